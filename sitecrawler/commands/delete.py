@@ -1,0 +1,26 @@
+import argparse
+
+from sitecrawler import reading
+from sitecrawler.errors import RefusedError
+from sitecrawler.state.stores import is_shared, require_redis
+
+
+class Command(reading.ReadingCommand):
+    operands = ("CRAWL_ID",)
+
+    def short_desc(self) -> str:
+        return "Delete a shared crawl from Redis"
+
+    def long_desc(self) -> str:
+        return "Delete every key of a shared crawl that has no live worker. Needs -s REDIS_URL=..."
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        if not is_shared(self.settings):
+            raise RefusedError(
+                "delete needs -s REDIS_URL=... To delete a local crawl, remove its folder."
+            )
+        require_redis()
+        from sitecrawler.state.redis.archive import delete_crawl
+
+        delete_crawl(self.settings, args[0])
+        reading.print_lines([f"Deleted {args[0]}"])

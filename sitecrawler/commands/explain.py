@@ -1,0 +1,21 @@
+import argparse
+
+from sitecrawler import reading
+from sitecrawler.reports.explain import explain
+
+
+class Command(reading.ReadingCommand):
+    operands = ("CRAWL", "URL")
+
+    def short_desc(self) -> str:
+        return "Say why a URL is in a crawl, or is not"
+
+    def long_desc(self) -> str:
+        return (
+            "Say how a URL was reached, its hops and attempts, its verdict and the setting that "
+            f"would change it. URL may be in any spelling, or a path. {reading.ABOUT_CRAWL}"
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        with self.archive(args[0]) as archive:
+            reading.print_lines(explain(archive, args[1]))

@@ -1,0 +1,130 @@
+import argparse
+import difflib
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from scrapy.crawler import Crawler
+from scrapy.spiders import Spider
+from scrapy.utils.misc import build_from_crawler, load_object
+
+from sitecrawler import reading
+from sitecrawler.errors import RefusedError
+from sitecrawler.options import refuse_unknown
+from sitecrawler.parsing.fields import FieldSet
+from sitecrawler.reports.tables import TABLES, Row, pages
+from sitecrawler.text import counted, printable
+
+
+class Command(reading.ReadingCommand):
+    operands = ("CRAWL", "TABLE")
+
+    def syntax(self) -> str:
+        return "CRAWL TABLE -O FILE [options]"
+
+    def short_desc(self) -> str:
+        return "Write one of a crawl's tables in a feed format"
+
+    def long_desc(self) -> str:
+        tables = "; ".join(f"{name} ({table.about})" for name, table in TABLES.items())
+        return f"Write a table in any feed format. {reading.ABOUT_CRAWL} TABLE is one of: {tables}."
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "-O",
+            "--overwrite-output",
+            metavar="FILE",
+            help="the file to write, in the format of its extension or of FILE:FORMAT; "
+            "-:jsonl is standard output",
+        )
+        parser.add_argument("-o", "--output", help=argparse.SUPPRESS)
+        parser.add_argument(
+            "-a",
+            dest="fields",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="for pages, a column from the stored HTML: content=text|markdown|html, "
+            "css_NAME=SELECTOR or xpath_NAME=XPATH (may be repeated)",
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        crawl, name = args[0], args[1].strip().lower()
+        if name not in TABLES:
+            nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
+            raise RefusedError(
+                f"There is no table {args[1]!r}. Did you mean {nearest}? Tables: {', '.join(TABLES)}."
+            )
+        fields = _fields(opts.fields, name)
+        target, form = self._target(opts)
+        matches: Counter[str] = Counter()
+        with self.archive(crawl) as archive, reading.replacing(target) as file:
+            rows = pages(archive, fields) if name == "pages" else TABLES[name].rows(archive)
+            header = [*TABLES[name].columns, *fields.names]
+            count = self._write(file, form, header, rows, matches)
+        print(printable(f"Wrote {counted(count, 'row')} to {target}"), file=sys.stderr)
+        for warning in fields.never_matched(matches) if count else ():
+            print(printable(f"Warning: {warning}"), file=sys.stderr)
+
+    def _target(self, opts: argparse.Namespace) -> tuple[str, str]:
+        given = opts.overwrite_output or opts.output
+        if not given:
+            raise RefusedError("Name the file to write, as in -O table.csv")
+        formats = [
+            name for name, path in self.settings.getwithbase("FEED_EXPORTERS").items() if path
+        ]
+        target, _, form = given.rpartition(":")
+        if form.lower() not in formats or not target:
+            target, form = given, Path(given).suffix[1:]
+        if form.lower() not in formats:
+            raise RefusedError(
+                f"{given} has no known format. End it in one of: {', '.join(map(str, formats))}."
+            )
+        if "://" in target:
+            raise RefusedError(
+                "export writes to a local file, or with -O -:FORMAT to standard output."
+            )
+        if not opts.overwrite_output and Path(target).exists():
+            raise RefusedError(f"{target} exists, and export never appends. Use -O to replace it.")
+        return target, form.lower()
+
+    def _write(
+        self,
+        file: IO[bytes],
+        form: str,
+        header: list[str],
+        rows: Iterable[Row],
+        matches: Counter[str],
+    ) -> int:
+        settings = self.settings
+        exporter = build_from_crawler(
+            load_object(settings.getwithbase("FEED_EXPORTERS")[form]),
+            Crawler(Spider, settings),
+            file,
+            encoding=settings["FEED_EXPORT_ENCODING"],
+            indent=settings.getint("FEED_EXPORT_INDENT"),
+            fields_to_export=settings.getdictorlist("FEED_EXPORT_FIELDS") or None,
+        )
+        if hasattr(exporter, "header"):
+            exporter.header = header
+        exporter.start_exporting()
+        count = 0
+        for row in rows:
+            exporter.export_item(row)
+            matches.update(name for name, value in row.items() if value is not None)
+            count += 1
+        exporter.finish_exporting()
+        return count
+
+
+def _fields(arguments: list[str], table: str) -> FieldSet:
+    if arguments and table != "pages":
+        raise RefusedError("-a adds columns to the pages table only.")
+    if not all("=" in argument for argument in arguments):
+        raise RefusedError("Give each -a as NAME=VALUE, as in -a content=markdown")
+    given = dict(argument.split("=", 1) for argument in arguments)
+    refuse_unknown(given, ["content"])
+    return FieldSet(given)

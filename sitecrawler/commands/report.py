@@ -1,0 +1,40 @@
+import argparse
+import sys
+from pathlib import Path
+
+from sitecrawler import reading
+from sitecrawler.errors import RefusedError
+from sitecrawler.state.stores import is_shared
+
+
+class Command(reading.ReadingCommand):
+    def short_desc(self) -> str:
+        return "Write a crawl's findings as one HTML file"
+
+    def long_desc(self) -> str:
+        return (
+            "Write one HTML file that works offline: broken links, redirects, duplicates, traps "
+            f"and more. {reading.ABOUT_CRAWL}"
+        )
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "-O",
+            "--overwrite-output",
+            metavar="FILE",
+            default="report.html",
+            help="the file to write (default: report.html)",
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from sitecrawler.reports.html import render_report  # Scrapy imports every command
+
+        name = opts.overwrite_output
+        if Path(name).suffix.lower() not in ("", ".html", ".htm"):
+            raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
+        with self.archive(args[0]) as archive, reading.replacing(name) as file:
+            file.writelines(
+                part.encode() for part in render_report(archive, is_shared(self.settings))
+            )
+        print(f"Wrote {name}", file=sys.stderr)

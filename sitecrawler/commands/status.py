@@ -1,0 +1,16 @@
+import argparse
+
+from sitecrawler import reading
+from sitecrawler.reports.status import status_lines
+
+
+class Command(reading.ReadingCommand):
+    def short_desc(self) -> str:
+        return "Show where a crawl stands"
+
+    def long_desc(self) -> str:
+        return f"Show a crawl's state, its counts by outcome and its live workers. {reading.ABOUT_CRAWL}"
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        with self.archive(args[0]) as archive:
+            reading.print_lines(status_lines(archive))

@@ -1,0 +1,24 @@
+"""The base of the Scrapy components that take part in a run."""
+
+from typing import Self
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest, NotConfigured
+
+from sitecrawler.crawl.run import Run, run_of
+
+
+class SettledError(IgnoreRequest):
+    """The request's entry is back in the ledger, and nothing more is to be done."""
+
+
+class Component:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        run = run_of(crawler)
+        if run is None:
+            raise NotConfigured
+        return cls(run)

@@ -1,0 +1,124 @@
+"""Takes URLs through the gate and into the ledger."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import islice
+
+from sitecrawler.crawl.run import Run
+from sitecrawler.policy.traps.judgement import Judgement
+from sitecrawler.policy.traps.leads import Lead, delay_of, lane_of
+from sitecrawler.policy.turns import Turns
+from sitecrawler.policy.urls import sitemap_id, url_id
+from sitecrawler.reasons import SETTING_BEHIND, Outcome, Reason
+from sitecrawler.state.entry import ANY_OTHER_WAY, Entry, Link
+
+_REMEMBERED = 20_000
+_BATCH = 1000
+_LONGEST_STORED_URL = 20_000
+
+
+class Offers:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._turns = Turns()
+        # The best (depth, doubt) at which each recent URL was offered, to spare the ledger.
+        self._recent: dict[str, tuple[int, int]] = {}
+        self._epoch = run.ledger.epoch
+        self.check = lru_cache(maxsize=8192)(self._check)
+
+    def _check(self, url: str) -> tuple[str, Reason]:
+        return url_id(url), self._run.gate.refusal(url)
+
+    def _is_settled_for(self, page: Entry, link_id: str) -> bool:
+        """Whether nothing that this page could say of the link would be news."""
+        depth, doubt = self._recent.get(link_id, (0, 1))
+        return not doubt and depth <= page.depth + 1 and self._epoch == self._run.ledger.epoch
+
+    async def links(
+        self,
+        page: Entry,
+        links: Iterable[Link],
+        refusals: Mapping[str, Reason],
+        judgement: Judgement,
+    ) -> None:
+        if self._epoch != self._run.ledger.epoch:
+            self._epoch = self._run.ledger.epoch
+            self._recent.clear()
+        depth, lane = page.depth + 1, lane_of(judgement.shape, judgement.new_links)
+        entries: dict[str, Entry] = {}
+        for link in links:
+            if link.id == page.id or link.id in entries or self._is_settled_for(page, link.id):
+                continue
+            lead = judgement.leads.get(link.url) or Lead()
+            entry = Entry(link.id, link.url, depth=depth, referrer=page.url, linked=True)
+            if self._admit(entry, refusals.get(link.url, Reason.NONE), lead):
+                shape = judgement.links[link.url]
+                entry.rank = page.rank + 1
+                if self._run.options.max_depth is not None:
+                    entry.rank = depth
+                elif self._run.traps.learner.enabled:
+                    entry.rank += delay_of(lead, shape)
+                    if link.url in judgement.new_links:
+                        entry.rank = self._turns.rank(lane(shape), entry.rank)
+            known = self._recent.get(link.id)
+            if not known or depth < known[0] or entry.doubt < known[1]:
+                entries[link.id] = entry
+        await self._offer(entries.values())
+        for entry in entries.values():
+            self._recent[entry.id] = (entry.depth, entry.doubt)
+        if len(self._recent) > _REMEMBERED:
+            self._recent = dict(islice(self._recent.items(), len(self._recent) // 2, None))
+
+    async def listed(self, sitemap: Entry, urls: Iterable[str]) -> None:
+        """A sitemap's pages stand one step from the start."""
+
+        def entry_for(url: str) -> Entry:
+            entry = Entry(url_id(url), url, depth=1, referrer=sitemap.url, rank=1)
+            entry.facts["in_sitemap"] = True
+            admitted = self._admit(entry, self._run.gate.refusal(url), Lead())
+            if admitted and self._run.options.max_depth is None:
+                entry.rank = self._turns.rank("sitemap", self._run.rank + 1)
+            return entry
+
+        await self._offer(map(entry_for, urls))
+
+    async def sitemaps(self, urls: Iterable[str], referrer: str, depth: int) -> None:
+        await self._offer(
+            Entry(
+                sitemap_id(url),
+                url,
+                Outcome.UNREAD,
+                depth=depth,
+                referrer=referrer,
+                counted=True,
+                facts={"sitemap": True},
+            )
+            for url in urls
+        )
+
+    def _admit(self, entry: Entry, refusal: Reason, lead: Lead) -> bool:
+        max_depth = self._run.options.max_depth
+        if not refusal and max_depth is not None and entry.depth > max_depth:
+            refusal = Reason.MAX_DEPTH
+        if refusal:
+            turn_away(entry, refusal)
+            return False
+        if lead:
+            entry.facts["lead"] = lead
+            entry.doubt = lead.get("doubt", 0)
+        self._run.traps.hold_on_sight(entry)
+        return True
+
+    async def _offer(self, entries: Iterable[Entry]) -> None:
+        remaining = iter(entries)
+        while batch := list(islice(remaining, _BATCH)):
+            await self._run.ledger.offer(batch)
+        self._run.changed.set()
+
+
+def turn_away(entry: Entry, reason: Reason) -> Entry:
+    entry.url = entry.url[:_LONGEST_STORED_URL]
+    if reason in (Reason.MAX_DEPTH, Reason.NOT_NEXT, Reason.NOT_FORWARD, Reason.REDIRECT_LIMIT):
+        entry.doubt = ANY_OTHER_WAY
+    has_shelf = reason in SETTING_BEHIND or reason is Reason.REDIRECT_LIMIT
+    return entry.conclude(Outcome.SKIPPED, reason, reason if has_shelf else "")

@@ -1,0 +1,154 @@
+"""An HTML answer: its links go to the ledger, and its row to the item pipelines."""
+
+import time
+from itertools import islice
+
+from scrapy import Request
+from scrapy.http import Response
+
+from sitecrawler.crawl import attempts, chain_of_next, sitemaps
+from sitecrawler.crawl.failures import StoppingError
+from sitecrawler.crawl.offers import Offers
+from sitecrawler.crawl.run import Run, Visit
+from sitecrawler.errors import CrawlError
+from sitecrawler.items import Item
+from sitecrawler.log import logger
+from sitecrawler.parsing.document import Document, TooNestedError, parse_document
+from sitecrawler.parsing.media import is_html, media_type
+from sitecrawler.policy.retry import Failure
+from sitecrawler.policy.traps.judgement import Fetched, Judgement
+from sitecrawler.policy.traps.leads import Yield
+from sitecrawler.policy.urls import digest
+from sitecrawler.reasons import Reason
+from sitecrawler.state.entry import Entry, Link
+from sitecrawler.text import iso_time
+
+DOCUMENT = "sitecrawler_document"
+
+
+def content_type_of(response: Response) -> str:
+    return (response.headers.get("Content-Type") or b"").decode("latin-1").strip()
+
+
+def read_document(run: Run, request: Request, response: Response) -> Document:
+    """Parse at most once, though the redirect middleware may have needed it first."""
+    document: Document | None = request.meta.pop(DOCUMENT, None)
+    return document or parse_document(
+        response.body,
+        request.url,
+        content_type_of(response),
+        run.config.max_nesting,
+        run.options.next_selector,
+    )
+
+
+async def visit_page(run: Run, offers: Offers, entry: Entry, response: Response) -> Item | None:
+    assert response.request
+    facts, content_type, epoch = entry.facts, content_type_of(response), run.ledger.epoch
+    facts["status"] = response.status
+    facts["seconds"] = round(response.meta.get("download_latency", 0), 3)
+    facts.pop("detail", None)
+    if not is_html(content_type, response.body):
+        failure = Failure(Reason.NOT_HTML, media_type(content_type) or "no Content-Type", False)
+        await attempts.conclude(run, entry, failure)
+        return None
+    try:
+        document = read_document(run, response.request, response)
+    except TooNestedError as error:
+        await attempts.conclude(run, entry, Failure(Reason.TOO_NESTED, str(error), False))
+        return None
+
+    entry.reason = Reason.NONE
+    links = await _follow_links(run, offers, entry, document)
+    if facts.get("start"):
+        await sitemaps.seed(run, offers, entry)
+    run.symptoms.saw_page(entry.url, document, redirected="hops" in facts)
+    fields = run.options.fields.extract(document.html, document.base)
+    run.field_matches.update(name for name, value in fields.items() if value is not None)
+    run.visits[entry.url] = Visit(entry, links, document.base, document.html, epoch)
+    return {
+        "url": entry.url,
+        "status": response.status,
+        "title": document.title,
+        "description": document.description,
+        "canonical": document.canonical,
+        "language": document.language
+        or (response.headers.get("Content-Language") or b"").decode("latin-1").strip(),
+        "depth": entry.depth,
+        "referrer": entry.referrer,
+        "redirects": len(facts.get("hops", ())),
+        "content_type": media_type(content_type) or "text/html",
+        "size": len(response.body),
+        "word_count": document.word_count,
+        "content_hash": document.content_hash,
+        "fetched_at": iso_time(time.time()),
+        **fields,
+    }
+
+
+async def _follow_links(run: Run, offers: Offers, entry: Entry, document: Document) -> list[Link]:
+    links: list[Link] = []
+    refusals: dict[str, Reason] = {}
+    admitted: list[str] = []
+    limit = run.config.max_links
+    for url, text in islice(document.links.items(), limit):
+        link_id, refusal = offers.check(url)
+        links.append(Link(link_id, url, text))
+        if refusal:
+            refusals[url] = refusal
+        else:
+            admitted.append(url)
+    for href, text in islice(document.malformed_links.items(), limit):
+        links.append(Link(digest(href), href, text))
+        refusals[href] = Reason.INVALID_URL
+
+    judgement = await _judge(run, entry, document, admitted)
+    if len(document.links) > limit:
+        entry.reason = Reason.TOO_MANY_LINKS
+        entry.facts["detail"] = (
+            f"only the first {limit:,} of {len(document.links):,} links were read"
+        )
+        logger.warning("%s: %s", entry.url, entry.facts["detail"])
+    if run.options.next_selector:
+        await chain_of_next.step(run, entry, document)
+        refusals = dict.fromkeys(admitted, Reason.NOT_NEXT) | refusals
+    await offers.links(entry, links, refusals, judgement)
+    return links
+
+
+async def _judge(run: Run, entry: Entry, document: Document, links: list[str]) -> Judgement:
+    learner, facts = run.traps.learner, entry.facts
+    page = Fetched(entry.id, entry.url, facts.get("lead", {}), document, links, "start" in facts)
+    judgement = learner.judge(page)
+    if judgement.recheck and learner.enabled:
+        await run.traps.teach(learner.start_recheck(judgement))
+        if second := await _fetch_again(run, entry.url):
+            await run.traps.teach(learner.learn_recheck(entry.url, document, second))
+        judgement = learner.judge(page)
+    await run.traps.teach(learner.learn(judgement))
+
+    facts["fruitful"] = judgement.result is Yield.FRUITFUL
+    if original := judgement.novelty.original:
+        entry.reason = Reason.NEAR_DUPLICATE
+        facts["original"] = original.id
+        facts["similarity"] = round(judgement.novelty.similarity, 3)
+    if run.symptoms.new_content_collapsed(judgement.result >= Yield.PROMISING):
+        logger.warning(
+            "New content has collapsed: under a fifth of recent pages brought any. "
+            "This may be a trap, around %s",
+            judgement.shape.family,
+        )
+    return judgement
+
+
+async def _fetch_again(run: Run, url: str) -> Document | None:
+    """The only way to tell a request id from a price is to ask twice."""
+    logger.info("Fetching %s again, to see which of its numbers change by themselves", url)
+    request = Request(url, meta={"verbatim_url": True, "html_only": True, "dont_cache": True})
+    try:
+        response = await run.crawler.engine.download_async(request)
+        return read_document(run, request, response) if response.status == 200 else None
+    except (StoppingError, CrawlError):
+        raise
+    except Exception:
+        return None

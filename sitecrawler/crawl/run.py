@@ -1,0 +1,131 @@
+"""One process's part in a crawl: the state that its Scrapy components share."""
+
+import asyncio
+import time
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from sitecrawler.config import Config
+from sitecrawler.crawl.cookies import Jar
+from sitecrawler.crawl.ending import Ending, why_no_start_page
+from sitecrawler.crawl.robots import RobotsCache
+from sitecrawler.crawl.traffic import FAILED_AT, Traffic
+from sitecrawler.crawl.traps import Traps
+from sitecrawler.log import logger
+from sitecrawler.options import Options
+from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.reasons import UNSETTLED, Outcome
+from sitecrawler.state.entry import Entry, Link, Stored, Tally
+from sitecrawler.state.protocols import Ledger
+
+ENTRY = "sitecrawler_entry"
+
+
+@dataclass(slots=True)
+class Visit:
+    """A page on its way through the item pipelines."""
+
+    entry: Entry
+    links: list[Link]
+    base: str
+    html: str
+    epoch: int  # the ledger's, from before the links were offered
+
+
+class Run:
+    def __init__(self, crawler: Crawler, options: Options, config: Config, ledger: Ledger) -> None:
+        self.crawler = crawler
+        self.options = options
+        self.config = config
+        self.ledger = ledger
+        self.traffic = Traffic(crawler, config, ledger, options.start_url, self.stop)
+        self.robots = RobotsCache(crawler, config, self.traffic, ledger)
+        self.gate = Gate(
+            options.scope,
+            options.include,
+            options.exclude,
+            config.max_url_length,
+            self.robots.known,
+        )
+        self.traps = Traps(ledger, config, enabled=config.learn_traps and not options.next_selector)
+        self.cookies = Jar(crawler, ledger)
+        self.symptoms = Symptoms()
+
+        self.in_hand: dict[str, Entry] = {}
+        self.visits: dict[str, Visit] = {}
+        self.changed = asyncio.Event()  # there may be room or work
+        self.stopped = asyncio.Event()
+        self.ending: Ending | None = None
+        self.rank = 0  # how far the queue has come
+        self.began = time.time()
+        self.settled = 0
+        self.field_matches: Counter[str] = Counter()
+        # As last read from the ledger.
+        self.tallies: list[Tally] = []
+
+    def stop(self, ending: Ending) -> None:
+        """The first cause stands, except that a failure overrides a success."""
+        if self.ending is None or (ending.code and not self.ending.code):
+            self.ending = ending
+        self.stopped.set()
+
+    def request_for(self, entry: Entry) -> Request:
+        self.in_hand[entry.id] = entry.conclude(Outcome.LEASED)
+        meta: dict[str, Any] = {ENTRY: entry, "verbatim_url": True}
+        if entry.facts.get("sitemap"):
+            meta["download_maxsize"] = self.config.sitemap_max_size
+        else:
+            meta["html_only"] = True
+        if attempts := entry.facts.get("attempts"):
+            meta[FAILED_AT] = attempts[-1]["at"]
+        referrer = entry.referrer
+        # Like a browser, keep a secure page's address from an insecure request.
+        leaks = referrer.startswith("https:") and not entry.url.startswith("https:")
+        headers = (
+            {"Referer": referrer} if referrer and self.config.send_referer and not leaks else None
+        )
+        spider = cast(_RunningSpider, self.crawler.spider)
+        return Request(
+            entry.url, headers=headers, meta=meta, errback=spider.failed, dont_filter=True
+        )
+
+    async def settle(self, entry: Entry, stored: Stored | None = None) -> bool:
+        """Acknowledge a leased entry. False if another worker already has."""
+        if entry.outcome not in UNSETTLED:
+            entry.facts["at"] = round(time.time(), 3)
+            self.settled += 1
+            if entry.facts.get("start") and entry.outcome is not Outcome.REDIRECT:
+                await self.note_start(entry)
+            if entry.outcome in (Outcome.BROKEN, Outcome.DEAD):
+                await self.traps.dead_end(entry)
+            logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
+        accepted = await self.ledger.settle(entry, stored)
+        if self.in_hand.get(entry.id) is entry:
+            del self.in_hand[entry.id]
+        self.changed.set()
+        return accepted
+
+    async def note_start(self, entry: Entry) -> None:
+        if entry.outcome in (Outcome.PAGE, Outcome.DUPLICATE):
+            await self.ledger.note("start_page", entry.url)
+        else:
+            await self.ledger.note(
+                "start_failure", why_no_start_page(self.options.start_url, entry)
+            )
+
+
+class _RunningSpider(Protocol):
+    run: Run
+
+    async def failed(self, failure: Any) -> None: ...
+
+
+def run_of(crawler: Crawler) -> Run | None:
+    """None for any spider but ours, as under `scrapy shell`."""
+    run = getattr(crawler.spider, "run", None)
+    return run if isinstance(run, Run) else None

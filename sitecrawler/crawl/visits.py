@@ -1,0 +1,35 @@
+"""The end of a page's way through the item pipelines."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from scrapy.exceptions import DropItem
+
+from sitecrawler.crawl import ending
+from sitecrawler.crawl.run import Run, Visit
+from sitecrawler.errors import CrawlError
+from sitecrawler.items import Item
+from sitecrawler.reasons import Outcome
+from sitecrawler.state.entry import pack_page
+
+
+async def close_visit(run: Run, visit: Visit, item: Item | None = None) -> bool:
+    """Settle the page with what is kept of it. False if this worker's fetch does not count."""
+    entry = visit.entry
+    run.visits.pop(entry.url, None)
+    if visit.epoch != run.ledger.epoch:
+        entry.due = 0  # its links may have been lost, so it is done again
+        await run.settle(entry.conclude(Outcome.WAITING))
+        return False
+    entry.facts.pop("lead", None)
+    html = visit.html if item and run.config.store_html else None
+    return await run.settle(entry, pack_page(entry.url, item, visit.links, visit.base, html))
+
+
+@contextmanager
+def ending_run_on_error(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except CrawlError as error:
+        run.stop(ending.from_error(error))
+        raise DropItem(str(error), log_level="DEBUG") from None

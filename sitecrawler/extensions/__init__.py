@@ -1,0 +1,1 @@
+"""Scrapy extensions: feeds, progress and the closing summary."""

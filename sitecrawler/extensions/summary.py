@@ -1,0 +1,88 @@
+"""The closing summary, and the same counts as Scrapy stats."""
+
+import shlex
+import sys
+import time
+from pathlib import Path
+
+from scrapy import signals
+
+from sitecrawler.crawl.component import Component
+from sitecrawler.crawl.run import Run
+from sitecrawler.errors import ExitCode
+from sitecrawler.extensions.feeds import WholeCrawlFeeds
+from sitecrawler.reasons import Outcome
+from sitecrawler.reports.counts import Counts
+from sitecrawler.state.entry import total
+from sitecrawler.text import counted
+
+
+class Summary(Component):
+    """The crawl command prints `lines()` once the feeds are closed, which may yet fail."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._pages_before = 0
+        run.crawler.signals.connect(self._opened, signals.spider_opened)
+        run.crawler.signals.connect(self._record_stats, signals.spider_closed)
+
+    def _opened(self) -> None:
+        self._pages_before = total(self.run.tallies, Outcome.PAGE)
+
+    def _counts(self) -> Counts:
+        ending = self.run.ending
+        return Counts(self.run.tallies, capped=bool(ending and ending.reason == "page_cap"))
+
+    def _record_stats(self) -> None:
+        counts, stats = self._counts(), self.run.crawler.stats
+        counts.record_in(stats)
+        for reason, count in counts.reasons.items():
+            stats.set_value(f"sitecrawler/reason/{reason}", count)
+
+    def lines(self) -> list[str]:
+        run, counts = self.run, self._counts()
+        if not counts.pages and run.ending and run.ending.code is ExitCode.FAILED:
+            return []
+        new = counts.pages - self._pages_before
+        took = f"in {time.time() - run.began:,.1f} s"
+        pages = counted(counts.pages, "page")
+        lines = [f"{pages}, {new:,} of them {took}" if self._pages_before else f"{pages} {took}"]
+        lines += counts.lines()
+        lines += [f"Warning:  {warning}" for warning in run.symptoms.warnings()]
+        if new:
+            unmatched = run.options.fields.never_matched(run.field_matches)
+            lines += [f"Warning:  {warning}" for warning in unmatched]
+        if run.options.next_selector and counts.pages == 1:
+            lines.append(
+                f"Warning:  next_selector={run.options.next_selector} led to no second page."
+            )
+        return [*lines, *self._places(), f"Next:     {self._next_command(counts)}"]
+
+    def _places(self) -> list[str]:
+        ledger = self.run.ledger
+        feeds = self.run.crawler.get_extension(WholeCrawlFeeds)
+        share = " (this worker's share)" if ledger.fleet else ""
+        lines = (
+            [f"Feed:     {_without_password(slot.uri)}{share}" for slot in feeds.slots]
+            if feeds
+            else []
+        )
+        return [*lines, f"Crawl:    {ledger.name}{' in Redis' if ledger.fleet else ''}"]
+
+    def _next_command(self, counts: Counts) -> str:
+        run, name = self.run, shlex.quote(self.run.ledger.name)
+        ending = run.ending
+        if ending and ending.code:
+            jobdir = "" if run.ledger.fleet else f" with -s JOBDIR={name}"
+            cap = " and a higher max_pages" if ending.reason == "page_cap" else ""
+            return f"to resume, run the same command{jobdir}{cap}"
+        program = "sitecrawler" if "sitecrawler" in Path(sys.argv[0]).parts[-2:] else "scrapy"
+        redis = " -s REDIS_URL=..." if run.ledger.fleet else ""
+        if run.ledger.fleet or not run.crawler.settings.getdict("FEEDS"):
+            return f"{program} export {name} pages -O pages.csv{redis}"
+        return f"{program} report {name} -O report.html"
+
+
+def _without_password(uri: str) -> str:
+    scheme, separator, rest = uri.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2]}" if separator and scheme != "file" else uri

@@ -1,0 +1,106 @@
+"""Scrapy's aiohttp download handler, with a connect timeout and early abort.
+
+Request.meta may hold `html_only`, to abandon any body but a 2xx HTML one at its headers, and
+`truncate_at`, to stop reading after that many bytes.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import ClassVar, cast
+
+import aiohttp
+import yarl
+from scrapy import Request, exceptions, signals
+from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler, _ClientResponse
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, HtmlResponse, Response
+from scrapy.utils._download_handlers import check_stop_download, make_response
+
+from sitecrawler.parsing.media import HTML_TYPES, SNIFF_SIZE, UNKNOWN_TYPES, is_html, media_type
+
+_LONGEST_HEADER = 128 * 1024
+
+
+class PageHandler(AiohttpDownloadHandler):
+    experimental: ClassVar[bool] = False
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._connect_timeout = crawler.settings.getfloat("SITECRAWLER_CONNECT_TIMEOUT", 10)
+        # aiohttp would repeat a dropped request at once, uncounted and unpaced.
+        self._session._retry_connection = False
+
+    @asynccontextmanager
+    async def _make_request(
+        self, request: Request, timeout: float
+    ) -> AsyncIterator[_ClientResponse]:
+        try:
+            async with self._session.request(
+                request.method,
+                yarl.URL(request.url, encoded=True),
+                data=request.body or None,
+                headers=self._request_headers(request).to_tuple_list(),
+                timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=self._connect_timeout),
+                ssl=self._ssl_context,
+                allow_redirects=False,
+                proxy=self._extract_proxy_url_with_creds(request),
+                max_line_size=_LONGEST_HEADER,
+                max_field_size=_LONGEST_HEADER,
+            ) as response:
+                yield cast(_ClientResponse, response)
+        except aiohttp.ConnectionTimeoutError as error:
+            message = f"no connection within {self._connect_timeout:g} s"
+            raise exceptions.DownloadTimeoutError(message) from error
+        except TimeoutError as error:
+            raise exceptions.DownloadTimeoutError(f"no full answer within {timeout:g} s") from error
+        except (aiohttp.InvalidURL, UnicodeError) as error:
+            raise exceptions.UnsupportedURLSchemeError(str(error)) from error
+        except aiohttp.ClientPayloadError as error:
+            raise exceptions.ResponseDataLossError("the body was cut off") from error
+        except aiohttp.ClientError as error:
+            raise exceptions.DownloadFailedError(str(error)) from error
+
+    async def _read_response(self, response: _ClientResponse, request: Request) -> Response:
+        # As bytes: a Location or a cookie need not be UTF-8.
+        headers = Headers(response.raw_headers)
+        stop = check_stop_download(
+            signals.headers_received,
+            self.crawler,
+            request,
+            headers=headers,
+            body_length=response.content_length,
+        )
+        if stop:
+            return make_response(request.url, response.status, headers, stop_download=stop)
+        media = media_type((headers.get("Content-Type") or b"").decode("latin-1"))
+        wanted = 200 <= response.status < 300 and (media in HTML_TYPES or media in UNKNOWN_TYPES)
+        if request.meta.get("html_only") and not wanted:
+            headers.pop("Content-Encoding", None)
+            return Response(request.url, response.status, headers, flags=["download_stopped"])
+        sniff = request.meta.get("html_only") and media in UNKNOWN_TYPES
+        body = await self._read_body(response, request, sniff and "Content-Encoding" not in headers)
+        kind = HtmlResponse if media in HTML_TYPES else Response
+        return kind(request.url, status=response.status, headers=headers, body=body)
+
+    async def _read_body(self, response: _ClientResponse, request: Request, sniff: bool) -> bytes:
+        truncate_at = request.meta.get("truncate_at", 0)
+        limit = 0 if truncate_at else request.meta.get("download_maxsize", self._default_maxsize)
+        chunks, size = [], 0
+        if limit and not sniff and (response.content_length or 0) > limit:
+            raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
+        try:
+            async for chunk in response.content.iter_any():
+                chunks.append(chunk)
+                size += len(chunk)
+                if sniff and size >= SNIFF_SIZE:
+                    if not is_html("", b"".join(chunks)):
+                        break
+                    sniff = False
+                if 0 < truncate_at < size:
+                    break
+                if 0 < limit < size:
+                    raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
+        except aiohttp.ClientPayloadError:
+            if request.meta.get("download_fail_on_dataloss", self._fail_on_dataloss):
+                raise
+        return b"".join(chunks)

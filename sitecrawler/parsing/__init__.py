@@ -1,0 +1,1 @@
+"""Bytes in, links and content out. No Scrapy and no I/O."""

@@ -1,0 +1,89 @@
+"""Resolves URLs as a browser does."""
+
+import re
+from functools import lru_cache
+from urllib.parse import quote, unquote
+
+import ada_url
+
+JSESSIONID = re.compile(r";jsessionid=[^/;?]*", re.IGNORECASE)
+
+_QUERY_SAFE = "".join(map(chr, range(0x21, 0x7F)))
+_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
+_EDGE_SPACE = "".join(map(chr, range(0x21)))
+
+
+def is_http(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def resolve(base: str, href: str, codec: str = "utf-8") -> str | None:
+    """The absolute URL without fragment or credentials, or None if `href` is malformed."""
+    if codec != "utf-8" and not href.isascii():
+        href = _encode_query(href, codec)
+    try:
+        url = ada_url.join_url(base, href).partition("#")[0]
+    except ValueError:
+        return None
+    return _CREDENTIALS.sub(r"\1", url) if "@" in url else url
+
+
+class Resolver:
+    """Resolves one page's hrefs through a cache that pages with the same menu share."""
+
+    def __init__(self, base: str, codec: str) -> None:
+        self._base = base
+        self._codec = codec
+        path = base.partition("?")[0]
+        self._folder = path[: path.rindex("/") + 1]
+        self._root = origin_of(base) + "/"
+
+    def __call__(self, href: str) -> str | None:
+        href = href.strip(_EDGE_SPACE)
+        first = href[:1]
+        if first == "/" or href.startswith(("http://", "https://")):
+            return _resolve_cached(self._root, href, self._codec)
+        # "http:" and "http:?x" are relative to the page itself, like "" and "?x".
+        if first in "?#" or ":" in href:
+            return resolve(self._base, href, self._codec)
+        return _resolve_cached(self._folder, href, self._codec)
+
+
+_resolve_cached = lru_cache(maxsize=8192)(resolve)
+
+
+def typed_url(text: str) -> str | None:
+    """A URL as a person types it: https unless it says otherwise. None unless http(s)."""
+    text = text.strip()
+    if not text or text.startswith((".", "?", "#")) or re.match(r"/(?!/)", text):
+        return None
+    url = resolve("about:blank", _with_scheme(text))
+    return url if url and is_http(url) else None
+
+
+def credentials_in(text: str) -> tuple[str, str] | None:
+    """The user and password of a URL that `typed_url` accepts."""
+    url = ada_url.URL(_with_scheme(text.strip()))
+    return (unquote(url.username), unquote(url.password)) if url.username else None
+
+
+def _with_scheme(text: str) -> str:
+    return text if _HAS_SCHEME.match(text) else "https://" + text.removeprefix("//")
+
+
+def _encode_query(href: str, codec: str) -> str:
+    """Browsers send a query in the page's encoding, and a path always in UTF-8."""
+    path, mark, query = href.partition("#")[0].partition("?")
+
+    def encode(match: re.Match[str]) -> str:
+        try:
+            return quote(match[0].encode(codec), safe=_QUERY_SAFE.replace("#", ""))
+        except (UnicodeEncodeError, LookupError):
+            return f"%26%23{ord(match[0])}%3B"
+
+    return path + mark + re.sub(r"[^\x00-\x7f]", encode, query)

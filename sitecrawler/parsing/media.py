@@ -1,0 +1,45 @@
+"""What a body is, and how its bytes become text."""
+
+import re
+
+import frostwork.encoding
+
+HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+# Browsers treat these like a missing Content-Type.
+UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
+SNIFF_SIZE = 1024
+
+_CHARSET = re.compile(r"charset\s*=\s*[\"']?([^\s\"';,]+)", re.IGNORECASE)
+_HTML_TAG = re.compile(
+    rb"<(?:!doctype\s+html|html|head|body|title|meta|link|script|style|frameset|iframe"
+    rb"|h[1-6]|div|span|main|nav|font|table|ul|img|br|a|b|p)[\s/>]",
+    re.IGNORECASE,
+)
+_STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?!svg|rss|feed|urlset)")
+
+
+def media_type(content_type: str) -> str:
+    media = re.split("[;,]", content_type, maxsplit=1)[0].strip().lower()
+    return media if "/" in media else ""
+
+
+def is_html(content_type: str, body: bytes) -> bool:
+    media = media_type(content_type)
+    if media not in UNKNOWN_TYPES:
+        return media in HTML_TYPES
+    head = body[:SNIFF_SIZE].replace(b"\0", b"")
+    if not _STARTS_WITH_TAG.match(head):
+        return False
+    return bool(_HTML_TAG.search(head)) or head.lstrip().startswith(b"<!--")
+
+
+def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
+    """The text, and the codec for its queries: by BOM, then header, then meta, then a guess."""
+    declared = _CHARSET.search(content_type)
+    label = frostwork.encoding.resolve_label(declared[1]) if declared else None
+    encoding = frostwork.encoding.detect_encoding(body, label, url=url)
+    if encoding == "UTF-8":
+        return body.decode("utf-8-sig", "replace"), "utf-8"
+    codec = frostwork.encoding.codec_name(encoding) or "utf-8"
+    text = frostwork.encoding.decode(body, encoding)
+    return text.removeprefix("\ufeff"), "utf-8" if codec.startswith("utf-16") else codec

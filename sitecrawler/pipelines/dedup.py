@@ -1,0 +1,27 @@
+"""Drops a page whose content the crawl already has, and records it against its original."""
+
+from typing import Any
+
+from itemadapter import ItemAdapter
+from scrapy.exceptions import DropItem
+
+from sitecrawler.crawl.component import Component
+from sitecrawler.crawl.visits import close_visit, ending_run_on_error
+from sitecrawler.reasons import Outcome, Reason
+
+
+class DedupPipeline(Component):
+    async def process_item(self, item: Any) -> Any:
+        adapter = ItemAdapter(item)
+        visit = self.run.visits.get(adapter.get("url", ""))
+        if visit is None:
+            return item
+        entry = visit.entry
+        with ending_run_on_error(self.run):
+            original = await self.run.ledger.claim(adapter["content_hash"], entry.id)
+            if original == entry.id:
+                return item
+            entry.facts.update(original=original, similarity=1.0)
+            entry.conclude(Outcome.DUPLICATE, Reason.DUPLICATE_CONTENT)
+            await close_visit(self.run, visit)
+        raise DropItem(f"{Reason.DUPLICATE_CONTENT}: {entry.url}", log_level="DEBUG")

@@ -1,0 +1,39 @@
+"""Writes a page to the ledger, which acknowledges its URL."""
+
+from typing import Any
+
+from itemadapter import ItemAdapter
+from scrapy import signals
+from scrapy.exceptions import DropItem
+from scrapy.http import Response
+
+from sitecrawler.crawl.component import Component
+from sitecrawler.crawl.run import Run
+from sitecrawler.crawl.visits import close_visit, ending_run_on_error
+from sitecrawler.reasons import Outcome, Reason
+
+
+class StorePipeline(Component):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        for signal in (signals.item_dropped, signals.item_error):
+            run.crawler.signals.connect(self._never_arrived, signal)
+
+    async def process_item(self, item: Any) -> Any:
+        adapter = ItemAdapter(item)
+        visit = self.run.visits.get(adapter.get("url", ""))
+        if visit is None:
+            return item
+        visit.entry.outcome = Outcome.PAGE
+        with ending_run_on_error(self.run):
+            if await close_visit(self.run, visit, dict(adapter.items())):
+                return item
+        raise DropItem(f"Another worker has {visit.entry.url}", log_level="DEBUG")
+
+    async def _never_arrived(self, response: Response | None) -> None:
+        """A user's pipeline ahead of this one stopped the item. Its URL still needs an outcome."""
+        visit = self.run.visits.get(response.url) if response else None
+        if visit and not self.run.ending:
+            visit.entry.doubt = 0
+            visit.entry.conclude(Outcome.SKIPPED, Reason.DROPPED)
+            await close_visit(self.run, visit)

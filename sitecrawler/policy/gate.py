@@ -1,0 +1,42 @@
+"""The checks that start URLs, links, sitemap entries and redirect targets all pass."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from sitecrawler.parsing.links import is_http, origin_of
+from sitecrawler.policy.robots import RobotRules
+from sitecrawler.policy.scope import Scope
+from sitecrawler.reasons import Reason
+
+
+@dataclass(frozen=True)
+class Gate:
+    scope: Scope
+    include: str | None = None
+    exclude: str | None = None
+    max_url_length: int = 0
+    # By origin. A URL whose rules are not here yet meets them before it is sent.
+    robots: Mapping[str, RobotRules] = field(default_factory=dict)
+
+    def refusal(self, url: str, *, is_start: bool = False) -> Reason:
+        """Why the URL may not be fetched, or the false `Reason.NONE`."""
+        if not is_http(url):
+            return Reason.NOT_HTTP
+        if url not in self.scope:
+            return Reason.OFF_SITE
+        if 0 < self.max_url_length < len(url):
+            return Reason.URL_TOO_LONG
+        if not is_start:
+            if self.exclude and _found(self.exclude, url):
+                return Reason.EXCLUDED
+            if self.include and not _found(self.include, url):
+                return Reason.NOT_INCLUDED
+        rules = self.robots.get(origin_of(url))
+        return Reason.ROBOTS if rules and not rules.allows(url) else Reason.NONE
+
+
+def _found(pattern: str, url: str) -> bool:
+    """People write /café/ as they see it in the address bar."""
+    return bool(re.search(pattern, url) or ("%" in url and re.search(pattern, unquote(url))))

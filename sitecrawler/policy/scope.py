@@ -1,0 +1,40 @@
+"""Which hosts belong to the site."""
+
+import re
+
+
+def site_of(url: str) -> tuple[str, str]:
+    """The host without www., and the port, which is empty for 80 and 443."""
+    authority = url.split("/", 3)[2]
+    host, colon, port = authority.rpartition(":")
+    if not colon or "]" in port:
+        host, port = authority, ""
+    return host.removesuffix(".").removeprefix("www."), "" if port in ("80", "443") else port
+
+
+class Scope:
+    def __init__(self, start_url: str, subdomains: bool) -> None:
+        self._start_url = start_url
+        self._host, self._port = site_of(start_url)
+        self._subdomains = subdomains
+
+    def __contains__(self, url: str) -> bool:
+        host, port = site_of(url)
+        return port == self._port and (
+            host == self._host or (self._subdomains and host.endswith("." + self._host))
+        )
+
+    def describe(self) -> str:
+        site = f"{self._host}:{self._port}" if self._port else self._host
+        if re.fullmatch(r"[\d.]+|\[.*\]", self._host):
+            return f"all of {site}"
+        return f"all of {site} and {'its subdomains' if self._subdomains else 'www.' + site}"
+
+    def folder_pattern(self) -> str | None:
+        """The `include` that keeps to the start URL's folder, if it has one."""
+        path = "/" + self._start_url.partition("?")[0].split("/", 3)[3]
+        folder, _, name = path.rpartition("/")
+        if not folder and name and "." not in name:
+            folder = path
+        escaped = re.escape(folder).replace("\\-", "-").replace("'", ".")
+        return f"^https?://[^/]+{escaped}/" if folder else None

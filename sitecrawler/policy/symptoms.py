@@ -1,0 +1,86 @@
+"""Signs that what a crawl is getting is not the site."""
+
+import re
+from collections import Counter, deque
+
+from sitecrawler.parsing.document import Document
+
+_CHALLENGE = re.compile(
+    r"just a moment|captcha|are you (?:a )?(?:human|robot)|verify(?:ing)? (?:that )?you are"
+    r"|checking your browser|attention required|access denied|unusual traffic",
+    re.IGNORECASE,
+)
+_SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso|anmeld|connexion", re.IGNORECASE)
+_PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
+_SHELL_WORDS = 20
+_WINDOW = 100
+_MOST_TRACKED = 1000
+
+
+class Symptoms:
+    def __init__(self) -> None:
+        self._answers = 0
+        self._shells = 0
+        self._walls = 0
+        self._redirects: Counter[str] = Counter()
+        self._password_pages: set[str] = set()
+        self._recent: deque[bool] = deque(maxlen=_WINDOW)
+        self._collapsed = False
+
+    def saw_page(self, url: str, page: Document, redirected: bool) -> None:
+        self._answers += not redirected
+        if page.word_count < 100 and _CHALLENGE.search(" ".join([page.title, *page.blocks])):
+            self._walls += 1
+        elif page.has_scripts and page.word_count < _SHELL_WORDS and len(page.links) < 3:
+            self._shells += 1
+        if (
+            len(self._password_pages) < 10
+            and page.word_count < 300
+            and (_PASSWORD_FIELD.search(page.html))
+        ):
+            self._password_pages.add(url.partition("?")[0])
+
+    def saw_error(self, status: int | None, redirected: bool) -> None:
+        self._answers += not redirected
+        self._walls += status in (403, 429)
+
+    def saw_redirect(self, target: str, is_first_hop: bool) -> None:
+        self._answers += is_first_hop
+        address = target.partition("?")[0]
+        if address in self._redirects or len(self._redirects) < _MOST_TRACKED:
+            self._redirects[address] += 1
+
+    def new_content_collapsed(self, fruitful: bool) -> bool:
+        """True once each time the share of pages with new content falls under a fifth."""
+        self._recent.append(fruitful)
+        if len(self._recent) < _WINDOW // 2:
+            return False
+        share = sum(self._recent) / len(self._recent)
+        was_collapsed = self._collapsed
+        self._collapsed = share < (0.5 if was_collapsed else 0.2)
+        return self._collapsed and not was_collapsed
+
+    def warnings(self) -> list[str]:
+        found = []
+        of_all = f"of {self._answers:,} URLs"
+        if self._is_most(self._shells):
+            found.append(
+                f"{self._shells:,} {of_all} gave a nearly empty shell for JavaScript, "
+                "which this crawler does not run."
+            )
+        if self._is_most(self._walls):
+            found.append(
+                f"{self._walls:,} {of_all} were refused or met a challenge: this looks like "
+                "a bot wall. Ask the site's owner to let the crawler in."
+            )
+        for target, count in self._redirects.most_common(1):
+            is_sign_in = target in self._password_pages or _SIGN_IN.search(target.split("/", 3)[-1])
+            if is_sign_in and self._is_most(count):
+                found.append(
+                    f"{count:,} {of_all} redirected to the sign-in page {target}: "
+                    "the site's content needs a login."
+                )
+        return found
+
+    def _is_most(self, count: int) -> bool:
+        return count > 0 and 2 * count >= self._answers

@@ -1,0 +1,1 @@
+"""Tells an endless URL space from a big site by what its pages bring."""

@@ -1,0 +1,232 @@
+"""Judges one fetched page: what it yielded, its links' leads, and the lesson to draw."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sitecrawler.parsing.document import Document
+from sitecrawler.policy.traps import sessions
+from sitecrawler.policy.traps.accounts import Accounts, Event
+from sitecrawler.policy.traps.leads import (
+    Kind,
+    Lead,
+    PageFacts,
+    Yield,
+    account_of,
+    describe_links,
+    filter_signs,
+)
+from sitecrawler.policy.traps.memory import Memory, Source, sign
+from sitecrawler.policy.traps.novelty import Appraiser, Volatile
+from sitecrawler.policy.traps.rules import copies_pattern, site_account
+from sitecrawler.policy.traps.shapes import Shape, shape_of
+
+Events = list[tuple[str, str]]
+
+# Pages in a whole crawl that get each benefit of the doubt.
+_UNTRIED_LINKS = 10
+_NUMBERED_PAGES = 100
+# Pages with only new numbers before one is fetched again, to see whether those stay put.
+_RECHECK_SUSPECT = 6
+_RECHECK_ANY = 400
+
+
+@dataclass(slots=True)
+class Fetched:
+    id: str
+    url: str
+    lead: Lead
+    document: Document
+    links: Iterable[str]  # those that the gate lets through
+    is_start: bool = False
+
+
+class Judgement:
+    """Reads the learner's state and changes none of it."""
+
+    def __init__(
+        self, page: Fetched, memory: Memory, accounts: Accounts, volatile: Volatile
+    ) -> None:
+        self._page = page
+        self._memory = memory
+        self._accounts = accounts
+        self.shape = shape_of(page.url)
+        self.links = {url: shape_of(url) for url in page.links}
+        # Under a growing path or a session's prefix, one relative src names ever new URLs.
+        pictures = page.document.pictures
+        drifts = page.lead.get("grew") or any(part[0] == "/" for part in page.lead.get("parts", ()))
+        self.novelty = Appraiser(memory, volatile, page.id, self.shape).appraise(
+            page.document, self.links, pictures.values() if drifts else pictures
+        )
+        self.signs = self.novelty.signs
+        self.events: Events = []
+        self.recheck = ""  # the matter that a second fetch of this page would settle
+        self.sample_of = page.lead.get("sample")
+
+        self._parts = sessions.suspect_parts(self.shape, self.links)
+        self.new_links = {url: link for url, link in self.links.items() if self._is_new(url, link)}
+        self.result = self._result()
+        self.leads = self._leads()
+        self._charge()
+        self._compare_variants()
+        self._consider_recheck()
+
+    @property
+    def source(self) -> Source:
+        page = self._page
+        title = page.document.title[:80]
+        return Source(page.id, self.shape.family, title, self.novelty.size, page.is_start)
+
+    def _note(self, text: str) -> bool:
+        item = sign(text)
+        if is_new := self._memory.is_new(item, self._page.id):
+            self.signs.append(item)
+        return is_new
+
+    def _is_new(self, url: str, link: Shape) -> bool:
+        idle = url in self._parts and sessions.idle_parts(link, self._parts[url], self._accounts)
+        return self._note("link " + (sessions.without(link, idle) if idle else link.key))
+
+    def _result(self) -> Yield:
+        novelty, lead, accounts = self.novelty, self._page.lead, self._accounts
+        outward = [link for link in self.new_links.values() if self._leads_outward(link)]
+        rearranged = self._is_rearranged() and not outward
+        if novelty.words or novelty.numbers:
+            return Yield.FRUITFUL
+        # Only once in a row, or "not found" pages could go on suggesting each other.
+        if novelty.listing and outward and "listed" not in lead:
+            return Yield.FRUITFUL
+        families = [accounts[family] for family in {link.family for link in outward}]
+        if any(family.paying for family in families):
+            return Yield.PROMISING
+        if novelty.date_words and not (self.shape.date and self.shape.date.is_day):
+            return Yield.PROMISING
+        if "kind" not in lead or lead["kind"] in (Kind.FILTER, Kind.RETURN, Kind.GROWING):
+            return Yield.BARREN
+        follows_on = lead["kind"] != Kind.WIDE
+        untried = any(not family.tries for family in families)
+        if follows_on and untried and self._excuse("untried", _UNTRIED_LINKS):
+            return Yield.PROMISING
+        if novelty.is_calendar or self._copied():
+            return Yield.BARREN
+        # A tag's archive lists known posts in a new order, and real pages pay for following it.
+        if rearranged and "turn" in lead and self._excuse("lists", accounts["all"].hits // 2):
+            return Yield.EXCUSED
+        never_had_more = accounts["wording " + self.shape.family].hits <= 2
+        if novelty.echoes_number and never_had_more and self._excuse("numbered", _NUMBERED_PAGES):
+            return Yield.EXCUSED
+        return Yield.BARREN
+
+    def _leads_outward(self, link: Shape) -> bool:
+        own = self.shape
+        if link.family == own.family:
+            return False
+        # Another view of this page keeps its parameters.
+        return link.address != own.address or not (own.pairs and set(own.pairs) & set(link.pairs))
+
+    def _is_rearranged(self) -> bool:
+        if "turn" not in self._page.lead and not self.shape.pairs:
+            return False
+        listed = sorted(link.key for link in self.links.values() if self._leads_outward(link))
+        return self._note("arrangement " + " ".join(listed))
+
+    def _excuse(self, purse: str, size: int) -> bool:
+        if granted := self._accounts["excused " + purse].spent < size:
+            self.events.append(("excused " + purse, Event.MISS))
+        return granted
+
+    def _copied(self) -> Source | None:
+        original = self.novelty.original
+        return original if original and original.family != self.shape.family else None
+
+    def _leads(self) -> dict[str, Lead]:
+        novelty = self.novelty
+        facts = PageFacts(
+            shape=self.shape,
+            lead=self._page.lead,
+            result=self.result,
+            is_copy=novelty.original is not None or not novelty.size,
+            only_listing=not (novelty.words or novelty.numbers),
+            has_new_words=novelty.words,
+        )
+        leads = describe_links(
+            facts,
+            self.links,
+            self.new_links,
+            self._parts,
+            is_known=lambda text: not self._memory.is_new(sign(text), self._page.id),
+            has_months=self._accounts["months"].tries > 2,
+        )
+        for link in self.new_links.values():
+            for text in filter_signs(self.shape, link):
+                self._note(text)
+        return leads
+
+    def _charge(self) -> None:
+        lead, family, events = self._page.lead, self.shape.family, self.events
+        if self.shape.date and not self.shape.date.is_day:
+            events.append(("months", Event.GAIN))
+        if self.novelty.words:
+            events.append(("wording " + family, Event.GAIN))
+        if self.result is Yield.EXCUSED:
+            return
+        paid = self.result is not Yield.BARREN
+        events += charges(lead, paid)
+        fruitful = self.result is Yield.FRUITFUL
+        events.append((family, Event.GAIN if fruitful else Event.MISS))
+        copies = copies_pattern(self.shape)
+        if fruitful:
+            events.append(("all", Event.GAIN))
+            if "via" in lead:
+                events.append((lead["via"], Event.GAIN))
+            if self._accounts["copies " + copies].misses:
+                events.append(("copies " + copies, Event.HIT))
+        elif (original := self._copied()) and not self._note(f"copy {copies} {original.id}"):
+            events.append(("copies " + copies, Event.MISS))
+            if self._note(f"copies {copies} {original.id}"):
+                events.append(("originals " + copies, Event.GAIN))
+        if paid and lead.get("kind") == Kind.FILTER:
+            uncovered = sum(link.address != self.shape.address for link in self.new_links.values())
+            events += [("uncovered " + lead["pattern"], Event.GAIN)] * min(uncovered, 20)
+
+    def _compare_variants(self) -> None:
+        """Has this URL, but for a suspect part, been fetched before, and was it this page?"""
+        document = self._page.document
+        identity = f"{document.title} {document.word_count}"
+        for part in self._page.lead.get("parts", ()):
+            rest = sessions.without(self.shape, [part])
+            first, looks_new = self._note("variant " + rest), self._note(f"looks {rest} {identity}")
+            if first:
+                continue
+            agreed, *variants = sessions.account_names(self.shape, part)
+            if self.novelty.words or self.novelty.numbers:
+                self.events += [(name, Event.GAIN) for name in variants]
+            elif not looks_new:
+                self.events += [(name, Event.MISS) for name in variants]
+                if self._note(f"{agreed} {identity}"):
+                    self.events.append((agreed, Event.GAIN))
+            only_numbers_differ = not looks_new and self.novelty.numbers and not self.novelty.words
+            if only_numbers_differ and not self._accounts["rechecked " + agreed].tries:
+                self.recheck = agreed
+
+    def _consider_recheck(self) -> None:
+        novelty, lead, family = self.novelty, self._page.lead, self.shape.family
+        if novelty.words or not novelty.numbers:
+            return
+        copied = self._copied()
+        if not ("thin" in lead or "kind" in lead or (copied and not copied.is_start)):
+            return
+        suspect = novelty.ids or novelty.is_calendar or self._accounts["wording " + family].hits > 3
+        name = "numbers " + self.shape.section
+        self.events.append((name, Event.GAIN))
+        rechecks = self._accounts["rechecked " + self.shape.section].tries
+        due = (_RECHECK_SUSPECT if suspect else _RECHECK_ANY) * 8**rechecks
+        if self._accounts[name].hits >= due:
+            self.recheck = self.shape.section
+
+
+def charges(lead: Lead, paid: bool) -> Events:
+    """The events for the accounts that a link drew on."""
+    names = [account_of(lead)] if "kind" in lead else []
+    if lead.get("kind") == Kind.WIDE:
+        names.append(site_account(lead))
+    return [(name, Event.HIT if paid else Event.MISS) for name in names]

@@ -1,0 +1,208 @@
+"""What is known of a link when it is found. It is stored with the URL and judged at its turn."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import TypedDict
+from urllib.parse import unquote
+
+from sitecrawler.policy.traps.sessions import Parts
+from sitecrawler.policy.traps.shapes import Shape, name_of, stride
+
+
+class Yield(IntEnum):
+    BARREN = 0
+    EXCUSED = 1  # nothing new, but given the benefit of the doubt
+    PROMISING = 2  # nothing new but links of a kind that pays
+    FRUITFUL = 3
+
+
+class Kind(StrEnum):
+    """Why a link is doubted. A trusted link has no kind."""
+
+    STEP = "step"  # /list?page=8 on a barren /list?page=7
+    PERIOD = "period"  # /cal/2031/04 on a barren /cal/2031/03
+    WIDE = "wide"  # any other link on a barren page
+    FILTER = "filter"  # /shop?colour=red&size=m, where both filters are known
+    RETURN = "return"  # /login?next=/a on /a
+    GROWING = "growing"  # /a/more/more/ on a barren /a/more/
+
+
+class Lead(TypedDict, total=False):
+    kind: str
+    pattern: str  # the trap that it would belong to
+    doubt: int  # barren pages in a row before it; for a period, months from the last content
+    anchor: int  # the month of the last page with content
+    parts: Parts  # of the URL, that may not matter
+    via: str  # the account of the doubted page that it stands on
+    place: int  # among the new links of its page
+    turn: bool  # it turns a page of a list
+    grew: bool  # its path extends its page's
+    listed: bool  # its page had nothing new but link text
+    thin: bool  # its page had no new wording
+    sample: str  # the trap whose decision it is fetched to test
+
+
+@dataclass(slots=True)
+class PageFacts:
+    shape: Shape
+    lead: Lead
+    result: Yield
+    is_copy: bool
+    only_listing: bool
+    has_new_words: bool
+
+
+_MOST_STEPS = 6
+_LONGEST_TURN = 200
+_FILTER_PANEL = 4
+_RANKS_A_FILTER = 200
+
+
+def account_of(lead: Lead) -> str:
+    return f"{lead['kind']} {lead['pattern']}" if "kind" in lead else ""
+
+
+def filter_signs(page: Shape, link: Shape) -> list[str]:
+    """The filters that a link applies to its page, by which recombinations are recognised."""
+    if link.address == page.address:
+        return [f"pair {pair}" for pair in link.pairs]
+    if len(link.segments) > 1 and link.segments[:-1] == page.segments:
+        return ["child " + "/".join(link.segments)]
+    return []
+
+
+def describe_links(
+    page: PageFacts,
+    links: Mapping[str, Shape],
+    new_links: Mapping[str, Shape],
+    parts: Mapping[str, Parts],
+    is_known: Callable[[str], bool],
+    has_months: bool,
+) -> dict[str, Lead]:
+    """A lead for every link: one met before may now have a better one."""
+    own = page.shape
+    kin = sum(link.family == own.family for link in new_links.values())
+    filters = {url for url, link in links.items() if _recombines(own, link, is_known)}
+    if len(filters) < _FILTER_PANEL:
+        filters.clear()
+    fruitful = page.result is Yield.FRUITFUL
+    before = page.lead.get("doubt", 0) if page.result < Yield.PROMISING else 0
+    doubt = max(1, before + (page.result is Yield.BARREN))
+    anchor = page.lead.get("anchor") if page.result < Yield.PROMISING else None
+    if anchor is None and own.date:
+        anchor = own.date.month
+    places = {url: place for place, url in enumerate(new_links)}
+
+    leads: dict[str, Lead] = {}
+    for url, link in links.items():
+        lead = leads[url] = Lead()
+        is_kin = link.family == own.family
+        if is_kin and kin <= _MOST_STEPS and _turns_page(own, link):
+            lead["turn"] = True
+        elif page.only_listing:
+            lead["listed"] = True
+        if own.segments and link.extends(own):
+            lead["grew"] = True
+        if url in parts:
+            lead["parts"] = parts[url]
+        if not page.has_new_words:
+            lead["thin"] = True
+        if link.date and anchor is not None:
+            lead["anchor"] = anchor
+        if place := places.get(url):
+            lead["place"] = place
+        if "kind" in page.lead:
+            lead["via"] = account_of(page.lead)
+
+        if pattern := _return_pattern(own, link):
+            kind = Kind.RETURN
+        elif url in filters and not (fruitful and "turn" in lead):
+            kind, pattern = Kind.FILTER, _filter_pattern(own, link)
+        elif fruitful:
+            continue
+        elif page.is_copy and page.lead.get("grew") and _grows(own, link):
+            kind, pattern = Kind.GROWING, "/{...}/{name}"
+        elif link.date and anchor is not None and _is_period(link, "turn" in lead, has_months):
+            kind, pattern = Kind.PERIOD, link.family
+        elif not link.date and ("turn" in lead or (is_kin and kin <= 2)):
+            kind, pattern = Kind.STEP, link.family
+        else:
+            kind, pattern = Kind.WIDE, link.family
+        lead.update(kind=kind, pattern=pattern, doubt=doubt)
+        if kind is Kind.PERIOD and link.date and anchor is not None:
+            lead["doubt"] = max(1, abs(link.date.month - anchor))
+    return leads
+
+
+def lane_of(page: Shape, new_links: Mapping[str, Shape]) -> Callable[[Shape], str]:
+    """Sections take turns in the queue, and within each a thin chain has a lane of its own.
+
+    A link to another section shares one lane, so a maze cannot gain turns by inventing names.
+    """
+    sizes = Counter(link.family for link in new_links.values())
+
+    def lane(link: Shape) -> str:
+        if link.section != page.section:
+            return ""
+        return link.section + (" chain" if sizes[link.family] == 1 else "")
+
+    return lane
+
+
+def delay_of(lead: Lead, link: Shape) -> int:
+    """Ranks to wait. Plain listings go before filtered ones, and few filters before many."""
+    if lead.get("kind") != Kind.FILTER:
+        return 0
+    filters = len(link.pairs) or len(link.segments)
+    return _RANKS_A_FILTER * max(1, filters - ("turn" in lead))
+
+
+def _turns_page(page: Shape, link: Shape) -> bool:
+    change = stride(page, link)
+    if change is None:
+        return link.address == page.address
+    return change <= _LONGEST_TURN or link.date is not None
+
+
+def _is_period(link: Shape, turns: bool, has_months: bool) -> bool:
+    """Days lead on only where there are no months to do it."""
+    return link.date is not None and (not link.date.is_day or (turns and not has_months))
+
+
+def _grows(page: Shape, link: Shape) -> bool:
+    """Below the page or, as a relative link without a final slash lands, below its folder."""
+    return len(link.segments) > len(page.segments) and (
+        link.segments[: len(page.segments) - 1] == page.segments[:-1]
+    )
+
+
+def _recombines(page: Shape, link: Shape, is_known: Callable[[str], bool]) -> bool:
+    if link.date:
+        return False
+    if link.address == page.address:
+        return bool(link.pairs) and all(map(is_known, filter_signs(page, link)))
+    # /shop/red/large, where /shop/large is known too.
+    return (
+        len(page.segments) > 1
+        and link.segments[:-1] == page.segments
+        and is_known("child " + "/".join(link.segments[:-2] + link.segments[-1:]))
+    )
+
+
+def _filter_pattern(page: Shape, link: Shape) -> str:
+    if link.address == page.address:
+        return link.path_pattern + "?{filters}"
+    return link.section + "/{filters}"
+
+
+def _return_pattern(page: Shape, link: Shape) -> str:
+    """The link without its value, if that is the address of the page that it stands on."""
+    if not link.pairs or not page.segments:
+        return ""
+    path = unquote("/" + "/".join(page.segments))
+    for pair in link.pairs:
+        if "/" in pair and path in unquote(pair):
+            return "/" + "/".join(link.segments) + "?" + name_of(pair) + "={url}"
+    return ""

@@ -1,0 +1,1 @@
+"""Reads a stored crawl and explains it."""

@@ -1,0 +1,62 @@
+"""Puts a redirect chain back together from the records of its hops."""
+
+from dataclasses import dataclass
+
+from sitecrawler.policy.redirects import Hop
+from sitecrawler.policy.urls import url_key
+from sitecrawler.reasons import Outcome, Reason
+from sitecrawler.state.entry import Entry
+from sitecrawler.state.protocols import Archive
+
+_LONGEST = 100
+_CHAIN_FAULTS = (
+    Reason.REDIRECT_LOOP,
+    Reason.REDIRECT_LIMIT,
+    Reason.MISSING_LOCATION,
+    Reason.INVALID_LOCATION,
+    Reason.NON_HTTP_LOCATION,
+)
+
+
+@dataclass
+class Chain:
+    hops: list[Hop]
+    end: Entry  # the record that gives the verdict
+
+    @property
+    def urls(self) -> list[str]:
+        return [*(hop["url"] for hop in self.hops), self.hops[-1]["to"]]
+
+    @property
+    def has_no_end(self) -> bool:
+        return self.end.reason in _CHAIN_FAULTS
+
+
+def own_hops(entry: Entry) -> list[Hop]:
+    """The hops made from this URL on, leaving out those that led to it."""
+    hops, key = entry.facts.get("hops", []), url_key(entry.url)
+    first = next((place for place, hop in enumerate(hops) if url_key(hop["url"]) == key), len(hops))
+    return hops[first:]
+
+
+def chain_from(archive: Archive, entry: Entry) -> Chain:
+    hops, end, met = list(own_hops(entry)), entry, {entry.id}
+    while "target" in end.facts and len(met) < _LONGEST:
+        following = archive.entry(end.facts["target"])
+        if following is None or following.id in met:
+            break
+        met.add(following.id)
+        # A loop's last record repeats the hops that led round to it.
+        hops += [hop for hop in own_hops(following) if hop not in hops]
+        end = following
+    is_verdict = entry.outcome is Outcome.BROKEN and entry.reason in _CHAIN_FAULTS
+    if is_verdict and entry.reason is Reason.REDIRECT_LOOP and len(end.facts["hops"]) > len(hops):
+        hops += end.facts["hops"][: -len(hops)]  # met in the middle: go once round
+    return Chain(hops, entry if is_verdict else end)
+
+
+def starts_a_chain(entry: Entry) -> bool:
+    """Whether it redirects, and a visitor can meet it other than as a later hop."""
+    hops = own_hops(entry)
+    is_origin = len(hops) == len(entry.facts.get("hops", ()))
+    return bool(hops) and (is_origin or entry.linked or "in_sitemap" in entry.facts)

@@ -1,0 +1,77 @@
+"""The headline numbers, the same in the progress display, summary, stats, status and report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Protocol
+
+from sitecrawler.reasons import TRAP_REASONS, Outcome, Reason
+from sitecrawler.state.entry import Tally
+from sitecrawler.text import counted
+
+
+class _Stats(Protocol):
+    def set_value(self, key: str, value: int) -> None: ...
+
+
+def as_shown(outcome: str, reason: str, capped: bool) -> tuple[str, str]:
+    """The URLs that a cap leaves stay queued in the ledger, for a resume with a higher one."""
+    if capped and outcome in (Outcome.QUEUED, Outcome.UNREAD):
+        return Outcome.SKIPPED.value, Reason.PAGE_CAP.value
+    if outcome in (Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED):
+        return Outcome.QUEUED.value, str(reason)
+    return str(outcome), str(reason)
+
+
+class Counts:
+    def __init__(self, tallies: Sequence[Tally], capped: bool = False) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()
+        self.skipped: Counter[str] = Counter()
+        self.held: Counter[str] = Counter()  # by trap
+        for tally in tallies:
+            outcome, reason = as_shown(tally.outcome, tally.reason, capped)
+            self.outcomes[outcome] += tally.urls
+            if reason:
+                self.reasons[reason] += tally.urls
+            if outcome == Outcome.SKIPPED:
+                self.skipped[reason] += tally.urls
+            if reason in TRAP_REASONS:
+                self.held[tally.shelf] += tally.urls
+        self.pages = self.outcomes[Outcome.PAGE]
+        self.queued = self.outcomes[Outcome.QUEUED]
+        self.duplicates = self.outcomes[Outcome.DUPLICATE]
+        self.broken = self.outcomes[Outcome.BROKEN]
+        self.dead = self.outcomes[Outcome.DEAD]
+        self.traps = len(self.held)
+
+    def record_in(self, stats: _Stats) -> None:
+        for outcome in Outcome:
+            if as_shown(outcome, "", False)[0] == outcome:
+                stats.set_value(f"sitecrawler/outcome/{outcome}", self.outcomes[outcome])
+        stats.set_value("sitecrawler/traps", self.traps)
+
+    def lines(self) -> list[str]:
+        lines = ["Outcomes: " + _listed(self.outcomes)]
+        if self.skipped:
+            lines.append("Skipped:  " + _listed(self.skipped))
+        findings = [
+            counted(count, noun)
+            for noun, count in (
+                ("broken URL", self.broken),
+                ("dead letter", self.dead),
+                ("redirecting URL", self.outcomes[Outcome.REDIRECT]),
+                ("duplicate", self.duplicates),
+                ("near-duplicate", self.reasons[Reason.NEAR_DUPLICATE]),
+            )
+            if count
+        ]
+        if self.held:
+            held = counted(self.held.total(), "URL")
+            findings.append(f"{counted(self.traps, 'trap')} holding back {held}")
+        if cut := self.reasons[Reason.TOO_MANY_LINKS]:
+            findings.append(f"{counted(cut, 'page')} with more links than were read")
+        return [*lines, "Findings: " + (", ".join(findings) or "none")]
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.most_common()) or "none"

@@ -1,0 +1,136 @@
+"""Why is this page missing?"""
+
+from collections.abc import Iterator
+from itertools import product
+
+from sitecrawler.errors import RefusedError
+from sitecrawler.parsing.links import is_http, origin_of, resolve, typed_url
+from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.robots import RobotRules
+from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.urls import sitemap_id, url_id
+from sitecrawler.reasons import TRAP_REASONS, Outcome
+from sitecrawler.reports.chains import chain_from
+from sitecrawler.reports.counts import as_shown
+from sitecrawler.reports.meanings import MEANINGS, remedy_for
+from sitecrawler.reports.status import standing_of
+from sitecrawler.reports.tables import is_capped
+from sitecrawler.state.entry import Entry
+from sitecrawler.state.protocols import Archive
+from sitecrawler.text import iso_time
+
+_LONGEST_WAY = 20
+
+
+def explain(archive: Archive, text: str) -> list[str]:
+    start_url = archive.notes()["identity"]["start_url"]
+    url = _as_url(text.strip(), start_url)
+    if entry := _find(archive, url):
+        return [entry.url, *_story(archive, entry)]
+    twins = (twin for other in _twins(url) if (twin := _find(archive, other)))
+    if twin := next(twins, None):
+        return [f"{url} was not met in this spelling, but as:", twin.url, *_story(archive, twin)]
+    return [url, *_never_met(archive, url)]
+
+
+def _as_url(text: str, start_url: str) -> str:
+    if text.startswith("/") or text.startswith(("mailto:", "tel:")):
+        url = resolve(start_url, text)
+    else:
+        url = typed_url(text if "://" in text else f"{start_url.partition(':')[0]}://{text}")
+    if url is None:
+        raise RefusedError(
+            f"{text!r} is not a URL. Give a whole one, or a path that begins with /."
+        )
+    return url
+
+
+def _find(archive: Archive, url: str) -> Entry | None:
+    return archive.entry(url_id(url)) or archive.entry(sitemap_id(url))
+
+
+def _twins(url: str) -> Iterator[str]:
+    """The other scheme, with or without www., and with or without a final slash."""
+    if is_http(url):
+        address, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
+        slashes = (address, address.rstrip("/"), address.rstrip("/") + "/")
+        for path, scheme, www in product(slashes, ("https", "http"), ("", "www.")):
+            yield f"{scheme}://{www}{path}{mark}{query}"
+
+
+def _story(archive: Archive, entry: Entry) -> Iterator[str]:
+    yield from _verdict(archive, entry)
+    yield f"  Depth:    {entry.depth}"
+    yield from _way_in(archive, entry)
+    chain = chain_from(archive, entry)
+    earlier = [hop for hop in entry.facts.get("hops", ()) if hop not in chain.hops]
+    for number, hop in enumerate(earlier + chain.hops, 1):
+        yield f"  Hop {number}:    {hop['status']} {hop['url']} -> {hop['to'] or 'nowhere'}"
+    for number, attempt in enumerate(entry.facts.get("attempts", ()), 1):
+        yield f"  Attempt {number}: {iso_time(attempt['at'])} {attempt['error']}"
+    if "at" in entry.facts and "status" in entry.facts:
+        yield f"  Answered: {entry.facts['status']} at {iso_time(entry.facts['at'])}"
+    if chain.end.id != entry.id:
+        yield f"{'It leads to' if chain.hops else 'Fetched in its place was'} {chain.end.url}"
+        yield from _verdict(archive, chain.end)
+
+
+def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
+    outcome, reason = as_shown(entry.outcome, entry.reason, is_capped(archive))
+    plain = {
+        "page": "it is in the feed",
+        "queued": "its turn has not come",
+        "sitemap": "it was read",
+    }
+    meaning = MEANINGS.get(reason, (plain.get(outcome, ""), ""))[0]
+    yield f"  Verdict:  {outcome}{f' ({reason})' if reason else ''}: {meaning}"
+    if detail := entry.facts.get("detail"):
+        yield f"  Detail:   {detail}"
+    if "original" in entry.facts and (original := archive.entry(entry.facts["original"])):
+        yield f"  Original: {original.url}"
+    if entry.reason in TRAP_REASONS:
+        evidence = archive.notes().get("trap " + entry.shelf, {}).get("evidence", "")
+        yield f"  Trap:     {entry.shelf}: {evidence}"
+    remedy = remedy_for(reason, entry.shelf, entry.outcome is Outcome.DEAD)
+    if outcome == Outcome.QUEUED:
+        remedy = "let the crawl run, or resume it"
+    if remedy and entry.outcome is not Outcome.REDIRECT:
+        yield f"  To change it: {remedy}"
+
+
+def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
+    if not entry.referrer:
+        yield f"  Reached:  as {'the start URL' if 'start' in entry.facts else 'a usual place for it'}"
+        return
+    way = [entry.referrer]
+    while len(way) < _LONGEST_WAY and (page := _find(archive, way[-1])) and page.referrer:
+        way.append(page.referrer)
+    for number, url in enumerate(way):
+        yield f"  {'         ' if number else 'Reached: '} from {url}"
+    if len(way) == _LONGEST_WAY:
+        yield "            and so on"
+
+
+def _never_met(archive: Archive, url: str) -> Iterator[str]:
+    notes = archive.notes()
+    identity, settings = notes["identity"], notes.get("settings", {})
+    robots = notes.get("robots " + origin_of(url)) if is_http(url) else None
+    gate = Gate(
+        Scope(identity["start_url"], identity["subdomains"]),
+        identity["include"],
+        identity["exclude"],
+        int(settings.get("URLLENGTH_LIMIT", 0)),
+        {origin_of(url): RobotRules(*robots)} if robots else {},
+    )
+    yield "  Verdict:  never met: no fetched page links to it, and no sitemap that was read lists it"
+    if refusal := gate.refusal(url):
+        yield f"  It would not be allowed ({refusal}): {MEANINGS[refusal][0]}"
+        if remedy := remedy_for(refusal, "", is_dead=False):
+            yield f"  To change it: {remedy}"
+        return
+    yield "  It would be allowed" + (
+        "." if robots else ", unless its host's robots.txt forbids it."
+    )
+    if standing_of(archive).state != "finished":
+        yield "  The crawl is not finished, so it may yet be met."
+    yield "  Links that only JavaScript or a form makes are not seen. Link to it, or list it in a sitemap."

@@ -1,0 +1,84 @@
+"""The report: one HTML file that needs nothing else."""
+
+import base64
+import hashlib
+import shlex
+import time
+from collections import Counter
+from collections.abc import Iterator
+from importlib import resources
+from urllib.parse import unquote
+
+import jinja2
+
+from sitecrawler.parsing.links import is_http, origin_of
+from sitecrawler.reasons import TRAP_REASONS, Reason
+from sitecrawler.reports.counts import Counts
+from sitecrawler.reports.meanings import MEANINGS
+from sitecrawler.reports.status import standing_of
+from sitecrawler.reports.survey import Survey
+from sitecrawler.state.protocols import Archive
+from sitecrawler.text import counted, iso_time, printable
+
+_DEPTH_BARS = 10
+# Pages that exist, as far as anyone knows, and are not in the feed.
+_GAPS = (Reason.TOO_LARGE, Reason.TOO_NESTED, Reason.TOO_MANY_LINKS, Reason.URL_TOO_LONG)
+
+
+def render_report(archive: Archive, is_shared: bool) -> Iterator[str]:
+    notes, standing, survey = archive.notes(), standing_of(archive), Survey(archive)
+    start_url, counts = notes["identity"]["start_url"], standing.counts
+    home = origin_of(start_url)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    environment.tests["web_address"] = is_http
+    environment.filters.update(
+        counted=counted,
+        number="{:,}".format,
+        printable=lambda text: printable(text[:500]),
+        short=lambda url: unquote(url.removeprefix(home) if url.startswith(home + "/") else url),
+    )
+    script, style = _asset("report.js"), _asset("report.css")
+    return environment.from_string(_asset("report.html")).generate(
+        script=script,
+        style=style,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        start_url=start_url,
+        site=start_url.split("/")[2],
+        made=iso_time(time.time())[:16].replace("T", " ") + " UTC",
+        standing=standing,
+        counts=counts,
+        survey=survey,
+        warnings=notes.get("warnings", ()),
+        gaps=counts.dead + sum(counts.reasons[reason] for reason in _GAPS),
+        not_checked=_not_checked(counts),
+        statuses=sorted(survey.statuses.items()),
+        depths=_depth_bars(survey.depths),
+        export=f"scrapy export {shlex.quote(archive.name)}",
+        redis=" -s REDIS_URL=..." if is_shared else "",
+    )
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath("assets").joinpath(name).read_text("utf-8")
+
+
+def _not_checked(counts: Counts) -> list[tuple[int, str, str]]:
+    unremarkable = {Reason.OFF_SITE, Reason.NO_SITEMAP, Reason.NOT_HTML, Reason.INVALID_URL}
+    return [
+        (count, reason, MEANINGS[reason][0])
+        for reason, count in counts.skipped.most_common()
+        if reason not in unremarkable | TRAP_REASONS
+    ]
+
+
+def _depth_bars(depths: Counter[int]) -> list[tuple[str, int]]:
+    width = max(depths, default=0) // _DEPTH_BARS + 1
+    bars: Counter[int] = Counter()
+    for depth, count in depths.items():
+        bars[depth // width * width] += count
+    return [
+        (f"{first}–{first + width - 1}" if width > 1 else str(first), count)
+        for first, count in sorted(bars.items())
+    ]

@@ -1,0 +1,192 @@
+"""The tables of `export`, streamed from an archive."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from sitecrawler.errors import RefusedError
+from sitecrawler.items import FIELDS
+from sitecrawler.parsing.fields import FieldSet
+from sitecrawler.reasons import TRAP_REASONS, Outcome, Reason
+from sitecrawler.reports.chains import chain_from, starts_a_chain
+from sitecrawler.reports.counts import Counts, as_shown
+from sitecrawler.state.entry import Entry, unpack_html, unpack_item, unpack_links
+from sitecrawler.state.protocols import Archive
+from sitecrawler.text import iso_time
+
+Row = dict[str, Any]
+_Values = Iterator[tuple[Any, ...]]
+
+
+def is_capped(archive: Archive) -> bool:
+    return (archive.notes().get("ended") or {}).get("reason") == "page_cap"
+
+
+def pages(archive: Archive, fields: FieldSet | None = None) -> Iterator[Row]:
+    """With `fields`, those columns are taken afresh from the stored HTML."""
+    extracts = bool(fields and fields.names)
+    for _, kept in archive.stored("item", "html") if extracts else archive.stored("item"):
+        if not kept.item:
+            continue
+        item = unpack_item(kept.item)
+        if fields and extracts:
+            if not kept.html:
+                raise RefusedError(
+                    f"The HTML of {item['url']} was not stored (SITECRAWLER_STORE_HTML=False), so "
+                    "no new column can be taken from it. Give the arguments to a new crawl."
+                )
+            base, html = unpack_html(kept.html)
+            item.update(fields.extract(html, base))
+        yield item
+
+
+def _urls(archive: Archive) -> _Values:
+    capped = is_capped(archive)
+    for entry in archive.entries():
+        outcome, reason = as_shown(entry.outcome, entry.reason, capped)
+        yield entry.url, outcome, reason, entry.facts.get("status"), *_particulars(entry)
+
+
+def _skipped(archive: Archive) -> _Values:
+    for url, outcome, reason, _, *particulars in _urls(archive):
+        if outcome == Outcome.SKIPPED:
+            yield url, reason, *particulars
+
+
+def _particulars(entry: Entry) -> tuple[Any, ...]:
+    family = entry.shelf if entry.reason in TRAP_REASONS else ""
+    detail = entry.facts.get("detail", "")
+    if entry.outcome is Outcome.REDIRECT:
+        detail = "to " + entry.facts["hops"][-1]["to"]
+    return entry.depth, entry.referrer, family, detail
+
+
+def _links(archive: Archive) -> _Values:
+    for _, kept in archive.stored("links"):
+        source, links = unpack_links(kept.links)
+        yield from ((source, link.url, link.text) for link in links)
+
+
+def _redirects(archive: Archive) -> _Values:
+    capped = is_capped(archive)
+    for entry in filter(starts_a_chain, archive.entries()):
+        chain = chain_from(archive, entry)
+        end, final = chain.end, not chain.has_no_end
+        yield (
+            entry.url,
+            end.url if final else "",
+            end.facts.get("status") if final else None,
+            len(chain.hops),
+            chain.urls,
+            [hop["status"] for hop in chain.hops],
+            *as_shown(end.outcome, end.reason, capped),
+            entry.referrer,
+        )
+
+
+def _duplicates(archive: Archive) -> _Values:
+    original_of = lru_cache(maxsize=1024)(archive.entry)
+    for entry in archive.entries([Outcome.PAGE, Outcome.DUPLICATE]):
+        if "original" in entry.facts and (original := original_of(entry.facts["original"])):
+            kind = "exact" if entry.outcome is Outcome.DUPLICATE else "near"
+            yield entry.url, original.url, kind, entry.facts["similarity"]
+
+
+def _broken(archive: Archive) -> _Values:
+    faults: dict[str, tuple[int | None, str]] = {}
+    for entry in archive.entries([Outcome.BROKEN, Outcome.DEAD, Outcome.REDIRECT, Outcome.SKIPPED]):
+        end = chain_from(archive, entry).end if "target" in entry.facts else entry
+        if (
+            end.outcome not in (Outcome.BROKEN, Outcome.DEAD)
+            and end.reason is not Reason.INVALID_URL
+        ):
+            continue
+        fault = end.facts.get("status"), end.reason.value
+        if entry.linked:
+            faults[entry.id] = fault
+        is_named = "in_sitemap" in entry.facts or "sitemap" in entry.facts or "start" in entry.facts
+        if is_named and ("hops" not in entry.facts or starts_a_chain(entry)):
+            yield entry.url, *fault, entry.referrer, ""
+    if faults:
+        for _, kept in archive.stored("links"):
+            source, links = unpack_links(kept.links)
+            for link in {link.id: link for link in reversed(links) if link.id in faults}.values():
+                yield link.url, *faults[link.id], source, link.text
+
+
+def _dead(archive: Archive) -> _Values:
+    for entry in archive.entries([Outcome.DEAD]):
+        attempts = entry.facts["attempts"]
+        times = iso_time(attempts[0]["at"]), iso_time(attempts[-1]["at"])
+        error = entry.facts["detail"]
+        status = entry.facts.get("status")
+        yield entry.url, entry.reason.value, status, error, len(attempts), *times, entry.referrer
+
+
+def _traps(archive: Archive) -> _Values:
+    notes = archive.notes()
+    for pattern, held in Counts(archive.tally()).held.most_common():
+        note, examples = notes.get("trap " + pattern, {}), archive.shelved(pattern, 3)
+        reason = note.get("reason") or "".join(entry.reason for entry in examples[:1])
+        urls = [entry.url for entry in examples]
+        yield pattern, reason, note.get("evidence", ""), urls, note.get("requests", 0), held
+
+
+class Table(NamedTuple):
+    about: str
+    columns: tuple[str, ...]
+    values: Callable[[Archive], _Values] | None
+
+    def rows(self, archive: Archive) -> Iterator[Row]:
+        if self.values is None:
+            return pages(archive)
+        return (dict(zip(self.columns, row, strict=True)) for row in self.values(archive))
+
+
+_PARTICULARS = ("depth", "referrer", "family", "detail")
+TABLES = {
+    "pages": Table("the feed", FIELDS, None),
+    "urls": Table("every URL met", ("url", "outcome", "reason", "status", *_PARTICULARS), _urls),
+    "links": Table("every link", ("source", "url", "text"), _links),
+    "redirects": Table(
+        "whole redirect chains",
+        (
+            "url",
+            "final_url",
+            "final_status",
+            "hops",
+            "chain",
+            "statuses",
+            "outcome",
+            "reason",
+            "referrer",
+        ),
+        _redirects,
+    ),
+    "duplicates": Table(
+        "exact and near, with originals", ("url", "original", "kind", "similarity"), _duplicates
+    ),
+    "broken": Table(
+        "each link to a broken URL", ("url", "status", "reason", "source", "text"), _broken
+    ),
+    "dead": Table(
+        "URLs that failed every attempt",
+        (
+            "url",
+            "reason",
+            "status",
+            "error",
+            "attempts",
+            "first_attempt_at",
+            "last_attempt_at",
+            "referrer",
+        ),
+        _dead,
+    ),
+    "skipped": Table("URLs left out, and why", ("url", "reason", *_PARTICULARS), _skipped),
+    "traps": Table(
+        "what was held back",
+        ("pattern", "reason", "evidence", "examples", "requests", "held_back"),
+        _traps,
+    ),
+}

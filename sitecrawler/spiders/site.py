@@ -1,0 +1,98 @@
+"""The spider `site`: a response in, an item out. Its links go straight to the ledger."""
+
+from collections.abc import AsyncIterator
+from typing import Any, Self
+
+from scrapy import Spider
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from twisted.python.failure import Failure as TwistedFailure
+
+from sitecrawler.config import Config
+from sitecrawler.crawl import attempts, ending
+from sitecrawler.crawl.component import SettledError
+from sitecrawler.crawl.failures import HostFailedError, StoppingError, classify
+from sitecrawler.crawl.offers import Offers
+from sitecrawler.crawl.pages import visit_page
+from sitecrawler.crawl.run import ENTRY, Run
+from sitecrawler.crawl.sitemaps import visit_sitemap
+from sitecrawler.errors import CrawlError
+from sitecrawler.extensions.feeds import check_feeds
+from sitecrawler.items import Item
+from sitecrawler.log import logger
+from sitecrawler.options import Options
+from sitecrawler.policy.retry import Failure
+from sitecrawler.policy.scope import site_of
+from sitecrawler.reasons import Reason
+from sitecrawler.state.entry import Entry
+from sitecrawler.state.stores import is_shared, open_ledger
+
+
+class SiteSpider(Spider):
+    name = "site"
+    run: Run
+    _offers: Offers
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        """Everything that can be refused is refused here, before any request or write."""
+        settings = crawler.settings
+        options = Options.parse(kwargs)
+        _use_credentials(settings, options)
+        config = Config(settings)
+        check_feeds(settings, is_scrapyd_job="_job" in kwargs)
+        ledger = open_ledger(settings, options, config)
+        if is_shared(settings):
+            settings.set("SCHEDULER", "sitecrawler.redis_scheduler.FleetScheduler", "spider")
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        spider.run = Run(crawler, options, config, ledger)
+        spider._offers = Offers(spider.run)
+        return spider
+
+    async def start(self) -> AsyncIterator[Any]:
+        """The scheduler takes every request from the ledger, the first one too."""
+        for request in ():
+            yield request
+
+    async def parse(self, response: Response, **kwargs: Any) -> Item | None:
+        entry: Entry = response.meta[ENTRY]
+        try:
+            if "sitemap" not in entry.facts:
+                return await visit_page(self.run, self._offers, entry, response)
+            await visit_sitemap(self.run, self._offers, entry, response)
+        except (CrawlError, StoppingError) as error:
+            await self._record(entry, error)
+        except Exception as error:
+            logger.debug("Error while parsing %s", entry.url, exc_info=True)
+            failure = Failure(Reason.PARSE_ERROR, repr(error)[:300], transient=True)
+            await self._record(entry, HostFailedError(failure))
+        return None
+
+    async def failed(self, failure: TwistedFailure) -> None:
+        """Also gets what `process_response` raised, which `process_exception` never sees."""
+        assert failure.value is not None
+        await self._record(failure.request.meta[ENTRY], failure.value)  # type: ignore[attr-defined]
+
+    async def _record(self, entry: Entry, error: BaseException) -> None:
+        run = self.run
+        try:
+            if isinstance(error, CrawlError | SettledError | StoppingError):
+                raise error
+            if isinstance(error, HostFailedError):
+                await attempts.conclude(run, entry, error.failure)
+            else:
+                await attempts.fail(run, entry, classify(error, host_has_answered=True))
+        except CrawlError as fatal:
+            run.stop(ending.from_error(fatal))
+        except (SettledError, StoppingError):
+            pass
+
+
+def _use_credentials(settings: BaseSettings, options: Options) -> None:
+    """user:password@ in the start URL is HTTP auth, and stays out of every log and row."""
+    if options.credentials:
+        user, password = options.credentials
+        domain = site_of(options.start_url)[0]
+        auth = {"HTTPAUTH_USER": user, "HTTPAUTH_PASS": password, "HTTPAUTH_DOMAIN": domain}
+        settings.setdict(auth, "spider")

@@ -1,0 +1,1 @@
+"""The ledger: one record for each URL, in SQLite or Redis."""

@@ -1,0 +1,1 @@
+"""The ledger of a fleet, in Redis or a Redis Cluster."""

@@ -1,0 +1,176 @@
+-- One partition of the ledger. ARGV is the crawl's token, an operation and its arguments.
+local meta, urls, order, queued, unread, due, shelves, claims, items, links, html = unpack(KEYS)
+local ID, OUTCOME, REASON, SHELF, DEPTH, REFERRER = 1, 3, 4, 5, 6, 7
+local RANK, DOUBT, DUE, LINKED, COUNTED, FACTS = 8, 9, 10, 11, 12, 13
+
+if redis.call('HGET', meta, 'token') ~= ARGV[1] then
+  return redis.error_reply('VANISHED')
+end
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+local index_of = {queued = queued, unread = unread, waiting = due, leased = due}
+local counts = {}
+
+local function read(id)
+  local text = redis.call('HGET', urls, id)
+  return text and cjson.decode(text)
+end
+
+local function count(row, change)
+  local field = cjson.encode({row[OUTCOME], row[REASON], row[SHELF]})
+  counts[field] = (counts[field] or 0) + change
+end
+
+-- Stores a row in place of `old`. A waiting or leased row falls due in row[DUE] seconds.
+local function write(row, old)
+  local id, index = row[ID], index_of[row[OUTCOME]]
+  if old then
+    row[LINKED] = math.max(row[LINKED], old[LINKED])
+    row[COUNTED] = math.max(row[COUNTED], old[COUNTED])
+    count(old, -1)
+    local old_index = index_of[old[OUTCOME]]
+    if old_index and old_index ~= index then redis.call('ZREM', old_index, id) end
+    if old[SHELF] ~= '' then redis.call('ZREM', shelves, old[SHELF] .. '\0' .. id) end
+  else
+    redis.call('RPUSH', order, id)
+  end
+  count(row, 1)
+  if index then redis.call('ZADD', index, index == due and now + row[DUE] or row[RANK], id) end
+  if row[SHELF] ~= '' then redis.call('ZADD', shelves, 0, row[SHELF] .. '\0' .. id) end
+  row[DUE] = 0
+  local text = cjson.encode(row)
+  redis.call('HSET', urls, id, text)
+  return text
+end
+
+local function unfetched(row)
+  return row[OUTCOME] == 'queued' or (row[OUTCOME] == 'skipped' and row[DOUBT] > 0)
+end
+
+local operations = {}
+
+function operations.offer(rows)
+  for _, offered in ipairs(cjson.decode(rows)) do
+    local old = read(offered[ID])
+    if not old then
+      write(offered)
+    elseif unfetched(old) and (offered[DOUBT] < old[DOUBT] or offered[DEPTH] < old[DEPTH]) then
+      local row = {unpack(old)}
+      row[LINKED] = offered[LINKED]
+      if offered[DEPTH] < old[DEPTH] then
+        row[DEPTH], row[REFERRER] = offered[DEPTH], offered[REFERRER]
+      end
+      if offered[DOUBT] < old[DOUBT] then
+        for _, field in ipairs({RANK, OUTCOME, REASON, SHELF, FACTS, DOUBT}) do
+          row[field] = offered[field]
+        end
+      end
+      write(row, old)
+    elseif offered[LINKED] > old[LINKED] then
+      old[LINKED] = 1
+      redis.call('HSET', urls, old[ID], cjson.encode(old))
+    end
+  end
+  return 0
+end
+
+function operations.lease(source, wanted, max_rank, seconds)
+  local bound = source == 'waiting' and now or max_rank
+  local leased = {}
+  for _, id in ipairs(redis.call('ZRANGEBYSCORE', index_of[source], '-inf', bound, 'LIMIT', 0, wanted)) do
+    local old = read(id)
+    local row = {unpack(old)}
+    row[OUTCOME], row[DUE] = 'leased', tonumber(seconds)
+    table.insert(leased, write(row, old))
+  end
+  return leased
+end
+
+function operations.renew(ids, seconds)
+  for _, id in ipairs(cjson.decode(ids)) do
+    local row = read(id)
+    if row and row[OUTCOME] == 'leased' then redis.call('ZADD', due, now + seconds, id) end
+  end
+  return 0
+end
+
+function operations.adopt(text, force)
+  local row = cjson.decode(text)
+  local old = read(row[ID])
+  if old and not unfetched(old) then
+    local outcome = old[OUTCOME]
+    if force ~= '1' or outcome == 'page' or outcome == 'duplicate' or outcome == 'leased' then
+      return {0, cjson.encode(old)}
+    end
+  end
+  if old then row[DEPTH] = math.min(row[DEPTH], old[DEPTH]) end
+  return {1, write(row, old)}
+end
+
+function operations.settle(text, item, page_links, page_html)
+  local row = cjson.decode(text)
+  local old = read(row[ID])
+  if not old then return 0 end
+  if old[OUTCOME] ~= 'leased' and old[OUTCOME] ~= 'waiting' then
+    -- The same call again, after a lost reply, is no late acknowledgement.
+    return (old[OUTCOME] == row[OUTCOME] and old[FACTS] == row[FACTS]) and 1 or 0
+  end
+  write(row, old)
+  for key, value in pairs({[items] = item, [links] = page_links, [html] = page_html}) do
+    if value ~= '' then redis.call('HSET', key, row[ID], value) end
+  end
+  return 1
+end
+
+function operations.amend(rows, expected)
+  local amended = 0
+  for _, row in ipairs(cjson.decode(rows)) do
+    local old = read(row[ID])
+    if old and old[OUTCOME] == expected then
+      write(row, old)
+      amended = amended + 1
+    end
+  end
+  return amended
+end
+
+function operations.claim(digest, id)
+  if redis.call('HSETNX', claims, digest, id) == 1 then return id end
+  return redis.call('HGET', claims, digest)
+end
+
+function operations.get(id)
+  return redis.call('HGET', urls, id) or ''
+end
+
+function operations.shelved(shelf, after, limit)
+  local rows = {}
+  local from, to = '(' .. shelf .. '\0' .. after, '(' .. shelf .. '\1'
+  for _, member in ipairs(redis.call('ZRANGEBYLEX', shelves, from, to, 'LIMIT', 0, limit)) do
+    table.insert(rows, redis.call('HGET', urls, string.sub(member, #shelf + 2)))
+  end
+  return rows
+end
+
+function operations.tally()
+  return redis.call('HGETALL', meta)
+end
+
+local operation = ARGV[2]
+local result = operations[operation](unpack(ARGV, 3))
+if next(counts) then
+  for field, change in pairs(counts) do
+    if change ~= 0 and redis.call('HINCRBY', meta, field, change) == 0 then
+      redis.call('HDEL', meta, field)
+    end
+  end
+  redis.call('HINCRBY', meta, 'changes', 1)
+end
+
+-- With the result come the heads of the queues, so that workers know where to lease from.
+local function head(index, origin)
+  local first = redis.call('ZRANGE', index, 0, 0, 'WITHSCORES')[2]
+  return first and tostring(first - origin) or 'inf'
+end
+if not next(counts) and operation ~= 'lease' and operation ~= 'tally' then return {result} end
+return {result, head(queued, 0), head(unread, 0), head(due, now)}
