@@ -77,7 +77,7 @@ class PageHandler(AiohttpDownloadHandler):
         if request.meta.get("html_only") and not wanted:
             headers.pop("Content-Encoding", None)
             return Response(request.url, response.status, headers, flags=["download_stopped"])
-        sniff = request.meta.get("html_only") and media in UNKNOWN_TYPES
+        sniff = "html_only" in request.meta and media in UNKNOWN_TYPES
         body = await self._read_body(response, request, sniff and "Content-Encoding" not in headers)
         kind = HtmlResponse if media in HTML_TYPES else Response
         return kind(request.url, status=response.status, headers=headers, body=body)

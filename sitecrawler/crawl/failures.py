@@ -42,7 +42,7 @@ def classify(error: BaseException, host_has_answered: bool) -> Failure:
             transient = host_has_answered or cause.errno == socket.EAI_AGAIN
             return Failure(Reason.DNS_ERROR, detail, transient)
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return Failure(Reason.TLS_ERROR, cause.verify_message or detail, False)
+            return Failure(Reason.TLS_ERROR, getattr(causes[-1], "verify_message", detail), False)
     cut_tls = ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError
     if isinstance(causes[-1], ssl.SSLError) and not isinstance(causes[-1], cut_tls):
         return Failure(Reason.TLS_ERROR, detail, host_has_answered)

@@ -123,7 +123,7 @@ async def _judge(run: Run, entry: Entry, document: Document, links: list[str]) -
     if judgement.recheck and learner.enabled:
         await run.traps.teach(learner.start_recheck(judgement))
         if second := await _fetch_again(run, entry.url):
-            await run.traps.teach(learner.learn_recheck(entry.url, document, second))
+            await run.traps.teach(learner.learn_recheck(judgement, document, second))
         judgement = learner.judge(page)
     await run.traps.teach(learner.learn(judgement))
 

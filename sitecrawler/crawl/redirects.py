@@ -35,6 +35,8 @@ async def follow(run: Run, source: Entry, hop: Hop, fault: Reason) -> Entry | No
 
     source.facts["target"] = target.id
     source.conclude(Outcome.REDIRECT, Reason.REDIRECTED)
+    if hop["sets_cookie"] and len(hops) > 1:
+        await _reconsider_origin(run, source)
     if refusal := _refusal(run, source, target.url):
         _log(hops, refusal)
         source.reason = refusal
@@ -53,6 +55,16 @@ async def follow(run: Run, source: Entry, hop: Hop, fault: Reason) -> Entry | No
         return target
     await run.settle(source)
     return None
+
+
+async def _reconsider_origin(run: Run, member: Entry) -> None:
+    """A chain may fetch the cookie that its origin wanted, and then not go back there."""
+    first = member.facts["hops"][0]
+    if run.cookies.for_url(first["url"]).names != first["cookies"][0]:
+        origin = await run.ledger.get(id_in_chain(member, first["url"]))
+        if origin and "start" not in origin.facts:
+            origin.shelf = JOINED_CHAINS
+            await run.ledger.amend([origin], Outcome.REDIRECT)
 
 
 def id_in_chain(member: Entry, url: str) -> str:

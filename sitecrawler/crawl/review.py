@@ -101,9 +101,9 @@ async def _review_joined(run: Run, entry: Entry) -> None:
         return
     is_cycle = end is not None and end.outcome is Outcome.REDIRECT and len(path) < _LONGEST_WALK
     hops = entry.facts["hops"]
-    may_be_bounce = hops[-1]["status"] not in (301, 308) and any(map(sets_cookie, path[1:2]))
+    may_be_bounce = hops[-1]["status"] not in (301, 308) and any(map(sets_cookie, path[1:]))
     if "again" not in entry.facts and (may_be_bounce or (is_cycle and any(map(sets_cookie, path)))):
-        entry.facts.update(again=True, hops=hops[:-1])
+        entry.facts.update({"again": True, "hops": hops[:-1]})
         await requeue(run, [entry], Outcome.REDIRECT)
     elif is_cycle or (end and end.reason is Reason.REDIRECT_LOOP):
         await mark_chain(run, entry, hops, Reason.REDIRECT_LOOP)

@@ -21,7 +21,7 @@ class DedupPipeline(Component):
             original = await self.run.ledger.claim(adapter["content_hash"], entry.id)
             if original == entry.id:
                 return item
-            entry.facts.update(original=original, similarity=1.0)
+            entry.facts.update({"original": original, "similarity": 1.0})
             entry.conclude(Outcome.DUPLICATE, Reason.DUPLICATE_CONTENT)
             await close_visit(self.run, visit)
         raise DropItem(f"{Reason.DUPLICATE_CONTENT}: {entry.url}", log_level="DEBUG")

@@ -1,7 +1,7 @@
 """The order of the queue: breadth first, until one part of a site could starve the others."""
 
 _BREADTH_FIRST_URLS = 1000
-_URLS_A_ROUND = 4
+_URLS_A_ROUND = 2
 _LANES_KEPT = 5000
 
 

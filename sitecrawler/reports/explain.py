@@ -34,7 +34,7 @@ def explain(archive: Archive, text: str) -> list[str]:
 
 
 def _as_url(text: str, start_url: str) -> str:
-    if text.startswith("/") or text.startswith(("mailto:", "tel:")):
+    if text.startswith(("/", "mailto:", "tel:")):
         url = resolve(start_url, text)
     else:
         url = typed_url(text if "://" in text else f"{start_url.partition(':')[0]}://{text}")

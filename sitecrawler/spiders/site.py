@@ -23,7 +23,6 @@ from sitecrawler.items import Item
 from sitecrawler.log import logger
 from sitecrawler.options import Options
 from sitecrawler.policy.retry import Failure
-from sitecrawler.policy.scope import site_of
 from sitecrawler.reasons import Reason
 from sitecrawler.state.entry import Entry
 from sitecrawler.state.stores import is_shared, open_ledger
@@ -52,8 +51,8 @@ class SiteSpider(Spider):
 
     async def start(self) -> AsyncIterator[Any]:
         """The scheduler takes every request from the ledger, the first one too."""
-        for request in ():
-            yield request
+        return
+        yield
 
     async def parse(self, response: Response, **kwargs: Any) -> Item | None:
         entry: Entry = response.meta[ENTRY]
@@ -93,6 +92,6 @@ def _use_credentials(settings: BaseSettings, options: Options) -> None:
     """user:password@ in the start URL is HTTP auth, and stays out of every log and row."""
     if options.credentials:
         user, password = options.credentials
-        domain = site_of(options.start_url)[0]
+        domain = options.start_url.split("/")[2].removeprefix("www.")
         auth = {"HTTPAUTH_USER": user, "HTTPAUTH_PASS": password, "HTTPAUTH_DOMAIN": domain}
         settings.setdict(auth, "spider")

@@ -44,7 +44,8 @@ class Accounts:
         return self._by_name.get(name) or Account()
 
     def record(self, name: str, event: str) -> None:
-        account = self._by_name[name] = self._by_name.pop(name, None) or Account()
+        account = self._by_name.pop(name) if name in self._by_name else Account()
+        self._by_name[name] = account
         account.record(event)
         if len(self._by_name) > _ACCOUNTS_KEPT:
             del self._by_name[next(iter(self._by_name))]

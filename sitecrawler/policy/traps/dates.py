@@ -15,7 +15,7 @@ _SECONDS_A_MONTH = 2_629_746
 
 class Date(NamedTuple):
     month: int  # counted from year 0
-    is_day: bool
+    day: int  # 0 for a whole month
 
 
 def date_in(path: str, pairs: Sequence[str]) -> Date | None:
@@ -27,11 +27,10 @@ def date_in(path: str, pairs: Sequence[str]) -> Date | None:
     elif match := _YEAR_LAST.search(text):
         day, month, year = match.groups()
     elif match := _EPOCH.search(text):
-        return Date(1970 * 12 + int(match[1]) // _SECONDS_A_MONTH, False)
+        return Date(1970 * 12 + int(match[1]) // _SECONDS_A_MONTH, 0)
     else:
         return _from_parameters(path, pairs)
-    # Month views often name their first day.
-    return _date(int(year), int(month), is_day=int(day or 1) > 1)
+    return _date(int(year), int(month), int(day or 0))
 
 
 def _from_parameters(path: str, pairs: Sequence[str]) -> Date | None:
@@ -42,8 +41,8 @@ def _from_parameters(path: str, pairs: Sequence[str]) -> Date | None:
     small = [number for number in numbers if 1 <= number <= 31]
     if len(years) != 1 or not small:
         return None
-    return _date(years[0], min(small), is_day=len(small) > 1)
+    return _date(years[0], min(small), max(small) if len(small) > 1 else 0)
 
 
-def _date(year: int, month: int, is_day: bool) -> Date | None:
-    return Date(year * 12 + month - 1, is_day) if 1 <= month <= 12 else None
+def _date(year: int, month: int, day: int) -> Date | None:
+    return Date(year * 12 + month - 1, day) if 1 <= month <= 12 else None

@@ -14,11 +14,13 @@ from sitecrawler.policy.traps.leads import (
     account_of,
     describe_links,
     filter_signs,
+    is_appendage,
 )
 from sitecrawler.policy.traps.memory import Memory, Source, sign
 from sitecrawler.policy.traps.novelty import Appraiser, Volatile
 from sitecrawler.policy.traps.rules import copies_pattern, site_account
 from sitecrawler.policy.traps.shapes import Shape, shape_of
+from sitecrawler.policy.urls import url_id
 
 Events = list[tuple[str, str]]
 
@@ -28,6 +30,8 @@ _NUMBERED_PAGES = 100
 # Pages with only new numbers before one is fetched again, to see whether those stay put.
 _RECHECK_SUSPECT = 6
 _RECHECK_ANY = 400
+# The first pages show which numbers change all over the site.
+_PAGES_READ_THOROUGHLY = 12
 
 
 @dataclass(slots=True)
@@ -53,16 +57,22 @@ class Judgement:
         self.links = {url: shape_of(url) for url in page.links}
         # Under a growing path or a session's prefix, one relative src names ever new URLs.
         pictures = page.document.pictures
-        drifts = page.lead.get("grew") or any(part[0] == "/" for part in page.lead.get("parts", ()))
+        drifts = page.lead.get("grew") or any(
+            stamped and part[0] == "/" for part, stamped in page.lead.get("parts", {}).items()
+        )
         self.novelty = Appraiser(memory, volatile, page.id, self.shape).appraise(
-            page.document, self.links, pictures.values() if drifts else pictures
+            page.document,
+            self.links,
+            pictures.values() if drifts else pictures,
+            in_calendar="calendar" in page.lead,
+            thorough=accounts["all"].hits < _PAGES_READ_THOROUGHLY,
         )
         self.signs = self.novelty.signs
         self.events: Events = []
         self.recheck = ""  # the matter that a second fetch of this page would settle
         self.sample_of = page.lead.get("sample")
 
-        self._parts = sessions.suspect_parts(self.shape, self.links)
+        self._parts = sessions.suspect_parts(self.shape, page.lead.get("parts", {}), self.links)
         self.new_links = {url: link for url, link in self.links.items() if self._is_new(url, link)}
         self.result = self._result()
         self.leads = self._leads()
@@ -73,7 +83,7 @@ class Judgement:
     @property
     def source(self) -> Source:
         page = self._page
-        title = page.document.title[:80]
+        title = page.document.title[:120]
         return Source(page.id, self.shape.family, title, self.novelty.size, page.is_start)
 
     def _note(self, text: str) -> bool:
@@ -90,7 +100,9 @@ class Judgement:
         novelty, lead, accounts = self.novelty, self._page.lead, self._accounts
         outward = [link for link in self.new_links.values() if self._leads_outward(link)]
         rearranged = self._is_rearranged() and not outward
-        if novelty.words or novelty.numbers:
+        # All that "37 products" tells of a filtered list is its length.
+        only_counts = lead.get("kind") == Kind.FILTER and novelty.namesake and not novelty.pictures
+        if novelty.words or (novelty.numbers and not only_counts):
             return Yield.FRUITFUL
         # Only once in a row, or "not found" pages could go on suggesting each other.
         if novelty.listing and outward and "listed" not in lead:
@@ -98,7 +110,7 @@ class Judgement:
         families = [accounts[family] for family in {link.family for link in outward}]
         if any(family.paying for family in families):
             return Yield.PROMISING
-        if novelty.date_words and not (self.shape.date and self.shape.date.is_day):
+        if novelty.date_words and novelty.is_month:
             return Yield.PROMISING
         if "kind" not in lead or lead["kind"] in (Kind.FILTER, Kind.RETURN, Kind.GROWING):
             return Yield.BARREN
@@ -135,7 +147,10 @@ class Judgement:
         return granted
 
     def _copied(self) -> Source | None:
-        original = self.novelty.original
+        original, lead = self.novelty.original, self._page.lead
+        # A catch-all route's page may be too short to be recognised by anything but its title.
+        if not original and is_appendage(lead) and not self._accounts[self.shape.family].hits:
+            original = self.novelty.namesake
         return original if original and original.family != self.shape.family else None
 
     def _leads(self) -> dict[str, Lead]:
@@ -144,7 +159,8 @@ class Judgement:
             shape=self.shape,
             lead=self._page.lead,
             result=self.result,
-            is_copy=novelty.original is not None or not novelty.size,
+            is_calendar=novelty.is_calendar,
+            is_month=novelty.is_month,
             only_listing=not (novelty.words or novelty.numbers),
             has_new_words=novelty.words,
         )
@@ -163,7 +179,7 @@ class Judgement:
 
     def _charge(self) -> None:
         lead, family, events = self._page.lead, self.shape.family, self.events
-        if self.shape.date and not self.shape.date.is_day:
+        if self.novelty.is_month:
             events.append(("months", Event.GAIN))
         if self.novelty.words:
             events.append(("wording " + family, Event.GAIN))
@@ -183,6 +199,9 @@ class Judgement:
         elif (original := self._copied()) and not self._note(f"copy {copies} {original.id}"):
             events.append(("copies " + copies, Event.MISS))
             if self._note(f"copies {copies} {original.id}"):
+                events.append(("originals " + copies, Event.GAIN))
+            # Numbered versions of one page, or views of it, are no list's placeholders.
+            if self.novelty.echoes_number or url_id(self.shape.address) == original.id:
                 events.append(("originals " + copies, Event.GAIN))
         if paid and lead.get("kind") == Kind.FILTER:
             uncovered = sum(link.address != self.shape.address for link in self.new_links.values())
@@ -205,20 +224,32 @@ class Judgement:
                 if self._note(f"{agreed} {identity}"):
                     self.events.append((agreed, Event.GAIN))
             only_numbers_differ = not looks_new and self.novelty.numbers and not self.novelty.words
-            if only_numbers_differ and not self._accounts["rechecked " + agreed].tries:
+            if only_numbers_differ and not self._accounts["rechecked " + agreed].misses:
                 self.recheck = agreed
 
     def _consider_recheck(self) -> None:
         novelty, lead, family = self.novelty, self._page.lead, self.shape.family
+        if novelty.words:
+            for template in novelty.varying[:5]:
+                if self._note(f"varies {template} {family}"):
+                    self.events.append(("varies " + template, Event.GAIN))
         if novelty.words or not novelty.numbers:
             return
+        for template in novelty.varying:
+            name = "varies " + template
+            if self._accounts[name].hits >= 2 and not self._accounts["rechecked " + name].tries:
+                self.recheck = name
+                return
         copied = self._copied()
-        if not ("thin" in lead or "kind" in lead or (copied and not copied.is_start)):
+        is_copy = copied and not copied.is_start
+        if not ("thin" in lead or "kind" in lead or novelty.is_calendar or is_copy):
             return
-        suspect = novelty.ids or novelty.is_calendar or self._accounts["wording " + family].hits > 3
+        suspect = (
+            novelty.varying or novelty.is_calendar or self._accounts["wording " + family].hits > 3
+        )
         name = "numbers " + self.shape.section
         self.events.append((name, Event.GAIN))
-        rechecks = self._accounts["rechecked " + self.shape.section].tries
+        rechecks = self._accounts["rechecked " + self.shape.section].misses
         due = (_RECHECK_SUSPECT if suspect else _RECHECK_ANY) * 8**rechecks
         if self._accounts[name].hits >= due:
             self.recheck = self.shape.section

@@ -38,6 +38,7 @@ class Lead(TypedDict, total=False):
     via: str  # the account of the doubted page that it stands on
     place: int  # among the new links of its page
     turn: bool  # it turns a page of a list
+    calendar: bool  # it is another view of a calendar
     grew: bool  # its path extends its page's
     listed: bool  # its page had nothing new but link text
     thin: bool  # its page had no new wording
@@ -49,7 +50,8 @@ class PageFacts:
     shape: Shape
     lead: Lead
     result: Yield
-    is_copy: bool
+    is_calendar: bool
+    is_month: bool
     only_listing: bool
     has_new_words: bool
 
@@ -57,7 +59,13 @@ class PageFacts:
 _MOST_STEPS = 6
 _LONGEST_TURN = 200
 _FILTER_PANEL = 4
+_FEW_LINKS = 8
 _RANKS_A_FILTER = 200
+
+
+def is_appendage(lead: Lead) -> bool:
+    """One of a few links below its page, as relative links make, and no entry of a long list."""
+    return "grew" in lead and lead.get("place", 0) < _FEW_LINKS
 
 
 def account_of(lead: Lead) -> str:
@@ -85,7 +93,7 @@ def describe_links(
     own = page.shape
     kin = sum(link.family == own.family for link in new_links.values())
     filters = {url for url, link in links.items() if _recombines(own, link, is_known)}
-    if len(filters) < _FILTER_PANEL:
+    if len(filters) < _FILTER_PANEL or page.is_calendar:
         filters.clear()
     fruitful = page.result is Yield.FRUITFUL
     before = page.lead.get("doubt", 0) if page.result < Yield.PROMISING else 0
@@ -99,12 +107,14 @@ def describe_links(
     for url, link in links.items():
         lead = leads[url] = Lead()
         is_kin = link.family == own.family
-        if is_kin and kin <= _MOST_STEPS and _turns_page(own, link):
+        if is_kin and kin <= _MOST_STEPS and _turns_page(own, link, url in filters):
             lead["turn"] = True
         elif page.only_listing:
             lead["listed"] = True
-        if own.segments and link.extends(own):
+        if own.segments and _grows(own, link, page.lead):
             lead["grew"] = True
+        if page.is_calendar and (link.address == own.address or is_kin or "grew" in lead):
+            lead["calendar"] = True
         if url in parts:
             lead["parts"] = parts[url]
         if not page.has_new_words:
@@ -122,15 +132,17 @@ def describe_links(
             kind, pattern = Kind.FILTER, _filter_pattern(own, link)
         elif fruitful:
             continue
-        elif page.is_copy and page.lead.get("grew") and _grows(own, link):
+        elif page.result is Yield.BARREN and "grew" in page.lead and "grew" in lead:
             kind, pattern = Kind.GROWING, "/{...}/{name}"
-        elif link.date and anchor is not None and _is_period(link, "turn" in lead, has_months):
+        elif link.date and anchor is not None and _is_period(own, link, "turn" in lead, has_months):
             kind, pattern = Kind.PERIOD, link.family
+        elif page.is_calendar and not page.is_month and has_months:
+            kind, pattern = Kind.WIDE, link.family
         elif not link.date and ("turn" in lead or (is_kin and kin <= 2)):
             kind, pattern = Kind.STEP, link.family
         else:
             kind, pattern = Kind.WIDE, link.family
-        lead.update(kind=kind, pattern=pattern, doubt=doubt)
+        lead.update({"kind": kind, "pattern": pattern, "doubt": doubt})
         if kind is Kind.PERIOD and link.date and anchor is not None:
             lead["doubt"] = max(1, abs(link.date.month - anchor))
     return leads
@@ -146,7 +158,8 @@ def lane_of(page: Shape, new_links: Mapping[str, Shape]) -> Callable[[Shape], st
     def lane(link: Shape) -> str:
         if link.section != page.section:
             return ""
-        return link.section + (" chain" if sizes[link.family] == 1 else "")
+        is_chain = link.family == page.family and sizes[link.family] == 1
+        return f"chain {link.family}" if is_chain else link.section
 
     return lane
 
@@ -159,22 +172,31 @@ def delay_of(lead: Lead, link: Shape) -> int:
     return _RANKS_A_FILTER * max(1, filters - ("turn" in lead))
 
 
-def _turns_page(page: Shape, link: Shape) -> bool:
+def _turns_page(page: Shape, link: Shape, is_filter: bool) -> bool:
     change = stride(page, link)
     if change is None:
-        return link.address == page.address
+        return link.address == page.address and not is_filter
     return change <= _LONGEST_TURN or link.date is not None
 
 
-def _is_period(link: Shape, turns: bool, has_months: bool) -> bool:
-    """Days lead on only where there are no months to do it."""
-    return link.date is not None and (not link.date.is_day or (turns and not has_months))
+def _is_period(page: Shape, link: Shape, turns: bool, has_months: bool) -> bool:
+    """Months lead on, some of them named by one of their days. Days do where there are none."""
+    assert link.date
+    if not link.date.day:
+        return True
+    same_day = page.date and page.date.day == link.date.day
+    return turns and (bool(same_day) or link.date.day == 1 or not has_months)
 
 
-def _grows(page: Shape, link: Shape) -> bool:
-    """Below the page or, as a relative link without a final slash lands, below its folder."""
-    return len(link.segments) > len(page.segments) and (
-        link.segments[: len(page.segments) - 1] == page.segments[:-1]
+def _grows(page: Shape, link: Shape, page_lead: Lead) -> bool:
+    """Below the page or, once a path has begun to grow, below its folder."""
+    depth = len(page.segments)
+    if "grew" not in page_lead or page.address.endswith("/"):
+        return link.extends(page)
+    return (
+        len(link.segments) >= depth
+        and link.segments[: depth - 1] == page.segments[:-1]
+        and (len(link.segments) > depth or link.address.endswith("/"))
     )
 
 
@@ -183,11 +205,15 @@ def _recombines(page: Shape, link: Shape, is_known: Callable[[str], bool]) -> bo
         return False
     if link.address == page.address:
         return bool(link.pairs) and all(map(is_known, filter_signs(page, link)))
-    # /shop/red/large, where /shop/large is known too.
-    return (
-        len(page.segments) > 1
-        and link.segments[:-1] == page.segments
-        and is_known("child " + "/".join(link.segments[:-2] + link.segments[-1:]))
+    # /shop/red/large, where /shop/red and /shop/large are known.
+    return any(
+        len(page.segments) > root < len(link.segments) - 1
+        and link.segments[:root] == page.segments[:root]
+        and all(
+            is_known("child " + "/".join((*link.segments[:root], segment)))
+            for segment in link.segments[root:]
+        )
+        for root in (1, 2, 3)
     )
 
 

@@ -100,11 +100,14 @@ class Learner:
 
     def start_recheck(self, judgement: Judgement) -> bytes:
         """Counted before the page is fetched again, so that its neighbours do not follow suit."""
-        return self.learn_events([("rechecked " + judgement.recheck, Event.GAIN)])
+        return self.learn_events([("rechecked " + judgement.recheck, Event.MISS)])
 
-    def learn_recheck(self, url: str, first: Document, second: Document) -> bytes:
-        volatile = find_volatile(first, second, shape_of(url))
-        return self._teach({"events": [], "volatile": volatile}, [])
+    def learn_recheck(self, judgement: Judgement, first: Document, second: Document) -> bytes:
+        volatile = find_volatile(first, second, judgement.shape)
+        # A recheck that taught something does not put the next one off.
+        taught = volatile.keys() - self._volatile.keys()
+        events = [("rechecked " + judgement.recheck, Event.HIT)] if taught else []
+        return self._teach({"events": events, "volatile": volatile}, [])
 
     def absorb(self, lesson: bytes) -> None:
         self._apply(*unpack(lesson))

@@ -19,7 +19,7 @@ _CLOCK_OR_DATE = re.compile(
 )
 _YEAR = re.compile(r"19\d\d|20\d\d|2100")
 _SMALL = re.compile(r"\d\d?(?:[a-z]{1,2})?")
-_RANGE = re.compile(r"(?<![\d.,])(\d{1,9})\s*(?:-|–|—|\w{1,3}\s)\s*(\d{1,9})(?![.,]?\d)")
+_RANGE = re.compile(r"(?<![\w.,-])(\d{1,9})(?:\s*[-–—]\s*|\s+\w{1,3}\s+)(\d{1,9})(?![\w-]|[.,]\d)")
 _PAGE_SIZES = frozenset({5, 10, 12, 15, 20, 24, 25, 30, 40, 48, 50, 100})
 # A hint for pages that are not plainly a calendar's. Other languages go by position.
 _DATE_WORD = re.compile(
@@ -110,17 +110,17 @@ class Masker:
 
     def _date_places(self, words: list[str]) -> set[int]:
         hinted = {place for place, word in enumerate(words) if _DATE_WORD.fullmatch(word)}
-        if not hinted and not self._is_calendar:
-            return set()
-        places = set()
+        places: set[int] = set()
         for place, word in enumerate(words):
+            if word[0] > "9":
+                continue
             is_year = _YEAR.fullmatch(word)
             if not is_year and not _SMALL.fullmatch(word):
                 continue
             nearby = hinted.intersection(range(place - 2, place + 3))
             if nearby:
                 places |= nearby | {place}
-            elif self._is_calendar and is_year:
+            elif is_year and (self._is_calendar or _ends_in_day(words[max(0, place - 4) : place])):
                 places.update(range(place - _WORDS_BEFORE_A_YEAR, place + 1) if place else range(6))
             elif self._is_calendar and len(words) <= 6 and self._echoes_day(word):
                 places.update(range(place - 2, place + 3))
@@ -128,6 +128,18 @@ class Masker:
 
     def _echoes_day(self, word: str) -> bool:
         return _is_number(word) and int(word) in self._numbers
+
+
+def _ends_in_day(words: list[str]) -> bool:
+    """Whether these words, before a year, read like "3 März" or "3 de marzo de"."""
+    return (
+        bool(words)
+        and words[-1].isalpha()
+        and any(
+            _SMALL.fullmatch(word) and word[:2] <= "31" or word.isdigit() and len(word) == 1
+            for word in words[:-1]
+        )
+    )
 
 
 def _is_number(word: str) -> bool:

@@ -1,9 +1,10 @@
 """What a page brings that the crawl has not met."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 from sitecrawler.parsing.document import Document
 from sitecrawler.policy.traps.masking import Masked, Masker
@@ -20,7 +21,11 @@ _MOST_MASKED = 500
 # A page with this much is plainly new, and masking the rest would only cost time.
 _ENOUGH_NEW_WORDS = 12
 _SMALLEST_ORIGINAL = 80
+_SMALLEST_CHANGE = 100
+_SHORTEST_TOKEN = 12
 _MONTH_GRID = frozenset(map(str, range(1, 29)))
+_MOST_IDS = 10
+_ID_LIKE_DIGITS = re.compile(r"\d\w{2}")
 _ID_LIKE = re.compile(r"[a-z0-9]{5}|[.,]\d{3}")
 _NUMBER_OR_TOKEN = re.compile(r"[a-z]*\d[a-z\d]*", re.IGNORECASE)
 
@@ -29,11 +34,14 @@ _NUMBER_OR_TOKEN = re.compile(r"[a-z]*\d[a-z\d]*", re.IGNORECASE)
 class Novelty:
     words: bool = False  # wording or a picture never met
     numbers: bool = False  # known wording around new numbers or tokens
-    ids: bool = False  # and some of those could be request ids
+    pictures: bool = False  # some of those numbers name pictures
     listing: bool = False  # new link text, to pages of other families
     date_words: bool = False  # new words beside a date: a month's name, or an event's
     echoes_number: bool = False
     is_calendar: bool = False
+    is_month: bool = False
+    varying: list[str] = field(default_factory=list)  # templates with new id-like values
+    namesake: Source | None = None  # the first page with this title
     original: Source | None = None  # the page that this one nearly repeats
     similarity: float = 0.0
     size: int = 0  # of the text that is new as it stands
@@ -51,34 +59,49 @@ class Appraiser:
         self._shape = shape
         self._found = Novelty()
         self._volatile_met: Counter[str] = Counter()
+        self._boilerplate_of: defaultdict[int, int] = defaultdict(int)
         self._new_words = 0
 
     def appraise(
-        self, page: Document, links: Mapping[str, Shape], pictures: Iterable[str]
+        self,
+        page: Document,
+        links: Mapping[str, Shape],
+        pictures: Iterable[str],
+        in_calendar: bool,
+        thorough: bool,
     ) -> Novelty:
         found = self._found
-        found.is_calendar = self._shape.date is not None or page.blocks >= _MONTH_GRID
+        date = self._shape.date
+        found.is_month = page.blocks >= _MONTH_GRID or bool(date and not date.day)
+        found.is_calendar = found.is_month or in_calendar or date is not None
+        found.namesake = self._memory.source(self._memory.owner(sign("\0title " + page.title)) or 0)
+        has_new_title = self._note("title " + page.title)
         fresh, shared = self._sort_blocks(page)
-        self._find_original(page, shared)
+        link_texts = self._link_texts(page, links)
+        new_text = sum(len(block) for block in fresh if block not in link_texts)
+        self._find_original(page.title, shared, new_text)
         # "Revision 4 of Penguins" adds nothing to a copy of Penguins.
         repeated_title = found.original.title if found.original else ""
         mask = Masker(self._shape.key, found.is_calendar, repeated_title)
 
-        link_texts = self._link_texts(page, links)
-        for block in sorted(fresh, key=len, reverse=True)[:_MOST_MASKED]:
+        fresh.sort(key=len, reverse=True)
+        for block in fresh[:_MOST_MASKED]:
             link = link_texts.get(block)
             if link is None or link.extends(self._shape):
                 self._weigh(mask(block))
             elif link.family != self._shape.family and not found.listing:
                 found.listing = self._note("link " + " ".join(mask(block).words))
             if self._new_words >= _ENOUGH_NEW_WORDS:
+                short = (each for each in reversed(fresh) if _ID_LIKE_DIGITS.search(each))
+                for each in islice(short, _MOST_IDS if thorough else 0):
+                    self._weigh(mask(each))
                 break
         else:
-            if self._note("title " + page.title):
+            if has_new_title:
                 self._weigh(mask(page.title), "title ")
         for picture in pictures:
             if self._note(picture):
-                self._weigh(_masked_picture(picture))
+                found.pictures |= self._weigh(_masked_picture(picture))
         if found.original is None and (found.words or found.numbers):
             found.boilerplate = [item for items in shared.values() for item in items]
         return found
@@ -96,39 +119,49 @@ class Appraiser:
                 signs.append(item)
             elif owner > 0:
                 shared.setdefault(owner, {})[item] = len(block)
+            else:
+                self._boilerplate_of[-owner] += len(block)
         self._found.size = sum(map(len, fresh))
         return fresh, shared
 
-    def _find_original(self, page: Document, shared: dict[int, dict[int, int]]) -> None:
+    def _find_original(self, title: str, shared: dict[int, dict[int, int]], new: int) -> None:
+        """Also take from `shared` the text of a page that this one mostly repeats."""
         if not shared:
             return
         size, owner = max((sum(sizes.values()), owner) for owner, sizes in shared.items())
-        source, new = self._memory.source(owner), self._found.size
-        if source is None or size < max(_SMALLEST_ORIGINAL, 0.75 * source.size):
+        source, whole = self._memory.source(owner), size + self._boilerplate_of[owner]
+        if source is None or size < _SMALLEST_ORIGINAL or whole < 0.75 * source.size:
             return
-        # A site's first pages own its menus too, so a short page could pass for their copy.
-        if new <= 0.25 * size and (new <= 100 or source.title == page.title[: len(source.title)]):
+        # A site's first page owns its menus too, so a short page could pass for its copy.
+        same_title = bool(source.title) and set(source.title.split()) <= set(title.split())
+        if new <= 0.25 * size and (new <= _SMALLEST_CHANGE or same_title):
             self._found.original = source
-            self._found.similarity = 2 * size / (source.size + size + new)
+            self._found.similarity = min(2 * whole / (source.size + whole + new), 0.999)
+        elif new <= size and not source.is_start:
+            del shared[owner]
 
     @staticmethod
     def _link_texts(page: Document, links: Mapping[str, Shape]) -> dict[str, Shape]:
         return {page.links[url]: shape for url, shape in links.items() if url in page.links}
 
-    def _weigh(self, masked: Masked, kind: str = "") -> None:
+    def _weigh(self, masked: Masked, kind: str = "") -> bool:
+        """Say whether its numbers are new."""
         found = self._found
         found.echoes_number |= masked.echoed
         for word in masked.date_words:
             found.date_words |= self._note("date " + word)
         variables = self._steady_variables(masked)
         if not masked.words:
-            return
+            return False
         if self._note(f"{kind}template {masked.template}"):
             found.words = True
             self._new_words += len(masked.words)
         if variables and self._note(f"{kind}{masked.template} {variables}"):
             found.numbers = True
-            found.ids |= any(map(_ID_LIKE.search, variables))
+            if any(map(_ID_LIKE.search, variables)):
+                found.varying.append(masked.template[:100])
+            return True
+        return False
 
     def _steady_variables(self, masked: Masked) -> list[str]:
         name = volatile_name(masked, self._shape)
@@ -165,8 +198,11 @@ def pieces(blocks: Iterable[str]) -> list[str]:
 
 
 def volatile_name(masked: Masked, shape: Shape) -> str:
-    """A bare number is only known to be volatile in the family where it was seen to change."""
-    return masked.template if masked.template.strip("# ") else f"{masked.template} {shape.family}"
+    """A token with no words around it goes by its length, and a short number by its family."""
+    if masked.template.strip("# "):
+        return masked.template
+    length = sum(map(len, masked.variables))
+    return f"{masked.template} {length if length >= _SHORTEST_TOKEN else shape.family}"
 
 
 def find_volatile(
@@ -177,7 +213,8 @@ def find_volatile(
 
     def changed(page: Document, other: Document) -> list[Masked]:
         blocks = {*pieces(page.blocks), page.title} - {*pieces(other.blocks), other.title}
-        pictures = page.pictures.keys() - other.pictures.keys()
+        pictures = {*page.pictures, *page.pictures.values()}
+        pictures -= {*other.pictures, *other.pictures.values()}
         return [*map(mask, sorted(blocks)), *map(_masked_picture, sorted(pictures))][:_MOST_MASKED]
 
     after = {masked.template: masked for masked in changed(second, first)}

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sitecrawler.policy.traps.accounts import Accounts
-from sitecrawler.policy.traps.leads import Kind, Lead, account_of
+from sitecrawler.policy.traps.leads import Kind, Lead, account_of, is_appendage
 from sitecrawler.policy.traps.shapes import Shape
 from sitecrawler.reasons import Reason
 
@@ -49,7 +49,7 @@ def copies_pattern(shape: Shape) -> str:
 
 def hold_for(shape: Shape, lead: Lead, accounts: Accounts) -> Hold | None:
     if "kind" not in lead:
-        return _repeats(shape, accounts)
+        return _repeats(shape, lead, accounts)
     kind, pattern, name = Kind(lead["kind"]), lead["pattern"], account_of(lead)
     allowance, reason = _ALLOWANCES[kind]
     account, family = accounts[name], accounts[shape.family]
@@ -77,7 +77,7 @@ def hold_for(shape: Shape, lead: Lead, accounts: Accounts) -> Hold | None:
     return None
 
 
-def _repeats(shape: Shape, accounts: Accounts) -> Hold | None:
+def _repeats(shape: Shape, lead: Lead, accounts: Accounts) -> Hold | None:
     """Even a fruitful page's links stop once they keep repeating pages of another family.
 
     Stops the fortieth revision of an article. Spares a mirror, which copies each page once.
@@ -87,7 +87,9 @@ def _repeats(shape: Shape, accounts: Accounts) -> Hold | None:
     misses = accounts[name].misses
     if misses < _COPIES_OF_MANY:
         return None
-    if accounts["originals " + pattern].hits < 2 and misses < _COPIES_OF_ONE:
+    # Copies of one page may be a list's placeholders, which deserve more patience.
+    may_be_list = accounts["originals " + pattern].hits < 2 and not is_appendage(lead)
+    if may_be_list and misses < _COPIES_OF_ONE:
         return None
     evidence = f"{misses} such pages in a row repeated a page that they had already repeated"
     return Hold(Reason.REPEATED_CONTENT, pattern, evidence, name)

@@ -18,10 +18,14 @@ _PAGES_TO_AGREE = 3
 _MOST_PARTS = 4
 
 
-def suspect_parts(page: Shape, links: Mapping[str, Shape]) -> dict[str, Parts]:
-    values = {url: _values(link) for url, link in links.items()}
+def suspect_parts(page: Shape, own_parts: Parts, links: Mapping[str, Shape]) -> dict[str, Parts]:
+    # Where this page's own URL had a stamp, a segment as long is a token whatever it looks like.
+    lengths = {
+        (place, len(text)) for place, text in enumerate(page.segments) if own_parts.get(f"/{place}")
+    }
+    values = {url: _values(link, lengths) for url, link in links.items()}
     counts = Counter(value for found in values.values() for value in found)
-    own = _values(page)
+    own = _values(page, lengths)
     carriers = sum(bool(found) for found in values.values())
     stamps = {
         value
@@ -76,12 +80,13 @@ def idle_parts(shape: Shape, parts: Parts, accounts: Accounts) -> list[str]:
     return idle
 
 
-def _values(shape: Shape) -> list[tuple[str, str]]:
+def _values(shape: Shape, lengths: set[tuple[int, int]]) -> list[tuple[str, str]]:
     found = [
         (f"/{place}", text)
         for place, text in enumerate(shape.segments[:4])
-        if not text.isalpha() or len(text) >= 8
-        if is_opaque(text) or (place + 1 < len(shape.segments) and text[-1].isdigit())
+        if (place, len(text)) in lengths
+        or is_opaque(text)
+        or (place + 1 < len(shape.segments) and text[-1].isdigit())
     ]
     for pair in shape.pairs:
         name, _, value = pair.partition("=")

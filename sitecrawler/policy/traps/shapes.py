@@ -10,8 +10,9 @@ from sitecrawler.policy.urls import url_key
 _DIGITS = re.compile(r"\d+")
 _NUMBERED = re.compile(r"(?:[A-Za-z]+[-_.]?)?\d+(?:[-_.]\d+)*(?:\.[a-z]{2,5})?")
 _TOKEN = re.compile(r"[\w=.~+%()-]{6,}", re.ASCII)
-_CASE_FLIP = re.compile(r"[a-z][A-Z]")
+_CASE_FLIP = re.compile(r"[a-z](?=[A-Z])|(?<!^)[A-Z](?=[a-z]?[A-Z])")
 _DIGIT_FLIP = re.compile(r"\d[A-Za-z]")
+_DAY = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d")
 _SEGMENTS_SHOWN = 4
 
 
@@ -46,6 +47,7 @@ def shape_of(url: str) -> Shape:
     patterns = _segment_patterns(segments, bool(pairs))
     path_pattern = "/" + "/".join(patterns)
     names = sorted({name_of(pair) for pair in pairs})
+    date = date_in(path, pairs)
     return Shape(
         key=key,
         address=address,
@@ -54,13 +56,15 @@ def shape_of(url: str) -> Shape:
         path_pattern=path_pattern,
         family=f"{path_pattern}?{'&'.join(names)}" if names else path_pattern,
         section="/" + patterns[0] if patterns else "/",
-        date=date_in(path, pairs),
+        date=date,
     )
 
 
 def name_of(pair: str) -> str:
-    name, equals, _ = pair.partition("=")
-    return _DIGITS.sub("{n}", name) if equals and not is_opaque(name) else "{id}"
+    name, equals, value = pair.partition("=")
+    if not equals or is_opaque(name):
+        return "{id}"
+    return _DIGITS.sub("{n}", name) + ("={day}" if _DAY.fullmatch(value) else "")
 
 
 def is_opaque(text: str) -> bool:

@@ -1,0 +1,163 @@
+import itertools
+import signal
+import subprocess
+import sys
+
+from fixtures.commands import checked
+from fixtures.pages import page, tree
+from fixtures.server import Reply
+from fixtures.services import Redis, free_port, wait_until
+
+
+def start(shared, server, count, **options):
+    return [shared.start(server.url, feed=f"{n}.jsonl", **options) for n in range(count)]
+
+
+def finish(workers):
+    return [checked(worker.result()) for worker in workers]
+
+
+def test_a_worker_and_redis_are_killed_and_nothing_is_lost(serve, crawl, tmp_path):
+    server = serve(tree(3000, delay=0.02))
+    with Redis(tmp_path / "redis", "--appendonly", "yes") as redis:
+        crawl.redis_url = redis.url
+        victim, *others = start(crawl, server, 3, SITECRAWLER_LEASE_TIMEOUT=5)
+        wait_until(lambda: len(server.hits) > 700)
+        victim.kill()
+        wait_until(lambda: len(server.hits) > 1400)
+        redis.kill()
+        redis.start()
+        finish(others)
+        rows = crawl.table("pages")
+    assert len(rows) == len({row["url"] for row in rows}) == 3000
+    assert len(server.paths) < 3200
+
+
+def test_a_cluster_spreads_one_crawl_over_its_nodes(serve, crawl, cluster):
+    server = serve(tree(400, delay=0.05))
+    crawl.redis_url = cluster.url
+    finish(start(crawl, server, 2))
+    shares = [{row["url"] for row in crawl.feed(f"{n}.jsonl")} for n in range(2)]
+    assert all(shares) and len(shares[0]) + len(shares[1]) == len(server.paths) == 400
+    assert {row["url"] for row in crawl.table("pages")} == shares[0] | shares[1]
+
+    def nodes_in_use():
+        return sum(bool(node.client.keys(f"*{crawl.name}*")) for node in cluster.nodes)
+
+    assert nodes_in_use() >= 2
+    assert "finished" in crawl.command("status").out
+    crawl.command("report")
+    crawl.command("delete")
+    assert nodes_in_use() == 0
+    assert "has no crawl" in crawl.command("status", code=2).log
+
+
+def test_the_cap_is_exact_for_the_fleet(serve, shared):
+    server = serve(tree(500, fan=100, delay=0.1))
+    finish(start(shared, server, 3, max_pages=150))
+    assert len(server.paths) == len(shared.table("pages")) == 150
+
+
+def test_workers_obey_one_crawl_delay(serve, shared):
+    healthy = tree(16, fan=16)
+    server = serve(
+        lambda hit: "User-agent: *\nCrawl-delay: 0.3" if "robots" in hit.path else healthy(hit)
+    )
+    finish(start(shared, server, 3))
+    hits = server.page_hits
+    assert hits[-1].at - hits[0].at >= 0.29 * 15
+    assert min(b.at - a.at for a, b in itertools.pairwise(hits)) > 0.1
+
+
+def test_fleet_concurrency_and_retry_after_hold_for_all(serve, shared):
+    healthy, refused = tree(200, fan=200, delay=0.1), []
+
+    def site(hit):
+        if len(server.hits) != 150:
+            return healthy(hit)
+        refused.append(hit.at)
+        return Reply(status=429, headers={"Retry-After": 3})
+
+    server = serve(site)
+    finish(start(shared, server, 3, SITECRAWLER_FLEET_CONCURRENCY=5))
+    assert max(hit.open_requests for hit in server.hits) == 5
+    assert not [hit for hit in server.hits if refused[0] + 1 < hit.at < refused[0] + 2.9]
+
+
+def test_one_breaker_for_the_fleet(serve, shared):
+    healthy, failed = tree(400, fan=400, delay=0.1), []
+
+    def site(hit):
+        if len(server.hits) > 250 and (not failed or hit.at < failed[0].at + 4):
+            failed.append(hit)
+            return Reply(status=503)
+        return healthy(hit)
+
+    server = serve(site)
+    finish(start(shared, server, 3, RETRY_TIMES=1))
+    assert len(shared.table("pages")) == 400
+    assert sum(hit.at > failed[0].at + 1 for hit in failed) <= 4
+
+
+def test_workers_join_leave_and_wait_for_each_other(serve, shared):
+    held = Reply(page("home", "/more"), delay=60)
+    server = serve({"/": lambda hit: held if hit.nth == 1 else held.body, "/more": page("more")})
+    first = shared.start(server.url, feed=None, SITECRAWLER_LEASE_TIMEOUT=2)
+    wait_until(lambda: server.counts["/"])
+    second = shared.start(server.url)
+    wait_until(lambda: "Workers:  2" in shared.command("status").out)
+    assert "Give the same include" in shared.run(server.url, include="x", feed=None, code=2).log
+    assert "max_pages=5" in shared.run(server.url, max_pages=5, feed=None, code=2).log
+    assert "still has workers" in shared.command("delete", code=2).log
+    assert second.poll() is None and server.counts["/"] == 1, "a held lease is renewed"
+    first.send_signal(signal.SIGINT)
+    checked(first.result(), 3)
+    checked(second.result())
+    assert shared.titles() == ["home", "more"]
+
+
+def test_redis_that_stays_down_or_forgets(serve, crawl, tmp_path):
+    server = serve(tree(5000, delay=0.02))
+    with Redis(tmp_path / "redis") as redis:
+        crawl.redis_url = redis.url
+        worker = crawl.start(server.url)
+        wait_until(lambda: len(server.hits) > 50)
+        redis.client.flushall()
+        assert "vanished" in checked(worker.result(), 1).log
+        worker = crawl.start(server.url, SITECRAWLER_REDIS_TIMEOUT=1)
+        wait_until(lambda: len(server.hits) > 150)
+        redis.kill()
+        assert "stayed down" in checked(worker.result(), 3).log
+
+
+def test_passwords_work_and_reach_no_log(serve, crawl, tmp_path):
+    server = serve(tree(3))
+    with Redis(tmp_path / "redis", "--requirepass", "hunter2") as redis:
+        attempts = [
+            (f"redis://:hunter3@127.0.0.1:{redis.port}", 2, "password"),
+            (f"redis://:hunter2@127.0.0.1:{free_port()}", 2, "Cannot use Redis"),
+            (f"redis://:hunter2/x@127.0.0.1:{redis.port}", 2, "percent-encoded"),
+            (f"redis://:hunter2@127.0.0.1:{redis.port}/1", 0, "reached its end"),
+        ]
+        for crawl.redis_url, code, message in attempts:
+            log = crawl.run(server.url, "-L", "DEBUG", code=code).log
+            assert message in log and "hunter" not in log
+
+
+def test_html_need_not_be_stored(serve, shared, redis_server):
+    shared.run(serve(tree(3)).url, SITECRAWLER_STORE_HTML=False)
+    assert not redis_server.client.keys(f"*{shared.name}*:html")
+    log = shared.command("export", "pages", "-O", "x.csv", "-a", "content=text", code=2).log
+    assert "SITECRAWLER_STORE_HTML" in log and not (shared.folder / "x.csv").exists()
+
+
+def test_without_the_extra_only_redis_url_is_refused(serve, tmp_path):
+    script = (
+        "import sys; sys.modules.update(redis=None, scrapy_redis=None);"
+        "from sitecrawler.cli import main; main()"
+    )
+    command = [sys.executable, "-c", script, serve(tree(3)).url]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 0
+    command += ["-s", "REDIS_URL=redis://127.0.0.1:1"]
+    refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert refused.returncode == 2 and "pip install '.[redis]'" in refused.stderr

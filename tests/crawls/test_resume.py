@@ -1,0 +1,128 @@
+import resource
+import signal
+import sqlite3
+from contextlib import closing
+from xml.etree import ElementTree
+
+import pytest
+
+from fixtures.commands import checked, crawl_with_kills
+from fixtures.pages import page, tree
+from fixtures.server import Reply, redirect
+from fixtures.services import wait_until
+
+
+def test_five_kills_lose_nothing(serve, tmp_path):
+    rows, most_repeats = crawl_with_kills(tmp_path, serve(tree(3000)), seed=0, pages=3000)
+    assert len(rows) == len({row["url"] for row in rows}) == 3000
+    assert most_repeats <= 100
+
+
+def test_ctrl_c_then_the_whole_crawl_in_every_format(serve, crawl):
+    server = serve(tree(300, delay=0.02))
+    process = crawl.start(server.url)
+    wait_until(lambda: len(server.hits) > 50)
+    process.send_signal(signal.SIGINT)
+    assert "to resume" in checked(process.result(), 3).log
+    assert 0 < len(crawl.feed()) < 300
+    for _ in ("resumed", "already finished"):
+        crawl.run(server.url, "-O", "pages.csv", "-O", "pages.json", "-O", "pages.xml")
+        assert len(crawl.feed()) == len(crawl.feed("pages.csv")) == 300
+        assert len(crawl.feed("pages.json")) == 300
+        assert len(ElementTree.parse(crawl.folder / "pages.xml").getroot()) == 300
+    assert len(server.paths) == 300
+
+
+def test_the_cap_survives_a_kill(serve, crawl):
+    server = serve(tree(1000))
+    crawl.kill_after(server, 200, max_pages=400)
+    crawl.run(server.url, max_pages=400)
+    assert len(crawl.feed()) == 400
+
+
+def test_attempts_chains_and_cookies_survive_a_kill(serve, crawl):
+    def end(hit):
+        return Reply(page(hit.headers.get("Cookie", "no cookie")), delay=30 * (hit.nth == 1))
+
+    server = serve(
+        {
+            "/": Reply(page("home", "/a", "/bad"), headers={"Set-Cookie": "who=me"}),
+            "/a": redirect("/b"),
+            "/b": redirect("/end"),
+            "/end": end,
+            "/bad": lambda hit: Reply(status=500, delay=30 * (hit.nth == 3)),
+        }
+    )
+    process = crawl.start(server.url)
+    wait_until(lambda: server.counts["/bad"] == 3)
+    wait_until(lambda: "Attempt 2" in crawl.command("explain", "/bad").out)
+    process.kill()
+    process.result()
+    crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.01)
+    assert {row["title"]: row["redirects"] for row in crawl.feed()} == {"home": 0, "who=me": 2}
+    assert (server.counts["/a"], server.counts["/bad"]) == (1, 6)
+
+
+def test_appending_to_a_feed_is_refused(serve, crawl):
+    server = serve(tree(3))
+    crawl.run(server.url, "-o", "pages.json", feed=None)
+    assert "Use -O" in crawl.run(server.url, "-o", "pages.json", feed=None, code=2).log
+    assert len(crawl.feed("pages.json")) == 3
+
+
+def test_a_second_process_is_refused_while_readers_are_welcome(serve, crawl):
+    server = serve({"/": page("home", "/slow"), "/slow": Reply(delay=60)})
+    process = crawl.start(server.url)
+    wait_until(lambda: server.counts["/slow"])
+    assert "Another process" in crawl.run(server.url, code=2).log
+    assert "running" in crawl.command("status").out
+    assert len(crawl.table("pages")) == 1
+    process.terminate()
+    checked(process.result(), 3)
+    assert "stopped" in crawl.command("status").out
+
+
+def newer(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 99")
+
+
+def scribbled(path):
+    with path.open("r+b") as file:
+        file.seek(8192)
+        file.write(b"\xff" * 20_000)
+
+
+@pytest.mark.parametrize(
+    ("harm", "options", "message"),
+    [
+        (None, {"start_url": "http://127.0.0.1:1"}, "Give the same start_url"),
+        (None, {"exclude": "x"}, "Give the same exclude"),
+        (None, {"css_name": "h1::text"}, "Give the same css_name"),
+        (newer, {}, "format version 99"),
+        (scribbled, {}, "is damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:30_000]), {}, "is damaged"),
+        (lambda path: path.write_text("not a database " * 99), {}, "is damaged"),
+    ],
+)
+def test_a_crawl_that_cannot_go_on_is_left_alone(serve, crawl, harm, options, message):
+    server = serve(tree(3))
+    crawl.run(server.url)
+    ledger = crawl.folder / crawl.name / "ledger.sqlite"
+    if harm:
+        harm(ledger)
+    before, requests = ledger.read_bytes(), len(server.hits)
+    assert message in crawl.run(server.url, code=2, **options).log
+    assert (ledger.read_bytes(), len(server.hits), len(crawl.feed())) == (before, requests, 3)
+
+
+def test_a_full_disk_keeps_what_was_committed(serve, crawl):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
+
+    server = serve(tree(1000))
+    log = crawl.run(server.url, feed=None, popen={"preexec_fn": limit_file_size}, code=1).log
+    assert "Cannot write the ledger" in log
+    assert 0 < len(crawl.table("pages")) < 1000
+    crawl.run(server.url)
+    assert len({row["url"] for row in crawl.feed()}) == len(crawl.feed()) == 1000

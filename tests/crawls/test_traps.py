@@ -1,0 +1,92 @@
+import pytest
+
+from fixtures.pages import page, prose
+from fixtures.traps import KINDS, generate
+
+SEED = 1000
+
+
+def check(name, site):
+    assert not site.missing
+    if name == "maze":
+        assert site.complete_at <= 4000
+    else:
+        assert site.requests <= site.budget
+
+
+@pytest.mark.parametrize("name", [*KINDS, "mixture"])
+def test_every_real_page_within_the_budget(serve, either, name):
+    site = generate(name, SEED)
+    either.run(serve(site).url, max_pages=4000 if name == "maze" else 100_000)
+    check(name, site)
+
+
+def test_workers_share_what_they_learn(serve, shared):
+    site = generate("session_parameter", SEED)
+    server = serve(site)
+    workers = [shared.start(server.url, feed=None) for _ in range(2)]
+    assert [worker.result().code for worker in workers] == [0, 0]
+    check("session_parameter", site)
+
+
+def test_what_is_learned_survives_a_kill(serve, crawl):
+    site = generate("calendar", SEED)
+    server = serve(site)
+    crawl.kill_after(server, 200)
+    crawl.run(server.url)
+    assert not site.missing and site.requests <= site.budget + 100
+
+
+def empty_after_three(hit):
+    if not hit.path.startswith("/list"):
+        return page("home", "/list?page=1") if hit.path == "/" else None
+    number = int(hit.path.partition("=")[2])
+    text = prose(number) if number <= 3 else f"Nothing here. Request {hit.at}"
+    return f"<title>List</title><p>{text}</p><a href='?page={number + 1}'>next</a>"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"SITECRAWLER_TRAP_EXEMPT": "/list?page"},
+        {"SITECRAWLER_TRAP_EXEMPT": r"nothing page=\d+"},
+        {"SITECRAWLER_TRAPS_ENABLED": False},
+    ],
+)
+def test_a_decision_is_recorded_and_can_be_overruled(serve, either, setting):
+    server = serve(empty_after_three)
+    either.run(server.url)
+    [trap] = either.table("traps")
+    [held] = [row for row in either.table("skipped") if row["family"]]
+    assert (trap["pattern"], trap["held_back"], trap["examples"]) == (
+        "/list?page",
+        1,
+        [held["url"]],
+    )
+    assert trap["requests"] >= 30 and "nothing new" in trap["evidence"]
+    assert (held["reason"], held["family"]) == ("barren_chain", "/list?page")
+    assert "SITECRAWLER_TRAP_EXEMPT=/list?page" in either.command("explain", held["url"]).out
+    log = either.run(server.url, max_pages=150, **setting).log
+    assert len(set(server.paths)) == 150
+    assert "New content has collapsed" in log
+
+
+def test_near_duplicates_are_recorded_and_stay_in_the_feed(serve, either):
+    text = prose("article", 300)
+    changed = text.replace(text.split()[150], "changed")
+    server = serve(
+        {
+            "/": page("home", "/a", "/other"),
+            "/a": f"<title>A</title><p>{text}</p><a href=/b>b</a>",
+            "/b": f"<title>A</title><p>{changed}</p><a href=/b>b</a>",
+            "/other": page("other"),
+        }
+    )
+    either.run(server.url)
+    [row] = either.table("duplicates")
+    assert (row["url"], row["original"], row["kind"]) == (
+        server.url + "/b",
+        server.url + "/a",
+        "near",
+    )
+    assert 0.8 < row["similarity"] < 1 and len(either.feed()) == 4

@@ -1,0 +1,36 @@
+import gzip
+import random
+from xml.sax.saxutils import escape
+
+import pytest
+
+from fixtures.pages import urlset
+from sitecrawler.parsing.sitemaps import SitemapTooLargeError, parse_sitemap
+
+
+def parse(body, limit=10**6):
+    return parse_sitemap(body, "http://site.test/sitemap.xml", limit)
+
+
+def test_every_way_of_saving_a_sitemap_gives_its_urls():
+    rng = random.Random(1)
+    for _ in range(300):
+        urls = [f"http://site.test/é{rng.random()}?a=1&copy=2" for _ in range(rng.randint(1, 5))]
+        write = rng.choice([escape, str, "<![CDATA[{}]]>".format])
+        space = rng.choice(["", " ", "\r\n\t"])
+        text = rng.choice(
+            [urlset(space + write(url) + space for url in urls), f"{space}\n".join(urls)]
+        )
+        body = (space + text).encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
+        assert parse(rng.choice([bytes, gzip.compress])(body)).pages == urls
+
+
+def test_images_and_comments_are_no_pages():
+    body = b"<s:urlset><s:loc>/a</s:loc><image:loc>/i</image:loc><!-- <s:loc>/old</s:loc> -->"
+    assert parse(body).pages == ["/a"]
+    assert parse(b"<html><body>\nhttp://site.test/a\n") is None
+
+
+def test_the_limit_holds_after_unpacking():
+    with pytest.raises(SitemapTooLargeError):
+        parse(gzip.compress(b" " * 600) * 2, limit=1000)

@@ -1,0 +1,63 @@
+import pytest
+from scrapy.utils.defer import deferred_f_from_coro_f
+
+from fixtures.pages import page
+from fixtures.traps import KINDS, generate
+from fixtures.traps.offline import crawl_offline
+from sitecrawler.parsing.document import parse_document
+from sitecrawler.policy.traps import memory
+from sitecrawler.policy.traps.judgement import Fetched
+from sitecrawler.policy.traps.leads import Yield
+from sitecrawler.policy.traps.learner import Learner
+from sitecrawler.policy.traps.masking import Masker
+
+
+@pytest.mark.parametrize("name", [name for name in KINDS if name != "maze"])
+@pytest.mark.parametrize("seed", [2000, 2001])
+@deferred_f_from_coro_f
+async def test_every_real_page_within_the_budget(name, seed):
+    site = generate(name, seed)
+    run = await crawl_offline(site)
+    assert run.ending.reason == "finished"
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize(
+    ("path", "block", "left"),
+    [
+        ("list?page=57", "Page 57, results 561–570, at 12:00:03", "results at"),
+        ("list?offset=560", "Seite 57", "seite"),
+        ("x", "Fri, 25 Dec 2026 10:00:00 GMT", "gmt"),
+        ("x", "Montag, 3. März 2031", ""),
+        ("find?q=caf%C3%A9", "No results for café", "no results for"),
+        ("item/12", "Price 12.50, 300 mm", "price 12.50 300 mm"),
+        ("item/5", "Price 1999", "price 1999"),
+    ],
+)
+def test_masking(path, block, left):
+    assert " ".join(Masker(f"http://site.test/{path}", False)(block).words) == left
+
+
+def judge(learner, name, page_id):
+    document = parse_document(page(name).encode(), "http://site.test/x", "text/html", 100)
+    return learner.judge(Fetched(page_id, "http://site.test/x", {}, document, []))
+
+
+def test_lessons_and_snapshots_give_another_learner_the_same_mind():
+    teacher, pupil, heir = Learner(), Learner(), Learner()
+    pupil.absorb(teacher.learn(judge(teacher, "a", "first")))
+    heir.restore(pupil.snapshot())
+    for learner in (teacher, pupil, heir):
+        assert judge(learner, "a", "second").result is Yield.BARREN
+        assert judge(learner, "a", "first").result is Yield.FRUITFUL, "a page done twice"
+    assert heir.snapshot() == teacher.snapshot()
+
+
+def test_memory_is_bounded_and_keeps_what_recurs(monkeypatch):
+    monkeypatch.setattr(memory, "_SIGNS_A_GENERATION", 100)
+    kept, source = memory.Memory(), memory.Source("id", "", "", 0, False)
+    kept.learn(source, [0], [])
+    for start in range(1, 5000, 10):
+        assert kept.owner(0)
+        kept.learn(source, range(start, start + 10), [])
+    assert 100 <= sum(kept.owner(item) is not None for item in range(5000)) <= 230

@@ -1,0 +1,49 @@
+import random
+
+import pytest
+
+from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.urls import url_key
+
+
+def test_spellings_of_one_url_share_a_key():
+    rng = random.Random(1)
+    for _ in range(500):
+        pairs = [
+            f"{name}={rng.choice(['1', 'a+b', '%C3%A9', ''])}" for name in rng.sample("abcdef", 3)
+        ]
+        key = url_key("http://site.test/~x?" + "&".join(pairs))
+        pairs += rng.sample(["utm_source=x", "gclid=1", "", "PHPSESSID=9"], 2)
+        rng.shuffle(pairs)
+        query = "&".join(pairs).replace("+", "%20").replace("%C3%A9", "%c3%a9")
+        assert url_key(f"http://site.test/%7e%78;jsessionid=1?{query}") == key == url_key(key)
+
+
+def test_what_a_server_may_tell_apart_stays_apart():
+    paths = ["a/b", "A/b", "a/b/", "a%2Fb", "a//b", "a/b?x", "a/b?x=", "a/b?sid=1", "a/b?ref=1"]
+    paths += ["?a=1&a=2", "?a=2&a=1", "?a=1%26a=2", "?a=%2B", "?a=+"]
+    assert len({url_key(f"http://site.test/{path}") for path in paths}) == len(paths)
+
+
+@pytest.mark.parametrize(
+    ("url", "plain", "with_subdomains"),
+    [
+        ("https://site.test/", True, True),
+        ("http://www.site.test:443/", True, True),
+        ("http://a.b.site.test/", False, True),
+        ("http://site.test:8080/", False, False),
+        ("http://evilsite.test/", False, False),
+        ("http://site.test.evil.test/", False, False),
+        ("http://[::1]/", False, False),
+    ],
+)
+def test_scope(url, plain, with_subdomains):
+    assert (url in Scope("http://www.site.test/", False)) is plain
+    assert (url in Scope("http://www.site.test/", True)) is with_subdomains
+
+
+def test_the_include_for_a_folder():
+    assert (
+        Scope("http://site.test/v1.2/a.html", False).folder_pattern() == r"^https?://[^/]+/v1\.2/"
+    )
+    assert Scope("http://site.test/a.html", False).folder_pattern() is None

@@ -1,0 +1,32 @@
+import pytest
+
+from fixtures.commands import Crawl
+from fixtures.demo import demo_site
+from fixtures.pages import page
+from fixtures.server import Server
+
+HOSTILE = "=1+1 </td><img src=x onerror=alert(1)><script>alert(2)</script> [red]é\x1b]0;x\x07"
+
+
+@pytest.fixture(scope="session")
+def crawled(tmp_path_factory):
+    """The demo site, and two pages that attack whatever shows them."""
+    demo, text = demo_site(), HOSTILE.replace("<", "&lt;")
+    links = [
+        ("/gone", text),
+        ("javascript:alert(3)", "x"),
+        ("http://[\x1b[31m", "bad"),
+        "/hostile2",
+    ]
+
+    def site(hit):
+        if hit.path.startswith("/hostile"):
+            return page(text, *links, body=f"<b>{hit.path}</b>")
+        return demo(hit) + "<a href=/hostile></a>" if hit.path == "/" else demo(hit)
+
+    crawl = Crawl(tmp_path_factory.mktemp("crawled"))
+    with Server(site) as server:
+        options = {"css_bold": "b::text", "css_never": "blink", "SITECRAWLER_RETRY_DELAY": 0.01}
+        crawl.log = crawl.run(server.url, "-O", "pages.csv", **options).log
+    crawl.url, crawl.hostile = server.url, HOSTILE
+    return crawl

@@ -1,0 +1,62 @@
+import contextlib
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from fixtures.pages import page, tree
+from fixtures.server import Reply, redirect
+
+
+def pausing(hit):
+    if (hit.path, hit.nth) == ("/p/9", 1):
+        return Reply(status=429, headers={"Retry-After": 2})
+    return tree(20)(hit)
+
+
+def test_a_terminal_gets_one_live_display(serve, tmp_path):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "sitecrawler", serve(pausing).url]
+    process = subprocess.Popen(
+        command, cwd=tmp_path, stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    )
+    os.close(theirs)
+    screen = b""
+    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while chunk := terminal.read(4096):
+            screen += chunk
+    assert process.wait() == 0
+    for part in (b"queue", b"traps", b"asked for a pause", b"\x1b[2K", b"20 pages in"):
+        assert part in screen
+    assert b"Progress:" not in screen
+
+
+def test_a_log_gets_a_periodic_line(serve, crawl):
+    log = crawl.run(serve(pausing).url, LOGSTATS_INTERVAL=0.3).log
+    assert "Progress: pages " in log and "paused: " in log and "\x1b" not in log
+
+
+LINKS = [f"/{name}" for name in "abcdef"]
+
+
+@pytest.mark.parametrize(
+    ("site", "warning"),
+    [
+        ({"/": "<title>App</title><div id=root></div><script src=app.js></script>"}, "JavaScript"),
+        ({"/": page("home", *LINKS), **dict.fromkeys(LINKS, Reply(status=403))}, "bot wall"),
+        ({"/": "<title>Just a moment...</title><script></script>"}, "bot wall"),
+        (
+            {
+                "/": page("home", *LINKS),
+                **dict.fromkeys(LINKS, redirect("/in")),
+                "/in": "<input type=password>",
+            },
+            "sign-in page",
+        ),
+    ],
+)
+def test_a_result_that_is_probably_not_the_site(serve, crawl, site, warning):
+    assert warning in crawl.run(serve(site).url).log
+    assert warning in crawl.command("status").out
