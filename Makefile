@@ -23,19 +23,27 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 # make bench [NAME=speed|scale|traps|fleet|limits|kills|content]
-bench: .venv/installed-dev
+bench: .venv/installed-dev .venv/crawlee/installed
 	@fixtures/get-programs redis-server nginx wget2 docs
-	$(BIN)/pip install -q -r benchmarks/requirements.txt
+	$(BIN)/pip install -q resiliparse trafilatura
 	$(BIN)/python -m benchmarks.$(or $(NAME),speed) $(ARGS)
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
+# Apart, because itemadapter would import the pydantic that it brings, and slow every start.
+.venv/crawlee/installed: | .venv/pyvenv.cfg
+	$(PYTHON) -m venv .venv/crawlee
+	.venv/crawlee/bin/pip install -q 'crawlee[parsel]'
+	@touch $@
+
 .venv/installed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install -q -e .
+	@$(BIN)/python -m compileall -q sitecrawler
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install -q -e '.[dev]'
+	@$(BIN)/python -m compileall -q sitecrawler
 	@touch $@ .venv/installed

@@ -1,5 +1,6 @@
 """`sitecrawler`: Scrapy's command line with this project's settings, in any folder."""
 
+import gc
 import os
 import re
 import sys
@@ -19,6 +20,7 @@ def expand(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "sitecrawler.settings"
+    gc.set_threshold(100_000)  # importing makes many objects and no garbage
     from scrapy.cmdline import execute
 
     execute(["sitecrawler", *expand(sys.argv[1:])])

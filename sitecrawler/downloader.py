@@ -13,6 +13,5 @@ class PoliteDownloader(Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if run := run_of(crawler):
-            send = partial(run.traffic.send, download=self.handlers.download_request_async)
-            self.handlers.download_request_async = send  # type: ignore[method-assign]
+        send = partial(run_of(crawler).traffic.send, download=self.handlers.download_request_async)
+        self.handlers.download_request_async = send  # type: ignore[method-assign]

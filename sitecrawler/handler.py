@@ -11,24 +11,53 @@ from typing import ClassVar, cast
 import aiohttp
 import yarl
 from scrapy import Request, exceptions, signals
+from scrapy.core.downloader.handlers import DownloadHandlerProtocol
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler, _ClientResponse
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.utils._download_handlers import check_stop_download, make_response
 
-from sitecrawler.parsing.media import HTML_TYPES, SNIFF_SIZE, UNKNOWN_TYPES, is_html, media_type
+from sitecrawler.parsing.media import (
+    HTML_TYPES,
+    SNIFF_SIZE,
+    UNKNOWN_TYPES,
+    gunzip,
+    is_html,
+    media_type,
+)
 
 _LONGEST_HEADER = 128 * 1024
+_MOST_HEADERS = 1000
 
 
 class PageHandler(AiohttpDownloadHandler):
     experimental: ClassVar[bool] = False
+    lazy = True
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._connect_timeout = crawler.settings.getfloat("SITECRAWLER_CONNECT_TIMEOUT", 10)
         # aiohttp would repeat a dropped request at once, uncounted and unpaced.
         self._session._retry_connection = False
+        self._lenient: DownloadHandlerProtocol | None = None
+
+    async def download_request(self, request: Request) -> Response:
+        try:
+            return await super().download_request(request)
+        except exceptions.DownloadFailedError as error:
+            if type(error.__cause__) is not aiohttp.ClientResponseError:
+                raise
+        # aiohttp refuses sloppy headers that browsers take, and that Scrapy's own handler takes.
+        if self._lenient is None:
+            from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
+
+            self._lenient = HTTP11DownloadHandler.from_crawler(self.crawler)
+        return await self._lenient.download_request(request)
+
+    async def close(self) -> None:
+        await super().close()
+        if self._lenient:
+            await self._lenient.close()
 
     @asynccontextmanager
     async def _make_request(
@@ -46,6 +75,7 @@ class PageHandler(AiohttpDownloadHandler):
                 proxy=self._extract_proxy_url_with_creds(request),
                 max_line_size=_LONGEST_HEADER,
                 max_field_size=_LONGEST_HEADER,
+                max_headers=_MOST_HEADERS,
             ) as response:
                 yield cast(_ClientResponse, response)
         except aiohttp.ConnectionTimeoutError as error:
@@ -79,6 +109,12 @@ class PageHandler(AiohttpDownloadHandler):
             return Response(request.url, response.status, headers, flags=["download_stopped"])
         sniff = "html_only" in request.meta and media in UNKNOWN_TYPES
         body = await self._read_body(response, request, sniff and "Content-Encoding" not in headers)
+        # With no length to go by, only the gzip itself shows that a connection closed too soon.
+        is_framed = "Content-Length" in headers or "Transfer-Encoding" in headers
+        if not is_framed and "Content-Encoding" in headers and "truncate_at" not in request.meta:
+            limit = request.meta.get("download_maxsize", self._default_maxsize) or 2**40
+            if not gunzip(body, limit)[1]:
+                raise exceptions.ResponseDataLossError("the body was cut off")
         kind = HtmlResponse if media in HTML_TYPES else Response
         return kind(request.url, status=response.status, headers=headers, body=body)
 

@@ -16,7 +16,6 @@ class FleetScheduler(LedgerScheduler, Scheduler):  # type: ignore[misc]
 
     def __init__(self, crawler: Crawler) -> None:
         LedgerScheduler.__init__(self, crawler)
-        assert self._run
         ledger = self._run.ledger
         assert isinstance(ledger, RedisLedger)
         Scheduler.__init__(self, ledger.connection, persist=True, dupefilter=ledger.dupefilter)

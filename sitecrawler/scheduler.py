@@ -39,11 +39,11 @@ class LedgerScheduler(BaseScheduler):
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def open(self, spider: Spider) -> Deferred[None] | None:
-        return deferred_from_coro(self._open(self._run)) if self._run else None
+    def open(self, spider: Spider) -> Deferred[None]:
+        return deferred_from_coro(self._open(self._run))
 
-    def close(self, reason: str) -> Deferred[None] | None:
-        return deferred_from_coro(self._close(self._run, reason)) if self._run else None
+    def close(self, reason: str) -> Deferred[None]:
+        return deferred_from_coro(self._close(self._run, reason))
 
     def enqueue_request(self, request: Request) -> bool:
         self._ready.append(request)
@@ -54,7 +54,7 @@ class LedgerScheduler(BaseScheduler):
 
     def has_pending_requests(self) -> bool:
         """A run ends itself, since other workers may yet give it work."""
-        return bool(self._ready or self._run)
+        return True
 
     async def _open(self, run: Run) -> None:
         try:

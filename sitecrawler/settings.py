@@ -1,4 +1,6 @@
-"""Every default, and the order of the components. docs/reference.md describes them."""
+"""Every default. docs/reference.md describes them."""
+
+from scrapy.settings import default_settings as _stock
 
 from sitecrawler import __version__
 
@@ -48,51 +50,8 @@ LOGSTATS_INTERVAL = 10.0
 WARN_ON_GENERATOR_RETURN_VALUE = False  # it reads the spider's source, which an egg keeps zipped
 
 FEED_EXPORT_ENCODING = "utf-8"
-FEED_EXPORTERS = {
+FEED_EXPORTERS_BASE = {
+    **_stock.FEED_EXPORTERS_BASE,
     "csv": "sitecrawler.exporters.SpreadsheetExporter",
     "xml": "sitecrawler.exporters.WellFormedXmlExporter",
-}
-
-SCHEDULER = "sitecrawler.scheduler.LedgerScheduler"
-DOWNLOADER = "sitecrawler.downloader.PoliteDownloader"
-DOWNLOAD_HANDLERS = {
-    "http": "sitecrawler.handler.PageHandler",
-    "https": "sitecrawler.handler.PageHandler",
-    "ftp": None,
-    "s3": None,
-}
-DOWNLOADER_MIDDLEWARES = {
-    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
-    "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
-    "scrapy.downloadermiddlewares.retry.RetryMiddleware": None,
-    "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
-    "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
-    "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
-    "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
-    "sitecrawler.middlewares.retry.RetryMiddleware": 550,
-    "sitecrawler.middlewares.redirects.RedirectMiddleware": 580,
-    "sitecrawler.middlewares.cookies.CookiesMiddleware": 700,
-}
-# Links go to the ledger and never become spider output, so these would have nothing to do.
-SPIDER_MIDDLEWARES = {
-    "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
-    "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
-    "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
-    "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
-    "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
-    "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
-}
-ITEM_PIPELINES = {
-    "sitecrawler.pipelines.dedup.DedupPipeline": 10,
-    "sitecrawler.pipelines.store.StorePipeline": 20,
-}
-EXTENSIONS = {
-    "scrapy.extensions.feedexport.FeedExporter": None,
-    "scrapy.extensions.logstats.LogStats": None,
-    "scrapy.extensions.spiderstate.SpiderState": None,
-    "scrapy.extensions.telnet.TelnetConsole": None,
-    "scrapy.extensions.remote_control.RemoteControl": None,
-    "sitecrawler.extensions.feeds.WholeCrawlFeeds": 0,
-    "sitecrawler.extensions.progress.Progress": 0,
-    "sitecrawler.extensions.summary.Summary": 0,
 }

@@ -6,12 +6,13 @@ import gc
 import logging
 import re
 import sys
+from pathlib import Path
 
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
 
-from sitecrawler.crawl.run import run_of
+from sitecrawler.crawl.run import Run
 from sitecrawler.errors import CrawlError, ExitCode
 from sitecrawler.extensions.summary import Summary
 from sitecrawler.log import logger
@@ -33,6 +34,11 @@ class Command(crawl.Command):
         except (ValueError, OSError) as error:
             raise UsageError(f"Invalid option or setting: {error}", print_help=False) from None
         assert self.settings is not None
+        if log_file := self.settings["LOG_FILE"]:
+            try:
+                Path(log_file).open("a").close()
+            except OSError as error:
+                raise UsageError(f"Cannot write LOG_FILE {log_file}: {error.strerror}") from None
         level = str(self.settings["LOG_LEVEL"]).strip().upper()
         self._level = (
             int(level) if level.isdigit() else logging.getLevelNamesMapping().get(level, -1)
@@ -70,7 +76,7 @@ class Command(crawl.Command):
 
     def _conclude(self, crawler: Crawler, task: asyncio.Task[None]) -> None:
         error = task.exception() if task.done() and not task.cancelled() else None
-        run = run_of(crawler)
+        run: Run | None = getattr(crawler.spider, "run", None)
         if isinstance(error, CrawlError):
             self._exit(error.exit_code, str(error))
         elif isinstance(error, ValueError) and run:

@@ -29,7 +29,7 @@ class Command(reading.ReadingCommand):
 
     def long_desc(self) -> str:
         tables = "; ".join(f"{name} ({table.about})" for name, table in TABLES.items())
-        return f"Write a table in any feed format. {reading.ABOUT_CRAWL} TABLE is one of: {tables}."
+        return f"Write a table in any feed format. {reading.ABOUT_CRAWL} Tables: {tables}."
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

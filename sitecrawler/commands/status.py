@@ -9,7 +9,7 @@ class Command(reading.ReadingCommand):
         return "Show where a crawl stands"
 
     def long_desc(self) -> str:
-        return f"Show a crawl's state, its counts by outcome and its live workers. {reading.ABOUT_CRAWL}"
+        return f"Show the state, counts by outcome and live workers. {reading.ABOUT_CRAWL}"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         with self.archive(args[0]) as archive:

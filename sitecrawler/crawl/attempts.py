@@ -4,11 +4,12 @@ import asyncio
 import random
 import time
 
+from sitecrawler.crawl.offers import unread_sitemap
 from sitecrawler.crawl.run import Run
 from sitecrawler.log import logger
 from sitecrawler.policy.retry import Failure
-from sitecrawler.reasons import SETTING_BEHIND, Outcome, Reason
-from sitecrawler.state.entry import DEAD_LETTERS, Entry
+from sitecrawler.reasons import SETTINGS_BEHIND, Outcome, Reason
+from sitecrawler.state.entry import DEAD_LETTERS, REFUSED, Entry
 
 # Outages excuse attempts, but a URL that brings the host down each time must end too.
 _MOST_EXCUSED = 15
@@ -59,5 +60,9 @@ async def conclude(run: Run, entry: Entry, failure: Failure) -> None:
             outcome, reason = Outcome.SKIPPED, Reason.NO_SITEMAP  # it was only a guess
         if reason in (Reason.TOO_LARGE, Reason.TOO_NESTED):
             logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
-        entry.conclude(outcome, reason, reason if reason in SETTING_BEHIND else "")
+        shelf = reason if reason in SETTINGS_BEHIND else REFUSED * (failure.status in (401, 403))
+        entry.conclude(outcome, reason, shelf)
+    if facts.get("sitemap") and entry.referrer.endswith("/robots.txt"):
+        usual = entry.referrer.removesuffix("robots.txt") + "sitemap.xml"
+        await run.ledger.offer([unread_sitemap(usual)])
     await run.settle(entry)

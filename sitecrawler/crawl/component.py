@@ -3,7 +3,7 @@
 from typing import Self
 
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.exceptions import IgnoreRequest
 
 from sitecrawler.crawl.run import Run, run_of
 
@@ -18,7 +18,4 @@ class Component:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        run = run_of(crawler)
-        if run is None:
-            raise NotConfigured
-        return cls(run)
+        return cls(run_of(crawler))

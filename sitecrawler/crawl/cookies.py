@@ -1,5 +1,6 @@
 """Scrapy's cookie jar, kept in the ledger and loaded only once a site sets a cookie."""
 
+import re
 from http.cookiejar import Cookie
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ from sitecrawler.state.protocols import Ledger
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+
+_CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class Jar:
@@ -43,6 +46,11 @@ class Jar:
     async def take_from(self, request: Request, response: Response) -> None:
         if b"Set-Cookie" not in response.headers:
             return
+        # Browsers drop these too. One in the jar would make every later request invalid.
+        offered = response.headers.getlist("Set-Cookie")
+        response.headers.setlist(
+            "Set-Cookie", [each for each in offered if not _CONTROL.search(each)]
+        )
         self._loaded().process_response(request, response)
         cookies = [
             {name: value for name, value in vars(cookie).items() if name != "_rest"}

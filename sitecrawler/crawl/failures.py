@@ -9,6 +9,7 @@ from http import HTTPStatus
 
 from scrapy import exceptions
 
+from sitecrawler.parsing.media import TooLargeError
 from sitecrawler.policy.retry import Failure
 from sitecrawler.reasons import Reason
 
@@ -49,7 +50,7 @@ def classify(error: BaseException, host_has_answered: bool) -> Failure:
     if isinstance(error, exceptions.DownloadTimeoutError | TimeoutError):
         return Failure(Reason.TIMEOUT, str(error) or "timed out", True)
     if (
-        isinstance(error, exceptions.DownloadCancelledError)
+        isinstance(error, exceptions.DownloadCancelledError | TooLargeError)
         or "MaxSize" in type(causes[-1]).__name__
     ):
         return Failure(Reason.TOO_LARGE, detail, False)

@@ -9,7 +9,7 @@ from sitecrawler.policy.traps.judgement import Judgement
 from sitecrawler.policy.traps.leads import Lead, delay_of, lane_of
 from sitecrawler.policy.turns import Turns
 from sitecrawler.policy.urls import sitemap_id, url_id
-from sitecrawler.reasons import SETTING_BEHIND, Outcome, Reason
+from sitecrawler.reasons import SETTINGS_BEHIND, Outcome, Reason
 from sitecrawler.state.entry import ANY_OTHER_WAY, Entry, Link
 
 _REMEMBERED = 20_000
@@ -29,7 +29,7 @@ class Offers:
     def _check(self, url: str) -> tuple[str, Reason]:
         return url_id(url), self._run.gate.refusal(url)
 
-    def _is_settled_for(self, page: Entry, link_id: str) -> bool:
+    def is_settled_for(self, page: Entry, link_id: str) -> bool:
         """Whether nothing that this page could say of the link would be news."""
         depth, doubt = self._recent.get(link_id, (0, 1))
         return not doubt and depth <= page.depth + 1 and self._epoch == self._run.ledger.epoch
@@ -47,7 +47,7 @@ class Offers:
         depth, lane = page.depth + 1, lane_of(judgement.shape, judgement.new_links)
         entries: dict[str, Entry] = {}
         for link in links:
-            if link.id == page.id or link.id in entries or self._is_settled_for(page, link.id):
+            if link.id == page.id or link.id in entries:
                 continue
             lead = judgement.leads.get(link.url) or Lead()
             entry = Entry(link.id, link.url, depth=depth, referrer=page.url, linked=True)
@@ -83,18 +83,7 @@ class Offers:
         await self._offer(map(entry_for, urls))
 
     async def sitemaps(self, urls: Iterable[str], referrer: str, depth: int) -> None:
-        await self._offer(
-            Entry(
-                sitemap_id(url),
-                url,
-                Outcome.UNREAD,
-                depth=depth,
-                referrer=referrer,
-                counted=True,
-                facts={"sitemap": True},
-            )
-            for url in urls
-        )
+        await self._offer(unread_sitemap(url, referrer, depth) for url in urls)
 
     def _admit(self, entry: Entry, refusal: Reason, lead: Lead) -> bool:
         max_depth = self._run.options.max_depth
@@ -120,5 +109,12 @@ def turn_away(entry: Entry, reason: Reason) -> Entry:
     entry.url = entry.url[:_LONGEST_STORED_URL]
     if reason in (Reason.MAX_DEPTH, Reason.NOT_NEXT, Reason.NOT_FORWARD, Reason.REDIRECT_LIMIT):
         entry.doubt = ANY_OTHER_WAY
-    has_shelf = reason in SETTING_BEHIND or reason is Reason.REDIRECT_LIMIT
+    has_shelf = reason in SETTINGS_BEHIND or reason is Reason.REDIRECT_LIMIT
     return entry.conclude(Outcome.SKIPPED, reason, reason if has_shelf else "")
+
+
+def unread_sitemap(url: str, referrer: str = "", depth: int = 0) -> Entry:
+    """With no referrer it is a guess, and no finding if it is not there."""
+    entry = Entry(sitemap_id(url), url, Outcome.UNREAD, depth=depth, referrer=referrer)
+    entry.counted, entry.facts["sitemap"] = True, True
+    return entry

@@ -8,8 +8,8 @@ from sitecrawler.crawl.review import requeue, requeue_shelf
 from sitecrawler.crawl.run import Run
 from sitecrawler.log import logger
 from sitecrawler.policy.urls import url_id
-from sitecrawler.reasons import SETTING_BEHIND, UNSETTLED, Outcome
-from sitecrawler.state.entry import DEAD_LETTERS, Entry, total
+from sitecrawler.reasons import SETTINGS_BEHIND, UNSETTLED, Outcome
+from sitecrawler.state.entry import DEAD_LETTERS, REFUSED, Entry, total
 from sitecrawler.text import counted
 
 
@@ -43,12 +43,17 @@ async def open_run(run: Run) -> None:
     else:
         await ledger.offer([start])
 
-    limits = {name: str(run.crawler.settings[name]) for name in SETTING_BEHIND.values()}
+    limits = {
+        name: str(run.crawler.settings[name])
+        for names in SETTINGS_BEHIND.values()
+        for name in names
+    }
     before = notes.get("settings", limits)
-    for reason, name in SETTING_BEHIND.items():
-        if before.get(name) != limits[name]:
+    for reason, names in SETTINGS_BEHIND.items():
+        if any(before.get(name) != limits[name] for name in names):
             await requeue_shelf(run, reason)
     if options.retry_dead:
         await requeue_shelf(run, DEAD_LETTERS)
+        await requeue_shelf(run, REFUSED)
     await ledger.note("settings", limits)
     await ledger.flush()

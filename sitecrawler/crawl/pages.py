@@ -1,5 +1,6 @@
 """An HTML answer: its links go to the ledger, and its row to the item pipelines."""
 
+import asyncio
 import time
 from itertools import islice
 
@@ -24,6 +25,9 @@ from sitecrawler.state.entry import Entry, Link
 from sitecrawler.text import iso_time
 
 DOCUMENT = "sitecrawler_document"
+import os
+
+_PARSED_ASIDE = int(os.environ.get("ASIDE", 10**9))
 
 
 def content_type_of(response: Response) -> str:
@@ -53,7 +57,10 @@ async def visit_page(run: Run, offers: Offers, entry: Entry, response: Response)
         await attempts.conclude(run, entry, failure)
         return None
     try:
-        document = read_document(run, response.request, response)
+        if len(response.body) < _PARSED_ASIDE:
+            document = read_document(run, response.request, response)
+        else:
+            document = await asyncio.to_thread(read_document, run, response.request, response)
     except TooNestedError as error:
         await attempts.conclude(run, entry, Failure(Reason.TOO_NESTED, str(error), False))
         return None
@@ -102,7 +109,11 @@ async def _follow_links(run: Run, offers: Offers, entry: Entry, document: Docume
         links.append(Link(digest(href), href, text))
         refusals[href] = Reason.INVALID_URL
 
-    judgement = await _judge(run, entry, document, admitted)
+    # Most links are a menu's, which the ledger has heard all about.
+    stale = {link.url for link in links if offers.is_settled_for(entry, link.id)}
+    lead, is_start = entry.facts.get("lead", {}), "start" in entry.facts
+    page = Fetched(entry.id, entry.url, lead, document, admitted, is_start, stale)
+    judgement = await _judge(run, entry, page)
     if len(document.links) > limit:
         entry.reason = Reason.TOO_MANY_LINKS
         entry.facts["detail"] = (
@@ -112,18 +123,19 @@ async def _follow_links(run: Run, offers: Offers, entry: Entry, document: Docume
     if run.options.next_selector:
         await chain_of_next.step(run, entry, document)
         refusals = dict.fromkeys(admitted, Reason.NOT_NEXT) | refusals
-    await offers.links(entry, links, refusals, judgement)
+    await offers.links(
+        entry, (link for link in links if link.url not in stale), refusals, judgement
+    )
     return links
 
 
-async def _judge(run: Run, entry: Entry, document: Document, links: list[str]) -> Judgement:
+async def _judge(run: Run, entry: Entry, page: Fetched) -> Judgement:
     learner, facts = run.traps.learner, entry.facts
-    page = Fetched(entry.id, entry.url, facts.get("lead", {}), document, links, "start" in facts)
     judgement = learner.judge(page)
     if judgement.recheck and learner.enabled:
         await run.traps.teach(learner.start_recheck(judgement))
         if second := await _fetch_again(run, entry.url):
-            await run.traps.teach(learner.learn_recheck(judgement, document, second))
+            await run.traps.teach(learner.learn_recheck(judgement, page.document, second))
         judgement = learner.judge(page)
     await run.traps.teach(learner.learn(judgement))
 

@@ -125,7 +125,5 @@ class _RunningSpider(Protocol):
     async def failed(self, failure: Any) -> None: ...
 
 
-def run_of(crawler: Crawler) -> Run | None:
-    """None for any spider but ours, as under `scrapy shell`."""
-    run = getattr(crawler.spider, "run", None)
-    return run if isinstance(run, Run) else None
+def run_of(crawler: Crawler) -> Run:
+    return cast(_RunningSpider, crawler.spider).run

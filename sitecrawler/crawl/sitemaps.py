@@ -10,7 +10,8 @@ from sitecrawler.crawl.offers import Offers
 from sitecrawler.crawl.run import Run
 from sitecrawler.log import logger
 from sitecrawler.parsing.links import is_http, origin_of, resolve
-from sitecrawler.parsing.sitemaps import Sitemap, SitemapTooLargeError, parse_sitemap
+from sitecrawler.parsing.media import TooLargeError
+from sitecrawler.parsing.sitemaps import Sitemap, parse_sitemap
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import RobotRules, robots_text
 from sitecrawler.policy.scope import site_of
@@ -43,7 +44,7 @@ async def visit_sitemap(run: Run, offers: Offers, entry: Entry, response: Respon
     entry.facts["status"] = response.status
     try:
         sitemap = _read(run, entry.url, response.body)
-    except SitemapTooLargeError as error:
+    except TooLargeError as error:
         await attempts.conclude(run, entry, Failure(Reason.TOO_LARGE, str(error), False))
         return
     except zlib.error as error:
@@ -62,6 +63,9 @@ async def visit_sitemap(run: Run, offers: Offers, entry: Entry, response: Respon
         and (_is_robots(entry.url) or url in run.gate.scope or site_of(url) == site_of(entry.url))
     ]
     await offers.sitemaps(followed, entry.url, entry.depth + 1)
+    if sitemap.is_cut_off:
+        await attempts.fail(run, entry, Failure(Reason.CUT_OFF, "its gzip has no end", True))
+        return
     entry.facts["detail"] = f"{len(sitemap.pages):,} URLs and {len(children):,} sitemaps"
     if len(followed) < len(children):
         entry.facts["detail"] += f", {len(children) - len(followed):,} off site or nested too deep"

@@ -108,9 +108,11 @@ class Traffic:
             await self._wait(math.inf)
 
     def give_up(self, host: Host) -> None:
-        """The site's own host ends the run. Any other only makes dead letters."""
+        """A host of the site's pages ends the run. One that gave none only makes dead letters."""
         limit = self._config.outage_timeout
-        if host is self.home:
+        # The start URL may only redirect to its twin, which another worker may have followed.
+        stands_for_home = host.pace is self.home.pace and not self.home.good_urls
+        if host is self.home or host.good_urls or stands_for_home:
             self._stop(ending.site_down(host.origin, limit, host.last_error))
             self.close()
         else:

@@ -16,14 +16,15 @@ from sitecrawler.state.entry import pack_page
 async def close_visit(run: Run, visit: Visit, item: Item | None = None) -> bool:
     """Settle the page with what is kept of it. False if this worker's fetch does not count."""
     entry = visit.entry
+    html = visit.html if item and run.config.store_html else None
+    stored = pack_page(entry.url, item, visit.links, visit.base, html)
     run.visits.pop(entry.url, None)
     if visit.epoch != run.ledger.epoch:
         entry.due = 0  # its links may have been lost, so it is done again
         await run.settle(entry.conclude(Outcome.WAITING))
         return False
     entry.facts.pop("lead", None)
-    html = visit.html if item and run.config.store_html else None
-    return await run.settle(entry, pack_page(entry.url, item, visit.links, visit.base, html))
+    return await run.settle(entry, stored)
 
 
 @contextmanager

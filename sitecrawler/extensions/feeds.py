@@ -1,7 +1,9 @@
 """Scrapy's feed exports, made to hold the whole crawl once, or to say why they cannot."""
 
+import codecs
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -9,8 +11,9 @@ from urllib.parse import urlparse
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage, apply_uri_params
 from scrapy.settings import BaseSettings
+from scrapy.utils.conf import feed_complete_default_values_from_settings
 from w3lib.url import file_uri_to_path
 
 from sitecrawler.crawl.ending import Ending
@@ -21,25 +24,23 @@ from sitecrawler.state.sqlite.archive import SqliteArchive
 from sitecrawler.state.stores import is_shared
 
 
-def check_feeds(settings: BaseSettings, *, is_scrapyd_job: bool = False) -> None:
+def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) -> None:
     """Refuse a feed that cannot be written or would be corrupted. Touches no file."""
     try:
         feeds = settings.getdict("FEEDS")
-    except ValueError:
+        complete = {
+            str(uri): feed_complete_default_values_from_settings(feed, settings, str(uri))
+            for uri, feed in feeds.items()
+        }
+    except (ValueError, TypeError, AttributeError):
         raise RefusedError('FEEDS must be JSON such as {"pages.csv": {"format": "csv"}}.') from None
-    formats, storages = map(settings.getwithbase, ("FEED_EXPORTERS", "FEED_STORAGES"))
-    for uri, feed in feeds.items():
-        if not formats.get(feed.get("format") or Path(uri).suffix[1:]):
-            raise RefusedError(
-                f"The feed {uri} has no known format. Use one of: {', '.join(formats)}."
-            )
-        path = local_path(str(uri))
+    for (uri, options), feed in zip(complete.items(), feeds.values(), strict=True):
+        _check_options(uri, options, settings)
+        path = _local_path(uri if options["uri_params"] else _filled_in(uri, spider_attributes))
         if path is None:
-            if urlparse(uri).scheme not in storages:
-                raise RefusedError(f"The feed {uri} names a storage that Scrapy does not have.")
             continue
         check_writable(path)
-        if is_scrapyd_job:
+        if "_job" in spider_attributes:
             # scrapyd names the file after the job. A worker's share cannot be written again.
             feed["overwrite"] = not is_shared(settings)
         elif not feed.get("overwrite") and path.is_file() and path.stat().st_size:
@@ -50,7 +51,34 @@ def check_feeds(settings: BaseSettings, *, is_scrapyd_job: bool = False) -> None
     settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or "project")
 
 
-def local_path(uri: str) -> Path | None:
+def _check_options(uri: str, options: Mapping[str, Any], settings: BaseSettings) -> None:
+    formats = settings.getwithbase("FEED_EXPORTERS")
+    if not formats.get(options["format"]):
+        known = ", ".join(map(str, formats))
+        raise RefusedError(f"The feed {uri} has no known format. Use one of: {known}.")
+    if not _local_path(uri) and urlparse(uri).scheme not in settings.getwithbase("FEED_STORAGES"):
+        raise RefusedError(f"The feed {uri} names a storage that Scrapy does not have.")
+    if options["batch_item_count"] and "%(batch_" not in uri:
+        raise RefusedError(f"A feed in batches needs %(batch_id)d in its name, which {uri} lacks.")
+    try:
+        codecs.lookup(options["encoding"] or "utf-8")
+    except LookupError:
+        raise RefusedError(f"The feed's encoding {options['encoding']!r} is unknown.") from None
+
+
+def _filled_in(uri: str, spider_attributes: Mapping[str, Any]) -> str:
+    now = time.time()
+    try:
+        return apply_uri_params(
+            uri, {**spider_attributes, "time": now, "batch_time": now, "batch_id": 1}
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise RefusedError(
+            f"The feed's name {uri} has a parameter with no value: {error}."
+        ) from None
+
+
+def _local_path(uri: str) -> Path | None:
     if uri.startswith("file:"):
         return Path(file_uri_to_path(uri))
     return Path(uri) if not urlparse(uri).scheme or PureWindowsPath(uri).drive else None
@@ -85,7 +113,10 @@ class WholeCrawlFeeds(FeedExporter):
         self._has_failed = False
 
     def open_spider(self, spider: Spider) -> None:
-        super().open_spider(spider)
+        try:
+            super().open_spider(spider)
+        except Exception as error:
+            self._fail(", ".join(self.feeds), error)
         for item in self._stored_items():
             self.item_scraped(item, spider)
 
@@ -93,12 +124,15 @@ class WholeCrawlFeeds(FeedExporter):
         try:
             if not self._has_failed:
                 super().item_scraped(item, spider)
-        except (OSError, UnicodeError) as error:
+        except Exception as error:  # Scrapy would log it for each item, and report success
             self._fail(", ".join(slot.uri for slot in self.slots), error)
 
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
-        failed_start = self._run and self._run.ending and self._run.ending.code is ExitCode.FAILED
-        if failed_start and not slot.itemcount and slot.file is None:
+        has_failed = self._run.ending and self._run.ending.code is ExitCode.FAILED
+        path = _local_path(slot.uri)
+        if slot.file is None and (
+            has_failed or (self._run.ledger.fleet and path and path.is_file())
+        ):
             return  # an earlier run's file is worth more than an empty one
         failures = f"feedexport/failed_count/{type(slot.storage).__name__}"
         before = self.crawler.stats.get_value(failures)
@@ -108,13 +142,13 @@ class WholeCrawlFeeds(FeedExporter):
                 slot.finish_exporting()
                 self._get_file(slot).close()
             await super()._close_slot(slot, spider)
-        except (OSError, ValueError) as error:
+        except Exception as error:
             self._fail(slot.uri, error)
         if self.crawler.stats.get_value(failures) != before:
             self._fail(slot.uri, "its storage failed")
 
     def _stored_items(self) -> Iterator[dict[str, Any]]:
-        if self._run and not self._run.ledger.fleet and not self._run.ending:
+        if not self._run.ledger.fleet and not self._run.ending:
             with closing(SqliteArchive(self._run.ledger.name)) as archive:
                 yield from (
                     unpack_item(kept.item) for _, kept in archive.stored("item") if kept.item
@@ -122,6 +156,5 @@ class WholeCrawlFeeds(FeedExporter):
 
     def _fail(self, place: str, cause: object) -> None:
         self._has_failed = True
-        if self._run:
-            message = cannot_write(f"the feed {place}", getattr(cause, "strerror", None) or cause)
-            self._run.stop(Ending("feed_error", ExitCode.FAILED, message))
+        message = cannot_write(f"the feed {place}", getattr(cause, "strerror", None) or cause)
+        self._run.stop(Ending("feed_error", ExitCode.FAILED, message))

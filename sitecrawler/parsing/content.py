@@ -83,7 +83,7 @@ def _remove_furniture(root: LexborNode, is_marked: bool) -> None:
 
 
 def _trim_edges(node: LexborNode) -> None:
-    """Unmarked menus and footers: link lists and copyright lines around the block with the prose."""
+    """Unmarked menus and footers: link lists and copyright lines around the prose."""
     for _ in range(6):
         children = [child for child in node.iter() if child.is_element_node and _size(child)]
         if not children:

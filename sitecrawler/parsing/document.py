@@ -12,8 +12,8 @@ from sitecrawler.parsing.nesting import nests_too_deep
 
 # One query, since each walks the whole tree.
 _WANTED = (
-    "a[href],area,link,meta,base,title,img,source,video,audio,embed,frame,iframe,"
-    "script,style,[hidden],[style]"
+    ":is(a[href],area,link,meta,base,title,img,source,video,audio,embed,frame,iframe,"
+    "script,style,[hidden],[style])"
 )
 _REFRESH = re.compile(
     r"\s*(\d*)[\d.]*(?:[\s;,]+(?:url\s*=\s*)?(?:\"([^\"]*)|'([^']*)|(.*)))?",
@@ -58,7 +58,6 @@ def parse_document(
         raise TooNestedError(f"tags nest deeper than {max_nesting:,}")
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     found = _Findings()
-    # The parser lists a node once for each selector that it matches.
     for node in tree.css(_WANTED):
         found.add(node)
 

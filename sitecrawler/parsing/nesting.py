@@ -7,6 +7,8 @@ _TAG = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?[a-z][^\s/<>]*)[^<>]*?(/?)>",
     re.DOTALL,
 )
+# Most tags of a long page hold only text. Counting them is quicker than following all.
+_LEAF = re.compile(r"<(span|a|td|p|li|code)(?: [^<>]*)?>[^<]*</\1>")
 _VOID = frozenset(
     {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta"}
     | {"param", "source", "track", "wbr"}
@@ -19,7 +21,11 @@ _WORK_FACTOR = 8
 
 
 def nests_too_deep(html: str, limit: int) -> bool:
-    if html.count("<") <= limit:
+    tags = html.count("<")
+    if tags <= limit:
+        return False
+    opened = tags - html.count("</")
+    if tags <= 8 * limit and (opened <= limit or opened - len(_LEAF.findall(html)) <= limit):
         return False
     stack: list[str] = []
     places: defaultdict[str, list[int]] = defaultdict(list)

@@ -1,10 +1,9 @@
 """Reads sitemaps: XML, indexes, plain text and gzip, however sloppy."""
 
 import re
-import zlib
 from dataclasses import dataclass, field
 
-from sitecrawler.parsing.media import decode
+from sitecrawler.parsing.media import decode, gunzip
 
 # Patterns and no XML parser: one stray "&" must not cost the entries after it.
 _ROOT = re.compile(r"<([\w-]+:)?(urlset|sitemapindex)[\s>]", re.IGNORECASE)
@@ -14,19 +13,25 @@ _NAMED = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
 _URL_LINE = re.compile(r"https?://", re.IGNORECASE)
 
 
-class SitemapTooLargeError(Exception):
-    pass
-
-
 @dataclass
 class Sitemap:
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
+    is_cut_off: bool = False
 
 
 def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
     """The locations as written, or None if this is no sitemap."""
-    text, _ = decode(_gunzip(body, max_size), "", url)
+    body, is_whole = gunzip(body, max_size)
+    sitemap = _parse_text(decode(body, "", url)[0])
+    if not is_whole:
+        sitemap = sitemap or Sitemap()
+        sitemap.is_cut_off = True
+        del sitemap.pages[-1:], sitemap.sitemaps[-1:]  # perhaps half a URL
+    return sitemap
+
+
+def _parse_text(text: str) -> Sitemap | None:
     if root := _ROOT.search(text):
         locations = _locations(_COMMENT.sub("", text), root[1] or "")
         return Sitemap(locations) if root[2].lower() == "urlset" else Sitemap([], locations)
@@ -34,21 +39,6 @@ def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
         return None
     lines = [line for line in map(str.strip, text.splitlines()) if _URL_LINE.match(line)]
     return Sitemap(lines) if lines else None
-
-
-def _gunzip(body: bytes, max_size: int) -> bytes:
-    if not body.startswith(b"\x1f\x8b"):
-        return body
-    parts: list[bytes] = []
-    room = max_size + 1
-    while body.startswith(b"\x1f\x8b"):
-        member = zlib.decompressobj(wbits=31)
-        parts.append(member.decompress(body, room))
-        room -= len(parts[-1])
-        if room <= 0:
-            raise SitemapTooLargeError(f"more than {max_size:,} bytes unpacked")
-        body = member.unused_data
-    return b"".join(parts)
 
 
 def _locations(text: str, prefix: str) -> list[str]:

@@ -100,7 +100,7 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
 
 def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
     if not entry.referrer:
-        yield f"  Reached:  as {'the start URL' if 'start' in entry.facts else 'a usual place for it'}"
+        yield f"  Reached:  as {'the start URL' if 'start' in entry.facts else 'a guess'}"
         return
     way = [entry.referrer]
     while len(way) < _LONGEST_WAY and (page := _find(archive, way[-1])) and page.referrer:
@@ -122,7 +122,7 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
         int(settings.get("URLLENGTH_LIMIT", 0)),
         {origin_of(url): RobotRules(*robots)} if robots else {},
     )
-    yield "  Verdict:  never met: no fetched page links to it, and no sitemap that was read lists it"
+    yield "  Verdict:  never met: no page or sitemap that was read names it"
     if refusal := gate.refusal(url):
         yield f"  It would not be allowed ({refusal}): {MEANINGS[refusal][0]}"
         if remedy := remedy_for(refusal, "", is_dead=False):
@@ -133,4 +133,4 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     )
     if standing_of(archive).state != "finished":
         yield "  The crawl is not finished, so it may yet be met."
-    yield "  Links that only JavaScript or a form makes are not seen. Link to it, or list it in a sitemap."
+    yield "  Links made by JavaScript or forms are not seen. Link to it, or put it in a sitemap."

@@ -19,7 +19,7 @@ def standing_of(archive: Archive) -> Standing:
     if archive.workers() and not ended:
         return Standing("running", f"{counted(counts.queued, 'URL')} queued.", counts)
     if not ended:
-        message = f"It ended with work left and {counted(counts.queued, 'URL')} queued; it can be resumed."
+        message = f"It has {counted(counts.queued, 'URL')} queued, and can be resumed."
         return Standing("stopped", message, counts)
     state = {"finished": "finished", "start_failed": "failed"}.get(ended["reason"], "stopped")
     return Standing(state, ended["message"], counts)

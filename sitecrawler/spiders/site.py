@@ -9,6 +9,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure as TwistedFailure
 
+from sitecrawler.components import COMPONENTS
 from sitecrawler.config import Config
 from sitecrawler.crawl import attempts, ending
 from sitecrawler.crawl.component import SettledError
@@ -30,6 +31,7 @@ from sitecrawler.state.stores import is_shared, open_ledger
 
 class SiteSpider(Spider):
     name = "site"
+    custom_settings = COMPONENTS
     run: Run
     _offers: Offers
 
@@ -37,10 +39,11 @@ class SiteSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         """Everything that can be refused is refused here, before any request or write."""
         settings = crawler.settings
-        options = Options.parse(kwargs)
+        depth_limit = settings["DEPTH_LIMIT"] if str(settings["DEPTH_LIMIT"]) != "0" else None
+        options = Options.parse({"max_depth": depth_limit, **kwargs})
         _use_credentials(settings, options)
         config = Config(settings)
-        check_feeds(settings, is_scrapyd_job="_job" in kwargs)
+        check_feeds(settings, {"name": cls.name, **kwargs})
         ledger = open_ledger(settings, options, config)
         if is_shared(settings):
             settings.set("SCHEDULER", "sitecrawler.redis_scheduler.FleetScheduler", "spider")

@@ -25,8 +25,11 @@ ANY_OTHER_WAY = 1_000_000
 # Shelves besides the traps', whose names begin with / or ?, and those named for a reason.
 DEAD_LETTERS = "dead"
 JOINED_CHAINS = "joined"
+REFUSED = "refused"
 
-to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_compressor = zstd.ZstdCompressor(1)
+
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
 
 class Attempt(TypedDict):
@@ -140,7 +143,7 @@ def total(tallies: Sequence[Tally], *outcomes: str) -> int:
 
 
 def compress(data: bytes) -> bytes:
-    return zstd.compress(data, 1)
+    return _compressor.compress(data, _compressor.FLUSH_FRAME)
 
 
 def decompress(data: bytes) -> bytes:

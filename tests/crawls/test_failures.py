@@ -6,8 +6,8 @@ from email.utils import formatdate
 import pytest
 
 from fixtures.commands import checked
-from fixtures.pages import page, tree
-from fixtures.server import Reply
+from fixtures.pages import page, tree, urlset
+from fixtures.server import Reply, redirect
 from fixtures.services import wait_until
 
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.02, "SITECRAWLER_BREAKER_COOLDOWN": 0.2}
@@ -216,3 +216,43 @@ def test_limits_are_reasons_and_the_crawl_goes_on(serve, crawl):
     assert max(server.counts.values()) == 1
     crawl.run(server.url, DOWNLOAD_MAXSIZE=4_000_000)
     assert "big" in crawl.titles()
+
+
+def test_an_outage_of_the_twin_that_the_start_url_leads_to(serve, crawl, monkeypatch):
+    healthy = tree(60)
+
+    def site(hit):
+        if hit.path.startswith("http://site.test"):
+            return redirect(hit.path.replace("//", "//www."), 301)
+        hit.path = hit.path.removeprefix("http://www.site.test")
+        return healthy(hit) if len(proxy.hits) < 20 else Reply(status=503)
+
+    proxy = serve(site)
+    monkeypatch.setenv("http_proxy", proxy.url)
+    crawl.run("http://site.test", code=3, SITECRAWLER_OUTAGE_TIMEOUT=0.5, **QUICK)
+    assert not crawl.table("dead")
+
+
+def test_sloppy_answers_cost_no_page(serve, crawl):
+    packed = gzip.compress(page("cut", "/after").encode())
+    mapped = gzip.compress(urlset(f"/listed/{n}" for n in range(3)).encode())
+    site = {
+        "/cut": lambda hit: Reply(
+            [packed[: 99 if hit.nth == 1 else None]], headers={"Content-Encoding": "gzip"}
+        ),
+        "/twice": Reply(page("twice"), headers={"content-length": len(page("twice"))}),
+        "/many": Reply(page("many"), headers={f"X-{n}": n for n in range(150)}),
+    }
+    site["/"] = Reply(page("home", *site), headers={"Set-Cookie": "a=b\x01c"})
+    site["/robots.txt"] = "Sitemap: /gone.xml"
+    site["/sitemap.xml"] = lambda hit: Reply(mapped[: -12 if hit.nth == 1 else None])
+    crawl.run(serve(site | {"/after": page("after"), "/listed/2": page("last")}).url, **QUICK)
+    assert crawl.titles() == ["after", "cut", "home", "last", "many", "twice"]
+
+
+def test_retry_dead_also_tries_what_a_wall_refused(serve, crawl):
+    server = serve({"/": page("home", "/a"), "/a": Reply(status=403)})
+    crawl.run(server.url)
+    server.site["/a"] = page("a")
+    crawl.run(server.url, retry_dead=True)
+    assert crawl.titles() == ["a", "home"]

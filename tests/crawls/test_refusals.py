@@ -14,6 +14,11 @@ from fixtures.services import free_port
         ({"css_price": "p[["}, "css_price 'p[[' is not a valid selector"),
         ({"RETRY_TIMES": "many"}, "RETRY_TIMES must be a whole number"),
         ({"SITECRAWLER_TRAP_ENABLED": 0}, "Did you mean SITECRAWLER_TRAPS_ENABLED?"),
+        ({"FEED_EXPORT_BATCH_ITEM_COUNT": 2}, "needs %(batch_id)d"),
+        ({"FEED_EXPORT_ENCODING": "nope"}, "encoding 'nope' is unknown"),
+        ({"FEEDS": '{"%(nope)s.csv": {}}'}, "parameter with no value"),
+        ({"FEEDS": '{"a.csv": "csv"}'}, "FEEDS must be JSON"),
+        ({"LOG_FILE": "no/such/folder"}, "Cannot write LOG_FILE"),
         ({"REDIS_URL": "localhost"}, "REDIS_URL must look like"),
     ],
 )

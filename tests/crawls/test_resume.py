@@ -65,9 +65,9 @@ def test_attempts_chains_and_cookies_survive_a_kill(serve, crawl):
 
 def test_appending_to_a_feed_is_refused(serve, crawl):
     server = serve(tree(3))
-    crawl.run(server.url, "-o", "pages.json", feed=None)
-    assert "Use -O" in crawl.run(server.url, "-o", "pages.json", feed=None, code=2).log
-    assert len(crawl.feed("pages.json")) == 3
+    crawl.run(server.url, "-o", "%(name)s.json", feed=None)
+    assert "Use -O" in crawl.run(server.url, "-o", "%(name)s.json", feed=None, code=2).log
+    assert len(crawl.feed("site.json")) == 3
 
 
 def test_a_second_process_is_refused_while_readers_are_welcome(serve, crawl):

@@ -7,6 +7,7 @@ from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.settings import Settings
 from scrapy.utils.defer import deferred_f_from_coro_f
 
+from fixtures.commands import Process, checked
 from fixtures.pages import page, sitemap_index, tree, urlset
 from fixtures.server import Reply, redirect
 from sitecrawler.items import FIELDS
@@ -229,3 +230,25 @@ async def test_runs_from_a_script_and_counts_in_stats(serve, tmp_path):
         1
     ] * 3
     assert stats["sitecrawler/reason/duplicate_content"] == stats["item_scraped_count"] == 1
+
+
+def test_a_users_own_pipelines_add_to_ours(serve, crawl):
+    (crawl.folder / "mine.py").write_text(
+        "import datetime\n"
+        "from scrapy.exceptions import DropItem\n"
+        "class Mine:\n"
+        "    def process_item(self, item):\n"
+        "        if item['title'] == 'Page 1':\n"
+        "            raise DropItem('no')\n"
+        "        return {**item, 'day': datetime.date(2026, 1, 2)}\n"
+    )
+    server = serve(tree(8))
+    crawl.run(server.url, ITEM_PIPELINES='{"mine.Mine": 15}', DEPTH_LIMIT=1)
+    assert [row["day"] for row in crawl.feed()] == ["2026-01-02"] * 5
+    assert crawl.verdicts(server.url)["/p/1"] == ("skipped", "dropped")
+
+
+def test_scrapys_own_commands_still_work(serve, tmp_path):
+    url = serve({"/": redirect("/a"), "/a": page("target")}).url
+    shell = Process(["shell", url, "-c", "response.css('h1::text').get()"], tmp_path)
+    assert checked(shell.result()).out.strip() == "target"

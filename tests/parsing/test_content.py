@@ -13,7 +13,7 @@ MENU = "<a href=/>MENU home</a> <a href=/b>MENU about</a>"
 LAYOUTS = [
     f"<header>MENU</header><main>{ARTICLE}</main><footer>FOOT</footer>",
     f"<nav>{MENU}</nav><article>{ARTICLE}</article><aside>FOOT</aside>",
-    f"<div class=top-menu>{MENU}</div><div class=has-sidebar>{ARTICLE}</div><div id=footer>FOOT</div>",
+    f"<ul id=top-menu>{MENU}</ul><div class=has-sidebar>{ARTICLE}</div><div id=footer>FOOT</div>",
     f"<form><div>{MENU}</div><div>{ARTICLE}</div><div>© 2026 FOOT</div></form>",
 ]
 

@@ -17,7 +17,8 @@ def parse(html, content_type="text/html", **options):
 
 def test_links_as_a_browser_finds_them():
     page = parse(
-        '<link rel="Next" href=next><link rel=stylesheet href=s.css><a href=" \ta\n.html ">A <b>b</b></a>'
+        '<link rel="Next" href=next><link rel=stylesheet href=s.css>'
+        '<a href=" \ta\n.html ">A <b>b</b></a>'
         '<a href="..\\up"><img alt=Up></a><map><area href="?a=1&amp;b=2&copy=3" alt=Map></map>'
         '<iframe src=frame></iframe><a href="http://[x">bad</a><!-- <a href=comment> -->'
         '<script>"<a href=script>"</script><a href="//u:p@other.test#f"></a><base href="/base/">'
@@ -66,7 +67,7 @@ def test_encodings(body, content_type, query):
             True,
         ),
         (
-            "<title>T</title><p>a b<p>c<img src='/i.png;jsessionid=1'><img src=/t width=1 height=1>",
+            "<title>T</title><p>a b<p>c<img src=/i.png;jsessionid=1><img src=/t width=1 height=1>",
             True,
         ),
         ("<title>U</title><p>a b<p>c<img src=/i.png>", False),

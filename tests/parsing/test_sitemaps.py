@@ -5,7 +5,8 @@ from xml.sax.saxutils import escape
 import pytest
 
 from fixtures.pages import urlset
-from sitecrawler.parsing.sitemaps import SitemapTooLargeError, parse_sitemap
+from sitecrawler.parsing.media import TooLargeError
+from sitecrawler.parsing.sitemaps import parse_sitemap
 
 
 def parse(body, limit=10**6):
@@ -32,5 +33,5 @@ def test_images_and_comments_are_no_pages():
 
 
 def test_the_limit_holds_after_unpacking():
-    with pytest.raises(SitemapTooLargeError):
+    with pytest.raises(TooLargeError):
         parse(gzip.compress(b" " * 600) * 2, limit=1000)

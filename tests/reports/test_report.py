@@ -25,7 +25,7 @@ with sync_playwright() as playwright:
         return page.locator(f"#{section} tbody tr:visible td:nth-child({number})").all_inner_texts()
 
     seen["text"] = page.inner_text("body")
-    seen["hrefs"] = page.eval_on_selector_all("a", "links => links.map(a => a.getAttribute('href'))")
+    seen["hrefs"] = [link.get_attribute("href") for link in page.locator("a").all()]
     seen["injected"] = page.locator("img, td script").count()
     seen["width"] = page.evaluate("document.documentElement.scrollWidth")
     seen["all"], seen["orphans"] = column("broken", 1), column("orphans", 1)

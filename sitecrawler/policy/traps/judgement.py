@@ -1,6 +1,6 @@
 """Judges one fetched page: what it yielded, its links' leads, and the lesson to draw."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from sitecrawler.parsing.document import Document
@@ -42,6 +42,7 @@ class Fetched:
     document: Document
     links: Iterable[str]  # those that the gate lets through
     is_start: bool = False
+    trusted_links: Container[str] = ()  # those that need no lead, as the ledger has a perfect one
 
 
 class Judgement:
@@ -163,6 +164,7 @@ class Judgement:
             is_month=novelty.is_month,
             only_listing=not (novelty.words or novelty.numbers),
             has_new_words=novelty.words,
+            trusted_links=self._page.trusted_links,
         )
         leads = describe_links(
             facts,

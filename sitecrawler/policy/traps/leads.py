@@ -1,7 +1,7 @@
 """What is known of a link when it is found. It is stored with the URL and judged at its turn."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import TypedDict
@@ -54,6 +54,7 @@ class PageFacts:
     is_month: bool
     only_listing: bool
     has_new_words: bool
+    trusted_links: Container[str]
 
 
 _MOST_STEPS = 6
@@ -89,7 +90,7 @@ def describe_links(
     is_known: Callable[[str], bool],
     has_months: bool,
 ) -> dict[str, Lead]:
-    """A lead for every link: one met before may now have a better one."""
+    """A lead for each link that is not queued with full trust: it may now have a better one."""
     own = page.shape
     kin = sum(link.family == own.family for link in new_links.values())
     filters = {url for url, link in links.items() if _recombines(own, link, is_known)}
@@ -105,6 +106,8 @@ def describe_links(
 
     leads: dict[str, Lead] = {}
     for url, link in links.items():
+        if url in page.trusted_links:
+            continue
         lead = leads[url] = Lead()
         is_kin = link.family == own.family
         if is_kin and kin <= _MOST_STEPS and _turns_page(own, link, url in filters):
@@ -201,7 +204,7 @@ def _grows(page: Shape, link: Shape, page_lead: Lead) -> bool:
 
 
 def _recombines(page: Shape, link: Shape, is_known: Callable[[str], bool]) -> bool:
-    if link.date:
+    if link.date or (len(link.segments) < 3 and not link.pairs):
         return False
     if link.address == page.address:
         return bool(link.pairs) and all(map(is_known, filter_signs(page, link)))

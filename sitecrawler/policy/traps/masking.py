@@ -136,7 +136,7 @@ def _ends_in_day(words: list[str]) -> bool:
         bool(words)
         and words[-1].isalpha()
         and any(
-            _SMALL.fullmatch(word) and word[:2] <= "31" or word.isdigit() and len(word) == 1
+            (_SMALL.fullmatch(word) and word[:2] <= "31") or (word.isdigit() and len(word) == 1)
             for word in words[:-1]
         )
     )

@@ -23,7 +23,13 @@ def suspect_parts(page: Shape, own_parts: Parts, links: Mapping[str, Shape]) -> 
     lengths = {
         (place, len(text)) for place, text in enumerate(page.segments) if own_parts.get(f"/{place}")
     }
-    values = {url: _values(link, lengths) for url, link in links.items()}
+    values = {
+        url: _values(link, lengths)
+        for url, link in links.items()
+        if link.pairs or link.tokens or lengths
+    }
+    if not values:
+        return {}
     counts = Counter(value for found in values.values() for value in found)
     own = _values(page, lengths)
     carriers = sum(bool(found) for found in values.values())
@@ -84,9 +90,7 @@ def _values(shape: Shape, lengths: set[tuple[int, int]]) -> list[tuple[str, str]
     found = [
         (f"/{place}", text)
         for place, text in enumerate(shape.segments[:4])
-        if (place, len(text)) in lengths
-        or is_opaque(text)
-        or (place + 1 < len(shape.segments) and text[-1].isdigit())
+        if place in shape.tokens or (place, len(text)) in lengths
     ]
     for pair in shape.pairs:
         name, _, value = pair.partition("=")

@@ -8,8 +8,9 @@ from sitecrawler.policy.traps.dates import Date, date_in
 from sitecrawler.policy.urls import url_key
 
 _DIGITS = re.compile(r"\d+")
+_NUMBERS = re.compile(r"(\d+)")
 _NUMBERED = re.compile(r"(?:[A-Za-z]+[-_.]?)?\d+(?:[-_.]\d+)*(?:\.[a-z]{2,5})?")
-_TOKEN = re.compile(r"[\w=.~+%()-]{6,}", re.ASCII)
+_TOKEN = re.compile(r"[\w=.~+%()-]+", re.ASCII)
 _CASE_FLIP = re.compile(r"[a-z](?=[A-Z])|(?<!^)[A-Z](?=[a-z]?[A-Z])")
 _DIGIT_FLIP = re.compile(r"\d[A-Za-z]")
 _DAY = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d")
@@ -26,6 +27,7 @@ class Shape:
     family: str  # /shop/item/{n}?colour
     section: str
     date: Date | None
+    tokens: tuple[int, ...]  # the places of the segments that could be a session's
 
     def extends(self, other: "Shape") -> bool:
         """Whether this path lies below the other's."""
@@ -57,6 +59,11 @@ def shape_of(url: str) -> Shape:
         family=f"{path_pattern}?{'&'.join(names)}" if names else path_pattern,
         section="/" + patterns[0] if patterns else "/",
         date=date,
+        tokens=tuple(
+            place
+            for place, text in enumerate(segments[:_SEGMENTS_SHOWN])
+            if is_opaque(text) or (place + 1 < len(segments) and text[-1].isdigit())
+        ),
     )
 
 
@@ -69,7 +76,7 @@ def name_of(pair: str) -> str:
 
 def is_opaque(text: str) -> bool:
     """Whether a value looks drawn at random, like 9f3ac2e1, and unlike page2 or my-first-post."""
-    if not _TOKEN.fullmatch(text):
+    if len(text) < 6 or not _TOKEN.fullmatch(text):
         return False
     if text.isdigit():
         return True
@@ -80,9 +87,10 @@ def is_opaque(text: str) -> bool:
 
 def stride(page: Shape, link: Shape) -> int | None:
     """The largest change of a number, if the URLs differ in nothing but numbers."""
-    if _DIGITS.sub("#", page.key) != _DIGITS.sub("#", link.key):
+    before, after = _NUMBERS.split(page.key), _NUMBERS.split(link.key)
+    if before[::2] != after[::2]:
         return None
-    numbers = zip(_DIGITS.findall(page.key), _DIGITS.findall(link.key), strict=True)
+    numbers = zip(before[1::2], after[1::2], strict=True)
     return max((abs(int(old[:18]) - int(new[:18])) for old, new in numbers), default=0)
 
 

@@ -105,5 +105,5 @@ def _no_such_crawl(client: Any, crawl_id: str, address: str) -> RefusedError:
     metas = client.scan_iter("sitecrawler:{*:all}:meta", count=1000)
     known = sorted(key.decode().split("{")[1].split(":")[0] for key in metas)
     return RefusedError(
-        f"Redis at {address} has no crawl {crawl_id}. Its crawls: {', '.join(known[:20]) or 'none'}."
+        f"Redis at {address} has no crawl {crawl_id}. It has: {', '.join(known[:20]) or 'none'}."
     )

@@ -34,7 +34,7 @@ def join(clients: Clients, keys: Keys, options: Options, worker: str, lease_seco
         if int(max_pages) != options.max_pages:
             raise RefusedError(
                 f"The workers of the crawl {name} run with max_pages={int(max_pages)}, and this "
-                f"command has max_pages={options.max_pages}. Give the same, or wait until they stop."
+                f"command has max_pages={options.max_pages}. Give the same, or let them stop."
             )
         for partition in keys.partitions:
             if not is_ready:

@@ -67,7 +67,7 @@ class LeaseQueue(PriorityQueue):  # type: ignore[misc]
     async def _pop_lowest(
         self, source: Outcome, count: int, max_rank: int | None
     ) -> list[Entry] | None:
-        """Lease from the partitions that hold the lowest rank. None if none is known to hold any."""
+        """Lease from the partitions with the lowest rank. None if all are believed empty."""
         heads = self._partitions.heads[source]
         bound = time.monotonic() if source is Outcome.WAITING else min(heads)
         if bound == math.inf or (max_rank is not None and bound > max_rank):

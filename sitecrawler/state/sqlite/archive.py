@@ -18,8 +18,8 @@ class SqliteArchive:
         self._folder = Path(folder).expanduser()
         path = self._folder / DATABASE
         not_a_crawl = RefusedError(
-            f"There is no crawl in {folder}: it has no {DATABASE}. Give the folder that the crawl's "
-            "summary named, or a crawl_id with -s REDIS_URL=..."
+            f"There is no crawl in {folder}: it has no {DATABASE}. Give the folder that the "
+            "crawl's summary named, or a crawl_id with -s REDIS_URL=..."
         )
         if not path.is_file():
             raise not_a_crawl

@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and requests. docs/benchmarks.md has the figures."""

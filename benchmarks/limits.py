@@ -1,0 +1,50 @@
+"""Hostile and huge input, under a cap on memory and time: python -m benchmarks.limits"""
+
+import itertools
+import json
+import tempfile
+import zlib
+from pathlib import Path
+
+from benchmarks.measure import crawl_command, measure, sitecrawler
+from fixtures.pages import page, sitemap_index, urlset
+from fixtures.server import Reply, Server
+
+MEGABYTE = 1024 * 1024
+
+
+def run(label, site, *arguments):
+    with Server(site) as server, tempfile.TemporaryDirectory() as folder:
+        cost = measure(crawl_command(server.url, *arguments), folder, memory_cap=2048 * MEGABYTE)
+        measure(sitecrawler("export", "job", "urls", "-O", "urls.json"), folder)
+        urls = json.loads(Path(folder, "urls.json").read_text())
+    print(f"{label:42}{cost}  {len(urls):,} URLs", flush=True)
+    return urls
+
+
+def hostile():
+    packer = zlib.compressobj(wbits=31)
+    bomb = b"".join([*(packer.compress(b" " * MEGABYTE) for _ in range(1024)), packer.flush()])
+    site = {
+        "/gzip": Reply(bomb, headers={"Content-Encoding": "gzip"}),
+        "/stream": Reply(itertools.repeat(b"<p>x" * (MEGABYTE // 4), 1024)),
+        "/nested": "<div>" * 300_000,
+    }
+    urls = run("1 GB gzip, 1 GB stream, 300,000 nested", {"/": page("home", *site), **site})
+    print("  reasons:", [row["reason"] for row in urls[1:4]])
+
+
+def main():
+    hostile()
+    for count in (1, 12_500, 25_000, 50_000):
+        links = ((f"/p/{n}", f"Page {n}") for n in range(count))
+        run(f"a page with {count:,} links", {"/": page("home", *links)}, "-a", "max_pages=1")
+    for count in (1, 2, 4):
+        maps = {f"/{m}.xml": urlset(f"/p/{m}/{n}" for n in range(50_000)) for m in range(count)}
+        site = {"/": page("home"), "/sitemap.xml": sitemap_index(maps), **maps}
+        # Excluded, so that every sitemap is read and none of its pages is fetched.
+        run(f"{count} sitemaps of 50,000 URLs", site, "-a", "exclude=/p/")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""Times a whole process."""
+
+import json
+import subprocess
+import sys
+from typing import NamedTuple
+
+# A child starts with its parent's peak memory, so the parent has to be a small one.
+_LAUNCHER = """
+import json, os, resource, sys, time
+if cap := int(sys.argv[1]):
+    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+    resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+began = time.perf_counter()
+onto_stderr = [(os.POSIX_SPAWN_DUP2, 2, 1)]
+pid = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ, file_actions=onto_stderr)
+_, status, usage = os.wait4(pid, 0)
+wall, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+print(json.dumps([wall, cpu, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status)]))
+"""
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.wall:7.2f} s wall {self.cpu:7.2f} s CPU {self.megabytes:5.0f} MB"
+
+
+def measure(command, folder, codes=(0,), memory_cap=0):
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, str(memory_cap), *map(str, command)]
+    done = subprocess.run(launcher, cwd=folder, capture_output=True, text=True, check=True)
+    *cost, code = json.loads(done.stdout)
+    if code not in codes:
+        raise SystemExit(f"{command} exited with {code}:\n{done.stderr[-2000:]}")
+    return Cost(*cost)
+
+
+def sitecrawler(*arguments):
+    return [sys.executable, "-m", "sitecrawler", *arguments]
+
+
+def crawl_command(url, *more, concurrency=16):
+    settings = ["-s", f"CONCURRENT_REQUESTS_PER_DOMAIN={concurrency}", "-s", "JOBDIR=job"]
+    return sitecrawler("crawl", "site", "-a", f"start_url={url}", *settings, *more)
