@@ -37,7 +37,7 @@ class Command(reading.ReadingCommand):
             "-O",
             "--overwrite-output",
             metavar="FILE",
-            help="the file to write, in the format of its extension or of FILE:FORMAT; "
+            help="the file, in the format of its extension or of FILE:FORMAT; "
             "-:jsonl is standard output",
         )
         parser.add_argument("-o", "--output", help=argparse.SUPPRESS)
@@ -56,7 +56,8 @@ class Command(reading.ReadingCommand):
         if name not in TABLES:
             nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
             raise RefusedError(
-                f"There is no table {args[1]!r}. Did you mean {nearest}? Tables: {', '.join(TABLES)}."
+                f"There is no table {args[1]!r}. Did you mean {nearest}? "
+                f"The tables are {', '.join(TABLES)}."
             )
         fields = _fields(opts.fields, name)
         target, form = self._target(opts)

@@ -25,6 +25,7 @@ _PICTURE_ATTRIBUTES = ("src", "data-src", "data-original", "srcset")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
 _LONGEST_TOKEN = 200
 _LONGEST_LINK_TEXT = 200
+_RUN_END = "\x1f"  # white space to str.split, and in no ordinary text
 
 
 class TooNestedError(Exception):
@@ -77,8 +78,8 @@ def parse_document(
 
     for node in found.unseen.values():
         node.decompose(recursive=False)
-    text = tree.body.text(separator="\0") if tree.body else ""
-    words = text.replace("\0", " ").split()
+    text = tree.body.text(separator=_RUN_END) if tree.body else ""
+    words = text.split()
     title = found.title or ""
     seen = "\0".join([title, " ".join(words), *pictures])
     return Document(
@@ -87,7 +88,7 @@ def parse_document(
         links=links,
         malformed_links=malformed,
         pictures=pictures,
-        blocks=set(map(str.strip, text.split("\0"))) - {""},
+        blocks=set(map(str.strip, set(text.split(_RUN_END)))) - {""},
         title=title,
         description=found.description or "",
         canonical=(found.canonical and absolute(found.canonical)) or "",

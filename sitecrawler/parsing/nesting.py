@@ -7,8 +7,6 @@ _TAG = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?[a-z][^\s/<>]*)[^<>]*?(/?)>",
     re.DOTALL,
 )
-# Most tags of a long page hold only text. Counting them is quicker than following all.
-_LEAF = re.compile(r"<(span|a|td|p|li|code)(?: [^<>]*)?>[^<]*</\1>")
 _VOID = frozenset(
     {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta"}
     | {"param", "source", "track", "wbr"}
@@ -22,16 +20,12 @@ _WORK_FACTOR = 8
 
 def nests_too_deep(html: str, limit: int) -> bool:
     tags = html.count("<")
-    if tags <= limit:
-        return False
-    opened = tags - html.count("</")
-    if tags <= 8 * limit and (opened <= limit or opened - len(_LEAF.findall(html)) <= limit):
+    if tags <= limit or (tags <= 4 * limit and tags - html.count("</") <= limit):
         return False
     stack: list[str] = []
     places: defaultdict[str, list[int]] = defaultdict(list)
     work_left = _WORK_FACTOR * max(limit, 20_000) ** 2 // 2
-    for match in _TAG.finditer(html.lower()):
-        name = match[2]
+    for _, name, slash in map(re.Match.groups, _TAG.finditer(html.lower())):
         if not name or name in _VOID:
             continue
         closes = name[0] == "/"
@@ -41,7 +35,7 @@ def nests_too_deep(html: str, limit: int) -> bool:
             while len(stack) > depth:
                 places[stack.pop()].pop()
         # Only in SVG and MathML does "/>" close an element.
-        if not closes and not (match[3] and (places["svg"] or places["math"])):
+        if not closes and not (slash and (places["svg"] or places["math"])):
             open_at.append(len(stack))
             stack.append(name)
         work_left -= len(stack)
