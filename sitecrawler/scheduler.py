@@ -14,6 +14,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from sitecrawler.crawl import ending
+from sitecrawler.crawl.failures import StoppingError
 from sitecrawler.crawl.feeder import Feeder
 from sitecrawler.crawl.opening import open_run
 from sitecrawler.crawl.run import Run, run_of
@@ -129,6 +130,8 @@ async def _note_ending(run: Run, end: ending.Ending) -> None:
 def _ending_on_error(run: Run) -> Iterator[None]:
     try:
         yield
+    except StoppingError:
+        pass
     except CrawlError as error:
         run.stop(ending.from_error(error))
     except Exception as error:

@@ -8,6 +8,7 @@ from scrapy import Request
 from sitecrawler.crawl import ending
 from sitecrawler.crawl.review import review
 from sitecrawler.crawl.run import Run
+from sitecrawler.policy.traps.leads import RANKS_A_FILTER, Kind
 from sitecrawler.reasons import TRAP_REASONS, Outcome
 from sitecrawler.state.entry import Entry, total
 
@@ -62,6 +63,13 @@ class Feeder:
             host.good_urls and not host.obstacle(now) for host in traffic.hosts.values()
         )
 
+    def _is_early(self, entry: Entry, ready: list[Entry]) -> bool:
+        """Filters wait for plainer listings even when there is room, as those may find it all."""
+        if entry.facts.get("lead", {}).get("kind") != Kind.FILTER:
+            return False
+        others = (*self._run.in_hand.values(), *ready)
+        return any(other.rank < entry.rank - RANKS_A_FILTER // 2 for other in others)
+
     async def _dispatch(self, entries: list[Entry]) -> None:
         run = self._run
         ready: list[Entry] = []
@@ -76,6 +84,8 @@ class Feeder:
                 run.changed.set()
             elif self._level is None and len(run.traffic.hosts) > 1 and self._is_held_up(entry):
                 entry.rank += _RANKS_FOR_A_BLOCKED_HOST
+                put_back.append(entry)
+            elif self._is_early(entry, ready):
                 put_back.append(entry)
             else:
                 ready.append(entry)

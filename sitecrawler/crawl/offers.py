@@ -57,9 +57,10 @@ class Offers:
                 if self._run.options.max_depth is not None:
                     entry.rank = depth
                 elif self._run.traps.learner.enabled:
-                    entry.rank += delay_of(lead, shape)
+                    delay = delay_of(lead, shape)
+                    entry.rank += delay
                     if link.url in judgement.new_links:
-                        entry.rank = self._turns.rank(lane(shape), entry.rank)
+                        entry.rank = self._turns.rank(f"{lane(shape)} {delay}", entry.rank)
             known = self._recent.get(link.id)
             if not known or depth < known[0] or entry.doubt < known[1]:
                 entries[link.id] = entry

@@ -1,6 +1,5 @@
 """An HTML answer: its links go to the ledger, and its row to the item pipelines."""
 
-import asyncio
 import time
 from itertools import islice
 
@@ -8,10 +7,9 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.crawl import attempts, chain_of_next, sitemaps
-from sitecrawler.crawl.failures import StoppingError
+from sitecrawler.crawl.asides import content_type_of, fetch_aside
 from sitecrawler.crawl.offers import Offers
 from sitecrawler.crawl.run import Run, Visit
-from sitecrawler.errors import CrawlError
 from sitecrawler.items import Item
 from sitecrawler.log import logger
 from sitecrawler.parsing.document import Document, TooNestedError, parse_document
@@ -25,13 +23,6 @@ from sitecrawler.state.entry import Entry, Link
 from sitecrawler.text import iso_time
 
 DOCUMENT = "sitecrawler_document"
-import os
-
-_PARSED_ASIDE = int(os.environ.get("ASIDE", 10**9))
-
-
-def content_type_of(response: Response) -> str:
-    return (response.headers.get("Content-Type") or b"").decode("latin-1").strip()
 
 
 def read_document(run: Run, request: Request, response: Response) -> Document:
@@ -57,10 +48,7 @@ async def visit_page(run: Run, offers: Offers, entry: Entry, response: Response)
         await attempts.conclude(run, entry, failure)
         return None
     try:
-        if len(response.body) < _PARSED_ASIDE:
-            document = read_document(run, response.request, response)
-        else:
-            document = await asyncio.to_thread(read_document, run, response.request, response)
+        document = read_document(run, response.request, response)
     except TooNestedError as error:
         await attempts.conclude(run, entry, Failure(Reason.TOO_NESTED, str(error), False))
         return None
@@ -134,7 +122,9 @@ async def _judge(run: Run, entry: Entry, page: Fetched) -> Judgement:
     judgement = learner.judge(page)
     if judgement.recheck and learner.enabled:
         await run.traps.teach(learner.start_recheck(judgement))
-        if second := await _fetch_again(run, entry.url):
+        # The only way to tell a request id from a price is to ask twice.
+        _, second = await fetch_aside(run, entry.url, "again, to see which of its numbers change")
+        if second:
             await run.traps.teach(learner.learn_recheck(judgement, page.document, second))
         judgement = learner.judge(page)
     await run.traps.teach(learner.learn(judgement))
@@ -151,16 +141,3 @@ async def _judge(run: Run, entry: Entry, page: Fetched) -> Judgement:
             judgement.shape.family,
         )
     return judgement
-
-
-async def _fetch_again(run: Run, url: str) -> Document | None:
-    """The only way to tell a request id from a price is to ask twice."""
-    logger.info("Fetching %s again, to see which of its numbers change by themselves", url)
-    request = Request(url, meta={"verbatim_url": True, "html_only": True, "dont_cache": True})
-    try:
-        response = await run.crawler.engine.download_async(request)
-        return read_document(run, request, response) if response.status == 200 else None
-    except (StoppingError, CrawlError):
-        raise
-    except Exception:
-        return None

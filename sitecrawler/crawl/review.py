@@ -2,9 +2,11 @@
 
 import asyncio
 
+from sitecrawler.crawl.asides import fetch_aside
 from sitecrawler.crawl.redirects import id_in_chain, mark_chain, sets_cookie
 from sitecrawler.crawl.run import Run
 from sitecrawler.policy.traps.accounts import Event
+from sitecrawler.policy.traps.ends import shows_an_end
 from sitecrawler.policy.traps.sampling import Sampler, sampling_is_spent
 from sitecrawler.reasons import TRAP_REASONS, UNSETTLED, Outcome, Reason
 from sitecrawler.state.entry import JOINED_CHAINS, Entry
@@ -63,7 +65,7 @@ async def _review_trap(run: Run, pattern: str) -> None:
     learner = run.traps.learner
     sampler: Sampler[Entry] = Sampler(learner.accounts)
     may_sample = not sampling_is_spent(pattern, learner.accounts)
-    released = 0
+    released, chain_end = 0, None
     async for entries in run.ledger.shelved(pattern):
         free = []
         for entry in entries:
@@ -73,12 +75,17 @@ async def _review_trap(run: Run, pattern: str) -> None:
                 free.append(entry)
             elif hold.worth_sampling and may_sample:
                 sampler.consider(entry, entry.id, entry.url, lead)
+            elif hold.reason is Reason.BARREN_CHAIN:
+                chain_end = entry
         released += await requeue(run, free, Outcome.SKIPPED)
         if released >= _RELEASED_AT_ONCE:
             return
         await asyncio.sleep(0)
     if not released:
         samples = sampler.picks()
+        if (held := chain_end or next(iter(samples), None)) and await _finds_an_end(run, held):
+            await _review_trap(run, pattern)
+            return
         for entry in samples:
             entry.facts.setdefault("lead", {})["sample"] = pattern
         # Counted as misses now, and forgiven by any that pays.
@@ -86,6 +93,17 @@ async def _review_trap(run: Run, pattern: str) -> None:
             events = [("samples " + pattern, Event.MISS.value), ("samples", Event.MISS.value)]
             await run.traps.teach(learner.learn_events(events * len(samples)))
             await requeue(run, samples, Outcome.SKIPPED)
+
+
+async def _finds_an_end(run: Run, held: Entry) -> bool:
+    lead, learner = held.facts.get("lead", {}), run.traps.learner
+    url = learner.far_url(held.url, lead)
+    if url is None or run.gate.refusal(url):
+        return False
+    status, page = await fetch_aside(run, url, "to see whether these numbered pages end")
+    ends = shows_an_end(url, status, page.links if page else (), lead)
+    await run.traps.teach(learner.learn_end(url, ends))
+    return ends
 
 
 async def _review_joined(run: Run, entry: Entry) -> None:

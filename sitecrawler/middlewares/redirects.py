@@ -6,9 +6,10 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.crawl import redirects
+from sitecrawler.crawl.asides import content_type_of
 from sitecrawler.crawl.component import Component, SettledError
 from sitecrawler.crawl.cookies import carried_by
-from sitecrawler.crawl.pages import DOCUMENT, content_type_of, read_document
+from sitecrawler.crawl.pages import DOCUMENT, read_document
 from sitecrawler.crawl.run import ENTRY
 from sitecrawler.parsing.document import parse_refresh
 from sitecrawler.parsing.links import is_http, resolve

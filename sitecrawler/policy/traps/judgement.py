@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sitecrawler.parsing.document import Document
 from sitecrawler.policy.traps import sessions
 from sitecrawler.policy.traps.accounts import Accounts, Event
+from sitecrawler.policy.traps.ends import stated_total
 from sitecrawler.policy.traps.leads import (
     Kind,
     Lead,
@@ -18,12 +19,14 @@ from sitecrawler.policy.traps.leads import (
 )
 from sitecrawler.policy.traps.memory import Memory, Source, sign
 from sitecrawler.policy.traps.novelty import Appraiser, Volatile
-from sitecrawler.policy.traps.rules import copies_pattern, site_account
+from sitecrawler.policy.traps.rules import copies_pattern, month_account, site_account
 from sitecrawler.policy.traps.shapes import Shape, shape_of
 from sitecrawler.policy.urls import url_id
 
 Events = list[tuple[str, str]]
 
+# A family that repeats this many different pages holds their versions, and is no catalogue.
+_ORIGINALS_OF_VERSIONS = 2
 # Pages in a whole crawl that get each benefit of the doubt.
 _UNTRIED_LINKS = 10
 _NUMBERED_PAGES = 100
@@ -101,12 +104,12 @@ class Judgement:
         novelty, lead, accounts = self.novelty, self._page.lead, self._accounts
         outward = [link for link in self.new_links.values() if self._leads_outward(link)]
         rearranged = self._is_rearranged() and not outward
-        # All that "37 products" tells of a filtered list is its length.
-        only_counts = lead.get("kind") == Kind.FILTER and novelty.namesake and not novelty.pictures
-        if novelty.words or (novelty.numbers and not only_counts):
+        if novelty.words or (novelty.numbers and not self._only_counts()):
             return Yield.FRUITFUL
         # Only once in a row, or "not found" pages could go on suggesting each other.
         if novelty.listing and outward and "listed" not in lead:
+            return Yield.FRUITFUL
+        if self._is_within_a_steady_total():
             return Yield.FRUITFUL
         families = [accounts[family] for family in {link.family for link in outward}]
         if any(family.paying for family in families):
@@ -128,6 +131,24 @@ class Judgement:
         if novelty.echoes_number and never_had_more and self._excuse("numbered", _NUMBERED_PAGES):
             return Yield.EXCUSED
         return Yield.BARREN
+
+    def _is_within_a_steady_total(self) -> bool:
+        """Page "57 of 600" belongs to a finite list, unless the total keeps growing too."""
+        lead = self._page.lead
+        if "turn" not in lead or lead.get("kind") == Kind.FILTER or self.novelty.is_calendar:
+            return False
+        total = stated_total(self.shape.key, self._page.document)
+        return total is not None and not self._note(f"total {self.shape.family} {total}")
+
+    def _only_counts(self) -> bool:
+        """Whether its new numbers only measure known content: "37 products", "2,413 bytes"."""
+        if self.novelty.measures:
+            return False
+        # One parameter alone has few values, and may choose a product's variant.
+        if self._page.lead.get("kind") == Kind.FILTER and len(self.shape.pairs) != 1:
+            return True
+        originals = self._accounts["copied " + copies_pattern(self.shape)].hits
+        return self._copied() is not None and originals >= _ORIGINALS_OF_VERSIONS
 
     def _leads_outward(self, link: Shape) -> bool:
         own = self.shape
@@ -191,14 +212,19 @@ class Judgement:
         events += charges(lead, paid)
         fruitful = self.result is Yield.FRUITFUL
         events.append((family, Event.GAIN if fruitful else Event.MISS))
+        date = self.shape.date
+        if date and date.day and (fruitful or (paid and self.novelty.listing)):
+            events.append((month_account(self.shape, date.month), Event.GAIN))
         copies = copies_pattern(self.shape)
+        if (original := self._copied()) and self._note(f"copied {copies} {original.id}"):
+            events.append(("copied " + copies, Event.GAIN))
         if fruitful:
             events.append(("all", Event.GAIN))
             if "via" in lead:
                 events.append((lead["via"], Event.GAIN))
             if self._accounts["copies " + copies].misses:
                 events.append(("copies " + copies, Event.HIT))
-        elif (original := self._copied()) and not self._note(f"copy {copies} {original.id}"):
+        elif original and not self._note(f"copy {copies} {original.id}"):
             events.append(("copies " + copies, Event.MISS))
             if self._note(f"copies {copies} {original.id}"):
                 events.append(("originals " + copies, Event.GAIN))

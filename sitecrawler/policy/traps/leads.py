@@ -61,7 +61,8 @@ _MOST_STEPS = 6
 _LONGEST_TURN = 200
 _FILTER_PANEL = 4
 _FEW_LINKS = 8
-_RANKS_A_FILTER = 200
+_MARKED_DAYS = 3
+RANKS_A_FILTER = 200
 
 
 def is_appendage(lead: Lead) -> bool:
@@ -104,6 +105,8 @@ def describe_links(
         anchor = own.date.month
     places = {url: place for place, url in enumerate(new_links)}
 
+    marked = _marked_days(page, links)
+
     leads: dict[str, Lead] = {}
     for url, link in links.items():
         if url in page.trusted_links:
@@ -133,11 +136,15 @@ def describe_links(
             kind = Kind.RETURN
         elif url in filters and not (fruitful and "turn" in lead):
             kind, pattern = Kind.FILTER, _filter_pattern(own, link)
-        elif fruitful:
+        elif fruitful or url in marked:
             continue
         elif page.result is Yield.BARREN and "grew" in page.lead and "grew" in lead:
             kind, pattern = Kind.GROWING, "/{...}/{name}"
-        elif link.date and anchor is not None and _is_period(own, link, "turn" in lead, has_months):
+        elif (
+            link.date
+            and anchor is not None
+            and _is_period(own, link, "turn" in lead or _turns_month(page, link), has_months)
+        ):
             kind, pattern = Kind.PERIOD, link.family
         elif page.is_calendar and not page.is_month and has_months:
             kind, pattern = Kind.WIDE, link.family
@@ -172,7 +179,7 @@ def delay_of(lead: Lead, link: Shape) -> int:
     if lead.get("kind") != Kind.FILTER:
         return 0
     filters = len(link.pairs) or len(link.segments)
-    return _RANKS_A_FILTER * max(1, filters - ("turn" in lead))
+    return RANKS_A_FILTER * max(1, filters - ("turn" in lead))
 
 
 def _turns_page(page: Shape, link: Shape, is_filter: bool) -> bool:
@@ -180,6 +187,27 @@ def _turns_page(page: Shape, link: Shape, is_filter: bool) -> bool:
     if change is None:
         return link.address == page.address and not is_filter
     return change <= _LONGEST_TURN or link.date is not None
+
+
+def _marked_days(page: PageFacts, links: Mapping[str, Shape]) -> set[str]:
+    """A month that links only a few of its days has events on them."""
+    if not (page.is_month and page.shape.date):
+        return set()
+    month = page.shape.date.month
+    days = {
+        url
+        for url, link in links.items()
+        if link.date and link.date.day > 1 and link.date.month == month
+    }
+    return days if len(days) <= _MARKED_DAYS else set()
+
+
+def _turns_month(page: PageFacts, link: Shape) -> bool:
+    """The same view of another month, even among thirty day links of the same family."""
+    own = page.shape
+    if not (page.is_month and own.date and link.date):
+        return False
+    return link.date.month != own.date.month and stride(own, link) is not None
 
 
 def _is_period(page: Shape, link: Shape, turns: bool, has_months: bool) -> bool:

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from sitecrawler.parsing.document import Document
-from sitecrawler.policy.traps import sessions
+from sitecrawler.policy.traps import ends, sessions
 from sitecrawler.policy.traps.accounts import Accounts, Event
 from sitecrawler.policy.traps.judgement import Events, Fetched, Judgement, charges
-from sitecrawler.policy.traps.leads import Lead, Yield
+from sitecrawler.policy.traps.leads import Kind, Lead, Yield
 from sitecrawler.policy.traps.memory import Memory, Source, pack, sign, unpack
 from sitecrawler.policy.traps.novelty import find_volatile
-from sitecrawler.policy.traps.rules import Hold, hold_for
+from sitecrawler.policy.traps.rules import Hold, copies_pattern, hold_for
 from sitecrawler.policy.traps.shapes import shape_of
 from sitecrawler.policy.urls import digest
 from sitecrawler.reasons import Reason
@@ -70,6 +70,14 @@ class Learner:
         variant = self.variant(url, lead) if reason is Reason.SESSION_ID else None
         return variant[0] if variant else self.hold(url, lead)
 
+    def far_url(self, url: str, lead: Lead) -> str | None:
+        """A URL to try once, if the held one is only a number in a row of them."""
+        shape = shape_of(url)
+        is_open = not self.accounts[ends.ends_account(shape.family)].tries
+        has_copies = self.accounts["copies " + copies_pattern(shape)].spent
+        is_barren = lead.get("kind") in (Kind.STEP, Kind.WIDE)
+        return ends.far_url(url, lead) if is_barren and is_open and not has_copies else None
+
     def spent_on(self, hold: Hold) -> int:
         return self.accounts[hold.account].spent
 
@@ -94,6 +102,10 @@ class Learner:
     def learn_dead_end(self, lead: Lead) -> bytes:
         """A doubted link gave no page to judge."""
         return self.learn_events([*charges(lead, paid=False), (lead["pattern"], Event.MISS)])
+
+    def learn_end(self, far_url: str, has_end: bool) -> bytes:
+        name = ends.ends_account(shape_of(far_url).family)
+        return self.learn_events([(name, Event.HIT if has_end else Event.MISS)])
 
     def learn_events(self, events: Events) -> bytes:
         return self._teach({"events": events}, [])

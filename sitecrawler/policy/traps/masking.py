@@ -8,6 +8,11 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
+# "57 of 600", in any language. Four digits from 1900 on would be a year.
+OF_TOTAL = re.compile(
+    r"(?<![\d:./-])(\d{1,4})(?: ?/ ?| [^\W\d]{1,4} )(\d{1,3}|1[0-8]\d\d)(?![\d:./-])"
+)
+
 _WORD = re.compile(r"[a-z0-9](?:[a-z0-9_.,:/+=%?&-]*[a-z0-9])?|[^\W\x00-\x7f]+", re.IGNORECASE)
 _PIECE = re.compile(r"[a-z]+|\d+|[^\W\x00-\x7f]+")
 _DIGIT = re.compile(r"\d")
@@ -28,6 +33,7 @@ _DATE_WORD = re.compile(
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|年|月|日|년|월|일)"
 )
 _WORDS_BEFORE_A_YEAR = 6
+_LONGEST_COUNTER = 60
 
 
 class Masked(NamedTuple):
@@ -50,6 +56,8 @@ class Masker:
         self._is_calendar = is_calendar
 
     def __call__(self, block: str) -> Masked:
+        if len(block) < _LONGEST_COUNTER:
+            block = OF_TOTAL.sub(_without_overrun, block)
         if self._numbers:
             block = _RANGE.sub(self._without_page_range, block)
         found: list[str] = _WORD.findall(block)
@@ -57,9 +65,11 @@ class Masker:
         in_date = self._date_places(lowered)
         words, shapes, variables, date_words = [], [], [], []
         echoed = False
+        # A grid's cell or a short label may be a date. A sentence's numbers are data.
+        is_label = self._is_calendar and len(found) <= 4
         for place, word in enumerate(lowered):
             numeric = not word.isalpha() and bool(_DIGIT.search(word))
-            if numeric and self._is_time(word, place in in_date):
+            if numeric and self._is_time(word, is_label or place in in_date):
                 continue
             if self._is_echo(word, numeric):
                 echoed |= numeric
@@ -75,7 +85,7 @@ class Masker:
         return Masked(words, " ".join(shapes), variables, date_words, echoed)
 
     def _is_time(self, word: str, in_date: bool) -> bool:
-        if (in_date or self._is_calendar) and (_YEAR.fullmatch(word) or _SMALL.fullmatch(word)):
+        if in_date and (_YEAR.fullmatch(word) or _SMALL.fullmatch(word)):
             return True
         return bool(_CLOCK_OR_DATE.search(word))
 
@@ -128,6 +138,12 @@ class Masker:
 
     def _echoes_day(self, word: str) -> bool:
         return _is_number(word) and int(word) in self._numbers
+
+
+def _without_overrun(match: re.Match[str]) -> str:
+    """Page "57 of 6" counts only requests. A size, "57 x 6" or "57 mm 6", is data."""
+    is_count = match[0].split()[1:2] in (["of"], ["von"], ["de"], ["sur"], ["di"], ["van"], ["из"])
+    return " " if is_count and int(match[1]) > int(match[2]) else match[0]
 
 
 def _ends_in_day(words: list[str]) -> bool:

@@ -24,7 +24,11 @@ _SMALLEST_ORIGINAL = 80
 _SMALLEST_CHANGE = 100
 _SHORTEST_TOKEN = 12
 _MONTH_GRID = frozenset(map(str, range(1, 29)))
+_MEASURE = re.compile(r"[$£¥€₹₽₩]|\b[A-Z]{3}\b(?<!UTC|GMT)|(?<![\d.:])\d+[.,]\d\d?(?![\d.:])")
 _MOST_IDS = 10
+_MOST_CELLS = 50
+_LONGEST_CELL = 12
+_MOST_KIN = 4  # more links to its own family make a page a list
 _ID_LIKE_DIGITS = re.compile(r"\d\w{2}")
 _ID_LIKE = re.compile(r"[a-z0-9]{5}|[.,]\d{3}")
 _NUMBER_OR_TOKEN = re.compile(r"[a-z]*\d[a-z\d]*", re.IGNORECASE)
@@ -34,7 +38,7 @@ _NUMBER_OR_TOKEN = re.compile(r"[a-z]*\d[a-z\d]*", re.IGNORECASE)
 class Novelty:
     words: bool = False  # wording or a picture never met
     numbers: bool = False  # known wording around new numbers or tokens
-    pictures: bool = False  # some of those numbers name pictures
+    measures: bool = False  # and some are prices, sizes or pictures' names, not mere counts
     listing: bool = False  # new link text, to pages of other families
     date_words: bool = False  # new words beside a date: a month's name, or an event's
     echoes_number: bool = False
@@ -88,7 +92,7 @@ class Appraiser:
         for block in fresh[:_MOST_MASKED]:
             link = link_texts.get(block)
             if link is None or link.extends(self._shape):
-                self._weigh(mask(block))
+                found.measures |= self._weigh(mask(block)) and bool(_MEASURE.search(block))
             elif link.family != self._shape.family and not found.listing:
                 found.listing = self._note("link " + " ".join(mask(block).words))
             if self._new_words >= _ENOUGH_NEW_WORDS:
@@ -99,12 +103,28 @@ class Appraiser:
         else:
             if has_new_title:
                 self._weigh(mask(page.title), "title ")
+        if not (found.words or found.is_calendar or link_texts.keys() & set(fresh)):
+            self._weigh_combination(page, links, mask)
         for picture in pictures:
             if self._note(picture):
-                found.pictures |= self._weigh(_masked_picture(picture))
+                found.measures |= self._weigh(_masked_picture(picture))
         if found.original is None and (found.words or found.numbers):
             found.boilerplate = [item for items in shared.values() for item in items]
         return found
+
+    def _weigh_combination(self, page: Document, links: Mapping[str, Shape], mask: Masker) -> None:
+        """A table's cells may each be known, while this set of them is new."""
+        if sum(link.family == self._shape.family for link in links.values()) > _MOST_KIN:
+            return
+        texts = page.blocks - set(page.links.values())
+        cells = sorted(text for text in texts if len(text) <= _LONGEST_CELL and text[0].isdigit())
+        steady = [
+            masked.words
+            for masked in map(mask, cells[:_MOST_CELLS])
+            if masked.variables and volatile_name(masked, self._shape) not in self._volatile
+        ]
+        if len(steady) >= 2:
+            self._found.numbers |= self._note(f"cells {self._shape.family} {steady}")
 
     def _sort_blocks(self, page: Document) -> tuple[list[str], dict[int, dict[int, int]]]:
         """The blocks that are new as they stand, and the others' sizes by who brought them."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sitecrawler.policy.traps.accounts import Accounts
+from sitecrawler.policy.traps.ends import ends_account
 from sitecrawler.policy.traps.leads import Kind, Lead, account_of, is_appendage
 from sitecrawler.policy.traps.shapes import Shape
 from sitecrawler.reasons import Reason
@@ -47,13 +48,34 @@ def copies_pattern(shape: Shape) -> str:
     return "/".join(["", first, *masked]) + mark + names
 
 
+def month_account(shape: Shape, month: int) -> str:
+    return f"content {shape.section} {month}"
+
+
+def _is_near_content(shape: Shape, accounts: Accounts) -> bool:
+    """Whether a day page within reach of this month had content."""
+    if not shape.date:
+        return False
+    reach = range(-FARTHEST_EMPTY_MONTH, FARTHEST_EMPTY_MONTH + 1)
+    return any(accounts[month_account(shape, shape.date.month + each)].hits for each in reach)
+
+
 def hold_for(shape: Shape, lead: Lead, accounts: Accounts) -> Hold | None:
     if "kind" not in lead:
         return _repeats(shape, lead, accounts)
     kind, pattern, name = Kind(lead["kind"]), lead["pattern"], account_of(lead)
+    found_on = lead.get("via", "").partition(" ")[2]
+    if kind in (Kind.STEP, Kind.WIDE) and any(
+        accounts[ends_account(each)].hits for each in (pattern, found_on)
+    ):
+        return None
     allowance, reason = _ALLOWANCES[kind]
     account, family = accounts[name], accounts[shape.family]
-    if kind is Kind.PERIOD and lead["doubt"] > FARTHEST_EMPTY_MONTH:
+    if (
+        kind is Kind.PERIOD
+        and lead["doubt"] > FARTHEST_EMPTY_MONTH
+        and not _is_near_content(shape, accounts)
+    ):
         evidence = f"nothing new for {FARTHEST_EMPTY_MONTH} months beyond the last content"
         return Hold(reason, pattern, evidence, name, worth_sampling=False)
     if kind is not Kind.PERIOD and lead["doubt"] > LONGEST_BARREN_RUN:

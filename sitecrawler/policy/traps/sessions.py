@@ -65,7 +65,7 @@ def without(shape: Shape, parts: list[str]) -> str:
 def pattern_of(shape: Shape, part: str) -> str:
     if part[0] == "?":
         return "?" + "&".join(f"{name}={{id}}" for name in part[1:].split("&"))
-    before = ["{id}" if is_opaque(text) else text for text in shape.segments[: int(part[1:])]]
+    before = shape.path_pattern.split("/")[1 : int(part[1:]) + 1]
     return "/".join(["", *before, "{id}", "{...}"])
 
 

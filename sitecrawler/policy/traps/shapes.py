@@ -12,6 +12,7 @@ _NUMBERS = re.compile(r"(\d+)")
 _NUMBERED = re.compile(r"(?:[A-Za-z]+[-_.]?)?\d+(?:[-_.]\d+)*(?:\.[a-z]{2,5})?")
 _TOKEN = re.compile(r"[\w=.~+%()-]+", re.ASCII)
 _CASE_FLIP = re.compile(r"[a-z](?=[A-Z])|(?<!^)[A-Z](?=[a-z]?[A-Z])")
+_UNSPEAKABLE = re.compile(r"\d{5}|[b-df-hj-np-tv-xz]{5}|[qx][b-df-hj-nqv-xz]", re.IGNORECASE)
 _DIGIT_FLIP = re.compile(r"\d[A-Za-z]")
 _DAY = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d")
 _SEGMENTS_SHOWN = 4
@@ -82,7 +83,7 @@ def is_opaque(text: str) -> bool:
         return True
     if _DIGIT_FLIP.search(text) or len(_CASE_FLIP.findall(text)) >= 3:
         return True
-    return text.isalnum() and (len(text) >= 16 or bool(re.search(r"\d{5}", text)))
+    return text.isalnum() and (len(text) >= 16 or bool(_UNSPEAKABLE.search(text)))
 
 
 def stride(page: Shape, link: Shape) -> int | None:
