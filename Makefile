@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= pages.csv
+# As typed: a URL may hold a $.
+override URL := $(value URL)
 export URL OUT
 
 .PHONY: crawl test lint bench
 
 # make crawl URL=https://example.com [OUT=pages.json] [ARGS='-a max_pages=100']
 crawl: .venv/installed
-ifeq ($(strip $(value URL)),)
+ifeq ($(strip $(URL)),)
 	@$(BIN)/python -m fixtures.demo -O "$$OUT" $(ARGS)
 else
 	@$(BIN)/scrapy crawl site -a "start_url=$$URL" -O "$$OUT" $(ARGS)

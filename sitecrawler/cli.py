@@ -5,6 +5,8 @@ import os
 import re
 import sys
 
+from sitecrawler.errors import ExitCode
+
 _LOOKS_LIKE_URL = re.compile(r"[.:/]|^localhost$", re.IGNORECASE)
 _OUTPUT_OPTION = re.compile(r"-[oO]|--output|--overwrite-output|(?:-s|--set=)?FEEDS=")
 
@@ -21,6 +23,10 @@ def expand(arguments: list[str]) -> list[str]:
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "sitecrawler.settings"
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
-    from scrapy.cmdline import execute
+    try:
+        from scrapy.cmdline import execute
 
-    execute(["sitecrawler", *expand(sys.argv[1:])])
+        execute(["sitecrawler", *expand(sys.argv[1:])])
+    except KeyboardInterrupt:  # outside a running crawl, which handles its own
+        print("Interrupted. Run the same command again.", file=sys.stderr)
+        sys.exit(ExitCode.UNFINISHED.value)

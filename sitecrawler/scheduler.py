@@ -105,6 +105,7 @@ class LedgerScheduler(BaseScheduler):
         run.traffic.close()
         for task in self._tasks:
             task.cancel()
+        await run.side_parser.close()
         with _ending_on_error(run):
             for entry in list(run.in_hand.values()):
                 entry.due = 0

@@ -8,8 +8,9 @@ import pytest
 from fixtures.services import ROOT
 from sitecrawler import settings
 from sitecrawler.cli import expand
+from sitecrawler.crawl.ending import at_cap
 from sitecrawler.items import FIELDS
-from sitecrawler.options import ARGUMENTS
+from sitecrawler.options import ARGUMENTS, Options
 from sitecrawler.reasons import Reason
 from sitecrawler.reports.meanings import MEANINGS
 from sitecrawler.reports.tables import TABLES
@@ -57,6 +58,14 @@ def test_the_reference_names_everything_public():
 
 def test_every_reason_of_a_url_has_a_meaning():
     assert set(Reason) - set(MEANINGS) == {Reason.NONE, Reason.NO_NEXT, Reason.URL_SEEN}
+
+
+def test_only_the_default_cap_leaves_a_crawl_unfinished():
+    given = [{}, {"max_pages": "100000"}]
+    assert [at_cap(Options.parse({"start_url": "site.test", **each})).code for each in given] == [
+        3,
+        0,
+    ]
 
 
 def test_a_bare_url_is_a_crawl():

@@ -19,7 +19,7 @@ from sitecrawler.policy.traps.judgement import Fetched, Judgement
 from sitecrawler.policy.traps.leads import Yield
 from sitecrawler.policy.urls import digest
 from sitecrawler.reasons import Reason
-from sitecrawler.state.entry import Entry, Link
+from sitecrawler.state.entry import Entry, Link, pack_html
 from sitecrawler.text import iso_time
 
 DOCUMENT = "sitecrawler_document"
@@ -47,8 +47,9 @@ async def visit_page(run: Run, offers: Offers, entry: Entry, response: Response)
         failure = Failure(Reason.NOT_HTML, media_type(content_type) or "no Content-Type", False)
         await attempts.conclude(run, entry, failure)
         return None
+    parsed = await run.side_parser.parse(response.body, entry.url, content_type)
     try:
-        document = read_document(run, response.request, response)
+        document, packed_html = parsed or (read_document(run, response.request, response), b"")
     except TooNestedError as error:
         await attempts.conclude(run, entry, Failure(Reason.TOO_NESTED, str(error), False))
         return None
@@ -60,7 +61,11 @@ async def visit_page(run: Run, offers: Offers, entry: Entry, response: Response)
     run.symptoms.saw_page(entry.url, document, redirected="hops" in facts)
     fields = run.options.fields.extract(document.html, document.base)
     run.field_matches.update(name for name, value in fields.items() if value is not None)
-    run.visits[entry.url] = Visit(entry, links, document.base, document.html, epoch)
+    if not run.config.store_html:
+        packed_html = b""
+    elif not packed_html:
+        packed_html = pack_html(document.base, document.html)
+    run.visits[entry.url] = Visit(entry, links, packed_html, epoch)
     return {
         "url": entry.url,
         "status": response.status,

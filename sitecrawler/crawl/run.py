@@ -13,6 +13,7 @@ from sitecrawler.config import Config
 from sitecrawler.crawl.cookies import Jar
 from sitecrawler.crawl.ending import Ending, why_no_start_page
 from sitecrawler.crawl.robots import RobotsCache
+from sitecrawler.crawl.side_parser import SideParser
 from sitecrawler.crawl.traffic import FAILED_AT, Traffic
 from sitecrawler.crawl.traps import Traps
 from sitecrawler.log import logger
@@ -32,8 +33,7 @@ class Visit:
 
     entry: Entry
     links: list[Link]
-    base: str
-    html: str
+    packed_html: bytes
     epoch: int  # the ledger's, from before the links were offered
 
 
@@ -54,6 +54,7 @@ class Run:
         )
         self.traps = Traps(ledger, config, enabled=config.learn_traps and not options.next_selector)
         self.cookies = Jar(crawler, ledger)
+        self.side_parser = SideParser(config.max_nesting, options.next_selector)
         self.symptoms = Symptoms()
 
         self.in_hand: dict[str, Entry] = {}

@@ -16,8 +16,7 @@ from sitecrawler.state.entry import pack_page
 async def close_visit(run: Run, visit: Visit, item: Item | None = None) -> bool:
     """Settle the page with what is kept of it. False if this worker's fetch does not count."""
     entry = visit.entry
-    html = visit.html if item and run.config.store_html else None
-    stored = pack_page(entry.url, item, visit.links, visit.base, html)
+    stored = pack_page(entry.url, item, visit.links, visit.packed_html if item else b"")
     run.visits.pop(entry.url, None)
     if visit.epoch != run.ledger.epoch:
         entry.due = 0  # its links may have been lost, so it is done again

@@ -25,6 +25,7 @@ _PICTURE_ATTRIBUTES = ("src", "data-src", "data-original", "srcset")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
 _LONGEST_TOKEN = 200
 _LONGEST_LINK_TEXT = 200
+_LONGEST_NON_LINK = 500  # a data: URL may hold a whole file
 _RUN_END = "\x1f"  # white space to str.split, and in no ordinary text
 
 
@@ -70,7 +71,9 @@ def parse_document(
     for href, text in found.hrefs.items():
         link = absolute(href)
         if link is None:
-            malformed[href] = text
+            malformed[href[:_LONGEST_NON_LINK]] = text
+        elif not is_http(link):
+            links[link[:_LONGEST_NON_LINK]] = text
         elif not links.get(link):
             links[link] = text
     pictures = {JSESSIONID.sub("", absolute(src) or src): src for src in found.sources}

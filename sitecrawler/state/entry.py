@@ -150,14 +150,13 @@ def decompress(data: bytes) -> bytes:
     return zstd.decompress(data)
 
 
-def pack_page(
-    url: str, item: Item | None, links: Sequence[Link], base: str, html: str | None
-) -> Stored:
-    return Stored(
-        compress(to_json(item).encode()) if item else b"",
-        compress(to_json([url, links]).encode()),
-        b"" if html is None else compress(f"{base}\n{html}".encode()),
-    )
+def pack_page(url: str, item: Item | None, links: Sequence[Link], packed_html: bytes) -> Stored:
+    packed_item = compress(to_json(item).encode()) if item else b""
+    return Stored(packed_item, compress(to_json([url, links]).encode()), packed_html)
+
+
+def pack_html(base: str, html: str) -> bytes:
+    return compress(f"{base}\n{html}".encode())
 
 
 def unpack_item(packed: bytes) -> Item:

@@ -1,4 +1,6 @@
 import gzip
+import select
+import socket
 import ssl
 
 import pytest
@@ -246,6 +248,17 @@ def test_a_users_own_pipelines_add_to_ours(serve, crawl):
     crawl.run(server.url, ITEM_PIPELINES='{"mine.Mine": 15}', DEPTH_LIMIT=1)
     assert [row["day"] for row in crawl.feed()] == ["2026-01-02"] * 5
     assert crawl.verdicts(server.url)["/p/1"] == ("skipped", "dropped")
+
+
+def test_a_cookie_causes_no_download_of_the_suffix_list(serve, crawl, monkeypatch):
+    proxy = serve(lambda hit: Reply(page("home"), headers={"Set-Cookie": "a=b; Domain=site.test"}))
+    with socket.create_server(("127.0.0.1", 0)) as watcher:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{watcher.getsockname()[1]}")
+        monkeypatch.setenv("TLDEXTRACT_CACHE", str(crawl.folder / "cache"))
+        crawl.run("http://site.test")
+        assert not select.select([watcher], [], [], 0)[0]
+    assert proxy.hits[-1].headers["Cookie"] == "a=b"
 
 
 def test_scrapys_own_commands_still_work(serve, tmp_path):

@@ -90,3 +90,31 @@ def test_near_duplicates_are_recorded_and_stay_in_the_feed(serve, either):
         "near",
     )
     assert 0.8 < row["similarity"] < 1 and len(either.feed()) == 4
+
+
+@pytest.mark.parametrize("beyond", [None, "<title>Nothing</title>"])
+def test_a_tree_of_pages_that_only_state_their_number_is_whole(serve, either, beyond):
+    def site(hit):
+        if not hit.path.startswith("/n/"):
+            return None
+        number = int(hit.path[3:])
+        children = (
+            f"<a href={n}>{n}</a>" for n in range(4 * number + 1, 4 * number + 5) if n < 600
+        )
+        return f"<h1>Page {number}</h1>{' '.join(children)}" if number < 600 else beyond
+
+    server = serve(site)
+    either.run(server.url + "/n/0")
+    assert len(either.feed()) == 600 and len(server.paths) == 601
+
+
+def test_a_list_with_a_steady_total_is_followed_to_its_end(serve, crawl):
+    def site(hit):
+        if not hit.path.startswith("/list"):
+            return page("prize") if hit.path == "/prize" else None
+        number = int(hit.path.partition("=")[2])
+        onward = "/prize" if number == 200 else f"?p={number + 1}"
+        return f"<p>Seite {number} von 200</p><a href={onward}>weiter</a>"
+
+    crawl.run(serve(site).url + "/list?p=1")
+    assert len(crawl.feed()) == 201

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from sitecrawler.parsing.document import Document
+from sitecrawler.parsing.links import is_http
 from sitecrawler.policy.traps.leads import Lead
 from sitecrawler.policy.traps.masking import OF_TOTAL
 from sitecrawler.policy.traps.shapes import shape_of
@@ -32,15 +33,14 @@ def far_url(url: str, lead: Lead) -> str | None:
 
 
 def shows_an_end(url: str, status: int, links: Iterable[str], lead: Lead) -> bool:
-    """Judge the answer to a far URL. A list may also end by offering no further page."""
-    if status in (404, 410):
-        return True
-    family, number = shape_of(url).family, _number_of(url)
-    onward = (
-        link.startswith("http") and shape_of(link).family == family and _number_of(link) > number
-        for link in links
-    )
-    return status == 200 and "turn" in lead and not any(onward)
+    """Judge the answer to a far URL. A family may also end by offering no further page."""
+    if status != 200:
+        return status in (404, 410)
+    family = shape_of(url).family
+    kin = [link for link in links if is_http(link) and shape_of(link).family == family]
+    if "turn" in lead:
+        return all(_number_of(link) <= _number_of(url) for link in kin)
+    return not any(_number_of(link) > 1 for link in kin)
 
 
 def stated_total(url: str, page: Document) -> int | None:
