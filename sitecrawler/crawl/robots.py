@@ -58,7 +58,8 @@ class RobotsCache:
         # For `explain`, which says whether a URL never met would be allowed.
         await self._ledger.note("robots " + host.origin, [result, self._config.robots_agent])
         if rules.crawl_delay > host.pace.crawl_delay:
-            host.pace.crawl_delay = rules.crawl_delay
+            # From now: the first request may have been slow to reach the server.
+            host.pace.crawl_delay, host.pace.last_start = rules.crawl_delay, time.time()
             logger.info("Obeying Crawl-delay of %g s on %s", rules.crawl_delay, host.origin)
         return rules
 

@@ -67,7 +67,7 @@ def test_a_decision_is_recorded_and_can_be_overruled(serve, either, setting):
     assert (held["reason"], held["family"]) == ("barren_chain", "/list?page")
     assert "SITECRAWLER_TRAP_EXEMPT=/list?page" in either.command("explain", held["url"]).out
     log = either.run(server.url, max_pages=150, **setting).log
-    assert len(set(server.paths)) == 150
+    assert len(set(server.paths)) == 150 + 1  # one far page was tried, to see if the list ends
     assert "New content has collapsed" in log
 
 

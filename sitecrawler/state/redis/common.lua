@@ -110,7 +110,10 @@ function operations.permit(site, origin, ticket, spacing, crawl_delay, probe, li
   local request = site .. ' ' .. ticket
   local pace = redis.call('HMGET', paces, 'paused ' .. site, 'last ' .. site, 'delay ' .. site, 'probe ' .. origin)
   local paused, last, delay, probe_at = tonumber(pace[1]), tonumber(pace[2]), tonumber(pace[3]), tonumber(pace[4])
-  if tonumber(crawl_delay) > (delay or 0) then redis.call('HSET', paces, 'delay ' .. site, crawl_delay) end
+  if tonumber(crawl_delay) > (delay or 0) then
+    delay, last = tonumber(crawl_delay), now
+    redis.call('HSET', paces, 'delay ' .. site, delay, 'last ' .. site, last)
+  end
   local wait = math.max(paused or 0, (last or 0) + math.max(spacing, delay or 0), probe_at or 0) - now
   if probe_at and probe ~= '1' then wait = math.max(wait, 0.1) end
   if wait <= 0 and redis.call('ZCARD', requests) >= tonumber(limit) and open_requests_to(site) >= tonumber(limit) then
