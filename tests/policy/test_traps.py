@@ -3,6 +3,7 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 
 from fixtures.pages import page
 from fixtures.traps import KINDS, generate
+from fixtures.traps.model import Site
 from fixtures.traps.offline import crawl_offline
 from sitecrawler.parsing.document import parse_document
 from sitecrawler.policy.traps import memory
@@ -19,6 +20,15 @@ async def test_every_real_page_within_the_budget(name, seed):
     site = generate(name, seed)
     run = await crawl_offline(site)
     assert run.ending.reason == "finished"
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("name", ["pagination_empty", "session_parameter"])
+@pytest.mark.parametrize("noise", ["letters", "bare", "base36"])
+@deferred_f_from_coro_f
+async def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
+    site = Site([KINDS[name]], name, noise)
+    await crawl_offline(site, 2 * site.budget)
     assert not site.missing and site.requests <= site.budget
 
 

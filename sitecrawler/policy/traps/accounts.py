@@ -4,6 +4,8 @@ from dataclasses import astuple, dataclass
 from enum import StrEnum
 from typing import Any
 
+Events = list[tuple[str, str]]  # an account's name, and what happened to it
+
 _ACCOUNTS_KEPT = 20_000
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sitecrawler.parsing.document import Document
 from sitecrawler.policy.traps import sessions
-from sitecrawler.policy.traps.accounts import Accounts, Event
+from sitecrawler.policy.traps.accounts import Accounts, Event, Events
 from sitecrawler.policy.traps.ends import stated_total
 from sitecrawler.policy.traps.leads import (
     Kind,
@@ -18,21 +18,18 @@ from sitecrawler.policy.traps.leads import (
     is_appendage,
 )
 from sitecrawler.policy.traps.memory import Memory, Source, sign
-from sitecrawler.policy.traps.novelty import Appraiser, Volatile
+from sitecrawler.policy.traps.novelty import Appraiser
+from sitecrawler.policy.traps.rechecks import consider_recheck
 from sitecrawler.policy.traps.rules import copies_pattern, month_account, site_account
 from sitecrawler.policy.traps.shapes import Shape, shape_of
+from sitecrawler.policy.traps.volatile import Volatile
 from sitecrawler.policy.urls import url_id
-
-Events = list[tuple[str, str]]
 
 # A family that repeats this many different pages holds their versions, and is no catalogue.
 _ORIGINALS_OF_VERSIONS = 2
 # Pages in a whole crawl that get each benefit of the doubt.
 _UNTRIED_LINKS = 10
 _NUMBERED_PAGES = 100
-# Pages with only new numbers before one is fetched again, to see whether those stay put.
-_RECHECK_SUSPECT = 6
-_RECHECK_ANY = 400
 # The first pages show which numbers change all over the site.
 _PAGES_READ_THOROUGHLY = 12
 
@@ -256,31 +253,13 @@ class Judgement:
                 self.recheck = agreed
 
     def _consider_recheck(self) -> None:
-        novelty, lead, family = self.novelty, self._page.lead, self.shape.family
-        if novelty.words:
-            for template in novelty.varying[:5]:
-                if self._note(f"varies {template} {family}"):
-                    self.events.append(("varies " + template, Event.GAIN))
-        if novelty.words or not novelty.numbers:
-            return
-        for template in novelty.varying:
-            name = "varies " + template
-            if self._accounts[name].hits >= 2 and not self._accounts["rechecked " + name].tries:
-                self.recheck = name
-                return
         copied = self._copied()
-        is_copy = copied and not copied.is_start
-        if not ("thin" in lead or "kind" in lead or novelty.is_calendar or is_copy):
-            return
-        suspect = (
-            novelty.varying or novelty.is_calendar or self._accounts["wording " + family].hits > 3
+        is_copy = copied is not None and not copied.is_start
+        events, matter = consider_recheck(
+            self.novelty, self.shape, self._page.lead, is_copy, self._accounts, self._note
         )
-        name = "numbers " + self.shape.section
-        self.events.append((name, Event.GAIN))
-        rechecks = self._accounts["rechecked " + self.shape.section].misses
-        due = (_RECHECK_SUSPECT if suspect else _RECHECK_ANY) * 8**rechecks
-        if self._accounts[name].hits >= due:
-            self.recheck = self.shape.section
+        self.events += events
+        self.recheck = matter or self.recheck
 
 
 def charges(lead: Lead, paid: bool) -> Events:

@@ -6,13 +6,13 @@ from typing import Any
 
 from sitecrawler.parsing.document import Document
 from sitecrawler.policy.traps import ends, sessions
-from sitecrawler.policy.traps.accounts import Accounts, Event
-from sitecrawler.policy.traps.judgement import Events, Fetched, Judgement, charges
+from sitecrawler.policy.traps.accounts import Accounts, Event, Events
+from sitecrawler.policy.traps.judgement import Fetched, Judgement, charges
 from sitecrawler.policy.traps.leads import Kind, Lead, Yield
 from sitecrawler.policy.traps.memory import Memory, Source, pack, sign, unpack
-from sitecrawler.policy.traps.novelty import find_volatile
 from sitecrawler.policy.traps.rules import Hold, copies_pattern, hold_for
 from sitecrawler.policy.traps.shapes import shape_of
+from sitecrawler.policy.traps.volatile import find_volatile
 from sitecrawler.policy.urls import digest
 from sitecrawler.reasons import Reason
 

@@ -15,6 +15,7 @@ OF_TOTAL = re.compile(
 
 _WORD = re.compile(r"[a-z0-9](?:[a-z0-9_.,:/+=%?&-]*[a-z0-9])?|[^\W\x00-\x7f]+", re.IGNORECASE)
 _PIECE = re.compile(r"[a-z]+|\d+|[^\W\x00-\x7f]+")
+_NUMBER_OR_TOKEN = re.compile(r"[a-z]*\d[a-z\d]*", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _CASE_FLIP = re.compile(r"[a-z][A-Z]")
 _DECIMAL = re.compile(r"\d+[.,]\d+")
@@ -138,6 +139,13 @@ class Masker:
 
     def _echoes_day(self, word: str) -> bool:
         return _is_number(word) and int(word) in self._numbers
+
+
+def masked_picture(url: str) -> Masked:
+    """Never for echoes: /photo/7 showing /7.jpg is a gallery."""
+    url = url[:300]
+    template = "picture " + _NUMBER_OR_TOKEN.sub("#", url)
+    return Masked([url], template, _NUMBER_OR_TOKEN.findall(url), [], False)
 
 
 def _without_overrun(match: re.Match[str]) -> str:

@@ -1,37 +1,31 @@
 """What a page brings that the crawl has not met."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
 from sitecrawler.parsing.document import Document
-from sitecrawler.policy.traps.masking import Masked, Masker
+from sitecrawler.policy.traps.blocks import MOST_MASKED, has_month_grid, pieces
+from sitecrawler.policy.traps.masking import Masked, Masker, masked_picture
 from sitecrawler.policy.traps.memory import Memory, Source, sign
 from sitecrawler.policy.traps.shapes import Shape
+from sitecrawler.policy.traps.volatile import Volatile, VolatileFilter, letter_readings
 
-# Template to [how many such blocks a page has, the places of the variables that change].
-Volatile = Mapping[str, tuple[int, list[int]]]
-
-_LONG_BLOCK = 200
-_WORDS_A_PIECE = 16
 _MOST_BLOCKS = 20_000
-_MOST_MASKED = 500
 # A page with this much is plainly new, and masking the rest would only cost time.
 _ENOUGH_NEW_WORDS = 12
 _SMALLEST_ORIGINAL = 80
 _SMALLEST_CHANGE = 100
-_SHORTEST_TOKEN = 12
-_MONTH_GRID = frozenset(map(str, range(1, 29)))
 _MEASURE = re.compile(r"[$£¥€₹₽₩]|\b[A-Z]{3}\b(?<!UTC|GMT)|(?<![\d.:])\d+[.,]\d\d?(?![\d.:])")
 _MOST_IDS = 10
+_MOST_SWAPS = 2
 _MOST_CELLS = 50
 _LONGEST_CELL = 12
 _MOST_KIN = 4  # more links to its own family make a page a list
 _ID_LIKE_DIGITS = re.compile(r"\d\w{2}")
 _ID_LIKE = re.compile(r"[a-z0-9]{5}|[.,]\d{3}")
-_NUMBER_OR_TOKEN = re.compile(r"[a-z]*\d[a-z\d]*", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -41,6 +35,7 @@ class Novelty:
     measures: bool = False  # and some are prices, sizes or pictures' names, not mere counts
     listing: bool = False  # new link text, to pages of other families
     date_words: bool = False  # new words beside a date: a month's name, or an event's
+    swaps_a_word: bool = False  # each new block is a known one with a word swapped for one as long
     echoes_number: bool = False
     is_calendar: bool = False
     is_month: bool = False
@@ -58,11 +53,11 @@ class Appraiser:
 
     def __init__(self, memory: Memory, volatile: Volatile, page_id: str, shape: Shape) -> None:
         self._memory = memory
-        self._volatile = volatile
+        self._volatile = VolatileFilter(volatile, shape)
         self._page_id = page_id
         self._shape = shape
         self._found = Novelty()
-        self._volatile_met: Counter[str] = Counter()
+        self._new_blocks: list[Masked] = []
         self._boilerplate_of: defaultdict[int, int] = defaultdict(int)
         self._new_words = 0
 
@@ -76,7 +71,7 @@ class Appraiser:
     ) -> Novelty:
         found = self._found
         date = self._shape.date
-        found.is_month = page.blocks >= _MONTH_GRID or bool(date and not date.day)
+        found.is_month = has_month_grid(page) or bool(date and not date.day)
         found.is_calendar = found.is_month or in_calendar or date is not None
         found.namesake = self._memory.source(self._memory.owner(sign("\0title " + page.title)) or 0)
         has_new_title = self._note("title " + page.title)
@@ -88,8 +83,9 @@ class Appraiser:
         repeated_title = found.original.title if found.original else ""
         mask = Masker(self._shape.key, found.is_calendar, repeated_title)
 
+        title_is_news = False
         fresh.sort(key=len, reverse=True)
-        for block in fresh[:_MOST_MASKED]:
+        for block in fresh[:MOST_MASKED]:
             link = link_texts.get(block)
             if link is None or link.extends(self._shape):
                 found.measures |= self._weigh(mask(block)) and bool(_MEASURE.search(block))
@@ -102,12 +98,17 @@ class Appraiser:
                 break
         else:
             if has_new_title:
+                words_before = self._new_words
                 self._weigh(mask(page.title), "title ")
+                title_is_news = self._new_words > words_before
         if not (found.words or found.is_calendar or link_texts.keys() & set(fresh)):
             self._weigh_combination(page, links, mask)
         for picture in pictures:
             if self._note(picture):
-                found.measures |= self._weigh(_masked_picture(picture))
+                found.measures |= self._weigh(masked_picture(picture))
+        if 0 < len(self._new_blocks) <= _MOST_SWAPS and not title_is_news:
+            swaps = list(map(self._swaps_a_word, self._new_blocks))
+            found.swaps_a_word = all(swaps)
         if found.original is None and (found.words or found.numbers):
             found.boilerplate = [item for items in shared.values() for item in items]
         return found
@@ -121,7 +122,7 @@ class Appraiser:
         steady = [
             masked.words
             for masked in map(mask, cells[:_MOST_CELLS])
-            if masked.variables and volatile_name(masked, self._shape) not in self._volatile
+            if masked.variables and not self._volatile.covers(masked)
         ]
         if len(steady) >= 2:
             self._found.numbers |= self._note(f"cells {self._shape.family} {steady}")
@@ -170,12 +171,16 @@ class Appraiser:
         found.echoes_number |= masked.echoed
         for word in masked.date_words:
             found.date_words |= self._note("date " + word)
-        variables = self._steady_variables(masked)
         if not masked.words:
             return False
         if self._note(f"{kind}template {masked.template}"):
-            found.words = True
-            self._new_words += len(masked.words)
+            if reading := self._volatile.with_letter_token(masked):
+                masked = reading
+            else:
+                found.words = True
+                self._new_words += len(masked.words)
+                self._new_blocks.append(masked)
+        variables = self._volatile.steady_variables(masked)
         if variables and self._note(f"{kind}{masked.template} {variables}"):
             found.numbers = True
             if any(map(_ID_LIKE.search, variables)):
@@ -183,74 +188,15 @@ class Appraiser:
             return True
         return False
 
-    def _steady_variables(self, masked: Masked) -> list[str]:
-        name = volatile_name(masked, self._shape)
-        if name not in self._volatile:
-            return masked.variables
-        count, places = self._volatile[name]
-        self._volatile_met[name] += 1
-        if self._volatile_met[name] > count:
-            return masked.variables
-        return [word for place, word in enumerate(masked.variables) if place not in places]
+    def _swaps_a_word(self, masked: Masked) -> bool:
+        frames = [
+            f"frame {reading.template} {len(reading.variables[place])}"
+            for place, reading in letter_readings(masked)
+        ]
+        return sum(map(self._note, frames)) < len(frames)
 
     def _note(self, text: str) -> bool:
         item = sign("\0" + text)
         if is_new := self._memory.is_new(item, self._page_id):
             self._found.signs.append(item)
         return is_new
-
-
-def pieces(blocks: Iterable[str]) -> list[str]:
-    """Cut long blocks up, so that one changed word leaves the rest recognisable."""
-    found = []
-    for block in blocks:
-        if len(block) <= _LONG_BLOCK:
-            found.append(block)
-            continue
-        for sentence in block.replace("。", "。. ").split(". "):
-            if len(sentence) <= _LONG_BLOCK:
-                found.append(sentence)
-            else:
-                words = sentence.split()
-                starts = range(0, len(words), _WORDS_A_PIECE)
-                found += [" ".join(words[start : start + _WORDS_A_PIECE]) for start in starts]
-    return found
-
-
-def volatile_name(masked: Masked, shape: Shape) -> str:
-    """A token with no words around it goes by its length, and a short number by its family."""
-    if masked.template.strip("# "):
-        return masked.template
-    length = sum(map(len, masked.variables))
-    return f"{masked.template} {length if length >= _SHORTEST_TOKEN else shape.family}"
-
-
-def find_volatile(
-    first: Document, second: Document, shape: Shape
-) -> dict[str, tuple[int, list[int]]]:
-    """The variables that changed between two fetches of one URL."""
-    mask = Masker(shape.key, shape.date is not None or first.blocks >= _MONTH_GRID)
-
-    def changed(page: Document, other: Document) -> list[Masked]:
-        blocks = {*pieces(page.blocks), page.title} - {*pieces(other.blocks), other.title}
-        pictures = {*page.pictures, *page.pictures.values()}
-        pictures -= {*other.pictures, *other.pictures.values()}
-        return [*map(mask, sorted(blocks)), *map(_masked_picture, sorted(pictures))][:_MOST_MASKED]
-
-    after = {masked.template: masked for masked in changed(second, first)}
-    volatile: dict[str, tuple[int, list[int]]] = {}
-    for before in changed(first, second):
-        if before.variables and before.template in after:
-            pairs = zip(before.variables, after[before.template].variables, strict=True)
-            places = [place for place, (old, new) in enumerate(pairs) if old != new]
-            name = volatile_name(before, shape)
-            count, known = volatile.get(name, (0, []))
-            volatile[name] = (count + 1, sorted({*known, *places}))
-    return volatile
-
-
-def _masked_picture(url: str) -> Masked:
-    """Never for echoes: /photo/7 showing /7.jpg is a gallery."""
-    url = url[:300]
-    template = "picture " + _NUMBER_OR_TOKEN.sub("#", url)
-    return Masked([url], template, _NUMBER_OR_TOKEN.findall(url), [], False)
