@@ -47,11 +47,11 @@ class PageHandler(AiohttpDownloadHandler):
         except exceptions.DownloadFailedError as error:
             if type(error.__cause__) is not aiohttp.ClientResponseError:
                 raise
-        # aiohttp refuses sloppy headers that browsers take, and that Scrapy's own handler takes.
+        # aiohttp refuses sloppy headers that browsers take.
         if self._lenient is None:
-            from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
+            from sitecrawler.lenient import LenientHandler
 
-            self._lenient = HTTP11DownloadHandler.from_crawler(self.crawler)
+            self._lenient = LenientHandler.from_crawler(self.crawler)
         return await self._lenient.download_request(request)
 
     async def close(self) -> None:

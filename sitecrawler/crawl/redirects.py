@@ -112,6 +112,9 @@ def _refusal(run: Run, source: Entry, url: str) -> Reason:
 async def _adopt(run: Run, target: Entry) -> Entry | None:
     facts = target.facts
     comes_back = any(id_in_chain(target, hop["url"]) == target.id for hop in facts["hops"])
+    listed = await run.ledger.get(target.id)
+    if listed and "in_sitemap" in listed.facts:
+        facts["in_sitemap"], target.referrer = True, listed.referrer
     blocker = await run.ledger.adopt(target, force=comes_back or "start" in facts)
     # A hop that sets a cookie answers each visitor anew, so a repeated chain takes it again.
     give_up_at = time.time() + _PATIENCE

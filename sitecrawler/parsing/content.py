@@ -8,6 +8,7 @@ import re
 import html_to_markdown
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitecrawler.parsing.document import enclosing
 from sitecrawler.parsing.links import is_http, resolve
 
 _NEVER_CONTENT = (
@@ -69,7 +70,7 @@ def _remove_furniture(root: LexborNode, is_marked: bool) -> None:
     furniture = []
     for node in root.css(_PERHAPS_FURNITURE):
         if node.tag in ("header", "aside"):
-            is_suspect = not is_marked and not _within(node, "article")
+            is_suspect = not is_marked and not enclosing(node, "article")
         else:
             name = f"{node.attrs.get('class') or ''} {node.attrs.get('id') or ''}"
             is_suspect = node.tag in ("footer", "noscript") or bool(_FURNITURE_NAME.search(name))
@@ -145,13 +146,6 @@ def _is_deep(root: LexborNode) -> bool:
         if not level:
             return False
     return True
-
-
-def _within(node: LexborNode, tag: str) -> bool:
-    parent = node.parent
-    while parent is not None and parent.tag != tag:
-        parent = parent.parent
-    return parent is not None
 
 
 def _size(node: LexborNode) -> int:

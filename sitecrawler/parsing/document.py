@@ -142,7 +142,7 @@ class _Findings:
             if self.base is None and "href" in attributes:
                 self.base = attributes["href"] or ""
         elif tag == "title":
-            if self.title is None and not _inside(node, "svg"):
+            if self.title is None and not enclosing(node, "svg"):
                 self.title = _squeeze(node.text())
         elif tag in ("img", "source", "video", "audio", "embed", "frame", "iframe"):
             self._add_embedded(tag, attributes)
@@ -166,7 +166,7 @@ class _Findings:
             self.description = _squeeze(content)
         elif header == "content-language":
             self.language = _squeeze(content)
-        elif header == "refresh" and self.refresh is None and not _inside(node, "noscript"):
+        elif header == "refresh" and self.refresh is None and not enclosing(node, "noscript"):
             immediate, href = parse_refresh(content)
             self.refresh = href if immediate else ""
             if href:
@@ -200,7 +200,7 @@ def _link_text(node: LexborNode) -> str:
 def _next_href(tree: LexborHTMLParser, selector: str) -> str | None:
     """The href of the first match that has one, on itself, inside it or around it."""
     for control in tree.css(selector):
-        for node in (control, control.css_first("[href]"), _inside(control, "a")):
+        for node in (control, control.css_first("[href]"), enclosing(control, "a")):
             href = (node and node.attrs.get("href")) or ""
             if href.partition("#")[0].strip() and not href.strip().lower().startswith(
                 "javascript:"
@@ -209,7 +209,7 @@ def _next_href(tree: LexborHTMLParser, selector: str) -> str | None:
     return None
 
 
-def _inside(node: LexborNode, tag: str) -> LexborNode | None:
+def enclosing(node: LexborNode, tag: str) -> LexborNode | None:
     parent = node.parent
     while parent is not None and parent.tag != tag:
         parent = parent.parent

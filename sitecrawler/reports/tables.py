@@ -104,8 +104,8 @@ def _broken(archive: Archive) -> _Values:
         fault = end.facts.get("status"), end.reason.value
         if entry.linked:
             faults[entry.id] = fault
-        is_named = "in_sitemap" in entry.facts or "sitemap" in entry.facts or "start" in entry.facts
-        if is_named and ("hops" not in entry.facts or starts_a_chain(entry)):
+        is_origin = "hops" not in entry.facts or starts_a_chain(entry)
+        if "in_sitemap" in entry.facts or (is_origin and entry.facts.keys() & {"sitemap", "start"}):
             yield entry.url, *fault, entry.referrer, ""
     if faults:
         for _, kept in archive.stored("links"):

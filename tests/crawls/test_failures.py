@@ -242,12 +242,13 @@ def test_sloppy_answers_cost_no_page(serve, crawl):
         ),
         "/twice": Reply(page("twice"), headers={"content-length": len(page("twice"))}),
         "/many": Reply(page("many"), headers={f"X-{n}": n for n in range(150)}),
+        "/spaced": Reply(page("spaced"), headers={"Cache Control": "none", "X-Late ": "1"}),
     }
     site["/"] = Reply(page("home", *site), headers={"Set-Cookie": "a=b\x01c"})
     site["/robots.txt"] = "Sitemap: /gone.xml"
     site["/sitemap.xml"] = lambda hit: Reply(mapped[: -12 if hit.nth == 1 else None])
     crawl.run(serve(site | {"/after": page("after"), "/listed/2": page("last")}).url, **QUICK)
-    assert crawl.titles() == ["after", "cut", "home", "last", "many", "twice"]
+    assert crawl.titles() == ["after", "cut", "home", "last", "many", "spaced", "twice"]
 
 
 def test_retry_dead_also_tries_what_a_wall_refused(serve, crawl):

@@ -1,4 +1,4 @@
-from fixtures.pages import page
+from fixtures.pages import page, urlset
 from fixtures.server import Reply, redirect
 
 
@@ -132,3 +132,13 @@ def test_locations_good_and_bad(serve, either):
     reasons = [verdicts[path][1] for path in ("/none", "/bad", "/ftp", "/away")]
     assert reasons == ["missing_location", "invalid_location", "non_http_location", "off_site"]
     assert either.titles() == ["home", "latin", "raw"] and not other.hits
+
+
+def test_a_broken_sitemap_entry_is_reported_though_a_redirect_reaches_it_first(serve, either):
+    listed = ["/old", *(f"/{n}" for n in range(30)), "/gone"]
+    site = {path: page(path) for path in ["/", *listed[1:-1]]}
+    server = serve(site | {"/old": redirect("/gone"), "/sitemap.xml": urlset(listed)})
+    either.run(server.url, CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    rows = {(row["url"].rsplit("/")[-1], row["source"]) for row in either.table("broken")}
+    sitemap = server.url.rstrip("/") + "/sitemap.xml"
+    assert rows == {("old", sitemap), ("gone", sitemap)} and server.counts["/gone"] == 1
