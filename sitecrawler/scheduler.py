@@ -96,6 +96,8 @@ class LedgerScheduler(BaseScheduler):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(run.stopped.wait(), _TICK)
         run.traffic.close()
+        if run.ledger.fleet and not run.ending:
+            run.ledger.fleet.stop_waiting()
         self._tasks[0].cancel()
         if run.ending and engine.running:
             await engine.close_spider_async(reason=run.ending.reason)

@@ -34,12 +34,16 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
         }
     except (ValueError, TypeError, AttributeError):
         raise RefusedError('FEEDS must be JSON such as {"pages.csv": {"format": "csv"}}.') from None
+    files: set[Path] = set()
     for (uri, options), feed in zip(complete.items(), feeds.values(), strict=True):
         _check_options(uri, options, settings)
         path = _local_path(uri if options["uri_params"] else _filled_in(uri, spider_attributes))
         if path is None:
             continue
         check_writable(path)
+        if path.resolve() in files:
+            raise RefusedError(f"Two feeds would write to {path}. Give it once.")
+        files.add(path.resolve())
         if "_job" in spider_attributes:
             # scrapyd names the file after the job. A worker's share cannot be written again.
             feed["overwrite"] = not is_shared(settings)

@@ -56,7 +56,11 @@ class Summary(Component):
             lines.append(
                 f"Warning:  next_selector={run.options.next_selector} led to no second page."
             )
-        return [*lines, *self._places(), f"Next:     {self._next_command(counts)}"]
+        lines += self._places()
+        # A resume cannot mend lost keys. The message has named the way out.
+        if not (run.ledger.fleet and run.ending and run.ending.reason == "state_error"):
+            lines.append(f"Next:     {self._next_command(counts)}")
+        return lines
 
     def _places(self) -> list[str]:
         ledger = self.run.ledger

@@ -81,6 +81,9 @@ class Fleet(Protocol):
     def trouble(self) -> str:
         """Why the shared state is out of reach, if it is."""
 
+    def stop_waiting(self) -> None:
+        """The user has interrupted, so shared state that is out of reach is given up soon."""
+
     async def permit(
         self, site: str, origin: str, ticket: str, spacing: float, crawl_delay: float, probe: bool
     ) -> Permit:

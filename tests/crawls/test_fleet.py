@@ -3,6 +3,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from fixtures.commands import checked
 from fixtures.pages import page, tree
 from fixtures.server import Reply
@@ -161,3 +163,36 @@ def test_without_the_extra_only_redis_url_is_refused(serve, tmp_path):
     command += ["-s", "REDIS_URL=redis://127.0.0.1:1"]
     refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert refused.returncode == 2 and "pip install '.[redis]'" in refused.stderr
+
+
+def test_a_worker_that_the_site_never_answered_waits_out_an_outage(serve, shared):
+    server = serve(tree(40, fan=40))
+    shared.run(server.url, max_pages=1)
+    healthy, server.site = server.site, lambda hit: Reply(reset=True)
+    worker = shared.start(server.url, SITECRAWLER_RETRY_DELAY=0.001)
+    wait_until(lambda: server.counts["/robots.txt"] > 8)
+    server.site = healthy
+    checked(worker.result())
+    assert len(shared.table("pages")) == 40
+
+
+@pytest.mark.parametrize("name", ["urls", "queued", "item", "claims", "notes"])
+def test_one_evicted_key_is_noticed(serve, shared, redis_server, name):
+    server = serve(tree(400, fan=400, delay=0.1))
+    worker = shared.start(server.url)
+    wait_until(lambda: len(server.hits) > 60)
+    assert redis_server.client.delete(redis_server.client.keys(f"*{shared.name}*:{name}")[0])
+    log = checked(worker.result(), 1).log
+    assert "vanished" in log and "to resume" not in log
+    assert "vanished" in shared.command("status", code=1).log
+
+
+def test_an_interrupt_does_not_wait_for_redis(serve, crawl, tmp_path):
+    server = serve(tree(5000, delay=0.02))
+    with Redis(tmp_path / "redis") as redis:
+        crawl.redis_url = redis.url
+        worker = crawl.start(server.url, SITECRAWLER_REDIS_TIMEOUT=600)
+        wait_until(lambda: len(server.hits) > 50)
+        redis.kill()
+        worker.send_signal(signal.SIGINT)
+        assert "interrupted while Redis" in checked(worker.result(), 3).log

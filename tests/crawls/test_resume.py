@@ -70,6 +70,7 @@ def test_appending_to_a_feed_is_refused(serve, crawl):
     crawl.run(server.url, "-o", "%(name)s.json", feed=None)
     assert "Use -O" in crawl.run(server.url, "-o", "%(name)s.json", feed=None, code=2).log
     assert len(crawl.feed("site.json")) == 3
+    assert "Two feeds" in crawl.run(server.url, "-o", "x.jl", "-o", "./x.jl", feed=None, code=2).log
 
 
 def test_a_second_process_is_refused_while_readers_are_welcome(serve, crawl):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import redis
 from scrapy.settings import BaseSettings
 
 from sitecrawler.errors import RefusedError
@@ -12,7 +13,7 @@ from sitecrawler.state.entry import Entry, Stored, Tally
 from sitecrawler.state.identity import check_format
 from sitecrawler.state.protocols import Notes
 from sitecrawler.state.redis.clients import Clients
-from sitecrawler.state.redis.connection import vanished
+from sitecrawler.state.redis.connection import PARTITION, vanished
 from sitecrawler.state.redis.keys import Keys, partition_of, sum_tallies
 from sitecrawler.state.redis.partitions import entry_from
 
@@ -29,8 +30,18 @@ class RedisArchive:
         if token is None:
             raise _no_such_crawl(client, crawl_id, clients.address)
         check_format(crawl_id, int(version))
-        if any(client.hget(keys["meta"], "token") != token for keys in self._keys.partitions):
+        if not self._is_intact(token):
             raise vanished(crawl_id, clients.address)
+
+    def _is_intact(self, token: bytes) -> bool:
+        try:
+            for keys in self._keys.partitions:
+                self._client.eval(PARTITION.text, len(keys), *keys.values(), token, "tally")
+        except redis.ResponseError as error:
+            if "VANISHED" not in str(error):
+                raise
+            return False
+        return bool(self._client.hexists(self._keys.common["notes"], "identity"))
 
     def notes(self) -> Notes:
         stored = self._client.hgetall(self._keys.common["notes"])

@@ -36,6 +36,7 @@ function operations.join(format, identity, max_pages, worker, seconds)
 end
 
 function operations.heartbeat(worker, status, seconds, spent_tickets, open_requests)
+  if redis.call('HEXISTS', notes, 'identity') == 0 then error('VANISHED') end
   alive(worker, status, seconds)
   for _, id in ipairs(cjson.decode(spent_tickets)) do redis.call('SREM', tickets, id) end
   for _, request in ipairs(cjson.decode(open_requests)) do

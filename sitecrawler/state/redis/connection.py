@@ -6,6 +6,7 @@ Every script may safely run twice, so after a lost connection the batch is simpl
 import asyncio
 import contextlib
 import hashlib
+import math
 import time
 from collections.abc import Iterable
 from importlib import resources
@@ -17,6 +18,7 @@ from sitecrawler.errors import StateError, StateUnreachableError
 from sitecrawler.log import logger
 from sitecrawler.state.redis.clients import REDIS_ERRORS, Clients
 
+_PATIENCE_AFTER_INTERRUPT = 2.0
 _PASSING = (
     redis.ConnectionError,
     redis.TimeoutError,
@@ -43,8 +45,9 @@ _Call = tuple[tuple[Any, ...], asyncio.Future[Any]]
 def vanished(crawl_id: str, address: str) -> StateError:
     return StateError(
         f"The keys of the crawl {crawl_id} have vanished from Redis at {address}: it was flushed, "
-        "evicted them, or restarted without persistence. The crawl is not complete. Turn on "
-        f"appendonly, run `scrapy delete {crawl_id}` with the same REDIS_URL, and start again."
+        "evicted some, or restarted without persistence. The crawl is not complete. Set appendonly "
+        f"yes and maxmemory-policy noeviction, run `scrapy delete {crawl_id}` with the same "
+        "REDIS_URL, and start again."
     )
 
 
@@ -60,6 +63,7 @@ class Connection:
         self._error: StateError | None = None
         self.epoch = 0
         self.trouble = ""
+        self.interrupted_at = math.inf
 
     def call(self, script: Script, keys: Iterable[str], *arguments: Any) -> asyncio.Future[Any]:
         """The call is queued at once, so calls reach Redis in the order in which they are made."""
@@ -106,6 +110,11 @@ class Connection:
                 if not self.trouble:
                     logger.warning("Lost Redis at %s (%s). Waiting for it.", address, error)
                 self.trouble = f"waiting for Redis at {address}"
+                if time.monotonic() >= self.interrupted_at + _PATIENCE_AFTER_INTERRUPT:
+                    raise StateUnreachableError(
+                        f"The crawl was interrupted while Redis at {address} was down. "
+                        "Run the same command when it is back."
+                    ) from None
                 if time.monotonic() >= give_up_at:
                     raise StateUnreachableError(
                         f"Redis at {address} stayed down for {self._patience:g} s. Run the same "

@@ -1,6 +1,7 @@
 """Politeness that holds for all workers together, on Redis's clock."""
 
 import asyncio
+import time
 from typing import Any
 
 from sitecrawler.config import Config
@@ -19,6 +20,9 @@ class RedisFleet:
     @property
     def trouble(self) -> str:
         return self._connection.trouble
+
+    def stop_waiting(self) -> None:
+        self._connection.interrupted_at = time.monotonic()
 
     def call(self, *arguments: Any) -> asyncio.Future[Any]:
         return self._connection.call(COMMON, self._keys.common.values(), *arguments)

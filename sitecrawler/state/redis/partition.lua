@@ -43,6 +43,13 @@ local function write(row, old)
   return text
 end
 
+-- The size of each of these is kept in meta, to notice when one is evicted.
+local counted = {claims = claims, item = items, links = links, html = html}
+
+local function add(name, field, value)
+  return redis.call('HSETNX', counted[name], field, value) == 1 and redis.call('HINCRBY', meta, name, 1)
+end
+
 local function unfetched(row)
   return row[OUTCOME] == 'queued' or (row[OUTCOME] == 'skipped' and row[DOUBT] > 0)
 end
@@ -78,7 +85,7 @@ function operations.lease(source, wanted, max_rank, seconds)
   local bound = source == 'waiting' and now or max_rank
   local leased = {}
   for _, id in ipairs(redis.call('ZRANGEBYSCORE', index_of[source], '-inf', bound, 'LIMIT', 0, wanted)) do
-    local old = read(id)
+    local old = read(id) or error('VANISHED')
     local row = {unpack(old)}
     row[OUTCOME], row[DUE] = 'leased', tonumber(seconds)
     table.insert(leased, write(row, old))
@@ -116,8 +123,8 @@ function operations.settle(text, item, page_links, page_html)
     return (old[OUTCOME] == row[OUTCOME] and old[FACTS] == row[FACTS]) and 1 or 0
   end
   write(row, old)
-  for key, value in pairs({[items] = item, [links] = page_links, [html] = page_html}) do
-    if value ~= '' then redis.call('HSET', key, row[ID], value) end
+  for name, value in pairs({item = item, links = page_links, html = page_html}) do
+    if value ~= '' then add(name, row[ID], value) end
   end
   return 1
 end
@@ -135,7 +142,7 @@ function operations.amend(rows, expected)
 end
 
 function operations.claim(digest, id)
-  if redis.call('HSETNX', claims, digest, id) == 1 then return id end
+  if add('claims', digest, id) then return id end
   return redis.call('HGET', claims, digest)
 end
 
@@ -147,13 +154,32 @@ function operations.shelved(shelf, after, limit)
   local rows = {}
   local from, to = '(' .. shelf .. '\0' .. after, '(' .. shelf .. '\1'
   for _, member in ipairs(redis.call('ZRANGEBYLEX', shelves, from, to, 'LIMIT', 0, limit)) do
-    table.insert(rows, redis.call('HGET', urls, string.sub(member, #shelf + 2)))
+    table.insert(rows, redis.call('HGET', urls, string.sub(member, #shelf + 2)) or error('VANISHED'))
   end
   return rows
 end
 
+-- Also checks that every key holds as much as meta says, since eviction takes keys one by one.
 function operations.tally()
-  return redis.call('HGETALL', meta)
+  local fields, sizes = redis.call('HGETALL', meta), {}
+  local function expect(key, size) sizes[key] = (sizes[key] or 0) + size end
+  for place = 1, #fields, 2 do
+    local field, size = fields[place], fields[place + 1]
+    if counted[field] then
+      expect(counted[field], size)
+    elseif string.sub(field, 1, 1) == '[' then
+      local outcome, _, shelf = unpack(cjson.decode(field))
+      expect(urls, size)
+      expect(order, size)
+      if index_of[outcome] then expect(index_of[outcome], size) end
+      if shelf ~= '' then expect(shelves, size) end
+    end
+  end
+  local measures = {[order] = 'LLEN', [queued] = 'ZCARD', [unread] = 'ZCARD', [due] = 'ZCARD', [shelves] = 'ZCARD'}
+  for key, size in pairs(sizes) do
+    if redis.call(measures[key] or 'HLEN', key) < size then error('VANISHED') end
+  end
+  return fields
 end
 
 local operation = ARGV[2]
