@@ -5,6 +5,7 @@ import tempfile
 from benchmarks.site import GeneratedSite
 from fixtures.commands import Crawl, checked
 from fixtures.services import Redis
+from sitecrawler.text import counted
 
 LATENCY, PAGES_A_WORKER = 0.2, 800
 
@@ -30,7 +31,8 @@ def run(workers, pages, latency, **settings):
     rate = pages / (times[-1] - times[0] + latency)
     learned = sum(size for key, size in sizes.items() if b":all}" in key)
     print(
-        f"{workers} workers, {pages:,} pages, {latency} s {settings or ''}: {rate:.1f} pages/s\n"
+        f"{counted(workers, 'worker')}, {pages:,} pages, {latency} s {settings or ''}: "
+        f"{rate:.1f} pages/s\n"
         f"  a page: {after['cmdstat_evalsha']['calls'] / pages:.1f} scripts, "
         f"{each('total_commands_processed'):.0f} commands with those inside them, "
         f"{1000 * each('used_cpu_user', 'used_cpu_sys'):.2f} ms of Redis CPU, "

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.measure import crawl_command, measure, sitecrawler
 from fixtures.pages import page, sitemap_index, urlset
 from fixtures.server import Reply, Server
+from sitecrawler.text import counted
 
 MEGABYTE = 1024 * 1024
 
@@ -38,12 +39,17 @@ def main():
     hostile()
     for count in (1, 12_500, 25_000, 50_000):
         links = ((f"/p/{n}", f"Page {n}") for n in range(count))
-        run(f"a page with {count:,} links", {"/": page("home", *links)}, "-a", "max_pages=1")
+        run(
+            f"a page with {counted(count, 'link')}",
+            {"/": page("home", *links)},
+            "-a",
+            "max_pages=1",
+        )
     for count in (1, 2, 4):
         maps = {f"/{m}.xml": urlset(f"/p/{m}/{n}" for n in range(50_000)) for m in range(count)}
         site = {"/": page("home"), "/sitemap.xml": sitemap_index(maps), **maps}
         # Excluded, so that every sitemap is read and none of its pages is fetched.
-        run(f"{count} sitemaps of 50,000 URLs", site, "-a", "exclude=/p/")
+        run(f"{counted(count, 'sitemap')} of 50,000 URLs", site, "-a", "exclude=/p/")
 
 
 if __name__ == "__main__":

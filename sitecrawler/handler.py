@@ -4,6 +4,7 @@ Request.meta may hold `html_only`, to abandon any body but a 2xx HTML one at its
 `truncate_at`, to stop reading after that many bytes.
 """
 
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import ClassVar, cast
@@ -17,17 +18,19 @@ from scrapy.crawler import Crawler
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.utils._download_handlers import check_stop_download, make_response
 
+from sitecrawler.parsing.compression import unpack
 from sitecrawler.parsing.media import (
     HTML_TYPES,
     SNIFF_SIZE,
     UNKNOWN_TYPES,
-    gunzip,
     is_html,
     media_type,
 )
 
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
+# Some servers end every answer with a reset, or leave out the last bytes of its gzip.
+_HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
 
 
 class PageHandler(AiohttpDownloadHandler):
@@ -108,15 +111,28 @@ class PageHandler(AiohttpDownloadHandler):
             headers.pop("Content-Encoding", None)
             return Response(request.url, response.status, headers, flags=["download_stopped"])
         sniff = "html_only" in request.meta and media in UNKNOWN_TYPES
+        connection = cast(aiohttp.ClientResponse, response).connection
+        protocol = connection.protocol if connection else None
         body = await self._read_body(response, request, sniff and "Content-Encoding" not in headers)
-        # With no length to go by, only the gzip itself shows that a connection closed too soon.
-        is_framed = "Content-Length" in headers or "Transfer-Encoding" in headers
-        if not is_framed and "Content-Encoding" in headers and "truncate_at" not in request.meta:
-            limit = request.meta.get("download_maxsize", self._default_maxsize) or 2**40
-            if not gunzip(body, limit)[1]:
-                raise exceptions.ResponseDataLossError("the body was cut off")
+        if 200 <= response.status < 300 and "truncate_at" not in request.meta:
+            was_reset = protocol is not None and isinstance(protocol.exception(), OSError)
+            body = self._whole(body, headers, request, was_reset)
         kind = HtmlResponse if media in HTML_TYPES else Response
         return kind(request.url, status=response.status, headers=headers, body=body)
+
+    def _whole(self, body: bytes, headers: Headers, request: Request, was_reset: bool) -> bytes:
+        """The body unpacked, unless it is cut off in a way that Scrapy would pass over."""
+        # With no length to go by, aiohttp takes a reset for the end of the body.
+        is_framed = "Content-Length" in headers or "Transfer-Encoding" in headers
+        is_whole = is_framed or not (was_reset and "html_only" in request.meta)
+        encoding = b",".join(headers.getlist("Content-Encoding")).decode("latin-1").lower()
+        limit = request.meta.get("download_maxsize", self._default_maxsize) or 2**40
+        if body and (unpacked := unpack(body, encoding, limit)):
+            body, is_whole = unpacked
+            del headers["Content-Encoding"]
+        if not is_whole and self._fails_on_loss(request) and not _HTML_END.search(body[-1024:]):
+            raise exceptions.ResponseDataLossError("the body was cut off")
+        return body
 
     async def _read_body(self, response: _ClientResponse, request: Request, sniff: bool) -> bytes:
         truncate_at = request.meta.get("truncate_at", 0)
@@ -137,6 +153,9 @@ class PageHandler(AiohttpDownloadHandler):
                 if 0 < limit < size:
                     raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
         except aiohttp.ClientPayloadError:
-            if request.meta.get("download_fail_on_dataloss", self._fail_on_dataloss):
+            if self._fails_on_loss(request):
                 raise
         return b"".join(chunks)
+
+    def _fails_on_loss(self, request: Request) -> bool:
+        return bool(request.meta.get("download_fail_on_dataloss", self._fail_on_dataloss))

@@ -5,11 +5,12 @@ import socket
 import ssl
 import zlib
 from collections.abc import Collection, Iterator
+from gzip import BadGzipFile
 from http import HTTPStatus
 
 from scrapy import exceptions
 
-from sitecrawler.parsing.media import TooLargeError
+from sitecrawler.parsing.compression import TooLargeError
 from sitecrawler.policy.retry import Failure
 from sitecrawler.reasons import Reason
 
@@ -58,7 +59,7 @@ def classify(error: BaseException, host_has_answered: bool) -> Failure:
         return Failure(Reason.INVALID_URL, detail, False)
     if isinstance(error, exceptions.IgnoreRequest):
         return Failure(Reason.DROPPED, detail, False)
-    if isinstance(error, exceptions.ResponseDataLossError | zlib.error | EOFError):
+    if isinstance(error, exceptions.ResponseDataLossError | zlib.error | BadGzipFile | EOFError):
         return Failure(Reason.CUT_OFF, detail, True)
     return Failure(Reason.CONNECTION_ERROR, detail, True)
 

@@ -8,6 +8,8 @@ from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.throttle import Throttle
 
 _GOOD_URLS_KEPT = 4
+# A cache may go on serving the front page, so it is no probe until others have failed so often.
+_INNER_PROBES = 4
 
 
 @dataclass
@@ -33,7 +35,9 @@ class Host:
     origin: str
     pace: Pace
     breaker: Breaker
-    good_urls: list[str] = field(default_factory=list)
+    good_urls: dict[str, str] = field(default_factory=dict)  # by section, the latest last
+    front_page: str = ""  # the first that worked, and the likeliest to stay so
+    noted_at: float = 0.0
     has_answered: bool = False
     last_error: str = ""
     awaits_robots: bool = False
@@ -41,15 +45,25 @@ class Host:
     watch: asyncio.Task[None] | None = None  # while it is probed, nothing else is sent
 
     def worked(self, url: str) -> None:
-        """Keeps the first good URL, the likeliest to stay so, and the latest."""
-        if url not in self.good_urls:
-            self.good_urls.append(url)
-            if len(self.good_urls) > _GOOD_URLS_KEPT:
-                del self.good_urls[1]
+        """Keeps one URL of each recent section, so that no section can speak for the host."""
+        self.front_page = self.front_page or url
+        section = url.split("/", 4)[3]
+        self.good_urls.pop(section, None)
+        self.good_urls[section] = url
+        if len(self.good_urls) > _GOOD_URLS_KEPT:
+            del self.good_urls[next(iter(self.good_urls))]
 
     def probe_url(self, failed_probes: int) -> str:
-        urls = self.good_urls or [self.origin + "/robots.txt"]
-        return urls[failed_probes % len(urls)]
+        front = self.front_page or self.origin + "/robots.txt"
+        urls = [*reversed(self.good_urls.values())] or [front]
+        inner = [url for url in urls if url != front]
+        if urls[0] == front:
+            turns = [front, *inner]
+        elif failed_probes < _INNER_PROBES:
+            turns = inner
+        else:
+            turns, failed_probes = [front, *inner], failed_probes - _INNER_PROBES
+        return turns[failed_probes % len(turns)]
 
     def obstacle(self, now: float) -> str:
         """Why nothing can be sent for now, if so."""

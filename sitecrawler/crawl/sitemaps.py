@@ -9,8 +9,8 @@ from sitecrawler.crawl import attempts
 from sitecrawler.crawl.offers import Offers
 from sitecrawler.crawl.run import Run
 from sitecrawler.log import logger
+from sitecrawler.parsing.compression import TooLargeError
 from sitecrawler.parsing.links import is_http, origin_of, resolve
-from sitecrawler.parsing.media import TooLargeError
 from sitecrawler.parsing.sitemaps import Sitemap, parse_sitemap
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import RobotRules, robots_text
@@ -64,7 +64,7 @@ async def visit_sitemap(run: Run, offers: Offers, entry: Entry, response: Respon
     ]
     await offers.sitemaps(followed, entry.url, entry.depth + 1)
     if sitemap.is_cut_off:
-        await attempts.fail(run, entry, Failure(Reason.CUT_OFF, "its gzip has no end", True))
+        await attempts.fail(run, entry, Failure(Reason.CUT_OFF, "it stops before its end", True))
         return
     entry.facts["detail"] = f"{len(sitemap.pages):,} URLs and {len(children):,} sitemaps"
     if len(followed) < len(children):

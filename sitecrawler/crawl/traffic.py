@@ -32,6 +32,7 @@ SENT_AT = "sitecrawler_sent_at"
 FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
 
 _GRACE = 2.0  # for open requests, once the run is ending
+_SECONDS_A_NOTE = 1.0
 
 
 class Traffic:
@@ -69,9 +70,16 @@ class Traffic:
             self.home = self.host(start_page)
             self.home.has_answered = True
             self.home.worked(start_page)
-        for name, outages in notes.items():
-            if name.startswith("outages "):
-                self.host(name.removeprefix("outages ") + "/").breaker.outages = outages
+        for name, value in notes.items():
+            kind, _, origin = name.partition(" ")
+            if kind == "outages":
+                self.host(origin + "/").breaker.outages = value
+            elif kind == "paused":
+                self.host(origin + "/").pace.paused_until = value
+            elif kind == "good":
+                for url in value:
+                    self.host(url).worked(url)
+                    self.host(url).has_answered = True
 
     async def send(
         self, request: Request, download: Callable[[Request], Awaitable[Response]]
@@ -88,6 +96,8 @@ class Traffic:
         except Exception as error:
             if self._closed:
                 raise StoppingError from None
+            if fleet and not host.has_answered:
+                await self._ask_the_fleet(host)
             self._saw_failure(host, request, classify(error, host.has_answered))
             raise
         else:
@@ -130,6 +140,13 @@ class Traffic:
             for deadline in self._deadlines:
                 deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
             self._wake()
+
+    async def _ask_the_fleet(self, host: Host) -> None:
+        """A host that has given another worker a page is waited for like one that gave us one."""
+        notes = await self._ledger.notes()
+        for url in notes.get("good " + host.origin, ()):
+            host.worked(url)
+            host.has_answered = True
 
     async def _wait_for_turn(self, host: Host, ticket: str, role: str) -> None:
         pace, fleet = host.pace, self._ledger.fleet
@@ -192,7 +209,7 @@ class Traffic:
                 host.breaker.succeeded(sent_at)
                 pace.throttle.answered(request.meta.get("download_latency", now - sent_at), now)
                 if response.status == 200 and request.meta.get("html_only"):
-                    host.worked(request.url)
+                    await self._note_good_url(host, request.url, now)
             return
         self._saw_failure(host, request, status_failure(response.status, [response.status]))
         asked, date = (response.headers.get(name) or b"" for name in ("Retry-After", "Date"))
@@ -203,6 +220,15 @@ class Traffic:
             pace.paused_until = max(pace.paused_until, now + seconds)
             if self._ledger.fleet:
                 await self._ledger.fleet.pause(pace.name, seconds)
+            else:
+                await self._ledger.note("paused " + host.origin, pace.paused_until)
+
+    async def _note_good_url(self, host: Host, url: str, now: float) -> None:
+        host.worked(url)
+        if now > host.noted_at + _SECONDS_A_NOTE:
+            host.noted_at = now
+            urls = [host.front_page, *host.good_urls.values()]
+            await self._ledger.note("good " + host.origin, urls)
 
     def _saw_failure(self, host: Host, request: Request, failure: Failure) -> None:
         if not failure.transient:
@@ -236,7 +262,7 @@ class Traffic:
 
     async def _probe_until_up(self, host: Host) -> None:
         breaker, failed_probes, began = host.breaker, 0, time.time()
-        while not await self._probe(host.probe_url(failed_probes)):
+        while not await self._probe(url := host.probe_url(failed_probes)):
             failed_probes += 1
             before = breaker.state
             breaker.probe_failed(time.time())
@@ -251,6 +277,8 @@ class Traffic:
             await self.sleep(min(breaker.cooldown, left))
             breaker.cooled()
             logger.info("Circuit breaker for %s: open -> half-open (probing)", host.origin)
+        if failed_probes and host.good_urls:
+            host.worked(url)  # the others may have gone bad
         before = breaker.state
         breaker.probe_succeeded(time.time())
         await self._announce(host, before, "the probe was answered")

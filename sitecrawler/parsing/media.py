@@ -1,7 +1,6 @@
 """What a body is, and how its bytes become text."""
 
 import re
-import zlib
 
 import frostwork.encoding
 
@@ -17,23 +16,6 @@ _HTML_TAG = re.compile(
     re.IGNORECASE,
 )
 _STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?!svg|rss|feed|urlset)")
-
-
-class TooLargeError(Exception):
-    pass
-
-
-def gunzip(body: bytes, max_size: int) -> tuple[bytes, bool]:
-    """The body unpacked, if it is gzip, and whether its end was there."""
-    parts, room, is_whole = list[bytes](), max_size + 1, True
-    while body.startswith(b"\x1f\x8b"):
-        member = zlib.decompressobj(wbits=31)
-        parts.append(member.decompress(body, room))
-        room -= len(parts[-1])
-        if room <= 0:
-            raise TooLargeError(f"more than {max_size:,} bytes unpacked")
-        body, is_whole = member.unused_data, member.eof
-    return b"".join(parts) if parts else body, is_whole
 
 
 def media_type(content_type: str) -> str:

@@ -3,10 +3,15 @@
 import re
 from dataclasses import dataclass, field
 
-from sitecrawler.parsing.media import decode, gunzip
+from sitecrawler.parsing.compression import gunzip
+from sitecrawler.parsing.media import decode
 
 # Patterns and no XML parser: one stray "&" must not cost the entries after it.
 _ROOT = re.compile(r"<([\w-]+:)?(urlset|sitemapindex)[\s>]", re.IGNORECASE)
+_ROOT_END = re.compile(
+    r"</(?:[\w-]+:)?(?:urlset|sitemapindex)|<(?:[\w-]+:)?(?:urlset|sitemapindex)\s[^<>]*/>",
+    re.IGNORECASE,
+)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ENTITY = re.compile(r"&(?:#(\d{1,7})|#x([0-9a-fA-F]{1,6})|(amp|lt|gt|quot|apos));")
 _NAMED = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
@@ -23,18 +28,23 @@ class Sitemap:
 def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
     """The locations as written, or None if this is no sitemap."""
     body, is_whole = gunzip(body, max_size)
-    sitemap = _parse_text(decode(body, "", url)[0])
+    sitemap = _parse_text(decode(body, "", url)[0], is_whole)
     if not is_whole:
         sitemap = sitemap or Sitemap()
         sitemap.is_cut_off = True
-        del sitemap.pages[-1:], sitemap.sitemaps[-1:]  # perhaps half a URL
     return sitemap
 
 
-def _parse_text(text: str) -> Sitemap | None:
+def _parse_text(text: str, is_whole: bool) -> Sitemap | None:
     if root := _ROOT.search(text):
+        is_closed = bool(_ROOT_END.search(text))
+        # What follows the last tag may be half a URL.
+        text = text if is_closed else text[: text.rindex("<")]
         locations = _locations(_COMMENT.sub("", text), root[1] or "")
-        return Sitemap(locations) if root[2].lower() == "urlset" else Sitemap([], locations)
+        pages, sitemaps = (locations, []) if root[2].lower() == "urlset" else ([], locations)
+        return Sitemap(pages, sitemaps, is_cut_off=not is_closed)
+    if not is_whole:
+        text = text.rpartition("\n")[0]
     if text.lstrip().startswith("<"):
         return None
     lines = [line for line in map(str.strip, text.splitlines()) if _URL_LINE.match(line)]

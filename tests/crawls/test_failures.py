@@ -1,14 +1,17 @@
 import gzip
 import itertools
 import time
+import zlib
 from email.utils import formatdate
 
+import brotli
 import pytest
 
 from fixtures.commands import checked
 from fixtures.pages import page, tree, urlset
 from fixtures.server import Reply, redirect
 from fixtures.services import wait_until
+from sitecrawler.parsing.compression import zstd
 
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.02, "SITECRAWLER_BREAKER_COOLDOWN": 0.2}
 
@@ -257,3 +260,81 @@ def test_retry_dead_also_tries_what_a_wall_refused(serve, crawl):
     server.site["/a"] = page("a")
     crawl.run(server.url, retry_dead=True)
     assert crawl.titles() == ["a", "home"]
+
+
+def test_no_cut_off_body_passes_for_a_whole_one(serve, crawl):
+    packers = {
+        "gzip": gzip.compress,
+        "deflate": zlib.compress,
+        "br": brotli.compress,
+        "zstd": zstd.compress,
+    }
+
+    def site(hit):
+        name, share = hit.path[1:], 2 if hit.nth == 1 else 1
+        body = page(name, f"/{name}-child").encode()
+        if name in packers:
+            packed = packers[name](body)
+            return Reply(packed[: len(packed) // share], headers={"Content-Encoding": name})
+        if name == "reset":
+            return Reply([body[: len(body) // share]], reset=hit.nth == 1)
+        if name == "rude":
+            return Reply([page(name).encode() + b"</html>"], reset=True)
+        if name == "sitemap.xml":
+            listing = urlset(f"/listed-{n}" for n in range(10)).encode()
+            return Reply([listing[: len(listing) // share]])
+        return page(name) if name else page("home", *packers, "reset", "rude")
+
+    server = serve(site)
+    crawl.run(server.url, **QUICK)
+    cut = [*packers, "reset"]
+    expected = {"home", "rude", *cut, *(f"{name}-child" for name in cut)}
+    assert set(crawl.titles()) == expected | {f"listed-{n}" for n in range(10)}
+    assert server.counts["/rude"] == 1
+
+
+def test_a_cached_front_page_does_not_hide_an_outage(serve, crawl):
+    healthy, failed = tree(200), []
+
+    def site(hit):
+        if hit.path != "/" and len(server.hits) > 40 and (not failed or hit.at < failed[0].at + 1):
+            failed.append(hit)
+            return Reply(status=502)
+        return healthy(hit)
+
+    server = serve(site)
+    crawl.run(server.url, **QUICK)
+    assert len(crawl.feed()) == 200 and len(failed) <= 22
+
+
+def test_a_section_that_dies_does_not_stop_the_rest(serve, crawl):
+    def site(hit):
+        if hit.path == "/":
+            return page("home", *(f"/{kind}/{n}" for kind in ("bad", "good") for n in range(40)))
+        return Reply(status=500) if "bad" in hit.path and len(server.hits) > 15 else page(hit.path)
+
+    server = serve(site)
+    crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.02, SITECRAWLER_BREAKER_COOLDOWN=0.05)
+    assert sum("good" in title for title in crawl.titles()) == 40 and len(server.hits) < 280
+
+
+def test_a_resume_probes_with_pages_of_the_run_before(serve, crawl):
+    site = {f"/{kind}/{n}": page(f"{kind} {n}") for kind in "abc" for n in range(10)}
+    server = serve({"/": page("home", *site), **site})
+    crawl.run(server.url, max_pages=11, DOWNLOAD_DELAY=0.2)
+    server.site |= dict.fromkeys(["/", *(f"/b/{n}" for n in range(10))], Reply(status=500))
+    crawl.run(server.url, CONCURRENT_REQUESTS=1, SITECRAWLER_OUTAGE_TIMEOUT=2, **QUICK)
+    assert len(crawl.feed()) == 21
+
+
+def test_retry_after_outlasts_a_kill(serve, crawl):
+    busy = Reply(status=429, headers={"Retry-After": 6})
+    server = serve({"/": page("home", "/a"), "/a": lambda hit: busy if hit.nth == 1 else page("a")})
+    process = crawl.start(server.url)
+    wait_until(lambda: server.counts["/a"])
+    wait_until(lambda: ("queued", "http_error") in crawl.verdicts(server.url).values())
+    process.kill()
+    process.result()
+    seen = len(server.hits)
+    crawl.run(server.url)
+    assert server.hits[seen].at - server.hits[seen - 1].at >= 5.9

@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from fixtures.pages import urlset
-from sitecrawler.parsing.media import TooLargeError
+from sitecrawler.parsing.compression import TooLargeError
 from sitecrawler.parsing.sitemaps import parse_sitemap
 
 
@@ -35,3 +35,13 @@ def test_images_and_comments_are_no_pages():
 def test_the_limit_holds_after_unpacking():
     with pytest.raises(TooLargeError):
         parse(gzip.compress(b" " * 600) * 2, limit=1000)
+
+
+def test_a_sitemap_cut_anywhere_says_so_and_gives_only_whole_urls():
+    urls = [f"http://site.test/page-{n}.html" for n in range(3)]
+    text = urlset([urls[0], f"<![CDATA[{urls[1]}]]>", urls[2]])
+    for length in range(text.index("<url>"), text.index("</urlset")):
+        sitemap = parse(text[:length].encode())
+        assert sitemap.is_cut_off and sitemap.pages == urls[: len(sitemap.pages)]
+        assert len(sitemap.pages) >= text[:length].count("</loc>")
+    assert not parse(text.encode()).is_cut_off and not parse(b'<urlset xmlns="a/b" />').is_cut_off
