@@ -17,6 +17,7 @@ from sitecrawler.policy.robots import RobotRules, robots_text
 from sitecrawler.policy.scope import site_of
 from sitecrawler.reasons import Outcome, Reason
 from sitecrawler.state.entry import Entry
+from sitecrawler.text import counted
 
 # Indexes may not nest at all, but do. A generated one could nest for ever.
 _DEEPEST_INDEX = 5
@@ -66,7 +67,9 @@ async def visit_sitemap(run: Run, offers: Offers, entry: Entry, response: Respon
     if sitemap.is_cut_off:
         await attempts.fail(run, entry, Failure(Reason.CUT_OFF, "it stops before its end", True))
         return
-    entry.facts["detail"] = f"{len(sitemap.pages):,} URLs and {len(children):,} sitemaps"
+    entry.facts["detail"] = (
+        f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
+    )
     if len(followed) < len(children):
         entry.facts["detail"] += f", {len(children) - len(followed):,} off site or nested too deep"
     logger.info("Sitemap %s: %s", entry.url, entry.facts["detail"])
