@@ -7,13 +7,13 @@ import xxhash
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from sitecrawler.parsing.links import JSESSIONID, Resolver, is_http, resolve
-from sitecrawler.parsing.media import decode
+from sitecrawler.parsing.media import decode, media_type
 from sitecrawler.parsing.nesting import nests_too_deep
 
 # One query, since each walks the whole tree.
 _WANTED = (
     ":is(a[href],area,link,meta,base,title,img,source,video,audio,embed,frame,iframe,"
-    "script,style,[hidden],[style])"
+    "image,object,script,style,[hidden],[style])"
 )
 _REFRESH = re.compile(
     r"\s*(\d*)[\d.]*(?:[\s;,]+(?:url\s*=\s*)?(?:\"([^\"]*)|'([^']*)|(.*)))?",
@@ -21,7 +21,14 @@ _REFRESH = re.compile(
 )
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _BACKGROUND = re.compile(r"url\(\s*[\"']?([^\"')]+)", re.IGNORECASE)
-_PICTURE_ATTRIBUTES = ("src", "data-src", "data-original", "srcset")
+_EMBEDDED = frozenset(
+    {"img", "source", "video", "audio", "embed", "frame", "iframe", "image", "object"}
+)
+# Each script that loads pictures lazily has its own attribute.
+_PICTURE_ATTRIBUTE = re.compile(
+    r"src(?:set)?|data|poster|(?:xlink:)?href|data-.*(?:src|lazy|orig|echo|url|image|img|file).*"
+)
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|a)(\s[^<>]*)?/>")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
 _LONGEST_TOKEN = 200
 _LONGEST_LINK_TEXT = 200
@@ -56,6 +63,9 @@ def parse_document(
     body: bytes, url: str, content_type: str, max_nesting: int, next_selector: str | None = None
 ) -> Document:
     html, codec = decode(body, content_type, url)
+    if media_type(content_type) == "application/xhtml+xml":
+        # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
+        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
     if nests_too_deep(html, max_nesting):
         raise TooNestedError(f"tags nest deeper than {max_nesting:,}")
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
@@ -144,7 +154,7 @@ class _Findings:
         elif tag == "title":
             if self.title is None and not enclosing(node, "svg"):
                 self.title = _squeeze(node.text())
-        elif tag in ("img", "source", "video", "audio", "embed", "frame", "iframe"):
+        elif tag in _EMBEDDED:
             self._add_embedded(tag, attributes)
         if _is_hidden(attributes):
             if tag not in ("html", "body") and len(node.text().strip()) <= _LONGEST_TOKEN:
@@ -178,9 +188,9 @@ class _Findings:
         is_beacon = {attributes.get("width"), attributes.get("height")} <= {"0", "1"}
         if is_beacon or _is_hidden(attributes):
             return
-        for name in _PICTURE_ATTRIBUTES:
-            if source := (attributes.get(name) or "").strip():
-                self.sources[source.split()[0] if name == "srcset" else source] = None
+        for name in sorted(filter(_PICTURE_ATTRIBUTE.fullmatch, attributes)):
+            if source := (attributes[name] or "").strip():
+                self.sources[source.split()[0] if name.endswith("srcset") else source] = None
 
 
 def _is_hidden(attributes: dict[str, str | None]) -> bool:

@@ -74,6 +74,10 @@ def test_encodings(body, content_type, query):
         ("<title>T</title><p>a<p>bc<img src=/i.png>", False),
         ("<title>T</title><p>a b<p>c<img src=/j.png>", False),
         ("<title>T</title><p>a b<p>c<img src=/i.png data-src=/lazy.png>", False),
+        ("<title>T</title><p>a b<p>c<img src=/i.png data-lazy-src=/lazy.png>", False),
+        ("<title>T</title><p>a b<p>c<img src=/i.png><svg><image href=/j.png /></svg>", False),
+        ("<title>T</title><p>a b<p>c<img src=/i.png><object data=/j.svg></object>", False),
+        ("<title>T</title><p>a b<p>c<img src=/i.png data-nonce=9f>", True),
         ("<title>T</title><p>a b<p style='background:url(/b.png)'>c<img src=/i.png>", False),
         (f"<title>T</title><p>a b<p>c<img src=/i.png><div hidden>{'streamed ' * 40}</div>", False),
     ],
@@ -182,3 +186,8 @@ def test_no_damage_to_a_page_costs_the_link_before_it():
     for _ in range(1500):
         page = parse(b"<a href=http://site.test/kept>x</a>" + b"".join(rng.choices(atoms, k=12)))
         assert "http://site.test/kept" in page.links
+
+
+def test_xhtml_may_close_a_script_in_its_own_tag():
+    page = parse('<title/><script src="x.js" /><p><a href="/b">b</a>', "application/xhtml+xml")
+    assert page.links == {"http://site.test/b": "b"}
