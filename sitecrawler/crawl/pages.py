@@ -128,9 +128,9 @@ async def _judge(run: Run, entry: Entry, page: Fetched) -> Judgement:
     if judgement.recheck and learner.enabled:
         await run.traps.teach(learner.start_recheck(judgement))
         # The only way to tell a request id from a price is to ask twice.
-        _, second = await fetch_aside(run, entry.url, "again, to see what changes by itself")
-        if second:
-            await run.traps.teach(learner.learn_recheck(judgement, page.document, second))
+        second = await fetch_aside(run, entry.url, "again, to see what changes by itself")
+        if second.page:
+            await run.traps.teach(learner.learn_recheck(judgement, page.document, second.page))
         judgement = learner.judge(page)
     await run.traps.teach(learner.learn(judgement))
 

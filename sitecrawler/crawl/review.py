@@ -97,12 +97,13 @@ async def _review_trap(run: Run, pattern: str) -> None:
 
 async def _finds_an_end(run: Run, held: Entry) -> bool:
     lead, learner = held.facts.get("lead", {}), run.traps.learner
-    url = learner.far_url(held.url, lead)
-    if url is None or run.gate.refusal(url):
+    far = learner.far_url(held.url, held.referrer, lead)
+    if far is None or run.gate.refusal(far.url):
         return False
-    status, page = await fetch_aside(run, url, "to see whether these numbered pages end")
-    ends = shows_an_end(url, status, page.links if page else (), lead)
-    await run.traps.teach(learner.learn_end(url, ends))
+    answer = await fetch_aside(run, far.url, "to see whether these numbered pages end")
+    links = answer.page.links if answer.page else [answer.location]
+    ends = shows_an_end(far, answer.status, links, lead)
+    await run.traps.teach(learner.learn_end(far.url, ends))
     return ends
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from fixtures.pages import page, prose
+from fixtures.server import Reply, redirect
 from fixtures.traps import KINDS, generate
 
 SEED = 1000
@@ -117,4 +118,15 @@ def test_a_list_with_a_steady_total_is_followed_to_its_end(serve, crawl):
         return f"<p>Seite {number} von 200</p><a href={onward}>weiter</a>"
 
     crawl.run(serve(site).url + "/list?p=1")
+    assert len(crawl.feed()) == 201
+
+
+@pytest.mark.parametrize("beyond", [redirect("/list/1"), Reply(status=400), Reply(status=500)])
+def test_any_refusal_of_a_far_page_shows_that_a_list_ends(serve, crawl, beyond):
+    def site(hit):
+        number = int(hit.path.partition("/list/")[2] or 0)
+        onward = f'<a href="/list/{number + 1}">next</a>' * (number < 200)
+        return f"<title>Page {number}</title>{onward}" if number <= 200 else beyond
+
+    crawl.run(serve(site).url, sitemaps=False)
     assert len(crawl.feed()) == 201

@@ -13,7 +13,8 @@ _MONTH_GRID = frozenset(map(str, range(1, 29)))
 
 
 def has_month_grid(page: Document) -> bool:
-    return page.blocks >= _MONTH_GRID
+    """A few days may carry a mark beside their number."""
+    return len(_MONTH_GRID & page.blocks) >= len(_MONTH_GRID) - 3
 
 
 def pieces(blocks: Iterable[str]) -> list[str]:

@@ -10,6 +10,8 @@ _YEAR_FIRST = re.compile(rf"(?<![\dA-Za-z]){_YEAR}[-/_.](\d\d?)(?:[-/_.](\d\d?))
 _COMPACT = re.compile(rf"(?<![\dA-Za-z]){_YEAR}(\d\d)(\d\d)?(?![\dA-Za-z])")
 _YEAR_LAST = re.compile(rf"(?<![\dA-Za-z])(?:(\d\d?)[-/_.])?(\d\d?)[-/_.]{_YEAR}(?![\dA-Za-z])")
 _EPOCH = re.compile(r"(?<![\dA-Za-z])(1[5-9]\d{6}00)(?![\dA-Za-z])")
+# A hint that /2024/page/3 is not March.
+_PAGE_NUMBER = re.compile(r"\b(?:p|pg|pag\w*|seite|strona|offset|start)[=/]\d+", re.IGNORECASE)
 _SECONDS_A_MONTH = 2_629_746
 
 
@@ -35,7 +37,8 @@ def date_in(path: str, pairs: Sequence[str]) -> Date | None:
 
 def _from_parameters(path: str, pairs: Sequence[str]) -> Date | None:
     """?y=2031&m=3, under any names. With a day as well, which number is the month is a guess."""
-    values = [pair.partition("=")[2] for pair in pairs] + path.split("/")
+    values = [pair.partition("=")[2] for pair in pairs if not _PAGE_NUMBER.fullmatch(pair)]
+    values += _PAGE_NUMBER.sub("", path).split("/")
     numbers = [int(value) for value in values if value.isdigit() and len(value) <= 4]
     years = [number for number in numbers if 1900 <= number <= 2100]
     small = [number for number in numbers if 1 <= number <= 31]

@@ -5,16 +5,22 @@ Spares /part/57 where /part/5057 is a 404. Leaves /list?page=57 held where ?page
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from sitecrawler.parsing.document import Document
 from sitecrawler.parsing.links import is_http
+from sitecrawler.policy.redirects import REDIRECT_STATUSES
 from sitecrawler.policy.traps.leads import Lead
 from sitecrawler.policy.traps.masking import OF_TOTAL
-from sitecrawler.policy.traps.shapes import shape_of
+from sitecrawler.policy.traps.shapes import shape_of, stride
 
 _NUMBER = re.compile(r"(?<!%)(?<!%\w)\d+")
 # What an end that is found may cost at most, in pages with nothing new.
-_FAR = 5000
+FAR = 5000
+_LONGEST_STEP = 200
+_LARGEST_PAGE_NUMBER = 100_000
+_YEARS = range(1900, 2101)
+_OUT_OF_RANGE = (400, 404, 410, 416, 422, 500)
 _SHORT_BLOCK = 60
 
 
@@ -23,24 +29,46 @@ def ends_account(family: str) -> str:
     return "ends " + family
 
 
-def far_url(url: str, lead: Lead) -> str | None:
-    """The URL with its one number far ahead, if it has just one."""
-    origin, path = url[: url.index("/", 8)], url[url.index("/", 8) :]
-    numbers = _NUMBER.findall(path)
-    if len(numbers) != 1 or len(numbers[0]) > 5 or "calendar" in lead or shape_of(url).date:
+class FarUrl(NamedTuple):
+    url: str
+    place: int  # of the number that was moved, among the URL's numbers
+
+
+def far_url(url: str, referrer: str, lead: Lead) -> FarUrl | None:
+    """The URL with its page number far ahead: the one that differs from the referrer's."""
+    if "calendar" in lead or shape_of(url).date:
         return None
-    return origin + _NUMBER.sub(str(int(numbers[0]) + _FAR), path)
+    origin, path = url[: url.index("/", 8)], url[url.index("/", 8) :]
+    numbers, place, step = _numbers(url), 0, 1
+    if is_http(referrer) and stride(shape_of(referrer), shape_of(url)):
+        before = _numbers(referrer)
+        moved = [
+            at for at, pair in enumerate(zip(before, numbers, strict=False)) if len({*pair}) > 1
+        ]
+        if len(moved) != 1:
+            return None
+        place = moved[0]
+        step = min(abs(numbers[place] - before[place]), _LONGEST_STEP)
+    elif len(numbers) != 1 or numbers[0] in _YEARS:
+        return None
+    if numbers[place] >= _LARGEST_PAGE_NUMBER * step:
+        return None
+    start, end = list(_NUMBER.finditer(path))[place].span()
+    return FarUrl(f"{origin}{path[:start]}{numbers[place] + FAR * step}{path[end:]}", place)
 
 
-def shows_an_end(url: str, status: int, links: Iterable[str], lead: Lead) -> bool:
-    """Judge the answer to a far URL. A family may also end by offering no further page."""
+def shows_an_end(far: FarUrl, status: int, links: Iterable[str], lead: Lead) -> bool:
+    """Judge the answer to a far URL. `links` are its page's, or its redirect's target."""
+    number, links = _numbers(far.url)[far.place], list(filter(is_http, links))
+    if status in REDIRECT_STATUSES:
+        # Another spelling of the same page says nothing.
+        return not any(number in _numbers(link) for link in links)
     if status != 200:
-        return status in (404, 410)
-    family = shape_of(url).family
-    kin = [link for link in links if is_http(link) and shape_of(link).family == family]
-    if "turn" in lead:
-        return all(_number_of(link) <= _number_of(url) for link in kin)
-    return not any(_number_of(link) > 1 for link in kin)
+        return status in _OUT_OF_RANGE
+    family = shape_of(far.url).family
+    kin = [_numbers(link) for link in links if shape_of(link).family == family]
+    highest = max((each[far.place] for each in kin if len(each) > far.place), default=0)
+    return highest <= (number if "turn" in lead else 1)
 
 
 def stated_total(url: str, page: Document) -> int | None:
@@ -55,5 +83,5 @@ def stated_total(url: str, page: Document) -> int | None:
     return max(totals, default=None)
 
 
-def _number_of(url: str) -> int:
-    return max((int(text[:18]) for text in _NUMBER.findall(url.split("/", 3)[3])), default=0)
+def _numbers(url: str) -> list[int]:
+    return [int(text[:18]) for text in _NUMBER.findall(url.split("/", 3)[3])]

@@ -18,6 +18,7 @@ from sitecrawler.policy.traps.leads import (
     is_appendage,
 )
 from sitecrawler.policy.traps.memory import Memory, Source, sign
+from sitecrawler.policy.traps.months import marked_days
 from sitecrawler.policy.traps.novelty import Appraiser
 from sitecrawler.policy.traps.rechecks import consider_recheck
 from sitecrawler.policy.traps.rules import copies_pattern, month_account, site_account
@@ -174,6 +175,12 @@ class Judgement:
 
     def _leads(self) -> dict[str, Lead]:
         novelty = self.novelty
+        marked: set[str] = set()
+        if novelty.is_month and self.shape.date:
+            marked, events = marked_days(
+                self.shape, self._page.document, self.links, set(self.signs), self._accounts
+            )
+            self.events += events
         facts = PageFacts(
             shape=self.shape,
             lead=self._page.lead,
@@ -183,6 +190,7 @@ class Judgement:
             only_listing=not (novelty.words or novelty.numbers),
             has_new_words=novelty.words,
             trusted_links=self._page.trusted_links,
+            marked_days=marked,
         )
         leads = describe_links(
             facts,
@@ -211,7 +219,8 @@ class Judgement:
         events.append((family, Event.GAIN if fruitful else Event.MISS))
         date = self.shape.date
         if date and date.day and (fruitful or (paid and self.novelty.listing)):
-            events.append((month_account(self.shape, date.month), Event.GAIN))
+            section, month = lead.get("day_of", (self.shape.section, date.month))
+            events.append((month_account(section, month), Event.GAIN))
         copies = copies_pattern(self.shape)
         if (original := self._copied()) and self._note(f"copied {copies} {original.id}"):
             events.append(("copied " + copies, Event.GAIN))

@@ -39,6 +39,7 @@ class Lead(TypedDict, total=False):
     place: int  # among the new links of its page
     turn: bool  # it turns a page of a list
     calendar: bool  # it is another view of a calendar
+    day_of: tuple[str, int]  # the section and month of the page that lists it
     grew: bool  # its path extends its page's
     listed: bool  # its page had nothing new but link text
     thin: bool  # its page had no new wording
@@ -55,13 +56,13 @@ class PageFacts:
     only_listing: bool
     has_new_words: bool
     trusted_links: Container[str]
+    marked_days: Container[str]
 
 
 _MOST_STEPS = 6
 _LONGEST_TURN = 200
 _FILTER_PANEL = 4
 _FEW_LINKS = 8
-_MARKED_DAYS = 3
 RANKS_A_FILTER = 200
 
 
@@ -105,8 +106,6 @@ def describe_links(
         anchor = own.date.month
     places = {url: place for place, url in enumerate(new_links)}
 
-    marked = _marked_days(page, links)
-
     leads: dict[str, Lead] = {}
     for url, link in links.items():
         if url in page.trusted_links:
@@ -121,6 +120,8 @@ def describe_links(
             lead["grew"] = True
         if page.is_calendar and (link.address == own.address or is_kin or "grew" in lead):
             lead["calendar"] = True
+        if page.is_month and own.date and link.date and link.date.day:
+            lead["day_of"] = (own.section, own.date.month)
         if url in parts:
             lead["parts"] = parts[url]
         if not page.has_new_words:
@@ -136,7 +137,7 @@ def describe_links(
             kind = Kind.RETURN
         elif url in filters and not (fruitful and "turn" in lead):
             kind, pattern = Kind.FILTER, _filter_pattern(own, link)
-        elif fruitful or url in marked:
+        elif fruitful or url in page.marked_days:
             continue
         elif page.result is Yield.BARREN and "grew" in page.lead and "grew" in lead:
             kind, pattern = Kind.GROWING, "/{...}/{name}"
@@ -187,19 +188,6 @@ def _turns_page(page: Shape, link: Shape, is_filter: bool) -> bool:
     if change is None:
         return link.address == page.address and not is_filter
     return change <= _LONGEST_TURN or link.date is not None
-
-
-def _marked_days(page: PageFacts, links: Mapping[str, Shape]) -> set[str]:
-    """A month that links only a few of its days has events on them."""
-    if not (page.is_month and page.shape.date):
-        return set()
-    month = page.shape.date.month
-    days = {
-        url
-        for url, link in links.items()
-        if link.date and link.date.day > 1 and link.date.month == month
-    }
-    return days if len(days) <= _MARKED_DAYS else set()
 
 
 def _turns_month(page: PageFacts, link: Shape) -> bool:

@@ -70,13 +70,14 @@ class Learner:
         variant = self.variant(url, lead) if reason is Reason.SESSION_ID else None
         return variant[0] if variant else self.hold(url, lead)
 
-    def far_url(self, url: str, lead: Lead) -> str | None:
+    def far_url(self, url: str, referrer: str, lead: Lead) -> ends.FarUrl | None:
         """A URL to try once, if the held one is only a number in a row of them."""
         shape = shape_of(url)
         is_open = not self.accounts[ends.ends_account(shape.family)].tries
         has_copies = self.accounts["copies " + copies_pattern(shape)].spent
         is_barren = lead.get("kind") in (Kind.STEP, Kind.WIDE)
-        return ends.far_url(url, lead) if is_barren and is_open and not has_copies else None
+        may_try = is_barren and is_open and not has_copies
+        return ends.far_url(url, referrer, lead) if may_try else None
 
     def spent_on(self, hold: Hold) -> int:
         return self.accounts[hold.account].spent

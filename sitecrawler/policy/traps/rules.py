@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sitecrawler.policy.traps.accounts import Accounts
-from sitecrawler.policy.traps.ends import ends_account
+from sitecrawler.policy.traps.ends import FAR, ends_account
 from sitecrawler.policy.traps.leads import Kind, Lead, account_of, is_appendage
 from sitecrawler.policy.traps.shapes import Shape
 from sitecrawler.reasons import Reason
@@ -48,8 +48,8 @@ def copies_pattern(shape: Shape) -> str:
     return "/".join(["", first, *masked]) + mark + names
 
 
-def month_account(shape: Shape, month: int) -> str:
-    return f"content {shape.section} {month}"
+def month_account(section: str, month: int) -> str:
+    return f"content {section} {month}"
 
 
 def _is_near_content(shape: Shape, accounts: Accounts) -> bool:
@@ -57,7 +57,8 @@ def _is_near_content(shape: Shape, accounts: Accounts) -> bool:
     if not shape.date:
         return False
     reach = range(-FARTHEST_EMPTY_MONTH, FARTHEST_EMPTY_MONTH + 1)
-    return any(accounts[month_account(shape, shape.date.month + each)].hits for each in reach)
+    months = (shape.date.month + each for each in reach)
+    return any(accounts[month_account(shape.section, month)].hits for month in months)
 
 
 def hold_for(shape: Shape, lead: Lead, accounts: Accounts) -> Hold | None:
@@ -66,7 +67,8 @@ def hold_for(shape: Shape, lead: Lead, accounts: Accounts) -> Hold | None:
     kind, pattern, name = Kind(lead["kind"]), lead["pattern"], account_of(lead)
     found_on = lead.get("via", "").partition(" ")[2]
     if kind in (Kind.STEP, Kind.WIDE) and any(
-        accounts[ends_account(each)].hits for each in (pattern, found_on)
+        accounts[ends_account(each)].hits and accounts[each].misses < 2 * FAR
+        for each in (pattern, found_on)
     ):
         return None
     allowance, reason = _ALLOWANCES[kind]

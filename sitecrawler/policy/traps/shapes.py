@@ -10,6 +10,7 @@ from sitecrawler.policy.urls import url_key
 _DIGITS = re.compile(r"\d+")
 _NUMBERS = re.compile(r"(\d+)")
 _NUMBERED = re.compile(r"(?:[A-Za-z]+[-_.]?)?\d+(?:[-_.]\d+)*(?:\.[a-z]{2,5})?")
+_NAME_AND_YEAR = re.compile(r"(?:[A-Za-z]|%[0-9A-F]{2}){3,}[-_.](?:19|20)\d\d(?:\.[a-z]{2,5})?")
 _TOKEN = re.compile(r"[\w=.~+%()-]+", re.ASCII)
 _CASE_FLIP = re.compile(r"[a-z](?=[A-Z])|(?<!^)[A-Z](?=[a-z]?[A-Z])")
 _UNSPEAKABLE = re.compile(r"\d{5}|[b-df-hj-np-tv-xz]{5}|[qx][b-df-hj-nqv-xz]", re.IGNORECASE)
@@ -100,7 +101,9 @@ def _segment_patterns(segments: tuple[str, ...], has_query: bool) -> list[str]:
     patterns = []
     for index, segment in enumerate(segments[:_SEGMENTS_SHOWN]):
         following = segments[index + 1] if index + 1 < len(segments) else ""
-        if _NUMBERED.fullmatch(segment) and (segment.isdigit() or not is_opaque(segment)):
+        if _NAME_AND_YEAR.fullmatch(segment):
+            patterns.append("{name}-{year}")  # december-2026, whatever the language
+        elif _NUMBERED.fullmatch(segment) and (segment.isdigit() or not is_opaque(segment)):
             patterns.append(_DIGITS.sub("{n}", segment))
         elif is_opaque(segment):
             patterns.append("{id}")
