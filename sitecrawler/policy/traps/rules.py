@@ -106,6 +106,9 @@ def _repeats(shape: Shape, lead: Lead, accounts: Accounts) -> Hold | None:
 
     Stops the fortieth revision of an article. Spares a mirror, which copies each page once.
     """
+    # Empty months repeat each other, which says nothing of a day that has been singled out.
+    if shape.date and ("calendar" in lead or "day_of" in lead):
+        return None
     pattern = copies_pattern(shape)
     name = "copies " + pattern
     misses = accounts[name].misses
