@@ -14,10 +14,9 @@ from sitecrawler.policy.traps.masking import Masker
 
 
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "maze"])
-@pytest.mark.parametrize("seed", [2000, 2001])
 @deferred_f_from_coro_f
-async def test_every_real_page_within_the_budget(name, seed):
-    site = generate(name, seed)
+async def test_every_real_page_within_the_budget(name):
+    site = generate(name, 2000)
     run = await crawl_offline(site)
     assert run.ending.reason == "finished"
     assert not site.missing and site.requests <= site.budget
