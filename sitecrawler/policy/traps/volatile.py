@@ -91,8 +91,11 @@ def find_volatile(first: Document, second: Document, shape: Shape) -> Volatile:
 
 
 def _name(masked: Masked, shape: Shape) -> str:
-    """A token with no words around it goes by its length, and a short one by its family."""
+    """A token with no words around it goes by its length, and a short one by its path's shape.
+
+    Not by its family: filters make a family of each combination, and each would cost a lesson.
+    """
     if masked.template.strip("# "):
         return masked.template
     length = sum(map(len, masked.variables))
-    return f"{masked.template} {length if length >= _SHORTEST_TOKEN else shape.family}"
+    return f"{masked.template} {length if length >= _SHORTEST_TOKEN else shape.path_pattern}"
