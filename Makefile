@@ -5,7 +5,7 @@ OUT ?= pages.csv
 override URL := $(value URL)
 export URL OUT
 
-.PHONY: crawl test lint bench
+.PHONY: crawl test programs lint bench
 
 # make crawl URL=https://example.com [OUT=pages.json] [ARGS='-a max_pages=100']
 crawl: .venv/installed
@@ -15,9 +15,11 @@ else
 	@$(BIN)/scrapy crawl site -a "start_url=$$URL" -O "$$OUT" $(ARGS)
 endif
 
-test: .venv/installed-dev
-	@fixtures/get-programs redis-server nginx chromium wget docs
+test: .venv/installed-dev programs
 	$(BIN)/pytest -n 4 $(ARGS)
+
+programs:
+	@fixtures/get-programs redis-server nginx chromium wget docs
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,7 +1,8 @@
 import pytest
 
-from fixtures.commands import Process, checked
+from fixtures.commands import checked
 from fixtures.pages import page, tree
+from fixtures.processes import Process
 from fixtures.server import Reply, redirect
 from fixtures.services import free_port
 

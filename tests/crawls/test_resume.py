@@ -1,5 +1,4 @@
 import os
-import resource
 import signal
 import sqlite3
 import subprocess
@@ -80,7 +79,7 @@ def test_a_second_process_is_refused_while_readers_are_welcome(serve, crawl):
     assert "Another process" in crawl.run(server.url, code=2).log
     assert "running" in crawl.command("status").out
     assert len(crawl.table("pages")) == 1
-    process.terminate()
+    process.send_signal(signal.SIGTERM)
     checked(process.result(), 3)
     assert "stopped" in crawl.command("status").out
 
@@ -120,11 +119,8 @@ def test_a_crawl_that_cannot_go_on_is_left_alone(serve, crawl, harm, options, me
 
 
 def test_a_full_disk_keeps_what_was_committed(serve, crawl):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
-
     server = serve(tree(1000))
-    log = crawl.run(server.url, feed=None, popen={"preexec_fn": limit_file_size}, code=1).log
+    log = crawl.run(server.url, feed=None, file_limit=1_000_000, code=1).log
     assert "Cannot write the ledger" in log
     assert 0 < len(crawl.table("pages")) < 1000
     crawl.run(server.url)

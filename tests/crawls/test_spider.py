@@ -9,8 +9,9 @@ from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.settings import Settings
 from scrapy.utils.defer import deferred_f_from_coro_f
 
-from fixtures.commands import Process, checked
+from fixtures.commands import checked
 from fixtures.pages import page, sitemap_index, tree, urlset
+from fixtures.processes import Process
 from fixtures.server import Reply, redirect
 from sitecrawler.items import FIELDS
 

@@ -11,10 +11,6 @@ def check(name, site):
     assert not site.missing
     if name == "maze":
         assert site.complete_at <= 4000
-    elif name == "filters":
-        # This site's cost depends on the order of answers, and can pass the budget by a little.
-        # The offline test, whose order is fixed, holds filters to the budget itself.
-        assert site.requests <= 1.2 * site.budget
     else:
         assert site.requests <= site.budget
 

@@ -1,7 +1,8 @@
 import pandas
 import pytest
 
-from fixtures.commands import Process, checked
+from fixtures.commands import checked
+from fixtures.processes import Process
 from sitecrawler.reports.tables import TABLES
 
 

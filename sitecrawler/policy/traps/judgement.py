@@ -7,6 +7,7 @@ from sitecrawler.parsing.document import Document
 from sitecrawler.policy.traps import sessions
 from sitecrawler.policy.traps.accounts import Accounts, Event, Events
 from sitecrawler.policy.traps.ends import stated_total
+from sitecrawler.policy.traps.filters import filter_signs, page_sign, set_sign
 from sitecrawler.policy.traps.leads import (
     Kind,
     Lead,
@@ -14,7 +15,6 @@ from sitecrawler.policy.traps.leads import (
     Yield,
     account_of,
     describe_links,
-    filter_signs,
     is_appendage,
 )
 from sitecrawler.policy.traps.memory import Memory, Source, sign
@@ -33,6 +33,7 @@ _UNTRIED_LINKS = 10
 _NUMBERED_PAGES = 100
 # The first pages show which numbers change all over the site.
 _PAGES_READ_THOROUGHLY = 12
+_PRODUCTS_A_PAGE = 50
 
 
 @dataclass(slots=True)
@@ -200,9 +201,14 @@ class Judgement:
             is_known=lambda text: not self._memory.is_new(sign(text), self._page.id),
             has_months=self._accounts["months"].tries > 2,
         )
-        for link in self.new_links.values():
+        for url, link in self.new_links.items():
             for text in filter_signs(self.shape, link):
                 self._note(text)
+            if not link.pairs and (lead := leads.get(url)):
+                if "filtered" in lead:
+                    self._note(set_sign(link))
+                if "turn" in lead:
+                    self._note(page_sign(link))
         return leads
 
     def _charge(self) -> None:
@@ -237,9 +243,19 @@ class Judgement:
             # Numbered versions of one page, or views of it, are no list's placeholders.
             if self.novelty.echoes_number or url_id(self.shape.address) == original.id:
                 events.append(("originals " + copies, Event.GAIN))
-        if paid and lead.get("kind") == Kind.FILTER:
-            uncovered = sum(link.address != self.shape.address for link in self.new_links.values())
-            events += [("uncovered " + lead["pattern"], Event.GAIN)] * min(uncovered, 20)
+        if paid:
+            self._count_products()
+
+    def _count_products(self) -> None:
+        """The more that filtered lists have shown, the longer the rest are searched."""
+        filters = [lead for lead in self.leads.values() if lead.get("kind") == Kind.FILTER]
+        if filters:
+            products = sum(
+                link.address != self.shape.address and "filtered" not in self.leads.get(url, ())
+                for url, link in self.new_links.items()
+            )
+            name = "uncovered " + filters[0]["pattern"]
+            self.events += [(name, Event.GAIN)] * min(products, _PRODUCTS_A_PAGE)
 
     def _compare_variants(self) -> None:
         """Has this URL, but for a suspect part, been fetched before, and was it this page?"""

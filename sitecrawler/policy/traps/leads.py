@@ -7,6 +7,7 @@ from enum import IntEnum, StrEnum
 from typing import TypedDict
 from urllib.parse import unquote
 
+from sitecrawler.policy.traps import filters
 from sitecrawler.policy.traps.sessions import Parts
 from sitecrawler.policy.traps.shapes import Shape, name_of, stride
 
@@ -38,6 +39,8 @@ class Lead(TypedDict, total=False):
     via: str  # the account of the doubted page that it stands on
     place: int  # among the new links of its page
     turn: bool  # it turns a page of a list
+    filtered: bool  # it is a page of a filtered list
+    reordered: bool  # its path has the filters of a known link in another order
     calendar: bool  # it is another view of a calendar
     day_of: tuple[str, int]  # the section and month of the page that lists it
     grew: bool  # its path extends its page's
@@ -61,9 +64,9 @@ class PageFacts:
 
 _MOST_STEPS = 6
 _LONGEST_TURN = 200
-_FILTER_PANEL = 4
 _FEW_LINKS = 8
 RANKS_A_FILTER = 200
+_REORDERED_WAITS = 4
 
 
 def is_appendage(lead: Lead) -> bool:
@@ -73,15 +76,6 @@ def is_appendage(lead: Lead) -> bool:
 
 def account_of(lead: Lead) -> str:
     return f"{lead['kind']} {lead['pattern']}" if "kind" in lead else ""
-
-
-def filter_signs(page: Shape, link: Shape) -> list[str]:
-    """The filters that a link applies to its page, by which recombinations are recognised."""
-    if link.address == page.address:
-        return [f"pair {pair}" for pair in link.pairs]
-    if len(link.segments) > 1 and link.segments[:-1] == page.segments:
-        return ["child " + "/".join(link.segments)]
-    return []
 
 
 def describe_links(
@@ -95,9 +89,11 @@ def describe_links(
     """A lead for each link that is not queued with full trust: it may now have a better one."""
     own = page.shape
     kin = sum(link.family == own.family for link in new_links.values())
-    filters = {url for url, link in links.items() if _recombines(own, link, is_known)}
-    if len(filters) < _FILTER_PANEL or page.is_calendar:
-        filters.clear()
+    panel = set() if page.is_calendar else filters.panel(own, links, is_known)
+    is_filtered = bool(panel) and (
+        "filtered" in page.lead or not ("turn" in page.lead or filters.is_second_page(own))
+    )
+    paged = filters.later_pages(own, links) if is_filtered else set()
     fruitful = page.result is Yield.FRUITFUL
     before = page.lead.get("doubt", 0) if page.result < Yield.PROMISING else 0
     doubt = max(1, before + (page.result is Yield.BARREN))
@@ -112,10 +108,14 @@ def describe_links(
             continue
         lead = leads[url] = Lead()
         is_kin = link.family == own.family
-        if is_kin and kin <= _MOST_STEPS and _turns_page(own, link, url in filters):
+        if url in paged or (is_kin and kin <= _MOST_STEPS and _turns_page(own, link, url in panel)):
             lead["turn"] = True
         elif page.only_listing:
             lead["listed"] = True
+        if is_filtered if "turn" in lead else url in panel:
+            lead["filtered"] = True
+            if not link.pairs and url in new_links and is_known(filters.set_sign(link)):
+                lead["reordered"] = True
         if own.segments and _grows(own, link, page.lead):
             lead["grew"] = True
         if page.is_calendar and (link.address == own.address or is_kin or "grew" in lead):
@@ -135,8 +135,13 @@ def describe_links(
 
         if pattern := _return_pattern(own, link):
             kind = Kind.RETURN
-        elif url in filters and not (fruitful and "turn" in lead):
-            kind, pattern = Kind.FILTER, _filter_pattern(own, link)
+        elif (
+            "filtered" in lead
+            and not (fruitful and "turn" in lead)
+            # A page number that no list has reached is a step like any other.
+            and (url in panel or (not link.pairs and is_known(filters.page_sign(link))))
+        ):
+            kind, pattern = Kind.FILTER, filters.pattern_of(own, link)
         elif fruitful or url in page.marked_days:
             continue
         elif page.result is Yield.BARREN and "grew" in page.lead and "grew" in lead:
@@ -177,10 +182,10 @@ def lane_of(page: Shape, new_links: Mapping[str, Shape]) -> Callable[[Shape], st
 
 def delay_of(lead: Lead, link: Shape) -> int:
     """Ranks to wait. Plain listings go before filtered ones, and few filters before many."""
-    if lead.get("kind") != Kind.FILTER:
+    if lead.get("kind") != Kind.FILTER or "turn" in lead:
         return 0
     filters = len(link.pairs) or len(link.segments)
-    return RANKS_A_FILTER * max(1, filters - ("turn" in lead))
+    return RANKS_A_FILTER * filters * (_REORDERED_WAITS if "reordered" in lead else 1)
 
 
 def _turns_page(page: Shape, link: Shape, is_filter: bool) -> bool:
@@ -217,29 +222,6 @@ def _grows(page: Shape, link: Shape, page_lead: Lead) -> bool:
         and link.segments[: depth - 1] == page.segments[:-1]
         and (len(link.segments) > depth or link.address.endswith("/"))
     )
-
-
-def _recombines(page: Shape, link: Shape, is_known: Callable[[str], bool]) -> bool:
-    if link.date or (len(link.segments) < 3 and not link.pairs):
-        return False
-    if link.address == page.address:
-        return bool(link.pairs) and all(map(is_known, filter_signs(page, link)))
-    # /shop/red/large, where /shop/red and /shop/large are known.
-    return any(
-        len(page.segments) > root < len(link.segments) - 1
-        and link.segments[:root] == page.segments[:root]
-        and all(
-            is_known("child " + "/".join((*link.segments[:root], segment)))
-            for segment in link.segments[root:]
-        )
-        for root in (1, 2, 3)
-    )
-
-
-def _filter_pattern(page: Shape, link: Shape) -> str:
-    if link.address == page.address:
-        return link.path_pattern + "?{filters}"
-    return link.section + "/{filters}"
 
 
 def _return_pattern(page: Shape, link: Shape) -> str:

@@ -26,7 +26,7 @@ _CLOCK_OR_DATE = re.compile(
 _YEAR = re.compile(r"19\d\d|20\d\d|2100")
 _SMALL = re.compile(r"\d\d?(?:[a-z]{1,2})?")
 _RANGE = re.compile(r"(?<![\w.,-])(\d{1,9})(?:\s*[-–—]\s*|\s+\w{1,3}\s+)(\d{1,9})(?![\w-]|[.,]\d)")
-_PAGE_SIZES = frozenset({5, 10, 12, 15, 20, 24, 25, 30, 40, 48, 50, 100})
+PAGE_SIZES = frozenset({5, 10, 12, 15, 20, 24, 25, 30, 40, 48, 50, 100})
 # A hint for pages that are not plainly a calendar's. Other languages go by position.
 _DATE_WORD = re.compile(
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
@@ -108,7 +108,7 @@ class Masker:
         """The URL's own number, its neighbours, or the page that its offset starts."""
         return any(
             abs(number - own) <= 1
-            or (number > 1 and own % (number - 1) == 0 and own // (number - 1) in _PAGE_SIZES)
+            or (number > 1 and own % (number - 1) == 0 and own // (number - 1) in PAGE_SIZES)
             for own in self._numbers
         )
 

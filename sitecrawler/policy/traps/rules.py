@@ -88,8 +88,8 @@ def hold_for(shape: Shape, lead: Lead, accounts: Accounts) -> Hold | None:
     if kind is Kind.WIDE and family.paying and family.hits > 1:
         return None
     if kind is Kind.FILTER:
-        # Filters that have uncovered many products may hide a few more.
-        allowance += accounts["uncovered " + pattern].hits // 2
+        # A shop that has shown many products may hide a few more.
+        allowance += accounts["uncovered " + pattern].hits // 3
     if account.misses >= allowance:
         evidence = f"{account.misses} such pages in a row had nothing new"
         return Hold(reason, pattern, evidence, name)
