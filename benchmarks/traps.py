@@ -47,7 +47,7 @@ def offline(first, count):
         for seed in range(first, first + count):
             site = generate(name, seed)
             budget = budget_of(name, site)
-            asyncio.run(crawl_offline(site, budget if name == "maze" else 3 * budget))
+            asyncio.run(crawl_offline(site, budget if name == "maze" else 3 * budget, seed))
             lost += len(site.missing)
             shares.append(spent(name, site) / budget)
         over = sum(share > 1 for share in shares)

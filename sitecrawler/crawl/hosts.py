@@ -46,6 +46,7 @@ class Host:
 
     def worked(self, url: str) -> None:
         """Keeps one URL of each recent section, so that no section can speak for the host."""
+        self.has_answered = True
         self.front_page = self.front_page or url
         section = url.split("/", 4)[3]
         self.good_urls.pop(section, None)

@@ -68,7 +68,6 @@ class Traffic:
     def restore(self, notes: Notes) -> None:
         if start_page := notes.get("start_page"):
             self.home = self.host(start_page)
-            self.home.has_answered = True
             self.home.worked(start_page)
         for name, value in notes.items():
             kind, _, origin = name.partition(" ")
@@ -79,7 +78,6 @@ class Traffic:
             elif kind == "good":
                 for url in value:
                     self.host(url).worked(url)
-                    self.host(url).has_answered = True
 
     async def send(
         self, request: Request, download: Callable[[Request], Awaitable[Response]]
@@ -146,7 +144,6 @@ class Traffic:
         notes = await self._ledger.notes()
         for url in notes.get("good " + host.origin, ()):
             host.worked(url)
-            host.has_answered = True
 
     async def _wait_for_turn(self, host: Host, ticket: str, role: str) -> None:
         pace, fleet = host.pace, self._ledger.fleet

@@ -1,15 +1,11 @@
 """Unpacks bodies within a size limit, and tells a stream that ends from one that is cut off."""
 
-import sys
 import zlib
 from typing import NamedTuple
 
 import brotli
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from sitecrawler.zstandard import zstd
 
 
 class TooLargeError(Exception):

@@ -1,7 +1,6 @@
 """The ledger's records. Both stores keep them as plain data."""
 
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypedDict
@@ -11,11 +10,7 @@ from sitecrawler.policy.pagination import Position
 from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.traps.leads import Lead
 from sitecrawler.reasons import Outcome, Reason
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from sitecrawler.zstandard import zstd
 
 FORMAT_VERSION = 1
 

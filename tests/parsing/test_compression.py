@@ -5,7 +5,8 @@ import zlib
 import brotli
 import pytest
 
-from sitecrawler.parsing.compression import TooLargeError, unpack, zstd
+from sitecrawler.parsing.compression import TooLargeError, unpack
+from sitecrawler.zstandard import zstd
 
 PACKERS = [
     ("gzip", gzip.compress),

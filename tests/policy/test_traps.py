@@ -7,10 +7,12 @@ from fixtures.traps.model import Site
 from fixtures.traps.offline import crawl_offline
 from sitecrawler.parsing.document import parse_document
 from sitecrawler.policy.traps import memory
+from sitecrawler.policy.traps.filters import later_pages
 from sitecrawler.policy.traps.judgement import Fetched
 from sitecrawler.policy.traps.leads import Yield
 from sitecrawler.policy.traps.learner import Learner
 from sitecrawler.policy.traps.masking import Masker
+from sitecrawler.policy.traps.shapes import shape_of
 
 
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "maze"])
@@ -29,6 +31,39 @@ async def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
     site = Site([KINDS[name]], name, noise)
     await crawl_offline(site, 2 * site.budget)
     assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("order", range(6))
+@deferred_f_from_coro_f
+async def test_filters_keep_the_budget_in_any_order_of_answers(order):
+    site = Site([KINDS["filters"]], "filters 1000", "bare")
+    await crawl_offline(site, order=order)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("seed", [22, 31, 34, 35])
+@deferred_f_from_coro_f
+async def test_products_that_only_a_filter_shows_are_found_within_the_budget(seed):
+    site = generate("filters", seed)
+    [shop] = site.parts
+    assert 12 * shop.most_pages < len(shop.products)
+    await crawl_offline(site)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize(
+    ("path", "pages", "others"),
+    [
+        ("?a=x", ["?a=x&p=2"], ["?a=x&b=y", "?p=2", "item/2"]),
+        ("?a=x", ["?a=x&p=2", "?a=x&p=3", "?a=x&p=9"], ["?a=x&b=1", "?a=x&b=2", "?a=x&b=3"]),
+        ("?a=x", ["?a=x&from=20", "?a=x&from=40"], ["?a=x&b=49", "?a=x&b=50"]),
+        ("red/", ["red/page/2/"], ["red/large/", "page/2/"]),
+        ("red/", ["red/pg-2/"], ["blue/"]),
+    ],
+)
+def test_a_filtered_lists_later_pages_are_told_from_its_filters(path, pages, others):
+    links = {each: shape_of("http://site.test/shop/" + each) for each in [*pages, *others]}
+    assert later_pages(shape_of("http://site.test/shop/" + path), links) == set(pages)
 
 
 @pytest.mark.parametrize(
