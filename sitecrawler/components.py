@@ -34,8 +34,10 @@ COMPONENTS: dict[Any, Any] = {
     # Links go to the ledger and never become spider output, so these would have nothing to do.
     "SPIDER_MIDDLEWARES_BASE": {},
     "ITEM_PIPELINES_BASE": {
-        "sitecrawler.pipelines.dedup.DedupPipeline": 10,
-        "sitecrawler.pipelines.store.StorePipeline": 20,
+        "sitecrawler.pipelines.track.TrackPipeline": -1,
+        # With nothing between them, an original is never dropped after it has claimed its content.
+        "sitecrawler.pipelines.dedup.DedupPipeline": 20,
+        "sitecrawler.pipelines.store.StorePipeline": 21,
     },
     "EXTENSIONS_BASE": {
         **_without(

@@ -6,6 +6,8 @@ import re
 from typing import TypeVar
 
 from scrapy.settings import BaseSettings
+from scrapy.spidermiddlewares.referer import RefererMiddleware, ReferrerPolicy
+from scrapy.utils.misc import load_object
 
 from sitecrawler import settings as defaults
 from sitecrawler.errors import RefusedError
@@ -13,12 +15,14 @@ from sitecrawler.policy.retry import Backoff
 from sitecrawler.policy.traps.learner import Exemptions
 
 _Number = TypeVar("_Number", int, float)
+_COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 
 
 class Config:
     def __init__(self, settings: BaseSettings) -> None:
         self._settings = settings
         self._refuse_unknown()
+        self._refuse_missing_components()
         number, flag = self._number, self._flag
 
         self.concurrency = number("CONCURRENT_REQUESTS_PER_DOMAIN", int, 1)
@@ -28,7 +32,8 @@ class Config:
         self.delay_jitter = number("DOWNLOAD_DELAY_JITTER", float)
         self.obey_robots = flag("ROBOTSTXT_OBEY")
         self.robots_agent = str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
-        self.send_referer = flag("REFERER_ENABLED")
+        self._sends_referrer = flag("REFERER_ENABLED")
+        self._referrer_policy = self._own_referrer_policy()
         self.max_hops = number("REDIRECT_MAX_TIMES", int) if flag("REDIRECT_ENABLED") else 0
         self.follow_refresh = flag("METAREFRESH_ENABLED")
 
@@ -58,6 +63,9 @@ class Config:
         self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)
         self.log_interval = number("LOGSTATS_INTERVAL", float)
         flag("DOWNLOAD_VERIFY_CERTIFICATES")
+        if settings["FEED_EXPORT_INDENT"] is not None:
+            number("FEED_EXPORT_INDENT", int, -1)
+        number("FEED_EXPORT_BATCH_ITEM_COUNT", int)
         if (settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"]) and not settings.getpriority(
             "HTTPAUTH_DOMAIN"
         ):
@@ -65,12 +73,36 @@ class Config:
                 "HTTPAUTH_USER needs -s HTTPAUTH_DOMAIN=HOST, the host to sign in to."
             )
 
+    def referrer_for(self, source: str, url: str) -> str | None:
+        if not source or not self._sends_referrer:
+            return None
+        if self._referrer_policy:
+            return self._referrer_policy.referrer(source, url)
+        # Scrapy's default, without its cost: a secure page's address goes on no insecure request.
+        return None if source.startswith("https:") and not url.startswith("https:") else source
+
+    def _own_referrer_policy(self) -> ReferrerPolicy | None:
+        if not self._settings.getpriority("REFERRER_POLICY"):
+            return None
+        try:
+            return RefererMiddleware(self._settings).default_policy()
+        except (RuntimeError, ImportError, NameError) as error:
+            raise RefusedError(f"REFERRER_POLICY is wrong: {error}.") from None
+
     def _refuse_unknown(self) -> None:
         known = [name for name in vars(defaults) if name.startswith("SITECRAWLER_")]
         for name in map(str, self._settings):
             if name.startswith("SITECRAWLER_") and name not in known:
                 nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
                 raise RefusedError(f"Unknown setting {name}. Did you mean {nearest}?")
+
+    def _refuse_missing_components(self) -> None:
+        for name in _COMPONENT_LISTS:
+            try:
+                for path in self._settings.getdict(name):
+                    load_object(path)
+            except (ImportError, NameError, ValueError, TypeError) as error:
+                raise RefusedError(f"{name} cannot be loaded: {error}.") from None
 
     def _number(self, name: str, kind: type[_Number], least: float = 0) -> _Number:
         value = self._settings[name]

@@ -11,6 +11,7 @@ from sitecrawler.parsing.fields import FieldSet, check_css
 from sitecrawler.parsing.links import credentials_in, typed_url
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import url_id
+from sitecrawler.text import host_slug
 
 DEFAULT_MAX_PAGES = 100_000
 
@@ -145,8 +146,7 @@ def _pattern(given: Mapping[str, str], name: str) -> str | None:
 
 def _crawl_id(given: Mapping[str, str], start_url: str) -> str:
     if "crawl_id" not in given:
-        host = re.sub(r"[^\w.]+", "-", start_url.split("/")[2]).strip("-")
-        return f"{host[:100]}-{url_id(start_url)[:8]}"
+        return f"{host_slug(start_url)}-{url_id(start_url)[:8]}"
     crawl_id = given["crawl_id"].strip()
     if not re.fullmatch(r"[\w.-]{1,120}", crawl_id):
         raise RefusedError(

@@ -14,10 +14,10 @@ from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
-from sitecrawler.errors import CrawlError, RefusedError, StateError, StateUnreachableError
-from sitecrawler.extensions.feeds import cannot_write, check_writable
+from sitecrawler.errors import CrawlError, StateError, StateUnreachableError
+from sitecrawler.feed_checks import cannot_write, check_writable
 from sitecrawler.state.protocols import Archive
-from sitecrawler.state.sqlite.folder import DATABASE, damaged
+from sitecrawler.state.sqlite.folder import damaged
 from sitecrawler.state.stores import open_archive
 from sitecrawler.text import printable
 
@@ -79,8 +79,6 @@ def replacing(name: str) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         return
     path = Path(name).expanduser()
-    if path.name.startswith(DATABASE):
-        raise RefusedError(f"{path} is a crawl's ledger. Name another file with -O.")
     check_writable(path)
     is_device = path.exists() and not path.is_file()
     path = path if is_device else path.resolve()

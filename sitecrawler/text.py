@@ -18,3 +18,8 @@ def counted(count: int, noun: str) -> str:
 
 def iso_time(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def host_slug(url: str) -> str:
+    """The host and port, fit for a name of a folder or a key."""
+    return re.sub(r"[^\w.]+", "-", url.split("/")[2]).strip("-")[:100]

@@ -1,7 +1,6 @@
 import argparse
 import difflib
 import sys
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
@@ -61,7 +60,7 @@ class Command(reading.ReadingCommand):
             )
         fields = _fields(opts.fields, name)
         target, form = self._target(opts)
-        matches: Counter[str] = Counter()
+        matches: set[str] = set()
         with self.archive(crawl) as archive, reading.replacing(target) as file:
             rows = pages(archive, fields) if name == "pages" else TABLES[name].rows(archive)
             header = [*TABLES[name].columns, *fields.names]
@@ -98,7 +97,7 @@ class Command(reading.ReadingCommand):
         form: str,
         header: list[str],
         rows: Iterable[Row],
-        matches: Counter[str],
+        matches: set[str],
     ) -> int:
         settings = self.settings
         exporter = build_from_crawler(

@@ -4,10 +4,11 @@ import asyncio
 import random
 import time
 
-from sitecrawler.crawl.offers import unread_sitemap
+from sitecrawler.crawl.offers import offer_usual_sitemap
 from sitecrawler.crawl.run import Run
 from sitecrawler.log import logger
 from sitecrawler.policy.retry import Failure
+from sitecrawler.policy.urls import without_idle_parts
 from sitecrawler.reasons import SETTINGS_BEHIND, Outcome, Reason
 from sitecrawler.state.entry import DEAD_LETTERS, REFUSED, Entry
 
@@ -43,6 +44,8 @@ async def fail(run: Run, entry: Entry, failure: Failure, sent_at: float = 0) -> 
 
 async def conclude(run: Run, entry: Entry, failure: Failure) -> None:
     """Record a failure as final. One that might not recur makes a dead letter."""
+    if await _retry_untagged(run, entry, failure):
+        return
     reason, facts = failure.reason, entry.facts
     facts["detail"] = failure.detail
     if failure.status:
@@ -62,7 +65,21 @@ async def conclude(run: Run, entry: Entry, failure: Failure) -> None:
             logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
         shelf = reason if reason in SETTINGS_BEHIND else REFUSED * (failure.status in (401, 403))
         entry.conclude(outcome, reason, shelf)
-    if facts.get("sitemap") and entry.referrer.endswith("/robots.txt"):
-        usual = entry.referrer.removesuffix("robots.txt") + "sitemap.xml"
-        await run.ledger.offer([unread_sitemap(usual)])
+    if facts.get("sitemap"):
+        await offer_usual_sitemap(run, entry)
     await run.settle(entry)
+
+
+async def _retry_untagged(run: Run, entry: Entry, failure: Failure) -> bool:
+    """One record stands for all spellings, so a stale session id must not settle it."""
+    is_refused = failure.reason in (Reason.HTTP_ERROR, Reason.ROBOTS) and not failure.transient
+    plain = without_idle_parts(entry.url)
+    if not is_refused or plain == entry.url or run.gate.refusal(plain):
+        return False
+    # A redirect from that spelling led here, and would again.
+    if any(hop["url"] == plain for hop in entry.facts.get("hops", ())):
+        return False
+    logger.info("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
+    entry.url, entry.due = plain, 0
+    await run.settle(entry.conclude(Outcome.WAITING))
+    return True

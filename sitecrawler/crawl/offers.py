@@ -15,6 +15,11 @@ from sitecrawler.state.entry import ANY_OTHER_WAY, Entry, Link
 _REMEMBERED = 20_000
 _BATCH = 1000
 _LONGEST_STORED_URL = 20_000
+# These refuse one way to a URL, or one spelling: /a?utm_source=x may be forbidden, and /a not.
+_NOT_FOR_GOOD = frozenset(
+    {Reason.MAX_DEPTH, Reason.NOT_NEXT, Reason.NOT_FORWARD, Reason.REDIRECT_LIMIT}
+    | {Reason.ROBOTS, Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.URL_TOO_LONG}
+)
 
 
 class Offers:
@@ -47,7 +52,8 @@ class Offers:
         depth, lane = page.depth + 1, lane_of(judgement.shape, judgement.new_links)
         entries: dict[str, Entry] = {}
         for link in links:
-            if link.id == page.id or link.id in entries:
+            earlier = entries.get(link.id)
+            if link.id == page.id or (earlier and earlier.doubt < ANY_OTHER_WAY):
                 continue
             lead = judgement.leads.get(link.url) or Lead()
             entry = Entry(link.id, link.url, depth=depth, referrer=page.url, linked=True)
@@ -108,7 +114,7 @@ class Offers:
 
 def turn_away(entry: Entry, reason: Reason) -> Entry:
     entry.url = entry.url[:_LONGEST_STORED_URL]
-    if reason in (Reason.MAX_DEPTH, Reason.NOT_NEXT, Reason.NOT_FORWARD, Reason.REDIRECT_LIMIT):
+    if reason in _NOT_FOR_GOOD:
         entry.doubt = ANY_OTHER_WAY
     has_shelf = reason in SETTINGS_BEHIND or reason is Reason.REDIRECT_LIMIT
     return entry.conclude(Outcome.SKIPPED, reason, reason if has_shelf else "")
@@ -119,3 +125,10 @@ def unread_sitemap(url: str, referrer: str = "", depth: int = 0) -> Entry:
     entry = Entry(sitemap_id(url), url, Outcome.UNREAD, depth=depth, referrer=referrer)
     entry.counted, entry.facts["sitemap"] = True, True
     return entry
+
+
+async def offer_usual_sitemap(run: Run, failed: Entry) -> None:
+    """When a sitemap that robots.txt names is of no use, /sitemap.xml may be."""
+    if failed.referrer.endswith("/robots.txt"):
+        usual = failed.referrer.removesuffix("robots.txt") + "sitemap.xml"
+        await run.ledger.offer([unread_sitemap(usual)])

@@ -7,6 +7,7 @@ import time
 from sitecrawler.crawl.review import requeue, requeue_shelf
 from sitecrawler.crawl.run import Run
 from sitecrawler.log import logger
+from sitecrawler.policy.symptoms import without_wall
 from sitecrawler.policy.urls import url_id
 from sitecrawler.reasons import SETTINGS_BEHIND, UNSETTLED, Outcome
 from sitecrawler.state.entry import DEAD_LETTERS, REFUSED, Entry, total
@@ -25,6 +26,10 @@ async def open_run(run: Run) -> None:
     run.traffic.restore(notes)
     run.cookies.restore(notes.get("cookies", []))
     await run.traps.sync()
+    if fields := options.fields.names:
+        options.fields.order_as(notes.get("fields", fields))
+        run.fields_matched = {name for name in fields if "matched " + name in notes}
+        await ledger.note("fields", options.fields.names)
     await ledger.note("ended", None)
     await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
     await ledger.note("began", notes.get("began", time.time()))
@@ -55,5 +60,7 @@ async def open_run(run: Run) -> None:
     if options.retry_dead:
         await requeue_shelf(run, DEAD_LETTERS)
         await requeue_shelf(run, REFUSED)
+        # The refused URLs get another turn, and say again if the wall still stands.
+        await ledger.note("warnings", without_wall(notes.get("warnings", ())))
     await ledger.note("settings", limits)
     await ledger.flush()

@@ -13,11 +13,13 @@ from sitecrawler.crawl.run import Run, Visit
 from sitecrawler.items import Item
 from sitecrawler.log import logger
 from sitecrawler.parsing.document import Document, TooNestedError, parse_document
+from sitecrawler.parsing.links import resolve
 from sitecrawler.parsing.media import is_html, media_type
+from sitecrawler.parsing.refresh import parse_refresh
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.traps.judgement import Fetched, Judgement
 from sitecrawler.policy.traps.leads import Yield
-from sitecrawler.policy.urls import digest
+from sitecrawler.policy.urls import digest, escape_bytes
 from sitecrawler.reasons import Reason
 from sitecrawler.state.entry import Entry, Link, pack_html
 from sitecrawler.text import iso_time
@@ -54,18 +56,25 @@ async def visit_page(run: Run, offers: Offers, entry: Entry, response: Response)
         await attempts.conclude(run, entry, Failure(Reason.TOO_NESTED, str(error), False))
         return None
 
+    # An immediate one was a redirect. A delayed one is a link, as in a meta tag.
+    if header := response.headers.get("Refresh"):
+        href = parse_refresh(escape_bytes(header)).href
+        if href and (later := resolve(entry.url, href)):
+            document.links.setdefault(later, "")
     entry.reason = Reason.NONE
     links = await _follow_links(run, offers, entry, document)
-    if facts.get("start"):
-        await sitemaps.seed(run, offers, entry)
+    await sitemaps.seed(run, offers, entry)
     run.symptoms.saw_page(entry.url, document, redirected="hops" in facts)
     fields = run.options.fields.extract(document.html, document.base)
-    run.field_matches.update(name for name, value in fields.items() if value is not None)
+    for name, value in fields.items():
+        if value is not None and name not in run.fields_matched:
+            run.fields_matched.add(name)
+            await run.ledger.note("matched " + name, True)
     if not run.config.store_html:
         packed_html = b""
     elif not packed_html:
         packed_html = pack_html(document.base, document.html)
-    run.visits[entry.url] = Visit(entry, links, packed_html, epoch)
+    run.visits[entry.url] = Visit(entry, document.content_hash, links, packed_html, epoch)
     return {
         "url": entry.url,
         "status": response.status,

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
@@ -32,6 +31,7 @@ class Visit:
     """A page on its way through the item pipelines."""
 
     entry: Entry
+    content_hash: str
     links: list[Link]
     packed_html: bytes
     epoch: int  # the ledger's, from before the links were offered
@@ -59,13 +59,14 @@ class Run:
 
         self.in_hand: dict[str, Entry] = {}
         self.visits: dict[str, Visit] = {}
+        self.sites_seeded: set[tuple[str, str]] = set()
         self.changed = asyncio.Event()  # there may be room or work
         self.stopped = asyncio.Event()
         self.ending: Ending | None = None
         self.rank = 0  # how far the queue has come
         self.began = time.time()
         self.settled = 0
-        self.field_matches: Counter[str] = Counter()
+        self.fields_matched: set[str] = set()
         # As last read from the ledger.
         self.tallies: list[Tally] = []
 
@@ -84,12 +85,8 @@ class Run:
             meta["html_only"] = True
         if attempts := entry.facts.get("attempts"):
             meta[FAILED_AT] = attempts[-1]["at"]
-        referrer = entry.referrer
-        # Like a browser, keep a secure page's address from an insecure request.
-        leaks = referrer.startswith("https:") and not entry.url.startswith("https:")
-        headers = (
-            {"Referer": referrer} if referrer and self.config.send_referer and not leaks else None
-        )
+        referrer = self.config.referrer_for(entry.referrer, entry.url)
+        headers = {"Referer": referrer} if referrer else None
         spider = cast(_RunningSpider, self.crawler.spider)
         return Request(
             entry.url, headers=headers, meta=meta, errback=spider.failed, dont_filter=True

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from scrapy.http import Response
 
 from sitecrawler.crawl import attempts
-from sitecrawler.crawl.offers import Offers
+from sitecrawler.crawl.offers import Offers, offer_usual_sitemap
 from sitecrawler.crawl.run import Run
 from sitecrawler.log import logger
 from sitecrawler.parsing.compression import TooLargeError
@@ -23,14 +23,18 @@ from sitecrawler.text import counted
 _DEEPEST_INDEX = 5
 
 
-async def seed(run: Run, offers: Offers, start: Entry) -> None:
-    if not run.options.sitemaps:
+async def seed(run: Run, offers: Offers, page: Entry) -> None:
+    """Offer the sitemaps of the start page's host, and of each subdomain at its first page."""
+    options, site = run.options, site_of(page.url)
+    is_new_subdomain = options.subdomains and site not in run.sites_seeded
+    if not options.sitemaps or not ("start" in page.facts or is_new_subdomain):
         return
-    robots_url = origin_of(start.url) + "/robots.txt"
+    run.sites_seeded.add(site)
+    robots_url = origin_of(page.url) + "/robots.txt"
     if run.config.obey_robots:
-        await _seed_from(offers, await run.robots.rules_for(start.url), robots_url)
+        await _seed_from(offers, await run.robots.rules_for(page.url), robots_url)
     else:
-        await offers.sitemaps([robots_url, origin_of(start.url) + "/sitemap.xml"], "", 0)
+        await offers.sitemaps([robots_url, origin_of(page.url) + "/sitemap.xml"], "", 0)
 
 
 async def _seed_from(offers: Offers, rules: RobotRules, robots_url: str) -> None:
@@ -51,6 +55,8 @@ async def visit_sitemap(run: Run, offers: Offers, entry: Entry, response: Respon
     except zlib.error as error:
         await attempts.fail(run, entry, Failure(Reason.CUT_OFF, f"bad gzip: {error}", True))
         return
+    if sitemap is None or sitemap.is_feed:
+        await offer_usual_sitemap(run, entry)
     if sitemap is None:
         await run.settle(entry.conclude(Outcome.SKIPPED, Reason.NO_SITEMAP))
         return

@@ -1,111 +1,25 @@
 """Scrapy's feed exports, made to hold the whole crawl once, or to say why they cannot."""
 
-import codecs
 import os
-import time
-from collections.abc import Iterator, Mapping
+import sqlite3
+import sys
+from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path, PureWindowsPath
-from typing import Any
-from urllib.parse import urlparse
+from pathlib import Path
+from typing import IO, Any
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage, apply_uri_params
-from scrapy.settings import BaseSettings
-from scrapy.utils.conf import feed_complete_default_values_from_settings
-from w3lib.url import file_uri_to_path
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 
 from sitecrawler.crawl.ending import Ending
 from sitecrawler.crawl.run import run_of
-from sitecrawler.errors import CrawlError, ExitCode, RefusedError
+from sitecrawler.errors import ExitCode
+from sitecrawler.feed_checks import cannot_write, local_path
+from sitecrawler.log import logger
 from sitecrawler.state.entry import unpack_item
 from sitecrawler.state.sqlite.archive import SqliteArchive
-from sitecrawler.state.stores import is_shared
-
-
-def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) -> None:
-    """Refuse a feed that cannot be written or would be corrupted. Touches no file."""
-    try:
-        feeds = settings.getdict("FEEDS")
-        complete = {
-            str(uri): feed_complete_default_values_from_settings(feed, settings, str(uri))
-            for uri, feed in feeds.items()
-        }
-    except (ValueError, TypeError, AttributeError):
-        raise RefusedError('FEEDS must be JSON such as {"pages.csv": {"format": "csv"}}.') from None
-    files: set[Path] = set()
-    for (uri, options), feed in zip(complete.items(), feeds.values(), strict=True):
-        _check_options(uri, options, settings)
-        path = _local_path(uri if options["uri_params"] else _filled_in(uri, spider_attributes))
-        if path is None:
-            continue
-        check_writable(path)
-        if path.resolve() in files:
-            raise RefusedError(f"Two feeds would write to {path}. Give it once.")
-        files.add(path.resolve())
-        if "_job" in spider_attributes:
-            # scrapyd names the file after the job. A worker's share cannot be written again.
-            feed["overwrite"] = not is_shared(settings)
-        elif not feed.get("overwrite") and path.is_file() and path.stat().st_size:
-            raise RefusedError(
-                f"{path} is not empty, and adding to it would double rows or break its format. "
-                "Use -O to write it afresh: after a resume it holds the whole crawl."
-            )
-    settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or "project")
-
-
-def _check_options(uri: str, options: Mapping[str, Any], settings: BaseSettings) -> None:
-    formats = settings.getwithbase("FEED_EXPORTERS")
-    if not formats.get(options["format"]):
-        known = ", ".join(map(str, formats))
-        raise RefusedError(f"The feed {uri} has no known format. Use one of: {known}.")
-    if not _local_path(uri) and urlparse(uri).scheme not in settings.getwithbase("FEED_STORAGES"):
-        raise RefusedError(f"The feed {uri} names a storage that Scrapy does not have.")
-    if options["batch_item_count"] and "%(batch_" not in uri:
-        raise RefusedError(f"A feed in batches needs %(batch_id)d in its name, which {uri} lacks.")
-    try:
-        codecs.lookup(options["encoding"] or "utf-8")
-    except LookupError:
-        raise RefusedError(f"The feed's encoding {options['encoding']!r} is unknown.") from None
-
-
-def _filled_in(uri: str, spider_attributes: Mapping[str, Any]) -> str:
-    now = time.time()
-    try:
-        return apply_uri_params(
-            uri, {**spider_attributes, "time": now, "batch_time": now, "batch_id": 1}
-        )
-    except (KeyError, TypeError, ValueError) as error:
-        raise RefusedError(
-            f"The feed's name {uri} has a parameter with no value: {error}."
-        ) from None
-
-
-def _local_path(uri: str) -> Path | None:
-    if uri.startswith("file:"):
-        return Path(file_uri_to_path(uri))
-    return Path(uri) if not urlparse(uri).scheme or PureWindowsPath(uri).drive else None
-
-
-def check_writable(path: Path) -> None:
-    try:
-        nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
-        if path.is_dir():
-            cause = "it is a folder"
-        elif nearest != path and not nearest.is_dir():
-            cause = f"{nearest} is not a folder"
-        elif not os.access(nearest, os.W_OK):
-            cause = "permission denied"
-        else:
-            return
-    except OSError as error:
-        cause = error.strerror or str(error)
-    raise CrawlError(cannot_write(path, cause))
-
-
-def cannot_write(place: object, cause: object) -> str:
-    return f"Cannot write {place}: {cause}. Name a writable place with -O."
+from sitecrawler.state.sqlite.folder import damaged
 
 
 class WholeCrawlFeeds(FeedExporter):
@@ -115,6 +29,33 @@ class WholeCrawlFeeds(FeedExporter):
         super().__init__(crawler)
         self._run = run_of(crawler)
         self._has_failed = False
+        self._locks: list[IO[bytes]] = []
+        if self._run.ledger.fleet:
+            for uri in list(self.feeds):
+                self._keep_apart(uri)
+        # A damaged page has to be met while the last run's feed is still whole.
+        for _ in self._stored_items():
+            pass
+
+    def _keep_apart(self, uri: str) -> None:
+        """Workers started in one folder would write over each other's rows."""
+        path = local_path(uri)
+        if sys.platform == "win32" or path is None or "%(" in uri:
+            return
+        import fcntl
+
+        if path.exists() and not path.is_file():
+            return
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._locks.append(file := path.open("ab"))
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            own = str(path.with_stem(f"{path.stem}-{os.getpid()}"))
+            self.feeds[own], self.filters[own] = self.feeds.pop(uri), self.filters.pop(uri)
+            logger.warning("Another worker is writing %s, so this one writes %s", path, own)
+        except OSError:
+            pass  # writing will meet any error that matters, and name it
 
     def open_spider(self, spider: Spider) -> None:
         try:
@@ -133,10 +74,9 @@ class WholeCrawlFeeds(FeedExporter):
 
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
         has_failed = self._run.ending and self._run.ending.code is ExitCode.FAILED
-        path = _local_path(slot.uri)
-        if slot.file is None and (
-            has_failed or (self._run.ledger.fleet and path and path.is_file())
-        ):
+        path = local_path(slot.uri)
+        has_rows = path and path.is_file() and path.stat().st_size
+        if slot.file is None and (has_failed or (self._run.ledger.fleet and has_rows)):
             return  # an earlier run's file is worth more than an empty one
         failures = f"feedexport/failed_count/{type(slot.storage).__name__}"
         before = self.crawler.stats.get_value(failures)
@@ -152,11 +92,16 @@ class WholeCrawlFeeds(FeedExporter):
             self._fail(slot.uri, "its storage failed")
 
     def _stored_items(self) -> Iterator[dict[str, Any]]:
-        if not self._run.ledger.fleet and not self._run.ending:
-            with closing(SqliteArchive(self._run.ledger.name)) as archive:
-                yield from (
-                    unpack_item(kept.item) for _, kept in archive.stored("item") if kept.item
-                )
+        ledger = self._run.ledger
+        if ledger.fleet or self._run.ending:
+            return
+        try:
+            with closing(SqliteArchive(ledger.name)) as archive:
+                for _, kept in archive.stored("item"):
+                    if kept.item:
+                        yield unpack_item(kept.item)
+        except sqlite3.DatabaseError as error:
+            raise damaged(Path(ledger.name), str(error)) from None
 
     def _fail(self, place: str, cause: object) -> None:
         self._has_failed = True

@@ -50,7 +50,7 @@ class Summary(Component):
         lines += counts.lines()
         lines += [f"Warning:  {warning}" for warning in run.symptoms.warnings()]
         if new:
-            unmatched = run.options.fields.never_matched(run.field_matches)
+            unmatched = run.options.fields.never_matched(run.fields_matched)
             lines += [f"Warning:  {warning}" for warning in unmatched]
         if run.options.next_selector and counts.pages == 1:
             lines.append(

@@ -11,9 +11,9 @@ from sitecrawler.crawl.component import Component, SettledError
 from sitecrawler.crawl.cookies import carried_by
 from sitecrawler.crawl.pages import DOCUMENT, read_document
 from sitecrawler.crawl.run import ENTRY
-from sitecrawler.parsing.document import parse_refresh
 from sitecrawler.parsing.links import is_http, resolve
 from sitecrawler.parsing.media import is_html
+from sitecrawler.parsing.refresh import parse_refresh
 from sitecrawler.policy.redirects import REDIRECT_STATUSES, Hop
 from sitecrawler.policy.urls import escape_bytes, url_key
 from sitecrawler.reasons import Reason

@@ -9,6 +9,7 @@ import html_to_markdown
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.parsing.document import enclosing
+from sitecrawler.parsing.flattening import flatten
 from sitecrawler.parsing.links import is_http, resolve
 
 _NEVER_CONTENT = (
@@ -24,8 +25,10 @@ _FURNITURE_NAME = re.compile(
     r"(?:$|[\s_-])",
     re.IGNORECASE,
 )
+# These name the layout around the content.
+_LAYOUT_NAME = re.compile(r"\b(?:no|has|with|without)[_-][\w-]+", re.IGNORECASE)
+_MENU_NAME = re.compile("menu|nav", re.IGNORECASE)
 _COPYRIGHT = re.compile(r"©|\(c\)\s*\d{4}|copyright\s+\d{4}", re.IGNORECASE)
-_DEEPEST = 200
 _BLOCKS = (
     "p,div,section,article,header,footer,aside,blockquote,pre,h1,h2,h3,h4,h5,h6,li,dt,dd,tr,br,hr,"
     "figcaption,caption,address,summary"
@@ -43,13 +46,16 @@ def main_content(html: str, base: str, *, markdown: bool) -> str:
     body = LexborHTMLParser(html).body
     if body is None:
         return ""
+    for question in body.css(":is(h1,h2,h3,h4,h5,h6,dt) button"):
+        question.unwrap()
     _remove(body.css(_NEVER_CONTENT))
     root = _marked_main(body) or body
     _remove_furniture(root, is_marked=root is not body)
     if root is body:
         _trim_edges(body)
-    if not markdown or _is_deep(root):
+    if not markdown:
         return _as_text(root)
+    flatten(root)  # the converter silently drops what is nested deeper than it goes
     _make_links_absolute(root, base)
     return (html_to_markdown.convert(root.html or "", _MARKDOWN).content or "").strip()
 
@@ -72,8 +78,7 @@ def _remove_furniture(root: LexborNode, is_marked: bool) -> None:
         if node.tag in ("header", "aside"):
             is_suspect = not is_marked and not enclosing(node, "article")
         else:
-            name = f"{node.attrs.get('class') or ''} {node.attrs.get('id') or ''}"
-            is_suspect = node.tag in ("footer", "noscript") or bool(_FURNITURE_NAME.search(name))
+            is_suspect = node.tag in ("footer", "noscript") or _is_named_furniture(node, is_marked)
         if is_suspect and node.mem_id != root.mem_id:
             heading = node.css_first("h1")
             has_heading = heading is not None and not heading.css_first("a")
@@ -81,6 +86,15 @@ def _remove_furniture(root: LexborNode, is_marked: bool) -> None:
             if not has_heading and (is_landmark or _size(node) - _link_size(node) < prose / 2):
                 furniture.append(node)
     _remove(furniture)
+
+
+def _is_named_furniture(node: LexborNode, is_marked: bool) -> bool:
+    """A restaurant's menu has dishes and no links. Inside <main>, a menu is mostly links."""
+    names = f"{node.attrs.get('class') or ''} {node.attrs.get('id') or ''}"
+    named = _FURNITURE_NAME.search(_LAYOUT_NAME.sub("", names))
+    if named and _MENU_NAME.search(named[0]):
+        return _link_size(node) > (_size(node) / 4 if is_marked else 0)
+    return named is not None
 
 
 def _trim_edges(node: LexborNode) -> None:
@@ -136,16 +150,6 @@ def _make_links_absolute(root: LexborNode, base: str) -> None:
             del node.attrs[name]
         else:
             node.decompose(recursive=False)
-
-
-def _is_deep(root: LexborNode) -> bool:
-    """The converter silently drops what is nested deeper than it goes."""
-    level = [root]
-    for _ in range(_DEEPEST):
-        level = [child for node in level for child in node.iter()]
-        if not level:
-            return False
-    return True
 
 
 def _size(node: LexborNode) -> int:

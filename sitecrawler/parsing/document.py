@@ -6,29 +6,28 @@ from dataclasses import dataclass
 import xxhash
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from sitecrawler.parsing.links import JSESSIONID, Resolver, is_http, resolve
+from sitecrawler.parsing.links import Resolver, is_http, resolve
 from sitecrawler.parsing.media import decode, media_type
 from sitecrawler.parsing.nesting import nests_too_deep
+from sitecrawler.parsing.pictures import (
+    EMBEDDED,
+    LAZY_BACKGROUNDS,
+    backgrounds,
+    drawing,
+    embedded_sources,
+    picture_key,
+)
+from sitecrawler.parsing.refresh import Refresh, meta_refresh
 
 # One query, since each walks the whole tree.
 _WANTED = (
-    ":is(a[href],area,link,meta,base,title,img,source,video,audio,embed,frame,iframe,"
-    "image,object,script,style,[hidden],[style])"
+    f":is(a[href],area,link,meta,base,title,svg,input,{','.join(sorted(EMBEDDED))},script,style,"
+    f"[hidden],[style],[{'],['.join(LAZY_BACKGROUNDS)}])"
 )
-_REFRESH = re.compile(
-    r"\s*(\d*)[\d.]*(?:[\s;,]+(?:url\s*=\s*)?(?:\"([^\"]*)|'([^']*)|(.*)))?",
-    re.IGNORECASE | re.DOTALL,
-)
-_INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_BACKGROUND = re.compile(r"url\(\s*[\"']?([^\"')]+)", re.IGNORECASE)
-_EMBEDDED = frozenset(
-    {"img", "source", "video", "audio", "embed", "frame", "iframe", "image", "object"}
-)
-# Each script that loads pictures lazily has its own attribute.
-_PICTURE_ATTRIBUTE = re.compile(
-    r"src(?:set)?|data|poster|(?:xlink:)?href|data-.*(?:src|lazy|orig|echo|url|image|img|file).*"
-)
+_INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|a)(\s[^<>]*)?/>")
+# A browser shows this template's content, which a parser keeps out of the tree.
+_SHADOW_ROOT = re.compile(r"<template(?=\s[^<>]*shadowroot)")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
 _LONGEST_TOKEN = 200
 _LONGEST_LINK_TEXT = 200
@@ -46,7 +45,7 @@ class Document:
     base: str
     links: dict[str, str]  # URL to link text, in page order
     malformed_links: dict[str, str]
-    pictures: dict[str, str]  # URL to the src as written
+    pictures: dict[str, str]  # key to the src as written
     blocks: set[str]  # the distinct runs of text
     title: str
     description: str
@@ -66,12 +65,16 @@ def parse_document(
     if media_type(content_type) == "application/xhtml+xml":
         # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
         html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
-    if nests_too_deep(html, max_nesting):
+    shown = _SHADOW_ROOT.sub("<div", html) if "shadowroot" in html else html
+    if nests_too_deep(shown, max_nesting):
         raise TooNestedError(f"tags nest deeper than {max_nesting:,}")
-    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    tree = LexborHTMLParser(shown, options=LexborDocumentOptions.WO_EVENTS)
     found = _Findings()
     for node in tree.css(_WANTED):
         found.add(node)
+    refresh = meta_refresh(html, tree) if found.may_refresh else Refresh()
+    if refresh.href:
+        found.hrefs.setdefault(refresh.href, "")
 
     base = resolve(url, found.base or "", codec) or url
     base = base if is_http(base) else url
@@ -86,7 +89,7 @@ def parse_document(
             links[link[:_LONGEST_NON_LINK]] = text
         elif not links.get(link):
             links[link] = text
-    pictures = {JSESSIONID.sub("", absolute(src) or src): src for src in found.sources}
+    pictures = {picture_key(absolute(src) or src): src for src in found.sources if src[0] != "#"}
     next_href = _next_href(tree, next_selector) if next_selector else None
 
     for node in found.unseen.values():
@@ -109,17 +112,9 @@ def parse_document(
         word_count=len(words),
         content_hash=xxhash.xxh3_128_hexdigest(seen.encode()),
         has_scripts=found.has_scripts,
-        refresh_to=absolute(found.refresh) if found.refresh else None,
+        refresh_to=absolute(refresh.href) if refresh.is_immediate and refresh.href else None,
         next_url=absolute(next_href) if next_href else None,
     )
-
-
-def parse_refresh(content: str) -> tuple[bool, str]:
-    """Whether a refresh is immediate, and its href, which is empty for a reload."""
-    match = _REFRESH.match(content)
-    assert match  # every part of the pattern is optional
-    timed = content.lstrip()[:1] in tuple("0123456789.")
-    return timed and not match[1].strip("0"), (match[2] or match[3] or match[4] or "").strip()
 
 
 class _Findings:
@@ -131,7 +126,7 @@ class _Findings:
         self.title: str | None = None
         self.description: str | None = None
         self.canonical: str | None = None
-        self.refresh: str | None = None
+        self.may_refresh = False
         self.language = ""
         self.has_scripts = False
 
@@ -147,20 +142,20 @@ class _Findings:
         elif tag == "link":
             self._add_link(attributes)
         elif tag == "meta":
-            self._add_meta(node, attributes)
+            self._add_meta(attributes)
         elif tag == "base":
             if self.base is None and "href" in attributes:
                 self.base = attributes["href"] or ""
         elif tag == "title":
             if self.title is None and not enclosing(node, "svg"):
                 self.title = _squeeze(node.text())
-        elif tag in _EMBEDDED:
-            self._add_embedded(tag, attributes)
+        elif tag in ("frame", "iframe") and (src := attributes.get("src")):
+            self.hrefs.setdefault(src, "")
         if _is_hidden(attributes):
             if tag not in ("html", "body") and len(node.text().strip()) <= _LONGEST_TOKEN:
                 self.unseen[node.mem_id] = node
-        elif "style" in attributes:
-            self.sources.update(dict.fromkeys(_BACKGROUND.findall(attributes["style"] or "")))
+        elif tag != "a" or not attributes.keys().isdisjoint(("style", *LAZY_BACKGROUNDS)):
+            self._add_shown(node, attributes)
 
     def _add_link(self, attributes: dict[str, str | None]) -> None:
         relations, href = (attributes.get("rel") or "").lower().split(), attributes.get("href")
@@ -169,28 +164,28 @@ class _Findings:
         if href and "canonical" in relations and self.canonical is None:
             self.canonical = href
 
-    def _add_meta(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
+    def _add_meta(self, attributes: dict[str, str | None]) -> None:
         content = attributes.get("content") or ""
         header = _squeeze(attributes.get("http-equiv")).lower()
         if _squeeze(attributes.get("name")).lower() == "description" and not self.description:
             self.description = _squeeze(content)
         elif header == "content-language":
             self.language = _squeeze(content)
-        elif header == "refresh" and self.refresh is None and not enclosing(node, "noscript"):
-            immediate, href = parse_refresh(content)
-            self.refresh = href if immediate else ""
-            if href:
-                self.hrefs.setdefault(href, "")
+        elif header == "refresh":
+            self.may_refresh = True
 
-    def _add_embedded(self, tag: str, attributes: dict[str, str | None]) -> None:
-        if tag.endswith("frame") and (src := attributes.get("src")):
-            self.hrefs.setdefault(src, "")
-        is_beacon = {attributes.get("width"), attributes.get("height")} <= {"0", "1"}
-        if is_beacon or _is_hidden(attributes):
-            return
-        for name in sorted(filter(_PICTURE_ATTRIBUTE.fullmatch, attributes)):
-            if source := (attributes[name] or "").strip():
-                self.sources[source.split()[0] if name.endswith("srcset") else source] = None
+    def _add_shown(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
+        tag, sources = node.tag, backgrounds(attributes)
+        kind = (attributes.get("type") or "").lower()
+        if tag in EMBEDDED or (tag == "input" and kind == "image"):
+            sources += embedded_sources(attributes)
+        elif tag == "svg" and not enclosing(node, "svg"):
+            sources.append(drawing(node))
+        elif tag == "input" and kind != "hidden" and attributes.keys() & {"readonly", "disabled"}:
+            value = attributes.get("value") or ""
+            if "/" not in value:  # a box for sharing holds the page's own address
+                node.insert_after(value)
+        self.sources.update(dict.fromkeys(sources))
 
 
 def _is_hidden(attributes: dict[str, str | None]) -> bool:

@@ -1,7 +1,7 @@
 """The columns that a user asks for: content, css_NAME and xpath_NAME."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from parsel import Selector
 from parsel.csstranslator import css2xpath
@@ -9,8 +9,10 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from sitecrawler.errors import RefusedError
 from sitecrawler.items import FIELDS
+from sitecrawler.parsing.flattening import flatten
 
 _CONTENT_FORMS = ("text", "markdown", "html")
+_PERHAPS_TOO_DEEP = 250
 
 
 class FieldSet:
@@ -42,17 +44,20 @@ class FieldSet:
 
             values["content"] = main_content(html, base, markdown=self.content == "markdown")
         if self.xpaths:
-            page = Selector(text=html, type="html")
+            page = _selector(html)
             for name, xpath in self.xpaths.items():
                 matches = [match.strip() for match in page.xpath(xpath).getall()]
                 values[name] = "\n".join(filter(None, matches)) if matches else None
         return values
 
-    def never_matched(self, matches: Mapping[str, int]) -> list[str]:
+    def order_as(self, names: Iterable[str]) -> None:
+        self.xpaths = {name: self.xpaths[name] for name in names if name in self.xpaths}
+
+    def never_matched(self, matched: Container[str]) -> list[str]:
         return [
             f"{argument}={selector} never matched."
             for argument, selector in self.arguments.items()
-            if argument != "content" and not matches.get(argument.partition("_")[2])
+            if argument != "content" and argument.partition("_")[2] not in matched
         ]
 
     def _add(self, argument: str, selector: str) -> None:
@@ -76,6 +81,15 @@ class FieldSet:
             ) from None
         self.arguments[argument] = selector
         self.xpaths[name] = xpath
+
+
+def _selector(html: str) -> Selector:
+    page = Selector(text=html, type="html")
+    # lxml stops reading a page at its limit of depth.
+    if page.xpath("/*" * _PERHAPS_TOO_DEEP) and (root := LexborHTMLParser(html).root):
+        flatten(root)
+        return Selector(text=root.html, type="html")
+    return page
 
 
 def _check_function(name: str) -> None:

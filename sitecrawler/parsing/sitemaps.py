@@ -1,4 +1,4 @@
-"""Reads sitemaps: XML, indexes, plain text and gzip, however sloppy."""
+"""Reads sitemaps: XML, indexes, RSS and Atom, plain text and gzip, however sloppy."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,6 +12,8 @@ _ROOT_END = re.compile(
     r"</(?:[\w-]+:)?(?:urlset|sitemapindex)|<(?:[\w-]+:)?(?:urlset|sitemapindex)\s[^<>]*/>",
     re.IGNORECASE,
 )
+_FEED_ROOT = re.compile(r"\s*(?:<\?[^<>]*>\s*)*<(?:rss|feed)[\s>]")
+_ATOM_LINK = re.compile(r"""<link(?![^<>]*\srel=["'](?!alternate))[^<>]*\shref=["']([^"'<>]*)""")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ENTITY = re.compile(r"&(?:#(\d{1,7})|#x([0-9a-fA-F]{1,6})|(amp|lt|gt|quot|apos));")
 _NAMED = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
@@ -23,6 +25,7 @@ class Sitemap:
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     is_cut_off: bool = False
+    is_feed: bool = False  # which lists only the latest pages
 
 
 def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
@@ -36,11 +39,14 @@ def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
 
 
 def _parse_text(text: str, is_whole: bool) -> Sitemap | None:
+    if _FEED_ROOT.match(text):
+        atom = [_ENTITY.sub(_character, href) for href in _ATOM_LINK.findall(text)]
+        return Sitemap(_locations(text, "link") + atom, is_feed=True)
     if root := _ROOT.search(text):
         is_closed = bool(_ROOT_END.search(text))
         # What follows the last tag may be half a URL.
         text = text if is_closed else text[: text.rindex("<")]
-        locations = _locations(_COMMENT.sub("", text), root[1] or "")
+        locations = _locations(_COMMENT.sub("", text), f"(?:{root[1] or ''})?loc")
         pages, sitemaps = (locations, []) if root[2].lower() == "urlset" else ([], locations)
         return Sitemap(pages, sitemaps, is_cut_off=not is_closed)
     if not is_whole:
@@ -51,8 +57,8 @@ def _parse_text(text: str, is_whole: bool) -> Sitemap | None:
     return Sitemap(lines) if lines else None
 
 
-def _locations(text: str, prefix: str) -> list[str]:
-    pattern = rf"<(?:{prefix})?loc(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[([^<>]*)\]\]>|([^<]*))"
+def _locations(text: str, tag: str) -> list[str]:
+    pattern = rf"<{tag}(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[([^<>]*)\]\]>|([^<]*))"
     found = (
         (literal or _ENTITY.sub(_character, escaped)).strip()
         for literal, escaped in re.findall(pattern, text, re.IGNORECASE)

@@ -7,18 +7,19 @@ from scrapy.exceptions import DropItem
 
 from sitecrawler.crawl.component import Component
 from sitecrawler.crawl.visits import close_visit, ending_run_on_error
+from sitecrawler.pipelines.track import current_visit
 from sitecrawler.reasons import Outcome, Reason
 
 
 class DedupPipeline(Component):
     async def process_item(self, item: Any) -> Any:
-        adapter = ItemAdapter(item)
-        visit = self.run.visits.get(adapter.get("url", ""))
+        visit = current_visit.get()
         if visit is None:
             return item
         entry = visit.entry
         with ending_run_on_error(self.run):
-            original = await self.run.ledger.claim(adapter["content_hash"], entry.id)
+            content_hash = ItemAdapter(item).get("content_hash", visit.content_hash)
+            original = await self.run.ledger.claim(content_hash, entry.id)
             if original == entry.id:
                 return item
             entry.facts.update({"original": original, "similarity": 1.0})

@@ -10,6 +10,7 @@ from scrapy.http import Response
 from sitecrawler.crawl.component import Component
 from sitecrawler.crawl.run import Run
 from sitecrawler.crawl.visits import close_visit, ending_run_on_error
+from sitecrawler.pipelines.track import current_visit
 from sitecrawler.reasons import Outcome, Reason
 
 
@@ -20,13 +21,12 @@ class StorePipeline(Component):
             run.crawler.signals.connect(self._never_arrived, signal)
 
     async def process_item(self, item: Any) -> Any:
-        adapter = ItemAdapter(item)
-        visit = self.run.visits.get(adapter.get("url", ""))
+        visit = current_visit.get()
         if visit is None:
             return item
         visit.entry.outcome = Outcome.PAGE
         with ending_run_on_error(self.run):
-            if await close_visit(self.run, visit, dict(adapter.items())):
+            if await close_visit(self.run, visit, dict(ItemAdapter(item).items())):
                 return item
         raise DropItem(f"Another worker has {visit.entry.url}", log_level="DEBUG")
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, deque
+from collections.abc import Iterable
 
 from sitecrawler.parsing.document import Document
 
@@ -15,6 +16,11 @@ _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _SHELL_WORDS = 20
 _WINDOW = 100
 _MOST_TRACKED = 1000
+_WALL = "a bot wall"
+
+
+def without_wall(warnings: Iterable[str]) -> list[str]:
+    return [warning for warning in warnings if _WALL not in warning]
 
 
 class Symptoms:
@@ -71,7 +77,7 @@ class Symptoms:
         if self._is_most(self._walls):
             found.append(
                 f"{self._walls:,} {of_all} were refused or met a challenge: this looks like "
-                "a bot wall. Ask the site's owner to let the crawler in."
+                f"{_WALL}. Ask the site's owner to let the crawler in."
             )
         for target, count in self._redirects.most_common(1):
             is_sign_in = target in self._password_pages or _SIGN_IN.search(target.split("/", 3)[-1])

@@ -39,6 +39,15 @@ def url_key(url: str) -> str:
     return f"{address}?{'&'.join(pairs)}" if pairs else address
 
 
+def without_idle_parts(url: str) -> str:
+    """As written, but for its tracking parameters and session id."""
+    address, _, query = url.partition("?")
+    pairs = query.split("&")
+    kept = [pair for pair in pairs if not _IDLE_PARAMETER.match(pair)]
+    address = JSESSIONID.sub("", address)
+    return f"{address}?{'&'.join(kept)}" if kept and "?" in url else address
+
+
 def digest(text: str) -> str:
     return xxhash.xxh3_64_hexdigest(text.encode("utf-8", "replace"))
 

@@ -114,7 +114,8 @@ def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
 def _never_met(archive: Archive, url: str) -> Iterator[str]:
     notes = archive.notes()
     identity, settings = notes["identity"], notes.get("settings", {})
-    robots = notes.get("robots " + origin_of(url)) if is_http(url) else None
+    obeys = settings.get("ROBOTSTXT_OBEY", "true").lower() in ("true", "1")
+    robots = notes.get("robots " + origin_of(url)) if obeys and is_http(url) else None
     gate = Gate(
         Scope(identity["start_url"], identity["subdomains"]),
         identity["include"],
@@ -129,7 +130,7 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
             yield f"  To change it: {remedy}"
         return
     yield "  It would be allowed" + (
-        "." if robots else ", unless its host's robots.txt forbids it."
+        "." if robots or not obeys else ", unless its host's robots.txt forbids it."
     )
     if standing_of(archive).state != "finished":
         yield "  The crawl is not finished, so it may yet be met."

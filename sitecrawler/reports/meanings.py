@@ -1,6 +1,7 @@
 """Each reason in words, and what would change it."""
 
 from sitecrawler.reasons import Reason
+from sitecrawler.state.entry import REFUSED
 
 _EXEMPT = "resume with -s 'SITECRAWLER_TRAP_EXEMPT={family}' or -s SITECRAWLER_TRAPS_ENABLED=False"
 _RETRY = "resume with -a retry_dead=true; RETRY_TIMES sets the attempts"
@@ -72,8 +73,10 @@ MEANINGS: dict[str, tuple[str, str]] = {
 }
 
 
-def remedy_for(reason: str, family: str, is_dead: bool) -> str:
+def remedy_for(reason: str, shelf: str, is_dead: bool) -> str:
+    if shelf == REFUSED:
+        return "sign in or be let in by the site, then resume with -a retry_dead=true"
     remedy = MEANINGS.get(reason, ("", ""))[1]
     if is_dead and "retry_dead" not in remedy:
         return _RETRY
-    return remedy.replace("{family}", family.replace("'", "'\\''"))
+    return remedy.replace("{family}", shelf.replace("'", "'\\''"))

@@ -135,11 +135,10 @@ def _traps(archive: Archive) -> _Values:
 class Table(NamedTuple):
     about: str
     columns: tuple[str, ...]
-    values: Callable[[Archive], _Values] | None
+    values: Callable[[Archive], _Values] | None  # None for the feed, whose rows `pages` gives
 
     def rows(self, archive: Archive) -> Iterator[Row]:
-        if self.values is None:
-            return pages(archive)
+        assert self.values
         return (dict(zip(self.columns, row, strict=True)) for row in self.values(archive))
 
 

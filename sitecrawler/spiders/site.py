@@ -19,7 +19,7 @@ from sitecrawler.crawl.pages import visit_page
 from sitecrawler.crawl.run import ENTRY, Run
 from sitecrawler.crawl.sitemaps import visit_sitemap
 from sitecrawler.errors import CrawlError
-from sitecrawler.extensions.feeds import check_feeds
+from sitecrawler.feed_checks import check_feeds
 from sitecrawler.items import Item
 from sitecrawler.log import logger
 from sitecrawler.options import Options

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypedDict
 
+from sitecrawler.errors import RefusedError
 from sitecrawler.items import Item
 from sitecrawler.policy.pagination import Position
 from sitecrawler.policy.redirects import Hop
@@ -14,7 +15,7 @@ from sitecrawler.zstandard import zstd
 
 FORMAT_VERSION = 1
 
-# The doubt of a URL that is skipped only for the way it was found: any other way is better.
+# The doubt of a URL that is skipped only for how it was found or spelt: any other way is better.
 ANY_OTHER_WAY = 1_000_000
 
 # Shelves besides the traps', whose names begin with / or ?, and those named for a reason.
@@ -22,7 +23,12 @@ DEAD_LETTERS = "dead"
 JOINED_CHAINS = "joined"
 REFUSED = "refused"
 
-_compressor = zstd.ZstdCompressor(1)
+_compressor = zstd.ZstdCompressor(
+    options={
+        zstd.CompressionParameter.compression_level: 1,
+        zstd.CompressionParameter.checksum_flag: 1,
+    }
+)
 
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
@@ -142,7 +148,13 @@ def compress(data: bytes) -> bytes:
 
 
 def decompress(data: bytes) -> bytes:
-    return zstd.decompress(data)
+    try:
+        return zstd.decompress(data)
+    except zstd.ZstdError as error:
+        raise RefusedError(
+            f"The crawl's ledger is damaged: a stored record cannot be read ({error}). "
+            "Restore it from a copy, or start another crawl."
+        ) from None
 
 
 def pack_page(url: str, item: Item | None, links: Sequence[Link], packed_html: bytes) -> Stored:

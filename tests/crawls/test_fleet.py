@@ -2,6 +2,7 @@ import itertools
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -196,3 +197,18 @@ def test_an_interrupt_does_not_wait_for_redis(serve, crawl, tmp_path):
         redis.kill()
         worker.send_signal(signal.SIGINT)
         assert "interrupted while Redis" in checked(worker.result(), 3).log
+
+
+def test_workers_in_one_folder_keep_their_feeds_apart(serve, shared):
+    healthy, joined = tree(200), threading.Event()
+    server = serve(lambda hit: joined.wait(60) and healthy(hit))
+    first = shared.start(server.url)
+    wait_until(lambda: server.hits)
+    second = shared.start(server.url)
+    wait_until(lambda: "Workers:  2" in shared.command("status").out)
+    joined.set()
+    checked(first.result())
+    own = f"pages-{second.pid}.jsonl"
+    assert own in checked(second.result()).log
+    urls = [row["url"] for name in ("pages.jsonl", own) for row in shared.feed(name)]
+    assert len(urls) == len(set(urls)) == 200

@@ -95,6 +95,13 @@ def scribbled(path):
         file.write(b"\xff" * 20_000)
 
 
+def one_row_garbled(path):
+    with closing(sqlite3.connect(path)) as database, database:
+        [item] = database.execute("SELECT item FROM answers WHERE rowid = 2").fetchone()
+        garbled = item[:-20] + bytes([item[-20] ^ 1]) + item[-19:]
+        database.execute("UPDATE answers SET item = ? WHERE rowid = 2", [garbled])
+
+
 @pytest.mark.parametrize(
     ("harm", "options", "message"),
     [
@@ -103,6 +110,8 @@ def scribbled(path):
         (None, {"css_name": "h1::text"}, "Give the same css_name"),
         (newer, {}, "format version 99"),
         (scribbled, {}, "is damaged"),
+        (one_row_garbled, {}, "is damaged"),
+        (None, {"feed": "any/ledger.sqlite:json"}, "is a crawl's ledger"),
         (lambda path: path.write_bytes(path.read_bytes()[:30_000]), {}, "is damaged"),
         (lambda path: path.write_text("not a database " * 99), {}, "is damaged"),
     ],
@@ -146,3 +155,28 @@ def test_the_parsing_helper_may_die_and_never_outlives_the_crawl(serve, crawl, v
     crawl.run(server.url, content="text")
     assert [row["content"][-1] for row in crawl.feed()] == ["é"] * 300
     assert crawl.table("pages", "-a", "content=text") == crawl.feed()
+
+
+def test_columns_keep_their_order_and_their_matches(serve, either):
+    server = serve({"/": page("home", "/a", body="<b>5</b>"), "/a": page("a")})
+    either.run(server.url, css_p="b::text", css_h="h1::text", max_pages=1)
+    log = either.run(server.url, css_h="h1::text", css_p="b::text").log
+    rows = [*either.table("pages"), either.feed()[-1]]
+    assert [list(row)[-2:] for row in rows] == [["p", "h"]] * 3
+    assert "never matched" not in log
+
+
+def test_advice_and_warnings_follow_a_resume(serve, crawl):
+    def walled(hit):
+        return page(hit.path) if "Cookie" in hit.headers else Reply(status=403)
+
+    site = dict.fromkeys(["/a", "/b", "/c"], walled)
+    server = serve({"/": page("home", *site), "/robots.txt": "User-agent: *\nDisallow: /no"} | site)
+    crawl.run(server.url)
+    assert "retry_dead=true" in crawl.command("explain", "/a").out
+    assert "bot wall" in crawl.command("status").out
+    assert "not be allowed" in crawl.command("explain", "/no").out
+    cookie = '{"Cookie": "a=b"}'
+    crawl.run(server.url, retry_dead=True, DEFAULT_REQUEST_HEADERS=cookie, ROBOTSTXT_OBEY=False)
+    assert len(crawl.feed()) == 4 and "bot wall" not in crawl.command("status").out
+    assert "It would be allowed." in crawl.command("explain", "/no").out

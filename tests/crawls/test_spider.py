@@ -103,6 +103,7 @@ def test_urls_are_requested_as_a_browser_would(serve, crawl):
                 html.encode("latin-1"), headers={"Content-Type": "text/html;charset=latin1"}
             ),
             "/%C3%A9?q=%E9": Reply(page("untyped", "/a%2Fb"), headers={"Content-Type": None}),
+            **{f"/a{bar}b?z=1&a=[2]&utm_source=x": page("tagged") for bar in ("|", "%7C")},
         }
     )
     crawl.run(server.url)
@@ -112,7 +113,7 @@ def test_urls_are_requested_as_a_browser_would(serve, crawl):
         "/a|b?z=1&a=[2]&utm_source=x",
         "/a%2Fb",
     }
-    assert crawl.titles() == ["untyped", "é"]
+    assert crawl.titles() == ["tagged", "untyped", "é"]
 
 
 def test_duplicates_are_dropped_and_their_links_followed(serve, either):
@@ -249,6 +250,75 @@ def test_a_users_own_pipelines_add_to_ours(serve, crawl):
     crawl.run(server.url, ITEM_PIPELINES='{"mine.Mine": 15}', DEPTH_LIMIT=1)
     assert [row["day"] for row in crawl.feed()] == ["2026-01-02"] * 5
     assert crawl.verdicts(server.url)["/p/1"] == ("skipped", "dropped")
+
+
+def test_a_users_pipeline_may_rewrite_urls_and_drop_an_original(serve, crawl):
+    (crawl.folder / "mine.py").write_text(
+        "from scrapy.exceptions import DropItem\n"
+        "class Mine:\n"
+        "    def process_item(self, item):\n"
+        "        if item['url'].endswith('/print'):\n"
+        "            raise DropItem('no')\n"
+        "        return {'url': item['url'].rpartition('/')[2]}\n"
+    )
+    site = {"/": page("home", "/print", "/a", "/copy")}
+    server = serve(site | dict.fromkeys(["/print", "/a", "/copy"], page("a")))
+    crawl.run(server.url, ITEM_PIPELINES='{"mine.Mine": 15}', CONCURRENT_REQUESTS=1)
+    assert crawl.feed() == [{"url": ""}, {"url": "a"}]
+
+
+@pytest.mark.parametrize(
+    ("tagged", "rule", "options"),
+    [
+        ("/a?utm_source=x", "Disallow: /*?", {}),
+        ("/a?utm_source=x", "", {"exclude": r"\?"}),
+        ("/a;jsessionid=12AB", "", {}),
+    ],
+)
+@pytest.mark.parametrize("plain_link_on", ["/", "/b"])
+def test_a_refused_spelling_does_not_cost_the_page(
+    serve, either, tagged, rule, options, plain_link_on
+):
+    links = {"/": [tagged, "/b"], "/b": [], "/a": []}
+    links[plain_link_on].append("/a")
+    site = {path: page(path, *hrefs) for path, hrefs in links.items()}
+    server = serve(site | {"/robots.txt": f"User-agent: *\n{rule}"})
+    either.run(server.url, **options)
+    assert either.titles() == ["/", "/a", "/b"]
+    assert (server.counts["/a"], server.counts[tagged]) == (1, not (rule or options))
+
+
+@pytest.mark.parametrize("named", [page("Not found"), redirect("/"), "<rss><link>/</link></rss>"])
+def test_the_usual_sitemap_is_tried_when_the_named_one_is_of_no_use(serve, crawl, named):
+    site = {"/": page("home"), "/robots.txt": "Sitemap: /named", "/named": named}
+    crawl.run(serve(site | {"/sitemap.xml": urlset(["/orphan"]), "/orphan": page("orphan")}).url)
+    assert crawl.titles() == ["home", "orphan"]
+
+
+def test_each_subdomains_sitemap_is_read(serve, crawl, monkeypatch):
+    site = {
+        "http://site.test/": page("home", "http://blog.site.test/"),
+        "http://blog.site.test/": page("blog"),
+        "http://blog.site.test/robots.txt": "Sitemap: /posts.xml",
+        "http://blog.site.test/posts.xml": urlset(["/orphan"]),
+        "http://blog.site.test/orphan": page("orphan"),
+    }
+    monkeypatch.setenv("http_proxy", serve(site).url)
+    crawl.run("http://site.test", subdomains=True)
+    assert crawl.titles() == ["blog", "home", "orphan"]
+
+
+def test_a_delayed_refresh_header_is_a_link(serve, crawl):
+    home = Reply(page("home"), headers={"Refresh": "3; url=/after"})
+    crawl.run(serve({"/": home, "/after": page("after")}).url)
+    assert crawl.titles() == ["after", "home"]
+
+
+@pytest.mark.parametrize(("policy", "sent"), [("no-referrer", None), ("origin", "/")])
+def test_the_referrer_policy_holds(serve, crawl, policy, sent):
+    server = serve({"/from": page("from", "/to"), "/to": page("to")})
+    crawl.run(server.url + "/from", REFERRER_POLICY=policy)
+    assert server.page_hits[-1].headers.get("Referer") == (sent and server.url + sent)
 
 
 def test_a_cookie_causes_no_download_of_the_suffix_list(serve, crawl, monkeypatch):

@@ -35,7 +35,26 @@ def test_main_content_without_menus_and_footers(html):
 
 @pytest.mark.parametrize("depth", [30, 60, 100, 150, 3000])
 def test_deeply_nested_text_is_kept(depth):
-    assert "deep" in extract("<div>" * depth + "deep", content="markdown")["content"]
+    html = "<h1>Old</h1>" + "<div><font>line" * depth + "<b>deep</b>"
+    columns = extract(html, content="markdown", css_b="b::text")
+    assert columns["content"].startswith("# Old") and "**deep**" in columns["content"]
+    assert (columns["content"].count("line"), columns["b"]) == (depth, "deep")
+
+
+DISHES = "".join(f"<div class=menu-item>{dish} 5</div>" for dish in ("Soup", "Fish", "Cake"))
+
+
+@pytest.mark.parametrize(
+    ("html", "wanted"),
+    [
+        (f"<main><h1>Dinner</h1>{DISHES}</main>", "Fish 5"),
+        (f"<h1>Dinner</h1>{DISHES}", "Fish 5"),
+        ("<main><h3><button>How do I pay?</button></h3><p>By card.</main>", "How do I pay?"),
+        (f"<div class='page no-sidebar'><h2>Posts</h2>{MENU}</div><p>By a program", "Posts"),
+    ],
+)
+def test_content_that_is_only_named_like_furniture_is_kept(html, wanted):
+    assert wanted in extract(html, content="text")["content"]
 
 
 def test_selectors():

@@ -90,7 +90,7 @@ def test_the_hash_is_of_what_a_reader_sees(variant, is_same):
 def test_the_hash_is_the_same_in_every_release():
     assert (
         parse("<title>T</title><p>a b<img src=/i.png>").content_hash
-        == "4df09e3cea759c9f9b15d1073db9c363"
+        == "68876c3f24278e939af04c990bae70bb"
     )
 
 
@@ -191,3 +191,48 @@ def test_no_damage_to_a_page_costs_the_link_before_it():
 def test_xhtml_may_close_a_script_in_its_own_tag():
     page = parse('<title/><script src="x.js" /><p><a href="/b">b</a>', "application/xhtml+xml")
     assert page.links == {"http://site.test/b": "b"}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '<img style="-webkit-backface-visibility:hidden" src="/{}.jpg">',
+        '<div style="backface-visibility: hidden">Price {}</div>',
+        '<svg><circle r="{}"/></svg>',
+        'Price <input readonly value="{}">',
+        '<input type=image src="/{}.png">',
+        "<div><template shadowrootmode=open><p>Text {}</p></template></div>",
+        '<iframe srcdoc="Text {}"></iframe>',
+        '<img width=1 height=1 data-src="/{}.jpg">',
+        '<a data-bg="/{}.jpg" href=/x></a>',
+    ],
+)
+def test_whatever_a_reader_sees_makes_pages_distinct(form):
+    assert parse(form.format(1)).content_hash != parse(form.format(2)).content_hash
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<img src=/logo.png>",
+        '<img src="#"><p style="fill:url(#g)">',
+        '<svg><clipPath id="c{0}"/><path d="M0 0" clip-path="url(#c{0})" fill="url(#g{0})"/></svg>',
+        '<input readonly value="http://site.test/?s={0}"><input value="{0}" name=trap>',
+        '<input type=hidden readonly value="{0}"><img width=1 height=1 src="/count?{0}">',
+    ],
+)
+def test_the_same_page_at_another_address_has_the_same_hash(form):
+    urls = ["http://site.test/", "https://www.site.test/index.html?ref=nav"]
+    hashes = {
+        parse_document(form.format(number).encode(), url, "text/html", 100).content_hash
+        for number, url in enumerate(urls)
+    }
+    assert len(hashes) == 1
+
+
+@pytest.mark.parametrize("before", ["", "Enable JavaScript.", "<img src=/px.gif>", "<div>"])
+def test_a_refresh_in_noscript_is_none_whatever_stands_before_it(before):
+    head = f"<head><NOSCRIPT>{before}<meta http-equiv=refresh content='0;url=/no'></NOSCRIPT>"
+    assert (parse(head).refresh_to, parse(head).links) == (None, {})
+    real = "<meta http-equiv=Refresh content='0;url=/yes'>"
+    assert parse(head + real).refresh_to == "http://site.test/yes"

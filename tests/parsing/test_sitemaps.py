@@ -45,3 +45,15 @@ def test_a_sitemap_cut_anywhere_says_so_and_gives_only_whole_urls():
         assert sitemap.is_cut_off and sitemap.pages == urls[: len(sitemap.pages)]
         assert len(sitemap.pages) >= text[:length].count("</loc>")
     assert not parse(text.encode()).is_cut_off and not parse(b'<urlset xmlns="a/b" />').is_cut_off
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<?xml version='1.0'?>\n<rss><item><link>http://site.test/?a&amp;b</link></item></rss>",
+        "<feed><link rel='self' href='/feed'/><link href='http://site.test/?a&amp;b'/></feed>",
+    ],
+)
+def test_a_news_feed_is_a_sitemap(text):
+    sitemap = parse_sitemap(text.encode(), "http://site.test/feed", 1000)
+    assert (sitemap.pages, sitemap.is_feed) == (["http://site.test/?a&b"], True)

@@ -57,6 +57,15 @@ def entry(name, **fields):
 
 
 @contract
+async def test_a_better_offer_brings_its_spelling(store):
+    ledger = store.open()
+    tagged = entry("a", outcome=Outcome.SKIPPED, reason=Reason.ROBOTS, doubt=9)
+    tagged.url += "?utm_source=x"
+    await ledger.offer([tagged, entry("a"), tagged])
+    assert [each.url for each in await ledger.lease(Outcome.QUEUED, 9)] == [entry("a").url]
+
+
+@contract
 async def test_each_url_is_leased_once_lowest_rank_first(store):
     ledger = store.open()
     for _ in range(2):

@@ -3,10 +3,8 @@
 Links need no call of their own: `LeaseQueue.push` drops those already seen as it adds the rest.
 """
 
-from scrapy import Request
 from scrapy_redis.dupefilter import RFPDupeFilter
 
-from sitecrawler.policy.urls import url_id
 from sitecrawler.reasons import Outcome
 from sitecrawler.state.entry import Entry
 from sitecrawler.state.redis.keys import partition_of
@@ -19,9 +17,6 @@ class LedgerDupeFilter(RFPDupeFilter):  # type: ignore[misc]
         super().__init__(partitions, queue.key)
         self._partitions = partitions
         self._queue = queue
-
-    def request_fingerprint(self, request: Request) -> str:
-        return url_id(request.url)
 
     async def seen(self, entry_id: str) -> Entry | None:
         text = await self._partitions.call(partition_of(entry_id), "get", entry_id)

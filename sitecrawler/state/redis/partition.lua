@@ -1,6 +1,6 @@
 -- One partition of the ledger. ARGV is the crawl's token, an operation and its arguments.
 local meta, urls, order, queued, unread, due, shelves, claims, items, links, html = unpack(KEYS)
-local ID, OUTCOME, REASON, SHELF, DEPTH, REFERRER = 1, 3, 4, 5, 6, 7
+local ID, URL, OUTCOME, REASON, SHELF, DEPTH, REFERRER = 1, 2, 3, 4, 5, 6, 7
 local RANK, DOUBT, DUE, LINKED, COUNTED, FACTS = 8, 9, 10, 11, 12, 13
 
 if redis.call('HGET', meta, 'token') ~= ARGV[1] then
@@ -68,7 +68,7 @@ function operations.offer(rows)
         row[DEPTH], row[REFERRER] = offered[DEPTH], offered[REFERRER]
       end
       if offered[DOUBT] < old[DOUBT] then
-        for _, field in ipairs({RANK, OUTCOME, REASON, SHELF, FACTS, DOUBT}) do
+        for _, field in ipairs({URL, RANK, OUTCOME, REASON, SHELF, FACTS, DOUBT}) do
           row[field] = offered[field]
         end
       end

@@ -1,13 +1,13 @@
 """A crawl's folder: its name, its lock, and the checks on its database."""
 
 import itertools
-import re
 import sqlite3
 import time
 from pathlib import Path
 
 from sitecrawler.errors import RefusedError, StateError
 from sitecrawler.state.identity import check_format
+from sitecrawler.text import host_slug
 
 DATABASE = "ledger.sqlite"
 APPLICATION_ID = int.from_bytes(b"site")
@@ -23,8 +23,7 @@ def choose_folder(jobdir: str | None, start_url: str) -> Path:
             folder = Path(jobdir).expanduser()
             folder.mkdir(parents=True, exist_ok=True)
             return folder
-        host = re.sub(r"[^\w.]+", "-", start_url.split("/")[2]).strip("-")[:100]
-        stem = f"{host}-{time.strftime('%Y%m%d-%H%M%S')}"
+        stem = f"{host_slug(start_url)}-{time.strftime('%Y%m%d-%H%M%S')}"
         Path("crawls").mkdir(exist_ok=True)
         for number in itertools.count(1):
             folder = Path("crawls", stem if number == 1 else f"{stem}-{number}")

@@ -44,6 +44,7 @@ _OFFER = f"""{_INSERT} ON CONFLICT (id) DO UPDATE SET
     linked = linked OR excluded.linked,
     depth = iif({_NEARER}, excluded.depth, depth),
     referrer = iif({_NEARER}, excluded.referrer, referrer),
+    url = iif({_BETTER}, excluded.url, url),
     rank = iif({_BETTER}, excluded.rank, rank),
     outcome = iif({_BETTER}, excluded.outcome, outcome),
     reason = iif({_BETTER}, excluded.reason, reason),
