@@ -19,10 +19,11 @@ from sitecrawler.parsing.pictures import (
 )
 from sitecrawler.parsing.refresh import Refresh, meta_refresh
 
+_SHOWN = EMBEDDED | {"svg", "input"}
+_BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
 # One query, since each walks the whole tree.
-_WANTED = (
-    f":is(a[href],area,link,meta,base,title,svg,input,{','.join(sorted(EMBEDDED))},script,style,"
-    f"[hidden],[style],[{'],['.join(LAZY_BACKGROUNDS)}])"
+_WANTED = ":is(a[href],area,link,meta,base,title,script,style,[hidden],{},[{}])".format(
+    ",".join(sorted(_SHOWN)), "],[".join(sorted(_BACKGROUNDS))
 )
 _INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|a)(\s[^<>]*)?/>")
@@ -154,7 +155,7 @@ class _Findings:
         if _is_hidden(attributes):
             if tag not in ("html", "body") and len(node.text().strip()) <= _LONGEST_TOKEN:
                 self.unseen[node.mem_id] = node
-        elif tag != "a" or not attributes.keys().isdisjoint(("style", *LAZY_BACKGROUNDS)):
+        elif tag in _SHOWN or not _BACKGROUNDS.isdisjoint(attributes):
             self._add_shown(node, attributes)
 
     def _add_link(self, attributes: dict[str, str | None]) -> None:
