@@ -5,6 +5,7 @@ Request.meta may hold `html_only`, to abandon any body but a 2xx HTML one at its
 """
 
 import re
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import ClassVar, cast
@@ -18,7 +19,9 @@ from scrapy.crawler import Crawler
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.utils._download_handlers import check_stop_download, make_response
 
+from sitecrawler.crawl.failures import RepeatError
 from sitecrawler.parsing.compression import unpack
+from sitecrawler.parsing.links import origin_of
 from sitecrawler.parsing.media import (
     HTML_TYPES,
     SNIFF_SIZE,
@@ -29,6 +32,9 @@ from sitecrawler.parsing.media import (
 
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
+_LENIENT = "sitecrawler_lenient"
+# After so many, a host is asked the lenient way at once, and not twice for each page.
+_SLOPPY_IN_A_ROW = 5
 # Some servers end every answer with a reset, or leave out the last bytes of its gzip.
 _HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
 
@@ -43,14 +49,22 @@ class PageHandler(AiohttpDownloadHandler):
         # aiohttp would repeat a dropped request at once, uncounted and unpaced.
         self._session._retry_connection = False
         self._lenient: DownloadHandlerProtocol | None = None
+        self._sloppy: Counter[str] = Counter()
 
     async def download_request(self, request: Request) -> Response:
-        try:
-            return await super().download_request(request)
-        except exceptions.DownloadFailedError as error:
-            if type(error.__cause__) is not aiohttp.ClientResponseError:
-                raise
-        # aiohttp refuses sloppy headers that browsers take.
+        origin = origin_of(request.url)
+        if _LENIENT not in request.meta and self._sloppy[origin] < _SLOPPY_IN_A_ROW:
+            try:
+                response = await super().download_request(request)
+            except exceptions.DownloadFailedError as error:
+                if type(error.__cause__) is not aiohttp.ClientResponseError:
+                    raise
+                # aiohttp refuses sloppy headers that browsers take.
+                request.meta[_LENIENT] = True
+                self._sloppy[origin] += 1
+                raise RepeatError from None
+            del self._sloppy[origin]
+            return response
         if self._lenient is None:
             from sitecrawler.lenient import LenientHandler
 

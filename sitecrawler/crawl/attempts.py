@@ -72,9 +72,10 @@ async def conclude(run: Run, entry: Entry, failure: Failure) -> None:
 
 async def _retry_untagged(run: Run, entry: Entry, failure: Failure) -> bool:
     """One record stands for all spellings, so a stale session id must not settle it."""
-    is_refused = failure.reason in (Reason.HTTP_ERROR, Reason.ROBOTS) and not failure.transient
     plain = without_idle_parts(entry.url)
-    if not is_refused or plain == entry.url or run.gate.refusal(plain):
+    if failure.reason not in (Reason.HTTP_ERROR, Reason.ROBOTS) or plain == entry.url:
+        return False
+    if run.gate.refusal(plain, is_start="start" in entry.facts):
         return False
     # A redirect from that spelling led here, and would again.
     if any(hop["url"] == plain for hop in entry.facts.get("hops", ())):

@@ -8,6 +8,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from sitecrawler.policy.cookies import surplus
 from sitecrawler.policy.redirects import Cookies
 from sitecrawler.policy.urls import digest
 from sitecrawler.state.protocols import Ledger
@@ -52,9 +53,12 @@ class Jar:
             "Set-Cookie", [each for each in offered if not _CONTROL.search(each)]
         )
         self._loaded().process_response(request, response)
+        jar = self._loaded().jars[None]
+        for cookie in surplus(jar):
+            jar.clear(cookie.domain, cookie.path, cookie.name)
         cookies = [
             {name: value for name, value in vars(cookie).items() if name != "_rest"}
-            for cookie in self._loaded().jars[None]
+            for cookie in jar
         ]
         if cookies != self._saved:
             self._saved = cookies

@@ -19,6 +19,10 @@ class StoppingError(exceptions.IgnoreRequest):
     """The run is ending. The request's entry goes back to the queue."""
 
 
+class RepeatError(Exception):
+    """The download handler has to ask again in another way, which takes a turn of its own."""
+
+
 class HostFailedError(exceptions.IgnoreRequest):
     """The host has had all its chances, so the request is not sent."""
 

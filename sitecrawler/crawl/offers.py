@@ -31,8 +31,10 @@ class Offers:
         self._epoch = run.ledger.epoch
         self.check = lru_cache(maxsize=8192)(self._check)
 
-    def _check(self, url: str) -> tuple[str, Reason]:
-        return url_id(url), self._run.gate.refusal(url)
+    def _check(self, url: str) -> tuple[str, str, Reason]:
+        """Its id, the spelling to ask for, and the gate's verdict on that."""
+        url = self._run.gate.spelling(url)
+        return url_id(url), url, self._run.gate.refusal(url)
 
     def is_settled_for(self, page: Entry, link_id: str) -> bool:
         """Whether nothing that this page could say of the link would be news."""
@@ -80,9 +82,10 @@ class Offers:
         """A sitemap's pages stand one step from the start."""
 
         def entry_for(url: str) -> Entry:
-            entry = Entry(url_id(url), url, depth=1, referrer=sitemap.url, rank=1)
+            entry_id, url, refusal = self._check(url)
+            entry = Entry(entry_id, url, depth=1, referrer=sitemap.url, rank=1)
             entry.facts["in_sitemap"] = True
-            admitted = self._admit(entry, self._run.gate.refusal(url), Lead())
+            admitted = self._admit(entry, refusal, Lead())
             if admitted and self._run.options.max_depth is None:
                 entry.rank = self._turns.rank("sitemap", self._run.rank + 1)
             return entry

@@ -100,8 +100,8 @@ async def _follow_links(run: Run, offers: Offers, entry: Entry, document: Docume
     refusals: dict[str, Reason] = {}
     admitted: list[str] = []
     limit = run.config.max_links
-    for url, text in islice(document.links.items(), limit):
-        link_id, refusal = offers.check(url)
+    for written, text in islice(document.links.items(), limit):
+        link_id, url, refusal = offers.check(written)
         links.append(Link(link_id, url, text))
         if refusal:
             refusals[url] = refusal

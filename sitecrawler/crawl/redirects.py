@@ -2,12 +2,12 @@
 
 import time
 
-from sitecrawler.crawl.offers import turn_away
+from sitecrawler.crawl.offers import offer_usual_sitemap, turn_away
 from sitecrawler.crawl.run import Run
 from sitecrawler.log import logger
 from sitecrawler.parsing.links import is_http
-from sitecrawler.policy.redirects import Hop, chain_fault
-from sitecrawler.policy.urls import sitemap_id, url_id
+from sitecrawler.policy.redirects import PERMANENT_STATUSES, Hop, chain_fault
+from sitecrawler.policy.urls import session_in, sitemap_id, url_id, without_idle_parts
 from sitecrawler.reasons import Outcome, Reason
 from sitecrawler.state.entry import JOINED_CHAINS, Entry, Facts
 
@@ -17,6 +17,10 @@ _PATIENCE = 10.0
 
 async def follow(run: Run, source: Entry, hop: Hop, fault: Reason) -> Entry | None:
     """Record a hop, and return the entry to fetch next, if any. `fault` is the Location's."""
+    if _may_have_expired(run, source, hop):
+        source.url = without_idle_parts(source.url)
+        await run.ledger.settle(source)
+        return source
     hops = source.facts["hops"] = [*source.facts.get("hops", ()), hop]
     source.facts["status"] = hop["status"]
     if not fault:
@@ -28,6 +32,11 @@ async def follow(run: Run, source: Entry, hop: Hop, fault: Reason) -> Entry | No
         await _end_chain(run, source, target, fault)
         return None
     if target.id == source.id:
+        if refusal := _refusal(run, source, target.url):
+            _log(hops, refusal)
+            source.doubt = 0  # it has had its turn
+            await run.settle(source.conclude(Outcome.SKIPPED, refusal))
+            return None
         _log(hops, "followed")
         source.url = target.url
         await run.ledger.settle(source)
@@ -55,6 +64,19 @@ async def follow(run: Run, source: Entry, hop: Hop, fault: Reason) -> Entry | No
         return target
     await run.settle(source)
     return None
+
+
+def _may_have_expired(run: Run, source: Entry, hop: Hop) -> bool:
+    """A stale session id sends any page to one notice, and must not settle the plain URL."""
+    session, plain = session_in(source.url), without_idle_parts(source.url)
+    return (
+        bool(session)
+        and session not in hop["to"]
+        and hop["status"] not in PERMANENT_STATUSES
+        and "hops" not in source.facts
+        and id_in_chain(source, hop["to"]) != source.id
+        and not _refusal(run, source, plain)
+    )
 
 
 async def _reconsider_origin(run: Run, member: Entry) -> None:
@@ -115,7 +137,8 @@ async def _adopt(run: Run, target: Entry) -> Entry | None:
     listed = await run.ledger.get(target.id)
     if listed and "in_sitemap" in listed.facts:
         facts["in_sitemap"], target.referrer = True, listed.referrer
-    blocker = await run.ledger.adopt(target, force=comes_back or "start" in facts)
+    may_be_open = listed is not None and _opens_a_gate(run, facts["hops"][-1], listed)
+    blocker = await run.ledger.adopt(target, force=comes_back or may_be_open or "start" in facts)
     # A hop that sets a cookie answers each visitor anew, so a repeated chain takes it again.
     give_up_at = time.time() + _PATIENCE
     while blocker and "again" in facts and time.time() < give_up_at:
@@ -127,6 +150,15 @@ async def _adopt(run: Run, target: Entry) -> Entry | None:
     return blocker
 
 
+def _opens_a_gate(run: Run, hop: Hop, known: Entry) -> bool:
+    """/accept sets a cookie and leads back to /, which had sent us to the gate without it."""
+    if known.outcome is not Outcome.REDIRECT or not hop["sets_cookie"]:
+        return False
+    before = known.facts["hops"][-1]
+    has_new_cookie = run.cookies.for_url(known.url).names != before["cookies"][0]
+    return has_new_cookie and before["status"] not in PERMANENT_STATUSES
+
+
 def sets_cookie(entry: Entry) -> bool:
     return entry.outcome is Outcome.REDIRECT and entry.facts["hops"][-1]["sets_cookie"]
 
@@ -134,6 +166,8 @@ def sets_cookie(entry: Entry) -> bool:
 async def _end_chain(run: Run, source: Entry, target: Entry, fault: Reason) -> None:
     hops = source.facts["hops"]
     source.facts["detail"] = " -> ".join([*(hop["url"] for hop in hops), hops[-1]["to"]])[:1000]
+    if "sitemap" in source.facts:
+        await offer_usual_sitemap(run, source)
     is_origin = id_in_chain(source, hops[0]["url"]) == source.id
     if fault is Reason.REDIRECT_LIMIT and target.id != source.id:
         source.facts["target"] = target.id

@@ -5,6 +5,7 @@ import asyncio
 from sitecrawler.crawl.asides import fetch_aside
 from sitecrawler.crawl.redirects import id_in_chain, mark_chain, sets_cookie
 from sitecrawler.crawl.run import Run
+from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.traps.accounts import Event
 from sitecrawler.policy.traps.ends import shows_an_end
 from sitecrawler.policy.traps.sampling import Sampler, sampling_is_spent
@@ -120,7 +121,7 @@ async def _review_joined(run: Run, entry: Entry) -> None:
         return
     is_cycle = end is not None and end.outcome is Outcome.REDIRECT and len(path) < _LONGEST_WALK
     hops = entry.facts["hops"]
-    may_be_bounce = hops[-1]["status"] not in (301, 308) and any(map(sets_cookie, path[1:]))
+    may_be_bounce = hops[-1]["status"] not in PERMANENT_STATUSES and any(map(sets_cookie, path[1:]))
     if "again" not in entry.facts and (may_be_bounce or (is_cycle and any(map(sets_cookie, path)))):
         entry.facts.update({"again": True, "hops": hops[:-1]})
         await requeue(run, [entry], Outcome.REDIRECT)

@@ -14,7 +14,13 @@ from scrapy.http import Response
 
 from sitecrawler.config import Config
 from sitecrawler.crawl import ending
-from sitecrawler.crawl.failures import HostFailedError, StoppingError, classify, status_failure
+from sitecrawler.crawl.failures import (
+    HostFailedError,
+    RepeatError,
+    StoppingError,
+    classify,
+    status_failure,
+)
 from sitecrawler.crawl.hosts import Host, Pace
 from sitecrawler.errors import CrawlError
 from sitecrawler.log import logger
@@ -82,6 +88,14 @@ class Traffic:
     async def send(
         self, request: Request, download: Callable[[Request], Awaitable[Response]]
     ) -> Response:
+        try:
+            return await self._send_once(request, download)
+        except RepeatError:
+            return await self._send_once(request, download)
+
+    async def _send_once(
+        self, request: Request, download: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
         host, fleet = self.host(request.url), self._ledger.fleet
         ticket = uuid.uuid4().hex if fleet else ""
         await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""))
@@ -91,6 +105,8 @@ class Traffic:
         try:
             async with deadline:
                 response = await download(request)
+        except RepeatError:
+            raise
         except Exception as error:
             if self._closed:
                 raise StoppingError from None

@@ -29,6 +29,7 @@ class WholeCrawlFeeds(FeedExporter):
         super().__init__(crawler)
         self._run = run_of(crawler)
         self._has_failed = False
+        self.left_alone: set[str] = set()
         self._locks: list[IO[bytes]] = []
         if self._run.ledger.fleet:
             for uri in list(self.feeds):
@@ -77,6 +78,7 @@ class WholeCrawlFeeds(FeedExporter):
         path = local_path(slot.uri)
         has_rows = path and path.is_file() and path.stat().st_size
         if slot.file is None and (has_failed or (self._run.ledger.fleet and has_rows)):
+            self.left_alone.add(slot.uri)
             return  # an earlier run's file is worth more than an empty one
         failures = f"feedexport/failed_count/{type(slot.storage).__name__}"
         before = self.crawler.stats.get_value(failures)

@@ -67,7 +67,11 @@ class Summary(Component):
         feeds = self.run.crawler.get_extension(WholeCrawlFeeds)
         share = " (this worker's share)" if ledger.fleet else ""
         lines = (
-            [f"Feed:     {_without_password(slot.uri)}{share}" for slot in feeds.slots]
+            [
+                f"Feed:     {_without_password(slot.uri)}"
+                + (" (left as it was: no page to write)" if slot.uri in feeds.left_alone else share)
+                for slot in feeds.slots
+            ]
             if feeds
             else []
         )

@@ -36,7 +36,7 @@ class RedirectMiddleware(Component):
         hop = Hop(
             url=request.url,
             status=response.status,
-            to=to,
+            to=self.run.gate.spelling(to),
             cookies=carried_by(request),
             sets_cookie=b"Set-Cookie" in response.headers,
         )

@@ -27,8 +27,8 @@ _WANTED = ":is(a[href],area,link,meta,base,title,script,style,[hidden],{},[{}])"
 )
 _INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|a)(\s[^<>]*)?/>")
-# A browser shows this template's content, which a parser keeps out of the tree.
-_SHADOW_ROOT = re.compile(r"<template(?=\s[^<>]*shadowroot)")
+_TEMPLATE_TAG = re.compile(r"<(/?)template(?=([\s>][^<>]*))")
+_TEXT_FIELDS = ("", "text", "number")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
 _LONGEST_TOKEN = 200
 _LONGEST_LINK_TEXT = 200
@@ -66,7 +66,7 @@ def parse_document(
     if media_type(content_type) == "application/xhtml+xml":
         # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
         html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
-    shown = _SHADOW_ROOT.sub("<div", html) if "shadowroot" in html else html
+    shown = _open_shadow_roots(html) if "shadowroot" in html else html
     if nests_too_deep(shown, max_nesting):
         raise TooNestedError(f"tags nest deeper than {max_nesting:,}")
     tree = LexborHTMLParser(shown, options=LexborDocumentOptions.WO_EVENTS)
@@ -182,11 +182,26 @@ class _Findings:
             sources += embedded_sources(attributes)
         elif tag == "svg" and not enclosing(node, "svg"):
             sources.append(drawing(node))
-        elif tag == "input" and kind != "hidden" and attributes.keys() & {"readonly", "disabled"}:
+        elif (
+            tag == "input" and kind in _TEXT_FIELDS and attributes.keys() & {"readonly", "disabled"}
+        ):
             value = attributes.get("value") or ""
             if "/" not in value:  # a box for sharing holds the page's own address
                 node.insert_after(value)
         self.sources.update(dict.fromkeys(sources))
+
+
+def _open_shadow_roots(html: str) -> str:
+    """A browser shows such a template's content, which a parser keeps out of the tree."""
+    open_names: list[str] = []
+
+    def renamed(tag: re.Match[str]) -> str:
+        if tag[1]:
+            return f"</{open_names.pop()}" if open_names else tag[0]
+        open_names.append("shadow-root" if "shadowroot" in tag[2].partition(">")[0] else "template")
+        return f"<{open_names[-1]}"
+
+    return _TEMPLATE_TAG.sub(renamed, html)
 
 
 def _is_hidden(attributes: dict[str, str | None]) -> bool:

@@ -20,13 +20,17 @@ _SOURCE_ATTRIBUTE = re.compile(
     r"src(?:set)?|data|poster|(?:xlink:)?href|data-.*(?:src|lazy|orig|echo|url|image|img|file).*"
 )
 # Ids and references are left out, as a site may draw them afresh for each answer.
-_GEOMETRY = re.compile(r' (?:d|points|[cr]?[xy][12]?|r|width|height|fill|transform)="(?!url)[^"]*')
+_GEOMETRY = re.compile(
+    r' (?:d|points|[cr]?[xy][12]?|r|width|height|fill|transform)="(?!url)[^"]*|href="[^"#]+#[^"]*'
+)
+_ONE_PIXEL = re.compile(r"(?<![\w-])(?:width|height)\s*:\s*[01](?:px)?\s*(?:;|$)")
 _TWIN_PREFIX = re.compile(r"^https?://(?:www\.)?")
 
 
 def embedded_sources(attributes: Attributes) -> list[str]:
     names = sorted(filter(_SOURCE_ATTRIBUTE.fullmatch, attributes))
-    if {attributes.get("width"), attributes.get("height")} <= {"0", "1"}:
+    sides = {attributes.get("width"), attributes.get("height")}
+    if sides <= {"0", "1"} or len(_ONE_PIXEL.findall(attributes.get("style") or "")) > 1:
         # A beacon, unless it stands in for a picture that a script will load.
         names = [name for name in names if name.startswith("data-")]
     sources = [

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from itemadapter import ItemAdapter
 from scrapy.exceptions import DropItem
 
 from sitecrawler.crawl.component import Component
@@ -18,8 +17,7 @@ class DedupPipeline(Component):
             return item
         entry = visit.entry
         with ending_run_on_error(self.run):
-            content_hash = ItemAdapter(item).get("content_hash", visit.content_hash)
-            original = await self.run.ledger.claim(content_hash, entry.id)
+            original = await self.run.ledger.claim(visit.content_hash, entry.id)
             if original == entry.id:
                 return item
             entry.facts.update({"original": original, "similarity": 1.0})

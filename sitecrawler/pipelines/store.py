@@ -6,19 +6,22 @@ from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.exceptions import DropItem
 from scrapy.http import Response
+from twisted.python.failure import Failure as TwistedFailure
 
+from sitecrawler.crawl import attempts
 from sitecrawler.crawl.component import Component
 from sitecrawler.crawl.run import Run
 from sitecrawler.crawl.visits import close_visit, ending_run_on_error
 from sitecrawler.pipelines.track import current_visit
+from sitecrawler.policy.retry import Failure
 from sitecrawler.reasons import Outcome, Reason
 
 
 class StorePipeline(Component):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        for signal in (signals.item_dropped, signals.item_error):
-            run.crawler.signals.connect(self._never_arrived, signal)
+        run.crawler.signals.connect(self._dropped, signals.item_dropped)
+        run.crawler.signals.connect(self._failed, signals.item_error)
 
     async def process_item(self, item: Any) -> Any:
         visit = current_visit.get()
@@ -30,10 +33,19 @@ class StorePipeline(Component):
                 return item
         raise DropItem(f"Another worker has {visit.entry.url}", log_level="DEBUG")
 
-    async def _never_arrived(self, response: Response | None) -> None:
+    async def _dropped(self, response: Response | None) -> None:
         """A user's pipeline ahead of this one stopped the item. Its URL still needs an outcome."""
         visit = self.run.visits.get(response.url) if response else None
         if visit and not self.run.ending:
             visit.entry.doubt = 0
             visit.entry.conclude(Outcome.SKIPPED, Reason.DROPPED)
             await close_visit(self.run, visit)
+
+    async def _failed(self, response: Response | None, failure: TwistedFailure) -> None:
+        """An exception may not recur, so the page becomes a dead letter."""
+        visit = self.run.visits.pop(response.url, None) if response else None
+        if visit and not self.run.ending:
+            detail = f"in a pipeline: {failure.value!r}"[:300]
+            await attempts.conclude(
+                self.run, visit.entry, Failure(Reason.PARSE_ERROR, detail, True)
+            )

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from sitecrawler.parsing.links import is_http, origin_of
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.urls import without_idle_parts
 from sitecrawler.reasons import Reason
 
 
@@ -19,6 +20,13 @@ class Gate:
     max_url_length: int = 0
     # By origin. A URL whose rules are not here yet meets them before it is sent.
     robots: Mapping[str, RobotRules] = field(default_factory=dict)
+
+    def spelling(self, url: str) -> str:
+        """The URL to ask for. Sites forbid /*;jsessionid to keep crawlers to the plain URL."""
+        if "=" not in url or not is_http(url) or (plain := without_idle_parts(url)) == url:
+            return url
+        rules = self.robots.get(origin_of(url))
+        return plain if rules and not rules.allows(url) and rules.allows(plain) else url
 
     def refusal(self, url: str, *, is_start: bool = False) -> Reason:
         """Why the URL may not be fetched, or the false `Reason.NONE`."""

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypedDict
 from sitecrawler.reasons import Reason
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+PERMANENT_STATUSES = frozenset({301, 308})
 
 
 class Cookies(NamedTuple):

@@ -18,6 +18,7 @@ _IDLE_PARAMETER = re.compile(
     r"|_hsenc|_hsmi|jsessionid|phpsessid)(?:=|$)",
     re.IGNORECASE,
 )
+_SESSION = re.compile(r"[;?&](?:jsessionid|phpsessid)=([^/;?&]+)", re.IGNORECASE)
 
 
 def url_key(url: str) -> str:
@@ -46,6 +47,11 @@ def without_idle_parts(url: str) -> str:
     kept = [pair for pair in pairs if not _IDLE_PARAMETER.match(pair)]
     address = JSESSIONID.sub("", address)
     return f"{address}?{'&'.join(kept)}" if kept and "?" in url else address
+
+
+def session_in(url: str) -> str:
+    match = _SESSION.search(url)
+    return match[1] if match else ""
 
 
 def digest(text: str) -> str:

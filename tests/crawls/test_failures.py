@@ -338,3 +338,27 @@ def test_retry_after_outlasts_a_kill(serve, crawl):
     seen = len(server.hits)
     crawl.run(server.url)
     assert server.hits[seen].at - server.hits[seen - 1].at >= 5.9
+
+
+def test_sloppy_headers_cost_few_repeats_and_keep_the_crawl_delay(serve, crawl):
+    healthy = tree(12, headers={"Cache Control": "none"})
+    server = serve(
+        lambda hit: "User-agent: *\nCrawl-delay: 0.2" if "robots" in hit.path else healthy(hit)
+    )
+    crawl.run(server.url, CONCURRENT_REQUESTS=1)
+    assert len(crawl.feed()) == 12 and len(server.paths) == 12 + 5
+    assert server.hits[-1].at - server.hits[0].at >= 0.195 * (len(server.hits) - 1)
+
+
+def test_an_exception_in_a_users_pipeline_is_a_dead_letter(serve, either):
+    (either.folder / "mine.py").write_text(
+        "class Flaky:\n"
+        "    def process_item(self, item):\n"
+        "        assert item['title'] != 'Page 1'\n"
+        "        return item\n"
+    )
+    server = serve(tree(3))
+    assert either.start(server.url, ITEM_PIPELINES='{"mine.Flaky": 15}').result().code == 0
+    assert [row["url"] for row in either.table("dead")] == [server.url + "/p/1"]
+    either.run(server.url, retry_dead=True)
+    assert len(either.table("pages")) == 3

@@ -212,3 +212,6 @@ def test_workers_in_one_folder_keep_their_feeds_apart(serve, shared):
     assert own in checked(second.result()).log
     urls = [row["url"] for name in ("pages.jsonl", own) for row in shared.feed(name)]
     assert len(urls) == len(set(urls)) == 200
+    (shared.folder / "pages.jsonl").write_text("earlier")
+    assert "left as it was" in shared.run(server.url).log
+    assert (shared.folder / "pages.jsonl").read_text() == "earlier"

@@ -1,3 +1,5 @@
+import pytest
+
 from fixtures.pages import page, urlset
 from fixtures.server import Reply, redirect
 
@@ -142,3 +144,56 @@ def test_a_broken_sitemap_entry_is_reported_though_a_redirect_reaches_it_first(s
     rows = {(row["url"].rsplit("/")[-1], row["source"]) for row in either.table("broken")}
     sitemap = server.url.rstrip("/") + "/sitemap.xml"
     assert rows == {("old", sitemap), ("gone", sitemap)} and server.counts["/gone"] == 1
+
+
+def test_a_click_through_gate_is_passed(serve, either):
+    def gated(name):
+        return lambda hit: page(name, "/a") if "Cookie" in hit.headers else redirect("/gate")
+
+    site = {"/": gated("home"), "/a": gated("a"), "/gate": page("gate", "/accept")}
+    either.run(serve(site | {"/accept": redirect("/", Set_Cookie="ok=1")}).url)
+    assert either.titles() == ["a", "gate", "home"]
+
+
+@pytest.mark.parametrize("stale", [redirect("/expired"), Reply(status=500)])
+def test_a_stale_session_id_does_not_settle_the_plain_url(serve, crawl, stale):
+    site = {"/": page("home", "/a;jsessionid=OLD"), "/a;jsessionid=OLD": stale, "/a": page("a")}
+    crawl.run(serve(site).url, SITECRAWLER_RETRY_DELAY=0.01)
+    assert crawl.titles() == ["a", "home"]
+
+
+def test_forbidden_session_ids_are_left_out_of_links_and_locations(serve, crawl):
+    server = serve(
+        {
+            "/robots.txt": "User-agent: *\nDisallow: /*;jsessionid=",
+            "/": redirect("/home;jsessionid=AB12"),
+            "/home": page("home", "/a;jsessionid=AB12"),
+            "/a": page("a"),
+        }
+    )
+    crawl.run(server.url)
+    assert server.paths == ["/", "/home", "/a"]
+
+
+def test_a_hop_to_another_spelling_passes_the_gate(serve, crawl):
+    server = serve({"/": page("home", "/a"), "/a": redirect("/a?utm_source=x")})
+    crawl.run(server.url, exclude="utm_")
+    assert server.paths == ["/", "/a"]
+    assert crawl.verdicts(server.url)["/a"] == ("skipped", "excluded")
+
+
+def test_a_new_cookie_from_each_redirect_does_not_overfill_the_header(serve, crawl):
+    def site(hit):
+        cookies = hit.headers.get("Cookie", "")
+        kind, _, number = hit.path[1:].partition("/")
+        if hit.path == "/":
+            return Reply(page("home", "/p/1"), headers={"Set-Cookie": "session=1"})
+        if len(cookies) > 8000 or "session=1" not in cookies:
+            return Reply(status=400)
+        if kind == "edit":
+            return redirect("/", Set_Cookie=f"nonce.{number}={'v' * 300}; Path=/")
+        onward = [f"/p/{int(number) + 1}"] if kind == "p" and number != "60" else []
+        return page(hit.path, f"/edit/{number}", *onward) if kind == "p" else None
+
+    crawl.run(serve(site).url)
+    assert len(crawl.feed()) == 61 and not crawl.table("broken")

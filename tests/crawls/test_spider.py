@@ -288,7 +288,9 @@ def test_a_refused_spelling_does_not_cost_the_page(
     assert (server.counts["/a"], server.counts[tagged]) == (1, not (rule or options))
 
 
-@pytest.mark.parametrize("named", [page("Not found"), redirect("/"), "<rss><link>/</link></rss>"])
+@pytest.mark.parametrize(
+    "named", [page("Not found"), redirect("/"), redirect("/named"), "<rss><link>/</link></rss>"]
+)
 def test_the_usual_sitemap_is_tried_when_the_named_one_is_of_no_use(serve, crawl, named):
     site = {"/": page("home"), "/robots.txt": "Sitemap: /named", "/named": named}
     crawl.run(serve(site | {"/sitemap.xml": urlset(["/orphan"]), "/orphan": page("orphan")}).url)

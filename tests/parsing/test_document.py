@@ -202,6 +202,8 @@ def test_xhtml_may_close_a_script_in_its_own_tag():
         'Price <input readonly value="{}">',
         '<input type=image src="/{}.png">',
         "<div><template shadowrootmode=open><p>Text {}</p></template></div>",
+        "<x-a hidden><template shadowrootmode=open><template></template></template></x-a>Price {}",
+        '<svg><use href="/sprite.svg#s{}"/></svg>',
         '<iframe srcdoc="Text {}"></iframe>',
         '<img width=1 height=1 data-src="/{}.jpg">',
         '<a data-bg="/{}.jpg" href=/x></a>',
@@ -218,6 +220,7 @@ def test_whatever_a_reader_sees_makes_pages_distinct(form):
         '<img src="#"><p style="fill:url(#g)">',
         '<svg><clipPath id="c{0}"/><path d="M0 0" clip-path="url(#c{0})" fill="url(#g{0})"/></svg>',
         '<input readonly value="http://site.test/?s={0}"><input value="{0}" name=trap>',
+        '<input type=checkbox disabled value="{0}"><img style="width:1px;height:1px" src="/{0}">',
         '<input type=hidden readonly value="{0}"><img width=1 height=1 src="/count?{0}">',
     ],
 )
