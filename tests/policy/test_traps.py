@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from scrapy.utils.defer import deferred_f_from_coro_f
 
@@ -5,6 +7,7 @@ from fixtures.pages import page
 from fixtures.traps import KINDS, generate
 from fixtures.traps.model import Site
 from fixtures.traps.offline import crawl_offline
+from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
 from sitecrawler.parsing.document import parse_document
 from sitecrawler.policy.traps import memory
 from sitecrawler.policy.traps.filters import later_pages
@@ -30,6 +33,29 @@ async def test_every_real_page_within_the_budget(name):
 async def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
     site = Site([KINDS[name]], name, noise)
     await crawl_offline(site, 2 * site.budget)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("name", ["pagination_wraps", "pagination_repeats", "calendar"])
+@deferred_f_from_coro_f
+async def test_a_footers_number_may_also_be_in_the_url(name):
+    site = Site([KINDS[name]], name, "queries")
+    await crawl_offline(site, 2 * site.budget)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@deferred_f_from_coro_f
+async def test_filters_in_any_spelling_cost_no_page_of_the_plain_list(spelling):
+    site = Site([partial(Shop, spelling=spelling)], spelling)
+    await crawl_offline(site, 2 * site.budget)
+    assert not site.missing and site.requests <= site.budget
+
+
+@deferred_f_from_coro_f
+async def test_options_that_choose_a_product_are_no_filters():
+    site = Site([OptionsCatalogue], "options")
+    await crawl_offline(site)
     assert not site.missing and site.requests <= site.budget
 
 

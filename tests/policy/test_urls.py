@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import url_key
 
@@ -47,3 +48,12 @@ def test_the_include_for_a_folder():
         Scope("http://site.test/v1.2/a.html", False).folder_pattern() == r"^https?://[^/]+/v1\.2/"
     )
     assert Scope("http://site.test/a.html", False).folder_pattern() is None
+
+
+@pytest.mark.parametrize(
+    ("group", "applies"),
+    [("sitecrawler", True), ("SiteCrawler", True), ("site", False), ("crawler", False)],
+)
+def test_a_robots_group_matches_the_whole_name(group, applies):
+    rules = RobotRules(f"User-agent: {group}\nDisallow: /", "sitecrawler/1.0 (a crawler)")
+    assert rules.allows("http://site.test/") != applies

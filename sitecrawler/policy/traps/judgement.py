@@ -4,10 +4,9 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from sitecrawler.parsing.document import Document
-from sitecrawler.policy.traps import sessions
+from sitecrawler.policy.traps import filters, sessions
 from sitecrawler.policy.traps.accounts import Accounts, Event, Events
 from sitecrawler.policy.traps.ends import stated_total
-from sitecrawler.policy.traps.filters import filter_signs, page_sign, set_sign
 from sitecrawler.policy.traps.leads import (
     Kind,
     Lead,
@@ -66,7 +65,7 @@ class Judgement:
         self.novelty = Appraiser(memory, volatile, page.id, self.shape).appraise(
             page.document,
             self.links,
-            pictures.values() if drifts else pictures,
+            [src if drifts and _is_relative(src) else key for key, src in pictures.items()],
             in_calendar="calendar" in page.lead,
             thorough=accounts["all"].hits < _PAGES_READ_THOROUGHLY,
         )
@@ -76,7 +75,9 @@ class Judgement:
         self.sample_of = page.lead.get("sample")
 
         self._parts = sessions.suspect_parts(self.shape, page.lead.get("parts", {}), self.links)
-        self.new_links = {url: link for url, link in self.links.items() if self._is_new(url, link)}
+        self.new_links = {
+            url: link for url, link in self.links.items() if self._note(self._link_sign(url, link))
+        }
         self.result = self._result()
         self.leads = self._leads()
         self._charge()
@@ -95,9 +96,9 @@ class Judgement:
             self.signs.append(item)
         return is_new
 
-    def _is_new(self, url: str, link: Shape) -> bool:
+    def _link_sign(self, url: str, link: Shape) -> str:
         idle = url in self._parts and sessions.idle_parts(link, self._parts[url], self._accounts)
-        return self._note("link " + (sessions.without(link, idle) if idle else link.key))
+        return "link " + (sessions.without(link, idle) if idle else link.key)
 
     def _result(self) -> Yield:
         novelty, lead, accounts = self.novelty, self._page.lead, self._accounts
@@ -143,11 +144,23 @@ class Judgement:
         """Whether its new numbers only measure known content: "37 products", "2,413 bytes"."""
         if self.novelty.measures:
             return False
-        # One parameter alone has few values, and may choose a product's variant.
-        if self._page.lead.get("kind") == Kind.FILTER and len(self.shape.pairs) != 1:
-            return True
+        if "filtered" in self._page.lead and self._lists_pages():
+            # One parameter alone may choose a product's variant, which links what the others do.
+            may_be_variant = bool(self.shape.pairs) and filters.count(self.shape) == 1
+            if not may_be_variant or self._is_rearranged():
+                return True
         originals = self._accounts["copied " + copies_pattern(self.shape)].hits
         return self._copied() is not None and originals >= _ORIGINALS_OF_VERSIONS
+
+    def _lists_pages(self) -> bool:
+        """A catalogue's page links only to its like and to the menu, which the start page had."""
+        for url, link in self.links.items():
+            if self._leads_outward(link):
+                item = self._link_sign(url, link)
+                source = self._memory.source(self._memory.owner(sign(item)) or 0)
+                if not (source and source.is_start):
+                    return True
+        return False
 
     def _leads_outward(self, link: Shape) -> bool:
         own = self.shape
@@ -201,15 +214,22 @@ class Judgement:
             is_known=lambda text: not self._memory.is_new(sign(text), self._page.id),
             has_months=self._accounts["months"].tries > 2,
         )
-        for url, link in self.new_links.items():
-            for text in filter_signs(self.shape, link):
-                self._note(text)
-            if not link.pairs and (lead := leads.get(url)):
-                if "filtered" in lead:
-                    self._note(set_sign(link))
-                if "turn" in lead:
-                    self._note(page_sign(link))
+        self._note_filters(leads)
         return leads
+
+    def _note_filters(self, leads: dict[str, Lead]) -> None:
+        listing = sessions.without_session(self.shape, self._page.lead.get("parts", {}))
+        for url, link in self.new_links.items():
+            link, lead = (
+                sessions.without_session(link, self._parts.get(url, {})),
+                leads.get(url, ()),
+            )
+            for text in filters.filter_signs(listing, link):
+                self._note(text)
+            if "filtered" in lead:
+                self._note(filters.set_sign(link))
+            if "turn" in lead and link.address != listing.address:
+                self._note(filters.page_sign(link))
 
     def _charge(self) -> None:
         lead, family, events = self._page.lead, self.shape.family, self.events
@@ -248,13 +268,13 @@ class Judgement:
 
     def _count_products(self) -> None:
         """The more that filtered lists have shown, the longer the rest are searched."""
-        filters = [lead for lead in self.leads.values() if lead.get("kind") == Kind.FILTER]
-        if filters:
+        panel = [lead for lead in self.leads.values() if lead.get("kind") == Kind.FILTER]
+        if panel:
             products = sum(
                 link.address != self.shape.address and "filtered" not in self.leads.get(url, ())
                 for url, link in self.new_links.items()
             )
-            name = "uncovered " + filters[0]["pattern"]
+            name = "uncovered " + panel[0]["pattern"]
             self.events += [(name, Event.GAIN)] * min(products, _PRODUCTS_A_PAGE)
 
     def _compare_variants(self) -> None:
@@ -273,8 +293,9 @@ class Judgement:
                 self.events += [(name, Event.MISS) for name in variants]
                 if self._note(f"{agreed} {identity}"):
                     self.events.append((agreed, Event.GAIN))
-            only_numbers_differ = not looks_new and self.novelty.numbers and not self.novelty.words
-            if only_numbers_differ and not self._accounts["rechecked " + agreed].misses:
+            novelty = self.novelty
+            may_be_an_id = novelty.swaps_a_word or (novelty.numbers and not novelty.words)
+            if may_be_an_id and not looks_new and not self._accounts["rechecked " + agreed].misses:
                 self.recheck = agreed
 
     def _consider_recheck(self) -> None:
@@ -285,6 +306,10 @@ class Judgement:
         )
         self.events += events
         self.recheck = matter or self.recheck
+
+
+def _is_relative(src: str) -> bool:
+    return not src.startswith(("/", "http:", "https:"))
 
 
 def charges(lead: Lead, paid: bool) -> Events:

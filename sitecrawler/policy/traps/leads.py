@@ -8,7 +8,7 @@ from typing import TypedDict
 from urllib.parse import unquote
 
 from sitecrawler.policy.traps import filters
-from sitecrawler.policy.traps.sessions import Parts
+from sitecrawler.policy.traps.sessions import Parts, without_session
 from sitecrawler.policy.traps.shapes import Shape, name_of, stride
 
 
@@ -40,7 +40,7 @@ class Lead(TypedDict, total=False):
     place: int  # among the new links of its page
     turn: bool  # it turns a page of a list
     filtered: bool  # it is a page of a filtered list
-    reordered: bool  # its path has the filters of a known link in another order
+    reordered: bool  # it has the filters of a known link in another order
     calendar: bool  # it is another view of a calendar
     day_of: tuple[str, int]  # the section and month of the page that lists it
     grew: bool  # its path extends its page's
@@ -89,11 +89,16 @@ def describe_links(
     """A lead for each link that is not queued with full trust: it may now have a better one."""
     own = page.shape
     kin = sum(link.family == own.family for link in new_links.values())
-    panel = set() if page.is_calendar else filters.panel(own, links, is_known)
+    listing = without_session(own, page.lead.get("parts", {}))
+    bare = {**links, **{url: without_session(links[url], each) for url, each in parts.items()}}
+    panel = set() if page.is_calendar else filters.panel(listing, bare, is_known)
+    choices = [bare[url] for url in panel]
+    filter_pattern = filters.pattern_of(listing, choices)
     is_filtered = bool(panel) and (
-        "filtered" in page.lead or not ("turn" in page.lead or filters.is_second_page(own))
+        "filtered" in page.lead
+        or not ("turn" in page.lead or filters.is_later_page(listing, choices))
     )
-    paged = filters.later_pages(own, links) if is_filtered else set()
+    paged = filters.later_pages(listing, bare) if is_filtered else set()
     fruitful = page.result is Yield.FRUITFUL
     before = page.lead.get("doubt", 0) if page.result < Yield.PROMISING else 0
     doubt = max(1, before + (page.result is Yield.BARREN))
@@ -108,13 +113,15 @@ def describe_links(
             continue
         lead = leads[url] = Lead()
         is_kin = link.family == own.family
-        if url in paged or (is_kin and kin <= _MOST_STEPS and _turns_page(own, link, url in panel)):
+        if url in paged or (
+            is_kin and kin <= _MOST_STEPS and _turns_page(listing, bare[url], url in panel)
+        ):
             lead["turn"] = True
         elif page.only_listing:
             lead["listed"] = True
         if is_filtered if "turn" in lead else url in panel:
             lead["filtered"] = True
-            if not link.pairs and url in new_links and is_known(filters.set_sign(link)):
+            if url in new_links and is_known(filters.set_sign(bare[url])):
                 lead["reordered"] = True
         if own.segments and _grows(own, link, page.lead):
             lead["grew"] = True
@@ -139,9 +146,9 @@ def describe_links(
             "filtered" in lead
             and not (fruitful and "turn" in lead)
             # A page number that no list has reached is a step like any other.
-            and (url in panel or (not link.pairs and is_known(filters.page_sign(link))))
+            and (url in panel or is_known(filters.page_sign(link)))
         ):
-            kind, pattern = Kind.FILTER, filters.pattern_of(own, link)
+            kind, pattern = Kind.FILTER, filter_pattern
         elif fruitful or url in page.marked_days:
             continue
         elif page.result is Yield.BARREN and "grew" in page.lead and "grew" in lead:
@@ -184,8 +191,7 @@ def delay_of(lead: Lead, link: Shape) -> int:
     """Ranks to wait. Plain listings go before filtered ones, and few filters before many."""
     if lead.get("kind") != Kind.FILTER or "turn" in lead:
         return 0
-    filters = len(link.pairs) or len(link.segments)
-    return RANKS_A_FILTER * filters * (_REORDERED_WAITS if "reordered" in lead else 1)
+    return RANKS_A_FILTER * filters.count(link) * (_REORDERED_WAITS if "reordered" in lead else 1)
 
 
 def _turns_page(page: Shape, link: Shape, is_filter: bool) -> bool:

@@ -116,7 +116,8 @@ class Learner:
         return self.learn_events([("rechecked " + judgement.recheck, Event.MISS)])
 
     def learn_recheck(self, judgement: Judgement, first: Document, second: Document) -> bytes:
-        volatile = find_volatile(first, second, judgement.shape)
+        shape = judgement.shape
+        volatile = find_volatile(first, second, shape, judgement.novelty.masker(shape))
         # A recheck that taught something does not put the next one off.
         taught = volatile.keys() - self._volatile.keys()
         events = [("rechecked " + judgement.recheck, Event.HIT)] if taught else []

@@ -47,6 +47,10 @@ class Novelty:
     signs: list[int] = field(default_factory=list)
     boilerplate: list[int] = field(default_factory=list)
 
+    def masker(self, shape: Shape) -> Masker:
+        # "Revision 4 of Penguins" adds nothing to a copy of Penguins.
+        return Masker(shape.key, self.is_calendar, self.original.title if self.original else "")
+
 
 class Appraiser:
     """Appraises one page against the memory, and changes nothing."""
@@ -79,9 +83,7 @@ class Appraiser:
         link_texts = self._link_texts(page, links)
         new_text = sum(len(block) for block in fresh if block not in link_texts)
         self._find_original(page.title, shared, new_text)
-        # "Revision 4 of Penguins" adds nothing to a copy of Penguins.
-        repeated_title = found.original.title if found.original else ""
-        mask = Masker(self._shape.key, found.is_calendar, repeated_title)
+        mask = found.masker(self._shape)
 
         title_is_news = False
         fresh.sort(key=len, reverse=True)

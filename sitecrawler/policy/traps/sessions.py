@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from sitecrawler.policy.traps.accounts import Accounts
-from sitecrawler.policy.traps.shapes import Shape, is_opaque
+from sitecrawler.policy.traps.shapes import Shape, is_opaque, shape_of
 
 # A part is "?name", "?name&other" or "/N" for a path segment. True if the page stamped it on
 # its links: most of them carry one value, and not the page's own.
@@ -60,6 +60,13 @@ def without(shape: Shape, parts: list[str]) -> str:
     origin = shape.address[: shape.address.index("/", 8)]
     slash = "/" if segments and shape.address.endswith("/") else ""
     return f"{origin}/{'/'.join(segments)}{slash}?{'&'.join(pairs)}"
+
+
+def without_session(shape: Shape, parts: Parts) -> Shape:
+    """Without the tokens that its page stamped on most links, proved idle or not."""
+    tokens = {part for part, value in _values(shape, set()) if is_opaque(value)} if parts else ()
+    stamps = [part for part, stamped in parts.items() if stamped and part in tokens]
+    return shape_of(without(shape, stamps)) if stamps else shape
 
 
 def pattern_of(shape: Shape, part: str) -> str:

@@ -8,16 +8,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from sitecrawler.parsing.document import Document
-from sitecrawler.policy.traps.blocks import MOST_MASKED, has_month_grid, pieces
+from sitecrawler.policy.traps.blocks import MOST_MASKED, pieces
 from sitecrawler.policy.traps.masking import Masked, Masker, masked_picture
 from sitecrawler.policy.traps.shapes import Shape
 
-# Template to [how many such blocks a page has, the places of the variables that change].
+# A block's wording to [how many such blocks a page has, the slots of the variables that change].
 Volatile = Mapping[str, tuple[int, list[int]]]
 
 _SHORTEST_TOKEN = 12
 _LETTER_TOKEN = re.compile(r"[a-z_-]{5,}")
 _MOST_WORDS = 32
+_SLOTS_A_WORD = 1000
 
 
 class VolatileFilter:
@@ -47,8 +48,10 @@ class VolatileFilter:
 
     def _changing_places(self, masked: Masked) -> list[int]:
         name = _name(masked, self._shape)
-        count, places = self._volatile.get(name, (0, []))
-        return places if self._met[name] < count else []
+        count, slots = self._volatile.get(name, (0, []))
+        if self._met[name] >= count:
+            return []
+        return [place for place, slot in enumerate(_by_slot(masked)) if slot in slots]
 
 
 def letter_readings(masked: Masked) -> Iterator[tuple[int, Masked]]:
@@ -64,9 +67,8 @@ def letter_readings(masked: Masked) -> Iterator[tuple[int, Masked]]:
             yield place, masked._replace(template=template, variables=variables)
 
 
-def find_volatile(first: Document, second: Document, shape: Shape) -> Volatile:
-    """The variables that changed between two fetches of one URL."""
-    mask = Masker(shape.key, shape.date is not None or has_month_grid(first))
+def find_volatile(first: Document, second: Document, shape: Shape, mask: Masker) -> Volatile:
+    """The variables that changed between two fetches of one URL, under that page's own mask."""
 
     def changed(page: Document, other: Document) -> list[Masked]:
         blocks = {*pieces(page.blocks), page.title} - {*pieces(other.blocks), other.title}
@@ -77,17 +79,32 @@ def find_volatile(first: Document, second: Document, shape: Shape) -> Volatile:
     def readings(masked: Masked) -> list[Masked]:
         return [masked, *(reading for _, reading in letter_readings(masked))]
 
-    after = {each.template: each for masked in changed(second, first) for each in readings(masked)}
+    after = {_wording(each): each for masked in changed(second, first) for each in readings(masked)}
     volatile: dict[str, tuple[int, list[int]]] = {}
     for masked in changed(first, second):
-        before = next((each for each in readings(masked) if each.template in after), None)
+        before = next((each for each in readings(masked) if _wording(each) in after), None)
         if before and before.variables:
-            pairs = zip(before.variables, after[before.template].variables, strict=True)
-            places = [place for place, (old, new) in enumerate(pairs) if old != new]
+            old, new = _by_slot(before), _by_slot(after[_wording(before)])
+            slots = [slot for slot in {*old, *new} if old.get(slot) != new.get(slot)]
             name = _name(before, shape)
             count, known = volatile.get(name, (0, []))
-            volatile[name] = (count + 1, sorted({*known, *places}))
+            volatile[name] = (count + 1, sorted({*known, *slots}))
     return volatile
+
+
+def _wording(masked: Masked) -> str:
+    """Without the variables, as one may be missing for being like a number in the URL."""
+    return " ".join(word for word in masked.template.split(" ") if word != "#") or masked.template
+
+
+def _by_slot(masked: Masked) -> dict[int, str]:
+    """The variables, by where they stand among the words."""
+    slots, slot = [], 0
+    for piece in re.findall("#|[^ #]+", masked.template):
+        if piece == "#":
+            slots.append(slot)
+        slot = slot + 1 if piece == "#" else (slot // _SLOTS_A_WORD + 1) * _SLOTS_A_WORD
+    return dict(zip(slots, masked.variables, strict=False))
 
 
 def _name(masked: Masked, shape: Shape) -> str:
@@ -96,6 +113,6 @@ def _name(masked: Masked, shape: Shape) -> str:
     Not by its family: filters make a family of each combination, and each would cost a lesson.
     """
     if masked.template.strip("# "):
-        return masked.template
+        return _wording(masked)
     length = sum(map(len, masked.variables))
     return f"{masked.template} {length if length >= _SHORTEST_TOKEN else shape.path_pattern}"
