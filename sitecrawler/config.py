@@ -99,8 +99,9 @@ class Config:
     def _refuse_missing_components(self) -> None:
         for name in _COMPONENT_LISTS:
             try:
-                for path in self._settings.getdict(name):
-                    load_object(path)
+                for path, order in self._settings.getdict(name).items():
+                    if order is not None:
+                        load_object(path)
             except (ImportError, NameError, ValueError, TypeError) as error:
                 raise RefusedError(f"{name} cannot be loaded: {error}.") from None
 
