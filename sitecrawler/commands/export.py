@@ -62,7 +62,7 @@ class Command(reading.ReadingCommand):
         target, form = self._target(opts)
         matches: set[str] = set()
         with self.archive(crawl) as archive, reading.replacing(target) as file:
-            rows = pages(archive, fields) if name == "pages" else TABLES[name].rows(archive)
+            rows = pages(archive, fields) if fields.names else TABLES[name].rows(archive)
             header = [*TABLES[name].columns, *fields.names]
             count = self._write(file, form, header, rows, matches)
         print(printable(f"Wrote {counted(count, 'row')} to {target}"), file=sys.stderr)

@@ -65,8 +65,7 @@ async def conclude(run: Run, entry: Entry, failure: Failure) -> None:
             logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
         shelf = reason if reason in SETTINGS_BEHIND else REFUSED * (failure.status in (401, 403))
         entry.conclude(outcome, reason, shelf)
-    if facts.get("sitemap"):
-        await offer_usual_sitemap(run, entry)
+    await offer_usual_sitemap(run, entry)
     await run.settle(entry)
 
 

@@ -132,6 +132,6 @@ def unread_sitemap(url: str, referrer: str = "", depth: int = 0) -> Entry:
 
 async def offer_usual_sitemap(run: Run, failed: Entry) -> None:
     """When a sitemap that robots.txt names is of no use, /sitemap.xml may be."""
-    if failed.referrer.endswith("/robots.txt"):
+    if "sitemap" in failed.facts and failed.referrer.endswith("/robots.txt"):
         usual = failed.referrer.removesuffix("robots.txt") + "sitemap.xml"
         await run.ledger.offer([unread_sitemap(usual)])

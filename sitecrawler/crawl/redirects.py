@@ -82,7 +82,7 @@ def _may_have_expired(run: Run, source: Entry, hop: Hop) -> bool:
 async def _reconsider_origin(run: Run, member: Entry) -> None:
     """A chain may fetch the cookie that its origin wanted, and then not go back there."""
     first = member.facts["hops"][0]
-    if run.cookies.for_url(first["url"]).names != first["cookies"][0]:
+    if _has_new_cookie(run, first):
         origin = await run.ledger.get(id_in_chain(member, first["url"]))
         if origin and "start" not in origin.facts:
             origin.shelf = JOINED_CHAINS
@@ -155,8 +155,12 @@ def _opens_a_gate(run: Run, hop: Hop, known: Entry) -> bool:
     if known.outcome is not Outcome.REDIRECT or not hop["sets_cookie"]:
         return False
     before = known.facts["hops"][-1]
-    has_new_cookie = run.cookies.for_url(known.url).names != before["cookies"][0]
-    return has_new_cookie and before["status"] not in PERMANENT_STATUSES
+    return before["status"] not in PERMANENT_STATUSES and _has_new_cookie(run, before)
+
+
+def _has_new_cookie(run: Run, hop: Hop) -> bool:
+    """Whether the hop's URL would now be sent other cookies than it was."""
+    return run.cookies.for_url(hop["url"]).names != hop["cookies"][0]
 
 
 def sets_cookie(entry: Entry) -> bool:
@@ -166,8 +170,7 @@ def sets_cookie(entry: Entry) -> bool:
 async def _end_chain(run: Run, source: Entry, target: Entry, fault: Reason) -> None:
     hops = source.facts["hops"]
     source.facts["detail"] = " -> ".join([*(hop["url"] for hop in hops), hops[-1]["to"]])[:1000]
-    if "sitemap" in source.facts:
-        await offer_usual_sitemap(run, source)
+    await offer_usual_sitemap(run, source)
     is_origin = id_in_chain(source, hops[0]["url"]) == source.id
     if fault is Reason.REDIRECT_LIMIT and target.id != source.id:
         source.facts["target"] = target.id

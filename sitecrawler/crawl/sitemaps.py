@@ -25,11 +25,10 @@ _DEEPEST_INDEX = 5
 
 async def seed(run: Run, offers: Offers, page: Entry) -> None:
     """Offer the sitemaps of the start page's host, and of each subdomain at its first page."""
-    options, site = run.options, site_of(page.url)
-    is_new_subdomain = options.subdomains and site not in run.sites_seeded
-    if not options.sitemaps or not ("start" in page.facts or is_new_subdomain):
+    is_new_subdomain = run.options.subdomains and site_of(page.url) not in run.sites_seeded
+    if not run.options.sitemaps or not ("start" in page.facts or is_new_subdomain):
         return
-    run.sites_seeded.add(site)
+    run.sites_seeded.add(site_of(page.url))
     robots_url = origin_of(page.url) + "/robots.txt"
     if run.config.obey_robots:
         await _seed_from(offers, await run.robots.rules_for(page.url), robots_url)

@@ -66,15 +66,12 @@ class Summary(Component):
         ledger = self.run.ledger
         feeds = self.run.crawler.get_extension(WholeCrawlFeeds)
         share = " (this worker's share)" if ledger.fleet else ""
-        lines = (
-            [
-                f"Feed:     {_without_password(slot.uri)}"
-                + (" (left as it was: no page to write)" if slot.uri in feeds.left_alone else share)
-                for slot in feeds.slots
-            ]
-            if feeds
-            else []
-        )
+        lines = []
+        if feeds:
+            for slot in feeds.slots:
+                is_old = slot.uri in feeds.left_alone
+                remark = " (left as it was: no page to write)" if is_old else share
+                lines.append(f"Feed:     {_without_password(slot.uri)}{remark}")
         return [*lines, f"Crawl:    {ledger.name}{' in Redis' if ledger.fleet else ''}"]
 
     def _next_command(self, counts: Counts) -> str:

@@ -135,10 +135,11 @@ def _traps(archive: Archive) -> _Values:
 class Table(NamedTuple):
     about: str
     columns: tuple[str, ...]
-    values: Callable[[Archive], _Values] | None  # None for the feed, whose rows `pages` gives
+    values: Callable[[Archive], _Values] | None
 
     def rows(self, archive: Archive) -> Iterator[Row]:
-        assert self.values
+        if self.values is None:
+            return pages(archive)
         return (dict(zip(self.columns, row, strict=True)) for row in self.values(archive))
 
 

@@ -103,8 +103,8 @@ class Judgement:
     def _result(self) -> Yield:
         novelty, lead, accounts = self.novelty, self._page.lead, self._accounts
         outward = [link for link in self.new_links.values() if self._leads_outward(link)]
-        rearranged = self._is_rearranged() and not outward
-        if novelty.words or (novelty.numbers and not self._only_counts()):
+        rearranged = self._is_rearranged()
+        if novelty.words or (novelty.numbers and not self._only_counts(rearranged)):
             return Yield.FRUITFUL
         # Only once in a row, or "not found" pages could go on suggesting each other.
         if novelty.listing and outward and "listed" not in lead:
@@ -125,7 +125,8 @@ class Judgement:
         if novelty.is_calendar or self._copied():
             return Yield.BARREN
         # A tag's archive lists known posts in a new order, and real pages pay for following it.
-        if rearranged and "turn" in lead and self._excuse("lists", accounts["all"].hits // 2):
+        only_reorders = rearranged and not outward
+        if only_reorders and "turn" in lead and self._excuse("lists", accounts["all"].hits // 2):
             return Yield.EXCUSED
         never_had_more = accounts["wording " + self.shape.family].hits <= 2
         if novelty.echoes_number and never_had_more and self._excuse("numbered", _NUMBERED_PAGES):
@@ -140,14 +141,14 @@ class Judgement:
         total = stated_total(self.shape.key, self._page.document)
         return total is not None and not self._note(f"total {self.shape.family} {total}")
 
-    def _only_counts(self) -> bool:
+    def _only_counts(self, rearranged: bool) -> bool:
         """Whether its new numbers only measure known content: "37 products", "2,413 bytes"."""
         if self.novelty.measures:
             return False
         if "filtered" in self._page.lead and self._lists_pages():
             # One parameter alone may choose a product's variant, which links what the others do.
             may_be_variant = bool(self.shape.pairs) and filters.count(self.shape) == 1
-            if not may_be_variant or self._is_rearranged():
+            if not may_be_variant or rearranged:
                 return True
         originals = self._accounts["copied " + copies_pattern(self.shape)].hits
         return self._copied() is not None and originals >= _ORIGINALS_OF_VERSIONS
@@ -195,6 +196,10 @@ class Judgement:
                 self.shape, self._page.document, self.links, set(self.signs), self._accounts
             )
             self.events += events
+        bare = {
+            url: sessions.without_session(self.links[url], parts)
+            for url, parts in self._parts.items()
+        }
         facts = PageFacts(
             shape=self.shape,
             lead=self._page.lead,
@@ -205,6 +210,8 @@ class Judgement:
             has_new_words=novelty.words,
             trusted_links=self._page.trusted_links,
             marked_days=marked,
+            bare_shape=sessions.without_session(self.shape, self._page.lead.get("parts", {})),
+            bare_links=self.links | bare if bare else self.links,
         )
         leads = describe_links(
             facts,
@@ -214,16 +221,13 @@ class Judgement:
             is_known=lambda text: not self._memory.is_new(sign(text), self._page.id),
             has_months=self._accounts["months"].tries > 2,
         )
-        self._note_filters(leads)
+        self._note_filters(facts, leads)
         return leads
 
-    def _note_filters(self, leads: dict[str, Lead]) -> None:
-        listing = sessions.without_session(self.shape, self._page.lead.get("parts", {}))
-        for url, link in self.new_links.items():
-            link, lead = (
-                sessions.without_session(link, self._parts.get(url, {})),
-                leads.get(url, ()),
-            )
+    def _note_filters(self, facts: PageFacts, leads: dict[str, Lead]) -> None:
+        listing = facts.bare_shape
+        for url in self.new_links:
+            link, lead = facts.bare_links[url], leads.get(url, ())
             for text in filters.filter_signs(listing, link):
                 self._note(text)
             if "filtered" in lead:

@@ -8,7 +8,7 @@ from typing import TypedDict
 from urllib.parse import unquote
 
 from sitecrawler.policy.traps import filters
-from sitecrawler.policy.traps.sessions import Parts, without_session
+from sitecrawler.policy.traps.sessions import Parts
 from sitecrawler.policy.traps.shapes import Shape, name_of, stride
 
 
@@ -60,6 +60,9 @@ class PageFacts:
     has_new_words: bool
     trusted_links: Container[str]
     marked_days: Container[str]
+    # Without session ids, which would make every filter look new.
+    bare_shape: Shape
+    bare_links: Mapping[str, Shape]
 
 
 _MOST_STEPS = 6
@@ -89,8 +92,7 @@ def describe_links(
     """A lead for each link that is not queued with full trust: it may now have a better one."""
     own = page.shape
     kin = sum(link.family == own.family for link in new_links.values())
-    listing = without_session(own, page.lead.get("parts", {}))
-    bare = {**links, **{url: without_session(links[url], each) for url, each in parts.items()}}
+    listing, bare = page.bare_shape, page.bare_links
     panel = set() if page.is_calendar else filters.panel(listing, bare, is_known)
     choices = [bare[url] for url in panel]
     filter_pattern = filters.pattern_of(listing, choices)
