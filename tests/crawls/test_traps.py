@@ -2,7 +2,7 @@ import pytest
 
 from fixtures.pages import page, prose
 from fixtures.server import Reply, redirect
-from fixtures.traps import HONEST, TRAPS, generate
+from fixtures.traps import NAMES, generate
 
 SEED = 1000
 
@@ -15,17 +15,10 @@ def check(name, site):
         assert site.requests <= site.budget
 
 
-@pytest.mark.parametrize("name", TRAPS)
+@pytest.mark.parametrize("name", NAMES)
 def test_every_real_page_within_the_budget(serve, either, name):
     site = generate(name, SEED)
     either.run(serve(site).url, max_pages=4000 if name == "maze" else 100_000)
-    check(name, site)
-
-
-@pytest.mark.parametrize("name", [*HONEST, "mixture"])
-def test_look_alikes_and_mixtures_come_out_whole(serve, crawl, name):
-    site = generate(name, SEED)
-    crawl.run(serve(site).url)
     check(name, site)
 
 

@@ -19,9 +19,10 @@ from sitecrawler.policy.traps.shapes import shape_of
 
 
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "maze"])
+@pytest.mark.parametrize("seed", [2000, 2001])
 @deferred_f_from_coro_f
-async def test_every_real_page_within_the_budget(name):
-    site = generate(name, 2000)
+async def test_every_real_page_within_the_budget(name, seed):
+    site = generate(name, seed)
     run = await crawl_offline(site)
     assert run.ending.reason == "finished"
     assert not site.missing and site.requests <= site.budget
