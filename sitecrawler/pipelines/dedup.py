@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from itemadapter import ItemAdapter
 from scrapy.exceptions import DropItem
 
 from sitecrawler.crawl.component import Component
@@ -16,8 +17,10 @@ class DedupPipeline(Component):
         if visit is None:
             return item
         entry = visit.entry
+        # A user's pipeline may have replaced the field, or removed it.
+        content_hash = str(ItemAdapter(item).get("content_hash") or visit.content_hash)
         with ending_run_on_error(self.run):
-            original = await self.run.ledger.claim(visit.content_hash, entry.id)
+            original = await self.run.ledger.claim(content_hash, entry.id)
             if original == entry.id:
                 return item
             entry.facts.update({"original": original, "similarity": 1.0})

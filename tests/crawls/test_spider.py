@@ -252,6 +252,17 @@ def test_a_users_own_pipelines_add_to_ours(serve, crawl):
     assert crawl.verdicts(server.url)["/p/1"] == ("skipped", "dropped")
 
 
+@pytest.mark.parametrize(("value", "rows"), [("'same'", 1), ("None", 3)])
+def test_pages_are_compared_by_the_items_hash(serve, crawl, value, rows):
+    (crawl.folder / "mine.py").write_text(
+        "class Mine:\n"
+        "    def process_item(self, item):\n"
+        f"        return item | dict(content_hash={value})\n"
+    )
+    crawl.run(serve(tree(3)).url, ITEM_PIPELINES='{"mine.Mine": 15}')
+    assert len(crawl.feed()) == rows
+
+
 def test_a_users_pipeline_may_rewrite_urls_and_drop_an_original(serve, crawl):
     (crawl.folder / "mine.py").write_text(
         "from scrapy.exceptions import DropItem\n"
