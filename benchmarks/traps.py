@@ -4,7 +4,6 @@ python -m benchmarks.traps [SEED]                  real crawls, beside stock Scr
 python -m benchmarks.traps --offline FIRST COUNT   many seeds, with no sockets
 """
 
-import asyncio
 import logging
 import sys
 import tempfile
@@ -12,8 +11,8 @@ import tempfile
 from benchmarks.measure import crawl_command, measure
 from benchmarks.speed import RIVALS
 from fixtures.server import Server
+from fixtures.simulation import Simulation
 from fixtures.traps import NAMES, generate
-from fixtures.traps.offline import crawl_offline
 
 MAZE_BUDGET = 4000
 
@@ -47,7 +46,7 @@ def offline(first, count):
         for seed in range(first, first + count):
             site = generate(name, seed)
             budget = budget_of(name, site)
-            asyncio.run(crawl_offline(site, budget if name == "maze" else 3 * budget, seed))
+            Simulation(site, seed).crawl(max_pages=budget if name == "maze" else 3 * budget)
             lost += len(site.missing)
             shares.append(spent(name, site) / budget)
         over = sum(share > 1 for share in shares)

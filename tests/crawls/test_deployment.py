@@ -114,12 +114,13 @@ def test_scrapyd(serve, clone, tmp_path, redis_server):
         run(BIN / "scrapyd-deploy", cwd=clone)
         assert run("git", "status", "--porcelain", cwd=clone) == " M scrapy.cfg\n"
 
-        server = serve(tree(300, delay=0.05))
+        server = serve(tree(300), stall_after=40)
         job = {"spider": "site", "start_url": server.url, "jobid": "one", "content": "markdown"}
         call("schedule.json", **job)
-        wait_until(lambda: len(server.hits) > 40)
-        call("cancel.json", job="one")
-        assert 0 < len(rows_of("one")) < 300
+        with server.stalled():
+            call("cancel.json", job="one")
+            assert 0 < len(rows_of("one")) < 300
+        del server.hits[40:]  # they got no answer
         call("schedule.json", **job)
         wait_until(lambda: len(server.paths) >= 300)
         rows = rows_of("one")

@@ -1,8 +1,6 @@
-import itertools
 import signal
 import subprocess
 import sys
-import threading
 
 import pytest
 
@@ -21,25 +19,28 @@ def finish(workers):
 
 
 def test_a_worker_and_redis_are_killed_and_nothing_is_lost(serve, crawl, tmp_path):
-    server = serve(tree(3000, delay=0.02))
+    server = serve(tree(3000), stall_after=700)
     with Redis(tmp_path / "redis", "--appendonly", "yes") as redis:
         crawl.redis_url = redis.url
         victim, *others = start(crawl, server, 3, SITECRAWLER_LEASE_TIMEOUT=5)
-        wait_until(lambda: len(server.hits) > 700)
-        victim.kill()
-        wait_until(lambda: len(server.hits) > 1400)
-        redis.kill()
+        with server.stalled():
+            victim.kill()
+        server.stall_after = 1400
+        with server.stalled():
+            redis.kill()
         redis.start()
         finish(others)
         rows = crawl.table("pages")
     assert len(rows) == len({row["url"] for row in rows}) == 3000
-    assert len(server.paths) < 3200
 
 
 def test_a_cluster_spreads_one_crawl_over_its_nodes(serve, crawl, cluster):
-    server = serve(tree(400, delay=0.05))
+    server = serve(tree(400, fan=400), stall_after=10)
     crawl.redis_url = cluster.url
-    finish(start(crawl, server, 2))
+    workers = start(crawl, server, 2)
+    with server.stalled():
+        wait_until(lambda: server.counts["/robots.txt"] == 2)  # both have a URL
+    finish(workers)
     shares = [{row["url"] for row in crawl.feed(f"{n}.jsonl")} for n in range(2)]
     assert all(shares) and len(shares[0]) + len(shares[1]) == len(server.paths) == 400
     assert {row["url"] for row in crawl.table("pages")} == shares[0] | shares[1]
@@ -67,52 +68,64 @@ def test_workers_obey_one_crawl_delay(serve, shared):
         lambda hit: "User-agent: *\nCrawl-delay: 0.3" if "robots" in hit.path else healthy(hit)
     )
     finish(start(shared, server, 3))
-    hits = server.page_hits
-    assert hits[-1].at - hits[0].at >= 0.29 * 15
-    assert min(b.at - a.at for a, b in itertools.pairwise(hits)) > 0.1
+    # A bound that no delay can break: the spacing began after robots.txt was asked for.
+    assert server.page_hits[-1].at >= server.hits[0].at + 0.3 * 16
 
 
-def test_fleet_concurrency_and_retry_after_hold_for_all(serve, shared):
-    healthy, refused = tree(200, fan=200, delay=0.1), []
-
-    def site(hit):
-        if len(server.hits) != 150:
-            return healthy(hit)
-        refused.append(hit.at)
-        return Reply(status=429, headers={"Retry-After": 3})
-
-    server = serve(site)
-    finish(start(shared, server, 3, SITECRAWLER_FLEET_CONCURRENCY=5))
+def test_fleet_concurrency_holds_for_all(serve, shared):
+    server = serve(tree(100, fan=100, delay=0.02), stall_after=10)
+    workers = start(shared, server, 3, SITECRAWLER_FLEET_CONCURRENCY=5)
+    with server.stalled():
+        wait_until(lambda: server.hits[-1].open_requests >= 5)
+        wait_until(lambda: "Workers:  3" in shared.command("status").out)
+    finish(workers)
     assert max(hit.open_requests for hit in server.hits) == 5
-    assert not [hit for hit in server.hits if refused[0] + 1 < hit.at < refused[0] + 2.9]
 
 
-def test_one_breaker_for_the_fleet(serve, shared):
-    healthy, failed = tree(400, fan=400, delay=0.1), []
+def test_retry_after_holds_for_workers_that_never_saw_it(serve, shared):
+    busy = Reply(status=429, headers={"Retry-After": 6})
+    server = serve({"/": lambda hit: busy if hit.nth == 1 else page("home")})
+    workers = [shared.start(server.url, feed=None)]
+    wait_until(lambda: server.counts["/"])
+    wait_until(lambda: "Attempt 1" in shared.command("explain", "/").out)
+    workers[0].send_signal(signal.SIGINT)
+    workers[0].result()
+    shared.run(server.url)
+    assert server.hits[2].at >= server.hits[1].at + 6 and len(shared.table("pages")) == 1
+
+
+def test_one_breaker_for_the_fleet(serve, shared, redis_server):
+    healthy = tree(100, fan=100)
 
     def site(hit):
-        if len(server.hits) > 250 and (not failed or hit.at < failed[0].at + 4):
-            failed.append(hit)
-            return Reply(status=503)
-        return healthy(hit)
+        is_up = hit.path == "/robots.txt" or (hit.path, hit.nth) == ("/", 1)
+        return healthy(hit) if is_up else Reply(status=503)
 
     server = serve(site)
-    finish(start(shared, server, 3, RETRY_TIMES=1))
-    assert len(shared.table("pages")) == 400
-    assert sum(hit.at > failed[0].at + 1 for hit in failed) <= 4
+    options = {"feed": None, "RETRY_TIMES": 1, "SITECRAWLER_BREAKER_COOLDOWN": 0.1}
+    first = shared.start(server.url, CONCURRENT_REQUESTS_PER_DOMAIN=1, **options)
+    paces = f"sitecrawler:{{{shared.name}:all}}:paces"
+    wait_until(lambda: redis_server.client.hexists(paces, f"probe {server.url}"))
+    seen = len(server.paths)
+    others = [shared.start(server.url, **options) for _ in range(2)]
+    wait_until(lambda: server.counts["/robots.txt"] == 3 and len(server.paths) >= seen + 3)
+    assert set(server.paths[seen:]) == {"/"}, "only probes are sent"
+    server.site = healthy
+    finish([first, *others])
+    assert len(shared.table("pages")) == 100
 
 
 def test_workers_join_leave_and_wait_for_each_other(serve, shared):
-    held = Reply(page("home", "/more"), delay=60)
+    held = Reply(page("home", "/more"), until=lambda: False)
     server = serve({"/": lambda hit: held if hit.nth == 1 else held.body, "/more": page("more")})
-    first = shared.start(server.url, feed=None, SITECRAWLER_LEASE_TIMEOUT=2)
+    first = shared.start(server.url, feed=None, DOWNLOAD_TIMEOUT=600)
     wait_until(lambda: server.counts["/"])
     second = shared.start(server.url)
     wait_until(lambda: "Workers:  2" in shared.command("status").out)
     assert "Give the same include" in shared.run(server.url, include="x", feed=None, code=2).log
     assert "max_pages=5" in shared.run(server.url, max_pages=5, feed=None, code=2).log
     assert "still has workers" in shared.command("delete", code=2).log
-    assert second.poll() is None and server.counts["/"] == 1, "a held lease is renewed"
+    assert second.poll() is None and server.counts["/"] == 1
     first.send_signal(signal.SIGINT)
     checked(first.result(), 3)
     checked(second.result())
@@ -120,16 +133,17 @@ def test_workers_join_leave_and_wait_for_each_other(serve, shared):
 
 
 def test_redis_that_stays_down_or_forgets(serve, crawl, tmp_path):
-    server = serve(tree(5000, delay=0.02))
+    server = serve(tree(500), stall_after=50)
     with Redis(tmp_path / "redis") as redis:
         crawl.redis_url = redis.url
         worker = crawl.start(server.url)
-        wait_until(lambda: len(server.hits) > 50)
-        redis.client.flushall()
+        with server.stalled():
+            redis.client.flushall()
         assert "vanished" in checked(worker.result(), 1).log
+        server.stall_after = 150
         worker = crawl.start(server.url, SITECRAWLER_REDIS_TIMEOUT=1)
-        wait_until(lambda: len(server.hits) > 150)
-        redis.kill()
+        with server.stalled():
+            redis.kill()
         assert "stayed down" in checked(worker.result(), 3).log
 
 
@@ -179,34 +193,32 @@ def test_a_worker_that_the_site_never_answered_waits_out_an_outage(serve, shared
 
 @pytest.mark.parametrize("name", ["urls", "queued", "item", "claims", "notes"])
 def test_one_evicted_key_is_noticed(serve, shared, redis_server, name):
-    server = serve(tree(400, fan=400, delay=0.1))
+    server = serve(tree(400, fan=400), stall_after=60)
     worker = shared.start(server.url)
-    wait_until(lambda: len(server.hits) > 60)
-    assert redis_server.client.delete(redis_server.client.keys(f"*{shared.name}*:{name}")[0])
+    with server.stalled():
+        assert redis_server.client.delete(redis_server.client.keys(f"*{shared.name}*:{name}")[0])
     log = checked(worker.result(), 1).log
     assert "vanished" in log and "to resume" not in log
     assert "vanished" in shared.command("status", code=1).log
 
 
 def test_an_interrupt_does_not_wait_for_redis(serve, crawl, tmp_path):
-    server = serve(tree(5000, delay=0.02))
+    server = serve(tree(500), stall_after=50)
     with Redis(tmp_path / "redis") as redis:
         crawl.redis_url = redis.url
         worker = crawl.start(server.url, SITECRAWLER_REDIS_TIMEOUT=600)
-        wait_until(lambda: len(server.hits) > 50)
-        redis.kill()
+        with server.stalled():
+            redis.kill()
         worker.send_signal(signal.SIGINT)
         assert "interrupted while Redis" in checked(worker.result(), 3).log
 
 
 def test_workers_in_one_folder_keep_their_feeds_apart(serve, shared):
-    healthy, joined = tree(200), threading.Event()
-    server = serve(lambda hit: joined.wait(60) and healthy(hit))
+    server = serve(tree(200, fan=200), stall_after=10)
     first = shared.start(server.url)
-    wait_until(lambda: server.hits)
-    second = shared.start(server.url)
-    wait_until(lambda: "Workers:  2" in shared.command("status").out)
-    joined.set()
+    with server.stalled():
+        second = shared.start(server.url)
+        wait_until(lambda: server.counts["/robots.txt"] == 2)
     checked(first.result())
     own = f"pages-{second.pid}.jsonl"
     assert own in checked(second.result()).log

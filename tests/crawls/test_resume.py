@@ -20,18 +20,19 @@ def test_five_kills_lose_nothing(serve, tmp_path):
 
 
 def test_ctrl_c_then_the_whole_crawl_in_every_format(serve, crawl):
-    server = serve(tree(300, delay=0.02))
+    server = serve(tree(300), stall_after=50)
     process = crawl.start(server.url)
-    wait_until(lambda: len(server.hits) > 50)
-    process.send_signal(signal.SIGINT)
-    assert "to resume" in checked(process.result(), 3).log
+    with server.stalled():
+        process.send_signal(signal.SIGINT)
+        assert "to resume" in checked(process.result(), 3).log
+    unanswered = len(server.hits) - 50
     assert 0 < len(crawl.feed()) < 300
     for _ in ("resumed", "already finished"):
         crawl.run(server.url, "-O", "pages.csv", "-O", "pages.json", "-O", "pages.xml")
         assert len(crawl.feed()) == len(crawl.feed("pages.csv")) == 300
         assert len(crawl.feed("pages.json")) == 300
         assert len(ElementTree.parse(crawl.folder / "pages.xml").getroot()) == 300
-    assert len(server.paths) == 300
+    assert len(server.paths) == 300 + unanswered
 
 
 def test_the_cap_survives_a_kill(serve, crawl):
@@ -43,7 +44,7 @@ def test_the_cap_survives_a_kill(serve, crawl):
 
 def test_attempts_chains_and_cookies_survive_a_kill(serve, crawl):
     def end(hit):
-        return Reply(page(hit.headers.get("Cookie", "no cookie")), delay=30 * (hit.nth == 1))
+        return Reply(page(hit.headers.get("Cookie", "no cookie")), until=lambda: hit.nth > 1)
 
     server = serve(
         {
@@ -51,11 +52,12 @@ def test_attempts_chains_and_cookies_survive_a_kill(serve, crawl):
             "/a": redirect("/b"),
             "/b": redirect("/end"),
             "/end": end,
-            "/bad": lambda hit: Reply(status=500, delay=30 * (hit.nth == 3)),
+            "/bad": lambda hit: Reply(status=500, until=lambda: hit.nth != 3),
         }
     )
     process = crawl.start(server.url)
-    wait_until(lambda: server.counts["/bad"] == 3)
+    wait_until(lambda: server.counts["/bad"] == 3 and server.counts["/end"])
+    wait_until(lambda: "Hop 2" in crawl.command("explain", "/end").out)
     wait_until(lambda: "Attempt 2" in crawl.command("explain", "/bad").out)
     process.kill()
     process.result()
@@ -73,12 +75,12 @@ def test_appending_to_a_feed_is_refused(serve, crawl):
 
 
 def test_a_second_process_is_refused_while_readers_are_welcome(serve, crawl):
-    server = serve({"/": page("home", "/slow"), "/slow": Reply(delay=60)})
+    server = serve({"/": page("home", "/slow"), "/slow": Reply(until=lambda: False)})
     process = crawl.start(server.url)
     wait_until(lambda: server.counts["/slow"])
     assert "Another process" in crawl.run(server.url, code=2).log
     assert "running" in crawl.command("status").out
-    assert len(crawl.table("pages")) == 1
+    wait_until(lambda: len(crawl.table("pages")) == 1)
     process.send_signal(signal.SIGTERM)
     checked(process.result(), 3)
     assert "stopped" in crawl.command("status").out

@@ -13,6 +13,7 @@ from fixtures.commands import checked
 from fixtures.pages import page, sitemap_index, tree, urlset
 from fixtures.processes import Process
 from fixtures.server import Reply, redirect
+from fixtures.services import wait_until
 from sitecrawler.items import FIELDS
 
 
@@ -31,8 +32,11 @@ def test_every_page_once_breadth_first_in_every_format(serve, crawl):
 
 
 def test_eight_requests_at_once(serve, crawl):
-    server = serve(tree(60, fan=60, delay=0.1))
-    crawl.run(server.url)
+    server = serve(tree(60, fan=60, delay=0.02), stall_after=2)
+    process = crawl.start(server.url)
+    with server.stalled():
+        wait_until(lambda: len(server.hits) >= 2 + 8)
+    checked(process.result())
     assert max(hit.open_requests for hit in server.hits) == 8
 
 

@@ -1,41 +1,42 @@
 import pytest
 
-from fixtures.pages import page, prose
+from fixtures.pages import numbered_tree, page, prose
 from fixtures.server import Reply, redirect
+from fixtures.services import wait_until
 from fixtures.traps import NAMES, generate
 
 SEED = 1000
 
 
-def check(name, site):
-    assert not site.missing
-    if name == "maze":
-        assert site.complete_at <= 4000
-    else:
-        assert site.requests <= site.budget
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_every_real_page_within_the_budget(serve, either, name):
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "maze"])
+def test_every_real_page(serve, either, name):
+    """What it costs depends on the order of answers: see test_trap_budgets.py."""
     site = generate(name, SEED)
-    either.run(serve(site).url, max_pages=4000 if name == "maze" else 100_000)
-    check(name, site)
+    either.run(serve(site).url)
+    assert not site.missing
 
 
-def test_workers_share_what_they_learn(serve, shared):
+def test_a_maze_does_not_starve_the_honest_pages(serve, either):
+    site = generate("maze", SEED)
+    process = either.start(serve(site).url, max_pages=20_000)
+    wait_until(lambda: not site.missing or process.poll() is not None)
+    assert not site.missing
+
+
+def test_two_workers_end_a_trap(serve, shared):
     site = generate("session_parameter", SEED)
     server = serve(site)
     workers = [shared.start(server.url, feed=None) for _ in range(2)]
     assert [worker.result().code for worker in workers] == [0, 0]
-    check("session_parameter", site)
+    assert not site.missing and shared.table("traps")
 
 
-def test_what_is_learned_survives_a_kill(serve, crawl):
+def test_a_trap_ends_after_a_kill(serve, crawl):
     site = generate("calendar", SEED)
     server = serve(site)
     crawl.kill_after(server, 200)
     crawl.run(server.url)
-    assert not site.missing and site.requests <= site.budget + 100
+    assert not site.missing
 
 
 def empty_after_three(hit):
@@ -72,6 +73,16 @@ def test_a_decision_is_recorded_and_can_be_overruled(serve, either, setting):
     assert "New content has collapsed" in log
 
 
+def test_what_one_run_has_learned_the_next_knows(serve, either):
+    server = serve(empty_after_three)
+    either.run(server.url, max_pages=25)
+    either.run(server.url)
+    resumed = len(server.paths)
+    either.name += "-at-once"
+    either.run(server.url)
+    assert len(server.paths) - resumed == resumed
+
+
 def test_near_duplicates_are_recorded_and_stay_in_the_feed(serve, either):
     text = prose("article", 300)
     changed = text.replace(text.split()[150], "changed")
@@ -95,18 +106,9 @@ def test_near_duplicates_are_recorded_and_stay_in_the_feed(serve, either):
 
 @pytest.mark.parametrize("beyond", [None, "<title>Nothing</title>"])
 def test_a_tree_of_pages_that_only_state_their_number_is_whole(serve, either, beyond):
-    def site(hit):
-        if not hit.path.startswith("/n/"):
-            return None
-        number = int(hit.path[3:])
-        children = (
-            f"<a href={n}>{n}</a>" for n in range(4 * number + 1, 4 * number + 5) if n < 600
-        )
-        return f"<h1>Page {number}</h1>{' '.join(children)}" if number < 600 else beyond
-
-    server = serve(site)
+    server = serve(numbered_tree(beyond))
     either.run(server.url + "/n/0")
-    assert len(either.feed()) == 600 and len(server.paths) == 601
+    assert len(either.feed()) == 600
 
 
 def test_a_list_with_a_steady_total_is_followed_to_its_end(serve, crawl):

@@ -1,13 +1,6 @@
-from functools import partial
-
 import pytest
-from scrapy.utils.defer import deferred_f_from_coro_f
 
 from fixtures.pages import page
-from fixtures.traps import KINDS, generate
-from fixtures.traps.model import Site
-from fixtures.traps.offline import crawl_offline
-from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
 from sitecrawler.parsing.document import parse_document
 from sitecrawler.policy.traps import memory
 from sitecrawler.policy.traps.filters import later_pages
@@ -16,66 +9,6 @@ from sitecrawler.policy.traps.leads import Yield
 from sitecrawler.policy.traps.learner import Learner
 from sitecrawler.policy.traps.masking import Masker
 from sitecrawler.policy.traps.shapes import shape_of
-
-
-@pytest.mark.parametrize("name", [name for name in KINDS if name != "maze"])
-@pytest.mark.parametrize("seed", [2000, 2001])
-@deferred_f_from_coro_f
-async def test_every_real_page_within_the_budget(name, seed):
-    site = generate(name, seed)
-    run = await crawl_offline(site)
-    assert run.ending.reason == "finished"
-    assert not site.missing and site.requests <= site.budget
-
-
-@pytest.mark.parametrize("name", ["pagination_empty", "session_parameter"])
-@pytest.mark.parametrize("noise", ["letters", "bare", "base36"])
-@deferred_f_from_coro_f
-async def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
-    site = Site([KINDS[name]], name, noise)
-    await crawl_offline(site, 2 * site.budget)
-    assert not site.missing and site.requests <= site.budget
-
-
-@pytest.mark.parametrize("name", ["pagination_wraps", "pagination_repeats", "calendar"])
-@deferred_f_from_coro_f
-async def test_a_footers_number_may_also_be_in_the_url(name):
-    site = Site([KINDS[name]], name, "queries")
-    await crawl_offline(site, 2 * site.budget)
-    assert not site.missing and site.requests <= site.budget
-
-
-@pytest.mark.parametrize("spelling", SPELLINGS)
-@deferred_f_from_coro_f
-async def test_filters_in_any_spelling_cost_no_page_of_the_plain_list(spelling):
-    site = Site([partial(Shop, spelling=spelling)], spelling)
-    await crawl_offline(site, 2 * site.budget)
-    assert not site.missing and site.requests <= site.budget
-
-
-@deferred_f_from_coro_f
-async def test_options_that_choose_a_product_are_no_filters():
-    site = Site([OptionsCatalogue], "options")
-    await crawl_offline(site)
-    assert not site.missing and site.requests <= site.budget
-
-
-@pytest.mark.parametrize("order", range(6))
-@deferred_f_from_coro_f
-async def test_filters_keep_the_budget_in_any_order_of_answers(order):
-    site = Site([KINDS["filters"]], "filters 1000", "bare")
-    await crawl_offline(site, order=order)
-    assert not site.missing and site.requests <= site.budget
-
-
-@pytest.mark.parametrize("seed", [22, 31, 34, 35])
-@deferred_f_from_coro_f
-async def test_products_that_only_a_filter_shows_are_found_within_the_budget(seed):
-    site = generate("filters", seed)
-    [shop] = site.parts
-    assert 12 * shop.most_pages < len(shop.products)
-    await crawl_offline(site)
-    assert not site.missing and site.requests <= site.budget
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import contextlib
 import os
 import pty
+import signal
 import subprocess
 import sys
 
@@ -8,11 +9,12 @@ import pytest
 
 from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
+from fixtures.services import wait_until
 
 
 def pausing(hit):
     if (hit.path, hit.nth) == ("/p/9", 1):
-        return Reply(status=429, headers={"Retry-After": 2})
+        return Reply(status=429, headers={"Retry-After": 300})
     return tree(20)(hit)
 
 
@@ -26,16 +28,20 @@ def test_a_terminal_gets_one_live_display(serve, tmp_path):
     screen = b""
     with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         while chunk := terminal.read(4096):
-            screen += chunk
-    assert process.wait() == 0
-    for part in (b"queue", b"traps", b"asked for a pause", b"\x1b[2K", b"20 pages in"):
+            was_paused, screen = b"asked for a pause" in screen, screen + chunk
+            if not was_paused and b"asked for a pause" in screen:
+                process.send_signal(signal.SIGINT)
+    assert process.wait() == 3
+    for part in (b"queue", b"traps", b"asked for a pause", b"\x1b[2K", b" pages in"):
         assert part in screen
     assert b"Progress:" not in screen
 
 
 def test_a_log_gets_a_periodic_line(serve, crawl):
-    log = crawl.run(serve(pausing).url, LOGSTATS_INTERVAL=0.3).log
-    assert "Progress: pages " in log and "paused: " in log and "\x1b" not in log
+    log = crawl.folder / "log"
+    crawl.start(serve(pausing).url, LOGSTATS_INTERVAL=0.3, LOG_FILE=log)
+    wait_until(lambda: log.exists() and "paused: " in log.read_text())
+    assert "Progress: pages " in log.read_text() and "\x1b" not in log.read_text()
 
 
 LINKS = [f"/{name}" for name in "abcdef"]

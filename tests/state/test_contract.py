@@ -19,7 +19,7 @@ from sitecrawler.state.stores import open_archive, open_ledger
 
 class Store:
     def __init__(self, **settings):
-        self.settings = Settings({**settings, "SITECRAWLER_LEASE_TIMEOUT": 1}, "cmdline")
+        self.settings = Settings({**settings, "SITECRAWLER_LEASE_TIMEOUT": 600}, "cmdline")
         self.settings.setmodule("sitecrawler.settings")
         self._crawl_id = uuid.uuid4().hex
         self._opened = []
@@ -74,6 +74,7 @@ async def test_each_url_is_leased_once_lowest_rank_first(store):
     assert [each.rank for each in await ledger.lease(Outcome.QUEUED, 9, max_rank=6)] == [5, 6]
     assert len(await ledger.lease(Outcome.QUEUED, 99)) == 33
     assert not await ledger.lease(Outcome.QUEUED, 1)
+    assert not await ledger.lease(Outcome.WAITING, 1)
     assert await ledger.tally() == [("leased", "", "", 40)]
 
 
@@ -123,12 +124,12 @@ async def test_a_late_acknowledgement_is_harmless(store):
 
 @contract
 async def test_waiting_entries_and_abandoned_leases_fall_due(store):
+    store.settings.set("SITECRAWLER_LEASE_TIMEOUT", 1, "cmdline")
     ledger = store.open()
     await ledger.offer([entry("waits"), entry("abandoned", rank=1)])
     waits, _ = await ledger.lease(Outcome.QUEUED, 2)
     waits.due = 600
     await ledger.settle(waits.conclude(Outcome.WAITING))
-    assert not await ledger.lease(Outcome.WAITING, 9)
     await store.close()
     await asyncio.sleep(1.1)
     ledger = store.open()

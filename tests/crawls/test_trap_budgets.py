@@ -1,0 +1,86 @@
+"""What traps cost, with the order of answers seeded."""
+
+from functools import partial
+
+import pytest
+
+from fixtures.pages import numbered_tree
+from fixtures.simulation import Simulation
+from fixtures.traps import KINDS, NAMES, generate
+from fixtures.traps.model import Site
+from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
+
+
+def crawl(site, max_pages=5000, order=0):
+    server = Simulation(site, order)
+    server.crawl(max_pages=max_pages)
+    return server
+
+
+def test_a_seed_gives_one_crawl_and_seeds_differ():
+    first, again, other = (crawl(generate("filters", 1), order=n).paths for n in (1, 1, 2))
+    assert first == again != other
+
+
+def test_the_honest_pages_beside_a_maze_come_within_its_budget():
+    site = generate("maze", 1000)
+    crawl(site, 4000)
+    assert not site.missing and site.complete_at <= 4000
+
+
+@pytest.mark.parametrize("beyond", [None, "<title>Nothing</title>"])
+def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
+    server = Simulation(numbered_tree(beyond), order=0)
+    assert len(server.crawl(start_url=server.url + "/n/0")) == 600 and len(server.paths) == 601
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "maze"])
+@pytest.mark.parametrize("seed", [1000, 2000, 2001])
+def test_every_real_page_within_the_budget(name, seed):
+    site = generate(name, seed)
+    assert crawl(site, order=seed).stats["finish_reason"] == "finished"
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("name", ["pagination_empty", "session_parameter"])
+@pytest.mark.parametrize("noise", ["letters", "bare", "base36"])
+def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
+    site = Site([KINDS[name]], name, noise)
+    crawl(site, 2 * site.budget)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("name", ["pagination_wraps", "pagination_repeats", "calendar"])
+def test_a_footers_number_may_also_be_in_the_url(name):
+    site = Site([KINDS[name]], name, "queries")
+    crawl(site, 2 * site.budget)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_filters_in_any_spelling_cost_no_page_of_the_plain_list(spelling):
+    site = Site([partial(Shop, spelling=spelling)], spelling)
+    crawl(site, 2 * site.budget)
+    assert not site.missing and site.requests <= site.budget
+
+
+def test_options_that_choose_a_product_are_no_filters():
+    site = Site([OptionsCatalogue], "options")
+    crawl(site)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("order", range(6))
+def test_filters_keep_the_budget_in_any_order_of_answers(order):
+    site = Site([KINDS["filters"]], "filters 1000", "bare")
+    crawl(site, order=order)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("seed", [22, 31, 34, 35])
+def test_products_that_only_a_filter_shows_are_found_within_the_budget(seed):
+    site = generate("filters", seed)
+    [shop] = site.parts
+    assert 12 * shop.most_pages < len(shop.products)
+    crawl(site)
+    assert not site.missing and site.requests <= site.budget
