@@ -14,7 +14,7 @@ from resiliparse.extract.html2text import extract_plain_text
 from selectolax.lexbor import LexborHTMLParser
 
 from fixtures.services import DOCUMENTATION
-from sitecrawler.parsing.content import main_content
+from sitecrawler.extract.content import main_content
 
 SAMPLE = 60
 EXTRACTORS = {

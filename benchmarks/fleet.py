@@ -5,7 +5,7 @@ import tempfile
 from benchmarks.site import GeneratedSite
 from fixtures.commands import Crawl, checked
 from fixtures.services import Redis
-from sitecrawler.text import counted
+from sitecrawler.utils.text import counted
 
 LATENCY, PAGES_A_WORKER = 0.2, 800
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.measure import crawl_command, measure, sitecrawler
 from fixtures.pages import page, sitemap_index, urlset
 from fixtures.server import Reply, Server
-from sitecrawler.text import counted
+from sitecrawler.utils.text import counted
 
 MEGABYTE = 1024 * 1024
 

@@ -8,21 +8,21 @@ import pytest
 from fixtures.services import ROOT
 from sitecrawler import settings
 from sitecrawler.cli import expand
-from sitecrawler.crawl.ending import at_cap
+from sitecrawler.config.arguments import ARGUMENTS, Options
 from sitecrawler.items import FIELDS
-from sitecrawler.options import ARGUMENTS, Options
-from sitecrawler.reasons import Reason
+from sitecrawler.model.ending import at_cap
+from sitecrawler.model.reasons import Reason
 from sitecrawler.reports.meanings import MEANINGS
 from sitecrawler.reports.tables import TABLES
 
 IO = {"asyncio", "sqlite3", "socket", "os", "pathlib", "time", "scrapy", "twisted", "redis"}
 ABOVE = {"middlewares", "pipelines", "extensions", "commands", "spiders", "scheduler"}
 FORBIDDEN = {
-    "parsing": IO | ABOVE | {"policy", "state", "crawl", "reports"},
-    "policy": IO | ABOVE | {"state", "crawl", "reports"},
-    "state": ABOVE | {"crawl", "reports", "pickle"},
-    "crawl": ABOVE | {"reports", "sqlite3", "redis", "state.sqlite", "state.redis"},
-    "reports": ABOVE | {"crawl", "scrapy", "sqlite3", "redis", "state.sqlite", "state.redis"},
+    "extract": IO | ABOVE | {"policy", "store", "frontier", "reports"},
+    "policy": IO | ABOVE | {"store", "frontier", "reports"},
+    "store": ABOVE | {"frontier", "reports", "pickle"},
+    "frontier": ABOVE | {"reports", "sqlite3", "redis", "store.sqlite", "store.redis"},
+    "reports": ABOVE | {"frontier", "scrapy", "sqlite3", "redis", "store.sqlite", "store.redis"},
 }
 
 

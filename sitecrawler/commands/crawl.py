@@ -12,11 +12,11 @@ from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
 
-from sitecrawler.crawl.run import Run
-from sitecrawler.errors import CrawlError, ExitCode
 from sitecrawler.extensions.summary import Summary
-from sitecrawler.log import logger
-from sitecrawler.text import printable
+from sitecrawler.frontier.frontier import Run
+from sitecrawler.model.errors import CrawlError, ExitCode
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import printable
 
 
 class Command(crawl.Command):

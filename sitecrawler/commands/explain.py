@@ -1,6 +1,6 @@
 import argparse
 
-from sitecrawler import reading
+from sitecrawler.cli import reading
 from sitecrawler.reports.explain import explain
 
 

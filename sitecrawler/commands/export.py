@@ -9,12 +9,12 @@ from scrapy.crawler import Crawler
 from scrapy.spiders import Spider
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler import reading
-from sitecrawler.errors import RefusedError
-from sitecrawler.options import refuse_unknown
-from sitecrawler.parsing.fields import FieldSet
+from sitecrawler.cli import reading
+from sitecrawler.config.arguments import refuse_unknown
+from sitecrawler.extract.fields import FieldSet
+from sitecrawler.model.errors import RefusedError
 from sitecrawler.reports.tables import TABLES, Row, pages
-from sitecrawler.text import counted, printable
+from sitecrawler.utils.text import counted, printable
 
 
 class Command(reading.ReadingCommand):

@@ -2,9 +2,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from sitecrawler import reading
-from sitecrawler.errors import RefusedError
-from sitecrawler.state.stores import is_shared
+from sitecrawler.cli import reading
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.store.stores import is_shared
 
 
 class Command(reading.ReadingCommand):

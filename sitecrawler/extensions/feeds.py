@@ -12,14 +12,14 @@ from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 
-from sitecrawler.crawl.ending import Ending
-from sitecrawler.crawl.run import run_of
-from sitecrawler.errors import ExitCode
-from sitecrawler.feed_checks import cannot_write, local_path
-from sitecrawler.log import logger
-from sitecrawler.state.entry import unpack_item
-from sitecrawler.state.sqlite.archive import SqliteArchive
-from sitecrawler.state.sqlite.folder import damaged
+from sitecrawler.config.feeds import cannot_write, local_path
+from sitecrawler.frontier.frontier import run_of
+from sitecrawler.model.ending import Ending
+from sitecrawler.model.errors import ExitCode
+from sitecrawler.model.records import unpack_item
+from sitecrawler.store.sqlite.archive import SqliteArchive
+from sitecrawler.store.sqlite.folder import damaged
+from sitecrawler.utils.log import logger
 
 
 class WholeCrawlFeeds(FeedExporter):

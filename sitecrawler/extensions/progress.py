@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, TextIO
 from scrapy import signals
 from scrapy.utils.log import get_scrapy_root_handler
 
-from sitecrawler.crawl.component import Component
-from sitecrawler.crawl.run import Run
-from sitecrawler.log import logger
+from sitecrawler.engine.parts import Component
+from sitecrawler.frontier.frontier import Run
 from sitecrawler.reports.counts import Counts
-from sitecrawler.text import printable
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import printable
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from scrapy import signals
 
-from sitecrawler.crawl.component import Component
-from sitecrawler.crawl.run import Run
-from sitecrawler.errors import ExitCode
+from sitecrawler.engine.parts import Component
 from sitecrawler.extensions.feeds import WholeCrawlFeeds
-from sitecrawler.reasons import Outcome
+from sitecrawler.frontier.frontier import Run
+from sitecrawler.model.errors import ExitCode
+from sitecrawler.model.reasons import Outcome
+from sitecrawler.model.records import total
 from sitecrawler.reports.counts import Counts
-from sitecrawler.state.entry import total
-from sitecrawler.text import counted
+from sitecrawler.utils.text import counted
 
 
 class Summary(Component):

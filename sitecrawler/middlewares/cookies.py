@@ -4,8 +4,8 @@ from scrapy import Request
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitecrawler.crawl.component import Component
-from sitecrawler.crawl.run import Run
+from sitecrawler.engine.parts import Component
+from sitecrawler.frontier.frontier import Run
 
 
 class CookiesMiddleware(Component):

@@ -5,18 +5,18 @@ import re
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.crawl import redirects
-from sitecrawler.crawl.asides import content_type_of
-from sitecrawler.crawl.component import Component, SettledError
-from sitecrawler.crawl.cookies import carried_by
-from sitecrawler.crawl.pages import DOCUMENT, read_document
-from sitecrawler.crawl.run import ENTRY
-from sitecrawler.parsing.links import is_http, resolve
-from sitecrawler.parsing.media import is_html
-from sitecrawler.parsing.refresh import parse_refresh
+from sitecrawler.engine.parts import Component, SettledError
+from sitecrawler.extract.links import is_http, resolve
+from sitecrawler.extract.media import is_html
+from sitecrawler.extract.refresh import parse_refresh
+from sitecrawler.fetch.cookies import carried_by
+from sitecrawler.fetch.probes import content_type_of
+from sitecrawler.frontier import redirects
+from sitecrawler.frontier.frontier import ENTRY
+from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.redirects import REDIRECT_STATUSES, Hop
 from sitecrawler.policy.urls import escape_bytes, url_key
-from sitecrawler.reasons import Reason
+from sitecrawler.stages.assess import DOCUMENT, read_document
 
 # The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
 _MAY_REFRESH = re.compile(rb"-\0?[eE]\0?[qQ]\0?[uU]\0?[iI]\0?[vV][\0\s=\"']+[rR]")

@@ -4,12 +4,12 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from sitecrawler.crawl import attempts
-from sitecrawler.crawl.component import Component, SettledError
-from sitecrawler.crawl.failures import classify, status_failure
-from sitecrawler.crawl.run import ENTRY
-from sitecrawler.crawl.traffic import SENT_AT
-from sitecrawler.errors import CrawlError
+from sitecrawler.engine.parts import Component, SettledError
+from sitecrawler.fetch.failures import classify, status_failure
+from sitecrawler.fetch.pacing import SENT_AT
+from sitecrawler.frontier import attempts
+from sitecrawler.frontier.frontier import ENTRY
+from sitecrawler.model.errors import CrawlError
 
 
 class RetryMiddleware(Component):

@@ -2,11 +2,11 @@
 
 from scrapy import Request
 
-from sitecrawler.crawl import attempts
-from sitecrawler.crawl.component import Component, SettledError
-from sitecrawler.crawl.run import ENTRY
+from sitecrawler.engine.parts import Component, SettledError
+from sitecrawler.frontier import attempts
+from sitecrawler.frontier.frontier import ENTRY
+from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.retry import Failure
-from sitecrawler.reasons import Reason
 
 
 class RobotsMiddleware(Component):

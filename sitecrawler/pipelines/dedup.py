@@ -5,10 +5,10 @@ from typing import Any
 from itemadapter import ItemAdapter
 from scrapy.exceptions import DropItem
 
-from sitecrawler.crawl.component import Component
-from sitecrawler.crawl.visits import close_visit, ending_run_on_error
+from sitecrawler.engine.parts import Component
+from sitecrawler.model.reasons import Outcome, Reason
 from sitecrawler.pipelines.track import current_visit
-from sitecrawler.reasons import Outcome, Reason
+from sitecrawler.stages.emit import close_visit, ending_run_on_error
 
 
 class DedupPipeline(Component):

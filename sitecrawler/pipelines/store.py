@@ -8,13 +8,13 @@ from scrapy.exceptions import DropItem
 from scrapy.http import Response
 from twisted.python.failure import Failure as TwistedFailure
 
-from sitecrawler.crawl import attempts
-from sitecrawler.crawl.component import Component
-from sitecrawler.crawl.run import Run
-from sitecrawler.crawl.visits import close_visit, ending_run_on_error
+from sitecrawler.engine.parts import Component
+from sitecrawler.frontier import attempts
+from sitecrawler.frontier.frontier import Run
+from sitecrawler.model.reasons import Outcome, Reason
 from sitecrawler.pipelines.track import current_visit
 from sitecrawler.policy.retry import Failure
-from sitecrawler.reasons import Outcome, Reason
+from sitecrawler.stages.emit import close_visit, ending_run_on_error
 
 
 class StorePipeline(Component):

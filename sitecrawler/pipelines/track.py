@@ -5,8 +5,8 @@ from typing import Any
 
 from itemadapter import ItemAdapter
 
-from sitecrawler.crawl.component import Component
-from sitecrawler.crawl.run import Visit
+from sitecrawler.engine.parts import Component
+from sitecrawler.frontier.frontier import Visit
 
 # One item passes all the pipelines in one task.
 current_visit: ContextVar[Visit | None] = ContextVar("visit", default=None)

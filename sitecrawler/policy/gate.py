@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from sitecrawler.parsing.links import is_http, origin_of
+from sitecrawler.extract.links import is_http, origin_of
+from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import without_idle_parts
-from sitecrawler.reasons import Reason
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from sitecrawler.reasons import Reason
+from sitecrawler.model.reasons import Reason
 
 _LONGEST_WAIT = 3600.0
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable
 
-from sitecrawler.parsing.document import Document
+from sitecrawler.extract.document import Document
 
 _CHALLENGE = re.compile(
     r"just a moment|captcha|are you (?:a )?(?:human|robot)|verify(?:ing)? (?:that )?you are"

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import xxhash
 
-from sitecrawler.parsing.links import JSESSIONID
+from sitecrawler.extract.links import JSESSIONID
 
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 # Browsers send these either way, and servers read them alike.

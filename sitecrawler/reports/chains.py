@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from sitecrawler.model.reasons import Outcome, Reason
+from sitecrawler.model.records import Entry
 from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.urls import url_key
-from sitecrawler.reasons import Outcome, Reason
-from sitecrawler.state.entry import Entry
-from sitecrawler.state.protocols import Archive
+from sitecrawler.store.protocols import Archive
 
 _LONGEST = 100
 _CHAIN_FAULTS = (

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
-from sitecrawler.reasons import TRAP_REASONS, Outcome, Reason
-from sitecrawler.state.entry import Tally
-from sitecrawler.text import counted
+from sitecrawler.model.reasons import TRAP_REASONS, Outcome, Reason
+from sitecrawler.model.records import Tally
+from sitecrawler.utils.text import counted
 
 
 class _Stats(Protocol):

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from itertools import product
 
-from sitecrawler.errors import RefusedError
-from sitecrawler.parsing.links import is_http, origin_of, resolve, typed_url
+from sitecrawler.extract.links import is_http, origin_of, resolve, typed_url
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.reasons import TRAP_REASONS, Outcome
+from sitecrawler.model.records import Entry
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import sitemap_id, url_id
-from sitecrawler.reasons import TRAP_REASONS, Outcome
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.meanings import MEANINGS, remedy_for
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.tables import is_capped
-from sitecrawler.state.entry import Entry
-from sitecrawler.state.protocols import Archive
-from sitecrawler.text import iso_time
+from sitecrawler.store.protocols import Archive
+from sitecrawler.utils.text import iso_time
 
 _LONGEST_WAY = 20
 

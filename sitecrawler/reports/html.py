@@ -11,14 +11,14 @@ from urllib.parse import unquote
 
 import jinja2
 
-from sitecrawler.parsing.links import is_http, origin_of
-from sitecrawler.reasons import TRAP_REASONS, Reason
+from sitecrawler.extract.links import is_http, origin_of
+from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.meanings import MEANINGS
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.survey import Survey
-from sitecrawler.state.protocols import Archive
-from sitecrawler.text import counted, iso_time, printable
+from sitecrawler.store.protocols import Archive
+from sitecrawler.utils.text import counted, iso_time, printable
 
 _DEPTH_BARS = 10
 # Pages that exist, as far as anyone knows, and are not in the feed.

@@ -1,7 +1,7 @@
 """Each reason in words, and what would change it."""
 
-from sitecrawler.reasons import Reason
-from sitecrawler.state.entry import REFUSED
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import REFUSED
 
 _EXEMPT = "resume with -s 'SITECRAWLER_TRAP_EXEMPT={family}' or -s SITECRAWLER_TRAPS_ENABLED=False"
 _RETRY = "resume with -a retry_dead=true; RETRY_TIMES sets the attempts"

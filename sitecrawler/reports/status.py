@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.tables import is_capped
-from sitecrawler.state.protocols import Archive
-from sitecrawler.text import counted, iso_time
+from sitecrawler.store.protocols import Archive
+from sitecrawler.utils.text import counted, iso_time
 
 
 class Standing(NamedTuple):

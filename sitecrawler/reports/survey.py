@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
-from sitecrawler.reasons import Outcome
+from sitecrawler.model.reasons import Outcome
 from sitecrawler.reports.tables import TABLES, Row, pages
-from sitecrawler.state.protocols import Archive
+from sitecrawler.store.protocols import Archive
 
 MOST_ROWS = 500
 _EXTREMES = 25

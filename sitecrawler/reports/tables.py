@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sitecrawler.errors import RefusedError
+from sitecrawler.extract.fields import FieldSet
 from sitecrawler.items import FIELDS
-from sitecrawler.parsing.fields import FieldSet
-from sitecrawler.reasons import TRAP_REASONS, Outcome, Reason
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.reasons import TRAP_REASONS, Outcome, Reason
+from sitecrawler.model.records import Entry, unpack_html, unpack_item, unpack_links
 from sitecrawler.reports.chains import chain_from, starts_a_chain
 from sitecrawler.reports.counts import Counts, as_shown
-from sitecrawler.state.entry import Entry, unpack_html, unpack_item, unpack_links
-from sitecrawler.state.protocols import Archive
-from sitecrawler.text import iso_time
+from sitecrawler.store.protocols import Archive
+from sitecrawler.utils.text import iso_time
 
 Row = dict[str, Any]
 _Values = Iterator[tuple[Any, ...]]

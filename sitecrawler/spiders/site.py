@@ -9,24 +9,25 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure as TwistedFailure
 
-from sitecrawler.components import COMPONENTS
-from sitecrawler.config import Config
-from sitecrawler.crawl import attempts, ending
-from sitecrawler.crawl.component import SettledError
-from sitecrawler.crawl.failures import HostFailedError, StoppingError, classify
-from sitecrawler.crawl.offers import Offers
-from sitecrawler.crawl.pages import visit_page
-from sitecrawler.crawl.run import ENTRY, Run
-from sitecrawler.crawl.sitemaps import visit_sitemap
-from sitecrawler.errors import CrawlError
-from sitecrawler.feed_checks import check_feeds
+from sitecrawler.config.arguments import Options
+from sitecrawler.config.components import COMPONENTS
+from sitecrawler.config.feeds import check_feeds
+from sitecrawler.config.values import Config
+from sitecrawler.engine.parts import SettledError
+from sitecrawler.fetch.failures import HostFailedError, StoppingError, classify
+from sitecrawler.frontier import attempts
+from sitecrawler.frontier.frontier import ENTRY, Run
 from sitecrawler.items import Item
-from sitecrawler.log import logger
-from sitecrawler.options import Options
+from sitecrawler.model import ending
+from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry
 from sitecrawler.policy.retry import Failure
-from sitecrawler.reasons import Reason
-from sitecrawler.state.entry import Entry
-from sitecrawler.state.stores import is_shared, open_ledger
+from sitecrawler.stages.admit import Offers
+from sitecrawler.stages.assess import visit_page
+from sitecrawler.stages.sitemaps import visit_sitemap
+from sitecrawler.store.stores import is_shared, open_ledger
+from sitecrawler.utils.log import logger
 
 
 class SiteSpider(Spider):
@@ -46,7 +47,7 @@ class SiteSpider(Spider):
         check_feeds(settings, {"name": cls.name, **kwargs})
         ledger = open_ledger(settings, options, config)
         if is_shared(settings):
-            settings.set("SCHEDULER", "sitecrawler.redis_scheduler.FleetScheduler", "spider")
+            settings.set("SCHEDULER", "sitecrawler.engine.redis_scheduler.FleetScheduler", "spider")
         spider = super().from_crawler(crawler, *args, **kwargs)
         spider.run = Run(crawler, options, config, ledger)
         spider._offers = Offers(spider.run)

@@ -9,7 +9,7 @@ from fixtures.commands import checked
 from fixtures.pages import page, tree, urlset
 from fixtures.server import Reply, redirect
 from fixtures.services import wait_until
-from sitecrawler.zstandard import zstd
+from sitecrawler.utils.zstandard import zstd
 
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.02, "SITECRAWLER_BREAKER_COOLDOWN": 0.2}
 

@@ -4,7 +4,7 @@ import socket
 import pytest
 from scrapy.exceptions import DownloadFailedError
 
-from sitecrawler.crawl.failures import classify
+from sitecrawler.fetch.failures import classify
 from sitecrawler.policy.breaker import Breaker, State
 from sitecrawler.policy.retry import Backoff, retry_after
 from sitecrawler.policy.throttle import Throttle

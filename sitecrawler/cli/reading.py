@@ -1,0 +1,98 @@
+"""The base of the commands that read a stored crawl."""
+
+import argparse
+import os
+import sqlite3
+import sys
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO, ClassVar
+
+from scrapy.commands import ScrapyCommand
+from scrapy.exceptions import UsageError
+from scrapy.settings import Settings
+
+from sitecrawler.config.feeds import cannot_write, check_writable
+from sitecrawler.model.errors import CrawlError, StateError, StateUnreachableError
+from sitecrawler.store.protocols import Archive
+from sitecrawler.store.sqlite.folder import damaged
+from sitecrawler.store.stores import open_archive
+from sitecrawler.utils.text import printable
+
+ABOUT_CRAWL = (
+    "CRAWL is a crawl's folder or, with -s REDIS_URL=..., its crawl_id. It may be running."
+)
+
+
+class ReadingCommand(ScrapyCommand):
+    requires_project = True
+    requires_crawler_process = False
+    operands: ClassVar[tuple[str, ...]] = ("CRAWL",)
+    settings: Settings
+
+    def syntax(self) -> str:
+        return " ".join(self.operands) + " [options]"
+
+    @abstractmethod
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None: ...
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if len(args) != len(self.operands):
+            raise UsageError(
+                f"Expected {' '.join(self.operands)}, and got: {' '.join(args) or 'nothing'}"
+            )
+        try:
+            self.execute(args, opts)
+        except CrawlError as error:
+            self.exitcode = int(error.exit_code)
+            print(printable(str(error)), file=sys.stderr)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as under `| head`
+
+    @contextmanager
+    def archive(self, crawl: str) -> Iterator[Archive]:
+        try:
+            with closing(open_archive(self.settings, crawl)) as archive:
+                yield archive
+        except sqlite3.OperationalError as error:
+            raise StateError(f"Cannot read the crawl in {crawl}: {error}.") from None
+        except sqlite3.Error as error:
+            raise damaged(Path(crawl), str(error)) from None
+        except Exception as error:
+            if type(error).__module__.startswith("redis."):
+                raise StateUnreachableError(f"Lost Redis while reading: {error}") from None
+            raise
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+@contextmanager
+def replacing(name: str) -> Iterator[IO[bytes]]:
+    """The file is replaced only once all of it is written. "-" is standard output."""
+    if name == "-":
+        yield sys.stdout.buffer
+        return
+    path = Path(name).expanduser()
+    check_writable(path)
+    is_device = path.exists() and not path.is_file()
+    path = path if is_device else path.resolve()
+    partial = path if is_device else path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            yield file
+        if not is_device:
+            partial.replace(path)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CrawlError(cannot_write(name, error.strerror)) from None
+    finally:
+        if not is_device:
+            partial.unlink(missing_ok=True)

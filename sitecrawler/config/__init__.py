@@ -1,0 +1,1 @@
+"""Arguments, settings and feeds, checked before anything is fetched."""

@@ -1,0 +1,104 @@
+"""Refuses a feed or an output file before anything is fetched or overwritten."""
+
+import codecs
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
+from typing import Any
+from urllib.parse import urlparse
+
+from scrapy.extensions.feedexport import apply_uri_params
+from scrapy.settings import BaseSettings
+from scrapy.utils.conf import feed_complete_default_values_from_settings
+from w3lib.url import file_uri_to_path
+
+from sitecrawler.model.errors import CrawlError, RefusedError
+from sitecrawler.store.sqlite.folder import DATABASE
+from sitecrawler.store.stores import is_shared
+
+
+def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) -> None:
+    """Refuse a feed that cannot be written or would be corrupted. Touches no file."""
+    try:
+        feeds = settings.getdict("FEEDS")
+        complete = {
+            str(uri): feed_complete_default_values_from_settings(feed, settings, str(uri))
+            for uri, feed in feeds.items()
+        }
+    except (ValueError, TypeError, AttributeError):
+        raise RefusedError('FEEDS must be JSON such as {"pages.csv": {"format": "csv"}}.') from None
+    files: set[Path] = set()
+    for (uri, options), feed in zip(complete.items(), feeds.values(), strict=True):
+        _check_options(uri, options, settings)
+        path = local_path(uri if options["uri_params"] else _filled_in(uri, spider_attributes))
+        if path is None:
+            continue
+        check_writable(path)
+        if path.resolve() in files:
+            raise RefusedError(f"Two feeds would write to {path}. Give it once.")
+        files.add(path.resolve())
+        if "_job" in spider_attributes:
+            # scrapyd names the file after the job. A worker's share cannot be written again.
+            feed["overwrite"] = not is_shared(settings)
+        elif not feed.get("overwrite") and path.is_file() and path.stat().st_size:
+            raise RefusedError(
+                f"{path} is not empty, and adding to it would double rows or break its format. "
+                "Use -O to write it afresh: after a resume it holds the whole crawl."
+            )
+    settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or "project")
+
+
+def _check_options(uri: str, options: Mapping[str, Any], settings: BaseSettings) -> None:
+    formats = settings.getwithbase("FEED_EXPORTERS")
+    if not formats.get(options["format"]):
+        known = ", ".join(map(str, formats))
+        raise RefusedError(f"The feed {uri} has no known format. Use one of: {known}.")
+    if not local_path(uri) and urlparse(uri).scheme not in settings.getwithbase("FEED_STORAGES"):
+        raise RefusedError(f"The feed {uri} names a storage that Scrapy does not have.")
+    if options["batch_item_count"] and "%(batch_" not in uri:
+        raise RefusedError(f"A feed in batches needs %(batch_id)d in its name, which {uri} lacks.")
+    try:
+        codecs.lookup(options["encoding"] or "utf-8")
+    except LookupError:
+        raise RefusedError(f"The feed's encoding {options['encoding']!r} is unknown.") from None
+
+
+def _filled_in(uri: str, spider_attributes: Mapping[str, Any]) -> str:
+    now = time.time()
+    try:
+        return apply_uri_params(
+            uri, {**spider_attributes, "time": now, "batch_time": now, "batch_id": 1}
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise RefusedError(
+            f"The feed's name {uri} has a parameter with no value: {error}."
+        ) from None
+
+
+def local_path(uri: str) -> Path | None:
+    if uri.startswith("file:"):
+        return Path(file_uri_to_path(uri))
+    return Path(uri) if not urlparse(uri).scheme or PureWindowsPath(uri).drive else None
+
+
+def check_writable(path: Path) -> None:
+    if path.name.startswith(DATABASE):
+        raise RefusedError(f"{path} is a crawl's ledger. Name another file with -O.")
+    try:
+        nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+        if path.is_dir():
+            cause = "it is a folder"
+        elif nearest != path and not nearest.is_dir():
+            cause = f"{nearest} is not a folder"
+        elif not os.access(nearest, os.W_OK):
+            cause = "permission denied"
+        else:
+            return
+    except OSError as error:
+        cause = error.strerror or str(error)
+    raise CrawlError(cannot_write(path, cause))
+
+
+def cannot_write(place: object, cause: object) -> str:
+    return f"Cannot write {place}: {cause}. Name a writable place with -O."

@@ -1,0 +1,141 @@
+"""The settings that the crawl reads, checked once."""
+
+import difflib
+import math
+import re
+from typing import TypeVar
+
+from scrapy.settings import BaseSettings
+from scrapy.spidermiddlewares.referer import RefererMiddleware, ReferrerPolicy
+from scrapy.utils.misc import load_object
+
+from sitecrawler import settings as defaults
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.policy.retry import Backoff
+from sitecrawler.traps.learner import Exemptions
+
+_Number = TypeVar("_Number", int, float)
+_COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
+
+
+class Config:
+    def __init__(self, settings: BaseSettings) -> None:
+        self._settings = settings
+        self._refuse_unknown()
+        self._refuse_missing_components()
+        number, flag = self._number, self._flag
+
+        self.concurrency = number("CONCURRENT_REQUESTS_PER_DOMAIN", int, 1)
+        self.total_concurrency = number("CONCURRENT_REQUESTS", int) or 1024
+        self.fleet_concurrency = number("SITECRAWLER_FLEET_CONCURRENCY", int, 1)
+        self.delay = number("DOWNLOAD_DELAY", float)
+        self.delay_jitter = number("DOWNLOAD_DELAY_JITTER", float)
+        self.obey_robots = flag("ROBOTSTXT_OBEY")
+        self.robots_agent = str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
+        self._sends_referrer = flag("REFERER_ENABLED")
+        self._referrer_policy = self._own_referrer_policy()
+        self.max_hops = number("REDIRECT_MAX_TIMES", int) if flag("REDIRECT_ENABLED") else 0
+        self.follow_refresh = flag("METAREFRESH_ENABLED")
+
+        self.backoff = Backoff(
+            attempts=1 + (number("RETRY_TIMES", int) if flag("RETRY_ENABLED") else 0),
+            delay=number("SITECRAWLER_RETRY_DELAY", float),
+            factor=number("SITECRAWLER_RETRY_FACTOR", float, 1),
+            jitter=number("SITECRAWLER_RETRY_JITTER", float),
+        )
+        self.retry_statuses = self._statuses()
+        self.retry_after_max = number("SITECRAWLER_RETRY_AFTER_MAX", float)
+        self.cooldown = number("SITECRAWLER_BREAKER_COOLDOWN", float, 0.01)
+        self.outage_timeout = number("SITECRAWLER_OUTAGE_TIMEOUT", float)
+
+        self.timeout = number("DOWNLOAD_TIMEOUT", float, 0.01)
+        self.connect_timeout = number("SITECRAWLER_CONNECT_TIMEOUT", float, 0.01)
+        self.max_size = number("DOWNLOAD_MAXSIZE", int)
+        self.sitemap_max_size = number("SITECRAWLER_SITEMAP_MAXSIZE", int, 1)
+        self.max_nesting = number("SITECRAWLER_MAX_NESTING", int, 1)
+        self.max_links = number("SITECRAWLER_MAX_LINKS", int, 1)
+        self.max_url_length = number("URLLENGTH_LIMIT", int)
+
+        self.learn_traps = flag("SITECRAWLER_TRAPS_ENABLED")
+        self.exemptions = self._exemptions()
+        self.store_html = flag("SITECRAWLER_STORE_HTML")
+        self.lease_timeout = number("SITECRAWLER_LEASE_TIMEOUT", float, 1)
+        self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)
+        self.log_interval = number("LOGSTATS_INTERVAL", float)
+        flag("DOWNLOAD_VERIFY_CERTIFICATES")
+        if settings["FEED_EXPORT_INDENT"] is not None:
+            number("FEED_EXPORT_INDENT", int, -1)
+        number("FEED_EXPORT_BATCH_ITEM_COUNT", int)
+        if (settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"]) and not settings.getpriority(
+            "HTTPAUTH_DOMAIN"
+        ):
+            raise RefusedError(
+                "HTTPAUTH_USER needs -s HTTPAUTH_DOMAIN=HOST, the host to sign in to."
+            )
+
+    def referrer_for(self, source: str, url: str) -> str | None:
+        if not source or not self._sends_referrer:
+            return None
+        if self._referrer_policy:
+            return self._referrer_policy.referrer(source, url)
+        # Scrapy's default, without its cost: a secure page's address goes on no insecure request.
+        return None if source.startswith("https:") and not url.startswith("https:") else source
+
+    def _own_referrer_policy(self) -> ReferrerPolicy | None:
+        if not self._settings.getpriority("REFERRER_POLICY"):
+            return None
+        try:
+            return RefererMiddleware(self._settings).default_policy()
+        except (RuntimeError, ImportError, NameError) as error:
+            raise RefusedError(f"REFERRER_POLICY is wrong: {error}.") from None
+
+    def _refuse_unknown(self) -> None:
+        known = [name for name in vars(defaults) if name.startswith("SITECRAWLER_")]
+        for name in map(str, self._settings):
+            if name.startswith("SITECRAWLER_") and name not in known:
+                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+                raise RefusedError(f"Unknown setting {name}. Did you mean {nearest}?")
+
+    def _refuse_missing_components(self) -> None:
+        for name in _COMPONENT_LISTS:
+            try:
+                for path, order in self._settings.getdict(name).items():
+                    if order is not None:
+                        load_object(path)
+            except (ImportError, NameError, ValueError, TypeError) as error:
+                raise RefusedError(f"{name} cannot be loaded: {error}.") from None
+
+    def _number(self, name: str, kind: type[_Number], least: float = 0) -> _Number:
+        value = self._settings[name]
+        try:
+            number = kind(value)
+        except (TypeError, ValueError):
+            pass
+        else:
+            if least <= number < math.inf:
+                return number
+        noun = "whole number" if kind is int else "number"
+        raise RefusedError(f"{name} must be a {noun}, {least:g} or more, not {value!r}.")
+
+    def _flag(self, name: str) -> bool:
+        try:
+            return self._settings.getbool(name)
+        except ValueError:
+            value = self._settings[name]
+            raise RefusedError(f"{name} must be True or False, not {value!r}.") from None
+
+    def _statuses(self) -> frozenset[int]:
+        try:
+            return frozenset(map(int, self._settings.getlist("RETRY_HTTP_CODES")))
+        except ValueError:
+            raise RefusedError("RETRY_HTTP_CODES must be a list such as 500,503.") from None
+
+    def _exemptions(self) -> Exemptions:
+        value = self._settings["SITECRAWLER_TRAP_EXEMPT"] or ""
+        try:
+            return Exemptions(value.split() if isinstance(value, str) else value)
+        except re.error as error:
+            raise RefusedError(
+                f"SITECRAWLER_TRAP_EXEMPT {error.pattern!r} is neither a trap's pattern nor a "
+                f"regular expression: {error}."
+            ) from None

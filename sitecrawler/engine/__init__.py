@@ -1,0 +1,1 @@
+"""Joins the frontier and the stages to Scrapy's engine."""

@@ -1,0 +1,241 @@
+"""One pass over an HTML page: its links, metadata and what a reader sees."""
+
+import re
+from dataclasses import dataclass
+
+import xxhash
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from sitecrawler.extract.links import Resolver, is_http, resolve
+from sitecrawler.extract.media import decode, media_type
+from sitecrawler.extract.nesting import nests_too_deep
+from sitecrawler.extract.pictures import (
+    EMBEDDED,
+    LAZY_BACKGROUNDS,
+    backgrounds,
+    drawing,
+    embedded_sources,
+    picture_key,
+)
+from sitecrawler.extract.refresh import Refresh, meta_refresh
+
+_SHOWN = EMBEDDED | {"svg", "input"}
+_BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
+# One query, since each walks the whole tree.
+_WANTED = ":is(a[href],area,link,meta,base,title,script,style,[hidden],{},[{}])".format(
+    ",".join(sorted(_SHOWN)), "],[".join(sorted(_BACKGROUNDS))
+)
+_INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|a)(\s[^<>]*)?/>")
+_TEMPLATE_TAG = re.compile(r"<(/?)template(?=([\s>][^<>]*))")
+_TEXT_FIELDS = ("", "text", "number")
+# Longer hidden text is no token: scripts reveal tabs and streamed pages.
+_LONGEST_TOKEN = 200
+_LONGEST_LINK_TEXT = 200
+_LONGEST_NON_LINK = 500  # a data: URL may hold a whole file
+_RUN_END = "\x1f"  # white space to str.split, and in no ordinary text
+
+
+class TooNestedError(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Document:
+    html: str
+    base: str
+    links: dict[str, str]  # URL to link text, in page order
+    malformed_links: dict[str, str]
+    pictures: dict[str, str]  # key to the src as written
+    blocks: set[str]  # the distinct runs of text
+    title: str
+    description: str
+    canonical: str
+    language: str
+    word_count: int
+    content_hash: str
+    has_scripts: bool
+    refresh_to: str | None  # the target of an immediate meta refresh
+    next_url: str | None
+
+
+def parse_document(
+    body: bytes, url: str, content_type: str, max_nesting: int, next_selector: str | None = None
+) -> Document:
+    html, codec = decode(body, content_type, url)
+    if media_type(content_type) == "application/xhtml+xml":
+        # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
+        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+    shown = _open_shadow_roots(html) if "shadowroot" in html else html
+    if nests_too_deep(shown, max_nesting):
+        raise TooNestedError(f"tags nest deeper than {max_nesting:,}")
+    tree = LexborHTMLParser(shown, options=LexborDocumentOptions.WO_EVENTS)
+    found = _Findings()
+    for node in tree.css(_WANTED):
+        found.add(node)
+    refresh = meta_refresh(html, tree) if found.may_refresh else Refresh()
+    if refresh.href:
+        found.hrefs.setdefault(refresh.href, "")
+
+    base = resolve(url, found.base or "", codec) or url
+    base = base if is_http(base) else url
+    absolute = Resolver(base, codec)
+    links: dict[str, str] = {}
+    malformed: dict[str, str] = {}
+    for href, text in found.hrefs.items():
+        link = absolute(href)
+        if link is None:
+            malformed[href[:_LONGEST_NON_LINK]] = text
+        elif not is_http(link):
+            links[link[:_LONGEST_NON_LINK]] = text
+        elif not links.get(link):
+            links[link] = text
+    pictures = {picture_key(absolute(src) or src): src for src in found.sources if src[0] != "#"}
+    next_href = _next_href(tree, next_selector) if next_selector else None
+
+    for node in found.unseen.values():
+        node.decompose(recursive=False)
+    text = tree.body.text(separator=_RUN_END) if tree.body else ""
+    words = text.split()
+    title = found.title or ""
+    seen = "\0".join([title, " ".join(words), *pictures])
+    return Document(
+        html=html,
+        base=base,
+        links=links,
+        malformed_links=malformed,
+        pictures=pictures,
+        blocks=set(map(str.strip, set(text.split(_RUN_END)))) - {""},
+        title=title,
+        description=found.description or "",
+        canonical=(found.canonical and absolute(found.canonical)) or "",
+        language=_squeeze(tree.root.attrs.get("lang") if tree.root else "") or found.language,
+        word_count=len(words),
+        content_hash=xxhash.xxh3_128_hexdigest(seen.encode()),
+        has_scripts=found.has_scripts,
+        refresh_to=absolute(refresh.href) if refresh.is_immediate and refresh.href else None,
+        next_url=absolute(next_href) if next_href else None,
+    )
+
+
+class _Findings:
+    def __init__(self) -> None:
+        self.hrefs: dict[str, str] = {}
+        self.sources: dict[str, None] = {}
+        self.unseen: dict[int, LexborNode] = {}
+        self.base: str | None = None
+        self.title: str | None = None
+        self.description: str | None = None
+        self.canonical: str | None = None
+        self.may_refresh = False
+        self.language = ""
+        self.has_scripts = False
+
+    def add(self, node: LexborNode) -> None:
+        tag, attributes = node.tag, node.attributes
+        if tag == "a" or tag == "area":
+            href = (attributes.get("href") or "").partition("#")[0]
+            if href and not self.hrefs.get(href):
+                self.hrefs[href] = _link_text(node)
+        elif tag == "script" or tag == "style":
+            self.has_scripts |= tag == "script"
+            self.unseen[node.mem_id] = node
+        elif tag == "link":
+            self._add_link(attributes)
+        elif tag == "meta":
+            self._add_meta(attributes)
+        elif tag == "base":
+            if self.base is None and "href" in attributes:
+                self.base = attributes["href"] or ""
+        elif tag == "title":
+            if self.title is None and not enclosing(node, "svg"):
+                self.title = _squeeze(node.text())
+        elif tag in ("frame", "iframe") and (src := attributes.get("src")):
+            self.hrefs.setdefault(src, "")
+        if _is_hidden(attributes):
+            if tag not in ("html", "body") and len(node.text().strip()) <= _LONGEST_TOKEN:
+                self.unseen[node.mem_id] = node
+        elif tag in _SHOWN or not _BACKGROUNDS.isdisjoint(attributes):
+            self._add_shown(node, attributes)
+
+    def _add_link(self, attributes: dict[str, str | None]) -> None:
+        relations, href = (attributes.get("rel") or "").lower().split(), attributes.get("href")
+        if href and "next" in relations:
+            self.hrefs.setdefault(href, "")
+        if href and "canonical" in relations and self.canonical is None:
+            self.canonical = href
+
+    def _add_meta(self, attributes: dict[str, str | None]) -> None:
+        content = attributes.get("content") or ""
+        header = _squeeze(attributes.get("http-equiv")).lower()
+        if _squeeze(attributes.get("name")).lower() == "description" and not self.description:
+            self.description = _squeeze(content)
+        elif header == "content-language":
+            self.language = _squeeze(content)
+        elif header == "refresh":
+            self.may_refresh = True
+
+    def _add_shown(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
+        tag, sources = node.tag, backgrounds(attributes)
+        kind = (attributes.get("type") or "").lower()
+        if tag in EMBEDDED or (tag == "input" and kind == "image"):
+            sources += embedded_sources(attributes)
+        elif tag == "svg" and not enclosing(node, "svg"):
+            sources.append(drawing(node))
+        elif (
+            tag == "input" and kind in _TEXT_FIELDS and attributes.keys() & {"readonly", "disabled"}
+        ):
+            value = attributes.get("value") or ""
+            if "/" not in value:  # a box for sharing holds the page's own address
+                node.insert_after(value)
+        self.sources.update(dict.fromkeys(sources))
+
+
+def _open_shadow_roots(html: str) -> str:
+    """A browser shows such a template's content, which a parser keeps out of the tree."""
+    open_names: list[str] = []
+
+    def renamed(tag: re.Match[str]) -> str:
+        if tag[1]:
+            return f"</{open_names.pop()}" if open_names else tag[0]
+        open_names.append("shadow-root" if "shadowroot" in tag[2].partition(">")[0] else "template")
+        return f"<{open_names[-1]}"
+
+    return _TEMPLATE_TAG.sub(renamed, html)
+
+
+def _is_hidden(attributes: dict[str, str | None]) -> bool:
+    return "hidden" in attributes or (
+        "style" in attributes and bool(_INVISIBLE.search(attributes["style"] or ""))
+    )
+
+
+def _link_text(node: LexborNode) -> str:
+    text = node.text()
+    if not text or text.isspace():
+        picture = node.css_first("img[alt]") if node.first_child else node
+        text = (picture and picture.attrs.get("alt")) or ""
+    return " ".join(text.split())[:_LONGEST_LINK_TEXT]
+
+
+def _next_href(tree: LexborHTMLParser, selector: str) -> str | None:
+    """The href of the first match that has one, on itself, inside it or around it."""
+    for control in tree.css(selector):
+        for node in (control, control.css_first("[href]"), enclosing(control, "a")):
+            href = (node and node.attrs.get("href")) or ""
+            if href.partition("#")[0].strip() and not href.strip().lower().startswith(
+                "javascript:"
+            ):
+                return href
+    return None
+
+
+def enclosing(node: LexborNode, tag: str) -> LexborNode | None:
+    parent = node.parent
+    while parent is not None and parent.tag != tag:
+        parent = parent.parent
+    return parent
+
+
+def _squeeze(text: str | None) -> str:
+    return " ".join(text.split()) if text else ""

@@ -1,0 +1,111 @@
+"""The columns that a user asks for: content, css_NAME and xpath_NAME."""
+
+import re
+from collections.abc import Container, Iterable, Mapping
+
+from parsel import Selector
+from parsel.csstranslator import css2xpath
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+from sitecrawler.extract.flattening import flatten
+from sitecrawler.items import FIELDS
+from sitecrawler.model.errors import RefusedError
+
+_CONTENT_FORMS = ("text", "markdown", "html")
+_PERHAPS_TOO_DEEP = 250
+
+
+class FieldSet:
+    def __init__(self, arguments: Mapping[str, str]) -> None:
+        self.arguments: dict[str, str] = {}
+        self.xpaths: dict[str, str] = {}
+        self.content = arguments.get("content", "none").strip().lower()
+        if self.content in _CONTENT_FORMS:
+            self.arguments["content"] = self.content
+        elif self.content == "none":
+            self.content = ""
+        else:
+            raise RefusedError(f"content must be text, markdown or html, not {self.content!r}.")
+        for argument, selector in arguments.items():
+            if argument.startswith(("css_", "xpath_")):
+                self._add(argument, selector.strip())
+
+    @property
+    def names(self) -> list[str]:
+        return ["content", *self.xpaths] if self.content else list(self.xpaths)
+
+    def extract(self, html: str, base: str) -> dict[str, str | None]:
+        """A selector gives its matches, one a line, or None where it has none."""
+        values: dict[str, str | None] = {}
+        if self.content == "html":
+            values["content"] = html
+        elif self.content:
+            from sitecrawler.extract.content import main_content  # only paid for when asked
+
+            values["content"] = main_content(html, base, markdown=self.content == "markdown")
+        if self.xpaths:
+            page = _selector(html)
+            for name, xpath in self.xpaths.items():
+                matches = [match.strip() for match in page.xpath(xpath).getall()]
+                values[name] = "\n".join(filter(None, matches)) if matches else None
+        return values
+
+    def order_as(self, names: Iterable[str]) -> None:
+        self.xpaths = {name: self.xpaths[name] for name in names if name in self.xpaths}
+
+    def never_matched(self, matched: Container[str]) -> list[str]:
+        return [
+            f"{argument}={selector} never matched."
+            for argument, selector in self.arguments.items()
+            if argument != "content" and argument.partition("_")[2] not in matched
+        ]
+
+    def _add(self, argument: str, selector: str) -> None:
+        kind, _, name = argument.partition("_")
+        if not re.fullmatch(r"[^\W\d][\w.-]*", name):
+            raise RefusedError(f"{argument} needs a column name such as {kind}_price.")
+        if name in FIELDS or name in self.names:
+            raise RefusedError(
+                f"{argument} would replace the column {name}. Use another name, "
+                f"such as {kind}_my_{name}."
+            )
+        try:
+            xpath = css2xpath(selector) if kind == "css" else selector
+            Selector(text="<p>").xpath(xpath)
+            # XPath only notices an unknown function when a node reaches it.
+            for function in re.findall(r"([\w:-]+)\s*\(", re.sub(r"\"[^\"]*\"|'[^']*'", "", xpath)):
+                _check_function(function.rpartition("::")[2])
+        except Exception as error:  # cssselect and lxml share no base class
+            raise RefusedError(
+                f"{argument} {selector!r} is not a valid selector: {error}"
+            ) from None
+        self.arguments[argument] = selector
+        self.xpaths[name] = xpath
+
+
+def _selector(html: str) -> Selector:
+    page = Selector(text=html, type="html")
+    # lxml stops reading a page at its limit of depth.
+    if page.xpath("/*" * _PERHAPS_TOO_DEEP) and (root := LexborHTMLParser(html).root):
+        flatten(root)
+        return Selector(text=root.html, type="html")
+    return page
+
+
+def _check_function(name: str) -> None:
+    try:
+        Selector(text="<p>").xpath(f"{name}()")
+    except (ValueError, TypeError) as error:
+        is_operator = name in ("and", "or", "div", "mod")
+        if not is_operator and re.search("Unregistered function|Undefined namespace", str(error)):
+            raise ValueError(f"unknown function {name}()") from None
+
+
+def check_css(argument: str, selector: str) -> None:
+    try:
+        LexborHTMLParser("<p>").css(selector)
+    except SelectolaxError:
+        raise RefusedError(
+            f"{argument} {selector!r} is not a valid CSS selector. "
+            "Select the element itself, as in a.next"
+        ) from None

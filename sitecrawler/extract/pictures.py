@@ -1,0 +1,61 @@
+"""What a page shows besides text, by which a gallery's pages are told apart."""
+
+import re
+
+import xxhash
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.extract.links import JSESSIONID
+
+Attributes = dict[str, str | None]
+
+EMBEDDED = frozenset(
+    {"img", "source", "video", "audio", "embed", "frame", "iframe", "image", "object"}
+)
+LAZY_BACKGROUNDS = ("data-bg", "data-background-image")
+
+_BACKGROUND = re.compile(r"url\(\s*[\"']?([^\"')]+)", re.IGNORECASE)
+# Each script that loads pictures lazily has its own attribute.
+_SOURCE_ATTRIBUTE = re.compile(
+    r"src(?:set)?|data|poster|(?:xlink:)?href|data-.*(?:src|lazy|orig|echo|url|image|img|file).*"
+)
+# Ids and references are left out, as a site may draw them afresh for each answer.
+_GEOMETRY = re.compile(
+    r' (?:d|points|[cr]?[xy][12]?|r|width|height|fill|transform)="(?!url)[^"]*|href="[^"#]+#[^"]*'
+)
+_ONE_PIXEL = re.compile(r"(?<![\w-])(?:width|height)\s*:\s*[01](?:px)?\s*(?:;|$)")
+_TWIN_PREFIX = re.compile(r"^https?://(?:www\.)?")
+
+
+def embedded_sources(attributes: Attributes) -> list[str]:
+    names = sorted(filter(_SOURCE_ATTRIBUTE.fullmatch, attributes))
+    sides = {attributes.get("width"), attributes.get("height")}
+    if sides <= {"0", "1"} or len(_ONE_PIXEL.findall(attributes.get("style") or "")) > 1:
+        # A beacon, unless it stands in for a picture that a script will load.
+        names = [name for name in names if name.startswith("data-")]
+    sources = [
+        source.split()[0] if name.endswith("srcset") else source
+        for name in names
+        if (source := (attributes[name] or "").strip())
+    ]
+    if inline := attributes.get("srcdoc"):
+        sources.append(_inline(inline))
+    return sources
+
+
+def backgrounds(attributes: Attributes) -> list[str]:
+    sources = [source for name in LAZY_BACKGROUNDS if (source := attributes.get(name))]
+    return sources + _BACKGROUND.findall(attributes.get("style") or "")
+
+
+def drawing(svg: LexborNode) -> str:
+    return _inline("".join(_GEOMETRY.findall(svg.html or "")))
+
+
+def picture_key(url: str) -> str:
+    """The same on a site's http, https and www. twins, and in any session."""
+    return _TWIN_PREFIX.sub("", JSESSIONID.sub("", url))
+
+
+def _inline(markup: str) -> str:
+    return f"inline:{xxhash.xxh3_64_intdigest(markup.encode())}"

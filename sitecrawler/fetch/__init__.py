@@ -1,0 +1,1 @@
+"""Requests on the wire: the download handler, pacing, robots.txt and cookies."""

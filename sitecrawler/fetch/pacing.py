@@ -1,0 +1,320 @@
+"""The last stop before the wire: every request waits here for its host's leave."""
+
+import asyncio
+import contextlib
+import math
+import random
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.config.values import Config
+from sitecrawler.extract.links import origin_of
+from sitecrawler.fetch.failures import (
+    HostFailedError,
+    RepeatError,
+    StoppingError,
+    classify,
+    status_failure,
+)
+from sitecrawler.fetch.hosts import Host, Pace
+from sitecrawler.model import ending
+from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.breaker import Breaker, State
+from sitecrawler.policy.retry import Failure, retry_after
+from sitecrawler.policy.scope import site_of
+from sitecrawler.policy.throttle import Throttle
+from sitecrawler.store.protocols import Ledger, Notes
+from sitecrawler.utils.log import logger
+
+# Request.meta keys. ROLE is "robots" or "probe" for requests that the breaker leaves alone.
+ROLE = "sitecrawler_role"
+SENT_AT = "sitecrawler_sent_at"
+FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
+
+_GRACE = 2.0  # for open requests, once the run is ending
+_SECONDS_A_NOTE = 1.0
+
+
+class Traffic:
+    def __init__(
+        self,
+        crawler: Crawler,
+        config: Config,
+        ledger: Ledger,
+        start_url: str,
+        stop: Callable[[ending.Ending], None],
+    ) -> None:
+        self._crawler = crawler
+        self._config = config
+        self._ledger = ledger
+        self._stop = stop
+        self._paces: dict[tuple[str, str], Pace] = {}
+        self._waiters: list[asyncio.Future[None]] = []
+        self._deadlines: set[asyncio.Timeout] = set()
+        self._closed = False
+        self.hosts: dict[str, Host] = {}
+        self.home = self.host(start_url)
+
+    def host(self, url: str) -> Host:
+        origin = origin_of(url)
+        if origin not in self.hosts:
+            site = site_of(url)
+            if site not in self._paces:
+                name = ":".join(filter(None, site))
+                self._paces[site] = Pace(name, Throttle(self._config.concurrency))
+            self.hosts[origin] = Host(origin, self._paces[site], Breaker(self._config.cooldown))
+        return self.hosts[origin]
+
+    def restore(self, notes: Notes) -> None:
+        if start_page := notes.get("start_page"):
+            self.home = self.host(start_page)
+            self.home.worked(start_page)
+        for name, value in notes.items():
+            kind, _, origin = name.partition(" ")
+            if kind == "outages":
+                self.host(origin + "/").breaker.outages = value
+            elif kind == "paused":
+                self.host(origin + "/").pace.paused_until = value
+            elif kind == "good":
+                for url in value:
+                    self.host(url).worked(url)
+
+    async def send(
+        self, request: Request, download: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        try:
+            return await self._send_once(request, download)
+        except RepeatError:
+            return await self._send_once(request, download)
+
+    async def _send_once(
+        self, request: Request, download: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        host, fleet = self.host(request.url), self._ledger.fleet
+        ticket = uuid.uuid4().hex if fleet else ""
+        await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""))
+        request.meta[SENT_AT] = time.time()
+        deadline = asyncio.timeout(None)
+        self._deadlines.add(deadline)
+        try:
+            async with deadline:
+                response = await download(request)
+        except RepeatError:
+            raise
+        except Exception as error:
+            if self._closed:
+                raise StoppingError from None
+            if fleet and not host.has_answered:
+                await self._ask_the_fleet(host)
+            self._saw_failure(host, request, classify(error, host.has_answered))
+            raise
+        else:
+            await self._saw_answer(host, request, response)
+            return response
+        finally:
+            self._deadlines.discard(deadline)
+            host.pace.open -= 1
+            self._wake()
+            if fleet:
+                await fleet.release(host.pace.name, ticket)
+
+    async def make_sure(self, host: Host, up_since: float) -> None:
+        """Return once it is known whether the host is up, probing it if nothing else has told."""
+        if host.breaker.last_success < up_since:
+            self._start_watch(host)
+        while host.watch and host.breaker.state is State.CLOSED:
+            await self._wait(math.inf)
+
+    def give_up(self, host: Host) -> None:
+        """A host of the site's pages ends the run. One that gave none only makes dead letters."""
+        limit = self._config.outage_timeout
+        # The start URL may only redirect to its twin, which another worker may have followed.
+        stands_for_home = host.pace is self.home.pace and not self.home.good_urls
+        if host is self.home or host.good_urls or stands_for_home:
+            self._stop(ending.site_down(host.origin, limit, host.last_error))
+            self.close()
+        else:
+            detail = f"{host.origin} stayed down for {limit:g} s ({host.last_error})"
+            host.given_up = Failure(Reason.HOST_DOWN, detail, transient=True)
+
+    async def sleep(self, seconds: float) -> None:
+        until = time.time() + seconds
+        while (left := until - time.time()) > 0:
+            await self._wait(left)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            for deadline in self._deadlines:
+                deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
+            self._wake()
+
+    async def _ask_the_fleet(self, host: Host) -> None:
+        """A host that has given another worker a page is waited for like one that gave us one."""
+        notes = await self._ledger.notes()
+        for url in notes.get("good " + host.origin, ()):
+            host.worked(url)
+
+    async def _wait_for_turn(self, host: Host, ticket: str, role: str) -> None:
+        pace, fleet = host.pace, self._ledger.fleet
+        while True:
+            if self._closed:
+                raise StoppingError
+            if host.given_up:
+                raise HostFailedError(host.given_up)
+            # In a fleet, Redis keeps the spacing.
+            spaced = pace.fleet_busy_until if fleet else pace.last_start + pace.spacing
+            wait = max(spaced, pace.paused_until) - time.time()
+            if (host.watch and not role) or pace.open >= pace.throttle.limit:
+                wait = math.inf
+            if wait > 0:
+                await self._wait(wait)
+                continue
+            pace.open += 1
+            if not fleet or await self._fleet_permits(host, ticket, role):
+                break
+            pace.open -= 1
+        pace.last_start = time.time()
+        if self._config.delay:
+            jitter = self._config.delay_jitter
+            pace.delay = self._config.delay * (1 + random.uniform(-jitter, jitter))
+
+    async def _fleet_permits(self, host: Host, ticket: str, role: str) -> bool:
+        pace, fleet = host.pace, self._ledger.fleet
+        assert fleet
+        permit = await fleet.permit(
+            pace.name, host.origin, ticket, pace.spacing, pace.crawl_delay, probe=bool(role)
+        )
+        if permit.host_is_down and not role:
+            host.last_error = host.last_error or "as another worker found"
+            host.has_answered = True
+            self._start_watch(host)
+        if permit.wait:
+            pace.fleet_busy_until = time.time() + min(permit.wait, 1.0)
+        elif self._closed or time.time() < pace.paused_until:
+            await fleet.release(pace.name, ticket)
+            return False
+        return not permit.wait
+
+    async def _wait(self, seconds: float) -> None:
+        if self._closed:
+            raise StoppingError
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.append(waiter)
+        await asyncio.wait([waiter], timeout=None if seconds == math.inf else seconds)
+
+    def _wake(self) -> None:
+        waiters, self._waiters = self._waiters, []
+        for waiter in waiters:
+            waiter.set_result(None)
+
+    async def _saw_answer(self, host: Host, request: Request, response: Response) -> None:
+        now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
+        host.has_answered = True
+        if response.status not in self._config.retry_statuses:
+            if ROLE not in request.meta:
+                host.breaker.succeeded(sent_at)
+                pace.throttle.answered(request.meta.get("download_latency", now - sent_at), now)
+                if response.status == 200 and request.meta.get("html_only"):
+                    await self._note_good_url(host, request.url, now)
+            return
+        self._saw_failure(host, request, status_failure(response.status, [response.status]))
+        asked, date = (response.headers.get(name) or b"" for name in ("Retry-After", "Date"))
+        seconds = retry_after(asked.decode("latin-1"), date.decode("latin-1"), now)
+        if seconds and (seconds := min(seconds, self._config.retry_after_max)):
+            if now >= pace.paused_until:
+                logger.info("Pausing %s for %g s, as its Retry-After asks", pace.name, seconds)
+            pace.paused_until = max(pace.paused_until, now + seconds)
+            if self._ledger.fleet:
+                await self._ledger.fleet.pause(pace.name, seconds)
+            else:
+                await self._ledger.note("paused " + host.origin, pace.paused_until)
+
+    async def _note_good_url(self, host: Host, url: str, now: float) -> None:
+        host.worked(url)
+        if now > host.noted_at + _SECONDS_A_NOTE:
+            host.noted_at = now
+            urls = [host.front_page, *host.good_urls.values()]
+            await self._ledger.note("good " + host.origin, urls)
+
+    def _saw_failure(self, host: Host, request: Request, failure: Failure) -> None:
+        if not failure.transient:
+            return
+        host.last_error = failure.detail
+        # A URL that has failed while others worked is no evidence against the host.
+        if (
+            ROLE in request.meta
+            or request.meta.get(FAILED_AT, math.inf) < host.breaker.last_success
+        ):
+            return
+        now = time.time()
+        if failure.status == 429:
+            host.pace.throttle.refused(request.meta[SENT_AT], now)
+        if host.breaker.failed(now):
+            self._start_watch(host)
+
+    def _start_watch(self, host: Host) -> None:
+        if host.has_answered and not host.watch and not host.given_up:
+            host.watch = asyncio.create_task(self._watch(host))
+
+    async def _watch(self, host: Host) -> None:
+        try:
+            with contextlib.suppress(StoppingError):
+                await self._probe_until_up(host)
+        except CrawlError as error:
+            self._stop(ending.from_error(error))
+        finally:
+            host.watch = None
+            self._wake()
+
+    async def _probe_until_up(self, host: Host) -> None:
+        breaker, failed_probes, began = host.breaker, 0, time.time()
+        while not await self._probe(url := host.probe_url(failed_probes)):
+            failed_probes += 1
+            before = breaker.state
+            breaker.probe_failed(time.time())
+            self._wake()
+            await self._announce(
+                host, before, f"{host.last_error}; next probe in {breaker.cooldown:g} s"
+            )
+            left = began + self._config.outage_timeout - time.time()
+            if left <= 0:
+                self.give_up(host)
+                return
+            await self.sleep(min(breaker.cooldown, left))
+            breaker.cooled()
+            logger.info("Circuit breaker for %s: open -> half-open (probing)", host.origin)
+        if failed_probes and host.good_urls:
+            host.worked(url)  # the others may have gone bad
+        before = breaker.state
+        breaker.probe_succeeded(time.time())
+        await self._announce(host, before, "the probe was answered")
+
+    async def _announce(self, host: Host, before: State, cause: str) -> None:
+        breaker = host.breaker
+        is_open = breaker.state is State.OPEN
+        if breaker.state is not before:
+            log = logger.warning if is_open else logger.info
+            log("Circuit breaker for %s: %s -> %s (%s)", host.origin, before, breaker.state, cause)
+            self._crawler.stats.inc_value(f"sitecrawler/breaker/{breaker.state}")
+            await self._ledger.note(f"outages {host.origin}", breaker.outages)
+        if fleet := self._ledger.fleet:
+            await fleet.report(host.origin, breaker.cooldown if is_open else None)
+
+    async def _probe(self, url: str) -> bool:
+        # A slot of its own: the host's is full of requests that wait for this one.
+        meta = {ROLE: "probe", "download_slot": "probe", "html_only": True, "dont_cache": True}
+        try:
+            request = Request(url, meta={**meta, "verbatim_url": True})
+            response = await self._crawler.engine.download_async(request)
+        except (StoppingError, CrawlError):
+            raise
+        except Exception as error:
+            return classify(error, host_has_answered=True).reason is Reason.TOO_LARGE
+        return response.status not in self._config.retry_statuses

@@ -1,0 +1,1 @@
+"""Leasing and committing: what is fetched next, and what becomes of each URL."""

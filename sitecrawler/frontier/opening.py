@@ -1,0 +1,66 @@
+"""Starts a crawl, or takes a stored one up again."""
+
+import os
+import socket
+import time
+
+from sitecrawler.frontier.frontier import Run
+from sitecrawler.frontier.review import requeue, requeue_shelf
+from sitecrawler.model.reasons import SETTINGS_BEHIND, UNSETTLED, Outcome
+from sitecrawler.model.records import DEAD_LETTERS, REFUSED, Entry, total
+from sitecrawler.policy.symptoms import without_wall
+from sitecrawler.policy.urls import url_id
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import counted
+
+
+async def open_run(run: Run) -> None:
+    ledger, options = run.ledger, run.options
+    scope = f"Crawling {options.start_url}. Scope: {options.scope.describe()}."
+    if not options.include and (folder := options.scope.folder_pattern()):
+        scope += f" To keep to this folder, add -a 'include={folder}'"
+    logger.info("%s", scope)
+
+    notes = await ledger.notes()
+    tallies = run.tallies = await ledger.tally()
+    run.traffic.restore(notes)
+    run.cookies.restore(notes.get("cookies", []))
+    await run.traps.sync()
+    if fields := options.fields.names:
+        options.fields.order_as(notes.get("fields", fields))
+        run.fields_matched = {name for name in fields if "matched " + name in notes}
+        await ledger.note("fields", options.fields.names)
+    await ledger.note("ended", None)
+    await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
+    await ledger.note("began", notes.get("began", time.time()))
+
+    start = Entry(url_id(options.start_url), options.start_url, facts={"start": True})
+    pages, waiting = total(tallies, Outcome.PAGE), total(tallies, *UNSETTLED)
+    if pages or waiting:
+        verb = "Joining" if ledger.fleet else "Resuming"
+        logger.info(
+            "%s %s: %s, %s queued", verb, ledger.name, counted(pages, "page"), f"{waiting:,}"
+        )
+    elif failed := await ledger.get(start.id):
+        start.counted = failed.counted
+        if failed.outcome not in (*UNSETTLED, Outcome.PAGE):
+            await requeue(run, [start], failed.outcome)
+    else:
+        await ledger.offer([start])
+
+    limits = {
+        name: str(run.crawler.settings[name])
+        for names in SETTINGS_BEHIND.values()
+        for name in names
+    }
+    before = notes.get("settings", limits)
+    for reason, names in SETTINGS_BEHIND.items():
+        if any(before.get(name) != limits[name] for name in names):
+            await requeue_shelf(run, reason)
+    if options.retry_dead:
+        await requeue_shelf(run, DEAD_LETTERS)
+        await requeue_shelf(run, REFUSED)
+        # The refused URLs get another turn, and say again if the wall still stands.
+        await ledger.note("warnings", without_wall(notes.get("warnings", ())))
+    await ledger.note("settings", limits)
+    await ledger.flush()

@@ -1,0 +1,75 @@
+"""Why a run ends."""
+
+from typing import NamedTuple
+
+from sitecrawler.config.arguments import Options
+from sitecrawler.model.errors import CrawlError, ExitCode, StateError
+from sitecrawler.model.records import Entry
+
+
+class Ending(NamedTuple):
+    reason: str  # Scrapy's finish_reason
+    code: ExitCode
+    message: str
+
+
+FINISHED = Ending("finished", ExitCode.OK, "The crawl reached its end.")
+
+
+def from_error(error: CrawlError) -> Ending:
+    reason = "state_error" if isinstance(error, StateError) else "failed"
+    return Ending(reason, error.exit_code, str(error))
+
+
+def from_scrapy(reason: str) -> Ending:
+    if reason.startswith("closespider_"):
+        return Ending(reason, ExitCode.OK, f"The crawl stopped at the limit {reason.upper()}.")
+    cause = "was interrupted" if reason == "shutdown" else f"was stopped ({reason})"
+    return Ending(reason, ExitCode.UNFINISHED, f"The crawl {cause} with work left.")
+
+
+def at_cap(options: Options) -> Ending:
+    cap = f"max_pages={options.max_pages}"
+    if not options.cap_is_default:
+        return Ending("page_cap", ExitCode.OK, f"The crawl stopped at your limit, {cap}.")
+    message = f"The crawl stopped at the default cap, {cap}. Raise it, or set it to 0 for none."
+    return Ending("page_cap", ExitCode.UNFINISHED, message)
+
+
+def site_down(origin: str, seconds: float, cause: str) -> Ending:
+    message = (
+        f"{origin} stayed down for more than {seconds:g} s ({cause}). Resume when it is back, "
+        "or wait longer with SITECRAWLER_OUTAGE_TIMEOUT."
+    )
+    return Ending("site_down", ExitCode.UNFINISHED, message)
+
+
+def start_failed(message: str | None) -> Ending:
+    return Ending("start_failed", ExitCode.FAILED, message or "The start URL gave no page.")
+
+
+_START_ADVICE = {
+    "robots": "robots.txt forbids it. Start from a URL that it allows or, on a site of your own, "
+    "set ROBOTSTXT_OBEY=False.",
+    "not_html": "it is not an HTML page ({detail}). Give the URL of a page.",
+    "tls_error": "its TLS certificate or handshake was refused ({detail}). Try http://, trust "
+    "its authority with SSL_CERT_FILE, or set DOWNLOAD_VERIFY_CERTIFICATES=False.",
+    "http_error": "it answered {detail}. Check the URL in a browser.",
+    "dns_error": "its host name was not found ({detail}). Check the spelling and the network.",
+    "connection_error": "the host is unreachable ({detail}). Check the URL, its scheme and port, "
+    "and that the site is up.",
+    "timeout": "the host is unreachable or too slow ({detail}). Check that the site is up, or "
+    "raise DOWNLOAD_TIMEOUT.",
+}
+
+
+def why_no_start_page(start_url: str, entry: Entry) -> str:
+    if entry.reason == "off_site":
+        return (
+            f"The start URL {start_url} redirects out of scope, to {entry.url}. "
+            f"To crawl that site, use -a start_url={entry.url}"
+        )
+    advice = _START_ADVICE.get(entry.reason, "{detail}. Check the URL in a browser.")
+    cause = advice.format(detail=entry.facts.get("detail", entry.reason.value))
+    via = "" if entry.url == start_url else f", which leads to {entry.url},"
+    return f"The start URL {start_url}{via} gave no page ({entry.reason}): {cause}"

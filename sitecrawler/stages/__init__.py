@@ -1,0 +1,1 @@
+"""What happens to an answer, from its bytes to its links and items."""

@@ -1,0 +1,34 @@
+"""Refuses to go on with a stored crawl that this run would corrupt."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.records import FORMAT_VERSION
+
+
+def check_format(name: str, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise RefusedError(
+            f"The crawl {name} has format version {version}, newer than this release's "
+            f"{FORMAT_VERSION}. Upgrade sitecrawler to open it."
+        )
+
+
+def check_identity(
+    name: str, stored: Mapping[str, Any], wanted: Mapping[str, Any], way_out: str
+) -> None:
+    for argument in {**stored, **wanted}:
+        before, now = stored.get(argument), wanted.get(argument)
+        if before != now:
+            raise RefusedError(
+                f"The crawl {name} was started with {_spell(argument, before)}, and this command "
+                f"has {_spell(argument, now)}. Give the same {argument} to go on with it, "
+                f"or {way_out} to start another."
+            )
+
+
+def _spell(argument: str, value: object) -> str:
+    if value is None:
+        return f"no {argument}"
+    return f"{argument}={str(value).lower() if isinstance(value, bool) else value}"

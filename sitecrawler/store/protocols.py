@@ -1,0 +1,135 @@
+"""What a store must do. tests/state/test_contract.py holds SQLite and Redis to it.
+
+Every write is an upsert and may be repeated. Writes become durable in the order in which they
+were awaited, so a URL that is settled after its links were offered never outlives them.
+"""
+
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+from sitecrawler.model.reasons import Outcome
+from sitecrawler.model.records import Entry, Stored, Tally
+
+Notes = dict[str, Any]
+
+
+class Frontier(Protocol):
+    async def offer(self, entries: Sequence[Entry]) -> None:
+        """Add URLs. One already known only gains by it.
+
+        It becomes linked if the offer is. If it has not been fetched, it takes a smaller depth
+        with its referrer, and is replaced by an offer with less doubt.
+        """
+
+    async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
+        """Take `QUEUED` or `UNREAD` entries by rank, or `WAITING` ones that are due.
+
+        A lease that its holder has abandoned is due.
+        """
+
+    async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
+        """How many of these, from the front, the cap has room for. 0 is no cap."""
+
+    async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
+        """Lease a redirect's target and return None, or return the entry that stands in the way.
+
+        An unknown, queued or doubted URL is free, and with `force` so is any but a page.
+        """
+
+    async def settle(self, entry: Entry, stored: Stored | None = None) -> bool:
+        """Write back a leased entry. False, and no change, if it is already settled."""
+
+    async def amend(self, entries: Sequence[Entry], expected: Outcome) -> int:
+        """Rewrite those entries whose stored outcome is `expected`, and count them."""
+
+    async def claim(self, digest: str, entry_id: str) -> str:
+        """The id of the first entry to have claimed this digest."""
+
+    async def get(self, entry_id: str) -> Entry | None: ...
+
+    def shelved(self, shelf: str) -> AsyncIterator[list[Entry]]:
+        """The entries on a shelf, in batches. They may be amended on the way."""
+
+    async def tally(self) -> list[Tally]:
+        """Counts of entries. If they show none leased, that held at one moment for all."""
+
+
+class Journal(Protocol):
+    async def note(self, name: str, value: Any) -> None: ...
+
+    async def notes(self) -> Notes: ...
+
+    async def teach(self, lesson: bytes) -> None:
+        """Append to what has been learned."""
+
+    async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
+        """A snapshot to start again from, if needed, and others' lessons not yet returned."""
+
+    async def checkpoint(self, snapshot: bytes) -> None:
+        """Replace the lessons that have been taught or returned by their sum."""
+
+
+class Permit(NamedTuple):
+    wait: float  # 0 if granted
+    host_is_down: bool
+
+
+class Fleet(Protocol):
+    """Politeness among workers."""
+
+    @property
+    def trouble(self) -> str:
+        """Why the shared state is out of reach, if it is."""
+
+    def stop_waiting(self) -> None:
+        """The user has interrupted, so shared state that is out of reach is given up soon."""
+
+    async def permit(
+        self, site: str, origin: str, ticket: str, spacing: float, crawl_delay: float, probe: bool
+    ) -> Permit:
+        """Ask to open one request. While the origin is down, only probes may, one at a time."""
+
+    async def release(self, site: str, ticket: str) -> None: ...
+
+    async def pause(self, site: str, seconds: float) -> None: ...
+
+    async def report(self, origin: str, cooldown: float | None) -> None:
+        """The origin is down and may be probed after the cool-down, or (None) is up."""
+
+
+class Ledger(Frontier, Journal, Protocol):
+    name: str  # what the reading commands take as CRAWL
+    fleet: Fleet | None
+
+    @property
+    def epoch(self) -> int:
+        """Changes when recent writes may have been lost, as in a restart of Redis."""
+
+    async def flush(self) -> None:
+        """Make writes durable and keep leases alive. Called several times a second."""
+
+    async def close(self) -> None: ...
+
+
+class Archive(Protocol):
+    """A crawl as the reading commands see it, finished or running. Everything streams."""
+
+    name: str
+
+    def notes(self) -> Notes: ...
+
+    def tally(self) -> list[Tally]: ...
+
+    def entry(self, entry_id: str) -> Entry | None: ...
+
+    def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]: ...
+
+    def shelved(self, shelf: str, limit: int) -> list[Entry]: ...
+
+    def stored(self, *parts: Literal["item", "links", "html"]) -> Iterator[tuple[str, Stored]]:
+        """Each answer's id, with the parts asked for."""
+
+    def workers(self) -> Mapping[str, str]:
+        """The processes at work now, each with a word on what it is doing."""
+
+    def close(self) -> None: ...

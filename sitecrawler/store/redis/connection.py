@@ -1,0 +1,157 @@
+"""Runs the ledger's scripts: all calls that are waiting share one round trip.
+
+Every script may safely run twice, so after a lost connection the batch is simply sent again.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import math
+import time
+from collections.abc import Iterable
+from importlib import resources
+from typing import Any
+
+import redis
+
+from sitecrawler.model.errors import StateError, StateUnreachableError
+from sitecrawler.store.redis.clients import REDIS_ERRORS, Clients
+from sitecrawler.utils.log import logger
+
+_PATIENCE_AFTER_INTERRUPT = 2.0
+_PASSING = (
+    redis.ConnectionError,
+    redis.TimeoutError,
+    redis.exceptions.ClusterError,
+    redis.exceptions.ClusterDownError,
+    redis.exceptions.RedisClusterException,
+    redis.exceptions.TryAgainError,
+    redis.ReadOnlyError,
+    OSError,
+)
+
+
+class Script:
+    def __init__(self, name: str) -> None:
+        self.text = resources.files(__package__).joinpath(name).read_text()
+        self.sha = hashlib.sha1(self.text.encode()).hexdigest()
+
+
+PARTITION, COMMON = Script("partition.lua"), Script("common.lua")
+
+_Call = tuple[tuple[Any, ...], asyncio.Future[Any]]
+
+
+def vanished(crawl_id: str, address: str) -> StateError:
+    return StateError(
+        f"The keys of the crawl {crawl_id} have vanished from Redis at {address}: it was flushed, "
+        "evicted some, or restarted without persistence. The crawl is not complete. Set appendonly "
+        f"yes and maxmemory-policy noeviction, run `scrapy delete {crawl_id}` with the same "
+        "REDIS_URL, and start again."
+    )
+
+
+class Connection:
+    def __init__(self, clients: Clients, crawl_id: str, token: str, patience: float) -> None:
+        self._clients = clients
+        self._crawl_id = crawl_id
+        self._token = token
+        self._patience = patience
+        self._client: Any = None
+        self._waiting: list[_Call] = []
+        self._sender: asyncio.Task[None] | None = None
+        self._error: StateError | None = None
+        self.epoch = 0
+        self.trouble = ""
+        self.interrupted_at = math.inf
+
+    def call(self, script: Script, keys: Iterable[str], *arguments: Any) -> asyncio.Future[Any]:
+        """The call is queued at once, so calls reach Redis in the order in which they are made."""
+        if self._error:
+            raise self._error
+        keys = tuple(keys)
+        reply = asyncio.get_running_loop().create_future()
+        self._waiting.append(((script.sha, len(keys), *keys, self._token, *arguments), reply))
+        if self._sender is None or self._sender.done():
+            self._sender = asyncio.create_task(self._send_all())
+        return reply
+
+    async def close(self) -> None:
+        if self._sender:
+            self._sender.cancel()
+        await self._disconnect()
+
+    async def _send_all(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            try:
+                replies = await self._send_patiently([arguments for arguments, _ in batch])
+            except StateError as error:
+                self._error = error
+                for _, reply in batch + self._waiting:
+                    if not reply.done():
+                        reply.set_exception(error)
+                        reply.exception()  # not every caller waits for its reply
+                return
+            for (_, reply), value in zip(batch, replies, strict=True):
+                if not reply.done():
+                    reply.set_result(value)
+
+    async def _send_patiently(self, batch: list[tuple[Any, ...]]) -> list[Any]:
+        address, give_up_at = self._clients.address, time.monotonic() + self._patience
+        while True:
+            try:
+                replies = await self._send(batch)
+            except redis.exceptions.NoScriptError:
+                await self._disconnect()
+                continue
+            except _PASSING as error:
+                await self._disconnect()
+                if not self.trouble:
+                    logger.warning("Lost Redis at %s (%s). Waiting for it.", address, error)
+                self.trouble = f"waiting for Redis at {address}"
+                if time.monotonic() >= self.interrupted_at + _PATIENCE_AFTER_INTERRUPT:
+                    raise StateUnreachableError(
+                        f"The crawl was interrupted while Redis at {address} was down. "
+                        "Run the same command when it is back."
+                    ) from None
+                if time.monotonic() >= give_up_at:
+                    raise StateUnreachableError(
+                        f"Redis at {address} stayed down for {self._patience:g} s. Run the same "
+                        "command when it is back, or wait longer with SITECRAWLER_REDIS_TIMEOUT."
+                    ) from None
+                await asyncio.sleep(0.25)
+                continue
+            except Exception as error:
+                if "VANISHED" in str(error):
+                    raise vanished(self._crawl_id, address) from None
+                cause = str(error).rpartition("caused error: ")[2][:200]
+                raise StateError(
+                    f"Redis at {address} refused a write: {cause}. What it has is intact: "
+                    "mend that, then run the same command."
+                ) from None
+            if self.trouble:
+                logger.info("Redis at %s is back", address)
+                self.trouble = ""
+            return replies
+
+    async def _send(self, batch: list[tuple[Any, ...]]) -> list[Any]:
+        if self._client is None:
+            self._client = self._clients.asynchronous()
+            for script in (PARTITION, COMMON):
+                await self._client.script_load(script.text)
+        pipeline = self._client.pipeline(transaction=False)
+        for arguments in batch:
+            pipeline.execute_command("EVALSHA", *arguments)
+        replies: list[Any] = await pipeline.execute(raise_on_error=False)
+        for reply in replies:
+            if isinstance(reply, Exception):
+                raise reply
+        return replies
+
+    async def _disconnect(self) -> None:
+        client, self._client = self._client, None
+        self.epoch += 1
+        if client is not None:
+            with contextlib.suppress(*REDIS_ERRORS):
+                await client.aclose()

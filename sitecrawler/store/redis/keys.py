@@ -1,0 +1,45 @@
+"""A crawl's keys. The braces make a cluster keep each group on one node, and spread the groups."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from sitecrawler.model.records import Tally
+
+PARTITIONS = 16
+
+# In the order in which the scripts name them.
+_PARTITIONED = (
+    "meta",
+    "urls",
+    "order",
+    "queued",
+    "unread",
+    "due",
+    "shelves",
+    "claims",
+    "item",
+    "links",
+    "html",
+)
+_COMMON = ("meta", "notes", "workers", "tickets", "lessons", "paces", "requests")
+
+
+class Keys:
+    def __init__(self, crawl_id: str) -> None:
+        self.common = {name: f"sitecrawler:{{{crawl_id}:all}}:{name}" for name in _COMMON}
+        self.partitions = [
+            {name: f"sitecrawler:{{{crawl_id}:{number}}}:{name}" for name in _PARTITIONED}
+            for number in range(PARTITIONS)
+        ]
+
+
+def partition_of(digest: str) -> int:
+    return int(digest[:2], 16) % PARTITIONS
+
+
+def sum_tallies(metas: Iterable[Mapping[bytes, bytes]]) -> list[Tally]:
+    counts: Counter[bytes] = Counter()
+    for meta in metas:
+        counts.update({field: int(value) for field, value in meta.items() if field[:1] == b"["})
+    return [Tally._make([*json.loads(field), count]) for field, count in counts.items()]

@@ -1,0 +1,151 @@
+"""The ledger in Redis, as one worker sees it."""
+
+import asyncio
+import json
+import os
+import socket
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from sitecrawler.config.arguments import Options
+from sitecrawler.config.values import Config
+from sitecrawler.model.reasons import Outcome
+from sitecrawler.model.records import Entry, Stored, Tally, compress, decompress, to_json, total
+from sitecrawler.store.protocols import Fleet, Notes
+from sitecrawler.store.redis.clients import Clients
+from sitecrawler.store.redis.connection import Connection
+from sitecrawler.store.redis.dupefilter import LedgerDupeFilter
+from sitecrawler.store.redis.fleet import RedisFleet
+from sitecrawler.store.redis.joining import join
+from sitecrawler.store.redis.keys import PARTITIONS, Keys, sum_tallies
+from sitecrawler.store.redis.partitions import Partitions, entry_from
+from sitecrawler.store.redis.queue import LeaseQueue
+from sitecrawler.utils.text import counted
+
+_BATCH = 500
+_LESSONS_A_CALL = 5000
+_RENEWALS_A_LEASE = 10
+
+
+class RedisLedger:
+    def __init__(self, settings: BaseSettings, options: Options, config: Config) -> None:
+        self.name = options.crawl_id
+        self._tag = os.urandom(4)
+        self._worker = f"{socket.gethostname()}:{os.getpid()}:{self._tag.hex()}"
+        clients, keys = Clients(settings), Keys(self.name)
+        token = join(clients, keys, options, self._worker, config.lease_timeout)
+        self.connection = Connection(clients, self.name, token, config.redis_timeout)
+        self._partitions = Partitions(self.connection, keys)
+        self._common = RedisFleet(self.connection, keys, config)
+        self.fleet: Fleet | None = self._common
+        self.queue = LeaseQueue(self._partitions, self.name, config.lease_timeout)
+        self.dupefilter = LedgerDupeFilter(self._partitions, self.queue)
+        self._lesson_cursor = -1
+        self._catching_up = asyncio.Lock()
+        self._spent_tickets: list[str] = []
+        self._renewed_at = 0.0
+        self._pages = 0
+
+    @property
+    def epoch(self) -> int:
+        return self.connection.epoch
+
+    async def offer(self, entries: Sequence[Entry]) -> None:
+        await self.queue.push(entries)
+
+    async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
+        return await self.queue.pop(source, count, max_rank)
+
+    async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
+        [granted] = await self._common.call("count", to_json([each.id for each in entries]), cap)
+        return int(granted)
+
+    async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
+        return await self.dupefilter.adopt(entry, force)
+
+    async def settle(self, entry: Entry, stored: Stored | None = None) -> bool:
+        accepted = await self.queue.acknowledge(entry, stored)
+        if entry.counted:
+            self._spent_tickets.append(entry.id)
+        self._pages += accepted and entry.outcome is Outcome.PAGE
+        return accepted
+
+    async def amend(self, entries: Sequence[Entry], expected: Outcome) -> int:
+        return sum(await self._partitions.scatter("amend", map(Entry.row, entries), expected.value))
+
+    async def claim(self, digest: str, entry_id: str) -> str:
+        return await self.dupefilter.claim(digest, entry_id)
+
+    async def get(self, entry_id: str) -> Entry | None:
+        return await self.dupefilter.seen(entry_id)
+
+    async def shelved(self, shelf: str) -> AsyncIterator[list[Entry]]:
+        for number in range(PARTITIONS):
+            after, rows = "", [b""] * _BATCH
+            while len(rows) == _BATCH:
+                rows = await self._partitions.call(number, "shelved", str(shelf), after, _BATCH)
+                if entries := list(map(entry_from, rows)):
+                    after = entries[-1].id
+                    yield entries
+
+    async def tally(self) -> list[Tally]:
+        """Partitions are read one by one, so "none leased" needs two readings that agree."""
+        metas = await self._partitions.survey()
+        while not total(tallies := sum_tallies(metas), Outcome.LEASED):
+            earlier, metas = metas, await self._partitions.survey()
+            if metas == earlier:
+                break
+        return tallies
+
+    async def note(self, name: str, value: Any) -> None:
+        await self._common.call("note", name, to_json(value))
+
+    async def notes(self) -> Notes:
+        [flat] = await self._common.call("notes")
+        pairs = zip(flat[::2], flat[1::2], strict=True)
+        return {name.decode(): json.loads(value) for name, value in pairs}
+
+    async def teach(self, lesson: bytes) -> None:
+        await self._common.call("teach", self._tag + lesson)
+
+    async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
+        snapshot, lessons, found = b"", list[bytes](), [b""] * _LESSONS_A_CALL
+        async with self._catching_up:
+            cursor = self._lesson_cursor
+            while len(found) == _LESSONS_A_CALL:
+                [(cursor, newer, found)] = await self._common.call(
+                    "catch_up", cursor, _LESSONS_A_CALL
+                )
+                if newer:
+                    snapshot, lessons = newer, []
+                lessons += found
+            self._lesson_cursor = cursor
+        unknown = [each[4:] for each in lessons if snapshot or each[:4] != self._tag]
+        return decompress(snapshot) if snapshot else None, unknown
+
+    async def checkpoint(self, snapshot: bytes) -> None:
+        await self._common.call("checkpoint", self._lesson_cursor, compress(snapshot))
+
+    async def flush(self) -> None:
+        seconds = self.queue.lease_seconds
+        if time.monotonic() < self._renewed_at + seconds / _RENEWALS_A_LEASE:
+            return
+        self._renewed_at = time.monotonic()
+        spent, self._spent_tickets = self._spent_tickets, []
+        status = f"{counted(self._pages, 'page')} stored, {counted(len(self.queue), 'URL')} in hand"
+        requests = to_json(list(self._common.open_requests))
+        await self._common.call(
+            "heartbeat", self._worker, status, seconds, to_json(spent), requests
+        )
+        await self.queue.renew()
+
+    async def close(self) -> None:
+        try:
+            self._renewed_at = 0
+            await self.flush()
+            await self._common.call("leave", self._worker)
+        finally:
+            await self.connection.close()

@@ -1,0 +1,75 @@
+"""Reads a crawl's folder, as of one moment, while the crawl may go on."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.reasons import Outcome
+from sitecrawler.model.records import Entry, Stored, Tally
+from sitecrawler.store.protocols import Notes
+from sitecrawler.store.sqlite import queries
+from sitecrawler.store.sqlite.folder import DATABASE, holds_a_crawl, is_running
+
+
+class SqliteArchive:
+    def __init__(self, folder: str) -> None:
+        self.name = folder
+        self._folder = Path(folder).expanduser()
+        path = self._folder / DATABASE
+        not_a_crawl = RefusedError(
+            f"There is no crawl in {folder}: it has no {DATABASE}. Give the folder that the "
+            "crawl's summary named, or a crawl_id with -s REDIS_URL=..."
+        )
+        if not path.is_file():
+            raise not_a_crawl
+        try:
+            self._database = self._connect(path, "mode=rw")
+        except sqlite3.OperationalError:
+            # On read-only media SQLite cannot make the files that WAL mode wants.
+            self._database = self._connect(path, "immutable=1")
+        if not holds_a_crawl(self._database, self._folder, thorough=False):
+            self.close()
+            raise not_a_crawl
+
+    def _connect(self, path: Path, mode: str) -> sqlite3.Connection:
+        database = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
+        try:
+            database.execute("PRAGMA query_only = ON")
+            database.execute("BEGIN")
+            holds_a_crawl(database, self._folder, thorough=False)
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def notes(self) -> Notes:
+        return queries.read_notes(self._database)
+
+    def tally(self) -> list[Tally]:
+        return queries.read_tally(self._database)
+
+    def entry(self, entry_id: str) -> Entry | None:
+        return queries.read_entry(self._database, entry_id)
+
+    def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
+        wanted = [outcome.value for outcome in outcomes or Outcome]
+        marks = ",".join("?" * len(wanted))
+        query = f"SELECT * FROM urls WHERE +outcome IN ({marks}) ORDER BY rowid"
+        return map(Entry.from_row, self._database.execute(query, wanted))
+
+    def shelved(self, shelf: str, limit: int) -> list[Entry]:
+        return queries.read_shelf(self._database, shelf, 0, limit)[1]
+
+    def stored(self, *parts: str) -> Iterator[tuple[str, Stored]]:
+        columns = ", ".join(part if part in parts else "x''" for part in Stored._fields)
+        for row in self._database.execute(f"SELECT id, {columns} FROM answers ORDER BY rowid"):
+            yield row[0], Stored(*row[1:])
+
+    def workers(self) -> Mapping[str, str]:
+        if not is_running(self._folder):
+            return {}
+        return {self.notes().get("process", "a process"): "holds the folder"}
+
+    def close(self) -> None:
+        self._database.close()

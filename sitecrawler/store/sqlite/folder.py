@@ -1,0 +1,90 @@
+"""A crawl's folder: its name, its lock, and the checks on its database."""
+
+import itertools
+import sqlite3
+import time
+from pathlib import Path
+
+from sitecrawler.model.errors import RefusedError, StateError
+from sitecrawler.store.identity import check_format
+from sitecrawler.utils.text import host_slug
+
+DATABASE = "ledger.sqlite"
+APPLICATION_ID = int.from_bytes(b"site")
+
+_LOCK = "lock"
+# A full check reads the whole file. In a larger one, damage is reported when it is met.
+_LARGEST_CHECKED = 200 * 1024 * 1024
+
+
+def choose_folder(jobdir: str | None, start_url: str) -> Path:
+    try:
+        if jobdir:
+            folder = Path(jobdir).expanduser()
+            folder.mkdir(parents=True, exist_ok=True)
+            return folder
+        stem = f"{host_slug(start_url)}-{time.strftime('%Y%m%d-%H%M%S')}"
+        Path("crawls").mkdir(exist_ok=True)
+        for number in itertools.count(1):
+            folder = Path("crawls", stem if number == 1 else f"{stem}-{number}")
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                continue
+            break
+        return folder
+    except OSError as error:
+        raise StateError(
+            f"Cannot make the crawl's folder {jobdir or 'under crawls/'}: {error.strerror}. "
+            "Name a writable one with -s JOBDIR=DIR."
+        ) from None
+
+
+def take_lock(folder: Path, patience: float) -> sqlite3.Connection | None:
+    """An open transaction is a lock that works on every system and dies with its process."""
+    lock = sqlite3.connect(folder / _LOCK, timeout=patience, isolation_level=None)
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        lock.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return None
+    return lock
+
+
+def is_running(folder: Path) -> bool:
+    try:
+        lock = take_lock(folder, 0.05) if (folder / _LOCK).exists() else sqlite3.connect(":memory:")
+    except sqlite3.Error:
+        return False
+    if lock:
+        lock.close()
+    return lock is None
+
+
+def holds_a_crawl(database: sqlite3.Connection, folder: Path, *, thorough: bool) -> bool:
+    """False if the database is empty. Refuses one that is damaged, foreign or too new."""
+    try:
+        if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            return False
+        if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise damaged(folder, "it is not a sitecrawler ledger")
+        check_format(str(folder), database.execute("PRAGMA user_version").fetchone()[0])
+        if thorough and (folder / DATABASE).stat().st_size <= _LARGEST_CHECKED:
+            verdict = database.execute("PRAGMA quick_check(1)").fetchone()[0]
+            if verdict != "ok":
+                raise damaged(folder, verdict.splitlines()[-1])
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError as error:
+        raise damaged(folder, str(error)) from None
+    return True
+
+
+def damaged(folder: Path, cause: str) -> RefusedError:
+    return RefusedError(
+        f"The ledger {folder / DATABASE} is damaged: {cause}. Restore it from a copy, "
+        "or crawl again with another JOBDIR."
+    )

@@ -1,0 +1,31 @@
+"""Reads that the ledger and the archive share."""
+
+import json
+import sqlite3
+
+from sitecrawler.model.records import Entry, Tally
+from sitecrawler.store.protocols import Notes
+
+
+def read_notes(database: sqlite3.Connection) -> Notes:
+    return {name: json.loads(value) for name, value in database.execute("SELECT * FROM notes")}
+
+
+def read_tally(database: sqlite3.Connection) -> list[Tally]:
+    return list(map(Tally._make, database.execute("SELECT * FROM tally WHERE urls > 0")))
+
+
+def read_entry(database: sqlite3.Connection, entry_id: str) -> Entry | None:
+    row = database.execute("SELECT * FROM urls WHERE id = ?", (entry_id,)).fetchone()
+    return Entry.from_row(row) if row else None
+
+
+def read_shelf(
+    database: sqlite3.Connection, shelf: str, after: int, limit: int
+) -> tuple[int, list[Entry]]:
+    rows = database.execute(
+        "SELECT rowid, * FROM urls WHERE shelf = ? AND shelf != '' AND rowid > ? "
+        "ORDER BY rowid LIMIT ?",
+        (shelf, after, limit),
+    ).fetchall()
+    return rows[-1][0] if rows else after, [Entry.from_row(row[1:]) for row in rows]

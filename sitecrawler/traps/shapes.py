@@ -1,0 +1,114 @@
+"""A URL taken apart, and the family that it belongs to."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sitecrawler.policy.urls import url_key
+from sitecrawler.traps.dates import Date, date_in
+
+_DIGITS = re.compile(r"\d+")
+_NUMBERS = re.compile(r"(\d+)")
+_NUMBERED = re.compile(r"(?:[A-Za-z]+[-_.]?)?\d+(?:[-_.]\d+)*(?:\.[a-z]{2,5})?")
+_NAME_AND_YEAR = re.compile(r"(?:[A-Za-z]|%[0-9A-F]{2}){3,}[-_.](?:19|20)\d\d(?:\.[a-z]{2,5})?")
+_TOKEN = re.compile(r"[\w=.~+%()-]+", re.ASCII)
+_CASE_FLIP = re.compile(r"[a-z](?=[A-Z])|(?<!^)[A-Z](?=[a-z]?[A-Z])")
+_UNSPEAKABLE = re.compile(r"\d{5}|[b-df-hj-np-tv-xz]{5}|[qx][b-df-hj-nqv-xz]", re.IGNORECASE)
+_DIGIT_FLIP = re.compile(r"\d[A-Za-z]")
+_DAY = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d")
+_SEGMENTS_SHOWN = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    key: str
+    address: str  # the key without its query
+    segments: tuple[str, ...]
+    pairs: tuple[str, ...]  # name=value, of the query and of ;parameters
+    path_pattern: str
+    family: str  # /shop/item/{n}?colour
+    section: str
+    date: Date | None
+    tokens: tuple[int, ...]  # the places of the segments that could be a session's
+
+    def extends(self, other: "Shape") -> bool:
+        """Whether this path lies below the other's."""
+        depth = len(other.segments)
+        return len(self.segments) > depth and self.segments[:depth] == other.segments
+
+
+@lru_cache(maxsize=8192)
+def shape_of(url: str) -> Shape:
+    key = url_key(url)
+    address, _, query = key.partition("?")
+    path = address.split("/", 3)[3]
+    pairs = query.split("&") if query else []
+    if ";" in path:
+        pairs += re.findall(r";([^/;]+)", path)
+        path = re.sub(r";[^/]*", "", path)
+        address = address[: address.index("/", 8) + 1] + path
+    segments = tuple(filter(None, path.split("/")))
+    patterns = _segment_patterns(segments, bool(pairs))
+    path_pattern = "/" + "/".join(patterns)
+    names = sorted({name_of(pair) for pair in pairs})
+    date = date_in(path, pairs)
+    return Shape(
+        key=key,
+        address=address,
+        segments=segments,
+        pairs=tuple(pairs),
+        path_pattern=path_pattern,
+        family=f"{path_pattern}?{'&'.join(names)}" if names else path_pattern,
+        section="/" + patterns[0] if patterns else "/",
+        date=date,
+        tokens=tuple(
+            place
+            for place, text in enumerate(segments[:_SEGMENTS_SHOWN])
+            if is_opaque(text) or (place + 1 < len(segments) and text[-1].isdigit())
+        ),
+    )
+
+
+def name_of(pair: str) -> str:
+    name, equals, value = pair.partition("=")
+    if not equals or is_opaque(name):
+        return "{id}"
+    return _DIGITS.sub("{n}", name) + ("={day}" if _DAY.fullmatch(value) else "")
+
+
+def is_opaque(text: str) -> bool:
+    """Whether a value looks drawn at random, like 9f3ac2e1, and unlike page2 or my-first-post."""
+    if len(text) < 6 or not _TOKEN.fullmatch(text):
+        return False
+    if text.isdigit():
+        return True
+    if _DIGIT_FLIP.search(text) or len(_CASE_FLIP.findall(text)) >= 3:
+        return True
+    return text.isalnum() and (len(text) >= 16 or bool(_UNSPEAKABLE.search(text)))
+
+
+def stride(page: Shape, link: Shape) -> int | None:
+    """The largest change of a number, if the URLs differ in nothing but numbers."""
+    before, after = _NUMBERS.split(page.key), _NUMBERS.split(link.key)
+    if before[::2] != after[::2]:
+        return None
+    numbers = zip(before[1::2], after[1::2], strict=True)
+    return max((abs(int(old[:18]) - int(new[:18])) for old, new in numbers), default=0)
+
+
+def _segment_patterns(segments: tuple[str, ...], has_query: bool) -> list[str]:
+    """A word stays when it names a kind of page: at the front, or before a number."""
+    patterns = []
+    for index, segment in enumerate(segments[:_SEGMENTS_SHOWN]):
+        following = segments[index + 1] if index + 1 < len(segments) else ""
+        if _NAME_AND_YEAR.fullmatch(segment):
+            patterns.append("{name}-{year}")  # december-2026, whatever the language
+        elif _NUMBERED.fullmatch(segment) and (segment.isdigit() or not is_opaque(segment)):
+            patterns.append(_DIGITS.sub("{n}", segment))
+        elif is_opaque(segment):
+            patterns.append("{id}")
+        elif following[:1].isdigit() or (index == 0 and (following or has_query)):
+            patterns.append(segment[:40])
+        else:
+            patterns.append("{name}")
+    return [*patterns, "{...}"] if len(segments) > _SEGMENTS_SHOWN else patterns

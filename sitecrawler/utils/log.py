@@ -1,0 +1,18 @@
+"""The project's logger. Arguments may be a site's text, so they are made printable."""
+
+import logging
+
+from sitecrawler.utils.text import printable
+
+
+def _make_printable(record: logging.LogRecord) -> bool:
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            printable(str(value)) if isinstance(value, str | Exception) else value
+            for value in record.args
+        )
+    return True
+
+
+logger = logging.getLogger("sitecrawler")
+logger.addFilter(_make_printable)
