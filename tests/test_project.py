@@ -8,7 +8,7 @@ import pytest
 from fixtures.services import ROOT
 from sitecrawler import settings
 from sitecrawler.cli import expand
-from sitecrawler.config.arguments import ARGUMENTS, Options
+from sitecrawler.config.arguments import ARGUMENTS, Arguments
 from sitecrawler.items import FIELDS
 from sitecrawler.model.ending import at_cap
 from sitecrawler.model.reasons import Reason
@@ -62,7 +62,7 @@ def test_every_reason_of_a_url_has_a_meaning():
 
 def test_only_the_default_cap_leaves_a_crawl_unfinished():
     given = [{}, {"max_pages": "100000"}]
-    assert [at_cap(Options.parse({"start_url": "site.test", **each})).code for each in given] == [
+    assert [at_cap(Arguments.parse({"start_url": "site.test", **each})).code for each in given] == [
         3,
         0,
     ]

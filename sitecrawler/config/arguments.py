@@ -35,7 +35,7 @@ _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
 
 
 @dataclass(frozen=True)
-class Options:
+class Arguments:
     start_url: str
     credentials: tuple[str, str] | None
     max_pages: int

@@ -13,5 +13,5 @@ class PoliteDownloader(Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        send = partial(run_of(crawler).traffic.send, download=self.handlers.download_request_async)
+        send = partial(run_of(crawler).pacer.send, download=self.handlers.download_request_async)
         self.handlers.download_request_async = send  # type: ignore[method-assign]

@@ -14,7 +14,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from sitecrawler.fetch.failures import StoppingError
-from sitecrawler.frontier.dispatcher import Feeder
+from sitecrawler.frontier.dispatcher import Dispatcher
 from sitecrawler.frontier.frontier import Run, run_of
 from sitecrawler.frontier.opening import open_run
 from sitecrawler.model import ending
@@ -67,7 +67,7 @@ class LedgerScheduler(BaseScheduler):
 
     async def _feed(self, run: Run) -> None:
         engine = self._crawler.engine
-        feeder = Feeder(run, engine.crawl)
+        feeder = Dispatcher(run, engine.crawl)
         with _ending_on_error(run):
             while not engine.running:
                 await asyncio.sleep(0.001)
@@ -95,7 +95,7 @@ class LedgerScheduler(BaseScheduler):
         while not run.ending and engine.running and not (engine._slot and engine._slot.closing):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(run.stopped.wait(), _TICK)
-        run.traffic.close()
+        run.pacer.close()
         if run.ledger.fleet and not run.ending:
             run.ledger.fleet.stop_waiting()
         self._tasks[0].cancel()
@@ -104,14 +104,14 @@ class LedgerScheduler(BaseScheduler):
 
     async def _close(self, run: Run, reason: str) -> None:
         run.ending = run.ending or ending.from_scrapy(reason)
-        run.traffic.close()
+        run.pacer.close()
         for task in self._tasks:
             task.cancel()
         await run.side_parser.close()
         with _ending_on_error(run):
             for entry in list(run.in_hand.values()):
                 entry.due = 0
-                await run.ledger.settle(entry.conclude(Outcome.WAITING))
+                await run.ledger.commit(entry.conclude(Outcome.WAITING))
             await run.traps.sync()
             await _note_ending(run, run.ending)
             run.tallies = await run.ledger.tally()

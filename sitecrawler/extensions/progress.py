@@ -94,13 +94,13 @@ class Progress(Component):
         }
 
     def _hindrance(self) -> str:
-        traffic, now = self.run.traffic, time.time()
-        for host in traffic.hosts.values():
+        pacer, now = self.run.pacer, time.time()
+        for host in pacer.hosts.values():
             if obstacle := host.obstacle(now):
                 return f"paused: {obstacle}"
         if (fleet := self.run.ledger.fleet) and fleet.trouble:
             return f"paused: {fleet.trouble}"
-        pace = traffic.home.pace
+        pace = pacer.home.pace
         if pace.throttle.slowed:
             return f"slowed to {pace.throttle.limit} at once, as the site is struggling"
         return f"one request in {pace.crawl_delay:g} s, by Crawl-delay" if pace.crawl_delay else ""

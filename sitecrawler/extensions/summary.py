@@ -50,11 +50,11 @@ class Summary(Component):
         lines += counts.lines()
         lines += [f"Warning:  {warning}" for warning in run.symptoms.warnings()]
         if new:
-            unmatched = run.options.fields.never_matched(run.fields_matched)
+            unmatched = run.arguments.fields.never_matched(run.fields_matched)
             lines += [f"Warning:  {warning}" for warning in unmatched]
-        if run.options.next_selector and counts.pages == 1:
+        if run.arguments.next_selector and counts.pages == 1:
             lines.append(
-                f"Warning:  next_selector={run.options.next_selector} led to no second page."
+                f"Warning:  next_selector={run.arguments.next_selector} led to no second page."
             )
         lines += self._places()
         # A resume cannot mend lost keys. The message has named the way out.

@@ -41,7 +41,7 @@ _GRACE = 2.0  # for open requests, once the run is ending
 _SECONDS_A_NOTE = 1.0
 
 
-class Traffic:
+class Pacer:
     def __init__(
         self,
         crawler: Crawler,

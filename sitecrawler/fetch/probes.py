@@ -24,7 +24,7 @@ def content_type_of(response: Response) -> str:
     return (response.headers.get("Content-Type") or b"").decode("latin-1").strip()
 
 
-async def fetch_aside(run: Run, url: str, purpose: str) -> Answer:
+async def probe(run: Run, url: str, purpose: str) -> Answer:
     logger.info("Fetching %s %s", url, purpose)
     request = Request(url, meta={"verbatim_url": True, "html_only": True, "dont_cache": True})
     try:

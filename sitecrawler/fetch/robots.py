@@ -10,7 +10,7 @@ from sitecrawler.config.values import Config
 from sitecrawler.extract.links import is_http, resolve
 from sitecrawler.fetch.failures import HostFailedError, StoppingError, classify, status_failure
 from sitecrawler.fetch.hosts import Host
-from sitecrawler.fetch.pacing import ROLE, Traffic
+from sitecrawler.fetch.pacing import ROLE, Pacer
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.policy.redirects import REDIRECT_STATUSES
 from sitecrawler.policy.retry import Failure
@@ -26,17 +26,17 @@ _LONGEST_WAIT = 30.0
 
 
 class RobotsCache:
-    def __init__(self, crawler: Crawler, config: Config, traffic: Traffic, ledger: Ledger) -> None:
+    def __init__(self, crawler: Crawler, config: Config, pacer: Pacer, ledger: Ledger) -> None:
         self._ledger = ledger
         self._crawler = crawler
         self._config = config
-        self._traffic = traffic
+        self._pacer = pacer
         self._fetches: dict[str, asyncio.Task[RobotRules | Failure]] = {}
         self._expiry: dict[str, float] = {}
         self.known: dict[str, RobotRules] = {}
 
     async def rules_for(self, url: str) -> RobotRules:
-        host = self._traffic.host(url)
+        host = self._pacer.host(url)
         if time.time() > self._expiry.get(host.origin, 0):
             self._expiry[host.origin] = float("inf")
             self._fetches[host.origin] = asyncio.create_task(self._load(host))
@@ -77,11 +77,11 @@ class RobotsCache:
                 wait = min(max(wait, 0.1), _LONGEST_WAIT, left)
                 logger.warning("Waiting for %s/robots.txt: %s", host.origin, result.detail)
             else:
-                self._traffic.give_up(host)
+                self._pacer.give_up(host)
                 if not host.given_up:
                     raise StoppingError
                 return host.given_up
-            await self._traffic.sleep(wait)
+            await self._pacer.sleep(wait)
         return result
 
     async def _fetch(self, host: Host) -> str | Failure:

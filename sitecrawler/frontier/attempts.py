@@ -21,7 +21,7 @@ async def fail(run: Run, entry: Entry, failure: Failure, sent_at: float = 0) -> 
     if not failure.transient:
         await conclude(run, entry, failure)
         return
-    backoff, host = run.config.backoff, run.traffic.host(entry.url)
+    backoff, host = run.config.backoff, run.pacer.host(entry.url)
     failed_at = sent_at if host.breaker.excuses(sent_at) else time.time()
     attempts = entry.facts.setdefault("attempts", [])
     attempts.append({"at": failed_at, "error": failure.detail})
@@ -30,7 +30,7 @@ async def fail(run: Run, entry: Entry, failure: Failure, sent_at: float = 0) -> 
         return sum(not host.breaker.excuses(attempt["at"]) for attempt in attempts)
 
     if used() >= backoff.attempts > 1:
-        await run.traffic.make_sure(host, up_since=attempts[-2]["at"])
+        await run.pacer.make_sure(host, up_since=attempts[-2]["at"])
     if used() >= backoff.attempts or len(attempts) >= backoff.attempts + _MOST_EXCUSED:
         await conclude(run, entry, failure)
         return
@@ -38,7 +38,7 @@ async def fail(run: Run, entry: Entry, failure: Failure, sent_at: float = 0) -> 
     entry.facts["detail"] = failure.detail
     logger.debug("Retrying %s in %.2f s: %s", entry.url, entry.due, failure.detail)
     run.crawler.stats.inc_value("retry/count")
-    await run.settle(entry.conclude(Outcome.WAITING, failure.reason))
+    await run.commit(entry.conclude(Outcome.WAITING, failure.reason))
     asyncio.get_running_loop().call_later(entry.due + 0.002, run.changed.set)
 
 
@@ -57,16 +57,16 @@ async def conclude(run: Run, entry: Entry, failure: Failure) -> None:
         logger.warning("Dead letter %s: %s (%s)", entry.url, reason, failure.detail)
         entry.conclude(Outcome.DEAD, reason, DEAD_LETTERS)
     else:
-        entry.doubt = 0  # it has had its turn, however it is found again
+        entry.penalty = 0  # it has had its turn, however it is found again
         outcome = Outcome.SKIPPED if reason in _NOT_BROKEN else Outcome.BROKEN
         if facts.get("sitemap") and not entry.referrer and outcome is Outcome.BROKEN:
             outcome, reason = Outcome.SKIPPED, Reason.NO_SITEMAP  # it was only a guess
         if reason in (Reason.TOO_LARGE, Reason.TOO_NESTED):
             logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
-        shelf = reason if reason in SETTINGS_BEHIND else REFUSED * (failure.status in (401, 403))
-        entry.conclude(outcome, reason, shelf)
+        group = reason if reason in SETTINGS_BEHIND else REFUSED * (failure.status in (401, 403))
+        entry.conclude(outcome, reason, group)
     await offer_usual_sitemap(run, entry)
-    await run.settle(entry)
+    await run.commit(entry)
 
 
 async def _retry_untagged(run: Run, entry: Entry, failure: Failure) -> bool:
@@ -81,5 +81,5 @@ async def _retry_untagged(run: Run, entry: Entry, failure: Failure) -> bool:
         return False
     logger.info("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
     entry.url, entry.due = plain, 0
-    await run.settle(entry.conclude(Outcome.WAITING))
+    await run.commit(entry.conclude(Outcome.WAITING))
     return True

@@ -18,7 +18,7 @@ _QUEUE_THAT_NEEDS_NO_SITEMAP = 50_000
 _RANKS_FOR_A_BLOCKED_HOST = 50
 
 
-class Feeder:
+class Dispatcher:
     def __init__(self, run: Run, send: Callable[[Request], None]) -> None:
         self._run = run
         self._send = send
@@ -26,7 +26,7 @@ class Feeder:
         self._reading_sitemaps = False
         self._sitemap_at = self._review_at = _URLS_BETWEEN_CHORES
         # With max_depth a level is finished before the next begins, so that depths are exact.
-        self._level: int | None = None if run.options.max_depth is None else 0
+        self._level: int | None = None if run.arguments.max_depth is None else 0
 
     async def step(self) -> None:
         run, ledger = self._run, self._run.ledger
@@ -49,18 +49,18 @@ class Feeder:
         """A little more than the hosts take at once, so that the next request is always ready."""
         run, config = self._run, self._run.config
         busy, sites = len(run.in_hand), 1
-        if len(run.traffic.hosts) > 1:
+        if len(run.pacer.hosts) > 1:
             moving = [each for each in run.in_hand.values() if not self._is_held_up(each)]
             busy = max(len(moving), busy - config.total_concurrency // 2)
-            sites = len({run.traffic.host(entry.url).pace.name for entry in moving}) or 1
+            sites = len({run.pacer.host(entry.url).pace.name for entry in moving}) or 1
         at_once = min(config.total_concurrency, config.concurrency * sites)
         return at_once + max(1, at_once // 2) - busy
 
     def _is_held_up(self, entry: Entry) -> bool:
         """Whether its host is blocked while another could be served."""
-        traffic, now = self._run.traffic, time.time()
-        return bool(traffic.host(entry.url).obstacle(now)) and any(
-            host.good_urls and not host.obstacle(now) for host in traffic.hosts.values()
+        pacer, now = self._run.pacer, time.time()
+        return bool(pacer.host(entry.url).obstacle(now)) and any(
+            host.good_urls and not host.obstacle(now) for host in pacer.hosts.values()
         )
 
     def _is_early(self, entry: Entry, ready: list[Entry]) -> bool:
@@ -80,9 +80,9 @@ class Feeder:
             if entry.counted:
                 ready.append(entry)
             elif "start" not in entry.facts and await run.traps.hold_at_turn(entry):
-                await run.ledger.settle(entry)
+                await run.ledger.commit(entry)
                 run.changed.set()
-            elif self._level is None and len(run.traffic.hosts) > 1 and self._is_held_up(entry):
+            elif self._level is None and len(run.pacer.hosts) > 1 and self._is_held_up(entry):
                 entry.rank += _RANKS_FOR_A_BLOCKED_HOST
                 put_back.append(entry)
             elif self._is_early(entry, ready):
@@ -90,14 +90,14 @@ class Feeder:
             else:
                 ready.append(entry)
         new = [entry for entry in ready if not entry.counted]
-        room = await run.ledger.count_against_cap(new, run.options.max_pages) if new else 0
+        room = await run.ledger.count_against_cap(new, run.arguments.max_pages) if new else 0
         for entry in new[:room]:
             entry.counted = True
         if room < len(new):
             self._cap_is_full = True
             run.changed.set()
         for entry in put_back + new[room:]:
-            await run.ledger.settle(entry.conclude(Outcome.QUEUED))
+            await run.ledger.commit(entry.conclude(Outcome.QUEUED))
         for entry in ready:
             if entry.counted:
                 run.rank = entry.rank if "sitemap" not in entry.facts else run.rank
@@ -134,9 +134,9 @@ class Feeder:
             return
         queued = total(run.tallies, Outcome.QUEUED)
         if self._cap_is_full and (queued or total(run.tallies, Outcome.UNREAD)):
-            run.stop(ending.at_cap(run.options))
+            run.stop(ending.at_cap(run.arguments))
         elif queued:
-            if self._level is not None and self._level < (run.options.max_depth or 0):
+            if self._level is not None and self._level < (run.arguments.max_depth or 0):
                 self._level += 1
                 await run.ledger.note("level", self._level)
                 run.changed.set()

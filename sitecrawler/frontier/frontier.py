@@ -8,15 +8,15 @@ from typing import Any, Protocol, cast
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitecrawler.config.arguments import Options
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.fetch.cookies import Jar
-from sitecrawler.fetch.pacing import FAILED_AT, Traffic
+from sitecrawler.fetch.pacing import FAILED_AT, Pacer
 from sitecrawler.fetch.robots import RobotsCache
 from sitecrawler.frontier.learning import Traps
 from sitecrawler.model.ending import Ending, why_no_start_page
-from sitecrawler.model.reasons import UNSETTLED, Outcome
-from sitecrawler.model.records import Entry, Link, Stored, Tally
+from sitecrawler.model.reasons import PENDING, Outcome
+from sitecrawler.model.records import Content, Entry, Link, Tally
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.pool import SideParser
@@ -38,23 +38,27 @@ class Visit:
 
 
 class Run:
-    def __init__(self, crawler: Crawler, options: Options, config: Config, ledger: Ledger) -> None:
+    def __init__(
+        self, crawler: Crawler, arguments: Arguments, config: Config, ledger: Ledger
+    ) -> None:
         self.crawler = crawler
-        self.options = options
+        self.arguments = arguments
         self.config = config
         self.ledger = ledger
-        self.traffic = Traffic(crawler, config, ledger, options.start_url, self.stop)
-        self.robots = RobotsCache(crawler, config, self.traffic, ledger)
+        self.pacer = Pacer(crawler, config, ledger, arguments.start_url, self.stop)
+        self.robots = RobotsCache(crawler, config, self.pacer, ledger)
         self.gate = Gate(
-            options.scope,
-            options.include,
-            options.exclude,
+            arguments.scope,
+            arguments.include,
+            arguments.exclude,
             config.max_url_length,
             self.robots.known,
         )
-        self.traps = Traps(ledger, config, enabled=config.learn_traps and not options.next_selector)
+        self.traps = Traps(
+            ledger, config, enabled=config.learn_traps and not arguments.next_selector
+        )
         self.cookies = Jar(crawler, ledger)
-        self.side_parser = SideParser(config.max_nesting, options.next_selector)
+        self.side_parser = SideParser(config.max_nesting, arguments.next_selector)
         self.symptoms = Symptoms()
 
         self.in_hand: dict[str, Entry] = {}
@@ -92,9 +96,9 @@ class Run:
             entry.url, headers=headers, meta=meta, errback=spider.failed, dont_filter=True
         )
 
-    async def settle(self, entry: Entry, stored: Stored | None = None) -> bool:
+    async def commit(self, entry: Entry, stored: Content | None = None) -> bool:
         """Acknowledge a leased entry. False if another worker already has."""
-        if entry.outcome not in UNSETTLED:
+        if entry.outcome not in PENDING:
             entry.facts["at"] = round(time.time(), 3)
             self.settled += 1
             if entry.facts.get("start") and entry.outcome is not Outcome.REDIRECT:
@@ -102,7 +106,7 @@ class Run:
             if entry.outcome in (Outcome.BROKEN, Outcome.DEAD):
                 await self.traps.dead_end(entry)
             logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
-        accepted = await self.ledger.settle(entry, stored)
+        accepted = await self.ledger.commit(entry, stored)
         if self.in_hand.get(entry.id) is entry:
             del self.in_hand[entry.id]
         self.changed.set()
@@ -113,7 +117,7 @@ class Run:
             await self.ledger.note("start_page", entry.url)
         else:
             await self.ledger.note(
-                "start_failure", why_no_start_page(self.options.start_url, entry)
+                "start_failure", why_no_start_page(self.arguments.start_url, entry)
             )
 
 

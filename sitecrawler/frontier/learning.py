@@ -22,23 +22,23 @@ class Traps:
         self._noted: dict[str, int] = {}
         self._logged = 0
 
-    async def teach(self, lesson: bytes) -> None:
-        self._unsummed += len(lesson)
-        await self._ledger.teach(lesson)
+    async def add_update(self, update: bytes) -> None:
+        self._unsummed += len(update)
+        await self._ledger.add_update(update)
 
     async def dead_end(self, entry: Entry) -> None:
         if "kind" in (lead := entry.facts.get("lead", {})):
-            await self.teach(self.learner.learn_dead_end(lead))
+            await self.add_update(self.learner.learn_dead_end(lead))
 
     async def sync(self) -> None:
         """Take in the other workers' lessons, and write out the traps' records."""
-        snapshot, lessons = await self._ledger.catch_up()
+        snapshot, updates = await self._ledger.catch_up()
         if snapshot:
             self.learner.restore(snapshot)
             self._unsummed = 0
-        for lesson in lessons:
-            self.learner.absorb(lesson)
-            self._unsummed += len(lesson)
+        for update in updates:
+            self.learner.absorb(update)
+            self._unsummed += len(update)
         if self._unsummed > _CHECKPOINT_BYTES:
             self._unsummed = 0
             await self._ledger.checkpoint(self.learner.snapshot())

@@ -19,7 +19,7 @@ async def follow(run: Run, source: Entry, hop: Hop, fault: Reason) -> Entry | No
     """Record a hop, and return the entry to fetch next, if any. `fault` is the Location's."""
     if _may_have_expired(run, source, hop):
         source.url = without_idle_parts(source.url)
-        await run.ledger.settle(source)
+        await run.ledger.commit(source)
         return source
     hops = source.facts["hops"] = [*source.facts.get("hops", ()), hop]
     source.facts["status"] = hop["status"]
@@ -34,12 +34,12 @@ async def follow(run: Run, source: Entry, hop: Hop, fault: Reason) -> Entry | No
     if target.id == source.id:
         if refusal := _refusal(run, source, target.url):
             _log(hops, refusal)
-            source.doubt = 0  # it has had its turn
-            await run.settle(source.conclude(Outcome.SKIPPED, refusal))
+            source.penalty = 0  # it has had its turn
+            await run.commit(source.conclude(Outcome.SKIPPED, refusal))
             return None
         _log(hops, "followed")
         source.url = target.url
-        await run.ledger.settle(source)
+        await run.ledger.commit(source)
         return source
 
     source.facts["target"] = target.id
@@ -49,20 +49,20 @@ async def follow(run: Run, source: Entry, hop: Hop, fault: Reason) -> Entry | No
     if refusal := _refusal(run, source, target.url):
         _log(hops, refusal)
         source.reason = refusal
-        await run.ledger.offer([turn_away(target, refusal)])
+        await run.ledger.enqueue([turn_away(target, refusal)])
         if "start" in source.facts:
             await run.note_start(target)
     elif blocker := await _adopt(run, target):
         _log(hops, "already known")
         await run.traps.dead_end(source)
         if blocker.outcome not in (Outcome.PAGE, Outcome.DUPLICATE):
-            source.shelf = JOINED_CHAINS
+            source.group = JOINED_CHAINS
     else:
         _log(hops, "followed")
         run.in_hand[target.id] = target
-        await run.settle(source)
+        await run.commit(source)
         return target
-    await run.settle(source)
+    await run.commit(source)
     return None
 
 
@@ -85,8 +85,8 @@ async def _reconsider_origin(run: Run, member: Entry) -> None:
     if _has_new_cookie(run, first):
         origin = await run.ledger.get(id_in_chain(member, first["url"]))
         if origin and "start" not in origin.facts:
-            origin.shelf = JOINED_CHAINS
-            await run.ledger.amend([origin], Outcome.REDIRECT)
+            origin.group = JOINED_CHAINS
+            await run.ledger.revise([origin], Outcome.REDIRECT)
 
 
 def id_in_chain(member: Entry, url: str) -> str:
@@ -98,7 +98,7 @@ async def mark_chain(run: Run, member: Entry, hops: list[Hop], fault: Reason) ->
     for hop in hops:
         entry = await run.ledger.get(id_in_chain(member, hop["url"]))
         if entry:
-            await run.ledger.amend([_broken(entry, fault)], Outcome.REDIRECT)
+            await run.ledger.revise([_broken(entry, fault)], Outcome.REDIRECT)
 
 
 def _broken(entry: Entry, fault: Reason) -> Entry:
@@ -143,7 +143,7 @@ async def _adopt(run: Run, target: Entry) -> Entry | None:
     give_up_at = time.time() + _PATIENCE
     while blocker and "again" in facts and time.time() < give_up_at:
         if blocker.outcome is Outcome.LEASED:
-            await run.traffic.sleep(0.02)
+            await run.pacer.sleep(0.02)
         elif not sets_cookie(blocker):
             break
         blocker = await run.ledger.adopt(target, force=sets_cookie(blocker))
@@ -175,16 +175,16 @@ async def _end_chain(run: Run, source: Entry, target: Entry, fault: Reason) -> N
     if fault is Reason.REDIRECT_LIMIT and target.id != source.id:
         source.facts["target"] = target.id
         refusal = _refusal(run, source, target.url)
-        await run.ledger.offer([turn_away(target, refusal or fault)])
+        await run.ledger.enqueue([turn_away(target, refusal or fault)])
     if fault is Reason.REDIRECT_LIMIT and not is_origin and target.id != source.id:
         # The chain is too long only from its origin.
         await mark_chain(run, source, hops[:1], fault)
         if "start" in source.facts:
             await run.note_start(_broken(source, fault))
-        await run.settle(source.conclude(Outcome.REDIRECT, Reason.REDIRECTED))
+        await run.commit(source.conclude(Outcome.REDIRECT, Reason.REDIRECTED))
     else:
         await mark_chain(run, source, hops[:-1], fault)
-        await run.settle(_broken(source, fault))
+        await run.commit(_broken(source, fault))
 
 
 def _log(hops: list[Hop], decision: str) -> None:

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from sitecrawler.fetch.probes import fetch_aside
+from sitecrawler.fetch.probes import probe
 from sitecrawler.frontier.frontier import Run
 from sitecrawler.frontier.redirects import id_in_chain, mark_chain, sets_cookie
-from sitecrawler.model.reasons import TRAP_REASONS, UNSETTLED, Outcome, Reason
+from sitecrawler.model.reasons import PENDING, TRAP_REASONS, Outcome, Reason
 from sitecrawler.model.records import JOINED_CHAINS, Entry
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.traps.accounts import Event
@@ -20,22 +20,22 @@ _LONGEST_WALK = 100
 async def review(run: Run) -> None:
     await run.traps.sync()
     tallies = await run.ledger.tally()
-    shelves = {tally.shelf for tally in tallies}
-    if JOINED_CHAINS in shelves:
-        async for entries in run.ledger.shelved(JOINED_CHAINS):
+    groups = {tally.group for tally in tallies}
+    if JOINED_CHAINS in groups:
+        async for entries in run.ledger.in_group(JOINED_CHAINS):
             for entry in entries:
                 await _review_joined(run, entry)
-    if Reason.REDIRECT_LIMIT in shelves:
-        async for entries in run.ledger.shelved(Reason.REDIRECT_LIMIT):
+    if Reason.REDIRECT_LIMIT in groups:
+        async for entries in run.ledger.in_group(Reason.REDIRECT_LIMIT):
             for entry in entries:
                 await _review_cut_short(run, entry)
-    for pattern in sorted({tally.shelf for tally in tallies if tally.reason in TRAP_REASONS}):
+    for pattern in sorted({tally.group for tally in tallies if tally.reason in TRAP_REASONS}):
         await _review_trap(run, pattern)
 
 
-async def requeue_shelf(run: Run, shelf: str) -> None:
+async def requeue_group(run: Run, group: str) -> None:
     """Give every URL on the shelf a fresh turn, if the gate now lets it through."""
-    async for entries in run.ledger.shelved(shelf):
+    async for entries in run.ledger.in_group(group):
         for outcome in {entry.outcome for entry in entries}:
             chosen = [each for each in entries if each.outcome is outcome and _may_go(run, each)]
             await requeue(run, chosen, outcome)
@@ -44,9 +44,11 @@ async def requeue_shelf(run: Run, shelf: str) -> None:
 def _may_go(run: Run, entry: Entry) -> bool:
     if "sitemap" in entry.facts:
         return True
-    max_depth = run.options.max_depth
+    max_depth = run.arguments.max_depth
     in_reach = max_depth is None or entry.depth <= max_depth
-    in_chain = not run.options.next_selector or "position" in entry.facts or "start" in entry.facts
+    in_chain = (
+        not run.arguments.next_selector or "position" in entry.facts or "start" in entry.facts
+    )
     return (
         in_reach and in_chain and not run.gate.refusal(entry.url, is_start="start" in entry.facts)
     )
@@ -59,7 +61,7 @@ async def requeue(run: Run, entries: list[Entry], expected: Outcome) -> int:
         entry.due = 0
         # Those already counted must get their turn even when the cap is full.
         entry.conclude(Outcome.WAITING if entry.counted else Outcome.QUEUED)
-    return await run.ledger.amend(entries, expected)
+    return await run.ledger.revise(entries, expected)
 
 
 async def _review_trap(run: Run, pattern: str) -> None:
@@ -67,7 +69,7 @@ async def _review_trap(run: Run, pattern: str) -> None:
     sampler: Sampler[Entry] = Sampler(learner.accounts)
     may_sample = not sampling_is_spent(pattern, learner.accounts)
     released, chain_end = 0, None
-    async for entries in run.ledger.shelved(pattern):
+    async for entries in run.ledger.in_group(pattern):
         free = []
         for entry in entries:
             lead = entry.facts.get("lead", {})
@@ -92,7 +94,7 @@ async def _review_trap(run: Run, pattern: str) -> None:
         # Counted as misses now, and forgiven by any that pays.
         if samples:
             events = [("samples " + pattern, Event.MISS.value), ("samples", Event.MISS.value)]
-            await run.traps.teach(learner.learn_events(events * len(samples)))
+            await run.traps.add_update(learner.learn_events(events * len(samples)))
             await requeue(run, samples, Outcome.SKIPPED)
 
 
@@ -101,10 +103,10 @@ async def _finds_an_end(run: Run, held: Entry) -> bool:
     far = learner.far_url(held.url, held.referrer, lead)
     if far is None or run.gate.refusal(far.url):
         return False
-    answer = await fetch_aside(run, far.url, "to see whether these numbered pages end")
+    answer = await probe(run, far.url, "to see whether these numbered pages end")
     links = answer.page.links if answer.page else [answer.location]
     ends = shows_an_end(far, answer.status, links, lead)
-    await run.traps.teach(learner.learn_end(far.url, ends))
+    await run.traps.add_update(learner.learn_end(far.url, ends))
     return ends
 
 
@@ -117,7 +119,7 @@ async def _review_joined(run: Run, entry: Entry) -> None:
             break
         path.append(end)
         end = await run.ledger.get(end.facts["target"])
-    if end and end.outcome in UNSETTLED:
+    if end and end.outcome in PENDING:
         return
     is_cycle = end is not None and end.outcome is Outcome.REDIRECT and len(path) < _LONGEST_WALK
     hops = entry.facts["hops"]
@@ -128,11 +130,11 @@ async def _review_joined(run: Run, entry: Entry) -> None:
     elif is_cycle or (end and end.reason is Reason.REDIRECT_LOOP):
         await mark_chain(run, entry, hops, Reason.REDIRECT_LOOP)
     else:
-        entry.shelf = ""
-        await run.ledger.amend([entry], Outcome.REDIRECT)
+        entry.group = ""
+        await run.ledger.revise([entry], Outcome.REDIRECT)
         if end and end.reason is Reason.REDIRECT_LIMIT and len(path) > 1:
             path[1].linked = True  # a way in from which the limit counts anew
-            await run.ledger.amend([path[1]], Outcome.REDIRECT)
+            await run.ledger.revise([path[1]], Outcome.REDIRECT)
 
 
 async def _review_cut_short(run: Run, entry: Entry) -> None:
@@ -143,7 +145,7 @@ async def _review_cut_short(run: Run, entry: Entry) -> None:
         if way_in and (first == 0 or way_in.linked or "in_sitemap" in way_in.facts):
             if way_in.reason is Reason.REDIRECT_LIMIT:
                 way_in.conclude(Outcome.REDIRECT, Reason.REDIRECTED)
-                await run.ledger.amend([way_in], Outcome.BROKEN)
-            entry.facts["hops"], entry.doubt = hops[first:], 0
+                await run.ledger.revise([way_in], Outcome.BROKEN)
+            entry.facts["hops"], entry.penalty = hops[first:], 0
             await requeue(run, [entry], Outcome.SKIPPED)
             return

@@ -25,6 +25,6 @@ class RetryMiddleware(Component):
         entry = request.meta.get(ENTRY)
         if entry is None or isinstance(exception, IgnoreRequest | CrawlError):
             return
-        failure = classify(exception, self.run.traffic.host(request.url).has_answered)
+        failure = classify(exception, self.run.pacer.host(request.url).has_answered)
         await attempts.fail(self.run, entry, failure, request.meta.get(SENT_AT, 0))
         raise SettledError

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sitecrawler.config.arguments import Options
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.model.errors import CrawlError, ExitCode, StateError
 from sitecrawler.model.records import Entry
 
@@ -28,9 +28,9 @@ def from_scrapy(reason: str) -> Ending:
     return Ending(reason, ExitCode.UNFINISHED, f"The crawl {cause} with work left.")
 
 
-def at_cap(options: Options) -> Ending:
-    cap = f"max_pages={options.max_pages}"
-    if not options.cap_is_default:
+def at_cap(arguments: Arguments) -> Ending:
+    cap = f"max_pages={arguments.max_pages}"
+    if not arguments.cap_is_default:
         return Ending("page_cap", ExitCode.OK, f"The crawl stopped at your limit, {cap}.")
     message = f"The crawl stopped at the default cap, {cap}. Raise it, or set it to 0 for none."
     return Ending("page_cap", ExitCode.UNFINISHED, message)

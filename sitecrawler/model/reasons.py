@@ -17,7 +17,7 @@ class Outcome(StrEnum):
     SITEMAP = "sitemap"
 
 
-UNSETTLED = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
+PENDING = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
 
 
 class Reason(StrEnum):

@@ -66,11 +66,11 @@ class Entry:
     outcome: Outcome = Outcome.QUEUED
     reason: Reason = Reason.NONE
     # Settled entries that may get another look are kept on a shelf: a trap's, or a reason's.
-    shelf: str = ""
+    group: str = ""
     depth: int = 0
     referrer: str = ""
     rank: int = 0
-    doubt: int = 0
+    penalty: int = 0
     due: float = 0.0  # for a waiting entry: seconds from now when it is written
     linked: bool = False
     counted: bool = False  # against max_pages
@@ -82,11 +82,11 @@ class Entry:
             self.url,
             self.outcome.value,
             self.reason.value,
-            self.shelf,
+            self.group,
             self.depth,
             self.referrer,
             self.rank,
-            self.doubt,
+            self.penalty,
             self.due,
             int(self.linked),
             int(self.counted),
@@ -95,26 +95,26 @@ class Entry:
 
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> Self:
-        id_, url, outcome, reason, shelf, depth, referrer, rank, doubt, due = row[:10]
+        id_, url, outcome, reason, group, depth, referrer, rank, penalty, due = row[:10]
         linked, counted, facts = row[10:]
         return cls(
             id_,
             url,
             Outcome(outcome),
             Reason(reason),
-            shelf,
+            group,
             depth,
             referrer,
             rank,
-            doubt,
+            penalty,
             due,
             bool(linked),
             bool(counted),
             json.loads(facts),
         )
 
-    def conclude(self, outcome: Outcome, reason: Reason = Reason.NONE, shelf: str = "") -> Self:
-        self.outcome, self.reason, self.shelf = outcome, reason, shelf
+    def conclude(self, outcome: Outcome, reason: Reason = Reason.NONE, group: str = "") -> Self:
+        self.outcome, self.reason, self.group = outcome, reason, group
         return self
 
 
@@ -124,7 +124,7 @@ class Link(NamedTuple):
     text: str
 
 
-class Stored(NamedTuple):
+class Content(NamedTuple):
     """What is kept of an answer, packed. A duplicate keeps only its links."""
 
     item: bytes = b""
@@ -135,7 +135,7 @@ class Stored(NamedTuple):
 class Tally(NamedTuple):
     outcome: str
     reason: str
-    shelf: str
+    group: str
     urls: int
 
 
@@ -157,9 +157,9 @@ def decompress(data: bytes) -> bytes:
         ) from None
 
 
-def pack_page(url: str, item: Item | None, links: Sequence[Link], packed_html: bytes) -> Stored:
+def pack_page(url: str, item: Item | None, links: Sequence[Link], packed_html: bytes) -> Content:
     packed_item = compress(to_json(item).encode()) if item else b""
-    return Stored(packed_item, compress(to_json([url, links]).encode()), packed_html)
+    return Content(packed_item, compress(to_json([url, links]).encode()), packed_html)
 
 
 def pack_html(base: str, html: str) -> bytes:

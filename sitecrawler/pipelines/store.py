@@ -37,7 +37,7 @@ class StorePipeline(Component):
         """A user's pipeline ahead of this one stopped the item. Its URL still needs an outcome."""
         visit = self.run.visits.get(response.url) if response else None
         if visit and not self.run.ending:
-            visit.entry.doubt = 0
+            visit.entry.penalty = 0
             visit.entry.conclude(Outcome.SKIPPED, Reason.DROPPED)
             await close_visit(self.run, visit)
 

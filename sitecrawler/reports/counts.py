@@ -36,7 +36,7 @@ class Counts:
             if outcome == Outcome.SKIPPED:
                 self.skipped[reason] += tally.urls
             if reason in TRAP_REASONS:
-                self.held[tally.shelf] += tally.urls
+                self.held[tally.group] += tally.urls
         self.pages = self.outcomes[Outcome.PAGE]
         self.queued = self.outcomes[Outcome.QUEUED]
         self.duplicates = self.outcomes[Outcome.DUPLICATE]

@@ -89,9 +89,9 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
     if "original" in entry.facts and (original := archive.entry(entry.facts["original"])):
         yield f"  Original: {original.url}"
     if entry.reason in TRAP_REASONS:
-        evidence = archive.notes().get("trap " + entry.shelf, {}).get("evidence", "")
-        yield f"  Trap:     {entry.shelf}: {evidence}"
-    remedy = remedy_for(reason, entry.shelf, entry.outcome is Outcome.DEAD)
+        evidence = archive.notes().get("trap " + entry.group, {}).get("evidence", "")
+        yield f"  Trap:     {entry.group}: {evidence}"
+    remedy = remedy_for(reason, entry.group, entry.outcome is Outcome.DEAD)
     if outcome == Outcome.QUEUED:
         remedy = "let the crawl run, or resume it"
     if remedy and entry.outcome is not Outcome.REDIRECT:

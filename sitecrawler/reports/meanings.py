@@ -73,10 +73,10 @@ MEANINGS: dict[str, tuple[str, str]] = {
 }
 
 
-def remedy_for(reason: str, shelf: str, is_dead: bool) -> str:
-    if shelf == REFUSED:
+def remedy_for(reason: str, group: str, is_dead: bool) -> str:
+    if group == REFUSED:
         return "sign in or be let in by the site, then resume with -a retry_dead=true"
     remedy = MEANINGS.get(reason, ("", ""))[1]
     if is_dead and "retry_dead" not in remedy:
         return _RETRY
-    return remedy.replace("{family}", shelf.replace("'", "'\\''"))
+    return remedy.replace("{family}", group.replace("'", "'\\''"))

@@ -54,7 +54,7 @@ def _skipped(archive: Archive) -> _Values:
 
 
 def _particulars(entry: Entry) -> tuple[Any, ...]:
-    family = entry.shelf if entry.reason in TRAP_REASONS else ""
+    family = entry.group if entry.reason in TRAP_REASONS else ""
     detail = entry.facts.get("detail", "")
     if entry.outcome is Outcome.REDIRECT:
         detail = "to " + entry.facts["hops"][-1]["to"]
@@ -126,7 +126,7 @@ def _dead(archive: Archive) -> _Values:
 def _traps(archive: Archive) -> _Values:
     notes = archive.notes()
     for pattern, held in Counts(archive.tally()).held.most_common():
-        note, examples = notes.get("trap " + pattern, {}), archive.shelved(pattern, 3)
+        note, examples = notes.get("trap " + pattern, {}), archive.in_group(pattern, 3)
         reason = note.get("reason") or "".join(entry.reason for entry in examples[:1])
         urls = [entry.url for entry in examples]
         yield pattern, reason, note.get("evidence", ""), urls, note.get("requests", 0), held

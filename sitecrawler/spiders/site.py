@@ -9,7 +9,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure as TwistedFailure
 
-from sitecrawler.config.arguments import Options
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.components import COMPONENTS
 from sitecrawler.config.feeds import check_feeds
 from sitecrawler.config.values import Config
@@ -41,15 +41,15 @@ class SiteSpider(Spider):
         """Everything that can be refused is refused here, before any request or write."""
         settings = crawler.settings
         depth_limit = settings["DEPTH_LIMIT"] if str(settings["DEPTH_LIMIT"]) != "0" else None
-        options = Options.parse({"max_depth": depth_limit, **kwargs})
-        _use_credentials(settings, options)
+        arguments = Arguments.parse({"max_depth": depth_limit, **kwargs})
+        _use_credentials(settings, arguments)
         config = Config(settings)
         check_feeds(settings, {"name": cls.name, **kwargs})
-        ledger = open_ledger(settings, options, config)
+        ledger = open_ledger(settings, arguments, config)
         if is_shared(settings):
             settings.set("SCHEDULER", "sitecrawler.engine.redis_scheduler.FleetScheduler", "spider")
         spider = super().from_crawler(crawler, *args, **kwargs)
-        spider.run = Run(crawler, options, config, ledger)
+        spider.run = Run(crawler, arguments, config, ledger)
         spider._offers = Offers(spider.run)
         return spider
 
@@ -92,10 +92,10 @@ class SiteSpider(Spider):
             pass
 
 
-def _use_credentials(settings: BaseSettings, options: Options) -> None:
+def _use_credentials(settings: BaseSettings, arguments: Arguments) -> None:
     """user:password@ in the start URL is HTTP auth, and stays out of every log and row."""
-    if options.credentials:
-        user, password = options.credentials
-        domain = options.start_url.split("/")[2].removeprefix("www.")
+    if arguments.credentials:
+        user, password = arguments.credentials
+        domain = arguments.start_url.split("/")[2].removeprefix("www.")
         auth = {"HTTPAUTH_USER": user, "HTTPAUTH_PASS": password, "HTTPAUTH_DOMAIN": domain}
         settings.setdict(auth, "spider")

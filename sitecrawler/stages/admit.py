@@ -38,8 +38,8 @@ class Offers:
 
     def is_settled_for(self, page: Entry, link_id: str) -> bool:
         """Whether nothing that this page could say of the link would be news."""
-        depth, doubt = self._recent.get(link_id, (0, 1))
-        return not doubt and depth <= page.depth + 1 and self._epoch == self._run.ledger.epoch
+        depth, penalty = self._recent.get(link_id, (0, 1))
+        return not penalty and depth <= page.depth + 1 and self._epoch == self._run.ledger.epoch
 
     async def links(
         self,
@@ -55,14 +55,14 @@ class Offers:
         entries: dict[str, Entry] = {}
         for link in links:
             earlier = entries.get(link.id)
-            if link.id == page.id or (earlier and earlier.doubt < ANY_OTHER_WAY):
+            if link.id == page.id or (earlier and earlier.penalty < ANY_OTHER_WAY):
                 continue
             lead = judgement.leads.get(link.url) or Lead()
             entry = Entry(link.id, link.url, depth=depth, referrer=page.url, linked=True)
             if self._admit(entry, refusals.get(link.url, Reason.NONE), lead):
                 shape = judgement.links[link.url]
                 entry.rank = page.rank + 1
-                if self._run.options.max_depth is not None:
+                if self._run.arguments.max_depth is not None:
                     entry.rank = depth
                 elif self._run.traps.learner.enabled:
                     delay = delay_of(lead, shape)
@@ -70,11 +70,11 @@ class Offers:
                     if link.url in judgement.new_links:
                         entry.rank = self._turns.rank(f"{lane(shape)} {delay}", entry.rank)
             known = self._recent.get(link.id)
-            if not known or depth < known[0] or entry.doubt < known[1]:
+            if not known or depth < known[0] or entry.penalty < known[1]:
                 entries[link.id] = entry
         await self._offer(entries.values())
         for entry in entries.values():
-            self._recent[entry.id] = (entry.depth, entry.doubt)
+            self._recent[entry.id] = (entry.depth, entry.penalty)
         if len(self._recent) > _REMEMBERED:
             self._recent = dict(islice(self._recent.items(), len(self._recent) // 2, None))
 
@@ -86,7 +86,7 @@ class Offers:
             entry = Entry(entry_id, url, depth=1, referrer=sitemap.url, rank=1)
             entry.facts["in_sitemap"] = True
             admitted = self._admit(entry, refusal, Lead())
-            if admitted and self._run.options.max_depth is None:
+            if admitted and self._run.arguments.max_depth is None:
                 entry.rank = self._turns.rank("sitemap", self._run.rank + 1)
             return entry
 
@@ -96,7 +96,7 @@ class Offers:
         await self._offer(unread_sitemap(url, referrer, depth) for url in urls)
 
     def _admit(self, entry: Entry, refusal: Reason, lead: Lead) -> bool:
-        max_depth = self._run.options.max_depth
+        max_depth = self._run.arguments.max_depth
         if not refusal and max_depth is not None and entry.depth > max_depth:
             refusal = Reason.MAX_DEPTH
         if refusal:
@@ -104,21 +104,21 @@ class Offers:
             return False
         if lead:
             entry.facts["lead"] = lead
-            entry.doubt = lead.get("doubt", 0)
+            entry.penalty = lead.get("doubt", 0)
         self._run.traps.hold_on_sight(entry)
         return True
 
     async def _offer(self, entries: Iterable[Entry]) -> None:
         remaining = iter(entries)
         while batch := list(islice(remaining, _BATCH)):
-            await self._run.ledger.offer(batch)
+            await self._run.ledger.enqueue(batch)
         self._run.changed.set()
 
 
 def turn_away(entry: Entry, reason: Reason) -> Entry:
     entry.url = entry.url[:_LONGEST_STORED_URL]
     if reason in _NOT_FOR_GOOD:
-        entry.doubt = ANY_OTHER_WAY
+        entry.penalty = ANY_OTHER_WAY
     has_shelf = reason in SETTINGS_BEHIND or reason is Reason.REDIRECT_LIMIT
     return entry.conclude(Outcome.SKIPPED, reason, reason if has_shelf else "")
 
@@ -134,4 +134,4 @@ async def offer_usual_sitemap(run: Run, failed: Entry) -> None:
     """When a sitemap that robots.txt names is of no use, /sitemap.xml may be."""
     if "sitemap" in failed.facts and failed.referrer.endswith("/robots.txt"):
         usual = failed.referrer.removesuffix("robots.txt") + "sitemap.xml"
-        await run.ledger.offer([unread_sitemap(usual)])
+        await run.ledger.enqueue([unread_sitemap(usual)])

@@ -10,7 +10,7 @@ from sitecrawler.extract.document import Document, TooNestedError, parse_documen
 from sitecrawler.extract.links import resolve
 from sitecrawler.extract.media import is_html, media_type
 from sitecrawler.extract.refresh import parse_refresh
-from sitecrawler.fetch.probes import content_type_of, fetch_aside
+from sitecrawler.fetch.probes import content_type_of, probe
 from sitecrawler.frontier import attempts
 from sitecrawler.frontier.frontier import Run, Visit
 from sitecrawler.items import Item
@@ -37,7 +37,7 @@ def read_document(run: Run, request: Request, response: Response) -> Document:
         request.url,
         content_type_of(response),
         run.config.max_nesting,
-        run.options.next_selector,
+        run.arguments.next_selector,
     )
 
 
@@ -67,7 +67,7 @@ async def visit_page(run: Run, offers: Offers, entry: Entry, response: Response)
     links = await _follow_links(run, offers, entry, document)
     await sitemaps.seed(run, offers, entry)
     run.symptoms.saw_page(entry.url, document, redirected="hops" in facts)
-    fields = run.options.fields.extract(document.html, document.base)
+    fields = run.arguments.fields.extract(document.html, document.base)
     for name, value in fields.items():
         if value is not None and name not in run.fields_matched:
             run.fields_matched.add(name)
@@ -124,7 +124,7 @@ async def _follow_links(run: Run, offers: Offers, entry: Entry, document: Docume
             f"only the first {limit:,} of {len(document.links):,} links were read"
         )
         logger.warning("%s: %s", entry.url, entry.facts["detail"])
-    if run.options.next_selector:
+    if run.arguments.next_selector:
         await chain_of_next.step(run, entry, document)
         refusals = dict.fromkeys(admitted, Reason.NOT_NEXT) | refusals
     await offers.links(
@@ -137,13 +137,13 @@ async def _judge(run: Run, entry: Entry, page: Fetched) -> Judgement:
     learner, facts = run.traps.learner, entry.facts
     judgement = learner.judge(page)
     if judgement.recheck and learner.enabled:
-        await run.traps.teach(learner.start_recheck(judgement))
+        await run.traps.add_update(learner.start_recheck(judgement))
         # The only way to tell a request id from a price is to ask twice.
-        second = await fetch_aside(run, entry.url, "again, to see what changes by itself")
+        second = await probe(run, entry.url, "again, to see what changes by itself")
         if second.page:
-            await run.traps.teach(learner.learn_recheck(judgement, page.document, second.page))
+            await run.traps.add_update(learner.learn_recheck(judgement, page.document, second.page))
         judgement = learner.judge(page)
-    await run.traps.teach(learner.learn(judgement))
+    await run.traps.add_update(learner.learn(judgement))
 
     facts["fruitful"] = judgement.result is Yield.FRUITFUL
     if original := judgement.novelty.original:

@@ -20,10 +20,10 @@ async def close_visit(run: Run, visit: Visit, item: Item | None = None) -> bool:
     run.visits.pop(entry.url, None)
     if visit.epoch != run.ledger.epoch:
         entry.due = 0  # its links may have been lost, so it is done again
-        await run.settle(entry.conclude(Outcome.WAITING))
+        await run.commit(entry.conclude(Outcome.WAITING))
         return False
     entry.facts.pop("lead", None)
-    return await run.settle(entry, stored)
+    return await run.commit(entry, stored)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ async def step(run: Run, page: Entry, document: Document) -> None:
 async def _offer_next(
     run: Run, page: Entry, document: Document, position: pagination.Position
 ) -> Reason:
-    url, options = document.next_url, run.options
+    url, arguments = document.next_url, run.arguments
     if await run.ledger.claim(document.content_hash, page.id) != page.id:
         return Reason.DUPLICATE_CONTENT
     if url is None:
@@ -31,16 +31,16 @@ async def _offer_next(
     onward = pagination.advance(position, page.url, url)
     if not refusal and onward is None:
         refusal = Reason.NOT_FORWARD
-    if not refusal and options.max_depth is not None and entry.depth > options.max_depth:
+    if not refusal and arguments.max_depth is not None and entry.depth > arguments.max_depth:
         refusal = Reason.MAX_DEPTH
     known = await run.ledger.get(entry.id)
     if refusal or onward is None:
         turn_away(entry, refusal)
-        entry.doubt = max(0, entry.doubt - 1)  # a better account of it than not_next
-    elif known and not known.doubt and known.outcome is not Outcome.QUEUED:
+        entry.penalty = max(0, entry.penalty - 1)  # a better account of it than not_next
+    elif known and not known.penalty and known.outcome is not Outcome.QUEUED:
         return Reason.URL_SEEN
     else:
         entry.facts["position"] = onward
-    await run.ledger.offer([entry])
-    at_cap = 0 < options.max_pages <= position["index"]
+    await run.ledger.enqueue([entry])
+    at_cap = 0 < arguments.max_pages <= position["index"]
     return refusal or (Reason.PAGE_CAP if at_cap else Reason.NONE)

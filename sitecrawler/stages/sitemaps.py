@@ -25,8 +25,8 @@ _DEEPEST_INDEX = 5
 
 async def seed(run: Run, offers: Offers, page: Entry) -> None:
     """Offer the sitemaps of the start page's host, and of each subdomain at its first page."""
-    is_new_subdomain = run.options.subdomains and site_of(page.url) not in run.sites_seeded
-    if not run.options.sitemaps or not ("start" in page.facts or is_new_subdomain):
+    is_new_subdomain = run.arguments.subdomains and site_of(page.url) not in run.sites_seeded
+    if not run.arguments.sitemaps or not ("start" in page.facts or is_new_subdomain):
         return
     run.sites_seeded.add(site_of(page.url))
     robots_url = origin_of(page.url) + "/robots.txt"
@@ -57,7 +57,7 @@ async def visit_sitemap(run: Run, offers: Offers, entry: Entry, response: Respon
     if sitemap is None or sitemap.is_feed:
         await offer_usual_sitemap(run, entry)
     if sitemap is None:
-        await run.settle(entry.conclude(Outcome.SKIPPED, Reason.NO_SITEMAP))
+        await run.commit(entry.conclude(Outcome.SKIPPED, Reason.NO_SITEMAP))
         return
     await offers.listed(entry, _absolute(entry.url, sitemap.pages))
     children = list(_absolute(entry.url, sitemap.sitemaps))
@@ -78,7 +78,7 @@ async def visit_sitemap(run: Run, offers: Offers, entry: Entry, response: Respon
     if len(followed) < len(children):
         entry.facts["detail"] += f", {len(children) - len(followed):,} off site or nested too deep"
     logger.info("Sitemap %s: %s", entry.url, entry.facts["detail"])
-    await run.settle(entry.conclude(Outcome.SITEMAP))
+    await run.commit(entry.conclude(Outcome.SITEMAP))
 
 
 def _read(run: Run, url: str, body: bytes) -> Sitemap | None:

@@ -8,13 +8,13 @@ from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequen
 from typing import Any, Literal, NamedTuple, Protocol
 
 from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Entry, Stored, Tally
+from sitecrawler.model.records import Content, Entry, Tally
 
 Notes = dict[str, Any]
 
 
-class Frontier(Protocol):
-    async def offer(self, entries: Sequence[Entry]) -> None:
+class Records(Protocol):
+    async def enqueue(self, entries: Sequence[Entry]) -> None:
         """Add URLs. One already known only gains by it.
 
         It becomes linked if the offer is. If it has not been fetched, it takes a smaller depth
@@ -36,10 +36,10 @@ class Frontier(Protocol):
         An unknown, queued or doubted URL is free, and with `force` so is any but a page.
         """
 
-    async def settle(self, entry: Entry, stored: Stored | None = None) -> bool:
+    async def commit(self, entry: Entry, stored: Content | None = None) -> bool:
         """Write back a leased entry. False, and no change, if it is already settled."""
 
-    async def amend(self, entries: Sequence[Entry], expected: Outcome) -> int:
+    async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         """Rewrite those entries whose stored outcome is `expected`, and count them."""
 
     async def claim(self, digest: str, entry_id: str) -> str:
@@ -47,7 +47,7 @@ class Frontier(Protocol):
 
     async def get(self, entry_id: str) -> Entry | None: ...
 
-    def shelved(self, shelf: str) -> AsyncIterator[list[Entry]]:
+    def in_group(self, group: str) -> AsyncIterator[list[Entry]]:
         """The entries on a shelf, in batches. They may be amended on the way."""
 
     async def tally(self) -> list[Tally]:
@@ -59,7 +59,7 @@ class Journal(Protocol):
 
     async def notes(self) -> Notes: ...
 
-    async def teach(self, lesson: bytes) -> None:
+    async def add_update(self, update: bytes) -> None:
         """Append to what has been learned."""
 
     async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
@@ -97,7 +97,7 @@ class Fleet(Protocol):
         """The origin is down and may be probed after the cool-down, or (None) is up."""
 
 
-class Ledger(Frontier, Journal, Protocol):
+class Ledger(Records, Journal, Protocol):
     name: str  # what the reading commands take as CRAWL
     fleet: Fleet | None
 
@@ -124,9 +124,9 @@ class Archive(Protocol):
 
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]: ...
 
-    def shelved(self, shelf: str, limit: int) -> list[Entry]: ...
+    def in_group(self, group: str, limit: int) -> list[Entry]: ...
 
-    def stored(self, *parts: Literal["item", "links", "html"]) -> Iterator[tuple[str, Stored]]:
+    def stored(self, *parts: Literal["item", "links", "html"]) -> Iterator[tuple[str, Content]]:
         """Each answer's id, with the parts asked for."""
 
     def workers(self) -> Mapping[str, str]:

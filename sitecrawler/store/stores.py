@@ -5,7 +5,7 @@ from types import ModuleType
 
 from scrapy.settings import BaseSettings
 
-from sitecrawler.config.arguments import Options
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.store.protocols import Archive, Ledger
@@ -18,14 +18,14 @@ def is_shared(settings: BaseSettings) -> bool:
     return bool(settings["REDIS_URL"])
 
 
-def open_ledger(settings: BaseSettings, options: Options, config: Config) -> Ledger:
+def open_ledger(settings: BaseSettings, arguments: Arguments, config: Config) -> Ledger:
     if not is_shared(settings):
-        folder = choose_folder(settings["JOBDIR"], options.start_url)
-        return SqliteLedger(folder, options.identity())
+        folder = choose_folder(settings["JOBDIR"], arguments.start_url)
+        return SqliteLedger(folder, arguments.identity())
     require_redis()
     from sitecrawler.store.redis.ledger import RedisLedger
 
-    return RedisLedger(settings, options, config)
+    return RedisLedger(settings, arguments, config)
 
 
 def open_archive(settings: BaseSettings, crawl: str) -> Archive:

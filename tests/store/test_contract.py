@@ -8,11 +8,11 @@ import pytest
 from scrapy.settings import Settings
 from scrapy.utils.defer import deferred_f_from_coro_f
 
-from sitecrawler.config.arguments import Options
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Outcome, Reason
-from sitecrawler.model.records import Entry, Stored, total
+from sitecrawler.model.records import Content, Entry, total
 from sitecrawler.policy.urls import digest
 from sitecrawler.store.stores import open_archive, open_ledger
 
@@ -25,8 +25,10 @@ class Store:
         self._opened = []
 
     def open(self, **arguments):
-        options = Options.parse({"start_url": "site.test", "crawl_id": self._crawl_id, **arguments})
-        self._opened.append(open_ledger(self.settings, options, Config(self.settings)))
+        arguments = Arguments.parse(
+            {"start_url": "site.test", "crawl_id": self._crawl_id, **arguments}
+        )
+        self._opened.append(open_ledger(self.settings, arguments, Config(self.settings)))
         return self._opened[-1]
 
     async def close(self):
@@ -59,9 +61,9 @@ def entry(name, **fields):
 @contract
 async def test_a_better_offer_brings_its_spelling(store):
     ledger = store.open()
-    tagged = entry("a", outcome=Outcome.SKIPPED, reason=Reason.ROBOTS, doubt=9)
+    tagged = entry("a", outcome=Outcome.SKIPPED, reason=Reason.ROBOTS, penalty=9)
     tagged.url += "?utm_source=x"
-    await ledger.offer([tagged, entry("a"), tagged])
+    await ledger.enqueue([tagged, entry("a"), tagged])
     assert [each.url for each in await ledger.lease(Outcome.QUEUED, 9)] == [entry("a").url]
 
 
@@ -69,7 +71,7 @@ async def test_a_better_offer_brings_its_spelling(store):
 async def test_each_url_is_leased_once_lowest_rank_first(store):
     ledger = store.open()
     for _ in range(2):
-        await ledger.offer([entry(rank, rank=rank) for rank in reversed(range(40))])
+        await ledger.enqueue([entry(rank, rank=rank) for rank in reversed(range(40))])
     assert [each.rank for each in await ledger.lease(Outcome.QUEUED, 5)] == [0, 1, 2, 3, 4]
     assert [each.rank for each in await ledger.lease(Outcome.QUEUED, 9, max_rank=6)] == [5, 6]
     assert len(await ledger.lease(Outcome.QUEUED, 99)) == 33
@@ -84,7 +86,7 @@ async def test_an_entry_comes_back_as_it_went_in(store):
     odd = entry(
         'é"\\\0/😀', depth=3, referrer="r", rank=2**40, facts={"detail": "\udc80", "hops": []}
     )
-    await ledger.offer([odd])
+    await ledger.enqueue([odd])
     assert await ledger.get(odd.id) == odd
     assert await ledger.get(digest("unknown")) is None
 
@@ -92,31 +94,33 @@ async def test_an_entry_comes_back_as_it_went_in(store):
 @contract
 async def test_a_known_url_only_gains_by_an_offer(store):
     ledger = store.open()
-    held = entry("a", depth=5, doubt=9).conclude(Outcome.SKIPPED, Reason.BARREN_CHAIN, "/a")
-    await ledger.offer([held, entry("a", depth=2, referrer="near", doubt=10, linked=True)])
+    held = entry("a", depth=5, penalty=9).conclude(Outcome.SKIPPED, Reason.BARREN_CHAIN, "/a")
+    await ledger.enqueue([held, entry("a", depth=2, referrer="near", penalty=10, linked=True)])
     now = await ledger.get(held.id)
     assert (now.outcome, now.depth, now.referrer, now.linked) == ("skipped", 2, "near", True)
-    await ledger.offer([entry("a", depth=7, referrer="far")])
+    await ledger.enqueue([entry("a", depth=7, referrer="far")])
     [now] = await ledger.lease(Outcome.QUEUED, 9)
-    assert (now.depth, now.referrer, now.doubt, now.shelf, now.linked) == (2, "near", 0, "", True)
-    await ledger.settle(now.conclude(Outcome.PAGE))
-    await ledger.offer([entry("a")])
+    assert (now.depth, now.referrer, now.penalty, now.group, now.linked) == (2, "near", 0, "", True)
+    await ledger.commit(now.conclude(Outcome.PAGE))
+    await ledger.enqueue([entry("a")])
     assert await ledger.get(held.id) == now
 
 
 @contract
 async def test_a_late_acknowledgement_is_harmless(store):
     ledger = store.open()
-    await ledger.offer([entry("a")])
+    await ledger.enqueue([entry("a")])
     [leased] = await ledger.lease(Outcome.QUEUED, 1)
-    assert await ledger.settle(leased.conclude(Outcome.PAGE), Stored(b"first", b"links", b"\0html"))
-    assert not await ledger.settle(
-        entry("a", outcome=Outcome.PAGE, facts={"at": 1}), Stored(b"late")
+    assert await ledger.commit(
+        leased.conclude(Outcome.PAGE), Content(b"first", b"links", b"\0html")
     )
-    assert not await ledger.settle(entry("a", outcome=Outcome.WAITING))
+    assert not await ledger.commit(
+        entry("a", outcome=Outcome.PAGE, facts={"at": 1}), Content(b"late")
+    )
+    assert not await ledger.commit(entry("a", outcome=Outcome.WAITING))
     await store.close()
     archive = open_archive(store.settings, ledger.name)
-    assert list(archive.stored("item", "html")) == [(leased.id, Stored(b"first", b"", b"\0html"))]
+    assert list(archive.stored("item", "html")) == [(leased.id, Content(b"first", b"", b"\0html"))]
     assert list(archive.entries([Outcome.PAGE])) == [leased]
     assert not archive.workers()
     archive.close()
@@ -126,10 +130,10 @@ async def test_a_late_acknowledgement_is_harmless(store):
 async def test_waiting_entries_and_abandoned_leases_fall_due(store):
     store.settings.set("SITECRAWLER_LEASE_TIMEOUT", 1, "cmdline")
     ledger = store.open()
-    await ledger.offer([entry("waits"), entry("abandoned", rank=1)])
+    await ledger.enqueue([entry("waits"), entry("abandoned", rank=1)])
     waits, _ = await ledger.lease(Outcome.QUEUED, 2)
     waits.due = 600
-    await ledger.settle(waits.conclude(Outcome.WAITING))
+    await ledger.commit(waits.conclude(Outcome.WAITING))
     await store.close()
     await asyncio.sleep(1.1)
     ledger = store.open()
@@ -151,11 +155,11 @@ async def test_the_cap_is_exact_across_runs(store):
 @contract
 async def test_targets_and_digests_have_one_owner(store):
     ledger = store.open()
-    await ledger.offer([entry("queued", depth=1)])
+    await ledger.enqueue([entry("queued", depth=1)])
     target = entry("queued", depth=4)
     assert await ledger.adopt(target) is None and target.depth == 1
     assert (await ledger.adopt(entry("queued"), force=True)).outcome is Outcome.LEASED
-    await ledger.settle(target.conclude(Outcome.REDIRECT))
+    await ledger.commit(target.conclude(Outcome.REDIRECT))
     assert (await ledger.adopt(entry("queued"))).outcome is Outcome.REDIRECT
     assert await ledger.adopt(entry("queued"), force=True) is None
     owners = await asyncio.gather(*(ledger.claim(digest("x"), name) for name in "abca"))
@@ -165,13 +169,13 @@ async def test_targets_and_digests_have_one_owner(store):
 @contract
 async def test_shelves_can_be_amended_while_they_are_read(store):
     ledger = store.open()
-    shelved = [entry(n, outcome=Outcome.SKIPPED, shelf="/a" if n else "/a/b") for n in range(1201)]
-    await ledger.offer(shelved)
+    in_group = [entry(n, outcome=Outcome.SKIPPED, group="/a" if n else "/a/b") for n in range(1201)]
+    await ledger.enqueue(in_group)
     amended = 0
-    async for batch in ledger.shelved("/a"):
+    async for batch in ledger.in_group("/a"):
         batch = [each.conclude(Outcome.QUEUED) for each in batch]
-        amended += await ledger.amend(batch, Outcome.SKIPPED)
-        assert await ledger.amend(batch, Outcome.SKIPPED) == 0
+        amended += await ledger.revise(batch, Outcome.SKIPPED)
+        assert await ledger.revise(batch, Outcome.SKIPPED) == 0
     assert amended == total(await ledger.tally(), Outcome.QUEUED) == 1200
 
 
@@ -180,10 +184,10 @@ async def test_notes_and_lessons_outlast_a_run(store):
     ledger = store.open()
     assert await ledger.catch_up() == (None, [])
     await ledger.note("name", {"é": [1]})
-    await ledger.teach(b"summed")
+    await ledger.add_update(b"summed")
     assert await ledger.catch_up() == (None, [])
     await ledger.checkpoint(b"snapshot")
-    await ledger.teach(b"\0later")
+    await ledger.add_update(b"\0later")
     await store.close()
     ledger = store.open()
     assert await ledger.catch_up() == (b"snapshot", [b"\0later"])

@@ -9,7 +9,7 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Entry, Stored, Tally
+from sitecrawler.model.records import Content, Entry, Tally
 from sitecrawler.store.identity import check_format
 from sitecrawler.store.protocols import Notes
 from sitecrawler.store.redis.clients import Clients
@@ -60,12 +60,12 @@ class RedisArchive:
                 if outcomes is None or entry.outcome in outcomes:
                     yield entry
 
-    def shelved(self, shelf: str, limit: int) -> list[Entry]:
+    def in_group(self, group: str, limit: int) -> list[Entry]:
         found: list[Entry] = []
         for keys in self._keys.partitions:
             room = limit - len(found)
             members = self._client.zrangebylex(
-                keys["shelves"], f"({shelf}\0", f"({shelf}\1", 0, room
+                keys["shelves"], f"({group}\0", f"({group}\1", 0, room
             )
             if ids := [member.rpartition(b"\0")[2] for member in members]:
                 found += map(entry_from, self._client.hmget(keys["urls"], ids))
@@ -73,13 +73,13 @@ class RedisArchive:
                 break
         return found
 
-    def stored(self, *parts: str) -> Iterator[tuple[str, Stored]]:
+    def stored(self, *parts: str) -> Iterator[tuple[str, Content]]:
         for keys, ids in self._batches():
             columns = [self._client.hmget(keys[part], ids) for part in parts]
             for entry_id, *values in zip(ids, *columns, strict=True):
                 if any(values):
                     kept = {part: value or b"" for part, value in zip(parts, values, strict=True)}
-                    yield entry_id.decode(), Stored(**kept)
+                    yield entry_id.decode(), Content(**kept)
 
     def workers(self) -> Mapping[str, str]:
         return _live_workers(self._client, self._keys)

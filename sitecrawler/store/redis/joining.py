@@ -4,7 +4,7 @@ import json
 import uuid
 from contextlib import closing
 
-from sitecrawler.config.arguments import Options
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.records import FORMAT_VERSION
 from sitecrawler.store.identity import check_format, check_identity
@@ -13,9 +13,11 @@ from sitecrawler.store.redis.connection import COMMON, vanished
 from sitecrawler.store.redis.keys import Keys
 
 
-def join(clients: Clients, keys: Keys, options: Options, worker: str, lease_seconds: float) -> str:
+def join(
+    clients: Clients, keys: Keys, arguments: Arguments, worker: str, lease_seconds: float
+) -> str:
     """Return the crawl's token, by which every later call tells that its keys are still there."""
-    name, identity = options.crawl_id, options.identity()
+    name, identity = arguments.crawl_id, arguments.identity()
     with closing(clients.blocking()) as client, clients.refusing():
         [(token, version, stored, max_pages, is_ready)] = client.eval(
             COMMON.text,
@@ -25,16 +27,16 @@ def join(clients: Clients, keys: Keys, options: Options, worker: str, lease_seco
             "join",
             FORMAT_VERSION,
             json.dumps(identity, sort_keys=True),
-            options.max_pages,
+            arguments.max_pages,
             worker,
             lease_seconds,
         )
         check_format(name, int(version))
         check_identity(name, json.loads(stored), identity, "give another crawl_id")
-        if int(max_pages) != options.max_pages:
+        if int(max_pages) != arguments.max_pages:
             raise RefusedError(
                 f"The workers of the crawl {name} run with max_pages={int(max_pages)}, and this "
-                f"command has max_pages={options.max_pages}. Give the same, or let them stop."
+                f"command has max_pages={arguments.max_pages}. Give the same, or let them stop."
             )
         for partition in keys.partitions:
             if not is_ready:

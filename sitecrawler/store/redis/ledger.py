@@ -10,10 +10,10 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from sitecrawler.config.arguments import Options
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Entry, Stored, Tally, compress, decompress, to_json, total
+from sitecrawler.model.records import Content, Entry, Tally, compress, decompress, to_json, total
 from sitecrawler.store.protocols import Fleet, Notes
 from sitecrawler.store.redis.clients import Clients
 from sitecrawler.store.redis.connection import Connection
@@ -26,24 +26,24 @@ from sitecrawler.store.redis.queue import LeaseQueue
 from sitecrawler.utils.text import counted
 
 _BATCH = 500
-_LESSONS_A_CALL = 5000
+_UPDATES_A_CALL = 5000
 _RENEWALS_A_LEASE = 10
 
 
 class RedisLedger:
-    def __init__(self, settings: BaseSettings, options: Options, config: Config) -> None:
-        self.name = options.crawl_id
+    def __init__(self, settings: BaseSettings, arguments: Arguments, config: Config) -> None:
+        self.name = arguments.crawl_id
         self._tag = os.urandom(4)
         self._worker = f"{socket.gethostname()}:{os.getpid()}:{self._tag.hex()}"
         clients, keys = Clients(settings), Keys(self.name)
-        token = join(clients, keys, options, self._worker, config.lease_timeout)
+        token = join(clients, keys, arguments, self._worker, config.lease_timeout)
         self.connection = Connection(clients, self.name, token, config.redis_timeout)
         self._partitions = Partitions(self.connection, keys)
         self._common = RedisFleet(self.connection, keys, config)
         self.fleet: Fleet | None = self._common
         self.queue = LeaseQueue(self._partitions, self.name, config.lease_timeout)
         self.dupefilter = LedgerDupeFilter(self._partitions, self.queue)
-        self._lesson_cursor = -1
+        self._update_cursor = -1
         self._catching_up = asyncio.Lock()
         self._spent_tickets: list[str] = []
         self._renewed_at = 0.0
@@ -53,7 +53,7 @@ class RedisLedger:
     def epoch(self) -> int:
         return self.connection.epoch
 
-    async def offer(self, entries: Sequence[Entry]) -> None:
+    async def enqueue(self, entries: Sequence[Entry]) -> None:
         await self.queue.push(entries)
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
@@ -66,14 +66,14 @@ class RedisLedger:
     async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
         return await self.dupefilter.adopt(entry, force)
 
-    async def settle(self, entry: Entry, stored: Stored | None = None) -> bool:
+    async def commit(self, entry: Entry, stored: Content | None = None) -> bool:
         accepted = await self.queue.acknowledge(entry, stored)
         if entry.counted:
             self._spent_tickets.append(entry.id)
         self._pages += accepted and entry.outcome is Outcome.PAGE
         return accepted
 
-    async def amend(self, entries: Sequence[Entry], expected: Outcome) -> int:
+    async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         return sum(await self._partitions.scatter("amend", map(Entry.row, entries), expected.value))
 
     async def claim(self, digest: str, entry_id: str) -> str:
@@ -82,11 +82,11 @@ class RedisLedger:
     async def get(self, entry_id: str) -> Entry | None:
         return await self.dupefilter.seen(entry_id)
 
-    async def shelved(self, shelf: str) -> AsyncIterator[list[Entry]]:
+    async def in_group(self, group: str) -> AsyncIterator[list[Entry]]:
         for number in range(PARTITIONS):
             after, rows = "", [b""] * _BATCH
             while len(rows) == _BATCH:
-                rows = await self._partitions.call(number, "shelved", str(shelf), after, _BATCH)
+                rows = await self._partitions.call(number, "shelved", str(group), after, _BATCH)
                 if entries := list(map(entry_from, rows)):
                     after = entries[-1].id
                     yield entries
@@ -108,26 +108,26 @@ class RedisLedger:
         pairs = zip(flat[::2], flat[1::2], strict=True)
         return {name.decode(): json.loads(value) for name, value in pairs}
 
-    async def teach(self, lesson: bytes) -> None:
-        await self._common.call("teach", self._tag + lesson)
+    async def add_update(self, update: bytes) -> None:
+        await self._common.call("teach", self._tag + update)
 
     async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
-        snapshot, lessons, found = b"", list[bytes](), [b""] * _LESSONS_A_CALL
+        snapshot, updates, found = b"", list[bytes](), [b""] * _UPDATES_A_CALL
         async with self._catching_up:
-            cursor = self._lesson_cursor
-            while len(found) == _LESSONS_A_CALL:
+            cursor = self._update_cursor
+            while len(found) == _UPDATES_A_CALL:
                 [(cursor, newer, found)] = await self._common.call(
-                    "catch_up", cursor, _LESSONS_A_CALL
+                    "catch_up", cursor, _UPDATES_A_CALL
                 )
                 if newer:
-                    snapshot, lessons = newer, []
-                lessons += found
-            self._lesson_cursor = cursor
-        unknown = [each[4:] for each in lessons if snapshot or each[:4] != self._tag]
+                    snapshot, updates = newer, []
+                updates += found
+            self._update_cursor = cursor
+        unknown = [each[4:] for each in updates if snapshot or each[:4] != self._tag]
         return decompress(snapshot) if snapshot else None, unknown
 
     async def checkpoint(self, snapshot: bytes) -> None:
-        await self._common.call("checkpoint", self._lesson_cursor, compress(snapshot))
+        await self._common.call("checkpoint", self._update_cursor, compress(snapshot))
 
     async def flush(self) -> None:
         seconds = self.queue.lease_seconds

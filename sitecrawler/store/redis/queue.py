@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from scrapy_redis.queue import PriorityQueue
 
 from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Entry, Stored, to_json
+from sitecrawler.model.records import Content, Entry, to_json
 from sitecrawler.store.redis.keys import PARTITIONS, partition_of
 from sitecrawler.store.redis.partitions import Partitions, entry_from
 
@@ -49,12 +49,12 @@ class LeaseQueue(PriorityQueue):  # type: ignore[misc]
                 await self._partitions.survey()
         return sorted(entries, key=lambda entry: entry.rank)
 
-    async def acknowledge(self, entry: Entry, stored: Stored | None) -> bool:
+    async def acknowledge(self, entry: Entry, stored: Content | None) -> bool:
         row = self.row_of(entry)
         if entry.outcome is not Outcome.LEASED:
             self.held.discard(entry.id)
         number = partition_of(entry.id)
-        return bool(await self._partitions.call(number, "settle", row, *(stored or Stored())))
+        return bool(await self._partitions.call(number, "settle", row, *(stored or Content())))
 
     async def renew(self) -> None:
         await self._partitions.scatter("renew", list(self.held), self.lease_seconds)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Entry, Stored, Tally
+from sitecrawler.model.records import Content, Entry, Tally
 from sitecrawler.store.protocols import Notes
 from sitecrawler.store.sqlite import queries
 from sitecrawler.store.sqlite.folder import DATABASE, holds_a_crawl, is_running
@@ -58,13 +58,13 @@ class SqliteArchive:
         query = f"SELECT * FROM urls WHERE +outcome IN ({marks}) ORDER BY rowid"
         return map(Entry.from_row, self._database.execute(query, wanted))
 
-    def shelved(self, shelf: str, limit: int) -> list[Entry]:
-        return queries.read_shelf(self._database, shelf, 0, limit)[1]
+    def in_group(self, group: str, limit: int) -> list[Entry]:
+        return queries.read_group(self._database, group, 0, limit)[1]
 
-    def stored(self, *parts: str) -> Iterator[tuple[str, Stored]]:
-        columns = ", ".join(part if part in parts else "x''" for part in Stored._fields)
+    def stored(self, *parts: str) -> Iterator[tuple[str, Content]]:
+        columns = ", ".join(part if part in parts else "x''" for part in Content._fields)
         for row in self._database.execute(f"SELECT id, {columns} FROM answers ORDER BY rowid"):
-            yield row[0], Stored(*row[1:])
+            yield row[0], Content(*row[1:])
 
     def workers(self) -> Mapping[str, str]:
         if not is_running(self._folder):

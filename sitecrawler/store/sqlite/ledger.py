@@ -16,8 +16,8 @@ from sitecrawler.model.errors import CrawlError, RefusedError, StateError
 from sitecrawler.model.reasons import Outcome
 from sitecrawler.model.records import (
     FORMAT_VERSION,
+    Content,
     Entry,
-    Stored,
     Tally,
     compress,
     decompress,
@@ -28,7 +28,7 @@ from sitecrawler.store.protocols import Fleet, Notes
 from sitecrawler.store.sqlite import queries
 from sitecrawler.store.sqlite.folder import APPLICATION_ID, DATABASE, holds_a_crawl, take_lock
 
-_SETTLED_A_COMMIT = 32
+_URLS_A_TRANSACTION = 32
 _BATCH = 500
 
 _INSERT = "INSERT INTO urls VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"
@@ -40,7 +40,7 @@ _REWRITE = (
 _UNFETCHED = "(outcome = 'queued' OR (outcome = 'skipped' AND doubt > 0))"
 _BETTER = f"({_UNFETCHED} AND excluded.doubt < doubt)"
 _NEARER = f"({_UNFETCHED} AND excluded.depth < depth)"
-_OFFER = f"""{_INSERT} ON CONFLICT (id) DO UPDATE SET
+_ENQUEUE = f"""{_INSERT} ON CONFLICT (id) DO UPDATE SET
     linked = linked OR excluded.linked,
     depth = iif({_NEARER}, excluded.depth, depth),
     referrer = iif({_NEARER}, excluded.referrer, referrer),
@@ -126,9 +126,9 @@ class SqliteLedger:
         database.commit()
         return database
 
-    async def offer(self, entries: Sequence[Entry]) -> None:
+    async def enqueue(self, entries: Sequence[Entry]) -> None:
         with self._transaction as database:
-            database.executemany(_OFFER, map(Entry.row, entries))
+            database.executemany(_ENQUEUE, map(Entry.row, entries))
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
         bound = (
@@ -165,7 +165,7 @@ class SqliteLedger:
             database.execute(_REWRITE if known else _INSERT, entry.conclude(Outcome.LEASED).row())
         return None
 
-    async def settle(self, entry: Entry, stored: Stored | None = None) -> bool:
+    async def commit(self, entry: Entry, stored: Content | None = None) -> bool:
         with self._transaction as database:
             changed = database.execute(
                 f"{_REWRITE} AND outcome IN ('leased', 'waiting')", _dated_row(entry)
@@ -173,11 +173,11 @@ class SqliteLedger:
             if changed and stored:
                 database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *stored))
         self._uncommitted += 1
-        if self._uncommitted >= _SETTLED_A_COMMIT:
+        if self._uncommitted >= _URLS_A_TRANSACTION:
             await self.flush()
         return bool(changed)
 
-    async def amend(self, entries: Sequence[Entry], expected: Outcome) -> int:
+    async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         rows = [[*_dated_row(entry), expected.value] for entry in entries]
         with self._transaction as database:
             return (
@@ -196,11 +196,11 @@ class SqliteLedger:
         with self._transaction as database:
             return queries.read_entry(database, entry_id)
 
-    async def shelved(self, shelf: str) -> AsyncIterator[list[Entry]]:
+    async def in_group(self, group: str) -> AsyncIterator[list[Entry]]:
         after = 0
         while True:
             with self._transaction as database:
-                after, entries = queries.read_shelf(database, shelf, after, _BATCH)
+                after, entries = queries.read_group(database, group, after, _BATCH)
             if not entries:
                 return
             yield entries
@@ -217,9 +217,9 @@ class SqliteLedger:
         with self._transaction as database:
             return queries.read_notes(database)
 
-    async def teach(self, lesson: bytes) -> None:
+    async def add_update(self, update: bytes) -> None:
         with self._transaction as database:
-            database.execute("INSERT INTO lessons VALUES (0, ?)", (lesson,))
+            database.execute("INSERT INTO lessons VALUES (0, ?)", (update,))
 
     async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
         if self._caught_up:
@@ -255,7 +255,7 @@ class SqliteLedger:
 
 
 def _is_free(known: Entry, force: bool) -> bool:
-    if known.outcome is Outcome.QUEUED or (known.outcome is Outcome.SKIPPED and known.doubt):
+    if known.outcome is Outcome.QUEUED or (known.outcome is Outcome.SKIPPED and known.penalty):
         return True
     return force and known.outcome not in (Outcome.PAGE, Outcome.DUPLICATE, Outcome.LEASED)
 

@@ -20,12 +20,12 @@ def read_entry(database: sqlite3.Connection, entry_id: str) -> Entry | None:
     return Entry.from_row(row) if row else None
 
 
-def read_shelf(
-    database: sqlite3.Connection, shelf: str, after: int, limit: int
+def read_group(
+    database: sqlite3.Connection, group: str, after: int, limit: int
 ) -> tuple[int, list[Entry]]:
     rows = database.execute(
         "SELECT rowid, * FROM urls WHERE shelf = ? AND shelf != '' AND rowid > ? "
         "ORDER BY rowid LIMIT ?",
-        (shelf, after, limit),
+        (group, after, limit),
     ).fetchall()
     return rows[-1][0] if rows else after, [Entry.from_row(row[1:]) for row in rows]
