@@ -1,22 +1,49 @@
-"""The feed's row."""
+"""The feed's standard row. A new column is one line in `COLUMNS`."""
 
-from typing import Any
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sitecrawler.extract.media import media_type
+from sitecrawler.utils.text import iso_time
+
+if TYPE_CHECKING:
+    from scrapy.http import Response
+
+    from sitecrawler.extract.document import Document
+    from sitecrawler.model.records import Entry
 
 Item = dict[str, Any]
 
-FIELDS = (
-    "url",
-    "status",
-    "title",
-    "description",
-    "canonical",
-    "language",
-    "depth",
-    "referrer",
-    "redirects",
-    "content_type",
-    "size",
-    "word_count",
-    "content_hash",
-    "fetched_at",
-)
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """An HTML answer after extraction."""
+
+    entry: "Entry"
+    response: "Response"
+    document: "Document"
+    packed_html: bytes = b""  # as the ledger keeps it, if it does
+
+    def header(self, name: str) -> str:
+        return (self.response.headers.get(name) or b"").decode("latin-1").strip()
+
+
+COLUMNS: dict[str, Callable[[Page], Any]] = {
+    "url": lambda page: page.entry.url,
+    "status": lambda page: page.response.status,
+    "title": lambda page: page.document.title,
+    "description": lambda page: page.document.description,
+    "canonical": lambda page: page.document.canonical,
+    "language": lambda page: page.document.language or page.header("Content-Language"),
+    "depth": lambda page: page.entry.depth,
+    "referrer": lambda page: page.entry.referrer,
+    "redirects": lambda page: len(page.entry.facts.get("hops", ())),
+    "content_type": lambda page: media_type(page.header("Content-Type")) or "text/html",
+    "size": lambda page: len(page.response.body),
+    "word_count": lambda page: page.document.word_count,
+    "content_hash": lambda page: page.document.content_hash,
+    "fetched_at": lambda page: iso_time(time.time()),
+}
+FIELDS = tuple(COLUMNS)

@@ -16,7 +16,6 @@ REMOTE_CONTROL_ENABLED = False
 
 CONCURRENT_REQUESTS = 64
 CONCURRENT_REQUESTS_PER_DOMAIN = 8
-CONCURRENT_ITEMS = 1  # a response gives one item at most, and each unit costs a task
 REDIRECT_MAX_TIMES = 10
 
 RETRY_TIMES = 4

@@ -12,7 +12,6 @@ from sitecrawler.config.arguments import ARGUMENTS, Arguments
 from sitecrawler.items import FIELDS
 from sitecrawler.model.ending import at_cap
 from sitecrawler.model.reasons import Reason
-from sitecrawler.reports.meanings import MEANINGS
 from sitecrawler.reports.tables import TABLES
 
 IO = {"asyncio", "sqlite3", "socket", "os", "pathlib", "time", "scrapy", "twisted", "redis"}
@@ -57,15 +56,12 @@ def test_the_reference_names_everything_public():
 
 
 def test_every_reason_of_a_url_has_a_meaning():
-    assert set(Reason) - set(MEANINGS) == {Reason.NONE, Reason.NO_NEXT, Reason.URL_SEEN}
+    assert [reason for reason in Reason if not reason.meaning] == [Reason.NONE]
 
 
 def test_only_the_default_cap_leaves_a_crawl_unfinished():
-    given = [{}, {"max_pages": "100000"}]
-    assert [at_cap(Arguments.parse({"start_url": "site.test", **each})).code for each in given] == [
-        3,
-        0,
-    ]
+    given = [Arguments.parse({"start_url": "site.test", "max_pages": n}) for n in (None, 100_000)]
+    assert [at_cap(each.max_pages, each.cap_is_default).code for each in given] == [3, 0]
 
 
 def test_a_bare_url_is_a_crawl():

@@ -22,6 +22,7 @@ def expand(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "sitecrawler.settings"
+    sys.path.append(os.getcwd())  # for the user's own components, after all that is installed
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
     try:
         from scrapy.cmdline import execute

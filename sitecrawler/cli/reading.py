@@ -2,11 +2,10 @@
 
 import argparse
 import os
-import sqlite3
 import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, ClassVar
 
@@ -15,10 +14,9 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from sitecrawler.config.feeds import cannot_write, check_writable
-from sitecrawler.model.errors import CrawlError, StateError, StateUnreachableError
+from sitecrawler.model.errors import CrawlError
 from sitecrawler.store.protocols import Archive
-from sitecrawler.store.sqlite.folder import damaged
-from sitecrawler.store.stores import open_archive
+from sitecrawler.store.stores import reading
 from sitecrawler.utils.text import printable
 
 ABOUT_CRAWL = (
@@ -51,19 +49,8 @@ class ReadingCommand(ScrapyCommand):
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as under `| head`
 
-    @contextmanager
-    def archive(self, crawl: str) -> Iterator[Archive]:
-        try:
-            with closing(open_archive(self.settings, crawl)) as archive:
-                yield archive
-        except sqlite3.OperationalError as error:
-            raise StateError(f"Cannot read the crawl in {crawl}: {error}.") from None
-        except sqlite3.Error as error:
-            raise damaged(Path(crawl), str(error)) from None
-        except Exception as error:
-            if type(error).__module__.startswith("redis."):
-                raise StateUnreachableError(f"Lost Redis while reading: {error}") from None
-            raise
+    def archive(self, crawl: str) -> AbstractContextManager[Archive]:
+        return reading(self.settings, crawl)
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -1,5 +1,4 @@
 import argparse
-import difflib
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,7 +12,7 @@ from sitecrawler.cli import reading
 from sitecrawler.config.arguments import refuse_unknown
 from sitecrawler.extract.fields import FieldSet
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.reports.tables import TABLES, Row, pages
+from sitecrawler.reports.tables import TABLES, Row, pages, table_named
 from sitecrawler.utils.text import counted, printable
 
 
@@ -51,19 +50,13 @@ class Command(reading.ReadingCommand):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        crawl, name = args[0], args[1].strip().lower()
-        if name not in TABLES:
-            nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
-            raise RefusedError(
-                f"There is no table {args[1]!r}. Did you mean {nearest}? "
-                f"The tables are {', '.join(TABLES)}."
-            )
-        fields = _fields(opts.fields, name)
+        crawl, table = args[0], table_named(args[1])
+        fields = _fields(opts.fields, table is TABLES["pages"])
         target, form = self._target(opts)
         matches: set[str] = set()
         with self.archive(crawl) as archive, reading.replacing(target) as file:
-            rows = pages(archive, fields) if fields.names else TABLES[name].rows(archive)
-            header = [*TABLES[name].columns, *fields.names]
+            rows = pages(archive, fields) if fields.names else table.rows(archive)
+            header = [*table.columns, *fields.names]
             count = self._write(file, form, header, rows, matches)
         print(printable(f"Wrote {counted(count, 'row')} to {target}"), file=sys.stderr)
         for warning in fields.never_matched(matches) if count else ():
@@ -120,8 +113,8 @@ class Command(reading.ReadingCommand):
         return count
 
 
-def _fields(arguments: list[str], table: str) -> FieldSet:
-    if arguments and table != "pages":
+def _fields(arguments: list[str], is_pages: bool) -> FieldSet:
+    if arguments and not is_pages:
         raise RefusedError("-a adds columns to the pages table only.")
     if not all("=" in argument for argument in arguments):
         raise RefusedError("Give each -a as NAME=VALUE, as in -a content=markdown")

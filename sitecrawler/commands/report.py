@@ -35,6 +35,6 @@ class Command(reading.ReadingCommand):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
         with self.archive(args[0]) as archive, reading.replacing(name) as file:
             file.writelines(
-                part.encode() for part in render_report(archive, is_shared(self.settings))
+                part.encode() for part in render_report(archive, is_shared(self.settings, args[0]))
             )
         print(f"Wrote {name}", file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,10 +10,11 @@ from sitecrawler.extract.fields import FieldSet, check_css
 from sitecrawler.extract.links import credentials_in, typed_url
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.urls import url_id
+from sitecrawler.policy.urls import digest, url_id
 from sitecrawler.utils.text import host_slug
 
 DEFAULT_MAX_PAGES = 100_000
+SPIDER = "site"
 
 ARGUMENTS = (
     "start_url",
@@ -29,6 +30,7 @@ ARGUMENTS = (
     "crawl_id",
 )
 _SCRAPYD_ARGUMENTS = ("_job", "_version")
+_A_SLIP = 0.88  # one letter's difference
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
@@ -49,9 +51,10 @@ class Arguments:
     fields: FieldSet
     retry_dead: bool
     crawl_id: str
+    spider: str
 
     @classmethod
-    def parse(cls, arguments: Mapping[str, object]) -> Self:
+    def parse(cls, arguments: Mapping[str, object], spider: str = SPIDER) -> Self:
         given = {name: str(value) for name, value in arguments.items() if value is not None}
         refuse_unknown(given, ARGUMENTS + _SCRAPYD_ARGUMENTS)
         start_url = _start_url(given.get("start_url", ""))
@@ -72,7 +75,8 @@ class Arguments:
             next_selector=next_selector,
             fields=FieldSet(given),
             retry_dead=_flag(given, "retry_dead", False),
-            crawl_id=_crawl_id(given, start_url),
+            crawl_id=_crawl_id(given, start_url, spider),
+            spider=spider,
         )
 
     @property
@@ -90,7 +94,27 @@ class Arguments:
             "next_selector": self.next_selector,
             "sitemaps": self.sitemaps,
             **self.fields.arguments,
+            # Its items and its callbacks are in the ledger.
+            **({} if self.spider == SPIDER else {"spider": self.spider}),
         }
+
+
+def among_a_subclasses(
+    given: Mapping[str, object], attributes: Mapping[str, object], declared: Container[str]
+) -> dict[str, object]:
+    """Our arguments, where a subclass may also have its own and may set ours as attributes."""
+    for name in given:
+        nearest = difflib.get_close_matches(name, ARGUMENTS, n=1, cutoff=_A_SLIP)
+        if nearest and name not in ARGUMENTS and name not in declared:
+            raise RefusedError(
+                f"Unknown argument {name!r}. Did you mean {nearest[0]}? If it is your spider's "
+                "own, give the class an attribute of that name."
+            )
+    ours = {name: value for name, value in given.items() if name.startswith(("css_", "xpath_"))}
+    for name in ARGUMENTS:
+        if isinstance(value := attributes.get(name), str | int):
+            ours[name] = value
+    return ours
 
 
 def refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
@@ -144,9 +168,10 @@ def _pattern(given: Mapping[str, str], name: str) -> str | None:
     return pattern or None
 
 
-def _crawl_id(given: Mapping[str, str], start_url: str) -> str:
+def _crawl_id(given: Mapping[str, str], start_url: str, spider: str) -> str:
     if "crawl_id" not in given:
-        return f"{host_slug(start_url)}-{url_id(start_url)[:8]}"
+        mark = url_id(start_url) if spider == SPIDER else digest(f"{spider} {url_id(start_url)}")
+        return f"{host_slug(start_url)}-{mark[:8]}"
     crawl_id = given["crawl_id"].strip()
     if not re.fullmatch(r"[\w.-]{1,120}", crawl_id):
         raise RefusedError(

@@ -1,4 +1,4 @@
-"""The components of the spider `site`, in order. `scrapy shell` and other spiders keep Scrapy's.
+"""The components of a `SiteSpider`, in order. `scrapy shell` and other spiders keep Scrapy's.
 
 They are set in the bases. A user's own ITEM_PIPELINES then adds to ours, and the stock ones that
 ours replace are not even imported, as any set to None would be.
@@ -6,20 +6,26 @@ ours replace are not even imported, as any set to None would be.
 
 from typing import Any
 
+from scrapy.settings import BaseSettings
 from scrapy.settings import default_settings as stock
+
+from sitecrawler import settings as ours
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.utils.log import logger
+
+# Above Scrapy's defaults, and below anything that a project or an add-on sets.
+_DEFAULTS = 5
+_OF_OUR_PROJECT = ("BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "LOG_LEVEL")
 
 
 def _without(components: dict[str, int], *modules: str) -> dict[str, int]:
     return {path: order for path, order in components.items() if path.split(".")[2] not in modules}
 
 
-COMPONENTS: dict[Any, Any] = {
-    "SCHEDULER": "sitecrawler.engine.scheduler.LedgerScheduler",
-    "DOWNLOADER": "sitecrawler.engine.downloader.PoliteDownloader",
-    "DOWNLOAD_HANDLERS_BASE": dict.fromkeys(
-        ("http", "https"), "sitecrawler.fetch.handler.PageHandler"
-    ),
+_BASES: dict[Any, Any] = {
+    "DOWNLOAD_HANDLERS_BASE": {},
     "DOWNLOADER_MIDDLEWARES_BASE": {
+        # The frontier retries, so that a URL that waits holds no download slot.
         **_without(
             stock.DOWNLOADER_MIDDLEWARES_BASE,
             "offsite",
@@ -27,16 +33,16 @@ COMPONENTS: dict[Any, Any] = {
             "retry",
             "redirect",
             "cookies",
+            "httpcompression",
         ),
         "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
-        "sitecrawler.middlewares.retry.RetryMiddleware": 550,
         "sitecrawler.middlewares.redirects.RedirectMiddleware": 580,
         "sitecrawler.middlewares.cookies.CookiesMiddleware": 700,
+        "sitecrawler.middlewares.compression.CompressionMiddleware": 950,
     },
-    # Links go to the ledger and never become spider output, so these would have nothing to do.
+    # The gate and the frontier do their work, for links and for a spider's own Requests alike.
     "SPIDER_MIDDLEWARES_BASE": {},
     "ITEM_PIPELINES_BASE": {
-        "sitecrawler.pipelines.track.TrackPipeline": -1,
         # With nothing between them, an original is never dropped after it has claimed its content.
         "sitecrawler.pipelines.dedup.DedupPipeline": 20,
         "sitecrawler.pipelines.store.StorePipeline": 21,
@@ -55,3 +61,30 @@ COMPONENTS: dict[Any, Any] = {
         "sitecrawler.extensions.summary.Summary": 0,
     },
 }
+_HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.fetch.handler.PageHandler")
+# Ours takes the place of each of these with nothing lost.
+_REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
+
+
+def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
+    """A subclass may live in another project, which has none of our settings."""
+    for name, value in vars(ours).items():
+        if name.isupper() and name not in _OF_OUR_PROJECT:
+            settings.set(name, value, _DEFAULTS)
+    if arguments.credentials:
+        # user:password@ in the start URL is HTTP auth, and stays out of every log and row.
+        user, password = arguments.credentials
+        domain = arguments.start_url.split("/")[2].removeprefix("www.")
+        auth = {"HTTPAUTH_USER": user, "HTTPAUTH_PASS": password, "HTTPAUTH_DOMAIN": domain}
+        settings.setdict(auth, "spider")
+
+
+def install(settings: BaseSettings, is_shared: bool) -> None:
+    settings.setdict(_BASES, "spider")
+    handlers = _HANDLERS | settings.getdict("DOWNLOAD_HANDLERS")
+    settings.set("DOWNLOAD_HANDLERS", handlers, "cmdline")
+    scheduler = "redis_scheduler.FleetScheduler" if is_shared else "scheduler.LedgerScheduler"
+    for name, path in (("SCHEDULER", scheduler), ("DOWNLOADER", "downloader.PoliteDownloader")):
+        if settings[name] not in _REPLACED:
+            logger.warning("%s is ignored: this spider needs its own.", name)
+        settings.set(name, f"sitecrawler.engine.{path}", "cmdline")

@@ -11,6 +11,7 @@ from scrapy.utils.misc import load_object
 
 from sitecrawler import settings as defaults
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.retry import Backoff
 from sitecrawler.traps.learner import Exemptions
 
@@ -61,7 +62,9 @@ class Config:
         self.store_html = flag("SITECRAWLER_STORE_HTML")
         self.lease_timeout = number("SITECRAWLER_LEASE_TIMEOUT", float, 1)
         self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)
-        self.log_interval = number("LOGSTATS_INTERVAL", float)
+        number("LOGSTATS_INTERVAL", float)
+        self.concurrent_items = number("CONCURRENT_ITEMS", int, 1)
+        self.limits = {name: str(settings[name]) for reason in Reason for name in reason.settings}
         flag("DOWNLOAD_VERIFY_CERTIFICATES")
         if settings["FEED_EXPORT_INDENT"] is not None:
             number("FEED_EXPORT_INDENT", int, -1)

@@ -1,17 +1,73 @@
-"""Scrapy's downloader, with politeness between it and whichever handler is in use."""
+"""Scrapy's downloader, with pacing before the handler, and no lease lost to a middleware."""
 
 from functools import partial
+from typing import Any
 
+from scrapy import Request, Spider
 from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.internet.defer import Deferred
 
-from sitecrawler.frontier.frontier import run_of
+from sitecrawler.engine.parts import part
+from sitecrawler.extract.links import resolve
+from sitecrawler.fetch.cookies import carried_by
+from sitecrawler.fetch.failures import FailedError, RedirectedError
+from sitecrawler.fetch.meta import LEASE, SENT_AT
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.redirects import Hop
+from sitecrawler.policy.retry import Failure
+
+_MOST_REPLACEMENTS = 100
+_ENDLESS = Failure(
+    Reason.PARSE_ERROR,
+    f"downloader middlewares replaced its request {_MOST_REPLACEMENTS} times",
+    transient=True,
+    is_last=True,
+)
 
 
 class PoliteDownloader(Downloader):
-    """A middleware would be too early: requests queue in the downloader after passing it."""
-
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        send = partial(run_of(crawler).pacer.send, download=self.handlers.download_request_async)
+        # A middleware would be too early: requests queue in the downloader after passing it.
+        send = partial(part(crawler, Pacer).send, download=self.handlers.download_request_async)
         self.handlers.download_request_async = send  # type: ignore[method-assign]
+
+    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
+        if LEASE in request.meta:
+            return self._fetch_for(request, request, 0)
+        return super().fetch(request)
+
+    def _fetch_for(self, leased: Request, request: Request, replacements: int) -> Deferred[Any]:
+        """A middleware's own Request is fetched here. In the scheduler it could be dropped."""
+
+        def note_time(result: Any) -> Any:
+            leased.meta[SENT_AT] = request.meta.get(SENT_AT, 0)
+            return result
+
+        def answered(result: Response | Request) -> Response | Deferred[Any]:
+            if not isinstance(result, Request):
+                result.request = result.request or request
+                return result
+            if replacements >= _MOST_REPLACEMENTS:
+                raise FailedError(_ENDLESS)
+            if LEASE not in result.meta:
+                _adopt(leased, request, result)
+            return self._fetch_for(leased, result, replacements + 1)
+
+        fetched: Deferred[Any] = super().fetch(request)
+        return fetched.addBoth(note_time).addCallback(answered)
+
+
+def _adopt(leased: Request, request: Request, fresh: Request) -> None:
+    """One that was not made by `replace` stands in for the same URL, and is a hop to any other."""
+    url = resolve("about:blank", fresh.url)
+    if fresh.url != request.url and url != request.url:
+        cookies = carried_by(request)
+        hop = Hop(url=leased.url, status=0, to=url or fresh.url, cookies=cookies, sets_cookie=False)
+        is_valid = url and url.startswith(("http://", "https://"))
+        raise RedirectedError(hop, Reason.NONE if is_valid else Reason.INVALID_LOCATION, fresh)
+    for key, value in request.meta.items():
+        fresh.meta.setdefault(key, value)

@@ -1,21 +1,27 @@
-"""The base of the Scrapy components that take part in a run."""
+"""Scrapy builds components itself, so each one's `from_crawler` asks here for what it uses."""
 
-from typing import Self
+from typing import Any, TypeVar
 
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
 
-from sitecrawler.frontier.frontier import Run, run_of
-
-
-class SettledError(IgnoreRequest):
-    """The request's entry is back in the ledger, and nothing more is to be done."""
+_Part = TypeVar("_Part")
 
 
-class Component:
-    def __init__(self, run: Run) -> None:
-        self.run = run
+class Parts:
+    """The base of the add-on that makes them."""
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(run_of(crawler))
+    def __init__(self) -> None:
+        self.by_type: dict[type, Any] = {}
+
+
+def optional_part(crawler: Crawler, kind: type[_Part]) -> _Part | None:
+    """None under a spider that is no `SiteSpider`."""
+    parts = crawler.get_addon(Parts)
+    return parts.by_type.get(kind) if parts else None
+
+
+def part(crawler: Crawler, kind: type[_Part]) -> _Part:
+    found = optional_part(crawler, kind)
+    if found is None:
+        raise RuntimeError(f"This component needs a SiteSpider, which has a {kind.__name__}.")
+    return found

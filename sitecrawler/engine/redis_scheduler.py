@@ -1,22 +1,85 @@
-"""The scheduler of a worker in a shared crawl."""
+"""scrapy-redis's scheduler, for a worker of a shared crawl.
 
+Every request passes its `enqueue_request` and `next_request`. Its own queues pop with no
+acknowledgement, so a kill loses pages, and cost a round trip for each link. Ours keep their
+interface, and lease and batch behind it.
+"""
+
+import json
+from typing import Any, Self, cast
+
+from scrapy import Spider
 from scrapy.crawler import Crawler
-from scrapy_redis.scheduler import Scheduler
+from scrapy.statscollectors import StatsCollector
+from scrapy.utils.defer import deferred_from_coro
+from scrapy_redis import dupefilter, queue, scheduler
+from twisted.internet.defer import Deferred
 
-from sitecrawler.engine.scheduler import LedgerScheduler
+from sitecrawler.engine.parts import part
+from sitecrawler.engine.queue import LedgerDupeFilter, LedgerQueue
+from sitecrawler.engine.runner import Runner
+from sitecrawler.store.protocols import Ledger
+from sitecrawler.store.redis.keys import Keys
 from sitecrawler.store.redis.ledger import RedisLedger
 
 
-class FleetScheduler(LedgerScheduler, Scheduler):  # type: ignore[misc]
-    """scrapy-redis's scheduler over our queue and dupefilter.
+class FleetQueue(LedgerQueue, queue.Base):  # type: ignore[misc]
+    """Its key is the crawl's id."""
 
-    Its own loop pops without acknowledgement, blocks, and ends when this worker is idle, so
-    ours takes that part. It always persists: a worker that stops never wipes the shared state.
-    """
+    def __init__(self, server: Any, spider: Spider, key: str, serializer: Any = json) -> None:
+        queue.Base.__init__(self, server, spider, key, serializer)
+        LedgerQueue.__init__(self, spider.crawler)
 
-    def __init__(self, crawler: Crawler) -> None:
-        LedgerScheduler.__init__(self, crawler)
-        ledger = self._run.ledger
-        assert isinstance(ledger, RedisLedger)
-        Scheduler.__init__(self, ledger.connection, persist=True, dupefilter=ledger.dupefilter)
-        self.queue = ledger.queue
+    def clear(self) -> None:
+        """Deletes the crawl, whose ledger is its queue and its seen set at once."""
+        self.leased.clear()
+        Keys(self.key).delete_all(self.server)
+
+
+class FleetDupeFilter(LedgerDupeFilter, dupefilter.RFPDupeFilter):  # type: ignore[misc]
+    def __init__(self, crawler: Crawler, server: Any, key: str) -> None:
+        debug = crawler.settings.getbool("DUPEFILTER_DEBUG")
+        dupefilter.RFPDupeFilter.__init__(self, server, key, debug)
+        LedgerDupeFilter.__init__(self, crawler)
+
+
+class FleetScheduler(scheduler.Scheduler):  # type: ignore[misc]
+    """It always persists: a worker that stops never wipes the shared state."""
+
+    def __init__(self, crawler: Crawler, ledger: RedisLedger, runner: Runner) -> None:
+        super().__init__(
+            ledger.server,
+            persist=True,
+            queue_key=ledger.name,
+            queue_cls=FleetQueue,
+            dupefilter=FleetDupeFilter(crawler, ledger.server, ledger.name),
+            serializer=json,
+        )
+        self.stats = _Stats(crawler.stats)
+        self._runner = runner
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, cast(RedisLedger, part(crawler, Ledger)), part(crawler, Runner))
+
+    def open(self, spider: Spider) -> Deferred[None]:
+        super().open(spider)
+        return deferred_from_coro(self._runner.open(self.queue.leased.append))
+
+    def close(self, reason: str) -> Deferred[None]:
+        super().close(reason)
+        return deferred_from_coro(self._runner.close(reason))
+
+    def has_pending_requests(self) -> bool:
+        """An empty queue is not the end while another worker may yet add to it."""
+        return super().has_pending_requests() or not self._runner.is_done
+
+
+class _Stats:
+    """scrapy-redis passes the spider, which Scrapy warns of."""
+
+    def __init__(self, stats: StatsCollector) -> None:
+        self._stats = stats
+
+    def inc_value(self, key: str, spider: Spider) -> None:
+        self._stats.inc_value(key)

@@ -1,14 +1,15 @@
 """Feed formats in which a site's text stays text."""
 
 import codecs
-import json
 import re
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 from typing import Any
 
 from scrapy.exporters import CsvItemExporter, XmlItemExporter
+from scrapy.utils.serialize import ScrapyJSONEncoder
 
+_to_json = ScrapyJSONEncoder(ensure_ascii=False).encode
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -19,20 +20,28 @@ class SpreadsheetExporter(CsvItemExporter):
 
     def __init__(self, file: BytesIO, **kwargs: Any) -> None:
         self.header: Sequence[str] = ()  # for a table with no rows
+        self._has_rows = False
         if codecs.lookup(kwargs.get("encoding") or "utf-8").name == "utf-8":
             kwargs["encoding"] = "utf-8-sig"
         super().__init__(file, **kwargs)
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return json.dumps(value, ensure_ascii=False)
+        if "serializer" in field:
+            value = field["serializer"](value)
+        if isinstance(value, list | tuple | set | dict):
+            return _to_json(value)
         if isinstance(value, str) and _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value):
             return f"'{value}"
         return value
 
+    def export_item(self, item: Any) -> None:
+        self._has_rows = True
+        super().export_item(item)
+
     def finish_exporting(self) -> None:
-        if self._headers_not_written and (self.fields_to_export or self.header):
-            self._write_headers_and_set_fields_to_export(dict.fromkeys(self.header))
+        names = self.fields_to_export or self.header
+        if names and self.include_headers_line and not self._has_rows:
+            self.csv_writer.writerow(names.values() if isinstance(names, Mapping) else names)
         super().finish_exporting()
 
 
@@ -40,8 +49,10 @@ class WellFormedXmlExporter(XmlItemExporter):
     """XML has no way to write most control characters."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
+        if "serializer" in field:
+            value = field["serializer"](value)
         if isinstance(value, list):
-            return [self.serialize_field(field, name, part) for part in value]
+            return [self.serialize_field({}, name, part) for part in value]
         if isinstance(value, str):
             return _NOT_IN_XML.sub("\ufffd", value)
         return "" if value is None else value

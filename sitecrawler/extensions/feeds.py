@@ -4,19 +4,21 @@ import os
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from scrapy import Spider
+from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 
 from sitecrawler.config.feeds import cannot_write, local_path
-from sitecrawler.frontier.frontier import run_of
+from sitecrawler.engine.parts import part
+from sitecrawler.frontier.closing import Closer
 from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
-from sitecrawler.model.records import unpack_item
+from sitecrawler.store.packing import unpack_items
+from sitecrawler.store.protocols import Ledger
 from sitecrawler.store.sqlite.archive import SqliteArchive
 from sitecrawler.store.sqlite.folder import damaged
 from sitecrawler.utils.log import logger
@@ -27,11 +29,16 @@ class WholeCrawlFeeds(FeedExporter):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._run = run_of(crawler)
+        ledger = part(crawler, Ledger)
+        self._folder = None if ledger.fleet else ledger.name
+        self._closer = part(crawler, Closer)
+        self._unclosed: set[FeedSlot] = set()
+        crawler.signals.connect(self._slot_closed, signals.feed_slot_closed)
         self._has_failed = False
+        self.uris: list[str] = []
         self.left_alone: set[str] = set()
         self._locks: list[IO[bytes]] = []
-        if self._run.ledger.fleet:
+        if ledger.fleet:
             for uri in list(self.feeds):
                 self._keep_apart(uri)
         # A damaged page has to be met while the last run's feed is still whole.
@@ -69,43 +76,60 @@ class WholeCrawlFeeds(FeedExporter):
     def item_scraped(self, item: Any, spider: Spider) -> None:
         try:
             if not self._has_failed:
+                slots = self.slots  # a full batch's is replaced
                 super().item_scraped(item, spider)
+                self._unclosed.update(slot for slot in slots if slot.itemcount)
         except Exception as error:  # Scrapy would log it for each item, and report success
             self._fail(", ".join(slot.uri for slot in self.slots), error)
 
-    async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
-        has_failed = self._run.ending and self._run.ending.code is ExitCode.FAILED
+    async def close_spider(self, spider: Spider) -> None:
+        """Scrapy would log a late error with its traceback, or lose it, and report success."""
+        self.uris = [slot.uri for slot in self.slots]
+        self.slots = [slot for slot in self.slots if not self._leaves(slot) and self._finish(slot)]
+        await super().close_spider(spider)
+        stats = self.crawler.stats.get_stats()
+        if self._unclosed or any(name.startswith("feedexport/failed_count/") for name in stats):
+            uris = [slot.uri for slot in self._unclosed] or self.uris
+            self._fail(", ".join(uris), "its storage failed")
+
+    def _leaves(self, slot: FeedSlot) -> bool:
+        """An earlier run's file is worth more than an empty one."""
+        has_failed = self._closer.ending and self._closer.ending.code is ExitCode.FAILED
         path = local_path(slot.uri)
         has_rows = path and path.is_file() and path.stat().st_size
-        if slot.file is None and (has_failed or (self._run.ledger.fleet and has_rows)):
+        if slot.file is None and (has_failed or (self._folder is None and has_rows)):
             self.left_alone.add(slot.uri)
-            return  # an earlier run's file is worth more than an empty one
-        failures = f"feedexport/failed_count/{type(slot.storage).__name__}"
-        before = self.crawler.stats.get_value(failures)
+        return slot.uri in self.left_alone
+
+    def _finish(self, slot: FeedSlot) -> bool:
         try:
-            if slot.itemcount and isinstance(slot.storage, FileFeedStorage):
-                # Scrapy would log a late error with its traceback, and go on.
+            if slot.file or (slot.store_empty and slot.batch_id == 1):
+                self._unclosed.add(slot)
+            if slot.file and slot.itemcount and isinstance(slot.storage, FileFeedStorage):
                 slot.finish_exporting()
-                self._get_file(slot).close()
-            await super()._close_slot(slot, spider)
+                slot.file.flush()
         except Exception as error:
             self._fail(slot.uri, error)
-        if self.crawler.stats.get_value(failures) != before:
-            self._fail(slot.uri, "its storage failed")
+            if slot.file:
+                with suppress(OSError):
+                    slot.file.close()
+            return False
+        return True
 
-    def _stored_items(self) -> Iterator[dict[str, Any]]:
-        ledger = self._run.ledger
-        if ledger.fleet or self._run.ending:
+    def _slot_closed(self, slot: FeedSlot) -> None:
+        self._unclosed.discard(slot)
+
+    def _stored_items(self) -> Iterator[Any]:
+        if self._folder is None or self._closer.ending:
             return
         try:
-            with closing(SqliteArchive(ledger.name)) as archive:
+            with closing(SqliteArchive(self._folder)) as archive:
                 for _, kept in archive.stored("item"):
-                    if kept.item:
-                        yield unpack_item(kept.item)
+                    yield from unpack_items(kept.item)[1]
         except sqlite3.DatabaseError as error:
-            raise damaged(Path(ledger.name), str(error)) from None
+            raise damaged(Path(self._folder), str(error)) from None
 
     def _fail(self, place: str, cause: object) -> None:
         self._has_failed = True
         message = cannot_write(f"the feed {place}", getattr(cause, "strerror", None) or cause)
-        self._run.stop(Ending("feed_error", ExitCode.FAILED, message))
+        self._closer.stop(Ending("feed_error", ExitCode.FAILED, message))

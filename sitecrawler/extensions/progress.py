@@ -4,13 +4,15 @@ import asyncio
 import logging
 import sys
 import time
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Self, TextIO
 
 from scrapy import signals
+from scrapy.crawler import Crawler
 from scrapy.utils.log import get_scrapy_root_handler
 
-from sitecrawler.engine.parts import Component
-from sitecrawler.frontier.frontier import Run
+from sitecrawler.engine.parts import part
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.reports.counts import Counts
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import printable
@@ -21,25 +23,33 @@ if TYPE_CHECKING:
 _REFRESH = 0.25
 
 
-class Progress(Component):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+class Progress:
+    def __init__(self, crawler: Crawler, frontier: Frontier, pacer: Pacer) -> None:
+        self._crawler = crawler
+        self._frontier = frontier
+        self._pacer = pacer
+        self._interval = crawler.settings.getfloat("LOGSTATS_INTERVAL")
+        self._began = time.time()
         self._task: asyncio.Task[None] | None = None
         self._live: Live | None = None
         self._handler: logging.StreamHandler[TextIO] | None = None
         self._samples: list[tuple[float, int]] = [(time.time(), 0)]
-        run.crawler.signals.connect(self._opened, signals.spider_opened)
-        run.crawler.signals.connect(self._closed, signals.spider_closed)
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, part(crawler, Frontier), part(crawler, Pacer))
 
     def _opened(self) -> None:
-        settings = self.run.crawler.settings
+        settings = self._crawler.settings
         is_quiet = not settings.getbool("LOG_ENABLED") or not logger.isEnabledFor(logging.INFO)
         feeds_the_screen = "stdout:" in settings.getdict("FEEDS") and sys.stdout.isatty()
         if sys.stderr.isatty() and not (
             is_quiet or feeds_the_screen or logger.level == logging.DEBUG
         ):
             self._start_display()
-        if self._live or self.run.config.log_interval:
+        if self._live or self._interval:
             self._task = asyncio.create_task(self._report())
 
     def _start_display(self) -> None:
@@ -70,50 +80,40 @@ class Progress(Component):
 
     async def _report(self) -> None:
         while True:
-            await asyncio.sleep(_REFRESH if self._live else self.run.config.log_interval)
-            counts = Counts(self.run.tallies)
-            counts.record_in(self.run.crawler.stats)
+            await asyncio.sleep(_REFRESH if self._live else self._interval)
+            counts = Counts(self._frontier.tallies)
+            counts.record_in(self._crawler.stats)
             figures = self._figures(counts)
             if self._live:
                 self._show(self._live, figures)
             else:
                 line = ", ".join(f"{name} {value}" for name, value in figures.items())
-                logger.info("Progress: %s", "; ".join(filter(None, [line, self._hindrance()])))
+                logger.info(
+                    "Progress: %s", "; ".join(filter(None, [line, self._pacer.hindrance()]))
+                )
 
     def _figures(self, counts: Counts) -> dict[str, str]:
-        now, settled = time.time(), self.run.settled
+        now, committed = time.time(), self._frontier.committed
         since, before = self._samples[0]
-        self._samples = [*(each for each in self._samples if each[0] > now - 5), (now, settled)]
+        self._samples = [*(each for each in self._samples if each[0] > now - 5), (now, committed)]
         return {
             "pages": f"{counts.pages:,}",
             "queue": f"{counts.queued:,}",
-            "rate": f"{(settled - before) / (now - since):,.1f}/s",
+            "rate": f"{(committed - before) / (now - since):,.1f}/s",
             "duplicates": f"{counts.duplicates:,}",
             "errors": f"{counts.broken + counts.dead:,}",
             "traps": f"{counts.traps:,}",
         }
 
-    def _hindrance(self) -> str:
-        pacer, now = self.run.pacer, time.time()
-        for host in pacer.hosts.values():
-            if obstacle := host.obstacle(now):
-                return f"paused: {obstacle}"
-        if (fleet := self.run.ledger.fleet) and fleet.trouble:
-            return f"paused: {fleet.trouble}"
-        pace = pacer.home.pace
-        if pace.throttle.slowed:
-            return f"slowed to {pace.throttle.limit} at once, as the site is struggling"
-        return f"one request in {pace.crawl_delay:g} s, by Crawl-delay" if pace.crawl_delay else ""
-
     def _show(self, live: "Live", figures: dict[str, str]) -> None:
         from rich.text import Text
 
-        minutes, seconds = divmod(int(time.time() - self.run.began), 60)
+        minutes, seconds = divmod(int(time.time() - self._began), 60)
         line = Text.assemble((f"{minutes}:{seconds:02}", "cyan"))
         for name, value in figures.items():
             line.append(f"  {name}\u00a0", style="dim")
             is_alarming = name in ("errors", "traps") and value != "0"
             line.append(value, style="bold yellow" if is_alarming else "bold")
-        if hindrance := self._hindrance():
+        if hindrance := self._pacer.hindrance():
             line.append("\n" + printable(hindrance), style="yellow")
         live.update(line, refresh=True)

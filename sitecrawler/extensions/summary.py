@@ -4,86 +4,89 @@ import shlex
 import sys
 import time
 from pathlib import Path
+from typing import Self
 
 from scrapy import signals
+from scrapy.crawler import Crawler
 
-from sitecrawler.engine.parts import Component
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.engine.parts import part
 from sitecrawler.extensions.feeds import WholeCrawlFeeds
-from sitecrawler.frontier.frontier import Run
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import total
+from sitecrawler.model.records import Outcome, total
+from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.reports.counts import Counts
+from sitecrawler.stages.extract import Rows
+from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.text import counted
 
 
-class Summary(Component):
-    """The crawl command prints `lines()` once the feeds are closed, which may yet fail."""
+class Summary:
+    """The commands print `lines` once the feeds are closed, which may yet fail."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, crawler: Crawler, frontier: Frontier, ledger: Ledger) -> None:
+        self._crawler = crawler
+        self._frontier = frontier
+        self._name, self._is_shared = ledger.name, ledger.fleet is not None
+        self._began = time.time()
         self._pages_before = 0
-        run.crawler.signals.connect(self._opened, signals.spider_opened)
-        run.crawler.signals.connect(self._record_stats, signals.spider_closed)
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._record_stats, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, part(crawler, Frontier), part(crawler, Ledger))
 
     def _opened(self) -> None:
-        self._pages_before = total(self.run.tallies, Outcome.PAGE)
+        self._pages_before = total(self._frontier.tallies, Outcome.PAGE)
 
-    def _counts(self) -> Counts:
-        ending = self.run.ending
-        return Counts(self.run.tallies, capped=bool(ending and ending.reason == "page_cap"))
-
-    def _record_stats(self) -> None:
-        counts, stats = self._counts(), self.run.crawler.stats
+    def _record_stats(self, reason: str) -> None:
+        counts, stats = Counts(self._frontier.tallies, reason == "page_cap"), self._crawler.stats
         counts.record_in(stats)
-        for reason, count in counts.reasons.items():
-            stats.set_value(f"sitecrawler/reason/{reason}", count)
+        for name, count in counts.reasons.items():
+            stats.set_value(f"sitecrawler/reason/{name}", count)
 
-    def lines(self) -> list[str]:
-        run, counts = self.run, self._counts()
-        if not counts.pages and run.ending and run.ending.code is ExitCode.FAILED:
+    def lines(
+        self, ending: Ending, symptoms: Symptoms, rows: Rows, arguments: Arguments
+    ) -> list[str]:
+        counts = Counts(self._frontier.tallies, ending.reason == "page_cap")
+        if not counts.pages and ending.code is ExitCode.FAILED:
             return []
         new = counts.pages - self._pages_before
-        took = f"in {time.time() - run.began:,.1f} s"
+        took = f"in {time.time() - self._began:,.1f} s"
         pages = counted(counts.pages, "page")
         lines = [f"{pages}, {new:,} of them {took}" if self._pages_before else f"{pages} {took}"]
         lines += counts.lines()
-        lines += [f"Warning:  {warning}" for warning in run.symptoms.warnings()]
-        if new:
-            unmatched = run.arguments.fields.never_matched(run.fields_matched)
-            lines += [f"Warning:  {warning}" for warning in unmatched]
-        if run.arguments.next_selector and counts.pages == 1:
-            lines.append(
-                f"Warning:  next_selector={run.arguments.next_selector} led to no second page."
-            )
-        lines += self._places()
+        warnings = symptoms.warnings() + (rows.never_matched() if new else [])
+        if arguments.next_selector and counts.pages == 1:
+            warnings.append(f"next_selector={arguments.next_selector} led to no second page.")
+        lines += [f"Warning:  {warning}" for warning in warnings] + self._places()
         # A resume cannot mend lost keys. The message has named the way out.
-        if not (run.ledger.fleet and run.ending and run.ending.reason == "state_error"):
-            lines.append(f"Next:     {self._next_command(counts)}")
+        if not (self._is_shared and ending.reason == "state_error"):
+            lines.append(f"Next:     {self._next_command(ending)}")
         return lines
 
     def _places(self) -> list[str]:
-        ledger = self.run.ledger
-        feeds = self.run.crawler.get_extension(WholeCrawlFeeds)
-        share = " (this worker's share)" if ledger.fleet else ""
+        feeds = self._crawler.get_extension(WholeCrawlFeeds)
+        share = " (this worker's share)" if self._is_shared else ""
         lines = []
-        if feeds:
-            for slot in feeds.slots:
-                is_old = slot.uri in feeds.left_alone
-                remark = " (left as it was: no page to write)" if is_old else share
-                lines.append(f"Feed:     {_without_password(slot.uri)}{remark}")
-        return [*lines, f"Crawl:    {ledger.name}{' in Redis' if ledger.fleet else ''}"]
+        for uri in feeds.uris if feeds else ():
+            is_old = feeds and uri in feeds.left_alone
+            remark = " (left as it was: no page to write)" if is_old else share
+            lines.append(f"Feed:     {_without_password(uri)}{remark}")
+        return [*lines, f"Crawl:    {self._name}{' in Redis' if self._is_shared else ''}"]
 
-    def _next_command(self, counts: Counts) -> str:
-        run, name = self.run, shlex.quote(self.run.ledger.name)
-        ending = run.ending
-        if ending and ending.code:
-            jobdir = "" if run.ledger.fleet else f" with -s JOBDIR={name}"
+    def _next_command(self, ending: Ending) -> str:
+        name = shlex.quote(self._name)
+        if ending.code:
+            jobdir = "" if self._is_shared else f" with -s JOBDIR={name}"
             cap = " and a higher max_pages" if ending.reason == "page_cap" else ""
             return f"to resume, run the same command{jobdir}{cap}"
         program = "sitecrawler" if "sitecrawler" in Path(sys.argv[0]).parts[-2:] else "scrapy"
-        redis = " -s REDIS_URL=..." if run.ledger.fleet else ""
-        if run.ledger.fleet or not run.crawler.settings.getdict("FEEDS"):
+        redis = " -s REDIS_URL=..." if self._is_shared else ""
+        if self._is_shared or not self._crawler.settings.getdict("FEEDS"):
             return f"{program} export {name} pages -O pages.csv{redis}"
         return f"{program} report {name} -O report.html"
 

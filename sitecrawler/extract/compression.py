@@ -1,14 +1,23 @@
 """Unpacks bodies within a size limit, and tells a stream that ends from one that is cut off."""
 
 import zlib
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import brotli
 
 from sitecrawler.utils.zstandard import zstd
 
+ENCODINGS = ("gzip", "deflate", "br", "zstd")
+GZIP = b"\x1f\x8b"
+_ZSTD = b"\x28\xb5\x2f\xfd"
+
 
 class TooLargeError(Exception):
+    pass
+
+
+class CorruptError(Exception):
     pass
 
 
@@ -17,46 +26,49 @@ class Unpacked(NamedTuple):
     is_whole: bool
 
 
-def gunzip(body: bytes, max_size: int) -> Unpacked:
-    """A body that is not gzip comes back as it is."""
-    parts, room, is_whole = list[bytes](), max_size + 1, True
-    while body.startswith(b"\x1f\x8b"):
-        member = zlib.decompressobj(wbits=31)
-        parts.append(member.decompress(body, room))
-        room -= len(parts[-1])
-        if room <= 0:
-            raise _too_large(max_size)
-        body, is_whole = member.unused_data, member.eof
-    return Unpacked(b"".join(parts) if parts else body, is_whole)
+def unpack(body: bytes, encodings: str, max_size: int) -> Unpacked:
+    """`encodings` is a Content-Encoding. Like a browser, it passes over a name that is none."""
+    is_whole = True
+    for name in reversed(encodings.lower().split(",")):
+        if decoder := _DECODERS.get(name.strip()):
+            try:
+                body, has_ended = decoder(body, max_size + 1)
+            except (zlib.error, brotli.error, zstd.ZstdError) as error:
+                raise CorruptError(f"the body is no valid {name.strip()}: {error}") from None
+            is_whole &= has_ended
+            if len(body) > max_size:
+                raise TooLargeError(f"more than {max_size:,} bytes unpacked")
+    return Unpacked(body, is_whole)
 
 
-def unpack(body: bytes, encoding: str, max_size: int) -> Unpacked | None:
-    """None for a Content-Encoding that is unusual, or that the body does not keep to."""
-    try:
-        if encoding in ("gzip", "x-gzip"):
-            return gunzip(body, max_size) if body.startswith(b"\x1f\x8b") else None
-        if encoding == "br":
-            reader = brotli.Decompressor()
-            plain = reader.process(body, output_buffer_limit=max_size + 1)
-            unpacked = Unpacked(plain, reader.is_finished())
-        elif encoding == "zstd":
-            frame = zstd.ZstdDecompressor()
-            unpacked = Unpacked(frame.decompress(body, max_size + 1), frame.eof)
-            if frame.unused_data:
-                return None
-        elif encoding == "deflate":
-            # Some servers leave out the zlib header.
-            has_header = int.from_bytes(body[:2]) % 31 == 0
-            stream = zlib.decompressobj(15 if has_header else -15)
-            unpacked = Unpacked(stream.decompress(body, max_size + 1), stream.eof)
-        else:
-            return None
-    except (zlib.error, brotli.error, zstd.ZstdError):
-        return None
-    if len(unpacked.body) > max_size:
-        raise _too_large(max_size)
-    return unpacked
+def _frames(new_reader: Callable[[], Any], magic: bytes, body: bytes, room: int) -> Unpacked:
+    """Streams may follow each other. Anything else after the first is junk."""
+    parts: list[bytes] = []
+    while not parts or (room > 0 and body.startswith(magic)):
+        reader = new_reader()
+        parts.append(reader.decompress(body, room))
+        body, room = reader.unused_data, room - len(parts[-1])
+    return Unpacked(b"".join(parts), reader.eof)
 
 
-def _too_large(max_size: int) -> TooLargeError:
-    return TooLargeError(f"more than {max_size:,} bytes unpacked")
+def _gzip(body: bytes, room: int) -> Unpacked:
+    return _frames(lambda: zlib.decompressobj(wbits=31), GZIP, body, room)
+
+
+def _deflate(body: bytes, room: int) -> Unpacked:
+    # Some servers leave out the zlib header.
+    has_header = int.from_bytes(body[:2]) % 31 == 0
+    reader = zlib.decompressobj(15 if has_header else -15)
+    return Unpacked(reader.decompress(body, room), reader.eof)
+
+
+def _brotli(body: bytes, room: int) -> Unpacked:
+    reader = brotli.Decompressor()
+    return Unpacked(reader.process(body, output_buffer_limit=room), reader.is_finished())
+
+
+def _zstd(body: bytes, room: int) -> Unpacked:
+    return _frames(zstd.ZstdDecompressor, _ZSTD, body, room)
+
+
+_DECODERS = {"gzip": _gzip, "x-gzip": _gzip, "deflate": _deflate, "br": _brotli, "zstd": _zstd}

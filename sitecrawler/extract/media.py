@@ -37,7 +37,9 @@ def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
     """The text, and the codec for its queries: by BOM, then header, then meta, then a guess."""
     declared = _CHARSET.search(content_type)
     label = frostwork.encoding.resolve_label(declared[1]) if declared else None
-    encoding = frostwork.encoding.detect_encoding(body, label, url=url)
+    # frostwork 0.2.2 panics if "<meta" is the very end of its input.
+    head = body[:-1] if body[-5:].lower() == b"<meta" else body
+    encoding = frostwork.encoding.detect_encoding(head, label, url=url)
     if encoding == "UTF-8":
         return body.decode("utf-8-sig", "replace"), "utf-8"
     codec = frostwork.encoding.codec_name(encoding) or "utf-8"

@@ -1,22 +1,18 @@
 """Reads sitemaps: XML, indexes, RSS and Atom, plain text and gzip, however sloppy."""
 
+import html
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sitecrawler.extract.compression import gunzip
+from lxml import etree
+
+from sitecrawler.extract.compression import GZIP, unpack
 from sitecrawler.extract.media import decode
 
-# Patterns and no XML parser: one stray "&" must not cost the entries after it.
-_ROOT = re.compile(r"<([\w-]+:)?(urlset|sitemapindex)[\s>]", re.IGNORECASE)
-_ROOT_END = re.compile(
-    r"</(?:[\w-]+:)?(?:urlset|sitemapindex)|<(?:[\w-]+:)?(?:urlset|sitemapindex)\s[^<>]*/>",
-    re.IGNORECASE,
-)
-_FEED_ROOT = re.compile(r"\s*(?:<\?[^<>]*>\s*)*<(?:rss|feed)[\s>]")
-_ATOM_LINK = re.compile(r"""<link(?![^<>]*\srel=["'](?!alternate))[^<>]*\shref=["']([^"'<>]*)""")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_ENTITY = re.compile(r"&(?:#(\d{1,7})|#x([0-9a-fA-F]{1,6})|(amp|lt|gt|quot|apos));")
-_NAMED = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
+_ROOTS = ("urlset", "sitemapindex", "rss", "feed")
+# What HTML reads otherwise than XML: CDATA, and the "&copy" in "?a=1&copy=2".
+_LITERAL = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|&(?!#|(?:amp|lt|gt|quot|apos);)", re.DOTALL)
 _URL_LINE = re.compile(r"https?://", re.IGNORECASE)
 
 
@@ -30,44 +26,70 @@ class Sitemap:
 
 def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
     """The locations as written, or None if this is no sitemap."""
-    body, is_whole = gunzip(body, max_size)
-    sitemap = _parse_text(decode(body, "", url)[0], is_whole)
+    body, is_whole = unpack(body, "gzip" if body.startswith(GZIP) else "", max_size)
+    text = decode(body, "", url)[0]
+    sitemap = _parse_markup(text) or _parse_lines(text if is_whole else text.rpartition("\n")[0])
     if not is_whole:
         sitemap = sitemap or Sitemap()
         sitemap.is_cut_off = True
     return sitemap
 
 
-def _parse_text(text: str, is_whole: bool) -> Sitemap | None:
-    if _FEED_ROOT.match(text):
-        atom = [_ENTITY.sub(_character, href) for href in _ATOM_LINK.findall(text)]
-        return Sitemap(_locations(text, "link") + atom, is_feed=True)
-    if root := _ROOT.search(text):
-        is_closed = bool(_ROOT_END.search(text))
-        # What follows the last tag may be half a URL.
-        text = text if is_closed else text[: text.rindex("<")]
-        locations = _locations(_COMMENT.sub("", text), f"(?:{root[1] or ''})?loc")
-        pages, sitemaps = (locations, []) if root[2].lower() == "urlset" else ([], locations)
-        return Sitemap(pages, sitemaps, is_cut_off=not is_closed)
-    if not is_whole:
-        text = text.rpartition("\n")[0]
-    if text.lstrip().startswith("<"):
-        return None
+def _parse_markup(text: str) -> Sitemap | None:
+    """By lxml's HTML parser. Its XML parser, even with `recover`, silently gives nothing after a
+    stray end tag or a control character, or if a warning stands before the root.
+    """
+    reader = _Reader()
+    if "<" in text:
+        # Never closed, which would end the elements that a cut has left open.
+        parser = etree.HTMLParser(target=reader, huge_tree=True)
+        parser.feed(_LITERAL.sub(lambda match: html.escape(match[1] or match[0][:1]), text))
+    return reader.sitemap
+
+
+def _parse_lines(text: str) -> Sitemap | None:
     lines = [line for line in map(str.strip, text.splitlines()) if _URL_LINE.match(line)]
-    return Sitemap(lines) if lines else None
+    return Sitemap(lines) if lines and not text.lstrip().startswith("<") else None
 
 
-def _locations(text: str, tag: str) -> list[str]:
-    pattern = rf"<{tag}(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[([^<>]*)\]\]>|([^<]*))"
-    found = (
-        (literal or _ENTITY.sub(_character, escaped)).strip()
-        for literal, escaped in re.findall(pattern, text, re.IGNORECASE)
-    )
-    return [location for location in found if location]
+class _Reader:
+    """The parser's target. It builds no tree."""
 
+    def __init__(self) -> None:
+        self.sitemap: Sitemap | None = None
+        self._root = ""
+        self._wanted: tuple[str, ...] = ()
+        self._found: list[str] = []
+        self._text: list[str] | None = None
 
-def _character(entity: re.Match[str]) -> str:
-    if entity[3]:
-        return _NAMED[entity[3]]
-    code = int(entity[1]) if entity[1] else int(entity[2], 16)
-    return chr(code) if code < 0xD800 or 0xDFFF < code <= 0x10FFFF else "\ufffd"
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._end_text()
+        if tag in self._wanted:
+            self._text = []
+            if attributes.get("rel", "alternate") == "alternate":
+                self.data(attributes.get("href", ""))
+        elif self.sitemap is None and (name := tag.rpartition(":")[2]) in _ROOTS:
+            is_feed = name in ("rss", "feed")
+            self.sitemap = Sitemap(is_feed=is_feed, is_cut_off=not is_feed)
+            # With another prefix, it is a picture's or a video's.
+            self._wanted = ("link",) if is_feed else ("loc", tag.removesuffix(name) + "loc")
+            self._root = tag
+            self._found = self.sitemap.sitemaps if name == "sitemapindex" else self.sitemap.pages
+
+    def data(self, text: str) -> None:
+        if self._text is not None:
+            self._text.append(text)
+
+    def end(self, tag: str) -> None:
+        if tag != "link":  # which is empty in HTML, so that its text comes after its end
+            self._end_text()
+        if self.sitemap and tag == self._root:
+            self.sitemap.is_cut_off = False
+
+    def close(self) -> None:
+        pass
+
+    def _end_text(self) -> None:
+        if self._text and (location := "".join(self._text).strip()):
+            self._found.append(location)
+        self._text = None

@@ -11,7 +11,7 @@ from scrapy.http import Response
 from sitecrawler.policy.cookies import surplus
 from sitecrawler.policy.redirects import Cookies
 from sitecrawler.policy.urls import digest
-from sitecrawler.store.protocols import Ledger
+from sitecrawler.store.protocols import Ledger, Notes
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
@@ -26,10 +26,10 @@ class Jar:
         self._stock: CookiesMiddleware | None = None
         self._saved: list[dict[str, Any]] = []
 
-    def restore(self, saved: list[dict[str, Any]]) -> None:
+    def restore(self, notes: Notes) -> None:
         if self._crawler.settings.getbool("COOKIES_ENABLED"):
-            self._saved = saved
-            for fields in saved:
+            self._saved = notes.get("cookies", [])
+            for fields in self._saved:
                 self._loaded().jars[None].set_cookie(Cookie(**fields, rest={}))
 
     def add_to(self, request: Request) -> None:
@@ -86,6 +86,10 @@ class Jar:
 
 def carried_by(request: Request) -> Cookies:
     header = request.headers.get("Cookie") or b""
+    return digests_of(header)
+
+
+def digests_of(header: bytes) -> Cookies:
     return Cookies(digest(repr(sorted(_names(header))))[:8], digest(repr(header))[:8])
 
 

@@ -1,34 +1,60 @@
 """Names what went wrong with a request, and whether trying again could help."""
 
+import asyncio
 import os
 import socket
 import ssl
-import zlib
 from collections.abc import Collection, Iterator
-from gzip import BadGzipFile
 from http import HTTPStatus
 
-from scrapy import exceptions
+from scrapy import Request, exceptions
 
 from sitecrawler.extract.compression import TooLargeError
 from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.retry import Failure
+
+_NETWORK_ERRORS = (
+    OSError,
+    exceptions.CannotResolveHostError,
+    exceptions.DownloadConnectionRefusedError,
+    exceptions.DownloadFailedError,
+)
 
 
 class StoppingError(exceptions.IgnoreRequest):
     """The run is ending. The request's entry goes back to the queue."""
 
 
-class RepeatError(Exception):
-    """The download handler has to ask again in another way, which takes a turn of its own."""
-
-
-class HostFailedError(exceptions.IgnoreRequest):
-    """The host has had all its chances, so the request is not sent."""
+class FailedError(exceptions.IgnoreRequest):
+    """Carries a failure that is already named."""
 
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.detail)
         self.failure = failure
+
+
+class RedirectedError(exceptions.IgnoreRequest):
+    """The answer to a leased request leads elsewhere. `fault` is its Location's."""
+
+    def __init__(self, hop: Hop, fault: Reason, replacement: Request | None = None) -> None:
+        super().__init__(f"{hop['url']} -> {hop['to']}")
+        self.hop = hop
+        self.fault = fault
+        self.replacement = replacement  # what a user's middleware asked for instead
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether it must pass. Any other is caught, as a native library's panic is no `Exception`."""
+    if isinstance(error, asyncio.CancelledError):
+        task = asyncio.current_task()
+        return task is None or task.cancelling() > 0
+    return isinstance(error, KeyboardInterrupt | GeneratorExit)
+
+
+def exception_failure(error: BaseException, place: str = "") -> Failure:
+    """Code that raises would do so again at once, but may be mended before a resume."""
+    return Failure(Reason.PARSE_ERROR, f"{error!r}"[:300] + place, transient=True, is_last=True)
 
 
 def status_failure(status: int, retried: Collection[int]) -> Failure:
@@ -40,6 +66,8 @@ def status_failure(status: int, retried: Collection[int]) -> Failure:
 
 
 def classify(error: BaseException, host_has_answered: bool) -> Failure:
+    if isinstance(error, FailedError):
+        return error.failure
     causes = list(_causes(error))
     detail = _describe(causes)
     for cause in causes:
@@ -54,18 +82,17 @@ def classify(error: BaseException, host_has_answered: bool) -> Failure:
         return Failure(Reason.TLS_ERROR, detail, host_has_answered)
     if isinstance(error, exceptions.DownloadTimeoutError | TimeoutError):
         return Failure(Reason.TIMEOUT, str(error) or "timed out", True)
-    if (
-        isinstance(error, exceptions.DownloadCancelledError | TooLargeError)
-        or "MaxSize" in type(causes[-1]).__name__
-    ):
+    if isinstance(error, exceptions.DownloadCancelledError | TooLargeError):
         return Failure(Reason.TOO_LARGE, detail, False)
     if isinstance(error, exceptions.UnsupportedURLSchemeError):
         return Failure(Reason.INVALID_URL, detail, False)
     if isinstance(error, exceptions.IgnoreRequest):
         return Failure(Reason.DROPPED, detail, False)
-    if isinstance(error, exceptions.ResponseDataLossError | zlib.error | BadGzipFile | EOFError):
+    if isinstance(error, exceptions.ResponseDataLossError):
         return Failure(Reason.CUT_OFF, detail, True)
-    return Failure(Reason.CONNECTION_ERROR, detail, True)
+    if isinstance(error, _NETWORK_ERRORS):
+        return Failure(Reason.CONNECTION_ERROR, detail, True)
+    return Failure(Reason.PARSE_ERROR, f"{error!r}"[:300] + " while downloading", True)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

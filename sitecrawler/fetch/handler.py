@@ -1,100 +1,91 @@
-"""Scrapy's aiohttp download handler, with a connect timeout and early abort.
+"""The download handler: aiohttp, with a connect timeout and early abort.
 
-Request.meta may hold `html_only`, to abandon any body but a 2xx HTML one at its headers, and
-`truncate_at`, to stop reading after that many bytes.
+Scrapy's own aiohttp handler is private, and has neither.
 """
 
-import re
-from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import ClassVar, cast
+import os
+import ssl
+import time
+from ipaddress import ip_address
+from typing import Any
 
 import aiohttp
 import yarl
+from aiohttp.connector import Connection
 from scrapy import Request, exceptions, signals
-from scrapy.core.downloader.handlers import DownloadHandlerProtocol
-from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler, _ClientResponse
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
-from scrapy.http import Headers, HtmlResponse, Response
-from scrapy.utils._download_handlers import check_stop_download, make_response
+from scrapy.http import Headers, Response
+from scrapy.settings import BaseSettings
+from scrapy.utils.url import add_http_if_no_scheme
+from twisted.python.failure import Failure
 
-from sitecrawler.extract.compression import unpack
-from sitecrawler.extract.links import origin_of
-from sitecrawler.extract.media import (
-    HTML_TYPES,
-    SNIFF_SIZE,
-    UNKNOWN_TYPES,
-    is_html,
-    media_type,
-)
-from sitecrawler.fetch.failures import RepeatError
+from sitecrawler.extract.media import HTML_TYPES, SNIFF_SIZE, UNKNOWN_TYPES, is_html, media_type
+from sitecrawler.fetch.heads import TidyingConnector
+from sitecrawler.fetch.meta import HTML_ONLY, RESET, TRUNCATE_AT, response_class
 
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
-_LENIENT = "sitecrawler_lenient"
-# After so many, a host is asked the lenient way at once, and not twice for each page.
-_SLOPPY_IN_A_ROW = 5
-# Some servers end every answer with a reset, or leave out the last bytes of its gzip.
-_HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
 
 
-class PageHandler(AiohttpDownloadHandler):
-    experimental: ClassVar[bool] = False
+class _Answer(aiohttp.ClientResponse):
+    """Keeps what is known of the connection, which aiohttp lets go with the last byte."""
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        self.protocol, transport = connection.protocol, connection.transport
+        self.peer = transport and transport.get_extra_info("peername")
+        tls = transport and transport.get_extra_info("ssl_object")
+        self.certificate = tls and tls.getpeercert(binary_form=True)
+        return await super().start(connection)
+
+    @property
+    def was_reset(self) -> bool:
+        """With no length to go by, aiohttp takes a reset for the end of the body."""
+        is_framed = "Content-Length" in self.headers or "Transfer-Encoding" in self.headers
+        error = None if self.protocol is None else self.protocol.exception()
+        return not is_framed and isinstance(error, OSError)
+
+
+class PageHandler(BaseDownloadHandler):
     lazy = True
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._connect_timeout = crawler.settings.getfloat("SITECRAWLER_CONNECT_TIMEOUT", 10)
+        settings = crawler.settings
+        self._connect_timeout = settings.getfloat("SITECRAWLER_CONNECT_TIMEOUT")
+        self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
+        self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
+        address = settings["DOWNLOAD_BIND_ADDRESS"]
+        local = (address, 0) if isinstance(address, str) else address and tuple(address)
+        self._session = aiohttp.ClientSession(
+            # The downloader and the pacer set the limits.
+            connector=TidyingConnector(limit=0, ssl=_tls_context(settings), local_addr=local),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            response_class=_Answer,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
+            max_headers=_MOST_HEADERS,
+        )
         # aiohttp would repeat a dropped request at once, uncounted and unpaced.
         self._session._retry_connection = False
-        self._lenient: DownloadHandlerProtocol | None = None
-        self._sloppy: Counter[str] = Counter()
 
     async def download_request(self, request: Request) -> Response:
-        origin = origin_of(request.url)
-        if _LENIENT not in request.meta and self._sloppy[origin] < _SLOPPY_IN_A_ROW:
-            try:
-                response = await super().download_request(request)
-            except exceptions.DownloadFailedError as error:
-                if type(error.__cause__) is not aiohttp.ClientResponseError:
-                    raise
-                # aiohttp refuses sloppy headers that browsers take.
-                request.meta[_LENIENT] = True
-                self._sloppy[origin] += 1
-                raise RepeatError from None
-            del self._sloppy[origin]
-            return response
-        if self._lenient is None:
-            from sitecrawler.fetch.lenient import LenientHandler
-
-            self._lenient = LenientHandler.from_crawler(self.crawler)
-        return await self._lenient.download_request(request)
-
-    async def close(self) -> None:
-        await super().close()
-        if self._lenient:
-            await self._lenient.close()
-
-    @asynccontextmanager
-    async def _make_request(
-        self, request: Request, timeout: float
-    ) -> AsyncIterator[_ClientResponse]:
+        timeout, began = request.meta.get("download_timeout", self._timeout), time.monotonic()
         try:
             async with self._session.request(
                 request.method,
                 yarl.URL(request.url, encoded=True),
                 data=request.body or None,
-                headers=self._request_headers(request).to_tuple_list(),
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=self._connect_timeout),
-                ssl=self._ssl_context,
                 allow_redirects=False,
-                proxy=self._extract_proxy_url_with_creds(request),
-                max_line_size=_LONGEST_HEADER,
-                max_field_size=_LONGEST_HEADER,
-                max_headers=_MOST_HEADERS,
-            ) as response:
-                yield cast(_ClientResponse, response)
+                **_headers_and_proxy(request),
+            ) as answer:
+                request.meta["download_latency"] = time.monotonic() - began
+                assert isinstance(answer, _Answer)
+                return await self._read(answer, request)
         except aiohttp.ConnectionTimeoutError as error:
             message = f"no connection within {self._connect_timeout:g} s"
             raise exceptions.DownloadTimeoutError(message) from error
@@ -107,69 +98,103 @@ class PageHandler(AiohttpDownloadHandler):
         except aiohttp.ClientError as error:
             raise exceptions.DownloadFailedError(str(error)) from error
 
-    async def _read_response(self, response: _ClientResponse, request: Request) -> Response:
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _read(self, answer: _Answer, request: Request) -> Response:
         # As bytes: a Location or a cookie need not be UTF-8.
-        headers = Headers(response.raw_headers)
-        stop = check_stop_download(
-            signals.headers_received,
-            self.crawler,
-            request,
-            headers=headers,
-            body_length=response.content_length,
+        headers, body, flags = Headers(answer.raw_headers), b"", []
+        media, html_only = (
+            media_type(answer.headers.get("Content-Type", "")),
+            HTML_ONLY in request.meta,
         )
-        if stop:
-            return make_response(request.url, response.status, headers, stop_download=stop)
-        media = media_type((headers.get("Content-Type") or b"").decode("latin-1"))
-        wanted = 200 <= response.status < 300 and (media in HTML_TYPES or media in UNKNOWN_TYPES)
-        if request.meta.get("html_only") and not wanted:
-            headers.pop("Content-Encoding", None)
-            return Response(request.url, response.status, headers, flags=["download_stopped"])
-        sniff = "html_only" in request.meta and media in UNKNOWN_TYPES
-        connection = cast(aiohttp.ClientResponse, response).connection
-        protocol = connection.protocol if connection else None
-        body = await self._read_body(response, request, sniff and "Content-Encoding" not in headers)
-        if 200 <= response.status < 300 and "truncate_at" not in request.meta:
-            was_reset = protocol is not None and isinstance(protocol.exception(), OSError)
-            body = self._whole(body, headers, request, was_reset)
-        kind = HtmlResponse if media in HTML_TYPES else Response
-        return kind(request.url, status=response.status, headers=headers, body=body)
+        may_be_page = 200 <= answer.status < 300 and (media in HTML_TYPES or media in UNKNOWN_TYPES)
+        stop = self._stopped_at_headers(request, headers, answer.content_length)
+        if stop or (html_only and not may_be_page):
+            flags.append("download_stopped")
+        else:
+            sniffs = html_only and media in UNKNOWN_TYPES and "Content-Encoding" not in headers
+            body = await self._read_body(answer, request, sniffs)
+            flags += [RESET] * answer.was_reset
+        response = response_class(request.url, headers, body)(
+            request.url,
+            status=answer.status,
+            headers=headers,
+            body=body,
+            flags=flags,
+            certificate=answer.certificate,
+            ip_address=ip_address(answer.peer[0]) if answer.peer else None,
+            protocol="HTTP/{}.{}".format(*answer.version or (1, 1)),
+        )
+        if stop and stop.fail:
+            stop.response = response
+            raise stop
+        return response
 
-    def _whole(self, body: bytes, headers: Headers, request: Request, was_reset: bool) -> bytes:
-        """The body unpacked, unless it is cut off in a way that Scrapy would pass over."""
-        # With no length to go by, aiohttp takes a reset for the end of the body.
-        is_framed = "Content-Length" in headers or "Transfer-Encoding" in headers
-        is_whole = is_framed or not (was_reset and "html_only" in request.meta)
-        encoding = b",".join(headers.getlist("Content-Encoding")).decode("latin-1").lower()
-        limit = request.meta.get("download_maxsize", self._default_maxsize) or 2**40
-        if body and (unpacked := unpack(body, encoding, limit)):
-            body, is_whole = unpacked
-            del headers["Content-Encoding"]
-        if not is_whole and self._fails_on_loss(request) and not _HTML_END.search(body[-1024:]):
-            raise exceptions.ResponseDataLossError("the body was cut off")
-        return body
+    def _stopped_at_headers(
+        self, request: Request, headers: Headers, length: int | None
+    ) -> exceptions.StopDownload | None:
+        for _, result in self.crawler.signals.send_catch_log(
+            signals.headers_received,
+            request=request,
+            spider=self.crawler.spider,
+            headers=headers,
+            body_length=length,
+        ):
+            if isinstance(result, Failure) and isinstance(result.value, exceptions.StopDownload):
+                return result.value
+        return None
 
-    async def _read_body(self, response: _ClientResponse, request: Request, sniff: bool) -> bytes:
-        truncate_at = request.meta.get("truncate_at", 0)
-        limit = 0 if truncate_at else request.meta.get("download_maxsize", self._default_maxsize)
+    async def _read_body(self, answer: _Answer, request: Request, sniffs: bool) -> bytes:
+        truncate_at = request.meta.get(TRUNCATE_AT, 0)
+        limit = 0 if truncate_at else request.meta.get("download_maxsize", self._max_size)
         chunks, size = [], 0
-        if limit and not sniff and (response.content_length or 0) > limit:
+        if (
+            limit
+            and not sniffs
+            and request.method != "HEAD"
+            and (answer.content_length or 0) > limit
+        ):
             raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
         try:
-            async for chunk in response.content.iter_any():
+            async for chunk in answer.content.iter_any():
                 chunks.append(chunk)
                 size += len(chunk)
-                if sniff and size >= SNIFF_SIZE:
+                if sniffs and size >= SNIFF_SIZE:
                     if not is_html("", b"".join(chunks)):
                         break
-                    sniff = False
+                    sniffs = False
                 if 0 < truncate_at < size:
                     break
                 if 0 < limit < size:
                     raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
         except aiohttp.ClientPayloadError:
-            if self._fails_on_loss(request):
+            if request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
                 raise
         return b"".join(chunks)
 
-    def _fails_on_loss(self, request: Request) -> bool:
-        return bool(request.meta.get("download_fail_on_dataloss", self._fail_on_dataloss))
+
+def _headers_and_proxy(request: Request) -> dict[str, Any]:
+    """The proxy's credentials go to the proxy alone, so never through a tunnel."""
+    headers, proxy = request.headers.to_tuple_list(), request.meta.get("proxy")
+    for_proxy = [pair for pair in headers if pair[0] == "Proxy-Authorization"]
+    if for_proxy and not (proxy and request.url.startswith("http:")):
+        headers = [pair for pair in headers if pair not in for_proxy]
+    if not proxy:
+        return {"headers": headers}
+    return {"headers": headers, "proxy": add_http_if_no_scheme(proxy), "proxy_headers": for_proxy}
+
+
+def _tls_context(settings: BaseSettings) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
+        context.load_default_certs()
+    else:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    for bound, name in (("minimum_version", "MIN"), ("maximum_version", "MAX")):
+        if version := settings[f"DOWNLOAD_TLS_{name}_VERSION"]:
+            setattr(context, bound, ssl.TLSVersion[version.removesuffix(".0").replace(".", "_")])
+    context.set_ciphers(settings["DOWNLOADER_CLIENT_TLS_CIPHERS"] or "DEFAULT")
+    if key_log := os.environ.get("SSLKEYLOGFILE"):
+        context.keylog_filename = key_log
+    return context

@@ -15,13 +15,14 @@ from scrapy.http import Response
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
 from sitecrawler.fetch.failures import (
-    HostFailedError,
-    RepeatError,
+    FailedError,
     StoppingError,
     classify,
+    is_interruption,
     status_failure,
 )
 from sitecrawler.fetch.hosts import Host, Pace
+from sitecrawler.fetch.meta import FAILED_AT, HTML_ONLY, ROLE, SENT_AT, own_request
 from sitecrawler.model import ending
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
@@ -31,11 +32,6 @@ from sitecrawler.policy.scope import site_of
 from sitecrawler.policy.throttle import Throttle
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.log import logger
-
-# Request.meta keys. ROLE is "robots" or "probe" for requests that the breaker leaves alone.
-ROLE = "sitecrawler_role"
-SENT_AT = "sitecrawler_sent_at"
-FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
 
 _GRACE = 2.0  # for open requests, once the run is ending
 _SECONDS_A_NOTE = 1.0
@@ -58,6 +54,9 @@ class Pacer:
         self._waiters: list[asyncio.Future[None]] = []
         self._deadlines: set[asyncio.Timeout] = set()
         self._closed = False
+        self.concurrency = config.concurrency
+        self.total_concurrency = config.total_concurrency
+        self.retry_statuses = config.retry_statuses
         self.hosts: dict[str, Host] = {}
         self.home = self.host(start_url)
 
@@ -88,14 +87,6 @@ class Pacer:
     async def send(
         self, request: Request, download: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        try:
-            return await self._send_once(request, download)
-        except RepeatError:
-            return await self._send_once(request, download)
-
-    async def _send_once(
-        self, request: Request, download: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
         host, fleet = self.host(request.url), self._ledger.fleet
         ticket = uuid.uuid4().hex if fleet else ""
         await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""))
@@ -105,15 +96,18 @@ class Pacer:
         try:
             async with deadline:
                 response = await download(request)
-        except RepeatError:
-            raise
-        except Exception as error:
+        except BaseException as error:
+            if is_interruption(error):
+                raise
             if self._closed:
                 raise StoppingError from None
             if fleet and not host.has_answered:
                 await self._ask_the_fleet(host)
-            self._saw_failure(host, request, classify(error, host.has_answered))
-            raise
+            failure = classify(error, host.has_answered)
+            self._saw_failure(host, request, failure)
+            if isinstance(error, Exception):
+                raise
+            raise FailedError(failure) from error  # Scrapy would lose it, and wait for ever
         else:
             await self._saw_answer(host, request, response)
             return response
@@ -141,7 +135,20 @@ class Pacer:
             self.close()
         else:
             detail = f"{host.origin} stayed down for {limit:g} s ({host.last_error})"
-            host.given_up = Failure(Reason.HOST_DOWN, detail, transient=True)
+            host.given_up = Failure(Reason.HOST_DOWN, detail, transient=True, is_last=True)
+
+    def hindrance(self) -> str:
+        """What holds the crawl up or slows it, if anything does."""
+        now = time.time()
+        for host in self.hosts.values():
+            if obstacle := host.obstacle(now):
+                return f"paused: {obstacle}"
+        if (fleet := self._ledger.fleet) and fleet.trouble:
+            return f"paused: {fleet.trouble}"
+        pace = self.home.pace
+        if pace.throttle.slowed:
+            return f"slowed to {pace.throttle.limit} at once, as the site is struggling"
+        return f"one request in {pace.crawl_delay:g} s, by Crawl-delay" if pace.crawl_delay else ""
 
     async def sleep(self, seconds: float) -> None:
         until = time.time() + seconds
@@ -167,7 +174,7 @@ class Pacer:
             if self._closed:
                 raise StoppingError
             if host.given_up:
-                raise HostFailedError(host.given_up)
+                raise FailedError(host.given_up)
             # In a fleet, Redis keeps the spacing.
             spaced = pace.fleet_busy_until if fleet else pace.last_start + pace.spacing
             wait = max(spaced, pace.paused_until) - time.time()
@@ -217,11 +224,11 @@ class Pacer:
     async def _saw_answer(self, host: Host, request: Request, response: Response) -> None:
         now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
         host.has_answered = True
-        if response.status not in self._config.retry_statuses:
+        if response.status not in self.retry_statuses:
             if ROLE not in request.meta:
                 host.breaker.succeeded(sent_at)
                 pace.throttle.answered(request.meta.get("download_latency", now - sent_at), now)
-                if response.status == 200 and request.meta.get("html_only"):
+                if response.status == 200 and request.meta.get(HTML_ONLY):
                     await self._note_good_url(host, request.url, now)
             return
         self._saw_failure(host, request, status_failure(response.status, [response.status]))
@@ -309,12 +316,12 @@ class Pacer:
 
     async def _probe(self, url: str) -> bool:
         # A slot of its own: the host's is full of requests that wait for this one.
-        meta = {ROLE: "probe", "download_slot": "probe", "html_only": True, "dont_cache": True}
+        meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
         try:
-            request = Request(url, meta={**meta, "verbatim_url": True})
+            request = own_request(url, meta)
             response = await self._crawler.engine.download_async(request)
         except (StoppingError, CrawlError):
             raise
         except Exception as error:
             return classify(error, host_has_answered=True).reason is Reason.TOO_LARGE
-        return response.status not in self._config.retry_statuses
+        return response.status not in self.retry_statuses

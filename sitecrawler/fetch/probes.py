@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from scrapy import Request
-from scrapy.http import Response
+from scrapy.crawler import Crawler
 
 from sitecrawler.extract.document import Document, parse_document
 from sitecrawler.extract.links import resolve
-from sitecrawler.fetch.failures import StoppingError
-from sitecrawler.frontier.frontier import Run
+from sitecrawler.fetch.failures import StoppingError, is_interruption
+from sitecrawler.fetch.meta import HTML_ONLY, header, own_request
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.policy.urls import escape_bytes
 from sitecrawler.utils.log import logger
@@ -20,21 +19,22 @@ class Answer(NamedTuple):
     location: str = ""
 
 
-def content_type_of(response: Response) -> str:
-    return (response.headers.get("Content-Type") or b"").decode("latin-1").strip()
+class Prober:
+    def __init__(self, crawler: Crawler, max_nesting: int) -> None:
+        self._crawler = crawler
+        self._max_nesting = max_nesting
 
-
-async def probe(run: Run, url: str, purpose: str) -> Answer:
-    logger.info("Fetching %s %s", url, purpose)
-    request = Request(url, meta={"verbatim_url": True, "html_only": True, "dont_cache": True})
-    try:
-        response = await run.crawler.engine.download_async(request)
-        if response.status != 200:
-            location = resolve(url, escape_bytes(response.headers.get("Location") or b""))
-            return Answer(response.status, location=location or "")
-        content_type, max_nesting = content_type_of(response), run.config.max_nesting
-        return Answer(200, parse_document(response.body, url, content_type, max_nesting))
-    except (StoppingError, CrawlError):
-        raise
-    except Exception:
-        return Answer(0)
+    async def fetch(self, url: str, purpose: str) -> Answer:
+        logger.info("Fetching %s %s", url, purpose)
+        request = own_request(url, {HTML_ONLY: True, "dont_cache": True})
+        try:
+            response = await self._crawler.engine.download_async(request)
+            if response.status != 200:
+                location = resolve(url, escape_bytes(response.headers.get("Location") or b""))
+                return Answer(response.status, location=location or "")
+            content_type = header(response, "Content-Type")
+            return Answer(200, parse_document(response.body, url, content_type, self._max_nesting))
+        except BaseException as error:
+            if isinstance(error, StoppingError | CrawlError) or is_interruption(error):
+                raise
+            return Answer(0)

@@ -2,15 +2,16 @@
 
 import asyncio
 import time
+from dataclasses import replace
 
-from scrapy import Request
 from scrapy.crawler import Crawler
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import is_http, resolve
-from sitecrawler.fetch.failures import HostFailedError, StoppingError, classify, status_failure
+from sitecrawler.fetch.failures import FailedError, StoppingError, classify, status_failure
 from sitecrawler.fetch.hosts import Host
-from sitecrawler.fetch.pacing import ROLE, Pacer
+from sitecrawler.fetch.meta import ROLE, TRUNCATE_AT, own_request
+from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.policy.redirects import REDIRECT_STATUSES
 from sitecrawler.policy.retry import Failure
@@ -42,7 +43,7 @@ class RobotsCache:
             self._fetches[host.origin] = asyncio.create_task(self._load(host))
         result = await self._fetches[host.origin]
         if isinstance(result, Failure):
-            raise HostFailedError(result)
+            raise FailedError(replace(result, is_last=True))
         return result
 
     async def _load(self, host: Host) -> RobotRules | Failure:
@@ -86,9 +87,9 @@ class RobotsCache:
 
     async def _fetch(self, host: Host) -> str | Failure:
         url = host.origin + "/robots.txt"
-        meta = {ROLE: "robots", "download_slot": "robots", "verbatim_url": True}
+        meta = {ROLE: "robots", "download_slot": "robots", TRUNCATE_AT: MAX_ROBOTS_SIZE}
         for _ in range(_MOST_HOPS + 1):
-            request = Request(url, meta={**meta, "truncate_at": MAX_ROBOTS_SIZE})
+            request = own_request(url, meta)
             try:
                 response = await self._crawler.engine.download_async(request)
             except (StoppingError, CrawlError):

@@ -1,158 +1,183 @@
-"""Keeps the downloader supplied from the ledger, and knows when the crawl is over."""
+"""Leases URLs as the downloader has room for them, and knows when the crawl is over."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 
-from scrapy import Request
-
-from sitecrawler.frontier.frontier import Run
-from sitecrawler.frontier.review import review
-from sitecrawler.model import ending
-from sitecrawler.model.reasons import TRAP_REASONS, Outcome
-from sitecrawler.model.records import Entry, total
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.learning import Learning
+from sitecrawler.model import ending, results
+from sitecrawler.model.reasons import TRAP_REASONS
+from sitecrawler.model.records import PENDING, Entry, Outcome, Purpose, total
+from sitecrawler.store.protocols import Ledger
 from sitecrawler.traps.leads import RANKS_A_FILTER, Kind
 
-# A queue that never empties must not keep sitemaps unread and shelves unreviewed.
+# A queue that never empties must not keep sitemaps unread and groups unreviewed.
 _URLS_BETWEEN_CHORES = 1000
 _QUEUE_THAT_NEEDS_NO_SITEMAP = 50_000
 _RANKS_FOR_A_BLOCKED_HOST = 50
 
 
 class Dispatcher:
-    def __init__(self, run: Run, send: Callable[[Request], None]) -> None:
-        self._run = run
-        self._send = send
+    def __init__(
+        self,
+        frontier: Frontier,
+        ledger: Ledger,
+        pacer: Pacer,
+        learning: Learning,
+        arguments: Arguments,
+        reviews: Sequence[Callable[[], Awaitable[None]]],
+    ) -> None:
+        self._frontier = frontier
+        self._ledger = ledger
+        self._pacer = pacer
+        self._learning = learning
+        self._arguments = arguments
+        self._reviews = reviews
         self._cap_is_full = False
         self._reading_sitemaps = False
         self._sitemap_at = self._review_at = _URLS_BETWEEN_CHORES
         # With max_depth a level is finished before the next begins, so that depths are exact.
-        self._level: int | None = None if run.arguments.max_depth is None else 0
+        self._level: int | None = None if arguments.max_depth is None else 0
+        # Set while no worker has anything left that it may do.
+        self.ending: ending.Ending | None = None
 
-    async def step(self) -> None:
-        run, ledger = self._run, self._run.ledger
-        if run.settled >= self._sitemap_at and self._level is None:
-            await self._do_chores()
+    async def step(self) -> list[Entry]:
+        """The entries to fetch now, which are leased."""
+        frontier = self._frontier
+        if frontier.discovered:
+            self.ending = None
+            await frontier.flush()
+        if frontier.committed >= self._sitemap_at and self._level is None:
+            frontier.changed.set()
+            return await self._do_chores()
         room = self._room()
         if room <= 0:
-            return
-        entries = await ledger.lease(Outcome.WAITING, room)
+            return []
+        entries = await frontier.lease(Outcome.WAITING, room)
         if len(entries) < room and not self._cap_is_full:
-            entries += await ledger.lease(Outcome.QUEUED, room - len(entries), self._level)
+            entries += await frontier.lease(Outcome.QUEUED, room - len(entries), self._level)
         if entries:
-            await self._dispatch(entries)
-        elif not run.in_hand:
-            await self._at_rest()
-        elif self._reading_sitemaps:
-            await self._read_a_sitemap()
+            self.ending = None
+            return await self._choose(entries)
+        if not frontier.leases:
+            return [] if self.ending else await self._at_rest()
+        return await self._next_sitemap() if self._reading_sitemaps else []
 
     def _room(self) -> int:
         """A little more than the hosts take at once, so that the next request is always ready."""
-        run, config = self._run, self._run.config
-        busy, sites = len(run.in_hand), 1
-        if len(run.pacer.hosts) > 1:
-            moving = [each for each in run.in_hand.values() if not self._is_held_up(each)]
-            busy = max(len(moving), busy - config.total_concurrency // 2)
-            sites = len({run.pacer.host(entry.url).pace.name for entry in moving}) or 1
-        at_once = min(config.total_concurrency, config.concurrency * sites)
+        pacer, leases = self._pacer, self._frontier.leases
+        busy, sites = len(leases), 1
+        if len(pacer.hosts) > 1:
+            moving = [each for each in leases.values() if not self._is_held_up(each)]
+            busy = max(len(moving), busy - pacer.total_concurrency // 2)
+            sites = len({pacer.host(entry.url).pace.name for entry in moving}) or 1
+        at_once = min(pacer.total_concurrency, pacer.concurrency * sites)
         return at_once + max(1, at_once // 2) - busy
 
     def _is_held_up(self, entry: Entry) -> bool:
         """Whether its host is blocked while another could be served."""
-        pacer, now = self._run.pacer, time.time()
+        pacer, now = self._pacer, time.time()
         return bool(pacer.host(entry.url).obstacle(now)) and any(
             host.good_urls and not host.obstacle(now) for host in pacer.hosts.values()
         )
 
-    def _is_early(self, entry: Entry, ready: list[Entry]) -> bool:
+    def _is_early(self, entry: Entry) -> bool:
         """Filters wait for plainer listings even when there is room, as those may find it all."""
         if entry.facts.get("lead", {}).get("kind") != Kind.FILTER:
             return False
-        others = (*self._run.in_hand.values(), *ready)
-        return any(other.rank < entry.rank - RANKS_A_FILTER // 2 for other in others)
+        leases = self._frontier.leases.values()
+        return any(other.rank < entry.rank - RANKS_A_FILTER // 2 for other in leases)
 
-    async def _dispatch(self, entries: list[Entry]) -> None:
-        run = self._run
+    async def _choose(self, entries: list[Entry]) -> list[Entry]:
+        """Those of the leased entries whose turn it really is. The others are committed."""
+        frontier = self._frontier
         ready: list[Entry] = []
         put_back: list[Entry] = []
         for entry in entries:
-            if entry.id in run.in_hand:
-                continue  # our own lease ran out, and has come back to us
             if entry.counted:
                 ready.append(entry)
-            elif "start" not in entry.facts and await run.traps.hold_at_turn(entry):
-                await run.ledger.commit(entry)
-                run.changed.set()
-            elif self._level is None and len(run.pacer.hosts) > 1 and self._is_held_up(entry):
+            elif held := await self._learning.hold_at_turn(entry):
+                await frontier.commit(entry, held)
+            elif self._level is None and len(self._pacer.hosts) > 1 and self._is_held_up(entry):
                 entry.rank += _RANKS_FOR_A_BLOCKED_HOST
                 put_back.append(entry)
-            elif self._is_early(entry, ready):
+            elif self._is_early(entry):
                 put_back.append(entry)
             else:
                 ready.append(entry)
         new = [entry for entry in ready if not entry.counted]
-        room = await run.ledger.count_against_cap(new, run.arguments.max_pages) if new else 0
+        room = await self._ledger.count_against_cap(new, self._arguments.max_pages) if new else 0
         for entry in new[:room]:
             entry.counted = True
         if room < len(new):
             self._cap_is_full = True
-            run.changed.set()
+            frontier.changed.set()
         for entry in put_back + new[room:]:
-            await run.ledger.commit(entry.conclude(Outcome.QUEUED))
-        for entry in ready:
-            if entry.counted:
-                run.rank = entry.rank if "sitemap" not in entry.facts else run.rank
-                self._send(run.request_for(entry))
+            await frontier.commit(entry, results.Deferred())
+        ready = [entry for entry in ready if entry.counted]
+        ranks = [entry.rank for entry in ready if entry.purpose is Purpose.PAGE]
+        frontier.rank = ranks[-1] if ranks else frontier.rank
+        return ready
 
-    async def _read_a_sitemap(self) -> bool:
-        if self._cap_is_full or any("sitemap" in each.facts for each in self._run.in_hand.values()):
-            return False
-        entries = await self._run.ledger.lease(Outcome.UNREAD, 1)
+    async def _next_sitemap(self) -> list[Entry]:
+        leases = self._frontier.leases.values()
+        if self._cap_is_full or any(each.purpose is Purpose.SITEMAP for each in leases):
+            return []
+        entries = await self._frontier.lease(Outcome.UNREAD, 1)
         self._reading_sitemaps = bool(entries)
-        await self._dispatch(entries)
-        return bool(entries)
+        return entries
 
-    async def _do_chores(self) -> None:
-        run = self._run
-        self._sitemap_at = run.settled + _URLS_BETWEEN_CHORES
-        if total(run.tallies, Outcome.QUEUED) < _QUEUE_THAT_NEEDS_NO_SITEMAP:
-            await self._read_a_sitemap()
-        if run.settled >= self._review_at:
-            held = sum(tally.urls for tally in run.tallies if tally.reason in TRAP_REASONS)
-            self._review_at = run.settled + max(_URLS_BETWEEN_CHORES, held // 4, run.settled // 10)
-            await review(run)
+    async def _do_chores(self) -> list[Entry]:
+        done, tallies = self._frontier.committed, self._frontier.tallies
+        self._sitemap_at = done + _URLS_BETWEEN_CHORES
+        if done >= self._review_at:
+            held = sum(tally.urls for tally in tallies if tally.reason in TRAP_REASONS)
+            self._review_at = done + max(_URLS_BETWEEN_CHORES, held // 4, done // 10)
+            await self._review()
+        needs_more = total(tallies, Outcome.QUEUED) < _QUEUE_THAT_NEEDS_NO_SITEMAP
+        return await self._next_sitemap() if needs_more else []
 
-    async def _at_rest(self) -> None:
-        """Nothing is in hand here, and the queue gave nothing."""
-        run = self._run
+    async def _review(self) -> None:
+        for review in self._reviews:
+            await review()
+
+    async def _at_rest(self) -> list[Entry]:
+        """This worker has no lease, and the queue gave nothing."""
+        frontier = self._frontier
         if self._level is not None:
-            level = (await run.ledger.notes()).get("level", 0)
+            level = (await self._ledger.notes()).get("level", 0)
             if level != self._level:
                 self._level = level
-                run.changed.set()
-                return
-        if await self._is_busy():
-            return
-        queued = total(run.tallies, Outcome.QUEUED)
-        if self._cap_is_full and (queued or total(run.tallies, Outcome.UNREAD)):
-            run.stop(ending.at_cap(run.arguments))
+                frontier.changed.set()
+                return []
+        tallies = await frontier.tally()
+        if total(tallies, Outcome.LEASED, Outcome.WAITING):
+            return []
+        queued = total(tallies, Outcome.QUEUED)
+        if self._cap_is_full and (queued or total(tallies, Outcome.UNREAD)):
+            self.ending = ending.at_cap(self._arguments.max_pages, self._arguments.cap_is_default)
         elif queued:
-            if self._level is not None and self._level < (run.arguments.max_depth or 0):
+            if self._level is not None and self._level < (self._arguments.max_depth or 0):
                 self._level += 1
-                await run.ledger.note("level", self._level)
-                run.changed.set()
-        elif not await self._read_a_sitemap():
-            await review(run)
+                await self._ledger.note("level", self._level)
+                frontier.changed.set()
+        elif sitemaps := await self._next_sitemap():
+            return sitemaps
+        else:
+            await self._review()
             await self._finish_if_done()
-
-    async def _is_busy(self) -> bool:
-        self._run.tallies = await self._run.ledger.tally()
-        return bool(total(self._run.tallies, Outcome.LEASED, Outcome.WAITING))
+        return []
 
     async def _finish_if_done(self) -> None:
-        run = self._run
-        if await self._is_busy() or total(run.tallies, Outcome.QUEUED, Outcome.UNREAD):
-            run.changed.set()
-        elif total(run.tallies, Outcome.PAGE):
-            run.stop(ending.FINISHED)
-        elif run.tallies:
-            run.stop(ending.start_failed((await run.ledger.notes()).get("start_failure")))
+        tallies = await self._frontier.tally()
+        if total(tallies, *PENDING):
+            self._frontier.changed.set()
+        elif total(tallies, Outcome.PAGE):
+            self.ending = ending.FINISHED
+        else:
+            # A site that gave its start page has not failed, even if the user's code kept nothing.
+            notes = await self._ledger.notes()
+            failure = ending.start_failed(notes.get("start_failure"))
+            self.ending = ending.FINISHED if "start_page" in notes else failure

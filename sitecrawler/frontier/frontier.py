@@ -1,131 +1,149 @@
-"""One process's part in a crawl: the state that its Scrapy components share."""
+"""The one place that changes a URL's state. The stages return results, and it commits them."""
 
 import asyncio
 import time
-from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from collections.abc import Iterable
 
-from scrapy import Request
-from scrapy.crawler import Crawler
-
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.values import Config
-from sitecrawler.fetch.cookies import Jar
-from sitecrawler.fetch.pacing import FAILED_AT, Pacer
-from sitecrawler.fetch.robots import RobotsCache
-from sitecrawler.frontier.learning import Traps
-from sitecrawler.model.ending import Ending, why_no_start_page
-from sitecrawler.model.reasons import PENDING, Outcome
-from sitecrawler.model.records import Content, Entry, Link, Tally
-from sitecrawler.policy.gate import Gate
-from sitecrawler.policy.symptoms import Symptoms
-from sitecrawler.stages.pool import SideParser
+from sitecrawler.frontier.learning import Learning
+from sitecrawler.model import results
+from sitecrawler.model.ending import why_no_start_page
+from sitecrawler.model.lifecycle import TRANSITIONS, advance
+from sitecrawler.model.reasons import Reason, Trait
+from sitecrawler.model.records import (
+    ANY_OTHER_WAY,
+    PENDING,
+    Content,
+    Entry,
+    Outcome,
+    Purpose,
+    Tally,
+)
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 
-ENTRY = "sitecrawler_entry"
+_LONGEST_STORED_URL = 20_000
 
 
-@dataclass(slots=True)
-class Visit:
-    """A page on its way through the item pipelines."""
-
-    entry: Entry
-    content_hash: str
-    links: list[Link]
-    packed_html: bytes
-    epoch: int  # the ledger's, from before the links were offered
-
-
-class Run:
-    def __init__(
-        self, crawler: Crawler, arguments: Arguments, config: Config, ledger: Ledger
-    ) -> None:
-        self.crawler = crawler
-        self.arguments = arguments
-        self.config = config
-        self.ledger = ledger
-        self.pacer = Pacer(crawler, config, ledger, arguments.start_url, self.stop)
-        self.robots = RobotsCache(crawler, config, self.pacer, ledger)
-        self.gate = Gate(
-            arguments.scope,
-            arguments.include,
-            arguments.exclude,
-            config.max_url_length,
-            self.robots.known,
-        )
-        self.traps = Traps(
-            ledger, config, enabled=config.learn_traps and not arguments.next_selector
-        )
-        self.cookies = Jar(crawler, ledger)
-        self.side_parser = SideParser(config.max_nesting, arguments.next_selector)
-        self.symptoms = Symptoms()
-
-        self.in_hand: dict[str, Entry] = {}
-        self.visits: dict[str, Visit] = {}
-        self.sites_seeded: set[tuple[str, str]] = set()
+class Frontier:
+    def __init__(self, ledger: Ledger, learning: Learning, start_url: str) -> None:
+        self._ledger = ledger
+        self._learning = learning
+        self._start_url = start_url
+        self._has_requests = False
+        self.discovered: list[Entry] = []  # and not yet in the ledger
+        self.leases: dict[str, Entry] = {}
         self.changed = asyncio.Event()  # there may be room or work
-        self.stopped = asyncio.Event()
-        self.ending: Ending | None = None
         self.rank = 0  # how far the queue has come
-        self.began = time.time()
-        self.settled = 0
-        self.fields_matched: set[str] = set()
-        # As last read from the ledger.
-        self.tallies: list[Tally] = []
+        self.committed = 0
+        self.tallies: list[Tally] = []  # as last read
 
-    def stop(self, ending: Ending) -> None:
-        """The first cause stands, except that a failure overrides a success."""
-        if self.ending is None or (ending.code and not self.ending.code):
-            self.ending = ending
-        self.stopped.set()
+    @property
+    def epoch(self) -> int:
+        return self._ledger.epoch
 
-    def request_for(self, entry: Entry) -> Request:
-        self.in_hand[entry.id] = entry.conclude(Outcome.LEASED)
-        meta: dict[str, Any] = {ENTRY: entry, "verbatim_url": True}
-        if entry.facts.get("sitemap"):
-            meta["download_maxsize"] = self.config.sitemap_max_size
-        else:
-            meta["html_only"] = True
-        if attempts := entry.facts.get("attempts"):
-            meta[FAILED_AT] = attempts[-1]["at"]
-        referrer = self.config.referrer_for(entry.referrer, entry.url)
-        headers = {"Referer": referrer} if referrer else None
-        spider = cast(_RunningSpider, self.crawler.spider)
-        return Request(
-            entry.url, headers=headers, meta=meta, errback=spider.failed, dont_filter=True
-        )
-
-    async def commit(self, entry: Entry, stored: Content | None = None) -> bool:
-        """Acknowledge a leased entry. False if another worker already has."""
-        if entry.outcome not in PENDING:
-            entry.facts["at"] = round(time.time(), 3)
-            self.settled += 1
-            if entry.facts.get("start") and entry.outcome is not Outcome.REDIRECT:
-                await self.note_start(entry)
-            if entry.outcome in (Outcome.BROKEN, Outcome.DEAD):
-                await self.traps.dead_end(entry)
-            logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
-        accepted = await self.ledger.commit(entry, stored)
-        if self.in_hand.get(entry.id) is entry:
-            del self.in_hand[entry.id]
+    def enqueue(self, entry: Entry) -> None:
+        """It reaches the ledger with the next `flush`."""
+        self.discovered.append(entry)
         self.changed.set()
+
+    async def flush(self) -> None:
+        if self.discovered:
+            batch, self.discovered = self.discovered, []
+            await self._ledger.enqueue(batch)
+            if not self._has_requests and any(each.purpose is Purpose.REQUEST for each in batch):
+                self._has_requests = True
+                await self._ledger.note("own requests", True)  # so that `explain` looks for them
+            self.changed.set()
+
+    async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
+        leased = await self._ledger.lease(source, count, max_rank)
+        # One of our own leases may have run out, and come back to us.
+        entries = [entry for entry in leased if entry.id not in self.leases]
+        self.leases.update((entry.id, entry) for entry in entries)
+        return entries
+
+    async def adopt(self, target: Entry, *, force: bool) -> Entry | None:
+        """Lease a redirect's target and return None, or return the entry that stands in the way."""
+        blocker = await self._ledger.adopt(advance(target, results.Leased()), force=force)
+        if blocker is None:
+            self.leases[target.id] = target
+        return blocker
+
+    async def commit(
+        self, entry: Entry, result: results.Result, content: Content | None = None
+    ) -> bool:
+        """End a lease, or with `Leased` save its progress. False if another worker has ended it."""
+        advance(entry, result)
+        if entry.outcome not in PENDING and entry.counted:
+            await self._conclude(entry)
+        accepted = await self._ledger.commit(entry, content)
+        goes_on = accepted and entry.outcome is Outcome.LEASED
+        if not goes_on and self.leases.get(entry.id) is entry:
+            del self.leases[entry.id]
+        if entry.due:
+            asyncio.get_running_loop().call_later(entry.due + 0.002, self.changed.set)
+        if entry.outcome is not Outcome.QUEUED:  # or it would be leased again at once
+            self.changed.set()
         return accepted
 
-    async def note_start(self, entry: Entry) -> None:
-        if entry.outcome in (Outcome.PAGE, Outcome.DUPLICATE):
-            await self.ledger.note("start_page", entry.url)
-        else:
-            await self.ledger.note(
-                "start_failure", why_no_start_page(self.arguments.start_url, entry)
-            )
+    async def revise(self, changes: Iterable[tuple[Entry, results.Result]]) -> int:
+        """Change committed entries, and count those that nobody has changed meanwhile."""
+        by_outcome: dict[Outcome, list[Entry]] = {}
+        for entry, result in changes:
+            by_outcome.setdefault(entry.outcome, []).append(entry)
+            advance(entry, result)
+        revised = 0
+        for expected, entries in by_outcome.items():
+            revised += await self._ledger.revise(entries, expected)
+        return revised
+
+    async def requeue(self, entries: list[Entry]) -> int:
+        for entry in entries:
+            for name in ("attempts", "detail", "status", "target"):
+                entry.facts.pop(name, None)  # type: ignore[misc]
+        # Those already counted must get their turn even when the cap is full.
+        return await self.revise(
+            (entry, results.Retry() if entry.counted else results.Deferred()) for entry in entries
+        )
+
+    async def release(self) -> None:
+        """The run is ending, and what it has not finished is due for the next."""
+        await self.flush()
+        for entry in list(self.leases.values()):
+            if entry.outcome is Outcome.LEASED:
+                await self.commit(entry, results.Retry() if entry.counted else results.Deferred())
+
+    async def tally(self) -> list[Tally]:
+        self.tallies = await self._ledger.tally()
+        return self.tallies
+
+    async def note_start_failure(self, end: Entry, reason: Reason) -> None:
+        """`end` is where the start URL led."""
+        await self._ledger.note("start_failure", why_no_start_page(self._start_url, end, reason))
+
+    async def _conclude(self, entry: Entry) -> None:
+        entry.facts["at"] = round(time.time(), 3)
+        self.committed += 1
+        has_answered = 200 <= entry.facts.get("status", 0) < 300
+        is_dropped = has_answered and entry.reason is Reason.DROPPED
+        if entry.is_start and (is_dropped or not TRANSITIONS[entry.outcome]):
+            await self._ledger.note("start_page", entry.url)
+        elif entry.is_start and entry.outcome is not Outcome.REDIRECT:
+            await self.note_start_failure(entry, entry.reason)
+        if entry.outcome in (Outcome.BROKEN, Outcome.DEAD):
+            await self._learning.dead_end(entry)
+        logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
 
 
-class _RunningSpider(Protocol):
-    run: Run
+def refused(entry: Entry, reason: Reason) -> Entry:
+    """A new entry as it is stored when the gate turns it away."""
+    entry.url = entry.url[:_LONGEST_STORED_URL]
+    if Trait.PROVISIONAL in reason.traits:
+        entry.penalty = ANY_OTHER_WAY
+    is_reviewed = reason.settings or reason is Reason.REDIRECT_LIMIT
+    return skipped(entry, results.Skipped(reason, reason if is_reviewed else ""))
 
-    async def failed(self, failure: Any) -> None: ...
 
-
-def run_of(crawler: Crawler) -> Run:
-    return cast(_RunningSpider, crawler.spider).run
+def skipped(entry: Entry, result: results.Skipped) -> Entry:
+    """A new entry that never joins the queue."""
+    return advance(entry, result)

@@ -1,8 +1,8 @@
 """Joins the trap learner to the ledger, which keeps and shares what it learns."""
 
 from sitecrawler.config.values import Config
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Entry
+from sitecrawler.model.records import Entry, Purpose
+from sitecrawler.model.results import Skipped
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.traps.learner import Learner
 from sitecrawler.traps.rules import Hold
@@ -13,7 +13,7 @@ _TRAPS_REMEMBERED = 1000
 _TRAPS_LOGGED = 50
 
 
-class Traps:
+class Learning:
     def __init__(self, ledger: Ledger, config: Config, enabled: bool) -> None:
         self.learner = Learner(enabled, config.exemptions)
         self._ledger = ledger
@@ -22,16 +22,16 @@ class Traps:
         self._noted: dict[str, int] = {}
         self._logged = 0
 
-    async def add_update(self, update: bytes) -> None:
+    async def share(self, update: bytes) -> None:
         self._unsummed += len(update)
         await self._ledger.add_update(update)
 
     async def dead_end(self, entry: Entry) -> None:
         if "kind" in (lead := entry.facts.get("lead", {})):
-            await self.add_update(self.learner.learn_dead_end(lead))
+            await self.share(self.learner.learn_dead_end(lead))
 
     async def sync(self) -> None:
-        """Take in the other workers' lessons, and write out the traps' records."""
+        """Take in the other workers' updates, and write out the traps' records."""
         snapshot, updates = await self._ledger.catch_up()
         if snapshot:
             self.learner.restore(snapshot)
@@ -49,28 +49,29 @@ class Traps:
                 record = {"reason": hold.reason, "evidence": hold.evidence, "requests": spent}
                 await self._ledger.note("trap " + pattern, record)
 
-    def hold_on_sight(self, entry: Entry) -> bool:
-        """Hold the entry back if what is known here already says so."""
+    def hold_on_sight(self, entry: Entry) -> Skipped | None:
+        """Why it is held back, if what is known here already says so."""
         lead = entry.facts.get("lead", {})
         if variant := self.learner.variant(entry.url, lead):
             stand_in = self.learner.fetched_as(variant[1])
             if stand_in not in (None, entry.id):
                 return self._hold(entry, variant[0], stand_in)
         hold = self.learner.hold(entry.url, lead)
-        return hold is not None and self._hold(entry, hold)
+        return self._hold(entry, hold) if hold else None
 
-    async def hold_at_turn(self, entry: Entry) -> bool:
+    async def hold_at_turn(self, entry: Entry) -> Skipped | None:
         """Also let only one of the URLs that differ in an idle part through."""
-        if self.hold_on_sight(entry):
-            return True
+        if entry.is_start or entry.purpose is not Purpose.PAGE:
+            return None
+        if held := self.hold_on_sight(entry):
+            return held
         if variant := self.learner.variant(entry.url, entry.facts.get("lead", {})):
             stand_in = await self._ledger.claim(self.learner.claim_for(variant[1]), entry.id)
             if stand_in != entry.id:
                 return self._hold(entry, variant[0], stand_in)
-        return False
+        return None
 
-    def _hold(self, entry: Entry, hold: Hold, stand_in: str | None = None) -> bool:
-        entry.conclude(Outcome.SKIPPED, hold.reason, hold.pattern)
+    def _hold(self, entry: Entry, hold: Hold, stand_in: str | None = None) -> Skipped:
         if stand_in:
             entry.facts["target"] = stand_in
         if hold.pattern not in self._holds:
@@ -82,4 +83,4 @@ class Traps:
             self._logged += 1
             log = logger.info if self._logged <= _TRAPS_LOGGED else logger.debug
             log("Holding back %s (%s): %s", hold.pattern, hold.reason, hold.evidence)
-        return True
+        return Skipped(hold.reason, hold.pattern)

@@ -1,22 +1,29 @@
 """Cookies that survive a resume."""
 
+from typing import Self
+
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitecrawler.engine.parts import Component
-from sitecrawler.frontier.frontier import Run
+from sitecrawler.engine.parts import part
+from sitecrawler.fetch.cookies import Jar
 
 
-class CookiesMiddleware(Component):
-    def __init__(self, run: Run) -> None:
-        if not run.crawler.settings.getbool("COOKIES_ENABLED"):
+class CookiesMiddleware:
+    def __init__(self, jar: Jar) -> None:
+        self._jar = jar
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not crawler.settings.getbool("COOKIES_ENABLED"):
             raise NotConfigured
-        super().__init__(run)
+        return cls(part(crawler, Jar))
 
     def process_request(self, request: Request) -> None:
-        self.run.cookies.add_to(request)
+        self._jar.add_to(request)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        await self.run.cookies.take_from(request, response)
+        await self._jar.take_from(request, response)
         return response

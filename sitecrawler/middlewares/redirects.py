@@ -1,75 +1,124 @@
-"""HTTP redirects and immediate refreshes, which share one count of hops."""
+"""Counts hops and names loops, in any Scrapy project. Immediate refreshes are hops too."""
 
-import re
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares import redirect
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from scrapy.spidermiddlewares.referer import RefererMiddleware
 
-from sitecrawler.engine.parts import Component, SettledError
-from sitecrawler.extract.links import is_http, resolve
-from sitecrawler.extract.media import is_html
-from sitecrawler.extract.refresh import parse_refresh
-from sitecrawler.fetch.cookies import carried_by
-from sitecrawler.fetch.probes import content_type_of
-from sitecrawler.frontier import redirects
-from sitecrawler.frontier.frontier import ENTRY
+from sitecrawler.fetch.cookies import digests_of
+from sitecrawler.fetch.failures import RedirectedError
+from sitecrawler.fetch.hops import find_hop, log_hop
+from sitecrawler.fetch.meta import LEASE, PREFIX
 from sitecrawler.model.reasons import Reason
-from sitecrawler.policy.redirects import REDIRECT_STATUSES, Hop
-from sitecrawler.policy.urls import escape_bytes, url_key
-from sitecrawler.stages.assess import DOCUMENT, read_document
+from sitecrawler.model.records import Purpose
+from sitecrawler.policy.redirects import Crossings, Hop, chain_fault, describe, method_after
+from sitecrawler.settings import SITECRAWLER_MAX_NESTING
+from sitecrawler.utils.log import logger
 
-# The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
-_MAY_REFRESH = re.compile(rb"-\0?[eE]\0?[qQ]\0?[uU]\0?[iI]\0?[vV][\0\s=\"']+[rR]")
+_CHAIN = PREFIX + "chain"
+_STOCK = "scrapy.downloadermiddlewares.redirect.RedirectMiddleware"
 
 
-class RedirectMiddleware(Component):
-    async def process_response(self, request: Request, response: Response) -> Request | Response:
-        entry = request.meta.get(ENTRY)
-        if entry is None:
+class RedirectError(IgnoreRequest):
+    """A chain that reaches no page, as an errback gets it."""
+
+    def __init__(self, reason: Reason, hops: Sequence[Hop]) -> None:
+        super().__init__(f"{reason}: {describe(hops)}")
+        self.reason = reason.value
+        self.chain = [*(hop["url"] for hop in hops), hops[-1]["to"]]
+
+
+class RedirectMiddleware:
+    """Under a `SiteSpider` the frontier follows each hop. Alone, a chain is in Request.meta."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
+        self._crawler = crawler
+        self._max_hops = settings.getint("REDIRECT_MAX_TIMES")
+        self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
+        self._max_nesting = settings.getint("SITECRAWLER_MAX_NESTING", SITECRAWLER_MAX_NESTING)
+        self._crossings = Crossings()
+        self._stock: redirect.RedirectMiddleware | None = None
+        if settings.getbool("REDIRECT_ENABLED"):
+            # It builds the next request, with the right method and no other origin's credentials.
+            self._stock = _Builder(settings)
+            self._stock.crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        orders = crawler.settings.get_component_priority_dict_with_base("DOWNLOADER_MIDDLEWARES")
+        own = [order for key, order in orders.items() if key in (cls, f"{__name__}.{cls.__name__}")]
+        if own and orders.get(_STOCK, -1) > own[0]:
+            logger.warning("%s takes redirects first. Set it to None.", _STOCK)
+        return cls(crawler)
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:
+        entry = request.meta.get(LEASE)
+        # A link is always followed to its page, or that would be lost.
+        if (entry is None or entry.callback) and self._is_handled(request, response):
             return response
-        if response.status in REDIRECT_STATUSES:
-            to, fault = _location(request.url, response)
-        elif "sitemap" not in entry.facts and (refresh := self._refresh(request, response)):
-            to, fault = refresh, Reason.NONE
-        else:
+        refreshes = self._follows_refresh and not (entry and entry.purpose is Purpose.SITEMAP)
+        if not (found := find_hop(request, response, self._max_nesting * refreshes)):
             return response
-        hop = Hop(
-            url=request.url,
-            status=response.status,
-            to=self.run.gate.spelling(to),
-            cookies=carried_by(request),
-            sets_cookie=b"Set-Cookie" in response.headers,
+        if entry:
+            raise RedirectedError(*found)
+        return self._follow(request, response, *found) if self._stock else response
+
+    def _is_handled(self, request: Request, response: Response) -> bool:
+        meta = request.meta
+        if meta.get("dont_redirect"):
+            return True
+        return response.status >= 300 and bool(
+            meta.get("handle_httpstatus_all")
+            or response.status in meta.get("handle_httpstatus_list", ())
+            or response.status in getattr(self._crawler.spider, "handle_httpstatus_list", ())
         )
-        target = await redirects.follow(self.run, entry, hop, fault)
-        if target is None:
-            raise SettledError
-        # Built afresh, so that no credential or cookie of one origin reaches another.
-        return self.run.request_for(target)
 
-    def _refresh(self, request: Request, response: Response) -> str | None:
-        if not self.run.config.follow_refresh or not 200 <= response.status < 300:
-            return None
-        url = None
-        if header := response.headers.get("Refresh"):
-            immediate, href = parse_refresh(escape_bytes(header))
-            url = resolve(request.url, href) if immediate else None
-        elif _MAY_REFRESH.search(response.body) and is_html(
-            content_type_of(response), response.body
-        ):
-            try:
-                document = request.meta[DOCUMENT] = read_document(self.run, request, response)
-            except Exception:
-                return None  # the spider meets the same error, and records it
-            url = document.refresh_to
-        return url if url and is_http(url) and url_key(url) != url_key(request.url) else None
+    def _follow(
+        self, request: Request, response: Response, hop: Hop, fault: Reason
+    ) -> Request | Response:
+        url, hops, jar, dont_filter = request.meta.get(_CHAIN) or ("", [], {}, False)
+        if url != request.url:  # a new chain, even if a callback has passed an old one's meta on
+            hops, jar, dont_filter = [], {}, request.dont_filter
+        # The cookie middleware comes later, so the chain keeps its own account of what it gets.
+        jar = jar | _pairs((request.headers.get("Cookie") or b"").split(b";"))
+        hop["cookies"] = tuple(digests_of(b";".join(sorted(jar.values()))))
+        jar |= _pairs(each.partition(b";")[0] for each in response.headers.getlist("Set-Cookie"))
+        hops, cookies = [*hops, hop], digests_of(b";".join(sorted(jar.values())))
+        fault = fault or chain_fault(hops, cookies, self._max_hops, method_after(hop))
+        if not fault and (way_back := self._crossings.way_back(hop)):
+            hops, fault = [hop, *way_back], Reason.REDIRECT_LOOP
+        log_hop(hops, fault or "followed")
+        if fault:
+            self._crawler.stats.inc_value(f"sitecrawler/reason/{fault}")
+            logger.warning("Gave up on %s (%s): %s", hops[0]["url"], fault, describe(hops))
+            raise RedirectError(fault, hops)
+        status = hop["status"] if hop["status"] >= 300 else 303
+        headers = {**response.headers, b"Location": hop["to"]}
+        answer = response.replace(status=status, headers=headers)
+        assert self._stock
+        onward = self._stock.process_response(request, answer)
+        if not isinstance(onward, Request):
+            return response
+        if hop["status"] < 300:
+            onward.meta["redirect_reasons"][-1] = "meta refresh"
+        onward.meta[_CHAIN] = (onward.url, hops, jar, dont_filter)
+        # Coming back with a cookie is no repeat, but the dupefilter would take it for one.
+        onward.dont_filter = dont_filter or any(each["url"] == hop["to"] for each in hops)
+        return onward
 
 
-def _location(url: str, response: Response) -> tuple[str, Reason]:
-    values = response.headers.getlist("Location")
-    written = escape_bytes(values[0]).strip() if values else ""
-    if not written:
-        return "", Reason.MISSING_LOCATION
-    target = resolve(url, written)
-    if target is None:
-        return written[:2000], Reason.INVALID_LOCATION
-    return (target, Reason.NONE) if is_http(target) else (target[:2000], Reason.NON_HTTP_LOCATION)
+class _Builder(redirect.RedirectMiddleware):
+    def handle_referer(self, request: Request, response: Response) -> None:
+        request.headers.pop("Referer", None)
+        if policy := self.crawler.get_spider_middleware(RefererMiddleware):
+            policy.get_processed_request(request, response)
+
+
+def _pairs(cookies: Iterable[bytes]) -> dict[bytes, bytes]:
+    return {pair.partition(b"=")[0]: pair for pair in map(bytes.strip, cookies) if pair}

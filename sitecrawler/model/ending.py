@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.model.errors import CrawlError, ExitCode, StateError
+from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry
 
 
@@ -22,15 +22,19 @@ def from_error(error: CrawlError) -> Ending:
 
 
 def from_scrapy(reason: str) -> Ending:
+    if reason == "finished":
+        return FINISHED
+    if reason == "start_error":
+        return Ending(reason, ExitCode.FAILED, "The spider's start() raised an exception.")
     if reason.startswith("closespider_"):
         return Ending(reason, ExitCode.OK, f"The crawl stopped at the limit {reason.upper()}.")
     cause = "was interrupted" if reason == "shutdown" else f"was stopped ({reason})"
     return Ending(reason, ExitCode.UNFINISHED, f"The crawl {cause} with work left.")
 
 
-def at_cap(arguments: Arguments) -> Ending:
-    cap = f"max_pages={arguments.max_pages}"
-    if not arguments.cap_is_default:
+def at_cap(max_pages: int, is_default: bool) -> Ending:
+    cap = f"max_pages={max_pages}"
+    if not is_default:
         return Ending("page_cap", ExitCode.OK, f"The crawl stopped at your limit, {cap}.")
     message = f"The crawl stopped at the default cap, {cap}. Raise it, or set it to 0 for none."
     return Ending("page_cap", ExitCode.UNFINISHED, message)
@@ -58,18 +62,20 @@ _START_ADVICE = {
     "dns_error": "its host name was not found ({detail}). Check the spelling and the network.",
     "connection_error": "the host is unreachable ({detail}). Check the URL, its scheme and port, "
     "and that the site is up.",
+    "parse_error": "reading it raised {detail}. Mend that, then resume with -a retry_dead=true",
+    "dropped": "a component of yours dropped its request ({detail}).",
     "timeout": "the host is unreachable or too slow ({detail}). Check that the site is up, or "
     "raise DOWNLOAD_TIMEOUT.",
 }
 
 
-def why_no_start_page(start_url: str, entry: Entry) -> str:
-    if entry.reason == "off_site":
+def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
+    if reason == "off_site":
         return (
             f"The start URL {start_url} redirects out of scope, to {entry.url}. "
             f"To crawl that site, use -a start_url={entry.url}"
         )
-    advice = _START_ADVICE.get(entry.reason, "{detail}. Check the URL in a browser.")
-    cause = advice.format(detail=entry.facts.get("detail", entry.reason.value))
+    advice = _START_ADVICE.get(reason, "{detail}. Check the URL in a browser.")
+    cause = advice.format(detail=entry.facts.get("detail", reason.value))
     via = "" if entry.url == start_url else f", which leads to {entry.url},"
-    return f"The start URL {start_url}{via} gave no page ({entry.reason}): {cause}"
+    return f"The start URL {start_url}{via} gave no page ({reason}): {cause}"

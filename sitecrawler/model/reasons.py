@@ -1,96 +1,228 @@
-"""One vocabulary for logs, stats and tables. Stored crawls hold these values."""
+"""Why a URL ended as it did. All that is known of a reason stands here. Crawls store the values."""
 
-from enum import StrEnum
-
-
-class Outcome(StrEnum):
-    QUEUED = "queued"
-    UNREAD = "unread"  # a sitemap that the queue has not needed yet
-    WAITING = "waiting"  # for its next attempt
-    LEASED = "leased"
-    PAGE = "page"
-    DUPLICATE = "duplicate"
-    REDIRECT = "redirect"
-    BROKEN = "broken"
-    DEAD = "dead"
-    SKIPPED = "skipped"
-    SITEMAP = "sitemap"
+from enum import Flag, StrEnum, auto
+from typing import Self
 
 
-PENDING = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
+class Trait(Flag):
+    NONE = 0
+    TRAP = auto()
+    # It refuses one way to a URL, or one spelling: /a?utm_source=x may be forbidden, and /a not.
+    PROVISIONAL = auto()
+    # A request that fails for it is skipped, since nothing on the site is broken.
+    NO_FAULT = auto()
+    # The redirect chain reaches no page.
+    ENDLESS = auto()
+    # Content that exists, as far as anyone knows, is missing from the feed.
+    GAP = auto()
+    # The report does not list it among what was left unchecked.
+    ORDINARY = auto()
+
+
+_EXEMPT = "resume with -s 'SITECRAWLER_TRAP_EXEMPT={family}' or -s SITECRAWLER_TRAPS_ENABLED=False"
+_RETRY = "resume with -a retry_dead=true; RETRY_TIMES sets the attempts"
+_SITE = "only the site can mend this"
 
 
 class Reason(StrEnum):
+    meaning: str
+    remedy: str
+    traits: Trait
+    settings: tuple[str, ...]  # a resume that changes one gives these URLs another turn
+
+    def __new__(
+        cls,
+        value: str,
+        meaning: str = "",
+        remedy: str = "",
+        traits: Trait = Trait.NONE,
+        settings: tuple[str, ...] = (),
+    ) -> Self:
+        reason = str.__new__(cls, value)
+        reason._value_ = value
+        reason.meaning, reason.remedy = meaning, remedy
+        reason.traits, reason.settings = traits, settings
+        return reason
+
     NONE = ""
+
     # Turned away at the gate.
-    OFF_SITE = "off_site"
-    NOT_HTTP = "not_http"
-    INVALID_URL = "invalid_url"
-    ROBOTS = "robots"
-    EXCLUDED = "excluded"
-    NOT_INCLUDED = "not_included"
-    MAX_DEPTH = "max_depth"
-    URL_TOO_LONG = "url_too_long"
-    PAGE_CAP = "page_cap"
+    OFF_SITE = (
+        "off_site",
+        "it is outside the crawl's scope",
+        "crawl with that start_url or, for a subdomain, with -a subdomains=true",
+        Trait.ORDINARY,
+    )
+    NOT_HTTP = "not_http", "it is not an http or https URL"
+    INVALID_URL = "invalid_url", "it is not a valid URL", _SITE, Trait.ORDINARY
+    ROBOTS = (
+        "robots",
+        "robots.txt forbids it",
+        "on a site of your own, -s ROBOTSTXT_OBEY=False",
+        Trait.PROVISIONAL | Trait.NO_FAULT,
+        ("ROBOTSTXT_OBEY", "ROBOTSTXT_USER_AGENT", "USER_AGENT"),
+    )
+    EXCLUDED = "excluded", "it matches exclude", "crawl with another -a exclude", Trait.PROVISIONAL
+    NOT_INCLUDED = (
+        "not_included",
+        "it does not match include",
+        "crawl with another -a include",
+        Trait.PROVISIONAL,
+    )
+    MAX_DEPTH = (
+        "max_depth",
+        "it lies deeper than max_depth",
+        "crawl with a higher -a max_depth",
+        Trait.PROVISIONAL,
+    )
+    URL_TOO_LONG = (
+        "url_too_long",
+        "the URL is too long",
+        "resume with a higher URLLENGTH_LIMIT",
+        Trait.PROVISIONAL | Trait.GAP,
+        ("URLLENGTH_LIMIT",),
+    )
+    PAGE_CAP = "page_cap", "the cap was reached first", "resume with a higher -a max_pages, or 0"
+
     # next_selector.
-    NOT_NEXT = "not_next"
-    NOT_FORWARD = "not_forward"
-    NO_NEXT = "no_next"
-    URL_SEEN = "url_seen"
+    NOT_NEXT = (
+        "not_next",
+        "it is not on the chain of next pages",
+        "crawl without -a next_selector",
+        Trait.PROVISIONAL,
+    )
+    NOT_FORWARD = (
+        "not_forward",
+        "its page number does not advance",
+        "crawl without -a next_selector",
+        Trait.PROVISIONAL,
+    )
+    NO_NEXT = "no_next", "the page has no next control"
+    URL_SEEN = "url_seen", "the chain has been there"
+
     # Traps.
-    BARREN_CHAIN = "barren_chain"
-    BARREN_FAMILY = "barren_family"
-    EMPTY_CALENDAR = "empty_calendar"
-    FILTER_COMBINATION = "filter_combination"
-    GROWING_PATH = "growing_path"
-    REPEATED_CONTENT = "repeated_content"
-    RETURN_URL = "return_url"
-    SESSION_ID = "session_id"
+    BARREN_CHAIN = (
+        "barren_chain",
+        "it continues a run of pages with nothing new",
+        _EXEMPT,
+        Trait.TRAP,
+    )
+    BARREN_FAMILY = (
+        "barren_family",
+        "only pages with nothing new link to it, and its like bring nothing",
+        _EXEMPT,
+        Trait.TRAP,
+    )
+    EMPTY_CALENDAR = (
+        "empty_calendar",
+        "it lies in a calendar, far from any content",
+        _EXEMPT,
+        Trait.TRAP,
+    )
+    FILTER_COMBINATION = "filter_combination", "it only combines known filters", _EXEMPT, Trait.TRAP
+    GROWING_PATH = (
+        "growing_path",
+        "its path keeps growing over the same content",
+        _EXEMPT,
+        Trait.TRAP,
+    )
+    REPEATED_CONTENT = (
+        "repeated_content",
+        "its like keep repeating other pages",
+        _EXEMPT,
+        Trait.TRAP,
+    )
+    RETURN_URL = (
+        "return_url",
+        "it only carries the address of the page that links to it",
+        _EXEMPT,
+        Trait.TRAP,
+    )
+    SESSION_ID = (
+        "session_id",
+        "it differs from a fetched URL only in a part that does not matter",
+        _EXEMPT,
+        Trait.TRAP,
+    )
+
     # Answered.
-    DUPLICATE_CONTENT = "duplicate_content"
-    NEAR_DUPLICATE = "near_duplicate"
-    NOT_HTML = "not_html"
-    TOO_LARGE = "too_large"
-    TOO_NESTED = "too_nested"
-    TOO_MANY_LINKS = "too_many_links"
-    DROPPED = "dropped"
-    NO_SITEMAP = "no_sitemap"
+    DUPLICATE_CONTENT = (
+        "duplicate_content",
+        "a reader sees the same as on its original, which is in the feed",
+    )
+    NEAR_DUPLICATE = "near_duplicate", "it nearly repeats another page, and stays in the feed"
+    NO_ITEM = "no_item", "it was read, and your spider yielded no item for it"
+    NOT_HTML = "not_html", "it is not an HTML page", "", Trait.NO_FAULT | Trait.ORDINARY
+    TOO_LARGE = (
+        "too_large",
+        "its body is over the limit",
+        "resume with a higher DOWNLOAD_MAXSIZE (for a sitemap, SITECRAWLER_SITEMAP_MAXSIZE)",
+        Trait.NO_FAULT | Trait.GAP,
+        ("DOWNLOAD_MAXSIZE", "SITECRAWLER_SITEMAP_MAXSIZE"),
+    )
+    TOO_NESTED = (
+        "too_nested",
+        "its tags nest too deep",
+        "resume with a higher SITECRAWLER_MAX_NESTING",
+        Trait.NO_FAULT | Trait.GAP,
+        ("SITECRAWLER_MAX_NESTING",),
+    )
+    TOO_MANY_LINKS = (
+        "too_many_links",
+        "not all its links were read",
+        "crawl with a higher SITECRAWLER_MAX_LINKS",
+        Trait.GAP,
+    )
+    DROPPED = "dropped", "a middleware or pipeline of yours dropped it", "", Trait.NO_FAULT
+    NO_SITEMAP = "no_sitemap", "there is no sitemap here", "", Trait.ORDINARY
+
     # Redirects.
-    REDIRECTED = "redirected"
-    REDIRECT_LOOP = "redirect_loop"
-    REDIRECT_LIMIT = "redirect_limit"
-    MISSING_LOCATION = "missing_location"
-    INVALID_LOCATION = "invalid_location"
-    NON_HTTP_LOCATION = "non_http_location"
+    REDIRECTED = "redirected", "it redirects"
+    REDIRECT_LOOP = "redirect_loop", "its redirects go round in a loop", _SITE, Trait.ENDLESS
+    REDIRECT_LIMIT = (
+        "redirect_limit",
+        "its chain has too many hops",
+        "resume with a higher REDIRECT_MAX_TIMES",
+        Trait.PROVISIONAL | Trait.ENDLESS,
+    )
+    MISSING_LOCATION = "missing_location", "it redirects without a Location", _SITE, Trait.ENDLESS
+    INVALID_LOCATION = (
+        "invalid_location",
+        "it redirects to a malformed Location",
+        _SITE,
+        Trait.ENDLESS,
+    )
+    NON_HTTP_LOCATION = (
+        "non_http_location",
+        "it redirects to something other than http or https",
+        _SITE,
+        Trait.ENDLESS,
+    )
+
     # Failures.
-    HTTP_ERROR = "http_error"
-    TIMEOUT = "timeout"
-    CONNECTION_ERROR = "connection_error"
-    DNS_ERROR = "dns_error"
-    TLS_ERROR = "tls_error"
-    CUT_OFF = "cut_off"
-    HOST_DOWN = "host_down"
-    PARSE_ERROR = "parse_error"
+    HTTP_ERROR = "http_error", "the server answered with an error", _SITE
+    TIMEOUT = "timeout", "it did not answer in time", _RETRY + ", DOWNLOAD_TIMEOUT the time"
+    CONNECTION_ERROR = "connection_error", "the connection failed", _RETRY
+    DNS_ERROR = "dns_error", "its host name was not found", _SITE
+    TLS_ERROR = (
+        "tls_error",
+        "its certificate was refused",
+        "-s DOWNLOAD_VERIFY_CERTIFICATES=False",
+        Trait.NONE,
+        ("DOWNLOAD_VERIFY_CERTIFICATES",),
+    )
+    CUT_OFF = "cut_off", "its body was cut off or corrupt", _RETRY
+    HOST_DOWN = "host_down", "its host stayed down", _RETRY
+    PARSE_ERROR = "parse_error", "reading it raised an exception", _RETRY
+
+    def remedy_for(self, trap: str, is_dead: bool) -> str:
+        if is_dead and "retry_dead" not in self.remedy:
+            return _RETRY
+        return self.remedy.replace("{family}", trap.replace("'", "'\\''"))
 
 
-TRAP_REASONS = frozenset(
-    {
-        Reason.BARREN_CHAIN,
-        Reason.BARREN_FAMILY,
-        Reason.EMPTY_CALENDAR,
-        Reason.FILTER_COMBINATION,
-        Reason.GROWING_PATH,
-        Reason.REPEATED_CONTENT,
-        Reason.RETURN_URL,
-        Reason.SESSION_ID,
-    }
-)
+def reasons_with(trait: Trait) -> frozenset[Reason]:
+    return frozenset(reason for reason in Reason if trait in reason.traits)
 
-# A resume that changes one of these settings gives the URLs with that reason another turn.
-SETTINGS_BEHIND = {
-    Reason.ROBOTS: ("ROBOTSTXT_OBEY", "ROBOTSTXT_USER_AGENT", "USER_AGENT"),
-    Reason.URL_TOO_LONG: ("URLLENGTH_LIMIT",),
-    Reason.TOO_LARGE: ("DOWNLOAD_MAXSIZE", "SITECRAWLER_SITEMAP_MAXSIZE"),
-    Reason.TOO_NESTED: ("SITECRAWLER_MAX_NESTING",),
-    Reason.TLS_ERROR: ("DOWNLOAD_VERIFY_CERTIFICATES",),
-}
+
+TRAP_REASONS = reasons_with(Trait.TRAP)

@@ -1,36 +1,51 @@
 """The ledger's records. Both stores keep them as plain data."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self, TypedDict
+from enum import StrEnum
+from typing import Any, NamedTuple, TypedDict
 
-from sitecrawler.items import Item
-from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import Outcome, Reason
+from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.pagination import Position
 from sitecrawler.policy.redirects import Hop
+from sitecrawler.policy.urls import request_id, sitemap_id, url_id
 from sitecrawler.traps.leads import Lead
-from sitecrawler.utils.zstandard import zstd
 
-FORMAT_VERSION = 1
-
-# The doubt of a URL that is skipped only for how it was found or spelt: any other way is better.
+# The penalty of a URL that is skipped only for how it was found or spelt: any other way is better.
 ANY_OTHER_WAY = 1_000_000
+# That of a page which the spider asked for, so that its request replaces a mere link.
+ASKED_FOR = -1
 
-# Shelves besides the traps', whose names begin with / or ?, and those named for a reason.
+# Groups besides the traps', whose names begin with / or ?, and those named for a reason.
 DEAD_LETTERS = "dead"
 JOINED_CHAINS = "joined"
 REFUSED = "refused"
 
-_compressor = zstd.ZstdCompressor(
-    options={
-        zstd.CompressionParameter.compression_level: 1,
-        zstd.CompressionParameter.checksum_flag: 1,
-    }
-)
 
-to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
+class Purpose(StrEnum):
+    """What a URL is fetched for. One URL may have a record for each."""
+
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    REQUEST = "request"  # a spider's own, for a callback or with a method or body of its own
+
+
+class Outcome(StrEnum):
+    QUEUED = "queued"
+    UNREAD = "unread"  # a sitemap that the queue has not needed yet
+    WAITING = "waiting"  # for its next attempt
+    LEASED = "leased"
+    PAGE = "page"
+    DUPLICATE = "duplicate"
+    REDIRECT = "redirect"
+    BROKEN = "broken"
+    DEAD = "dead"
+    SKIPPED = "skipped"
+    SITEMAP = "sitemap"
+    CALLBACK = "callback"
+
+
+PENDING = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
 
 
 class Attempt(TypedDict):
@@ -41,11 +56,12 @@ class Attempt(TypedDict):
 class Facts(TypedDict, total=False):
     # How it was found.
     start: bool
-    sitemap: bool  # it is one
     in_sitemap: bool  # first found in one
-    lead: Lead
+    lead: Lead  # what the trap learner knows of the link
     position: Position
-    again: bool  # its chain may fetch hops that are already settled
+    again: bool  # its chain may fetch hops that are already committed
+    request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
+    fingerprint: str  # of the spider's own request, which all its hops share
     # What happened.
     hops: list[Hop]
     attempts: list[Attempt]
@@ -65,57 +81,57 @@ class Entry:
     url: str
     outcome: Outcome = Outcome.QUEUED
     reason: Reason = Reason.NONE
-    # Settled entries that may get another look are kept on a shelf: a trap's, or a reason's.
+    # Entries that may deserve another look are reviewed by group: a trap's, or a reason's.
     group: str = ""
     depth: int = 0
     referrer: str = ""
     rank: int = 0
+    # How poor the way to it is. Until it is fetched, a way with a lower penalty replaces it.
     penalty: int = 0
     due: float = 0.0  # for a waiting entry: seconds from now when it is written
     linked: bool = False
     counted: bool = False  # against max_pages
     facts: Facts = field(default_factory=Facts)
+    purpose: Purpose = Purpose.PAGE
 
-    def row(self) -> list[Any]:
-        return [
-            self.id,
-            self.url,
-            self.outcome.value,
-            self.reason.value,
-            self.group,
-            self.depth,
-            self.referrer,
-            self.rank,
-            self.penalty,
-            self.due,
-            int(self.linked),
-            int(self.counted),
-            to_json(self.facts),
-        ]
+    @property
+    def is_start(self) -> bool:
+        return self.facts.get("start", False)
 
-    @classmethod
-    def from_row(cls, row: Sequence[Any]) -> Self:
-        id_, url, outcome, reason, group, depth, referrer, rank, penalty, due = row[:10]
-        linked, counted, facts = row[10:]
-        return cls(
-            id_,
-            url,
-            Outcome(outcome),
-            Reason(reason),
-            group,
-            depth,
-            referrer,
-            rank,
-            penalty,
-            due,
-            bool(linked),
-            bool(counted),
-            json.loads(facts),
-        )
+    @property
+    def is_guess(self) -> bool:
+        """A sitemap that nothing names, and so no finding if it is not there."""
+        return self.purpose is Purpose.SITEMAP and not self.referrer
 
-    def conclude(self, outcome: Outcome, reason: Reason = Reason.NONE, group: str = "") -> Self:
-        self.outcome, self.reason, self.group = outcome, reason, group
-        return self
+    @property
+    def is_unfetched(self) -> bool:
+        is_provisional = self.outcome is Outcome.SKIPPED and self.penalty > 0
+        return is_provisional or self.outcome is Outcome.QUEUED
+
+    @property
+    def callback(self) -> str:
+        """The name of the method that the spider asked for it with, if it did."""
+        return self.facts["request"].get("callback", "") if "request" in self.facts else ""
+
+    @property
+    def method(self) -> str:
+        return self.facts["request"].get("method", "GET") if "request" in self.facts else "GET"
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """Its request's, as stored."""
+        return self.facts["request"].get("meta", {}) if "request" in self.facts else {}
+
+    def id_of(self, url: str) -> str:
+        """The id that another URL has when it is fetched for the same purpose."""
+        if self.purpose is Purpose.REQUEST:
+            return request_id(self.facts["fingerprint"], url)
+        return sitemap_id(url) if self.purpose is Purpose.SITEMAP else url_id(url)
+
+    def improves_on(self, known: "Entry") -> bool:
+        """Whether the ledger would gain by it."""
+        is_better = self.penalty < known.penalty or self.depth < known.depth
+        return self.linked > known.linked or (known.is_unfetched and is_better)
 
 
 class Link(NamedTuple):
@@ -141,43 +157,3 @@ class Tally(NamedTuple):
 
 def total(tallies: Sequence[Tally], *outcomes: str) -> int:
     return sum(tally.urls for tally in tallies if tally.outcome in outcomes)
-
-
-def compress(data: bytes) -> bytes:
-    return _compressor.compress(data, _compressor.FLUSH_FRAME)
-
-
-def decompress(data: bytes) -> bytes:
-    try:
-        return zstd.decompress(data)
-    except zstd.ZstdError as error:
-        raise RefusedError(
-            f"The crawl's ledger is damaged: a stored record cannot be read ({error}). "
-            "Restore it from a copy, or start another crawl."
-        ) from None
-
-
-def pack_page(url: str, item: Item | None, links: Sequence[Link], packed_html: bytes) -> Content:
-    packed_item = compress(to_json(item).encode()) if item else b""
-    return Content(packed_item, compress(to_json([url, links]).encode()), packed_html)
-
-
-def pack_html(base: str, html: str) -> bytes:
-    return compress(f"{base}\n{html}".encode())
-
-
-def unpack_item(packed: bytes) -> Item:
-    item: Item = json.loads(decompress(packed))
-    return item
-
-
-def unpack_links(packed: bytes) -> tuple[str, list[Link]]:
-    """The page's URL and its links."""
-    url, links = json.loads(decompress(packed))
-    return url, list(map(Link._make, links))
-
-
-def unpack_html(packed: bytes) -> tuple[str, str]:
-    """The page's base URL and its decoded HTML."""
-    base, _, html = decompress(packed).decode().partition("\n")
-    return base, html

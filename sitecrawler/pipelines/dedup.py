@@ -1,29 +1,54 @@
-"""Drops a page whose content the crawl already has, and records it against its original."""
+"""Drops items that repeat a `content_hash`, in any Scrapy project."""
 
-from typing import Any
+from typing import Any, Self
 
 from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from sitecrawler.engine.parts import Component
-from sitecrawler.model.reasons import Outcome, Reason
-from sitecrawler.pipelines.track import current_visit
-from sitecrawler.stages.emit import close_visit, ending_run_on_error
+from sitecrawler.engine.parts import optional_part
+from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.reasons import Reason
+from sitecrawler.stages.emit import Emission, current_ticket
+from sitecrawler.store.protocols import Records
 
 
-class DedupPipeline(Component):
+class DedupPipeline:
+    """Alone it keeps the hashes in memory, and lets an item with none pass.
+
+    Under a `SiteSpider` they are in the ledger, an item with none goes by its page's, and the
+    items of one page never count as repeating each other.
+    """
+
+    def __init__(self, records: Records | None = None) -> None:
+        self._records = records
+        self._seen: set[str] = set()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(optional_part(crawler, Records))
+
     async def process_item(self, item: Any) -> Any:
-        visit = current_visit.get()
-        if visit is None:
-            return item
-        entry = visit.entry
-        # A user's pipeline may have replaced the field, or removed it.
-        content_hash = str(ItemAdapter(item).get("content_hash") or visit.content_hash)
-        with ending_run_on_error(self.run):
-            original = await self.run.ledger.claim(content_hash, entry.id)
-            if original == entry.id:
-                return item
-            entry.facts.update({"original": original, "similarity": 1.0})
-            entry.conclude(Outcome.DUPLICATE, Reason.DUPLICATE_CONTENT)
-            await close_visit(self.run, visit)
-        raise DropItem(f"{Reason.DUPLICATE_CONTENT}: {entry.url}", log_level="DEBUG")
+        value = ItemAdapter(item).get("content_hash")
+        content_hash = "" if value is None else str(value)
+        if self._records and (ticket := current_ticket()):
+            is_repeat = await _is_claimed(self._records, ticket.emission, content_hash)
+        else:
+            is_repeat = bool(content_hash) and content_hash in self._seen
+            self._seen.add(content_hash)
+        if is_repeat:
+            raise DropItem(Reason.DUPLICATE_CONTENT.value, log_level="DEBUG")
+        return item
+
+
+async def _is_claimed(records: Records, emission: Emission, content_hash: str) -> bool:
+    if not (content_hash := content_hash or emission.content_hash):
+        return False
+    try:
+        original = await records.claim(content_hash, emission.entry_id)
+    except CrawlError as error:
+        emission.error = error
+        raise DropItem(str(error), log_level="DEBUG") from None
+    if original != emission.entry_id:
+        emission.original = original
+    return original != emission.entry_id

@@ -15,6 +15,7 @@ class Failure:
     detail: str
     transient: bool
     status: int | None = None
+    is_last: bool = False  # another attempt in this run would not help
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,11 @@ def sitemap_id(url: str) -> str:
     return digest("sitemap " + url_key(url))
 
 
+def request_id(fingerprint: str, url: str) -> str:
+    """Each of a spider's own requests has its own, so every one reaches its callback."""
+    return digest(f"request {fingerprint} {url_key(url)}")
+
+
 def escape_bytes(raw: bytes) -> str:
     """A Location header as text: its non-ASCII bytes go back to the server unchanged."""
     return quote(raw, safe=bytes(range(0x80)))

@@ -2,20 +2,14 @@
 
 from dataclasses import dataclass
 
-from sitecrawler.model.reasons import Outcome, Reason
-from sitecrawler.model.records import Entry
+from sitecrawler.model.reasons import Reason, Trait, reasons_with
+from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.urls import url_key
 from sitecrawler.store.protocols import Archive
 
 _LONGEST = 100
-_CHAIN_FAULTS = (
-    Reason.REDIRECT_LOOP,
-    Reason.REDIRECT_LIMIT,
-    Reason.MISSING_LOCATION,
-    Reason.INVALID_LOCATION,
-    Reason.NON_HTTP_LOCATION,
-)
+_CHAIN_FAULTS = reasons_with(Trait.ENDLESS)
 
 
 @dataclass

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
-from sitecrawler.model.reasons import TRAP_REASONS, Outcome, Reason
-from sitecrawler.model.records import Tally
+from sitecrawler.model.reasons import TRAP_REASONS, Reason
+from sitecrawler.model.records import Outcome, Tally
 from sitecrawler.utils.text import counted
 
 

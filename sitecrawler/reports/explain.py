@@ -1,32 +1,37 @@
 """Why is this page missing?"""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 from sitecrawler.extract.links import is_http, origin_of, resolve, typed_url
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import TRAP_REASONS, Outcome
-from sitecrawler.model.records import Entry
+from sitecrawler.model.reasons import TRAP_REASONS, Reason
+from sitecrawler.model.records import REFUSED, Entry, Outcome, Purpose
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.urls import sitemap_id, url_id
+from sitecrawler.policy.urls import sitemap_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
-from sitecrawler.reports.meanings import MEANINGS, remedy_for
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.tables import is_capped
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import iso_time
 
 _LONGEST_WAY = 20
+_MOST_REQUESTS = 20
 
 
 def explain(archive: Archive, text: str) -> list[str]:
     start_url = archive.notes()["identity"]["start_url"]
     url = _as_url(text.strip(), start_url)
-    if entry := _find(archive, url):
-        return [entry.url, *_story(archive, entry)]
+    entry = _find(archive, url)
+    lines = [entry.url, *_story(archive, entry)] if entry else []
+    for request in _own_requests(archive, url):
+        lines += [f"{request.method} {request.url}, for {request.callback}"]
+        lines += _story(archive, request)
+    if lines:
+        return lines
     twins = (twin for other in _twins(url) if (twin := _find(archive, other)))
     if twin := next(twins, None):
         return [f"{url} was not met in this spelling, but as:", twin.url, *_story(archive, twin)]
@@ -47,6 +52,14 @@ def _as_url(text: str, start_url: str) -> str:
 
 def _find(archive: Archive, url: str) -> Entry | None:
     return archive.entry(url_id(url)) or archive.entry(sitemap_id(url))
+
+
+def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
+    """A spider's, which are stored by their fingerprints and so have to be searched for."""
+    if "own requests" in archive.notes():
+        key, entries = url_key(url), archive.entries()
+        found = (each for each in entries if each.purpose is Purpose.REQUEST)
+        yield from islice((each for each in found if url_key(each.url) == key), _MOST_REQUESTS)
 
 
 def _twins(url: str) -> Iterator[str]:
@@ -81,8 +94,9 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
         "page": "it is in the feed",
         "queued": "its turn has not come",
         "sitemap": "it was read",
+        "callback": "your spider asked for it, and its callback got the answer",
     }
-    meaning = MEANINGS.get(reason, (plain.get(outcome, ""), ""))[0]
+    meaning = Reason(reason).meaning or plain.get(outcome, "")
     yield f"  Verdict:  {outcome}{f' ({reason})' if reason else ''}: {meaning}"
     if detail := entry.facts.get("detail"):
         yield f"  Detail:   {detail}"
@@ -91,7 +105,9 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
     if entry.reason in TRAP_REASONS:
         evidence = archive.notes().get("trap " + entry.group, {}).get("evidence", "")
         yield f"  Trap:     {entry.group}: {evidence}"
-    remedy = remedy_for(reason, entry.group, entry.outcome is Outcome.DEAD)
+    remedy = Reason(reason).remedy_for(entry.group, entry.outcome is Outcome.DEAD)
+    if entry.group == REFUSED:
+        remedy = "sign in or be let in by the site, then resume with -a retry_dead=true"
     if outcome == Outcome.QUEUED:
         remedy = "let the crawl run, or resume it"
     if remedy and entry.outcome is not Outcome.REDIRECT:
@@ -100,7 +116,8 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
 
 def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
     if not entry.referrer:
-        yield f"  Reached:  as {'the start URL' if 'start' in entry.facts else 'a guess'}"
+        way_in = "a guess" if entry.is_guess else "a request of your spider's"
+        yield f"  Reached:  as {'the start URL' if entry.is_start else way_in}"
         return
     way = [entry.referrer]
     while len(way) < _LONGEST_WAY and (page := _find(archive, way[-1])) and page.referrer:
@@ -125,8 +142,8 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     )
     yield "  Verdict:  never met: no page or sitemap that was read names it"
     if refusal := gate.refusal(url):
-        yield f"  It would not be allowed ({refusal}): {MEANINGS[refusal][0]}"
-        if remedy := remedy_for(refusal, "", is_dead=False):
+        yield f"  It would not be allowed ({refusal}): {refusal.meaning}"
+        if remedy := refusal.remedy:
             yield f"  To change it: {remedy}"
         return
     yield "  It would be allowed" + (

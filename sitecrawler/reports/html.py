@@ -12,17 +12,14 @@ from urllib.parse import unquote
 import jinja2
 
 from sitecrawler.extract.links import is_http, origin_of
-from sitecrawler.model.reasons import TRAP_REASONS, Reason
+from sitecrawler.model.reasons import Reason, Trait, reasons_with
 from sitecrawler.reports.counts import Counts
-from sitecrawler.reports.meanings import MEANINGS
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.survey import Survey
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import counted, iso_time, printable
 
 _DEPTH_BARS = 10
-# Pages that exist, as far as anyone knows, and are not in the feed.
-_GAPS = (Reason.TOO_LARGE, Reason.TOO_NESTED, Reason.TOO_MANY_LINKS, Reason.URL_TOO_LONG)
 
 
 def render_report(archive: Archive, is_shared: bool) -> Iterator[str]:
@@ -51,7 +48,7 @@ def render_report(archive: Archive, is_shared: bool) -> Iterator[str]:
         counts=counts,
         survey=survey,
         warnings=notes.get("warnings", ()),
-        gaps=counts.dead + sum(counts.reasons[reason] for reason in _GAPS),
+        gaps=counts.dead + sum(counts.reasons[reason] for reason in reasons_with(Trait.GAP)),
         not_checked=_not_checked(counts),
         statuses=sorted(survey.statuses.items()),
         depths=_depth_bars(survey.depths),
@@ -65,11 +62,10 @@ def _asset(name: str) -> str:
 
 
 def _not_checked(counts: Counts) -> list[tuple[int, str, str]]:
-    unremarkable = {Reason.OFF_SITE, Reason.NO_SITEMAP, Reason.NOT_HTML, Reason.INVALID_URL}
     return [
-        (count, reason, MEANINGS[reason][0])
+        (count, reason, Reason(reason).meaning)
         for reason, count in counts.skipped.most_common()
-        if reason not in unremarkable | TRAP_REASONS
+        if not Reason(reason).traits & (Trait.ORDINARY | Trait.TRAP)
     ]
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.reports.tables import TABLES, Row, pages
+from sitecrawler.model.records import Outcome, Purpose
+from sitecrawler.reports.tables import TABLES, Row, outlines
 from sitecrawler.store.protocols import Archive
 
 MOST_ROWS = 500
@@ -75,7 +75,7 @@ class Survey:
         }
         for entry in archive.entries():
             facts = entry.facts
-            if "status" not in facts or "at" not in facts or "sitemap" in facts:
+            if "status" not in facts or "at" not in facts or entry.purpose is not Purpose.PAGE:
                 continue
             self.statuses[facts["status"]] += 1
             times.append(facts["at"])
@@ -93,25 +93,25 @@ class Survey:
         largest: list[tuple[float, str]] = []
         met: set[int] = set()
         repeated: dict[int, Row | None] = {}
-        for page in pages(archive):
-            self.depths[page["depth"]] += 1
-            _keep_largest(largest, (page["size"], page["url"]))
-            _, _, host, *folders, _ = unquote(page["url"].partition("?")[0]).split("/")
+        for page in outlines(archive):
+            self.depths[page.depth] += 1
+            _keep_largest(largest, (page.size, page.url))
+            _, _, host, *folders, _ = unquote(page.url.partition("?")[0]).split("/")
             self.tree.add([host, *filter(None, folders)][: _TREE_DEPTH + 1])
-            title = hash(page["title"])
-            if not page["title"]:
-                self.untitled.add({"url": page["url"]})
+            title = hash(page.title)
+            if not page.title:
+                self.untitled.add({"url": page.url})
             elif title not in met:
                 met.add(title)
             elif title not in repeated:
-                row = {"title": page["title"], "pages": 0, "examples": []}
+                row = {"title": page.title, "pages": 0, "examples": []}
                 repeated[title] = row if self.repeated_titles.total < MOST_ROWS else None
                 self.repeated_titles.add(row)
         self.largest = _extremes(largest, "size")
-        for page in pages(archive) if repeated else ():
-            if shown := repeated.get(hash(page["title"])):
+        for page in outlines(archive) if repeated else ():
+            if shown := repeated.get(hash(page.title)):
                 shown["pages"] += 1
-                shown["examples"] = [*shown["examples"], page["url"]][:3]
+                shown["examples"] = [*shown["examples"], page.url][:3]
         self.repeated_titles.rows.sort(key=lambda row: -row["pages"])
 
 

@@ -1,16 +1,21 @@
 """The tables of `export`, streamed from an archive."""
 
+import difflib
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from itemadapter import ItemAdapter
+
 from sitecrawler.extract.fields import FieldSet
+from sitecrawler.extract.links import is_http
 from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import TRAP_REASONS, Outcome, Reason
-from sitecrawler.model.records import Entry, unpack_html, unpack_item, unpack_links
+from sitecrawler.model.reasons import TRAP_REASONS, Reason
+from sitecrawler.model.records import Entry, Outcome, Purpose
 from sitecrawler.reports.chains import chain_from, starts_a_chain
 from sitecrawler.reports.counts import Counts, as_shown
+from sitecrawler.store.packing import Outline, unpack_html, unpack_items, unpack_links
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import iso_time
 
@@ -26,18 +31,29 @@ def pages(archive: Archive, fields: FieldSet | None = None) -> Iterator[Row]:
     """With `fields`, those columns are taken afresh from the stored HTML."""
     extracts = bool(fields and fields.names)
     for _, kept in archive.stored("item", "html") if extracts else archive.stored("item"):
-        if not kept.item:
-            continue
-        item = unpack_item(kept.item)
-        if fields and extracts:
-            if not kept.html:
-                raise RefusedError(
-                    f"The HTML of {item['url']} was not stored (SITECRAWLER_STORE_HTML=False), so "
-                    "no new column can be taken from it. Give the arguments to a new crawl."
-                )
-            base, html = unpack_html(kept.html)
-            item.update(fields.extract(html, base))
-        yield item
+        (outline, items), columns = unpack_items(kept.item), {}
+        if fields and extracts and items:
+            columns = _columns(fields, outline, kept.html)
+        for item in items:
+            yield {**(item if isinstance(item, dict) else ItemAdapter(item).asdict()), **columns}
+
+
+def outlines(archive: Archive) -> Iterator[Outline]:
+    for _, kept in archive.stored("item"):
+        if (outline := unpack_items(kept.item)[0]) and is_http(outline.url):
+            yield outline
+
+
+def _columns(fields: FieldSet, outline: Outline | None, packed_html: bytes) -> Row:
+    if outline is None:  # the answer to a spider's own request
+        return dict.fromkeys(fields.names)
+    if not packed_html:
+        raise RefusedError(
+            f"The HTML of {outline.url} was not stored (SITECRAWLER_STORE_HTML=False), so "
+            "no new column can be taken from it. Give the arguments to a new crawl."
+        )
+    base, html = unpack_html(packed_html)
+    return fields.extract(html, base)
 
 
 def _urls(archive: Archive) -> _Values:
@@ -105,7 +121,8 @@ def _broken(archive: Archive) -> _Values:
         if entry.linked:
             faults[entry.id] = fault
         is_origin = "hops" not in entry.facts or starts_a_chain(entry)
-        if "in_sitemap" in entry.facts or (is_origin and entry.facts.keys() & {"sitemap", "start"}):
+        is_asked_for = entry.purpose is not Purpose.PAGE or (entry.callback and not entry.linked)
+        if "in_sitemap" in entry.facts or (is_origin and (entry.is_start or is_asked_for)):
             yield entry.url, *fault, entry.referrer, ""
     if faults:
         for _, kept in archive.stored("links"):
@@ -190,3 +207,14 @@ TABLES = {
         _traps,
     ),
 }
+
+
+def table_named(text: str) -> Table:
+    name = text.strip().lower()
+    if name not in TABLES:
+        nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
+        raise RefusedError(
+            f"There is no table {text!r}. Did you mean {nearest}? "
+            f"The tables are {', '.join(TABLES)}."
+        )
+    return TABLES[name]

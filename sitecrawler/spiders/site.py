@@ -1,101 +1,60 @@
-"""The spider `site`: a response in, an item out. Its links go straight to the ledger."""
+"""The spider `site`, and the base of a user's own."""
 
+import inspect
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
-from scrapy import Spider
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
-from twisted.python.failure import Failure as TwistedFailure
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.components import COMPONENTS
-from sitecrawler.config.feeds import check_feeds
-from sitecrawler.config.values import Config
-from sitecrawler.engine.parts import SettledError
-from sitecrawler.fetch.failures import HostFailedError, StoppingError, classify
-from sitecrawler.frontier import attempts
-from sitecrawler.frontier.frontier import ENTRY, Run
-from sitecrawler.items import Item
-from sitecrawler.model import ending
-from sitecrawler.model.errors import CrawlError
-from sitecrawler.model.reasons import Reason
+from sitecrawler.config.arguments import SPIDER, among_a_subclasses
+from sitecrawler.engine.addon import SiteCrawl
+from sitecrawler.engine.parts import part
+from sitecrawler.extract.media import is_html
+from sitecrawler.fetch.meta import header
 from sitecrawler.model.records import Entry
-from sitecrawler.policy.retry import Failure
-from sitecrawler.stages.admit import Offers
-from sitecrawler.stages.assess import visit_page
-from sitecrawler.stages.sitemaps import visit_sitemap
-from sitecrawler.store.stores import is_shared, open_ledger
-from sitecrawler.utils.log import logger
+from sitecrawler.stages.callbacks import current
+from sitecrawler.stages.extract import Rows
+
+_AFTER_OTHER_ADDONS = 1_000_000
 
 
 class SiteSpider(Spider):
-    name = "site"
-    custom_settings = COMPONENTS
-    run: Run
-    _offers: Offers
+    """Crawls a whole site. `parse` gets each page, whose links are followed whatever it does."""
+
+    name = SPIDER
+    custom_settings: dict[str, Any] | None = {}  # noqa: RUF012
+    __given: dict[str, Any]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        """Everything that can be refused is refused here, before any request or write."""
-        settings = crawler.settings
-        depth_limit = settings["DEPTH_LIMIT"] if str(settings["DEPTH_LIMIT"]) != "0" else None
-        arguments = Arguments.parse({"max_depth": depth_limit, **kwargs})
-        _use_credentials(settings, arguments)
-        config = Config(settings)
-        check_feeds(settings, {"name": cls.name, **kwargs})
-        ledger = open_ledger(settings, arguments, config)
-        if is_shared(settings):
-            settings.set("SCHEDULER", "sitecrawler.engine.redis_scheduler.FleetScheduler", "spider")
         spider = super().from_crawler(crawler, *args, **kwargs)
-        spider.run = Run(crawler, arguments, config, ledger)
-        spider._offers = Offers(spider.run)
+        spider.__given = kwargs
+        crawler.settings.set_in_component_priority_dict("ADDONS", SiteCrawl, _AFTER_OTHER_ADDONS)
         return spider
 
+    def crawl_arguments(self) -> dict[str, object]:
+        kind, given = type(self), self.__given
+        if kind is SiteSpider:
+            return given
+        attributes = {name: getattr(kind, name, None) for name in dir(kind)} | given | vars(self)
+        if not attributes.get("start_url") and (urls := attributes.get("start_urls")):
+            attributes["start_url"] = urls if isinstance(urls, str) else next(iter(urls))
+        declared = {*dir(kind), *inspect.signature(kind).parameters}
+        return among_a_subclasses(given, attributes, declared)
+
     async def start(self) -> AsyncIterator[Any]:
-        """The scheduler takes every request from the ledger, the first one too."""
-        return
-        yield
+        """The start URL is queued whatever this yields."""
+        urls = getattr(self, "start_urls", ())
+        for url in () if isinstance(urls, str) else urls:
+            yield Request(url)
 
-    async def parse(self, response: Response, **kwargs: Any) -> Item | None:
-        entry: Entry = response.meta[ENTRY]
-        try:
-            if "sitemap" not in entry.facts:
-                return await visit_page(self.run, self._offers, entry, response)
-            await visit_sitemap(self.run, self._offers, entry, response)
-        except (CrawlError, StoppingError) as error:
-            await self._record(entry, error)
-        except Exception as error:
-            logger.debug("Error while parsing %s", entry.url, exc_info=True)
-            failure = Failure(Reason.PARSE_ERROR, repr(error)[:300], transient=True)
-            await self._record(entry, HostFailedError(failure))
-        return None
-
-    async def failed(self, failure: TwistedFailure) -> None:
-        """Also gets what `process_response` raised, which `process_exception` never sees."""
-        assert failure.value is not None
-        await self._record(failure.request.meta[ENTRY], failure.value)  # type: ignore[attr-defined]
-
-    async def _record(self, entry: Entry, error: BaseException) -> None:
-        run = self.run
-        try:
-            if isinstance(error, CrawlError | SettledError | StoppingError):
-                raise error
-            if isinstance(error, HostFailedError):
-                await attempts.conclude(run, entry, error.failure)
-            else:
-                await attempts.fail(run, entry, classify(error, host_has_answered=True))
-        except CrawlError as fatal:
-            run.stop(ending.from_error(fatal))
-        except (SettledError, StoppingError):
-            pass
-
-
-def _use_credentials(settings: BaseSettings, arguments: Arguments) -> None:
-    """user:password@ in the start URL is HTTP auth, and stays out of every log and row."""
-    if arguments.credentials:
-        user, password = arguments.credentials
-        domain = arguments.start_url.split("/")[2].removeprefix("www.")
-        auth = {"HTTPAUTH_USER": user, "HTTPAUTH_PASS": password, "HTTPAUTH_DOMAIN": domain}
-        settings.setdict(auth, "spider")
+    async def parse(self, response: Response, **kwargs: Any) -> Any:
+        """The standard row, or None if the response is no HTML."""
+        if not is_html(header(response, "Content-Type"), response.body):
+            return None
+        entry, page = current.get() or (None, None)
+        if entry is None or (page is None and response.url != entry.url):
+            entry = Entry("", response.url)
+        return await part(self.crawler, Rows).of(response, entry, page)

@@ -1,56 +1,53 @@
-"""Takes URLs through the gate and into the ledger."""
+"""Admit: each URL that is discovered becomes an entry, with the gate's verdict on it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import islice
 
-from sitecrawler.frontier.frontier import Run
-from sitecrawler.model.reasons import SETTINGS_BEHIND, Outcome, Reason
-from sitecrawler.model.records import ANY_OTHER_WAY, Entry, Link
+from sitecrawler.frontier.frontier import refused, skipped
+from sitecrawler.frontier.learning import Learning
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import ANY_OTHER_WAY, Entry, Link, Outcome, Purpose
+from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.turns import Turns
 from sitecrawler.policy.urls import sitemap_id, url_id
 from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.leads import Lead, delay_of, lane_of
 
-_REMEMBERED = 20_000
-_BATCH = 1000
-_LONGEST_STORED_URL = 20_000
-# These refuse one way to a URL, or one spelling: /a?utm_source=x may be forbidden, and /a not.
-_NOT_FOR_GOOD = frozenset(
-    {Reason.MAX_DEPTH, Reason.NOT_NEXT, Reason.NOT_FORWARD, Reason.REDIRECT_LIMIT}
-    | {Reason.ROBOTS, Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.URL_TOO_LONG}
-)
+# What a spider's request has to say in its meta to pass in spite of each.
+_OVERRULED_BY = {Reason.ROBOTS: "dont_obey_robotstxt", Reason.OFF_SITE: "allow_offsite"}
 
 
-class Offers:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+class Admission:
+    def __init__(self, gate: Gate, learning: Learning, max_depth: int | None) -> None:
+        self._gate = gate
+        self._learning = learning
+        self._max_depth = max_depth
         self._turns = Turns()
-        # The best (depth, doubt) at which each recent URL was offered, to spare the ledger.
-        self._recent: dict[str, tuple[int, int]] = {}
-        self._epoch = run.ledger.epoch
         self.check = lru_cache(maxsize=8192)(self._check)
 
     def _check(self, url: str) -> tuple[str, str, Reason]:
-        """Its id, the spelling to ask for, and the gate's verdict on that."""
-        url = self._run.gate.spelling(url)
-        return url_id(url), url, self._run.gate.refusal(url)
+        """A link's id, the spelling to ask for, and the gate's verdict on that."""
+        url = self._gate.spelling(url)
+        return url_id(url), url, self._gate.refusal(url)
 
-    def is_settled_for(self, page: Entry, link_id: str) -> bool:
-        """Whether nothing that this page could say of the link would be news."""
-        depth, penalty = self._recent.get(link_id, (0, 1))
-        return not penalty and depth <= page.depth + 1 and self._epoch == self._run.ledger.epoch
+    def refusal(self, entry: Entry) -> Reason:
+        """The gate's verdict on an entry of any purpose."""
+        if entry.purpose is Purpose.SITEMAP:
+            # Only a sitemap that the site has named may be fetched from elsewhere.
+            is_astray = entry.is_guess and entry.url not in self._gate.scope
+            return Reason.OFF_SITE if is_astray else Reason.NONE
+        refusal = self._gate.refusal(entry.url, is_start=entry.is_start)
+        if refusal and not entry.meta.get(_OVERRULED_BY.get(refusal, "")):
+            return refusal
+        return self._too_deep(entry)
 
-    async def links(
+    def links(
         self,
         page: Entry,
         links: Iterable[Link],
         refusals: Mapping[str, Reason],
         judgement: Judgement,
-    ) -> None:
-        if self._epoch != self._run.ledger.epoch:
-            self._epoch = self._run.ledger.epoch
-            self._recent.clear()
+    ) -> list[Entry]:
         depth, lane = page.depth + 1, lane_of(judgement.shape, judgement.new_links)
         entries: dict[str, Entry] = {}
         for link in links:
@@ -59,79 +56,54 @@ class Offers:
                 continue
             lead = judgement.leads.get(link.url) or Lead()
             entry = Entry(link.id, link.url, depth=depth, referrer=page.url, linked=True)
+            entries[link.id] = entry
             if self._admit(entry, refusals.get(link.url, Reason.NONE), lead):
-                shape = judgement.links[link.url]
-                entry.rank = page.rank + 1
-                if self._run.arguments.max_depth is not None:
-                    entry.rank = depth
-                elif self._run.traps.learner.enabled:
+                entry.rank = self.rank_after(page)
+                if self._max_depth is None and self._learning.learner.enabled:
+                    shape = judgement.links[link.url]
                     delay = delay_of(lead, shape)
                     entry.rank += delay
                     if link.url in judgement.new_links:
                         entry.rank = self._turns.rank(f"{lane(shape)} {delay}", entry.rank)
-            known = self._recent.get(link.id)
-            if not known or depth < known[0] or entry.penalty < known[1]:
-                entries[link.id] = entry
-        await self._offer(entries.values())
-        for entry in entries.values():
-            self._recent[entry.id] = (entry.depth, entry.penalty)
-        if len(self._recent) > _REMEMBERED:
-            self._recent = dict(islice(self._recent.items(), len(self._recent) // 2, None))
+        return list(entries.values())
 
-    async def listed(self, sitemap: Entry, urls: Iterable[str]) -> None:
-        """A sitemap's pages stand one step from the start."""
-
-        def entry_for(url: str) -> Entry:
-            entry_id, url, refusal = self._check(url)
+    def listed(self, sitemap: Entry, urls: Iterable[str], rank: int) -> Iterator[Entry]:
+        """A sitemap's pages stand one step from the start, and queue from `rank` on."""
+        for entry_id, url, refusal in map(self._check, urls):
             entry = Entry(entry_id, url, depth=1, referrer=sitemap.url, rank=1)
             entry.facts["in_sitemap"] = True
-            admitted = self._admit(entry, refusal, Lead())
-            if admitted and self._run.arguments.max_depth is None:
-                entry.rank = self._turns.rank("sitemap", self._run.rank + 1)
-            return entry
+            if self._admit(entry, refusal, Lead()) and self._max_depth is None:
+                entry.rank = self._turns.rank("sitemap", rank)
+            yield entry
 
-        await self._offer(map(entry_for, urls))
+    def rank_after(self, parent: Entry | None, priority: int = 0) -> int:
+        if self._max_depth is not None:  # levels go strictly one after another
+            return parent.depth + 1 if parent else 0
+        return (parent.rank + 1 if parent else 0) - priority
 
-    async def sitemaps(self, urls: Iterable[str], referrer: str, depth: int) -> None:
-        await self._offer(unread_sitemap(url, referrer, depth) for url in urls)
+    def _too_deep(self, entry: Entry) -> Reason:
+        is_beyond = self._max_depth is not None and entry.depth > self._max_depth
+        return Reason.MAX_DEPTH if is_beyond else Reason.NONE
 
     def _admit(self, entry: Entry, refusal: Reason, lead: Lead) -> bool:
-        max_depth = self._run.arguments.max_depth
-        if not refusal and max_depth is not None and entry.depth > max_depth:
-            refusal = Reason.MAX_DEPTH
-        if refusal:
-            turn_away(entry, refusal)
+        if refusal := refusal or self._too_deep(entry):
+            refused(entry, refusal)
             return False
         if lead:
             entry.facts["lead"] = lead
             entry.penalty = lead.get("doubt", 0)
-        self._run.traps.hold_on_sight(entry)
+        if held := self._learning.hold_on_sight(entry):
+            skipped(entry, held)
         return True
-
-    async def _offer(self, entries: Iterable[Entry]) -> None:
-        remaining = iter(entries)
-        while batch := list(islice(remaining, _BATCH)):
-            await self._run.ledger.enqueue(batch)
-        self._run.changed.set()
-
-
-def turn_away(entry: Entry, reason: Reason) -> Entry:
-    entry.url = entry.url[:_LONGEST_STORED_URL]
-    if reason in _NOT_FOR_GOOD:
-        entry.penalty = ANY_OTHER_WAY
-    has_shelf = reason in SETTINGS_BEHIND or reason is Reason.REDIRECT_LIMIT
-    return entry.conclude(Outcome.SKIPPED, reason, reason if has_shelf else "")
 
 
 def unread_sitemap(url: str, referrer: str = "", depth: int = 0) -> Entry:
-    """With no referrer it is a guess, and no finding if it is not there."""
-    entry = Entry(sitemap_id(url), url, Outcome.UNREAD, depth=depth, referrer=referrer)
-    entry.counted, entry.facts["sitemap"] = True, True
-    return entry
-
-
-async def offer_usual_sitemap(run: Run, failed: Entry) -> None:
-    """When a sitemap that robots.txt names is of no use, /sitemap.xml may be."""
-    if "sitemap" in failed.facts and failed.referrer.endswith("/robots.txt"):
-        usual = failed.referrer.removesuffix("robots.txt") + "sitemap.xml"
-        await run.ledger.enqueue([unread_sitemap(usual)])
+    return Entry(
+        sitemap_id(url),
+        url,
+        Outcome.UNREAD,
+        depth=depth,
+        referrer=referrer,
+        counted=True,
+        purpose=Purpose.SITEMAP,
+    )

@@ -1,35 +1,115 @@
-"""The end of a page's way through the item pipelines."""
+"""Emit, second half: an answer's items in the item pipelines.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+Each item waits at `StorePipeline` until all have come that far and their URL is committed. So the
+later pipelines and the feed only ever see what the ledger has.
+"""
 
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from scrapy import signals
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
+from scrapy.http import Response
+from twisted.python.failure import Failure
 
-from sitecrawler.frontier.frontier import Run, Visit
-from sitecrawler.items import Item
-from sitecrawler.model import ending
-from sitecrawler.model.errors import CrawlError
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import pack_page
-
-
-async def close_visit(run: Run, visit: Visit, item: Item | None = None) -> bool:
-    """Settle the page with what is kept of it. False if this worker's fetch does not count."""
-    entry = visit.entry
-    stored = pack_page(entry.url, item, visit.links, visit.packed_html if item else b"")
-    run.visits.pop(entry.url, None)
-    if visit.epoch != run.ledger.epoch:
-        entry.due = 0  # its links may have been lost, so it is done again
-        await run.commit(entry.conclude(Outcome.WAITING))
-        return False
-    entry.facts.pop("lead", None)
-    return await run.commit(entry, stored)
+from sitecrawler.fetch.failures import is_interruption
+from sitecrawler.model import plain
+from sitecrawler.utils.log import logger
 
 
-@contextmanager
-def ending_run_on_error(run: Run) -> Iterator[None]:
-    try:
-        yield
-    except CrawlError as error:
-        run.stop(ending.from_error(error))
-        raise DropItem(str(error), log_level="DEBUG") from None
+@dataclass(slots=True)
+class Emission:
+    """The items of one answer."""
+
+    entry_id: str
+    content_hash: str  # the page's, for items that have none
+    slots: asyncio.Semaphore
+    kept: dict[int, Any] = field(default_factory=dict)  # as plain data, by their place
+    original: str = ""  # the id of the page that a dropped item repeats
+    error: BaseException | None = None
+    is_accepted: bool = False
+    decided: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@dataclass(slots=True)
+class Ticket:
+    """One item's way to the store. A pipeline may replace the item, but not its task."""
+
+    emission: Emission
+    place: int
+    ended: asyncio.Future[None]
+
+    def end(self) -> None:
+        if not self.ended.done():
+            self.ended.set_result(None)
+
+    async def store(self, item: Any) -> None:
+        emission = self.emission
+        emission.kept[self.place] = plain.encode(item, str)
+        self.end()
+        emission.slots.release()
+        try:
+            await emission.decided.wait()
+        finally:
+            await emission.slots.acquire()
+        if not emission.is_accepted:
+            raise DropItem("Its page was not committed by this worker", log_level="DEBUG")
+
+
+_ticket: ContextVar[Ticket | None] = ContextVar("ticket", default=None)
+
+
+def current_ticket() -> Ticket | None:
+    """That of the item in the pipelines, unless it comes from no answer or is already stored."""
+    ticket = _ticket.get()
+    return ticket if ticket and not ticket.ended.done() else None
+
+
+class Emitter:
+    def __init__(self, crawler: Crawler, concurrent_items: int) -> None:
+        self._crawler = crawler
+        self._concurrent_items = concurrent_items
+        crawler.signals.connect(self._item_failed, signals.item_error)
+
+    @asynccontextmanager
+    async def emit(
+        self, entry_id: str, content_hash: str, items: Sequence[Any], response: Response | None
+    ) -> AsyncIterator[Emission]:
+        """Enters when no item is short of the store. If the block accepts them, they go on."""
+        emission = Emission(entry_id, content_hash, asyncio.Semaphore(self._concurrent_items))
+        loop = asyncio.get_running_loop()
+        tickets = [Ticket(emission, place, loop.create_future()) for place in range(len(items))]
+        tasks = [
+            loop.create_task(self._process(ticket, item, response))
+            for ticket, item in zip(tickets, items, strict=True)
+        ]
+        try:
+            for ticket in tickets:
+                await ticket.ended
+            yield emission
+        finally:
+            emission.decided.set()
+            for task in tasks:
+                await task
+
+    async def _process(self, ticket: Ticket, item: Any, response: Response | None) -> None:
+        _ticket.set(ticket)
+        try:
+            async with ticket.emission.slots:
+                await self._crawler.engine.scraper.start_itemproc_async(item, response=response)
+        except BaseException as error:  # Scrapy catches any Exception
+            if is_interruption(error):
+                raise
+            logger.exception("Error in an item pipeline")
+            self._item_failed(Failure())  # type: ignore[no-untyped-call]
+        finally:
+            ticket.end()
+
+    def _item_failed(self, failure: Failure) -> None:
+        if ticket := current_ticket():
+            ticket.emission.error = failure.value

@@ -1,46 +1,48 @@
 """next_selector: one step along the chain."""
 
-from sitecrawler.extract.document import Document
-from sitecrawler.frontier.frontier import Run
-from sitecrawler.model.reasons import Outcome, Reason
-from sitecrawler.model.records import Entry
+from sitecrawler.frontier.frontier import refused
+from sitecrawler.items import Page
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy import pagination
 from sitecrawler.policy.urls import url_id
-from sitecrawler.stages.admit import turn_away
+from sitecrawler.stages.admit import Admission
+from sitecrawler.store.protocols import Records
 from sitecrawler.utils.log import logger
 
 
-async def step(run: Run, page: Entry, document: Document) -> None:
-    position = page.facts.get("position", pagination.FIRST)
-    stop = await _offer_next(run, page, document, position)
-    decision = f"stop ({stop})" if stop else "follow (forward)"
-    logger.info("Page %d: next is %s: %s", position["index"], document.next_url or "none", decision)
+class NextPage:
+    def __init__(self, records: Records, admission: Admission, max_pages: int) -> None:
+        self._records = records
+        self._admission = admission
+        self._max_pages = max_pages
 
+    async def step(self, page: Page) -> list[Entry]:
+        position = page.entry.facts.get("position", pagination.FIRST)
+        entries, stop = await self._next(page, position)
+        decision, url = f"stop ({stop})" if stop else "follow (forward)", page.document.next_url
+        logger.info("Page %d: next is %s: %s", position["index"], url or "none", decision)
+        return entries
 
-async def _offer_next(
-    run: Run, page: Entry, document: Document, position: pagination.Position
-) -> Reason:
-    url, arguments = document.next_url, run.arguments
-    if await run.ledger.claim(document.content_hash, page.id) != page.id:
-        return Reason.DUPLICATE_CONTENT
-    if url is None:
-        return Reason.NO_NEXT
-    entry = Entry(url_id(url), url, depth=page.depth + 1, referrer=page.url, linked=True)
-    entry.rank = entry.depth
-    refusal = run.gate.refusal(url)
-    onward = pagination.advance(position, page.url, url)
-    if not refusal and onward is None:
-        refusal = Reason.NOT_FORWARD
-    if not refusal and arguments.max_depth is not None and entry.depth > arguments.max_depth:
-        refusal = Reason.MAX_DEPTH
-    known = await run.ledger.get(entry.id)
-    if refusal or onward is None:
-        turn_away(entry, refusal)
-        entry.penalty = max(0, entry.penalty - 1)  # a better account of it than not_next
-    elif known and not known.penalty and known.outcome is not Outcome.QUEUED:
-        return Reason.URL_SEEN
-    else:
+    async def _next(self, page: Page, position: pagination.Position) -> tuple[list[Entry], Reason]:
+        source, url = page.entry, page.document.next_url
+        if await self._records.claim(page.document.content_hash, source.id) != source.id:
+            return [], Reason.DUPLICATE_CONTENT
+        if url is None:
+            return [], Reason.NO_NEXT
+        entry = Entry(url_id(url), url, depth=source.depth + 1, referrer=source.url, linked=True)
+        entry.rank = entry.depth
+        refusal, onward = (
+            self._admission.refusal(entry),
+            pagination.advance(position, source.url, url),
+        )
+        if refusal or onward is None:
+            refused(entry, refusal or Reason.NOT_FORWARD)
+            entry.penalty = max(0, entry.penalty - 1)  # a better account of it than not_next
+            return [entry], entry.reason
+        known = await self._records.get(entry.id)
+        if known and known.penalty <= 0 and known.outcome is not Outcome.QUEUED:
+            return [], Reason.URL_SEEN
         entry.facts["position"] = onward
-    await run.ledger.enqueue([entry])
-    at_cap = 0 < arguments.max_pages <= position["index"]
-    return refusal or (Reason.PAGE_CAP if at_cap else Reason.NONE)
+        at_cap = 0 < self._max_pages <= position["index"]
+        return [entry], Reason.PAGE_CAP if at_cap else Reason.NONE

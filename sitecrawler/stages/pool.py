@@ -1,21 +1,24 @@
 """Parses and compresses large pages in a second process, on a second core.
 
-Threads gain nothing here, as most of the work holds the interpreter's lock. The process only
-saves time: whenever it is absent, busy or fails, the page is parsed on the event loop.
+Threads gain nothing here, as most of the work holds the interpreter's lock. The pool only saves
+time: whenever it is starting, busy or broken, the page is parsed on the event loop.
 """
 
 import asyncio
-import contextlib
+import multiprocessing
 import os
-import pickle
-import socket
-import subprocess
+import signal
 import sys
-from collections import deque
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from types import ModuleType
+from typing import NamedTuple
 
 from sitecrawler.extract.document import Document, parse_document
 from sitecrawler.extract.media import decode
-from sitecrawler.model.records import pack_html
+from sitecrawler.store.packing import pack_html
 
 # Under this size, sending a page costs as much as parsing it.
 _SMALLEST = 6 * 1024
@@ -23,89 +26,87 @@ _LARGEST = 4 * 1024 * 1024
 _PAGES_BEFORE_STARTING = 20
 _MOST_WAITING = 1024 * 1024
 
-Parsed = tuple[Document, bytes]  # and its HTML as the ledger keeps it
+
+class Job(NamedTuple):
+    body: bytes
+    url: str
+    content_type: str
+    max_nesting: int
+    next_selector: str | None
+    packs_html: bool
+
+    def run(self) -> tuple[Document, bytes]:
+        """The document, and its HTML as the ledger keeps it."""
+        document = parse_document(*self[:5])
+        return document, pack_html(document.base, document.html) if self.packs_html else b""
 
 
-class SideParser:
-    def __init__(self, max_nesting: int, next_selector: str | None) -> None:
-        self._options = (max_nesting, next_selector)
+class Pool:
+    def __init__(self) -> None:
         self._large_pages = 0
-        self._task: asyncio.Task[None] | None = None
-        self._writer: asyncio.StreamWriter | None = None
-        self._waiting: deque[tuple[int, asyncio.Future[Parsed | None]]] = deque()
+        self._bytes_waiting = 0
+        self._executor: ProcessPoolExecutor | None = None
+        self._started: Future[int] = Future()
 
-    async def parse(self, body: bytes, url: str, content_type: str) -> Parsed | None:
-        """None if the caller is to parse it."""
-        if not _SMALLEST <= len(body) <= _LARGEST:
-            return None
+    async def run(self, job: Job) -> tuple[Document, bytes]:
+        if not _SMALLEST <= len(job.body) <= _LARGEST:
+            return job.run()
         self._large_pages += 1
-        if self._large_pages == _PAGES_BEFORE_STARTING and _has_a_second_core():
-            self._task = asyncio.create_task(self._run())
-        if self._writer is None or sum(size for size, _ in self._waiting) > _MOST_WAITING:
-            return None
-        reply: asyncio.Future[Parsed | None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((len(body), reply))
-        self._writer.write(pickle.dumps((body, url, content_type, *self._options)))
-        if parsed := await reply:
-            parsed[0].html = decode(body, content_type, url)[0]  # quicker than sending it back
-        return parsed
-
-    async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
-
-    async def _run(self) -> None:
-        ours, theirs = socket.socketpair()
-        # Our path, since the project may be an egg. Its own session, to keep Ctrl-C from it.
-        script = f"import sys; sys.path = {sys.path!r}; from {__name__} import serve; serve()"
-        with contextlib.suppress(OSError, EOFError), ours:
-            with theirs:
-                process = subprocess.Popen(
-                    [sys.executable, "-c", script],
-                    stdin=theirs.fileno(),
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    start_new_session=True,
-                )
+        if self._large_pages == _PAGES_BEFORE_STARTING and _cores() > 1:
+            self._start()
+        if self._executor and self._started.done() and self._bytes_waiting <= _MOST_WAITING:
+            self._bytes_waiting += len(job.body)
             try:
-                await self._relay(ours)
+                # An error of the page's own comes again below, where it has a traceback.
+                with suppress(Exception):
+                    document, packed = await asyncio.wrap_future(self._executor.submit(_run, job))
+                    document.html = decode(job.body, job.content_type, job.url)[0]
+                    return document, packed
             finally:
-                process.kill()
-                process.wait()
+                self._bytes_waiting -= len(job.body)
+        return job.run()
 
-    async def _relay(self, channel: socket.socket) -> None:
-        reader, writer = await asyncio.open_connection(sock=channel, limit=_LARGEST)
-        try:
-            await reader.readexactly(1)
-            self._writer = writer
-            while True:
-                size = int.from_bytes(await reader.readexactly(4))
-                parsed = pickle.loads(await reader.readexactly(size))
-                self._waiting.popleft()[1].set_result(parsed)
-        finally:
-            self._writer = None
-            writer.transport.abort()
-            while self._waiting:
-                self._waiting.popleft()[1].set_result(None)
+    def close(self) -> None:
+        if self._executor:
+            self._executor.shutdown(cancel_futures=True)
+
+    def _start(self) -> None:
+        # Some containers have no semaphores, and a daemonic process may have no children.
+        with suppress(OSError, NotImplementedError, AssertionError), _without_main():
+            executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare)
+            self._executor, self._started = executor, executor.submit(os.getpid)
 
 
-def _has_a_second_core() -> bool:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return os.name == "posix" and (cores or 1) > 1
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def serve() -> None:
-    """The second process. It ends when its socket does, so it never outlives the crawl."""
-    channel = socket.socket(fileno=0)
-    requests = channel.makefile("rb")
-    channel.sendall(b"!")
-    while True:
-        arguments = pickle.load(requests)
-        parsed: Parsed | None = None
-        with contextlib.suppress(Exception):  # the crawl will meet the same error, and record it
-            document = parse_document(*arguments)
-            parsed = document, pack_html(document.base, document.html)
-            document.html = ""
-        reply = pickle.dumps(parsed)
-        channel.sendall(len(reply).to_bytes(4) + reply)
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A spawned process runs the main script again, and a user's would start a second crawl."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
+def _prepare() -> None:
+    """Leave Ctrl-C to the crawl, and never outlive it."""
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _run(job: Job) -> tuple[Document, bytes]:
+    try:
+        document, packed = job.run()
+    except BaseException as error:  # a native library's panic is no Exception
+        raise RuntimeError(repr(error)) from None
+    document.html = ""  # decoding it again is quicker than sending it back
+    return document, packed

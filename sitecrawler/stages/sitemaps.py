@@ -1,21 +1,22 @@
 """Sitemaps as a source of URLs."""
 
-import zlib
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from scrapy.http import Response
 
-from sitecrawler.extract.compression import TooLargeError
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.extract.compression import CorruptError, TooLargeError
 from sitecrawler.extract.links import is_http, origin_of, resolve
 from sitecrawler.extract.sitemaps import Sitemap, parse_sitemap
-from sitecrawler.frontier import attempts
-from sitecrawler.frontier.frontier import Run
-from sitecrawler.model.reasons import Outcome, Reason
-from sitecrawler.model.records import Entry
+from sitecrawler.fetch.robots import RobotsCache
+from sitecrawler.model import results
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import RobotRules, robots_text
 from sitecrawler.policy.scope import site_of
-from sitecrawler.stages.admit import Offers, offer_usual_sitemap
+from sitecrawler.stages.admit import Admission, unread_sitemap
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 
@@ -23,68 +24,78 @@ from sitecrawler.utils.text import counted
 _DEEPEST_INDEX = 5
 
 
-async def seed(run: Run, offers: Offers, page: Entry) -> None:
-    """Offer the sitemaps of the start page's host, and of each subdomain at its first page."""
-    is_new_subdomain = run.arguments.subdomains and site_of(page.url) not in run.sites_seeded
-    if not run.arguments.sitemaps or not ("start" in page.facts or is_new_subdomain):
-        return
-    run.sites_seeded.add(site_of(page.url))
-    robots_url = origin_of(page.url) + "/robots.txt"
-    if run.config.obey_robots:
-        await _seed_from(offers, await run.robots.rules_for(page.url), robots_url)
-    else:
-        await offers.sitemaps([robots_url, origin_of(page.url) + "/sitemap.xml"], "", 0)
+class Sitemaps:
+    """`robots` is None where robots.txt is not obeyed."""
+
+    def __init__(
+        self, admission: Admission, robots: RobotsCache | None, arguments: Arguments, max_size: int
+    ) -> None:
+        self._admission = admission
+        self._robots = robots
+        self._arguments = arguments
+        self._max_size = max_size
+        self._seeded: set[tuple[str, str]] = set()
+
+    async def seeds(self, page: Entry) -> list[Entry]:
+        """The sitemaps of the start page's host, and of each subdomain at its first page."""
+        arguments, site = self._arguments, site_of(page.url)
+        is_new_subdomain = arguments.subdomains and site not in self._seeded
+        if not arguments.sitemaps or not (page.is_start or is_new_subdomain):
+            return []
+        if page.url not in arguments.scope:
+            return []
+        self._seeded.add(site)
+        robots_url, usual = (origin_of(page.url) + path for path in ("/robots.txt", "/sitemap.xml"))
+        if self._robots is None:
+            return [unread_sitemap(robots_url), unread_sitemap(usual)]
+        named = _absolute(robots_url, (await self._robots.rules_for(page.url)).sitemaps)
+        return [unread_sitemap(url, robots_url) for url in named] or [unread_sitemap(usual)]
+
+    def read(
+        self, entry: Entry, response: Response, rank: int
+    ) -> tuple[results.Result | Failure, Iterable[Entry]]:
+        """How it went, and what it lists. Its pages queue from `rank` on."""
+        try:
+            sitemap = self._parse(entry.url, response.body)
+        except TooLargeError as error:
+            return Failure(Reason.TOO_LARGE, str(error), False), ()
+        except CorruptError as error:
+            return Failure(Reason.CUT_OFF, str(error), True), ()
+        if sitemap is None:
+            return results.Skipped(Reason.NO_SITEMAP), ()
+        children = list(_absolute(entry.url, sitemap.sitemaps))
+        followed = [
+            unread_sitemap(url, entry.url, entry.depth + 1)
+            for url in children
+            if self._may_list(entry, url)
+        ]
+        pages = self._admission.listed(entry, _absolute(entry.url, sitemap.pages), rank)
+        discovered = chain(pages, followed, usual_sitemap(entry) if sitemap.is_feed else ())
+        if sitemap.is_cut_off:
+            return Failure(Reason.CUT_OFF, "it stops before its end", True), discovered
+        detail = f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
+        if len(followed) < len(children):
+            detail += f", {len(children) - len(followed):,} off site or nested too deep"
+        logger.info("Sitemap %s: %s", entry.url, detail)
+        entry.facts["detail"] = detail
+        return results.Listed(), discovered
+
+    def _may_list(self, index: Entry, url: str) -> bool:
+        """An index that robots.txt names elsewhere may list its neighbours, and no one else's."""
+        is_near = url in self._arguments.scope or site_of(url) == site_of(index.url)
+        return index.depth < _DEEPEST_INDEX and (is_near or _is_robots(index.url))
+
+    def _parse(self, url: str, body: bytes) -> Sitemap | None:
+        if _is_robots(url):
+            return Sitemap(sitemaps=RobotRules(robots_text(body), "").sitemaps)
+        return parse_sitemap(body, url, self._max_size)
 
 
-async def _seed_from(offers: Offers, rules: RobotRules, robots_url: str) -> None:
-    named = list(_absolute(robots_url, rules.sitemaps))
-    if named:
-        await offers.sitemaps(named, robots_url, 0)
-    else:
-        await offers.sitemaps([origin_of(robots_url) + "/sitemap.xml"], "", 0)
-
-
-async def visit_sitemap(run: Run, offers: Offers, entry: Entry, response: Response) -> None:
-    entry.facts["status"] = response.status
-    try:
-        sitemap = _read(run, entry.url, response.body)
-    except TooLargeError as error:
-        await attempts.conclude(run, entry, Failure(Reason.TOO_LARGE, str(error), False))
-        return
-    except zlib.error as error:
-        await attempts.fail(run, entry, Failure(Reason.CUT_OFF, f"bad gzip: {error}", True))
-        return
-    if sitemap is None or sitemap.is_feed:
-        await offer_usual_sitemap(run, entry)
-    if sitemap is None:
-        await run.commit(entry.conclude(Outcome.SKIPPED, Reason.NO_SITEMAP))
-        return
-    await offers.listed(entry, _absolute(entry.url, sitemap.pages))
-    children = list(_absolute(entry.url, sitemap.sitemaps))
-    # An index that robots.txt names elsewhere may list its own neighbours, and no one else's.
-    followed = [
-        url
-        for url in children
-        if entry.depth < _DEEPEST_INDEX
-        and (_is_robots(entry.url) or url in run.gate.scope or site_of(url) == site_of(entry.url))
-    ]
-    await offers.sitemaps(followed, entry.url, entry.depth + 1)
-    if sitemap.is_cut_off:
-        await attempts.fail(run, entry, Failure(Reason.CUT_OFF, "it stops before its end", True))
-        return
-    entry.facts["detail"] = (
-        f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
-    )
-    if len(followed) < len(children):
-        entry.facts["detail"] += f", {len(children) - len(followed):,} off site or nested too deep"
-    logger.info("Sitemap %s: %s", entry.url, entry.facts["detail"])
-    await run.commit(entry.conclude(Outcome.SITEMAP))
-
-
-def _read(run: Run, url: str, body: bytes) -> Sitemap | None:
-    if _is_robots(url):
-        return Sitemap(sitemaps=RobotRules(robots_text(body), "").sitemaps)
-    return parse_sitemap(body, url, run.config.sitemap_max_size)
+def usual_sitemap(failed: Entry) -> list[Entry]:
+    """When a sitemap that robots.txt names is of no use, /sitemap.xml may be."""
+    if failed.purpose is Purpose.SITEMAP and failed.referrer.endswith("/robots.txt"):
+        return [unread_sitemap(failed.referrer.removesuffix("robots.txt") + "sitemap.xml")]
+    return []
 
 
 def _is_robots(url: str) -> bool:

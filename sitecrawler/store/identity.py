@@ -4,15 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.records import FORMAT_VERSION
-
-
-def check_format(name: str, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise RefusedError(
-            f"The crawl {name} has format version {version}, newer than this release's "
-            f"{FORMAT_VERSION}. Upgrade sitecrawler to open it."
-        )
 
 
 def check_identity(

@@ -1,14 +1,13 @@
-"""What a store must do. tests/state/test_contract.py holds SQLite and Redis to it.
+"""What a store must do. tests/store/test_contract.py holds SQLite and Redis to it.
 
 Every write is an upsert and may be repeated. Writes become durable in the order in which they
-were awaited, so a URL that is settled after its links were offered never outlives them.
+were awaited, so a URL that is committed after its links were enqueued never outlives them.
 """
 
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Content, Entry, Tally
+from sitecrawler.model.records import Content, Entry, Outcome, Tally
 
 Notes = dict[str, Any]
 
@@ -17,8 +16,8 @@ class Records(Protocol):
     async def enqueue(self, entries: Sequence[Entry]) -> None:
         """Add URLs. One already known only gains by it.
 
-        It becomes linked if the offer is. If it has not been fetched, it takes a smaller depth
-        with its referrer, and is replaced by an offer with less doubt.
+        It becomes linked if the new entry is. If it has not been fetched, it takes a smaller depth
+        with its referrer, and is replaced by an entry with a lower penalty.
         """
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
@@ -31,24 +30,30 @@ class Records(Protocol):
         """How many of these, from the front, the cap has room for. 0 is no cap."""
 
     async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
-        """Lease a redirect's target and return None, or return the entry that stands in the way.
+        """Store a redirect's leased target and return None, or the entry that stands in the way.
 
-        An unknown, queued or doubted URL is free, and with `force` so is any but a page.
+        An unknown or unfetched URL is free, and with `force` so is any but a page or a lease.
         """
 
-    async def commit(self, entry: Entry, stored: Content | None = None) -> bool:
-        """Write back a leased entry. False, and no change, if it is already settled."""
+    async def commit(self, entry: Entry, content: Content | None = None) -> bool:
+        """Write back a leased entry. False, and no change, if it is already committed."""
 
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
-        """Rewrite those entries whose stored outcome is `expected`, and count them."""
+        """Rewrite those entries whose stored outcome is `expected`, and count them.
+
+        One that is pending again loses its content.
+        """
 
     async def claim(self, digest: str, entry_id: str) -> str:
         """The id of the first entry to have claimed this digest."""
 
     async def get(self, entry_id: str) -> Entry | None: ...
 
+    def peek(self, entry_id: str) -> Entry | None:
+        """`get` for Scrapy's dupefilter, which cannot await. None too if the store is away."""
+
     def in_group(self, group: str) -> AsyncIterator[list[Entry]]:
-        """The entries on a shelf, in batches. They may be amended on the way."""
+        """The entries of a group, in batches. They may be revised on the way."""
 
     async def tally(self) -> list[Tally]:
         """Counts of entries. If they show none leased, that held at one moment for all."""
@@ -60,13 +65,13 @@ class Journal(Protocol):
     async def notes(self) -> Notes: ...
 
     async def add_update(self, update: bytes) -> None:
-        """Append to what has been learned."""
+        """Append to what the trap learner has learned."""
 
     async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
-        """A snapshot to start again from, if needed, and others' lessons not yet returned."""
+        """A snapshot to start again from, if needed, and others' updates not yet returned."""
 
     async def checkpoint(self, snapshot: bytes) -> None:
-        """Replace the lessons that have been taught or returned by their sum."""
+        """Replace the updates that have been added or returned by their sum."""
 
 
 class Permit(NamedTuple):

@@ -1,21 +1,31 @@
 """Opens the store that the settings choose."""
 
 import importlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 from types import ModuleType
 
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
-from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.errors import RefusedError, StateError, StateUnreachableError
 from sitecrawler.store.protocols import Archive, Ledger
 from sitecrawler.store.sqlite.archive import SqliteArchive
-from sitecrawler.store.sqlite.folder import choose_folder
+from sitecrawler.store.sqlite.folder import DATABASE, choose_folder, damaged
 from sitecrawler.store.sqlite.ledger import SqliteLedger
 
 
-def is_shared(settings: BaseSettings) -> bool:
-    return bool(settings["REDIS_URL"])
+def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:
+    """Whether the crawl is in Redis. `folder` is where it would be otherwise, if not JOBDIR."""
+    if settings["REDIS_URL"]:
+        return True
+    # These may be there only for a pipeline, beside a crawl that was begun in a folder.
+    folder = folder or settings["JOBDIR"]
+    is_local = bool(folder) and (Path(folder).expanduser() / DATABASE).is_file()
+    return not is_local and any(settings[f"REDIS_{name}"] for name in ("HOST", "PORT", "PARAMS"))
 
 
 def open_ledger(settings: BaseSettings, arguments: Arguments, config: Config) -> Ledger:
@@ -29,7 +39,7 @@ def open_ledger(settings: BaseSettings, arguments: Arguments, config: Config) ->
 
 
 def open_archive(settings: BaseSettings, crawl: str) -> Archive:
-    if not is_shared(settings):
+    if not is_shared(settings, crawl):
         return SqliteArchive(crawl)
     require_redis()
     from sitecrawler.store.redis.archive import RedisArchive
@@ -37,11 +47,27 @@ def open_archive(settings: BaseSettings, crawl: str) -> Archive:
     return RedisArchive(settings, crawl)
 
 
+@contextmanager
+def reading(settings: BaseSettings, crawl: str) -> Iterator[Archive]:
+    """The crawl's archive, with its store's errors as ours."""
+    try:
+        with closing(open_archive(settings, crawl)) as archive:
+            yield archive
+    except sqlite3.OperationalError as error:
+        raise StateError(f"Cannot read the crawl in {crawl}: {error}.") from None
+    except sqlite3.Error as error:
+        raise damaged(Path(crawl), str(error)) from None
+    except Exception as error:
+        if type(error).__module__.startswith("redis."):
+            raise StateUnreachableError(f"Lost Redis while reading: {error}") from None
+        raise
+
+
 def require_redis() -> ModuleType:
     try:
         return importlib.import_module("scrapy_redis")
     except ImportError:
         raise RefusedError(
-            "REDIS_URL needs the redis extra, sitecrawler[redis], which brings scrapy-redis. "
+            "A shared crawl needs the redis extra, sitecrawler[redis], which brings scrapy-redis. "
             "In the project's folder, run: pip install '.[redis]'"
         ) from None

@@ -142,15 +142,15 @@ def test_a_full_disk_keeps_what_was_committed(serve, crawl):
 @pytest.mark.parametrize("victim", ["helper", "crawl"])
 def test_the_parsing_helper_may_die_and_never_outlives_the_crawl(serve, crawl, victim):
     def site(hit):
-        if reply := tree(300, delay=0.05)(hit):
+        if reply := tree(300)(hit):
             reply.body += f"<p>{prose(hit.path, 1200)} é"
         return reply
 
-    server = serve(site)
+    server = serve(site, stall_after=200)
     process = crawl.start(server.url, content="text")
-    wait_until(lambda: len(server.hits) > 200)
-    helper = int(subprocess.check_output(["pgrep", "-P", str(process.pid)]))
-    os.kill(helper if victim == "helper" else process.pid, signal.SIGKILL)
+    with server.stalled():
+        helper = int(subprocess.check_output(["pgrep", "-P", str(process.pid), "-f", "spawn_main"]))
+        os.kill(helper if victim == "helper" else process.pid, signal.SIGKILL)
     assert process.result().code == (0 if victim == "helper" else -signal.SIGKILL)
     state = ["ps", "-o", "stat=", "-p", str(helper)]
     wait_until(lambda: subprocess.run(state, capture_output=True).stdout[:1] in (b"", b"Z"))

@@ -3,6 +3,8 @@
 import asyncio
 import functools
 import uuid
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from scrapy.settings import Settings
@@ -11,8 +13,8 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import Outcome, Reason
-from sitecrawler.model.records import Content, Entry, total
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Content, Entry, Outcome, Purpose, total
 from sitecrawler.policy.urls import digest
 from sitecrawler.store.stores import open_archive, open_ledger
 
@@ -45,13 +47,13 @@ def store(request, tmp_path):
 
 def contract(test):
     @functools.wraps(test)
-    async def closing(store):
+    async def closed_after(store):
         try:
             await test(store)
         finally:
             await store.close()
 
-    return deferred_f_from_coro_f(closing)
+    return deferred_f_from_coro_f(closed_after)
 
 
 def entry(name, **fields):
@@ -59,7 +61,7 @@ def entry(name, **fields):
 
 
 @contract
-async def test_a_better_offer_brings_its_spelling(store):
+async def test_a_better_entry_brings_its_spelling(store):
     ledger = store.open()
     tagged = entry("a", outcome=Outcome.SKIPPED, reason=Reason.ROBOTS, penalty=9)
     tagged.url += "?utm_source=x"
@@ -92,16 +94,17 @@ async def test_an_entry_comes_back_as_it_went_in(store):
 
 
 @contract
-async def test_a_known_url_only_gains_by_an_offer(store):
+async def test_a_known_url_only_gains_by_an_entry(store):
     ledger = store.open()
-    held = entry("a", depth=5, penalty=9).conclude(Outcome.SKIPPED, Reason.BARREN_CHAIN, "/a")
+    held = entry("a", depth=5, penalty=9)
+    held.outcome, held.reason, held.group = Outcome.SKIPPED, Reason.BARREN_CHAIN, "/a"
     await ledger.enqueue([held, entry("a", depth=2, referrer="near", penalty=10, linked=True)])
     now = await ledger.get(held.id)
     assert (now.outcome, now.depth, now.referrer, now.linked) == ("skipped", 2, "near", True)
     await ledger.enqueue([entry("a", depth=7, referrer="far")])
     [now] = await ledger.lease(Outcome.QUEUED, 9)
     assert (now.depth, now.referrer, now.penalty, now.group, now.linked) == (2, "near", 0, "", True)
-    await ledger.commit(now.conclude(Outcome.PAGE))
+    await ledger.commit(now := replace(now, outcome=Outcome.PAGE))
     await ledger.enqueue([entry("a")])
     assert await ledger.get(held.id) == now
 
@@ -112,7 +115,7 @@ async def test_a_late_acknowledgement_is_harmless(store):
     await ledger.enqueue([entry("a")])
     [leased] = await ledger.lease(Outcome.QUEUED, 1)
     assert await ledger.commit(
-        leased.conclude(Outcome.PAGE), Content(b"first", b"links", b"\0html")
+        replace(leased, outcome=Outcome.PAGE), Content(b"first", b"links", b"\0html")
     )
     assert not await ledger.commit(
         entry("a", outcome=Outcome.PAGE, facts={"at": 1}), Content(b"late")
@@ -121,7 +124,7 @@ async def test_a_late_acknowledgement_is_harmless(store):
     await store.close()
     archive = open_archive(store.settings, ledger.name)
     assert list(archive.stored("item", "html")) == [(leased.id, Content(b"first", b"", b"\0html"))]
-    assert list(archive.entries([Outcome.PAGE])) == [leased]
+    assert list(archive.entries([Outcome.PAGE])) == [replace(leased, outcome=Outcome.PAGE)]
     assert not archive.workers()
     archive.close()
 
@@ -133,12 +136,27 @@ async def test_waiting_entries_and_abandoned_leases_fall_due(store):
     await ledger.enqueue([entry("waits"), entry("abandoned", rank=1)])
     waits, _ = await ledger.lease(Outcome.QUEUED, 2)
     waits.due = 600
-    await ledger.commit(waits.conclude(Outcome.WAITING))
+    await ledger.commit(replace(waits, outcome=Outcome.WAITING))
     await store.close()
     await asyncio.sleep(1.1)
     ledger = store.open()
     await ledger.tally()
     assert [each.id for each in await ledger.lease(Outcome.WAITING, 9)] == [digest("abandoned")]
+
+
+@contract
+async def test_a_url_that_gets_another_turn_gives_up_its_content(store):
+    ledger = store.open()
+    await ledger.enqueue([entry("a", counted=True, purpose=Purpose.REQUEST)])
+    [leased] = await ledger.lease(Outcome.QUEUED, 1)
+    await ledger.commit(replace(leased, outcome=Outcome.DEAD), Content(b"errback's", b"links"))
+    assert await ledger.revise([replace(leased, outcome=Outcome.WAITING)], Outcome.DEAD) == 1
+    await ledger.commit(replace(leased, outcome=Outcome.CALLBACK), Content(b"callback's"))
+    await ledger.tally()
+    assert ledger.peek(leased.id).purpose is Purpose.REQUEST
+    await store.close()
+    with closing(open_archive(store.settings, ledger.name)) as archive:
+        assert list(archive.stored("item", "links")) == [(leased.id, Content(b"callback's"))]
 
 
 @contract
@@ -156,31 +174,32 @@ async def test_the_cap_is_exact_across_runs(store):
 async def test_targets_and_digests_have_one_owner(store):
     ledger = store.open()
     await ledger.enqueue([entry("queued", depth=1)])
-    target = entry("queued", depth=4)
+    target, again = (entry("queued", depth=4, outcome=Outcome.LEASED) for _ in range(2))
     assert await ledger.adopt(target) is None and target.depth == 1
-    assert (await ledger.adopt(entry("queued"), force=True)).outcome is Outcome.LEASED
-    await ledger.commit(target.conclude(Outcome.REDIRECT))
-    assert (await ledger.adopt(entry("queued"))).outcome is Outcome.REDIRECT
-    assert await ledger.adopt(entry("queued"), force=True) is None
+    assert (await ledger.adopt(again, force=True)).outcome is Outcome.LEASED
+    await ledger.commit(replace(target, outcome=Outcome.REDIRECT))
+    assert (await ledger.adopt(again)).outcome is Outcome.REDIRECT
+    assert await ledger.adopt(again, force=True) is None
     owners = await asyncio.gather(*(ledger.claim(digest("x"), name) for name in "abca"))
     assert owners == ["a"] * 4
+    assert [await ledger.claim("the user's hash", name) for name in "ab"] == ["a", "a"]
 
 
 @contract
-async def test_shelves_can_be_amended_while_they_are_read(store):
+async def test_groups_can_be_revised_while_they_are_read(store):
     ledger = store.open()
     in_group = [entry(n, outcome=Outcome.SKIPPED, group="/a" if n else "/a/b") for n in range(1201)]
     await ledger.enqueue(in_group)
-    amended = 0
+    revised = 0
     async for batch in ledger.in_group("/a"):
-        batch = [each.conclude(Outcome.QUEUED) for each in batch]
-        amended += await ledger.revise(batch, Outcome.SKIPPED)
+        batch = [replace(each, outcome=Outcome.QUEUED) for each in batch]
+        revised += await ledger.revise(batch, Outcome.SKIPPED)
         assert await ledger.revise(batch, Outcome.SKIPPED) == 0
-    assert amended == total(await ledger.tally(), Outcome.QUEUED) == 1200
+    assert revised == total(await ledger.tally(), Outcome.QUEUED) == 1200
 
 
 @contract
-async def test_notes_and_lessons_outlast_a_run(store):
+async def test_notes_and_updates_outlast_a_run(store):
     ledger = store.open()
     assert await ledger.catch_up() == (None, [])
     await ledger.note("name", {"é": [1]})

@@ -8,9 +8,8 @@ import redis
 from scrapy.settings import BaseSettings
 
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Content, Entry, Tally
-from sitecrawler.store.identity import check_format
+from sitecrawler.model.records import Content, Entry, Outcome, Tally
+from sitecrawler.store.formats import check_format
 from sitecrawler.store.protocols import Notes
 from sitecrawler.store.redis.clients import Clients
 from sitecrawler.store.redis.connection import PARTITION, vanished
@@ -101,7 +100,7 @@ def delete_crawl(settings: BaseSettings, crawl_id: str) -> None:
         raise RefusedError(
             f"The crawl {crawl_id} still has workers: {', '.join(workers)}. Stop them first."
         )
-    if not sum(client.unlink(*group.values()) for group in (*keys.partitions, keys.common)):
+    if not keys.delete_all(client):
         raise _no_such_crawl(client, crawl_id, clients.address)
 
 

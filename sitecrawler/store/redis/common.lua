@@ -1,5 +1,5 @@
 -- What is not partitioned. ARGV is the crawl's token, an operation and its arguments.
-local meta, notes, workers, tickets, lessons, paces, requests = unpack(KEYS)
+local meta, notes, workers, tickets, updates, paces, requests = unpack(KEYS)
 
 local operation = ARGV[2]
 if operation ~= 'join' and redis.call('HGET', meta, 'token') ~= ARGV[1] then
@@ -24,13 +24,16 @@ function operations.join(format, identity, max_pages, worker, seconds)
     redis.call('HSET', meta, 'format', format, 'identity', identity)
     redis.call('HSET', notes, 'identity', identity)
   end
-  if redis.call('HGET', meta, 'format') == format and redis.call('HGET', meta, 'identity') == identity then
+  if tonumber(format) >= number(meta, 'format') and redis.call('HGET', meta, 'identity') == identity then
     local enrolled = redis.call('HGETALL', workers)
     for place = 1, #enrolled, 2 do
       if cjson.decode(enrolled[place + 1])[1] < now then redis.call('HDEL', workers, enrolled[place]) end
     end
-    if redis.call('HLEN', workers) == 0 then redis.call('HSET', meta, 'max_pages', max_pages) end
-    if redis.call('HGET', meta, 'max_pages') == max_pages then alive(worker, 'starting', seconds) end
+    -- This is the whole migration, as older records are upgraded when they are read.
+    if redis.call('HLEN', workers) == 0 then redis.call('HSET', meta, 'max_pages', max_pages, 'format', format) end
+    if redis.call('HGET', meta, 'max_pages') == max_pages and redis.call('HGET', meta, 'format') == format then
+      alive(worker, 'starting', seconds)
+    end
   end
   return redis.call('HMGET', meta, 'token', 'format', 'identity', 'max_pages', 'ready')
 end
@@ -73,8 +76,8 @@ function operations.notes()
   return redis.call('HGETALL', notes)
 end
 
-function operations.teach(lesson)
-  return redis.call('RPUSH', lessons, lesson)
+function operations.add_update(update)
+  return redis.call('RPUSH', updates, update)
 end
 
 function operations.catch_up(cursor, limit)
@@ -83,16 +86,16 @@ function operations.catch_up(cursor, limit)
   if cursor < first then
     cursor, snapshot = number(meta, 'snapshot_at'), redis.call('HGET', meta, 'snapshot') or ''
   end
-  cursor = math.min(cursor, first + redis.call('LLEN', lessons))
-  local found = redis.call('LRANGE', lessons, cursor - first, cursor - first + limit - 1)
+  cursor = math.min(cursor, first + redis.call('LLEN', updates))
+  local found = redis.call('LRANGE', updates, cursor - first, cursor - first + limit - 1)
   return {cursor + #found, snapshot, found}
 end
 
--- Lessons are dropped one snapshot late, so that workers a little behind need no snapshot.
+-- Updates are dropped one snapshot late, so that workers a little behind need no snapshot.
 function operations.checkpoint(cursor, snapshot)
   local previous = number(meta, 'snapshot_at')
   if tonumber(cursor) > previous then
-    redis.call('LTRIM', lessons, previous - number(meta, 'first_lesson'), -1)
+    redis.call('LTRIM', updates, previous - number(meta, 'first_lesson'), -1)
     redis.call('HSET', meta, 'first_lesson', previous, 'snapshot_at', cursor, 'snapshot', snapshot)
   end
   return 0

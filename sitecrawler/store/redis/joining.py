@@ -1,24 +1,24 @@
 """Creates a shared crawl, or joins it if this worker's options agree with it."""
 
 import json
+import time
 import uuid
-from contextlib import closing
+from typing import Any
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.records import FORMAT_VERSION
-from sitecrawler.store.identity import check_format, check_identity
-from sitecrawler.store.redis.clients import Clients
+from sitecrawler.store.formats import FORMAT_VERSION, check_format
+from sitecrawler.store.identity import check_identity
 from sitecrawler.store.redis.connection import COMMON, vanished
 from sitecrawler.store.redis.keys import Keys
+from sitecrawler.utils.log import logger
 
 
-def join(
-    clients: Clients, keys: Keys, arguments: Arguments, worker: str, lease_seconds: float
-) -> str:
+def join(client: Any, address: str, arguments: Arguments, worker: str, lease_seconds: float) -> str:
     """Return the crawl's token, by which every later call tells that its keys are still there."""
     name, identity = arguments.crawl_id, arguments.identity()
-    with closing(clients.blocking()) as client, clients.refusing():
+    keys, gone_at, older = Keys(name), time.monotonic() + lease_seconds, None
+    while True:
         [(token, version, stored, max_pages, is_ready)] = client.eval(
             COMMON.text,
             len(keys.common),
@@ -33,16 +33,35 @@ def join(
         )
         check_format(name, int(version))
         check_identity(name, json.loads(stored), identity, "give another crawl_id")
-        if int(max_pages) != arguments.max_pages:
+        if int(version) == FORMAT_VERSION:
+            break
+        # An older release cannot read our records, so its workers have to be gone first.
+        before, older = older, client.hgetall(keys.common["workers"])
+        if before is None:
+            logger.info("Waiting to see whether the older release's workers of %s are gone", name)
+        elif older.items() - before.items() and _is_older(client, keys):
             raise RefusedError(
-                f"The workers of the crawl {name} run with max_pages={int(max_pages)}, and this "
-                f"command has max_pages={arguments.max_pages}. Give the same, or let them stop."
+                f"Workers of an older release are running the crawl {name}. Stop them or let "
+                "them finish, then run this command again."
             )
-        for partition in keys.partitions:
-            if not is_ready:
-                client.hsetnx(partition["meta"], "token", token)
-            if client.hget(partition["meta"], "token") != token:
-                client.hdel(keys.common["workers"], worker)
-                raise vanished(name, clients.address)
-        client.hset(keys.common["meta"], "ready", 1)
+        elif older and time.monotonic() > gone_at and _is_older(client, keys):
+            client.hdel(keys.common["workers"], *older)
+        time.sleep(0.2)
+    if int(max_pages) != arguments.max_pages:
+        raise RefusedError(
+            f"The workers of the crawl {name} run with max_pages={int(max_pages)}, and this "
+            f"command has max_pages={arguments.max_pages}. Give the same, or let them stop."
+        )
+    for partition in keys.partitions:
+        if not is_ready:
+            client.hsetnx(partition["meta"], "token", token)
+        if client.hget(partition["meta"], "token") != token:
+            client.hdel(keys.common["workers"], worker)
+            raise vanished(name, address)
+    client.hset(keys.common["meta"], "ready", 1)
     return str(token.decode())
+
+
+def _is_older(client: Any, keys: Keys) -> bool:
+    """Another worker of this release may have migrated the crawl a moment ago."""
+    return int(client.hget(keys.common["meta"], "format")) < FORMAT_VERSION

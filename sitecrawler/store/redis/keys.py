@@ -1,14 +1,17 @@
 """A crawl's keys. The braces make a cluster keep each group on one node, and spread the groups."""
 
 import json
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from sitecrawler.model.records import Tally
 
 PARTITIONS = 16
 
-# In the order in which the scripts name them.
+# In the order in which the scripts name them. `shelves` indexes the entries' groups, and `lessons`
+# holds the trap learner's updates.
 _PARTITIONED = (
     "meta",
     "urls",
@@ -33,9 +36,15 @@ class Keys:
             for number in range(PARTITIONS)
         ]
 
+    def delete_all(self, client: Any) -> int:
+        return sum(client.unlink(*group.values()) for group in (*self.partitions, self.common))
+
 
 def partition_of(digest: str) -> int:
-    return int(digest[:2], 16) % PARTITIONS
+    try:
+        return int(digest[:2], 16) % PARTITIONS
+    except ValueError:  # a user's own content_hash may be any text
+        return zlib.crc32(digest.encode(errors="replace")) % PARTITIONS
 
 
 def sum_tallies(metas: Iterable[Mapping[bytes, bytes]]) -> list[Tally]:

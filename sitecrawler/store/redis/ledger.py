@@ -1,6 +1,7 @@
 """The ledger in Redis, as one worker sees it."""
 
 import asyncio
+import contextlib
 import json
 import os
 import socket
@@ -12,17 +13,16 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Content, Entry, Tally, compress, decompress, to_json, total
+from sitecrawler.model.records import Content, Entry, Outcome, Tally, total
+from sitecrawler.store.packing import compress, decompress, to_json, to_row
 from sitecrawler.store.protocols import Fleet, Notes
-from sitecrawler.store.redis.clients import Clients
+from sitecrawler.store.redis.clients import REDIS_ERRORS, Clients
 from sitecrawler.store.redis.connection import Connection
-from sitecrawler.store.redis.dupefilter import LedgerDupeFilter
 from sitecrawler.store.redis.fleet import RedisFleet
 from sitecrawler.store.redis.joining import join
-from sitecrawler.store.redis.keys import PARTITIONS, Keys, sum_tallies
+from sitecrawler.store.redis.keys import PARTITIONS, Keys, partition_of, sum_tallies
+from sitecrawler.store.redis.leases import Leases
 from sitecrawler.store.redis.partitions import Partitions, entry_from
-from sitecrawler.store.redis.queue import LeaseQueue
 from sitecrawler.utils.text import counted
 
 _BATCH = 500
@@ -35,14 +35,18 @@ class RedisLedger:
         self.name = arguments.crawl_id
         self._tag = os.urandom(4)
         self._worker = f"{socket.gethostname()}:{os.getpid()}:{self._tag.hex()}"
-        clients, keys = Clients(settings), Keys(self.name)
-        token = join(clients, keys, arguments, self._worker, config.lease_timeout)
-        self.connection = Connection(clients, self.name, token, config.redis_timeout)
-        self._partitions = Partitions(self.connection, keys)
-        self._common = RedisFleet(self.connection, keys, config)
+        clients = Clients(settings)
+        self.keys = keys = Keys(self.name)
+        self.server = clients.blocking()  # for the few callers that cannot await
+        with clients.refusing():
+            token = join(
+                self.server, clients.address, arguments, self._worker, config.lease_timeout
+            )
+        self._connection = Connection(clients, self.name, token, config.redis_timeout)
+        self._partitions = Partitions(self._connection, keys)
+        self._common = RedisFleet(self._connection, keys, config)
         self.fleet: Fleet | None = self._common
-        self.queue = LeaseQueue(self._partitions, self.name, config.lease_timeout)
-        self.dupefilter = LedgerDupeFilter(self._partitions, self.queue)
+        self._leases = Leases(self._partitions, config.lease_timeout)
         self._update_cursor = -1
         self._catching_up = asyncio.Lock()
         self._spent_tickets: list[str] = []
@@ -51,42 +55,52 @@ class RedisLedger:
 
     @property
     def epoch(self) -> int:
-        return self.connection.epoch
+        return self._connection.epoch
 
     async def enqueue(self, entries: Sequence[Entry]) -> None:
-        await self.queue.push(entries)
+        await self._partitions.scatter("enqueue", map(to_row, entries))
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
-        return await self.queue.pop(source, count, max_rank)
+        return await self._leases.take(source, count, max_rank)
 
     async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
         [granted] = await self._common.call("count", to_json([each.id for each in entries]), cap)
         return int(granted)
 
     async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
-        return await self.dupefilter.adopt(entry, force)
+        return await self._leases.adopt(entry, force)
 
-    async def commit(self, entry: Entry, stored: Content | None = None) -> bool:
-        accepted = await self.queue.acknowledge(entry, stored)
+    async def commit(self, entry: Entry, content: Content | None = None) -> bool:
+        accepted = await self._leases.commit(entry, content)
         if entry.counted:
             self._spent_tickets.append(entry.id)
         self._pages += accepted and entry.outcome is Outcome.PAGE
         return accepted
 
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
-        return sum(await self._partitions.scatter("amend", map(Entry.row, entries), expected.value))
+        return sum(await self._partitions.scatter("revise", map(to_row, entries), expected.value))
 
     async def claim(self, digest: str, entry_id: str) -> str:
-        return await self.dupefilter.claim(digest, entry_id)
+        owner: bytes = await self._partitions.call(partition_of(digest), "claim", digest, entry_id)
+        return owner.decode()
 
     async def get(self, entry_id: str) -> Entry | None:
-        return await self.dupefilter.seen(entry_id)
+        text = await self._partitions.call(partition_of(entry_id), "get", entry_id)
+        return entry_from(text) if text else None
+
+    def peek(self, entry_id: str) -> Entry | None:
+        if not self._connection.trouble:
+            with contextlib.suppress(*REDIS_ERRORS):
+                key = self.keys.partitions[partition_of(entry_id)]["urls"]
+                if text := self.server.hget(key, entry_id):
+                    return entry_from(text)
+        return None
 
     async def in_group(self, group: str) -> AsyncIterator[list[Entry]]:
         for number in range(PARTITIONS):
             after, rows = "", [b""] * _BATCH
             while len(rows) == _BATCH:
-                rows = await self._partitions.call(number, "shelved", str(group), after, _BATCH)
+                rows = await self._partitions.call(number, "in_group", str(group), after, _BATCH)
                 if entries := list(map(entry_from, rows)):
                     after = entries[-1].id
                     yield entries
@@ -109,7 +123,7 @@ class RedisLedger:
         return {name.decode(): json.loads(value) for name, value in pairs}
 
     async def add_update(self, update: bytes) -> None:
-        await self._common.call("teach", self._tag + update)
+        await self._common.call("add_update", self._tag + update)
 
     async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
         snapshot, updates, found = b"", list[bytes](), [b""] * _UPDATES_A_CALL
@@ -130,17 +144,18 @@ class RedisLedger:
         await self._common.call("checkpoint", self._update_cursor, compress(snapshot))
 
     async def flush(self) -> None:
-        seconds = self.queue.lease_seconds
+        seconds = self._leases.lease_seconds
         if time.monotonic() < self._renewed_at + seconds / _RENEWALS_A_LEASE:
             return
         self._renewed_at = time.monotonic()
         spent, self._spent_tickets = self._spent_tickets, []
-        status = f"{counted(self._pages, 'page')} stored, {counted(len(self.queue), 'URL')} in hand"
+        held = counted(len(self._leases.held), "URL")
+        status = f"{counted(self._pages, 'page')} stored, {held} in hand"
         requests = to_json(list(self._common.open_requests))
         await self._common.call(
             "heartbeat", self._worker, status, seconds, to_json(spent), requests
         )
-        await self.queue.renew()
+        await self._leases.renew()
 
     async def close(self) -> None:
         try:
@@ -148,4 +163,5 @@ class RedisLedger:
             await self.flush()
             await self._common.call("leave", self._worker)
         finally:
-            await self.connection.close()
+            self.server.close()
+            await self._connection.close()

@@ -1,7 +1,7 @@
 -- One partition of the ledger. ARGV is the crawl's token, an operation and its arguments.
-local meta, urls, order, queued, unread, due, shelves, claims, items, links, html = unpack(KEYS)
-local ID, URL, OUTCOME, REASON, SHELF, DEPTH, REFERRER = 1, 2, 3, 4, 5, 6, 7
-local RANK, DOUBT, DUE, LINKED, COUNTED, FACTS = 8, 9, 10, 11, 12, 13
+local meta, urls, order, queued, unread, due, groups, claims, items, links, html = unpack(KEYS)
+local ID, URL, OUTCOME, REASON, GROUP, DEPTH, REFERRER = 1, 2, 3, 4, 5, 6, 7
+local RANK, PENALTY, DUE, LINKED, COUNTED, FACTS, PURPOSE = 8, 9, 10, 11, 12, 13, 14
 
 if redis.call('HGET', meta, 'token') ~= ARGV[1] then
   return redis.error_reply('VANISHED')
@@ -17,9 +17,12 @@ local function read(id)
 end
 
 local function count(row, change)
-  local field = cjson.encode({row[OUTCOME], row[REASON], row[SHELF]})
+  local field = cjson.encode({row[OUTCOME], row[REASON], row[GROUP]})
   counts[field] = (counts[field] or 0) + change
 end
+
+-- The size of each of these is kept in meta, to notice when one is evicted.
+local counted = {claims = claims, item = items, links = links, html = html}
 
 -- Stores a row in place of `old`. A waiting or leased row falls due in row[DUE] seconds.
 local function write(row, old)
@@ -29,51 +32,54 @@ local function write(row, old)
     row[COUNTED] = math.max(row[COUNTED], old[COUNTED])
     count(old, -1)
     local old_index = index_of[old[OUTCOME]]
+    -- A URL that gets another turn gives up what its errback yielded.
+    if index and not old_index and old[COUNTED] == 1 then
+      for _, name in ipairs({'item', 'links', 'html'}) do
+        if redis.call('HDEL', counted[name], id) == 1 then redis.call('HINCRBY', meta, name, -1) end
+      end
+    end
     if old_index and old_index ~= index then redis.call('ZREM', old_index, id) end
-    if old[SHELF] ~= '' then redis.call('ZREM', shelves, old[SHELF] .. '\0' .. id) end
+    if old[GROUP] ~= '' then redis.call('ZREM', groups, old[GROUP] .. '\0' .. id) end
   else
     redis.call('RPUSH', order, id)
   end
   count(row, 1)
   if index then redis.call('ZADD', index, index == due and now + row[DUE] or row[RANK], id) end
-  if row[SHELF] ~= '' then redis.call('ZADD', shelves, 0, row[SHELF] .. '\0' .. id) end
+  if row[GROUP] ~= '' then redis.call('ZADD', groups, 0, row[GROUP] .. '\0' .. id) end
   row[DUE] = 0
   local text = cjson.encode(row)
   redis.call('HSET', urls, id, text)
   return text
 end
 
--- The size of each of these is kept in meta, to notice when one is evicted.
-local counted = {claims = claims, item = items, links = links, html = html}
-
 local function add(name, field, value)
   return redis.call('HSETNX', counted[name], field, value) == 1 and redis.call('HINCRBY', meta, name, 1)
 end
 
 local function unfetched(row)
-  return row[OUTCOME] == 'queued' or (row[OUTCOME] == 'skipped' and row[DOUBT] > 0)
+  return row[OUTCOME] == 'queued' or (row[OUTCOME] == 'skipped' and row[PENALTY] > 0)
 end
 
 local operations = {}
 
-function operations.offer(rows)
-  for _, offered in ipairs(cjson.decode(rows)) do
-    local old = read(offered[ID])
+function operations.enqueue(rows)
+  for _, found in ipairs(cjson.decode(rows)) do
+    local old = read(found[ID])
     if not old then
-      write(offered)
-    elseif unfetched(old) and (offered[DOUBT] < old[DOUBT] or offered[DEPTH] < old[DEPTH]) then
+      write(found)
+    elseif unfetched(old) and (found[PENALTY] < old[PENALTY] or found[DEPTH] < old[DEPTH]) then
       local row = {unpack(old)}
-      row[LINKED] = offered[LINKED]
-      if offered[DEPTH] < old[DEPTH] then
-        row[DEPTH], row[REFERRER] = offered[DEPTH], offered[REFERRER]
+      row[LINKED] = found[LINKED]
+      if found[DEPTH] < old[DEPTH] then
+        row[DEPTH], row[REFERRER] = found[DEPTH], found[REFERRER]
       end
-      if offered[DOUBT] < old[DOUBT] then
-        for _, field in ipairs({URL, RANK, OUTCOME, REASON, SHELF, FACTS, DOUBT}) do
-          row[field] = offered[field]
+      if found[PENALTY] < old[PENALTY] then
+        for _, field in ipairs({URL, RANK, OUTCOME, REASON, GROUP, FACTS, PURPOSE, PENALTY}) do
+          row[field] = found[field]
         end
       end
       write(row, old)
-    elseif offered[LINKED] > old[LINKED] then
+    elseif found[LINKED] > old[LINKED] then
       old[LINKED] = 1
       redis.call('HSET', urls, old[ID], cjson.encode(old))
     end
@@ -106,7 +112,7 @@ function operations.adopt(text, force)
   local old = read(row[ID])
   if old and not unfetched(old) then
     local outcome = old[OUTCOME]
-    if force ~= '1' or outcome == 'page' or outcome == 'duplicate' or outcome == 'leased' then
+    if force ~= '1' or outcome == 'page' or outcome == 'duplicate' or outcome == 'callback' or outcome == 'leased' then
       return {0, cjson.encode(old)}
     end
   end
@@ -114,7 +120,7 @@ function operations.adopt(text, force)
   return {1, write(row, old)}
 end
 
-function operations.settle(text, item, page_links, page_html)
+function operations.commit(text, item, page_links, page_html)
   local row = cjson.decode(text)
   local old = read(row[ID])
   if not old then return 0 end
@@ -129,16 +135,16 @@ function operations.settle(text, item, page_links, page_html)
   return 1
 end
 
-function operations.amend(rows, expected)
-  local amended = 0
+function operations.revise(rows, expected)
+  local revised = 0
   for _, row in ipairs(cjson.decode(rows)) do
     local old = read(row[ID])
     if old and old[OUTCOME] == expected then
       write(row, old)
-      amended = amended + 1
+      revised = revised + 1
     end
   end
-  return amended
+  return revised
 end
 
 function operations.claim(digest, id)
@@ -150,11 +156,11 @@ function operations.get(id)
   return redis.call('HGET', urls, id) or ''
 end
 
-function operations.shelved(shelf, after, limit)
+function operations.in_group(group, after, limit)
   local rows = {}
-  local from, to = '(' .. shelf .. '\0' .. after, '(' .. shelf .. '\1'
-  for _, member in ipairs(redis.call('ZRANGEBYLEX', shelves, from, to, 'LIMIT', 0, limit)) do
-    table.insert(rows, redis.call('HGET', urls, string.sub(member, #shelf + 2)) or error('VANISHED'))
+  local from, to = '(' .. group .. '\0' .. after, '(' .. group .. '\1'
+  for _, member in ipairs(redis.call('ZRANGEBYLEX', groups, from, to, 'LIMIT', 0, limit)) do
+    table.insert(rows, redis.call('HGET', urls, string.sub(member, #group + 2)) or error('VANISHED'))
   end
   return rows
 end
@@ -168,14 +174,14 @@ function operations.tally()
     if counted[field] then
       expect(counted[field], size)
     elseif string.sub(field, 1, 1) == '[' then
-      local outcome, _, shelf = unpack(cjson.decode(field))
+      local outcome, _, group = unpack(cjson.decode(field))
       expect(urls, size)
       expect(order, size)
       if index_of[outcome] then expect(index_of[outcome], size) end
-      if shelf ~= '' then expect(shelves, size) end
+      if group ~= '' then expect(groups, size) end
     end
   end
-  local measures = {[order] = 'LLEN', [queued] = 'ZCARD', [unread] = 'ZCARD', [due] = 'ZCARD', [shelves] = 'ZCARD'}
+  local measures = {[order] = 'LLEN', [queued] = 'ZCARD', [unread] = 'ZCARD', [due] = 'ZCARD', [groups] = 'ZCARD'}
   for key, size in pairs(sizes) do
     if redis.call(measures[key] or 'HLEN', key) < size then error('VANISHED') end
   end

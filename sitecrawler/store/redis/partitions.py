@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Entry, to_json
+from sitecrawler.model.records import Entry, Outcome
+from sitecrawler.store.packing import from_row, to_json
 from sitecrawler.store.redis.connection import PARTITION, Connection
 from sitecrawler.store.redis.keys import PARTITIONS, Keys, partition_of
 
@@ -56,4 +56,4 @@ class Partitions:
 
 
 def entry_from(text: bytes) -> Entry:
-    return Entry.from_row(json.loads(text))
+    return from_row(json.loads(text))

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Content, Entry, Tally
+from sitecrawler.model.records import Content, Entry, Outcome, Tally
+from sitecrawler.store.packing import from_row
 from sitecrawler.store.protocols import Notes
 from sitecrawler.store.sqlite import queries
 from sitecrawler.store.sqlite.folder import DATABASE, holds_a_crawl, is_running
@@ -24,7 +24,10 @@ class SqliteArchive:
         if not path.is_file():
             raise not_a_crawl
         try:
-            self._database = self._connect(path, "mode=rw")
+            # A writer would fold a killed crawl's log into the ledger on closing. Where there is
+            # no log, a reader would leave an empty one behind.
+            has_log = path.with_name(DATABASE + "-wal").exists()
+            self._database = self._connect(path, "mode=ro" if has_log else "mode=rw")
         except sqlite3.OperationalError:
             # On read-only media SQLite cannot make the files that WAL mode wants.
             self._database = self._connect(path, "immutable=1")
@@ -56,7 +59,7 @@ class SqliteArchive:
         wanted = [outcome.value for outcome in outcomes or Outcome]
         marks = ",".join("?" * len(wanted))
         query = f"SELECT * FROM urls WHERE +outcome IN ({marks}) ORDER BY rowid"
-        return map(Entry.from_row, self._database.execute(query, wanted))
+        return map(from_row, self._database.execute(query, wanted))
 
     def in_group(self, group: str, limit: int) -> list[Entry]:
         return queries.read_group(self._database, group, 0, limit)[1]

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from sitecrawler.model.errors import RefusedError, StateError
-from sitecrawler.store.identity import check_format
+from sitecrawler.store.formats import check_format
 from sitecrawler.utils.text import host_slug
 
 DATABASE = "ledger.sqlite"

@@ -13,29 +13,23 @@ from types import TracebackType
 from typing import Any
 
 from sitecrawler.model.errors import CrawlError, RefusedError, StateError
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import (
-    FORMAT_VERSION,
-    Content,
-    Entry,
-    Tally,
-    compress,
-    decompress,
-    to_json,
-)
+from sitecrawler.model.records import Content, Entry, Outcome, Tally
+from sitecrawler.store.formats import FORMAT_VERSION
 from sitecrawler.store.identity import check_identity
+from sitecrawler.store.packing import compress, decompress, from_row, to_json, to_row
 from sitecrawler.store.protocols import Fleet, Notes
 from sitecrawler.store.sqlite import queries
 from sitecrawler.store.sqlite.folder import APPLICATION_ID, DATABASE, holds_a_crawl, take_lock
+from sitecrawler.store.sqlite.migrations import migrate
 
 _URLS_A_TRANSACTION = 32
 _BATCH = 500
 
-_INSERT = "INSERT INTO urls VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"
+_INSERT = "INSERT INTO urls VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
 _REWRITE = (
     "UPDATE urls SET url = ?2, outcome = ?3, reason = ?4, shelf = ?5, depth = ?6, referrer = ?7, "
     "rank = ?8, doubt = ?9, due = ?10, linked = linked OR ?11, counted = counted OR ?12, "
-    "facts = ?13 WHERE id = ?1"
+    "facts = ?13, purpose = ?14 WHERE id = ?1"
 )
 _UNFETCHED = "(outcome = 'queued' OR (outcome = 'skipped' AND doubt > 0))"
 _BETTER = f"({_UNFETCHED} AND excluded.doubt < doubt)"
@@ -115,7 +109,9 @@ class SqliteLedger:
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
             "PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;"
         )
-        if not exists:
+        if exists:
+            migrate(database)
+        else:
             schema = resources.files(__package__).joinpath("schema.sql").read_text()
             database.executescript(
                 f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; "
@@ -128,7 +124,7 @@ class SqliteLedger:
 
     async def enqueue(self, entries: Sequence[Entry]) -> None:
         with self._transaction as database:
-            database.executemany(_ENQUEUE, map(Entry.row, entries))
+            database.executemany(_ENQUEUE, map(to_row, entries))
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
         bound = (
@@ -142,7 +138,7 @@ class SqliteLedger:
                 database.executemany(
                     "UPDATE urls SET outcome = 'leased' WHERE rowid = ?", [row[:1] for row in rows]
                 )
-        return [Entry.from_row((*row[1:3], Outcome.LEASED, *row[4:])) for row in rows]
+        return [from_row((*row[1:3], Outcome.LEASED, *row[4:])) for row in rows]
 
     async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
         room = max(0, min(len(entries), cap - self._taken)) if cap else len(entries)
@@ -162,16 +158,16 @@ class SqliteLedger:
                 return known
             if known and known.depth < entry.depth:
                 entry.depth = known.depth
-            database.execute(_REWRITE if known else _INSERT, entry.conclude(Outcome.LEASED).row())
+            database.execute(_REWRITE if known else _INSERT, to_row(entry))
         return None
 
-    async def commit(self, entry: Entry, stored: Content | None = None) -> bool:
+    async def commit(self, entry: Entry, content: Content | None = None) -> bool:
         with self._transaction as database:
             changed = database.execute(
                 f"{_REWRITE} AND outcome IN ('leased', 'waiting')", _dated_row(entry)
             ).rowcount
-            if changed and stored:
-                database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *stored))
+            if changed and content:
+                database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *content))
         self._uncommitted += 1
         if self._uncommitted >= _URLS_A_TRANSACTION:
             await self.flush()
@@ -181,7 +177,7 @@ class SqliteLedger:
         rows = [[*_dated_row(entry), expected.value] for entry in entries]
         with self._transaction as database:
             return (
-                database.executemany(f"{_REWRITE} AND outcome = ?14", rows).rowcount if rows else 0
+                database.executemany(f"{_REWRITE} AND outcome = ?15", rows).rowcount if rows else 0
             )
 
     async def claim(self, digest: str, entry_id: str) -> str:
@@ -193,6 +189,9 @@ class SqliteLedger:
         return str(row[0])
 
     async def get(self, entry_id: str) -> Entry | None:
+        return self.peek(entry_id)
+
+    def peek(self, entry_id: str) -> Entry | None:
         with self._transaction as database:
             return queries.read_entry(database, entry_id)
 
@@ -255,13 +254,12 @@ class SqliteLedger:
 
 
 def _is_free(known: Entry, force: bool) -> bool:
-    if known.outcome is Outcome.QUEUED or (known.outcome is Outcome.SKIPPED and known.penalty):
-        return True
-    return force and known.outcome not in (Outcome.PAGE, Outcome.DUPLICATE, Outcome.LEASED)
+    taken = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK, Outcome.LEASED)
+    return known.is_unfetched or (force and known.outcome not in taken)
 
 
 def _dated_row(entry: Entry) -> list[Any]:
-    row = entry.row()
+    row = to_row(entry)
     row[9] = time.time() + entry.due if entry.outcome is Outcome.WAITING else 0
     return row
 

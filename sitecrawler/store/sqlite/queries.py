@@ -4,6 +4,7 @@ import json
 import sqlite3
 
 from sitecrawler.model.records import Entry, Tally
+from sitecrawler.store.packing import from_row
 from sitecrawler.store.protocols import Notes
 
 
@@ -17,7 +18,7 @@ def read_tally(database: sqlite3.Connection) -> list[Tally]:
 
 def read_entry(database: sqlite3.Connection, entry_id: str) -> Entry | None:
     row = database.execute("SELECT * FROM urls WHERE id = ?", (entry_id,)).fetchone()
-    return Entry.from_row(row) if row else None
+    return from_row(row) if row else None
 
 
 def read_group(
@@ -28,4 +29,4 @@ def read_group(
         "ORDER BY rowid LIMIT ?",
         (group, after, limit),
     ).fetchall()
-    return rows[-1][0] if rows else after, [Entry.from_row(row[1:]) for row in rows]
+    return rows[-1][0] if rows else after, [from_row(row[1:]) for row in rows]

@@ -1,5 +1,6 @@
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
+-- `shelf` holds an entry's group, `doubt` its penalty, and `lessons` the trap learner's updates.
 CREATE TABLE urls (
     id TEXT NOT NULL UNIQUE,
     url TEXT NOT NULL,
@@ -13,7 +14,8 @@ CREATE TABLE urls (
     due REAL NOT NULL,
     linked INTEGER NOT NULL,
     counted INTEGER NOT NULL,
-    facts TEXT NOT NULL
+    facts TEXT NOT NULL,
+    purpose TEXT NOT NULL DEFAULT 'page'
 );
 CREATE INDEX queued ON urls (rank) WHERE outcome = 'queued';
 CREATE INDEX unread ON urls (rank) WHERE outcome = 'unread';
@@ -22,6 +24,15 @@ CREATE INDEX leased ON urls (due) WHERE outcome = 'leased';
 CREATE INDEX shelved ON urls (shelf) WHERE shelf != '';
 
 CREATE TABLE answers (id TEXT NOT NULL, item BLOB NOT NULL, links BLOB NOT NULL, html BLOB NOT NULL);
+CREATE INDEX answered ON answers (id);
+
+-- A URL that gets another turn gives up what its errback yielded, or that would be there twice.
+CREATE TRIGGER answer_withdrawn AFTER UPDATE OF outcome ON urls
+WHEN old.outcome IN ('broken', 'dead', 'skipped')
+    AND new.outcome IN ('queued', 'waiting', 'leased') BEGIN
+    DELETE FROM answers WHERE id = new.id;
+END;
+
 CREATE TABLE claims (digest TEXT PRIMARY KEY, id TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE lessons (is_snapshot INTEGER NOT NULL, body BLOB NOT NULL);
 

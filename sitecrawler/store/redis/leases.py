@@ -1,17 +1,12 @@
-"""scrapy-redis's priority queue, partitioned, asynchronous and with acknowledgement."""
+"""One worker's leases. A leased entry stays in Redis, and falls due again unless it is renewed."""
 
 import asyncio
-import json
 import math
 import random
 import time
-from collections.abc import Sequence
-from types import SimpleNamespace
 
-from scrapy_redis.queue import PriorityQueue
-
-from sitecrawler.model.reasons import Outcome
-from sitecrawler.model.records import Content, Entry, to_json
+from sitecrawler.model.records import Content, Entry, Outcome
+from sitecrawler.store.packing import to_json, to_row
 from sitecrawler.store.redis.keys import PARTITIONS, partition_of
 from sitecrawler.store.redis.partitions import Partitions, entry_from
 
@@ -19,26 +14,17 @@ from sitecrawler.store.redis.partitions import Partitions, entry_from
 _BELIEVED_FOR = 0.05
 
 
-class LeaseQueue(PriorityQueue):  # type: ignore[misc]
-    """A popped entry stays in Redis, and falls due again unless it is acknowledged or renewed."""
-
-    def __init__(self, partitions: Partitions, crawl_id: str, lease_seconds: float) -> None:
-        super().__init__(partitions, SimpleNamespace(name=crawl_id), "%(spider)s", serializer=json)
+class Leases:
+    def __init__(self, partitions: Partitions, lease_seconds: float) -> None:
         self._partitions = partitions
         self.lease_seconds = lease_seconds
         self.held: set[str] = set()
 
-    def __len__(self) -> int:
-        return len(self.held)
-
-    async def push(self, entries: Sequence[Entry]) -> None:
-        await self._partitions.scatter("offer", map(Entry.row, entries))
-
-    async def pop(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
+    async def take(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
         entries: list[Entry] = []
         has_surveyed = source is Outcome.WAITING
         while len(entries) < count:
-            if leased := await self._pop_lowest(source, count - len(entries), max_rank):
+            if leased := await self._take_lowest(source, count - len(entries), max_rank):
                 entries += leased
             elif leased is not None:
                 continue  # another worker was quicker, and we now know better
@@ -49,22 +35,33 @@ class LeaseQueue(PriorityQueue):  # type: ignore[misc]
                 await self._partitions.survey()
         return sorted(entries, key=lambda entry: entry.rank)
 
-    async def acknowledge(self, entry: Entry, stored: Content | None) -> bool:
-        row = self.row_of(entry)
+    async def adopt(self, entry: Entry, force: bool) -> Entry | None:
+        number, row = partition_of(entry.id), self._row_of(entry)
+        is_ours, text = await self._partitions.call(number, "adopt", row, int(force))
+        if not is_ours:
+            return entry_from(text)
+        entry.depth = entry_from(text).depth
+        self.held.add(entry.id)
+        return None
+
+    async def commit(self, entry: Entry, content: Content | None) -> bool:
+        number, row = partition_of(entry.id), self._row_of(entry)
         if entry.outcome is not Outcome.LEASED:
             self.held.discard(entry.id)
-        number = partition_of(entry.id)
-        return bool(await self._partitions.call(number, "settle", row, *(stored or Content())))
+        accepted = await self._partitions.call(number, "commit", row, *(content or Content()))
+        if not accepted:
+            self.held.discard(entry.id)
+        return bool(accepted)
 
     async def renew(self) -> None:
         await self._partitions.scatter("renew", list(self.held), self.lease_seconds)
 
-    def row_of(self, entry: Entry) -> str:
+    def _row_of(self, entry: Entry) -> str:
         if entry.outcome is Outcome.LEASED:
             entry.due = self.lease_seconds
-        return to_json(entry.row())
+        return to_json(to_row(entry))
 
-    async def _pop_lowest(
+    async def _take_lowest(
         self, source: Outcome, count: int, max_rank: int | None
     ) -> list[Entry] | None:
         """Lease from the partitions with the lowest rank. None if all are believed empty."""

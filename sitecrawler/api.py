@@ -1,0 +1,86 @@
+"""Crawling and reading a crawl from Python.
+
+Every process imports this module, so it imports Scrapy and the stores only when they are used.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+from sitecrawler.model.errors import CrawlError, ExitCode, RefusedError
+
+if TYPE_CHECKING:
+    from sitecrawler.store.protocols import Archive
+
+
+class Crawl:
+    """A stored crawl. Each call reads it as it is at that moment, so it may still be running."""
+
+    def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
+        from scrapy.settings import BaseSettings
+
+        from sitecrawler.store.stores import is_shared
+
+        self._settings = BaseSettings(dict(settings))
+        is_local = not is_shared(self._settings, name)
+        self.name = os.path.abspath(os.path.expanduser(name)) if is_local else name
+        with self._archive():
+            pass
+
+    def __repr__(self) -> str:
+        return f"<Crawl {self.name}>"
+
+    @property
+    def complete(self) -> bool:
+        """Whether it reached its end, with no URL left in the queue or behind `max_pages`."""
+        from sitecrawler.reports.status import standing_of
+
+        with self._archive() as archive:
+            return standing_of(archive).state == "finished"
+
+    def explain(self, url: str) -> str:
+        """How a URL or a path was reached, and what became of it."""
+        from sitecrawler.reports.explain import explain
+        from sitecrawler.utils.text import printable
+
+        with self._archive() as archive:
+            return "\n".join(map(printable, explain(archive, url)))
+
+    def table(self, name: str) -> Iterator[dict[str, Any]]:
+        """The rows of one of the tables of `export`, streamed."""
+        from sitecrawler.reports.tables import table_named
+
+        table = table_named(name)
+
+        def rows() -> Iterator[dict[str, Any]]:
+            with self._archive() as archive:
+                yield from table.rows(archive)
+
+        return rows()
+
+    def _archive(self) -> AbstractContextManager["Archive"]:
+        from sitecrawler.store.stores import reading
+
+        return reading(self._settings, self.name)
+
+
+def open_crawl(crawl: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Crawl:
+    """`crawl` is a crawl's folder or, with `REDIS_URL` in `settings`, its `crawl_id`."""
+    return Crawl(os.fspath(crawl), settings or {})
+
+
+def crawl(start_url: str, *, settings: Mapping[str, Any] | None = None, **arguments: Any) -> Crawl:
+    """Crawl a site, or resume. `arguments` are the spider's, and `settings` Scrapy's.
+
+    Raises `CrawlError` where the command would exit with 1 or 2.
+    """
+    from sitecrawler.cli.child import run_in_child
+
+    settings = dict(settings or {})
+    code, message, name = run_in_child({"start_url": start_url, **arguments}, settings)
+    if code == ExitCode.USAGE:
+        raise RefusedError(message)
+    if code == ExitCode.FAILED or not name:
+        raise CrawlError(message)
+    return Crawl(name, settings)

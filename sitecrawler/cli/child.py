@@ -1,0 +1,92 @@
+"""A crawl in a process of its own, for `sitecrawler.crawl`.
+
+Twisted's reactor runs once in a process and wants its own loop, and Scrapy takes over logging and
+signals. In a child, none of that touches a script or a notebook.
+"""
+
+import io
+import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sitecrawler.model.errors import ExitCode, RefusedError
+
+_MAIN = (
+    "import json, sys; sys.path = json.loads(sys.argv[1]);"
+    f"from {__name__} import serve; serve(sys.argv[2])"
+)
+
+
+def run_in_child(arguments: dict[str, Any], settings: dict[str, Any]) -> tuple[int, str, str]:
+    """Returns the exit code, its message and the crawl's name."""
+    job = io.BytesIO()
+    try:
+        _Pickler(job).dump((arguments, settings))
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        raise RefusedError(
+            f"The crawl runs in another process, which cannot be given this: {error}. "
+            "Put your classes and functions in a module that can be imported."
+        ) from None
+    path = [*map(os.path.abspath, sys.path), os.getcwd()]
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder, "result.json")
+        command = [sys.executable, "-c", _MAIN, json.dumps(path), str(result)]
+        # In its own session, so that it gets a Ctrl-C once: from us, as the end of its input.
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        assert child.stdin
+        try:
+            with suppress(BrokenPipeError):
+                child.stdin.write(job.getvalue())
+                child.stdin.flush()
+            child.wait()
+        finally:
+            with suppress(BrokenPipeError):
+                child.stdin.close()
+            child.wait()
+        if not result.exists():
+            return ExitCode.FAILED, f"The crawl's process ended with code {child.returncode}.", ""
+        code, message, name = json.loads(result.read_text())
+        return code, message, name
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if getattr(value, "__module__", "") == "__main__":
+            raise pickle.PicklingError(f"{value!r} is defined in a script or a notebook")
+        return NotImplemented
+
+
+def serve(result: str) -> None:
+    from scrapy.crawler import AsyncCrawlerProcess
+    from scrapy.exceptions import UsageError
+    from scrapy.settings import Settings
+
+    from sitecrawler.cli import crawling
+
+    arguments, given = pickle.load(sys.stdin.buffer)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a notebook's kernel ignores it
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    settings = Settings()
+    settings.setmodule("sitecrawler.settings")
+    settings.setdict({"LOG_LEVEL": "WARNING", **given}, "cmdline")
+    try:
+        crawling.hide_banner(settings)
+        process = AsyncCrawlerProcess(settings)
+        ending = crawling.run_spider(process, "site", arguments, prints_errors=False)
+    except UsageError as error:
+        ending = crawling.Exit(ExitCode.USAGE, str(error))
+    with suppress(FileNotFoundError):  # the parent has gone, and its folder with it
+        Path(result).write_text(json.dumps(ending))
+
+
+def _stop_with_parent() -> None:
+    os.read(0, 1)
+    signal.raise_signal(signal.SIGINT)

@@ -1,0 +1,130 @@
+"""Runs a spider with a quiet start, a summary and exit codes that mean something."""
+
+import argparse
+import asyncio
+import gc
+import logging
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scrapy import Spider
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.exceptions import UsageError
+from scrapy.settings import BaseSettings
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.engine.parts import optional_part, part
+from sitecrawler.extensions.summary import Summary
+from sitecrawler.frontier.closing import Closer
+from sitecrawler.model.errors import CrawlError, ExitCode
+from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.stages.extract import Rows
+from sitecrawler.store.protocols import Ledger
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import printable
+
+
+class Exit(NamedTuple):
+    code: ExitCode
+    message: str
+    crawl: str = ""  # what the reading commands take, if it was opened
+
+
+def check_logging(settings: BaseSettings) -> int:
+    """Returns the log level. It comes before Scrapy sets its logging up, which would crash."""
+    if log_file := settings["LOG_FILE"]:
+        try:
+            Path(log_file).open("a").close()
+        except OSError as error:
+            raise UsageError(f"Cannot write LOG_FILE {log_file}: {error.strerror}") from None
+    name = str(settings["LOG_LEVEL"]).strip().upper()
+    level = int(name) if name.isdigit() else logging.getLevelNamesMapping().get(name, -1)
+    if level < 0:
+        raise UsageError(f"Unknown log level {name}: use DEBUG, INFO, WARNING or ERROR.")
+    settings.set("LOG_LEVEL", level, settings.getpriority("LOG_LEVEL") or 0)
+    return level
+
+
+def hide_banner(settings: BaseSettings) -> None:
+    # A filter, because Scrapy resets its loggers' levels just before it prints its banner.
+    is_debugging = check_logging(settings) <= logging.DEBUG
+    logging.getLogger("scrapy.utils.log").addFilter(lambda _: is_debugging)
+    logging.getLogger("scrapy.crawler").addFilter(_hide_password)
+
+
+def run_spider(
+    process: Any,
+    spider: type[Spider] | str,
+    arguments: Mapping[str, Any],
+    prints_errors: bool = True,
+) -> Exit:
+    """Crawl to the end, and say how it went."""
+    if not isinstance(process, AsyncCrawlerProcess):
+        raise UsageError("This spider needs the asyncio reactor: leave TWISTED_REACTOR unset.")
+    crawler = process.create_crawler(spider)
+    level = check_logging(crawler.settings)  # with the spider's custom_settings
+    logger.setLevel(level)
+    if level > logging.DEBUG:
+        logging.getLogger("scrapy").setLevel(max(level, logging.WARNING))
+        if crawler.settings.getpriority("STATS_DUMP"):
+            logging.getLogger("scrapy.statscollectors").setLevel(logging.INFO)
+    task = process.crawl(crawler, **arguments)
+    # Pages make many objects and few cycles, and what is imported never becomes garbage.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    process.start()
+    gc.freeze()  # spares the interpreter's last collection
+
+    ending, summary = _conclude(crawler, task)
+    text = "\n".join(map(printable, [ending.message, *(f"  {line}" for line in summary)]))
+    if crawler.settings["LOG_FILE"]:
+        logger.log(logging.ERROR if ending.code else logging.INFO, text)
+    if crawler.settings.getbool("LOG_ENABLED") and level <= logging.INFO:
+        print(text, file=sys.stderr)
+    elif ending.code and (prints_errors or ending.code is ExitCode.UNFINISHED):
+        print(printable(ending.message), file=sys.stderr)
+    return ending
+
+
+def _conclude(crawler: Crawler, task: asyncio.Task[None]) -> tuple[Exit, list[str]]:
+    error = task.exception() if task.done() and not task.cancelled() else None
+    closer, ledger = optional_part(crawler, Closer), optional_part(crawler, Ledger)
+    name = ledger.name if ledger else ""
+    if isinstance(error, CrawlError):
+        return Exit(error.exit_code, str(error)), []
+    if isinstance(error, ValueError) and closer:
+        return Exit(ExitCode.USAGE, f"A setting has a wrong value: {error}"), []
+    if error:
+        raise error
+    if closer and (ending := closer.ending):
+        summary, lines = crawler.get_extension(Summary), []
+        if summary:
+            sources = part(crawler, Symptoms), part(crawler, Rows), part(crawler, Arguments)
+            lines = summary.lines(ending, *sources)
+        return Exit(ending.code, ending.message, name), lines
+    where = f" Its state is in {name}; run the command again to resume." if name else ""
+    return Exit(ExitCode.UNFINISHED, f"The crawl was stopped by force.{where}", name), []
+
+
+def _hide_password(record: logging.LogRecord) -> bool:
+    """Scrapy lists the overridden settings with their values."""
+    if isinstance(record.args, dict) and "settings" in record.args:
+        listed = re.sub(r"('HTTPAUTH_PASS': ).*", r"\1'***',", str(record.args["settings"]))
+        record.args = {"settings": listed}
+    return True
+
+
+class Crawling:
+    """What `crawl` and `runspider` add to Scrapy's commands."""
+
+    settings: Any
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        try:
+            super().process_options(args, opts)  # type: ignore[misc]
+        except (ValueError, OSError) as error:
+            raise UsageError(f"Invalid option or setting: {error}", print_help=False) from None
+        hide_banner(self.settings)

@@ -1,0 +1,39 @@
+import argparse
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from scrapy.commands import runspider
+from scrapy.exceptions import UsageError
+from scrapy.utils.spider import iter_spider_classes
+
+from sitecrawler.cli import crawling
+from sitecrawler.spiders.site import SiteSpider
+
+
+class Command(crawling.Crawling, runspider.Command):
+    def long_desc(self) -> str:
+        return (
+            "Run the spider in a file: runspider mine.py -a start_url=URL -O items.jsonl. "
+            "A subclass of SiteSpider takes the arguments of crawl, and has its exit codes."
+        )
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if len(args) != 1:
+            raise UsageError("Name one file: runspider mine.py -a start_url=URL")
+        path = Path(args[0]).resolve()
+        if not path.is_file() or path.suffix not in (".py", ".pyw"):
+            raise UsageError(f"There is no Python file {args[0]}.", print_help=False)
+        sys.path.insert(0, str(path.parent))  # and it stays, for the components beside the file
+        try:
+            module = import_module(path.stem)
+        except (ImportError, SyntaxError) as error:
+            raise UsageError(f"Cannot load {args[0]}: {error}", print_help=False) from None
+        if Path(getattr(module, "__file__", None) or "").resolve() != path:
+            raise UsageError(f"Rename {args[0]}: Python has a module {path.stem} of its own.")
+        spiders = list(iter_spider_classes(module))
+        if spiders and issubclass(spiders[-1], SiteSpider):
+            ending = crawling.run_spider(self.crawler_process, spiders[-1], opts.spargs)
+            self.exitcode = int(ending.code)
+        else:
+            super().run(args, opts)

@@ -1,0 +1,134 @@
+"""The add-on of a `SiteSpider`: it checks the settings, opens the ledger and wires the parts."""
+
+from collections.abc import Awaitable, Callable
+from typing import Protocol, Self, runtime_checkable
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from sitecrawler.config import components
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.feeds import check_feeds
+from sitecrawler.config.values import Config
+from sitecrawler.engine.exchange import Exchange
+from sitecrawler.engine.parts import Parts
+from sitecrawler.engine.runner import Runner
+from sitecrawler.fetch.cookies import Jar
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.fetch.probes import Prober
+from sitecrawler.fetch.requests import Requests
+from sitecrawler.fetch.robots import RobotsCache
+from sitecrawler.frontier.attempts import Attempts
+from sitecrawler.frontier.closing import Closer
+from sitecrawler.frontier.dispatcher import Dispatcher
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.housekeeping import Housekeeper
+from sitecrawler.frontier.learning import Learning
+from sitecrawler.frontier.opening import Opening
+from sitecrawler.frontier.redirects import Chains
+from sitecrawler.frontier.review import ChainReview, TrapReview
+from sitecrawler.frontier.seen import Seen
+from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.stages.admit import Admission
+from sitecrawler.stages.assess import Assessor
+from sitecrawler.stages.callbacks import Callbacks
+from sitecrawler.stages.discover import Discovery
+from sitecrawler.stages.emit import Emitter
+from sitecrawler.stages.extract import Extractor, Rows
+from sitecrawler.stages.hops import Hops
+from sitecrawler.stages.next_page import NextPage
+from sitecrawler.stages.pool import Pool
+from sitecrawler.stages.read import Reader
+from sitecrawler.stages.sitemaps import Sitemaps
+from sitecrawler.stages.visit import Visitor
+from sitecrawler.store.protocols import Ledger, Records
+from sitecrawler.store.stores import open_ledger
+
+
+@runtime_checkable
+class HasArguments(Protocol):
+    name: str
+
+    def crawl_arguments(self) -> dict[str, object]: ...
+
+
+class SiteCrawl(Parts):
+    """It runs after the spider's own `from_crawler` and other add-ons, so their settings count."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__()
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        """Everything that can be refused is refused here, before any request or write."""
+        spider = self._crawler.spider
+        assert isinstance(spider, HasArguments)
+        depth_limit = settings["DEPTH_LIMIT"] if str(settings["DEPTH_LIMIT"]) != "0" else None
+        arguments = Arguments.parse(
+            {"max_depth": depth_limit, **spider.crawl_arguments()}, spider.name
+        )
+        components.apply_defaults(settings, arguments)
+        config = Config(settings)
+        check_feeds(settings, {name: getattr(spider, name, None) for name in dir(spider)})
+        ledger = open_ledger(settings, arguments, config)
+        components.install(settings, is_shared=ledger.fleet is not None)
+        made = _assemble(self._crawler, arguments, config, ledger)
+        self.by_type = {Ledger: ledger, Records: ledger} | {type(each): each for each in made}
+
+
+def _assemble(
+    crawler: Crawler, arguments: Arguments, config: Config, ledger: Ledger
+) -> list[object]:
+    """Returns the parts that Scrapy's components ask for."""
+    assert crawler.spider
+    start_url, selector = arguments.start_url, arguments.next_selector
+    closer, symptoms, seen, pool = Closer(), Symptoms(), Seen(ledger), Pool()
+
+    pacer = Pacer(crawler, config, ledger, start_url, closer.stop)
+    robots = RobotsCache(crawler, config, pacer, ledger)
+    jar, prober = Jar(crawler, ledger), Prober(crawler, config.max_nesting)
+    gate = Gate(
+        arguments.scope, arguments.include, arguments.exclude, config.max_url_length, robots.known
+    )
+
+    learning = Learning(ledger, config, enabled=config.learn_traps and not selector)
+    frontier = Frontier(ledger, learning, start_url)
+    admission = Admission(gate, learning, arguments.max_depth)
+    attempts = Attempts(config.backoff, pacer, gate, symptoms)
+    chains = Chains(
+        frontier, ledger, learning, jar, admission.refusal, pacer.sleep, config.max_hops
+    )
+    reviews: list[Callable[[], Awaitable[None]]] = [
+        ChainReview(frontier, ledger, chains, config.max_hops),
+        TrapReview(frontier, ledger, learning, gate, prober),
+    ]
+    dispatcher = Dispatcher(frontier, ledger, pacer, learning, arguments, reviews)
+
+    discovery = Discovery(crawler, frontier, admission, seen, start_url)
+    extractor = Extractor(pool, config, arguments.scope, selector)
+    rows = Rows(extractor, arguments.fields, ledger)
+    next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
+    assessor = Assessor(admission, learning, seen, prober, symptoms, next_page, config.max_links)
+    obeyed = robots if config.obey_robots else None
+    sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
+    hops = Hops(chains, discovery, gate, symptoms)
+    reader = Reader(extractor, assessor, sitemaps, hops, attempts, pacer)
+    emitter = Emitter(crawler, config.concurrent_items)
+    visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts)
+
+    restorers = [pacer.restore, jar.restore, rows.restore]
+    opening = Opening(frontier, ledger, arguments, config.limits, admission.refusal, restorers)
+    housekeeper = Housekeeper(frontier, ledger, learning, symptoms)
+    exchange = Exchange(Requests(crawler.spider, config), discovery, visitor, closer)
+    runner = Runner(crawler, opening, dispatcher, exchange, housekeeper, frontier, pacer, closer)
+    crawler.signals.connect(pool.close, signals.spider_closed)
+    return [
+        *(arguments, config, closer, symptoms, seen, pacer, robots, jar, gate),
+        *(frontier, discovery, rows, runner),
+    ]

@@ -1,0 +1,61 @@
+"""Leases go out to the engine as Requests, and come back with the downloader's answer."""
+
+from scrapy import Request
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from sitecrawler.fetch.failures import exception_failure
+from sitecrawler.fetch.meta import LEASE
+from sitecrawler.fetch.requests import Requests
+from sitecrawler.frontier.closing import Closer
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry
+from sitecrawler.policy import retry
+from sitecrawler.stages.discover import Discovery
+from sitecrawler.stages.visit import Visitor
+
+_REFUSED = retry.Failure(Reason.DROPPED, "by a handler of request_scheduled", transient=False)
+
+
+class Exchange:
+    def __init__(
+        self,
+        requests: Requests,
+        discovery: Discovery,
+        visitor: Visitor,
+        closer: Closer,
+    ) -> None:
+        self._requests = requests
+        self._discovery = discovery
+        self._visitor = visitor
+        self._closer = closer
+
+    async def seed(self, entries: list[Entry]) -> None:
+        await self._discovery.submit(entries)
+
+    async def request_for(self, entry: Entry) -> Request | None:
+        """None if it cannot be made, as when its callback is gone. It is then a dead letter."""
+        try:
+            return self._requests.for_lease(entry)
+        except Exception as error:
+            await self._visitor.abandon(entry, exception_failure(error))
+            return None
+
+    async def receive(self, answer: Response | Failure, request: Request) -> None:
+        with self._closer.on_error():
+            entry: Entry = request.meta.pop(LEASE)
+            if isinstance(answer, Response):
+                request = answer.request or request  # a middleware may have replaced it
+                request.meta.pop(LEASE, None)
+            given = answer if isinstance(answer, Response) else answer.value
+            assert given is not None
+            onward = await self._visitor.visit(entry, request, given)
+            if onward:
+                await self._follow(onward)
+
+    async def _follow(self, target: Entry) -> None:
+        """A redirect passes the scheduler again, as in any Scrapy project."""
+        if request := await self.request_for(target):
+            request.dont_filter = True
+            if not self._discovery.schedule(request, target):
+                await self._visitor.abandon(target, _REFUSED)

@@ -1,0 +1,127 @@
+"""The tasks behind the scheduler: they keep its queue supplied, and end the run."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+
+from sitecrawler.engine import internals
+from sitecrawler.engine.exchange import Exchange
+from sitecrawler.fetch.meta import LEASE
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.frontier.closing import Closer
+from sitecrawler.frontier.dispatcher import Dispatcher
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.housekeeping import Housekeeper
+from sitecrawler.frontier.opening import Opening
+from sitecrawler.model import ending
+from sitecrawler.model.records import Entry
+
+_TICK = 0.1
+_TICKS_A_SYNC = 3
+
+
+class Runner:
+    def __init__(
+        self,
+        crawler: Crawler,
+        opening: Opening,
+        dispatcher: Dispatcher,
+        exchange: Exchange,
+        housekeeper: Housekeeper,
+        frontier: Frontier,
+        pacer: Pacer,
+        closer: Closer,
+    ) -> None:
+        self._crawler = crawler
+        self._opening = opening
+        self._dispatcher = dispatcher
+        self._exchange = exchange
+        self._housekeeper = housekeeper
+        self._frontier = frontier
+        self._pacer = pacer
+        self._closer = closer
+        self._tasks: list[asyncio.Task[None]] = []
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the whole crawl is. Scrapy then sends `spider_idle`, and closes the spider."""
+        return self._dispatcher.ending is not None and not self._frontier.discovered
+
+    async def open(self, deliver: Callable[[Request], None]) -> None:
+        """`deliver` takes each leased request."""
+        crawler, seeds = self._crawler, []
+        internals.scrape_with(crawler.engine, self._exchange.receive, _is_leased)
+        crawler.signals.connect(self._idle, signals.spider_idle)
+        with self._closer.on_error():
+            seeds = await self._opening.open()
+            await self._housekeeper.sync()
+        jobs = (self._supply(seeds, deliver), self._keep_house(), self._close_when_ended())
+        self._tasks = list(map(asyncio.create_task, jobs))
+
+    async def close(self, reason: str) -> None:
+        closer, reached = self._closer, self._dispatcher.ending
+        is_reached = reached and reason == reached.reason and self.is_done
+        if not closer.ending:
+            closer.stop(reached if reached and is_reached else ending.from_scrapy(reason))
+        self._pacer.close()
+        for task in self._tasks[:2]:  # the last may be the caller
+            task.cancel()
+        with closer.on_error():
+            assert closer.ending
+            await self._housekeeper.close(closer.ending)
+
+    def _idle(self) -> None:
+        if (reached := self._dispatcher.ending) and reached != ending.FINISHED:
+            raise CloseSpider(reached.reason)
+
+    async def _supply(self, seeds: list[Entry], deliver: Callable[[Request], None]) -> None:
+        engine, changed = self._crawler.engine, self._frontier.changed
+        with self._closer.on_error():
+            await self._started()
+            await self._exchange.seed(seeds)
+            while not self._closer.ending:
+                changed.clear()
+                was_done, entries = self.is_done, await self._dispatcher.step()
+                for entry in entries:
+                    if request := await self._exchange.request_for(entry):
+                        deliver(request)
+                if (reached := self._dispatcher.ending) and reached.reason == "page_cap":
+                    self._closer.stop(reached)  # whatever start() or an idle handler still has
+                elif entries or self.is_done > was_done:
+                    internals.wake(engine)
+                await asyncio.sleep(0)
+                await changed.wait()
+
+    async def _keep_house(self) -> None:
+        with self._closer.on_error():
+            while True:
+                for _ in range(_TICKS_A_SYNC):
+                    await asyncio.sleep(_TICK)
+                    self._frontier.changed.set()
+                await self._housekeeper.sync()
+
+    async def _close_when_ended(self) -> None:
+        engine, closer = self._crawler.engine, self._closer
+        await self._started()
+        while not closer.ending and not internals.is_closing(engine):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(closer.stopped.wait(), _TICK)
+        self._pacer.close()
+        self._tasks[0].cancel()
+        if not closer.ending:
+            self._housekeeper.stop_waiting()
+        elif not internals.is_closing(engine):
+            await engine.close_spider_async(reason=closer.ending.reason)
+
+    async def _started(self) -> None:
+        engine = self._crawler.engine
+        while not engine.running and engine.spider:
+            await asyncio.sleep(0.001)
+
+
+def _is_leased(request: Request) -> bool:
+    return LEASE in request.meta

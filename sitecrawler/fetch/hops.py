@@ -1,0 +1,82 @@
+"""Whether an answer leads elsewhere, by its status or by an immediate refresh."""
+
+import re
+
+from scrapy import Request
+from scrapy.http import Response
+
+from sitecrawler.extract.document import parse_document
+from sitecrawler.extract.links import is_http, resolve
+from sitecrawler.extract.media import is_html
+from sitecrawler.extract.refresh import parse_refresh
+from sitecrawler.fetch.cookies import carried_by
+from sitecrawler.fetch.failures import is_interruption
+from sitecrawler.fetch.meta import header
+from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.redirects import REDIRECT_STATUSES, Hop
+from sitecrawler.policy.urls import escape_bytes, url_key
+from sitecrawler.utils.log import logger
+
+# The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
+_MAY_REFRESH = re.compile(rb"-\0?[eE]\0?[qQ]\0?[uU]\0?[iI]\0?[vV][\0\s=\"']+[rR]")
+
+
+def find_hop(request: Request, response: Response, max_nesting: int) -> tuple[Hop, Reason] | None:
+    """The hop, and what is wrong with its Location. With no `max_nesting`, no refresh counts."""
+    url = request.url.partition("#")[0]
+    if response.status in REDIRECT_STATUSES:
+        to, fault = _location(url, response)
+    elif max_nesting and (refresh := _refresh(url, response, max_nesting)):
+        to, fault = refresh, Reason.NONE
+    else:
+        return None
+    hop = Hop(
+        url=url,
+        status=response.status,
+        to=to,
+        cookies=carried_by(request),
+        sets_cookie=b"Set-Cookie" in response.headers,
+    )
+    if request.method != "GET":
+        hop["method"] = request.method
+    return hop, fault
+
+
+def log_hop(hops: list[Hop], decision: str) -> None:
+    hop = hops[-1]
+    logger.info(
+        "Redirect %d (%s): %s -> %s: %s",
+        len(hops),
+        hop["status"] if hop["status"] >= 300 else "refresh" if hop["status"] else "a middleware",
+        hop["url"],
+        hop["to"] or "nowhere",
+        decision,
+        extra={"routine": True},
+    )
+
+
+def _location(url: str, response: Response) -> tuple[str, Reason]:
+    values = response.headers.getlist("Location")
+    written = escape_bytes(values[0]).strip() if values else ""
+    if not written:
+        return "", Reason.MISSING_LOCATION
+    target = resolve(url, written)
+    if target is None:
+        return written[:2000], Reason.INVALID_LOCATION
+    return (target, Reason.NONE) if is_http(target) else (target[:2000], Reason.NON_HTTP_LOCATION)
+
+
+def _refresh(url: str, response: Response, max_nesting: int) -> str | None:
+    if not 200 <= response.status < 300 or not is_http(url):
+        return None
+    to, content_type = None, header(response, "Content-Type")
+    if refresh := response.headers.get("Refresh"):
+        immediate, href = parse_refresh(escape_bytes(refresh))
+        to = resolve(url, href) if immediate else None
+    elif _MAY_REFRESH.search(response.body) and is_html(content_type, response.body):
+        try:
+            to = parse_document(response.body, url, content_type, max_nesting).refresh_to
+        except BaseException as error:  # extraction meets the same error, and records it
+            if is_interruption(error):
+                raise
+    return to if to and is_http(to) and url_key(to) != url_key(url) else None

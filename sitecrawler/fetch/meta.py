@@ -1,0 +1,40 @@
+"""Our marks on Scrapy's requests and responses."""
+
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Headers, HtmlResponse, Response
+from scrapy.responsetypes import responsetypes
+
+from sitecrawler.extract.media import HTML_TYPES, media_type
+
+# Keys of Request.meta.
+PREFIX = "sitecrawler_"
+# The leased entry that the request is for. Gone by the time that a callback sees the request.
+LEASE = "sitecrawler_lease"
+# Abandon any body but a 2xx HTML one at its headers.
+HTML_ONLY = "sitecrawler_html_only"
+# Stop reading after so many bytes.
+TRUNCATE_AT = "sitecrawler_truncate_at"
+# "robots" or "probe", for requests that the breaker leaves alone.
+ROLE = "sitecrawler_role"
+SENT_AT = "sitecrawler_sent_at"
+FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
+# In Response.flags: a body of no stated length ended in a reset.
+RESET = "reset"
+
+
+def own_request(url: str, meta: dict[str, Any]) -> Request:
+    """One that the crawler makes for itself. It has no record, and no redirect is followed."""
+    as_it_is = {"verbatim_url": True, "dont_redirect": True, "dont_obey_robotstxt": True}
+    return Request(url, meta={**as_it_is, **meta})
+
+
+def header(response: Response, name: str) -> str:
+    return (response.headers.get(name) or b"").decode("latin-1").strip()
+
+
+def response_class(url: str, headers: Headers, body: bytes) -> type[Response]:
+    if media_type((headers.get("Content-Type") or b"").decode("latin-1")) in HTML_TYPES:
+        return HtmlResponse
+    return responsetypes.from_args(headers=headers, url=url, body=body)

@@ -1,0 +1,106 @@
+"""Scrapy's Requests from the ledger's entries, and a spider's Requests as plain data."""
+
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.utils.request import request_from_dict
+
+from sitecrawler.config.values import Config
+from sitecrawler.extract.links import origin_of
+from sitecrawler.fetch.meta import FAILED_AT, HTML_ONLY, LEASE, PREFIX
+from sitecrawler.model import plain
+from sitecrawler.model.records import Entry, Purpose
+from sitecrawler.policy.redirects import Hop, method_after
+
+# They describe one download, and come along when a spider passes response.meta on.
+_OF_ONE_DOWNLOAD = frozenset(
+    {"depth", "download_latency", "download_slot", "retry_times", "verbatim_url", "cached_response"}
+    | {"redirect_reasons", "redirect_times", "redirect_ttl", "redirect_urls"}
+)
+_CREDENTIALS = ("Authorization", "Cookie")
+_DEFAULTS = {"method": "GET", "encoding": "utf-8"}
+
+
+class UnstorableError(ValueError):
+    pass
+
+
+def dump(request: Request, spider: Spider) -> dict[str, Any]:
+    """All of it but its URL, which is the entry's."""
+    try:
+        fields = request.to_dict(spider=spider)
+        fields["headers"] = {
+            name.decode("latin-1"): [value.decode("latin-1") for value in values]
+            for name, values in request.headers.items()
+        }
+        fields["meta"] = {
+            key: value
+            for key, value in request.meta.items()
+            if key not in _OF_ONE_DOWNLOAD and not str(key).startswith(PREFIX)
+        }
+        fields["_class"] = type(request) is not Request and plain.path_of(type(request))
+        del fields["url"]
+        return {
+            name: plain.encode(value)
+            for name, value in fields.items()
+            if value and value != _DEFAULTS.get(name)
+        }
+    except (ValueError, TypeError, RecursionError) as error:
+        raise UnstorableError(
+            f"{request} cannot be stored: {error}. Its callbacks must be methods of the spider, "
+            "and its meta and cb_kwargs plain data or items"
+        ) from None
+
+
+def after_hop(stored: dict[str, Any], hop: Hop) -> dict[str, Any]:
+    """A stored request as it goes to the hop's target, with no credential of another origin."""
+    fields = {name: value for name, value in stored.items() if name != "cookies"}
+    dropped: tuple[str, ...] = ()
+    if method_after(hop) != fields.get("method", "GET"):
+        dropped += ("Content-",)
+        for name in ("method", "body", "_class", "dumps_kwargs"):
+            fields.pop(name, None)
+    if not hop["to"].startswith(origin_of(hop["url"]) + "/"):
+        dropped += _CREDENTIALS
+    headers = fields.get("headers", {})
+    fields["headers"] = {name: headers[name] for name in headers if not name.startswith(dropped)}
+    return fields
+
+
+class Requests:
+    def __init__(self, spider: Spider, config: Config) -> None:
+        self._spider = spider
+        self._config = config
+
+    def for_lease(self, entry: Entry) -> Request:
+        """Built afresh for each hop and attempt, so that nothing a middleware added comes along."""
+        meta: dict[str, Any] = {LEASE: entry, "verbatim_url": True, "depth": entry.depth}
+        if entry.purpose is Purpose.SITEMAP:
+            meta["download_maxsize"] = self._config.sitemap_max_size
+        elif not entry.callback and not hasattr(self._spider, "handle_httpstatus_list"):
+            meta[HTML_ONLY] = True
+        if attempts := entry.facts.get("attempts"):
+            meta |= {FAILED_AT: attempts[-1]["at"], "retry_times": len(attempts)}
+        if hops := entry.facts.get("hops"):
+            meta["redirect_times"] = len(hops)
+            meta["redirect_urls"] = [hop["url"] for hop in hops]
+            meta["redirect_reasons"] = [hop["status"] for hop in hops]
+        if "request" in entry.facts:
+            request = self._load(entry.facts["request"], entry.url, meta)
+        else:
+            request = Request(entry.url, meta=meta, dont_filter=True)
+        if referrer := self._config.referrer_for(entry.referrer, entry.url):
+            request.headers.setdefault("Referer", referrer)
+        return request
+
+    def _load(self, stored: dict[str, Any], url: str, meta: dict[str, Any]) -> Request:
+        fields = plain.decode(stored)
+        fields |= {"url": url, "meta": fields.get("meta", {}) | meta}
+        fields["headers"] = {
+            name: [value.encode("latin-1") for value in values]
+            for name, values in fields.get("headers", {}).items()
+        }
+        kind = plain.loaded_class(fields.pop("_class", ""))
+        if kind and issubclass(kind, Request):
+            fields["_class"] = kind
+        return request_from_dict(fields, spider=self._spider)

@@ -1,0 +1,38 @@
+"""How any part ends the run."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sitecrawler.fetch.failures import StoppingError, is_interruption
+from sitecrawler.model import ending
+from sitecrawler.model.errors import CrawlError, ExitCode
+from sitecrawler.utils.log import logger
+
+
+class Closer:
+    def __init__(self) -> None:
+        self.ending: ending.Ending | None = None
+        self.stopped = asyncio.Event()
+
+    def stop(self, cause: ending.Ending) -> None:
+        """The first cause stands, except that a failure overrides a success."""
+        if self.ending is None or (cause.code and not self.ending.code):
+            self.ending = cause
+        self.stopped.set()
+
+    @contextmanager
+    def on_error(self) -> Iterator[None]:
+        """Whatever goes wrong in the block ends the run, which then gives back its leases."""
+        try:
+            yield
+        except StoppingError:
+            pass
+        except CrawlError as error:
+            self.stop(ending.from_error(error))
+        except BaseException as error:
+            if is_interruption(error):
+                raise
+            logger.exception("Internal error")
+            message = f"Internal error: {error!r}"
+            self.stop(ending.Ending("internal_error", ExitCode.FAILED, message))

@@ -1,0 +1,63 @@
+"""Unpacks bodies, and refuses one that is cut off.
+
+It takes the place of Scrapy's middleware, which passes half a stream as a whole page. So do
+aiohttp, httpx and urllib3, for gzip and Brotli.
+"""
+
+import re
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import ResponseDataLossError
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+
+from sitecrawler.extract.compression import ENCODINGS, CorruptError, unpack
+from sitecrawler.extract.media import is_html
+from sitecrawler.fetch.meta import RESET, TRUNCATE_AT, header, response_class
+
+# Some servers end every answer with a reset, or leave out the last bytes of its gzip. On the wire
+# that is the same as a cut, so no client can tell: aiohttp keeps both, and libcurl, httpx and
+# urllib3 lose both. Comparing two attempts doubles the requests, and fails on a page with a clock.
+_HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
+
+
+class CompressionMiddleware:
+    def __init__(self, settings: BaseSettings) -> None:
+        self._asks = settings.getbool("COMPRESSION_ENABLED")
+        self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
+        self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler.settings)
+
+    def process_request(self, request: Request) -> None:
+        if self._asks:
+            request.headers.setdefault("Accept-Encoding", ", ".join(ENCODINGS))
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        meta, is_whole = request.meta, True
+        is_success = 200 <= response.status < 300
+        if response.body and (encodings := response.headers.getlist("Content-Encoding")):
+            limit = meta.get("download_maxsize", self._max_size) or 2**40
+            try:
+                body, is_whole = unpack(
+                    response.body, b",".join(encodings).decode("latin-1"), limit
+                )
+            except CorruptError as error:
+                if is_success:
+                    raise ResponseDataLossError(str(error)) from None
+                return response  # its status says all that matters
+            del response.headers["Content-Encoding"]
+            kind = response_class(response.url, response.headers, body)
+            response = response.replace(cls=kind, body=body)
+        if RESET in response.flags and is_html(header(response, "Content-Type"), response.body):
+            is_whole = False
+        fails = meta.get("download_fail_on_dataloss", self._fails_on_loss) and is_success
+        if fails and not (
+            is_whole or TRUNCATE_AT in meta or _HTML_END.search(response.body[-1024:])
+        ):
+            raise ResponseDataLossError("the body was cut off")
+        return response

@@ -1,0 +1,69 @@
+"""Every change of state that a URL can undergo.
+
+    discover -> admit -> lease -> fetch -> extract -> assess -> emit -> commit
+
+- Only the frontier calls `advance`. A store makes three of these moves itself, since they must be
+  atomic: it leases, it takes back an abandoned lease, and it queues a skipped URL that is found
+  again in a better way.
+- Only a leased URL can gain content, so no two workers store the same one.
+- A state whose content is in the feed has no way out, so no row is ever taken back.
+"""
+
+from sitecrawler.model import results
+from sitecrawler.model.records import PENDING, Entry, Outcome
+
+_Moves = dict[type[results.Result], Outcome]
+
+_ANOTHER_TURN: _Moves = {
+    results.Deferred: Outcome.QUEUED,
+    results.Retry: Outcome.WAITING,
+    results.Leased: Outcome.LEASED,
+}
+
+TRANSITIONS: dict[Outcome, _Moves] = {
+    Outcome.QUEUED: {results.Leased: Outcome.LEASED, results.Skipped: Outcome.SKIPPED},
+    Outcome.UNREAD: {results.Leased: Outcome.LEASED},
+    Outcome.WAITING: {results.Leased: Outcome.LEASED},
+    Outcome.LEASED: {
+        **_ANOTHER_TURN,
+        results.Stored: Outcome.PAGE,
+        results.Answered: Outcome.CALLBACK,
+        results.Listed: Outcome.SITEMAP,
+        results.Duplicate: Outcome.DUPLICATE,
+        results.Redirected: Outcome.REDIRECT,
+        results.Broken: Outcome.BROKEN,
+        results.Dead: Outcome.DEAD,
+        results.Skipped: Outcome.SKIPPED,
+    },
+    # A chain's verdict is known only at its end, and then goes back to its earlier hops.
+    Outcome.REDIRECT: {
+        **_ANOTHER_TURN,
+        results.Redirected: Outcome.REDIRECT,
+        results.Broken: Outcome.BROKEN,
+        results.Skipped: Outcome.SKIPPED,
+    },
+    Outcome.BROKEN: {**_ANOTHER_TURN, results.Redirected: Outcome.REDIRECT},
+    Outcome.DEAD: _ANOTHER_TURN,
+    Outcome.SKIPPED: _ANOTHER_TURN,
+    Outcome.SITEMAP: {results.Leased: Outcome.LEASED},  # another sitemap's chain passes it
+    Outcome.PAGE: {},
+    Outcome.DUPLICATE: {},
+    Outcome.CALLBACK: {},
+}
+
+
+class TransitionError(Exception):
+    pass
+
+
+def advance(entry: Entry, result: results.Result) -> Entry:
+    outcome = TRANSITIONS[entry.outcome].get(type(result))
+    if outcome is None:
+        raise TransitionError(f"{entry.url} is {entry.outcome}, and cannot take {result}")
+    entry.outcome, entry.reason, entry.group = outcome, result.reason, result.group
+    entry.due = result.delay if isinstance(result, results.Retry) else 0
+    return entry
+
+
+def can_be_requeued(entry: Entry) -> bool:
+    return entry.outcome not in PENDING and results.Retry in TRANSITIONS[entry.outcome]

@@ -1,0 +1,58 @@
+"""What a stage concludes about a URL. It takes effect only when the frontier commits it."""
+
+from dataclasses import dataclass
+
+from sitecrawler.model.reasons import Reason
+
+
+@dataclass(frozen=True)
+class Result:
+    reason: Reason = Reason.NONE
+    group: str = ""  # see `Entry.group`
+
+
+class Leased(Result):
+    """This worker fetches it next, as a redirect's target or under another spelling."""
+
+
+class Deferred(Result):
+    """It waits in the queue, at its rank."""
+
+
+@dataclass(frozen=True)
+class Retry(Result):
+    """It has been counted against the cap, and is due again after the delay."""
+
+    delay: float = 0.0
+
+
+class Stored(Result):
+    """A page of the site."""
+
+
+class Answered(Result):
+    """A spider's own request, whose answer went to its callback."""
+
+
+class Listed(Result):
+    """A sitemap, whose URLs are now in the ledger."""
+
+
+class Duplicate(Result):
+    """A page whose content another has."""
+
+
+class Redirected(Result):
+    """It leads to another URL, which has a record of its own."""
+
+
+class Broken(Result):
+    """It failed, and would again."""
+
+
+class Dead(Result):
+    """It failed every attempt, but might work another day."""
+
+
+class Skipped(Result):
+    """It was left out, and nothing is wrong with it."""

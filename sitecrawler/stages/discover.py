@@ -1,0 +1,143 @@
+"""Discover: links and a spider's own Requests go through Scrapy's scheduler, into the ledger."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count, islice
+
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+
+from sitecrawler.extract.links import resolve
+from sitecrawler.fetch.meta import PREFIX
+from sitecrawler.fetch.requests import dump
+from sitecrawler.frontier.frontier import Frontier, refused
+from sitecrawler.frontier.seen import Seen
+from sitecrawler.model.reasons import TRAP_REASONS, Reason
+from sitecrawler.model.records import ASKED_FOR, Entry, Outcome, Purpose
+from sitecrawler.policy.urls import digest, request_id, url_id
+from sitecrawler.stages.admit import Admission
+
+# In Request.meta, from here to the scheduler's queue.
+_ENTRY = PREFIX + "entry"
+_BATCH = 1000
+
+
+class Discovery:
+    def __init__(
+        self, crawler: Crawler, frontier: Frontier, admission: Admission, seen: Seen, start_url: str
+    ) -> None:
+        assert crawler.spider
+        self._crawler = crawler
+        self._spider: Spider = crawler.spider
+        self._frontier = frontier
+        self._admission = admission
+        self._seen = seen
+        self._start_id = url_id(start_url)
+        self._unprompted = count()
+
+    async def submit(
+        self, entries: Iterable[Entry], requests: Sequence[tuple[Request, Entry]] = ()
+    ) -> None:
+        """Returns once they are in the ledger. `requests` are as `prepare` gives them."""
+        for request, entry in requests:
+            self._schedule(request, entry)
+        remaining = iter(entries)
+        while batch := list(islice(remaining, _BATCH)):
+            for entry in batch:
+                if self._seen.covers(entry.id, entry.depth, entry.penalty):
+                    continue
+                if entry.outcome is Outcome.QUEUED:
+                    self._schedule(Request(entry.url, meta={"verbatim_url": True}), entry)
+                elif not self._seen.is_repeat(entry):  # it is no request, or none yet
+                    self._frontier.enqueue(entry)
+            await self._frontier.flush()
+        await self._frontier.flush()
+
+    def prepare(
+        self, requests: Iterable[Request], parent: Entry, links: Iterable[Entry]
+    ) -> list[tuple[Request, Entry]]:
+        """Entries for a callback's Requests. Raises if one cannot be stored."""
+        linked = {entry.id: entry for entry in links}
+        return [
+            (request, self._entry_for(request, parent, f"{parent.id} {place}", linked))
+            for place, request in enumerate(requests)
+        ]
+
+    def entry_of(self, request: Request) -> Entry:
+        """The entry of a request that has reached the scheduler, from here or from anywhere."""
+        if _ENTRY not in request.meta:
+            # Numbered, so that start() gives the same ones again in a resume and in each worker.
+            occasion = f"start {next(self._unprompted)}" if request.dont_filter else ""
+            request.meta[_ENTRY] = self._entry_for(request, None, occasion, {})
+        entry: Entry = request.meta[_ENTRY]
+        return entry
+
+    def take(self, request: Request) -> Entry:
+        """`entry_of`, for the last time, with what a `request_scheduled` handler has changed."""
+        entry = self.entry_of(request)
+        del request.meta[_ENTRY]
+        if entry.outcome is not Outcome.LEASED:
+            is_bare = not (request.headers or request.cookies or request.cb_kwargs)
+            if entry.callback:
+                entry.facts["request"] = self.stored(request)
+            elif not is_bare or len(request.meta) > 1:
+                entry.facts["request"] = dump(request, self._spider)
+        return entry
+
+    def drop(self, request: Request) -> None:
+        del request.meta[_ENTRY]
+
+    def schedule(self, request: Request, entry: Entry) -> bool:
+        """False if a `request_scheduled` handler has refused it."""
+        request.meta[_ENTRY] = entry
+        self._crawler.engine.crawl(request)
+        return request.meta.pop(_ENTRY, None) is None
+
+    def stored(self, request: Request) -> dict[str, object]:
+        return {"callback": "parse", **dump(request, self._spider)}
+
+    def identify(self, request: Request, entry: Entry, occasion: str = "") -> None:
+        """Give the entry the request, and the purpose and id that follow from it.
+
+        A GET for `parse` is a page like any other. `occasion` sets one with `dont_filter` apart.
+        """
+        entry.facts["request"] = self.stored(request)
+        is_apart = request.dont_filter and occasion
+        is_plain = request.method == "GET" and not (request.body or entry.meta.get("allow_offsite"))
+        if entry.callback == "parse" and is_plain and not is_apart:
+            entry.purpose, entry.id = Purpose.PAGE, url_id(entry.url)
+            return
+        fingerprint = self._crawler.request_fingerprinter.fingerprint(request).hex()
+        entry.facts["fingerprint"] = digest(f"{fingerprint} {occasion if is_apart else ''}")
+        entry.purpose = Purpose.REQUEST
+        entry.id = request_id(entry.facts["fingerprint"], entry.url)
+
+    def _schedule(self, request: Request, entry: Entry) -> None:
+        if not self.schedule(request, entry):
+            is_new = entry.outcome is Outcome.QUEUED
+            self._frontier.enqueue(refused(entry, Reason.DROPPED) if is_new else entry)
+
+    def _entry_for(
+        self, request: Request, parent: Entry | None, occasion: str, links: Mapping[str, Entry]
+    ) -> Entry:
+        url = resolve("about:blank", request.url)
+        entry = Entry("", url or request.url)
+        entry.rank = self._admission.rank_after(parent, request.priority)
+        if parent:
+            entry.depth, entry.referrer = parent.depth + 1, parent.url
+        # start() yields with dont_filter by custom, and means no second fetch by it.
+        is_custom = (
+            parent is None and (request.callback or self._spider.parse) == self._spider.parse
+        )
+        self.identify(request, entry, "" if is_custom and request.method == "GET" else occasion)
+        link = links.get(entry.id)
+        if link and (link.outcome is Outcome.QUEUED or link.reason in TRAP_REASONS):
+            # What was judged of the link stands, or following every link would undo the traps.
+            entry = replace(link, facts={**link.facts, "request": entry.facts["request"]})
+            entry.penalty = entry.penalty or ASKED_FOR
+            return entry
+        entry.penalty = ASKED_FOR
+        if entry.id == self._start_id:
+            entry.facts["start"] = True
+        refusal = self._admission.refusal(entry) if url else Reason.INVALID_URL
+        return refused(entry, refusal) if refusal else entry

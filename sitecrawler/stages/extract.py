@@ -1,0 +1,70 @@
+"""Extract: an HTML answer's bytes become a `Page`, and on request a row."""
+
+from dataclasses import replace
+
+from scrapy.http import Response
+
+from sitecrawler.config.values import Config
+from sitecrawler.extract.fields import FieldSet
+from sitecrawler.fetch.meta import header
+from sitecrawler.items import COLUMNS, Item, Page
+from sitecrawler.model.records import Entry
+from sitecrawler.policy.scope import Scope
+from sitecrawler.stages.pool import Job, Pool
+from sitecrawler.store.protocols import Journal, Notes
+
+
+class FieldError(Exception):
+    """A selector that the user gave fails on this page. A traceback would show only our code."""
+
+
+class Extractor:
+    def __init__(self, pool: Pool, config: Config, scope: Scope, next_selector: str | None) -> None:
+        self._pool = pool
+        self._config = config
+        self._scope = scope
+        self._next_selector = next_selector
+
+    async def page(self, entry: Entry, response: Response) -> Page:
+        # A middleware may have fetched the page through another address, such as a proxy's.
+        is_ours = response.url.startswith("http") and response.url in self._scope
+        job = Job(
+            response.body,
+            response.url if is_ours and response.url.count("/") > 2 else entry.url,
+            header(response, "Content-Type"),
+            self._config.max_nesting,
+            self._next_selector,
+            self._config.store_html,
+        )
+        return Page(entry, response, *await self._pool.run(job))
+
+
+class Rows:
+    """The standard row, with the columns that the arguments add."""
+
+    def __init__(self, extractor: Extractor, fields: FieldSet, journal: Journal) -> None:
+        self._extractor = extractor
+        self._fields = fields
+        self._journal = journal
+        self._matched: set[str] = set()
+
+    def restore(self, notes: Notes) -> None:
+        self._matched = {name for name in self._fields.names if "matched " + name in notes}
+
+    def never_matched(self) -> list[str]:
+        return self._fields.never_matched(self._matched)
+
+    async def of(self, response: Response, entry: Entry, page: Page | None) -> Item:
+        """`page` is what was extracted for the entry, which a callback may since have changed."""
+        if page is None or response.body is not page.response.body:
+            page = await self._extractor.page(entry, response)
+        page = replace(page, response=response)
+        try:
+            fields = self._fields.extract(page.document.html, page.document.base)
+        except ValueError as error:
+            raise FieldError(error) from error
+        for name, value in fields.items():
+            if value is not None and name not in self._matched:
+                self._matched.add(name)
+                await self._journal.note("matched " + name, True)
+        return {name: column(page) for name, column in COLUMNS.items()} | fields

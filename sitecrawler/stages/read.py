@@ -1,0 +1,124 @@
+"""What the downloader gave becomes a result: by extract and assess, or as a hop or a failure."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import HtmlResponse, Response
+from scrapy.spidermiddlewares.httperror import HttpError
+
+from sitecrawler.extract.document import TooNestedError
+from sitecrawler.extract.media import is_html, media_type
+from sitecrawler.fetch.failures import RedirectedError, classify, status_failure
+from sitecrawler.fetch.meta import SENT_AT, header
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.frontier.attempts import Attempts
+from sitecrawler.items import Page
+from sitecrawler.model import results
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry, Link, Purpose
+from sitecrawler.policy.redirects import describe
+from sitecrawler.policy.retry import Failure
+from sitecrawler.stages.assess import Assessor
+from sitecrawler.stages.extract import Extractor
+from sitecrawler.stages.hops import Hops
+from sitecrawler.stages.sitemaps import Sitemaps, usual_sitemap
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    result: results.Result  # unless the spider or a pipeline changes it
+    discovered: Iterable[Entry] = ()
+    # For the request's callback or, if it is an exception, its errback.
+    delivery: Response | BaseException | None = None
+    page: Page | None = None
+    links: Sequence[Link] = ()
+    onward: Entry | None = None  # a redirect's target, which is leased
+
+
+class Reader:
+    def __init__(
+        self,
+        extractor: Extractor,
+        assessor: Assessor,
+        sitemaps: Sitemaps,
+        hops: Hops,
+        attempts: Attempts,
+        pacer: Pacer,
+    ) -> None:
+        self._extractor = extractor
+        self._assessor = assessor
+        self._sitemaps = sitemaps
+        self._hops = hops
+        self._attempts = attempts
+        self._pacer = pacer
+
+    async def error(self, entry: Entry, request: Request, error: BaseException) -> Reading:
+        if not isinstance(error, RedirectedError):
+            failure = classify(error, self._pacer.host(request.url).has_answered)
+            return await self._failed(entry, request, failure, error)
+        result, onward = await self._hops.follow(entry, error)
+        if onward:
+            return Reading(result, onward=onward)
+        ignored = IgnoreRequest(f"{result.reason}: {describe(entry.facts['hops'])}")
+        is_lost = result.reason is not Reason.REDIRECTED
+        is_lost |= entry.purpose is Purpose.REQUEST  # no other chain has its target
+        return Reading(result, usual_sitemap(entry), ignored if is_lost else None)
+
+    async def response(
+        self, entry: Entry, request: Request, response: Response, rank: int, is_handled: bool
+    ) -> Reading:
+        """`is_handled` if the spider has asked for answers of this status."""
+        if not 200 <= response.status < 300 and not (is_handled and response.status < 400):
+            failure = status_failure(response.status, self._pacer.retry_statuses)
+            delivery = response if is_handled else HttpError(response, failure.detail)
+            return await self._failed(entry, request, failure, delivery)
+        entry.facts["status"] = response.status
+        entry.facts.pop("detail", None)
+        if entry.purpose is Purpose.SITEMAP:
+            return await self._sitemap(entry, request, response, rank)
+        content_type = header(response, "Content-Type")
+        is_for_parse = entry.callback in ("", "parse") and response.status < 300
+        if is_for_parse and is_html(content_type, response.body):
+            return await self._page(entry, request, response)
+        if entry.callback:
+            return Reading(results.Answered(), delivery=response)
+        failure = Failure(Reason.NOT_HTML, media_type(content_type) or "no Content-Type", False)
+        return await self._failed(entry, request, failure)
+
+    async def _page(self, entry: Entry, request: Request, response: Response) -> Reading:
+        entry.facts["seconds"] = round(request.meta.get("download_latency", 0), 3)
+        if not isinstance(response, HtmlResponse):  # it came with no type
+            response = response.replace(cls=HtmlResponse)
+        try:
+            page = await self._extractor.page(entry, response)
+        except TooNestedError as error:
+            return await self._failed(entry, request, Failure(Reason.TOO_NESTED, str(error), False))
+        assessment = await self._assessor.assess(page)
+        discovered = assessment.discovered + await self._sitemaps.seeds(entry)
+        kind = results.Stored if entry.purpose is Purpose.PAGE else results.Answered
+        return Reading(kind(assessment.reason), discovered, response, page, assessment.links)
+
+    async def _sitemap(
+        self, entry: Entry, request: Request, response: Response, rank: int
+    ) -> Reading:
+        verdict, discovered = self._sitemaps.read(entry, response, rank)
+        if isinstance(verdict, Failure):
+            failed = await self._failed(entry, request, verdict)
+            return replace(failed, discovered=chain(discovered, failed.discovered))
+        is_useless = isinstance(verdict, results.Skipped)
+        return Reading(verdict, usual_sitemap(entry) if is_useless else discovered)
+
+    async def _failed(
+        self,
+        entry: Entry,
+        request: Request,
+        failure: Failure,
+        delivery: Response | BaseException | None = None,
+    ) -> Reading:
+        result = await self._attempts.after(entry, failure, request.meta.get(SENT_AT, 0))
+        if isinstance(result, results.Retry):
+            return Reading(result)
+        return Reading(result, usual_sitemap(entry), delivery)

@@ -1,0 +1,134 @@
+"""A lease from the downloader's answer to its commit, which it reaches whatever is raised."""
+
+from scrapy import Request
+from scrapy.http import Response
+
+from sitecrawler.fetch.failures import StoppingError, exception_failure, is_interruption
+from sitecrawler.fetch.requests import UnstorableError
+from sitecrawler.frontier.attempts import Attempts
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.model import results
+from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Content, Entry
+from sitecrawler.policy.retry import Failure
+from sitecrawler.stages.callbacks import Callbacks, Output, current
+from sitecrawler.stages.discover import Discovery
+from sitecrawler.stages.emit import Emission, Emitter
+from sitecrawler.stages.read import Reader, Reading
+from sitecrawler.store.packing import Outline, pack_items, pack_links
+from sitecrawler.utils.log import logger
+
+
+class Visitor:
+    def __init__(
+        self,
+        frontier: Frontier,
+        reader: Reader,
+        callbacks: Callbacks,
+        discovery: Discovery,
+        emitter: Emitter,
+        attempts: Attempts,
+    ) -> None:
+        self._frontier = frontier
+        self._reader = reader
+        self._callbacks = callbacks
+        self._discovery = discovery
+        self._emitter = emitter
+        self._attempts = attempts
+
+    async def visit(
+        self, entry: Entry, request: Request, answer: Response | BaseException
+    ) -> Entry | None:
+        """Returns a redirect's leased target, if there is one. What it raises ends the run."""
+        if isinstance(answer, CrawlError | StoppingError):
+            raise answer
+        epoch, output = self._frontier.epoch, Output()
+        reading = await self._read(entry, request, answer)
+        if reading.delivery is not None:
+            current.set((entry, reading.page))
+            output = await self._callbacks.run(request, reading.delivery)
+        await self._submit(entry, reading, output)
+        if output.error:
+            reading, output = self._dead(entry, output.error), Output()
+
+        page = reading.page if isinstance(reading.result, results.Stored) else None
+        response = reading.delivery if isinstance(reading.delivery, Response) else None
+        content_hash = page.document.content_hash if page else ""
+        async with self._emitter.emit(entry.id, content_hash, output.items, response) as emission:
+            if isinstance(emission.error, CrawlError):
+                raise emission.error
+            if emission.error:
+                reading = self._dead(entry, emission.error, " in a pipeline")
+                await self._frontier.commit(entry, reading.result)
+            elif epoch != self._frontier.epoch and not reading.onward:
+                # What it discovered may have been lost, so it is done again.
+                await self._frontier.commit(entry, results.Retry())
+            else:
+                result = _after_the_spider(entry, reading, output, emission)
+                content = _content(entry, reading, result, emission)
+                emission.is_accepted = await self._frontier.commit(entry, result, content)
+        is_lost = reading.onward is entry and not emission.is_accepted
+        return None if is_lost else reading.onward
+
+    async def abandon(self, entry: Entry, failure: Failure) -> None:
+        """End a lease whose request was never sent."""
+        await self._frontier.commit(entry, self._attempts.final(entry, failure))
+
+    async def _read(
+        self, entry: Entry, request: Request, answer: Response | BaseException
+    ) -> Reading:
+        try:
+            if not isinstance(answer, Response):
+                return await self._reader.error(entry, request, answer)
+            is_handled = answer.status >= 300 and self._callbacks.handles(entry, answer.status)
+            rank = self._frontier.rank + 1
+            return await self._reader.response(entry, request, answer, rank, is_handled)
+        except BaseException as error:
+            if isinstance(error, CrawlError | StoppingError) or is_interruption(error):
+                raise
+            logger.debug("Error while reading %s", entry.url, exc_info=True)
+            return self._dead(entry, error)
+
+    async def _submit(self, entry: Entry, reading: Reading, output: Output) -> None:
+        """Before the commit, so that a committed URL never outlives what it led to."""
+        requests = []
+        if output.requests:
+            try:
+                requests = self._discovery.prepare(output.requests, entry, reading.discovered)
+            except UnstorableError as error:
+                output.error = error
+        await self._discovery.submit(reading.discovered, requests)
+
+    def _dead(self, entry: Entry, error: BaseException, place: str = "") -> Reading:
+        return Reading(self._attempts.final(entry, exception_failure(error, place)))
+
+
+def _after_the_spider(
+    entry: Entry, reading: Reading, output: Output, emission: Emission
+) -> results.Result:
+    """A page none of whose items was kept is not in the feed, and says why."""
+    result = reading.result
+    if emission.kept or not isinstance(result, results.Stored):
+        return result
+    if emission.original:
+        entry.facts.update({"original": emission.original, "similarity": 1.0})
+        return results.Duplicate(Reason.DUPLICATE_CONTENT)
+    if output.had_items or output.items or not output.was_called:
+        entry.penalty = 0  # it has had its turn
+        return results.Skipped(Reason.DROPPED)
+    return result if result.reason is Reason.TOO_MANY_LINKS else results.Stored(Reason.NO_ITEM)
+
+
+def _content(
+    entry: Entry, reading: Reading, result: results.Result, emission: Emission
+) -> Content | None:
+    page, items = reading.page, [item for _, item in sorted(emission.kept.items())]
+    if not page and not items:
+        return None
+    entry.facts.pop("lead", None)
+    outline, html = None, b""
+    if page and isinstance(result, results.Stored):
+        outline = Outline(entry.url, page.document.title, entry.depth, len(page.response.body))
+        html = page.packed_html
+    return Content(pack_items(outline, items), pack_links(entry.url, reading.links), html)

@@ -1,0 +1,115 @@
+"""Records and content as the stores hold them: JSON and zstd."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sitecrawler.model import plain
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry, Link, Outcome, Purpose
+from sitecrawler.store.formats import upgrade_items, upgrade_row
+from sitecrawler.utils.zstandard import zstd
+
+_compressor = zstd.ZstdCompressor(
+    options={
+        zstd.CompressionParameter.compression_level: 1,
+        zstd.CompressionParameter.checksum_flag: 1,
+    }
+)
+
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
+
+
+class Outline(NamedTuple):
+    """What the report needs of a page, whatever a spider or a pipeline made of its row."""
+
+    url: str
+    title: str
+    depth: int
+    size: int
+
+
+def to_row(entry: Entry) -> list[Any]:
+    return [
+        entry.id,
+        entry.url,
+        entry.outcome.value,
+        entry.reason.value,
+        entry.group,
+        entry.depth,
+        entry.referrer,
+        entry.rank,
+        entry.penalty,
+        entry.due,
+        int(entry.linked),
+        int(entry.counted),
+        to_json(entry.facts),
+        entry.purpose.value,
+    ]
+
+
+def from_row(row: Sequence[Any]) -> Entry:
+    row = upgrade_row(row)
+    id_, url, outcome, reason, group, depth, referrer, rank, penalty, due = row[:10]
+    linked, counted, facts, purpose = row[10:]
+    return Entry(
+        id_,
+        url,
+        Outcome(outcome),
+        Reason(reason),
+        group,
+        depth,
+        referrer,
+        rank,
+        penalty,
+        due,
+        bool(linked),
+        bool(counted),
+        json.loads(facts),
+        Purpose(purpose),
+    )
+
+
+def compress(data: bytes) -> bytes:
+    return _compressor.compress(data, _compressor.FLUSH_FRAME)
+
+
+def decompress(data: bytes) -> bytes:
+    try:
+        return zstd.decompress(data)
+    except zstd.ZstdError as error:
+        raise RefusedError(
+            f"The crawl's ledger is damaged: a stored record cannot be read ({error}). "
+            "Restore it from a copy, or start another crawl."
+        ) from None
+
+
+def pack_items(outline: Outline | None, items: Sequence[Any]) -> bytes:
+    """`items` are as `plain.encode` gives them."""
+    return compress(to_json([outline, items]).encode()) if outline or items else b""
+
+
+def unpack_items(packed: bytes) -> tuple[Outline | None, list[Any]]:
+    outline, items = upgrade_items(json.loads(decompress(packed))) if packed else (None, [])
+    return outline and Outline(*outline), plain.decode(items)
+
+
+def pack_links(url: str, links: Sequence[Link]) -> bytes:
+    return compress(to_json([url, links]).encode())
+
+
+def unpack_links(packed: bytes) -> tuple[str, list[Link]]:
+    """The page's URL and its links."""
+    url, links = json.loads(decompress(packed))
+    return url, list(map(Link._make, links))
+
+
+def pack_html(base: str, html: str) -> bytes:
+    return compress(f"{base}\n{html}".encode())
+
+
+def unpack_html(packed: bytes) -> tuple[str, str]:
+    """The page's base URL and its decoded HTML."""
+    base, _, html = decompress(packed).decode().partition("\n")
+    return base, html
