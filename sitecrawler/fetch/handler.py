@@ -6,6 +6,7 @@ Scrapy's own aiohttp handler is private, and has neither.
 import os
 import ssl
 import time
+from functools import cached_property
 from ipaddress import ip_address
 from typing import Any
 
@@ -60,7 +61,7 @@ class PageHandler(BaseDownloadHandler):
         local = (address, 0) if isinstance(address, str) else address and tuple(address)
         self._session = aiohttp.ClientSession(
             # The downloader and the pacer set the limits.
-            connector=TidyingConnector(limit=0, ssl=_tls_context(settings), local_addr=local),
+            connector=TidyingConnector(limit=0, local_addr=local),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
             response_class=_Answer,
@@ -74,6 +75,9 @@ class PageHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         timeout, began = request.meta.get("download_timeout", self._timeout), time.monotonic()
+        uses_tls = any(
+            str(url).startswith("https:") for url in (request.url, request.meta.get("proxy"))
+        )
         try:
             async with self._session.request(
                 request.method,
@@ -81,6 +85,7 @@ class PageHandler(BaseDownloadHandler):
                 data=request.body or None,
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=self._connect_timeout),
                 allow_redirects=False,
+                ssl=self._tls if uses_tls else True,
                 **_headers_and_proxy(request),
             ) as answer:
                 request.meta["download_latency"] = time.monotonic() - began
@@ -97,6 +102,11 @@ class PageHandler(BaseDownloadHandler):
             raise exceptions.ResponseDataLossError("the body was cut off") from error
         except aiohttp.ClientError as error:
             raise exceptions.DownloadFailedError(str(error)) from error
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """Loading the authorities takes a while."""
+        return _tls_context(self.crawler.settings)
 
     async def close(self) -> None:
         await self._session.close()

@@ -15,7 +15,8 @@ from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import Entry, Outcome, Purpose
 from sitecrawler.reports.chains import chain_from, starts_a_chain
 from sitecrawler.reports.counts import Counts, as_shown
-from sitecrawler.store.packing import Outline, unpack_html, unpack_items, unpack_links
+from sitecrawler.store.compression import unpack_html
+from sitecrawler.store.packing import Outline, unpack_items, unpack_links
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import iso_time
 

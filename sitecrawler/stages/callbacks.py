@@ -11,7 +11,6 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
-from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
@@ -61,7 +60,7 @@ class Callbacks:
         given = delivery if isinstance(delivery, Response) else Failure(delivery)  # type: ignore[no-untyped-call]
         values: AsyncIterator[Any]
         try:
-            if isinstance(given, Response):
+            if isinstance(given, Response) and scraper.spidermw.middlewares:
                 call = partial(self._call, output)
                 values = await scraper.spidermw.scrape_response_async(call, given, request)
             else:
@@ -97,16 +96,24 @@ class Callbacks:
 
 
 async def _noting_items(output: Output, returned: Any) -> AsyncIterator[Any]:
-    is_async = isinstance(returned, AsyncIterator)
-    async for value in returned if is_async else as_async_generator(arg_to_iter(returned)):
-        output.had_items |= value is not None and not isinstance(value, Request)
-        yield value
+    if isinstance(returned, AsyncIterator):
+        async for value in returned:
+            output.had_items |= _is_item(value)
+            yield value
+    else:
+        for value in arg_to_iter(returned):
+            output.had_items |= _is_item(value)
+            yield value
+
+
+def _is_item(value: Any) -> bool:
+    return isinstance(value, dict) or is_item(value)
 
 
 def _add(output: Output, value: Any) -> None:
     if isinstance(value, Request):
         output.requests.append(value)
-    elif is_item(value):
+    elif _is_item(value):
         output.items.append(value)
     elif value is not None:
         raise TypeError(f"A callback may yield items and Requests, not a {type(value).__name__}")

@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
@@ -18,13 +19,15 @@ from typing import NamedTuple
 
 from sitecrawler.extract.document import Document, parse_document
 from sitecrawler.extract.media import decode
-from sitecrawler.store.packing import pack_html
+from sitecrawler.store.compression import pack_html
 
 # Under this size, sending a page costs as much as parsing it.
-_SMALLEST = 6 * 1024
+_SMALLEST = 2 * 1024
 _LARGEST = 4 * 1024 * 1024
 _PAGES_BEFORE_STARTING = 20
-_MOST_WAITING = 1024 * 1024
+_MOST_WAITING = 3 * 1024 * 1024
+_BYTES_A_CALL = 256 * 1024
+_MOST_CALLS = 3  # so that the next is always there when one ends
 
 
 class Job(NamedTuple):
@@ -41,30 +44,63 @@ class Job(NamedTuple):
         return document, pack_html(document.base, document.html) if self.packs_html else b""
 
 
+_Parsed = tuple[Document, bytes]
+_Reply = asyncio.Future[_Parsed | None]
+
+
 class Pool:
+    """Pages go in batches, since each call wakes two threads that contend for the lock."""
+
     def __init__(self) -> None:
         self._large_pages = 0
         self._bytes_waiting = 0
+        self._calls: set[asyncio.Task[None]] = set()
+        self._unsent: deque[tuple[Job, _Reply]] = deque()
         self._executor: ProcessPoolExecutor | None = None
         self._started: Future[int] = Future()
 
-    async def run(self, job: Job) -> tuple[Document, bytes]:
+    async def run(self, job: Job) -> _Parsed:
         if not _SMALLEST <= len(job.body) <= _LARGEST:
             return job.run()
         self._large_pages += 1
         if self._large_pages == _PAGES_BEFORE_STARTING and _cores() > 1:
             self._start()
-        if self._executor and self._started.done() and self._bytes_waiting <= _MOST_WAITING:
-            self._bytes_waiting += len(job.body)
-            try:
-                # An error of the page's own comes again below, where it has a traceback.
-                with suppress(Exception):
-                    document, packed = await asyncio.wrap_future(self._executor.submit(_run, job))
-                    document.html = decode(job.body, job.content_type, job.url)[0]
-                    return document, packed
-            finally:
-                self._bytes_waiting -= len(job.body)
-        return job.run()
+        if not self._started.done() or self._bytes_waiting > _MOST_WAITING:
+            return job.run()
+        loop = asyncio.get_running_loop()
+        reply: _Reply = loop.create_future()
+        self._unsent.append((job, reply))
+        self._bytes_waiting += len(job.body)
+        if len(self._unsent) == 1:
+            loop.call_soon(self._send)
+        if not (parsed := await reply):
+            return job.run()  # an error of the page's own comes again, with its traceback
+        parsed[0].html = decode(job.body, job.content_type, job.url)[0]
+        return parsed
+
+    def _send(self) -> None:
+        while self._unsent and len(self._calls) < _MOST_CALLS:
+            batch, size = [], 0
+            while self._unsent and size < _BYTES_A_CALL:
+                batch.append(self._unsent.popleft())
+                size += len(batch[-1][0].body)
+            self._calls.add(call := asyncio.create_task(self._call(batch)))
+            call.add_done_callback(self._called)
+
+    async def _call(self, batch: list[tuple[Job, _Reply]]) -> None:
+        assert self._executor
+        results: list[_Parsed | None] = [None] * len(batch)
+        with suppress(Exception):  # the pool is broken
+            jobs = [job for job, _ in batch]
+            results = await asyncio.wrap_future(self._executor.submit(_run_all, jobs))
+        for (job, reply), parsed in zip(batch, results, strict=True):
+            self._bytes_waiting -= len(job.body)
+            if not reply.done():
+                reply.set_result(parsed)
+
+    def _called(self, call: asyncio.Task[None]) -> None:
+        self._calls.discard(call)
+        self._send()
 
     def close(self) -> None:
         if self._executor:
@@ -103,10 +139,11 @@ def _prepare() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _run(job: Job) -> tuple[Document, bytes]:
-    try:
-        document, packed = job.run()
-    except BaseException as error:  # a native library's panic is no Exception
-        raise RuntimeError(repr(error)) from None
-    document.html = ""  # decoding it again is quicker than sending it back
-    return document, packed
+def _run_all(jobs: list[Job]) -> list[_Parsed | None]:
+    results: list[_Parsed | None] = [None] * len(jobs)
+    for place, job in enumerate(jobs):
+        with suppress(BaseException):  # a native library's panic is no Exception
+            document, packed = job.run()
+            document.html = ""  # decoding it again is quicker than sending it back
+            results[place] = document, packed
+    return results

@@ -1,22 +1,14 @@
-"""Records and content as the stores hold them: JSON and zstd."""
+"""Records and content as the stores hold them."""
 
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sitecrawler.model import plain
-from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Link, Outcome, Purpose
+from sitecrawler.store.compression import compress, decompress
 from sitecrawler.store.formats import upgrade_items, upgrade_row
-from sitecrawler.utils.zstandard import zstd
-
-_compressor = zstd.ZstdCompressor(
-    options={
-        zstd.CompressionParameter.compression_level: 1,
-        zstd.CompressionParameter.checksum_flag: 1,
-    }
-)
 
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
@@ -71,20 +63,6 @@ def from_row(row: Sequence[Any]) -> Entry:
     )
 
 
-def compress(data: bytes) -> bytes:
-    return _compressor.compress(data, _compressor.FLUSH_FRAME)
-
-
-def decompress(data: bytes) -> bytes:
-    try:
-        return zstd.decompress(data)
-    except zstd.ZstdError as error:
-        raise RefusedError(
-            f"The crawl's ledger is damaged: a stored record cannot be read ({error}). "
-            "Restore it from a copy, or start another crawl."
-        ) from None
-
-
 def pack_items(outline: Outline | None, items: Sequence[Any]) -> bytes:
     """`items` are as `plain.encode` gives them."""
     return compress(to_json([outline, items]).encode()) if outline or items else b""
@@ -103,13 +81,3 @@ def unpack_links(packed: bytes) -> tuple[str, list[Link]]:
     """The page's URL and its links."""
     url, links = json.loads(decompress(packed))
     return url, list(map(Link._make, links))
-
-
-def pack_html(base: str, html: str) -> bytes:
-    return compress(f"{base}\n{html}".encode())
-
-
-def unpack_html(packed: bytes) -> tuple[str, str]:
-    """The page's base URL and its decoded HTML."""
-    base, _, html = decompress(packed).decode().partition("\n")
-    return base, html

@@ -14,7 +14,8 @@ from scrapy.settings import BaseSettings
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.model.records import Content, Entry, Outcome, Tally, total
-from sitecrawler.store.packing import compress, decompress, to_json, to_row
+from sitecrawler.store.compression import compress, decompress
+from sitecrawler.store.packing import to_json, to_row
 from sitecrawler.store.protocols import Fleet, Notes
 from sitecrawler.store.redis.clients import REDIS_ERRORS, Clients
 from sitecrawler.store.redis.connection import Connection

@@ -14,9 +14,10 @@ from typing import Any
 
 from sitecrawler.model.errors import CrawlError, RefusedError, StateError
 from sitecrawler.model.records import Content, Entry, Outcome, Tally
+from sitecrawler.store.compression import compress, decompress
 from sitecrawler.store.formats import FORMAT_VERSION
 from sitecrawler.store.identity import check_identity
-from sitecrawler.store.packing import compress, decompress, from_row, to_json, to_row
+from sitecrawler.store.packing import from_row, to_json, to_row
 from sitecrawler.store.protocols import Fleet, Notes
 from sitecrawler.store.sqlite import queries
 from sitecrawler.store.sqlite.folder import APPLICATION_ID, DATABASE, holds_a_crawl, take_lock
