@@ -70,6 +70,7 @@ def serve(result: str) -> None:
     from scrapy.settings import Settings
 
     from sitecrawler.cli import crawling
+    from sitecrawler.spiders.site import SiteSpider
 
     arguments, given = pickle.load(sys.stdin.buffer)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a notebook's kernel ignores it
@@ -80,7 +81,7 @@ def serve(result: str) -> None:
     try:
         crawling.hide_banner(settings)
         process = AsyncCrawlerProcess(settings)
-        ending = crawling.run_spider(process, "site", arguments, prints_errors=False)
+        ending = crawling.run_spider(process, SiteSpider, arguments, prints_errors=False)
     except UsageError as error:
         ending = crawling.Exit(ExitCode.USAGE, str(error))
     with suppress(FileNotFoundError):  # the parent has gone, and its folder with it

@@ -57,15 +57,17 @@ def hide_banner(settings: BaseSettings) -> None:
 
 def run_spider(
     process: Any,
-    spider: type[Spider] | str,
+    spider: type[Spider],
     arguments: Mapping[str, Any],
     prints_errors: bool = True,
 ) -> Exit:
     """Crawl to the end, and say how it went."""
     if not isinstance(process, AsyncCrawlerProcess):
         raise UsageError("This spider needs the asyncio reactor: leave TWISTED_REACTOR unset.")
+    customised = process.settings.copy()
+    spider.update_settings(customised)
+    process.settings.set("LOG_LEVEL", level := check_logging(customised), "cmdline")
     crawler = process.create_crawler(spider)
-    level = check_logging(crawler.settings)  # with the spider's custom_settings
     logger.setLevel(level)
     if level > logging.DEBUG:
         logging.getLogger("scrapy").setLevel(max(level, logging.WARNING))

@@ -43,6 +43,8 @@ class Callbacks:
 
     def handles(self, entry: Entry, status: int) -> bool:
         """Whether the spider wants an answer of this status, by the rules of Scrapy's filter."""
+        if entry.purpose is Purpose.SITEMAP:
+            return False
         meta, settings = plain.decode(entry.meta), self._crawler.settings
         if meta.get("handle_httpstatus_all"):
             return True

@@ -1,0 +1,73 @@
+"""Runs the examples of docs/extending.md as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fixtures.pages import page
+from fixtures.server import Reply, redirect
+from fixtures.services import ROOT
+
+MANUAL = (ROOT / "docs/extending.md").read_text()
+FOUND = re.findall(r"```python\n# (\w+)\.py\n(.*?)```\n\n```sh\n(.*?)```", MANUAL, re.DOTALL)
+EXAMPLES = {name: (source, command) for name, source, command in FOUND}
+SITE = {
+    "/": page("Home", "/pen", "/draft"),
+    "/pen": page("Pen", body="<b class=price>2</b><i class=sku>p1</i>"),
+    "/draft": page("Draft"),
+    "/old": redirect("/pen"),
+    "/api/stock": lambda hit: Reply(
+        {b"p1": "7"}[hit.body], headers={"Content-Type": "application/json"}
+    ),
+}
+
+
+@pytest.fixture
+def run(serve, crawl):
+    def example(name):
+        server, (source, command) = serve(SITE), EXAMPLES[name]
+        source, command = (x.replace("https://example.com", server.url) for x in (source, command))
+        (crawl.folder / f"{name}.py").write_text(source)
+        if command.startswith("scrapy"):
+            command = command.strip() + " -s TELNETCONSOLE_ENABLED=0 -s REMOTE_CONTROL_ENABLED=0"
+        path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        options = {"cwd": crawl.folder, "env": os.environ | path, "timeout": 180}
+        server.out = subprocess.check_output(command, shell=True, text=True, **options)
+        return server
+
+    return example
+
+
+def test_each_example_has_a_test():
+    assert len(EXAMPLES) == MANUAL.count("```python")
+    assert [name for name in EXAMPLES if f"test_{name}" not in globals()] == []
+
+
+def test_products(run, crawl):
+    url = run("products").url
+    assert crawl.feed("products.jsonl") == [{"url": url + "/pen", "price": "2", "currency": "USD"}]
+
+
+def test_stock(run, crawl):
+    run("stock")
+    stock = {row["title"]: row.get("stock") for row in crawl.feed("stock.jsonl")}
+    assert stock == {"Home": None, "Pen": 7, "Draft": None}
+
+
+def test_mine(run, crawl):
+    assert {hit.headers["X-Environment"] for hit in run("mine").hits} == {"staging"}
+    assert sorted(row["title"] for row in crawl.feed("mine.jsonl")) == ["Home", "Pen"]
+
+
+def test_script(run):
+    out = run("script").out
+    assert out.startswith("True ['Home', ") and "never met" in out
+
+
+def test_plain(run, crawl):
+    url = run("plain").url
+    assert crawl.feed("plain.jsonl") == [{"url": url + "/pen", "content_hash": "Pen"}]
