@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import sitecrawler
 from fixtures.services import ROOT
 from sitecrawler import settings
 from sitecrawler.cli import expand
@@ -12,16 +13,25 @@ from sitecrawler.config.arguments import ARGUMENTS, Arguments
 from sitecrawler.items import FIELDS
 from sitecrawler.model.ending import at_cap
 from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Outcome
+from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.tables import TABLES
 
+SOURCE = ROOT / "sitecrawler"
 IO = {"asyncio", "sqlite3", "socket", "os", "pathlib", "time", "scrapy", "twisted", "redis"}
-ABOVE = {"middlewares", "pipelines", "extensions", "commands", "spiders", "scheduler"}
+STORES = {"sqlite3", "redis", "store.sqlite", "store.redis"}
+HOOKS = {"engine", "middlewares", "pipelines", "extensions", "commands", "spiders", "cli"}
+RUNNING = HOOKS | {"stages", "frontier", "fetch"}
 FORBIDDEN = {
-    "extract": IO | ABOVE | {"policy", "store", "frontier", "reports"},
-    "policy": IO | ABOVE | {"store", "frontier", "reports"},
-    "store": ABOVE | {"frontier", "reports", "pickle"},
-    "frontier": ABOVE | {"reports", "sqlite3", "redis", "store.sqlite", "store.redis"},
-    "reports": ABOVE | {"frontier", "scrapy", "sqlite3", "redis", "store.sqlite", "store.redis"},
+    "extract": IO | RUNNING | {"policy", "traps", "store", "reports"},
+    "policy": IO | RUNNING | {"traps", "store", "reports"},
+    "traps": IO | RUNNING | {"store", "reports"},
+    "model": IO | RUNNING | {"store", "reports", "pickle"},
+    "store": RUNNING | {"reports", "pickle"},
+    "fetch": HOOKS | STORES | {"stages", "frontier", "reports"},
+    "frontier": HOOKS | STORES | {"stages", "reports", "scrapy"},
+    "stages": HOOKS | STORES | {"reports"},
+    "reports": RUNNING | STORES | {"scrapy"},
 }
 
 
@@ -46,12 +56,52 @@ def test_layers(layer):
     assert paths and not breaches
 
 
+def nodes():
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            yield path.relative_to(SOURCE).as_posix(), node
+
+
+def test_only_the_frontier_changes_a_urls_state():
+    writers = {
+        path
+        for path, node in nodes()
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+        if node.attr in ("outcome", "group")
+    }
+    movers = {
+        path.relative_to(SOURCE).as_posix()
+        for path in SOURCE.rglob("*.py")
+        if "sitecrawler.model.lifecycle.advance" in imports_of(path)
+    }
+    assert (writers, movers) == ({"model/lifecycle.py"}, {"frontier/frontier.py"})
+
+
+def test_every_private_part_of_a_library_that_we_touch_is_listed():
+    ours = {getattr(node, "name", None) for _, node in nodes()}
+    touched = {
+        node.attr
+        for _, node in nodes()
+        if isinstance(node, ast.Attribute) and re.fullmatch("_[a-z][a-z_]*[a-z]", node.attr)
+        if getattr(node.value, "id", "") not in ("self", "cls") and node.attr not in ours
+    } - {"_make", "_fields", "_replace", "_exit"}  # public, in the standard library
+    imported = {
+        name
+        for path in SOURCE.rglob("*.py")
+        for name in imports_of(path)
+        if "._" in name and not name.startswith("sitecrawler")
+    }
+    listed = (ROOT / "docs/architecture.md").read_text()
+    assert touched and {name for name in touched | imported if name not in listed} == set()
+
+
 def test_the_reference_names_everything_public():
     reference = (ROOT / "docs/reference.md").read_text()
-    names = {*ARGUMENTS, *FIELDS, *TABLES, *filter(None, Reason)}
+    names = {*ARGUMENTS, *FIELDS, *TABLES, *filter(None, Reason), *sitecrawler.__all__}
+    names |= {as_shown(outcome, "", False)[0] for outcome in Outcome}
     names |= {column for table in TABLES.values() for column in table.columns}
     ours = {name for name in vars(settings) if name.startswith("SITECRAWLER_")}
-    assert {name for name in names | ours if f"`{name}`" not in reference} == set()
+    assert {name for name in names | ours if not re.search(rf"[`.]{name}[`(]", reference)} == set()
     assert set(re.findall(r"SITECRAWLER_[A-Z_]+", reference)) == ours
 
 

@@ -43,6 +43,7 @@ def _parse_markup(text: str) -> Sitemap | None:
     if "<" in text:
         # Never closed, which would end the elements that a cut has left open.
         parser = etree.HTMLParser(target=reader, huge_tree=True)
+        text = text.replace("\0", "")  # the parser would wait for more at one
         parser.feed(_LITERAL.sub(lambda match: html.escape(match[1] or match[0][:1]), text))
     return reader.sitemap
 

@@ -1,1 +1,1 @@
-"""The project's one spider, site."""
+"""The project's spider, site."""

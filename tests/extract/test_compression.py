@@ -33,3 +33,8 @@ def test_only_a_whole_stream_is_whole(encoding, pack):
 def test_the_limit_holds(encoding, pack):
     with pytest.raises(TooLargeError):
         unpack(pack(b" " * 10**6), encoding, 1000)
+
+
+def test_encodings_are_undone_in_order_and_unknown_names_passed_over():
+    packed = brotli.compress(gzip.compress(b"a") + gzip.compress(b"b") + b"junk")
+    assert unpack(packed, "GZIP, identity,br", 100) == (b"ab", True)

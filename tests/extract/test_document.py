@@ -239,3 +239,9 @@ def test_a_refresh_in_noscript_is_none_whatever_stands_before_it(before):
     assert (parse(head).refresh_to, parse(head).links) == (None, {})
     real = "<meta http-equiv=Refresh content='0;url=/yes'>"
     assert parse(head + real).refresh_to == "http://site.test/yes"
+
+
+def test_a_page_cut_anywhere_is_read():
+    body = "<title>Жук</title><!-- x --><META charset='utf-8'><meta content=a><p>é".encode()
+    titles = {parse(body[:length], "text/html").title for length in range(25, len(body))}
+    assert "Жук" in titles

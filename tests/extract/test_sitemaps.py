@@ -57,3 +57,12 @@ def test_a_sitemap_cut_anywhere_says_so_and_gives_only_whole_urls():
 def test_a_news_feed_is_a_sitemap(text):
     sitemap = parse_sitemap(text.encode(), "http://site.test/feed", 1000)
     assert (sitemap.pages, sitemap.is_feed) == (["http://site.test/?a&b"], True)
+
+
+@pytest.mark.parametrize(
+    "damage", ["</url>", "<br>", "\x01", "\0", "a < b", "&nbsp;", "<url>" * 5000, "<title/>"]
+)
+def test_damage_costs_no_later_entry(damage):
+    entries = [f"<url><loc>/{name}</loc></url>" for name in "ab"]
+    sitemap = parse(f"<b>Warning</b>: x<urlset>{damage.join(entries)}</urlset>".encode())
+    assert (sitemap.pages, sitemap.is_cut_off) == (["/a", "/b"], False)

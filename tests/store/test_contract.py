@@ -16,6 +16,7 @@ from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Content, Entry, Outcome, Purpose, total
 from sitecrawler.policy.urls import digest
+from sitecrawler.store.redis.keys import partition_of
 from sitecrawler.store.stores import open_archive, open_ledger
 
 
@@ -219,3 +220,33 @@ async def test_other_arguments_are_refused(store):
     await store.close()
     with pytest.raises(RefusedError, match="include=a"):
         store.open(include="b")
+
+
+@pytest.fixture
+def fleet_store(redis_server):
+    return Store(REDIS_URL=redis_server.url)
+
+
+@deferred_f_from_coro_f
+async def test_a_held_lease_is_renewed(fleet_store):
+    ledger, held = fleet_store.open(), entry("a")
+    await ledger.enqueue([held])
+    await ledger.lease(Outcome.QUEUED, 1)
+    due = ledger.keys.partitions[partition_of(held.id)]["due"]
+    ledger.server.zadd(due, {held.id: 0})
+    await ledger.flush()
+    assert not await ledger.lease(Outcome.WAITING, 1) and ledger.server.zscore(due, held.id)
+    await fleet_store.close()
+
+
+@deferred_f_from_coro_f
+async def test_one_workers_request_or_pause_makes_another_wait(fleet_store):
+    one, other = (fleet_store.open().fleet for _ in range(2))
+
+    async def wait(fleet, site, spacing):
+        return (await fleet.permit(site, "origin", uuid.uuid4().hex, spacing, 0, False)).wait
+
+    assert await wait(one, "spaced", 9000) == 0 < 8000 < await wait(other, "spaced", 9000) <= 9000
+    await one.pause("paused", 9000)
+    assert await wait(other, "paused", 0) > 8000 and await wait(other, "free", 0) == 0
+    await fleet_store.close()
