@@ -29,6 +29,9 @@ class Page:
     def header(self, name: str) -> str:
         return (self.response.headers.get(name) or b"").decode("latin-1").strip()
 
+    def row(self) -> Item:
+        return {name: column(self) for name, column in COLUMNS.items()}
+
 
 COLUMNS: dict[str, Callable[[Page], Any]] = {
     "url": lambda page: page.entry.url,

@@ -1,6 +1,6 @@
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -57,7 +57,12 @@ class Command(reading.ReadingCommand):
         with self.archive(crawl) as archive, reading.replacing(target) as file:
             rows = pages(archive, fields) if fields.names else table.rows(archive)
             header = [*table.columns, *fields.names]
-            count = self._write(file, form, header, rows, matches)
+            columns = self.settings.getdictorlist("FEED_EXPORT_FIELDS")
+            if form == "csv" and table is TABLES["pages"] and "subclass" in archive.notes():
+                # The first row would choose the columns for all.
+                names = {name: None for row in pages(archive) for name in row}
+                columns = columns or [*(names | dict.fromkeys(fields.names))]
+            count = self._write(file, form, header, columns, rows, matches)
         print(printable(f"Wrote {counted(count, 'row')} to {target}"), file=sys.stderr)
         for warning in fields.never_matched(matches) if count else ():
             print(printable(f"Warning: {warning}"), file=sys.stderr)
@@ -89,6 +94,7 @@ class Command(reading.ReadingCommand):
         file: IO[bytes],
         form: str,
         header: list[str],
+        columns: Mapping[str, str] | list[str],
         rows: Iterable[Row],
         matches: set[str],
     ) -> int:
@@ -99,7 +105,7 @@ class Command(reading.ReadingCommand):
             file,
             encoding=settings["FEED_EXPORT_ENCODING"],
             indent=settings.getint("FEED_EXPORT_INDENT"),
-            fields_to_export=settings.getdictorlist("FEED_EXPORT_FIELDS") or None,
+            fields_to_export=columns or None,
         )
         if hasattr(exporter, "header"):
             exporter.header = header

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from sitecrawler.extract.fields import FieldSet, check_css
 from sitecrawler.extract.links import credentials_in, typed_url
@@ -14,7 +14,6 @@ from sitecrawler.policy.urls import digest, url_id
 from sitecrawler.utils.text import host_slug
 
 DEFAULT_MAX_PAGES = 100_000
-SPIDER = "site"
 
 ARGUMENTS = (
     "start_url",
@@ -36,6 +35,15 @@ _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
 )
 
 
+class SpiderKind(NamedTuple):
+    name: str
+    is_subclass: bool = False
+    has_own_start: bool = False
+
+
+SITE = SpiderKind("site")
+
+
 @dataclass(frozen=True)
 class Arguments:
     start_url: str
@@ -51,10 +59,10 @@ class Arguments:
     fields: FieldSet
     retry_dead: bool
     crawl_id: str
-    spider: str
+    spider: SpiderKind
 
     @classmethod
-    def parse(cls, arguments: Mapping[str, object], spider: str = SPIDER) -> Self:
+    def parse(cls, arguments: Mapping[str, object], spider: SpiderKind = SITE) -> Self:
         given = {name: str(value) for name, value in arguments.items() if value is not None}
         refuse_unknown(given, ARGUMENTS + _SCRAPYD_ARGUMENTS)
         start_url = _start_url(given.get("start_url", ""))
@@ -75,7 +83,7 @@ class Arguments:
             next_selector=next_selector,
             fields=FieldSet(given),
             retry_dead=_flag(given, "retry_dead", False),
-            crawl_id=_crawl_id(given, start_url, spider),
+            crawl_id=_crawl_id(given, start_url, spider.name),
             spider=spider,
         )
 
@@ -95,7 +103,7 @@ class Arguments:
             "sitemaps": self.sitemaps,
             **self.fields.arguments,
             # Its items and its callbacks are in the ledger.
-            **({} if self.spider == SPIDER else {"spider": self.spider}),
+            **({} if self.spider.name == SITE.name else {"spider": self.spider.name}),
         }
 
 
@@ -170,7 +178,7 @@ def _pattern(given: Mapping[str, str], name: str) -> str | None:
 
 def _crawl_id(given: Mapping[str, str], start_url: str, spider: str) -> str:
     if "crawl_id" not in given:
-        mark = url_id(start_url) if spider == SPIDER else digest(f"{spider} {url_id(start_url)}")
+        mark = url_id(start_url) if spider == SITE.name else digest(f"{spider} {url_id(start_url)}")
         return f"{host_slug(start_url)}-{mark[:8]}"
     crawl_id = given["crawl_id"].strip()
     if not re.fullmatch(r"[\w.-]{1,120}", crawl_id):

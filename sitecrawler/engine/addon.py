@@ -1,14 +1,14 @@
 """The add-on of a `SiteSpider`: it checks the settings, opens the ledger and wires the parts."""
 
 from collections.abc import Awaitable, Callable
-from typing import Protocol, Self, runtime_checkable
+from typing import Protocol, Self, cast
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config import components
-from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.arguments import Arguments, SpiderKind
 from sitecrawler.config.feeds import check_feeds
 from sitecrawler.config.values import Config
 from sitecrawler.engine.exchange import Exchange
@@ -47,11 +47,8 @@ from sitecrawler.store.protocols import Ledger, Records
 from sitecrawler.store.stores import open_ledger
 
 
-@runtime_checkable
-class HasArguments(Protocol):
-    name: str
-
-    def crawl_arguments(self) -> dict[str, object]: ...
+class _Spider(Protocol):
+    def describe_crawl(self) -> tuple[dict[str, object], SpiderKind]: ...
 
 
 class SiteCrawl(Parts):
@@ -68,11 +65,9 @@ class SiteCrawl(Parts):
     def update_settings(self, settings: BaseSettings) -> None:
         """Everything that can be refused is refused here, before any request or write."""
         spider = self._crawler.spider
-        assert isinstance(spider, HasArguments)
+        given, kind = cast(_Spider, spider).describe_crawl()
         depth_limit = settings["DEPTH_LIMIT"] if str(settings["DEPTH_LIMIT"]) != "0" else None
-        arguments = Arguments.parse(
-            {"max_depth": depth_limit, **spider.crawl_arguments()}, spider.name
-        )
+        arguments = Arguments.parse({"max_depth": depth_limit, **given}, kind)
         components.apply_defaults(settings, arguments)
         config = Config(settings)
         check_feeds(settings, {name: getattr(spider, name, None) for name in dir(spider)})
@@ -100,7 +95,9 @@ def _assemble(
     learning = Learning(ledger, config, enabled=config.learn_traps and not selector)
     frontier = Frontier(ledger, learning, start_url)
     admission = Admission(gate, learning, arguments.max_depth)
-    attempts = Attempts(config.backoff, pacer, gate, symptoms)
+    attempts = Attempts(
+        config.backoff, pacer, gate, symptoms, lambda key: crawler.stats.inc_value(key)
+    )
     chains = Chains(
         frontier, ledger, learning, jar, admission.refusal, pacer.sleep, config.max_hops
     )
@@ -110,7 +107,7 @@ def _assemble(
     ]
     dispatcher = Dispatcher(frontier, ledger, pacer, learning, arguments, reviews)
 
-    discovery = Discovery(crawler, frontier, admission, seen, start_url)
+    discovery = Discovery(crawler, frontier, admission, seen, start_url, closer.stop)
     extractor = Extractor(pool, config, arguments.scope, selector)
     rows = Rows(extractor, arguments.fields, ledger)
     next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None

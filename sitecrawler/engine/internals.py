@@ -21,6 +21,10 @@ def is_closing(engine: ExecutionEngine) -> bool:
     return not engine.running or not engine._slot or bool(engine._slot.closing)
 
 
+def has_read_start(engine: ExecutionEngine) -> bool:
+    return engine._start is None
+
+
 def scrape_with(
     engine: ExecutionEngine, scrape: Scrape, applies: Callable[[Request], bool]
 ) -> None:

@@ -45,21 +45,26 @@ class Runner:
         self._pacer = pacer
         self._closer = closer
         self._tasks: list[asyncio.Task[None]] = []
+        self._seeds: list[Entry] = []
 
     @property
     def is_done(self) -> bool:
         """Whether the whole crawl is. Scrapy then sends `spider_idle`, and closes the spider."""
+        return self._is_at_rest and not self._seeds
+
+    @property
+    def _is_at_rest(self) -> bool:
         return self._dispatcher.ending is not None and not self._frontier.discovered
 
     async def open(self, deliver: Callable[[Request], None]) -> None:
         """`deliver` takes each leased request."""
-        crawler, seeds = self._crawler, []
+        crawler = self._crawler
         internals.scrape_with(crawler.engine, self._exchange.receive, _is_leased)
         crawler.signals.connect(self._idle, signals.spider_idle)
         with self._closer.on_error():
-            seeds = await self._opening.open()
+            self._seeds = await self._opening.open()
             await self._housekeeper.sync()
-        jobs = (self._supply(seeds, deliver), self._keep_house(), self._close_when_ended())
+        jobs = (self._supply(deliver), self._keep_house(), self._close_when_ended())
         self._tasks = list(map(asyncio.create_task, jobs))
 
     async def close(self, reason: str) -> None:
@@ -78,13 +83,13 @@ class Runner:
         if (reached := self._dispatcher.ending) and reached != ending.FINISHED:
             raise CloseSpider(reached.reason)
 
-    async def _supply(self, seeds: list[Entry], deliver: Callable[[Request], None]) -> None:
+    async def _supply(self, deliver: Callable[[Request], None]) -> None:
         engine, changed = self._crawler.engine, self._frontier.changed
         with self._closer.on_error():
             await self._started()
-            await self._exchange.seed(seeds)
             while not self._closer.ending:
                 changed.clear()
+                await self._seed_when_due()
                 was_done, entries = self.is_done, await self._dispatcher.step()
                 for entry in entries:
                     if request := await self._exchange.request_for(entry):
@@ -95,6 +100,15 @@ class Runner:
                     internals.wake(engine)
                 await asyncio.sleep(0)
                 await changed.wait()
+
+    async def _seed_when_due(self) -> None:
+        """A spider's own start() goes first, with all that it leads to, since it may sign in."""
+        if self._seeds and (
+            not self._opening.waits_for_start
+            or (self._is_at_rest and internals.has_read_start(self._crawler.engine))
+        ):
+            await self._exchange.seed(self._seeds)
+            self._dispatcher.ending, self._seeds = None, []
 
     async def _keep_house(self) -> None:
         with self._closer.on_error():

@@ -1,6 +1,7 @@
 """Scrapy's feed exports, made to hold the whole crawl once, or to say why they cannot."""
 
 import os
+import reprlib
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -79,8 +80,15 @@ class WholeCrawlFeeds(FeedExporter):
                 slots = self.slots  # a full batch's is replaced
                 super().item_scraped(item, spider)
                 self._unclosed.update(slot for slot in slots if slot.itemcount)
-        except Exception as error:  # Scrapy would log it for each item, and report success
+        except OSError as error:  # Scrapy would log it for each item, and report success
             self._fail(", ".join(slot.uri for slot in self.slots), error)
+        except Exception as error:
+            self._has_failed = True
+            message = (
+                f"The feed cannot take the item {reprlib.repr(item)}: {error!r}. "
+                "Give it text for names, and values that the feed's format has."
+            )
+            self._closer.stop(Ending("feed_error", ExitCode.FAILED, message))
 
     async def close_spider(self, spider: Spider) -> None:
         """Scrapy would log a late error with its traceback, or lose it, and report success."""

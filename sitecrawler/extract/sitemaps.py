@@ -11,8 +11,14 @@ from sitecrawler.extract.compression import GZIP, unpack
 from sitecrawler.extract.media import decode
 
 _ROOTS = ("urlset", "sitemapindex", "rss", "feed")
-# What HTML reads otherwise than XML: CDATA, and the "&copy" in "?a=1&copy=2".
-_LITERAL = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|&(?!#|(?:amp|lt|gt|quot|apos);)", re.DOTALL)
+# What the parser has to take as text: CDATA, the "&copy" in "?a=1&copy=2", and any "<" that would
+# make it skip what follows, because it opens no whole tag or one of HTML's raw elements.
+_LITERAL = re.compile(
+    r"""<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)|(&(?!\#|(?:amp|lt|gt|quot|apos);)
+    |<(?=title|textarea|script|style|xmp|plaintext|iframe|noembed|noframes
+        |(?!(?:[^<>"']|"[^<"]*"|'[^<']*')*+>)))""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
 _URL_LINE = re.compile(r"https?://", re.IGNORECASE)
 
 
@@ -44,7 +50,11 @@ def _parse_markup(text: str) -> Sitemap | None:
         # Never closed, which would end the elements that a cut has left open.
         parser = etree.HTMLParser(target=reader, huge_tree=True)
         text = text.replace("\0", "")  # the parser would wait for more at one
-        parser.feed(_LITERAL.sub(lambda match: html.escape(match[1] or match[0][:1]), text))
+        parser.feed(_LITERAL.sub(lambda match: html.escape(match[1] or match[2] or ""), text))
+    if reader.sitemap and not reader.sitemap.is_feed:
+        # The parser also ends an element for an outer end tag, as in an error page after a cut.
+        root = re.escape(reader.root)
+        reader.sitemap.is_cut_off = not re.search(rf"</{root}|<{root}[^<>]*/>", text, re.IGNORECASE)
     return reader.sitemap
 
 
@@ -58,7 +68,8 @@ class _Reader:
 
     def __init__(self) -> None:
         self.sitemap: Sitemap | None = None
-        self._root = ""
+        self.root = ""
+        self._is_first = True
         self._wanted: tuple[str, ...] = ()
         self._found: list[str] = []
         self._text: list[str] | None = None
@@ -71,11 +82,14 @@ class _Reader:
                 self.data(attributes.get("href", ""))
         elif self.sitemap is None and (name := tag.rpartition(":")[2]) in _ROOTS:
             is_feed = name in ("rss", "feed")
-            self.sitemap = Sitemap(is_feed=is_feed, is_cut_off=not is_feed)
+            if is_feed and not self._is_first:  # a page may have such an element
+                return
+            self.sitemap = Sitemap(is_feed=is_feed)
             # With another prefix, it is a picture's or a video's.
             self._wanted = ("link",) if is_feed else ("loc", tag.removesuffix(name) + "loc")
-            self._root = tag
+            self.root = tag
             self._found = self.sitemap.sitemaps if name == "sitemapindex" else self.sitemap.pages
+        self._is_first &= tag in ("html", "body")  # which the parser adds
 
     def data(self, text: str) -> None:
         if self._text is not None:
@@ -84,8 +98,6 @@ class _Reader:
     def end(self, tag: str) -> None:
         if tag != "link":  # which is empty in HTML, so that its text comes after its end
             self._end_text()
-        if self.sitemap and tag == self._root:
-            self.sitemap.is_cut_off = False
 
     def close(self) -> None:
         pass

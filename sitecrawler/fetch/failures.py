@@ -10,6 +10,7 @@ from http import HTTPStatus
 from scrapy import Request, exceptions
 
 from sitecrawler.extract.compression import TooLargeError
+from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.retry import Failure
@@ -50,6 +51,11 @@ def is_interruption(error: BaseException) -> bool:
         task = asyncio.current_task()
         return task is None or task.cancelling() > 0
     return isinstance(error, KeyboardInterrupt | GeneratorExit)
+
+
+def ends_the_run(error: BaseException) -> bool:
+    """Whether it is no fault of the URL that met it."""
+    return isinstance(error, CrawlError | StoppingError) or is_interruption(error)
 
 
 def exception_failure(error: BaseException, place: str = "") -> Failure:

@@ -6,9 +6,8 @@ from scrapy.crawler import Crawler
 
 from sitecrawler.extract.document import Document, parse_document
 from sitecrawler.extract.links import resolve
-from sitecrawler.fetch.failures import StoppingError, is_interruption
+from sitecrawler.fetch.failures import ends_the_run
 from sitecrawler.fetch.meta import HTML_ONLY, header, own_request
-from sitecrawler.model.errors import CrawlError
 from sitecrawler.policy.urls import escape_bytes
 from sitecrawler.utils.log import logger
 
@@ -35,6 +34,6 @@ class Prober:
             content_type = header(response, "Content-Type")
             return Answer(200, parse_document(response.body, url, content_type, self._max_nesting))
         except BaseException as error:
-            if isinstance(error, StoppingError | CrawlError) or is_interruption(error):
+            if ends_the_run(error):
                 raise
             return Answer(0)

@@ -14,7 +14,7 @@ from sitecrawler.policy.redirects import Hop, method_after
 
 # They describe one download, and come along when a spider passes response.meta on.
 _OF_ONE_DOWNLOAD = frozenset(
-    {"depth", "download_latency", "download_slot", "retry_times", "verbatim_url", "cached_response"}
+    {"depth", "download_latency", "download_slot", "verbatim_url", "cached_response"}
     | {"redirect_reasons", "redirect_times", "redirect_ttl", "redirect_urls"}
 )
 _CREDENTIALS = ("Authorization", "Cookie")
@@ -80,7 +80,8 @@ class Requests:
         elif not entry.callback and not hasattr(self._spider, "handle_httpstatus_list"):
             meta[HTML_ONLY] = True
         if attempts := entry.facts.get("attempts"):
-            meta |= {FAILED_AT: attempts[-1]["at"], "retry_times": len(attempts)}
+            retries = entry.meta.get("retry_times", 0) + len(attempts)
+            meta |= {FAILED_AT: attempts[-1]["at"], "retry_times": retries}
         if hops := entry.facts.get("hops"):
             meta["redirect_times"] = len(hops)
             meta["redirect_urls"] = [hop["url"] for hop in hops]

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from sitecrawler.fetch.pacing import Pacer
@@ -19,11 +20,19 @@ _MOST_EXCUSED = 15
 
 
 class Attempts:
-    def __init__(self, backoff: Backoff, pacer: Pacer, gate: Gate, symptoms: Symptoms) -> None:
+    def __init__(
+        self,
+        backoff: Backoff,
+        pacer: Pacer,
+        gate: Gate,
+        symptoms: Symptoms,
+        count: Callable[[str], None],
+    ) -> None:
         self._backoff = backoff
         self._pacer = pacer
         self._gate = gate
         self._symptoms = symptoms
+        self._count = count  # in Scrapy's stats
 
     async def after(self, entry: Entry, failure: Failure, sent_at: float) -> results.Result:
         if not failure.transient or failure.is_last:
@@ -45,6 +54,7 @@ class Attempts:
         delay = backoff.wait(max(1, used()), random.random())
         entry.facts["detail"] = failure.detail
         logger.debug("Retrying %s in %.2f s: %s", entry.url, delay, failure.detail)
+        self._count("retry/count")
         return results.Retry(failure.reason, delay=delay)
 
     def final(self, entry: Entry, failure: Failure) -> results.Result:

@@ -18,6 +18,7 @@ from sitecrawler.model.records import (
     Purpose,
     Tally,
 )
+from sitecrawler.policy.urls import url_id
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 
@@ -28,7 +29,7 @@ class Frontier:
     def __init__(self, ledger: Ledger, learning: Learning, start_url: str) -> None:
         self._ledger = ledger
         self._learning = learning
-        self._start_url = start_url
+        self._start_url, self._start_id = start_url, url_id(start_url)
         self._has_requests = False
         self.discovered: list[Entry] = []  # and not yet in the ledger
         self.leases: dict[str, Entry] = {}
@@ -43,7 +44,7 @@ class Frontier:
 
     def enqueue(self, entry: Entry) -> None:
         """It reaches the ledger with the next `flush`."""
-        self.discovered.append(entry)
+        self.discovered.append(self._marked(entry))
         self.changed.set()
 
     async def flush(self) -> None:
@@ -64,7 +65,9 @@ class Frontier:
 
     async def adopt(self, target: Entry, *, force: bool) -> Entry | None:
         """Lease a redirect's target and return None, or return the entry that stands in the way."""
-        blocker = await self._ledger.adopt(advance(target, results.Leased()), force=force)
+        blocker = await self._ledger.adopt(
+            advance(self._marked(target), results.Leased()), force=force
+        )
         if blocker is None:
             self.leases[target.id] = target
         return blocker
@@ -120,6 +123,12 @@ class Frontier:
     async def note_start_failure(self, end: Entry, reason: Reason) -> None:
         """`end` is where the start URL led."""
         await self._ledger.note("start_failure", why_no_start_page(self._start_url, end, reason))
+
+    def _marked(self, entry: Entry) -> Entry:
+        """What a spider's own start() leads to may come upon the start URL before its turn."""
+        if entry.id == self._start_id:
+            entry.facts["start"] = True
+        return entry
 
     async def _conclude(self, entry: Entry) -> None:
         entry.facts["at"] = round(time.time(), 3)

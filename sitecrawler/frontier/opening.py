@@ -36,6 +36,7 @@ class Opening:
         self._limits = limits
         self._refusal = refusal
         self._restorers = restorers
+        self.waits_for_start = arguments.spider.has_own_start
 
     async def open(self) -> list[Entry]:
         """Returns the start URL's entry, if the ledger does not have it yet."""
@@ -51,6 +52,8 @@ class Opening:
         if fields := arguments.fields.names:
             arguments.fields.order_as(notes.get("fields", fields))
             await ledger.note("fields", arguments.fields.names)
+        if arguments.spider.is_subclass:
+            await ledger.note("subclass", True)  # so that `export` expects items of many shapes
         await ledger.note("ended", None)
         await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
         await ledger.note("began", notes.get("began", time.time()))

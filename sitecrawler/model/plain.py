@@ -24,7 +24,7 @@ _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
 
 
 def _refuse(value: Any) -> Any:
-    raise TypeError(f"a {type(value).__name__} is not plain data")
+    raise TypeError(f"the type {type(value).__name__} is not plain data")
 
 
 def encode(value: Any, otherwise: Callable[[Any], Any] = _refuse) -> Any:

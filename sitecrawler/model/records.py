@@ -62,6 +62,7 @@ class Facts(TypedDict, total=False):
     again: bool  # its chain may fetch hops that are already committed
     request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
     fingerprint: str  # of the spider's own request, which all its hops share
+    page: str  # the id of the page whose callback began its chain of requests
     # What happened.
     hops: list[Hop]
     attempts: list[Attempt]
@@ -122,6 +123,11 @@ class Entry:
         """Its request's, as stored."""
         return self.facts["request"].get("meta", {}) if "request" in self.facts else {}
 
+    @property
+    def owner(self) -> str:
+        """The id under which its items claim their content."""
+        return self.facts.get("page", self.id) if self.purpose is Purpose.REQUEST else self.id
+
     def id_of(self, url: str) -> str:
         """The id that another URL has when it is fetched for the same purpose."""
         if self.purpose is Purpose.REQUEST:
@@ -130,6 +136,8 @@ class Entry:
 
     def improves_on(self, known: "Entry") -> bool:
         """Whether the ledger would gain by it."""
+        if known.reason is Reason.NOT_HTML and self.penalty == ASKED_FOR:
+            return True  # a link's body is not read, but the spider wants it
         is_better = self.penalty < known.penalty or self.depth < known.depth
         return self.linked > known.linked or (known.is_unfetched and is_better)
 

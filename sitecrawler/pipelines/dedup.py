@@ -17,7 +17,7 @@ class DedupPipeline:
     """Alone it keeps the hashes in memory, and lets an item with none pass.
 
     Under a `SiteSpider` they are in the ledger, an item with none goes by its page's, and the
-    items of one page never count as repeating each other.
+    items of one page and of its requests never count as repeating each other.
     """
 
     def __init__(self, records: Records | None = None) -> None:
@@ -45,10 +45,10 @@ async def _is_claimed(records: Records, emission: Emission, content_hash: str) -
     if not (content_hash := content_hash or emission.content_hash):
         return False
     try:
-        original = await records.claim(content_hash, emission.entry_id)
+        original = await records.claim(content_hash, emission.owner)
     except CrawlError as error:
         emission.error = error
         raise DropItem(str(error), log_level="DEBUG") from None
-    if original != emission.entry_id:
+    if original != emission.owner:
         emission.original = original
-    return original != emission.entry_id
+    return original != emission.owner

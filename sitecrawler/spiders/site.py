@@ -8,14 +8,14 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.config.arguments import SPIDER, among_a_subclasses
+from sitecrawler.config.arguments import SITE, SpiderKind, among_a_subclasses
 from sitecrawler.engine.addon import SiteCrawl
-from sitecrawler.engine.parts import part
+from sitecrawler.engine.parts import optional_part
 from sitecrawler.extract.media import is_html
 from sitecrawler.fetch.meta import header
 from sitecrawler.model.records import Entry
 from sitecrawler.stages.callbacks import current
-from sitecrawler.stages.extract import Rows
+from sitecrawler.stages.extract import Rows, lone_row
 
 _AFTER_OTHER_ADDONS = 1_000_000
 
@@ -23,7 +23,7 @@ _AFTER_OTHER_ADDONS = 1_000_000
 class SiteSpider(Spider):
     """Crawls a whole site. `parse` gets each page, whose links are followed whatever it does."""
 
-    name = SPIDER
+    name = SITE.name
     custom_settings: dict[str, Any] | None = {}  # noqa: RUF012
     __given: dict[str, Any]
 
@@ -31,21 +31,28 @@ class SiteSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         spider.__given = kwargs
-        crawler.settings.set_in_component_priority_dict("ADDONS", SiteCrawl, _AFTER_OTHER_ADDONS)
+        # `scrapy shell`, `fetch` and `parse` borrow the spider for one URL, and want no crawl.
+        settings = crawler.settings
+        if not (settings.frozen or cls.start.__module__.startswith("scrapy.commands.")):
+            settings.set_in_component_priority_dict("ADDONS", SiteCrawl, _AFTER_OTHER_ADDONS)
         return spider
 
-    def crawl_arguments(self) -> dict[str, object]:
+    def describe_crawl(self) -> tuple[dict[str, object], SpiderKind]:
+        """Our arguments among the spider's, and what else the crawl has to know of it."""
         kind, given = type(self), self.__given
         if kind is SiteSpider:
-            return given
+            return given, SITE
         attributes = {name: getattr(kind, name, None) for name in dir(kind)} | given | vars(self)
         if not attributes.get("start_url") and (urls := attributes.get("start_urls")):
             attributes["start_url"] = urls if isinstance(urls, str) else next(iter(urls))
         declared = {*dir(kind), *inspect.signature(kind).parameters}
-        return among_a_subclasses(given, attributes, declared)
+        own = SpiderKind(
+            self.name, is_subclass=True, has_own_start=kind.start is not SiteSpider.start
+        )
+        return among_a_subclasses(given, attributes, declared), own
 
     async def start(self) -> AsyncIterator[Any]:
-        """The start URL is queued whatever this yields."""
+        """The start URL is fetched whatever this yields: in a subclass's own, after all that."""
         urls = getattr(self, "start_urls", ())
         for url in () if isinstance(urls, str) else urls:
             yield Request(url)
@@ -57,4 +64,5 @@ class SiteSpider(Spider):
         entry, page = current.get() or (None, None)
         if entry is None or (page is None and response.url != entry.url):
             entry = Entry("", response.url)
-        return await part(self.crawler, Rows).of(response, entry, page)
+        rows = optional_part(self.crawler, Rows)
+        return await rows.of(response, entry, page) if rows else lone_row(response, entry)

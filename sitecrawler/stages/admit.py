@@ -15,6 +15,7 @@ from sitecrawler.traps.leads import Lead, delay_of, lane_of
 
 # What a spider's request has to say in its meta to pass in spite of each.
 _OVERRULED_BY = {Reason.ROBOTS: "dont_obey_robotstxt", Reason.OFF_SITE: "allow_offsite"}
+_MOST_PRIORITY = 10**9  # so that a rank fits both stores
 
 
 class Admission:
@@ -79,7 +80,9 @@ class Admission:
     def rank_after(self, parent: Entry | None, priority: int = 0) -> int:
         if self._max_depth is not None:  # levels go strictly one after another
             return parent.depth + 1 if parent else 0
-        return (parent.rank + 1 if parent else 0) - priority
+        return (parent.rank + 1 if parent else 0) - max(
+            -_MOST_PRIORITY, min(priority, _MOST_PRIORITY)
+        )
 
     def _too_deep(self, entry: Entry) -> Reason:
         is_beyond = self._max_depth is not None and entry.depth > self._max_depth

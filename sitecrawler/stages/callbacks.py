@@ -15,10 +15,9 @@ from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from sitecrawler.fetch.failures import StoppingError, is_interruption
+from sitecrawler.fetch.failures import ends_the_run
 from sitecrawler.items import Page
 from sitecrawler.model import plain
-from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.stages.extract import FieldError
 
@@ -70,7 +69,7 @@ class Callbacks:
             async for value in values:
                 _add(output, value)
         except BaseException as error:
-            if isinstance(error, CrawlError | StoppingError) or is_interruption(error):
+            if ends_the_run(error):
                 raise
             if isinstance(error, IgnoreRequest) and not output.was_called:
                 return output

@@ -1,17 +1,20 @@
 """Discover: links and a spider's own Requests go through Scrapy's scheduler, into the ledger."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 
 from sitecrawler.extract.links import resolve
 from sitecrawler.fetch.meta import PREFIX
-from sitecrawler.fetch.requests import dump
+from sitecrawler.fetch.requests import UnstorableError, dump
 from sitecrawler.frontier.frontier import Frontier, refused
 from sitecrawler.frontier.seen import Seen
+from sitecrawler.model.ending import Ending
+from sitecrawler.model.errors import ExitCode
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import ASKED_FOR, Entry, Outcome, Purpose
 from sitecrawler.policy.urls import digest, request_id, url_id
@@ -22,9 +25,29 @@ _ENTRY = PREFIX + "entry"
 _BATCH = 1000
 
 
+class _Occasions:
+    """Numbers the repeats of each request, so that a second run of the same code, in whatever order
+    it yields them, gives the same ids.
+    """
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._counts: Counter[str] = Counter()
+
+    def next(self, fingerprint: str) -> str:
+        self._counts[fingerprint] += 1
+        return f"{self._source} {self._counts[fingerprint]}"
+
+
 class Discovery:
     def __init__(
-        self, crawler: Crawler, frontier: Frontier, admission: Admission, seen: Seen, start_url: str
+        self,
+        crawler: Crawler,
+        frontier: Frontier,
+        admission: Admission,
+        seen: Seen,
+        start_url: str,
+        stop: Callable[[Ending], None],
     ) -> None:
         assert crawler.spider
         self._crawler = crawler
@@ -33,7 +56,8 @@ class Discovery:
         self._admission = admission
         self._seen = seen
         self._start_id = url_id(start_url)
-        self._unprompted = count()
+        self._stop = stop
+        self._unprompted = _Occasions("start")
 
     async def submit(
         self, entries: Iterable[Entry], requests: Sequence[tuple[Request, Entry]] = ()
@@ -58,17 +82,17 @@ class Discovery:
     ) -> list[tuple[Request, Entry]]:
         """Entries for a callback's Requests. Raises if one cannot be stored."""
         linked = {entry.id: entry for entry in links}
-        return [
-            (request, self._entry_for(request, parent, f"{parent.id} {place}", linked))
-            for place, request in enumerate(requests)
-        ]
+        occasions = _Occasions(parent.id)
+        return [(each, self._entry_for(each, parent, occasions, linked)) for each in requests]
 
     def entry_of(self, request: Request) -> Entry:
         """The entry of a request that has reached the scheduler, from here or from anywhere."""
         if _ENTRY not in request.meta:
-            # Numbered, so that start() gives the same ones again in a resume and in each worker.
-            occasion = f"start {next(self._unprompted)}" if request.dont_filter else ""
-            request.meta[_ENTRY] = self._entry_for(request, None, occasion, {})
+            try:
+                request.meta[_ENTRY] = self._entry_for(request, None, self._unprompted, {})
+            except UnstorableError as error:  # it has no page to be the dead letter of
+                self._stop(Ending("failed", ExitCode.FAILED, f"{error}."))
+                raise
         entry: Entry = request.meta[_ENTRY]
         return entry
 
@@ -79,7 +103,7 @@ class Discovery:
         if entry.outcome is not Outcome.LEASED:
             is_bare = not (request.headers or request.cookies or request.cb_kwargs)
             if entry.callback:
-                entry.facts["request"] = self.stored(request)
+                entry.facts["request"] = self._stored(request)
             elif not is_bare or len(request.meta) > 1:
                 entry.facts["request"] = dump(request, self._spider)
         return entry
@@ -93,22 +117,23 @@ class Discovery:
         self._crawler.engine.crawl(request)
         return request.meta.pop(_ENTRY, None) is None
 
-    def stored(self, request: Request) -> dict[str, object]:
+    def _stored(self, request: Request) -> dict[str, object]:
         return {"callback": "parse", **dump(request, self._spider)}
 
-    def identify(self, request: Request, entry: Entry, occasion: str = "") -> None:
+    def identify(self, request: Request, entry: Entry, occasions: _Occasions | None = None) -> None:
         """Give the entry the request, and the purpose and id that follow from it.
 
-        A GET for `parse` is a page like any other. `occasion` sets one with `dont_filter` apart.
+        A GET for `parse` is a page like any other. `occasions` set one with `dont_filter` apart.
         """
-        entry.facts["request"] = self.stored(request)
-        is_apart = request.dont_filter and occasion
+        entry.facts["request"] = self._stored(request)
+        is_apart = request.dont_filter and occasions is not None
         is_plain = request.method == "GET" and not (request.body or entry.meta.get("allow_offsite"))
         if entry.callback == "parse" and is_plain and not is_apart:
             entry.purpose, entry.id = Purpose.PAGE, url_id(entry.url)
             return
         fingerprint = self._crawler.request_fingerprinter.fingerprint(request).hex()
-        entry.facts["fingerprint"] = digest(f"{fingerprint} {occasion if is_apart else ''}")
+        occasion = occasions.next(fingerprint) if occasions and is_apart else ""
+        entry.facts["fingerprint"] = digest(f"{fingerprint} {occasion}")
         entry.purpose = Purpose.REQUEST
         entry.id = request_id(entry.facts["fingerprint"], entry.url)
 
@@ -118,7 +143,11 @@ class Discovery:
             self._frontier.enqueue(refused(entry, Reason.DROPPED) if is_new else entry)
 
     def _entry_for(
-        self, request: Request, parent: Entry | None, occasion: str, links: Mapping[str, Entry]
+        self,
+        request: Request,
+        parent: Entry | None,
+        occasions: _Occasions,
+        links: Mapping[str, Entry],
     ) -> Entry:
         url = resolve("about:blank", request.url)
         entry = Entry("", url or request.url)
@@ -129,7 +158,9 @@ class Discovery:
         is_custom = (
             parent is None and (request.callback or self._spider.parse) == self._spider.parse
         )
-        self.identify(request, entry, "" if is_custom and request.method == "GET" else occasion)
+        self.identify(request, entry, None if is_custom and request.method == "GET" else occasions)
+        if parent and entry.purpose is Purpose.REQUEST:
+            entry.facts["page"] = parent.owner
         link = links.get(entry.id)
         if link and (link.outcome is Outcome.QUEUED or link.reason in TRAP_REASONS):
             # What was judged of the link stands, or following every link would undo the traps.

@@ -11,6 +11,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+import xxhash
+from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
@@ -18,6 +20,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from sitecrawler.fetch.failures import is_interruption
+from sitecrawler.items import Page
 from sitecrawler.model import plain
 from sitecrawler.utils.log import logger
 
@@ -26,8 +29,8 @@ from sitecrawler.utils.log import logger
 class Emission:
     """The items of one answer."""
 
-    entry_id: str
-    content_hash: str  # the page's, for items that have none
+    owner: str  # the id of the page that they are from, or that their request is from
+    content_hash: str  # for items that have none
     slots: asyncio.Semaphore
     kept: dict[int, Any] = field(default_factory=dict)  # as plain data, by their place
     original: str = ""  # the id of the page that a dropped item repeats
@@ -70,6 +73,29 @@ def current_ticket() -> Ticket | None:
     return ticket if ticket and not ticket.ended.done() else None
 
 
+def hash_of(page: Page, items: Sequence[Any]) -> str:
+    """Pages that look alike may differ in what a spider reads, such as JSON in a script."""
+    adapters = map(ItemAdapter, items)
+    unhashed = [dict(each) for each in adapters if not each.get("content_hash")]
+    if not unhashed:
+        return page.document.content_hash
+    values = _without_url(plain.encode(unhashed, str), page)
+    return xxhash.xxh3_128_hexdigest(ascii([page.document.content_hash, values]).encode())
+
+
+def _without_url(value: Any, page: Page) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_url(each, page) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without_url(each, page) for each in value]
+    if not isinstance(value, str):
+        return value
+    # What the page shows is its own even if the URL has it too, and so may a mere number be.
+    url, document = page.entry.url, page.document
+    is_own = value == document.title or value in document.blocks or value.isdigit()
+    return "" if value in url and not is_own else value.replace(url, "")
+
+
 class Emitter:
     def __init__(self, crawler: Crawler, concurrent_items: int) -> None:
         self._crawler = crawler
@@ -78,10 +104,10 @@ class Emitter:
 
     @asynccontextmanager
     async def emit(
-        self, entry_id: str, content_hash: str, items: Sequence[Any], response: Response | None
+        self, owner: str, content_hash: str, items: Sequence[Any], response: Response | None
     ) -> AsyncIterator[Emission]:
         """Enters when no item is short of the store. If the block accepts them, they go on."""
-        emission = Emission(entry_id, content_hash, asyncio.Semaphore(self._concurrent_items))
+        emission = Emission(owner, content_hash, asyncio.Semaphore(self._concurrent_items))
         loop = asyncio.get_running_loop()
         tickets = [Ticket(emission, place, loop.create_future()) for place in range(len(items))]
         tasks = [

@@ -5,11 +5,13 @@ from dataclasses import replace
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
+from sitecrawler.extract.document import parse_document
 from sitecrawler.extract.fields import FieldSet
 from sitecrawler.fetch.meta import header
-from sitecrawler.items import COLUMNS, Item, Page
+from sitecrawler.items import Item, Page
 from sitecrawler.model.records import Entry
 from sitecrawler.policy.scope import Scope
+from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.stages.pool import Job, Pool
 from sitecrawler.store.protocols import Journal, Notes
 
@@ -67,4 +69,11 @@ class Rows:
             if value is not None and name not in self._matched:
                 self._matched.add(name)
                 await self._journal.note("matched " + name, True)
-        return {name: column(page) for name, column in COLUMNS.items()} | fields
+        return page.row() | fields
+
+
+def lone_row(response: Response, entry: Entry) -> Item:
+    """The standard row outside a crawl."""
+    content_type = header(response, "Content-Type")
+    document = parse_document(response.body, response.url, content_type, SITECRAWLER_MAX_NESTING)
+    return Page(entry, response, document).row()

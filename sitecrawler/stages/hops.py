@@ -10,7 +10,7 @@ from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.discover import Discovery
 
-_INHERITED = ("start", "position", "again", "lead", "fingerprint")
+_INHERITED = ("start", "position", "again", "lead", "fingerprint", "page")
 
 
 class Hops:

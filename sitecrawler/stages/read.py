@@ -64,7 +64,7 @@ class Reader:
             return Reading(result, onward=onward)
         ignored = IgnoreRequest(f"{result.reason}: {describe(entry.facts['hops'])}")
         is_lost = result.reason is not Reason.REDIRECTED
-        is_lost |= entry.purpose is Purpose.REQUEST  # no other chain has its target
+        is_lost |= entry.purpose is Purpose.REQUEST and not result.group  # the chain is too long
         return Reading(result, usual_sitemap(entry), ignored if is_lost else None)
 
     async def response(

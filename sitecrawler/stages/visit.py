@@ -1,10 +1,16 @@
 """A lease from the downloader's answer to its commit, which it reaches whatever is raised."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.fetch.failures import StoppingError, exception_failure, is_interruption
-from sitecrawler.fetch.requests import UnstorableError
+from sitecrawler.fetch.failures import (
+    StoppingError,
+    ends_the_run,
+    exception_failure,
+)
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model import results
@@ -14,10 +20,12 @@ from sitecrawler.model.records import Content, Entry
 from sitecrawler.policy.retry import Failure
 from sitecrawler.stages.callbacks import Callbacks, Output, current
 from sitecrawler.stages.discover import Discovery
-from sitecrawler.stages.emit import Emission, Emitter
+from sitecrawler.stages.emit import Emission, Emitter, hash_of
 from sitecrawler.stages.read import Reader, Reading
 from sitecrawler.store.packing import Outline, pack_items, pack_links
 from sitecrawler.utils.log import logger
+
+_SUCCESSES = (results.Stored, results.Answered)
 
 
 class Visitor:
@@ -54,8 +62,10 @@ class Visitor:
 
         page = reading.page if isinstance(reading.result, results.Stored) else None
         response = reading.delivery if isinstance(reading.delivery, Response) else None
-        content_hash = page.document.content_hash if page else ""
-        async with self._emitter.emit(entry.id, content_hash, output.items, response) as emission:
+        content_hash = hash_of(page, output.items) if page else ""
+        async with self._emitter.emit(
+            entry.owner, content_hash, output.items, response
+        ) as emission:
             if isinstance(emission.error, CrawlError):
                 raise emission.error
             if emission.error:
@@ -85,7 +95,7 @@ class Visitor:
             rank = self._frontier.rank + 1
             return await self._reader.response(entry, request, answer, rank, is_handled)
         except BaseException as error:
-            if isinstance(error, CrawlError | StoppingError) or is_interruption(error):
+            if ends_the_run(error):
                 raise
             logger.debug("Error while reading %s", entry.url, exc_info=True)
             return self._dead(entry, error)
@@ -93,27 +103,36 @@ class Visitor:
     async def _submit(self, entry: Entry, reading: Reading, output: Output) -> None:
         """Before the commit, so that a committed URL never outlives what it led to."""
         requests = []
-        if output.requests:
-            try:
+        with _kept_in(output):
+            if output.requests:
                 requests = self._discovery.prepare(output.requests, entry, reading.discovered)
-            except UnstorableError as error:
-                output.error = error
-        await self._discovery.submit(reading.discovered, requests)
+        with _kept_in(output):
+            await self._discovery.submit(reading.discovered, requests)
 
     def _dead(self, entry: Entry, error: BaseException, place: str = "") -> Reading:
         return Reading(self._attempts.final(entry, exception_failure(error, place)))
 
 
+@contextmanager
+def _kept_in(output: Output) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if ends_the_run(error):
+            raise
+        output.error = error
+
+
 def _after_the_spider(
     entry: Entry, reading: Reading, output: Output, emission: Emission
 ) -> results.Result:
-    """A page none of whose items was kept is not in the feed, and says why."""
+    """A URL none of whose items was kept is not in the feed, and says why."""
     result = reading.result
-    if emission.kept or not isinstance(result, results.Stored):
-        return result
-    if emission.original:
+    if emission.original and not emission.kept and isinstance(result, _SUCCESSES):
         entry.facts.update({"original": emission.original, "similarity": 1.0})
         return results.Duplicate(Reason.DUPLICATE_CONTENT)
+    if emission.kept or not isinstance(result, results.Stored):
+        return result
     if output.had_items or output.items or not output.was_called:
         entry.penalty = 0  # it has had its turn
         return results.Skipped(Reason.DROPPED)

@@ -17,7 +17,8 @@ class Records(Protocol):
         """Add URLs. One already known only gains by it.
 
         It becomes linked if the new entry is. If it has not been fetched, it takes a smaller depth
-        with its referrer, and is replaced by an entry with a lower penalty.
+        with its referrer, and is replaced by an entry with a lower penalty. One that is `not_html`
+        is replaced by an entry that the spider has asked for.
         """
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:

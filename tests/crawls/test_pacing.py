@@ -22,6 +22,7 @@ def test_the_wait_doubles_with_each_attempt():
     server.crawl(SITECRAWLER_RETRY_JITTER=0)
     hits = [hit for hit in server.hits if hit.path == "/bad"]
     assert gaps(hits) == pytest.approx([0.2, 0.4, 0.8, 1.6], abs=0.02)
+    assert server.stats["retry/count"] == 4
 
 
 def test_a_waiting_url_holds_no_slot():

@@ -1,12 +1,13 @@
 """What traps cost, with the order of answers seeded."""
 
 from functools import partial
+from itertools import product
 
 import pytest
 
 from fixtures.pages import numbered_tree
 from fixtures.simulation import Simulation
-from fixtures.traps import KINDS, NAMES, generate
+from fixtures.traps import KINDS, generate
 from fixtures.traps.model import Site
 from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
 
@@ -22,6 +23,13 @@ def test_a_seed_gives_one_crawl_and_seeds_differ():
     assert first == again != other
 
 
+@pytest.mark.parametrize("order", range(1, 6))
+def test_a_calendar_keeps_its_budget_in_several_orders(order):
+    site = generate("calendar", 1000)
+    crawl(site, order=order)
+    assert not site.missing and site.requests <= site.budget
+
+
 def test_the_honest_pages_beside_a_maze_come_within_its_budget():
     site = generate("maze", 1000)
     crawl(site, 4000)
@@ -34,8 +42,10 @@ def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
     assert len(server.crawl(start_url=server.url + "/n/0")) == 600 and len(server.paths) == 601
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "maze"])
-@pytest.mark.parametrize("seed", [1000, 2000, 2001])
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [("mixture", 1000), *product([name for name in KINDS if name != "maze"], [1000, 2000, 2001])],
+)
 def test_every_real_page_within_the_budget(name, seed):
     site = generate(name, seed)
     assert crawl(site, order=seed).stats["finish_reason"] == "finished"

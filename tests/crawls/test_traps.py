@@ -16,9 +16,9 @@ def test_every_real_page(serve, either, name):
     assert not site.missing
 
 
-def test_a_maze_does_not_starve_the_honest_pages(serve, either):
+def test_a_maze_does_not_starve_the_honest_pages(serve, shared):
     site = generate("maze", SEED)
-    process = either.start(serve(site).url, max_pages=20_000)
+    process = shared.start(serve(site).url, max_pages=20_000)
     wait_until(lambda: not site.missing or process.poll() is not None)
     assert not site.missing
 

@@ -118,7 +118,8 @@ def test_a_duplicate_page_gives_none_of_its_items(serve, either):
     either.use_spider("""
         class Mine(SiteSpider):
             def parse(self, response):
-                yield from ({"title": response.css("h1::text").get()} for _ in range(300))
+                item = {"url": response.url, "title": response.css("h1::text").get()}
+                yield from (dict(item) for _ in range(300))
     """)
     server = serve({"/": page("home", "/a", "/b"), "/a": page("a"), "/b": page("a")})
     either.run(server.url, CONCURRENT_ITEMS=2)
@@ -241,3 +242,38 @@ def test_a_subclass_works_in_a_project_without_our_settings(serve, crawl, run_sc
     crawl.write("class Mine(SiteSpider): pass")
     run_scrapy("runspider", "mine.py", "-a", f"start_url={serve(tree(7)).url}", "-O", "x.json")
     assert len(json.loads((crawl.folder / "x.json").read_text())) == 7
+
+
+@pytest.mark.parametrize(
+    "command", [["parse", "-c", "parse"], ["fetch"], ["shell", "-c", "spider"]]
+)
+def test_scrapys_debugging_commands_borrow_it_for_one_url(serve, crawl, command):
+    crawl.write("class Mine(SiteSpider):\n    name = 'mine'")
+    server, options = serve(tree(3)), ["--spider", "mine", "-s", "SPIDER_MODULES=mine"]
+    out = checked(Process([*command, server.url, *options], crawl.folder).result()).out
+    assert ("<Mine" if "shell" in command else "Page 0") in out and server.paths == ["/"]
+
+
+def test_pages_that_differ_only_in_what_the_spider_reads_are_no_duplicates(serve, crawl):
+    crawl.use_spider("""
+        class Mine(SiteSpider):
+            def parse(self, response):
+                data = response.css("script::text").get("")
+                yield {"title": data, "url": response.url, "slug": response.url.split("/")[3]}
+    """)
+    data = {"/a": "[1]", "/copy": "[1]", "/b": "[2]"}
+    site = {path: page("shop", body=f"<script>{text}</script>") for path, text in data.items()}
+    crawl.run(serve({"/": page("home", *site), **site}).url)
+    assert crawl.titles() == ["", "[1]", "[2]"]
+
+
+def test_export_has_a_column_for_every_field_of_every_item(serve, crawl):
+    crawl.use_spider("class Mine(SiteSpider):\n    def parse(*_): return [{'a': 1}, {'b': 2}]")
+    crawl.run(serve(tree(1)).url)
+    crawl.command("export", "pages", "-O", "all.csv")
+    assert crawl.feed("all.csv") == [{"a": "1", "b": ""}, {"a": "", "b": "2"}]
+
+
+def test_an_item_that_the_feed_cannot_take_is_named(serve, crawl):
+    crawl.use_spider("class Mine(SiteSpider):\n    def parse(self, _): return {'n': range(2)}")
+    assert "cannot take the item {'n': range(0, 2)}" in crawl.run(serve(tree(1)).url, code=1).log

@@ -60,9 +60,19 @@ def test_a_news_feed_is_a_sitemap(text):
 
 
 @pytest.mark.parametrize(
-    "damage", ["</url>", "<br>", "\x01", "\0", "a < b", "&nbsp;", "<url>" * 5000, "<title/>"]
+    "damage",
+    [
+        *("</url>", "<br>", "\x01", "\0", "a < b", "a <b", "&nbsp;", "<url>" * 5000, "<div>"),
+        *("<title>", "<SCRIPT>", '<a href="x>', "<!-- <![CDATA[ -->", "<loc><![CDATA[]]></loc>"),
+    ],
+    ids=lambda damage: ascii(damage[:20]),
 )
 def test_damage_costs_no_later_entry(damage):
     entries = [f"<url><loc>/{name}</loc></url>" for name in "ab"]
     sitemap = parse(f"<b>Warning</b>: x<urlset>{damage.join(entries)}</urlset>".encode())
     assert (sitemap.pages, sitemap.is_cut_off) == (["/a", "/b"], False)
+
+
+def test_an_error_page_is_no_end_of_a_sitemap_and_no_feed():
+    assert parse(b"<urlset><url><loc>/a</loc></url><b>Fatal error</b></body></html>").is_cut_off
+    assert parse(b"<html><h1>Not found</h1><feed><link href=/a></feed>") is None

@@ -28,7 +28,7 @@ def test_values_come_back_from_json_as_they_were():
 
 
 def test_other_types_are_refused_or_given_to_the_fallback():
-    with pytest.raises(TypeError, match="a range is not plain data"):
+    with pytest.raises(TypeError, match="type range is not plain data"):
         plain.encode({"a": [range(2)]})
     assert plain.encode({"a": [range(2)]}, str) == {"a": ["range(0, 2)"]}
 

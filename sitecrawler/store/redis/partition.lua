@@ -67,7 +67,7 @@ function operations.enqueue(rows)
     local old = read(found[ID])
     if not old then
       write(found)
-    elseif unfetched(old) and (found[PENALTY] < old[PENALTY] or found[DEPTH] < old[DEPTH]) then
+    elseif (unfetched(old) or old[REASON] == 'not_html' and found[PENALTY] < 0) and (found[PENALTY] < old[PENALTY] or found[DEPTH] < old[DEPTH]) then
       local row = {unpack(old)}
       row[LINKED] = found[LINKED]
       if found[DEPTH] < old[DEPTH] then

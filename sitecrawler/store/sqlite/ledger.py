@@ -33,7 +33,8 @@ _REWRITE = (
     "facts = ?13, purpose = ?14 WHERE id = ?1"
 )
 _UNFETCHED = "(outcome = 'queued' OR (outcome = 'skipped' AND doubt > 0))"
-_BETTER = f"({_UNFETCHED} AND excluded.doubt < doubt)"
+_UNREAD_BODY = "(reason = 'not_html' AND excluded.doubt < 0)"
+_BETTER = f"(({_UNFETCHED} OR {_UNREAD_BODY}) AND excluded.doubt < doubt)"
 _NEARER = f"({_UNFETCHED} AND excluded.depth < depth)"
 _ENQUEUE = f"""{_INSERT} ON CONFLICT (id) DO UPDATE SET
     linked = linked OR excluded.linked,

@@ -26,7 +26,7 @@ def _to_format_2(database: sqlite3.Connection) -> None:
     database.execute("CREATE INDEX answered ON answers (id)")
     database.execute(
         """CREATE TRIGGER answer_withdrawn AFTER UPDATE OF outcome ON urls
-        WHEN old.outcome IN ('broken', 'dead', 'skipped')
+        WHEN old.outcome IN ('broken', 'dead', 'redirect', 'skipped')
             AND new.outcome IN ('queued', 'waiting', 'leased') BEGIN
             DELETE FROM answers WHERE id = new.id;
         END"""

@@ -28,7 +28,7 @@ CREATE INDEX answered ON answers (id);
 
 -- A URL that gets another turn gives up what its errback yielded, or that would be there twice.
 CREATE TRIGGER answer_withdrawn AFTER UPDATE OF outcome ON urls
-WHEN old.outcome IN ('broken', 'dead', 'skipped')
+WHEN old.outcome IN ('broken', 'dead', 'redirect', 'skipped')
     AND new.outcome IN ('queued', 'waiting', 'leased') BEGIN
     DELETE FROM answers WHERE id = new.id;
 END;
