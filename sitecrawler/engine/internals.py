@@ -1,5 +1,6 @@
 """All that we use of the engine's private parts. Scrapy has no setting or signal for any of it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from scrapy import Request
@@ -23,6 +24,12 @@ def is_closing(engine: ExecutionEngine) -> bool:
 
 def has_read_start(engine: ExecutionEngine) -> bool:
     return engine._start is None
+
+
+def start_has_died(engine: ExecutionEngine) -> bool:
+    """After a BaseException in start(), it would wait for ever for the next request."""
+    task = engine._start_request_processing_awaitable
+    return isinstance(task, asyncio.Future) and task.done() and engine._start is not None
 
 
 def scrape_with(

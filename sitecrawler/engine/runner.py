@@ -69,9 +69,9 @@ class Runner:
 
     async def close(self, reason: str) -> None:
         closer, reached = self._closer, self._dispatcher.ending
-        is_reached = reached and reason == reached.reason and self.is_done
-        if not closer.ending:
-            closer.stop(reached if reached and is_reached else ending.from_scrapy(reason))
+        if not (reached and reached.reason == reason and self.is_done):
+            reached = ending.from_scrapy(reason)
+        closer.stop(closer.ending or reached)
         self._pacer.close()
         for task in self._tasks[:2]:  # the last may be the caller
             task.cancel()
@@ -122,6 +122,8 @@ class Runner:
         engine, closer = self._crawler.engine, self._closer
         await self._started()
         while not closer.ending and not internals.is_closing(engine):
+            if internals.start_has_died(engine):
+                closer.stop(ending.START_ERROR)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(closer.stopped.wait(), _TICK)
         self._pacer.close()

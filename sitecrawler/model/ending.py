@@ -14,6 +14,7 @@ class Ending(NamedTuple):
 
 
 FINISHED = Ending("finished", ExitCode.OK, "The crawl reached its end.")
+START_ERROR = Ending("start_error", ExitCode.FAILED, "The spider's start() raised an exception.")
 
 
 def from_error(error: CrawlError) -> Ending:
@@ -22,13 +23,13 @@ def from_error(error: CrawlError) -> Ending:
 
 
 def from_scrapy(reason: str) -> Ending:
-    if reason == "finished":
-        return FINISHED
-    if reason == "start_error":
-        return Ending(reason, ExitCode.FAILED, "The spider's start() raised an exception.")
+    if reason == START_ERROR.reason:
+        return START_ERROR
     if reason.startswith("closespider_"):
         return Ending(reason, ExitCode.OK, f"The crawl stopped at the limit {reason.upper()}.")
     cause = "was interrupted" if reason == "shutdown" else f"was stopped ({reason})"
+    # A spider may close itself as "finished", which does not make it so.
+    reason = "stopped" if reason == FINISHED.reason else reason
     return Ending(reason, ExitCode.UNFINISHED, f"The crawl {cause} with work left.")
 
 

@@ -57,12 +57,14 @@ class Visitor:
             current.set((entry, reading.page))
             output = await self._callbacks.run(request, reading.delivery)
         await self._submit(entry, reading, output)
+        content_hash = ""
+        if reading.page and isinstance(reading.result, results.Stored):
+            with _kept_in(output):
+                content_hash = hash_of(reading.page, output.items)
         if output.error:
             reading, output = self._dead(entry, output.error), Output()
 
-        page = reading.page if isinstance(reading.result, results.Stored) else None
         response = reading.delivery if isinstance(reading.delivery, Response) else None
-        content_hash = hash_of(page, output.items) if page else ""
         async with self._emitter.emit(
             entry.owner, content_hash, output.items, response
         ) as emission:

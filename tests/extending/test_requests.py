@@ -272,11 +272,13 @@ def test_an_idle_handler_may_add_requests(serve, either):
     assert server.paths == ["/", "/a", "/last"] and len(either.feed()) == 3
 
 
-def test_a_start_that_raises_fails_the_crawl(serve, crawl):
-    crawl.use_spider("""
+@pytest.mark.parametrize("error", ["ValueError", "Panic"])
+def test_a_start_that_raises_fails_the_crawl(serve, crawl, error):
+    crawl.use_spider(f"""
         class Mine(SiteSpider):
             async def start(self):
-                yield 1 / 0
+                yield Request(self.start_url)
+                raise {error}
     """)
     assert "start() raised" in crawl.run_with_errors(serve(tree(3)).url, code=1).log
 

@@ -222,10 +222,11 @@ def test_closing_the_spider_keeps_the_page_and_can_be_resumed(serve, crawl):
             async def parse(self, response):
                 yield await super().parse(response)
                 if response.meta["depth"] == 0:
-                    raise CloseSpider("enough")
+                    raise CloseSpider("finished")
     """)
     server = serve(tree(300))
-    assert "(enough)" in crawl.run(server.url, code=3).log
+    assert "(finished) with work left" in crawl.run(server.url, code=3).log
+    assert "State:    stopped" in crawl.command("status").out
     crawl.run(server.url)
     assert len(crawl.feed()) == 300 and server.counts["/"] == 1
 
