@@ -16,7 +16,7 @@ else
 endif
 
 test: .venv/installed-dev programs
-	$(BIN)/pytest -n 4 $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 programs:
 	@fixtures/get-programs redis-server nginx chromium wget docs

@@ -26,6 +26,8 @@ from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import printable
 
+_LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
+
 
 class Exit(NamedTuple):
     code: ExitCode
@@ -64,9 +66,9 @@ def run_spider(
     """Crawl to the end, and say how it went."""
     if not isinstance(process, AsyncCrawlerProcess):
         raise UsageError("This spider needs the asyncio reactor: leave TWISTED_REACTOR unset.")
-    customised = process.settings.copy()
-    spider.update_settings(customised)
-    process.settings.set("LOG_LEVEL", level := check_logging(customised), "cmdline")
+    own = spider.custom_settings or {}
+    process.settings.setdict({name: own[name] for name in _LOG_SETTINGS if name in own}, "spider")
+    process.settings.set("LOG_LEVEL", level := check_logging(process.settings), "cmdline")
     crawler = process.create_crawler(spider)
     logger.setLevel(level)
     if level > logging.DEBUG:

@@ -9,10 +9,10 @@ SEED = 1000
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "maze"])
-def test_every_real_page(serve, either, name):
-    """What it costs depends on the order of answers: see test_trap_budgets.py."""
+def test_every_real_page(serve, shared, name):
+    """test_trap_budgets.py crawls the same sites on SQLite, and asserts what they cost."""
     site = generate(name, SEED)
-    either.run(serve(site).url)
+    shared.run(serve(site).url)
     assert not site.missing
 
 
