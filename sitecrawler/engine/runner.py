@@ -71,6 +71,8 @@ class Runner:
         closer, reached = self._closer, self._dispatcher.ending
         if not (reached and reached.reason == reason and self.is_done):
             reached = ending.from_scrapy(reason)
+            if not closer.ending:  # with no request open, it is here before the watch sees it
+                self._housekeeper.stop_waiting()
         closer.stop(closer.ending or reached)
         self._pacer.close()
         for task in self._tasks[:2]:  # the last may be the caller

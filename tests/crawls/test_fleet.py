@@ -213,6 +213,19 @@ def test_an_interrupt_does_not_wait_for_redis(serve, crawl, tmp_path):
         assert "interrupted while Redis" in checked(worker.result(), 3).log
 
 
+def test_nor_does_an_interrupt_with_no_request_open(serve, crawl, tmp_path):
+    server = serve({"/": Reply(status=500)})
+    with Redis(tmp_path / "redis") as redis:
+        crawl.redis_url = redis.url
+        waits = {"SITECRAWLER_REDIS_TIMEOUT": 600, "SITECRAWLER_RETRY_DELAY": 1200}
+        worker = crawl.start(server.url, **waits)
+        wait_until(lambda: server.counts["/"])
+        wait_until(lambda: "Attempt 1" in crawl.command("explain", "/").out)
+        redis.kill()
+        worker.send_signal(signal.SIGINT)
+        assert "interrupted while Redis" in checked(worker.result(), 3).log
+
+
 def test_workers_in_one_folder_keep_their_feeds_apart(serve, shared):
     server = serve(tree(200, fan=200), stall_after=10)
     first = shared.start(server.url)
