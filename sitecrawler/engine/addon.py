@@ -14,6 +14,7 @@ from sitecrawler.config.values import Config
 from sitecrawler.engine.exchange import Exchange
 from sitecrawler.engine.parts import Parts
 from sitecrawler.engine.runner import Runner
+from sitecrawler.engine.signals import GuardedSignals
 from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.fetch.probes import Prober
@@ -73,6 +74,7 @@ class SiteCrawl(Parts):
         check_feeds(settings, {name: getattr(spider, name, None) for name in dir(spider)})
         ledger = open_ledger(settings, arguments, config)
         components.install(settings, is_shared=ledger.fleet is not None)
+        self._crawler.signals = GuardedSignals(self._crawler)  # connected handlers stay so
         made = _assemble(self._crawler, arguments, config, ledger)
         self.by_type = {Ledger: ledger, Records: ledger} | {type(each): each for each in made}
 

@@ -92,7 +92,7 @@ def classify(error: BaseException, host_has_answered: bool) -> Failure:
         return Failure(Reason.TOO_LARGE, detail, False)
     if isinstance(error, exceptions.UnsupportedURLSchemeError):
         return Failure(Reason.INVALID_URL, detail, False)
-    if isinstance(error, exceptions.IgnoreRequest):
+    if isinstance(error, exceptions.IgnoreRequest | exceptions.StopDownload):
         return Failure(Reason.DROPPED, detail, False)
     if isinstance(error, exceptions.ResponseDataLossError):
         return Failure(Reason.CUT_OFF, detail, True)

@@ -23,10 +23,11 @@ from twisted.python.failure import Failure
 
 from sitecrawler.extract.media import HTML_TYPES, SNIFF_SIZE, UNKNOWN_TYPES, is_html, media_type
 from sitecrawler.fetch.heads import TidyingConnector
-from sitecrawler.fetch.meta import HTML_ONLY, RESET, TRUNCATE_AT, response_class
+from sitecrawler.fetch.meta import HTML_ONLY, RESET, STOPPED, TRUNCATE_AT, response_class
 
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
+_Stop = exceptions.StopDownload | None
 
 
 class _Answer(aiohttp.ClientResponse):
@@ -119,13 +120,14 @@ class PageHandler(BaseDownloadHandler):
             HTML_ONLY in request.meta,
         )
         may_be_page = 200 <= answer.status < 300 and (media in HTML_TYPES or media in UNKNOWN_TYPES)
-        stop = self._stopped_at_headers(request, headers, answer.content_length)
-        if stop or (html_only and not may_be_page):
-            flags.append("download_stopped")
-        else:
+        is_wanted, length = may_be_page or not html_only, answer.content_length
+        stop = self._send(signals.headers_received, request, headers=headers, body_length=length)
+        if is_wanted and not stop:
             sniffs = html_only and media in UNKNOWN_TYPES and "Content-Encoding" not in headers
-            body = await self._read_body(answer, request, sniffs)
+            body, stop = await self._read_body(answer, request, sniffs)
             flags += [RESET] * answer.was_reset
+        if stop or not is_wanted:
+            flags.append(STOPPED)
         response = response_class(request.url, headers, body)(
             request.url,
             status=answer.status,
@@ -141,24 +143,21 @@ class PageHandler(BaseDownloadHandler):
             raise stop
         return response
 
-    def _stopped_at_headers(
-        self, request: Request, headers: Headers, length: int | None
-    ) -> exceptions.StopDownload | None:
+    def _send(self, signal: object, request: Request, **values: Any) -> _Stop:
+        """Returns the `StopDownload` of a handler, if one raises it."""
         for _, result in self.crawler.signals.send_catch_log(
-            signals.headers_received,
-            request=request,
-            spider=self.crawler.spider,
-            headers=headers,
-            body_length=length,
+            signal, request=request, spider=self.crawler.spider, **values
         ):
             if isinstance(result, Failure) and isinstance(result.value, exceptions.StopDownload):
                 return result.value
         return None
 
-    async def _read_body(self, answer: _Answer, request: Request, sniffs: bool) -> bytes:
+    async def _read_body(
+        self, answer: _Answer, request: Request, sniffs: bool
+    ) -> tuple[bytes, _Stop]:
         truncate_at = request.meta.get(TRUNCATE_AT, 0)
         limit = 0 if truncate_at else request.meta.get("download_maxsize", self._max_size)
-        chunks, size = [], 0
+        chunks, size, stop = [], 0, None
         if (
             limit
             and not sniffs
@@ -170,6 +169,8 @@ class PageHandler(BaseDownloadHandler):
             async for chunk in answer.content.iter_any():
                 chunks.append(chunk)
                 size += len(chunk)
+                if stop := self._send(signals.bytes_received, request, data=chunk):
+                    break
                 if sniffs and size >= SNIFF_SIZE:
                     if not is_html("", b"".join(chunks)):
                         break
@@ -181,7 +182,7 @@ class PageHandler(BaseDownloadHandler):
         except aiohttp.ClientPayloadError:
             if request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
                 raise
-        return b"".join(chunks)
+        return b"".join(chunks), stop
 
 
 def _headers_and_proxy(request: Request) -> dict[str, Any]:

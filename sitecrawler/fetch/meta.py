@@ -22,6 +22,8 @@ SENT_AT = "sitecrawler_sent_at"
 FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
 # In Response.flags: a body of no stated length ended in a reset.
 RESET = "reset"
+# In Response.flags, as in Scrapy: the body was left unread, or read in part, on purpose.
+STOPPED = "download_stopped"
 
 
 def own_request(url: str, meta: dict[str, Any]) -> Request:

@@ -15,7 +15,7 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.extract.compression import ENCODINGS, CorruptError, unpack
 from sitecrawler.extract.media import is_html
-from sitecrawler.fetch.meta import RESET, TRUNCATE_AT, header, response_class
+from sitecrawler.fetch.meta import RESET, STOPPED, TRUNCATE_AT, header, response_class
 
 # Some servers end every answer with a reset, or leave out the last bytes of its gzip. On the wire
 # that is the same as a cut, so no client can tell: aiohttp keeps both, and libcurl, httpx and
@@ -56,8 +56,7 @@ class CompressionMiddleware:
         if RESET in response.flags and is_html(header(response, "Content-Type"), response.body):
             is_whole = False
         fails = meta.get("download_fail_on_dataloss", self._fails_on_loss) and is_success
-        if fails and not (
-            is_whole or TRUNCATE_AT in meta or _HTML_END.search(response.body[-1024:])
-        ):
+        is_cut_by_us = TRUNCATE_AT in meta or STOPPED in response.flags
+        if fails and not (is_whole or is_cut_by_us or _HTML_END.search(response.body[-1024:])):
             raise ResponseDataLossError("the body was cut off")
         return response

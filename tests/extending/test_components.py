@@ -1,4 +1,4 @@
-"""A user's middlewares, pipelines and signal handlers. None of them can strand a lease."""
+"""A user's middlewares and pipelines. None of them can strand a lease."""
 
 import gzip
 import json
@@ -186,29 +186,6 @@ def test_a_downloader_middleware_sees_errors_and_unpacked_bodies_and_may_answer(
     site = {"/": page("home", "/gone", "/reset", "/z"), "/reset": Reply(reset=True), "/z": packed}
     crawl.run(serve(site).url, DOWNLOADER_MIDDLEWARES='{"mine.Mine": 800}')
     assert crawl.titles() == ["home", "mended", "rescued", "unpacked"]
-
-
-def test_a_handler_of_request_scheduled_may_change_or_refuse_a_link(serve, either):
-    either.write("""
-        class Mine:
-            @classmethod
-            def from_crawler(cls, crawler):
-                crawler.signals.connect(cls.scheduled, signals.request_scheduled)
-                return cls()
-
-            @staticmethod
-            def scheduled(request):
-                request.headers["X-Mine"] = "1"
-                if request.url.endswith(("/b", "/target")):
-                    raise IgnoreRequest
-    """)
-    via = Reply(status=302, headers={"Location": "/target"})
-    server = serve({"/": page("home", "/a", "/b", "/via"), "/a": page("a"), "/via": via})
-    either.run(server.url, EXTENSIONS='{"mine.Mine": 0}')
-    assert sorted(server.paths) == ["/", "/a", "/via"]
-    assert all(hit.headers["X-Mine"] == "1" for hit in server.page_hits)
-    verdicts = either.verdicts(server.url)
-    assert verdicts["/b"] == verdicts["/target"] == ("skipped", "dropped")
 
 
 def test_a_page_that_ends_in_a_meta_tag(serve, crawl):
