@@ -25,7 +25,6 @@ def _without(components: dict[str, int], *modules: str) -> dict[str, int]:
 _BASES: dict[Any, Any] = {
     "DOWNLOAD_HANDLERS_BASE": {},
     "DOWNLOADER_MIDDLEWARES_BASE": {
-        # The frontier retries, so that a URL that waits holds no download slot.
         **_without(
             stock.DOWNLOADER_MIDDLEWARES_BASE,
             "offsite",
@@ -36,6 +35,7 @@ _BASES: dict[Any, Any] = {
             "httpcompression",
         ),
         "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
+        "sitecrawler.middlewares.retry.RetryMiddleware": 550,
         "sitecrawler.middlewares.redirects.RedirectMiddleware": 580,
         "sitecrawler.middlewares.cookies.CookiesMiddleware": 700,
         "sitecrawler.middlewares.compression.CompressionMiddleware": 950,

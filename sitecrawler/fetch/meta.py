@@ -27,9 +27,9 @@ STOPPED = "download_stopped"
 
 
 def own_request(url: str, meta: dict[str, Any]) -> Request:
-    """One that the crawler makes for itself. It has no record, and no redirect is followed."""
-    as_it_is = {"verbatim_url": True, "dont_redirect": True, "dont_obey_robotstxt": True}
-    return Request(url, meta={**as_it_is, **meta})
+    """One that the crawler makes for itself. It has no record, and is sent once as it is."""
+    as_it_is = ("verbatim_url", "dont_redirect", "dont_retry", "dont_obey_robotstxt")
+    return Request(url, meta=dict.fromkeys(as_it_is, True) | meta)
 
 
 def header(response: Response, name: str) -> str:

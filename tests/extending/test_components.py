@@ -222,3 +222,29 @@ def test_scrapys_files_pipeline_works(serve, crawl):
     crawl.run(server.url, ITEM_PIPELINES=pipelines, FILES_STORE="files", MEDIA_ALLOW_REDIRECTS=1)
     [file] = crawl.table("pages")[0]["files"]
     assert (crawl.folder / "files" / file["path"]).read_text() == "text"
+
+
+def test_a_download_that_is_not_stored_is_retried_as_often_as_a_page(serve, crawl):
+    crawl.use_spider("""
+        class Mine(SiteSpider):
+            async def parse(self, response):
+                for path in ("/flaky", "/cut", "/down", "/gone", "/once"):
+                    request = Request(response.urljoin(path), meta={"dont_retry": path == "/once"})
+                    answer = await self.crawler.engine.download_async(request)
+                    yield {"title": f"{path} {answer.status}"}
+    """)
+
+    def site(hit):
+        if hit.path == "/":
+            return page("home", "/page")
+        if hit.path in ("/gone", "/robots.txt"):
+            return Reply(status=404)
+        if hit.path in ("/flaky", "/cut") and server.counts[hit.path] > 1:
+            return "text"
+        return Reply(status=500, reset=hit.path == "/cut")
+
+    server = serve(site)
+    crawl.run_with_errors(server.url, sitemaps=False, RETRY_TIMES=1, SITECRAWLER_RETRY_DELAY=0.01)
+    assert crawl.titles() == ["/cut 200", "/down 500", "/flaky 200", "/gone 404", "/once 500"]
+    counts = {"/flaky": 2, "/cut": 2, "/down": 2, "/gone": 1, "/once": 1, "/page": 2}
+    assert {path: server.counts[path] for path in counts} == counts

@@ -1,0 +1,53 @@
+"""Retries requests that have no record, such as a files pipeline's. The frontier does the rest."""
+
+import random
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.retry import get_retry_request
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from sitecrawler.config.values import Config
+from sitecrawler.engine.parts import part
+from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
+from sitecrawler.fetch.meta import LEASE
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.policy.retry import Failure
+
+
+class RetryMiddleware:
+    """Scrapy's would take leased ones too, which wait in the frontier without holding a slot."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._config = part(crawler, Config)
+        self._pacer = part(crawler, Pacer)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not crawler.settings.getbool("RETRY_ENABLED"):
+            raise NotConfigured
+        return cls(crawler)
+
+    async def process_response(self, request: Request, response: Response) -> Request | Response:
+        statuses = self._config.retry_statuses
+        if response.status not in statuses:
+            return response
+        return await self._retry(request, status_failure(response.status, statuses)) or response
+
+    async def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        if ends_the_run(exception):
+            return None
+        return await self._retry(request, classify(exception, host_has_answered=False))
+
+    async def _retry(self, request: Request, failure: Failure) -> Request | None:
+        meta, spider = request.meta, self._crawler.spider
+        if LEASE in meta or meta.get("dont_retry") or failure.is_last or not failure.transient:
+            return None
+        assert spider
+        if again := get_retry_request(request, spider=spider, reason=failure.detail):
+            wait = self._config.backoff.wait(again.meta["retry_times"], random.random())
+            await self._pacer.sleep(wait)
+        return again
