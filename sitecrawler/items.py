@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sitecrawler.extract.media import media_type
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.text import iso_time
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Page:
     packed_html: bytes = b""  # as the ledger keeps it, if it does
 
     def header(self, name: str) -> str:
-        return (self.response.headers.get(name) or b"").decode("latin-1").strip()
+        return header(self.response.headers, name)
 
     def row(self) -> Item:
         return {name: column(self) for name, column in COLUMNS.items()}

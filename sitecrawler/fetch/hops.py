@@ -11,10 +11,10 @@ from sitecrawler.extract.media import is_html
 from sitecrawler.extract.refresh import parse_refresh
 from sitecrawler.fetch.cookies import carried_by
 from sitecrawler.fetch.failures import is_interruption
-from sitecrawler.fetch.meta import header
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.redirects import REDIRECT_STATUSES, Hop
 from sitecrawler.policy.urls import escape_bytes, url_key
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
 # The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
@@ -69,7 +69,7 @@ def _location(url: str, response: Response) -> tuple[str, Reason]:
 def _refresh(url: str, response: Response, max_nesting: int) -> str | None:
     if not 200 <= response.status < 300 or not is_http(url):
         return None
-    to, content_type = None, header(response, "Content-Type")
+    to, content_type = None, header(response.headers, "Content-Type")
     if refresh := response.headers.get("Refresh"):
         immediate, href = parse_refresh(escape_bytes(refresh))
         to = resolve(url, href) if immediate else None

@@ -7,6 +7,7 @@ from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
 from sitecrawler.extract.media import HTML_TYPES, media_type
+from sitecrawler.utils.headers import header
 
 # Keys of Request.meta.
 PREFIX = "sitecrawler_"
@@ -32,11 +33,7 @@ def own_request(url: str, meta: dict[str, Any]) -> Request:
     return Request(url, meta=dict.fromkeys(as_it_is, True) | meta)
 
 
-def header(response: Response, name: str) -> str:
-    return (response.headers.get(name) or b"").decode("latin-1").strip()
-
-
 def response_class(url: str, headers: Headers, body: bytes) -> type[Response]:
-    if media_type((headers.get("Content-Type") or b"").decode("latin-1")) in HTML_TYPES:
+    if media_type(header(headers, "Content-Type")) in HTML_TYPES:
         return HtmlResponse
     return responsetypes.from_args(headers=headers, url=url, body=body)

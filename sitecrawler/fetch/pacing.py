@@ -31,6 +31,7 @@ from sitecrawler.policy.retry import Failure, retry_after
 from sitecrawler.policy.scope import site_of
 from sitecrawler.policy.throttle import Throttle
 from sitecrawler.store.protocols import Ledger, Notes
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
 _GRACE = 2.0  # for open requests, once the run is ending
@@ -232,8 +233,8 @@ class Pacer:
                     await self._note_good_url(host, request.url, now)
             return
         self._saw_failure(host, request, status_failure(response.status, [response.status]))
-        asked, date = (response.headers.get(name) or b"" for name in ("Retry-After", "Date"))
-        seconds = retry_after(asked.decode("latin-1"), date.decode("latin-1"), now)
+        asked, date = (header(response.headers, name) for name in ("Retry-After", "Date"))
+        seconds = retry_after(asked, date, now)
         if seconds and (seconds := min(seconds, self._config.retry_after_max)):
             if now >= pace.paused_until:
                 logger.info("Pausing %s for %g s, as its Retry-After asks", pace.name, seconds)

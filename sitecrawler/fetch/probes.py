@@ -7,8 +7,9 @@ from scrapy.crawler import Crawler
 from sitecrawler.extract.document import Document, parse_document
 from sitecrawler.extract.links import resolve
 from sitecrawler.fetch.failures import ends_the_run
-from sitecrawler.fetch.meta import HTML_ONLY, header, own_request
+from sitecrawler.fetch.meta import HTML_ONLY, own_request
 from sitecrawler.policy.urls import escape_bytes
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
 
@@ -31,7 +32,7 @@ class Prober:
             if response.status != 200:
                 location = resolve(url, escape_bytes(response.headers.get("Location") or b""))
                 return Answer(response.status, location=location or "")
-            content_type = header(response, "Content-Type")
+            content_type = header(response.headers, "Content-Type")
             return Answer(200, parse_document(response.body, url, content_type, self._max_nesting))
         except BaseException as error:
             if ends_the_run(error):

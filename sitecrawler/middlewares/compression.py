@@ -15,7 +15,8 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.extract.compression import ENCODINGS, CorruptError, unpack
 from sitecrawler.extract.media import is_html
-from sitecrawler.fetch.meta import RESET, STOPPED, TRUNCATE_AT, header, response_class
+from sitecrawler.fetch.meta import RESET, STOPPED, TRUNCATE_AT, response_class
+from sitecrawler.utils.headers import header
 
 # Some servers end every answer with a reset, or leave out the last bytes of its gzip. On the wire
 # that is the same as a cut, so no client can tell: aiohttp keeps both, and libcurl, httpx and
@@ -53,7 +54,9 @@ class CompressionMiddleware:
             del response.headers["Content-Encoding"]
             kind = response_class(response.url, response.headers, body)
             response = response.replace(cls=kind, body=body)
-        if RESET in response.flags and is_html(header(response, "Content-Type"), response.body):
+        if RESET in response.flags and is_html(
+            header(response.headers, "Content-Type"), response.body
+        ):
             is_whole = False
         fails = meta.get("download_fail_on_dataloss", self._fails_on_loss) and is_success
         is_cut_by_us = TRUNCATE_AT in meta or STOPPED in response.flags

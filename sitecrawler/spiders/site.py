@@ -12,10 +12,10 @@ from sitecrawler.config.arguments import SITE, SpiderKind, among_a_subclasses
 from sitecrawler.engine.addon import SiteCrawl
 from sitecrawler.engine.parts import optional_part
 from sitecrawler.extract.media import is_html
-from sitecrawler.fetch.meta import header
 from sitecrawler.model.records import Entry
 from sitecrawler.stages.callbacks import current
 from sitecrawler.stages.extract import Rows, lone_row
+from sitecrawler.utils.headers import header
 
 _AFTER_OTHER_ADDONS = 1_000_000
 
@@ -59,7 +59,7 @@ class SiteSpider(Spider):
 
     async def parse(self, response: Response, **kwargs: Any) -> Any:
         """The standard row, or None if the response is no HTML."""
-        if not is_html(header(response, "Content-Type"), response.body):
+        if not is_html(header(response.headers, "Content-Type"), response.body):
             return None
         entry, page = current.get() or (None, None)
         if entry is None or (page is None and response.url != entry.url):

@@ -7,13 +7,13 @@ from scrapy.http import Response
 from sitecrawler.config.values import Config
 from sitecrawler.extract.document import parse_document
 from sitecrawler.extract.fields import FieldSet
-from sitecrawler.fetch.meta import header
 from sitecrawler.items import Item, Page
 from sitecrawler.model.records import Entry
 from sitecrawler.policy.scope import Scope
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.stages.pool import Job, Pool
 from sitecrawler.store.protocols import Journal, Notes
+from sitecrawler.utils.headers import header
 
 
 class FieldError(Exception):
@@ -33,7 +33,7 @@ class Extractor:
         job = Job(
             response.body,
             response.url if is_ours and response.url.count("/") > 2 else entry.url,
-            header(response, "Content-Type"),
+            header(response.headers, "Content-Type"),
             self._config.max_nesting,
             self._next_selector,
             self._config.store_html,
@@ -74,6 +74,6 @@ class Rows:
 
 def lone_row(response: Response, entry: Entry) -> Item:
     """The standard row outside a crawl."""
-    content_type = header(response, "Content-Type")
+    content_type = header(response.headers, "Content-Type")
     document = parse_document(response.body, response.url, content_type, SITECRAWLER_MAX_NESTING)
     return Page(entry, response, document).row()

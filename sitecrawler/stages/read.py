@@ -12,7 +12,7 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from sitecrawler.extract.document import TooNestedError
 from sitecrawler.extract.media import is_html, media_type
 from sitecrawler.fetch.failures import RedirectedError, classify, status_failure
-from sitecrawler.fetch.meta import SENT_AT, header
+from sitecrawler.fetch.meta import SENT_AT
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.items import Page
@@ -25,6 +25,7 @@ from sitecrawler.stages.assess import Assessor
 from sitecrawler.stages.extract import Extractor
 from sitecrawler.stages.hops import Hops
 from sitecrawler.stages.sitemaps import Sitemaps, usual_sitemap
+from sitecrawler.utils.headers import header
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ class Reader:
         entry.facts.pop("detail", None)
         if entry.purpose is Purpose.SITEMAP:
             return await self._sitemap(entry, request, response, rank)
-        content_type = header(response, "Content-Type")
+        content_type = header(response.headers, "Content-Type")
         is_for_parse = entry.callback in ("", "parse") and response.status < 300
         if is_for_parse and is_html(content_type, response.body):
             return await self._page(entry, request, response)
