@@ -107,9 +107,10 @@ class SqliteLedger:
         if exists:
             stored = queries.read_notes(database)["identity"]
             check_identity(self.name, stored, identity, "use another JOBDIR")
+        # A stored page is often just over 2 kB, which would leave SQLite's 4 kB pages half empty.
         database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
-            "PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;"
+            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
+            "PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;"
         )
         if exists:
             migrate(database)
