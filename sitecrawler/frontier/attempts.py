@@ -35,7 +35,7 @@ class Attempts:
         self._count = count  # in Scrapy's stats
 
     async def after(self, entry: Entry, failure: Failure, sent_at: float) -> results.Result:
-        if not failure.transient or failure.is_last:
+        if not failure.is_retryable:
             return self.final(entry, failure)
         backoff, host = self._backoff_for(entry), self._pacer.host(entry.url)
         failed_at = sent_at if host.breaker.excuses(sent_at) else time.time()

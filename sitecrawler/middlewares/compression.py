@@ -54,9 +54,8 @@ class CompressionMiddleware:
             del response.headers["Content-Encoding"]
             kind = response_class(response.url, response.headers, body)
             response = response.replace(cls=kind, body=body)
-        content_type = header(response.headers, "Content-Type")
-        if RESET in response.flags and is_html(content_type, response.body):
-            is_whole = False
+        if is_whole and RESET in response.flags:
+            is_whole = not is_html(header(response.headers, "Content-Type"), response.body)
         fails = meta.get("download_fail_on_dataloss", self._fails_on_loss) and is_success
         is_cut_by_us = TRUNCATE_AT in meta or STOPPED in response.flags
         if fails and not (is_whole or is_cut_by_us or _HTML_END.search(response.body[-1024:])):

@@ -33,19 +33,19 @@ class RetryMiddleware:
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         statuses = self._config.retry_statuses
-        if response.status not in statuses:
+        if LEASE in request.meta or response.status not in statuses:
             return response
         return await self._retry(request, status_failure(response.status, statuses)) or response
 
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        if ends_the_run(exception):
+        if LEASE in request.meta or ends_the_run(exception):
             return None
         return await self._retry(request, classify(exception, host_has_answered=False))
 
     async def _retry(self, request: Request, failure: Failure) -> Request | None:
-        meta, spider = request.meta, self._crawler.spider
-        if LEASE in meta or meta.get("dont_retry") or failure.is_last or not failure.transient:
+        if request.meta.get("dont_retry") or not failure.is_retryable:
             return None
+        spider = self._crawler.spider
         assert spider
         if again := get_retry_request(request, spider=spider, reason=failure.detail):
             wait = self._config.backoff.wait(again.meta["retry_times"], random.random())

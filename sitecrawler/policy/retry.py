@@ -17,6 +17,10 @@ class Failure:
     status: int | None = None
     is_last: bool = False  # another attempt in this run would not help
 
+    @property
+    def is_retryable(self) -> bool:
+        return self.transient and not self.is_last
+
 
 @dataclass(frozen=True)
 class Backoff:
