@@ -12,7 +12,8 @@ import pytest
 
 from fixtures.commands import Crawl
 from fixtures.pages import tree
-from fixtures.services import ROOT, Service, free_port, wait_until
+from fixtures.services import ROOT, Service, free_port
+from fixtures.waiting import wait_until
 
 BIN = Path(sys.executable).parent
 
@@ -130,3 +131,15 @@ def test_scrapyd(serve, clone, tmp_path, redis_server):
             call("schedule.json", **{**job, "jobid": name}, setting=f"REDIS_URL={redis_server.url}")
         wait_until(lambda: len(server.paths) >= 600)
         assert len({row["url"] for row in rows_of("a", "b")}) == 300 == len(server.paths) - 300
+
+
+def test_the_demo_needs_no_extra(tmp_path, monkeypatch):
+    """`make crawl` installs none, and the tests run with all of them."""
+    extras = "redis", "scrapy_redis", "scrapyd_client", "pandas", "playwright", "pytest", "trustme"
+    for name in extras:
+        (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    feed, job = tmp_path / "pages.jsonl", f"JOBDIR={tmp_path / 'job'}"
+    options = "-O", feed, "-s", job, "-s", "SITECRAWLER_RETRY_DELAY=0.01"
+    run(sys.executable, "-m", "fixtures.demo", *options, cwd=ROOT)
+    assert "Prices" in {json.loads(line)["title"] for line in feed.read_text().splitlines()}

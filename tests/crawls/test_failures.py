@@ -8,7 +8,7 @@ import pytest
 from fixtures.commands import checked
 from fixtures.pages import page, tree, urlset
 from fixtures.server import Reply, redirect
-from fixtures.services import wait_until
+from fixtures.waiting import wait_until
 from sitecrawler.utils.zstandard import zstd
 
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.02, "SITECRAWLER_BREAKER_COOLDOWN": 0.2}

@@ -7,7 +7,8 @@ import pytest
 from fixtures.commands import checked
 from fixtures.pages import page, tree
 from fixtures.server import Reply
-from fixtures.services import Redis, free_port, wait_until
+from fixtures.services import Redis, free_port
+from fixtures.waiting import wait_until
 
 
 def start(shared, server, count, **options):

@@ -10,7 +10,7 @@ import pytest
 from fixtures.commands import checked, crawl_with_kills
 from fixtures.pages import page, prose, tree
 from fixtures.server import Reply, redirect
-from fixtures.services import wait_until
+from fixtures.waiting import wait_until
 
 
 def test_five_kills_lose_nothing(serve, tmp_path):

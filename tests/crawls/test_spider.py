@@ -13,7 +13,7 @@ from fixtures.commands import checked
 from fixtures.pages import page, sitemap_index, tree, urlset
 from fixtures.processes import Process
 from fixtures.server import Reply, redirect
-from fixtures.services import wait_until
+from fixtures.waiting import wait_until
 from sitecrawler.items import FIELDS
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from fixtures.pages import numbered_tree, page, prose
 from fixtures.server import Reply, redirect
-from fixtures.services import wait_until
 from fixtures.traps import NAMES, generate
+from fixtures.waiting import wait_until
 
 SEED = 1000
 

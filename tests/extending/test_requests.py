@@ -7,8 +7,8 @@ import pytest
 from fixtures.commands import checked
 from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
-from fixtures.services import wait_until
 from fixtures.traps import generate
+from fixtures.waiting import wait_until
 
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.01}
 

@@ -9,7 +9,7 @@ import pytest
 
 from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
-from fixtures.services import wait_until
+from fixtures.waiting import wait_until
 
 
 def pausing(hit):

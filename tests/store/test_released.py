@@ -13,7 +13,8 @@ import sitecrawler
 from fixtures import released
 from fixtures.commands import Crawl, checked
 from fixtures.pages import page
-from fixtures.services import Redis, wait_until
+from fixtures.services import Redis
+from fixtures.waiting import wait_until
 from sitecrawler.store.formats import FORMAT_VERSION
 
 RELEASES = sorted(folder.name for folder in released.FOLDER.glob("format-*"))
