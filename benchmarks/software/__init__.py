@@ -1,0 +1,1 @@
+"""Crawls of real web software, served on loopback."""
