@@ -9,7 +9,7 @@ from scrapy.spiders import Spider
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from sitecrawler.cli import reading
-from sitecrawler.config.arguments import refuse_unknown
+from sitecrawler.config.arguments import keeps_variants, refuse_unknown
 from sitecrawler.extract.fields import FieldSet
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.reports.tables import TABLES, Row, pages, table_named
@@ -46,21 +46,22 @@ class Command(reading.ReadingCommand):
             default=[],
             metavar="NAME=VALUE",
             help="for pages, a column from the stored HTML: content=text|markdown|html, "
-            "css_NAME=SELECTOR or xpath_NAME=XPATH (may be repeated)",
+            "css_NAME=SELECTOR or xpath_NAME=XPATH (may be repeated); keep=all adds variants",
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         crawl, table = args[0], table_named(args[1])
-        fields = _fields(opts.fields, table is TABLES["pages"])
+        given = _arguments(opts.fields, table is TABLES["pages"])
+        fields, keep = FieldSet(given), keeps_variants(given)
         target, form = self._target(opts)
         matches: set[str] = set()
         with self.archive(crawl) as archive, reading.replacing(target) as file:
-            rows = pages(archive, fields) if fields.names else table.rows(archive)
+            rows = pages(archive, fields, keep) if given else table.rows(archive)
             header = [*table.columns, *fields.names]
             columns = self.settings.getdictorlist("FEED_EXPORT_FIELDS")
             if form == "csv" and table is TABLES["pages"] and "subclass" in archive.notes():
                 # The first row would choose the columns for all.
-                names = {name: None for row in pages(archive) for name in row}
+                names = {name: None for row in pages(archive, None, keep) for name in row}
                 columns = columns or [*(names | dict.fromkeys(fields.names))]
             count = self._write(file, form, header, columns, rows, matches)
         print(printable(f"Wrote {counted(count, 'row')} to {target}"), file=sys.stderr)
@@ -119,11 +120,11 @@ class Command(reading.ReadingCommand):
         return count
 
 
-def _fields(arguments: list[str], is_pages: bool) -> FieldSet:
+def _arguments(arguments: list[str], is_pages: bool) -> dict[str, str]:
     if arguments and not is_pages:
         raise RefusedError("-a adds columns to the pages table only.")
     if not all("=" in argument for argument in arguments):
         raise RefusedError("Give each -a as NAME=VALUE, as in -a content=markdown")
     given = dict(argument.split("=", 1) for argument in arguments)
-    refuse_unknown(given, ["content"])
-    return FieldSet(given)
+    refuse_unknown(given, ["content", "keep"])
+    return given

@@ -25,6 +25,7 @@ ARGUMENTS = (
     "sitemaps",
     "next_selector",
     "content",
+    "keep",
     "retry_dead",
     "crawl_id",
 )
@@ -57,6 +58,7 @@ class Arguments:
     sitemaps: bool
     next_selector: str | None
     fields: FieldSet
+    keeps_variants: bool
     retry_dead: bool
     crawl_id: str
     spider: SpiderKind
@@ -82,6 +84,7 @@ class Arguments:
             sitemaps=_flag(given, "sitemaps", max_depth is None and not next_selector),
             next_selector=next_selector,
             fields=FieldSet(given),
+            keeps_variants=keeps_variants(given),
             retry_dead=_flag(given, "retry_dead", False),
             crawl_id=_crawl_id(given, start_url, spider.name),
             spider=spider,
@@ -133,6 +136,13 @@ def refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
             choices = [*public, f"css_{column}", f"xpath_{column}"]
             nearest = difflib.get_close_matches(name.strip().lower(), choices, n=1, cutoff=0)[0]
             raise RefusedError(f"Unknown argument {name!r}. Did you mean {nearest}?")
+
+
+def keeps_variants(given: Mapping[str, str]) -> bool:
+    keep = given.get("keep", "real").strip().lower()
+    if keep not in ("real", "all"):
+        raise RefusedError(f"keep must be real or all, not {given['keep']!r}.")
+    return keep == "all"
 
 
 def _start_url(text: str) -> str:

@@ -13,7 +13,7 @@ from sitecrawler import settings as defaults
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.retry import Backoff
-from sitecrawler.traps.learner import Exemptions
+from sitecrawler.traps.holds import Exemptions
 
 _Number = TypeVar("_Number", int, float)
 _COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")

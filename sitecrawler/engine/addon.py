@@ -1,6 +1,7 @@
 """The add-on of a `SiteSpider`: it checks the settings, opens the ledger and wires the parts."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Protocol, Self, cast
 
 from scrapy import signals
@@ -28,13 +29,14 @@ from sitecrawler.frontier.housekeeping import Housekeeper
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.frontier.opening import Opening
 from sitecrawler.frontier.redirects import Chains
-from sitecrawler.frontier.review import ChainReview, TrapReview
+from sitecrawler.frontier.review import ChainReview, TrapReview, call_for_verdicts
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.assess import Assessor
 from sitecrawler.stages.callbacks import Callbacks
+from sitecrawler.stages.decide import Decider
 from sitecrawler.stages.discover import Discovery
 from sitecrawler.stages.emit import Emitter
 from sitecrawler.stages.extract import Extractor, Rows
@@ -43,6 +45,7 @@ from sitecrawler.stages.next_page import NextPage
 from sitecrawler.stages.pool import Pool
 from sitecrawler.stages.read import Reader
 from sitecrawler.stages.sitemaps import Sitemaps
+from sitecrawler.stages.stored import StoredPages
 from sitecrawler.stages.visit import Visitor
 from sitecrawler.store.protocols import Ledger, Records
 from sitecrawler.store.stores import open_ledger
@@ -107,24 +110,45 @@ def _assemble(
         ChainReview(frontier, ledger, chains, config.max_hops),
         TrapReview(frontier, ledger, learning, gate, prober),
     ]
-    dispatcher = Dispatcher(frontier, ledger, pacer, learning, arguments, reviews)
+    dispatcher = Dispatcher(
+        frontier,
+        ledger,
+        pacer,
+        learning,
+        arguments,
+        reviews,
+        partial(call_for_verdicts, frontier, ledger),
+    )
 
     discovery = Discovery(crawler, frontier, admission, seen, start_url, closer.stop)
     extractor = Extractor(pool, config, arguments.scope, selector)
     rows = Rows(extractor, arguments.fields, ledger)
     next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
-    assessor = Assessor(admission, learning, seen, prober, symptoms, next_page, config.max_links)
+    stored = StoredPages(ledger, learning, config.max_nesting, admission)
+    assessor = Assessor(
+        admission, learning, seen, prober, stored, symptoms, next_page, config.max_links
+    )
     obeyed = robots if config.obey_robots else None
     sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
     hops = Hops(chains, discovery, gate, symptoms)
     reader = Reader(extractor, assessor, sitemaps, hops, attempts, pacer)
     emitter = Emitter(crawler, config.concurrent_items)
     visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts)
+    decider = Decider(
+        frontier,
+        ledger,
+        learning,
+        stored,
+        emitter,
+        attempts,
+        arguments.keeps_variants,
+        config.store_html,
+    )
 
     restorers = [pacer.restore, jar.restore, rows.restore]
     opening = Opening(frontier, ledger, arguments, config.limits, admission.refusal, restorers)
     housekeeper = Housekeeper(frontier, ledger, learning, symptoms)
-    exchange = Exchange(Requests(crawler.spider, config), discovery, visitor, closer)
+    exchange = Exchange(Requests(crawler.spider, config), discovery, visitor, decider, closer)
     runner = Runner(crawler, opening, dispatcher, exchange, housekeeper, frontier, pacer, closer)
     crawler.signals.connect(pool.close, signals.spider_closed)
     return [

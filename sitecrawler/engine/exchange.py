@@ -1,5 +1,7 @@
 """Leases go out to the engine as Requests, and come back with the downloader's answer."""
 
+import asyncio
+
 from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
@@ -9,8 +11,9 @@ from sitecrawler.fetch.meta import LEASE
 from sitecrawler.fetch.requests import Requests
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Entry
+from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy import retry
+from sitecrawler.stages.decide import Decider
 from sitecrawler.stages.discover import Discovery
 from sitecrawler.stages.visit import Visitor
 
@@ -23,15 +26,25 @@ class Exchange:
         requests: Requests,
         discovery: Discovery,
         visitor: Visitor,
+        decider: Decider,
         closer: Closer,
     ) -> None:
         self._requests = requests
         self._discovery = discovery
         self._visitor = visitor
+        self._decider = decider
         self._closer = closer
 
     async def seed(self, entries: list[Entry]) -> None:
         await self._discovery.submit(entries)
+
+    async def requests_for(self, entries: list[Entry]) -> list[Request]:
+        """Those that were leased for their verdicts get them instead."""
+        await asyncio.gather(
+            *(self._decider.decide(each) for each in entries if "held" in each.facts)
+        )
+        made = [await self.request_for(each) for each in entries if each.outcome is Outcome.LEASED]
+        return list(filter(None, made))
 
     async def request_for(self, entry: Entry) -> Request | None:
         """None if it cannot be made, as when its callback is gone. It is then a dead letter."""

@@ -93,9 +93,8 @@ class Runner:
                 changed.clear()
                 await self._seed_when_due()
                 was_done, entries = self.is_done, await self._dispatcher.step()
-                for entry in entries:
-                    if request := await self._exchange.request_for(entry):
-                        deliver(request)
+                for request in await self._exchange.requests_for(entries):
+                    deliver(request)
                 if (reached := self._dispatcher.ending) and reached.reason == "page_cap":
                     self._closer.stop(reached)  # whatever start() or an idle handler still has
                 elif entries or self.is_done > was_done:

@@ -13,12 +13,13 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.feeds import cannot_write, local_path
 from sitecrawler.engine.parts import part
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
-from sitecrawler.store.packing import unpack_items
+from sitecrawler.reports.tables import stored_items
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.store.sqlite.archive import SqliteArchive
 from sitecrawler.store.sqlite.folder import damaged
@@ -32,6 +33,7 @@ class WholeCrawlFeeds(FeedExporter):
         super().__init__(crawler)
         ledger = part(crawler, Ledger)
         self._folder = None if ledger.fleet else ledger.name
+        self._keeps_variants = part(crawler, Arguments).keeps_variants
         self._closer = part(crawler, Closer)
         self._unclosed: set[FeedSlot] = set()
         crawler.signals.connect(self._slot_closed, signals.feed_slot_closed)
@@ -132,8 +134,8 @@ class WholeCrawlFeeds(FeedExporter):
             return
         try:
             with closing(SqliteArchive(self._folder)) as archive:
-                for _, kept in archive.stored("item"):
-                    yield from unpack_items(kept.item)[1]
+                for _, items, _ in stored_items(archive, self._keeps_variants):
+                    yield from items
         except sqlite3.DatabaseError as error:
             raise damaged(Path(self._folder), str(error)) from None
 

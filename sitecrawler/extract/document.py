@@ -15,6 +15,7 @@ from sitecrawler.extract.pictures import (
     backgrounds,
     drawing,
     embedded_sources,
+    is_tiny,
     picture_key,
 )
 from sitecrawler.extract.refresh import Refresh, meta_refresh
@@ -22,7 +23,7 @@ from sitecrawler.extract.refresh import Refresh, meta_refresh
 _SHOWN = EMBEDDED | {"svg", "input"}
 _BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
 # One query, since each walks the whole tree.
-_WANTED = ":is(a[href],area,link,meta,base,title,script,style,[hidden],{},[{}])".format(
+_WANTED = ":is(a[href],area,link,meta,base,title,script,style,textarea,[hidden],{},[{}])".format(
     ",".join(sorted(_SHOWN)), "],[".join(sorted(_BACKGROUNDS))
 )
 _INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
@@ -47,7 +48,11 @@ class Document:
     links: dict[str, str]  # URL to link text, in page order
     malformed_links: dict[str, str]
     pictures: dict[str, str]  # key to the src as written
-    blocks: set[str]  # the distinct runs of text
+    blocks: list[str]  # the runs of text, in page order, but for links' and forms' own
+    beacons: set[str]  # of the pictures, those too small to show anything
+    nofollow: set[str]  # of the links
+    noindex: bool
+    has_form: bool  # one to write in or to sign in with
     title: str
     description: str
     canonical: str
@@ -95,8 +100,9 @@ def parse_document(
 
     for node in found.unseen.values():
         node.decompose(recursive=False)
-    text = tree.body.text(separator=_RUN_END) if tree.body else ""
-    words = text.split()
+    words = _text_of(tree).split()
+    for node in found.controls:
+        node.decompose(recursive=False)
     title = found.title or ""
     seen = "\0".join([title, " ".join(words), *pictures])
     return Document(
@@ -105,7 +111,11 @@ def parse_document(
         links=links,
         malformed_links=malformed,
         pictures=pictures,
-        blocks=set(map(str.strip, set(text.split(_RUN_END)))) - {""},
+        blocks=list(filter(None, map(str.strip, _text_of(tree).split(_RUN_END)))),
+        beacons={key for key, src in pictures.items() if src in found.beacons},
+        nofollow={link for href in found.nofollow if (link := absolute(href))},
+        noindex=found.noindex,
+        has_form=found.has_form,
         title=title,
         description=found.description or "",
         canonical=(found.canonical and absolute(found.canonical)) or "",
@@ -118,11 +128,19 @@ def parse_document(
     )
 
 
+def _text_of(tree: LexborHTMLParser) -> str:
+    return tree.body.text(separator=_RUN_END) if tree.body else ""
+
+
 class _Findings:
     def __init__(self) -> None:
         self.hrefs: dict[str, str] = {}
         self.sources: dict[str, None] = {}
         self.unseen: dict[int, LexborNode] = {}
+        self.controls: list[LexborNode] = []
+        self.beacons: set[str] = set()
+        self.nofollow: set[str] = set()
+        self.noindex = self.has_form = False
         self.base: str | None = None
         self.title: str | None = None
         self.description: str | None = None
@@ -134,9 +152,10 @@ class _Findings:
     def add(self, node: LexborNode) -> None:
         tag, attributes = node.tag, node.attributes
         if tag == "a" or tag == "area":
-            href = (attributes.get("href") or "").partition("#")[0]
-            if href and not self.hrefs.get(href):
-                self.hrefs[href] = _link_text(node)
+            self._add_anchor(node, attributes)
+        elif tag == "textarea" and enclosing(node, "form"):
+            self.has_form = True
+            self.controls.append(node)
         elif tag == "script" or tag == "style":
             self.has_scripts |= tag == "script"
             self.unseen[node.mem_id] = node
@@ -158,6 +177,14 @@ class _Findings:
         elif tag in _SHOWN or not _BACKGROUNDS.isdisjoint(attributes):
             self._add_shown(node, attributes)
 
+    def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
+        if href := (attributes.get("href") or "").partition("#")[0]:
+            text = self.hrefs[href] = self.hrefs.get(href) or link_text(node)
+            if len(text) < _LONGEST_LINK_TEXT:  # or it was left open, around the page's own text
+                self.controls.append(node)
+            if "nofollow" in (attributes.get("rel") or ""):
+                self.nofollow.add(href)
+
     def _add_link(self, attributes: dict[str, str | None]) -> None:
         relations, href = (attributes.get("rel") or "").lower().split(), attributes.get("href")
         if href and "next" in relations:
@@ -168,8 +195,11 @@ class _Findings:
     def _add_meta(self, attributes: dict[str, str | None]) -> None:
         content = attributes.get("content") or ""
         header = _squeeze(attributes.get("http-equiv")).lower()
-        if _squeeze(attributes.get("name")).lower() == "description" and not self.description:
+        name = _squeeze(attributes.get("name")).lower()
+        if name == "description" and not self.description:
             self.description = _squeeze(content)
+        elif name == "robots":
+            self.noindex |= "noindex" in content.lower() or content.strip().lower() == "none"
         elif header == "content-language":
             self.language = _squeeze(content)
         elif header == "refresh":
@@ -180,6 +210,10 @@ class _Findings:
         kind = (attributes.get("type") or "").lower()
         if tag in EMBEDDED or (tag == "input" and kind == "image"):
             sources += embedded_sources(attributes)
+            if is_tiny(attributes):
+                self.beacons.add((attributes.get("src") or "").strip())
+        elif kind == "password":
+            self.has_form = True
         elif tag == "svg" and not enclosing(node, "svg"):
             sources.append(drawing(node))
         elif (
@@ -210,7 +244,7 @@ def _is_hidden(attributes: dict[str, str | None]) -> bool:
     )
 
 
-def _link_text(node: LexborNode) -> str:
+def link_text(node: LexborNode) -> str:
     text = node.text()
     if not text or text.isspace():
         picture = node.css_first("img[alt]") if node.first_child else node

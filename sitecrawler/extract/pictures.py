@@ -43,6 +43,10 @@ def embedded_sources(attributes: Attributes) -> list[str]:
     return sources
 
 
+def is_tiny(attributes: Attributes) -> bool:
+    return {attributes.get("width"), attributes.get("height")} <= {"0", "1", "2", "3"}
+
+
 def backgrounds(attributes: Attributes) -> list[str]:
     sources = [source for name in LAZY_BACKGROUNDS if (source := attributes.get(name))]
     return sources + _BACKGROUND.findall(attributes.get("style") or "")

@@ -1,5 +1,6 @@
 """Leases URLs as the downloader has room for them, and knows when the crawl is over."""
 
+import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -9,9 +10,8 @@ from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model import ending, results
 from sitecrawler.model.reasons import TRAP_REASONS
-from sitecrawler.model.records import PENDING, Entry, Outcome, Purpose, total
+from sitecrawler.model.records import PENDING, Entry, Outcome, Purpose, Tally, total
 from sitecrawler.store.protocols import Ledger
-from sitecrawler.traps.leads import RANKS_A_FILTER, Kind
 
 # A queue that never empties must not keep sitemaps unread and groups unreviewed.
 _URLS_BETWEEN_CHORES = 1000
@@ -28,6 +28,7 @@ class Dispatcher:
         learning: Learning,
         arguments: Arguments,
         reviews: Sequence[Callable[[], Awaitable[None]]],
+        decide: Callable[[float], Awaitable[None]],
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
@@ -35,6 +36,8 @@ class Dispatcher:
         self._learning = learning
         self._arguments = arguments
         self._reviews = reviews
+        self._decide = decide  # of the undecided pages that were fetched before a time
+        self._reviewed_at = time.time()
         self._cap_is_full = False
         self._reading_sitemaps = False
         self._sitemap_at = self._review_at = _URLS_BETWEEN_CHORES
@@ -83,18 +86,13 @@ class Dispatcher:
             host.good_urls and not host.obstacle(now) for host in pacer.hosts.values()
         )
 
-    def _is_early(self, entry: Entry) -> bool:
-        """Filters wait for plainer listings even when there is room, as those may find it all."""
-        if entry.facts.get("lead", {}).get("kind") != Kind.FILTER:
-            return False
-        leases = self._frontier.leases.values()
-        return any(other.rank < entry.rank - RANKS_A_FILTER // 2 for other in leases)
-
     async def _choose(self, entries: list[Entry]) -> list[Entry]:
         """Those of the leased entries whose turn it really is. The others are committed."""
         frontier = self._frontier
         ready: list[Entry] = []
         put_back: list[Entry] = []
+        batch = {entry.id for entry in entries}
+        under_way = [each for each in frontier.leases.values() if each.id not in batch]
         for entry in entries:
             if entry.counted:
                 ready.append(entry)
@@ -103,7 +101,7 @@ class Dispatcher:
             elif self._level is None and len(self._pacer.hosts) > 1 and self._is_held_up(entry):
                 entry.rank += _RANKS_FOR_A_BLOCKED_HOST
                 put_back.append(entry)
-            elif self._is_early(entry):
+            elif self._learning.is_early(entry, [*under_way, *ready]):
                 put_back.append(entry)
             else:
                 ready.append(entry)
@@ -136,6 +134,8 @@ class Dispatcher:
             held = sum(tally.urls for tally in tallies if tally.reason in TRAP_REASONS)
             self._review_at = done + max(_URLS_BETWEEN_CHORES, held // 4, done // 10)
             await self._review()
+            await self._decide(self._reviewed_at)
+            self._reviewed_at = time.time()
         needs_more = total(tallies, Outcome.QUEUED) < _QUEUE_THAT_NEEDS_NO_SITEMAP
         return await self._next_sitemap() if needs_more else []
 
@@ -157,7 +157,9 @@ class Dispatcher:
             return []
         queued = total(tallies, Outcome.QUEUED)
         if self._cap_is_full and (queued or total(tallies, Outcome.UNREAD)):
-            self.ending = ending.at_cap(self._arguments.max_pages, self._arguments.cap_is_default)
+            if not await self._has_undecided(tallies):
+                cap = self._arguments.max_pages, self._arguments.cap_is_default
+                self.ending = ending.at_cap(*cap)
         elif queued:
             if self._level is not None and self._level < (self._arguments.max_depth or 0):
                 self._level += 1
@@ -170,10 +172,19 @@ class Dispatcher:
             await self._finish_if_done()
         return []
 
+    async def _has_undecided(self, tallies: list[Tally]) -> bool:
+        """If so, they now get their verdicts."""
+        if has_some := bool(total(tallies, Outcome.UNDECIDED)):
+            await self._decide(math.inf)
+            self._frontier.changed.set()
+        return has_some
+
     async def _finish_if_done(self) -> None:
         tallies = await self._frontier.tally()
         if total(tallies, *PENDING):
             self._frontier.changed.set()
+        elif await self._has_undecided(tallies):
+            return
         elif total(tallies, Outcome.PAGE):
             self.ending = ending.FINISHED
         else:

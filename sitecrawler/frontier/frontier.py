@@ -76,8 +76,11 @@ class Frontier:
         self, entry: Entry, result: results.Result, content: Content | None = None
     ) -> bool:
         """End a lease, or with `Leased` save its progress. False if another worker has ended it."""
+        was_held = "held" in entry.facts and not isinstance(result, results.Undecided)
         advance(entry, result)
-        if entry.outcome not in PENDING and entry.counted:
+        if was_held and entry.outcome not in PENDING:
+            del entry.facts["held"]
+        elif entry.outcome not in PENDING and entry.counted:
             await self._conclude(entry)
         accepted = await self._ledger.commit(entry, content)
         goes_on = accepted and entry.outcome is Outcome.LEASED
@@ -131,7 +134,8 @@ class Frontier:
         return entry
 
     async def _conclude(self, entry: Entry) -> None:
-        entry.facts["at"] = round(time.time(), 3)
+        if "held" not in entry.facts:  # or it is the time of the fetch already
+            entry.facts["at"] = round(time.time(), 3)
         self.committed += 1
         has_answered = 200 <= entry.facts.get("status", 0) < 300
         is_dropped = has_answered and entry.reason is Reason.DROPPED
@@ -139,7 +143,7 @@ class Frontier:
             await self._ledger.note("start_page", entry.url)
         elif entry.is_start and entry.outcome is not Outcome.REDIRECT:
             await self.note_start_failure(entry, entry.reason)
-        if entry.outcome in (Outcome.BROKEN, Outcome.DEAD):
+        if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or entry.reason is Reason.NOT_HTML:
             await self._learning.dead_end(entry)
         logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
 
@@ -151,6 +155,10 @@ def refused(entry: Entry, reason: Reason) -> Entry:
         entry.penalty = ANY_OTHER_WAY
     is_reviewed = reason.settings or reason is Reason.REDIRECT_LIMIT
     return skipped(entry, results.Skipped(reason, reason if is_reviewed else ""))
+
+
+def probed(entry: Entry) -> Entry:
+    return advance(entry, results.Probed())
 
 
 def skipped(entry: Entry, result: results.Skipped) -> Entry:

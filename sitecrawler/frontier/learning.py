@@ -1,11 +1,16 @@
 """Joins the trap learner to the ledger, which keeps and shares what it learns."""
 
+from collections.abc import Collection
+
 from sitecrawler.config.values import Config
-from sitecrawler.model.records import Entry, Purpose
+from sitecrawler.model.records import Entry
 from sitecrawler.model.results import Skipped
+from sitecrawler.policy.urls import digest
 from sitecrawler.store.protocols import Ledger
+from sitecrawler.traps.budgets import Events, Finding
+from sitecrawler.traps.holds import Hold
 from sitecrawler.traps.learner import Learner
-from sitecrawler.traps.rules import Hold
+from sitecrawler.traps.tuning import VIEW_DELAY
 from sitecrawler.utils.log import logger
 
 _CHECKPOINT_BYTES = 12 * 1024 * 1024
@@ -26,9 +31,13 @@ class Learning:
         self._unsummed += len(update)
         await self._ledger.add_update(update)
 
-    async def dead_end(self, entry: Entry) -> None:
-        if "kind" in (lead := entry.facts.get("lead", {})):
-            await self.share(self.learner.learn_dead_end(lead))
+    async def dead_end(self, entry: Entry) -> list[str]:
+        """A link gave no page to judge. Returns the budgets that are charged for it."""
+        groups = self.learner.groups(entry.url, entry.clue) if entry.clue else []
+        if groups:
+            events: Events = [(group.name, Finding.NO_PAGE) for group in groups]
+            await self.share(self.learner.learn_events(events))
+        return [group.name for group in groups]
 
     async def sync(self) -> None:
         """Take in the other workers' updates, and write out the traps' records."""
@@ -43,44 +52,64 @@ class Learning:
             self._unsummed = 0
             await self._ledger.checkpoint(self.learner.snapshot())
         for pattern, hold in list(self._holds.items()):
-            spent = self.learner.spent_on(hold)
+            spent = self.learner.budgets[hold.group.name].misses
             if self._noted.get(pattern) != spent:
                 self._noted[pattern] = spent
                 record = {"reason": hold.reason, "evidence": hold.evidence, "requests": spent}
-                await self._ledger.note("trap " + pattern, record)
+                await self._ledger.note("trap " + pattern, record | {"about": hold.group.about})
 
     def hold_on_sight(self, entry: Entry) -> Skipped | None:
         """Why it is held back, if what is known here already says so."""
-        lead = entry.facts.get("lead", {})
-        if variant := self.learner.variant(entry.url, lead):
-            stand_in = self.learner.fetched_as(variant[1])
+        if session := self.learner.session(entry.url, entry.clue):
+            stand_in = self.learner.fetched_as(session[1])
             if stand_in not in (None, entry.id):
-                return self._hold(entry, variant[0], stand_in)
-        hold = self.learner.hold(entry.url, lead)
+                return self._hold(entry, session[0], stand_in)
+        hold = self.learner.hold(entry.url, entry.clue)
         return self._hold(entry, hold) if hold else None
 
     async def hold_at_turn(self, entry: Entry) -> Skipped | None:
         """Also let only one of the URLs that differ in an idle part through."""
-        if entry.is_start or entry.purpose is not Purpose.PAGE:
+        if entry.is_start or not entry.clue:
             return None
         if held := self.hold_on_sight(entry):
             return held
-        if variant := self.learner.variant(entry.url, entry.facts.get("lead", {})):
-            stand_in = await self._ledger.claim(self.learner.claim_for(variant[1]), entry.id)
+        if session := self.learner.session(entry.url, entry.clue):
+            stand_in = await self._ledger.claim(digest(session[1]), entry.id)
             if stand_in != entry.id:
-                return self._hold(entry, variant[0], stand_in)
+                return self._hold(entry, session[0], stand_in)
         return None
 
+    def is_early(self, entry: Entry, under_way: Collection[Entry]) -> bool:
+        """Whether answers that are yet to come may show that it is not needed."""
+        if not entry.clue:
+            return False
+        if "late" in entry.clue and any(
+            each.rank < entry.rank - VIEW_DELAY // 2 for each in under_way
+        ):
+            return True
+        room = self.learner.room(entry.url, entry.clue)
+        if room is None or room[0] > len(under_way):
+            return False
+        groups = (self.learner.groups(each.url, each.clue) for each in under_way if each.clue)
+        return sum(any(group.name == room[1].name for group in each) for each in groups) >= room[0]
+
     def _hold(self, entry: Entry, hold: Hold, stand_in: str | None = None) -> Skipped:
+        pattern = hold.group.pattern
         if stand_in:
             entry.facts["target"] = stand_in
-        if hold.pattern not in self._holds:
+        if pattern not in self._holds:
             if len(self._holds) >= _TRAPS_REMEMBERED:
                 oldest = next(iter(self._holds))
                 del self._holds[oldest]
                 self._noted.pop(oldest, None)
-            self._holds[hold.pattern] = hold
             self._logged += 1
             log = logger.info if self._logged <= _TRAPS_LOGGED else logger.debug
-            log("Holding back %s (%s): %s", hold.pattern, hold.reason, hold.evidence)
-        return Skipped(hold.reason, hold.pattern)
+            log(
+                "Holding back %s, %s (%s): %s",
+                pattern,
+                hold.group.about,
+                hold.reason,
+                hold.evidence,
+            )
+        self._holds[pattern] = hold
+        return Skipped(hold.reason, pattern)

@@ -12,7 +12,7 @@ from sitecrawler.frontier.frontier import Frontier, refused
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import JOINED_CHAINS, Entry, Outcome, Purpose
+from sitecrawler.model.records import JOINED_CHAINS, READ, Entry, Outcome, Purpose
 from sitecrawler.policy.redirects import PERMANENT_STATUSES, Hop, chain_fault, describe
 from sitecrawler.policy.urls import session_in, without_idle_parts
 from sitecrawler.store.protocols import Records
@@ -83,6 +83,7 @@ class Chains:
             await self._reconsider_origin(source)
         if refusal := self._refusal(target):
             log_hop(hops, refusal)
+            await self._learning.dead_end(source)
             self._frontier.enqueue(refused(target, refusal))
             if source.is_start:
                 await self._frontier.note_start_failure(target, refusal)
@@ -90,10 +91,12 @@ class Chains:
         if blocker := await self._adopt(target):
             log_hop(hops, "already known")
             await self._learning.dead_end(source)
-            has_ended_well = blocker.outcome in (Outcome.PAGE, Outcome.DUPLICATE)
+            has_ended_well = blocker.outcome in READ
             group = "" if has_ended_well else JOINED_CHAINS
             return Step(results.Redirected(Reason.REDIRECTED, group))
         log_hop(hops, "followed")
+        if names := await self._learning.dead_end(source):  # until the target pays
+            target.facts["clue"] = {"via": [*names, *source.clue.get("via", ())]}
         return Step(results.Redirected(Reason.REDIRECTED), target)
 
     def _without_stale_session(self, source: Entry, target: Entry) -> str | None:

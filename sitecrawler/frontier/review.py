@@ -1,20 +1,22 @@
 """Second looks at groups of URLs, so that no decision made on early evidence loses a page."""
 
 import asyncio
+import time
 
 from sitecrawler.fetch.probes import Prober
-from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.frontier import Frontier, probed
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.frontier.redirects import Chains, sets_cookie
 from sitecrawler.model import results
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
-from sitecrawler.model.records import JOINED_CHAINS, PENDING, Entry, Outcome
+from sitecrawler.model.records import JOINED_CHAINS, PENDING, UNDECIDED, Entry, Outcome, Purpose
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
+from sitecrawler.policy.urls import probe_id
 from sitecrawler.store.protocols import Records
-from sitecrawler.traps.accounts import Event
-from sitecrawler.traps.ends import shows_an_end
-from sitecrawler.traps.sampling import Sampler, sampling_is_spent
+from sitecrawler.traps.budgets import vote
+from sitecrawler.traps.ends import probe_for, shows_an_end
+from sitecrawler.traps.sampling import Sampler
 
 # A trap that reopens may close again after a few requests.
 _RELEASED_AT_ONCE = 2000
@@ -39,47 +41,59 @@ class TrapReview:
 
     async def _review(self, pattern: str) -> None:
         learner = self._learning.learner
-        sampler: Sampler[Entry] = Sampler(learner.accounts)
-        may_sample = not sampling_is_spent(pattern, learner.accounts)
-        released, chain_end = 0, None
+        sampler: Sampler[Entry] = Sampler(pattern, learner.budgets)
+        released = 0
+        unasked: dict[str, Entry] = {}
         async for entries in self._records.in_group(pattern):
             free = []
             for entry in entries:
-                lead = entry.facts.get("lead", {})
-                hold = learner.still_held(entry.url, lead, entry.reason)
-                if hold is None:
+                url, clue = entry.url, entry.clue
+                if entry.reason is Reason.SESSION_ID and (session := learner.session(url, clue)):
+                    sampler.consider(entry, entry.id, clue, session[0].group)
+                elif learner.hold(url, clue):
+                    sampler.consider(entry, entry.id, clue, learner.groups(url, clue)[0])
+                    if counter := learner.open_question(url, clue):
+                        unasked.setdefault(counter, entry)
+                else:
                     free.append(entry)
-                elif hold.worth_sampling and may_sample:
-                    sampler.consider(entry, entry.id, entry.url, lead)
-                elif hold.reason is Reason.BARREN_CHAIN:
-                    chain_end = entry
             released += await self._frontier.requeue(free)
             if released >= _RELEASED_AT_ONCE:
                 return
             await asyncio.sleep(0)
         if released:
             return
-        samples = sampler.picks()
-        if (held := chain_end or next(iter(samples), None)) and await self._finds_an_end(held):
+        if any([await self._finds_an_end(*each) for each in unasked.items()]):
             await self._review(pattern)
-        elif samples:
+        elif samples := sampler.picks():
             for entry in samples:
-                entry.facts.setdefault("lead", {})["sample"] = pattern
+                entry.facts["clue"] = entry.clue | {"sample": pattern}
             # Counted as misses now, and forgiven by any that pays.
-            events = [("samples " + pattern, Event.MISS.value), ("samples", Event.MISS.value)]
+            events = [vote("samples " + pattern, False), vote("samples", False)]
             await self._learning.share(learner.learn_events(events * len(samples)))
             await self._frontier.requeue(samples)
 
-    async def _finds_an_end(self, held: Entry) -> bool:
-        lead, learner = held.facts.get("lead", {}), self._learning.learner
-        far = learner.far_url(held.url, held.referrer, lead)
-        if far is None or self._gate.refusal(far.url):
-            return False
-        answer = await self._prober.fetch(far.url, "to see whether these numbered pages end")
-        links = answer.page.links if answer.page else [answer.location]
-        ends = shows_an_end(far, answer.status, links, lead)
-        await self._learning.share(learner.learn_end(far.url, ends))
+    async def _finds_an_end(self, counter: str, held: Entry) -> bool:
+        probe, ends = probe_for(held.url, held.referrer, held.clue), False
+        if probe and not self._gate.refusal(probe.url):
+            entry = Entry(probe_id(probe.url), probe.url, purpose=Purpose.PROBE)
+            entry.depth, entry.referrer = held.depth, held.referrer
+            entry.facts["detail"] = f"made up, to see whether URLs like {held.url} end"
+            self._frontier.enqueue(probed(entry))
+            await self._frontier.flush()
+            answer = await self._prober.fetch(probe.url, "to see whether such pages end")
+            if answer.status:
+                entry.facts |= {"status": answer.status, "at": round(time.time(), 3)}
+                await self._frontier.revise([(entry, results.Probed())])
+            ends = shows_an_end(probe, held.clue, *answer)
+        await self._learning.share(self._learning.learner.learn_events([vote(counter, ends)]))
         return ends
+
+
+async def call_for_verdicts(frontier: Frontier, records: Records, before: float) -> None:
+    """Undecided pages that were fetched before that time become due for their verdicts."""
+    async for entries in records.in_group(UNDECIDED):
+        due = (entry for entry in entries if entry.facts["at"] < before)
+        await frontier.revise((entry, results.Retry(Reason.UNDECIDED)) for entry in due)
 
 
 class ChainReview:

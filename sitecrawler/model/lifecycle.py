@@ -10,7 +10,7 @@
 """
 
 from sitecrawler.model import results
-from sitecrawler.model.records import PENDING, Entry, Outcome
+from sitecrawler.model.records import PENDING, READ, Entry, Outcome
 
 _Moves = dict[type[results.Result], Outcome]
 
@@ -21,12 +21,18 @@ _ANOTHER_TURN: _Moves = {
 }
 
 TRANSITIONS: dict[Outcome, _Moves] = {
-    Outcome.QUEUED: {results.Leased: Outcome.LEASED, results.Skipped: Outcome.SKIPPED},
+    Outcome.QUEUED: {
+        results.Leased: Outcome.LEASED,
+        results.Skipped: Outcome.SKIPPED,
+        results.Probed: Outcome.PROBE,
+    },
     Outcome.UNREAD: {results.Leased: Outcome.LEASED},
     Outcome.WAITING: {results.Leased: Outcome.LEASED},
     Outcome.LEASED: {
         **_ANOTHER_TURN,
         results.Stored: Outcome.PAGE,
+        results.Undecided: Outcome.UNDECIDED,
+        results.Variant: Outcome.VARIANT,
         results.Answered: Outcome.CALLBACK,
         results.Listed: Outcome.SITEMAP,
         results.Duplicate: Outcome.DUPLICATE,
@@ -46,7 +52,11 @@ TRANSITIONS: dict[Outcome, _Moves] = {
     Outcome.DEAD: _ANOTHER_TURN,
     Outcome.SKIPPED: _ANOTHER_TURN,
     Outcome.SITEMAP: {results.Leased: Outcome.LEASED},  # another sitemap's chain passes it
+    # It is leased again for its verdict, and not fetched.
+    Outcome.UNDECIDED: {results.Retry: Outcome.WAITING},
+    Outcome.PROBE: {results.Probed: Outcome.PROBE},
     Outcome.PAGE: {},
+    Outcome.VARIANT: {},
     Outcome.DUPLICATE: {},
     Outcome.CALLBACK: {},
 }
@@ -66,4 +76,4 @@ def advance(entry: Entry, result: results.Result) -> Entry:
 
 
 def can_be_requeued(entry: Entry) -> bool:
-    return entry.outcome not in PENDING and results.Retry in TRANSITIONS[entry.outcome]
+    return entry.outcome not in PENDING | READ and results.Retry in TRANSITIONS[entry.outcome]

@@ -13,6 +13,8 @@ class Trait(Flag):
     NO_FAULT = auto()
     # The redirect chain reaches no page.
     ENDLESS = auto()
+    # Each such URL may be the way to more, so their number says nothing of what was left out.
+    CUTS_A_CHAIN = auto()
     # Content that exists, as far as anyone knows, is missing from the feed.
     GAP = auto()
     # The report does not list it among what was left unchecked.
@@ -21,6 +23,7 @@ class Trait(Flag):
 
 _EXEMPT = "resume with -s 'SITECRAWLER_TRAP_EXEMPT={family}' or -s SITECRAWLER_TRAPS_ENABLED=False"
 _RETRY = "resume with -a retry_dead=true; RETRY_TIMES sets the attempts"
+_KEEP = "export pages -a keep=all, or crawl with -a keep=all"
 _SITE = "only the site can mend this"
 
 
@@ -105,26 +108,31 @@ class Reason(StrEnum):
         "barren_chain",
         "it continues a run of pages with nothing new",
         _EXEMPT,
-        Trait.TRAP,
+        Trait.TRAP | Trait.CUTS_A_CHAIN,
     )
     BARREN_FAMILY = (
         "barren_family",
-        "only pages with nothing new link to it, and its like bring nothing",
+        "its like have brought nothing new",
         _EXEMPT,
         Trait.TRAP,
     )
     EMPTY_CALENDAR = (
         "empty_calendar",
-        "it lies in a calendar, far from any content",
+        "it lies in a calendar, where its like have no content",
+        _EXEMPT,
+        Trait.TRAP | Trait.CUTS_A_CHAIN,
+    )
+    FILTER_COMBINATION = (
+        "filter_combination",
+        "its like only sort or filter what other pages list",
         _EXEMPT,
         Trait.TRAP,
     )
-    FILTER_COMBINATION = "filter_combination", "it only combines known filters", _EXEMPT, Trait.TRAP
     GROWING_PATH = (
         "growing_path",
         "its path keeps growing over the same content",
         _EXEMPT,
-        Trait.TRAP,
+        Trait.TRAP | Trait.CUTS_A_CHAIN,
     )
     REPEATED_CONTENT = (
         "repeated_content",
@@ -144,6 +152,18 @@ class Reason(StrEnum):
         _EXEMPT,
         Trait.TRAP,
     )
+
+    # Variants.
+    SAME_PAGE = "same_page", "it is its original, but for a clock, a widget or the way to it", _KEEP
+    OTHER_VIEW = "other_view", "it repeats other pages, as a print view or a revision does", _KEEP
+    REARRANGED_LIST = "rearranged_list", "it only sorts or filters what other pages list", _KEEP
+    TOOL_PAGE = "tool_page", "it is a form or a tool, with no content of its own", _KEEP
+    EMPTY_PAGE = (
+        "empty_page",
+        "it says only what its many siblings say, as an empty day does",
+        _KEEP,
+    )
+    UNDECIDED = "undecided", "it was fetched, and is judged once plainer pages have been"
 
     # Answered.
     DUPLICATE_CONTENT = (

@@ -9,7 +9,7 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.pagination import Position
 from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.urls import request_id, sitemap_id, url_id
-from sitecrawler.traps.leads import Lead
+from sitecrawler.traps.clues import Clue
 
 # The penalty of a URL that is skipped only for how it was found or spelt: any other way is better.
 ANY_OTHER_WAY = 1_000_000
@@ -20,6 +20,7 @@ ASKED_FOR = -1
 DEAD_LETTERS = "dead"
 JOINED_CHAINS = "joined"
 REFUSED = "refused"
+UNDECIDED = "undecided"
 
 
 class Purpose(StrEnum):
@@ -28,6 +29,7 @@ class Purpose(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     REQUEST = "request"  # a spider's own, for a callback or with a method or body of its own
+    PROBE = "probe"  # made up by the trap learner, to see whether a family of URLs ends
 
 
 class Outcome(StrEnum):
@@ -35,7 +37,9 @@ class Outcome(StrEnum):
     UNREAD = "unread"  # a sitemap that the queue has not needed yet
     WAITING = "waiting"  # for its next attempt
     LEASED = "leased"
+    UNDECIDED = "undecided"  # fetched, and its items wait for the verdict: page or variant
     PAGE = "page"
+    VARIANT = "variant"
     DUPLICATE = "duplicate"
     REDIRECT = "redirect"
     BROKEN = "broken"
@@ -43,9 +47,12 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
     SITEMAP = "sitemap"
     CALLBACK = "callback"
+    PROBE = "probe"
 
 
 PENDING = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
+# The states of a URL that has answered with a page.
+READ = frozenset({Outcome.UNDECIDED, Outcome.PAGE, Outcome.VARIANT, Outcome.DUPLICATE})
 
 
 class Attempt(TypedDict):
@@ -57,7 +64,7 @@ class Facts(TypedDict, total=False):
     # How it was found.
     start: bool
     in_sitemap: bool  # first found in one
-    lead: Lead  # what the trap learner knows of the link
+    clue: Clue  # what the trap learner knows of the link
     position: Position
     again: bool  # its chain may fetch hops that are already committed
     request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
@@ -74,6 +81,8 @@ class Facts(TypedDict, total=False):
     seconds: float
     at: float
     fruitful: bool
+    fetched_twice: bool  # to see what changes by itself
+    held: str  # while its items wait: the hash by which they would claim their content
 
 
 @dataclass(slots=True)
@@ -98,6 +107,10 @@ class Entry:
     @property
     def is_start(self) -> bool:
         return self.facts.get("start", False)
+
+    @property
+    def clue(self) -> Clue:
+        return self.facts.get("clue", {})
 
     @property
     def is_guess(self) -> bool:

@@ -30,6 +30,18 @@ class Stored(Result):
     """A page of the site."""
 
 
+class Undecided(Result):
+    """A page that may yet turn out to be a variant."""
+
+
+class Variant(Result):
+    """Another view of a page, or a tool page. It is stored, and stays out of the feed."""
+
+
+class Probed(Result):
+    """A URL that the trap learner made up."""
+
+
 class Answered(Result):
     """A spider's own request, whose answer went to its callback."""
 

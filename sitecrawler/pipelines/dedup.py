@@ -42,7 +42,7 @@ class DedupPipeline:
 
 
 async def _is_claimed(records: Records, emission: Emission, content_hash: str) -> bool:
-    if not (content_hash := content_hash or emission.content_hash):
+    if not emission.claims or not (content_hash := content_hash or emission.content_hash):
         return False
     try:
         original = await records.claim(content_hash, emission.owner)

@@ -30,7 +30,7 @@ class Symptoms:
         self._walls = 0
         self._redirects: Counter[str] = Counter()
         self._password_pages: set[str] = set()
-        self._recent: deque[bool] = deque(maxlen=_WINDOW)
+        self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
         self._collapsed = False
 
     def saw_page(self, url: str, page: Document, redirected: bool) -> None:
@@ -56,15 +56,19 @@ class Symptoms:
         if address in self._redirects or len(self._redirects) < _MOST_TRACKED:
             self._redirects[address] += 1
 
-    def new_content_collapsed(self, fruitful: bool) -> bool:
-        """True once each time the share of pages with new content falls under a fifth."""
-        self._recent.append(fruitful)
+    def collapse(self, url: str, kind: str, fruitful: bool) -> str:
+        """The kinds of URL at fault, once each time that new content falls under a fifth."""
+        self._recent.append(None if fruitful else (kind, url))
         if len(self._recent) < _WINDOW // 2:
-            return False
-        share = sum(self._recent) / len(self._recent)
+            return ""
+        share = self._recent.count(None) / len(self._recent)
         was_collapsed = self._collapsed
         self._collapsed = share < (0.5 if was_collapsed else 0.2)
-        return self._collapsed and not was_collapsed
+        if was_collapsed or not self._collapsed:
+            return ""
+        barren = list(filter(None, self._recent))
+        examples, kinds = dict(barren), Counter(kind for kind, _ in barren).most_common(3)
+        return "; ".join(f"{kind} ({count}, such as {examples[kind]})" for kind, count in kinds)
 
     def warnings(self) -> list[str]:
         found = []

@@ -67,6 +67,10 @@ def sitemap_id(url: str) -> str:
     return digest("sitemap " + url_key(url))
 
 
+def probe_id(url: str) -> str:
+    return digest("probe " + url_key(url))
+
+
 def request_id(fingerprint: str, url: str) -> str:
     """Each of a spider's own requests has its own, so every one reaches its callback."""
     return digest(f"request {fingerprint} {url_key(url)}")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
-from sitecrawler.model.reasons import TRAP_REASONS, Reason
+from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait
 from sitecrawler.model.records import Outcome, Tally
 from sitecrawler.utils.text import counted
 
@@ -17,7 +17,7 @@ def as_shown(outcome: str, reason: str, capped: bool) -> tuple[str, str]:
     """The URLs that a cap leaves stay queued in the ledger, for a resume with a higher one."""
     if capped and outcome in (Outcome.QUEUED, Outcome.UNREAD):
         return Outcome.SKIPPED.value, Reason.PAGE_CAP.value
-    if outcome in (Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED):
+    if outcome in (Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED, Outcome.UNDECIDED):
         return Outcome.QUEUED.value, str(reason)
     return str(outcome), str(reason)
 
@@ -28,6 +28,7 @@ class Counts:
         self.reasons: Counter[str] = Counter()
         self.skipped: Counter[str] = Counter()
         self.held: Counter[str] = Counter()  # by trap
+        self.cut_chains: set[str] = set()
         for tally in tallies:
             outcome, reason = as_shown(tally.outcome, tally.reason, capped)
             self.outcomes[outcome] += tally.urls
@@ -37,12 +38,23 @@ class Counts:
                 self.skipped[reason] += tally.urls
             if reason in TRAP_REASONS:
                 self.held[tally.group] += tally.urls
+            if Trait.CUTS_A_CHAIN in Reason(reason).traits:
+                self.cut_chains.add(tally.group)
         self.pages = self.outcomes[Outcome.PAGE]
         self.queued = self.outcomes[Outcome.QUEUED]
         self.duplicates = self.outcomes[Outcome.DUPLICATE]
+        self.variants = self.outcomes[Outcome.VARIANT]
         self.broken = self.outcomes[Outcome.BROKEN]
         self.dead = self.outcomes[Outcome.DEAD]
         self.traps = len(self.held)
+
+    @property
+    def held_back(self) -> str:
+        urls = counted(self.held.total(), "URL")
+        if not self.cut_chains:
+            return urls
+        chains = counted(len(self.cut_chains), "chain")
+        return f"{urls} (an unknown number of pages may lie behind the {chains} cut short)"
 
     def record_in(self, stats: _Stats) -> None:
         for outcome in Outcome:
@@ -61,13 +73,13 @@ class Counts:
                 ("dead letter", self.dead),
                 ("redirecting URL", self.outcomes[Outcome.REDIRECT]),
                 ("duplicate", self.duplicates),
+                ("variant", self.variants),
                 ("near-duplicate", self.reasons[Reason.NEAR_DUPLICATE]),
             )
             if count
         ]
         if self.held:
-            held = counted(self.held.total(), "URL")
-            findings.append(f"{counted(self.traps, 'trap')} holding back {held}")
+            findings.append(f"{counted(self.traps, 'trap')} holding back {self.held_back}")
         if cut := self.reasons[Reason.TOO_MANY_LINKS]:
             findings.append(f"{counted(cut, 'page')} with more links than were read")
         return [*lines, "Findings: " + (", ".join(findings) or "none")]

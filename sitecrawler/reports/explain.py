@@ -10,7 +10,7 @@ from sitecrawler.model.records import REFUSED, Entry, Outcome, Purpose
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.urls import sitemap_id, url_id, url_key
+from sitecrawler.policy.urls import probe_id, sitemap_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.status import standing_of
@@ -51,7 +51,9 @@ def _as_url(text: str, start_url: str) -> str:
 
 
 def _find(archive: Archive, url: str) -> Entry | None:
-    return archive.entry(url_id(url)) or archive.entry(sitemap_id(url))
+    return (
+        archive.entry(url_id(url)) or archive.entry(sitemap_id(url)) or archive.entry(probe_id(url))
+    )
 
 
 def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
@@ -83,6 +85,8 @@ def _story(archive: Archive, entry: Entry) -> Iterator[str]:
         yield f"  Attempt {number}: {iso_time(attempt['at'])} {attempt['error']}"
     if "at" in entry.facts and "status" in entry.facts:
         yield f"  Answered: {entry.facts['status']} at {iso_time(entry.facts['at'])}"
+    if "fetched_twice" in entry.facts:
+        yield "            and fetched once more, to see what changes by itself"
     if chain.end.id != entry.id:
         yield f"{'It leads to' if chain.hops else 'Fetched in its place was'} {chain.end.url}"
         yield from _verdict(archive, chain.end)
@@ -94,6 +98,7 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
         "page": "it is in the feed",
         "queued": "its turn has not come",
         "sitemap": "it was read",
+        "probe": "no page links to it: the crawler asked for it to test a trap",
         "callback": "your spider asked for it, and its callback got the answer",
     }
     meaning = Reason(reason).meaning or plain.get(outcome, "")
@@ -103,8 +108,9 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
     if "original" in entry.facts and (original := archive.entry(entry.facts["original"])):
         yield f"  Original: {original.url}"
     if entry.reason in TRAP_REASONS:
-        evidence = archive.notes().get("trap " + entry.group, {}).get("evidence", "")
-        yield f"  Trap:     {entry.group}: {evidence}"
+        note = archive.notes().get("trap " + entry.group, {})
+        told = ": ".join(filter(None, (entry.group, note.get("about"), note.get("evidence"))))
+        yield f"  Trap:     {told}"
     remedy = Reason(reason).remedy_for(entry.group, entry.outcome is Outcome.DEAD)
     if entry.group == REFUSED:
         remedy = "sign in or be let in by the site, then resume with -a retry_dead=true"
@@ -115,6 +121,8 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
 
 
 def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
+    if entry.purpose is Purpose.PROBE:
+        return
     if not entry.referrer:
         way_in = "a guess" if entry.is_guess else "a request of your spider's"
         yield f"  Reached:  as {'the start URL' if entry.is_start else way_in}"

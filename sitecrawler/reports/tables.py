@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from itemadapter import ItemAdapter
 
@@ -12,7 +12,7 @@ from sitecrawler.extract.links import is_http
 from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
-from sitecrawler.model.records import Entry, Outcome, Purpose
+from sitecrawler.model.records import Content, Entry, Outcome, Purpose
 from sitecrawler.reports.chains import chain_from, starts_a_chain
 from sitecrawler.reports.counts import Counts, as_shown
 from sitecrawler.store.compression import unpack_html
@@ -28,13 +28,25 @@ def is_capped(archive: Archive) -> bool:
     return (archive.notes().get("ended") or {}).get("reason") == "page_cap"
 
 
-def pages(archive: Archive, fields: FieldSet | None = None) -> Iterator[Row]:
+def stored_items(
+    archive: Archive, keep_variants: bool, *parts: Literal["html"]
+) -> Iterator[tuple[Outline | None, list[Any], Content]]:
+    """Each answer's items, in the feed's order."""
+    for entry_id, kept in archive.stored("item", *parts):
+        outline, items = unpack_items(kept.item)
+        entry = archive.entry(entry_id) if keep_variants and not outline else None
+        if entry and entry.outcome is Outcome.VARIANT:
+            outline, items = unpack_items(kept.item, held=True)
+        yield outline, items, kept
+
+
+def pages(
+    archive: Archive, fields: FieldSet | None = None, keep_variants: bool = False
+) -> Iterator[Row]:
     """With `fields`, those columns are taken afresh from the stored HTML."""
-    extracts = bool(fields and fields.names)
-    for _, kept in archive.stored("item", "html") if extracts else archive.stored("item"):
-        (outline, items), columns = unpack_items(kept.item), {}
-        if fields and extracts and items:
-            columns = _columns(fields, outline, kept.html)
+    parts: list[Literal["html"]] = ["html"] if fields and fields.names else []
+    for outline, items, kept in stored_items(archive, keep_variants, *parts):
+        columns = _columns(fields, outline, kept.html) if fields and parts and items else {}
         for item in items:
             yield {**(item if isinstance(item, dict) else ItemAdapter(item).asdict()), **columns}
 
@@ -61,11 +73,13 @@ def _urls(archive: Archive) -> _Values:
     capped = is_capped(archive)
     for entry in archive.entries():
         outcome, reason = as_shown(entry.outcome, entry.reason, capped)
-        yield entry.url, outcome, reason, entry.facts.get("status"), *_particulars(entry)
+        original = "original" in entry.facts and archive.entry(entry.facts["original"])
+        particulars = *_particulars(entry), original.url if original else ""
+        yield entry.url, outcome, reason, entry.facts.get("status"), *particulars
 
 
 def _skipped(archive: Archive) -> _Values:
-    for url, outcome, reason, _, *particulars in _urls(archive):
+    for url, outcome, reason, _, *particulars, _ in _urls(archive):
         if outcome == Outcome.SKIPPED:
             yield url, reason, *particulars
 
@@ -142,12 +156,21 @@ def _dead(archive: Archive) -> _Values:
 
 
 def _traps(archive: Archive) -> _Values:
-    notes = archive.notes()
-    for pattern, held in Counts(archive.tally()).held.most_common():
+    notes, tallies = archive.notes(), archive.tally()
+    # Its URLs each keep the reason that applied at their turn. The commonest is the trap's.
+    reasons = {each.group: each.reason for each in sorted(tallies, key=lambda each: each.urls)}
+    for pattern, held in Counts(tallies).held.most_common():
         note, examples = notes.get("trap " + pattern, {}), archive.in_group(pattern, 3)
-        reason = note.get("reason") or "".join(entry.reason for entry in examples[:1])
-        urls = [entry.url for entry in examples]
-        yield pattern, reason, note.get("evidence", ""), urls, note.get("requests", 0), held
+        yield (
+            pattern,
+            str(reasons[pattern]),
+            note.get("evidence", ""),
+            [entry.url for entry in examples],
+            note.get("requests", 0),
+            held,
+            note.get("about", ""),
+            "".join(entry.referrer for entry in examples[:1]),
+        )
 
 
 class Table(NamedTuple):
@@ -164,7 +187,9 @@ class Table(NamedTuple):
 _PARTICULARS = ("depth", "referrer", "family", "detail")
 TABLES = {
     "pages": Table("the feed", FIELDS, None),
-    "urls": Table("every URL met", ("url", "outcome", "reason", "status", *_PARTICULARS), _urls),
+    "urls": Table(
+        "every URL met", ("url", "outcome", "reason", "status", *_PARTICULARS, "original"), _urls
+    ),
     "links": Table("every link", ("source", "url", "text"), _links),
     "redirects": Table(
         "whole redirect chains",
@@ -204,7 +229,16 @@ TABLES = {
     "skipped": Table("URLs left out, and why", ("url", "reason", *_PARTICULARS), _skipped),
     "traps": Table(
         "what was held back",
-        ("pattern", "reason", "evidence", "examples", "requests", "held_back"),
+        (
+            "pattern",
+            "reason",
+            "evidence",
+            "examples",
+            "requests",
+            "held_back",
+            "description",
+            "linked_from",
+        ),
         _traps,
     ),
 }

@@ -1,6 +1,7 @@
 """Admit: each URL that is discovered becomes an entry, with the gate's verdict on it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from sitecrawler.frontier.frontier import refused, skipped
@@ -10,8 +11,9 @@ from sitecrawler.model.records import ANY_OTHER_WAY, Entry, Link, Outcome, Purpo
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.turns import Turns
 from sitecrawler.policy.urls import sitemap_id, url_id
+from sitecrawler.traps.clues import Clue, penalty_of
 from sitecrawler.traps.judgement import Judgement
-from sitecrawler.traps.leads import Lead, delay_of, lane_of
+from sitecrawler.traps.shapes import Shape
 
 # What a spider's request has to say in its meta to pass in spite of each.
 _OVERRULED_BY = {Reason.ROBOTS: "dont_obey_robotstxt", Reason.OFF_SITE: "allow_offsite"}
@@ -48,24 +50,33 @@ class Admission:
         links: Iterable[Link],
         refusals: Mapping[str, Reason],
         judgement: Judgement,
+        clues: Mapping[str, Clue],
     ) -> list[Entry]:
-        depth, lane = page.depth + 1, lane_of(judgement.shape, judgement.new_links)
+        depth, learner = page.depth + 1, self._learning.learner
+        new = [link for link in judgement.links.values() if link.key in judgement.new_links]
+        lane = lanes(judgement.shape, new)
         entries: dict[str, Entry] = {}
         for link in links:
             earlier = entries.get(link.id)
             if link.id == page.id or (earlier and earlier.penalty < ANY_OTHER_WAY):
                 continue
-            lead = judgement.leads.get(link.url) or Lead()
             entry = Entry(link.id, link.url, depth=depth, referrer=page.url, linked=True)
             entries[link.id] = entry
-            if self._admit(entry, refusals.get(link.url, Reason.NONE), lead):
-                entry.rank = self.rank_after(page)
-                if self._max_depth is None and self._learning.learner.enabled:
-                    shape = judgement.links[link.url]
-                    delay = delay_of(lead, shape)
+            if refusal := refusals.get(link.url) or self._too_deep(entry):
+                refused(entry, refusal)
+                continue
+            shape, clue = judgement.links[link.url], clues[link.url]
+            entry.rank, entry.penalty = self.rank_after(page), penalty_of(clue, shape)
+            if self._max_depth is None and learner.enabled:
+                if delay := learner.delay(judgement, shape, clue):
+                    clue["late"] = True
                     entry.rank += delay
-                    if link.url in judgement.new_links:
-                        entry.rank = self._turns.rank(f"{lane(shape)} {delay}", entry.rank)
+                if shape.key in judgement.new_links:
+                    entry.rank = self._turns.rank(f"{lane(shape)} {delay}", entry.rank)
+            if clue:
+                entry.facts["clue"] = clue
+                if held := self._learning.hold_on_sight(entry):
+                    skipped(entry, held)
         return list(entries.values())
 
     def listed(self, sitemap: Entry, urls: Iterable[str], rank: int) -> Iterator[Entry]:
@@ -73,7 +84,9 @@ class Admission:
         for entry_id, url, refusal in map(self._check, urls):
             entry = Entry(entry_id, url, depth=1, referrer=sitemap.url, rank=1)
             entry.facts["in_sitemap"] = True
-            if self._admit(entry, refusal, Lead()) and self._max_depth is None:
+            if refusal := refusal or self._too_deep(entry):
+                refused(entry, refusal)
+            elif self._max_depth is None:
                 entry.rank = self._turns.rank("sitemap", rank)
             yield entry
 
@@ -88,16 +101,21 @@ class Admission:
         is_beyond = self._max_depth is not None and entry.depth > self._max_depth
         return Reason.MAX_DEPTH if is_beyond else Reason.NONE
 
-    def _admit(self, entry: Entry, refusal: Reason, lead: Lead) -> bool:
-        if refusal := refusal or self._too_deep(entry):
-            refused(entry, refusal)
-            return False
-        if lead:
-            entry.facts["lead"] = lead
-            entry.penalty = lead.get("doubt", 0)
-        if held := self._learning.hold_on_sight(entry):
-            skipped(entry, held)
-        return True
+
+def lanes(page: Shape, new_links: Iterable[Shape]) -> Callable[[Shape], str]:
+    """Sections take turns in the queue, and within each a thin chain has a lane of its own.
+
+    A link to another section shares one lane, so a maze cannot gain turns by inventing names.
+    """
+    sizes = Counter(link.family for link in new_links)
+
+    def lane(link: Shape) -> str:
+        if link.section != page.section:
+            return ""
+        is_chain = link.family == page.family and sizes[link.family] == 1
+        return f"chain {link.family}" if is_chain else link.section
+
+    return lane
 
 
 def unread_sitemap(url: str, referrer: str = "", depth: int = 0) -> Entry:

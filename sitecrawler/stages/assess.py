@@ -1,5 +1,6 @@
 """Assess: what a page is worth to the trap learner, and where its links lead."""
 
+import time
 from dataclasses import dataclass
 from itertools import islice
 
@@ -10,13 +11,14 @@ from sitecrawler.frontier.learning import Learning
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.items import Page
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Entry, Link
+from sitecrawler.model.records import Entry, Link, Purpose
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.policy.urls import digest, escape_bytes
 from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.next_page import NextPage
+from sitecrawler.stages.stored import StoredPages, as_fetched, note_near_duplicate
 from sitecrawler.traps.judgement import Fetched, Judgement
-from sitecrawler.traps.leads import Yield
+from sitecrawler.traps.variants import is_doubtful
 from sitecrawler.utils.log import logger
 
 
@@ -25,6 +27,7 @@ class Assessment:
     reason: Reason  # a remark on the page, if there is one
     links: list[Link]
     discovered: list[Entry]
+    is_doubtful: bool  # it may yet turn out to be a variant
 
 
 class Assessor:
@@ -34,6 +37,7 @@ class Assessor:
         learning: Learning,
         seen: Seen,
         prober: Prober,
+        stored: StoredPages,
         symptoms: Symptoms,
         next_page: NextPage | None,
         max_links: int,
@@ -42,6 +46,7 @@ class Assessor:
         self._learning = learning
         self._seen = seen
         self._prober = prober
+        self._stored = stored
         self._symptoms = symptoms
         self._next_page = next_page
         self._max_links = max_links
@@ -53,17 +58,24 @@ class Assessor:
         # Most links are a menu's, which the ledger has heard all about.
         covers, depth = self._seen.covers, entry.depth + 1
         stale = {link.url for link in links if covers(link.id, depth, 0)}
-        lead = entry.facts.get("lead", {})
-        fetched = Fetched(entry.id, entry.url, lead, document, admitted, entry.is_start, stale)
-        judgement = await self._judge(fetched, may_repeat=entry.method == "GET")
+        entry.facts["at"] = round(time.time(), 3)
+        judgement = await self._judge(entry, as_fetched(entry, document, admitted))
+        learner = self._learning.learner
+        # What a spider has asked for is its to judge.
+        waits = is_doubtful(judgement) and entry.purpose is Purpose.PAGE and not entry.callback
+        waits = waits and not learner.is_exempt(entry.url, entry.clue)
+        lesson, update = learner.learn(judgement, waits, stale)
+        await self._learning.share(update)
         self._symptoms.saw_page(entry.url, document, redirected="hops" in entry.facts)
+        if culprits := self._symptoms.collapse(entry.url, judgement.kind, judgement.pays):
+            logger.warning(
+                "New content has collapsed: under a fifth of recent pages brought any. "
+                "Most of the others were %s",
+                culprits,
+            )
 
-        reason = Reason.NONE
-        entry.facts["fruitful"] = judgement.result is Yield.FRUITFUL
-        if original := judgement.novelty.original:
-            reason = Reason.NEAR_DUPLICATE
-            entry.facts["original"] = original.id
-            entry.facts["similarity"] = round(judgement.novelty.similarity, 3)
+        entry.facts["fruitful"] = judgement.pays
+        reason = Reason.NONE if waits else note_near_duplicate(entry, judgement)
         if len(document.links) > limit:
             reason = Reason.TOO_MANY_LINKS
             detail = f"only the first {limit:,} of {len(document.links):,} links were read"
@@ -74,8 +86,8 @@ class Assessor:
             discovered += await self._next_page.step(page)
             refusals = dict.fromkeys(admitted, Reason.NOT_NEXT) | refusals
         fresh = (link for link in links if link.url not in stale)
-        discovered += self._admission.links(entry, fresh, refusals, judgement)
-        return Assessment(reason, links, discovered)
+        discovered += self._admission.links(entry, fresh, refusals, judgement, lesson.clues)
+        return Assessment(reason, links, discovered, waits and reason is Reason.NONE)
 
     def _links_of(self, page: Page) -> tuple[list[Link], dict[str, Reason]]:
         """Its links, and why the gate refuses those that it does."""
@@ -97,21 +109,16 @@ class Assessor:
             refusals[href] = Reason.INVALID_URL
         return links, refusals
 
-    async def _judge(self, page: Fetched, may_repeat: bool) -> Judgement:
+    async def _judge(self, entry: Entry, page: Fetched) -> Judgement:
         learner, share = self._learning.learner, self._learning.share
+        if "view" in entry.clue:
+            await self._stored.recall(entry.referrer)
         judgement = learner.judge(page)
-        if judgement.recheck and learner.enabled and may_repeat:
-            await share(learner.start_recheck(judgement))
-            # The only way to tell a request id from a price is to ask twice.
-            second = await self._prober.fetch(page.url, "again, to see what changes by itself")
-            if second.page:
-                await share(learner.learn_recheck(judgement, page.document, second.page))
-            judgement = learner.judge(page)
-        await share(learner.learn(judgement))
-        if self._symptoms.new_content_collapsed(judgement.result >= Yield.PROMISING):
-            logger.warning(
-                "New content has collapsed: under a fifth of recent pages brought any. "
-                "This may be a trap, around %s",
-                judgement.shape.family,
-            )
-        return judgement
+        if entry.method != "GET" or not learner.wants_second_fetch(judgement):
+            return judgement
+        # The only way to tell a request id from a price is to ask twice.
+        suspicion, entry.facts["fetched_twice"] = learner.suspicion(judgement), True
+        await share(learner.start_second_fetch(suspicion))
+        second = await self._prober.fetch(page.url, "again, to see what changes by itself")
+        await share(learner.learn_noise(suspicion, page.document, second.page))
+        return learner.judge(page)

@@ -21,7 +21,9 @@ from twisted.python.failure import Failure
 
 from sitecrawler.fetch.failures import is_interruption
 from sitecrawler.items import Page
-from sitecrawler.model import plain
+from sitecrawler.model import plain, results
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry
 from sitecrawler.utils.log import logger
 
 
@@ -32,11 +34,20 @@ class Emission:
     owner: str  # the id of the page that they are from, or that their request is from
     content_hash: str  # for items that have none
     slots: asyncio.Semaphore
+    claims: bool = True  # a variant's do not, or a page could be left out as its duplicate
     kept: dict[int, Any] = field(default_factory=dict)  # as plain data, by their place
     original: str = ""  # the id of the page that a dropped item repeats
     error: BaseException | None = None
     is_accepted: bool = False
     decided: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def left_out(self, entry: Entry) -> results.Result:
+        """Why none of the items reached the store."""
+        if self.original:
+            entry.facts.update({"original": self.original, "similarity": 1.0})
+            return results.Duplicate(Reason.DUPLICATE_CONTENT)
+        entry.penalty = 0  # it has had its turn
+        return results.Skipped(Reason.DROPPED)
 
 
 @dataclass(slots=True)
@@ -92,8 +103,10 @@ def _without_url(value: Any, page: Page) -> Any:
         return value
     # What the page shows is its own even if the URL has it too, and so may a mere number be.
     url, document = page.entry.url, page.document
-    is_own = value == document.title or value in document.blocks or value.isdigit()
-    return "" if value in url and not is_own else value.replace(url, "")
+    if value not in url:
+        return value.replace(url, "")
+    is_shown = value in (document.title, *document.blocks, *document.links.values())
+    return value.replace(url, "") if is_shown or value.isdigit() else ""
 
 
 class Emitter:
@@ -104,10 +117,15 @@ class Emitter:
 
     @asynccontextmanager
     async def emit(
-        self, owner: str, content_hash: str, items: Sequence[Any], response: Response | None
+        self,
+        owner: str,
+        content_hash: str,
+        items: Sequence[Any],
+        response: Response | None,
+        claims: bool = True,
     ) -> AsyncIterator[Emission]:
         """Enters when no item is short of the store. If the block accepts them, they go on."""
-        emission = Emission(owner, content_hash, asyncio.Semaphore(self._concurrent_items))
+        emission = Emission(owner, content_hash, asyncio.Semaphore(self._concurrent_items), claims)
         loop = asyncio.get_running_loop()
         tickets = [Ticket(emission, place, loop.create_future()) for place in range(len(items))]
         tasks = [

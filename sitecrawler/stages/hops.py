@@ -10,7 +10,7 @@ from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.discover import Discovery
 
-_INHERITED = ("start", "position", "again", "lead", "fingerprint", "page")
+_INHERITED = ("start", "position", "again", "fingerprint", "page")
 
 
 class Hops:
@@ -36,9 +36,8 @@ class Hops:
 def _target_of(source: Entry, hop: Hop) -> Entry:
     facts: Facts = {name: value for name, value in source.facts.items() if name in _INHERITED}  # type: ignore[assignment]
     facts["hops"] = [*source.facts.get("hops", ()), hop]
-    if "lead" in facts:
-        facts["lead"] = facts["lead"].copy()
-        facts["lead"].pop("parts", None)  # they were the source's
+    if via := source.clue.get("via"):
+        facts["clue"] = {"via": via}
     if "request" in source.facts:
         facts["request"] = after_hop(source.facts["request"], hop)
     return Entry(

@@ -37,6 +37,7 @@ class Reading:
     page: Page | None = None
     links: Sequence[Link] = ()
     onward: Entry | None = None  # a redirect's target, which is leased
+    is_doubtful: bool = False  # the page may yet turn out to be a variant
 
 
 class Reader:
@@ -100,7 +101,10 @@ class Reader:
         assessment = await self._assessor.assess(page)
         discovered = assessment.discovered + await self._sitemaps.seeds(entry)
         kind = results.Stored if entry.purpose is Purpose.PAGE else results.Answered
-        return Reading(kind(assessment.reason), discovered, response, page, assessment.links)
+        result, links = kind(assessment.reason), assessment.links
+        return Reading(
+            result, discovered, response, page, links, is_doubtful=assessment.is_doubtful
+        )
 
     async def _sitemap(
         self, entry: Entry, request: Request, response: Response, rank: int

@@ -1,7 +1,7 @@
 """A lease from the downloader's answer to its commit, which it reaches whatever is raised."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from scrapy import Request
 from scrapy.http import Response
@@ -13,16 +13,17 @@ from sitecrawler.fetch.failures import (
 )
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.model import results
+from sitecrawler.model import plain, results
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Content, Entry
+from sitecrawler.model.records import UNDECIDED, Content, Entry
 from sitecrawler.policy.retry import Failure
 from sitecrawler.stages.callbacks import Callbacks, Output, current
 from sitecrawler.stages.discover import Discovery
 from sitecrawler.stages.emit import Emission, Emitter, hash_of
 from sitecrawler.stages.read import Reader, Reading
-from sitecrawler.store.packing import Outline, pack_items, pack_links
+from sitecrawler.store.compression import pack_html
+from sitecrawler.store.packing import Outline, pack_held, pack_items, pack_links
 from sitecrawler.utils.log import logger
 
 _SUCCESSES = (results.Stored, results.Answered)
@@ -63,6 +64,15 @@ class Visitor:
                 content_hash = hash_of(reading.page, output.items)
         if output.error:
             reading, output = self._dead(entry, output.error), Output()
+
+        if (
+            reading.is_doubtful
+            and epoch == self._frontier.epoch
+            and (held := _held(reading, output))
+        ):
+            entry.facts["held"] = content_hash
+            await self._frontier.commit(entry, results.Undecided(Reason.UNDECIDED, UNDECIDED), held)
+            return None
 
         response = reading.delivery if isinstance(reading.delivery, Response) else None
         async with self._emitter.emit(
@@ -125,19 +135,29 @@ def _kept_in(output: Output) -> Iterator[None]:
         output.error = error
 
 
+def _held(reading: Reading, output: Output) -> Content | None:
+    """What is kept until the verdict. None if there are no items, or none that can be stored."""
+    page = reading.page
+    with suppress(TypeError):
+        if page and (items := plain.encode(output.items)):
+            entry, document = page.entry, page.document
+            outline = Outline(entry.url, document.title, entry.depth, len(page.response.body))
+            html = page.packed_html or pack_html(document.base, document.html)
+            return Content(pack_held(outline, items), pack_links(entry.url, reading.links), html)
+    return None
+
+
 def _after_the_spider(
     entry: Entry, reading: Reading, output: Output, emission: Emission
 ) -> results.Result:
     """A URL none of whose items was kept is not in the feed, and says why."""
     result = reading.result
     if emission.original and not emission.kept and isinstance(result, _SUCCESSES):
-        entry.facts.update({"original": emission.original, "similarity": 1.0})
-        return results.Duplicate(Reason.DUPLICATE_CONTENT)
+        return emission.left_out(entry)
     if emission.kept or not isinstance(result, results.Stored):
         return result
     if output.had_items or output.items or not output.was_called:
-        entry.penalty = 0  # it has had its turn
-        return results.Skipped(Reason.DROPPED)
+        return emission.left_out(entry)
     return result if result.reason is Reason.TOO_MANY_LINKS else results.Stored(Reason.NO_ITEM)
 
 
@@ -147,7 +167,7 @@ def _content(
     page, items = reading.page, [item for _, item in sorted(emission.kept.items())]
     if not page and not items:
         return None
-    entry.facts.pop("lead", None)
+    entry.facts.pop("clue", None)
     outline, html = None, b""
     if page and isinstance(result, results.Stored):
         outline = Outline(entry.url, page.document.title, entry.depth, len(page.response.body))

@@ -68,8 +68,15 @@ def pack_items(outline: Outline | None, items: Sequence[Any]) -> bytes:
     return compress(to_json([outline, items]).encode()) if outline or items else b""
 
 
-def unpack_items(packed: bytes) -> tuple[Outline | None, list[Any]]:
-    outline, items = upgrade_items(json.loads(decompress(packed))) if packed else (None, [])
+def pack_held(outline: Outline | None, items: Sequence[Any]) -> bytes:
+    """The same, for a page that is not in the feed."""
+    return compress(to_json([None, [], outline, items]).encode())
+
+
+def unpack_items(packed: bytes, held: bool = False) -> tuple[Outline | None, list[Any]]:
+    """Those that are in the feed, or else those that are held."""
+    stored: Any = upgrade_items(json.loads(decompress(packed))) if packed else (None, [])
+    outline, items = stored[2:] or (None, []) if held else stored[:2]
     return outline and Outline(*outline), plain.decode(items)
 
 

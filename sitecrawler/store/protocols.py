@@ -33,16 +33,21 @@ class Records(Protocol):
     async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
         """Store a redirect's leased target and return None, or the entry that stands in the way.
 
-        An unknown or unfetched URL is free, and with `force` so is any but a page or a lease.
+        An unknown or unfetched URL is free, and with `force` so is any but one read or leased.
         """
 
     async def commit(self, entry: Entry, content: Content | None = None) -> bool:
-        """Write back a leased entry. False, and no change, if it is already committed."""
+        """Write back a leased entry. False, and no change, if it is already committed.
+
+        The content takes the place of any that it had while it was undecided.
+        """
+
+    async def content(self, entry_id: str) -> Content | None: ...
 
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         """Rewrite those entries whose stored outcome is `expected`, and count them.
 
-        One that is pending again loses its content.
+        One that is pending again loses its content, unless it was undecided.
         """
 
     async def claim(self, digest: str, entry_id: str) -> str:

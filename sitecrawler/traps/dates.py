@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 _YEAR = r"(19\d\d|20\d\d|2100)"
 _ANY_YEAR = re.compile(r"19\d\d|20\d\d|2100|1\d{9}")
-_YEAR_FIRST = re.compile(rf"(?<![\dA-Za-z]){_YEAR}[-/_.](\d\d?)(?:[-/_.](\d\d?))?(?![\dA-Za-z])")
+_YEAR_FIRST = re.compile(rf"(?<![\dA-Za-z]){_YEAR}[-/_.](\d\d?)(?:[-/_.](\d\d?)T?)?(?!(?<!T)\w)")
 _COMPACT = re.compile(rf"(?<![\dA-Za-z]){_YEAR}(\d\d)(\d\d)?(?![\dA-Za-z])")
 _YEAR_LAST = re.compile(rf"(?<![\dA-Za-z])(?:(\d\d?)[-/_.])?(\d\d?)[-/_.]{_YEAR}(?![\dA-Za-z])")
 _EPOCH = re.compile(r"(?<![\dA-Za-z])(1[5-9]\d{6}00)(?![\dA-Za-z])")
 # A hint that /2024/page/3 is not March.
 _PAGE_NUMBER = re.compile(r"\b(?:p|pg|pag\w*|seite|strona|offset|start)[=/]\d+", re.IGNORECASE)
+_MONTH = re.compile(r"(?:^|[\W_])m(?!in)", re.IGNORECASE)  # month, Monat, mois, mes
 _SECONDS_A_MONTH = 2_629_746
 
 
@@ -36,15 +37,20 @@ def date_in(path: str, pairs: Sequence[str]) -> Date | None:
 
 
 def _from_parameters(path: str, pairs: Sequence[str]) -> Date | None:
-    """?y=2031&m=3, under any names. With a day as well, which number is the month is a guess."""
-    values = [pair.partition("=")[2] for pair in pairs if not _PAGE_NUMBER.fullmatch(pair)]
-    values += _PAGE_NUMBER.sub("", path).split("/")
-    numbers = [int(value) for value in values if value.isdigit() and len(value) <= 4]
-    years = [number for number in numbers if 1900 <= number <= 2100]
-    small = [number for number in numbers if 1 <= number <= 31]
-    if len(years) != 1 or not small:
+    """?y=2031&m=3, under any names. In most orders the month is next to the year."""
+    named = [("", text) for text in _PAGE_NUMBER.sub("", path).split("/")]
+    named += [pair.partition("=")[::2] for pair in pairs if not _PAGE_NUMBER.fullmatch(pair)]
+    numbers = [(name, int(text)) for name, text in named if text.isdecimal() and len(text) <= 4]
+    years = [place for place, (_, number) in enumerate(numbers) if 1900 <= number <= 2100]
+    small = [
+        (number > 12, not _MONTH.search(name), abs(place - years[0]), number)
+        for place, (name, number) in enumerate(numbers)
+        if len(years) == 1 and 1 <= number <= 31
+    ]
+    if not small:
         return None
-    return _date(years[0], min(small), max(small) if len(small) > 1 else 0)
+    month, day, *_ = [each[-1] for each in sorted(small)] + [0]
+    return _date(numbers[years[0]][1], month, day)
 
 
 def _date(year: int, month: int, day: int) -> Date | None:

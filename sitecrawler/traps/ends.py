@@ -1,6 +1,7 @@
-"""Evidence that a family of numbered pages has an end, however little each of them says.
+"""Asks the site for a sibling that cannot exist. If it is refused, the family is finite.
 
-Spares /part/57 where /part/5057 is a 404. Leaves /list?page=57 held where ?page=5057 has a next.
+Spares /route/york/hull where /route/york/zqxjkvwzqx is a 404. Leaves /list?page=57 held where
+?page=1987654321 has a next page.
 """
 
 import re
@@ -8,80 +9,71 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sitecrawler.extract.document import Document
-from sitecrawler.extract.links import is_http
+from sitecrawler.extract.links import is_http, origin_of
 from sitecrawler.policy.redirects import REDIRECT_STATUSES
-from sitecrawler.traps.leads import Lead
-from sitecrawler.traps.masking import OF_TOTAL
-from sitecrawler.traps.shapes import shape_of, stride
+from sitecrawler.traps import tuning
+from sitecrawler.traps.budgets import Budget
+from sitecrawler.traps.clues import Clue
+from sitecrawler.traps.shapes import Shape, is_opaque, shape_of
 
+_NONSENSE = "zqxjkvwzqx"
 _NUMBER = re.compile(r"(?<!%)(?<!%\w)\d+")
-# What an end that is found may cost at most, in pages with nothing new.
-FAR = 5000
-_LONGEST_STEP = 200
-_LARGEST_PAGE_NUMBER = 100_000
-_YEARS = range(1900, 2101)
-_OUT_OF_RANGE = (400, 404, 410, 416, 422, 500)
-_SHORT_BLOCK = 60
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d")
+_FAR_YEAR = "2479"
+_LAST_WORD = re.compile(r"[^/=?&;.]+(?=(?:\.[a-z]{2,5})?/?$)")
+_REFUSALS = (400, 404, 410, 416, 422, 500)
 
 
-def ends_account(family: str) -> str:
-    """A hit if the family ends, and a miss if it was seen not to."""
-    return "ends " + family
-
-
-class FarUrl(NamedTuple):
+class Probe(NamedTuple):
     url: str
-    place: int  # of the number that was moved, among the URL's numbers
+    mark: str  # the part that was made up
 
 
-def far_url(url: str, referrer: str, lead: Lead) -> FarUrl | None:
-    """The URL with its page number far ahead: the one that differs from the referrer's."""
-    if "calendar" in lead or shape_of(url).date:
+def may_be_real(budget: Budget, clue: Clue, link: Shape) -> bool:
+    """Whether the group's misses were pages that may be real, however little they say."""
+    if link.date:  # an endless calendar's days are all alike, and a table's are not
+        return not clue.get("period") and budget.hits >= tuning.ALLOWANCE / 2
+    pages = budget.empties + (budget.lists if clue.get("turn") in (0, 1) else 0)
+    return clue.get("turn") != 2 and pages > tuning.COPY_SHARE * budget.misses
+
+
+def probe_for(url: str, referrer: str, clue: Clue) -> Probe | None:
+    origin = origin_of(url)
+    target = url[len(origin) :]
+    numbers, spot, mark = list(_NUMBER.finditer(target)), _LAST_WORD.search(target), _NONSENSE
+    if shape_of(url).date:
+        spot, mark = _YEAR.search(target), _FAR_YEAR
+    elif numbers and (
+        "turn" in clue or (spot and not is_opaque(spot[0]) and spot[0][-1].isdigit())
+    ):
+        before = _NUMBER.findall(referrer[len(origin) :])
+        moved = [each for place, each in enumerate(numbers) if before[place:][:1] != [each[0]]]
+        spot = (moved or numbers)[-1]
+        # Far beyond any id that is in use, too.
+        mark = str(max(tuning.FAR_NUMBER, int(spot[0][:18]) * 1000))
+    elif spot and spot[0].isdigit():
+        mark = str(max(tuning.FAR_NUMBER, int(spot[0][:18]) * 1000))
+    elif spot and is_opaque(spot[0]):
+        return None  # any site refuses a hash that it did not make
+    if spot is None or (mark != _FAR_YEAR and _YEAR.fullmatch(spot[0]) and "=" not in target):
         return None
-    origin, path = url[: url.index("/", 8)], url[url.index("/", 8) :]
-    numbers, place, step = _numbers(url), 0, 1
-    if is_http(referrer) and stride(shape_of(referrer), shape_of(url)):
-        before = _numbers(referrer)
-        moved = [
-            at for at, pair in enumerate(zip(before, numbers, strict=False)) if len({*pair}) > 1
-        ]
-        if len(moved) != 1:
-            return None
-        place = moved[0]
-        step = min(abs(numbers[place] - before[place]), _LONGEST_STEP)
-    elif len(numbers) != 1 or numbers[0] in _YEARS:
-        return None
-    if numbers[place] >= _LARGEST_PAGE_NUMBER * step:
-        return None
-    start, end = list(_NUMBER.finditer(path))[place].span()
-    return FarUrl(f"{origin}{path[:start]}{numbers[place] + FAR * step}{path[end:]}", place)
+    return Probe(origin + target[: spot.start()] + mark + target[spot.end() :], mark)
 
 
-def shows_an_end(far: FarUrl, status: int, links: Iterable[str], lead: Lead) -> bool:
-    """Judge the answer to a far URL. `links` are its page's, or its redirect's target."""
-    number, links = _numbers(far.url)[far.place], list(filter(is_http, links))
+def shows_an_end(probe: Probe, clue: Clue, status: int, page: Document | None, to: str) -> bool:
+    """`to` is where the answer redirects."""
     if status in REDIRECT_STATUSES:
-        # Another spelling of the same page says nothing.
-        return not any(number in _numbers(link) for link in links)
-    if status != 200:
-        return status in _OUT_OF_RANGE
-    family = shape_of(far.url).family
-    kin = [_numbers(link) for link in links if shape_of(link).family == family]
-    highest = max((each[far.place] for each in kin if len(each) > far.place), default=0)
-    return highest <= (number if "turn" in lead else 1)
+        return probe.mark not in to  # another spelling of the same page says nothing
+    if page is None:
+        return status in _REFUSALS
+    if probe.mark == _FAR_YEAR:
+        return False
+    if "turn" in clue and probe.mark.isdigit():  # a "not found" page may still offer the way back
+        return not any(number > int(probe.mark) for number in _numbers(page.links))
+    family = shape_of(probe.url).path_pattern
+    offers_more = any(shape_of(link).path_pattern == family for link in page.links if is_http(link))
+    return not offers_more and not any(probe.mark in text for text in (page.title, *page.blocks))
 
 
-def stated_total(url: str, page: Document) -> int | None:
-    """600 if the page says "57 of 600", in any language, at a URL that holds 57."""
-    own = _NUMBER.findall(url.split("/", 3)[3])
-    totals = (
-        int(match[2])
-        for block in (page.title, *page.blocks)
-        if len(block) < _SHORT_BLOCK and (match := OF_TOTAL.search(block))
-        if match[1] in own and int(match[1]) <= int(match[2])
-    )
-    return max(totals, default=None)
-
-
-def _numbers(url: str) -> list[int]:
-    return [int(text[:18]) for text in _NUMBER.findall(url.split("/", 3)[3])]
+def _numbers(links: Iterable[str]) -> Iterable[int]:
+    return (int(number) for link in links for number in _NUMBER.findall(link) if len(number) < 23)

@@ -1,324 +1,300 @@
-"""Judges one fetched page: what it yielded, its links' leads, and the lesson to draw."""
+"""Judges one fetched page: is it a thing or a view, and has it anything of its own?"""
 
-from collections.abc import Container, Iterable
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sitecrawler.extract.document import Document
+from sitecrawler.extract.links import is_http
 from sitecrawler.policy.urls import url_id
-from sitecrawler.traps import filters, sessions
-from sitecrawler.traps.accounts import Accounts, Event, Events
-from sitecrawler.traps.ends import stated_total
-from sitecrawler.traps.leads import (
-    Kind,
-    Lead,
-    PageFacts,
-    Yield,
-    account_of,
-    describe_links,
-    is_appendage,
-)
-from sitecrawler.traps.memory import Memory, Source, sign
-from sitecrawler.traps.months import marked_days
-from sitecrawler.traps.novelty import Appraiser
-from sitecrawler.traps.rechecks import consider_recheck
-from sitecrawler.traps.rules import copies_pattern, month_account, site_account
-from sitecrawler.traps.shapes import Shape, shape_of
-from sitecrawler.traps.volatile import Volatile
+from sitecrawler.traps import sessions, tuning
+from sitecrawler.traps.budgets import Budgets, Finding
+from sitecrawler.traps.clues import Clue, Views, view_key
+from sitecrawler.traps.masking import Masker, without_clocks, without_days
+from sitecrawler.traps.memory import Memory, Source, fingerprint
+from sitecrawler.traps.noise import Noise, steady_part
+from sitecrawler.traps.novelty import Novelty
+from sitecrawler.traps.shapes import shape_of
 
-# A family that repeats this many different pages holds their versions, and is no catalogue.
-_ORIGINALS_OF_VERSIONS = 2
-# Pages in a whole crawl that get each benefit of the doubt.
-_UNTRIED_LINKS = 10
-_NUMBERED_PAGES = 100
-# The first pages show which numbers change all over the site.
-_PAGES_READ_THOROUGHLY = 12
-_PRODUCTS_A_PAGE = 50
+_FILE = re.compile(r"[\w./-]+\.[a-z]{1,4}")
 
 
 @dataclass(slots=True)
 class Fetched:
     id: str
     url: str
-    lead: Lead
+    clue: Clue
     document: Document
-    links: Iterable[str]  # those that the gate lets through
+    links: Sequence[str]  # those that the gate lets through
+    at: float = 0.0
+    referrer: str = ""
+    depth: int = 0
     is_start: bool = False
-    trusted_links: Container[str] = ()  # those that need no lead, as the ledger has a perfect one
+
+
+def recurs(clue: Clue, memory: Memory) -> bool:
+    """Whether every page of some kind has such a link."""
+    return "view" in clue and memory.look_up(fingerprint(view_key(clue)))[1]
 
 
 class Judgement:
-    """Reads the learner's state and changes none of it."""
+    """Reads what has been learned, and changes none of it."""
 
-    def __init__(
-        self, page: Fetched, memory: Memory, accounts: Accounts, volatile: Volatile
-    ) -> None:
-        self._page = page
-        self._memory = memory
-        self._accounts = accounts
-        self.shape = shape_of(page.url)
+    def __init__(self, page: Fetched, memory: Memory, budgets: Budgets, noise: Noise) -> None:
+        self.page, self._memory, self._budgets = page, memory, budgets
+        clue, document = page.clue, page.document
+        own_parts, written = clue.get("parts", {}), shape_of(page.url)
+        self.shape = shape = sessions.bare(written, own_parts, budgets)
         self.links = {url: shape_of(url) for url in page.links}
-        # Under a growing path or a session's prefix, one relative src names ever new URLs.
-        pictures = page.document.pictures
-        drifts = page.lead.get("grew") or any(
-            stamped and part[0] == "/" for part, stamped in page.lead.get("parts", {}).items()
-        )
-        self.novelty = Appraiser(memory, volatile, page.id, self.shape).appraise(
-            page.document,
-            self.links,
-            [src if drifts and _is_relative(src) else key for key, src in pictures.items()],
-            in_calendar="calendar" in page.lead,
-            thorough=accounts["all"].hits < _PAGES_READ_THOROUGHLY,
-        )
-        self.signs = self.novelty.signs
-        self.events: Events = []
-        self.recheck = ""  # the matter that a second fetch of this page would settle
-        self.sample_of = page.lead.get("sample")
+        self.parts = sessions.suspect_parts(written, own_parts, self.links)
+        for url, parts in self.parts.items():
+            self.links[url] = sessions.bare(self.links[url], parts, budgets)
+        self.is_of_a_kind = recurs(clue, memory)
+        self.kind = clue["view"] if self.is_of_a_kind else shape.family
+        self.title = document.title[:120]
+        self.canonical = self._other_canonical()
+        self.cost = shape.cost + self.is_of_a_kind + bool(self.canonical)
 
-        self._parts = sessions.suspect_parts(self.shape, page.lead.get("parts", {}), self.links)
-        self.new_links = {
-            url: link for url, link in self.links.items() if self._note(self._link_sign(url, link))
+        self._read({})
+        if noise and self.novelty.words < 2 * tuning.PLAINLY_NEW_WORDS:
+            self._read(noise)
+        novelty = self.novelty
+        self.original = novelty.original(self.title)
+        self.twin = novelty.first_with("hash " + document.content_hash)
+        self.namesake = novelty.first_with("title " + document.title)
+        name = [word for word in self._mask(document.title) if word.isalpha()]
+        # "Penguins (version 4)" is no name of its own for a copy of "Penguins".
+        borrowed = self._mask(self.original.title) if self.original else None
+        is_borrowed = borrowed is not None and set(name) >= set(filter(str.isalpha, borrowed))
+        self.is_named = novelty.owner(f"name {name}") is None and bool(name) and not is_borrowed
+        texts, noisy = document.links, self.steady.link_texts
+        self._steady_links = {
+            link.key for url, link in self.links.items() if texts.get(url) not in noisy
         }
-        self.result = self._result()
-        self.leads = self._leads()
-        self._charge()
-        self._compare_variants()
-        self._consider_recheck()
+        self.new_links, self._known_links = novelty.sort_links(self._steady_links)
+        self.has_new_look = novelty.words >= tuning.PLAINLY_NEW_WORDS or not novelty.owner(
+            f"look {sorted(set(self.labels))} {self._pictures}"
+        )
+        self.is_view = self._is_view()
+        self.finding = self._view_finding() if self.is_view else self._thing_finding()
+        self.pays = self.finding is Finding.OWN
+        # The site marks it as no page, and the way to it gives no reason to think otherwise.
+        self.is_disowned = self.is_marked("noindex") and (self.is_view or "doubted" in clue)
+        # A view may be kept for its numbers, but only wording vouches for its links.
+        is_solid = novelty.has_prose or not self.is_view
+        self.is_trusted = self.pays and is_solid and not self.is_disowned
+        self.has_own_list = (not novelty.has_prose or "turn" in clue) and self._has_own_list()
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """All its text, masked."""
+        blocks = dict.fromkeys([self.page.document.title, *self._blocks[: tuning.MOST_BLOCKS]])
+        return [" ".join(words) for block in blocks if (words := self._mask(block))]
+
+    @cached_property
+    def base(self) -> Source | None:
+        """The page at its address without the query."""
+        return self._fetched(self.shape.address) if self.shape.pairs else None
 
     @property
-    def source(self) -> Source:
-        page = self._page
-        title = page.document.title[:120]
-        return Source(page.id, self.shape.family, title, self.novelty.size, page.is_start)
+    def has_base(self) -> bool:
+        """Whether there is such a page, fetched or not."""
+        link = fingerprint("link " + self.shape.address)
+        return bool(self.shape.pairs and (self.base or self._memory.look_up(link)[0]))
 
-    def _note(self, text: str) -> bool:
-        item = sign(text)
-        if is_new := self._memory.is_new(item, self._page.id):
-            self.signs.append(item)
-        return is_new
-
-    def _link_sign(self, url: str, link: Shape) -> str:
-        idle = url in self._parts and sessions.idle_parts(link, self._parts[url], self._accounts)
-        return "link " + (sessions.without(link, idle) if idle else link.key)
-
-    def _result(self) -> Yield:
-        novelty, lead, accounts = self.novelty, self._page.lead, self._accounts
-        outward = [link for link in self.new_links.values() if self._leads_outward(link)]
-        rearranged = self._is_rearranged()
-        if novelty.words or (novelty.numbers and not self._only_counts(rearranged)):
-            return Yield.FRUITFUL
-        # Only once in a row, or "not found" pages could go on suggesting each other.
-        if novelty.listing and outward and "listed" not in lead:
-            return Yield.FRUITFUL
-        if self._is_within_a_steady_total():
-            return Yield.FRUITFUL
-        families = [accounts[family] for family in {link.family for link in outward}]
-        if any(family.paying for family in families):
-            return Yield.PROMISING
-        if novelty.date_words and novelty.is_month:
-            return Yield.PROMISING
-        if "kind" not in lead or lead["kind"] in (Kind.FILTER, Kind.RETURN, Kind.GROWING):
-            return Yield.BARREN
-        follows_on = lead["kind"] != Kind.WIDE
-        untried = any(not family.tries for family in families)
-        if follows_on and untried and self._excuse("untried", _UNTRIED_LINKS):
-            return Yield.PROMISING
-        if novelty.is_calendar or self._copied():
-            return Yield.BARREN
-        # A tag's archive lists known posts in a new order, and real pages pay for following it.
-        only_reorders = rearranged and not outward
-        if only_reorders and "turn" in lead and self._excuse("lists", accounts["all"].hits // 2):
-            return Yield.EXCUSED
-        never_had_more = accounts["wording " + self.shape.family].hits <= 2
-        if novelty.echoes_number and never_had_more and self._excuse("numbered", _NUMBERED_PAGES):
-            return Yield.EXCUSED
-        return Yield.BARREN
-
-    def _is_within_a_steady_total(self) -> bool:
-        """Page "57 of 600" belongs to a finite list, unless the total keeps growing too."""
-        lead = self._page.lead
-        if "turn" not in lead or lead.get("kind") == Kind.FILTER or self.novelty.is_calendar:
-            return False
-        total = stated_total(self.shape.key, self._page.document)
-        return total is not None and not self._note(f"total {self.shape.family} {total}")
-
-    def _only_counts(self, rearranged: bool) -> bool:
-        """Whether its new numbers only measure known content: "37 products", "2,413 bytes"."""
-        if self.novelty.measures:
-            return False
-        if "filtered" in self._page.lead and self._lists_pages():
-            # One parameter alone may choose a product's variant, which links what the others do.
-            may_be_variant = bool(self.shape.pairs) and filters.count(self.shape) == 1
-            if not may_be_variant or rearranged:
-                return True
-        originals = self._accounts["copied " + copies_pattern(self.shape)].hits
-        return self._copied() is not None and originals >= _ORIGINALS_OF_VERSIONS
-
-    def _lists_pages(self) -> bool:
-        """A catalogue's page links only to its like and to the menu, which the start page had."""
-        for url, link in self.links.items():
-            if self._leads_outward(link):
-                item = self._link_sign(url, link)
-                source = self._memory.source(self._memory.owner(sign(item)) or 0)
-                if not (source and source.is_start):
-                    return True
-        return False
-
-    def _leads_outward(self, link: Shape) -> bool:
-        own = self.shape
-        if link.family == own.family:
-            return False
-        # Another view of this page keeps its parameters.
-        return link.address != own.address or not (own.pairs and set(own.pairs) & set(link.pairs))
-
-    def _is_rearranged(self) -> bool:
-        if "turn" not in self._page.lead and not self.shape.pairs:
-            return False
-        listed = sorted(link.key for link in self.links.values() if self._leads_outward(link))
-        return self._note("arrangement " + " ".join(listed))
-
-    def _excuse(self, purse: str, size: int) -> bool:
-        if granted := self._accounts["excused " + purse].spent < size:
-            self.events.append(("excused " + purse, Event.MISS))
-        return granted
-
-    def _copied(self) -> Source | None:
-        original, lead = self.novelty.original, self._page.lead
-        # A catch-all route's page may be too short to be recognised by anything but its title.
-        if not original and is_appendage(lead) and not self._accounts[self.shape.family].hits:
-            original = self.novelty.namesake
-        return original if original and original.family != self.shape.family else None
-
-    def _leads(self) -> dict[str, Lead]:
-        novelty = self.novelty
-        marked: set[str] = set()
-        if novelty.is_month and self.shape.date:
-            marked, events = marked_days(
-                self.shape, self._page.document, self.links, set(self.signs), self._accounts
-            )
-            self.events += events
-        bare = {
-            url: sessions.without_session(self.links[url], parts)
-            for url, parts in self._parts.items()
+    @property
+    def signals(self) -> dict[str, bool]:
+        """What the site says of it."""
+        document, clue = self.page.document, self.page.clue
+        return {
+            "noindex": document.noindex,
+            "nofollow": "nofollow" in clue,
+            "form": document.has_form,
         }
-        facts = PageFacts(
-            shape=self.shape,
-            lead=self._page.lead,
-            result=self.result,
-            is_calendar=novelty.is_calendar,
-            is_month=novelty.is_month,
-            only_listing=not (novelty.words or novelty.numbers),
-            has_new_words=novelty.words,
-            trusted_links=self._page.trusted_links,
-            marked_days=marked,
-            bare_shape=sessions.without_session(self.shape, self._page.lead.get("parts", {})),
-            bare_links=self.links | bare if bare else self.links,
+
+    def is_marked(self, *names: str) -> bool:
+        """Whether it has one of these signals, and the site's plain pages mostly have not."""
+        counts = (self._budgets["signal " + name] for name in names if self.signals[name])
+        return any(each.hits < tuning.GENERAL_SHARE * each.tries for each in counts)
+
+    @cached_property
+    def is_alias(self) -> bool:
+        """It has another page's title, and their canonicals agree that they are one."""
+        other = self.namesake
+        return bool(self.canonical and other and self.canonical in (other.id, other.canonical))
+
+    def source(self, waits: bool) -> Source:
+        page, size = self.page, self.novelty.words
+        return Source(
+            self.cost,
+            page.id,
+            self.shape.family,
+            self.title,
+            self.canonical,
+            size,
+            page.is_start,
+            waits,
         )
-        leads = describe_links(
-            facts,
-            self.links,
-            self.new_links,
-            self._parts,
-            is_known=lambda text: not self._memory.is_new(sign(text), self._page.id),
-            has_months=self._accounts["months"].tries > 2,
+
+    def _read(self, noise: Noise) -> None:
+        page, document = self.page, self.page.document
+        self.steady = steady_part(document, noise)
+        self._blocks = without_clocks(self.steady.blocks, page.at)
+        if self.shape.date:
+            self._blocks = without_days(self._blocks[: tuning.MOST_BLOCKS])
+        # Under a growing path or a session's prefix, one relative src names ever new URLs.
+        drifts = page.clue.get("doubted") or any(page.clue.get("parts", {}).values())
+        pictures = [
+            document.pictures[key] if drifts and not _is_rooted(document.pictures[key]) else key
+            for key in self.steady.pictures
+        ]
+        self._pictures = sorted(without_clocks(pictures, page.at))
+        # "Editing Penguins" says no more than the link from Penguins did.
+        base = "view" in page.clue and self._fetched(page.referrer)
+        self._mask = Masker(
+            page.url, base.title if base and self.is_of_a_kind else "", bool(self.shape.date)
         )
-        self._note_filters(facts, leads)
-        return leads
+        self.novelty = Novelty(self._memory, page.id, self.cost)
+        self.novelty.read(self._blocks, self._pictures, self._mask)
+        self.novelty.owned.append(fingerprint("page " + page.id))
 
-    def _note_filters(self, facts: PageFacts, leads: dict[str, Lead]) -> None:
-        listing = facts.bare_shape
-        for url in self.new_links:
-            link, lead = facts.bare_links[url], leads.get(url, ())
-            for text in filters.filter_signs(listing, link):
-                self._note(text)
-            if "filtered" in lead:
-                self._note(filters.set_sign(link))
-            if "turn" in lead and link.address != listing.address:
-                self._note(filters.page_sign(link))
+    def _fetched(self, url: str) -> Source | None:
+        return self._memory.look_up(fingerprint("page " + url_id(url)))[0] if url else None
 
-    def _charge(self) -> None:
-        lead, family, events = self._page.lead, self.shape.family, self.events
-        if self.novelty.is_month:
-            events.append(("months", Event.GAIN))
-        if self.novelty.words:
-            events.append(("wording " + family, Event.GAIN))
-        if self.result is Yield.EXCUSED:
-            return
-        paid = self.result is not Yield.BARREN
-        events += charges(lead, paid)
-        fruitful = self.result is Yield.FRUITFUL
-        events.append((family, Event.GAIN if fruitful else Event.MISS))
-        date = self.shape.date
-        if date and date.day and (fruitful or (paid and self.novelty.listing)):
-            section, month = lead.get("day_of", (self.shape.section, date.month))
-            events.append((month_account(section, month), Event.GAIN))
-        copies = copies_pattern(self.shape)
-        if (original := self._copied()) and self._note(f"copied {copies} {original.id}"):
-            events.append(("copied " + copies, Event.GAIN))
-        if fruitful:
-            events.append(("all", Event.GAIN))
-            if "via" in lead:
-                events.append((lead["via"], Event.GAIN))
-            if self._accounts["copies " + copies].misses:
-                events.append(("copies " + copies, Event.HIT))
-        elif original and not self._note(f"copy {copies} {original.id}"):
-            events.append(("copies " + copies, Event.MISS))
-            if self._note(f"copies {copies} {original.id}"):
-                events.append(("originals " + copies, Event.GAIN))
-            # Numbered versions of one page, or views of it, are no list's placeholders.
-            if self.novelty.echoes_number or url_id(self.shape.address) == original.id:
-                events.append(("originals " + copies, Event.GAIN))
-        if paid:
-            self._count_products()
+    def _other_canonical(self) -> str:
+        """The id of the page that it names instead of itself. Never a folder above it."""
+        url = self.page.document.canonical
+        if not is_http(url):
+            return ""
+        own, other = self.shape, shape_of(url)
+        if own.lies_within(other) and (own.segments != other.segments or own.pairs == other.pairs):
+            return ""
+        return url_id(url)
 
-    def _count_products(self) -> None:
-        """The more that filtered lists have shown, the longer the rest are searched."""
-        panel = [lead for lead in self.leads.values() if lead.get("kind") == Kind.FILTER]
-        if panel:
-            products = sum(
-                link.address != self.shape.address and "filtered" not in self.leads.get(url, ())
-                for url, link in self.new_links.items()
+    def _name_in_link(self) -> list[str]:
+        """The words of the link to it that are its own name, as a subject or a file's name is."""
+        document, words = self.page.document, self.page.clue.get("text", "").split()
+        if self.is_of_a_kind or not any(map(str.isalpha, "".join(words))):
+            return []
+        shown = " ".join(
+            " ".join([document.title, *document.blocks, *document.links.values()]).split()
+        )
+        for start in range(max(1, len(words) - tuning.SHINGLE_WORDS + 1)):
+            name = words[start : start + tuning.SHINGLE_WORDS]
+            if " ".join(name) in shown:
+                return [] if self.novelty.owner(f"called {name}") else name
+        return []
+
+    def _is_view(self) -> bool:
+        clue, shape = self.page.clue, self.shape
+        if self.is_of_a_kind or self.is_alias:
+            return True
+        if self.page.is_start or clue.get("turn") == 0:
+            return False
+        if len(shape.pairs) > 1:
+            plainer = (
+                sessions.without(shape, ["?" + pair.partition("=")[0]]) for pair in shape.pairs
             )
-            name = "uncovered " + panel[0]["pattern"]
-            self.events += [(name, Event.GAIN)] * min(products, _PRODUCTS_A_PAGE)
+            links = (fingerprint("link " + shape_of(url).key) for url in plainer)
+            return not self.is_named or any(self._memory.look_up(link)[0] for link in links)
+        if self.is_named:
+            return False
+        base = self.base
+        has_base = "view" in clue or (base and (base.title == self.title or base == self.original))
+        return bool(shape.date or clue.get("turn") or (shape.pairs and has_base))
 
-    def _compare_variants(self) -> None:
-        """Has this URL, but for a suspect part, been fetched before, and was it this page?"""
-        document = self._page.document
-        identity = f"{document.title} {document.word_count}"
-        for part in self._page.lead.get("parts", ()):
-            rest = sessions.without(self.shape, [part])
-            first, looks_new = self._note("variant " + rest), self._note(f"looks {rest} {identity}")
-            if first:
-                continue
-            agreed, *variants = sessions.account_names(self.shape, part)
-            if self.novelty.words or self.novelty.numbers:
-                self.events += [(name, Event.GAIN) for name in variants]
-            elif not looks_new:
-                self.events += [(name, Event.MISS) for name in variants]
-                if self._note(f"{agreed} {identity}"):
-                    self.events.append((agreed, Event.GAIN))
-            novelty = self.novelty
-            may_be_an_id = novelty.swaps_a_word or (novelty.numbers and not novelty.words)
-            if may_be_an_id and not looks_new and not self._accounts["rechecked " + agreed].misses:
-                self.recheck = agreed
+    def _thing_finding(self) -> Finding:
+        """Any steady difference counts."""
+        novelty = self.novelty
+        if novelty.has_prose or self.is_named:
+            return Finding.OWN
+        if self.lists_again():
+            return Finding.LIST
+        is_copy = self.original and not self._is_sibling(self.original)
+        if is_copy and not (novelty.cells or novelty.has_own_price_or_picture(self.original)):
+            return Finding.COPY
+        return Finding.OWN if self.has_new_look else Finding.EMPTY
 
-    def _consider_recheck(self) -> None:
-        copied = self._copied()
-        is_copy = copied is not None and not copied.is_start
-        events, matter = consider_recheck(
-            self.novelty, self.shape, self._page.lead, is_copy, self._accounts, self._note
+    def _view_finding(self) -> Finding:
+        """What it repeats of other pages counts against it, and so does what the site says."""
+        novelty, is_marked = self.novelty, self.is_marked("noindex", "nofollow")
+        repeated = novelty.repeated.total()
+        if novelty.has_prose:
+            # A revision has a new paragraph too, and a history a comment for each of its links.
+            links = len(self.new_links) + len(self._known_links) if is_marked else 0
+            is_suspect = is_marked or self.page.clue.get("doubted")
+            if not is_suspect or novelty.words >= repeated + tuning.SHINGLE_WORDS * links:
+                return Finding.OWN
+            return Finding.COPY if self.original else Finding.TOOL if is_marked else Finding.LIST
+        is_base_again = self.original and self.original == self.base
+        name = [] if is_marked or is_base_again or not self.has_new_look else self._name_in_link()
+        # One or two words may be a filter's value. A file's name is not.
+        if len(self._mask(" ".join(name))) >= tuning.SHINGLE_WORDS or _FILE.fullmatch(
+            " ".join(name)
+        ):
+            return Finding.OWN
+        is_option = self.original and novelty.has_own_price_or_picture(None)
+        if not is_option and (self.lists_again() or self._lists_views()):
+            return Finding.COPY if self._has_its_text() else Finding.LIST
+        if is_marked:
+            return Finding.COPY if self.original else Finding.TOOL
+        if name:
+            return Finding.OWN
+        has_data = novelty.cells >= tuning.TABLE_CELLS or novelty.has_own_price_or_picture(
+            self.original
         )
-        self.events += events
-        self.recheck = matter or self.recheck
+        borrowed = sum(n for other, n in novelty.repeated.items() if not self._is_sibling(other))
+        is_copy = self.original and not self._is_sibling(self.original)
+        if (is_copy or self.is_alias or borrowed >= 2 * tuning.PROSE_WORDS) and not has_data:
+            return Finding.COPY
+        if self.is_marked("form") and not has_data:
+            return Finding.TOOL
+        return Finding.OWN if self.has_new_look else Finding.EMPTY
+
+    @cached_property
+    def outward(self) -> set[str]:
+        """Its links to other things: not to its like, its views or the folders above it."""
+        own, views, texts = self.shape, Views(self.shape), self.page.document.links
+        return {
+            link.key
+            for url, link in self.links.items()
+            if link.family != own.family and not (own.lies_within(link) and not link.pairs)
+            if not (link.address == own.address and link.choices >= max(2, own.choices))
+            if not (
+                link.date
+                or recurs(
+                    Clue(view=views.pattern(link), text=texts.get(url, "")[:80]), self._memory
+                )
+            )
+        }
+
+    def lists_again(self) -> bool:
+        return len(self._known_links & self.outward) >= max(2, self.novelty.cells)
+
+    def _has_its_text(self) -> bool:
+        """Whether what it repeats of its original outweighs its links."""
+        words = self.novelty.repeated[self.original] if self.original else 0
+        return words > tuning.PAGE_WORDS * len(self._known_links & self.outward) / 2
+
+    def _lists_views(self) -> bool:
+        """As a folder at some revision lists its files at that revision."""
+        own, views = self.shape, Views(self.shape)
+        links = (link for link in self.links.values() if link.address != own.address)
+        count = sum(bool(link.pairs and views.pattern(link)) for link in links)
+        return bool(own.pairs) and count >= max(tuning.PAGER_LINKS, 2 * self.novelty.cells)
+
+    def _has_own_list(self) -> bool:
+        """Whether no other page lists just these things."""
+        listed = sorted(self.outward & self._steady_links)
+        owners = (self._memory.look_up(fingerprint("link " + key))[0] for key in listed)
+        is_more_than_a_menu = any(not (owner and owner.is_start) for owner in owners)
+        return is_more_than_a_menu and not self.novelty.first_with(f"list {listed}")
+
+    def _is_sibling(self, other: Source) -> bool:
+        """What it shares with another page of its family is template, if not yet known as such."""
+        return other.family == self.shape.family and other.title != self.title
 
 
-def _is_relative(src: str) -> bool:
-    return not src.startswith(("/", "http:", "https:"))
-
-
-def charges(lead: Lead, paid: bool) -> Events:
-    """The events for the accounts that a link drew on."""
-    names = [account_of(lead)] if "kind" in lead else []
-    if lead.get("kind") == Kind.WIDE:
-        names.append(site_account(lead))
-    return [(name, Event.HIT if paid else Event.MISS) for name in names]
+def _is_rooted(src: str) -> bool:
+    return src.startswith(("/", "http:", "https:"))

@@ -1,139 +1,203 @@
-"""The trap policy's state. It changes only through lessons, which the ledger keeps and shares."""
+"""The trap policy's state. It changes only through updates, which the ledger keeps and shares."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Container
 from typing import Any
 
 from sitecrawler.extract.document import Document
 from sitecrawler.model.reasons import Reason
-from sitecrawler.policy.urls import digest
-from sitecrawler.traps import ends, sessions
-from sitecrawler.traps.accounts import Accounts, Event, Events
-from sitecrawler.traps.judgement import Fetched, Judgement, charges
-from sitecrawler.traps.leads import Kind, Lead, Yield
-from sitecrawler.traps.memory import Memory, Source, pack, sign, unpack
-from sitecrawler.traps.rules import Hold, copies_pattern, hold_for
-from sitecrawler.traps.shapes import shape_of
-from sitecrawler.traps.volatile import find_volatile
+from sitecrawler.policy.urls import url_id
+from sitecrawler.traps import sessions, tuning
+from sitecrawler.traps.budgets import Budgets, Events, Group, vote
+from sitecrawler.traps.clues import Clue
+from sitecrawler.traps.ends import may_be_real
+from sitecrawler.traps.holds import Exemptions, Hold, ends_counter, hold_for, tightest
+from sitecrawler.traps.judgement import Fetched, Judgement, recurs
+from sitecrawler.traps.lesson import Lesson
+from sitecrawler.traps.memory import Memory, Source, fingerprint
+from sitecrawler.traps.noise import Region, find_noise
+from sitecrawler.traps.rules import groups_of
+from sitecrawler.traps.rules.features import ANY_FAMILY
+from sitecrawler.traps.shapes import Shape, shape_of
+from sitecrawler.traps.updates import pack, unpack
 
-_VOLATILE_KEPT = 200
-
-
-class Exemptions:
-    """Each is a trap's pattern as the traps table gives it, or a regular expression."""
-
-    def __init__(self, patterns: Iterable[str] = ()) -> None:
-        self._patterns = set(patterns)
-        self._expressions = []
-        for pattern in self._patterns:
-            try:
-                self._expressions.append(re.compile(pattern))
-            except re.error:
-                if "{" not in pattern:
-                    raise
-
-    def cover(self, url: str, hold: Hold) -> bool:
-        return hold.pattern in self._patterns or any(each.search(url) for each in self._expressions)
+_REGIONS_KEPT = 200
 
 
 class Learner:
     def __init__(self, enabled: bool = True, exemptions: Exemptions | None = None) -> None:
         self.enabled = enabled
-        self.accounts = Accounts()
+        self.budgets = Budgets()
+        self.noise: dict[str, Region] = {}
         self._exemptions = exemptions or Exemptions()
         self._memory = Memory()
-        self._volatile: dict[str, tuple[int, list[int]]] = {}
+        self._words = 0  # new ones, on all pages with prose
 
     def judge(self, page: Fetched) -> Judgement:
-        return Judgement(page, self._memory, self.accounts, self._volatile)
+        return Judgement(page, self._memory, self.budgets, self.noise)
 
-    def hold(self, url: str, lead: Lead) -> Hold | None:
-        if not self.enabled or "sample" in lead:
+    def remembers(self, url: str) -> bool:
+        return self._memory.look_up(fingerprint("page " + url_id(url)))[0] is not None
+
+    def groups(self, url: str, clue: Clue) -> list[Group]:
+        return groups_of(self._shape(url, clue), clue, self.budgets)
+
+    def is_exempt(self, url: str, clue: Clue) -> bool:
+        patterns = [shape_of(url).family, *(group.pattern for group in self.groups(url, clue))]
+        return not self.enabled or self._exemptions.cover(url, patterns)
+
+    def room(self, url: str, clue: Clue) -> tuple[int, Group] | None:
+        """How many more such URLs may miss, and by which group. None if it is never held back."""
+        if "sample" in clue or not (groups := self.groups(url, clue)) or self.is_exempt(url, clue):
             return None
-        hold = hold_for(shape_of(url), lead, self.accounts)
-        return None if hold is None or self._exemptions.cover(url, hold) else hold
+        return tightest(shape_of(url), clue, groups, self.budgets)
 
-    def variant(self, url: str, lead: Lead) -> tuple[Hold, str] | None:
+    def hold(self, url: str, clue: Clue) -> Hold | None:
+        room = self.room(url, clue)
+        return hold_for(room[1], self.budgets[room[1].name]) if room and room[0] <= 0 else None
+
+    def open_question(self, url: str, clue: Clue) -> str:
+        """If it is held, and the site is yet to be asked whether its like end: the counter."""
+        room = self.room(url, clue)
+        if room is None or room[0] > 0 or not room[1].allowance:
+            return ""
+        # Not of the group that holds it, which may be one of unlike links.
+        own = self.groups(url, clue)[0]
+        group = own if self.budgets[own.name].tries > tuning.RECURS else room[1]
+        counter = ends_counter(group, shape_of(url))
+        is_open = not self.budgets[counter].tries and group.pattern != ANY_FAMILY
+        return (
+            counter
+            if is_open and may_be_real(self.budgets[group.name], clue, shape_of(url))
+            else ""
+        )
+
+    def is_trapped(self, url: str, clue: Clue) -> bool:
+        """Whether its like are held back for good, where no real page vouches for them."""
+        if shape_of(url).date and (groups := self.groups(url, clue)):
+            budget = self.budgets[groups[0].name]
+            return (
+                budget.misses > budget.hits
+                and not self.budgets[ends_counter(groups[0], shape_of(url))].hits
+            )
+        clue = clue | {"doubted": True}
+        clue.pop("sample", None)
+        hold = self.hold(url, clue)
+        is_for_its_kind = hold is not None and hold.group.pattern != ANY_FAMILY
+        return is_for_its_kind and not self.open_question(url, clue)
+
+    def session(self, url: str, clue: Clue) -> tuple[Hold, str] | None:
         """If part of the URL is known not to matter: the hold for a repeat, and the shared key."""
-        if not self.enabled or "parts" not in lead or "sample" in lead:
+        if not self.enabled or "parts" not in clue or "sample" in clue:
             return None
         shape = shape_of(url)
-        idle = sessions.idle_parts(shape, lead["parts"], self.accounts)
-        if not idle:
+        if not (idle := sessions.idle_parts(shape, clue["parts"], self.budgets)):
             return None
-        agreed, variants, _ = sessions.account_names(shape, idle[-1])
-        evidence = f"{self.accounts[agreed].hits} pages each came again under another value"
-        hold = Hold(Reason.SESSION_ID, sessions.pattern_of(shape, idle[-1]), evidence, variants)
-        return None if self._exemptions.cover(url, hold) else (hold, sessions.without(shape, idle))
-
-    def still_held(self, url: str, lead: Lead, reason: Reason) -> Hold | None:
-        variant = self.variant(url, lead) if reason is Reason.SESSION_ID else None
-        return variant[0] if variant else self.hold(url, lead)
-
-    def far_url(self, url: str, referrer: str, lead: Lead) -> ends.FarUrl | None:
-        """A URL to try once, if the held one is only a number in a row of them."""
-        shape = shape_of(url)
-        is_open = not self.accounts[ends.ends_account(shape.family)].tries
-        has_copies = self.accounts["copies " + copies_pattern(shape)].spent
-        is_barren = lead.get("kind") in (Kind.STEP, Kind.WIDE)
-        may_try = is_barren and is_open and not has_copies
-        return ends.far_url(url, referrer, lead) if may_try else None
-
-    def spent_on(self, hold: Hold) -> int:
-        return self.accounts[hold.account].spent
-
-    @staticmethod
-    def claim_for(shared_key: str) -> str:
-        return digest("variant " + shared_key)
+        pattern, name = sessions.pattern_of(shape, idle[-1]), sessions.counters(shape, idle[-1])[0]
+        about = "a session id, or another part of the address that does not change the page"
+        evidence = f"{self.budgets[name].hits} pages each came again under another value"
+        hold = Hold(Reason.SESSION_ID, Group(pattern, 1, name, about=about), evidence)
+        key = "session " + sessions.without(shape, idle)
+        return None if self._exemptions.cover(url, [pattern]) else (hold, key)
 
     def fetched_as(self, shared_key: str) -> str | None:
         """The id of the URL that stood for this key, if it is remembered."""
-        source = self._memory.source(self._memory.owner(sign("variant " + shared_key)) or 0)
+        source = self._memory.look_up(fingerprint(shared_key))[0]
         return source.id if source else None
 
-    # Each of these takes effect here at once, and returns the lesson for the other workers.
+    def delay(self, page: Judgement, link: Shape, clue: Clue) -> int:
+        """Ranks to wait, so that things go before views and few filters before many."""
+        if "turn" in clue or "period" in clue:
+            return 0
+        is_view = recurs(clue, self._memory) or (
+            link.pairs and clue.get("doubted") and "via" not in clue
+        )
+        more = max(link.choices - page.shape.choices, bool(is_view or "month_form" in clue))
+        return tuning.VIEW_DELAY * min(more, tuning.RECURS)
 
-    def learn(self, judgement: Judgement) -> bytes:
-        events = judgement.events
-        if (trap := judgement.sample_of) and judgement.result >= Yield.PROMISING:
-            events = [*events, ("samples " + trap, Event.HIT), ("samples", Event.HIT)]
-        tables = [judgement.signs, judgement.novelty.boilerplate]
-        return self._teach({"source": judgement.source, "events": events}, tables)
+    def suspicion(self, page: Judgement) -> str:
+        """The counter that it adds to, if what is new in it may be a widget's."""
+        novelty, usual = page.novelty, self.budgets["prose"]
+        is_new = novelty.words or novelty.cells or page.has_new_look
+        if not is_new or page.twin or novelty.words >= tuning.PLAINLY_NEW_WORDS:
+            return ""
+        if page.original and page.original.title == page.title:
+            return "noise in copies"
+        if page.shape.date and not page.is_named:
+            return "noise in dates"
+        # Where every page is as short, that is just how the site is.
+        is_thin = not novelty.has_prose or 3 * novelty.words * usual.hits < 2 * self._words
+        is_deep = page.page.depth >= tuning.DEEP_CHAIN
+        return "noise " + page.shape.section if not page.is_named and (is_thin or is_deep) else ""
 
-    def learn_dead_end(self, lead: Lead) -> bytes:
-        """A doubted link gave no page to judge."""
-        return self.learn_events([*charges(lead, paid=False), (lead["pattern"], Event.MISS)])
+    def wants_second_fetch(self, page: Judgement) -> bool:
+        if not self.enabled or not (name := self.suspicion(page)):
+            return False
+        fetches = self.budgets["fetched for " + name]
+        steady = fetches.run + fetches.hits // tuning.SECOND_FETCH_AFTER
+        due = tuning.SECOND_FETCH_AFTER ** (steady + (not name.startswith("noise in")))
+        return bool(self.budgets[name].run + 1 >= due)
 
-    def learn_end(self, far_url: str, has_end: bool) -> bytes:
-        name = ends.ends_account(shape_of(far_url).family)
-        return self.learn_events([(name, Event.HIT if has_end else Event.MISS)])
+    # Each of these takes effect here at once, and returns the update for the other workers.
+
+    def learn(
+        self, page: Judgement, waits: bool, known: Container[str] = ()
+    ) -> tuple[Lesson, bytes]:
+        lesson, novelty = Lesson(page, self.budgets, known), page.novelty
+        if name := self.suspicion(page):
+            lesson.events.append(vote(name, False))
+        repeated, listed = lesson.template_votes()
+        for item in lesson.views:
+            owner, is_frequent = self._memory.look_up(item)
+            if not is_frequent:
+                repeated.add(item) if owner else novelty.owned.append(item)
+        words = min(novelty.words, tuning.PLAINLY_NEW_WORDS) * (
+            novelty.has_prose and not page.page.is_start
+        )
+        header = {
+            "source": page.source(waits),
+            "events": lesson.events + [vote("prose")] * bool(words),
+            "words": words,
+        }
+        return lesson, self._teach(header, [novelty.owned, list(repeated), list(listed)])
+
+    def recall(self, page: Judgement) -> bytes:
+        """A page that is read again: it was forgotten, or its noise has been learned since."""
+        return self._teach(
+            {"source": page.source(False), "events": []}, [page.novelty.owned, [], []]
+        )
 
     def learn_events(self, events: Events) -> bytes:
         return self._teach({"events": events}, [])
 
-    def start_recheck(self, judgement: Judgement) -> bytes:
-        """Counted before the page is fetched again, so that its neighbours do not follow suit."""
-        return self.learn_events([("rechecked " + judgement.recheck, Event.MISS)])
+    def start_second_fetch(self, name: str) -> bytes:
+        """Counted before it is made, so that the page's neighbours do not follow suit."""
+        return self.learn_events([vote(name), vote("fetched for " + name, False)])
 
-    def learn_recheck(self, judgement: Judgement, first: Document, second: Document) -> bytes:
-        shape = judgement.shape
-        volatile = find_volatile(first, second, shape, judgement.novelty.masker(shape))
-        # A recheck that taught something does not put the next one off.
-        taught = volatile.keys() - self._volatile.keys()
-        events = [("rechecked " + judgement.recheck, Event.HIT)] if taught else []
-        return self._teach({"events": events, "volatile": volatile}, [])
+    def learn_noise(self, name: str, first: Document, second: Document | None) -> bytes:
+        def is_template(run: str) -> bool:
+            return self._memory.look_up(fingerprint(run))[1]
 
-    def absorb(self, lesson: bytes) -> None:
-        self._apply(*unpack(lesson))
+        found = find_noise(first, second, self.noise, is_template) if second else {}
+        is_news = any(self.noise.get(key) != region for key, region in found.items())
+        return self._teach({"events": [vote("fetched for " + name)] * is_news, "noise": found}, [])
+
+    def absorb(self, update: bytes) -> None:
+        if unpacked := unpack(update):
+            self._apply(*unpacked)
 
     def snapshot(self) -> bytes:
         memory, tables = self._memory.dump()
-        return pack([memory, self.accounts.dump(), self._volatile], tables)
+        return pack([memory, self.budgets.dump(), self.noise, self._words], tables)
 
     def restore(self, snapshot: bytes) -> None:
-        (memory, accounts, self._volatile), tables = unpack(snapshot)
-        self._memory.load(memory, tables)
-        self.accounts.load(accounts)
+        if unpacked := unpack(snapshot):
+            (memory, budgets, noise, self._words), tables = unpacked
+            self._memory.load(memory, tables)
+            self.budgets.load(budgets)
+            self.noise = {name: Region(*region) for name, region in noise.items()}
+
+    def _shape(self, url: str, clue: Clue) -> Shape:
+        return sessions.bare(shape_of(url), clue.get("parts", {}), self.budgets)
 
     def _teach(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
         self._apply(header, tables)
@@ -142,8 +206,10 @@ class Learner:
     def _apply(self, header: dict[str, Any], tables: list[list[int]]) -> None:
         if "source" in header:
             self._memory.learn(Source(*header["source"]), *tables)
-        for name, event in header["events"]:
-            self.accounts.record(name, event)
-        self._volatile.update(header.get("volatile", ()))
-        while len(self._volatile) > _VOLATILE_KEPT:
-            del self._volatile[next(iter(self._volatile))]
+        for name, finding in header["events"]:
+            self.budgets.record(name, finding)
+        self._words += header.get("words", 0)
+        for name, region in header.get("noise", {}).items():
+            self.noise[name] = Region(*region)
+        while len(self.noise) > _REGIONS_KEPT:
+            del self.noise[next(iter(self.noise))]

@@ -1,47 +1,48 @@
-"""Before a crawl ends, a few held-back URLs of each trap are fetched to test the decision."""
+"""A few held-back URLs of each trap are fetched anyway, to test the decision."""
 
+from collections import Counter
 from typing import Generic, TypeVar
 
-from sitecrawler.traps.accounts import Accounts
-from sitecrawler.traps.leads import Lead
-from sitecrawler.traps.shapes import shape_of
+from sitecrawler.traps import tuning
+from sitecrawler.traps.budgets import Budgets, Group
+from sitecrawler.traps.clues import Clue
 
 _Held = TypeVar("_Held")
-
-# Samples in a row that may bring nothing: for one trap, and for the whole site.
-_MISSES_A_TRAP = 6
-_MISSES_A_SITE = 40
-
-
-def sampling_is_spent(pattern: str, accounts: Accounts) -> bool:
-    trap = accounts["samples " + pattern]
-    return (
-        trap.misses >= _MISSES_A_TRAP
-        or (accounts["samples"].misses >= _MISSES_A_SITE and trap.tries > 0)
-        or accounts["samples"].misses >= 2 * _MISSES_A_SITE
-    )
 
 
 class Sampler(Generic[_Held]):
     """Picks from a stream. The picks do not depend on its order, so workers agree on them."""
 
-    def __init__(self, accounts: Accounts) -> None:
-        self._accounts = accounts
-        self._best: dict[str, tuple[tuple[int, int, str], _Held]] = {}
+    def __init__(self, pattern: str, budgets: Budgets) -> None:
+        self._budgets = budgets
+        self._samples = budgets["samples " + pattern]
+        self._last: tuple[tuple[int, str], _Held] | None = None
+        self._kinds: Counter[str] = Counter()
+        self._of_kind: dict[str, tuple[str, _Held]] = {}
 
-    def consider(self, held: _Held, url_id: str, url: str, lead: Lead) -> None:
-        doubt, place = lead.get("doubt", 0), lead.get("place", 0)
-        tries = self._accounts[shape_of(url).family].tries
-        scores = {
-            # The end of a list that began with placeholders.
-            "last": (place, doubt, url_id),
-            # The bottom of a tree whose upper pages say nothing.
-            "deepest": (doubt, 0, url_id),
-            "least known": (-tries, -doubt, url_id),
-        }
-        for name, score in scores.items():
-            if name not in self._best or score > self._best[name][0]:
-                self._best[name] = (score, held)
+    def consider(self, held: _Held, url_id: str, clue: Clue, own: Group) -> None:
+        if "turn" in clue or "period" in clue or not own.allowance:
+            return  # one step further on a chain shows nothing
+        score = clue.get("place", 0), url_id
+        if self._last is None or score > self._last[0]:
+            self._last = score, held
+        if own.name in self._kinds or len(self._kinds) < tuning.BUDGETS_REMEMBERED:
+            self._kinds[own.name] += 1
+            if url_id > self._of_kind.get(own.name, ("",))[0]:
+                self._of_kind[own.name] = url_id, held
 
     def picks(self) -> list[_Held]:
-        return list({score[2]: held for score, held in self._best.values()}.values())
+        """One more for each doubling of the URLs that are held."""
+        site = self._budgets["samples"]
+        room = self._kinds.total().bit_length() - self._samples.run
+        if site.run >= tuning.SITE_SAMPLES:
+            room = min(room, int(not self._samples.tries and site.run < 2 * tuning.SITE_SAMPLES))
+        if self._last is None or room <= 0:
+            return []
+
+        def unknown(kind: str) -> tuple[float, str]:
+            return self._kinds[kind] / (1 + self._budgets[kind].tries) ** 2, kind
+
+        # The kind of which least is known, and the end of a list that began with placeholders.
+        picks = [self._of_kind[max(self._kinds, key=unknown)][1], self._last[1]]
+        return picks[: 1 if picks[0] is picks[1] else room]

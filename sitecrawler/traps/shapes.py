@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from string import ascii_letters
 
 from sitecrawler.policy.urls import url_key
 from sitecrawler.traps.dates import Date, date_in
@@ -16,6 +17,9 @@ _CASE_FLIP = re.compile(r"[a-z](?=[A-Z])|(?<!^)[A-Z](?=[a-z]?[A-Z])")
 _UNSPEAKABLE = re.compile(r"\d{5}|[b-df-hj-np-tv-xz]{5}|[qx][b-df-hj-nqv-xz]", re.IGNORECASE)
 _DIGIT_FLIP = re.compile(r"\d[A-Za-z]")
 _DAY = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d")
+_NO_DIGITS = ascii_letters + "-_.%+"
+_NAMESPACE = re.compile(r"[A-Za-z_+%][\w+%]{1,40}:(?!/)")  # as in Talk:Penguins
+_JOINT = re.compile(r"[,|/]|%2C|%7C")
 _SEGMENTS_SHOWN = 4
 
 
@@ -31,10 +35,23 @@ class Shape:
     date: Date | None
     tokens: tuple[int, ...]  # the places of the segments that could be a session's
 
-    def extends(self, other: "Shape") -> bool:
-        """Whether this path lies below the other's."""
-        depth = len(other.segments)
-        return len(self.segments) > depth and self.segments[:depth] == other.segments
+    @property
+    def names(self) -> list[str]:
+        return sorted({name_of(pair).partition("=")[0] for pair in self.pairs})
+
+    @property
+    def choices(self) -> int:
+        """How many things its query chooses. ?colour=red,blue is two."""
+        return len(self.pairs) + len(_JOINT.findall("".join(self.pairs)))
+
+    @property
+    def cost(self) -> int:
+        """The lower, the plainer. A number is plainer than a word, and a word than a hash."""
+        values = [pair.partition("=")[2] for pair in self.pairs]
+        return 2 * self.choices + sum(1 + is_opaque(each) for each in values if not each.isdigit())
+
+    def lies_within(self, other: "Shape") -> bool:
+        return self.segments[: len(other.segments)] == other.segments
 
 
 @lru_cache(maxsize=8192)
@@ -42,7 +59,7 @@ def shape_of(url: str) -> Shape:
     key = url_key(url)
     address, _, query = key.partition("?")
     path = address.split("/", 3)[3]
-    pairs = query.split("&") if query else []
+    pairs = list(filter(None, re.split("[&;]", query)))
     if ";" in path:
         pairs += re.findall(r";([^/;]+)", path)
         path = re.sub(r";[^/]*", "", path)
@@ -51,7 +68,9 @@ def shape_of(url: str) -> Shape:
     patterns = _segment_patterns(segments, bool(pairs))
     path_pattern = "/" + "/".join(patterns)
     names = sorted({name_of(pair) for pair in pairs})
-    date = date_in(path, pairs)
+    # A post's address may begin with a date, and still names the post.
+    dated = path if path.rstrip("/").rpartition("/")[2].strip(_NO_DIGITS) else ""
+    date = date_in(dated, sorted(pairs, key=url.find))
     return Shape(
         key=key,
         address=address,
@@ -73,7 +92,13 @@ def name_of(pair: str) -> str:
     name, equals, value = pair.partition("=")
     if not equals or is_opaque(name):
         return "{id}"
-    return _DIGITS.sub("{n}", name) + ("={day}" if _DAY.fullmatch(value) else "")
+    namespace = _NAMESPACE.match(value)
+    kind = "={day}" if _DAY.fullmatch(value) else f"={namespace[0]}{{name}}" if namespace else ""
+    return _DIGITS.sub("{n}", name) + kind
+
+
+def is_id(text: str) -> bool:
+    return text.isdigit() or is_opaque(text)
 
 
 def is_opaque(text: str) -> bool:
@@ -110,5 +135,6 @@ def _segment_patterns(segments: tuple[str, ...], has_query: bool) -> list[str]:
         elif following[:1].isdigit() or (index == 0 and (following or has_query)):
             patterns.append(segment[:40])
         else:
-            patterns.append("{name}")
+            namespace = _NAMESPACE.match(segment)
+            patterns.append(namespace[0] + "{name}" if namespace else "{name}")
     return [*patterns, "{...}"] if len(segments) > _SEGMENTS_SHOWN else patterns

@@ -1,11 +1,11 @@
 import pytest
+from sitecrawler.traps.filters import later_pages
+from sitecrawler.traps.leads import Yield
 
 from fixtures.pages import page
 from sitecrawler.extract.document import parse_document
 from sitecrawler.traps import memory
-from sitecrawler.traps.filters import later_pages
 from sitecrawler.traps.judgement import Fetched
-from sitecrawler.traps.leads import Yield
 from sitecrawler.traps.learner import Learner
 from sitecrawler.traps.masking import Masker
 from sitecrawler.traps.shapes import shape_of

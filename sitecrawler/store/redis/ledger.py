@@ -78,6 +78,10 @@ class RedisLedger:
         self._pages += accepted and entry.outcome is Outcome.PAGE
         return accepted
 
+    async def content(self, entry_id: str) -> Content | None:
+        parts = await self._partitions.call(partition_of(entry_id), "content", entry_id)
+        return Content(*parts) if any(parts) else None
+
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         return sum(await self._partitions.scatter("revise", map(to_row, entries), expected.value))
 

@@ -9,6 +9,7 @@ end
 local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
 local index_of = {queued = queued, unread = unread, waiting = due, leased = due}
+local taken = {undecided = true, page = true, variant = true, duplicate = true, callback = true, leased = true}
 local counts = {}
 
 local function read(id)
@@ -24,6 +25,12 @@ end
 -- The size of each of these is kept in meta, to notice when one is evicted.
 local counted = {claims = claims, item = items, links = links, html = html}
 
+local function withdraw(id)
+  for _, name in ipairs({'item', 'links', 'html'}) do
+    if redis.call('HDEL', counted[name], id) == 1 then redis.call('HINCRBY', meta, name, -1) end
+  end
+end
+
 -- Stores a row in place of `old`. A waiting or leased row falls due in row[DUE] seconds.
 local function write(row, old)
   local id, index = row[ID], index_of[row[OUTCOME]]
@@ -33,11 +40,7 @@ local function write(row, old)
     count(old, -1)
     local old_index = index_of[old[OUTCOME]]
     -- A URL that gets another turn gives up what its errback yielded.
-    if index and not old_index and old[COUNTED] == 1 then
-      for _, name in ipairs({'item', 'links', 'html'}) do
-        if redis.call('HDEL', counted[name], id) == 1 then redis.call('HINCRBY', meta, name, -1) end
-      end
-    end
+    if index and not old_index and old[COUNTED] == 1 and old[OUTCOME] ~= 'undecided' then withdraw(id) end
     if old_index and old_index ~= index then redis.call('ZREM', old_index, id) end
     if old[GROUP] ~= '' then redis.call('ZREM', groups, old[GROUP] .. '\0' .. id) end
   else
@@ -111,8 +114,7 @@ function operations.adopt(text, force)
   local row = cjson.decode(text)
   local old = read(row[ID])
   if old and not unfetched(old) then
-    local outcome = old[OUTCOME]
-    if force ~= '1' or outcome == 'page' or outcome == 'duplicate' or outcome == 'callback' or outcome == 'leased' then
+    if force ~= '1' or taken[old[OUTCOME]] then
       return {0, cjson.encode(old)}
     end
   end
@@ -129,6 +131,7 @@ function operations.commit(text, item, page_links, page_html)
     return (old[OUTCOME] == row[OUTCOME] and old[FACTS] == row[FACTS]) and 1 or 0
   end
   write(row, old)
+  if page_links ~= '' and string.find(old[FACTS], '"held":', 1, true) then withdraw(row[ID]) end
   for name, value in pairs({item = item, links = page_links, html = page_html}) do
     if value ~= '' then add(name, row[ID], value) end
   end
@@ -154,6 +157,12 @@ end
 
 function operations.get(id)
   return redis.call('HGET', urls, id) or ''
+end
+
+function operations.content(id)
+  local parts = {}
+  for place, key in ipairs({items, links, html}) do parts[place] = redis.call('HGET', key, id) or '' end
+  return parts
 end
 
 function operations.in_group(group, after, limit)

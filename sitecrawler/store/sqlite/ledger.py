@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import Any
 
 from sitecrawler.model.errors import CrawlError, RefusedError, StateError
-from sitecrawler.model.records import Content, Entry, Outcome, Tally
+from sitecrawler.model.records import READ, Content, Entry, Outcome, Tally
 from sitecrawler.store.compression import compress, decompress
 from sitecrawler.store.formats import FORMAT_VERSION
 from sitecrawler.store.identity import check_identity
@@ -170,11 +170,17 @@ class SqliteLedger:
                 f"{_REWRITE} AND outcome IN ('leased', 'waiting')", _dated_row(entry)
             ).rowcount
             if changed and content:
+                database.execute("DELETE FROM answers WHERE id = ?", (entry.id,))
                 database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *content))
         self._uncommitted += 1
         if self._uncommitted >= _URLS_A_TRANSACTION:
             await self.flush()
         return bool(changed)
+
+    async def content(self, entry_id: str) -> Content | None:
+        with self._transaction as database:
+            row = database.execute("SELECT * FROM answers WHERE id = ?", (entry_id,)).fetchone()
+        return Content(*row[1:]) if row else None
 
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         rows = [[*_dated_row(entry), expected.value] for entry in entries]
@@ -257,7 +263,7 @@ class SqliteLedger:
 
 
 def _is_free(known: Entry, force: bool) -> bool:
-    taken = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK, Outcome.LEASED)
+    taken = (*READ, Outcome.CALLBACK, Outcome.LEASED)
     return known.is_unfetched or (force and known.outcome not in taken)
 
 

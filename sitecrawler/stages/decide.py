@@ -1,0 +1,120 @@
+"""Decide: an undecided page is read again, and its items go to the feed or stay in the ledger."""
+
+from scrapy import Request
+from scrapy.http import HtmlResponse
+
+from sitecrawler.fetch.failures import exception_failure
+from sitecrawler.frontier.attempts import Attempts
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.learning import Learning
+from sitecrawler.model import results
+from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import UNDECIDED, Content, Entry, Outcome
+from sitecrawler.policy.urls import url_id
+from sitecrawler.stages.emit import Emitter
+from sitecrawler.stages.stored import StoredPages, note_near_duplicate
+from sitecrawler.store.packing import pack_held, pack_items, unpack_items
+from sitecrawler.store.protocols import Records
+from sitecrawler.traps.judgement import Fetched, Judgement
+from sitecrawler.traps.variants import is_same_page, variant_reason
+
+
+class Decider:
+    def __init__(
+        self,
+        frontier: Frontier,
+        records: Records,
+        learning: Learning,
+        stored: StoredPages,
+        emitter: Emitter,
+        attempts: Attempts,
+        keeps_variants: bool,
+        stores_html: bool,
+    ) -> None:
+        self._frontier = frontier
+        self._records = records
+        self._learning, self._learner = learning, learning.learner
+        self._stored = stored
+        self._emitter = emitter
+        self._attempts = attempts
+        self._keeps_variants = keeps_variants
+        self._stores_html = stores_html
+
+    async def decide(self, entry: Entry) -> None:
+        content = await self._records.content(entry.id)
+        if content is None:  # Redis has lost its last writes
+            del entry.facts["held"]
+            await self._frontier.commit(entry, results.Retry())
+            return
+        page = self._stored.read(entry, content)
+        result = await self._verdict(entry, page)
+        if isinstance(result, results.Undecided):
+            await self._frontier.commit(entry, result)
+        else:
+            entry.facts.pop("clue", None)
+            await self._emit(entry, result, page, content)
+
+    async def _verdict(self, entry: Entry, page: Fetched) -> results.Result:
+        learner, clue = self._learner, entry.clue
+        if learner.is_exempt(entry.url, clue):
+            return results.Stored()
+        if "view" in clue:
+            await self._stored.recall(entry.referrer)
+        judgement = learner.judge(page)
+        await self._learning.share(learner.recall(judgement))
+        twin = judgement.twin and await self._records.get(judgement.twin.id)
+        if twin and "held" in twin.facts and entry.facts.get("original") != twin.id:
+            entry.facts["original"] = twin.id  # which goes first, so as to keep its name
+            return results.Undecided(Reason.UNDECIDED, UNDECIDED)
+        entry.facts.pop("original", None)
+        if twin and twin.outcome is not Outcome.VARIANT:
+            return results.Stored()  # and a duplicate, unless its items differ
+        if twin:
+            reason, original = twin.reason, twin.facts.get("original", "")
+        elif original := await self._same_page(judgement):
+            reason = Reason.SAME_PAGE
+        else:
+            reason = variant_reason(judgement, learner.is_trapped(entry.url, clue))
+            repeated = judgement.original or (judgement.namesake if judgement.is_alias else None)
+            original = repeated.id if repeated else url_id(entry.referrer) * ("view" in clue)
+        if not reason:
+            return results.Stored(note_near_duplicate(entry, judgement))
+        if original:
+            entry.facts["original"] = original
+        return results.Variant(reason)
+
+    async def _same_page(self, judgement: Judgement) -> str:
+        """The id of a page of the feed that differs from this one only in noise."""
+        source = judgement.namesake and (judgement.original or judgement.namesake)
+        other = source and await self._stored.load(source.id)
+        is_same = other and is_same_page(judgement.page, other, self._learner.noise)
+        return other.id if other and is_same else ""
+
+    async def _emit(
+        self, entry: Entry, result: results.Result, page: Fetched, content: Content
+    ) -> None:
+        outline, items = unpack_items(content.item, held=True)
+        content = content if self._stores_html else content._replace(html=b"")
+        is_page = isinstance(result, results.Stored)
+        if not is_page and not self._keeps_variants:
+            await self._frontier.commit(entry, result, content)
+            return
+        html, request = page.document.html, Request(entry.url)
+        response = HtmlResponse(entry.url, body=html, encoding="utf-8", request=request)
+        async with self._emitter.emit(
+            entry.id, entry.facts["held"], items, response, is_page
+        ) as emission:
+            if isinstance(emission.error, CrawlError):
+                raise emission.error
+            if emission.error:
+                failure = exception_failure(emission.error, " in a pipeline")
+                await self._frontier.commit(entry, self._attempts.final(entry, failure))
+                return
+            kept = [item for _, item in sorted(emission.kept.items())]
+            if kept:
+                packed = (pack_items if is_page else pack_held)(outline, kept)
+                content = content._replace(item=packed)
+            else:
+                result, content = emission.left_out(entry), Content(links=content.links)
+            emission.is_accepted = await self._frontier.commit(entry, result, content)

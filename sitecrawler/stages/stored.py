@@ -1,0 +1,57 @@
+"""Stored pages, read again for the trap learner."""
+
+from collections.abc import Sequence
+
+from sitecrawler.extract.document import Document, parse_document
+from sitecrawler.frontier.learning import Learning
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Content, Entry
+from sitecrawler.policy.urls import url_id
+from sitecrawler.stages.admit import Admission
+from sitecrawler.store.compression import unpack_html
+from sitecrawler.store.packing import unpack_links
+from sitecrawler.store.protocols import Records
+from sitecrawler.traps.judgement import Fetched, Judgement
+
+
+class StoredPages:
+    def __init__(
+        self, records: Records, learning: Learning, max_nesting: int, admission: Admission
+    ) -> None:
+        self._records = records
+        self._learning = learning
+        self._max_nesting = max_nesting
+        self._admission = admission
+
+    def read(self, entry: Entry, content: Content) -> Fetched:
+        html = unpack_html(content.html)[1].encode(errors="replace")
+        document = parse_document(html, entry.url, "text/html; charset=utf-8", self._max_nesting)
+        links = [link.url for link in unpack_links(content.links)[1] if link.url in document.links]
+        return as_fetched(
+            entry, document, [url for url in links if not self._admission.check(url)[2]]
+        )
+
+    async def load(self, entry_id: str) -> Fetched | None:
+        """None if its HTML is not stored."""
+        entry, content = await self._records.get(entry_id), await self._records.content(entry_id)
+        return self.read(entry, content) if entry and content and content.html else None
+
+    async def recall(self, url: str) -> None:
+        """A view looks new if its page has been forgotten."""
+        learner = self._learning.learner
+        if not learner.remembers(url) and (page := await self.load(url_id(url))):
+            await self._learning.share(learner.recall(learner.judge(page)))
+
+
+def as_fetched(entry: Entry, document: Document, links: Sequence[str]) -> Fetched:
+    at, referrer = entry.facts.get("at", 0), entry.referrer
+    return Fetched(
+        entry.id, entry.url, entry.clue, document, links, at, referrer, entry.depth, entry.is_start
+    )
+
+
+def note_near_duplicate(entry: Entry, page: Judgement) -> Reason:
+    if not page.original or not (similarity := page.novelty.similarity(page.original)):
+        return Reason.NONE
+    entry.facts |= {"original": page.original.id, "similarity": round(similarity, 3)}
+    return Reason.NEAR_DUPLICATE

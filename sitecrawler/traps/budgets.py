@@ -1,0 +1,88 @@
+"""What each group of links has cost and brought. It is shared over the whole site."""
+
+from dataclasses import astuple, dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sitecrawler.model.reasons import Reason
+from sitecrawler.traps import tuning
+
+
+class Finding(StrEnum):
+    """What a fetch turned out to be. All but the first two are misses."""
+
+    OWN = "own"  # a page with content of its own
+    PROMISE = "promise"  # one that had none has led to such a page
+    COPY = "copy"  # it repeats another page
+    LIST = "list"  # it lists known pages again
+    TOOL = "tool"  # a form, or a view that the site itself marks as no page
+    EMPTY = "empty"  # like its siblings, but for what it echoes of its URL
+    NO_PAGE = "no page"  # an error, a redirect or a file
+
+
+Events = list[tuple[str, str]]  # a budget's name, and the finding that it is charged with
+
+
+class Group(NamedTuple):
+    """Links that share a budget."""
+
+    pattern: str  # as the traps table shows it
+    allowance: int
+    name: str  # the budget's
+    reason: Reason = Reason.NONE  # if none, what its misses were decides
+    about: str = ""  # in a site owner's words
+
+
+@dataclass(slots=True)
+class Budget:
+    hits: int = 0
+    misses: int = 0
+    run: int = 0  # misses since the last hit
+    copies: int = 0
+    lists: int = 0
+    empties: int = 0
+
+    @property
+    def tries(self) -> int:
+        return self.hits + self.misses
+
+    def left(self, allowance: int) -> int:
+        usual_gap = max(0, self.misses - self.run) // self.hits if self.hits > 1 else 0
+        return allowance + min(tuning.GAPS * usual_gap, tuning.GAPS * allowance) - self.run
+
+    def record(self, finding: str) -> None:
+        if finding in (Finding.OWN, Finding.PROMISE):
+            self.hits += 1
+            self.run = 0
+            return
+        self.misses += 1
+        self.run += 2 if finding == Finding.TOOL else 1  # the site agrees, so half as many will do
+        self.copies += finding == Finding.COPY
+        self.lists += finding == Finding.LIST
+        self.empties += finding == Finding.EMPTY
+
+
+class Budgets:
+    """They also serve as plain counters of yes (`OWN`) and no."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, Budget] = {}
+
+    def __getitem__(self, name: str) -> Budget:
+        return self._by_name.get(name) or Budget()
+
+    def record(self, name: str, finding: str) -> None:
+        budget = self._by_name[name] = self._by_name.pop(name, Budget())
+        budget.record(finding)
+        if len(self._by_name) > tuning.BUDGETS_REMEMBERED:
+            del self._by_name[next(iter(self._by_name))]
+
+    def dump(self) -> dict[str, Any]:
+        return {name: astuple(budget) for name, budget in self._by_name.items()}
+
+    def load(self, dumped: dict[str, Any]) -> None:
+        self._by_name = {name: Budget(*values) for name, values in dumped.items()}
+
+
+def vote(name: str, yes: object = True) -> tuple[str, str]:
+    return name, Finding.OWN if yes else Finding.NO_PAGE

@@ -1,0 +1,59 @@
+"""Any other link has a budget for each of its features: its kind, its family and each parameter.
+
+Stops the "View history" link on each article, and ?sort= in whatever company. Spares a plain
+link on a real page, and a kind that has paid.
+"""
+
+import re
+
+from sitecrawler.model.reasons import Reason
+from sitecrawler.traps import tuning
+from sitecrawler.traps.budgets import Budgets, Group
+from sitecrawler.traps.clues import Clue
+from sitecrawler.traps.shapes import Shape, name_of
+
+ANY_FAMILY = "/{...}"
+_WORD = re.compile(r"[^=]+=(?:[a-z_]{1,16}|[A-Z]{1,16})")
+_ALIKE = "links of this form"
+
+
+def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group]:
+    if "view" in clue:
+        text = f"the {clue['text']!r} link" if "text" in clue else "a link to another view"
+        own = [_group(clue["view"], text + " on each page of a kind", clue)]
+    elif link.pairs:
+        pattern = "/" + "/".join(link.segments) + "?" + _query(link)
+        own = [_group(pattern, _ALIKE, clue)]
+        if not clue.get("doubted") and link.choices == 1:  # it may well name a thing
+            family = budgets["listed " + link.family]
+            are_copies = 2 * family.copies > family.misses
+            allowance = tuning.ALLOWANCE if are_copies else tuning.LISTED_ALLOWANCE
+            patterns = dict.fromkeys([pattern, link.family])
+            return [Group(each, allowance, "listed " + each, about=_ALIKE) for each in patterns]
+    elif clue.get("doubted"):
+        own = []
+    else:
+        return []
+    found = [*own, _group(link.family, _ALIKE, clue), *shared_groups(link, clue)]
+    return list({each.name: each for each in reversed(found)}.values())[::-1]
+
+
+def shared_groups(link: Shape, clue: Clue) -> list[Group]:
+    found = [_group("?" + name, f"links with the parameter {name!r}", clue) for name in link.names]
+    if clue.get("doubted"):  # since a trap can invent families
+        about = "other links on pages that have nothing of their own"
+        found.append(Group(ANY_FAMILY, tuning.CHAIN_ALLOWANCE, ANY_FAMILY, about=about))
+    return found
+
+
+def _query(link: Shape) -> str:
+    """Beside other parameters, a plain word chooses a kind of page: ?action=edit&id."""
+    is_one_of_few = _WORD.fullmatch if len(link.pairs) > 1 else lambda _: False
+    return "&".join(pair if is_one_of_few(pair) else name_of(pair) for pair in link.pairs)
+
+
+def _group(pattern: str, about: str, clue: Clue) -> Group:
+    """Doubted links have budgets of their own, so that they spend none of the real pages'."""
+    reason = Reason.RETURN_URL if clue.get("returns") else Reason.NONE
+    name = "doubted " + pattern if clue.get("doubted") else pattern
+    return Group(pattern, tuning.ALLOWANCE, name, reason, about)

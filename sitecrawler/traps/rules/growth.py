@@ -1,0 +1,24 @@
+"""URLs that grow by repeating themselves, as relative links make them.
+
+Stops /a/more/more/ and ?f=1&f=1 on pages with nothing new. Spares /a/a/a/ while each has its text.
+"""
+
+from sitecrawler.model.reasons import Reason
+from sitecrawler.traps import tuning
+from sitecrawler.traps.budgets import Budgets, Group
+from sitecrawler.traps.clues import Clue
+from sitecrawler.traps.shapes import Shape
+
+_ABOUT = "a link that adds the same part to its page's address again and again"
+
+
+def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
+    if not clue.get("doubted"):
+        return None
+    if len(set(link.pairs)) < len(link.pairs):
+        return [Group(link.family, 0, "repeats " + link.family, Reason.GROWING_PATH, _ABOUT)]
+    words = [segment for segment in link.segments if not segment.isdigit()]
+    if len(set(words)) < len(words):
+        pattern = link.section + "/{...}/{name}"
+        return [Group(pattern, tuning.ALLOWANCE, pattern, Reason.GROWING_PATH, _ABOUT)]
+    return None

@@ -1,0 +1,67 @@
+"""Every number that the trap learner goes by, with its reason."""
+
+# Budgets: misses in a row, after which a group's URLs are held back.
+
+# Enough to meet a tab that is filled on one page in five. A site has dozens of such groups.
+ALLOWANCE = 16
+# A list may run on for 30 pages with nothing new, and so may another beside it.
+CHAIN_ALLOWANCE = 64
+# For what a real page lists by id or date: the first hundred may be placeholders.
+LISTED_ALLOWANCE = 110
+# A family that the site has shown to end. It bounds the cost if that was wrong.
+FINITE_ALLOWANCE = 10_000
+# The same for days, since many an endless calendar refuses a year that is far enough.
+FINITE_DAYS = 400
+# A year of empty months, the month after it, and one to spare.
+EMPTY_MONTHS = 14
+# A group that has paid only now and then is allowed this many of its usual gaps as well.
+GAPS = 4
+
+# Text.
+
+# Fewer new words in a row are a label or a name.
+PROSE_WORDS = 8
+# A page that the site disowns has to bring this many, for more of its kind to be fetched.
+PAGE_WORDS = 25
+# Three words in a row recur by chance.
+SHINGLE_WORDS = 4
+# No widget is longer, and looking closer at a page with more new words only costs time.
+PLAINLY_NEW_WORDS = 200
+# A revision's number and size are two. A table has more.
+TABLE_CELLS = 3
+# The share of a page's text that another has to repeat to count as its copy.
+COPY_SHARE = 0.75
+# What this many other pages have too is template, and a link that they have is one of a kind.
+RECURS = 3
+# A signal that this share of a site's plain pages has says nothing of any.
+GENERAL_SHARE = 2 / 3
+
+# Links.
+
+# More links that differ from their page only in a number are a list's entries, and no pager.
+PAGER_LINKS = 12
+# How far an offset moves from one page to the next.
+PAGE_SIZES = frozenset({5, 10, 12, 15, 20, 24, 25, 30, 40, 48, 50, 100, 200})
+# Ranks by which a view waits for plainer pages. On a large site that is a few hundred URLs.
+VIEW_DELAY = 200
+
+# Checks.
+
+# Pages that paid with little, before one is fetched twice. Times this after each that was steady.
+SECOND_FETCH_AFTER = 6
+# A chain this deep of small pages is checked as well. No menu leads so far.
+DEEP_CHAIN = 40
+# No real page has this number, and it still fits the 32 bits that many servers parse it into.
+FAR_NUMBER = 1_987_654_321
+# Samples in a row that may miss, on a whole site.
+SITE_SAMPLES = 40
+
+# Memory.
+
+# Twice this many take about 30 MB.
+FINGERPRINTS_A_GENERATION = 150_000
+PAGES_REMEMBERED = 30_000
+BUDGETS_REMEMBERED = 20_000
+# Of one page, so that a huge one costs a bounded time and does not push out all else.
+MOST_BLOCKS = 2000
+MOST_WORDS = 5000

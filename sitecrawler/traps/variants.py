@@ -1,0 +1,61 @@
+"""Which fetched pages stay out of the feed. A feed cannot take a row back, so the doubtful wait."""
+
+from sitecrawler.model.reasons import Reason
+from sitecrawler.traps.budgets import Finding
+from sitecrawler.traps.judgement import Fetched, Judgement
+from sitecrawler.traps.masking import without_clocks
+from sitecrawler.traps.noise import Noise, steady_part
+from sitecrawler.traps.shapes import shape_of
+
+_REASONS = {
+    Finding.COPY: Reason.OTHER_VIEW,
+    Finding.LIST: Reason.REARRANGED_LIST,
+    Finding.TOOL: Reason.TOOL_PAGE,
+    Finding.EMPTY: Reason.EMPTY_PAGE,
+}
+
+
+def is_doubtful(page: Judgement) -> bool:
+    """Whether a page that is yet to come could show it to be a variant."""
+    if page.page.is_start:
+        return False
+    if page.twin:  # it is a plain duplicate, unless that one is doubtful too
+        return page.twin.waits
+    if (
+        page.is_view
+        or page.has_base
+        or page.canonical
+        or page.shape.date
+        or len(page.shape.pairs) > 1
+    ):
+        return True
+    if page.namesake and (page.original or not page.novelty.has_prose):
+        return True
+    return not page.pays
+
+
+def variant_reason(page: Judgement, is_trapped: bool) -> Reason:
+    """`is_trapped` if URLs like it are being held back."""
+    clue, shape, finding = page.page.clue, page.shape, page.finding
+    is_listing = page.has_own_list and (clue.get("turn") == 0 or page.new_links & page.outward)
+    if finding is Finding.OWN or (is_listing and not page.is_view):
+        return Reason.NONE
+    if finding is Finding.EMPTY:  # pages that differ only in a name are real, if there is an end
+        is_variant = not is_listing and (is_trapped or "returns" in clue)
+    else:
+        is_variant = page.is_view or bool(shape.pairs) or (is_trapped and bool(clue))
+    return _REASONS[finding] if is_variant else Reason.NONE
+
+
+def is_same_page(one: Fetched, other: Fetched, noise: Noise) -> bool:
+    """Under one name, as a product has in several categories, even its links may differ."""
+    has_one_name = len({shape_of(page.url).segments[-1:] for page in (one, other)}) == 1
+    has_one_name &= shape_of(one.url).address != shape_of(other.url).address
+
+    def steady(page: Fetched) -> object:
+        blocks, pictures, noisy = steady_part(page.document, noise)
+        links = set() if has_one_name else set(page.document.links.values()) - noisy
+        texts = without_clocks(blocks, page.at), without_clocks(pictures, page.at)
+        return page.document.title, texts, links
+
+    return steady(one) == steady(other)
