@@ -81,6 +81,7 @@ class Facts(TypedDict, total=False):
     seconds: float
     at: float
     fruitful: bool
+    named: bool  # while undecided: it came with a name and content of its own
     fetched_twice: bool  # to see what changes by itself
     held: str  # while its items wait: the hash by which they would claim their content
 

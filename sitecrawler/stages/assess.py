@@ -75,6 +75,8 @@ class Assessor:
             )
 
         entry.facts["fruitful"] = judgement.pays
+        if waits and judgement.is_named and judgement.is_trusted and not judgement.is_view:
+            entry.facts["named"] = True
         reason = Reason.NONE if waits else note_near_duplicate(entry, judgement)
         if len(document.links) > limit:
             reason = Reason.TOO_MANY_LINKS

@@ -63,15 +63,19 @@ class Decider:
             await self._stored.recall(entry.referrer)
         judgement = learner.judge(page)
         await self._learning.share(learner.recall(judgement))
-        twin = judgement.twin and await self._records.get(judgement.twin.id)
-        if twin and "held" in twin.facts and entry.facts.get("original") != twin.id:
-            entry.facts["original"] = twin.id  # which goes first, so as to keep its name
+        # A page that came with a name and text of its own yields only to one that stays.
+        rival = judgement.twin or (judgement.namesake if "named" in entry.facts else None)
+        other = rival and await self._records.get(rival.id)
+        if other and "held" in other.facts and entry.facts.get("original") != other.id:
+            entry.facts["original"] = other.id  # which goes first, so as to keep its name
             return results.Undecided(Reason.UNDECIDED, UNDECIDED)
         entry.facts.pop("original", None)
-        if twin and twin.outcome is not Outcome.VARIANT:
+        if other and other.outcome is Outcome.VARIANT:
+            if "named" in entry.facts or other.facts.get("original") == entry.id:
+                return results.Stored()
+            reason, original = other.reason, other.facts.get("original", "")
+        elif other and judgement.twin:
             return results.Stored()  # and a duplicate, unless its items differ
-        if twin:
-            reason, original = twin.reason, twin.facts.get("original", "")
         elif original := await self._same_page(judgement):
             reason = Reason.SAME_PAGE
         else:

@@ -5,7 +5,6 @@ Spares /route/york/hull where /route/york/zqxjkvwzqx is a 404. Leaves /list?page
 """
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from sitecrawler.extract.document import Document
@@ -68,12 +67,9 @@ def shows_an_end(probe: Probe, clue: Clue, status: int, page: Document | None, t
         return status in _REFUSALS
     if probe.mark == _FAR_YEAR:
         return False
+    own, links = shape_of(probe.url), [shape_of(url) for url in page.links if is_http(url)]
     if "turn" in clue and probe.mark.isdigit():  # a "not found" page may still offer the way back
-        return not any(number > int(probe.mark) for number in _numbers(page.links))
-    family = shape_of(probe.url).path_pattern
-    offers_more = any(shape_of(link).path_pattern == family for link in page.links if is_http(link))
+        alike = (link.numbers for link in links if link.family == own.family)
+        return not any(any(map(int.__gt__, numbers, own.numbers)) for numbers in alike)
+    offers_more = any(link.path_pattern == own.path_pattern for link in links)
     return not offers_more and not any(probe.mark in text for text in (page.title, *page.blocks))
-
-
-def _numbers(links: Iterable[str]) -> Iterable[int]:
-    return (int(number) for link in links for number in _NUMBER.findall(link) if len(number) < 23)

@@ -27,9 +27,9 @@ class Exemptions:
     """Each is a trap's pattern as the traps table gives it, or a regular expression."""
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
-        self._patterns = set(patterns)
+        self.patterns = set(patterns)
         self._expressions = []
-        for pattern in self._patterns:
+        for pattern in self.patterns:
             try:
                 self._expressions.append(re.compile(pattern))
             except re.error:
@@ -37,7 +37,7 @@ class Exemptions:
                     raise
 
     def cover(self, url: str, patterns: Iterable[str]) -> bool:
-        is_named = not self._patterns.isdisjoint(patterns)
+        is_named = not self.patterns.isdisjoint(patterns)
         return is_named or any(each.search(url) for each in self._expressions)
 
 

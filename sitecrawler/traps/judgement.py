@@ -55,6 +55,7 @@ class Judgement:
         self.title = document.title[:120]
         self.canonical = self._other_canonical()
         self.cost = shape.cost + self.is_of_a_kind + bool(self.canonical)
+        self._number = sum(shape.numbers) if "turn" in clue else 0
 
         self._read({})
         if noise and self.novelty.words < 2 * tuning.PLAINLY_NEW_WORDS:
@@ -76,8 +77,12 @@ class Judgement:
         self.has_new_look = novelty.words >= tuning.PLAINLY_NEW_WORDS or not novelty.owner(
             f"look {sorted(set(self.labels))} {self._pictures}"
         )
+        self._name_in_link = self._find_name_in_link()
         self.is_view = self._is_view()
         self.finding = self._view_finding() if self.is_view else self._thing_finding()
+        is_bare = not (novelty.cells or novelty.words or self.is_named)
+        if is_bare and self._is_copy() and self.is_marked("form"):
+            self.finding = Finding.TOOL
         self.pays = self.finding is Finding.OWN
         # The site marks it as no page, and the way to it gives no reason to think otherwise.
         self.is_disowned = self.is_marked("noindex") and (self.is_view or "doubted" in clue)
@@ -128,6 +133,7 @@ class Judgement:
         page, size = self.page, self.novelty.words
         return Source(
             self.cost,
+            self._number,
             page.id,
             self.shape.family,
             self.title,
@@ -172,18 +178,17 @@ class Judgement:
             return ""
         return url_id(url)
 
-    def _name_in_link(self) -> list[str]:
+    def _find_name_in_link(self) -> list[str]:
         """The words of the link to it that are its own name, as a subject or a file's name is."""
         document, words = self.page.document, self.page.clue.get("text", "").split()
         if self.is_of_a_kind or not any(map(str.isalpha, "".join(words))):
             return []
-        shown = " ".join(
-            " ".join([document.title, *document.blocks, *document.links.values()]).split()
-        )
+        shown = " ".join([document.title, *document.blocks, *document.links.values()])
         for start in range(max(1, len(words) - tuning.SHINGLE_WORDS + 1)):
             name = words[start : start + tuning.SHINGLE_WORDS]
             if " ".join(name) in shown:
-                return [] if self.novelty.owner(f"called {name}") else name
+                last = " ".join(name).rpartition("/")[2]  # of a file's path
+                return [] if self.novelty.first_with("called " + last) else name
         return []
 
     def _is_view(self) -> bool:
@@ -211,24 +216,25 @@ class Judgement:
             return Finding.OWN
         if self.lists_again():
             return Finding.LIST
-        is_copy = self.original and not self._is_sibling(self.original)
-        if is_copy and not (novelty.cells or novelty.has_own_price_or_picture(self.original)):
+        if self._is_copy() and not (
+            novelty.cells or novelty.has_own_price_or_picture(self.original)
+        ):
             return Finding.COPY
         return Finding.OWN if self.has_new_look else Finding.EMPTY
 
     def _view_finding(self) -> Finding:
         """What it repeats of other pages counts against it, and so does what the site says."""
         novelty, is_marked = self.novelty, self.is_marked("noindex", "nofollow")
-        repeated = novelty.repeated.total()
+        repeated, clue = novelty.repeated.total(), self.page.clue
         if novelty.has_prose:
             # A revision has a new paragraph too, and a history a comment for each of its links.
             links = len(self.new_links) + len(self._known_links) if is_marked else 0
-            is_suspect = is_marked or self.page.clue.get("doubted")
+            is_suspect = is_marked or clue.get("doubted")
             if not is_suspect or novelty.words >= repeated + tuning.SHINGLE_WORDS * links:
                 return Finding.OWN
             return Finding.COPY if self.original else Finding.TOOL if is_marked else Finding.LIST
-        is_base_again = self.original and self.original == self.base
-        name = [] if is_marked or is_base_again or not self.has_new_look else self._name_in_link()
+        is_base_again = self.base and self.base in (self.original, self.namesake)
+        name = [] if is_marked or is_base_again or not self.has_new_look else self._name_in_link
         # One or two words may be a filter's value. A file's name is not.
         if len(self._mask(" ".join(name))) >= tuning.SHINGLE_WORDS or _FILE.fullmatch(
             " ".join(name)
@@ -245,12 +251,16 @@ class Judgement:
             self.original
         )
         borrowed = sum(n for other, n in novelty.repeated.items() if not self._is_sibling(other))
-        is_copy = self.original and not self._is_sibling(self.original)
-        if (is_copy or self.is_alias or borrowed >= 2 * tuning.PROSE_WORDS) and not has_data:
+        if (
+            self._is_copy() or self.is_alias or borrowed >= 2 * tuning.PROSE_WORDS
+        ) and not has_data:
             return Finding.COPY
         if self.is_marked("form") and not has_data:
             return Finding.TOOL
-        return Finding.OWN if self.has_new_look else Finding.EMPTY
+        # Known labels in a new mix may be a table's values, but not in a view of a view.
+        is_remote = clue.get("nested") and clue.get("doubted") and not self.shape.date
+        is_own = self.has_new_look and (novelty.cells or not is_remote)
+        return Finding.OWN if is_own else Finding.EMPTY
 
     @cached_property
     def outward(self) -> set[str]:
@@ -289,7 +299,14 @@ class Judgement:
         listed = sorted(self.outward & self._steady_links)
         owners = (self._memory.look_up(fingerprint("link " + key))[0] for key in listed)
         is_more_than_a_menu = any(not (owner and owner.is_start) for owner in owners)
-        return is_more_than_a_menu and not self.novelty.first_with(f"list {listed}")
+        first = self.novelty.first_with(key := f"list {listed}") if is_more_than_a_menu else None
+        if first and first.family == self.shape.family and first.number > self._number:
+            self.novelty.owned.append(fingerprint(key))  # that one was past the end
+            return True
+        return is_more_than_a_menu and not first
+
+    def _is_copy(self) -> bool:
+        return self.original is not None and not self._is_sibling(self.original)
 
     def _is_sibling(self, other: Source) -> bool:
         """What it shares with another page of its family is template, if not yet known as such."""

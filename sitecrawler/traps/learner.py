@@ -42,8 +42,10 @@ class Learner:
         return groups_of(self._shape(url, clue), clue, self.budgets)
 
     def is_exempt(self, url: str, clue: Clue) -> bool:
+        if not self.enabled or not self._exemptions.patterns:
+            return not self.enabled
         patterns = [shape_of(url).family, *(group.pattern for group in self.groups(url, clue))]
-        return not self.enabled or self._exemptions.cover(url, patterns)
+        return self._exemptions.cover(url, patterns)
 
     def room(self, url: str, clue: Clue) -> tuple[int, Group] | None:
         """How many more such URLs may miss, and by which group. None if it is never held back."""

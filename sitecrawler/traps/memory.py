@@ -23,7 +23,8 @@ def fingerprint(text: str) -> int:
 
 
 class Source(NamedTuple):
-    cost: int  # the plainer its URL, the lower
+    cost: float  # the plainer its URL, the lower
+    number: int  # of a list's page, since one past the end may repeat an earlier one
     id: str
     family: str
     title: str
@@ -60,7 +61,7 @@ class Memory:
         for item in owned:
             before = young.setdefault(item, value)
             # Two workers may both have found it new. They must agree, in whatever order they hear.
-            if before != value and source[:2] <= self._sources.get(before // _COUNTS, source)[:2]:
+            if before != value and source[:3] <= self._sources.get(before // _COUNTS, source)[:3]:
                 young[item] = value + before % _COUNTS
         for items, votes in ((repeated, _FULL_VOTE), (listed, 1)):
             for item in items:

@@ -10,13 +10,13 @@ from sitecrawler.traps.memory import Memory, Source, fingerprint
 
 _PRICE = re.compile(r"[$£¥€₹₽₩]|(?<![\d.:])\d+[.,]\d\d(?![\d.:])")
 # Stands for the owner of template whose first page is forgotten.
-_NOBODY = Source(0, "", "", "", "", 0, False, False)
+_NOBODY = Source(0, 0, "", "", "", "", 0, False, False)
 
 
 class Novelty:
     """Reads the memory and changes none of it. `owned` and `shared` are what it would learn."""
 
-    def __init__(self, memory: Memory, page_id: str, cost: int) -> None:
+    def __init__(self, memory: Memory, page_id: str, cost: float) -> None:
         self._look_up = memory.look_up
         self._id, self._cost = page_id, cost
         self.owned: list[int] = []

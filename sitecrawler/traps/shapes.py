@@ -29,6 +29,7 @@ class Shape:
     address: str  # the key without its query
     segments: tuple[str, ...]
     pairs: tuple[str, ...]  # name=value, of the query and of ;parameters
+    names: tuple[str, ...]  # of those
     path_pattern: str
     family: str  # /shop/item/{n}?colour
     section: str
@@ -36,19 +37,20 @@ class Shape:
     tokens: tuple[int, ...]  # the places of the segments that could be a session's
 
     @property
-    def names(self) -> list[str]:
-        return sorted({name_of(pair).partition("=")[0] for pair in self.pairs})
-
-    @property
     def choices(self) -> int:
         """How many things its query chooses. ?colour=red,blue is two."""
         return len(self.pairs) + len(_JOINT.findall("".join(self.pairs)))
 
     @property
-    def cost(self) -> int:
-        """The lower, the plainer. A number is plainer than a word, and a word than a hash."""
+    def cost(self) -> float:
+        """The lower, the plainer. A number is plainer than a word, and path length breaks ties."""
         values = [pair.partition("=")[2] for pair in self.pairs]
-        return 2 * self.choices + sum(1 + is_opaque(each) for each in values if not each.isdigit())
+        words = sum(not each.isdigit() for each in values)
+        return 2 * self.choices + words + (1 - 1 / (1 + len(self.segments)) if values else 0)
+
+    @property
+    def numbers(self) -> list[int]:
+        return [int(each[:18]) for each in _DIGITS.findall(self.key, self.key.index("/", 8))]
 
     def lies_within(self, other: "Shape") -> bool:
         return self.segments[: len(other.segments)] == other.segments
@@ -76,6 +78,7 @@ def shape_of(url: str) -> Shape:
         address=address,
         segments=segments,
         pairs=tuple(pairs),
+        names=tuple(dict.fromkeys(name.partition("=")[0] for name in names)),
         path_pattern=path_pattern,
         family=f"{path_pattern}?{'&'.join(names)}" if names else path_pattern,
         section="/" + patterns[0] if patterns else "/",
@@ -88,6 +91,7 @@ def shape_of(url: str) -> Shape:
     )
 
 
+@lru_cache(maxsize=8192)
 def name_of(pair: str) -> str:
     name, equals, value = pair.partition("=")
     if not equals or is_opaque(name):

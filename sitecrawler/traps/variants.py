@@ -43,7 +43,8 @@ def variant_reason(page: Judgement, is_trapped: bool) -> Reason:
     if finding is Finding.EMPTY:  # pages that differ only in a name are real, if there is an end
         is_variant = not is_listing and (is_trapped or "returns" in clue)
     else:
-        is_variant = page.is_view or bool(shape.pairs) or (is_trapped and bool(clue))
+        is_view = page.is_view or bool(shape.pairs) or finding is Finding.TOOL
+        is_variant = is_view or (is_trapped and bool(clue))
     return _REASONS[finding] if is_variant else Reason.NONE
 
 
