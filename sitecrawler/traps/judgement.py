@@ -183,7 +183,8 @@ class Judgement:
         document, words = self.page.document, self.page.clue.get("text", "").split()
         if self.is_of_a_kind or not any(map(str.isalpha, "".join(words))):
             return []
-        shown = " ".join([document.title, *document.blocks, *document.links.values()])
+        texts = " ".join([document.title, *document.blocks, *document.links.values()])
+        shown = " ".join(texts.split())
         for start in range(max(1, len(words) - tuning.SHINGLE_WORDS + 1)):
             name = words[start : start + tuning.SHINGLE_WORDS]
             if " ".join(name) in shown:

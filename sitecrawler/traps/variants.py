@@ -41,7 +41,8 @@ def variant_reason(page: Judgement, is_trapped: bool) -> Reason:
     if finding is Finding.OWN or (is_listing and not page.is_view):
         return Reason.NONE
     if finding is Finding.EMPTY:  # pages that differ only in a name are real, if there is an end
-        is_variant = not is_listing and (is_trapped or "returns" in clue)
+        is_nameless = page.is_of_a_kind and page.namesake is not None
+        is_variant = not is_listing and (is_trapped or is_nameless or "returns" in clue)
     else:
         is_view = page.is_view or bool(shape.pairs) or finding is Finding.TOOL
         is_variant = is_view or (is_trapped and bool(clue))
