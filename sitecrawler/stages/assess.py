@@ -17,7 +17,8 @@ from sitecrawler.policy.urls import digest, escape_bytes
 from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.next_page import NextPage
 from sitecrawler.stages.stored import StoredPages, as_fetched, note_near_duplicate
-from sitecrawler.traps.judgement import Fetched, Judgement
+from sitecrawler.traps.evidence import Fetched
+from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.variants import is_doubtful
 from sitecrawler.utils.log import logger
 

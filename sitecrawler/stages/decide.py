@@ -16,7 +16,8 @@ from sitecrawler.stages.emit import Emitter
 from sitecrawler.stages.stored import StoredPages, note_near_duplicate
 from sitecrawler.store.packing import pack_held, pack_items, unpack_items
 from sitecrawler.store.protocols import Records
-from sitecrawler.traps.judgement import Fetched, Judgement
+from sitecrawler.traps.evidence import Fetched
+from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.variants import is_same_page, variant_reason
 
 

@@ -11,7 +11,8 @@ from sitecrawler.stages.admit import Admission
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import unpack_links
 from sitecrawler.store.protocols import Records
-from sitecrawler.traps.judgement import Fetched, Judgement
+from sitecrawler.traps.evidence import Fetched
+from sitecrawler.traps.judgement import Judgement
 
 
 class StoredPages:

@@ -10,8 +10,9 @@ from sitecrawler.traps import sessions, tuning
 from sitecrawler.traps.budgets import Budgets, Events, Group, vote
 from sitecrawler.traps.clues import Clue
 from sitecrawler.traps.ends import may_be_real
+from sitecrawler.traps.evidence import Fetched, recurs
 from sitecrawler.traps.holds import Exemptions, Hold, ends_counter, hold_for, tightest
-from sitecrawler.traps.judgement import Fetched, Judgement, recurs
+from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.lesson import Lesson
 from sitecrawler.traps.memory import Memory, Source, fingerprint
 from sitecrawler.traps.noise import Region, find_noise

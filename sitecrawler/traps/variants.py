@@ -2,7 +2,8 @@
 
 from sitecrawler.model.reasons import Reason
 from sitecrawler.traps.budgets import Finding
-from sitecrawler.traps.judgement import Fetched, Judgement
+from sitecrawler.traps.evidence import Fetched
+from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.masking import without_clocks
 from sitecrawler.traps.noise import Noise, steady_part
 from sitecrawler.traps.shapes import shape_of
