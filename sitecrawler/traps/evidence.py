@@ -143,9 +143,8 @@ class Evidence:
         self._pictures = sorted(without_clocks(pictures, page.at))
         # "Editing Penguins" says no more than the link from Penguins did.
         base = "view" in page.clue and self._fetched(page.referrer)
-        self._mask = Masker(
-            page.url, base.title if base and self.is_of_a_kind else "", bool(self.shape.date)
-        )
+        echoed = base.title if base and self.is_of_a_kind else ""
+        self._mask = Masker(page.url, document.title, echoed, bool(self.shape.date))
         self.novelty = Novelty(self._memory, page.id, self.cost)
         self.novelty.read(self._blocks, self._pictures, self._mask)
         self.novelty.owned.append(fingerprint("page " + page.id))

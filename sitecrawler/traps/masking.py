@@ -20,6 +20,7 @@ _DATE = re.compile(
     rf"(?<![\w.,]){_YEAR}(?:[^\w\s]\d\d?\b|[^\x00-\x7f]\d\d?){{1,2}}"
     rf"|(?<![\w.,])(?:(?:[^\W\d]{{1,20}}|\d\d?[a-z]{{0,2}})[ ,./-]{{1,2}}){{1,3}}{_YEAR}"
 )
+_WORD_AND_YEAR = re.compile(r"[^\W\d]+ \d+")
 _HAS_YEAR = re.compile(_YEAR)
 _RANGE = re.compile(r"(?<![\w.,-])(\d{1,12})(?:\s*[-–—]\s*|\s+\w{1,3}\s+)(\d{1,12})(?![\w-])")
 _DAY = re.compile(r"(?<![\d:.])\d\d?(?![\d:]|\.\d)")
@@ -28,7 +29,10 @@ _SECONDS_A_DAY = 86_400
 
 
 class Masker:
-    def __init__(self, url: str, also_echoed: str = "", is_dated: bool = False) -> None:
+    def __init__(
+        self, url: str, title: str = "", also_echoed: str = "", is_dated: bool = False
+    ) -> None:
+        self._title, self._is_dated = title, is_dated
         spellings = [url.partition("://")[2], also_echoed]
         while (plain := unquote(spellings[0])) != spellings[0]:
             spellings.insert(0, plain)
@@ -41,7 +45,7 @@ class Masker:
         if not _DIGIT.search(block):
             return [word for word in _WORD.findall(block.lower()) if word not in self._echoes]
         if _HAS_YEAR.search(block):
-            block = _DATE.sub(" ", block)
+            block = _DATE.sub(self._without_date, block)
         if self._numbers:
             block = _RANGE.sub(self._without_page_range, block)
         return [word for word in _WORD.findall(block.lower()) if not self._is_echo(word)]
@@ -58,6 +62,13 @@ class Masker:
             or (number > 1 and own % (number - 1) == 0 and own // (number - 1) in PAGE_SIZES)
             for own in self._numbers
         )
+
+    def _without_date(self, match: re.Match[str]) -> str:
+        """A word and a year are a month where they name the page, and may be a price elsewhere."""
+        is_date = (
+            self._is_dated or match[0] in self._title or not _WORD_AND_YEAR.fullmatch(match[0])
+        )
+        return " " if is_date else match[0]
 
     def _without_page_range(self, match: re.Match[str]) -> str:
         first, size = int(match[1]), int(match[2]) - int(match[1]) + 1
