@@ -23,8 +23,10 @@ class Judgement(Evidence):
         if is_bare and self._is_copy() and self.is_marked("form"):
             self.finding = Finding.TOOL
         self.pays = self.finding is Finding.OWN
-        # The site marks it as no page, and the way to it gives no reason to think otherwise.
-        self.is_disowned = self.is_marked("noindex") and (self.is_view or "doubted" in clue)
+        # The site marks it as no page, and nothing gives reason to think otherwise.
+        is_slight = not (novelty.has_prose or self.is_named or novelty.cells >= tuning.TABLE_CELLS)
+        is_suspect = self.is_view or "doubted" in clue or is_slight
+        self.is_disowned = self.is_marked("noindex") and is_suspect
         # A view may be kept for its numbers, but only wording vouches for its links.
         is_solid = novelty.has_prose or not self.is_view
         self.is_trusted = self.pays and is_solid and not self.is_disowned

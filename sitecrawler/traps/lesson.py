@@ -107,10 +107,12 @@ class Lesson:
         page, clue, events = self._page, self._page.page.clue, self.events
         # It may be kept for a new paragraph, and still be no reason to fetch the rest.
         is_slight = page.original or page.novelty.words < tuning.PAGE_WORDS
-        finding = Finding.TOOL if page.pays and page.is_disowned and is_slight else page.finding
+        is_tool = page.is_disowned and (is_slight if page.pays else page.finding is Finding.EMPTY)
+        finding = Finding.TOOL if is_tool else page.finding
         pays = finding is Finding.OWN
-        # Unlike links share the later budgets, and a mere number speaks only for its own kind.
-        names = self._names[:1] if pays and not page.novelty.has_prose else self._names
+        # Unlike links share the later budgets, and weak evidence speaks only for its own kind.
+        is_weak = page.is_disowned or not page.novelty.has_prose
+        names = self._names[:1] if pays and is_weak else self._names
         events += [(name, finding) for name in names]
         events += map(vote, calendars.content_at(page.shape, pays, self._budgets))
         if page.is_trusted:
