@@ -52,7 +52,7 @@ class Command(reading.ReadingCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         crawl, table = args[0], table_named(args[1])
         given = _arguments(opts.fields, table is TABLES["pages"])
-        fields, keep = FieldSet(given), keeps_variants(given)
+        fields, keep = FieldSet(given), keeps_variants(given) if "keep" in given else None
         target, form = self._target(opts)
         matches: set[str] = set()
         with self.archive(crawl) as archive, reading.replacing(target) as file:

@@ -54,6 +54,7 @@ class Opening:
             await ledger.note("fields", arguments.fields.names)
         if arguments.spider.is_subclass:
             await ledger.note("subclass", True)  # so that `export` expects items of many shapes
+        await ledger.note("keeps_variants", arguments.keeps_variants)
         await ledger.note("ended", None)
         await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
         await ledger.note("began", notes.get("began", time.time()))

@@ -41,9 +41,11 @@ def stored_items(
 
 
 def pages(
-    archive: Archive, fields: FieldSet | None = None, keep_variants: bool = False
+    archive: Archive, fields: FieldSet | None = None, keep_variants: bool | None = None
 ) -> Iterator[Row]:
     """With `fields`, those columns are taken afresh from the stored HTML."""
+    if keep_variants is None:  # as in the feed
+        keep_variants = archive.notes().get("keeps_variants", False)
     parts: list[Literal["html"]] = ["html"] if fields and fields.names else []
     for outline, items, kept in stored_items(archive, keep_variants, *parts):
         columns = _columns(fields, outline, kept.html) if fields and parts and items else {}

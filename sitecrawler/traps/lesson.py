@@ -94,7 +94,10 @@ class Lesson:
         return clues
 
     def _level(self) -> int:
-        clue = self._page.page.clue
+        page, clue = self._page, self._page.page.clue
+        is_first = [pair.partition("=")[2] for pair in page.shape.pairs] in (["0"], ["1"])
+        if is_first and page.base and page.base == page.original and "nested" not in clue:
+            return 0  # ?page=1 is the plain list
         return clue.get("turn", self._is_filtered * (1 + ("nested" in clue)))
 
     def _has_steady_total(self) -> bool:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -12,7 +13,6 @@ import pytest
 import sitecrawler
 from fixtures import released
 from fixtures.commands import Crawl, checked
-from fixtures.pages import page
 from fixtures.services import Redis
 from fixtures.waiting import wait_until
 from sitecrawler.store.formats import FORMAT_VERSION
@@ -59,6 +59,14 @@ def opened(crawl):
     return sitecrawler.open_crawl(crawl.folder / crawl.name)
 
 
+def as_released(crawl, tables):
+    """Its tables, without the columns that have been added at their ends since."""
+    return {
+        name: [dict(list(row.items())[: len(old[0])]) for row in opened(crawl).table(name)]
+        for name, old in tables.items()
+    }
+
+
 def resume(crawl, **options):
     return crawl.run(released.ORIGIN, **released.ARGUMENTS, **options)
 
@@ -68,7 +76,7 @@ def resume(crawl, **options):
 def test_reading_gives_the_releases_tables_and_changes_nothing(old, release, state):
     tables = released.restore(release, state, old, old.client)
     before = snapshot(old)
-    assert {name: list(opened(old).table(name)) for name in tables} == tables
+    assert as_released(old, tables) == tables
     assert opened(old).complete == (state == "finished")
     assert old.table("pages", "-a", "css_again=h1::text")[0]["again"]
     assert "Hop 1" in old.command("explain", "/old").out
@@ -78,11 +86,18 @@ def test_reading_gives_the_releases_tables_and_changes_nothing(old, release, sta
 
 
 @each_release
-def test_a_finished_crawl_stays_finished(old, site, release):
+def test_a_finished_crawl_keeps_its_rows_and_its_trap_is_judged_afresh(old, site, release):
     tables = released.restore(release, "finished", old, old.client)
+    [held] = [row["url"] for row in tables["skipped"] if row["family"]]
     resume(old)
-    assert not site.hits and {name: list(opened(old).table(name)) for name in tables} == tables
+    asked = {hit.path for hit in site.hits} - {released.ORIGIN + "/robots.txt"}
+    assert held in asked and all("/list?page=" in url for url in asked)
+    assert asked.isdisjoint(row["url"] for row in tables["urls"] if row["url"] != held)
+    assert old.table("pages") == tables["pages"] and len(old.table("traps")) == 1
     assert old.redis_url or old.feed() == tables["pages"]
+    site.hits.clear()
+    resume(old)
+    assert not site.hits
 
 
 @each_release
@@ -101,8 +116,11 @@ def assert_resumes_whole(crawl, site, release):
         # Which of two copies came first is the order of answers.
         copies = ("/copy", "/article/0")
         others = (row for row in rows if not row["url"].endswith(copies))
+        # And how far an endless list is followed is each release's own choice.
+        others = (row for row in others if not re.search(r"page=\d\d", row["url"]))
         return {(row["url"], row["outcome"], row["reason"]) for row in others}
 
+    assert [trap["reason"] for trap in crawl.table("traps")] == ["barren_chain"]
     assert verdicts(crawl.table("urls")) == verdicts(whole["urls"])
     rows = crawl.table("pages")
     assert sorted(row["title"] for row in rows) == sorted(row["title"] for row in whole["pages"])
@@ -139,7 +157,7 @@ def test_a_migration_that_is_killed_at_any_statement_loses_nothing(crawl, site, 
     ledger = crawl.folder / crawl.name / "ledger.sqlite"
     for statement in range(1, 100):
         code = subprocess.run([sys.executable, "-c", KILLER, ledger, str(statement)]).returncode
-        assert {name: list(opened(crawl).table(name)) for name in tables} == tables
+        assert as_released(crawl, tables) == tables
         if code == 0:
             break
         assert code == -9
@@ -148,8 +166,8 @@ def test_a_migration_that_is_killed_at_any_statement_loses_nothing(crawl, site, 
 
 
 @each_release
-def test_a_migrated_ledger_has_the_schema_of_a_new_one(serve, crawl, release):
-    crawl.run(serve({"/": page("home")}).url)
+def test_a_migrated_ledger_has_the_schema_of_a_new_one(crawl, site, release):
+    resume(crawl)
     new = crawl.name
     released.restore(release, "finished", crawl, None)
     resume(crawl)

@@ -32,8 +32,11 @@ def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
     # Each choice of filters makes a family, so they share one budget, apart from the plain list.
     pattern = link.path_pattern + "?{filters}" if link.pairs else link.section + "/{filters}"
     about = "the later pages of lists that are filtered or sorted"
-    allowance = tuning.CHAIN_ALLOWANCE if level == 1 else tuning.ALLOWANCE
-    return [Group(pattern, allowance, f"turn {level} {pattern}", Reason.NONE, about)]
+    if level == 1:
+        return [
+            Group(pattern, tuning.CHAIN_ALLOWANCE, "turn " + pattern, Reason.BARREN_CHAIN, about)
+        ]
+    return [Group(pattern, tuning.ALLOWANCE, "turns " + pattern, about=about)]
 
 
 def stated_total(link: Shape, page: Document) -> str:
