@@ -98,7 +98,7 @@ class Judgement(Evidence):
             return Finding.COPY
         if self.is_marked("form") and not has_data:
             return Finding.TOOL
-        # A count, or known labels in a new mix, may be a table's values, but not in a view of a view.
+        # A count or a new mix of known labels may be a table's, but not in a view of a view.
         is_remote = clue.get("nested") and clue.get("doubted") and not self.shape.date
         is_own = self.has_new_look and (novelty.cells > 1 or not is_remote)
         return Finding.OWN if is_own else Finding.EMPTY

@@ -120,7 +120,7 @@ class Learner:
     def suspicion(self, page: Judgement) -> str:
         """The counter that it adds to, if what is new in it may be a widget's."""
         novelty, usual = page.novelty, self.budgets["prose"]
-        is_new = novelty.words or novelty.cells or page.has_new_look
+        is_new = novelty.words or novelty.cells or page.has_new_look or page.has_own_list
         if not is_new or page.twin or novelty.words >= tuning.PLAINLY_NEW_WORDS:
             return ""
         if page.original and page.original.title == page.title:

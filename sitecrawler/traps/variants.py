@@ -39,6 +39,7 @@ def variant_reason(page: Judgement, is_trapped: bool) -> Reason:
     """`is_trapped` if URLs like it are being held back."""
     clue, shape, finding = page.page.clue, page.shape, page.finding
     is_listing = page.has_own_list and (clue.get("turn") == 0 or page.new_links & page.outward)
+    is_listing = is_listing and not page.is_of_a_kind
     if finding is Finding.OWN or (is_listing and not page.is_view):
         return Reason.NONE
     if finding is Finding.EMPTY:  # pages that differ only in a name are real, if there is an end

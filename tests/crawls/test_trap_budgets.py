@@ -7,14 +7,15 @@ import pytest
 
 from fixtures.pages import numbered_tree
 from fixtures.simulation import Simulation
-from fixtures.traps import KINDS, generate
-from fixtures.traps.model import Site
+from fixtures.traps import HONEST, KINDS, TRAPS, finite, generate
+from fixtures.traps.model import SIGNALS, WIDGETS, Site
 from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
 
 
 def crawl(site, max_pages=5000, order=0):
     server = Simulation(site, order)
-    server.crawl(max_pages=max_pages)
+    rows = server.crawl(max_pages=max_pages)
+    assert not site.not_once_in(rows)
     return server
 
 
@@ -44,7 +45,10 @@ def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
 
 @pytest.mark.parametrize(
     ("name", "seed"),
-    [("mixture", 1000), *product([name for name in KINDS if name != "maze"], [1000, 2000, 2001])],
+    [
+        *product(["mixture", *finite.KINDS], [1000]),
+        *product([name for name in TRAPS | HONEST if name != "maze"], [1000, 2000, 2001]),
+    ],
 )
 def test_every_real_page_within_the_budget(name, seed):
     site = generate(name, seed)
@@ -56,6 +60,22 @@ def test_every_real_page_within_the_budget(name, seed):
 @pytest.mark.parametrize("noise", ["letters", "bare", "base36"])
 def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
     site = Site([KINDS[name]], name, noise)
+    crawl(site, 2 * site.budget)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("name", ["pagination_empty", "calendar"])
+@pytest.mark.parametrize("widget", WIDGETS)
+def test_a_widget_is_no_content(name, widget):
+    site = Site([KINDS[name]], name, widget)
+    crawl(site, 2 * site.budget)
+    assert not site.missing and site.requests <= site.budget
+
+
+@pytest.mark.parametrize("name", ["tabs", "pagination_wraps"])
+@pytest.mark.parametrize("signal", SIGNALS)
+def test_what_a_site_says_of_every_page_costs_none(name, signal):
+    site = Site([KINDS[name]], name, signal=signal)
     crawl(site, 2 * site.budget)
     assert not site.missing and site.requests <= site.budget
 

@@ -32,11 +32,10 @@ def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
     # Each choice of filters makes a family, so they share one budget, apart from the plain list.
     pattern = link.path_pattern + "?{filters}" if link.pairs else link.section + "/{filters}"
     about = "the later pages of lists that are filtered or sorted"
+    name = f"turn {level} {pattern}"
     if level == 1:
-        return [
-            Group(pattern, tuning.CHAIN_ALLOWANCE, "turn " + pattern, Reason.BARREN_CHAIN, about)
-        ]
-    return [Group(pattern, tuning.ALLOWANCE, "turns " + pattern, about=about)]
+        return [Group(pattern, tuning.CHAIN_ALLOWANCE, name, Reason.BARREN_CHAIN, about)]
+    return [Group(pattern, tuning.ALLOWANCE, name, about=about)]
 
 
 def stated_total(link: Shape, page: Document) -> str:
