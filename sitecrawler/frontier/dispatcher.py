@@ -1,6 +1,7 @@
 """Leases URLs as the downloader has room for them, and knows when the crawl is over."""
 
 import math
+import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -39,6 +40,7 @@ class Dispatcher:
         self._decide = decide  # of the undecided pages that were fetched before a time
         self._reviewed_at = time.time()
         self._cap_is_full = False
+        self._most_leased = sys.maxsize
         self._reading_sitemaps = False
         self._sitemap_at = self._review_at = _URLS_BETWEEN_CHORES
         # With max_depth a level is finished before the next begins, so that depths are exact.
@@ -60,7 +62,8 @@ class Dispatcher:
             return []
         entries = await frontier.lease(Outcome.WAITING, room)
         if len(entries) < room and not self._cap_is_full:
-            entries += await frontier.lease(Outcome.QUEUED, room - len(entries), self._level)
+            room = min(room - len(entries), self._most_leased)
+            entries += await frontier.lease(Outcome.QUEUED, room, self._level)
         if entries:
             self.ending = None
             return await self._choose(entries)
@@ -91,6 +94,7 @@ class Dispatcher:
         frontier = self._frontier
         ready: list[Entry] = []
         put_back: list[Entry] = []
+        is_early = False
         batch = {entry.id for entry in entries}
         under_way = [each for each in frontier.leases.values() if each.id not in batch]
         for entry in entries:
@@ -102,9 +106,12 @@ class Dispatcher:
                 entry.rank += _RANKS_FOR_A_BLOCKED_HOST
                 put_back.append(entry)
             elif self._learning.is_early(entry, [*under_way, *ready]):
+                is_early = True
                 put_back.append(entry)
             else:
                 ready.append(entry)
+        # While the head of the queue is early, leasing more would only put more back.
+        self._most_leased = 2 * len(ready) + 1 if is_early else sys.maxsize
         new = [entry for entry in ready if not entry.counted]
         room = await self._ledger.count_against_cap(new, self._arguments.max_pages) if new else 0
         for entry in new[:room]:

@@ -88,10 +88,11 @@ class Learning:
         ):
             return True
         room = self.learner.room(entry.url, entry.clue)
-        if room is None or room[0] > len(under_way):
+        if room is None or room.misses > len(under_way):
             return False
         groups = (self.learner.groups(each.url, each.clue) for each in under_way if each.clue)
-        return sum(any(group.name == room[1].name for group in each) for each in groups) >= room[0]
+        names = (group.name for each in groups for group in each)
+        return sum(name == room.group.name for name in names) >= room.misses
 
     def _hold(self, entry: Entry, hold: Hold, stand_in: str | None = None) -> Skipped:
         pattern = hold.group.pattern

@@ -50,9 +50,9 @@ class TrapReview:
                 url, clue = entry.url, entry.clue
                 if entry.reason is Reason.SESSION_ID and (session := learner.session(url, clue)):
                     sampler.consider(entry, entry.id, clue, session[0].group)
-                elif learner.hold(url, clue):
-                    sampler.consider(entry, entry.id, clue, learner.groups(url, clue)[0])
-                    if counter := learner.open_question(url, clue):
+                elif (room := learner.room(url, clue)) and room.is_spent:
+                    sampler.consider(entry, entry.id, clue, room.own)
+                    if counter := learner.open_question(url, clue, room):
                         unasked.setdefault(counter, entry)
                 else:
                     free.append(entry)

@@ -1,5 +1,6 @@
 """Assess: what a page is worth to the trap learner, and where its links lead."""
 
+import asyncio
 import time
 from dataclasses import dataclass
 from itertools import islice
@@ -51,6 +52,7 @@ class Assessor:
         self._symptoms = symptoms
         self._next_page = next_page
         self._max_links = max_links
+        self._second_fetch = asyncio.Lock()
 
     async def assess(self, page: Page) -> Assessment:
         entry, document, limit = page.entry, page.document, self._max_links
@@ -117,11 +119,16 @@ class Assessor:
         if "view" in entry.clue:
             await self._stored.recall(entry.referrer)
         judgement = learner.judge(page)
+        if self._second_fetch.locked() and learner.suspicion(judgement):
+            async with self._second_fetch:  # which may show that what is new here is noise
+                judgement = learner.judge(page)
         if entry.method != "GET" or not learner.wants_second_fetch(judgement):
             return judgement
         # The only way to tell a request id from a price is to ask twice.
         suspicion, entry.facts["fetched_twice"] = learner.suspicion(judgement), True
-        await share(learner.start_second_fetch(suspicion))
-        second = await self._prober.fetch(page.url, "again, to see what changes by itself")
-        await share(learner.learn_noise(suspicion, page.document, second.page))
+        update = learner.start_second_fetch(suspicion)
+        async with self._second_fetch:
+            await share(update)
+            second = await self._prober.fetch(page.url, "again, to see what changes by itself")
+            await share(learner.learn_noise(suspicion, page.document, second.page))
         return learner.judge(page)

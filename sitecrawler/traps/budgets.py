@@ -62,6 +62,9 @@ class Budget:
         self.empties += finding == Finding.EMPTY
 
 
+_UNTRIED = Budget()
+
+
 class Budgets:
     """They also serve as plain counters of yes (`OWN`) and no."""
 
@@ -69,7 +72,7 @@ class Budgets:
         self._by_name: dict[str, Budget] = {}
 
     def __getitem__(self, name: str) -> Budget:
-        return self._by_name.get(name) or Budget()
+        return self._by_name.get(name) or _UNTRIED
 
     def record(self, name: str, finding: str) -> None:
         budget = self._by_name[name] = self._by_name.pop(name, Budget())

@@ -42,6 +42,8 @@ def view_key(clue: Clue) -> str:
 
 def penalty_of(clue: Clue, link: Shape) -> int:
     """Until a URL is fetched, a link to it with a lower penalty replaces this one."""
+    if "month_form" in clue:  # which knows more of a day than its neighbours do
+        return int("doubted" in clue)
     if clue.get("doubted"):
         return 2 if "turn" in clue or "period" in clue else 3
     return int("view" in clue and not link.pairs)

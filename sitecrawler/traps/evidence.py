@@ -54,8 +54,10 @@ class Evidence:
         self.cost = shape.cost + self.is_of_a_kind + bool(self.canonical)
         self._number = sum(shape.numbers) if "turn" in clue else 0
 
-        self._read({})
-        if noise and self.novelty.words < 2 * tuning.PLAINLY_NEW_WORDS:
+        # Finding the noise is slow, and cannot change the verdict on a page with much new text.
+        is_long = document.word_count >= 2 * tuning.PLAINLY_NEW_WORDS
+        self._read({} if is_long else noise)
+        if is_long and noise and self.novelty.words < 2 * tuning.PLAINLY_NEW_WORDS:
             self._read(noise)
         novelty = self.novelty
         self.original = novelty.original(self.title)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sitecrawler.model.reasons import Reason
 from sitecrawler.traps import tuning
-from sitecrawler.traps.budgets import Budget, Budgets, Group
+from sitecrawler.traps.budgets import Budgets, Group
 from sitecrawler.traps.clues import Clue
 from sitecrawler.traps.ends import may_be_real
 from sitecrawler.traps.shapes import Shape
@@ -21,6 +21,16 @@ class Hold(NamedTuple):
     reason: Reason
     group: Group
     evidence: str
+
+
+class Room(NamedTuple):
+    misses: int  # that are still allowed
+    group: Group  # the one that allows fewest
+    own: Group
+
+    @property
+    def is_spent(self) -> bool:
+        return self.misses <= 0
 
 
 class Exemptions:
@@ -60,7 +70,8 @@ def tightest(link: Shape, clue: Clue, groups: list[Group], budgets: Budgets) -> 
     return min(left, key=lambda each: max(each[0], 0))
 
 
-def hold_for(group: Group, budget: Budget) -> Hold:
+def hold_for(group: Group, budgets: Budgets) -> Hold:
+    budget = budgets[group.name]
     mostly = budget.misses / 2
     reason, did = (
         _COPIES if budget.copies > mostly else _LISTS if budget.lists > mostly else _OTHERS

@@ -88,9 +88,12 @@ class Judgement(Evidence):
             return Finding.COPY if self.original else Finding.TOOL
         if name:
             return Finding.OWN
-        has_data = novelty.cells >= tuning.TABLE_CELLS or novelty.has_own_price_or_picture(
-            self.original
-        )
+        is_new = self.is_of_a_kind and self.has_new_look
+        # Where its kind has proved to hold data, values that other pages have too are data.
+        kind = self._budgets[self.kind]
+        is_proved = kind.hits >= max(tuning.ALLOWANCE / 2, tuning.GAPS * kind.misses)
+        has_data = novelty.cells >= tuning.TABLE_CELLS or (is_proved and is_new)
+        has_data = has_data or novelty.has_own_price_or_picture(self.original)
         borrowed = sum(n for other, n in novelty.repeated.items() if not self._is_sibling(other))
         if (
             self._is_copy() or self.is_alias or borrowed >= 2 * tuning.PROSE_WORDS

@@ -11,7 +11,7 @@ from sitecrawler.traps.budgets import Budgets, Events, Group, vote
 from sitecrawler.traps.clues import Clue
 from sitecrawler.traps.ends import may_be_real
 from sitecrawler.traps.evidence import Fetched, recurs
-from sitecrawler.traps.holds import Exemptions, Hold, ends_counter, hold_for, tightest
+from sitecrawler.traps.holds import Exemptions, Hold, Room, ends_counter, hold_for, tightest
 from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.lesson import Lesson
 from sitecrawler.traps.memory import Memory, Source, fingerprint
@@ -48,31 +48,25 @@ class Learner:
         patterns = [shape_of(url).family, *(group.pattern for group in self.groups(url, clue))]
         return self._exemptions.cover(url, patterns)
 
-    def room(self, url: str, clue: Clue) -> tuple[int, Group] | None:
-        """How many more such URLs may miss, and by which group. None if it is never held back."""
+    def room(self, url: str, clue: Clue) -> Room | None:
+        """None if it is never held back."""
         if "sample" in clue or not (groups := self.groups(url, clue)) or self.is_exempt(url, clue):
             return None
-        return tightest(shape_of(url), clue, groups, self.budgets)
+        return Room(*tightest(shape_of(url), clue, groups, self.budgets), groups[0])
 
     def hold(self, url: str, clue: Clue) -> Hold | None:
         room = self.room(url, clue)
-        return hold_for(room[1], self.budgets[room[1].name]) if room and room[0] <= 0 else None
+        return hold_for(room.group, self.budgets) if room and room.is_spent else None
 
-    def open_question(self, url: str, clue: Clue) -> str:
-        """If it is held, and the site is yet to be asked whether its like end: the counter."""
-        room = self.room(url, clue)
-        if room is None or room[0] > 0 or not room[1].allowance:
-            return ""
+    def open_question(self, url: str, clue: Clue, room: Room) -> str:
+        """If the site is yet to be asked whether the like of a held URL end: the counter."""
         # Not of the group that holds it, which may be one of unlike links.
-        own = self.groups(url, clue)[0]
-        group = own if self.budgets[own.name].tries > tuning.RECURS else room[1]
-        counter = ends_counter(group, shape_of(url))
-        is_open = not self.budgets[counter].tries and group.pattern != ANY_FAMILY
-        return (
-            counter
-            if is_open and may_be_real(self.budgets[group.name], clue, shape_of(url))
-            else ""
-        )
+        group = room.own if self.budgets[room.own.name].tries > tuning.RECURS else room.group
+        link = shape_of(url)
+        counter = ends_counter(group, link)
+        if self.budgets[counter].tries or group.pattern == ANY_FAMILY or not room.group.allowance:
+            return ""
+        return counter if may_be_real(self.budgets[group.name], clue, link) else ""
 
     def is_trapped(self, url: str, clue: Clue) -> bool:
         """Whether its like are held back for good, where no real page vouches for them."""
@@ -84,9 +78,10 @@ class Learner:
             )
         clue = clue | {"doubted": True}
         clue.pop("sample", None)
-        hold = self.hold(url, clue)
-        is_for_its_kind = hold is not None and hold.group.pattern != ANY_FAMILY
-        return is_for_its_kind and not self.open_question(url, clue)
+        room = self.room(url, clue)
+        if room is None or not room.is_spent or room.group.pattern == ANY_FAMILY:
+            return False
+        return not self.open_question(url, clue, room)
 
     def session(self, url: str, clue: Clue) -> tuple[Hold, str] | None:
         """If part of the URL is known not to matter: the hold for a repeat, and the shared key."""
@@ -120,17 +115,25 @@ class Learner:
     def suspicion(self, page: Judgement) -> str:
         """The counter that it adds to, if what is new in it may be a widget's."""
         novelty, usual = page.novelty, self.budgets["prose"]
-        is_new = novelty.words or novelty.cells or page.has_new_look or page.has_own_list
+        is_reshuffled = page.has_own_list and not page.new_links & page.outward
+        is_new = novelty.words or novelty.cells or page.has_new_look or is_reshuffled
         if not is_new or page.twin or novelty.words >= tuning.PLAINLY_NEW_WORDS:
             return ""
-        if page.original and page.original.title == page.title:
+        repeats = novelty.repeated[page.original] if page.original and page.namesake else 0
+        if repeats > max(2 * novelty.words, tuning.COPY_SHARE * novelty.repeated.total()):
             return "noise in copies"
-        if page.shape.date and not page.is_named:
+        if page.is_named:
+            return ""
+        if page.shape.date:
             return "noise in dates"
         # Where every page is as short, that is just how the site is.
         is_thin = not novelty.has_prose or 3 * novelty.words * usual.hits < 2 * self._words
-        is_deep = page.page.depth >= tuning.DEEP_CHAIN
-        return "noise " + page.shape.section if not page.is_named and (is_thin or is_deep) else ""
+        # Noise does harm only where it keeps a budget alive, or a family that breeds.
+        depth, new = page.page.depth, (shape_of(key).section for key in page.new_links)
+        breeds = depth >= tuning.RECURS and page.shape.section in new
+        matters = page.shape.pairs or page.is_of_a_kind or "turn" in page.page.clue or breeds
+        is_suspect = matters and (is_thin or depth >= tuning.DEEP_CHAIN)
+        return "noise " + page.shape.section if is_suspect else ""
 
     def wants_second_fetch(self, page: Judgement) -> bool:
         if not self.enabled or not (name := self.suspicion(page)):

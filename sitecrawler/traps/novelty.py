@@ -80,7 +80,8 @@ class Novelty:
         """The page that this one mostly repeats."""
         for source, words in self.repeated.most_common(1):
             # The first page owns the menus too, so any short page could pass for its copy.
-            share = 1 / 2 if source.title == title else 2 if source.is_start else tuning.COPY_SHARE
+            share = 2 if source.is_start else tuning.COPY_SHARE
+            share = tuning.NAMESAKE_SHARE if source.title == title else share
             if words >= tuning.PROSE_WORDS and self.covered[source] >= share * source.size:
                 return source
         return None

@@ -41,7 +41,7 @@ def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
         return [own, group(2 * tuning.LISTED_ALLOWANCE, "periods", about, link.section + "/{...}")]
     about = "a calendar's pages for single days or weeks, which have nothing of their own"
     if _is_marked(clue, link, budgets):
-        return [group(tuning.LISTED_ALLOWANCE, "marked days", about, link.family)]
+        return [group(tuning.LISTED_ALLOWANCE, f"marked {clue['month_form']}", about, link.family)]
     has_months = "month_form" in clue or budgets["grids " + link.section].hits
     if "turn" in clue and not has_months:  # days are all that leads on
         return [group(tuning.CHAIN_ALLOWANCE, "dates", about, link.family)]
