@@ -49,9 +49,9 @@ class TrapReview:
             for entry in entries:
                 url, clue = entry.url, entry.clue
                 if entry.reason is Reason.SESSION_ID and (session := learner.session(url, clue)):
-                    sampler.consider(entry, entry.id, clue, session[0].group)
+                    sampler.consider(entry, entry.id, clue, session[0].group, entry.depth)
                 elif (room := learner.room(url, clue)) and room.is_spent:
-                    sampler.consider(entry, entry.id, clue, room.own)
+                    sampler.consider(entry, entry.id, clue, room.own, entry.depth)
                     if counter := learner.open_question(url, clue, room):
                         unasked.setdefault(counter, entry)
                 else:

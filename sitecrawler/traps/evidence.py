@@ -76,7 +76,7 @@ class Evidence:
         self.has_new_look = novelty.words >= tuning.PLAINLY_NEW_WORDS or not novelty.owner(
             f"look {sorted(set(self.labels))} {self._pictures}"
         )
-        self._name_in_link = self._find_name_in_link()
+        self._is_called_by_name = self._shows_link_text()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -164,19 +164,16 @@ class Evidence:
             return ""
         return url_id(url)
 
-    def _find_name_in_link(self) -> list[str]:
-        """The words of the link to it that are its own name, as a subject or a file's name is."""
+    def _shows_link_text(self) -> bool:
+        """Whether the link to it is its own name, as a subject is. Fewer words may be a filter."""
         document, words = self.page.document, self.page.clue.get("text", "").split()
-        if self.is_of_a_kind or not any(map(str.isalpha, "".join(words))):
-            return []
-        texts = " ".join([document.title, *document.blocks, *document.links.values()])
-        shown = " ".join(texts.split())
-        for start in range(max(1, len(words) - tuning.SHINGLE_WORDS + 1)):
-            name = words[start : start + tuning.SHINGLE_WORDS]
-            if " ".join(name) in shown:
-                last = " ".join(name).rpartition("/")[2]  # of a file's path
-                return [] if self.novelty.first_with("called " + last) else name
-        return []
+        name = " ".join(words[: tuning.SHINGLE_WORDS])
+        if self.is_of_a_kind or len(self._mask(name)) < tuning.SHINGLE_WORDS:
+            return False
+        shown = " ".join([document.title, *document.blocks, *document.links.values()]).split()
+        is_anothers = self.original and name in self.original.title
+        is_shown = name in " ".join(shown) and not is_anothers
+        return is_shown and not self.novelty.first_with("called " + " ".join(words))
 
     @cached_property
     def outward(self) -> set[str]:

@@ -56,6 +56,11 @@ def ends_counter(group: Group, link: Shape) -> str:
     return f"ends {group.name} {link.family}"
 
 
+def address_counter(link: Shape) -> str:
+    """Whether URLs with this path and these parameters pay, by whatever link they were reached."""
+    return f"address {link.address} {link.family}"
+
+
 def tightest(link: Shape, clue: Clue, groups: list[Group], budgets: Budgets) -> tuple[int, Group]:
     """How many more misses the link's groups allow, and the one that allows fewest."""
     for group in groups:
@@ -63,6 +68,9 @@ def tightest(link: Shape, clue: Clue, groups: list[Group], budgets: Budgets) -> 
             allowance = tuning.FINITE_DAYS if link.date else tuning.FINITE_ALLOWANCE
             return budgets[group.name].left(allowance), group
     left = [(budgets[group.name].left(group.allowance), group) for group in groups]
+    address = budgets[address_counter(link)]
+    if link.pairs and address.hits >= max(tuning.RECURS, tuning.GAPS * address.misses):
+        return max(left[0][0], tuning.RECURS), groups[0]
     # The company that it keeps does not count against a kind of link that is paying.
     own = budgets[groups[0].name]
     credit = tuning.GAPS * own.hits - own.misses

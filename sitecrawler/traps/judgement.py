@@ -1,7 +1,5 @@
 """Judges a fetched page: is it a thing or a view of one, and has it anything of its own?"""
 
-import re
-
 from sitecrawler.traps import sessions, tuning
 from sitecrawler.traps.budgets import Budgets, Finding
 from sitecrawler.traps.clues import Views
@@ -9,8 +7,6 @@ from sitecrawler.traps.evidence import Evidence, Fetched
 from sitecrawler.traps.memory import Memory, Source, fingerprint
 from sitecrawler.traps.noise import Noise
 from sitecrawler.traps.shapes import shape_of
-
-_FILE = re.compile(r"[\w./-]+\.[a-z]{1,4}")
 
 
 class Judgement(Evidence):
@@ -55,7 +51,7 @@ class Judgement(Evidence):
         novelty = self.novelty
         if novelty.has_prose or self.is_named:
             return Finding.OWN
-        if self.lists_again():
+        if self.lists_again() and len(self.new_links) <= len(self._known_links):
             return Finding.LIST
         if self._is_copy() and not (
             novelty.cells or novelty.has_own_price_or_picture(self.original)
@@ -67,27 +63,21 @@ class Judgement(Evidence):
         """What it repeats of other pages counts against it, and so does what the site says."""
         novelty, is_marked = self.novelty, self.is_marked("noindex", "nofollow")
         repeated, clue = novelty.repeated.total(), self.page.clue
+        is_base_again = self.base and self.base in (self.original, self.namesake)
         if novelty.has_prose:
             # A revision has a new paragraph too, and a history a comment for each of its links.
             links = len(self.new_links) + len(self._known_links) if is_marked else 0
-            is_suspect = is_marked or clue.get("doubted")
+            is_suspect = is_marked or clue.get("doubted") or (is_base_again and "parts" in clue)
             if not is_suspect or novelty.words >= repeated + tuning.SHINGLE_WORDS * links:
                 return Finding.OWN
             return Finding.COPY if self.original else Finding.TOOL if is_marked else Finding.LIST
-        is_base_again = self.base and self.base in (self.original, self.namesake)
-        name = [] if is_marked or is_base_again or not self.has_new_look else self._name_in_link
-        # One or two words may be a filter's value. A file's name is not.
-        if len(self._mask(" ".join(name))) >= tuning.SHINGLE_WORDS or _FILE.fullmatch(
-            " ".join(name)
-        ):
+        if self._is_called_by_name and self.has_new_look and not (is_marked or is_base_again):
             return Finding.OWN
         is_option = self.original and novelty.has_own_price_or_picture(None)
         if not is_option and (self.lists_again() or self._lists_views()):
             return Finding.COPY if self._has_its_text() else Finding.LIST
         if is_marked:
             return Finding.COPY if self.original else Finding.TOOL
-        if name:
-            return Finding.OWN
         is_new = self.is_of_a_kind and self.has_new_look
         # Where its kind has proved to hold data, values that other pages have too are data.
         kind = self._budgets[self.kind]
@@ -101,10 +91,11 @@ class Judgement(Evidence):
             return Finding.COPY
         if self.is_marked("form") and not has_data:
             return Finding.TOOL
-        # A count or a new mix of known labels may be a table's, but not in a view of a view.
+        # In a view of a view, neither a list's count nor a new mix of known labels is data.
         is_remote = clue.get("nested") and clue.get("doubted") and not self.shape.date
-        is_own = self.has_new_look and (novelty.cells > 1 or not is_remote)
-        return Finding.OWN if is_own else Finding.EMPTY
+        is_list = bool((self.new_links | self._known_links) & self.outward)
+        is_own = self.has_new_look and (novelty.cells > is_list or not is_remote)
+        return Finding.OWN if is_own else Finding.COPY if self._is_copy() else Finding.EMPTY
 
     def _has_its_text(self) -> bool:
         """Whether what it repeats of its original outweighs its links."""

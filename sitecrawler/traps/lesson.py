@@ -5,6 +5,7 @@ from collections.abc import Container
 from sitecrawler.traps import sessions, tuning
 from sitecrawler.traps.budgets import Budgets, Events, Finding, vote
 from sitecrawler.traps.clues import Clue, Views, turns_among, view_key
+from sitecrawler.traps.holds import address_counter
 from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.memory import fingerprint
 from sitecrawler.traps.rules import calendars, chains, groups_of
@@ -117,6 +118,8 @@ class Lesson:
         is_weak = page.is_disowned or not page.novelty.has_prose
         names = self._names[:1] if pays and is_weak else self._names
         events += [(name, finding) for name in names]
+        if page.shape.pairs:
+            events.append(vote(address_counter(page.shape), page.is_trusted))
         events += map(vote, calendars.content_at(page.shape, pays, self._budgets))
         if page.is_trusted:
             events += [(name, Finding.PROMISE) for name in clue.get("via", ())]

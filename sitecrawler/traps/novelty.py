@@ -8,7 +8,7 @@ from sitecrawler.traps import tuning
 from sitecrawler.traps.masking import Masker
 from sitecrawler.traps.memory import Memory, Source, fingerprint
 
-_PRICE = re.compile(r"[$£¥€₹₽₩]|(?<![\d.:])\d+[.,]\d\d(?![\d.:])")
+_PRICE = re.compile(r"[$£¥€₹₽₩]|(?<![\d.:+-])\d+[.,]\d\d(?![\d.:])")
 # Stands for the owner of template whose first page is forgotten.
 _NOBODY = Source(0, 0, "", "", "", "", 0, False, False)
 

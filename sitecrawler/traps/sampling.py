@@ -17,10 +17,11 @@ class Sampler(Generic[_Held]):
         self._budgets = budgets
         self._samples = budgets["samples " + pattern]
         self._last: tuple[tuple[int, str], _Held] | None = None
+        self._depths: dict[str, int] = {}
         self._kinds: Counter[str] = Counter()
         self._of_kind: dict[str, tuple[str, _Held]] = {}
 
-    def consider(self, held: _Held, url_id: str, clue: Clue, own: Group) -> None:
+    def consider(self, held: _Held, url_id: str, clue: Clue, own: Group, depth: int) -> None:
         if "turn" in clue or "period" in clue or not own.allowance:
             return  # one step further on a chain shows nothing
         score = clue.get("place", 0), url_id
@@ -28,6 +29,7 @@ class Sampler(Generic[_Held]):
             self._last = score, held
         if own.name in self._kinds or len(self._kinds) < tuning.BUDGETS_REMEMBERED:
             self._kinds[own.name] += 1
+            self._depths[own.name] = min(depth, self._depths.get(own.name, depth))
             if url_id > self._of_kind.get(own.name, ("",))[0]:
                 self._of_kind[own.name] = url_id, held
 
@@ -41,8 +43,9 @@ class Sampler(Generic[_Held]):
             return []
 
         def unknown(kind: str) -> tuple[float, str]:
-            return self._kinds[kind] / (1 + self._budgets[kind].tries) ** 2, kind
+            known = (1 + self._budgets[kind].tries) * (1 + self._depths[kind])
+            return self._kinds[kind] / known**2, kind
 
-        # The kind of which least is known, and the end of a list that began with placeholders.
+        # A little known kind near the start, and the end of a list that began with placeholders.
         picks = [self._of_kind[max(self._kinds, key=unknown)][1], self._last[1]]
         return picks[: 1 if picks[0] is picks[1] else room]
