@@ -51,7 +51,7 @@ class Evidence:
         self.kind = clue["view"] if self.is_of_a_kind else shape.family
         self.title = document.title[:120]
         self.canonical = self._other_canonical()
-        self.cost = shape.cost + self.is_of_a_kind + bool(self.canonical)
+        self.cost = shape.cost + (self.is_of_a_kind and not shape.pairs) + bool(self.canonical)
         self._number = sum(shape.numbers) if "turn" in clue else 0
 
         # Finding the noise is slow, and cannot change the verdict on a page with much new text.

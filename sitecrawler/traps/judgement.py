@@ -51,7 +51,8 @@ class Judgement(Evidence):
         novelty = self.novelty
         if novelty.has_prose or self.is_named:
             return Finding.OWN
-        if self.lists_again() and len(self.new_links) <= len(self._known_links):
+        is_table = novelty.cells >= tuning.TABLE_CELLS and self.new_links & self.outward
+        if self.lists_again() and not is_table:
             return Finding.LIST
         if self._is_copy() and not (
             novelty.cells or novelty.has_own_price_or_picture(self.original)

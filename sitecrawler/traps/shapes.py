@@ -43,10 +43,11 @@ class Shape:
 
     @property
     def cost(self) -> float:
-        """The lower, the plainer. A number is plainer than a word, and path length breaks ties."""
+        """The lower, the plainer. A number is plainer than a word, and length breaks ties."""
         values = [pair.partition("=")[2] for pair in self.pairs]
         words = sum(not each.isdigit() for each in values)
-        return 2 * self.choices + words + (1 - 1 / (1 + len(self.segments)) if values else 0)
+        length = len(self.segments) + sum(len(each) for each in values if each.isdigit())
+        return 2 * self.choices + words + (length / (1 + length) if values else 0)
 
     @property
     def numbers(self) -> list[int]:
