@@ -138,6 +138,7 @@ class Lesson:
                 site, family = sessions.counters(written, part)
                 is_same = first.title == title and not (novelty.has_prose or novelty.cells)
                 is_same &= novelty.covered.total() >= tuning.NAMESAKE_SHARE * first.size
-                self.events.append(vote(family, is_same and not page.pays))
-                if is_same and not page.pays and not novelty.first_with(f"{site} {rest}"):
-                    self.events.append(vote(site))
+                is_same &= not page.pays
+                self.events.append(vote(family, is_same))
+                if not is_same or not novelty.first_with(f"{site} {rest}"):
+                    self.events.append(vote(site, is_same))

@@ -68,8 +68,9 @@ def idle_parts(shape: Shape, parts: Parts, budgets: Budgets) -> list[str]:
     idle = []
     for part, stamped in parts.items():
         site, family = (budgets[name] for name in counters(shape, part))
-        has_agreed = site.hits >= tuning.RECURS and (stamped or family.hits >= tuning.RECURS)
-        if has_agreed and tuning.GAPS * family.misses <= family.hits:
+        # A revision's id changes nothing on most files, and still chooses other pages.
+        is_sure = stamped or (family.hits >= tuning.RECURS and site.misses < site.hits)
+        if site.hits >= tuning.RECURS and is_sure and tuning.GAPS * family.misses <= family.hits:
             idle.append(part)
     return idle
 
