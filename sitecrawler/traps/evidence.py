@@ -52,7 +52,7 @@ class Evidence:
         self.title = document.title[:120]
         self.canonical = self._other_canonical()
         self.cost = shape.cost + (self.is_of_a_kind and not shape.pairs) + bool(self.canonical)
-        self._number = sum(shape.numbers) if "turn" in clue else 0
+        self._number = sum(shape.numbers)
 
         # Finding the noise is slow, and cannot change the verdict on a page with much new text.
         is_long = document.word_count >= 2 * tuning.PLAINLY_NEW_WORDS

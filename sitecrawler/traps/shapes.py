@@ -46,7 +46,8 @@ class Shape:
         """The lower, the plainer. A number is plainer than a word, and length breaks ties."""
         values = [pair.partition("=")[2] for pair in self.pairs]
         words = sum(not each.isdigit() for each in values)
-        length = len(self.segments) + sum(len(each) for each in values if each.isdigit())
+        # ?page=3 is plainer than ?post=1016.
+        length = len(self.segments) + sum(each.isdigit() and len(each) > 3 for each in values)
         return 2 * self.choices + words + (length / (1 + length) if values else 0)
 
     @property
