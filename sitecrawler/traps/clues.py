@@ -57,7 +57,7 @@ def turns_among(page: Shape, links: Mapping[str, Shape], texts: Mapping[str, str
     for url, link in links.items():
         if link.family == page.family and 0 < (stride(page, link) or 0) <= max(tuning.PAGE_SIZES):
             moved.add(url)
-        elif link.lies_within(page) and not link.date:
+        elif link.lies_within(page) and not link.date and "://" not in texts.get(url, ""):
             parts = [*link.segments, *link.pairs]
             extra = [part for part in parts if part not in own]
             keeps_the_rest = 0 < len(extra) <= 2 and len(parts) - len(extra) >= len(own)
