@@ -112,19 +112,19 @@ class Reason(StrEnum):
     )
     BARREN_FAMILY = (
         "barren_family",
-        "its like have brought nothing new",
+        "URLs like it have brought nothing new",
         _EXEMPT,
         Trait.TRAP,
     )
     EMPTY_CALENDAR = (
         "empty_calendar",
-        "it lies in a calendar, where its like have no content",
+        "it lies in a calendar, where URLs like it have no content",
         _EXEMPT,
         Trait.TRAP | Trait.CUTS_A_CHAIN,
     )
     FILTER_COMBINATION = (
         "filter_combination",
-        "its like only sort or filter what other pages list",
+        "URLs like it only sort or filter what other pages list",
         _EXEMPT,
         Trait.TRAP,
     )
@@ -136,7 +136,7 @@ class Reason(StrEnum):
     )
     REPEATED_CONTENT = (
         "repeated_content",
-        "its like keep repeating other pages",
+        "URLs like it keep repeating other pages",
         _EXEMPT,
         Trait.TRAP,
     )

@@ -92,6 +92,7 @@ class Decider:
     async def _same_page(self, judgement: Judgement) -> str:
         """The id of a page of the feed that differs from this one only in noise."""
         source = judgement.namesake and (judgement.original or judgement.namesake)
+        source = judgement.lookalike or source
         other = source and await self._stored.load(source.id)
         is_same = other and is_same_page(judgement.page, other, self._learner.noise)
         return other.id if other and is_same else ""

@@ -65,17 +65,21 @@ class Evidence:
         self.namesake = novelty.first_with("title " + document.title)
         name = [word for word in self._mask(document.title) if word.isalpha()]
         # "Penguins (version 4)" is no name of its own for a copy of "Penguins".
-        borrowed = self._mask(self.original.title) if self.original else None
-        is_borrowed = borrowed is not None and set(name) >= set(filter(str.isalpha, borrowed))
+        own, other = set(name), self._mask(self.original.title) if self.original else []
+        words = set(filter(str.isalpha, other))
+        is_borrowed = bool(self.original) and (own >= words or own <= words)
         self.is_named = novelty.owner(f"name {name}") is None and bool(name) and not is_borrowed
         texts, noisy = document.links, self.steady.link_texts
         self._steady_links = {
             link.key for url, link in self.links.items() if texts.get(url) not in noisy
         }
         self.new_links, self._known_links = novelty.sort_links(self._steady_links)
-        self.has_new_look = novelty.words >= tuning.PLAINLY_NEW_WORDS or not novelty.owner(
-            f"look {sorted(set(self.labels))} {self._pictures}"
-        )
+        self.has_new_look, self.lookalike = True, None
+        if novelty.words < tuning.PLAINLY_NEW_WORDS:
+            shown = f"{self.title} {sorted(self._shown)} {self._pictures}"
+            self.lookalike = novelty.first_with("shown " + shown)
+            is_known = novelty.owner(f"look {sorted(set(self.labels))} {self._pictures}")
+            self.has_new_look = not (is_known or self.lookalike)
         self._is_called_by_name = self._shows_link_text()
 
     @cached_property
@@ -133,7 +137,7 @@ class Evidence:
     def _read(self, noise: Noise) -> None:
         page, document = self.page, self.page.document
         self.steady = steady_part(document, noise)
-        self._blocks = without_clocks(self.steady.blocks, page.at)
+        self._blocks = self._shown = without_clocks(self.steady.blocks, page.at)
         if self.shape.date:
             self._blocks = without_days(self._blocks[: tuning.MOST_BLOCKS])
         # Under a growing path or a session's prefix, one relative src names ever new URLs.

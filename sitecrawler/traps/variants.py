@@ -1,6 +1,7 @@
 """Which fetched pages stay out of the feed. A feed cannot take a row back, so the doubtful wait."""
 
 from sitecrawler.model.reasons import Reason
+from sitecrawler.traps import tuning
 from sitecrawler.traps.budgets import Finding
 from sitecrawler.traps.evidence import Fetched
 from sitecrawler.traps.judgement import Judgement
@@ -38,9 +39,10 @@ def is_doubtful(page: Judgement) -> bool:
 def variant_reason(page: Judgement, is_trapped: bool) -> Reason:
     """`is_trapped` if URLs like it are being held back."""
     clue, shape, finding = page.page.clue, page.shape, page.finding
-    is_listing = page.has_own_list and (clue.get("turn") == 0 or page.new_links & page.outward)
-    is_listing = is_listing and not page.is_of_a_kind
-    if finding is Finding.OWN or (is_listing and not page.is_view):
+    is_offered = clue.keys().isdisjoint(("view", "nested", "doubted"))  # by a real page
+    is_listing = page.has_own_list and not (page.is_of_a_kind or _is_permalink(page))
+    is_listing &= clue.get("turn") == 0 or is_offered or bool(page.new_links & page.outward)
+    if finding is Finding.OWN or (is_listing and (is_offered or not page.is_view)):
         return Reason.NONE
     if finding is Finding.EMPTY:  # pages that differ only in a name are real, if there is an end
         is_nameless = page.is_of_a_kind and page.namesake is not None
@@ -49,6 +51,14 @@ def variant_reason(page: Judgement, is_trapped: bool) -> Reason:
         is_view = page.is_view or bool(shape.pairs) or finding is Finding.TOOL
         is_variant = is_view or (is_trapped and bool(clue))
     return _REASONS[finding] if is_variant else Reason.NONE
+
+
+def _is_permalink(page: Judgement) -> bool:
+    """It has another page's title and text, and is no pager's page. Its links may be a widget's."""
+    clue, original = page.page.clue, page.original
+    is_paged = "turn" in clue and len(clue.get("text", "").split()) < tuning.SHINGLE_WORDS
+    repeats = page.novelty.repeated[original] if original and original.title == page.title else 0
+    return repeats >= tuning.PAGE_WORDS and not is_paged
 
 
 def is_same_page(one: Fetched, other: Fetched, noise: Noise) -> bool:

@@ -175,6 +175,47 @@ def test_no_url_is_made_up_where_no_page_was_given():
     assert set(asked) <= offered and len(rows) == 92
 
 
+def test_a_pager_is_followed_although_its_parameters_have_only_given_copies():
+    def site(hit):
+        path, query = parts(hit)
+        if path == "/":
+            links = (f"/t?{each}{n}" for each in ("post=", "f=1&t=") for n in range(60))
+            return page("Forum", *links)
+        topic = int(query.get("post") or query.get("t", -1))
+        pager = [(f"/t?f=1&t={topic}&from=10", "2")] * (topic % 12 == 11)
+        return page(f"Topic {topic} {query.get('from')}", *pager) if topic >= 0 else None
+
+    assert sum("from=10" in row for row in crawl(site)[1]) == 5
+
+
+def test_a_list_that_a_real_page_offers_is_no_rearranged_one():
+    def site(hit):
+        path, query = parts(hit)
+        if path == "/":
+            return page("Home", *(f"/list?part={part}&state=open" for part in "abc"))
+        if path == "/list":
+            bugs = anchors(f"/bug/{query['part']}{number}" for number in range(5))
+            return f"<title>Bugs</title>{bugs}"
+        others = (f"{path[:-1]}{number}" for number in range(5))
+        return page(path, *others) if path.startswith("/bug/") else None
+
+    assert sum(row.startswith("/list") for row in crawl(site)[1]) == 3
+
+
+def test_a_table_in_another_order_is_no_new_page():
+    def site(hit):
+        path, query = parts(hit)
+        if path == "/":
+            return page("Home", *(f"/rain/2020-{month:02}" for month in range(1, 13)))
+        rng = random.Random(path)
+        rows = [f"<tr><td>{day}<td>{rng.randrange(999)} mm" for day in range(1, 29)]
+        table = "".join(rows[::-1] if query else rows)
+        html = f"<title>{path}</title><a href={path}?order=down>Day</a><table>{table}</table>"
+        return html if path.startswith("/rain/") else None
+
+    assert len(crawl(site)[1]) == 13
+
+
 def test_a_later_page_of_a_topic_is_not_lost_to_a_link_to_one_of_its_posts():
     def site(hit):
         path, query = parts(hit)

@@ -31,7 +31,7 @@ def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
         return [Group(link.family, tuning.CHAIN_ALLOWANCE, name, Reason.BARREN_CHAIN, _ABOUT)]
     # Each choice of filters makes a family, so they share one budget, apart from the plain list.
     pattern = link.path_pattern + "?{filters}" if link.pairs else link.section + "/{filters}"
-    about = "the later pages of lists that are filtered or sorted"
+    about = "links that step on from a view, such as the later pages of a filtered list"
     name = f"turn {level} {pattern}"
     if level == 1:
         return [Group(pattern, tuning.CHAIN_ALLOWANCE, name, Reason.BARREN_CHAIN, about)]

@@ -24,7 +24,8 @@ def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group]:
     elif link.pairs:
         pattern = "/" + "/".join(link.segments) + "?" + _query(link)
         own = [_group(pattern, _ALIKE, clue)]
-        if not clue.get("doubted") and link.choices == 1:  # it may well name a thing
+        # It may well name a thing, or a later page of one.
+        if not clue.get("doubted") and (link.choices == 1 or clue.get("text", "").isdigit()):
             family = budgets["listed " + link.family]
             are_copies = 2 * family.copies > family.misses
             allowance = tuning.ALLOWANCE if are_copies else tuning.LISTED_ALLOWANCE
@@ -56,4 +57,6 @@ def _group(pattern: str, about: str, clue: Clue) -> Group:
     """Doubted links have budgets of their own, so that they spend none of the real pages'."""
     reason = Reason.RETURN_URL if clue.get("returns") else Reason.NONE
     name = "doubted " + pattern if clue.get("doubted") else pattern
+    if "text" in clue and clue["text"] not in about:
+        about += f", such as the link {clue['text']!r}"
     return Group(pattern, tuning.ALLOWANCE, name, reason, about)
