@@ -42,6 +42,8 @@ GENERAL_SHARE = 2 / 3
 
 # More links that differ from their page only in a number are a list's entries, and no pager.
 PAGER_LINKS = 12
+# Links that may differ between two paths to one page: a trail, and its neighbours.
+BREADCRUMBS = 8
 # How far an offset moves from one page to the next.
 PAGE_SIZES = frozenset({5, 10, 12, 15, 20, 24, 25, 30, 40, 48, 50, 100, 200})
 # Ranks by which a view waits for plainer pages. On a large site that is a few hundred URLs.

@@ -62,14 +62,14 @@ def _is_permalink(page: Judgement) -> bool:
 
 
 def is_same_page(one: Fetched, other: Fetched, noise: Noise) -> bool:
-    """Under one name, as a product has in several categories, even its links may differ."""
+    """Under one name, as a product has in several categories, a few links may differ."""
     has_one_name = len({shape_of(page.url).segments[-1:] for page in (one, other)}) == 1
     has_one_name &= shape_of(one.url).address != shape_of(other.url).address
 
-    def steady(page: Fetched) -> object:
+    def steady(page: Fetched) -> tuple[object, set[str]]:
         blocks, pictures, noisy = steady_part(page.document, noise)
-        links = set() if has_one_name else set(page.document.links.values()) - noisy
         texts = without_clocks(blocks, page.at), without_clocks(pictures, page.at)
-        return page.document.title, texts, links
+        return (page.document.title, texts), set(page.document.links.values()) - noisy
 
-    return steady(one) == steady(other)
+    (text, links), (other_text, other_links) = steady(one), steady(other)
+    return text == other_text and len(links ^ other_links) <= tuning.BREADCRUMBS * has_one_name

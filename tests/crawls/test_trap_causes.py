@@ -194,7 +194,7 @@ def test_a_list_that_a_real_page_offers_is_no_rearranged_one():
         if path == "/":
             return page("Home", *(f"/list?part={part}&state=open" for part in "abc"))
         if path == "/list":
-            bugs = anchors(f"/bug/{query['part']}{number}" for number in range(5))
+            bugs = anchors((f"/bug/{query['part']}{n}", query["part"] + str(n)) for n in range(5))
             return f"<title>Bugs</title>{bugs}"
         others = (f"{path[:-1]}{number}" for number in range(5))
         return page(path, *others) if path.startswith("/bug/") else None
