@@ -32,6 +32,7 @@ class TrapReview:
         self._learning = learning
         self._gate = gate
         self._prober = prober
+        self._ends: dict[str, bool] = {}
 
     async def __call__(self) -> None:
         await self._learning.sync()
@@ -74,7 +75,9 @@ class TrapReview:
 
     async def _finds_an_end(self, counter: str, held: Entry) -> bool:
         probe, ends = probe_for(held.url, held.referrer, held.clue), False
-        if probe and not self._gate.refusal(probe.url):
+        if probe and probe.url in self._ends:  # another group has led to the same question
+            ends = self._ends[probe.url]
+        elif probe and not self._gate.refusal(probe.url):
             entry = Entry(probe_id(probe.url), probe.url, purpose=Purpose.PROBE)
             entry.depth, entry.referrer = held.depth, held.referrer
             entry.facts["detail"] = f"made up, to see whether URLs like {held.url} end"
@@ -84,7 +87,7 @@ class TrapReview:
             if answer.status:
                 entry.facts |= {"status": answer.status, "at": round(time.time(), 3)}
                 await self._frontier.revise([(entry, results.Probed())])
-            ends = shows_an_end(probe, held.clue, *answer)
+            ends = self._ends[probe.url] = shows_an_end(probe, held.clue, *answer)
         await self._learning.share(self._learning.learner.learn_events([vote(counter, ends)]))
         return ends
 

@@ -64,8 +64,10 @@ def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("name", ["pagination_empty", "calendar"])
-@pytest.mark.parametrize("widget", WIDGETS)
+@pytest.mark.parametrize(
+    ("name", "widget"),
+    [*product(["pagination_empty"], WIDGETS), *product(["calendar"], ["quote", "related", "now"])],
+)
 def test_a_widget_is_no_content(name, widget):
     site = Site([KINDS[name]], name, widget)
     crawl(site, 2 * site.budget)

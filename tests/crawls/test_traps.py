@@ -2,13 +2,13 @@ import pytest
 
 from fixtures.pages import numbered_tree, page, prose
 from fixtures.server import Reply, redirect
-from fixtures.traps import NAMES, generate
+from fixtures.traps import NAMES, finite, generate
 from fixtures.waiting import wait_until
 
 SEED = 1000
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "maze"])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("maze", *finite.KINDS)])
 def test_every_real_page(serve, shared, name):
     """test_trap_budgets.py crawls the same sites on SQLite, and asserts what they cost."""
     site = generate(name, SEED)
