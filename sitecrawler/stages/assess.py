@@ -116,9 +116,7 @@ class Assessor:
 
     async def _judge(self, entry: Entry, page: Fetched) -> Judgement:
         learner, share = self._learning.learner, self._learning.share
-        if "view" in entry.clue:
-            await self._stored.recall(entry.referrer)
-        judgement = learner.judge(page)
+        judgement = await self._stored.judge(page)
         if self._second_fetch.locked() and learner.suspicion(judgement):
             async with self._second_fetch:  # which may show that what is new here is noise
                 judgement = learner.judge(page)

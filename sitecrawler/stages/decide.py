@@ -60,9 +60,7 @@ class Decider:
         learner, clue = self._learner, entry.clue
         if learner.is_exempt(entry.url, clue):
             return results.Stored()
-        if "view" in clue:
-            await self._stored.recall(entry.referrer)
-        judgement = learner.judge(page)
+        judgement = await self._stored.judge(page)
         await self._learning.share(learner.recall(judgement))
         # A page that came with a name and text of its own yields only to one that stays.
         rival = judgement.twin or (judgement.namesake if "named" in entry.facts else None)
@@ -117,9 +115,8 @@ class Decider:
                 failure = exception_failure(emission.error, " in a pipeline")
                 await self._frontier.commit(entry, self._attempts.final(entry, failure))
                 return
-            kept = [item for _, item in sorted(emission.kept.items())]
-            if kept:
-                packed = (pack_items if is_page else pack_held)(outline, kept)
+            if emission.kept:
+                packed = (pack_items if is_page else pack_held)(outline, emission.items)
                 content = content._replace(item=packed)
             else:
                 result, content = emission.left_out(entry), Content(links=content.links)

@@ -41,6 +41,11 @@ class Emission:
     is_accepted: bool = False
     decided: asyncio.Event = field(default_factory=asyncio.Event)
 
+    @property
+    def items(self) -> list[Any]:
+        """Those that were kept, in the spider's order."""
+        return [item for _, item in sorted(self.kept.items())]
+
     def left_out(self, entry: Entry) -> results.Result:
         """Why none of the items reached the store."""
         if self.original:

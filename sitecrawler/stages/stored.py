@@ -37,11 +37,13 @@ class StoredPages:
         entry, content = await self._records.get(entry_id), await self._records.content(entry_id)
         return self.read(entry, content) if entry and content and content.html else None
 
-    async def recall(self, url: str) -> None:
-        """A view looks new if its page has been forgotten."""
-        learner = self._learning.learner
-        if not learner.remembers(url) and (page := await self.load(url_id(url))):
-            await self._learning.share(learner.recall(learner.judge(page)))
+    async def judge(self, page: Fetched) -> Judgement:
+        """A view looks new if its page has been forgotten, so that one is read again first."""
+        learner, url = self._learning.learner, page.referrer
+        is_forgotten = "view" in page.clue and not learner.remembers(url)
+        if is_forgotten and (base := await self.load(url_id(url))):
+            await self._learning.share(learner.recall(learner.judge(base)))
+        return learner.judge(page)
 
 
 def as_fetched(entry: Entry, document: Document, links: Sequence[str]) -> Fetched:

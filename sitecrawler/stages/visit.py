@@ -13,6 +13,7 @@ from sitecrawler.fetch.failures import (
 )
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.items import Page
 from sitecrawler.model import plain, results
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
@@ -135,15 +136,19 @@ def _kept_in(output: Output) -> Iterator[None]:
         output.error = error
 
 
+def _outline(page: Page) -> Outline:
+    return Outline(page.entry.url, page.document.title, page.entry.depth, len(page.response.body))
+
+
 def _held(reading: Reading, output: Output) -> Content | None:
     """What is kept until the verdict. None if there are no items, or none that can be stored."""
     page = reading.page
     with suppress(TypeError):
         if page and (items := plain.encode(output.items)):
             entry, document = page.entry, page.document
-            outline = Outline(entry.url, document.title, entry.depth, len(page.response.body))
             html = page.packed_html or pack_html(document.base, document.html)
-            return Content(pack_held(outline, items), pack_links(entry.url, reading.links), html)
+            held = pack_held(_outline(page), items)
+            return Content(held, pack_links(entry.url, reading.links), html)
     return None
 
 
@@ -164,12 +169,12 @@ def _after_the_spider(
 def _content(
     entry: Entry, reading: Reading, result: results.Result, emission: Emission
 ) -> Content | None:
-    page, items = reading.page, [item for _, item in sorted(emission.kept.items())]
+    page, items = reading.page, emission.items
     if not page and not items:
         return None
     entry.facts.pop("clue", None)
     outline, html = None, b""
     if page and isinstance(result, results.Stored):
-        outline = Outline(entry.url, page.document.title, entry.depth, len(page.response.body))
+        outline = _outline(page)
         html = page.packed_html
     return Content(pack_items(outline, items), pack_links(entry.url, reading.links), html)
