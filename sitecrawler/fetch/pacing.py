@@ -1,7 +1,6 @@
 """The last stop before the wire: every request waits here for its host's leave."""
 
 import asyncio
-import contextlib
 import math
 import random
 import time
@@ -22,9 +21,10 @@ from sitecrawler.fetch.failures import (
     status_failure,
 )
 from sitecrawler.fetch.hosts import Host, Pace
-from sitecrawler.fetch.meta import FAILED_AT, HTML_ONLY, ROLE, SENT_AT, own_request
+from sitecrawler.fetch.meta import FAILED_AT, HTML_ONLY, ROLE, SENT_AT
+from sitecrawler.fetch.outages import Outages
+from sitecrawler.fetch.waiting import Waiting
 from sitecrawler.model import ending
-from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.breaker import Breaker, State
 from sitecrawler.policy.retry import Failure, retry_after
@@ -47,14 +47,14 @@ class Pacer:
         start_url: str,
         stop: Callable[[ending.Ending], None],
     ) -> None:
-        self._crawler = crawler
         self._config = config
         self._ledger = ledger
         self._stop = stop
         self._paces: dict[tuple[str, str], Pace] = {}
-        self._waiters: list[asyncio.Future[None]] = []
+        self._waiting = Waiting()
+        self.sleep = self._waiting.sleep
+        self._outages = Outages(crawler, config, ledger, self._waiting, self.give_up, stop)
         self._deadlines: set[asyncio.Timeout] = set()
-        self._closed = False
         self.concurrency = config.concurrency
         self.total_concurrency = config.total_concurrency
         self.retry_statuses = config.retry_statuses
@@ -100,7 +100,7 @@ class Pacer:
         except BaseException as error:
             if is_interruption(error):
                 raise
-            if self._closed:
+            if self._waiting.is_closed:
                 raise StoppingError from None
             if fleet and not host.has_answered:
                 await self._ask_the_fleet(host)
@@ -115,16 +115,16 @@ class Pacer:
         finally:
             self._deadlines.discard(deadline)
             host.pace.open -= 1
-            self._wake()
+            self._waiting.wake()
             if fleet:
                 await fleet.release(host.pace.name, ticket)
 
     async def make_sure(self, host: Host, up_since: float) -> None:
         """Return once it is known whether the host is up, probing it if nothing else has told."""
         if host.breaker.last_success < up_since:
-            self._start_watch(host)
+            self._outages.watch(host)
         while host.watch and host.breaker.state is State.CLOSED:
-            await self._wait(math.inf)
+            await self._waiting.for_change()
 
     def give_up(self, host: Host) -> None:
         """A host of the site's pages ends the run. One that gave none only makes dead letters."""
@@ -151,17 +151,12 @@ class Pacer:
             return f"slowed to {pace.throttle.limit} at once, as the site is struggling"
         return f"one request in {pace.crawl_delay:g} s, by Crawl-delay" if pace.crawl_delay else ""
 
-    async def sleep(self, seconds: float) -> None:
-        until = time.time() + seconds
-        while (left := until - time.time()) > 0:
-            await self._wait(left)
-
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
+        if not self._waiting.is_closed:
+            self._waiting.is_closed = True
             for deadline in self._deadlines:
                 deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
-            self._wake()
+            self._waiting.wake()
 
     async def _ask_the_fleet(self, host: Host) -> None:
         """A host that has given another worker a page is waited for like one that gave us one."""
@@ -172,7 +167,7 @@ class Pacer:
     async def _wait_for_turn(self, host: Host, ticket: str, role: str) -> None:
         pace, fleet = host.pace, self._ledger.fleet
         while True:
-            if self._closed:
+            if self._waiting.is_closed:
                 raise StoppingError
             if host.given_up:
                 raise FailedError(host.given_up)
@@ -182,7 +177,7 @@ class Pacer:
             if (host.watch and not role) or pace.open >= pace.throttle.limit:
                 wait = math.inf
             if wait > 0:
-                await self._wait(wait)
+                await self._waiting.for_change(wait)
                 continue
             pace.open += 1
             if not fleet or await self._fleet_permits(host, ticket, role):
@@ -202,25 +197,13 @@ class Pacer:
         if permit.host_is_down and not role:
             host.last_error = host.last_error or "as another worker found"
             host.has_answered = True
-            self._start_watch(host)
+            self._outages.watch(host)
         if permit.wait:
             pace.fleet_busy_until = time.time() + min(permit.wait, 1.0)
-        elif self._closed or time.time() < pace.paused_until:
+        elif self._waiting.is_closed or time.time() < pace.paused_until:
             await fleet.release(pace.name, ticket)
             return False
         return not permit.wait
-
-    async def _wait(self, seconds: float) -> None:
-        if self._closed:
-            raise StoppingError
-        waiter = asyncio.get_running_loop().create_future()
-        self._waiters.append(waiter)
-        await asyncio.wait([waiter], timeout=None if seconds == math.inf else seconds)
-
-    def _wake(self) -> None:
-        waiters, self._waiters = self._waiters, []
-        for waiter in waiters:
-            waiter.set_result(None)
 
     async def _saw_answer(self, host: Host, request: Request, response: Response) -> None:
         now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
@@ -265,64 +248,4 @@ class Pacer:
         if failure.status == 429:
             host.pace.throttle.refused(request.meta[SENT_AT], now)
         if host.breaker.failed(now):
-            self._start_watch(host)
-
-    def _start_watch(self, host: Host) -> None:
-        if host.has_answered and not host.watch and not host.given_up:
-            host.watch = asyncio.create_task(self._watch(host))
-
-    async def _watch(self, host: Host) -> None:
-        try:
-            with contextlib.suppress(StoppingError):
-                await self._probe_until_up(host)
-        except CrawlError as error:
-            self._stop(ending.from_error(error))
-        finally:
-            host.watch = None
-            self._wake()
-
-    async def _probe_until_up(self, host: Host) -> None:
-        breaker, failed_probes, began = host.breaker, 0, time.time()
-        while not await self._probe(url := host.probe_url(failed_probes)):
-            failed_probes += 1
-            before = breaker.state
-            breaker.probe_failed(time.time())
-            self._wake()
-            await self._announce(
-                host, before, f"{host.last_error}; next probe in {breaker.cooldown:g} s"
-            )
-            left = began + self._config.outage_timeout - time.time()
-            if left <= 0:
-                self.give_up(host)
-                return
-            await self.sleep(min(breaker.cooldown, left))
-            breaker.cooled()
-            logger.info("Circuit breaker for %s: open -> half-open (probing)", host.origin)
-        if failed_probes and host.good_urls:
-            host.worked(url)  # the others may have gone bad
-        before = breaker.state
-        breaker.probe_succeeded(time.time())
-        await self._announce(host, before, "the probe was answered")
-
-    async def _announce(self, host: Host, before: State, cause: str) -> None:
-        breaker = host.breaker
-        is_open = breaker.state is State.OPEN
-        if breaker.state is not before:
-            log = logger.warning if is_open else logger.info
-            log("Circuit breaker for %s: %s -> %s (%s)", host.origin, before, breaker.state, cause)
-            self._crawler.stats.inc_value(f"sitecrawler/breaker/{breaker.state}")
-            await self._ledger.note(f"outages {host.origin}", breaker.outages)
-        if fleet := self._ledger.fleet:
-            await fleet.report(host.origin, breaker.cooldown if is_open else None)
-
-    async def _probe(self, url: str) -> bool:
-        # A slot of its own: the host's is full of requests that wait for this one.
-        meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
-        try:
-            request = own_request(url, meta)
-            response = await self._crawler.engine.download_async(request)
-        except (StoppingError, CrawlError):
-            raise
-        except Exception as error:
-            return classify(error, host_has_answered=True).reason is Reason.TOO_LARGE
-        return response.status not in self.retry_statuses
+            self._outages.watch(host)

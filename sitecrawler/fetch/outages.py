@@ -1,0 +1,101 @@
+"""Probes a host that may be down, until it answers or is given up."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+
+from scrapy.crawler import Crawler
+
+from sitecrawler.config.values import Config
+from sitecrawler.fetch.failures import (
+    StoppingError,
+    classify,
+)
+from sitecrawler.fetch.hosts import Host
+from sitecrawler.fetch.meta import HTML_ONLY, ROLE, own_request
+from sitecrawler.fetch.waiting import Waiting
+from sitecrawler.model import ending
+from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.breaker import State
+from sitecrawler.store.protocols import Ledger
+from sitecrawler.utils.log import logger
+
+
+class Outages:
+    def __init__(
+        self,
+        crawler: Crawler,
+        config: Config,
+        ledger: Ledger,
+        waiting: Waiting,
+        give_up: Callable[[Host], None],
+        stop: Callable[[ending.Ending], None],
+    ) -> None:
+        self._crawler = crawler
+        self._config = config
+        self._ledger = ledger
+        self._waiting = waiting
+        self._give_up = give_up
+        self._stop = stop
+
+    def watch(self, host: Host) -> None:
+        if host.has_answered and not host.watch and not host.given_up:
+            host.watch = asyncio.create_task(self._watch(host))
+
+    async def _watch(self, host: Host) -> None:
+        try:
+            with contextlib.suppress(StoppingError):
+                await self._probe_until_up(host)
+        except CrawlError as error:
+            self._stop(ending.from_error(error))
+        finally:
+            host.watch = None
+            self._waiting.wake()
+
+    async def _probe_until_up(self, host: Host) -> None:
+        breaker, failed_probes, began = host.breaker, 0, time.time()
+        while not await self._probe(url := host.probe_url(failed_probes)):
+            failed_probes += 1
+            before = breaker.state
+            breaker.probe_failed(time.time())
+            self._waiting.wake()
+            await self._announce(
+                host, before, f"{host.last_error}; next probe in {breaker.cooldown:g} s"
+            )
+            left = began + self._config.outage_timeout - time.time()
+            if left <= 0:
+                self._give_up(host)
+                return
+            await self._waiting.sleep(min(breaker.cooldown, left))
+            breaker.cooled()
+            logger.info("Circuit breaker for %s: open -> half-open (probing)", host.origin)
+        if failed_probes and host.good_urls:
+            host.worked(url)  # the others may have gone bad
+        before = breaker.state
+        breaker.probe_succeeded(time.time())
+        await self._announce(host, before, "the probe was answered")
+
+    async def _announce(self, host: Host, before: State, cause: str) -> None:
+        breaker = host.breaker
+        is_open = breaker.state is State.OPEN
+        if breaker.state is not before:
+            log = logger.warning if is_open else logger.info
+            log("Circuit breaker for %s: %s -> %s (%s)", host.origin, before, breaker.state, cause)
+            self._crawler.stats.inc_value(f"sitecrawler/breaker/{breaker.state}")
+            await self._ledger.note(f"outages {host.origin}", breaker.outages)
+        if fleet := self._ledger.fleet:
+            await fleet.report(host.origin, breaker.cooldown if is_open else None)
+
+    async def _probe(self, url: str) -> bool:
+        # A slot of its own: the host's is full of requests that wait for this one.
+        meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
+        try:
+            request = own_request(url, meta)
+            response = await self._crawler.engine.download_async(request)
+        except (StoppingError, CrawlError):
+            raise
+        except Exception as error:
+            return classify(error, host_has_answered=True).reason is Reason.TOO_LARGE
+        return response.status not in self._config.retry_statuses
