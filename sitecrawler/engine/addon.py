@@ -17,6 +17,7 @@ from sitecrawler.engine.parts import Parts
 from sitecrawler.engine.runner import Runner
 from sitecrawler.engine.signals import GuardedSignals
 from sitecrawler.fetch.cookies import Jar
+from sitecrawler.fetch.looks import Looker
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.fetch.probes import Prober
 from sitecrawler.fetch.requests import Requests
@@ -31,6 +32,7 @@ from sitecrawler.frontier.opening import Opening
 from sitecrawler.frontier.redirects import Chains
 from sitecrawler.frontier.review import ChainReview, TrapReview, call_for_verdicts
 from sitecrawler.frontier.seen import Seen
+from sitecrawler.frontier.spells import Spells
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.admit import Admission
@@ -46,6 +48,7 @@ from sitecrawler.stages.pool import Pool
 from sitecrawler.stages.read import Reader
 from sitecrawler.stages.sitemaps import Sitemaps
 from sitecrawler.stages.stored import StoredPages
+from sitecrawler.stages.vet import Vetting
 from sitecrawler.stages.visit import Visitor
 from sitecrawler.store.protocols import Ledger, Records
 from sitecrawler.store.stores import open_ledger
@@ -106,6 +109,7 @@ def _assemble(
     chains = Chains(
         frontier, ledger, learning, jar, admission.refusal, pacer.sleep, config.max_hops
     )
+    spells = Spells(frontier, ledger, pacer, Looker(crawler, gate.refusal, config.max_nesting))
     reviews: list[Callable[[], Awaitable[None]]] = [
         ChainReview(frontier, ledger, chains, config.max_hops),
         TrapReview(frontier, ledger, learning, gate, prober),
@@ -114,6 +118,7 @@ def _assemble(
         frontier,
         ledger,
         pacer,
+        spells,
         learning,
         arguments,
         reviews,
@@ -131,7 +136,8 @@ def _assemble(
     obeyed = robots if config.obey_robots else None
     sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
     hops = Hops(chains, discovery, gate, symptoms)
-    reader = Reader(extractor, assessor, sitemaps, hops, attempts, pacer)
+    vetting = Vetting(spells, attempts, chains, pacer, robots, config)
+    reader = Reader(extractor, assessor, sitemaps, hops, attempts, pacer, vetting)
     emitter = Emitter(crawler, config.concurrent_items)
     visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts)
     decider = Decider(
@@ -145,11 +151,13 @@ def _assemble(
         config.store_html,
     )
 
-    restorers = [pacer.restore, jar.restore, rows.restore]
+    restorers = [pacer.restore, spells.restore, jar.restore, rows.restore]
     opening = Opening(frontier, ledger, arguments, config.limits, admission.refusal, restorers)
     housekeeper = Housekeeper(frontier, ledger, learning, symptoms)
     exchange = Exchange(Requests(crawler.spider, config), discovery, visitor, decider, closer)
-    runner = Runner(crawler, opening, dispatcher, exchange, housekeeper, frontier, pacer, closer)
+    runner = Runner(
+        crawler, opening, dispatcher, exchange, housekeeper, frontier, pacer, spells, closer
+    )
     crawler.signals.connect(pool.close, signals.spider_closed)
     return [
         *(arguments, config, closer, symptoms, seen, pacer, robots, jar, gate),

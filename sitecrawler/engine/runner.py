@@ -17,6 +17,7 @@ from sitecrawler.frontier.dispatcher import Dispatcher
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.housekeeping import Housekeeper
 from sitecrawler.frontier.opening import Opening
+from sitecrawler.frontier.spells import Spells
 from sitecrawler.model import ending
 from sitecrawler.model.records import Entry
 
@@ -34,6 +35,7 @@ class Runner:
         housekeeper: Housekeeper,
         frontier: Frontier,
         pacer: Pacer,
+        spells: Spells,
         closer: Closer,
     ) -> None:
         self._crawler = crawler
@@ -43,6 +45,7 @@ class Runner:
         self._housekeeper = housekeeper
         self._frontier = frontier
         self._pacer = pacer
+        self._spells = spells
         self._closer = closer
         self._tasks: list[asyncio.Task[None]] = []
         self._seeds: list[Entry] = []
@@ -75,6 +78,7 @@ class Runner:
                 self._housekeeper.stop_waiting()
         closer.stop(closer.ending or reached)
         self._pacer.close()
+        self._spells.close()
         for task in self._tasks[:2]:  # the last may be the caller
             task.cancel()
         with closer.on_error():
@@ -128,6 +132,7 @@ class Runner:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(closer.stopped.wait(), _TICK)
         self._pacer.close()
+        self._spells.close()
         self._tasks[0].cancel()
         if not closer.ending:
             self._housekeeper.stop_waiting()

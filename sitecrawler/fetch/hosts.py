@@ -1,6 +1,7 @@
 """What is known of each host's health and patience."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from sitecrawler.policy.breaker import Breaker, State
@@ -10,6 +11,9 @@ from sitecrawler.policy.throttle import Throttle
 _GOOD_URLS_KEPT = 4
 # A cache may go on serving the front page, so it is no probe until others have failed so often.
 _INNER_PROBES = 4
+
+# Takes the number of probes that have failed, and says whether a known page is as it was.
+Examine = Callable[[int], Awaitable[bool]]
 
 
 @dataclass
@@ -43,6 +47,7 @@ class Host:
     awaits_robots: bool = False
     given_up: Failure | None = None
     watch: asyncio.Task[None] | None = None  # while it is probed, nothing else is sent
+    examine: Examine | None = None
 
     def worked(self, url: str) -> None:
         """Keeps one URL of each recent section, so that no section can speak for the host."""

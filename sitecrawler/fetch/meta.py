@@ -33,6 +33,12 @@ def own_request(url: str, meta: dict[str, Any]) -> Request:
     return Request(url, meta=dict.fromkeys(as_it_is, True) | meta)
 
 
+def probe_request(url: str) -> Request:
+    # A slot of its own: the host's is full of requests that wait for this one.
+    meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
+    return own_request(url, meta)
+
+
 def response_class(url: str, headers: Headers, body: bytes) -> type[Response]:
     if media_type(header(headers, "Content-Type")) in HTML_TYPES:
         return HtmlResponse

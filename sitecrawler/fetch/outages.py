@@ -12,8 +12,8 @@ from sitecrawler.fetch.failures import (
     StoppingError,
     classify,
 )
-from sitecrawler.fetch.hosts import Host
-from sitecrawler.fetch.meta import HTML_ONLY, ROLE, own_request
+from sitecrawler.fetch.hosts import Examine, Host
+from sitecrawler.fetch.meta import probe_request
 from sitecrawler.fetch.waiting import Waiting
 from sitecrawler.model import ending
 from sitecrawler.model.errors import CrawlError
@@ -40,23 +40,27 @@ class Outages:
         self._give_up = give_up
         self._stop = stop
 
-    def watch(self, host: Host) -> None:
+    def watch(self, host: Host, examines: bool = False) -> None:
+        """With `examines`, an answer is not enough: a known page has to be as it was."""
         if host.has_answered and not host.watch and not host.given_up:
-            host.watch = asyncio.create_task(self._watch(host))
+            host.watch = asyncio.create_task(self._watch(host, examines))
 
-    async def _watch(self, host: Host) -> None:
+    async def _watch(self, host: Host, examines: bool) -> None:
         try:
             with contextlib.suppress(StoppingError):
-                await self._probe_until_up(host)
+                await self._probe_until_up(host, host.examine if examines else None)
         except CrawlError as error:
             self._stop(ending.from_error(error))
         finally:
             host.watch = None
             self._waiting.wake()
 
-    async def _probe_until_up(self, host: Host) -> None:
+    async def _probe_until_up(self, host: Host, examine: Examine | None) -> None:
         breaker, failed_probes, began = host.breaker, 0, time.time()
-        while not await self._probe(url := host.probe_url(failed_probes)):
+        while True:
+            url = host.probe_url(failed_probes)
+            if await (examine(failed_probes) if examine else self._probe(url)):
+                break
             failed_probes += 1
             before = breaker.state
             breaker.probe_failed(time.time())
@@ -71,7 +75,7 @@ class Outages:
             await self._waiting.sleep(min(breaker.cooldown, left))
             breaker.cooled()
             logger.info("Circuit breaker for %s: open -> half-open (probing)", host.origin)
-        if failed_probes and host.good_urls:
+        if failed_probes and host.good_urls and not examine:
             host.worked(url)  # the others may have gone bad
         before = breaker.state
         breaker.probe_succeeded(time.time())
@@ -89,11 +93,8 @@ class Outages:
             await fleet.report(host.origin, breaker.cooldown if is_open else None)
 
     async def _probe(self, url: str) -> bool:
-        # A slot of its own: the host's is full of requests that wait for this one.
-        meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
         try:
-            request = own_request(url, meta)
-            response = await self._crawler.engine.download_async(request)
+            response = await self._crawler.engine.download_async(probe_request(url))
         except (StoppingError, CrawlError):
             raise
         except Exception as error:

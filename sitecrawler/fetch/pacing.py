@@ -126,13 +126,17 @@ class Pacer:
         while host.watch and host.breaker.state is State.CLOSED:
             await self._waiting.for_change()
 
-    def give_up(self, host: Host) -> None:
+    def check(self, host: Host) -> None:
+        """Send the host nothing else until a page of it is as it was."""
+        self._outages.watch(host, examines=True)
+
+    def give_up(self, host: Host, cause: str = "") -> None:
         """A host of the site's pages ends the run. One that gave none only makes dead letters."""
         limit = self._config.outage_timeout
         # The start URL may only redirect to its twin, which another worker may have followed.
         stands_for_home = host.pace is self.home.pace and not self.home.good_urls
         if host is self.home or host.good_urls or stands_for_home:
-            self._stop(ending.site_down(host.origin, limit, host.last_error))
+            self._stop(ending.site_down(host.origin, limit, cause or host.last_error))
             self.close()
         else:
             detail = f"{host.origin} stayed down for {limit:g} s ({host.last_error})"
@@ -197,7 +201,7 @@ class Pacer:
         if permit.host_is_down and not role:
             host.last_error = host.last_error or "as another worker found"
             host.has_answered = True
-            self._outages.watch(host)
+            self.check(host)
         if permit.wait:
             pace.fleet_busy_until = time.time() + min(permit.wait, 1.0)
         elif self._waiting.is_closed or time.time() < pace.paused_until:

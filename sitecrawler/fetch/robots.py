@@ -46,6 +46,9 @@ class RobotsCache:
             raise FailedError(replace(result, is_last=True))
         return result
 
+    def forget(self, host: Host) -> None:
+        self._expiry.pop(host.origin, None)
+
     async def _load(self, host: Host) -> RobotRules | Failure:
         try:
             result = await self._wait_for_answer(host)

@@ -9,6 +9,7 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
+from sitecrawler.frontier.spells import Spells
 from sitecrawler.model import ending, results
 from sitecrawler.model.reasons import TRAP_REASONS
 from sitecrawler.model.records import PENDING, Entry, Outcome, Purpose, Tally, total
@@ -26,6 +27,7 @@ class Dispatcher:
         frontier: Frontier,
         ledger: Ledger,
         pacer: Pacer,
+        spells: Spells,
         learning: Learning,
         arguments: Arguments,
         reviews: Sequence[Callable[[], Awaitable[None]]],
@@ -34,6 +36,7 @@ class Dispatcher:
         self._frontier = frontier
         self._ledger = ledger
         self._pacer = pacer
+        self._spells = spells
         self._learning = learning
         self._arguments = arguments
         self._reviews = reviews
@@ -50,6 +53,11 @@ class Dispatcher:
 
     async def step(self) -> list[Entry]:
         """The entries to fetch now, which are leased."""
+        entries = await self._step()
+        self._spells.poll()
+        return entries
+
+    async def _step(self) -> list[Entry]:
         frontier = self._frontier
         if frontier.discovered:
             self.ending = None
@@ -80,7 +88,7 @@ class Dispatcher:
             busy = max(len(moving), busy - pacer.total_concurrency // 2)
             sites = len({pacer.host(entry.url).pace.name for entry in moving}) or 1
         at_once = min(pacer.total_concurrency, pacer.concurrency * sites)
-        return at_once + max(1, at_once // 2) - busy
+        return at_once + max(1, at_once // 2) - busy + self._spells.held
 
     def _is_held_up(self, entry: Entry) -> bool:
         """Whether its host is blocked while another could be served."""

@@ -12,7 +12,7 @@ from sitecrawler.frontier.frontier import Frontier, refused
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import JOINED_CHAINS, READ, Entry, Outcome, Purpose
+from sitecrawler.model.records import ANY_OTHER_WAY, JOINED_CHAINS, READ, Entry, Outcome, Purpose
 from sitecrawler.policy.redirects import PERMANENT_STATUSES, Hop, chain_fault, describe
 from sitecrawler.policy.urls import session_in, without_idle_parts
 from sitecrawler.store.protocols import Records
@@ -75,6 +75,32 @@ class Chains:
             entry = await self._records.get(member.id_of(hop["url"]))
             if entry and entry.outcome is Outcome.REDIRECT:
                 await self._frontier.revise([(entry, broken(entry, fault))])
+
+    async def turn_back(self, end: Entry, retry: results.Retry) -> results.Result:
+        """The chain ended at a notice, so it is its origin that has to be asked for again."""
+        first, stored = end.facts["hops"][0], await self._records.get(end.id)
+        origin = await self._records.get(end.id_of(first["url"]))
+        if not origin or not stored or end.purpose is Purpose.REQUEST:
+            return retry
+        if origin.id == end.id:
+            end.url = first["url"]
+            del end.facts["hops"]
+            return retry
+        if origin.outcome is not Outcome.REDIRECT:
+            return retry
+        for name in ("hops", "status", "target"):
+            origin.facts.pop(name, None)  # type: ignore[misc]
+        for name in ("attempts", "doubted"):
+            if name in end.facts:
+                origin.facts[name] = end.facts.pop(name)  # type: ignore[literal-required,misc]
+        await self._frontier.revise([(origin, retry)])
+        if stored.linked or "in_sitemap" in end.facts:
+            del end.facts["hops"]
+            end.facts["doubted"] = True
+            return retry
+        end.facts.pop("start", None)
+        end.penalty = ANY_OTHER_WAY
+        return results.Skipped(Reason.UNAVAILABLE)
 
     async def _leave(self, source: Entry, target: Entry) -> Step:
         hops = source.facts["hops"]

@@ -131,6 +131,7 @@ class ChainReview:
         is_temporary = hops[-1]["status"] not in PERMANENT_STATUSES
         may_be_bounce = is_temporary and any(map(sets_cookie, path[1:]))
         may_be_bounce |= is_cycle and any(map(sets_cookie, path))
+        may_be_bounce |= end is not None and end.reason is Reason.UNAVAILABLE
         if may_be_bounce and "again" not in entry.facts and entry.method == "GET":
             entry.facts.update({"again": True, "hops": hops[:-1]})
             await self._frontier.requeue([entry])

@@ -233,6 +233,12 @@ class Reason(StrEnum):
     )
     CUT_OFF = "cut_off", "its body was cut off or corrupt", _RETRY
     HOST_DOWN = "host_down", "its host stayed down", _RETRY
+    UNAVAILABLE = (
+        "unavailable",
+        "it gave what the whole site gave for a while, such as a maintenance page",
+        _RETRY,
+        Trait.PROVISIONAL | Trait.ORDINARY,
+    )
     PARSE_ERROR = "parse_error", "reading it raised an exception", _RETRY
 
     def remedy_for(self, trap: str, is_dead: bool) -> str:

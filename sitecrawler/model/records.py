@@ -82,6 +82,8 @@ class Facts(TypedDict, total=False):
     at: float
     fruitful: bool
     named: bool  # while undecided: it came with a name and content of its own
+    doubted: bool  # its answer looked like a passing notice, and it was asked for again
+    last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself
     held: str  # while its items wait: the hash by which they would claim their content
 

@@ -5,12 +5,8 @@ from collections import Counter, deque
 from collections.abc import Iterable
 
 from sitecrawler.extract.document import Document
+from sitecrawler.policy.notices import is_challenge
 
-_CHALLENGE = re.compile(
-    r"just a moment|captcha|are you (?:a )?(?:human|robot)|verify(?:ing)? (?:that )?you are"
-    r"|checking your browser|attention required|access denied|unusual traffic",
-    re.IGNORECASE,
-)
 _SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso|anmeld|connexion", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _SHELL_WORDS = 20
@@ -35,7 +31,7 @@ class Symptoms:
 
     def saw_page(self, url: str, page: Document, redirected: bool) -> None:
         self._answers += not redirected
-        if page.word_count < 100 and _CHALLENGE.search(" ".join([page.title, *page.blocks])):
+        if is_challenge(page):
             self._walls += 1
         elif page.has_scripts and page.word_count < _SHELL_WORDS and len(page.links) < 3:
             self._shells += 1

@@ -10,7 +10,7 @@ from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.discover import Discovery
 
-_INHERITED = ("start", "position", "again", "fingerprint", "page")
+_INHERITED = ("start", "position", "again", "doubted", "fingerprint", "page")
 
 
 class Hops:

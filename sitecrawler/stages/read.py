@@ -25,7 +25,10 @@ from sitecrawler.stages.assess import Assessor
 from sitecrawler.stages.extract import Extractor
 from sitecrawler.stages.hops import Hops
 from sitecrawler.stages.sitemaps import Sitemaps, usual_sitemap
+from sitecrawler.stages.vet import Vetting
 from sitecrawler.utils.headers import header
+
+_NO_CONTENT = (204, 205)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,7 @@ class Reader:
         hops: Hops,
         attempts: Attempts,
         pacer: Pacer,
+        vetting: Vetting,
     ) -> None:
         self._extractor = extractor
         self._assessor = assessor
@@ -56,11 +60,14 @@ class Reader:
         self._hops = hops
         self._attempts = attempts
         self._pacer = pacer
+        self._vetting = vetting
 
     async def error(self, entry: Entry, request: Request, error: BaseException) -> Reading:
         if not isinstance(error, RedirectedError):
             failure = classify(error, self._pacer.host(request.url).has_answered)
             return await self._failed(entry, request, failure, error)
+        if instead := await self._vetting.redirect(entry, request, error):
+            return Reading(instead)
         result, onward = await self._hops.follow(entry, error)
         if onward:
             return Reading(result, onward=onward)
@@ -73,6 +80,12 @@ class Reader:
         self, entry: Entry, request: Request, response: Response, rank: int, is_handled: bool
     ) -> Reading:
         """`is_handled` if the spider has asked for answers of this status."""
+        content_type = header(response.headers, "Content-Type")
+        has_body = 200 <= response.status < 300 and response.status not in _NO_CONTENT
+        is_for_parse = entry.callback in ("", "parse") and entry.purpose is not Purpose.SITEMAP
+        is_page = has_body and is_for_parse and is_html(content_type, response.body)
+        if not is_page and (instead := await self._vetting.other(entry, request, response)):
+            return Reading(instead)
         if not 200 <= response.status < 300 and not (is_handled and response.status < 400):
             failure = status_failure(response.status, self._pacer.retry_statuses)
             delivery = response if is_handled else HttpError(response, failure.detail)
@@ -81,14 +94,13 @@ class Reader:
         entry.facts.pop("detail", None)
         if entry.purpose is Purpose.SITEMAP:
             return await self._sitemap(entry, request, response, rank)
-        content_type = header(response.headers, "Content-Type")
-        is_for_parse = entry.callback in ("", "parse") and response.status < 300
-        if is_for_parse and is_html(content_type, response.body):
+        if is_page:
             return await self._page(entry, request, response)
         if entry.callback:
             return Reading(results.Answered(), delivery=response)
-        failure = Failure(Reason.NOT_HTML, media_type(content_type) or "no Content-Type", False)
-        return await self._failed(entry, request, failure)
+        what = media_type(content_type) or "no Content-Type"
+        what = what if has_body else status_failure(response.status, ()).detail
+        return await self._failed(entry, request, Failure(Reason.NOT_HTML, what, False))
 
     async def _page(self, entry: Entry, request: Request, response: Response) -> Reading:
         entry.facts["seconds"] = round(request.meta.get("download_latency", 0), 3)
@@ -98,6 +110,8 @@ class Reader:
             page = await self._extractor.page(entry, response)
         except TooNestedError as error:
             return await self._failed(entry, request, Failure(Reason.TOO_NESTED, str(error), False))
+        if instead := await self._vetting.page(entry, request, page.document, len(response.body)):
+            return Reading(instead)
         assessment = await self._assessor.assess(page)
         discovered = assessment.discovered + await self._sitemaps.seeds(entry)
         kind = results.Stored if entry.purpose is Purpose.PAGE else results.Answered

@@ -1,0 +1,210 @@
+"""Holds answers back while their host may be in a bad spell, and finds out whether it is."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from sitecrawler.fetch.failures import StoppingError
+from sitecrawler.fetch.hosts import Host
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.model.records import Entry, Outcome, Purpose, total
+from sitecrawler.policy.breaker import State
+from sitecrawler.policy.landmarks import is_unchanged
+from sitecrawler.policy.looks import Look
+from sitecrawler.policy.spells import Case, Docket, Ruling
+from sitecrawler.store.protocols import Ledger, Notes
+
+# Scrapy sends nothing more once the answers in hand come to 5 MB.
+_MOST_BYTES = 2_000_000
+_SECONDS_A_NOTE = 1.0
+_NOTE = "landmarks "
+
+
+@dataclass
+class _Watch:
+    host: Host
+    docket: Docket = field(default_factory=Docket)
+    waiters: dict[Case, asyncio.Future[None]] = field(default_factory=dict)
+    suspects: list[Look] = field(default_factory=list)  # of the spell that is being probed
+    asked: list[Look] = field(default_factory=list)  # the landmarks that failed in it
+    noted_at: float = 0.0
+
+
+class Spells:
+    """`look_at` fetches a URL, and with a true second argument follows its redirects."""
+
+    def __init__(
+        self,
+        frontier: Frontier,
+        ledger: Ledger,
+        pacer: Pacer,
+        look_at: Callable[[str, bool], Awaitable[Look]],
+    ) -> None:
+        self._frontier = frontier
+        self._ledger = ledger
+        self._pacer = pacer
+        self._look_at = look_at
+        self._watches: dict[str, _Watch] = {}
+        self._holding: dict[str, _Watch] = {}
+        self._is_closed = False
+
+    @property
+    def held(self) -> int:
+        return sum(len(watch.waiters) for watch in self._holding.values())
+
+    def restore(self, notes: Notes) -> None:
+        for name, value in notes.items():
+            if name.startswith(_NOTE):
+                self._load(self._watch_of(name.removeprefix(_NOTE) + "/"), value, is_old=True)
+
+    async def knows(self, url: str) -> bool:
+        """Whether the URL's host has given a good page, to any worker."""
+        watch = self._watch_of(url)
+        if not watch.docket.landmarks and self._ledger.fleet:
+            noted = (await self._ledger.notes()).get(_NOTE + watch.host.origin)
+            if noted and not watch.docket.landmarks:
+                self._load(watch, noted, is_old=False)
+        return bool(watch.docket.landmarks)
+
+    async def ruling_on(self, entry: Entry, case: Case) -> Ruling:
+        watch = self._watch_of(entry.url)
+        docket, look = watch.docket, case.look
+        is_plain = entry.purpose is Purpose.PAGE and "request" not in entry.facts
+        if not await self.knows(entry.url):
+            if look.is_page and is_plain and (entry.is_start or not look.notice):
+                self._set_first_landmark(watch, case)
+                await self._note(watch)
+            return Ruling.STANDS
+        docket.hear(case, may_be_landmark=is_plain)
+        if case.is_suspect and not case.ruling and watch.host.breaker.excuses(case.sent_at):
+            docket.rule([case], Ruling.VOID)
+        if self._is_closed:
+            self._dismiss(watch)
+        self._wake(watch)
+        if not case.ruling and not self._is_closed:
+            waiter = watch.waiters[case] = asyncio.get_running_loop().create_future()
+            self._holding[watch.host.origin] = watch
+            self._frontier.changed.set()
+            await waiter
+        if not case.ruling:
+            raise StoppingError
+        if case.ruling is Ruling.DOUBTFUL and "doubted" in entry.facts:
+            if look.is_page:
+                docket.confirm(look)
+            return Ruling.STANDS
+        if time.time() > watch.noted_at + _SECONDS_A_NOTE:
+            await self._note(watch)
+        return case.ruling
+
+    def poll(self) -> None:
+        """Called once the dispatcher has leased all that it can."""
+        if not self._holding:
+            return
+        frontier, now = self._frontier, time.time()
+        leases = Counter(self._pacer.host(entry.url).origin for entry in frontier.leases.values())
+        is_full = (
+            sum(case.size for watch in self._holding.values() for case in watch.waiters)
+            > _MOST_BYTES
+        )
+        for origin, watch in list(self._holding.items()):
+            host, docket = watch.host, watch.docket
+            if host.breaker.state is not State.CLOSED:
+                docket.was_down()
+                docket.rule(docket.held, Ruling.STANDS)
+            elif not host.watch:
+                is_idle = leases[origin] <= len(watch.waiters) and not frontier.discovered
+                if docket.calls_for_probe(now, is_idle or is_full, self._pages, host.pace.spacing):
+                    self._pacer.check(host)
+            self._wake(watch)
+
+    def close(self) -> None:
+        self._is_closed = True
+        for watch in list(self._holding.values()):
+            self._dismiss(watch)
+            self._wake(watch)
+
+    @property
+    def _pages(self) -> int:
+        return total(self._frontier.tallies, Outcome.PAGE)
+
+    def _watch_of(self, url: str) -> _Watch:
+        host = self._pacer.host(url)
+        if host.origin not in self._watches:
+            self._watches[host.origin] = _Watch(host)
+        return self._watches[host.origin]
+
+    def _set_first_landmark(self, watch: _Watch, case: Case) -> None:
+        watch.docket.landmarks.add(case.look)
+        watch.docket.hear(case, may_be_landmark=False)
+        watch.docket.rule([case], Ruling.STANDS)
+        watch.host.examine = lambda failed_probes: self._is_up(watch, failed_probes)
+
+    def _load(self, watch: _Watch, noted: list[list[list[str]]], is_old: bool) -> None:
+        landmarks, notices = noted
+        watch.docket.landmarks.restore(landmarks, is_old)
+        watch.docket.notices.extend(map(Look.load, notices))
+        watch.host.has_answered = True
+        watch.host.examine = lambda failed_probes: self._is_up(watch, failed_probes)
+
+    async def _note(self, watch: _Watch) -> None:
+        watch.noted_at, docket = time.time(), watch.docket
+        notices = [look.dump() for look in docket.notices]
+        await self._ledger.note(_NOTE + watch.host.origin, [docket.landmarks.dump(), notices])
+
+    async def _is_up(self, watch: _Watch, failed_probes: int) -> bool:
+        host, docket, sent_at = watch.host, watch.docket, time.time()
+        cases = docket.suspects
+        if not failed_probes:
+            watch.suspects, watch.asked = [case.look for case in cases], []
+        landmark = docket.landmarks.to_ask(watch.suspects, failed_probes)
+        answer = await self._look_at(landmark.url, True)
+        is_up = is_unchanged(landmark, answer, watch.suspects)
+        if not is_up:
+            watch.asked.append(landmark)
+            host.last_error = f"it answers with {answer.describe()}, even for {landmark.url}"
+            if not failed_probes:
+                host.breaker.failing_since = min((c.sent_at for c in cases), default=sent_at)
+                docket.was_down()
+                await self._note(watch)
+        elif failed_probes:
+            if landmark not in watch.asked:
+                await self._forget_the_gone(watch)
+        else:
+            await self._review(docket, cases, sent_at)
+        self._wake(watch)
+        self._frontier.changed.set()
+        return is_up
+
+    async def _review(self, docket: Docket, suspects: list[Case], up_at: float) -> None:
+        """The host is up, but a short spell may have passed before the probe."""
+        has_odd = any(case.is_odd for case in suspects)
+        if len(suspects) > 1 and (docket.is_first_alarm or has_odd):
+            sample = suspects[-1].look
+            if not sample.is_like(await self._look_at(sample.url, False)):
+                docket.rule([case for case in suspects if not case.ruling], Ruling.DOUBTFUL)
+                return
+            if sample.is_page and not sample.notice:
+                docket.confirm(sample)
+        docket.was_up(up_at, self._pages)
+
+    async def _forget_the_gone(self, watch: _Watch) -> None:
+        """Either the spell is over, or only the section that was asked first has gone."""
+        first = watch.asked[0]
+        if not is_unchanged(first, await self._look_at(first.url, True), watch.suspects):
+            watch.docket.landmarks.forget(first)
+
+    def _dismiss(self, watch: _Watch) -> None:
+        """The run is ending. Suspects get no ruling, and are asked for again by the next."""
+        docket = watch.docket
+        docket.rule([case for case in docket.held if not case.is_suspect], Ruling.STANDS)
+        docket.held = []
+
+    def _wake(self, watch: _Watch) -> None:
+        for case in [case for case in watch.waiters if case.ruling or self._is_closed]:
+            if not (waiter := watch.waiters.pop(case)).done():
+                waiter.set_result(None)
+        if not watch.waiters:
+            self._holding.pop(watch.host.origin, None)

@@ -1,0 +1,132 @@
+"""What an answer looks like, so that it can be told whether a host gives the same one to all."""
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from sitecrawler.extract.document import Document
+from sitecrawler.policy.notices import is_challenge, is_empty, tells_of_downtime
+from sitecrawler.policy.redirects import PERMANENT_STATUSES
+
+# No notice has so much to say, links aside.
+_LONGEST_NOTICE = 4000
+_LEAST_OVERLAP = 0.75
+_WORD = re.compile(r"\w+")
+_WITH_DIGIT = re.compile(r"\b[^\W\d]*\d\w*")
+_LANGUAGE = re.compile(r"^/[a-z]{2}(?:[-_][a-z]{2,4})?(?=/|$)")
+_PAGE_PATH = re.compile(r"/[^./]*$|\.(?:[sx]?html?|php|aspx?|jsp)$", re.IGNORECASE)
+
+
+class Form(Enum):
+    LONG_PAGE = auto()
+    SHORT_PAGE = auto()
+    MOVE = auto()  # a permanent redirect
+    DETOUR = auto()  # a temporary one
+    REFUSAL = auto()  # an error, or something other than a page where one belongs
+
+
+class Notice(Enum):
+    DOWNTIME = auto()
+    CHALLENGE = auto()
+    EMPTY = auto()
+
+
+@dataclass
+class Look:
+    form: Form
+    url: str
+    label: str  # a page's title, a redirect's target or an error's name
+    content_hash: str = ""
+    text: str = ""  # of a short page
+    links: frozenset[str] = field(default_factory=frozenset)
+    notice: Notice | None = None
+
+    @property
+    def is_page(self) -> bool:
+        return self.form in (Form.LONG_PAGE, Form.SHORT_PAGE)
+
+    def describe(self) -> str:
+        if self.notice is Notice.EMPTY:
+            return "an empty page"
+        if self.is_page:
+            return f"the page {(self.label or self.text)[:80]!r}"
+        return self.label if self.form is Form.REFUSAL else f"a redirect to {self.label}"
+
+    def is_same(self, other: "Look") -> bool:
+        return bool(self.content_hash) and self.content_hash == other.content_hash
+
+    def is_like(self, other: "Look") -> bool:
+        """The same but for ids, clocks and the address that was asked for."""
+        if self.is_same(other):
+            return True
+        if self.form is not other.form or self.form is Form.LONG_PAGE or self.kind != other.kind:
+            return False
+        if not self.is_page:
+            return True
+        shared = len(self._words & other._words)
+        is_close = shared >= _LEAST_OVERLAP * max(len(self._words), len(other._words))
+        return is_close and self._own_numbers == other._own_numbers
+
+    @cached_property
+    def kind(self) -> str:
+        return _WITH_DIGIT.sub("#", self._without_path(self.label)) if self.is_page else self.label
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(_WITH_DIGIT.sub("#", self._without_path(self.text)).split())
+
+    @cached_property
+    def _own_numbers(self) -> set[str]:
+        """Pages that differ in nothing but the number in their URL are still different pages."""
+        in_url = _WITH_DIGIT.findall(self.url.split("/", 3)[-1])
+        return set(in_url) & set(_WORD.findall(self._without_path(self.text)))
+
+    def _without_path(self, text: str) -> str:
+        path = "/" + self.url.split("/", 3)[-1]
+        return text.replace(path, "/").replace(unquote(path), "/")
+
+    def dump(self) -> list[Any]:
+        return [self.form.name, self.url, self.label, self.content_hash, self.text]
+
+    @classmethod
+    def load(cls, dumped: list[Any]) -> "Look":
+        return cls(Form[dumped[0]], *dumped[1:])
+
+
+def page_look(url: str, page: Document) -> Look:
+    links = frozenset(page.links)
+    if sum(map(len, page.blocks)) > _LONGEST_NOTICE:
+        return Look(Form.LONG_PAGE, url, page.title, page.content_hash, links=links)
+    notice = None
+    if is_empty(page):
+        notice = Notice.EMPTY
+    elif tells_of_downtime(page):
+        notice = Notice.DOWNTIME
+    elif is_challenge(page):
+        notice = Notice.CHALLENGE
+    text = " ".join(page.blocks)
+    return Look(Form.SHORT_PAGE, url, page.title, page.content_hash, text, links, notice)
+
+
+def redirect_look(url: str, status: int, to: str) -> Look:
+    form = Form.MOVE if status in PERMANENT_STATUSES else Form.DETOUR
+    address = to.partition("?")[0]
+    is_back = address == url.partition("?")[0]
+    return Look(form, url, "the same address" if is_back else address)
+
+
+def refusal_look(url: str, what: str) -> Look:
+    return Look(Form.REFUSAL, url, what)
+
+
+def is_respelling(url: str, to: str) -> bool:
+    """Whether a redirect keeps the path, as one to https, to a slash or to a language does."""
+    path, target = (_LANGUAGE.sub("", urlsplit(each).path.lower()).strip("/") for each in (url, to))
+    return path == target and url.partition("?")[0] != to.partition("?")[0]
+
+
+def names_a_page(url: str) -> bool:
+    return bool(_PAGE_PATH.search(urlsplit(url).path))

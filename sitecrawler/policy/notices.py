@@ -1,0 +1,44 @@
+"""The words of pages that stand in for a site, in the main languages."""
+
+import re
+
+from sitecrawler.extract.document import Document
+
+_MOST_WORDS = 150
+_DOWNTIME = re.compile(
+    r"(?:under(?:going)?|for|scheduled|planned|temporary|site) maintenance|maintenance mode"
+    r"|^\W*maintenance\W*$|(?:temporarily|briefly|currently) (?:unavailable|offline|down)"
+    r"|service unavailable|be (?:right )?back (?:soon|shortly)|be right back|back (?:soon|shortly)"
+    r"|try again (?:later|shortly|in a)|too many requests|database connection|bad gateway"
+    r"|waiting room|you are (?:now )?in (?:line|(?:the|a) queue)|your (?:place|position) in"
+    r"|wartungs(?:arbeiten|modus)|vorübergehend nicht|gleich wieder|warteschlange|warteraum"
+    r"|en maintenance|maintenance en cours|(?:momentanément|temporairement) indisponible"
+    r"|file d.attente|en mantenimiento|volvemos pronto|sala de espera|em manutenção"
+    r"|in manutenzione|in onderhoud|onderhoudsmodus|przerwa techniczna|prace konserwacyjne"
+    r"|технические работы|техническое обслуживание|временно недоступен|bakım çalışması"
+    r"|メンテナンス中|维护中|維護中|系统维护|점검 ?중|تحت الصيانة",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CHALLENGE = re.compile(
+    r"just a moment|captcha|are you (?:a )?(?:human|robot)|verify(?:ing)? (?:that )?you are"
+    r"|checking your browser|attention required|access denied|unusual traffic"
+    r"|(?:been|are|is|request) (?:blocked|banned)|zugriff verweigert|accès refusé|acceso denegado",
+    re.IGNORECASE,
+)
+
+
+def tells_of_downtime(page: Document) -> bool:
+    return _says(_DOWNTIME, page)
+
+
+def is_challenge(page: Document) -> bool:
+    return page.word_count < 100 and _says(_CHALLENGE, page)
+
+
+def is_empty(page: Document) -> bool:
+    return not (page.word_count or page.title or page.links or page.pictures or page.has_scripts)
+
+
+def _says(wording: re.Pattern[str], page: Document) -> bool:
+    text = "\n".join([page.title, *page.blocks])
+    return text.count(" ") < _MOST_WORDS and len(text) < 1500 and bool(wording.search(text))

@@ -1,0 +1,152 @@
+import math
+import os
+import random
+
+import pytest
+
+from fixtures.pages import page, tree
+from fixtures.server import Reply, redirect
+from fixtures.simulation import Simulation
+from fixtures.spells import SPELLS, Spell
+
+QUICK = {"SITECRAWLER_BREAKER_COOLDOWN": 0.1}
+
+
+def titles_of(size):
+    return sorted(f"Page {n}" for n in range(size))
+
+
+def titles(rows):
+    return sorted(row["title"] for row in rows)
+
+
+def chain(hit):
+    name = "0" if hit.path == "/" else hit.path.removeprefix("/p/")
+    if not name.isdigit():
+        return None
+    return page(f"Page {name}", "/", f"/p/{min(int(name) + 1, 39)}")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SPELL_SEEDS", 1))))
+def test_a_random_spell_at_a_random_moment_loses_nothing(either, serve, seed):
+    rng = random.Random(f"spell {seed}")
+    spell = Spell(tree(1000), rng.choice(sorted(SPELLS)), rng.randrange(2, 1000), seconds=5)
+    either.run(serve(spell).url)
+    assert either.titles() == titles_of(1000)
+    assert 0 < spell.struck < 60
+
+
+@pytest.mark.parametrize("kind", SPELLS)
+@pytest.mark.parametrize(("order", "after"), [(0, 2), (1, 60), (2, 148)])
+def test_every_kind_of_spell_is_waited_out(kind, order, after):
+    spell = Spell(tree(150), kind, after, seconds=40)
+    assert titles(Simulation(spell, order).crawl()) == titles_of(150)
+    assert 0 < spell.struck < 60
+
+
+@pytest.mark.parametrize("kind", SPELLS)
+def test_a_spell_does_not_cut_a_chain_of_single_pages(kind):
+    assert titles(Simulation(Spell(chain, kind, 20, seconds=5), 0).crawl()) == titles_of(40)
+
+
+@pytest.mark.parametrize("kind", ["maintenance", "redirect", "empty", "challenge"])
+def test_a_spell_at_the_very_start_is_waited_out(kind):
+    def site(hit):
+        return Reply("User-agent: *\nDisallow: /p/19") if "robots" in hit.path else tree(20)(hit)
+
+    assert titles(Simulation(Spell(site, kind, 0, seconds=5), 0).crawl()) == titles_of(19)
+
+
+@pytest.mark.parametrize("kind", ["maintenance", "unknown words", "redirect", "empty"])
+def test_a_notice_that_only_a_few_requests_meet_is_no_row(kind):
+    def site(hit):
+        is_struck = hit.path == "/sorry" or (hit.path in ("/p/30", "/p/31") and hit.nth == 1)
+        return SPELLS[kind](hit) if is_struck else tree(100)(hit)
+
+    assert titles(Simulation(site).crawl()) == titles_of(100)
+
+
+def test_a_cached_front_page_does_not_vouch_for_the_rest():
+    spell = Spell(tree(100), "404", 40, seconds=120)
+    site = Simulation(lambda hit: tree(100)(hit) if hit.path == "/" else spell(hit), 0)
+    assert titles(site.crawl()) == titles_of(100)
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [("maintenance", "'Maintenance'"), ("403", "HTTP 403 Forbidden"), ("redirect", "Maintenance")],
+)
+def test_a_lasting_spell_is_named_and_a_resume_finishes(either, serve, kind, said):
+    spell = Spell(tree(120), kind, 50, seconds=math.inf)
+    server = serve(spell)
+    for _ in range(2):
+        result = either.run(server.url, code=3, SITECRAWLER_OUTAGE_TIMEOUT=0.5, **QUICK)
+        assert said in result.log.rpartition("stayed down")[2]
+        assert set(titles(either.table("pages"))) < set(titles_of(120))
+    assert said in either.command("status").out
+    spell.seconds = 0
+    either.run(server.url)
+    assert titles(either.table("pages")) == titles_of(120)
+
+
+def test_a_site_that_is_down_for_maintenance_from_the_start_is_no_success(crawl, serve):
+    spell = Spell(tree(10), "redirect", 0, seconds=math.inf)
+    server = serve(spell)
+    result = crawl.run(server.url, code=3, SITECRAWLER_OUTAGE_TIMEOUT=0.5, **QUICK)
+    assert "'Maintenance'" in result.log and not crawl.feed()
+    spell.seconds = 0
+    crawl.run(server.url)
+    assert crawl.titles() == titles_of(10)
+
+
+@pytest.mark.parametrize("kind", ["challenge", "404"])
+def test_a_fleet_waits_together(shared, serve, kind):
+    spell = Spell(tree(400, delay=0.02), kind, 200, seconds=2)
+    server = serve(spell)
+    workers = [shared.start(server.url, feed=None) for _ in range(3)]
+    assert [worker.result().code for worker in workers] == [0, 0, 0]
+    assert titles(shared.table("pages")) == titles_of(400)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [None, Reply("No", 403), redirect("/", 301), redirect("/"), page("Same")],
+    ids=["gone", "forbidden", "moved", "sent home", "duplicated"],
+)
+def test_a_section_that_really_is_so_costs_a_few_requests(answer):
+    def site(hit):
+        if hit.path == "/p/7":
+            return page("Page 7", "/", *(f"/old/{n}" for n in range(300)))
+        return answer if hit.path.startswith("/old/") else tree(30)(hit)
+
+    simulation = Simulation(site, 0)
+    rows = simulation.crawl(SITECRAWLER_TRAPS_ENABLED=False)
+    assert [title for title in titles(rows) if title != "Same"] == titles_of(30)
+    assert len(set(simulation.paths)) == 330 and len(simulation.paths) <= 330 + 10
+
+
+def test_a_section_that_goes_during_the_crawl_ends_as_gone():
+    def site(hit):
+        if hit.path == "/":
+            return page("Home", *(f"/{part}/{n}" for part in ("a", "b") for n in range(60)))
+        is_gone = hit.path.startswith("/b/") and len(simulation.hits) > 80
+        return page(hit.path, "/") if hit.path[:3] in ("/a/", "/b/") and not is_gone else None
+
+    simulation = Simulation(site, 0)
+    assert {f"/a/{n}" for n in range(60)} < set(titles(simulation.crawl()))
+    assert simulation.stats["finish_reason"] == "finished" and len(simulation.paths) < 160
+
+
+def test_a_real_page_about_maintenance_is_kept():
+    site = {
+        "/": page("Home", "/a", "/b"),
+        "/a": page("Scheduled maintenance", "/"),
+        "/b": page("B"),
+    }
+    assert titles(Simulation(site).crawl()) == ["B", "Home", "Scheduled maintenance"]
+
+
+def test_a_healthy_site_is_asked_for_nothing_twice():
+    simulation = Simulation(tree(300), 1)
+    simulation.crawl()
+    assert set(simulation.counts.values()) == {1}
