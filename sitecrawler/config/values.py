@@ -14,6 +14,7 @@ from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.retry import Backoff
 from sitecrawler.traps.holds import Exemptions
+from sitecrawler.utils.files import most_connections
 
 _Number = TypeVar("_Number", int, float)
 _COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
@@ -27,7 +28,7 @@ class Config:
         number, flag = self._number, self._flag
 
         self.concurrency = number("CONCURRENT_REQUESTS_PER_DOMAIN", int, 1)
-        self.total_concurrency = number("CONCURRENT_REQUESTS", int) or 1024
+        self.total_concurrency = min(number("CONCURRENT_REQUESTS", int) or 1024, most_connections())
         self.fleet_concurrency = number("SITECRAWLER_FLEET_CONCURRENCY", int, 1)
         self.delay = number("DOWNLOAD_DELAY", float)
         self.delay_jitter = number("DOWNLOAD_DELAY_JITTER", float)
@@ -51,6 +52,7 @@ class Config:
 
         self.timeout = number("DOWNLOAD_TIMEOUT", float, 0.01)
         self.connect_timeout = number("SITECRAWLER_CONNECT_TIMEOUT", float, 0.01)
+        self.fails_on_loss = flag("DOWNLOAD_FAIL_ON_DATALOSS")
         self.max_size = number("DOWNLOAD_MAXSIZE", int)
         self.sitemap_max_size = number("SITECRAWLER_SITEMAP_MAXSIZE", int, 1)
         self.max_nesting = number("SITECRAWLER_MAX_NESTING", int, 1)

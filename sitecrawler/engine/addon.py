@@ -137,7 +137,9 @@ def _assemble(
     sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
     hops = Hops(chains, discovery, gate, symptoms)
     vetting = Vetting(spells, attempts, chains, pacer, robots, config)
-    reader = Reader(extractor, assessor, sitemaps, hops, attempts, pacer, vetting)
+    reader = Reader(
+        extractor, assessor, sitemaps, hops, attempts, pacer, vetting, config.fails_on_loss
+    )
     emitter = Emitter(crawler, config.concurrent_items)
     visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts)
     decider = Decider(

@@ -15,11 +15,12 @@ _HTML_TAG = re.compile(
     rb"|h[1-6]|div|span|main|nav|font|table|ul|img|br|a|b|p)[\s/>]",
     re.IGNORECASE,
 )
+_HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
 _STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?!svg|rss|feed|urlset)")
 
 
 def media_type(content_type: str) -> str:
-    media = re.split("[;,]", content_type, maxsplit=1)[0].strip().lower()
+    media = re.split(r"[;,\s]", content_type.strip(), maxsplit=1)[0].lower()
     return media if "/" in media else ""
 
 
@@ -31,6 +32,10 @@ def is_html(content_type: str, body: bytes) -> bool:
     if not _STARTS_WITH_TAG.match(head):
         return False
     return bool(_HTML_TAG.search(head)) or head.lstrip().startswith(b"<!--")
+
+
+def ends_as_html(body: bytes) -> bool:
+    return bool(_HTML_END.search(body[-1024:]))
 
 
 def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:

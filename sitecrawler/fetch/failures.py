@@ -27,6 +27,10 @@ class StoppingError(exceptions.IgnoreRequest):
     """The run is ending. The request's entry goes back to the queue."""
 
 
+class StaleConnectionError(exceptions.DownloadFailedError):
+    """A kept-alive connection turned out closed, which says nothing of the URL."""
+
+
 class FailedError(exceptions.IgnoreRequest):
     """Carries a failure that is already named."""
 

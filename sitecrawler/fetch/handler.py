@@ -12,7 +12,6 @@ from typing import Any
 
 import aiohttp
 import yarl
-from aiohttp.connector import Connection
 from scrapy import Request, exceptions, signals
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
@@ -21,31 +20,27 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.url import add_http_if_no_scheme
 from twisted.python.failure import Failure
 
-from sitecrawler.extract.media import HTML_TYPES, SNIFF_SIZE, UNKNOWN_TYPES, is_html, media_type
-from sitecrawler.fetch.heads import TidyingConnector
-from sitecrawler.fetch.meta import HTML_ONLY, RESET, STOPPED, TRUNCATE_AT, response_class
+from sitecrawler.extract.media import (
+    HTML_TYPES,
+    SNIFF_SIZE,
+    UNKNOWN_TYPES,
+    ends_as_html,
+    is_html,
+    media_type,
+)
+from sitecrawler.fetch.connections import Answer, ClosedWhileIdleError, Sessions
+from sitecrawler.fetch.failures import StaleConnectionError
+from sitecrawler.fetch.meta import (
+    FRESH_CONNECTION,
+    HTML_ONLY,
+    RESET,
+    SHORT,
+    STOPPED,
+    TRUNCATE_AT,
+    response_class,
+)
 
-_LONGEST_HEADER = 128 * 1024
-_MOST_HEADERS = 1000
 _Stop = exceptions.StopDownload | None
-
-
-class _Answer(aiohttp.ClientResponse):
-    """Keeps what is known of the connection, which aiohttp lets go with the last byte."""
-
-    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
-        self.protocol, transport = connection.protocol, connection.transport
-        self.peer = transport and transport.get_extra_info("peername")
-        tls = transport and transport.get_extra_info("ssl_object")
-        self.certificate = tls and tls.getpeercert(binary_form=True)
-        return await super().start(connection)
-
-    @property
-    def was_reset(self) -> bool:
-        """With no length to go by, aiohttp takes a reset for the end of the body."""
-        is_framed = "Content-Length" in self.headers or "Transfer-Encoding" in self.headers
-        error = None if self.protocol is None else self.protocol.exception()
-        return not is_framed and isinstance(error, OSError)
 
 
 class PageHandler(BaseDownloadHandler):
@@ -60,19 +55,7 @@ class PageHandler(BaseDownloadHandler):
         self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
         address = settings["DOWNLOAD_BIND_ADDRESS"]
         local = (address, 0) if isinstance(address, str) else address and tuple(address)
-        self._session = aiohttp.ClientSession(
-            # The downloader and the pacer set the limits.
-            connector=TidyingConnector(limit=0, local_addr=local),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            response_class=_Answer,
-            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-            max_line_size=_LONGEST_HEADER,
-            max_field_size=_LONGEST_HEADER,
-            max_headers=_MOST_HEADERS,
-        )
-        # aiohttp would repeat a dropped request at once, uncounted and unpaced.
-        self._session._retry_connection = False
+        self._sessions = Sessions(local, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
 
     async def download_request(self, request: Request) -> Response:
         timeout, began = request.meta.get("download_timeout", self._timeout), time.monotonic()
@@ -80,9 +63,11 @@ class PageHandler(BaseDownloadHandler):
             str(url).startswith("https:") for url in (request.url, request.meta.get("proxy"))
         )
         try:
-            async with self._session.request(
+            url = _as_written(request.url)
+            session = self._sessions.to(url.raw_authority, FRESH_CONNECTION in request.meta)
+            async with session.request(
                 request.method,
-                yarl.URL(request.url, encoded=True),
+                url,
                 data=request.body or None,
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=self._connect_timeout),
                 allow_redirects=False,
@@ -90,7 +75,7 @@ class PageHandler(BaseDownloadHandler):
                 **_headers_and_proxy(request),
             ) as answer:
                 request.meta["download_latency"] = time.monotonic() - began
-                assert isinstance(answer, _Answer)
+                assert isinstance(answer, Answer)
                 return await self._read(answer, request)
         except aiohttp.ConnectionTimeoutError as error:
             message = f"no connection within {self._connect_timeout:g} s"
@@ -101,6 +86,13 @@ class PageHandler(BaseDownloadHandler):
             raise exceptions.UnsupportedURLSchemeError(str(error)) from error
         except aiohttp.ClientPayloadError as error:
             raise exceptions.ResponseDataLossError("the body was cut off") from error
+        except ClosedWhileIdleError as error:
+            raise StaleConnectionError("the connection was closed") from error
+        except aiohttp.ClientHttpProxyError as error:
+            # From nothing: its own text has the request's headers in it, and so the password.
+            raise exceptions.DownloadFailedError(f"the proxy answered {error.status}") from None
+        except aiohttp.ClientResponseError as error:
+            raise exceptions.DownloadFailedError(error.message) from None
         except aiohttp.ClientError as error:
             raise exceptions.DownloadFailedError(str(error)) from error
 
@@ -110,11 +102,11 @@ class PageHandler(BaseDownloadHandler):
         return _tls_context(self.crawler.settings)
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._sessions.close()
 
-    async def _read(self, answer: _Answer, request: Request) -> Response:
+    async def _read(self, answer: Answer, request: Request) -> Response:
         # As bytes: a Location or a cookie need not be UTF-8.
-        headers, body, flags = Headers(answer.raw_headers), b"", []
+        headers, body, flags = Headers(answer.raw_headers), b"", list[str]()
         media, html_only = (
             media_type(answer.headers.get("Content-Type", "")),
             HTML_ONLY in request.meta,
@@ -124,7 +116,7 @@ class PageHandler(BaseDownloadHandler):
         stop = self._send(signals.headers_received, request, headers=headers, body_length=length)
         if is_wanted and not stop:
             sniffs = html_only and media in UNKNOWN_TYPES and "Content-Encoding" not in headers
-            body, stop = await self._read_body(answer, request, sniffs)
+            body, stop = await self._read_body(answer, request, sniffs, flags)
             flags += [RESET] * answer.was_reset
         if stop or not is_wanted:
             flags.append(STOPPED)
@@ -153,7 +145,7 @@ class PageHandler(BaseDownloadHandler):
         return None
 
     async def _read_body(
-        self, answer: _Answer, request: Request, sniffs: bool
+        self, answer: Answer, request: Request, sniffs: bool, flags: list[str]
     ) -> tuple[bytes, _Stop]:
         truncate_at = request.meta.get(TRUNCATE_AT, 0)
         limit = 0 if truncate_at else request.meta.get("download_maxsize", self._max_size)
@@ -179,10 +171,23 @@ class PageHandler(BaseDownloadHandler):
                     break
                 if 0 < limit < size:
                     raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
-        except aiohttp.ClientPayloadError:
-            if request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
+        except (aiohttp.ClientPayloadError, TimeoutError) as error:
+            # A server that claims too much either closes after the page, or leaves us waiting.
+            is_stalled = isinstance(error, TimeoutError)
+            is_short = HTML_ONLY in request.meta and answer.content_length is not None
+            if is_short and (not is_stalled or ends_as_html(b"".join(chunks[-2:]))):
+                flags.append(SHORT)
+            elif is_stalled or request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
                 raise
         return b"".join(chunks), stop
+
+
+def _as_written(url: str) -> yarl.URL:
+    """yarl drops a "?" with nothing after it, and a browser sends it."""
+    parsed = yarl.URL(url, encoded=True)
+    if url.endswith("?") and not parsed.raw_query_string:
+        return parsed.with_path(parsed.raw_path + "?", encoded=True)
+    return parsed
 
 
 def _headers_and_proxy(request: Request) -> dict[str, Any]:

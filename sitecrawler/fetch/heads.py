@@ -54,8 +54,15 @@ class TidyingConnector(aiohttp.TCPConnector):
 
 class _Protocol(ResponseHandler):
     _head: bytes | None = None  # so far, while one is expected
+    _requests = 0
+
+    @property
+    def was_idle(self) -> bool:
+        """Whether it has been used before, and nothing has come for this request."""
+        return self._requests > 1 and self._head == b""
 
     def set_response_params(self, **options: Any) -> None:
+        self._requests += 1
         self._head = b""
         super().set_response_params(**options)
 

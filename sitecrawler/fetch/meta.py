@@ -21,6 +21,9 @@ TRUNCATE_AT = "sitecrawler_truncate_at"
 ROLE = "sitecrawler_role"
 SENT_AT = "sitecrawler_sent_at"
 FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
+FRESH_CONNECTION = "sitecrawler_fresh_connection"
+# In Response.flags: the body ended before its Content-Length.
+SHORT = "dataloss"
 # In Response.flags: a body of no stated length ended in a reset.
 RESET = "reset"
 # In Response.flags, as in Scrapy: the body was left unread, or read in part, on purpose.

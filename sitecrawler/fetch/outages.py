@@ -59,7 +59,10 @@ class Outages:
         breaker, failed_probes, began = host.breaker, 0, time.time()
         while True:
             url = host.probe_url(failed_probes)
-            if await (examine(failed_probes) if examine else self._probe(url)):
+            is_up = await (examine(failed_probes) if examine else self._probe(url))
+            if not examine and not failed_probes:
+                host.pace.throttle.probed(is_up)
+            if is_up:
                 break
             failed_probes += 1
             before = breaker.state

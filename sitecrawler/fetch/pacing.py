@@ -15,13 +15,14 @@ from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
 from sitecrawler.fetch.failures import (
     FailedError,
+    StaleConnectionError,
     StoppingError,
     classify,
     is_interruption,
     status_failure,
 )
 from sitecrawler.fetch.hosts import Host, Pace
-from sitecrawler.fetch.meta import FAILED_AT, HTML_ONLY, ROLE, SENT_AT
+from sitecrawler.fetch.meta import FAILED_AT, FRESH_CONNECTION, HTML_ONLY, ROLE, SENT_AT
 from sitecrawler.fetch.outages import Outages
 from sitecrawler.fetch.waiting import Waiting
 from sitecrawler.model import ending
@@ -88,6 +89,16 @@ class Pacer:
     async def send(
         self, request: Request, download: Callable[[Request], Awaitable[Response]]
     ) -> Response:
+        try:
+            return await self._send(request, download)
+        except StaleConnectionError:
+            # Here and not in the handler, so that the second request is paced too.
+            request.meta[FRESH_CONNECTION] = True
+            return await self._send(request, download)
+
+    async def _send(
+        self, request: Request, download: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
         host, fleet = self.host(request.url), self._ledger.fleet
         ticket = uuid.uuid4().hex if fleet else ""
         await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""))
@@ -102,6 +113,8 @@ class Pacer:
                 raise
             if self._waiting.is_closed:
                 raise StoppingError from None
+            if isinstance(error, StaleConnectionError):
+                raise
             if fleet and not host.has_answered:
                 await self._ask_the_fleet(host)
             failure = classify(error, host.has_answered)
@@ -152,7 +165,9 @@ class Pacer:
             return f"paused: {fleet.trouble}"
         pace = self.home.pace
         if pace.throttle.slowed:
-            return f"slowed to {pace.throttle.limit} at once, as the site is struggling"
+            spacing = pace.throttle.spacing
+            rate = f" and {1 / spacing:.3g} a second" if spacing else ""
+            return f"slowed to {pace.throttle.limit} at once{rate}, as the site is struggling"
         return f"one request in {pace.crawl_delay:g} s, by Crawl-delay" if pace.crawl_delay else ""
 
     def close(self) -> None:
@@ -215,7 +230,9 @@ class Pacer:
         if response.status not in self.retry_statuses:
             if ROLE not in request.meta:
                 host.breaker.succeeded(sent_at)
-                pace.throttle.answered(request.meta.get("download_latency", now - sent_at), now)
+                latency = request.meta.get("download_latency", now - sent_at)
+                reading = max(0.0, now - sent_at - latency)
+                pace.throttle.answered(latency, now, reading, FAILED_AT in request.meta)
                 if response.status == 200 and request.meta.get(HTML_ONLY):
                     await self._note_good_url(host, request.url, now)
             return
@@ -242,14 +259,17 @@ class Pacer:
         if not failure.transient:
             return
         host.last_error = failure.detail
-        # A URL that has failed while others worked is no evidence against the host.
-        if (
-            ROLE in request.meta
-            or request.meta.get(FAILED_AT, math.inf) < host.breaker.last_success
-        ):
+        if ROLE in request.meta:
             return
-        now = time.time()
-        if failure.status == 429:
-            host.pace.throttle.refused(request.meta[SENT_AT], now)
-        if host.breaker.failed(now):
+        # A URL that has failed while others worked is no evidence against the host.
+        is_own_fault = request.meta.get(FAILED_AT, math.inf) < host.breaker.last_success
+        now, throttle = time.time(), host.pace.throttle
+        if (
+            failure.may_be_limiter
+            and host.has_answered
+            and (throttle.blames_load or not is_own_fault)
+        ):
+            slow_down = throttle.refused if failure.status == 429 else throttle.turned_away
+            slow_down(request.meta[SENT_AT], now)
+        if not is_own_fault and host.breaker.failed(now):
             self._outages.watch(host)

@@ -17,6 +17,7 @@ from sitecrawler.utils.log import logger
 
 # Outages excuse attempts, but a URL that brings the host down each time must end too.
 _MOST_EXCUSED = 15
+_MOST_LIMITED = 8
 
 
 class Attempts:
@@ -41,13 +42,18 @@ class Attempts:
         failed_at = sent_at if host.breaker.excuses(sent_at) else time.time()
         attempts = entry.facts.setdefault("attempts", [])
         attempts.append({"at": failed_at, "error": failure.detail})
+        is_limited = failure.may_be_limiter and host.pace.throttle.blames_load
+        if is_limited and sum("limited" in attempt for attempt in attempts) < _MOST_LIMITED:
+            attempts[-1]["limited"] = True
 
         def used() -> int:
-            return sum(not host.breaker.excuses(attempt["at"]) for attempt in attempts)
+            excuses = host.breaker.excuses
+            return sum("limited" not in each and not excuses(each["at"]) for each in attempts)
 
         if used() >= backoff.attempts > 1:
             await self._pacer.make_sure(host, up_since=attempts[-2]["at"])
-        if used() >= backoff.attempts or len(attempts) >= backoff.attempts + _MOST_EXCUSED:
+        allowed = backoff.attempts + ("last_try" in entry.facts)
+        if used() >= allowed or len(attempts) >= allowed + _MOST_EXCUSED:
             return self.final(entry, failure)
         if entry.meta.get("dont_retry"):  # not even after an outage
             return self.final(entry, failure)

@@ -9,6 +9,7 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
+from sitecrawler.frontier.review import give_last_tries
 from sitecrawler.frontier.spells import Spells
 from sitecrawler.model import ending, results
 from sitecrawler.model.reasons import TRAP_REASONS
@@ -172,7 +173,7 @@ class Dispatcher:
             return []
         queued = total(tallies, Outcome.QUEUED)
         if self._cap_is_full and (queued or total(tallies, Outcome.UNREAD)):
-            if not await self._has_undecided(tallies):
+            if not await self._has_last_tries(tallies) and not await self._has_undecided(tallies):
                 cap = self._arguments.max_pages, self._arguments.cap_is_default
                 self.ending = ending.at_cap(*cap)
         elif queued:
@@ -187,6 +188,14 @@ class Dispatcher:
             await self._finish_if_done()
         return []
 
+    async def _has_last_tries(self, tallies: list[Tally]) -> bool:
+        if not total(tallies, Outcome.DEAD):
+            return False
+        await give_last_tries(self._frontier, self._ledger)
+        if has_some := bool(total(await self._frontier.tally(), Outcome.WAITING, Outcome.LEASED)):
+            self._frontier.changed.set()
+        return has_some
+
     async def _has_undecided(self, tallies: list[Tally]) -> bool:
         """If so, they now get their verdicts."""
         if has_some := bool(total(tallies, Outcome.UNDECIDED)):
@@ -198,7 +207,7 @@ class Dispatcher:
         tallies = await self._frontier.tally()
         if total(tallies, *PENDING):
             self._frontier.changed.set()
-        elif await self._has_undecided(tallies):
+        elif await self._has_last_tries(tallies) or await self._has_undecided(tallies):
             return
         elif total(tallies, Outcome.PAGE):
             self.ending = ending.FINISHED

@@ -9,7 +9,15 @@ from sitecrawler.frontier.learning import Learning
 from sitecrawler.frontier.redirects import Chains, sets_cookie
 from sitecrawler.model import results
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
-from sitecrawler.model.records import JOINED_CHAINS, PENDING, UNDECIDED, Entry, Outcome, Purpose
+from sitecrawler.model.records import (
+    DEAD_LETTERS,
+    JOINED_CHAINS,
+    PENDING,
+    UNDECIDED,
+    Entry,
+    Outcome,
+    Purpose,
+)
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.urls import probe_id
@@ -156,3 +164,19 @@ class ChainReview:
                 entry.facts["hops"], entry.penalty = hops[first:], 0
                 await self._frontier.requeue([entry])
                 return
+
+
+async def give_last_tries(frontier: Frontier, records: Records) -> None:
+    """What failed earlier may work by the end of the crawl."""
+    async for entries in records.in_group(DEAD_LETTERS):
+        due = list(filter(_deserves_a_last_try, entries))
+        for entry in due:
+            entry.facts["last_try"] = True
+        await frontier.revise((entry, results.Retry(entry.reason)) for entry in due)
+
+
+def _deserves_a_last_try(entry: Entry) -> bool:
+    # One attempt means that no more were wanted. A spider's errback has heard the verdict.
+    was_retried = len(entry.facts.get("attempts", ())) > 1
+    is_settled = "last_try" in entry.facts or "request" in entry.facts or entry.is_start
+    return was_retried and not is_settled and entry.reason is not Reason.HOST_DOWN

@@ -181,7 +181,8 @@ class Spells:
     async def _review(self, docket: Docket, suspects: list[Case], up_at: float) -> None:
         """The host is up, but a short spell may have passed before the probe."""
         has_odd = any(case.is_odd for case in suspects)
-        if len(suspects) > 1 and (docket.is_first_alarm or has_odd):
+        are_alike = len(suspects) > 1 and suspects[-1].look.is_like(suspects[-2].look)
+        if are_alike and (docket.is_first_alarm or has_odd):
             sample = suspects[-1].look
             if not sample.is_like(await self._look_at(sample.url, False)):
                 docket.rule([case for case in suspects if not case.ruling], Ruling.DOUBTFUL)

@@ -4,7 +4,6 @@ It takes the place of Scrapy's middleware, which passes half a stream as a whole
 aiohttp, httpx and urllib3, for gzip and Brotli.
 """
 
-import re
 from typing import Self
 
 from scrapy import Request
@@ -14,14 +13,9 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from sitecrawler.extract.compression import ENCODINGS, CorruptError, unpack
-from sitecrawler.extract.media import is_html
-from sitecrawler.fetch.meta import RESET, STOPPED, TRUNCATE_AT, response_class
+from sitecrawler.extract.media import ends_as_html, is_html
+from sitecrawler.fetch.meta import RESET, SHORT, STOPPED, TRUNCATE_AT, response_class
 from sitecrawler.utils.headers import header
-
-# Some servers end every answer with a reset, or leave out the last bytes of its gzip. On the wire
-# that is the same as a cut, so no client can tell: aiohttp keeps both, and libcurl, httpx and
-# urllib3 lose both. Comparing two attempts doubles the requests, and fails on a page with a clock.
-_HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
 
 
 class CompressionMiddleware:
@@ -58,6 +52,9 @@ class CompressionMiddleware:
             is_whole = not is_html(header(response.headers, "Content-Type"), response.body)
         fails = meta.get("download_fail_on_dataloss", self._fails_on_loss) and is_success
         is_cut_by_us = TRUNCATE_AT in meta or STOPPED in response.flags
-        if fails and not (is_whole or is_cut_by_us or _HTML_END.search(response.body[-1024:])):
+        is_whole &= SHORT not in response.flags
+        # Some servers end every answer with a reset, or leave out the last bytes of its gzip. On
+        # the wire that is the same as a cut, so only the page's own end can tell them apart.
+        if fails and not (is_whole or is_cut_by_us or ends_as_html(response.body)):
             raise ResponseDataLossError("the body was cut off")
         return response

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.pagination import Position
@@ -58,6 +58,7 @@ READ = frozenset({Outcome.UNDECIDED, Outcome.PAGE, Outcome.VARIANT, Outcome.DUPL
 class Attempt(TypedDict):
     at: float
     error: str
+    limited: NotRequired[bool]  # it was refused for the crawl's pace
 
 
 class Facts(TypedDict, total=False):

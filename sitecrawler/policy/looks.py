@@ -1,6 +1,7 @@
 """What an answer looks like, so that it can be told whether a host gives the same one to all."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -54,6 +55,12 @@ class Look:
         if self.is_page:
             return f"the page {(self.label or self.text)[:80]!r}"
         return self.label if self.form is Form.REFUSAL else f"a redirect to {self.label}"
+
+    def own_links(self, others: Iterable["Look"]) -> int:
+        """How many places on its host it leads to that the others do not."""
+        *origin, path = self.url.split("/", 3)
+        home, links = "/".join(origin), self.links.difference(*(each.links for each in others))
+        return sum(link.startswith(home) and not link.endswith("/" + path) for link in links)
 
     def is_same(self, other: "Look") -> bool:
         return bool(self.content_hash) and self.content_hash == other.content_hash
@@ -113,9 +120,7 @@ def page_look(url: str, page: Document) -> Look:
 
 def redirect_look(url: str, status: int, to: str) -> Look:
     form = Form.MOVE if status in PERMANENT_STATUSES else Form.DETOUR
-    address = to.partition("?")[0]
-    is_back = address == url.partition("?")[0]
-    return Look(form, url, "the same address" if is_back else address)
+    return Look(form, url, to.partition("?")[0])
 
 
 def refusal_look(url: str, what: str) -> Look:

@@ -9,7 +9,7 @@ _DOWNTIME = re.compile(
     r"(?:under(?:going)?|for|scheduled|planned|temporary|site) maintenance|maintenance mode"
     r"|^\W*maintenance\W*$|(?:temporarily|briefly|currently) (?:unavailable|offline|down)"
     r"|service unavailable|be (?:right )?back (?:soon|shortly)|be right back|back (?:soon|shortly)"
-    r"|try again (?:later|shortly|in a)|too many requests|database connection|bad gateway"
+    r"|try again (?:later|shortly|in a)|too many requests|establishing a database|bad gateway"
     r"|waiting room|you are (?:now )?in (?:line|(?:the|a) queue)|your (?:place|position) in"
     r"|wartungs(?:arbeiten|modus)|vorübergehend nicht|gleich wieder|warteschlange|warteraum"
     r"|en maintenance|maintenance en cours|(?:momentanément|temporairement) indisponible"

@@ -18,6 +18,10 @@ class Failure:
     is_last: bool = False  # another attempt in this run would not help
 
     @property
+    def may_be_limiter(self) -> bool:
+        return self.status in (429, 503) or self.reason is Reason.CONNECTION_ERROR
+
+    @property
     def is_retryable(self) -> bool:
         return self.transient and not self.is_last
 

@@ -18,6 +18,7 @@ _RUN_WHEN_IDLE = 3
 # Pages that pay for the probe of a lone suspect, doubled likewise.
 _FIRST_PRICE = 10
 _HIGHEST_PRICE = 320
+MOST_NOTICE_LINKS = 3
 _PAGES_FOR_A_MENU = 5
 _SLOW_RUN_SECONDS = 1.0
 _PAGE_SECONDS = 2.0
@@ -38,6 +39,7 @@ class Case:
     size: int = 0
     is_suspect: bool = False
     is_odd: bool = False  # it has the marks of a notice, so that a witness is not enough
+    is_later_hop: bool = False
     insists: bool = False  # on a probe, if no witness comes
     ruling: Ruling | None = None
 
@@ -112,7 +114,7 @@ class Docket:
         for case in self.suspects:
             if case.look.is_page and case.is_odd and not self._is_known_notice(case.look):
                 self.notices.append(case.look)
-        self.rule(self.suspects, Ruling.VOID)
+        self.rule([c for c in self.held if c.is_suspect or not c.look.is_page], Ruling.VOID)
         self._run, self._longest_run = 0, _FIRST_RUN
         self._price, self._affordable_at = _FIRST_PRICE, 0
 
@@ -128,9 +130,15 @@ class Docket:
     def _examine(self, case: Case) -> None:
         look = case.look
         twins = [other for other in self._recent if other.url != look.url and look.is_like(other)]
+        if twins or look.notice:
+            # A notice leads nowhere new, though it may have a link or two of its own.
+            own_links = look.own_links(self._recent)
+            look.notice = look.notice if own_links <= MOST_NOTICE_LINKS else None
+            twins = twins if look.notice or not own_links else []
         self._recent.append(look)
         if not look.is_page:
-            case.is_suspect |= look.form is not Form.MOVE or bool(twins)
+            is_fresh_detour = look.form is Form.DETOUR and not case.is_later_hop
+            case.is_suspect |= look.form is Form.REFUSAL or is_fresh_detour or bool(twins)
         else:
             is_usual = any(map(look.is_like, self._usual))
             is_bare = self._with_menu >= _PAGES_FOR_A_MENU and self._menu.isdisjoint(look.links)

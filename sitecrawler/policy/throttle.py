@@ -1,35 +1,142 @@
-"""Slows down with a site that struggles, and speeds up again."""
+"""Finds the pace that a site accepts, and slows down with one that struggles."""
+
+import math
+from collections import deque
 
 _WINDOW = 12
-_FIRST_SPACING = 0.05
+_FIRST_SPACING = 0.025
+_LEAST_SPACING = 0.005
 _LONGEST_SPACING = 5.0
+# Until a refused URL has been served, the refusals may be those of broken pages.
+_LONGEST_UNPROVEN = 0.1
+_RECENT = 10
+_REFUSALS_TO_ENGAGE = 3
+# Answers before a faster pace is tried. Each failed trial doubles it.
+_FIRST_PATIENCE = 8
+_LAST_PATIENCE = 128
+_ANSWERS_FOR_PROOF = 4
+_MARGIN = 1.25
 
 
 class Throttle:
+    """The spacing between requests also bounds how many are open, so it suits any limiter."""
+
     def __init__(self, concurrency: int) -> None:
         self._most = concurrency
         self._limit = float(concurrency)
         self._latencies: list[float] = []
         self._usual_latency: float | None = None
+        self._duration = 0.0  # for which a request is open
         self._last_cut = 0.0
         self.spacing = 0.0
+        self._too_fast = 0.0  # the spacing that was last refused
+        self._raises = 0  # of the pace, since then
+        self._patience = _FIRST_PATIENCE
+        self._streak = 0
+        self._recent: deque[bool] = deque(maxlen=_RECENT)  # True for a refusal
+        # The shortest interval at which the site has served us between two refusals.
+        self._proven = math.inf
+        self._counting_since = math.inf
+        self._counted = 0
+        self._has_relented = False
+        self._is_muted = False
 
     @property
     def limit(self) -> int:
-        return int(self._limit)
+        needed = math.ceil(self._duration / self.spacing) if self.spacing else self._most
+        return max(1, min(int(self._limit), needed))
 
     @property
     def slowed(self) -> bool:
         return self.limit < self._most or self.spacing > 0
 
+    @property
+    def blames_load(self) -> bool:
+        """Whether refusals have come and gone with the pace, and so are no URL's fault."""
+        return self._has_relented and self.spacing > 0
+
     def refused(self, sent_at: float, now: float) -> None:
         """A 429. Those that were already on their way count as the same one."""
-        if sent_at >= self._last_cut:
-            self._cut(now)
-            self.spacing = min(max(2 * self.spacing, _FIRST_SPACING), _LONGEST_SPACING)
+        if sent_at < self._last_cut:
+            return
+        if self._is_futile(sent_at):
+            self._start_over(self._proven / 2)
+        else:
+            self._slow_down(_LONGEST_SPACING)
+        self._last_cut = now
 
-    def answered(self, latency: float, now: float) -> None:
-        self.spacing = self.spacing * 0.9 if self.spacing > _FIRST_SPACING / 10 else 0.0
+    def turned_away(self, sent_at: float, now: float) -> None:
+        """A 503, a reset or a refused connection: a limiter's, or a fault at any pace."""
+        self._recent.append(True)
+        is_stray = not self.spacing and sum(self._recent) < _REFUSALS_TO_ENGAGE
+        if self._is_muted or is_stray or sent_at < self._last_cut:
+            return
+        if self._is_futile(sent_at):
+            self._is_muted = True
+            self._start_over(0.0)
+        else:
+            self._slow_down(_LONGEST_SPACING if self._has_relented else _LONGEST_UNPROVEN)
+        self._last_cut = now
+
+    def answered(
+        self, latency: float, now: float, reading: float = 0.0, was_refused: bool = False
+    ) -> None:
+        """`latency` is the time to the head, and `reading` that of the body."""
+        self._recent.append(False)
+        took = latency + reading
+        self._duration += (took - self._duration) / 4 if self._duration else took
+        self._counted += now - took >= self._counting_since
+        if was_refused and not self._has_relented:
+            self._has_relented, self._is_muted = True, False
+        if self.spacing:
+            self._speed_up()
+        self._watch_latency(latency)
+
+    def probed(self, was_served: bool) -> None:
+        """The first probe after a row of refusals tells whether they were their URLs' own."""
+        if not was_served:
+            self._is_muted, self._proven = False, math.inf
+        elif not self._has_relented and self.spacing <= _LONGEST_UNPROVEN:
+            self._is_muted = True
+            self._start_over(0.0)
+
+    def _is_futile(self, sent_at: float) -> bool:
+        """Whether we are refused at half the pace at which the site has served us."""
+        if self._counted >= _ANSWERS_FOR_PROOF:
+            self._proven = min(self._proven, (sent_at - self._counting_since) / self._counted)
+        if self.spacing and (self._counted >= _ANSWERS_FOR_PROOF or sent_at < self._counting_since):
+            self._counting_since, self._counted = sent_at, 0
+        return self.limit == 1 and self.spacing >= 2 * self._proven
+
+    def _start_over(self, spacing: float) -> None:
+        self.spacing, self._too_fast, self._patience = spacing, 0.0, _FIRST_PATIENCE
+        self._proven = self._counting_since = math.inf
+        self._counted = self._streak = self._raises = 0
+
+    def _slow_down(self, longest: float) -> None:
+        if self._raises:
+            self._patience = min(2 * self._patience, _LAST_PATIENCE)
+        is_near = self._raises or self._streak >= _ANSWERS_FOR_PROOF
+        slower = min(self.spacing * (_MARGIN if is_near else 2), longest)
+        first = 0 if self.spacing else 2 * self._duration / self.limit
+        self._too_fast, self._streak, self._raises = self.spacing, 0, 0
+        self.spacing = min(max(slower, self.spacing, first, _FIRST_SPACING), _LONGEST_SPACING)
+
+    def _speed_up(self) -> None:
+        """Quickly to just short of the pace that was refused, and past it only after a while."""
+        self._streak += 1
+        if self._streak % _FIRST_PATIENCE:
+            return
+        if self.spacing > _MARGIN * self._too_fast > 0:
+            self.spacing = max(0.8 * self.spacing, _MARGIN * self._too_fast)
+        elif self._streak >= self._patience:
+            # A limiter may allow a burst, so it takes several raises to believe that it has gone.
+            self._raises += 1
+            self.spacing *= max(1 - self._raises / 20, 0.5)
+        if self.spacing < _LEAST_SPACING:
+            self._start_over(0.0)
+
+    def _watch_latency(self, latency: float) -> None:
         self._latencies.append(latency)
         if len(self._latencies) < _WINDOW:
             return
@@ -38,12 +145,8 @@ class Throttle:
         usual = median if self._usual_latency is None else self._usual_latency
         # The fixed margin keeps our own busy moments from passing for the site's.
         if median > 2 * usual + 0.15:
-            self._cut(now)
+            self._limit = max(1.0, self._limit / 2)
         else:
             self._limit = min(self._limit + max(1, self._limit / 2), self._most)
         # A site that is slow at any load becomes the usual one in time.
         self._usual_latency = min(median, usual + (median - usual) / 8)
-
-    def _cut(self, now: float) -> None:
-        self._limit = max(1.0, self._limit / 2)
-        self._last_cut = now

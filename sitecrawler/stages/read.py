@@ -12,7 +12,7 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from sitecrawler.extract.document import TooNestedError
 from sitecrawler.extract.media import is_html, media_type
 from sitecrawler.fetch.failures import RedirectedError, classify, status_failure
-from sitecrawler.fetch.meta import SENT_AT
+from sitecrawler.fetch.meta import SENT_AT, SHORT
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.items import Page
@@ -29,6 +29,7 @@ from sitecrawler.stages.vet import Vetting
 from sitecrawler.utils.headers import header
 
 _NO_CONTENT = (204, 205)
+_SHORT = Failure(Reason.CUT_OFF, "the page ended before its Content-Length", transient=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,7 @@ class Reader:
         attempts: Attempts,
         pacer: Pacer,
         vetting: Vetting,
+        fails_on_loss: bool,
     ) -> None:
         self._extractor = extractor
         self._assessor = assessor
@@ -61,6 +63,7 @@ class Reader:
         self._attempts = attempts
         self._pacer = pacer
         self._vetting = vetting
+        self._fails_on_loss = fails_on_loss
 
     async def error(self, entry: Entry, request: Request, error: BaseException) -> Reading:
         if not isinstance(error, RedirectedError):
@@ -110,12 +113,16 @@ class Reader:
             page = await self._extractor.page(entry, response)
         except TooNestedError as error:
             return await self._failed(entry, request, Failure(Reason.TOO_NESTED, str(error), False))
-        if instead := await self._vetting.page(entry, request, page.document, len(response.body)):
+        is_short = SHORT in response.flags and self._fails_on_loss
+        if is_short and not _attempts_agree(entry):
+            return await self._failed(entry, request, _SHORT)
+        if instead := await self._vetting.page(entry, request, response, page.document):
             return Reading(instead)
         assessment = await self._assessor.assess(page)
         discovered = assessment.discovered + await self._sitemaps.seeds(entry)
         kind = results.Stored if entry.purpose is Purpose.PAGE else results.Answered
-        result, links = kind(assessment.reason), assessment.links
+        remark = Reason.WRONG_LENGTH if is_short and not assessment.reason else assessment.reason
+        result, links = kind(remark), assessment.links
         return Reading(
             result, discovered, response, page, links, is_doubtful=assessment.is_doubtful
         )
@@ -141,3 +148,7 @@ class Reader:
         if isinstance(result, results.Retry):
             return Reading(result)
         return Reading(result, usual_sitemap(entry), delivery)
+
+
+def _attempts_agree(entry: Entry) -> bool:
+    return any(attempt["error"] == _SHORT.detail for attempt in entry.facts.get("attempts", ()))

@@ -10,7 +10,7 @@ from sitecrawler.extract.document import Document
 from sitecrawler.extract.media import is_html
 from sitecrawler.fetch.failures import RedirectedError
 from sitecrawler.fetch.looks import look_of
-from sitecrawler.fetch.meta import SENT_AT
+from sitecrawler.fetch.meta import HTML_ONLY, SENT_AT, STOPPED
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.fetch.robots import RobotsCache
 from sitecrawler.frontier.attempts import Attempts
@@ -21,13 +21,12 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.looks import Look, Notice, is_respelling, page_look, redirect_look
 from sitecrawler.policy.retry import Failure
-from sitecrawler.policy.spells import Case, Ruling
+from sitecrawler.policy.spells import MOST_NOTICE_LINKS, Case, Ruling
 from sitecrawler.utils.log import logger
 
 # Cool-downs for which a notice is waited out, where no good page shows that it is a spell.
 _PATIENCE = 7
 _LONGEST_WAIT = 30.0
-_MOST_NOTICE_LINKS = 3
 
 
 class Vetting:
@@ -51,13 +50,15 @@ class Vetting:
         self._waiting_since: float | None = None
 
     async def page(
-        self, entry: Entry, request: Request, page: Document, size: int
+        self, entry: Entry, request: Request, response: Response, page: Document
     ) -> results.Result | None:
+        if STOPPED in response.flags:  # by the user's code
+            return None
         look = page_look(entry.url, page)
         is_first = entry.is_start and look.notice and not await self._spells.knows(entry.url)
         if is_first and (wait := self._wait_for_start(entry, look)):
             return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
-        return await self._vet(entry, request, look, size)
+        return await self._vet(entry, request, look, len(response.body))
 
     async def redirect(
         self, entry: Entry, request: Request, redirect: RedirectedError
@@ -76,6 +77,8 @@ class Vetting:
             return None
         if entry.purpose is Purpose.SITEMAP and status == 200 and not is_html("", response.body):
             return None  # whatever type it claims
+        if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
+            return None
         look = look_of(entry.url, response, self._config.max_nesting, not entry.callback)
         return await self._vet(entry, request, look, len(response.body)) if look else None
 
@@ -86,6 +89,7 @@ class Vetting:
         if not sent_at or entry.method != "GET" or entry.meta.get("dont_retry"):
             return None  # it came from a cache, or may not be asked for again
         case = Case(look, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP)
+        case.is_later_hop = "hops" in entry.facts
         case.insists = "attempts" in entry.facts or "doubted" in entry.facts
         ruling = await self._spells.ruling_on(entry, case)
         if ruling is Ruling.STANDS:
@@ -107,7 +111,7 @@ class Vetting:
     def _wait_for_start(self, entry: Entry, look: Look) -> float:
         """There is no good page to compare it with, so its words decide. 0 if it stands."""
         host, config, now = self._pacer.host(entry.url), self._config, time.time()
-        if sum(link.startswith(host.origin) for link in look.links) > _MOST_NOTICE_LINKS:
+        if look.own_links(()) > MOST_NOTICE_LINKS:
             return 0
         self._waiting_since = self._waiting_since or now
         waited = now - self._waiting_since

@@ -1,0 +1,93 @@
+"""aiohttp's sessions: connections are kept alive only where that works, and only so many."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+import aiohttp
+from aiohttp.connector import Connection
+
+from sitecrawler.fetch.heads import TidyingConnector
+from sitecrawler.utils.files import most_connections
+
+_LONGEST_HEADER = 128 * 1024
+_MOST_HEADERS = 1000
+_STALE_BEFORE_GIVING_UP = 3
+_USES_FOR_A_STALE_ONE = 10
+
+
+class ClosedWhileIdleError(aiohttp.ClientConnectionError):
+    pass
+
+
+class Answer(aiohttp.ClientResponse):
+    """Keeps what is known of the connection, which aiohttp lets go with the last byte."""
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        self.protocol, transport = connection.protocol, connection.transport
+        self.peer = transport and transport.get_extra_info("peername")
+        tls = transport and transport.get_extra_info("ssl_object")
+        self.certificate = tls and tls.getpeercert(binary_form=True)
+        try:
+            return await super().start(connection)
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
+            if getattr(self.protocol, "was_idle", False) and self.method in ("GET", "HEAD"):
+                raise ClosedWhileIdleError from error
+            raise
+
+    @property
+    def was_reset(self) -> bool:
+        """With no length to go by, aiohttp takes a reset for the end of the body."""
+        is_framed = "Content-Length" in self.headers or "Transfer-Encoding" in self.headers
+        error = None if self.protocol is None else self.protocol.exception()
+        return not is_framed and isinstance(error, OSError)
+
+
+class Sessions:
+    def __init__(self, local_address: Any, concurrency: int) -> None:
+        self._local_address = local_address
+        self._uses: Counter[str] = Counter()  # by origin, of those that keep connections
+        self._stale: Counter[str] = Counter()
+        self._most_origins = max(1, most_connections() // concurrency)
+        self._made: list[aiohttp.ClientSession] = []
+
+    def to(self, origin: str, is_fresh: bool) -> aiohttp.ClientSession:
+        """`is_fresh` after a connection that was kept has turned out closed."""
+        self._stale[origin] += is_fresh
+        has_room = origin in self._uses or len(self._uses) < self._most_origins
+        bearable = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_FOR_A_STALE_ONE
+        if is_fresh or not has_room or self._stale[origin] >= bearable:
+            return self._closing
+        self._uses[origin] += 1
+        return self._keeping
+
+    async def close(self) -> None:
+        for session in self._made:
+            await session.close()
+
+    @cached_property
+    def _keeping(self) -> aiohttp.ClientSession:
+        return self._make(force_close=False)
+
+    @cached_property
+    def _closing(self) -> aiohttp.ClientSession:
+        return self._make(force_close=True)
+
+    def _make(self, force_close: bool) -> aiohttp.ClientSession:
+        session = aiohttp.ClientSession(
+            # The downloader and the pacer set the limits.
+            connector=TidyingConnector(
+                limit=0, local_addr=self._local_address, force_close=force_close
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            response_class=Answer,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
+            max_headers=_MOST_HEADERS,
+        )
+        # aiohttp would repeat a dropped request at once, uncounted and unpaced.
+        session._retry_connection = False
+        self._made.append(session)
+        return session

@@ -1,0 +1,126 @@
+import random
+import time
+
+import pytest
+
+from fixtures.pages import page, prose, tree
+from fixtures.server import Reply
+from fixtures.services import Nginx
+from fixtures.simulation import Simulation
+
+
+class Bucket:
+    """A site behind a token bucket."""
+
+    def __init__(self, site, rate, burst, status):
+        self._site, self._rate, self._burst, self._status = site, rate, burst, status
+        self._tokens, self._at, self.refusals = burst, 0, 0
+
+    def __call__(self, hit):
+        self._tokens = min(self._burst, self._tokens + (time.time() - self._at) * self._rate)
+        self._at = time.time()
+        if self._tokens < 1:
+            self.refusals += 1
+            return Reply("Slow down", self._status)
+        self._tokens -= 1
+        return self._site(hit)
+
+
+def seconds_of(simulation):
+    return simulation.hits[-1].at - simulation.hits[0].at
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        "limit_req_zone $server_port zone=z:1m rate=10r/s; limit_req zone=z;",
+        # A connection counts only while it is being answered, which has to take a moment.
+        "limit_conn_zone $server_port zone=z:1m; limit_conn z 2; limit_rate 40k;"
+        "sendfile_max_chunk 2k;",
+    ],
+    ids=["limit_req", "limit_conn"],
+)
+def test_every_page_arrives_through_nginx(crawl, tmp_path, limits):
+    (root := tmp_path / "site").mkdir()
+    for n in range(400):
+        links = (f"/{child}.html" for child in range(5 * n + 1, min(400, 5 * n + 6)))
+        html = page(f"Page {n}", "/", *links, body=prose(n, 500))
+        (root / f"{n or 'index'}.html").write_text(html)
+    with Nginx(tmp_path, root, limits) as nginx:
+        crawl.run(nginx.url)
+        assert len(crawl.feed()) == 400
+        assert 0 < nginx.statuses()["503"] < 60
+
+
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize(
+    ("rate", "burst", "order"), [(1, 1, 0), (10, 1, 2), (10, 20, 1), (50, 5, 4)]
+)
+def test_the_pace_of_a_limiter_is_found_and_kept(status, rate, burst, order):
+    bucket = Bucket(tree(400), rate, burst, status)
+    simulation = Simulation(bucket, order)
+    assert len(simulation.crawl()) == 400
+    assert bucket.refusals < 60 and seconds_of(simulation) < 5 + 2 * 400 / rate
+
+
+@pytest.mark.parametrize("most", [1, 2, 5])
+def test_a_limit_on_open_requests_is_kept(most):
+    served = []
+
+    def site(hit):
+        if sum(hit.at < at + 0.3 for at in served[-most:]) >= most:
+            return Reply("Busy", 503)
+        served.append(hit.at)
+        return tree(400, delay=0.3)(hit)
+
+    simulation = Simulation(site, 0)
+    assert len(simulation.crawl()) == 400
+    assert len(simulation.hits) < 460 and seconds_of(simulation) < 2 * 400 * 0.3 / most
+
+
+@pytest.mark.parametrize(("status", "share"), [(503, 0.05), (503, 0.3), (429, 0.05)])
+def test_refusals_that_come_at_any_pace_do_not_slow_it_for_good(status, share):
+    rng = random.Random(1)
+    simulation = Simulation(
+        lambda hit: Reply("", status) if rng.random() < share else tree(400)(hit), 0
+    )
+    assert len(simulation.crawl()) == 400 and seconds_of(simulation) < 40
+
+
+def test_a_broken_section_is_no_limiter():
+    def site(hit):
+        if hit.path == "/p/3":
+            return page("Page 3", *(f"/broken/{n}" for n in range(100)))
+        return Reply("", 503) if hit.path.startswith("/broken") else tree(15)(hit)
+
+    simulation = Simulation(site, 0)
+    assert len(simulation.crawl()) == 15
+    assert max(simulation.counts[f"/broken/{n}"] for n in range(100)) == 6
+    assert seconds_of(simulation) < 20
+
+
+def test_a_server_that_drops_connections_beyond_two(crawl, serve):
+    server = serve(tree(400, delay=0.01))
+    server.most_connections = 2
+    crawl.run(server.url)
+    assert len(crawl.feed()) == 400 and 0 < server.dropped < 60
+
+
+def test_a_connection_that_turns_out_closed_costs_no_attempt(crawl, serve):
+    server = serve(tree(200))
+    server.requests_a_connection = 1
+    crawl.run(server.url, RETRY_TIMES=0)
+    assert len(crawl.feed()) == 200 and 0 < server.dropped < 20
+
+
+def test_a_dead_letter_gets_one_more_try_at_the_end(either, serve):
+    site = {
+        "/": page("Home", "/late", "/never"),
+        "/late": lambda hit: page("Late", "/behind") if hit.nth > 2 else Reply("", 500),
+        "/never": Reply("", 500),
+        "/behind": page("Behind"),
+    }
+    server = serve(site)
+    log = either.run(server.url, RETRY_TIMES=1).log
+    assert either.titles() == ["Behind", "Home", "Late"] and server.counts["/never"] == 3
+    assert "pages may lie behind" in log
