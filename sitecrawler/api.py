@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sitecrawler.model.errors import CrawlError, ExitCode, RefusedError
 
 if TYPE_CHECKING:
+    from sitecrawler.reports.verdict import Verdict
     from sitecrawler.store.protocols import Archive
 
 
@@ -33,11 +34,22 @@ class Crawl:
 
     @property
     def complete(self) -> bool:
-        """Whether it reached its end, with no URL left in the queue or behind `max_pages`."""
-        from sitecrawler.reports.status import standing_of
+        """Whether it reached its end, with no URL that it could not read and no wall."""
+        return self._verdict().is_complete
 
-        with self._archive() as archive:
-            return standing_of(archive).state == "finished"
+    @property
+    def verdict(self) -> str:
+        """The same as a sentence, which says why not."""
+        return self._verdict().text
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """How many of the site's URLs it has not read, by reason."""
+        return self._verdict().left_out
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._verdict().warnings
 
     def explain(self, url: str) -> str:
         """How a URL or a path was reached, and what became of it."""
@@ -58,6 +70,12 @@ class Crawl:
                 yield from table.rows(archive)
 
         return rows()
+
+    def _verdict(self) -> "Verdict":
+        from sitecrawler.reports.status import standing_of
+
+        with self._archive() as archive:
+            return standing_of(archive).verdict
 
     def _archive(self) -> AbstractContextManager["Archive"]:
         from sitecrawler.store.stores import reading

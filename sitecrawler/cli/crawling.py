@@ -5,7 +5,6 @@ import asyncio
 import gc
 import logging
 import re
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,16 +14,15 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
-from sitecrawler.config.arguments import Arguments
+from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
 from sitecrawler.engine.parts import optional_part, part
 from sitecrawler.extensions.summary import Summary
 from sitecrawler.frontier.closing import Closer
+from sitecrawler.frontier.housekeeping import Housekeeper
 from sitecrawler.model.errors import CrawlError, ExitCode
-from sitecrawler.policy.symptoms import Symptoms
-from sitecrawler.stages.extract import Rows
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.text import printable
+from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
 
@@ -51,6 +49,7 @@ def check_logging(settings: BaseSettings) -> int:
 
 
 def hide_banner(settings: BaseSettings) -> None:
+    mend_closed_stderr()
     # A filter, because Scrapy resets its loggers' levels just before it prints its banner.
     is_debugging = check_logging(settings) <= logging.DEBUG
     logging.getLogger("scrapy.utils.log").addFilter(lambda _: is_debugging)
@@ -79,6 +78,7 @@ def run_spider(
     # Pages make many objects and few cycles, and what is imported never becomes garbage.
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
+    stop_at_hangup()
     process.start()
     gc.freeze()  # spares the interpreter's last collection
 
@@ -87,9 +87,10 @@ def run_spider(
     if crawler.settings["LOG_FILE"]:
         logger.log(logging.ERROR if ending.code else logging.INFO, text)
     if crawler.settings.getbool("LOG_ENABLED") and level <= logging.INFO:
-        print(text, file=sys.stderr)
+        tell(text)
     elif ending.code and (prints_errors or ending.code is ExitCode.UNFINISHED):
-        print(printable(ending.message), file=sys.stderr)
+        tell(printable(ending.message))
+    flush_stderr()
     return ending
 
 
@@ -106,8 +107,7 @@ def _conclude(crawler: Crawler, task: asyncio.Task[None]) -> tuple[Exit, list[st
     if closer and (ending := closer.ending):
         summary, lines = crawler.get_extension(Summary), []
         if summary:
-            sources = part(crawler, Symptoms), part(crawler, Rows), part(crawler, Arguments)
-            lines = summary.lines(ending, *sources)
+            lines = summary.lines(ending, part(crawler, Housekeeper).last_notes)
         return Exit(ending.code, ending.message, name), lines
     where = f" Its state is in {name}; run the command again to resume." if name else ""
     return Exit(ExitCode.UNFINISHED, f"The crawl was stopped by force.{where}", name), []
@@ -117,7 +117,7 @@ def _hide_password(record: logging.LogRecord) -> bool:
     """Scrapy lists the overridden settings with their values."""
     if isinstance(record.args, dict) and "settings" in record.args:
         listed = re.sub(r"('HTTPAUTH_PASS': ).*", r"\1'***',", str(record.args["settings"]))
-        record.args = {"settings": listed}
+        record.args = {"settings": without_passwords(listed)}
     return True
 
 

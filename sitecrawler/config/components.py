@@ -33,8 +33,12 @@ _BASES: dict[Any, Any] = {
             "redirect",
             "cookies",
             "httpcompression",
+            "httpauth",
+            "defaultheaders",
         ),
         "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
+        "sitecrawler.middlewares.credentials.AuthMiddleware": 300,
+        "sitecrawler.middlewares.credentials.HeadersMiddleware": 400,
         "sitecrawler.middlewares.retry.RetryMiddleware": 550,
         "sitecrawler.middlewares.redirects.RedirectMiddleware": 580,
         "sitecrawler.middlewares.cookies.CookiesMiddleware": 700,
@@ -64,6 +68,23 @@ _BASES: dict[Any, Any] = {
 _HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.fetch.handler.PageHandler")
 # Ours takes the place of each of these with nothing lost.
 _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
+# They belong to the components that ours replace.
+_IGNORED = {
+    "a refresh is a redirect only if it is immediate": (
+        "METAREFRESH_MAXDELAY",
+        "METAREFRESH_IGNORE_TAGS",
+    ),
+    "every failure that may pass is retried": ("RETRY_EXCEPTIONS",),
+    "robots.txt is read by RFC 9309": ("ROBOTSTXT_PARSER",),
+    "the crawl's ledger knows which URLs it has seen": ("DUPEFILTER_CLASS", "DUPEFILTER_DEBUG"),
+    "the crawl's ledger orders the queue": (
+        *("DEPTH_PRIORITY", "RETRY_PRIORITY_ADJUST", "REDIRECT_PRIORITY_ADJUST"),
+        *("SCHEDULER_DISK_QUEUE", "SCHEDULER_MEMORY_QUEUE", "SCHEDULER_PRIORITY_QUEUE"),
+        *("SCHEDULER_START_DISK_QUEUE", "SCHEDULER_START_MEMORY_QUEUE"),
+    ),
+    "pages are downloaded with aiohttp": ("DOWNLOADER_CLIENTCONTEXTFACTORY", "DOWNLOAD_WARNSIZE"),
+}
+_SAME_AS_OURS = ("scrapy_redis.dupefilter.RFPDupeFilter",)
 
 
 def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
@@ -80,6 +101,12 @@ def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
 
 
 def install(settings: BaseSettings, is_shared: bool) -> None:
+    for cause, names in _IGNORED.items():
+        for name in names:
+            is_set = (settings.getpriority(name) or 0) > _DEFAULTS
+            usual = (getattr(ours, name, None), getattr(stock, name, None), *_SAME_AS_OURS)
+            if is_set and settings[name] not in usual:
+                logger.warning("%s is ignored: %s.", name, cause)
     settings.setdict(_BASES, "spider")
     handlers = _HANDLERS | settings.getdict("DOWNLOAD_HANDLERS")
     settings.set("DOWNLOAD_HANDLERS", handlers, "cmdline")

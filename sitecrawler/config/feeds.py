@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
-from urllib.parse import urlparse
+from urllib.parse import unquote, urlparse
 
 from scrapy.extensions.feedexport import apply_uri_params
 from scrapy.settings import BaseSettings
@@ -16,12 +16,13 @@ from w3lib.url import file_uri_to_path
 from sitecrawler.model.errors import CrawlError, RefusedError
 from sitecrawler.store.sqlite.folder import DATABASE
 from sitecrawler.store.stores import is_shared
+from sitecrawler.utils.text import without_passwords
 
 
 def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) -> None:
     """Refuse a feed that cannot be written or would be corrupted. Touches no file."""
     try:
-        feeds = settings.getdict("FEEDS")
+        feeds = _old_style_feed(settings) | settings.getdict("FEEDS")
         complete = {
             str(uri): feed_complete_default_values_from_settings(feed, settings, str(uri))
             for uri, feed in feeds.items()
@@ -33,6 +34,7 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
         _check_options(uri, options, settings)
         path = local_path(uri if options["uri_params"] else _filled_in(uri, spider_attributes))
         if path is None:
+            _check_ftp(uri, settings)
             continue
         check_writable(path)
         if path.resolve() in files:
@@ -47,6 +49,35 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
                 "Use -O to write it afresh: after a resume it holds the whole crawl."
             )
     settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or "project")
+
+
+def _old_style_feed(settings: BaseSettings) -> dict[Any, Any]:
+    """FEED_URI has no way to say `overwrite`, which a resume needs."""
+    if not (uri := settings["FEED_URI"]):
+        return {}
+    settings.set("FEED_URI", None, "cmdline")
+    jobdir = settings["JOBDIR"]
+    resumes = bool(jobdir) and (Path(jobdir).expanduser() / DATABASE).is_file()
+    return {str(uri): {"format": settings["FEED_FORMAT"] or "jsonlines", "overwrite": resumes}}
+
+
+def _check_ftp(uri: str, settings: BaseSettings) -> None:
+    """Scrapy would first sign in when the crawl is over."""
+    parts = urlparse(uri)
+    if parts.scheme != "ftp" or "ftp" in settings.getdict("FEED_STORAGES"):
+        return
+    import ftplib
+
+    try:
+        with ftplib.FTP(timeout=settings.getfloat("SITECRAWLER_CONNECT_TIMEOUT")) as server:
+            server.connect(parts.hostname or "", parts.port or 21)
+            server.login(parts.username or "", unquote(parts.password or ""))
+    except (ftplib.Error, OSError, EOFError) as error:
+        raise CrawlError(cannot_write(f"the feed {uri}", str(error) or "no answer")) from None
+    except ValueError:
+        raise RefusedError(
+            f"The feed {uri} has no valid port. In a password, write / as %2F and # as %23."
+        ) from None
 
 
 def _check_options(uri: str, options: Mapping[str, Any], settings: BaseSettings) -> None:
@@ -101,4 +132,4 @@ def check_writable(path: Path) -> None:
 
 
 def cannot_write(place: object, cause: object) -> str:
-    return f"Cannot write {place}: {cause}. Name a writable place with -O."
+    return without_passwords(f"Cannot write {place}: {cause}. Name a writable place with -O.")

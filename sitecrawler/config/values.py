@@ -32,6 +32,9 @@ class Config:
         self.fleet_concurrency = number("SITECRAWLER_FLEET_CONCURRENCY", int, 1)
         self.delay = number("DOWNLOAD_DELAY", float)
         self.delay_jitter = number("DOWNLOAD_DELAY_JITTER", float)
+        priority = settings.getpriority
+        if (priority("RANDOMIZE_DOWNLOAD_DELAY") or 0) > (priority("DOWNLOAD_DELAY_JITTER") or 0):
+            self.delay_jitter = 0.5 * flag("RANDOMIZE_DOWNLOAD_DELAY")
         self.obey_robots = flag("ROBOTSTXT_OBEY")
         self.robots_agent = str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
         self._sends_referrer = flag("REFERER_ENABLED")
@@ -61,6 +64,7 @@ class Config:
 
         self.learn_traps = flag("SITECRAWLER_TRAPS_ENABLED")
         self.exemptions = self._exemptions()
+        self.followed_actions = self._followed_actions()
         self.store_html = flag("SITECRAWLER_STORE_HTML")
         self.lease_timeout = number("SITECRAWLER_LEASE_TIMEOUT", float, 1)
         self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)
@@ -134,6 +138,19 @@ class Config:
             return frozenset(map(int, self._settings.getlist("RETRY_HTTP_CODES")))
         except ValueError:
             raise RefusedError("RETRY_HTTP_CODES must be a list such as 500,503.") from None
+
+    def _followed_actions(self) -> str | None:
+        """A pattern of the URLs, or None for none."""
+        name = "SITECRAWLER_FOLLOW_ACTIONS"
+        value = str(self._settings[name] or "").strip()
+        if value.lower() in ("", "0", "false", "no", "off"):
+            return None
+        try:
+            return "" if value.lower() in ("1", "true", "yes", "on") else re.compile(value).pattern
+        except re.error as error:
+            raise RefusedError(
+                f"{name} must be True, False or a regular expression: {error}."
+            ) from None
 
     def _exemptions(self) -> Exemptions:
         value = self._settings["SITECRAWLER_TRAP_EXEMPT"] or ""

@@ -33,6 +33,7 @@ from sitecrawler.frontier.redirects import Chains
 from sitecrawler.frontier.review import ChainReview, TrapReview, call_for_verdicts
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.frontier.spells import Spells
+from sitecrawler.frontier.twins import Twins
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.admit import Admission
@@ -48,6 +49,7 @@ from sitecrawler.stages.pool import Pool
 from sitecrawler.stages.read import Reader
 from sitecrawler.stages.sitemaps import Sitemaps
 from sitecrawler.stages.stored import StoredPages
+from sitecrawler.stages.trials import CookieTrials
 from sitecrawler.stages.vet import Vetting
 from sitecrawler.stages.visit import Visitor
 from sitecrawler.store.protocols import Ledger, Records
@@ -97,7 +99,12 @@ def _assemble(
     robots = RobotsCache(crawler, config, pacer, ledger)
     jar, prober = Jar(crawler, ledger), Prober(crawler, config.max_nesting)
     gate = Gate(
-        arguments.scope, arguments.include, arguments.exclude, config.max_url_length, robots.known
+        arguments.scope,
+        arguments.include,
+        arguments.exclude,
+        config.max_url_length,
+        robots.known,
+        config.followed_actions,
     )
 
     learning = Learning(ledger, config, enabled=config.learn_traps and not selector)
@@ -135,8 +142,9 @@ def _assemble(
     )
     obeyed = robots if config.obey_robots else None
     sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
-    hops = Hops(chains, discovery, gate, symptoms)
-    vetting = Vetting(spells, attempts, chains, pacer, robots, config)
+    twins = Twins(arguments.scope, ledger)
+    hops = Hops(chains, discovery, gate, twins, symptoms)
+    vetting = Vetting(spells, CookieTrials(jar, spells), attempts, chains, pacer, robots, config)
     reader = Reader(
         extractor, assessor, sitemaps, hops, attempts, pacer, vetting, config.fails_on_loss
     )
@@ -153,15 +161,17 @@ def _assemble(
         config.store_html,
     )
 
-    restorers = [pacer.restore, spells.restore, jar.restore, rows.restore]
+    restorers = [twins.restore, pacer.restore, spells.restore, jar.restore, rows.restore]
     opening = Opening(frontier, ledger, arguments, config.limits, admission.refusal, restorers)
     housekeeper = Housekeeper(frontier, ledger, learning, symptoms)
-    exchange = Exchange(Requests(crawler.spider, config), discovery, visitor, decider, closer)
+    exchange = Exchange(
+        Requests(crawler.spider, config), discovery, visitor, decider, twins, closer
+    )
     runner = Runner(
         crawler, opening, dispatcher, exchange, housekeeper, frontier, pacer, spells, closer
     )
     crawler.signals.connect(pool.close, signals.spider_closed)
     return [
-        *(arguments, config, closer, symptoms, seen, pacer, robots, jar, gate),
-        *(frontier, discovery, rows, runner),
+        *(arguments, config, closer, seen, pacer, robots, jar, gate),
+        *(frontier, discovery, rows, runner, housekeeper),
     ]

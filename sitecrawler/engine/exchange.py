@@ -10,6 +10,7 @@ from sitecrawler.fetch.failures import exception_failure
 from sitecrawler.fetch.meta import LEASE
 from sitecrawler.fetch.requests import Requests
 from sitecrawler.frontier.closing import Closer
+from sitecrawler.frontier.twins import Twins
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy import retry
@@ -27,12 +28,14 @@ class Exchange:
         discovery: Discovery,
         visitor: Visitor,
         decider: Decider,
+        twins: Twins,
         closer: Closer,
     ) -> None:
         self._requests = requests
         self._discovery = discovery
         self._visitor = visitor
         self._decider = decider
+        self._twins = twins
         self._closer = closer
 
     async def seed(self, entries: list[Entry]) -> None:
@@ -48,6 +51,7 @@ class Exchange:
 
     async def request_for(self, entry: Entry) -> Request | None:
         """None if it cannot be made, as when its callback is gone. It is then a dead letter."""
+        await self._twins.catch_up(entry.url)
         try:
             return self._requests.for_lease(entry)
         except Exception as error:

@@ -1,5 +1,6 @@
 """Scrapy's feed exports, made to hold the whole crawl once, or to say why they cannot."""
 
+import asyncio
 import os
 import reprlib
 import sqlite3
@@ -11,6 +12,7 @@ from typing import IO, Any
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 
 from sitecrawler.config.arguments import Arguments
@@ -18,19 +20,30 @@ from sitecrawler.config.feeds import cannot_write, local_path
 from sitecrawler.engine.parts import part
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.model.ending import Ending
-from sitecrawler.model.errors import ExitCode
+from sitecrawler.model.errors import ExitCode, RefusedError
 from sitecrawler.reports.tables import stored_items
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.store.sqlite.archive import SqliteArchive
 from sitecrawler.store.sqlite.folder import damaged
 from sitecrawler.utils.log import logger
 
+_MOST_CLOSING = 16
+
 
 class WholeCrawlFeeds(FeedExporter):
     """A resumed crawl's feed begins with the stored pages, since a kill loses buffered rows."""
 
     def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+        try:
+            super().__init__(crawler)
+        except NotConfigured:
+            # Scrapy would drop every feed for the one whose storage lacks a library.
+            for uri, options in self.feeds.items():
+                try:
+                    self._get_storage(uri, options)
+                except (NotConfigured, KeyError) as error:
+                    raise RefusedError(f"The feed {uri} cannot be written: {error}.") from None
+            raise
         ledger = part(crawler, Ledger)
         self._folder = None if ledger.fleet else ledger.name
         self._keeps_variants = part(crawler, Arguments).keeps_variants
@@ -68,13 +81,16 @@ class WholeCrawlFeeds(FeedExporter):
         except OSError:
             pass  # writing will meet any error that matters, and name it
 
-    def open_spider(self, spider: Spider) -> None:
+    async def open_spider(self, spider: Spider) -> None:  # type: ignore[override]
         try:
             super().open_spider(spider)
         except Exception as error:
             self._fail(", ".join(self.feeds), error)
         for item in self._stored_items():
             self.item_scraped(item, spider)
+            # A full batch is closed by a task, and holds its file until then.
+            while len(self._pending_close_tasks) > _MOST_CLOSING:
+                await asyncio.sleep(0.001)
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
         try:

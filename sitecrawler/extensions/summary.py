@@ -9,18 +9,16 @@ from typing import Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.engine.parts import part
 from sitecrawler.extensions.feeds import WholeCrawlFeeds
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.model.records import Outcome, total
-from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.reports.counts import Counts
-from sitecrawler.stages.extract import Rows
-from sitecrawler.store.protocols import Ledger
-from sitecrawler.utils.text import counted
+from sitecrawler.reports.verdict import verdict_of
+from sitecrawler.store.protocols import Ledger, Notes
+from sitecrawler.utils.text import counted, without_passwords
 
 
 class Summary:
@@ -48,9 +46,7 @@ class Summary:
         for name, count in counts.reasons.items():
             stats.set_value(f"sitecrawler/reason/{name}", count)
 
-    def lines(
-        self, ending: Ending, symptoms: Symptoms, rows: Rows, arguments: Arguments
-    ) -> list[str]:
+    def lines(self, ending: Ending, notes: Notes) -> list[str]:
         counts = Counts(self._frontier.tallies, ending.reason == "page_cap")
         if not counts.pages and ending.code is ExitCode.FAILED:
             return []
@@ -59,10 +55,7 @@ class Summary:
         pages = counted(counts.pages, "page")
         lines = [f"{pages}, {new:,} of them {took}" if self._pages_before else f"{pages} {took}"]
         lines += counts.lines()
-        warnings = symptoms.warnings() + (rows.never_matched() if new else [])
-        if arguments.next_selector and counts.pages == 1:
-            warnings.append(f"next_selector={arguments.next_selector} led to no second page.")
-        lines += [f"Warning:  {warning}" for warning in warnings] + self._places()
+        lines += verdict_of(counts, notes, ending.reason == "finished").lines() + self._places()
         # A resume cannot mend lost keys. The message has named the way out.
         if not (self._is_shared and ending.reason == "state_error"):
             lines.append(f"Next:     {self._next_command(ending)}")
@@ -75,7 +68,7 @@ class Summary:
         for uri in feeds.uris if feeds else ():
             is_old = feeds and uri in feeds.left_alone
             remark = " (left as it was: no page to write)" if is_old else share
-            lines.append(f"Feed:     {_without_password(uri)}{remark}")
+            lines.append(f"Feed:     {without_passwords(uri)}{remark}")
         return [*lines, f"Crawl:    {self._name}{' in Redis' if self._is_shared else ''}"]
 
     def _next_command(self, ending: Ending) -> str:
@@ -89,8 +82,3 @@ class Summary:
         if self._is_shared or not self._crawler.settings.getdict("FEEDS"):
             return f"{program} export {name} pages -O pages.csv{redis}"
         return f"{program} report {name} -O report.html"
-
-
-def _without_password(uri: str) -> str:
-    scheme, separator, rest = uri.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2]}" if separator and scheme != "file" else uri

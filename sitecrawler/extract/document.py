@@ -29,6 +29,13 @@ _WANTED = ":is(a[href],area,link,meta,base,title,script,style,textarea,[hidden],
 _INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|a)(\s[^<>]*)?/>")
 _TEMPLATE_TAG = re.compile(r"<(/?)template(?=([\s>][^<>]*))")
+_METHODS = ("data-method", "data-turbo-method", "data-ajax-method", "up-method")
+_VERBS = frozenset(
+    {"data-confirm", "data-turbo-confirm", "up-confirm", "data-post"}
+    | {f"{data}hx-{verb}" for data in ("", "data-") for verb in ("post", "put", "patch", "delete")}
+)
+_ACTING = _VERBS | {*_METHODS, "onclick"}
+_MOST_TEXT_READ = 200_000_000
 _TEXT_FIELDS = ("", "text", "number")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
 _LONGEST_TOKEN = 200
@@ -51,6 +58,7 @@ class Document:
     blocks: list[str]  # the runs of text, in page order, but for links' and forms' own
     beacons: set[str]  # of the pictures, those too small to show anything
     nofollow: set[str]  # of the links
+    acting: set[str]  # of the links, those that the markup says are no plain GET
     noindex: bool
     has_form: bool  # one to write in or to sign in with
     title: str
@@ -73,7 +81,7 @@ def parse_document(
         html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
     shown = _open_shadow_roots(html) if "shadowroot" in html else html
     if nests_too_deep(shown, max_nesting):
-        raise TooNestedError(f"tags nest deeper than {max_nesting:,}")
+        raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
     tree = LexborHTMLParser(shown, options=LexborDocumentOptions.WO_EVENTS)
     found = _Findings()
     for node in tree.css(_WANTED):
@@ -114,6 +122,7 @@ def parse_document(
         blocks=list(filter(None, map(str.strip, _text_of(tree).split(_RUN_END)))),
         beacons={key for key, src in pictures.items() if src in found.beacons},
         nofollow={link for href in found.nofollow if (link := absolute(href))},
+        acting=found.acting_links(absolute),
         noindex=found.noindex,
         has_form=found.has_form,
         title=title,
@@ -140,6 +149,9 @@ class _Findings:
         self.controls: list[LexborNode] = []
         self.beacons: set[str] = set()
         self.nofollow: set[str] = set()
+        self.acting: set[str] = set()
+        self.plain: set[str] = set()
+        self._text_left = _MOST_TEXT_READ
         self.noindex = self.has_form = False
         self.base: str | None = None
         self.title: str | None = None
@@ -172,14 +184,32 @@ class _Findings:
         elif tag in ("frame", "iframe") and (src := attributes.get("src")):
             self.hrefs.setdefault(src, "")
         if _is_hidden(attributes):
-            if tag not in ("html", "body") and len(node.text().strip()) <= _LONGEST_TOKEN:
+            if tag not in ("html", "body") and len(self._text_in(node).strip()) <= _LONGEST_TOKEN:
                 self.unseen[node.mem_id] = node
         elif tag in _SHOWN or not _BACKGROUNDS.isdisjoint(attributes):
             self._add_shown(node, attributes)
 
+    def acting_links(self, absolute: Resolver) -> set[str]:
+        """The same address is often linked twice, to show an item and to delete it."""
+        if not self.acting:
+            return set()
+        acting, plain = (
+            {absolute(href) or "" for href in each} for each in (self.acting, self.plain)
+        )
+        return acting - plain
+
+    def _text_in(self, node: LexborNode) -> str:
+        """Elements that enclose each other would have the same text read again and again."""
+        text = node.text()
+        self._text_left -= len(text)
+        if self._text_left < 0:
+            raise TooNestedError("too many links or hidden elements enclose each other")
+        return text
+
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
         if href := (attributes.get("href") or "").partition("#")[0]:
-            text = self.hrefs[href] = self.hrefs.get(href) or link_text(node)
+            text = self.hrefs[href] = self.hrefs.get(href) or link_text(node, self._text_in(node))
+            (self.acting if len(attributes) > 1 and _acts(attributes) else self.plain).add(href)
             if len(text) < _LONGEST_LINK_TEXT:  # or it was left open, around the page's own text
                 self.controls.append(node)
             if "nofollow" in (attributes.get("rel") or ""):
@@ -187,7 +217,9 @@ class _Findings:
 
     def _add_link(self, attributes: dict[str, str | None]) -> None:
         relations, href = (attributes.get("rel") or "").lower().split(), attributes.get("href")
-        if href and "next" in relations:
+        if href and (
+            "next" in relations or ("alternate" in relations and "hreflang" in attributes)
+        ):
             self.hrefs.setdefault(href, "")
         if href and "canonical" in relations and self.canonical is None:
             self.canonical = href
@@ -244,8 +276,16 @@ def _is_hidden(attributes: dict[str, str | None]) -> bool:
     )
 
 
-def link_text(node: LexborNode) -> str:
-    text = node.text()
+def _acts(attributes: dict[str, str | None]) -> bool:
+    if _ACTING.isdisjoint(attributes):
+        return False
+    methods = {(attributes.get(name) or "get").lower() for name in _METHODS}
+    asks_first = "confirm(" in (attributes.get("onclick") or "")
+    return asks_first or methods != {"get"} or not _VERBS.isdisjoint(attributes)
+
+
+def link_text(node: LexborNode, text: str | None = None) -> str:
+    text = node.text() if text is None else text
     if not text or text.isspace():
         picture = node.css_first("img[alt]") if node.first_child else node
         text = (picture and picture.attrs.get("alt")) or ""

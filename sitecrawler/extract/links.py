@@ -11,6 +11,7 @@ JSESSIONID = re.compile(r";jsessionid=[^/;?]*", re.IGNORECASE)
 _QUERY_SAFE = "".join(map(chr, range(0x21, 0x7F)))
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
+_TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
 _EDGE_SPACE = "".join(map(chr, range(0x21)))
 
 
@@ -55,6 +56,10 @@ class Resolver:
 
 
 _resolve_cached = lru_cache(maxsize=8192)(resolve)
+
+
+def translations_in(link_header: str) -> list[str]:
+    return _TRANSLATION.findall(link_header) if link_header else []
 
 
 def typed_url(text: str) -> str | None:

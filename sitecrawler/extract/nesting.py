@@ -1,10 +1,14 @@
-"""Bounds nesting before parsing, because the parser's time is depth times tags."""
+"""Bounds a page's cost before parsing.
+
+The parser's time is depth times tags, and its memory is the elements that it makes. It makes a
+formatting element that was left open again in each later paragraph.
+"""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 _TAG = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?[a-z][^\s/<>]*)[^<>]*?(/?)>",
+    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?[a-z][^\s/<>]*+)([^<>]*+)>",
     re.DOTALL,
 )
 _VOID = frozenset(
@@ -16,32 +20,119 @@ _SELF_ENDING = frozenset({"a", "p", "li", "dd", "dt", "td", "th", "tr", "option"
 _CONTAINERS = ("table", "ul", "ol", "dl", "object")
 # How many times the work of one page nested to the limit any page may cost.
 _WORK_FACTOR = 8
+_ELEMENTS_FACTOR = 50
+_COPIED_BYTES_FACTOR = 5000
+_NODE_BYTES = 200
+
+_STYLES = "b|i|u|s|em|tt|big|code|font|nobr|small|strike|strong"
+_FORMATTING = frozenset({"a", *_STYLES.split("|")})
+_STYLE_TAG = re.compile(rf"<(/?)({_STYLES})(?=[\s>])([^<>]*)", re.IGNORECASE)
+_HEAVY_ANCHOR = re.compile(r"<[aA](?:(?:\s[^\s<>]*+){24}|\s[^<>]{2000})")
+_LONG_TAG = re.compile(r"<[^<>]{20000}")
+_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
+# Formatting that was opened in one of these ends with it.
+_CELLS = frozenset({"td", "th", "caption", "object", "table", "tr", "template"})
+_SMALL_PAGE = 4000
+_IDENTICAL_KEPT = 3
 
 
 def nests_too_deep(html: str, limit: int) -> bool:
-    tags = html.count("<")
-    if tags <= limit or (tags <= 4 * limit and tags - html.count("</") <= limit):
+    tags, scale = html.count("<"), max(limit, 20_000)
+    is_shallow = tags <= limit or (tags <= 4 * limit and tags - html.count("</") <= limit)
+    if is_shallow and not _may_be_costly(html, tags, _COPIED_BYTES_FACTOR * scale):
         return False
+    if tags - html.count("</") > _ELEMENTS_FACTOR * scale:
+        return True
     stack: list[str] = []
     places: defaultdict[str, list[int]] = defaultdict(list)
-    work_left = _WORK_FACTOR * max(limit, 20_000) ** 2 // 2
-    for _, name, slash in map(re.Match.groups, _TAG.finditer(html.lower())):
-        if not name or name in _VOID:
+    formatting = _Formatting()
+    work_left = _WORK_FACTOR * scale**2 // 2
+    for _, name, rest in map(re.Match.groups, _TAG.finditer(html.lower())):
+        if not name:
             continue
+        if len(rest) > 1000:  # each attribute is compared with all before it
+            work_left -= _attributes(rest) ** 2 * 4
         closes = name[0] == "/"
-        open_at = places[name[1:] if closes else name]
+        name = name.removeprefix("/")
+        if closes and name in _FORMATTING:
+            formatting.end(name)
+        open_at = places[name]
         if open_at and (closes or (name in _SELF_ENDING and not _fenced(places, open_at[-1]))):
             depth = open_at[-1]
+            formatting.cut_back(depth, for_good=name in _CELLS)
             while len(stack) > depth:
                 places[stack.pop()].pop()
         # Only in SVG and MathML does "/>" close an element.
-        if not closes and not (slash and (places["svg"] or places["math"])):
+        is_empty = name in _VOID or (rest.endswith("/") and (places["svg"] or places["math"]))
+        if not closes and not is_empty:
+            if name in _FORMATTING:
+                formatting.begin(name, rest, len(stack))
             open_at.append(len(stack))
             stack.append(name)
         work_left -= len(stack)
-        if len(stack) > limit or work_left < 0:
+        if len(stack) > limit or work_left < 0 or formatting.cost > _COPIED_BYTES_FACTOR * scale:
             return True
     return False
+
+
+def _may_be_costly(html: str, tags: int, most_bytes: int) -> bool:
+    """A quick test, which ordinary pages pass."""
+    if len(html) < _SMALL_PAGE:
+        return False
+    sizes: defaultdict[str, list[int]] = defaultdict(list)
+    open_bytes = 0
+    for slash, name, rest in _STYLE_TAG.findall(html):
+        if not slash:
+            sizes[name].append(size := _NODE_BYTES * (2 + rest.count(" ")) + len(rest))
+            open_bytes += size
+            if open_bytes * tags > most_bytes:
+                return True
+        elif sizes[name]:
+            open_bytes -= sizes[name].pop()
+    return bool(_HEAVY_ANCHOR.search(html) or (len(html) > 50_000 and _LONG_TAG.search(html)))
+
+
+def _attributes(rest: str) -> int:
+    return len(_QUOTED.sub(" ", rest).split())
+
+
+class _Formatting:
+    """The parser's list of active formatting elements, and the bytes of its copies of them."""
+
+    def __init__(self) -> None:
+        self.cost = 0
+        self._open: list[tuple[str, str, int]] = []
+        self._depths: list[int] = []
+        self._identical: Counter[tuple[str, str]] = Counter()
+
+    def begin(self, name: str, rest: str, depth: int) -> None:
+        if name == "a":
+            self.end(name)
+        if self._identical[name, rest] < _IDENTICAL_KEPT:
+            self._identical[name, rest] += 1
+            self._open.append((name, rest, _NODE_BYTES * (1 + _attributes(rest)) + len(rest)))
+            self._depths.append(depth)
+
+    def end(self, name: str) -> None:
+        for place in reversed(range(len(self._open))):
+            self.cost += 1
+            if self._open[place][0] == name:
+                self._remove(place)
+                return
+
+    def cut_back(self, depth: int, for_good: bool) -> None:
+        place = len(self._open) - 1
+        while place >= 0 and self._depths[place] >= depth:
+            if for_good:
+                self._remove(place)
+            else:
+                self._depths[place] = depth
+                self.cost += self._open[place][2]
+            place -= 1
+
+    def _remove(self, place: int) -> None:
+        self._identical[self._open.pop(place)[:2]] -= 1
+        del self._depths[place]
 
 
 def _fenced(places: defaultdict[str, list[int]], depth: int) -> bool:

@@ -80,6 +80,8 @@ class _Reader:
             self._text = []
             if attributes.get("rel", "alternate") == "alternate":
                 self.data(attributes.get("href", ""))
+        elif self.sitemap and "hreflang" in attributes and tag.endswith("link"):
+            self.sitemap.pages += filter(None, [attributes.get("href", "").strip()])
         elif self.sitemap is None and (name := tag.rpartition(":")[2]) in _ROOTS:
             is_feed = name in ("rss", "feed")
             if is_feed and not self._is_first:  # a page may have such an element

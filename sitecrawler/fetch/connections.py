@@ -1,14 +1,16 @@
 """aiohttp's sessions: connections are kept alive only where that works, and only so many."""
 
+import asyncio
 from collections import Counter
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 from aiohttp.connector import Connection
 
 from sitecrawler.fetch.heads import TidyingConnector
 from sitecrawler.utils.files import most_connections
+from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
 
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
@@ -41,6 +43,32 @@ class Answer(aiohttp.ClientResponse):
         is_framed = "Content-Length" in self.headers or "Transfer-Encoding" in self.headers
         error = None if self.protocol is None else self.protocol.exception()
         return not is_framed and isinstance(error, OSError)
+
+
+class _Question(aiohttp.ClientRequest):
+    """Sends a cookie back in the bytes that it came in."""
+
+    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        protocol = conn.protocol
+        if protocol is None or self.body or not has_stand_ins(self.headers.get("Cookie", "")):
+            return await super().send(conn)
+        transport = protocol.transport
+        protocol.transport = cast(asyncio.Transport, _Restoring(transport))
+        try:
+            return await super().send(conn)
+        finally:
+            protocol.transport = protocol.transport and transport
+
+
+class _Restoring:
+    def __init__(self, transport: Any) -> None:
+        self._transport = transport
+
+    def write(self, head: bytes) -> None:
+        self._transport.write(with_bytes_restored(head))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
 
 
 class Sessions:
@@ -81,6 +109,7 @@ class Sessions:
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
+            request_class=_Question,
             response_class=Answer,
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             max_line_size=_LONGEST_HEADER,

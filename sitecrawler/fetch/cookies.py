@@ -1,6 +1,11 @@
-"""Scrapy's cookie jar, kept in the ledger and loaded only once a site sets a cookie."""
+"""Scrapy's cookie jar, kept in the ledger and loaded only once a site sets a cookie.
+
+A cookie that a mere link sets might change the pages after it, so it is put aside. It is tried on
+a URL that is refused without it, and joins the jar if that turns the URL into a page.
+"""
 
 import re
+from collections.abc import Iterable
 from http.cookiejar import Cookie
 from typing import TYPE_CHECKING, Any
 
@@ -8,15 +13,21 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.policy.cookies import surplus
+from sitecrawler.fetch.meta import COOKIES_OF, LEASE, OWN, ROLE
+from sitecrawler.policy.cookies import Offer, surplus
 from sitecrawler.policy.redirects import Cookies
 from sitecrawler.policy.urls import digest
 from sitecrawler.store.protocols import Ledger, Notes
+from sitecrawler.utils.headers import as_text
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
+_MOST_ASIDE = 64
+_MOST_NAMES = 200
+_TRIALS_A_COOKIE = 3
+_MOST_TRIALS = 30
 
 
 class Jar:
@@ -25,34 +36,142 @@ class Jar:
         self._ledger = ledger
         self._stock: CookiesMiddleware | None = None
         self._saved: list[dict[str, Any]] = []
+        self._aside: dict[str, list[str]] = {}  # Set-Cookie headers, by the URL that sent them
+        self._proven: set[str] = set()  # names that the site needs, so that any URL may set them
+        self._anchored: set[str] = set()  # names that no mere link may delete
+        self._failed_trials: dict[str, int] = {}  # by name
+        self._trials_left = _MOST_TRIALS
+
+    @property
+    def has_any_aside(self) -> bool:
+        return bool(self._aside)
 
     def restore(self, notes: Notes) -> None:
         if self._crawler.settings.getbool("COOKIES_ENABLED"):
             self._saved = notes.get("cookies", [])
             for fields in self._saved:
                 self._loaded().jars[None].set_cookie(Cookie(**fields, rest={}))
+            self._aside, proven, anchored = notes.get("cookies aside", ({}, (), ()))
+            self._proven, self._anchored = set(proven), set(anchored)
 
     def add_to(self, request: Request) -> None:
-        if self._stock or request.cookies:
-            given = request.headers.get("Cookie")  # from DEFAULT_REQUEST_HEADERS
-            self._loaded().process_request(request)
-            if given:
-                held = request.headers.get("Cookie") or b""
-                names = _names(held)
-                kept = [pair for pair in given.split(b";") if _names(pair).isdisjoint(names)]
-                request.headers["Cookie"] = b"; ".join(
-                    filter(None, [held, *map(bytes.strip, kept)])
-                )
+        setters = request.meta.get(COOKIES_OF)
+        if not (self._stock or request.cookies or setters):
+            return
+        given = request.headers.get("Cookie")  # from DEFAULT_REQUEST_HEADERS
+        self._loaded().process_request(request)
+        if given or setters:
+            held = request.headers.get("Cookie")
+            if header := _merged(given, held, self._set_by(setters or (), request.url)):
+                request.headers["Cookie"] = header
 
     async def take_from(self, request: Request, response: Response) -> None:
         if b"Set-Cookie" not in response.headers:
             return
         # Browsers drop these too. One in the jar would make every later request invalid.
-        offered = response.headers.getlist("Set-Cookie")
-        response.headers.setlist(
-            "Set-Cookie", [each for each in offered if not _CONTROL.search(each)]
-        )
-        self._loaded().process_response(request, response)
+        offered = [
+            each for each in response.headers.getlist("Set-Cookie") if not _CONTROL.search(each)
+        ]
+        response.headers.setlist("Set-Cookie", offered)
+        lines, url = list(map(as_text, offered)), request.url
+        if _is_asked_for(request):
+            kept = lines
+            names = {Offer.read(line).name for line in lines}
+            has_news = len(self._anchored) < _MOST_NAMES and not names <= self._anchored
+            self._anchored |= names if has_news else set()
+        else:
+            kept = [line for line in lines if self._is_harmless(Offer.read(line), url)]
+            aside = [line for line in lines if line not in kept and not Offer.read(line).deletes]
+            has_news = self._put_aside(url, aside)
+        await self._keep(request, kept)
+        if has_news:
+            await self._note_aside()
+
+    def for_url(self, url: str, setters: Iterable[str] = ()) -> Cookies:
+        """What a request for the URL would carry now, with what those URLs have set."""
+        given = self._crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        meta = {"verbatim_url": True, COOKIES_OF: self.setters_among(setters)}
+        request = Request(url, headers=given, meta=meta)
+        self.add_to(request)
+        return carried_by(request)
+
+    def setters_among(self, urls: Iterable[str]) -> list[str]:
+        return [url for url in urls if url in self._aside]
+
+    def worth_a_trial(self, with_preferences: bool) -> list[str]:
+        """The URLs whose cookies may be what a refused URL wants."""
+        latest = {
+            offer.name: url
+            for url, lines in (self._aside.items() if self._trials_left > 0 else ())
+            for offer in map(Offer.read, lines)
+            if offer.name not in self._proven
+            and self._failed_trials.get(offer.name, 0) < _TRIALS_A_COOKIE
+            and (with_preferences or not offer.is_preference(url))
+        }
+        return list(dict.fromkeys(latest.values()))
+
+    def trial_failed(self, setters: Iterable[str]) -> None:
+        self._trials_left -= 1
+        lines = (line for url in setters for line in self._aside.get(url, ()))
+        for name in {Offer.read(line).name for line in lines}:
+            self._failed_trials[name] = self._failed_trials.get(name, 0) + 1
+
+    async def admit(self, setters: Iterable[str], with_preferences: bool) -> None:
+        """Their cookies have turned a refusal into a page."""
+        for url in self.setters_among(setters):
+            kept = []
+            for line in self._aside[url]:
+                offer = Offer.read(line)
+                if not offer.is_preference(url):
+                    self._proven.add(offer.name)
+                    kept.append(line)
+                elif with_preferences and self._value_of(offer.name) is None:
+                    kept.append(line)  # the site has to be told a language, and the first stands
+            if kept:
+                await self._keep(Request(url, meta={"verbatim_url": True}), kept)
+                await self._note_aside()
+
+    def _is_harmless(self, offer: Offer, url: str) -> bool:
+        held = self._value_of(offer.name)
+        if offer.deletes:
+            return offer.name not in self._anchored
+        if offer.name in self._proven:
+            return not offer.is_preference(url)
+        return offer.value == held or offer.is_needed(url, held)
+
+    def _value_of(self, name: str) -> str | None:
+        return next((each["value"] or "" for each in self._saved if each["name"] == name), None)
+
+    def _put_aside(self, url: str, lines: list[str]) -> bool:
+        """Whether a name is new. A later value of a known one is not worth a write."""
+        if not lines:
+            return False
+        known = {line.partition("=")[0] for each in self._aside.values() for line in each}
+        self._aside.pop(url, None)
+        self._aside[url] = lines
+        if len(self._aside) > _MOST_ASIDE:
+            del self._aside[next(iter(self._aside))]
+        return any(line.partition("=")[0] not in known for line in lines)
+
+    async def _note_aside(self) -> None:
+        state = [self._aside, sorted(self._proven), sorted(self._anchored)]
+        await self._ledger.note("cookies aside", state)
+
+    def _set_by(self, setters: Iterable[str], url: str) -> bytes | None:
+        from scrapy.http.cookies import CookieJar
+
+        jar, request = CookieJar(), Request(url, meta={"verbatim_url": True})
+        for setter in self.setters_among(setters):
+            answer = Response(setter, headers={"Set-Cookie": self._aside[setter]})
+            jar.extract_cookies(answer, Request(setter))
+        jar.add_cookie_header(request)
+        return request.headers.get("Cookie")
+
+    async def _keep(self, request: Request, lines: list[str]) -> None:
+        if not lines:
+            return
+        answer = Response(request.url, headers={"Set-Cookie": lines})
+        self._loaded().process_response(request, answer)
         jar = self._loaded().jars[None]
         for cookie in surplus(jar):
             jar.clear(cookie.domain, cookie.path, cookie.name)
@@ -63,13 +182,6 @@ class Jar:
         if cookies != self._saved:
             self._saved = cookies
             await self._ledger.note("cookies", cookies)
-
-    def for_url(self, url: str) -> Cookies:
-        """What a request for the URL would carry now."""
-        given = self._crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
-        request = Request(url, headers=given, meta={"verbatim_url": True})
-        self.add_to(request)
-        return carried_by(request)
 
     def _loaded(self) -> "CookiesMiddleware":
         if self._stock is None:
@@ -82,6 +194,23 @@ class Jar:
             )
             self._stock = cookies.CookiesMiddleware.from_crawler(self._crawler)
         return self._stock
+
+
+def _is_asked_for(request: Request) -> bool:
+    """Whether the user chose the request, as the start URL or in a spider's code."""
+    if entry := request.meta.get(LEASE):
+        return entry.is_start or "request" in entry.facts
+    return OWN not in request.meta or request.meta.get(ROLE) == "robots"
+
+
+def _merged(*headers: bytes | None) -> bytes:
+    """Of two cookies of a name, the later header's."""
+    pairs: list[bytes] = []
+    for header in filter(None, headers):
+        names = _names(header)
+        earlier = [pair for pair in pairs if _names(pair).isdisjoint(names)]
+        pairs = [*filter(None, map(bytes.strip, header.split(b";"))), *earlier]
+    return b"; ".join(pairs)
 
 
 def carried_by(request: Request) -> Cookies:

@@ -10,7 +10,7 @@ from sitecrawler.extract.document import TooNestedError, parse_document
 from sitecrawler.extract.media import is_html, media_type
 from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
 from sitecrawler.fetch.hops import find_hop
-from sitecrawler.fetch.meta import probe_request
+from sitecrawler.fetch.meta import COOKIES_OF, probe_request
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.looks import (
     Form,
@@ -55,10 +55,11 @@ class Looker:
     async def __call__(self, url: str, follows: bool) -> Look:
         """Redirects are followed so that a cookie which has run out is set again."""
         first: Look | None = None
-        at = url
+        at, passed = url, list[str]()
         try:
             for _ in range(_MOST_HOPS):
                 request = probe_request(at)
+                request.meta[COOKIES_OF], passed = passed, [*passed, at]
                 response = await self._crawler.engine.download_async(request)
                 if not (found := find_hop(request, response, self._max_nesting)):
                     look = look_of(url, response, self._max_nesting, True, is_probe=True)

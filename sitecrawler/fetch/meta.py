@@ -21,6 +21,9 @@ TRUNCATE_AT = "sitecrawler_truncate_at"
 ROLE = "sitecrawler_role"
 SENT_AT = "sitecrawler_sent_at"
 FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
+OWN = "sitecrawler_own"
+# The URLs whose cookies it carries besides the jar's.
+COOKIES_OF = "sitecrawler_cookies_of"
 FRESH_CONNECTION = "sitecrawler_fresh_connection"
 # In Response.flags: the body ended before its Content-Length.
 SHORT = "dataloss"
@@ -32,7 +35,7 @@ STOPPED = "download_stopped"
 
 def own_request(url: str, meta: dict[str, Any]) -> Request:
     """One that the crawler makes for itself. It has no record, and is sent once as it is."""
-    as_it_is = ("verbatim_url", "dont_redirect", "dont_retry", "dont_obey_robotstxt")
+    as_it_is = ("verbatim_url", "dont_redirect", "dont_retry", "dont_obey_robotstxt", OWN)
     return Request(url, meta=dict.fromkeys(as_it_is, True) | meta)
 
 

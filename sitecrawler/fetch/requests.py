@@ -7,7 +7,7 @@ from scrapy.utils.request import request_from_dict
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
-from sitecrawler.fetch.meta import FAILED_AT, HTML_ONLY, LEASE, PREFIX
+from sitecrawler.fetch.meta import COOKIES_OF, FAILED_AT, HTML_ONLY, LEASE, PREFIX
 from sitecrawler.model import plain
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.redirects import Hop, method_after
@@ -82,6 +82,8 @@ class Requests:
         if attempts := entry.facts.get("attempts"):
             retries = entry.meta.get("retry_times", 0) + len(attempts)
             meta |= {FAILED_AT: attempts[-1]["at"], "retry_times": retries}
+        if setters := entry.facts.get("cookies_of"):
+            meta[COOKIES_OF] = setters
         if hops := entry.facts.get("hops"):
             meta["redirect_times"] = len(hops)
             meta["redirect_urls"] = [hop["url"] for hop in hops]

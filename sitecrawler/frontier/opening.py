@@ -52,6 +52,9 @@ class Opening:
         if fields := arguments.fields.names:
             arguments.fields.order_as(notes.get("fields", fields))
             await ledger.note("fields", arguments.fields.names)
+        selectors = {**arguments.fields.arguments, "next_selector": arguments.next_selector}
+        selectors.pop("content", None)
+        await ledger.note("selectors", {name: each for name, each in selectors.items() if each})
         if arguments.spider.is_subclass:
             await ledger.note("subclass", True)  # so that `export` expects items of many shapes
         await ledger.note("keeps_variants", arguments.keeps_variants)
@@ -85,6 +88,9 @@ class Opening:
             await self._requeue(REFUSED)
             # The refused URLs get another turn, and say again if the wall still stands.
             await self._ledger.note("warnings", without_wall(notes.get("warnings", ())))
+            for name, symptoms in notes.items():
+                if name.startswith("symptoms ") and symptoms["counts"].pop("walls", 0):
+                    await self._ledger.note(name, symptoms)
         await self._ledger.note("settings", self._limits)
 
     async def _requeue(self, group: str) -> None:

@@ -53,8 +53,11 @@ class Chains:
             return Step(results.Leased(), source)
         source.facts.update({"hops": hops, "status": hops[-1]["status"]})
         if not fault:
-            cookies, method = self._jar.for_url(target.url), target.method
-            fault = chain_fault(hops, cookies, self._max_hops, method)
+            comes_back = any(target.id_of(hop["url"]) == target.id for hop in hops)
+            if comes_back or "cookies_of" in source.facts:
+                self._hand_cookies_on(target, *source.facts.get("cookies_of", ()))
+            cookies = self._jar.for_url(target.url, target.facts.get("cookies_of", ()))
+            fault = chain_fault(hops, cookies, self._max_hops, target.method)
         if fault:
             log_hop(hops, fault)
             return Step(await self._end_chain(source, target, fault))
@@ -138,7 +141,7 @@ class Chains:
     async def _reconsider_origin(self, member: Entry) -> None:
         """A chain may fetch the cookie that its origin wanted, and then not go back there."""
         first = member.facts["hops"][0]
-        if member.purpose is not Purpose.REQUEST and self._has_new_cookie(first):
+        if member.purpose is not Purpose.REQUEST and self._has_new_cookie(first, member):
             origin = await self._records.get(member.id_of(first["url"]))
             if origin and origin.outcome is Outcome.REDIRECT and not origin.is_start:
                 joined = results.Redirected(origin.reason, JOINED_CHAINS)
@@ -152,7 +155,9 @@ class Chains:
             facts["in_sitemap"], target.referrer = True, listed.referrer
         if listed and listed.callback and not target.callback:
             facts["request"] = listed.facts["request"]
-        may_be_open = listed is not None and self._opens_a_gate(facts["hops"][-1], listed)
+        may_be_open = listed is not None and self._opens_a_gate(target, listed)
+        if may_be_open:
+            self._hand_cookies_on(target)
         blocker = await adopt(target, force=comes_back or may_be_open or target.is_start)
         # A hop that sets a cookie answers each visitor anew, so a repeated chain takes it again.
         give_up_at = time.time() + _PATIENCE
@@ -164,16 +169,22 @@ class Chains:
             blocker = await adopt(target, force=sets_cookie(blocker))
         return blocker
 
-    def _opens_a_gate(self, hop: Hop, known: Entry) -> bool:
+    def _opens_a_gate(self, target: Entry, known: Entry) -> bool:
         """/accept sets a cookie and leads back to /, which had sent us to the gate without it."""
-        if known.outcome is not Outcome.REDIRECT or not hop["sets_cookie"]:
+        if known.outcome is not Outcome.REDIRECT or not target.facts["hops"][-1]["sets_cookie"]:
             return False
         before = known.facts["hops"][-1]
-        return before["status"] not in PERMANENT_STATUSES and self._has_new_cookie(before)
+        return before["status"] not in PERMANENT_STATUSES and self._has_new_cookie(before, target)
 
-    def _has_new_cookie(self, hop: Hop) -> bool:
-        """Whether the hop's URL would now be sent other cookies than it was."""
-        return self._jar.for_url(hop["url"]).names != hop["cookies"][0]
+    def _has_new_cookie(self, hop: Hop, member: Entry) -> bool:
+        """Whether the member's chain would send the hop's URL other cookies than it was."""
+        setters = [each["url"] for each in member.facts["hops"]]
+        return self._jar.for_url(hop["url"], setters).names != hop["cookies"][0]
+
+    def _hand_cookies_on(self, target: Entry, *others: str) -> None:
+        urls = dict.fromkeys([*others, *(hop["url"] for hop in target.facts["hops"])])
+        if setters := self._jar.setters_among(urls):
+            target.facts["cookies_of"] = setters
 
     async def _end_chain(self, source: Entry, target: Entry, fault: Reason) -> results.Result:
         hops = source.facts["hops"]

@@ -60,6 +60,9 @@ class Spells:
             if name.startswith(_NOTE):
                 self._load(self._watch_of(name.removeprefix(_NOTE) + "/"), value, is_old=True)
 
+    def docket_of(self, url: str) -> Docket:
+        return self._watch_of(url).docket
+
     async def knows(self, url: str) -> bool:
         """Whether the URL's host has given a good page, to any worker."""
         watch = self._watch_of(url)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sitecrawler.model.errors import CrawlError, ExitCode, StateError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry
+from sitecrawler.policy.symptoms import wall_named_by
 
 
 class Ending(NamedTuple):
@@ -71,6 +72,11 @@ _START_ADVICE = {
 
 
 def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
+    if reason == "off_site" and (wall := wall_named_by(entry.url)):
+        return (
+            f"The start URL {start_url} redirects to a {wall} page on another site, "
+            f"{entry.url.partition('?')[0]}. The crawler does not get round such a wall."
+        )
     if reason == "off_site":
         return (
             f"The start URL {start_url} redirects out of scope, to {entry.url}. "

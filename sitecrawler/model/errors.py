@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from sitecrawler.utils.text import without_passwords
+
 
 class ExitCode(IntEnum):
     OK = 0
@@ -14,6 +16,9 @@ class CrawlError(Exception):
     """The message names the cause and the way out."""
 
     exit_code = ExitCode.FAILED
+
+    def __str__(self) -> str:
+        return without_passwords(super().__str__())
 
 
 class RefusedError(CrawlError):

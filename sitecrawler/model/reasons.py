@@ -85,6 +85,14 @@ class Reason(StrEnum):
         Trait.PROVISIONAL | Trait.GAP,
         ("URLLENGTH_LIMIT",),
     )
+    ACTION = (
+        "action",
+        "requesting it may do something, such as sign out, delete or add to a cart",
+        "resume with -s SITECRAWLER_FOLLOW_ACTIONS=True, or a pattern of the URLs to follow",
+        Trait.PROVISIONAL,
+        ("SITECRAWLER_FOLLOW_ACTIONS",),
+    )
+    EMAIL_LINK = "email_link", "it stands for an e-mail address", "", Trait.ORDINARY
     PAGE_CAP = "page_cap", "the cap was reached first", "resume with a higher -a max_pages, or 0"
 
     # next_selector.
@@ -183,7 +191,7 @@ class Reason(StrEnum):
     )
     TOO_NESTED = (
         "too_nested",
-        "its tags nest too deep",
+        "its tags nest too deep, or would cost too much to parse",
         "resume with a higher SITECRAWLER_MAX_NESTING",
         Trait.NO_FAULT | Trait.GAP,
         ("SITECRAWLER_MAX_NESTING",),

@@ -83,6 +83,7 @@ class Facts(TypedDict, total=False):
     at: float
     fruitful: bool
     named: bool  # while undecided: it came with a name and content of its own
+    cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
     doubted: bool  # its answer looked like a passing notice, and it was asked for again
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself

@@ -1,12 +1,26 @@
-"""Keeps the Cookie header within what servers take, on sites that name a new cookie each time."""
+"""Which cookies a crawl keeps: those that it needs, and no more than servers take."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from http.cookiejar import Cookie
+from typing import NamedTuple
 
 # Many servers answer 400 to 8 kB of headers.
 _LONGEST_HEADER = 6500
 _NAME_STEM = 6
+_SHORTEST_TOKEN = 16
+_VIEWS = (
+    "lang|lng|locale|sprache|idioma|region|country|currency|theme|skin|layout|view|mobile|desktop"
+)
+_PREFERENCE = re.compile(f"{_VIEWS}|pref|sort|mode|per.?page", re.IGNORECASE)
+_SWITCH = re.compile(
+    rf"(?:^|[/?&_-])(?:set|switch|change)?(?:{_VIEWS})(?:uage|mode)?(?:[=/?]|$)", re.IGNORECASE
+)
+_LOCALE = re.compile(r"(?!ok|on|no)[a-z]{2}(?:[-_][a-z]{2,4})?", re.IGNORECASE)
+_SESSION = re.compile(r"sess|sid$|token|csrf|xsrf|auth|nonce|^__cf|^cf_|^awsalb", re.IGNORECASE)
+_CONSENT = re.compile(r"consent|accept|agree|gdpr|verified", re.IGNORECASE)
+_EXPIRED = re.compile(r"max-age\s*=\s*(?:-|0\s*(?:;|$))|expires\s*=[^;]*\b19\d\d\b", re.IGNORECASE)
 
 
 def surplus(cookies: Iterable[Cookie]) -> Iterator[Cookie]:
@@ -26,3 +40,34 @@ def surplus(cookies: Iterable[Cookie]) -> Iterator[Cookie]:
 
 def _size(cookies: list[Cookie]) -> int:
     return sum(len(f"{cookie.name}={cookie.value}; ") for cookie in cookies)
+
+
+class Offer(NamedTuple):
+    """A Set-Cookie header."""
+
+    name: str
+    value: str
+    deletes: bool
+
+    @classmethod
+    def read(cls, line: str) -> "Offer":
+        name, _, value = line.partition(";")[0].partition("=")
+        return cls(name.strip(), value.strip(' "'), not value or bool(_EXPIRED.search(line)))
+
+    def is_preference(self, url: str) -> bool:
+        """Whether its name, its value or the URL that set it tells of a choice of view."""
+        words = re.split(r"[/?&=.]", url.lower().split("/", 3)[-1])
+        is_echo = len(self.value) > 1 and self.value.lower() in words and not self.is_consent
+        is_named = _PREFERENCE.search(self.name) or _SWITCH.search(url.split("/", 3)[-1])
+        return bool(is_echo or is_named or _LOCALE.fullmatch(self.value))
+
+    @property
+    def is_consent(self) -> bool:
+        return bool(_CONSENT.search(self.name))
+
+    def is_needed(self, url: str, held: str | None) -> bool:
+        """Whether it carries a session or a consent on. `held` is its value so far."""
+        if self.is_preference(url):
+            return False
+        is_token = held is not None and len(held) >= _SHORTEST_TOKEN
+        return is_token or self.is_consent or bool(_SESSION.search(self.name))

@@ -7,9 +7,13 @@ from urllib.parse import unquote
 
 from sitecrawler.extract.links import is_http, origin_of
 from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.actions import acts
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import without_idle_parts
+
+# Cloudflare's script turns these into mailto: links. Requested, they are a 404.
+_HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Gate:
     max_url_length: int = 0
     # By origin. A URL whose rules are not here yet meets them before it is sent.
     robots: Mapping[str, RobotRules] = field(default_factory=dict)
+    followed_actions: str | None = None  # a pattern
 
     def spelling(self, url: str) -> str:
         """The URL to ask for. Sites forbid /*;jsessionid to keep crawlers to the plain URL."""
@@ -28,8 +33,11 @@ class Gate:
         rules = self.robots.get(origin_of(url))
         return plain if rules and not rules.allows(url) and rules.allows(plain) else url
 
-    def refusal(self, url: str, *, is_start: bool = False) -> Reason:
-        """Why the URL may not be fetched, or the false `Reason.NONE`."""
+    def refusal(self, url: str, *, is_start: bool = False, does_act: bool | None = None) -> Reason:
+        """Why the URL may not be fetched, or the false `Reason.NONE`.
+
+        `does_act` is for a caller that knows more than the address tells.
+        """
         if not is_http(url):
             return Reason.NOT_HTTP
         if url not in self.scope:
@@ -42,7 +50,16 @@ class Gate:
             if self.include and not _found(self.include, url):
                 return Reason.NOT_INCLUDED
         rules = self.robots.get(origin_of(url))
-        return Reason.ROBOTS if rules and not rules.allows(url) else Reason.NONE
+        if rules and not rules.allows(url):
+            return Reason.ROBOTS
+        if is_start:
+            return Reason.NONE
+        if url.endswith(_HIDDEN_EMAIL):
+            return Reason.EMAIL_LINK
+        if not (acts(url) if does_act is None else does_act):
+            return Reason.NONE
+        is_wanted = self.followed_actions is not None and _found(self.followed_actions, url)
+        return Reason.NONE if is_wanted else Reason.ACTION
 
 
 def _found(pattern: str, url: str) -> bool:

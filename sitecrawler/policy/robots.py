@@ -4,9 +4,16 @@ import re
 
 from protego import Protego
 
+from sitecrawler.policy.urls import escape_bytes
+
 # The RFC asks crawlers to read at least 500 KiB.
 MAX_ROBOTS_SIZE = 2 * 1024 * 1024
-_GROUP = re.compile(r"user-agent[ \t]*:[ \t]*([\w-]+)(?![\w*-])", re.IGNORECASE)
+_GROUP = re.compile(r"(user-agent[ \t]*:[ \t]*([\w-]+))(?:/\S*)?(?![\w*-])", re.IGNORECASE)
+_RULE = re.compile(r"^([ \t]*(?:dis)?allow[ \t]*:)([^\r\n]*)", re.IGNORECASE | re.MULTILINE)
+# Protego decodes these, and then takes %3F for "?", and all bytes that are not UTF-8 for one.
+_KEPT_ESCAPE = re.compile(r"%(?=3f|[89a-f][0-9a-f])", re.IGNORECASE)
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_BROWSER = re.compile(r"mozilla|applewebkit|chrome|safari|gecko|firefox|version|mobile|edg")
 
 
 class RobotRules:
@@ -14,27 +21,43 @@ class RobotRules:
 
     def __init__(self, text: str, user_agent: str) -> None:
         self._agent = _product_token(user_agent)
-        self._rules = Protego.parse(_GROUP.sub(self._without_namesake, text))
+        text = _RULE.sub(lambda rule: rule[1] + _guarded(rule[2]), text.replace("\r", "\n"))
+        self._rules = Protego.parse(_GROUP.sub(self._plain_name, text))
         self.crawl_delay = self._rules.crawl_delay(self._agent) or 0.0
         self.sitemaps = list(self._rules.sitemaps)
 
     def allows(self, url: str) -> bool:
-        return self._rules.can_fetch(url, self._agent)
+        return self._rules.can_fetch(_guarded(url), self._agent)
 
-    def _without_namesake(self, group: re.Match[str]) -> str:
-        """Protego would apply a group for "site" to "sitecrawler"."""
-        name, agent = group[1].lower(), self._agent.lower()
-        return group[0] + "-other" if agent.startswith(name) and agent != name else group[0]
+    def _plain_name(self, group: re.Match[str]) -> str:
+        """Without its version. And Protego would apply a group for "site" to "sitecrawler"."""
+        name, agent = group[2].lower(), self._agent.lower()
+        return group[1] + "-other" if agent.startswith(name) and agent != name else group[1]
 
 
 def robots_text(body: bytes) -> str:
     if len(body) > MAX_ROBOTS_SIZE:
         body = body[:MAX_ROBOTS_SIZE].rpartition(b"\n")[0]
-    utf16 = body.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return body.decode("utf-16" if utf16 else "utf-8-sig", "replace")
+    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return body.decode("utf-16", "replace")
+    # Rules are compared byte by byte, whatever their encoding.
+    text = body.decode("utf-8-sig", "surrogateescape")
+    return _STRAY_BYTE.sub(lambda byte: f"%{ord(byte[0]) - 0xDC00:X}", text)
+
+
+def _guarded(path: str) -> str:
+    if not path.isascii():
+        path = escape_bytes(path.strip().encode("utf-8", "replace"))
+    if "%" not in path:
+        return path
+    return _KEPT_ESCAPE.sub("%25", re.sub(r"%[0-9a-fA-F]{2}", lambda each: each[0].upper(), path))
 
 
 def _product_token(user_agent: str) -> str:
-    """Groups are matched against the crawler's name, not against the comment after it."""
-    compatible = re.search(r"compatible;\s*([\w-]+)", user_agent)
-    return compatible[1] if compatible else re.split(r"[/\s(]", user_agent.strip())[0]
+    """Groups are matched against the crawler's name, not against a comment or a browser's."""
+    if compatible := re.search(r"compatible;\s*([\w-]+)", user_agent):
+        return compatible[1]
+    names = [word.partition("/")[0] for word in re.sub(r"\([^)]*\)?", " ", user_agent).split()]
+    return next(
+        (name for name in names if not _BROWSER.fullmatch(name.lower())), "".join(names[:1])
+    )

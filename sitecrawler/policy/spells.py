@@ -54,7 +54,7 @@ class Docket:
         self._last_good: Case | None = None
         self._menu: frozenset[str] = frozenset()
         self._with_menu = 0
-        self._good_pages = 0
+        self.good_pages = 0
         self._run = 0
         self._longest_run = float(_FIRST_RUN)
         self._price = self._affordable_at = _FIRST_PRICE
@@ -66,6 +66,11 @@ class Docket:
     @property
     def is_first_alarm(self) -> bool:
         return self._longest_run <= _FIRST_RUN
+
+    def is_stand_in(self, page: Look) -> bool:
+        """Whether it is what the last URLs were given too, or so far nearly all."""
+        twins = sum(other.url != page.url and page.is_same(other) for other in self._recent)
+        return twins >= (1 if self.good_pages < _RUN_WHEN_IDLE else 2)
 
     def hear(self, case: Case, may_be_landmark: bool) -> None:
         """Hold an answer, and rule on those for which it is a witness."""
@@ -90,7 +95,7 @@ class Docket:
             return True
         if not is_idle and age < (_SUSPECT_SECONDS if suspects else _PAGE_SECONDS) + 2 * spacing:
             return False
-        is_affordable = max(pages, self._good_pages) >= self._affordable_at
+        is_affordable = max(pages, self.good_pages) >= self._affordable_at
         is_run = self._run >= _RUN_WHEN_IDLE and self.is_first_alarm
         if any(is_affordable or is_run or case.insists or case.is_odd for case in suspects):
             return True
@@ -108,7 +113,7 @@ class Docket:
         self._run = 0
         self._longest_run = min(2 * self._longest_run, _LONGEST_RUN)
         self._price = min(2 * self._price, _HIGHEST_PRICE)
-        self._affordable_at = max(pages, self._good_pages) + self._price
+        self._affordable_at = max(pages, self.good_pages) + self._price
 
     def was_down(self) -> None:
         for case in self.suspects:
@@ -158,7 +163,7 @@ class Docket:
 
     def _saw_good_page(self, case: Case, may_be_landmark: bool) -> None:
         self._clear([other for other in self.held[:-1] if other.answered_at <= case.sent_at])
-        self._run, self._good_pages = 0, self._good_pages + 1
+        self._run, self.good_pages = 0, self.good_pages + 1
         self._longest_run = max(self._longest_run - 0.1, _FIRST_RUN)
         if menu := self._menu & case.look.links:
             self._menu, self._with_menu = menu, self._with_menu + 1

@@ -3,54 +3,84 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterable
+from typing import Any
 
 from sitecrawler.extract.document import Document
-from sitecrawler.policy.notices import is_challenge
+from sitecrawler.policy.notices import is_challenge, tells_of_downtime
 
 _SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso|anmeld|connexion", re.IGNORECASE)
+_CONSENT = re.compile(
+    r"consent|cookie|gdpr|dsgvo|einwillig|zustimm|privacy.?(?:gate|wall|choice)"
+    r"|\bage.?(?:gate|check|verif)|before you continue|accept.?terms",
+    re.IGNORECASE,
+)
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _SHELL_WORDS = 20
+_WALL_WORDS = 300
 _WINDOW = 100
 _MOST_TRACKED = 1000
+_MOST_KEPT = 5
+_FEWEST_FOR_ONE_PAGE = 5
 _WALL = "a bot wall"
+_NEEDS = {
+    "sign-in": "the site's content needs a login",
+    "consent": "the site wants a consent that the crawler does not give",
+}
 
 
 def without_wall(warnings: Iterable[str]) -> list[str]:
     return [warning for warning in warnings if _WALL not in warning]
 
 
+def wall_named_by(url: str) -> str:
+    """The kind of wall, sign-in or consent, if the address tells."""
+    address = url.partition("?")[0].partition("//")[2]
+    host, _, path = address.partition("/")
+    words = f"{host.partition('.')[0] * (host.count('.') > 1)} {path}"
+    return "consent" if _CONSENT.search(words) else "sign-in" if _SIGN_IN.search(words) else ""
+
+
 class Symptoms:
+    """One run's. Those of all runs and workers are added up for the warnings."""
+
     def __init__(self) -> None:
-        self._answers = 0
-        self._shells = 0
-        self._walls = 0
+        self._counts: Counter[str] = Counter()  # answers, shells, walls and notices
         self._redirects: Counter[str] = Counter()
-        self._password_pages: set[str] = set()
+        self._passed: set[str] = set()  # of their targets, those that only redirect again
+        self._stand_ins: Counter[str] = Counter()  # by the first URL that gave such a page
+        self._first_with: dict[str, str] = {}
+        self._kinds: dict[str, str] = {}  # of wall, by address
         self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
         self._collapsed = False
 
     def saw_page(self, url: str, page: Document, redirected: bool) -> None:
-        self._answers += not redirected
+        self._counts["answers"] += not redirected
+        if page.word_count >= _WALL_WORDS:
+            return
         if is_challenge(page):
-            self._walls += 1
+            self._counts["walls"] += 1
         elif page.has_scripts and page.word_count < _SHELL_WORDS and len(page.links) < 3:
-            self._shells += 1
-        if (
-            len(self._password_pages) < 10
-            and page.word_count < 300
-            and (_PASSWORD_FIELD.search(page.html))
-        ):
-            self._password_pages.add(url.partition("?")[0])
+            self._counts["shells"] += 1
+        elif len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page):
+            self._counts["notices"] += 1
+        kind = "consent" if _CONSENT.search(page.title) else ""
+        kind = "sign-in" if page.has_form and _PASSWORD_FIELD.search(page.html) else kind
+        if kind and (page.content_hash in self._first_with or len(self._kinds) < _MOST_TRACKED):
+            first = self._first_with.setdefault(page.content_hash, url.partition("?")[0])
+            self._kinds[first] = kind
+            self._stand_ins[first] += not redirected
 
     def saw_error(self, status: int | None, redirected: bool) -> None:
-        self._answers += not redirected
-        self._walls += status in (403, 429)
+        self._counts["answers"] += not redirected
+        self._counts["walls"] += status in (403, 429)
 
-    def saw_redirect(self, target: str, is_first_hop: bool) -> None:
-        self._answers += is_first_hop
+    def saw_redirect(self, source: str, target: str, is_first_hop: bool) -> None:
+        self._counts["answers"] += is_first_hop
         address = target.partition("?")[0]
         if address in self._redirects or len(self._redirects) < _MOST_TRACKED:
             self._redirects[address] += 1
+        if (source := source.partition("?")[0]) in self._redirects and not is_first_hop:
+            self._passed.add(source)
 
     def collapse(self, url: str, kind: str, fruitful: bool) -> str:
         """The kinds of URL at fault, once each time that new content falls under a fifth."""
@@ -66,27 +96,44 @@ class Symptoms:
         examples, kinds = dict(barren), Counter(kind for kind, _ in barren).most_common(3)
         return "; ".join(f"{kind} ({count}, such as {examples[kind]})" for kind, count in kinds)
 
-    def warnings(self) -> list[str]:
-        found = []
-        of_all = f"of {self._answers:,} URLs"
-        if self._is_most(self._shells):
-            found.append(
-                f"{self._shells:,} {of_all} gave a nearly empty shell for JavaScript, "
-                "which this crawler does not run."
-            )
-        if self._is_most(self._walls):
-            found.append(
-                f"{self._walls:,} {of_all} were refused or met a challenge: this looks like "
-                f"{_WALL}. Ask the site's owner to let the crawler in."
-            )
-        for target, count in self._redirects.most_common(1):
-            is_sign_in = target in self._password_pages or _SIGN_IN.search(target.split("/", 3)[-1])
-            if is_sign_in and self._is_most(count):
-                found.append(
-                    f"{count:,} {of_all} redirected to the sign-in page {target}: "
-                    "the site's content needs a login."
-                )
-        return found
+    def dump(self) -> dict[str, Any]:
+        redirects = dict(self._redirects.most_common(_MOST_KEPT))
+        stand_ins = dict(self._stand_ins.most_common(_MOST_KEPT))
+        return {
+            "counts": dict(self._counts),
+            "redirects": redirects,
+            "passed": sorted(self._passed.intersection(redirects)),
+            "stand_ins": stand_ins,
+            "kinds": {url: self._kinds[url] for url in redirects | stand_ins if url in self._kinds},
+        }
 
-    def _is_most(self, count: int) -> bool:
-        return count > 0 and 2 * count >= self._answers
+    def add(self, dumped: dict[str, Any]) -> None:
+        self._counts.update(dumped["counts"])
+        self._redirects.update(dumped["redirects"])
+        self._passed.update(dumped["passed"])
+        self._stand_ins.update(dumped["stand_ins"])
+        self._kinds.update(dumped["kinds"])
+
+    def warnings(self) -> list[str]:
+        findings = {
+            "shells": "gave a nearly empty shell for JavaScript, which this crawler does not run",
+            "walls": f"were refused or met a challenge: this looks like {_WALL}. "
+            "Ask the site's owner to let the crawler in",
+            "notices": "gave a notice that the site is unavailable. Crawl it again later",
+        }
+        found = [(self._counts[name], finding) for name, finding in findings.items()]
+        answers = self._counts["answers"]
+        ends = [each for each in self._redirects.most_common() if each[0] not in self._passed]
+        for target, count in ends[:1]:
+            if kind := self._kinds.get(target) or wall_named_by(target):
+                found.append((count, f"redirected to the {kind} page {target}: {_NEEDS[kind]}"))
+            elif count >= max(_FEWEST_FOR_ONE_PAGE, answers - 2):
+                found.append((count, f"redirected to one page, {target}, which may be a wall"))
+        for url, count in self._stand_ins.most_common(1):
+            if (count > 1 or answers == 1) and (kind := self._kinds[url]):
+                found.append((count, f"gave the {kind} page {url}: {_NEEDS[kind]}"))
+        return [
+            f"{count:,} of {answers:,} URLs {finding}."
+            for count, finding in found
+            if count > 0 and 2 * count >= answers
+        ]

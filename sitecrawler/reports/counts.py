@@ -27,6 +27,7 @@ class Counts:
         self.outcomes: Counter[str] = Counter()
         self.reasons: Counter[str] = Counter()
         self.skipped: Counter[str] = Counter()
+        self.dead_letters: Counter[str] = Counter()
         self.held: Counter[str] = Counter()  # by trap
         self.cut_chains: set[str] = set()
         for tally in tallies:
@@ -36,6 +37,8 @@ class Counts:
                 self.reasons[reason] += tally.urls
             if outcome == Outcome.SKIPPED:
                 self.skipped[reason] += tally.urls
+            elif outcome == Outcome.DEAD:
+                self.dead_letters[reason] += tally.urls
             if reason in TRAP_REASONS:
                 self.held[tally.group] += tally.urls
             if Trait.CUTS_A_CHAIN in Reason(reason).traits:
@@ -63,9 +66,9 @@ class Counts:
         stats.set_value("sitecrawler/traps", self.traps)
 
     def lines(self) -> list[str]:
-        lines = ["Outcomes: " + _listed(self.outcomes)]
+        lines = ["Outcomes: " + listed(self.outcomes)]
         if self.skipped:
-            lines.append("Skipped:  " + _listed(self.skipped))
+            lines.append("Skipped:  " + listed(self.skipped))
         findings = [
             counted(count, noun)
             for noun, count in (
@@ -85,5 +88,5 @@ class Counts:
         return [*lines, "Findings: " + (", ".join(findings) or "none")]
 
 
-def _listed(counts: Counter[str]) -> str:
+def listed(counts: Counter[str]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.most_common()) or "none"

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import jinja2
 
 from sitecrawler.extract.links import is_http, origin_of
-from sitecrawler.model.reasons import Reason, Trait, reasons_with
+from sitecrawler.model.reasons import Reason, Trait
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.survey import Survey
@@ -47,8 +47,6 @@ def render_report(archive: Archive, is_shared: bool) -> Iterator[str]:
         standing=standing,
         counts=counts,
         survey=survey,
-        warnings=notes.get("warnings", ()),
-        gaps=counts.dead + sum(counts.reasons[reason] for reason in reasons_with(Trait.GAP)),
         not_checked=_not_checked(counts),
         statuses=sorted(survey.statuses.items()),
         depths=_depth_bars(survey.depths),

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.tables import is_capped
+from sitecrawler.reports.verdict import Verdict, verdict_of
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import counted, iso_time
 
@@ -12,17 +13,20 @@ class Standing(NamedTuple):
     state: str  # running, finished, stopped or failed
     message: str
     counts: Counts
+    verdict: Verdict
 
 
 def standing_of(archive: Archive) -> Standing:
-    counts, ended = Counts(archive.tally(), is_capped(archive)), archive.notes().get("ended")
-    if archive.workers() and not ended:
-        return Standing("running", f"{counted(counts.queued, 'URL')} queued.", counts)
-    if not ended:
+    notes, counts = archive.notes(), Counts(archive.tally(), is_capped(archive))
+    if ended := notes.get("ended"):
+        state = {"finished": "finished", "start_failed": "failed"}.get(ended["reason"], "stopped")
+        message = ended["message"]
+    elif archive.workers():
+        state, message = "running", f"{counted(counts.queued, 'URL')} queued."
+    else:
+        state = "stopped"
         message = f"It has {counted(counts.queued, 'URL')} queued, and can be resumed."
-        return Standing("stopped", message, counts)
-    state = {"finished": "finished", "start_failed": "failed"}.get(ended["reason"], "stopped")
-    return Standing(state, ended["message"], counts)
+    return Standing(state, message, counts, verdict_of(counts, notes, state == "finished"))
 
 
 def status_lines(archive: Archive) -> list[str]:
@@ -37,6 +41,6 @@ def status_lines(archive: Archive) -> list[str]:
     if notes.get("ended"):
         lines.append(f"Ended:    {iso_time(notes['ended']['at'])}")
     lines += [f"Pages:    {standing.counts.pages:,}", *standing.counts.lines()]
-    lines += [f"Warning:  {warning}" for warning in notes.get("warnings", ())]
+    lines += standing.verdict.lines()
     lines.append(f"Workers:  {len(workers)}")
     return lines + [f"  {name}: {status}" for name, status in workers.items()]

@@ -8,6 +8,7 @@ from sitecrawler.frontier.frontier import refused, skipped
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import ANY_OTHER_WAY, Entry, Link, Outcome, Purpose
+from sitecrawler.policy.actions import acts, may_act
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.turns import Turns
 from sitecrawler.policy.urls import sitemap_id, url_id
@@ -33,13 +34,22 @@ class Admission:
         url = self._gate.spelling(url)
         return url_id(url), url, self._gate.refusal(url)
 
+    def check_link(self, written: str, text: str, is_marked: bool) -> tuple[str, str, Reason]:
+        """`check`, with what the page says of the link. `is_marked` if its markup says it acts."""
+        link_id, url, refusal = self.check(written)
+        if refusal is Reason.ACTION or (not refusal and (is_marked or may_act(text))):
+            refusal = self._gate.refusal(url, does_act=is_marked or acts(url, text))
+        return link_id, url, refusal
+
     def refusal(self, entry: Entry) -> Reason:
         """The gate's verdict on an entry of any purpose."""
         if entry.purpose is Purpose.SITEMAP:
             # Only a sitemap that the site has named may be fetched from elsewhere.
             is_astray = entry.is_guess and entry.url not in self._gate.scope
             return Reason.OFF_SITE if is_astray else Reason.NONE
-        refusal = self._gate.refusal(entry.url, is_start=entry.is_start)
+        # What a spider asks for by itself, it means. A link's markup is known only by its verdict.
+        does_act = False if "request" in entry.facts else entry.reason is Reason.ACTION or None
+        refusal = self._gate.refusal(entry.url, is_start=entry.is_start, does_act=does_act)
         if refusal and not entry.meta.get(_OVERRULED_BY.get(refusal, "")):
             return refusal
         return self._too_deep(entry)

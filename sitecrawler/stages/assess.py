@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from itertools import islice
 
-from sitecrawler.extract.links import resolve
+from sitecrawler.extract.links import resolve, translations_in
 from sitecrawler.extract.refresh import parse_refresh
 from sitecrawler.fetch.probes import Prober
 from sitecrawler.frontier.learning import Learning
@@ -21,6 +21,7 @@ from sitecrawler.stages.stored import StoredPages, as_fetched, note_near_duplica
 from sitecrawler.traps.evidence import Fetched
 from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.variants import is_doubtful
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
 
@@ -102,10 +103,15 @@ class Assessor:
             href = parse_refresh(escape_bytes(refresh)).href
             if href and (later := resolve(page.entry.url, href)):
                 document.links.setdefault(later, "")
+        for href in translations_in(header(page.response.headers, "Link")):
+            if translation := resolve(page.entry.url, href):
+                document.links.setdefault(translation, "")
         links: list[Link] = []
         refusals: dict[str, Reason] = {}
         for written, text in islice(document.links.items(), self._max_links):
-            link_id, url, refusal = self._admission.check(written)
+            link_id, url, refusal = self._admission.check_link(
+                written, text, written in document.acting
+            )
             links.append(Link(link_id, url, text))
             if refusal:
                 refusals[url] = refusal

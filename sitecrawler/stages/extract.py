@@ -53,9 +53,6 @@ class Rows:
     def restore(self, notes: Notes) -> None:
         self._matched = {name for name in self._fields.names if "matched " + name in notes}
 
-    def never_matched(self) -> list[str]:
-        return self._fields.never_matched(self._matched)
-
     async def of(self, response: Response, entry: Entry, page: Page | None) -> Item:
         """`page` is what was extracted for the entry, which a callback may since have changed."""
         if page is None or response.body is not page.response.body:

@@ -1,7 +1,7 @@
 """Parses and compresses large pages in a second process, on a second core.
 
 Threads gain nothing here, as most of the work holds the interpreter's lock. The pool only saves
-time: whenever it is starting, busy or broken, the page is parsed on the event loop.
+time: whenever it is starting, busy, stuck or broken, the page is parsed on the event loop.
 """
 
 import asyncio
@@ -14,6 +14,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from multiprocessing.process import BaseProcess
 from types import ModuleType
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ _PAGES_BEFORE_STARTING = 20
 _MOST_WAITING = 3 * 1024 * 1024
 _BYTES_A_CALL = 256 * 1024
 _MOST_CALLS = 3  # so that the next is always there when one ends
+_LONGEST_CALL = 5.0
 
 
 class Job(NamedTuple):
@@ -57,6 +59,7 @@ class Pool:
         self._calls: set[asyncio.Task[None]] = set()
         self._unsent: deque[tuple[Job, _Reply]] = deque()
         self._executor: ProcessPoolExecutor | None = None
+        self._processes: set[BaseProcess] = set()
         self._started: Future[int] = Future()
 
     async def run(self, job: Job) -> _Parsed:
@@ -91,8 +94,10 @@ class Pool:
         assert self._executor
         results: list[_Parsed | None] = [None] * len(batch)
         with suppress(Exception):  # the pool is broken
-            jobs = [job for job, _ in batch]
-            results = await asyncio.wrap_future(self._executor.submit(_run_all, jobs))
+            call = asyncio.wrap_future(self._executor.submit(_run_all, [job for job, _ in batch]))
+            if not (await asyncio.wait([call], timeout=_LONGEST_CALL))[0]:
+                self._kill()
+            results = await call
         for (job, reply), parsed in zip(batch, results, strict=True):
             self._bytes_waiting -= len(job.body)
             if not reply.done():
@@ -104,13 +109,20 @@ class Pool:
 
     def close(self) -> None:
         if self._executor:
+            self._kill()  # a stopped process would be waited for for ever
             self._executor.shutdown(cancel_futures=True)
+
+    def _kill(self) -> None:
+        for process in self._processes:
+            process.kill()
 
     def _start(self) -> None:
         # Some containers have no semaphores, and a daemonic process may have no children.
         with suppress(OSError, NotImplementedError, AssertionError), _without_main():
+            others = set(multiprocessing.active_children())
             executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare)
             self._executor, self._started = executor, executor.submit(os.getpid)
+            self._processes = set(multiprocessing.active_children()) - others
 
 
 def _cores() -> int:

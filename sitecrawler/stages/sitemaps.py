@@ -1,7 +1,8 @@
 """Sitemaps as a source of URLs."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 
 from scrapy.http import Response
 
@@ -22,6 +23,10 @@ from sitecrawler.utils.text import counted
 
 # Indexes may not nest at all, but do. A generated one could nest for ever.
 _DEEPEST_INDEX = 5
+# Some sites list their other sitemaps as if they were pages.
+_NAMES_A_SITEMAP = re.compile(
+    r"site_?-?map[^?]{0,200}\.xml(?:\.gz)?(?:\?|$)|\.xml\.gz$", re.IGNORECASE
+)
 
 
 class Sitemaps:
@@ -46,10 +51,14 @@ class Sitemaps:
             return []
         self._seeded.add(site)
         robots_url, usual = (origin_of(page.url) + path for path in ("/robots.txt", "/sitemap.xml"))
+        # A site that lives in a folder has no say in robots.txt.
+        folder = self._arguments.scope.folder() if page.is_start else ""
+        own = [unread_sitemap(f"{origin_of(page.url)}{folder}/sitemap.xml")] if folder else []
         if self._robots is None:
-            return [unread_sitemap(robots_url), unread_sitemap(usual)]
+            return [unread_sitemap(robots_url), unread_sitemap(usual), *own]
         named = _absolute(robots_url, (await self._robots.rules_for(page.url)).sitemaps)
-        return [unread_sitemap(url, robots_url) for url in named] or [unread_sitemap(usual)]
+        at_root = [unread_sitemap(url, robots_url) for url in named] or [unread_sitemap(usual)]
+        return at_root + own
 
     def read(
         self, entry: Entry, response: Response, rank: int
@@ -64,12 +73,14 @@ class Sitemaps:
         if sitemap is None:
             return results.Skipped(Reason.NO_SITEMAP), ()
         children = list(_absolute(entry.url, sitemap.sitemaps))
+        children += _absolute(entry.url, filter(_NAMES_A_SITEMAP.search, sitemap.pages))
         followed = [
             unread_sitemap(url, entry.url, entry.depth + 1)
             for url in children
             if self._may_list(entry, url)
         ]
-        pages = self._admission.listed(entry, _absolute(entry.url, sitemap.pages), rank)
+        locations = filterfalse(_NAMES_A_SITEMAP.search, sitemap.pages)
+        pages = self._admission.listed(entry, _absolute(entry.url, locations), rank)
         discovered = chain(pages, followed, usual_sitemap(entry) if sitemap.is_feed else ())
         if sitemap.is_cut_off:
             return Failure(Reason.CUT_OFF, "it stops before its end", True), discovered
@@ -92,7 +103,9 @@ class Sitemaps:
 
 
 def usual_sitemap(failed: Entry) -> list[Entry]:
-    """When a sitemap that robots.txt names is of no use, /sitemap.xml may be."""
+    """When robots.txt names a sitemap of no use, /sitemap.xml is tried, and then its index."""
+    if failed.is_guess and failed.url == origin_of(failed.url) + "/sitemap.xml":
+        return [unread_sitemap(origin_of(failed.url) + "/sitemap_index.xml")]
     if failed.purpose is Purpose.SITEMAP and failed.referrer.endswith("/robots.txt"):
         return [unread_sitemap(failed.referrer.removesuffix("robots.txt") + "sitemap.xml")]
     return []

@@ -22,6 +22,7 @@ from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.looks import Look, Notice, is_respelling, page_look, redirect_look
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.spells import MOST_NOTICE_LINKS, Case, Ruling
+from sitecrawler.stages.trials import CookieTrials
 from sitecrawler.utils.log import logger
 
 # Cool-downs for which a notice is waited out, where no good page shows that it is a spell.
@@ -35,6 +36,7 @@ class Vetting:
     def __init__(
         self,
         spells: Spells,
+        trials: CookieTrials,
         attempts: Attempts,
         chains: Chains,
         pacer: Pacer,
@@ -42,6 +44,7 @@ class Vetting:
         config: Config,
     ) -> None:
         self._spells = spells
+        self._trials = trials
         self._attempts = attempts
         self._chains = chains
         self._pacer = pacer
@@ -88,6 +91,8 @@ class Vetting:
         sent_at = request.meta.get(SENT_AT)
         if not sent_at or entry.method != "GET" or entry.meta.get("dont_retry"):
             return None  # it came from a cache, or may not be asked for again
+        if await self._trials.wants_another_try(entry, look):
+            return results.Retry()
         case = Case(look, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP)
         case.is_later_hop = "hops" in entry.facts
         case.insists = "attempts" in entry.facts or "doubted" in entry.facts

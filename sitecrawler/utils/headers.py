@@ -1,10 +1,30 @@
 """HTTP headers as text."""
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from scrapy.http import Headers
 
+_PRIVATE = 0x10FF00
+_STRAY = re.compile("[\udc80-\udcff]")
+_STAND_IN = re.compile(rb"\xf4\x8f[\xbe\xbf][\x80-\xbf]")
+
 
 def header(headers: "Headers", name: str) -> str:
     return (headers.get(name) or b"").decode("latin-1").strip()
+
+
+def as_text(raw: bytes) -> str:
+    """Scrapy's jar and aiohttp take only UTF-8, so other bytes travel as private characters."""
+    return _STRAY.sub(
+        lambda byte: chr(ord(byte[0]) - 0xDC00 + _PRIVATE), raw.decode("utf-8", "surrogateescape")
+    )
+
+
+def with_bytes_restored(head: bytes) -> bytes:
+    return _STAND_IN.sub(lambda text: bytes([ord(text[0].decode()) - _PRIVATE]), head)
+
+
+def has_stand_ins(text: str) -> bool:
+    return not text.isascii() and bool(_STAND_IN.search(text.encode("utf-8", "replace")))

@@ -2,13 +2,15 @@
 
 import logging
 
-from sitecrawler.utils.text import printable
+from sitecrawler.utils.text import printable, without_passwords
 
 
 def _make_printable(record: logging.LogRecord) -> bool:
     if isinstance(record.args, tuple):
         record.args = tuple(
-            printable(str(value)) if isinstance(value, str | Exception) else value
+            printable(without_passwords(str(value)))
+            if isinstance(value, str | Exception)
+            else value
             for value in record.args
         )
     return True
@@ -16,3 +18,4 @@ def _make_printable(record: logging.LogRecord) -> bool:
 
 logger = logging.getLogger("sitecrawler")
 logger.addFilter(_make_printable)
+logging.getLogger("scrapy.extensions.feedexport").addFilter(_make_printable)

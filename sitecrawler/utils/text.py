@@ -5,11 +5,17 @@ from datetime import UTC, datetime
 
 # C0 and C1 controls, line separators, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CREDENTIALS = re.compile(r"://[^\s/:@]*:(?!\d*/)\S*@")
 
 
 def printable(text: str) -> str:
     """Spell out whatever a terminal would obey."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def without_passwords(text: str) -> str:
+    """Takes the user and password out of each URL in it."""
+    return _CREDENTIALS.sub("://", text) if "@" in text else text
 
 
 def counted(count: int, noun: str) -> str:

@@ -41,7 +41,13 @@ class Clients:
         """For start-up and the reading commands. Finds out whether this is a cluster."""
         with self.refusing():
             client = self._make(redis.Redis, redis.retry.Retry(NoBackoff(), 0))
-            self._is_cluster = bool(client.info("cluster").get("cluster_enabled"))
+            mode = _mode_of(client)
+            if mode == "sentinel":
+                raise RefusedError(
+                    f"{self.address} is a Redis Sentinel, which is not supported. Give the "
+                    "address of the master: SENTINEL GET-MASTER-ADDR-BY-NAME tells it."
+                )
+            self._is_cluster = mode == "cluster"
             if not self._is_cluster:
                 return client
             client.close()
@@ -55,7 +61,9 @@ class Clients:
     def refusing(self) -> Iterator[None]:
         try:
             yield
-        except (redis.AuthenticationError, redis.exceptions.NoPermissionError):
+        except redis.exceptions.NoPermissionError as error:
+            raise RefusedError(f"Redis at {self.address} denies its user this: {error}.") from None
+        except redis.AuthenticationError:
             raise RefusedError(
                 f"Redis at {self.address} refused the user or password (authentication failed). "
                 "Give them in REDIS_URL, as redis://:password@host:port, or in REDIS_PARAMS."
@@ -81,6 +89,18 @@ class Clients:
         params = {"socket_timeout": 10, "socket_connect_timeout": 5, **self._params}
         chosen = {**self._chosen, "REDIS_PARAMS": {**params, "redis_cls": factory}}
         return get_redis_from_settings(BaseSettings(chosen))
+
+
+def _mode_of(client: Any) -> str:
+    try:
+        server = client.info("server")
+        return str(server.get("redis_mode") or server.get("server_mode"))
+    except redis.exceptions.NoPermissionError:  # INFO counts as dangerous
+        try:
+            client.execute_command("CLUSTER KEYSLOT", "any")
+        except redis.ResponseError:
+            return "standalone"
+        return "cluster"
 
 
 def _checked_url(url: str) -> tuple[str, str]:

@@ -1,20 +1,24 @@
 """Reads a crawl's folder, as of one moment, while the crawl may go on."""
 
+import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.errors import RefusedError, StateError
 from sitecrawler.model.records import Content, Entry, Outcome, Tally
 from sitecrawler.store.packing import from_row
 from sitecrawler.store.protocols import Notes
 from sitecrawler.store.sqlite import queries
-from sitecrawler.store.sqlite.folder import DATABASE, holds_a_crawl, is_running
+from sitecrawler.store.sqlite.folder import DATABASE, damaged, holds_a_crawl, is_running
 
 
 class SqliteArchive:
     def __init__(self, folder: str) -> None:
         self.name = folder
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
         self._folder = Path(folder).expanduser()
         path = self._folder / DATABASE
         not_a_crawl = RefusedError(
@@ -30,10 +34,25 @@ class SqliteArchive:
             self._database = self._connect(path, "mode=ro" if has_log else "mode=rw")
         except sqlite3.OperationalError:
             # On read-only media SQLite cannot make the files that WAL mode wants.
-            self._database = self._connect(path, "immutable=1")
+            if not os.access(path, os.R_OK):
+                raise StateError(f"Cannot read {path}: only its owner may.") from None
+            self._database = (
+                self._connect_to_copy(path) if has_log else self._connect(path, "immutable=1")
+            )
         if not holds_a_crawl(self._database, self._folder, thorough=False):
             self.close()
-            raise not_a_crawl
+            raise damaged(self._folder, "it is empty")
+
+    def _connect_to_copy(self, path: Path) -> sqlite3.Connection:
+        """The latest pages of a killed crawl are in its log, which `immutable` would ignore."""
+        self._copy = tempfile.TemporaryDirectory()
+        copy = Path(self._copy.name, DATABASE)
+        try:
+            shutil.copyfile(f"{path}-wal", f"{copy}-wal")
+            shutil.copyfile(path, copy)
+        except OSError as error:
+            raise StateError(f"Cannot copy the read-only {path} to open it: {error}") from None
+        return self._connect(copy, "mode=ro")
 
     def _connect(self, path: Path, mode: str) -> sqlite3.Connection:
         database = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
@@ -76,3 +95,5 @@ class SqliteArchive:
 
     def close(self) -> None:
         self._database.close()
+        if self._copy:
+            self._copy.cleanup()

@@ -3,6 +3,7 @@
 import itertools
 import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from sitecrawler.model.errors import RefusedError, StateError
@@ -38,6 +39,13 @@ def choose_folder(jobdir: str | None, start_url: str) -> Path:
             f"Cannot make the crawl's folder {jobdir or 'under crawls/'}: {error.strerror}. "
             "Name a writable one with -s JOBDIR=DIR."
         ) from None
+
+
+def keep_private(folder: Path) -> None:
+    """The ledger holds cookies, and pages that may have needed a password."""
+    for path in folder.glob(DATABASE + "*"):
+        with suppress(OSError):  # another user's, or on a disk that has no modes
+            path.chmod(path.stat().st_mode & 0o700)
 
 
 def take_lock(folder: Path, patience: float) -> sqlite3.Connection | None:

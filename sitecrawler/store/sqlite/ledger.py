@@ -7,6 +7,7 @@ committed every few pages, so a kill loses only the latest pages and never half 
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import closing
 from importlib import resources
 from pathlib import Path
 from types import TracebackType
@@ -20,7 +21,14 @@ from sitecrawler.store.identity import check_identity
 from sitecrawler.store.packing import from_row, to_json, to_row
 from sitecrawler.store.protocols import Fleet, Notes
 from sitecrawler.store.sqlite import queries
-from sitecrawler.store.sqlite.folder import APPLICATION_ID, DATABASE, holds_a_crawl, take_lock
+from sitecrawler.store.sqlite.folder import (
+    APPLICATION_ID,
+    DATABASE,
+    damaged,
+    holds_a_crawl,
+    keep_private,
+    take_lock,
+)
 from sitecrawler.store.sqlite.migrations import migrate
 
 _URLS_A_TRANSACTION = 32
@@ -101,26 +109,20 @@ class SqliteLedger:
                 "it, or use another JOBDIR. To share one crawl, use REDIS_URL."
             )
         self._connections.append(lock)
+        if not (folder / DATABASE).exists():
+            _create(folder, identity)
         database = sqlite3.connect(folder / DATABASE)
         self._connections.append(database)
-        exists = holds_a_crawl(database, folder, thorough=True)
-        if exists:
-            stored = queries.read_notes(database)["identity"]
-            check_identity(self.name, stored, identity, "use another JOBDIR")
-        # A stored page is often just over 2 kB, which would leave SQLite's 4 kB pages half empty.
+        if not holds_a_crawl(database, folder, thorough=True):
+            raise damaged(folder, "it is empty")
+        stored = queries.read_notes(database)["identity"]
+        check_identity(self.name, stored, identity, "use another JOBDIR")
+        keep_private(folder)
         database.executescript(
-            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
             "PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;"
         )
-        if exists:
-            migrate(database)
-        else:
-            schema = resources.files(__package__).joinpath("schema.sql").read_text()
-            database.executescript(
-                f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; "
-                f"PRAGMA user_version = {FORMAT_VERSION}; {schema}"
-            )
-            database.execute("INSERT INTO notes VALUES ('identity', ?)", (to_json(identity),))
+        migrate(database)
         database.execute("UPDATE urls SET outcome = 'waiting', due = 0 WHERE outcome = 'leased'")
         database.commit()
         return database
@@ -271,6 +273,27 @@ def _dated_row(entry: Entry) -> list[Any]:
     row = to_row(entry)
     row[9] = time.time() + entry.due if entry.outcome is Outcome.WAITING else 0
     return row
+
+
+def _create(folder: Path, identity: Mapping[str, Any]) -> None:
+    """Under another name first, so that an empty ledger is never one that a kill has left."""
+    draft = folder / f"{DATABASE}.new"
+    schema = resources.files(__package__).joinpath("schema.sql").read_text()
+    try:
+        draft.unlink(missing_ok=True)
+        draft.touch(0o600)
+        with closing(sqlite3.connect(draft)) as database:
+            # A stored page is often just over 2 kB, which would leave 4 kB pages half empty.
+            database.executescript(
+                "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; BEGIN; "
+                f"PRAGMA application_id = {APPLICATION_ID}; "
+                f"PRAGMA user_version = {FORMAT_VERSION}; {schema}"
+            )
+            database.execute("INSERT INTO notes VALUES ('identity', ?)", (to_json(identity),))
+            database.commit()
+        draft.rename(folder / DATABASE)
+    except OSError as error:
+        raise sqlite3.OperationalError(error.strerror) from None
 
 
 def _unwritable(folder: Path, error: sqlite3.Error) -> StateError:

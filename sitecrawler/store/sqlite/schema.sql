@@ -47,12 +47,12 @@ CREATE TABLE tally (
 
 CREATE TRIGGER tally_new AFTER INSERT ON urls BEGIN
     INSERT INTO tally VALUES (new.outcome, new.reason, new.shelf, 1)
-        ON CONFLICT DO UPDATE SET urls = urls + 1;
+        ON CONFLICT (outcome, reason, shelf) DO UPDATE SET urls = urls + 1;
 END;
 
 CREATE TRIGGER tally_changed AFTER UPDATE OF outcome, reason, shelf ON urls BEGIN
     UPDATE tally SET urls = urls - 1
         WHERE outcome = old.outcome AND reason = old.reason AND shelf = old.shelf;
     INSERT INTO tally VALUES (new.outcome, new.reason, new.shelf, 1)
-        ON CONFLICT DO UPDATE SET urls = urls + 1;
+        ON CONFLICT (outcome, reason, shelf) DO UPDATE SET urls = urls + 1;
 END;
