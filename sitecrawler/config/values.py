@@ -12,6 +12,7 @@ from scrapy.utils.misc import load_object
 from sitecrawler import settings as defaults
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.actions import followed_actions
 from sitecrawler.policy.retry import Backoff
 from sitecrawler.traps.holds import Exemptions
 from sitecrawler.utils.files import most_connections
@@ -140,13 +141,9 @@ class Config:
             raise RefusedError("RETRY_HTTP_CODES must be a list such as 500,503.") from None
 
     def _followed_actions(self) -> str | None:
-        """A pattern of the URLs, or None for none."""
         name = "SITECRAWLER_FOLLOW_ACTIONS"
-        value = str(self._settings[name] or "").strip()
-        if value.lower() in ("", "0", "false", "no", "off"):
-            return None
         try:
-            return "" if value.lower() in ("1", "true", "yes", "on") else re.compile(value).pattern
+            return followed_actions(str(self._settings[name] or ""))
         except re.error as error:
             raise RefusedError(
                 f"{name} must be True, False or a regular expression: {error}."

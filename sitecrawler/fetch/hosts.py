@@ -44,6 +44,7 @@ class Host:
     noted_at: float = 0.0
     has_answered: bool = False
     last_error: str = ""
+    reported_down_at: float = 0.0  # when the fleet last said so
     awaits_robots: bool = False
     given_up: Failure | None = None
     watch: asyncio.Task[None] | None = None  # while it is probed, nothing else is sent

@@ -213,6 +213,8 @@ class Pacer:
         permit = await fleet.permit(
             pace.name, host.origin, ticket, pace.spacing, pace.crawl_delay, probe=bool(role)
         )
+        if permit.host_is_down:
+            host.reported_down_at = time.time()
         if permit.host_is_down and not role:
             host.last_error = host.last_error or "as another worker found"
             host.has_answered = True

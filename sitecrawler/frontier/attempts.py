@@ -75,7 +75,7 @@ class Attempts:
             facts["status"] = failure.status
         if entry.purpose is Purpose.PAGE:
             self._symptoms.saw_error(failure.status, redirected="hops" in facts)
-        if failure.transient:
+        if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
             logger.warning("Dead letter %s: %s (%s)", entry.url, reason, failure.detail)
             return results.Dead(reason, DEAD_LETTERS)

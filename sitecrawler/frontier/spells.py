@@ -81,6 +81,8 @@ class Spells:
                 self._set_first_landmark(watch, case)
                 await self._note(watch)
             return Ruling.STANDS
+        # Other workers may be about to find a spell that this one has seen only once.
+        case.insists |= self._has_company
         docket.hear(case, may_be_landmark=is_plain)
         if case.is_suspect and not case.ruling and watch.host.breaker.excuses(case.sent_at):
             docket.rule([case], Ruling.VOID)
@@ -133,6 +135,10 @@ class Spells:
     def _pages(self) -> int:
         return total(self._frontier.tallies, Outcome.PAGE)
 
+    @property
+    def _has_company(self) -> bool:
+        return bool(self._ledger.fleet) and self._pages > self._frontier.committed
+
     def _watch_of(self, url: str) -> _Watch:
         host = self._pacer.host(url)
         if host.origin not in self._watches:
@@ -175,6 +181,8 @@ class Spells:
         elif failed_probes:
             if landmark not in watch.asked:
                 await self._forget_the_gone(watch)
+        elif any(case.answered_at <= host.reported_down_at for case in cases):
+            docket.was_down()  # the probe has waited out a spell that another worker found
         else:
             await self._review(docket, cases, sent_at)
         self._wake(watch)

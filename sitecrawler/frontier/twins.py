@@ -1,9 +1,7 @@
 """A start URL that redirects to https on another port takes that port into the scope."""
 
-from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.scope import SECURE_TWIN, Scope
 from sitecrawler.store.protocols import Journal, Notes
-
-_NOTE = "secure twin"
 
 
 class Twins:
@@ -12,13 +10,13 @@ class Twins:
         self._journal = journal
 
     def restore(self, notes: Notes) -> None:
-        if twin := notes.get(_NOTE):
+        if twin := notes.get(SECURE_TWIN):
             self._scope.take_in(twin)
 
     async def start_led_to(self, url: str) -> None:
         if self._scope.is_secure_twin(url):
             self._scope.take_in(url)
-            await self._journal.note(_NOTE, url)
+            await self._journal.note(SECURE_TWIN, url)
 
     async def catch_up(self, leased_url: str) -> None:
         """Another worker may have followed the start URL."""

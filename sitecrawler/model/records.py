@@ -123,6 +123,11 @@ class Entry:
         return self.purpose is Purpose.SITEMAP and not self.referrer
 
     @property
+    def is_long_shot(self) -> bool:
+        """A guess at a rarer place, which an application may well answer with an error."""
+        return self.is_guess and self.url.split("/", 3)[-1] not in ("sitemap.xml", "robots.txt")
+
+    @property
     def is_unfetched(self) -> bool:
         is_provisional = self.outcome is Outcome.SKIPPED and self.penalty > 0
         return is_provisional or self.outcome is Outcome.QUEUED

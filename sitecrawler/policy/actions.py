@@ -100,6 +100,14 @@ def may_act(text: str) -> bool:
     return len(text) <= _LONGEST_PHRASE and _phrase_of(text) in _ANY_TEXT
 
 
+def followed_actions(setting: str) -> str | None:
+    """The pattern of the URLs to request all the same, or None for none."""
+    value = setting.strip()
+    if value.lower() in ("", "0", "false", "no", "off", "none"):
+        return None
+    return "" if value.lower() in ("1", "true", "yes", "on") else re.compile(value).pattern
+
+
 def _phrase_of(text: str) -> str:
     return _squeezed(text.partition("(")[0].partition(" [")[0])
 

@@ -12,6 +12,9 @@ def site_of(url: str) -> tuple[str, str]:
     return host.removesuffix(".").removeprefix("www."), "" if port in ("80", "443") else port
 
 
+SECURE_TWIN = "secure twin"  # the note that keeps what was taken in
+
+
 class Scope:
     def __init__(self, start_url: str, subdomains: bool) -> None:
         self._start_url = start_url

@@ -7,9 +7,10 @@ from sitecrawler.extract.links import is_http, origin_of, resolve, typed_url
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import REFUSED, Entry, Outcome, Purpose
+from sitecrawler.policy.actions import followed_actions
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.robots import RobotRules
-from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.scope import SECURE_TWIN, Scope
 from sitecrawler.policy.urls import probe_id, sitemap_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
@@ -141,12 +142,16 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     identity, settings = notes["identity"], notes.get("settings", {})
     obeys = settings.get("ROBOTSTXT_OBEY", "true").lower() in ("true", "1")
     robots = notes.get("robots " + origin_of(url)) if obeys and is_http(url) else None
+    scope = Scope(identity["start_url"], identity["subdomains"])
+    if twin := notes.get(SECURE_TWIN):
+        scope.take_in(twin)
     gate = Gate(
-        Scope(identity["start_url"], identity["subdomains"]),
+        scope,
         identity["include"],
         identity["exclude"],
         int(settings.get("URLLENGTH_LIMIT", 0)),
         {origin_of(url): RobotRules(*robots)} if robots else {},
+        followed_actions(settings.get("SITECRAWLER_FOLLOW_ACTIONS", "")),
     )
     yield "  Verdict:  never met: no page or sitemap that was read names it"
     if refusal := gate.refusal(url):

@@ -30,7 +30,8 @@ class CookieTrials:
             elif "hops" not in entry.facts:
                 self._jar.trial_failed(setters)
             return False
-        if is_refused and (setters := self._jar.worth_a_trial(is_early and not look.is_page)):
-            entry.facts["cookies_of"] = setters
-            return True
-        return False
+        setters = self._jar.worth_a_trial(is_early and not look.is_page) if is_refused else []
+        if not setters or self._jar.for_url(entry.url, setters) == self._jar.for_url(entry.url):
+            return False
+        entry.facts["cookies_of"] = setters
+        return True

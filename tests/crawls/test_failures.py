@@ -47,13 +47,13 @@ def test_an_answer_that_never_comes_is_retried(serve, crawl):
 def test_dead_letters_and_retry_dead(serve, either):
     server = serve({"/": page("home", "/bad"), "/bad": Reply(status=500)})
     either.run(server.url)
-    assert server.counts["/bad"] == 5
+    assert server.counts["/bad"] == 6  # five, and one more at the end
     [dead] = either.table("dead")
-    assert (dead["attempts"], dead["status"], dead["referrer"]) == (5, 500, server.url + "/")
+    assert (dead["attempts"], dead["status"], dead["referrer"]) == (6, 500, server.url + "/")
     assert dead["first_attempt_at"] < dead["last_attempt_at"]
     server.site["/bad"] = page("mended")
     either.run(server.url)
-    assert server.counts["/bad"] == 5
+    assert server.counts["/bad"] == 6
     either.run(server.url, retry_dead="True")
     assert "mended" in either.titles() and not either.table("dead")
 

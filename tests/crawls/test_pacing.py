@@ -21,7 +21,8 @@ def test_the_wait_doubles_with_each_attempt():
     server = Simulation({"/": page("home", "/bad"), "/bad": Reply(status=500)})
     server.crawl(SITECRAWLER_RETRY_JITTER=0)
     hits = [hit for hit in server.hits if hit.path == "/bad"]
-    assert gaps(hits) == pytest.approx([0.2, 0.4, 0.8, 1.6], abs=0.02)
+    *waits, _to_the_last_try = gaps(hits)
+    assert waits == pytest.approx([0.2, 0.4, 0.8, 1.6], abs=0.02)
     assert server.stats["retry/count"] == 4
 
 
@@ -52,13 +53,20 @@ def test_retry_after_pauses_requests_already_in_the_downloader(form):
     assert len(rows) == 30
 
 
+@pytest.mark.parametrize("is_random", [False, True])
+def test_randomize_download_delay_is_honoured(is_random):
+    server = Simulation(tree(20))
+    server.crawl(DOWNLOAD_DELAY=1, RANDOMIZE_DOWNLOAD_DELAY=is_random)
+    assert (max(gaps(server.hits)) - min(gaps(server.hits)) > 0.3) == is_random
+
+
 def test_crawl_delay():
     healthy = tree(6)
     server = Simulation(
         lambda hit: "User-agent: *\nCrawl-delay: 0.4" if "robots" in hit.path else healthy(hit)
     )
     server.crawl()
-    assert gaps(server.hits) == pytest.approx([0.405] * 7, abs=0.005)
+    assert gaps(server.hits) == pytest.approx([0.405] * 8, abs=0.005)
 
 
 def test_slows_with_the_site_and_speeds_up_again():
@@ -130,8 +138,8 @@ def sections(fails):
 def test_a_failing_section_does_not_hold_up_the_rest(order):
     server = Simulation(sections(lambda: True), order)
     assert len(server.crawl(**QUICK)) == 41 and "sitecrawler/breaker/open" not in server.stats
-    assert {server.counts[f"/bad/{n}"] for n in range(40)} == {5}
-    assert len(server.paths) < 241 + 20
+    assert {server.counts[f"/bad/{n}"] for n in range(40)} == {6}
+    assert len(server.paths) < 281 + 20
 
 
 @in_several_orders

@@ -63,7 +63,7 @@ def test_attempts_chains_and_cookies_survive_a_kill(serve, crawl):
     process.result()
     crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.01)
     assert {row["title"]: row["redirects"] for row in crawl.feed()} == {"home": 0, "who=me": 2}
-    assert (server.counts["/a"], server.counts["/bad"]) == (1, 6)
+    assert (server.counts["/a"], server.counts["/bad"]) == (1, 7)
 
 
 def test_appending_to_a_feed_is_refused(serve, crawl):
@@ -131,7 +131,7 @@ def test_a_crawl_that_cannot_go_on_is_left_alone(serve, crawl, harm, options, me
 
 def test_a_full_disk_keeps_what_was_committed(serve, crawl):
     server = serve(tree(1000))
-    log = crawl.run(server.url, feed=None, file_limit=1_000_000, code=1).log
+    log = crawl.run(server.url, feed=None, limits={"FSIZE": 1_000_000}, code=1).log
     assert "Cannot write the ledger" in log
     assert 0 < len(crawl.table("pages")) < 1000
     crawl.run(server.url)
@@ -139,8 +139,10 @@ def test_a_full_disk_keeps_what_was_committed(serve, crawl):
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="the helper needs a second core")
-@pytest.mark.parametrize("victim", ["helper", "crawl"])
-def test_the_parsing_helper_may_die_and_never_outlives_the_crawl(serve, crawl, victim):
+@pytest.mark.parametrize(
+    ("victim", "blow"), [("helper", "SIGKILL"), ("helper", "SIGSTOP"), ("crawl", "SIGKILL")]
+)
+def test_the_parsing_helper_may_die_and_never_outlives_the_crawl(serve, crawl, victim, blow):
     def site(hit):
         if reply := tree(300)(hit):
             reply.body += f"<p>{prose(hit.path, 1200)} é"
@@ -150,7 +152,7 @@ def test_the_parsing_helper_may_die_and_never_outlives_the_crawl(serve, crawl, v
     process = crawl.start(server.url, content="text")
     with server.stalled():
         helper = int(subprocess.check_output(["pgrep", "-P", str(process.pid), "-f", "spawn_main"]))
-        os.kill(helper if victim == "helper" else process.pid, signal.SIGKILL)
+        os.kill(helper if victim == "helper" else process.pid, signal.Signals[blow])
     assert process.result().code == (0 if victim == "helper" else -signal.SIGKILL)
     state = ["ps", "-o", "stat=", "-p", str(helper)]
     wait_until(lambda: subprocess.run(state, capture_output=True).stdout[:1] in (b"", b"Z"))

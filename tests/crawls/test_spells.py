@@ -108,6 +108,21 @@ def test_a_fleet_waits_together(shared, serve, kind):
     assert titles(shared.table("pages")) == titles_of(400)
 
 
+def test_one_bad_answer_is_taken_back_when_another_worker_finds_the_spell(
+    shared, serve, redis_server
+):
+    def site(hit):
+        if (hit.path, hit.nth) != ("/p/20", 1):
+            return chain(hit)
+        [paces] = redis_server.client.keys(f"*{shared.name}*paces")
+        redis_server.client.hset(paces, f"probe {server.url}", hit.at + 0.5)  # as its report does
+        return None
+
+    server = serve(site)
+    shared.run(server.url)
+    assert shared.titles() == titles_of(40)
+
+
 @pytest.mark.parametrize(
     "answer",
     [None, Reply("No", 403), redirect("/", 301), redirect("/"), page("Same")],

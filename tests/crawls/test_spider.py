@@ -84,6 +84,7 @@ def test_each_skipped_url_has_its_reason(serve, crawl):
     assert reasons == {
         "/": "",
         "/d/ok": "",
+        "/sitemap_index.xml": "no_sitemap",
         "/d/no": "excluded",
         "/e": "not_included",
         "/d/private": "robots",

@@ -161,15 +161,15 @@ def test_line_numbers_and_a_sidebars_calendar_make_no_month(address):
 
 
 def test_no_url_is_made_up_where_no_page_was_given():
-    offered = {"/", "/login", *(f"/event/{do}{n}/" for n in range(90) for do in ("", "delete/"))}
+    offered = {"/", "/login", *(f"/event/{do}{n}/" for n in range(90) for do in ("", "manage/"))}
 
     def site(hit):
         if hit.path == "/":
             return page("Home", *(f"/event/{number}/" for number in range(90)))
-        if "delete" in hit.path:
+        if "manage" in hit.path:
             return redirect("/login")
-        delete = anchors([(hit.path.replace("event/", "event/delete/"), "Delete")])
-        return page(hit.path, body=delete * ("event" in hit.path)) if hit.path in offered else None
+        manage = anchors([(hit.path.replace("event/", "event/manage/"), "Manage")])
+        return page(hit.path, body=manage * ("event" in hit.path)) if hit.path in offered else None
 
     asked, rows = crawl(site)
     assert set(asked) <= offered and len(rows) == 92

@@ -35,7 +35,7 @@ def test_a_shared_crawl(serve, redis_server):
     settings = {"REDIS_HOST": "127.0.0.1", "REDIS_PORT": redis_server.port}
     assert sitecrawler.crawl(serve(tree(3)).url, crawl_id="api", settings=settings).name == "api"
     crawl = sitecrawler.open_crawl("api", {"REDIS_URL": redis_server.url})
-    assert crawl.complete and len(list(crawl.table("urls"))) == 4
+    assert crawl.complete and len(list(crawl.table("pages"))) == 3
 
 
 def test_failures_and_refusals_raise(serve):

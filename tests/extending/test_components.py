@@ -246,5 +246,12 @@ def test_a_download_that_is_not_stored_is_retried_as_often_as_a_page(serve, craw
     server = serve(site)
     crawl.run_with_errors(server.url, sitemaps=False, RETRY_TIMES=1, SITECRAWLER_RETRY_DELAY=0.01)
     assert crawl.titles() == ["/cut 200", "/down 500", "/flaky 200", "/gone 404", "/once 500"]
-    counts = {"/flaky": 2, "/cut": 2, "/down": 2, "/gone": 1, "/once": 1, "/page": 2}
+    counts = {
+        "/flaky": 2,
+        "/cut": 2,
+        "/down": 2,
+        "/gone": 1,
+        "/once": 1,
+        "/page": 2 + 1,
+    }  # last try
     assert {path: server.counts[path] for path in counts} == counts

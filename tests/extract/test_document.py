@@ -127,6 +127,28 @@ def test_deep_nesting_is_refused_before_parsing(html):
 
 
 @pytest.mark.parametrize(
+    "html",
+    [
+        "".join(f"<p><font color=#{n:06x}>x" for n in range(3000)),
+        "<p><a " + " ".join(f"a{n}" for n in range(900)) + ">" + "<p>x" * 9000,
+        "<div " + " ".join(f"a{n}" for n in range(100_000)) + ">",
+        "<br>" * 1_100_000,
+        "<div hidden>" * 5000 + "word " * 100_000,
+    ],
+    ids=["open fonts", "open anchor", "attributes", "elements", "hidden"],
+)
+def test_a_page_whose_cost_is_not_linear_is_refused(html):
+    with pytest.raises(TooNestedError):
+        parse(html)
+
+
+def test_old_fashioned_markup_is_ordinary():
+    rows = "".join(f"<tr><td><font color=#{n:06x}><b>x<td><a href=/{n}>y" for n in range(3000))
+    paragraphs = "<p><font face=Arial>text" * 3000
+    assert len(parse(f"<table>{rows}</table>{paragraphs}").links) == 3000
+
+
+@pytest.mark.parametrize(
     "html", ["<p>x", "<li><b>x", "<tr><td><font>x<td>y", "<br>", "<div></div>", "<path/>"]
 )
 def test_long_flat_pages_are_ordinary(html):

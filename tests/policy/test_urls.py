@@ -57,3 +57,20 @@ def test_the_include_for_a_folder():
 def test_a_robots_group_matches_the_whole_name(group, applies):
     rules = RobotRules(f"User-agent: {group}\nDisallow: /", "sitecrawler/1.0 (a crawler)")
     assert rules.allows("http://site.test/") != applies
+
+
+@pytest.mark.parametrize(
+    ("rule", "path", "is_allowed"),
+    [
+        ("/*?", "/Who%3F", True),
+        ("/*%3F", "/a?b", True),
+        ("/*%3f", "/Who%3F", False),
+        ("/%E4%E0", "/%ED%E5", True),
+        ("/%e4%e0", "/%E4%E0", False),
+        ("/é", "/%C3%A9", False),
+        ("/%7Ea", "/~a", False),
+    ],
+)
+def test_robots_rules_compare_bytes(rule, path, is_allowed):
+    rules = RobotRules(f"User-agent: *\nDisallow: {rule}", "sitecrawler")
+    assert rules.allows("http://site.test" + path) == is_allowed

@@ -77,7 +77,9 @@ def test_reading_gives_the_releases_tables_and_changes_nothing(old, release, sta
     tables = released.restore(release, state, old, old.client)
     before = snapshot(old)
     assert as_released(old, tables) == tables
-    assert opened(old).complete == (state == "finished")
+    # Each has a dead letter.
+    assert not opened(old).complete
+    assert ("it reached its end" in opened(old).verdict) == (state == "finished")
     assert old.table("pages", "-a", "css_again=h1::text")[0]["again"]
     assert "Hop 1" in old.command("explain", "/old").out
     assert ("finished" in old.command("status").out) == (state == "finished")
@@ -91,6 +93,8 @@ def test_a_finished_crawl_keeps_its_rows_and_its_trap_is_judged_afresh(old, site
     [held] = [row["url"] for row in tables["skipped"] if row["family"]]
     resume(old)
     asked = {hit.path for hit in site.hits} - {released.ORIGIN + "/robots.txt"}
+    [dead] = tables["dead"]
+    asked.remove(dead["url"])  # its last try
     assert held in asked and all("/list?page=" in url for url in asked)
     assert asked.isdisjoint(row["url"] for row in tables["urls"] if row["url"] != held)
     assert old.table("pages") == tables["pages"] and len(old.table("traps")) == 1

@@ -31,6 +31,11 @@ def _to_format_2(database: sqlite3.Connection) -> None:
             DELETE FROM answers WHERE id = new.id;
         END"""
     )
+    # SQLite before 3.35 needs the columns of the conflict.
+    tallying = "SELECT name, sql FROM sqlite_master WHERE sql LIKE '%ON CONFLICT DO%'"
+    for name, sql in database.execute(tallying).fetchall():
+        database.execute(f"DROP TRIGGER {name}")
+        database.execute(sql.replace("CONFLICT DO", "CONFLICT (outcome, reason, shelf) DO"))
 
 
 _STEPS = [_to_format_2]

@@ -1,0 +1,116 @@
+"""Answers that browsers take in their stride, and pages that a site only declares."""
+
+import gzip
+import ssl
+
+import pytest
+import trustme
+
+from fixtures.pages import page, sitemap_index, urlset
+from fixtures.server import Reply, redirect
+
+
+def test_odd_answers_are_read_as_a_browser_reads_them(serve, crawl):
+    packed = gzip.compress(page("packed").encode())
+    site = {
+        "/type": Reply(page("type"), headers={"Content-Type": "text/html charset=utf-8"}),
+        "/packed": Reply(packed, headers={"Content-Encoding": "gzip, identity"}),
+        "/q?": page("question mark"),
+        "/nothing": Reply(status=204),
+    }
+    hidden_address = "/cdn-cgi/l/email-protection#1a2b"
+    server = serve({"/": page("home", *site, hidden_address)} | site)
+    crawl.run(server.url)
+    assert crawl.titles() == ["home", "packed", "question mark", "type"]
+    assert sorted(server.paths) == sorted(["/", *site]) and not crawl.table("broken")
+
+
+def test_a_length_that_is_always_wrong_is_marked_and_a_real_cut_is_not_kept(serve, crawl):
+    def cut(hit):
+        return Reply(page("cut")[: 100 + hit.nth], headers={"Content-Length": 9000})
+
+    whole = Reply(page("whole", "/behind"), headers={"Content-Length": 9000})
+    site = {"/whole": whole, "/cut": cut, "/behind": page("behind")}
+    server = serve({"/": page("home", "/whole", "/cut")} | site)
+    crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.01)
+    verdicts = crawl.verdicts(server.url)
+    assert crawl.titles() == ["behind", "home", "whole"] and server.counts["/whole"] > 1
+    assert (verdicts["/whole"], verdicts["/cut"]) == (("page", "wrong_length"), ("dead", "cut_off"))
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_missing_robots_txt_allows_all_whatever_its_encoding_claims(serve, crawl, status):
+    missing = Reply("No such file", status, {"Content-Encoding": "gzip"})
+    server = serve({"/": page("home"), "/robots.txt": missing})
+    crawl.run(server.url, SITECRAWLER_OUTAGE_TIMEOUT=1)
+    assert crawl.titles() == ["home"] and server.counts["/robots.txt"] == 1
+
+
+def test_robots_txt_is_matched_byte_by_byte_and_by_the_products_name(serve, crawl):
+    rules = "User-agent: *\nDisallow: /\n\nUser-agent: MyBot/1.0\nDisallow: /*?\nDisallow: /да"
+    allowed, forbidden = ["/Who%3F", "/%ED%E5"], ["/a?b", "/%E4%E0"]
+    site = {path: page(path) for path in allowed + forbidden}
+    site |= {"/": page("home", *site), "/robots.txt": Reply(rules.encode("cp1251"))}
+    server = serve(site)
+    crawl.run(server.url, USER_AGENT="Mozilla/5.0 (X11) MyBot/1.0")
+    assert sorted(server.paths) == sorted(["/", *allowed])
+
+
+def test_translations_are_found_wherever_they_are_declared(serve, crawl):
+    home = page("home", head='<link rel="alternate" hreflang="de" href="/de/">')
+    alternate = '<h:link xmlns:h="http://www.w3.org/1999/xhtml" hreflang="es" href="/es/"/>'
+    site = {f"/{language}/": page(language) for language in ("de", "fr", "es")}
+    site["/"] = Reply(home, headers={"Link": '</fr/>; rel="alternate"; hreflang="fr"'})
+    site["/sitemap.xml"] = urlset(["/"]).replace("</url>", alternate + "</url>")
+    crawl.run(serve(site).url)
+    assert crawl.titles() == ["de", "es", "fr", "home"]
+
+
+LISTED = urlset(["/docs/orphan"])
+FEED = "<!-- generator -->\n<rss><channel><item><link>/docs/orphan</link></item></channel></rss>"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"/docs/sitemap.xml": LISTED},
+        {"/sitemap_index.xml": sitemap_index(["/s.xml"]), "/s.xml": LISTED},
+        {"/sitemap.xml": urlset(["/post-sitemap.xml"]), "/post-sitemap.xml": LISTED},
+        {"/robots.txt": "Sitemap: /feed", "/feed": FEED},
+    ],
+    ids=["in the folder", "unannounced index", "in a urlset", "feed"],
+)
+def test_sitemaps_are_found_where_sites_put_them(serve, crawl, files):
+    server = serve({"/docs/": page("home"), "/docs/orphan": page("orphan")} | files)
+    crawl.run(server.url + "/docs/")
+    assert crawl.titles() == ["home", "orphan"] and not crawl.table("broken")
+
+
+def test_the_start_url_may_lead_to_https_on_another_port(serve, either, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    other = serve({"/": page("other")}, tls=context)
+    site = {"/": page("home", "/a", other.url), "/a": page("a", "/b"), "/b": page("b")}
+    secure = serve(site, tls=context)
+    plain = serve(lambda hit: redirect(secure.url + hit.path, 301))
+    either.run(plain.url, max_pages=2)
+    either.run(plain.url)
+    assert sorted(row["title"] for row in either.table("pages")) == ["a", "b", "home"]
+    assert not other.hits
+    assert "It would be allowed" in either.command("explain", secure.url + "/c").out
+
+
+def test_a_page_that_would_fill_the_memory_is_skipped(serve, crawl):
+    costly = "".join(f"<p><font color=#{n:06x}>x" for n in range(10_000))
+    server = serve({"/": page("home", "/costly", "/a"), "/costly": costly, "/a": page("a")})
+    crawl.run(server.url, limits={"AS": 1_000_000_000})
+    assert crawl.titles() == ["a", "home"]
+    assert crawl.verdicts(server.url)["/costly"] == ("skipped", "too_nested")
+
+
+def test_an_error_at_a_rarer_place_for_sitemaps_is_no_finding(serve, crawl):
+    server = serve({"/item/1": page("item"), "/item/sitemap.xml": Reply(status=500)})
+    result = crawl.run(server.url + "/item/1", SITECRAWLER_RETRY_DELAY=0.01)
+    assert server.counts["/item/sitemap.xml"] and "The crawl is complete." in result.log

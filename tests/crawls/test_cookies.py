@@ -1,0 +1,134 @@
+"""A link's cookie does not change the pages after it, unless the site insists on it."""
+
+import pytest
+
+from fixtures.pages import page
+from fixtures.server import Reply, redirect
+from fixtures.simulation import Simulation
+
+ENGLISH = sorted(f"English {n}" for n in range(31))
+
+
+def cookies(hit):
+    return hit.headers.get("Cookie", "")
+
+
+def number(hit):
+    name = hit.path.partition("?")[0].removeprefix("/p").strip("/") or "0"
+    return int(name) if name.isdigit() else None
+
+
+def children(n):
+    return [f"/p/{child}" for child in (2 * n + 1, 2 * n + 2) if child < 31]
+
+
+def switched(link, cookie, redirects):
+    def site(hit):
+        if hit.path == link:
+            headers = {"Set-Cookie": cookie + "; Path=/"}
+            if redirects:
+                return Reply(status=302, headers={"Location": "/p/30", **headers})
+            return Reply(page("Deutsch 0"), headers=headers)
+        if (n := number(hit)) is None:
+            return None
+        language = "Deutsch" if cookie in cookies(hit) else "English"
+        return page(f"{language} {n}", link, *children(n))
+
+    return site
+
+
+def english(rows):
+    return sorted(row["title"] for row in rows if row["title"] != "Deutsch 0")
+
+
+def test_a_language_link_changes_no_later_page_even_after_a_kill(serve, crawl):
+    server = serve(switched("/de", "lang=de", redirects=False))
+    crawl.kill_after(server, 20)
+    crawl.run(server.url)
+    assert "/de" in server.paths and english(crawl.feed()) == ENGLISH
+
+
+def test_nor_in_a_fleet(serve, shared):
+    server = serve(switched("/?lang=de", "lang=de", redirects=True))
+    shared.run(server.url)
+    assert "/?lang=de" in server.paths and english(shared.feed()) == ENGLISH
+
+
+@pytest.mark.parametrize("order", range(2))
+@pytest.mark.parametrize("redirects", [False, True])
+@pytest.mark.parametrize(
+    ("link", "cookie"),
+    [
+        ("/?lang=de", "lang=de"),
+        ("/region/at", "store=2"),
+        ("/x7", "k=1"),
+        ("/other", "ui=9f3ac2e19f3ac2e19f3ac2e1"),
+        ("/switch?to=de", "session_language=de"),
+    ],
+)
+def test_whatever_the_cookie_is_called(link, cookie, redirects, order):
+    simulation = Simulation(switched(link, cookie, redirects), order)
+    assert english(simulation.crawl()) == ENGLISH
+    assert link in simulation.paths
+
+
+def gated(refusal, opening):
+    """Every page but the first needs the cookie that /enter sets."""
+
+    def site(hit):
+        if hit.path == "/enter":
+            return opening
+        if hit.path.startswith("/gate"):
+            return page("Gate", ("/enter", "Enter"))
+        if (n := number(hit)) is None:
+            return None
+        if n and "k=1" not in cookies(hit):
+            return refusal
+        return page(f"English {n}", "/enter", *(["/hall"] * (not n)), *children(n) * bool(n))
+
+    def with_hall(hit):
+        # Its links come after /enter has answered, as a crawl of one request at a time finds them.
+        return page("Hall", *children(0)) if hit.path == "/hall" else site(hit)
+
+    return with_hall
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [redirect("/gate"), Reply("No entry", 403), page("Gate", ("/enter", "Enter"))],
+    ids=["redirect", "403", "200"],
+)
+@pytest.mark.parametrize(
+    "opening",
+    [redirect("/", Set_Cookie="k=1"), Reply(page("Welcome"), headers={"Set-Cookie": "k=1"})],
+    ids=["redirect", "page"],
+)
+def test_a_gate_that_a_link_opens_stays_open(serve, crawl, refusal, opening):
+    crawl.run(serve(gated(refusal, opening)).url, CONCURRENT_REQUESTS=1)
+    assert [title for title in crawl.titles() if "English" in title] == ENGLISH
+
+
+def test_a_session_that_each_page_renews_is_carried_on(serve, crawl):
+    latest = []
+
+    def site(hit):
+        if (n := number(hit)) is None:
+            return None
+        if latest and latest[-1] not in cookies(hit):
+            return Reply(status=403)
+        latest.append(f"t={n:032x}")
+        body = page(f"English {n}", f"/p/{min(n + 1, 30)}")
+        return Reply(body, headers={"Set-Cookie": latest[-1] + "; Path=/"})
+
+    crawl.run(serve(site).url)
+    assert crawl.titles() == ENGLISH
+
+
+def test_a_cookie_that_is_not_utf_8_comes_back_as_it_was(serve, crawl):
+    def site(hit):
+        if "name=Jürgen" in cookies(hit):  # the server reads headers as Latin-1
+            return page("home") if hit.path == "/" else None
+        return redirect(hit.path, Set_Cookie="name=Jürgen".encode("latin-1"))
+
+    crawl.run(serve(site).url)
+    assert crawl.titles() == ["home"]

@@ -1,0 +1,78 @@
+import random
+
+import pytest
+
+from sitecrawler.policy.actions import acts, may_act
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("/logout", ""),
+        ("/accounts/logout/?next=/", ""),
+        ("/users/sign_out", ""),
+        ("/Account/LogOff.aspx", ""),
+        ("/wp-login.php?action=logout&_wpnonce=1f", ""),
+        ("/ucp.php?mode=logout&sid=1f", ""),
+        ("/index.php?title=Special:UserLogout&returnto=Emu", ""),
+        ("/wiki/Special:UserLogout", ""),
+        ("/index.php?route=account/logout", ""),
+        ("/?mylogout=", ""),
+        ("/d%C3%A9connexion", ""),
+        ("/cerrar-sesion", ""),
+        ("/u/bye", "Log out (ann)"),
+        ("/x", "Выйти"),
+        ("/x", "ログアウト"),
+        ("/x", "Sair"),
+        ("/posts/12/delete", ""),
+        ("/event/delete/11/", ""),
+        ("/blog/12/delete", ""),
+        ("/delete.php?id=3", ""),
+        ("/index.php?title=Emu&action=delete", ""),
+        ("/p.php?id=3&do=x", "Löschen"),
+        ("/newsletter/unsubscribe?u=1f", ""),
+        ("/shop/?add-to-cart=7", ""),
+        ("/cart/add/7", ""),
+        ("/cart.php?action=add&product_id=7", ""),
+        ("/buy?id=7", "Ajouter au panier"),
+    ],
+)
+def test_it_acts(path, text):
+    assert acts("http://site.test" + path, text)
+    assert not text or may_act(text)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("/blog/how-to-log-out", "How to log out"),
+        ("/why-we-moved-the-logout-button", "Logout"),
+        ("/docs/auth/logout", "Logout"),
+        ("/help/unsubscribe", "Unsubscribe"),
+        ("/2024/05/logout/", "Logout"),
+        ("/wiki/Logout", "Logout"),
+        ("/tags/logout", "logout"),
+        ("/search?q=logout", "logout"),
+        ("/login?next=/logout", "Sign in"),
+        ("/sql-delete.html", "DELETE"),
+        ("/api/files/delete", "delete"),
+        ("/deleted-scenes", "Deleted scenes"),
+        ("/cart", "Cart"),
+        ("/products/paint-remover?id=3", "Paint remover"),
+        ("/catalog/outdoor", "Outdoor"),
+        ("/posts/12/edit", "Edit"),
+    ],
+)
+def test_it_is_a_page(path, text):
+    assert not acts("http://site.test" + path, text)
+
+
+def test_a_sign_out_is_known_in_any_spelling():
+    rng = random.Random(1)
+    for _ in range(500):
+        words = rng.choice(["log out", "sign out", "log off", "ab melden", "cerrar sesion"])
+        word = "".join(rng.choice([each, each.upper()]) for each in words)
+        word = word.replace(" ", rng.choice(["", "-", "_", "%20"]))
+        folder = rng.choice(["", "/en", "/account", "/app/v2/auth"])
+        ending = rng.choice(["", "/", ".php", ".do;jsessionid=1F", "?next=/a", "/9f3ac2e1"])
+        assert acts(f"http://site.test{folder}/{word}{ending}"), (folder, word, ending)
