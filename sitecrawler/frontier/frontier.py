@@ -58,8 +58,13 @@ class Frontier:
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
         leased = await self._ledger.lease(source, count, max_rank)
-        # One of our own leases may have run out, and come back to us.
-        entries = [entry for entry in leased if entry.id not in self.leases]
+        # One of our own leases may have run out, and come back to us. But one that we have just
+        # put back is due again, even if the answer to its commit is still on its way.
+        entries = [
+            entry
+            for entry in leased
+            if (own := self.leases.get(entry.id)) is None or own.outcome is not Outcome.LEASED
+        ]
         self.leases.update((entry.id, entry) for entry in entries)
         return entries
 
