@@ -115,6 +115,10 @@ class Pool:
     def _kill(self) -> None:
         for process in self._processes:
             process.kill()
+        # The executor holds these ends too, and would wait for the rest of a message for ever.
+        with suppress(AttributeError):
+            self._executor._result_queue._writer.close()  # type: ignore[union-attr]
+            self._executor._call_queue._reader.close()  # type: ignore[union-attr]
 
     def _start(self) -> None:
         # Some containers have no semaphores, and a daemonic process may have no children.
