@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from sitecrawler.extract.fields import FieldSet, check_css
@@ -90,8 +91,9 @@ class Arguments:
             spider=spider,
         )
 
-    @property
+    @cached_property
     def scope(self) -> Scope:
+        """One for all parts, since the start URL's redirect may widen it."""
         return Scope(self.start_url, self.subdomains)
 
     def identity(self) -> dict[str, Any]:

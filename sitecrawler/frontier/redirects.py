@@ -54,8 +54,8 @@ class Chains:
         source.facts.update({"hops": hops, "status": hops[-1]["status"]})
         if not fault:
             comes_back = any(target.id_of(hop["url"]) == target.id for hop in hops)
-            if comes_back or "cookies_of" in source.facts:
-                self._hand_cookies_on(target, *source.facts.get("cookies_of", ()))
+            if (carried := source.facts.get("cookies_of", [])) or comes_back:
+                self._hand_cookies_on(target, carried, is_gated=comes_back)
             cookies = self._jar.for_url(target.url, target.facts.get("cookies_of", ()))
             fault = chain_fault(hops, cookies, self._max_hops, target.method)
         if fault:
@@ -157,7 +157,7 @@ class Chains:
             facts["request"] = listed.facts["request"]
         may_be_open = listed is not None and self._opens_a_gate(target, listed)
         if may_be_open:
-            self._hand_cookies_on(target)
+            self._hand_cookies_on(target, [], is_gated=True)
         blocker = await adopt(target, force=comes_back or may_be_open or target.is_start)
         # A hop that sets a cookie answers each visitor anew, so a repeated chain takes it again.
         give_up_at = time.time() + _PATIENCE
@@ -181,10 +181,12 @@ class Chains:
         setters = [each["url"] for each in member.facts["hops"]]
         return self._jar.for_url(hop["url"], setters).names != hop["cookies"][0]
 
-    def _hand_cookies_on(self, target: Entry, *others: str) -> None:
+    def _hand_cookies_on(self, target: Entry, others: list[str], is_gated: bool) -> None:
         urls = dict.fromkeys([*others, *(hop["url"] for hop in target.facts["hops"])])
         if setters := self._jar.setters_among(urls):
             target.facts["cookies_of"] = setters
+            if is_gated:
+                target.facts["gated"] = "refusal"
 
     async def _end_chain(self, source: Entry, target: Entry, fault: Reason) -> results.Result:
         hops = source.facts["hops"]

@@ -63,6 +63,13 @@ class Spells:
     def docket_of(self, url: str) -> Docket:
         return self._watch_of(url).docket
 
+    def doubt_copies_of(self, page: Look) -> None:
+        """Those that are still held are asked for again."""
+        watch = self._watch_of(page.url)
+        docket = watch.docket
+        docket.rule([case for case in docket.held if page.is_same(case.look)], Ruling.DOUBTFUL)
+        self._wake(watch)
+
     async def knows(self, url: str) -> bool:
         """Whether the URL's host has given a good page, to any worker."""
         watch = self._watch_of(url)

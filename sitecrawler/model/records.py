@@ -84,6 +84,7 @@ class Facts(TypedDict, total=False):
     fruitful: bool
     named: bool  # while undecided: it came with a name and content of its own
     cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
+    gated: str  # what it gave without them: a "refusal" or a "stand-in"
     doubted: bool  # its answer looked like a passing notice, and it was asked for again
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself

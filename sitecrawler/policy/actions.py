@@ -88,6 +88,10 @@ def acts(url: str, text: str = "") -> bool:
     if _path_acts(segments, bool(parts.query), has_id):
         return True
     phrase = _phrase_of(text)
+    if any(
+        name in _TOPIC_KEYS and phrase == _squeezed(value) for name, value in parse_qsl(parts.query)
+    ):
+        return False
     is_article = not parts.query and (path.endswith((".html", ".htm")) or path.count("-") > 1)
     if phrase in _ON_AN_ITEM or phrase in _ADD:
         return not is_article and (has_id or bool(parts.query))

@@ -9,12 +9,13 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from sitecrawler.extract.document import Document
-from sitecrawler.policy.notices import is_challenge, is_empty, tells_of_downtime
+from sitecrawler.policy.notices import is_challenge, is_empty, is_gate, tells_of_downtime
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 
 # No notice has so much to say, links aside.
 _LONGEST_NOTICE = 4000
 _LEAST_OVERLAP = 0.75
+_FEW_LINKS = 3
 _WORD = re.compile(r"\w+")
 _WITH_DIGIT = re.compile(r"\b[^\W\d]*\d\w*")
 _LANGUAGE = re.compile(r"^/[a-z]{2}(?:[-_][a-z]{2,4})?(?=/|$)")
@@ -48,6 +49,14 @@ class Look:
     @property
     def is_page(self) -> bool:
         return self.form in (Form.LONG_PAGE, Form.SHORT_PAGE)
+
+    @property
+    def is_bare(self) -> bool:
+        return self.form is Form.SHORT_PAGE and len(self.links) <= _FEW_LINKS
+
+    @property
+    def asks_for_cookies(self) -> bool:
+        return self.is_bare and is_gate(f"{self.label} {self.text}")
 
     def describe(self) -> str:
         if self.notice is Notice.EMPTY:

@@ -25,6 +25,11 @@ _CHALLENGE = re.compile(
     r"|(?:been|are|is|request) (?:blocked|banned)|zugriff verweigert|accès refusé|acceso denegado",
     re.IGNORECASE,
 )
+_GATE = re.compile(
+    r"cookie|consent|\bage\b|\b(?:18|21)\b.{0,12}(?:older|years|jahre|ans|años)|over (?:18|21)\b"
+    r"|(?:accept|agree to) (?:the|our) terms|(?:choose|select|pick) (?:a|your) ",
+    re.IGNORECASE,
+)
 
 
 def tells_of_downtime(page: Document) -> bool:
@@ -33,6 +38,10 @@ def tells_of_downtime(page: Document) -> bool:
 
 def is_challenge(page: Document) -> bool:
     return page.word_count < 100 and _says(_CHALLENGE, page)
+
+
+def is_gate(text: str) -> bool:
+    return text.count(" ") < _MOST_WORDS and bool(_GATE.search(text))
 
 
 def is_empty(page: Document) -> bool:

@@ -68,9 +68,9 @@ class Docket:
         return self._longest_run <= _FIRST_RUN
 
     def is_stand_in(self, page: Look) -> bool:
-        """Whether it is what the last URLs were given too, or so far nearly all."""
+        """Whether it is what the last URLs were given too."""
         twins = sum(other.url != page.url and page.is_same(other) for other in self._recent)
-        return twins >= (1 if self.good_pages < _RUN_WHEN_IDLE else 2)
+        return twins >= (1 if page.is_bare else 2)
 
     def hear(self, case: Case, may_be_landmark: bool) -> None:
         """Hold an answer, and rule on those for which it is a witness."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fixtures.pages import page
+from fixtures.pages import anchors, page
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
 
@@ -72,6 +72,38 @@ def test_whatever_the_cookie_is_called(link, cookie, redirects, order):
     assert link in simulation.paths
 
 
+@pytest.mark.parametrize(
+    "other",
+    [lambda hit: redirect(f"/p/{25 + int(hit.path[-1])}"), lambda hit: Reply(status=403)],
+    ids=["redirects", "forbidden"],
+)
+@pytest.mark.parametrize("order", range(2))
+def test_a_trial_that_opens_nothing_lets_no_cookie_in(other, order):
+    plain = switched("/x7", "k=1", redirects=False)
+
+    def site(hit):
+        if hit.path.startswith("/old"):
+            return other(hit)
+        return (
+            plain(hit) + anchors(["/old1", "/old2", "/old3"]) if hit.path == "/p/2" else plain(hit)
+        )
+
+    assert english(Simulation(site, order).crawl()) == ENGLISH
+
+
+def test_nor_does_one_that_only_translates_a_page_that_many_urls_give():
+    plain = switched("/x7", "k=1", redirects=False)
+
+    def site(hit):
+        if hit.path.startswith("/old"):
+            return page("Nicht gefunden" if "k=1" in cookies(hit) else "Not found")
+        old = anchors(f"/old{n}" for n in range(9))
+        return plain(hit) + old if hit.path == "/p/2" else plain(hit)
+
+    titles = english(Simulation(site, 0).crawl())
+    assert titles[:31] == ENGLISH and set(titles[31:]) <= {"Nicht gefunden", "Not found"}
+
+
 def gated(refusal, opening):
     """Every page but the first needs the cookie that /enter sets."""
 
@@ -95,7 +127,7 @@ def gated(refusal, opening):
 
 @pytest.mark.parametrize(
     "refusal",
-    [redirect("/gate"), Reply("No entry", 403), page("Gate", ("/enter", "Enter"))],
+    [redirect("/gate"), Reply("No entry", 403), page("Are you over 18?", "/enter")],
     ids=["redirect", "403", "200"],
 )
 @pytest.mark.parametrize(
@@ -106,6 +138,14 @@ def gated(refusal, opening):
 def test_a_gate_that_a_link_opens_stays_open(serve, crawl, refusal, opening):
     crawl.run(serve(gated(refusal, opening)).url, CONCURRENT_REQUESTS=1)
     assert [title for title in crawl.titles() if "English" in title] == ENGLISH
+
+
+@pytest.mark.parametrize("order", range(4))
+def test_a_gate_in_unknown_words_is_known_by_its_copies(order):
+    opening = Reply(page("Tervetuloa"), headers={"Set-Cookie": "k=1"})
+    site = gated(page("Portti", "/enter"), opening)
+    rows = Simulation(site, order).crawl()
+    assert sorted(row["title"] for row in rows) == [*ENGLISH, "Hall", "Tervetuloa"]
 
 
 def test_a_session_that_each_page_renews_is_carried_on(serve, crawl):

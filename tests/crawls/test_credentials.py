@@ -31,7 +31,7 @@ def test_headers_and_passwords_stay_on_the_site(serve, crawl, way):
     other.site = {"/s.xml": urlset([server.url + "/listed"]), "/r": f"Sitemap: {other.url}/s.xml"}
     site |= {
         "named": {"/robots.txt": other.site["/r"]},
-        "sitemap redirects": {"/sitemap.xml": redirect(other.url + "/s.xml")},
+        "sitemap redirects": {"/robots.txt": "Sitemap: /s", "/s": redirect(other.url + "/s.xml")},
         "robots.txt redirects": {"/robots.txt": redirect(other.url + "/r")},
     }[way]
     headers = {"Cookie": f"sid={SECRET}", "X-Api-Key": SECRET, "Accept-Language": "de"}

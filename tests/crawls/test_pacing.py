@@ -53,6 +53,7 @@ def test_retry_after_pauses_requests_already_in_the_downloader(form):
     assert len(rows) == 30
 
 
+@pytest.mark.filterwarnings("ignore:The RANDOMIZE_DOWNLOAD_DELAY setting is deprecated")
 @pytest.mark.parametrize("is_random", [False, True])
 def test_randomize_download_delay_is_honoured(is_random):
     server = Simulation(tree(20))

@@ -11,7 +11,7 @@ from fixtures.server import Reply, redirect
 
 
 def verdict_lines(text):
-    return re.findall(r"^(?:Verdict:|Left out:|Warning:) +(.*)", text, re.MULTILINE)
+    return re.findall(r"^ *(?:Verdict:|Left out:|Warning:) +(.*)", text, re.MULTILINE)
 
 
 def agreed(crawl, summary):
@@ -46,7 +46,7 @@ def test_a_dead_letter_may_hide_pages(serve, either):
 def test_a_capped_crawl_is_complete_once_it_is_resumed(serve, either):
     server = serve(tree(6))
     crawl = agreed(either, either.run(server.url, max_pages=2))
-    assert not crawl.complete and crawl.left_out == {"page_cap": 4}
+    assert not crawl.complete and crawl.left_out == {"page_cap": 4 + 1}  # with the sitemap
     assert agreed(either, either.run(server.url)).complete
 
 
