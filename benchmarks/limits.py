@@ -35,8 +35,15 @@ def hostile():
     print("  reasons:", [row["reason"] for row in urls[1:4]])
 
 
+def costly():
+    fonts = "".join(f"<p><font color=#{n:06x}>x" for n in range(10_000))
+    urls = run("240 kB of unclosed <font>", {"/": page("home", "/fonts"), "/fonts": fonts})
+    print("  reason:", urls[1]["reason"])
+
+
 def main():
     hostile()
+    costly()
     for count in (1, 12_500, 25_000, 50_000):
         links = ((f"/p/{n}", f"Page {n}") for n in range(count))
         run(

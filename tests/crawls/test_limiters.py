@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from fixtures.pages import page, prose, tree
+from fixtures.limiters import LIMITS, limited_nginx
+from fixtures.pages import page, tree
 from fixtures.server import Reply
-from fixtures.services import Nginx
 from fixtures.simulation import Simulation
 
 
@@ -30,23 +30,9 @@ def seconds_of(simulation):
     return simulation.hits[-1].at - simulation.hits[0].at
 
 
-@pytest.mark.parametrize(
-    "limits",
-    [
-        "limit_req_zone $server_port zone=z:1m rate=10r/s; limit_req zone=z;",
-        # A connection counts only while it is being answered, which has to take a moment.
-        "limit_conn_zone $server_port zone=z:1m; limit_conn z 2; limit_rate 40k;"
-        "sendfile_max_chunk 2k;",
-    ],
-    ids=["limit_req", "limit_conn"],
-)
-def test_every_page_arrives_through_nginx(crawl, tmp_path, limits):
-    (root := tmp_path / "site").mkdir()
-    for n in range(400):
-        links = (f"/{child}.html" for child in range(5 * n + 1, min(400, 5 * n + 6)))
-        html = page(f"Page {n}", "/", *links, body=prose(n, 500))
-        (root / f"{n or 'index'}.html").write_text(html)
-    with Nginx(tmp_path, root, limits) as nginx:
+@pytest.mark.parametrize("limiter", LIMITS)
+def test_every_page_arrives_through_nginx(crawl, tmp_path, limiter):
+    with limited_nginx(tmp_path, limiter) as nginx:
         crawl.run(nginx.url)
         assert len(crawl.feed()) == 400
         assert 0 < nginx.statuses()["503"] < 60
