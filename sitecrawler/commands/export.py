@@ -10,7 +10,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from sitecrawler.cli import reading
 from sitecrawler.config.arguments import keeps_variants, refuse_unknown
-from sitecrawler.extract.fields import FieldSet
+from sitecrawler.extract.fields import FieldSet, never_matched
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.reports.tables import TABLES, Row, pages, table_named
 from sitecrawler.utils.text import counted, printable
@@ -65,7 +65,7 @@ class Command(reading.ReadingCommand):
                 columns = columns or [*(names | dict.fromkeys(fields.names))]
             count = self._write(file, form, header, columns, rows, matches)
         print(printable(f"Wrote {counted(count, 'row')} to {target}"), file=sys.stderr)
-        for warning in fields.never_matched(matches) if count else ():
+        for warning in never_matched(fields.arguments, matches) if count else ():
             print(printable(f"Warning: {warning}"), file=sys.stderr)
 
     def _target(self, opts: argparse.Namespace) -> tuple[str, str]:

@@ -53,13 +53,6 @@ class FieldSet:
     def order_as(self, names: Iterable[str]) -> None:
         self.xpaths = {name: self.xpaths[name] for name in names if name in self.xpaths}
 
-    def never_matched(self, matched: Container[str]) -> list[str]:
-        return [
-            f"{argument}={selector} never matched."
-            for argument, selector in self.arguments.items()
-            if argument != "content" and argument.partition("_")[2] not in matched
-        ]
-
     def _add(self, argument: str, selector: str) -> None:
         kind, _, name = argument.partition("_")
         if not re.fullmatch(r"[^\W\d][\w.-]*", name):
@@ -109,3 +102,12 @@ def check_css(argument: str, selector: str) -> None:
             f"{argument} {selector!r} is not a valid CSS selector. "
             "Select the element itself, as in a.next"
         ) from None
+
+
+def never_matched(arguments: Mapping[str, str], matched: Container[str]) -> list[str]:
+    """A warning for each css_ or xpath_ argument whose column is not among those."""
+    return [
+        f"{argument}={selector} never matched."
+        for argument, selector in arguments.items()
+        if argument.startswith(("css_", "xpath_")) and argument.partition("_")[2] not in matched
+    ]

@@ -74,6 +74,8 @@ def acts(url: str, text: str = "") -> bool:
     parts = urlsplit(url)
     path = unquote(parts.path).partition(";")[0]
     segments = [_squeezed(_EXTENSION.sub("", each)) for each in path.split("/") if each]
+    if not segments and not parts.query:  # where a script does the work, any address will do
+        return False
     # MediaWiki's Special:UserLogout stands among the articles.
     if ":" in path and _is_sign_out(_squeezed(path.rpartition(":")[2])) and "User" in path:
         return True

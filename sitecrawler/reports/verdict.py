@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from sitecrawler.extract.fields import never_matched
 from sitecrawler.model.reasons import Reason, Trait, reasons_with
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.reports.counts import Counts, listed
@@ -67,10 +68,10 @@ def _symptoms(notes: Notes) -> list[str]:
 
 
 def _idle_selectors(counts: Counts, notes: Notes) -> list[str]:
-    warnings = []
-    for argument, selector in notes.get("selectors", {}).items() if counts.pages else ():
-        if argument == "next_selector":
-            warnings += [f"{argument}={selector} led to no second page."] * (counts.pages == 1)
-        elif "matched " + argument.partition("_")[2] not in notes:
-            warnings.append(f"{argument}={selector} never matched.")
+    selectors = notes.get("selectors", {}) if counts.pages else {}
+    warnings = never_matched(
+        selectors, {name.removeprefix("matched ") for name in notes if name.startswith("matched ")}
+    )
+    if counts.pages == 1 and (selector := selectors.get("next_selector")):
+        warnings.append(f"next_selector={selector} led to no second page.")
     return warnings

@@ -57,6 +57,7 @@ def test_it_acts(path, text):
         ("/sql-delete.html", "DELETE"),
         ("/api/files/delete", "delete"),
         ("/deleted-scenes", "Deleted scenes"),
+        ("/", "Log out"),
         ("/cart", "Cart"),
         ("/products/paint-remover?id=3", "Paint remover"),
         ("/catalog/outdoor", "Outdoor"),
