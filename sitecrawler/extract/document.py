@@ -1,14 +1,15 @@
 """One pass over an HTML page: its links, metadata and what a reader sees."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import xxhash
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitecrawler.extract.links import Resolver, is_http, resolve
 from sitecrawler.extract.media import decode, media_type
-from sitecrawler.extract.nesting import nests_too_deep
+from sitecrawler.extract.nesting import SMALL_PAGE, nests_too_deep
 from sitecrawler.extract.pictures import (
     EMBEDDED,
     LAZY_BACKGROUNDS,
@@ -19,6 +20,7 @@ from sitecrawler.extract.pictures import (
     picture_key,
 )
 from sitecrawler.extract.refresh import Refresh, meta_refresh
+from sitecrawler.utils.memory import at_most
 
 _SHOWN = EMBEDDED | {"svg", "input"}
 _BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
@@ -36,6 +38,9 @@ _VERBS = frozenset(
 )
 _ACTING = _VERBS | {*_METHODS, "onclick"}
 _MOST_TEXT_READ = 200_000_000
+_LEAST_TREE = 100_000_000
+_TREE_BYTES_A_CHARACTER = 100
+_LARGEST_TREE = 1_000_000_000
 _TEXT_FIELDS = ("", "text", "number")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
 _LONGEST_TOKEN = 200
@@ -64,6 +69,7 @@ class Document:
     title: str
     description: str
     canonical: str
+    sitemap: str
     language: str
     word_count: int
     content_hash: str
@@ -82,7 +88,7 @@ def parse_document(
     shown = _open_shadow_roots(html) if "shadowroot" in html else html
     if nests_too_deep(shown, max_nesting):
         raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
-    tree = LexborHTMLParser(shown, options=LexborDocumentOptions.WO_EVENTS)
+    tree = _tree_of(shown, max_nesting)
     found = _Findings()
     for node in tree.css(_WANTED):
         found.add(node)
@@ -92,6 +98,8 @@ def parse_document(
 
     base = resolve(url, found.base or "", codec) or url
     base = base if is_http(base) else url
+    if len(base) * (len(found.hrefs) + len(found.sources)) > _MOST_TEXT_READ:
+        raise TooNestedError("its many links would each repeat a very long address")
     absolute = Resolver(base, codec)
     links: dict[str, str] = {}
     malformed: dict[str, str] = {}
@@ -128,6 +136,7 @@ def parse_document(
         title=title,
         description=found.description or "",
         canonical=(found.canonical and absolute(found.canonical)) or "",
+        sitemap=(found.sitemap and absolute(found.sitemap)) or "",
         language=_squeeze(tree.root.attrs.get("lang") if tree.root else "") or found.language,
         word_count=len(words),
         content_hash=xxhash.xxh3_128_hexdigest(seen.encode()),
@@ -135,6 +144,16 @@ def parse_document(
         refresh_to=absolute(refresh.href) if refresh.is_immediate and refresh.href else None,
         next_url=absolute(next_href) if next_href else None,
     )
+
+
+def _tree_of(html: str, max_nesting: int) -> LexborHTMLParser:
+    budget = min(_LEAST_TREE + _TREE_BYTES_A_CHARACTER * len(html), _LARGEST_TREE)
+    budget = budget * max(max_nesting, 20_000) // 20_000
+    try:
+        with at_most(budget) if len(html) > SMALL_PAGE else nullcontext():
+            return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    except (SelectolaxError, MemoryError):  # any text is HTML, so only memory can fail
+        raise TooNestedError(f"it takes over {budget // 10**6:,} MB to parse") from None
 
 
 def _text_of(tree: LexborHTMLParser) -> str:
@@ -157,6 +176,7 @@ class _Findings:
         self.title: str | None = None
         self.description: str | None = None
         self.canonical: str | None = None
+        self.sitemap = ""
         self.may_refresh = False
         self.language = ""
         self.has_scripts = False
@@ -221,6 +241,8 @@ class _Findings:
             "next" in relations or ("alternate" in relations and "hreflang" in attributes)
         ):
             self.hrefs.setdefault(href, "")
+        if href and "sitemap" in relations:
+            self.sitemap = href
         if href and "canonical" in relations and self.canonical is None:
             self.canonical = href
 
@@ -288,7 +310,8 @@ def link_text(node: LexborNode, text: str | None = None) -> str:
     text = node.text() if text is None else text
     if not text or text.isspace():
         picture = node.css_first("img[alt]") if node.first_child else node
-        text = (picture and picture.attrs.get("alt")) or ""
+        label = node.attrs.get("aria-label") or node.attrs.get("title")
+        text = (picture and picture.attrs.get("alt")) or label or ""
     return " ".join(text.split())[:_LONGEST_LINK_TEXT]
 
 

@@ -1,7 +1,8 @@
 """Bounds a page's cost before parsing.
 
 The parser's time is depth times tags, and its memory is the elements that it makes. It makes a
-formatting element that was left open again in each later paragraph.
+formatting element that was left open again in each later paragraph. This is an estimate, which
+makes the refusal quick. Hard limits on memory and time stand behind it.
 """
 
 import re
@@ -32,8 +33,15 @@ _LONG_TAG = re.compile(r"<[^<>]{20000}")
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 # Formatting that was opened in one of these ends with it.
 _CELLS = frozenset({"td", "th", "caption", "object", "table", "tr", "template"})
-_SMALL_PAGE = 4000
+SMALL_PAGE = 4000
+_QUICK_BYTES = 500_000
+_QUICK_TAGS = 20_000
 _IDENTICAL_KEPT = 3
+
+
+def may_be_slow(body: bytes) -> bool:
+    """Whether a page that slips past `nests_too_deep` could keep the parser for many seconds."""
+    return len(body) > _QUICK_BYTES or body.count(b"<") > _QUICK_TAGS
 
 
 def nests_too_deep(html: str, limit: int) -> bool:
@@ -77,7 +85,7 @@ def nests_too_deep(html: str, limit: int) -> bool:
 
 def _may_be_costly(html: str, tags: int, most_bytes: int) -> bool:
     """A quick test, which ordinary pages pass."""
-    if len(html) < _SMALL_PAGE:
+    if len(html) < SMALL_PAGE:
         return False
     sizes: defaultdict[str, list[int]] = defaultdict(list)
     open_bytes = 0

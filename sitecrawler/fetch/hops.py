@@ -8,6 +8,7 @@ from scrapy.http import Response
 from sitecrawler.extract.document import parse_document
 from sitecrawler.extract.links import is_http, resolve
 from sitecrawler.extract.media import is_html
+from sitecrawler.extract.nesting import may_be_slow
 from sitecrawler.extract.refresh import parse_refresh
 from sitecrawler.fetch.cookies import carried_by
 from sitecrawler.fetch.failures import is_interruption
@@ -18,6 +19,7 @@ from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
 # The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
+_HEAD_BYTES = 60_000
 _MAY_REFRESH = re.compile(rb"-\0?[eE]\0?[qQ]\0?[uU]\0?[iI]\0?[vV][\0\s=\"']+[rR]")
 
 
@@ -75,7 +77,9 @@ def _refresh(url: str, response: Response, max_nesting: int) -> str | None:
         to = resolve(url, href) if immediate else None
     elif _MAY_REFRESH.search(response.body) and is_html(content_type, response.body):
         try:
-            to = parse_document(response.body, url, content_type, max_nesting).refresh_to
+            # A large page is parsed later, where it can be stopped.
+            body = response.body[:_HEAD_BYTES] if may_be_slow(response.body) else response.body
+            to = parse_document(body, url, content_type, max_nesting).refresh_to
         except BaseException as error:  # extraction meets the same error, and records it
             if is_interruption(error):
                 raise

@@ -2,34 +2,36 @@
 
 Threads gain nothing here, as most of the work holds the interpreter's lock. The pool only saves
 time: whenever it is starting, busy, stuck or broken, the page is parsed on the event loop.
+
+A page so large that the parser might take minutes is the exception. It goes to a helper of its own,
+where it can be stopped.
 """
 
 import asyncio
-import multiprocessing
 import os
 import signal
-import sys
-import threading
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
-from multiprocessing.process import BaseProcess
-from types import ModuleType
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
-from sitecrawler.extract.document import Document, parse_document
+from sitecrawler.extract.document import Document, TooNestedError, parse_document
 from sitecrawler.extract.media import decode
+from sitecrawler.extract.nesting import may_be_slow
+from sitecrawler.fetch.failures import StoppingError
+from sitecrawler.stages.helper import Helper
 from sitecrawler.store.compression import pack_html
 
 # Under this size, sending a page costs as much as parsing it.
 _SMALLEST = 2 * 1024
-_LARGEST = 4 * 1024 * 1024
 _PAGES_BEFORE_STARTING = 20
 _MOST_WAITING = 3 * 1024 * 1024
 _BYTES_A_CALL = 256 * 1024
 _MOST_CALLS = 3  # so that the next is always there when one ends
 _LONGEST_CALL = 5.0
+_CPU_SECONDS = 10.0
+_CPU_SECONDS_A_BYTE = 2e-6
+_WALL_FACTOR = 5
 
 
 class Job(NamedTuple):
@@ -58,28 +60,33 @@ class Pool:
         self._bytes_waiting = 0
         self._calls: set[asyncio.Task[None]] = set()
         self._unsent: deque[tuple[Job, _Reply]] = deque()
-        self._executor: ProcessPoolExecutor | None = None
-        self._processes: set[BaseProcess] = set()
-        self._started: Future[int] = Future()
+        self._helper: Helper | None = None
+        self._guard: Helper | None = None
+        self._turn = asyncio.Lock()
+        self._is_closed = False
 
     async def run(self, job: Job) -> _Parsed:
-        if not _SMALLEST <= len(job.body) <= _LARGEST:
-            return job.run()
+        send = self._run_apart if may_be_slow(job.body) else self._run_in_a_batch
+        if len(job.body) < _SMALLEST or not (parsed := await send(job)):
+            return job.run()  # an error of the page's own comes again, with its traceback
+        parsed[0].html = decode(job.body, job.content_type, job.url)[0]
+        return parsed
+
+    async def _run_in_a_batch(self, job: Job) -> _Parsed | None:
         self._large_pages += 1
         if self._large_pages == _PAGES_BEFORE_STARTING and _cores() > 1:
-            self._start()
-        if not self._started.done() or self._bytes_waiting > _MOST_WAITING:
-            return job.run()
+            self._helper = Helper.start()
+        if not (self._helper and self._helper.started.done()):
+            return None
+        if self._bytes_waiting > _MOST_WAITING:
+            return None
         loop = asyncio.get_running_loop()
         reply: _Reply = loop.create_future()
         self._unsent.append((job, reply))
         self._bytes_waiting += len(job.body)
         if len(self._unsent) == 1:
             loop.call_soon(self._send)
-        if not (parsed := await reply):
-            return job.run()  # an error of the page's own comes again, with its traceback
-        parsed[0].html = decode(job.body, job.content_type, job.url)[0]
-        return parsed
+        return await reply
 
     def _send(self) -> None:
         while self._unsent and len(self._calls) < _MOST_CALLS:
@@ -91,13 +98,10 @@ class Pool:
             call.add_done_callback(self._called)
 
     async def _call(self, batch: list[tuple[Job, _Reply]]) -> None:
-        assert self._executor
+        assert self._helper
         results: list[_Parsed | None] = [None] * len(batch)
         with suppress(Exception):  # the pool is broken
-            call = asyncio.wrap_future(self._executor.submit(_run_all, [job for job, _ in batch]))
-            if not (await asyncio.wait([call], timeout=_LONGEST_CALL))[0]:
-                self._kill()
-            results = await call
+            results = await self._helper.call(_LONGEST_CALL, _run_all, [job for job, _ in batch])
         for (job, reply), parsed in zip(batch, results, strict=True):
             self._bytes_waiting -= len(job.body)
             if not reply.done():
@@ -107,52 +111,50 @@ class Pool:
         self._calls.discard(call)
         self._send()
 
+    async def _run_apart(self, job: Job) -> _Parsed | None:
+        """None if no helper can be had."""
+        seconds = _CPU_SECONDS + _CPU_SECONDS_A_BYTE * len(job.body)
+        async with self._turn:
+            # The first helper may have been lost by no fault of the page's.
+            for is_last in (False, True):
+                helper = self._guard = self._guard or (None if self._is_closed else Helper.start())
+                if helper is None:
+                    break
+                try:
+                    return await helper.call(_WALL_FACTOR * seconds, _run_in_time, job, seconds)
+                except BrokenExecutor:
+                    helper.close()
+                    self._guard = None
+                    if self._is_closed or helper.started.cancelled() or helper.started.exception():
+                        break
+                    if is_last or helper.exit_code == -getattr(signal, "SIGPROF", 1):
+                        raise TooNestedError(f"it takes over {seconds:.0f} s to parse") from None
+        if self._is_closed:
+            raise StoppingError
+        return None
+
     def close(self) -> None:
-        if self._executor:
-            self._kill()  # a stopped process would be waited for for ever
-            self._executor.shutdown(cancel_futures=True)
-
-    def _kill(self) -> None:
-        for process in self._processes:
-            process.kill()
-        # The executor holds these ends too, and would wait for the rest of a message for ever.
-        with suppress(AttributeError):
-            self._executor._result_queue._writer.close()  # type: ignore[union-attr]
-            self._executor._call_queue._reader.close()  # type: ignore[union-attr]
-
-    def _start(self) -> None:
-        # Some containers have no semaphores, and a daemonic process may have no children.
-        with suppress(OSError, NotImplementedError, AssertionError), _without_main():
-            others = set(multiprocessing.active_children())
-            executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare)
-            self._executor, self._started = executor, executor.submit(os.getpid)
-            self._processes = set(multiprocessing.active_children()) - others
+        self._is_closed = True
+        for helper in filter(None, (self._helper, self._guard)):
+            helper.close()
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def _without_main() -> Iterator[None]:
-    """A spawned process runs the main script again, and a user's would start a second crawl."""
-    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+def _run_in_time(job: Job, seconds: float) -> _Parsed:
+    """The parser cannot be interrupted, so the timer's signal is left to end the process."""
+    set_timer = getattr(signal, "setitimer", None)
+    if set_timer:
+        set_timer(signal.ITIMER_PROF, seconds)
     try:
-        yield
+        document, packed = job.run()
     finally:
-        sys.modules["__main__"] = main
-
-
-def _prepare() -> None:
-    """Leave Ctrl-C to the crawl, and never outlive it."""
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+        if set_timer:
+            set_timer(signal.ITIMER_PROF, 0)
+    document.html = ""
+    return document, packed
 
 
 def _run_all(jobs: list[Job]) -> list[_Parsed | None]:
