@@ -17,7 +17,8 @@ def _phrases(text: str) -> frozenset[str]:
 
 
 _SIGN_OUT = _phrases(
-    "log out, log off, sign out, sign off, log me out, sign me out, abmelden, ausloggen,"
+    "log out, log off, sign out, sign off, log me out, sign me out, end session,"
+    "abmelden, ausloggen,"
     "déconnexion, deconnexion, se déconnecter, se deconnecter, cerrar sesión, cerrar sesion,"
     "desconectar, desconectarse, terminar sessão, encerrar sessão, disconnetti, uitloggen,"
     "afmelden, logga ut, logg ut, log ud, wyloguj, wyloguj się, odhlásit, odhlasit,"
@@ -44,60 +45,73 @@ _ON_AN_ITEM = _phrases(
 )
 # As a link's whole text. In a path they may as well name a way out or a goodbye.
 _LEAVE = _phrases("salir, sair, esci, çıkış, 退出")
+# In German and Dutch one also "signs off" a dog or a car.
+_AMBIGUOUS = _phrases("abmelden, afmelden")
 _ALWAYS = _SIGN_OUT | _UNSUBSCRIBE | _ADD
 _ANY_TEXT = _ALWAYS | _ON_AN_ITEM | _LEAVE
-_OWNER = re.compile(r"^(?:user|customer|account|member|session|auth|sso|saml|do|my)|(?:all|now)$")
+_OWNER = re.compile(
+    r"^(?:user|customer|account|member|admin|session|auth|sso|saml|do|my|jspringsecurity)"
+    r"|(?:all|now|user)$"
+)
 _CART = _phrases("cart, basket, bag, warenkorb, panier, carrito, carrinho, carrello, wishlist")
 _CART_VERBS = _phrases("add, add item, add product, clear, empty, ajouter, hinzufuegen, agregar")
-_ACCOUNT = _CART | _phrases("account, my account, profile, user, me, settings, admin, konto")
-# Under these, a word is a topic.
-_ABOUT = re.compile(
-    r"docs?|documentation|help|hilfe|aide|ayuda|faqs?|kb|support|manual|guides?|howto|tutorials?"
-    r"|reference|wiki|blog|news|articles?|questions|glossary|dictionary|commands|tags?|tagged"
-    r"|categor(?:y|ies)|labels?|search|blob|tree"
+_ACCOUNT = _CART | _phrases(
+    "account, accounts, my account, profile, user, users, me, settings, admin, konto, mein konto,"
+    "benutzer, newsletter, session, auth"
+)
+_THINGS = (
+    "(?:account|address|article|attachment|comment|entry|event|file|fromcart|image|item|message|msg"
+    "|note|order|page|photo|post|product|record|reply|row|task|thread|topic|user)s?"
+)
+_VERB_AND_NOUN = re.compile(f"(?:delete|remove){_THINGS}|{_THINGS}(?:delete|remove)")
+# Anywhere under these, a word is a topic.
+_MANUALS = re.compile(
+    r"(?:api|java)?docs?|documentation|help|hilfe|aide|ayuda|faqs?|kb|manual|guides?|howto|learn"
+    r"|tutorials?|(?:api)?reference|developers?|stable|latest|glossary|dictionary|commands|blob|tree"
+)
+# Directly under these too. But each may also be a program, with links that act.
+_SECTIONS = re.compile(
+    r"support|wiki|blog|news|articles?|questions|tags?|tagged|categor(?:y|ies)|labels?|search"
+    r"|browse|t|topics?|threads?"
 )
 _TOPIC_KEYS = _phrases(
     "q, s, query, search, term, keyword, tag, tags, topic, word, category, title"
 )
+_VERB_KEYS = _phrases("action, do, op, act, a, mode, task, cmd, sa, route, r, main page")
+_NAMES_THAT_ACT = _phrases("delete, del, remove, delete id, remove item, wpnonce")
+_NO_ID_KEYS = _phrases("page, p, v, view, version, start, offset, limit")
 _EXPLAINS = re.compile(
-    r"\?|\b(?:how|why|what|when|about|guide|(?:logg|sign)ing|wie|warum|comment|cómo|como)\b",
+    r"\?$|\b(?:how|why|what|when|about|guide|(?:logg|sign)ing|wie|warum|comment|cómo|como)\b",
     re.IGNORECASE,
 )
+# Every link is asked about, and nearly all have none of these.
+_HINT = re.compile(
+    "|".join(map(re.escape, _ALWAYS | _ON_AN_ITEM | _CART | {"wpnonce", "buynow", "addproduct"}))
+)
+_BUYS = re.compile(r"add|buy|cart|basket|korb|panier|carr[ie]", re.IGNORECASE)
+_SPECIAL_PAGE = re.compile(r"\b(?:e?sp[eé][cz]iaa?le?|служебная):(.*)", re.IGNORECASE)
 _ID = re.compile(r"\d+|(?=.*\d)[0-9a-f]{8,}")
 _DATED = re.compile(r"/(?:19|20)\d\d/\d\d?/")
 _EXTENSION = re.compile(r"\.\w{2,6}$")
+_SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|do|action)$", re.IGNORECASE)
 _LONGEST_PHRASE = 40
 
 
 def acts(url: str, text: str = "") -> bool:
     """By the words of the address, and of the link if there is one."""
-    parts = urlsplit(url)
-    path = unquote(parts.path).partition(";")[0]
-    segments = [_squeezed(_EXTENSION.sub("", each)) for each in path.split("/") if each]
-    if not segments and not parts.query:  # where a script does the work, any address will do
+    phrase = _phrase_of(text) if text else ""
+    if phrase not in _ANY_TEXT and not _HINT.search(_squeezed(unquote(url.split("/", 3)[-1]))):
         return False
-    # MediaWiki's Special:UserLogout stands among the articles.
-    if ":" in path and _is_sign_out(_squeezed(path.rpartition(":")[2])) and "User" in path:
+    address = _Address(url)
+    if not address.segments and not address.pairs:  # where a script does the work, any will do
+        return False
+    if address.query_acts() or address.is_special_sign_out():
         return True
-    if parts.query and _query_acts(parts.query, segments):
-        return True
-    is_topic = any(map(_ABOUT.fullmatch, segments[:-1])) or bool(_DATED.search(path))
-    has_id = any(map(_ID.fullmatch, segments))
-    if is_topic and not (has_id and segments[-1] in _ON_AN_ITEM and not _DATED.search(path)):
+    if address.is_topic(phrase):
         return False
-    if not parts.query and _EXPLAINS.search(text):
+    if not address.pairs and len(address.segments) > 1 and _EXPLAINS.search(text):
         return False
-    if _path_acts(segments, bool(parts.query), has_id):
-        return True
-    phrase = _phrase_of(text)
-    if any(
-        name in _TOPIC_KEYS and phrase == _squeezed(value) for name, value in parse_qsl(parts.query)
-    ):
-        return False
-    is_article = not parts.query and (path.endswith((".html", ".htm")) or path.count("-") > 1)
-    if phrase in _ON_AN_ITEM or phrase in _ADD:
-        return not is_article and (has_id or bool(parts.query))
-    return phrase in _ANY_TEXT and not is_article
+    return address.path_acts() or address.suits(phrase)
 
 
 @lru_cache(maxsize=4096)
@@ -115,48 +129,101 @@ def followed_actions(setting: str) -> str | None:
 
 
 def _phrase_of(text: str) -> str:
-    return _squeezed(text.partition("(")[0].partition(" [")[0])
+    """Without the name in "Log out (ann)" or "Not Ann? Log out"."""
+    return _squeezed(re.sub(r"^.*\?(?=.*\w)|[(\[]\s*\S+\s*[)\]]\s*$", "", text))
 
 
 def _is_sign_out(word: str) -> bool:
     return word in _SIGN_OUT or _OWNER.sub("", word) in _SIGN_OUT
 
 
-def _path_acts(segments: list[str], has_query: bool, has_id: bool) -> bool:
-    if any(word in _ALWAYS or _is_sign_out(word) for word in segments):
-        return True
-    if _is_cart_change(segments, segments):
-        return True
-    words = [word for word in segments if not _ID.fullmatch(word)]
-    if not words:
-        return False
-    if words[-1] in _ON_AN_ITEM or (len(words) > 1 and words[-2] in _ON_AN_ITEM and has_id):
-        return has_query or has_id or not _ACCOUNT.isdisjoint(words)
-    return _is_verb_and_noun(words[-1]) and (has_query or segments[-1] != words[-1])
+class _Address:
+    def __init__(self, url: str) -> None:
+        parts = urlsplit(url)
+        self._url = f"{parts.path}?{parts.query}"
+        self._path = unquote(parts.path).partition(";")[0]
+        self.segments = [
+            _squeezed(_EXTENSION.sub("", each)) for each in self._path.split("/") if each
+        ]
+        pairs = parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True)
+        self.pairs = [(_squeezed(name), value) for name, value in pairs if name[:4] != "utm_"]
+        self._words = [word for word in self.segments if not _ID.fullmatch(word)]
+        self._has_id = len(self._words) < len(self.segments)
+        self._names_an_item = self._has_id or any(
+            name.endswith(("id", "token", "key"))
+            or (_ID.fullmatch(value) and name not in _NO_ID_KEYS)
+            for name, value in self.pairs
+        )
 
+    def is_special_sign_out(self) -> bool:
+        """MediaWiki's Special:UserLogout stands among the articles."""
+        titles = [self._path, *(value for name, value in self.pairs if name == "title")]
+        found = filter(None, map(_SPECIAL_PAGE.search, titles))
+        return any(_is_sign_out(_squeezed(each[1])) for each in found)
 
-def _query_acts(query: str, segments: list[str]) -> bool:
-    pairs = [(_squeezed(name), value) for name, value in parse_qsl(query, keep_blank_values=True)]
-    values = [
-        _squeezed(word)
-        for name, value in pairs
+    def is_topic(self, phrase: str) -> bool:
+        *folders, last = self.segments or [""]
+        if _DATED.search(self._path) or (len(folders) > 1 and self._is_static):
+            return True
+        if last in _ON_AN_ITEM and folders and _ID.fullmatch(folders[-1]):
+            return False
+        if any(map(_MANUALS.fullmatch, folders)):
+            return True
+        parent = next(reversed(self._words[:-1]), "")
+        if parent in ("support", "wiki") and phrase in _SIGN_OUT and self._path.islower():
+            return False
+        is_on_an_item = self._names_an_item and not _ON_AN_ITEM.isdisjoint(self._words[-1:])
+        is_program = is_on_an_item or _SCRIPT.search(self._path)
+        return bool(_SECTIONS.fullmatch(parent)) and not is_program
+
+    def query_acts(self) -> bool:
+        names = [name for name, value in self.pairs if value.lower() not in ("0", "false", "no")]
         # A value that is an address is where to go afterwards.
-        if (name not in _TOPIC_KEYS or ":User" in value) and not value.startswith(("/", "http"))
-        for word in re.split("[/.:]", value)[-2:]
-    ]
-    names = [name for name, value in pairs if value.lower() not in ("0", "false", "no")]
-    verbs = [_squeezed(value) for name, value in pairs if name in ("action", "do", "op", "act")]
-    return (
-        any(word in _ALWAYS or _is_sign_out(word) for word in (*names, *values))
-        or any(word in _ON_AN_ITEM or _is_verb_and_noun(word) for word in verbs)
-        or any(word in ("delete", "removeitem", "wpnonce") for word in names)
-        or _is_cart_change([*segments, *values], [*names, *values])
-    )
+        values = [
+            (name, _squeezed(word))
+            for name, value in self.pairs
+            if name not in _TOPIC_KEYS and not value.startswith(("/", "http"))
+            for word in re.split("[/.:]", value)[-2:]
+        ]
+        verbs = [word for name, word in values if name in _VERB_KEYS or name.endswith("action")]
+        return (
+            any(map(_is_sign_out, [*names, *(word for _, word in values)]))
+            or not _ALWAYS.isdisjoint([*names, *verbs])
+            or not _NAMES_THAT_ACT.isdisjoint(names)
+            or any(word in _ON_AN_ITEM or _VERB_AND_NOUN.fullmatch(word) for word in verbs)
+            or not {"buynow", "addproduct"}.isdisjoint(verbs)
+            or _is_cart_change([*self.segments, *verbs], [*names, *verbs])
+        )
+
+    def path_acts(self) -> bool:
+        words, is_own = self._words, not _ACCOUNT.isdisjoint(self._words)
+        for word in words:
+            if word in _ALWAYS or _is_sign_out(word):
+                return word not in _AMBIGUOUS or len(words) < 3 or is_own or bool(self.pairs)
+        if _is_cart_change(words, words):
+            return True
+        if words and (words[-1] in _ON_AN_ITEM or _VERB_AND_NOUN.fullmatch(words[-1])):
+            return self._names_an_item or (is_own and words[-1] in _ON_AN_ITEM)
+        return len(words) > 1 and words[-2] in _ON_AN_ITEM and self._has_id
+
+    def suits(self, phrase: str) -> bool:
+        """Whether a link with that text acts, as against naming an article."""
+        if any(name in _TOPIC_KEYS and _squeezed(value) == phrase for name, value in self.pairs):
+            return False
+        if phrase in _ON_AN_ITEM and len(self._words) > 2 and self._words[-1] == phrase:
+            return "api" not in self._words  # /posts/my-first-post/delete/
+        if self._is_static or (not self.pairs and self._path.count("-") > 1):
+            return False
+        if phrase in _ADD:  # such a link often only leads to the product
+            return self._names_an_item and bool(_BUYS.search(self._url))
+        if phrase in _ON_AN_ITEM:
+            return self._names_an_item and phrase != "trash"
+        return phrase in _ANY_TEXT and (phrase in _UNSUBSCRIBE or not self._has_id)
+
+    @property
+    def _is_static(self) -> bool:
+        return not self.pairs and self._path.endswith((".html", ".htm"))
 
 
 def _is_cart_change(nouns: Iterable[str], verbs: Iterable[str]) -> bool:
     return not _CART.isdisjoint(nouns) and not (_CART_VERBS | _ON_AN_ITEM).isdisjoint(verbs)
-
-
-def _is_verb_and_noun(word: str) -> bool:
-    return bool(re.fullmatch(r"(?:delete(?!d)|remove(?!d))[a-z]{3,10}", word))
