@@ -5,6 +5,8 @@ ours replace are not even imported, as any set to None would be.
 """
 
 from typing import Any
+from urllib.parse import unquote
+from urllib.request import getproxies
 
 from scrapy.settings import BaseSettings
 from scrapy.settings import default_settings as stock
@@ -81,8 +83,12 @@ _IGNORED = {
         *("DEPTH_PRIORITY", "RETRY_PRIORITY_ADJUST", "REDIRECT_PRIORITY_ADJUST"),
         *("SCHEDULER_DISK_QUEUE", "SCHEDULER_MEMORY_QUEUE", "SCHEDULER_PRIORITY_QUEUE"),
         *("SCHEDULER_START_DISK_QUEUE", "SCHEDULER_START_MEMORY_QUEUE"),
+        *("SCHEDULER_DEBUG", "DEPTH_STATS_VERBOSE"),
     ),
-    "pages are downloaded with aiohttp": ("DOWNLOADER_CLIENTCONTEXTFACTORY", "DOWNLOAD_WARNSIZE"),
+    "pages are downloaded with aiohttp": (
+        *("DOWNLOADER_CLIENTCONTEXTFACTORY", "DOWNLOAD_WARNSIZE"),
+        *("DNS_TIMEOUT", "DNSCACHE_ENABLED", "DNSCACHE_SIZE"),
+    ),
 }
 _SAME_AS_OURS = ("scrapy_redis.dupefilter.RFPDupeFilter",)
 
@@ -92,6 +98,9 @@ def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
     for name, value in vars(ours).items():
         if name.isupper() and name not in _OF_OUR_PROJECT:
             settings.set(name, value, _DEFAULTS)
+    # Scrapy would silently go without a proxy whose password does not fit Latin-1.
+    if max(unquote("".join(getproxies().values())), default="") > "\xff":
+        settings.set("HTTPPROXY_AUTH_ENCODING", "utf-8", _DEFAULTS)
     if arguments.credentials:
         # user:password@ in the start URL is HTTP auth, and stays out of every log and row.
         user, password = arguments.credentials

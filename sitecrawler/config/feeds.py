@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlparse
 from scrapy.extensions.feedexport import apply_uri_params
 from scrapy.settings import BaseSettings
 from scrapy.utils.conf import feed_complete_default_values_from_settings
+from scrapy.utils.misc import load_object
 from w3lib.url import file_uri_to_path
 
 from sitecrawler.model.errors import CrawlError, RefusedError
@@ -87,12 +88,24 @@ def _check_options(uri: str, options: Mapping[str, Any], settings: BaseSettings)
         raise RefusedError(f"The feed {uri} has no known format. Use one of: {known}.")
     if not local_path(uri) and urlparse(uri).scheme not in settings.getwithbase("FEED_STORAGES"):
         raise RefusedError(f"The feed {uri} names a storage that Scrapy does not have.")
+    if urlparse(uri).scheme == "gs" and "gs" not in settings.getdict("FEED_STORAGES"):
+        _check_import(uri, "google.cloud.storage.Client", "the package google-cloud-storage")
+    for plugin in options.get("postprocessing", ()):
+        _check_import(uri, plugin, f"its postprocessing {plugin}")
     if options["batch_item_count"] and "%(batch_" not in uri:
         raise RefusedError(f"A feed in batches needs %(batch_id)d in its name, which {uri} lacks.")
     try:
         codecs.lookup(options["encoding"] or "utf-8")
     except LookupError:
         raise RefusedError(f"The feed's encoding {options['encoding']!r} is unknown.") from None
+
+
+def _check_import(uri: str, path: Any, what: str) -> None:
+    """Scrapy would first import it when there is something to write."""
+    try:
+        load_object(path)
+    except (ImportError, NameError, ValueError, TypeError):
+        raise RefusedError(f"The feed {uri} cannot be written: {what} is missing.") from None
 
 
 def _filled_in(uri: str, spider_attributes: Mapping[str, Any]) -> str:

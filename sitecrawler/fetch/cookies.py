@@ -7,7 +7,7 @@ a URL that is refused without it, and joins the jar if that turns the URL into a
 import re
 from collections.abc import Iterable
 from http.cookiejar import Cookie
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -26,8 +26,12 @@ if TYPE_CHECKING:
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _MOST_ASIDE = 64
 _MOST_NAMES = 200
-_TRIALS_A_COOKIE = 3
-_MOST_TRIALS = 30
+
+
+class Candidate(NamedTuple):
+    names: str
+    setters: list[str]
+    is_preference: bool
 
 
 class Jar:
@@ -39,8 +43,6 @@ class Jar:
         self._aside: dict[str, list[str]] = {}  # Set-Cookie headers, by the URL that sent them
         self._proven: set[str] = set()  # names that the site needs, so that any URL may set them
         self._anchored: set[str] = set()  # names that no mere link may delete
-        self._failed_trials: dict[str, int] = {}  # by name
-        self._trials_left = _MOST_TRIALS
 
     @property
     def has_any_aside(self) -> bool:
@@ -80,7 +82,8 @@ class Jar:
             has_news = len(self._anchored) < _MOST_NAMES and not names <= self._anchored
             self._anchored |= names if has_news else set()
         else:
-            kept = [line for line in lines if self._is_harmless(Offer.read(line), url)]
+            leads_on = 300 <= response.status < 400
+            kept = [line for line in lines if self._is_harmless(Offer.read(line), url, leads_on)]
             aside = [line for line in lines if line not in kept and not Offer.read(line).deletes]
             has_news = self._put_aside(url, aside)
         await self._keep(request, kept)
@@ -98,26 +101,24 @@ class Jar:
     def setters_among(self, urls: Iterable[str]) -> list[str]:
         return [url for url in urls if url in self._aside]
 
-    def worth_a_trial(self, with_preferences: bool) -> list[str]:
-        """The URLs whose cookies may be what a refused URL wants."""
+    def candidates(self) -> list[Candidate]:
+        """What a refused URL may want. Preferences come singly, as each changes pages."""
         latest = {
-            offer.name: url
-            for url, lines in (self._aside.items() if self._trials_left > 0 else ())
+            offer.name: (url, offer.is_preference(url))
+            for url, lines in self._aside.items()
             for offer in map(Offer.read, lines)
-            if offer.name not in self._proven
-            and self._failed_trials.get(offer.name, 0) < _TRIALS_A_COOKIE
-            and (with_preferences or not offer.is_preference(url))
+            if offer.name not in self._proven or self._value_of(offer.name) != offer.value
         }
-        return list(dict.fromkeys(latest.values()))
+        plain = {name: url for name, (url, is_preference) in latest.items() if not is_preference}
+        together = Candidate(" ".join(sorted(plain)), list(dict.fromkeys(plain.values())), False)
+        singly = [
+            Candidate(name, [url], True) for name, (url, _) in latest.items() if name not in plain
+        ]
+        return [together] * bool(plain) + singly
 
-    def trial_failed(self, setters: Iterable[str]) -> None:
-        self._trials_left -= 1
-        lines = (line for url in setters for line in self._aside.get(url, ()))
-        for name in {Offer.read(line).name for line in lines}:
-            self._failed_trials[name] = self._failed_trials.get(name, 0) + 1
-
-    async def admit(self, setters: Iterable[str], with_preferences: bool) -> None:
-        """Their cookies have turned a refusal into a page."""
+    async def admit(self, setters: Iterable[str], with_preferences: bool) -> bool:
+        """Their cookies have turned a refusal into a page. Returns whether the jar has changed."""
+        before = self._saved
         for url in self.setters_among(setters):
             kept = []
             for line in self._aside[url]:
@@ -130,14 +131,15 @@ class Jar:
             if kept:
                 await self._keep(Request(url, meta={"verbatim_url": True}), kept)
                 await self._note_aside()
+        return self._saved != before
 
-    def _is_harmless(self, offer: Offer, url: str) -> bool:
+    def _is_harmless(self, offer: Offer, url: str, is_redirect: bool) -> bool:
         held = self._value_of(offer.name)
         if offer.deletes:
             return offer.name not in self._anchored
         if offer.name in self._proven:
             return not offer.is_preference(url)
-        return offer.value == held or offer.is_needed(url, held)
+        return offer.value == held or offer.is_needed(url, held, is_redirect)
 
     def _value_of(self, name: str) -> str | None:
         return next((each["value"] or "" for each in self._saved if each["name"] == name), None)

@@ -175,7 +175,9 @@ class PageHandler(BaseDownloadHandler):
             # A server that claims too much either closes after the page, or leaves us waiting.
             is_stalled = isinstance(error, TimeoutError)
             is_short = HTML_ONLY in request.meta and answer.content_length is not None
-            if is_short and (not is_stalled or ends_as_html(b"".join(chunks[-2:]))):
+            if truncate_at or (
+                is_short and (not is_stalled or ends_as_html(b"".join(chunks[-2:])))
+            ):
                 flags.append(SHORT)
             elif is_stalled or request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
                 raise

@@ -10,9 +10,10 @@ from sitecrawler.config.values import Config
 from sitecrawler.extract.links import is_http, resolve
 from sitecrawler.fetch.failures import FailedError, StoppingError, classify, status_failure
 from sitecrawler.fetch.hosts import Host
-from sitecrawler.fetch.meta import ROLE, TRUNCATE_AT, own_request
+from sitecrawler.fetch.meta import ROLE, SHORT, TRUNCATE_AT, own_request
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.redirects import REDIRECT_STATUSES
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import MAX_ROBOTS_SIZE, RobotRules, robots_text
@@ -34,6 +35,7 @@ class RobotsCache:
         self._pacer = pacer
         self._fetches: dict[str, asyncio.Task[RobotRules | Failure]] = {}
         self._expiry: dict[str, float] = {}
+        self._short: dict[str, bytes] = {}
         self.known: dict[str, RobotRules] = {}
 
     async def rules_for(self, url: str) -> RobotRules:
@@ -100,6 +102,10 @@ class RobotsCache:
             except Exception as error:
                 return classify(error, host.has_answered)
             if 200 <= response.status < 300:
+                # One that stops short in the same way twice has a wrong length, and is whole.
+                if SHORT in response.flags and self._short.pop(url, None) != response.body:
+                    self._short[url] = response.body
+                    return Failure(Reason.CUT_OFF, "it was cut off", transient=True)
                 return robots_text(response.body)
             if response.status >= 500 or response.status in (408, 429):
                 return status_failure(response.status, [response.status])

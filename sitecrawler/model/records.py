@@ -85,6 +85,7 @@ class Facts(TypedDict, total=False):
     named: bool  # while undecided: it came with a name and content of its own
     cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
     gated: str  # what it gave without them: a "refusal" or a "stand-in"
+    tried: list[str]  # the names of the cookies that it has been tried with
     doubted: bool  # its answer looked like a passing notice, and it was asked for again
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself
@@ -124,9 +125,17 @@ class Entry:
         return self.purpose is Purpose.SITEMAP and not self.referrer
 
     @property
+    def first_url(self) -> str:
+        """Where its chain of redirects began."""
+        return next((hop["url"] for hop in self.facts.get("hops", ())), self.url)
+
+    @property
     def is_long_shot(self) -> bool:
         """A guess at a rarer place, which an application may well answer with an error."""
-        return self.is_guess and self.url.split("/", 3)[-1] not in ("sitemap.xml", "robots.txt")
+        return self.is_guess and self.first_url.split("/", 3)[-1] not in (
+            "sitemap.xml",
+            "robots.txt",
+        )
 
     @property
     def is_unfetched(self) -> bool:

@@ -15,11 +15,16 @@ _VIEWS = (
 )
 _PREFERENCE = re.compile(f"{_VIEWS}|pref|sort|mode|per.?page", re.IGNORECASE)
 _SWITCH = re.compile(
-    rf"(?:^|[/?&_-])(?:set|switch|change)?(?:{_VIEWS})(?:uage|mode)?(?:[=/?]|$)", re.IGNORECASE
+    rf"(?:set|switch|change)[_-]?(?:{_VIEWS})|(?:^|[/?&_-])(?:{_VIEWS})(?:uage|mode)?[=/?][^\W\d]",
+    re.IGNORECASE,
 )
 _LOCALE = re.compile(r"(?!ok|on|no)[a-z]{2}(?:[-_][a-z]{2,4})?", re.IGNORECASE)
-_SESSION = re.compile(r"sess|sid$|token|csrf|xsrf|auth|nonce|^__cf|^cf_|^awsalb", re.IGNORECASE)
-_CONSENT = re.compile(r"consent|accept|agree|gdpr|verified", re.IGNORECASE)
+_SESSION = re.compile(
+    r"sess|sid$|token|csrf|xsrf|auth(?!or)|nonce|^__cf|^cf_|^awsalb", re.IGNORECASE
+)
+_CONSENT = re.compile(
+    r"consent|cookie.?(?:pref|polic|notice)|accept|agree|gdpr|verified", re.IGNORECASE
+)
 _EXPIRED = re.compile(r"max-age\s*=\s*(?:-|0\s*(?:;|$))|expires\s*=[^;]*\b19\d\d\b", re.IGNORECASE)
 
 
@@ -56,8 +61,10 @@ class Offer(NamedTuple):
 
     def is_preference(self, url: str) -> bool:
         """Whether its name, its value or the URL that set it tells of a choice of view."""
+        if self.is_consent:
+            return False
         words = re.split(r"[/?&=.]", url.lower().split("/", 3)[-1])
-        is_echo = len(self.value) > 1 and self.value.lower() in words and not self.is_consent
+        is_echo = len(self.value) > 1 and self.value.lower() in words
         is_named = _PREFERENCE.search(self.name) or _SWITCH.search(url.split("/", 3)[-1])
         return bool(is_echo or is_named or _LOCALE.fullmatch(self.value))
 
@@ -65,9 +72,10 @@ class Offer(NamedTuple):
     def is_consent(self) -> bool:
         return bool(_CONSENT.search(self.name))
 
-    def is_needed(self, url: str, held: str | None) -> bool:
+    def is_needed(self, url: str, held: str | None, is_redirect: bool) -> bool:
         """Whether it carries a session or a consent on. `held` is its value so far."""
-        if self.is_preference(url):
-            return False
+        # A switch usually redirects, and may keep its choice in the session's own cookie.
+        if self.is_preference(url) or is_redirect:
+            return self.is_consent
         is_token = held is not None and len(held) >= _SHORTEST_TOKEN
         return is_token or self.is_consent or bool(_SESSION.search(self.name))

@@ -26,7 +26,7 @@ class Landmarks:
         if self._front is None or page.url == self._front.url:
             self._front = page
             return
-        name = _section(page.url)
+        name = section_of(page.url)
         others = [each for each in self._sections.pop(name, ()) if each.url != page.url]
         self._sections[name] = [*others, page][-_IN_A_SECTION:]
         if len(self._sections) > _SECTIONS:
@@ -34,7 +34,7 @@ class Landmarks:
 
     def forget(self, page: Look) -> None:
         """It has gone, while the host is up."""
-        self._sections.pop(_section(page.url), None)
+        self._sections.pop(section_of(page.url), None)
 
     def to_ask(self, suspects: Sequence[Look], failed_probes: int) -> Look:
         assert self._front
@@ -44,13 +44,13 @@ class Landmarks:
             for page in reversed(section)
             if not any(map(page.is_like, suspects[-2:]))
         ]
-        sections = {_section(each.url) for each in suspects}
-        near = [page for page in inner if _section(page.url) in sections]
+        sections = {section_of(each.url) for each in suspects}
+        near = [page for page in inner if section_of(page.url) in sections]
         if near and failed_probes < _ROUNDS_IN_THE_SECTION:
             return near[failed_probes % len(near)]
         # After a resume, the pages of the last run may all be gone for good.
         front_counts = len(inner) < _ENOUGH_INNER or self._are_old or not suspects
-        by_section = {_section(page.url): page for page in inner if page not in near}
+        by_section = {section_of(page.url): page for page in inner if page not in near}
         turns = [*by_section.values(), *[self._front] * front_counts, *near[:1]]
         return turns[(failed_probes - _ROUNDS_IN_THE_SECTION * bool(near)) % len(turns)]
 
@@ -79,7 +79,7 @@ def is_unchanged(before: Look, now: Look, suspects: Sequence[Look]) -> bool:
     return now.kind == before.kind or bool(now.links)
 
 
-def _section(url: str) -> str:
+def section_of(url: str) -> str:
     """The first folder. Pages that are in none are one section."""
     first, slash, _ = url.partition("?")[0].split("/", 3)[3].partition("/")
     return first if slash else ""

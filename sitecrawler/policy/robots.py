@@ -8,11 +8,14 @@ from sitecrawler.policy.urls import escape_bytes
 
 # The RFC asks crawlers to read at least 500 KiB.
 MAX_ROBOTS_SIZE = 2 * 1024 * 1024
-_GROUP = re.compile(r"(user-agent[ \t]*:[ \t]*([\w-]+))(?:/\S*)?(?![\w*-])", re.IGNORECASE)
+_GROUP = re.compile(
+    r"(user-agent[ \t]*:[ \t]*([\w-]+))(?:(?:/|[ \t]+v?\d)[^\r\n]*)?(?![\w*-])", re.IGNORECASE
+)
 _RULE = re.compile(r"^([ \t]*(?:dis)?allow[ \t]*:)([^\r\n]*)", re.IGNORECASE | re.MULTILINE)
-# Protego decodes these, and then takes %3F for "?", and all bytes that are not UTF-8 for one.
-_KEPT_ESCAPE = re.compile(r"%(?=3f|[89a-f][0-9a-f])", re.IGNORECASE)
+# Protego decodes these, and then takes %3F for "?", and any byte that is not UTF-8 for another.
+_KEPT_ESCAPE = re.compile(r"%(?=3f|26|3b|3d|[89a-f][0-9a-f])", re.IGNORECASE)
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_PRODUCT = re.compile(r"(?<![^\s(;])([\w-]+)/v?\d")
 _BROWSER = re.compile(r"mozilla|applewebkit|chrome|safari|gecko|firefox|version|mobile|edg")
 
 
@@ -20,7 +23,12 @@ class RobotRules:
     """An empty text allows everything."""
 
     def __init__(self, text: str, user_agent: str) -> None:
-        self._agent = _product_token(user_agent)
+        groups = {name.lower() for _, name in _GROUP.findall(text)}
+        names = [
+            name for name in _PRODUCT.findall(user_agent) if not _BROWSER.fullmatch(name.lower())
+        ]
+        named = (name for name in names if name.lower() in groups)
+        self._agent = next(named, None) or _product_token(user_agent)
         text = _RULE.sub(lambda rule: rule[1] + _guarded(rule[2]), text.replace("\r", "\n"))
         self._rules = Protego.parse(_GROUP.sub(self._plain_name, text))
         self.crawl_delay = self._rules.crawl_delay(self._agent) or 0.0

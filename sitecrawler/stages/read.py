@@ -119,7 +119,9 @@ class Reader:
         if instead := await self._vetting.page(entry, request, response, page.document):
             return Reading(instead)
         assessment = await self._assessor.assess(page)
-        discovered = assessment.discovered + await self._sitemaps.seeds(entry)
+        discovered = assessment.discovered + await self._sitemaps.seeds(
+            entry, page.document.sitemap
+        )
         kind = results.Stored if entry.purpose is Purpose.PAGE else results.Answered
         remark = Reason.WRONG_LENGTH if is_short and not assessment.reason else assessment.reason
         result, links = kind(remark), assessment.links

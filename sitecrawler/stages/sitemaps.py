@@ -16,7 +16,7 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import RobotRules, robots_text
-from sitecrawler.policy.scope import site_of
+from sitecrawler.policy.scope import Scope, site_of
 from sitecrawler.stages.admit import Admission, unread_sitemap
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
@@ -41,7 +41,7 @@ class Sitemaps:
         self._max_size = max_size
         self._seeded: set[tuple[str, str]] = set()
 
-    async def seeds(self, page: Entry) -> list[Entry]:
+    async def seeds(self, page: Entry, linked: str) -> list[Entry]:
         """The sitemaps of the start page's host, and of each subdomain at its first page."""
         arguments, site = self._arguments, site_of(page.url)
         is_new_subdomain = arguments.subdomains and site not in self._seeded
@@ -52,8 +52,12 @@ class Sitemaps:
         self._seeded.add(site)
         robots_url, usual = (origin_of(page.url) + path for path in ("/robots.txt", "/sitemap.xml"))
         # A site that lives in a folder has no say in robots.txt.
-        folder = self._arguments.scope.folder() if page.is_start else ""
-        own = [unread_sitemap(f"{origin_of(page.url)}{folder}/sitemap.xml")] if folder else []
+        folders = [self._arguments.scope.folder(), Scope(page.url, False).folder()] * page.is_start
+        guesses = (f"{origin_of(page.url)}{folder}/sitemap.xml" for folder in folders if folder)
+        own = [unread_sitemap(url) for url in dict.fromkeys(guesses)]
+        own += [
+            unread_sitemap(url, page.url) for url in _absolute(page.url, filter(None, [linked]))
+        ]
         if self._robots is None:
             return [unread_sitemap(robots_url), unread_sitemap(usual), *own]
         named = _absolute(robots_url, (await self._robots.rules_for(page.url)).sitemaps)
@@ -104,8 +108,9 @@ class Sitemaps:
 
 def usual_sitemap(failed: Entry) -> list[Entry]:
     """When robots.txt names a sitemap of no use, /sitemap.xml is tried, and then its index."""
-    if failed.is_guess and failed.url == origin_of(failed.url) + "/sitemap.xml":
-        return [unread_sitemap(origin_of(failed.url) + "/sitemap_index.xml")]
+    asked = failed.first_url
+    if failed.is_guess and asked == origin_of(asked) + "/sitemap.xml":
+        return [unread_sitemap(origin_of(asked) + "/sitemap_index.xml")]
     if failed.purpose is Purpose.SITEMAP and failed.referrer.endswith("/robots.txt"):
         return [unread_sitemap(failed.referrer.removesuffix("robots.txt") + "sitemap.xml")]
     return []

@@ -19,7 +19,14 @@ from sitecrawler.frontier.spells import Spells
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
-from sitecrawler.policy.looks import Look, Notice, is_respelling, page_look, redirect_look
+from sitecrawler.policy.looks import (
+    Look,
+    Notice,
+    is_respelling,
+    page_look,
+    redirect_look,
+    refusal_look,
+)
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.spells import MOST_NOTICE_LINKS, Case, Ruling
 from sitecrawler.stages.trials import CookieTrials
@@ -76,8 +83,13 @@ class Vetting:
     ) -> results.Result | None:
         """Any answer that will not be read as a page."""
         status = response.status
-        if status in self._config.retry_statuses or (entry.is_guess and status in (404, 410)):
+        if entry.is_guess and status in (404, 410):
             return None
+        if status in self._config.retry_statuses:
+            # No sooner, or a cookie would get the credit for a passing fault's end.
+            error, is_last = refusal_look(entry.url, f"HTTP {status}"), "last_try" in entry.facts
+            is_due = is_last and await self._trials.wants_another_try(entry, error, time.time())
+            return results.Retry() if is_due else None
         if entry.purpose is Purpose.SITEMAP and status == 200 and not is_html("", response.body):
             return None  # whatever type it claims
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 # C0 and C1 controls, line separators, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_CREDENTIALS = re.compile(r"://[^\s/:@]*:(?!\d*/)\S*@")
+_CREDENTIALS = re.compile(r"://[^\s/:\[]*:(?!\d*/)\S*@|(?<=ftp)://[^\s/:\[]*:(?!\d*/)[^\n@]*@")
 
 
 def printable(text: str) -> str:

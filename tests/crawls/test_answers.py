@@ -77,8 +77,10 @@ FEED = "<!-- generator -->\n<rss><channel><item><link>/docs/orphan</link></item>
         {"/sitemap_index.xml": sitemap_index(["/s.xml"]), "/s.xml": LISTED},
         {"/sitemap.xml": urlset(["/post-sitemap.xml"]), "/post-sitemap.xml": LISTED},
         {"/robots.txt": "Sitemap: /feed", "/feed": FEED},
+        {"/sitemap.xml": redirect("/docs/"), "/sitemap_index.xml": LISTED},
+        {"/docs/": page("home", head="<link rel=sitemap href=/s.xml>"), "/s.xml": LISTED},
     ],
-    ids=["in the folder", "unannounced index", "in a urlset", "feed"],
+    ids=["in the folder", "unannounced index", "in a urlset", "feed", "after a redirect", "linked"],
 )
 def test_sitemaps_are_found_where_sites_put_them(serve, crawl, files):
     server = serve({"/docs/": page("home"), "/docs/orphan": page("orphan")} | files)
@@ -102,10 +104,23 @@ def test_the_start_url_may_lead_to_https_on_another_port(serve, either, tmp_path
     assert "It would be allowed" in either.command("explain", secure.url + "/c").out
 
 
-def test_a_page_that_would_fill_the_memory_is_skipped(serve, crawl):
-    costly = "".join(f"<p><font color=#{n:06x}>x" for n in range(10_000))
+FONTS = [f"<font color=#{n:06x}>" for n in range(6000)]
+
+
+@pytest.mark.parametrize(
+    "costly",
+    [
+        "".join(f"<p>{font}x" for font in FONTS),
+        # The estimate takes these for harmless, so the hard limits have to stop them.
+        "<table>" + "".join(f"<tr>{font}<td>x</td></tr>" for font in FONTS[:4000]),
+        "<li><section>" * 200_000,
+        f"<base href=/{'a' * 200_000}/>" + "".join(f"<a href={n}>x</a>" for n in range(9000)),
+    ],
+    ids=["estimated", "memory", "time", "base"],
+)
+def test_a_page_that_would_cost_too_much_is_skipped(serve, crawl, costly):
     server = serve({"/": page("home", "/costly", "/a"), "/costly": costly, "/a": page("a")})
-    crawl.run(server.url, limits={"AS": 1_000_000_000})
+    crawl.run(server.url, limits={"AS": 4_000_000_000})
     assert crawl.titles() == ["a", "home"]
     assert crawl.verdicts(server.url)["/costly"] == ("skipped", "too_nested")
 
@@ -114,3 +129,11 @@ def test_an_error_at_a_rarer_place_for_sitemaps_is_no_finding(serve, crawl):
     server = serve({"/item/1": page("item"), "/item/sitemap.xml": Reply(status=500)})
     result = crawl.run(server.url + "/item/1", SITECRAWLER_RETRY_DELAY=0.01)
     assert server.counts["/item/sitemap.xml"] and "The crawl is complete." in result.log
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_robots_txt_may_have_a_wrong_length(serve, crawl, status):
+    robots = Reply("User-agent: *\nDisallow: /no", status, {"Content-Length": 900})
+    server = serve({"/": page("home", "/no"), "/no": page("no"), "/robots.txt": robots})
+    crawl.run(server.url)
+    assert crawl.titles() == ["home"] + ["no"] * (status == 404)

@@ -64,6 +64,7 @@ def test_nor_in_a_fleet(serve, shared):
         ("/x7", "k=1"),
         ("/other", "ui=9f3ac2e19f3ac2e19f3ac2e1"),
         ("/switch?to=de", "session_language=de"),
+        ("/mine", "author_filter=1"),
     ],
 )
 def test_whatever_the_cookie_is_called(link, cookie, redirects, order):
@@ -127,8 +128,15 @@ def gated(refusal, opening):
 
 @pytest.mark.parametrize(
     "refusal",
-    [redirect("/gate"), Reply("No entry", 403), page("Are you over 18?", "/enter")],
-    ids=["redirect", "403", "200"],
+    [
+        redirect("/gate"),
+        redirect("/", 301),
+        Reply("No entry", 403),
+        None,
+        Reply(status=500),
+        page("Are you over 18?", "/enter"),
+    ],
+    ids=["302", "301", "403", "404", "500", "200"],
 )
 @pytest.mark.parametrize(
     "opening",
@@ -138,6 +146,26 @@ def gated(refusal, opening):
 def test_a_gate_that_a_link_opens_stays_open(serve, crawl, refusal, opening):
     crawl.run(serve(gated(refusal, opening)).url, CONCURRENT_REQUESTS=1)
     assert [title for title in crawl.titles() if "English" in title] == ENGLISH
+
+
+@pytest.mark.parametrize("order", range(2))
+def test_nor_if_the_choice_is_kept_in_the_sessions_own_cookie(order):
+    assert english(Simulation(switched("/x7", f"session={1:032}", True), order).crawl()) == ENGLISH
+
+
+@pytest.mark.parametrize("order", range(2))
+def test_pages_that_need_a_region_get_it_and_no_language_with_it(order):
+    translated = switched("/?lang=de", "lang=de", redirects=True)
+
+    def site(hit):
+        if hit.path == "/us":
+            return redirect("/", Set_Cookie="country=us")
+        if hit.path == "/":
+            return Reply(translated(hit) + anchors(["/us"]), headers={"Set-Cookie": "country=none"})
+        is_closed = (number(hit) or 0) > 14 and "country=us" not in cookies(hit)
+        return redirect("/") if is_closed else translated(hit)
+
+    assert english(Simulation(site, order).crawl()) == ENGLISH
 
 
 @pytest.mark.parametrize("order", range(4))

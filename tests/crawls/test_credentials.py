@@ -3,6 +3,7 @@
 import json
 import socket
 from base64 import b64encode
+from urllib.parse import quote
 
 import pytest
 
@@ -57,13 +58,15 @@ def test_a_password_need_not_be_ascii(serve, crawl, encoding):
     assert crawl.titles() == ["a", "home"]
 
 
-def test_a_proxys_password_may_hold_a_slash(serve, crawl, monkeypatch):
+@pytest.mark.parametrize("password", ["a/b@c#d", "пароль"])
+def test_a_proxys_password_may_be_any_text(serve, crawl, monkeypatch, password):
     def site(hit):
-        if hit.headers.get("Proxy-Authorization") != basic("ann", "a/b@c#d"):
+        if hit.headers.get("Proxy-Authorization") != basic("ann", password):
             return Reply(status=407)
         return page("home") if hit.path == "http://site.test/" else None
 
-    monkeypatch.setenv("http_proxy", serve(site).url.replace("//", "//ann:a%2Fb%40c%23d@"))
+    written = quote(password, safe="")
+    monkeypatch.setenv("http_proxy", serve(site).url.replace("//", f"//ann:{written}@"))
     crawl.run("http://site.test")
     assert crawl.titles() == ["home"]
 
@@ -82,7 +85,7 @@ def test_an_ftp_feed_that_fails_is_refused_without_its_password(serve, crawl):
     server = serve({"/": page("home")})
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        feed = f"ftp://ann:{SECRET}@127.0.0.1:{closed.getsockname()[1]}/pages.csv"
+        feed = f"ftp://ann@corp:my {SECRET}@127.0.0.1:{closed.getsockname()[1]}/pages.csv"
         result = crawl.run(server.url, "-L", "DEBUG", "-O", feed, code=1)
     assert "Cannot write the feed ftp://127.0.0.1" in result.log
     assert SECRET not in result.log and not server.hits

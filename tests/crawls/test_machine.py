@@ -55,10 +55,12 @@ def test_a_resume_does_not_double_a_feed_named_the_old_way(serve, crawl):
     assert crawl.titles() == sorted(f"Page {n}" for n in range(20))
 
 
-@pytest.mark.skipif(bool(find_spec("boto3")), reason="boto3 is installed")
-def test_a_feed_whose_library_is_missing_is_refused(serve, crawl):
+@pytest.mark.parametrize(("scheme", "library"), [("s3", "boto3"), ("gs", "google")])
+def test_a_feed_whose_library_is_missing_is_refused(serve, crawl, scheme, library):
+    if find_spec(library):
+        pytest.skip(f"{library} is installed")
     server = serve(tree(3))
-    assert "boto3" in crawl.run(server.url, "-O", "s3://bucket/pages.csv", code=2).log
+    assert library in crawl.run(server.url, "-O", f"{scheme}://bucket/pages.csv", code=2).log
     assert not server.hits
 
 

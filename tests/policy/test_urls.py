@@ -64,6 +64,8 @@ def test_a_robots_group_matches_the_whole_name(group, applies):
     [
         ("/*?", "/Who%3F", True),
         ("/*%3F", "/a?b", True),
+        ("/*&", "/Q%26A", True),
+        ("/*=", "/a%3Db", True),
         ("/*%3f", "/Who%3F", False),
         ("/%E4%E0", "/%ED%E5", True),
         ("/%e4%e0", "/%E4%E0", False),
@@ -74,3 +76,17 @@ def test_a_robots_group_matches_the_whole_name(group, applies):
 def test_robots_rules_compare_bytes(rule, path, is_allowed):
     rules = RobotRules(f"User-agent: *\nDisallow: {rule}", "sitecrawler")
     assert rules.allows("http://site.test" + path) == is_allowed
+
+
+@pytest.mark.parametrize("group", ["MyBot", "mybot/1.0", "MyBot/1.0 (+http://a.test)", "MyBot 1.0"])
+@pytest.mark.parametrize(
+    "agent",
+    [
+        "MyBot",
+        "Mozilla/5.0 (X11) MyBot/1.0",
+        "Mozilla/5.0 (X11; MyBot/1.0; +http://a.test)",
+        "Mozilla/5.0 (compatible; MSIE 9.0) Ubuntu Chromium/120 MyBot/1.0",
+    ],
+)
+def test_a_robots_group_is_known_in_any_dress(group, agent):
+    assert not RobotRules(f"User-agent: {group}\nDisallow: /", agent).allows("http://site.test/")
