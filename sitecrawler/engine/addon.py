@@ -48,6 +48,7 @@ from sitecrawler.stages.next_page import NextPage
 from sitecrawler.stages.pool import Pool
 from sitecrawler.stages.read import Reader
 from sitecrawler.stages.sitemaps import Sitemaps
+from sitecrawler.stages.start import StartNotices
 from sitecrawler.stages.stored import StoredPages
 from sitecrawler.stages.trials import CookieTrials
 from sitecrawler.stages.vet import Vetting
@@ -116,7 +117,8 @@ def _assemble(
     chains = Chains(
         frontier, ledger, learning, jar, admission.refusal, pacer.sleep, config.max_hops
     )
-    spells = Spells(frontier, ledger, pacer, Looker(crawler, gate.refusal, config.max_nesting))
+    looker = Looker(crawler, gate.refusal, config.max_nesting)
+    spells = Spells(frontier, ledger, pacer, looker)
     reviews: list[Callable[[], Awaitable[None]]] = [
         ChainReview(frontier, ledger, chains, config.max_hops),
         TrapReview(frontier, ledger, learning, gate, prober),
@@ -144,7 +146,8 @@ def _assemble(
     sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
     twins = Twins(arguments.scope, ledger)
     hops = Hops(chains, discovery, gate, twins, symptoms)
-    vetting = Vetting(spells, CookieTrials(jar, spells), attempts, chains, pacer, robots, config)
+    trials, start = CookieTrials(jar, spells), StartNotices(looker, pacer, robots, config)
+    vetting = Vetting(spells, trials, start, attempts, chains, config)
     reader = Reader(
         extractor, assessor, sitemaps, hops, attempts, pacer, vetting, config.fails_on_loss
     )

@@ -27,7 +27,7 @@ class Answer(aiohttp.ClientResponse):
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
         self.protocol, transport = connection.protocol, connection.transport
-        self.peer = transport and transport.get_extra_info("peername")
+        self.peer: Any = transport and transport.get_extra_info("peername")
         tls = transport and transport.get_extra_info("ssl_object")
         self.certificate = tls and tls.getpeercert(binary_form=True)
         try:

@@ -45,6 +45,7 @@ class Host:
     has_answered: bool = False
     last_error: str = ""
     reported_down_at: float = 0.0  # when the fleet last said so
+    limits_by_banning: bool = False  # its 403s come and go
     awaits_robots: bool = False
     given_up: Failure | None = None
     watch: asyncio.Task[None] | None = None  # while it is probed, nothing else is sent

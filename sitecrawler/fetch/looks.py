@@ -7,6 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.extract.document import TooNestedError, parse_document
+from sitecrawler.extract.links import origin_of
 from sitecrawler.extract.media import is_html, media_type
 from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
 from sitecrawler.fetch.hops import find_hop
@@ -75,3 +76,10 @@ class Looker:
             return refusal_look(url, classify(error, host_has_answered=True).detail)
         assert first
         return first
+
+    async def is_everywhere(self, page: Look) -> bool:
+        """Whether another URL of its host gives the same: one that it links to, or robots.txt."""
+        origin = origin_of(page.url)
+        links = (url for url in sorted(page.links) if url.startswith(origin + "/"))
+        others = (url for url in links if url != page.url and not self._refusal(url))
+        return page.is_like(await self(next(others, origin + "/robots.txt"), True))

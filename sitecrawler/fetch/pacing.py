@@ -28,6 +28,7 @@ from sitecrawler.fetch.waiting import Waiting
 from sitecrawler.model import ending
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.breaker import Breaker, State
+from sitecrawler.policy.landmarks import section_of
 from sitecrawler.policy.retry import Failure, retry_after
 from sitecrawler.policy.scope import site_of
 from sitecrawler.policy.throttle import Throttle
@@ -143,9 +144,9 @@ class Pacer:
         """Send the host nothing else until a page of it is as it was."""
         self._outages.watch(host, examines=True)
 
-    def give_up(self, host: Host, cause: str = "") -> None:
+    def give_up(self, host: Host, cause: str = "", limit: float | None = None) -> None:
         """A host of the site's pages ends the run. One that gave none only makes dead letters."""
-        limit = self._config.outage_timeout
+        limit = self._config.outage_timeout if limit is None else limit
         # The start URL may only redirect to its twin, which another worker may have followed.
         stands_for_home = host.pace is self.home.pace and not self.home.good_urls
         if host is self.home or host.good_urls or stands_for_home:
@@ -230,11 +231,14 @@ class Pacer:
         now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
         host.has_answered = True
         if response.status not in self.retry_statuses:
-            if ROLE not in request.meta:
+            if response.status == 403 and host.limits_by_banning:
+                pace.throttle.refused(sent_at, now, section_of(request.url))
+            elif ROLE not in request.meta:
                 host.breaker.succeeded(sent_at)
                 latency = request.meta.get("download_latency", now - sent_at)
                 reading = max(0.0, now - sent_at - latency)
-                pace.throttle.answered(latency, now, reading, FAILED_AT in request.meta)
+                was_refused, section = FAILED_AT in request.meta, section_of(request.url)
+                pace.throttle.answered(latency, now, reading, was_refused, section)
                 if response.status == 200 and request.meta.get(HTML_ONLY):
                     await self._note_good_url(host, request.url, now)
             return
@@ -272,6 +276,6 @@ class Pacer:
             and (throttle.blames_load or not is_own_fault)
         ):
             slow_down = throttle.refused if failure.status == 429 else throttle.turned_away
-            slow_down(request.meta[SENT_AT], now)
+            slow_down(request.meta[SENT_AT], now, section_of(request.url))
         if not is_own_fault and host.breaker.failed(now):
             self._outages.watch(host)

@@ -8,8 +8,9 @@ from dataclasses import replace
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason, Trait
-from sitecrawler.model.records import DEAD_LETTERS, REFUSED, Entry, Purpose
+from sitecrawler.model.records import DEAD_LETTERS, REFUSED, Attempt, Entry, Purpose
 from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.looks import Look, Notice
 from sitecrawler.policy.retry import Backoff, Failure
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.policy.urls import without_idle_parts
@@ -63,7 +64,7 @@ class Attempts:
         self._count("retry/count")
         return results.Retry(failure.reason, delay=delay)
 
-    def final(self, entry: Entry, failure: Failure) -> results.Result:
+    def final(self, entry: Entry, failure: Failure, is_wall: bool = False) -> results.Result:
         """A failure that might not recur makes a dead letter."""
         if plain := self._untagged(entry, failure):
             logger.info("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
@@ -74,7 +75,9 @@ class Attempts:
         if failure.status:
             facts["status"] = failure.status
         if entry.purpose is Purpose.PAGE:
-            self._symptoms.saw_error(failure.status, redirected="hops" in facts)
+            self._symptoms.saw_error(
+                is_wall or failure.status in (403, 429), redirected="hops" in facts
+            )
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
             logger.warning("Dead letter %s: %s (%s)", entry.url, reason, failure.detail)
@@ -86,6 +89,14 @@ class Attempts:
         if Trait.NO_FAULT in reason.traits:
             return results.Skipped(reason, group)
         return broken(entry, reason, group)
+
+    def gave_notice(self, entry: Entry, notice: Look) -> results.Result:
+        """Twice, as other URLs did, and while the rest of the host was up."""
+        detail = f"it answered with {notice.describe()}"
+        attempt: Attempt = {"at": time.time(), "error": detail}
+        entry.facts["attempts"] = [*entry.facts.get("attempts", [attempt]), attempt]
+        failure = Failure(Reason.UNAVAILABLE, detail, transient=True)
+        return self.final(entry, failure, is_wall=notice.notice is Notice.CHALLENGE)
 
     def _backoff_for(self, entry: Entry) -> Backoff:
         retries = entry.meta.get("max_retry_times")

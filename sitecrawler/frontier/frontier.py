@@ -110,7 +110,7 @@ class Frontier:
 
     async def requeue(self, entries: list[Entry]) -> int:
         for entry in entries:
-            for name in ("attempts", "detail", "status", "target", "last_try"):
+            for name in ("attempts", "detail", "status", "target", "last_try", "doubted", "tried"):
                 entry.facts.pop(name, None)  # type: ignore[misc]
         # Those already counted must get their turn even when the cap is full.
         return await self.revise(

@@ -99,7 +99,7 @@ class Chains:
         await self._frontier.revise([(origin, retry)])
         if stored.linked or "in_sitemap" in end.facts:
             del end.facts["hops"]
-            end.facts["doubted"] = True
+            end.facts["doubted"] = 1
             return retry
         end.facts.pop("start", None)
         end.penalty = ANY_OTHER_WAY

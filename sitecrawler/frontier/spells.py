@@ -10,7 +10,10 @@ from sitecrawler.fetch.failures import StoppingError
 from sitecrawler.fetch.hosts import Host
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.model import results
+from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome, Purpose, total
+from sitecrawler.policy.aftermath import Aftermath
 from sitecrawler.policy.breaker import State
 from sitecrawler.policy.landmarks import is_unchanged
 from sitecrawler.policy.looks import Look
@@ -20,6 +23,8 @@ from sitecrawler.store.protocols import Ledger, Notes
 # Scrapy sends nothing more once the answers in hand come to 5 MB.
 _MOST_BYTES = 2_000_000
 _SECONDS_A_NOTE = 1.0
+_SECONDS_TO_COMMIT = 1.0
+_REVOCABLE = (Outcome.BROKEN, Outcome.REDIRECT, Outcome.SKIPPED)
 _NOTE = "landmarks "
 
 
@@ -27,6 +32,7 @@ _NOTE = "landmarks "
 class _Watch:
     host: Host
     docket: Docket = field(default_factory=Docket)
+    aftermath: Aftermath = field(default_factory=Aftermath)
     waiters: dict[Case, asyncio.Future[None]] = field(default_factory=dict)
     suspects: list[Look] = field(default_factory=list)  # of the spell that is being probed
     asked: list[Look] = field(default_factory=list)  # the landmarks that failed in it
@@ -90,6 +96,8 @@ class Spells:
             return Ruling.STANDS
         # Other workers may be about to find a spell that this one has seen only once.
         case.insists |= self._has_company
+        if earlier := watch.aftermath.disproved_by(look):
+            await self._take_back(watch, [earlier])
         docket.hear(case, may_be_landmark=is_plain)
         if case.is_suspect and not case.ruling and watch.host.breaker.excuses(case.sent_at):
             docket.rule([case], Ruling.VOID)
@@ -103,13 +111,40 @@ class Spells:
             await waiter
         if not case.ruling:
             raise StoppingError
-        if case.ruling is Ruling.DOUBTFUL and "doubted" in entry.facts:
-            if look.is_page:
-                docket.confirm(look)
-            return Ruling.STANDS
         if time.time() > watch.noted_at + _SECONDS_A_NOTE:
             await self._note(watch)
-        return case.ruling
+        return self._second_thought(watch, entry, look, case.ruling)
+
+    def _second_thought(self, watch: _Watch, entry: Entry, look: Look, ruling: Ruling) -> Ruling:
+        doubts = entry.facts.get("doubted", 0)
+        if ruling is Ruling.DOUBTFUL and doubts:
+            if watch.docket.is_widespread(look):
+                return Ruling.LASTING
+            if look.is_page:
+                watch.docket.confirm(look)
+            ruling = Ruling.STANDS
+        if look.is_page or "hops" in entry.facts or "request" in entry.facts:
+            return ruling
+        if ruling is Ruling.STANDS and not watch.aftermath.believes(
+            entry.id, look, doubts, time.time()
+        ):
+            ruling = Ruling.DOUBTFUL
+        if ruling is Ruling.DOUBTFUL:
+            watch.aftermath.doubt(look)
+        return ruling
+
+    async def _take_back(self, watch: _Watch, answers: list[Look]) -> None:
+        """Queue the URLs again that were believed to give what has proved to be a spell's."""
+        give_up_at = time.time() + _SECONDS_TO_COMMIT
+        for entry_id in watch.aftermath.taken_back(answers, time.time()):
+            while entry_id in self._frontier.leases and time.time() < give_up_at:
+                await asyncio.sleep(0.01)
+            entry = await self._ledger.get(entry_id)
+            if entry and entry.outcome in _REVOCABLE:
+                for name in ("hops", "status", "target", "detail"):
+                    entry.facts.pop(name, None)  # type: ignore[misc]
+                entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
+                await self._frontier.revise([(entry, results.Retry(Reason.UNAVAILABLE))])
 
     def poll(self) -> None:
         """Called once the dispatcher has leased all that it can."""
@@ -183,27 +218,34 @@ class Spells:
             host.last_error = f"it answers with {answer.describe()}, even for {landmark.url}"
             if not failed_probes:
                 host.breaker.failing_since = min((c.sent_at for c in cases), default=sent_at)
+                watch.aftermath.began(answer, time.time())
+                host.limits_by_banning = watch.aftermath.bans_come_back
                 docket.was_down()
                 await self._note(watch)
+            await self._take_back(watch, [answer, *watch.suspects[-1:]])
         elif failed_probes:
             if landmark not in watch.asked:
                 await self._forget_the_gone(watch)
+            await self._take_back(watch, [])
         elif any(case.answered_at <= host.reported_down_at for case in cases):
             docket.was_down()  # the probe has waited out a spell that another worker found
+            await self._take_back(watch, watch.suspects[-1:])
         else:
-            await self._review(docket, cases, sent_at)
+            await self._review(watch, cases, sent_at)
         self._wake(watch)
         self._frontier.changed.set()
         return is_up
 
-    async def _review(self, docket: Docket, suspects: list[Case], up_at: float) -> None:
+    async def _review(self, watch: _Watch, suspects: list[Case], up_at: float) -> None:
         """The host is up, but a short spell may have passed before the probe."""
+        docket = watch.docket
         has_odd = any(case.is_odd for case in suspects)
         are_alike = len(suspects) > 1 and suspects[-1].look.is_like(suspects[-2].look)
         if are_alike and (docket.is_first_alarm or has_odd):
             sample = suspects[-1].look
             if not sample.is_like(await self._look_at(sample.url, False)):
                 docket.rule([case for case in suspects if not case.ruling], Ruling.DOUBTFUL)
+                await self._take_back(watch, [sample])
                 return
             if sample.is_page and not sample.notice:
                 docket.confirm(sample)

@@ -86,7 +86,7 @@ class Facts(TypedDict, total=False):
     cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
     gated: str  # what it gave without them: a "refusal" or a "stand-in"
     tried: list[str]  # the names of the cookies that it has been tried with
-    doubted: bool  # its answer looked like a passing notice, and it was asked for again
+    doubted: int  # how often it was asked for again, as its answer looked like a spell's
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself
     held: str  # while its items wait: the hash by which they would claim their content

@@ -9,12 +9,16 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from sitecrawler.extract.document import Document
+from sitecrawler.extract.links import is_http, origin_of
 from sitecrawler.policy.notices import is_challenge, is_empty, is_gate, tells_of_downtime
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
+from sitecrawler.policy.scope import site_of
 
-# No notice has so much to say, links aside.
+# Few notices have so much to say, links aside.
 _LONGEST_NOTICE = 4000
+_MOST_TEXT = 12_000
 _LEAST_OVERLAP = 0.75
+_LEAST_OVERLAP_IF_LONG = 0.97
 _FEW_LINKS = 3
 _WORD = re.compile(r"\w+")
 _WITH_DIGIT = re.compile(r"\b[^\W\d]*\d\w*")
@@ -42,7 +46,7 @@ class Look:
     url: str
     label: str  # a page's title, a redirect's target or an error's name
     content_hash: str = ""
-    text: str = ""  # of a short page
+    text: str = ""
     links: frozenset[str] = field(default_factory=frozenset)
     notice: Notice | None = None
 
@@ -78,12 +82,18 @@ class Look:
         """The same but for ids, clocks and the address that was asked for."""
         if self.is_same(other):
             return True
-        if self.form is not other.form or self.form is Form.LONG_PAGE or self.kind != other.kind:
+        is_long = self.form is Form.LONG_PAGE
+        if self.form is not other.form or (
+            is_long and (not self.text or self.links != other.links)
+        ):
+            return False
+        if self.kind != other.kind:
             return False
         if not self.is_page:
             return True
         shared = len(self._words & other._words)
-        is_close = shared >= _LEAST_OVERLAP * max(len(self._words), len(other._words))
+        least = _LEAST_OVERLAP_IF_LONG if is_long else _LEAST_OVERLAP
+        is_close = shared >= least * max(len(self._words), len(other._words))
         return is_close and self._own_numbers == other._own_numbers
 
     @cached_property
@@ -105,7 +115,8 @@ class Look:
         return text.replace(path, "/").replace(unquote(path), "/")
 
     def dump(self) -> list[Any]:
-        return [self.form.name, self.url, self.label, self.content_hash, self.text]
+        text = "" if self.form is Form.LONG_PAGE else self.text
+        return [self.form.name, self.url, self.label, self.content_hash, text]
 
     @classmethod
     def load(cls, dumped: list[Any]) -> "Look":
@@ -114,8 +125,6 @@ class Look:
 
 def page_look(url: str, page: Document) -> Look:
     links = frozenset(page.links)
-    if sum(map(len, page.blocks)) > _LONGEST_NOTICE:
-        return Look(Form.LONG_PAGE, url, page.title, page.content_hash, links=links)
     notice = None
     if is_empty(page):
         notice = Notice.EMPTY
@@ -124,12 +133,14 @@ def page_look(url: str, page: Document) -> Look:
     elif is_challenge(page):
         notice = Notice.CHALLENGE
     text = " ".join(page.blocks)
-    return Look(Form.SHORT_PAGE, url, page.title, page.content_hash, text, links, notice)
+    form = Form.LONG_PAGE if len(text) > _LONGEST_NOTICE and not notice else Form.SHORT_PAGE
+    return Look(form, url, page.title, page.content_hash, text[:_MOST_TEXT], links, notice)
 
 
 def redirect_look(url: str, status: int, to: str) -> Look:
     form = Form.MOVE if status in PERMANENT_STATUSES else Form.DETOUR
-    return Look(form, url, to.partition("?")[0])
+    is_elsewhere = is_http(to) and _path_of(url) == _path_of(to) and site_of(url) != site_of(to)
+    return Look(form, url, origin_of(to) if is_elsewhere else to.partition("?")[0])
 
 
 def refusal_look(url: str, what: str) -> Look:
@@ -138,8 +149,12 @@ def refusal_look(url: str, what: str) -> Look:
 
 def is_respelling(url: str, to: str) -> bool:
     """Whether a redirect keeps the path, as one to https, to a slash or to a language does."""
-    path, target = (_LANGUAGE.sub("", urlsplit(each).path.lower()).strip("/") for each in (url, to))
-    return path == target and url.partition("?")[0] != to.partition("?")[0]
+    stays = is_http(to) and site_of(url) == site_of(to)
+    return stays and _path_of(url) == _path_of(to) and url.partition("?")[0] != to.partition("?")[0]
+
+
+def _path_of(url: str) -> str:
+    return _LANGUAGE.sub("", urlsplit(url).path.lower()).strip("/")
 
 
 def names_a_page(url: str) -> bool:

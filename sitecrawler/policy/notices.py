@@ -5,6 +5,8 @@ import re
 from sitecrawler.extract.document import Document
 
 _MOST_WORDS = 150
+_MOST_TITLE_WORDS = 5
+_TITLE_PARTS = re.compile(r" [-|:\u2013\u2014·»] ")
 _DOWNTIME = re.compile(
     r"(?:under(?:going)?|for|scheduled|planned|temporary|site) maintenance|maintenance mode"
     r"|^\W*maintenance\W*$|(?:temporarily|briefly|currently) (?:unavailable|offline|down)"
@@ -33,7 +35,7 @@ _GATE = re.compile(
 
 
 def tells_of_downtime(page: Document) -> bool:
-    return _says(_DOWNTIME, page)
+    return _says(_DOWNTIME, page) or _is_titled(_DOWNTIME, page)
 
 
 def is_challenge(page: Document) -> bool:
@@ -46,6 +48,12 @@ def is_gate(text: str) -> bool:
 
 def is_empty(page: Document) -> bool:
     return not (page.word_count or page.title or page.links or page.pictures or page.has_scripts)
+
+
+def _is_titled(wording: re.Pattern[str], page: Document) -> bool:
+    """In the site's own template a notice may be long, but its title is still short."""
+    parts = _TITLE_PARTS.split(page.title)
+    return any(part.count(" ") < _MOST_TITLE_WORDS and wording.search(part) for part in parts)
 
 
 def _says(wording: re.Pattern[str], page: Document) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from sitecrawler.policy.landmarks import Landmarks
-from sitecrawler.policy.looks import Form, Look
+from sitecrawler.policy.looks import Form, Look, Notice
 
 # Suspects in a row that call for a probe. Each false alarm doubles it, and good pages lower it.
 _FIRST_RUN = 5
@@ -19,6 +19,8 @@ _RUN_WHEN_IDLE = 3
 _FIRST_PRICE = 10
 _HIGHEST_PRICE = 320
 MOST_NOTICE_LINKS = 3
+# Cool-downs for which a notice is waited out, where no good page shows that it is a spell.
+PATIENCE = 7
 _PAGES_FOR_A_MENU = 5
 _SLOW_RUN_SECONDS = 1.0
 _PAGE_SECONDS = 2.0
@@ -29,6 +31,7 @@ class Ruling(Enum):
     STANDS = auto()
     DOUBTFUL = auto()  # the host is up, but may not have been: it is asked for once more
     VOID = auto()  # it was the spell's answer, and not the URL's
+    LASTING = auto()  # a notice that many URLs go on giving while the host is up
 
 
 @dataclass(eq=False)
@@ -51,6 +54,7 @@ class Docket:
         self.notices: deque[Look] = deque(maxlen=4)  # what it answered in past spells
         self._recent: deque[Look] = deque(maxlen=4)
         self._usual: deque[Look] = deque(maxlen=8)  # what it answers to many URLs while it is up
+        self._noticed: deque[Look] = deque(maxlen=16)
         self._last_good: Case | None = None
         self._menu: frozenset[str] = frozenset()
         self._with_menu = 0
@@ -123,6 +127,11 @@ class Docket:
         self._run, self._longest_run = 0, _FIRST_RUN
         self._price, self._affordable_at = _FIRST_PRICE, 0
 
+    def is_widespread(self, look: Look) -> bool:
+        """Whether it is a notice that another URL has given too, and so no page of its own."""
+        others = (each for each in self._noticed if each.url != look.url)
+        return bool(look.notice) and any(map(look.is_like, others))
+
     def confirm(self, look: Look) -> None:
         """A doubtful answer has come again, so the site really gives it."""
         self._make_usual(look)
@@ -141,6 +150,8 @@ class Docket:
             look.notice = look.notice if own_links <= MOST_NOTICE_LINKS else None
             twins = twins if look.notice or not own_links else []
         self._recent.append(look)
+        if look.notice in (Notice.DOWNTIME, Notice.CHALLENGE):
+            self._noticed.append(look)
         if not look.is_page:
             is_fresh_detour = look.form is Form.DETOUR and not case.is_later_hop
             case.is_suspect |= look.form is Form.REFUSAL or is_fresh_detour or bool(twins)

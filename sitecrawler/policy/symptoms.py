@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from sitecrawler.extract.document import Document
-from sitecrawler.policy.notices import is_challenge, tells_of_downtime
+from sitecrawler.policy.notices import is_challenge, is_empty, tells_of_downtime
 
 _SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso|anmeld|connexion", re.IGNORECASE)
 _CONSENT = re.compile(
@@ -51,17 +51,21 @@ class Symptoms:
         self._first_with: dict[str, str] = {}
         self._kinds: dict[str, str] = {}  # of wall, by address
         self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
+        self._first_page = ""
         self._collapsed = False
 
     def saw_page(self, url: str, page: Document, redirected: bool) -> None:
         self._counts["answers"] += not redirected
+        self._first_page = self._first_page or page.content_hash
+        self._counts["copies"] += page.content_hash == self._first_page and not redirected
+        self._counts["others"] += page.content_hash != self._first_page
         if page.word_count >= _WALL_WORDS:
             return
         if is_challenge(page):
             self._counts["walls"] += 1
         elif page.has_scripts and page.word_count < _SHELL_WORDS and len(page.links) < 3:
             self._counts["shells"] += 1
-        elif len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page):
+        elif is_empty(page) or (len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page)):
             self._counts["notices"] += 1
         kind = "consent" if _CONSENT.search(page.title) else ""
         kind = "sign-in" if page.has_form and _PASSWORD_FIELD.search(page.html) else kind
@@ -70,9 +74,9 @@ class Symptoms:
             self._kinds[first] = kind
             self._stand_ins[first] += not redirected
 
-    def saw_error(self, status: int | None, redirected: bool) -> None:
+    def saw_error(self, is_wall: bool, redirected: bool) -> None:
         self._counts["answers"] += not redirected
-        self._counts["walls"] += status in (403, 429)
+        self._counts["walls"] += is_wall
 
     def saw_redirect(self, source: str, target: str, is_first_hop: bool) -> None:
         self._counts["answers"] += is_first_hop
@@ -119,7 +123,8 @@ class Symptoms:
             "shells": "gave a nearly empty shell for JavaScript, which this crawler does not run",
             "walls": f"were refused or met a challenge: this looks like {_WALL}. "
             "Ask the site's owner to let the crawler in",
-            "notices": "gave a notice that the site is unavailable. Crawl it again later",
+            "notices": "gave an empty page or a notice that the site is unavailable. "
+            "Crawl it again later",
         }
         found = [(self._counts[name], finding) for name, finding in findings.items()]
         answers = self._counts["answers"]
@@ -132,6 +137,9 @@ class Symptoms:
         for url, count in self._stand_ins.most_common(1):
             if (count > 1 or answers == 1) and (kind := self._kinds[url]):
                 found.append((count, f"gave the {kind} page {url}: {_NEEDS[kind]}"))
+        copies, is_named = self._counts["copies"], any(2 * count >= answers for count, _ in found)
+        if copies >= _FEWEST_FOR_ONE_PAGE and not (self._counts["others"] or is_named):
+            found.append((copies, "gave one and the same page, which may be a notice or a wall"))
         return [
             f"{count:,} of {answers:,} URLs {finding}."
             for count, finding in found

@@ -33,7 +33,9 @@ class Throttle:
         self._raises = 0  # of the pace, since then
         self._patience = _FIRST_PATIENCE
         self._streak = 0
+        self._elsewhere = 0  # answers in a row from sections that have not refused
         self._recent: deque[bool] = deque(maxlen=_RECENT)  # True for a refusal
+        self._refusing: deque[str] = deque(maxlen=_RECENT)  # the sections of the last refusals
         # The shortest interval at which the site has served us between two refusals.
         self._proven = math.inf
         self._counting_since = math.inf
@@ -55,8 +57,9 @@ class Throttle:
         """Whether refusals have come and gone with the pace, and so are no URL's fault."""
         return self._has_relented and self.spacing > 0
 
-    def refused(self, sent_at: float, now: float) -> None:
+    def refused(self, sent_at: float, now: float, section: str = "") -> None:
         """A 429. Those that were already on their way count as the same one."""
+        self._refusing.append(section)
         if sent_at < self._last_cut:
             return
         if self._is_futile(sent_at):
@@ -65,8 +68,9 @@ class Throttle:
             self._slow_down(_LONGEST_SPACING)
         self._last_cut = now
 
-    def turned_away(self, sent_at: float, now: float) -> None:
+    def turned_away(self, sent_at: float, now: float, section: str = "") -> None:
         """A 503, a reset or a refused connection: a limiter's, or a fault at any pace."""
+        self._refusing.append(section)
         self._recent.append(True)
         is_stray = not self.spacing and sum(self._recent) < _REFUSALS_TO_ENGAGE
         if self._is_muted or is_stray or sent_at < self._last_cut:
@@ -79,16 +83,24 @@ class Throttle:
         self._last_cut = now
 
     def answered(
-        self, latency: float, now: float, reading: float = 0.0, was_refused: bool = False
+        self,
+        latency: float,
+        now: float,
+        reading: float = 0.0,
+        was_refused: bool = False,
+        section: str = "",
     ) -> None:
         """`latency` is the time to the head, and `reading` that of the body."""
-        self._recent.append(False)
+        # A limiter may guard one section, and then the others say nothing of it.
+        is_guarded = section in self._refusing or len(set(self._refusing)) != 1
+        self._recent += [False] * is_guarded
         took = latency + reading
         self._duration += (took - self._duration) / 4 if self._duration else took
-        self._counted += now - took >= self._counting_since
+        self._counted += is_guarded and now - took >= self._counting_since
         if was_refused and not self._has_relented:
             self._has_relented, self._is_muted = True, False
-        if self.spacing:
+        self._elsewhere = 0 if is_guarded else self._elsewhere + 1
+        if self.spacing and (is_guarded or self._elsewhere > _RECENT):
             self._speed_up()
         self._watch_latency(latency)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait
-from sitecrawler.model.records import Outcome, Tally
+from sitecrawler.model.records import REFUSED, Outcome, Tally
 from sitecrawler.utils.text import counted
 
 
@@ -30,6 +30,7 @@ class Counts:
         self.dead_letters: Counter[str] = Counter()
         self.held: Counter[str] = Counter()  # by trap
         self.cut_chains: set[str] = set()
+        self.forbidden = sum(tally.urls for tally in tallies if tally.group == REFUSED)
         for tally in tallies:
             outcome, reason = as_shown(tally.outcome, tally.reason, capped)
             self.outcomes[outcome] += tally.urls

@@ -30,7 +30,9 @@ class Verdict(NamedTuple):
 def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
     symptoms, faults = _symptoms(notes), []
     unread = counts.dead + sum(counts.reasons[reason] for reason in reasons_with(Trait.GAP))
-    if not has_finished:
+    if not has_finished and not counts.pages + counts.queued and "start_failure" in notes:
+        faults.append("its start URL gave no page")
+    elif not has_finished:
         waiting = counts.queued + counts.skipped[Reason.PAGE_CAP]
         fault = f"it has {counted(waiting, 'URL')} still to fetch"
         faults.append(fault if waiting else "it has not reached its end")
@@ -39,7 +41,7 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         fault = f"{counted(unread, 'URL')} could not be read in full, and pages may lie behind"
         faults.append(f"{fault} {them}")
     if symptoms:
-        faults.append("most of what it got is not the site's content")
+        faults.append("half or more of its URLs did not give the site's content")
     text = "The crawl is complete."
     if faults:
         lead = "it reached its end, but " * has_finished
@@ -54,7 +56,11 @@ def _left_out(counts: Counts) -> dict[str, int]:
         for reason, count in counts.skipped.items()
         if Trait.ORDINARY not in Reason(reason).traits and reason not in _NO_LOSS
     }
-    left_out = Counter(skipped) + counts.dead_letters + Counter(queued=counts.queued)
+    left_out = (
+        Counter(skipped)
+        + counts.dead_letters
+        + Counter(queued=counts.queued, forbidden=counts.forbidden)
+    )
     return dict(left_out.most_common())
 
 

@@ -11,8 +11,6 @@ from sitecrawler.extract.media import is_html
 from sitecrawler.fetch.failures import RedirectedError
 from sitecrawler.fetch.looks import look_of
 from sitecrawler.fetch.meta import HTML_ONLY, SENT_AT, STOPPED
-from sitecrawler.fetch.pacing import Pacer
-from sitecrawler.fetch.robots import RobotsCache
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.redirects import Chains
 from sitecrawler.frontier.spells import Spells
@@ -28,13 +26,9 @@ from sitecrawler.policy.looks import (
     refusal_look,
 )
 from sitecrawler.policy.retry import Failure
-from sitecrawler.policy.spells import MOST_NOTICE_LINKS, Case, Ruling
+from sitecrawler.policy.spells import PATIENCE, Case, Ruling
+from sitecrawler.stages.start import StartNotices
 from sitecrawler.stages.trials import CookieTrials
-from sitecrawler.utils.log import logger
-
-# Cool-downs for which a notice is waited out, where no good page shows that it is a spell.
-_PATIENCE = 7
-_LONGEST_WAIT = 30.0
 
 
 class Vetting:
@@ -44,20 +38,17 @@ class Vetting:
         self,
         spells: Spells,
         trials: CookieTrials,
+        start: StartNotices,
         attempts: Attempts,
         chains: Chains,
-        pacer: Pacer,
-        robots: RobotsCache,
         config: Config,
     ) -> None:
         self._spells = spells
         self._trials = trials
         self._attempts = attempts
         self._chains = chains
-        self._pacer = pacer
-        self._robots = robots
+        self._start = start
         self._config = config
-        self._waiting_since: float | None = None
 
     async def page(
         self, entry: Entry, request: Request, response: Response, page: Document
@@ -66,7 +57,7 @@ class Vetting:
             return None
         look = page_look(entry.url, page)
         is_first = entry.is_start and look.notice and not await self._spells.knows(entry.url)
-        if is_first and (wait := self._wait_for_start(entry, look)):
+        if is_first and (wait := await self._start.wait_for(look)):
             return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
         return await self._vet(entry, request, look, len(response.body))
 
@@ -111,9 +102,13 @@ class Vetting:
         ruling = await self._spells.ruling_on(entry, case)
         if ruling is Ruling.STANDS:
             return None
+        if ruling is Ruling.LASTING:
+            return self._attempts.gave_notice(entry, look)
         if ruling is Ruling.DOUBTFUL:
-            entry.facts["doubted"] = True
-            wait = self._config.cooldown * (_PATIENCE if look.notice is Notice.DOWNTIME else 1)
+            doubts = entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
+            wait = self._config.cooldown * (
+                PATIENCE if look.notice is Notice.DOWNTIME else doubts**2
+            )
             result: results.Result = results.Retry(Reason.UNAVAILABLE, delay=wait)
         else:
             failure = Failure(Reason.UNAVAILABLE, f"it answered with {look.describe()}", True)
@@ -124,21 +119,3 @@ class Vetting:
         if isinstance(result, results.Retry) and "hops" in entry.facts:
             return await self._chains.turn_back(entry, result)
         return result
-
-    def _wait_for_start(self, entry: Entry, look: Look) -> float:
-        """There is no good page to compare it with, so its words decide. 0 if it stands."""
-        host, config, now = self._pacer.host(entry.url), self._config, time.time()
-        if look.own_links(()) > MOST_NOTICE_LINKS:
-            return 0
-        self._waiting_since = self._waiting_since or now
-        waited = now - self._waiting_since
-        host.last_error = f"it answers with {look.describe()}"
-        if look.notice is not Notice.DOWNTIME:
-            if waited >= min(_PATIENCE * config.cooldown, config.outage_timeout):
-                return 0
-        elif waited >= config.outage_timeout:
-            self._pacer.give_up(self._pacer.home, host.last_error)
-            return config.cooldown
-        logger.warning("Waiting for %s: %s", host.origin, host.last_error)
-        self._robots.forget(host)  # it got the same notice
-        return min(waited + config.cooldown, _LONGEST_WAIT, config.outage_timeout - waited)

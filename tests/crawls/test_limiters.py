@@ -49,6 +49,26 @@ def test_the_pace_of_a_limiter_is_found_and_kept(status, rate, burst, order):
     assert bucket.refusals < 60 and seconds_of(simulation) < 5 + 2 * 400 / rate
 
 
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_a_limiter_that_answers_403_loses_nothing(order):
+    bucket = Bucket(tree(400), 10, 5, 403)
+    assert len(Simulation(bucket, order).crawl()) == 400 and bucket.refusals < 100
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_a_limiter_on_one_section_is_not_hidden_by_the_rest(order):
+    bucket = Bucket(lambda hit: page(hit.path, "/"), 5, 1, 503)
+
+    def site(hit):
+        if hit.path == "/":
+            return page("Home", *(f"/{part}/{n}" for n in range(200) for part in ("a", "b")))
+        if hit.path.startswith("/b/"):
+            return bucket(hit)
+        return page(hit.path, "/") if hit.path.startswith("/a/") else None
+
+    assert len(Simulation(site, order).crawl()) == 401 and bucket.refusals < 60
+
+
 @pytest.mark.parametrize("most", [1, 2, 5])
 def test_a_limit_on_open_requests_is_kept(most):
     served = []

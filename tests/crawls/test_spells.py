@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from fixtures.pages import page, tree
+from fixtures.pages import page, prose, tree
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
 from fixtures.spells import SPELLS, Spell
@@ -165,3 +165,84 @@ def test_a_healthy_site_is_asked_for_nothing_twice():
     simulation = Simulation(tree(300), 1)
     simulation.crawl()
     assert set(simulation.counts.values()) == {1}
+
+
+MENU = [f"/p/{n}" for n in range(1, 9)]
+
+
+@pytest.mark.parametrize(
+    ("notice", "said"),
+    [
+        (page("Maintenance | Shop", *MENU, body=prose("footer", 900)), "'Maintenance | Shop'"),
+        ("<title>Just a moment...</title>", "bot wall"),
+    ],
+    ids=["in the site's template", "challenge"],
+)
+def test_a_notice_that_every_url_gives_from_the_start_is_no_success(crawl, serve, notice, said):
+    is_down = True
+    server = serve(lambda hit: notice if is_down else tree(10)(hit))
+    result = crawl.run(server.url, code=3, SITECRAWLER_OUTAGE_TIMEOUT=0.5, **QUICK)
+    assert said in result.log and not crawl.feed()
+    is_down = False
+    crawl.run(server.url)
+    assert crawl.titles() == titles_of(10)
+
+
+def test_the_front_page_of_a_maintenance_firm_is_kept():
+    home = page("Site maintenance", *MENU)
+    rows = Simulation(lambda hit: home if hit.path == "/" else tree(9)(hit)).crawl()
+    assert titles(rows) == [*titles_of(9)[1:], "Site maintenance"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda hit: redirect(f"http://status.other.test{hit.path}"),
+        lambda hit: page("Maintenance", "/", body=f"{prose('footer', 900)} Id {hash(hit.at):x}"),
+    ],
+    ids=["same path on another host", "long notice with an id"],
+)
+@pytest.mark.parametrize("order", [0, 1])
+def test_answers_that_differ_for_each_url_are_still_a_spell(monkeypatch, answer, order):
+    monkeypatch.setitem(SPELLS, "other", answer)
+    spell = Spell(tree(150), "other", 20, seconds=20)
+    assert titles(Simulation(spell, order).crawl()) == titles_of(150)
+
+
+def test_a_permanent_redirect_off_the_site_does_not_cut_a_chain(monkeypatch):
+    monkeypatch.setitem(SPELLS, "moved", lambda hit: redirect("http://status.other.test/", 301))
+    assert titles(Simulation(Spell(chain, "moved", 20, seconds=5), 0).crawl()) == titles_of(40)
+
+
+@pytest.mark.parametrize("length", [10, 12])
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_errors_that_pass_before_the_probe_are_taken_back(length, order):
+    def site(hit):
+        return None if 30 <= len(simulation.hits) < 30 + length else tree(200)(hit)
+
+    simulation = Simulation(site, order)
+    assert titles(simulation.crawl()) == titles_of(200)
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_a_deploy_that_breaks_one_of_two_servers_loses_nothing(monkeypatch, order):
+    rng, site = random.Random(order), tree(400, delay=0.05)
+    monkeypatch.setitem(SPELLS, "half", lambda hit: None if rng.random() < 0.5 else site(hit))
+    assert titles(Simulation(Spell(site, "half", 30, seconds=3), order).crawl()) == titles_of(400)
+
+
+@pytest.mark.parametrize("kind", ["maintenance", "challenge"])
+def test_a_section_that_keeps_giving_a_notice_makes_dead_letters(crawl, serve, kind):
+    is_down, paths = True, [f"/shop/{n}" for n in range(12)]
+
+    def site(hit):
+        if hit.path in paths:
+            return SPELLS[kind](hit) if is_down else page(hit.path, "/")
+        return page("Page 7", "/", *paths) if hit.path == "/p/7" else tree(30)(hit)
+
+    server = serve(site)
+    assert "unavailable 12" in crawl.run(server.url, **QUICK).log
+    assert crawl.titles() == titles_of(30)
+    is_down = False
+    crawl.run(server.url, retry_dead=1)
+    assert titles(crawl.table("pages")) == sorted(titles_of(30) + paths)

@@ -96,3 +96,16 @@ def test_a_site_that_merely_has_a_sign_in_is_no_wall(serve, crawl):
     server = serve({"/": page("home", *site, "/account"), "/account": redirect("/login")} | site)
     opened = agreed(crawl, crawl.run(server.url))
     assert opened.complete and not opened.warnings
+
+
+def test_forbidden_urls_count_as_left_out(serve, crawl):
+    site = {f"/p/{n}": page(f"Page {n}") for n in range(6)}
+    site |= {"/staff": Reply("No", 403), "/admin": Reply("Who?", 401)}
+    server = serve({"/": page("home", *site)} | site)
+    assert agreed(crawl, crawl.run(server.url)).left_out == {"forbidden": 2}
+
+
+def test_a_site_that_gives_one_page_for_every_url_is_not_complete(serve, crawl):
+    server = serve(lambda _: page("Huolto", *(f"/p/{n}" for n in range(12))))
+    opened = agreed(crawl, crawl.run(server.url))
+    assert not opened.complete and "one and the same page" in opened.warnings[0]

@@ -1,0 +1,43 @@
+"""A start page that reads like a notice. There is no good page yet to compare it with."""
+
+import time
+
+from sitecrawler.config.values import Config
+from sitecrawler.fetch.looks import Looker
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.fetch.robots import RobotsCache
+from sitecrawler.policy.looks import Look, Notice
+from sitecrawler.policy.spells import MOST_NOTICE_LINKS, PATIENCE
+from sitecrawler.utils.log import logger
+
+_LONGEST_WAIT = 30.0
+
+
+class StartNotices:
+    def __init__(self, looker: Looker, pacer: Pacer, robots: RobotsCache, config: Config) -> None:
+        self._looker = looker
+        self._pacer = pacer
+        self._robots = robots
+        self._config = config
+        self._waiting_since: float | None = None
+
+    async def wait_for(self, look: Look) -> float:
+        """Seconds until it is asked for again, or 0 if it stands."""
+        host, config = self._pacer.host(look.url), self._config
+        has_menu = look.own_links(()) > MOST_NOTICE_LINKS
+        if has_menu and not await self._looker.is_everywhere(look):
+            return 0
+        self._waiting_since = self._waiting_since or time.time()
+        waited, limit = time.time() - self._waiting_since, config.outage_timeout
+        host.last_error = f"it answers with {look.describe()}"
+        if look.notice is not Notice.DOWNTIME:  # which may never lift
+            limit = min(PATIENCE * config.cooldown, limit)
+        if waited < limit:
+            logger.warning("Waiting for %s: %s", host.origin, host.last_error)
+            self._robots.forget(host)  # it got the same notice
+            return min(waited + config.cooldown, _LONGEST_WAIT, limit - waited)
+        if look.notice is not Notice.DOWNTIME and not await self._looker.is_everywhere(look):
+            return 0
+        wall = ", which looks like a bot wall" * (look.notice is Notice.CHALLENGE)
+        self._pacer.give_up(self._pacer.home, host.last_error + wall, limit)
+        return config.cooldown
