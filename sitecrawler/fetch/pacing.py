@@ -232,7 +232,7 @@ class Pacer:
         host.has_answered = True
         if response.status not in self.retry_statuses:
             if response.status == 403 and host.limits_by_banning:
-                pace.throttle.refused(sent_at, now, section_of(request.url))
+                host.limits_by_banning = pace.throttle.banned(sent_at, now, section_of(request.url))
             elif ROLE not in request.meta:
                 host.breaker.succeeded(sent_at)
                 latency = request.meta.get("download_latency", now - sent_at)

@@ -97,6 +97,7 @@ class Spells:
         # Other workers may be about to find a spell that this one has seen only once.
         case.insists |= self._has_company
         if earlier := watch.aftermath.disproved_by(look):
+            watch.host.limits_by_banning |= watch.aftermath.bans_come_and_go(earlier)
             await self._take_back(watch, [earlier])
         docket.hear(case, may_be_landmark=is_plain)
         if case.is_suspect and not case.ruling and watch.host.breaker.excuses(case.sent_at):
@@ -126,7 +127,7 @@ class Spells:
         if look.is_page or "hops" in entry.facts or "request" in entry.facts:
             return ruling
         if ruling is Ruling.STANDS and not watch.aftermath.believes(
-            entry.id, look, doubts, time.time()
+            entry.id, look, doubts, time.time(), watch.host.limits_by_banning
         ):
             ruling = Ruling.DOUBTFUL
         if ruling is Ruling.DOUBTFUL:
@@ -218,15 +219,16 @@ class Spells:
             host.last_error = f"it answers with {answer.describe()}, even for {landmark.url}"
             if not failed_probes:
                 host.breaker.failing_since = min((c.sent_at for c in cases), default=sent_at)
-                watch.aftermath.began(answer, time.time())
-                host.limits_by_banning = watch.aftermath.bans_come_back
+                host.limits_by_banning |= watch.aftermath.ban_is_back(answer, time.time())
                 docket.was_down()
                 await self._note(watch)
             await self._take_back(watch, [answer, *watch.suspects[-1:]])
         elif failed_probes:
-            if landmark not in watch.asked:
-                await self._forget_the_gone(watch)
-            await self._take_back(watch, [])
+            if landmark not in watch.asked and await self._has_gone(watch, watch.asked[0]):
+                docket.landmarks.forget(watch.asked[0])
+                watch.aftermath.was_no_spell()
+            else:
+                await self._take_back(watch, [])
         elif any(case.answered_at <= host.reported_down_at for case in cases):
             docket.was_down()  # the probe has waited out a spell that another worker found
             await self._take_back(watch, watch.suspects[-1:])
@@ -251,11 +253,9 @@ class Spells:
                 docket.confirm(sample)
         docket.was_up(up_at, self._pages)
 
-    async def _forget_the_gone(self, watch: _Watch) -> None:
+    async def _has_gone(self, watch: _Watch, landmark: Look) -> bool:
         """Either the spell is over, or only the section that was asked first has gone."""
-        first = watch.asked[0]
-        if not is_unchanged(first, await self._look_at(first.url, True), watch.suspects):
-            watch.docket.landmarks.forget(first)
+        return not is_unchanged(landmark, await self._look_at(landmark.url, True), watch.suspects)
 
     def _dismiss(self, watch: _Watch) -> None:
         """The run is ending. Suspects get no ruling, and are asked for again by the next."""

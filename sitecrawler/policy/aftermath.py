@@ -9,6 +9,7 @@ _MOST_REMEMBERED = 200
 _DOUBTS = 2
 _DOUBTS_OF_A_LIMITER = 5
 _BAN = "HTTP 403"
+_LIFTED_BANS = 3
 
 
 class Aftermath:
@@ -17,14 +18,16 @@ class Aftermath:
         self._doubted: dict[str, Look] = {}  # by URL
         self._answers: deque[Look] = deque(maxlen=4)  # of the last spells
         self._until = 0.0
-        self.bans_come_back = False  # as those of a limiter that answers 403 do
+        self._lifted_bans = 0
 
-    def believes(self, entry_id: str, look: Look, doubts: int, now: float) -> bool:
+    def believes(
+        self, entry_id: str, look: Look, doubts: int, now: float, limits_by_banning: bool
+    ) -> bool:
         """`doubts` is how often the URL has been asked for again already."""
-        most = _DOUBTS_OF_A_LIMITER if self.bans_come_back else _DOUBTS
-        if doubts >= most:
+        may_be_limit = limits_by_banning and _is_ban(look)
+        if doubts >= (_DOUBTS_OF_A_LIMITER if may_be_limit else _DOUBTS):
             return True
-        if self._is_of_a_spell(look, now):
+        if self._is_of_a_spell(look, now) or (may_be_limit and not doubts):
             return False
         self._believed.append((entry_id, look, now))
         return True
@@ -39,9 +42,18 @@ class Aftermath:
         earlier = self._doubted.pop(look.url, None)
         return earlier if look.is_page and not look.notice else None
 
-    def began(self, answer: Look, now: float) -> None:
-        """A probe has failed with this answer, after a time in which the host was up."""
-        self.bans_come_back |= answer.label.startswith(_BAN) and self._is_of_a_spell(answer, now)
+    def bans_come_and_go(self, disproved: Look) -> bool:
+        """Whether so many URLs were served after a 403 that it is a limiter's answer."""
+        self._lifted_bans += _is_ban(disproved)
+        return _is_ban(disproved) and self._lifted_bans >= _LIFTED_BANS
+
+    def ban_is_back(self, answer: Look, now: float) -> bool:
+        """Whether a probe has met a 403 again, soon after a spell of them."""
+        return _is_ban(answer) and self._is_of_a_spell(answer, now)
+
+    def was_no_spell(self) -> None:
+        """The page that was probed has gone for good, and the answers were its section's own."""
+        self._until = 0.0
 
     def taken_back(self, answers: list[Look], now: float) -> list[str]:
         """These have proved to be a spell's. Returns the ids of the URLs that gave the same."""
@@ -58,3 +70,7 @@ class Aftermath:
 
     def _is_of_a_spell(self, look: Look, now: float) -> bool:
         return now < self._until and any(map(look.is_like, self._answers))
+
+
+def _is_ban(look: Look) -> bool:
+    return look.label.startswith(_BAN)

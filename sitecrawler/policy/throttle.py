@@ -68,6 +68,14 @@ class Throttle:
             self._slow_down(_LONGEST_SPACING)
         self._last_cut = now
 
+    def banned(self, sent_at: float, now: float, section: str = "") -> bool:
+        """A 403 of a host that has used them to limit us. False if no pace would avoid it."""
+        if self.spacing >= _LONGEST_SPACING and sent_at >= self._last_cut:
+            self._start_over(0.0)
+            return False
+        self.refused(sent_at, now, section)
+        return True
+
     def turned_away(self, sent_at: float, now: float, section: str = "") -> None:
         """A 503, a reset or a refused connection: a limiter's, or a fault at any pace."""
         self._refusing.append(section)

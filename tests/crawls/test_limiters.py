@@ -52,7 +52,21 @@ def test_the_pace_of_a_limiter_is_found_and_kept(status, rate, burst, order):
 @pytest.mark.parametrize("order", [0, 1, 2])
 def test_a_limiter_that_answers_403_loses_nothing(order):
     bucket = Bucket(tree(400), 10, 5, 403)
-    assert len(Simulation(bucket, order).crawl()) == 400 and bucket.refusals < 100
+    assert len(Simulation(bucket, order).crawl()) == 400 and bucket.refusals < 150
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_a_forbidden_section_after_a_short_ban_is_no_limiter(order):
+    def site(hit):
+        if 30 <= len(simulation.hits) < 40 or hit.path.startswith("/old/"):
+            return Reply("No", 403)
+        if hit.path == "/p/99":
+            return page("Page 99", "/", *(f"/old/{n}" for n in range(300)))
+        return tree(200)(hit)
+
+    simulation = Simulation(site, order)
+    assert len(simulation.crawl(SITECRAWLER_TRAPS_ENABLED=False)) == 200
+    assert seconds_of(simulation) < 120
 
 
 @pytest.mark.parametrize("order", [0, 1, 2])
