@@ -10,6 +10,8 @@ _DOUBTS = 2
 _DOUBTS_OF_A_LIMITER = 5
 _BAN = "HTTP 403"
 _LIFTED_BANS = 3
+# A limiter's 403s may have good pages between them, so these, by their number, are asked again.
+_SAMPLED_BANS = (3, 30)
 
 
 class Aftermath:
@@ -18,7 +20,8 @@ class Aftermath:
         self._doubted: dict[str, Look] = {}  # by URL
         self._answers: deque[Look] = deque(maxlen=4)  # of the last spells
         self._until = 0.0
-        self._lifted_bans = 0
+        self._bans = self._lifted_bans = 0
+        self._samples: set[str] = set()
 
     def believes(
         self, entry_id: str, look: Look, doubts: int, now: float, limits_by_banning: bool
@@ -27,7 +30,13 @@ class Aftermath:
         may_be_limit = limits_by_banning and _is_ban(look)
         if doubts >= (_DOUBTS_OF_A_LIMITER if may_be_limit else _DOUBTS):
             return True
-        if self._is_of_a_spell(look, now) or (may_be_limit and not doubts):
+        if self._is_of_a_spell(look, now) or (may_be_limit and doubts < _DOUBTS):
+            return False
+        if _is_ban(look) and not doubts:
+            self._bans += 1
+            if self._bans in _SAMPLED_BANS:
+                self._samples.add(entry_id)
+        if entry_id in self._samples:
             return False
         self._believed.append((entry_id, look, now))
         return True

@@ -49,9 +49,9 @@ def test_the_pace_of_a_limiter_is_found_and_kept(status, rate, burst, order):
     assert bucket.refusals < 60 and seconds_of(simulation) < 5 + 2 * 400 / rate
 
 
-@pytest.mark.parametrize("order", [0, 1, 2])
-def test_a_limiter_that_answers_403_loses_nothing(order):
-    bucket = Bucket(tree(400), 10, 5, 403)
+@pytest.mark.parametrize(("burst", "order"), [(5, 0), (5, 1), (2, 1)])
+def test_a_limiter_that_answers_403_loses_nothing(burst, order):
+    bucket = Bucket(tree(400), 10, burst, 403)
     assert len(Simulation(bucket, order).crawl()) == 400 and bucket.refusals < 150
 
 
