@@ -10,8 +10,8 @@ _DOUBTS = 2
 _DOUBTS_OF_A_LIMITER = 5
 _BAN = "HTTP 403"
 _LIFTED_BANS = 3
-# A limiter's 403s may have good pages between them, so these, by their number, are asked again.
-_SAMPLED_BANS = (3, 30)
+# A limiter's 403s may have good pages between them, so the third is asked for again.
+_SAMPLED_BAN = 3
 
 
 class Aftermath:
@@ -21,7 +21,6 @@ class Aftermath:
         self._answers: deque[Look] = deque(maxlen=4)  # of the last spells
         self._until = 0.0
         self._bans = self._lifted_bans = 0
-        self._samples: set[str] = set()
 
     def believes(
         self, entry_id: str, look: Look, doubts: int, now: float, limits_by_banning: bool
@@ -34,10 +33,8 @@ class Aftermath:
             return False
         if _is_ban(look) and not doubts:
             self._bans += 1
-            if self._bans in _SAMPLED_BANS:
-                self._samples.add(entry_id)
-        if entry_id in self._samples:
-            return False
+            if self._bans == _SAMPLED_BAN:
+                return False
         self._believed.append((entry_id, look, now))
         return True
 

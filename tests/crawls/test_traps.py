@@ -113,7 +113,7 @@ def test_a_tree_of_pages_that_only_state_their_number_is_whole(serve, either, be
 
 def test_a_list_with_a_steady_total_is_followed_to_its_end(serve, crawl):
     def site(hit):
-        if not hit.path.startswith("/list"):
+        if not hit.path.startswith("/list?p="):
             return page("prize") if hit.path == "/prize" else None
         number = int(hit.path.partition("=")[2])
         onward = "/prize" if number == 200 else f"?p={number + 1}"
