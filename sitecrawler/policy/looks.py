@@ -22,6 +22,7 @@ _LEAST_OVERLAP_IF_LONG = 0.97
 _FEW_LINKS = 3
 _WORD = re.compile(r"\w+")
 _WITH_DIGIT = re.compile(r"\b[^\W\d]*\d\w*")
+_NUMBER = re.compile(r"[0-9]{1,9}")
 _LANGUAGE = re.compile(r"^/[a-z]{2}(?:[-_][a-z]{2,4})?(?=/|$)")
 _PAGE_PATH = re.compile(r"/[^./]*$|\.(?:[sx]?html?|php|aspx?|jsp)$", re.IGNORECASE)
 
@@ -61,6 +62,18 @@ class Look:
     @property
     def asks_for_cookies(self) -> bool:
         return self.is_bare and is_gate(f"{self.label} {self.text}")
+
+    @property
+    def links_to_neighbour(self) -> bool:
+        """Whether it links to its own URL with a number one higher or lower."""
+        url = self.url
+        return any(
+            f"{url[: found.start()]}{int(found[0]) + step:0{width}}{url[found.end() :]}"
+            in self.links
+            for found in _NUMBER.finditer(url, url.find("/", len("https://")))
+            for width in (1, len(found[0]))
+            for step in (1, -1)
+        )
 
     def describe(self) -> str:
         if self.notice is Notice.EMPTY:

@@ -66,6 +66,14 @@ def test_a_notice_that_only_a_few_requests_meet_is_no_row(kind):
     assert titles(Simulation(site).crawl()) == titles_of(100)
 
 
+def test_a_notice_that_keeps_the_link_to_the_next_page_is_no_row():
+    def site(hit):
+        is_struck = hit.path == "/p/20" and hit.nth == 1
+        return page("Down for maintenance", "/", "/p/21") if is_struck else chain(hit)
+
+    assert titles(Simulation(site).crawl()) == titles_of(40)
+
+
 def test_a_cached_front_page_does_not_vouch_for_the_rest():
     spell = Spell(tree(100), "404", 40, seconds=120)
     site = Simulation(lambda hit: tree(100)(hit) if hit.path == "/" else spell(hit), 0)

@@ -37,6 +37,12 @@ def test_the_honest_pages_beside_a_maze_come_within_its_budget():
     assert not site.missing and site.complete_at <= 4000
 
 
+def test_the_pages_of_a_numbered_chain_do_not_wait_for_witnesses():
+    site = generate("maze", 9300)
+    crawl(site, 3200, order=9300)
+    assert not site.missing
+
+
 @pytest.mark.parametrize("beyond", [None, "<title>Nothing</title>"])
 def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
     server = Simulation(numbered_tree(beyond), order=0)
