@@ -64,7 +64,13 @@ class Look:
         return self.is_bare and is_gate(f"{self.label} {self.text}")
 
     @property
-    def links_to_neighbour(self) -> bool:
+    def needs_no_witness(self) -> bool:
+        """A notice is short, and its links are not made for the URL that was asked for."""
+        # To hold each page of a numbered series would slow the whole series down.
+        return self.form is Form.LONG_PAGE or (not self.notice and self._links_to_neighbour)
+
+    @property
+    def _links_to_neighbour(self) -> bool:
         """Whether it links to its own URL with a number one higher or lower."""
         url = self.url
         return any(

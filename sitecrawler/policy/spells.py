@@ -85,8 +85,7 @@ class Docket:
             self._run += 1
         elif look.is_page:
             self._saw_good_page(case, may_be_landmark)
-        # To hold each page of a numbered series would halve the speed at which it is followed.
-        if not case.is_suspect and (look.form is Form.LONG_PAGE or self._leads_on(look)):
+        if not case.is_suspect and look.needs_no_witness:
             self.rule([case], Ruling.STANDS)
 
     def calls_for_probe(self, now: float, is_idle: bool, pages: int, spacing: float = 0.0) -> bool:
@@ -172,10 +171,6 @@ class Docket:
                     other.look
                 ):
                     other.is_suspect, other.is_odd = True, case.is_odd
-
-    def _leads_on(self, look: Look) -> bool:
-        """Whether its links were made for its URL, as a notice's are not."""
-        return not look.notice and look.links_to_neighbour
 
     def _saw_good_page(self, case: Case, may_be_landmark: bool) -> None:
         self._clear([other for other in self.held[:-1] if other.answered_at <= case.sent_at])
