@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
@@ -21,7 +22,7 @@ from sitecrawler.utils.text import without_passwords
 
 
 def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) -> None:
-    """Refuse a feed that cannot be written or would be corrupted. Touches no file."""
+    """Refuse a feed that cannot be written or would be corrupted. Changes no file."""
     try:
         feeds = _old_style_feed(settings) | settings.getdict("FEEDS")
         complete = {
@@ -138,6 +139,9 @@ def check_writable(path: Path) -> None:
         elif not os.access(nearest, os.W_OK):
             cause = "permission denied"
         else:
+            if nearest != path:
+                # Root has permission even where no file can be made.
+                tempfile.TemporaryFile(dir=nearest).close()
             return
     except OSError as error:
         cause = error.strerror or str(error)

@@ -64,6 +64,12 @@ def test_a_feed_whose_library_is_missing_is_refused(serve, crawl, scheme, librar
     assert not server.hits
 
 
+def test_a_feed_in_a_folder_that_takes_no_file_is_refused_even_for_root(serve, crawl):
+    server = serve(tree(3))
+    result = crawl.run(server.url, "-O", "/proc/feeds/pages.csv", code=1)
+    assert "Cannot write /proc/feeds/pages.csv" in result.log and not server.hits
+
+
 def test_a_hangup_closes_the_feed(serve, crawl):
     server = serve(tree(300), stall_after=100)
     process = crawl.start(server.url, feed="pages.json")
