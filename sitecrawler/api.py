@@ -4,7 +4,7 @@ Every process imports this module, so it imports Scrapy and the stores only when
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -88,7 +88,12 @@ def open_crawl(crawl: str | os.PathLike[str], settings: Mapping[str, Any] | None
     return Crawl(os.fspath(crawl), settings or {})
 
 
-def crawl(start_url: str, *, settings: Mapping[str, Any] | None = None, **arguments: Any) -> Crawl:
+def crawl(
+    start_url: str | Sequence[str] | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    **arguments: Any,
+) -> Crawl:
     """Crawl a site, or resume. `arguments` are the spider's, and `settings` Scrapy's.
 
     Raises `CrawlError` where the command would exit with 1 or 2.

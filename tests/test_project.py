@@ -8,8 +8,9 @@ import pytest
 import sitecrawler
 from fixtures.services import ROOT
 from sitecrawler import settings
-from sitecrawler.cli import expand
-from sitecrawler.config.arguments import ARGUMENTS, Arguments
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.credentials import PASSWORD
+from sitecrawler.config.options import ARGUMENTS, OPTIONS
 from sitecrawler.items import FIELDS
 from sitecrawler.model.ending import at_cap
 from sitecrawler.model.reasons import Reason
@@ -21,7 +22,7 @@ SOURCE = ROOT / "sitecrawler"
 IO = {"asyncio", "sqlite3", "socket", "os", "pathlib", "time", "scrapy", "twisted", "redis"}
 STORES = {"sqlite3", "redis", "store.sqlite", "store.redis"}
 HOOKS = {"engine", "middlewares", "pipelines", "extensions", "commands", "spiders", "cli"}
-RUNNING = HOOKS | {"stages", "frontier", "fetch"}
+RUNNING = HOOKS | {"stages", "frontier", "fetch", "session"}
 FORBIDDEN = {
     "extract": IO | RUNNING | {"policy", "traps", "store", "reports"},
     "policy": IO | RUNNING | {"traps", "store", "reports"},
@@ -29,6 +30,8 @@ FORBIDDEN = {
     "model": IO | RUNNING | {"store", "reports", "pickle"},
     "store": RUNNING | {"reports", "pickle"},
     "fetch": HOOKS | STORES | {"stages", "frontier", "reports"},
+    "inputs": RUNNING | STORES | {"reports", "scrapy"},
+    "session": HOOKS | STORES | {"stages", "frontier", "reports"},
     "frontier": HOOKS | STORES | {"stages", "reports", "scrapy"},
     "stages": HOOKS | STORES | {"reports"},
     "reports": RUNNING | STORES | {"scrapy"},
@@ -100,7 +103,8 @@ def test_the_reference_names_everything_public():
     names = {*ARGUMENTS, *FIELDS, *TABLES, *filter(None, Reason), *sitecrawler.__all__}
     names |= {as_shown(outcome, "", False)[0] for outcome in Outcome}
     names |= {column for table in TABLES.values() for column in table.columns}
-    ours = {name for name in vars(settings) if name.startswith("SITECRAWLER_")}
+    names |= {option.flag for option in OPTIONS.values() if option.setting}
+    ours = {name for name in vars(settings) if name.startswith("SITECRAWLER_")} | {PASSWORD}
     assert {name for name in names | ours if not re.search(rf"[`.]{name}[`(]", reference)} == set()
     assert set(re.findall(r"SITECRAWLER_[A-Z_]+", reference)) == ours
 
@@ -112,16 +116,3 @@ def test_every_reason_of_a_url_has_a_meaning():
 def test_only_the_default_cap_leaves_a_crawl_unfinished():
     given = [Arguments.parse({"start_url": "site.test", "max_pages": n}) for n in (None, 100_000)]
     assert [at_cap(each.max_pages, each.cap_is_default).code for each in given] == [3, 0]
-
-
-def test_a_bare_url_is_a_crawl():
-    assert expand(["site.test"]) == [
-        "crawl",
-        "site",
-        "-a",
-        "start_url=site.test",
-        "-O",
-        "pages.jsonl",
-    ]
-    assert "pages.jsonl" not in expand(["site.test", "-O", "mine.csv"])
-    assert expand(["status", "a/b"]) == ["status", "a/b"]

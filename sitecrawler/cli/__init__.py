@@ -1,23 +1,20 @@
 """`sitecrawler`: Scrapy's command line with this project's settings, in any folder."""
 
+import difflib
 import gc
 import os
+import pkgutil
 import re
 import sys
 
+from sitecrawler import __version__
 from sitecrawler.model.errors import ExitCode
 
 _LOOKS_LIKE_URL = re.compile(r"[.:/]|^localhost$", re.IGNORECASE)
-_OUTPUT_OPTION = re.compile(r"-[oO]|--output|--overwrite-output|(?:-s|--set=)?FEEDS=")
 
 
-def expand(arguments: list[str]) -> list[str]:
-    """Turn `URL [options]` into the crawl command that it stands for."""
-    if not arguments or arguments[0].startswith("-") or not _LOOKS_LIKE_URL.search(arguments[0]):
-        return arguments
-    url, *rest = arguments
-    output = [] if any(map(_OUTPUT_OPTION.match, rest)) else ["-O", "pages.jsonl"]
-    return ["crawl", "site", "-a", f"start_url={url}", *output, *rest]
+def looks_like_url(word: str) -> bool:
+    return bool(_LOOKS_LIKE_URL.search(word))
 
 
 def main() -> None:
@@ -25,9 +22,46 @@ def main() -> None:
     sys.path.append(os.getcwd())  # for the user's own components, after all that is installed
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
     try:
-        from scrapy.cmdline import execute
-
-        execute(["sitecrawler", *expand(sys.argv[1:])])
+        _run(sys.argv[1:])
     except KeyboardInterrupt:  # outside a running crawl, which handles its own
         print("Interrupted. Run the same command again.", file=sys.stderr)
         sys.exit(ExitCode.UNFINISHED.value)
+
+
+def _run(words: list[str]) -> None:
+    from sitecrawler.cli import flags, usage
+
+    place, command, rest = flags.first_operand(words), "crawl", words
+    if place is not None and not looks_like_url(words[place]):
+        command, rest = words[place], words[:place] + words[place + 1 :]
+    if command == "help" and rest:
+        command, rest = rest[0], ["--help"]
+    is_ours = command in ("crawl", "help") or command not in _commands()
+    if is_ours and {"--version", "-V"}.intersection(rest):
+        print(f"sitecrawler {__version__}")
+    elif is_ours and (not words or command == "help" or {"--help", "-h"}.intersection(rest)):
+        print(usage.help_text())
+    else:
+        from scrapy.cmdline import execute
+
+        if command != "crawl" and is_ours:
+            if place and words[place - 1].startswith("-"):  # the value of a mistyped flag
+                execute(["sitecrawler", "crawl", *words])
+            nearest = difflib.get_close_matches(command, _commands(), n=1)
+            flags.refuse(
+                f"{command} is neither a URL nor a command. "
+                + "".join(f"Did you mean {each}? " for each in nearest)
+                + f"For a host of that name, write http://{command}"
+            )
+        execute(["sitecrawler", command, *rest])
+
+
+def _commands() -> list[str]:
+    from importlib.metadata import entry_points
+
+    import scrapy.commands
+
+    import sitecrawler.commands
+
+    modules = pkgutil.iter_modules([*scrapy.commands.__path__, *sitecrawler.commands.__path__])
+    return [each.name for each in (*modules, *entry_points(group="scrapy.commands"))]

@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sitecrawler.config.credentials import PASSWORD, password_for
 from sitecrawler.model.errors import ExitCode, RefusedError
 
 _MAIN = (
@@ -27,6 +28,8 @@ _MAIN = (
 
 def run_in_child(arguments: dict[str, Any], settings: dict[str, Any]) -> tuple[int, str, str]:
     """Returns the exit code, its message and the crawl's name."""
+    if "-" in (arguments.get("url_list"), arguments.get("cookies")):
+        raise RefusedError("From Python, give a file's path and not -, or the URLs as a list.")
     job = io.BytesIO()
     try:
         _Pickler(job).dump((arguments, settings))
@@ -36,11 +39,15 @@ def run_in_child(arguments: dict[str, Any], settings: dict[str, Any]) -> tuple[i
             "Put your classes and functions in a module that can be imported."
         ) from None
     path = [*map(os.path.abspath, sys.path), os.getcwd()]
+    # The child has no terminal to ask on.
+    asked = {PASSWORD: password_for(user)} if (user := arguments.get("login_user")) else {}
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "result.json")
         command = [sys.executable, "-c", _MAIN, json.dumps(path), str(result)]
         # In its own session, so that it gets a Ctrl-C once: from us, as the end of its input.
-        child = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        child = subprocess.Popen(
+            command, stdin=subprocess.PIPE, start_new_session=True, env=os.environ | asked
+        )
         assert child.stdin
         try:
             with suppress(BrokenPipeError):
@@ -70,6 +77,7 @@ def serve(result: str) -> None:
     from scrapy.settings import Settings
 
     from sitecrawler.cli import crawling
+    from sitecrawler.cli.advice import Advice
     from sitecrawler.spiders.site import SiteSpider
 
     arguments, given = pickle.load(sys.stdin.buffer)
@@ -81,7 +89,7 @@ def serve(result: str) -> None:
     try:
         crawling.hide_banner(settings)
         process = AsyncCrawlerProcess(settings)
-        ending = crawling.run_spider(process, SiteSpider, arguments, prints_errors=False)
+        ending = crawling.run_spider(process, SiteSpider, arguments, Advice(), prints_errors=False)
     except UsageError as error:
         ending = crawling.Exit(ExitCode.USAGE, str(error))
     with suppress(FileNotFoundError):  # the parent has gone, and its folder with it

@@ -14,17 +14,23 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
+from sitecrawler.cli import flags, looks_like_url
+from sitecrawler.cli.advice import Advice
 from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
+from sitecrawler.config.options import OPTIONS
 from sitecrawler.engine.parts import optional_part, part
 from sitecrawler.extensions.summary import Summary
 from sitecrawler.frontier.closing import Closer
+from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.housekeeping import Housekeeper
+from sitecrawler.frontier.opening import Opening
 from sitecrawler.model.errors import CrawlError, ExitCode
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
+_NOTHING_FETCHED = "The crawl had already reached its end, so nothing was fetched."
 
 
 class Exit(NamedTuple):
@@ -60,6 +66,7 @@ def run_spider(
     process: Any,
     spider: type[Spider],
     arguments: Mapping[str, Any],
+    advice: Advice,
     prints_errors: bool = True,
 ) -> Exit:
     """Crawl to the end, and say how it went."""
@@ -82,7 +89,8 @@ def run_spider(
     process.start()
     gc.freeze()  # spares the interpreter's last collection
 
-    ending, summary = _conclude(crawler, task)
+    ending, summary = _conclude(crawler, task, advice)
+    ending = ending._replace(message=advice.spelt(ending.message))
     text = "\n".join(map(printable, [ending.message, *(f"  {line}" for line in summary)]))
     if crawler.settings["LOG_FILE"]:
         logger.log(logging.ERROR if ending.code else logging.INFO, text)
@@ -94,7 +102,7 @@ def run_spider(
     return ending
 
 
-def _conclude(crawler: Crawler, task: asyncio.Task[None]) -> tuple[Exit, list[str]]:
+def _conclude(crawler: Crawler, task: asyncio.Task[None], advice: Advice) -> tuple[Exit, list[str]]:
     error = task.exception() if task.done() and not task.cancelled() else None
     closer, ledger = optional_part(crawler, Closer), optional_part(crawler, Ledger)
     name = ledger.name if ledger else ""
@@ -106,9 +114,15 @@ def _conclude(crawler: Crawler, task: asyncio.Task[None]) -> tuple[Exit, list[st
         raise error
     if closer and (ending := closer.ending):
         summary, lines = crawler.get_extension(Summary), []
+        is_news = not part(crawler, Opening).was_finished or part(crawler, Frontier).committed > 0
         if summary:
             lines = summary.lines(ending, part(crawler, Housekeeper).last_notes)
-        return Exit(ending.code, ending.message, name), lines
+        # A resume cannot mend lost keys. The message has named the way out.
+        if lines and not (ledger and ledger.fleet and ending.reason == "state_error"):
+            first, *rest = advice.next_step(ending, name, crawler.settings, is_news)
+            lines += [f"Next:     {first}", *(" " * 10 + line for line in rest)]
+        message = ending.message if is_news or ending.code else _NOTHING_FETCHED
+        return Exit(ending.code, message, name), lines
     where = f" Its state is in {name}; run the command again to resume." if name else ""
     return Exit(ExitCode.UNFINISHED, f"The crawl was stopped by force.{where}", name), []
 
@@ -125,8 +139,38 @@ class Crawling:
     """What `crawl` and `runspider` add to Scrapy's commands."""
 
     settings: Any
+    crawler_process: Any
+    exitcode: int
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)  # type: ignore[misc]
+        flags.accept(parser, OPTIONS)
+
+    def crawl_with(
+        self,
+        spider: type[Spider],
+        urls: list[str],
+        opts: argparse.Namespace,
+        uses_flags: bool = False,
+    ) -> None:
+        """An argument that repeats adds up, where Scrapy would keep the last."""
+        for url in urls:
+            if not looks_like_url(url):
+                raise UsageError(f"{url} is no URL. Put a value that has spaces in quotes.")
+        arguments = dict(opts.spargs)
+        for name in (name for name, option in OPTIONS.items() if option.repeats):
+            given = [each.partition("=")[2] for each in opts.typed if each.startswith(name + "=")]
+            if name == "start_url":  # as in any Scrapy project, and where a script overrides it
+                for dropped in given[:-1]:
+                    logger.warning("Leaving out %s: -a start_url takes the last.", dropped)
+                given = urls + given[-1:]
+            if given:
+                arguments[name] = given if len(given) > 1 else given[0]
+        advice = Advice(type(self).__module__.rpartition(".")[2], opts.words, uses_flags)
+        self.exitcode = int(run_spider(self.crawler_process, spider, arguments, advice).code)
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        opts.typed = opts.spargs
         try:
             super().process_options(args, opts)  # type: ignore[misc]
         except (ValueError, OSError) as error:

@@ -13,25 +13,29 @@ from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
+from sitecrawler.cli import flags
 from sitecrawler.config.feeds import cannot_write, check_writable
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.store.protocols import Archive
 from sitecrawler.store.stores import reading
 from sitecrawler.utils.text import printable
 
-ABOUT_CRAWL = (
-    "CRAWL is a crawl's folder or, with -s REDIS_URL=..., its crawl_id. It may be running."
-)
+ABOUT_CRAWL = "CRAWL is a crawl's folder or, with --redis, its crawl_id. It may be running."
 
 
 class ReadingCommand(ScrapyCommand):
     requires_project = True
     requires_crawler_process = False
     operands: ClassVar[tuple[str, ...]] = ("CRAWL",)
+    options: ClassVar[tuple[str, ...]] = ("redis",)
     settings: Settings
 
     def syntax(self) -> str:
         return " ".join(self.operands) + " [options]"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        flags.accept(parser, self.options)
 
     @abstractmethod
     def execute(self, args: list[str], opts: argparse.Namespace) -> None: ...

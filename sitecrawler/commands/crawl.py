@@ -2,28 +2,38 @@ import argparse
 
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
+from scrapy.utils.conf import feed_process_params_from_cli
 
-from sitecrawler.cli import crawling
+from sitecrawler.cli import crawling, looks_like_url
 from sitecrawler.spiders.site import SiteSpider
+
+_DEFAULT_FEED = "pages.jsonl"
 
 
 class Command(crawling.Crawling, crawl.Command):
+    def syntax(self) -> str:
+        return "[site] [URL ...] [options]"
+
     def long_desc(self) -> str:
         return (
-            "Crawl a whole site: crawl site -a start_url=URL -O pages.csv. Other -a arguments: "
-            "max_pages, max_depth, include, exclude, subdomains, sitemaps, next_selector, content, "
-            "css_NAME, xpath_NAME, retry_dead, crawl_id. -s JOBDIR=DIR makes the same command "
-            "resume, and -s REDIS_URL=URL shares the crawl between workers."
+            "Crawl a whole site: crawl site -a start_url=URL -O pages.csv. Each flag below is "
+            "also an argument, so --max-pages 10 is -a max_pages=10."
         )
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         process = self.crawler_process
-        if len(args) != 1 or process is None:
-            raise UsageError("Name one spider: crawl site -a start_url=URL")
-        if args[0] not in process.spider_loader.list():
+        assert process
+        if args and args[0] in process.spider_loader.list():
+            spider = process.spider_loader.load(args[0])
+            if not issubclass(spider, SiteSpider):
+                super().run(args, opts)
+                return
+            self.crawl_with(spider, args[1:], opts)
+        elif args and not looks_like_url(args[0]):
             raise UsageError(f"No spider is named {args[0]}. Use: crawl site -a start_url=URL")
-        spider = process.spider_loader.load(args[0])
-        if issubclass(spider, SiteSpider):
-            self.exitcode = int(crawling.run_spider(process, spider, opts.spargs).code)
         else:
-            super().run(args, opts)
+            settings = process.settings
+            if not (settings.getpriority("FEEDS") or settings["FEED_URI"]):
+                feeds = feed_process_params_from_cli(settings, [], overwrite_output=[_DEFAULT_FEED])
+                settings.set("FEEDS", feeds, "cmdline")
+            self.crawl_with(SiteSpider, args, opts, uses_flags=True)

@@ -12,12 +12,12 @@ class Command(reading.ReadingCommand):
         return "Delete a shared crawl from Redis"
 
     def long_desc(self) -> str:
-        return "Delete every key of a shared crawl that has no live worker. Needs -s REDIS_URL=..."
+        return "Delete every key of a shared crawl that has no live worker. Needs --redis."
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         if not is_shared(self.settings):
             raise RefusedError(
-                "delete needs -s REDIS_URL=... To delete a local crawl, remove its folder."
+                "delete needs --redis URL (REDIS_URL). To delete a local crawl, remove its folder."
             )
         require_redis()
         from sitecrawler.store.redis.archive import delete_crawl

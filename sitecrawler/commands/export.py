@@ -9,7 +9,7 @@ from scrapy.spiders import Spider
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from sitecrawler.cli import reading
-from sitecrawler.config.arguments import keeps_variants, refuse_unknown
+from sitecrawler.config.arguments import read_values
 from sitecrawler.extract.fields import FieldSet, never_matched
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.reports.tables import TABLES, Row, pages, table_named
@@ -18,6 +18,7 @@ from sitecrawler.utils.text import counted, printable
 
 class Command(reading.ReadingCommand):
     operands = ("CRAWL", "TABLE")
+    options = ("content", "css_NAME", "xpath_NAME", "keep", "redis")
 
     def syntax(self) -> str:
         return "CRAWL TABLE -O FILE [options]"
@@ -52,7 +53,7 @@ class Command(reading.ReadingCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         crawl, table = args[0], table_named(args[1])
         given = _arguments(opts.fields, table is TABLES["pages"])
-        fields, keep = FieldSet(given), keeps_variants(given) if "keep" in given else None
+        fields, keep = FieldSet(given), given["keep"] == "all" if "keep" in given else None
         target, form = self._target(opts)
         matches: set[str] = set()
         with self.archive(crawl) as archive, reading.replacing(target) as file:
@@ -122,9 +123,7 @@ class Command(reading.ReadingCommand):
 
 def _arguments(arguments: list[str], is_pages: bool) -> dict[str, str]:
     if arguments and not is_pages:
-        raise RefusedError("-a adds columns to the pages table only.")
+        raise RefusedError("Only the pages table takes more columns, or keep.")
     if not all("=" in argument for argument in arguments):
         raise RefusedError("Give each -a as NAME=VALUE, as in -a content=markdown")
-    given = dict(argument.split("=", 1) for argument in arguments)
-    refuse_unknown(given, ["content", "keep"])
-    return given
+    return read_values(dict(each.split("=", 1) for each in arguments), ["content", "keep"])

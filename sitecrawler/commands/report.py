@@ -5,6 +5,7 @@ from pathlib import Path
 from sitecrawler.cli import reading
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.store.stores import is_shared
+from sitecrawler.utils.program import program, redis_options
 
 
 class Command(reading.ReadingCommand):
@@ -34,7 +35,6 @@ class Command(reading.ReadingCommand):
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
         with self.archive(args[0]) as archive, reading.replacing(name) as file:
-            file.writelines(
-                part.encode() for part in render_report(archive, is_shared(self.settings, args[0]))
-            )
+            redis = redis_options(self.settings) if is_shared(self.settings, args[0]) else ""
+            file.writelines(part.encode() for part in render_report(archive, program(), redis))
         print(f"Wrote {name}", file=sys.stderr)

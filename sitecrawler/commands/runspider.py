@@ -19,7 +19,7 @@ class Command(crawling.Crawling, runspider.Command):
         )
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        if len(args) != 1:
+        if not args:
             raise UsageError("Name one file: runspider mine.py -a start_url=URL")
         path = Path(args[0]).resolve()
         if not path.is_file() or path.suffix not in (".py", ".pyw"):
@@ -33,7 +33,6 @@ class Command(crawling.Crawling, runspider.Command):
             raise UsageError(f"Rename {args[0]}: Python has a module {path.stem} of its own.")
         spiders = list(iter_spider_classes(module))
         if spiders and issubclass(spiders[-1], SiteSpider):
-            ending = crawling.run_spider(self.crawler_process, spiders[-1], opts.spargs)
-            self.exitcode = int(ending.code)
+            self.crawl_with(spiders[-1], args[1:], opts)
         else:
             super().run(args, opts)

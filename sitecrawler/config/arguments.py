@@ -1,14 +1,16 @@
-"""The spider's -a arguments, checked."""
+"""The spider's arguments, checked."""
 
 import difflib
-import re
+import os
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from sitecrawler.extract.fields import FieldSet, check_css
-from sitecrawler.extract.links import credentials_in, typed_url
+from sitecrawler.config.credentials import PASSWORD, Credentials
+from sitecrawler.config.options import ARGUMENTS, OPTIONS, SELECTORS
+from sitecrawler.extract.fields import FieldSet
+from sitecrawler.inputs.loopback import url_as_meant
+from sitecrawler.inputs.url_list import UrlList
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import digest, url_id
@@ -16,25 +18,8 @@ from sitecrawler.utils.text import host_slug
 
 DEFAULT_MAX_PAGES = 100_000
 
-ARGUMENTS = (
-    "start_url",
-    "max_pages",
-    "max_depth",
-    "include",
-    "exclude",
-    "subdomains",
-    "sitemaps",
-    "next_selector",
-    "content",
-    "keep",
-    "retry_dead",
-    "crawl_id",
-)
 _SCRAPYD_ARGUMENTS = ("_job", "_version")
 _A_SLIP = 0.88  # one letter's difference
-_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
 
 
 class SpiderKind(NamedTuple):
@@ -48,68 +33,109 @@ SITE = SpiderKind("site")
 
 @dataclass(frozen=True)
 class Arguments:
-    start_url: str
-    credentials: tuple[str, str] | None
+    start_url: str  # the first that was given or listed, by which the crawl is known
+    start_urls: tuple[str, ...]  # but for those of the list
+    url_list: UrlList | None
+    scope: Scope  # one for all parts, since a start URL's redirect may change it
+    follow: bool
+    credentials: Credentials
     max_pages: int
     cap_is_default: bool
     max_depth: int | None
-    include: str | None
-    exclude: str | None
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
     subdomains: bool
     sitemaps: bool
     next_selector: str | None
     fields: FieldSet
     keeps_variants: bool
     retry_dead: bool
-    crawl_id: str
+    given_crawl_id: str | None
     spider: SpiderKind
 
     @classmethod
     def parse(cls, arguments: Mapping[str, object], spider: SpiderKind = SITE) -> Self:
-        given = {name: str(value) for name, value in arguments.items() if value is not None}
-        refuse_unknown(given, ARGUMENTS + _SCRAPYD_ARGUMENTS)
-        start_url = _start_url(given.get("start_url", ""))
-        max_pages, max_depth = _count(given, "max_pages"), _count(given, "max_depth")
-        next_selector = given.get("next_selector", "").strip() or None
-        if next_selector:
-            check_css("next_selector", next_selector)
+        values = read_values(arguments, ARGUMENTS + _SCRAPYD_ARGUMENTS)
+        fields, follow = FieldSet(values), values.get("follow", True)
+        max_depth, next_selector = values.get("max_depth"), values.get("next_selector") or None
+        if next_selector and not follow:
+            raise RefusedError("next_selector follows links, so it cannot go with follow=false.")
+        typed, url_list = _starts(values)
+        start_url = next(iter(typed), url_list.first if url_list else "")
+        subdomains = values.get("subdomains", False)
+        scope = _scope(start_url, typed, url_list, subdomains, values.get("folder", False))
+        # A list has an end, so its own URLs need no cap.
+        default_cap = DEFAULT_MAX_PAGES + (url_list.urls if url_list else 0)
         return cls(
             start_url=start_url,
-            credentials=credentials_in(given["start_url"]),
-            max_pages=DEFAULT_MAX_PAGES if max_pages is None else max_pages,
-            cap_is_default=max_pages is None,
+            start_urls=tuple(typed),
+            url_list=url_list,
+            scope=scope,
+            follow=follow,
+            credentials=Credentials.of(values, typed, start_url, scope),
+            max_pages=values.get("max_pages", default_cap),
+            cap_is_default="max_pages" not in values,
             max_depth=max_depth,
-            include=_pattern(given, "include"),
-            exclude=_pattern(given, "exclude"),
-            subdomains=_flag(given, "subdomains", False),
-            sitemaps=_flag(given, "sitemaps", max_depth is None and not next_selector),
+            include=tuple(sorted(set(filter(None, values.get("include", ()))))),
+            exclude=tuple(sorted(set(filter(None, values.get("exclude", ()))))),
+            subdomains=subdomains,
+            sitemaps=values.get("sitemaps", follow and max_depth is None and not next_selector),
             next_selector=next_selector,
-            fields=FieldSet(given),
-            keeps_variants=keeps_variants(given),
-            retry_dead=_flag(given, "retry_dead", False),
-            crawl_id=_crawl_id(given, start_url, spider.name),
+            fields=fields,
+            keeps_variants=values.get("keep") == "all",
+            retry_dead=values.get("retry_dead", False),
+            given_crawl_id=values.get("crawl_id"),
             spider=spider,
         )
 
-    @cached_property
-    def scope(self) -> Scope:
-        """One for all parts, since the start URL's redirect may widen it."""
-        return Scope(self.start_url, self.subdomains)
+    @property
+    def crawl_id(self) -> str:
+        starts = [self.start_url, *self.start_urls[1:]]
+        parts = [self.spider.name] * (self.spider.name != SITE.name) + list(map(url_id, starts))
+        parts += [self.url_list.identity] if self.url_list else []
+        mark = digest(" ".join(parts)) if len(parts) > 1 else parts[0]
+        return self.given_crawl_id or f"{host_slug(self.start_url)}-{mark[:8]}"
 
     def identity(self) -> dict[str, Any]:
         """The arguments that must stay the same for as long as the crawl is resumed."""
+        # Only where they are used, so that the crawls of earlier releases keep their identity.
+        rarer = {
+            "further start_url": list(self.start_urls[1:]) or None,
+            "url_list": self.url_list and self.url_list.identity,
+            "folder": self.scope.keeps_to_folders or None,
+            "follow": None if self.follow else False,
+            # Its items and its callbacks are in the ledger.
+            "spider": None if self.spider.name == SITE.name else self.spider.name,
+        }
         return {
             "start_url": self.start_url,
             "max_depth": self.max_depth,
-            "include": self.include,
-            "exclude": self.exclude,
+            "include": _as_stored(self.include),
+            "exclude": _as_stored(self.exclude),
             "subdomains": self.subdomains,
             "next_selector": self.next_selector,
+            **{name: value for name, value in rarer.items() if value is not None},
             "sitemaps": self.sitemaps,
             **self.fields.arguments,
-            # Its items and its callbacks are in the ledger.
-            **({} if self.spider.name == SITE.name else {"spider": self.spider.name}),
         }
+
+
+def read_values(arguments: Mapping[str, object], known: Collection[str]) -> dict[str, Any]:
+    """Each as its option reads it. One that repeats gives a list."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    _refuse_unknown(given, known)
+    values: dict[str, Any] = {}
+    for name, value in given.items():
+        if isinstance(value, Mapping):
+            value = [f"{key}: {each}" for key, each in value.items()]
+        texts = list(map(str, value)) if isinstance(value, list | tuple | set) else [str(value)]
+        if name not in OPTIONS or name.startswith(SELECTORS):
+            values[name] = str(value)
+        elif OPTIONS[name].repeats:
+            values[name] = list(map(OPTIONS[name].read, texts))
+        else:
+            values[name] = OPTIONS[name].read(str(value))
+    return values
 
 
 def among_a_subclasses(
@@ -123,78 +149,59 @@ def among_a_subclasses(
                 f"Unknown argument {name!r}. Did you mean {nearest[0]}? If it is your spider's "
                 "own, give the class an attribute of that name."
             )
-    ours = {name: value for name, value in given.items() if name.startswith(("css_", "xpath_"))}
+    ours = {name: value for name, value in given.items() if name.startswith(SELECTORS)}
     for name in ARGUMENTS:
-        if isinstance(value := attributes.get(name), str | int):
+        value = attributes.get(name)
+        is_several = OPTIONS[name].repeats and isinstance(value, list | tuple | Mapping)
+        if is_several or isinstance(value, str | int | os.PathLike):
             ours[name] = value
     return ours
 
 
-def refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
+def _refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
     for name in given:
-        if name not in known and not name.startswith(("css_", "xpath_")):
-            public = [other for other in known if not other.startswith("_")]
-            column = name.partition("_")[2] or "NAME"
-            choices = [*public, f"css_{column}", f"xpath_{column}"]
-            nearest = difflib.get_close_matches(name.strip().lower(), choices, n=1, cutoff=0)[0]
-            raise RefusedError(f"Unknown argument {name!r}. Did you mean {nearest}?")
+        if name in known or name.startswith(SELECTORS):
+            continue
+        if "password" in name.lower():
+            raise RefusedError(f"Unknown argument {name!r}. Set {PASSWORD} in the environment.")
+        if name in OPTIONS and OPTIONS[name].setting:
+            raise RefusedError(f"Unknown argument {name!r}. Use -s {OPTIONS[name].setting}=...")
+        public = [other for other in known if not other.startswith("_")]
+        column = name.partition("_")[2] or "NAME"
+        choices = [*public, f"css_{column}", f"xpath_{column}"]
+        nearest = difflib.get_close_matches(name.strip().lower(), choices, n=1, cutoff=0)[0]
+        raise RefusedError(f"Unknown argument {name!r}. Did you mean {nearest}?")
 
 
-def keeps_variants(given: Mapping[str, str]) -> bool:
-    keep = given.get("keep", "real").strip().lower()
-    if keep not in ("real", "all"):
-        raise RefusedError(f"keep must be real or all, not {given['keep']!r}.")
-    return keep == "all"
-
-
-def _start_url(text: str) -> str:
-    if not text.strip():
-        raise RefusedError("start_url is required: add -a start_url=https://example.com")
-    url = typed_url(text)
-    if url is None:
-        shown = re.sub(r"[^/@]*@", "", text)
+def _starts(values: Mapping[str, Any]) -> tuple[dict[str, str], UrlList | None]:
+    """Each start URL with its text as typed, and the list."""
+    # scrapyd passes one value for a name, so several may stand on its lines.
+    lines = (line for text in values.get("start_url", ()) for line in text.splitlines())
+    typed = {url: line for line in lines if (url := url_as_meant(line, must_answer=True))}
+    if "url_list" in values:
+        return typed, UrlList(values["url_list"], next(iter(typed), None))
+    if not typed:
         raise RefusedError(
-            f"start_url {shown!r} is not an http or https URL such as https://example.com"
+            "start_url is required: give a URL such as https://example.com, or --url-list FILE"
         )
-    return url
+    return typed, None
 
 
-def _count(given: Mapping[str, str], name: str) -> int | None:
-    if name not in given:
-        return None
-    text = given[name].strip()
-    if name == "max_depth" and text.lower() == "none":
-        return None
-    if not re.fullmatch(r"[0-9]{1,15}", text.replace("_", "")):
-        raise RefusedError(f"{name} must be a whole number, 0 or more, not {given[name]!r}.")
-    return int(text.replace("_", ""))
+def _scope(
+    first: str, urls: Collection[str], url_list: UrlList | None, subdomains: bool, folder: bool
+) -> Scope:
+    scope = Scope(first, subdomains, folder)
+    for url in list(urls)[1:]:
+        scope.add(url)
+    if url_list and folder:
+        for line in url_list:
+            if not line.is_bad:
+                scope.add(line.text)
+    elif url_list:
+        for origin in url_list.origins:
+            scope.add(origin + "/")
+    return scope
 
 
-def _flag(given: Mapping[str, str], name: str, default: bool) -> bool:
-    if name not in given:
-        return default
-    try:
-        return _FLAGS[given[name].strip().lower()]
-    except KeyError:
-        raise RefusedError(f"{name} must be true or false, not {given[name]!r}.") from None
-
-
-def _pattern(given: Mapping[str, str], name: str) -> str | None:
-    pattern = given.get(name, "").strip()
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise RefusedError(f"{name} {pattern!r} is not a regular expression: {error}.") from None
-    return pattern or None
-
-
-def _crawl_id(given: Mapping[str, str], start_url: str, spider: str) -> str:
-    if "crawl_id" not in given:
-        mark = url_id(start_url) if spider == SITE.name else digest(f"{spider} {url_id(start_url)}")
-        return f"{host_slug(start_url)}-{mark[:8]}"
-    crawl_id = given["crawl_id"].strip()
-    if not re.fullmatch(r"[\w.-]{1,120}", crawl_id):
-        raise RefusedError(
-            f"crawl_id {crawl_id!r} must be 1 to 120 letters, digits, dots, dashes or underscores."
-        )
-    return crawl_id
+def _as_stored(patterns: tuple[str, ...]) -> str | list[str] | None:
+    return list(patterns) if len(patterns) > 1 else next(iter(patterns), None)

@@ -13,6 +13,7 @@ from scrapy.settings import default_settings as stock
 
 from sitecrawler import settings as ours
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.model.errors import RefusedError
 from sitecrawler.utils.log import logger
 
 # Above Scrapy's defaults, and below anything that a project or an add-on sets.
@@ -67,6 +68,8 @@ _BASES: dict[Any, Any] = {
         "sitecrawler.extensions.summary.Summary": 0,
     },
 }
+# After the cookies are taken from an answer, and before it is seen as a redirect.
+_SESSION = {"sitecrawler.middlewares.session.SessionMiddleware": 600}
 _HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.fetch.handler.PageHandler")
 # Ours takes the place of each of these with nothing lost.
 _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
@@ -101,15 +104,12 @@ def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
     # Scrapy would silently go without a proxy whose password does not fit Latin-1.
     if max(unquote("".join(getproxies().values())), default="") > "\xff":
         settings.set("HTTPPROXY_AUTH_ENCODING", "utf-8", _DEFAULTS)
-    if arguments.credentials:
-        # user:password@ in the start URL is HTTP auth, and stays out of every log and row.
-        user, password = arguments.credentials
-        domain = arguments.start_url.split("/")[2].removeprefix("www.")
-        auth = {"HTTPAUTH_USER": user, "HTTPAUTH_PASS": password, "HTTPAUTH_DOMAIN": domain}
-        settings.setdict(auth, "spider")
+    credentials = arguments.credentials
+    if (credentials.cookies or credentials.login) and not settings.getbool("COOKIES_ENABLED"):
+        raise RefusedError("Signing in needs cookies, and COOKIES_ENABLED is False.")
 
 
-def install(settings: BaseSettings, is_shared: bool) -> None:
+def install(settings: BaseSettings, is_shared: bool, has_session: bool) -> None:
     for cause, names in _IGNORED.items():
         for name in names:
             is_set = (settings.getpriority(name) or 0) > _DEFAULTS
@@ -117,6 +117,8 @@ def install(settings: BaseSettings, is_shared: bool) -> None:
             if is_set and settings[name] not in usual:
                 logger.warning("%s is ignored: %s.", name, cause)
     settings.setdict(_BASES, "spider")
+    if has_session:
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_SESSION, "spider")
     handlers = _HANDLERS | settings.getdict("DOWNLOAD_HANDLERS")
     settings.set("DOWNLOAD_HANDLERS", handlers, "cmdline")
     scheduler = "redis_scheduler.FleetScheduler" if is_shared else "scheduler.LedgerScheduler"

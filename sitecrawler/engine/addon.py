@@ -31,9 +31,9 @@ from sitecrawler.frontier.learning import Learning
 from sitecrawler.frontier.opening import Opening
 from sitecrawler.frontier.redirects import Chains
 from sitecrawler.frontier.review import ChainReview, TrapReview, call_for_verdicts
+from sitecrawler.frontier.scoping import Scoping
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.frontier.spells import Spells
-from sitecrawler.frontier.twins import Twins
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.admit import Admission
@@ -47,6 +47,7 @@ from sitecrawler.stages.hops import Hops
 from sitecrawler.stages.next_page import NextPage
 from sitecrawler.stages.pool import Pool
 from sitecrawler.stages.read import Reader
+from sitecrawler.stages.seed import Seeding
 from sitecrawler.stages.sitemaps import Sitemaps
 from sitecrawler.stages.start import StartNotices
 from sitecrawler.stages.stored import StoredPages
@@ -82,7 +83,8 @@ class SiteCrawl(Parts):
         config = Config(settings)
         check_feeds(settings, {name: getattr(spider, name, None) for name in dir(spider)})
         ledger = open_ledger(settings, arguments, config)
-        components.install(settings, is_shared=ledger.fleet is not None)
+        has_session = arguments.credentials.claim_a_session
+        components.install(settings, ledger.fleet is not None, has_session)
         self._crawler.signals = GuardedSignals(self._crawler)  # connected handlers stay so
         made = _assemble(self._crawler, arguments, config, ledger)
         self.by_type = {Ledger: ledger, Records: ledger} | {type(each): each for each in made}
@@ -93,10 +95,10 @@ def _assemble(
 ) -> list[object]:
     """Returns the parts that Scrapy's components ask for."""
     assert crawler.spider
-    start_url, selector = arguments.start_url, arguments.next_selector
+    start_urls, selector = arguments.start_urls, arguments.next_selector
     closer, symptoms, seen, pool = Closer(), Symptoms(), Seen(ledger), Pool()
 
-    pacer = Pacer(crawler, config, ledger, start_url, closer.stop)
+    pacer = Pacer(crawler, config, ledger, arguments.start_url, closer.stop)
     robots = RobotsCache(crawler, config, pacer, ledger)
     jar, prober = Jar(crawler, ledger), Prober(crawler, config.max_nesting)
     gate = Gate(
@@ -108,9 +110,9 @@ def _assemble(
         config.followed_actions,
     )
 
-    learning = Learning(ledger, config, enabled=config.learn_traps and not selector)
-    frontier = Frontier(ledger, learning, start_url)
-    admission = Admission(gate, learning, arguments.max_depth)
+    learning = Learning(ledger, config, config.learn_traps and arguments.follow and not selector)
+    frontier = Frontier(ledger, learning, start_urls)
+    admission = Admission(gate, learning, arguments)
     attempts = Attempts(
         config.backoff, pacer, gate, symptoms, lambda key: crawler.stats.inc_value(key)
     )
@@ -123,6 +125,13 @@ def _assemble(
         ChainReview(frontier, ledger, chains, config.max_hops),
         TrapReview(frontier, ledger, learning, gate, prober),
     ]
+    session, guard, session_review = None, None, None
+    if arguments.credentials.claim_a_session:
+        from sitecrawler.engine.sessions import assemble_session
+
+        session, guard, session_review = assemble_session(
+            crawler, arguments, config, ledger, frontier, gate, jar, pacer, closer.stop
+        )
     dispatcher = Dispatcher(
         frontier,
         ledger,
@@ -132,9 +141,10 @@ def _assemble(
         arguments,
         reviews,
         partial(call_for_verdicts, frontier, ledger),
+        session_review,
     )
 
-    discovery = Discovery(crawler, frontier, admission, seen, start_url, closer.stop)
+    discovery = Discovery(crawler, frontier, admission, seen, start_urls, closer.stop)
     extractor = Extractor(pool, config, arguments.scope, selector)
     rows = Rows(extractor, arguments.fields, ledger)
     next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
@@ -144,9 +154,12 @@ def _assemble(
     )
     obeyed = robots if config.obey_robots else None
     sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
-    twins = Twins(arguments.scope, ledger)
-    hops = Hops(chains, discovery, gate, twins, symptoms)
-    trials, start = CookieTrials(jar, spells), StartNotices(looker, pacer, robots, config)
+    scoping = Scoping(arguments.scope, ledger)
+    hops = Hops(chains, discovery, gate, scoping, symptoms)
+    trials, start = (
+        CookieTrials(jar, spells),
+        StartNotices(looker, pacer, robots, config, arguments.scope.has_several_sites),
+    )
     vetting = Vetting(spells, trials, start, attempts, chains, config)
     reader = Reader(
         extractor, assessor, sitemaps, hops, attempts, pacer, vetting, config.fails_on_loss
@@ -164,17 +177,32 @@ def _assemble(
         config.store_html,
     )
 
-    restorers = [twins.restore, pacer.restore, spells.restore, jar.restore, rows.restore]
-    opening = Opening(frontier, ledger, arguments, config.limits, admission.refusal, restorers)
-    housekeeper = Housekeeper(frontier, ledger, learning, symptoms)
+    housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate)
+    seeding = Seeding(arguments, frontier, ledger, admission, discovery)
+    restorers = [
+        each.restore for each in (arguments.scope, pacer, spells, jar, rows, session) if each
+    ]
+    steps = (partial(jar.take_given, arguments.credentials), housekeeper.open, seeding.open)
+    opening = Opening(
+        frontier, ledger, arguments, config.limits, admission.refusal, restorers, steps
+    )
     exchange = Exchange(
-        Requests(crawler.spider, config), discovery, visitor, decider, twins, closer
+        Requests(crawler.spider, config), discovery, visitor, decider, scoping, closer
     )
     runner = Runner(
-        crawler, opening, dispatcher, exchange, housekeeper, frontier, pacer, spells, closer
+        crawler,
+        opening,
+        seeding,
+        dispatcher,
+        exchange,
+        housekeeper,
+        frontier,
+        pacer,
+        spells,
+        closer,
     )
     crawler.signals.connect(pool.close, signals.spider_closed)
     return [
         *(arguments, config, closer, seen, pacer, robots, jar, gate),
-        *(frontier, discovery, rows, runner, housekeeper),
+        *(frontier, discovery, rows, runner, housekeeper, opening, guard),
     ]

@@ -10,7 +10,7 @@ from sitecrawler.fetch.failures import exception_failure
 from sitecrawler.fetch.meta import LEASE
 from sitecrawler.fetch.requests import Requests
 from sitecrawler.frontier.closing import Closer
-from sitecrawler.frontier.twins import Twins
+from sitecrawler.frontier.scoping import Scoping
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy import retry
@@ -28,18 +28,15 @@ class Exchange:
         discovery: Discovery,
         visitor: Visitor,
         decider: Decider,
-        twins: Twins,
+        scoping: Scoping,
         closer: Closer,
     ) -> None:
         self._requests = requests
         self._discovery = discovery
         self._visitor = visitor
         self._decider = decider
-        self._twins = twins
+        self._scoping = scoping
         self._closer = closer
-
-    async def seed(self, entries: list[Entry]) -> None:
-        await self._discovery.submit(entries)
 
     async def requests_for(self, entries: list[Entry]) -> list[Request]:
         """Those that were leased for their verdicts get them instead."""
@@ -51,7 +48,7 @@ class Exchange:
 
     async def request_for(self, entry: Entry) -> Request | None:
         """None if it cannot be made, as when its callback is gone. It is then a dead letter."""
-        await self._twins.catch_up(entry.url)
+        await self._scoping.catch_up(entry)
         try:
             return self._requests.for_lease(entry)
         except Exception as error:

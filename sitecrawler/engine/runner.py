@@ -19,7 +19,7 @@ from sitecrawler.frontier.housekeeping import Housekeeper
 from sitecrawler.frontier.opening import Opening
 from sitecrawler.frontier.spells import Spells
 from sitecrawler.model import ending
-from sitecrawler.model.records import Entry
+from sitecrawler.stages.seed import Seeding
 
 _TICK = 0.1
 _TICKS_A_SYNC = 3
@@ -30,6 +30,7 @@ class Runner:
         self,
         crawler: Crawler,
         opening: Opening,
+        seeding: Seeding,
         dispatcher: Dispatcher,
         exchange: Exchange,
         housekeeper: Housekeeper,
@@ -40,6 +41,7 @@ class Runner:
     ) -> None:
         self._crawler = crawler
         self._opening = opening
+        self._seeding = seeding
         self._dispatcher = dispatcher
         self._exchange = exchange
         self._housekeeper = housekeeper
@@ -48,12 +50,11 @@ class Runner:
         self._spells = spells
         self._closer = closer
         self._tasks: list[asyncio.Task[None]] = []
-        self._seeds: list[Entry] = []
 
     @property
     def is_done(self) -> bool:
         """Whether the whole crawl is. Scrapy then sends `spider_idle`, and closes the spider."""
-        return self._is_at_rest and not self._seeds
+        return self._is_at_rest and not self._seeding.is_due
 
     @property
     def _is_at_rest(self) -> bool:
@@ -65,7 +66,7 @@ class Runner:
         internals.scrape_with(crawler.engine, self._exchange.receive, _is_leased)
         crawler.signals.connect(self._idle, signals.spider_idle)
         with self._closer.on_error():
-            self._seeds = await self._opening.open()
+            await self._opening.open()
             await self._housekeeper.sync()
         jobs = (self._supply(deliver), self._keep_house(), self._close_when_ended())
         self._tasks = list(map(asyncio.create_task, jobs))
@@ -108,12 +109,12 @@ class Runner:
 
     async def _seed_when_due(self) -> None:
         """A spider's own start() goes first, with all that it leads to, since it may sign in."""
-        if self._seeds and (
-            not self._opening.waits_for_start
+        if self._seeding.is_due and (
+            not self._seeding.waits_for_start
             or (self._is_at_rest and internals.has_read_start(self._crawler.engine))
         ):
-            await self._exchange.seed(self._seeds)
-            self._dispatcher.ending, self._seeds = None, []
+            await self._seeding.run()
+            self._dispatcher.ending = None
 
     async def _keep_house(self) -> None:
         with self._closer.on_error():

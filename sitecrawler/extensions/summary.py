@@ -1,9 +1,6 @@
 """The closing summary, and the same counts as Scrapy stats."""
 
-import shlex
-import sys
 import time
-from pathlib import Path
 from typing import Self
 
 from scrapy import signals
@@ -54,12 +51,10 @@ class Summary:
         took = f"in {time.time() - self._began:,.1f} s"
         pages = counted(counts.pages, "page")
         lines = [f"{pages}, {new:,} of them {took}" if self._pages_before else f"{pages} {took}"]
-        lines += counts.lines()
-        lines += verdict_of(counts, notes, ending.reason == "finished").lines() + self._places()
-        # A resume cannot mend lost keys. The message has named the way out.
-        if not (self._is_shared and ending.reason == "state_error"):
-            lines.append(f"Next:     {self._next_command(ending)}")
-        return lines
+        if self._pages_before and not self._frontier.committed:
+            lines = [f"{pages}, from before this run"]
+        verdict = verdict_of(counts, notes, ending.reason == "finished")
+        return [*lines, counts.findings(), *verdict.lines(), *self._places()]
 
     def _places(self) -> list[str]:
         feeds = self._crawler.get_extension(WholeCrawlFeeds)
@@ -70,15 +65,3 @@ class Summary:
             remark = " (left as it was: no page to write)" if is_old else share
             lines.append(f"Feed:     {without_passwords(uri)}{remark}")
         return [*lines, f"Crawl:    {self._name}{' in Redis' if self._is_shared else ''}"]
-
-    def _next_command(self, ending: Ending) -> str:
-        name = shlex.quote(self._name)
-        if ending.code:
-            jobdir = "" if self._is_shared else f" with -s JOBDIR={name}"
-            cap = " and a higher max_pages" if ending.reason == "page_cap" else ""
-            return f"to resume, run the same command{jobdir}{cap}"
-        program = "sitecrawler" if "sitecrawler" in Path(sys.argv[0]).parts[-2:] else "scrapy"
-        redis = " -s REDIS_URL=..." if self._is_shared else ""
-        if self._is_shared or not self._crawler.settings.getdict("FEEDS"):
-            return f"{program} export {name} pages -O pages.csv{redis}"
-        return f"{program} report {name} -O report.html"

@@ -11,7 +11,6 @@ from sitecrawler.extract.flattening import flatten
 from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
 
-_CONTENT_FORMS = ("text", "markdown", "html")
 _PERHAPS_TOO_DEEP = 250
 
 
@@ -20,12 +19,10 @@ class FieldSet:
         self.arguments: dict[str, str] = {}
         self.xpaths: dict[str, str] = {}
         self.content = arguments.get("content", "none").strip().lower()
-        if self.content in _CONTENT_FORMS:
-            self.arguments["content"] = self.content
-        elif self.content == "none":
+        if self.content == "none":
             self.content = ""
         else:
-            raise RefusedError(f"content must be text, markdown or html, not {self.content!r}.")
+            self.arguments["content"] = self.content
         for argument, selector in arguments.items():
             if argument.startswith(("css_", "xpath_")):
                 self._add(argument, selector.strip())
@@ -94,13 +91,12 @@ def _check_function(name: str) -> None:
             raise ValueError(f"unknown function {name}()") from None
 
 
-def check_css(argument: str, selector: str) -> None:
+def check_css(selector: str) -> None:
     try:
         LexborHTMLParser("<p>").css(selector)
     except SelectolaxError:
-        raise RefusedError(
-            f"{argument} {selector!r} is not a valid CSS selector. "
-            "Select the element itself, as in a.next"
+        raise ValueError(
+            f"{selector!r} is not a valid CSS selector. Select the element itself, as in a.next"
         ) from None
 
 

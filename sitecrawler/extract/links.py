@@ -9,7 +9,10 @@ import ada_url
 JSESSIONID = re.compile(r";jsessionid=[^/;?]*", re.IGNORECASE)
 
 _QUERY_SAFE = "".join(map(chr, range(0x21, 0x7F)))
-_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+# Neither host:8000 nor user:password@host has one.
+_HAS_SCHEME = re.compile(
+    r"(?:https?|mailto|sips?):|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/]*@)", re.IGNORECASE
+)
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
 _EDGE_SPACE = "".join(map(chr, range(0x21)))
@@ -77,8 +80,12 @@ def credentials_in(text: str) -> tuple[str, str] | None:
     return (unquote(url.username), unquote(url.password)) if url.username else None
 
 
+def has_scheme(text: str) -> bool:
+    return bool(_HAS_SCHEME.match(text.strip()))
+
+
 def _with_scheme(text: str) -> str:
-    return text if _HAS_SCHEME.match(text) else "https://" + text.removeprefix("//")
+    return text if has_scheme(text) else "https://" + text.removeprefix("//")
 
 
 def _encode_query(href: str, codec: str) -> str:

@@ -15,6 +15,7 @@ _HTML_TAG = re.compile(
     rb"|h[1-6]|div|span|main|nav|font|table|ul|img|br|a|b|p)[\s/>]",
     re.IGNORECASE,
 )
+_SITEMAP_TYPE = re.compile(r"xml$|gzip$|^text/plain$|/octet-stream$")
 _HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
 _STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?!svg|rss|feed|urlset)")
 
@@ -32,6 +33,10 @@ def is_html(content_type: str, body: bytes) -> bool:
     if not _STARTS_WITH_TAG.match(head):
         return False
     return bool(_HTML_TAG.search(head)) or head.lstrip().startswith(b"<!--")
+
+
+def may_be_sitemap(media: str) -> bool:
+    return media not in HTML_TYPES and (media in UNKNOWN_TYPES or bool(_SITEMAP_TYPE.search(media)))
 
 
 def ends_as_html(body: bytes) -> bool:

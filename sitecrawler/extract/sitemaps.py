@@ -10,7 +10,7 @@ from lxml import etree
 from sitecrawler.extract.compression import GZIP, unpack
 from sitecrawler.extract.media import decode
 
-_ROOTS = ("urlset", "sitemapindex", "rss", "feed")
+_ROOTS = ("urlset", "sitemapindex", "rss", "feed", "rdf")
 # What the parser has to take as text: CDATA, the "&copy" in "?a=1&copy=2", and any "<" that would
 # make it skip what follows, because it opens no whole tag or one of HTML's raw elements.
 _LITERAL = re.compile(
@@ -18,6 +18,10 @@ _LITERAL = re.compile(
     |<(?=title|textarea|script|style|xmp|plaintext|iframe|noembed|noframes
         |(?!(?:[^<>"']|"[^<"]*"|'[^<']*')*+>)))""",
     re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
+_OPENING = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?>\s|<\?.*?>|<!--.*?-->)*+<(?:%s)[\s>]" % "|".join(_ROOTS).encode(),
+    re.DOTALL,
 )
 _URL_LINE = re.compile(r"https?://", re.IGNORECASE)
 
@@ -28,6 +32,7 @@ class Sitemap:
     sitemaps: list[str] = field(default_factory=list)
     is_cut_off: bool = False
     is_feed: bool = False  # which lists only the latest pages
+    first_entry: int | None = None  # among a feed's pages. Those before it are the site's own
 
 
 def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
@@ -39,6 +44,11 @@ def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
         sitemap = sitemap or Sitemap()
         sitemap.is_cut_off = True
     return sitemap
+
+
+def opens_as_sitemap(body: bytes) -> bool:
+    """For one that is served as HTML."""
+    return bool(_OPENING.match(body[:4096]))
 
 
 def _parse_markup(text: str) -> Sitemap | None:
@@ -80,10 +90,13 @@ class _Reader:
             self._text = []
             if attributes.get("rel", "alternate") == "alternate":
                 self.data(attributes.get("href", ""))
+        elif self.sitemap and self.sitemap.is_feed:
+            if tag in ("item", "entry") and self.sitemap.first_entry is None:
+                self.sitemap.first_entry = len(self._found)
         elif self.sitemap and "hreflang" in attributes and tag.endswith("link"):
             self.sitemap.pages += filter(None, [attributes.get("href", "").strip()])
         elif self.sitemap is None and (name := tag.rpartition(":")[2]) in _ROOTS:
-            is_feed = name in ("rss", "feed")
+            is_feed = name in ("rss", "feed", "rdf")
             if is_feed and not self._is_first:  # a page may have such an element
                 return
             self.sitemap = Sitemap(is_feed=is_feed)

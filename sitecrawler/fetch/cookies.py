@@ -5,7 +5,7 @@ a URL that is refused without it, and joins the jar if that turns the URL into a
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from http.cookiejar import Cookie
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,7 +13,17 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.fetch.meta import COOKIES_OF, LEASE, OWN, ROLE
+from sitecrawler.config.credentials import Credentials
+from sitecrawler.fetch.meta import (
+    ANONYMOUS,
+    COOKIES_OF,
+    GENERATION,
+    LEASE,
+    OWN,
+    ROLE,
+    SESSION,
+    SIGNING_IN,
+)
 from sitecrawler.policy.cookies import Offer, surplus
 from sitecrawler.policy.redirects import Cookies
 from sitecrawler.policy.urls import digest
@@ -43,6 +53,12 @@ class Jar:
         self._aside: dict[str, list[str]] = {}  # Set-Cookie headers, by the URL that sent them
         self._proven: set[str] = set()  # names that the site needs, so that any URL may set them
         self._anchored: set[str] = set()  # names that no mere link may delete
+        # It rises at each sign-in. A late answer to an older session must not spoil the new one.
+        self.generation = 0
+
+    @property
+    def cookies(self) -> list[dict[str, Any]]:
+        return self._saved
 
     @property
     def has_any_aside(self) -> bool:
@@ -50,15 +66,38 @@ class Jar:
 
     def restore(self, notes: Notes) -> None:
         if self._crawler.settings.getbool("COOKIES_ENABLED"):
-            self._saved = notes.get("cookies", [])
-            for fields in self._saved:
-                self._loaded().jars[None].set_cookie(Cookie(**fields, rest={}))
+            self.load(notes.get("cookies", []))
             self._aside, proven, anchored = notes.get("cookies aside", ({}, (), ()))
             self._proven, self._anchored = set(proven), set(anchored)
 
+    def load(self, cookies: list[dict[str, Any]]) -> None:
+        self._saved = cookies
+        for fields in cookies:
+            self._loaded().jars[None].set_cookie(Cookie(**fields, rest={}))
+
+    async def take_given(self, credentials: Credentials, notes: Notes) -> None:
+        """The site may have renewed them since the last run, so only new ones replace the jar's."""
+        if credentials.are_new(notes) and self._crawler.settings.getbool("COOKIES_ENABLED"):
+            await self.forget(credentials.cookie_names)
+            await self.trust(credentials.cookie_names)
+            for cookie in credentials.cookies:
+                await self._keep(Request(cookie.url), [cookie.set_cookie])
+
+    async def trust(self, names: Iterable[str]) -> None:
+        """They carry the session, so any URL may renew them and none may delete them."""
+        self._proven.update(names)
+        self._anchored |= self._proven
+        await self._note_aside()
+
+    async def forget(self, names: Collection[str]) -> None:
+        jar = self._loaded().jars[None]
+        for cookie in [each for each in jar if each.name in names]:
+            jar.clear(cookie.domain, cookie.path, cookie.name)
+        await self._save()
+
     def add_to(self, request: Request) -> None:
         setters = request.meta.get(COOKIES_OF)
-        if not (self._stock or request.cookies or setters):
+        if not (self._stock or request.cookies or setters) or _is_anonymous(request):
             return
         given = request.headers.get("Cookie")  # from DEFAULT_REQUEST_HEADERS
         self._loaded().process_request(request)
@@ -68,7 +107,9 @@ class Jar:
                 request.headers["Cookie"] = header
 
     async def take_from(self, request: Request, response: Response) -> None:
-        if b"Set-Cookie" not in response.headers:
+        if b"Set-Cookie" not in response.headers or _is_anonymous(request):
+            return
+        if request.meta.get(GENERATION, self.generation) != self.generation:
             return
         # Browsers drop these too. One in the jar would make every later request invalid.
         offered = [
@@ -177,9 +218,12 @@ class Jar:
         jar = self._loaded().jars[None]
         for cookie in surplus(jar):
             jar.clear(cookie.domain, cookie.path, cookie.name)
+        await self._save()
+
+    async def _save(self) -> None:
         cookies = [
             {name: value for name, value in vars(cookie).items() if name != "_rest"}
-            for cookie in jar
+            for cookie in self._loaded().jars[None]
         ]
         if cookies != self._saved:
             self._saved = cookies
@@ -202,7 +246,15 @@ def _is_asked_for(request: Request) -> bool:
     """Whether the user chose the request, as the start URL or in a spider's code."""
     if entry := request.meta.get(LEASE):
         return entry.is_start or "request" in entry.facts
-    return OWN not in request.meta or request.meta.get(ROLE) == "robots"
+    return OWN not in request.meta or request.meta.get(ROLE) == "robots" or _signs_in(request)
+
+
+def _signs_in(request: Request) -> bool:
+    return request.meta.get(SESSION) == SIGNING_IN
+
+
+def _is_anonymous(request: Request) -> bool:
+    return request.meta.get(SESSION) == ANONYMOUS
 
 
 def _merged(*headers: bytes | None) -> bytes:

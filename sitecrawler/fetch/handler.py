@@ -26,6 +26,7 @@ from sitecrawler.extract.media import (
     UNKNOWN_TYPES,
     ends_as_html,
     is_html,
+    may_be_sitemap,
     media_type,
 )
 from sitecrawler.fetch.connections import Answer, ClosedWhileIdleError, Sessions
@@ -33,6 +34,7 @@ from sitecrawler.fetch.failures import StaleConnectionError
 from sitecrawler.fetch.meta import (
     FRESH_CONNECTION,
     HTML_ONLY,
+    OR_SITEMAP,
     RESET,
     SHORT,
     STOPPED,
@@ -111,6 +113,8 @@ class PageHandler(BaseDownloadHandler):
             media_type(answer.headers.get("Content-Type", "")),
             HTML_ONLY in request.meta,
         )
+        if OR_SITEMAP in request.meta and answer.status == 200 and may_be_sitemap(media):
+            html_only, request.meta["download_maxsize"] = False, request.meta[OR_SITEMAP]
         may_be_page = 200 <= answer.status < 300 and (media in HTML_TYPES or media in UNKNOWN_TYPES)
         is_wanted, length = may_be_page or not html_only, answer.content_length
         stop = self._send(signals.headers_received, request, headers=headers, body_length=length)

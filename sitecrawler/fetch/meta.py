@@ -15,6 +15,8 @@ PREFIX = "sitecrawler_"
 LEASE = "sitecrawler_lease"
 # Abandon any body but a 2xx HTML one at its headers.
 HTML_ONLY = "sitecrawler_html_only"
+# But read one that may be a sitemap or a feed, up to so many bytes.
+OR_SITEMAP = "sitecrawler_or_sitemap"
 # Stop reading after so many bytes.
 TRUNCATE_AT = "sitecrawler_truncate_at"
 # "robots" or "probe", for requests that the breaker leaves alone.
@@ -24,6 +26,11 @@ FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
 OWN = "sitecrawler_own"
 # The URLs whose cookies it carries besides the jar's.
 COOKIES_OF = "sitecrawler_cookies_of"
+# The jar's generation when it was sent. See `Jar.generation`.
+GENERATION = "sitecrawler_generation"
+# The session's own request, which it neither holds nor judges, as one of the three below.
+SESSION = "sitecrawler_session"
+SIGNING_IN, SIGNED_IN, ANONYMOUS = "signing in", "signed in", "anonymous"
 FRESH_CONNECTION = "sitecrawler_fresh_connection"
 # In Response.flags: the body ended before its Content-Length.
 SHORT = "dataloss"

@@ -7,7 +7,7 @@ from scrapy.utils.request import request_from_dict
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
-from sitecrawler.fetch.meta import COOKIES_OF, FAILED_AT, HTML_ONLY, LEASE, PREFIX
+from sitecrawler.fetch.meta import COOKIES_OF, FAILED_AT, HTML_ONLY, LEASE, OR_SITEMAP, PREFIX
 from sitecrawler.model import plain
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.redirects import Hop, method_after
@@ -79,6 +79,8 @@ class Requests:
             meta["download_maxsize"] = self._config.sitemap_max_size
         elif not entry.callback and not hasattr(self._spider, "handle_httpstatus_list"):
             meta[HTML_ONLY] = True
+            if entry.is_start:
+                meta[OR_SITEMAP] = self._config.sitemap_max_size
         if attempts := entry.facts.get("attempts"):
             retries = entry.meta.get("retry_times", 0) + len(attempts)
             meta |= {FAILED_AT: attempts[-1]["at"], "retry_times": retries}

@@ -80,12 +80,13 @@ class Attempts:
             )
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
-            logger.warning("Dead letter %s: %s (%s)", entry.url, reason, failure.detail)
+            logger.warning("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
             return results.Dead(reason, DEAD_LETTERS)
         entry.penalty = 0  # it has had its turn, however it is found again
         if Trait.GAP in reason.traits:
             logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
-        group = reason if reason.settings else REFUSED * (failure.status in (401, 403))
+        is_reviewed = reason.settings or reason in (Reason.SIGN_IN, Reason.SIGNED_OUT)
+        group = reason if is_reviewed else REFUSED * (failure.status in (401, 403))
         if Trait.NO_FAULT in reason.traits:
             return results.Skipped(reason, group)
         return broken(entry, reason, group)

@@ -33,6 +33,7 @@ class Dispatcher:
         arguments: Arguments,
         reviews: Sequence[Callable[[], Awaitable[None]]],
         decide: Callable[[float], Awaitable[None]],
+        session_review: Callable[[], Awaitable[bool]] | None,
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
@@ -42,6 +43,7 @@ class Dispatcher:
         self._arguments = arguments
         self._reviews = reviews
         self._decide = decide  # of the undecided pages that were fetched before a time
+        self._session_review = session_review  # at rest. True if the crawl is not finished
         self._reviewed_at = time.time()
         self._cap_is_full = False
         self._most_leased = sys.maxsize
@@ -207,7 +209,11 @@ class Dispatcher:
         tallies = await self._frontier.tally()
         if total(tallies, *PENDING):
             self._frontier.changed.set()
-        elif await self._has_last_tries(tallies) or await self._has_undecided(tallies):
+        elif (
+            await self._has_last_tries(tallies)
+            or (self._session_review and await self._session_review())
+            or await self._has_undecided(tallies)
+        ):
             return
         elif total(tallies, Outcome.PAGE):
             self.ending = ending.FINISHED
@@ -215,4 +221,5 @@ class Dispatcher:
             # A site that gave its start page has not failed, even if the user's code kept nothing.
             notes = await self._ledger.notes()
             failure = ending.start_failed(notes.get("start_failure"))
-            self.ending = ending.FINISHED if "start_page" in notes else failure
+            has_answered = "start_page" in notes or "a listed URL answered" in notes
+            self.ending = ending.FINISHED if has_answered else failure

@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model import results
-from sitecrawler.model.ending import why_no_start_page
+from sitecrawler.model.ending import FAILED_START, why_no_start_page
 from sitecrawler.model.lifecycle import TRANSITIONS, advance
 from sitecrawler.model.reasons import Reason, Trait
 from sitecrawler.model.records import (
@@ -26,11 +26,11 @@ _LONGEST_STORED_URL = 20_000
 
 
 class Frontier:
-    def __init__(self, ledger: Ledger, learning: Learning, start_url: str) -> None:
+    def __init__(self, ledger: Ledger, learning: Learning, start_urls: Sequence[str]) -> None:
         self._ledger = ledger
         self._learning = learning
-        self._start_url, self._start_id = start_url, url_id(start_url)
-        self._has_requests = False
+        self._start_ids = set(map(url_id, start_urls))
+        self._has_requests = self._has_answer = False
         self.discovered: list[Entry] = []  # and not yet in the ledger
         self.leases: dict[str, Entry] = {}
         self.changed = asyncio.Event()  # there may be room or work
@@ -130,11 +130,17 @@ class Frontier:
 
     async def note_start_failure(self, end: Entry, reason: Reason) -> None:
         """`end` is where the start URL led."""
-        await self._ledger.note("start_failure", why_no_start_page(self._start_url, end, reason))
+        failure = why_no_start_page(end.first_url, end, reason)
+        await self._ledger.note("start_failure", failure)
+        await self._note_start(end, None if end.outcome is Outcome.SITEMAP else failure)
+
+    async def _note_start(self, end: Entry, failure: str | None) -> None:
+        """Where other URLs give pages, one start URL's failure would pass unseen."""
+        await self._ledger.note(FAILED_START + url_id(end.first_url), failure)
 
     def _marked(self, entry: Entry) -> Entry:
         """What a spider's own start() leads to may come upon the start URL before its turn."""
-        if entry.id == self._start_id:
+        if entry.id in self._start_ids:
             entry.facts["start"] = True
         return entry
 
@@ -146,8 +152,13 @@ class Frontier:
         is_dropped = has_answered and entry.reason is Reason.DROPPED
         if entry.is_start and (is_dropped or not TRANSITIONS[entry.outcome]):
             await self._ledger.note("start_page", entry.url)
+            await self._note_start(entry, None)
         elif entry.is_start and entry.outcome is not Outcome.REDIRECT:
             await self.note_start_failure(entry, entry.reason)
+        elif not self._has_answer and "status" in entry.facts and entry.outcome is not Outcome.DEAD:
+            self._has_answer = entry.depth == 0 and entry.is_named and not entry.is_start
+            if self._has_answer:
+                await self._ledger.note("a listed URL answered", True)
         if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or entry.reason is Reason.NOT_HTML:
             await self._learning.dead_end(entry)
         logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)

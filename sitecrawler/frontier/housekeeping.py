@@ -6,28 +6,39 @@ import uuid
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.ending import Ending
+from sitecrawler.policy.gate import MATCHED, Gate
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.store.protocols import Ledger, Notes
 
 # A worker that leaves for any other reason has not ended the fleet's crawl.
-_ENDS_FOR_ALL = ("finished", "page_cap", "start_failed", "site_down")
+_ENDS_FOR_ALL = ("finished", "page_cap", "start_failed", "site_down", "signed_out")
 
 
 class Housekeeper:
     def __init__(
-        self, frontier: Frontier, ledger: Ledger, learning: Learning, symptoms: Symptoms
+        self, frontier: Frontier, ledger: Ledger, learning: Learning, symptoms: Symptoms, gate: Gate
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
         self._learning = learning
         self._symptoms = symptoms
+        self._gate = gate
+        self._unmatched: set[str] = set()  # the patterns that the notes still call so
         self._note_name = f"symptoms {uuid.uuid4().hex[:8]}"
         self._noted_at = 0  # in URLs committed
         self.last_notes: Notes = {}  # for the summary, once the ledger is closed
 
+    async def open(self, notes: Notes) -> None:
+        patterns = {*self._gate.include, *self._gate.exclude}
+        # Of a crawl that an earlier release began, it is not known what has matched.
+        if patterns and "began" not in notes:
+            await self._ledger.note("watches patterns", True)
+        self._unmatched = {each for each in patterns if MATCHED + each not in notes}
+        self._gate.unmatched.update(self._unmatched)
+
     async def sync(self) -> None:
         await self._learning.sync()
-        await self._note_symptoms()
+        await self._note_findings()
         await self._ledger.flush()
         await self._frontier.tally()
 
@@ -40,7 +51,7 @@ class Housekeeper:
         try:
             await self._frontier.release()
             await self._learning.sync()
-            await self._note_symptoms()
+            await self._note_findings()
             if not ledger.fleet or ending.reason in _ENDS_FOR_ALL:
                 ended = {"reason": ending.reason, "message": ending.message, "at": time.time()}
                 await ledger.note("ended", ended)
@@ -49,7 +60,10 @@ class Housekeeper:
         finally:
             await ledger.close()
 
-    async def _note_symptoms(self) -> None:
+    async def _note_findings(self) -> None:
+        for pattern in self._unmatched - self._gate.unmatched:
+            self._unmatched.discard(pattern)
+            await self._ledger.note(MATCHED + pattern, True)
         if self._frontier.committed > self._noted_at:
             self._noted_at = self._frontier.committed
             await self._ledger.note(self._note_name, self._symptoms.dump())

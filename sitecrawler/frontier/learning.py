@@ -106,10 +106,9 @@ class Learning:
             self._logged += 1
             log = logger.info if self._logged <= _TRAPS_LOGGED else logger.debug
             log(
-                "Holding back %s, %s (%s): %s",
+                "Holding back %s, %s: %s",
                 pattern,
                 hold.group.about,
-                hold.reason,
                 hold.evidence,
             )
         self._holds[pattern] = hold

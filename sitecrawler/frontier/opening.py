@@ -3,23 +3,24 @@
 import os
 import socket
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.model.lifecycle import can_be_requeued
+from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import DEAD_LETTERS, PENDING, REFUSED, Entry, Outcome, Purpose, total
+from sitecrawler.policy.scope import folder_of
 from sitecrawler.policy.symptoms import without_wall
-from sitecrawler.policy.urls import url_id
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 
 
 class Opening:
-    """`limits` are the settings behind the reasons. `restorers` take the last run's notes."""
+    """`limits` are the settings behind the reasons. `restorers`, and then `steps`, take the last
+    run's notes.
+    """
 
     def __init__(
         self,
@@ -29,6 +30,7 @@ class Opening:
         limits: Mapping[str, str],
         refusal: Callable[[Entry], Reason],
         restorers: Sequence[Callable[[Notes], None]],
+        steps: Sequence[Callable[[Notes], Awaitable[None]]],
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
@@ -36,19 +38,23 @@ class Opening:
         self._limits = limits
         self._refusal = refusal
         self._restorers = restorers
-        self.waits_for_start = arguments.spider.has_own_start
+        self._steps = steps
+        self.was_finished = False
 
-    async def open(self) -> list[Entry]:
-        """Returns the start URL's entry, if the ledger does not have it yet."""
+    async def open(self) -> None:
         ledger, arguments = self._ledger, self._arguments
-        scope = f"Crawling {arguments.start_url}. Scope: {arguments.scope.describe()}."
-        if not arguments.include and (folder := arguments.scope.folder_pattern()):
-            scope += f" To keep to this folder, add -a 'include={folder}'"
-        logger.info("%s", scope)
-
         notes = await ledger.notes()
+        self.was_finished = (notes.get("ended") or {}).get("reason") == "finished"
+        if notes.get("signed in") and not (
+            self.was_finished or arguments.credentials.claim_a_session
+        ):
+            raise RefusedError(
+                f"The crawl {ledger.name} was signed in, and would now get a guest's pages. "
+                "Give its --cookies, -H or --login-url again."
+            )
         for restore in self._restorers:
             restore(notes)
+        await self._announce()
         if fields := arguments.fields.names:
             arguments.fields.order_as(notes.get("fields", fields))
             await ledger.note("fields", arguments.fields.names)
@@ -61,36 +67,46 @@ class Opening:
         await ledger.note("ended", None)
         await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
         await ledger.note("began", notes.get("began", time.time()))
-        seeds = await self._seeds()
+        for step in self._steps:
+            await step(notes)
         await self._apply_changes(notes)
         await ledger.flush()
-        return seeds
 
-    async def _seeds(self) -> list[Entry]:
-        ledger, url, tallies = self._ledger, self._arguments.start_url, await self._frontier.tally()
+    async def _announce(self) -> None:
+        ledger, arguments, tallies = self._ledger, self._arguments, await self._frontier.tally()
+        scope, listed = arguments.scope, arguments.url_list
+        starts = [*arguments.start_urls]
+        starts += [f"{counted(listed.urls, 'URL')} of {listed.name}"] if listed else []
+        told = f"Crawling {', '.join(starts)}. Scope: {scope.describe()}."
+        if not arguments.follow:
+            told = f"Fetching {', '.join(starts)}, and following no links."
+        elif not (arguments.include or scope.keeps_to_folders or listed):
+            told += " To keep to this folder, add --folder" * bool(folder_of(arguments.start_url))
+        logger.info("%s", told)
         pages, waiting = total(tallies, Outcome.PAGE), total(tallies, *PENDING)
-        start = Entry(url_id(url), url, facts={"start": True})
-        known = await ledger.get(start.id)
         if pages or waiting:
             verb, stored = "Joining" if ledger.fleet else "Resuming", counted(pages, "page")
             logger.info("%s %s: %s, %s queued", verb, ledger.name, stored, f"{waiting:,}")
-        elif known and can_be_requeued(known):
-            await self._frontier.requeue([replace(start, outcome=known.outcome, counted=True)])
-        return [] if known else [start]
 
     async def _apply_changes(self, notes: Notes) -> None:
         before = notes.get("settings", self._limits)
         for reason in Reason:
             if any(before.get(name) != self._limits[name] for name in reason.settings):
                 await self._requeue(reason)
+        credentials = self._arguments.credentials
+        are_new = credentials.are_new(notes)
         if self._arguments.retry_dead:
             await self._requeue(DEAD_LETTERS)
+        if self._arguments.retry_dead or are_new:
             await self._requeue(REFUSED)
+            await self._requeue(Reason.SIGN_IN)
             # The refused URLs get another turn, and say again if the wall still stands.
             await self._ledger.note("warnings", without_wall(notes.get("warnings", ())))
             for name, symptoms in notes.items():
                 if name.startswith("symptoms ") and symptoms["counts"].pop("walls", 0):
                     await self._ledger.note(name, symptoms)
+        if are_new:
+            await self._ledger.note("credentials", credentials.mark)
         await self._ledger.note("settings", self._limits)
 
     async def _requeue(self, group: str) -> None:

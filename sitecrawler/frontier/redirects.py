@@ -97,7 +97,7 @@ class Chains:
             if name in end.facts:
                 origin.facts[name] = end.facts.pop(name)  # type: ignore[literal-required,misc]
         await self._frontier.revise([(origin, retry)])
-        if stored.linked or "in_sitemap" in end.facts:
+        if stored.linked or end.is_named:
             del end.facts["hops"]
             end.facts["doubted"] = 1
             return retry
@@ -153,6 +153,8 @@ class Chains:
         listed = await self._records.get(target.id)
         if listed and "in_sitemap" in listed.facts:
             facts["in_sitemap"], target.referrer = True, listed.referrer
+        if listed and "line" in listed.facts:
+            facts["line"], facts["given"] = listed.facts["line"], True
         if listed and listed.callback and not target.callback:
             facts["request"] = listed.facts["request"]
         may_be_open = listed is not None and self._opens_a_gate(target, listed)

@@ -158,7 +158,7 @@ class ChainReview:
         hops = entry.facts["hops"]
         for first in range(len(hops) - 1, max(0, len(hops) - self._max_hops) - 1, -1):
             way_in = await self._records.get(entry.id_of(hops[first]["url"]))
-            if way_in and (first == 0 or way_in.linked or "in_sitemap" in way_in.facts):
+            if way_in and (first == 0 or way_in.is_named):
                 if way_in.outcome is Outcome.BROKEN and way_in.reason is Reason.REDIRECT_LIMIT:
                     await self._frontier.revise([(way_in, results.Redirected(Reason.REDIRECTED))])
                 entry.facts["hops"], entry.penalty = hops[first:], 0

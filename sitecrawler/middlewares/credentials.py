@@ -12,6 +12,8 @@ from w3lib.http import basic_auth_header
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.engine.parts import part
 from sitecrawler.extract.links import is_http
+from sitecrawler.fetch.meta import ANONYMOUS, SESSION
+from sitecrawler.policy.scope import Site
 
 # Any other header may hold a key.
 _HARMLESS = (b"Accept", b"User-Agent", b"From", b"Cache-Control")
@@ -23,7 +25,9 @@ class HeadersMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         given = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
         self._headers = Headers({name: each for name, each in given.items() if each is not None})
-        self._scope = part(crawler, Arguments).scope
+        arguments = part(crawler, Arguments)
+        self._scope, self._own = arguments.scope, arguments.credentials.headers
+        self._secret = arguments.credentials.secret_headers
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -31,6 +35,10 @@ class HeadersMiddleware:
 
     def process_request(self, request: Request) -> None:
         is_ours = is_http(request.url) and request.url in self._scope
+        is_anonymous = request.meta.get(SESSION) == ANONYMOUS
+        for own, value in self._own.items() if is_ours else ():
+            if not (is_anonymous and own in self._secret):
+                request.headers.setdefault(own, value)
         for name, values in self._headers.items():
             if is_ours or name.startswith(_HARMLESS):
                 request.headers.setdefault(name, values)
@@ -44,10 +52,12 @@ class AuthMiddleware(HttpAuthMiddleware):
         settings, arguments = crawler.settings, part(crawler, Arguments)
         user, password = (settings[f"HTTPAUTH_{name}"] or "" for name in ("USER", "PASS"))
         self._host = settings["HTTPAUTH_DOMAIN"]
-        self._scope = arguments.scope if arguments.credentials else None
-        self._spellings = [basic_auth_header(user, password, "utf-8")] if user or password else []
-        if "\x7f" < max(user + password, default="") <= "\xff":
-            self._spellings.append(basic_auth_header(user, password, "latin-1"))
+        self._scope = arguments.scope
+        self._of_settings = _spellings(user, password)
+        # user:password@ in a start URL is for that URL's site alone.
+        self._by_site: dict[Site | None, list[bytes]] = {
+            site: _spellings(*given) for site, given in arguments.credentials.basic.items()
+        }
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -57,22 +67,29 @@ class AuthMiddleware(HttpAuthMiddleware):
 
     def process_request(self, request: Request, spider: Spider | None = None) -> None:
         super().process_request(request)
-        if self._spellings and "http_user" not in request.meta and self._is_for(request.url):
-            request.headers.setdefault("Authorization", self._spellings[0])
+        if (spellings := self._for(request.url)) and "http_user" not in request.meta:
+            request.headers.setdefault("Authorization", spellings[0])
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        sent = request.headers.get("Authorization")
-        if len(self._spellings) < 2 or sent not in self._spellings:
+        sent, spellings = request.headers.get("Authorization"), self._for(request.url)
+        if len(spellings) < 2 or sent not in spellings:
             return response
-        if response.status == 401 and sent == self._spellings[0]:
+        if response.status == 401 and sent == spellings[0]:
             again = request.replace(dont_filter=True)
-            again.headers["Authorization"] = self._spellings[1]
+            again.headers["Authorization"] = spellings[1]
             return again
-        if response.status != 401 and sent == self._spellings[1]:
-            del self._spellings[0]
+        if response.status != 401 and sent == spellings[1]:
+            del spellings[0]
         return response
 
-    def _is_for(self, url: str) -> bool:
-        if self._scope:
-            return is_http(url) and url in self._scope
-        return not self._host or url_is_from_any_domain(url, [self._host])
+    def _for(self, url: str) -> list[bytes]:
+        if self._by_site and is_http(url) and (own := self._by_site.get(self._scope.root_of(url))):
+            return own
+        is_for_it = not self._host or url_is_from_any_domain(url, [self._host])
+        return self._of_settings if self._of_settings and is_for_it else []
+
+
+def _spellings(user: str, password: str) -> list[bytes]:
+    fits_both = "\x7f" < max(user + password, default="") <= "\xff"
+    codecs = ["utf-8", "latin-1"] if fits_both else ["utf-8"] * bool(user or password)
+    return [basic_auth_header(user, password, codec) for codec in codecs]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sitecrawler.model.errors import CrawlError, ExitCode, StateError
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Entry
+from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy.symptoms import wall_named_by
 
 
@@ -13,6 +13,12 @@ class Ending(NamedTuple):
     code: ExitCode
     message: str
 
+
+# Notes that the verdict reads. A name that ends in a space goes on with a URL or its id.
+FAILED_START = "failed start "
+ENDS_THE_SESSION = "ends the session "
+UNSURE = "unsure"  # a URL that asked to sign in, when no page could vouch for the session
+GUESTS_PAGES = "a guest's pages"
 
 FINISHED = Ending("finished", ExitCode.OK, "The crawl reached its end.")
 START_ERROR = Ending("start_error", ExitCode.FAILED, "The spider's start() raised an exception.")
@@ -51,13 +57,21 @@ def site_down(origin: str, seconds: float, cause: str) -> Ending:
 
 
 def start_failed(message: str | None) -> Ending:
-    return Ending("start_failed", ExitCode.FAILED, message or "The start URL gave no page.")
+    listed = (
+        "No URL of the list could be fetched. To try them again, resume with -a retry_dead=true"
+    )
+    return Ending("start_failed", ExitCode.FAILED, message or listed)
+
+
+def signed_out(message: str) -> Ending:
+    return Ending("signed_out", ExitCode.UNFINISHED, message)
 
 
 _START_ADVICE = {
     "robots": "robots.txt forbids it. Start from a URL that it allows or, on a site of your own, "
     "set ROBOTSTXT_OBEY=False.",
-    "not_html": "it is not an HTML page ({detail}). Give the URL of a page.",
+    "not_html": "it is not an HTML page ({detail}). Give the URL of a page, a sitemap or a feed.",
+    "sign_in": "{detail}. Check that this user may see it.",
     "tls_error": "its TLS certificate or handshake was refused ({detail}). Try http://, trust "
     "its authority with SSL_CERT_FILE, or set DOWNLOAD_VERIFY_CERTIFICATES=False.",
     "http_error": "it answered {detail}. Check the URL in a browser.",
@@ -72,10 +86,14 @@ _START_ADVICE = {
 
 
 def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
+    if entry.outcome is Outcome.SITEMAP:
+        return f"No URL of the sitemap {start_url} gave a page. It lists {entry.facts['detail']}."
     if reason == "off_site" and (wall := wall_named_by(entry.url)):
         return (
             f"The start URL {start_url} redirects to a {wall} page on another site, "
             f"{entry.url.partition('?')[0]}. The crawler does not get round such a wall."
+            + " To sign in, give it --cookies or --login-url."
+            * (wall == "sign-in")
         )
     if reason == "off_site":
         return (

@@ -72,6 +72,24 @@ class Reason(StrEnum):
         "crawl with another -a include",
         Trait.PROVISIONAL,
     )
+    OUTSIDE_FOLDER = (
+        "outside_folder",
+        "it is outside the start URL's folder",
+        "crawl without --folder",
+        Trait.PROVISIONAL,
+    )
+    NOT_FOLLOWED = (
+        "not_followed",
+        "only a link leads to it, and links were not followed",
+        "crawl without --no-follow",
+        Trait.PROVISIONAL | Trait.ORDINARY,
+    )
+    LISTED_TWICE = (
+        "listed_twice",
+        "the list also has it in another spelling, which was fetched",
+        "",
+        Trait.ORDINARY,
+    )
     MAX_DEPTH = (
         "max_depth",
         "it lies deeper than max_depth",
@@ -89,7 +107,7 @@ class Reason(StrEnum):
         "action",
         "requesting it may do something, such as sign out, delete or add to a cart",
         "resume with -s SITECRAWLER_FOLLOW_ACTIONS=True, or a pattern of the URLs to follow",
-        Trait.PROVISIONAL,
+        Trait.PROVISIONAL | Trait.NO_FAULT,
         ("SITECRAWLER_FOLLOW_ACTIONS",),
     )
     EMAIL_LINK = "email_link", "it stands for an e-mail address", "", Trait.ORDINARY
@@ -204,6 +222,21 @@ class Reason(StrEnum):
     )
     DROPPED = "dropped", "a middleware or pipeline of yours dropped it", "", Trait.NO_FAULT
     NO_SITEMAP = "no_sitemap", "there is no sitemap here", "", Trait.ORDINARY
+
+    # Signed in.
+    SIGN_IN = (
+        "sign_in",
+        "it asks to sign in, in spite of the crawl's sign-in",
+        "resume with the cookies or the sign-in of a user who may see it",
+        Trait.NO_FAULT,
+    )
+    SIGN_IN_PAGE = "sign_in_page", "it is the sign-in form", "", Trait.NO_FAULT | Trait.ORDINARY
+    SIGNED_OUT = (
+        "signed_out",
+        "it was asked for as the session ended, and may have ended it, so it goes last",
+        "",
+        Trait.NO_FAULT,
+    )
 
     # Redirects.
     REDIRECTED = "redirected", "it redirects"

@@ -64,6 +64,8 @@ class Attempt(TypedDict):
 class Facts(TypedDict, total=False):
     # How it was found.
     start: bool
+    line: int  # of the URL list that names it
+    given: bool  # the user listed it or the start of its chain or, if it is a sitemap, its index
     in_sitemap: bool  # first found in one
     clue: Clue  # what the trap learner knows of the link
     position: Position
@@ -89,6 +91,7 @@ class Facts(TypedDict, total=False):
     doubted: int  # how often it was asked for again, as its answer looked like a spell's
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself
+    suspicion: list[float]  # the `Clues` that it has ended the session
     held: str  # while its items wait: the hash by which they would claim their content
 
 
@@ -118,6 +121,11 @@ class Entry:
     @property
     def clue(self) -> Clue:
         return self.facts.get("clue", {})
+
+    @property
+    def is_named(self) -> bool:
+        """Whether a link, a sitemap or the user's list leads to it, and not only a redirect."""
+        return self.linked or "in_sitemap" in self.facts or "line" in self.facts
 
     @property
     def is_guess(self) -> bool:

@@ -114,6 +114,16 @@ def acts(url: str, text: str = "") -> bool:
     return address.path_acts() or address.suits(phrase)
 
 
+def signs_out(url: str, text: str) -> bool:
+    """Whether a link offers to, which a site does only to those who are signed in."""
+    words = map(_squeezed, re.split(r"[/?&=.:]", unquote(url.split("/", 3)[-1])))
+    return (says_sign_out(text) or any(map(_is_sign_out, words))) and acts(url, text)
+
+
+def says_sign_out(text: str) -> bool:
+    return may_act(text) and _phrase_of(text) in _SIGN_OUT
+
+
 @lru_cache(maxsize=4096)
 def may_act(text: str) -> bool:
     """A quick test of a link's text, before `acts`."""

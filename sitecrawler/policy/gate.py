@@ -1,7 +1,7 @@
 """The checks that start URLs, links, sitemap entries and redirect targets all pass."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -12,6 +12,7 @@ from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import without_idle_parts
 
+MATCHED = "pattern matched "  # begins the name of a note
 # Cloudflare's script turns these into mailto: links. Requested, they are a 404.
 _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 
@@ -19,12 +20,13 @@ _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 @dataclass(frozen=True)
 class Gate:
     scope: Scope
-    include: str | None = None
-    exclude: str | None = None
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
     max_url_length: int = 0
     # By origin. A URL whose rules are not here yet meets them before it is sent.
     robots: Mapping[str, RobotRules] = field(default_factory=dict)
     followed_actions: str | None = None  # a pattern
+    unmatched: set[str] = field(default_factory=set)  # of include and exclude, so far
 
     def spelling(self, url: str) -> str:
         """The URL to ask for. Sites forbid /*;jsessionid to keep crawlers to the plain URL."""
@@ -33,22 +35,34 @@ class Gate:
         rules = self.robots.get(origin_of(url))
         return plain if rules and not rules.allows(url) and rules.allows(plain) else url
 
-    def refusal(self, url: str, *, is_start: bool = False, does_act: bool | None = None) -> Reason:
+    def refusal(
+        self,
+        url: str,
+        *,
+        is_start: bool = False,
+        does_act: bool | None = None,
+        waived: Container[Reason] = (),
+    ) -> Reason:
         """Why the URL may not be fetched, or the false `Reason.NONE`.
 
         `does_act` is for a caller that knows more than the address tells.
         """
         if not is_http(url):
             return Reason.NOT_HTTP
-        if url not in self.scope:
+        if self.unmatched:
+            self.unmatched.difference_update([each for each in self.unmatched if _found(each, url)])
+        if url not in self.scope and Reason.OFF_SITE not in waived:
             return Reason.OFF_SITE
         if 0 < self.max_url_length < len(url):
             return Reason.URL_TOO_LONG
         if not is_start:
-            if self.exclude and _found(self.exclude, url):
+            if self.exclude and any(_found(each, url) for each in self.exclude):
                 return Reason.EXCLUDED
-            if self.include and not _found(self.include, url):
+            is_included = not self.include or any(_found(each, url) for each in self.include)
+            if not is_included and Reason.NOT_INCLUDED not in waived:
                 return Reason.NOT_INCLUDED
+            if self.scope.is_outside_folders(url) and Reason.OUTSIDE_FOLDER not in waived:
+                return Reason.OUTSIDE_FOLDER
         rules = self.robots.get(origin_of(url))
         if rules and not rules.allows(url):
             return Reason.ROBOTS
@@ -60,6 +74,11 @@ class Gate:
             return Reason.NONE
         is_wanted = self.followed_actions is not None and _found(self.followed_actions, url)
         return Reason.NONE if is_wanted else Reason.ACTION
+
+
+def patterns_in(stored: str | list[str] | None) -> list[str]:
+    """A crawl's identity has one pattern as text, and several as a list."""
+    return [stored] if isinstance(stored, str) else stored or []
 
 
 def _found(pattern: str, url: str) -> bool:

@@ -1,9 +1,21 @@
-"""Which hosts belong to the site."""
+"""Which hosts belong to the crawl, and which of their folders."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import Any
+from urllib.parse import unquote
+
+Site = tuple[str, str]
+
+# The notes that keep what the scope has taken in: their names begin so.
+SECURE_TWIN = "secure twin"
+LANDING = "landing "
+_MOST_NAMED = 3
 
 
-def site_of(url: str) -> tuple[str, str]:
+def site_of(url: str) -> Site:
     """The host without www., and the port, which is empty for 80 and 443."""
     authority = url.split("/", 3)[2]
     host, colon, port = authority.rpartition(":")
@@ -12,43 +24,138 @@ def site_of(url: str) -> tuple[str, str]:
     return host.removesuffix(".").removeprefix("www."), "" if port in ("80", "443") else port
 
 
-SECURE_TWIN = "secure twin"  # the note that keeps what was taken in
+def is_loopback(url: str) -> bool:
+    address = _address_in(url)
+    is_named = ("." + site_of(url)[0]).endswith(".localhost")
+    return is_named or bool(address and (address.is_loopback or address.is_unspecified))
+
+
+def is_private(url: str) -> bool:
+    """As far as the URL itself tells."""
+    address = _address_in(url)
+    return is_loopback(url) or bool(address and not address.is_global)
+
+
+def folder_of(url: str) -> str:
+    """Without the last slash."""
+    path = _path_of(url)
+    folder, _, name = path.rpartition("/")
+    return path if not folder and name and "." not in name else folder
 
 
 class Scope:
-    def __init__(self, start_url: str, subdomains: bool) -> None:
-        self._start_url = start_url
-        self._host, self._port = site_of(start_url)
-        self._ports = {self._port}
+    def __init__(self, start_url: str, subdomains: bool, keeps_to_folders: bool = False) -> None:
         self._subdomains = subdomains
+        self.keeps_to_folders = keeps_to_folders
+        self._sites: dict[Site, Site] = {}  # each with the given one that it stands for
+        self._plain: dict[str, Site] = {}  # those that were given with http, by host
+        self._folders: Counter[tuple[Site, str]] = Counter()
+        self._given = 0
+        self._landed: set[str] = set()
+        self.add(start_url)
 
     def __contains__(self, url: str) -> bool:
-        host, port = site_of(url)
-        return port in self._ports and (
-            host == self._host or (self._subdomains and host.endswith("." + self._host))
+        return self.root_of(url) is not None
+
+    @property
+    def has_several_sites(self) -> bool:
+        return self._given > 1
+
+    def add(self, url: str) -> None:
+        site = site_of(url)
+        self._given += site not in self._sites
+        self._sites[site] = site
+        if url.startswith("http:"):
+            self._plain.setdefault(site[0], site)
+        if self.keeps_to_folders:
+            self._folders[site, unquote(folder_of(url))] += 1
+
+    def is_outside_folders(self, url: str) -> bool:
+        if not self.keeps_to_folders:
+            return False
+        site = self.root_of(url)
+        return not any((site, folder) in self._folders for folder in _folders_around(url))
+
+    def has_host(self, host: str, with_subdomains: bool) -> bool:
+        """Whether a cookie for that host could be sent to it."""
+        name = host.removeprefix("www.")
+        return any(
+            name == own
+            or (with_subdomains and own.endswith("." + name))
+            or (self._subdomains and name.endswith("." + own))
+            for own, _ in self._sites
         )
 
     def describe(self) -> str:
-        site = f"{self._host}:{self._port}" if self._port else self._host
-        if re.fullmatch(r"[\d.]+|\[.*\]", self._host):
-            return f"all of {site}"
-        return f"all of {site} and {'its subdomains' if self._subdomains else 'www.' + site}"
-
-    def folder(self) -> str:
-        """The start URL's, without the last slash."""
-        path = "/" + self._start_url.partition("?")[0].split("/", 3)[3]
-        folder, _, name = path.rpartition("/")
-        return path if not folder and name and "." not in name else folder
-
-    def folder_pattern(self) -> str | None:
-        """The `include` that keeps to the start URL's folder, if it has one."""
-        escaped = re.escape(self.folder()).replace("\\-", "-").replace("'", ".")
-        return f"^https?://[^/]+{escaped}/" if escaped else None
+        places = [*self._folders] or [(site, "") for site in self._sites]
+        if len(places) > _MOST_NAMED:
+            return f"{len(places):,} {'folders' if self._folders else 'sites'}"
+        return "; ".join(self._described(*place) for place in places)
 
     def is_secure_twin(self, url: str) -> bool:
         """Whether it is https on another port of a host that was given with http."""
-        is_upgrade = self._start_url.startswith("http:") and url.startswith("https:")
-        return is_upgrade and site_of(url)[0] == self._host and url not in self
+        return url.startswith("https:") and site_of(url)[0] in self._plain and url not in self
 
     def take_in(self, twin: str) -> None:
-        self._ports.add(site_of(twin)[1])
+        site = site_of(twin)
+        self._sites.setdefault(site, self._plain.get(site[0], site))
+
+    def landed(self, start_url: str, page: str) -> None:
+        """A start URL's redirects show that it was a folder, or where its folder has moved."""
+        site = self.root_of(page)
+        if start_url in self._landed or site is None:
+            return
+        self._landed.add(start_url)
+        given, path = unquote(folder_of(start_url)), unquote(_path_of(start_url))
+        if not path.endswith("/") and unquote(_path_of(page)).startswith(path + "/"):
+            self._folders += Counter([(site, path)])
+            self._folders -= Counter([(site, given)])
+        elif self.is_outside_folders(page):
+            moved = unquote(folder_of(page))
+            if not given.startswith(moved + "/"):  # or it would take in all that was to stay out
+                self._folders[site, moved] += 1
+
+    def restore(self, notes: Mapping[str, Any]) -> None:
+        for name, value in notes.items():
+            if name.startswith(SECURE_TWIN):
+                self.take_in(value)
+        for name, value in notes.items():
+            if name.startswith(LANDING):
+                self.landed(name.removeprefix(LANDING), value)
+
+    def root_of(self, url: str) -> Site | None:
+        """The given site by which the URL is in the scope."""
+        host, port = site_of(url)
+        while (host, port) not in self._sites:
+            if not self._subdomains or "." not in host:
+                return None
+            host = host.partition(".")[2]
+        return self._sites[host, port]
+
+    def _described(self, site: Site, folder: str) -> str:
+        name = ":".join(filter(None, site))
+        what = f"the folder {folder}/ of {name}" if folder else f"all of {name}"
+        if re.fullmatch(r"[\d.]+|\[.*\]|localhost", site[0]):
+            return what
+        return f"{what} and {'its subdomains' if self._subdomains else 'www.' + name}"
+
+
+def _path_of(url: str) -> str:
+    return "/" + url.partition("?")[0].split("/", 3)[3]
+
+
+def _folders_around(url: str) -> Iterator[str]:
+    """The path itself too, as /docs is the front page of /docs/."""
+    path = unquote(_path_of(url))
+    yield path
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def _address_in(url: str) -> IPv4Address | IPv6Address | None:
+    try:
+        address = ip_address(site_of(url)[0].strip("[]"))
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address

@@ -19,7 +19,11 @@ class Chain:
 
     @property
     def urls(self) -> list[str]:
-        return [*(hop["url"] for hop in self.hops), self.hops[-1]["to"]]
+        return (
+            [*(hop["url"] for hop in self.hops), self.hops[-1]["to"]]
+            if self.hops
+            else [self.end.url]
+        )
 
     @property
     def has_no_end(self) -> bool:
@@ -53,4 +57,4 @@ def starts_a_chain(entry: Entry) -> bool:
     """Whether it redirects, and a visitor can meet it other than as a later hop."""
     hops = own_hops(entry)
     is_origin = len(hops) == len(entry.facts.get("hops", ()))
-    return bool(hops) and (is_origin or entry.linked or "in_sitemap" in entry.facts)
+    return bool(hops) and (is_origin or entry.is_named)

@@ -17,7 +17,8 @@ def as_shown(outcome: str, reason: str, capped: bool) -> tuple[str, str]:
     """The URLs that a cap leaves stay queued in the ledger, for a resume with a higher one."""
     if capped and outcome in (Outcome.QUEUED, Outcome.UNREAD):
         return Outcome.SKIPPED.value, Reason.PAGE_CAP.value
-    if outcome in (Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED, Outcome.UNDECIDED):
+    is_open = outcome in (Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED, Outcome.UNDECIDED)
+    if is_open or reason == Reason.SIGNED_OUT:
         return Outcome.QUEUED.value, str(reason)
     return str(outcome), str(reason)
 
@@ -70,23 +71,28 @@ class Counts:
         lines = ["Outcomes: " + listed(self.outcomes)]
         if self.skipped:
             lines.append("Skipped:  " + listed(self.skipped))
+        return [*lines, self.findings()]
+
+    def findings(self) -> str:
+        """For a reader who does not know our words."""
         findings = [
-            counted(count, noun)
-            for noun, count in (
-                ("broken URL", self.broken),
-                ("dead letter", self.dead),
-                ("redirecting URL", self.outcomes[Outcome.REDIRECT]),
-                ("duplicate", self.duplicates),
-                ("variant", self.variants),
-                ("near-duplicate", self.reasons[Reason.NEAR_DUPLICATE]),
+            counted(count, noun) + remark
+            for count, noun, remark in (
+                (self.broken, "broken URL", ""),
+                (self.dead, "URL", " that kept failing"),
+                (self.outcomes[Outcome.REDIRECT], "redirecting URL", ""),
+                (self.duplicates, "duplicate", ""),
+                (self.variants, "variant", " (print views, sorted lists, forms)"),
+                (self.reasons[Reason.NEAR_DUPLICATE], "near-duplicate", ""),
             )
             if count
         ]
         if self.held:
-            findings.append(f"{counted(self.traps, 'trap')} holding back {self.held_back}")
+            traps = counted(self.traps, "trap")
+            findings.append(f"{traps} (endless or repeating URLs) holding back {self.held_back}")
         if cut := self.reasons[Reason.TOO_MANY_LINKS]:
             findings.append(f"{counted(cut, 'page')} with more links than were read")
-        return [*lines, "Findings: " + (", ".join(findings) or "none")]
+        return "Findings: " + (", ".join(findings) or "none")
 
 
 def listed(counts: Counter[str]) -> str:

@@ -8,15 +8,15 @@ from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import REFUSED, Entry, Outcome, Purpose
 from sitecrawler.policy.actions import followed_actions
-from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.gate import Gate, patterns_in
 from sitecrawler.policy.robots import RobotRules
-from sitecrawler.policy.scope import SECURE_TWIN, Scope
+from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import probe_id, sitemap_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.tables import is_capped
-from sitecrawler.store.protocols import Archive
+from sitecrawler.store.protocols import Archive, Notes
 from sitecrawler.utils.text import iso_time
 
 _LONGEST_WAY = 20
@@ -124,8 +124,12 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
 def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
     if entry.purpose is Purpose.PROBE:
         return
+    if "line" in entry.facts:
+        yield f"  Reached:  as line {entry.facts['line']} of the URL list"
+        return
     if not entry.referrer:
         way_in = "a guess" if entry.is_guess else "a request of your spider's"
+        way_in = "a redirect of a listed URL" if "given" in entry.facts else way_in
         yield f"  Reached:  as {'the start URL' if entry.is_start else way_in}"
         return
     way = [entry.referrer]
@@ -137,18 +141,31 @@ def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
         yield "            and so on"
 
 
+def _scope(notes: Notes, url: str) -> Scope:
+    """A list's folders are not kept, nor its sites if they are many. Then `url` is taken in."""
+    identity = notes["identity"]
+    has_list = "url_list" in identity
+    scope = Scope(
+        identity["start_url"], identity["subdomains"], "folder" in identity and not has_list
+    )
+    origins = notes.get("url list", {}).get("origins") if has_list else []
+    if origins is None:
+        origins = [origin_of(url)] if is_http(url) else []
+    for other in (*identity.get("further start_url", ()), *(each + "/" for each in origins)):
+        scope.add(other)
+    scope.restore(notes)
+    return scope
+
+
 def _never_met(archive: Archive, url: str) -> Iterator[str]:
     notes = archive.notes()
     identity, settings = notes["identity"], notes.get("settings", {})
     obeys = settings.get("ROBOTSTXT_OBEY", "true").lower() in ("true", "1")
     robots = notes.get("robots " + origin_of(url)) if obeys and is_http(url) else None
-    scope = Scope(identity["start_url"], identity["subdomains"])
-    if twin := notes.get(SECURE_TWIN):
-        scope.take_in(twin)
     gate = Gate(
-        scope,
-        identity["include"],
-        identity["exclude"],
+        _scope(notes, url),
+        patterns_in(identity["include"]),
+        patterns_in(identity["exclude"]),
         int(settings.get("URLLENGTH_LIMIT", 0)),
         {origin_of(url): RobotRules(*robots)} if robots else {},
         followed_actions(settings.get("SITECRAWLER_FOLLOW_ACTIONS", "")),
@@ -158,6 +175,9 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
         yield f"  It would not be allowed ({refusal}): {refusal.meaning}"
         if remedy := refusal.remedy:
             yield f"  To change it: {remedy}"
+        return
+    if not identity.get("follow", True):
+        yield "  The crawl fetched only the URLs that it was given."
         return
     yield "  It would be allowed" + (
         "." if robots or not obeys else ", unless its host's robots.txt forbids it."

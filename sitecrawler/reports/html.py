@@ -22,7 +22,8 @@ from sitecrawler.utils.text import counted, iso_time, printable
 _DEPTH_BARS = 10
 
 
-def render_report(archive: Archive, is_shared: bool) -> Iterator[str]:
+def render_report(archive: Archive, program: str, redis: str | None) -> Iterator[str]:
+    """`redis` has the options that find the crawl, or is None if they may not be shown."""
     notes, standing, survey = archive.notes(), standing_of(archive), Survey(archive)
     start_url, counts = notes["identity"]["start_url"], standing.counts
     home = origin_of(start_url)
@@ -50,8 +51,8 @@ def render_report(archive: Archive, is_shared: bool) -> Iterator[str]:
         not_checked=_not_checked(counts),
         statuses=sorted(survey.statuses.items()),
         depths=_depth_bars(survey.depths),
-        export=f"scrapy export {shlex.quote(archive.name)}",
-        redis=" -s REDIS_URL=..." if is_shared else "",
+        export=f"{program} export {shlex.quote(archive.name)}",
+        redis=redis,
     )
 
 

@@ -53,7 +53,8 @@ class Survey:
         self.traps = _listing(TABLES["traps"].rows(archive))
         self.endless, self.redirects = Listing(), Listing()
         for row in TABLES["redirects"].rows(archive):
-            (self.redirects if row["final_url"] else self.endless).add(row)
+            if row["hops"]:
+                (self.redirects if row["final_url"] else self.endless).add(row)
         self.duplicates = _grouped_duplicates(TABLES["duplicates"].rows(archive))
 
         self.statuses: Counter[int] = Counter()

@@ -13,7 +13,7 @@ from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import Content, Entry, Outcome, Purpose
-from sitecrawler.reports.chains import chain_from, starts_a_chain
+from sitecrawler.reports.chains import chain_from, own_hops, starts_a_chain
 from sitecrawler.reports.counts import Counts, as_shown
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import Outline, unpack_items, unpack_links
@@ -101,12 +101,16 @@ def _links(archive: Archive) -> _Values:
 
 
 def _redirects(archive: Archive) -> _Values:
-    capped = is_capped(archive)
-    for entry in filter(starts_a_chain, archive.entries()):
+    """With no links followed, a given URL that does not redirect is a finding, and a row too."""
+    capped, has_all = is_capped(archive), not archive.notes()["identity"].get("follow", True)
+    for entry in archive.entries():
+        is_given = has_all and _was_given(entry)
+        if not (is_given or starts_a_chain(entry)):
+            continue
         chain = chain_from(archive, entry)
         end, final = chain.end, not chain.has_no_end
         yield (
-            entry.url,
+            hops[0]["url"] if is_given and (hops := own_hops(entry)) else entry.url,
             end.url if final else "",
             end.facts.get("status") if final else None,
             len(chain.hops),
@@ -115,6 +119,13 @@ def _redirects(archive: Archive) -> _Values:
             *as_shown(end.outcome, end.reason, capped),
             entry.referrer,
         )
+
+
+def _was_given(entry: Entry) -> bool:
+    if entry.purpose is not Purpose.PAGE or entry.outcome is Outcome.SITEMAP:
+        return False
+    is_start = entry.is_start and "hops" not in entry.facts
+    return is_start or "line" in entry.facts or "in_sitemap" in entry.facts
 
 
 def _duplicates(archive: Archive) -> _Values:
@@ -139,7 +150,8 @@ def _broken(archive: Archive) -> _Values:
             faults[entry.id] = fault
         is_origin = "hops" not in entry.facts or starts_a_chain(entry)
         is_asked_for = entry.purpose is not Purpose.PAGE or (entry.callback and not entry.linked)
-        if "in_sitemap" in entry.facts or (is_origin and (entry.is_start or is_asked_for)):
+        is_listed = "in_sitemap" in entry.facts or "line" in entry.facts
+        if is_listed or (is_origin and (entry.is_start or is_asked_for)):
             yield entry.url, *fault, entry.referrer, ""
     if faults:
         for _, kept in archive.stored("links"):

@@ -1,17 +1,41 @@
 """Whether a crawl is complete, in the words that the summary, status, report and API all use."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
 from sitecrawler.extract.fields import never_matched
-from sitecrawler.model.reasons import Reason, Trait, reasons_with
+from sitecrawler.model.ending import ENDS_THE_SESSION, FAILED_START, GUESTS_PAGES, UNSURE
+from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait, reasons_with
+from sitecrawler.policy.gate import MATCHED, patterns_in
 from sitecrawler.policy.symptoms import Symptoms
-from sitecrawler.reports.counts import Counts, listed
+from sitecrawler.reports.counts import Counts
 from sitecrawler.store.protocols import Notes
 from sitecrawler.utils.text import counted
 
 # Nothing of the site's pages lies behind these.
 _NO_LOSS = {Reason.NOT_HTTP, Reason.NO_NEXT, Reason.URL_SEEN}
+_MOST_NAMED = 5
+# The commoner ones, as they read after "30 URLs".
+_WHY = {
+    "queued": "still to fetch",
+    "forbidden": "that the site refused with a 401 or 403",
+    Reason.ROBOTS: "that robots.txt forbids",
+    Reason.EXCLUDED: "matching your exclude",
+    Reason.NOT_INCLUDED: "not matching your include",
+    Reason.OUTSIDE_FOLDER: "outside the folder",
+    Reason.MAX_DEPTH: "deeper than your limit",
+    Reason.PAGE_CAP: "beyond the limit on pages",
+    Reason.URL_TOO_LONG: "too long to ask for",
+    Reason.ACTION: "that may sign out, delete or buy",
+    Reason.SIGN_IN: "asking to sign in",
+    Reason.NOT_NEXT: "off the chain of next pages",
+    Reason.TOO_LARGE: "too large to read",
+    Reason.HTTP_ERROR: "that kept giving a server error",
+    Reason.TIMEOUT: "that did not answer in time",
+    Reason.CONNECTION_ERROR: "that could not be reached",
+    Reason.UNAVAILABLE: "that kept giving a notice, such as one of maintenance",
+}
 
 
 class Verdict(NamedTuple):
@@ -20,11 +44,22 @@ class Verdict(NamedTuple):
     left_out: dict[str, int]  # URLs by reason
     warnings: list[str]
 
+    @property
+    def left_out_in_words(self) -> list[str]:
+        told: Counter[str] = Counter()
+        for name, count in self.left_out.items():
+            told[_why(name)] += count
+        return [f"{counted(count, 'URL')} {why}" for why, count in told.most_common()]
+
     def lines(self) -> list[str]:
-        lines = [f"Verdict:  {self.text}"]
-        if self.left_out:
-            lines.append(f"Left out: {listed(Counter(self.left_out))}")
+        lines = [f"Verdict:  {self.text}", *(f"Left out: {x}" for x in self.left_out_in_words)]
         return lines + [f"Warning:  {warning}" for warning in self.warnings]
+
+
+def _why(name: str) -> str:
+    if name in TRAP_REASONS:
+        return "in traps, whose other URLs brought nothing new"
+    return f"{_WHY[name]} ({name})" if name in _WHY else f"({name}: {Reason(name).meaning})"
 
 
 def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
@@ -42,11 +77,19 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         faults.append(f"{fault} {them}")
     if symptoms:
         faults.append("half or more of its URLs did not give the site's content")
+    failed_starts = _noted(notes, FAILED_START) if counts.pages else {}
+    if failed_starts and notes["identity"].get("follow", True):
+        faults.append(f"{counted(len(failed_starts), 'start URL')} gave no page")
+    unsure = has_finished and notes.get(UNSURE) and counts.reasons[Reason.SIGN_IN]
+    if unsure:
+        faults.append("some URLs asked to sign in, and no page showed that the crawl had")
     text = "The crawl is complete."
     if faults:
         lead = "it reached its end, but " * has_finished
         text = f"The crawl is not complete: {lead}{'; '.join(faults)}."
-    warnings = symptoms + _idle_selectors(counts, notes)
+    warnings = symptoms + list(failed_starts.values())[:_MOST_NAMED]
+    warnings += filter(None, [notes.get("url list", {}).get("warning")])
+    warnings += _of_the_session(notes) + _idle_selectors(counts, notes) + _idle_patterns(notes)
     return Verdict(not faults, text, _left_out(counts), warnings)
 
 
@@ -71,6 +114,42 @@ def _symptoms(notes: Notes) -> list[str]:
             symptoms.add(dumped)
     # A crawl in format 1 has its warnings as text.
     return [*notes.get("warnings", ()), *symptoms.warnings()]
+
+
+def _noted(notes: Notes, prefix: str) -> dict[str, str]:
+    return {
+        name.removeprefix(prefix): value
+        for name, value in notes.items()
+        if value and name.startswith(prefix)
+    }
+
+
+def _of_the_session(notes: Notes) -> list[str]:
+    culprits = list(_noted(notes, ENDS_THE_SESSION))[:_MOST_NAMED]
+    warnings = [f"Requesting {url} ended the session, so it was skipped." for url in culprits]
+    if notes.get(GUESTS_PAGES):
+        warnings.append(
+            "The pages offer to sign in, and none offers to sign out. The crawl may have got "
+            "only what a guest gets."
+        )
+    return warnings
+
+
+def _idle_patterns(notes: Notes) -> list[str]:
+    warnings = []
+    for name in ("include", "exclude") if notes.get("watches patterns") else ():
+        for pattern in patterns_in(notes["identity"][name]):
+            if MATCHED + pattern not in notes:
+                warnings.append(f"{name}={pattern} never matched.{_slip_in(name, pattern)}")
+    return warnings
+
+
+def _slip_in(name: str, pattern: str) -> str:
+    if pattern[0] in "'\"" and pattern[-1] == pattern[0]:
+        return " Its quotes are part of it."
+    if re.search(r"[,; ](?!\d*})", pattern):
+        return f" For several patterns, give {name} once for each."
+    return " It is a regular expression, where .* stands for anything." * ("/*" in pattern)
 
 
 def _idle_selectors(counts: Counts, notes: Notes) -> list[str]:

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.frontier.frontier import refused, skipped
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import ANY_OTHER_WAY, Entry, Link, Outcome, Purpose
 from sitecrawler.policy.actions import acts, may_act
 from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.scope import is_private
 from sitecrawler.policy.turns import Turns
 from sitecrawler.policy.urls import sitemap_id, url_id
 from sitecrawler.traps.clues import Clue, penalty_of
@@ -18,14 +20,17 @@ from sitecrawler.traps.shapes import Shape
 
 # What a spider's request has to say in its meta to pass in spite of each.
 _OVERRULED_BY = {Reason.ROBOTS: "dont_obey_robotstxt", Reason.OFF_SITE: "allow_offsite"}
+_NO_MERE_LINK = ("start", "given", "in_sitemap", "hops", "request")
 _MOST_PRIORITY = 10**9  # so that a rank fits both stores
 
 
 class Admission:
-    def __init__(self, gate: Gate, learning: Learning, max_depth: int | None) -> None:
+    def __init__(self, gate: Gate, learning: Learning, arguments: Arguments) -> None:
         self._gate = gate
         self._learning = learning
-        self._max_depth = max_depth
+        self._max_depth = arguments.max_depth
+        self.follows_links = arguments.follow
+        self._has_session = arguments.credentials.claim_a_session
         self._turns = Turns()
         self.check = lru_cache(maxsize=8192)(self._check)
 
@@ -49,10 +54,25 @@ class Admission:
             return Reason.OFF_SITE if is_astray else Reason.NONE
         # What a spider asks for by itself, it means. A link's markup is known only by its verdict.
         does_act = False if "request" in entry.facts else entry.reason is Reason.ACTION or None
-        refusal = self._gate.refusal(entry.url, is_start=entry.is_start, does_act=does_act)
+        # So does a user's list, but one from analytics has /logout too.
+        does_act = False if "line" in entry.facts and not self._has_session else does_act
+        refusal = self._gate.refusal(
+            entry.url, is_start=entry.is_start, does_act=does_act, waived=self._waived(entry)
+        )
         if refusal and not entry.meta.get(_OVERRULED_BY.get(refusal, "")):
             return refusal
+        if not self.follows_links and entry.facts.keys().isdisjoint(_NO_MERE_LINK):
+            return Reason.NOT_FOLLOWED
         return self._too_deep(entry)
+
+    def _waived(self, entry: Entry) -> tuple[Reason, ...]:
+        if self.follows_links:  # where a list is only the way to the pages that are wanted
+            return (Reason.NOT_INCLUDED,) * ("given" in entry.facts)
+        if "hops" not in entry.facts:
+            return ()
+        # A migration's redirects lead to another site, but a public one's not into our network.
+        may_leave = is_private(entry.first_url) or not is_private(entry.url)
+        return (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER) + (Reason.OFF_SITE,) * may_leave
 
     def links(
         self,
@@ -90,9 +110,10 @@ class Admission:
         return list(entries.values())
 
     def listed(self, sitemap: Entry, urls: Iterable[str], rank: int) -> Iterator[Entry]:
-        """A sitemap's pages stand one step from the start, and queue from `rank` on."""
+        """A sitemap's pages queue from `rank` on. Those of one that the user gave have depth 0."""
+        depth = 0 if is_given(sitemap) else 1
         for entry_id, url, refusal in map(self._check, urls):
-            entry = Entry(entry_id, url, depth=1, referrer=sitemap.url, rank=1)
+            entry = Entry(entry_id, url, depth=depth, referrer=sitemap.url, rank=depth)
             entry.facts["in_sitemap"] = True
             if refusal := refusal or self._too_deep(entry):
                 refused(entry, refusal)
@@ -128,11 +149,16 @@ def lanes(page: Shape, new_links: Iterable[Shape]) -> Callable[[Shape], str]:
     return lane
 
 
-def unread_sitemap(url: str, referrer: str = "", depth: int = 0) -> Entry:
+def is_given(sitemap: Entry) -> bool:
+    return sitemap.is_start or "given" in sitemap.facts
+
+
+def unread_sitemap(url: str, referrer: str = "", depth: int = 0, is_due: bool = False) -> Entry:
+    """`is_due` if it cannot wait until the queue needs it."""
     return Entry(
         sitemap_id(url),
         url,
-        Outcome.UNREAD,
+        Outcome.WAITING if is_due else Outcome.UNREAD,
         depth=depth,
         referrer=referrer,
         counted=True,

@@ -65,8 +65,9 @@ class Assessor:
         entry.facts["at"] = round(time.time(), 3)
         judgement = await self._judge(entry, as_fetched(entry, document, admitted))
         learner = self._learning.learner
-        # What a spider has asked for is its to judge.
-        waits = is_doubtful(judgement) and entry.purpose is Purpose.PAGE and not entry.callback
+        # What a spider or a user's list has asked for is theirs to judge.
+        is_asked_for = entry.callback or "given" in entry.facts
+        waits = is_doubtful(judgement) and entry.purpose is Purpose.PAGE and not is_asked_for
         waits = waits and not learner.is_exempt(entry.url, entry.clue)
         lesson, update = learner.learn(judgement, waits, stale)
         await self._learning.share(update)
@@ -91,6 +92,8 @@ class Assessor:
         if self._next_page:
             discovered += await self._next_page.step(page)
             refusals = dict.fromkeys(admitted, Reason.NOT_NEXT) | refusals
+        elif not self._admission.follows_links:
+            refusals = dict.fromkeys(admitted, Reason.NOT_FOLLOWED) | refusals
         fresh = (link for link in links if link.url not in stale)
         discovered += self._admission.links(entry, fresh, refusals, judgement, lesson.clues)
         return Assessment(reason, links, discovered, waits and reason is Reason.NONE)

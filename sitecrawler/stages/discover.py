@@ -46,7 +46,7 @@ class Discovery:
         frontier: Frontier,
         admission: Admission,
         seen: Seen,
-        start_url: str,
+        start_urls: Iterable[str],
         stop: Callable[[Ending], None],
     ) -> None:
         assert crawler.spider
@@ -55,7 +55,7 @@ class Discovery:
         self._frontier = frontier
         self._admission = admission
         self._seen = seen
-        self._start_id = url_id(start_url)
+        self._start_ids = set(map(url_id, start_urls))
         self._stop = stop
         self._unprompted = _Occasions("start")
 
@@ -168,7 +168,7 @@ class Discovery:
             entry.penalty = entry.penalty or ASKED_FOR
             return entry
         entry.penalty = ASKED_FOR
-        if entry.id == self._start_id:
+        if entry.id in self._start_ids:
             entry.facts["start"] = True
         refusal = self._admission.refusal(entry) if url else Reason.INVALID_URL
         return refused(entry, refusal) if refusal else entry

@@ -10,7 +10,8 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.httperror import HttpError
 
 from sitecrawler.extract.document import TooNestedError
-from sitecrawler.extract.media import is_html, media_type
+from sitecrawler.extract.media import is_html, may_be_sitemap, media_type
+from sitecrawler.extract.sitemaps import opens_as_sitemap
 from sitecrawler.fetch.failures import RedirectedError, classify, status_failure
 from sitecrawler.fetch.meta import SENT_AT, SHORT
 from sitecrawler.fetch.pacing import Pacer
@@ -87,6 +88,11 @@ class Reader:
         has_body = 200 <= response.status < 300 and response.status not in _NO_CONTENT
         is_for_parse = entry.callback in ("", "parse") and entry.purpose is not Purpose.SITEMAP
         is_page = has_body and is_for_parse and is_html(content_type, response.body)
+        if entry.is_start and has_body and is_for_parse and _lists_urls(response, is_page):
+            reading = await self._sitemap(entry, request, response, rank)
+            if reading.result.reason is not Reason.NO_SITEMAP:
+                entry.facts["status"] = response.status
+                return reading
         if not is_page and (instead := await self._vetting.other(entry, request, response)):
             return Reading(instead)
         if not 200 <= response.status < 300 and not (is_handled and response.status < 400):
@@ -118,6 +124,8 @@ class Reader:
             return await self._failed(entry, request, _SHORT)
         if instead := await self._vetting.page(entry, request, response, page.document):
             return Reading(instead)
+        if entry.is_start and "hops" in entry.facts:
+            await self._hops.landed(entry)
         assessment = await self._assessor.assess(page)
         discovered = assessment.discovered + await self._sitemaps.seeds(
             entry, page.document.sitemap
@@ -150,6 +158,12 @@ class Reader:
         if isinstance(result, results.Retry):
             return Reading(result)
         return Reading(result, usual_sitemap(entry), delivery)
+
+
+def _lists_urls(response: Response, is_page: bool) -> bool:
+    """Whether a start URL's answer may be a sitemap or a feed."""
+    media = media_type(header(response.headers, "Content-Type"))
+    return opens_as_sitemap(response.body) or (not is_page and may_be_sitemap(media))
 
 
 def _attempts_agree(entry: Entry) -> bool:

@@ -16,8 +16,8 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import RobotRules, robots_text
-from sitecrawler.policy.scope import Scope, site_of
-from sitecrawler.stages.admit import Admission, unread_sitemap
+from sitecrawler.policy.scope import folder_of, site_of
+from sitecrawler.stages.admit import Admission, is_given, unread_sitemap
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 
@@ -42,17 +42,22 @@ class Sitemaps:
         self._seeded: set[tuple[str, str]] = set()
 
     async def seeds(self, page: Entry, linked: str) -> list[Entry]:
-        """The sitemaps of the start page's host, and of each subdomain at its first page."""
+        """The sitemaps of a start page's host, and of each other site at its first page."""
         arguments, site = self._arguments, site_of(page.url)
-        is_new_subdomain = arguments.subdomains and site not in self._seeded
-        if not arguments.sitemaps or not (page.is_start or is_new_subdomain):
+        is_wide = arguments.subdomains or arguments.scope.has_several_sites
+        is_new_site = site not in self._seeded and (is_wide or not page.depth)
+        if not arguments.sitemaps or not (page.is_start or is_new_site):
             return []
         if page.url not in arguments.scope:
             return []
         self._seeded.add(site)
+        found = await self._sitemaps_of(page, linked)
+        return [each for each in found if each.url not in arguments.start_urls]
+
+    async def _sitemaps_of(self, page: Entry, linked: str) -> list[Entry]:
         robots_url, usual = (origin_of(page.url) + path for path in ("/robots.txt", "/sitemap.xml"))
         # A site that lives in a folder has no say in robots.txt.
-        folders = [self._arguments.scope.folder(), Scope(page.url, False).folder()] * page.is_start
+        folders = [folder_of(page.first_url), folder_of(page.url)] * page.is_start
         guesses = (f"{origin_of(page.url)}{folder}/sitemap.xml" for folder in folders if folder)
         own = [unread_sitemap(url) for url in dict.fromkeys(guesses)]
         own += [
@@ -76,13 +81,19 @@ class Sitemaps:
             return Failure(Reason.CUT_OFF, str(error), True), ()
         if sitemap is None:
             return results.Skipped(Reason.NO_SITEMAP), ()
+        if is_given(entry):
+            del sitemap.pages[: sitemap.first_entry or 0]
         children = list(_absolute(entry.url, sitemap.sitemaps))
         children += _absolute(entry.url, filter(_NAMES_A_SITEMAP.search, sitemap.pages))
+        # With max_depth, all pages of depth 0 have to be known before any deeper is fetched.
+        is_due = is_given(entry) and self._arguments.max_depth is not None
         followed = [
-            unread_sitemap(url, entry.url, entry.depth + 1)
+            unread_sitemap(url, entry.url, entry.depth + 1, is_due)
             for url in children
             if self._may_list(entry, url)
         ]
+        for child in followed if is_given(entry) else ():
+            child.facts["given"] = True
         locations = filterfalse(_NAMES_A_SITEMAP.search, sitemap.pages)
         pages = self._admission.listed(entry, _absolute(entry.url, locations), rank)
         discovered = chain(pages, followed, usual_sitemap(entry) if sitemap.is_feed else ())
@@ -91,6 +102,9 @@ class Sitemaps:
         detail = f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
         if len(followed) < len(children):
             detail += f", {len(children) - len(followed):,} off site or nested too deep"
+        first = next(_absolute(entry.url, sitemap.pages), None)
+        if is_given(entry) and first and first not in self._arguments.scope:
+            detail += f", of which {first} is on another site. To crawl that, give it as a URL too"
         logger.info("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
         return results.Listed(), discovered

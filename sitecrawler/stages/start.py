@@ -6,7 +6,9 @@ from sitecrawler.config.values import Config
 from sitecrawler.fetch.looks import Looker
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.fetch.robots import RobotsCache
+from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.looks import Look, Notice
+from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.spells import MOST_NOTICE_LINKS, PATIENCE
 from sitecrawler.utils.log import logger
 
@@ -14,12 +16,22 @@ _LONGEST_WAIT = 30.0
 
 
 class StartNotices:
-    def __init__(self, looker: Looker, pacer: Pacer, robots: RobotsCache, config: Config) -> None:
+    """`is_one_of_several` if other sites are to go on without the one that gives a notice."""
+
+    def __init__(
+        self,
+        looker: Looker,
+        pacer: Pacer,
+        robots: RobotsCache,
+        config: Config,
+        is_one_of_several: bool,
+    ) -> None:
+        self._is_one_of_several = is_one_of_several
         self._looker = looker
         self._pacer = pacer
         self._robots = robots
         self._config = config
-        self._waiting_since: float | None = None
+        self._waiting_since: dict[str, float] = {}  # by origin
 
     async def wait_for(self, look: Look) -> float:
         """Seconds until it is asked for again, or 0 if it stands."""
@@ -27,8 +39,8 @@ class StartNotices:
         has_menu = look.own_links(()) > MOST_NOTICE_LINKS
         if has_menu and not await self._looker.is_everywhere(look):
             return 0
-        self._waiting_since = self._waiting_since or time.time()
-        waited, limit = time.time() - self._waiting_since, config.outage_timeout
+        since = self._waiting_since.setdefault(host.origin, time.time())
+        waited, limit = time.time() - since, config.outage_timeout
         host.last_error = f"it answers with {look.describe()}"
         if look.notice is not Notice.DOWNTIME:  # which may never lift
             limit = min(PATIENCE * config.cooldown, limit)
@@ -39,5 +51,8 @@ class StartNotices:
         if look.notice is not Notice.DOWNTIME and not await self._looker.is_everywhere(look):
             return 0
         wall = ", which looks like a bot wall" * (look.notice is Notice.CHALLENGE)
-        self._pacer.give_up(self._pacer.home, host.last_error + wall, limit)
+        if self._is_one_of_several:
+            host.given_up = Failure(Reason.UNAVAILABLE, host.last_error + wall, True, is_last=True)
+        else:
+            self._pacer.give_up(self._pacer.home, host.last_error + wall, limit)
         return config.cooldown

@@ -21,5 +21,7 @@ def check_identity(
 
 def _spell(argument: str, value: object) -> str:
     if value is None:
-        return f"no {argument}"
+        return "follow=true" if argument == "follow" else f"no {argument}"
+    if isinstance(value, list):
+        return " and ".join(_spell(argument, each) for each in value)
     return f"{argument}={str(value).lower() if isinstance(value, bool) else value}"

@@ -39,7 +39,7 @@ def test_a_members_area_is_not_signed_out_of(serve, crawl, way_out, link, linked
     result = crawl.run(server.url, **SIGNED_IN)
     assert len(crawl.feed()) == 30 and way_out not in server.paths
     assert crawl.verdicts(server.url)[way_out] == ("skipped", "action")
-    assert "Left out: action 1" in result.log
+    assert "Left out: 1 URL that may sign out, delete or buy (action)" in result.log
 
 
 def shop():

@@ -12,6 +12,7 @@ from fixtures.services import free_port
     [
         ({"max_page": 5}, "Did you mean max_pages?"),
         ({"max_pages": "-1"}, "max_pages must be a whole number"),
+        ({"content": "pdf"}, "content must be text, markdown, html or none"),
         ({"css_price": "p[["}, "css_price 'p[[' is not a valid selector"),
         ({"RETRY_TIMES": "many"}, "RETRY_TIMES must be a whole number"),
         ({"SITECRAWLER_TRAP_ENABLED": 0}, "Did you mean SITECRAWLER_TRAPS_ENABLED?"),

@@ -46,7 +46,9 @@ def test_a_spider_middleware_that_handles_an_exception_keeps_the_page(serve, cra
 
 def test_dropping_every_item_is_no_failure_of_the_site(serve, crawl):
     crawl.write("class Mine:\n    def process_item(self, item): raise DropItem('no')")
-    assert "dropped 3" in crawl.run(serve(tree(3)).url, ITEM_PIPELINES='{"mine.Mine": 5}').log
+    assert (
+        "3 URLs (dropped: " in crawl.run(serve(tree(3)).url, ITEM_PIPELINES='{"mine.Mine": 5}').log
+    )
 
 
 HOOKS = {

@@ -80,7 +80,6 @@ def test_selectors():
         {"xpath_a": "//b[nope()]"},
         {"css_url": "a"},
         {"css_": "a"},
-        {"content": "pdf"},
     ],
 )
 def test_bad_columns_are_refused(arguments):

@@ -43,11 +43,25 @@ def test_scope(url, plain, with_subdomains):
     assert (url in Scope("http://www.site.test/", True)) is with_subdomains
 
 
-def test_the_include_for_a_folder():
-    assert (
-        Scope("http://site.test/v1.2/a.html", False).folder_pattern() == r"^https?://[^/]+/v1\.2/"
-    )
-    assert Scope("http://site.test/a.html", False).folder_pattern() is None
+@pytest.mark.parametrize(
+    ("start", "landing", "inside", "outside"),
+    [
+        ("/v1.2/a.html", None, ["/v1.2/b/c", "/v1.2", "/v1.2/?a=/"], ["/v1x2/", "/v1.23/", "/"]),
+        ("/a.html", None, ["/", "/any/where"], []),
+        ("/docs", None, ["/docs/a"], ["/docs-old/a", "/?to=/docs/"]),
+        ("/caf%C3%A9/", None, ["/caf%c3%a9/a"], ["/cafe/"]),
+        ("/docs/v2", "/docs/v2/", ["/docs/v2/a"], ["/docs/v1/a"]),
+        ("/docs/", "/docs/en/latest/", ["/docs/de/a"], ["/blog/"]),
+        ("/old/", "/new/start", ["/new/a", "/old/a"], ["/other/"]),
+        ("/docs/", "/", ["/docs/a"], ["/blog/"]),
+    ],
+)
+def test_a_folder(start, landing, inside, outside):
+    site = "http://site.test"
+    scope = Scope(site + start, False, keeps_to_folders=True)
+    if landing:
+        scope.landed(site + start, site + landing)
+    assert [path for path in inside + outside if scope.is_outside_folders(site + path)] == outside
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import re
+
 import pandas
 import pytest
 
@@ -7,11 +9,17 @@ from sitecrawler.reports.tables import TABLES
 
 
 def test_the_summary(crawled):
-    for part in ("reached its end", "1 dead letter", "css_never=blink never matched", "pages.csv"):
+    for part in (
+        "reached its end",
+        "1 URL that kept failing",
+        "css_never=blink never matched",
+        "pages.csv",
+    ):
         assert part in crawled.log
     assert f"report {crawled.name}" in crawled.log
     for unwanted in ("Enabled", "Versions", "Overridden", "css_bold", "\x1b"):
         assert unwanted not in crawled.log
+    assert not re.search("dead|barren", crawled.log, re.IGNORECASE)
 
 
 def test_csv_is_safe_for_spreadsheets_and_json_is_exact(crawled):

@@ -18,8 +18,9 @@ def agreed(crawl, summary):
     """The API's view of the crawl, once all four are known to agree."""
     settings = {"REDIS_URL": crawl.redis_url} if crawl.redis_url else {}
     opened = sitecrawler.open_crawl(crawl.name if settings else crawl.folder / crawl.name, settings)
-    left_out = ", ".join(f"{reason} {count}" for reason, count in opened.left_out.items())
-    expected = [opened.verdict, *[left_out] * bool(left_out), *opened.warnings]
+    left_out = re.findall(r"Left out: ((\d+) URL.*\((\w+).*)", summary.log)
+    assert {reason: int(count) for _, count, reason in left_out} == opened.left_out
+    expected = [opened.verdict, *(line for line, *_ in left_out), *opened.warnings]
     assert verdict_lines(summary.log) == verdict_lines(crawl.command("status").out) == expected
     crawl.command("report", "-O", "report.html")
     box = html.parse(crawl.folder / "report.html").getroot().get_element_by_id("verdict")

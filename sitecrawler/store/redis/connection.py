@@ -46,8 +46,8 @@ def vanished(crawl_id: str, address: str) -> StateError:
     return StateError(
         f"The keys of the crawl {crawl_id} have vanished from Redis at {address}: it was flushed, "
         "evicted some, or restarted without persistence. The crawl is not complete. Set appendonly "
-        f"yes and maxmemory-policy noeviction, run `scrapy delete {crawl_id}` with the same "
-        "REDIS_URL, and start again."
+        f"yes and maxmemory-policy noeviction, delete {crawl_id} with the command delete, "
+        "and start again."
     )
 
 

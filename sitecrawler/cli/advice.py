@@ -1,0 +1,81 @@
+"""The command to run next, written so that it runs as printed."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+
+from scrapy.settings import BaseSettings
+
+from sitecrawler.cli.flags import as_flags
+from sitecrawler.model.ending import Ending
+from sitecrawler.store.stores import is_shared
+from sitecrawler.utils.program import program, redis_options
+
+_MAY_BE_SECRET = re.compile(
+    r":[^/]*@[^/]|^-H|^(?:--?\w*=?)?[\w-]*(?:header|pass|secret|token|key|httpauth|redis_params)"
+    r"|password=",
+    re.IGNORECASE,
+)
+_APPENDS = re.compile(r"^(?:-o|--output(?:=|$))")
+
+
+class Advice:
+    """`command` and `words` are this run's, if a command began it."""
+
+    def __init__(self, command: str = "", words: Sequence[str] = (), uses_flags: bool = False):
+        self._command = command
+        self._words = list(words)
+        self._uses_flags = uses_flags
+
+    def spelt(self, text: str) -> str:
+        return as_flags(text) if self._uses_flags else text
+
+    def next_step(
+        self, ending: Ending, name: str, settings: BaseSettings, is_news: bool
+    ) -> list[str]:
+        """`is_news` unless the crawl had finished before this run."""
+        if ending.code:
+            return self._resume(ending, name, settings)
+        return [self._after_the_end(name, settings, is_news)]
+
+    def _after_the_end(self, name: str, settings: BaseSettings, is_news: bool) -> str:
+        if not is_news:
+            place = self.spelt("-a crawl_id" if is_shared(settings) else "-s JOBDIR")
+            return f"to get what has changed since, run it with a new {place}"
+        folder = shlex.quote(os.path.abspath(name) if self._is_scrapyds else name)
+        if not is_shared(settings):
+            has_feed = bool(settings.getdict("FEEDS"))
+            what = (
+                f"report {folder} -O report.html"
+                if has_feed
+                else f"export {folder} pages -O pages.csv"
+            )
+            return f"{program()} {what}"
+        export = f"export {shlex.quote(name)} pages -O pages.csv"
+        if (redis := redis_options(settings)) is None:
+            return f"for all workers' pages, use export with the crawl {name} and the same Redis"
+        return f"{program()} {export}{redis}"
+
+    @property
+    def _is_scrapyds(self) -> bool:
+        return any(word.startswith("_job=") for word in self._words)
+
+    def _resume(self, ending: Ending, name: str, settings: BaseSettings) -> list[str]:
+        more = []
+        if not (is_shared(settings) or settings["JOBDIR"]):
+            more += ["--job", name] if self._uses_flags else ["-s", f"JOBDIR={name}"]
+        if ending.reason == "page_cap":
+            more += ["--max-pages", "0"] if self._uses_flags else ["-a", "max_pages=0"]
+        added = f", and add {shlex.join(more)}" * bool(more)
+        if self._is_scrapyds:
+            return [f"to resume, schedule the same job again{added}"]
+        is_piped = any(word.rpartition("=")[2] == "-" or "/dev/" in word for word in self._words)
+        if not self._words or is_piped or any(map(_MAY_BE_SECRET.search, self._words)):
+            return [f"to resume, run the same command{added}"]
+        words = [_APPENDS.sub("-O", word) for word in self._words]
+        is_ours = os.environ.get("SCRAPY_SETTINGS_MODULE") == "sitecrawler.settings"
+        start = program() if is_ours else f"{shlex.quote(sys.executable)} -m scrapy"
+        start += f" {self._command}" * (not (is_ours and self._uses_flags))
+        return ["to resume, run", f"{start} {shlex.join(words + more)}"]

@@ -1,0 +1,111 @@
+"""What the user gives to be let in. Nothing here has a repr that shows a secret."""
+
+import getpass
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from sitecrawler.extract.links import credentials_in, has_scheme, resolve
+from sitecrawler.inputs.cookies import GivenCookie, read_cookies
+from sitecrawler.inputs.headers import to_send
+from sitecrawler.inputs.loopback import url_as_meant
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.policy.cookies import Offer
+from sitecrawler.policy.scope import Scope, Site, site_of
+from sitecrawler.policy.urls import digest
+from sitecrawler.utils.log import logger
+
+PASSWORD = "SITECRAWLER_LOGIN_PASSWORD"
+_SIGNS_IN = re.compile(r"auth|token|key|session|secret", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Login:
+    url: str
+    user: str
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    basic: Mapping[Site, tuple[str, str]]  # from user:password@ in a start URL
+    headers: Mapping[str, str]
+    cookies: Sequence[GivenCookie]
+    login: Login | None
+
+    @classmethod
+    def of(
+        cls, values: Mapping[str, Any], typed: Mapping[str, str], home: str, scope: Scope
+    ) -> Self:
+        """`typed` has each start URL as it was given."""
+        basic = {site_of(url): found for url in typed if (found := credentials_in(typed[url]))}
+        given = [header for each in values.get("header", ()) for header in each]
+        headers, ignored = to_send(given, home.split("/")[2])
+        if ignored:
+            names = ", ".join(ignored)
+            logger.warning("Not sending the headers that describe only one request: %s", names)
+        cookies = read_cookies(values["cookies"], scope) if "cookies" in values else []
+        return cls(basic, headers, cookies, _login(values, home))
+
+    @property
+    def cookie_names(self) -> set[str]:
+        pairs = filter(None, self.headers.get("Cookie", "").split(";"))
+        return {each.name for each in self.cookies} | {Offer.read(pair).name for pair in pairs}
+
+    @property
+    def secret_headers(self) -> list[str]:
+        return [name for name in self.headers if name == "Cookie" or _SIGNS_IN.search(name)]
+
+    @property
+    def claim_a_session(self) -> bool:
+        """As against a mere consent or a choice of language."""
+        offers = (Offer(name, "", False) for name in self.cookie_names)
+        return bool(self.login or set(self.secret_headers) - {"Cookie"}) or any(
+            not (offer.is_consent or offer.is_preference("")) for offer in offers
+        )
+
+    @property
+    def mark(self) -> str:
+        """It changes when they do. The password has no part in it."""
+        cookies = sorted((each.host, each.name, each.value) for each in self.cookies)
+        headers = [self.headers[name] for name in sorted(self.secret_headers)]
+        return digest(repr((cookies, headers, self.login)))[:6]
+
+    def are_new(self, notes: Mapping[str, Any]) -> bool:
+        """Whether there are any, and the crawl's last run had others."""
+        has_any = bool(self.cookies) or self.claim_a_session
+        return has_any and notes.get("credentials") != self.mark
+
+
+def password_for(user: object) -> str:
+    if password := os.environ.get(PASSWORD, "").rstrip("\r\n"):
+        return password
+    # Standard input may be taken by a list of URLs.
+    if any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
+        try:
+            if password := getpass.getpass(f"Password for {user}: "):
+                return password
+        except EOFError:
+            pass
+    raise RefusedError(
+        f"Signing in needs a password. Set the environment variable {PASSWORD}, or type it when "
+        "a terminal asks."
+    )
+
+
+def _login(values: Mapping[str, Any], home: str) -> Login | None:
+    typed, user = values.get("login_url"), values.get("login_user")
+    if not typed and not user:
+        return None
+    if not (typed and user):
+        raise RefusedError(
+            "Signing in needs both --login-url (login_url), the page with the form, and "
+            "--login-user (login_user)."
+        )
+    is_path = not has_scheme(typed) and not re.match(r"//|[^/]*[.:]\w+/|localhost", typed)
+    url = resolve(home, typed) if is_path else url_as_meant(typed)
+    assert url
+    return Login(url, user, password_for(user))

@@ -1,0 +1,180 @@
+"""Every option in one table, which gives its two spellings, its help and its validation."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sitecrawler.extract.fields import check_css
+from sitecrawler.extract.links import typed_url
+from sitecrawler.inputs.headers import read_headers
+from sitecrawler.model.errors import RefusedError
+
+TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+SELECTORS = ("css_", "xpath_")
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in TRUTHS:
+        raise ValueError(f"must be true or false, not {text!r}")
+    return TRUTHS[text.lower()]
+
+
+def _count(text: str, least: int = 0) -> int:
+    digits = re.sub(r"_|,(?=\d{3}\b)", "", text)
+    if not re.fullmatch(r"[0-9]{1,15}", digits) or int(digits) < least:
+        raise ValueError(f"must be a whole number, {least} or more, not {text!r}")
+    return int(digits)
+
+
+def _depth(text: str) -> int | None:
+    return None if text.lower() == "none" else _count(text)
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 <= (seconds := float(text)) < math.inf:
+            return seconds
+    except ValueError:
+        pass
+    raise ValueError(f"must be a number of seconds, such as 0.5, not {text!r}")
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(f"must be {', '.join(choices[:-1])} or {choices[-1]}, not {text!r}")
+        return text.lower()
+
+    return read
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError) as error:
+        hint = r". For a name's ending, write \.pdf$" * text.startswith("*")
+        raise ValueError(f"{text!r} is not a regular expression: {error}{hint}") from None
+    return text
+
+
+def _selector(text: str) -> str:
+    if text:
+        check_css(text)
+    return text
+
+
+def _urls(text: str) -> str:
+    for line in filter(None, map(str.strip, text.splitlines())):
+        if typed_url(line) is None:
+            shown = re.sub(r"[^/@]*@", "", line)
+            raise ValueError(f"{shown!r} is not an http or https URL such as https://example.com")
+    return text
+
+
+def _url_or_path(text: str) -> str:
+    return text if text.startswith("/") else _urls(text)
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,120}", text):
+        raise ValueError(f"{text!r} must be 1 to 120 letters, digits, dots, dashes or underscores")
+    return text
+
+
+def _line(text: str) -> str:
+    if not text or not text.isprintable():
+        raise ValueError("must be one line of text, and not empty")
+    return text
+
+
+class Option(NamedTuple):
+    name: str
+    value: str  # what the help calls it. Empty for one that is true or false
+    help: str
+    reader: Callable[[str], Any] = _truth  # raises ValueError with the rest of a sentence
+    repeats: bool = False  # and adds up
+    is_on: bool = False  # by default, so that the help shows --no-name
+    short: str = ""
+    setting: str = ""  # that it stands for, if it is no argument of the spider
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def read(self, text: str, spelling: str = "") -> Any:
+        try:
+            return self.reader(text.strip())
+        except ValueError as error:
+            raise RefusedError(f"{spelling or self.name} {error}.") from None
+
+
+GROUPS = {
+    "Where to start": [
+        Option("start_url", "URL", "a page, sitemap or feed; the same as URL", _urls, repeats=True),
+        Option("url_list", "FILE", "a text or CSV file of URLs; - for standard input", _line),
+        Option("follow", "", "fetch only the given URLs and their redirects", is_on=True),
+        Option("sitemaps", "", "do not look for the site's sitemaps", is_on=True),
+    ],
+    "How far to go": [
+        Option("folder", "", "keep to the start URL's folder"),
+        Option("subdomains", "", "also crawl the hosts below the start host"),
+        Option("include", "REGEX", "fetch only URLs that match (repeatable)", _pattern, True),
+        Option("exclude", "REGEX", "skip URLs that match (repeatable)", _pattern, True),
+        Option("max_pages", "N", "stop after N URLs (default 100000; 0 for no cap)", _count),
+        Option("max_depth", "N", "go at most N links from the start", _depth),
+        Option("next_selector", "CSS", 'follow only this "next" control', _selector),
+    ],
+    "What to write": [
+        Option(
+            "content",
+            "FORM",
+            "add each page's text, markdown or html",
+            _one_of("text", "markdown", "html", "none"),
+        ),
+        Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price", str),
+        Option("xpath_NAME", "XPATH", "the same, by XPath", str),
+        Option("keep", "all", "also keep print views, sorted lists, forms", _one_of("real", "all")),
+    ],
+    "Signing in": [
+        Option("login_url", "URL", "sign in through this page's form", _url_or_path),
+        Option(
+            "login_user",
+            "NAME",
+            "as this user; the password is asked for, or taken from SITECRAWLER_LOGIN_PASSWORD",
+            _line,
+        ),
+        Option("cookies", "FILE", "send a browser's cookies: cookies.txt or JSON", _line),
+        Option(
+            "header",
+            "'NAME: VALUE'",
+            "send a header to the site (repeatable)",
+            read_headers,
+            repeats=True,
+            short="-H",
+        ),
+    ],
+    "Running": [
+        Option("job", "DIR", "keep the crawl here, to resume or read it", _line, setting="JOBDIR"),
+        Option("retry_dead", "", "on resuming, try failed and refused URLs again"),
+        Option(
+            "concurrency",
+            "N",
+            "requests at once to a host (default 8)",
+            lambda text: _count(text, least=1),
+            setting="CONCURRENT_REQUESTS_PER_DOMAIN",
+        ),
+        Option(
+            "delay", "SECONDS", "mean wait between requests", _seconds, setting="DOWNLOAD_DELAY"
+        ),
+        Option("user_agent", "TEXT", "the name to give to the site", _line, setting="USER_AGENT"),
+        Option("redis", "URL", "share the crawl through this Redis", _line, setting="REDIS_URL"),
+        Option("crawl_id", "NAME", "the name of a shared crawl", _name),
+    ],
+}
+OPTIONS = {option.name: option for group in GROUPS.values() for option in group}
+ARGUMENTS = tuple(
+    name for name, option in OPTIONS.items() if not (option.setting or name.startswith(SELECTORS))
+)

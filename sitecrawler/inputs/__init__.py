@@ -1,0 +1,1 @@
+"""What a user types, copies or saves: URLs, lists of them, headers and cookies."""

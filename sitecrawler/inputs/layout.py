@@ -1,0 +1,213 @@
+"""Where the URLs stand in a list: alone on their lines, or in which column of which table."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
+
+_Rows = Sequence[tuple[int, Sequence[str]]]  # each with its line's number
+
+_DELIMITERS = "\t;,| "
+_NEARLY_ALL = 0.9
+_BLANK = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
+_DRESSING = re.compile(
+    r"""(?:[-*•] |\d+[.)] )?\s*(?:"(.*)",?|'(.*)',?|<(.*)>|“(.*)”|\[.*\]\((.*)\)"""
+    r"""|=HYPERLINK\("([^"]*)".*|'?(.*?)(?:\s+\#\s.*)?)""",
+    re.DOTALL,
+)
+_WHOLE = re.compile(r"https?://", re.IGNORECASE)
+_HOST = re.compile(
+    r"(?://)?(?:(localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\])|[\w-]+(?:\.[\w-]+)*\.([^\W\d][\w-]+))"
+    r"(:\d+)?(?:$|(/)|[?#])",
+    re.IGNORECASE,
+)
+_NAMES_THE_COLUMN = re.compile(
+    r"(?:(?:top|full|landing|page|start) )*(?:urls?|address|adresse|loc|links?|pages?)"
+    r"(?: (?:path|location)\b.*| \+ query string)?|path",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[\d.,%-]+")
+
+
+class AmbiguousError(ValueError):
+    pass
+
+
+class Kind(Enum):
+    WHOLE = auto()
+    NO_SCHEME = auto()
+    PATH = auto()
+
+
+class Layout(NamedTuple):
+    delimiter: str = ""  # none, if each line is one URL
+    column: int = 0
+    first_line: int = 1  # what is above it is a title or a header
+    header: Sequence[str] = ()
+
+
+def bare(cell: str) -> str:
+    """Without the spaces, quotes or bullet around it."""
+    cell = cell.strip(_BLANK)
+    if cell.startswith("http") and " " not in cell:
+        return cell
+    match = _DRESSING.fullmatch(cell)
+    return match[match.lastindex or 0].strip(_BLANK) if match else cell
+
+
+def kind_of(cell: str) -> Kind | None:
+    """None for a cell that is no attempt at a URL."""
+    if _WHOLE.match(cell):
+        return Kind.WHOLE
+    if host := _HOST.match(cell):
+        is_address, ending, port, slash = host.groups()
+        is_host = is_address or port or slash or _is_public_suffix(ending.lower())
+        return Kind.NO_SCHEME if is_host else None
+    return Kind.PATH if cell.startswith("/") and not cell.startswith("//") else None
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip(_BLANK + '"').startswith("#")
+
+
+def layout_of(lines: Sequence[tuple[int, str]], is_csv: bool) -> Layout:
+    """By its first lines, each with its number."""
+    declared = re.fullmatch(r'"?sep=(.)"?', lines[0][1].strip("\r\n")) if lines else None
+    tables = [(each, _rows(lines, each)) for each in (declared[1] if declared else _DELIMITERS)]
+    # Of two that both part the lines, the wrong one leaves the other's columns on the URL.
+    for delimiter, rows in sorted(tables, key=lambda table: -_merit(*table)):
+        if declared or _is_table(rows, delimiter, is_csv):
+            return _layout(rows, delimiter)
+    return _layout([(number, [bare(line)]) for number, line in lines if not is_comment(line)], "")
+
+
+def rows_of(lines: Iterable[str], delimiter: str) -> Any:
+    spaced = (line.strip(_BLANK) for line in lines) if delimiter == " " else lines
+    return csv.reader(spaced, delimiter=delimiter, skipinitialspace=True)
+
+
+def _rows(lines: Sequence[tuple[int, str]], delimiter: str) -> _Rows:
+    reader, rows, place = rows_of((line for _, line in lines), delimiter), [], 0
+    with suppress(csv.Error):  # reading the whole file names it
+        for cells in reader:
+            number, line = lines[place]
+            if not is_comment(line) or (len(cells) > 1 and _header_names(cells)):
+                rows.append((number, list(map(bare, cells))))
+            place = reader.line_num
+    return rows
+
+
+def _header_names(cells: Sequence[str]) -> list[int]:
+    names = (re.sub(r"[\s_]+", " ", cell.strip("# ")) for cell in cells)
+    return [place for place, name in enumerate(names) if _NAMES_THE_COLUMN.fullmatch(name)]
+
+
+def _with_urls(rows: _Rows) -> _Rows:
+    return [(number, cells) for number, cells in rows if any(map(kind_of, cells))]
+
+
+def _header(rows: _Rows) -> tuple[int, Sequence[str]]:
+    """The row that names the URLs' column or, failing that, the last above them."""
+    data = _with_urls(rows)
+    # A title may hold the site's address.
+    reach = data[min(2, len(data) - 1)][0] if data else 0
+    above = [row for row in rows if row[0] < reach and any(row[1]) and row not in data[:2]]
+    for number, cells in above:
+        earlier = [each for each in data[:2] if each[0] < number]
+        is_titled = all(kind_of(each[0]) is not Kind.WHOLE for _, each in earlier)
+        below = next((each for line, each in data if line > number), ())
+        if is_titled and any(kind_of(below[at]) for at in _header_names(cells[: len(below)])):
+            return number, cells
+    return next((row for row in reversed(above) if row[0] < data[0][0]), (0, ()))
+
+
+def _merit(delimiter: str, rows: _Rows) -> float:
+    data, (_, header) = _with_urls(rows), _header(rows)
+    widths = Counter(len(cells) for _, cells in data)
+    if not data or (width := widths.most_common(1)[0])[0] < 2:
+        return 0
+    is_named = len(header) > 1 and bool(_header_names(header))
+    agrees = (len(header) == width[0]) + 2 * is_named
+    return round(width[1] / len(data), 1) + agrees * (delimiter != " " or is_named)
+
+
+def _is_table(rows: _Rows, delimiter: str, is_csv: bool) -> bool:
+    """A URL may itself hold a comma, a semicolon or a space."""
+    data, (_, header) = _with_urls(rows), _header(rows)
+    wide = [cells for _, cells in data if len(cells) > 1]
+    is_named = bool(_header_names(header))
+    if not wide or (is_named and len(header) == 1 and delimiter != "\t"):
+        return False
+    if is_named and delimiter != " " and len(header) > 1:
+        return True
+    if delimiter == "\t":  # or it only indents
+        return any(sum(map(bool, cells)) > 1 for cells in wide)
+    if len(wide) < _NEARLY_ALL * len(data):
+        return False
+    if delimiter == " ":
+        return all(kind_of(cell) or _NUMBER.fullmatch(cell) for cells in wide for cell in cells)
+    if all(kind_of(cells[0]) and re.match(r"\w+=", cells[1]) for cells in wide):
+        return False  # as in ;jsessionid=
+    is_plainly_apart = any(
+        not kind_of(cells[0]) or not cells[-1] or " " in cells[-1] or kind_of(cells[1])
+        for cells in wide
+    )
+    if is_csv or is_plainly_apart or len(header) == len(wide[0]):
+        return True
+    raise AmbiguousError(
+        f"each line has a {delimiter!r}, as line {data[0][0]} does, which may part columns or "
+        f"belong to the URL. Put a header above them: url{delimiter}more for columns, or url"
+    )
+
+
+def _layout(rows: _Rows, delimiter: str) -> Layout:
+    number, header = _header(rows)
+    data = [row for row in _with_urls(rows) if row[0] > number]
+    found = Counter(
+        (place, kind)
+        for _, cells in data
+        for place, cell in enumerate(cells)
+        if (kind := kind_of(cell))
+    )
+    counts: Counter[int] = Counter()
+    for (place, _), count in found.items():
+        counts[place] += count
+    most = max(counts.values(), default=0)
+    columns = sorted(place for place in counts if 2 * counts[place] >= most)
+    named = [place for place in _header_names(header) if place in counts]
+    whole = [place for place in columns if 2 * found[place, Kind.WHOLE] >= counts[place]]
+    has_paths = any(kind is Kind.PATH and place in columns for place, kind in found)
+    exact = [place for place in named if header[place].lower() == "url"]
+    columns = exact or named or (columns if has_paths else whole) or columns
+    if len(columns) > 1:
+        names = [
+            f"{place + 1}" + (f" ({header[place][:40]})" if place < len(header) else "")
+            for place in columns
+        ]
+        raise AmbiguousError(
+            f"its columns {' and '.join(names)} both hold URLs. Give the one to fetch the "
+            "header url, and no other"
+        )
+    return Layout(delimiter, columns[0] if columns else 0, number + 1, header)
+
+
+@lru_cache(maxsize=1024)
+def _is_public_suffix(ending: str) -> bool:
+    """So that example.com is a host, and notes.txt is not."""
+    return ending in ("test", "local", "localhost", "internal") or bool(
+        _suffixes()(f"a.{ending}").suffix
+    )
+
+
+@cache
+def _suffixes() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    return TLDExtract(suffix_list_urls=(), cache_dir=None)

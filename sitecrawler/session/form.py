@@ -1,0 +1,156 @@
+"""Signs in through the site's own form, as a browser without scripts would."""
+
+from urllib.parse import quote_plus
+
+from sitecrawler.config.credentials import Login
+from sitecrawler.extract.forms import alert_in, asks_for_a_code, complains, news_in, sign_in_form
+from sitecrawler.extract.links import origin_of
+from sitecrawler.extract.media import decode
+from sitecrawler.fetch.cookies import Jar
+from sitecrawler.fetch.meta import ANONYMOUS, SIGNED_IN, SIGNING_IN
+from sitecrawler.model.errors import CrawlError
+from sitecrawler.policy.access import is_for_signing_in, place_of
+from sitecrawler.policy.actions import acts
+from sitecrawler.policy.scope import site_of
+from sitecrawler.session.visits import Visit, Visits
+from sitecrawler.utils.headers import header
+
+_MOST_HOPS = 10
+_USE_COOKIES = "Sign in with a browser, and give its cookies with --cookies."
+
+
+class UnavailableError(CrawlError):
+    """The site may yet recover."""
+
+    def __init__(self, message: str, has_posted: bool = False) -> None:
+        super().__init__(message)
+        self.has_posted = has_posted
+
+
+class FormSignIn:
+    def __init__(self, login: Login, start_url: str, visits: Visits, jar: Jar) -> None:
+        self._login = login
+        self._start_url = start_url
+        self._visits = visits
+        self._jar = jar
+        self.has_worked = False
+
+    async def __call__(self) -> Visit:
+        """Returns the page that it ends on."""
+        login, front = self._login, await self._follow(self._login.url)
+        if front.trouble or (self.has_worked and not front.access.is_page):
+            raise UnavailableError(self._failed(front.trouble or front.access.describe()))
+        form = sign_in_form(front.page, front.url) if front.page else None
+        if not form and front.access.signs_out:  # by the cookies that were given too
+            return front
+        if not form or not front.page or not front.response:
+            raise (UnavailableError if self.has_worked else CrawlError)(self._no_form(front))
+        if not (action := form.action):
+            raise CrawlError(self._failed(f"only a script can send its form. {_USE_COOKIES}"))
+        self._check_destination(front.url, action)
+        if place_of(front.url) != place_of(self._start_url) and front.access.is_only_form:
+            self._visits.sign_in_places.add(place_of(front.url))
+        content_type = header(front.response.headers, "Content-Type")
+        codec = decode(front.response.body, content_type, front.url)[1]
+        before = self._jar.cookies
+        end = await self._follow(action, front.url, form.filled(login.user, login.password, codec))
+        if end.trouble and end.url == action:
+            raise UnavailableError(self._failed(f"its form got {end.trouble}"), has_posted=True)
+        if cause := await self._fault(front, end, action, self._jar.cookies != before):
+            raise CrawlError(self._failed(cause))
+        self.has_worked = True
+        return end
+
+    async def _follow(self, url: str, form_page: str = "", body: bytes = b"") -> Visit:
+        for _ in range(_MOST_HOPS):
+            headers = {"Referer": form_page} if form_page and _is_kin(form_page, url) else {}
+            if body:
+                headers["Origin"] = origin_of(form_page)
+                headers["Content-Type"] = "application/x-www-form-urlencoded"
+            visit = await self._visits.make(url, SIGNING_IN, headers, body)
+            if not visit.access.to or (form_page and acts(visit.access.to)):
+                break
+            url, body = visit.access.to, body * (visit.access.status in (307, 308))
+            if body:
+                self._check_destination(form_page, url)
+        return visit
+
+    def _check_destination(self, form_page: str, url: str) -> None:
+        is_downgraded = self._login.url.startswith("https:") and not url.startswith("https:")
+        if is_downgraded or not _is_kin(form_page, url):
+            where = "over plain http" if is_downgraded else "to another site"
+            raise CrawlError(
+                self._failed(
+                    f"its form would send the password {where}, {url.partition('?')[0]}, so it "
+                    f"was not sent there. {_USE_COOKIES}"
+                )
+            )
+
+    async def _fault(self, front: Visit, end: Visit, action: str, has_cookie: bool) -> str:
+        """Why it has not worked, or nothing if it has."""
+        assert front.page
+        access = end.access
+        if end.page and asks_for_a_code(end.page) and not access.has_form:
+            return f"the site also asks for a one-time code. {_USE_COOKIES}"
+        if access.signs_out > front.access.signs_out and not access.asks:
+            return ""
+        says = self._message(front, end)
+        is_answer = place_of(end.url) in (place_of(action), place_of(front.url))
+        is_refused = access.asks or (is_answer and (access.status >= 400 or access.has_form))
+        if is_refused and not complains(says) and access.is_page and has_cookie:
+            # Some sites show the form to those who are signed in too.
+            is_refused = not await self._is_private(self._start_url)
+        elif not is_refused and not complains(says):
+            is_refused = not await self._shows_success(end, has_cookie)
+        else:
+            is_refused = True
+        if not is_refused:
+            return ""
+        if says or (access.has_form and end.page and (says := news_in(end.page, front.page))):
+            return f'the site says "{self._scrubbed(says)}"'
+        what = access.describe() if access.status >= 400 or access.asks else "nothing has changed"
+        return f"after the form was sent, {what}. Check the user and the password"
+
+    async def _shows_success(self, end: Visit, has_cookie: bool) -> bool:
+        if end.access.is_page and await self._is_private(end.url, end):
+            return True
+        start = await self._visits.make(self._start_url, SIGNED_IN)
+        is_guest = start.access.asks and not is_for_signing_in(self._start_url, ())
+        return not is_guest and (has_cookie or await self._is_private(self._start_url, start))
+
+    async def _is_private(self, url: str, seen: Visit | None = None) -> bool:
+        own = (seen or await self._visits.make(url, SIGNED_IN)).access
+        if not own.is_page or own.asks:
+            return False
+        anyones = (await self._visits.make(url, ANONYMOUS)).access
+        return bool(anyones.status) and anyones.is_less_than(own)
+
+    def _message(self, front: Visit, end: Visit) -> str:
+        assert front.page
+        if end.page:
+            alert, news = alert_in(end.page, front.page), news_in(end.page, front.page)
+            is_notice = end.access.status >= 400 or (complains(news) and len(news) < 200)
+            return alert or news * (is_notice and end.access.status != 404)
+        if end.response and not end.access.to and end.access.status != 404:
+            return " ".join(decode(end.response.body[:300], "", end.url)[0].split())
+        return ""
+
+    def _no_form(self, front: Visit) -> str:
+        if not front.access.is_page:
+            return self._failed(f"{front.access.describe()}. Check the URL in a browser")
+        return self._failed(
+            "the page has no form with a password field. If a script makes it, or it asks for "
+            f"the user first: {_USE_COOKIES[0].lower()}{_USE_COOKIES[1:]}"
+        )
+
+    def _failed(self, cause: str) -> str:
+        text = f"Signing in as {self._login.user} at {self._login.url} failed: {cause}"
+        return text if text.endswith((".", '."', '!"')) else text + "."
+
+    def _scrubbed(self, text: str) -> str:
+        password = self._login.password
+        return text.replace(password, "***").replace(quote_plus(password), "***")
+
+
+def _is_kin(page: str, url: str) -> bool:
+    return url.startswith("http") and site_of(url) == site_of(page)

@@ -1,0 +1,112 @@
+"""Seed: the start URLs and those of the user's list enter the ledger, before any is fetched."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.frontier.frontier import Frontier, refused
+from sitecrawler.inputs.url_list import Line, UrlList
+from sitecrawler.model.ending import FAILED_START
+from sitecrawler.model.lifecycle import can_be_requeued
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import PENDING, Entry, Outcome, total
+from sitecrawler.policy.scope import Site, site_of
+from sitecrawler.policy.urls import digest, url_id, url_key
+from sitecrawler.stages.admit import Admission
+from sitecrawler.stages.discover import Discovery
+from sitecrawler.store.protocols import Ledger, Notes
+
+_BATCH = 1000
+# Beyond so many, `explain` does not say whether a URL that was never met is in the scope.
+_MOST_NOTED = 500
+
+
+class Seeding:
+    def __init__(
+        self,
+        arguments: Arguments,
+        frontier: Frontier,
+        ledger: Ledger,
+        admission: Admission,
+        discovery: Discovery,
+    ) -> None:
+        self._arguments = arguments
+        self._frontier = frontier
+        self._ledger = ledger
+        self._admission = admission
+        self._discovery = discovery
+        self._starts: list[Entry] = []
+        self._list: UrlList | None = None
+        self._turns: Counter[Site] = Counter()
+        self.waits_for_start = arguments.spider.has_own_start
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self._starts or self._list)
+
+    async def open(self, notes: Notes) -> None:
+        """A start URL that gave no page is tried again."""
+        has_nothing = not total(self._frontier.tallies, Outcome.PAGE, *PENDING)
+        for url in self._arguments.start_urls:
+            start = Entry(url_id(url), url, facts={"start": True})
+            if not (known := await self._ledger.get(start.id)):
+                self._starts.append(start)
+            elif can_be_requeued(known) and (has_nothing or notes.get(FAILED_START + start.id)):
+                await self._frontier.requeue([replace(start, outcome=known.outcome, counted=True)])
+        self._list = None if "url list" in notes else self._arguments.url_list
+
+    async def run(self) -> None:
+        await self._discovery.submit(self._starts)
+        if listed := self._list:
+            await self._submit_list(listed)
+            origins = list(listed.origins) if len(listed.origins) <= _MOST_NOTED else None
+            await self._ledger.note("url list", {"warning": listed.warning, "origins": origins})
+        self._starts, self._list = [], None
+
+    async def _submit_list(self, listed: UrlList) -> None:
+        """Spellings that a key does not tell apart come second, so that each can be looked up."""
+        has_others = False
+        for batch in _batches(listed):
+            plain = [line for line in batch if not _is_other_spelling(line)]
+            has_others |= len(plain) < len(batch)
+            await self._discovery.submit(map(self._entry_for, plain))
+            await asyncio.sleep(0)
+        for batch in _batches(listed) if has_others else ():
+            entries = [self._entry_for(line) for line in batch if _is_other_spelling(line)]
+            known = await asyncio.gather(*(self._ledger.get(each.id) for each in entries))
+            first = {each.id: each.url for each in (*reversed(entries), *filter(None, known))}
+            await self._discovery.submit(
+                each if each.url == first[each.id] else _listed_twice(each) for each in entries
+            )
+
+    def _entry_for(self, line: Line) -> Entry:
+        if line.is_bad:
+            entry = Entry(digest(f"line {line.number}"), line.text, facts={"line": line.number})
+            entry.facts["detail"] = f"line {line.number} of the list"
+            return refused(entry, Reason.INVALID_URL)
+        entry = Entry(url_id(line.text), line.text, facts={"line": line.number, "given": True})
+        if refusal := self._admission.refusal(entry):
+            return refused(entry, refusal)
+        if not self._arguments.follow and self._arguments.max_depth is None:
+            # The sites take turns, so that a list which is sorted by site is no slower.
+            self._turns[site := site_of(entry.url)] += 1
+            entry.rank = self._turns[site]
+        return entry
+
+
+def _batches(listed: UrlList) -> Iterator[list[Line]]:
+    lines = iter(listed)
+    return iter(lambda: list(islice(lines, _BATCH)), [])
+
+
+def _is_other_spelling(line: Line) -> bool:
+    return not line.is_bad and url_key(line.text) != line.text
+
+
+def _listed_twice(entry: Entry) -> Entry:
+    twin = Entry(digest("spelling " + entry.url), entry.url)
+    twin.facts.update({"line": entry.facts["line"], "target": entry.id})
+    return refused(twin, Reason.LISTED_TWICE)

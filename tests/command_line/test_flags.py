@@ -1,0 +1,185 @@
+import os
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sitecrawler
+from fixtures.pages import page, tree
+from fixtures.server import Reply
+from fixtures.services import ROOT, free_port
+from sitecrawler.cli.flags import first_operand, translated
+from sitecrawler.cli.usage import help_text
+from sitecrawler.config.options import OPTIONS
+
+BIN = Path(sys.executable).parent
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("--max-pages 10", "-amax_pages=10"),
+        ("--max_pages=1,000", "-amax_pages=1,000"),
+        ("--no-follow a.test", "-afollow=false a.test"),
+        ("--folder a.test --subdomains false", "-afolder=true a.test -asubdomains=false"),
+        ("--exclude -old --exclude=--a", "-aexclude=-old -aexclude=--a"),
+        ("--css-unit-price .a=b", "-acss_unit_price=.a=b"),
+        ("-H A:b -HC:d", "-aheader=A:b -aheader=C:d"),
+        ("--url-list - -O -:csv", "-aurl_list=- -O -:csv"),
+        ("--job j --delay .5", "--set=JOBDIR=j --set=DOWNLOAD_DELAY=0.5"),
+        ("-a max_pages=1 --set=A=b --nolog", "-a max_pages=1 --set=A=b --nolog"),
+    ],
+)
+def test_flags_are_arguments_and_settings(typed, meant):
+    assert list(translated(typed.split())) == meant.split()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_order_does_not_matter(seed):
+    parts = [
+        "--job report",
+        "--folder",
+        "-O a.csv",
+        "-s A=b",
+        "--content=text",
+        "--nolog",
+        "a.test",
+    ]
+    shuffled = " ".join(random.Random(seed).sample(parts, len(parts))).split()
+    assert shuffled[first_operand(shuffled)] == "a.test"
+    assert sorted(translated(shuffled)) == sorted(translated(" ".join(parts).split()))
+
+
+def test_the_help_leads_with_examples_and_has_every_flag_in_two_screens(crawl):
+    text = crawl.typed("--help").out
+    assert text == crawl.typed().out == crawl.typed("a.test", "-h").out == help_text() + "\n"
+    lines = text.splitlines()
+    assert len(lines) < 72 and max(map(len, lines)) <= 80 and "sitecrawler https://" in lines[2]
+    shown = text.replace("--no-", "--")
+    assert [each.flag for each in OPTIONS.values() if f" {each.flag} " not in shown] == []
+    assert crawl.typed("--version").out == f"sitecrawler {sitecrawler.__version__}\n"
+    assert "--content FORM" in crawl.typed("export", "--help").out
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("URL --max-page 3", "Did you mean --max-pages?"),
+        ("--contnet text URL", "Did you mean --content?"),
+        ("URL --depth 3", "Did you mean --max-depth?"),
+        ("URL --no-folow", "Did you mean --no-follow?"),
+        ("URL --max-pages", "--max-pages needs a value"),
+        ("URL --job --folder", "--job needs a value"),
+        ("URL --concurrency 0", "--concurrency must be a whole number, 1 or more"),
+        ("URL --exclude *.pdf", "is not a regular expression"),
+        ("URL -H secret", "-H must be a name, a colon and a value"),
+        ("URL --password=secret", "SITECRAWLER_LOGIN_PASSWORD"),
+        ("URL -a login_password=secret", "SITECRAWLER_LOGIN_PASSWORD"),
+        ("URL --login-url /login", "needs both"),
+        ("URL --user-agent my bot", "bot is no URL"),
+        ("--max-pages 3", "start_url is required"),
+        ("stauts job", "Did you mean status?"),
+        ("status job --folder", "This command has no option --folder"),
+    ],
+)
+def test_a_mistake_is_named_and_touches_nothing(serve, crawl, typed, message):
+    server = serve(tree(1))
+    log = crawl.typed(*typed.replace("URL", server.url).split(), code=2).log
+    assert message in log and "secret" not in log and log.count("\n") == 1
+    assert not server.hits and not list(crawl.folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "URL --max-pages 3",
+        "-O pages.jsonl --max-pages=3 URL",
+        "crawl URL -a max_pages=3",
+        "crawl site URL --max-pages 3 -O pages.jsonl",
+        "-a start_url=URL --max-pages 3",
+    ],
+)
+def test_each_spelling_is_the_same_crawl(serve, crawl, typed):
+    crawl.typed(*typed.replace("URL", serve(tree(9)).url).split())
+    assert len(crawl.feed()) == 3
+
+
+def test_flags_reach_the_site_and_the_columns(serve, crawl):
+    server = serve(tree(12, delay=0.01))
+    flags = "--concurrency 1 --user-agent probe --job j --css-head h1::text -O mine.csv"
+    crawl.typed(server.url, *flags.split())
+    assert {(hit.open_requests, hit.headers["User-Agent"]) for hit in server.hits} == {(1, "probe")}
+    assert crawl.feed("mine.csv")[0]["head"] == "Page 0"
+    assert not (crawl.folder / "pages.jsonl").exists()
+    crawl.typed("export", "j", "pages", "--content", "text", "-O", "more.jsonl")
+    assert crawl.feed("more.jsonl")[0]["content"].startswith("Page 0")
+
+
+def test_patterns_add_up_and_an_idle_one_is_named(serve, either):
+    paths = ["/a/1", "/a/cart", "/b/1", "/b/admin", "/c/1"]
+    server = serve({"/": page("home", *paths)} | {path: page(path) for path in paths})
+    words = ["-a", "exclude=cart", "--exclude", "admin", "-a", "exclude=/x/,/y/"]
+    words += ["--include", "/a/", "--include", "/b/", "--include", "'/c/'"]
+    for _ in range(2):  # a resume sees no link, and still knows
+        log = either.run(server.url, *words).log
+        assert re.findall("Warning: +(.*)", log) == [
+            "include='/c/' never matched. Its quotes are part of it.",
+            "exclude=/x/,/y/ never matched. For several patterns, give exclude once for each.",
+        ]
+    assert sorted(server.paths) == ["/", "/a/1", "/b/1"]
+    assert "nothing was fetched" in log and "since" in log
+    assert "(excluded)" in either.command("explain", "/a/admin").out
+
+
+def test_a_loopback_host_with_no_scheme_may_speak_http(serve, crawl):
+    server = serve(lambda hit: page("in") if "Authorization" in hit.headers else Reply(status=401))
+    log = crawl.typed(f"ann:secret@localhost:{server.port}").log
+    assert crawl.feed()[0]["url"] == f"http://localhost:{server.port}/" and "secret" not in log
+    assert "unreachable" in crawl.typed(f"127.0.0.1:{free_port()}", code=1).log
+
+
+@pytest.mark.parametrize(
+    "start",
+    [[BIN / "sitecrawler"], [sys.executable, "-m", "scrapy", "crawl", "site"]],
+    ids=["ours", "scrapy"],
+)
+def test_a_printed_command_runs_as_printed(serve, tmp_path, start):
+    """With nothing of ours on the PATH, and in a folder that is no Scrapy project."""
+    shell = {"PATH": os.defpath}
+    server = serve(lambda hit: tree(9)(hit) if len(server.hits) < 3 or is_up else Reply(status=503))
+    is_up, words = False, [server.url, "-o", "my pages.csv", "-s", "SITECRAWLER_OUTAGE_TIMEOUT=0"]
+    first = subprocess.run(
+        [*start, *words],
+        cwd=tmp_path,
+        env=shell | {"SCRAPY_SETTINGS_MODULE": "sitecrawler.settings"},
+        capture_output=True,
+        text=True,
+    )
+    assert first.returncode == 3, first.stderr
+    is_up, log = True, first.stderr
+    for _ in ("the resume", "the report"):
+        command = log.splitlines()[-1].strip().removeprefix("Next:")
+        done = subprocess.run(
+            command, shell=True, cwd=tmp_path, env=shell, capture_output=True, text=True
+        )
+        assert done.returncode == 0, command + done.stderr
+        log = done.stderr
+    assert len((tmp_path / "my pages.csv").read_text().splitlines()) == 1 + 9
+    assert "The crawl is complete" in (tmp_path / "report.html").read_text()
+
+
+def test_a_workers_next_command_finds_its_redis(serve, crawl, redis_server):
+    log = crawl.typed(serve(tree(4)).url, "--redis", redis_server.url).log
+    crawl.typed(*log.splitlines()[-1].split()[2:])
+    assert len(crawl.feed("pages.csv")) == 4
+
+
+def test_the_manual_uses_only_flags_that_exist():
+    text = "\n".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    commands = re.findall(r"^sitecrawler (.*)", text.replace("\\\n", ""), re.MULTILINE)
+    flags = {word for line in commands for word in line.split() if word.startswith("--")}
+    unknown = [flag for flag in flags - {"--help"} if f"{flag} " not in help_text()]
+    assert len(flags) > 10 and [flag for flag in unknown if not re.match("--(css|xp)", flag)] == []
