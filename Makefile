@@ -7,7 +7,7 @@ export URL OUT
 
 .PHONY: crawl test programs lint bench
 
-# make crawl URL=https://example.com [OUT=pages.json] [ARGS='-a max_pages=100']
+# make crawl URL=https://example.com [OUT=pages.json] [ARGS='--max-pages 100']
 crawl: .venv/installed
 ifeq ($(strip $(URL)),)
 	@$(BIN)/python -m fixtures.demo -O "$$OUT" $(ARGS)

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from benchmarks.measure import crawl_command, measure, sitecrawler
-from fixtures.pages import page, sitemap_index, urlset
+from fixtures.pages import page, sitemap_index, tree, urlset
 from fixtures.server import Reply, Server
 from sitecrawler.utils.text import counted
 
@@ -41,7 +41,19 @@ def costly():
     print("  reason:", urls[1]["reason"])
 
 
+def long_lists():
+    with Server(tree(20)) as server, tempfile.TemporaryDirectory() as folder:
+        for count in (100_000, 1_000_000):
+            with Path(folder, "list.csv").open("w") as file:
+                file.write("Page;Views\n")
+                file.writelines(f"{server.url}/p/{n};{n}\n" for n in range(1, count + 1))
+            words = f"--url-list list.csv --no-follow --max-pages 10 --job {count}".split()
+            cost = measure(sitecrawler(*words), folder, memory_cap=2048 * MEGABYTE)
+            print(f"{f'a list of {count:,} URLs, 10 fetched':42}{cost}", flush=True)
+
+
 def main():
+    long_lists()
     hostile()
     costly()
     for count in (1, 12_500, 25_000, 50_000):

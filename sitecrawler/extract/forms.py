@@ -59,7 +59,7 @@ class SignInForm:
     def filled(self, user: str, password: str, codec: str) -> bytes:
         """With its hidden fields and its button."""
         codec = "utf-8" if "utf" in self._form.get("accept-charset", "").lower() else codec
-        typed = {self._password: password} | ({self._user: user} if self._user else {})
+        typed = ({self._user: user} if self._user else {}) | {self._password: password}
         for disabled in self._form.xpath(".//*[@disabled and not(@type='submit')]"):
             disabled.attrib.pop("name", None)
         sent = form2request(

@@ -94,8 +94,10 @@ def redirect_access(url: str, status: int, to: str, known: Container[str]) -> Ac
 
 def page_access(url: str, page: Document, known: Container[str]) -> Access:
     form = sign_in_form(page, url)
-    if not form and (is_empty(page) or tells_of_downtime(page) or is_challenge(page)):
+    if not form and tells_of_downtime(page):
         return TROUBLE
+    if not form and (is_empty(page) or is_challenge(page)):  # by what it means, and not says
+        return Access(204 if is_empty(page) else 403)
     links = [(link, text) for link, text in page.links.items() if is_http(link)]
     offers_out = (
         any(signs_out(*each) for each in links if _may_sign_out(*each))

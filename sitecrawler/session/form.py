@@ -39,7 +39,11 @@ class FormSignIn:
         """Returns the page that it ends on."""
         login, front = self._login, await self._follow(self._login.url)
         if front.trouble or (self.has_worked and not front.access.is_page):
-            raise UnavailableError(self._failed(front.trouble or front.access.describe()))
+            raise UnavailableError(
+                self._failed(
+                    f"it got {front.trouble}" if front.trouble else front.access.describe()
+                )
+            )
         form = sign_in_form(front.page, front.url) if front.page else None
         if not form and front.access.signs_out:  # by the cookies that were given too
             return front

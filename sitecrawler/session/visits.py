@@ -46,7 +46,9 @@ class Visits:
         page = self._parse(url, response)
         if page and status == 200:
             access = page_access(url, page, known)
-            return Visit(url, access, page, response, "" if access.status else "it gives a notice")
+            return Visit(
+                url, access, page, response, "" if access.status else "a notice that it is down"
+            )
         # A file is no page, and counts as a 204 does.
         return Visit(
             url, Access(204 if status < 300 else status, asks=status == 401), page, response

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from scrapy import Request, Spider
+from pydispatch.dispatcher import getAllReceivers
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
 from sitecrawler.extract.links import resolve
@@ -75,6 +76,15 @@ class Discovery:
                 elif not self._seen.is_repeat(entry):  # it is no request, or none yet
                     self._frontier.enqueue(entry)
             await self._frontier.flush()
+        await self._frontier.flush()
+
+    async def submit_list(self, entries: Iterable[Entry]) -> None:
+        """The scheduler would take a third of a long list's time, and only a handler could tell."""
+        if any(getAllReceivers(self._crawler, signals.request_scheduled)):
+            await self.submit(entries)
+            return
+        for entry in entries:
+            self._frontier.enqueue(entry)
         await self._frontier.flush()
 
     def prepare(

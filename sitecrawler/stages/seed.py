@@ -72,13 +72,13 @@ class Seeding:
         for batch in _batches(listed):
             plain = [line for line in batch if not _is_other_spelling(line)]
             has_others |= len(plain) < len(batch)
-            await self._discovery.submit(map(self._entry_for, plain))
+            await self._discovery.submit_list(map(self._entry_for, plain))
             await asyncio.sleep(0)
         for batch in _batches(listed) if has_others else ():
             entries = [self._entry_for(line) for line in batch if _is_other_spelling(line)]
             known = await asyncio.gather(*(self._ledger.get(each.id) for each in entries))
             first = {each.id: each.url for each in (*reversed(entries), *filter(None, known))}
-            await self._discovery.submit(
+            await self._discovery.submit_list(
                 each if each.url == first[each.id] else _listed_twice(each) for each in entries
             )
 

@@ -199,6 +199,26 @@ def test_workers_share_a_list(serve, shared):
     assert len(shared.table("pages")) == len(server.paths) == 100
 
 
+def test_a_subclass_takes_flags_and_sees_a_list_scheduled(serve, crawl):
+    crawl.use_spider("""
+        class Mine(SiteSpider):
+            name = "mine"
+
+            @classmethod
+            def from_crawler(cls, crawler, **arguments):
+                crawler.signals.connect(cls.vet, signals.request_scheduled)
+                return super().from_crawler(crawler, **arguments)
+
+            def vet(request):
+                if request.url.endswith("/2"):
+                    raise IgnoreRequest
+    """)
+    server = serve(tree(9))
+    (crawl.folder / "urls").write_text("/p/1\n/p/2")
+    crawl.run(None, server.url, "--url-list", "urls", "--no-follow")
+    assert crawl.titles() == ["Page 0", "Page 1"]
+
+
 def test_lists_from_python(serve, tmp_path):
     server = serve(pages("/a", "/b", "/c", "/d", "/e", links=["/c", "/d", "/e"]))
     done = sitecrawler.crawl(
