@@ -92,7 +92,8 @@ def translated(words: Sequence[str], names: Collection[str] = OPTIONS) -> Iterat
             if option.name == "concurrency" and read > settings.CONCURRENT_REQUESTS:
                 yield f"--set=CONCURRENT_REQUESTS={read}"
         else:
-            yield f"-a{name}={value if option.value else str(read != is_negated).lower()}"
+            yield "-a"
+            yield f"{name}={value if option.value else str(read != is_negated).lower()}"
 
 
 def first_operand(words: Sequence[str]) -> int | None:

@@ -61,11 +61,9 @@ class Credentials:
 
     @property
     def claim_a_session(self) -> bool:
-        """As against a mere consent or a choice of language."""
-        offers = (Offer(name, "", False) for name in self.cookie_names)
-        return bool(self.login or set(self.secret_headers) - {"Cookie"}) or any(
-            not (offer.is_consent or offer.is_preference("")) for offer in offers
-        )
+        has_token = bool(set(self.secret_headers) - {"Cookie"})
+        has_cookie = any(Offer(name, "", False).may_sign_in for name in self.cookie_names)
+        return bool(self.login) or has_token or has_cookie
 
     @property
     def mark(self) -> str:

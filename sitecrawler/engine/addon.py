@@ -56,6 +56,7 @@ from sitecrawler.stages.vet import Vetting
 from sitecrawler.stages.visit import Visitor
 from sitecrawler.store.protocols import Ledger, Records
 from sitecrawler.store.stores import open_ledger
+from sitecrawler.utils.interrupts import interruptible
 
 
 class _Spider(Protocol):
@@ -78,7 +79,8 @@ class SiteCrawl(Parts):
         spider = self._crawler.spider
         given, kind = cast(_Spider, spider).describe_crawl()
         depth_limit = settings["DEPTH_LIMIT"] if str(settings["DEPTH_LIMIT"]) != "0" else None
-        arguments = Arguments.parse({"max_depth": depth_limit, **given}, kind)
+        with interruptible():  # it may wait for a password, or read a long list
+            arguments = Arguments.parse({"max_depth": depth_limit, **given}, kind)
         components.apply_defaults(settings, arguments)
         config = Config(settings)
         check_feeds(settings, {name: getattr(spider, name, None) for name in dir(spider)})

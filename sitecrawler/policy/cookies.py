@@ -72,6 +72,11 @@ class Offer(NamedTuple):
     def is_consent(self) -> bool:
         return bool(_CONSENT.search(self.name))
 
+    @property
+    def may_sign_in(self) -> bool:
+        """By its name, as against a mere consent or a choice of language."""
+        return bool(_SESSION.search(self.name)) or not (self.is_consent or self.is_preference(""))
+
     def is_needed(self, url: str, held: str | None, is_redirect: bool) -> bool:
         """Whether it carries a session or a consent on. `held` is its value so far."""
         # A switch usually redirects, and may keep its choice in the session's own cookie.

@@ -18,7 +18,7 @@ from sitecrawler.utils.log import logger
 
 _WITNESSES = "witnesses"
 _MOST_FRUITLESS = 6  # sign-ins in a row
-_AGAIN = "Sign in again in a browser, and resume with its fresh cookies."
+_AGAIN = "Sign in again in a browser, and resume with its fresh cookies or headers."
 
 
 class Session:

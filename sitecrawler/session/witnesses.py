@@ -116,7 +116,7 @@ class Witnesses:
                 otherwise = State.UNREACHABLE
             elif now.is_less_than(page):
                 lost.append(Finding(State.ENDED, url, now))
-                if len(lost) > 1 or now.asks:
+                if len(lost) > 1:
                     break
             elif is_refreshed:
                 return Finding(State.REFRESHED)

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import sys
 from urllib.parse import quote_plus
 
@@ -133,21 +134,28 @@ def test_a_terminal_asks_for_the_password_and_does_not_show_it(club, crawl, monk
     monkeypatch.delenv("SITECRAWLER_LOGIN_PASSWORD")
     assert "SITECRAWLER_LOGIN_PASSWORD" in crawl.run(site.url, *login(site), code=2).log
     assert not site.hits
+    monkeypatch.chdir(crawl.folder)
+    assert at_the_prompt(site, b"\x03", until=b"Interrupted")[0] == 3 and not site.hits
+    code, shown = at_the_prompt(site, PASSWORD.encode() + b"\n", until=b"Next:")
+    assert code == 0 and crawl.titles() == site.titles and PASSWORD[:7].encode() not in shown
+
+
+def at_the_prompt(site, keys, until):
     main, terminal = pty.openpty()
     command = [sys.executable, "-m", "sitecrawler", site.url, *login(site)]
     files = [(os.POSIX_SPAWN_OPEN, 0, os.ttyname(terminal), os.O_RDWR, 0)]
     files += [(os.POSIX_SPAWN_DUP2, 0, 1), (os.POSIX_SPAWN_DUP2, 0, 2)]
-    monkeypatch.chdir(crawl.folder)
     child = os.posix_spawn(command[0], command, os.environ, file_actions=files, setsid=True)
     shown = b""
-    while b"Password for ann" not in shown:
-        shown += os.read(main, 4096)
-    os.write(main, PASSWORD.encode() + b"\n")
-    while b"Next:" not in shown and b"failed" not in shown:
-        shown += os.read(main, 4096)
-    assert os.waitpid(child, 0)[1] == 0
-    os.close(main), os.close(terminal)
-    assert crawl.titles() == site.titles and PASSWORD[:7].encode() not in shown
+    try:
+        for awaited, answer in ((b"Password for ann", keys), (until, b"")):
+            while awaited not in shown:
+                assert select.select([main], [], [], 120)[0], shown
+                shown += os.read(main, 4096)
+            os.write(main, answer)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), shown
+    finally:
+        os.close(main), os.close(terminal)
 
 
 def test_from_python(club, tmp_path):
