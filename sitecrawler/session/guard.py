@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -32,8 +33,8 @@ from sitecrawler.utils.log import logger
 
 _LONGEST_WAIT_FOR_A_PAGE = 2.0
 _MOST_STRIKES = 12
-_STRIKES_THAT_CONVICT = 3
-_MOST_TARGETS = 100
+_STRIKES_THAT_CONVICT = 4  # with cookies alone, where all but the first were when it went alone
+_MOST_KINDS = _MOST_TARGETS = 100
 _ENDS_IT = Failure(Reason.ACTION, "requesting it ends the session", False)
 _PUT_OFF = Failure(Reason.SIGNED_OUT, "the session ended as it was asked for", False)
 _UNTOLD = Failure(Reason.UNAVAILABLE, "it could not be told whether the session lasts", True)
@@ -67,8 +68,8 @@ class Guard:
         self._checking = asyncio.Lock()
         self._alive_at = 0.0  # when the latest page that offers to sign out was asked for
         self._page_came = asyncio.Event()
-        self._has_had_a_page = False
         self._end: Finding | None = None  # of a session that cannot be renewed
+        self._alike: dict[object, set[str]] = {}  # up to three URLs for each kind of answer
         self._targets: Counter[str] = Counter()
 
     async def admit(self, request: Request) -> None:
@@ -89,6 +90,8 @@ class Guard:
             await self._accept(url, access, entry, sent_at * is_current)
             return False
         suspect = _Suspect(url, access, entry, sent_at, time.time())
+        if access.kind in self._alike or len(self._alike) < _MOST_KINDS:
+            self._alike[access.kind] = {url, *islice(self._alike.get(access.kind, ()), 2)}
         if is_current:
             self._held.append(suspect)
             await self._wait_for_finding(suspect, request.meta[GENERATION])
@@ -110,7 +113,6 @@ class Guard:
         self._culprits.release(url)
         self._session.fruitless *= entry is None
         if access.is_page and entry and entry.purpose is Purpose.PAGE and not access.asks:
-            self._has_had_a_page = True
             self._witnesses.saw(url, access)
             await self._session.note_witnesses()
         if access.signs_out:
@@ -134,13 +136,20 @@ class Guard:
         batch = [each for each in self._held if not each.finding and site_of(each.url) == site]
         if not self._witnesses.has_proof:
             await self._look_at_targets(batch)
-        needs_proof = any(each.needs_proof for each in batch)
-        finding = self._end or await self._session.check([s.url for s in batch], needs_proof)
+        finding = self._end or await self._check(batch)
         if finding.state is State.ENDED:  # which is so for those that have come since, too
             batch = [each for each in self._held if not each.finding]
             await (self._renew if self._session.can_sign_in else self._lose)(batch, finding)
         for suspect in batch:
             suspect.finding = finding
+
+    async def _check(self, batch: list[_Suspect]) -> Finding:
+        needs_proof = any(each.needs_proof for each in batch)
+        if not needs_proof and self._witnesses.seem_all_public:
+            return Finding(State.UNKNOWN)
+        # Answers that keep coming alike may be a guest's, and a proven witness is cheaper to ask.
+        needs_proof |= any(len(self._alike.get(each.access.kind, ())) > 2 for each in batch)
+        return await self._session.check([each.url for each in batch], needs_proof)
 
     async def _later_page_comes(self, suspect: _Suspect) -> bool:
         """One that offers to sign out shows at no cost that the session lasts."""
@@ -193,11 +202,14 @@ class Guard:
                 await self._session.convict(entry.url)
 
     def _clues(self, suspect: _Suspect, finding: Finding) -> Clues:
-        earlier = suspect.entry.facts.get("suspicion") if suspect.entry else None
+        noted = suspect.entry.facts.get("suspicion") if suspect.entry else None
+        earlier = Clues._make(noted) if noted else None
+        kind = suspect.access.kind
+        is_usual = len(self._alike.get(kind, ())) > 2 or (earlier and not earlier.is_odd)
         return Clues(
-            strikes=1 + (int(earlier[0]) if earlier else self._culprits.strikes(suspect.url)),
+            strikes=1 + (earlier.strikes if earlier else self._culprits.strikes(suspect.url)),
             is_alone=not self._witnesses.knows_section(suspect.url),
-            is_odd=finding.access is not None and suspect.access.kind != finding.access.kind,
+            is_odd=not is_usual and finding.access is not None and kind != finding.access.kind,
             earliness=-suspect.sent_at,
         )
 
@@ -206,8 +218,7 @@ class Guard:
         entry = suspect.entry
         if self._culprits.is_convicted(suspect.url):
             raise FailedError(_ENDS_IT)
-        is_link = entry and entry.purpose is Purpose.PAGE and not entry.is_start
-        if self._end and entry and is_link and (self._has_had_a_page or "suspicion" in entry.facts):
+        if self._end and entry and entry.purpose is Purpose.PAGE and not entry.is_start:
             # No link can be tried without a session, so a resume leaves these to the last.
             entry.facts["suspicion"] = list(self._clues(suspect, self._end))
             raise FailedError(_PUT_OFF)

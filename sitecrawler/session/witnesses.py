@@ -6,12 +6,13 @@ less, and only a proven one can vouch for the session when a URL asks to sign in
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sitecrawler.fetch.meta import ANONYMOUS, SIGNED_IN
 from sitecrawler.policy.access import Access
 from sitecrawler.policy.landmarks import section_of
-from sitecrawler.policy.looks import is_respelling
+from sitecrawler.policy.looks import is_respelling, names_a_page
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.scope import site_of
 from sitecrawler.session.visits import Visits
@@ -20,7 +21,7 @@ _MOST_SECTIONS = 200
 _MOST_PROVEN = 4
 _MOST_ASKED = 4
 _MOST_HOPS = 6
-_MOST_PUBLIC = 100
+_ENOUGH_PUBLIC = 20
 _MOST_NOTED = 12
 
 
@@ -43,9 +44,9 @@ class Witnesses:
         self._visits = visits
         self.may_visit = may_visit
         self._proven: dict[str, Access] = {}
-        # By section, the first page that looked most signed in, and the latest that looked as much.
+        # By section, the first page that looked most signed in, and the last few like it.
         self._best: dict[str, tuple[str, Access]] = {}
-        self._latest: dict[str, tuple[str, Access]] = {}
+        self._latest: dict[str, list[tuple[str, Access]]] = {}
         self._usual: dict[str, Access] = {}  # by site, the most signed-in look
         self._public: set[str] = set()
         self.has_news = False  # for the notes
@@ -53,6 +54,10 @@ class Witnesses:
     @property
     def has_proof(self) -> bool:
         return bool(self._proven)
+
+    @property
+    def seem_all_public(self) -> bool:
+        return len(self._public) >= _ENOUGH_PUBLIC and not self.show_a_session
 
     def knows_section(self, url: str) -> bool:
         return bool(section_of(url)) and _section(url) in self._best
@@ -77,6 +82,8 @@ class Witnesses:
             return True
         if answer.to:
             return answer.status not in PERMANENT_STATUSES and not is_respelling(url, answer.to)
+        if answer.status == 204:  # as from a link that only acts
+            return names_a_page(url)
         usual = self._usual_at(url)
         return answer.is_page and usual is not None and answer.is_less_than(usual)
 
@@ -94,7 +101,7 @@ class Witnesses:
             self._best[section] = url, page
             self.has_news |= len(self._best) <= _MOST_NOTED or page != usual
         elif best and page.rank == best[1].rank:
-            self._latest[section] = url, page
+            self._latest[section] = [(url, page), *self._latest.get(section, ())][:_MOST_ASKED]
 
     def prove(self, url: str, page: Access) -> None:
         if url not in self._proven and len(self._proven) < _MOST_PROVEN:
@@ -102,9 +109,10 @@ class Witnesses:
 
     def forget(self, url: str) -> None:
         self._proven.pop(url, None)
-        for pages in (self._best, self._latest):
-            if pages.get(_section(url), ("",))[0] == url:
-                del pages[_section(url)]
+        section = _section(url)
+        self._latest[section] = [each for each in self._latest.get(section, ()) if each[0] != url]
+        if self._best.get(section, ("",))[0] == url:
+            del self._best[section]
 
     async def check(self, urls: Sequence[str], needs_proof: bool) -> Finding:
         """`urls` are in doubt, and of one site. One witness that has changed may only have gone."""
@@ -124,7 +132,7 @@ class Witnesses:
                 for gone in lost:
                     self.forget(gone.url)
                 return Finding(State.ALIVE)
-        return lost[0] if lost else Finding(otherwise)
+        return min(lost, key=_gives_a_page, default=Finding(otherwise))
 
     def dump(self) -> list[Any]:
         self.has_news = False
@@ -140,7 +148,7 @@ class Witnesses:
 
     def _to_ask(self, urls: Sequence[str]) -> list[tuple[str, Access]]:
         site, sections = _site(urls[0]), set(map(_section, urls))
-        others = [*self._best.values(), *self._latest.values()]
+        others = [*self._best.values(), *chain.from_iterable(self._latest.values())]
         others.sort(
             key=lambda each: (each[1].signs_out, _section(each[0]) in sections), reverse=True
         )
@@ -169,9 +177,14 @@ class Witnesses:
         if anyones.status and anyones.is_less_than(page):
             self.prove(url, page)
             return True
-        if anyones.status and len(self._public) < _MOST_PUBLIC:
+        if anyones.status:
             self._public.add(url)
         return False
+
+
+def _gives_a_page(finding: Finding) -> bool:
+    """A public page's look tells less of what a guest gets for the others."""
+    return finding.access is not None and finding.access.is_page
 
 
 def _site(url: str) -> str:
