@@ -33,30 +33,25 @@ class Advice:
         return as_flags(text) if self._uses_flags else text
 
     def next_step(
-        self, ending: Ending, name: str, settings: BaseSettings, is_news: bool
+        self, ending: Ending, name: str, settings: BaseSettings, is_news: bool, table: str
     ) -> list[str]:
-        """`is_news` unless the crawl had finished before this run."""
+        """`is_news` unless the crawl had finished before this run. `table` is one to export."""
         if ending.code:
             return self._resume(ending, name, settings)
-        return [self._after_the_end(name, settings, is_news)]
+        return [self._after_the_end(name, settings, is_news, table)]
 
-    def _after_the_end(self, name: str, settings: BaseSettings, is_news: bool) -> str:
+    def _after_the_end(self, name: str, settings: BaseSettings, is_news: bool, table: str) -> str:
         if not is_news:
             place = self.spelt("-a crawl_id" if is_shared(settings) else "-s JOBDIR")
             return f"to get what has changed since, run it with a new {place}"
-        folder = shlex.quote(os.path.abspath(name) if self._is_scrapyds else name)
-        if not is_shared(settings):
-            has_feed = bool(settings.getdict("FEEDS"))
-            what = (
-                f"report {folder} -O report.html"
-                if has_feed
-                else f"export {folder} pages -O pages.csv"
-            )
-            return f"{program()} {what}"
-        export = f"export {shlex.quote(name)} pages -O pages.csv"
-        if (redis := redis_options(settings)) is None:
-            return f"for all workers' pages, use export with the crawl {name} and the same Redis"
-        return f"{program()} {export}{redis}"
+        shared = is_shared(settings)
+        crawl = shlex.quote(os.path.abspath(name) if self._is_scrapyds and not shared else name)
+        if settings.getdict("FEEDS") and not (table or shared):
+            return f"{program()} report {crawl} -O report.html"
+        table, redis = table or "pages", redis_options(settings) if shared else ""
+        if redis is None:
+            return f"for all workers' {table}, use export with the crawl {name} and the same Redis"
+        return f"{program()} export {crawl} {table} -O {table}.csv{redis}"
 
     @property
     def _is_scrapyds(self) -> bool:

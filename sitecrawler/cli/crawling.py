@@ -17,6 +17,7 @@ from scrapy.settings import BaseSettings
 from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
 from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.options import OPTIONS
 from sitecrawler.engine.parts import optional_part, part
 from sitecrawler.extensions.summary import Summary
@@ -30,6 +31,9 @@ from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
+_FILE_NAME = re.compile(
+    r"(?:\.{0,2}/\S*/)?[^/:]*\.(?:txt|[ct]sv|xlsx?|jsonl?|xml|pdf|html?|log)|\d*\.\d+"
+)
 _NOTHING_FETCHED = "The crawl had already reached its end, so nothing was fetched."
 
 
@@ -119,7 +123,9 @@ def _conclude(crawler: Crawler, task: asyncio.Task[None], advice: Advice) -> tup
             lines = summary.lines(ending, part(crawler, Housekeeper).last_notes)
         # A resume cannot mend lost keys. The message has named the way out.
         if lines and not (ledger and ledger.fleet and ending.reason == "state_error"):
-            first, *rest = advice.next_step(ending, name, crawler.settings, is_news)
+            arguments = part(crawler, Arguments)
+            table = "redirects" if arguments.url_list and not arguments.follow else ""
+            first, *rest = advice.next_step(ending, name, crawler.settings, is_news, table)
             lines += [f"Next:     {first}", *(" " * 10 + line for line in rest)]
         message = ending.message if is_news or ending.code else _NOTHING_FETCHED
         return Exit(ending.code, message, name), lines
@@ -157,6 +163,14 @@ class Crawling:
         for url in urls:
             if not looks_like_url(url):
                 raise UsageError(f"{url} is no URL. Put a value that has spaces in quotes.")
+            if _FILE_NAME.fullmatch(url):
+                raise UsageError(
+                    f"{url} is no URL. A file of URLs goes after --url-list, the feed after -O, "
+                    "and a pattern in quotes."
+                )
+        for name in ("url_list", "cookies"):
+            if sum(each.startswith(name + "=") for each in opts.typed) > 1:
+                raise UsageError(f"{OPTIONS[name].flag} takes one file, so give it once.")
         arguments = dict(opts.spargs)
         for name in (name for name, option in OPTIONS.items() if option.repeats):
             given = [each.partition("=")[2] for each in opts.typed if each.startswith(name + "=")]

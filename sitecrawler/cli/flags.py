@@ -37,6 +37,10 @@ _KNOWN_AS = {
     "--exclude": "ignore skip reject deny",
     "--include": "only match accept allow",
     "-O": "out format csv json",
+    "-s DOWNLOAD_TIMEOUT=SECONDS": "timeout max-time",
+    "-s DOWNLOAD_VERIFY_CERTIFICATES=False": "insecure no-check-certificate k",
+    "-s ROBOTSTXT_OBEY=False": "no-robots ignore-robots robots",
+    "-s RETRY_TIMES=N": "retries retry tries",
     "--loglevel": "verbose debug quiet v q",
 }
 _PASSWORD = (
@@ -117,6 +121,7 @@ def as_flags(text: str) -> str:
             return option.flag + " " * bool(match[2]) + (match[3] or "")
         return option.flag if match[3] != "false" else "--no-" + option.flag[2:]
 
+    text = text.replace("another JOBDIR", "another --job")
     return re.sub(r"(?<!\S)-[as] (\w+)(=(true|false)?)?", respelt, text)
 
 
@@ -171,10 +176,10 @@ def _unknown(word: str, names: Collection[str], scrapys: Iterable[str] = ()) -> 
     if _option_for(flag, OPTIONS):
         return RefusedError(f"This command has no option {flag}. Its --help lists those it has.")
     ours = [OPTIONS[name] for name in names]
-    column = re.split("[-_]", bare, maxsplit=1)[-1]
-    choices = [option.flag.replace("NAME", column) for option in ours] + list(scrapys)
+    choices = [option.flag for option in ours] + list(scrapys)
     choices += ["--no-" + option.flag[2:] for option in ours if not option.value]
     meant = [each for each, others in _KNOWN_AS.items() if bare in others.split()]
-    nearest = [each for each in meant if each in choices or each == "-O"]
-    nearest = nearest or difflib.get_close_matches(f"--{bare.lower()}", choices, n=1, cutoff=0)
-    return RefusedError(f"Unknown option {flag}. Did you mean {nearest[0]}? --help lists them all.")
+    nearest = [each for each in meant if each in choices or not each.startswith("--")]
+    nearest = nearest or difflib.get_close_matches(f"--{bare.lower()}", choices, n=1, cutoff=0.55)
+    guess = "".join(f"Did you mean {each}? " for each in nearest[:1])
+    return RefusedError(f"Unknown option {flag}. {guess}--help lists them all.")

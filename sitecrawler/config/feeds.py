@@ -42,6 +42,13 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
         if path.resolve() in files:
             raise RefusedError(f"Two feeds would write to {path}. Give it once.")
         files.add(path.resolve())
+        for name in ("url_list", "cookies"):
+            given = spider_attributes.get(name)
+            if (
+                isinstance(given, str | Path)
+                and Path(given).expanduser().resolve() == path.resolve()
+            ):
+                raise RefusedError(f"The feed would overwrite {given}. Name another with -O.")
         if "_job" in spider_attributes:
             # scrapyd names the file after the job. A worker's share cannot be written again.
             feed["overwrite"] = not is_shared(settings)

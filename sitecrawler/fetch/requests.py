@@ -79,7 +79,7 @@ class Requests:
             meta["download_maxsize"] = self._config.sitemap_max_size
         elif not entry.callback and not hasattr(self._spider, "handle_httpstatus_list"):
             meta[HTML_ONLY] = True
-            if entry.is_start:
+            if entry.may_list_urls:
                 meta[OR_SITEMAP] = self._config.sitemap_max_size
         if attempts := entry.facts.get("attempts"):
             retries = entry.meta.get("retry_times", 0) + len(attempts)

@@ -110,6 +110,8 @@ class Attempts:
         plain = without_idle_parts(entry.url)
         if failure.reason not in (Reason.HTTP_ERROR, Reason.ROBOTS) or plain == entry.url:
             return None
+        if "verbatim" in entry.facts:
+            return None
         if entry.purpose is Purpose.REQUEST or self._gate.refusal(plain, is_start=entry.is_start):
             return None
         # A redirect from that spelling led here, and would again.

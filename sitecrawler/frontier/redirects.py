@@ -133,6 +133,8 @@ class Chains:
         session, hop = session_in(source.url), target.facts["hops"][-1]
         if not session or session in hop["to"] or hop["status"] in PERMANENT_STATUSES:
             return None
+        if "verbatim" in source.facts:
+            return None
         if "hops" in source.facts or target.id == source.id or source.method != "GET":
             return None
         plain = replace(source, url=without_idle_parts(source.url))

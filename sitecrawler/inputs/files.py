@@ -1,6 +1,7 @@
 """Opens a user's text file, or standard input, so that it can be read more than once."""
 
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from typing import IO
 import frostwork.encoding
 
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.utils.log import logger
 
 _HEAD_BYTES = 65_536
 _LINES_READ = 1000  # for the encoding, of which lines in ASCII tell nothing
@@ -30,6 +32,8 @@ _NOT_TEXT = {
 @contextmanager
 def text_file(name: str, what: str) -> Iterator[IO[str]]:
     """`what` names it in messages, as in "The URL list old.csv"."""
+    if re.match("https?://", name):
+        raise RefusedError(f"{what} has to be a file. A sitemap's URL can be the start URL itself.")
     try:
         with ExitStack() as files:
             file: IO[bytes] = (
@@ -47,6 +51,8 @@ def text_file(name: str, what: str) -> Iterator[IO[str]]:
             lines = iter(partial(file.readline, _HEAD_BYTES), b"")
             telling = islice((line for line in lines if not line.isascii()), _LINES_READ)
             encoding = frostwork.encoding.detect_encoding(b"".join(telling))
+            if not encoding.startswith("UTF"):
+                logger.warning("%s is not in UTF-8, and is read as %s.", what, encoding)
             file.seek(0)
             yield io.TextIOWrapper(file, frostwork.encoding.codec_name(encoding), "replace")
     except OSError as error:

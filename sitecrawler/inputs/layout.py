@@ -33,6 +33,13 @@ _NAMES_THE_COLUMN = re.compile(
     r"(?: (?:path|location)\b.*| \+ query string)?|path",
     re.IGNORECASE,
 )
+_SPEAKS_OF_URLS = re.compile(r"(?<![a-z])(?:urls?|ad+ress?e?s?|links?)(?![a-z])", re.IGNORECASE)
+_OF_THE_OTHER_END = re.compile(
+    r"ne[wu]|target|ziel|redirect|final|dest|canon|refer|\bto\b", re.IGNORECASE
+)
+_PAGE_FILE = re.compile(
+    r"[\w%-][^\s:?]*?(?<!/)\.(?:s?html?|php|aspx?|jsp)(?:[/?#]\S*)?", re.IGNORECASE
+)
 _NUMBER = re.compile(r"[\d.,%-]+")
 
 
@@ -43,6 +50,7 @@ class AmbiguousError(ValueError):
 class Kind(Enum):
     WHOLE = auto()
     NO_SCHEME = auto()
+    HOST = auto()  # and nothing else
     PATH = auto()
 
 
@@ -66,11 +74,12 @@ def kind_of(cell: str) -> Kind | None:
     """None for a cell that is no attempt at a URL."""
     if _WHOLE.match(cell):
         return Kind.WHOLE
-    if host := _HOST.match(cell):
+    if (host := _HOST.match(cell)) and not _PAGE_FILE.fullmatch(host[0].strip("/?#")):
         is_address, ending, port, slash = host.groups()
-        is_host = is_address or port or slash or _is_public_suffix(ending.lower())
-        return Kind.NO_SCHEME if is_host else None
-    return Kind.PATH if cell.startswith("/") and not cell.startswith("//") else None
+        if is_address or port or slash or _is_public_suffix(ending.lower()):
+            return Kind.NO_SCHEME if slash else Kind.HOST
+    is_path = cell.startswith("/") or _PAGE_FILE.fullmatch(cell)
+    return Kind.PATH if is_path and not cell.startswith("//") else None
 
 
 def is_comment(line: str) -> bool:
@@ -109,6 +118,13 @@ def _header_names(cells: Sequence[str]) -> list[int]:
     return [place for place, name in enumerate(names) if _NAMES_THE_COLUMN.fullmatch(name)]
 
 
+def _is_header(cells: Sequence[str]) -> bool:
+    """As against a title, which is longer or has no such word."""
+    return bool(_header_names(cells)) or any(
+        _SPEAKS_OF_URLS.search(cell) and cell.count(" ") < 2 for cell in cells
+    )
+
+
 def _with_urls(rows: _Rows) -> _Rows:
     return [(number, cells) for number, cells in rows if any(map(kind_of, cells))]
 
@@ -121,7 +137,7 @@ def _header(rows: _Rows) -> tuple[int, Sequence[str]]:
     above = [row for row in rows if row[0] < reach and any(row[1]) and row not in data[:2]]
     for number, cells in above:
         earlier = [each for each in data[:2] if each[0] < number]
-        is_titled = all(kind_of(each[0]) is not Kind.WHOLE for _, each in earlier)
+        is_titled = all(kind_of(each[0]) in (None, Kind.HOST) for _, each in earlier)
         below = next((each for line, each in data if line > number), ())
         if is_titled and any(kind_of(below[at]) for at in _header_names(cells[: len(below)])):
             return number, cells
@@ -133,7 +149,7 @@ def _merit(delimiter: str, rows: _Rows) -> float:
     widths = Counter(len(cells) for _, cells in data)
     if not data or (width := widths.most_common(1)[0])[0] < 2:
         return 0
-    is_named = len(header) > 1 and bool(_header_names(header))
+    is_named = len(header) > 1 and _is_header(header)
     agrees = (len(header) == width[0]) + 2 * is_named
     return round(width[1] / len(data), 1) + agrees * (delimiter != " " or is_named)
 
@@ -142,28 +158,34 @@ def _is_table(rows: _Rows, delimiter: str, is_csv: bool) -> bool:
     """A URL may itself hold a comma, a semicolon or a space."""
     data, (_, header) = _with_urls(rows), _header(rows)
     wide = [cells for _, cells in data if len(cells) > 1]
-    is_named = bool(_header_names(header))
+    is_named = _is_header(header)
     if not wide or (is_named and len(header) == 1 and delimiter != "\t"):
         return False
     if is_named and delimiter != " " and len(header) > 1:
         return True
     if delimiter == "\t":  # or it only indents
         return any(sum(map(bool, cells)) > 1 for cells in wide)
-    if len(wide) < _NEARLY_ALL * len(data):
-        return False
+    is_ragged = len(wide) < _NEARLY_ALL * len(data)
     if delimiter == " ":
-        return all(kind_of(cell) or _NUMBER.fullmatch(cell) for cells in wide for cell in cells)
+        are_values = all(kind_of(cell) or _NUMBER.fullmatch(cell) for row in wide for cell in row)
+        return are_values and not is_ragged
     if all(kind_of(cells[0]) and re.match(r"\w+=", cells[1]) for cells in wide):
         return False  # as in ;jsessionid=
+    fits_the_header = len(header) == max(map(len, wide))
+    if is_ragged and not fits_the_header:
+        return False
     is_plainly_apart = any(
         not kind_of(cells[0]) or not cells[-1] or " " in cells[-1] or kind_of(cells[1])
         for cells in wide
     )
-    if is_csv or is_plainly_apart or len(header) == len(wide[0]):
+    # A spreadsheet that parts columns by semicolons leaves ?at=52.1,13.4 unquoted.
+    is_even = len(set(map(len, wide))) == 1 and not all("?" in cells[0] for cells in wide)
+    if is_plainly_apart or (not is_ragged and (fits_the_header or (is_csv and is_even))):
         return True
+    line = next(number for number, cells in data if len(cells) > 1)
     raise AmbiguousError(
-        f"each line has a {delimiter!r}, as line {data[0][0]} does, which may part columns or "
-        f"belong to the URL. Put a header above them: url{delimiter}more for columns, or url"
+        f"the {delimiter!r} in line {line} may part columns or belong to the URL. Put a header "
+        f"above the URLs: url{delimiter}more for columns, or url"
     )
 
 
@@ -182,10 +204,13 @@ def _layout(rows: _Rows, delimiter: str) -> Layout:
     most = max(counts.values(), default=0)
     columns = sorted(place for place in counts if 2 * counts[place] >= most)
     named = [place for place in _header_names(header) if place in counts]
-    whole = [place for place in columns if 2 * found[place, Kind.WHOLE] >= counts[place]]
-    has_paths = any(kind is Kind.PATH and place in columns for place, kind in found)
     exact = [place for place in named if header[place].lower() == "url"]
-    columns = exact or named or (columns if has_paths else whole) or columns
+    hinted = [
+        each for each in columns if each < len(header) and _SPEAKS_OF_URLS.search(header[each])
+    ]
+    is_hint = len(hinted) == 1 and not _OF_THE_OTHER_END.search(header[hinted[0]])
+    not_hosts = [place for place in columns if 2 * found[place, Kind.HOST] < counts[place]]
+    columns = exact or named or hinted * is_hint or not_hosts or columns
     if len(columns) > 1:
         names = [
             f"{place + 1}" + (f" ({header[place][:40]})" if place < len(header) else "")

@@ -32,7 +32,9 @@ from sitecrawler.utils.text import counted, without_passwords
 LONGEST_LINE = 100_000
 _LINES_FOR_THE_LAYOUT = 1000
 _MOST_NAMED = 20
-_SECOND_URL = re.compile(r"\s[,;|]?https?://|^[^?#]*[,;|]https?://|[\ufffd\x00-\x1f]")
+_SECOND_URL = re.compile(
+    r"\s[,;|]?(?:https?:)?/|\s(?:[-=]>|→)|^[^?#]*[,;|]https?://|[\ufffd\x00-\x1f]"
+)
 _OTHER_FORMATS = {
     "XML or HTML": re.compile(r"\s*<(?!https?:)"),
     "JSON": re.compile(r'\s*(?:\{|\[\s*(?:["{]|$))'),
@@ -54,7 +56,7 @@ class UrlList:
         self.urls = 0
         self.origins: dict[str, None] = {}
         self._site = site
-        self._bad = 0
+        self._bad = self._remarks = 0
         self._first_bad: list[Line] = []
         self._digest = xxhash.xxh3_64()
         self._kept = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
@@ -99,10 +101,12 @@ class UrlList:
                     f"{self._what} is {name}. Give a text or CSV file or, for a sitemap, its URL."
                 )
         layout = layout_of(head, is_csv)
+        if layout.delimiter:
+            logger.info("Taking the URLs of %s from column %d", self.name, layout.column + 1)
         for number, cell in self._cells(file, layout):
             if number >= layout.first_line:
                 self._add(number, cell)
-            elif re.fullmatch(r"\S*(?:://|www\.)\S*", cell) and not kind_of(cell):
+            elif re.fullmatch(r"[^\s,;]*(?:/|www\.)[^\s,;]*", cell):
                 self._add(number, cell)  # a slip in the first URL, and no title
             else:
                 logger.info("Taking line %d of %s for a title or a header", number, self.name)
@@ -121,7 +125,9 @@ class UrlList:
         """Of each row that is not blank, the cell that should be a URL."""
         if not layout.delimiter:
             for number, line in enumerate(self._lines(file), 1):
-                if (cell := bare(line)).strip(",;") and not is_comment(line):
+                if (cell := bare(line).rstrip(",;")) and not is_comment(line):
+                    if "," in cell and not layout.header and kind_of(cell):
+                        self._remark(number, "has a comma", cell)
                     yield number, cell
             return
         lines = self._lines(file)
@@ -149,11 +155,15 @@ class UrlList:
             return "" if is_comment(whole) else cell or (whole and f"(in {whole})")
         width = len(layout.header)
         if layout.column < width < len(cells) and width > 1 and any(cells[width:]):
-            logger.warning(
-                "Line %d of %s has more cells than the header. Its URL is taken to be %s",
-                *(number, self.name, cell),
-            )
+            self._remark(number, "has more cells than the header", cell)
         return cell
+
+    def _remark(self, number: int, doubt: str, url: str) -> None:
+        self._remarks += 1
+        if self._remarks <= _MOST_NAMED:
+            logger.warning(
+                "Line %d of %s %s. Its URL is taken to be %s", number, self.name, doubt, url
+            )
 
     def _add(self, number: int, cell: str) -> None:
         kind, url = kind_of(cell), None
@@ -166,7 +176,7 @@ class UrlList:
             )
         elif kind is Kind.WHOLE:
             url = resolve("about:blank", cell)
-        elif kind is Kind.NO_SCHEME:
+        elif kind in (Kind.NO_SCHEME, Kind.HOST):
             url = url_as_meant(cell)
         if url is None or _SECOND_URL.search(cell):
             line = Line(number, without_passwords(cell)[:200], True)
@@ -174,6 +184,8 @@ class UrlList:
             self._first_bad += [line] * (self._bad <= _MOST_NAMED)
             self._kept.write(f"{number} {json.dumps(line.text)}\n")
             return
+        if " " in cell:
+            self._remark(number, "has a space", url)
         self.first, self.urls = self.first or url, self.urls + 1
         self.origins[origin_of(url)] = None
         self._digest.update(f"{url}\n".encode())

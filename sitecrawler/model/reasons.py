@@ -84,12 +84,6 @@ class Reason(StrEnum):
         "crawl without --no-follow",
         Trait.PROVISIONAL | Trait.ORDINARY,
     )
-    LISTED_TWICE = (
-        "listed_twice",
-        "the list also has it in another spelling, which was fetched",
-        "",
-        Trait.ORDINARY,
-    )
     MAX_DEPTH = (
         "max_depth",
         "it lies deeper than max_depth",

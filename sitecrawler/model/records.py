@@ -1,5 +1,6 @@
 """The ledger's records. Both stores keep them as plain data."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.pagination import Position
 from sitecrawler.policy.redirects import Hop
-from sitecrawler.policy.urls import request_id, sitemap_id, url_id
+from sitecrawler.policy.urls import request_id, sitemap_id, spelling_id, url_id
 from sitecrawler.traps.clues import Clue
 
 # The penalty of a URL that is skipped only for how it was found or spelt: any other way is better.
@@ -21,6 +22,8 @@ DEAD_LETTERS = "dead"
 JOINED_CHAINS = "joined"
 REFUSED = "refused"
 UNDECIDED = "undecided"
+
+_NAMES_A_LISTING = re.compile(r"sitemap|\.xml(?:\.gz)?$|\b(?:feed|rss|atom)/?$", re.IGNORECASE)
 
 
 class Purpose(StrEnum):
@@ -66,6 +69,7 @@ class Facts(TypedDict, total=False):
     start: bool
     line: int  # of the URL list that names it
     given: bool  # the user listed it or the start of its chain or, if it is a sitemap, its index
+    verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
     in_sitemap: bool  # first found in one
     clue: Clue  # what the trap learner knows of the link
     position: Position
@@ -128,6 +132,12 @@ class Entry:
         return self.linked or "in_sitemap" in self.facts or "line" in self.facts
 
     @property
+    def may_list_urls(self) -> bool:
+        """Whether the user may have given it as a sitemap or a feed."""
+        is_listed = self.purpose is Purpose.PAGE and "given" in self.facts
+        return self.is_start or (is_listed and bool(_NAMES_A_LISTING.search(self.url)))
+
+    @property
     def is_guess(self) -> bool:
         """A sitemap that nothing names, and so no finding if it is not there."""
         return self.purpose is Purpose.SITEMAP and not self.referrer
@@ -173,6 +183,8 @@ class Entry:
         """The id that another URL has when it is fetched for the same purpose."""
         if self.purpose is Purpose.REQUEST:
             return request_id(self.facts["fingerprint"], url)
+        if "verbatim" in self.facts:
+            return spelling_id(url)
         return sitemap_id(url) if self.purpose is Purpose.SITEMAP else url_id(url)
 
     def improves_on(self, known: "Entry") -> bool:

@@ -62,6 +62,12 @@ def url_id(url: str) -> str:
     return digest(url_key(url))
 
 
+def spelling_id(url: str) -> str:
+    """For where `?b=2&a=1` or `?utm_source=x` may be just what a server gets wrong."""
+    key = url_key(url)
+    return digest(key if key == url else "spelling " + url)
+
+
 def sitemap_id(url: str) -> str:
     """Apart from `url_id`, so that a page's link to a sitemap does not use the sitemap up."""
     return digest("sitemap " + url_key(url))

@@ -32,8 +32,9 @@ class Chain:
 
 def own_hops(entry: Entry) -> list[Hop]:
     """The hops made from this URL on, leaving out those that led to it."""
-    hops, key = entry.facts.get("hops", []), url_key(entry.url)
-    first = next((place for place, hop in enumerate(hops) if url_key(hop["url"]) == key), len(hops))
+    hops, key_of = entry.facts.get("hops", []), str if "verbatim" in entry.facts else url_key
+    key = key_of(entry.url)
+    first = next((place for place, hop in enumerate(hops) if key_of(hop["url"]) == key), len(hops))
     return hops[first:]
 
 

@@ -11,7 +11,7 @@ from sitecrawler.policy.actions import followed_actions
 from sitecrawler.policy.gate import Gate, patterns_in
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.urls import probe_id, sitemap_id, url_id, url_key
+from sitecrawler.policy.urls import probe_id, sitemap_id, spelling_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.status import standing_of
@@ -52,9 +52,8 @@ def _as_url(text: str, start_url: str) -> str:
 
 
 def _find(archive: Archive, url: str) -> Entry | None:
-    return (
-        archive.entry(url_id(url)) or archive.entry(sitemap_id(url)) or archive.entry(probe_id(url))
-    )
+    found = (archive.entry(id_of(url)) for id_of in (spelling_id, url_id, sitemap_id, probe_id))
+    return next(filter(None, found), None)
 
 
 def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:

@@ -13,7 +13,7 @@ from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import Content, Entry, Outcome, Purpose
-from sitecrawler.reports.chains import chain_from, own_hops, starts_a_chain
+from sitecrawler.reports.chains import chain_from, starts_a_chain
 from sitecrawler.reports.counts import Counts, as_shown
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import Outline, unpack_items, unpack_links
@@ -110,7 +110,7 @@ def _redirects(archive: Archive) -> _Values:
         chain = chain_from(archive, entry)
         end, final = chain.end, not chain.has_no_end
         yield (
-            hops[0]["url"] if is_given and (hops := own_hops(entry)) else entry.url,
+            entry.url,
             end.url if final else "",
             end.facts.get("status") if final else None,
             len(chain.hops),
@@ -122,9 +122,7 @@ def _redirects(archive: Archive) -> _Values:
 
 
 def _was_given(entry: Entry) -> bool:
-    if entry.purpose is not Purpose.PAGE or entry.outcome is Outcome.SITEMAP:
-        return False
-    is_start = entry.is_start and "hops" not in entry.facts
+    is_start = entry.is_start and "hops" not in entry.facts and entry.outcome is not Outcome.SITEMAP
     return is_start or "line" in entry.facts or "in_sitemap" in entry.facts
 
 

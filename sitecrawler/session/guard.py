@@ -205,7 +205,9 @@ class Guard:
         noted = suspect.entry.facts.get("suspicion") if suspect.entry else None
         earlier = Clues._make(noted) if noted else None
         kind = suspect.access.kind
-        is_usual = len(self._alike.get(kind, ())) > 2 or (earlier and not earlier.is_odd)
+        # A page may be a public one, as a guest sees it.
+        is_usual = suspect.access.is_page or len(self._alike.get(kind, ())) > 2
+        is_usual |= earlier is not None and not earlier.is_odd
         return Clues(
             strikes=1 + (earlier.strikes if earlier else self._culprits.strikes(suspect.url)),
             is_alone=not self._witnesses.knows_section(suspect.url),

@@ -19,7 +19,8 @@ from sitecrawler.session.visits import Visits
 
 _MOST_SECTIONS = 200
 _MOST_PROVEN = 4
-_MOST_ASKED = 4
+_MOST_ASKED = 10
+_ASKED_WITHOUT_PROOF = 4
 _MOST_HOPS = 6
 _ENOUGH_PUBLIC = 20
 _MOST_NOTED = 12
@@ -44,9 +45,10 @@ class Witnesses:
         self._visits = visits
         self.may_visit = may_visit
         self._proven: dict[str, Access] = {}
-        # By section, the first page that looked most signed in, and the last few like it.
+        # By section, the first page that looked most signed in, and the next few like it. Not the
+        # latest: once a session has ended unseen, only public pages come.
         self._best: dict[str, tuple[str, Access]] = {}
-        self._latest: dict[str, list[tuple[str, Access]]] = {}
+        self._others: dict[str, list[tuple[str, Access]]] = {}
         self._usual: dict[str, Access] = {}  # by site, the most signed-in look
         self._public: set[str] = set()
         self.has_news = False  # for the notes
@@ -101,7 +103,8 @@ class Witnesses:
             self._best[section] = url, page
             self.has_news |= len(self._best) <= _MOST_NOTED or page != usual
         elif best and page.rank == best[1].rank:
-            self._latest[section] = [(url, page), *self._latest.get(section, ())][:_MOST_ASKED]
+            others = self._others.setdefault(section, [])
+            others += [(url, page)] * (len(others) < _MOST_ASKED and url != best[0])
 
     def prove(self, url: str, page: Access) -> None:
         if url not in self._proven and len(self._proven) < _MOST_PROVEN:
@@ -110,7 +113,7 @@ class Witnesses:
     def forget(self, url: str) -> None:
         self._proven.pop(url, None)
         section = _section(url)
-        self._latest[section] = [each for each in self._latest.get(section, ()) if each[0] != url]
+        self._others[section] = [each for each in self._others.get(section, ()) if each[0] != url]
         if self._best.get(section, ("",))[0] == url:
             del self._best[section]
 
@@ -118,7 +121,7 @@ class Witnesses:
         """`urls` are in doubt, and of one site. One witness that has changed may only have gone."""
         lost: list[Finding] = []
         otherwise = State.UNKNOWN
-        for url, page in self._to_ask(urls):
+        for url, page in self._to_ask(urls)[: _MOST_ASKED if needs_proof else _ASKED_WITHOUT_PROOF]:
             now, is_refreshed = await self._ask(url)
             if not now.status:
                 otherwise = State.UNREACHABLE
@@ -148,7 +151,7 @@ class Witnesses:
 
     def _to_ask(self, urls: Sequence[str]) -> list[tuple[str, Access]]:
         site, sections = _site(urls[0]), set(map(_section, urls))
-        others = [*self._best.values(), *chain.from_iterable(self._latest.values())]
+        others = [*self._best.values(), *chain.from_iterable(self._others.values())]
         others.sort(
             key=lambda each: (each[1].signs_out, _section(each[0]) in sections), reverse=True
         )
@@ -157,7 +160,7 @@ class Witnesses:
             (url, page)
             for url, page in pages.items()
             if _site(url) == site and url not in self._public
-        ][:_MOST_ASKED]
+        ]
 
     async def _ask(self, url: str) -> tuple[Access, bool]:
         """And whether it came only after redirects, as when a lasting cookie buys a new session."""
@@ -179,6 +182,8 @@ class Witnesses:
             return True
         if anyones.status:
             self._public.add(url)
+            others = self._others.get(_section(url), [])
+            others[:] = [each for each in others if each[0] != url]
         return False
 
 

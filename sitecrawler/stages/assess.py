@@ -24,6 +24,8 @@ from sitecrawler.traps.variants import is_doubtful
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
+_NO_PAGE_OF_OURS = (Reason.OFF_SITE, Reason.NOT_HTTP, Reason.INVALID_URL, Reason.EMAIL_LINK)
+
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
@@ -93,7 +95,8 @@ class Assessor:
             discovered += await self._next_page.step(page)
             refusals = dict.fromkeys(admitted, Reason.NOT_NEXT) | refusals
         elif not self._admission.follows_links:
-            refusals = dict.fromkeys(admitted, Reason.NOT_FOLLOWED) | refusals
+            unwanted = {url: why for url, why in refusals.items() if why in _NO_PAGE_OF_OURS}
+            refusals = dict.fromkeys((link.url for link in links), Reason.NOT_FOLLOWED) | unwanted
         fresh = (link for link in links if link.url not in stale)
         discovered += self._admission.links(entry, fresh, refusals, judgement, lesson.clues)
         return Assessment(reason, links, discovered, waits and reason is Reason.NONE)

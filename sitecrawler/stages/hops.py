@@ -11,7 +11,7 @@ from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.discover import Discovery
 
-_INHERITED = ("start", "given", "position", "again", "doubted", "fingerprint", "page")
+_INHERITED = ("start", "given", "verbatim", "position", "again", "doubted", "fingerprint", "page")
 
 
 class Hops:

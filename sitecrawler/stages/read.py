@@ -88,7 +88,7 @@ class Reader:
         has_body = 200 <= response.status < 300 and response.status not in _NO_CONTENT
         is_for_parse = entry.callback in ("", "parse") and entry.purpose is not Purpose.SITEMAP
         is_page = has_body and is_for_parse and is_html(content_type, response.body)
-        if entry.is_start and has_body and is_for_parse and _lists_urls(response, is_page):
+        if entry.may_list_urls and has_body and is_for_parse and _lists_urls(response, is_page):
             reading = await self._sitemap(entry, request, response, rank)
             if reading.result.reason is not Reason.NO_SITEMAP:
                 entry.facts["status"] = response.status

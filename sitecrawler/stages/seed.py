@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -14,7 +13,7 @@ from sitecrawler.model.lifecycle import can_be_requeued
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import PENDING, Entry, Outcome, total
 from sitecrawler.policy.scope import Site, site_of
-from sitecrawler.policy.urls import digest, url_id, url_key
+from sitecrawler.policy.urls import digest, spelling_id, url_id
 from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.discover import Discovery
 from sitecrawler.store.protocols import Ledger, Notes
@@ -61,26 +60,13 @@ class Seeding:
     async def run(self) -> None:
         await self._discovery.submit(self._starts)
         if listed := self._list:
-            await self._submit_list(listed)
+            lines = iter(listed)
+            while batch := list(islice(lines, _BATCH)):
+                await self._discovery.submit_list(map(self._entry_for, batch))
+                await asyncio.sleep(0)
             origins = list(listed.origins) if len(listed.origins) <= _MOST_NOTED else None
             await self._ledger.note("url list", {"warning": listed.warning, "origins": origins})
         self._starts, self._list = [], None
-
-    async def _submit_list(self, listed: UrlList) -> None:
-        """Spellings that a key does not tell apart come second, so that each can be looked up."""
-        has_others = False
-        for batch in _batches(listed):
-            plain = [line for line in batch if not _is_other_spelling(line)]
-            has_others |= len(plain) < len(batch)
-            await self._discovery.submit_list(map(self._entry_for, plain))
-            await asyncio.sleep(0)
-        for batch in _batches(listed) if has_others else ():
-            entries = [self._entry_for(line) for line in batch if _is_other_spelling(line)]
-            known = await asyncio.gather(*(self._ledger.get(each.id) for each in entries))
-            first = {each.id: each.url for each in (*reversed(entries), *filter(None, known))}
-            await self._discovery.submit_list(
-                each if each.url == first[each.id] else _listed_twice(each) for each in entries
-            )
 
     def _entry_for(self, line: Line) -> Entry:
         if line.is_bad:
@@ -88,6 +74,8 @@ class Seeding:
             entry.facts["detail"] = f"line {line.number} of the list"
             return refused(entry, Reason.INVALID_URL)
         entry = Entry(url_id(line.text), line.text, facts={"line": line.number, "given": True})
+        if not self._arguments.follow:  # each URL is then a question of its own
+            entry.id, entry.facts["verbatim"] = spelling_id(entry.url), True
         if refusal := self._admission.refusal(entry):
             return refused(entry, refusal)
         if not self._arguments.follow and self._arguments.max_depth is None:
@@ -95,18 +83,3 @@ class Seeding:
             self._turns[site := site_of(entry.url)] += 1
             entry.rank = self._turns[site]
         return entry
-
-
-def _batches(listed: UrlList) -> Iterator[list[Line]]:
-    lines = iter(listed)
-    return iter(lambda: list(islice(lines, _BATCH)), [])
-
-
-def _is_other_spelling(line: Line) -> bool:
-    return not line.is_bad and url_key(line.text) != line.text
-
-
-def _listed_twice(entry: Entry) -> Entry:
-    twin = Entry(digest("spelling " + entry.url), entry.url)
-    twin.facts.update({"line": entry.facts["line"], "target": entry.id})
-    return refused(twin, Reason.LISTED_TWICE)

@@ -103,8 +103,9 @@ class Sitemaps:
         if len(followed) < len(children):
             detail += f", {len(children) - len(followed):,} off site or nested too deep"
         first = next(_absolute(entry.url, sitemap.pages), None)
-        if is_given(entry) and first and first not in self._arguments.scope:
-            detail += f", of which {first} is on another site. To crawl that, give it as a URL too"
+        if is_given(entry) and first and (refusal := self._admission.check(first)[2]):
+            way_in = ". To crawl that site, give it as a URL too" * (refusal is Reason.OFF_SITE)
+            detail += f". The first, {first}, is skipped: {refusal.meaning}{way_in}"
         logger.info("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
         return results.Listed(), discovered

@@ -9,7 +9,8 @@ from sitecrawler.model.errors import RefusedError
 def check_identity(
     name: str, stored: Mapping[str, Any], wanted: Mapping[str, Any], way_out: str
 ) -> None:
-    for argument in {**stored, **wanted}:
+    # A list comes first, since its first URL stands in as the start URL.
+    for argument in ("url_list", *stored, *wanted):
         before, now = stored.get(argument), wanted.get(argument)
         if before != now:
             raise RefusedError(

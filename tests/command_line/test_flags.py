@@ -71,6 +71,8 @@ def test_the_help_leads_with_examples_and_has_every_flag_in_two_screens(crawl):
         ("--contnet text URL", "Did you mean --content?"),
         ("URL --depth 3", "Did you mean --max-depth?"),
         ("URL --no-folow", "Did you mean --no-follow?"),
+        ("URL --timeout 5", "Did you mean -s DOWNLOAD_TIMEOUT=SECONDS?"),
+        ("URL --zzz", "Unknown option --zzz. --help"),
         ("URL --max-pages", "--max-pages needs a value"),
         ("URL --job --folder", "--job needs a value"),
         ("URL --concurrency 0", "--concurrency must be a whole number, 1 or more"),

@@ -96,7 +96,7 @@ def test_the_pages_of_a_sitemap_are_where_depth_counts_from(serve, crawl):
 def test_a_sitemap_does_not_widen_the_scope(serve, crawl):
     other = serve(pages("/a"))
     server = serve({"/map.xml": Reply(urlset([other.url + "/a"]), headers=XML)})
-    assert "is on another site" in crawl.run(server.url + "/map.xml", code=1).log
+    assert "give it as a URL too" in crawl.run(server.url + "/map.xml", code=1).log
     assert not other.hits
 
 
@@ -110,6 +110,7 @@ def test_a_migrations_map_has_a_row_for_every_listed_url(serve, either):
             "/3": redirect(new.url + "/one", 301),
             "/4": redirect(new.url + "/lost", 301),
             "/5": page("stayed", "/never"),
+            "/5?utm_source=x": redirect("/5", 301),
             "/7": redirect("/7"),
             "/8.pdf": Reply(b"%PDF", headers={"Content-Type": "application/pdf"}),
             "/robots.txt": "User-agent: *\nDisallow: /9",
@@ -127,12 +128,13 @@ def test_a_migrations_map_has_a_row_for_every_listed_url(serve, either):
         "/8.pdf",
         "/9",
         "/1?utm_source=x",
+        "/5?utm_source=x",
         "/1",
     ]
     rows = [f"{old.url}{path};12" for path in paths]
     (either.folder / "old.csv").write_text("\n".join(["Page;Views", *rows, "oops;1"]), "utf-8-sig")
     log = either.run(None, "--url-list", "old.csv", "--no-follow", "-H", "X-Key: k").log
-    assert "Line 14 of old.csv is no URL: oops" in log and "held no URL: line 14" in log
+    assert "Line 15 of old.csv is no URL: oops" in log and "held no URL: line 15" in log
     table = {
         row["url"].removeprefix(old.url): (
             row["final_url"].replace(new.url, "new").replace(old.url, "old"),
@@ -144,7 +146,8 @@ def test_a_migrations_map_has_a_row_for_every_listed_url(serve, either):
     }
     assert table == {
         "/1": ("new/one", 200, 1, ""),
-        "/1?utm_source=x": ("new/one", 200, 1, ""),
+        "/1?utm_source=x": ("old/1?utm_source=x", 404, 0, "http_error"),
+        "/5?utm_source=x": ("old/5", 200, 1, ""),
         "/2": ("new/two", 200, 2, ""),
         "/2b": ("new/two", 200, 1, ""),
         "/3": ("new/one", 200, 1, ""),
@@ -176,6 +179,22 @@ def test_a_list_leads_to_all_its_sites(serve, crawl):
     crawl.run(None, "--url-list", "urls", "--include", "/p/", "--exclude", "skip")
     assert len(crawl.feed()) == 7 + 2 and sorted(second.paths) == ["/hub", "/p/x"]
     assert "would be allowed" in crawl.command("explain", second.url + "/p/never").out
+
+
+def test_a_listed_sitemap_gives_its_urls(serve, crawl):
+    server = serve(pages("/a", "/b"))
+    server.site |= listings(server.url)
+    (crawl.folder / "urls").write_text(server.url + "/index.xml")
+    crawl.run(None, "--url-list", "urls", "--no-follow")
+    assert crawl.titles() == ["/a", "/b"]
+
+
+def test_a_list_is_neither_dropped_nor_overwritten(serve, crawl):
+    (crawl.folder / "a.csv").write_text(url := serve(tree(1)).url)
+    assert "give it once" in crawl.typed("--url-list=a.csv", "--url-list=a.csv", code=2).log
+    assert "overwrite" in crawl.typed("--url-list", "a.csv", "-O", "./a.csv", code=2).log
+    assert "--url-list" in crawl.typed("a.csv", code=2).log
+    assert (crawl.folder / "a.csv").read_text() == url
 
 
 def test_a_killed_list_resumes_and_a_changed_one_is_refused(serve, crawl):

@@ -37,6 +37,9 @@ def read(tmp_path):
         f"1\t{A}\n2\t{B}\n3\t{CAFE}",
         f"     12 {A}\n      3 {B}\n      1 {CAFE}",
         f"Site,site.test\nFrom,2026-01-01\n\nTop pages,Clicks\n{A},3\n{B},2\n{CAFE},1",
+        f"Old URL,Note\n{A},moved\n{B}\n{CAFE},gone",
+        f"Label,Metadata: url\n/a,{A}\n/b,{B}\n/c,{CAFE}",
+        f"{A},\n{B},\n{CAFE}",
         f"url,referrer\n{A},{B}\n{B},{A}\n{CAFE},{A}",
         f"# ----\n# All Users\n# ----\nPage location,Views\n{A},3\n{B},2\n{CAFE},1\n,\n",
         f'Name,Link\na,"=HYPERLINK(""{A}"",""a"")"\nb,{B}\nc,{CAFE}',
@@ -83,6 +86,7 @@ def test_commas_and_semicolons_in_urls_stay(read):
     assert read("\n".join(urls), "list.csv") == urls
     assert read("\n".join(["url", *urls[1:2]])) == urls[1:2]
     assert read("\n".join(urls[2:])) == urls[2:]
+    assert read(f"Alte Adresse\n{B},2\n{B},3", "list.csv") == [B + ",2", B + ",3"]
 
 
 def test_a_line_that_is_no_url_has_its_number(read):
@@ -101,6 +105,12 @@ def test_a_line_that_is_no_url_has_its_number(read):
     assert read(f"url,note\n{A},x\n,{B}\nTotal,3", "list.csv") == [A, 3, 4]
 
 
+def test_no_line_above_the_first_url_vanishes(read):
+    assert read(f"htp:/site.test/a\nhttp//site.test/b\n{A}") == [1, 2, A]
+    assert read("/a\npage\n/a\n/a /b;\n//index.php/a\n/a", site=A) == [A, 2, A, 4, 5, A]
+    assert read("a.html\np/a\n/a", site=A) == [A + ".html", 2, A]
+
+
 def test_paths_belong_to_the_start_url(read):
     export = "Hostname,Page path and screen class,Views\nsite.test,/a,3\nsite.test,(not set),1"
     assert read(export, site="https://site.test/x/") == [A, 3]
@@ -110,6 +120,9 @@ def test_paths_belong_to_the_start_url(read):
     ("content", "message"),
     [
         (f"old,new\n{A},{B}", r"columns 1 \(old\) and 2 \(new\) both hold URLs"),
+        (f"Old URL,New URL\nsite.test/a,{B}", "both hold URLs"),
+        (f"Source,Target URL\nabout.html,{B}", "both hold URLs"),
+        (f"Alt,Notiz\n{A},weg\n{B}\n{A}", "may part columns or belong to the URL"),
         (f"{A} {B}\n{B} {A}", "columns 1 and 2 both hold URLs"),
         (f"{A},1\n{B},2", "may part columns or belong to the URL"),
         (f'url,note\n{A},"open\n{B},x\n{A},y', 'a " in line 2 is left open'),
