@@ -127,11 +127,11 @@ def _assemble(
         ChainReview(frontier, ledger, chains, config.max_hops),
         TrapReview(frontier, ledger, learning, gate, prober),
     ]
-    session, guard, session_review = None, None, None
+    session, session_review, session_parts = None, None, list[object]()
     if arguments.credentials.claim_a_session:
         from sitecrawler.engine.sessions import assemble_session
 
-        session, guard, session_review = assemble_session(
+        session, session_review, session_parts = assemble_session(
             crawler, arguments, config, ledger, frontier, gate, jar, pacer, closer.stop
         )
     dispatcher = Dispatcher(
@@ -206,5 +206,5 @@ def _assemble(
     crawler.signals.connect(pool.close, signals.spider_closed)
     return [
         *(arguments, config, closer, seen, pacer, robots, jar, gate),
-        *(frontier, discovery, rows, runner, housekeeper, opening, guard),
+        *(frontier, discovery, rows, runner, housekeeper, opening, *session_parts),
     ]

@@ -16,6 +16,7 @@ from sitecrawler.policy.gate import Gate
 from sitecrawler.session.form import FormSignIn
 from sitecrawler.session.guard import Guard
 from sitecrawler.session.keeper import Keeper
+from sitecrawler.session.rotation import Rotation
 from sitecrawler.session.session import Session
 from sitecrawler.session.visits import Visits
 from sitecrawler.session.witnesses import Witnesses
@@ -32,7 +33,8 @@ def assemble_session(
     jar: Jar,
     pacer: Pacer,
     stop: Callable[[Ending], None],
-) -> tuple[Session, Guard, SessionReview]:
+) -> tuple[Session, SessionReview, list[object]]:
+    """The last are the parts that the middleware asks for."""
     visits, credentials, keeper = Visits(crawler, config), arguments.credentials, None
     if credentials.login:
         form = FormSignIn(credentials.login, arguments.start_url, visits, jar)
@@ -40,4 +42,6 @@ def assemble_session(
     unwanted = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # as rows, but safe to ask for
     witnesses = Witnesses(visits, lambda url: not gate.refusal(url, waived=unwanted))
     session = Session(keeper, witnesses, visits, jar, ledger, stop)
-    return session, Guard(session, visits, jar, ledger), SessionReview(frontier, ledger, session)
+    rotation = Rotation(jar, witnesses, config.timeout)
+    guard = Guard(session, rotation, visits, jar, pacer, ledger)
+    return session, SessionReview(frontier, ledger, session), [guard, rotation]

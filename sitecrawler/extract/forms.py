@@ -21,6 +21,7 @@ SAYS_SIGN_IN = re.compile(rf"(?<![a-z])(?:user|wp|do|member)?(?:{_WORDS})(?![a-z
 _JOINS = re.compile(r"regist|sign[-_ ]?up|create|join|new-password", re.IGNORECASE)
 _NAMES_A_USER = re.compile(r"user|log|mail|name|account|ident|benutzer", re.IGNORECASE)
 _NAMES_A_CODE = re.compile(r"one-time-code|(?<![a-z])t?otp|2fa|mfa|two.?factor", re.IGNORECASE)
+_SPEAKS_OF_A_CODE = re.compile(r"\bcode\b|verif|authenticator|c[oó]digo|код", re.IGNORECASE)
 _UNSEEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-", re.IGNORECASE)
 _TEXT_TYPES = ("text", "email", "tel", "number")
 _ALERTS = (
@@ -110,6 +111,12 @@ def sign_in_form(page: Document, url: str) -> SignInForm | None:
 def asks_for_a_code(page: Document) -> bool:
     inputs = Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
     return len(inputs) < 10 and any(_NAMES_A_CODE.search(_label(each.root)) for each in inputs)
+
+
+def may_ask_for_a_code(page: Document) -> bool:
+    """It has a short form and speaks of one, as a shop's page with a voucher may too."""
+    fields = Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
+    return 0 < len(fields) < 10 and bool(_SPEAKS_OF_A_CODE.search(" ".join(page.blocks)))
 
 
 def alert_in(page: Document, before: Document) -> str:

@@ -5,7 +5,7 @@ a URL that is refused without it, and joins the jar if that turns the URL into a
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from http.cookiejar import Cookie
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -64,6 +64,14 @@ class Jar:
     def has_any_aside(self) -> bool:
         return bool(self._aside)
 
+    @property
+    def values(self) -> dict[str, str]:
+        """Of the cookies that carry the session, by name."""
+        return {each["name"]: each["value"] for each in self._saved if each["name"] in self._proven}
+
+    def changed_since(self, values: Mapping[str, str]) -> set[str]:
+        return {name for name, value in self.values.items() if value != values.get(name)}
+
     def restore(self, notes: Notes) -> None:
         if self._crawler.settings.getbool("COOKIES_ENABLED"):
             self.load(notes.get("cookies", []))
@@ -117,6 +125,15 @@ class Jar:
         ]
         response.headers.setlist("Set-Cookie", offered)
         lines, url = list(map(as_text, offered)), request.url
+        if GENERATION in request.meta:
+            # A site that refuses a cookie which it has since renewed would set a guest's.
+            sent = list(map(Offer.read, as_text(request.headers.get("Cookie") or b"").split(";")))
+            now = self.values
+            old = {each.name for each in sent if each.name in now}
+            old -= {
+                each.name for each in sent if (now.get(each.name) or "").strip('"') == each.value
+            }
+            lines = [line for line in lines if Offer.read(line).name not in old]
         if _is_asked_for(request):
             kept = lines
             names = {Offer.read(line).name for line in lines}

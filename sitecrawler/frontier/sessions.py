@@ -2,8 +2,10 @@
 
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model.ending import GUESTS_PAGES, UNSURE
+from sitecrawler.model.errors import ExitCode
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry
+from sitecrawler.policy.culprits import Clues, Culprits
 from sitecrawler.session.session import Session
 from sitecrawler.session.witnesses import State
 from sitecrawler.store.protocols import Ledger
@@ -29,10 +31,21 @@ class SessionReview:
         """One at a time and the likeliest last, so that the link that ends a session costs none."""
         if not (entries := await self._group(Reason.SIGNED_OUT)):
             return False
+        culprits = self._session.culprits
+        # Those that were put off only for their like, and those that will not be requested.
+        if settled := [each for each in entries if self._needs_no_trial(each, culprits)]:
+            await self._frontier.requeue(settled)
+            return True
         entry = min(entries, key=lambda each: each.facts["suspicion"])
         await self._state_at(entry.url)  # or it might be blamed for an earlier end
         await self._frontier.requeue([entry])
         return True
+
+    @staticmethod
+    def _needs_no_trial(entry: Entry, culprits: Culprits) -> bool:
+        was_asked_for = Clues._make(entry.facts["suspicion"]).earliness
+        is_cleared = not was_asked_for and culprits.has_form_of_a_page(entry.url)
+        return is_cleared or culprits.is_convicted(entry.url)
 
     async def _settle_unsure(self) -> bool:
         """Some URLs asked to sign in before any page could vouch for the session."""
@@ -47,6 +60,13 @@ class SessionReview:
                     f"The cookies or headers do not seem to sign in: {url} asks to, and no page "
                     "was found that gives them more than a guest. Resume with fresh ones or, to "
                     "finish without those pages, with none."
+                )
+                session.stop_if_over()
+            if session.witnesses.show_a_guest:
+                await session.give_up(
+                    f"Signing in does not seem to have worked: {url} still asks to, and the pages "
+                    "offer to sign in. Check the user and the password.",
+                    ExitCode.FAILED,
                 )
                 session.stop_if_over()
             # It may have ended before it gave a page that needs it.

@@ -13,6 +13,7 @@ from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.meta import PREFIX, ROLE, SESSION
 from sitecrawler.policy.scope import Scope
 from sitecrawler.session.guard import Guard
+from sitecrawler.session.rotation import Rotation
 
 # The request's own Cookie header, and the jar's cookies that were added to it.
 _COOKIES = PREFIX + "cookies_sent"
@@ -20,24 +21,32 @@ _OWN_COOKIES = ("cookiejar", "dont_merge_cookies")
 
 
 class SessionMiddleware:
-    def __init__(self, guard: Guard, jar: Jar, scope: Scope) -> None:
+    def __init__(self, guard: Guard, rotation: Rotation, jar: Jar, scope: Scope) -> None:
         self._guard = guard
+        self._rotation = rotation
         self._jar = jar
         self._scope = scope
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(part(crawler, Guard), part(crawler, Jar), part(crawler, Arguments).scope)
+        scope = part(crawler, Arguments).scope
+        return cls(part(crawler, Guard), part(crawler, Rotation), part(crawler, Jar), scope)
 
     async def process_request(self, request: Request) -> None:
         meta = request.meta
-        if SESSION not in meta and is_http(request.url) and request.url in self._scope:
+        if SESSION in meta:
+            await self._rotation.take_turn(request)
+        elif is_http(request.url) and request.url in self._scope:
             await self._guard.admit(request)
             is_repeatable = request.method == "GET" and meta.get(ROLE) != "robots"
             if is_repeatable and meta.keys().isdisjoint(_OWN_COOKIES):
-                meta[_COOKIES] = request.headers.get("Cookie"), self._jar.cookies
+                meta[_COOKIES] = request.headers.get("Cookie"), self._jar.values
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        self._rotation.end_turn(request)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
+        self._rotation.end_turn(request)
         if _COOKIES not in request.meta:
             return response
         own, cookies = request.meta.pop(_COOKIES)

@@ -63,10 +63,6 @@ def start_failed(message: str | None) -> Ending:
     return Ending("start_failed", ExitCode.FAILED, message or listed)
 
 
-def signed_out(message: str) -> Ending:
-    return Ending("signed_out", ExitCode.UNFINISHED, message)
-
-
 _START_ADVICE = {
     "robots": "robots.txt forbids it. Start from a URL that it allows or, on a site of your own, "
     "set ROBOTSTXT_OBEY=False.",

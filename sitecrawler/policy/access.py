@@ -15,9 +15,7 @@ _MAY_SIGN_OUT = re.compile(r"o(?:ut|ff)|meld|logg|nex|ses|conec|conn|[^\x00-\x7f
 _SIGN_OUT_FORM = re.compile(
     r"<form\b[^<>]{0,500}action=[^<>\s]{0,200}(?:log|sign)[-_]?o(?:ut|ff)", re.IGNORECASE
 )
-_GATEWAY = re.compile(
-    r"(?<![a-z])(?:o?auth2?|authori[sz]e|authenticate|sso|saml2?|sessions?/new)(?![a-z])"
-)
+_GATEWAY = re.compile(r"o?auth2?|authori[sz]e|authenticate|sso|saml2?")
 _TITLE_PARTS = re.compile(r"\s[-–—|·‹›«»•]\s|:\s")
 _LONGEST_LABEL = 30
 _LONGEST_SIGN_IN_PAGE = 2500  # in characters, links aside
@@ -77,13 +75,14 @@ def is_for_signing_in(url: str, known: Container[str]) -> bool:
     if (place := place_of(url)) in known:
         return True
     parts = urlsplit(url)
-    segments = unquote(parts.path).lower().split("/")
-    host = (parts.hostname or "").split(".")[:-2]
-    words = [*host[:1], *(re.sub(r"\.\w+$|^\w+:", "", each) for each in segments)]
+    # Only the path's end, as in /login/ or /login/index.php: /admin/auth/user/ is a page.
+    path = re.sub(r"(?:/index)?\.\w+$|/$", "", unquote(parts.path).lower().partition(";")[0])
+    name = re.sub(r"^wp-|^\w+:", "", path.rpartition("/")[2])
+    words = [*(parts.hostname or "").split(".")[:-2][:1], name]
     return (
         not place.endswith("?")
-        or any(map(SAYS_SIGN_IN.fullmatch, [*words, *(word.removeprefix("wp-") for word in words)]))
-        or any(map(_GATEWAY.fullmatch, [*words, "/".join(segments[-2:])]))
+        or any(SAYS_SIGN_IN.fullmatch(word) or _GATEWAY.fullmatch(word) for word in words)
+        or path.endswith(("/session/new", "/sessions/new"))
     )
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 _TRIED_AT_ONCE = 3
 _MOST_REMEMBERED = 10_000
-# A token, or the page to come back to.
-_VARYING_VALUE = re.compile(r"(?<==)(?:[^&]*(?:/|%2[fF])[^&]*|(?=[^&]*\d)[\w.%-]{8,})(?=&|$)")
+# The page to come back to, or a part of the path or a value that is an id or a token.
+_VARYING = re.compile(r"(?<==)[^&]*(?:/|%2[fF])[^&]*|(?<=[=/])(?=[^/&?=]*\d)[^/&?=]+(?=[/&?]|$)")
 
 
 class Clues(NamedTuple):
@@ -28,8 +28,9 @@ class Culprits:
     def __init__(self) -> None:
         self._strikes: Counter[str] = Counter()
         self._cleared: set[str] = set()
-        self._convicted: set[str] = set()
-        self._forms: Counter[str] = Counter()
+        self._forms_of_pages: set[str] = set()
+        self._convicted: dict[str, set[str]] = {}  # URLs, by their form and by themselves
+        self._suspected: dict[str, set[str]] = {}
 
     def strike(self, url: str) -> int:
         self._strikes[url] += 1
@@ -56,16 +57,39 @@ class Culprits:
             self._cleared.clear()
         self._cleared.add(url)
 
-    def convict(self, url: str) -> None:
-        if url not in self._convicted:
-            self._convicted.add(url)
-            self._forms[_form_of(url)] += 1
+    def saw_page(self, url: str) -> None:
+        if len(self._forms_of_pages) < _MOST_REMEMBERED:
+            self._forms_of_pages.add(_form_of(url))
+
+    def has_form_of_a_page(self, url: str) -> bool:
+        return _form_of(url) in self._forms_of_pages
+
+    def form_to_blame(self, url: str) -> str:
+        """What its like have in common, unless one of them has been a page."""
+        is_known = len(self._forms_of_pages) >= _MOST_REMEMBERED or self.has_form_of_a_page(url)
+        return url if is_known else _form_of(url)
+
+    def convict(self, url: str, form: str) -> None:
+        self._convicted.setdefault(form, set()).add(url)
+        self._convicted.setdefault(url, set()).add(url)
+
+    def suspect(self, url: str, form: str) -> None:
+        """It was asked for as an earlier run's session ended."""
+        self._suspected.setdefault(form, set()).add(url)
+
+    def is_like_a_suspect(self, url: str) -> bool:
+        is_like = bool(self._suspected) and _form_of(url) in self._suspected
+        return is_like and not self.has_form_of_a_page(url)
 
     def is_convicted(self, url: str) -> bool:
-        """Two that differ only in a token speak for all their like."""
-        return bool(self._convicted) and (url in self._convicted or self._forms[_form_of(url)] > 1)
+        """One that is convicted speaks for its like, if another of them has ended a session too."""
+        if not self._convicted:
+            return False
+        convicted = self._convicted.get(form := _form_of(url), set())
+        is_a_family = convicted and len(convicted | self._suspected.get(form, set())) > 1
+        return url in self._convicted.get(url, ()) or bool(is_a_family)
 
 
 def _form_of(url: str) -> str:
-    address, mark, query = url.partition("?")
-    return address + mark + _VARYING_VALUE.sub("", query)
+    origin = url[: url.index("/", len("https://"))]
+    return origin + _VARYING.sub("*", url[len(origin) :])

@@ -3,7 +3,14 @@
 from urllib.parse import quote_plus
 
 from sitecrawler.config.credentials import Login
-from sitecrawler.extract.forms import alert_in, asks_for_a_code, complains, news_in, sign_in_form
+from sitecrawler.extract.forms import (
+    alert_in,
+    asks_for_a_code,
+    complains,
+    may_ask_for_a_code,
+    news_in,
+    sign_in_form,
+)
 from sitecrawler.extract.links import origin_of
 from sitecrawler.extract.media import decode
 from sitecrawler.fetch.cookies import Jar
@@ -16,6 +23,7 @@ from sitecrawler.session.visits import Visit, Visits
 from sitecrawler.utils.headers import header
 
 _MOST_HOPS = 10
+_FEW_LINKS = 8
 _USE_COOKIES = "Sign in with a browser, and give its cookies with --cookies."
 
 
@@ -52,8 +60,6 @@ class FormSignIn:
         if not (action := form.action):
             raise CrawlError(self._failed(f"only a script can send its form. {_USE_COOKIES}"))
         self._check_destination(front.url, action)
-        if place_of(front.url) != place_of(self._start_url) and front.access.is_only_form:
-            self._visits.sign_in_places.add(place_of(front.url))
         content_type = header(front.response.headers, "Content-Type")
         codec = decode(front.response.body, content_type, front.url)[1]
         before = self._jar.cookies
@@ -62,6 +68,10 @@ class FormSignIn:
             raise UnavailableError(self._failed(f"its form got {end.trouble}"), has_posted=True)
         if cause := await self._fault(front, end, action, self._jar.cookies != before):
             raise CrawlError(self._failed(cause))
+        # The form may also stand on a page that is more than that, as the front page is.
+        pages = (self._start_url, origin_of(front.url) + "/", *[end.url] * (not end.is_posted))
+        if place_of(front.url) not in map(place_of, pages):
+            self._visits.sign_in_places.add(place_of(front.url))
         self.has_worked = True
         return end
 
@@ -94,7 +104,7 @@ class FormSignIn:
         """Why it has not worked, or nothing if it has."""
         assert front.page
         access = end.access
-        if end.page and asks_for_a_code(end.page) and not access.has_form:
+        if not access.has_form and await self._is_second_step(end):
             return f"the site also asks for a one-time code. {_USE_COOKIES}"
         if access.signs_out > front.access.signs_out and not access.asks:
             return ""
@@ -114,6 +124,15 @@ class FormSignIn:
             return f'the site says "{self._scrubbed(says)}"'
         what = access.describe() if access.status >= 400 or access.asks else "nothing has changed"
         return f"after the form was sent, {what}. Check the user and the password"
+
+    async def _is_second_step(self, end: Visit) -> bool:
+        if not end.page or asks_for_a_code(end.page):
+            return end.page is not None
+        if not may_ask_for_a_code(end.page) or place_of(end.url) == place_of(self._start_url):
+            return False
+        start = (await self._visits.make(self._start_url, SIGNED_IN)).access
+        is_sent_back = place_of(start.to) == place_of(end.url) and len(end.page.links) < _FEW_LINKS
+        return is_sent_back or start.asks
 
     async def _shows_success(self, end: Visit, has_cookie: bool) -> bool:
         if end.access.is_page and await self._is_private(end.url, end):

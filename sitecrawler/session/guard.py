@@ -6,10 +6,8 @@ It works in the downloader, so no later stage ever sees the answer to a session 
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from scrapy import Request
@@ -17,81 +15,85 @@ from scrapy.http import Response
 
 from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.failures import FailedError
-from sitecrawler.fetch.meta import GENERATION, LEASE, SENT_AT, SIGNED_IN
+from sitecrawler.fetch.meta import GENERATION, LEASE, ROLE, SENT_AT, SIGNED_IN
+from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.model.ending import UNSURE
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.access import Access, is_for_signing_in, place_of
-from sitecrawler.policy.culprits import Clues
+from sitecrawler.policy.breaker import State as Circuit
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.scope import site_of
+from sitecrawler.session.rotation import Rotation
 from sitecrawler.session.session import Session
+from sitecrawler.session.suspects import Blame, Suspect
 from sitecrawler.session.visits import Visits
 from sitecrawler.session.witnesses import Finding, State
 from sitecrawler.store.protocols import Journal
 from sitecrawler.utils.log import logger
 
 _LONGEST_WAIT_FOR_A_PAGE = 2.0
-_MOST_STRIKES = 12
-_STRIKES_THAT_CONVICT = 4  # with cookies alone, where all but the first were when it went alone
-_MOST_KINDS = _MOST_TARGETS = 100
-_ENDS_IT = Failure(Reason.ACTION, "requesting it ends the session", False)
-_PUT_OFF = Failure(Reason.SIGNED_OUT, "the session ended as it was asked for", False)
+_TRIES_FOR_AN_OLD_COOKIE = 3
+_CHECKS_WITHOUT_PROOF = 8
+_MOST_TARGETS = 100
 _UNTOLD = Failure(Reason.UNAVAILABLE, "it could not be told whether the session lasts", True)
-_UNLUCKY = Failure(Reason.UNAVAILABLE, "the session ended each time that it was asked for", True)
-
-
-@dataclass(eq=False)
-class _Suspect:
-    url: str
-    access: Access
-    entry: Entry | None
-    sent_at: float
-    answered_at: float
-    finding: Finding | None = None
-
-    @property
-    def needs_proof(self) -> bool:
-        """A missing link to sign out, or a 404, is not worth a request with no cookie."""
-        is_guess = self.entry is not None and self.entry.is_guess
-        return self.access.asks or (self.access.status == 403 and not is_guess)
 
 
 class Guard:
-    def __init__(self, session: Session, visits: Visits, jar: Jar, journal: Journal) -> None:
+    def __init__(
+        self,
+        session: Session,
+        rotation: Rotation,
+        visits: Visits,
+        jar: Jar,
+        pacer: Pacer,
+        journal: Journal,
+    ) -> None:
         self._session = session
         self._witnesses, self._culprits = session.witnesses, session.culprits
+        self._blame = Blame(session)
+        self._rotation = rotation
         self._visits = visits
         self._jar = jar
+        self._pacer = pacer
         self._journal = journal
-        self._held: list[_Suspect] = []
+        self._held: list[Suspect] = []
         self._checking = asyncio.Lock()
+        self._checks = 0
         self._alive_at = 0.0  # when the latest page that offers to sign out was asked for
         self._page_came = asyncio.Event()
-        self._end: Finding | None = None  # of a session that cannot be renewed
-        self._alike: dict[object, set[str]] = {}  # up to three URLs for each kind of answer
+        self._has_signed_in_for_a_spell = False
         self._targets: Counter[str] = Counter()
 
     async def admit(self, request: Request) -> None:
-        if not self._culprits.is_convicted(request.url):
+        while True:
+            self._blame.keep_back(request.url, request.meta.get(LEASE))
             await self._session.ready()
-        if self._culprits.is_convicted(request.url):
-            raise FailedError(_ENDS_IT)
+            await self._rotation.take_turn(request)
+            if not self._session.is_paused and not self._culprits.is_convicted(request.url):
+                break
+            self._rotation.end_turn(request)
         request.meta[GENERATION] = self._jar.generation
 
-    async def wants_it_again(self, request: Request, response: Response, cookies: Any) -> bool:
+    async def wants_it_again(
+        self, request: Request, response: Response, cookies: Mapping[str, str]
+    ) -> bool:
         """False if the answer stands. `cookies` were the jar's when it was sent."""
         url, entry = request.url, request.meta.get(LEASE)
         access = self._witnesses.in_context(url, self._visits.read(request, response).access)
         sent_at = request.meta.get(SENT_AT, 0)
         is_current = request.meta[GENERATION] == self._jar.generation
-        is_made_up = entry is None or entry.is_guess
+        is_made_up = entry.is_guess if entry else ROLE not in request.meta
+        if ROLE in request.meta and await self._signs_in_for_a_spell(url, access):
+            return True
+        if not is_current and sent_at >= self._session.renewed_at and not access.signs_out:
+            return True  # it waited for its host with the old session's cookies
         if not self._witnesses.doubts(url, access) or (is_made_up and access.status == 404):
             await self._accept(url, access, entry, sent_at * is_current)
             return False
-        suspect = _Suspect(url, access, entry, sent_at, time.time())
-        if access.kind in self._alike or len(self._alike) < _MOST_KINDS:
-            self._alike[access.kind] = {url, *islice(self._alike.get(access.kind, ()), 2)}
+        header = request.headers.get("Cookie") or b""
+        suspect = Suspect(url, access, entry, sent_at, time.time(), cookies, header)
+        self._blame.hear(suspect)
         if is_current:
             self._held.append(suspect)
             await self._wait_for_finding(suspect, request.meta[GENERATION])
@@ -99,13 +101,23 @@ class Guard:
         if state is State.UNREACHABLE:
             raise FailedError(_UNTOLD)
         if state in (State.ENDED, State.REFRESHED):
-            self._prepare_another_try(suspect)
+            await self._blame.prepare_another_try(suspect)
             return True
-        # A site that renews its cookie refuses a request that was already on its way.
-        if access.asks and cookies != self._jar.cookies and self._culprits.strike(url) == 1:
+        is_outdated = await self._rotation.may_explain(suspect)
+        if is_outdated and self._culprits.strike(url) < _TRIES_FOR_AN_OLD_COOKIE:
             return True
         await self._let_stand(suspect, is_sure=state is State.ALIVE)
         return False
+
+    async def _signs_in_for_a_spell(self, url: str, probes: Access) -> bool:
+        """A guest's answer that we do not know for one makes the whole host look down."""
+        is_down = self._pacer.host(url).breaker.state is not Circuit.CLOSED
+        may_be_guests = is_down and bool(probes.status) and not probes.signs_out
+        if not may_be_guests or self._has_signed_in_for_a_spell or not self._session.can_sign_in:
+            return False
+        self._has_signed_in_for_a_spell = True
+        await self._session.renew({}, may_borrow=True)
+        return True
 
     async def _accept(self, url: str, access: Access, entry: Entry | None, sent_at: float) -> None:
         if not access.status:
@@ -113,13 +125,15 @@ class Guard:
         self._culprits.release(url)
         self._session.fruitless *= entry is None
         if access.is_page and entry and entry.purpose is Purpose.PAGE and not access.asks:
+            self._has_signed_in_for_a_spell &= self._pacer.host(url).watch is not None
+            self._culprits.saw_page(url)
             self._witnesses.saw(url, access)
             await self._session.note_witnesses()
         if access.signs_out:
             self._alive_at = max(self._alive_at, sent_at)
             self._page_came.set()
 
-    async def _wait_for_finding(self, suspect: _Suspect, generation: int) -> None:
+    async def _wait_for_finding(self, suspect: Suspect, generation: int) -> None:
         """One check serves all that came before it. No finding means that the session is older."""
         try:
             async with self._checking:
@@ -128,7 +142,7 @@ class Guard:
         finally:
             self._held.remove(suspect)
 
-    async def _find(self, first: _Suspect) -> None:
+    async def _find(self, first: Suspect) -> None:
         if not first.needs_proof and await self._later_page_comes(first):
             first.finding = Finding(State.ALIVE)
             return
@@ -136,22 +150,34 @@ class Guard:
         batch = [each for each in self._held if not each.finding and site_of(each.url) == site]
         if not self._witnesses.has_proof:
             await self._look_at_targets(batch)
-        finding = self._end or await self._check(batch)
+        finding = self._blame.end or await self._check(batch)
         if finding.state is State.ENDED:  # which is so for those that have come since, too
+            if not self._blame.end:
+                logger.info("The session has ended: %s is no page now", finding.url)
             batch = [each for each in self._held if not each.finding]
-            await (self._renew if self._session.can_sign_in else self._lose)(batch, finding)
+            await self._blame.answer_the_end(batch, finding)
         for suspect in batch:
             suspect.finding = finding
 
-    async def _check(self, batch: list[_Suspect]) -> Finding:
+    async def _check(self, batch: list[Suspect]) -> Finding:
         needs_proof = any(each.needs_proof for each in batch)
         if not needs_proof and self._witnesses.seem_all_public:
             return Finding(State.UNKNOWN)
-        # Answers that keep coming alike may be a guest's, and a proven witness is cheaper to ask.
-        needs_proof |= any(len(self._alike.get(each.access.kind, ())) > 2 for each in batch)
-        return await self._session.check([each.url for each in batch], needs_proof)
+        # Answers that keep coming may be a guest's, and a proven witness is cheaper to ask.
+        self._checks += 1
+        needs_proof |= self._checks > _CHECKS_WITHOUT_PROOF or any(
+            map(self._blame.is_common, batch)
+        )
+        urls, cookies = [each.url for each in batch], self._jar.values
+        finding = await self._session.check(urls, needs_proof)
+        if finding.state is State.ENDED:
+            async with self._session.paused:
+                await self._rotation.wait_for_answers()
+                if self._jar.changed_since(cookies):  # the witnesses went with an old one too
+                    finding = await self._session.check(urls, needs_proof)
+        return finding
 
-    async def _later_page_comes(self, suspect: _Suspect) -> bool:
+    async def _later_page_comes(self, suspect: Suspect) -> bool:
         """One that offers to sign out shows at no cost that the session lasts."""
         if self._alive_at:
             took = suspect.answered_at - suspect.sent_at
@@ -163,7 +189,7 @@ class Guard:
                         await self._page_came.wait()
         return self._alive_at > suspect.answered_at
 
-    async def _look_at_targets(self, batch: list[_Suspect]) -> None:
+    async def _look_at_targets(self, batch: list[Suspect]) -> None:
         """A sign-in page may have any name. It is told the way back, or many URLs lead to it."""
         known = self._visits.sign_in_places
         detours = [each for each in batch if each.access.to and not each.access.asks]
@@ -179,56 +205,7 @@ class Guard:
         for suspect in detours:
             suspect.access = suspect.access._replace(asks=place_of(suspect.access.to) in known)
 
-    async def _renew(self, batch: list[_Suspect], finding: Finding) -> None:
-        assert finding.access
-        logger.info("The session has ended: at %s, %s", finding.url, finding.access.describe())
-        linked = {each.url: each for each in batch if each.entry and not each.entry.is_start}
-        clues = [(self._clues(each, finding), url) for url, each in linked.items()]
-        urls = self._culprits.to_try(clues)
-        referrers = {url: entry.referrer for url in urls if (entry := linked[url].entry)}
-        # A second strike has to be looked into, by the worker that has it.
-        await self._session.renew(
-            referrers, may_borrow=all(c.strikes < 2 for c, _ in clues) or not urls
-        )
-
-    async def _lose(self, batch: list[_Suspect], finding: Finding) -> None:
-        if self._end:
-            return
-        self._end, entry = finding, batch[0].entry
-        await self._session.lose(finding)
-        if len(batch) == 1 and entry and "suspicion" in entry.facts:  # it was fetched alone
-            clues = self._clues(batch[0], finding)
-            if clues.tell_against_it or clues.strikes >= _STRIKES_THAT_CONVICT:
-                await self._session.convict(entry.url)
-
-    def _clues(self, suspect: _Suspect, finding: Finding) -> Clues:
-        noted = suspect.entry.facts.get("suspicion") if suspect.entry else None
-        earlier = Clues._make(noted) if noted else None
-        kind = suspect.access.kind
-        # A page may be a public one, as a guest sees it.
-        is_usual = suspect.access.is_page or len(self._alike.get(kind, ())) > 2
-        is_usual |= earlier is not None and not earlier.is_odd
-        return Clues(
-            strikes=1 + (earlier.strikes if earlier else self._culprits.strikes(suspect.url)),
-            is_alone=not self._witnesses.knows_section(suspect.url),
-            is_odd=not is_usual and finding.access is not None and kind != finding.access.kind,
-            earliness=-suspect.sent_at,
-        )
-
-    def _prepare_another_try(self, suspect: _Suspect) -> None:
-        """Raises if it is to have none in this run."""
-        entry = suspect.entry
-        if self._culprits.is_convicted(suspect.url):
-            raise FailedError(_ENDS_IT)
-        if self._end and entry and entry.purpose is Purpose.PAGE and not entry.is_start:
-            # No link can be tried without a session, so a resume leaves these to the last.
-            entry.facts["suspicion"] = list(self._clues(suspect, self._end))
-            raise FailedError(_PUT_OFF)
-        if self._culprits.strike(suspect.url) > _MOST_STRIKES:
-            self._culprits.release(suspect.url)
-            raise FailedError(_UNLUCKY)
-
-    async def _let_stand(self, suspect: _Suspect, is_sure: bool) -> None:
+    async def _let_stand(self, suspect: Suspect, is_sure: bool) -> None:
         """It is the URL's own answer. A request to sign in is still no page."""
         url, access, entry = suspect.url, suspect.access, suspect.entry
         await self._accept(url, access, entry, 0)

@@ -1,6 +1,7 @@
 """The crawl's session: requests wait while it is renewed, and the run ends if it cannot be."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 
@@ -8,7 +9,7 @@ from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.failures import StoppingError
 from sitecrawler.fetch.meta import SIGNED_IN
 from sitecrawler.model import ending
-from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.errors import CrawlError, ExitCode
 from sitecrawler.policy.culprits import Culprits
 from sitecrawler.session.keeper import Keeper
 from sitecrawler.session.visits import Visits
@@ -17,6 +18,7 @@ from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.log import logger
 
 _WITNESSES = "witnesses"
+_SUSPECTED = "may end the session "
 _MOST_FRUITLESS = 6  # sign-ins in a row
 _AGAIN = "Sign in again in a browser, and resume with its fresh cookies or headers."
 
@@ -38,16 +40,21 @@ class Session:
         self._jar = jar
         self._ledger = ledger
         self._stop = stop
-        self._renewing = asyncio.Lock()
+        self.paused = asyncio.Lock()  # no request goes out while it is held
         self._has_begun = keeper is None
         self._is_noted = False
         self.witnesses, self.culprits = witnesses, Culprits()
         self.fruitless = 0
+        self.renewed_at = 0.0
         self.ending: ending.Ending | None = None  # once it is over for good
 
     @property
     def can_sign_in(self) -> bool:
         return self._keeper is not None
+
+    @property
+    def is_paused(self) -> bool:
+        return self.paused.locked()
 
     def restore(self, notes: Notes) -> None:
         self._learn_from(notes)
@@ -56,13 +63,15 @@ class Session:
 
     def _learn_from(self, notes: Notes) -> None:
         self.witnesses.load(notes.get(_WITNESSES, ([], [])))
-        for name in notes:
+        for name, form in notes.items():
             if name.startswith(ending.ENDS_THE_SESSION):
-                self.culprits.convict(name.removeprefix(ending.ENDS_THE_SESSION))
+                self.culprits.convict(name.removeprefix(ending.ENDS_THE_SESSION), form)
+            elif name.startswith(_SUSPECTED):
+                self.culprits.suspect(name.removeprefix(_SUSPECTED), form)
 
     async def ready(self) -> None:
         """Returns once a request may go out."""
-        async with self._renewing:
+        async with self.paused:
             self.stop_if_over()
             if not self._has_begun:
                 await self._renew({})
@@ -94,13 +103,13 @@ class Session:
             f"{finding.access.describe()}. {_AGAIN}"
         )
 
-    async def give_up(self, message: str) -> None:
-        self.ending = self.ending or ending.signed_out(message)
+    async def give_up(self, message: str, code: ExitCode = ExitCode.UNFINISHED) -> None:
+        self.ending = self.ending or ending.Ending("signed_out", code, message)
         await self._ledger.note("credentials", "")  # so that any that are given next count as new
 
     async def renew(self, to_try: Mapping[str, str], may_borrow: bool = False) -> None:
         """Sign in again, and try these URLs, each with its referrer, for one that ends it."""
-        async with self._renewing:
+        async with self.paused:
             self.fruitless += 1
             if self.fruitless > _MOST_FRUITLESS:
                 await self.give_up(
@@ -112,13 +121,18 @@ class Session:
 
     async def convict(self, url: str) -> None:
         logger.warning("Requesting %s ends the session, so it is skipped", url)
-        self.culprits.convict(url)
+        self.culprits.convict(url, form := self.culprits.form_to_blame(url))
         self.witnesses.forget(url)
         self.fruitless = 0
-        await self._ledger.note(ending.ENDS_THE_SESSION + url, True)
+        await self._ledger.note(ending.ENDS_THE_SESSION + url, form)
+
+    async def suspect(self, url: str) -> None:
+        """For a resume, which puts off its like too."""
+        await self._ledger.note(_SUSPECTED + url, self.culprits.form_to_blame(url))
 
     async def _renew(self, to_try: Mapping[str, str], may_borrow: bool = True) -> None:
         self._jar.generation += 1
+        self.renewed_at = time.time()
         async with self._turn(may_borrow) as is_ours:
             if is_ours:
                 await self._sign_in()

@@ -55,7 +55,11 @@ class Visits:
         )
 
     async def make(
-        self, url: str, role: str, headers: Mapping[str, str] | None = None, body: bytes = b""
+        self,
+        url: str,
+        role: str,
+        headers: Mapping[str, str | bytes] | None = None,
+        body: bytes = b"",
     ) -> Visit:
         """With a body it is a POST, which is sent once whatever happens."""
         request = probe_request(url).replace(

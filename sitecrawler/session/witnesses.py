@@ -13,7 +13,6 @@ from sitecrawler.fetch.meta import ANONYMOUS, SIGNED_IN
 from sitecrawler.policy.access import Access
 from sitecrawler.policy.landmarks import section_of
 from sitecrawler.policy.looks import is_respelling, names_a_page
-from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.scope import site_of
 from sitecrawler.session.visits import Visits
 
@@ -83,7 +82,7 @@ class Witnesses:
         if answer.asks or answer.status in (403, 404):
             return True
         if answer.to:
-            return answer.status not in PERMANENT_STATUSES and not is_respelling(url, answer.to)
+            return not is_respelling(url, answer.to)
         if answer.status == 204:  # as from a link that only acts
             return names_a_page(url)
         usual = self._usual_at(url)
@@ -136,6 +135,13 @@ class Witnesses:
                     self.forget(gone.url)
                 return Finding(State.ALIVE)
         return min(lost, key=_gives_a_page, default=Finding(otherwise))
+
+    async def refuse(self, url: str, cookies: bytes) -> bool:
+        """Whether the best witness on that URL's site gives less for this Cookie header."""
+        for witness, page in self._to_ask([url])[:1]:
+            now = (await self._visits.make(witness, ANONYMOUS, {"Cookie": cookies})).access
+            return bool(now.status) and now.is_less_than(page)
+        return False
 
     def dump(self) -> list[Any]:
         self.has_news = False

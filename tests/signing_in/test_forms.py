@@ -66,7 +66,15 @@ def test_a_page_in_latin_1_gets_the_password_in_latin_1():
         *((each, True) for each in ("login.a.test/x", "a.test/i.php?title=Special:UserLogin")),
         *((each, True) for each in ("a.test/oauth2/authorize", "a.test/session/new")),
         *((each, False) for each in ("a.test/author/ann", "a.test/lesson", "a.test/design-in")),
-        *((each, False) for each in ("a.test/?q=login", "a.test/how-to-log-in", "login.test/")),
+        *(
+            (each, False)
+            for each in (
+                "a.test/?q=login",
+                "a.test/admin/auth/user/",
+                "a.test/how-to-log-in",
+                "login.test/",
+            )
+        ),
     ],
 )
 def test_addresses_for_signing_in(address, expected):
@@ -89,12 +97,12 @@ def test_what_offers_to_sign_out(body, expected):
 
 def test_two_links_that_end_the_session_speak_only_for_their_like():
     culprits = Culprits()
-    for query in ("bye?from=/p/1", "bye?from=%2Fp%2F2", "p?id=1", "p?id=2"):
-        culprits.convict("https://site.test/" + query)
-    others = ["bye?from=/p/3", "p?id=3", "bye", "hello?from=/p/1"]
-    assert [each for each in others if culprits.is_convicted("https://site.test/" + each)] == [
-        "bye?from=/p/3"
-    ]
+    site = "https://site.test/"
+    culprits.saw_page(site + "p?id=9")
+    for path in ("bye?to=/p/1", "bye?to=%2Fp", "p/1/out", "p/2/out", "p?id=1", "p?id=2", "one/1"):
+        culprits.convict(site + path, culprits.form_to_blame(site + path))
+    like, unlike = ["bye?to=/p/3", "p/3/out", "p?id=2"], ["p?id=3", "bye", "p/3", "one/2"]
+    assert [each for each in like + unlike if culprits.is_convicted(site + each)] == like
 
 
 class Members:
@@ -156,6 +164,26 @@ def test_the_password_goes_nowhere_else(serve, crawl, way):
     server = serve(Members(**rules[way]))
     assert "--cookies" in crawl.run(server.url, *LOGIN, code=1).log
     assert not other.hits and not any("rrect" in hit.path for hit in server.hits)
+
+
+def test_a_page_for_a_code_that_all_leads_to_is_no_success(serve, crawl):
+    step = page("Verify", "/logout", body="Enter the code.<form><input name=c></form>")
+    members = Members(on_post=redirect("/next", Set_Cookie="half=1"))
+
+    def site(hit):
+        if "half" in hit.headers.get("Cookie", ""):
+            return step if hit.path == "/next" else redirect("/next")
+        return members(hit)
+
+    assert "one-time code" in crawl.run(serve(site).url, *LOGIN, code=1).log
+
+
+def test_a_refusal_that_shows_only_later_is_not_tried_again(serve, crawl):
+    members = Members(on_post=redirect("/", Set_Cookie="flash=1"))
+    home = page("home", "/p/1", ("/enter", "Log in"))
+    server = serve(lambda hit: home if hit.path == "/" else members(hit))
+    assert "does not seem to have worked" in crawl.run(server.url, *LOGIN, code=1).log
+    assert len(posts(server)) == 1
 
 
 def test_an_outage_of_the_form_is_waited_out(serve, crawl):
