@@ -46,8 +46,7 @@ class Command(reading.ReadingCommand):
             action="append",
             default=[],
             metavar="NAME=VALUE",
-            help="for pages, a column from the stored HTML: content=text|markdown|html, "
-            "css_NAME=SELECTOR or xpath_NAME=XPATH (may be repeated); keep=all adds variants",
+            help="a flag below, as in -a content=text; columns come from the stored HTML",
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:

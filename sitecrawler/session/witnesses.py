@@ -79,7 +79,8 @@ class Witnesses:
 
     def doubts(self, url: str, answer: Access) -> bool:
         """Whether a site might give it to a guest in the place of a page."""
-        if answer.asks or answer.status in (403, 404):
+        # Django answers 400 to a request in whose course the session is deleted.
+        if answer.asks or answer.status >= 400:
             return True
         if answer.to:
             return not is_respelling(url, answer.to)

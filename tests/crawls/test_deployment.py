@@ -126,6 +126,10 @@ def test_scrapyd(serve, clone, tmp_path, redis_server):
         wait_until(lambda: len(server.paths) >= 300)
         rows = rows_of("one")
         assert len(rows) == len({row["url"] for row in rows}) == len(server.paths) == 300
+        [log] = home.glob("logs/sitecrawler/site/one.log")
+        printed = log.read_text().rpartition("Next:")[2].splitlines()[0]
+        run("sh", "-c", printed, cwd=tmp_path)
+        assert (tmp_path / "report.html").exists()
 
         for name in ("a", "b"):
             call("schedule.json", **{**job, "jobid": name}, setting=f"REDIS_URL={redis_server.url}")
