@@ -5,7 +5,8 @@ import math
 import random
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -104,10 +105,8 @@ class Pacer:
         ticket = uuid.uuid4().hex if fleet else ""
         await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""))
         request.meta[SENT_AT] = time.time()
-        deadline = asyncio.timeout(None)
-        self._deadlines.add(deadline)
         try:
-            async with deadline:
+            async with self._deadline():
                 response = await download(request)
         except BaseException as error:
             if is_interruption(error):
@@ -127,11 +126,20 @@ class Pacer:
             await self._saw_answer(host, request, response)
             return response
         finally:
-            self._deadlines.discard(deadline)
             host.pace.open -= 1
             self._waiting.wake()
             if fleet:
                 await fleet.release(host.pace.name, ticket)
+
+    @asynccontextmanager
+    async def _deadline(self) -> AsyncIterator[None]:
+        """`close` sets it. One that is over is forgotten at once, as setting it would raise."""
+        async with asyncio.timeout(None) as deadline:
+            self._deadlines.add(deadline)
+            try:
+                yield
+            finally:
+                self._deadlines.discard(deadline)
 
     async def make_sure(self, host: Host, up_since: float) -> None:
         """Return once it is known whether the host is up, probing it if nothing else has told."""
