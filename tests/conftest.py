@@ -8,6 +8,17 @@ from fixtures.server import Server
 from fixtures.services import Cluster, MissingPartError, Redis
 
 
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="also run further seeds and sizes")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("exhaustive"):
+        left_out = [item for item in items if item.get_closest_marker("exhaustive")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup():
     try:

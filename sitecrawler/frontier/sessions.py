@@ -86,9 +86,10 @@ class SessionReview:
         await session.ready()
         finding = await session.check([url], needs_proof=True)
         if finding.state is State.ENDED:
-            await (
-                session.renew({}, may_borrow=True) if session.can_sign_in else session.lose(finding)
-            )
+            if session.can_sign_in:
+                await session.renew({}, may_borrow=True)
+            else:
+                await session.lose(finding)
             session.stop_if_over()
         return finding.state
 

@@ -111,13 +111,12 @@ class FormSignIn:
         says = self._message(front, end)
         is_answer = place_of(end.url) in (place_of(action), place_of(front.url))
         is_refused = access.asks or (is_answer and (access.status >= 400 or access.has_form))
-        if is_refused and not complains(says) and access.is_page and has_cookie:
-            # Some sites show the form to those who are signed in too.
-            is_refused = not await self._is_private(self._start_url)
-        elif not is_refused and not complains(says):
-            is_refused = not await self._shows_success(end, has_cookie)
-        else:
+        if complains(says):
             is_refused = True
+        elif not is_refused:
+            is_refused = not await self._shows_success(end, has_cookie)
+        elif access.is_page and has_cookie:  # some sites show the form to members too
+            is_refused = not await self._is_private(self._start_url)
         if not is_refused:
             return ""
         if says or (access.has_form and end.page and (says := news_in(end.page, front.page))):

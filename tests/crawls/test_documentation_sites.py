@@ -2,10 +2,11 @@ import subprocess
 
 import pytest
 
+from fixtures.marks import exhaustive
 from fixtures.services import DOCUMENTATION, Nginx, program
 
 
-@pytest.fixture(params=DOCUMENTATION)
+@pytest.fixture(params=["postgresql-doc-15", *exhaustive(["python3.11-doc"])])
 def site(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("nginx")
     with Nginx(folder, DOCUMENTATION[request.param]) as nginx:

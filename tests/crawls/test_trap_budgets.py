@@ -5,11 +5,15 @@ from itertools import product
 
 import pytest
 
+from fixtures.marks import exhaustive
 from fixtures.pages import numbered_tree
 from fixtures.simulation import Simulation
 from fixtures.traps import HONEST, KINDS, TRAPS, finite, generate
 from fixtures.traps.model import SIGNALS, WIDGETS, Site
 from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
+
+GENERATED = [name for name in TRAPS | HONEST if name != "maze"]
+LARGE = ["deep_pagination", "calendar"]
 
 
 def crawl(site, max_pages=5000, order=0):
@@ -24,7 +28,7 @@ def test_a_seed_gives_one_crawl_and_seeds_differ():
     assert first == again != other
 
 
-@pytest.mark.parametrize("order", range(1, 6))
+@pytest.mark.parametrize("order", [1, *exhaustive(range(2, 6))])
 def test_a_calendar_keeps_its_budget_in_several_orders(order):
     site = generate("calendar", 1000)
     crawl(site, order=order)
@@ -53,7 +57,9 @@ def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
     ("name", "seed"),
     [
         *product(["mixture", *finite.KINDS], [1000]),
-        *product([name for name in TRAPS | HONEST if name != "maze"], [1000, 2000, 2001]),
+        *product(GENERATED, [1000]),
+        *product([name for name in GENERATED if name not in LARGE], [2001]),
+        *exhaustive([*product(GENERATED, [2000]), *product(LARGE, [2001])]),
     ],
 )
 def test_every_real_page_within_the_budget(name, seed):
@@ -108,14 +114,14 @@ def test_options_that_choose_a_product_are_no_filters():
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("order", range(6))
+@pytest.mark.parametrize("order", [0, 1, *exhaustive(range(2, 6))])
 def test_filters_keep_the_budget_in_any_order_of_answers(order):
     site = Site([KINDS["filters"]], "filters 1000", "bare")
     crawl(site, order=order)
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("seed", [22, 31, 34, 35])
+@pytest.mark.parametrize("seed", [22, 35, *exhaustive([31, 34])])
 def test_products_that_only_a_filter_shows_are_found_within_the_budget(seed):
     site = generate("filters", seed)
     [shop] = site.parts

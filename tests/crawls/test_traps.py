@@ -1,14 +1,18 @@
 import pytest
 
+from fixtures.marks import exhaustive
 from fixtures.pages import numbered_tree, page, prose
 from fixtures.server import Reply, redirect
 from fixtures.traps import NAMES, finite, generate
 from fixtures.waiting import wait_until
 
 SEED = 1000
+LARGE = ["mixture", "deep_pagination", "calendar", "calendar_marked_days", "selecting_parameters"]
+LARGE += ["revisions", "bare_list", "routes"]
+SMALL = [name for name in NAMES if name not in ("maze", *finite.KINDS, *LARGE)]
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("maze", *finite.KINDS)])
+@pytest.mark.parametrize("name", [*SMALL, *exhaustive(LARGE)])
 def test_every_real_page(serve, shared, name):
     """test_trap_budgets.py crawls the same sites on SQLite, and asserts what they cost."""
     site = generate(name, SEED)
@@ -16,6 +20,7 @@ def test_every_real_page(serve, shared, name):
     assert not site.missing
 
 
+@pytest.mark.exhaustive
 def test_a_maze_does_not_starve_the_honest_pages(serve, shared):
     site = generate("maze", SEED)
     process = shared.start(serve(site).url, max_pages=20_000)
