@@ -13,7 +13,6 @@ from fixtures.traps.model import SIGNALS, WIDGETS, Site
 from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
 
 GENERATED = [name for name in TRAPS | HONEST if name != "maze"]
-LARGE = ["deep_pagination", "calendar"]
 
 
 def crawl(site, max_pages=5000, order=0):
@@ -35,6 +34,7 @@ def test_a_calendar_keeps_its_budget_in_several_orders(order):
     assert not site.missing and site.requests <= site.budget
 
 
+@pytest.mark.exhaustive
 def test_the_honest_pages_beside_a_maze_come_within_its_budget():
     site = generate("maze", 1000)
     crawl(site, 4000)
@@ -58,8 +58,7 @@ def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
     [
         *product(["mixture", *finite.KINDS], [1000]),
         *product(GENERATED, [1000]),
-        *product([name for name in GENERATED if name not in LARGE], [2001]),
-        *exhaustive([*product(GENERATED, [2000]), *product(LARGE, [2001])]),
+        *exhaustive(product(GENERATED, [2000, 2001])),
     ],
 )
 def test_every_real_page_within_the_budget(name, seed):
@@ -78,7 +77,11 @@ def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
 
 @pytest.mark.parametrize(
     ("name", "widget"),
-    [*product(["pagination_empty"], WIDGETS), *product(["calendar"], ["quote", "related", "now"])],
+    [
+        *product(["pagination_empty"], WIDGETS),
+        ("calendar", "now"),
+        *exhaustive(product(["calendar"], ["quote", "related"])),
+    ],
 )
 def test_a_widget_is_no_content(name, widget):
     site = Site([KINDS[name]], name, widget)
@@ -101,7 +104,7 @@ def test_a_footers_number_may_also_be_in_the_url(name):
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.parametrize("spelling", [*SPELLINGS[1::2], *exhaustive(SPELLINGS[::2])])
 def test_filters_in_any_spelling_cost_no_page_of_the_plain_list(spelling):
     site = Site([partial(Shop, spelling=spelling)], spelling)
     crawl(site, 2 * site.budget)

@@ -8,7 +8,7 @@ from fixtures.waiting import wait_until
 
 SEED = 1000
 LARGE = ["mixture", "deep_pagination", "calendar", "calendar_marked_days", "selecting_parameters"]
-LARGE += ["revisions", "bare_list", "routes"]
+LARGE += ["revisions", "bare_list", "routes", "filters", "bare_numbers"]
 SMALL = [name for name in NAMES if name not in ("maze", *finite.KINDS, *LARGE)]
 
 
@@ -109,7 +109,7 @@ def test_near_duplicates_are_recorded_and_stay_in_the_feed(serve, either):
     assert 0.8 < row["similarity"] < 1 and len(either.feed()) == 4
 
 
-@pytest.mark.parametrize("beyond", [None, "<title>Nothing</title>"])
+@pytest.mark.parametrize("beyond", [None, *exhaustive(["<title>Nothing</title>"])])
 def test_a_tree_of_pages_that_only_state_their_number_is_whole(serve, either, beyond):
     server = serve(numbered_tree(beyond))
     either.run(server.url + "/n/0")
