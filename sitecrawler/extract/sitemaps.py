@@ -83,6 +83,9 @@ class _Reader:
         self._wanted: tuple[str, ...] = ()
         self._found: list[str] = []
         self._text: list[str] | None = None
+        self._is_in_guid = False
+        self._guid = ""
+        self._found_before_entry = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._end_text()
@@ -91,8 +94,12 @@ class _Reader:
             if attributes.get("rel", "alternate") == "alternate":
                 self.data(attributes.get("href", ""))
         elif self.sitemap and self.sitemap.is_feed:
-            if tag in ("item", "entry") and self.sitemap.first_entry is None:
-                self.sitemap.first_entry = len(self._found)
+            if tag in ("item", "entry"):
+                self._guid, self._found_before_entry = "", len(self._found)
+                if self.sitemap.first_entry is None:
+                    self.sitemap.first_entry = len(self._found)
+            elif tag == "guid" and attributes.get("ispermalink", "").lower() != "false":
+                self._text, self._is_in_guid = [], True
         elif self.sitemap and "hreflang" in attributes and tag.endswith("link"):
             self.sitemap.pages += filter(None, [attributes.get("href", "").strip()])
         elif self.sitemap is None and (name := tag.rpartition(":")[2]) in _ROOTS:
@@ -113,11 +120,17 @@ class _Reader:
     def end(self, tag: str) -> None:
         if tag != "link":  # which is empty in HTML, so that its text comes after its end
             self._end_text()
+        has_no_link = len(self._found) == self._found_before_entry
+        if tag == "item" and has_no_link and _URL_LINE.match(self._guid):
+            self._found.append(self._guid)  # RSS lets a permalink stand for the link
 
     def close(self) -> None:
         pass
 
     def _end_text(self) -> None:
-        if self._text and (location := "".join(self._text).strip()):
+        location = "".join(self._text or ()).strip()
+        if self._is_in_guid:
+            self._guid = location
+        elif location:
             self._found.append(location)
-        self._text = None
+        self._text, self._is_in_guid = None, False

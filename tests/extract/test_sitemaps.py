@@ -59,6 +59,20 @@ def test_a_news_feed_is_a_sitemap(text):
     assert (sitemap.pages, sitemap.is_feed) == (["http://site.test/?a&b"], True)
 
 
+def test_a_permalink_stands_for_an_items_missing_link():
+    items = [
+        "<guid>http://site.test/a</guid>",
+        "<guid>http://site.test/?p=2</guid><link>http://site.test/b</link>",
+        "<link>http://site.test/c</link><guid>http://site.test/?p=3</guid>",
+        "<title>no address</title>",
+        '<guid isPermaLink="false">http://site.test/?p=5</guid>',
+        "<guid>post-6</guid>",
+        '<link/><guid isPermaLink="true"><![CDATA[http://site.test/d]]></guid>',
+    ]
+    text = f"<rss><channel>{''.join(f'<item>{item}</item>' for item in items)}</channel></rss>"
+    assert parse(text.encode()).pages == [f"http://site.test/{name}" for name in "abcd"]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
