@@ -29,6 +29,7 @@ _KEYS = {
     "path": ("path", "path raw"),
     "expires": ("expirationdate", "expires raw", "expires", "expiry"),
     "secure": ("secure", "issecure", "send for raw"),
+    "http only": ("httponly", "ishttponly", "http only raw"),
     "host only": ("hostonly", "this domain only raw"),
 }
 _SENDABLE = re.compile(r"[^;\x00-\x1f\x7f]*")
@@ -43,6 +44,7 @@ class GivenCookie(NamedTuple):
     expires: float  # 0 for never
     name: str
     value: str
+    is_http_only: bool = False
 
     @property
     def url(self) -> str:
@@ -53,7 +55,8 @@ class GivenCookie(NamedTuple):
         """The header that would set it. Browsers count a loopback host as secure."""
         domain = f"; Domain={self.host}" * (self.with_subdomains and not is_loopback(self.url))
         secure = "; Secure" * (self.is_secure and not is_loopback(self.url))
-        return f"{self.name}={self.value}; Path={self.path}{domain}{secure}"
+        http_only = "; HttpOnly" * self.is_http_only
+        return f"{self.name}={self.value}; Path={self.path}{domain}{secure}{http_only}"
 
 
 def read_cookies(name: str, scope: Scope) -> list[GivenCookie]:
@@ -87,6 +90,7 @@ def read_cookies(name: str, scope: Scope) -> list[GivenCookie]:
 
 def _from_lines(text: str) -> Iterator[GivenCookie]:
     for number, line in enumerate(text.split("\n"), 1):
+        is_http_only = line.strip().startswith("#HttpOnly_")
         line = line.strip().removeprefix("#HttpOnly_")
         if not line or line.startswith("#"):
             continue
@@ -98,7 +102,8 @@ def _from_lines(text: str) -> Iterator[GivenCookie]:
                 "For a header copied from a browser, use -H 'Cookie: name=value'"
             )
         host, is_wide, path, is_secure, expires, name, value = match.groups()
-        yield _cookie(host, _is_true(is_wide), path, is_secure, expires, name, value)
+        cookie = _cookie(host, _is_true(is_wide), path, is_secure, expires, name, value)
+        yield cookie._replace(is_http_only=is_http_only)
 
 
 def _from_json(text: str) -> Iterator[GivenCookie]:
@@ -115,7 +120,8 @@ def _from_json(text: str) -> Iterator[GivenCookie]:
         host = re.sub(r"^https?://|/.*", "", str(fields["host"]))
         is_wide = not _is_true(fields.get("host only", not host.startswith(".")))
         path, secure, expires = (fields.get(key) for key in ("path", "secure", "expires"))
-        yield _cookie(host, is_wide, path, secure, expires, fields["name"], fields["value"])
+        cookie = _cookie(host, is_wide, path, secure, expires, fields["name"], fields["value"])
+        yield cookie._replace(is_http_only=_is_true(fields.get("http only")))
 
 
 def _fields(saved: Mapping[str, Any]) -> dict[str, Any]:

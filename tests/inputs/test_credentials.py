@@ -40,7 +40,8 @@ def read(tmp_path):
     ],
 )
 def test_cookie_files(read, content, codec):
-    assert read(content, codec) == ["sid=s3cret; Path=/; Domain=site.test; Secure"]
+    http_only = "; HttpOnly" * ("httponly" in str(content).lower())
+    assert read(content, codec) == ["sid=s3cret; Path=/; Domain=site.test; Secure" + http_only]
 
 
 @pytest.mark.parametrize(
