@@ -120,7 +120,8 @@ class WholeCrawlFeeds(FeedExporter):
 
     def _leaves(self, slot: FeedSlot) -> bool:
         """An earlier run's file is worth more than an empty one."""
-        has_failed = self._closer.ending and self._closer.ending.code is ExitCode.FAILED
+        ending = self._closer.ending
+        has_failed = ending and ending.code in (ExitCode.FAILED, ExitCode.USAGE)
         path = local_path(slot.uri)
         has_rows = path and path.is_file() and path.stat().st_size
         if slot.file is None and (has_failed or (self._folder is None and has_rows)):
