@@ -39,7 +39,8 @@ class Records(Protocol):
     async def commit(self, entry: Entry, content: Content | None = None) -> bool:
         """Write back a leased entry. False, and no change, if it is already committed.
 
-        The content takes the place of any that it had while it was undecided.
+        The content takes the place of any that it had while it was undecided. One that is to
+        be fetched again gives that up for an empty one.
         """
 
     async def content(self, entry_id: str) -> Content | None: ...

@@ -84,6 +84,21 @@ async def test_each_url_is_leased_once_lowest_rank_first(store):
 
 
 @contract
+async def test_a_held_page_that_is_fetched_again_gives_up_its_content(store):
+    ledger = store.open()
+    await ledger.enqueue([entry("a")])
+    [held] = await ledger.lease(Outcome.QUEUED, 1)
+    held.outcome, held.facts = Outcome.UNDECIDED, {"held": "hash"}
+    await ledger.commit(held, Content(b"old", b"old", b"old"))
+    await ledger.revise([replace(held, outcome=Outcome.WAITING)], Outcome.UNDECIDED)
+    assert await ledger.content(held.id) == Content(b"old", b"old", b"old")
+    await ledger.commit(replace(held, outcome=Outcome.WAITING, facts={}), Content())
+    assert await ledger.content(held.id) is None
+    await ledger.commit(replace(held, outcome=Outcome.PAGE, facts={}), Content(b"new", b"new"))
+    assert await ledger.content(held.id) == Content(b"new", b"new")
+
+
+@contract
 async def test_an_entry_comes_back_as_it_went_in(store):
     ledger = store.open()
     odd = entry(

@@ -131,7 +131,9 @@ function operations.commit(text, item, page_links, page_html)
     return (old[OUTCOME] == row[OUTCOME] and old[FACTS] == row[FACTS]) and 1 or 0
   end
   write(row, old)
-  if page_links ~= '' and string.find(old[FACTS], '"held":', 1, true) then withdraw(row[ID]) end
+  local function is_held(each) return string.find(each[FACTS], '"held":', 1, true) end
+  local starts_over = row[OUTCOME] == 'waiting' and not is_held(row)
+  if is_held(old) and (page_links ~= '' or starts_over) then withdraw(row[ID]) end
   for name, value in pairs({item = item, links = page_links, html = page_html}) do
     if value ~= '' then add(name, row[ID], value) end
   end

@@ -173,6 +173,7 @@ class SqliteLedger:
             ).rowcount
             if changed and content:
                 database.execute("DELETE FROM answers WHERE id = ?", (entry.id,))
+            if changed and content and any(content):
                 database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *content))
         self._uncommitted += 1
         if self._uncommitted >= _URLS_A_TRANSACTION:
