@@ -19,16 +19,16 @@ test: .venv/installed-dev programs
 	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 programs:
-	@fixtures/get-programs redis-server nginx chromium wget docs
+	@fixtures/get-programs redis-server nginx chromium wget docs apps
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# make bench [NAME=speed|scale|traps|fleet|limits|kills|failures|content|software]
+# make bench [NAME=speed|scale|traps|fleet|limits|kills|failures|render|content|software]
 bench: .venv/installed-dev .venv/crawlee/installed
-	@fixtures/get-programs redis-server nginx wget2 docs
+	@fixtures/get-programs redis-server nginx wget2 chromium docs
 	$(BIN)/pip install -q resiliparse trafilatura
 	$(BIN)/python -m benchmarks.$(or $(NAME),speed) $(ARGS)
 
@@ -39,7 +39,7 @@ bench: .venv/installed-dev .venv/crawlee/installed
 # Apart, because itemadapter would import the pydantic that it brings, and slow every start.
 .venv/crawlee/installed: | .venv/pyvenv.cfg
 	$(PYTHON) -m venv .venv/crawlee
-	.venv/crawlee/bin/pip install -q 'crawlee[parsel]'
+	.venv/crawlee/bin/pip install -q 'crawlee[parsel,adaptive-crawler]'
 	@touch $@
 
 .venv/installed: pyproject.toml | .venv/pyvenv.cfg

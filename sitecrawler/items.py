@@ -26,6 +26,7 @@ class Page:
     response: "Response"
     document: "Document"
     packed_html: bytes = b""  # as the ledger keeps it, if it does
+    served: "Document | None" = None  # if it is rendered: as it came, before any script ran
 
     def header(self, name: str) -> str:
         return header(self.response.headers, name)

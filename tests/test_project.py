@@ -22,7 +22,7 @@ SOURCE = ROOT / "sitecrawler"
 IO = {"asyncio", "sqlite3", "socket", "os", "pathlib", "time", "scrapy", "twisted", "redis"}
 STORES = {"sqlite3", "redis", "store.sqlite", "store.redis"}
 HOOKS = {"engine", "middlewares", "pipelines", "extensions", "commands", "spiders", "cli"}
-RUNNING = HOOKS | {"stages", "frontier", "fetch", "session"}
+RUNNING = HOOKS | {"stages", "frontier", "fetch", "session", "render"}
 FORBIDDEN = {
     "extract": IO | RUNNING | {"policy", "traps", "store", "reports"},
     "policy": IO | RUNNING | {"traps", "store", "reports"},
@@ -32,6 +32,7 @@ FORBIDDEN = {
     "fetch": HOOKS | STORES | {"stages", "frontier", "reports"},
     "inputs": RUNNING | STORES | {"reports", "scrapy"},
     "session": HOOKS | STORES | {"stages", "frontier", "reports"},
+    "render": HOOKS | STORES | {"stages", "frontier", "reports"},
     "frontier": HOOKS | STORES | {"stages", "reports", "scrapy"},
     "stages": HOOKS | STORES | {"reports"},
     "reports": RUNNING | STORES | {"scrapy"},

@@ -32,6 +32,7 @@ _KNOWN_AS = {
     "--login-url": "login",
     "--cookies": "load-cookies cookie-jar b",
     "--user-agent": "ua agent A U",
+    "--render": "js javascript browser headless playwright chromium spa dynamic",
     "--job": "resume jobdir dir",
     "--content": "markdown text",
     "--exclude": "ignore skip reject deny",
@@ -97,7 +98,8 @@ def translated(words: Sequence[str], names: Collection[str] = OPTIONS) -> Iterat
                 yield f"--set=CONCURRENT_REQUESTS={read}"
         else:
             yield "-a"
-            yield f"{name}={value if option.value else str(read != is_negated).lower()}"
+            is_word = option.value or (value.lower() in option.words and not is_negated)
+            yield f"{name}={value if is_word else str(bool(read) != is_negated).lower()}"
 
 
 def first_operand(words: Sequence[str]) -> int | None:
@@ -119,10 +121,12 @@ def as_flags(text: str) -> str:
             return match[0]
         if option.value:
             return option.flag + " " * bool(match[2]) + (match[3] or "")
+        if match[3] in option.words:
+            return f"{option.flag} {match[3]}"
         return option.flag if match[3] != "false" else "--no-" + option.flag[2:]
 
     text = text.replace("another JOBDIR", "another --job")
-    return re.sub(r"(?<!\S)-[as] (\w+)(=(true|false)?)?", respelt, text)
+    return re.sub(r"(?<!\S)-[as] (\w+)(=(true|false|always)?)?", respelt, text)
 
 
 def _parted(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
@@ -144,7 +148,7 @@ def _parted(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
 def _takes(flag: str, following: str) -> bool:
     found = _option_for(flag, OPTIONS)
     if found and not found[0].value:
-        return following.lower() in TRUTHS
+        return following.lower() in (*TRUTHS, *found[0].words)
     is_flag = following in _SCRAPYS_SWITCHES + _SCRAPYS_WITH_A_VALUE
     is_flag |= _option_for(following.partition("=")[0], OPTIONS) is not None
     return not is_flag and (found is not None or flag in _SCRAPYS_WITH_A_VALUE)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from sitecrawler.config.credentials import PASSWORD, Credentials
-from sitecrawler.config.options import ARGUMENTS, OPTIONS, SELECTORS
+from sitecrawler.config.options import ARGUMENTS, OPTIONS, SELECTORS, Render
 from sitecrawler.extract.fields import FieldSet
 from sitecrawler.inputs.loopback import url_as_meant
 from sitecrawler.inputs.url_list import UrlList
@@ -48,6 +48,7 @@ class Arguments:
     sitemaps: bool
     next_selector: str | None
     fields: FieldSet
+    render: Render
     keeps_variants: bool
     retry_dead: bool
     given_crawl_id: str | None
@@ -60,7 +61,8 @@ class Arguments:
         max_depth, next_selector = values.get("max_depth"), values.get("next_selector") or None
         if next_selector and not follow:
             raise RefusedError("next_selector follows links, so it cannot go with follow=false.")
-        typed, url_list = _starts(values)
+        render = values.get("render", Render.NEVER)
+        typed, url_list = _starts(values, keeps_routes=bool(render))
         start_url = next(iter(typed), url_list.first if url_list else "")
         subdomains = values.get("subdomains", False)
         scope = _scope(start_url, typed, url_list, subdomains, values.get("folder", False))
@@ -82,6 +84,7 @@ class Arguments:
             sitemaps=values.get("sitemaps", follow and max_depth is None and not next_selector),
             next_selector=next_selector,
             fields=fields,
+            render=render,
             keeps_variants=values.get("keep") == "all",
             retry_dead=values.get("retry_dead", False),
             given_crawl_id=values.get("crawl_id"),
@@ -103,6 +106,7 @@ class Arguments:
             "further start_url": list(self.start_urls[1:]) or None,
             "url_list": self.url_list and self.url_list.identity,
             "folder": self.scope.keeps_to_folders or None,
+            "render": self.render.value or None,
             "follow": None if self.follow else False,
             # Its items and its callbacks are in the ledger.
             "spider": None if self.spider.name == SITE.name else self.spider.name,
@@ -173,13 +177,13 @@ def _refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
         raise RefusedError(f"Unknown argument {name!r}. Did you mean {nearest}?")
 
 
-def _starts(values: Mapping[str, Any]) -> tuple[dict[str, str], UrlList | None]:
+def _starts(values: Mapping[str, Any], keeps_routes: bool) -> tuple[dict[str, str], UrlList | None]:
     """Each start URL with its text as typed, and the list."""
     # scrapyd passes one value for a name, so several may stand on its lines.
     lines = (line for text in values.get("start_url", ()) for line in text.splitlines())
-    typed = {url: line for line in lines if (url := url_as_meant(line, must_answer=True))}
+    typed = {url: line for line in lines if (url := url_as_meant(line, True, keeps_routes))}
     if "url_list" in values:
-        return typed, UrlList(values["url_list"], next(iter(typed), None))
+        return typed, UrlList(values["url_list"], next(iter(typed), None), keeps_routes)
     if not typed:
         raise RefusedError(
             "start_url is required: give a URL such as https://example.com, or --url-list FILE"

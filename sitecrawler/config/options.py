@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from sitecrawler.extract.fields import check_css
@@ -14,6 +15,20 @@ TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 SELECTORS = ("css_", "xpath_")
+
+
+class Render(StrEnum):
+    NEVER = ""
+    AS_NEEDED = "true"
+    ALWAYS = "always"
+
+
+def _render(text: str) -> Render:
+    if text.lower() == Render.ALWAYS:
+        return Render.ALWAYS
+    if text.lower() not in TRUTHS:
+        raise ValueError(f"must be true, false or always, not {text!r}")
+    return Render.AS_NEEDED if TRUTHS[text.lower()] else Render.NEVER
 
 
 def _truth(text: str) -> bool:
@@ -98,6 +113,7 @@ class Option(NamedTuple):
     repeats: bool = False  # and adds up
     is_on: bool = False  # by default, so that the help shows --no-name
     short: str = ""
+    words: tuple[str, ...] = ()  # that one which is true or false may be given too
     setting: str = ""  # that it stands for, if it is no argument of the spider
 
     @property
@@ -126,6 +142,15 @@ GROUPS = {
         Option("max_pages", "N", "stop after N URLs (default 100000; 0 for no cap)", _count),
         Option("max_depth", "N", "go at most N links from the start", _depth),
         Option("next_selector", "CSS", 'follow only this "next" control', _selector),
+    ],
+    "JavaScript": [
+        Option(
+            "render",
+            "",
+            "run scripts in Chromium on the pages that need it; --render always on all",
+            _render,
+            words=("always",),
+        ),
     ],
     "What to write": [
         Option(

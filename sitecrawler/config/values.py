@@ -10,6 +10,7 @@ from scrapy.spidermiddlewares.referer import RefererMiddleware, ReferrerPolicy
 from scrapy.utils.misc import load_object
 
 from sitecrawler import settings as defaults
+from sitecrawler.extract.routes import without_route
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.actions import followed_actions
@@ -18,6 +19,7 @@ from sitecrawler.traps.holds import Exemptions
 from sitecrawler.utils.files import most_connections
 
 _Number = TypeVar("_Number", int, float)
+_LIMITS = ("TIMEOUT", "TIMEOUT_NO_ITEM", "ITEMCOUNT", "PAGECOUNT", "PAGECOUNT_NO_ITEM")
 _COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 
 
@@ -67,6 +69,13 @@ class Config:
         self.exemptions = self._exemptions()
         self.followed_actions = self._followed_actions()
         self.store_html = flag("SITECRAWLER_STORE_HTML")
+        self.user_agent = str(settings["USER_AGENT"] or "")
+        self.render_concurrency = number("SITECRAWLER_RENDER_CONCURRENCY", int, 1)
+        self.render_timeout = number("SITECRAWLER_RENDER_TIMEOUT", float, 1)
+        self.render_scrolls = number("SITECRAWLER_RENDER_SCROLLS", int)
+        self.render_memory = number("SITECRAWLER_RENDER_MEMORY_MB", int, 400) * 2**20
+        # Such a limit would end the run with the pages still waiting.
+        self.waits_for_samples = not any(number(f"CLOSESPIDER_{name}", float) for name in _LIMITS)
         self.lease_timeout = number("SITECRAWLER_LEASE_TIMEOUT", float, 1)
         self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)
         number("LOGSTATS_INTERVAL", float)
@@ -86,6 +95,7 @@ class Config:
     def referrer_for(self, source: str, url: str) -> str | None:
         if not source or not self._sends_referrer:
             return None
+        source = without_route(source)
         if self._referrer_policy:
             return self._referrer_policy.referrer(source, url)
         # Scrapy's default, without its cost: a secure page's address goes on no insecure request.

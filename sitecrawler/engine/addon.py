@@ -36,6 +36,7 @@ from sitecrawler.frontier.seen import Seen
 from sitecrawler.frontier.spells import Spells
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.render.finding import find_browser
 from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.assess import Assessor
 from sitecrawler.stages.callbacks import Callbacks
@@ -54,7 +55,7 @@ from sitecrawler.stages.stored import StoredPages
 from sitecrawler.stages.trials import CookieTrials
 from sitecrawler.stages.vet import Vetting
 from sitecrawler.stages.visit import Visitor
-from sitecrawler.store.protocols import Ledger, Records
+from sitecrawler.store.protocols import Ledger, Notes, Records
 from sitecrawler.store.stores import open_ledger
 from sitecrawler.utils.interrupts import interruptible
 
@@ -84,16 +85,17 @@ class SiteCrawl(Parts):
         components.apply_defaults(settings, arguments)
         config = Config(settings)
         check_feeds(settings, {name: getattr(spider, name, None) for name in dir(spider)})
+        browser = find_browser(settings["SITECRAWLER_BROWSER"]) if arguments.render else ""
         ledger = open_ledger(settings, arguments, config)
         has_session = arguments.credentials.claim_a_session
         components.install(settings, ledger.fleet is not None, has_session)
         self._crawler.signals = GuardedSignals(self._crawler)  # connected handlers stay so
-        made = _assemble(self._crawler, arguments, config, ledger)
+        made = _assemble(self._crawler, arguments, config, ledger, browser)
         self.by_type = {Ledger: ledger, Records: ledger} | {type(each): each for each in made}
 
 
 def _assemble(
-    crawler: Crawler, arguments: Arguments, config: Config, ledger: Ledger
+    crawler: Crawler, arguments: Arguments, config: Config, ledger: Ledger, browser_path: str
 ) -> list[object]:
     """Returns the parts that Scrapy's components ask for."""
     assert crawler.spider
@@ -102,7 +104,7 @@ def _assemble(
 
     pacer = Pacer(crawler, config, ledger, arguments.start_url, closer.stop)
     robots = RobotsCache(crawler, config, pacer, ledger)
-    jar, prober = Jar(crawler, ledger), Prober(crawler, config.max_nesting)
+    jar, extractor = Jar(crawler, ledger), Extractor(pool, config, arguments)
     gate = Gate(
         arguments.scope,
         arguments.include,
@@ -121,6 +123,14 @@ def _assemble(
     chains = Chains(
         frontier, ledger, learning, jar, admission.refusal, pacer.sleep, config.max_hops
     )
+    render, rendering, browser = None, None, None
+    if arguments.render:
+        from sitecrawler.engine.rendering import assemble_rendering
+
+        render, rendering, browser = assemble_rendering(
+            crawler, browser_path, arguments, config, ledger, frontier, gate, jar, pacer, extractor
+        )
+    prober = Prober(crawler, config.max_nesting, render.look_again if render else None)
     looker = Looker(crawler, gate.refusal, config.max_nesting)
     spells = Spells(frontier, ledger, pacer, looker)
     reviews: list[Callable[[], Awaitable[None]]] = [
@@ -142,12 +152,11 @@ def _assemble(
         learning,
         arguments,
         reviews,
-        partial(call_for_verdicts, frontier, ledger),
+        rendering.decide if rendering else partial(call_for_verdicts, frontier, ledger),
         session_review,
     )
 
     discovery = Discovery(crawler, frontier, admission, seen, start_urls, closer.stop)
-    extractor = Extractor(pool, config, arguments.scope, selector)
     rows = Rows(extractor, arguments.fields, ledger)
     next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
     stored = StoredPages(ledger, learning, config.max_nesting, admission)
@@ -164,7 +173,15 @@ def _assemble(
     )
     vetting = Vetting(spells, trials, start, attempts, chains, config)
     reader = Reader(
-        extractor, assessor, sitemaps, hops, attempts, pacer, vetting, config.fails_on_loss
+        extractor,
+        assessor,
+        sitemaps,
+        hops,
+        attempts,
+        pacer,
+        vetting,
+        config.fails_on_loss,
+        render.run if render else None,
     )
     emitter = Emitter(crawler, config.concurrent_items)
     visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts)
@@ -182,9 +199,12 @@ def _assemble(
     housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate)
     seeding = Seeding(arguments, frontier, ledger, admission, discovery)
     restorers = [
-        each.restore for each in (arguments.scope, pacer, spells, jar, rows, session) if each
+        each.restore
+        for each in (arguments.scope, pacer, spells, jar, rows, session, rendering)
+        if each
     ]
-    steps = (partial(jar.take_given, arguments.credentials), housekeeper.open, seeding.open)
+    steps: list[Callable[[Notes], Awaitable[None]]] = [browser.start] if browser else []
+    steps += [partial(jar.take_given, arguments.credentials), housekeeper.open, seeding.open]
     opening = Opening(
         frontier, ledger, arguments, config.limits, admission.refusal, restorers, steps
     )
@@ -206,5 +226,5 @@ def _assemble(
     crawler.signals.connect(pool.close, signals.spider_closed)
     return [
         *(arguments, config, closer, seen, pacer, robots, jar, gate),
-        *(frontier, discovery, rows, runner, housekeeper, opening, *session_parts),
+        *(frontier, discovery, rows, runner, housekeeper, opening, rendering, *session_parts),
     ]

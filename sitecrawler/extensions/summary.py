@@ -13,6 +13,7 @@ from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.model.records import Outcome, total
 from sitecrawler.reports.counts import Counts
+from sitecrawler.reports.rendering import rendered_lines
 from sitecrawler.reports.verdict import verdict_of
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.text import counted, without_passwords
@@ -45,7 +46,7 @@ class Summary:
 
     def lines(self, ending: Ending, notes: Notes) -> list[str]:
         counts = Counts(self._frontier.tallies, ending.reason == "page_cap")
-        if not counts.pages and ending.code is ExitCode.FAILED:
+        if not counts.pages and ending.code in (ExitCode.FAILED, ExitCode.USAGE):
             return []
         new = counts.pages - self._pages_before
         took = f"in {time.time() - self._began:,.1f} s"
@@ -54,7 +55,13 @@ class Summary:
         if self._pages_before and not self._frontier.committed:
             lines = [f"{pages}, from before this run"]
         verdict = verdict_of(counts, notes, ending.reason == "finished")
-        return [*lines, counts.findings(), *verdict.lines(), *self._places()]
+        return [
+            *lines,
+            *rendered_lines(notes),
+            counts.findings(),
+            *verdict.lines(),
+            *self._places(),
+        ]
 
     def _places(self) -> list[str]:
         feeds = self._crawler.get_extension(WholeCrawlFeeds)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import xxhash
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
+from sitecrawler.extract.anchors import anchor_parameter, without_anchors
 from sitecrawler.extract.links import Resolver, is_http, resolve
 from sitecrawler.extract.media import decode, media_type
 from sitecrawler.extract.nesting import SMALL_PAGE, nests_too_deep
@@ -20,6 +21,7 @@ from sitecrawler.extract.pictures import (
     picture_key,
 )
 from sitecrawler.extract.refresh import Refresh, meta_refresh
+from sitecrawler.extract.routes import route_in, without_route
 from sitecrawler.utils.memory import at_most
 
 _SHOWN = EMBEDDED | {"svg", "input"}
@@ -76,10 +78,16 @@ class Document:
     has_scripts: bool
     refresh_to: str | None  # the target of an immediate meta refresh
     next_url: str | None
+    anchor_parameter: str = ""  # by which its app links to a heading
 
 
 def parse_document(
-    body: bytes, url: str, content_type: str, max_nesting: int, next_selector: str | None = None
+    body: bytes,
+    url: str,
+    content_type: str,
+    max_nesting: int,
+    next_selector: str | None = None,
+    keeps_routes: bool = False,
 ) -> Document:
     html, codec = decode(body, content_type, url)
     if media_type(content_type) == "application/xhtml+xml":
@@ -89,18 +97,18 @@ def parse_document(
     if nests_too_deep(shown, max_nesting):
         raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
     tree = _tree_of(shown, max_nesting)
-    found = _Findings()
+    found = _Findings(keeps_routes)
     for node in tree.css(_WANTED):
         found.add(node)
     refresh = meta_refresh(html, tree) if found.may_refresh else Refresh()
     if refresh.href:
         found.hrefs.setdefault(refresh.href, "")
 
-    base = resolve(url, found.base or "", codec) or url
-    base = base if is_http(base) else url
+    base = resolve(url, found.base or "", codec) or ""
+    base = base if is_http(base) else without_route(url)
     if len(base) * (len(found.hrefs) + len(found.sources)) > _MOST_TEXT_READ:
         raise TooNestedError("its many links would each repeat a very long address")
-    absolute = Resolver(base, codec)
+    absolute = Resolver(base, codec, keeps_routes)
     links: dict[str, str] = {}
     malformed: dict[str, str] = {}
     for href, text in found.hrefs.items():
@@ -111,8 +119,11 @@ def parse_document(
             links[link[:_LONGEST_NON_LINK]] = text
         elif not links.get(link):
             links[link] = text
+    anchor = anchor_parameter(url, tree, absolute) if keeps_routes and found.has_scripts else ""
+    if anchor:
+        links = without_anchors(url, links, anchor)
     pictures = {picture_key(absolute(src) or src): src for src in found.sources if src[0] != "#"}
-    next_href = _next_href(tree, next_selector) if next_selector else None
+    next_href = _next_href(tree, next_selector, keeps_routes) if next_selector else None
 
     for node in found.unseen.values():
         node.decompose(recursive=False)
@@ -143,6 +154,7 @@ def parse_document(
         has_scripts=found.has_scripts,
         refresh_to=absolute(refresh.href) if refresh.is_immediate and refresh.href else None,
         next_url=absolute(next_href) if next_href else None,
+        anchor_parameter=anchor,
     )
 
 
@@ -156,12 +168,22 @@ def _tree_of(html: str, max_nesting: int) -> LexborHTMLParser:
         raise TooNestedError(f"it takes over {budget // 10**6:,} MB to parse") from None
 
 
+def _target_in(href: str, keeps_routes: bool) -> str:
+    """Empty for an anchor in the page itself."""
+    return href if keeps_routes and "#" in href and _leads_on(href) else href.partition("#")[0]
+
+
+def _leads_on(href: str) -> bool:
+    return bool(route_in(href)) or href.strip() in ("#/", "#!/")
+
+
 def _text_of(tree: LexborHTMLParser) -> str:
     return tree.body.text(separator=_RUN_END) if tree.body else ""
 
 
 class _Findings:
-    def __init__(self) -> None:
+    def __init__(self, keeps_routes: bool) -> None:
+        self._keeps_routes = keeps_routes
         self.hrefs: dict[str, str] = {}
         self.sources: dict[str, None] = {}
         self.unseen: dict[int, LexborNode] = {}
@@ -227,7 +249,7 @@ class _Findings:
         return text
 
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
-        if href := (attributes.get("href") or "").partition("#")[0]:
+        if href := _target_in(attributes.get("href") or "", self._keeps_routes):
             text = self.hrefs[href] = self.hrefs.get(href) or link_text(node, self._text_in(node))
             (self.acting if len(attributes) > 1 and _acts(attributes) else self.plain).add(href)
             if len(text) < _LONGEST_LINK_TEXT:  # or it was left open, around the page's own text
@@ -315,14 +337,13 @@ def link_text(node: LexborNode, text: str | None = None) -> str:
     return " ".join(text.split())[:_LONGEST_LINK_TEXT]
 
 
-def _next_href(tree: LexborHTMLParser, selector: str) -> str | None:
+def _next_href(tree: LexborHTMLParser, selector: str, keeps_routes: bool) -> str | None:
     """The href of the first match that has one, on itself, inside it or around it."""
     for control in tree.css(selector):
         for node in (control, control.css_first("[href]"), enclosing(control, "a")):
             href = (node and node.attrs.get("href")) or ""
-            if href.partition("#")[0].strip() and not href.strip().lower().startswith(
-                "javascript:"
-            ):
+            target = _target_in(href, keeps_routes).strip()
+            if target and not target.lower().startswith("javascript:"):
                 return href
     return None
 

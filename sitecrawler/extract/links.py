@@ -6,6 +6,8 @@ from urllib.parse import quote, unquote
 
 import ada_url
 
+from sitecrawler.extract.routes import route_in, without_route
+
 JSESSIONID = re.compile(r";jsessionid=[^/;?]*", re.IGNORECASE)
 
 _QUERY_SAFE = "".join(map(chr, range(0x21, 0x7F)))
@@ -26,24 +28,28 @@ def origin_of(url: str) -> str:
     return url[: url.index("/", 8)]
 
 
-def resolve(base: str, href: str, codec: str = "utf-8") -> str | None:
-    """The absolute URL without fragment or credentials, or None if `href` is malformed."""
+def resolve(base: str, href: str, codec: str = "utf-8", keeps_route: bool = False) -> str | None:
+    """The absolute URL without anchor or credentials, or None if `href` is malformed."""
     if codec != "utf-8" and not href.isascii():
         href = _encode_query(href, codec)
     try:
-        url = ada_url.join_url(base, href).partition("#")[0]
+        whole = ada_url.join_url(base, href)
     except ValueError:
         return None
+    url = whole.partition("#")[0]
+    if keeps_route and url != whole and is_http(url):
+        url += route_in(whole)
     return _CREDENTIALS.sub(r"\1", url) if "@" in url else url
 
 
 class Resolver:
     """Resolves one page's hrefs through a cache that pages with the same menu share."""
 
-    def __init__(self, base: str, codec: str) -> None:
+    def __init__(self, base: str, codec: str, keeps_routes: bool = False) -> None:
         self._base = base
         self._codec = codec
-        path = base.partition("?")[0]
+        self._keeps_routes = keeps_routes
+        path = without_route(base).partition("?")[0]
         self._folder = path[: path.rindex("/") + 1]
         self._root = origin_of(base) + "/"
 
@@ -51,11 +57,11 @@ class Resolver:
         href = href.strip(_EDGE_SPACE)
         first = href[:1]
         if first == "/" or href.startswith(("http://", "https://")):
-            return _resolve_cached(self._root, href, self._codec)
+            return _resolve_cached(self._root, href, self._codec, self._keeps_routes)
         # "http:" and "http:?x" are relative to the page itself, like "" and "?x".
         if first in "?#" or ":" in href:
-            return resolve(self._base, href, self._codec)
-        return _resolve_cached(self._folder, href, self._codec)
+            return resolve(self._base, href, self._codec, self._keeps_routes)
+        return _resolve_cached(self._folder, href, self._codec, self._keeps_routes)
 
 
 _resolve_cached = lru_cache(maxsize=8192)(resolve)
@@ -65,12 +71,12 @@ def translations_in(link_header: str) -> list[str]:
     return _TRANSLATION.findall(link_header) if link_header else []
 
 
-def typed_url(text: str) -> str | None:
+def typed_url(text: str, keeps_route: bool = False) -> str | None:
     """A URL as a person types it: https unless it says otherwise. None unless http(s)."""
     text = text.strip()
     if not text or text.startswith((".", "?", "#")) or re.match(r"/(?!/)", text):
         return None
-    url = resolve("about:blank", _with_scheme(text))
+    url = resolve("about:blank", _with_scheme(text), keeps_route=keeps_route)
     return url if url and is_http(url) else None
 
 
@@ -90,7 +96,8 @@ def _with_scheme(text: str) -> str:
 
 def _encode_query(href: str, codec: str) -> str:
     """Browsers send a query in the page's encoding, and a path always in UTF-8."""
-    path, mark, query = href.partition("#")[0].partition("?")
+    address, sharp, fragment = href.partition("#")
+    path, mark, query = address.partition("?")
 
     def encode(match: re.Match[str]) -> str:
         try:
@@ -98,4 +105,4 @@ def _encode_query(href: str, codec: str) -> str:
         except (UnicodeEncodeError, LookupError):
             return f"%26%23{ord(match[0])}%3B"
 
-    return path + mark + re.sub(r"[^\x00-\x7f]", encode, query)
+    return path + mark + re.sub(r"[^\x00-\x7f]", encode, query) + sharp + fragment

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.document import link_text
+from sitecrawler.extract.routes import route_in, without_route
 
 _LEVELS = 4
 LINK = "a"
@@ -19,11 +20,15 @@ def runs_by_place(html: str) -> Iterator[tuple[str, str]]:
         if node.tag == "-text":
             if text := (node.text_content or "").strip():
                 yield " ".join(path), text
-        elif node.tag == LINK and (node.attrs.get("href") or "").partition("#")[0]:
+        elif node.tag == LINK and _leaves_the_page(node.attrs.get("href") or ""):
             yield " ".join([*path, LINK]), link_text(node)
         elif node.is_element_node:
             below = () if node.tag == "body" else (*path[1 - _LEVELS :], _name(node))
             stack += [(child, below) for child in reversed(list(node.iter(include_text=True)))]
+
+
+def _leaves_the_page(href: str) -> bool:
+    return bool(without_route(href) or route_in(href))
 
 
 def _name(node: LexborNode) -> str:

@@ -1,14 +1,18 @@
 """aiohttp's sessions: connections are kept alive only where that works, and only so many."""
 
 import asyncio
+import socket
 from collections import Counter
-from functools import cached_property
+from functools import partial
+from ipaddress import ip_address
 from typing import Any, cast
 
 import aiohttp
 from aiohttp.connector import Connection
 
+from sitecrawler.fetch.failures import TOO_PRIVATE, TooPrivateError
 from sitecrawler.fetch.heads import TidyingConnector
+from sitecrawler.policy.addresses import Realm, realm_of_address
 from sitecrawler.utils.files import most_connections
 from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
 
@@ -20,6 +24,14 @@ _USES_FOR_A_STALE_ONE = 10
 
 class ClosedWhileIdleError(aiohttp.ClientConnectionError):
     pass
+
+
+def socket_within(realm: Realm, found: aiohttp.AddrInfoType) -> socket.socket:
+    """Checked here, so that a name cannot resolve to one address for a check and then another."""
+    family, kind, protocol, _, address = found
+    if not realm.reaches(realm_of_address(ip_address(address[0]))):
+        raise TooPrivateError(TOO_PRIVATE.detail)
+    return socket.socket(family, kind, protocol)
 
 
 class Answer(aiohttp.ClientResponse):
@@ -77,35 +89,33 @@ class Sessions:
         self._uses: Counter[str] = Counter()  # by origin, of those that keep connections
         self._stale: Counter[str] = Counter()
         self._most_origins = max(1, most_connections() // concurrency)
-        self._made: list[aiohttp.ClientSession] = []
+        self._made: dict[tuple[bool, Realm | None], aiohttp.ClientSession] = {}
 
-    def to(self, origin: str, is_fresh: bool) -> aiohttp.ClientSession:
+    def to(self, origin: str, is_fresh: bool, realm: Realm | None = None) -> aiohttp.ClientSession:
         """`is_fresh` after a connection that was kept has turned out closed."""
         self._stale[origin] += is_fresh
         has_room = origin in self._uses or len(self._uses) < self._most_origins
         bearable = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_FOR_A_STALE_ONE
         if is_fresh or not has_room or self._stale[origin] >= bearable:
-            return self._closing
+            return self._session(True, realm)
         self._uses[origin] += 1
-        return self._keeping
+        return self._session(False, realm)
 
     async def close(self) -> None:
-        for session in self._made:
+        for session in self._made.values():
             await session.close()
 
-    @cached_property
-    def _keeping(self) -> aiohttp.ClientSession:
-        return self._make(force_close=False)
-
-    @cached_property
-    def _closing(self) -> aiohttp.ClientSession:
-        return self._make(force_close=True)
-
-    def _make(self, force_close: bool) -> aiohttp.ClientSession:
+    def _session(self, force_close: bool, realm: Realm | None) -> aiohttp.ClientSession:
+        """Each realm has its own, or an open connection would get round the check."""
+        if made := self._made.get((force_close, realm)):
+            return made
         session = aiohttp.ClientSession(
             # The downloader and the pacer set the limits.
             connector=TidyingConnector(
-                limit=0, local_addr=self._local_address, force_close=force_close
+                limit=0,
+                local_addr=self._local_address,
+                force_close=force_close,
+                socket_factory=None if realm is None else partial(socket_within, realm),
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
@@ -118,5 +128,5 @@ class Sessions:
         )
         # aiohttp would repeat a dropped request at once, uncounted and unpaced.
         session._retry_connection = False
-        self._made.append(session)
+        self._made[force_close, realm] = session
         return session

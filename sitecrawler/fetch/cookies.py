@@ -17,6 +17,7 @@ from sitecrawler.config.credentials import Credentials
 from sitecrawler.fetch.meta import (
     ANONYMOUS,
     COOKIES_OF,
+    ELSEWHERE,
     GENERATION,
     LEASE,
     OWN,
@@ -81,7 +82,7 @@ class Jar:
     def load(self, cookies: list[dict[str, Any]]) -> None:
         self._saved = cookies
         for fields in cookies:
-            self._loaded().jars[None].set_cookie(Cookie(**fields, rest={}))
+            self._loaded().jars[None].set_cookie(Cookie(**{"rest": {}, **fields}))
 
     async def take_given(self, credentials: Credentials, notes: Notes) -> None:
         """The site may have renewed them since the last run, so only new ones replace the jar's."""
@@ -155,6 +156,15 @@ class Jar:
         request = Request(url, headers=given, meta=meta)
         self.add_to(request)
         return carried_by(request)
+
+    def for_scripts(self, url: str) -> list[tuple[str, str]]:
+        """The names and values that a page there may read."""
+        request = Request(url, meta={"verbatim_url": True})
+        self.add_to(request)
+        hidden = {each["name"] for each in self._saved if "rest" in each}
+        sent = as_text(request.headers.get("Cookie") or b"")
+        pairs = (each.partition("=") for each in sent.split("; "))
+        return [(name, value) for name, _, value in pairs if name and name not in hidden]
 
     def setters_among(self, urls: Iterable[str]) -> list[str]:
         return [url for url in urls if url in self._aside]
@@ -240,6 +250,7 @@ class Jar:
     async def _save(self) -> None:
         cookies = [
             {name: value for name, value in vars(cookie).items() if name != "_rest"}
+            | ({"rest": {"HttpOnly": None}} if _is_http_only(cookie) else {})
             for cookie in self._loaded().jars[None]
         ]
         if cookies != self._saved:
@@ -271,7 +282,11 @@ def _signs_in(request: Request) -> bool:
 
 
 def _is_anonymous(request: Request) -> bool:
-    return request.meta.get(SESSION) == ANONYMOUS
+    return request.meta.get(SESSION) == ANONYMOUS or request.meta.get(ROLE) == ELSEWHERE
+
+
+def _is_http_only(cookie: Cookie) -> bool:
+    return any(name.lower() == "httponly" for name in vars(cookie)["_rest"])
 
 
 def _merged(*headers: bytes | None) -> bytes:

@@ -23,6 +23,13 @@ _NETWORK_ERRORS = (
 )
 
 
+TOO_PRIVATE = Failure(Reason.OFF_SITE, "its address is more private than the page's", False)
+
+
+class TooPrivateError(OSError):
+    pass
+
+
 class StoppingError(exceptions.IgnoreRequest):
     """The run is ending. The request's entry goes back to the queue."""
 
@@ -81,6 +88,8 @@ def classify(error: BaseException, host_has_answered: bool) -> Failure:
     causes = list(_causes(error))
     detail = _describe(causes)
     for cause in causes:
+        if isinstance(cause, TooPrivateError):
+            return TOO_PRIVATE
         if isinstance(cause, socket.gaierror):
             # A name that worked a moment ago is the network's fault, whatever the resolver says.
             transient = host_has_answered or cause.errno == socket.EAI_AGAIN

@@ -29,12 +29,14 @@ from sitecrawler.extract.media import (
     may_be_sitemap,
     media_type,
 )
+from sitecrawler.extract.routes import without_route
 from sitecrawler.fetch.connections import Answer, ClosedWhileIdleError, Sessions
 from sitecrawler.fetch.failures import StaleConnectionError
 from sitecrawler.fetch.meta import (
     FRESH_CONNECTION,
     HTML_ONLY,
     OR_SITEMAP,
+    REALM,
     RESET,
     SHORT,
     STOPPED,
@@ -65,8 +67,9 @@ class PageHandler(BaseDownloadHandler):
             str(url).startswith("https:") for url in (request.url, request.meta.get("proxy"))
         )
         try:
-            url = _as_written(request.url)
-            session = self._sessions.to(url.raw_authority, FRESH_CONNECTION in request.meta)
+            url = _as_written(without_route(request.url))
+            realm = None if request.meta.get("proxy") else request.meta.get(REALM)
+            session = self._sessions.to(url.raw_authority, FRESH_CONNECTION in request.meta, realm)
             async with session.request(
                 request.method,
                 url,

@@ -10,6 +10,7 @@ from sitecrawler.extract.links import is_http, resolve
 from sitecrawler.extract.media import is_html
 from sitecrawler.extract.nesting import may_be_slow
 from sitecrawler.extract.refresh import parse_refresh
+from sitecrawler.extract.routes import route_in, without_route
 from sitecrawler.fetch.cookies import carried_by
 from sitecrawler.fetch.failures import is_interruption
 from sitecrawler.model.reasons import Reason
@@ -23,15 +24,21 @@ _HEAD_BYTES = 60_000
 _MAY_REFRESH = re.compile(rb"-\0?[eE]\0?[qQ]\0?[uU]\0?[iI]\0?[vV][\0\s=\"']+[rR]")
 
 
-def find_hop(request: Request, response: Response, max_nesting: int) -> tuple[Hop, Reason] | None:
+def find_hop(
+    request: Request, response: Response, max_nesting: int, keeps_routes: bool = False
+) -> tuple[Hop, Reason] | None:
     """The hop, and what is wrong with its Location. With no `max_nesting`, no refresh counts."""
-    url = request.url.partition("#")[0]
+    url = request.url if keeps_routes else without_route(request.url)
     if response.status in REDIRECT_STATUSES:
-        to, fault = _location(url, response)
-    elif max_nesting and (refresh := _refresh(url, response, max_nesting)):
+        to, fault = _location(url, response, keeps_routes)
+    elif max_nesting and (refresh := _refresh(url, response, max_nesting, keeps_routes)):
         to, fault = refresh, Reason.NONE
     else:
         return None
+    return hop_to(to, request, response, url), fault
+
+
+def hop_to(to: str, request: Request, response: Response, url: str) -> Hop:
     hop = Hop(
         url=url,
         status=response.status,
@@ -41,15 +48,16 @@ def find_hop(request: Request, response: Response, max_nesting: int) -> tuple[Ho
     )
     if request.method != "GET":
         hop["method"] = request.method
-    return hop, fault
+    return hop
 
 
 def log_hop(hops: list[Hop], decision: str) -> None:
     hop = hops[-1]
+    cause = "script" if "by_script" in hop else "refresh" if hop["status"] else "a middleware"
     logger.info(
         "Redirect %d (%s): %s -> %s: %s",
         len(hops),
-        hop["status"] if hop["status"] >= 300 else "refresh" if hop["status"] else "a middleware",
+        hop["status"] if hop["status"] >= 300 else cause,
         hop["url"],
         hop["to"] or "nowhere",
         decision,
@@ -57,29 +65,30 @@ def log_hop(hops: list[Hop], decision: str) -> None:
     )
 
 
-def _location(url: str, response: Response) -> tuple[str, Reason]:
+def _location(url: str, response: Response, keeps_routes: bool) -> tuple[str, Reason]:
     values = response.headers.getlist("Location")
     written = escape_bytes(values[0]).strip() if values else ""
     if not written:
         return "", Reason.MISSING_LOCATION
-    target = resolve(url, written)
+    # A browser takes the fragment along, unless the Location has its own.
+    target = resolve(url, written + route_in(url) * ("#" not in written), keeps_route=keeps_routes)
     if target is None:
         return written[:2000], Reason.INVALID_LOCATION
     return (target, Reason.NONE) if is_http(target) else (target[:2000], Reason.NON_HTTP_LOCATION)
 
 
-def _refresh(url: str, response: Response, max_nesting: int) -> str | None:
+def _refresh(url: str, response: Response, max_nesting: int, keeps_routes: bool) -> str | None:
     if not 200 <= response.status < 300 or not is_http(url):
         return None
     to, content_type = None, header(response.headers, "Content-Type")
     if refresh := response.headers.get("Refresh"):
         immediate, href = parse_refresh(escape_bytes(refresh))
-        to = resolve(url, href) if immediate else None
+        to = resolve(url, href, keeps_route=keeps_routes) if immediate else None
     elif _MAY_REFRESH.search(response.body) and is_html(content_type, response.body):
         try:
             # A large page is parsed later, where it can be stopped.
             body = response.body[:_HEAD_BYTES] if may_be_slow(response.body) else response.body
-            to = parse_document(body, url, content_type, max_nesting).refresh_to
+            to = parse_document(body, url, content_type, max_nesting, None, keeps_routes).refresh_to
         except BaseException as error:  # extraction meets the same error, and records it
             if is_interruption(error):
                 raise

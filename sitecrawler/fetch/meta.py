@@ -19,8 +19,13 @@ HTML_ONLY = "sitecrawler_html_only"
 OR_SITEMAP = "sitecrawler_or_sitemap"
 # Stop reading after so many bytes.
 TRUNCATE_AT = "sitecrawler_truncate_at"
-# "robots" or "probe", for requests that the breaker leaves alone.
+# "robots", "probe" or ELSEWHERE, for requests that the breaker leaves alone.
 ROLE = "sitecrawler_role"
+# What a page of the site asks of another site. It carries no cookie or password.
+ELSEWHERE = "elsewhere"
+# The most private `Realm` that it may connect to.
+REALM = "sitecrawler_realm"
+ERRAND = "sitecrawler_errand"
 SENT_AT = "sitecrawler_sent_at"
 FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
 OWN = "sitecrawler_own"

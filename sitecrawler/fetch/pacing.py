@@ -14,6 +14,7 @@ from scrapy.http import Response
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
+from sitecrawler.fetch.errands import AbandonedError, Errand
 from sitecrawler.fetch.failures import (
     FailedError,
     StaleConnectionError,
@@ -23,7 +24,7 @@ from sitecrawler.fetch.failures import (
     status_failure,
 )
 from sitecrawler.fetch.hosts import Host, Pace
-from sitecrawler.fetch.meta import FAILED_AT, FRESH_CONNECTION, HTML_ONLY, ROLE, SENT_AT
+from sitecrawler.fetch.meta import ERRAND, FAILED_AT, FRESH_CONNECTION, HTML_ONLY, ROLE, SENT_AT
 from sitecrawler.fetch.outages import Outages
 from sitecrawler.fetch.waiting import Waiting
 from sitecrawler.model import ending
@@ -103,16 +104,19 @@ class Pacer:
     ) -> Response:
         host, fleet = self.host(request.url), self._ledger.fleet
         ticket = uuid.uuid4().hex if fleet else ""
-        await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""))
+        errand = request.meta.get(ERRAND) or Errand()
+        await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""), errand)
         request.meta[SENT_AT] = time.time()
         try:
-            async with self._deadline():
+            async with self._deadline(errand):
                 response = await download(request)
         except BaseException as error:
             if is_interruption(error):
                 raise
             if self._waiting.is_closed:
                 raise StoppingError from None
+            if errand.is_abandoned:
+                raise AbandonedError from None
             if isinstance(error, StaleConnectionError):
                 raise
             if fleet and not host.has_answered:
@@ -132,14 +136,16 @@ class Pacer:
                 await fleet.release(host.pace.name, ticket)
 
     @asynccontextmanager
-    async def _deadline(self) -> AsyncIterator[None]:
+    async def _deadline(self, errand: Errand) -> AsyncIterator[None]:
         """`close` sets it. One that is over is forgotten at once, as setting it would raise."""
-        async with asyncio.timeout(None) as deadline:
+        async with asyncio.timeout(0 if errand.is_abandoned else None) as deadline:
             self._deadlines.add(deadline)
+            errand.deadline = deadline
             try:
                 yield
             finally:
                 self._deadlines.discard(deadline)
+                errand.deadline = None
 
     async def make_sure(self, host: Host, up_since: float) -> None:
         """Return once it is known whether the host is up, probing it if nothing else has told."""
@@ -183,7 +189,8 @@ class Pacer:
         if not self._waiting.is_closed:
             self._waiting.is_closed = True
             for deadline in self._deadlines:
-                deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
+                if not deadline.expired():
+                    deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
             self._waiting.wake()
 
     async def _ask_the_fleet(self, host: Host) -> None:
@@ -192,11 +199,13 @@ class Pacer:
         for url in notes.get("good " + host.origin, ()):
             host.worked(url)
 
-    async def _wait_for_turn(self, host: Host, ticket: str, role: str) -> None:
+    async def _wait_for_turn(self, host: Host, ticket: str, role: str, errand: Errand) -> None:
         pace, fleet = host.pace, self._ledger.fleet
         while True:
             if self._waiting.is_closed:
                 raise StoppingError
+            if errand.is_abandoned:
+                raise AbandonedError
             if host.given_up:
                 raise FailedError(host.given_up)
             # In a fleet, Redis keeps the spacing.

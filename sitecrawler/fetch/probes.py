@@ -1,8 +1,11 @@
 """Requests that the trap learner makes to test itself. Their answers are no pages of the crawl."""
 
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from sitecrawler.extract.document import Document, parse_document
 from sitecrawler.extract.links import resolve
@@ -12,6 +15,9 @@ from sitecrawler.policy.urls import escape_bytes
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
+# Gives the page as a browser shows it, if it needs one or the last argument says so.
+Render = Callable[[Request, Response, Document, bool], Awaitable[Document]]
+
 
 class Answer(NamedTuple):
     status: int  # 0 after any failure
@@ -20,11 +26,12 @@ class Answer(NamedTuple):
 
 
 class Prober:
-    def __init__(self, crawler: Crawler, max_nesting: int) -> None:
+    def __init__(self, crawler: Crawler, max_nesting: int, render: Render | None) -> None:
         self._crawler = crawler
         self._max_nesting = max_nesting
+        self._render = render
 
-    async def fetch(self, url: str, purpose: str) -> Answer:
+    async def fetch(self, url: str, purpose: str, was_rendered: bool = False) -> Answer:
         logger.info("Fetching %s %s", url, purpose)
         request = own_request(url, {HTML_ONLY: True, "dont_cache": True})
         try:
@@ -33,7 +40,11 @@ class Prober:
                 location = resolve(url, escape_bytes(response.headers.get("Location") or b""))
                 return Answer(response.status, location=location or "")
             content_type = header(response.headers, "Content-Type")
-            return Answer(200, parse_document(response.body, url, content_type, self._max_nesting))
+            render, nesting = self._render, self._max_nesting
+            page = parse_document(response.body, url, content_type, nesting, None, bool(render))
+            return Answer(
+                200, await render(request, response, page, was_rendered) if render else page
+            )
         except BaseException as error:
             if ends_the_run(error):
                 raise

@@ -245,7 +245,7 @@ class Spells:
         are_alike = len(suspects) > 1 and suspects[-1].look.is_like(suspects[-2].look)
         if are_alike and (docket.is_first_alarm or has_odd):
             sample = suspects[-1].look
-            if not sample.is_like(await self._look_at(sample.url, False)):
+            if not (sample.served or sample).is_like(await self._look_at(sample.url, False)):
                 docket.rule([case for case in suspects if not case.ruling], Ruling.DOUBTFUL)
                 await self._take_back(watch, [sample])
                 return

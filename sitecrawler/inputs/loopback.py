@@ -12,12 +12,12 @@ from sitecrawler.policy.scope import is_loopback
 _PATIENCE = 3.0
 
 
-def url_as_meant(text: str, must_answer: bool = False) -> str | None:
+def url_as_meant(text: str, must_answer: bool = False, keeps_route: bool = False) -> str | None:
     """`typed_url`, but http for a loopback host that is given with no scheme and has no TLS."""
-    url = typed_url(text)
+    url = typed_url(text, keeps_route)
     if url is None or has_scheme(text) or not is_loopback(url):
         return url
-    plain = typed_url("http://" + text.strip().removeprefix("//"))
+    plain = typed_url("http://" + text.strip().removeprefix("//"), keeps_route)
     assert plain
     if _speaks_tls(*_address(url)):
         return url

@@ -50,12 +50,13 @@ class Line(NamedTuple):
 class UrlList:
     """`site` is the URL to which paths belong, if the user gave one."""
 
-    def __init__(self, name: str, site: str | None) -> None:
+    def __init__(self, name: str, site: str | None, keeps_routes: bool = False) -> None:
         self.name = "standard input" if name == "-" else name
         self.first = ""
         self.urls = 0
         self.origins: dict[str, None] = {}
         self._site = site
+        self._keeps_routes = keeps_routes
         self._bad = self._remarks = 0
         self._first_bad: list[Line] = []
         self._digest = xxhash.xxh3_64()
@@ -168,16 +169,16 @@ class UrlList:
     def _add(self, number: int, cell: str) -> None:
         kind, url = kind_of(cell), None
         if kind is Kind.PATH and self._site:
-            url = resolve(self._site, cell)
+            url = resolve(self._site, cell, keeps_route=self._keeps_routes)
         elif kind is Kind.PATH and not self.urls:
             raise RefusedError(
                 f"{self._what} has paths with no host, such as {cell[:80]} in line {number}. "
                 "Give the site's URL as the start URL too."
             )
         elif kind is Kind.WHOLE:
-            url = resolve("about:blank", cell)
+            url = resolve("about:blank", cell, keeps_route=self._keeps_routes)
         elif kind in (Kind.NO_SCHEME, Kind.HOST):
-            url = url_as_meant(cell)
+            url = url_as_meant(cell, keeps_route=self._keeps_routes)
         if url is None or _SECOND_URL.search(cell):
             line = Line(number, without_passwords(cell)[:200], True)
             self._bad += 1

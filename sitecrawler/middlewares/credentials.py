@@ -12,7 +12,7 @@ from w3lib.http import basic_auth_header
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.engine.parts import part
 from sitecrawler.extract.links import is_http
-from sitecrawler.fetch.meta import ANONYMOUS, SESSION
+from sitecrawler.fetch.meta import ANONYMOUS, ELSEWHERE, ROLE, SESSION
 from sitecrawler.policy.scope import Site
 
 # Any other header may hold a key.
@@ -66,6 +66,8 @@ class AuthMiddleware(HttpAuthMiddleware):
         return middleware
 
     def process_request(self, request: Request, spider: Spider | None = None) -> None:
+        if request.meta.get(ROLE) == ELSEWHERE:
+            return
         super().process_request(request)
         if (spellings := self._for(request.url)) and "http_user" not in request.meta:
             request.headers.setdefault("Authorization", spellings[0])

@@ -10,6 +10,8 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.engine.parts import optional_part
 from sitecrawler.fetch.cookies import digests_of
 from sitecrawler.fetch.failures import RedirectedError
 from sitecrawler.fetch.hops import find_hop, log_hop
@@ -42,6 +44,8 @@ class RedirectMiddleware:
         self._max_hops = settings.getint("REDIRECT_MAX_TIMES")
         self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
         self._max_nesting = settings.getint("SITECRAWLER_MAX_NESTING", SITECRAWLER_MAX_NESTING)
+        arguments = optional_part(crawler, Arguments)
+        self._renders = bool(arguments and arguments.render)
         self._crossings = Crossings()
         self._stock: redirect.RedirectMiddleware | None = None
         if settings.getbool("REDIRECT_ENABLED"):
@@ -63,7 +67,8 @@ class RedirectMiddleware:
         if (entry is None or entry.callback) and self._is_handled(request, response):
             return response
         refreshes = self._follows_refresh and not (entry and entry.purpose is Purpose.SITEMAP)
-        if not (found := find_hop(request, response, self._max_nesting * refreshes)):
+        keeps_routes = self._renders and bool(entry and entry.purpose is not Purpose.SITEMAP)
+        if not (found := find_hop(request, response, self._max_nesting * refreshes, keeps_routes)):
             return response
         if entry:
             raise RedirectedError(*found)

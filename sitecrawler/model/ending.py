@@ -75,6 +75,8 @@ _START_ADVICE = {
     "connection_error": "the host is unreachable ({detail}). Check the URL, its scheme and port, "
     "and that the site is up.",
     "parse_error": "reading it raised {detail}. Mend that, then resume with -a retry_dead=true",
+    "render_failed": "the browser could not show it ({detail}).",
+    "excluded": "{detail}.",
     "dropped": "a component of yours dropped its request ({detail}).",
     "timeout": "the host is unreachable or too slow ({detail}). Check that the site is up, or "
     "raise DOWNLOAD_TIMEOUT.",
@@ -97,6 +99,8 @@ def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
             f"To crawl that site, use -a start_url={entry.url}"
         )
     advice = _START_ADVICE.get(reason, "{detail}. Check the URL in a browser.")
+    if reason == "robots" and "rendered" in entry.facts:
+        advice = "{detail}. On a site of your own, set ROBOTSTXT_OBEY=False."
     cause = advice.format(detail=entry.facts.get("detail", reason.value))
     via = "" if entry.url == start_url else f", which leads to {entry.url},"
     return f"The start URL {start_url}{via} gave no page ({reason}): {cause}"

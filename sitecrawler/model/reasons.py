@@ -217,6 +217,30 @@ class Reason(StrEnum):
     DROPPED = "dropped", "a middleware or pipeline of yours dropped it", "", Trait.NO_FAULT
     NO_SITEMAP = "no_sitemap", "there is no sitemap here", "", Trait.ORDINARY
 
+    # Rendered.
+    UNSETTLED = (
+        "unsettled",
+        "it is in the feed as it stood when its time in the browser was up",
+        "crawl with a higher SITECRAWLER_RENDER_TIMEOUT",
+    )
+    SCROLL_LIMIT = (
+        "scroll_limit",
+        "it is in the feed as far as it was scrolled",
+        "crawl with a higher SITECRAWLER_RENDER_SCROLLS and SITECRAWLER_RENDER_TIMEOUT",
+        Trait.GAP,
+    )
+    RENDER_INCOMPLETE = (
+        "render_incomplete",
+        "it is in the feed, but may lack what its scripts would have added",
+        "",
+        Trait.GAP,
+    )
+    RENDER_FAILED = (
+        "render_failed",
+        "the browser could not show it",
+        _RETRY + ", SITECRAWLER_RENDER_TIMEOUT the time",
+    )
+
     # Signed in.
     SIGN_IN = (
         "sign_in",

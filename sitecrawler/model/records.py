@@ -96,6 +96,12 @@ class Facts(TypedDict, total=False):
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself
     suspicion: list[float]  # the `Clues` that it has ended the session
+    rendered: str  # why it was
+    as_served: bool  # all the same, as its scripts added nothing of its own
+    to_render: str  # why it is to be, when it is next fetched
+    kind: str  # of a page with scripts that is kept as it was served
+    sound: bool  # while undecided: it is no variant, and waits only for its kind's samples
+    remark: str  # the reason that it is to be stored with
     held: str  # while its items wait: the hash by which they would claim their content
 
 

@@ -46,6 +46,8 @@ class Access(NamedTuple):
 
     def is_less_than(self, page: "Access") -> bool:
         """Whether it lacks something of what that page gave a signed-in visitor."""
+        if page.status == 204:  # an app's data
+            return self.status != 204
         if not self.is_page or self.asks > page.asks:
             return True
         return any(own < other for own, other in zip(self.rank, page.rank, strict=True))

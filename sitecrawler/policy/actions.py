@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from sitecrawler.extract.routes import as_path
+
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
@@ -149,7 +151,7 @@ def _is_sign_out(word: str) -> bool:
 
 class _Address:
     def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
+        parts = urlsplit(as_path(url))
         self._url = f"{parts.path}?{parts.query}"
         self._path = unquote(parts.path).partition(";")[0]
         self.segments = [

@@ -23,6 +23,7 @@ class Landmarks:
         return self._front is not None
 
     def add(self, page: Look) -> None:
+        page = page.served or page
         if self._front is None or page.url == self._front.url:
             self._front = page
             return

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from sitecrawler.extract.document import Document
 from sitecrawler.extract.links import is_http, origin_of
+from sitecrawler.extract.routes import as_path
 from sitecrawler.policy.notices import is_challenge, is_empty, is_gate, tells_of_downtime
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.scope import site_of
@@ -50,6 +51,7 @@ class Look:
     text: str = ""
     links: frozenset[str] = field(default_factory=frozenset)
     notice: Notice | None = None
+    served: "Look | None" = None  # of a rendered page: its HTML's, which is what a probe gets
 
     @property
     def is_page(self) -> bool:
@@ -173,7 +175,7 @@ def is_respelling(url: str, to: str) -> bool:
 
 
 def _path_of(url: str) -> str:
-    return _LANGUAGE.sub("", urlsplit(url).path.lower()).strip("/")
+    return _LANGUAGE.sub("", urlsplit(as_path(url)).path.lower()).strip("/")
 
 
 def names_a_page(url: str) -> bool:

@@ -21,10 +21,13 @@ class Cookies(NamedTuple):
 
 class Hop(TypedDict):
     url: str
-    status: int  # 2xx for a refresh, and 0 where a user's middleware asked for another URL
+    status: (
+        int  # 2xx for a refresh or a script, and 0 where a user's middleware asked for another URL
+    )
     to: str
     cookies: Sequence[str]  # the `Cookies` that `url` was sent with
     sets_cookie: bool
+    by_script: NotRequired[bool]
     method: NotRequired[str]  # unless it is GET
 
 

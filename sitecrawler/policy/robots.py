@@ -4,6 +4,7 @@ import re
 
 from protego import Protego
 
+from sitecrawler.extract.routes import without_route
 from sitecrawler.policy.urls import escape_bytes
 
 # The RFC asks crawlers to read at least 500 KiB.
@@ -35,7 +36,7 @@ class RobotRules:
         self.sitemaps = list(self._rules.sitemaps)
 
     def allows(self, url: str) -> bool:
-        return self._rules.can_fetch(_guarded(url), self._agent)
+        return self._rules.can_fetch(_guarded(without_route(url)), self._agent)
 
     def _plain_name(self, group: re.Match[str]) -> str:
         """Without its version. And Protego would apply a group for "site" to "sitecrawler"."""

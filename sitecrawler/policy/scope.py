@@ -7,6 +7,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Any
 from urllib.parse import unquote
 
+from sitecrawler.extract.routes import without_route
+
 Site = tuple[str, str]
 
 # The notes that keep what the scope has taken in: their names begin so.
@@ -141,7 +143,7 @@ class Scope:
 
 
 def _path_of(url: str) -> str:
-    return "/" + url.partition("?")[0].split("/", 3)[3]
+    return "/" + without_route(url).partition("?")[0].split("/", 3)[3]
 
 
 def _folders_around(url: str) -> Iterator[str]:

@@ -54,7 +54,7 @@ class Symptoms:
         self._first_page = ""
         self._collapsed = False
 
-    def saw_page(self, url: str, page: Document, redirected: bool) -> None:
+    def saw_page(self, url: str, page: Document, redirected: bool, renders: bool = False) -> None:
         self._counts["answers"] += not redirected
         self._first_page = self._first_page or page.content_hash
         self._counts["copies"] += page.content_hash == self._first_page and not redirected
@@ -63,7 +63,14 @@ class Symptoms:
             return
         if is_challenge(page):
             self._counts["walls"] += 1
-        elif page.has_scripts and page.word_count < _SHELL_WORDS and len(page.links) < 3:
+        elif renders and page.has_scripts and not (page.word_count or page.pictures):
+            self._counts["blanks"] += 1
+        elif (
+            page.has_scripts
+            and page.word_count < _SHELL_WORDS
+            and len(page.links) < 3
+            and not renders
+        ):
             self._counts["shells"] += 1
         elif is_empty(page) or (len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page)):
             self._counts["notices"] += 1
@@ -120,7 +127,8 @@ class Symptoms:
 
     def warnings(self) -> list[str]:
         findings = {
-            "shells": "gave a nearly empty shell for JavaScript, which this crawler does not run",
+            "shells": "gave a nearly empty shell for JavaScript. To run it, crawl with --render",
+            "blanks": "stayed empty although their scripts were run",
             "walls": f"were refused or met a challenge: this looks like {_WALL}. "
             "Ask the site's owner to let the crawler in",
             "notices": "gave an empty page or a notice that the site is unavailable. "

@@ -7,6 +7,7 @@ from urllib.parse import quote
 import xxhash
 
 from sitecrawler.extract.links import JSESSIONID
+from sitecrawler.extract.routes import route_in
 
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 # Browsers send these either way, and servers read them alike.
@@ -23,6 +24,9 @@ _SESSION = re.compile(r"[;?&](?:jsessionid|phpsessid)=([^/;?&]+)", re.IGNORECASE
 
 def url_key(url: str) -> str:
     """Normalise a resolved URL. Path case, trailing slashes and %2F stay distinct."""
+    if "#" in url:
+        address, _, route = url.partition("#")
+        return url_key(address) + route_in("#" + url_key(route.replace("#", "%23")))
     if "%" in url:
         url = _ESCAPE.sub(_one_spelling, url)
     address, _, query = url.partition("?")
@@ -42,6 +46,9 @@ def url_key(url: str) -> str:
 
 def without_idle_parts(url: str) -> str:
     """As written, but for its tracking parameters and session id."""
+    if "#" in url:
+        address, mark, route = url.partition("#")
+        return without_idle_parts(address) + mark + route
     address, _, query = url.partition("?")
     pairs = query.split("&")
     kept = [pair for pair in pairs if not _IDLE_PARAMETER.match(pair)]

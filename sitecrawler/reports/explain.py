@@ -14,6 +14,7 @@ from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import probe_id, sitemap_id, spelling_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
+from sitecrawler.reports.rendering import story_of
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.tables import is_capped
 from sitecrawler.store.protocols import Archive, Notes
@@ -24,8 +25,8 @@ _MOST_REQUESTS = 20
 
 
 def explain(archive: Archive, text: str) -> list[str]:
-    start_url = archive.notes()["identity"]["start_url"]
-    url = _as_url(text.strip(), start_url)
+    identity = archive.notes()["identity"]
+    url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
     entry = _find(archive, url)
     lines = [entry.url, *_story(archive, entry)] if entry else []
     for request in _own_requests(archive, url):
@@ -39,11 +40,12 @@ def explain(archive: Archive, text: str) -> list[str]:
     return [url, *_never_met(archive, url)]
 
 
-def _as_url(text: str, start_url: str) -> str:
-    if text.startswith(("/", "mailto:", "tel:")):
-        url = resolve(start_url, text)
+def _as_url(text: str, start_url: str, keeps_route: bool) -> str:
+    if text.startswith(("/", "#/", "#!", "mailto:", "tel:")):
+        url = resolve(start_url, text, keeps_route=keeps_route)
     else:
-        url = typed_url(text if "://" in text else f"{start_url.partition(':')[0]}://{text}")
+        scheme = "" if "://" in text else start_url.partition(":")[0] + "://"
+        url = typed_url(scheme + text, keeps_route)
     if url is None:
         raise RefusedError(
             f"{text!r} is not a URL. Give a whole one, or a path that begins with /."
@@ -80,13 +82,15 @@ def _story(archive: Archive, entry: Entry) -> Iterator[str]:
     chain = chain_from(archive, entry)
     earlier = [hop for hop in entry.facts.get("hops", ()) if hop not in chain.hops]
     for number, hop in enumerate(earlier + chain.hops, 1):
-        yield f"  Hop {number}:    {hop['status']} {hop['url']} -> {hop['to'] or 'nowhere'}"
+        how = "a script of" if "by_script" in hop else hop["status"]
+        yield f"  Hop {number}:    {how} {hop['url']} -> {hop['to'] or 'nowhere'}"
     for number, attempt in enumerate(entry.facts.get("attempts", ()), 1):
         yield f"  Attempt {number}: {iso_time(attempt['at'])} {attempt['error']}"
     if "at" in entry.facts and "status" in entry.facts:
         yield f"  Answered: {entry.facts['status']} at {iso_time(entry.facts['at'])}"
     if "fetched_twice" in entry.facts:
         yield "            and fetched once more, to see what changes by itself"
+    yield from story_of(entry, archive.notes())
     if chain.end.id != entry.id:
         yield f"{'It leads to' if chain.hops else 'Fetched in its place was'} {chain.end.url}"
         yield from _verdict(archive, chain.end)
@@ -183,4 +187,7 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     )
     if standing_of(archive).state != "finished":
         yield "  The crawl is not finished, so it may yet be met."
-    yield "  Links made by JavaScript or forms are not seen. Link to it, or put it in a sitemap."
+    unseen = (
+        "clicks or forms" if "render" in identity else "forms, or by JavaScript without --render,"
+    )
+    yield f"  Links made by {unseen} are not seen. Link to it, or put it in a sitemap."

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sitecrawler.reports.counts import Counts
+from sitecrawler.reports.rendering import rendered_lines
 from sitecrawler.reports.tables import is_capped
 from sitecrawler.reports.verdict import Verdict, verdict_of
 from sitecrawler.store.protocols import Archive
@@ -41,6 +42,6 @@ def status_lines(archive: Archive) -> list[str]:
     if notes.get("ended"):
         lines.append(f"Ended:    {iso_time(notes['ended']['at'])}")
     lines += [f"Pages:    {standing.counts.pages:,}", *standing.counts.lines()]
-    lines += standing.verdict.lines()
+    lines += rendered_lines(notes) + standing.verdict.lines()
     lines.append(f"Workers:  {len(workers)}")
     return lines + [f"  {name}: {status}" for name, status in workers.items()]

@@ -77,11 +77,12 @@ def _urls(archive: Archive) -> _Values:
         outcome, reason = as_shown(entry.outcome, entry.reason, capped)
         original = "original" in entry.facts and archive.entry(entry.facts["original"])
         particulars = *_particulars(entry), original.url if original else ""
-        yield entry.url, outcome, reason, entry.facts.get("status"), *particulars
+        status, rendered = entry.facts.get("status"), entry.facts.get("rendered", "")
+        yield entry.url, outcome, reason, status, *particulars, rendered
 
 
 def _skipped(archive: Archive) -> _Values:
-    for url, outcome, reason, _, *particulars, _ in _urls(archive):
+    for url, outcome, reason, _, *particulars, _, _ in _urls(archive):
         if outcome == Outcome.SKIPPED:
             yield url, reason, *particulars
 
@@ -200,7 +201,9 @@ _PARTICULARS = ("depth", "referrer", "family", "detail")
 TABLES = {
     "pages": Table("the feed", FIELDS, None),
     "urls": Table(
-        "every URL met", ("url", "outcome", "reason", "status", *_PARTICULARS, "original"), _urls
+        "every URL met",
+        ("url", "outcome", "reason", "status", *_PARTICULARS, "original", "rendered"),
+        _urls,
     ),
     "links": Table("every link", ("source", "url", "text"), _links),
     "redirects": Table(

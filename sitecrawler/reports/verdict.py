@@ -10,6 +10,7 @@ from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait, reasons_with
 from sitecrawler.policy.gate import MATCHED, patterns_in
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.reports.counts import Counts
+from sitecrawler.reports.rendering import render_warnings, written_too_soon
 from sitecrawler.store.protocols import Notes
 from sitecrawler.utils.text import counted
 
@@ -80,6 +81,8 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
     failed_starts = _noted(notes, FAILED_START) if counts.pages else {}
     if failed_starts and notes["identity"].get("follow", True):
         faults.append(f"{counted(len(failed_starts), 'start URL')} gave no page")
+    if written_too_soon(notes):
+        faults.append("some pages may lack what their scripts add")
     unsure = has_finished and notes.get(UNSURE) and counts.reasons[Reason.SIGN_IN]
     if unsure:
         faults.append("some URLs asked to sign in, and no page showed that the crawl had")
@@ -90,6 +93,7 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
     warnings = symptoms + list(failed_starts.values())[:_MOST_NAMED]
     warnings += filter(None, [notes.get("url list", {}).get("warning")])
     warnings += _of_the_session(notes) + _idle_selectors(counts, notes) + _idle_patterns(notes)
+    warnings += render_warnings(counts, notes)
     return Verdict(not faults, text, _left_out(counts), warnings)
 
 

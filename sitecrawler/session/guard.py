@@ -15,7 +15,7 @@ from scrapy.http import Response
 
 from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.failures import FailedError
-from sitecrawler.fetch.meta import GENERATION, LEASE, ROLE, SENT_AT, SIGNED_IN
+from sitecrawler.fetch.meta import ERRAND, GENERATION, LEASE, ROLE, SENT_AT, SIGNED_IN
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.model.ending import UNSURE
 from sitecrawler.model.reasons import Reason
@@ -36,6 +36,7 @@ _LONGEST_WAIT_FOR_A_PAGE = 2.0
 _TRIES_FOR_AN_OLD_COOKIE = 3
 _CHECKS_WITHOUT_PROOF = 8
 _MOST_TARGETS = 100
+_CODE = (".js", ".mjs", ".css")
 _UNTOLD = Failure(Reason.UNAVAILABLE, "it could not be told whether the session lasts", True)
 
 
@@ -88,6 +89,11 @@ class Guard:
             return True
         if not is_current and sent_at >= self._session.renewed_at and not access.signs_out:
             return True  # it waited for its host with the old session's cookies
+        if ERRAND in request.meta and 200 <= access.status < 300 and not access.asks:
+            if not access.is_page and not url.partition("?")[0].endswith(_CODE):
+                await self._witnesses.try_data(url)
+                await self._session.note_witnesses()
+            return False
         if not self._witnesses.doubts(url, access) or (is_made_up and access.status == 404):
             await self._accept(url, access, entry, sent_at * is_current)
             return False

@@ -50,6 +50,7 @@ class Witnesses:
         self._others: dict[str, list[tuple[str, Access]]] = {}
         self._usual: dict[str, Access] = {}  # by site, the most signed-in look
         self._public: set[str] = set()
+        self._data: set[str] = set()  # that has been tried as a witness
         self.has_news = False  # for the notes
 
     @property
@@ -109,6 +110,17 @@ class Witnesses:
     def prove(self, url: str, page: Access) -> None:
         if url not in self._proven and len(self._proven) < _MOST_PROVEN:
             self._proven[url], self.has_news = page, True
+
+    async def try_data(self, url: str) -> None:
+        """An app gives everyone the same shell, so only its data can vouch for the session."""
+        if self._proven or url in self._data or len(self._data) >= _MOST_ASKED:
+            return
+        self._data.add(url)
+        data = (await self._visits.make(url, SIGNED_IN)).access  # with no header of the app's
+        if data.status == 204:
+            anyones = (await self._visits.make(url, ANONYMOUS)).access
+            if anyones.status and anyones.is_less_than(data):
+                self.prove(url, data)
 
     def forget(self, url: str) -> None:
         self._proven.pop(url, None)

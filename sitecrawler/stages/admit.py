@@ -30,6 +30,7 @@ class Admission:
         self._learning = learning
         self._max_depth = arguments.max_depth
         self.follows_links = arguments.follow
+        self.keeps_routes = bool(arguments.render)
         self._has_session = arguments.credentials.claim_a_session
         self._turns = Turns()
         self.check = lru_cache(maxsize=8192)(self._check)

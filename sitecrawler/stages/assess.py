@@ -65,15 +65,19 @@ class Assessor:
         covers, depth = self._seen.covers, entry.depth + 1
         stale = {link.url for link in links if covers(link.id, depth, 0)}
         entry.facts["at"] = round(time.time(), 3)
-        judgement = await self._judge(entry, as_fetched(entry, document, admitted))
+        judgement = await self._judge(
+            entry, as_fetched(entry, document, admitted), page.served is not None
+        )
         learner = self._learning.learner
         # What a spider or a user's list has asked for is theirs to judge.
         is_asked_for = entry.callback or "given" in entry.facts
         waits = is_doubtful(judgement) and entry.purpose is Purpose.PAGE and not is_asked_for
         waits = waits and not learner.is_exempt(entry.url, entry.clue)
-        lesson, update = learner.learn(judgement, waits, stale)
+        lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, stale)
         await self._learning.share(update)
-        self._symptoms.saw_page(entry.url, document, redirected="hops" in entry.facts)
+        self._symptoms.saw_page(
+            entry.url, document, "hops" in entry.facts, self._admission.keeps_routes
+        )
         if culprits := self._symptoms.collapse(entry.url, judgement.kind, judgement.pays):
             logger.warning(
                 "New content has collapsed: under a fifth of recent pages brought any. "
@@ -126,7 +130,7 @@ class Assessor:
             refusals[href] = Reason.INVALID_URL
         return links, refusals
 
-    async def _judge(self, entry: Entry, page: Fetched) -> Judgement:
+    async def _judge(self, entry: Entry, page: Fetched, is_rendered: bool) -> Judgement:
         learner, share = self._learning.learner, self._learning.share
         judgement = await self._stored.judge(page)
         if self._second_fetch.locked() and learner.suspicion(judgement):
@@ -139,6 +143,7 @@ class Assessor:
         update = learner.start_second_fetch(suspicion)
         async with self._second_fetch:
             await share(update)
-            second = await self._prober.fetch(page.url, "again, to see what changes by itself")
+            purpose = "again, to see what changes by itself"
+            second = await self._prober.fetch(page.url, purpose, is_rendered)
             await share(learner.learn_noise(suspicion, page.document, second.page))
         return learner.judge(page)

@@ -14,6 +14,7 @@ from sitecrawler.model.records import UNDECIDED, Content, Entry, Outcome
 from sitecrawler.policy.urls import url_id
 from sitecrawler.stages.emit import Emitter
 from sitecrawler.stages.stored import StoredPages, note_near_duplicate
+from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import pack_held, pack_items, unpack_items
 from sitecrawler.store.protocols import Records
 from sitecrawler.traps.evidence import Fetched
@@ -44,17 +45,21 @@ class Decider:
 
     async def decide(self, entry: Entry) -> None:
         content = await self._records.content(entry.id)
-        if content is None:  # Redis has lost its last writes
+        # Redis has lost its last writes, or the page has to go through a browser.
+        if content is None or "to_render" in entry.facts:
             del entry.facts["held"]
-            await self._frontier.commit(entry, results.Retry())
+            await self._frontier.commit(entry, results.Retry(), Content())
             return
-        page = self._stored.read(entry, content)
-        result = await self._verdict(entry, page)
+        result: results.Result = results.Stored()
+        if not entry.facts.pop("sound", False):
+            result = await self._verdict(entry, self._stored.read(entry, content))
+        if isinstance(result, results.Stored) and (remark := entry.facts.pop("remark", "")):
+            result = results.Stored(Reason(remark))
         if isinstance(result, results.Undecided):
             await self._frontier.commit(entry, result)
         else:
             entry.facts.pop("clue", None)
-            await self._emit(entry, result, page, content)
+            await self._emit(entry, result, content)
 
     async def _verdict(self, entry: Entry, page: Fetched) -> results.Result:
         learner, clue = self._learner, entry.clue
@@ -95,16 +100,14 @@ class Decider:
         is_same = other and is_same_page(judgement.page, other, self._learner.noise)
         return other.id if other and is_same else ""
 
-    async def _emit(
-        self, entry: Entry, result: results.Result, page: Fetched, content: Content
-    ) -> None:
+    async def _emit(self, entry: Entry, result: results.Result, content: Content) -> None:
         outline, items = unpack_items(content.item, held=True)
+        html, request = unpack_html(content.html)[1], Request(entry.url)
         content = content if self._stores_html else content._replace(html=b"")
         is_page = isinstance(result, results.Stored)
         if not is_page and not self._keeps_variants:
             await self._frontier.commit(entry, result, content)
             return
-        html, request = page.document.html, Request(entry.url)
         response = HtmlResponse(entry.url, body=html, encoding="utf-8", request=request)
         async with self._emitter.emit(
             entry.id, entry.facts["held"], items, response, is_page
@@ -115,7 +118,7 @@ class Decider:
                 failure = exception_failure(emission.error, " in a pipeline")
                 await self._frontier.commit(entry, self._attempts.final(entry, failure))
                 return
-            if emission.kept:
+            if emission.kept or not items:
                 packed = (pack_items if is_page else pack_held)(outline, emission.items)
                 content = content._replace(item=packed)
             else:

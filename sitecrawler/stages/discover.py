@@ -159,7 +159,7 @@ class Discovery:
         occasions: _Occasions,
         links: Mapping[str, Entry],
     ) -> Entry:
-        url = resolve("about:blank", request.url)
+        url = resolve("about:blank", request.url, keeps_route=self._admission.keeps_routes)
         entry = Entry("", url or request.url)
         entry.rank = self._admission.rank_after(parent, request.priority)
         if parent:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from scrapy.http import Response
 
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.extract.document import parse_document
 from sitecrawler.extract.fields import FieldSet
 from sitecrawler.items import Item, Page
 from sitecrawler.model.records import Entry
-from sitecrawler.policy.scope import Scope
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.stages.pool import Job, Pool
 from sitecrawler.store.protocols import Journal, Notes
@@ -21,11 +21,12 @@ class FieldError(Exception):
 
 
 class Extractor:
-    def __init__(self, pool: Pool, config: Config, scope: Scope, next_selector: str | None) -> None:
+    def __init__(self, pool: Pool, config: Config, arguments: Arguments) -> None:
         self._pool = pool
         self._config = config
-        self._scope = scope
-        self._next_selector = next_selector
+        self._scope = arguments.scope
+        self._next_selector = arguments.next_selector
+        self._keeps_routes = bool(arguments.render)
 
     async def page(self, entry: Entry, response: Response) -> Page:
         # A middleware may have fetched the page through another address, such as a proxy's.
@@ -36,6 +37,7 @@ class Extractor:
             header(response.headers, "Content-Type"),
             self._config.max_nesting,
             self._next_selector,
+            self._keeps_routes,
             self._config.store_html,
         )
         return Page(entry, response, *await self._pool.run(job))

@@ -40,11 +40,12 @@ class Job(NamedTuple):
     content_type: str
     max_nesting: int
     next_selector: str | None
+    keeps_routes: bool
     packs_html: bool
 
     def run(self) -> tuple[Document, bytes]:
         """The document, and its HTML as the ledger keeps it."""
-        document = parse_document(*self[:5])
+        document = parse_document(*self[:6])
         return document, pack_html(document.base, document.html) if self.packs_html else b""
 
 

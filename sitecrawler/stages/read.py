@@ -1,6 +1,6 @@
 """What the downloader gave becomes a result: by extract and assess, or as a hop or a failure."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -12,7 +12,7 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from sitecrawler.extract.document import TooNestedError
 from sitecrawler.extract.media import is_html, may_be_sitemap, media_type
 from sitecrawler.extract.sitemaps import opens_as_sitemap
-from sitecrawler.fetch.failures import RedirectedError, classify, status_failure
+from sitecrawler.fetch.failures import FailedError, RedirectedError, classify, status_failure
 from sitecrawler.fetch.meta import SENT_AT, SHORT
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.attempts import Attempts
@@ -56,6 +56,7 @@ class Reader:
         pacer: Pacer,
         vetting: Vetting,
         fails_on_loss: bool,
+        render: Callable[[Page, Request], Awaitable[Page]] | None,
     ) -> None:
         self._extractor = extractor
         self._assessor = assessor
@@ -65,6 +66,7 @@ class Reader:
         self._pacer = pacer
         self._vetting = vetting
         self._fails_on_loss = fails_on_loss
+        self._render = render
 
     async def error(self, entry: Entry, request: Request, error: BaseException) -> Reading:
         if not isinstance(error, RedirectedError):
@@ -106,23 +108,39 @@ class Reader:
         if is_page:
             return await self._page(entry, request, response)
         if entry.callback:
-            return Reading(results.Answered(), delivery=response)
+            return await self._for_a_callback(entry, request, response)
         what = media_type(content_type) or "no Content-Type"
         what = what if has_body else status_failure(response.status, ()).detail
         return await self._failed(entry, request, Failure(Reason.NOT_HTML, what, False))
+
+    async def _for_a_callback(self, entry: Entry, request: Request, response: Response) -> Reading:
+        is_whole_page = response.status == 200 and isinstance(response, HtmlResponse)
+        if self._render and is_whole_page and entry.method == "GET":
+            try:
+                page = await self._render(await self._extractor.page(entry, response), request)
+                response = page.response
+            except TooNestedError:
+                pass
+            except (RedirectedError, FailedError) as error:
+                return await self.error(entry, request, error)
+        return Reading(results.Answered(), delivery=response)
 
     async def _page(self, entry: Entry, request: Request, response: Response) -> Reading:
         entry.facts["seconds"] = round(request.meta.get("download_latency", 0), 3)
         if not isinstance(response, HtmlResponse):  # it came with no type
             response = response.replace(cls=HtmlResponse)
+        is_short = SHORT in response.flags and self._fails_on_loss
         try:
             page = await self._extractor.page(entry, response)
+            if is_short and not _attempts_agree(entry):
+                return await self._failed(entry, request, _SHORT)
+            if self._render and entry.method == "GET":
+                page = await self._render(page, request)
         except TooNestedError as error:
             return await self._failed(entry, request, Failure(Reason.TOO_NESTED, str(error), False))
-        is_short = SHORT in response.flags and self._fails_on_loss
-        if is_short and not _attempts_agree(entry):
-            return await self._failed(entry, request, _SHORT)
-        if instead := await self._vetting.page(entry, request, response, page.document):
+        except (RedirectedError, FailedError) as error:
+            return await self.error(entry, request, error)
+        if instead := await self._vetting.page(page, request):
             return Reading(instead)
         if entry.is_start and "hops" in entry.facts:
             await self._hops.landed(entry)
@@ -132,9 +150,9 @@ class Reader:
         )
         kind = results.Stored if entry.purpose is Purpose.PAGE else results.Answered
         remark = Reason.WRONG_LENGTH if is_short and not assessment.reason else assessment.reason
-        result, links = kind(remark), assessment.links
+        result, links = kind(Reason(entry.facts.get("remark", remark))), assessment.links
         return Reading(
-            result, discovered, response, page, links, is_doubtful=assessment.is_doubtful
+            result, discovered, page.response, page, links, is_doubtful=assessment.is_doubtful
         )
 
     async def _sitemap(

@@ -95,7 +95,8 @@ class Sitemaps:
         for child in followed if is_given(entry) else ():
             child.facts["given"] = True
         locations = filterfalse(_NAMES_A_SITEMAP.search, sitemap.pages)
-        pages = self._admission.listed(entry, _absolute(entry.url, locations), rank)
+        urls = _absolute(entry.url, locations, keeps_routes=bool(self._arguments.render))
+        pages = self._admission.listed(entry, urls, rank)
         discovered = chain(pages, followed, usual_sitemap(entry) if sitemap.is_feed else ())
         if sitemap.is_cut_off:
             return Failure(Reason.CUT_OFF, "it stops before its end", True), discovered
@@ -136,7 +137,7 @@ def _is_robots(url: str) -> bool:
     return url == origin_of(url) + "/robots.txt"
 
 
-def _absolute(base: str, locations: Iterable[str]) -> Iterator[str]:
+def _absolute(base: str, locations: Iterable[str], keeps_routes: bool = False) -> Iterator[str]:
     for location in locations:
-        if (url := resolve(base, location)) and is_http(url):
+        if (url := resolve(base, location, keeps_route=keeps_routes)) and is_http(url):
             yield url

@@ -36,8 +36,9 @@ class StartNotices:
     async def wait_for(self, look: Look) -> float:
         """Seconds until it is asked for again, or 0 if it stands."""
         host, config = self._pacer.host(look.url), self._config
+        served = look.served or look
         has_menu = look.own_links(()) > MOST_NOTICE_LINKS
-        if has_menu and not await self._looker.is_everywhere(look):
+        if has_menu and not await self._looker.is_everywhere(served):
             return 0
         since = self._waiting_since.setdefault(host.origin, time.time())
         waited, limit = time.time() - since, config.outage_timeout
@@ -48,7 +49,7 @@ class StartNotices:
             logger.warning("Waiting for %s: %s", host.origin, host.last_error)
             self._robots.forget(host)  # it got the same notice
             return min(waited + config.cooldown, _LONGEST_WAIT, limit - waited)
-        if look.notice is not Notice.DOWNTIME and not await self._looker.is_everywhere(look):
+        if look.notice is not Notice.DOWNTIME and not await self._looker.is_everywhere(served):
             return 0
         wall = ", which looks like a bot wall" * (look.notice is Notice.CHALLENGE)
         if self._is_one_of_several:

@@ -6,7 +6,6 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
-from sitecrawler.extract.document import Document
 from sitecrawler.extract.media import is_html
 from sitecrawler.fetch.failures import RedirectedError
 from sitecrawler.fetch.looks import look_of
@@ -14,6 +13,7 @@ from sitecrawler.fetch.meta import HTML_ONLY, SENT_AT, STOPPED
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.redirects import Chains
 from sitecrawler.frontier.spells import Spells
+from sitecrawler.items import Page
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
@@ -50,12 +50,12 @@ class Vetting:
         self._start = start
         self._config = config
 
-    async def page(
-        self, entry: Entry, request: Request, response: Response, page: Document
-    ) -> results.Result | None:
+    async def page(self, page: Page, request: Request) -> results.Result | None:
+        entry, response = page.entry, page.response
         if STOPPED in response.flags:  # by the user's code
             return None
-        look = page_look(entry.url, page)
+        look = page_look(entry.url, page.document)
+        look.served = page_look(entry.url, page.served) if page.served else None
         is_first = entry.is_start and look.notice and not await self._spells.knows(entry.url)
         if is_first and (wait := await self._start.wait_for(look)):
             return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
@@ -65,7 +65,8 @@ class Vetting:
         self, entry: Entry, request: Request, redirect: RedirectedError
     ) -> results.Result | None:
         hop = redirect.hop
-        if redirect.fault or not hop["status"] or is_respelling(hop["url"], hop["to"]):
+        is_the_servers = hop["status"] and "by_script" not in hop
+        if redirect.fault or not is_the_servers or is_respelling(hop["url"], hop["to"]):
             return None
         return await self._vet(entry, request, redirect_look(entry.url, hop["status"], hop["to"]))
 

@@ -66,12 +66,12 @@ class Visitor:
         if output.error:
             reading, output = self._dead(entry, output.error), Output()
 
-        if (
-            reading.is_doubtful
-            and epoch == self._frontier.epoch
-            and (held := _held(reading, output))
-        ):
+        waits = reading.is_doubtful or "kind" in entry.facts
+        if waits and epoch == self._frontier.epoch and (held := _held(reading, output)):
             entry.facts["held"] = content_hash
+            if not (reading.is_doubtful and output.items):
+                remark = reading.result.reason if output.items else Reason.NO_ITEM
+                entry.facts |= {"sound": True, "remark": remark}
             await self._frontier.commit(entry, results.Undecided(Reason.UNDECIDED, UNDECIDED), held)
             return None
 
@@ -141,10 +141,14 @@ def _outline(page: Page) -> Outline:
 
 
 def _held(reading: Reading, output: Output) -> Content | None:
-    """What is kept until the verdict. None if there are no items, or none that can be stored."""
+    """What is kept until the verdict. None if there is nothing to wait for, or no way to."""
     page = reading.page
     with suppress(TypeError):
-        if page and (items := plain.encode(output.items)):
+        # A spider may find its items only once the page is rendered.
+        may_gain = (
+            page and "kind" in page.entry.facts and output.was_called and not output.had_items
+        )
+        if page and ((items := plain.encode(output.items)) or may_gain):
             entry, document = page.entry, page.document
             html = page.packed_html or pack_html(document.base, document.html)
             held = pack_held(_outline(page), items)

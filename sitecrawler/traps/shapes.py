@@ -61,15 +61,21 @@ class Shape:
 @lru_cache(maxsize=8192)
 def shape_of(url: str) -> Shape:
     key = url_key(url)
-    address, _, query = key.partition("?")
-    path = address.split("/", 3)[3]
+    served, mark, route = key.rpartition("#")
+    address, _, query = route.partition("?")
+    address = served + mark + address
+    path = address.split("/", 3)[3].replace("#!", "#").replace("#", "/#/")
     pairs = list(filter(None, re.split("[&;]", query)))
     if ";" in path:
         pairs += re.findall(r";([^/;]+)", path)
         path = re.sub(r";[^/]*", "", path)
         address = address[: address.index("/", 8) + 1] + path
     segments = tuple(filter(None, path.split("/")))
-    patterns = _segment_patterns(segments, bool(pairs))
+    # An app's routes are told apart as a site's paths are, wherever the app itself lies.
+    top = segments.index("#") + 1 if "#" in segments else 0
+    own = _segment_patterns(segments[top:], bool(pairs))
+    app = [*_segment_patterns(segments[: top - 1], False), "#"] if top else []
+    patterns = app + own
     path_pattern = "/" + "/".join(patterns)
     names = sorted({name_of(pair) for pair in pairs})
     # A post's address may begin with a date, and still names the post.
@@ -83,7 +89,7 @@ def shape_of(url: str) -> Shape:
         names=tuple(dict.fromkeys(name.partition("=")[0] for name in names)),
         path_pattern=path_pattern,
         family=f"{path_pattern}?{'&'.join(names)}" if names else path_pattern,
-        section="/" + patterns[0] if patterns else "/",
+        section="/" + "/".join(app + own[:1]),
         date=date,
         tokens=tuple(
             place

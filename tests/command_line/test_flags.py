@@ -25,6 +25,8 @@ BIN = Path(sys.executable).parent
         ("--max_pages=1,000", "-a max_pages=1,000"),
         ("--no-follow a.test", "-a follow=false a.test"),
         ("--folder a.test --subdomains false", "-a folder=true a.test -a subdomains=false"),
+        ("--render a.test --no-render", "-a render=true a.test -a render=false"),
+        ("--render always --render=always", "-a render=always -a render=always"),
         ("--exclude -old --exclude=--a", "-a exclude=-old -a exclude=--a"),
         ("--css-unit-price .a=b", "-a css_unit_price=.a=b"),
         ("-H A:b -HC:d", "-a header=A:b -a header=C:d"),

@@ -1,0 +1,1 @@
+"""Pages in a headless Chromium. Only a crawl that renders imports this."""

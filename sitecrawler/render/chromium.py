@@ -1,0 +1,98 @@
+"""One run of Chromium, which can reach nothing by itself. It ends when its pipe to us closes."""
+
+import asyncio
+import os
+import uuid
+from contextlib import suppress
+
+import psutil
+from playwright.async_api import Browser, Playwright, async_playwright
+
+from sitecrawler.config.credentials import PASSWORD
+
+_FLAGS = (
+    # The crawler answers a page's requests. Any that it is not shown, such as a WebSocket's or
+    # the browser's own, find no host, no address and no proxy.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--proxy-server=http://none.invalid:1",
+    "--proxy-bypass-list=<-loopback>",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+    "--block-new-web-contents",
+    "--blink-settings=imagesEnabled=false",
+    "--disable-remote-fonts",
+    "--disable-gpu",
+    # The first four would search the local network or call home, and the rest only cost time.
+    # The list takes the place of Playwright's own.
+    "--disable-features=MediaRouter,DialMediaRouteProvider,OptimizationHints,"
+    "NetworkTimeServiceQuerying,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,"
+    "Prerender2,WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess",
+)
+_SECONDS_TO_START = 60.0
+_SECONDS_TO_CLOSE = 5.0
+_SECONDS_A_WEIGHING = 0.2
+
+
+class Chromium:
+    def __init__(self, path: str, most_bytes: int) -> None:
+        self._path = path
+        self._most_bytes = most_bytes
+        self._mark = f"--sitecrawler={uuid.uuid4().hex}"  # by which its processes are known
+        self._driver: Playwright | None = None
+        self._root: psutil.Process | None = None
+        self._weighing: asyncio.Task[None] | None = None
+        self.browser: Browser | None = None
+        self.open_tabs = self.tabs = self.overweight = 0
+
+    @property
+    def is_alive(self) -> bool:
+        return bool(self._root and self.browser and self.browser.is_connected())
+
+    async def start(self) -> None:
+        async with asyncio.timeout(_SECONDS_TO_START):
+            self._driver = await async_playwright().start()
+            self.browser = await self._driver.chromium.launch(
+                executable_path=self._path,
+                args=[*_FLAGS, self._mark],
+                env={name: value for name, value in os.environ.items() if name != PASSWORD},
+                chromium_sandbox=os.geteuid() != 0,  # as root it does not start with one
+                handle_sigint=False,
+            )
+        self._root = next(filter(self._is_ours, psutil.Process().children(True)), psutil.Process())
+        self._weighing = asyncio.create_task(self._weigh())
+
+    def kill(self) -> None:
+        for process in self._processes():
+            with suppress(psutil.Error):
+                process.kill()
+        self._root = None
+
+    async def close(self) -> None:
+        if self._weighing:
+            self._weighing.cancel()
+        self.kill()  # it has nothing to save, and may be stuck
+        if self._driver:  # which deletes the profile
+            with suppress(Exception):
+                await asyncio.wait_for(self._driver.stop(), _SECONDS_TO_CLOSE)
+
+    def _is_ours(self, process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return self._mark in " ".join(process.cmdline())
+        return False
+
+    def _processes(self) -> list[psutil.Process]:
+        with suppress(psutil.Error):
+            if self._root and self._root.pid != os.getpid():
+                return [self._root, *self._root.children(recursive=True)]
+        return []
+
+    async def _weigh(self) -> None:
+        """V8's own limit leaves out buffers and the DOM."""
+        while True:
+            await asyncio.sleep(_SECONDS_A_WEIGHING)
+            for process in self._processes() if self.open_tabs else ():
+                with suppress(psutil.Error):
+                    if process.memory_info().rss > self._most_bytes:
+                        self.overweight += 1
+                        process.kill()

@@ -1,0 +1,161 @@
+"""Rendered pages' requests go through Scrapy's downloader, and so by all the crawl's rules."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.fetch.errands import Errand
+from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
+from sitecrawler.fetch.meta import ELSEWHERE, ERRAND, REALM, ROLE, own_request
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.addresses import Realm
+from sitecrawler.policy.resources import Resource
+from sitecrawler.policy.retry import Failure
+from sitecrawler.utils.headers import header
+
+# The downloader sets these itself.
+_OURS = ("user-agent", "accept-encoding", "accept-language", "host", "content-length", "sec-ch-")
+_CACHE_BYTES = 64 * 1024 * 1024
+_BYTES_AN_ANSWER = 4096
+_RETRIES = 2
+_ENDPOINTS_REMEMBERED = 5000
+_PAUSED = Failure(Reason.UNAVAILABLE, "its host has asked for a pause", True)
+
+_Key = tuple[str, str, Realm | None]
+
+
+class Download:
+    """Pages that want the same script at once share one."""
+
+    def __init__(self) -> None:
+        self.errand = Errand()
+        self.users = 1
+        self.answer: asyncio.Future[Response | Failure]
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether it is the crawl's own pace that it waits for, and not the server."""
+        return not self.answer.done() and self.errand.deadline is None
+
+    def leave(self) -> None:
+        self.users -= 1
+        if not self.users and not self.answer.done():
+            self.errand.abandon()
+
+
+class Downloads:
+    def __init__(self, crawler: Crawler, arguments: Arguments, pacer: Pacer) -> None:
+        self._crawler = crawler
+        self._scope = arguments.scope
+        self._pacer = pacer
+        defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        self._given = Headers({**defaults, **arguments.credentials.headers})
+        self._shared: dict[_Key, Download] = {}
+        self._sizes: dict[_Key, int] = {}
+        self._bytes = 0
+        self._running: set[asyncio.Future[Response | Failure]] = set()
+        self._answered: dict[str, None] = {}
+        self._failures: Counter[str] = Counter()
+
+    def start(self, resource: Resource, realm: Realm | None, meta: Mapping[str, Any]) -> Download:
+        key = resource.url, resource.headers.get("origin", ""), realm
+        shared = self._shared.pop(key, None) if resource.method == "GET" else None
+        if shared and not shared.errand.is_abandoned:
+            shared.users += 1
+            self._shared[key] = shared
+            return shared
+        download = Download()
+        request = self._request_for(resource, {**meta, ERRAND: download.errand, REALM: realm})
+        download.answer = asyncio.create_task(self._fetch(resource, request, key, download))
+        self._running.add(download.answer)
+        download.answer.add_done_callback(self._ended)
+        if resource.is_code:
+            self._shared[key] = download
+        return download
+
+    def has_answered(self, resource: Resource) -> bool:
+        """Whether its like have, for any page."""
+        return resource.endpoint in self._answered
+
+    def is_hopeless(self, resource: Resource) -> bool:
+        """Its like have kept page after page waiting or failed it, and have never answered."""
+        return self._failures[resource.endpoint] > _RETRIES and not self.has_answered(resource)
+
+    def let_down(self, resource: Resource) -> None:
+        if len(self._failures) < _ENDPOINTS_REMEMBERED:
+            self._failures[resource.endpoint] += 1
+
+    def _ended(self, answer: asyncio.Future[Response | Failure]) -> None:
+        self._running.discard(answer)
+        if not answer.cancelled():
+            answer.exception()  # or asyncio would log it, if its page is gone
+
+    def _request_for(self, resource: Resource, meta: dict[str, Any]) -> Request:
+        headers = {
+            name: value for name, value in resource.headers.items() if not name.startswith(_OURS)
+        }
+        cookies = headers.pop("cookie", "")
+        request = own_request(resource.url, meta | {"dont_obey_robotstxt": False})
+        if resource.url not in self._scope:
+            request.meta[ROLE] = ELSEWHERE
+        else:
+            # The user's go in the place of the page's, which may say "Bearer null".
+            headers = {n: v for n, v in headers.items() if n == "accept" or n not in self._given}
+            if cookies:
+                headers["cookie"] = _joined(header(self._given, "Cookie"), cookies)
+        if resource.method == "GET" and not self.is_hopeless(resource):
+            request.meta.update(dont_retry=False, max_retry_times=_RETRIES)
+        return request.replace(method=resource.method, headers=headers, body=resource.body)
+
+    async def _fetch(
+        self, resource: Resource, request: Request, key: _Key, download: Download
+    ) -> Response | Failure:
+        answer = await self._send(request)
+        if self._shared.get(key) is download:
+            del self._shared[key]
+        if isinstance(answer, Response) and answer.status not in self._pacer.retry_statuses:
+            self._answered[resource.endpoint] = None
+            if len(self._answered) > _ENDPOINTS_REMEMBERED:
+                del self._answered[next(iter(self._answered))]
+            rules = (header(answer.headers, name).lower() for name in ("Cache-Control", "Vary"))
+            if resource.is_reusable(answer.status, *rules):
+                self._keep(key, download, len(answer.body) + _BYTES_AN_ANSWER)
+        return answer
+
+    async def _send(self, request: Request) -> Response | Failure:
+        if ROLE in request.meta and self._pacer.host(request.url).pace.paused_until > time.time():
+            return _PAUSED
+        try:
+            return await self._crawler.engine.download_async(request)
+        except BaseException as error:
+            if ends_the_run(error):
+                raise
+            return classify(error, self._pacer.host(request.url).has_answered)
+
+    def failure_in(self, answer: Response | Failure) -> Failure | None:
+        if isinstance(answer, Failure):
+            return answer
+        failure = status_failure(answer.status, self._pacer.retry_statuses)
+        return failure if failure.transient else None
+
+    def _keep(self, key: _Key, download: Download, size: int) -> None:
+        self._shared[key] = download
+        self._bytes += size - self._sizes.get(key, 0)
+        self._sizes[key] = size
+        while self._bytes > _CACHE_BYTES:
+            oldest = next((each for each in self._shared if each in self._sizes), key)
+            self._shared.pop(oldest, None)
+            self._bytes -= self._sizes.pop(oldest)
+
+
+def _joined(*headers: str) -> str:
+    pairs = (pair.strip() for each in headers for pair in each.split(";"))
+    return "; ".join({pair.partition("=")[0]: pair for pair in pairs if pair}.values())

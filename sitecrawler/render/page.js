@@ -1,0 +1,221 @@
+// Runs in each page before its own scripts. It keeps the page where it is, tells when it has
+// stopped changing, scrolls it and writes it out.
+(() => {
+  for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"]) delete window[name];
+  window.open = () => null;
+  window.print = () => {};
+  HTMLFormElement.prototype.submit = () => {};
+  addEventListener("submit", (event) => event.preventDefault(), true);
+  if (window !== top) return;
+
+  // All in milliseconds.
+  const QUIET = 100; // with nothing new, a page is settled
+  const QUIET_IF_EMPTY = 700;
+  const SLICE = 400; // of one call from the crawler
+  const TIMEOUT = 3000; // the longest timer that is waited for
+  const TIMEOUT_IF_THIN = 8000;
+  const INTERVAL = 1000;
+  const REPEATS = 1500; // for how long a timer that has brought nothing is still waited for
+  const LATE = 900; // a navigation that has waited so long is a link, as a delayed refresh is
+  const THIN = 200; // characters
+  const STEPS = 40; // screens in one round of scrolling
+  const PLACEHOLDER = /^\W*(loading|please wait|laden|chargement|cargando|carregando)\b.{0,25}$/is;
+  const NO_TEXT = /^(script|style|noscript|template)$/;
+
+  const { setTimeout: later, requestAnimationFrame: nextFrame } = window;
+  const now = performance.now.bind(performance);
+  const pause = (ms) => new Promise((resolve) => later(resolve, ms));
+  const frame = () => Promise.race([new Promise((resolve) => nextFrame(resolve)), pause(QUIET)]);
+  const wrap = (owner, name, call) => {
+    owner[name] = new Proxy(owner[name], { apply: call });
+  };
+
+  // Progress is text that the page has not shown before. Digits alone are none: they are a clock.
+  const seen = new Set();
+  const links = new Map(); // a long list may drop the rows that have scrolled away
+  const runs = new Map(); // of each timer's code, since the last progress
+  let isDirty = true, progress = 0, progressAt = 0, changedAt = 0, last = "";
+  let size = 0, isLoading = false, hasShadow = false;
+  const observer = new MutationObserver(() => (isDirty = true));
+  const watch = (root) =>
+    observer.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: ["href"] });
+  watch(document);
+  wrap(Element.prototype, "attachShadow", (...call) => {
+    isDirty = true;
+    return Reflect.apply(...call);
+  });
+
+  function* nodesIn(top) {
+    for (const roots = [top]; roots.length; ) {
+      const walker = document.createTreeWalker(roots.pop(), 5, (node) => (NO_TEXT.test(node.localName) ? 2 : 1));
+      while (walker.nextNode()) {
+        const node = walker.currentNode;
+        if (node.shadowRoot) {
+          hasShadow = true;
+          watch(node.shadowRoot);
+          roots.push(node.shadowRoot);
+        }
+        yield node;
+      }
+    }
+  }
+
+  function look() {
+    if (!isDirty) return;
+    isDirty = isLoading = false;
+    const texts = [], known = links.size;
+    let anchors = 0;
+    for (const node of nodesIn(document)) {
+      const text = node.nodeType === Node.TEXT_NODE && node.data.trim();
+      if (text) {
+        texts.push(text);
+        isLoading ||= PLACEHOLDER.test(text) && !!node.parentElement?.getClientRects().length;
+      } else if (node instanceof HTMLAnchorElement && node.href) {
+        anchors++;
+        if (isScrolling && links.size < 100000) links.set(node.href, node.textContent.slice(0, 200));
+      }
+    }
+    const whole = texts.join("\n");
+    size = whole.length - document.title.length;
+    let hash = anchors;
+    for (let place = 0; place < whole.length; place++) {
+      const code = whole.charCodeAt(place);
+      if (code < 48 || code > 57) hash = (Math.imul(hash, 31) + code) | 0;
+    }
+    if (whole !== last) [last, changedAt] = [whole, now()];
+    if (!seen.has(hash) || (known && links.size > known)) {
+      seen.add(hash);
+      runs.clear();
+      progress++;
+      progressAt = now();
+    }
+  }
+
+  const timers = new Map();
+  let waited = 0; // the delay of the timer that is running
+  for (const name of ["setTimeout", "setInterval"]) {
+    wrap(window, name, (set, _, [task, delay, ...values]) => {
+      const timer = { code: String(task).slice(0, 300), delay: +delay || 0, repeats: name === "setInterval" };
+      timer.due = now() + timer.delay;
+      const id = set(() => {
+        if (!timer.repeats) timers.delete(id);
+        timer.due = now() + timer.delay;
+        runs.set(timer.code, true);
+        waited = Math.max(waited, timer.delay);
+        typeof task === "function" ? Reflect.apply(task, window, values) : (0, eval)(task);
+      }, delay);
+      timers.set(id, timer);
+      return id;
+    });
+  }
+  for (const name of ["clearTimeout", "clearInterval"]) {
+    wrap(window, name, (clear, _, [id]) => {
+      timers.delete(+id);
+      clear(id);
+    });
+  }
+
+  function isAwaited(timer) {
+    if (size < THIN && (isLoading || size < 3)) return timer.delay <= TIMEOUT_IF_THIN;
+    const longest = size < THIN || isLoading ? TIMEOUT_IF_THIN : timer.repeats ? INTERVAL : TIMEOUT;
+    return timer.delay <= longest && (!runs.has(timer.code) || timer.due < progressAt + REPEATS);
+  }
+
+  // The crawler follows a redirect itself, so the page is told that it may not leave.
+  const cookies = (() => { try { return document.cookie.split("; "); } catch { return []; } })();
+  let exit = null, isScrolling = false;
+  window.navigation?.addEventListener("navigate", (event) => {
+    const { url, sameDocument } = event.destination;
+    if (sameDocument || !event.cancelable) return;
+    event.preventDefault();
+    if (event.formData || event.downloadRequest !== null || !/^https?:/.test(url)) return;
+    const isLate = isScrolling || waited > LATE;
+    const set = document.cookie.split("; ").filter((pair) => !cookies.includes(pair));
+    if (!exit || !isLate) exit = { url, isLate, cookies: set };
+  });
+
+  async function settle() {
+    const began = now();
+    for (;;) {
+      await pause(QUIET / 3);
+      await frame();
+      look();
+      const isEmpty = size < THIN && (isLoading || size < 3) && !exit;
+      const since = Math.max(began, progressAt, changedAt < progressAt + REPEATS ? changedAt : 0);
+      const isQuiet = now() - since >= QUIET && (!isEmpty || now() - progressAt >= QUIET_IF_EMPTY);
+      const isWaiting = [...timers.values()].some(isAwaited) && !(exit && size < THIN);
+      const isSettled = isQuiet && !isWaiting && document.readyState === "complete";
+      if (isSettled || now() - began > SLICE) {
+        return { isSettled, progress, isThin: size < THIN, url: location.href, leaves: !!exit && !exit.isLate };
+      }
+    }
+  }
+
+  let listens = false, observes = false;
+  wrap(EventTarget.prototype, "addEventListener", (add, target, values) => {
+    listens ||= values[0] === "scroll" || values[0] === "scrollend";
+    return Reflect.apply(add, target, values);
+  });
+  wrap(IntersectionObserver.prototype, "observe", (...call) => {
+    observes = true;
+    return Reflect.apply(...call);
+  });
+
+  // Returns null if nothing in the page could notice, and else whether it has reached the end.
+  async function scroll() {
+    const boxes = [...nodesIn(document)].filter(
+      (node) => node.clientHeight > 150 && node.scrollHeight > node.clientHeight + 20 &&
+        /auto|scroll/.test(getComputedStyle(node).overflowY),
+    );
+    if (!(listens || observes || window.onscroll || document.onscroll || boxes.some((box) => box.onscroll))) return null;
+    isScrolling = isDirty = true;
+    look();
+    let isAtEnd = true;
+    boxes.sort((one, other) => other.clientWidth * other.clientHeight - one.clientWidth * one.clientHeight);
+    for (const box of new Set([document.scrollingElement, ...boxes.slice(0, 3)].filter(Boolean))) {
+      const end = box.scrollHeight - box.clientHeight, before = progress;
+      const go = async (top) => {
+        box.scrollTo({ top, behavior: "instant" });
+        await frame();
+        look();
+      };
+      // Up first, as a mark at the end that is still in view would not be reported again.
+      let top = Math.max(0, box.scrollTop - box.clientHeight), steps = 0;
+      if (box.scrollTop) await go(top);
+      for (; top < end && steps < STEPS; steps++) {
+        const mayLoadOnTheWay = observes || progress > before || steps < 2;
+        await go((top = mayLoadOnTheWay ? top + Math.max(box.clientHeight, end / STEPS / 5) : end));
+      }
+      isAtEnd &&= top >= end;
+      // A page that fits the screen cannot scroll, and may still wait to be told.
+      if (end <= 0) document.dispatchEvent(new Event("scroll", { bubbles: true }));
+    }
+    return isAtEnd;
+  }
+
+  // As a reader sees it: a shadow root in its host's place, and nothing that is meant for those
+  // without scripts. The copy is made in a document where no script runs.
+  function copyOf(root) {
+    const inert = document.implementation.createHTMLDocument("");
+    const copy = inert.importNode(root, !hasShadow);
+    for (const open = hasShadow ? [[root, copy]] : []; open.length; ) {
+      const [node, twin] = open.pop();
+      const slotted = node.assignedNodes?.() ?? [];
+      for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) {
+        open.push([child, twin.appendChild(inert.importNode(child, false))]);
+      }
+    }
+    for (const node of copy.querySelectorAll("noscript")) node.remove();
+    return copy;
+  }
+
+  function snapshot(largest) {
+    isDirty = true;
+    look();
+    const root = document.documentElement;
+    const html = "<!DOCTYPE html>\n" + (root ? copyOf(root).outerHTML : "");
+    return JSON.stringify({ html: html.length > largest ? null : html, links: [...links], exit });
+  }
+
+  Object.defineProperty(window, "__sitecrawler", { value: Object.freeze({ settle, scroll, snapshot }) });
+})();

@@ -1,0 +1,185 @@
+"""One page's requests: each is refused, or answered with what the crawler has fetched for it."""
+
+import asyncio
+import base64
+import time
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address
+from typing import Any, NamedTuple
+
+from playwright.async_api import CDPSession
+from scrapy.http import Headers, Response
+
+from sitecrawler.fetch.failures import TOO_PRIVATE, StoppingError
+from sitecrawler.model.errors import CrawlError
+from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.addresses import Realm, limit_for, realm_of_url
+from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.resources import Resource
+from sitecrawler.policy.retry import Failure
+from sitecrawler.render.downloads import Download, Downloads
+
+MOST_REQUESTS = 1000
+_MOST_POLLS = 8
+# For the page to say that it has read an answer. It never does if no script wants the body.
+_SECONDS_TO_READ = 1.0
+_NOT_FOR_THE_BROWSER = (b"Content-Length", b"Transfer-Encoding", b"Content-Disposition", b"Refresh")
+_ONLY_FOR_PAGES = (Reason.OFF_SITE, Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
+_FORBIDDEN = {
+    Reason.ROBOTS: Failure(Reason.ROBOTS, "robots.txt forbids it", False),
+    Reason.EXCLUDED: Failure(Reason.EXCLUDED, "it matches exclude", False),
+}
+_TOO_MANY = Failure(Reason.TOO_LARGE, f"the page made over {MOST_REQUESTS:,} requests", False)
+
+
+class Source(NamedTuple):
+    """A page as it was fetched."""
+
+    url: str
+    response: Response
+    address: IPv4Address | IPv6Address | None  # if it is known
+    meta: Mapping[str, Any]  # what its requests inherit
+
+
+class Miss(NamedTuple):
+    """A script or data that the page did not get."""
+
+    resource: Resource
+    failure: Failure
+
+
+class Traffic:
+    def __init__(self, source: Source, downloads: Downloads, gate: Gate) -> None:
+        self._source = source
+        self._downloads = downloads
+        self._gate = gate
+        self._has_page = False
+        self._asked: Counter[object] = Counter()
+        self._open: dict[str, tuple[Resource, Download]] = {}
+        self._unread: dict[str, float] = {}  # when each answer was handed over
+        self._tasks: set[asyncio.Task[None]] = set()
+        self.events = 0
+        self.end_of_run: Exception | None = None
+        self.misses: list[Miss] = []
+
+    @property
+    def awaited(self) -> list[Resource]:
+        return [each for each, _ in self._open.values() if not self._downloads.is_hopeless(each)]
+
+    @property
+    def is_idle(self) -> bool:
+        is_reading = any(time.time() < at + _SECONDS_TO_READ for at in self._unread.values())
+        return not is_reading and not self.awaited
+
+    @property
+    def is_held_back(self) -> bool:
+        return any(download.is_held_back for _, download in self._open.values())
+
+    async def attach(self, session: CDPSession) -> None:
+        def paused(event: dict[str, Any]) -> None:
+            self._tasks.add(task := asyncio.create_task(self._answer(session, event)))
+            task.add_done_callback(self._tasks.discard)
+
+        # Playwright's own routes are not shown the hops of a redirect.
+        session.on("Fetch.requestPaused", paused)
+        for name in ("loadingFinished", "loadingFailed", "requestWillBeSent"):
+            session.on(f"Network.{name}", self._was_read)
+        no_bodies = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0}
+        await asyncio.gather(
+            session.send("Network.enable", no_bodies), session.send("Fetch.enable")
+        )
+
+    def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def _was_read(self, event: dict[str, Any]) -> None:
+        self.events += self._unread.pop(event["requestId"], None) is not None
+
+    async def _answer(self, session: CDPSession, event: dict[str, Any]) -> None:
+        resource, name = _resource_in(event), event["requestId"]
+        self._asked[resource.question] += 1
+        if self._asked[resource.question] > _MOST_POLLS:
+            return  # no answer is the one that does not make it ask again
+        with suppress(Exception):  # the page may be gone, or the headers too odd for Chromium
+            if response := await self._response_for(name, resource):
+                self._unread[event.get("networkId", name)] = time.time()
+                await session.send(
+                    "Fetch.fulfillRequest", {"requestId": name, **_for_cdp(response)}
+                )
+                return
+        with suppress(Exception):
+            await session.send("Fetch.failRequest", {"requestId": name, "errorReason": "Aborted"})
+
+    async def _response_for(self, name: str, resource: Resource) -> Response | None:
+        if resource.kind == "Document":
+            has_page, self._has_page = self._has_page, True
+            return None if has_page else self._source.response
+        if not resource.may_bring_content or resource.writes:
+            return None
+        realm = limit_for(self._source.url, self._source.address, resource.url)
+        refusal = self._gate.refusal(resource.url, waived=_ONLY_FOR_PAGES, does_act=_acts(resource))
+        failure = _FORBIDDEN.get(refusal) if resource.url in self._gate.scope else None
+        if realm is not None and not realm.reaches(realm_of_url(resource.url)):
+            failure = TOO_PRIVATE
+        if len(self._asked) > MOST_REQUESTS:
+            failure = _TOO_MANY
+        if failure:
+            self._miss(resource, failure)
+        if failure or refusal is Reason.ACTION:
+            return None
+        return await self._download(name, resource, realm)
+
+    async def _download(
+        self, name: str, resource: Resource, realm: Realm | None
+    ) -> Response | None:
+        download = self._downloads.start(resource, realm, self._source.meta)
+        self._open[name] = resource, download
+        self.events += 1
+        try:
+            answer = await asyncio.shield(download.answer)
+        except (CrawlError, StoppingError) as error:
+            self.end_of_run = error
+            return None
+        finally:
+            download.leave()
+            del self._open[name]
+            self.events += 1
+        if failure := self._downloads.failure_in(answer):
+            self._miss(resource, failure)
+        else:
+            self.misses = [each for each in self.misses if each.resource.url != resource.url]
+        return answer if isinstance(answer, Response) else None
+
+    def _miss(self, resource: Resource, failure: Failure) -> None:
+        if resource.kind != "Stylesheet" and len(self.misses) < MOST_REQUESTS:
+            self.misses.append(Miss(resource, failure))
+
+
+def _acts(resource: Resource) -> bool | None:
+    """None leaves it to the words of its address. A script named logout.js is only code."""
+    return False if resource.is_code else None
+
+
+def _resource_in(event: dict[str, Any]) -> Resource:
+    request = event["request"]
+    parts = (base64.b64decode(each.get("bytes", "")) for each in request.get("postDataEntries", ()))
+    headers = {name.lower(): value for name, value in request["headers"].items()}
+    return Resource(
+        event["resourceType"], request["method"], request["url"], headers, b"".join(parts)
+    )
+
+
+def _for_cdp(response: Response) -> dict[str, Any]:
+    headers = Headers(response.headers)
+    for name in _NOT_FOR_THE_BROWSER:
+        headers.pop(name, None)
+    lines = [name + b": " + value for name, values in headers.items() for value in values]
+    return {
+        "responseCode": response.status,
+        "responsePhrase": "-",
+        "binaryResponseHeaders": base64.b64encode(b"\0".join(lines)).decode(),
+        "body": base64.b64encode(response.body).decode(),
+    }

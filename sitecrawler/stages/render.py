@@ -1,0 +1,203 @@
+"""Render: whether a page needs a browser, and what becomes of what the browser shows."""
+
+import asyncio
+import time
+from collections import Counter
+from dataclasses import replace
+
+from scrapy import Request
+from scrapy.http import HtmlResponse, Response
+
+from sitecrawler.config.values import Config
+from sitecrawler.extract.anchors import without_anchors
+from sitecrawler.extract.document import Document
+from sitecrawler.extract.links import is_http, resolve
+from sitecrawler.extract.scripts import Markup, markup_of, may_run_scripts, new_runs
+from sitecrawler.fetch.failures import FailedError, RedirectedError
+from sitecrawler.frontier.rendering import Rendering
+from sitecrawler.items import Page
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry, Purpose
+from sitecrawler.model.rendering import Why
+from sitecrawler.policy.kinds import Kind, Sample
+from sitecrawler.policy.retry import Failure
+from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.urls import digest
+from sitecrawler.render.browser import RenderError
+from sitecrawler.render.renderer import Renderer
+from sitecrawler.render.tab import Snapshot
+from sitecrawler.stages.extract import Extractor
+from sitecrawler.stages.script_redirects import ScriptRedirects
+from sitecrawler.stages.shortfalls import Shortfalls
+from sitecrawler.store.protocols import Records
+from sitecrawler.traps.masking import without_clocks
+from sitecrawler.traps.shapes import shape_of
+
+_FACTS = ("rendered", "as_served", "kind", "remark", "sound")
+
+
+class RenderStage:
+    def __init__(
+        self,
+        renderer: Renderer,
+        rendering: Rendering,
+        extractor: Extractor,
+        redirects: ScriptRedirects,
+        shortfalls: Shortfalls,
+        records: Records,
+        scope: Scope,
+        config: Config,
+        renders_all: bool,
+    ) -> None:
+        self._renderer = renderer
+        self._rendering, self._kinds = rendering, rendering.kinds
+        self._extractor = extractor
+        self._redirects = redirects
+        self._shortfalls = shortfalls
+        self._records = records
+        self._scope = scope
+        self._config = config
+        self._renders_all = renders_all
+        self._sampling: Counter[Kind] = Counter()
+        self._sampled = asyncio.Condition()
+
+    async def run(self, served: Page, request: Request) -> Page:
+        """The page to go on with. Raises `RedirectedError` or `FailedError` if there is none."""
+        entry, facts = served.entry, served.entry.facts
+        for name in _FACTS:
+            facts.pop(name, None)  # type: ignore[misc]
+        markup = markup_of(served.document) if may_run_scripts(served.document) else None
+        if not (self._renders_all or (markup and markup.scripts)):
+            return served
+        markup = markup or markup_of(served.document)
+        kind = _kind_of(entry.url, markup)
+        if why := await self._why(entry, markup, kind):
+            self._sampling[kind] += 1
+            try:
+                page = await self._render(served, request, markup, kind, why)
+            finally:
+                self._sampling -= Counter([kind])
+                async with self._sampled:
+                    self._sampled.notify_all()
+            facts.pop("to_render", None)
+            if page is not served:
+                return page
+        if entry.purpose is Purpose.PAGE and not entry.is_start and "remark" not in facts:
+            if self._config.waits_for_samples:
+                facts["kind"] = str(kind)
+            elif not why:
+                await self._rendering.note_written(kind)
+        return served
+
+    async def look_again(
+        self, request: Request, response: Response, page: Document, was_rendered: bool
+    ) -> Document:
+        """A probe's answer, as a page of the crawl would be judged."""
+        markup = markup_of(page)
+        is_needed = self._certain(request.url, markup) or self._kinds.needs_browser(
+            _kind_of(request.url, markup)
+        )
+        if not (was_rendered or (markup.scripts and is_needed)):
+            return page
+        entry = Entry("", request.url)
+        snapshot = await self._renderer.render(entry, request, response)
+        await self._rendering.count(Why.PROBE)
+        return (await self._read(Page(entry, response, page), snapshot)).document
+
+    def _certain(self, url: str, markup: Markup) -> Why | None:
+        if self._renders_all:
+            return Why.ALWAYS
+        return Why.ROUTE if "#" in url else Why.SHELL if markup.is_shell else None
+
+    async def _why(self, entry: Entry, markup: Markup, kind: Kind) -> Why | None:
+        kinds = self._kinds
+        if why := self._certain(entry.url, markup) or entry.facts.get("to_render"):
+            return Why(why)
+        async with self._sampled:
+            await self._sampled.wait_for(
+                lambda: not (self._sampling[kind] and kinds.is_in_doubt(kind))
+            )
+        if kind in kinds.proven:
+            return Why.SHELL if markup.is_thin else Why.KIND
+        return Why.SAMPLE if kinds.wants_sample(kind, markup.scripts, entry.is_start) else None
+
+    async def _render(
+        self, served: Page, request: Request, markup: Markup, kind: Kind, why: Why
+    ) -> Page:
+        entry, is_certain = served.entry, self._certain(served.entry.url, markup)
+        entry.facts["to_render"] = entry.facts["rendered"] = why  # for any further attempt too
+        try:
+            snapshot = await self._renderer.render(entry, request, served.response)
+        except RenderError as error:
+            self._shortfalls.failed(
+                entry, error, can_do_without=not (markup.is_thin or "#" in entry.url)
+            )
+            return served
+        await self._rendering.count(why)
+        page = await self._read(served, snapshot)
+        shown = markup_of(page.document)
+        sample = self._sample(served.document, markup, page, shown)
+        has_gained = bool(sample.added)
+        try:
+            is_scripted = has_gained or bool(is_certain)
+            if link := await self._redirects.follow(page, request, snapshot, shown, is_scripted):
+                page.document.links.setdefault(link, "")
+                sample = self._sample(served.document, markup, page, shown)
+        except RedirectedError:
+            del entry.facts["to_render"]
+            if not is_certain:
+                await self._rendering.learn(kind, sample._replace(is_decisive=True))
+            raise
+        await self._shortfalls.weigh(entry, snapshot, shown, has_gained)
+        if is_certain:
+            return page
+        await self._rendering.learn(kind, sample)
+        if kind in self._kinds.proven:
+            return page
+        if not (sample.added and self._kinds.needs_browser(kind)):
+            entry.facts["as_served"] = True  # so that no row depends on which were the samples
+            return served
+        # If its kind proves to need no browser, the page's copies come as they were served.
+        await self._records.claim(served.document.content_hash, entry.id)
+        return page
+
+    async def _read(self, served: Page, snapshot: Snapshot) -> Page:
+        if snapshot.html is None:
+            detail = f"once rendered, it has more than {self._config.max_size:,} bytes"
+            raise FailedError(Failure(Reason.TOO_LARGE, detail, False))
+        headers = served.response.headers.copy()
+        headers["Content-Type"] = "text/html; charset=utf-8"
+        response = served.response.replace(
+            cls=HtmlResponse,
+            body=snapshot.html.encode(errors="replace"),
+            encoding="utf-8",
+            headers=headers,
+            flags=[*served.response.flags, "rendered"],
+        )
+        page = await self._extractor.page(served.entry, response)
+        # Scripts take away a pager that they replace with scrolling, and rows that are out of view.
+        links = page.document.links
+        for written, text in (*served.document.links.items(), *snapshot.links.items()):
+            url = resolve("about:blank", written, keeps_route=True)
+            if url and is_http(url) and "%7B%7B" not in url and "{{" not in url:
+                links.setdefault(url, text)
+        if name := page.document.anchor_parameter:
+            page.document.links = without_anchors(page.entry.url, links, name)
+        return replace(page, served=served.document)
+
+    def _sample(self, served: Document, markup: Markup, page: Page, shown: Markup) -> Sample:
+        def places(document: Document) -> set[str]:
+            pictures = ("http://" + key for key in document.pictures.keys() - document.beacons)
+            urls = (*document.links, *(each for each in pictures if "/" in each[7:]))
+            return {url for url in urls if is_http(url) and url in self._scope}
+
+        now, found = time.time(), places(page.document)
+        runs = (without_clocks([run], now)[0] for run in new_runs(markup, shown))
+        added = {*filter(None, runs), *(found - places(served) - {page.entry.url})}
+        everything = {*(without_clocks([run], now)[0] for run in shown.runs), *found}
+        return Sample(page.entry.url, frozenset(added), frozenset(everything), markup.is_thin)
+
+
+def _kind_of(url: str, markup: Markup) -> Kind:
+    layout = repr([sorted(markup.scripts), sorted(markup.slots), markup.is_thin])
+    return Kind(digest(layout)[:12], shape_of(url).family)
