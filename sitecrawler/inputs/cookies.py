@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 from sitecrawler.inputs.files import text_file
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.policy.scope import Scope, is_loopback
+from sitecrawler.policy.addresses import is_loopback
+from sitecrawler.policy.scope import Scope
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from sitecrawler.extract.links import has_scheme, typed_url
 from sitecrawler.model.errors import CrawlError
-from sitecrawler.policy.scope import is_loopback
+from sitecrawler.policy.addresses import is_loopback
 
 _PATIENCE = 3.0
 

@@ -51,3 +51,11 @@ def realm_of_url(url: str) -> Realm:
         return realm_of_address(ip_address(host.strip("[]")))
     except ValueError:
         return Realm.LOOPBACK if f".{host}".endswith(".localhost") else Realm.PUBLIC
+
+
+def is_loopback(url: str) -> bool:
+    return realm_of_url(url) is Realm.LOOPBACK
+
+
+def is_private(url: str) -> bool:
+    return realm_of_url(url) is not Realm.PUBLIC

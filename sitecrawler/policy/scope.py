@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Any
 from urllib.parse import unquote
 
@@ -24,18 +23,6 @@ def site_of(url: str) -> Site:
     if not colon or "]" in port:
         host, port = authority, ""
     return host.removesuffix(".").removeprefix("www."), "" if port in ("80", "443") else port
-
-
-def is_loopback(url: str) -> bool:
-    address = _address_in(url)
-    is_named = ("." + site_of(url)[0]).endswith(".localhost")
-    return is_named or bool(address and (address.is_loopback or address.is_unspecified))
-
-
-def is_private(url: str) -> bool:
-    """As far as the URL itself tells."""
-    address = _address_in(url)
-    return is_loopback(url) or bool(address and not address.is_global)
 
 
 def folder_of(url: str) -> str:
@@ -153,11 +140,3 @@ def _folders_around(url: str) -> Iterator[str]:
     while path:
         path = path.rpartition("/")[0]
         yield path
-
-
-def _address_in(url: str) -> IPv4Address | IPv6Address | None:
-    try:
-        address = ip_address(site_of(url)[0].strip("[]"))
-    except ValueError:
-        return None
-    return getattr(address, "ipv4_mapped", None) or address

@@ -10,8 +10,8 @@ from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import ANY_OTHER_WAY, Entry, Link, Outcome, Purpose
 from sitecrawler.policy.actions import acts, may_act
+from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.gate import Gate
-from sitecrawler.policy.scope import is_private
 from sitecrawler.policy.turns import Turns
 from sitecrawler.policy.urls import sitemap_id, url_id
 from sitecrawler.traps.clues import Clue, penalty_of

@@ -7,7 +7,7 @@ from fixtures.commands import checked
 from fixtures.pages import page, sitemap_index, tree, urlset
 from fixtures.server import Reply, redirect
 from fixtures.services import free_port
-from sitecrawler.policy.scope import is_private
+from sitecrawler.policy.addresses import is_private
 
 XML = {"Content-Type": "application/xml"}
 
