@@ -1,0 +1,187 @@
+"""Wires the parts of a crawl. Each is handed what it uses."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.values import Config
+from sitecrawler.engine.exchange import Exchange
+from sitecrawler.engine.runner import Runner
+from sitecrawler.fetch.cookies import Jar
+from sitecrawler.fetch.looks import Looker
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.fetch.probes import Prober
+from sitecrawler.fetch.requests import Requests
+from sitecrawler.fetch.robots import RobotsCache
+from sitecrawler.frontier.attempts import Attempts
+from sitecrawler.frontier.closing import Closer
+from sitecrawler.frontier.dispatcher import Dispatcher
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.housekeeping import Housekeeper
+from sitecrawler.frontier.learning import Learning
+from sitecrawler.frontier.opening import Opening
+from sitecrawler.frontier.redirects import Chains
+from sitecrawler.frontier.review import ChainReview, TrapReview, call_for_verdicts
+from sitecrawler.frontier.scoping import Scoping
+from sitecrawler.frontier.seen import Seen
+from sitecrawler.frontier.spells import Spells
+from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.stages.admit import Admission
+from sitecrawler.stages.assess import Assessor
+from sitecrawler.stages.callbacks import Callbacks
+from sitecrawler.stages.decide import Decider
+from sitecrawler.stages.discover import Discovery
+from sitecrawler.stages.emit import Emitter
+from sitecrawler.stages.extract import Extractor, Rows
+from sitecrawler.stages.hops import Hops
+from sitecrawler.stages.next_page import NextPage
+from sitecrawler.stages.pool import Pool
+from sitecrawler.stages.read import Reader
+from sitecrawler.stages.seed import Seeding
+from sitecrawler.stages.sitemaps import Sitemaps
+from sitecrawler.stages.start import StartNotices
+from sitecrawler.stages.stored import StoredPages
+from sitecrawler.stages.trials import CookieTrials
+from sitecrawler.stages.vet import Vetting
+from sitecrawler.stages.visit import Visitor
+from sitecrawler.store.protocols import Ledger, Notes
+
+
+def assemble(
+    crawler: Crawler, arguments: Arguments, config: Config, ledger: Ledger, browser_path: str
+) -> list[object]:
+    """Returns the parts that Scrapy's components ask for."""
+    assert crawler.spider
+    start_urls, selector = arguments.start_urls, arguments.next_selector
+    closer, symptoms, seen, pool = Closer(), Symptoms(), Seen(ledger), Pool()
+
+    pacer = Pacer(crawler, config, ledger, arguments.start_url, closer.stop)
+    robots = RobotsCache(crawler, config, pacer, ledger)
+    jar, extractor = Jar(crawler, ledger), Extractor(pool, config, arguments)
+    gate = Gate(
+        arguments.scope,
+        arguments.include,
+        arguments.exclude,
+        config.max_url_length,
+        robots.known,
+        config.followed_actions,
+    )
+
+    learning = Learning(ledger, config, config.learn_traps and arguments.follow and not selector)
+    frontier = Frontier(ledger, learning, start_urls)
+    admission = Admission(gate, learning, arguments)
+    attempts = Attempts(
+        config.backoff, pacer, gate, symptoms, lambda key: crawler.stats.inc_value(key)
+    )
+    chains = Chains(
+        frontier, ledger, learning, jar, admission.refusal, pacer.sleep, config.max_hops
+    )
+    render, rendering, browser = None, None, None
+    if arguments.render:
+        from sitecrawler.engine.rendering import assemble_rendering
+
+        render, rendering, browser = assemble_rendering(
+            crawler, browser_path, arguments, config, ledger, frontier, gate, jar, pacer, extractor
+        )
+    prober = Prober(crawler, config.max_nesting, render.look_again if render else None)
+    looker = Looker(crawler, gate.refusal, config.max_nesting)
+    spells = Spells(frontier, ledger, pacer, looker)
+    reviews: list[Callable[[], Awaitable[None]]] = [
+        ChainReview(frontier, ledger, chains, config.max_hops),
+        TrapReview(frontier, ledger, learning, gate, prober),
+    ]
+    session, session_review, session_parts = None, None, list[object]()
+    if arguments.credentials.claim_a_session:
+        from sitecrawler.engine.sessions import assemble_session
+
+        session, session_review, session_parts = assemble_session(
+            crawler, arguments, config, ledger, frontier, gate, jar, pacer, closer.stop
+        )
+    dispatcher = Dispatcher(
+        frontier,
+        ledger,
+        pacer,
+        spells,
+        learning,
+        arguments,
+        reviews,
+        rendering.decide if rendering else partial(call_for_verdicts, frontier, ledger),
+        session_review,
+    )
+
+    discovery = Discovery(crawler, frontier, admission, seen, start_urls, closer.stop)
+    rows = Rows(extractor, arguments.fields, ledger)
+    next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
+    stored = StoredPages(ledger, learning, config.max_nesting, admission)
+    assessor = Assessor(
+        admission, learning, seen, prober, stored, symptoms, next_page, config.max_links
+    )
+    obeyed = robots if config.obey_robots else None
+    sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
+    scoping = Scoping(arguments.scope, ledger)
+    hops = Hops(chains, discovery, gate, scoping, symptoms)
+    trials, start = (
+        CookieTrials(jar, spells),
+        StartNotices(looker, pacer, robots, config, arguments.scope.has_several_sites),
+    )
+    vetting = Vetting(spells, trials, start, attempts, chains, config)
+    reader = Reader(
+        extractor,
+        assessor,
+        sitemaps,
+        hops,
+        attempts,
+        pacer,
+        vetting,
+        config.fails_on_loss,
+        render.run if render else None,
+    )
+    emitter = Emitter(crawler, config.concurrent_items)
+    visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts)
+    decider = Decider(
+        frontier,
+        ledger,
+        learning,
+        stored,
+        emitter,
+        attempts,
+        arguments.keeps_variants,
+        config.store_html,
+    )
+
+    housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate)
+    seeding = Seeding(arguments, frontier, ledger, admission, discovery)
+    restorers = [
+        each.restore
+        for each in (arguments.scope, pacer, spells, jar, rows, session, rendering)
+        if each
+    ]
+    steps: list[Callable[[Notes], Awaitable[None]]] = [browser.start] if browser else []
+    steps += [partial(jar.take_given, arguments.credentials), housekeeper.open, seeding.open]
+    opening = Opening(
+        frontier, ledger, arguments, config.limits, admission.refusal, restorers, steps
+    )
+    exchange = Exchange(
+        Requests(crawler.spider, config), discovery, visitor, decider, scoping, closer
+    )
+    runner = Runner(
+        crawler,
+        opening,
+        seeding,
+        dispatcher,
+        exchange,
+        housekeeper,
+        frontier,
+        pacer,
+        spells,
+        closer,
+    )
+    crawler.signals.connect(pool.close, signals.spider_closed)
+    return [
+        *(arguments, config, closer, seen, pacer, robots, jar, gate),
+        *(frontier, discovery, rows, runner, housekeeper, opening, rendering, *session_parts),
+    ]
