@@ -5,7 +5,7 @@ import pytest
 
 from fixtures.commands import Crawl
 from fixtures.server import Server
-from fixtures.services import Cluster, MissingPartError, Redis
+from fixtures.services import Cluster, MissingPartError, Redis, program
 
 
 def pytest_addoption(parser):
@@ -52,6 +52,13 @@ def crawl(tmp_path):
     commands = Crawl(tmp_path)
     yield commands
     commands.stop_all()
+
+
+@pytest.fixture
+def browser():
+    """The options of a crawl that renders, with time to spare on a busy machine."""
+    program("chromium", "chromium-browser", "google-chrome")
+    return {"render": "true", "content": "text", "SITECRAWLER_RENDER_TIMEOUT": 60}
 
 
 @pytest.fixture

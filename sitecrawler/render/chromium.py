@@ -12,8 +12,9 @@ from sitecrawler.config.credentials import PASSWORD
 
 _FLAGS = (
     # The crawler answers a page's requests. Any that it is not shown, such as a WebSocket's or
-    # the browser's own, find no host, no address and no proxy.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    # the browser's own, find no host, no address and no proxy. With the usual ~NOTFOUND it would
+    # still open a socket, to see whether IPv6 works.
+    "--host-resolver-rules=MAP * ^NOTFOUND",
     "--proxy-server=http://none.invalid:1",
     "--proxy-bypass-list=<-loopback>",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -71,7 +72,10 @@ class Chromium:
     async def close(self) -> None:
         if self._weighing:
             self._weighing.cancel()
-        self.kill()  # it has nothing to save, and may be stuck
+        if self.browser and self.is_alive:  # or it would leave its temporary files
+            with suppress(Exception):
+                await asyncio.wait_for(self.browser.close(), _SECONDS_TO_CLOSE)
+        self.kill()
         if self._driver:  # which deletes the profile
             with suppress(Exception):
                 await asyncio.wait_for(self._driver.stop(), _SECONDS_TO_CLOSE)

@@ -50,7 +50,7 @@ def rendered_lines(notes: Notes) -> list[str]:
         if renders[why]
     ]
     if not parts:
-        return ["Rendered: nothing, as no page had a script"]
+        return ["Rendered: nothing"]
     return [f"Rendered: {counted(renders.total(), 'time')}, for {', '.join(parts)}"]
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from fixtures.apps import shell
 from fixtures.commands import Crawl
 from fixtures.pages import tree
 from fixtures.services import ROOT, Service, free_port
@@ -86,7 +87,7 @@ def test_installed_it_works_in_any_folder(serve, clone, tmp_path, source):
     assert "The crawl is complete" in (elsewhere / "report.html").read_text()
 
 
-def test_scrapyd(serve, clone, tmp_path, redis_server):
+def test_scrapyd(serve, clone, tmp_path, redis_server, browser):
     python, port = environment_without_the_project(tmp_path / "env"), free_port()
     home = tmp_path / "scrapyd"
     home.mkdir()
@@ -135,6 +136,15 @@ def test_scrapyd(serve, clone, tmp_path, redis_server):
             call("schedule.json", **{**job, "jobid": name}, setting=f"REDIS_URL={redis_server.url}")
         wait_until(lambda: len(server.paths) >= 600)
         assert len({row["url"] for row in rows_of("a", "b")}) == 300 == len(server.paths) - 300
+
+        app = serve({"/": shell("show('Shown by a script')")})
+        call(
+            "schedule.json",
+            **{**job, "start_url": app.url, "jobid": "app"},
+            render=browser["render"],
+        )
+        wait_until(lambda: app.paths)
+        assert [row["content"] for row in rows_of("app")] == ["Shown by a script"]
 
 
 def test_the_demo_needs_no_extra(tmp_path, monkeypatch):

@@ -1,12 +1,15 @@
 """A page, a server or a browser that fails costs attempts, and never the crawl."""
 
+import os
 import signal
+import tempfile
 from contextlib import suppress
 
 import psutil
 import pytest
 
 from fixtures.apps import data, script, shell
+from fixtures.commands import checked
 from fixtures.marks import exhaustive
 from fixtures.pages import page, prose
 from fixtures.server import Reply, redirect
@@ -134,7 +137,8 @@ def test_no_browser_outlives_the_crawler_and_a_resume_has_every_page(serve, craw
     process = crawl.start(server.url, **browser)
     wait_until(lambda: "/api/2" in server.counts)
     children = descendants(process)
-    assert any("chrom" in each.name() for each in children)
+    words = next(each for each in children if "chrom" in each.name()).cmdline()
+    assert ("--no-sandbox" in " ".join(words)) == (os.geteuid() == 0)
     process.send_signal(stop)
     result = process.result()
     assert result.code == (3 if stop == signal.SIGINT else -9) and "Traceback" not in result.log
@@ -142,6 +146,34 @@ def test_no_browser_outlives_the_crawler_and_a_resume_has_every_page(serve, craw
     gate.clear()
     crawl.run(server.url, **browser)
     assert has_all(crawl, server, 3)
+
+
+def test_the_browser_leaves_no_files(serve, crawl, browser):
+    with tempfile.TemporaryDirectory() as folder:  # a short path, as a socket goes there
+        server = serve(app(1, lambda hit, text: data(f"{len(os.listdir(folder))} files")))
+        crawl.use_spider(f"""
+            import os
+            os.environ["TMPDIR"] = {folder!r}
+            class Mine(SiteSpider):
+                name = "mine"
+        """)
+        crawl.run(server.url, **browser)
+        assert crawl.feed()[0]["content"] != "0 files" and not os.listdir(folder)
+
+
+def test_a_worker_takes_over_the_page_that_a_killed_one_was_rendering(serve, shared, browser):
+    gate, options = [True], {**browser, "SITECRAWLER_LEASE_TIMEOUT": 5}
+    server = serve(app(3, held_at("/api/1", gate)))
+    victim = shared.start(server.url, feed="victim.jsonl", **options)
+    wait_until(lambda: "/api/1" in server.counts)
+    other = shared.start(server.url, **options)
+    victim.kill()
+    gate.clear()
+    checked(other.result())
+    rows = shared.table("pages")
+    assert sorted(row["content"].partition("\n")[0].removesuffix("on") for row in rows) == sorted(
+        prose(str(n)) for n in range(3)
+    )
 
 
 def test_an_app_whose_session_ends_is_signed_in_again(serve, crawl, browser, monkeypatch):
