@@ -159,7 +159,7 @@ GROUPS = {
             "add each page's text, markdown or html",
             _one_of("text", "markdown", "html", "none"),
         ),
-        Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price", str),
+        Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price::text", str),
         Option("xpath_NAME", "XPATH", "the same, by XPath", str),
         Option("keep", "all", "also keep print views, sorted lists, forms", _one_of("real", "all")),
     ],

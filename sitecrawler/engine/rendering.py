@@ -16,6 +16,7 @@ from sitecrawler.render.downloads import Downloads
 from sitecrawler.render.renderer import Renderer
 from sitecrawler.stages.extract import Extractor
 from sitecrawler.stages.render import RenderStage
+from sitecrawler.stages.samples import Comparison
 from sitecrawler.stages.script_redirects import ScriptRedirects
 from sitecrawler.stages.shortfalls import Shortfalls
 from sitecrawler.store.protocols import Ledger
@@ -44,7 +45,7 @@ def assemble_rendering(
         ScriptRedirects(crawler, gate, jar),
         Shortfalls(downloads, rendering, scope, config),
         ledger,
-        scope,
+        Comparison(scope, arguments.fields),
         config,
         arguments.render is Render.ALWAYS,
     )

@@ -32,7 +32,6 @@ class FieldSet:
         return ["content", *self.xpaths] if self.content else list(self.xpaths)
 
     def extract(self, html: str, base: str) -> dict[str, str | None]:
-        """A selector gives its matches, one a line, or None where it has none."""
         values: dict[str, str | None] = {}
         if self.content == "html":
             values["content"] = html
@@ -40,6 +39,11 @@ class FieldSet:
             from sitecrawler.extract.content import main_content  # only paid for when asked
 
             values["content"] = main_content(html, base, markdown=self.content == "markdown")
+        return values | self.selected(html)
+
+    def selected(self, html: str) -> dict[str, str | None]:
+        """A selector gives its matches, one a line, or None where it has none."""
+        values: dict[str, str | None] = {}
         if self.xpaths:
             page = _selector(html)
             for name, xpath in self.xpaths.items():

@@ -12,7 +12,14 @@ from sitecrawler.frontier.review import call_for_verdicts
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import UNDECIDED, Entry
-from sitecrawler.model.rendering import MISSES, NEEDS_BROWSER, RENDERS, WRITTEN_AS_SERVED, Why
+from sitecrawler.model.rendering import (
+    MISSES,
+    NEEDS_BROWSER,
+    RENDERS,
+    UNSAMPLED,
+    WRITTEN_AS_SERVED,
+    Why,
+)
 from sitecrawler.policy.kinds import Kind, Kinds, Sample
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.log import logger
@@ -64,14 +71,19 @@ class Rendering:
         self.restore(await self._ledger.notes())
         waiting: Counter[Kind] = Counter()
         latest: dict[Kind, Entry] = {}
+        sampled: set[Kind] = set()  # also by other workers, and before a resume
         sent_back = 0
         async for entries in self._ledger.in_group(UNDECIDED):
             due = []
             for entry in entries:
-                if "kind" not in entry.facts or "rendered" in entry.facts:
+                if "kind" not in entry.facts:
                     continue
                 kind = Kind.read(entry.facts["kind"])
-                if self.kinds.needs_browser(kind):
+                if "rendered" in entry.facts:
+                    sampled.update([kind] * (len(sampled) < _MOST_KINDS))
+                    if "passed_over" in entry.facts and kind in self.kinds.proven:
+                        due.append(entry)
+                elif self.kinds.needs_browser(kind):
                     due.append(entry)
                 elif entry.facts["at"] < before and (kind in waiting or len(waiting) < _MOST_KINDS):
                     waiting[kind] += 1
@@ -84,6 +96,11 @@ class Rendering:
             [latest[kind] for kind in self.kinds.last_samples(waiting)], Why.SAMPLE
         ):
             return  # they may lead to more pages, and to more such kinds
+        elif left := [each for each in waiting if not (each in sampled or self.kinds.knows(each))]:
+            pages = sum(waiting[kind] for kind in left)
+            await self._ledger.note(
+                UNSAMPLED, [pages, latest[max(left, key=waiting.__getitem__)].url]
+            )
         await call_for_verdicts(self._frontier, self._ledger, before)
 
     async def _send_back(self, entries: list[Entry], why: Why) -> int:

@@ -99,6 +99,8 @@ class Facts(TypedDict, total=False):
     rendered: str  # why it was
     as_served: bool  # all the same, as its scripts added nothing of its own
     to_render: str  # why it is to be, when it is next fetched
+    passed_over: bool  # as a sample it showed more than its HTML, but nothing of its own
+    was_stuck: bool  # in the browser, where another page may have been to blame
     kind: str  # of a page with scripts that is kept as it was served
     sound: bool  # while undecided: it is no variant, and waits only for its kind's samples
     remark: str  # the reason that it is to be stored with

@@ -7,6 +7,7 @@ RENDERS = "renders "  # of one run, by `Why`
 NEEDS_BROWSER = "needs a browser "  # a kind of page
 WRITTEN_AS_SERVED = "written as served "  # a kind of page
 MISSES = "a page's request was refused "  # a reason
+UNSAMPLED = "unsampled"  # how many pages' kinds had no sample by the end, and one of those pages
 
 
 class Why(StrEnum):

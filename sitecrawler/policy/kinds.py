@@ -10,12 +10,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# Samples that may show nothing: so many, and one more for so many pages or for each find.
-_FREE_SAMPLES = 12
-_PAGES_A_SAMPLE = 30
-_SAMPLES_A_FIND = 3
+# Samples that may show nothing: so many, and one more for so many pages.
+_FREE_SAMPLES = 26
+_PAGES_A_SAMPLE = 60
+_SAMPLES_A_FIND = 5  # further ones, for other kinds with the same layout
 # The share of that allowance within which a sample is taken, by how little is known of its page.
-_FOR_A_NEW_LAYOUT, _FOR_A_NEW_KIND, _FOR_A_KNOWN_KIND = 1.5, 1.0, 0.67
+# Some is kept for the end, when the largest kinds are known.
+_FOR_A_NEW_LAYOUT, _AT_THE_END, _FOR_A_NEW_KIND, _FOR_A_KNOWN_KIND = 1.5, 1.0, 0.75, 0.6
 # A kind is sampled again once it has so many times the pages.
 _GROWTH = 1.5
 _PAGES_FOR_A_LAST_SAMPLE = 5
@@ -41,7 +42,7 @@ class Sample(NamedTuple):
     added: frozenset[str]  # runs of text, links and pictures that the HTML lacks
     shown: frozenset[str]  # all of them
     was_thin: bool = False
-    is_decisive: bool = False  # it redirects, or could not be read in full
+    is_decisive: bool = False  # it redirects, or a user's selector gives something else
 
 
 @dataclass
@@ -59,14 +60,19 @@ class Kinds:
         self.proven: set[Kind] = set()
         self._records: dict[Kind, _Record] = {}
         self._layouts: Counter[str] = Counter()  # samples of each
+        self._earned: Counter[str] = Counter()  # by each layout's finds, and not yet taken
         self._scripts: set[int] = set()  # that a sample has run
         self._chrome: set[str] = set()
+        self._added: set[int] = set()  # by any sample
         self._pages = self._spent = 0
 
     def needs_browser(self, kind: Kind) -> bool:
         """A first sample that added anything is believed, until a second adds just the same."""
         record = self._records.get(kind)
         return kind in self.proven or bool(record and record.samples == 1 and record.constant)
+
+    def knows(self, kind: Kind) -> bool:
+        return kind in self._records and self._records[kind].samples > 0
 
     def is_in_doubt(self, kind: Kind) -> bool:
         """Whether its pages had better wait for a sample that is under way."""
@@ -101,7 +107,7 @@ class Kinds:
             is_due = (
                 not record.samples or record.pages >= record.sampled_at + _PAGES_FOR_A_LAST_SAMPLE
             )
-            if is_due and not record.has_last_sample and self._affords(kind, _FOR_A_NEW_KIND):
+            if is_due and not record.has_last_sample and self._affords(kind, _AT_THE_END):
                 record.has_last_sample = True
                 self._charge(kind, record)
                 chosen.append(kind)
@@ -115,20 +121,36 @@ class Kinds:
         added = sample.added - self._chrome
         if record.samples == 1:
             record.first_url, record.constant = sample.url, added
+            # A kind of one page is never proven, and a site may have many such.
+            if self._is_new(added):
+                self._earned[kind.layout] += _SAMPLES_A_FIND
         # A menu may leave out the page that it stands on.
         differs = added - record.constant - {record.first_url}
         differs |= record.constant - sample.shown - {sample.url}
         is_confirmed = record.samples > 1
         if differs or sample.is_decisive or (is_confirmed and _is_content(added, sample.was_thin)):
             self.proven.add(kind)
-            self._spent -= _SAMPLES_A_FIND
+            self._spent -= min(record.samples, 2)  # these showed something
             record.constant = frozenset()
         elif is_confirmed and len(self._chrome) < _REMEMBERED:
             self._chrome |= added
 
+    def _is_new(self, added: frozenset[str]) -> bool:
+        """The first thing that any script adds is likely to be on every page."""
+        if len(self._added) > _REMEMBERED:
+            self._added.clear()
+        known = len(self._added)
+        self._added.update(map(hash, added))
+        return len(self._added) > known > 0
+
     def _affords(self, kind: Kind, least_share: float = 0.0) -> bool:
         allowance = _FREE_SAMPLES + self._pages / _PAGES_A_SAMPLE
-        return self._spent < max(self._share(kind), least_share) * allowance
+        return (
+            self._is_earned(kind) or self._spent < max(self._share(kind), least_share) * allowance
+        )
+
+    def _is_earned(self, kind: Kind) -> bool:
+        return self._earned[kind.layout] > 0 and not self._record(kind).sampled_at
 
     def _share(self, kind: Kind) -> float:
         if not self._layouts[kind.layout]:
@@ -136,10 +158,14 @@ class Kinds:
         return _FOR_A_KNOWN_KIND if self._record(kind).sampled_at else _FOR_A_NEW_KIND
 
     def _charge(self, kind: Kind, record: _Record) -> None:
+        if self._is_earned(kind):
+            self._earned[kind.layout] -= 1
+        else:
+            self._spent += 1
         record.sampled_at = max(1, record.pages)
-        self._spent += 1
         if len(self._layouts) > _REMEMBERED:
             self._layouts.clear()
+            self._earned.clear()
         self._layouts[kind.layout] += 1
 
     def _record(self, kind: Kind) -> _Record:

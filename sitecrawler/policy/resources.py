@@ -17,7 +17,7 @@ _MEDIA = re.compile(
 _MUTATION = re.compile(rb'(?:^|"query"\s*:\s*")(?:\s|\\[nrt])*mutation\b')
 _PREFETCH = re.compile(r"(?:sec-)?purpose|.*-prefetch")
 # A time or a random number, which only keeps a cache from answering.
-_CACHE_BUSTER = re.compile(r"\d{10,}")
+_CACHE_BUSTER = re.compile(r"(?<!\d)(?:[12]\d{9}(?:\d{3})?|0\.\d{10,})(?!\d)")
 _NUMBERED = re.compile(r"(?<=/)[^/]*\d[^/]*")
 _MAX_AGE = re.compile(r"max-age=0*[1-9]")
 
@@ -54,7 +54,8 @@ class Resource(NamedTuple):
     @property
     def question(self) -> tuple[str, str, bytes]:
         """The same each time that a page polls."""
-        return self.method, _CACHE_BUSTER.sub("", self.url), self.body
+        address, _, query = self.url.partition("?")
+        return self.method, f"{address}?{_CACHE_BUSTER.sub('', query)}", self.body
 
     @property
     def endpoint(self) -> str:

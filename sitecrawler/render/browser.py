@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from playwright.async_api import BrowserContext
 
@@ -32,6 +32,7 @@ class Browser:
         self._path = path
         self._config = config
         self._room = asyncio.Semaphore(config.render_concurrency)
+        self._door = asyncio.Lock()
         self._starting = asyncio.Lock()
         self._runs: list[Chromium] = []  # the last takes the new pages
 
@@ -50,9 +51,12 @@ class Browser:
             await self._runs.pop().close()
 
     @asynccontextmanager
-    async def profile(self) -> AsyncIterator[BrowserContext]:
+    async def profile(self, is_alone: bool) -> AsyncIterator[BrowserContext]:
         """Whatever goes wrong in it is a `RenderError`."""
-        async with self._room:
+        async with AsyncExitStack() as places:
+            async with self._door:  # or two that each had half of the room would wait for ever
+                for _ in range(self._config.render_concurrency if is_alone else 1):
+                    await places.enter_async_context(self._room)
             run, context = await self._running(), None
             assert run.browser
             run.tabs, run.open_tabs, overweight = run.tabs + 1, run.open_tabs + 1, run.overweight

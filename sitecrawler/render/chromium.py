@@ -56,6 +56,8 @@ class Chromium:
             self.browser = await self._driver.chromium.launch(
                 executable_path=self._path,
                 args=[*_FLAGS, self._mark],
+                # Or a script that keeps changing its route would stall every other page.
+                ignore_default_args=["--disable-ipc-flooding-protection"],
                 env={name: value for name, value in os.environ.items() if name != PASSWORD},
                 chromium_sandbox=os.geteuid() != 0,  # as root it does not start with one
                 handle_sigint=False,

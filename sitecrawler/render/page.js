@@ -30,12 +30,16 @@
     owner[name] = new Proxy(owner[name], { apply: call });
   };
 
+  // It is a beacon, which the crawler could not tell from a request for data.
+  wrap(window, "fetch", (send, _, [url, options]) =>
+    options?.keepalive && /^post$/i.test(options.method) ? new Promise(() => {}) : send(url, options));
+
   // Progress is text that the page has not shown before. Digits alone are none: they are a clock.
   const seen = new Set();
   const links = new Map(); // a long list may drop the rows that have scrolled away
   const runs = new Map(); // of each timer's code, since the last progress
   let isDirty = true, progress = 0, progressAt = 0, changedAt = 0, last = "";
-  let size = 0, isLoading = false, hasShadow = false;
+  let size = 0, length = 0, isLoading = false, hasShadow = false;
   const observer = new MutationObserver(() => (isDirty = true));
   const watch = (root) =>
     observer.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: ["href"] });
@@ -77,6 +81,7 @@
     }
     const whole = texts.join("\n");
     size = whole.length - document.title.length;
+    length = texts.length + Math.max(anchors, links.size);
     let hash = anchors;
     for (let place = 0; place < whole.length; place++) {
       const code = whole.charCodeAt(place);
@@ -100,7 +105,7 @@
       const id = set(() => {
         if (!timer.repeats) timers.delete(id);
         timer.due = now() + timer.delay;
-        runs.set(timer.code, true);
+        runs.set(timer.code, timer.delay);
         waited = Math.max(waited, timer.delay);
         typeof task === "function" ? Reflect.apply(task, window, values) : (0, eval)(task);
       }, delay);
@@ -146,7 +151,7 @@
       const isWaiting = [...timers.values()].some(isAwaited) && !(exit && size < THIN);
       const isSettled = isQuiet && !isWaiting && document.readyState === "complete";
       if (isSettled || now() - began > SLICE) {
-        return { isSettled, progress, isThin: size < THIN, url: location.href, leaves: !!exit && !exit.isLate };
+        return { isSettled, progress, length, isThin: size < THIN, url: location.href, leaves: !!exit && !exit.isLate };
       }
     }
   }
@@ -190,6 +195,8 @@
       // A page that fits the screen cannot scroll, and may still wait to be told.
       if (end <= 0) document.dispatchEvent(new Event("scroll", { bubbles: true }));
     }
+    // A timer that has brought nothing so far may be the one that looks at the position.
+    for (const [code, delay] of runs) if (delay <= INTERVAL) runs.delete(code);
     return isAtEnd;
   }
 

@@ -48,7 +48,7 @@ class Renderer:
             None if request.meta.get("proxy") else response.ip_address,
             {name: plain.decode(entry.meta[name]) for name in _INHERITED if name in entry.meta},
         )
-        work = asyncio.create_task(self._render(source))
+        work = asyncio.create_task(self._render(source, entry.facts.get("was_stuck", False)))
         end = asyncio.create_task(self._pacer.sleep(math.inf))
         try:
             await asyncio.wait([work, end], return_when=asyncio.FIRST_COMPLETED)
@@ -60,8 +60,8 @@ class Renderer:
             end.cancel()
             await asyncio.gather(work, end, return_exceptions=True)
 
-    async def _render(self, source: Source) -> Snapshot:
-        async with self._browser.profile() as context:
+    async def _render(self, source: Source, is_alone: bool) -> Snapshot:
+        async with self._browser.profile(is_alone) as context:
             tab = Tab(context, Traffic(source, self._downloads, self._gate), self._config)
             return await tab.render(source.url, self._cookies_for(source))
 

@@ -37,6 +37,7 @@ class Snapshot(NamedTuple):
     is_settled: bool
     grows_on: bool  # at the limit of scrolling
     misses: list[Miss]
+    refusals: list[Miss]
     awaited: list[Resource]  # still, at the end
 
 
@@ -66,7 +67,7 @@ class Tab:
                 is_settled = await self._settle(limit * (_PATIENCE - 1))
             address, grows_on = str(self._state["url"]), False
             if not self._state["leaves"]:
-                grows_on = await self._scroll(is_settled)
+                is_settled, grows_on = await self._scroll(is_settled)
             awaited = traffic.awaited
             found = json.loads(await self._call("snapshot", self._config.max_size or 2**30))
         finally:
@@ -81,6 +82,7 @@ class Tab:
             is_settled and not awaited,
             grows_on,
             traffic.misses,
+            traffic.refusals,
             awaited,
         )
 
@@ -105,24 +107,24 @@ class Tab:
                 self._spent += time.time() - began
         return False
 
-    async def _scroll(self, was_settled: bool) -> bool:
-        """Returns whether it was still growing at the end. One that never rests gets one round."""
+    async def _scroll(self, is_settled: bool) -> tuple[bool, bool]:
+        """Returns whether it is settled at the end, and whether it was still growing."""
         config = self._config
         until = self._spent + _PATIENCE * config.render_timeout
         for _ in range(config.render_scrolls):
-            progress, began = self._state["progress"], time.time()
+            before, began = self._state, time.time()
             is_at_end = await self._call("scroll")
             self._spent += time.time() - began
             if is_at_end is None:
-                return False
-            is_settled = await self._settle(config.render_timeout if was_settled else 1.0)
-            if not (is_settled and was_settled) or (
-                is_at_end and self._state["progress"] == progress
-            ):
-                return False
+                return is_settled, False
+            is_settled &= await self._settle(config.render_timeout if is_settled else 1.0)
+            # A page that never rests has new text all the time, and only its length tells.
+            mark = "progress" if is_settled else "length"
+            if is_at_end and self._state[mark] <= before[mark]:
+                return is_settled, False
             if self._spent > until:
                 break
-        return config.render_scrolls > 0
+        return is_settled, config.render_scrolls > 0
 
     async def _call(self, name: str, value: object = None) -> Any:
         return await self._in_time(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from playwright.async_api import CDPSession
 from scrapy.http import Headers, Response
 
-from sitecrawler.fetch.failures import TOO_PRIVATE, StoppingError
+from sitecrawler.fetch.failures import TOO_PRIVATE, StoppingError, status_failure
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.addresses import Realm, limit_for, realm_of_url
@@ -22,10 +22,11 @@ from sitecrawler.policy.retry import Failure
 from sitecrawler.render.downloads import Download, Downloads
 
 MOST_REQUESTS = 1000
-_MOST_POLLS = 8
+_MOST_POLLS = 20  # with the same answer, but for its digits
 # For the page to say that it has read an answer. It never does if no script wants the body.
 _SECONDS_TO_READ = 1.0
 _NOT_FOR_THE_BROWSER = (b"Content-Length", b"Transfer-Encoding", b"Content-Disposition", b"Refresh")
+_DIGITS = b"0123456789"
 _ONLY_FOR_PAGES = (Reason.OFF_SITE, Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
 _FORBIDDEN = {
     Reason.ROBOTS: Failure(Reason.ROBOTS, "robots.txt forbids it", False),
@@ -56,13 +57,18 @@ class Traffic:
         self._downloads = downloads
         self._gate = gate
         self._has_page = False
-        self._asked: Counter[object] = Counter()
+        self._requests = 0
+        self._repeats: Counter[object] = Counter()
+        self._answers: dict[object, int] = {}
         self._open: dict[str, tuple[Resource, Download]] = {}
         self._unread: dict[str, float] = {}  # when each answer was handed over
         self._tasks: set[asyncio.Task[None]] = set()
         self.events = 0
         self.end_of_run: Exception | None = None
         self.misses: list[Miss] = []
+        self.refusals: list[
+            Miss
+        ] = []  # by the server, which may be all that the page wants to know
 
     @property
     def awaited(self) -> list[Resource]:
@@ -100,11 +106,12 @@ class Traffic:
 
     async def _answer(self, session: CDPSession, event: dict[str, Any]) -> None:
         resource, name = _resource_in(event), event["requestId"]
-        self._asked[resource.question] += 1
-        if self._asked[resource.question] > _MOST_POLLS:
+        if self._repeats[resource.question] >= _MOST_POLLS:
             return  # no answer is the one that does not make it ask again
         with suppress(Exception):  # the page may be gone, or the headers too odd for Chromium
-            if response := await self._response_for(name, resource):
+            response = await self._response_for(name, resource)
+            self._note_answer(resource, response)
+            if response:
                 self._unread[event.get("networkId", name)] = time.time()
                 await session.send(
                     "Fetch.fulfillRequest", {"requestId": name, **_for_cdp(response)}
@@ -112,6 +119,18 @@ class Traffic:
                 return
         with suppress(Exception):
             await session.send("Fetch.failRequest", {"requestId": name, "errorReason": "Aborted"})
+
+    def _note_answer(self, resource: Resource, response: Response | None) -> None:
+        """A list's cursor may look like a poll's time, but its answers differ."""
+        if resource.is_code or len(self._answers) > 2 * MOST_REQUESTS:
+            return
+        question, answer = (
+            resource.question,
+            hash(response and response.body.translate(None, _DIGITS)),
+        )
+        is_same = self._answers.get(question) == answer
+        self._repeats[question] = self._repeats[question] + 1 if is_same else 1
+        self._answers[question] = answer
 
     async def _response_for(self, name: str, resource: Resource) -> Response | None:
         if resource.kind == "Document":
@@ -124,7 +143,8 @@ class Traffic:
         failure = _FORBIDDEN.get(refusal) if resource.url in self._gate.scope else None
         if realm is not None and not realm.reaches(realm_of_url(resource.url)):
             failure = TOO_PRIVATE
-        if len(self._asked) > MOST_REQUESTS:
+        self._requests += 1
+        if self._requests > MOST_REQUESTS:
             failure = _TOO_MANY
         if failure:
             self._miss(resource, failure)
@@ -151,6 +171,8 @@ class Traffic:
             self._miss(resource, failure)
         else:
             self.misses = [each for each in self.misses if each.resource.url != resource.url]
+        if isinstance(answer, Response) and answer.status >= 400 and resource.kind != "Stylesheet":
+            self.refusals.append(Miss(resource, status_failure(answer.status, ())))
         return answer if isinstance(answer, Response) else None
 
     def _miss(self, resource: Resource, failure: Failure) -> None:

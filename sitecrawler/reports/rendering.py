@@ -10,6 +10,7 @@ from sitecrawler.model.rendering import (
     MISSES,
     NEEDS_BROWSER,
     RENDERS,
+    UNSAMPLED,
     WRITTEN_AS_SERVED,
     Why,
 )
@@ -67,6 +68,11 @@ def render_warnings(counts: Counts, notes: Notes) -> Iterator[str]:
         yield (
             f"Scripts add to {url}, but earlier pages of its kind were already in the feed "
             "without them. To have them all rendered, crawl with --render always."
+        )
+    if unsampled := notes.get(UNSAMPLED):
+        yield (
+            f"No sample was left for the kinds of {counted(unsampled[0], 'page')} with scripts, "
+            f"such as {unsampled[1]}. If their rows lack content, crawl with --render always."
         )
     for reason, who in _REFUSERS.items():
         if example := notes.get(MISSES + reason):

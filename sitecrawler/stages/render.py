@@ -1,7 +1,6 @@
 """Render: whether a page needs a browser, and what becomes of what the browser shows."""
 
 import asyncio
-import time
 from collections import Counter
 from dataclasses import replace
 
@@ -12,25 +11,24 @@ from sitecrawler.config.values import Config
 from sitecrawler.extract.anchors import without_anchors
 from sitecrawler.extract.document import Document
 from sitecrawler.extract.links import is_http, resolve
-from sitecrawler.extract.scripts import Markup, markup_of, may_run_scripts, new_runs
+from sitecrawler.extract.scripts import Markup, markup_of, may_run_scripts
 from sitecrawler.fetch.failures import FailedError, RedirectedError
 from sitecrawler.frontier.rendering import Rendering
 from sitecrawler.items import Page
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.model.rendering import Why
-from sitecrawler.policy.kinds import Kind, Sample
+from sitecrawler.policy.kinds import Kind
 from sitecrawler.policy.retry import Failure
-from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import digest
 from sitecrawler.render.browser import RenderError
 from sitecrawler.render.renderer import Renderer
 from sitecrawler.render.tab import Snapshot
 from sitecrawler.stages.extract import Extractor
+from sitecrawler.stages.samples import Comparison
 from sitecrawler.stages.script_redirects import ScriptRedirects
 from sitecrawler.stages.shortfalls import Shortfalls
 from sitecrawler.store.protocols import Records
-from sitecrawler.traps.masking import without_clocks
 from sitecrawler.traps.shapes import shape_of
 
 _FACTS = ("rendered", "as_served", "kind", "remark", "sound")
@@ -45,7 +43,7 @@ class RenderStage:
         redirects: ScriptRedirects,
         shortfalls: Shortfalls,
         records: Records,
-        scope: Scope,
+        comparison: Comparison,
         config: Config,
         renders_all: bool,
     ) -> None:
@@ -55,7 +53,7 @@ class RenderStage:
         self._redirects = redirects
         self._shortfalls = shortfalls
         self._records = records
-        self._scope = scope
+        self._comparison = comparison
         self._config = config
         self._renders_all = renders_all
         self._sampling: Counter[Kind] = Counter()
@@ -85,7 +83,7 @@ class RenderStage:
         if entry.purpose is Purpose.PAGE and not entry.is_start and "remark" not in facts:
             if self._config.waits_for_samples:
                 facts["kind"] = str(kind)
-            elif not why:
+            elif not why or "passed_over" in facts:
                 await self._rendering.note_written(kind)
         return served
 
@@ -129,6 +127,7 @@ class RenderStage:
         try:
             snapshot = await self._renderer.render(entry, request, served.response)
         except RenderError as error:
+            entry.facts["was_stuck"] = error.is_stuck
             self._shortfalls.failed(
                 entry, error, can_do_without=not (markup.is_thin or "#" in entry.url)
             )
@@ -136,13 +135,13 @@ class RenderStage:
         await self._rendering.count(why)
         page = await self._read(served, snapshot)
         shown = markup_of(page.document)
-        sample = self._sample(served.document, markup, page, shown)
+        sample = self._comparison.sample(served.document, markup, page, shown)
         has_gained = bool(sample.added)
         try:
             is_scripted = has_gained or bool(is_certain)
             if link := await self._redirects.follow(page, request, snapshot, shown, is_scripted):
                 page.document.links.setdefault(link, "")
-                sample = self._sample(served.document, markup, page, shown)
+                sample = self._comparison.sample(served.document, markup, page, shown)
         except RedirectedError:
             del entry.facts["to_render"]
             if not is_certain:
@@ -151,10 +150,14 @@ class RenderStage:
         await self._shortfalls.weigh(entry, snapshot, shown, has_gained)
         if is_certain:
             return page
-        await self._rendering.learn(kind, sample)
-        if kind in self._kinds.proven:
+        if kind not in self._kinds.proven:
+            is_decisive = self._comparison.differ_for_the_user(served.document, page.document)
+            await self._rendering.learn(kind, sample._replace(is_decisive=is_decisive))
+        if kind in self._kinds.proven or (why is Why.KIND and "passed_over" in entry.facts):
             return page
         if not (sample.added and self._kinds.needs_browser(kind)):
+            if sample.added:
+                entry.facts["passed_over"] = True
             entry.facts["as_served"] = True  # so that no row depends on which were the samples
             return served
         # If its kind proves to need no browser, the page's copies come as they were served.
@@ -184,18 +187,6 @@ class RenderStage:
         if name := page.document.anchor_parameter:
             page.document.links = without_anchors(page.entry.url, links, name)
         return replace(page, served=served.document)
-
-    def _sample(self, served: Document, markup: Markup, page: Page, shown: Markup) -> Sample:
-        def places(document: Document) -> set[str]:
-            pictures = ("http://" + key for key in document.pictures.keys() - document.beacons)
-            urls = (*document.links, *(each for each in pictures if "/" in each[7:]))
-            return {url for url in urls if is_http(url) and url in self._scope}
-
-        now, found = time.time(), places(page.document)
-        runs = (without_clocks([run], now)[0] for run in new_runs(markup, shown))
-        added = {*filter(None, runs), *(found - places(served) - {page.entry.url})}
-        everything = {*(without_clocks([run], now)[0] for run in shown.runs), *found}
-        return Sample(page.entry.url, frozenset(added), frozenset(everything), markup.is_thin)
 
 
 def _kind_of(url: str, markup: Markup) -> Kind:

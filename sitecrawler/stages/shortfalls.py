@@ -52,6 +52,8 @@ class Shortfalls:
         for miss in sorted(snapshot.misses, key=lambda miss: not miss.failure.transient):
             if self._matters(miss, is_empty):
                 await self._missed(entry, miss, shown, is_empty)
+        for refusal in snapshot.refusals if shown.is_shell and not has_gained else ():
+            await self._missed(entry, refusal, shown, is_empty)
         if snapshot.awaited and shown.is_shell:
             detail = f"{snapshot.awaited[0].url[:200]} did not answer in time"
             self.failed(entry, RenderError(detail, is_stuck=True), can_do_without=False)

@@ -69,6 +69,15 @@ def test_a_script_that_spins(serve, crawl, browser):
     assert verdicts["/article"] == ("page", "render_incomplete")
 
 
+def test_a_page_that_keeps_changing_its_route_harms_no_other(serve, crawl, browser):
+    code = "(onhashchange = () => location.replace(location.hash == '#/a' ? '#/b' : '#/a'))()"
+    site = {f"/{n}": shell(f"show('{prose(str(n))}')") for n in range(3)}
+    server = serve({**site, "/": page("Home", "/restless", *site), "/restless": shell(code)})
+    crawl.run(server.url, **browser, RETRY_TIMES=0)
+    assert crawl.contents(server.url).keys() >= site.keys()
+    assert [server.counts[path] for path in site] == [1] * 3
+
+
 def test_a_page_that_eats_memory(serve, crawl, browser):
     eats = "const all = []; for (;;) all.push(new Uint8Array(1 << 24).fill(1))"
     server = serve({"/": page("Home", "/eats"), "/eats": shell(eats)})
@@ -83,7 +92,7 @@ def test_scripts_and_data_that_fail(serve, crawl, browser):
         return Reply(status=500) if hit.nth <= 4 else data(prose("flaky"))
 
     site = {
-        "/": page("Home", "/flaky", "/broken", "/counted", "/forbidden"),
+        "/": page("Home", "/flaky", "/broken", "/counted", "/forbidden", "/lost"),
         "/robots.txt": "User-agent: *\nDisallow: /private",
         "/flaky": shell("get('/api/flaky').then(show)"),
         "/api/flaky": fails_at_first,
@@ -91,13 +100,14 @@ def test_scripts_and_data_that_fail(serve, crawl, browser):
         "/api/broken": Reply(status=500),
         "/counted": shell(f"show('{prose('counted')}'); fetch('/api/broken')"),
         "/forbidden": "<div id=app></div><script src=/private.js></script>",
+        "/lost": "<div id=app></div><script src=/lost.js></script>",
         "/private.js": script("app.innerText = 'private'"),
     }
     server = serve(site)
     crawl.run(server.url, **browser, **QUICK)
     pages, verdicts = crawl.contents(server.url), crawl.verdicts(server.url)
     assert pages.keys() == {"/", "/flaky", "/counted"} and prose("flaky") in pages["/flaky"]
-    assert verdicts["/broken"] == ("dead", "render_failed")
+    assert verdicts["/broken"] == verdicts["/lost"] == ("dead", "render_failed")
     assert verdicts["/counted"] == ("page", "render_incomplete")
     assert verdicts["/forbidden"] == ("skipped", "robots") and "/private.js" not in server.counts
     assert "/private.js: robots.txt forbids it" in crawl.command("explain", "/forbidden").out

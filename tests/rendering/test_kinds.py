@@ -53,10 +53,45 @@ def test_a_kind_that_turns_out_to_need_it_is_gone_back_over(serve, either, brows
     assert 2 <= sum("article" in path for path in rendered(server)) <= 12
     why = {row["url"].removeprefix(server.url): row["rendered"] for row in either.table("urls")}
     assert {path for path in why if why[path]} == set(rendered(server))
-    assert (why["/product/2"], why["/product/0"], why["/terms"]) == ("kind", "sample", "")
+    assert (why["/product/2"], why["/"], why["/terms"]) == ("kind", "sample", "")
     assert f"Rendered: {len(rendered(server))} times" in log and "The crawl is complete" in log
     plain = next(path for path in pages if "article" in path and not why[path])
     assert "Rendered: no, as no sample" in either.command("explain", plain).out
+
+
+def priced(price, count):
+    """A chain of products, /p/0 onwards, whose prices a script writes."""
+    code = "<p id=price></p><script>price.innerText = document.body.dataset.price</script>"
+    return {
+        f"/p/{n}": page(
+            f"P{n}", f"/p/{min(n + 1, count - 1)}", body=f"<body data-price={price(n)}>{code}"
+        )
+        for n in range(count)
+    }
+
+
+def test_a_sample_that_seemed_to_show_nothing_is_gone_back_over_too(serve, crawl, browser):
+    server = serve(priced(lambda n: "$9.99" if n < 3 else "$4.50", 4))
+    crawl.run(server.url + "/p/0", **browser)
+    assert ["$9.99" in text for _, text in sorted(crawl.contents(server.url).items())] == [
+        *[True] * 3,
+        False,
+    ]
+
+
+def test_what_a_selector_asks_for_counts_though_every_page_has_the_same(serve, crawl, browser):
+    server = serve(priced(lambda n: "$9.99", 3))
+    crawl.run(server.url + "/p/0", **browser, css_price="#price::text")
+    assert [row["price"] for row in crawl.feed()] == ["$9.99"] * 3
+
+
+@pytest.mark.exhaustive
+def test_kinds_that_had_no_sample_are_owned_up_to(serve, crawl, browser):
+    paths = [f"/{prose(str(n), 1).strip('.')}/info" for n in range(50)]
+    site = {path: page(path, body="<script>idle = 1</script>") for path in paths}
+    log = crawl.run(serve({**site, "/": page("Home", *paths)}).url, **browser).log
+    left = sum(not row["rendered"] for row in crawl.table("urls") if "/info" in row["url"])
+    assert left and f"No sample was left for the kinds of {left} pages" in log
 
 
 def test_pages_that_could_not_wait_are_owned_up_to(serve, crawl, browser):

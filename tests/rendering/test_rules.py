@@ -136,6 +136,34 @@ def test_rearranged_text_and_buttons_are_nothing_new():
     assert new_runs(served, markup_of(parse(rendered + "<p>9.50 each"))) == ["9.50 each"]
 
 
+@pytest.mark.parametrize(
+    ("served", "rendered", "new"),
+    [
+        ("<button>Buy</button>", "<button>Buy for 9.50</button>", "Buy for 9.50"),
+        ("<p>Sizes 10, 20", "<p>Sizes 10, 20<p>$20", "$20"),
+        ("<p>Loading<div hidden>It streams</div>", "<p>It streams", "It streams"),
+    ],
+)
+def test_what_is_new_to_a_reader_is_new(served, rendered, new):
+    assert new_runs(markup_of(parse(served)), markup_of(parse(rendered))) == [new]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "are_alike"),
+    [
+        ("<span class=price>9</span>", "<span class=price></span>", False),
+        ("<span id=price>9</span>", "<span id=price></span><p>each", False),
+        ("<div id=specs>Red</div>", "<div id=specs><img src=/spinner.gif></div>", False),
+        ("<script>next = null</script>", "<script>next = '/two'</script>", False),
+        ("<script>rows = []</script>", "<script>rows = ['a']</script>", False),
+        ("<span id=use></span> <h2>Use</h2>", "<h2><span id=faq></span>FAQ</h2>", True),
+    ],
+)
+def test_html_that_shows_a_place_for_a_script_is_of_another_kind(one, other, are_alike):
+    layouts = [(each.scripts, each.slots) for each in map(markup_of, map(parse, (one, other)))]
+    assert (layouts[0] == layouts[1]) == are_alike
+
+
 def crawl_kinds(pages):
     """Each page is a kind, and what scripts add to it. Returns the places of those rendered."""
     kinds, rendered, waiting = Kinds(), set(), {}
@@ -171,6 +199,19 @@ def test_fifty_scripted_pages_among_a_thousand_are_found_within_a_hundred_render
 def test_a_kind_whose_last_pages_alone_are_scripted_is_found():
     pages = [(Kind("a", "/"), [f"text {n}"] * (n >= 195)) for n in range(200)]
     assert len(crawl_kinds(pages)) == 200
+
+
+@pytest.mark.parametrize("every", [1, 4])
+def test_samples_that_find_something_earn_more(every):
+    pages = [(Kind("a", f"/{n}"), ["menu", *[f"text {n}"] * (n % every == 0)]) for n in range(200)]
+    assert crawl_kinds(pages) >= set(range(0, 200, every))
+
+
+def test_a_late_kind_is_sampled_though_many_small_ones_have_shown_nothing():
+    pages = [(Kind("a", f"/{n}"), []) for n in range(100)]
+    pages += [(Kind("a", "/product"), [f"text {n}"]) for n in range(3)]
+    rendered = crawl_kinds(pages)
+    assert rendered >= {100, 101, 102} and len(rendered) < 40
 
 
 def test_the_same_long_text_on_every_page_is_content():

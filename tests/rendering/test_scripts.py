@@ -49,6 +49,14 @@ def test_content_arrives_in_many_ways(serve, crawl, browser):
             f"{says('clock')}; setInterval(() => c.innerText = Date.now(), 20)", "<p id=c>"
         ),
         "/poll": shell(f"{says('poll')}; (f = () => fetch('/api/poll?' + Date.now()).then(f))()"),
+        "/cursor": shell(
+            "(f = n => get('/api/at?' + n).then(t => t.at ? show(t) : f(t[0])))(1.7e9)"
+        ),
+        **{
+            f"/api/at?{1_700_000_000 + n}": data({0: 1_700_000_001 + n, "row": prose(str(n))})
+            for n in range(25)
+        },
+        "/api/at?1700000025": data(prose("cursor")),
         "/module": f"<p id=app><script type=module src={elsewhere.url}/latest.js></script>",
         "/shadow": shell(card, "<x-card><b>slotted</b></x-card>"),
         "/from-shadow": page("From a shadow"),
@@ -69,7 +77,7 @@ def test_content_arrives_in_many_ways(serve, crawl, browser):
     assert prose("one") in pages.pop("/bang#!/one")
     assert "slotted" in pages["/shadow"] and "Grüße" in pages["/latin"]
     assert prose("From a shadow") in pages.pop("/from-shadow") and pages.pop("/")
-    names = "fetch post timer clock poll module shadow worker latin bang".split()  # noqa: SIM905
+    names = "fetch post timer clock poll cursor module shadow worker latin bang".split()  # noqa: SIM905
     assert {path: prose(path[1:]) in text for path, text in pages.items()} == {
         f"/{name}": True for name in names
     }
@@ -96,13 +104,19 @@ def test_lists_grow_on_scrolling_up_to_the_limit(serve, crawl, browser):
             listen.format("app", "app", at_end),
             "<div id=app style='height: 90vh; overflow: auto'></div>",
         ),
+        "/interval": grows(
+            "interval",
+            3,
+            "more(); let moved; onscroll = () => moved = true; setInterval(() => {"
+            f"with (document.documentElement) if (moved && {at_end}) moved = !more() }}, 300)",
+        ),
         "/endless": grows("endless", 10**6, watch),
     }
     server = serve(lambda hit: data([]) if "/api/" in hit.path else home(site).get(hit.path))
     log = crawl.run(server.url, **browser, SITECRAWLER_RENDER_SCROLLS=5).log
     rows = {path: text.count(" row ") for path, text in crawl.contents(server.url).items()}
     assert 5 <= rows.pop("/endless") <= 12
-    assert rows == {"/": 0, "/observer": 3, "/window": 3, "/box": 3}
+    assert rows == {"/": 0, "/observer": 3, "/window": 3, "/box": 3, "/interval": 3}
     assert crawl.verdicts(server.url)["/endless"] == ("page", "scroll_limit")
     assert "The crawl is not complete" in log and "1 page still grew" in log
 
@@ -169,6 +183,7 @@ def test_a_page_loads_and_does_nothing_that_it_need_not(serve, crawl, browser):
     code = f"""{says("busy")}; a.submit(); b.requestSubmit(); open('/no/popup'); print();
         alert(1); confirm(2); prompt(3); onbeforeunload = () => 'stay';
         navigator.sendBeacon('/no/beacon'); new EventSource('/no/stream');
+        fetch('/no/collect', {{method: 'POST', keepalive: true}});
         new WebSocket('ws://' + location.host + '/no/socket');
         new WebSocket('{other.url.replace("http", "ws")}/no/socket');
         navigator.serviceWorker.register('/no/worker.js');
