@@ -102,8 +102,12 @@ def _slot(node: LexborNode) -> str:
     if child and (child.next or not _PLACEHOLDER.fullmatch(_text_of_leaf(child))):
         return ""
     name = node.id or node.attrs.get("class")
-    if tag in _INLINE:  # most that have only an id are anchors, of which each page has its own
-        name = node.attrs.get("class") or (None if _marks_a_place(node) else node.id)
+    if tag in _INLINE:
+        # Highlighted code is full of marks and spaces, and each page has anchors of its own.
+        is_mark = child is not None and not _WORD.search(_text_of_leaf(child))
+        if is_mark or _marks_a_place(node):
+            return ""
+        name = node.attrs.get("class") or node.id
     names = (name or "").split()[:1]
     return _NUMBERED.sub("0", " ".join([tag, *names])) if names or "-" in tag else ""
 

@@ -156,6 +156,7 @@ def test_what_is_new_to_a_reader_is_new(served, rendered, new):
         ("<div id=specs>Red</div>", "<div id=specs><img src=/spinner.gif></div>", False),
         ("<script>next = null</script>", "<script>next = '/two'</script>", False),
         ("<script>rows = []</script>", "<script>rows = ['a']</script>", False),
+        ("<pre>f<span class=p>(</span></pre>", "<pre>f<span class=w> </span>g</pre>", True),
         ("<span id=use></span> <h2>Use</h2>", "<h2><span id=faq></span>FAQ</h2>", True),
     ],
 )
