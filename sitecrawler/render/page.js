@@ -98,12 +98,14 @@
 
   const timers = new Map();
   let waited = 0; // the delay of the timer that is running
+  let firedAt = 0; // what a timer has started may show only a little later
   for (const name of ["setTimeout", "setInterval"]) {
     wrap(window, name, (set, _, [task, delay, ...values]) => {
       const timer = { code: String(task).slice(0, 300), delay: +delay || 0, repeats: name === "setInterval" };
       timer.due = now() + timer.delay;
       const id = set(() => {
         if (!timer.repeats) timers.delete(id);
+        if (isAwaited(timer)) firedAt = now();
         timer.due = now() + timer.delay;
         runs.set(timer.code, timer.delay);
         waited = Math.max(waited, timer.delay);
@@ -146,7 +148,7 @@
       await frame();
       look();
       const isEmpty = size < THIN && (isLoading || size < 3) && !exit;
-      const since = Math.max(began, progressAt, changedAt < progressAt + REPEATS ? changedAt : 0);
+      const since = Math.max(began, progressAt, firedAt, changedAt < progressAt + REPEATS ? changedAt : 0);
       const isQuiet = now() - since >= QUIET && (!isEmpty || now() - progressAt >= QUIET_IF_EMPTY);
       const isWaiting = [...timers.values()].some(isAwaited) && !(exit && size < THIN);
       const isSettled = isQuiet && !isWaiting && document.readyState === "complete";

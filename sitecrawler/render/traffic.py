@@ -25,6 +25,8 @@ MOST_REQUESTS = 1000
 _MOST_POLLS = 20  # with the same answer, but for its digits
 # For the page to say that it has read an answer. It never does if no script wants the body.
 _SECONDS_TO_READ = 1.0
+# For a request that the page has announced to reach us, which on a busy machine takes a while.
+_SECONDS_TO_ARRIVE = 5.0
 _NOT_FOR_THE_BROWSER = (b"Content-Length", b"Transfer-Encoding", b"Content-Disposition", b"Refresh")
 _DIGITS = b"0123456789"
 _ONLY_FOR_PAGES = (Reason.OFF_SITE, Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
@@ -62,6 +64,7 @@ class Traffic:
         self._answers: dict[object, int] = {}
         self._open: dict[str, tuple[Resource, Download]] = {}
         self._unread: dict[str, float] = {}  # when each answer was handed over
+        self._announced: dict[str, float] = {}  # when, or 0 once it has arrived or ended
         self._tasks: set[asyncio.Task[None]] = set()
         self.events = 0
         self.end_of_run: Exception | None = None
@@ -77,7 +80,8 @@ class Traffic:
     @property
     def is_idle(self) -> bool:
         is_reading = any(time.time() < at + _SECONDS_TO_READ for at in self._unread.values())
-        return not is_reading and not self.awaited
+        is_coming = max(self._announced.values(), default=0) > time.time() - _SECONDS_TO_ARRIVE
+        return not (is_reading or is_coming or self.awaited)
 
     @property
     def is_held_back(self) -> bool:
@@ -85,13 +89,14 @@ class Traffic:
 
     async def attach(self, session: CDPSession) -> None:
         def paused(event: dict[str, Any]) -> None:
+            self._announced[event.get("networkId", "")] = 0
             self._tasks.add(task := asyncio.create_task(self._answer(session, event)))
             task.add_done_callback(self._tasks.discard)
 
         # Playwright's own routes are not shown the hops of a redirect.
         session.on("Fetch.requestPaused", paused)
         for name in ("loadingFinished", "loadingFailed", "requestWillBeSent"):
-            session.on(f"Network.{name}", self._was_read)
+            session.on(f"Network.{name}", self._heard)
         no_bodies = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0}
         await asyncio.gather(
             session.send("Network.enable", no_bodies), session.send("Fetch.enable")
@@ -101,8 +106,13 @@ class Traffic:
         for task in self._tasks:
             task.cancel()
 
-    def _was_read(self, event: dict[str, Any]) -> None:
-        self.events += self._unread.pop(event["requestId"], None) is not None
+    def _heard(self, event: dict[str, Any]) -> None:
+        name = event["requestId"]
+        self.events += self._unread.pop(name, None) is not None
+        if "request" in event and event.get("type") in ("XHR", "Fetch", "Script"):
+            self._announced.setdefault(name, time.time())
+        else:
+            self._announced[name] = 0
 
     async def _answer(self, session: CDPSession, event: dict[str, Any]) -> None:
         resource, name = _resource_in(event), event["requestId"]
