@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from fixtures.commands import checked
+from fixtures.marks import exhaustive
 from fixtures.pages import page, tree
 from fixtures.server import Reply
 from fixtures.services import Redis, free_port
@@ -19,20 +20,21 @@ def finish(workers):
     return [checked(worker.result()) for worker in workers]
 
 
-def test_a_worker_and_redis_are_killed_and_nothing_is_lost(serve, crawl, tmp_path):
-    server = serve(tree(3000), stall_after=700)
+@pytest.mark.parametrize("size", [1000, *exhaustive([3000])])
+def test_a_worker_and_redis_are_killed_and_nothing_is_lost(serve, crawl, tmp_path, size):
+    server = serve(tree(size), stall_after=size // 4)
     with Redis(tmp_path / "redis", "--appendonly", "yes") as redis:
         crawl.redis_url = redis.url
         victim, *others = start(crawl, server, 3, SITECRAWLER_LEASE_TIMEOUT=5)
         with server.stalled():
             victim.kill()
-        server.stall_after = 1400
+        server.stall_after = size // 2
         with server.stalled():
             redis.kill()
         redis.start()
         finish(others)
         rows = crawl.table("pages")
-    assert len(rows) == len({row["url"] for row in rows}) == 3000
+    assert len(rows) == len({row["url"] for row in rows}) == size
 
 
 def test_a_cluster_spreads_one_crawl_over_its_nodes(serve, crawl, cluster):

@@ -4,6 +4,7 @@ import time
 import pytest
 
 from fixtures.limiters import LIMITS, limited_nginx
+from fixtures.marks import exhaustive
 from fixtures.pages import page, tree
 from fixtures.server import Reply
 from fixtures.simulation import Simulation
@@ -38,9 +39,12 @@ def test_every_page_arrives_through_nginx(crawl, tmp_path, limiter):
         assert 0 < nginx.statuses()["503"] < 60
 
 
-@pytest.mark.parametrize("status", [429, 503])
 @pytest.mark.parametrize(
-    ("rate", "burst", "order"), [(1, 1, 0), (10, 1, 2), (10, 20, 1), (50, 5, 4)]
+    ("status", "rate", "burst", "order"),
+    [
+        *[(429, 1, 1, 0), (503, 10, 1, 2), (429, 10, 20, 1), (503, 50, 5, 4)],
+        *exhaustive([(503, 1, 1, 0), (429, 10, 1, 2), (503, 10, 20, 1), (429, 50, 5, 4)]),
+    ],
 )
 def test_the_pace_of_a_limiter_is_found_and_kept(status, rate, burst, order):
     bucket = Bucket(tree(400), rate, burst, status)

@@ -8,14 +8,16 @@ from xml.etree import ElementTree
 import pytest
 
 from fixtures.commands import checked, crawl_with_kills
+from fixtures.marks import exhaustive
 from fixtures.pages import page, prose, tree
 from fixtures.server import Reply, redirect
 from fixtures.waiting import wait_until
 
 
-def test_five_kills_lose_nothing(serve, tmp_path):
-    rows, most_repeats = crawl_with_kills(tmp_path, serve(tree(3000)), seed=0, pages=3000)
-    assert len(rows) == len({row["url"] for row in rows}) == 3000
+@pytest.mark.parametrize("size", [1000, *exhaustive([3000])])
+def test_five_kills_lose_nothing(serve, tmp_path, size):
+    rows, most_repeats = crawl_with_kills(tmp_path, serve(tree(size)), seed=0, pages=size)
+    assert len(rows) == len({row["url"] for row in rows}) == size
     assert most_repeats <= 100
 
 

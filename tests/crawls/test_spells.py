@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from fixtures.marks import exhaustive
 from fixtures.pages import page, prose, tree
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
@@ -37,7 +38,7 @@ def test_a_random_spell_at_a_random_moment_loses_nothing(either, serve, seed):
 
 
 @pytest.mark.parametrize("kind", SPELLS)
-@pytest.mark.parametrize(("order", "after"), [(0, 2), (1, 60), (2, 148)])
+@pytest.mark.parametrize(("order", "after"), [(0, 2), *exhaustive([(1, 60)]), (2, 148)])
 def test_every_kind_of_spell_is_waited_out(kind, order, after):
     spell = Spell(tree(150), kind, after, seconds=40)
     assert titles(Simulation(spell, order).crawl()) == titles_of(150)

@@ -23,7 +23,7 @@ def crawl(site, max_pages=5000, order=0):
 
 
 def test_a_seed_gives_one_crawl_and_seeds_differ():
-    first, again, other = (crawl(generate("filters", 1), order=n).paths for n in (1, 1, 2))
+    first, again, other = (crawl(generate("sign_in", 1), order=n).paths for n in (1, 1, 2))
     assert first == again != other
 
 
@@ -56,7 +56,8 @@ def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
 @pytest.mark.parametrize(
     ("name", "seed"),
     [
-        *product(["mixture", *finite.KINDS], [1000]),
+        *product(finite.KINDS, [1000]),
+        *exhaustive([("mixture", 1000)]),
         *product(GENERATED, [1000]),
         *exhaustive(product(GENERATED, [2000, 2001])),
     ],
@@ -124,7 +125,7 @@ def test_filters_keep_the_budget_in_any_order_of_answers(order):
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("seed", [22, 35, *exhaustive([31, 34])])
+@pytest.mark.parametrize("seed", [22, *exhaustive([31, 34, 35])])
 def test_products_that_only_a_filter_shows_are_found_within_the_budget(seed):
     site = generate("filters", seed)
     [shop] = site.parts
