@@ -49,6 +49,7 @@ def render_report(archive: Archive, program: str, redis: str | None) -> Iterator
         counts=counts,
         survey=survey,
         not_checked=_not_checked(counts),
+        has_rendered="render" in notes["identity"],
         statuses=sorted(survey.statuses.items()),
         depths=_depth_bars(survey.depths),
         export=f"{program} export {shlex.quote(archive.name)}",

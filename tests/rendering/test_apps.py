@@ -27,6 +27,8 @@ def test_docsify(serve, crawl, apps, mode):
     assert "The crawl is complete" in log and "Rendered: 8 times" in log
     why = "it is a hash route" if mode == "hash" else "its HTML is an empty shell"
     assert why in crawl.command("explain", root + "faq").out
+    crawl.command("report")
+    assert "only a click or a form" in (crawl.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize("uses_hash", [False, *exhaustive([True])])
