@@ -14,6 +14,7 @@ from playwright.sync_api import sync_playwright
 seen = {"trouble": [], "requests": []}
 with sync_playwright() as playwright:
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    flags += ["--host-resolver-rules=MAP * ^NOTFOUND"]
     browser = playwright.chromium.launch(executable_path=sys.argv[1], args=flags)
     page = browser.new_page(viewport={"width": 375, "height": 700})
     for event in ("console", "pageerror", "dialog"):
