@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+from functools import cached_property
 from typing import TypeVar
 
 from scrapy.settings import BaseSettings
@@ -74,8 +75,6 @@ class Config:
         self.render_timeout = number("SITECRAWLER_RENDER_TIMEOUT", float, 1)
         self.render_scrolls = number("SITECRAWLER_RENDER_SCROLLS", int)
         self.render_memory = number("SITECRAWLER_RENDER_MEMORY_MB", int, 400) * 2**20
-        # Such a limit would end the run with the pages still waiting.
-        self.waits_for_samples = not any(number(f"CLOSESPIDER_{name}", float) for name in _LIMITS)
         self.lease_timeout = number("SITECRAWLER_LEASE_TIMEOUT", float, 1)
         self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)
         number("LOGSTATS_INTERVAL", float)
@@ -91,6 +90,11 @@ class Config:
             raise RefusedError(
                 "HTTPAUTH_USER needs -s HTTPAUTH_DOMAIN=HOST, the host to sign in to."
             )
+
+    @cached_property
+    def waits_for_samples(self) -> bool:
+        """Not under a limit that would end the run with the pages still waiting."""
+        return not any(self._settings.getfloat(f"CLOSESPIDER_{name}") for name in _LIMITS)
 
     def referrer_for(self, source: str, url: str) -> str | None:
         if not source or not self._sends_referrer:

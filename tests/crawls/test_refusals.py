@@ -73,3 +73,13 @@ def test_a_host_that_never_answers_gets_five_attempts(serve, either):
 def test_an_unwritable_feed_fails(serve, crawl, feed, pages):
     (crawl.folder / "file").touch()
     assert "Cannot write" in crawl.run(serve(tree(pages)).url, feed=feed, code=1).log
+
+
+def test_a_limit_that_scrapy_takes_for_none_is_not_refused(serve, crawl):
+    crawl.use_spider("""
+        class Mine(SiteSpider):
+            name = "mine"
+            custom_settings = {"CLOSESPIDER_TIMEOUT": None}
+    """)
+    crawl.run(serve({"/": "<title>Home</title>Hello"}).url)
+    assert crawl.titles() == ["Home"]
