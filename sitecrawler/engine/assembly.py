@@ -183,5 +183,6 @@ def assemble(
     crawler.signals.connect(pool.close, signals.spider_closed)
     return [
         *(arguments, config, closer, seen, pacer, robots, jar, gate),
-        *(frontier, discovery, rows, runner, housekeeper, opening, rendering, *session_parts),
+        *(frontier, discovery, rows, runner, housekeeper, opening, *session_parts),
+        *([rendering.renders] if rendering else ()),
     ]

@@ -13,8 +13,8 @@ from scrapy.utils.log import get_scrapy_root_handler
 from sitecrawler.engine.parts import optional_part, part
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.frontier.rendering import Rendering
 from sitecrawler.model.reasons import Reason
+from sitecrawler.model.rendering import Renders
 from sitecrawler.reports.counts import Counts
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import printable
@@ -98,10 +98,6 @@ class Progress:
         now, committed = time.time(), self._frontier.committed
         since, before = self._samples[0]
         self._samples = [*(each for each in self._samples if each[0] > now - 5), (now, committed)]
-        waiting, rendering = (
-            counts.reasons[Reason.UNDECIDED],
-            optional_part(self._crawler, Rendering),
-        )
         figures = {
             "pages": f"{counts.pages:,}",
             "queue": f"{counts.queued:,}",
@@ -110,9 +106,10 @@ class Progress:
             "errors": f"{counts.broken + counts.dead:,}",
             "traps": f"{counts.traps:,}",
         }
-        if rendering:  # most of its pages may wait until the end
+        if (renders := optional_part(self._crawler, Renders)) is not None:
+            waiting = counts.reasons[Reason.UNDECIDED]  # as most pages may, until the end
             figures["queue"] = f"{counts.queued - waiting:,}"
-            figures |= {"undecided": f"{waiting:,}", "rendered": f"{rendering.renders.total():,}"}
+            figures |= {"undecided": f"{waiting:,}", "rendered": f"{renders.total():,}"}
         return figures
 
     def _show(self, live: "Live", figures: dict[str, str]) -> None:

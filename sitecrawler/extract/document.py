@@ -138,7 +138,7 @@ def parse_document(
         links=links,
         malformed_links=malformed,
         pictures=pictures,
-        blocks=list(filter(None, map(str.strip, _text_of(tree).split(_RUN_END)))),
+        blocks=runs_in(tree),
         beacons={key for key, src in pictures.items() if src in found.beacons},
         nofollow={link for href in found.nofollow if (link := absolute(href))},
         acting=found.acting_links(absolute),
@@ -175,6 +175,10 @@ def _target_in(href: str, keeps_routes: bool) -> str:
 
 def _leads_on(href: str) -> bool:
     return bool(route_in(href)) or href.strip() in ("#/", "#!/")
+
+
+def runs_in(tree: LexborHTMLParser) -> list[str]:
+    return list(filter(None, map(str.strip, _text_of(tree).split(_RUN_END))))
 
 
 def _text_of(tree: LexborHTMLParser) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.document import Document
+from sitecrawler.extract.document import Document, runs_in
 
 _HANDLER = re.compile(r"\son(?:load|error)\s*=", re.IGNORECASE)
 _RUNNABLE = re.compile(r"|module|.*(?:java|ecma|j)script.*|.*babel", re.IGNORECASE)
@@ -36,7 +36,6 @@ _CHROME = "a,nav,header,footer"
 _MOST_CODE = 20_000
 _THIN = 120  # characters, or about twenty words
 _FEW_LINKS = 3
-_RUN_END = "\x1f"
 
 
 class Markup(NamedTuple):
@@ -60,8 +59,9 @@ def markup_of(page: Document) -> Markup:
     empty = filter(None, map(_slot, tree.css("body :is([id],[class],:empty)")))
     slots = frozenset([*spinners, *empty])
     _remove(tree, _HIDDEN)  # a script may bring it to light, as in a streamed page
-    words = frozenset(_words_in(" ".join([page.title, *_runs(tree)])))
-    figures = set(filter(_DIGIT.search, _runs(tree)))
+    visible = _runs(tree)
+    words = frozenset(_words_in(" ".join([page.title, *visible])))
+    figures = filter(_DIGIT.search, visible)
     _remove(tree, _CONTROLS)
     runs = frozenset([page.title, *figures, *_runs(tree)])
     _remove(tree, _CHROME)
@@ -125,8 +125,7 @@ def _text_of_leaf(node: LexborNode) -> str:
 
 
 def _runs(tree: LexborHTMLParser) -> list[str]:
-    text = tree.body.text(separator=_RUN_END) if tree.body else ""
-    return [" ".join(run.split()) for run in text.split(_RUN_END) if run.strip()]
+    return [" ".join(run.split()) for run in runs_in(tree)]
 
 
 def _remove(tree: LexborHTMLParser, selector: str) -> None:

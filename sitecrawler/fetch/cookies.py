@@ -112,7 +112,7 @@ class Jar:
         self._loaded().process_request(request)
         if given or setters:
             held = request.headers.get("Cookie")
-            if header := _merged(given, held, self._set_by(setters or (), request.url)):
+            if header := merged(given, held, self._set_by(setters or (), request.url)):
                 request.headers["Cookie"] = header
 
     async def take_from(self, request: Request, response: Response) -> None:
@@ -289,7 +289,7 @@ def _is_http_only(cookie: Cookie) -> bool:
     return any(name.lower() == "httponly" for name in vars(cookie)["_rest"])
 
 
-def _merged(*headers: bytes | None) -> bytes:
+def merged(*headers: bytes | None) -> bytes:
     """Of two cookies of a name, the later header's."""
     pairs: list[bytes] = []
     for header in filter(None, headers):

@@ -18,6 +18,7 @@ from sitecrawler.model.rendering import (
     RENDERS,
     UNSAMPLED,
     WRITTEN_AS_SERVED,
+    Renders,
     Why,
 )
 from sitecrawler.policy.kinds import Kind, Kinds, Sample
@@ -31,7 +32,7 @@ _MOST_KINDS = 10_000
 class Rendering:
     def __init__(self, frontier: Frontier, ledger: Ledger) -> None:
         self.kinds = Kinds()
-        self.renders: Counter[str] = Counter()  # this run's
+        self.renders = Renders()
         self._frontier = frontier
         self._ledger = ledger
         self._run = uuid.uuid4().hex[:8]
@@ -80,7 +81,8 @@ class Rendering:
                     continue
                 kind = Kind.read(entry.facts["kind"])
                 if "rendered" in entry.facts:
-                    sampled.update([kind] * (len(sampled) < _MOST_KINDS))
+                    if len(sampled) < _MOST_KINDS:
+                        sampled.add(kind)
                     if "passed_over" in entry.facts and kind in self.kinds.proven:
                         due.append(entry)
                 elif self.kinds.needs_browser(kind):
@@ -97,10 +99,8 @@ class Rendering:
         ):
             return  # they may lead to more pages, and to more such kinds
         elif left := [each for each in waiting if not (each in sampled or self.kinds.knows(each))]:
-            pages = sum(waiting[kind] for kind in left)
-            await self._ledger.note(
-                UNSAMPLED, [pages, latest[max(left, key=waiting.__getitem__)].url]
-            )
+            example = latest[max(left, key=waiting.__getitem__)].url
+            await self._ledger.note(UNSAMPLED, [sum(waiting[kind] for kind in left), example])
         await call_for_verdicts(self._frontier, self._ledger, before)
 
     async def _send_back(self, entries: list[Entry], why: Why) -> int:

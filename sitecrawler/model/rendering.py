@@ -1,5 +1,6 @@
 """Why a page is rendered, and the notes that a crawl keeps of it."""
 
+from collections import Counter
 from enum import StrEnum
 
 # The names of notes begin so.
@@ -17,6 +18,10 @@ class Why(StrEnum):
     SAMPLE = "sample"
     ALWAYS = "always"
     PROBE = "probe"
+
+
+class Renders(Counter[str]):
+    """This run's, by `Why`."""
 
 
 MEANINGS = {

@@ -76,9 +76,7 @@ class Kinds:
 
     def is_in_doubt(self, kind: Kind) -> bool:
         """Whether its pages had better wait for a sample that is under way."""
-        return kind not in self.proven and (
-            self.needs_browser(kind) or not self._record(kind).samples
-        )
+        return kind not in self.proven and (self.needs_browser(kind) or not self.knows(kind))
 
     def wants_sample(self, kind: Kind, scripts: Collection[str], insists: bool = False) -> bool:
         """Counts the page, and the sample if it is to be one."""

@@ -21,9 +21,8 @@ class Cookies(NamedTuple):
 
 class Hop(TypedDict):
     url: str
-    status: (
-        int  # 2xx for a refresh or a script, and 0 where a user's middleware asked for another URL
-    )
+    # 2xx for a refresh or a script, and 0 where a user's middleware asked for another URL.
+    status: int
     to: str
     cookies: Sequence[str]  # the `Cookies` that `url` was sent with
     sets_cookie: bool

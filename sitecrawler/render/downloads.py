@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.fetch.cookies import merged
 from sitecrawler.fetch.errands import Errand
 from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
 from sitecrawler.fetch.meta import ELSEWHERE, ERRAND, REALM, ROLE, own_request
@@ -99,7 +100,7 @@ class Downloads:
             answer.exception()  # or asyncio would log it, if its page is gone
 
     def _request_for(self, resource: Resource, meta: dict[str, Any]) -> Request:
-        headers = {
+        headers: dict[str, Any] = {
             name: value for name, value in resource.headers.items() if not name.startswith(_OURS)
         }
         cookies = headers.pop("cookie", "")
@@ -110,7 +111,7 @@ class Downloads:
             # The user's go in the place of the page's, which may say "Bearer null".
             headers = {n: v for n, v in headers.items() if n == "accept" or n not in self._given}
             if cookies:
-                headers["cookie"] = _joined(header(self._given, "Cookie"), cookies)
+                headers["cookie"] = merged(self._given.get("Cookie"), cookies.encode())
         if resource.method == "GET" and not self.is_hopeless(resource):
             request.meta.update(dont_retry=False, max_retry_times=_RETRIES)
         return request.replace(method=resource.method, headers=headers, body=resource.body)
@@ -154,8 +155,3 @@ class Downloads:
             oldest = next((each for each in self._shared if each in self._sizes), key)
             self._shared.pop(oldest, None)
             self._bytes -= self._sizes.pop(oldest)
-
-
-def _joined(*headers: str) -> str:
-    pairs = (pair.strip() for each in headers for pair in each.split(";"))
-    return "; ".join({pair.partition("=")[0]: pair for pair in pairs if pair}.values())

@@ -8,6 +8,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
+from sitecrawler.extract.links import origin_of
 from sitecrawler.extract.media import decode, media_type
 from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.pacing import Pacer
@@ -68,7 +69,7 @@ class Renderer:
     def _cookies_for(self, source: Source) -> list[Any]:
         """Those that scripts may read. The jar adds the others to each request on its way."""
         pairs = [] if source.meta.keys() - {"proxy"} else self._jar.for_scripts(source.url)
-        home = "/".join(source.url.split("/", 3)[:3]) + "/"
+        home = origin_of(source.url) + "/"
         return [{"name": name, "value": value, "url": home} for name, value in pairs]
 
 

@@ -69,9 +69,8 @@ class Traffic:
         self.events = 0
         self.end_of_run: Exception | None = None
         self.misses: list[Miss] = []
-        self.refusals: list[
-            Miss
-        ] = []  # by the server, which may be all that the page wants to know
+        # By the server, which may be all that the page wants to know.
+        self.refusals: list[Miss] = []
 
     @property
     def awaited(self) -> list[Resource]:
@@ -134,10 +133,8 @@ class Traffic:
         """A list's cursor may look like a poll's time, but its answers differ."""
         if resource.is_code or len(self._answers) > 2 * MOST_REQUESTS:
             return
-        question, answer = (
-            resource.question,
-            hash(response and response.body.translate(None, _DIGITS)),
-        )
+        question = resource.question
+        answer = hash(response and response.body.translate(None, _DIGITS))
         is_same = self._answers.get(question) == answer
         self._repeats[question] = self._repeats[question] + 1 if is_same else 1
         self._answers[question] = answer

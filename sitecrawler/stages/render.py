@@ -64,10 +64,11 @@ class RenderStage:
         entry, facts = served.entry, served.entry.facts
         for name in _FACTS:
             facts.pop(name, None)  # type: ignore[misc]
-        markup = markup_of(served.document) if may_run_scripts(served.document) else None
-        if not (self._renders_all or (markup and markup.scripts)):
+        if not (self._renders_all or may_run_scripts(served.document)):
             return served
-        markup = markup or markup_of(served.document)
+        markup = markup_of(served.document)
+        if not (self._renders_all or markup.scripts):
+            return served
         kind = _kind_of(entry.url, markup)
         if why := await self._why(entry, markup, kind):
             self._sampling[kind] += 1
