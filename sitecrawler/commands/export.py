@@ -2,7 +2,7 @@ import argparse
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from scrapy.crawler import Crawler
 from scrapy.spiders import Spider
@@ -10,15 +10,17 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from sitecrawler.cli import reading
 from sitecrawler.config.arguments import read_values
+from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.extract.fields import FieldSet, never_matched
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.reports.tables import TABLES, Row, pages, table_named
+from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import counted, printable
 
 
 class Command(reading.ReadingCommand):
     operands = ("CRAWL", "TABLE")
-    options = ("content", "css_NAME", "xpath_NAME", "keep", "redis")
+    options = ("content", "fields", "css_NAME", "xpath_NAME", "keep", "redis")
 
     def syntax(self) -> str:
         return "CRAWL TABLE -O FILE [options]"
@@ -64,8 +66,9 @@ class Command(reading.ReadingCommand):
                 names = {name: None for row in pages(archive, None, keep) for name in row}
                 columns = columns or [*(names | dict.fromkeys(fields.names))]
             count = self._write(file, form, header, columns, rows, matches)
+            warnings = never_matched(fields.arguments, matches) + _blind_spots(fields, archive)
         print(printable(f"Wrote {counted(count, 'row')} to {target}"), file=sys.stderr)
-        for warning in never_matched(fields.arguments, matches) if count else ():
+        for warning in warnings if count else ():
             print(printable(f"Warning: {warning}"), file=sys.stderr)
 
     def _target(self, opts: argparse.Namespace) -> tuple[str, str]:
@@ -120,9 +123,22 @@ class Command(reading.ReadingCommand):
         return count
 
 
-def _arguments(arguments: list[str], is_pages: bool) -> dict[str, str]:
+def _blind_spots(fields: FieldSet, archive: Archive) -> list[str]:
+    if KEEPS_HEADERS in archive.notes() or {"robots", "indexable"}.isdisjoint(fields.metadata):
+        return []
+    return [
+        "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."
+    ]
+
+
+def _arguments(arguments: list[str], is_pages: bool) -> dict[str, Any]:
     if arguments and not is_pages:
         raise RefusedError("Only the pages table takes more columns, or keep.")
     if not all("=" in argument for argument in arguments):
         raise RefusedError("Give each -a as NAME=VALUE, as in -a content=markdown")
-    return read_values(dict(each.split("=", 1) for each in arguments), ["content", "keep"])
+    given: dict[str, Any] = dict(each.split("=", 1) for each in arguments)
+    if "fields" in given:
+        given["fields"] = [
+            each[len("fields=") :] for each in arguments if each.startswith("fields=")
+        ]
+    return read_values(given, ["content", "fields", "keep"])

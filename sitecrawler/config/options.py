@@ -1,12 +1,13 @@
 """Every option in one table, which gives its two spellings, its help and its validation."""
 
+import difflib
 import math
 import re
 from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sitecrawler.extract.fields import check_css
+from sitecrawler.extract.fields import METADATA, check_css
 from sitecrawler.extract.links import typed_url
 from sitecrawler.inputs.headers import read_headers
 from sitecrawler.model.errors import RefusedError
@@ -62,6 +63,21 @@ def _one_of(*choices: str) -> Callable[[str], str]:
         if text.lower() not in choices:
             raise ValueError(f"must be {', '.join(choices[:-1])} or {choices[-1]}, not {text!r}")
         return text.lower()
+
+    return read
+
+
+def _some_of(*choices: str) -> Callable[[str], list[str]]:
+    def read(text: str) -> list[str]:
+        names = [name for name in re.split(r"[\s,;]+", text.lower()) if name not in ("", "none")]
+        for name in names:
+            if name not in (*choices, "all"):
+                nearest = difflib.get_close_matches(name, choices, n=1)
+                raise ValueError(
+                    f"has no {name!r}. {''.join(f'Did you mean {each}? ' for each in nearest)}"
+                    f"It takes all, or any of {', '.join(choices)}, separated by commas"
+                )
+        return list(choices) if "all" in names else names
 
     return read
 
@@ -158,6 +174,13 @@ GROUPS = {
             "FORM",
             "add each page's text, markdown or html",
             _one_of("text", "markdown", "html", "none"),
+        ),
+        Option(
+            "fields",
+            "NAMES",
+            f"add columns: all, or any of {', '.join(METADATA)}",
+            _some_of(*METADATA),
+            repeats=True,
         ),
         Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price::text", str),
         Option("xpath_NAME", "XPATH", "the same, by XPath", str),

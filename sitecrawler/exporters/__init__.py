@@ -9,9 +9,11 @@ from typing import Any
 from scrapy.exporters import CsvItemExporter, XmlItemExporter
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
+from sitecrawler.utils.text import inert_in_a_spreadsheet
+
 _to_json = ScrapyJSONEncoder(ensure_ascii=False).encode
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
+_LETTERS = "A-Za-z_\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u3001-\ud7ff"
+_XML_NAME = f"[{_LETTERS}][{_LETTERS}0-9.-]*"  # slow to compile, so not until it is used
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -30,9 +32,7 @@ class SpreadsheetExporter(CsvItemExporter):
             value = field["serializer"](value)
         if isinstance(value, list | tuple | set | dict):
             return _to_json(value)
-        if isinstance(value, str) and _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value):
-            return f"'{value}"
-        return value
+        return inert_in_a_spreadsheet(value) if isinstance(value, str) else value
 
     def export_item(self, item: Any) -> None:
         self._has_rows = True
@@ -46,11 +46,15 @@ class SpreadsheetExporter(CsvItemExporter):
 
 
 class WellFormedXmlExporter(XmlItemExporter):
-    """XML has no way to write most control characters."""
+    """XML has no way to write most control characters, or an element named @type."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         if "serializer" in field:
             value = field["serializer"](value)
+        if isinstance(value, dict):
+            if all(re.fullmatch(_XML_NAME, str(key)) for key in value):
+                return {key: self.serialize_field({}, name, part) for key, part in value.items()}
+            value = _to_json(value)
         if isinstance(value, list):
             return [self.serialize_field({}, name, part) for part in value]
         if isinstance(value, str):

@@ -151,7 +151,7 @@ class WholeCrawlFeeds(FeedExporter):
             return
         try:
             with closing(SqliteArchive(self._folder)) as archive:
-                for _, items, _ in stored_items(archive, self._keeps_variants):
+                for _, _, items, _ in stored_items(archive, self._keeps_variants):
                     yield from items
         except sqlite3.DatabaseError as error:
             raise damaged(Path(self._folder), str(error)) from None

@@ -1,21 +1,27 @@
-"""The columns that a user asks for: content, css_NAME and xpath_NAME."""
+"""The columns that a user asks for: content, fields, css_NAME and xpath_NAME."""
 
 import re
 from collections.abc import Container, Iterable, Mapping
+from typing import Any
 
 from parsel import Selector
 from parsel.csstranslator import css2xpath
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
+from sitecrawler.extract.directives import Declared
 from sitecrawler.extract.flattening import flatten
 from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
 
+METADATA = (
+    *("h1", "headings", "robots", "indexable", "hreflang"),
+    *("og", "jsonld", "author", "published", "modified"),
+)
 _PERHAPS_TOO_DEEP = 250
 
 
 class FieldSet:
-    def __init__(self, arguments: Mapping[str, str]) -> None:
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
         self.arguments: dict[str, str] = {}
         self.xpaths: dict[str, str] = {}
         self.content = arguments.get("content", "none").strip().lower()
@@ -23,23 +29,35 @@ class FieldSet:
             self.content = ""
         else:
             self.arguments["content"] = self.content
+        asked = {name for names in arguments.get("fields", ()) for name in names}
+        self.metadata = [name for name in METADATA if name in asked]
+        if self.metadata:
+            self.arguments["fields"] = ",".join(self.metadata)
         for argument, selector in arguments.items():
             if argument.startswith(("css_", "xpath_")):
                 self._add(argument, selector.strip())
 
     @property
     def names(self) -> list[str]:
-        return ["content", *self.xpaths] if self.content else list(self.xpaths)
+        return [*["content"] * bool(self.content), *self.metadata, *self.xpaths]
 
-    def extract(self, html: str, base: str) -> dict[str, str | None]:
-        values: dict[str, str | None] = {}
+    def extract(self, html: str, base: str, declared: Declared | None = None) -> dict[str, Any]:
+        values: dict[str, Any] = {}
         if self.content == "html":
             values["content"] = html
         elif self.content:
             from sitecrawler.extract.content import main_content  # only paid for when asked
 
             values["content"] = main_content(html, base, markdown=self.content == "markdown")
-        return values | self.selected(html)
+        return values | self.stated(html, base, declared or {}) | self.selected(html)
+
+    def stated(self, html: str, base: str, declared: Declared) -> dict[str, Any]:
+        if not self.metadata:
+            return {}
+        from sitecrawler.extract.metadata import Metadata
+
+        page = Metadata(html, base, declared)
+        return {name: getattr(page, name) for name in self.metadata}
 
     def selected(self, html: str) -> dict[str, str | None]:
         """A selector gives its matches, one a line, or None where it has none."""

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
@@ -59,13 +60,16 @@ class Opening:
             arguments.fields.order_as(notes.get("fields", fields))
             await ledger.note("fields", arguments.fields.names)
         selectors = {**arguments.fields.arguments, "next_selector": arguments.next_selector}
-        selectors.pop("content", None)
+        for name in ("content", "fields"):
+            selectors.pop(name, None)
         await ledger.note("selectors", {name: each for name, each in selectors.items() if each})
         if arguments.spider.is_subclass:
             await ledger.note("subclass", True)  # so that `export` expects items of many shapes
         await ledger.note("keeps_variants", arguments.keeps_variants)
         await ledger.note("ended", None)
         await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
+        if "began" not in notes:
+            await ledger.note(KEEPS_HEADERS, True)
         await ledger.note("began", notes.get("began", time.time()))
         for step in self._steps:
             await step(notes)

@@ -81,6 +81,7 @@ class Facts(TypedDict, total=False):
     hops: list[Hop]
     attempts: list[Attempt]
     status: int
+    headers: dict[str, list[str]]  # those that speak to search engines
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place
     original: str  # the id of the page that it repeats

@@ -30,14 +30,14 @@ def is_capped(archive: Archive) -> bool:
 
 def stored_items(
     archive: Archive, keep_variants: bool, *parts: Literal["html"]
-) -> Iterator[tuple[Outline | None, list[Any], Content]]:
-    """Each answer's items, in the feed's order."""
+) -> Iterator[tuple[str, Outline | None, list[Any], Content]]:
+    """Each answer's id and items, in the feed's order."""
     for entry_id, kept in archive.stored("item", *parts):
         outline, items = unpack_items(kept.item)
         entry = archive.entry(entry_id) if keep_variants and not outline else None
         if entry and entry.outcome is Outcome.VARIANT:
             outline, items = unpack_items(kept.item, held=True)
-        yield outline, items, kept
+        yield entry_id, outline, items, kept
 
 
 def pages(
@@ -47,8 +47,9 @@ def pages(
     if keep_variants is None:  # as in the feed
         keep_variants = archive.notes().get("keeps_variants", False)
     parts: list[Literal["html"]] = ["html"] if fields and fields.names else []
-    for outline, items, kept in stored_items(archive, keep_variants, *parts):
-        columns = _columns(fields, outline, kept.html) if fields and parts and items else {}
+    for entry_id, outline, items, kept in stored_items(archive, keep_variants, *parts):
+        entry = archive.entry(entry_id) if fields and fields.metadata else None
+        columns = _columns(fields, outline, kept.html, entry) if fields and parts and items else {}
         for item in items:
             yield {**(item if isinstance(item, dict) else ItemAdapter(item).asdict()), **columns}
 
@@ -59,7 +60,9 @@ def outlines(archive: Archive) -> Iterator[Outline]:
             yield outline
 
 
-def _columns(fields: FieldSet, outline: Outline | None, packed_html: bytes) -> Row:
+def _columns(
+    fields: FieldSet, outline: Outline | None, packed_html: bytes, entry: Entry | None
+) -> Row:
     if outline is None:  # the answer to a spider's own request
         return dict.fromkeys(fields.names)
     if not packed_html:
@@ -68,7 +71,7 @@ def _columns(fields: FieldSet, outline: Outline | None, packed_html: bytes) -> R
             "no new column can be taken from it. Give the arguments to a new crawl."
         )
     base, html = unpack_html(packed_html)
-    return fields.extract(html, base)
+    return fields.extract(html, base, entry.facts.get("headers") if entry else None)
 
 
 def _urls(archive: Archive) -> _Values:

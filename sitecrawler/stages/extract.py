@@ -60,8 +60,9 @@ class Rows:
         if page is None or response.body is not page.response.body:
             page = await self._extractor.page(entry, response)
         page = replace(page, response=response)
+        document, declared = page.document, entry.facts.get("headers")
         try:
-            fields = self._fields.extract(page.document.html, page.document.base)
+            fields = self._fields.extract(document.html, document.base, declared)
         except ValueError as error:
             raise FieldError(error) from error
         for name, value in fields.items():

@@ -27,7 +27,7 @@ from sitecrawler.stages.extract import Extractor
 from sitecrawler.stages.hops import Hops
 from sitecrawler.stages.sitemaps import Sitemaps, usual_sitemap
 from sitecrawler.stages.vet import Vetting
-from sitecrawler.utils.headers import header
+from sitecrawler.utils.headers import declared_in, header
 
 _NO_CONTENT = (204, 205)
 _SHORT = Failure(Reason.CUT_OFF, "the page ended before its Content-Length", transient=True)
@@ -127,6 +127,8 @@ class Reader:
 
     async def _page(self, entry: Entry, request: Request, response: Response) -> Reading:
         entry.facts["seconds"] = round(request.meta.get("download_latency", 0), 3)
+        if declared := declared_in(response.headers):
+            entry.facts["headers"] = declared
         if not isinstance(response, HtmlResponse):  # it came with no type
             response = response.replace(cls=HtmlResponse)
         is_short = SHORT in response.flags and self._fails_on_loss

@@ -28,8 +28,11 @@ class Comparison:
         return Sample(page.entry.url, frozenset(added), frozenset(everything), markup.is_thin)
 
     def differ_for_the_user(self, served: Document, rendered: Document) -> bool:
-        """In what a selector asks for, which counts even if it is the same on every page."""
+        """In the columns that the user asks for, even if they are the same on every page."""
         if served.next_url != rendered.next_url:
+            return True
+        stated = [self._fields.stated(each.html, each.base, {}) for each in (served, rendered)]
+        if stated[0] != stated[1]:
             return True
         try:
             before, after = (self._fields.selected(each.html) for each in (served, rendered))

@@ -3,6 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from sitecrawler.extract.directives import LINK, ROBOTS_TAG, worth_keeping
+
 if TYPE_CHECKING:
     from scrapy.http import Headers
 
@@ -13,6 +15,14 @@ _STAND_IN = re.compile(rb"\xf4\x8f[\xbe\xbf][\x80-\xbf]")
 
 def header(headers: "Headers", name: str) -> str:
     return (headers.get(name) or b"").decode("latin-1").strip()
+
+
+def declared_in(headers: "Headers") -> dict[str, list[str]]:
+    robots, links = (
+        [line.decode(errors="replace") for line in headers.getlist(name)]
+        for name in (ROBOTS_TAG, LINK)
+    )
+    return worth_keeping(robots, links)
 
 
 def as_text(raw: bytes) -> str:

@@ -1,0 +1,59 @@
+"""What a page tells search engines, in its meta tags and in the headers X-Robots-Tag and Link."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+# Those of an answer's headers that the ledger keeps, each with its lines.
+Declared = Mapping[str, Sequence[str]]
+
+ROBOTS_TAG, LINK = "X-Robots-Tag", "Link"
+# The note of a crawl that has kept them from its first page on.
+KEEPS_HEADERS = "keeps headers"
+
+_SEARCH_ENGINES = ("googlebot", "bingbot")
+_AGENT = re.compile(r"(?!max-|unavailable_after)([a-z][\w-]*)\s*:\s*(.*)")
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.IGNORECASE)
+_LANGUAGE = re.compile(r';\s*hreflang\s*=\s*"?([\w-]+)', re.IGNORECASE)
+
+
+def worth_keeping(robots: list[str], links: list[str]) -> dict[str, list[str]]:
+    """Most Link headers only name an API or a file to load early."""
+    links = [line for line in links if "canonical" in line.lower() or "hreflang" in line.lower()]
+    return {name: lines for name, lines in ((ROBOTS_TAG, robots), (LINK, links)) if lines}
+
+
+def header_links(declared: Declared, relation: str) -> list[tuple[str | None, str | None]]:
+    """Each one's language and href."""
+    found: list[tuple[str | None, str | None]] = []
+    for href, parameters in _LINK.findall(", ".join(declared.get(LINK, ()))):
+        relations, language = _RELATIONS.search(parameters), _LANGUAGE.search(parameters)
+        if relations and relation in (relations[1] or relations[2] or "").lower().split():
+            found.append((language and language[1], href))
+    return found
+
+
+def robots_of(metas: Iterable[tuple[str, str]], declared: Declared) -> str:
+    """Those for all robots and, with its name, those for a main search engine."""
+    lines = [("" if name == "robots" else name, value) for name, value in metas]
+    lines += [("", line) for line in declared.get(ROBOTS_TAG, ())]
+    wanted = (line for line in lines if line[0] in ("", *_SEARCH_ENGINES))
+    return ", ".join(dict.fromkeys(each for line in wanted for each in _directives(*line)))
+
+
+def forbids_indexing(robots: str) -> bool:
+    own = (
+        each.partition(": ")[2] if each.startswith(_SEARCH_ENGINES) else each
+        for each in robots.split(", ")
+    )
+    return any(each == "none" or "noindex" in re.split(r"[\s;]", each) for each in own)
+
+
+def _directives(agent: str, line: str) -> Iterator[str]:
+    for directive in filter(None, map(str.strip, line.lower().split(","))):
+        if named := _AGENT.fullmatch(directive):  # which holds for the rest of the line
+            agent, directive = named[1], named[2]
+        if agent in ("", "robots"):
+            yield directive
+        elif agent in _SEARCH_ENGINES:
+            yield f"{agent}: {directive}"
