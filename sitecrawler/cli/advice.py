@@ -33,22 +33,33 @@ class Advice:
         return as_flags(text) if self._uses_flags else text
 
     def next_step(
-        self, ending: Ending, name: str, settings: BaseSettings, is_news: bool, table: str
+        self,
+        ending: Ending,
+        name: str,
+        settings: BaseSettings,
+        is_news: bool,
+        table: str,
+        is_audit: bool,
     ) -> list[str]:
         """`is_news` unless the crawl had finished before this run. `table` is one to export."""
         if ending.code:
             return self._resume(ending, name, settings)
-        return [self._after_the_end(name, settings, is_news, table)]
+        return [self._after_the_end(name, settings, is_news, table, is_audit)]
 
-    def _after_the_end(self, name: str, settings: BaseSettings, is_news: bool, table: str) -> str:
+    def _after_the_end(
+        self, name: str, settings: BaseSettings, is_news: bool, table: str, is_audit: bool
+    ) -> str:
         if not is_news:
             place = self.spelt("-a crawl_id" if is_shared(settings) else "-s JOBDIR")
             return f"to get what has changed since, run it with a new {place}"
         shared = is_shared(settings)
         crawl = shlex.quote(os.path.abspath(name) if self._is_scrapyds and not shared else name)
-        if settings.getdict("FEEDS") and not (table or shared):
-            return f"{program()} report {crawl} -O report.html"
-        table, redis = table or "pages", redis_options(settings) if shared else ""
+        redis = redis_options(settings) if shared else ""
+        if redis is not None and (
+            is_audit or (settings.getdict("FEEDS") and not (table or shared))
+        ):
+            return f"{program()} report {crawl} -O report.html{redis}"
+        table = table or "pages"
         if redis is None:
             return f"for all workers' {table}, use export with the crawl {name} and the same Redis"
         return f"{program()} export {crawl} {table} -O {table}.csv{redis}"

@@ -33,6 +33,8 @@ _KNOWN_AS = {
     "--cookies": "load-cookies cookie-jar b",
     "--user-agent": "ua agent A U",
     "--render": "js javascript browser headless playwright chromium spa dynamic",
+    "--check": "checks audit assets fragments external check-links",
+    "--fail-on": "fail strict",
     "--job": "resume jobdir dir",
     "--content": "markdown text",
     "--exclude": "ignore skip reject deny",

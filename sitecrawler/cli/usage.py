@@ -16,6 +16,7 @@ Crawl a whole site, and get every real page once.
   sitecrawler https://example.com/docs/ --folder --max-pages 100
   sitecrawler --url-list old.csv --no-follow --job job
   sitecrawler https://example.com --login-url /login --login-user ann
+  sitecrawler https://example.com --check all --fail-on broken --job job
   sitecrawler report job                               what to fix first
 
 Usage: sitecrawler URL [URL ...] [options]"""
@@ -37,7 +38,8 @@ _COMMANDS = [
     ("runspider FILE", "crawl with your subclass of the spider"),
 ]
 _FOOT = """\
-Exit codes: 0 done, 1 failed, 2 refused, 3 stopped and can be resumed.
+Exit codes: 0 done, 1 failed, 2 refused, 3 stopped and can be resumed,
+4 broken links with --fail-on.
 --max-pages 10 is also -a max_pages=10, and Scrapy's own commands work too."""
 
 

@@ -12,6 +12,7 @@ from sitecrawler.extract.fields import FieldSet
 from sitecrawler.inputs.loopback import url_as_meant
 from sitecrawler.inputs.url_list import UrlList
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.references import Check
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import digest, url_id
 from sitecrawler.utils.text import host_slug
@@ -49,6 +50,8 @@ class Arguments:
     next_selector: str | None
     fields: FieldSet
     render: Render
+    checks: set[Check]  # one for all parts, since a stored crawl adds its own
+    fails_on_broken: bool
     keeps_variants: bool
     retry_dead: bool
     given_crawl_id: str | None
@@ -85,6 +88,8 @@ class Arguments:
             next_selector=next_selector,
             fields=fields,
             render=render,
+            checks={Check(name) for names in values.get("check", ()) for name in names},
+            fails_on_broken=values.get("fail_on") == "broken",
             keeps_variants=values.get("keep") == "all",
             retry_dead=values.get("retry_dead", False),
             given_crawl_id=values.get("crawl_id"),

@@ -11,6 +11,7 @@ from sitecrawler.extract.fields import METADATA, check_css
 from sitecrawler.extract.links import typed_url
 from sitecrawler.inputs.headers import read_headers
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.references import Check
 
 TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -185,6 +186,21 @@ GROUPS = {
         Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price::text", str),
         Option("xpath_NAME", "XPATH", "the same, by XPath", str),
         Option("keep", "all", "also keep print views, sorted lists, forms", _one_of("real", "all")),
+    ],
+    "Finding what is broken": [
+        Option(
+            "check",
+            "WHAT",
+            "also check: all, or any of assets, fragments, external (links to other sites)",
+            _some_of(*Check),
+            repeats=True,
+        ),
+        Option(
+            "fail_on",
+            "broken",
+            "print what is broken, and exit with code 4 if anything is",
+            _one_of("broken", "none"),
+        ),
     ],
     "Signing in": [
         Option("login_url", "URL", "sign in through this page's form", _url_or_path),

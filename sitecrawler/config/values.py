@@ -21,6 +21,7 @@ from sitecrawler.utils.files import most_connections
 
 _Number = TypeVar("_Number", int, float)
 _LIMITS = ("TIMEOUT", "TIMEOUT_NO_ITEM", "ITEMCOUNT", "PAGECOUNT", "PAGECOUNT_NO_ITEM")
+_CHECK_TIMEOUT = 20.0
 _COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 
 
@@ -58,6 +59,8 @@ class Config:
         self.outage_timeout = number("SITECRAWLER_OUTAGE_TIMEOUT", float)
 
         self.timeout = number("DOWNLOAD_TIMEOUT", float, 0.01)
+        is_given = self.timeout != defaults.DOWNLOAD_TIMEOUT
+        self.check_timeout = self.timeout if is_given else _CHECK_TIMEOUT  # on other sites
         self.connect_timeout = number("SITECRAWLER_CONNECT_TIMEOUT", float, 0.01)
         self.fails_on_loss = flag("DOWNLOAD_FAIL_ON_DATALOSS")
         self.max_size = number("DOWNLOAD_MAXSIZE", int)

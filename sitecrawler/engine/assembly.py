@@ -17,6 +17,7 @@ from sitecrawler.fetch.probes import Prober
 from sitecrawler.fetch.requests import Requests
 from sitecrawler.fetch.robots import RobotsCache
 from sitecrawler.frontier.attempts import Attempts
+from sitecrawler.frontier.checking import Checking, Checks
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.dispatcher import Dispatcher
 from sitecrawler.frontier.frontier import Frontier
@@ -28,6 +29,7 @@ from sitecrawler.frontier.review import ChainReview, TrapReview, call_for_verdic
 from sitecrawler.frontier.scoping import Scoping
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.frontier.spells import Spells
+from sitecrawler.model.references import Check
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.admit import Admission
@@ -101,17 +103,6 @@ def assemble(
         session, session_review, session_parts = assemble_session(
             crawler, arguments, config, ledger, frontier, gate, jar, pacer, closer.stop
         )
-    dispatcher = Dispatcher(
-        frontier,
-        ledger,
-        pacer,
-        spells,
-        learning,
-        arguments,
-        reviews,
-        rendering.decide if rendering else partial(call_for_verdicts, frontier, ledger),
-        session_review,
-    )
 
     discovery = Discovery(crawler, frontier, admission, seen, start_urls, closer.stop)
     rows = Rows(extractor, arguments.fields, ledger)
@@ -153,6 +144,26 @@ def assemble(
         config.store_html,
     )
 
+    def make_checks(checks: set[Check], notes: Notes) -> Checks:
+        from sitecrawler.engine.checks import assemble_checks
+
+        parts = ledger, frontier, gate, pacer, vetting, attempts, extractor
+        return assemble_checks(crawler, arguments, config, *parts, checks, notes)
+
+    checking = Checking(frontier, ledger, arguments, config, closer, make_checks)
+    dispatcher = Dispatcher(
+        frontier,
+        ledger,
+        pacer,
+        spells,
+        learning,
+        arguments,
+        reviews,
+        rendering.decide if rendering else partial(call_for_verdicts, frontier, ledger),
+        session_review,
+        checking.has_more,
+    )
+
     housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate)
     seeding = Seeding(arguments, frontier, ledger, admission, discovery)
     restorers = [
@@ -162,11 +173,19 @@ def assemble(
     ]
     steps: list[Callable[[Notes], Awaitable[None]]] = [browser.start] if browser else []
     steps += [partial(jar.take_given, arguments.credentials), housekeeper.open, seeding.open]
+    steps.append(checking.open)
     opening = Opening(
-        frontier, ledger, arguments, config.limits, admission.refusal, restorers, steps
+        frontier,
+        ledger,
+        arguments,
+        config.limits,
+        admission.refusal,
+        checking.refuse_if_blind,
+        restorers,
+        steps,
     )
     exchange = Exchange(
-        Requests(crawler.spider, config), discovery, visitor, decider, scoping, closer
+        Requests(crawler.spider, config), discovery, visitor, decider, checking, scoping, closer
     )
     runner = Runner(
         crawler,
@@ -183,6 +202,6 @@ def assemble(
     crawler.signals.connect(pool.close, signals.spider_closed)
     return [
         *(arguments, config, closer, seen, pacer, robots, jar, gate),
-        *(frontier, discovery, rows, runner, housekeeper, opening, *session_parts),
+        *(frontier, discovery, rows, runner, housekeeper, opening, checking, *session_parts),
         *([rendering.renders] if rendering else ()),
     ]

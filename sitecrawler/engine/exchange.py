@@ -9,10 +9,11 @@ from twisted.python.failure import Failure
 from sitecrawler.fetch.failures import exception_failure
 from sitecrawler.fetch.meta import LEASE
 from sitecrawler.fetch.requests import Requests
+from sitecrawler.frontier.checking import Checking
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.scoping import Scoping
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Entry, Outcome
+from sitecrawler.model.records import Entry, Outcome, Purpose
 from sitecrawler.policy import retry
 from sitecrawler.stages.decide import Decider
 from sitecrawler.stages.discover import Discovery
@@ -28,6 +29,7 @@ class Exchange:
         discovery: Discovery,
         visitor: Visitor,
         decider: Decider,
+        checking: Checking,
         scoping: Scoping,
         closer: Closer,
     ) -> None:
@@ -35,11 +37,15 @@ class Exchange:
         self._discovery = discovery
         self._visitor = visitor
         self._decider = decider
+        self._checking = checking
         self._scoping = scoping
         self._closer = closer
 
     async def requests_for(self, entries: list[Entry]) -> list[Request]:
-        """Those that were leased for their verdicts get them instead."""
+        """Those that were leased for their verdicts get them instead. A check goes its own way."""
+        for check in (each for each in entries if each.purpose is Purpose.CHECK):
+            self._checking.start(check)
+        entries = [each for each in entries if each.purpose is not Purpose.CHECK]
         await asyncio.gather(
             *(self._decider.decide(each) for each in entries if "held" in each.facts)
         )
@@ -66,6 +72,9 @@ class Exchange:
             onward = await self._visitor.visit(entry, request, given)
             if onward:
                 await self._follow(onward)
+
+    async def close(self) -> None:
+        await self._checking.close()
 
     async def _follow(self, target: Entry) -> None:
         """A redirect passes the scheduler again, as in any Scrapy project."""

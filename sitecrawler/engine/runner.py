@@ -82,6 +82,7 @@ class Runner:
         self._spells.close()
         for task in self._tasks[:2]:  # the last may be the caller
             task.cancel()
+        await self._exchange.close()
         with closer.on_error():
             assert closer.ending
             await self._housekeeper.close(closer.ending)

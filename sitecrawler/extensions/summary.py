@@ -1,6 +1,7 @@
 """The closing summary, and the same counts as Scrapy stats."""
 
 import time
+from collections.abc import Sequence
 from typing import Self
 
 from scrapy import signals
@@ -44,7 +45,7 @@ class Summary:
         for name, count in counts.reasons.items():
             stats.set_value(f"sitecrawler/reason/{name}", count)
 
-    def lines(self, ending: Ending, notes: Notes) -> list[str]:
+    def lines(self, ending: Ending, notes: Notes, audited: Sequence[str] = ()) -> list[str]:
         counts = Counts(self._frontier.tallies, ending.reason == "page_cap")
         if not counts.pages and ending.code in (ExitCode.FAILED, ExitCode.USAGE):
             return []
@@ -58,7 +59,7 @@ class Summary:
         return [
             *lines,
             *rendered_lines(notes),
-            counts.findings(),
+            *counts.findings(audited),
             *verdict.lines(),
             *self._places(),
         ]

@@ -22,6 +22,7 @@ from sitecrawler.extract.pictures import (
 )
 from sitecrawler.extract.refresh import Refresh, meta_refresh
 from sitecrawler.extract.routes import route_in, without_route
+from sitecrawler.model.references import References
 from sitecrawler.utils.memory import at_most
 
 _SHOWN = EMBEDDED | {"svg", "input"}
@@ -79,6 +80,8 @@ class Document:
     refresh_to: str | None  # the target of an immediate meta refresh
     next_url: str | None
     anchor_parameter: str = ""  # by which its app links to a heading
+    codec: str = "utf-8"  # of its links' queries
+    references: References | None = None  # if the crawl has checks
 
 
 def parse_document(
@@ -93,7 +96,7 @@ def parse_document(
     if media_type(content_type) == "application/xhtml+xml":
         # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
         html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
-    shown = _open_shadow_roots(html) if "shadowroot" in html else html
+    shown = as_shown(html)
     if nests_too_deep(shown, max_nesting):
         raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
     tree = _tree_of(shown, max_nesting)
@@ -155,6 +158,7 @@ def parse_document(
         refresh_to=absolute(refresh.href) if refresh.is_immediate and refresh.href else None,
         next_url=absolute(next_href) if next_href else None,
         anchor_parameter=anchor,
+        codec=codec,
     )
 
 
@@ -255,7 +259,11 @@ class _Findings:
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
         if href := _target_in(attributes.get("href") or "", self._keeps_routes):
             text = self.hrefs[href] = self.hrefs.get(href) or link_text(node, self._text_in(node))
-            (self.acting if len(attributes) > 1 and _acts(attributes) else self.plain).add(href)
+            (
+                self.acting
+                if len(attributes) > 1 and is_marked_as_acting(attributes)
+                else self.plain
+            ).add(href)
             if len(text) < _LONGEST_LINK_TEXT:  # or it was left open, around the page's own text
                 self.controls.append(node)
             if "nofollow" in (attributes.get("rel") or ""):
@@ -305,8 +313,10 @@ class _Findings:
         self.sources.update(dict.fromkeys(sources))
 
 
-def _open_shadow_roots(html: str) -> str:
-    """A browser shows such a template's content, which a parser keeps out of the tree."""
+def as_shown(html: str) -> str:
+    """A browser shows a shadow root's template, whose content a parser keeps out of the tree."""
+    if "shadowroot" not in html:
+        return html
     open_names: list[str] = []
 
     def renamed(tag: re.Match[str]) -> str:
@@ -324,7 +334,7 @@ def _is_hidden(attributes: dict[str, str | None]) -> bool:
     )
 
 
-def _acts(attributes: dict[str, str | None]) -> bool:
+def is_marked_as_acting(attributes: dict[str, str | None]) -> bool:
     if _ACTING.isdisjoint(attributes):
         return False
     methods = {(attributes.get(name) or "get").lower() for name in _METHODS}

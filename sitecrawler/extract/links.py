@@ -17,6 +17,7 @@ _HAS_SCHEME = re.compile(
 )
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
+_PLAIN_FRAGMENT = re.compile(r"[\w.~!$&'()*+,;=:@/?%-]*", re.ASCII)
 _EDGE_SPACE = "".join(map(chr, range(0x21)))
 
 
@@ -65,6 +66,14 @@ class Resolver:
 
 
 _resolve_cached = lru_cache(maxsize=8192)(resolve)
+
+
+def fragment_of(href: str) -> str:
+    """With its "#" and escaped as in a URL, or empty."""
+    _, mark, fragment = href.strip().partition("#")
+    if _PLAIN_FRAGMENT.fullmatch(fragment):
+        return mark + fragment
+    return "#" + ada_url.join_url("http://x/", "#" + fragment).partition("#")[2]
 
 
 def translations_in(link_header: str) -> list[str]:

@@ -35,6 +35,13 @@ def is_html(content_type: str, body: bytes) -> bool:
     return bool(_HTML_TAG.search(head)) or head.lstrip().startswith(b"<!--")
 
 
+def opens_as_a_page(body: bytes) -> bool:
+    return (
+        is_html("", body)
+        and b"<svg" not in body[:SNIFF_SIZE].partition(b"<body")[0].partition(b"<html")[0]
+    )
+
+
 def may_be_sitemap(media: str) -> bool:
     return media not in HTML_TYPES and (media in UNKNOWN_TYPES or bool(_SITEMAP_TYPE.search(media)))
 

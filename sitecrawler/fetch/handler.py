@@ -3,9 +3,11 @@
 Scrapy's own aiohttp handler is private, and has neither.
 """
 
+import asyncio
 import os
 import ssl
 import time
+from contextlib import suppress
 from functools import cached_property
 from ipaddress import ip_address
 from typing import Any
@@ -41,10 +43,13 @@ from sitecrawler.fetch.meta import (
     SHORT,
     STOPPED,
     TRUNCATE_AT,
+    WALL_STATUSES,
     response_class,
 )
 
 _Stop = exceptions.StopDownload | None
+_BYTES_OF_A_WALL = 32 * 1024
+_SECONDS_FOR_A_WALL = 1.0
 
 
 class PageHandler(BaseDownloadHandler):
@@ -125,6 +130,8 @@ class PageHandler(BaseDownloadHandler):
             sniffs = html_only and media in UNKNOWN_TYPES and "Content-Encoding" not in headers
             body, stop = await self._read_body(answer, request, sniffs, flags)
             flags += [RESET] * answer.was_reset
+        elif answer.status in WALL_STATUSES and media in HTML_TYPES and not stop:
+            body = await _beginning_of(answer)
         if stop or not is_wanted:
             flags.append(STOPPED)
         response = response_class(request.url, headers, body)(
@@ -189,6 +196,15 @@ class PageHandler(BaseDownloadHandler):
             elif is_stalled or request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
                 raise
         return b"".join(chunks), stop
+
+
+async def _beginning_of(answer: Answer) -> bytes:
+    body = b""
+    with suppress(TimeoutError, aiohttp.ClientError):
+        async with asyncio.timeout(_SECONDS_FOR_A_WALL):
+            while len(body) < _BYTES_OF_A_WALL and (chunk := await answer.content.readany()):
+                body += chunk
+    return body[:_BYTES_OF_A_WALL]
 
 
 def _as_written(url: str) -> yarl.URL:

@@ -35,7 +35,11 @@ def find_hop(
         to, fault = refresh, Reason.NONE
     else:
         return None
-    return hop_to(to, request, response, url), fault
+    hop = hop_to(to, request, response, url)
+    location = response.headers.getlist("Location")[:1] if response.status >= 300 else []
+    if location and b"#" in location[0]:
+        hop["fragment"] = escape_bytes(location[0]).strip().partition("#")[2][:2000]
+    return hop, fault
 
 
 def hop_to(to: str, request: Request, response: Response, url: str) -> Hop:

@@ -44,8 +44,10 @@ class Host:
     noted_at: float = 0.0
     has_answered: bool = False
     last_error: str = ""
+    address: object = None  # from which its last page came
     reported_down_at: float = 0.0  # when the fleet last said so
     limits_by_banning: bool = False  # its 403s come and go
+    is_being_checked: bool = False  # its pages are done, so no probe asks for one
     awaits_robots: bool = False
     given_up: Failure | None = None
     watch: asyncio.Task[None] | None = None  # while it is probed, nothing else is sent
@@ -62,6 +64,8 @@ class Host:
             del self.good_urls[next(iter(self.good_urls))]
 
     def probe_url(self, failed_probes: int) -> str:
+        if self.is_being_checked:
+            return self.origin + "/robots.txt"
         front = self.front_page or self.origin + "/robots.txt"
         urls = [*reversed(self.good_urls.values())] or [front]
         inner = [url for url in urls if url != front]

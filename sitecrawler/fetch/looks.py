@@ -11,7 +11,7 @@ from sitecrawler.extract.links import origin_of
 from sitecrawler.extract.media import is_html, media_type
 from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
 from sitecrawler.fetch.hops import find_hop
-from sitecrawler.fetch.meta import COOKIES_OF, probe_request
+from sitecrawler.fetch.meta import COOKIES_OF, WALL_STATUSES, probe_request
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.looks import (
     Form,
@@ -21,11 +21,14 @@ from sitecrawler.policy.looks import (
     redirect_look,
     refusal_look,
 )
+from sitecrawler.policy.notices import asks_for_a_password, is_challenge
 from sitecrawler.utils.headers import header
 
 _MOST_HOPS = 5
 # A notice is small, so a large answer for a spider's callback is not parsed.
 _LARGEST_NOTICE = 64 * 1024
+_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action")
+_FEW_LINKS = 5
 _NOTICE_TYPES = ("text/plain", "application/json", "")
 
 
@@ -45,6 +48,22 @@ def look_of(
     if is_probe or (wants_page and media in _NOTICE_TYPES and names_a_page(url)):
         return refusal_look(url, media or "a body of no type")
     return None
+
+
+def wall_in(url: str, response: Response, max_nesting: int) -> Reason:
+    """What stands in the URL's place, if it is a challenge or, with a 403, a sign-in form."""
+    if any(name in response.headers for name in _CHALLENGE_HEADERS):
+        return Reason.BLOCKED
+    body, content_type = response.body, header(response.headers, "Content-Type")
+    if response.status not in (200, 202, *WALL_STATUSES) or not is_html(content_type, body):
+        return Reason.NONE
+    with suppress(TooNestedError):
+        page = parse_document(body[:_LARGEST_NOTICE], url, content_type, max_nesting)
+        if is_challenge(page) and (response.status >= 400 or len(page.links) < _FEW_LINKS):
+            return Reason.BLOCKED
+        if response.status == 403 and asks_for_a_password(page):
+            return Reason.SIGN_IN
+    return Reason.NONE
 
 
 class Looker:

@@ -15,6 +15,8 @@ PREFIX = "sitecrawler_"
 LEASE = "sitecrawler_lease"
 # Abandon any body but a 2xx HTML one at its headers.
 HTML_ONLY = "sitecrawler_html_only"
+# Of these the beginning is read, which tells a challenge or a sign-in form from an error.
+WALL_STATUSES = (403, 503)
 # But read one that may be a sitemap or a feed, up to so many bytes.
 OR_SITEMAP = "sitecrawler_or_sitemap"
 # Stop reading after so many bytes.

@@ -78,7 +78,7 @@ class Outages:
             await self._waiting.sleep(min(breaker.cooldown, left))
             breaker.cooled()
             logger.info("Circuit breaker for %s: open -> half-open (probing)", host.origin)
-        if failed_probes and host.good_urls and not examine:
+        if failed_probes and host.good_urls and not (examine or host.is_being_checked):
             host.worked(url)  # the others may have gone bad
         before = breaker.state
         breaker.probe_succeeded(time.time())

@@ -24,11 +24,21 @@ from sitecrawler.fetch.failures import (
     status_failure,
 )
 from sitecrawler.fetch.hosts import Host, Pace
-from sitecrawler.fetch.meta import ERRAND, FAILED_AT, FRESH_CONNECTION, HTML_ONLY, ROLE, SENT_AT
+from sitecrawler.fetch.meta import (
+    ELSEWHERE,
+    ERRAND,
+    FAILED_AT,
+    FRESH_CONNECTION,
+    HTML_ONLY,
+    LEASE,
+    ROLE,
+    SENT_AT,
+)
 from sitecrawler.fetch.outages import Outages
 from sitecrawler.fetch.waiting import Waiting
 from sitecrawler.model import ending
 from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.addresses import SERVED_FROM, realm_of_address
 from sitecrawler.policy.breaker import Breaker, State
 from sitecrawler.policy.landmarks import section_of
 from sitecrawler.policy.retry import Failure, retry_after
@@ -40,6 +50,8 @@ from sitecrawler.utils.log import logger
 
 _GRACE = 2.0  # for open requests, once the run is ending
 _SECONDS_A_NOTE = 1.0
+_PAUSED = Failure(Reason.UNAVAILABLE, "its host has asked for a pause", True, is_last=True)
+_LONGEST_SPACING_ELSEWHERE = 15.0  # a longer wait is another worker's pause
 
 
 class Pacer:
@@ -208,6 +220,8 @@ class Pacer:
                 raise AbandonedError
             if host.given_up:
                 raise FailedError(host.given_up)
+            if role == ELSEWHERE and pace.paused_until > time.time():
+                raise FailedError(_PAUSED)  # it would hold up work that can go on
             # In a fleet, Redis keeps the spacing.
             spaced = pace.fleet_busy_until if fleet else pace.last_start + pace.spacing
             wait = max(spaced, pace.paused_until) - time.time()
@@ -220,6 +234,7 @@ class Pacer:
             if not fleet or await self._fleet_permits(host, ticket, role):
                 break
             pace.open -= 1
+            self._waiting.wake()  # a probe may have found no room meanwhile
         pace.last_start = time.time()
         if self._config.delay:
             jitter = self._config.delay_jitter
@@ -237,6 +252,8 @@ class Pacer:
             host.last_error = host.last_error or "as another worker found"
             host.has_answered = True
             self.check(host)
+        if role == ELSEWHERE and permit.wait > _LONGEST_SPACING_ELSEWHERE + pace.spacing:
+            pace.paused_until = time.time() + permit.wait
         if permit.wait:
             pace.fleet_busy_until = time.time() + min(permit.wait, 1.0)
         elif self._waiting.is_closed or time.time() < pace.paused_until:
@@ -247,6 +264,11 @@ class Pacer:
     async def _saw_answer(self, host: Host, request: Request, response: Response) -> None:
         now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
         host.has_answered = True
+        address = response.ip_address
+        is_direct = LEASE in request.meta and not request.meta.get("proxy")
+        if address and address != host.address and is_direct:
+            host.address = address
+            await self._ledger.note(SERVED_FROM + realm_of_address(address).name, True)
         if response.status not in self.retry_statuses:
             if response.status == 403 and host.limits_by_banning:
                 host.limits_by_banning = pace.throttle.banned(sent_at, now, section_of(request.url))

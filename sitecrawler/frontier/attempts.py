@@ -74,6 +74,8 @@ class Attempts:
         facts["detail"] = failure.detail
         if failure.status:
             facts["status"] = failure.status
+        if is_wall:
+            facts["wall"] = Reason.BLOCKED
         if entry.purpose is Purpose.PAGE:
             self._symptoms.saw_error(
                 is_wall or failure.status in (403, 429), redirected="hops" in facts

@@ -34,6 +34,7 @@ class Dispatcher:
         reviews: Sequence[Callable[[], Awaitable[None]]],
         decide: Callable[[float], Awaitable[None]],
         session_review: Callable[[], Awaitable[bool]] | None,
+        has_checks: Callable[[list[Tally]], Awaitable[bool]],
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
@@ -44,6 +45,7 @@ class Dispatcher:
         self._reviews = reviews
         self._decide = decide  # of the undecided pages that were fetched before a time
         self._session_review = session_review  # at rest. True if the crawl is not finished
+        self._has_checks = has_checks  # the same, once the pages are done
         self._reviewed_at = time.time()
         self._cap_is_full = False
         self._most_leased = sys.maxsize
@@ -175,7 +177,11 @@ class Dispatcher:
             return []
         queued = total(tallies, Outcome.QUEUED)
         if self._cap_is_full and (queued or total(tallies, Outcome.UNREAD)):
-            if not await self._has_last_tries(tallies) and not await self._has_undecided(tallies):
+            if not (
+                await self._has_last_tries(tallies)
+                or await self._has_undecided(tallies)
+                or await self._has_checks(tallies)
+            ):
                 cap = self._arguments.max_pages, self._arguments.cap_is_default
                 self.ending = ending.at_cap(*cap)
         elif queued:
@@ -213,6 +219,7 @@ class Dispatcher:
             await self._has_last_tries(tallies)
             or (self._session_review and await self._session_review())
             or await self._has_undecided(tallies)
+            or await self._has_checks(tallies)
         ):
             return
         elif total(tallies, Outcome.PAGE):

@@ -23,6 +23,16 @@ from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 
 _LONGEST_STORED_URL = 20_000
+_OF_THE_LAST_TURN = (
+    "attempts",
+    "detail",
+    "status",
+    "target",
+    "last_try",
+    "doubted",
+    "tried",
+    "wall",
+)
 
 
 class Frontier:
@@ -110,7 +120,7 @@ class Frontier:
 
     async def requeue(self, entries: list[Entry]) -> int:
         for entry in entries:
-            for name in ("attempts", "detail", "status", "target", "last_try", "doubted", "tried"):
+            for name in _OF_THE_LAST_TURN:
                 entry.facts.pop(name, None)  # type: ignore[misc]
         # Those already counted must get their turn even when the cap is full.
         return await self.revise(

@@ -19,8 +19,8 @@ from sitecrawler.utils.text import counted
 
 
 class Opening:
-    """`limits` are the settings behind the reasons. `restorers`, and then `steps`, take the last
-    run's notes.
+    """`limits` are the settings behind the reasons. `refuse`, `restorers`, and then `steps`, take
+    the last run's notes.
     """
 
     def __init__(
@@ -30,6 +30,7 @@ class Opening:
         arguments: Arguments,
         limits: Mapping[str, str],
         refusal: Callable[[Entry], Reason],
+        refuse: Callable[[Notes], Awaitable[None]],
         restorers: Sequence[Callable[[Notes], None]],
         steps: Sequence[Callable[[Notes], Awaitable[None]]],
     ) -> None:
@@ -38,6 +39,7 @@ class Opening:
         self._arguments = arguments
         self._limits = limits
         self._refusal = refusal
+        self._refuse = refuse
         self._restorers = restorers
         self._steps = steps
         self.was_finished = False
@@ -53,6 +55,7 @@ class Opening:
                 f"The crawl {ledger.name} was signed in, and would now get a guest's pages. "
                 "Give its --cookies, -H or --login-url again."
             )
+        await self._refuse(notes)
         for restore in self._restorers:
             restore(notes)
         await self._announce()

@@ -24,7 +24,7 @@ from sitecrawler.store.protocols import Ledger, Notes
 _MOST_BYTES = 2_000_000
 _SECONDS_A_NOTE = 1.0
 _SECONDS_TO_COMMIT = 1.0
-_REVOCABLE = (Outcome.BROKEN, Outcome.REDIRECT, Outcome.SKIPPED)
+_REVOCABLE = (Outcome.BROKEN, Outcome.REDIRECT, Outcome.SKIPPED, Outcome.CHECKED)
 _NOTE = "landmarks "
 
 

@@ -10,6 +10,7 @@ class ExitCode(IntEnum):
     FAILED = 1
     USAGE = 2
     UNFINISHED = 3
+    FINDINGS = 4
 
 
 class CrawlError(Exception):

@@ -27,7 +27,7 @@ TRANSITIONS: dict[Outcome, _Moves] = {
         results.Probed: Outcome.PROBE,
     },
     Outcome.UNREAD: {results.Leased: Outcome.LEASED},
-    Outcome.WAITING: {results.Leased: Outcome.LEASED},
+    Outcome.WAITING: {results.Leased: Outcome.LEASED, results.Retry: Outcome.WAITING},
     Outcome.LEASED: {
         **_ANOTHER_TURN,
         results.Stored: Outcome.PAGE,
@@ -35,6 +35,8 @@ TRANSITIONS: dict[Outcome, _Moves] = {
         results.Variant: Outcome.VARIANT,
         results.Answered: Outcome.CALLBACK,
         results.Listed: Outcome.SITEMAP,
+        results.Checked: Outcome.CHECKED,
+        results.Unverified: Outcome.UNVERIFIED,
         results.Duplicate: Outcome.DUPLICATE,
         results.Redirected: Outcome.REDIRECT,
         results.Broken: Outcome.BROKEN,
@@ -50,6 +52,8 @@ TRANSITIONS: dict[Outcome, _Moves] = {
     },
     Outcome.BROKEN: {**_ANOTHER_TURN, results.Redirected: Outcome.REDIRECT},
     Outcome.DEAD: _ANOTHER_TURN,
+    Outcome.CHECKED: {results.Retry: Outcome.WAITING},  # when more of its answer is needed
+    Outcome.UNVERIFIED: {results.Retry: Outcome.WAITING},
     Outcome.SKIPPED: _ANOTHER_TURN,
     Outcome.SITEMAP: {results.Leased: Outcome.LEASED},  # another sitemap's chain passes it
     # It is leased again for its verdict, and not fetched.

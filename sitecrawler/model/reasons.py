@@ -23,6 +23,7 @@ class Trait(Flag):
 
 _EXEMPT = "resume with -s 'SITECRAWLER_TRAP_EXEMPT={family}' or -s SITECRAWLER_TRAPS_ENABLED=False"
 _RETRY = "resume with -a retry_dead=true; RETRY_TIMES sets the attempts"
+_RECHECK = "open it in a browser, or resume with -a retry_dead=true"
 _KEEP = "export pages -a keep=all, or crawl with -a keep=all"
 _SITE = "only the site can mend this"
 
@@ -255,6 +256,16 @@ class Reason(StrEnum):
         "",
         Trait.NO_FAULT,
     )
+
+    # Checks.
+    MISSING_ANCHOR = "missing_anchor", "its page has no element with that id or name", _SITE
+    UNKNOWN_ANCHOR = (
+        "unknown_anchor",
+        "its page could not be read whole, or a script may add the anchor",
+    )
+    WRONG_TYPE = "wrong_type", "an HTML page answers in the file's place", _SITE
+    BLOCKED = "blocked", "its site refuses robots, so it may well work for visitors", _RECHECK
+    PRIVATE_ADDRESS = "private_address", "its address is more private than the site's"
 
     # Redirects.
     REDIRECTED = "redirected", "it redirects"

@@ -22,6 +22,7 @@ DEAD_LETTERS = "dead"
 JOINED_CHAINS = "joined"
 REFUSED = "refused"
 UNDECIDED = "undecided"
+RECHECK = "recheck"
 
 _NAMES_A_LISTING = re.compile(r"sitemap|\.xml(?:\.gz)?$|\b(?:feed|rss|atom)/?$", re.IGNORECASE)
 
@@ -33,6 +34,7 @@ class Purpose(StrEnum):
     SITEMAP = "sitemap"
     REQUEST = "request"  # a spider's own, for a callback or with a method or body of its own
     PROBE = "probe"  # made up by the trap learner, to see whether a family of URLs ends
+    CHECK = "check"  # only to see that it answers
 
 
 class Outcome(StrEnum):
@@ -51,6 +53,8 @@ class Outcome(StrEnum):
     SITEMAP = "sitemap"
     CALLBACK = "callback"
     PROBE = "probe"
+    CHECKED = "checked"
+    UNVERIFIED = "unverified"
 
 
 PENDING = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
@@ -106,6 +110,16 @@ class Facts(TypedDict, total=False):
     sound: bool  # while undecided: it is no variant, and waits only for its kind's samples
     remark: str  # the reason that it is to be stored with
     held: str  # while its items wait: the hash by which they would claim their content
+    wall: str  # the reason, if a challenge or a sign-in form came with its error
+    # A check's.
+    use: str  # the `Kind` of the first reference to it
+    need: int  # its `Need`
+    external: bool
+    passed: int  # the hops that led to it
+    by_get: bool  # as HEAD did not tell
+    is_page: bool  # it answered with one
+    noindex: bool
+    has_all_anchors: bool  # the page was read whole, and has no script that could add one
 
 
 @dataclass(slots=True)

@@ -46,6 +46,14 @@ class Answered(Result):
     """A spider's own request, whose answer went to its callback."""
 
 
+class Checked(Result):
+    """It answered a check, or led to another URL."""
+
+
+class Unverified(Result):
+    """A check could not tell whether it works for visitors."""
+
+
 class Listed(Result):
     """A sitemap, whose URLs are now in the ledger."""
 

@@ -1,9 +1,13 @@
 """Which addresses a page may lead the crawler to: none more private than its own."""
 
+from collections.abc import Container, Iterable
 from enum import IntEnum
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
 from sitecrawler.policy.scope import site_of
+
+# Begins the name of a note that ends in a `Realm` from which a page has come.
+SERVED_FROM = "served from "
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 _IPV4_COMPATIBLE = IPv6Network("::/96")
@@ -42,6 +46,15 @@ def limit_for(page: str, address: IPv4Address | IPv6Address | None, url: str) ->
     if address:
         return realm_of_address(address)
     return None if site_of(url) == site_of(page) else realm_of_url(page)
+
+
+def limit_for_checks(notes: Container[str], start_urls: Iterable[str]) -> Realm:
+    """The most public realm of the site, by where its pages came from or else by its URLs.
+
+    The site's name is not resolved again, as it could by then be made to point elsewhere.
+    """
+    served = [realm for realm in Realm if SERVED_FROM + realm.name in notes]
+    return min(served or map(realm_of_url, start_urls))
 
 
 def realm_of_url(url: str) -> Realm:

@@ -64,7 +64,7 @@ class Gate:
             if self.scope.is_outside_folders(url) and Reason.OUTSIDE_FOLDER not in waived:
                 return Reason.OUTSIDE_FOLDER
         rules = self.robots.get(origin_of(url))
-        if rules and not rules.allows(url):
+        if rules and not rules.allows(url) and Reason.ROBOTS not in waived:
             return Reason.ROBOTS
         if is_start:
             return Reason.NONE

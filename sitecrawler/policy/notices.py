@@ -27,6 +27,7 @@ _CHALLENGE = re.compile(
     r"|(?:been|are|is|request) (?:blocked|banned)|zugriff verweigert|accès refusé|acceso denegado",
     re.IGNORECASE,
 )
+_PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _GATE = re.compile(
     r"cookie|consent|\bage\b|\b(?:18|21)\b.{0,12}(?:older|years|jahre|ans|años)|over (?:18|21)\b"
     r"|(?:accept|agree to) (?:the|our) terms|(?:choose|select|pick) (?:a|your) ",
@@ -40,6 +41,10 @@ def tells_of_downtime(page: Document) -> bool:
 
 def is_challenge(page: Document) -> bool:
     return page.word_count < 100 and _says(_CHALLENGE, page)
+
+
+def asks_for_a_password(page: Document) -> bool:
+    return page.has_form and bool(_PASSWORD_FIELD.search(page.html))
 
 
 def is_gate(text: str) -> bool:

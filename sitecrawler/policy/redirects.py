@@ -27,6 +27,7 @@ class Hop(TypedDict):
     cookies: Sequence[str]  # the `Cookies` that `url` was sent with
     sets_cookie: bool
     by_script: NotRequired[bool]
+    fragment: NotRequired[str]  # of its Location, which takes the place of a link's own
     method: NotRequired[str]  # unless it is GET
 
 

@@ -6,7 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from sitecrawler.extract.document import Document
-from sitecrawler.policy.notices import is_challenge, is_empty, tells_of_downtime
+from sitecrawler.policy.notices import (
+    asks_for_a_password,
+    is_challenge,
+    is_empty,
+    tells_of_downtime,
+)
 
 _SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso|anmeld|connexion", re.IGNORECASE)
 _CONSENT = re.compile(
@@ -14,7 +19,6 @@ _CONSENT = re.compile(
     r"|\bage.?(?:gate|check|verif)|before you continue|accept.?terms",
     re.IGNORECASE,
 )
-_PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _SHELL_WORDS = 20
 _WALL_WORDS = 300
 _WINDOW = 100
@@ -30,6 +34,10 @@ _NEEDS = {
 
 def without_wall(warnings: Iterable[str]) -> list[str]:
     return [warning for warning in warnings if _WALL not in warning]
+
+
+def has_bot_wall(warnings: Iterable[str]) -> bool:
+    return any(_WALL in warning for warning in warnings)
 
 
 def wall_named_by(url: str) -> str:
@@ -75,7 +83,7 @@ class Symptoms:
         elif is_empty(page) or (len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page)):
             self._counts["notices"] += 1
         kind = "consent" if _CONSENT.search(page.title) else ""
-        kind = "sign-in" if page.has_form and _PASSWORD_FIELD.search(page.html) else kind
+        kind = "sign-in" if asks_for_a_password(page) else kind
         if kind and (page.content_hash in self._first_with or len(self._kinds) < _MOST_TRACKED):
             first = self._first_with.setdefault(page.content_hash, url.partition("?")[0])
             self._kinds[first] = kind

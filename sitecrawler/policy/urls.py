@@ -84,6 +84,11 @@ def probe_id(url: str) -> str:
     return digest("probe " + url_key(url))
 
 
+def check_id(url: str) -> str:
+    """By its spelling: a site may redirect /a?utm_source=x to /a, which is no loop."""
+    return digest("check " + url)
+
+
 def request_id(fingerprint: str, url: str) -> str:
     """Each of a spider's own requests has its own, so every one reaches its callback."""
     return digest(f"request {fingerprint} {url_key(url)}")

@@ -1,7 +1,6 @@
 """Rendered pages' requests go through Scrapy's downloader, and so by all the crawl's rules."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +15,6 @@ from sitecrawler.fetch.errands import Errand
 from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
 from sitecrawler.fetch.meta import ELSEWHERE, ERRAND, REALM, ROLE, own_request
 from sitecrawler.fetch.pacing import Pacer
-from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.addresses import Realm
 from sitecrawler.policy.resources import Resource
 from sitecrawler.policy.retry import Failure
@@ -28,7 +26,6 @@ _CACHE_BYTES = 64 * 1024 * 1024
 _BYTES_AN_ANSWER = 4096
 _RETRIES = 2
 _ENDPOINTS_REMEMBERED = 5000
-_PAUSED = Failure(Reason.UNAVAILABLE, "its host has asked for a pause", True)
 
 _Key = tuple[str, str, Realm | None]
 
@@ -132,8 +129,6 @@ class Downloads:
         return answer
 
     async def _send(self, request: Request) -> Response | Failure:
-        if ROLE in request.meta and self._pacer.host(request.url).pace.paused_until > time.time():
-            return _PAUSED
         try:
             return await self._crawler.engine.download_async(request)
         except BaseException as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sitecrawler.model.reasons import Reason, Trait, reasons_with
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy.redirects import Hop
-from sitecrawler.policy.urls import url_key
+from sitecrawler.policy.trails import own_hops
 from sitecrawler.store.protocols import Archive
 
 _LONGEST = 100
@@ -28,14 +28,6 @@ class Chain:
     @property
     def has_no_end(self) -> bool:
         return self.end.reason in _CHAIN_FAULTS
-
-
-def own_hops(entry: Entry) -> list[Hop]:
-    """The hops made from this URL on, leaving out those that led to it."""
-    hops, key_of = entry.facts.get("hops", []), str if "verbatim" in entry.facts else url_key
-    key = key_of(entry.url)
-    first = next((place for place, hop in enumerate(hops) if key_of(hop["url"]) == key), len(hops))
-    return hops[first:]
 
 
 def chain_from(archive: Archive, entry: Entry) -> Chain:

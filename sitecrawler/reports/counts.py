@@ -32,6 +32,7 @@ class Counts:
         self.held: Counter[str] = Counter()  # by trap
         self.cut_chains: set[str] = set()
         self.forbidden = sum(tally.urls for tally in tallies if tally.group == REFUSED)
+        self.gaps = 0  # URLs that may hide content
         for tally in tallies:
             outcome, reason = as_shown(tally.outcome, tally.reason, capped)
             self.outcomes[outcome] += tally.urls
@@ -41,6 +42,8 @@ class Counts:
                 self.skipped[reason] += tally.urls
             elif outcome == Outcome.DEAD:
                 self.dead_letters[reason] += tally.urls
+            if Trait.GAP in Reason(reason).traits and outcome != Outcome.UNVERIFIED:
+                self.gaps += tally.urls
             if reason in TRAP_REASONS:
                 self.held[tally.group] += tally.urls
             if Trait.CUTS_A_CHAIN in Reason(reason).traits:
@@ -67,18 +70,18 @@ class Counts:
                 stats.set_value(f"sitecrawler/outcome/{outcome}", self.outcomes[outcome])
         stats.set_value("sitecrawler/traps", self.traps)
 
-    def lines(self) -> list[str]:
+    def lines(self, audited: Sequence[str] = ()) -> list[str]:
         lines = ["Outcomes: " + listed(self.outcomes)]
         if self.skipped:
             lines.append("Skipped:  " + listed(self.skipped))
-        return [*lines, self.findings()]
+        return [*lines, *self.findings(audited)]
 
-    def findings(self) -> str:
-        """For a reader who does not know our words."""
+    def findings(self, audited: Sequence[str] = ()) -> list[str]:
+        """For a reader who does not know our words. An audit's lines say what is broken."""
         findings = [
             counted(count, noun) + remark
             for count, noun, remark in (
-                (self.broken, "broken URL", ""),
+                (0 if audited else self.broken, "broken URL", ""),
                 (self.dead, "URL", " that kept failing"),
                 (self.outcomes[Outcome.REDIRECT], "redirecting URL", ""),
                 (self.duplicates, "duplicate", ""),
@@ -92,7 +95,8 @@ class Counts:
             findings.append(f"{traps} (endless or repeating URLs) holding back {self.held_back}")
         if cut := self.reasons[Reason.TOO_MANY_LINKS]:
             findings.append(f"{counted(cut, 'page')} with more links than were read")
-        return "Findings: " + (", ".join(findings) or "none")
+        has_line = bool(findings or not audited)
+        return [*audited, *["Findings: " + (", ".join(findings) or "none")] * has_line]
 
 
 def listed(counts: Counter[str]) -> str:

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from itertools import islice, product
 
-from sitecrawler.extract.links import is_http, origin_of, resolve, typed_url
+from sitecrawler.extract.links import fragment_of, is_http, origin_of, resolve, typed_url
+from sitecrawler.extract.routes import route_in, without_route
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import REFUSED, Entry, Outcome, Purpose
+from sitecrawler.model.references import Check, Kind, checks_in
 from sitecrawler.policy.actions import followed_actions
 from sitecrawler.policy.gate import Gate, patterns_in
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.urls import probe_id, sitemap_id, spelling_id, url_id, url_key
+from sitecrawler.policy.urls import check_id, probe_id, sitemap_id, spelling_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
+from sitecrawler.reports.faults import Judge
 from sitecrawler.reports.rendering import story_of
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.tables import is_capped
@@ -22,13 +25,21 @@ from sitecrawler.utils.text import iso_time
 
 _LONGEST_WAY = 20
 _MOST_REQUESTS = 20
+_IDS = (spelling_id, url_id, sitemap_id, probe_id, check_id)
 
 
 def explain(archive: Archive, text: str) -> list[str]:
     identity = archive.notes()["identity"]
     url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
     entry = _find(archive, url)
+    check = archive.entry(check_id(without_route(url)))
+    if check and (entry is None or entry.id == check.id or entry.reason is Reason.OFF_SITE):
+        entry = None
     lines = [entry.url, *_story(archive, entry)] if entry else []
+    if check:
+        lines += [f"{check.url}, as a check", *_story(archive, check)]
+    if lines:
+        lines += _as_a_reference(archive, url + fragment_of(text) * ("#" not in url), check)
     for request in _own_requests(archive, url):
         lines += [f"{request.method} {request.url}, for {request.callback}"]
         lines += _story(archive, request)
@@ -54,8 +65,30 @@ def _as_url(text: str, start_url: str, keeps_route: bool) -> str:
 
 
 def _find(archive: Archive, url: str) -> Entry | None:
-    found = (archive.entry(id_of(url)) for id_of in (spelling_id, url_id, sitemap_id, probe_id))
+    found = (archive.entry(id_of(url)) for id_of in _IDS)
     return next(filter(None, found), None)
+
+
+def _as_a_reference(archive: Archive, url: str, check: Entry | None) -> Iterator[str]:
+    """What only the checks' records and anchors together can tell."""
+    judge, (address, _, fragment) = Judge(archive), url.partition("#")
+    trail = judge.trail(url if route_in(url) else address)
+    if trail.hops and trail.end and (check or trail.end.purpose is Purpose.CHECK):
+        yield f"Its redirects end at {trail.url}"
+        yield from _verdict(archive, trail.end)
+    flaw = judge.flaw_of(trail, Kind(check.facts["use"]) if check else Kind.LINK)
+    if flaw and trail.end and flaw.reason is not trail.end.reason:
+        table = "broken" if flaw.is_broken else "unverified"
+        yield f"  A link to it is {table} ({flaw.reason}): {flaw.reason.meaning}"
+    if flaw or not (fragment and trail.end and Check.FRAGMENTS in judge.checks):
+        return
+    if flaw := judge.anchor_flaw(trail, fragment):
+        table = "broken" if flaw.is_broken else "unverified"
+        yield f"  Anchor:   #{fragment} is {table} ({flaw.reason}): {flaw.reason.meaning}"
+    elif judge.has_anchors(trail.end):
+        yield f"  Anchor:   #{fragment} is not broken"
+    else:
+        yield f"  Anchor:   #{fragment} was not looked for, as no page was read here"
 
 
 def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
@@ -103,6 +136,7 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
         "queued": "its turn has not come",
         "sitemap": "it was read",
         "probe": "no page links to it: the crawler asked for it to test a trap",
+        "checked": "it answered a check",
         "callback": "your spider asked for it, and its callback got the answer",
     }
     meaning = Reason(reason).meaning or plain.get(outcome, "")
@@ -118,6 +152,8 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
     remedy = Reason(reason).remedy_for(entry.group, entry.outcome is Outcome.DEAD)
     if entry.group == REFUSED:
         remedy = "sign in or be let in by the site, then resume with -a retry_dead=true"
+    if entry.reason is Reason.OFF_SITE and entry.purpose is not Purpose.SITEMAP:
+        remedy += ". To see only whether it answers, resume with -a check=external"
     if outcome == Outcome.QUEUED:
         remedy = "let the crawl run, or resume it"
     if remedy and entry.outcome is not Outcome.REDIRECT:
@@ -190,4 +226,6 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     unseen = (
         "clicks or forms" if "render" in identity else "forms, or by JavaScript without --render,"
     )
+    if Check.ASSETS not in checks_in(notes):
+        yield "  Images, scripts and stylesheets are met only with --check assets."
     yield f"  Links made by {unseen} are not seen. Link to it, or put it in a sitemap."

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from sitecrawler.model.references import checks_in
+from sitecrawler.reports.audit import Audit
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.rendering import rendered_lines
 from sitecrawler.reports.tables import is_capped
@@ -41,7 +43,9 @@ def status_lines(archive: Archive) -> list[str]:
         lines.append(f"Began:    {iso_time(notes['began'])}")
     if notes.get("ended"):
         lines.append(f"Ended:    {iso_time(notes['ended']['at'])}")
-    lines += [f"Pages:    {standing.counts.pages:,}", *standing.counts.lines()]
+    # It reads every page's links, so not while a crawl is being watched.
+    audited = Audit(archive).findings() if checks_in(notes) and not workers else []
+    lines += [f"Pages:    {standing.counts.pages:,}", *standing.counts.lines(audited)]
     lines += rendered_lines(notes) + standing.verdict.lines()
     lines.append(f"Workers:  {len(workers)}")
     return lines + [f"  {name}: {status}" for name, status in workers.items()]

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 from itemadapter import ItemAdapter
@@ -11,7 +11,7 @@ from sitecrawler.extract.fields import FieldSet
 from sitecrawler.extract.links import is_http
 from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import TRAP_REASONS, Reason
+from sitecrawler.model.reasons import TRAP_REASONS
 from sitecrawler.model.records import Content, Entry, Outcome, Purpose
 from sitecrawler.reports.chains import chain_from, starts_a_chain
 from sitecrawler.reports.counts import Counts, as_shown
@@ -109,7 +109,7 @@ def _redirects(archive: Archive) -> _Values:
     capped, has_all = is_capped(archive), not archive.notes()["identity"].get("follow", True)
     for entry in archive.entries():
         is_given = has_all and _was_given(entry)
-        if not (is_given or starts_a_chain(entry)):
+        if entry.purpose is Purpose.CHECK or not (is_given or starts_a_chain(entry)):
             continue
         chain = chain_from(archive, entry)
         end, final = chain.end, not chain.has_no_end
@@ -138,28 +138,14 @@ def _duplicates(archive: Archive) -> _Values:
             yield entry.url, original.url, kind, entry.facts["similarity"]
 
 
-def _broken(archive: Archive) -> _Values:
-    faults: dict[str, tuple[int | None, str]] = {}
-    for entry in archive.entries([Outcome.BROKEN, Outcome.DEAD, Outcome.REDIRECT, Outcome.SKIPPED]):
-        end = chain_from(archive, entry).end if "target" in entry.facts else entry
-        if (
-            end.outcome not in (Outcome.BROKEN, Outcome.DEAD)
-            and end.reason is not Reason.INVALID_URL
-        ):
-            continue
-        fault = end.facts.get("status"), end.reason.value
-        if entry.linked:
-            faults[entry.id] = fault
-        is_origin = "hops" not in entry.facts or starts_a_chain(entry)
-        is_asked_for = entry.purpose is not Purpose.PAGE or (entry.callback and not entry.linked)
-        is_listed = "in_sitemap" in entry.facts or "line" in entry.facts
-        if is_listed or (is_origin and (entry.is_start or is_asked_for)):
-            yield entry.url, *fault, entry.referrer, ""
-    if faults:
-        for _, kept in archive.stored("links"):
-            source, links = unpack_links(kept.links)
-            for link in {link.id: link for link in reversed(links) if link.id in faults}.values():
-                yield link.url, *faults[link.id], source, link.text
+def _faults(archive: Archive, are_broken: bool) -> _Values:
+    from sitecrawler.reports.faults import Judge  # a crawl imports this module, for its feed
+
+    for fault in Judge(archive).faults():
+        url, _, source, text, flaw = fault
+        if flaw.is_broken == are_broken:
+            row = url, flaw.status, flaw.reason.value, source, text, fault.shown_kind
+            yield *row, flaw.is_external, *[flaw.detail] * (not are_broken)
 
 
 def _dead(archive: Archive) -> _Values:
@@ -201,6 +187,7 @@ class Table(NamedTuple):
 
 
 _PARTICULARS = ("depth", "referrer", "family", "detail")
+_FAULT = ("url", "status", "reason", "source", "text", "kind", "external")
 TABLES = {
     "pages": Table("the feed", FIELDS, None),
     "urls": Table(
@@ -227,8 +214,11 @@ TABLES = {
     "duplicates": Table(
         "exact and near, with originals", ("url", "original", "kind", "similarity"), _duplicates
     ),
-    "broken": Table(
-        "each link to a broken URL", ("url", "status", "reason", "source", "text"), _broken
+    "broken": Table("each link to a broken URL", _FAULT, partial(_faults, are_broken=True)),
+    "unverified": Table(
+        "each link that could not be judged",
+        (*_FAULT, "detail"),
+        partial(_faults, are_broken=False),
     ),
     "dead": Table(
         "URLs that failed every attempt",

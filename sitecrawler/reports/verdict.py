@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sitecrawler.extract.fields import never_matched
 from sitecrawler.model.ending import ENDS_THE_SESSION, FAILED_START, GUESTS_PAGES, UNSURE
-from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait, reasons_with
+from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait
+from sitecrawler.model.references import UNCHECKED, Check, checks_in
 from sitecrawler.policy.gate import MATCHED, patterns_in
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.reports.counts import Counts
@@ -49,7 +50,7 @@ class Verdict(NamedTuple):
     def left_out_in_words(self) -> list[str]:
         told: Counter[str] = Counter()
         for name, count in self.left_out.items():
-            told[_why(name)] += count
+            told[why_left_out(name)] += count
         return [f"{counted(count, 'URL')} {why}" for why, count in told.most_common()]
 
     def lines(self) -> list[str]:
@@ -57,15 +58,15 @@ class Verdict(NamedTuple):
         return lines + [f"Warning:  {warning}" for warning in self.warnings]
 
 
-def _why(name: str) -> str:
+def why_left_out(name: str) -> str:
     if name in TRAP_REASONS:
         return "in traps, whose other URLs brought nothing new"
     return f"{_WHY[name]} ({name})" if name in _WHY else f"({name}: {Reason(name).meaning})"
 
 
 def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
-    symptoms, faults = _symptoms(notes), []
-    unread = counts.dead + sum(counts.reasons[reason] for reason in reasons_with(Trait.GAP))
+    symptoms, faults = symptoms_in(notes), []
+    unread = counts.dead + counts.gaps
     if not has_finished and not counts.pages + counts.queued and "start_failure" in notes:
         faults.append("its start URL gave no page")
     elif not has_finished:
@@ -94,15 +95,20 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
     warnings += filter(None, [notes.get("url list", {}).get("warning")])
     warnings += _of_the_session(notes) + _idle_selectors(counts, notes) + _idle_patterns(notes)
     warnings += render_warnings(counts, notes)
+    if unchecked := notes.get(UNCHECKED):
+        pages = counted(unchecked, "page")
+        warnings += [f"The HTML of {pages} was not stored, so only their links were checked."] * (
+            checks_in(notes) != [Check.EXTERNAL]
+        )
     return Verdict(not faults, text, _left_out(counts), warnings)
 
 
+def is_a_loss(skipped_for: str) -> bool:
+    return Trait.ORDINARY not in Reason(skipped_for).traits and skipped_for not in _NO_LOSS
+
+
 def _left_out(counts: Counts) -> dict[str, int]:
-    skipped = {
-        reason: count
-        for reason, count in counts.skipped.items()
-        if Trait.ORDINARY not in Reason(reason).traits and reason not in _NO_LOSS
-    }
+    skipped = {reason: count for reason, count in counts.skipped.items() if is_a_loss(reason)}
     left_out = (
         Counter(skipped)
         + counts.dead_letters
@@ -111,7 +117,7 @@ def _left_out(counts: Counts) -> dict[str, int]:
     return dict(left_out.most_common())
 
 
-def _symptoms(notes: Notes) -> list[str]:
+def symptoms_in(notes: Notes) -> list[str]:
     symptoms = Symptoms()
     for name, dumped in notes.items():
         if name.startswith("symptoms "):

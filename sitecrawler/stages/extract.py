@@ -27,6 +27,7 @@ class Extractor:
         self._scope = arguments.scope
         self._next_selector = arguments.next_selector
         self._keeps_routes = bool(arguments.render)
+        self._checks = arguments.checks
 
     async def page(self, entry: Entry, response: Response) -> Page:
         # A middleware may have fetched the page through another address, such as a proxy's.
@@ -39,6 +40,7 @@ class Extractor:
             self._next_selector,
             self._keeps_routes,
             self._config.store_html,
+            entry.facts.get("headers", {}) if self._checks else None,
         )
         return Page(entry, response, *await self._pool.run(job))
 

@@ -15,6 +15,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
+from sitecrawler.extract.directives import Declared
 from sitecrawler.extract.document import Document, TooNestedError, parse_document
 from sitecrawler.extract.media import decode
 from sitecrawler.extract.nesting import may_be_slow
@@ -42,10 +43,16 @@ class Job(NamedTuple):
     next_selector: str | None
     keeps_routes: bool
     packs_html: bool
+    declared: Declared | None = None  # only if its references are wanted
 
     def run(self) -> tuple[Document, bytes]:
         """The document, and its HTML as the ledger keeps it."""
         document = parse_document(*self[:6])
+        if self.declared is not None:
+            from sitecrawler.extract.references import page_references
+
+            html, base = document.html, document.base
+            document.references = page_references(html, base, self.declared, document.codec)
         return document, pack_html(document.base, document.html) if self.packs_html else b""
 
 

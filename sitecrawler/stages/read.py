@@ -100,7 +100,10 @@ class Reader:
         if not 200 <= response.status < 300 and not (is_handled and response.status < 400):
             failure = status_failure(response.status, self._pacer.retry_statuses)
             delivery = response if is_handled else HttpError(response, failure.detail)
-            return await self._failed(entry, request, failure, delivery)
+            reading = await self._failed(entry, request, failure, delivery)
+            if not isinstance(reading.result, results.Retry):
+                self._vetting.note_wall(entry, response)
+            return reading
         entry.facts["status"] = response.status
         entry.facts.pop("detail", None)
         if entry.purpose is Purpose.SITEMAP:

@@ -8,7 +8,7 @@ from scrapy.http import Response
 from sitecrawler.config.values import Config
 from sitecrawler.extract.media import is_html
 from sitecrawler.fetch.failures import RedirectedError
-from sitecrawler.fetch.looks import look_of
+from sitecrawler.fetch.looks import look_of, wall_in
 from sitecrawler.fetch.meta import HTML_ONLY, SENT_AT, STOPPED
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.redirects import Chains
@@ -88,6 +88,12 @@ class Vetting:
             return None
         look = look_of(entry.url, response, self._config.max_nesting, not entry.callback)
         return await self._vet(entry, request, look, len(response.body)) if look else None
+
+    def note_wall(self, entry: Entry, refusal: Response) -> None:
+        """A link to it is then not called broken."""
+        entry.facts.pop("wall", None)
+        if wall := wall_in(entry.url, refusal, self._config.max_nesting):
+            entry.facts["wall"] = wall
 
     async def _vet(
         self, entry: Entry, request: Request, look: Look, size: int = 0

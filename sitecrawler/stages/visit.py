@@ -152,7 +152,7 @@ def _held(reading: Reading, output: Output) -> Content | None:
             entry, document = page.entry, page.document
             html = page.packed_html or pack_html(document.base, document.html)
             held = pack_held(_outline(page), items)
-            return Content(held, pack_links(entry.url, reading.links), html)
+            return Content(held, pack_links(entry.url, reading.links, document.references), html)
     return None
 
 
@@ -181,4 +181,5 @@ def _content(
     if page and isinstance(result, results.Stored):
         outline = _outline(page)
         html = page.packed_html
-    return Content(pack_items(outline, items), pack_links(entry.url, reading.links), html)
+    links = pack_links(entry.url, reading.links, page.document.references if page else None)
+    return Content(pack_items(outline, items), links, html)

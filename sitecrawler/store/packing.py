@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sitecrawler.model import plain
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Link, Outcome, Purpose
+from sitecrawler.model.references import Kind, Reference, References
 from sitecrawler.store.compression import compress, decompress
 from sitecrawler.store.formats import upgrade_items, upgrade_row
 
@@ -80,11 +81,18 @@ def unpack_items(packed: bytes, held: bool = False) -> tuple[Outline | None, lis
     return outline and Outline(*outline), plain.decode(items)
 
 
-def pack_links(url: str, links: Sequence[Link]) -> bytes:
-    return compress(to_json([url, links]).encode())
+def pack_links(url: str, links: Sequence[Link], references: References | None = None) -> bytes:
+    return compress(to_json([url, links, *(references or ())]).encode())
 
 
 def unpack_links(packed: bytes) -> tuple[str, list[Link]]:
     """The page's URL and its links."""
-    url, links = json.loads(decompress(packed))
+    url, links = json.loads(decompress(packed))[:2]
     return url, list(map(Link._make, links))
+
+
+def unpack_references(packed: bytes) -> tuple[str, list[Link], References | None]:
+    """The same, and its references if a check has read them."""
+    url, links, *rest = json.loads(decompress(packed))
+    found = [Reference(Kind(kind), *more) for kind, *more in rest[0]] if rest else []
+    return url, list(map(Link._make, links)), References(found, rest[1]) if rest else None

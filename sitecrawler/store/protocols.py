@@ -45,6 +45,12 @@ class Records(Protocol):
 
     async def content(self, entry_id: str) -> Content | None: ...
 
+    async def amend(self, entry_id: str, links: bytes) -> None:
+        """Replace the links of an entry that has some."""
+
+    def entries(self) -> AsyncIterator[list[Entry]]:
+        """All of them, in batches. Those that are added on the way may be among them."""
+
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         """Rewrite those entries whose stored outcome is `expected`, and count them.
 
@@ -133,6 +139,9 @@ class Archive(Protocol):
     def tally(self) -> list[Tally]: ...
 
     def entry(self, entry_id: str) -> Entry | None: ...
+
+    def links(self, entry_id: str) -> bytes:
+        """An answer's, as packed. Empty if it has none."""
 
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]: ...
 

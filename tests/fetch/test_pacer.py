@@ -6,8 +6,9 @@ from scrapy.http import Response
 from scrapy.settings import Settings
 
 from sitecrawler.config.values import Config
-from sitecrawler.fetch.meta import HTML_ONLY
+from sitecrawler.fetch.meta import HTML_ONLY, probe_request
 from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.store.protocols import Permit
 
 URL = "http://site.test/"
 
@@ -23,19 +24,55 @@ class StalledLedger:
         await self.may_answer.wait()
 
 
-def test_it_closes_while_an_answer_waits_for_the_store():
-    async def download(request):
-        return Response(request.url)
+def pacer_for(ledger, **own):
+    settings = Settings()
+    settings.setmodule("sitecrawler.settings")
+    settings.setdict(own)
+    return Pacer(None, Config(settings), ledger, URL, stop=None)
 
+
+async def download(request):
+    return Response(request.url)
+
+
+def run(coroutine):
+    with ThreadPoolExecutor() as thread:  # which leaves the reactor's own loop alone
+        return thread.submit(asyncio.run, asyncio.wait_for(coroutine, 60)).result()
+
+
+def test_it_closes_while_an_answer_waits_for_the_store():
     async def close_meanwhile():
-        settings, ledger = Settings(), StalledLedger()
-        settings.setmodule("sitecrawler.settings")
-        pacer = Pacer(None, Config(settings), ledger, URL, stop=None)
+        pacer = pacer_for(ledger := StalledLedger())
         sending = asyncio.create_task(pacer.send(Request(URL, meta={HTML_ONLY: True}), download))
         await ledger.is_asked.wait()
         pacer.close()
         ledger.may_answer.set()
         return await sending
 
-    with ThreadPoolExecutor() as thread:  # which leaves the reactor's own loop alone
-        assert thread.submit(asyncio.run, close_meanwhile()).result().status == 200
+    assert run(close_meanwhile()).status == 200
+
+
+class RefusingFleet(StalledLedger):
+    """Only probes may go, and the others hear so when the test lets them."""
+
+    async def permit(self, site, origin, ticket, spacing, crawl_delay, probe):
+        if not probe:
+            await self.note("permit", None)
+        return Permit(0 if probe else 0.001, False)
+
+    async def release(self, site, ticket):
+        pass
+
+
+def test_a_probe_gets_the_place_of_a_request_that_the_fleet_turns_down():
+    async def probe_meanwhile():
+        pacer = pacer_for(ledger := RefusingFleet(), CONCURRENT_REQUESTS_PER_DOMAIN=1)
+        ledger.fleet = ledger
+        page = asyncio.create_task(pacer.send(Request(URL), download))
+        await ledger.is_asked.wait()
+        pacer.home.watch = asyncio.create_task(pacer.send(probe_request(URL), download))
+        await asyncio.sleep(0)
+        ledger.may_answer.set()
+        return await pacer.home.watch, page.cancel()
+
+    assert run(probe_meanwhile())[0].status == 200

@@ -3,7 +3,7 @@ import pytest
 from fixtures.commands import Crawl
 from fixtures.demo import demo_site
 from fixtures.pages import page
-from fixtures.server import Server
+from fixtures.server import Reply, Server
 
 HOSTILE = "=1+1 </td><img src=x onerror=alert(1)><script>alert(2)</script> [red]é\x1b]0;x\x07"
 
@@ -17,9 +17,12 @@ def crawled(tmp_path_factory):
         ("javascript:alert(3)", "x"),
         ("http://[\x1b[31m", "bad"),
         "/hostile2",
+        ("/staff", text),
     ]
 
     def site(hit):
+        if hit.path == "/staff":
+            return Reply(status=401)
         if hit.path.startswith("/hostile"):
             return page(text, *links, body=f"<b>{hit.path}</b>")
         return demo(hit) + "<a href=/hostile></a>" if hit.path == "/" else demo(hit)

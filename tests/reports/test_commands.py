@@ -47,8 +47,8 @@ def test_broken_has_a_row_for_each_linking_page(crawled):
         tuple(str(value).removeprefix(crawled.url) for value in row.values())
         for row in crawled.table("broken")
     ]
-    assert ("/jobs", "404", "http_error", "/", "Jobs") in rows
-    assert ("/loop", "302", "redirect_loop", "/", "Offers") in rows
+    assert ("/jobs", "404", "http_error", "/", "Jobs", "link", "False") in rows
+    assert ("/loop", "302", "redirect_loop", "/", "Offers", "link", "False") in rows
     assert {row[3] for row in rows if row[0] == "/jobs"} == {"/", "/about", "/about-us"}
 
 

@@ -53,6 +53,10 @@ class RedisArchive:
         text = self._client.hget(self._keys.partitions[partition_of(entry_id)]["urls"], entry_id)
         return entry_from(text) if text else None
 
+    def links(self, entry_id: str) -> bytes:
+        keys = self._keys.partitions[partition_of(entry_id)]
+        return bytes(self._client.hget(keys["links"], entry_id) or b"")
+
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         for keys, ids in self._batches():
             for entry in map(entry_from, self._client.hmget(keys["urls"], ids)):

@@ -82,6 +82,16 @@ class RedisLedger:
         parts = await self._partitions.call(partition_of(entry_id), "content", entry_id)
         return Content(*parts) if any(parts) else None
 
+    async def amend(self, entry_id: str, links: bytes) -> None:
+        await self._partitions.call(partition_of(entry_id), "amend", entry_id, links)
+
+    async def entries(self) -> AsyncIterator[list[Entry]]:
+        for number in range(PARTITIONS):
+            start = 0
+            while rows := await self._partitions.call(number, "entries", start, _BATCH):
+                start += len(rows)
+                yield list(map(entry_from, rows))
+
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         return sum(await self._partitions.scatter("revise", map(to_row, entries), expected.value))
 

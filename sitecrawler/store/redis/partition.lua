@@ -167,6 +167,18 @@ function operations.content(id)
   return parts
 end
 
+function operations.amend(id, page_links)
+  return redis.call('HEXISTS', links, id) == 1 and redis.call('HSET', links, id, page_links) or 0
+end
+
+function operations.entries(start, limit)
+  local rows = {}
+  for _, id in ipairs(redis.call('LRANGE', order, start, start + limit - 1)) do
+    table.insert(rows, redis.call('HGET', urls, id) or error('VANISHED'))
+  end
+  return rows
+end
+
 function operations.in_group(group, after, limit)
   local rows = {}
   local from, to = '(' .. group .. '\0' .. after, '(' .. group .. '\1'

@@ -74,6 +74,11 @@ class SqliteArchive:
     def entry(self, entry_id: str) -> Entry | None:
         return queries.read_entry(self._database, entry_id)
 
+    def links(self, entry_id: str) -> bytes:
+        query = "SELECT links FROM answers WHERE id = ?"
+        row = self._database.execute(query, (entry_id,)).fetchone()
+        return bytes(row[0]) if row else b""
+
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         wanted = [outcome.value for outcome in outcomes or Outcome]
         marks = ",".join("?" * len(wanted))

@@ -185,9 +185,27 @@ class SqliteLedger:
             row = database.execute("SELECT * FROM answers WHERE id = ?", (entry_id,)).fetchone()
         return Content(*row[1:]) if row else None
 
+    async def amend(self, entry_id: str, links: bytes) -> None:
+        with self._transaction as database:
+            database.execute("UPDATE answers SET links = ? WHERE id = ?", (links, entry_id))
+
+    async def entries(self) -> AsyncIterator[list[Entry]]:
+        after, query = 0, "SELECT rowid, * FROM urls WHERE rowid > ? ORDER BY rowid LIMIT ?"
+        while True:
+            with self._transaction as database:
+                rows = database.execute(query, (after, _BATCH)).fetchall()
+            if not rows:
+                return
+            after = rows[-1][0]
+            yield [from_row(row[1:]) for row in rows]
+
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         rows = [[*_dated_row(entry), expected.value] for entry in entries]
         with self._transaction as database:
+            if expected is Outcome.CHECKED:  # the trigger does this for the other outcomes
+                stale = "id = ?1 AND (SELECT outcome FROM urls WHERE id = ?1) = 'checked'"
+                ids = [(entry.id,) for entry in entries]
+                database.executemany(f"DELETE FROM answers WHERE {stale}", ids)
             return (
                 database.executemany(f"{_REWRITE} AND outcome = ?15", rows).rowcount if rows else 0
             )

@@ -1,0 +1,139 @@
+"""Manners towards other sites, and limits on how long any of them can keep the crawl waiting."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from scrapy.http import Response
+
+from sitecrawler.config.values import Config
+from sitecrawler.extract.links import is_http, origin_of, resolve
+from sitecrawler.fetch.hosts import Pace
+from sitecrawler.fetch.meta import TRUNCATE_AT
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.redirects import REDIRECT_STATUSES
+from sitecrawler.policy.retry import Failure
+from sitecrawler.policy.robots import RobotRules, robots_text
+from sitecrawler.policy.urls import escape_bytes
+
+_AT_ONCE = 2
+_IN_HAND = 4  # more go back to the ledger, so that a slow host takes no other's place
+_LONGEST_PUT_OFF = 30.0
+_LONGEST_PAUSE = 60.0
+_LONGEST_OWN_PAUSE = 10.0  # for the URL that was told to wait, which is likely to be told again
+_LONGEST_CRAWL_DELAY = 10.0
+_FAILURES_IN_A_ROW = 8
+_FAILURES_WITH_NO_ANSWER = 3
+_ROBOTS_SIZE = 512 * 1024
+_ROBOTS_HOPS = 5
+_ROBOTS_TIMEOUT = 10.0
+_SITES_REMEMBERED = 2000
+
+Send = Callable[[str, dict[str, object]], Awaitable[Response | Failure]]
+
+
+@dataclass
+class OtherSite:
+    pace: Pace
+    turns: asyncio.Semaphore
+    met_at: float = field(default_factory=time.time)
+    in_hand: int = 0
+    duration: float = 0.0  # of a request, of late
+    booked_until: float = 0.0
+    has_answered: bool = False
+    failures: int = 0
+    given_up: Failure | None = None
+    paused_for: float = 0.0
+    pause_counted_to: float = 0.0
+    robots: dict[str, asyncio.Task[RobotRules | None]] = field(default_factory=dict)
+
+    def put_off(self) -> float:
+        """Seconds until it may have room for one more, or 0 if it has now."""
+        if self.in_hand < _IN_HAND:
+            return 0
+        now = time.time()
+        step = max(self.pace.spacing, self.duration / _AT_ONCE, 0.002)
+        # While little is known of the host, a wrong guess must cost little.
+        horizon = now + min(0.05 + (now - self.met_at) / 2, _LONGEST_PUT_OFF)
+        self.booked_until = min(max(self.booked_until, now) + step, horizon)
+        return self.booked_until - now if self.duration else horizon - now
+
+    def pause(self, was_told: bool, most: float) -> float | Failure:
+        """Seconds left of the pause that it has asked for, or why they are not waited out."""
+        now, until = time.time(), self.pace.paused_until
+        if until <= now:
+            return 0
+        self.paused_for += max(0.0, until - max(self.pause_counted_to, now))
+        self.pause_counted_to = until
+        longest = _LONGEST_OWN_PAUSE if was_told else _LONGEST_PAUSE
+        if until - now > longest or self.paused_for > most:
+            return Failure(Reason.BLOCKED, "its host has asked for a long pause", False)
+        return until - now
+
+    def saw(self, answer: Response | Failure, seconds: float, weight: int) -> None:
+        """`weight` is 0 for a URL that has failed before, which says nothing new of the host."""
+        self.duration += (seconds - self.duration) / 4 if self.duration else seconds
+        self.has_answered |= isinstance(answer, Response)
+        if isinstance(answer, Response) and answer.status == 429:
+            cause = Failure(Reason.BLOCKED, "its host kept answering 429", False)
+        elif isinstance(answer, Failure) and answer.reason is Reason.TIMEOUT:
+            cause = Failure(Reason.TIMEOUT, "its host kept failing to answer in time", False)
+        else:
+            self.failures = 0
+            return
+        self.failures += weight
+        if self.failures >= (_FAILURES_IN_A_ROW if self.has_answered else _FAILURES_WITH_NO_ANSWER):
+            self.given_up = cause
+
+
+class OtherSites:
+    """`send` makes a GET with further meta."""
+
+    def __init__(self, pacer: Pacer, config: Config, send: Send) -> None:
+        self._pacer = pacer
+        self._config = config
+        self._send = send
+        self._sites: dict[str, OtherSite] = {}
+
+    def of(self, url: str) -> OtherSite:
+        pace = self._pacer.host(url).pace
+        site = self._sites.pop(pace.name, None) or OtherSite(
+            pace, asyncio.Semaphore(min(_AT_ONCE, self._config.concurrency))
+        )
+        if len(self._sites) >= _SITES_REMEMBERED:
+            del self._sites[next(name for name, each in self._sites.items() if not each.in_hand)]
+        self._sites[pace.name] = site
+        return site
+
+    async def refusal(self, site: OtherSite, url: str) -> Failure | None:
+        """By its robots.txt. One that cannot be had does not keep us from a single request."""
+        if not self._config.obey_robots:
+            return None
+        origin = origin_of(url)
+        if origin not in site.robots:
+            site.robots[origin] = asyncio.create_task(self._rules(site, origin + "/robots.txt"))
+        rules = await site.robots[origin]
+        if rules and not rules.allows(url):
+            return Failure(Reason.ROBOTS, "its site's robots.txt forbids it", False)
+        if rules and rules.crawl_delay > _LONGEST_CRAWL_DELAY:
+            detail = f"its site's robots.txt asks for {rules.crawl_delay:g} s between requests"
+            return Failure(Reason.ROBOTS, detail, False)
+        site.pace.crawl_delay = max(site.pace.crawl_delay, rules.crawl_delay if rules else 0)
+        return None
+
+    async def _rules(self, site: OtherSite, url: str) -> RobotRules | None:
+        timeout = min(self._config.check_timeout, _ROBOTS_TIMEOUT)
+        for _ in range(_ROBOTS_HOPS + 1):
+            began = time.time()
+            answer = await self._send(url, {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout})
+            site.saw(answer, time.time() - began, _FAILURES_WITH_NO_ANSWER - 1)
+            if isinstance(answer, Failure):
+                break
+            if answer.status == 200:
+                return RobotRules(robots_text(answer.body), self._config.robots_agent)
+            url = resolve(url, escape_bytes(answer.headers.get("Location") or b"")) or ""
+            if answer.status not in REDIRECT_STATUSES or not is_http(url):
+                break
+        return None

@@ -1,0 +1,95 @@
+"""A check's request. It goes through Scrapy's downloader, and so by the crawl's rules."""
+
+from dataclasses import replace
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.config.values import Config
+from sitecrawler.extract.links import origin_of
+from sitecrawler.fetch.failures import TOO_PRIVATE, classify, ends_the_run
+from sitecrawler.fetch.meta import (
+    COOKIES_OF,
+    ELSEWHERE,
+    FAILED_AT,
+    HTML_ONLY,
+    REALM,
+    ROLE,
+    TRUNCATE_AT,
+    own_request,
+)
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import Entry
+from sitecrawler.model.references import Kind, Need
+from sitecrawler.policy.addresses import Realm, realm_of_url
+from sitecrawler.policy.retry import Failure
+from sitecrawler.policy.scope import Scope
+
+MOST_READ = 5 * 1024 * 1024
+_ENOUGH_TO_TELL = 16 * 1024  # a challenge, or a page from a picture
+_PRIVATE = replace(TOO_PRIVATE, reason=Reason.PRIVATE_ADDRESS)
+
+
+class CheckRequests:
+    """`realm` is the most private that the site's pages may lead to."""
+
+    def __init__(
+        self, crawler: Crawler, config: Config, scope: Scope, pacer: Pacer, realm: Realm
+    ) -> None:
+        self._crawler = crawler
+        self._config = config
+        self._scope = scope
+        self._pacer = pacer
+        self.realm = realm
+
+    def for_check(self, entry: Entry) -> Request:
+        facts, kind = entry.facts, Kind(entry.facts["use"])
+        has_body = facts["need"] >= Need.PAGE
+        meta: dict[str, Any] = {"dont_obey_robotstxt": False}
+        if has_body or "by_get" in facts:
+            meta[TRUNCATE_AT] = MOST_READ if has_body else _ENOUGH_TO_TELL
+            if facts["need"] != Need.RULES:
+                meta[HTML_ONLY] = True
+        if attempts := facts.get("attempts"):
+            meta[FAILED_AT] = attempts[-1]["at"]
+        if setters := facts.get("cookies_of"):
+            meta[COOKIES_OF] = setters
+        request = self._request(entry.url, meta)
+        if TRUNCATE_AT not in meta:
+            request = request.replace(method="HEAD")
+        if kind.is_loaded:  # a site may give a page to whoever prefers one
+            request.headers["Accept"] = "text/css,*/*;q=0.1" if kind is Kind.STYLE else "*/*"
+        # Another site learns no more of a page's address than a browser would tell it.
+        source = origin_of(entry.referrer) + "/" if kind.is_loaded else ""
+        source = source if ROLE in request.meta else entry.referrer
+        if referrer := self._config.referrer_for(source, entry.url):
+            request.headers["Referer"] = referrer
+        return request
+
+    async def get(self, url: str, meta: dict[str, object]) -> Response | Failure:
+        return await self.send(self._request(url, meta))
+
+    async def send(self, request: Request) -> Response | Failure:
+        # The connection is checked too, where a name has been resolved. A proxy's cannot be.
+        if ROLE in request.meta and not self.realm.reaches(realm_of_url(request.url)):
+            return _PRIVATE
+        host = self._pacer.host(request.url)
+        host.is_being_checked = True
+        try:
+            return await self._crawler.engine.download_async(request)
+        except BaseException as error:
+            if ends_the_run(error):
+                raise
+            failure = classify(error, host.has_answered)
+            return _PRIVATE if failure is TOO_PRIVATE else failure
+
+    def _request(self, url: str, meta: dict[str, Any]) -> Request:
+        meta = {"dont_cache": True, **meta}
+        if url not in self._scope:
+            meta = {"download_timeout": self._config.check_timeout, **meta}
+            # Scrapy's slot is the host's name, which the site may have with another port.
+            meta |= {ROLE: ELSEWHERE, REALM: self.realm, "download_slot": origin_of(url)}
+        return own_request(url, meta)

@@ -1,0 +1,116 @@
+"""Goes over the stored pages, and orders a check for whatever they refer to.
+
+It waits until the pages are done. A check then never holds one up, and never asks for a URL that
+the crawl has asked for or will. It is also how checks are added to a finished crawl.
+"""
+
+import asyncio
+from collections.abc import Container, Iterable
+from itertools import islice
+
+from sitecrawler.checks.orders import Orders
+from sitecrawler.extract.links import is_http, resolve
+from sitecrawler.extract.references import page_references
+from sitecrawler.extract.routes import without_route
+from sitecrawler.model.records import READ, Content, Entry, Link, Outcome, Purpose
+from sitecrawler.model.references import Check, Kind, Need, Reference, References
+from sitecrawler.policy.actions import acts, may_act
+from sitecrawler.policy.checks import need_of
+from sitecrawler.store.compression import unpack_html
+from sitecrawler.store.packing import pack_links, unpack_links, unpack_references
+from sitecrawler.store.protocols import Records
+
+_REMEMBERED = 100_000
+
+
+class Sweep:
+    def __init__(self, records: Records, orders: Orders, checks: Container[Check]) -> None:
+        self._records = records
+        self._orders = orders
+        self._checks = checks
+        self._ordered: dict[tuple[str, Kind, Need, bool], None] = {}
+
+    async def run(self) -> int:
+        """Returns the number of pages of which only the links are known."""
+        unread = 0
+        self._ordered.clear()
+        async for entries in self._records.entries():
+            for entry in filter(_may_refer, entries):
+                if content := await self._records.content(entry.id):
+                    unread += not await self._go_over(entry, content)
+                await asyncio.sleep(0)
+        return unread
+
+    async def can_read_pages(self) -> bool:
+        """Judged by the first that is stored."""
+        async for entries in self._records.entries():
+            for entry in (each for each in entries if each.outcome is Outcome.PAGE):
+                if content := await self._records.content(entry.id):
+                    return bool(content.html or unpack_references(content.links)[2])
+        return True
+
+    async def order(self, source: Entry, found: Iterable[Reference]) -> None:
+        # The most demanding first, so that no URL is asked for and then asked for more.
+        wanted: dict[tuple[str, Kind, Need, bool], None] = {}
+        for kind, url, text, is_marked, is_malformed in found:
+            address, _, fragment = url.partition("#")
+            if not is_malformed and (need := need_of(kind, fragment, self._checks)) is not None:
+                does_act = is_marked or (
+                    kind is Kind.LINK and may_act(text) and acts(address, text)
+                )
+                wanted[address, kind, need, does_act] = None
+        for key in sorted(wanted, key=lambda key: -key[2]):
+            if key not in self._ordered:
+                await self._orders.place(*key[:3], source, key[3])
+                self._ordered[key] = None
+        if len(self._ordered) > _REMEMBERED:
+            self._ordered = dict(
+                islice(self._ordered.items(), _REMEMBERED // 2)
+            )  # menus came first
+
+    async def _go_over(self, entry: Entry, content: Content) -> bool:
+        url, links, references = unpack_references(content.links)
+        if references is None and (references := await self._read_again(entry, content, links)):
+            await self._records.amend(entry.id, pack_links(url, links, references))
+        found = references.found if references else []
+        named = {without_route(each.url) for each in found}
+        rest = (link for link in links if without_route(link.url) not in named)
+        found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]
+        await self.order(entry, found)
+        return references is not None or entry.purpose is Purpose.CHECK
+
+    async def _read_again(
+        self, entry: Entry, content: Content, links: list[Link]
+    ) -> References | None:
+        """A page that was stored with no check on. A duplicate has no HTML, so its original's."""
+        declared = entry.facts.get("headers", {})
+        if content.html:
+            base, html = unpack_html(content.html)
+            return page_references(html, base, declared)
+        is_copy = entry.outcome is Outcome.DUPLICATE
+        original = await self._records.content(entry.facts["original"]) if is_copy else None
+        if not (original and original.html):
+            return None
+        base, html = unpack_html(original.html)
+        has_own_base = base != without_route(unpack_links(original.links)[0])
+        found, anchors = page_references(
+            html, base, declared, own_url="" if has_own_base else entry.url
+        )
+        own = {without_route(entry.url), *(link.url for link in links)}
+        return References(
+            [
+                each
+                for each in found
+                if each.kind is not Kind.LINK or without_route(each.url) in own
+            ],
+            anchors,
+        )
+
+
+def _may_refer(entry: Entry) -> bool:
+    is_stylesheet = entry.outcome is Outcome.CHECKED and entry.facts["need"] == Need.RULES
+    return is_stylesheet or entry.outcome in READ
+
+
+def _is_valid(link: Link) -> bool:
+    return is_http(link.url) and resolve(link.url, "") is not None

@@ -1,0 +1,167 @@
+"""Every URL that a page or a stylesheet refers to, and a page's anchors. Only checks need them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from sitecrawler.extract.directives import Declared, header_links
+from sitecrawler.extract.document import as_shown, is_marked_as_acting, link_text
+from sitecrawler.extract.links import Resolver, fragment_of, is_http, origin_of
+from sitecrawler.extract.pictures import LAZY_BACKGROUNDS, Attributes
+from sitecrawler.extract.routes import without_route
+from sitecrawler.extract.styles import decode_stylesheet, hrefs_in_css
+from sitecrawler.model.references import Kind, Reference, References
+
+_Href = tuple[Kind, str]
+
+_LAZY = ("data-src", "data-lazy-src", "data-lazy", "data-original", "data-echo")
+_SETS = ("srcset", "data-srcset", "data-lazy-srcset", "data-original-set")
+_SOURCES = {
+    "img": (Kind.IMAGE, ("src", *_LAZY)),
+    "video": (Kind.MEDIA, ("src", *_LAZY)),
+    "audio": (Kind.MEDIA, ("src", *_LAZY)),
+    "source": (Kind.MEDIA, ("src", *_LAZY)),
+    "track": (Kind.MEDIA, ("src",)),
+    "embed": (Kind.MEDIA, ("src",)),
+    "object": (Kind.MEDIA, ("data",)),
+    "image": (Kind.IMAGE, ("href", "xlink:href")),
+    "use": (Kind.IMAGE, ("href", "xlink:href")),
+    "iframe": (Kind.LINK, ("src",)),
+    "frame": (Kind.LINK, ("src",)),
+}
+_PICTURES = ("poster", "data-poster", "background", *LAZY_BACKGROUNDS)
+_WANTED = ":is(a,area,link,script,style,input,[id],[style],{},[{}])".format(
+    ",".join(_SOURCES), "],[".join(_PICTURES)
+)
+_RELATIONS = {
+    "stylesheet": Kind.STYLE,
+    "modulepreload": Kind.SCRIPT,
+    "canonical": Kind.CANONICAL,
+    "manifest": Kind.MEDIA,
+    **dict.fromkeys(
+        ("icon", "mask-icon", "apple-touch-icon", "apple-touch-icon-precomposed"), Kind.IMAGE
+    ),
+}
+_PRELOADED = {kind.value: kind for kind in (Kind.IMAGE, Kind.SCRIPT, Kind.STYLE, Kind.FONT)}
+_RUNS = re.compile(r"module|.*(?:java|ecma)script.*|")
+# A URL runs to white space, so it may hold commas. Its descriptors run to a comma.
+_CANDIDATE = re.compile(r"[^\s,](?:\S*[^\s,])?")
+_PLACEHOLDER = re.compile(r"\{\{|\$\{|\{%|<%|\{width\}")
+_MOST_CHARACTERS = 50_000_000
+_LONGEST_MALFORMED = 500
+_LONGEST_CACHED = 100_000
+
+_hrefs_in_shared_css = lru_cache(maxsize=64)(hrefs_in_css)  # pages repeat their <style>
+
+
+def page_references(
+    html: str, base: str, declared: Declared, codec: str = "utf-8", own_url: str = ""
+) -> References:
+    """With `own_url`, a link to "#x" leads there and not to `base`."""
+    anchors: dict[str, None] = {}
+    written: list[Reference] = []
+    for node in LexborHTMLParser(as_shown(html)).css(_WANTED):
+        tag, attributes = node.tag, node.attributes
+        names = attributes.get("id"), attributes.get("name") if tag == "a" else None
+        anchors.update(dict.fromkeys(filter(None, names)))
+        if tag in ("a", "area") and (href := attributes.get("href")):
+            if not _is_button(href, attributes):
+                href = without_route(own_url) + href if href[0] == "#" else href
+                acts = is_marked_as_acting(attributes)
+                written.append(Reference(Kind.LINK, href, link_text(node), acts))
+            if len(attributes) == 1:
+                continue
+        label = attributes.get("alt") or attributes.get("hreflang") or ""
+        for kind, source in _sources_of(node, attributes):
+            if not (_is_beacon(attributes) and _is_elsewhere(source, base)):
+                written.append(Reference(kind, source, " ".join(label.split())[:200]))
+    for relation, kind in (("canonical", Kind.CANONICAL), ("alternate", Kind.HREFLANG)):
+        for language, target in header_links(declared, relation):
+            if target and (language or kind is Kind.CANONICAL):
+                written.append(Reference(kind, target, language or ""))
+    return References(_resolved(written, Resolver(base, codec)), list(anchors))
+
+
+def stylesheet_references(body: bytes, url: str) -> References:
+    written = (Reference(*each) for each in hrefs_in_css(decode_stylesheet(body)))
+    return References(_resolved(written, Resolver(url, "utf-8")))
+
+
+def _resolved(written: Iterable[Reference], absolute: Resolver) -> list[Reference]:
+    found: dict[tuple[Kind, str], Reference] = {}
+    room = _MOST_CHARACTERS
+    for each in written:
+        href, is_link = each.url.strip(), each.kind is Kind.LINK
+        if not href or _PLACEHOLDER.search(href) or (href[0] == "#" and not is_link):
+            continue
+        url = None if href[:5].lower() == "data:" else absolute(href)
+        if url and is_http(url):
+            each = each._replace(url=url + fragment_of(href) * is_link)
+        elif url or is_link or href[:5].lower() == "data:":  # the crawl has a malformed link
+            continue
+        else:
+            each = each._replace(url=href[:_LONGEST_MALFORMED], is_malformed=True)
+        first = found.get((each.kind, each.url), each)
+        found[each.kind, each.url] = each._replace(
+            text=first.text or each.text, acts=first.acts and each.acts
+        )
+        if (room := room - len(each.url)) < 0:
+            break
+    return list(found.values())
+
+
+def _sources_of(node: LexborNode, attributes: Attributes) -> Iterator[_Href]:
+    tag, media = node.tag or "", (attributes.get("type") or "").strip().lower()
+    kind, names = _SOURCES.get(tag, (Kind.IMAGE, ()))
+    if tag == "script" and _RUNS.fullmatch(media):
+        kind, names = Kind.SCRIPT, ("src",)
+    elif tag == "input" and media == "image":
+        names = ("src",)
+    elif tag == "link":
+        yield from _linked(attributes)
+    elif tag == "style":
+        css = node.text()
+        yield from (_hrefs_in_shared_css if len(css) < _LONGEST_CACHED else hrefs_in_css)(css)
+    yield from ((kind, href) for href in map(attributes.get, names) if href)
+    for name in _SETS if tag in ("img", "source") else ():
+        yield from _candidates(attributes.get(name) or "")
+    for picture in filter(None, map(attributes.get, _PICTURES)):
+        # Scripts use these names for colours and switches too.
+        yield from hrefs_in_css(picture) or [(Kind.IMAGE, picture)] * _names_a_file(picture)
+    yield from hrefs_in_css(attributes.get("style") or "")
+
+
+def _linked(attributes: Attributes) -> Iterator[_Href]:
+    relations, href = (attributes.get("rel") or "").lower().split(), attributes.get("href") or ""
+    yield from ((_RELATIONS[name], href) for name in relations if name in _RELATIONS)
+    if "alternate" in relations and attributes.get("hreflang"):
+        yield Kind.HREFLANG, href
+    if "preload" in relations and (kind := _PRELOADED.get((attributes.get("as") or "").lower())):
+        yield kind, href
+        yield from _candidates(attributes.get("imagesrcset") or "")
+
+
+def _candidates(srcset: str) -> Iterator[_Href]:
+    place = 0
+    while place >= 0 and (found := _CANDIDATE.search(srcset, place)):
+        yield Kind.IMAGE, found[0]
+        place = srcset.find(",", found.end())
+
+
+def _names_a_file(value: str) -> bool:
+    return bool(re.fullmatch(r"[^()#]*(?:/|\.[a-z]{3})[^()]*", value[:2000], re.IGNORECASE))
+
+
+def _is_button(href: str, attributes: Attributes) -> bool:
+    return href[0] == "#" and ("onclick" in attributes or attributes.get("role") == "button")
+
+
+def _is_beacon(attributes: Attributes) -> bool:
+    """To request another site's would count as a visit."""
+    return {attributes.get("width"), attributes.get("height")} <= {"0", "1"}
+
+
+def _is_elsewhere(href: str, base: str) -> bool:
+    return "//" in href[:8] and not href.startswith(origin_of(base) + "/")

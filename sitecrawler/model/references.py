@@ -1,0 +1,63 @@
+"""What a page or a stylesheet refers to, as the checks need it."""
+
+from collections.abc import Mapping
+from enum import IntEnum, StrEnum
+from typing import Any, NamedTuple
+
+# Notes: the crawl's checks with their limit on hops, and the number of pages that could not
+# be checked for want of their HTML.
+CHECKS, UNCHECKED = "checks", "unchecked pages"
+
+
+class Check(StrEnum):
+    ASSETS = "assets"
+    FRAGMENTS = "fragments"
+    EXTERNAL = "external"
+
+
+class Kind(StrEnum):
+    LINK = "link"
+    IMAGE = "image"
+    SCRIPT = "script"
+    STYLE = "style"
+    FONT = "font"  # shown as a style
+    MEDIA = "media"
+    CANONICAL = "canonical"
+    HREFLANG = "hreflang"
+    FRAGMENT = "fragment"  # of a link whose page is there
+
+    @property
+    def is_file(self) -> bool:
+        """Whether a browser can do nothing with an HTML page in its place."""
+        return self in (Kind.IMAGE, Kind.SCRIPT, Kind.STYLE, Kind.FONT)
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether every visitor's browser requests it."""
+        return self.is_file or self is Kind.MEDIA
+
+
+class Need(IntEnum):
+    """How much of an answer a check has to see. Each includes those before it."""
+
+    STATUS = 0
+    TYPE = 1  # whether it is an HTML page
+    PAGE = 2  # an HTML page's anchors and robots directives
+    RULES = 3  # a stylesheet's references
+
+
+class Reference(NamedTuple):
+    kind: Kind
+    url: str  # absolute, and a link's with its fragment
+    text: str = ""
+    acts: bool = False  # by its markup
+    is_malformed: bool = False  # and so as it is written
+
+
+class References(NamedTuple):
+    found: list[Reference]
+    anchors: list[str] | None = None  # None for what is no page
+
+
+def checks_in(notes: Mapping[str, Any]) -> list[Check]:
+    return list(map(Check, notes[CHECKS]["of"])) if CHECKS in notes else []

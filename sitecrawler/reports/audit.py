@@ -1,0 +1,87 @@
+"""What is broken, grouped by what has to be mended, for a terminal or a CI log."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sitecrawler.model.references import Kind
+from sitecrawler.reports.faults import Fault, Judge
+from sitecrawler.store.protocols import Archive
+from sitecrawler.utils.text import counted
+
+_MOST_TARGETS = 200
+_MOST_SOURCES = 10
+
+
+@dataclass(slots=True)
+class _Group:
+    links: int = 0
+    first: list[Fault] = field(default_factory=list)
+
+
+def links_to(links: int, urls: int) -> str:
+    return f"{counted(links, 'link')} to {counted(urls, 'URL')}"
+
+
+def in_words(fault: Fault) -> str:
+    """What is wrong, for a reader who does not know our reasons."""
+    flaw = fault.flaw
+    is_http_status = flaw.detail.startswith("HTTP ")
+    said = flaw.detail if is_http_status and flaw.reason == "http_error" else flaw.reason.meaning
+    if flaw.detail not in ("", said) and not flaw.trail.is_cycle and "->" not in flaw.detail:
+        said = (
+            flaw.detail
+            if flaw.reason in ("robots", "sign_in") and not is_http_status
+            else f"{said} ({flaw.detail})"
+        )
+    return said
+
+
+class Audit:
+    def __init__(self, archive: Archive) -> None:
+        judge = Judge(archive)
+        self.checks = judge.checks
+        self._groups: dict[tuple[bool, str], _Group] = {}
+        for fault in judge.faults():
+            group = self._groups.setdefault((fault.flaw.is_broken, fault.target), _Group())
+            group.links += 1
+            if len(group.first) < (_MOST_SOURCES if len(self._groups) < 50 * _MOST_TARGETS else 1):
+                group.first.append(fault)
+
+    @cached_property
+    def broken(self) -> list[_Group]:
+        found = (group for (is_broken, _), group in self._groups.items() if is_broken)
+        return sorted(found, key=lambda group: (-group.links, group.first[0].target))
+
+    def findings(self) -> list[str]:
+        doubtful = [group for (is_broken, _), group in self._groups.items() if not is_broken]
+        kinds = Counter(group.first[0].shown_kind for group in self.broken)
+        broken = (
+            f"{_size_of(self.broken)} ({', '.join(f'{k} {n:,}' for k, n in kinds.most_common())})"
+        )
+        return [
+            f"Broken:   {broken if self.broken else 'nothing'}",
+            *[f"Unsure:   {_size_of(doubtful)} could not be verified"] * bool(doubtful),
+        ]
+
+    def lines(self) -> Iterator[str]:
+        for group in self.broken[:_MOST_TARGETS]:
+            fault = group.first[0]
+            kind = "anchor" if fault.kind is Kind.FRAGMENT else fault.shown_kind
+            yield f"Broken {kind}: {fault.target}"
+            trail = fault.flaw.trail
+            via = f"it leads to {trail.url}: " * (bool(trail.hops) and not trail.is_cycle)
+            yield f"    {via}{in_words(fault)}"
+            for each in group.first:
+                text = f' as "{each.text}"' * bool(each.text)
+                text += f", to {each.url}" * (each.url != each.target)
+                yield f"    in {each.source}{text}" if each.source else "    given to the crawl"
+            if more := group.links - len(group.first):
+                yield f"    and in {more:,} more"
+        if len(self.broken) > _MOST_TARGETS:
+            yield f"And {counted(len(self.broken) - _MOST_TARGETS, 'URL')} more."
+
+
+def _size_of(groups: list[_Group]) -> str:
+    return links_to(sum(group.links for group in groups), len(groups))
