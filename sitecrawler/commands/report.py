@@ -29,7 +29,7 @@ class Command(reading.ReadingCommand):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitecrawler.reports.html import render_report  # Scrapy imports every command
+        from sitecrawler.reports.html.render import render_report  # Scrapy imports every command
 
         name = opts.overwrite_output
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):

@@ -1,4 +1,4 @@
-"""The report: one HTML file that needs nothing else."""
+"""Puts the report together."""
 
 import base64
 import hashlib
@@ -14,8 +14,8 @@ import jinja2
 from sitecrawler.extract.links import is_http, origin_of
 from sitecrawler.model.reasons import Reason, Trait
 from sitecrawler.reports.counts import Counts
+from sitecrawler.reports.html.survey import Survey
 from sitecrawler.reports.status import standing_of
-from sitecrawler.reports.survey import Survey
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import counted, iso_time, printable
 

@@ -1,0 +1,1 @@
+"""The report for a site's owner: one HTML file that needs nothing else."""
