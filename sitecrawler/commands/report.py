@@ -1,8 +1,11 @@
 import argparse
+import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from sitecrawler.cli import reading
+from sitecrawler.cli.flags import as_flags
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.store.stores import is_shared
 from sitecrawler.utils.program import program, redis_options
@@ -35,6 +38,16 @@ class Command(reading.ReadingCommand):
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
         with self.archive(args[0]) as archive, reading.replacing(name) as file:
-            redis = redis_options(self.settings) if is_shared(self.settings, args[0]) else ""
-            file.writelines(part.encode() for part in render_report(archive, program(), redis))
+            parts = render_report(archive, self._exports(args[0]), as_flags)
+            file.writelines(part.encode() for part in parts)
         print(f"Wrote {name}", file=sys.stderr)
+
+    def _exports(self, crawl: str) -> Callable[[str], str]:
+        """The command for a table, to run in any folder. Empty if it would show a password."""
+        shared = is_shared(self.settings, crawl)
+        redis = redis_options(self.settings) if shared else ""
+        place = shlex.quote(crawl if shared else str(Path(crawl).expanduser().absolute()))
+        start = f"{program()} export {place}"
+        return lambda table: (
+            "" if redis is None else f"{start} {table} -O {table.split()[0]}.csv{redis}"
+        )

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sitecrawler.model.reasons import Reason, Trait
 from sitecrawler.model.references import Kind
-from sitecrawler.reports.faults import Fault, Judge
+from sitecrawler.reports.faults import Fault, Flaw, Judge
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import counted
 
 _MOST_TARGETS = 200
 _MOST_SOURCES = 10
+_STATUSES = {403: "the server refuses to show it", 404: "it does not exist", 410: "it was removed"}
 
 
 @dataclass(slots=True)
@@ -24,38 +26,51 @@ def links_to(links: int, urls: int) -> str:
     return f"{counted(links, 'link')} to {counted(urls, 'URL')}"
 
 
-def in_words(fault: Fault) -> str:
+def in_words(flaw: Flaw) -> str:
     """What is wrong, for a reader who does not know our reasons."""
-    flaw = fault.flaw
-    is_http_status = flaw.detail.startswith("HTTP ")
-    said = flaw.detail if is_http_status and flaw.reason == "http_error" else flaw.reason.meaning
-    if flaw.detail not in ("", said) and not flaw.trail.is_cycle and "->" not in flaw.detail:
-        said = (
-            flaw.detail
-            if flaw.reason in ("robots", "sign_in") and not is_http_status
-            else f"{said} ({flaw.detail})"
-        )
-    return said
+    reason, detail = flaw.reason, flaw.detail
+    if not detail or "->" in detail:
+        return reason.meaning
+    meaning = _STATUSES.get(flaw.status or 0) if reason is Reason.HTTP_ERROR else None
+    return detail if reason is Reason.ROBOTS else f"{meaning or reason.meaning} ({detail})"
+
+
+def topic_of(fault: Fault) -> str:
+    """The report's list that has it. Each fault is in one, so their numbers add up."""
+    flaw, kind = fault.flaw, fault.kind
+    if not flaw.is_broken:
+        return "unverified"
+    if kind is not Kind.LINK:
+        return "anchors" if kind is Kind.FRAGMENT else "files" if kind.is_loaded else "head"
+    if flaw.is_external:
+        return "external"
+    return (
+        "loops"
+        if Trait.ENDLESS in flaw.reason.traits
+        else "dead-ends"
+        if flaw.trail.hops
+        else "broken"
+    )
 
 
 class Audit:
     def __init__(self, archive: Archive) -> None:
         judge = Judge(archive)
         self.checks = judge.checks
-        self._groups: dict[tuple[bool, str], _Group] = {}
+        self._groups: dict[tuple[str, str], _Group] = {}
         for fault in judge.faults():
-            group = self._groups.setdefault((fault.flaw.is_broken, fault.target), _Group())
+            group = self._groups.setdefault((topic_of(fault), fault.target), _Group())
             group.links += 1
             if len(group.first) < (_MOST_SOURCES if len(self._groups) < 50 * _MOST_TARGETS else 1):
                 group.first.append(fault)
 
     @cached_property
     def broken(self) -> list[_Group]:
-        found = (group for (is_broken, _), group in self._groups.items() if is_broken)
+        found = (group for group in self._groups.values() if group.first[0].flaw.is_broken)
         return sorted(found, key=lambda group: (-group.links, group.first[0].target))
 
     def findings(self) -> list[str]:
-        doubtful = [group for (is_broken, _), group in self._groups.items() if not is_broken]
+        doubtful = [group for group in self._groups.values() if not group.first[0].flaw.is_broken]
         kinds = Counter(group.first[0].shown_kind for group in self.broken)
         broken = (
             f"{_size_of(self.broken)} ({', '.join(f'{k} {n:,}' for k, n in kinds.most_common())})"
@@ -72,7 +87,7 @@ class Audit:
             yield f"Broken {kind}: {fault.target}"
             trail = fault.flaw.trail
             via = f"it leads to {trail.url}: " * (bool(trail.hops) and not trail.is_cycle)
-            yield f"    {via}{in_words(fault)}"
+            yield f"    {via}{in_words(fault.flaw)}"
             for each in group.first:
                 text = f' as "{each.text}"' * bool(each.text)
                 text += f", to {each.url}" * (each.url != each.target)

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 from itemadapter import ItemAdapter
 
 from sitecrawler.extract.fields import FieldSet
-from sitecrawler.extract.links import is_http
 from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import TRAP_REASONS
@@ -52,12 +51,6 @@ def pages(
         columns = _columns(fields, outline, kept.html, entry) if fields and parts and items else {}
         for item in items:
             yield {**(item if isinstance(item, dict) else ItemAdapter(item).asdict()), **columns}
-
-
-def outlines(archive: Archive) -> Iterator[Outline]:
-    for _, kept in archive.stored("item"):
-        if (outline := unpack_items(kept.item)[0]) and is_http(outline.url):
-            yield outline
 
 
 def _columns(

@@ -47,14 +47,15 @@ class Verdict(NamedTuple):
     warnings: list[str]
 
     @property
-    def left_out_in_words(self) -> list[str]:
+    def left_out_by_cause(self) -> list[tuple[str, int]]:
         told: Counter[str] = Counter()
         for name, count in self.left_out.items():
             told[why_left_out(name)] += count
-        return [f"{counted(count, 'URL')} {why}" for why, count in told.most_common()]
+        return told.most_common()
 
     def lines(self) -> list[str]:
-        lines = [f"Verdict:  {self.text}", *(f"Left out: {x}" for x in self.left_out_in_words)]
+        lines = [f"Verdict:  {self.text}"]
+        lines += (f"Left out: {counted(n, 'URL')} {why}" for why, n in self.left_out_by_cause)
         return lines + [f"Warning:  {warning}" for warning in self.warnings]
 
 

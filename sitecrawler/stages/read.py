@@ -41,6 +41,7 @@ class Reading:
     delivery: Response | BaseException | None = None
     page: Page | None = None
     links: Sequence[Link] = ()
+    listed: Sequence[str] = ()  # by a sitemap
     onward: Entry | None = None  # a redirect's target, which is leased
     is_doubtful: bool = False  # the page may yet turn out to be a variant
 
@@ -163,12 +164,12 @@ class Reader:
     async def _sitemap(
         self, entry: Entry, request: Request, response: Response, rank: int
     ) -> Reading:
-        verdict, discovered = self._sitemaps.read(entry, response, rank)
+        verdict, discovered, listed = self._sitemaps.read(entry, response, rank)
         if isinstance(verdict, Failure):
             failed = await self._failed(entry, request, verdict)
             return replace(failed, discovered=chain(discovered, failed.discovered))
         is_useless = isinstance(verdict, results.Skipped)
-        return Reading(verdict, usual_sitemap(entry) if is_useless else discovered)
+        return Reading(verdict, usual_sitemap(entry) if is_useless else discovered, listed=listed)
 
     async def _failed(
         self,

@@ -1,7 +1,7 @@
 """Sitemaps as a source of URLs."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse
 
 from scrapy.http import Response
@@ -71,16 +71,16 @@ class Sitemaps:
 
     def read(
         self, entry: Entry, response: Response, rank: int
-    ) -> tuple[results.Result | Failure, Iterable[Entry]]:
-        """How it went, and what it lists. Its pages queue from `rank` on."""
+    ) -> tuple[results.Result | Failure, Iterable[Entry], Sequence[str]]:
+        """How it went, what it leads to, and its pages as written. They queue from `rank` on."""
         try:
             sitemap = self._parse(entry.url, response.body)
         except TooLargeError as error:
-            return Failure(Reason.TOO_LARGE, str(error), False), ()
+            return Failure(Reason.TOO_LARGE, str(error), False), (), ()
         except CorruptError as error:
-            return Failure(Reason.CUT_OFF, str(error), True), ()
+            return Failure(Reason.CUT_OFF, str(error), True), (), ()
         if sitemap is None:
-            return results.Skipped(Reason.NO_SITEMAP), ()
+            return results.Skipped(Reason.NO_SITEMAP), (), ()
         if is_given(entry):
             del sitemap.pages[: sitemap.first_entry or 0]
         children = list(_absolute(entry.url, sitemap.sitemaps))
@@ -99,7 +99,7 @@ class Sitemaps:
         pages = self._admission.listed(entry, urls, rank)
         discovered = chain(pages, followed, usual_sitemap(entry) if sitemap.is_feed else ())
         if sitemap.is_cut_off:
-            return Failure(Reason.CUT_OFF, "it stops before its end", True), discovered
+            return Failure(Reason.CUT_OFF, "it stops before its end", True), discovered, ()
         detail = f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
         if len(followed) < len(children):
             detail += f", {len(children) - len(followed):,} off site or nested too deep"
@@ -109,7 +109,7 @@ class Sitemaps:
             detail += f". The first, {first}, is skipped: {refusal.meaning}{way_in}"
         logger.info("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
-        return results.Listed(), discovered
+        return results.Listed(), discovered, sitemap.pages
 
     def _may_list(self, index: Entry, url: str) -> bool:
         """An index that robots.txt names elsewhere may list its neighbours, and no one else's."""

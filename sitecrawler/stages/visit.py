@@ -174,6 +174,9 @@ def _content(
     entry: Entry, reading: Reading, result: results.Result, emission: Emission
 ) -> Content | None:
     page, items = reading.page, emission.items
+    if reading.listed:  # in the place of a page's HTML, as a sitemap of plain text
+        listed = pack_html(entry.url, "\n".join(reading.listed))
+        return Content(links=pack_links(entry.url, []), html=listed)
     if not page and not items:
         return None
     entry.facts.pop("clue", None)

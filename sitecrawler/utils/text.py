@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 # C0 and C1 controls, line separators, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CREDENTIALS = re.compile(r"://[^\s/:\[]*:(?!\d*/)\S*@|(?<=ftp)://[^\s/:\[]*:(?!\d*/)[^\n@]*@")
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
+FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 
 
 def printable(text: str) -> str:
@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def inert_in_a_spreadsheet(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
+    return f"'{cell}" if FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell) else cell
 
 
 def without_passwords(text: str) -> str:

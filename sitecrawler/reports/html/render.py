@@ -2,58 +2,77 @@
 
 import base64
 import hashlib
-import shlex
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
 from urllib.parse import unquote
 
 import jinja2
 
-from sitecrawler.extract.links import is_http, origin_of
-from sitecrawler.model.reasons import Reason, Trait
-from sitecrawler.reports.counts import Counts
+from sitecrawler.extract.directives import KEEPS_HEADERS
+from sitecrawler.extract.links import is_http, origin_of, resolve
+from sitecrawler.model.references import checks_in
+from sitecrawler.reports.audit import links_to
+from sitecrawler.reports.html import topics
 from sitecrawler.reports.html.survey import Survey
 from sitecrawler.reports.status import standing_of
 from sitecrawler.store.protocols import Archive
-from sitecrawler.utils.text import counted, iso_time, printable
+from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable
 
-_DEPTH_BARS = 10
+_LONGEST_SHOWN = 500
 
 
-def render_report(archive: Archive, program: str, redis: str | None) -> Iterator[str]:
-    """`redis` has the options that find the crawl, or is None if they may not be shown."""
-    notes, standing, survey = archive.notes(), standing_of(archive), Survey(archive)
-    start_url, counts = notes["identity"]["start_url"], standing.counts
+def render_report(
+    archive: Archive, export: Callable[[str], str], spelt: Callable[[str], str]
+) -> Iterator[str]:
+    """`export` gives the command for a table, and `spelt` advice in the command line's words."""
+    notes, standing = archive.notes(), standing_of(archive)
+    survey, start_url = Survey(archive, standing.verdict, spelt), notes["identity"]["start_url"]
     home = origin_of(start_url)
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
     )
-    environment.tests["web_address"] = is_http
+    environment.tests["web_address"] = lambda url: is_http(url) and bool(resolve(url, ""))
     environment.filters.update(
         counted=counted,
         number="{:,}".format,
-        printable=lambda text: printable(text[:500]),
-        short=lambda url: unquote(url.removeprefix(home) if url.startswith(home + "/") else url),
+        printable=lambda text: printable(
+            text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN)
+        ),
+        short=lambda text: unquote(text.replace(home + "/", "/") if home + "/" != text else "/"),
     )
-    script, style = _asset("report.js"), _asset("report.css")
-    return environment.from_string(_asset("report.html")).generate(
+    environment.globals["export"] = export
+    groups = {
+        name: {each: survey.lists[each] for each in getattr(topics, name)}
+        for name in ("BROKEN", "WORTH_MENDING", "UNSURE", "PAGES")
+    }
+    broken = groups["BROKEN"].values()
+    script = _asset("tables.js") + _asset("lookup.js")
+    return environment.get_template("report.html").generate(
+        groups,
         script=script,
-        style=style,
+        style=_asset("report.css"),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         start_url=start_url,
+        home=home,
         site=start_url.split("/")[2],
-        made=iso_time(time.time())[:16].replace("T", " ") + " UTC",
+        when=_span(survey.shape.times or [notes.get("began", time.time())]),
         standing=standing,
-        counts=counts,
+        counts=standing.counts,
         survey=survey,
-        not_checked=_not_checked(counts),
+        left_out=survey.left_out.listings(),
+        broken_urls=sum(each.total for each in broken),
+        broken_size=links_to(
+            sum(each.added for each in broken), sum(each.total for each in broken)
+        ),
+        checks=checks_in(notes),
         has_rendered="render" in notes["identity"],
-        statuses=sorted(survey.statuses.items()),
-        depths=_depth_bars(survey.depths),
-        export=f"{program} export {shlex.quote(archive.name)}",
-        redis=redis,
+        has_headers=KEEPS_HEADERS in notes,
+        formula=FORMULA.pattern,
+        plain_number=PLAIN_NUMBER.pattern,
     )
 
 
@@ -61,20 +80,8 @@ def _asset(name: str) -> str:
     return resources.files(__package__).joinpath("assets").joinpath(name).read_text("utf-8")
 
 
-def _not_checked(counts: Counts) -> list[tuple[int, str, str]]:
-    return [
-        (count, reason, Reason(reason).meaning)
-        for reason, count in counts.skipped.most_common()
-        if not Reason(reason).traits & (Trait.ORDINARY | Trait.TRAP)
-    ]
-
-
-def _depth_bars(depths: Counter[int]) -> list[tuple[str, int]]:
-    width = max(depths, default=0) // _DEPTH_BARS + 1
-    bars: Counter[int] = Counter()
-    for depth, count in depths.items():
-        bars[depth // width * width] += count
-    return [
-        (f"{first}–{first + width - 1}" if width > 1 else str(first), count)
-        for first, count in sorted(bars.items())
-    ]
+def _span(times: Sequence[float]) -> str:
+    first, last = (iso_time(each)[:16].replace("T", " ") for each in (min(times), max(times)))
+    if first == last:
+        return f"{first} UTC"
+    return f"{first} to {last.removeprefix(first[:11])} UTC"

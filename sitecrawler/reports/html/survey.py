@@ -1,164 +1,185 @@
-"""Gathers what the HTML report shows, in bounded memory."""
+"""Gathers what the report shows, in a few passes over the crawl."""
 
 import heapq
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
-from urllib.parse import unquote
+from collections.abc import Callable
 
-from sitecrawler.model.records import Outcome, Purpose
-from sitecrawler.reports.tables import TABLES, Row, outlines
+from sitecrawler.extract.links import is_http
+from sitecrawler.extract.metadata import Metadata
+from sitecrawler.model.records import Content, Entry, Outcome, Purpose
+from sitecrawler.model.references import Kind
+from sitecrawler.policy.trails import Trail
+from sitecrawler.policy.urls import url_id
+from sitecrawler.reports.audit import in_words, topic_of
+from sitecrawler.reports.chains import chain_from, starts_a_chain
+from sitecrawler.reports.faults import Fault, Judge
+from sitecrawler.reports.html.left_out import LeftOut
+from sitecrawler.reports.html.listing import Listing
+from sitecrawler.reports.html.lookup import Lookup
+from sitecrawler.reports.html.shape import Shape
+from sitecrawler.reports.html.signals import Signals
+from sitecrawler.reports.html.topics import BROKEN, PAGES, UNSURE, WORTH_MENDING
+from sitecrawler.reports.tables import TABLES, is_capped
+from sitecrawler.reports.verdict import Verdict
+from sitecrawler.store.compression import unpack_html
+from sitecrawler.store.packing import Outline, unpack_items, unpack_references
 from sitecrawler.store.protocols import Archive
 
-MOST_ROWS = 500
 _EXTREMES = 25
-_TREE_DEPTH = 3
-_TREE_WIDTH = 40
-_CURVE_POINTS = 200
-
-
-@dataclass
-class Listing:
-    """The first rows of a table, and how many there are."""
-
-    rows: list[Row] = field(default_factory=list)
-    total: int = 0
-
-    def add(self, row: Row) -> None:
-        self.total += 1
-        if len(self.rows) < MOST_ROWS:
-            self.rows.append(row)
-
-
-@dataclass
-class Section:
-    pages: int = 0
-    children: dict[str, "Section"] = field(default_factory=dict)
-
-    def add(self, folders: list[str]) -> None:
-        self.pages += 1
-        if folders:
-            name = folders[0] + "/"
-            if name not in self.children and len(self.children) >= _TREE_WIDTH:
-                name, folders = "other folders", []
-            self.children.setdefault(name, Section()).add(folders[1:])
 
 
 class Survey:
-    def __init__(self, archive: Archive) -> None:
-        self.broken = _listing(TABLES["broken"].rows(archive))
-        self.dead = _listing(TABLES["dead"].rows(archive))
-        self.traps = _listing(TABLES["traps"].rows(archive))
-        self.endless, self.redirects = Listing(), Listing()
-        for row in TABLES["redirects"].rows(archive):
-            if row["hops"]:
-                (self.redirects if row["final_url"] else self.endless).add(row)
-        self.duplicates = _grouped_duplicates(TABLES["duplicates"].rows(archive))
+    def __init__(self, archive: Archive, verdict: Verdict, spelt: Callable[[str], str]) -> None:
+        self._archive = archive
+        self._judge = Judge(archive)
+        self._signals = Signals(self._judge)
+        self._redirects: dict[str, Trail] = {}  # that work, by the id of a link
+        self._titles: Counter[int] = Counter()
+        self._first_with: dict[int, tuple[str, str]] = {}  # of a title: the page and its heading
+        self._slowest: list[tuple[float, str]] = []
+        self._largest: list[tuple[float, str]] = []
+        self._sitemaps: list[bytes] = []
+        self._listed: list[tuple[str, str]] = []  # as far as a page's own record tells
+        topics = BROKEN | WORTH_MENDING | UNSURE | PAGES
+        self.lists = {name: Listing(topic) for name, topic in topics.items()}
+        self.left_out = LeftOut(verdict, is_capped(archive), spelt)
+        self.lookup = Lookup(archive, is_capped(archive))
+        self.shape = Shape()
+        self.without_html = 0
 
-        self.statuses: Counter[int] = Counter()
-        self.orphans = Listing()
-        self._read_entries(archive)
+        for fault in self._judge.faults():
+            self._add_fault(fault)
+        self._read_entries()
+        for entry_id, kept in archive.stored("item", "links", "html"):
+            if entry := archive.entry(entry_id):
+                self._read_answer(entry, kept)
+        self._read_tables()
+        self._read_signals()
+        for name, heap in (("slow", self._slowest), ("large", self._largest)):
+            for value, url in sorted(heap, reverse=True):
+                self.lists[name].add(url, value)
 
-        self.depths: Counter[int] = Counter()
-        self.untitled, self.repeated_titles = Listing(), Listing()
-        self.tree = Section()
-        self._read_pages(archive)
-
-    def _read_entries(self, archive: Archive) -> None:
-        times, fruitful = array("d"), bytearray()
-        slowest: list[tuple[float, str]] = []
-        redirected_to = {
-            entry.facts["target"]
-            for entry in archive.entries([Outcome.REDIRECT])
-            if entry.linked or "in_sitemap" not in entry.facts
+    def _add_fault(self, fault: Fault) -> None:
+        name, flaw = topic_of(fault), fault.flaw
+        problem = in_words(flaw)
+        problem = problem[:1].upper() + problem[1:]
+        if flaw.trail.hops and name not in ("dead-ends", "loops") and not flaw.trail.is_cycle:
+            problem += f", after a redirect to {flaw.trail.url}"
+        cells = {
+            "dead-ends": (flaw.trail.url, flaw.status, problem),
+            "loops": (self._steps(flaw.trail) if name == "loops" else "", problem),
+            "anchors": (problem,),
+            **dict.fromkeys(("files", "head"), (fault.kind.value, flaw.status, problem)),
         }
-        for entry in archive.entries():
-            facts = entry.facts
-            if "status" not in facts or "at" not in facts or entry.purpose is not Purpose.PAGE:
-                continue
-            self.statuses[facts["status"]] += 1
-            times.append(facts["at"])
-            fruitful.append(facts.get("fruitful", False))
-            if entry.outcome is Outcome.PAGE:
-                _keep_largest(slowest, (facts["seconds"], entry.url))
-                if "in_sitemap" in facts and not entry.linked and entry.id not in redirected_to:
-                    self.orphans.add({"url": entry.url, "sitemap": entry.referrer})
-        self.slowest = _extremes(slowest, "seconds")
-        self.curve = _cumulative(
-            fruitful[place] for place in sorted(range(len(times)), key=times.__getitem__)
+        middle = cells.get(name, (flaw.status, problem))
+        self.lists[name].add(fault.target, *middle, fault.source, fault.text)
+
+    def _steps(self, trail: Trail) -> str:
+        """The trail stops at the record with the verdict, and the chain goes on from there."""
+        rest = chain_from(self._archive, trail.end).hops if trail.end and not trail.is_cycle else []
+        hops = trail.hops + rest
+        return " → ".join(
+            [*(hop["url"] for hop in hops), hops[-1]["to"] or "nowhere"] if hops else []
         )
 
-    def _read_pages(self, archive: Archive) -> None:
-        largest: list[tuple[float, str]] = []
-        met: set[int] = set()
-        repeated: dict[int, Row | None] = {}
-        for page in outlines(archive):
-            self.depths[page.depth] += 1
-            _keep_largest(largest, (page.size, page.url))
-            _, _, host, *folders, _ = unquote(page.url.partition("?")[0]).split("/")
-            self.tree.add([host, *filter(None, folders)][: _TREE_DEPTH + 1])
-            title = hash(page.title)
-            if not page.title:
-                self.untitled.add({"url": page.url})
-            elif title not in met:
-                met.add(title)
-            elif title not in repeated:
-                row = {"title": page.title, "pages": 0, "examples": []}
-                repeated[title] = row if self.repeated_titles.total < MOST_ROWS else None
-                self.repeated_titles.add(row)
-        self.largest = _extremes(largest, "size")
-        for page in outlines(archive) if repeated else ():
-            if shown := repeated.get(hash(page.title)):
-                shown["pages"] += 1
-                shown["examples"] = [*shown["examples"], page.url][:3]
-        self.repeated_titles.rows.sort(key=lambda row: -row["pages"])
+    def _read_entries(self) -> None:
+        redirected_to = {
+            entry.facts["target"]
+            for entry in self._archive.entries([Outcome.REDIRECT])
+            if entry.linked or "in_sitemap" not in entry.facts
+        }
+        for entry in self._archive.entries():
+            facts = entry.facts
+            self.left_out.add(entry)
+            if "status" not in facts or "at" not in facts or entry.purpose is not Purpose.PAGE:
+                continue
+            self.shape.add_answer(entry)
+            if entry.outcome is Outcome.REDIRECT and starts_a_chain(entry):
+                self._add_redirect(entry)
+            if entry.outcome is Outcome.PAGE:
+                _keep_largest(self._slowest, (facts["seconds"], entry.url))
+                if "in_sitemap" in facts and not entry.linked and entry.id not in redirected_to:
+                    self.lists["orphans"].add(entry.url, entry.referrer)
 
+    def _add_redirect(self, entry: Entry) -> None:
+        trail = self._judge.trail(entry.url, entry.id)
+        if self._judge.flaw_of(trail, Kind.LINK):
+            return
+        if entry.linked:
+            self._redirects[entry.id] = trail._replace(end=None, passed=[], unasked=None)
+        elif not entry.is_start:
+            self.lists["redirects"].add(entry.url, trail.url, len(trail.hops), entry.referrer, "")
 
-def _listing(rows: Iterable[Row]) -> Listing:
-    listing = Listing()
-    for row in rows:
-        listing.add(row)
-    return listing
+    def _read_answer(self, entry: Entry, kept: Content) -> None:
+        source, links, references = unpack_references(kept.links)
+        files = (
+            (each for each in references.found if each.kind is not Kind.LINK) if references else ()
+        )
+        self.lookup.link(source, [*(link.id for link in links), *(url_id(f.url) for f in files)])
+        for link in {link.id: link for link in links[::-1] if link.id in self._redirects}.values():
+            trail = self._redirects[link.id]
+            first = trail.hops[0]["url"]
+            self.lists["redirects"].add(first, trail.url, len(trail.hops), source, link.text)
+        if entry.outcome is Outcome.SITEMAP:
+            self._sitemaps += filter(None, [kept.html])
+            return
+        in_feed = unpack_items(kept.item)[0]
+        outline = in_feed or unpack_items(kept.item, held=True)[0]
+        if not (outline and is_http(outline.url)):
+            return
+        self.lookup.name(entry.url, outline.title)
+        page = None
+        if kept.html:
+            base, html = unpack_html(kept.html)
+            page = Metadata(html, base, entry.facts.get("headers", {}))
+            self._signals.add(entry, outline.title, page)
+            if "in_sitemap" in entry.facts and not page.indexable:
+                self._listed.append((entry.referrer, entry.url))
+        if in_feed:
+            self._add_page(in_feed, page)
 
+    def _add_page(self, outline: Outline, page: Metadata | None) -> None:
+        url, title, lists = outline.url, outline.title, self.lists
+        lists["pages"].add(*outline)
+        self.shape.add_page(outline)
+        _keep_largest(self._largest, (outline.size, url))
+        heading, key = page.h1 if page else "", hash(title)
+        if not title:
+            lists["untitled"].add(url)
+        elif key not in self._first_with:
+            self._first_with[key] = url, heading[:100]
+        else:
+            if not self._titles[key]:
+                lists["titles"].add(title, *self._first_with[key])
+            self._titles[key] += 1
+            lists["titles"].add(title, url, heading[:100])
+        self.without_html += not page
+        if page and not heading:
+            lists["no-h1"].add(url, title)
+        if page and not page.description:
+            lists["no-description"].add(url, title)
+        if page and not page.indexable:
+            lists["noindex"].add(url, title, page.robots)
 
-def _grouped_duplicates(rows: Iterator[Row]) -> Listing:
-    listing = Listing()
-    groups: dict[int, Row | None] = {}
-    for row in rows:
-        key = hash((row["original"], row["kind"]))
-        if key not in groups:
-            new: Row = {
-                "original": row["original"],
-                "kind": row["kind"],
-                "copies": 0,
-                "examples": [],
-            }
-            groups[key] = new if listing.total < MOST_ROWS else None
-            listing.add(new)
-        if group := groups[key]:
-            group["copies"] += 1
-            group["examples"] = [*group["examples"], row["url"]][:3]
-    listing.rows.sort(key=lambda group: -group["copies"])
-    return listing
+    def _read_tables(self) -> None:
+        for row in TABLES["duplicates"].rows(self._archive):
+            likeness = "the same" if row["kind"] == "exact" else "nearly the same"
+            self.lists["duplicates"].add(row["original"], row["url"], likeness)
+        for row in TABLES["traps"].rows(self._archive):
+            told = (row[name] for name in ("pattern", "description", "evidence", "held_back"))
+            self.lists["traps"].add(*told, row["linked_from"], "".join(row["examples"][:1]))
+
+    def _read_signals(self) -> None:
+        signals, lists = self._signals, self.lists
+        for found in signals.canonicals():
+            lists["canonicals"].add(*found)
+        for translation in signals.one_way_translations():
+            lists["hreflang"].add(*translation)
+        stored = (unpack_html(packed) for packed in self._sitemaps)
+        for sitemap, locations in (*self._listed, *stored):
+            for hidden in signals.hidden_among(sitemap, locations.split("\n")):
+                lists["sitemap-noindex"].add(*hidden)
 
 
 def _keep_largest(heap: list[tuple[float, str]], item: tuple[float, str]) -> None:
     (heapq.heappush if len(heap) < _EXTREMES else heapq.heappushpop)(heap, item)
-
-
-def _extremes(heap: list[tuple[float, str]], name: str) -> Listing:
-    return _listing({"url": url, name: value} for value, url in sorted(heap, reverse=True))
-
-
-def _cumulative(flags: Iterable[Any]) -> list[tuple[int, int]]:
-    """Points of (requests, pages with new content), thinned as they come."""
-    points, step, requests, total = [(0, 0)], 1, 0, 0
-    for requests, flag in enumerate(flags, 1):
-        total += flag
-        if requests % step == 0:
-            points.append((requests, total))
-        if len(points) > 2 * _CURVE_POINTS:
-            points, step = points[::2], 2 * step
-    return [*points, (requests, total)]

@@ -1,0 +1,86 @@
+
+const MOST_RESULTS = 20;
+const query = document.getElementById("query");
+const answer = document.getElementById("answer");
+let known;
+
+async function readRecords() {
+  const [states, ...rows] = await unpack(document.querySelector("#lookup script"));
+  return rows.map(([url, title, status, state, referrer, target, links, sources]) => {
+    const address = searchable(url);
+    const text = `${address} ${searchable(title)}`;
+    return { url, title, status, state: states[state], referrer, target, links, sources, address, text };
+  });
+}
+
+function exactMatch(records, typed) {
+  const whole = URL.canParse(typed) ? typed : typed.startsWith("/") ? home + typed : null;
+  if (!whole || !URL.canParse(whole)) return records.find((record) => record.url === typed);
+  const { href } = new URL(whole);
+  for (const url of [href, href.split("#")[0]]) {
+    const address = searchable(url);
+    const alike = records.filter((record) => record.address === address);
+    if (alike.length) return alike.find((record) => record.url === url) ?? alike[0];
+  }
+}
+
+function choice(record) {
+  const button = make("button", { className: "choice" }, short(record.url));
+  button.addEventListener("click", async () => {
+    query.value = record.url;
+    history.pushState(state(), "");
+    await lookUp();
+    answer.querySelector("h3 a")?.focus();
+  });
+  return make("li", {}, button, " ", record.title && make("q", {}, record.title));
+}
+
+function wayTo(records, record) {
+  const way = [record];
+  const met = new Set(way);
+  for (let step = records[record.referrer]; step && !met.has(step); step = records[step.referrer]) {
+    met.add(step);
+    way.push(step);
+  }
+  return way.reverse();
+}
+
+function card(records, record) {
+  const status = record.status ? `Status ${record.status}. ` : "";
+  const parts = [make("h3", {}, linkTo(record.url)), record.title && make("p", {}, make("q", {}, record.title))];
+  parts.push(make("p", {}, `${status}${record.state}.`));
+  const list = (title, tag, items, className = "") =>
+    items.length && parts.push(make("h4", {}, title), make(tag, { className }, ...items.map(choice)));
+  list("It leads to", "ul", [records[record.target]].filter(Boolean));
+  list("The way to it", "ol", wayTo(records, record), "way");
+  const sources = record.sources.map((place) => records[place]);
+  list("Redirects to it", "ul", records.filter((each) => records[each.target] === record).slice(0, MOST_MEMBERS));
+  if (!sources.length) return [...parts, make("h4", {}, "No page that was read links to it")];
+  const cut = sources.length < record.links ? `, shortened to ${sources.length.toLocaleString("en")}` : "";
+  list(`Linked from ${counted(record.links, "page")}${cut}`, "ul", sources, "sources");
+  const save = make("button", {}, "Download CSV");
+  const rows = sources.map((source) => [record.url, source.url, source.title]);
+  save.addEventListener("click", () => download("links", [["URL", "Linked from", "Title"], ...rows]));
+  return [...parts, make("p", { className: "tools" }, save)];
+}
+
+async function lookUp() {
+  const typed = query.value.trim();
+  if (!typed) return answer.replaceChildren();
+  const records = await (known ??= readRecords());
+  if (typed !== query.value.trim()) return;
+  const words = wordsOf(typed);
+  const found = records.filter((record) => words.every((word) => record.text.includes(word)));
+  const exact = exactMatch(records, typed) ?? (found.length === 1 ? found[0] : undefined);
+  const others = found.filter((record) => record !== exact);
+  const isTitled = (record) => searchable(record.title) === words.join(" ");
+  const first = [...others.filter(isTitled), ...others.filter((each) => !isTitled(each))].slice(0, MOST_RESULTS);
+  const cut = others.length > MOST_RESULTS ? `, shortened to ${MOST_RESULTS}` : "";
+  const heading = `${counted(others.length, exact ? "other URL" : "URL")} with these words${cut}`;
+  const results = others.length ? [make("h4", {}, heading), make("ul", { className: "results" }, ...first.map(choice))] : [];
+  const nothing = make("p", {}, "The crawl met no such URL or title.");
+  answer.replaceChildren(...(exact ? card(records, exact) : others.length ? [] : [nothing]), ...results);
+}
+
+query.addEventListener("input", lookUp);
+query.addEventListener("focus", () => (known ??= readRecords()));

@@ -1,0 +1,52 @@
+"""A list for each line of the verdict that says what was left out."""
+
+from collections.abc import Callable
+
+from sitecrawler.model.reasons import TRAP_REASONS, Reason
+from sitecrawler.model.records import REFUSED, Entry, Outcome
+from sitecrawler.reports.counts import as_shown
+from sitecrawler.reports.html.listing import Listing
+from sitecrawler.reports.html.topics import Topic
+from sitecrawler.reports.verdict import Verdict, is_a_loss, why_left_out
+
+_NOT_READ = "These were not read, so nothing is known of their links, or of what lies behind them."
+_REMEDIES = {
+    "queued": "let the crawl run, or resume it",
+    "forbidden": "sign in or be let in by the site, then resume with -a retry_dead=true",
+}
+
+
+class LeftOut:
+    """`spelt` turns advice into the command line's words."""
+
+    def __init__(self, verdict: Verdict, is_capped: bool, spelt: Callable[[str], str]) -> None:
+        self._is_capped = is_capped
+        self._spelt = spelt
+
+        self._listings: dict[str, Listing] = {}
+        self._order = [why for why, _ in verdict.left_out_by_cause]
+
+    def add(self, entry: Entry) -> None:
+        outcome, name = as_shown(entry.outcome, entry.reason, self._is_capped)
+        if outcome == Outcome.QUEUED or entry.group == REFUSED:
+            name = "queued" if outcome == Outcome.QUEUED else "forbidden"
+        elif not (outcome == Outcome.DEAD or (outcome == Outcome.SKIPPED and is_a_loss(name))):
+            return
+        why = why_left_out(name)
+        if why not in self._listings:
+            self._listings[why] = Listing(self._topic(name, why, outcome == Outcome.DEAD))
+        self._listings[why].add(entry.url, entry.facts.get("detail", ""), entry.referrer)
+
+    def listings(self) -> dict[str, Listing]:
+        """By their ids."""
+        order = dict.fromkeys([*self._order, *self._listings])
+        found = (self._listings[why] for why in order if why in self._listings)
+        return {f"left-out-{number}": each for number, each in enumerate(found, 1)}
+
+    def _topic(self, name: str, why: str, is_dead: bool) -> Topic:
+        if name in TRAP_REASONS:
+            remedy = "resume with their pattern in SITECRAWLER_TRAP_EXEMPT"
+        else:
+            remedy = _REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
+        change = f"To have them read: {self._spelt(remedy)}." * bool(remedy)
+        return Topic(why, "URL", ("URL@", "Detail", "Linked from@"), _NOT_READ, change)

@@ -1,0 +1,71 @@
+"""Findings that take two pages: canonicals, translations and sitemaps against their targets."""
+
+from collections.abc import Iterator
+
+from sitecrawler.extract.links import resolve
+from sitecrawler.extract.metadata import Metadata
+from sitecrawler.model.records import Entry, Outcome
+from sitecrawler.model.references import Check, Kind
+from sitecrawler.policy.trails import Trail
+from sitecrawler.policy.urls import url_id, url_key
+from sitecrawler.reports.audit import in_words
+from sitecrawler.reports.faults import Judge
+
+
+class Signals:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._noindex: dict[str, str] = {}  # what it says, by a page's id
+        self._canonicals: list[tuple[str, str, str]] = []  # page, its title, and the target
+        self._translations: dict[str, tuple[str, dict[str, str]]] = {}  # by a page's id
+        self._shared: dict[str, str] = {}  # all translations of a page have the same URLs
+
+    def add(self, entry: Entry, title: str, page: Metadata) -> None:
+        if not page.indexable:
+            self._noindex[entry.id] = page.robots
+        canonical = page.canonical
+        is_canonical = not canonical or url_key(canonical) == url_key(entry.url)
+        if not is_canonical:
+            self._canonicals.append((entry.url, title, canonical))
+        if hreflang := page.hreflang:
+            share = self._shared.setdefault
+            urls = {share(name, name): share(url, url) for name, url in hreflang.items()}
+            self._translations[entry.id] = entry.url * is_canonical, urls
+
+    def canonicals(self) -> Iterator[tuple[str, str, str, str]]:
+        """Each target with its problem, and the page and title that name it."""
+        for source, title, url in self._canonicals:
+            trail = self._judge.trail(url)
+            if flaw := self._judge.flaw_of(trail, Kind.CANONICAL):
+                if flaw.is_broken and Check.ASSETS not in self._judge.checks:  # which lists it
+                    yield url, f"It is broken: {in_words(flaw)}", source, title
+            elif trail.hops and trail.url != url:
+                yield url, f"It redirects to {trail.url}", source, title
+            elif self._says_noindex(trail):
+                yield url, "It says noindex", source, title
+
+    def one_way_translations(self) -> Iterator[tuple[str, str, str]]:
+        for page_id, (source, urls) in self._translations.items():
+            for language, url in urls.items() if source else ():
+                end = self._judge.trail(url).end
+                # A duplicate's own head is not stored.
+                if end and end.outcome in (Outcome.PAGE, Outcome.VARIANT) and end.id != page_id:
+                    back = self._translations.get(end.id, ("", {}))[1].values()
+                    if source not in back and page_id not in map(self._page_at, back):
+                        yield source, language, url
+
+    def hidden_among(self, sitemap: str, locations: list[str]) -> Iterator[tuple[str, str, str]]:
+        for location in locations if self._noindex else ():
+            url = resolve(sitemap, location)
+            if url and (says := self._noindex.pop(url_id(url), "")):
+                yield url, says, sitemap
+
+    def _page_at(self, url: str) -> str:
+        end = self._judge.trail(url).end
+        if end and end.outcome is Outcome.DUPLICATE:
+            return end.facts["original"]
+        return end.id if end else ""
+
+    def _says_noindex(self, trail: Trail) -> bool:
+        has_said = trail.end is not None and "noindex" in trail.end.facts
+        return has_said or self._page_at(trail.url) in self._noindex
