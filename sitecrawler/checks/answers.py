@@ -32,7 +32,9 @@ async def read_answer(entry: Entry, response: Response, extractor: Extractor) ->
     if facts["need"] == Need.RULES and "is_page" not in facts:
         if not is_whole:
             facts["detail"] += ", of which only a part was read"
-        return await asyncio.to_thread(stylesheet_references, body[:MOST_READ], entry.url)
+        return await asyncio.to_thread(
+            stylesheet_references, body[:MOST_READ], entry.url, content_type
+        )
     if facts["need"] < Need.PAGE or not is_html(content_type, body):
         return None
     facts["is_page"] = True

@@ -33,7 +33,8 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import RECHECK, Content, Entry
 from sitecrawler.model.references import Kind, Need, References
 from sitecrawler.policy.access import redirect_access
-from sitecrawler.policy.checks import verdict_on
+from sitecrawler.policy.addresses import realm_of_address, realm_of_url
+from sitecrawler.policy.checks import names_a_file, verdict_on
 from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.retry import Failure
 from sitecrawler.stages.extract import Extractor
@@ -41,7 +42,7 @@ from sitecrawler.stages.vet import Vetting
 from sitecrawler.store.packing import pack_links
 from sitecrawler.utils.log import logger
 
-_OF_THE_LAST_ANSWER = ("hops", "is_page", "noindex", "has_all_anchors")
+_OF_THE_LAST_ANSWER = ("hops", "wall", "is_page", "noindex", "has_all_anchors")
 # A GET could end no differently.
 _WHATEVER_THE_METHOD = (Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.DROPPED, Reason.INVALID_URL)
 _NO_HEAD = (405, 501)
@@ -86,10 +87,10 @@ class Checker:
         for name in _OF_THE_LAST_ANSWER:
             entry.facts.pop(name, None)  # type: ignore[misc]
         try:
-            request = self._requests.for_check(entry)
-            if ROLE in request.meta:
-                result, references = await self._ask_elsewhere(entry, request)
+            if self._requests.is_elsewhere(entry.url):
+                result, references = await self._ask_elsewhere(entry)
             else:
+                request = self._requests.for_check(entry)
                 answer = await self._requests.send(request)
                 result, references = await self._judge(entry, request, answer)
             if references:  # before the commit, so that it never outlives what it led to
@@ -104,35 +105,49 @@ class Checker:
         content = Content(links=pack_links(entry.url, [], references)) if references else None
         await self._frontier.commit(entry, result, content)
 
-    async def _ask_elsewhere(self, entry: Entry, request: Request) -> _Verdict:
-        site = self._others.of(entry.url)
+    async def _ask_elsewhere(self, entry: Entry) -> _Verdict:
+        site, limit = self._others.of(entry.url), self._requests.limit_for(entry)
         if not site.given_up and (delay := site.put_off()):
             return _Verdict(results.Retry(delay=delay))
         site.in_hand += 1
         try:
-            refusal = site.given_up or await self._others.refusal(site, entry.url)
-            if refusal and refusal is not site.given_up:
+            if not site.given_up and (
+                refusal := await self._others.refusal(site, entry.url, limit)
+            ):
                 return _Verdict(_final(entry, refusal, True))
             async with site.turns:
                 if instead := self._hindrance(entry, site):
                     return _Verdict(instead)
-                began, answer = time.time(), await self._requests.send(request)
-                site.saw(answer, time.time() - began, weight="attempts" not in entry.facts)
-                if isinstance(answer, Response) and answer.status == 429:
-                    pause = time.time() + self._config.cooldown
-                    site.pace.paused_until = max(site.pace.paused_until, pause)
+                if site.hangs_at_head:
+                    entry.facts["by_get"] = True
+                request, began = self._requests.for_check(entry), time.time()
+                answer = await self._requests.send(request)
+                if isinstance(answer, Failure) and answer.reason is Reason.UNAVAILABLE:
+                    return _Verdict(results.Retry())  # a pause began before it was sent
+                site.took(time.time() - began)
+                site.saw(answer, is_first="attempts" not in entry.facts)
         finally:
             site.in_hand -= 1
-        if isinstance(answer, Failure) and answer.reason is Reason.UNAVAILABLE:
-            return _Verdict(results.Retry())  # a pause began before it was sent
+        if isinstance(answer, Failure):
+            site.hangs_at_head |= answer.reason is Reason.TIMEOUT
+        else:
+            address = None if request.meta.get("proxy") else answer.ip_address
+            served_from = realm_of_address(address) if address else realm_of_url(entry.url)
+            entry.facts["realm"] = min(limit, served_from)
+            if answer.status == 429:
+                pause = time.time() + self._config.cooldown
+                site.pace.paused_until = max(site.pace.paused_until, pause)
         return await self._judge(entry, request, answer)
 
     def _hindrance(self, entry: Entry, site: OtherSite) -> results.Result | None:
         status = entry.facts.get("status")
-        if site.given_up and status in (None, 429):
+        was_told = status in (429, 503)
+        if site.given_up and (was_told or status is None):
             return _final(entry, site.given_up, True)
-        pause = site.pause(status in (429, 503), self._config.retry_after_max)
+        pause = site.pause(was_told, self._config.retry_after_max)
         if isinstance(pause, Failure):
+            if not was_told:  # what a HEAD gave would read as the cause
+                entry.facts.pop("status", None)
             return _final(entry, pause, True)
         return results.Retry(delay=pause) if pause else None
 
@@ -173,19 +188,21 @@ class Checker:
         if fault:
             failure = Failure(fault, f"HTTP {hop['status']} to {hop['to'] or 'nowhere'}", False)
             return await self._failed(entry, request, failure)
-        if redirect_access(entry.url, hop["status"], hop["to"], ()).asks:
-            detail = f"it redirects to {hop['to'].partition('?')[0]}"
-            if ROLE in request.meta or request.method == "GET":
-                return _final(entry, Failure(Reason.SIGN_IN, detail, False), True)
-            facts["by_get"] = True  # which a crawl that signs in repeats with a new session
-            return results.Retry()
+        if (
+            not names_a_file(hop["to"])
+            and redirect_access(entry.url, hop["status"], hop["to"], ()).asks
+        ):
+            if ROLE not in request.meta and request.method == "HEAD":
+                facts["by_get"] = True  # which a crawl that signs in repeats with a new session
+                return results.Retry()
+            facts["wall"] = Reason.SIGN_IN
         if ROLE not in request.meta and self._may_be_in_a_spell:
             redirect = RedirectedError(hop, fault)
             if instead := await self._vetting.redirect(entry, request, redirect):
                 return _as_a_checks(instead)
         hop["url"], facts["hops"], facts["detail"] = entry.url, [hop], f"to {hop['to']}"
         await self._orders.place(hop["to"], kind, Need(facts["need"]), entry)
-        return results.Checked(Reason.REDIRECTED)
+        return results.Checked(Reason.REDIRECTED, RECHECK * ("wall" in facts))
 
     async def _failed(
         self, entry: Entry, request: Request, failure: Failure, wall: str = ""

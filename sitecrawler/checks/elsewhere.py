@@ -10,9 +10,10 @@ from scrapy.http import Response
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import is_http, origin_of, resolve
 from sitecrawler.fetch.hosts import Pace
-from sitecrawler.fetch.meta import TRUNCATE_AT
+from sitecrawler.fetch.meta import SHORT, TRUNCATE_AT
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.model.reasons import Reason
+from sitecrawler.policy.addresses import Realm
 from sitecrawler.policy.redirects import REDIRECT_STATUSES
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import RobotRules, robots_text
@@ -20,29 +21,34 @@ from sitecrawler.policy.urls import escape_bytes
 
 _AT_ONCE = 2
 _IN_HAND = 4  # more go back to the ledger, so that a slow host takes no other's place
+_SLOW = 2.0  # seconds
 _LONGEST_PUT_OFF = 30.0
 _LONGEST_PAUSE = 60.0
 _LONGEST_OWN_PAUSE = 10.0  # for the URL that was told to wait, which is likely to be told again
 _LONGEST_CRAWL_DELAY = 10.0
 _FAILURES_IN_A_ROW = 8
-_FAILURES_WITH_NO_ANSWER = 3
+_FAILURES_WITH_NO_ANSWER = 4
+_A_TIMEOUT = 2  # counts as so many
 _ROBOTS_SIZE = 512 * 1024
 _ROBOTS_HOPS = 5
 _ROBOTS_TIMEOUT = 10.0
 _SITES_REMEMBERED = 2000
+_KEPT_REFUSING = Failure(Reason.BLOCKED, "its host kept asking us to slow down", False)
+_KEPT_WAITING = Failure(Reason.TIMEOUT, "its host kept failing to answer in time", False)
 
-Send = Callable[[str, dict[str, object]], Awaitable[Response | Failure]]
+Send = Callable[[str, dict[str, object], Realm], Awaitable[Response | Failure]]
 
 
 @dataclass
 class OtherSite:
     pace: Pace
     turns: asyncio.Semaphore
-    met_at: float = field(default_factory=time.time)
+    met_at: float
     in_hand: int = 0
     duration: float = 0.0  # of a request, of late
     booked_until: float = 0.0
     has_answered: bool = False
+    hangs_at_head: bool = False
     failures: int = 0
     given_up: Failure | None = None
     paused_for: float = 0.0
@@ -51,12 +57,13 @@ class OtherSite:
 
     def put_off(self) -> float:
         """Seconds until it may have room for one more, or 0 if it has now."""
-        if self.in_hand < _IN_HAND:
+        is_slow = self.duration > _SLOW
+        if self.in_hand < (_AT_ONCE if is_slow else _IN_HAND if self.duration else 1):
             return 0
         now = time.time()
         step = max(self.pace.spacing, self.duration / _AT_ONCE, 0.002)
         # While little is known of the host, a wrong guess must cost little.
-        horizon = now + min(0.05 + (now - self.met_at) / 2, _LONGEST_PUT_OFF)
+        horizon = now + min(0.05 + abs(now - self.met_at) / 2, _LONGEST_PUT_OFF)
         self.booked_until = min(max(self.booked_until, now) + step, horizon)
         return self.booked_until - now if self.duration else horizon - now
 
@@ -72,20 +79,25 @@ class OtherSite:
             return Failure(Reason.BLOCKED, "its host has asked for a long pause", False)
         return until - now
 
-    def saw(self, answer: Response | Failure, seconds: float, weight: int) -> None:
-        """`weight` is 0 for a URL that has failed before, which says nothing new of the host."""
-        self.duration += (seconds - self.duration) / 4 if self.duration else seconds
-        self.has_answered |= isinstance(answer, Response)
-        if isinstance(answer, Response) and answer.status == 429:
-            cause = Failure(Reason.BLOCKED, "its host kept answering 429", False)
-        elif isinstance(answer, Failure) and answer.reason is Reason.TIMEOUT:
-            cause = Failure(Reason.TIMEOUT, "its host kept failing to answer in time", False)
+    def took(self, seconds: float) -> None:
+        self.duration += (seconds - self.duration) / 4 if self.duration else max(seconds, 0.001)
+
+    def saw(self, answer: Response | Failure, is_first: bool) -> None:
+        """A URL that fails again says nothing new of its host."""
+        if isinstance(answer, Response):
+            self.has_answered, is_late = True, SHORT in answer.flags
+            is_refusal = answer.status == 429 or (
+                answer.status == 503 and "Retry-After" in answer.headers
+            )
         else:
+            is_late, is_refusal = answer.reason is Reason.TIMEOUT, False
+        self.failures += is_first * (is_refusal or is_late * _A_TIMEOUT)
+        if not (is_late or is_refusal):
             self.failures = 0
-            return
-        self.failures += weight
-        if self.failures >= (_FAILURES_IN_A_ROW if self.has_answered else _FAILURES_WITH_NO_ANSWER):
-            self.given_up = cause
+        elif self.failures >= (
+            _FAILURES_IN_A_ROW if self.has_answered else _FAILURES_WITH_NO_ANSWER
+        ):
+            self.given_up = _KEPT_REFUSING if is_refusal else _KEPT_WAITING
 
 
 class OtherSites:
@@ -100,20 +112,22 @@ class OtherSites:
     def of(self, url: str) -> OtherSite:
         pace = self._pacer.host(url).pace
         site = self._sites.pop(pace.name, None) or OtherSite(
-            pace, asyncio.Semaphore(min(_AT_ONCE, self._config.concurrency))
+            pace, asyncio.Semaphore(min(_AT_ONCE, self._config.concurrency)), time.time()
         )
         if len(self._sites) >= _SITES_REMEMBERED:
             del self._sites[next(name for name, each in self._sites.items() if not each.in_hand)]
         self._sites[pace.name] = site
         return site
 
-    async def refusal(self, site: OtherSite, url: str) -> Failure | None:
+    async def refusal(self, site: OtherSite, url: str, realm: Realm) -> Failure | None:
         """By its robots.txt. One that cannot be had does not keep us from a single request."""
         if not self._config.obey_robots:
             return None
         origin = origin_of(url)
         if origin not in site.robots:
-            site.robots[origin] = asyncio.create_task(self._rules(site, origin + "/robots.txt"))
+            site.robots[origin] = asyncio.create_task(
+                self._rules(site, origin + "/robots.txt", realm)
+            )
         rules = await site.robots[origin]
         if rules and not rules.allows(url):
             return Failure(Reason.ROBOTS, "its site's robots.txt forbids it", False)
@@ -123,17 +137,17 @@ class OtherSites:
         site.pace.crawl_delay = max(site.pace.crawl_delay, rules.crawl_delay if rules else 0)
         return None
 
-    async def _rules(self, site: OtherSite, url: str) -> RobotRules | None:
+    async def _rules(self, site: OtherSite, url: str, realm: Realm) -> RobotRules | None:
         timeout = min(self._config.check_timeout, _ROBOTS_TIMEOUT)
         for _ in range(_ROBOTS_HOPS + 1):
-            began = time.time()
-            answer = await self._send(url, {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout})
-            site.saw(answer, time.time() - began, _FAILURES_WITH_NO_ANSWER - 1)
+            meta: dict[str, object] = {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout}
+            site.saw(answer := await self._send(url, meta, realm), is_first=True)
             if isinstance(answer, Failure):
                 break
             if answer.status == 200:
                 return RobotRules(robots_text(answer.body), self._config.robots_agent)
-            url = resolve(url, escape_bytes(answer.headers.get("Location") or b"")) or ""
+            location = answer.headers.get("Location")
+            url = (location and resolve(url, escape_bytes(location))) or ""
             if answer.status not in REDIRECT_STATUSES or not is_http(url):
                 break
         return None

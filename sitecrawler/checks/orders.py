@@ -9,6 +9,7 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome, Purpose
 from sitecrawler.model.references import Check, Kind, Need
 from sitecrawler.policy.actions import acts
+from sitecrawler.policy.checks import names_a_file
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.trails import Trail, await_trail
 from sitecrawler.policy.urls import check_id
@@ -16,6 +17,8 @@ from sitecrawler.store.protocols import Records
 
 # These choose pages. A page in the folder still needs its pictures from outside it.
 _ONLY_FOR_PAGES = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
+# To `external`, a link to such a page is like one to another site.
+_BEYOND_THE_CRAWL = (*_ONLY_FOR_PAGES, Reason.NOT_FOLLOWED)
 _LONGEST_STORED_URL = 20_000
 _SECONDS_A_LOOK = 0.05
 
@@ -61,7 +64,9 @@ class Orders:
         is_hop = source.purpose is Purpose.CHECK and "hops" in source.facts
         hops = len(trail.hops) + (source.facts.get("passed", 0) + 1) * is_hop
         is_checks_own = is_hop or any(each.purpose is Purpose.CHECK for each in trail.passed)
-        if kind is Kind.LINK and url in self._gate.scope and not is_checks_own:
+        left_out_for = trail.unasked.reason if trail.unasked else Reason.NONE
+        is_beyond = left_out_for in _BEYOND_THE_CRAWL or url not in self._gate.scope
+        if kind is Kind.LINK and not (is_beyond or is_checks_own):
             return  # the crawl has left it out, and says why
         if hops > self._max_hops:
             return
@@ -71,7 +76,12 @@ class Orders:
         entry.facts = {"use": kind, "need": need, "passed": hops, "verbatim": True}
         if url not in self._gate.scope:
             entry.facts["external"] = True
-        refusal = self._refusal(url, kind, does_act)
+        if realms := [
+            each.facts["realm"] for each in (source, *trail.passed) if "realm" in each.facts
+        ]:
+            entry.facts["limit"] = min(realms)
+        does_act = does_act or left_out_for is Reason.ACTION or acts(url)
+        refusal = self._refusal(url, does_act and not (kind.is_loaded and names_a_file(url)))
         if trail.end and trail.end.purpose is Purpose.CHECK:
             if not refusal:
                 trail.end.facts = entry.facts
@@ -85,10 +95,9 @@ class Orders:
         self._frontier.enqueue(entry)
         await self._frontier.flush()
 
-    def _refusal(self, url: str, kind: Kind, does_act: bool) -> Reason:
+    def _refusal(self, url: str, does_act: bool) -> Reason:
         """robots.txt has its say when the URL is asked for, so that it is listed as unverified."""
         waived = _ONLY_FOR_PAGES + (Reason.OFF_SITE,) * (Check.EXTERNAL in self._checks)
-        does_act = not kind.is_loaded and (does_act or acts(url))
         return self._gate.refusal(url, does_act=does_act, waived=(*waived, Reason.ROBOTS))
 
 

@@ -43,7 +43,14 @@ class CheckRequests:
         self._config = config
         self._scope = scope
         self._pacer = pacer
-        self.realm = realm
+        self._realm = realm
+
+    def limit_for(self, entry: Entry) -> Realm:
+        """What another site leads to may be no more private than that site either."""
+        return min(self._realm, Realm(entry.facts.get("limit", self._realm)))
+
+    def is_elsewhere(self, url: str) -> bool:
+        return url not in self._scope
 
     def for_check(self, entry: Entry) -> Request:
         facts, kind = entry.facts, Kind(entry.facts["use"])
@@ -53,11 +60,12 @@ class CheckRequests:
             meta[TRUNCATE_AT] = MOST_READ if has_body else _ENOUGH_TO_TELL
             if facts["need"] != Need.RULES:
                 meta[HTML_ONLY] = True
-        if attempts := facts.get("attempts"):
+        was_turned_away = "status" not in facts or facts["status"] in self._config.retry_statuses
+        if was_turned_away and (attempts := facts.get("attempts")):
             meta[FAILED_AT] = attempts[-1]["at"]
         if setters := facts.get("cookies_of"):
             meta[COOKIES_OF] = setters
-        request = self._request(entry.url, meta)
+        request = self._request(entry.url, meta, self.limit_for(entry))
         if TRUNCATE_AT not in meta:
             request = request.replace(method="HEAD")
         if kind.is_loaded:  # a site may give a page to whoever prefers one
@@ -69,12 +77,12 @@ class CheckRequests:
             request.headers["Referer"] = referrer
         return request
 
-    async def get(self, url: str, meta: dict[str, object]) -> Response | Failure:
-        return await self.send(self._request(url, meta))
+    async def get(self, url: str, meta: dict[str, object], realm: Realm) -> Response | Failure:
+        return await self.send(self._request(url, meta, realm))
 
     async def send(self, request: Request) -> Response | Failure:
         # The connection is checked too, where a name has been resolved. A proxy's cannot be.
-        if ROLE in request.meta and not self.realm.reaches(realm_of_url(request.url)):
+        if ROLE in request.meta and not request.meta[REALM].reaches(realm_of_url(request.url)):
             return _PRIVATE
         host = self._pacer.host(request.url)
         host.is_being_checked = True
@@ -86,10 +94,10 @@ class CheckRequests:
             failure = classify(error, host.has_answered)
             return _PRIVATE if failure is TOO_PRIVATE else failure
 
-    def _request(self, url: str, meta: dict[str, Any]) -> Request:
+    def _request(self, url: str, meta: dict[str, Any], realm: Realm) -> Request:
         meta = {"dont_cache": True, **meta}
         if url not in self._scope:
             meta = {"download_timeout": self._config.check_timeout, **meta}
             # Scrapy's slot is the host's name, which the site may have with another port.
-            meta |= {ROLE: ELSEWHERE, REALM: self.realm, "download_slot": origin_of(url)}
+            meta |= {ROLE: ELSEWHERE, REALM: realm, "download_slot": origin_of(url)}
         return own_request(url, meta)

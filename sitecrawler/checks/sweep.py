@@ -13,11 +13,11 @@ from sitecrawler.extract.links import is_http, resolve
 from sitecrawler.extract.references import page_references
 from sitecrawler.extract.routes import without_route
 from sitecrawler.model.records import READ, Content, Entry, Link, Outcome, Purpose
-from sitecrawler.model.references import Check, Kind, Need, Reference, References
+from sitecrawler.model.references import Check, Kind, Need, Reference
 from sitecrawler.policy.actions import acts, may_act
 from sitecrawler.policy.checks import need_of
 from sitecrawler.store.compression import unpack_html
-from sitecrawler.store.packing import pack_links, unpack_links, unpack_references
+from sitecrawler.store.packing import pack_links, unpack_references
 from sitecrawler.store.protocols import Records
 
 _REMEMBERED = 100_000
@@ -70,7 +70,10 @@ class Sweep:
 
     async def _go_over(self, entry: Entry, content: Content) -> bool:
         url, links, references = unpack_references(content.links)
-        if references is None and (references := await self._read_again(entry, content, links)):
+        if references is None and content.html:  # it was stored with no check on
+            (base, html), facts = unpack_html(content.html), entry.facts
+            declared, codec = facts.get("headers", {}), facts.get("codec", "utf-8")
+            references = page_references(html, base, declared, codec)
             await self._records.amend(entry.id, pack_links(url, links, references))
         found = references.found if references else []
         named = {without_route(each.url) for each in found}
@@ -78,33 +81,6 @@ class Sweep:
         found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]
         await self.order(entry, found)
         return references is not None or entry.purpose is Purpose.CHECK
-
-    async def _read_again(
-        self, entry: Entry, content: Content, links: list[Link]
-    ) -> References | None:
-        """A page that was stored with no check on. A duplicate has no HTML, so its original's."""
-        declared = entry.facts.get("headers", {})
-        if content.html:
-            base, html = unpack_html(content.html)
-            return page_references(html, base, declared)
-        is_copy = entry.outcome is Outcome.DUPLICATE
-        original = await self._records.content(entry.facts["original"]) if is_copy else None
-        if not (original and original.html):
-            return None
-        base, html = unpack_html(original.html)
-        has_own_base = base != without_route(unpack_links(original.links)[0])
-        found, anchors = page_references(
-            html, base, declared, own_url="" if has_own_base else entry.url
-        )
-        own = {without_route(entry.url), *(link.url for link in links)}
-        return References(
-            [
-                each
-                for each in found
-                if each.kind is not Kind.LINK or without_route(each.url) in own
-            ],
-            anchors,
-        )
 
 
 def _may_refer(entry: Entry) -> bool:

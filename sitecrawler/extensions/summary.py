@@ -47,7 +47,7 @@ class Summary:
 
     def lines(self, ending: Ending, notes: Notes, audited: Sequence[str] = ()) -> list[str]:
         counts = Counts(self._frontier.tallies, ending.reason == "page_cap")
-        if not counts.pages and ending.code in (ExitCode.FAILED, ExitCode.USAGE):
+        if ending.code is ExitCode.USAGE or (not counts.pages and ending.code is ExitCode.FAILED):
             return []
         new = counts.pages - self._pages_before
         took = f"in {time.time() - self._began:,.1f} s"

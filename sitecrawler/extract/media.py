@@ -36,10 +36,14 @@ def is_html(content_type: str, body: bytes) -> bool:
 
 
 def opens_as_a_page(body: bytes) -> bool:
-    return (
-        is_html("", body)
-        and b"<svg" not in body[:SNIFF_SIZE].partition(b"<body")[0].partition(b"<html")[0]
-    )
+    """Not an SVG with a <title>, nor an old script that begins with a comment."""
+    tag = _HTML_TAG.search(body[:SNIFF_SIZE].replace(b"\0", b""))
+    return bool(tag and is_html("", body) and b"<svg" not in body[: tag.start()])
+
+
+def charset_in(content_type: str) -> str | None:
+    declared = _CHARSET.search(content_type)
+    return declared[1] if declared else None
 
 
 def may_be_sitemap(media: str) -> bool:
@@ -52,8 +56,8 @@ def ends_as_html(body: bytes) -> bool:
 
 def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
     """The text, and the codec for its queries: by BOM, then header, then meta, then a guess."""
-    declared = _CHARSET.search(content_type)
-    label = frostwork.encoding.resolve_label(declared[1]) if declared else None
+    declared = charset_in(content_type)
+    label = frostwork.encoding.resolve_label(declared) if declared else None
     # frostwork 0.2.2 panics if "<meta" is the very end of its input.
     head = body[:-1] if body[-5:].lower() == b"<meta" else body
     encoding = frostwork.encoding.detect_encoding(head, label, url=url)

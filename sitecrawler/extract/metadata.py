@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from html import unescape
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.directives import Declared, forbids_indexing, header_links, robots_of
-from sitecrawler.extract.document import link_text
+from sitecrawler.extract.document import as_shown, link_text
 from sitecrawler.extract.links import is_http, resolve
 
 _WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)")
@@ -35,7 +36,7 @@ class Metadata:
     """Each column is a property. `declared` has the answer's headers."""
 
     def __init__(self, html: str, base: str, declared: Declared) -> None:
-        self._tree = LexborHTMLParser(html)
+        self._tree = LexborHTMLParser(as_shown(html))
         self._base = base
         self._declared = declared
 
@@ -147,7 +148,9 @@ class Metadata:
             else each
             for each in _listed(authors)
         )
-        return ", ".join(_squeezed(n) for n in names if isinstance(n, str) and not is_http(n))
+        return ", ".join(
+            _squeezed(unescape(n)) for n in names if isinstance(n, str) and not is_http(n)
+        )
 
     def _marked(self, selector: str) -> str:
         """A list of posts has many, and none of them is the page's."""
@@ -160,9 +163,10 @@ class Metadata:
 
 
 def _heading(node: LexborNode) -> str:
-    for line_break in node.css("br"):
-        line_break.replace_with(" ")
-    for inner in node.css(":is(script,style,.mw-editsection)"):
+    for block in node.css(":is(br,div,p)"):
+        block.insert_before(" ")
+        block.insert_after(" ")
+    for inner in node.css(":is(script,style,title,.mw-editsection)"):
         inner.decompose(recursive=False)
     for anchor in node.css("a[href^='#']"):
         if _PERMALINK.fullmatch(anchor.text()) and not anchor.css_first("img"):

@@ -10,14 +10,13 @@ from sitecrawler.extract.directives import Declared, header_links
 from sitecrawler.extract.document import as_shown, is_marked_as_acting, link_text
 from sitecrawler.extract.links import Resolver, fragment_of, is_http, origin_of
 from sitecrawler.extract.pictures import LAZY_BACKGROUNDS, Attributes
-from sitecrawler.extract.routes import without_route
 from sitecrawler.extract.styles import decode_stylesheet, hrefs_in_css
 from sitecrawler.model.references import Kind, Reference, References
 
 _Href = tuple[Kind, str]
 
 _LAZY = ("data-src", "data-lazy-src", "data-lazy", "data-original", "data-echo")
-_SETS = ("srcset", "data-srcset", "data-lazy-srcset", "data-original-set")
+_SETS = ("srcset", "data-srcset", "data-lazy-srcset", "data-original-set", "data-bgset")
 _SOURCES = {
     "img": (Kind.IMAGE, ("src", *_LAZY)),
     "video": (Kind.MEDIA, ("src", *_LAZY)),
@@ -28,11 +27,11 @@ _SOURCES = {
     "object": (Kind.MEDIA, ("data",)),
     "image": (Kind.IMAGE, ("href", "xlink:href")),
     "use": (Kind.IMAGE, ("href", "xlink:href")),
-    "iframe": (Kind.LINK, ("src",)),
+    "iframe": (Kind.LINK, ("src", *_LAZY)),
     "frame": (Kind.LINK, ("src",)),
 }
-_PICTURES = ("poster", "data-poster", "background", *LAZY_BACKGROUNDS)
-_WANTED = ":is(a,area,link,script,style,input,[id],[style],{},[{}])".format(
+_PICTURES = ("poster", "data-poster", "background", "data-background", *LAZY_BACKGROUNDS)
+_WANTED = ":is(a,area,link,script,style,input,[id],[style],[data-bgset],{},[{}])".format(
     ",".join(_SOURCES), "],[".join(_PICTURES)
 )
 _RELATIONS = {
@@ -49,6 +48,11 @@ _RUNS = re.compile(r"module|.*(?:java|ecma)script.*|")
 # A URL runs to white space, so it may hold commas. Its descriptors run to a comma.
 _CANDIDATE = re.compile(r"[^\s,](?:\S*[^\s,])?")
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|\{%|<%|\{width\}")
+_ADDRESS = re.compile(r"^(?:https?:|\.{0,2}/)|\.[a-z][a-z0-9]{1,4}(?:#|$)|\?\w+=", re.IGNORECASE)
+# Any other scheme of a file is a slip, such as file: or C:.
+_NOT_FETCHED = re.compile(
+    r"(?:data|blob|about|javascript|cid|rt[ms]ps?|mms|[\w+.]+-[\w-]+):", re.IGNORECASE
+)
 _MOST_CHARACTERS = 50_000_000
 _LONGEST_MALFORMED = 500
 _LONGEST_CACHED = 100_000
@@ -56,10 +60,7 @@ _LONGEST_CACHED = 100_000
 _hrefs_in_shared_css = lru_cache(maxsize=64)(hrefs_in_css)  # pages repeat their <style>
 
 
-def page_references(
-    html: str, base: str, declared: Declared, codec: str = "utf-8", own_url: str = ""
-) -> References:
-    """With `own_url`, a link to "#x" leads there and not to `base`."""
+def page_references(html: str, base: str, declared: Declared, codec: str = "utf-8") -> References:
     anchors: dict[str, None] = {}
     written: list[Reference] = []
     for node in LexborHTMLParser(as_shown(html)).css(_WANTED):
@@ -68,7 +69,6 @@ def page_references(
         anchors.update(dict.fromkeys(filter(None, names)))
         if tag in ("a", "area") and (href := attributes.get("href")):
             if not _is_button(href, attributes):
-                href = without_route(own_url) + href if href[0] == "#" else href
                 acts = is_marked_as_acting(attributes)
                 written.append(Reference(Kind.LINK, href, link_text(node), acts))
             if len(attributes) == 1:
@@ -84,8 +84,8 @@ def page_references(
     return References(_resolved(written, Resolver(base, codec)), list(anchors))
 
 
-def stylesheet_references(body: bytes, url: str) -> References:
-    written = (Reference(*each) for each in hrefs_in_css(decode_stylesheet(body)))
+def stylesheet_references(body: bytes, url: str, content_type: str = "") -> References:
+    written = (Reference(*each) for each in hrefs_in_css(decode_stylesheet(body, content_type)))
     return References(_resolved(written, Resolver(url, "utf-8")))
 
 
@@ -96,10 +96,11 @@ def _resolved(written: Iterable[Reference], absolute: Resolver) -> list[Referenc
         href, is_link = each.url.strip(), each.kind is Kind.LINK
         if not href or _PLACEHOLDER.search(href) or (href[0] == "#" and not is_link):
             continue
-        url = None if href[:5].lower() == "data:" else absolute(href)
-        if url and is_http(url):
+        if _NOT_FETCHED.match(href):
+            continue
+        if (url := absolute(href)) and is_http(url):
             each = each._replace(url=url + fragment_of(href) * is_link)
-        elif url or is_link or href[:5].lower() == "data:":  # the crawl has a malformed link
+        elif is_link:  # the crawl has a malformed link
             continue
         else:
             each = each._replace(url=href[:_LONGEST_MALFORMED], is_malformed=True)
@@ -116,7 +117,7 @@ def _sources_of(node: LexborNode, attributes: Attributes) -> Iterator[_Href]:
     tag, media = node.tag or "", (attributes.get("type") or "").strip().lower()
     kind, names = _SOURCES.get(tag, (Kind.IMAGE, ()))
     if tag == "script" and _RUNS.fullmatch(media):
-        kind, names = Kind.SCRIPT, ("src",)
+        kind, names = Kind.SCRIPT, ("src", *_LAZY)
     elif tag == "input" and media == "image":
         names = ("src",)
     elif tag == "link":
@@ -124,12 +125,13 @@ def _sources_of(node: LexborNode, attributes: Attributes) -> Iterator[_Href]:
     elif tag == "style":
         css = node.text()
         yield from (_hrefs_in_shared_css if len(css) < _LONGEST_CACHED else hrefs_in_css)(css)
-    yield from ((kind, href) for href in map(attributes.get, names) if href)
-    for name in _SETS if tag in ("img", "source") else ():
+    for name in names:
+        if (href := attributes.get(name)) and (name not in _LAZY or _is_an_address(href)):
+            yield kind, href
+    for name in _SETS if tag in ("img", "source") else _SETS[-1:]:
         yield from _candidates(attributes.get(name) or "")
     for picture in filter(None, map(attributes.get, _PICTURES)):
-        # Scripts use these names for colours and switches too.
-        yield from hrefs_in_css(picture) or [(Kind.IMAGE, picture)] * _names_a_file(picture)
+        yield from hrefs_in_css(picture) or [(Kind.IMAGE, picture)] * _is_an_address(picture)
     yield from hrefs_in_css(attributes.get("style") or "")
 
 
@@ -150,12 +152,14 @@ def _candidates(srcset: str) -> Iterator[_Href]:
         place = srcset.find(",", found.end())
 
 
-def _names_a_file(value: str) -> bool:
-    return bool(re.fullmatch(r"[^()#]*(?:/|\.[a-z]{3})[^()]*", value[:2000], re.IGNORECASE))
+def _is_an_address(value: str) -> bool:
+    """Scripts use the same attributes for colours and switches."""
+    return bool(_ADDRESS.search(value.strip()))
 
 
 def _is_button(href: str, attributes: Attributes) -> bool:
-    return href[0] == "#" and ("onclick" in attributes or attributes.get("role") == "button")
+    is_scripted = "onclick" in attributes or attributes.get("role") == "button"
+    return href == "#0" or (href[0] == "#" and is_scripted)
 
 
 def _is_beacon(attributes: Attributes) -> bool:

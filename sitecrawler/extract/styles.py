@@ -7,6 +7,7 @@ from typing import Any
 import tinycss2
 import tinycss2.bytes
 
+from sitecrawler.extract.media import charset_in
 from sitecrawler.model.references import Kind
 
 _MAY_REFER = re.compile(r"url\(|@import|image-set\(|src\(", re.IGNORECASE)
@@ -16,8 +17,8 @@ _NAMING_RULES = ("namespace", "document", "-moz-document", "supports")
 _FONT = re.compile(r"\.(?:woff2?|[ot]tf|eot)(?:[?#]|$)", re.IGNORECASE)
 
 
-def decode_stylesheet(body: bytes) -> str:
-    text: str = tinycss2.bytes.decode_stylesheet_bytes(body)[0]
+def decode_stylesheet(body: bytes, content_type: str) -> str:
+    text: str = tinycss2.bytes.decode_stylesheet_bytes(body, charset_in(content_type))[0]
     return text
 
 
@@ -29,6 +30,8 @@ def hrefs_in_css(css: str) -> list[tuple[Kind, str]]:
         match next(levels[-1], None):
             case None:
                 levels.pop()
+            case _, str(href) if href.endswith(".htc"):  # which is relative to the page
+                pass
             case kind, str(href):
                 found.append((Kind.FONT if _FONT.search(href) else kind, href))
             case kind, tokens, takes_strings:

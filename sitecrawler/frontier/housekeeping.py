@@ -6,6 +6,7 @@ import uuid
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.ending import Ending
+from sitecrawler.model.errors import ExitCode
 from sitecrawler.policy.gate import MATCHED, Gate
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.store.protocols import Ledger, Notes
@@ -52,7 +53,8 @@ class Housekeeper:
             await self._frontier.release()
             await self._learning.sync()
             await self._note_findings()
-            if not ledger.fleet or ending.reason in _ENDS_FOR_ALL:
+            has_run = ending.code is not ExitCode.USAGE  # a refusal leaves the crawl as it was
+            if has_run and (not ledger.fleet or ending.reason in _ENDS_FOR_ALL):
                 ended = {"reason": ending.reason, "message": ending.message, "at": time.time()}
                 await ledger.note("ended", ended)
             await self._frontier.tally()

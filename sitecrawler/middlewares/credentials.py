@@ -16,7 +16,9 @@ from sitecrawler.fetch.meta import ANONYMOUS, ELSEWHERE, ROLE, SESSION
 from sitecrawler.policy.scope import Site
 
 # Any other header may hold a key.
-_HARMLESS = (b"Accept", b"User-Agent", b"From", b"Cache-Control")
+_HARMLESS = {b"User-Agent", b"From", b"Cache-Control"} | {
+    b"Accept" + rest for rest in (b"", b"-Language", b"-Encoding", b"-Charset")
+}
 
 
 class HeadersMiddleware:
@@ -40,7 +42,7 @@ class HeadersMiddleware:
             if not (is_anonymous and own in self._secret):
                 request.headers.setdefault(own, value)
         for name, values in self._headers.items():
-            if is_ours or name.startswith(_HARMLESS):
+            if is_ours or name in _HARMLESS:
                 request.headers.setdefault(name, values)
 
 

@@ -85,6 +85,7 @@ class Facts(TypedDict, total=False):
     hops: list[Hop]
     attempts: list[Attempt]
     status: int
+    codec: str  # of its links' queries, unless it is UTF-8
     headers: dict[str, list[str]]  # those that speak to search engines
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place
@@ -115,6 +116,8 @@ class Facts(TypedDict, total=False):
     use: str  # the `Kind` of the first reference to it
     need: int  # its `Need`
     external: bool
+    realm: int  # the `Realm` that another site answered it from
+    limit: int  # that of the other site which led to it
     passed: int  # the hops that led to it
     by_get: bool  # as HEAD did not tell
     is_page: bool  # it answered with one
@@ -225,7 +228,7 @@ class Link(NamedTuple):
 
 
 class Content(NamedTuple):
-    """What is kept of an answer, packed. A duplicate keeps only its links."""
+    """What is kept of an answer, packed. A duplicate keeps no item."""
 
     item: bytes = b""
     links: bytes = b""

@@ -1,5 +1,6 @@
 """What is checked, and whether a failure shows a broken URL or only that a robot is unwelcome."""
 
+import re
 from collections.abc import Container
 from urllib.parse import unquote
 
@@ -9,6 +10,10 @@ from sitecrawler.model.records import RECHECK
 from sitecrawler.model.references import Check, Kind, Need
 from sitecrawler.policy.retry import Failure
 
+_FILE = re.compile(
+    r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|cur|svg|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|og[gv])$",
+    re.IGNORECASE,
+)
 _ASK_TO_SIGN_IN = (401, 407)
 _REFUSE_ROBOTS = (429, 999)
 # Other sites give these to anything that is no browser, or from some countries.
@@ -19,6 +24,11 @@ _SAY_NOTHING = (
 )
 # The fault may be on our side of the network.
 _OUR_NETWORK = ("unreachable", "the proxy answered", "too many open files")
+
+
+def names_a_file(url: str) -> bool:
+    """So that /icons/logout.png is taken neither for an action nor for a sign-in."""
+    return bool(_FILE.search(url.partition("?")[0]))
 
 
 def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:

@@ -89,6 +89,13 @@ class Judge:
                 yield from self._of_an_answer(kept, failing)
 
     def flaw_of(self, trail: Trail, kind: Kind) -> Flaw | None:
+        flaw = self._flaw_at_the_end(trail, kind)
+        is_missing = flaw and flaw.is_broken and flaw.reason is Reason.HTTP_ERROR
+        if not is_missing and any("wall" in each.facts for each in trail.passed):
+            return Flaw(False, Reason.SIGN_IN, trail)
+        return flaw
+
+    def _flaw_at_the_end(self, trail: Trail, kind: Kind) -> Flaw | None:
         end = trail.end
         if any(each.purpose is Purpose.CHECK for each in trail.passed):
             # A check sends another site no cookie, and a browser would.
@@ -121,12 +128,16 @@ class Judge:
         is_unread = end.reason in (Reason.TOO_LARGE, Reason.TOO_NESTED)
         if not (end.outcome in READ or is_read or is_unread) or not names_an_anchor(fragment):
             return None
-        anchors = self._anchors(end.id)
+        anchors, is_sure = (
+            self._anchors(end.id),
+            end.outcome in READ or "has_all_anchors" in end.facts,
+        )
+        if anchors is None and end.outcome is Outcome.DUPLICATE:  # format 1 kept no HTML of one
+            anchors, is_sure = self._anchors(end.facts["original"]), False
         if anchors is None:
             return None if end.outcome in READ else Flaw(False, Reason.UNKNOWN_ANCHOR, trail)
         if any(_has(anchors, hash(each)) for each in spellings_of(fragment)):
             return None
-        is_sure = end.outcome in READ or "has_all_anchors" in end.facts
         return Flaw(is_sure, Reason.MISSING_ANCHOR if is_sure else Reason.UNKNOWN_ANCHOR, trail)
 
     def has_anchors(self, entry: Entry) -> bool:

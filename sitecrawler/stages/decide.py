@@ -122,5 +122,7 @@ class Decider:
                 packed = (pack_items if is_page else pack_held)(outline, emission.items)
                 content = content._replace(item=packed)
             else:
-                result, content = emission.left_out(entry), Content(links=content.links)
+                result = emission.left_out(entry)
+                is_copy = isinstance(result, results.Duplicate)
+                content = Content(links=content.links, html=content.html * is_copy)
             emission.is_accepted = await self._frontier.commit(entry, result, content)

@@ -146,6 +146,8 @@ class Reader:
             return await self._failed(entry, request, Failure(Reason.TOO_NESTED, str(error), False))
         except (RedirectedError, FailedError) as error:
             return await self.error(entry, request, error)
+        if page.document.codec != "utf-8":
+            entry.facts["codec"] = page.document.codec
         if instead := await self._vetting.page(page, request):
             return Reading(instead)
         if entry.is_start and "hops" in entry.facts:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sitecrawler.extract.document import Document, parse_document
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Content, Entry
+from sitecrawler.model.records import Content, Entry, Outcome
 from sitecrawler.policy.urls import url_id
 from sitecrawler.stages.admit import Admission
 from sitecrawler.store.compression import unpack_html
@@ -13,6 +13,8 @@ from sitecrawler.store.packing import unpack_links
 from sitecrawler.store.protocols import Records
 from sitecrawler.traps.evidence import Fetched
 from sitecrawler.traps.judgement import Judgement
+
+_NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
 
 
 class StoredPages:
@@ -34,9 +36,11 @@ class StoredPages:
         )
 
     async def load(self, entry_id: str) -> Fetched | None:
-        """None if its HTML is not stored."""
+        """None if its HTML is not stored, or if it is a duplicate."""
         entry, content = await self._records.get(entry_id), await self._records.content(entry_id)
-        return self.read(entry, content) if entry and content and content.html else None
+        if not (entry and content and content.html) or entry.outcome in _NO_PAGES:
+            return None
+        return self.read(entry, content)
 
     async def judge(self, page: Fetched) -> Judgement:
         """A view looks new if its page has been forgotten, so that one is read again first."""

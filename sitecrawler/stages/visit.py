@@ -183,6 +183,8 @@ def _content(
     outline, html = None, b""
     if page and isinstance(result, results.Stored):
         outline = _outline(page)
+    # A duplicate reads like its original, but its anchors, scripts and head may be its own.
+    if page and isinstance(result, results.Stored | results.Duplicate):
         html = page.packed_html
     links = pack_links(entry.url, reading.links, page.document.references if page else None)
     return Content(pack_items(outline, items), links, html)

@@ -48,7 +48,6 @@ class Signals:
         for page_id, (source, urls) in self._translations.items():
             for language, url in urls.items() if source else ():
                 end = self._judge.trail(url).end
-                # A duplicate's own head is not stored.
                 if end and end.outcome in (Outcome.PAGE, Outcome.VARIANT) and end.id != page_id:
                     back = self._translations.get(end.id, ("", {}))[1].values()
                     if source not in back and page_id not in map(self._page_at, back):
@@ -68,4 +67,4 @@ class Signals:
 
     def _says_noindex(self, trail: Trail) -> bool:
         has_said = trail.end is not None and "noindex" in trail.end.facts
-        return has_said or self._page_at(trail.url) in self._noindex
+        return has_said or (trail.end is not None and trail.end.id in self._noindex)

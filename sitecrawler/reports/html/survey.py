@@ -125,17 +125,15 @@ class Survey:
             return
         in_feed = unpack_items(kept.item)[0]
         outline = in_feed or unpack_items(kept.item, held=True)[0]
-        if not (outline and is_http(outline.url)):
-            return
-        self.lookup.name(entry.url, outline.title)
-        page = None
+        title, page = outline.title if outline else "", None
+        self.lookup.name(entry.url, title)
         if kept.html:
             base, html = unpack_html(kept.html)
             page = Metadata(html, base, entry.facts.get("headers", {}))
-            self._signals.add(entry, outline.title, page)
+            self._signals.add(entry, title, page)
             if "in_sitemap" in entry.facts and not page.indexable:
                 self._listed.append((entry.referrer, entry.url))
-        if in_feed:
+        if in_feed and is_http(in_feed.url):
             self._add_page(in_feed, page)
 
     def _add_page(self, outline: Outline, page: Metadata | None) -> None:
