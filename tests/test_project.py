@@ -12,6 +12,7 @@ from sitecrawler import settings
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.credentials import PASSWORD
 from sitecrawler.config.options import ARGUMENTS, OPTIONS
+from sitecrawler.extract.fields import METADATA
 from sitecrawler.items import FIELDS
 from sitecrawler.model.ending import at_cap
 from sitecrawler.model.reasons import Reason
@@ -23,7 +24,7 @@ SOURCE = ROOT / "sitecrawler"
 IO = {"asyncio", "sqlite3", "socket", "os", "pathlib", "time", "scrapy", "twisted", "redis"}
 STORES = {"sqlite3", "redis", "store.sqlite", "store.redis"}
 HOOKS = {"engine", "middlewares", "pipelines", "extensions", "commands", "spiders", "cli"}
-RUNNING = HOOKS | {"stages", "frontier", "fetch", "session", "render"}
+RUNNING = HOOKS | {"stages", "frontier", "fetch", "session", "render", "checks"}
 FORBIDDEN = {
     "extract": IO | RUNNING | {"policy", "traps", "store", "reports"},
     "policy": IO | RUNNING | {"traps", "store", "reports"},
@@ -34,7 +35,8 @@ FORBIDDEN = {
     "inputs": RUNNING | STORES | {"reports", "scrapy"},
     "session": HOOKS | STORES | {"stages", "frontier", "reports"},
     "render": HOOKS | STORES | {"stages", "frontier", "reports"},
-    "frontier": HOOKS | STORES | {"stages", "reports", "scrapy"},
+    "frontier": HOOKS | STORES | {"stages", "checks", "reports", "scrapy"},
+    "checks": HOOKS | STORES | {"reports"},
     "stages": HOOKS | STORES | {"reports"},
     "reports": RUNNING | STORES | {"scrapy"},
 }
@@ -107,7 +109,7 @@ def test_every_private_part_of_a_library_that_we_touch_is_listed():
 
 def test_the_reference_names_everything_public():
     reference = (ROOT / "docs/reference.md").read_text()
-    names = {*ARGUMENTS, *FIELDS, *TABLES, *filter(None, Reason), *sitecrawler.__all__}
+    names = {*ARGUMENTS, *FIELDS, *METADATA, *TABLES, *filter(None, Reason), *sitecrawler.__all__}
     names |= {as_shown(outcome, "", False)[0] for outcome in Outcome}
     names |= {column for table in TABLES.values() for column in table.columns}
     names |= {option.flag for option in OPTIONS.values() if option.setting}

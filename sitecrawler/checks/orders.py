@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Container
 
-from sitecrawler.frontier.frontier import Frontier, skipped
+from sitecrawler.frontier.frontier import Frontier, due, skipped
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome, Purpose
@@ -70,7 +70,7 @@ class Orders:
             return  # the crawl has left it out, and says why
         if hops > self._max_hops:
             return
-        entry = Entry(check_id(url), url[:_LONGEST_STORED_URL], Outcome.WAITING, counted=True)
+        entry = Entry(check_id(url), url[:_LONGEST_STORED_URL], counted=True)
         entry.purpose, entry.referrer = Purpose.CHECK, source.url
         entry.depth = source.depth + (not is_hop)
         entry.facts = {"use": kind, "need": need, "passed": hops, "verbatim": True}
@@ -89,10 +89,7 @@ class Orders:
             return
         if refusal and trail.unasked and trail.unasked.reason is refusal:
             return
-        if refusal:
-            entry.outcome = Outcome.QUEUED
-            skipped(entry, results.Skipped(refusal))
-        self._frontier.enqueue(entry)
+        self._frontier.enqueue(skipped(entry, results.Skipped(refusal)) if refusal else due(entry))
         await self._frontier.flush()
 
     def _refusal(self, url: str, does_act: bool) -> Reason:

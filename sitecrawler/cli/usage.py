@@ -16,13 +16,12 @@ Crawl a whole site, and get every real page once.
   sitecrawler https://example.com/docs/ --folder --max-pages 100
   sitecrawler --url-list old.csv --no-follow --job job
   sitecrawler https://example.com --login-url /login --login-user ann
-  sitecrawler https://example.com --check all --fail-on broken --job job
   sitecrawler report job                               what to fix first
 
 Usage: sitecrawler URL [URL ...] [options]"""
 
 _SCRAPYS = {
-    "What to write": [("-O FILE", "the pages, as .csv, .jsonl, .json or .xml")],
+    "What to write and check": [("-O FILE", "the pages, as .csv, .jsonl, .json or .xml")],
     "Running": [
         ("-L LEVEL", "log less or more: WARNING, INFO or DEBUG"),
         ("-s NAME=VALUE", "set any Scrapy setting"),
@@ -38,8 +37,7 @@ _COMMANDS = [
     ("runspider FILE", "crawl with your subclass of the spider"),
 ]
 _FOOT = """\
-Exit codes: 0 done, 1 failed, 2 refused, 3 stopped and can be resumed,
-4 broken links with --fail-on.
+Exit codes: 0 done, 1 failed, 2 refused, 3 stopped and can be resumed, 4 broken.
 --max-pages 10 is also -a max_pages=10, and Scrapy's own commands work too."""
 
 

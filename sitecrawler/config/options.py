@@ -169,7 +169,7 @@ GROUPS = {
             words=("always",),
         ),
     ],
-    "What to write": [
+    "What to write and check": [
         Option(
             "content",
             "FORM",
@@ -179,26 +179,20 @@ GROUPS = {
         Option(
             "fields",
             "NAMES",
-            f"add columns: all, or any of {', '.join(METADATA)}",
+            "add columns: h1, indexable, og, jsonld ... or all",
             _some_of(*METADATA),
             repeats=True,
         ),
         Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price::text", str),
         Option("xpath_NAME", "XPATH", "the same, by XPath", str),
         Option("keep", "all", "also keep print views, sorted lists, forms", _one_of("real", "all")),
-    ],
-    "Finding what is broken": [
         Option(
-            "check",
-            "WHAT",
-            "also check: all, or any of assets, fragments, external (links to other sites)",
-            _some_of(*Check),
-            repeats=True,
+            "check", "WHAT", "also check assets, fragments, external or all", _some_of(*Check), True
         ),
         Option(
             "fail_on",
             "broken",
-            "print what is broken, and exit with code 4 if anything is",
+            "print what is broken, and exit with code 4",
             _one_of("broken", "none"),
         ),
     ],

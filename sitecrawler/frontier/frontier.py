@@ -183,6 +183,11 @@ def refused(entry: Entry, reason: Reason) -> Entry:
     return skipped(entry, results.Skipped(reason, reason if is_reviewed else ""))
 
 
+def due(entry: Entry) -> Entry:
+    """A new entry that waits beside the queue, where no cap holds it back."""
+    return advance(entry, results.Retry())
+
+
 def probed(entry: Entry) -> Entry:
     return advance(entry, results.Probed())
 

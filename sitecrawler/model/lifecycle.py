@@ -25,6 +25,7 @@ TRANSITIONS: dict[Outcome, _Moves] = {
         results.Leased: Outcome.LEASED,
         results.Skipped: Outcome.SKIPPED,
         results.Probed: Outcome.PROBE,
+        results.Retry: Outcome.WAITING,
     },
     Outcome.UNREAD: {results.Leased: Outcome.LEASED},
     Outcome.WAITING: {results.Leased: Outcome.LEASED, results.Retry: Outcome.WAITING},

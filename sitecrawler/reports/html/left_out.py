@@ -44,9 +44,11 @@ class LeftOut:
         return {f"left-out-{number}": each for number, each in enumerate(found, 1)}
 
     def _topic(self, name: str, why: str, is_dead: bool) -> Topic:
+        meaning = _NOT_READ
         if name in TRAP_REASONS:
+            meaning = f"A trap is a set of endless or repeating URLs, as a calendar has. {meaning}"
             remedy = "resume with their pattern in SITECRAWLER_TRAP_EXEMPT"
         else:
             remedy = _REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
         change = f"To have them read: {self._spelt(remedy)}." * bool(remedy)
-        return Topic(why, "URL", ("URL@", "Detail", "Linked from@"), _NOT_READ, change)
+        return Topic(why, "URL", ("URL@", "Detail", "Linked from@"), meaning, change)
