@@ -100,7 +100,7 @@ def _resolved(written: Iterable[Reference], absolute: Resolver) -> list[Referenc
             continue
         if (url := absolute(href)) and is_http(url):
             each = each._replace(url=url + fragment_of(href) * is_link)
-        elif is_link:  # the crawl has a malformed link
+        elif is_link or (url and not each.kind.is_loaded):  # the crawl has a malformed link
             continue
         else:
             each = each._replace(url=href[:_LONGEST_MALFORMED], is_malformed=True)

@@ -38,6 +38,7 @@ def test_a_srcset_gives_its_candidates_however_it_is_spaced():
         ("<img data-lazy=true data-src=holder.js/9x9><p style='behavior:url(a.htc)'>", []),
         ("<img src=blob:x><img src=about:blank><iframe src='javascript:1'>", []),
         ("<img src=x width=1 height=1><img src=//o.test/ width=1 height=1>", [("image", "x")]),
+        ("<link rel=canonical href=file:///a><img src=file:///b>", [("image", "file:///b")]),
         ("<template shadowrootmode=open><img src=x></template>", [("image", "x")]),
     ],
 )

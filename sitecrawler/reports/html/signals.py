@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sitecrawler.extract.links import resolve
+from sitecrawler.extract.links import is_http, resolve
 from sitecrawler.extract.metadata import Metadata
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.model.references import Check, Kind
@@ -36,7 +36,9 @@ class Signals:
         """Each target with its problem, and the page and title that name it."""
         for source, title, url in self._canonicals:
             trail = self._judge.trail(url)
-            if flaw := self._judge.flaw_of(trail, Kind.CANONICAL):
+            if not is_http(url):
+                yield url, "It is no web address", source, title
+            elif flaw := self._judge.flaw_of(trail, Kind.CANONICAL):
                 if flaw.is_broken and Check.ASSETS not in self._judge.checks:  # which lists it
                     yield url, f"It is broken: {in_words(flaw)}", source, title
             elif trail.hops and trail.url != url:
