@@ -12,7 +12,7 @@ from sitecrawler.checks.orders import Orders
 from sitecrawler.extract.links import is_http, resolve
 from sitecrawler.extract.references import page_references
 from sitecrawler.extract.routes import without_route
-from sitecrawler.model.records import READ, Content, Entry, Link, Outcome, Purpose
+from sitecrawler.model.records import READ, Content, Entry, Link, Outcome
 from sitecrawler.model.references import Check, Kind, Need, Reference
 from sitecrawler.policy.actions import acts, may_act
 from sitecrawler.policy.checks import need_of
@@ -80,12 +80,12 @@ class Sweep:
         rest = (link for link in links if without_route(link.url) not in named)
         found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]
         await self.order(entry, found)
-        return references is not None or entry.purpose is Purpose.CHECK
+        return references is not None or entry.outcome not in READ
 
 
 def _may_refer(entry: Entry) -> bool:
     is_stylesheet = entry.outcome is Outcome.CHECKED and entry.facts["need"] == Need.RULES
-    return is_stylesheet or entry.outcome in READ
+    return is_stylesheet or entry.outcome in READ or entry.outcome is Outcome.CALLBACK
 
 
 def _is_valid(link: Link) -> bool:

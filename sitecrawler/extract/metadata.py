@@ -59,6 +59,11 @@ class Metadata:
         return not forbids_indexing(self.robots)
 
     @property
+    def title(self) -> str:
+        node = self._tree.css_first("title")
+        return _squeezed(node.text() if node else "")
+
+    @property
     def description(self) -> str:
         return self._meta("description")
 
@@ -163,6 +168,8 @@ class Metadata:
 
 
 def _heading(node: LexborNode) -> str:
+    logo = node.css_first(":is([aria-label],svg title)")
+    label = logo and (logo.attrs.get("aria-label") or logo.text())
     for block in node.css(":is(br,div,p)"):
         block.insert_before(" ")
         block.insert_after(" ")
@@ -171,7 +178,9 @@ def _heading(node: LexborNode) -> str:
     for anchor in node.css("a[href^='#']"):
         if _PERMALINK.fullmatch(anchor.text()) and not anchor.css_first("img"):
             anchor.decompose(recursive=False)
-    return _squeezed(node.text())[:_LONGEST_HEADING] or link_text(node, "")
+    return (
+        _squeezed(node.text())[:_LONGEST_HEADING] or link_text(node, "") or _squeezed(label or "")
+    )
 
 
 def _is_aside(node: LexborNode | None) -> bool:

@@ -245,7 +245,7 @@ class Reason(StrEnum):
     # Signed in.
     SIGN_IN = (
         "sign_in",
-        "it asks to sign in, in spite of the crawl's sign-in",
+        "it asks for a sign-in that the crawl does not have",
         "resume with the cookies or the sign-in of a user who may see it",
         Trait.NO_FAULT,
     )

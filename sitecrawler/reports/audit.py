@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sitecrawler.model.reasons import Reason, Trait
 from sitecrawler.model.references import Kind
-from sitecrawler.reports.faults import Fault, Flaw, Judge
+from sitecrawler.reports.faults import Fault, Flaw, Judge, finding_of
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import counted
 
@@ -59,7 +59,9 @@ class Audit:
         self.checks = judge.checks
         self._groups: dict[tuple[str, str], _Group] = {}
         for fault in judge.faults():
-            group = self._groups.setdefault((topic_of(fault), fault.target), _Group())
+            group = self._groups.setdefault(
+                (topic_of(fault), finding_of(fault.target, fault.source)), _Group()
+            )
             group.links += 1
             if len(group.first) < (_MOST_SOURCES if len(self._groups) < 50 * _MOST_TARGETS else 1):
                 group.first.append(fault)
@@ -84,7 +86,8 @@ class Audit:
         for group in self.broken[:_MOST_TARGETS]:
             fault = group.first[0]
             kind = "anchor" if fault.kind is Kind.FRAGMENT else fault.shown_kind
-            yield f"Broken {kind}: {fault.target}"
+            name = finding_of(fault.target, fault.source) if group.links > 1 else fault.target
+            yield f"Broken {kind}: {name}"
             trail = fault.flaw.trail
             via = f"it leads to {trail.url}: " * (bool(trail.hops) and not trail.is_cycle)
             yield f"    {via}{in_words(fault.flaw)}"

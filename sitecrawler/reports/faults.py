@@ -55,12 +55,17 @@ class Fault(NamedTuple):
 
     @property
     def target(self) -> str:
-        """What has to be mended, once for all its sources."""
+        """The URL that fails."""
         return self.url if self.kind is Kind.FRAGMENT else without_route(self.url)
 
     @property
     def shown_kind(self) -> str:
         return (Kind.STYLE if self.kind is Kind.FONT else self.kind).value
+
+
+def finding_of(target: str, source: str) -> str:
+    """A template's link to "#main" is one finding, though each page gives it another URL."""
+    return target.removeprefix(source) if source and target.startswith(source + "#") else target
 
 
 class Judge:

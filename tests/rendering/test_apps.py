@@ -29,6 +29,9 @@ def test_docsify(serve, crawl, apps, mode):
     assert why in crawl.command("explain", root + "faq").out
     crawl.command("report")
     assert "only a click or a form" in (crawl.folder / "report.html").read_text()
+    crawl.run(server.url, **apps, check="assets,fragments")
+    broken = [(row["kind"], row["url"].rpartition("/")[2]) for row in crawl.table("broken")]
+    assert broken == [("image", "chart.png")] * len(DOCSIFY_PAGES)
 
 
 @pytest.mark.parametrize("uses_hash", [False, *exhaustive([True])])

@@ -98,16 +98,18 @@ def planted(tmp_path_factory):
 @pytest.fixture(scope="module")
 def footer(tmp_path_factory):
     """601 pages with one broken footer link, and 30 that robots.txt forbids."""
-    links = {600: ["/checkout", "/caf%C3%A9"], 1: ["/old"], 2: ["/old"], 3: ["/old"]}
+    links = {600: ["/checkout", "/caf%C3%A9", "/p/1#typo"], 1: ["/old"], 2: ["/old"], 3: ["/old"]}
     links[0] = [f"/p/{n}" for n in range(1, 601)] + [f"/private/{n}" for n in range(30)]
     site = {
-        f"/p/{n}" if n else "/": html_page(f"Page {n}", *links.get(n, ()), ("/imprint", "Imprint"))
+        f"/p/{n}" if n else "/": html_page(
+            f"Page {n}", *links.get(n, ()), ("/imprint", "Imprint"), "#main"
+        )
         for n in range(601)
     }
     site |= {"/old": redirect("/gone"), "/robots.txt": "User-agent: *\nDisallow: /private"}
     crawl = Crawl(tmp_path_factory.mktemp("footer"))
     with Server(site) as server:
-        crawl.run(server.url)
+        crawl.run(server.url, check="fragments")
     crawl.command("report")
     crawl.url = server.url
     return crawl
@@ -157,7 +159,7 @@ def check_counts(viewer, crawl):
         if sections == [target]:
             assert len(viewer.download(f"#{target} .download")) - 1 == numbers[0], target
     total = page.inner_text("#first h3 a")
-    assert int(total.split()[0]) == len(crawl.table("broken"))
+    assert int(total.split()[0].replace(",", "")) == len(crawl.table("broken"))
 
 
 @in_the_browser
@@ -201,10 +203,13 @@ def test_a_footer_link_is_one_finding_and_hides_no_other(viewer, footer):
     [[url, end, *_, sources]] = viewer.rows("dead-ends")
     assert (url, end) == ("/old", "/gone") and not viewer.rows("redirects")
     assert sorted(re.findall(r"/p/\d", sources)) == ["/p/1", "/p/2", "/p/3"]
+    assert viewer.column("anchors") == ["#main", "/p/1#typo"]
+    viewer.filter("anchors", "main", 1)
+    assert viewer.column("anchors") == ["#main"]
     assert "30 URLs were left out" in page.inner_text(".verdict.warn")
     command = page.inner_text("footer code")
     subprocess.run(command, shell=True, check=True, cwd=footer.folder.parent, capture_output=True)
-    assert len(footer.feed("../broken.csv")) == 601 + 2 + 3
+    assert len(footer.feed("../broken.csv")) == 2 * 601 + 3 + 3
 
 
 @in_the_browser
@@ -221,6 +226,11 @@ def test_filters_take_any_spelling_see_every_row_and_outlast_back(viewer, footer
     page.go_back()
     page.wait_for_selector("#broken.filtered")
     assert viewer.column("broken") == ["/café"] and page.input_value("#broken input") == text
+    for _ in range(2):  # the second time, it is already there
+        viewer.filter("broken", "checkout", 1)
+        page.click("#first a[href='#broken']")
+        page.wait_for_selector("#broken:not(.filtered)")
+        assert len(viewer.rows("broken")) == 3 and not page.input_value("#broken input")
 
 
 @in_the_browser
@@ -244,6 +254,8 @@ def test_any_page_can_be_looked_up(viewer, footer):
     page.go_back()
     page.wait_for_selector("#answer h3 :text-is('/checkout')")
     assert "Status 200" in viewer.look_up("page 599", "/p/599")
+    assert "another spelling" in viewer.look_up("/p/17/?utm_source=x", "/p/17")
+    assert "The only URL" in viewer.look_up("/checko", "/checkout")
     assert "robots.txt forbids it" in viewer.look_up("/private/7", "/private/7")
     viewer.look_up("/gone", "Redirects to it")
     assert page.locator(".way button").all_inner_texts()[-2:] == ["/old", "/gone"]

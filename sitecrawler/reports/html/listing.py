@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
+from sitecrawler.reports.faults import finding_of
 from sitecrawler.reports.html.topics import Topic
 from sitecrawler.utils.text import counted, printable
 
@@ -14,6 +15,10 @@ MOST_PACKED = 200_000
 _MEMBERS_SHOWN = 5
 _GROUPS_WITH_MEMBERS = 20_000
 _LONGEST_CELL = 4096
+
+
+def shortened(text: str, longest: int) -> str:
+    return printable(text[:longest] + "…" * (len(text) > longest))
 
 
 class Packer:
@@ -34,6 +39,7 @@ class Packer:
 @dataclass(slots=True)
 class Row:
     cells: list[Any]
+    key: str = ""
     count: int = 0  # of its members
     members: list[list[Any]] = field(default_factory=list)
 
@@ -49,20 +55,23 @@ class Listing:
         """With members, those that share their first value make one row."""
         self.added += 1
         is_grouped = bool(self.topic.member)
-        key = values[0] if is_grouped else self.added
+        key = finding_of(values[0], values[-2]) if is_grouped else self.added
         is_new_group = is_grouped and key not in self._rows
         if self.packed >= MOST_PACKED and not is_new_group:  # so a footer hides no other finding
             if is_grouped:
                 self._rows[key].count += 1
             return
         cells = [
-            printable(each[:_LONGEST_CELL]) if isinstance(each, str) else each for each in values
+            shortened(each, _LONGEST_CELL) if isinstance(each, str) else each for each in values
         ]
         self.packer.add(cells)
         self.packed += 1
         if is_grouped:
             row = self._rows.setdefault(key, Row(cells[:-2]))
             row.count += 1
+            row.key = finding_of(cells[0], cells[-2])
+            if row.count == 2:
+                row.cells[0] = row.key
             if len(row.members) < (_MEMBERS_SHOWN if len(self._rows) < _GROUPS_WITH_MEMBERS else 1):
                 row.members.append(cells[-2:])
         elif self.added <= MOST_SHOWN:

@@ -23,7 +23,7 @@ _IN_WORDS = {
     "variant": "Another view of a page, or a tool",
     "duplicate": "A copy of another page",
     "redirect": "It redirects",
-    "broken": "It gave an error",
+    "broken": "It gave no page",
     "dead": "It failed every attempt",
     "skipped": "Left out",
     "queued": "Still to fetch",
@@ -37,7 +37,7 @@ class Lookup:
     def __init__(self, archive: Archive, is_capped: bool) -> None:
         self._is_capped = is_capped
         self._places: dict[str, int] = {}
-        self._records: list[list[Any]] = []  # URL, title, status, state, referrer, target
+        self._records: list[list[Any]] = []  # URL, title, status, state, referrer, target's id
         self._states: dict[str, int] = {}
         self._sources: dict[int, array[int]] = {}
         self.left_off = 0
@@ -67,7 +67,7 @@ class Lookup:
         packer = Packer()
         packer.add(list(self._states))
         for place, (*own, referrer, target) in enumerate(self._records):
-            others = [self._places.get(url_id(url)) if url else None for url in (referrer, target)]
+            others = self._places.get(url_id(referrer)), self._places.get(target)
             packer.add([*own, *others, self._counts[place], list(self._sources.get(place, ()))])
         return packer.text()
 
@@ -88,12 +88,17 @@ class Lookup:
             return
         hops = own_hops(entry) if entry.reason else []
         state = _IN_WORDS["redirect" if hops and outcome == "checked" else outcome]
-        if reason and outcome not in ("redirect", "checked", "duplicate"):
+        if reason not in ("", Reason.HTTP_ERROR) and outcome not in (
+            "redirect",
+            "checked",
+            "duplicate",
+        ):
             state += f": {Reason(reason).meaning}"
         # The way to a redirect's target is through the redirect.
         led_here = entry.facts.get("hops", [])[: -len(own_hops(entry)) or None]
         referrer = led_here[-1]["url"] if led_here and not entry.linked else entry.referrer
-        target = hops[-1]["to"] if hops else ""
+        target = url_id(hops[-1]["to"]) if hops else entry.facts.get("original", "")
+        target *= outcome != "page"
         self._places[key] = len(self._records)
         state_place = self._states.setdefault(state, len(self._states))
         url, status = printable(entry.url), entry.facts.get("status")

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
@@ -14,12 +15,15 @@ from sitecrawler.extract.links import is_http, origin_of, resolve
 from sitecrawler.model.references import checks_in
 from sitecrawler.reports.audit import links_to
 from sitecrawler.reports.html import topics
+from sitecrawler.reports.html.listing import shortened
 from sitecrawler.reports.html.survey import Survey
 from sitecrawler.reports.status import standing_of
 from sitecrawler.store.protocols import Archive
-from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable
+from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time
 
 _LONGEST_SHOWN = 500
+# Other escapes stay, or /a%2Fb would read as /a/b.
+_NON_ASCII = re.compile(r"(?:%[89a-f][0-9a-f])+", re.IGNORECASE)
 
 
 def render_report(
@@ -39,12 +43,13 @@ def render_report(
     environment.filters.update(
         counted=counted,
         number="{:,}".format,
-        printable=lambda text: printable(
-            text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN)
-        ),
-        short=lambda text: unquote(text.replace(home + "/", "/") if home + "/" != text else "/"),
+        printable=lambda text: shortened(text, _LONGEST_SHOWN),
+        short=lambda text: _NON_ASCII.sub(_readable, text.replace(home + "/", "/")),
     )
-    environment.globals["export"] = export
+    # A subclass's table of pages has its own items.
+    environment.globals["export"] = lambda table: (
+        "" if "subclass" in notes and table.startswith("pages") else export(table)
+    )
     groups = {
         name: {each: survey.lists[each] for each in getattr(topics, name)}
         for name in ("BROKEN", "WORTH_MENDING", "UNSURE", "PAGES")
@@ -68,12 +73,20 @@ def render_report(
         broken_size=links_to(
             sum(each.added for each in broken), sum(each.total for each in broken)
         ),
+        message=spelt(standing.message),
         checks=checks_in(notes),
+        are_checks_done=(notes.get("ended") or {}).get("reason") in ("finished", "page_cap"),
+        has_sitemaps=notes["identity"]["sitemaps"],
         has_rendered="render" in notes["identity"],
         has_headers=KEEPS_HEADERS in notes,
         formula=FORMULA.pattern,
         plain_number=PLAIN_NUMBER.pattern,
     )
+
+
+def _readable(escapes: re.Match[str]) -> str:
+    text = unquote(escapes[0])
+    return text if text.isprintable() and "\ufffd" not in text else escapes[0]
 
 
 def _asset(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sitecrawler.extract.links import is_http, resolve
+from sitecrawler.extract.links import is_http, origin_of, resolve
 from sitecrawler.extract.metadata import Metadata
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.model.references import Check, Kind
@@ -18,6 +18,8 @@ class Signals:
         self._noindex: dict[str, str] = {}  # what it says, by a page's id
         self._canonicals: list[tuple[str, str, str]] = []  # page, its title, and the target
         self._translations: dict[str, tuple[str, dict[str, str]]] = {}  # by a page's id
+        self._deferring: set[str] = set()  # the pages whose canonical is another of their site
+        self._copies: set[str] = set()  # the duplicates whose own head is known
         self._shared: dict[str, str] = {}  # all translations of a page have the same URLs
 
     def add(self, entry: Entry, title: str, page: Metadata) -> None:
@@ -27,10 +29,22 @@ class Signals:
         is_canonical = not canonical or url_key(canonical) == url_key(entry.url)
         if not is_canonical:
             self._canonicals.append((entry.url, title, canonical))
+            if canonical.startswith(origin_of(entry.url) + "/"):
+                self._deferring.add(entry.url)
+        if entry.outcome is Outcome.DUPLICATE:
+            self._copies.add(entry.id)
         if hreflang := page.hreflang:
             share = self._shared.setdefault
             urls = {share(name, name): share(url, url) for name, url in hreflang.items()}
             self._translations[entry.id] = entry.url * is_canonical, urls
+
+    def defers(self, url: str) -> bool:
+        return url in self._deferring
+
+    def are_declared(self, copy: str, original: str) -> bool:
+        """Whether a canonical or hreflang tells search engines how the two stand."""
+        translations = self._translations.get(url_id(copy), ("", {}))[1].values()
+        return self.defers(copy) or self.defers(original) or original in translations
 
     def canonicals(self) -> Iterator[tuple[str, str, str, str]]:
         """Each target with its problem, and the page and title that name it."""
@@ -49,8 +63,12 @@ class Signals:
     def one_way_translations(self) -> Iterator[tuple[str, str, str]]:
         for page_id, (source, urls) in self._translations.items():
             for language, url in urls.items() if source else ():
-                end = self._judge.trail(url).end
-                if end and end.outcome in (Outcome.PAGE, Outcome.VARIANT) and end.id != page_id:
+                trail = self._judge.trail(url)
+                end, is_a_chooser = trail.end, language.lower() == "x-default" and trail.hops
+                is_known = end and (
+                    end.outcome in (Outcome.PAGE, Outcome.VARIANT) or end.id in self._copies
+                )
+                if end and is_known and end.id != page_id and not is_a_chooser:
                     back = self._translations.get(end.id, ("", {}))[1].values()
                     if source not in back and page_id not in map(self._page_at, back):
                         yield source, language, url

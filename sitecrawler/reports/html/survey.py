@@ -33,7 +33,7 @@ class Survey:
         self._archive = archive
         self._judge = Judge(archive)
         self._signals = Signals(self._judge)
-        self._redirects: dict[str, Trail] = {}  # that work, by the id of a link
+        self._redirects: dict[str, tuple[str, int, str, int]] = {}  # that work, by the id of a link
         self._titles: Counter[int] = Counter()
         self._first_with: dict[int, tuple[str, str]] = {}  # of a title: the page and its heading
         self._slowest: list[tuple[float, str]] = []
@@ -83,6 +83,7 @@ class Survey:
         )
 
     def _read_entries(self) -> None:
+        follows_links = self._archive.notes()["identity"].get("follow", True)
         redirected_to = {
             entry.facts["target"]
             for entry in self._archive.entries([Outcome.REDIRECT])
@@ -98,17 +99,18 @@ class Survey:
                 self._add_redirect(entry)
             if entry.outcome is Outcome.PAGE:
                 _keep_largest(self._slowest, (facts["seconds"], entry.url))
-                if "in_sitemap" in facts and not entry.linked and entry.id not in redirected_to:
+                is_unlinked = not entry.linked and entry.id not in redirected_to
+                if follows_links and "in_sitemap" in facts and is_unlinked:
                     self.lists["orphans"].add(entry.url, entry.referrer)
 
     def _add_redirect(self, entry: Entry) -> None:
         trail = self._judge.trail(entry.url, entry.id)
-        if self._judge.flaw_of(trail, Kind.LINK):
+        if not trail.hops or self._judge.flaw_of(trail, Kind.LINK):
             return
         if entry.linked:
-            self._redirects[entry.id] = trail._replace(end=None, passed=[], unasked=None)
+            self._redirects[entry.id] = _redirect(trail)
         elif not entry.is_start:
-            self.lists["redirects"].add(entry.url, trail.url, len(trail.hops), entry.referrer, "")
+            self.lists["redirects"].add(*_redirect(trail), entry.referrer, "")
 
     def _read_answer(self, entry: Entry, kept: Content) -> None:
         source, links, references = unpack_references(kept.links)
@@ -117,22 +119,22 @@ class Survey:
         )
         self.lookup.link(source, [*(link.id for link in links), *(url_id(f.url) for f in files)])
         for link in {link.id: link for link in links[::-1] if link.id in self._redirects}.values():
-            trail = self._redirects[link.id]
-            first = trail.hops[0]["url"]
-            self.lists["redirects"].add(first, trail.url, len(trail.hops), source, link.text)
+            self.lists["redirects"].add(*self._redirects[link.id], source, link.text)
         if entry.outcome is Outcome.SITEMAP:
             self._sitemaps += filter(None, [kept.html])
             return
         in_feed = unpack_items(kept.item)[0]
         outline = in_feed or unpack_items(kept.item, held=True)[0]
         title, page = outline.title if outline else "", None
-        self.lookup.name(entry.url, title)
         if kept.html:
             base, html = unpack_html(kept.html)
             page = Metadata(html, base, entry.facts.get("headers", {}))
+            title = title if outline else page.title
             self._signals.add(entry, title, page)
             if "in_sitemap" in entry.facts and not page.indexable:
                 self._listed.append((entry.referrer, entry.url))
+        if title:
+            self.lookup.name(entry.url, title)
         if in_feed and is_http(in_feed.url):
             self._add_page(in_feed, page)
 
@@ -144,6 +146,8 @@ class Survey:
         heading, key = page.h1 if page else "", hash(title)
         if not title:
             lists["untitled"].add(url)
+        elif self._signals.defers(url):
+            pass
         elif key not in self._first_with:
             self._first_with[key] = url, heading[:100]
         else:
@@ -162,10 +166,11 @@ class Survey:
     def _read_tables(self) -> None:
         for row in TABLES["duplicates"].rows(self._archive):
             likeness = "the same" if row["kind"] == "exact" else "nearly the same"
+            likeness += ", as declared" * self._signals.are_declared(row["url"], row["original"])
             self.lists["duplicates"].add(row["original"], row["url"], likeness)
         for row in TABLES["traps"].rows(self._archive):
-            told = (row[name] for name in ("pattern", "description", "evidence", "held_back"))
-            self.lists["traps"].add(*told, row["linked_from"], "".join(row["examples"][:1]))
+            told = (row[name] for name in ("linked_from", "evidence", "held_back", "pattern"))
+            self.lists["traps"].add(row["description"], "".join(row["examples"][:1]), *told)
 
     def _read_signals(self) -> None:
         signals, lists = self._signals, self.lists
@@ -177,6 +182,10 @@ class Survey:
         for sitemap, locations in (*self._listed, *stored):
             for hidden in signals.hidden_among(sitemap, locations.split("\n")):
                 lists["sitemap-noindex"].add(*hidden)
+
+
+def _redirect(trail: Trail) -> tuple[str, int, str, int]:
+    return trail.hops[0]["url"], trail.hops[0]["status"], trail.url, len(trail.hops)
 
 
 def _keep_largest(heap: list[tuple[float, str]], item: tuple[float, str]) -> None:

@@ -40,7 +40,7 @@ BROKEN = {
         *("Ends at@", *_FAULT),
     ),
     "loops": _broken(
-        "Redirect loops",
+        "Redirect loops, and redirects to nowhere",
         "URL",
         "These redirects never reach a page. The browser gives up, and shows an error such as "
         "“too many redirects”.",
@@ -112,26 +112,27 @@ WORTH_MENDING = {
         "Endless or repeating URLs",
         "trap",
         (
-            "URLs like",
             "What it is",
+            "Example@",
+            "Linked from@",
             "Why it was stopped",
             "URLs held back",
-            "Linked from@",
-            "Example@",
+            "Pattern",
         ),
         "Calendars, filters and the like offer ever more addresses with nothing new. Visitors "
         "rarely notice, but search engines spend their visits there, and your server its time.",
-        "Drop the “next” link where the content ends, answer 404 beyond it, or forbid these "
-        "addresses in robots.txt. If they are real pages, resume the crawl with the pattern in "
-        "SITECRAWLER_TRAP_EXEMPT.",
+        "Drop the “next” link where the content ends, answer 404 beyond it, or mark such links "
+        "rel=nofollow. Do not copy a pattern into robots.txt, as real pages may share it. To have "
+        "these URLs read, resume the crawl with -s SITECRAWLER_TRAP_EXEMPT=PATTERN.",
         table="traps",
     ),
     "redirects": Topic(
         "Links that redirect",
         "URL",
-        ("URL@", "Ends at@", "Steps", *_SOURCES),
+        ("URL@", "Status", "Ends at@", "Steps", *_SOURCES),
         "These work, but each step makes the visitor wait.",
-        "Link straight to where it ends, and keep the redirect for old bookmarks.",
+        "After a 301 or 308, link straight to where it ends, and keep the redirect for old "
+        "bookmarks. Other redirects are temporary, and may be meant.",
         "link to",
         "redirects",
     ),
@@ -140,7 +141,8 @@ WORTH_MENDING = {
         "page",
         ("Page@", "Copies@", "Likeness"),
         "The same content under several addresses splits its links and its rank in searches.",
-        "Redirect each copy to the page, or give it a canonical that names the page.",
+        "Redirect each copy to the page, or give it a canonical that names the page. One that is "
+        "marked as declared has a canonical or is a translation, and needs nothing.",
         "duplicate of",
         "duplicates",
     ),
@@ -181,7 +183,8 @@ WORTH_MENDING = {
         "Sitemap pages that nothing links to",
         "page",
         ("Page@", "Sitemap@"),
-        "Visitors cannot reach these from any page that was read.",
+        "Visitors cannot reach these from any page that was read. "
+        "One that was left out may link to them.",
         "Link to the page or, if it is retired, take it out of the sitemap.",
     ),
 }

@@ -13,15 +13,23 @@ async function readRecords() {
   });
 }
 
-function exactMatch(records, typed) {
-  const whole = URL.canParse(typed) ? typed : typed.startsWith("/") ? home + typed : null;
-  if (!whole || !URL.canParse(whole)) return records.find((record) => record.url === typed);
-  const { href } = new URL(whole);
-  for (const url of [href, href.split("#")[0]]) {
-    const address = searchable(url);
-    const alike = records.filter((record) => record.address === address);
-    if (alike.length) return alike.find((record) => record.url === url) ?? alike[0];
-  }
+// Without what seldom makes another page: the scheme, www., tracking and the order of parameters.
+function loosely(address) {
+  const [place, query = ""] = address.replace(/^https?:\/\/(www\.)?|#(?![/!]).*/g, "").split(/\?(.*)/);
+  const pairs = query.split("&").filter((pair) => pair && !/^(utm_\w+|\w*clid)=/.test(pair));
+  return `${place.replace(/\/$/, "")}?${pairs.sort().join("&")}`;
+}
+
+// The URL's record, and whether it is in that very spelling.
+function match(records, typed) {
+  const whole = typed.startsWith("/") ? home + typed : typed.includes("://") ? typed : `http://${typed}`;
+  const href = URL.canParse(whole) ? new URL(whole).href.replace(/#(?![/!]).*/, "") : typed;
+  const address = searchable(href);
+  const key = loosely(address);
+  const start = key.split("?")[0];
+  const alike = records.filter((each) => each.address.includes(start) && loosely(each.address) === key);
+  const same = alike.find((each) => decoded(each.url) === decoded(href));
+  return [same ?? alike.find((each) => each.status) ?? alike[0], Boolean(same)];
 }
 
 function choice(record) {
@@ -51,10 +59,10 @@ function card(records, record) {
   parts.push(make("p", {}, `${status}${record.state}.`));
   const list = (title, tag, items, className = "") =>
     items.length && parts.push(make("h4", {}, title), make(tag, { className }, ...items.map(choice)));
-  list("It leads to", "ul", [records[record.target]].filter(Boolean));
+  list(record.status < 300 ? "See" : "It leads to", "ul", [records[record.target]].filter(Boolean));
   list("The way to it", "ol", wayTo(records, record), "way");
   const sources = record.sources.map((place) => records[place]);
-  list("Redirects to it", "ul", records.filter((each) => records[each.target] === record).slice(0, MOST_MEMBERS));
+  list("Redirects to it", "ul", records.filter((each) => each.status >= 300 && records[each.target] === record).slice(0, MOST_MEMBERS));
   if (!sources.length) return [...parts, make("h4", {}, "No page that was read links to it")];
   const cut = sources.length < record.links ? `, shortened to ${sources.length.toLocaleString("en")}` : "";
   list(`Linked from ${counted(record.links, "page")}${cut}`, "ul", sources, "sources");
@@ -71,7 +79,10 @@ async function lookUp() {
   if (typed !== query.value.trim()) return;
   const words = wordsOf(typed);
   const found = records.filter((record) => words.every((word) => record.text.includes(word)));
-  const exact = exactMatch(records, typed) ?? (found.length === 1 ? found[0] : undefined);
+  const [matched, isSame] = match(records, typed);
+  const exact = matched ?? (found.length === 1 ? found[0] : undefined);
+  const how = matched ? "The crawl met it in another spelling:" : "The only URL with these words:";
+  const lead = exact && !isSame ? [make("p", { className: "about" }, how)] : [];
   const others = found.filter((record) => record !== exact);
   const isTitled = (record) => searchable(record.title) === words.join(" ");
   const first = [...others.filter(isTitled), ...others.filter((each) => !isTitled(each))].slice(0, MOST_RESULTS);
@@ -79,7 +90,7 @@ async function lookUp() {
   const heading = `${counted(others.length, exact ? "other URL" : "URL")} with these words${cut}`;
   const results = others.length ? [make("h4", {}, heading), make("ul", { className: "results" }, ...first.map(choice))] : [];
   const nothing = make("p", {}, "The crawl met no such URL or title.");
-  answer.replaceChildren(...(exact ? card(records, exact) : others.length ? [] : [nothing]), ...results);
+  answer.replaceChildren(...lead, ...(exact ? card(records, exact) : others.length ? [] : [nothing]), ...results);
 }
 
 query.addEventListener("input", lookUp);

@@ -2,6 +2,7 @@
 const { home, formula, number } = document.body.dataset;
 const FORMULA = new RegExp(`^(?:${formula})`);
 const PLAIN_NUMBER = new RegExp(`^(?:${number})$`);
+const NON_ASCII = /(?:%[89a-f][0-9a-f])+/gi;
 const MOST_ROWS = 500;
 const MOST_MEMBERS = 5000;
 const MEMBERS_SHOWN = 5;
@@ -17,12 +18,12 @@ function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-function decoded(text) {
+function decoded(text, pattern = /(?:%[0-9a-f]{2})+/gi) {
   if (!text.includes("%")) return text;
-  return text.replace(/(?:%[0-9a-f]{2})+/gi, (escapes) => {
+  return text.replace(pattern, (escapes) => {
     try {
       const plain = decodeURIComponent(escapes);
-      return /[\p{Cc}\p{Bidi_Control}]/u.test(plain) ? escapes : plain;
+      return /\p{C}/u.test(plain) ? escapes : plain;
     } catch {
       return escapes;
     }
@@ -30,7 +31,7 @@ function decoded(text) {
 }
 
 function short(url) {
-  return decoded(url.startsWith(home + "/") ? url.slice(home.length) : url);
+  return decoded(url.startsWith(home + "/") ? url.slice(home.length) : url, NON_ASCII);
 }
 
 function linkTo(url) {
@@ -122,12 +123,16 @@ class Listing {
   grouped(rows) {
     if (!this.member) return rows.map((row) => [row]);
     const groups = new Map();
-    for (const row of rows) (groups.get(row[0]) ?? groups.set(row[0], []).get(row[0])).push(row);
+    for (const row of rows) {
+      const key = findingOf(row);
+      (groups.get(key) ?? groups.set(key, []).get(key)).push(row);
+    }
     return [...groups.values()].sort((left, right) => right.length - left.length);
   }
 
   rowOf(group) {
     const values = this.member ? group[0].slice(0, -2) : group[0];
+    if (group.length > 1) values[0] = findingOf(group[0]);
     const cells = values.map((value, place) => {
       if (value === null || value === "") return make("td", { className: "blank" });
       if (this.data.dataset.urls[place] === "1") return make("td", {}, linkTo(value));
@@ -143,7 +148,7 @@ class Listing {
       if (group.length > MEMBERS_SHOWN) {
         const label = `${counted(group.length, this.member)} in all`;
         cell.append(make("button", { className: "members" }, label));
-        Object.assign(cell.lastChild.dataset, { key: group[0][0], count: group.length });
+        Object.assign(cell.lastChild.dataset, { key: findingOf(group[0]), count: group.length });
       }
       cells.push(cell);
     }
@@ -153,7 +158,7 @@ class Listing {
 
   async showMembers(button) {
     const rows = this.found ?? (await unpack(this.data));
-    const own = rows.filter((row) => row[0] === button.dataset.key).slice(0, MOST_MEMBERS);
+    const own = rows.filter((row) => findingOf(row) === button.dataset.key).slice(0, MOST_MEMBERS);
     const list = button.previousElementSibling;
     const first = list.children.length;
     list.replaceChildren(...own.map(memberOf));
@@ -179,6 +184,12 @@ class Listing {
     const rows = [...this.body.rows];
     this.body.append(...rows.sort((left, right) => direction * compare(key(left), key(right))));
   }
+}
+
+// A template's link to "#main" is one finding, though each page gives it another URL.
+function findingOf(row) {
+  const source = row.at(-2);
+  return source && row[0].startsWith(source + "#") ? row[0].slice(source.length) : row[0];
 }
 
 function memberOf(row) {
@@ -221,9 +232,11 @@ function restore() {
 
 document.addEventListener("input", () => history.replaceState(state(), ""));
 document.addEventListener("click", ({ target }) => {
-  history.replaceState(state(), "");
   const link = target.closest("a[href^='#']");
+  const isNewStep = link && link.hash !== location.hash;
+  if (isNewStep) history.replaceState(state(), "");
   if (link) openAt(link.hash, true);
+  if (!isNewStep) history.replaceState(state(), "");
 });
 addEventListener("popstate", restore);
 addEventListener("pageshow", restore);
