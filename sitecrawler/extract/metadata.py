@@ -16,6 +16,8 @@ from sitecrawler.extract.links import is_http, resolve
 _WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)")
 _PERMALINK = re.compile(r"[\s¶#§🔗\u200b\ue000-\uf8ff]*")
 _DEEPEST_JSON = 50
+_HEADING = ":is(h1,h2,h3,h4,h5,h6)"
+_MOST_READ = 5_000_000
 _MOST_HEADINGS = 5000
 _LONGEST_HEADING = 1000
 _AUTHOR = ("author", "article:author", "dc.creator", "dcterms.creator", "citation_author")
@@ -42,13 +44,11 @@ class Metadata:
 
     @property
     def h1(self) -> str:
-        return next(filter(None, map(_heading, self._tree.css("h1")[:_MOST_HEADINGS])), "")
+        return next((text for _, text in self._headings("h1")), "")
 
     @property
     def headings(self) -> list[dict[str, Any]]:
-        nodes = self._tree.css(":is(h1,h2,h3,h4,h5,h6)")[:_MOST_HEADINGS]
-        texts = ((int((node.tag or "")[1]), _heading(node)) for node in nodes)
-        return [{"level": level, "text": text} for level, text in texts if text]
+        return [{"level": level, "text": text} for level, text in self._headings(_HEADING)]
 
     @cached_property
     def robots(self) -> str:
@@ -105,6 +105,18 @@ class Metadata:
     def modified(self) -> str:
         return self._date(_MODIFIED, "dateModified", ".dt-updated,time.updated")
 
+    def _headings(self, selector: str) -> Iterator[tuple[int, str]]:
+        room = _MOST_READ  # headings that are left open each hold all the rest
+        for node in self._tree.css(selector)[:_MOST_HEADINGS]:
+            if room < 0:
+                return
+            room -= len(node.html or "")
+            logo = node.css_first(":is([aria-label],svg title)")
+            label = logo and (logo.attrs.get("aria-label") or logo.text())
+            _tidy(node)
+            if text := _squeezed(node.text()) or link_text(node, "") or _squeezed(label or ""):
+                yield int((node.tag or "")[1]), text[:_LONGEST_HEADING]
+
     @cached_property
     def _metas(self) -> list[tuple[str, str]]:
         return [
@@ -140,15 +152,18 @@ class Metadata:
         inner = (_listed(each.get(key)) for each in things for key in ("@graph", "mainEntity"))
         return things + [each for group in inner for each in group if isinstance(each, dict)]
 
+    @cached_property
+    def _by_id(self) -> dict[str, dict[str, Any]]:
+        return {str(each["@id"]): each for each in self._things if "@id" in each}
+
     def _stated(self, name: str) -> Iterator[Any]:
         for thing in self._things:
             if thing.get(name) and not _OF_OTHERS.match(str(thing.get("@type"))):
                 yield thing[name]
 
     def _names_in(self, authors: Any) -> str:
-        by_id = {str(each["@id"]): each for each in self._things if "@id" in each}
         names = (
-            each.get("name") or by_id.get(str(each.get("@id")), {}).get("name")
+            each.get("name") or self._by_id.get(str(each.get("@id")), {}).get("name")
             if isinstance(each, dict)
             else each
             for each in _listed(authors)
@@ -163,24 +178,20 @@ class Metadata:
         values = (
             node.attrs.get("datetime") or node.attrs.get("content") or node.text() for node in nodes
         )
-        distinct = set(map(_squeezed, values)) - {""}
-        return distinct.pop()[:_LONGEST_HEADING] if len(distinct) == 1 else ""
+        distinct = {_squeezed(value[:_LONGEST_HEADING]) for value in values} - {""}
+        return distinct.pop() if len(distinct) == 1 else ""
 
 
-def _heading(node: LexborNode) -> str:
-    logo = node.css_first(":is([aria-label],svg title)")
-    label = logo and (logo.attrs.get("aria-label") or logo.text())
-    for block in node.css(":is(br,div,p)"):
+def _tidy(heading: LexborNode) -> None:
+    """So that its text is what a reader sees."""
+    for block in heading.css(":is(br,div,p)"):
         block.insert_before(" ")
         block.insert_after(" ")
-    for inner in node.css(":is(script,style,title,.mw-editsection)"):
+    for inner in heading.css(":is(script,style,title,.mw-editsection)"):
         inner.decompose(recursive=False)
-    for anchor in node.css("a[href^='#']"):
+    for anchor in heading.css("a[href^='#']"):
         if _PERMALINK.fullmatch(anchor.text()) and not anchor.css_first("img"):
             anchor.decompose(recursive=False)
-    return (
-        _squeezed(node.text())[:_LONGEST_HEADING] or link_text(node, "") or _squeezed(label or "")
-    )
 
 
 def _is_aside(node: LexborNode | None) -> bool:

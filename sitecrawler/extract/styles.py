@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import tinycss2
 import tinycss2.bytes
@@ -12,8 +11,16 @@ from sitecrawler.model.references import Kind
 
 _MAY_REFER = re.compile(r"url\(|@import|image-set\(|src\(", re.IGNORECASE)
 _TAKE_STRINGS = ("url", "src", "image-set", "-webkit-image-set")
-# A URL in the head of one of these is a name or a condition, and is never fetched.
-_NAMING_RULES = ("namespace", "document", "-moz-document", "supports")
+_STATEMENT = re.compile(
+    r"""(
+        (?: /\*.*?(?:\*/|\Z) | "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'?
+          | url\(\s*+(?!["'])(?:[^)\\]|\\.)*+ | \\. | [^{};/"'\\u]++ | [^{};]
+        )*+
+    ) ([{};]|\Z)""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+_LONG_DATA = re.compile(r"data:[\w+/=;,%.-]{100,}")
+_LONGEST_STATEMENT = 200_000
 _FONT = re.compile(r"\.(?:woff2?|[ot]tf|eot)(?:[?#]|$)", re.IGNORECASE)
 
 
@@ -23,39 +30,33 @@ def decode_stylesheet(body: bytes, content_type: str) -> str:
 
 
 def hrefs_in_css(css: str) -> list[tuple[Kind, str]]:
-    if not _MAY_REFER.search(css):
-        return []
-    found, levels = [], [_level(tinycss2.parse_component_value_list(css, True), Kind.IMAGE)]
-    while levels:  # blocks may nest deeper than Python recurses
-        match next(levels[-1], None):
-            case None:
-                levels.pop()
-            case _, str(href) if href.endswith(".htc"):  # which is relative to the page
-                pass
-            case kind, str(href):
-                found.append((Kind.FONT if _FONT.search(href) else kind, href))
-            case kind, tokens, takes_strings:
-                levels.append(_level(tokens, kind, takes_strings))
+    """Only statements that may refer go to the parser, which takes 2 s and 100 MB a megabyte."""
+    found: list[tuple[Kind, str]] = []
+    usual = Kind.IMAGE
+    for statement, end in _statements(css) if _MAY_REFER.search(css) else ():
+        if end == "{":  # a selector, or a condition
+            usual = Kind.FONT if "@font-face" in statement.lower() else Kind.IMAGE
+        elif _MAY_REFER.search(statement):
+            found += _hrefs_in(_LONG_DATA.sub("data:", statement)[:_LONGEST_STATEMENT], usual)
     return found
 
 
-def _level(tokens: list[Any], kind: Kind, takes_strings: bool = False) -> Iterator[tuple[Any, ...]]:
-    """Gives a kind with an href, or with the tokens of a block."""
-    rule = ""
-    for token in tokens:
-        own = Kind.STYLE if rule == "import" else kind
-        if token.type == "at-keyword":
-            rule = token.lower_value
-        elif token.type == "{} block":
-            yield Kind.FONT if rule == "font-face" else kind, token.content, False
-            rule = ""
-        elif token == ";":
-            rule = ""
-        elif rule in _NAMING_RULES:
-            continue
-        elif token.type == "url" or (
-            token.type == "string" and (takes_strings or rule == "import")
-        ):
-            yield own, token.value
-        elif token.type == "function" and (rule != "import" or token.lower_name == "url"):
-            yield own, token.arguments, token.lower_name in _TAKE_STRINGS
+def _statements(css: str) -> Iterator[tuple[str, str]]:
+    return ((found[1], found[2]) for found in _STATEMENT.finditer(css))
+
+
+def _hrefs_in(statement: str, kind: Kind) -> Iterator[tuple[Kind, str]]:
+    tokens = tinycss2.parse_component_value_list(statement, skip_comments=True)
+    rule = next((token.lower_value for token in tokens if token.type == "at-keyword"), "")
+    if rule not in ("", "import"):  # the URL of a namespace is only a name
+        return
+    left = [(token, bool(rule)) for token in reversed(tokens)]
+    while left:  # functions may nest deeper than Python recurses
+        token, is_address = left.pop()
+        if token.type == "url" or (token.type == "string" and is_address):
+            if not token.value.endswith(".htc"):  # which is relative to the page
+                own = Kind.STYLE if rule else Kind.FONT if _FONT.search(token.value) else kind
+                yield own, token.value
+        elif token.type == "function" and (not rule or token.lower_name == "url"):
+            takes_strings = token.lower_name in _TAKE_STRINGS
+            left += ((argument, takes_strings) for argument in reversed(token.arguments))

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from sitecrawler.extract.references import page_references, stylesheet_references
+from sitecrawler.extract.styles import hrefs_in_css
 from sitecrawler.model.references import Kind
 from sitecrawler.policy.checks import names_an_anchor
 
@@ -65,6 +66,19 @@ def test_a_stylesheet_in_any_encoding_and_of_any_depth():
     ):
         [reference] = stylesheet_references(body, BASE).found
         assert reference[:2] == (Kind.IMAGE, BASE + "%C3%A9.png")
+
+
+def test_comments_strings_and_conditions_hide_no_url_and_make_none():
+    noise = [
+        *("/* ;url(no){ */", "a{content:';}url(no)'}", 'a[b="{"]{}', "a\\{b{c:d}", "@media x{a{}}"),
+        *("a{b:url(data:a;b,{})}", "@namespace url(no);", "@supports (b:url(no)){}", " /**/ "),
+    ]
+    forms = ["a{b:url(%s)}", "a{b:c;d:URL( '%s' ) e;}", '@import "%s";', "@layer{a{b:f(url(%s))}}"]
+    rng = random.Random(0)
+    for _ in range(300):
+        names = [f"{n}{rng.choice(['', ';a', '{', '/*'])}.png" for n in range(4)]
+        css = "".join("".join(rng.sample(noise, 2)) + rng.choice(forms) % name for name in names)
+        assert [href for _, href in hrefs_in_css(css) if href[:5] != "data:"] == names, css
 
 
 @pytest.mark.parametrize("fragment", ["", "top", "T%6Fp", "/a", "!a", "a:~:text=b", "page=2"])
