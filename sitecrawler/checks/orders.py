@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Container
 
-from sitecrawler.frontier.frontier import Frontier, due, skipped
+from sitecrawler.extract.routes import without_route
+from sitecrawler.frontier.frontier import LONGEST_STORED_URL, Frontier, due, skipped
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome, Purpose
@@ -19,7 +20,6 @@ from sitecrawler.store.protocols import Records
 _ONLY_FOR_PAGES = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
 # To `external`, a link to such a page is like one to another site.
 _BEYOND_THE_CRAWL = (*_ONLY_FOR_PAGES, Reason.NOT_FOLLOWED)
-_LONGEST_STORED_URL = 20_000
 _SECONDS_A_LOOK = 0.05
 
 
@@ -60,7 +60,7 @@ class Orders:
     async def _add(
         self, trail: Trail, kind: Kind, need: Need, source: Entry, does_act: bool
     ) -> None:
-        url = trail.url.partition("#")[0]
+        url = without_route(trail.url)
         is_hop = source.purpose is Purpose.CHECK and "hops" in source.facts
         hops = len(trail.hops) + (source.facts.get("passed", 0) + 1) * is_hop
         is_checks_own = is_hop or any(each.purpose is Purpose.CHECK for each in trail.passed)
@@ -70,7 +70,7 @@ class Orders:
             return  # the crawl has left it out, and says why
         if hops > self._max_hops:
             return
-        entry = Entry(check_id(url), url[:_LONGEST_STORED_URL], counted=True)
+        entry = Entry(check_id(url), url[:LONGEST_STORED_URL], counted=True)
         entry.purpose, entry.referrer = Purpose.CHECK, source.url
         entry.depth = source.depth + (not is_hop)
         entry.facts = {"use": kind, "need": need, "passed": hops, "verbatim": True}

@@ -11,11 +11,10 @@ from itertools import islice
 from sitecrawler.checks.orders import Orders
 from sitecrawler.extract.links import is_http, resolve
 from sitecrawler.extract.references import page_references
-from sitecrawler.extract.routes import without_route
 from sitecrawler.model.records import READ, Content, Entry, Link, Outcome
 from sitecrawler.model.references import Check, Kind, Need, Reference
 from sitecrawler.policy.actions import acts, may_act
-from sitecrawler.policy.checks import need_of
+from sitecrawler.policy.checks import links_besides, need_of
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import pack_links, unpack_references
 from sitecrawler.store.protocols import Records
@@ -63,10 +62,8 @@ class Sweep:
             if key not in self._ordered:
                 await self._orders.place(*key[:3], source, key[3])
                 self._ordered[key] = None
-        if len(self._ordered) > _REMEMBERED:
-            self._ordered = dict(
-                islice(self._ordered.items(), _REMEMBERED // 2)
-            )  # menus came first
+        if len(self._ordered) > _REMEMBERED:  # menus came first, so the oldest are kept
+            self._ordered = dict(islice(self._ordered.items(), _REMEMBERED // 2))
 
     async def _go_over(self, entry: Entry, content: Content) -> bool:
         url, links, references = unpack_references(content.links)
@@ -76,8 +73,7 @@ class Sweep:
             references = page_references(html, base, declared, codec)
             await self._records.amend(entry.id, pack_links(url, links, references))
         found = references.found if references else []
-        named = {without_route(each.url) for each in found}
-        rest = (link for link in links if without_route(link.url) not in named)
+        rest = links_besides(found, links)
         found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]
         await self.order(entry, found)
         return references is not None or entry.outcome not in READ

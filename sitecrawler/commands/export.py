@@ -124,7 +124,7 @@ class Command(reading.ReadingCommand):
 
 
 def _blind_spots(fields: FieldSet, archive: Archive) -> list[str]:
-    if KEEPS_HEADERS in archive.notes() or {"robots", "indexable"}.isdisjoint(fields.metadata):
+    if {"robots", "indexable"}.isdisjoint(fields.metadata) or KEEPS_HEADERS in archive.notes():
         return []
     return [
         "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."

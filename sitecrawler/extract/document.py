@@ -151,7 +151,7 @@ def parse_document(
         description=found.description or "",
         canonical=(found.canonical and absolute(found.canonical)) or "",
         sitemap=(found.sitemap and absolute(found.sitemap)) or "",
-        language=_squeeze(tree.root.attrs.get("lang") if tree.root else "") or found.language,
+        language=squeeze(tree.root.attrs.get("lang") if tree.root else "") or found.language,
         word_count=len(words),
         content_hash=xxhash.xxh3_128_hexdigest(seen.encode()),
         has_scripts=found.has_scripts,
@@ -230,7 +230,7 @@ class _Findings:
                 self.base = attributes["href"] or ""
         elif tag == "title":
             if self.title is None and not enclosing(node, "svg"):
-                self.title = _squeeze(node.text())
+                self.title = squeeze(node.text())
         elif tag in ("frame", "iframe") and (src := attributes.get("src")):
             self.hrefs.setdefault(src, "")
         if _is_hidden(attributes):
@@ -259,11 +259,8 @@ class _Findings:
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
         if href := _target_in(attributes.get("href") or "", self._keeps_routes):
             text = self.hrefs[href] = self.hrefs.get(href) or link_text(node, self._text_in(node))
-            (
-                self.acting
-                if len(attributes) > 1 and is_marked_as_acting(attributes)
-                else self.plain
-            ).add(href)
+            acts = len(attributes) > 1 and is_marked_as_acting(attributes)
+            (self.acting if acts else self.plain).add(href)
             if len(text) < _LONGEST_LINK_TEXT:  # or it was left open, around the page's own text
                 self.controls.append(node)
             if "nofollow" in (attributes.get("rel") or ""):
@@ -282,14 +279,14 @@ class _Findings:
 
     def _add_meta(self, attributes: dict[str, str | None]) -> None:
         content = attributes.get("content") or ""
-        header = _squeeze(attributes.get("http-equiv")).lower()
-        name = _squeeze(attributes.get("name")).lower()
+        header = squeeze(attributes.get("http-equiv")).lower()
+        name = squeeze(attributes.get("name")).lower()
         if name == "description" and not self.description:
-            self.description = _squeeze(content)
+            self.description = squeeze(content)
         elif name == "robots":
             self.noindex |= "noindex" in content.lower() or content.strip().lower() == "none"
         elif header == "content-language":
-            self.language = _squeeze(content)
+            self.language = squeeze(content)
         elif header == "refresh":
             self.may_refresh = True
 
@@ -369,5 +366,5 @@ def enclosing(node: LexborNode, tag: str) -> LexborNode | None:
     return parent
 
 
-def _squeeze(text: str | None) -> str:
+def squeeze(text: str | None) -> str:
     return " ".join(text.split()) if text else ""

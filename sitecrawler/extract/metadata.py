@@ -10,7 +10,7 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.directives import Declared, forbids_indexing, header_links, robots_of
-from sitecrawler.extract.document import as_shown, link_text
+from sitecrawler.extract.document import as_shown, link_text, squeeze
 from sitecrawler.extract.links import is_http, resolve
 
 _WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)")
@@ -61,7 +61,7 @@ class Metadata:
     @property
     def title(self) -> str:
         node = self._tree.css_first("title")
-        return _squeezed(node.text() if node else "")
+        return squeeze(node.text() if node else "")
 
     @property
     def description(self) -> str:
@@ -114,7 +114,7 @@ class Metadata:
             logo = node.css_first(":is([aria-label],svg title)")
             label = logo and (logo.attrs.get("aria-label") or logo.text())
             _tidy(node)
-            if text := _squeezed(node.text()) or link_text(node, "") or _squeezed(label or ""):
+            if text := squeeze(node.text()) or link_text(node, "") or squeeze(label or ""):
                 yield int((node.tag or "")[1]), text[:_LONGEST_HEADING]
 
     @cached_property
@@ -123,7 +123,7 @@ class Metadata:
             (name.strip().lower(), value)
             for attributes in (node.attributes for node in self._tree.css("meta[content]"))
             for name in dict.fromkeys(map(attributes.get, ("property", "name")))
-            if name and (value := _squeezed(attributes["content"]))
+            if name and (value := squeeze(attributes["content"]))
         ]
 
     def _meta(self, name: str) -> str:
@@ -135,7 +135,7 @@ class Metadata:
         written = [(node.attrs.get("hreflang"), node.attrs["href"]) for node in nodes]
         for language, href in written + header_links(self._declared, relation):
             if href and (url := resolve(self._base, href)):
-                yield _squeezed(language), url
+                yield squeeze(language), url
 
     def _date(self, metas: Sequence[str], name: str, selector: str) -> str:
         stated = (each.strip() for each in self._stated(name) if isinstance(each, str))
@@ -169,7 +169,7 @@ class Metadata:
             for each in _listed(authors)
         )
         return ", ".join(
-            _squeezed(unescape(n)) for n in names if isinstance(n, str) and not is_http(n)
+            squeeze(unescape(n)) for n in names if isinstance(n, str) and not is_http(n)
         )
 
     def _marked(self, selector: str) -> str:
@@ -178,7 +178,7 @@ class Metadata:
         values = (
             node.attrs.get("datetime") or node.attrs.get("content") or node.text() for node in nodes
         )
-        distinct = {_squeezed(value[:_LONGEST_HEADING]) for value in values} - {""}
+        distinct = {squeeze(value[:_LONGEST_HEADING]) for value in values} - {""}
         return distinct.pop() if len(distinct) == 1 else ""
 
 
@@ -234,7 +234,3 @@ def _firsts(pairs: list[tuple[str, str]]) -> dict[str, str]:
     for name, value in pairs:
         firsts.setdefault(name, value)
     return firsts
-
-
-def _squeezed(text: str | None) -> str:
-    return " ".join(text.split()) if text else ""

@@ -29,8 +29,7 @@ _TWIN_PREFIX = re.compile(r"^https?://(?:www\.)?")
 
 def embedded_sources(attributes: Attributes) -> list[str]:
     names = sorted(filter(_SOURCE_ATTRIBUTE.fullmatch, attributes))
-    sides = {attributes.get("width"), attributes.get("height")}
-    if sides <= {"0", "1"} or len(_ONE_PIXEL.findall(attributes.get("style") or "")) > 1:
+    if is_a_pixel(attributes) or len(_ONE_PIXEL.findall(attributes.get("style") or "")) > 1:
         # A beacon, unless it stands in for a picture that a script will load.
         names = [name for name in names if name.startswith("data-")]
     sources = [
@@ -41,6 +40,10 @@ def embedded_sources(attributes: Attributes) -> list[str]:
     if inline := attributes.get("srcdoc"):
         sources.append(_inline(inline))
     return sources
+
+
+def is_a_pixel(attributes: Attributes) -> bool:
+    return {attributes.get("width"), attributes.get("height")} <= {"0", "1"}
 
 
 def is_tiny(attributes: Attributes) -> bool:

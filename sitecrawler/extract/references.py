@@ -7,9 +7,9 @@ from functools import lru_cache
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.directives import Declared, header_links
-from sitecrawler.extract.document import as_shown, is_marked_as_acting, link_text
+from sitecrawler.extract.document import as_shown, is_marked_as_acting, link_text, squeeze
 from sitecrawler.extract.links import Resolver, fragment_of, is_http, origin_of
-from sitecrawler.extract.pictures import LAZY_BACKGROUNDS, Attributes
+from sitecrawler.extract.pictures import LAZY_BACKGROUNDS, Attributes, is_a_pixel
 from sitecrawler.extract.styles import decode_stylesheet, hrefs_in_css
 from sitecrawler.model.references import Kind, Reference, References
 
@@ -75,8 +75,9 @@ def page_references(html: str, base: str, declared: Declared, codec: str = "utf-
                 continue
         label = attributes.get("alt") or attributes.get("hreflang") or ""
         for kind, source in _sources_of(node, attributes):
-            if not (_is_beacon(attributes) and _is_elsewhere(source, base)):
-                written.append(Reference(kind, source, " ".join(label.split())[:200]))
+            # To request another site's beacon would count as a visit.
+            if not (is_a_pixel(attributes) and _is_elsewhere(source, base)):
+                written.append(Reference(kind, source, squeeze(label)[:200]))
     for relation, kind in (("canonical", Kind.CANONICAL), ("alternate", Kind.HREFLANG)):
         for language, target in header_links(declared, relation):
             if target and (language or kind is Kind.CANONICAL):
@@ -160,11 +161,6 @@ def _is_an_address(value: str) -> bool:
 def _is_button(href: str, attributes: Attributes) -> bool:
     is_scripted = "onclick" in attributes or attributes.get("role") == "button"
     return href == "#0" or (href[0] == "#" and is_scripted)
-
-
-def _is_beacon(attributes: Attributes) -> bool:
-    """To request another site's would count as a visit."""
-    return {attributes.get("width"), attributes.get("height")} <= {"0", "1"}
 
 
 def _is_elsewhere(href: str, base: str) -> bool:

@@ -33,16 +33,13 @@ def hrefs_in_css(css: str) -> list[tuple[Kind, str]]:
     """Only statements that may refer go to the parser, which takes 2 s and 100 MB a megabyte."""
     found: list[tuple[Kind, str]] = []
     usual = Kind.IMAGE
-    for statement, end in _statements(css) if _MAY_REFER.search(css) else ():
+    for match in _STATEMENT.finditer(css) if _MAY_REFER.search(css) else ():
+        statement, end = match[1], match[2]
         if end == "{":  # a selector, or a condition
             usual = Kind.FONT if "@font-face" in statement.lower() else Kind.IMAGE
         elif _MAY_REFER.search(statement):
             found += _hrefs_in(_LONG_DATA.sub("data:", statement)[:_LONGEST_STATEMENT], usual)
     return found
-
-
-def _statements(css: str) -> Iterator[tuple[str, str]]:
-    return ((found[1], found[2]) for found in _STATEMENT.finditer(css))
 
 
 def _hrefs_in(statement: str, kind: Kind) -> Iterator[tuple[Kind, str]]:

@@ -9,14 +9,15 @@ from scrapy.responsetypes import responsetypes
 from sitecrawler.extract.media import HTML_TYPES, media_type
 from sitecrawler.utils.headers import header
 
+# Of these the beginning is read, which tells a challenge or a sign-in form from an error.
+WALL_STATUSES = (403, 503)
+
 # Keys of Request.meta.
 PREFIX = "sitecrawler_"
 # The leased entry that the request is for. Gone by the time that a callback sees the request.
 LEASE = "sitecrawler_lease"
 # Abandon any body but a 2xx HTML one at its headers.
 HTML_ONLY = "sitecrawler_html_only"
-# Of these the beginning is read, which tells a challenge or a sign-in form from an error.
-WALL_STATUSES = (403, 503)
 # But read one that may be a sitemap or a feed, up to so many bytes.
 OR_SITEMAP = "sitecrawler_or_sitemap"
 # Stop reading after so many bytes.

@@ -22,7 +22,7 @@ from sitecrawler.policy.urls import url_id
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 
-_LONGEST_STORED_URL = 20_000
+LONGEST_STORED_URL = 20_000
 _OF_THE_LAST_TURN = (
     "attempts",
     "detail",
@@ -176,7 +176,7 @@ class Frontier:
 
 def refused(entry: Entry, reason: Reason) -> Entry:
     """A new entry as it is stored when the gate turns it away."""
-    entry.url = entry.url[:_LONGEST_STORED_URL]
+    entry.url = entry.url[:LONGEST_STORED_URL]
     if Trait.PROVISIONAL in reason.traits:
         entry.penalty = ANY_OTHER_WAY
     is_reviewed = reason.settings or reason is Reason.REDIRECT_LIMIT

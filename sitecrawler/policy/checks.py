@@ -1,13 +1,14 @@
 """What is checked, and whether a failure shows a broken URL or only that a robot is unwelcome."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from urllib.parse import unquote
 
+from sitecrawler.extract.routes import without_route
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import RECHECK
-from sitecrawler.model.references import Check, Kind, Need
+from sitecrawler.model.records import RECHECK, Link
+from sitecrawler.model.references import Check, Kind, Need, Reference
 from sitecrawler.policy.retry import Failure
 
 _FILE = re.compile(
@@ -85,3 +86,9 @@ def _doubt_elsewhere(failure: Failure) -> Reason:
     is_ours = reason is Reason.DNS_ERROR and failure.transient
     is_ours |= reason is Reason.CONNECTION_ERROR and any(each in detail for each in _OUR_NETWORK)
     return reason if is_passing or is_ours else Reason.NONE
+
+
+def links_besides(found: Iterable[Reference], links: Iterable[Link]) -> list[Link]:
+    """Those of a page's links that none of its references names."""
+    named = {without_route(each.url) for each in found}
+    return [link for link in links if without_route(link.url) not in named]

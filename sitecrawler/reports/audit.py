@@ -44,21 +44,15 @@ def topic_of(fault: Fault) -> str:
         return "anchors" if kind is Kind.FRAGMENT else "files" if kind.is_loaded else "head"
     if flaw.is_external:
         return "external"
-    return (
-        "loops"
-        if Trait.ENDLESS in flaw.reason.traits
-        else "dead-ends"
-        if flaw.trail.hops
-        else "broken"
-    )
+    if Trait.ENDLESS in flaw.reason.traits:
+        return "loops"
+    return "dead-ends" if flaw.trail.hops else "broken"
 
 
 class Audit:
     def __init__(self, archive: Archive) -> None:
-        judge = Judge(archive)
-        self.checks = judge.checks
         self._groups: dict[tuple[str, str], _Group] = {}
-        for fault in judge.faults():
+        for fault in Judge(archive).faults():
             group = self._groups.setdefault(
                 (topic_of(fault), finding_of(fault.target, fault.source)), _Group()
             )

@@ -20,6 +20,7 @@ from sitecrawler.reports.faults import Judge
 from sitecrawler.reports.rendering import story_of
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.tables import is_capped
+from sitecrawler.reports.verdict import REMEDIES
 from sitecrawler.store.protocols import Archive, Notes
 from sitecrawler.utils.text import iso_time
 
@@ -151,11 +152,11 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
         yield f"  Trap:     {told}"
     remedy = Reason(reason).remedy_for(entry.group, entry.outcome is Outcome.DEAD)
     if entry.group == REFUSED:
-        remedy = "sign in or be let in by the site, then resume with -a retry_dead=true"
+        remedy = REMEDIES["forbidden"]
     if entry.reason is Reason.OFF_SITE and entry.purpose is not Purpose.SITEMAP:
         remedy += ". To see only whether it answers, resume with -a check=external"
     if outcome == Outcome.QUEUED:
-        remedy = "let the crawl run, or resume it"
+        remedy = REMEDIES["queued"]
     if remedy and entry.outcome is not Outcome.REDIRECT:
         yield f"  To change it: {remedy}"
 

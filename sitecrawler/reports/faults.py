@@ -3,14 +3,14 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from sitecrawler.extract.routes import without_route
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import READ, Content, Entry, Link, Outcome, Purpose
+from sitecrawler.model.records import READ, Content, Entry, Outcome, Purpose
 from sitecrawler.model.references import CHECKS, Check, Kind, Need, Reference, checks_in
-from sitecrawler.policy.checks import doubt_about, names_an_anchor, spellings_of
+from sitecrawler.policy.checks import doubt_about, links_besides, names_an_anchor, spellings_of
 from sitecrawler.policy.symptoms import has_bot_wall
 from sitecrawler.policy.trails import Trail, trail_of
 from sitecrawler.policy.urls import spelling_id
@@ -161,13 +161,14 @@ class Judge:
         source, links, references = unpack_references(kept.links)
         if references and self.checks:
             yield from filter(None, (self._fault(source, each) for each in references.found))
-            named = {without_route(each.url) for each in references.found}
-            links = [link for link in links if without_route(link.url) not in named]
+            links = links_besides(references.found, links)
         if not self.checks:
             links = [link for link in links if link.id in failing]
+        translations = cache(partial(_only_translations, kept.html))
         for link in {link.id: link for link in reversed(links)}.values():
             if flaw := self.flaw_of(self.trail(link.url, link.id), Kind.LINK):
-                yield Fault(link.url, _kind_of(link, kept.html), source, link.text, flaw)
+                kind = Kind.HREFLANG if not link.text and link.url in translations() else Kind.LINK
+                yield Fault(link.url, kind, source, link.text, flaw)
 
     def _fault(self, source: str, reference: Reference) -> Fault | None:
         kind, url, text = reference[:3]
@@ -183,9 +184,8 @@ class Judge:
             return Fault(url, kind, source, text, flaw)
         if fragment and Check.FRAGMENTS in self.checks:
             is_own = address == without_route(source)
-            if is_own and not (
-                trail.end and trail.end.url == source
-            ):  # a route, or a list's spelling
+            # The page may be stored under a route, or in a list's spelling.
+            if is_own and not (trail.end and trail.end.url == source):
                 trail = self.trail(source, spelling_id(source) if "#" not in source else "")
             if flaw := self.anchor_flaw(trail, fragment):
                 return Fault(url, Kind.FRAGMENT, source, text, flaw)
@@ -199,18 +199,16 @@ def _is_wanted_without_a_link(entry: Entry) -> bool:
     return is_listed or (is_origin and (entry.is_start or is_asked_for))
 
 
-def _kind_of(link: Link, packed_html: bytes) -> Kind:
+def _only_translations(packed_html: bytes) -> set[str]:
     """A crawl with no checks follows a page's translations as links with no text."""
-    if link.text or not packed_html:
-        return Kind.LINK
-    base, html = unpack_html(packed_html)
+    base, html = unpack_html(packed_html) if packed_html else ("", "")
     if "hreflang" not in html:
-        return Kind.LINK
+        return set()
     from sitecrawler.extract.references import page_references
 
     found = page_references(html, base, {}).found
-    kinds = {each.kind for each in found if without_route(each.url) == link.url}
-    return Kind.HREFLANG if Kind.HREFLANG in kinds and Kind.LINK not in kinds else Kind.LINK
+    translations = {without_route(each.url) for each in found if each.kind is Kind.HREFLANG}
+    return translations - {without_route(each.url) for each in found if each.kind is Kind.LINK}
 
 
 def _has(values: "array[int]", value: int) -> bool:

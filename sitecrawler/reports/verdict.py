@@ -18,6 +18,11 @@ from sitecrawler.utils.text import counted
 # Nothing of the site's pages lies behind these.
 _NO_LOSS = {Reason.NOT_HTTP, Reason.NO_NEXT, Reason.URL_SEEN}
 _MOST_NAMED = 5
+# For what is left out with no `Reason` that could give a remedy.
+REMEDIES = {
+    "queued": "let the crawl run, or resume it",
+    "forbidden": "sign in or be let in by the site, then resume with -a retry_dead=true",
+}
 # The commoner ones, as they read after "30 URLs".
 _WHY = {
     "queued": "still to fetch",

@@ -7,13 +7,9 @@ from sitecrawler.model.records import REFUSED, Entry, Outcome
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.html.listing import Listing
 from sitecrawler.reports.html.topics import Topic
-from sitecrawler.reports.verdict import Verdict, is_a_loss, why_left_out
+from sitecrawler.reports.verdict import REMEDIES, Verdict, is_a_loss, why_left_out
 
 _NOT_READ = "These were not read, so nothing is known of their links, or of what lies behind them."
-_REMEDIES = {
-    "queued": "let the crawl run, or resume it",
-    "forbidden": "sign in or be let in by the site, then resume with -a retry_dead=true",
-}
 
 
 class LeftOut:
@@ -49,6 +45,6 @@ class LeftOut:
             meaning = f"A trap is a set of endless or repeating URLs, as a calendar has. {meaning}"
             remedy = "resume with their pattern in SITECRAWLER_TRAP_EXEMPT"
         else:
-            remedy = _REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
+            remedy = REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
         change = f"To have them read: {self._spelt(remedy)}." * bool(remedy)
         return Topic(why, "URL", ("URL@", "Detail", "Linked from@"), meaning, change)

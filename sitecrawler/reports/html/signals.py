@@ -86,5 +86,5 @@ class Signals:
         return end.id if end else ""
 
     def _says_noindex(self, trail: Trail) -> bool:
-        has_said = trail.end is not None and "noindex" in trail.end.facts
-        return has_said or (trail.end is not None and trail.end.id in self._noindex)
+        end = trail.end
+        return end is not None and ("noindex" in end.facts or end.id in self._noindex)

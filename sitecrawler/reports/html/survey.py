@@ -1,8 +1,8 @@
 """Gathers what the report shows, in a few passes over the crawl."""
 
 import heapq
-from collections import Counter
 from collections.abc import Callable
+from itertools import chain
 
 from sitecrawler.extract.links import is_http
 from sitecrawler.extract.metadata import Metadata
@@ -34,7 +34,7 @@ class Survey:
         self._judge = Judge(archive)
         self._signals = Signals(self._judge)
         self._redirects: dict[str, tuple[str, int, str, int]] = {}  # that work, by the id of a link
-        self._titles: Counter[int] = Counter()
+        self._repeated_titles: set[int] = set()
         self._first_with: dict[int, tuple[str, str]] = {}  # of a title: the page and its heading
         self._slowest: list[tuple[float, str]] = []
         self._largest: list[tuple[float, str]] = []
@@ -42,8 +42,9 @@ class Survey:
         self._listed: list[tuple[str, str]] = []  # as far as a page's own record tells
         topics = BROKEN | WORTH_MENDING | UNSURE | PAGES
         self.lists = {name: Listing(topic) for name, topic in topics.items()}
-        self.left_out = LeftOut(verdict, is_capped(archive), spelt)
-        self.lookup = Lookup(archive, is_capped(archive))
+        capped = is_capped(archive)
+        self.left_out = LeftOut(verdict, capped, spelt)
+        self.lookup = Lookup(archive, capped)
         self.shape = Shape()
         self.without_html = 0
 
@@ -65,14 +66,21 @@ class Survey:
         problem = problem[:1].upper() + problem[1:]
         if flaw.trail.hops and name not in ("dead-ends", "loops") and not flaw.trail.is_cycle:
             problem += f", after a redirect to {flaw.trail.url}"
-        cells = {
-            "dead-ends": (flaw.trail.url, flaw.status, problem),
-            "loops": (self._steps(flaw.trail) if name == "loops" else "", problem),
-            "anchors": (problem,),
-            **dict.fromkeys(("files", "head"), (fault.kind.value, flaw.status, problem)),
-        }
-        middle = cells.get(name, (flaw.status, problem))
-        self.lists[name].add(fault.target, *middle, fault.source, fault.text)
+        cells = self._cells_of(fault, name)
+        self.lists[name].add(fault.target, *cells, problem, fault.source, fault.text)
+
+    def _cells_of(self, fault: Fault, topic: str) -> tuple[str | int | None, ...]:
+        """Those between the URL and the problem, which differ from list to list."""
+        match topic:
+            case "dead-ends":
+                return fault.flaw.trail.url, fault.flaw.status
+            case "loops":
+                return (self._steps(fault.flaw.trail),)
+            case "anchors":
+                return ()
+            case "files" | "head":
+                return fault.kind.value, fault.flaw.status
+        return (fault.flaw.status,)
 
     def _steps(self, trail: Trail) -> str:
         """The trail stops at the record with the verdict, and the chain goes on from there."""
@@ -151,9 +159,9 @@ class Survey:
         elif key not in self._first_with:
             self._first_with[key] = url, heading[:100]
         else:
-            if not self._titles[key]:
+            if key not in self._repeated_titles:
                 lists["titles"].add(title, *self._first_with[key])
-            self._titles[key] += 1
+            self._repeated_titles.add(key)
             lists["titles"].add(title, url, heading[:100])
         self.without_html += not page
         if page and not heading:
@@ -179,7 +187,7 @@ class Survey:
         for translation in signals.one_way_translations():
             lists["hreflang"].add(*translation)
         stored = (unpack_html(packed) for packed in self._sitemaps)
-        for sitemap, locations in (*self._listed, *stored):
+        for sitemap, locations in chain(self._listed, stored):
             for hidden in signals.hidden_among(sitemap, locations.split("\n")):
                 lists["sitemap-noindex"].add(*hidden)
 
