@@ -53,6 +53,10 @@ class Arguments:
     checks: set[Check]  # one for all parts, since a stored crawl adds its own
     fails_on_broken: bool
     keeps_variants: bool
+    since: str | None
+    markdown_dir: str | None
+    reads_pdfs: bool
+    warc: str | None
     retry_dead: bool
     given_crawl_id: str | None
     spider: SpiderKind
@@ -91,6 +95,10 @@ class Arguments:
             checks={Check(name) for names in values.get("check", ()) for name in names},
             fails_on_broken=values.get("fail_on") == "broken",
             keeps_variants=values.get("keep") == "all",
+            since=values.get("since"),
+            markdown_dir=values.get("markdown_dir"),
+            reads_pdfs=values.get("documents") == "pdf",
+            warc=values.get("warc"),
             retry_dead=values.get("retry_dead", False),
             given_crawl_id=values.get("crawl_id"),
             spider=spider,

@@ -196,6 +196,12 @@ GROUPS = {
             _one_of("broken", "none"),
         ),
     ],
+    "Files, and keeping them fresh": [
+        Option("since", "CRAWL", "refresh an earlier crawl, and add the column change", _line),
+        Option("markdown_dir", "DIR", "write a .md file for each page", _line),
+        Option("documents", "pdf", "linked PDFs become rows", _one_of("pdf", "none")),
+        Option("warc", "FILE", "write every request and answer to this .warc.gz", _line),
+    ],
     "Signing in": [
         Option("login_url", "URL", "sign in through this page's form", _url_or_path),
         Option(

@@ -7,6 +7,12 @@ import frostwork.encoding
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 # Browsers treat these like a missing Content-Type.
 UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
+PDF = "application/pdf"
+# A server that only offers a download says no more than one of the later ones.
+PDF_TYPES = UNKNOWN_TYPES | {
+    *(PDF, "application/x-pdf", "application/octet-stream", "binary/octet-stream"),
+    *("application/download", "application/x-download", "application/force-download"),
+}
 SNIFF_SIZE = 1024
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([^\s\"';,]+)", re.IGNORECASE)
@@ -33,6 +39,11 @@ def is_html(content_type: str, body: bytes) -> bool:
     if not _STARTS_WITH_TAG.match(head):
         return False
     return bool(_HTML_TAG.search(head)) or head.lstrip().startswith(b"<!--")
+
+
+def is_pdf(content_type: str, body: bytes) -> bool:
+    media = media_type(content_type)
+    return media.endswith("pdf") or (media in PDF_TYPES and b"%PDF-" in body[:SNIFF_SIZE])
 
 
 def opens_as_a_page(body: bytes) -> bool:

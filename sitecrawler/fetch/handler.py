@@ -24,10 +24,12 @@ from twisted.python.failure import Failure
 
 from sitecrawler.extract.media import (
     HTML_TYPES,
+    PDF_TYPES,
     SNIFF_SIZE,
     UNKNOWN_TYPES,
     ends_as_html,
     is_html,
+    is_pdf,
     may_be_sitemap,
     media_type,
 )
@@ -37,6 +39,7 @@ from sitecrawler.fetch.failures import StaleConnectionError
 from sitecrawler.fetch.meta import (
     FRESH_CONNECTION,
     HTML_ONLY,
+    OR_PDF,
     OR_SITEMAP,
     REALM,
     RESET,
@@ -123,11 +126,13 @@ class PageHandler(BaseDownloadHandler):
         )
         if OR_SITEMAP in request.meta and answer.status == 200 and may_be_sitemap(media):
             html_only, request.meta["download_maxsize"] = False, request.meta[OR_SITEMAP]
-        may_be_page = 200 <= answer.status < 300 and (media in HTML_TYPES or media in UNKNOWN_TYPES)
+        others = PDF_TYPES if OR_PDF in request.meta else UNKNOWN_TYPES
+        may_be_page = 200 <= answer.status < 300 and (media in HTML_TYPES or media in others)
         is_wanted, length = may_be_page or not html_only, answer.content_length
         stop = self._send(signals.headers_received, request, headers=headers, body_length=length)
         if is_wanted and not stop:
-            sniffs = html_only and media in UNKNOWN_TYPES and "Content-Encoding" not in headers
+            is_vague = media in others and not media.endswith("pdf")
+            sniffs = html_only and is_vague and "Content-Encoding" not in headers
             body, stop = await self._read_body(answer, request, sniffs, flags)
             flags += [RESET] * answer.was_reset
         elif answer.status in WALL_STATUSES and media in HTML_TYPES and not stop:
@@ -178,7 +183,7 @@ class PageHandler(BaseDownloadHandler):
                 if stop := self._send(signals.bytes_received, request, data=chunk):
                     break
                 if sniffs and size >= SNIFF_SIZE:
-                    if not is_html("", b"".join(chunks)):
+                    if not _opens_as_wanted(request, answer, b"".join(chunks)):
                         break
                     sniffs = False
                 if 0 < truncate_at < size:
@@ -196,6 +201,11 @@ class PageHandler(BaseDownloadHandler):
             elif is_stalled or request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
                 raise
         return b"".join(chunks), stop
+
+
+def _opens_as_wanted(request: Request, answer: Answer, head: bytes) -> bool:
+    declared = answer.headers.get("Content-Type", "")
+    return is_html(declared, head) or (OR_PDF in request.meta and is_pdf(declared, head))
 
 
 async def _beginning_of(answer: Answer) -> bytes:

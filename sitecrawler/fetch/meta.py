@@ -20,6 +20,8 @@ LEASE = "sitecrawler_lease"
 HTML_ONLY = "sitecrawler_html_only"
 # But read one that may be a sitemap or a feed, up to so many bytes.
 OR_SITEMAP = "sitecrawler_or_sitemap"
+# And read a PDF.
+OR_PDF = "sitecrawler_or_pdf"
 # Stop reading after so many bytes.
 TRUNCATE_AT = "sitecrawler_truncate_at"
 # "robots", "probe" or ELSEWHERE, for requests that the breaker leaves alone.

@@ -143,6 +143,9 @@ class Archive(Protocol):
     def links(self, entry_id: str) -> bytes:
         """An answer's, as packed. Empty if it has none."""
 
+    def content(self, entry_id: str) -> Content:
+        """All that is kept of an answer. Empty if nothing is."""
+
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]: ...
 
     def in_group(self, group: str, limit: int) -> list[Entry]: ...

@@ -57,6 +57,12 @@ class RedisArchive:
         keys = self._keys.partitions[partition_of(entry_id)]
         return bytes(self._client.hget(keys["links"], entry_id) or b"")
 
+    def content(self, entry_id: str) -> Content:
+        keys, reads = self._keys.partitions[partition_of(entry_id)], self._client.pipeline(False)
+        for part in Content._fields:
+            reads.hget(keys[part], entry_id)
+        return Content(*(value or b"" for value in reads.execute()))
+
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         for keys, ids in self._batches():
             for entry in map(entry_from, self._client.hmget(keys["urls"], ids)):

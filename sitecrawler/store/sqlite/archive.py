@@ -79,6 +79,10 @@ class SqliteArchive:
         row = self._database.execute(query, (entry_id,)).fetchone()
         return bytes(row[0]) if row else b""
 
+    def content(self, entry_id: str) -> Content:
+        query = "SELECT item, links, html FROM answers WHERE id = ?"
+        return Content(*self._database.execute(query, (entry_id,)).fetchone() or ())
+
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         wanted = [outcome.value for outcome in outcomes or Outcome]
         marks = ",".join("?" * len(wanted))
