@@ -233,7 +233,7 @@ class _Findings:
                 self.title = squeeze(node.text())
         elif tag in ("frame", "iframe") and (src := attributes.get("src")):
             self.hrefs.setdefault(src, "")
-        if _is_hidden(attributes):
+        if is_hidden(attributes):
             if tag not in ("html", "body") and len(self._text_in(node).strip()) <= _LONGEST_TOKEN:
                 self.unseen[node.mem_id] = node
         elif tag in _SHOWN or not _BACKGROUNDS.isdisjoint(attributes):
@@ -325,7 +325,7 @@ def as_shown(html: str) -> str:
     return _TEMPLATE_TAG.sub(renamed, html)
 
 
-def _is_hidden(attributes: dict[str, str | None]) -> bool:
+def is_hidden(attributes: dict[str, str | None]) -> bool:
     return "hidden" in attributes or (
         "style" in attributes and bool(_INVISIBLE.search(attributes["style"] or ""))
     )

@@ -1,0 +1,1 @@
+"""What differs between two crawls of a site."""

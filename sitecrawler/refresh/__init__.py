@@ -1,0 +1,1 @@
+"""A crawl that starts from an earlier one. No other crawl imports it."""
