@@ -1,0 +1,80 @@
+"""Writes a command's table to the file that -O names, in any feed format."""
+
+import argparse
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scrapy.crawler import Crawler
+from scrapy.settings import Settings
+from scrapy.spiders import Spider
+from scrapy.utils.misc import build_from_crawler, load_object
+
+from sitecrawler.cli.reading import replacing
+from sitecrawler.model.errors import RefusedError
+
+
+class Output(NamedTuple):
+    name: str  # a local file, or "-"
+    form: str
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-O",
+        "--overwrite-output",
+        metavar="FILE",
+        help="the file, in the format of its extension or of FILE:FORMAT; "
+        "-:jsonl is standard output",
+    )
+    parser.add_argument("-o", "--output", help=argparse.SUPPRESS)
+
+
+def output_of(settings: Settings, opts: argparse.Namespace, command: str) -> Output:
+    """Refuses one that cannot be written, so call it before any work."""
+    given = opts.overwrite_output or opts.output
+    if not given:
+        raise RefusedError("Name the file to write, as in -O table.csv")
+    formats = [name for name, path in settings.getwithbase("FEED_EXPORTERS").items() if path]
+    target, _, form = given.rpartition(":")
+    if form.lower() not in formats or not target:
+        target, form = given, Path(given).suffix[1:]
+    if form.lower() not in formats:
+        raise RefusedError(
+            f"{given} has no known format. End it in one of: {', '.join(map(str, formats))}."
+        )
+    if "://" in target:
+        raise RefusedError(
+            f"{command} writes to a local file, or with -O -:FORMAT to standard output."
+        )
+    if not opts.overwrite_output and Path(target).exists():
+        raise RefusedError(f"{target} exists, and {command} never appends. Use -O to replace it.")
+    return Output(target, form.lower())
+
+
+def write_rows(
+    settings: Settings,
+    output: Output,
+    header: Sequence[str],
+    rows: Iterable[Mapping[str, Any]],
+    columns: Sequence[str] = (),
+) -> int:
+    """Returns their number. `header` is for a table with no rows, and `columns` for uneven ones."""
+    with replacing(output.name) as file:
+        exporter = build_from_crawler(
+            load_object(settings.getwithbase("FEED_EXPORTERS")[output.form]),
+            Crawler(Spider, settings),
+            file,
+            encoding=settings["FEED_EXPORT_ENCODING"],
+            indent=settings.getint("FEED_EXPORT_INDENT"),
+            fields_to_export=settings.getdictorlist("FEED_EXPORT_FIELDS") or columns or None,
+        )
+        if hasattr(exporter, "header"):
+            exporter.header = header
+        exporter.start_exporting()
+        count = 0
+        for row in rows:
+            exporter.export_item(row)
+            count += 1
+        exporter.finish_exporting()
+    return count
