@@ -27,6 +27,13 @@ class Page:
     document: "Document"
     packed_html: bytes = b""  # as the ledger keeps it, if it does
     served: "Document | None" = None  # if it is rendered: as it came, before any script ran
+    earlier_row: Item | None = None  # if it has not changed, and so was not parsed again
+
+    @property
+    def size(self) -> int:
+        if self.earlier_row:
+            return int(self.earlier_row["size"])
+        return self.entry.facts.get("document") or len(self.response.body)
 
     def header(self, name: str) -> str:
         return header(self.response.headers, name)
@@ -46,7 +53,7 @@ COLUMNS: dict[str, Callable[[Page], Any]] = {
     "referrer": lambda page: page.entry.referrer,
     "redirects": lambda page: len(page.entry.facts.get("hops", ())),
     "content_type": lambda page: media_type(page.header("Content-Type")) or "text/html",
-    "size": lambda page: len(page.response.body),
+    "size": lambda page: page.size,
     "word_count": lambda page: page.document.word_count,
     "content_hash": lambda page: page.document.content_hash,
     "fetched_at": lambda page: iso_time(time.time()),

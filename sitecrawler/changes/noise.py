@@ -1,6 +1,6 @@
 """What changes in a page's text and addresses by itself: clocks, counters and tokens.
 
-"Generated at 09:14" is the same as "Generated at 21:40". "Opens at 9:00" and "Opens at 10:00" differ.
+"Generated at 09:14" and "Generated at 21:40" are the same. "Opens at 9:00" and "at 10:00" differ.
 """
 
 import re
@@ -16,13 +16,15 @@ _CALENDAR_WORD = (
 _FIGURE = re.compile(rf"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|{_CALENDAR_WORD}", re.IGNORECASE)
 _UNIT = r"(?:sec|min|h|d|w|mo|y|sek|stu|tag|jour|sem|an|añ|mes|jahr)[^\W\d]{0,6}"
 _SPAN = rf"(?:(?:about|over|almost) )?(?:(?:\d+|an?|one|a few|eine[mr]|une?) ?{_UNIT},? ?){{1,3}}"
-_VISITS = r"(?:views?|hits|visits|visitors?|reads|(?:users?|guests?|members?|people) (?:online|viewing))"
+_PRESENT = r"(?:users?|guests?|members?|people) (?:are )?(?:online|viewing)"
+_VISITS = rf"(?:views?|hits|visits|visitors?|reads|{_PRESENT})"
 _ALWAYS = re.compile(
-    rf"\b{_SPAN}ago\b|\b(?:vor|il y a|hace) {_SPAN}|\bjust now\b|\b(?:yesterday|today)(?=,? (?:at )?\d|$)"
+    rf"\b{_SPAN}ago\b|\b(?:vor|il y a|hace) {_SPAN}|\bjust now\b"
+    r"|\b(?:yesterday|today)(?=,? (?:at )?\d|$)"
     rf"|\b\d[\d,.]*k? (?:page ?)?{_VISITS}\b|\b(?:{_VISITS}|viewed|online(?: now)?)"
     r"(?: (?:number|no\.|count|today|online))?\W{1,3}\d[\d,.]*"
-    r"|\b(?:token|nonce|csrf|(?:request|trace|session|ray|correlation|visitor)[ _-]?id|session|request"
-    r"|served by|build)\W{1,3}(?=[a-z_+/=-]*\d|[a-f]{8})[\w+/=-]+",
+    r"|\b(?:token|nonce|csrf|(?:request|trace|session|ray|correlation|visitor)[ _-]?id"
+    r"|session|request|served by|build)\W{1,3}(?=[a-z_+/=-]*\d|[a-f]{8})[\w+/=-]+",
     re.IGNORECASE,
 )
 _RANDOM = re.compile(

@@ -29,8 +29,9 @@ _LIST_NAMES = frozenset(
 )
 _FRAME_NAMES = frozenset({"header", "masthead", "topbar", "footer", "sidebar", "widget", "banner"})
 _WIDGET_LABEL = re.compile(
-    r"\W*(?:trending|popular (?:now|today|posts|articles|pages|products)|most (?:read|viewed|popular)"
-    r"|(?:you (?:may|might)|customers|people|others|readers) (?:\w+ ){0,3}(?:like|bought|viewed|read)"
+    r"\W*(?:trending|popular (?:now|today|posts|articles|pages|products)"
+    r"|most (?:read|viewed|popular)|(?:you (?:may|might)|customers|people|others|readers)"
+    r" (?:\w+ ){0,3}(?:like|bought|viewed|read)"
     r"|recommended for you|recently viewed|related (?:posts|articles|products|items|pages|stories)"
     r"|random \w+|\w+ of the (?:day|moment)|did you know|advertisement|sponsored"
     r"|ähnliche \w+|das könnte \w+ auch|meistgelesen|vous aimerez aussi|articles similaires"
@@ -39,7 +40,8 @@ _WIDGET_LABEL = re.compile(
 )
 _CURRENCY = r"(?:[$€£¥₹₽₩₺円元]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|PLN|kr|zł)\b)"
 _OFFER = re.compile(
-    rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}|\b(?:price|preis|prix|precio|in stock|of stock|sold out)\b",
+    rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}"
+    r"|\b(?:price|preis|prix|precio|in stock|of stock|sold out)\b",
     re.IGNORECASE,
 )
 _COPYRIGHT = re.compile(r"(?:©|\(c\)|copyright)\W*\d{4}", re.IGNORECASE)
@@ -143,7 +145,8 @@ class Ownership:
             return False
         is_apart = bool(self._main) or not _is_inside(block, self._core)
         is_above = self._heading is not None and block.end <= self._heading.start
-        if not (is_apart or is_above or block.tag not in _TEXT_TAGS):
+        is_box = block.tag not in _TEXT_TAGS or (block.tag == "tr" and block.parent in self._spine)
+        if not (is_apart or is_above or is_box):
             return False
         others, lines = witnesses.beside(self._address), self._lines_in(block)
         if not others or 2 * self._prose_in(block) > max(self._prose, 2 * _SHORT):

@@ -51,7 +51,8 @@ class Advice:
     ) -> str:
         if not is_news:
             place = self.spelt("-a crawl_id" if is_shared(settings) else "-s JOBDIR")
-            return f"to get what has changed since, run it with a new {place}"
+            since = f"{self.spelt('-a since=')}{shlex.quote(name)}"
+            return f"to get what has changed since, run it with a new {place} and {since}"
         shared = is_shared(settings)
         crawl = shlex.quote(os.path.abspath(name) if self._is_scrapyds and not shared else name)
         redis = redis_options(settings) if shared else ""

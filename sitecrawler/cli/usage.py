@@ -16,12 +16,18 @@ Crawl a whole site, and get every real page once.
   sitecrawler https://example.com/docs/ --folder --max-pages 100
   sitecrawler --url-list old.csv --no-follow --job job
   sitecrawler https://example.com --login-url /login --login-user ann
+  sitecrawler https://example.com --since job --job new --markdown-dir pages
   sitecrawler report job                               what to fix first
 
 Usage: sitecrawler URL [URL ...] [options]"""
 
 _SCRAPYS = {
-    "What to write and check": [("-O FILE", "the pages, as .csv, .jsonl, .json or .xml")],
+    "What to write and check": [
+        (
+            "-O FILE",
+            "the pages, as .csv, .jsonl, .json, .xml, .parquet or .xlsx, or as FILE:sitemap",
+        )
+    ],
     "Running": [
         ("-L LEVEL", "log less or more: WARNING, INFO or DEBUG"),
         ("-s NAME=VALUE", "set any Scrapy setting"),
@@ -31,6 +37,7 @@ _SCRAPYS = {
 _COMMANDS = [
     ("report CRAWL", "write the findings as one HTML file"),
     ("export CRAWL TABLE", "write pages, broken, redirects or another table"),
+    ("diff OLD NEW", "write the pages that were added, changed or removed"),
     ("explain CRAWL URL", "say why a URL is in the crawl, or is not"),
     ("status CRAWL", "show where it stands"),
     ("delete CRAWL", "delete a shared crawl from Redis"),

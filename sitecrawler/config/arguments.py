@@ -15,6 +15,7 @@ from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.references import Check
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import digest, url_id
+from sitecrawler.utils.extras import require_extra
 from sitecrawler.utils.text import host_slug
 
 DEFAULT_MAX_PAGES = 100_000
@@ -64,7 +65,12 @@ class Arguments:
     @classmethod
     def parse(cls, arguments: Mapping[str, object], spider: SpiderKind = SITE) -> Self:
         values = read_values(arguments, ARGUMENTS + _SCRAPYD_ARGUMENTS)
+        if reads_pdfs := values.get("documents") == "pdf":
+            require_extra("pdf", "documents=pdf")
+            values.setdefault("content", "text")
         fields, follow = FieldSet(values), values.get("follow", True)
+        if "since" in values and "change" in fields.names:
+            raise RefusedError("since adds the column change. Give your selector another name.")
         max_depth, next_selector = values.get("max_depth"), values.get("next_selector") or None
         if next_selector and not follow:
             raise RefusedError("next_selector follows links, so it cannot go with follow=false.")
@@ -97,7 +103,7 @@ class Arguments:
             keeps_variants=values.get("keep") == "all",
             since=values.get("since"),
             markdown_dir=values.get("markdown_dir"),
-            reads_pdfs=values.get("documents") == "pdf",
+            reads_pdfs=reads_pdfs,
             warc=values.get("warc"),
             retry_dead=values.get("retry_dead", False),
             given_crawl_id=values.get("crawl_id"),
@@ -109,6 +115,7 @@ class Arguments:
         starts = [self.start_url, *self.start_urls[1:]]
         parts = [self.spider.name] * (self.spider.name != SITE.name) + list(map(url_id, starts))
         parts += [self.url_list.identity] if self.url_list else []
+        parts += [f"since {self.since}"] if self.since else []
         mark = digest(" ".join(parts)) if len(parts) > 1 else parts[0]
         return self.given_crawl_id or f"{host_slug(self.start_url)}-{mark[:8]}"
 
@@ -120,6 +127,8 @@ class Arguments:
             "url_list": self.url_list and self.url_list.identity,
             "folder": self.scope.keeps_to_folders or None,
             "render": self.render.value or None,
+            "documents": "pdf" if self.reads_pdfs else None,
+            "since": "an earlier crawl" if self.since else None,
             "follow": None if self.follow else False,
             # Its items and its callbacks are in the ledger.
             "spider": None if self.spider.name == SITE.name else self.spider.name,

@@ -18,6 +18,7 @@ from sitecrawler.utils.log import logger
 
 # Above Scrapy's defaults, and below anything that a project or an add-on sets.
 _DEFAULTS = 5
+STORE_ORDER = 21
 _OF_OUR_PROJECT = ("BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "LOG_LEVEL")
 
 
@@ -52,7 +53,7 @@ _BASES: dict[Any, Any] = {
     "ITEM_PIPELINES_BASE": {
         # With nothing between them, an original is never dropped after it has claimed its content.
         "sitecrawler.pipelines.dedup.DedupPipeline": 20,
-        "sitecrawler.pipelines.store.StorePipeline": 21,
+        "sitecrawler.pipelines.store.StorePipeline": STORE_ORDER,
     },
     "EXTENSIONS_BASE": {
         **_without(
@@ -70,6 +71,8 @@ _BASES: dict[Any, Any] = {
 }
 # After the cookies are taken from an answer, and before it is seen as a redirect.
 _SESSION = {"sitecrawler.middlewares.session.SessionMiddleware": 600}
+# Scrapy's stats count the 304, and all other middlewares get the page.
+_VALIDATION = {"sitecrawler.middlewares.validation.ValidationMiddleware": 840}
 _HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.fetch.handler.PageHandler")
 # Ours takes the place of each of these with nothing lost.
 _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
@@ -109,7 +112,7 @@ def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
         raise RefusedError("Signing in needs cookies, and COOKIES_ENABLED is False.")
 
 
-def install(settings: BaseSettings, is_shared: bool, has_session: bool) -> None:
+def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> None:
     for cause, names in _IGNORED.items():
         for name in names:
             is_set = (settings.getpriority(name) or 0) > _DEFAULTS
@@ -117,8 +120,10 @@ def install(settings: BaseSettings, is_shared: bool, has_session: bool) -> None:
             if is_set and settings[name] not in usual:
                 logger.warning("%s is ignored: %s.", name, cause)
     settings.setdict(_BASES, "spider")
-    if has_session:
+    if arguments.credentials.claim_a_session:
         settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_SESSION, "spider")
+    if arguments.since:
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_VALIDATION, "spider")
     handlers = _HANDLERS | settings.getdict("DOWNLOAD_HANDLERS")
     settings.set("DOWNLOAD_HANDLERS", handlers, "cmdline")
     scheduler = "redis_scheduler.FleetScheduler" if is_shared else "scheduler.LedgerScheduler"

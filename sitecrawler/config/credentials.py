@@ -72,10 +72,13 @@ class Credentials:
         headers = [self.headers[name] for name in sorted(self.secret_headers)]
         return digest(repr((cookies, headers, self.login)))[:6]
 
+    @property
+    def are_given(self) -> bool:
+        return bool(self.cookies) or self.claim_a_session
+
     def are_new(self, notes: Mapping[str, Any]) -> bool:
         """Whether there are any, and the crawl's last run had others."""
-        has_any = bool(self.cookies) or self.claim_a_session
-        return has_any and notes.get("credentials") != self.mark
+        return self.are_given and notes.get("credentials") != self.mark
 
 
 def password_for(user: object) -> str:

@@ -11,6 +11,7 @@ from scrapy.spidermiddlewares.referer import RefererMiddleware, ReferrerPolicy
 from scrapy.utils.misc import load_object
 
 from sitecrawler import settings as defaults
+from sitecrawler.config.components import STORE_ORDER
 from sitecrawler.extract.routes import without_route
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
@@ -98,6 +99,13 @@ class Config:
     def waits_for_samples(self) -> bool:
         """Not under a limit that would end the run with the pages still waiting."""
         return not any(self._settings.getfloat(f"CLOSESPIDER_{name}") for name in _LIMITS)
+
+    @cached_property
+    def may_alter_items(self) -> bool:
+        """Whether a component of the user's gets them before they are stored."""
+        orders = self._settings.getdict("ITEM_PIPELINES").values()
+        is_early = any(order is not None and int(order) <= STORE_ORDER for order in orders)
+        return is_early or bool(self._settings.getdict("SPIDER_MIDDLEWARES"))
 
     def referrer_for(self, source: str, url: str) -> str | None:
         if not source or not self._sends_referrer:

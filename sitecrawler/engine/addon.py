@@ -44,9 +44,13 @@ class SiteCrawl(Parts):
         config = Config(settings)
         check_feeds(settings, {name: getattr(spider, name, None) for name in dir(spider)})
         browser = find_browser(settings["SITECRAWLER_BROWSER"]) if arguments.render else ""
+        earlier = None
+        if arguments.since or arguments.markdown_dir:
+            from sitecrawler.engine.content import prepare
+
+            earlier = prepare(settings, arguments)
         ledger = open_ledger(settings, arguments, config)
-        has_session = arguments.credentials.claim_a_session
-        components.install(settings, ledger.fleet is not None, has_session)
+        components.install(settings, arguments, ledger.fleet is not None)
         self._crawler.signals = GuardedSignals(self._crawler)  # connected handlers stay so
-        made = assemble(self._crawler, arguments, config, ledger, browser)
+        made = assemble(self._crawler, arguments, config, ledger, browser, earlier)
         self.by_type = {Ledger: ledger, Records: ledger} | {type(each): each for each in made}

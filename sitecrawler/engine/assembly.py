@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -52,9 +53,17 @@ from sitecrawler.stages.vet import Vetting
 from sitecrawler.stages.visit import Visitor
 from sitecrawler.store.protocols import Ledger, Notes
 
+if TYPE_CHECKING:
+    from sitecrawler.changes.crawls import StoredCrawl
+
 
 def assemble(
-    crawler: Crawler, arguments: Arguments, config: Config, ledger: Ledger, browser_path: str
+    crawler: Crawler,
+    arguments: Arguments,
+    config: Config,
+    ledger: Ledger,
+    browser_path: str,
+    earlier: "StoredCrawl | None",
 ) -> list[object]:
     """Returns the parts that Scrapy's components ask for."""
     assert crawler.spider
@@ -120,6 +129,25 @@ def assemble(
         StartNotices(looker, pacer, robots, config, arguments.scope.has_several_sites),
     )
     vetting = Vetting(spells, trials, start, attempts, chains, config)
+    documents = None
+    if arguments.reads_pdfs:
+        from sitecrawler.stages.documents import Documents
+
+        documents = Documents(pool, config.max_size).as_page
+    is_standard = not (arguments.spider.is_subclass or config.may_alter_items)
+    refresh, validation, markdown, last_step = None, None, None, None
+    if earlier or arguments.markdown_dir:
+        from sitecrawler.engine import content
+
+        if earlier:
+            parts = ledger, frontier, admission, discovery, seen, symptoms
+            refresh, validation = content.assemble_refresh(
+                crawler, earlier, arguments, is_standard, *parts
+            )
+        if arguments.markdown_dir:
+            markdown = content.assemble_markdown(crawler, arguments, is_standard, ledger)
+        last_step = content.last_step(crawler, ledger, refresh, markdown)
+    publish = markdown.publish if markdown else None
     reader = Reader(
         extractor,
         assessor,
@@ -130,9 +158,11 @@ def assemble(
         vetting,
         config.fails_on_loss,
         render.run if render else None,
+        documents,
+        refresh,
     )
     emitter = Emitter(crawler, config.concurrent_items)
-    visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts)
+    visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts, publish)
     decider = Decider(
         frontier,
         ledger,
@@ -142,6 +172,7 @@ def assemble(
         attempts,
         arguments.keeps_variants,
         config.store_html,
+        publish,
     )
 
     def make_checks(checks: set[Check], notes: Notes) -> Checks:
@@ -161,10 +192,11 @@ def assemble(
         reviews,
         rendering.decide if rendering else partial(call_for_verdicts, frontier, ledger),
         session_review,
+        refresh.ask_for_the_rest if refresh else None,
         checking.has_more,
     )
 
-    housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate)
+    housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate, last_step)
     seeding = Seeding(arguments, frontier, ledger, admission, discovery)
     restorers = [
         each.restore
@@ -173,19 +205,26 @@ def assemble(
     ]
     steps: list[Callable[[Notes], Awaitable[None]]] = [browser.start] if browser else []
     steps += [partial(jar.take_given, arguments.credentials), housekeeper.open, seeding.open]
-    steps.append(checking.open)
+    steps += [each.open for each in (checking, refresh, markdown) if each]
     opening = Opening(
         frontier,
         ledger,
         arguments,
         config.limits,
         admission.refusal,
-        checking.refuse_if_blind,
+        is_standard,
+        [checking.refuse_if_blind, *([refresh.refuse_another] if refresh else ())],
         restorers,
         steps,
     )
     exchange = Exchange(
-        Requests(crawler.spider, config), discovery, visitor, decider, checking, scoping, closer
+        Requests(crawler.spider, config, arguments.reads_pdfs),
+        discovery,
+        visitor,
+        decider,
+        checking,
+        scoping,
+        closer,
     )
     runner = Runner(
         crawler,
@@ -203,5 +242,5 @@ def assemble(
     return [
         *(arguments, config, closer, seen, pacer, robots, jar, gate),
         *(frontier, discovery, rows, runner, housekeeper, opening, checking, *session_parts),
-        *([rendering.renders] if rendering else ()),
+        *filter(None, (rendering and rendering.renders, validation, markdown)),
     ]

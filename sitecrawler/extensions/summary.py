@@ -7,9 +7,11 @@ from typing import Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.engine.parts import part
 from sitecrawler.extensions.feeds import WholeCrawlFeeds
 from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.model.changes import changes_lines
 from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.model.records import Outcome, total
@@ -58,6 +60,7 @@ class Summary:
         verdict = verdict_of(counts, notes, ending.reason == "finished")
         return [
             *lines,
+            *changes_lines(notes),
             *rendered_lines(notes),
             *counts.findings(audited),
             *verdict.lines(),
@@ -72,4 +75,8 @@ class Summary:
             is_old = feeds and uri in feeds.left_alone
             remark = " (left as it was: no page to write)" if is_old else share
             lines.append(f"Feed:     {without_passwords(uri)}{remark}")
+        if part(self._crawler, Arguments).markdown_dir:
+            from sitecrawler.markdown.pages import MarkdownPages
+
+            lines.append(part(self._crawler, MarkdownPages).summary)
         return [*lines, f"Crawl:    {self._name}{' in Redis' if self._is_shared else ''}"]

@@ -41,15 +41,23 @@ class FieldSet:
     def names(self) -> list[str]:
         return [*["content"] * bool(self.content), *self.metadata, *self.xpaths]
 
-    def extract(self, html: str, base: str, declared: Declared | None = None) -> dict[str, Any]:
+    def extract(
+        self, html: str, base: str, declared: Declared | None = None, content: str | None = None
+    ) -> dict[str, Any]:
+        """`content` is that column, if it is known already."""
         values: dict[str, Any] = {}
-        if self.content == "html":
-            values["content"] = html
-        elif self.content:
-            from sitecrawler.extract.content import main_content  # only paid for when asked
-
-            values["content"] = main_content(html, base, markdown=self.content == "markdown")
+        if self.content:
+            values["content"] = self._content(html, base) if content is None else content
         return values | self.stated(html, base, declared or {}) | self.selected(html)
+
+    def _content(self, html: str, base: str) -> str:
+        if self.content == "html":
+            return html
+        from sitecrawler.extract.content import main_content  # only paid for when asked
+        from sitecrawler.extract.pdf import text_of_pdf
+
+        text = text_of_pdf(html) if self.content == "text" else None
+        return text or main_content(html, base, markdown=self.content == "markdown")
 
     def stated(self, html: str, base: str, declared: Declared) -> dict[str, Any]:
         if not self.metadata:

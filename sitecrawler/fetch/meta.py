@@ -48,6 +48,10 @@ SHORT = "dataloss"
 RESET = "reset"
 # In Response.flags, as in Scrapy: the body was left unread, or read in part, on purpose.
 STOPPED = "download_stopped"
+# In Response.flags: the server answered 304, and the body is the earlier crawl's.
+NOT_MODIFIED = "not_modified"
+# In Response.flags: the body is a PDF's text, as HTML.
+DOCUMENT = "document"
 
 
 def own_request(url: str, meta: dict[str, Any]) -> Request:

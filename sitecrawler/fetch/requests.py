@@ -7,7 +7,15 @@ from scrapy.utils.request import request_from_dict
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
-from sitecrawler.fetch.meta import COOKIES_OF, FAILED_AT, HTML_ONLY, LEASE, OR_SITEMAP, PREFIX
+from sitecrawler.fetch.meta import (
+    COOKIES_OF,
+    FAILED_AT,
+    HTML_ONLY,
+    LEASE,
+    OR_PDF,
+    OR_SITEMAP,
+    PREFIX,
+)
 from sitecrawler.model import plain
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.redirects import Hop, method_after
@@ -68,7 +76,8 @@ def after_hop(stored: dict[str, Any], hop: Hop) -> dict[str, Any]:
 
 
 class Requests:
-    def __init__(self, spider: Spider, config: Config) -> None:
+    def __init__(self, spider: Spider, config: Config, reads_pdfs: bool) -> None:
+        self._reads_pdfs = reads_pdfs
         self._spider = spider
         self._config = config
 
@@ -79,6 +88,8 @@ class Requests:
             meta["download_maxsize"] = self._config.sitemap_max_size
         elif not entry.callback and not hasattr(self._spider, "handle_httpstatus_list"):
             meta[HTML_ONLY] = True
+            if self._reads_pdfs:
+                meta[OR_PDF] = True
             if entry.may_list_urls:
                 meta[OR_SITEMAP] = self._config.sitemap_max_size
         if attempts := entry.facts.get("attempts"):

@@ -123,4 +123,6 @@ class Attempts:
 def broken(entry: Entry, reason: Reason, group: str = "") -> results.Result:
     if entry.is_guess:
         return results.Skipped(Reason.NO_SITEMAP, group)
+    if "earlier" in entry.facts and not entry.linked and entry.facts.get("status") in (404, 410):
+        return results.Skipped(Reason.GONE)  # no visitor meets it
     return results.Broken(reason, group)

@@ -34,6 +34,7 @@ class Dispatcher:
         reviews: Sequence[Callable[[], Awaitable[None]]],
         decide: Callable[[float], Awaitable[None]],
         session_review: Callable[[], Awaitable[bool]] | None,
+        ask_for_earlier: Callable[[], Awaitable[bool]] | None,
         has_checks: Callable[[list[Tally]], Awaitable[bool]],
     ) -> None:
         self._frontier = frontier
@@ -45,6 +46,7 @@ class Dispatcher:
         self._reviews = reviews
         self._decide = decide  # of the undecided pages that were fetched before a time
         self._session_review = session_review  # at rest. True if the crawl is not finished
+        self._ask_for_earlier = ask_for_earlier  # the same, for the pages of an earlier crawl
         self._has_checks = has_checks  # the same, once the pages are done
         self._reviewed_at = time.time()
         self._cap_is_full = False
@@ -217,6 +219,11 @@ class Dispatcher:
             self._frontier.changed.set()
         elif (
             await self._has_last_tries(tallies)
+            or (
+                self._ask_for_earlier
+                and total(tallies, Outcome.PAGE, Outcome.UNDECIDED)
+                and await self._ask_for_earlier()
+            )
             or (self._session_review and await self._session_review())
             or await self._has_undecided(tallies)
             or await self._has_checks(tallies)

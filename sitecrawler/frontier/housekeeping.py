@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections.abc import Awaitable, Callable
 
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
@@ -17,8 +18,15 @@ _ENDS_FOR_ALL = ("finished", "page_cap", "start_failed", "site_down", "signed_ou
 
 class Housekeeper:
     def __init__(
-        self, frontier: Frontier, ledger: Ledger, learning: Learning, symptoms: Symptoms, gate: Gate
+        self,
+        frontier: Frontier,
+        ledger: Ledger,
+        learning: Learning,
+        symptoms: Symptoms,
+        gate: Gate,
+        last_step: Callable[[Ending], Awaitable[None]] | None,
     ) -> None:
+        self._last_step = last_step
         self._frontier = frontier
         self._ledger = ledger
         self._learning = learning
@@ -57,6 +65,8 @@ class Housekeeper:
             if has_run and (not ledger.fleet or ending.reason in _ENDS_FOR_ALL):
                 ended = {"reason": ending.reason, "message": ending.message, "at": time.time()}
                 await ledger.note("ended", ended)
+                if self._last_step:
+                    await self._last_step(ending)
             await self._frontier.tally()
             self.last_notes = await ledger.notes()
         finally:

@@ -5,9 +5,11 @@ import socket
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
+from sitecrawler import __version__
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.model.changes import STANDARD_ROWS
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import DEAD_LETTERS, PENDING, REFUSED, Entry, Outcome, Purpose, total
@@ -19,7 +21,7 @@ from sitecrawler.utils.text import counted
 
 
 class Opening:
-    """`limits` are the settings behind the reasons. `refuse`, `restorers`, and then `steps`, take
+    """`limits` are the settings behind the reasons. `refusals`, `restorers`, and then `steps`, take
     the last run's notes.
     """
 
@@ -30,7 +32,8 @@ class Opening:
         arguments: Arguments,
         limits: Mapping[str, str],
         refusal: Callable[[Entry], Reason],
-        refuse: Callable[[Notes], Awaitable[None]],
+        has_standard_rows: bool,
+        refusals: Sequence[Callable[[Notes], Awaitable[None]]],
         restorers: Sequence[Callable[[Notes], None]],
         steps: Sequence[Callable[[Notes], Awaitable[None]]],
     ) -> None:
@@ -39,7 +42,8 @@ class Opening:
         self._arguments = arguments
         self._limits = limits
         self._refusal = refusal
-        self._refuse = refuse
+        self._has_standard_rows = has_standard_rows
+        self._refusals = refusals
         self._restorers = restorers
         self._steps = steps
         self.was_finished = False
@@ -55,7 +59,8 @@ class Opening:
                 f"The crawl {ledger.name} was signed in, and would now get a guest's pages. "
                 "Give its --cookies, -H or --login-url again."
             )
-        await self._refuse(notes)
+        for refuse in self._refusals:
+            await refuse(notes)
         for restore in self._restorers:
             restore(notes)
         await self._announce()
@@ -71,6 +76,9 @@ class Opening:
         await ledger.note("keeps_variants", arguments.keeps_variants)
         await ledger.note("ended", None)
         await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
+        # For a refresh to reuse them, all have to be so, and of one release.
+        is_standard = "began" not in notes or notes.get(STANDARD_ROWS) == __version__
+        await ledger.note(STANDARD_ROWS, is_standard and self._has_standard_rows and __version__)
         if "began" not in notes:
             await ledger.note(KEEPS_HEADERS, True)
         await ledger.note("began", notes.get("began", time.time()))

@@ -75,6 +75,7 @@ class Facts(TypedDict, total=False):
     given: bool  # the user listed it or the start of its chain or, if it is a sitemap, its index
     verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
     in_sitemap: bool  # first found in one
+    earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
     clue: Clue  # what the trap learner knows of the link
     position: Position
     again: bool  # its chain may fetch hops that are already committed
@@ -87,12 +88,18 @@ class Facts(TypedDict, total=False):
     status: int
     codec: str  # of its links' queries, unless it is UTF-8
     headers: dict[str, list[str]]  # those that speak to search engines
+    validators: dict[str, str]  # its ETag and Last-Modified, with the headers that a 304 lacks
+    document: int  # its size, if it is a PDF
+    change: str  # a `Change`, in a refresh
+    difference: list[Any]  # the `Difference`, if it has changed
+    unchanged_since: float  # when the first crawl to have it so began
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place
     original: str  # the id of the page that it repeats
     similarity: float
     seconds: float
     at: float
+    noindex: bool
     fruitful: bool
     named: bool  # while undecided: it came with a name and content of its own
     cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
@@ -121,7 +128,6 @@ class Facts(TypedDict, total=False):
     passed: int  # the hops that led to it
     by_get: bool  # as HEAD did not tell
     is_page: bool  # it answered with one
-    noindex: bool
     has_all_anchors: bool  # the page was read whole, and has no script that could add one
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from sitecrawler.extract.links import is_http, origin_of
 from sitecrawler.extract.routes import without_route
 
 Site = tuple[str, str]
@@ -127,6 +128,22 @@ class Scope:
         if re.fullmatch(r"[\d.]+|\[.*\]|localhost", site[0]):
             return what
         return f"{what} and {'its subdomains' if self._subdomains else 'www.' + name}"
+
+
+def scope_in(notes: Mapping[str, Any], url: str) -> Scope:
+    """A stored crawl's. A list's folders are not kept, nor many sites: then `url` is taken in."""
+    identity = notes["identity"]
+    has_list = "url_list" in identity
+    scope = Scope(
+        identity["start_url"], identity["subdomains"], "folder" in identity and not has_list
+    )
+    origins = notes.get("url list", {}).get("origins") if has_list else []
+    if origins is None:
+        origins = [origin_of(url)] if is_http(url) else []
+    for other in (*identity.get("further start_url", ()), *(each + "/" for each in origins)):
+        scope.add(other)
+    scope.restore(notes)
+    return scope
 
 
 def _path_of(url: str) -> str:

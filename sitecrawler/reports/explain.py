@@ -12,7 +12,7 @@ from sitecrawler.model.references import Check, Kind, checks_in
 from sitecrawler.policy.actions import followed_actions
 from sitecrawler.policy.gate import Gate, patterns_in
 from sitecrawler.policy.robots import RobotRules
-from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.scope import scope_in
 from sitecrawler.policy.urls import check_id, probe_id, sitemap_id, spelling_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
@@ -21,7 +21,7 @@ from sitecrawler.reports.rendering import story_of
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.tables import is_capped
 from sitecrawler.reports.verdict import REMEDIES
-from sitecrawler.store.protocols import Archive, Notes
+from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import iso_time
 
 _LONGEST_WAY = 20
@@ -122,6 +122,9 @@ def _story(archive: Archive, entry: Entry) -> Iterator[str]:
         yield f"  Attempt {number}: {iso_time(attempt['at'])} {attempt['error']}"
     if "at" in entry.facts and "status" in entry.facts:
         yield f"  Answered: {entry.facts['status']} at {iso_time(entry.facts['at'])}"
+    if "change" in entry.facts and entry.outcome is Outcome.PAGE:
+        what = ", ".join(entry.facts.get("difference", [()])[0])
+        yield f"  Change:   {entry.facts['change']}{f' ({what})' * bool(what)}"
     if "fetched_twice" in entry.facts:
         yield "            and fetched once more, to see what changes by itself"
     yield from story_of(entry, archive.notes())
@@ -170,6 +173,7 @@ def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
     if not entry.referrer:
         way_in = "a guess" if entry.is_guess else "a request of your spider's"
         way_in = "a redirect of a listed URL" if "given" in entry.facts else way_in
+        way_in = "a page of the earlier crawl" if "earlier" in entry.facts else way_in
         yield f"  Reached:  as {'the start URL' if entry.is_start else way_in}"
         return
     way = [entry.referrer]
@@ -181,29 +185,13 @@ def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
         yield "            and so on"
 
 
-def _scope(notes: Notes, url: str) -> Scope:
-    """A list's folders are not kept, nor its sites if they are many. Then `url` is taken in."""
-    identity = notes["identity"]
-    has_list = "url_list" in identity
-    scope = Scope(
-        identity["start_url"], identity["subdomains"], "folder" in identity and not has_list
-    )
-    origins = notes.get("url list", {}).get("origins") if has_list else []
-    if origins is None:
-        origins = [origin_of(url)] if is_http(url) else []
-    for other in (*identity.get("further start_url", ()), *(each + "/" for each in origins)):
-        scope.add(other)
-    scope.restore(notes)
-    return scope
-
-
 def _never_met(archive: Archive, url: str) -> Iterator[str]:
     notes = archive.notes()
     identity, settings = notes["identity"], notes.get("settings", {})
     obeys = settings.get("ROBOTSTXT_OBEY", "true").lower() in ("true", "1")
     robots = notes.get("robots " + origin_of(url)) if obeys and is_http(url) else None
     gate = Gate(
-        _scope(notes, url),
+        scope_in(notes, url),
         patterns_in(identity["include"]),
         patterns_in(identity["exclude"]),
         int(settings.get("URLLENGTH_LIMIT", 0)),

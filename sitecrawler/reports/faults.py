@@ -21,7 +21,7 @@ from sitecrawler.store.packing import unpack_references
 from sitecrawler.store.protocols import Archive
 
 _MAY_FAIL = (Outcome.BROKEN, Outcome.DEAD, Outcome.REDIRECT, Outcome.SKIPPED)
-_SKIPPED_FAULTS = (Reason.INVALID_URL, Reason.SIGN_IN)
+_SKIPPED_FAULTS = (Reason.INVALID_URL, Reason.SIGN_IN, Reason.GONE)
 _REMEMBERED = 20_000
 
 
@@ -131,6 +131,8 @@ class Judge:
         )
         is_read = "is_page" in end.facts and end.facts["need"] >= Need.PAGE
         is_unread = end.reason in (Reason.TOO_LARGE, Reason.TOO_NESTED)
+        if "document" in end.facts:  # whose fragments are its viewer's, such as #page=2
+            return None
         if not (end.outcome in READ or is_read or is_unread) or not names_an_anchor(fragment):
             return None
         anchors, is_sure = (

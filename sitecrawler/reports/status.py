@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sitecrawler.model.changes import changes_lines
 from sitecrawler.model.references import checks_in
 from sitecrawler.reports.audit import Audit
 from sitecrawler.reports.counts import Counts
@@ -46,6 +47,6 @@ def status_lines(archive: Archive) -> list[str]:
     # It reads every page's links, so not while a crawl is being watched.
     audited = Audit(archive).findings() if checks_in(notes) and not workers else []
     lines += [f"Pages:    {standing.counts.pages:,}", *standing.counts.lines(audited)]
-    lines += rendered_lines(notes) + standing.verdict.lines()
+    lines += changes_lines(notes) + rendered_lines(notes) + standing.verdict.lines()
     lines.append(f"Workers:  {len(workers)}")
     return lines + [f"  {name}: {status}" for name, status in workers.items()]

@@ -12,6 +12,7 @@ from sitecrawler.config.arguments import SITE, SpiderKind, among_a_subclasses
 from sitecrawler.engine.addon import SiteCrawl
 from sitecrawler.engine.parts import optional_part
 from sitecrawler.extract.media import is_html
+from sitecrawler.fetch.meta import DOCUMENT
 from sitecrawler.model.records import Entry
 from sitecrawler.stages.callbacks import current
 from sitecrawler.stages.extract import Rows, lone_row
@@ -58,8 +59,9 @@ class SiteSpider(Spider):
             yield Request(url)
 
     async def parse(self, response: Response, **kwargs: Any) -> Any:
-        """The standard row, or None if the response is no HTML."""
-        if not is_html(header(response.headers, "Content-Type"), response.body):
+        """The standard row, or None if the response is no page."""
+        is_page = is_html(header(response.headers, "Content-Type"), response.body)
+        if not (is_page or DOCUMENT in response.flags):
             return None
         entry, page = current.get() or (None, None)
         if entry is None or (page is None and response.url != entry.url):

@@ -21,6 +21,7 @@ from sitecrawler.traps.shapes import Shape
 # What a spider's request has to say in its meta to pass in spite of each.
 _OVERRULED_BY = {Reason.ROBOTS: "dont_obey_robotstxt", Reason.OFF_SITE: "allow_offsite"}
 _NO_MERE_LINK = ("start", "given", "in_sitemap", "hops", "request")
+_NO_PAGE_OF_OURS = (Reason.OFF_SITE, Reason.NOT_HTTP, Reason.INVALID_URL, Reason.EMAIL_LINK)
 _MOST_PRIORITY = 10**9  # so that a rank fits both stores
 
 
@@ -80,24 +81,33 @@ class Admission:
         page: Entry,
         links: Iterable[Link],
         refusals: Mapping[str, Reason],
-        judgement: Judgement,
-        clues: Mapping[str, Clue],
     ) -> list[Entry]:
-        depth, learner = page.depth + 1, self._learning.learner
-        new = [link for link in judgement.links.values() if link.key in judgement.new_links]
-        lane = lanes(judgement.shape, new)
         entries: dict[str, Entry] = {}
         for link in links:
             earlier = entries.get(link.id)
             if link.id == page.id or (earlier and earlier.penalty < ANY_OTHER_WAY):
                 continue
-            entry = Entry(link.id, link.url, depth=depth, referrer=page.url, linked=True)
+            entry = Entry(link.id, link.url, depth=page.depth + 1, referrer=page.url, linked=True)
             entries[link.id] = entry
             if refusal := refusals.get(link.url) or self._too_deep(entry):
                 refused(entry, refusal)
-                continue
-            shape, clue = judgement.links[link.url], clues[link.url]
-            entry.rank, entry.penalty = self.rank_after(page), penalty_of(clue, shape)
+            else:
+                entry.rank = self.rank_after(page)
+        return list(entries.values())
+
+    @staticmethod
+    def unfollowed(refusal: Reason) -> Reason:
+        """A link's reason in a crawl that follows none."""
+        return refusal if refusal in _NO_PAGE_OF_OURS else Reason.NOT_FOLLOWED
+
+    def weigh(self, links: list[Entry], judgement: Judgement, clues: Mapping[str, Clue]) -> None:
+        """Those that were admitted get their place in the queue, or are held back."""
+        learner = self._learning.learner
+        new = [link for link in judgement.links.values() if link.key in judgement.new_links]
+        lane = lanes(judgement.shape, new)
+        for entry in (each for each in links if each.outcome is Outcome.QUEUED):
+            shape, clue = judgement.links[entry.url], clues[entry.url]
+            entry.penalty = penalty_of(clue, shape)
             if self._max_depth is None and learner.enabled:
                 if delay := learner.delay(judgement, shape, clue):
                     clue["late"] = True
@@ -108,7 +118,6 @@ class Admission:
                 entry.facts["clue"] = clue
                 if held := self._learning.hold_on_sight(entry):
                     skipped(entry, held)
-        return list(entries.values())
 
     def listed(self, sitemap: Entry, urls: Iterable[str], rank: int) -> Iterator[Entry]:
         """A sitemap's pages queue from `rank` on. Those of one that the user gave have depth 0."""

@@ -24,8 +24,6 @@ from sitecrawler.traps.variants import is_doubtful
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
-_NO_PAGE_OF_OURS = (Reason.OFF_SITE, Reason.NOT_HTTP, Reason.INVALID_URL, Reason.EMAIL_LINK)
-
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
@@ -70,7 +68,7 @@ class Assessor:
         )
         learner = self._learning.learner
         # What a spider or a user's list has asked for is theirs to judge.
-        is_asked_for = entry.callback or "given" in entry.facts
+        is_asked_for = entry.callback or "given" in entry.facts or "document" in entry.facts
         waits = is_doubtful(judgement) and entry.purpose is Purpose.PAGE and not is_asked_for
         waits = waits and not learner.is_exempt(entry.url, entry.clue)
         lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, stale)
@@ -99,11 +97,12 @@ class Assessor:
             discovered += await self._next_page.step(page)
             refusals = dict.fromkeys(admitted, Reason.NOT_NEXT) | refusals
         elif not self._admission.follows_links:
-            unwanted = {url: why for url, why in refusals.items() if why in _NO_PAGE_OF_OURS}
-            refusals = dict.fromkeys((link.url for link in links), Reason.NOT_FOLLOWED) | unwanted
+            unfollowed = self._admission.unfollowed
+            refusals = {each.url: unfollowed(refusals.get(each.url, Reason.NONE)) for each in links}
         fresh = (link for link in links if link.url not in stale)
-        discovered += self._admission.links(entry, fresh, refusals, judgement, lesson.clues)
-        return Assessment(reason, links, discovered, waits and reason is Reason.NONE)
+        linked = self._admission.links(entry, fresh, refusals)
+        self._admission.weigh(linked, judgement, lesson.clues)
+        return Assessment(reason, links, discovered + linked, waits and reason is Reason.NONE)
 
     def _links_of(self, page: Page) -> tuple[list[Link], dict[str, Reason]]:
         """Its links, and why the gate refuses those that it does."""
@@ -136,7 +135,8 @@ class Assessor:
         if self._second_fetch.locked() and learner.suspicion(judgement):
             async with self._second_fetch:  # which may show that what is new here is noise
                 judgement = learner.judge(page)
-        if entry.method != "GET" or not learner.wants_second_fetch(judgement):
+        is_repeatable = entry.method == "GET" and "document" not in entry.facts
+        if not (is_repeatable and learner.wants_second_fetch(judgement)):
             return judgement
         # The only way to tell a request id from a price is to ask twice.
         suspicion, entry.facts["fetched_twice"] = learner.suspicion(judgement), True

@@ -12,7 +12,7 @@ from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import UNDECIDED, Content, Entry, Outcome
 from sitecrawler.policy.urls import url_id
-from sitecrawler.stages.emit import Emitter
+from sitecrawler.stages.emit import Emitter, Publish
 from sitecrawler.stages.stored import StoredPages, note_near_duplicate
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import pack_held, pack_items, unpack_items
@@ -33,7 +33,9 @@ class Decider:
         attempts: Attempts,
         keeps_variants: bool,
         stores_html: bool,
+        publish: Publish | None,
     ) -> None:
+        self._publish = publish
         self._frontier = frontier
         self._records = records
         self._learning, self._learner = learning, learning.learner
@@ -102,7 +104,7 @@ class Decider:
 
     async def _emit(self, entry: Entry, result: results.Result, content: Content) -> None:
         outline, items = unpack_items(content.item, held=True)
-        html, request = unpack_html(content.html)[1], Request(entry.url)
+        (base, html), request = unpack_html(content.html), Request(entry.url)
         content = content if self._stores_html else content._replace(html=b"")
         is_page = isinstance(result, results.Stored)
         if not is_page and not self._keeps_variants:
@@ -121,6 +123,8 @@ class Decider:
             if emission.kept or not items:
                 packed = (pack_items if is_page else pack_held)(outline, emission.items)
                 content = content._replace(item=packed)
+                if self._publish:
+                    self._publish(entry, base, html, emission.items)
             else:
                 result = emission.left_out(entry)
                 is_copy = isinstance(result, results.Duplicate)

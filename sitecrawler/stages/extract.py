@@ -8,12 +8,15 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.extract.document import parse_document
 from sitecrawler.extract.fields import FieldSet
+from sitecrawler.fetch.meta import DOCUMENT
 from sitecrawler.items import Item, Page
 from sitecrawler.model.records import Entry
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.stages.pool import Job, Pool
 from sitecrawler.store.protocols import Journal, Notes
 from sitecrawler.utils.headers import header
+
+_UTF_8 = "text/html; charset=utf-8"
 
 
 class FieldError(Exception):
@@ -35,7 +38,7 @@ class Extractor:
         job = Job(
             response.body,
             response.url if is_ours and response.url.count("/") > 2 else entry.url,
-            header(response.headers, "Content-Type"),
+            _UTF_8 if DOCUMENT in response.flags else header(response.headers, "Content-Type"),
             self._config.max_nesting,
             self._next_selector,
             self._keeps_routes,
@@ -63,14 +66,17 @@ class Rows:
             page = await self._extractor.page(entry, response)
         page = replace(page, response=response)
         document, declared = page.document, entry.facts.get("headers")
+        content = page.earlier_row.get("content") if page.earlier_row else None
         try:
-            fields = self._fields.extract(document.html, document.base, declared)
+            fields = self._fields.extract(document.html, document.base, declared, content)
         except ValueError as error:
             raise FieldError(error) from error
         for name, value in fields.items():
             if value is not None and name not in self._matched:
                 self._matched.add(name)
                 await self._journal.note("matched " + name, True)
+        if change := entry.facts.get("change"):
+            fields["change"] = change
         return page.row() | fields
 
 

@@ -11,9 +11,10 @@ import asyncio
 import os
 import signal
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sitecrawler.extract.directives import Declared
 from sitecrawler.extract.document import Document, TooNestedError, parse_document
@@ -56,6 +57,7 @@ class Job(NamedTuple):
         return document, pack_html(document.base, document.html) if self.packs_html else b""
 
 
+_T = TypeVar("_T")
 _Parsed = tuple[Document, bytes]
 _Reply = asyncio.Future[_Parsed | None]
 
@@ -74,8 +76,12 @@ class Pool:
         self._is_closed = False
 
     async def run(self, job: Job) -> _Parsed:
-        send = self._run_apart if may_be_slow(job.body) else self._run_in_a_batch
-        if len(job.body) < _SMALLEST or not (parsed := await send(job)):
+        parsed = None
+        if len(job.body) >= _SMALLEST and may_be_slow(job.body):
+            parsed = await self.run_apart(len(job.body), _run_one, job)
+        elif len(job.body) >= _SMALLEST:
+            parsed = await self._run_in_a_batch(job)
+        if not parsed:
             return job.run()  # an error of the page's own comes again, with its traceback
         parsed[0].html = decode(job.body, job.content_type, job.url)[0]
         return parsed
@@ -119,9 +125,9 @@ class Pool:
         self._calls.discard(call)
         self._send()
 
-    async def _run_apart(self, job: Job) -> _Parsed | None:
-        """None if no helper can be had."""
-        seconds = _CPU_SECONDS + _CPU_SECONDS_A_BYTE * len(job.body)
+    async def run_apart(self, size: int, function: Callable[..., _T], *arguments: Any) -> _T:
+        """Within a time that suits a body of that size, unless no helper can be had."""
+        seconds = _CPU_SECONDS + _CPU_SECONDS_A_BYTE * size
         async with self._turn:
             # The first helper may have been lost by no fault of the page's.
             for is_last in (False, True):
@@ -129,7 +135,9 @@ class Pool:
                 if helper is None:
                     break
                 try:
-                    return await helper.call(_WALL_FACTOR * seconds, _run_in_time, job, seconds)
+                    return await helper.call(
+                        _WALL_FACTOR * seconds, _in_time, seconds, function, *arguments
+                    )
                 except BrokenExecutor:
                     helper.close()
                     self._guard = None
@@ -139,7 +147,7 @@ class Pool:
                         raise TooNestedError(f"it takes over {seconds:.0f} s to parse") from None
         if self._is_closed:
             raise StoppingError
-        return None
+        return function(*arguments)
 
     def close(self) -> None:
         self._is_closed = True
@@ -151,17 +159,21 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _run_in_time(job: Job, seconds: float) -> _Parsed:
+def _in_time(seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
     """The parser cannot be interrupted, so the timer's signal is left to end the process."""
     set_timer = getattr(signal, "setitimer", None)
     if set_timer:
         set_timer(signal.ITIMER_PROF, seconds)
     try:
-        document, packed = job.run()
+        return function(*arguments)
     finally:
         if set_timer:
             set_timer(signal.ITIMER_PROF, 0)
-    document.html = ""
+
+
+def _run_one(job: Job) -> _Parsed:
+    document, packed = job.run()
+    document.html = ""  # decoding it again is quicker than sending it back
     return document, packed
 
 
@@ -169,7 +181,5 @@ def _run_all(jobs: list[Job]) -> list[_Parsed | None]:
     results: list[_Parsed | None] = [None] * len(jobs)
     for place, job in enumerate(jobs):
         with suppress(BaseException):  # a native library's panic is no Exception
-            document, packed = job.run()
-            document.html = ""  # decoding it again is quicker than sending it back
-            results[place] = document, packed
+            results[place] = _run_one(job)
     return results

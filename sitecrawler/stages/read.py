@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Protocol
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -10,10 +11,10 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.httperror import HttpError
 
 from sitecrawler.extract.document import TooNestedError
-from sitecrawler.extract.media import is_html, may_be_sitemap, media_type
+from sitecrawler.extract.media import is_html, is_pdf, may_be_sitemap, media_type
 from sitecrawler.extract.sitemaps import opens_as_sitemap
 from sitecrawler.fetch.failures import FailedError, RedirectedError, classify, status_failure
-from sitecrawler.fetch.meta import SENT_AT, SHORT
+from sitecrawler.fetch.meta import DOCUMENT, SENT_AT, SHORT
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.items import Page
@@ -22,12 +23,12 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Link, Purpose
 from sitecrawler.policy.redirects import describe
 from sitecrawler.policy.retry import Failure
-from sitecrawler.stages.assess import Assessor
+from sitecrawler.stages.assess import Assessment, Assessor
 from sitecrawler.stages.extract import Extractor
 from sitecrawler.stages.hops import Hops
 from sitecrawler.stages.sitemaps import Sitemaps, usual_sitemap
 from sitecrawler.stages.vet import Vetting
-from sitecrawler.utils.headers import declared_in, header
+from sitecrawler.utils.headers import declared_in, header, validators_in
 
 _NO_CONTENT = (204, 205)
 _SHORT = Failure(Reason.CUT_OFF, "the page ended before its Content-Length", transient=True)
@@ -44,6 +45,15 @@ class Reading:
     listed: Sequence[str] = ()  # by a sitemap
     onward: Entry | None = None  # a redirect's target, which is leased
     is_doubtful: bool = False  # the page may yet turn out to be a variant
+    yields: bool = False  # to any copy of it that is yet to come
+
+
+class Refreshing(Protocol):
+    def reuse(
+        self, entry: Entry, request: Request, response: Response
+    ) -> tuple[Page, Assessment] | None: ...
+
+    def compare(self, page: Page) -> bool: ...
 
 
 class Reader:
@@ -58,6 +68,8 @@ class Reader:
         vetting: Vetting,
         fails_on_loss: bool,
         render: Callable[[Page, Request], Awaitable[Page]] | None,
+        documents: Callable[[Entry, Response], Awaitable[Response | Failure]] | None,
+        refresh: Refreshing | None,
     ) -> None:
         self._extractor = extractor
         self._assessor = assessor
@@ -68,6 +80,8 @@ class Reader:
         self._vetting = vetting
         self._fails_on_loss = fails_on_loss
         self._render = render
+        self._documents = documents
+        self._refresh = refresh
 
     async def error(self, entry: Entry, request: Request, error: BaseException) -> Reading:
         if not isinstance(error, RedirectedError):
@@ -91,6 +105,14 @@ class Reader:
         has_body = 200 <= response.status < 300 and response.status not in _NO_CONTENT
         is_for_parse = entry.callback in ("", "parse") and entry.purpose is not Purpose.SITEMAP
         is_page = has_body and is_for_parse and is_html(content_type, response.body)
+        is_page |= DOCUMENT in response.flags  # as an earlier crawl stored it
+        may_be_pdf = has_body and is_for_parse and not is_page
+        if self._documents and may_be_pdf and is_pdf(content_type, response.body):
+            entry.facts["status"] = response.status
+            read = await self._documents(entry, response)
+            if isinstance(read, Failure):
+                return await self._failed(entry, request, read)
+            response, is_page = read, True
         if entry.may_list_urls and has_body and is_for_parse and _lists_urls(response, is_page):
             reading = await self._sitemap(entry, request, response, rank)
             if reading.result.reason is not Reason.NO_SITEMAP:
@@ -136,32 +158,33 @@ class Reader:
         if not isinstance(response, HtmlResponse):  # it came with no type
             response = response.replace(cls=HtmlResponse)
         is_short = SHORT in response.flags and self._fails_on_loss
+        known = self._refresh.reuse(entry, request, response) if self._refresh else None
         try:
-            page = await self._extractor.page(entry, response)
+            page = known[0] if known else await self._extractor.page(entry, response)
             if is_short and not _attempts_agree(entry):
                 return await self._failed(entry, request, _SHORT)
-            if self._render and entry.method == "GET":
+            if self._render and entry.method == "GET" and DOCUMENT not in response.flags:
                 page = await self._render(page, request)
         except TooNestedError as error:
             return await self._failed(entry, request, Failure(Reason.TOO_NESTED, str(error), False))
         except (RedirectedError, FailedError) as error:
             return await self.error(entry, request, error)
-        if page.document.codec != "utf-8":
-            entry.facts["codec"] = page.document.codec
+        _note_facts(page, response)
         if instead := await self._vetting.page(page, request):
             return Reading(instead)
         if entry.is_start and "hops" in entry.facts:
             await self._hops.landed(entry)
-        assessment = await self._assessor.assess(page)
+        assessment = known[1] if known else await self._assessor.assess(page)
+        is_compared = self._refresh and entry.purpose is Purpose.PAGE
+        yields = bool(self._refresh and is_compared and self._refresh.compare(page))
         discovered = assessment.discovered + await self._sitemaps.seeds(
             entry, page.document.sitemap
         )
         kind = results.Stored if entry.purpose is Purpose.PAGE else results.Answered
         remark = Reason.WRONG_LENGTH if is_short and not assessment.reason else assessment.reason
         result, links = kind(Reason(entry.facts.get("remark", remark))), assessment.links
-        return Reading(
-            result, discovered, page.response, page, links, is_doubtful=assessment.is_doubtful
-        )
+        reading = Reading(result, discovered, page.response, page, links)
+        return replace(reading, is_doubtful=assessment.is_doubtful, yields=yields)
 
     async def _sitemap(
         self, entry: Entry, request: Request, response: Response, rank: int
@@ -184,6 +207,17 @@ class Reader:
         if isinstance(result, results.Retry):
             return Reading(result)
         return Reading(result, usual_sitemap(entry), delivery)
+
+
+def _note_facts(page: Page, served: Response) -> None:
+    facts, document = page.entry.facts, page.document
+    if document.codec != "utf-8":
+        facts["codec"] = document.codec
+    if document.noindex:
+        facts["noindex"] = True
+    is_plain = "codec" not in facts and media_type(page.header("Content-Type")) == "text/html"
+    if validators := validators_in(served.headers, is_plain):
+        facts["validators"] = validators
 
 
 def _lists_urls(response: Response, is_page: bool) -> bool:

@@ -9,7 +9,7 @@ from sitecrawler.config.values import Config
 from sitecrawler.extract.media import is_html
 from sitecrawler.fetch.failures import RedirectedError
 from sitecrawler.fetch.looks import look_of, wall_in
-from sitecrawler.fetch.meta import HTML_ONLY, SENT_AT, STOPPED
+from sitecrawler.fetch.meta import DOCUMENT, HTML_ONLY, SENT_AT, STOPPED
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.redirects import Chains
 from sitecrawler.frontier.spells import Spells
@@ -18,6 +18,7 @@ from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.looks import (
+    Form,
     Look,
     Notice,
     is_respelling,
@@ -54,6 +55,14 @@ class Vetting:
         entry, response = page.entry, page.response
         if STOPPED in response.flags:  # by the user's code
             return None
+        if DOCUMENT in response.flags:  # a file tells nothing of its host's state
+            return None
+        if page.earlier_row:  # the server has vouched for it, so it needs no witness
+            document, links = page.document, frozenset(page.document.links)
+            known = Look(
+                Form.LONG_PAGE, entry.url, document.title, document.content_hash, "", links
+            )
+            return await self._vet(entry, request, known)
         look = page_look(entry.url, page.document)
         look.served = page_look(entry.url, page.served) if page.served else None
         is_first = entry.is_start and look.notice and not await self._spells.knows(entry.url)

@@ -21,7 +21,7 @@ from sitecrawler.model.records import UNDECIDED, Content, Entry
 from sitecrawler.policy.retry import Failure
 from sitecrawler.stages.callbacks import Callbacks, Output, current
 from sitecrawler.stages.discover import Discovery
-from sitecrawler.stages.emit import Emission, Emitter, hash_of
+from sitecrawler.stages.emit import Emission, Emitter, Publish, hash_of
 from sitecrawler.stages.read import Reader, Reading
 from sitecrawler.store.compression import pack_html
 from sitecrawler.store.packing import Outline, pack_held, pack_items, pack_links
@@ -39,7 +39,9 @@ class Visitor:
         discovery: Discovery,
         emitter: Emitter,
         attempts: Attempts,
+        publish: Publish | None,
     ) -> None:
+        self._publish = publish
         self._frontier = frontier
         self._reader = reader
         self._callbacks = callbacks
@@ -66,7 +68,7 @@ class Visitor:
         if output.error:
             reading, output = self._dead(entry, output.error), Output()
 
-        waits = reading.is_doubtful or "kind" in entry.facts
+        waits = reading.is_doubtful or reading.yields or "kind" in entry.facts
         if waits and epoch == self._frontier.epoch and (held := _held(reading, output)):
             entry.facts["held"] = content_hash
             if not (reading.is_doubtful and output.items):
@@ -90,6 +92,9 @@ class Visitor:
             else:
                 result = _after_the_spider(entry, reading, output, emission)
                 content = _content(entry, reading, result, emission)
+                if self._publish and reading.page and isinstance(result, results.Stored):
+                    document = reading.page.document
+                    self._publish(entry, document.base, document.html, emission.items)
                 emission.is_accepted = await self._frontier.commit(entry, result, content)
         is_lost = reading.onward is entry and not emission.is_accepted
         return None if is_lost else reading.onward
@@ -137,7 +142,7 @@ def _kept_in(output: Output) -> Iterator[None]:
 
 
 def _outline(page: Page) -> Outline:
-    return Outline(page.entry.url, page.document.title, page.entry.depth, len(page.response.body))
+    return Outline(page.entry.url, page.document.title, page.entry.depth, page.size)
 
 
 def _held(reading: Reading, output: Output) -> Content | None:

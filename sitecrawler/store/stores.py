@@ -3,7 +3,7 @@
 import importlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -47,12 +47,26 @@ def open_archive(settings: BaseSettings, crawl: str) -> Archive:
     return RedisArchive(settings, crawl)
 
 
+def is_folder(settings: BaseSettings, crawl: str) -> bool:
+    """Where two crawls meet, one may be in a folder though Redis is named for the other."""
+    return (Path(crawl).expanduser() / DATABASE).is_file() or not is_shared(settings, crawl)
+
+
 @contextmanager
 def reading(settings: BaseSettings, crawl: str) -> Iterator[Archive]:
-    """The crawl's archive, with its store's errors as ours."""
+    with store_errors(crawl), closing(open_archive(settings, crawl)) as archive:
+        yield archive
+
+
+def reading_either(settings: BaseSettings, crawl: str) -> AbstractContextManager[Archive]:
+    return reading(BaseSettings() if is_folder(settings, crawl) else settings, crawl)
+
+
+@contextmanager
+def store_errors(crawl: str) -> Iterator[None]:
+    """Raises them as ours."""
     try:
-        with closing(open_archive(settings, crawl)) as archive:
-            yield archive
+        yield
     except sqlite3.OperationalError as error:
         raise StateError(f"Cannot read the crawl in {crawl}: {error}.") from None
     except sqlite3.Error as error:

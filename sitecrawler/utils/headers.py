@@ -8,6 +8,8 @@ from sitecrawler.extract.directives import LINK, ROBOTS_TAG, worth_keeping
 if TYPE_CHECKING:
     from scrapy.http import Headers
 
+_VALIDATORS = ("ETag", "Last-Modified")
+_OF_THE_BODY = ("Content-Type", "Content-Language", "Refresh")
 _PRIVATE = 0x10FF00
 _STRAY = re.compile("[\udc80-\udcff]")
 _STAND_IN = re.compile(rb"\xf4\x8f[\xbe\xbf][\x80-\xbf]")
@@ -23,6 +25,15 @@ def declared_in(headers: "Headers") -> dict[str, list[str]]:
         for name in (ROBOTS_TAG, LINK)
     )
     return worth_keeping(robots, links)
+
+
+def validators_in(headers: "Headers", is_plain: bool) -> dict[str, str]:
+    """With the headers that a 304 need not repeat. `is_plain` if it is HTML in UTF-8."""
+    found = {
+        name: value for name in _VALIDATORS if (value := header(headers, name)) and value.isascii()
+    }
+    others = _OF_THE_BODY[is_plain:] if found else ()
+    return found | {name: value for name in others if (value := header(headers, name))}
 
 
 def as_text(raw: bytes) -> str:

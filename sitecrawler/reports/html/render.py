@@ -12,9 +12,11 @@ import jinja2
 
 from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.extract.links import is_http, origin_of, resolve
+from sitecrawler.model.changes import REFRESHES
 from sitecrawler.model.references import checks_in
 from sitecrawler.reports.audit import links_to
 from sitecrawler.reports.html import topics
+from sitecrawler.reports.html.changes import listings_of_changes
 from sitecrawler.reports.html.listing import shortened
 from sitecrawler.reports.html.survey import Survey
 from sitecrawler.reports.status import standing_of
@@ -48,7 +50,7 @@ def render_report(
     )
     # A subclass's table of pages has its own items.
     environment.globals["export"] = lambda table: (
-        "" if "subclass" in notes and table.startswith("pages") else export(table)
+        "" if not table or ("subclass" in notes and table.startswith("pages")) else export(table)
     )
     groups = {
         name: {each: survey.lists[each] for each in getattr(topics, name)}
@@ -68,6 +70,8 @@ def render_report(
         standing=standing,
         counts=standing.counts,
         survey=survey,
+        refreshes=notes.get(REFRESHES),
+        changes=listings_of_changes(notes),
         left_out=survey.left_out.listings(),
         broken_urls=sum(each.total for each in broken),
         broken_size=links_to(

@@ -144,12 +144,14 @@ class Survey:
         if title:
             self.lookup.name(entry.url, title)
         if in_feed and is_http(in_feed.url):
-            self._add_page(in_feed, page)
+            self._add_page(in_feed, page, is_document="document" in entry.facts)
 
-    def _add_page(self, outline: Outline, page: Metadata | None) -> None:
+    def _add_page(self, outline: Outline, page: Metadata | None, is_document: bool) -> None:
         url, title, lists = outline.url, outline.title, self.lists
         lists["pages"].add(*outline)
         self.shape.add_page(outline)
+        if is_document:  # the findings are about HTML
+            return
         _keep_largest(self._largest, (outline.size, url))
         heading, key = page.h1 if page else "", hash(title)
         if not title:

@@ -11,7 +11,7 @@ class Topic(NamedTuple):
     meaning: str = ""
     change: str = ""
     member: str = ""  # what is grouped into a row, and how it joins: "link to"
-    table: str = "urls"  # the arguments of `export` that give all of it
+    table: str = "urls"  # the arguments of `export` that give all of it, if any do
 
 
 _SOURCES = ("Linked from@", "Link text")
@@ -199,6 +199,41 @@ UNSURE = {
         "Open each in a browser.",
         "link to",
         "unverified",
+    ),
+}
+
+_SINCE = "since the earlier crawl"
+# Under the names of `Change`.
+CHANGES = {
+    "added": Topic("Added", "page", ("Page@", "Title"), f"These are new {_SINCE}.", table=""),
+    "changed": Topic(
+        "Changed",
+        "page",
+        ("Page@", "Title", "What", "Before", "After"),
+        f"Their own content has changed {_SINCE}. Menus, clocks and widgets do not count.",
+        table="",
+    ),
+    "moved": Topic(
+        "Moved",
+        "page",
+        ("Old address@", "Title", "New address@", "Why"),
+        "These now lead to another address, or their content stands there.",
+        table="",
+    ),
+    "removed": Topic(
+        "Removed",
+        "page",
+        ("Page@", "Title", "Why"),
+        "Links and bookmarks from elsewhere to these no longer find them.",
+        "If a page has a successor, redirect its old address there.",
+        table="",
+    ),
+    "unchecked": Topic(
+        "Not checked again",
+        "page",
+        ("Page@", "Title", "Why"),
+        "The earlier crawl had these, and this one could not tell whether they are still there.",
+        table="",
     ),
 }
 

@@ -12,11 +12,13 @@ from sitecrawler.model.records import Content, Entry, Outcome, Tally
 from sitecrawler.store.packing import from_row
 from sitecrawler.store.protocols import Notes
 from sitecrawler.store.sqlite import queries
-from sitecrawler.store.sqlite.folder import DATABASE, damaged, holds_a_crawl, is_running
+from sitecrawler.store.sqlite.folder import DATABASE, damaged, holds_a_crawl, is_running, share_lock
 
 
 class SqliteArchive:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, untouched: bool = False) -> None:
+        """`untouched` leaves no file behind even after a kill, and lets no run begin meanwhile."""
+        self._lock: sqlite3.Connection | None = None
         self.name = folder
         self._copy: tempfile.TemporaryDirectory[str] | None = None
         self._folder = Path(folder).expanduser()
@@ -31,7 +33,9 @@ class SqliteArchive:
             # A writer would fold a killed crawl's log into the ledger on closing. Where there is
             # no log, a reader would leave an empty one behind.
             has_log = path.with_name(DATABASE + "-wal").exists()
-            self._database = self._connect(path, "mode=ro" if has_log else "mode=rw")
+            self._lock = share_lock(self._folder) if untouched and not has_log else None
+            mode = "mode=ro" if has_log else "immutable=1" if self._lock else "mode=rw"
+            self._database = self._connect(path, mode)
         except sqlite3.OperationalError:
             # On read-only media SQLite cannot make the files that WAL mode wants.
             if not os.access(path, os.R_OK):
@@ -104,5 +108,7 @@ class SqliteArchive:
 
     def close(self) -> None:
         self._database.close()
+        if self._lock:
+            self._lock.close()
         if self._copy:
             self._copy.cleanup()

@@ -62,9 +62,25 @@ def take_lock(folder: Path, patience: float) -> sqlite3.Connection | None:
     return lock
 
 
+def share_lock(folder: Path) -> sqlite3.Connection | None:
+    """Keeps a run from beginning, and no reader from reading. None if one is under way."""
+    path = folder / _LOCK
+    place = f"{path.resolve().as_uri()}?mode=ro" if path.exists() else ":memory:"
+    lock = sqlite3.connect(place, timeout=0.05, isolation_level=None, uri=True)
+    try:
+        lock.execute("BEGIN")
+        lock.execute("SELECT count(*) FROM sqlite_master").fetchone()
+    except sqlite3.OperationalError as error:
+        lock.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return None
+    return lock
+
+
 def is_running(folder: Path) -> bool:
     try:
-        lock = take_lock(folder, 0.05) if (folder / _LOCK).exists() else sqlite3.connect(":memory:")
+        lock = share_lock(folder)
     except sqlite3.Error:
         return False
     if lock:

@@ -105,8 +105,8 @@ class SqliteLedger:
         lock = take_lock(folder, patience=0.5)
         if lock is None:
             raise RefusedError(
-                f"Another process is already running the crawl in {folder}. Wait for it or stop "
-                "it, or use another JOBDIR. To share one crawl, use REDIS_URL."
+                f"Another process is already running the crawl in {folder}, or refreshing it. Wait "
+                "for it or stop it, or use another JOBDIR. To share one crawl, use REDIS_URL."
             )
         self._connections.append(lock)
         if not (folder / DATABASE).exists():

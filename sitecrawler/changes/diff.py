@@ -1,0 +1,115 @@
+"""A row for each page that differs between two crawls."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from sitecrawler.changes.compare import Difference
+from sitecrawler.changes.crawls import StoredCrawl
+from sitecrawler.changes.fates import Fate, Fates
+from sitecrawler.model.changes import REFRESHES, Change, PageChange, unchecked_in
+from sitecrawler.model.records import READ, Entry, Outcome
+from sitecrawler.policy.scope import scope_in
+from sitecrawler.utils.scratch import Scratch
+
+
+class Diff:
+    def __init__(self, old: StoredCrawl, new: StoredCrawl) -> None:
+        self._old, self._new = old, new
+        # A refresh has compared each page as it came.
+        self._is_refresh = new.notes.get(REFRESHES, {}).get("began", "") == old.notes.get("began")
+        is_elsewhere = old.home + "/" not in scope_in(new.notes, old.home + "/")
+        is_twin = old.local(new.home) == "" and not self._is_refresh  # as http and https are
+        by_path = old.home != new.home and (is_elsewhere or is_twin)
+        if by_path:
+            old.stands_for(new)
+        self.fates = Fates(old, new, by_path)
+        self.unchanged = 0
+
+    def rows(self) -> Iterator[PageChange]:
+        """What has gone waits on disk, until it is known not to have turned up elsewhere."""
+        with closing(Scratch()) as gone, closing(Scratch()) as targets:
+            for row, entry in self._of_old_pages():
+                if row.change is Change.REMOVED and (key := self._fingerprint(self._old, entry)):
+                    if key not in gone:
+                        gone[key] = row
+                        continue
+                elif row.change is Change.MOVED:
+                    targets[row.new_url] = True
+                yield row
+            for entry in self._new.rows():
+                if entry.url not in targets and self._is_new(entry):
+                    yield self._of_a_new_page(entry, gone)
+            yield from map(PageChange.load, gone.values())
+
+    def _of_old_pages(self) -> Iterator[tuple[PageChange, Entry | None]]:
+        old, new = self._old, self._new
+        for entry in old.rows():
+            now = new.find(self.fates.in_new(entry.url))
+            if now and new.is_row(now):
+                what, before, after = self._difference(entry, now)
+                self.unchanged += not what
+                if what:
+                    title = new.row(now)["title"]
+                    yield PageChange(now.url, Change.CHANGED, what, title, "", before, after), None
+            elif fate := self._fate_of(entry, now):
+                yield _row_for(entry.url, old.row(entry)["title"], fate), entry
+            else:
+                self.unchanged += 1
+        # Those that the old crawl could not check are still in whatever it fed.
+        for row in unchecked_in(old.notes) if self._is_refresh else ():
+            if not old.is_row(old.find(row.url)) and not new.is_row(new.find(row.url)):
+                yield _row_for(row.url, row.title, self.fates.of(row.url)), None
+
+    def _fate_of(self, entry: Entry, now: Entry | None) -> Fate | None:
+        """None if only chance has made another of its copies the row, or made it a variant."""
+        fate = self.fates.of(entry.url)
+        if fate.change is Change.UNCHECKED or not now or now.outcome not in READ:
+            return fate
+        other = self._new.find(fate.new_url) if fate.new_url else None
+        if self._difference(entry, now if self._new.version(now) else other or now).what:
+            return Fate(Change.REMOVED, now.reason.meaning)
+        return None if not self._is_refresh and (not other or self._is_swap(other)) else fate
+
+    def _is_swap(self, page: Entry) -> bool:
+        """Whether it was a copy of a page that is now a copy of it."""
+        was = self._old.find(self.fates.in_old(page.url))
+        is_copy = was and was.outcome in READ and not self._old.is_row(was)
+        original = was and is_copy and self._old.archive.entry(was.facts.get("original", ""))
+        now = original and self._new.find(self.fates.in_new(original.url))
+        return bool(now and not self._new.is_row(now) and now.facts.get("original") == page.id)
+
+    def _is_new(self, entry: Entry) -> bool:
+        if self._is_refresh and "change" in entry.facts:
+            return entry.facts["change"] == Change.ADDED
+        was = self._old.find(self.fates.in_old(entry.url))
+        if was and was.outcome is Outcome.VARIANT and not self._old.is_row(was):
+            return bool(self._difference(was, entry).what)
+        return not self._old.is_row(was) and not self._is_swap(entry)
+
+    def _of_a_new_page(self, entry: Entry, gone: Scratch) -> PageChange:
+        title = self._new.row(entry)["title"]
+        if gone and (found := gone.pop(self._fingerprint(self._new, entry), None)):
+            row = PageChange.load(found)
+            was = self._old.find(row.url)
+            if was and not {"title", "text"} & set(self._difference(was, entry).what):
+                return _row_for(
+                    row.url, title, Fate(Change.MOVED, "its content is there", entry.url)
+                )
+            gone[row.url] = row  # under no fingerprint, so that it stays removed
+        return PageChange(entry.url, Change.ADDED, [], title)
+
+    def _difference(self, was: Entry, now: Entry) -> Difference:
+        if self._is_refresh and now.facts.get("change") == Change.UNCHANGED and was.id == now.id:
+            return Difference([])
+        if self._is_refresh and "difference" in now.facts and was.id == now.id:
+            return Difference(*now.facts["difference"])
+        return self._old.since(was, self._new.version(now), self._new.row(now))
+
+    @staticmethod
+    def _fingerprint(crawl: StoredCrawl, entry: Entry | None) -> str:
+        version = crawl.version(entry) if entry else None
+        return version.fingerprint if version else ""
+
+
+def _row_for(url: str, title: str, fate: Fate) -> PageChange:
+    return PageChange(url, fate.change, [], title, fate.new_url, detail=fate.detail)

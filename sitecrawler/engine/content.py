@@ -1,0 +1,74 @@
+"""Wires a refresh and a folder of Markdown. No other crawl imports them."""
+
+from collections.abc import Awaitable, Callable
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from sitecrawler.changes.crawls import StoredCrawl
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.seen import Seen
+from sitecrawler.markdown.pages import MarkdownPages, check_folder
+from sitecrawler.model.ending import Ending
+from sitecrawler.model.errors import ExitCode
+from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.refresh.earlier import open_earlier
+from sitecrawler.refresh.refresh import Refresh
+from sitecrawler.refresh.reuse import Reuse
+from sitecrawler.refresh.validation import Validation
+from sitecrawler.stages.admit import Admission
+from sitecrawler.stages.discover import Discovery
+from sitecrawler.store.protocols import Ledger
+from sitecrawler.store.stores import reading
+
+
+def prepare(settings: BaseSettings, arguments: Arguments) -> StoredCrawl | None:
+    """Refuses what would fail later. Returns the crawl to refresh, if there is one."""
+    if arguments.markdown_dir:
+        check_folder(arguments.markdown_dir)
+    return open_earlier(settings, arguments) if arguments.since else None
+
+
+def assemble_refresh(
+    crawler: Crawler,
+    earlier: StoredCrawl,
+    arguments: Arguments,
+    has_standard_rows: bool,
+    ledger: Ledger,
+    frontier: Frontier,
+    admission: Admission,
+    discovery: Discovery,
+    seen: Seen,
+    symptoms: Symptoms,
+) -> tuple[Refresh, Validation]:
+    reuse = Reuse(earlier, arguments, has_standard_rows, admission, seen, symptoms)
+    refresh = Refresh(earlier, arguments, ledger, frontier, admission, discovery, reuse)
+    crawler.signals.connect(refresh.close, signals.engine_stopped)
+    return refresh, Validation(earlier, arguments)
+
+
+def assemble_markdown(
+    crawler: Crawler, arguments: Arguments, has_standard_rows: bool, ledger: Ledger
+) -> MarkdownPages:
+    pages = MarkdownPages(arguments, has_standard_rows, ledger.fleet is not None)
+    crawler.signals.connect(pages.close, signals.engine_stopped)
+    return pages
+
+
+def last_step(
+    crawler: Crawler, ledger: Ledger, refresh: Refresh | None, markdown: MarkdownPages | None
+) -> Callable[[Ending], Awaitable[None]]:
+    """Both need the crawl as a whole, so they read it as a command would."""
+
+    async def step(ending: Ending) -> None:
+        await ledger.flush()
+        with reading(crawler.settings, ledger.name) as archive:
+            own = StoredCrawl(archive)
+            if refresh:
+                await refresh.sum_up(own)
+            if markdown and (ending.code is ExitCode.OK or ending.reason == "page_cap"):
+                markdown.complete(own, refresh.earlier if refresh else None)
+
+    return step

@@ -1,0 +1,78 @@
+"""A PDF as a page of plain paragraphs, which every later stage reads like any other."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from html import escape, unescape
+from statistics import quantiles
+
+import xxhash
+
+from sitecrawler.utils.memory import at_most
+
+_OPENING = "<!doctype html><!-- the text of a PDF -->"
+_PARAGRAPH = re.compile("<p>([^<]*)</p>")
+# PDFium writes these for a hyphen at which it has joined two lines.
+_SOFT_HYPHEN = re.compile("[\x02\ufffe\xad]")
+_NO_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\uffff]")
+_LONGEST_TITLE = 200
+_LITTLE_TEXT = 200
+_MOST_MEMORY = 2_000_000_000
+
+
+class LockedError(Exception):
+    pass
+
+
+class UnreadableError(Exception):
+    pass
+
+
+class TooLongError(Exception):
+    pass
+
+
+def pdf_as_html(body: bytes, most_text: int) -> str:
+    """`most_text` is in characters, and 0 is no limit."""
+    import pypdfium2
+
+    paragraphs, size = list[str](), 0
+    try:
+        with at_most(_MOST_MEMORY), closing(pypdfium2.PdfDocument(body)) as pdf:
+            title = " ".join(_clean(pdf.get_metadata_value("Title")).split())
+            for page in pdf:
+                with closing(page), closing(page.get_textpage()) as text:
+                    paragraphs += _paragraphs(written := _clean(text.get_text_range()))
+                if 0 < most_text < (size := size + len(written)):
+                    raise TooLongError(f"its text has more than {most_text:,} characters")
+    except pypdfium2.PdfiumError as error:
+        if re.search("password|security", str(error), re.IGNORECASE):
+            raise LockedError("the PDF needs a password") from None
+        raise UnreadableError(f"the PDF is damaged: {error}") from None
+    except MemoryError:
+        raise UnreadableError(f"the PDF takes over {_MOST_MEMORY // 10**6:,} MB to read") from None
+    title = title or "".join(paragraphs[:1]).partition("\n")[0][:_LONGEST_TITLE]
+    # Scans and drawings have no text by which to tell them apart.
+    picture = f'<embed src="data:,{xxhash.xxh3_64_hexdigest(body)}">' * (size < _LITTLE_TEXT)
+    main = "".join(f"<p>{escape(each, quote=False)}</p>\n" for each in paragraphs)
+    return f"{_OPENING}<title>{escape(title)}</title><main>{main}{picture}</main>"
+
+
+def text_of_pdf(html: str) -> str | None:
+    """None unless `pdf_as_html` made it. A PDF has no menus, so all of it is content."""
+    return unescape("\n".join(_PARAGRAPH.findall(html))) if html.startswith(_OPENING) else None
+
+
+def _clean(text: str) -> str:
+    return _NO_TEXT.sub("", _SOFT_HYPHEN.sub("", text))
+
+
+def _paragraphs(text: str) -> Iterator[str]:
+    """One ends with a line that is well short of the others."""
+    lines = list(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+    full = quantiles(map(len, lines), n=4)[-1] if len(lines) > 1 else 0
+    start = 0
+    for end, line in enumerate(lines, 1):
+        if len(line) < 0.7 * full or end == len(lines):
+            yield "\n".join(lines[start:end])
+            start = end

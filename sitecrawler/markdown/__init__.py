@@ -1,0 +1,1 @@
+"""The folder of `markdown_dir`. No other crawl imports it."""

@@ -1,0 +1,45 @@
+"""Opens the crawl that `since` names, or says why it cannot be refreshed."""
+
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from sitecrawler.changes.crawls import StoredCrawl
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.store.sqlite.archive import SqliteArchive
+from sitecrawler.store.stores import is_folder, is_shared, open_archive, store_errors
+
+
+def open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
+    name = arguments.since
+    assert name
+    if is_folder(settings, name):
+        is_own = not is_shared(settings) and _same_folder(name, settings["JOBDIR"])
+    else:
+        is_own = name == arguments.crawl_id
+    if is_own:
+        raise RefusedError(
+            f"since={name} names this crawl itself. A refresh is a new crawl, so give it another "
+            f"{'-a crawl_id' if is_shared(settings) else '-s JOBDIR'}."
+        )
+    with store_errors(name):
+        is_local = is_folder(settings, name)
+        earlier = StoredCrawl(
+            SqliteArchive(name, untouched=True) if is_local else open_archive(settings, name)
+        )
+    start_url = earlier.notes["identity"]["start_url"]
+    is_of_a_list = arguments.url_list and "url_list" in earlier.notes["identity"]
+    if not (is_of_a_list or start_url in arguments.scope or earlier.home + "/" in arguments.scope):
+        earlier.archive.close()
+        raise RefusedError(
+            f"since={name} is a crawl of {start_url}, and this one is of {arguments.start_url}. "
+            "To compare two sites, crawl each and use the command diff."
+        )
+    return earlier
+
+
+def _same_folder(one: str, other: str | None) -> bool:
+    return (
+        bool(other) and Path(one).expanduser().resolve() == Path(other or "").expanduser().resolve()
+    )

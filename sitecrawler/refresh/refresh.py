@@ -1,0 +1,167 @@
+"""A refresh's own steps: each page's `change`, earlier pages with no link, and the sum."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from scrapy import Request
+from scrapy.http import Response
+
+from sitecrawler.changes.compare import Version
+from sitecrawler.changes.crawls import StoredCrawl
+from sitecrawler.changes.diff import Diff
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.fetch.meta import NOT_MODIFIED
+from sitecrawler.frontier.frontier import Frontier, refused
+from sitecrawler.items import Page
+from sitecrawler.model.changes import CHANGES, REFRESHES, Change, PageChange, unchecked_in
+from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.reasons import TRAP_REASONS
+from sitecrawler.model.records import Entry, Outcome
+from sitecrawler.policy.urls import url_id
+from sitecrawler.refresh.reuse import Reuse
+from sitecrawler.refresh.validation import STORED, Stored
+from sitecrawler.stages.admit import Admission
+from sitecrawler.stages.assess import Assessment
+from sitecrawler.stages.discover import Discovery
+from sitecrawler.store.protocols import Ledger, Notes
+from sitecrawler.store.stores import store_errors
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import iso_time
+
+_ASKED = "asked for the earlier pages"
+_BATCH = 1000
+_MOST_NOTED = 5000  # of each kind
+_LONGEST_NOTED = 300
+
+
+class Refresh:
+    def __init__(
+        self,
+        earlier: StoredCrawl,
+        arguments: Arguments,
+        ledger: Ledger,
+        frontier: Frontier,
+        admission: Admission,
+        discovery: Discovery,
+        reuse: Reuse,
+    ) -> None:
+        self.earlier = earlier
+        self._ledger = ledger
+        self._frontier = frontier
+        self._admission = admission
+        self._discovery = discovery
+        self._reuse = reuse
+        self._began: float = earlier.notes.get("began", 0)
+        self._has_asked = not arguments.follow or bool(arguments.next_selector)
+        self._has_warned = False
+
+    async def refuse_another(self, notes: Notes) -> None:
+        """By when it began, since a crawl's folder may be renamed."""
+        noted = notes.get(REFRESHES)
+        if noted and noted["began"] != self._began:
+            raise RefusedError(
+                f"The crawl {self._ledger.name} refreshes the one that began at "
+                f"{iso_time(noted['began'])}, and {self.earlier.archive.name} is another. Give "
+                "that one as since, or start a new crawl."
+            )
+
+    async def open(self, notes: Notes) -> None:
+        await self._ledger.note(
+            REFRESHES, {"name": self.earlier.archive.name, "began": self._began}
+        )
+        await self._ledger.note(CHANGES, None)
+
+    def reuse(
+        self, entry: Entry, request: Request, response: Response
+    ) -> tuple[Page, Assessment] | None:
+        """The page and what follows from it, if it need not be read again."""
+        stored: Stored | None = request.meta.pop(STORED, None)
+        if not stored or NOT_MODIFIED not in response.flags:
+            return None
+        if size := stored.entry.facts.get("document"):
+            entry.facts["document"] = size
+        with store_errors(self.earlier.archive.name):
+            return self._reuse.page(entry, response, stored)
+
+    def compare(self, page: Page) -> bool:
+        """Notes the page's change. True if it is to wait, so that its original stays the row."""
+        facts, earlier = page.entry.facts, self.earlier
+        for name in ("difference", "unchanged_since"):
+            facts.pop(name, None)  # type: ignore[misc]
+        with store_errors(earlier.archive.name):
+            was = earlier.archive.entry(page.entry.id)
+            if not (was and earlier.is_row(was)):
+                facts["change"] = Change.ADDED.value
+                return was is not None and was.outcome is Outcome.DUPLICATE
+            if NOT_MODIFIED not in page.response.flags or page.served:
+                self._note_difference(was, page)
+        facts["change"] = (Change.CHANGED if "difference" in facts else Change.UNCHANGED).value
+        if "difference" not in facts:
+            facts["unchanged_since"] = was.facts.get("unchanged_since", self._began)
+        return False
+
+    def _note_difference(self, was: Entry, page: Page) -> None:
+        entry, document = page.entry, page.document
+        now = Version(
+            entry.url, document.base, document.html, entry.facts["at"], self.earlier.local
+        )
+        difference = self.earlier.since(was, now, {"content_hash": document.content_hash})
+        if difference.what:
+            entry.facts["difference"] = list(difference)
+        if difference.what == ["content_hash"] and not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                "%s has no stored HTML, so a new menu or clock counts as a change too.",
+                self.earlier.archive.name,
+            )
+
+    async def ask_for_the_rest(self) -> bool:
+        """Once no link is left to follow. True if there is more to fetch."""
+        if self._has_asked or _ASKED in await self._ledger.notes():
+            return False
+        asked, pages = 0, self._earlier_pages()
+        while batch := list(islice(pages, _BATCH)):
+            unknown, held = [], []
+            for entry in batch:
+                if not (known := await self._ledger.get(entry.id)):
+                    refusal = self._admission.refusal(entry)
+                    unknown.append(refused(entry, refusal) if refusal else entry)
+                elif known.reason in TRAP_REASONS and "target" not in known.facts:
+                    # No budget holds a sample back.
+                    known.facts["clue"] = known.clue | {"sample": known.group}
+                    held.append(known)
+            await self._discovery.submit(unknown)
+            asked += len(unknown) + await self._frontier.requeue(held)
+        await self._ledger.note(_ASKED, True)
+        self._has_asked = True
+        self._frontier.changed.set()
+        return asked > 0
+
+    def _earlier_pages(self) -> Iterator[Entry]:
+        with store_errors(self.earlier.archive.name):
+            for was in self.earlier.rows():
+                yield Entry(url_id(was.url), was.url, depth=was.depth, facts={"earlier": True})
+        for row in unchecked_in(self.earlier.notes):
+            yield Entry(url_id(row.url), row.url, depth=1, facts={"earlier": True})
+
+    async def sum_up(self, own: StoredCrawl) -> None:
+        """So that the summary and the report need no earlier crawl."""
+        diff, counts, rows = Diff(self.earlier, own), Counter[str](), list[PageChange]()
+        with store_errors(self.earlier.archive.name):
+            for row in diff.rows():
+                counts[row.change] += 1
+                if counts[row.change] <= _MOST_NOTED:
+                    before, after = (_shortened(each) for each in (row.before, row.after))
+                    rows.append(
+                        row._replace(title=_shortened(row.title), before=before, after=after)
+                    )
+        counts[Change.UNCHANGED] = diff.unchanged
+        await self._ledger.note(CHANGES, {"counts": counts, "rows": rows})
+
+    def close(self) -> None:
+        self.earlier.archive.close()
+
+
+def _shortened(text: str) -> str:
+    return text[:_LONGEST_NOTED] + "…" * (len(text) > _LONGEST_NOTED)

@@ -1,0 +1,44 @@
+"""A dict on disk, for what grows with the site."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, MutableMapping
+from typing import Any
+
+
+class Scratch(MutableMapping[str, Any]):
+    """Its values are JSON. SQLite deletes its file, even after a kill."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.execute("CREATE TABLE pairs (key BLOB PRIMARY KEY, value TEXT)")
+
+    def __getitem__(self, key: str) -> Any:
+        query = "SELECT value FROM pairs WHERE key = ?"
+        if row := self._database.execute(query, (_encoded(key),)).fetchone():
+            return json.loads(row[0])
+        raise KeyError(key)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        pair = _encoded(key), json.dumps(value)
+        self._database.execute("REPLACE INTO pairs VALUES (?, ?)", pair)
+
+    def __delitem__(self, key: str) -> None:
+        self._database.execute("DELETE FROM pairs WHERE key = ?", (_encoded(key),))
+
+    def __iter__(self) -> Iterator[str]:
+        rows = self._database.execute("SELECT key FROM pairs ORDER BY rowid")
+        return (key.decode(errors="surrogatepass") for (key,) in rows)
+
+    def __len__(self) -> int:
+        return int(self._database.execute("SELECT count(*) FROM pairs").fetchone()[0])
+
+    def __bool__(self) -> bool:
+        return next(iter(self), None) is not None
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _encoded(key: str) -> bytes:
+    return key.encode(errors="surrogatepass")

@@ -1,0 +1,113 @@
+"""--markdown-dir, from one crawl to the next."""
+
+import yaml
+
+from fixtures.commands import Crawl
+from fixtures.editable import Shop
+from fixtures.pages import page, tree
+from fixtures.server import Reply
+
+
+def pages_in(folder):
+    """Each file's front matter and body, by its path."""
+    found = {}
+    for path in (each for each in folder.rglob("*") if each.is_file()):
+        _, head, body = path.read_text().split("---\n", 2)
+        found[path.relative_to(folder).as_posix()] = yaml.safe_load(head) | {"body": body.strip()}
+    return found
+
+
+def stamps(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {
+        path.relative_to(folder).as_posix(): (path.stat().st_ino, path.stat().st_mtime_ns)
+        for path in files
+    }
+
+
+def test_a_file_for_each_row(serve, either):
+    dates = "<meta property=article:published_time content=2025-03-01>"
+    pages = {
+        "/": page("Home", "/Docs/a.html", "/docs/A", "/copy", "/gone"),
+        "/Docs/a.html": Reply(
+            page("A: one", head=dates), headers={"Last-Modified": "Mon, 05 Jan 2026 10:00:00 GMT"}
+        ),
+        "/docs/A": page("Other"),
+        "/copy": page("Home", "/Docs/a.html", "/docs/A", "/copy", "/gone"),
+    }
+    server = serve(pages)
+    log = either.run(server.url, markdown_dir="out", SITECRAWLER_STORE_HTML=False).log
+    files = pages_in(either.folder / "out")
+    by_url = {each["url"]: each for each in files.values()}
+    assert len({name.lower() for name in files}) == len(files) == 3 and "3 written" in log
+    assert by_url.keys() == {row["url"] for row in either.feed()}
+    first = by_url[server.url + "/Docs/a.html"]
+    assert (first["title"], first["published"]) == ("A: one", "2025-03-01")
+    assert first["modified"].startswith("2026-01-05T10:00:00") and first["fetched_at"]
+    assert first["body"].startswith("# A: one") and "content" not in either.feed()[0]
+
+
+def test_a_refresh_touches_only_what_has_changed(serve, crawl):
+    shop, out = Shop(is_live=True), crawl.folder / "out"
+    server = serve(shop)
+    crawl.run(server.url, markdown_dir="out", content="markdown")
+    (out / "news.md").write_text("My own notes")
+    (out / "item" / "copy.md").write_bytes((out / "item" / "1.md").read_bytes())
+    (out / "about.md").unlink()
+    (elsewhere := crawl.folder / "elsewhere").mkdir()
+    (out / "goods").symlink_to(elsewhere)
+    before = stamps(out)
+    shop.edit()
+    Crawl(crawl.folder).run(
+        server.url, since=crawl.name, markdown_dir="out", content="markdown", RETRY_TIMES=0
+    )
+    after = stamps(out)
+    assert before.keys() - after.keys() == {"item/1.md", "item/2.md", "item/3.md"}
+    assert {name for name in before if after.get(name, before[name]) != before[name]} == {
+        "index.md",
+        "item/0.md",
+    }
+    added = sorted(name.partition("~")[0] for name in after.keys() - before.keys())
+    assert added == ["2", "3", "about.md", "news"] and not list(elsewhere.iterdir())
+    assert "$12.00" in (out / "item" / "0.md").read_text()
+
+
+def test_a_folder_that_missed_a_night_catches_up(serve, crawl):
+    shop = Shop(2)
+    server, second, third = serve(shop), Crawl(crawl.folder), Crawl(crawl.folder)
+    crawl.run(server.url, markdown_dir="out")
+    shop.pages["/item/0"] = shop.item(0, price=12)
+    second.run(server.url, since=crawl.name)
+    assert "1 written" in third.run(server.url, since=second.name, markdown_dir="out").log
+    assert "$12.00" in pages_in(crawl.folder / "out")["item/0.md"]["body"]
+
+
+def test_a_refresh_that_fails_removes_nothing(serve, crawl):
+    server = serve(Shop(3))
+    crawl.run(server.url, markdown_dir="out")
+    before, server.site = stamps(crawl.folder / "out"), {}
+    Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out", code=1)
+    assert stamps(crawl.folder / "out") == before
+
+
+def test_it_is_whole_after_a_kill_and_can_be_added_to_a_finished_crawl(serve, crawl):
+    server = serve(tree(120))
+    crawl.kill_after(server, 70, markdown_dir="out")
+    (crawl.folder / "out" / ".sitecrawler-1.part").write_text("half")
+    crawl.run(server.url, markdown_dir="out")
+    assert "nothing was fetched" in crawl.run(server.url, markdown_dir="later").log
+    out, later = (pages_in(crawl.folder / name) for name in ("out", "later"))
+    assert sorted(each["title"] for each in out.values()) == crawl.titles()
+    assert len(out) == 120 and all(later[name]["body"] == out[name]["body"] for name in out)
+
+
+def test_a_folder_that_cannot_be_written(serve, crawl):
+    server = serve({"/": page("Home", body="<p>" + "long " * 400_000)})
+    (crawl.folder / "file").touch()
+    assert "needs a folder" in crawl.run(server.url, markdown_dir="file/out", code=2).log
+    assert not server.hits
+    limits = {"FSIZE": 1_000_000}
+    log = crawl.run(server.url, markdown_dir="out", limits=limits, code=1).log
+    assert "Cannot write the Markdown in out" in log and not stamps(crawl.folder / "out")
+    crawl.run(server.url, markdown_dir="out")
+    assert list(pages_in(crawl.folder / "out")) == ["index.md"]
