@@ -51,7 +51,7 @@ _MONEY = re.compile(r"[$€£¥₹] ?\d[\d.,]*|\d[\d.,]* ?(?:[$€£¥₹]|USD|E
 _NUMBER = re.compile(r"\d+")
 _BUSTER = re.compile(
     r"(?:v|ver|t|ts|_|r|cb|rand|random|time|timestamp|sid|expires|\w*(?:nonce|token|signature|csrf))"
-    r"=(?:[\d.]+|[0-9a-f]+|.{16,})$|x-amz-",
+    r"=(?:[\d.]+|[0-9a-f]+|.{16,})$|x-amz-|.*=(?:20\d{12}|\d\d%3A\d\d\b)",
     re.IGNORECASE,
 )
 _LONGEST = 400  # of a line that is looked at for a clock

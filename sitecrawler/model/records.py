@@ -92,6 +92,7 @@ class Facts(TypedDict, total=False):
     document: int  # its size, if it is a PDF
     change: str  # a `Change`, in a refresh
     difference: list[Any]  # the `Difference`, if it has changed
+    verdict: list[str]  # the reason and the original that it had as a variant there
     unchanged_since: float  # when the first crawl to have it so began
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place

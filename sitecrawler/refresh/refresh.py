@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.changes.compare import Version
+from sitecrawler.changes.compare import Difference, Version
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.diff import Diff
 from sitecrawler.config.arguments import Arguments
@@ -55,6 +56,8 @@ class Refresh:
         self._began: float = earlier.notes.get("began", 0)
         self._has_asked = not arguments.follow or bool(arguments.next_selector)
         self._has_warned = False
+        # Those of a crawl that was cut short rest on too little.
+        self._has_verdicts = (earlier.notes.get("ended") or {}).get("reason") == "finished"
 
     async def refuse_another(self, notes: Notes) -> None:
         """By when it began, since a crawl's folder may be renamed."""
@@ -84,37 +87,48 @@ class Refresh:
         with store_errors(self.earlier.archive.name):
             return self._reuse.page(entry, response, stored)
 
-    def compare(self, page: Page) -> bool:
-        """Notes the page's change. True if it is to wait, so that its original stays the row."""
+    def compare(self, page: Page, assessment: Assessment) -> Assessment:
+        """Notes the page's change. One that has none keeps its verdict, which the order of
+        answers might otherwise turn, and so add a row or take one away.
+        """
         facts, earlier = page.entry.facts, self.earlier
-        for name in ("difference", "unchanged_since"):
+        for name in ("difference", "unchanged_since", "verdict"):
             facts.pop(name, None)  # type: ignore[misc]
+        facts["change"] = Change.ADDED.value
         with store_errors(earlier.archive.name):
             was = earlier.archive.entry(page.entry.id)
-            if not (was and earlier.is_row(was)):
-                facts["change"] = Change.ADDED.value
-                return was is not None and was.outcome is Outcome.DUPLICATE
-            if NOT_MODIFIED not in page.response.flags or page.served:
-                self._note_difference(was, page)
-        facts["change"] = (Change.CHANGED if "difference" in facts else Change.UNCHANGED).value
-        if "difference" not in facts:
+            if was is None or was.outcome not in (Outcome.PAGE, Outcome.VARIANT):
+                return replace(assessment, yields=bool(was and was.outcome is Outcome.DUPLICATE))
+            difference = self._difference(was, page)
+        if earlier.is_row(was) and difference.what:
+            facts |= {"change": Change.CHANGED.value, "difference": list(difference)}
+        elif earlier.is_row(was):
+            facts["change"] = Change.UNCHANGED.value
             facts["unchanged_since"] = was.facts.get("unchanged_since", self._began)
-        return False
+        if difference.what:
+            return assessment
+        if was.outcome is Outcome.PAGE:
+            return replace(assessment, is_doubtful=False)
+        if assessment.may_be_variant and self._has_verdicts:
+            facts["verdict"] = [was.reason, was.facts.get("original", "")]
+            return replace(assessment, is_doubtful=True)
+        return assessment
 
-    def _note_difference(self, was: Entry, page: Page) -> None:
+    def _difference(self, was: Entry, page: Page) -> Difference:
         entry, document = page.entry, page.document
+        if NOT_MODIFIED in page.response.flags and not page.served:
+            return Difference([])
         now = Version(
             entry.url, document.base, document.html, entry.facts["at"], self.earlier.local
         )
         difference = self.earlier.since(was, now, {"content_hash": document.content_hash})
-        if difference.what:
-            entry.facts["difference"] = list(difference)
         if difference.what == ["content_hash"] and not self._has_warned:
             self._has_warned = True
             logger.warning(
                 "%s has no stored HTML, so a new menu or clock counts as a change too.",
                 self.earlier.archive.name,
             )
+        return difference
 
     async def ask_for_the_rest(self) -> bool:
         """Once no link is left to follow. True if there is more to fetch."""

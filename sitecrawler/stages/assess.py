@@ -31,6 +31,8 @@ class Assessment:
     links: list[Link]
     discovered: list[Entry]
     is_doubtful: bool  # it may yet turn out to be a variant
+    may_be_variant: bool = False  # at all
+    yields: bool = False  # to any copy of it that is yet to come
 
 
 class Assessor:
@@ -69,8 +71,9 @@ class Assessor:
         learner = self._learning.learner
         # What a spider or a user's list has asked for is theirs to judge.
         is_asked_for = entry.callback or "given" in entry.facts or "document" in entry.facts
-        waits = is_doubtful(judgement) and entry.purpose is Purpose.PAGE and not is_asked_for
-        waits = waits and not learner.is_exempt(entry.url, entry.clue)
+        is_open = entry.purpose is Purpose.PAGE and not (is_asked_for or entry.is_start)
+        is_open = is_open and not learner.is_exempt(entry.url, entry.clue)
+        waits = is_open and is_doubtful(judgement)
         lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, stale)
         await self._learning.share(update)
         self._symptoms.saw_page(
@@ -102,7 +105,10 @@ class Assessor:
         fresh = (link for link in links if link.url not in stale)
         linked = self._admission.links(entry, fresh, refusals)
         self._admission.weigh(linked, judgement, lesson.clues)
-        return Assessment(reason, links, discovered + linked, waits and reason is Reason.NONE)
+        is_whole = reason is not Reason.TOO_MANY_LINKS
+        return Assessment(
+            reason, links, discovered + linked, waits and is_whole, is_open and is_whole
+        )
 
     def _links_of(self, page: Page) -> tuple[list[Link], dict[str, Reason]]:
         """Its links, and why the gate refuses those that it does."""

@@ -10,7 +10,7 @@ from sitecrawler.frontier.learning import Learning
 from sitecrawler.model import results
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import UNDECIDED, Content, Entry, Outcome
+from sitecrawler.model.records import PENDING, READ, UNDECIDED, Content, Entry, Outcome
 from sitecrawler.policy.urls import url_id
 from sitecrawler.stages.emit import Emitter, Publish
 from sitecrawler.stages.stored import StoredPages, note_near_duplicate
@@ -54,7 +54,9 @@ class Decider:
             return
         result: results.Result = results.Stored()
         if not entry.facts.pop("sound", False):
-            result = await self._verdict(entry, self._stored.read(entry, content))
+            result = await self._as_before(entry) or await self._verdict(
+                entry, self._stored.read(entry, content)
+            )
         if isinstance(result, results.Stored) and (remark := entry.facts.pop("remark", "")):
             result = results.Stored(Reason(remark))
         if isinstance(result, results.Undecided):
@@ -62,6 +64,18 @@ class Decider:
         else:
             entry.facts.pop("clue", None)
             await self._emit(entry, result, content)
+
+    async def _as_before(self, entry: Entry) -> results.Result | None:
+        """In a refresh, a variant that has not changed is one for as long as its original lasts."""
+        reason, original = entry.facts.pop("verdict", ("", ""))
+        other = await self._records.get(original) if original else None
+        if not reason or (original and not (other and other.outcome in READ | PENDING)):
+            return None
+        entry.facts.pop("similarity", None)
+        entry.facts.pop("original", None)
+        if original:
+            entry.facts["original"] = original
+        return results.Variant(Reason(reason))
 
     async def _verdict(self, entry: Entry, page: Fetched) -> results.Result:
         learner, clue = self._learner, entry.clue

@@ -53,7 +53,7 @@ class Refreshing(Protocol):
         self, entry: Entry, request: Request, response: Response
     ) -> tuple[Page, Assessment] | None: ...
 
-    def compare(self, page: Page) -> bool: ...
+    def compare(self, page: Page, assessment: Assessment) -> Assessment: ...
 
 
 class Reader:
@@ -175,8 +175,8 @@ class Reader:
         if entry.is_start and "hops" in entry.facts:
             await self._hops.landed(entry)
         assessment = known[1] if known else await self._assessor.assess(page)
-        is_compared = self._refresh and entry.purpose is Purpose.PAGE
-        yields = bool(self._refresh and is_compared and self._refresh.compare(page))
+        if self._refresh and entry.purpose is Purpose.PAGE:
+            assessment = self._refresh.compare(page, assessment)
         discovered = assessment.discovered + await self._sitemaps.seeds(
             entry, page.document.sitemap
         )
@@ -184,7 +184,7 @@ class Reader:
         remark = Reason.WRONG_LENGTH if is_short and not assessment.reason else assessment.reason
         result, links = kind(Reason(entry.facts.get("remark", remark))), assessment.links
         reading = Reading(result, discovered, page.response, page, links)
-        return replace(reading, is_doubtful=assessment.is_doubtful, yields=yields)
+        return replace(reading, is_doubtful=assessment.is_doubtful, yields=assessment.yields)
 
     async def _sitemap(
         self, entry: Entry, request: Request, response: Response, rank: int
