@@ -14,6 +14,7 @@ from sitecrawler.config.credentials import PASSWORD
 from sitecrawler.config.options import ARGUMENTS, OPTIONS
 from sitecrawler.extract.fields import METADATA
 from sitecrawler.items import FIELDS
+from sitecrawler.model.changes import PageChange
 from sitecrawler.model.ending import at_cap
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Outcome
@@ -24,7 +25,7 @@ SOURCE = ROOT / "sitecrawler"
 IO = {"asyncio", "sqlite3", "socket", "os", "pathlib", "time", "scrapy", "twisted", "redis"}
 STORES = {"sqlite3", "redis", "store.sqlite", "store.redis"}
 HOOKS = {"engine", "middlewares", "pipelines", "extensions", "commands", "spiders", "cli"}
-RUNNING = HOOKS | {"stages", "frontier", "fetch", "session", "render", "checks"}
+RUNNING = HOOKS | {"stages", "frontier", "fetch", "session", "render", "checks", "refresh"}
 FORBIDDEN = {
     "extract": IO | RUNNING | {"policy", "traps", "store", "reports"},
     "policy": IO | RUNNING | {"traps", "store", "reports"},
@@ -37,6 +38,9 @@ FORBIDDEN = {
     "render": HOOKS | STORES | {"stages", "frontier", "reports"},
     "frontier": HOOKS | STORES | {"stages", "checks", "reports", "scrapy"},
     "checks": HOOKS | STORES | {"reports"},
+    "changes": RUNNING | STORES | {"scrapy"},
+    "refresh": HOOKS | {"reports"},
+    "markdown": HOOKS | STORES | {"stages", "frontier", "scrapy"},
     "stages": HOOKS | STORES | {"reports"},
     "reports": RUNNING | STORES | {"scrapy"},
 }
@@ -110,6 +114,7 @@ def test_every_private_part_of_a_library_that_we_touch_is_listed():
 def test_the_reference_names_everything_public():
     reference = (ROOT / "docs/reference.md").read_text()
     names = {*ARGUMENTS, *FIELDS, *METADATA, *TABLES, *filter(None, Reason), *sitecrawler.__all__}
+    names |= set(PageChange._fields)
     names |= {as_shown(outcome, "", False)[0] for outcome in Outcome}
     names |= {column for table in TABLES.values() for column in table.columns}
     names |= {option.flag for option in OPTIONS.values() if option.setting}

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from sitecrawler.changes.layout import Layout, Line
 from sitecrawler.changes.noise import is_clock, skeleton, steady, steady_address
-from sitecrawler.changes.ownership import Ownership, Witnesses
+from sitecrawler.changes.ownership import Hearing, Witnesses, own_lines
+from sitecrawler.changes.regions import Regions
 from sitecrawler.extract.links import Resolver
 from sitecrawler.policy.urls import digest
 
@@ -25,17 +26,16 @@ class Version:
         self.url, self.base, self.html, self.at, self.local = url, base, html, at, local
 
     @cached_property
-    def ownership(self) -> Ownership:
+    def regions(self) -> Regions:
         absolute = Resolver(self.base, "utf-8")
-        layout = Layout(self.html, lambda href: self.local(absolute(href) or href))
-        return Ownership(layout, self.local(self.url))
+        return Regions(Layout(self.html, lambda href: self.local(absolute(href) or href)))
 
     @property
     def fingerprint(self) -> str:
         """By which a page is known again at another URL. Empty if it has too little to tell by."""
-        lines = self.ownership.own_lines(None, None, set())
+        lines = own_lines(self.regions)
         texts = [skeleton(steady(line.text)) for line in lines if not line.links]
-        return digest("\n".join([self.ownership.layout.title, *texts])) if any(texts) else ""
+        return digest("\n".join([self.regions.layout.title, *texts])) if any(texts) else ""
 
 
 class Difference(NamedTuple):
@@ -44,12 +44,13 @@ class Difference(NamedTuple):
     after: str = ""
 
 
-def compare(old: Version, new: Version, witnesses: Witnesses | None) -> Difference:
+def compare(old: Version, new: Version, witnesses: Witnesses) -> Difference:
     if old.html == new.html:
         return Difference([])
-    was, now, places = old.ownership.layout, new.ownership.layout, set[int]()
-    old_lines = old.ownership.own_lines(now, witnesses, places)
-    new_lines = new.ownership.own_lines(was, witnesses, places)
+    was, now = old.regions.layout, new.regions.layout
+    hearing = Hearing(witnesses, old.local(old.url))
+    old_lines = own_lines(old.regions, now, hearing)
+    new_lines = own_lines(new.regions, was, hearing)
     texts = {
         "title": ([was.title], [now.title]),
         "description": ([was.description], [now.description]),

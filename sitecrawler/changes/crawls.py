@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from sitecrawler.changes.compare import Difference, Version, compare
-from sitecrawler.changes.ownership import Ownership
+from sitecrawler.changes.regions import Regions
 from sitecrawler.extract.links import origin_of
 from sitecrawler.model.records import READ, Entry, Outcome
 from sitecrawler.policy.scope import site_of
@@ -74,7 +74,7 @@ class StoredCrawl:
         was = self.row(entry).get("content_hash")
         return Difference([] if was and was == new_row.get("content_hash") else ["content_hash"])
 
-    def beside(self, address: str) -> Sequence[Ownership]:
+    def beside(self, address: str) -> Sequence[Regions]:
         if self._witnesses is None:
             early = list(islice(self.archive.entries([Outcome.PAGE]), _PAGES_TO_PICK_FROM))
             early = [each for each in early if "document" not in each.facts]
@@ -82,7 +82,7 @@ class StoredCrawl:
             distinct = {each.id: each for each in picked if each and each.outcome in READ}
             self._witnesses = list(filter(None, map(self.version, distinct.values())))
         others = (each for each in self._witnesses if self.local(each.url) != address)
-        return [each.ownership for each in islice(others, _WITNESSES)]
+        return [each.regions for each in islice(others, _WITNESSES)]
 
     def _links_of(self, address: str) -> Container[str] | None:
         url = self.home + address if address.startswith("/") else address

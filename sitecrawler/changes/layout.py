@@ -28,6 +28,10 @@ class Line(NamedTuple):
     pictures: tuple[str, ...]
     block: "Block"
 
+    @property
+    def label(self) -> str:
+        return self.text.partition(":")[0]
+
 
 class Sums(NamedTuple):
     """Of a run of lines."""

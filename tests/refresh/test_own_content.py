@@ -41,7 +41,7 @@ class Site:
         return MENU if address in MENU else None
 
     def beside(self, address):
-        return [each.ownership for each in self._pages]
+        return [each.regions for each in self._pages]
 
 
 def difference(frame, part, before, after):
