@@ -100,7 +100,7 @@ def test_every_private_part_of_a_library_that_we_touch_is_listed():
         for _, node in nodes()
         if isinstance(node, ast.Attribute) and re.fullmatch("_[a-z][a-z_]*[a-z]", node.attr)
         if getattr(node.value, "id", "") not in ("self", "cls") and node.attr not in ours
-    } - {"_make", "_fields", "_replace", "_exit"}  # public, in the standard library
+    } - {"_make", "_fields", "_replace", "_asdict", "_exit"}  # public, in the standard library
     imported = {
         name
         for path in SOURCE.rglob("*.py")
