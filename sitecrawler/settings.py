@@ -60,4 +60,7 @@ FEED_EXPORTERS_BASE = {
     **_stock.FEED_EXPORTERS_BASE,
     "csv": "sitecrawler.exporters.SpreadsheetExporter",
     "xml": "sitecrawler.exporters.WellFormedXmlExporter",
+    "parquet": "sitecrawler.exporters.parquet.ParquetExporter",
+    "xlsx": "sitecrawler.exporters.xlsx.XlsxExporter",
+    "sitemap": "sitecrawler.exporters.sitemap.SitemapExporter",
 }

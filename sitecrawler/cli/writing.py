@@ -1,6 +1,7 @@
 """Writes a command's table to the file that -O names, in any feed format."""
 
 import argparse
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,9 @@ from scrapy.spiders import Spider
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from sitecrawler.cli.reading import replacing
+from sitecrawler.config.feeds import check_format, is_device, is_sitemap
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.utils.text import printable
 
 
 class Output(NamedTuple):
@@ -30,8 +33,13 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", help=argparse.SUPPRESS)
 
 
-def output_of(settings: Settings, opts: argparse.Namespace, command: str) -> Output:
-    """Refuses one that cannot be written, so call it before any work."""
+def output_of(
+    settings: Settings, opts: argparse.Namespace, command: str, has_pages: bool = False
+) -> Output:
+    """Refuses one that cannot be written, so call it before any work.
+
+    `has_pages` if the command can give a sitemap's rows.
+    """
     given = opts.overwrite_output or opts.output
     if not given:
         raise RefusedError("Name the file to write, as in -O table.csv")
@@ -49,6 +57,11 @@ def output_of(settings: Settings, opts: argparse.Namespace, command: str) -> Out
         )
     if not opts.overwrite_output and Path(target).exists():
         raise RefusedError(f"{target} exists, and {command} never appends. Use -O to replace it.")
+    if is_sitemap(form.lower(), settings) and not has_pages:
+        raise RefusedError(
+            "A sitemap lists pages, so only this writes one: export CRAWL pages -O map.xml:sitemap"
+        )
+    check_format(form.lower(), settings)
     return Output(target, form.lower())
 
 
@@ -71,10 +84,21 @@ def write_rows(
         )
         if hasattr(exporter, "header"):
             exporter.header = header
+        if is_sitemap(output.form, settings):
+            path = Path(output.name).expanduser()
+            exporter.path = None if output.name == "-" or is_device(path) else path
         exporter.start_exporting()
         count = 0
         for row in rows:
             exporter.export_item(row)
             count += 1
         exporter.finish_exporting()
+    if type(exporter).__module__.startswith("sitecrawler."):
+        warn(getattr(exporter, "warnings", ()))
+        count -= getattr(exporter, "left_out", 0)
     return count
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(printable(f"Warning: {warning}"), file=sys.stderr)

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sitecrawler.cli import reading
-from sitecrawler.cli.writing import add_output_options, output_of, write_rows
+from sitecrawler.cli.writing import Output, add_output_options, output_of, warn, write_rows
 from sitecrawler.config.arguments import read_values
+from sitecrawler.config.feeds import is_sitemap
 from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.extract.fields import FieldSet, never_matched
 from sitecrawler.model.errors import RefusedError
@@ -44,7 +45,10 @@ class Command(reading.ReadingCommand):
         crawl, table = args[0], table_named(args[1])
         given = _arguments(opts.fields, table is TABLES["pages"])
         fields, keep = FieldSet(given), given["keep"] == "all" if "keep" in given else None
-        output = output_of(self.settings, opts, "export")
+        output = output_of(self.settings, opts, "export", table is TABLES["pages"])
+        if is_sitemap(output.form, self.settings):
+            self._write_sitemap(crawl, output)
+            return
         matches: set[str] = set()
         with self.archive(crawl) as archive:
             rows = pages(archive, fields, keep) if given else table.rows(archive)
@@ -56,8 +60,15 @@ class Command(reading.ReadingCommand):
             count = write_rows(self.settings, output, header, _noting(rows, matches), columns)
             warnings = never_matched(fields.arguments, matches) + _blind_spots(fields, archive)
         print(printable(f"Wrote {counted(count, 'row')} to {output.name}"), file=sys.stderr)
-        for warning in warnings if count else ():
-            print(printable(f"Warning: {warning}"), file=sys.stderr)
+        warn(warnings if count else ())
+
+    def _write_sitemap(self, crawl: str, output: Output) -> None:
+        from sitecrawler.reports.indexable import IndexablePages  # every command imports this file
+
+        with self.archive(crawl) as archive:
+            count = write_rows(self.settings, output, (), indexable := IndexablePages(archive))
+            warn(indexable.warnings())
+        print(printable(f"Wrote {counted(count, 'URL')} to {output.name}"), file=sys.stderr)
 
 
 def _noting(rows: Iterable[Row], matches: set[str]) -> Iterator[Row]:

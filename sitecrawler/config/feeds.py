@@ -16,8 +16,10 @@ from scrapy.utils.misc import load_object
 from w3lib.url import file_uri_to_path
 
 from sitecrawler.model.errors import CrawlError, RefusedError
+from sitecrawler.settings import FEED_EXPORTERS_BASE
 from sitecrawler.store.sqlite.folder import DATABASE
 from sitecrawler.store.stores import is_shared
+from sitecrawler.utils.extras import require_extra
 from sitecrawler.utils.text import without_passwords
 
 
@@ -33,6 +35,8 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
         raise RefusedError('FEEDS must be JSON such as {"pages.csv": {"format": "csv"}}.') from None
     files: set[Path] = set()
     for (uri, options), feed in zip(complete.items(), feeds.values(), strict=True):
+        if is_sitemap(options["format"], settings):  # which is split by its own limits
+            feed["batch_item_count"] = options["batch_item_count"] = 0
         _check_options(uri, options, settings)
         path = local_path(uri if options["uri_params"] else _filled_in(uri, spider_attributes))
         if path is None:
@@ -58,6 +62,27 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
                 "Use -O to write it afresh: after a resume it holds the whole crawl."
             )
     settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or "project")
+
+
+def is_sitemap(form: str, settings: BaseSettings) -> bool:
+    return _is_ours(form, "sitemap", settings)
+
+
+def check_format(form: str, settings: BaseSettings) -> None:
+    """Refuse one that lacks its library, or a place for its rows until the end."""
+    extras = [name for name in ("parquet", "xlsx") if _is_ours(form, name, settings)]
+    for extra in extras:
+        require_extra(extra, f"The format {form}")
+    if (folder := settings["FEED_TEMPDIR"]) and (extras or is_sitemap(form, settings)):
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise RefusedError(f"Cannot use FEED_TEMPDIR {folder}: {error.strerror}.") from None
+
+
+def _is_ours(form: str, name: str, settings: BaseSettings) -> bool:
+    """A project may have an exporter of its own under that name."""
+    return bool(settings.getwithbase("FEED_EXPORTERS").get(form) == FEED_EXPORTERS_BASE[name])
 
 
 def _old_style_feed(settings: BaseSettings) -> dict[Any, Any]:
@@ -94,6 +119,7 @@ def _check_options(uri: str, options: Mapping[str, Any], settings: BaseSettings)
     if not formats.get(options["format"]):
         known = ", ".join(map(str, formats))
         raise RefusedError(f"The feed {uri} has no known format. Use one of: {known}.")
+    check_format(options["format"], settings)
     if not local_path(uri) and urlparse(uri).scheme not in settings.getwithbase("FEED_STORAGES"):
         raise RefusedError(f"The feed {uri} names a storage that Scrapy does not have.")
     if urlparse(uri).scheme == "gs" and "gs" not in settings.getdict("FEED_STORAGES"):
@@ -134,9 +160,15 @@ def local_path(uri: str) -> Path | None:
     return Path(uri) if not urlparse(uri).scheme or PureWindowsPath(uri).drive else None
 
 
-def check_writable(path: Path) -> None:
+def is_device(path: Path) -> bool:
+    """Or a pipe. Standard output counts even where it leads to a file."""
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))
+    return is_descriptor or (path.exists() and not path.is_file())
+
+
+def check_writable(path: Path, flag: str = "-O") -> None:
     if path.name.startswith(DATABASE):
-        raise RefusedError(f"{path} is a crawl's ledger. Name another file with -O.")
+        raise RefusedError(f"{path} is a crawl's ledger. Name another file with {flag}.")
     try:
         nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
         if path.is_dir():
@@ -152,8 +184,8 @@ def check_writable(path: Path) -> None:
             return
     except OSError as error:
         cause = error.strerror or str(error)
-    raise CrawlError(cannot_write(path, cause))
+    raise CrawlError(cannot_write(path, cause, flag))
 
 
-def cannot_write(place: object, cause: object) -> str:
-    return without_passwords(f"Cannot write {place}: {cause}. Name a writable place with -O.")
+def cannot_write(place: object, cause: object, flag: str = "-O") -> str:
+    return without_passwords(f"Cannot write {place}: {cause}. Name a writable place with {flag}.")

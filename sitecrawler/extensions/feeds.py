@@ -13,21 +13,28 @@ from typing import IO, Any
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage, ItemFilter
+from scrapy.utils.misc import load_object
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.feeds import cannot_write, local_path
+from sitecrawler.config.feeds import cannot_write, is_device, is_sitemap, local_path
 from sitecrawler.engine.parts import part
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.model.ending import Ending
-from sitecrawler.model.errors import ExitCode, RefusedError
+from sitecrawler.model.errors import CrawlError, ExitCode, RefusedError
 from sitecrawler.reports.tables import stored_items
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.store.sqlite.archive import SqliteArchive
 from sitecrawler.store.sqlite.folder import damaged
+from sitecrawler.store.stores import reading
 from sitecrawler.utils.log import logger
 
 _MOST_CLOSING = 16
+
+
+class _NoItem(ItemFilter):
+    def accepts(self, item: Any) -> bool:
+        return False
 
 
 class WholeCrawlFeeds(FeedExporter):
@@ -45,6 +52,7 @@ class WholeCrawlFeeds(FeedExporter):
                     raise RefusedError(f"The feed {uri} cannot be written: {error}.") from None
             raise
         ledger = part(crawler, Ledger)
+        self._crawl = ledger.name
         self._folder = None if ledger.fleet else ledger.name
         self._keeps_variants = part(crawler, Arguments).keeps_variants
         self._closer = part(crawler, Closer)
@@ -54,12 +62,22 @@ class WholeCrawlFeeds(FeedExporter):
         self.uris: list[str] = []
         self.left_alone: set[str] = set()
         self._locks: list[IO[bytes]] = []
+        for uri, options in self.feeds.items():
+            if is_sitemap(options["format"], self.settings):
+                self.filters[uri] = _NoItem(None)  # it is written from the ledger, at the end
         if ledger.fleet:
             for uri in list(self.feeds):
                 self._keep_apart(uri)
         # A damaged page has to be met while the last run's feed is still whole.
         for _ in self._stored_items():
             pass
+
+    def _load_components(self, setting_prefix: str) -> dict[str, Any]:
+        """Scrapy would import every format, and not only those of this crawl."""
+        if setting_prefix != "FEED_EXPORTERS":
+            return super()._load_components(setting_prefix)
+        paths = self.settings.getwithbase(setting_prefix)
+        return {feed["format"]: load_object(paths[feed["format"]]) for feed in self.feeds.values()}
 
     def _keep_apart(self, uri: str) -> None:
         """Workers started in one folder would write over each other's rows."""
@@ -100,6 +118,8 @@ class WholeCrawlFeeds(FeedExporter):
                 self._unclosed.update(slot for slot in slots if slot.itemcount)
         except OSError as error:  # Scrapy would log it for each item, and report success
             self._fail(", ".join(slot.uri for slot in self.slots), error)
+        except CrawlError as error:
+            self._fail("", error)
         except Exception as error:
             self._has_failed = True
             message = (
@@ -111,6 +131,7 @@ class WholeCrawlFeeds(FeedExporter):
     async def close_spider(self, spider: Spider) -> None:
         """Scrapy would log a late error with its traceback, or lose it, and report success."""
         self.uris = [slot.uri for slot in self.slots]
+        self.slots = [slot for slot in self.slots if await self._fill_sitemap(slot)]
         self.slots = [slot for slot in self.slots if not self._leaves(slot) and self._finish(slot)]
         await super().close_spider(spider)
         stats = self.crawler.stats.get_stats()
@@ -118,13 +139,41 @@ class WholeCrawlFeeds(FeedExporter):
             uris = [slot.uri for slot in self._unclosed] or self.uris
             self._fail(", ".join(uris), "its storage failed")
 
+    async def _fill_sitemap(self, slot: FeedSlot) -> bool:
+        """False if that failed. Only the ledger knows which pages are indexable."""
+        if not isinstance(slot.filter, _NoItem) or self._run_has_failed:
+            return True
+        from sitecrawler.reports.indexable import IndexablePages
+
+        path = local_path(slot.uri)
+        try:
+            with reading(self.settings, self._crawl) as archive:
+                for row in (pages := IndexablePages(archive)):
+                    slot.start_exporting()
+                    exporter: Any = slot.exporter
+                    if not slot.itemcount and path and not is_device(path):
+                        exporter.path = path
+                    exporter.export_item(row)
+                    slot.itemcount += 1
+                    if slot.itemcount % 100 == 0:
+                        await asyncio.sleep(0)  # so that an interrupt is heard
+                for warning in pages.warnings():
+                    logger.warning("%s", warning)
+        except Exception as error:
+            self._fail(slot.uri, error)
+            return False
+        return True
+
+    @property
+    def _run_has_failed(self) -> bool:
+        ending = self._closer.ending
+        return ending is not None and ending.code in (ExitCode.FAILED, ExitCode.USAGE)
+
     def _leaves(self, slot: FeedSlot) -> bool:
         """An earlier run's file is worth more than an empty one."""
-        ending = self._closer.ending
-        has_failed = ending and ending.code in (ExitCode.FAILED, ExitCode.USAGE)
         path = local_path(slot.uri)
         has_rows = path and path.is_file() and path.stat().st_size
-        if slot.file is None and (has_failed or (self._folder is None and has_rows)):
+        if slot.file is None and (self._run_has_failed or (self._folder is None and has_rows)):
             self.left_alone.add(slot.uri)
         return slot.uri in self.left_alone
 
@@ -145,6 +194,9 @@ class WholeCrawlFeeds(FeedExporter):
 
     def _slot_closed(self, slot: FeedSlot) -> None:
         self._unclosed.discard(slot)
+        if type(slot.exporter).__module__.startswith("sitecrawler."):
+            for warning in getattr(slot.exporter, "warnings", ()):
+                logger.warning("%s", warning)
 
     def _stored_items(self) -> Iterator[Any]:
         if self._folder is None or self._closer.ending:
@@ -159,4 +211,5 @@ class WholeCrawlFeeds(FeedExporter):
     def _fail(self, place: str, cause: object) -> None:
         self._has_failed = True
         message = cannot_write(f"the feed {place}", getattr(cause, "strerror", None) or cause)
+        message = str(cause) if isinstance(cause, CrawlError) else message
         self._closer.stop(Ending("feed_error", ExitCode.FAILED, message))
