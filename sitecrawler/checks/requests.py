@@ -11,6 +11,7 @@ from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
 from sitecrawler.fetch.failures import TOO_PRIVATE, classify, ends_the_run
 from sitecrawler.fetch.meta import (
+    ASSET,
     COOKIES_OF,
     ELSEWHERE,
     FAILED_AT,
@@ -34,16 +35,26 @@ _PRIVATE = replace(TOO_PRIVATE, reason=Reason.PRIVATE_ADDRESS)
 
 
 class CheckRequests:
-    """`realm` is the most private that the site's pages may lead to."""
+    """`realm` is the most private that the site's pages may lead to.
+
+    `gets_assets` in a crawl that writes a WARC, where a HEAD would leave nothing to replay.
+    """
 
     def __init__(
-        self, crawler: Crawler, config: Config, scope: Scope, pacer: Pacer, realm: Realm
+        self,
+        crawler: Crawler,
+        config: Config,
+        scope: Scope,
+        pacer: Pacer,
+        realm: Realm,
+        gets_assets: bool,
     ) -> None:
         self._crawler = crawler
         self._config = config
         self._scope = scope
         self._pacer = pacer
         self._realm = realm
+        self._gets_assets = gets_assets
 
     def limit_for(self, entry: Entry) -> Realm:
         """What another site leads to may be no more private than that site either."""
@@ -56,7 +67,9 @@ class CheckRequests:
         facts, kind = entry.facts, Kind(entry.facts["use"])
         has_body = facts["need"] >= Need.PAGE
         meta: dict[str, Any] = {"dont_obey_robotstxt": False}
-        if has_body or "by_get" in facts:
+        if self._gets_assets and kind.is_loaded:
+            meta[ASSET] = True
+        if has_body or "by_get" in facts or ASSET in meta:
             meta[TRUNCATE_AT] = MOST_READ if has_body else _ENOUGH_TO_TELL
             if facts["need"] != Need.RULES:
                 meta[HTML_ONLY] = True

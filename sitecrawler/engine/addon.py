@@ -12,9 +12,11 @@ from sitecrawler.config.values import Config
 from sitecrawler.engine.assembly import assemble
 from sitecrawler.engine.parts import Parts
 from sitecrawler.engine.signals import GuardedSignals
+from sitecrawler.frontier.closing import Closer
 from sitecrawler.render.finding import find_browser
 from sitecrawler.store.protocols import Ledger, Records
 from sitecrawler.store.stores import open_ledger
+from sitecrawler.utils.extras import require_extra
 from sitecrawler.utils.interrupts import interruptible
 
 
@@ -49,8 +51,16 @@ class SiteCrawl(Parts):
             from sitecrawler.engine.content import prepare
 
             earlier = prepare(settings, arguments)
+        if arguments.warc:
+            require_extra("warc", "--warc")
+            from sitecrawler.engine import warc
+
+            warc.check(settings, arguments.warc)
         ledger = open_ledger(settings, arguments, config)
         components.install(settings, arguments, ledger.fleet is not None)
         self._crawler.signals = GuardedSignals(self._crawler)  # connected handlers stay so
         made = assemble(self._crawler, arguments, config, ledger, browser, earlier)
         self.by_type = {Ledger: ledger, Records: ledger} | {type(each): each for each in made}
+        if arguments.warc:
+            recorder = warc.assemble(self._crawler, arguments, ledger, self.by_type[Closer])
+            self.by_type[type(recorder)] = recorder

@@ -37,7 +37,7 @@ def assemble_checks(
 ) -> Checks:
     listed = (origin + "/" for origin in arguments.url_list.origins) if arguments.url_list else ()
     realm = limit_for_checks(notes, [*arguments.start_urls, *listed])
-    requests = CheckRequests(crawler, config, arguments.scope, pacer, realm)
+    requests = CheckRequests(crawler, config, arguments.scope, pacer, realm, bool(arguments.warc))
     orders = Orders(frontier, ledger, gate, checks, config.max_hops)
     sweep, others = Sweep(ledger, orders, checks), OtherSites(pacer, config, requests.get)
     checker = Checker(

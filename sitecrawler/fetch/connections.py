@@ -12,6 +12,7 @@ from aiohttp.connector import Connection
 
 from sitecrawler.fetch.failures import TOO_PRIVATE, TooPrivateError
 from sitecrawler.fetch.heads import TidyingConnector
+from sitecrawler.fetch.taps import current_tap
 from sitecrawler.policy.addresses import Realm, realm_of_address
 from sitecrawler.utils.files import most_connections
 from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
@@ -58,9 +59,17 @@ class Answer(aiohttp.ClientResponse):
 
 
 class _Question(aiohttp.ClientRequest):
-    """Sends a cookie back in the bytes that it came in."""
-
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        if (tap := current_tap.get()) is None:
+            return await self._send_as_it_came(conn)
+        cast(Any, conn.protocol).tap = tap
+        answer = await self._send_as_it_came(conn)
+        target = str(self.url) if self.proxy and not self.is_ssl() else self.url.raw_path_qs
+        tap.sent(f"{self.method} {target} HTTP/1.1", self.headers.items())
+        return answer
+
+    async def _send_as_it_came(self, conn: Connection) -> aiohttp.ClientResponse:
+        """A cookie goes back in the bytes that it came in."""
         protocol = conn.protocol
         if protocol is None or self.body or not has_stand_ins(self.headers.get("Cookie", "")):
             return await super().send(conn)

@@ -139,6 +139,8 @@ class PageHandler(BaseDownloadHandler):
             body = await _beginning_of(answer)
         if stop or not is_wanted:
             flags.append(STOPPED)
+        if not (stop or answer.content.is_eof()):
+            await self._leave(answer, request)
         response = response_class(request.url, headers, body)(
             request.url,
             status=answer.status,
@@ -153,6 +155,9 @@ class PageHandler(BaseDownloadHandler):
             stop.response = response
             raise stop
         return response
+
+    async def _leave(self, answer: Answer, request: Request) -> None:
+        """The rest of the body is of no use, except to a WARC."""
 
     def _send(self, signal: object, request: Request, **values: Any) -> _Stop:
         """Returns the `StopDownload` of a handler, if one raises it."""

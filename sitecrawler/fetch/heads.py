@@ -13,6 +13,8 @@ from typing import Any
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
 
+from sitecrawler.fetch.taps import Tap
+
 _END = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:")
 _INTERIM = re.compile(rb"\S+ +1\d\d")
@@ -55,6 +57,7 @@ class TidyingConnector(aiohttp.TCPConnector):
 class _Protocol(ResponseHandler):
     _head: bytes | None = None  # so far, while one is expected
     _requests = 0
+    tap: Tap | None = None
 
     @property
     def was_idle(self) -> bool:
@@ -67,6 +70,8 @@ class _Protocol(ResponseHandler):
         super().set_response_params(**options)
 
     def data_received(self, data: bytes) -> None:
+        if self.tap and self._head is None:
+            self.tap.received(data)
         while self._head is not None and data:
             searched, data = max(0, len(self._head) - 2), (self._head + data).lstrip(b"\r\n")
             end = _END.search(data, searched)
@@ -77,6 +82,9 @@ class _Protocol(ResponseHandler):
                 return
             else:
                 self._head = b"" if _INTERIM.match(data) else None
+                if self.tap and self._head is None:
+                    self.tap.head_received(data[: end.end()])
+                    self.tap.received(data[end.end() :])
                 head, data = tidy(data[: end.start()]), data[end.end() :]
                 if self._head is None:
                     data = head + data

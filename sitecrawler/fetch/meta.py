@@ -28,6 +28,8 @@ TRUNCATE_AT = "sitecrawler_truncate_at"
 ROLE = "sitecrawler_role"
 # What a page of the site asks of another site. It carries no cookie or password.
 ELSEWHERE = "elsewhere"
+# It checks a file that a page loads, which a WARC takes whole from any site.
+ASSET = "sitecrawler_asset"
 # The most private `Realm` that it may connect to.
 REALM = "sitecrawler_realm"
 ERRAND = "sitecrawler_errand"

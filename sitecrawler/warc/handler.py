@@ -1,0 +1,80 @@
+"""The download handler of a crawl that writes a WARC."""
+
+import math
+
+import aiohttp
+from aiohttp.http import HttpProcessingError
+from scrapy import Request, exceptions
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.engine.parts import part
+from sitecrawler.extract.compression import ENCODINGS
+from sitecrawler.fetch.connections import Answer
+from sitecrawler.fetch.handler import PageHandler
+from sitecrawler.fetch.meta import ASSET, ELSEWHERE, ROLE
+from sitecrawler.fetch.taps import current_tap
+from sitecrawler.warc.capture import Capture
+from sitecrawler.warc.recorder import Recorder
+
+# warcio and pywb cannot unpack Zstandard, and Brotli only with some of its libraries.
+_REPLAYABLE = "gzip, deflate"
+
+
+class RecordingHandler(PageHandler):
+    """An answer is in the file before the crawl sees it, and so before the ledger has it."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._recorder = part(crawler, Recorder)
+
+    async def download_request(self, request: Request) -> Response:
+        if request.headers.get("Accept-Encoding") == ", ".join(ENCODINGS).encode():
+            request.headers["Accept-Encoding"] = _REPLAYABLE
+        token = current_tap.set(capture := Capture())
+        try:
+            return await super().download_request(request)
+        finally:
+            current_tap.reset(token)
+            capture.is_over = True
+            await self._recorder.record(request, capture)
+
+    async def _read(self, answer: Answer, request: Request) -> Response:
+        capture = _capture()
+        if answer.peer and not request.meta.get("proxy"):
+            capture.address = answer.peer[0]
+        try:
+            return await super()._read(answer, request)
+        except exceptions.DownloadCancelledError:
+            capture.truncated = "length"
+            raise
+        except TimeoutError:
+            capture.truncated = "time"
+            raise
+        finally:
+            if error := answer.content.exception():
+                capture.truncated = "time" if isinstance(error, TimeoutError) else "disconnect"
+            elif answer.content.is_eof():
+                capture.truncated = "disconnect" if answer.was_reset else ""
+
+    async def _leave(self, answer: Answer, request: Request) -> None:
+        """Reads what the crawl had no use for. It has its answer, so no failure here is its own."""
+        capture, content = _capture(), answer.content
+        capture.truncated = "length"
+        if request.meta.get(ROLE) == ELSEWHERE and ASSET not in request.meta:
+            return
+        limit = request.meta.get("download_maxsize", self._max_size) or math.inf
+        try:
+            while max(content.total_bytes, answer.content_length or 0) <= limit:
+                if not await content.readany():
+                    return
+        except TimeoutError:
+            capture.truncated = "time"
+        except (aiohttp.ClientError, HttpProcessingError, OSError):
+            capture.truncated = "disconnect"
+
+
+def _capture() -> Capture:
+    capture = current_tap.get()
+    assert isinstance(capture, Capture)
+    return capture

@@ -1,0 +1,141 @@
+"""Writes each exchange to the crawl's WARC, in a thread, since packing a large one takes long."""
+
+import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from scrapy import Request
+from scrapy.settings import BaseSettings
+
+from sitecrawler import __version__
+from sitecrawler.fetch.failures import StoppingError
+from sitecrawler.frontier.closing import Closer
+from sitecrawler.model.ending import Ending
+from sitecrawler.model.errors import ExitCode
+from sitecrawler.store.protocols import Ledger
+from sitecrawler.utils.headers import with_bytes_restored
+from sitecrawler.utils.log import logger
+from sitecrawler.warc.capture import Capture
+from sitecrawler.warc.claims import NOTE, Claim, mend_others
+from sitecrawler.warc.files import keep_private
+from sitecrawler.warc.records import Records, Sent
+from sitecrawler.warc.secrets import Secrets
+
+_STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
+
+
+class Recorder:
+    """`shared` is the name that the workers of a shared crawl were given."""
+
+    def __init__(
+        self,
+        claim: Claim,
+        secrets: Secrets,
+        settings: BaseSettings,
+        ledger: Ledger,
+        closer: Closer,
+        shared: Path | None,
+    ) -> None:
+        self._file, self._id, self._has_begun = claim
+        self._secrets = secrets
+        self._ledger = ledger
+        self._closer = closer
+        self._shared = shared
+        self._info = {
+            "software": f"sitecrawler/{__version__}",
+            "format": "WARC File Format 1.1",
+            "conformsTo": _STANDARD,
+            "robots": "obey" if settings.getbool("ROBOTSTXT_OBEY") else "ignore",
+        }
+        self._records = Records(self._file, self._id)
+        self._thread = ThreadPoolExecutor(1)
+        self._error: OSError | None = None
+        self._is_closed = False
+        self.path = Path(self._file.name)
+
+    async def open(self) -> None:
+        """Before the first record, or a resume would not know the file."""
+        if not self._closer.ending:
+            if self._secrets.may_remain:
+                keep_private(self._file)
+            with self._closer.on_error():
+                await self._ledger.note(NOTE + self._id, str(self.path))
+                await self._ledger.flush()
+
+    async def record(self, request: Request, capture: Capture) -> None:
+        """If it cannot, the run ends and the URL goes back to the queue."""
+        if self._is_closed or not capture.line:
+            capture.body.close()
+            return
+        loop = asyncio.get_running_loop()
+        await asyncio.shield(loop.run_in_executor(self._thread, self._write, request, capture))
+        if self._error:
+            self._fail(self._error)
+            raise StoppingError
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._thread.shutdown()
+        try:
+            if self._has_begun and not self._error:
+                os.fsync(self._file.fileno())
+            elif not self.path.stat().st_size and not self._shared:
+                self.path.unlink()
+            self._file.close()
+        except OSError as error:
+            self._error = self._error or error
+        if self._error:
+            self._fail(self._error)
+        if self._shared:
+            mend_others(self._shared)
+
+    def _write(self, request: Request, capture: Capture) -> None:
+        self._error = self._error or capture.error
+        try:
+            # A site that never answers must not cost us the last archive.
+            is_due = self._has_begun or capture.head or not self.path.stat().st_size
+            if is_due and not self._error:
+                self._append(self._sent(request, capture), capture)
+        except OSError as error:
+            self._error = error
+        finally:
+            with suppress(OSError):
+                capture.body.close()
+
+    def _append(self, sent: Sent, capture: Capture) -> None:
+        capture.head, size = self._secrets.head(capture.head), self._file.seek(0, os.SEEK_END)
+        if size and not self._has_begun:
+            logger.warning("Replacing %s, which is the WARC of an earlier crawl", str(self.path))
+            size = self._file.truncate(0)
+        try:
+            if not size:
+                self._records.write_info(self.path.name, self._info)
+            self._has_begun = True
+            self._records.write(sent, capture)
+        except OSError:
+            with suppress(OSError):
+                self._file.close()  # first, as it may still hold bytes back
+            os.truncate(self.path, size)
+            raise
+
+    def _sent(self, request: Request, capture: Capture) -> Sent:
+        secrets = self._secrets
+        method, _, rest = capture.line.partition(" ")
+        target, _, version = rest.rpartition(" ")
+        body = None if secrets.are_in_body(request) else request.body
+        lines = [f"{method} {secrets.url(target)} {version}"] + [
+            f"{name}: {value}"
+            for name, value in secrets.headers(capture.headers)
+            if body is not None or name.lower() != "content-length"
+        ]
+        head = with_bytes_restored("\r\n".join([*lines, "", ""]).encode(errors="replace"))
+        return Sent(secrets.url(request.url.partition("#")[0]), head, body)
+
+    def _fail(self, error: OSError) -> None:
+        message = (
+            f"Cannot write the WARC {self.path}: {error.strerror or error}. What it holds is "
+            "whole. Make room, and run the command again to resume."
+        )
+        self._closer.stop(Ending("warc_error", ExitCode.FAILED, message))

@@ -1,0 +1,60 @@
+"""Keeps what lets us in out of the records, since an archive is made to be handed on."""
+
+import re
+from collections.abc import Iterable
+
+from scrapy import Request
+from scrapy.settings import BaseSettings
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.fetch.meta import SESSION
+from sitecrawler.policy.cookies import Offer
+from sitecrawler.utils.text import without_passwords
+
+_STAND_IN = "redacted"
+_SECRET_HEADER = re.compile(r"auth|cookie|token|key|session|secret|passw|[cx]srf|jwt", re.I)
+# Of DEFAULT_REQUEST_HEADERS, any other may hold a key.
+_HARMLESS = re.compile(r"accept(-\w+)?|user-agent|from|cache-control|referer", re.I)
+_PASSWORD_IN_URL = re.compile(r"([?&](?:[^=&#]*passw(?:or)?d[^=&#]*|pwd)=)[^&#]+", re.I)
+# A field of a form or of JSON.
+_SECRET_FIELD = re.compile(
+    rb"(?:passw|\b(?:pass|pwd|pw)\b|token|secret|api.?key|[cx]srf)[\w%\[\]-]{0,40}\\?\"?\s*[=:\r]",
+    re.I,
+)
+_SET_COOKIE = re.compile(rb"(?im)^(set-cookie[ \t]*:[^=;\n]*=)[^;\r\n]+")
+
+
+class Secrets:
+    def __init__(self, arguments: Arguments, settings: BaseSettings) -> None:
+        given, defaults = arguments.credentials, settings.getdict("DEFAULT_REQUEST_HEADERS")
+        names = [*given.headers, *(name for name in defaults if not _HARMLESS.fullmatch(name))]
+        self._names = {name.lower() for name in names}
+        self._is_signed_in = bool(
+            given.claim_a_session or given.basic or given.cookies or settings["HTTPAUTH_PASS"]
+        )
+        # Pages that needed a password, or a session that a spider has opened for itself.
+        self.may_remain = self._is_signed_in or bool(given.headers) or arguments.spider.is_subclass
+
+    def url(self, url: str) -> str:
+        return _PASSWORD_IN_URL.sub(rf"\1{_STAND_IN}", without_passwords(url))
+
+    def headers(self, sent: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        return [
+            (name, self.url(value) if name.lower() == "referer" else value)
+            for name, value in sent
+            if name.lower() not in self._names and not _SECRET_HEADER.search(name)
+        ]
+
+    def are_in_body(self, request: Request) -> bool:
+        return bool(
+            request.body and (SESSION in request.meta or _SECRET_FIELD.search(request.body))
+        )
+
+    def head(self, head: bytes) -> bytes:
+        """An answer's. The cookie that it sets may be our session, and still good."""
+        return _SET_COOKIE.sub(_without_value, head) if self._is_signed_in else head
+
+
+def _without_value(cookie: re.Match[bytes]) -> bytes:
+    offer = Offer.read(cookie[0].partition(b":")[2].decode("latin-1"))
+    return cookie[1] + _STAND_IN.encode() if offer.may_sign_in else cookie[0]
