@@ -175,20 +175,17 @@ def test_a_body_that_stalls_is_cut_at_the_timeout(serve, crawl):
 
 
 def test_given_secrets_are_left_out(serve, crawl):
-    crawl.use_spider(
-        """
+    server = serve(tree(3, headers={"Set-Cookie": "sid=s3cret-3; Path=/"}))
+    crawl.use_spider(f"""
         class Mine(SiteSpider):
             name = "mine"
             async def start(self):
-                url = "%s"
-                yield scrapy.FormRequest(url + "/in", formdata={"user[password]": "s3cret-1"}, callback=self.no)
-                yield scrapy.FormRequest(url + "/find", formdata={"author": "ann"}, callback=self.no)
-                yield Request(url + "/in?u=ann&password=s3cret-2", callback=self.no)
+                for body in ("user%5Bpassword%5D=s3cret-1", "author=ann"):
+                    yield Request("{server.url}/form", self.no, "POST", body=body)
+                yield Request("{server.url}/in?u=ann&password=s3cret-2", self.no)
             def no(self, response):
                 return []
-    """
-        % (server := serve(tree(3, headers={"Set-Cookie": "sid=s3cret-3; Path=/"}))).url
-    )
+    """)
     headers = ("-H", "X-Staging: s3cret-4", "-H", "Cookie: pass=s3cret-5")
     url = server.url.replace("//", "//ann:s3cret-6@")
     crawl.run(url, *headers, warc=WARC, DEFAULT_REQUEST_HEADERS='{"X-Own": "s3cret-7"}')
