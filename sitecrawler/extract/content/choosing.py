@@ -1,0 +1,113 @@
+"""Chooses the paragraphs of a page that are its content.
+
+The rules cut the furniture. On a heavy page the scorer then judges the passages that are in doubt.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from operator import mul
+from typing import NamedTuple
+
+from sitecrawler.extract.content.furniture import without_furniture
+from sitecrawler.extract.content.names import HINTS, POST_FACTS, SUSPECT, TRUSTED
+from sitecrawler.extract.content.outline import HEADINGS, Outline
+from sitecrawler.extract.content.passages import MEASURES, Passage, Passages
+from sitecrawler.extract.content.survey import Survey
+from sitecrawler.extract.content.weights import WEIGHTS
+
+_PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
+_FEW_KINDS = 3
+_LEADING_KIND = 0.4
+_LONG_PASSAGE = 1000
+_LONGEST_FACTS = 300
+_NEAR_THE_HEADING = 15
+
+
+class Choice(NamedTuple):
+    outline: Outline
+    kept: bytearray  # for each paragraph
+    size: int
+
+
+def choose(outline: Outline, is_main: bool, with_menus: bool, is_light: bool) -> Choice:
+    page = Survey(outline)
+    kept = without_furniture(page, is_main, with_menus)
+    if not is_light:
+        allowed, by_measure = kept[:], [WEIGHTS[name] for name in MEASURES]
+        for passage, measures in in_doubt(page, kept):
+            if sum(map(mul, by_measure, measures)) + weight_of(passage.hints) < 0:
+                kept[passage.start : passage.end] = bytes(passage.end - passage.start)
+        for place in _essentials(page, kept):
+            kept[place] = allowed[place]
+    if outline.pictures:
+        _settle_pictures(page, kept)
+    size = sum(
+        [len(each.text) for each, keep in zip(outline.paragraphs, kept, strict=True) if keep]
+    )
+    return Choice(outline, kept, size)
+
+
+def in_doubt(page: Survey, kept: bytearray) -> Iterator[tuple[Passage, tuple[float, ...]]]:
+    """The passages for the scorer, with their measures. It never gets to judge the others."""
+    passages = Passages(page, kept)
+    leading = _LEADING_KIND * sum(passages.prose_by_kind.values())
+    is_plain = len(passages.prose_by_kind) <= _FEW_KINDS
+    doubtful = []
+    for passage in passages.all:
+        size = page.sizes[passage.end] - page.sizes[passage.start]
+        is_sure = not passage.hints & SUSPECT and (
+            is_plain
+            or passage.hints & TRUSTED
+            or (
+                2 * passage.repeated < size
+                and (not passage.kind[1] or passage.has_data or size > _LONG_PASSAGE)
+            )
+        )
+        is_leading = passages.prose_by_kind[passage.kind] > leading and 2 * passage.repeated < size
+        if not (is_sure or is_leading):
+            doubtful.append(passage)
+    return zip(doubtful, passages.measured(doubtful), strict=True)
+
+
+@lru_cache(maxsize=1024)
+def weight_of(hints: int) -> float:
+    return sum(WEIGHTS[name] for name, hint in HINTS.items() if hints & hint)
+
+
+def _essentials(page: Survey, kept: bytearray) -> Iterator[int]:
+    """The page's heading, a price beside it, a post's date and tags, and the titles of kept text."""
+    boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
+    if heading := page.heading:
+        yield from range(heading.start, heading.end)
+        for place in range(heading.end, min(heading.end + _NEAR_THE_HEADING, len(kept))):
+            if len(text := paragraphs[place].text) < 50 and _PRICE.search(text):
+                yield place
+                break
+    facts = [
+        box
+        for box, own, around in page.hinted
+        if own & POST_FACTS
+        and not around & (POST_FACTS | SUSPECT)
+        and page.size(box) < _LONGEST_FACTS
+    ]
+    for box in facts[:4]:
+        yield from range(box.start, box.end)
+    for place in range(len(kept) - 1):
+        if kept[place + 1] > kept[place] and boxes[paragraphs[place].box].tag in HEADINGS:
+            yield place
+
+
+def _settle_pictures(page: Survey, kept: bytearray) -> None:
+    """A picture on its own goes with the text around it, in the smallest box that has any."""
+    boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
+    with_text = [0]
+    for place, box in enumerate(boxes[1:], 1):
+        with_text.append(place if page.size(box) else with_text[box.parent])
+    texts = [place for place, paragraph in enumerate(paragraphs) if paragraph.text]
+    for before, after in zip([-1, *texts], [*texts, len(kept)], strict=True):
+        for place in range(before + 1, after):
+            box = boxes[with_text[paragraphs[place].box]]
+            near = [kept[each] for each in (before, after) if box.start <= each < box.end]
+            if near and not any(near):
+                kept[place] = 0

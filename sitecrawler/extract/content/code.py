@@ -1,0 +1,132 @@
+"""The text and language of a block of code, however a highlighter has dressed it."""
+
+import re
+from itertools import islice, pairwise
+
+from selectolax.lexbor import LexborNode
+
+# Editors and highlighters that show code without a <pre> around it.
+CODE_BLOCKS = frozenset(
+    {"cm-content", "CodeMirror-code", "view-lines", "ace_text-layer", "syntaxhighlighter"}
+    | {"js-file-line-container", "crayon-pre", "urvanov-syntax-highlighter-pre", "hljs-ln"}
+)
+GUTTERS = frozenset(
+    {"linenos", "lineno", "linenodiv", "linenum", "line-number", "line-numbers", "line-num"}
+    | {"linenumber", "lineNumber", "line-no", "line-numbers-wrapper", "line-numbers-rows", "gutter"}
+    | {"ln", "lnt", "rouge-gutter", "hljs-ln-numbers", "blob-num", "cm-gutters", "crayon-nums"}
+    | {"CodeMirror-gutter-wrapper", "CodeMirror-linenumber", "urvanov-syntax-highlighter-nums"}
+)
+
+_LINES = frozenset({"line", "token-line", "code-line", "cm-line", "ec-line", "view-line"})
+_LINE_TAGS = frozenset({"div", "p", "li", "tr", "pre"})
+_NOT_CODE = frozenset({"button", "script", "style", "svg", "textarea", "select", "-comment"})
+_TOOLS = frozenset({"copy", "copybtn", "copy-button", "copy-code", "toolbar", "sr-only"})
+_DRESSED = re.compile(
+    r"<(?:br|div|p|li|tr|button|script|style|svg|textarea|select)\b"
+    r"""|class="[^"<>]{0,200}?(?:line|\bln|gutter|copy|toolbar|sr-only)|user-select| hidden"""
+)
+_UNSELECTABLE = re.compile(r"user-select\s*:\s*none")
+_NUMBERS = re.compile(r"[\d\s.:|]*")
+_LANGUAGE = re.compile(
+    r"(?:(?<![\w-])(?:language|lang|highlight(?:-source)?|mw-highlight-lang)-|brush:\s*|sourceCode )"
+    r"([a-zA-Z][\w+#-]{0,30})"
+)
+_NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "text", "undefined", "wrapper"})
+_MOST_GUTTER_NODES = 50
+_WRAPPERS = 7
+
+
+def code_in(block: LexborNode) -> str:
+    """Empty for a column of line numbers."""
+    text = _undressed(block) if _DRESSED.search(block.inner_html or "") else block.text()
+    text = text.replace("\xa0", " ").replace("\u200b", "").replace("\r", "\n")
+    text = text.rstrip().lstrip("\n")
+    return "" if text.lstrip()[:1].isdecimal() and _numbers_the_next(block, text) else text
+
+
+def is_gutter(node: LexborNode) -> bool:
+    """Its name is not enough: Prism calls the code itself line-numbers, and grids have gutters."""
+    for part in islice(node.traverse(include_text=True), _MOST_GUTTER_NODES):
+        if part.tag == "img" or not _NUMBERS.fullmatch(part.text_content or ""):
+            return False
+    return node.tag != "pre" or bool(_NUMBERS.fullmatch(node.text()))
+
+
+def language_of(block: LexborNode) -> str:
+    places = [node for node in islice(block.iter(), 3) if node.tag == "code"]
+    above: LexborNode | None = block
+    while above is not None and above.tag not in ("body", "main") and len(places) <= _WRAPPERS:
+        places.append(above)
+        above = above.parent
+    for node in places:
+        attributes = node.attributes
+        stated = attributes.get("data-language") or attributes.get("data-lang")
+        names = f"lang-{stated}" if stated else (attributes.get("class") or "")[:300]
+        if named := _LANGUAGE.search(names):
+            return "" if named[1] in _NO_LANGUAGE else named[1]
+    return ""
+
+
+def _numbers_the_next(block: LexborNode, text: str) -> bool:
+    lines = text.split()
+    if not all(line.isdecimal() and len(line) < 8 for line in lines):
+        return False
+    if any(int(after) != int(line) + 1 for line, after in pairwise(lines)):
+        return False
+    cell: LexborNode | None = block
+    for _ in range(4):
+        if cell is None or cell.tag == "td":
+            break
+        cell = cell.parent
+    if cell is None or cell.tag != "td":
+        return False
+    beside = cell.next
+    while beside is not None and not beside.is_element_node:
+        beside = beside.next
+    return beside is not None and any(node.tag == "pre" for node in islice(beside.traverse(), 5))
+
+
+def _undressed(block: LexborNode) -> str:
+    written: list[str] = []
+    # Where to go on, and for the element of a line, how much was written before it.
+    stack: list[tuple[LexborNode | None, int | None]] = [(block.first_child, None)]
+    ended_by_element = False
+    while stack:
+        node, line_start = stack.pop()
+        if line_start is not None and (len(written) == line_start or written[-1][-1] != "\n"):
+            written.append("\n")
+            ended_by_element = True
+        if node is None:
+            continue
+        tag = node.tag
+        if tag in ("-text", "br"):
+            text = "\n" if tag == "br" else node.text_content or ""
+            # A line may have both an element and a newline, which end it only once.
+            if text := text.removeprefix("\n") if ended_by_element else text:
+                written.append(text)
+            ended_by_element = False
+        elif tag not in _NOT_CODE:
+            classes = (node.attrs.get("class") or "").split()
+            if not _is_dressing(node, classes):
+                is_line = not _LINES.isdisjoint(classes) or (
+                    tag in _LINE_TAGS and (not classes or node.first_child is not None)
+                )
+                if is_line and tag != "span" and written and written[-1][-1] != "\n":
+                    written.append("\n")
+                stack.append((node.next, len(written) if is_line else None))
+                stack.append((node.first_child, None))
+                continue
+        stack.append((node.next, None))
+    return "".join(written)
+
+
+def _is_dressing(node: LexborNode, classes: list[str]) -> bool:
+    attributes = node.attrs
+    is_aside = not GUTTERS.isdisjoint(classes) or _UNSELECTABLE.search(
+        attributes.get("style") or ""
+    )
+    return (
+        not _TOOLS.isdisjoint(classes)
+        or "hidden" in attributes
+        or (bool(is_aside) and is_gutter(node))
+    )

@@ -1,0 +1,151 @@
+"""Writes one paragraph as Markdown: its emphasis, code, links, pictures and formulas."""
+
+import re
+from dataclasses import dataclass
+from string import punctuation
+
+from sitecrawler.extract.content.escaping import code_span, destination, escaped, inert_tex
+from sitecrawler.extract.content.images import source_of
+from sitecrawler.extract.content.outline import (
+    BOLD,
+    BREAK,
+    CODE,
+    DISPLAYED,
+    FORMULA,
+    ITALIC,
+    STRUCK,
+    Outline,
+    Paragraph,
+)
+from sitecrawler.extract.links import fragment_of, is_http, resolve
+
+_PICTURE = 1 << 16
+_EMPHASIS = BOLD | ITALIC | STRUCK
+_MARKS = {BOLD: "**", ITALIC: "*", BOLD | ITALIC: "***", STRUCK: "~~"}
+_ALPHANUMERIC = re.compile(r"[^\W_]")
+
+
+@dataclass(slots=True)
+class _Run:
+    """Text in one style. Markdown allows no space just inside a mark, so that is in `gap`."""
+
+    gap: str
+    text: str
+    flags: int
+    url: str
+
+
+class Inline:
+    def __init__(self, outline: Outline, base: str) -> None:
+        self._outline = outline
+        self._base = base
+        self._urls = {"": ""}
+
+    def lines(self, paragraph: Paragraph, added: int = 0, removed: int = 0) -> list[str]:
+        """`added` and `removed` are flags of emphasis, for what a heading or a term already has."""
+        if paragraph.code is not None:
+            return [code_span(" ".join(paragraph.text.split()))]
+        runs = self._runs(paragraph, added, removed)
+        if any(run.flags & _EMPHASIS for run in runs):
+            _drop_unwritable_emphasis(runs)
+            runs = _merged(runs)
+        written = _written(runs)
+        if "]:" in written and runs[0].text[0] == "[" and not (runs[0].url or runs[0].flags):
+            written = "\\" + written  # or it would define a link, and show nothing
+        return written.split(BREAK) if written else []
+
+    def _runs(self, paragraph: Paragraph, added: int, removed: int) -> list[_Run]:
+        outline = self._outline
+        pieces, styles, pictures = outline.pieces, outline.styles, outline.pictures
+        runs: list[_Run] = []
+        gap = ""
+        for place in range(paragraph.start, paragraph.end):
+            piece, (flags, href) = pieces[place], styles[place]
+            if piece == BREAK:
+                gap = BREAK
+                continue
+            if piece[:1].isspace():
+                gap = gap or " "
+            if flags & FORMULA:
+                sign = "$$" if flags & DISPLAYED else "$"
+                text, flags, href = sign + inert_tex(" ".join(piece.split())) + sign, FORMULA, ""
+            elif piece:
+                text = " ".join(piece.split())
+                flags = (flags | added) & ~removed
+                flags = flags & CODE or flags & STRUCK or flags & _EMPHASIS
+            else:
+                text, flags = self._picture(place) if place in pictures else "", _PICTURE
+            if text:
+                runs.append(_Run(gap if runs else "", text, flags, self._url(href)))
+                gap = " " if piece[-1:].isspace() else ""
+        return _merged(runs) if len(runs) > 1 else runs
+
+    def _url(self, href: str) -> str:
+        if href not in self._urls:
+            url = resolve(self._base, href) or ""
+            is_safe = is_http(url) or url.startswith(("mailto:", "tel:"))
+            self._urls[href] = destination(url + fragment_of(href)) if is_safe else ""
+        return self._urls[href]
+
+    def _picture(self, place: int) -> str:
+        url = self._url(source_of(place, self._outline.pictures))
+        alt = " ".join((self._outline.pictures[place].attrs.get("alt") or "").split())
+        return f"![{escaped(alt, in_brackets=True)}]({url})" if is_http(url) else ""
+
+
+def _merged(runs: list[_Run]) -> list[_Run]:
+    merged: list[_Run] = []
+    texts: list[list[str]] = []
+    for run in runs:
+        last = merged[-1] if merged else None
+        is_same = last is not None and last.flags == run.flags and last.url == run.url
+        if is_same and not (run.gap == BREAK and (run.flags or run.url)):
+            texts[-1] += run.gap, run.text
+        else:
+            merged.append(run)
+            texts.append([run.text])
+    for run, parts in zip(merged, texts, strict=True):
+        run.text = "".join(parts)
+    return merged
+
+
+def _drop_unwritable_emphasis(runs: list[_Run]) -> None:
+    """Markdown shows the marks as they are where they touch others, as in **Note:**text."""
+    for place, run in enumerate(runs):
+        if not run.flags & _EMPHASIS:
+            continue
+        before = runs[place - 1] if place and not run.gap else run
+        after = runs[place + 1] if place + 1 < len(runs) and not runs[place + 1].gap else run
+        opens = (
+            before is run
+            or before.url != run.url
+            or (not before.flags & _EMPHASIS and _flanks(run.text[0], before.text[-1]))
+        )
+        closes = after is run or after.url != run.url or _flanks(run.text[-1], after.text[0])
+        if not (opens and closes and _ALPHANUMERIC.search(run.text)):
+            run.flags = 0
+
+
+def _flanks(inside: str, outside: str) -> bool:
+    return inside.isalnum() or outside in punctuation
+
+
+def _written(runs: list[_Run]) -> str:
+    written = [""]
+    url = ""
+    for run in runs:
+        text, flags, gap = run.text, run.flags, run.gap
+        if flags == CODE and not (run.url and "]:" in text):
+            text = code_span(text)
+        elif not flags & (FORMULA | _PICTURE):
+            mark = _MARKS.get(flags, "")
+            text = mark + escaped(text, in_brackets=bool(run.url)) + mark
+        if url and (run.url != url or gap == BREAK):
+            written.append(f"]({url})")
+            url = ""
+        if run.url != url:
+            if not gap and written[-1].endswith("!"):
+                written[-1] = written[-1][:-1] + "\\!"
+            text, url = "[" + text, run.url
+        written.append(gap + text)
+    return "".join(written) + (f"]({url})" if url else "")

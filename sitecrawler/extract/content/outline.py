@@ -1,0 +1,57 @@
+"""A page as a run of paragraphs, and the block elements that hold them.
+
+Each box holds a range of the paragraphs, so any sum over a box is one subtraction.
+"""
+
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborNode
+
+Attributes = dict[str, str | None]
+# Flags, and the link's href as it was written.
+Style = tuple[int, str]
+
+BOLD, ITALIC, STRUCK, CODE, LINK, FORMULA, DISPLAYED, BUTTON = (1 << bit for bit in range(8))
+# Stands for <br> while spaces are squeezed. The parser lets no NUL into a page's text.
+BREAK = "\0"
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Box:
+    tag: str
+    attributes: Attributes
+    parent: int
+    start: int
+    end: int = 0
+
+    @property
+    def names(self) -> str:
+        return f"{self.attributes.get('class') or ''} {self.attributes.get('id') or ''}"
+
+    @property
+    def is_main(self) -> bool:
+        return self.tag == "main" or self.attributes.get("role") == "main"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Paragraph:
+    """The text between two edges of blocks. It is empty where there are only pictures."""
+
+    text: str
+    linked: int  # how many of its characters are in links
+    box: int
+    start: int  # its range of the pieces
+    end: int
+    code: LexborNode | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Outline:
+    boxes: list[Box] = field(default_factory=list)  # each after its parent, and the body first
+    paragraphs: list[Paragraph] = field(default_factory=list)
+    pieces: list[str] = field(default_factory=list)
+    styles: list[Style] = field(default_factory=list)  # one for each piece
+    pictures: dict[int, LexborNode] = field(default_factory=dict)  # by piece
+    # For each button or field, the number of the paragraph that was being read.
+    controls: list[int] = field(default_factory=list)

@@ -1,0 +1,69 @@
+"""What a reader sees, or can open, as far as an element's own attributes tell."""
+
+import re
+from collections.abc import Container
+
+from sitecrawler.extract.content.outline import Attributes, Box
+
+_FOR_SCREEN_READERS = """
+    sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only screenreader-only
+    show-for-sr element-invisible assistive-text offscreen u-visually-hidden is-sr-only a11y-hidden
+    govuk-visually-hidden usa-sr-only elementor-screen-only visually-hidden-focusable screen-reader
+"""
+_CONTROLS = """
+    headerlink hash-link anchorjs-link header-anchor skip-link skip-to-content viewcode-link
+    mw-editsection mw-jump-link mw-cite-backlink printfooter footnote-backref copybtn copybutton
+    copy-button md-clipboard md-content__button comment-reply-link post-edit-link
+    material-icons material-icons-outlined material-symbols-outlined
+    MathJax_Preview MathJax_Message mwe-math-fallback-image-inline mwe-math-fallback-image-display
+"""
+NEVER_READ = frozenset((_FOR_SCREEN_READERS + _CONTROLS).split())
+HIDING = frozenset({"hidden", "d-none", "is-hidden", "hide", "u-hidden", "w-condition-invisible"})
+
+_HIDING_STYLE = re.compile(
+    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-\d{4,}px"
+    r"|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?:px)?[\s,])",
+    re.IGNORECASE,
+)
+_SHOWN_WHEN_WIDE = re.compile(
+    r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table|contents)|(?:tablet|desktop):"
+)
+_FOLDING = re.compile(
+    r"accordion|collaps|faq|answer|spoiler|expand|disclos|toggle-?content|read-?more|more-?text"
+    r"|(?<![a-z])(?:tabs?(?![a-z])|tab(?:bed|pane|content|item)|panel(?![a-z]))",
+    re.IGNORECASE,
+)
+_QUESTION = re.compile("accordion|collapsible|faq|question", re.IGNORECASE)
+_LONGEST_COMMAND = 40
+_SHORTEST_TITLE = 20
+
+
+def is_hidden(attributes: Attributes, classes: frozenset[str]) -> bool:
+    if "hidden" in attributes:
+        return True
+    if (style := attributes.get("style")) and _HIDING_STYLE.search(style):
+        return True
+    return not HIDING.isdisjoint(classes) and not _SHOWN_WHEN_WIDE.search(attributes["class"] or "")
+
+
+def is_folded(attributes: Attributes, around: Box, controlled: Container[str]) -> bool:
+    """Whether a hidden block is a panel that a reader opens: of an accordion, or a tab."""
+    return (
+        attributes.get("hidden") == "until-found"
+        or attributes.get("role") in ("tabpanel", "region")
+        or (attributes.get("id") or " ") in controlled
+        or bool(_FOLDING.search(f"{attributes.get('class')} {attributes.get('id')}"[:300]))
+        or bool(_QUESTION.search((around.attributes.get("class") or "")[:300]))
+    )
+
+
+def is_title(button: Attributes, text: str, around: Box) -> bool:
+    """Whether a button's text is to be read, as an accordion's is, or only to be pressed."""
+    opens = "aria-expanded" in button or "aria-controls" in button
+    return (
+        len(text) > (_SHORTEST_TITLE if opens else _LONGEST_COMMAND)
+        or text.endswith(("?", "？"))
+        or button.get("role") == "tab"
+        or (opens and "aria-haspopup" not in button and around.tag == "dt")
+        or bool(_QUESTION.search(f"{button.get('class')} {around.attributes.get('class')}"[:300]))
+    )
