@@ -14,7 +14,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks import wcxb
-from sitecrawler.extract.content import choosing, content_of, main_content, weights
+from sitecrawler.extract.content import choosing, main_content, weights
+from sitecrawler.extract.content.finding import content_of
 from sitecrawler.extract.content.names import HINTS, SUSPECT
 from sitecrawler.extract.content.passages import MEASURES
 

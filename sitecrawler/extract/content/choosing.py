@@ -6,6 +6,7 @@ The rules cut the furniture. On a heavy page the scorer then judges the passages
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import compress, pairwise
 from operator import mul
 from typing import NamedTuple
 
@@ -25,9 +26,37 @@ _NEAR_THE_HEADING = 15
 
 
 class Choice(NamedTuple):
-    outline: Outline
+    page: Survey
     kept: bytearray  # for each paragraph
     size: int
+
+    @property
+    def outline(self) -> Outline:
+        return self.page.outline
+
+    def has_only_headings(self) -> bool:
+        boxes, paragraphs = self.outline.boxes, compress(self.outline.paragraphs, self.kept)
+        return all(boxes[each.box].tag in HEADINGS for each in paragraphs if each.text)
+
+    def with_everything(self) -> "Choice":
+        return Choice(self.page, bytearray(b"\1") * len(self.kept), self.page.sizes[-1])
+
+    def kept_with_pictures(self) -> bytearray:
+        """A picture on its own goes with the text around it, in the smallest box that has any."""
+        boxes, paragraphs, kept = self.outline.boxes, self.outline.paragraphs, self.kept[:]
+        texts = [place for place, paragraph in enumerate(paragraphs) if paragraph.text]
+        if len(texts) == len(kept):
+            return kept
+        with_text = [0]
+        for place, box in enumerate(boxes[1:], 1):
+            with_text.append(place if self.page.size(box) else with_text[box.parent])
+        for before, after in pairwise([-1, *texts, len(kept)]):
+            for place in range(before + 1, after):
+                box = boxes[with_text[paragraphs[place].box]]
+                near = [kept[each] for each in (before, after) if box.start <= each < box.end]
+                if near and not any(near):
+                    kept[place] = 0
+        return kept
 
 
 def choose(outline: Outline, is_main: bool, with_menus: bool, is_light: bool) -> Choice:
@@ -40,12 +69,7 @@ def choose(outline: Outline, is_main: bool, with_menus: bool, is_light: bool) ->
                 kept[passage.start : passage.end] = bytes(passage.end - passage.start)
         for place in _essentials(page, kept):
             kept[place] = allowed[place]
-    if outline.pictures:
-        _settle_pictures(page, kept)
-    size = sum(
-        [len(each.text) for each, keep in zip(outline.paragraphs, kept, strict=True) if keep]
-    )
-    return Choice(outline, kept, size)
+    return Choice(page, kept, sum([len(each.text) for each in compress(outline.paragraphs, kept)]))
 
 
 def in_doubt(page: Survey, kept: bytearray) -> Iterator[tuple[Passage, tuple[float, ...]]]:
@@ -96,18 +120,3 @@ def _essentials(page: Survey, kept: bytearray) -> Iterator[int]:
     for place in range(len(kept) - 1):
         if kept[place + 1] > kept[place] and boxes[paragraphs[place].box].tag in HEADINGS:
             yield place
-
-
-def _settle_pictures(page: Survey, kept: bytearray) -> None:
-    """A picture on its own goes with the text around it, in the smallest box that has any."""
-    boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
-    with_text = [0]
-    for place, box in enumerate(boxes[1:], 1):
-        with_text.append(place if page.size(box) else with_text[box.parent])
-    texts = [place for place, paragraph in enumerate(paragraphs) if paragraph.text]
-    for before, after in zip([-1, *texts], [*texts, len(kept)], strict=True):
-        for place in range(before + 1, after):
-            box = boxes[with_text[paragraphs[place].box]]
-            near = [kept[each] for each in (before, after) if box.start <= each < box.end]
-            if near and not any(near):
-                kept[place] = 0

@@ -1,6 +1,7 @@
 """The text and language of a block of code, however a highlighter has dressed it."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from selectolax.lexbor import LexborNode
@@ -32,7 +33,8 @@ _LANGUAGE = re.compile(
     r"([a-zA-Z][\w+#-]{0,30})"
 )
 _NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "text", "undefined", "wrapper"})
-_MOST_GUTTER_NODES = 50
+_CODE_NAME = re.compile("code|cm-content", re.IGNORECASE)
+_NEAR_NODES = 10
 _WRAPPERS = 7
 
 
@@ -41,24 +43,17 @@ def code_in(block: LexborNode) -> str:
     text = _undressed(block) if _DRESSED.search(block.inner_html or "") else block.text()
     text = text.replace("\xa0", " ").replace("\u200b", "").replace("\r", "\n")
     text = text.rstrip().lstrip("\n")
-    return "" if text.lstrip()[:1].isdecimal() and _numbers_the_next(block, text) else text
+    return "" if text.lstrip()[:1].isdecimal() and _numbers_a_table(block, text) else text
 
 
 def is_gutter(node: LexborNode) -> bool:
     """Its name is not enough: Prism calls the code itself line-numbers, and grids have gutters."""
-    for part in islice(node.traverse(include_text=True), _MOST_GUTTER_NODES):
-        if part.tag == "img" or not _NUMBERS.fullmatch(part.text_content or ""):
-            return False
-    return node.tag != "pre" or bool(_NUMBERS.fullmatch(node.text()))
+    return _is_beside_code(node) and _has_only_numbers(node)
 
 
 def language_of(block: LexborNode) -> str:
     places = [node for node in islice(block.iter(), 3) if node.tag == "code"]
-    above: LexborNode | None = block
-    while above is not None and above.tag not in ("body", "main") and len(places) <= _WRAPPERS:
-        places.append(above)
-        above = above.parent
-    for node in places:
+    for node in (*places, *_outwards(block, _WRAPPERS)):
         attributes = node.attributes
         stated = attributes.get("data-language") or attributes.get("data-lang")
         names = f"lang-{stated}" if stated else (attributes.get("class") or "")[:300]
@@ -67,23 +62,48 @@ def language_of(block: LexborNode) -> str:
     return ""
 
 
-def _numbers_the_next(block: LexborNode, text: str) -> bool:
+def _numbers_a_table(block: LexborNode, text: str) -> bool:
+    """Whether it is 1, 2, 3 in a cell of its own, before the cell of the code."""
     lines = text.split()
     if not all(line.isdecimal() and len(line) < 8 for line in lines):
         return False
     if any(int(after) != int(line) + 1 for line, after in pairwise(lines)):
         return False
-    cell: LexborNode | None = block
-    for _ in range(4):
-        if cell is None or cell.tag == "td":
-            break
-        cell = cell.parent
-    if cell is None or cell.tag != "td":
+    cells = [node for node in _outwards(block, 4) if node.tag == "td"]
+    return bool(cells) and any(node.tag == "pre" for node in _start_of_next(cells[0]))
+
+
+def _has_only_numbers(node: LexborNode) -> bool:
+    first = islice(node.traverse(include_text=True), _NEAR_NODES)
+    if any(part.tag == "img" or not _NUMBERS.fullmatch(part.text_content or "") for part in first):
         return False
-    beside = cell.next
-    while beside is not None and not beside.is_element_node:
+    return _NUMBERS.fullmatch(node.text()) is not None
+
+
+def _is_beside_code(gutter: LexborNode) -> bool:
+    near = [node for level in _outwards(gutter, 3) for node in _start_of_next(level)]
+    if (before := gutter.prev) is not None:
+        near.append(before)
+    return any(
+        node.tag in ("pre", "code") or _CODE_NAME.search(node.attrs.get("class") or "")
+        for node in near
+        if node.is_element_node
+    )
+
+
+def _outwards(node: LexborNode | None, levels: int) -> Iterator[LexborNode]:
+    for _ in range(levels):
+        if node is None or node.tag in ("body", "main"):
+            return
+        yield node
+        node = node.parent
+
+
+def _start_of_next(node: LexborNode) -> list[LexborNode]:
+    beside = node.next
+    if beside is not None and not beside.is_element_node:
         beside = beside.next
-    return beside is not None and any(node.tag == "pre" for node in islice(beside.traverse(), 5))
+    return list(islice(beside.traverse(), 5)) if beside and beside.is_element_node else []
 
 
 def _undressed(block: LexborNode) -> str:
@@ -128,5 +148,5 @@ def _is_dressing(node: LexborNode, classes: list[str]) -> bool:
     return (
         not _TOOLS.isdisjoint(classes)
         or "hidden" in attributes
-        or (bool(is_aside) and is_gutter(node))
+        or (bool(is_aside) and _has_only_numbers(node))
     )

@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-FORMULAS = frozenset(
-    {"katex", "katex-display", "mwe-math-element", "math", "arithmatex", "latex", "math-container"}
-    | {"MathJax", "MathJax_Display", "MathJax_SVG", "MathJax_SVG_Display", "MathJax_CHTML"}
-    | {"MJXc-display"}
+# These hold a formula twice, drawn and as its source.
+_DRAWN = frozenset(
+    {"katex", "katex-display", "mwe-math-element", "MathJax", "MathJax_Display", "MathJax_SVG"}
+    | {"MathJax_SVG_Display", "MathJax_CHTML", "MJXc-display"}
 )
+FORMULAS = _DRAWN | {"math", "arithmatex", "latex", "math-container"}
 
+_NUMBER = re.compile(r"\((\d[\d.]*)\)?|[¶#)]")
 _DELIMITED = re.compile(
     r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$([^$]*)\$|(\\begin\{.*)", re.DOTALL
 )
+_COMMENT = re.compile(r"(?<!\\)%.*")
 _STYLED = re.compile(r"\{\\(?:display|text)style (.*)\}")
 _PATTERNS = {
     "msup": "{0}^{1}",
@@ -30,7 +33,6 @@ _PRICE = re.compile(r"[$€£]\s?[\d,]+$")
 _ONE_TERM = re.compile(r"[-−+]?(?:\d+(?:\.\d+)?|[^\W\d_]+)|[-−+]|\d[-−+]|\(.*\)")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _MOST_LEVELS = 40
-_MOST_NODES = 5000
 _NEAR_NODES = 12
 
 
@@ -41,27 +43,26 @@ class Formula(NamedTuple):
 
 def formula_in(node: LexborNode, classes: str) -> Formula | None:
     """None if it is only named like a formula. Empty if it is the drawing of one that follows."""
-    attributes = node.attributes
-    is_displayed = "isplay" in classes or attributes.get("display") in ("block", "true")
-    if node.tag == "script":
-        return Formula(_tidy(node.text()), "display" in (attributes.get("type") or ""))
-    if "MathJax" in classes or "MJXc" in classes:
-        after = node.next
-        if after is not None and after.is_empty_text_node:
-            after = after.next
-        if after is not None and after.tag == "script":
-            return Formula("", False)
-    is_displayed = is_displayed or node.tag == "div"
-    for part in _parts(node):
+    attributes, tag = node.attrs, node.tag
+    if tag == "script":
+        kind = attributes.get("type") or ""
+        return Formula(_tidy(node.text()), "display" in kind) if "math/tex" in kind else None
+    is_displayed = tag == "div" or "isplay" in classes or attributes.get("display") == "true"
+    if tag not in ("math", "mjx-container") and _DRAWN.isdisjoint(classes.split()):
+        return _source_in(node, is_displayed)
+    after = node.next
+    if after is not None and after.is_empty_text_node:
+        after = after.next
+    if after is not None and after.tag == "script" and formula_in(after, ""):
+        return Formula("", False)
+    # MathJax draws first, and puts the MathML last.
+    parts = [*islice(node.traverse(), _NEAR_NODES)]
+    if (last := node.last_child) is not None and last.is_element_node:
+        parts += islice(last.traverse(), _NEAR_NODES)
+    for part in parts:
         if part.tag == "math":
             return Formula(_from_mathml(part), is_displayed or part.attrs.get("display") == "block")
-        if part.tag == "img" and (alt := part.attrs.get("alt")):
-            return Formula(_tidy(alt), is_displayed)
-        if (text := (part.text_content or "").strip()) and (found := _DELIMITED.fullmatch(text)):
-            return Formula(_tidy(found[found.lastindex or 0]), found.lastindex in (2, 3, 5))
-        if text:
-            break
-    return None
+    return _source_in(node, is_displayed)
 
 
 def scripted(tag: str, before: str, text: str, is_linked: bool) -> tuple[str, str]:
@@ -87,15 +88,21 @@ def lowered(digits: str) -> str:
     return digits.translate(_LOWERED)
 
 
-def _parts(node: LexborNode) -> list[LexborNode]:
-    """Its first nodes. MathJax 3 draws first, and puts the MathML last."""
-    if node.tag == "mjx-container" and (last := node.last_child) is not None:
-        node = last
-    elif node.tag == "div" and (number := next(node.iter(), None)) is not None:
-        if number.is_element_node and number.attrs.get("class") == "eqno" and number.next:
-            node = number.next
-            return [node]
-    return list(islice(node.traverse(include_text=True), _NEAR_NODES))
+def _source_in(node: LexborNode, is_displayed: bool) -> Formula | None:
+    """TeX that no script has drawn yet, or that is the alt of a picture, with nothing else."""
+    parts = list(islice(node.traverse(include_text=True), _NEAR_NODES))
+    texts = [text for part in parts if (text := (part.text_content or "").strip())]
+    sources = [text for text in texts if not _NUMBER.fullmatch(text)]
+    alts = [part.attrs.get("alt") or "" for part in parts if part.tag == "img"]
+    if len(parts) == _NEAR_NODES or len(sources) + len(alts) != 1:
+        return None
+    found = _DELIMITED.fullmatch((sources or alts)[0])
+    if found:
+        tex, is_displayed = found[found.lastindex or 0], found.lastindex in (2, 3, 5)
+    elif not (tex := "".join(alts)):
+        return None
+    numbers = [number[1] for text in texts if (number := _NUMBER.fullmatch(text)) and number[1]]
+    return Formula(_tidy(tex) + "".join(rf" \tag{{{each}}}" for each in numbers), is_displayed)
 
 
 def _from_mathml(math: LexborNode) -> str:
@@ -132,10 +139,7 @@ def _tex(node: LexborNode, levels: int) -> str:
 
 
 def _tidy(tex: str) -> str:
-    tex = (
-        " ".join(re.sub(r"(?<!\\)%.*\n", " ", tex[:100_000]).split())
-        if "\n" in tex
-        else tex.strip()
-    )
+    """On one line, so without the comments that would then hide the rest."""
+    tex = " ".join((_COMMENT.sub("", tex) if "\n" in tex.strip() else tex).split())
     styled = _STYLED.fullmatch(tex)
     return styled[1].strip() if styled else tex

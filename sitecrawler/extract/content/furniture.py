@@ -28,6 +28,7 @@ _WE_USE_COOKIES = re.compile(
 _ASSENT = re.compile(r"\b(?:accept|agree|got it|ok|allow|akzeptieren|accepter|aceptar)\b", re.I)
 _COPYRIGHT = re.compile(r"©|\(c\)\s*\d{4}|copyright\s+\d{4}", re.IGNORECASE)
 _LONGEST_NOTICE = 700
+_LONGEST_LABEL = 60
 _SHORTEST_ARTICLE = 1000
 _MOST_FOOTERS = 3
 
@@ -55,7 +56,9 @@ def without_furniture(page: Survey, is_main: bool, with_menus: bool) -> bytearra
 
 
 def _follows_heading(page: Survey, box: Box) -> bool:
-    return page.heading is None or box.start >= page.heading.end
+    if page.heading:
+        return box.start >= page.heading.end
+    return page.sizes[box.start] > page.links[box.start]
 
 
 def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool) -> bool:
@@ -84,6 +87,7 @@ def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool
     is_short = size < _LONGEST_NOTICE
     return bool(
         (own & names.NOSCRIPT and size)
+        or (own & names.UNPRINTED and size < _LONGEST_LABEL)
         or (own & names.MENU and linked > size / 4 and (is_short or linked > 0.8 * size))
         or (own & names.MENU and linked and is_short and not is_inside)
         or (own & names.TRAIL and linked and is_short)

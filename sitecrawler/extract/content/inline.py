@@ -1,7 +1,9 @@
 """Writes one paragraph as Markdown: its emphasis, code, links, pictures and formulas."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from string import punctuation
 
 from sitecrawler.extract.content.escaping import code_span, destination, escaped, inert_tex
@@ -17,11 +19,12 @@ from sitecrawler.extract.content.outline import (
     Outline,
     Paragraph,
 )
-from sitecrawler.extract.links import fragment_of, is_http, resolve
+from sitecrawler.extract.links import Resolver, fragment_of, is_http
 
 _PICTURE = 1 << 16
 _EMPHASIS = BOLD | ITALIC | STRUCK
 _MARKS = {BOLD: "**", ITALIC: "*", BOLD | ITALIC: "***", STRUCK: "~~"}
+_TEX = re.compile(r"(\\\((?:[^\\]|\\[^()])++\\\)|\\\[(?:[^\\]|\\[^][])++\\\]|\$\$[^$]++\$\$)")
 _ALPHANUMERIC = re.compile(r"[^\W_]")
 
 
@@ -36,23 +39,34 @@ class _Run:
 
 
 class Inline:
-    def __init__(self, outline: Outline, base: str) -> None:
+    def __init__(self, outline: Outline, base: str, html: str) -> None:
         self._outline = outline
-        self._base = base
+        self._resolve = Resolver(base, "utf-8")
+        self._html = html
         self._urls = {"": ""}
 
     def lines(self, paragraph: Paragraph, added: int = 0, removed: int = 0) -> list[str]:
         """`added` and `removed` are flags of emphasis, for what a heading or a term already has."""
         if paragraph.code is not None:
             return [code_span(" ".join(paragraph.text.split()))]
+        text, styles = paragraph.text, self._outline.styles
+        has_tex = ("\\" in text or "$$" in text) and self._draws_tex
+        is_plain = paragraph.end - paragraph.start == 1 and styles[paragraph.start] == (0, "")
+        if is_plain and text and not (added or has_tex or text[0] == "["):
+            return [escaped(text)]
         runs = self._runs(paragraph, added, removed)
-        if any(run.flags & _EMPHASIS for run in runs):
-            _drop_unwritable_emphasis(runs)
+        if has_tex:
+            runs = [part for run in runs for part in _parted_at_tex(run)]
+        if _drop_unwritable_emphasis(runs):
             runs = _merged(runs)
         written = _written(runs)
         if "]:" in written and runs[0].text[0] == "[" and not (runs[0].url or runs[0].flags):
             written = "\\" + written  # or it would define a link, and show nothing
         return written.split(BREAK) if written else []
+
+    @cached_property
+    def _draws_tex(self) -> bool:
+        return any(name in self._html for name in ("MathJax", "mathjax", "katex"))
 
     def _runs(self, paragraph: Paragraph, added: int, removed: int) -> list[_Run]:
         outline = self._outline
@@ -82,7 +96,7 @@ class Inline:
 
     def _url(self, href: str) -> str:
         if href not in self._urls:
-            url = resolve(self._base, href) or ""
+            url = self._resolve(href) or ""
             is_safe = is_http(url) or url.startswith(("mailto:", "tel:"))
             self._urls[href] = destination(url + fragment_of(href)) if is_safe else ""
         return self._urls[href]
@@ -109,8 +123,28 @@ def _merged(runs: list[_Run]) -> list[_Run]:
     return merged
 
 
-def _drop_unwritable_emphasis(runs: list[_Run]) -> None:
+def _parted_at_tex(run: _Run) -> Iterator[_Run]:
+    """The formulas that a script would find in a text."""
+    if run.url or run.flags & ~_EMPHASIS:
+        yield run
+        return
+    gap = run.gap
+    for place, part in enumerate(_TEX.split(run.text)):
+        if place % 2:
+            sign = "$" if part.startswith("\\(") else "$$"
+            tex = inert_tex(part[2:-2].replace(BREAK, " ").strip())
+            yield _Run(gap, sign + tex + sign, FORMULA, "")
+            gap = ""
+        elif text := part.strip(" " + BREAK):
+            yield _Run(gap or part[0].strip(text[0]), text, run.flags, "")
+            gap = part[-1].strip(text[-1])
+        else:
+            gap = part[:1] or gap
+
+
+def _drop_unwritable_emphasis(runs: list[_Run]) -> bool:
     """Markdown shows the marks as they are where they touch others, as in **Note:**text."""
+    dropped = False
     for place, run in enumerate(runs):
         if not run.flags & _EMPHASIS:
             continue
@@ -123,7 +157,8 @@ def _drop_unwritable_emphasis(runs: list[_Run]) -> None:
         )
         closes = after is run or after.url != run.url or _flanks(run.text[-1], after.text[0])
         if not (opens and closes and _ALPHANUMERIC.search(run.text)):
-            run.flags = 0
+            run.flags, dropped = 0, True
+    return dropped
 
 
 def _flanks(inside: str, outside: str) -> bool:

@@ -30,10 +30,10 @@ class _Setting(NamedTuple):
     emphasis: int = 0
 
 
-def as_markdown(outline: Outline, kept: bytearray, base: str) -> str:
+def as_markdown(outline: Outline, kept: bytearray, base: str, html: str) -> str:
     written: list[str] = []
     before: tuple[_Frame, ...] = ()
-    for frames, lines in _blocks(outline, kept, Inline(outline, base)):
+    for frames, lines in _blocks(outline, kept, Inline(outline, base, html)):
         shared = 0
         while shared < min(len(frames), len(before)) and frames[shared] is before[shared]:
             shared += 1
@@ -84,7 +84,7 @@ def _settings(boxes: list[Box]) -> list[_Setting]:
         setting, tag = settings[box.parent], box.tag
         if tag in HEADINGS:
             setting = _Setting(setting.frames, int(tag[1]))
-        elif tag in _TITLES:
+        elif tag in _TITLES or box.attributes.get("class") == "admonition-title":
             setting = _Setting(setting.frames, setting.heading, BOLD)
         elif tag in ("li", "blockquote"):
             frame = _item(box, boxes[box.parent], numbers) if tag == "li" else _Frame("> ", "> ")

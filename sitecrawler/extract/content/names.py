@@ -23,6 +23,7 @@ _WORDS = {
     "card": "card cards teaser tile",
     "slider": "slider carousel swiper slide slick",
     "fine_print": "disclaimer disclosure signature footnote footnotes legal",
+    "unprinted": "noprint",
     "widget": "widget",
     "mobile": "mobile",
     "filter": "filter filters facet facets refinement",
@@ -45,6 +46,7 @@ WRITTEN, POST_FACTS = HINTS["written"], HINTS["post_facts"]
 TRUSTED = WRITTEN | HINTS["callout"]
 _HARMLESS = ("article", "details", "card", "slider", "mobile", "widget", "post_facts")
 SUSPECT = sum(HINTS.values()) - TRUSTED - sum(HINTS[name] for name in _HARMLESS)
+UNPRINTED = HINTS["unprinted"]
 
 BY_TAG = {
     "footer": FOOTER,

@@ -29,10 +29,6 @@ class Box:
     def names(self) -> str:
         return f"{self.attributes.get('class') or ''} {self.attributes.get('id') or ''}"
 
-    @property
-    def is_main(self) -> bool:
-        return self.tag == "main" or self.attributes.get("role") == "main"
-
 
 @dataclass(slots=True, eq=False, repr=False)
 class Paragraph:
@@ -55,3 +51,4 @@ class Outline:
     pictures: dict[int, LexborNode] = field(default_factory=dict)  # by piece
     # For each button or field, the number of the paragraph that was being read.
     controls: list[int] = field(default_factory=list)
+    has_more: bool = False  # whether a menu or a hidden block was passed over

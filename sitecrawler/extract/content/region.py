@@ -28,7 +28,7 @@ def region_of(tree: LexborHTMLParser, body: LexborNode, html: str) -> Region:
     if len(mains) > 1:
         mains = [max(mains, key=lambda node: ("hidden" not in node.attrs, len(node.text())))]
     main = mains[0] if mains else None
-    if main is not None and fill_placeholder(body, main):
+    if fill_placeholder(body, main):
         headings = body.css("h1")
     if main is not None and headings and main.mem_id not in ancestors(headings):
         _adopt_heading(tree, main, headings[0])

@@ -7,10 +7,11 @@ from selectolax.lexbor import LexborNode
 # React sends a placeholder, B:n or P:n, and later the part, S:n, with a call that swaps them.
 _REACT_CALL = re.compile(r'\$R[CRS]\(\\?"([^"\\]{1,60})\\?",\s*\\?"([^"\\]{1,60})\\?"')
 _QUOTED_ID = re.compile(r"""["'`]#?([\w:.-]{1,60})["'`]""")
-_MOVES = re.compile(r"append|replace|insert|innerHTML|\.(?:before|after)\(")
 _WAITING = re.compile(r"loading|please wait|(?:\.\.\.|…)$", re.IGNORECASE)
 _LONGEST_PLACEHOLDER = 100
+_MOST_PARTS = 50
 _MOST_SHADOW_LEVELS = 20
+_UNSHOWN = frozenset({"script", "style", "svg", "nav", "noscript", "header", "footer"})
 
 
 def open_templates(body: LexborNode, html: str) -> bool:
@@ -21,38 +22,48 @@ def open_templates(body: LexborNode, html: str) -> bool:
     return had_shadows or bool(calls)
 
 
-def fill_placeholder(body: LexborNode, main: LexborNode) -> bool:
-    """Put into a waiting <main> the hidden parts that a script names. Say if there were any."""
-    if not _is_waiting(main):
+def fill_placeholder(body: LexborNode, main: LexborNode | None) -> bool:
+    """Put into a waiting page the hidden part that a script would move. Say if there was one."""
+    holder = main or body
+    shown = _placeholder_in(holder)
+    if shown is None or not (_WAITING.search(shown) if shown else main):
         return False
-    scripts = [text for node in body.css("script") if _MOVES.search(text := node.text())]
-    named = set(_QUOTED_ID.findall(" ".join(scripts)))
-    around = ancestors([main]) | {main.mem_id}
+    named = set(_QUOTED_ID.findall(" ".join(node.text() for node in body.css("script"))))
+    around = ancestors([holder]) | {holder.mem_id}
     parts = [
         node
         for node in body.css(":is([hidden],template,[style*=none])[id]")
-        if node.id in named and node.mem_id not in around
+        if (node.id in named or "S:" in (node.id or "")) and node.mem_id not in around
     ]
-    if parts:
-        for child in _children(main):
-            if child.tag != "h1":
-                child.decompose(recursive=False)
-        for part in parts:
-            for child in _children(part):
-                main.insert_child(child, move=True)
-    return bool(parts)
+    best, size = None, len(shown)
+    for part in parts[:_MOST_PARTS]:
+        text = "".join(child.text(strip=True) for child in _children(part))
+        if len(text) > size and "{{" not in text:  # with those, a script has yet to fill it in
+            best, size = part, len(text)
+    if best is None:
+        return False
+    for child in _children(holder):
+        if child.tag != "h1":
+            child.decompose(recursive=False)
+    for child in _children(best):
+        holder.insert_child(child, move=True)
+    return True
 
 
-def _is_waiting(main: LexborNode) -> bool:
-    shown = ""
-    for node in main.traverse(include_text=True):
-        if text := (node.text_content or "").strip():
-            holder = node.parent
-            if holder is not None and holder.tag not in ("script", "style"):
-                shown += text
-                if len(shown) > _LONGEST_PLACEHOLDER:
-                    return False
-    return not shown or _WAITING.search(shown) is not None
+def _placeholder_in(holder: LexborNode) -> str | None:
+    """Its text, unless it has too much to be one."""
+    shown, waiting = "", [holder.first_child]
+    while waiting:
+        if (node := waiting.pop()) is None:
+            continue
+        waiting.append(node.next)
+        if node.is_text_node:
+            shown += (node.text_content or "").strip()
+            if len(shown) > _LONGEST_PLACEHOLDER:
+                return None
+        elif node.is_element_node and node.tag not in _UNSHOWN and "hidden" not in node.attrs:
+            waiting.append(node.first_child)
+    return shown
 
 
 def ancestors(nodes: list[LexborNode]) -> set[int]:
@@ -87,13 +98,21 @@ def _is_inside(node: LexborNode, part: LexborNode) -> bool:
 
 def _remove_fallback(place: LexborNode) -> None:
     """It reaches to the comment that ends the boundary, and may hold other boundaries."""
-    depth = 0
-    while (node := place.next) is not None:
+    has_marks = place.prev is not None and place.prev.is_comment_node
+    fallback: list[LexborNode] = []
+    depth, node = 0, place.next
+    while node is not None:
         if node.is_comment_node:
             mark = node.comment_content or ""
             depth += mark.startswith("$") - (mark == "/$")
-            if depth < 0:
-                return
+        if depth < 0:
+            break
+        fallback.append(node)
+        node = node.next
+        if not has_marks:  # a minifier has taken the comments
+            fallback = [each for each in fallback if _WAITING.search(each.text()[:100])]
+            break
+    for node in fallback:
         node.decompose(recursive=False)
 
 

@@ -12,7 +12,7 @@ _FOR_SCREEN_READERS = """
 """
 _CONTROLS = """
     headerlink hash-link anchorjs-link header-anchor skip-link skip-to-content viewcode-link
-    mw-editsection mw-jump-link mw-cite-backlink printfooter footnote-backref copybtn copybutton
+    mw-indicators mw-editsection mw-jump-link mw-cite-backlink printfooter footnote-backref copybtn copybutton
     copy-button md-clipboard md-content__button comment-reply-link post-edit-link
     material-icons material-icons-outlined material-symbols-outlined
     MathJax_Preview MathJax_Message mwe-math-fallback-image-inline mwe-math-fallback-image-display
@@ -21,9 +21,8 @@ NEVER_READ = frozenset((_FOR_SCREEN_READERS + _CONTROLS).split())
 HIDING = frozenset({"hidden", "d-none", "is-hidden", "hide", "u-hidden", "w-condition-invisible"})
 
 _HIDING_STYLE = re.compile(
-    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-\d{4,}px"
-    r"|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?:px)?[\s,])",
-    re.IGNORECASE,
+    r"display\s*:\s*none|visibility(?<!-visibility)\s*:\s*hidden|left(?<!-left)\s*:\s*-\d{4,}px"
+    r"|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?:px)?[\s,]"
 )
 _SHOWN_WHEN_WIDE = re.compile(
     r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table|contents)|(?:tablet|desktop):"
@@ -34,14 +33,17 @@ _FOLDING = re.compile(
     re.IGNORECASE,
 )
 _QUESTION = re.compile("accordion|collapsible|faq|question", re.IGNORECASE)
+_COMMAND = re.compile(
+    r"menu|toggle|search|share|close|open|show|more|less|next|prev|filter|sort|copy|^\W*$",
+    re.IGNORECASE,
+)
 _LONGEST_COMMAND = 40
-_SHORTEST_TITLE = 20
 
 
 def is_hidden(attributes: Attributes, classes: frozenset[str]) -> bool:
     if "hidden" in attributes:
         return True
-    if (style := attributes.get("style")) and _HIDING_STYLE.search(style):
+    if (style := attributes.get("style")) and _HIDING_STYLE.search(style.lower()):
         return True
     return not HIDING.isdisjoint(classes) and not _SHOWN_WHEN_WIDE.search(attributes["class"] or "")
 
@@ -61,9 +63,9 @@ def is_title(button: Attributes, text: str, around: Box) -> bool:
     """Whether a button's text is to be read, as an accordion's is, or only to be pressed."""
     opens = "aria-expanded" in button or "aria-controls" in button
     return (
-        len(text) > (_SHORTEST_TITLE if opens else _LONGEST_COMMAND)
+        len(text) > _LONGEST_COMMAND
         or text.endswith(("?", "？"))
         or button.get("role") == "tab"
-        or (opens and "aria-haspopup" not in button and around.tag == "dt")
+        or (opens and "aria-haspopup" not in button and not _COMMAND.search(text))
         or bool(_QUESTION.search(f"{button.get('class')} {around.attributes.get('class')}"[:300]))
     )

@@ -1,0 +1,175 @@
+"""What each element is to a reader. Unusual ones are inspected, and some are dealt with here."""
+
+import re
+from enum import IntEnum
+
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.extract.content import visibility
+from sitecrawler.extract.content.code import CODE_BLOCKS, GUTTERS, is_gutter
+from sitecrawler.extract.content.drafting import Draft
+from sitecrawler.extract.content.formulas import FORMULAS, formula_in
+from sitecrawler.extract.content.outline import BREAK, BUTTON, HEADINGS, Attributes, Style
+from sitecrawler.extract.content.tabs import TAB_ROWS, Tabs
+
+# The first four have an inside that is read. A SPECIAL element is inspected to learn which it is.
+INLINE, BLOCK, RAISED, LOWERED, UNREAD, SPECIAL = range(6)
+_TAGS = {
+    BLOCK: "address article aside blockquote caption center dd details dir div dl dt fieldset "
+    "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup legend li main menu ol option p "
+    "section summary table td th tr ul",
+    RAISED: "sup",
+    LOWERED: "sub",
+    UNREAD: "-comment audio canvas datalist iframe link meta noembed noframes rp source style "
+    "template title video",
+    SPECIAL: "br button dialog hr img input math mjx-container nav noscript pre rt script select "
+    "svg textarea xmp",
+}
+KINDS: dict[str | None, int] = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
+TELLING_CLASSES = (
+    visibility.NEVER_READ | visibility.HIDING | CODE_BLOCKS | GUTTERS | FORMULAS | TAB_ROWS
+)
+TELLING_ATTRIBUTES = frozenset({"style", "hidden", "role", "aria-controls"})
+
+_OVER_THE_PAGE = ("dialog", "alertdialog", "search", "menu", "menubar", "tooltip")
+_PREFORMATTED = re.compile(r"white-space\s*:\s*pre\s*(?:;|$)")
+_SHOWN_AS_BLOCK = re.compile(r"display\s*:\s*block")
+_SCRIPTED = re.compile(r"vertical-align\s*:\s*su([pb])")
+_MOST_HIDDEN_PARTS = 30
+_A_PAGE = 1000
+
+
+class Reach(IntEnum):
+    """How much is read. The wider ones are for pages on which little was found."""
+
+    CONTENT = 0
+    MENUS = 1  # and hidden parts that are as long as a page
+    CONTROLS = 2
+
+
+class Inspector:
+    """`spine` has the mem_ids of the elements around the page's heading, which are always read."""
+
+    def __init__(self, root: LexborNode, draft: Draft, spine: set[int], reach: Reach) -> None:
+        self.tabs = Tabs(root)
+        self._draft = draft
+        self._boxes = draft.outline.boxes
+        self._spine = spine
+        self._reach = reach
+        self._controlled: set[str] = set()
+        self._hidden_parts = 0
+
+    def kind_of(
+        self, node: LexborNode, kind: int, attributes: Attributes, box: int, style: Style
+    ) -> int:
+        """One that is dealt with here, or is not shown, is UNREAD."""
+        classes = attributes.get("class") or ""
+        telling = TELLING_CLASSES.intersection(classes.split())
+        css, role = attributes.get("style") or "", attributes.get("role")
+        if telling or css or "hidden" in attributes:
+            if not self._is_shown(node, kind, attributes, telling, box):
+                return UNREAD
+            if css and kind != SPECIAL:
+                kind = self._by_style(node, kind, css, box)
+            if telling and kind != UNREAD and self._is_taken_by_class(node, classes, telling, box):
+                return UNREAD
+        if controlled := attributes.get("aria-controls"):
+            self._controlled.add(controlled)
+        if role and kind != UNREAD:
+            if role == "navigation" or role in _OVER_THE_PAGE:
+                return self._if_reached(node, role == "navigation")
+            if (role == "tablist" and self.tabs.pair(node)) or (role, node.tag) == (
+                "button",
+                "label",
+            ):
+                return UNREAD
+        return self.special(node, attributes, box, style) if kind == SPECIAL else kind
+
+    def special(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
+        draft = self._draft
+        match tag := node.tag:
+            case "img":
+                draft.add_picture(node, style)
+            case "br":
+                if draft.pieces:
+                    draft.add(BREAK, style)
+            case "button" | "svg" | "select" | "textarea" if self._reach == Reach.CONTROLS:
+                return BLOCK
+            case "button":
+                return self._button(node, attributes, box, style)
+            case "input" if attributes.get("type") == "checkbox" and "disabled" in attributes:
+                if not draft.pieces and self._boxes[box].tag == "li":  # a list of tasks
+                    draft.add("[x] " if "checked" in attributes else "[ ] ", style)
+            case "input" | "select" | "textarea" if attributes.get("type") != "hidden":
+                draft.add_control()
+            case "pre" | "xmp":
+                draft.add_code(node, box)
+            case "nav" | "dialog":
+                return self._if_reached(node, tag == "nav")
+            case "noscript":  # most hold only the twin of a lazy picture
+                return INLINE if node.first_child and node.first_child.tag == "img" else BLOCK
+            case "hr":
+                draft.end_paragraph(box)
+            case "rt":
+                draft.add(f"({node.text()})", style)
+            case "math" | "mjx-container" | "script":
+                if formula := formula_in(node, ""):
+                    draft.add_formula(formula, box)
+        return UNREAD
+
+    def _is_shown(
+        self, node: LexborNode, kind: int, attributes: Attributes, telling: frozenset[str], box: int
+    ) -> bool:
+        if not visibility.NEVER_READ.isdisjoint(telling):
+            return False
+        if (
+            not visibility.is_hidden(attributes, telling)
+            or node.mem_id in self._spine
+            or node.mem_id in self.tabs.labels
+        ):
+            return True
+        if kind != BLOCK:
+            return False
+        if visibility.is_folded(attributes, self._boxes[box], self._controlled):
+            return True
+        # Some pages hide all that they have until a script has run.
+        self._draft.outline.has_more = True
+        self._hidden_parts += 1
+        may_be_page = self._reach and self._hidden_parts < _MOST_HIDDEN_PARTS
+        return bool(may_be_page) and len(node.text(strip=True)) > _A_PAGE
+
+    def _by_style(self, node: LexborNode, kind: int, css: str, box: int) -> int:
+        if "pre" in css and node.tag in ("div", "code") and _PREFORMATTED.search(css):
+            self._draft.add_code(node, box)
+            return UNREAD
+        if kind == INLINE and (shifted := _SCRIPTED.search(css)):
+            return RAISED if shifted[1] == "p" else LOWERED
+        return BLOCK if kind == INLINE and _SHOWN_AS_BLOCK.search(css) else kind
+
+    def _is_taken_by_class(
+        self, node: LexborNode, classes: str, telling: frozenset[str], box: int
+    ) -> bool:
+        if not FORMULAS.isdisjoint(telling) and (formula := formula_in(node, classes)):
+            self._draft.add_formula(formula, box)
+            return True
+        if not CODE_BLOCKS.isdisjoint(telling):
+            self._draft.add_code(node, box)
+            return True
+        if not GUTTERS.isdisjoint(telling) and is_gutter(node):
+            return True
+        return not TAB_ROWS.isdisjoint(telling) and self.tabs.pair(node)
+
+    def _if_reached(self, node: LexborNode, is_menu: bool) -> int:
+        self._draft.outline.has_more = True
+        needed = Reach.MENUS if is_menu else Reach.CONTROLS
+        return BLOCK if self._reach >= needed or node.mem_id in self._spine else UNREAD
+
+    def _button(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
+        around = self._boxes[box]
+        if style[0] & BUTTON or around.tag in HEADINGS or around.tag in ("dt", "summary"):
+            return INLINE
+        text = node.text(strip=True)
+        if not text or visibility.is_title(attributes, text, around):
+            return INLINE
+        self._draft.add_control()
+        return UNREAD
