@@ -6,6 +6,7 @@ from sitecrawler.extract.content.code import code_in
 from sitecrawler.extract.content.formulas import Formula, lowered, scripted
 from sitecrawler.extract.content.outline import (
     BREAK,
+    CODE,
     DISPLAYED,
     FORMULA,
     LINK,
@@ -42,6 +43,10 @@ class Draft:
             boxes, paragraphs = self.outline.boxes, self.outline.paragraphs
             boxes.append(Box("pre", {}, box, len(paragraphs), len(paragraphs) + 1))
             paragraphs.append(Paragraph(code, 0, len(boxes) - 1, 0, 0, node))
+
+    def add_signature(self, node: LexborNode) -> None:
+        """Sphinx sets each word of one in a style of its own, and ends it with two links."""
+        self.add(node.text().rstrip("¶#\uf0c1 \n").removesuffix("[source]"), (CODE, ""))
 
     def add_formula(self, formula: Formula, box: int) -> None:
         if formula.tex and formula.is_displayed:
@@ -87,13 +92,13 @@ class Draft:
         outline, pieces = self.outline, self.pieces
         text = "".join(pieces).strip()
         if "  " in text or not text.isprintable():
-            text = " ".join(text.split())
+            text = " ".join(text.split()).strip("\u200b\ufeff ")
             if BREAK in text:
                 text = "\n".join(filter(None, map(str.strip, text.split(BREAK))))
         start = len(outline.pieces)
         outline.pieces += pieces
         end = start + len(pieces)
-        if text.strip("\u200b\ufeff"):
+        if text:
             linked = self.linked and min(self.linked, len(text))
             outline.paragraphs.append(Paragraph(text, linked, box, start, end))
         elif not outline.pictures.keys().isdisjoint(range(start, end)):

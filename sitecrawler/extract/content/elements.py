@@ -21,11 +21,12 @@ _TAGS = {
     RAISED: "sup",
     LOWERED: "sub",
     UNREAD: "-comment audio canvas datalist iframe link meta noembed noframes rp source style "
-    "template title video",
+    "svg template title video",
     SPECIAL: "br button dialog hr img input math mjx-container nav noscript pre rt script select "
-    "svg textarea xmp",
+    "textarea xmp",
 }
-KINDS: dict[str | None, int] = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
+_KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
+_CONTROLS = ("button", "select", "svg", "textarea")
 TELLING_CLASSES = (
     visibility.NEVER_READ | visibility.HIDING | CODE_BLOCKS | GUTTERS | FORMULAS | TAB_ROWS
 )
@@ -35,6 +36,7 @@ _OVER_THE_PAGE = ("dialog", "alertdialog", "search", "menu", "menubar", "tooltip
 _PREFORMATTED = re.compile(r"white-space\s*:\s*pre\s*(?:;|$)")
 _SHOWN_AS_BLOCK = re.compile(r"display\s*:\s*block")
 _SCRIPTED = re.compile(r"vertical-align\s*:\s*su([pb])")
+_NONE: frozenset[str] = frozenset()
 _MOST_HIDDEN_PARTS = 30
 _A_PAGE = 1000
 
@@ -59,12 +61,15 @@ class Inspector:
         self._controlled: set[str] = set()
         self._hidden_parts = 0
 
-    def kind_of(
-        self, node: LexborNode, kind: int, attributes: Attributes, box: int, style: Style
-    ) -> int:
+    def usual_kind(self, tag: str) -> int:
+        if tag in _CONTROLS and self._reach == Reach.CONTROLS:
+            return BLOCK
+        return _KINDS.get(tag, INLINE) if tag else UNREAD
+
+    def kind_of(self, node: LexborNode, kind: int, attributes: Attributes, box: int) -> int:
         """One that is dealt with here, or is not shown, is UNREAD."""
         classes = attributes.get("class") or ""
-        telling = TELLING_CLASSES.intersection(classes.split())
+        telling = TELLING_CLASSES.intersection(classes.split()) if classes else _NONE
         css, role = attributes.get("style") or "", attributes.get("role")
         if telling or css or "hidden" in attributes:
             if not self._is_shown(node, kind, attributes, telling, box):
@@ -83,7 +88,7 @@ class Inspector:
                 "label",
             ):
                 return UNREAD
-        return self.special(node, attributes, box, style) if kind == SPECIAL else kind
+        return kind
 
     def special(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
         draft = self._draft
@@ -93,8 +98,6 @@ class Inspector:
             case "br":
                 if draft.pieces:
                     draft.add(BREAK, style)
-            case "button" | "svg" | "select" | "textarea" if self._reach == Reach.CONTROLS:
-                return BLOCK
             case "button":
                 return self._button(node, attributes, box, style)
             case "input" if attributes.get("type") == "checkbox" and "disabled" in attributes:

@@ -1,6 +1,6 @@
 """Reads a page and chooses its content. Where little is found, the search widens."""
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from sitecrawler.extract.content.choosing import Choice, choose
 from sitecrawler.extract.content.elements import Reach
@@ -16,7 +16,8 @@ _LIGHT_PAGE = 30_000
 
 
 def content_of(html: str) -> Choice | None:
-    tree = LexborHTMLParser(html)
+    # With events, the parser looks through all of a <select> for each of its options.
+    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     if tree.body is None:
         return None
     body, main, spine = region_of(tree, tree.body, html)

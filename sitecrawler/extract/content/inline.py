@@ -72,27 +72,32 @@ class Inline:
         outline = self._outline
         pieces, styles, pictures = outline.pieces, outline.styles, outline.pictures
         runs: list[_Run] = []
-        gap = ""
+        gap, repeats = "", False
         for place in range(paragraph.start, paragraph.end):
             piece, (flags, href) = pieces[place], styles[place]
-            if piece == BREAK:
+            if not piece:
+                text, flags = self._picture(place) if place in pictures else "", _PICTURE
+            elif piece == BREAK:
                 gap = BREAK
                 continue
-            if piece[:1].isspace():
-                gap = gap or " "
-            if flags & FORMULA:
-                sign = "$$" if flags & DISPLAYED else "$"
-                text, flags, href = sign + inert_tex(" ".join(piece.split())) + sign, FORMULA, ""
-            elif piece:
-                text = " ".join(piece.split())
-                flags = (flags | added) & ~removed
-                flags = flags & CODE or flags & STRUCK or flags & _EMPHASIS
             else:
-                text, flags = self._picture(place) if place in pictures else "", _PICTURE
+                text = piece.strip()
+                if "  " in text or not text.isprintable():
+                    text = " ".join(text.split())
+                if not gap and piece[0].isspace():
+                    gap = " "
+                if flags & FORMULA:
+                    sign = "$$" if flags & DISPLAYED else "$"
+                    text, flags = sign + inert_tex(text) + sign, FORMULA
+                elif flags := (flags | added) & ~removed:
+                    flags = flags & CODE or flags & STRUCK or flags & _EMPHASIS
             if text:
-                runs.append(_Run(gap if runs else "", text, flags, self._url(href)))
+                url = href and self._url(href)
+                if runs:
+                    repeats = repeats or (runs[-1].flags == flags and runs[-1].url == url)
+                runs.append(_Run(gap if runs else "", text, flags, url))
                 gap = " " if piece[-1:].isspace() else ""
-        return _merged(runs) if len(runs) > 1 else runs
+        return _merged(runs) if repeats else runs
 
     def _url(self, href: str) -> str:
         if href not in self._urls:
@@ -173,8 +178,9 @@ def _written(runs: list[_Run]) -> str:
         if flags == CODE and not (run.url and "]:" in text):
             text = code_span(text)
         elif not flags & (FORMULA | _PICTURE):
-            mark = _MARKS.get(flags, "")
-            text = mark + escaped(text, in_brackets=bool(run.url)) + mark
+            text = escaped(text, bool(run.url))
+            if mark := _MARKS.get(flags):
+                text = mark + text + mark
         if url and (run.url != url or gap == BREAK):
             written.append(f"]({url})")
             url = ""

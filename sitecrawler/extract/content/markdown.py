@@ -34,6 +34,10 @@ def as_markdown(outline: Outline, kept: bytearray, base: str, html: str) -> str:
     written: list[str] = []
     before: tuple[_Frame, ...] = ()
     for frames, lines in _blocks(outline, kept, Inline(outline, base, html)):
+        if not frames:
+            written += ["", *lines] if written else lines
+            before = frames
+            continue
         shared = 0
         while shared < min(len(frames), len(before)) and frames[shared] is before[shared]:
             shared += 1
