@@ -100,7 +100,7 @@ def weight_of(hints: int) -> float:
 
 
 def _essentials(page: Survey, kept: bytearray) -> Iterator[int]:
-    """The page's heading, a price beside it, a post's date and tags, and the titles of kept text."""
+    """The heading, a price beside it, a post's date and tags, and the titles of kept text."""
     boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
     if heading := page.heading:
         yield from range(heading.start, heading.end)

@@ -29,8 +29,8 @@ _DRESSED = re.compile(
 _UNSELECTABLE = re.compile(r"user-select\s*:\s*none")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _LANGUAGE = re.compile(
-    r"(?:(?<![\w-])(?:language|lang|highlight(?:-source)?|mw-highlight-lang)-|brush:\s*|sourceCode )"
-    r"([a-zA-Z][\w+#-]{0,30})"
+    r"(?:(?<![\w-])(?:language|lang|highlight(?:-source)?|mw-highlight-lang)-"
+    r"|brush:\s*|sourceCode )([a-zA-Z][\w+#-]{0,30})"
 )
 _NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "text", "undefined", "wrapper"})
 _CODE_NAME = re.compile("code|cm-content", re.IGNORECASE)

@@ -12,8 +12,8 @@ _FOR_SCREEN_READERS = """
 """
 _CONTROLS = """
     headerlink hash-link anchorjs-link header-anchor skip-link skip-to-content viewcode-link
-    mw-indicators mw-editsection mw-jump-link mw-cite-backlink printfooter footnote-backref copybtn copybutton
-    copy-button md-clipboard md-content__button comment-reply-link post-edit-link
+    mw-indicators mw-editsection mw-jump-link mw-cite-backlink printfooter footnote-backref
+    copybtn copybutton copy-button md-clipboard md-content__button comment-reply-link post-edit-link
     material-icons material-icons-outlined material-symbols-outlined
     MathJax_Preview MathJax_Message mwe-math-fallback-image-inline mwe-math-fallback-image-display
 """
