@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
@@ -27,16 +28,13 @@ _TAGS = {
 }
 _KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
 _CONTROLS = ("button", "select", "svg", "textarea")
-TELLING_CLASSES = (
-    visibility.NEVER_READ | visibility.HIDING | CODE_BLOCKS | GUTTERS | FORMULAS | TAB_ROWS
-)
+_TELLING_CLASSES = visibility.NEVER_READ | CODE_BLOCKS | GUTTERS | FORMULAS | TAB_ROWS
 TELLING_ATTRIBUTES = frozenset({"style", "hidden", "role", "aria-controls"})
 
 _OVER_THE_PAGE = ("dialog", "alertdialog", "search", "menu", "menubar", "tooltip")
 _PREFORMATTED = re.compile(r"white-space\s*:\s*pre\s*(?:;|$)")
 _SHOWN_AS_BLOCK = re.compile(r"display\s*:\s*block")
 _SCRIPTED = re.compile(r"vertical-align\s*:\s*su([pb])")
-_NONE: frozenset[str] = frozenset()
 _MOST_HIDDEN_PARTS = 30
 _A_PAGE = 1000
 
@@ -47,6 +45,12 @@ class Reach(IntEnum):
     CONTENT = 0
     MENUS = 1  # and hidden parts that are as long as a page
     CONTROLS = 2
+
+
+@lru_cache(maxsize=4096)
+def telling_in(classes: str) -> frozenset[str]:
+    """Those of an element's classes that change how it is read."""
+    return _TELLING_CLASSES.intersection(classes.split()) | visibility.hiding_in(classes)
 
 
 class Inspector:
@@ -69,7 +73,7 @@ class Inspector:
     def kind_of(self, node: LexborNode, kind: int, attributes: Attributes, box: int) -> int:
         """One that is dealt with here, or is not shown, is UNREAD."""
         classes = attributes.get("class") or ""
-        telling = TELLING_CLASSES.intersection(classes.split()) if classes else _NONE
+        telling = telling_in(classes)
         css, role = attributes.get("style") or "", attributes.get("role")
         if telling or css or "hidden" in attributes:
             if not self._is_shown(node, kind, attributes, telling, box):

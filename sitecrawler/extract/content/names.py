@@ -12,6 +12,7 @@ _WORDS = {
     "sidebar": "sidebar sidebars complementary rail sphinxsidebar",
     "related": "related recommended recommendations recommendation similar popular trending upsell "
     "upsells recirc recirculation suggested relatedposts",
+    "excerpt": "excerpt",
     "share": "share sharing social socials sharedaddy",
     "signup": "newsletter subscribe subscription signup optin login",
     "author": "author bio byline",
@@ -39,7 +40,13 @@ _WORDS = {
     "noscript": "",
 }
 HINTS = {name: 1 << place for place, name in enumerate(_WORDS)}
-FOOTER, HEADER, MENU, TRAIL, SIDEBAR, RELATED, SHARE, SIGNUP = list(HINTS.values())[:8]
+FOOTER, HEADER, MENU, TRAIL = HINTS["footer"], HINTS["header"], HINTS["menu"], HINTS["trail"]
+SIDEBAR, RELATED, SHARE, SIGNUP = (
+    HINTS["sidebar"],
+    HINTS["related"],
+    HINTS["share"],
+    HINTS["signup"],
+)
 OVERLAY, CONSENT, COMMENTS = HINTS["overlay"], HINTS["consent"], HINTS["comments"]
 ARTICLE, CONCEALED, NOSCRIPT = HINTS["article"], HINTS["concealed"], HINTS["noscript"]
 WRITTEN, POST_FACTS = HINTS["written"], HINTS["post_facts"]

@@ -12,10 +12,10 @@ from sitecrawler.extract.content.elements import (
     RAISED,
     SPECIAL,
     TELLING_ATTRIBUTES,
-    TELLING_CLASSES,
     UNREAD,
     Inspector,
     Reach,
+    telling_in,
 )
 from sitecrawler.extract.content.outline import (
     BOLD,
@@ -45,9 +45,8 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
     inspector = Inspector(root, draft, spine, reach)
     outline, pieces, labels = draft.outline, draft.pieces, inspector.tabs.labels
     boxes, paragraphs, styles = outline.boxes, outline.paragraphs, outline.styles
-    # Both save time: a tag's name is a new string at each look, and classes repeat.
+    # It saves time, as a tag's name is a new string at each look.
     known_tags: dict[int, tuple[str, int]] = {}
-    ordinary_classes: set[str | None] = {None}
     # For each open element: itself, its kind, the style around it, and its first piece.
     stack: list[tuple[LexborNode, int, Style, int]] = []
     node, box, style = root.first_child, 0, (0, "")
@@ -94,11 +93,7 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
         classes = None
         if attributes := node.attributes:
             classes = attributes.get("class")
-            if classes not in ordinary_classes and TELLING_CLASSES.isdisjoint(
-                (classes or "").split()
-            ):
-                ordinary_classes.add(classes)
-            if classes not in ordinary_classes or not TELLING_ATTRIBUTES.isdisjoint(attributes):
+            if (classes and telling_in(classes)) or not TELLING_ATTRIBUTES.isdisjoint(attributes):
                 kind = inspector.kind_of(node, kind, attributes, box)
         if kind == SPECIAL:
             kind = inspector.special(node, attributes, box, style)

@@ -5,11 +5,6 @@ from collections.abc import Container
 
 from sitecrawler.extract.content.outline import Attributes, Box
 
-_FOR_SCREEN_READERS = """
-    sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only screenreader-only
-    show-for-sr element-invisible assistive-text offscreen u-visually-hidden is-sr-only a11y-hidden
-    govuk-visually-hidden usa-sr-only elementor-screen-only visually-hidden-focusable screen-reader
-"""
 _CONTROLS = """
     headerlink hash-link anchorjs-link header-anchor skip-link skip-to-content viewcode-link
     mw-indicators mw-editsection mw-jump-link mw-cite-backlink printfooter footnote-backref
@@ -17,9 +12,22 @@ _CONTROLS = """
     material-icons material-icons-outlined material-symbols-outlined
     MathJax_Preview MathJax_Message mwe-math-fallback-image-inline mwe-math-fallback-image-display
 """
-NEVER_READ = frozenset((_FOR_SCREEN_READERS + _CONTROLS).split())
-HIDING = frozenset({"hidden", "d-none", "is-hidden", "hide", "u-hidden", "w-condition-invisible"})
+UNSEEN, HIDDEN = "sr-only", "hidden"
+NEVER_READ = frozenset({UNSEEN, *_CONTROLS.split()})
 
+# Each framework has its own prefix for these classes.
+_FOR_SCREEN_READERS = re.compile(
+    r"(?:[a-z]+[_-]+){0,2}(?:sr-?only|screen-?reader(?:-?(?:only|text))?|visually-?hidden"
+    r"|hidden-?(?:visually|accessible)|offscreen|assistive-text|a11y-hidden|show-for-sr"
+    r"|element-invisible|screen-only)(?:-focusable|__\w+|--\w+)?",
+    re.IGNORECASE,
+)
+# On any screen, or on a wide one: what only a phone shows is nearly always a second copy.
+_HIDING = re.compile(
+    r"(?:[a-z]{1,2}-+)?(?:hidden|display-none)|hide|w-condition-invisible|d-(?:(?:sm|md|lg)-)?none"
+    r"|(?:sm|md|lg):hidden|(?:[a-z]+-)?hidden-desktop"
+)
+_MAY_HIDE = re.compile(r"[hH]id|[oO]nly|one\b|creen|assistive|-sr|invisible")
 _HIDING_STYLE = re.compile(
     r"display\s*:\s*none|visibility(?<!-visibility)\s*:\s*hidden|left(?<!-left)\s*:\s*-\d{4,}px"
     r"|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?:px)?[\s,]"
@@ -40,12 +48,23 @@ _COMMAND = re.compile(
 _LONGEST_COMMAND = 40
 
 
+def hiding_in(classes: str) -> set[str]:
+    """UNSEEN, HIDDEN or nothing, for the many spellings of each."""
+    if not _MAY_HIDE.search(classes):
+        return set()
+    names = classes.split()
+    if any(map(_FOR_SCREEN_READERS.fullmatch, names)) and "not-sr-only" not in classes:
+        return {UNSEEN}
+    is_hiding = any(map(_HIDING.fullmatch, names)) and not _SHOWN_WHEN_WIDE.search(classes)
+    return {HIDDEN} if is_hiding else set()
+
+
 def is_hidden(attributes: Attributes, classes: frozenset[str]) -> bool:
     if "hidden" in attributes:
         return True
     if (style := attributes.get("style")) and _HIDING_STYLE.search(style.lower()):
         return True
-    return not HIDING.isdisjoint(classes) and not _SHOWN_WHEN_WIDE.search(attributes["class"] or "")
+    return HIDDEN in classes
 
 
 def is_folded(attributes: Attributes, around: Box, controlled: Container[str]) -> bool:
