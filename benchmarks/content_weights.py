@@ -20,7 +20,7 @@ from sitecrawler.extract.content.names import HINTS, SUSPECT
 from sitecrawler.extract.content.passages import MEASURES
 
 NAMES = [*MEASURES, *HINTS]
-STEPS, RATE, PENALTY = 300, 0.05, 0.2
+STEPS, RATE, PENALTY = 300, 0.05, 0.1
 # Many hints are too rare to learn from these pages, so the penalty pulls them here and not to 0.
 SUSPECT_WEIGHT = -0.6
 RUN = 4
@@ -36,8 +36,8 @@ def examples(page):
     """The features and words of each passage in doubt, and the words that are kept anyway."""
     judged, in_doubt = {}, choosing.in_doubt
 
-    def recorded(survey, kept):
-        judged[survey.outline] = kept[:], list(in_doubt(survey, kept))
+    def recorded(survey, kept, markup):
+        judged[survey.outline] = kept[:], list(in_doubt(survey, kept, markup))
         return []
 
     with patch.object(choosing, "in_doubt", recorded):

@@ -11,17 +11,22 @@ from operator import mul
 from typing import NamedTuple
 
 from sitecrawler.extract.content.furniture import without_furniture
-from sitecrawler.extract.content.names import HINTS, POST_FACTS, SUSPECT, TRUSTED
+from sitecrawler.extract.content.names import ASIDES, HINTS, POST_FACTS, SUSPECT, TRUSTED
 from sitecrawler.extract.content.outline import HEADINGS, Outline
 from sitecrawler.extract.content.passages import MEASURES, Passage, Passages
 from sitecrawler.extract.content.survey import Survey
 from sitecrawler.extract.content.weights import WEIGHTS
 
 _PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
+# A page of less markup has little around its content, and the rules are enough for it.
+_LIGHT_PAGE = 30_000
+# On one that is largely text, as a manual's is, only a name puts a passage in doubt.
+_MARKUP_TO_TEXT = 6
 _FEW_KINDS = 3
-_LEADING_KIND = 0.4
+_MAJOR_KIND, _LEADING_KIND = 0.25, 0.4  # shares of the page's prose
 _LONG_PASSAGE = 1000
 _LONGEST_FACTS = 300
+_WRAPPERS = 2
 _NEAR_THE_HEADING = 15
 
 
@@ -59,12 +64,13 @@ class Choice(NamedTuple):
         return kept
 
 
-def choose(outline: Outline, is_main: bool, with_menus: bool, is_light: bool) -> Choice:
+def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Choice:
+    """`markup` is the length of the page's HTML."""
     page = Survey(outline)
     kept = without_furniture(page, is_main, with_menus)
-    if not is_light:
+    if markup > _LIGHT_PAGE:
         allowed, by_measure = kept[:], [WEIGHTS[name] for name in MEASURES]
-        for passage, measures in in_doubt(page, kept):
+        for passage, measures in in_doubt(page, kept, markup):
             if sum(map(mul, by_measure, measures)) + weight_of(passage.hints) < 0:
                 kept[passage.start : passage.end] = bytes(passage.end - passage.start)
         for place in _essentials(page, kept):
@@ -72,26 +78,45 @@ def choose(outline: Outline, is_main: bool, with_menus: bool, is_light: bool) ->
     return Choice(page, kept, sum([len(each.text) for each in compress(outline.paragraphs, kept)]))
 
 
-def in_doubt(page: Survey, kept: bytearray) -> Iterator[tuple[Passage, tuple[float, ...]]]:
+def in_doubt(
+    page: Survey, kept: bytearray, markup: int
+) -> Iterator[tuple[Passage, tuple[float, ...]]]:
     """The passages for the scorer, with their measures. It never gets to judge the others."""
     passages = Passages(page, kept)
-    leading = _LEADING_KIND * sum(passages.prose_by_kind.values())
-    is_plain = len(passages.prose_by_kind) <= _FEW_KINDS
+    prose = sum(passages.prose_by_kind.values()) or 1
+    shares = {kind: each / prose for kind, each in passages.prose_by_kind.items()}
+    is_dense = markup < _MARKUP_TO_TEXT * page.unlinked(page.outline.boxes[0])
+    suspect = SUSPECT & ~ASIDES if is_dense else SUSPECT
+    is_plain = is_dense or len(shares) <= _FEW_KINDS
+    texts = {
+        each.owner
+        for each in passages.all
+        if each.has_paragraph and shares[each.kind] > _MAJOR_KIND
+    }
     doubtful = []
     for passage in passages.all:
         size = page.sizes[passage.end] - page.sizes[passage.start]
-        is_sure = not passage.hints & SUSPECT and (
-            is_plain
-            or passage.hints & TRUSTED
-            or (
-                2 * passage.repeated < size
-                and (not passage.kind[1] or passage.has_data or size > _LONG_PASSAGE)
-            )
-        )
-        is_leading = passages.prose_by_kind[passage.kind] > leading and 2 * passage.repeated < size
-        if not (is_sure or is_leading):
+        is_new = 2 * passage.repeated < size
+        is_solid = is_new and (passage.has_data or size > _LONG_PASSAGE)
+        is_sure = not passage.hints & suspect and (is_plain or is_solid)
+        is_leading = is_new and shares[passage.kind] > _LEADING_KIND
+        if not (is_sure or is_leading or _is_within_a_text(page, passage, texts)):
             doubtful.append(passage)
     return zip(doubtful, passages.measured(doubtful), strict=True)
+
+
+def _is_within_a_text(page: Survey, passage: Passage, texts: set[int]) -> bool:
+    """As a note, an abstract or a footnote is. `texts` are the boxes of the page's main prose."""
+    if passage.hints & SUSPECT & ~ASIDES:
+        return False
+    if passage.hints & TRUSTED:
+        return True
+    owner = passage.owner
+    for _ in range(_WRAPPERS):
+        if owner in texts or not owner:
+            break
+        owner = page.owners[page.outline.boxes[owner].parent]
+    return owner in texts
 
 
 @lru_cache(maxsize=1024)

@@ -11,8 +11,6 @@ from sitecrawler.extract.content.region import region_of
 _SCANT = 200
 _SHORT = 500
 _A_PAGE = 1000
-# A page of less markup has little around its content, and the rules are enough for it.
-_LIGHT_PAGE = 30_000
 
 
 def content_of(html: str) -> Choice | None:
@@ -24,7 +22,7 @@ def content_of(html: str) -> Choice | None:
 
     def attempt(in_main: bool, reach: Reach) -> Choice:
         outline = read(main if main and in_main else body, spine, reach)
-        return choose(outline, in_main, reach > Reach.CONTENT, len(html) < _LIGHT_PAGE)
+        return choose(outline, in_main, reach > Reach.CONTENT, len(html))
 
     in_main = main is not None
     best = attempt(in_main, Reach.CONTENT)

@@ -53,6 +53,7 @@ WRITTEN, POST_FACTS = HINTS["written"], HINTS["post_facts"]
 TRUSTED = WRITTEN | HINTS["callout"]
 _HARMLESS = ("article", "details", "card", "slider", "mobile", "widget", "post_facts")
 SUSPECT = sum(HINTS.values()) - TRUSTED - sum(HINTS[name] for name in _HARMLESS)
+ASIDES = SIDEBAR | HINTS["fine_print"]
 UNPRINTED = HINTS["unprinted"]
 
 BY_TAG = {

@@ -40,6 +40,7 @@ class Passage:
     hints: int
     repeated: int = 0
     has_heading: bool = False
+    has_paragraph: bool = False
     has_data: bool = False  # code, a table or a list of terms
 
 
@@ -62,6 +63,8 @@ class Passages:
             passage.hints &= hints[box]
             if (tag := boxes[box].tag) in HEADINGS:
                 passage.has_heading = True
+            elif tag == "p":
+                passage.has_paragraph = True
             elif tag in ("pre", "td", "dt"):
                 passage.has_data = True
             if text in seen:
