@@ -98,7 +98,9 @@ def in_doubt(
         size = page.sizes[passage.end] - page.sizes[passage.start]
         is_new = 2 * passage.repeated < size
         is_solid = is_new and (passage.has_data or size > _LONG_PASSAGE)
-        is_sure = not passage.hints & suspect and (is_plain or is_solid)
+        is_sure = not passage.hints & suspect and (
+            is_plain or is_solid or page.has_code(passage.start, passage.end)
+        )
         is_leading = is_new and shares[passage.kind] > _LEADING_KIND
         if not (is_sure or is_leading or _is_within_a_text(page, passage, texts)):
             doubtful.append(passage)

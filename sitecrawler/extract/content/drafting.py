@@ -1,10 +1,14 @@
 """Gathers pieces of text into the paragraphs of an outline."""
 
+import re
+
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.content.code import code_in
-from sitecrawler.extract.content.formulas import Formula, lowered, scripted
+from sitecrawler.extract.content.exponents import lowered, marks_for
+from sitecrawler.extract.content.formulas import Formula
 from sitecrawler.extract.content.outline import (
+    BOLD,
     BREAK,
     CODE,
     DISPLAYED,
@@ -17,6 +21,7 @@ from sitecrawler.extract.content.outline import (
 )
 
 _MOST_SCRIPTED_PIECES = 50
+_ROW = re.compile(r"(?<![a-z])(?:tabs?|tabbed|tablist|flex|grid)(?![a-z])")
 
 
 class Draft:
@@ -34,19 +39,25 @@ class Draft:
         self.outline.pictures[len(self.outline.styles)] = node
         self.add("", style)
 
-    def add_control(self) -> None:
+    def add_control(self, label: str = "") -> None:
         self.outline.controls.append(len(self.outline.paragraphs))
+        self.outline.labels.append(label)
 
-    def add_code(self, node: LexborNode, box: int) -> None:
+    def add_title(self, text: str, box: int) -> None:
         self.end_paragraph(box)
-        if code := code_in(node):
+        self.add(text, (BOLD, ""))
+        self.end_paragraph(box)
+
+    def add_code(self, node: LexborNode, box: int, code: str = "") -> None:
+        self.end_paragraph(box)
+        if code := code or code_in(node):
             boxes, paragraphs = self.outline.boxes, self.outline.paragraphs
             boxes.append(Box("pre", {}, box, len(paragraphs), len(paragraphs) + 1))
             paragraphs.append(Paragraph(code, 0, len(boxes) - 1, 0, 0, node))
 
     def add_signature(self, node: LexborNode) -> None:
         """Sphinx sets each word of one in a style of its own, and ends it with two links."""
-        self.add(node.text().rstrip("¶#\uf0c1 \n").removesuffix("[source]"), (CODE, ""))
+        self.add(code_in(node).rstrip("¶#\uf0c1 \n").removesuffix("[source]"), (CODE, ""))
 
     def add_formula(self, formula: Formula, box: int) -> None:
         if formula.tex and formula.is_displayed:
@@ -57,21 +68,28 @@ class Draft:
             self.add(formula.tex, (FORMULA, ""))
 
     def keep_apart(
-        self, tag: str | None, inside: LexborNode, href: str | None, style: Style
+        self, tag: str, inside: LexborNode, href: str | None, style: Style, row: Box | None
     ) -> None:
-        """Styles part labels, badges and links that touch in the markup. They don't part words."""
+        """Styles part labels, badges and links that touch in the markup. They don't part words.
+
+        `row` is the block that the element is a child of.
+        """
         before = self.pieces[-1]
         last = before[-1:]
-        if tag == "span":
+        if row and _is_a_row(row):
+            is_apart = True
+        elif tag == "span":
             first = (inside.text_content or " ")[0]
             ends_word = len(before) > 1 and (last.islower() or last.isdigit())
             is_apart = ends_word and (first.isupper() or first in "$€£")
         else:
-            is_apart = last.isalnum() and (not href or href != self.outline.styles[-1][1])
+            is_apart = (last.isalnum() or last in ("+", "#", "€")) and (
+                not href or href != self.outline.styles[-1][1]
+            )
         if is_apart:
             self.add(" ", style)
 
-    def end_scripted(self, tag: str, place: int) -> None:
+    def end_scripted(self, tag: str, place: int, following: LexborNode | None) -> None:
         """Mark a <sup> or <sub>. An empty piece was put at `place` as it began."""
         pieces, styles = self.pieces, self.outline.styles
         mark = place - len(self.outline.pieces)
@@ -82,10 +100,12 @@ class Draft:
         is_linked = any(flags & LINK for flags, _ in styles[place:]) and (
             not around & LINK or (href.startswith("#") and mark == 0) or href.startswith("#fn")
         )
+        before = pieces[mark - 1] if mark else ""
         if tag == "sub" and text.isdecimal() and not is_linked:
-            pieces[mark:] = map(lowered, pieces[mark:])
+            pieces[mark:] = [lowered(piece, before) for piece in pieces[mark:]]
             return
-        pieces[mark], closing = scripted(tag, pieces[mark - 1] if mark else "", text, is_linked)
+        after = (following.text_content if following else None) or ""
+        pieces[mark], closing = marks_for(tag, before, text, after, is_linked)
         self.add(closing, styles[place])
 
     def end_paragraph(self, box: int) -> None:
@@ -105,3 +125,9 @@ class Draft:
             outline.paragraphs.append(Paragraph("", 0, box, start, end))
         pieces.clear()
         self.linked = 0
+
+
+def _is_a_row(box: Box) -> bool:
+    """Whether its children are laid out one by one."""
+    told = (box.attributes.get(name) or "" for name in ("class", "style", "role"))
+    return any(_ROW.search(each[:200]) for each in told)

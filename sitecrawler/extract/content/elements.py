@@ -7,7 +7,7 @@ from functools import lru_cache
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.content import visibility
-from sitecrawler.extract.content.code import CODE_BLOCKS, GUTTERS, is_gutter
+from sitecrawler.extract.content.code import CODE_BLOCKS, GUTTERS, code_in_rows, is_gutter
 from sitecrawler.extract.content.drafting import Draft
 from sitecrawler.extract.content.formulas import FORMULAS, formula_in
 from sitecrawler.extract.content.outline import BREAK, BUTTON, HEADINGS, Attributes, Style
@@ -18,21 +18,25 @@ INLINE, BLOCK, RAISED, LOWERED, UNREAD, SPECIAL = range(6)
 _TAGS = {
     BLOCK: "address article aside blockquote caption center dd details dir div dl dt fieldset "
     "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup legend li main menu ol option p "
-    "section summary table td th tr ul",
+    "section summary td th tr ul",
     RAISED: "sup",
     LOWERED: "sub",
     UNREAD: "-comment audio canvas datalist iframe link meta noembed noframes rp source style "
     "svg template title video",
-    SPECIAL: "br button dialog hr img input math mjx-container nav noscript pre rt script select "
-    "textarea xmp",
+    SPECIAL: "amp-img br button dialog hr img input math mjx-container nav noscript pre rt script "
+    "select table textarea xmp",
 }
 _KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
 _CONTROLS = ("button", "select", "svg", "textarea")
-_TELLING_CLASSES = visibility.NEVER_READ | CODE_BLOCKS | GUTTERS | FORMULAS | TAB_ROWS
+_SHIFTED = {"superscript": RAISED, "sup": RAISED, "subscript": LOWERED}
+_TELLING_CLASSES = frozenset(_SHIFTED).union(
+    visibility.NEVER_READ, CODE_BLOCKS, GUTTERS, FORMULAS, TAB_ROWS
+)
 TELLING_ATTRIBUTES = frozenset({"style", "hidden", "role", "aria-controls"})
 
 _OVER_THE_PAGE = ("dialog", "alertdialog", "search", "menu", "menubar", "tooltip")
-_PREFORMATTED = re.compile(r"white-space\s*:\s*pre\s*(?:;|$)")
+_PREFORMATTED = re.compile(r"white-space\s*:\s*pre(-wrap)?\s*(?:;|$)")
+_ZOOM = re.compile("zoom|enlarge|lightbox|gallery", re.IGNORECASE)
 _SHOWN_AS_BLOCK = re.compile(r"display\s*:\s*block")
 _SCRIPTED = re.compile(r"vertical-align\s*:\s*su([pb])")
 _MOST_HIDDEN_PARTS = 30
@@ -68,7 +72,7 @@ class Inspector:
     def usual_kind(self, tag: str) -> int:
         if tag in _CONTROLS and self._reach == Reach.CONTROLS:
             return BLOCK
-        return _KINDS.get(tag, INLINE) if tag else UNREAD
+        return _KINDS.get(tag, SPECIAL if "-" in tag else INLINE) if tag else UNREAD
 
     def kind_of(self, node: LexborNode, kind: int, attributes: Attributes, box: int) -> int:
         """One that is dealt with here, or is not shown, is UNREAD."""
@@ -78,6 +82,8 @@ class Inspector:
         if telling or css or "hidden" in attributes:
             if not self._is_shown(node, kind, attributes, telling, box):
                 return UNREAD
+            if kind == INLINE and node.tag == "span":
+                kind = next((_SHIFTED[name] for name in telling if name in _SHIFTED), kind)
             if css and kind != SPECIAL:
                 kind = self._by_style(node, kind, css, box)
             if telling and kind != UNREAD and self._is_taken_by_class(node, classes, telling, box):
@@ -97,7 +103,7 @@ class Inspector:
     def special(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
         draft = self._draft
         match tag := node.tag:
-            case "img":
+            case "img" | "amp-img":
                 draft.add_picture(node, style)
             case "br":
                 if draft.pieces:
@@ -108,9 +114,17 @@ class Inspector:
                 if not draft.pieces and self._boxes[box].tag == "li":  # a list of tasks
                     draft.add("[x] " if "checked" in attributes else "[ ] ", style)
             case "input" | "select" | "textarea" if attributes.get("type") != "hidden":
-                draft.add_control()
+                draft.add_control(attributes.get("value") or "")
+            case "table":
+                if not (code := code_in_rows(node)):
+                    return BLOCK
+                draft.add_code(node, box, code)
             case "pre" | "xmp":
+                if label := self.tabs.labels.get(node.mem_id):
+                    draft.add_title(label, box)
                 draft.add_code(node, box)
+            case "nav" if self.tabs.pair_within(node):
+                pass
             case "nav" | "dialog":
                 return self._if_reached(node, tag == "nav")
             case "noscript":  # most hold only the twin of a lazy picture
@@ -122,20 +136,24 @@ class Inspector:
             case "math" | "mjx-container" | "script":
                 if formula := formula_in(node, ""):
                     draft.add_formula(formula, box)
+            case _ if "-" in (tag or ""):  # a custom element is a block, unless it is in a sentence
+                return INLINE if draft.pieces or _has_text_after(node) else BLOCK
         return UNREAD
 
     def _is_shown(
         self, node: LexborNode, kind: int, attributes: Attributes, telling: frozenset[str], box: int
     ) -> bool:
         if not visibility.NEVER_READ.isdisjoint(telling):
-            return False
+            # In a cell of its own, such text says what an icon shows.
+            is_alone = self._boxes[box].tag == "td" and not (self._draft.pieces or node.next)
+            return is_alone and visibility.UNSEEN in telling
         if (
             not visibility.is_hidden(attributes, telling)
             or node.mem_id in self._spine
             or node.mem_id in self.tabs.labels
         ):
             return True
-        if kind != BLOCK:
+        if kind != BLOCK and node.tag not in ("table", "pre") and "-" not in (node.tag or ""):
             return False
         if visibility.is_folded(attributes, self._boxes[box], self._controlled):
             return True
@@ -146,9 +164,11 @@ class Inspector:
         return bool(may_be_page) and len(node.text(strip=True)) > _A_PAGE
 
     def _by_style(self, node: LexborNode, kind: int, css: str, box: int) -> int:
-        if "pre" in css and node.tag in ("div", "code") and _PREFORMATTED.search(css):
-            self._draft.add_code(node, box)
-            return UNREAD
+        if "pre" in css and node.tag in ("div", "code") and (found := _PREFORMATTED.search(css)):
+            is_in_a_line = node.tag == "code" and (self._draft.pieces or _has_text_after(node))
+            if not is_in_a_line and (not found[1] or node.tag == "code" or "mono" in css):
+                self._draft.add_code(node, box)
+                return UNREAD
         if kind == INLINE and (shifted := _SCRIPTED.search(css)):
             return RAISED if shifted[1] == "p" else LOWERED
         return BLOCK if kind == INLINE and _SHOWN_AS_BLOCK.search(css) else kind
@@ -173,10 +193,19 @@ class Inspector:
 
     def _button(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
         around = self._boxes[box]
-        if style[0] & BUTTON or around.tag in HEADINGS or around.tag in ("dt", "summary"):
+        if style[0] & BUTTON or around.tag in HEADINGS or around.tag in ("dt", "summary", "th"):
             return INLINE
         text = node.text(strip=True)
         if not text or visibility.is_title(attributes, text, around):
             return INLINE
-        self._draft.add_control()
+        if self._draft.pieces and _has_text_after(node):
+            return INLINE
+        if _ZOOM.search(f"{attributes.get('class')} {text}") and (picture := node.css_first("img")):
+            self._draft.add_picture(picture, style)
+        self._draft.add_control(text)
         return UNREAD
+
+
+def _has_text_after(node: LexborNode) -> bool:
+    after = node.next
+    return after is not None and after.is_text_node and not after.is_empty_text_node

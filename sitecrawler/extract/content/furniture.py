@@ -1,32 +1,22 @@
 """Rules for what is never content: menus, footers, consent banners and the like.
 
-A name alone condemns nothing. A restaurant's menu has no links, and a recipe for cookies has no
-button to accept them.
+A name alone condemns nothing. A restaurant's menu has few links, and a manual's part on signing in
+has code.
 """
 
 import re
 
 from sitecrawler.extract.content import names
+from sitecrawler.extract.content.consent import is_named_banner, unnamed_banners
 from sitecrawler.extract.content.outline import HEADINGS, Box
 from sitecrawler.extract.content.survey import Survey
 
 _COMMENT_FORM = re.compile(r"comment-?(?:respond|form)|(?<!\S)respond(?!\S)", re.IGNORECASE)
 _UNDER_A_POST = re.compile(r"comments-area|comment-?list|wp-block-comments|disqus| comments$")
 _OF_A_POST = re.compile(r"(?:entry|post|article|card|comment|blockquote|message|panel)[_-]*footer")
-_BANNER = re.compile(
-    r"(?:cookies?|consent|gdpr)[_-]*(?:banner|notice|consent|bar|popup|law|dialog|modal|overlay)"
-    r"|onetrust|cookiebot|didomi|cmplz|cky-|iubenda|usercentrics|truste|cc-(?:window|banner)",
-    re.IGNORECASE,
+_COPYRIGHT = re.compile(
+    r"^©|(?:©|\(c\)|copyright)\D{0,40}\d{4}|(?:copyright|\d) ?©|rights reserved", re.IGNORECASE
 )
-_PRIVACY = re.compile(r"cookie|privacy|tracking|datenschutz|confidentialit|privacidad|куки", re.I)
-_WE_USE_COOKIES = re.compile(
-    r"\b(?:we|site|website|wir|webseite|nous|sitio|sito|wij)\b[^.]{0,40}"
-    r"\b(?:uses?|verwende[nt]|nutz(?:en|t)|utilis\w+|utiliz\w+|gebruik\w+)\b[^.]{0,30}cookie"
-    r"|(?:utilizamos|usamos|utilizziamo)[^.]{0,30}cookie",
-    re.IGNORECASE,
-)
-_ASSENT = re.compile(r"\b(?:accept|agree|got it|ok|allow|akzeptieren|accepter|aceptar)\b", re.I)
-_COPYRIGHT = re.compile(r"©|\(c\)\s*\d{4}|copyright\s+\d{4}", re.IGNORECASE)
 _LONGEST_NOTICE = 700
 _LONGEST_LABEL = 60
 _SHORTEST_ARTICLE = 1000
@@ -49,7 +39,8 @@ def without_furniture(page: Survey, is_main: bool, with_menus: bool) -> bytearra
         if _is_furniture(page, box, own, around, is_inside):
             _cut(kept, box.start, box.end)
             cut_until = box.end
-    _cut_unnamed_banners(page, kept)
+    for start, end in unnamed_banners(page, kept):
+        _cut(kept, start, end)
     if not is_main:
         _trim_edges(page, kept)
     return kept
@@ -65,7 +56,7 @@ def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool
     size, linked = page.size(box), page.linked(box)
     rest = page.unlinked(page.outline.boxes[0]) - (size - linked)
     is_minor = size - linked < rest
-    if own & names.CONSENT and _is_banner(page, box, is_minor):
+    if own & names.CONSENT and is_named_banner(page, box, is_minor, is_inside):
         return True
     if own & names.COMMENTS:
         if _COMMENT_FORM.search(box.names) and page.controls(box) + linked:
@@ -74,11 +65,13 @@ def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool
             return page.sizes[box.start] - page.links[box.start] > _SHORTEST_ARTICLE
     if own & names.FOOTER and not around & (names.ARTICLE | names.COMMENTS):
         is_quoted = page.outline.boxes[box.parent].tag in ("blockquote", "figure", "li")
-        if not is_quoted and not _OF_A_POST.search(box.names):
+        # As a table's total or a card's price is.
+        is_plain = is_inside and box.tag != "footer" and not linked and size < _LONGEST_LABEL
+        if not (is_quoted or is_plain or _OF_A_POST.search(box.names)):
             return (is_minor and _is_near_the_end(page, box)) or (
                 not is_inside and rest > 0 and box.tag == "footer" and _is_near_the_end(page, box)
             )
-    if not is_inside and own & (names.HEADER | names.SIDEBAR):
+    if not is_inside and own & (names.HEADER | names.SIDEBAR) and not own & names.CALLOUT:
         if own & names.HEADER and page.heading and _follows_heading(page, box):
             return False  # of a section or a post
         return is_minor or (box.tag == "aside" and rest > 0 and linked > 0)
@@ -88,7 +81,7 @@ def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool
     return bool(
         (own & names.NOSCRIPT and size)
         or (own & names.UNPRINTED and size < _LONGEST_LABEL)
-        or (own & names.MENU and linked > size / 4 and (is_short or linked > 0.8 * size))
+        or (own & names.MENU and linked > size / 3 and (is_short or linked > 0.8 * size))
         or (own & names.MENU and linked and is_short and not is_inside)
         or (own & names.TRAIL and linked and is_short)
         or (
@@ -96,7 +89,12 @@ def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool
             and linked > size / 2
             and size < rest
         )
-        or (own & (names.SIGNUP | names.OVERLAY) and is_short and page.controls(box))
+        or (
+            own & (names.SIGNUP | names.OVERLAY)
+            and is_short
+            and page.controls(box)
+            and not page.has_code(box.start, box.end)
+        )
     )
 
 
@@ -105,38 +103,6 @@ def _is_near_the_end(page: Survey, box: Box) -> bool:
     before = page.sizes[box.start] - page.links[box.start]
     after = page.sizes[-1] - page.links[-1] - page.sizes[box.end] + page.links[box.end]
     return before >= after or after < _LONGEST_NOTICE
-
-
-def _is_banner(page: Survey, box: Box, is_minor: bool) -> bool:
-    is_short = page.size(box) < _LONGEST_NOTICE
-    if _BANNER.search(box.names):
-        return is_minor or is_short or page.controls(box) > 0
-    if not is_short or box.end - box.start > 20:
-        return False
-    text = page.text(box)
-    asks = page.controls(box) or (page.linked(box) and _ASSENT.search(text))
-    return bool((asks and _PRIVACY.search(text)) or (is_minor and _WE_USE_COOKIES.search(text)))
-
-
-def _cut_unnamed_banners(page: Survey, kept: bytearray) -> None:
-    boxes = page.outline.boxes
-    for place, paragraph in enumerate(page.outline.paragraphs):
-        text = paragraph.text
-        if "ookie" not in text or not kept[place] or len(text) > _LONGEST_NOTICE:
-            continue
-        if not _WE_USE_COOKIES.search(text):
-            continue
-        box = boxes[page.owners[paragraph.box]]
-        for _ in range(3):
-            has_heading = page.heading and box.start <= page.heading.start < box.end
-            if box.parent < 0 or has_heading or box.end - box.start > 8:
-                break
-            if page.size(box) < _LONGEST_NOTICE and (
-                page.controls(box) or (page.linked(box) and _ASSENT.search(page.text(box)))
-            ):
-                _cut(kept, box.start, box.end)
-                break
-            box = boxes[box.parent]
 
 
 def _trim_edges(page: Survey, kept: bytearray) -> None:

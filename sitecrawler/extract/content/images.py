@@ -9,7 +9,9 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.extract.content.outline import Attributes
 from sitecrawler.extract.pictures import is_a_pixel
 
-_LAZY = re.compile(r"data-(?:[\w-]*-)?(?:src|lazy|lazyload|original|echo|url|image|img)|lazy-?src")
+# These overrule a src. The others may hold a fallback or a link, so they only stand in for none.
+_LAZY = re.compile(r"(?:data-)?lazy-?src|data-(?:src|lazy|lazyload|original|echo)")
+_PERHAPS_LAZY = re.compile(r"data-(?:[\w-]*-)?(?:src|url|image|img)")
 _LAZY_SET = re.compile(r"data-[\w-]*srcset")
 _CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,(?=\s|$)|\s++(?:([\d.]++)[wx])?[^,]*+|$)")
 _SPACER = re.compile(
@@ -35,33 +37,37 @@ def _is_twin(other: LexborNode, node: LexborNode, source: str) -> bool:
     holder = other.parent
     if (holder is not None and holder.tag == "noscript") or not (its := _source(other)):
         return False
-    return its == source or (other.attrs.get("alt") or "") == (node.attrs.get("alt") or "")
+    is_lazy = its != other.attrs.get("src")
+    return its == source or (
+        is_lazy and (other.attrs.get("alt") or "") == (node.attrs.get("alt") or "")
+    )
 
 
 def _source(node: LexborNode) -> str:
-    attributes = node.attributes
-    if lazy := _lazy(attributes):
+    attributes, holder = node.attributes, node.parent
+    beside = islice(holder.iter(), 10) if holder is not None and holder.tag == "picture" else ()
+    offers = [each.attributes for each in beside if each.tag == "source"]
+    if lazy := next(filter(None, map(_lazy, (attributes, *offers))), ""):
+        return lazy
+    own = _real(attributes.get("src")) or _largest(attributes.get("srcset"))
+    if not own and (lazy := _named(attributes, _PERHAPS_LAZY)):
         return lazy
     if is_a_pixel(attributes):
         return ""
-    if own := _real(attributes.get("src")) or _largest(attributes.get("srcset")):
-        return own
-    if (holder := node.parent) is not None and holder.tag == "picture":
-        for sibling in islice(holder.iter(), 10):
-            if sibling.tag == "source":
-                offered = sibling.attributes
-                if source := _lazy(offered) or _largest(offered.get("srcset")):
-                    return source
-    return ""
+    return own or next(filter(None, (_largest(each.get("srcset")) for each in offers)), "")
 
 
 def _lazy(attributes: Attributes) -> str:
+    sets = (_largest(value) for name, value in attributes.items() if _LAZY_SET.fullmatch(name))
+    return _named(attributes, _LAZY) or next(filter(None, sets), "")
+
+
+def _named(attributes: Attributes, names: re.Pattern[str]) -> str:
     for name, value in attributes.items():
         # Some of these names also hold flags and ids, which have no dot or slash.
-        if value and _LAZY.fullmatch(name) and ("/" in value or "." in value) and _real(value):
+        if value and names.fullmatch(name) and ("/" in value or "." in value) and _real(value):
             return value.strip()
-    sets = (_largest(value) for name, value in attributes.items() if _LAZY_SET.fullmatch(name))
-    return next(filter(None, sets), "")
+    return ""
 
 
 def _real(source: str | None) -> str:

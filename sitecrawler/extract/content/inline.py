@@ -24,7 +24,15 @@ from sitecrawler.extract.links import Resolver, fragment_of, is_http
 _PICTURE = 1 << 16
 _EMPHASIS = BOLD | ITALIC | STRUCK
 _MARKS = {BOLD: "**", ITALIC: "*", BOLD | ITALIC: "***", STRUCK: "~~"}
-_TEX = re.compile(r"(\\\((?:[^\\]|\\[^()])++\\\)|\\\[(?:[^\\]|\\[^][])++\\\]|\$\$[^$]++\$\$)")
+_DELIMITED = (
+    r"\\\((?:[^\\]|\\[^()])++\\\)|\\\[(?:[^\\]|\\[^][])++\\\]|\$\$[^$]++\$\$"
+    r"|\\begin\{(?:align|equation|gather|multline|eqnarray)\*?\}(?:(?!\\begin\{[aegm]).)*?"
+    r"\\end\{(?:align|equation|gather|multline|eqnarray)\*?\}"
+)
+_TEX = re.compile(f"({_DELIMITED})")
+_TEX_OR_DOLLARS = re.compile(rf"({_DELIMITED}|\$[^$]++\$)")
+_ASKS_FOR_DOLLARS = re.compile(r"""inlineMath\W{1,30}\$|left:\s*["']\$["']""")
+_LONGEST_URL = 2048  # each paragraph within a link repeats it
 _ALPHANUMERIC = re.compile(r"[^\W_]")
 
 
@@ -50,13 +58,13 @@ class Inline:
         if paragraph.code is not None:
             return [code_span(" ".join(paragraph.text.split()))]
         text, styles = paragraph.text, self._outline.styles
-        has_tex = ("\\" in text or "$$" in text) and self._draws_tex
+        has_tex = ("\\" in text or "$" in text) and self._tex is not None
         is_plain = paragraph.end - paragraph.start == 1 and styles[paragraph.start] == (0, "")
         if is_plain and text and not (added or has_tex or text[0] == "["):
             return [escaped(text)]
         runs = self._runs(paragraph, added, removed)
-        if has_tex:
-            runs = [part for run in runs for part in _parted_at_tex(run)]
+        if has_tex and self._tex:
+            runs = [part for run in runs for part in _parted_at_tex(run, self._tex)]
         if _drop_unwritable_emphasis(runs):
             runs = _merged(runs)
         written = _written(runs)
@@ -65,8 +73,11 @@ class Inline:
         return written.split(BREAK) if written else []
 
     @cached_property
-    def _draws_tex(self) -> bool:
-        return any(name in self._html for name in ("MathJax", "mathjax", "katex"))
+    def _tex(self) -> re.Pattern[str] | None:
+        """What the page's scripts draw as a formula."""
+        if not any(name in self._html for name in ("MathJax", "mathjax", "katex")):
+            return None
+        return _TEX_OR_DOLLARS if _ASKS_FOR_DOLLARS.search(self._html) else _TEX
 
     def _runs(self, paragraph: Paragraph, added: int, removed: int) -> list[_Run]:
         outline = self._outline
@@ -101,7 +112,7 @@ class Inline:
 
     def _url(self, href: str) -> str:
         if href not in self._urls:
-            url = self._resolve(href) or ""
+            url = (len(href) <= _LONGEST_URL and self._resolve(href)) or ""
             is_safe = is_http(url) or url.startswith(("mailto:", "tel:"))
             self._urls[href] = destination(url + fragment_of(href)) if is_safe else ""
         return self._urls[href]
@@ -128,16 +139,17 @@ def _merged(runs: list[_Run]) -> list[_Run]:
     return merged
 
 
-def _parted_at_tex(run: _Run) -> Iterator[_Run]:
+def _parted_at_tex(run: _Run, formulas: re.Pattern[str]) -> Iterator[_Run]:
     """The formulas that a script would find in a text."""
     if run.url or run.flags & ~_EMPHASIS:
         yield run
         return
     gap = run.gap
-    for place, part in enumerate(_TEX.split(run.text)):
+    for place, part in enumerate(formulas.split(run.text)):
         if place % 2:
-            sign = "$" if part.startswith("\\(") else "$$"
-            tex = inert_tex(part[2:-2].replace(BREAK, " ").strip())
+            sign = "$$" if part.startswith(("$$", "\\[", "\\b")) else "$"
+            inside = part[2:-2] if part.startswith(("\\(", "\\[")) else part.strip("$")
+            tex = inert_tex(inside.replace(BREAK, " ").strip())
             yield _Run(gap, sign + tex + sign, FORMULA, "")
             gap = ""
         elif text := part.strip(" " + BREAK):

@@ -49,8 +49,8 @@ SIDEBAR, RELATED, SHARE, SIGNUP = (
 )
 OVERLAY, CONSENT, COMMENTS = HINTS["overlay"], HINTS["consent"], HINTS["comments"]
 ARTICLE, CONCEALED, NOSCRIPT = HINTS["article"], HINTS["concealed"], HINTS["noscript"]
-WRITTEN, POST_FACTS = HINTS["written"], HINTS["post_facts"]
-TRUSTED = WRITTEN | HINTS["callout"]
+WRITTEN, POST_FACTS, CALLOUT = HINTS["written"], HINTS["post_facts"], HINTS["callout"]
+TRUSTED = WRITTEN | CALLOUT
 _HARMLESS = ("article", "details", "card", "slider", "mobile", "widget", "post_facts")
 SUSPECT = sum(HINTS.values()) - TRUSTED - sum(HINTS[name] for name in _HARMLESS)
 ASIDES = SIDEBAR | HINTS["fine_print"]
@@ -71,6 +71,7 @@ BY_ROLE: dict[str | None, int] = {
     "banner": HEADER,
     "navigation": MENU,
     "complementary": SIDEBAR,
+    "note": CALLOUT,
     "dialog": OVERLAY,
     "alertdialog": OVERLAY,
 }
@@ -88,9 +89,9 @@ _POST_FACTS = frozenset(
 _BY_WORD = {word: HINTS[name] for name, words in _WORDS.items() for word in words.split()}
 _KNOWN = frozenset(_BY_WORD)
 _WORD = re.compile(r"[A-Z]?[a-z]+")
-# These name the layout around a box, or the subject of a post, and not the box.
+# These name the layout around a box, or the subject of a text, and not the box.
 _NOT_ITS_OWN = re.compile(
-    r"(?<![a-z])(?:no|has|with|without|tag|category)[_-]\S+|elementor-widget\S*"
+    r"(?<![a-z])(?:no|has|with|without|tag|category)[_-]\S+|elementor-widget\S*|(?:doc|deprecation)-comment"
 )
 
 

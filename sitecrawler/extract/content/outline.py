@@ -51,4 +51,5 @@ class Outline:
     pictures: dict[int, LexborNode] = field(default_factory=dict)  # by piece
     # For each button or field, the number of the paragraph that was being read.
     controls: list[int] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)  # one for each of those
     has_more: bool = False  # whether a menu or a hidden block was passed over

@@ -37,7 +37,7 @@ _FLAGS = {
     "button": BUTTON,
 }
 _PERMALINKS = frozenset({"¶", "#", "§", "🔗", "\u200b", "↩", "↩︎"})
-_MAY_STAND_APART = frozenset({"a", "span", "label", "button", "time"})
+_MAY_STAND_APART = frozenset({"a", "span", "label", "button", "time", "ins", "del"})
 
 
 def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
@@ -67,7 +67,7 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
                     del boxes[box:]
                 box = closed.parent
             elif kind != INLINE:
-                draft.end_scripted("sup" if kind == RAISED else "sub", first)
+                draft.end_scripted("sup" if kind == RAISED else "sub", first, ended.next)
             node, follows_element = ended.next, True
 
         if node.is_text_node:
@@ -100,7 +100,8 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
 
         if kind == INLINE:
             if follows_element and pieces and tag in _MAY_STAND_APART and not style[0] & CODE:
-                draft.keep_apart(tag, inside or node, attributes.get("href"), style)
+                row = boxes[box] if not stack or stack[-1][1] == BLOCK else None
+                draft.keep_apart(tag, inside or node, attributes.get("href"), style, row)
             if tag == "code" and inside and not inside.next and (code := inside.text_content):
                 pieces.append(code)
                 styles.append((style[0] | CODE, style[1]))
@@ -121,8 +122,7 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
             boxes.append(Box(tag, attributes, box, len(paragraphs)))
             box = len(boxes) - 1
             if labels and node.mem_id in labels:
-                draft.add(labels[node.mem_id], (BOLD, ""))
-                draft.end_paragraph(box)
+                draft.add_title(labels[node.mem_id], box)
             elif tag == "dt" and classes and "sig" in classes.split():
                 draft.add_signature(node)
                 inside = None

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.content.streaming import ancestors, fill_placeholder, open_templates
+from sitecrawler.extract.content.placeholders import fill_placeholders
+from sitecrawler.extract.content.streaming import ancestors, open_templates
 
 _LANDMARKS = "h1,main,[role=main],template"
 _SITE_NAME = re.compile("logo|brand|site-?(?:title|name)", re.IGNORECASE)
@@ -28,7 +29,7 @@ def region_of(tree: LexborHTMLParser, body: LexborNode, html: str) -> Region:
     if len(mains) > 1:
         mains = [max(mains, key=lambda node: ("hidden" not in node.attrs, len(node.text())))]
     main = mains[0] if mains else None
-    if fill_placeholder(body, main):
+    if fill_placeholders(body, main, html):
         headings = body.css("h1")
     if main is not None and headings and main.mem_id not in ancestors(headings):
         _adopt_heading(tree, main, headings[0])

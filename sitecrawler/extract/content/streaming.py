@@ -6,64 +6,17 @@ from selectolax.lexbor import LexborNode
 
 # React sends a placeholder, B:n or P:n, and later the part, S:n, with a call that swaps them.
 _REACT_CALL = re.compile(r'\$R[CRS]\(\\?"([^"\\]{1,60})\\?",\s*\\?"([^"\\]{1,60})\\?"')
-_QUOTED_ID = re.compile(r"""["'`]#?([\w:.-]{1,60})["'`]""")
 _WAITING = re.compile(r"loading|please wait|(?:\.\.\.|…)$", re.IGNORECASE)
-_LONGEST_PLACEHOLDER = 100
-_MOST_PARTS = 50
 _MOST_SHADOW_LEVELS = 20
-_UNSHOWN = frozenset({"script", "style", "svg", "nav", "noscript", "header", "footer"})
+_DEEPEST = 500
 
 
 def open_templates(body: LexborNode, html: str) -> bool:
     """Say whether anything may have moved."""
     had_shadows = _open_shadows(body)
     if calls := _REACT_CALL.findall(html):
-        _swap_react_parts(body, calls)
+        _swap_react_parts(body, calls, len(html) // 10)
     return had_shadows or bool(calls)
-
-
-def fill_placeholder(body: LexborNode, main: LexborNode | None) -> bool:
-    """Put into a waiting page the hidden part that a script would move. Say if there was one."""
-    holder = main or body
-    shown = _placeholder_in(holder)
-    if shown is None or not (_WAITING.search(shown) if shown else main):
-        return False
-    named = set(_QUOTED_ID.findall(" ".join(node.text() for node in body.css("script"))))
-    around = ancestors([holder]) | {holder.mem_id}
-    parts = [
-        node
-        for node in body.css(":is([hidden],template,[style*=none])[id]")
-        if (node.id in named or "S:" in (node.id or "")) and node.mem_id not in around
-    ]
-    best, size = None, len(shown)
-    for part in parts[:_MOST_PARTS]:
-        text = "".join(child.text(strip=True) for child in _children(part))
-        if len(text) > size and "{{" not in text:  # with those, a script has yet to fill it in
-            best, size = part, len(text)
-    if best is None:
-        return False
-    for child in _children(holder):
-        if child.tag != "h1":
-            child.decompose(recursive=False)
-    for child in _children(best):
-        holder.insert_child(child, move=True)
-    return True
-
-
-def _placeholder_in(holder: LexborNode) -> str | None:
-    """Its text, unless it has too much to be one."""
-    shown, waiting = "", [holder.first_child]
-    while waiting:
-        if (node := waiting.pop()) is None:
-            continue
-        waiting.append(node.next)
-        if node.is_text_node:
-            shown += (node.text_content or "").strip()
-            if len(shown) > _LONGEST_PLACEHOLDER:
-                return None
-        elif node.is_element_node and node.tag not in _UNSHOWN and "hidden" not in node.attrs:
-            waiting.append(node.first_child)
-    return shown
 
 
 def ancestors(nodes: list[LexborNode]) -> set[int]:
@@ -76,24 +29,30 @@ def ancestors(nodes: list[LexborNode]) -> set[int]:
     return found
 
 
-def _swap_react_parts(body: LexborNode, calls: list[tuple[str, str]]) -> None:
+def _swap_react_parts(body: LexborNode, calls: list[tuple[str, str]], moves: int) -> None:
+    """`moves` bounds the work, as a part that is filled and then moved is moved again whole."""
     by_id = {node.id: node for node in body.css("[id*=':']")}
     for pair in calls:
         first, second = (by_id.pop(name, None) for name in pair)
         if first is None or second is None:
             continue
         place, part = (first, second) if first.tag == "template" else (second, first)
-        if place.tag != "template" or _is_inside(place, part):
+        if moves < 0 or place.tag != "template" or _is_inside(place, part):
             continue
         if "B:" in (place.id or ""):
             _remove_fallback(place)
-        for child in _children(part):
+        for child in children_of(part):
             place.insert_before(child, move=True)
+            moves -= 1
 
 
-def _is_inside(node: LexborNode, part: LexborNode) -> bool:
-    """Searches the part, which is moved once, where the way up may be long for every part."""
-    return any(each.mem_id == node.mem_id for each in part.css("template"))
+def _is_inside(node: LexborNode | None, part: LexborNode) -> bool:
+    """Or too deep to tell."""
+    for _ in range(_DEEPEST):
+        if node is None or node.mem_id == part.mem_id:
+            return node is not None
+        node = node.parent
+    return True
 
 
 def _remove_fallback(place: LexborNode) -> None:
@@ -121,8 +80,13 @@ def _open_shadows(body: LexborNode) -> bool:
         roots = body.css("template:is([shadowrootmode],[shadowroot])")
         if not roots:
             return level > 0
+        opened = set()
         for root in roots:
-            if (host := root.parent) is not None:
+            host = root.parent
+            if host is None or host.mem_id in opened or not root.template_fragments():
+                root.decompose(recursive=False)  # a host has one, and in SVG it is no template
+            else:
+                opened.add(host.mem_id)
                 _open_shadow(host, root)
     return True
 
@@ -131,9 +95,9 @@ def _open_shadow(host: LexborNode, root: LexborNode) -> None:
     slots: dict[str, LexborNode] = {}
     for slot in root.template_fragments()[0].css("slot"):
         slots.setdefault(slot.attributes.get("name") or "", slot)
-    shadow = _children(root)
+    shadow = children_of(root)
     root.decompose(recursive=False)
-    light = _children(host)
+    light = children_of(host)
     for node in shadow:
         host.insert_child(node, move=True)
     filled = {}
@@ -147,6 +111,6 @@ def _open_shadow(host: LexborNode, root: LexborNode) -> None:
         slot.decompose(recursive=False)
 
 
-def _children(node: LexborNode) -> list[LexborNode]:
-    holder = node.template_fragments()[0] if node.tag == "template" else node
-    return list(holder.iter(include_text=True))
+def children_of(node: LexborNode) -> list[LexborNode]:
+    holders = node.template_fragments() if node.tag == "template" else []
+    return list((holders[0] if holders else node).iter(include_text=True))

@@ -24,6 +24,7 @@ _FLOW = HEADINGS | {
 # Their ids are made from a heading, so "Sharing state" would pass for a row of buttons.
 _NAMED_BY_SUBJECT = HEADINGS | {"section", "dt", "dl", "p", "li"}
 _MOST_OF_THE_PAGE = 0.7
+_MOST_LABELS = 20
 
 
 class Survey:
@@ -33,6 +34,7 @@ class Survey:
         # Running totals, so that the sum over a range of paragraphs is one subtraction.
         self.sizes = [0, *accumulate([len(each.text) for each in paragraphs])]
         self.links = [0, *accumulate([each.linked for each in paragraphs])]
+        self._code = [place for place, each in enumerate(paragraphs) if each.code is not None]
         self.heading = next(
             (box for box in outline.boxes if box.tag == "h1" and self.size(box)), None
         )
@@ -55,6 +57,15 @@ class Survey:
         places = self.outline.controls
         return bisect_left(places, box.end + 1) - bisect_left(places, box.start)
 
+    def labels(self, start: int, end: int) -> list[str]:
+        """Of the first buttons in a range of paragraphs, or directly after it."""
+        first = bisect_left(self.outline.controls, start)
+        last = bisect_left(self.outline.controls, end + 1)
+        return self.outline.labels[first : min(last, first + _MOST_LABELS)]
+
+    def has_code(self, start: int, end: int) -> bool:
+        return bisect_left(self._code, end) > bisect_left(self._code, start)
+
     def text(self, box: Box) -> str:
         return " ".join([each.text for each in self.outline.paragraphs[box.start : box.end]])
 
@@ -69,8 +80,8 @@ class Survey:
             if attributes:
                 if classes := attributes.get("class"):
                     own |= hints_in(classes[:LONGEST_NAME])
-                if "id" in attributes and tag not in _NAMED_BY_SUBJECT:
-                    own |= hints_in((attributes["id"] or "")[:LONGEST_NAME])
+                if (name := attributes.get("id")) and _NAMED_BY_SUBJECT.isdisjoint((tag, classes)):
+                    own |= hints_in(name[:LONGEST_NAME])
                 if "role" in attributes:
                     own |= BY_ROLE.get(attributes["role"], 0)
                 if "aria-hidden" in attributes and attributes["aria-hidden"] == "true":

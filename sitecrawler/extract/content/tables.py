@@ -75,14 +75,18 @@ def _is_data(table: Table, outline: Outline) -> bool:
     cells = [cell for row in table.rows for cell in row]
     if sum(cell.end - cell.start for cell in cells) != table.end - table.start:
         return False
-    if "th" in table.holds and len(table.rows) > 1 and "h2" not in table.holds:
+    if any(each.code and "\n" in each.text for each in outline.paragraphs[table.start : table.end]):
+        return False  # a cell has one line, which would spoil it
+    # One that fills its row is a title, and heads nothing.
+    has_header = any(cell.tag == "th" for row in table.rows if len(row) > 1 for cell in row)
+    if has_header and len(table.rows) > 1 and "h2" not in table.holds:
         return True
     if table.holds & {"h2", "h3", "pre", "form", "blockquote"}:
         return False
     for cell in cells:
         texts = [paragraph.text for paragraph in outline.paragraphs[cell.start : cell.end]]
         size, lines = sum(map(len, texts)), sum(text.count("\n") + 1 for text in texts)
-        if lines > 4 or (lines > 1 and size > _LONGEST_CELL):
+        if lines > 4 or len(texts) > 2 or (lines > 1 and size > _LONGEST_CELL):
             return False
         if len(table.rows) == 1 and (size > _LONGEST_LONE_CELL or lines > 1 or not size):
             return False

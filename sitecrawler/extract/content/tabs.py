@@ -37,6 +37,10 @@ class Tabs:
         self.labels.update(zip(places, labels, strict=True))
         return True
 
+    def pair_within(self, wrapper: LexborNode) -> bool:
+        first = next((each for each in islice(wrapper.iter(), 2) if each.is_element_node), None)
+        return first is not None and first.attrs.get("role") == "tablist" and self.pair(first)
+
     def _target(self, tab: LexborNode) -> LexborNode | None:
         for node in (tab, *_elements(tab)):
             attributes = node.attributes
@@ -57,12 +61,7 @@ def _panels_after(row: LexborNode, count: int) -> list[LexborNode]:
     for _ in range(_LEVELS):
         if level is None:
             break
-        following: list[LexborNode] = []
-        node = level.next
-        while node is not None and len(following) < count:
-            if node.is_element_node:
-                following.append(node)
-            node = node.next
+        following = _first_elements(level.next)[:count]
         for group in (following, *map(_elements, following[:1])):
             if len(panels := list(filter(_is_panel, group))) == count:
                 return panels
@@ -77,4 +76,16 @@ def _is_panel(node: LexborNode) -> bool:
 
 
 def _elements(node: LexborNode) -> list[LexborNode]:
-    return list(islice((each for each in node.iter() if each.is_element_node), _MOST_TABS + 1))
+    return _first_elements(node.first_child)
+
+
+def _first_elements(node: LexborNode | None) -> list[LexborNode]:
+    """Of this node and its later siblings."""
+    found = []
+    for _ in range(3 * _MOST_TABS):
+        if node is None:
+            break
+        if node.is_element_node:
+            found.append(node)
+        node = node.next
+    return found

@@ -29,9 +29,11 @@ _HIDING = re.compile(
 )
 _MAY_HIDE = re.compile(r"[hH]id|[oO]nly|one\b|creen|assistive|-sr|invisible")
 _HIDING_STYLE = re.compile(
-    r"display\s*:\s*none|visibility(?<!-visibility)\s*:\s*hidden|left(?<!-left)\s*:\s*-\d{4,}px"
+    r"display\s*:\s*none|left(?<!-left)\s*:\s*-\d{4,}px"
     r"|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?:px)?[\s,]"
 )
+_INVISIBLE = re.compile(r"(?<!-)visibility\s*:\s*hidden")
+_REVEALED = re.compile(r"anim|fade|wow|reveal|lazy", re.IGNORECASE)
 _SHOWN_WHEN_WIDE = re.compile(
     r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table|contents)|(?:tablet|desktop):"
 )
@@ -41,6 +43,7 @@ _FOLDING = re.compile(
     re.IGNORECASE,
 )
 _QUESTION = re.compile("accordion|collapsible|faq|question", re.IGNORECASE)
+_TITLED = re.compile(_QUESTION.pattern + r"|(?<![a-z])tab(?:s|links?)?(?![a-z])", re.IGNORECASE)
 _COMMAND = re.compile(
     r"menu|toggle|search|share|close|open|show|more|less|next|prev|filter|sort|copy|^\W*$",
     re.IGNORECASE,
@@ -59,11 +62,14 @@ def hiding_in(classes: str) -> set[str]:
     return {HIDDEN} if is_hiding else set()
 
 
-def is_hidden(attributes: Attributes, classes: frozenset[str]) -> bool:
+def is_hidden(attributes: Attributes, classes: Container[str]) -> bool:
     if "hidden" in attributes:
         return True
-    if (style := attributes.get("style")) and _HIDING_STYLE.search(style.lower()):
-        return True
+    if style := (attributes.get("style") or "").lower():
+        if _HIDING_STYLE.search(style):
+            return True
+        if _INVISIBLE.search(style) and not _REVEALED.search(f"{attributes.get('class')} {style}"):
+            return True
     return HIDDEN in classes
 
 
@@ -86,5 +92,5 @@ def is_title(button: Attributes, text: str, around: Box) -> bool:
         or text.endswith(("?", "？"))
         or button.get("role") == "tab"
         or (opens and "aria-haspopup" not in button and not _COMMAND.search(text))
-        or bool(_QUESTION.search(f"{button.get('class')} {around.attributes.get('class')}"[:300]))
+        or bool(_TITLED.search(f"{button.get('class')} {around.attributes.get('class')}"[:300]))
     )
