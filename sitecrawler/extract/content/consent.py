@@ -17,7 +17,8 @@ _BANNER = re.compile(
 _PRIVACY = re.compile(r"cookie|privacy|tracking|datenschutz|confidentialit|privacidad|куки", re.I)
 _WE_USE_COOKIES = re.compile(
     r"\b(?:we|site|website|wir|webseite|nous|sitio|sito|wij)\b[^.]{0,40}"
-    r"\b(?:uses?|verwende[nt]|nutz(?:en|t)|utilis\w+|utiliz\w+|gebruik\w+)\b[^.]{0,30}cookie"
+    r"\b(?:uses?|verwende[nt]|nutz(?:en|t)|utilis\w+|utiliz\w+|gebruik\w+)\b"
+    r"(?:(?! (?:in|for|on) )[^.]){0,30}cookie"
     r"|(?:utilizamos|usamos|utilizziamo)[^.]{0,30}cookie",
     re.IGNORECASE,
 )
