@@ -41,6 +41,7 @@ FORBIDDEN = {
     "changes": RUNNING | STORES | {"scrapy"},
     "refresh": HOOKS | {"reports"},
     "markdown": HOOKS | STORES | {"stages", "frontier", "scrapy"},
+    "warc": HOOKS - {"engine"} | STORES | {"stages", "reports"},
     "stages": HOOKS | STORES | {"reports"},
     "reports": RUNNING | STORES | {"scrapy"},
 }
