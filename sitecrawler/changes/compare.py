@@ -77,7 +77,9 @@ def _is_code(line: Line) -> bool:
 
 
 def _addresses(lines: Sequence[Line], name: str) -> list[str]:
-    return [steady_address(url) for line in lines for url in getattr(line, name)]
+    return [
+        steady_address(url, name == "pictures") for line in lines for url in getattr(line, name)
+    ]
 
 
 def _differing(

@@ -74,6 +74,12 @@ class StoredCrawl:
         was = self.row(entry).get("content_hash")
         return Difference([] if was and was == new_row.get("content_hash") else ["content_hash"])
 
+    def is_displaced(self, was: Entry | None, now: Entry) -> bool:
+        """Whether a later crawl got a notice, a challenge or a blank page for one of its pages."""
+        if "notice" not in now.facts or not was or not self.is_row(was) or "notice" in was.facts:
+            return False
+        return now.facts["notice"] != self.row(was)["title"] or not now.facts["notice"]
+
     def beside(self, address: str) -> Sequence[Regions]:
         if self._witnesses is None:
             early = list(islice(self.archive.entries([Outcome.PAGE]), _PAGES_TO_PICK_FROM))

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from sitecrawler.changes.compare import Difference
 from sitecrawler.changes.crawls import StoredCrawl
-from sitecrawler.changes.fates import Fate, Fates
+from sitecrawler.changes.fates import DISPLACED, Fate, Fates
 from sitecrawler.model.changes import REFRESHES, Change, PageChange, unchecked_in
 from sitecrawler.model.records import READ, Entry, Outcome
 from sitecrawler.policy.scope import scope_in
@@ -48,7 +48,9 @@ class Diff:
             if now and new.is_row(now):
                 what, before, after = self._difference(entry, now)
                 self.unchanged += not what
-                if what:
+                if what and old.is_displaced(entry, now):
+                    yield _row_for(entry.url, old.row(entry)["title"], DISPLACED), None
+                elif what:
                     title = new.row(now)["title"]
                     yield PageChange(now.url, Change.CHANGED, what, title, "", before, after), None
             elif fate := self._fate_of(entry, now):

@@ -29,6 +29,9 @@ class Fate(NamedTuple):
     new_url: str = ""
 
 
+DISPLACED = Fate(Change.UNCHECKED, "a wall or a notice answers in its place")
+
+
 class Fates:
     """`by_path` if the new crawl is of another host."""
 
@@ -71,13 +74,17 @@ class Fates:
         if status in _GONE and (end.outcome is Outcome.BROKEN or end.reason is Reason.GONE):
             return Fate(Change.REMOVED, f"it {'leads to' if chain.hops else 'answers'} {status}")
         is_walled = self._is_walled or (chain.hops and wall_named_by(chain.urls[-1]))
-        if is_walled and (chain.hops or end.outcome in READ):
-            return Fate(Change.UNCHECKED, "a wall or a notice answers in its place")
+        is_notice = "notice" in end.facts and self._old.is_displaced(self._earlier(entry), end)
+        if (is_walled or is_notice) and (chain.hops or end.outcome in READ):
+            return DISPLACED
         if end.outcome in READ:
             return self._read_elsewhere(entry, end, bool(chain.hops))
         if chain.hops and end.reason in (Reason.REDIRECTED, Reason.OFF_SITE, Reason.NOT_HTML):
             return Fate(Change.MOVED, "it redirects", chain.urls[-1])
         return unchecked
+
+    def _earlier(self, entry: Entry) -> Entry | None:
+        return self._old.find(self.in_old(entry.url))
 
     def _read_elsewhere(self, entry: Entry, end: Entry, redirects: bool) -> Fate:
         new = self._new

@@ -1,5 +1,6 @@
 """A page as lines of text in nested blocks, with the links and pictures of each line."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitecrawler.extract.content.visibility import is_folded
 from sitecrawler.extract.document import as_shown, enclosing, is_hidden, squeeze
 from sitecrawler.extract.pictures import EMBEDDED, embedded_sources, is_tiny
 
@@ -18,6 +20,8 @@ _BLOCKS = frozenset(
 )
 _CELLS = ("td", "th")
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "svg", "textarea", "dialog"})
+_STRUCK = ("del", "s", "strike")
+_AGE = re.compile(r"\s*(?:\d{1,3} ?[a-z]{1,3}|now)\s*")  # as in "5m"
 # Longer hidden text is a tab or a streamed page.
 _LONGEST_TOKEN = 200
 
@@ -71,6 +75,7 @@ class Layout:
         self._texts: list[str] = []
         self._links: list[str] = []
         self._pictures: list[str] = []
+        self._controlled: set[str] = set()
         self._linked = self._open_links = self._open_code = 0
         self._block = Block("html", "", "", None, 0, 0, 0)
         if tree.body:
@@ -94,11 +99,30 @@ class Layout:
                 self._linked += len(text.strip()) if self._open_links else 0
             elif node.is_element_node and node.tag not in _UNSEEN:
                 attributes = node.attributes
-                if is_hidden(attributes) and node.tag != "body" and _is_short(node):
+                if self._is_noise(node, attributes):
                     continue
+                self._mark(node)
                 if close := self._enter(node.tag or "", attributes):
                     todo.append(close)
                 todo += reversed(list(node.iter(include_text=True)))
+
+    def _is_noise(self, node: LexborNode, attributes: dict[str, str | None]) -> bool:
+        if controlled := attributes.get("aria-controls"):
+            self._controlled.add(controlled)
+        if node.tag == "time":
+            return "datetime" in attributes and bool(_AGE.fullmatch(node.text(deep=False)))
+        if not is_hidden(attributes) or node.tag == "body" or "S:" in (attributes.get("id") or ""):
+            return False
+        return _is_short(node) and not is_folded(attributes, self._block.names, self._controlled)
+
+    def _mark(self, node: LexborNode) -> None:
+        """What markup says and words do not: a struck price, an exponent, an empty cell."""
+        if node.tag in _STRUCK:
+            self._texts.append("~")
+        elif node.tag == "sup" and node.text(deep=False)[-1:].isdigit():
+            self._texts.append("^")
+        elif node.tag == "td" and node.first_child is None and "".join(self._texts[-4:]).strip():
+            self._texts.append(" ·")
 
     def _enter(self, tag: str, attributes: dict[str, str | None]) -> Callable[[], None] | None:
         """Returns what is to be done at the element's end."""

@@ -6,6 +6,8 @@
 import re
 from datetime import UTC, datetime
 
+from sitecrawler.changes.counters import without_counters, without_counts
+from sitecrawler.policy.looks import names_a_page
 from sitecrawler.policy.urls import without_idle_parts
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mai|okt|dez|ene|abr|ago|dic"
@@ -15,14 +17,13 @@ _CALENDAR_WORD = (
 )
 _FIGURE = re.compile(rf"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|{_CALENDAR_WORD}", re.IGNORECASE)
 _UNIT = r"(?:sec|min|h|d|w|mo|y|sek|stu|tag|jour|sem|an|añ|mes|jahr)[^\W\d]{0,6}"
-_SPAN = rf"(?:(?:about|over|almost) )?(?:(?:\d+|an?|one|a few|eine[mr]|une?) ?{_UNIT},? ?){{1,3}}"
-_PRESENT = r"(?:users?|guests?|members?|people) (?:are )?(?:online|viewing)"
-_VISITS = rf"(?:views?|hits|visits|visitors?|reads|{_PRESENT})"
+_SPAN = (
+    r"(?:(?:about|over|almost|less than(?= a)) )?(?!\d{3,} ?(?:y|an|añ|jahr))"
+    rf"(?:(?:\d+|an?|one|a few|eine[mr]|une?) ?{_UNIT},? ?){{1,3}}"
+)
 _ALWAYS = re.compile(
-    rf"\b{_SPAN}ago\b|\b(?:vor|il y a|hace) {_SPAN}|\bjust now\b"
+    rf"\b(?<!than )(?<!least ){_SPAN}ago\b|\b(?:vor|il y a|hace) {_SPAN}|\bjust now\b"
     r"|\b(?:yesterday|today)(?=,? (?:at )?\d|$)"
-    rf"|\b\d[\d,.]*k? (?:page ?)?{_VISITS}\b|\b(?:{_VISITS}|viewed|online(?: now)?)"
-    r"(?: (?:number|no\.|count|today|online))?\W{1,3}\d[\d,.]*"
     r"|\b(?:token|nonce|csrf|(?:request|trace|session|ray|correlation|visitor)[ _-]?id"
     r"|session|request|served by|build)\W{1,3}(?=[a-z_+/=-]*\d|[a-f]{8})[\w+/=-]+",
     re.IGNORECASE,
@@ -48,26 +49,35 @@ _TELLS_THE_TIME = re.compile(
 _TIME = re.compile(r"(?<![\d:])(\d\d?):(\d\d)(:\d\d)?(?![\d:])")
 _EPOCH = re.compile(r"(?<![\d.])(\d{10})(?:\d{3}|\d{6}|\d{9}|\.\d+)?(?!\d)")
 _MONEY = re.compile(r"[$€£¥₹] ?\d[\d.,]*|\d[\d.,]* ?(?:[$€£¥₹]|USD|EUR|GBP)")
+# A number of something other than time, such as "35 euros".
+_AMOUNT = re.compile(
+    rf"(?<![\w.,])\d[\d.,]*+ ?+(?!{_CALENDAR_WORD}|(?-i:[A-Z]{{1,5}})(?![a-z])"
+    r"|(?:st|nd|rd|th|[mµ]?s|[hmdwy]|[kmg]i?b|[ap]\.m|at|on|in|by|with|and|of|using|um|à|de|uhr"
+    r"|(?:sec|sek|seg|milli|min|hour|day|week|month|year|quer|sql|database)\w*)\b)[^\W\d]+",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"\d+")
 _BUSTER = re.compile(
-    r"(?:v|ver|t|ts|_|r|cb|rand|random|time|timestamp|sid|expires|\w*(?:nonce|token|signature|csrf))"
+    r"(?:ts|_|cb|rand|random|time|timestamp|sid|expires|\w*(?:nonce|token|signature|csrf))"
     r"=(?:[\d.]+|[0-9a-f]+|.{16,})$|x-amz-|.*=(?:20\d{12}|\d\d%3A\d\d\b)",
     re.IGNORECASE,
 )
+# These name a file's version, but a page's subject.
+_VERSION = re.compile(r"(?:v|ver|t|r)=(?:[\d.]+|[0-9a-f]+|.{16,})$", re.IGNORECASE)
 _LONGEST = 400  # of a line that is looked at for a clock
 _SLACK = 150  # seconds between a page's making and its arrival, and a clock's rounding
 _DAY = 86_400
 
 
 def steady(text: str) -> str:
-    """Without what never counts: ages, visitor counts and tokens."""
+    """Without what never counts: ages and tokens."""
     text = _ALWAYS.sub("#", text)
     return text if _NAMES_A_THING.search(text) else _RANDOM.sub("#", text)
 
 
 def skeleton(text: str) -> str:
     """The same for two lines of which one may be the other at a later time."""
-    return _FIGURE.sub("#", text)
+    return _FIGURE.sub("#", without_counts(text))
 
 
 def is_clock(old: str, new: str, old_at: float, new_at: float, is_alone: bool) -> bool:
@@ -76,19 +86,22 @@ def is_clock(old: str, new: str, old_at: float, new_at: float, is_alone: bool) -
     """
     if len(new) > _LONGEST or _MONEY.findall(old) != _MONEY.findall(new):
         return False
+    old, new = without_counters(old, new)
     if _TELLS_THE_TIME.search(new) and _are_dates_or_spans(old, new):
         return True
     if _rest(old, old_at) != _rest(new, new_at):
         return False
     before, after = _TIME.findall(old), _TIME.findall(new)
     return all(
-        was == now or (is_alone and now[2]) or _kept_pace(was, now, new_at - old_at)
+        was == now or (is_alone and was[2] != now[2]) or _kept_pace(was, now, new_at - old_at)
         for was, now in zip(before, after, strict=False)
     )
 
 
 def _are_dates_or_spans(old: str, new: str) -> bool:
     """A sentence about something else may follow the clock."""
+    if _AMOUNT.findall(old) != _AMOUNT.findall(new):
+        return False
     sentences = zip(*(re.split(r"(?<=[a-z]{4}[.!?]) ", each) for each in (old, new)), strict=False)
     return all(was == now or _TELLS_THE_TIME.search(now) for was, now in sentences)
 
@@ -112,8 +125,10 @@ def _kept_pace(was: tuple[str, ...], now: tuple[str, ...], elapsed: float) -> bo
     return (moved - elapsed + _SLACK) % (_DAY / 2) <= 2 * _SLACK
 
 
-def steady_address(url: str) -> str:
+def steady_address(url: str, is_picture: bool) -> str:
     """Without tokens, signatures and whatever only defeats a cache."""
     path, _, query = without_idle_parts(url).partition("?")
     pairs = [pair for pair in query.split("&") if pair and not _BUSTER.match(pair)]
+    if is_picture or not names_a_page(path):
+        pairs = [pair for pair in pairs if not _VERSION.match(pair)]
     return path + _EPOCH.sub("#", _RANDOM.sub("#", "?" + "&".join(pairs))) * bool(pairs)

@@ -10,12 +10,16 @@ from typing import Protocol
 
 from sitecrawler.changes.layout import Block, Layout, Line
 from sitecrawler.changes.regions import TEXT_TAGS, Regions
+from sitecrawler.extract.content.outline import HEADINGS
 
 _MENU_TAGS = ("nav", "menu")
 _MENU_ROLES = ("navigation", "menu", "menubar", "search", "banner", "contentinfo")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 # These name the layout around the content or what a post is filed under, or are made up.
-_NO_NAME = re.compile(r"(?<!\S)(?:(?:no|has|with|without|tag|category)[_-]\S+|\S*\d[a-zA-Z]\S*)")
+_NO_NAME = re.compile(
+    r"(?<!\S)(?:(?:no|has|with|without|tag|category)[_-]\S+|\S*\d[a-zA-Z]\S*"
+    r"|ad(?:vert)?[_-]+(?:price|detail|description)\S*)"  # on a site of small ads
+)
 _WIDGET_NAMES = frozenset(
     {"ad", "ads", "advert", "advertisement", "sponsor", "sponsored", "ticker", "clock"}
     | {"trending", "recommendations", "upsell", "upsells", "minicart", "consent", "captcha"}
@@ -38,10 +42,10 @@ _WIDGET_LABEL = re.compile(
     r"|también te puede|lo más leído)(?: \w+){0,2}\s*(?:[:?…]|$)",
     re.IGNORECASE,
 )
-_CURRENCY = r"(?:[$€£¥₹₽₩₺円元]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|PLN|kr|zł)\b)"
+_CURRENCY = r"(?:[$€£¥₹₽₩₺円元]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|PLN|kr|zł|Rs)\b\.?)"
 _OFFER = re.compile(
     rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}"
-    r"|\b(?:price|preis|prix|precio|in stock|of stock|sold out)\b",
+    r"|\b(?:price|preis|prix|precio|in stock|of stock|sold out|discontinued)\b|^(?:un)?available$",
     re.IGNORECASE,
 )
 _COPYRIGHT = re.compile(r"(?:©|\(c\)|copyright)\W*\d{4}", re.IGNORECASE)
@@ -114,8 +118,9 @@ def own_lines(
 ) -> list[Line]:
     """A block that the `other` version has too needs no hearing."""
     sites: set[Block] = set()
+    label = None  # the last heading that names a widget
     for block in page.layout.blocks:
-        if block.parent in sites:
+        if block.parent in sites or (label and _is_under(page, block, label)):
             sites.add(block)
         elif block.end > block.start and block not in page.spine:
             differs = other is not None and page.layout.sums(block).mark not in other.marks
@@ -123,7 +128,16 @@ def own_lines(
                 differs and hearing and hearing.is_the_sites(page, block)
             ):
                 sites.add(block)
+                is_label = _WIDGET_LABEL.match(page.layout.lines[block.start].text)
+                label = block if is_label and block.tag in HEADINGS else None
     return [line for line in page.layout.lines if line.block not in sites]
+
+
+def _is_under(page: Regions, block: Block, label: Block) -> bool:
+    """A widget may have no box around its heading and its list."""
+    follows = block.parent is label.parent and block.start == label.end
+    has_links = follows and page.layout.sums(block).links > 0
+    return has_links and block not in page.spine and not page.is_most_prose(block)
 
 
 def _is_marked(page: Regions, block: Block) -> bool:
@@ -137,7 +151,7 @@ def _is_marked(page: Regions, block: Block) -> bool:
     names = _names_of(block)
     is_minor = is_short or not (page.is_most_prose(block) or page.is_most_text(block))
     if is_minor and (names & _WIDGET_NAMES or _WIDGET_LABEL.match(first)):
-        return True
+        return not (first.lower() == "most popular" and _is_offer(page, block))  # of the plans
     is_aside = block.tag == "aside" or block.role == "complementary"
     if page.is_list(block) and (is_aside or names & _LIST_NAMES):
         return not (page.is_most_text(block) and (is_content or page.is_in_a_core(block)))

@@ -14,7 +14,6 @@ Crawl a whole site, and get every real page once.
   sitecrawler https://example.com                      into pages.jsonl
   sitecrawler https://example.com -O pages.csv --content markdown --job job
   sitecrawler https://example.com/docs/ --folder --max-pages 100
-  sitecrawler --url-list old.csv --no-follow --job job
   sitecrawler https://example.com --login-url /login --login-user ann
   sitecrawler https://example.com --since job --job new --markdown-dir pages
   sitecrawler report job                               what to fix first
@@ -23,10 +22,7 @@ Usage: sitecrawler URL [URL ...] [options]"""
 
 _SCRAPYS = {
     "What to write and check": [
-        (
-            "-O FILE",
-            "the pages, as .csv, .jsonl, .json, .xml, .parquet or .xlsx, or as FILE:sitemap",
-        )
+        ("-O FILE", ".csv .jsonl .json .xml .parquet .xlsx, or FILE:sitemap")
     ],
     "Running": [
         ("-L LEVEL", "log less or more: WARNING, INFO or DEBUG"),

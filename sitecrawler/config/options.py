@@ -159,12 +159,10 @@ GROUPS = {
         Option("max_pages", "N", "stop after N URLs (default 100000; 0 for no cap)", _count),
         Option("max_depth", "N", "go at most N links from the start", _depth),
         Option("next_selector", "CSS", 'follow only this "next" control', _selector),
-    ],
-    "JavaScript": [
         Option(
             "render",
             "",
-            "run scripts in Chromium on the pages that need it; --render always on all",
+            "run scripts where needed; --render always on all",
             _render,
             words=("always",),
         ),
@@ -195,8 +193,6 @@ GROUPS = {
             "print what is broken, and exit with code 4",
             _one_of("broken", "none"),
         ),
-    ],
-    "Files, and keeping them fresh": [
         Option("since", "CRAWL", "refresh an earlier crawl, and add the column change", _line),
         Option("markdown_dir", "DIR", "write a .md file for each page", _line),
         Option("documents", "pdf", "linked PDFs become rows", _one_of("pdf", "none")),

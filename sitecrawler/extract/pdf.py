@@ -36,13 +36,16 @@ def pdf_as_html(body: bytes, most_text: int) -> str:
     """`most_text` is in characters, and 0 is no limit."""
     import pypdfium2
 
-    paragraphs, size = list[str](), 0
+    paragraphs, size, has_art = list[str](), 0, False
     try:
         with at_most(_MOST_MEMORY), closing(pypdfium2.PdfDocument(body)) as pdf:
             title = " ".join(_clean(pdf.get_metadata_value("Title")).split())
             for page in pdf:
                 with closing(page), closing(page.get_textpage()) as text:
                     paragraphs += _paragraphs(written := _clean(text.get_text_range()))
+                    if size + len(written) < _LITTLE_TEXT:
+                        kinds = {each.type for each in page.get_objects(max_depth=1)}
+                        has_art |= kinds != {pypdfium2.raw.FPDF_PAGEOBJ_TEXT}
                 if 0 < most_text < (size := size + len(written)):
                     raise TooLongError(f"its text has more than {most_text:,} characters")
     except pypdfium2.PdfiumError as error:
@@ -53,7 +56,8 @@ def pdf_as_html(body: bytes, most_text: int) -> str:
         raise UnreadableError(f"the PDF takes over {_MOST_MEMORY // 10**6:,} MB to read") from None
     title = title or "".join(paragraphs[:1]).partition("\n")[0][:_LONGEST_TITLE]
     # Scans and drawings have no text by which to tell them apart.
-    picture = f'<embed src="data:,{xxhash.xxh3_64_hexdigest(body)}">' * (size < _LITTLE_TEXT)
+    is_a_scan = has_art and size < _LITTLE_TEXT
+    picture = f'<embed src="data:,{xxhash.xxh3_64_hexdigest(body)}">' * is_a_scan
     main = "".join(f"<p>{escape(each, quote=False)}</p>\n" for each in paragraphs)
     return f"{_OPENING}<title>{escape(title)}</title><main>{main}{picture}</main>"
 

@@ -36,7 +36,7 @@ class Folder:
 
     def find(self, url: str) -> tuple[str, Head] | None:
         for name in islice(paths_for(url, self._home), _PATHS_SEARCHED):
-            name = self._names.get(folded(name), name)  # another worker's is not among them
+            name = self._as_spelt(name)
             head = head_of(self._root / name) if self._is_inside(name) else None
             if head and url_key(head.url) == url_key(url):
                 return name, head
@@ -51,8 +51,7 @@ class Folder:
                 unfinished.replace(self._root / found[0])
                 return
             for name in paths_for(url, self._home):
-                is_free = folded(name) not in self._names and self._is_inside(name)
-                if is_free and _take(unfinished, self._root / name):
+                if self._is_free(name) and _take(unfinished, self._root / name):
                     self._names[folded(name)] = name
                     return
         finally:
@@ -65,11 +64,34 @@ class Folder:
             if head and head.url.count("/") > 2 and self.find(head.url) == (name, head):
                 yield name, head
 
+    def has(self, name: str, text: str) -> bool:
+        return (self._root / name).read_bytes() == text.encode(errors="replace")
+
+    def settle(self, name: str, url: str) -> None:
+        """Gives a file its plain name, if that has become free."""
+        plain = next(paths_for(url, self._home))
+        if self._is_free(plain) and _take(self._root / name, self._root / plain):
+            self._names[folded(plain)] = plain
+            self.remove(name)
+
     def remove(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)
+        if self._names.get(folded(name)) == name:
+            del self._names[folded(name)]
         with suppress(OSError):  # the first folder that has something else in it
             for folder in Path(name).parents[:-1]:
                 (self._root / folder).rmdir()
+
+    def _as_spelt(self, name: str) -> str:
+        """Only on a case-blind disk is another spelling the same file."""
+        spelt: str = self._names.get(folded(name), name)  # another worker's is not among them
+        with suppress(OSError):
+            if spelt != name and (self._root / spelt).samefile(self._root / name):
+                return spelt
+        return name
+
+    def _is_free(self, name: str) -> bool:
+        return folded(name) not in self._names and self._is_inside(name)
 
     def _walk(self) -> Iterator[str]:
         for place, folders, files in os.walk(self._root):

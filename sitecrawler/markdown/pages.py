@@ -87,6 +87,10 @@ class MarkdownPages:
                 ):
                     self._folder.remove(name)
                     self._counts["removed"] += 1
+            # As when /a.html has moved to /a, and its file was in the way.
+            for name, head in self._folder.files() if self._counts.get("removed") else ():
+                if head.fetched_at >= iso_time(self._began):
+                    self._folder.settle(name, head.url)
         if failed := self._counts.get("failed"):
             logger.warning("%s could not be written as Markdown.", counted(failed, "page"))
 
@@ -94,10 +98,12 @@ class MarkdownPages:
         self._folder.close()
 
     def _is_current(self, entry: Entry) -> bool:
-        """A file may be older than the earlier crawl, if that was made without the folder."""
-        found = self._folder.find(entry.url)
-        since = iso_time(entry.facts.get("unchanged_since", self._began))
-        return found is not None and found[1].fetched_at >= since
+        """A file may be from before or after the earlier crawl, and so of another version."""
+        if not (found := self._folder.find(entry.url)):
+            return False
+        since, until = entry.facts.get("unchanged_since", 0), entry.facts.get("earlier_at", 0)
+        written = found[1].fetched_at
+        return written >= iso_time(self._began) or iso_time(since) <= written <= iso_time(until)
 
     def _write(self, entry: Entry, base: str, html: str, row: Any) -> None:
         try:
@@ -110,6 +116,9 @@ class MarkdownPages:
                 raise
             logger.warning("No Markdown file for %s: %r", entry.url, error)
             self._counts["failed"] += 1
+            return
+        found = self._folder.find(entry.url) if "unchanged_since" in entry.facts else None
+        if found and self._folder.has(found[0], f"{front_matter(found[1], stated)}{markdown}\n"):
             return
         head = Head(entry.url, iso_time(max(entry.facts.get("at", 0), self._began)))
         self._folder.write(entry.url, f"{front_matter(head, stated)}{markdown}\n")

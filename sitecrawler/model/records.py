@@ -94,6 +94,8 @@ class Facts(TypedDict, total=False):
     difference: list[Any]  # the `Difference`, if it has changed
     verdict: list[str]  # the reason and the original that it had as a variant there
     unchanged_since: float  # when the first crawl to have it so began
+    earlier_at: float  # when the earlier crawl fetched it, if it is unchanged
+    notice: str  # its title, if it reads like a notice or a challenge. Empty if it is blank
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place
     original: str  # the id of the page that it repeats

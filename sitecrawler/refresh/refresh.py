@@ -87,24 +87,34 @@ class Refresh:
         with store_errors(self.earlier.archive.name):
             return self._reuse.page(entry, response, stored)
 
+    def is_displaced(self, entry: Entry) -> bool:
+        """A start page has its own rules for a notice."""
+        if "notice" not in entry.facts or entry.is_start:
+            return False
+        with store_errors(self.earlier.archive.name):
+            return self.earlier.is_displaced(self.earlier.archive.entry(entry.id), entry)
+
     def compare(self, page: Page, assessment: Assessment) -> Assessment:
         """Notes the page's change. One that has none keeps its verdict, which the order of
         answers might otherwise turn, and so add a row or take one away.
         """
         facts, earlier = page.entry.facts, self.earlier
-        for name in ("difference", "unchanged_since", "verdict"):
+        for name in ("difference", "unchanged_since", "earlier_at", "verdict"):
             facts.pop(name, None)  # type: ignore[misc]
         facts["change"] = Change.ADDED.value
         with store_errors(earlier.archive.name):
             was = earlier.archive.entry(page.entry.id)
             if was is None or was.outcome not in (Outcome.PAGE, Outcome.VARIANT):
-                return replace(assessment, yields=bool(was and was.outcome is Outcome.DUPLICATE))
+                is_copy = was is not None and was.outcome is Outcome.DUPLICATE
+                may_be_copy = self._has_verdicts and not page.entry.is_start
+                return replace(assessment, yields=is_copy or may_be_copy)
             difference = self._difference(was, page)
         if earlier.is_row(was) and difference.what:
             facts |= {"change": Change.CHANGED.value, "difference": list(difference)}
         elif earlier.is_row(was):
             facts["change"] = Change.UNCHANGED.value
             facts["unchanged_since"] = was.facts.get("unchanged_since", self._began)
+            facts["earlier_at"] = was.facts.get("at", 0)
         if difference.what:
             return assessment
         if was.outcome is Outcome.PAGE:

@@ -53,6 +53,8 @@ class Refreshing(Protocol):
         self, entry: Entry, request: Request, response: Response
     ) -> tuple[Page, Assessment] | None: ...
 
+    def is_displaced(self, entry: Entry) -> bool: ...
+
     def compare(self, page: Page, assessment: Assessment) -> Assessment: ...
 
 
@@ -172,6 +174,8 @@ class Reader:
         _note_facts(page, response)
         if instead := await self._vetting.page(page, request):
             return Reading(instead)
+        if self._refresh and self._refresh.is_displaced(entry):
+            return Reading(self._vetting.displaced(page))
         if entry.is_start and "hops" in entry.facts:
             await self._hops.landed(entry)
         assessment = known[1] if known else await self._assessor.assess(page)

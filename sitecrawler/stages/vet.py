@@ -68,7 +68,16 @@ class Vetting:
         is_first = entry.is_start and look.notice and not await self._spells.knows(entry.url)
         if is_first and (wait := await self._start.wait_for(look)):
             return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
-        return await self._vet(entry, request, look, len(response.body))
+        instead = await self._vet(entry, request, look, len(response.body))
+        entry.facts.pop("notice", None)
+        is_blank = not (page.document.word_count or page.document.pictures or look.links)
+        if not instead and (look.notice or is_blank):
+            entry.facts["notice"] = "" if is_blank else look.label
+        return instead
+
+    def displaced(self, page: Page) -> results.Result:
+        """For a notice that stands where an earlier crawl had a page."""
+        return self._attempts.gave_notice(page.entry, page_look(page.entry.url, page.document))
 
     async def redirect(
         self, entry: Entry, request: Request, redirect: RedirectedError

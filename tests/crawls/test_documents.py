@@ -87,6 +87,11 @@ def test_a_pdf_in_a_refresh_and_as_markdown(serve, crawl):
     assert crawl.titles() == ["Home"] and "2 unchecked" in log
 
 
+def test_a_short_pdf_that_is_only_saved_again_reads_the_same():
+    assert pdf_as_html(pdf("Tea"), 0) == pdf_as_html(pdf("Tea", width=700), 0)
+    assert pdf_as_html(pdf(""), 0) != pdf_as_html(pdf("", width=700), 0)
+
+
 def test_a_pdf_that_chromium_printed():
     text = f"Größe und Привет. {prose(1, 1500)}"
 

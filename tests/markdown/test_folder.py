@@ -1,11 +1,12 @@
 """--markdown-dir, from one crawl to the next."""
 
+import pytest
 import yaml
 
 from fixtures.commands import Crawl
 from fixtures.editable import Shop
 from fixtures.pages import page, tree
-from fixtures.server import Reply
+from fixtures.server import Reply, redirect
 
 
 def pages_in(folder):
@@ -80,6 +81,37 @@ def test_a_folder_that_missed_a_night_catches_up(serve, crawl):
     second.run(server.url, since=crawl.name)
     assert "1 written" in third.run(server.url, since=second.name, markdown_dir="out").log
     assert "$12.00" in pages_in(crawl.folder / "out")["item/0.md"]["body"]
+
+
+def test_a_refresh_that_was_thrown_away_leaves_no_text_behind(serve, crawl):
+    shop, out = Shop(2), crawl.folder / "out"
+    server = serve(shop)
+    crawl.run(server.url)
+    shop.pages["/item/0"] = shop.item(0, price=99)
+    Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out")
+    shop.pages["/item/0"] = shop.item(0)
+    assert (
+        "1 written" in Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out").log
+    )
+    assert "$10.00" in pages_in(out)["item/0.md"]["body"]
+
+
+def test_a_moved_page_gets_its_plain_name_and_copies_in_another_case_stay(serve, crawl):
+    names, out = ["help", "copy", "news", "faq"], crawl.folder / "out"
+    pages = {"/": page("Home", *(f"/{name}.html" for name in names))}
+    server = serve(pages | {f"/{name}.html": page(name) for name in names})
+    crawl.run(server.url, markdown_dir="out")
+    if (out / "Help.md").exists():
+        pytest.skip("this disk is case-blind")
+    mine = {
+        out / f"{name.title()}.md": (out / f"{name}.md").read_text() + "Mine" for name in names[1:]
+    }
+    for path, text in mine.items():
+        path.write_text(text)
+    server.site = pages | {"/help.html": redirect("/help", 301), "/help": page("help")}
+    Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out")
+    assert {path: path.read_text() for path in mine} == mine
+    assert set(out.iterdir()) - mine.keys() == {out / "index.md", out / "help.md"}
 
 
 def test_a_refresh_that_fails_removes_nothing(serve, crawl):

@@ -48,6 +48,9 @@ ALL = [*BEHIND_A, "/", "/b", "/listed"]
         ({"/a": Reply(status=503)}, {}, BEHIND_A),
         ({"/a": Reply(status=403)}, {}, BEHIND_A),
         ({"/a": redirect("/login"), "/login": page("Sign in")}, {}, BEHIND_A),
+        ({"/a": ""}, {}, BEHIND_A),
+        ({"/a": "<title>Just a moment...</title>Checking your browser"}, {}, BEHIND_A),
+        ({"/a": redirect("/wait"), "/wait": "<title>Down for maintenance</title>"}, {}, BEHIND_A),
         ({"/robots.txt": "User-agent: *\nDisallow: /a"}, {}, BEHIND_A),
         ({"/sitemap.xml": Reply(status=403)}, {}, ["/listed"]),
         ({}, {"max_pages": 3}, ["/a/1", "/a/2", "/listed"]),
@@ -61,7 +64,8 @@ def test_what_a_crawl_could_not_reach_is_never_removed(serve, nights, edits, opt
     nights.crawl(server.url)
     server.site = SITE | edits
     nights.crawl(server.url, **options)
-    found = {path: change for path, change in nights.changes().items() if path != "/login"}
+    walls = ("/login", "/wait")
+    found = {path: change for path, change in nights.changes().items() if path not in walls}
     assert found == dict.fromkeys(unreached, "unchecked")
 
 

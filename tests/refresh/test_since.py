@@ -183,6 +183,29 @@ def test_of_two_copies_the_same_one_stays_the_row(serve, nights):
     assert changes_in(nights.refresh(server.url)) == {"/": "changed", "/a": "unchanged"}
 
 
+def test_a_new_copy_does_not_take_a_pages_place(serve, nights):
+    pages = {"/": page("Home", "/a"), "/a": page("A", "/")}
+    server = serve(pages)
+    nights.crawl(server.url)
+    pages |= {"/": page("Home", "/copy"), "/copy": pages["/a"]}
+    assert changes_in(nights.refresh(server.url)) == {"/": "changed", "/a": "unchanged"}
+
+
+def test_a_notice_does_not_take_a_pages_place(serve, nights):
+    shop = Shop(5)
+    server = serve(shop)
+    nights.crawl(server.url, markdown_dir="out")
+    files = {path: path.read_bytes() for path in (nights.folder / "out").rglob("*.md")}
+    shop.pages |= {"/item/0": Reply(""), "/item/1": Reply("")}
+    shop.pages["/item/2"] = Reply("<title>Just a moment...</title>Checking your browser")
+    shop.pages["/item/3"] += "<p>Sold out. Try again later.</p>"
+    rows = nights.refresh(server.url, markdown_dir="out").rows
+    unchecked = ["/item/0", "/item/1", "/item/2"]
+    assert nights.changes() == dict.fromkeys(unchecked, "unchecked") | {"/item/3": "changed"}
+    assert rows.keys().isdisjoint(unchecked)
+    assert [path.name for path, was in files.items() if path.read_bytes() != was] == ["3.md"]
+
+
 def test_other_columns_and_a_subclass_get_the_stored_page(serve, nights):
     server = serve(Shop())
     nights.crawl(server.url, content="text")

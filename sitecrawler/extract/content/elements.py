@@ -155,7 +155,8 @@ class Inspector:
             return True
         if kind != BLOCK and node.tag not in ("table", "pre") and "-" not in (node.tag or ""):
             return False
-        if visibility.is_folded(attributes, self._boxes[box], self._controlled):
+        around = self._boxes[box].attributes.get("class") or ""
+        if visibility.is_folded(attributes, around, self._controlled):
             return True
         # Some pages hide all that they have until a script has run.
         self._draft.outline.has_more = True

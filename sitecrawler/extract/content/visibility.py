@@ -73,14 +73,14 @@ def is_hidden(attributes: Attributes, classes: Container[str]) -> bool:
     return HIDDEN in classes
 
 
-def is_folded(attributes: Attributes, around: Box, controlled: Container[str]) -> bool:
-    """Whether a hidden block is a panel that a reader opens: of an accordion, or a tab."""
+def is_folded(attributes: Attributes, around: str, controlled: Container[str]) -> bool:
+    """Whether a hidden block is an accordion's or a tab's panel. `around` is its parent's class."""
     return (
         attributes.get("hidden") == "until-found"
         or attributes.get("role") in ("tabpanel", "region")
         or (attributes.get("id") or " ") in controlled
         or bool(_FOLDING.search(f"{attributes.get('class')} {attributes.get('id')}"[:300]))
-        or bool(_QUESTION.search((around.attributes.get("class") or "")[:300]))
+        or bool(_QUESTION.search(around[:300]))
     )
 
 
