@@ -37,6 +37,10 @@ def test_all_checks(planted, either):
     assert "/private/a.png" not in own.counts
     for path in ("/film.mp4", "/app.js", "/icon.png", "/css/in%20css.png", "/cdn.js", "/fine"):
         assert (asked["HEAD", path], asked["GET", path]) == (1, 0), path
+    # The run of errors calls for a probe, which asks for any good page and names no referrer.
+    asked["GET", "/guide"] = sum(
+        "Referer" in hit.headers for hit in own.hits if hit.path == "/guide"
+    )
     for path in ("/guide", "/logo.png", "/css/site.css", "/css/more.css", "/anchors"):
         assert (asked["HEAD", path], asked["GET", path]) == (0, 1), path
     assert max(hit.open_requests for hit in other.hits) <= 2

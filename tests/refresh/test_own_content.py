@@ -137,7 +137,7 @@ CHANGES = [
     ("own", *both("<p>The hall admits at most {} visitors.</p>", 200, 50)),
     ("own", *both("<ul><li>{} page views</ul>", "1,000", "10,000")),
     ("own", *both("<p>Backups made more than {} days ago are deleted.</p>", 30, 7)),
-    ("own", *both("<p>It was founded {} years ago.</p>", 300, 900)),
+    ("own", *both("<p>It was built {} years ago.</p>", 300, 900)),
     ("own", *both("<p>The job runs daily at {} UTC.</p>", "02:00:00", "04:30:00")),
     ("own", *both("<p>See <a href='/watch?v={}'>the film</a> here, or read on.</p>", 123, 987)),
     ("beside", *both("<aside>Rs. {}</aside>", 499, 599)),
