@@ -40,7 +40,8 @@ _NAMES_A_THING = re.compile(
 )
 _TELLS_THE_TIME = re.compile(
     r"\b(?:(?:generated|rendered|served|cached|loaded|built|printed|retrieved|accessed|fetched)"
-    r"(?: \w+)?(?: (?:at|on|in)\b|:| \d(?!\d* years))|(?:server|current|local|system|load) (?:time|date)"
+    r"(?: \w+)?(?: (?:at|on|in)\b|:| \d(?!\d* years))"
+    r"|(?:server|current|local|system|load) (?:time|date)"
     r"|last (?:updated?|modified|built|refreshed|checked)|(?:time|it) is(?: now| currently)?:? \d"
     r"|today is|timestamp|uptime|\d+ queries|^\W*(?:now|clock|today)\b\W*(?:\d|$)"
     r"|generiert|erstellt in|zuletzt aktualisiert|générée? (?:en|le)|generad[ao] en)",
