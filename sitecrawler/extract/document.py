@@ -91,13 +91,15 @@ def parse_document(
     max_nesting: int,
     next_selector: str | None = None,
     keeps_routes: bool = False,
+    was_parsed: bool = False,
 ) -> Document:
+    """A page that `was_parsed` before is known not to be too nested."""
     html, codec = decode(body, content_type, url)
     if media_type(content_type) == "application/xhtml+xml":
         # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
         html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
     shown = as_shown(html)
-    if nests_too_deep(shown, max_nesting):
+    if not was_parsed and nests_too_deep(shown, max_nesting):
         raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
     tree = _tree_of(shown, max_nesting)
     found = _Findings(keeps_routes)

@@ -29,7 +29,9 @@ class StoredPages:
     def read(self, entry: Entry, content: Content) -> Fetched:
         html = unpack_html(content.html)[1].encode(errors="replace")
         media, keeps_routes = "text/html; charset=utf-8", self._admission.keeps_routes
-        document = parse_document(html, entry.url, media, self._max_nesting, None, keeps_routes)
+        document = parse_document(
+            html, entry.url, media, self._max_nesting, None, keeps_routes, was_parsed=True
+        )
         links = [link.url for link in unpack_links(content.links)[1] if link.url in document.links]
         return as_fetched(
             entry, document, [url for url in links if not self._admission.check(url)[2]]

@@ -12,7 +12,7 @@ from sitecrawler.extract.content.streaming import ancestors, children_of
 
 _WAIT = "loading|please wait|wird geladen|lädt|chargement|cargando|caricamento|загрузка|加载中"
 _NOTICE = re.compile(rf"\W*(?:{_WAIT})\b.{{0,60}}|.{{0,40}}(?:\.\.\.|…)", re.IGNORECASE | re.DOTALL)
-_HAS_NOTICE = re.compile(r">\s{0,50}Loading(?:\.\.\.|…)")
+_HAS_NOTICE = re.compile(r"Loading(?:\.\.\.|…)\s{0,50}<")
 _MOVES = re.compile(r"append|replace(?:With|Child)|innerHTML|insert(?:Before|Adjacent)")
 _QUOTED_ID = re.compile(r"""["'`]#?([\w:.-]{1,60})["'`]""")
 _HIDDEN = "[hidden],template[id],[style*=none],.hidden,.d-none"
