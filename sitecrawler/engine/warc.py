@@ -49,7 +49,7 @@ def assemble(crawler: Crawler, arguments: Arguments, ledger: Ledger, closer: Clo
         notes, pages = archive.notes(), total(archive.tally(), *READ)
     secrets = Secrets(arguments, settings)
     path, is_shared = Path(arguments.warc).expanduser(), ledger.fleet is not None
-    file = claim(path, notes, pages, is_shared)
+    file = claim(path, notes, pages, is_shared, bool(arguments.since))
     recorder = Recorder(file, secrets, settings, ledger, closer, path if is_shared else None)
     handlers = settings.getdict("DOWNLOAD_HANDLERS")
     ours = {

@@ -60,11 +60,14 @@ class WholeCrawlFeeds(FeedExporter):
         crawler.signals.connect(self._slot_closed, signals.feed_slot_closed)
         self._has_failed = False
         self.uris: list[str] = []
+        self.shares: set[str] = set()  # those that have one worker's rows
         self.left_alone: set[str] = set()
         self._locks: list[IO[bytes]] = []
         for uri, options in self.feeds.items():
             if is_sitemap(options["format"], self.settings):
                 self.filters[uri] = _NoItem(None)  # it is written from the ledger, at the end
+            elif options["format"] == "xml" and Path(uri).name == "sitemap.xml":
+                logger.warning("%s will hold the rows as XML. For a sitemap, add :sitemap", uri)
         if ledger.fleet:
             for uri in list(self.feeds):
                 self._keep_apart(uri)
@@ -131,6 +134,8 @@ class WholeCrawlFeeds(FeedExporter):
     async def close_spider(self, spider: Spider) -> None:
         """Scrapy would log a late error with its traceback, or lose it, and report success."""
         self.uris = [slot.uri for slot in self.slots]
+        if self._folder is None:
+            self.shares = {slot.uri for slot in self.slots if not isinstance(slot.filter, _NoItem)}
         self.slots = [slot for slot in self.slots if await self._fill_sitemap(slot)]
         self.slots = [slot for slot in self.slots if not self._leaves(slot) and self._finish(slot)]
         await super().close_spider(spider)

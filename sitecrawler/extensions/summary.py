@@ -69,9 +69,9 @@ class Summary:
 
     def _places(self) -> list[str]:
         feeds = self._crawler.get_extension(WholeCrawlFeeds)
-        share = " (this worker's share)" if self._is_shared else ""
         lines = []
         for uri in feeds.uris if feeds else ():
+            share = " (this worker's share)" if feeds and uri in feeds.shares else ""
             is_old = feeds and uri in feeds.left_alone
             remark = " (left as it was: no page to write)" if is_old else share
             lines.append(f"Feed:     {without_passwords(uri)}{remark}")

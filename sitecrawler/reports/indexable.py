@@ -18,9 +18,10 @@ from sitecrawler.policy.urls import url_key, without_idle_parts
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import unpack_items
 from sitecrawler.store.protocols import Archive
-from sitecrawler.utils.text import counted
+from sitecrawler.utils.text import SECRET_PARAMETER, counted
 
 _NOINDEX, _ELSEWHERE, _ROUTE = "noindex", "a canonical that names another URL", "a #route"
+_SECRET = "a password or a token in its URL"
 _FIRST_YEAR = 1991  # an earlier date is some program's zero
 _SECONDS_AHEAD = 24 * 3600
 
@@ -38,6 +39,8 @@ class _Page(NamedTuple):
             return _NOINDEX
         if self.canonical and url_key(self.canonical) != url_key(self.url):
             return _ELSEWHERE
+        if SECRET_PARAMETER.search(self.canonical or self.url):
+            return _SECRET
         return _ROUTE if "#" in self.url else ""
 
 

@@ -6,6 +6,11 @@ from datetime import UTC, datetime
 # C0 and C1 controls, line separators, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CREDENTIALS = re.compile(r"://[^\s/:\[]*:(?!\d*/)\S*@|(?<=ftp)://[^\s/:\[]*:(?!\d*/)[^\n@]*@")
+SECRET_PARAMETER = re.compile(
+    r"([?&](?:[^=&#]*passw(?:or)?d[^=&#]*|pwd|(?:access|auth|api|private)[_-]?(?:token|key)"
+    r"|client_secret)=)[^&#]+",
+    re.IGNORECASE,
+)
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 

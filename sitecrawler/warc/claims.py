@@ -37,7 +37,7 @@ def refuse_if_foreign(path: Path) -> None:
         )
 
 
-def claim(path: Path, notes: Notes, pages: int, is_shared: bool) -> Claim:
+def claim(path: Path, notes: Notes, pages: int, is_shared: bool, is_refresh: bool) -> Claim:
     """`pages` is the number that the crawl has fetched so far."""
     try:
         path, file = _free_file(path, is_shared)
@@ -46,6 +46,11 @@ def claim(path: Path, notes: Notes, pages: int, is_shared: bool) -> Claim:
             return Claim(file, found, True)
     except OSError as error:
         raise CrawlError(cannot_write(path, error.strerror, "--warc")) from None
+    if found and is_refresh:
+        raise RefusedError(
+            f"{path} is the WARC of an earlier crawl, and a refresh needs it for the pages that "
+            "have not changed. Name another file with --warc."
+        )
     # A worker that joins late has pages before it too, and finds last night's file.
     if found and pages and not is_shared:
         raise RefusedError(

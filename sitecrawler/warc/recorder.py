@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from scrapy import Request
@@ -24,6 +25,8 @@ from sitecrawler.warc.records import Records, Sent
 from sitecrawler.warc.secrets import Secrets
 
 _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
+_IS_GOOD = re.compile(rb"\S+ +2")
+_MOST_HELD = 200
 
 
 class Recorder:
@@ -53,6 +56,8 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1)
         self._error: OSError | None = None
         self._is_closed = False
+        # Until the site gives a page, since a crawl that fails must not cost us the last archive.
+        self._held: list[tuple[Sent, Capture]] = []
         self.path = Path(self._file.name)
 
     async def open(self) -> None:
@@ -79,6 +84,8 @@ class Recorder:
         self._is_closed = True
         self._thread.shutdown()
         try:
+            if self._closer.ending and not self._closer.ending.code:
+                self._append_held()
             if self._has_begun and not self._error:
                 os.fsync(self._file.fileno())
             elif not self.path.stat().st_size and not self._shared:
@@ -94,15 +101,20 @@ class Recorder:
     def _write(self, request: Request, capture: Capture) -> None:
         self._error = self._error or capture.error
         try:
-            # A site that never answers must not cost us the last archive.
-            is_due = self._has_begun or capture.head or not self.path.stat().st_size
-            if is_due and not self._error:
-                self._append(self._sent(request, capture), capture)
+            self._held.append((self._sent(request, capture), capture))
+            is_page = _IS_GOOD.match(capture.head) and not request.url.endswith("/robots.txt")
+            is_due = is_page or len(self._held) > _MOST_HELD
+            if self._has_begun or is_due or not self.path.stat().st_size:
+                self._append_held()
         except OSError as error:
             self._error = error
-        finally:
-            with suppress(OSError):
-                capture.body.close()
+
+    def _append_held(self) -> None:
+        held, self._held = self._held, []
+        for sent, capture in held:
+            with closing(capture.body):
+                if not self._error:
+                    self._append(sent, capture)
 
     def _append(self, sent: Sent, capture: Capture) -> None:
         capture.head, size = self._secrets.head(capture.head), self._file.seek(0, os.SEEK_END)

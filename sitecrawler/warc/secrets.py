@@ -9,19 +9,21 @@ from scrapy.settings import BaseSettings
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.meta import SESSION
 from sitecrawler.policy.cookies import Offer
-from sitecrawler.utils.text import without_passwords
+from sitecrawler.utils.text import SECRET_PARAMETER, without_passwords
 
 _STAND_IN = "redacted"
 _SECRET_HEADER = re.compile(r"auth|cookie|token|key|session|secret|passw|[cx]srf|jwt", re.I)
 # Of DEFAULT_REQUEST_HEADERS, any other may hold a key.
 _HARMLESS = re.compile(r"accept(-\w+)?|user-agent|from|cache-control|referer", re.I)
-_PASSWORD_IN_URL = re.compile(r"([?&](?:[^=&#]*passw(?:or)?d[^=&#]*|pwd)=)[^&#]+", re.I)
+# In a site's own links these may be anything, such as a cursor. In a start URL they are ours.
+_GIVEN_SECRET = re.compile(r"[?&]((?:token|key|auth|secret)=[^&#]{8,})", re.I)
 # A field of a form or of JSON.
 _SECRET_FIELD = re.compile(
     rb"(?:passw|\b(?:pass|pwd|pw)\b|token|secret|api.?key|[cx]srf)[\w%\[\]-]{0,40}\\?\"?\s*[=:\r]",
     re.I,
 )
 _SET_COOKIE = re.compile(rb"(?im)^(set-cookie[ \t]*:[^=;\n]*=)[^;\r\n]+")
+_ISSUED_TOKEN = re.compile(rb"(?im)^([\w-]*(?:token|jwt|authorization)[ \t]*:[ \t]*)[^\r\n]+")
 
 
 class Secrets:
@@ -29,14 +31,17 @@ class Secrets:
         given, defaults = arguments.credentials, settings.getdict("DEFAULT_REQUEST_HEADERS")
         names = [*given.headers, *(name for name in defaults if not _HARMLESS.fullmatch(name))]
         self._names = {name.lower() for name in names}
+        self._pairs = [pair for url in arguments.start_urls for pair in _GIVEN_SECRET.findall(url)]
         self._is_signed_in = bool(
             given.claim_a_session or given.basic or given.cookies or settings["HTTPAUTH_PASS"]
-        )
+        ) or any(map(_SECRET_HEADER.search, defaults))
         # Pages that needed a password, or a session that a spider has opened for itself.
         self.may_remain = self._is_signed_in or bool(given.headers) or arguments.spider.is_subclass
 
     def url(self, url: str) -> str:
-        return _PASSWORD_IN_URL.sub(rf"\1{_STAND_IN}", without_passwords(url))
+        for pair in self._pairs:
+            url = url.replace(pair, f"{pair.partition('=')[0]}={_STAND_IN}")
+        return SECRET_PARAMETER.sub(rf"\1{_STAND_IN}", without_passwords(url))
 
     def headers(self, sent: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         return [
@@ -51,8 +56,10 @@ class Secrets:
         )
 
     def head(self, head: bytes) -> bytes:
-        """An answer's. The cookie that it sets may be our session, and still good."""
-        return _SET_COOKIE.sub(_without_value, head) if self._is_signed_in else head
+        """An answer's. The cookie or token that it gives may be our session, and still good."""
+        if not self._is_signed_in:
+            return head
+        return _ISSUED_TOKEN.sub(rb"\1" + _STAND_IN.encode(), _SET_COOKIE.sub(_without_value, head))
 
 
 def _without_value(cookie: re.Match[bytes]) -> bytes:

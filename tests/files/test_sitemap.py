@@ -28,6 +28,7 @@ PAGES = {
     "/vague": page("Vague", head=modified("last week")),
     "/future": page("Future", head=modified("2999-01-01")),
     "/tracked?utm_source=x": page("Tracked"),
+    "/private?access_token=s3cret": page("Private"),
     "/hidden": page("Hidden", head="<meta name=robots content=noindex>"),
     "/hidden-from-one": page("One", head="<meta name=googlebot content=noindex>"),
     "/header": Reply(page("Header"), headers={"X-Robots-Tag": "noindex"}),

@@ -175,7 +175,7 @@ def test_a_body_that_stalls_is_cut_at_the_timeout(serve, crawl):
 
 
 def test_given_secrets_are_left_out(serve, crawl):
-    server = serve(tree(3, headers={"Set-Cookie": "sid=s3cret-3; Path=/"}))
+    server = serve(tree(3, headers={"Set-Cookie": "sid=s3cret-3; Path=/", "X-Token": "s3cret-8"}))
     crawl.use_spider(f"""
         class Mine(SiteSpider):
             name = "mine"
@@ -196,6 +196,16 @@ def test_given_secrets_are_left_out(serve, crawl):
     assert b"author=ann" in whole and b"Set-Cookie: sid=redacted; Path=/" in whole
     assert len(records(crawl.folder / WARC)) == 1 + 2 * len(server.hits)
     assert (crawl.folder / WARC).stat().st_mode & 0o077 == 0
+
+
+def test_a_token_in_the_start_url_and_a_session_in_the_settings_are_left_out(serve, crawl):
+    query = "/?access_token=s3cret-1&token=s3cret-2"
+    home = Reply(page("Home", "/list?token=page-two"), headers={"Set-Cookie": "sid=s3cret-3"})
+    server = serve({query: home, "/list?token=page-two": page("List")})
+    settings = {"DEFAULT_REQUEST_HEADERS": '{"Cookie": "sid=s3cret-3"}', "COOKIES_ENABLED": False}
+    crawl.run(server.url + query, warc=WARC, **settings)
+    whole = gzip.decompress((crawl.folder / WARC).read_bytes())
+    assert b"s3cret" not in whole and b"GET /list?token=page-two " in whole
 
 
 def test_signing_in_leaves_no_password_or_session(crawl, monkeypatch):
@@ -259,6 +269,11 @@ def test_a_new_crawl_replaces_the_file_and_an_old_one_does_not(serve, crawl):
     whole = path.read_bytes()
     assert {url.startswith(second.url + "/") for url in answers(path)} == {True}
     assert "another crawl" in crawl.run(first.url, warc=WARC, code=2).log
+    assert (
+        "a refresh needs it"
+        in crawl.run(second.url, warc=WARC, JOBDIR="next", since="second", code=2).log
+    )
+    crawl.run(second.url + "/gone", warc=WARC, JOBDIR="failed", code=1)
     second.stop()
     crawl.run(second.url, warc=WARC, JOBDIR="third", RETRY_TIMES=0, code=1)
     assert path.read_bytes() == whole
