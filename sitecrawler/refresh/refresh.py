@@ -17,7 +17,7 @@ from sitecrawler.frontier.frontier import Frontier, refused
 from sitecrawler.items import Page
 from sitecrawler.model.changes import CHANGES, REFRESHES, Change, PageChange, unchecked_in
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import TRAP_REASONS
+from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy.urls import url_id
 from sitecrawler.refresh.reuse import Reuse
@@ -118,6 +118,9 @@ class Refresh:
         if difference.what:
             return assessment
         if was.outcome is Outcome.PAGE:
+            if assessment.is_doubtful and was.reason is Reason.NEAR_DUPLICATE:
+                facts |= {"original": was.facts["original"], "similarity": was.facts["similarity"]}
+                assessment = replace(assessment, reason=was.reason)
             return replace(assessment, is_doubtful=False)
         if assessment.may_be_variant and self._has_verdicts:
             facts["verdict"] = [was.reason, was.facts.get("original", "")]

@@ -183,6 +183,17 @@ def test_of_two_copies_the_same_one_stays_the_row(serve, nights):
     assert changes_in(nights.refresh(server.url)) == {"/": "changed", "/a": "unchanged"}
 
 
+def test_near_duplicates_are_still_listed(serve, nights):
+    text = f"<h1>Tea</h1><p>{prose('tea', 300)}</p>"
+    pages = {
+        f"/{name}": f"<title>{name}</title>{text}<p>{name}</p>"
+        for name in ("red", "green", "black")
+    }
+    server = serve({"/": page("Home", *pages), **pages})
+    first = nights.crawl(server.url, CONCURRENT_REQUESTS=1).table("duplicates")
+    assert first and nights.refresh(server.url, CONCURRENT_REQUESTS=1).table("duplicates") == first
+
+
 def test_a_new_copy_does_not_take_a_pages_place(serve, nights):
     pages = {"/": page("Home", "/a"), "/a": page("A", "/")}
     server = serve(pages)
