@@ -12,6 +12,7 @@ import pytest
 
 from fixtures.apps import shell
 from fixtures.commands import Crawl
+from fixtures.marks import exhaustive
 from fixtures.pages import tree
 from fixtures.services import ROOT, Service, free_port
 from fixtures.waiting import wait_until
@@ -61,7 +62,7 @@ def clone(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", *exhaustive(["git"])])
 def test_installed_it_works_in_any_folder(serve, clone, tmp_path, source):
     python = environment_without_the_project(tmp_path / "env")
     target = f"git+{clone.as_uri()}"

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from fixtures.marks import exhaustive
+from fixtures.marks import exhaustive, redis_is_exhaustive
 from fixtures.pages import page, prose, tree
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
@@ -29,6 +29,7 @@ def chain(hit):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SPELL_SEEDS", 1))))
+@redis_is_exhaustive
 def test_a_random_spell_at_a_random_moment_loses_nothing(either, serve, seed):
     rng = random.Random(f"spell {seed}")
     spell = Spell(tree(1000), rng.choice(sorted(SPELLS)), rng.randrange(2, 1000), seconds=5)
@@ -38,7 +39,7 @@ def test_a_random_spell_at_a_random_moment_loses_nothing(either, serve, seed):
 
 
 @pytest.mark.parametrize("kind", SPELLS)
-@pytest.mark.parametrize(("order", "after"), [(0, 2), *exhaustive([(1, 60)]), (2, 148)])
+@pytest.mark.parametrize(("order", "after"), [(0, 2), *exhaustive([(1, 60), (2, 148)])])
 def test_every_kind_of_spell_is_waited_out(kind, order, after):
     spell = Spell(tree(150), kind, after, seconds=40)
     assert titles(Simulation(spell, order).crawl()) == titles_of(150)
@@ -85,6 +86,7 @@ def test_a_cached_front_page_does_not_vouch_for_the_rest():
     ("kind", "said"),
     [("maintenance", "'Maintenance'"), ("403", "HTTP 403 Forbidden"), ("redirect", "Maintenance")],
 )
+@redis_is_exhaustive
 def test_a_lasting_spell_is_named_and_a_resume_finishes(either, serve, kind, said):
     spell = Spell(tree(120), kind, 50, seconds=math.inf)
     server = serve(spell)

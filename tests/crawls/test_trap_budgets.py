@@ -41,6 +41,7 @@ def test_the_honest_pages_beside_a_maze_come_within_its_budget():
     assert not site.missing and site.complete_at <= 4000
 
 
+@pytest.mark.exhaustive
 def test_the_pages_of_a_numbered_chain_do_not_wait_for_witnesses():
     site = generate("maze", 9300)
     crawl(site, 3200, order=9300)
@@ -68,7 +69,7 @@ def test_every_real_page_within_the_budget(name, seed):
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("name", ["pagination_empty", "session_parameter"])
+@pytest.mark.parametrize("name", ["pagination_empty", *exhaustive(["session_parameter"])])
 @pytest.mark.parametrize("noise", ["letters", "bare", "base36"])
 def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
     site = Site([KINDS[name]], name, noise)

@@ -1,6 +1,6 @@
 import pytest
 
-from fixtures.marks import exhaustive
+from fixtures.marks import exhaustive, redis_is_exhaustive
 from fixtures.pages import numbered_tree, page, prose
 from fixtures.server import Reply, redirect
 from fixtures.traps import NAMES, finite, generate
@@ -60,6 +60,7 @@ def empty_after_three(hit):
         {"SITECRAWLER_TRAPS_ENABLED": False},
     ],
 )
+@redis_is_exhaustive
 def test_a_decision_is_recorded_and_can_be_overruled(serve, either, setting):
     server = serve(empty_after_three)
     either.run(server.url)
@@ -110,6 +111,7 @@ def test_near_duplicates_are_recorded_and_stay_in_the_feed(serve, either):
 
 
 @pytest.mark.parametrize("beyond", [None, *exhaustive(["<title>Nothing</title>"])])
+@redis_is_exhaustive
 def test_a_tree_of_pages_that_only_state_their_number_is_whole(serve, either, beyond):
     server = serve(numbered_tree(beyond))
     either.run(server.url + "/n/0")

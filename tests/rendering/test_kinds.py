@@ -5,6 +5,7 @@ import json
 import pytest
 
 from fixtures.apps import data, script, shell
+from fixtures.marks import redis_is_exhaustive
 from fixtures.pages import page, prose
 from fixtures.services import DOCUMENTATION, Nginx
 
@@ -41,6 +42,7 @@ def rendered(server):
     return [path.partition("?")[2] for path in server.paths if path.startswith("/ran?")]
 
 
+@redis_is_exhaustive
 def test_a_kind_that_turns_out_to_need_it_is_gone_back_over(serve, either, browser):
     reviewed = {2, 6, 7}  # the first two samples have no review
     server = serve(shop(60, 8, reviewed))
