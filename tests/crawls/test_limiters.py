@@ -53,13 +53,13 @@ def test_the_pace_of_a_limiter_is_found_and_kept(status, rate, burst, order):
     assert bucket.refusals < 60 and seconds_of(simulation) < 5 + 2 * 400 / rate
 
 
-@pytest.mark.parametrize(("burst", "order"), [(5, 0), (5, 1), (2, 1)])
+@pytest.mark.parametrize(("burst", "order"), [(5, 0), *exhaustive([(5, 1)]), (2, 1)])
 def test_a_limiter_that_answers_403_loses_nothing(burst, order):
     bucket = Bucket(tree(400), 10, burst, 403)
     assert len(Simulation(bucket, order).crawl()) == 400 and bucket.refusals < 150
 
 
-@pytest.mark.parametrize("order", [0, 1, 2])
+@pytest.mark.parametrize("order", [0, *exhaustive([1, 2])])
 def test_a_forbidden_section_after_a_short_ban_is_no_limiter(order):
     def site(hit):
         if 30 <= len(simulation.hits) < 40 or hit.path.startswith("/old/"):
@@ -73,7 +73,7 @@ def test_a_forbidden_section_after_a_short_ban_is_no_limiter(order):
     assert seconds_of(simulation) < 120
 
 
-@pytest.mark.parametrize("order", [0, 1, 2])
+@pytest.mark.parametrize("order", [0, *exhaustive([1, 2])])
 def test_a_limiter_on_one_section_is_not_hidden_by_the_rest(order):
     bucket = Bucket(lambda hit: page(hit.path, "/"), 5, 1, 503)
 
@@ -87,7 +87,7 @@ def test_a_limiter_on_one_section_is_not_hidden_by_the_rest(order):
     assert len(Simulation(site, order).crawl()) == 401 and bucket.refusals < 60
 
 
-@pytest.mark.parametrize("most", [1, 2, 5])
+@pytest.mark.parametrize("most", [1, *exhaustive([2]), 5])
 def test_a_limit_on_open_requests_is_kept(most):
     served = []
 

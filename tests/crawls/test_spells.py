@@ -29,7 +29,7 @@ def chain(hit):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SPELL_SEEDS", 1))))
-@redis_is_exhaustive
+@pytest.mark.exhaustive
 def test_a_random_spell_at_a_random_moment_loses_nothing(either, serve, seed):
     rng = random.Random(f"spell {seed}")
     spell = Spell(tree(1000), rng.choice(sorted(SPELLS)), rng.randrange(2, 1000), seconds=5)

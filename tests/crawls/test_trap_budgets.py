@@ -13,6 +13,8 @@ from fixtures.traps.model import SIGNALS, WIDGETS, Site
 from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
 
 GENERATED = [name for name in TRAPS | HONEST if name != "maze"]
+# Each has a shorter relative.
+LONG = ["deep_pagination", "calendar_marked_days", "weather"]
 
 
 def crawl(site, max_pages=5000, order=0):
@@ -27,7 +29,8 @@ def test_a_seed_gives_one_crawl_and_seeds_differ():
     assert first == again != other
 
 
-@pytest.mark.parametrize("order", [1, *exhaustive(range(2, 6))])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("order", range(1, 6))
 def test_a_calendar_keeps_its_budget_in_several_orders(order):
     site = generate("calendar", 1000)
     crawl(site, order=order)
@@ -59,7 +62,8 @@ def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
     [
         *product(finite.KINDS, [1000]),
         *exhaustive([("mixture", 1000)]),
-        *product(GENERATED, [1000]),
+        *((name, 1000) for name in GENERATED if name not in LONG),
+        *exhaustive(product(LONG, [1000])),
         *exhaustive(product(GENERATED, [2000, 2001])),
     ],
 )
@@ -80,7 +84,8 @@ def test_a_request_id_that_looks_like_a_word_is_no_content(name, noise):
 @pytest.mark.parametrize(
     ("name", "widget"),
     [
-        *product(["pagination_empty"], WIDGETS),
+        *product(["pagination_empty"], WIDGETS[::2]),
+        *exhaustive(product(["pagination_empty"], WIDGETS[1::2])),
         ("calendar", "now"),
         *exhaustive(product(["calendar"], ["quote", "related"])),
     ],
@@ -91,7 +96,7 @@ def test_a_widget_is_no_content(name, widget):
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("name", ["tabs", "pagination_wraps"])
+@pytest.mark.parametrize("name", ["pagination_wraps", *exhaustive(["tabs"])])
 @pytest.mark.parametrize("signal", SIGNALS)
 def test_what_a_site_says_of_every_page_costs_none(name, signal):
     site = Site([KINDS[name]], name, signal=signal)
@@ -106,7 +111,7 @@ def test_a_footers_number_may_also_be_in_the_url(name):
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("spelling", [*SPELLINGS[1::2], *exhaustive(SPELLINGS[::2])])
+@pytest.mark.parametrize("spelling", [SPELLINGS[1], *exhaustive([SPELLINGS[0], *SPELLINGS[2:]])])
 def test_filters_in_any_spelling_cost_no_page_of_the_plain_list(spelling):
     site = Site([partial(Shop, spelling=spelling)], spelling)
     crawl(site, 2 * site.budget)
@@ -119,7 +124,7 @@ def test_options_that_choose_a_product_are_no_filters():
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.parametrize("order", [0, 1, *exhaustive(range(2, 6))])
+@pytest.mark.parametrize("order", [1, *exhaustive([0, *range(2, 6)])])
 def test_filters_keep_the_budget_in_any_order_of_answers(order):
     site = Site([KINDS["filters"]], "filters 1000", "bare")
     crawl(site, order=order)

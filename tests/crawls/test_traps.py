@@ -12,7 +12,9 @@ LARGE += ["revisions", "bare_list", "routes", "filters", "bare_numbers"]
 SMALL = [name for name in NAMES if name not in ("maze", *finite.KINDS, *LARGE)]
 
 
-@pytest.mark.parametrize("name", [*SMALL[::3], *exhaustive(SMALL[1::3] + SMALL[2::3] + LARGE)])
+@pytest.mark.parametrize(
+    "name", [*SMALL[::6], *exhaustive(sorted({*SMALL, *LARGE} - {*SMALL[::6]}))]
+)
 def test_every_real_page(serve, shared, name):
     """test_trap_budgets.py crawls the same sites on SQLite, and asserts what they cost."""
     site = generate(name, SEED)

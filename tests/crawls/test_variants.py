@@ -2,6 +2,7 @@
 
 import pytest
 
+from fixtures.marks import redis_is_exhaustive
 from fixtures.pages import numbered_tree, page
 from fixtures.traps.small import blog, wiki
 
@@ -29,6 +30,7 @@ def test_a_variant_is_stored_explained_and_exported_on_request(serve, either):
     assert len(server.hits) == asked
 
 
+@redis_is_exhaustive
 def test_keep_all_puts_variants_in_the_feed(serve, either):
     server = serve(blog)
     either.run(server.url, keep="all")
@@ -83,6 +85,7 @@ def test_without_trap_learning_there_are_no_variants(serve, crawl):
     assert len(crawl.feed()) == 1 + 180 + 30
 
 
+@redis_is_exhaustive
 def test_a_trap_is_told_in_a_site_owners_words(serve, either):
     site = wiki(60, views=["history"])
     server = serve(site)
@@ -112,6 +115,7 @@ def test_the_collapse_warning_names_the_urls_at_fault(serve, crawl):
     assert "/tag/{n}" in warning
 
 
+@redis_is_exhaustive
 def test_a_request_that_was_made_up_is_in_the_ledger(serve, either):
     server = serve(numbered_tree(None))
     either.run(server.url + "/n/0")

@@ -10,6 +10,7 @@ import pytest
 
 import sitecrawler
 from fixtures.commands import checked
+from fixtures.marks import redis_is_exhaustive
 from fixtures.members import PASSWORD, USER
 
 
@@ -78,6 +79,7 @@ def test_the_link_that_ends_the_session_is_named_and_avoided(club, crawl):
 
 
 @pytest.mark.parametrize("guests", ["redirect", "teaser"])
+@redis_is_exhaustive
 def test_cookies_alone_stop_and_fresh_ones_finish(club, either, guests):
     site, file = club(lasts=30, guests=guests), either.folder / "cookies.txt"
     site.save_cookies(file)
