@@ -14,7 +14,7 @@ from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
 
 GENERATED = [name for name in TRAPS | HONEST if name != "maze"]
 # Each has a shorter relative.
-LONG = ["deep_pagination", "calendar_marked_days", "weather"]
+LONG = ["deep_pagination", "calendar_marked_days"]
 
 
 def crawl(site, max_pages=5000, order=0):
