@@ -78,7 +78,9 @@ class StoredCrawl:
         """Whether a later crawl got a notice, a challenge or a blank page for one of its pages."""
         if "notice" not in now.facts or not was or not self.is_row(was) or "notice" in was.facts:
             return False
-        return now.facts["notice"] != self.row(was)["title"] or not now.facts["notice"]
+        # An earlier release, or a 304, leaves no note that the page was one already.
+        row, title = self.row(was), now.facts["notice"]
+        return bool(title != row["title"] if title else row.get("word_count") != 0)
 
     def beside(self, address: str) -> Sequence[Regions]:
         if self._witnesses is None:

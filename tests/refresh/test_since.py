@@ -217,6 +217,16 @@ def test_a_notice_does_not_take_a_pages_place(serve, nights):
     assert [path.name for path, was in files.items() if path.read_bytes() != was] == ["3.md"]
 
 
+def test_a_page_that_was_always_blank_stays_a_row(serve, nights):
+    shop = Shop(2)
+    shell = Reply("<title>App</title><script src=/app.js></script>", headers={"ETag": '"1"'})
+    server = serve(shop)
+    for reply in (shell, Reply(status=304), shell):
+        shop.pages["/item/0"] = reply
+        rows = (nights.refresh if nights.crawls else nights.crawl)(server.url).rows
+    assert rows["/item/0"]["change"] == "unchanged" and nights.changes() == {}
+
+
 def test_other_columns_and_a_subclass_get_the_stored_page(serve, nights):
     server = serve(Shop())
     nights.crawl(server.url, content="text")
