@@ -74,7 +74,7 @@ class Diff:
 
     def _is_swap(self, page: Entry) -> bool:
         """Whether it was a copy of a page that is now a copy of it."""
-        was = self._old.find(self.fates.in_old(page.url))
+        was = self.fates.earlier(page)
         is_copy = was and was.outcome in READ and not self._old.is_row(was)
         original = was and is_copy and self._old.archive.entry(was.facts.get("original", ""))
         now = original and self._new.find(self.fates.in_new(original.url))
@@ -83,7 +83,7 @@ class Diff:
     def _is_new(self, entry: Entry) -> bool:
         if self._is_refresh and "change" in entry.facts:
             return entry.facts["change"] == Change.ADDED
-        was = self._old.find(self.fates.in_old(entry.url))
+        was = self.fates.earlier(entry)
         if was and was.outcome is Outcome.VARIANT and not self._old.is_row(was):
             return bool(self._difference(was, entry).what)
         return not self._old.is_row(was) and not self._is_swap(entry)

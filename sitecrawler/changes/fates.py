@@ -51,8 +51,10 @@ class Fates:
     def in_new(self, url: str) -> str:
         return _moved(url, self._old.home, self._new.home) if self._by_path else url
 
-    def in_old(self, url: str) -> str:
-        return _moved(url, self._new.home, self._old.home) if self._by_path else url
+    def earlier(self, entry: Entry) -> Entry | None:
+        """The old crawl's record of one of the new crawl's."""
+        url = _moved(entry.url, self._new.home, self._old.home) if self._by_path else entry.url
+        return self._old.find(url)
 
     def of(self, url: str) -> Fate:
         """`url` is as the old crawl has it."""
@@ -74,7 +76,7 @@ class Fates:
         if status in _GONE and (end.outcome is Outcome.BROKEN or end.reason is Reason.GONE):
             return Fate(Change.REMOVED, f"it {'leads to' if chain.hops else 'answers'} {status}")
         is_walled = self._is_walled or (chain.hops and wall_named_by(chain.urls[-1]))
-        is_notice = "notice" in end.facts and self._old.is_displaced(self._earlier(entry), end)
+        is_notice = "notice" in end.facts and self._old.is_displaced(self.earlier(entry), end)
         if (is_walled or is_notice) and (chain.hops or end.outcome in READ):
             return DISPLACED
         if end.outcome in READ:
@@ -82,9 +84,6 @@ class Fates:
         if chain.hops and end.reason in (Reason.REDIRECTED, Reason.OFF_SITE, Reason.NOT_HTML):
             return Fate(Change.MOVED, "it redirects", chain.urls[-1])
         return unchecked
-
-    def _earlier(self, entry: Entry) -> Entry | None:
-        return self._old.find(self.in_old(entry.url))
 
     def _read_elsewhere(self, entry: Entry, end: Entry, redirects: bool) -> Fate:
         new = self._new

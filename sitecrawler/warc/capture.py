@@ -21,6 +21,11 @@ class Capture:
         self.error: OSError | None = None
         self.is_over = False
 
+    @property
+    def status(self) -> bytes:
+        """Empty if nothing was answered."""
+        return b"".join(self.head.split(None, 2)[1:2])
+
     def sent(self, line: str, headers: Iterable[tuple[str, str]]) -> None:
         self.line, self.headers = line, list(headers)
 

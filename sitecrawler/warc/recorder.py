@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
@@ -25,7 +24,6 @@ from sitecrawler.warc.records import Records, Sent
 from sitecrawler.warc.secrets import Secrets
 
 _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
-_IS_GOOD = re.compile(rb"\S+ +2")
 _MOST_HELD = 200
 
 
@@ -102,7 +100,7 @@ class Recorder:
         self._error = self._error or capture.error
         try:
             self._held.append((self._sent(request, capture), capture))
-            is_page = _IS_GOOD.match(capture.head) and not request.url.endswith("/robots.txt")
+            is_page = capture.status.startswith(b"2") and not request.url.endswith("/robots.txt")
             is_due = is_page or len(self._held) > _MOST_HELD
             if self._has_begun or is_due or not self.path.stat().st_size:
                 self._append_held()

@@ -55,7 +55,7 @@ class Records:
 
     def _write_answer(self, sent: Sent, capture: Capture, common: Mapping[str, str]) -> str:
         fields = {**common, **({"WARC-IP-Address": capture.address} if capture.address else {})}
-        if capture.head.split(None, 2)[1:2] == [b"304"]:
+        if capture.status == b"304":
             return self._write_not_modified(sent.url, capture.head, fields)
         if capture.truncated:
             fields["WARC-Truncated"] = capture.truncated
