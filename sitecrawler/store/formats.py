@@ -1,6 +1,7 @@
 """The versions of the stored format, and how records of an older one are read.
 
 Format 2 gives a record its purpose, and lets an answer have any number of items.
+Format 3 may compress a record against a dictionary.
 Records are upgraded as they are read, so reading changes nothing and Redis needs no rewrite.
 """
 
@@ -12,7 +13,7 @@ from sitecrawler.model import plain
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.records import Purpose
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FIELDS_IN_FORMAT_1 = 13
 

@@ -81,11 +81,10 @@ class SqliteArchive:
     def links(self, entry_id: str) -> bytes:
         query = "SELECT links FROM answers WHERE id = ?"
         row = self._database.execute(query, (entry_id,)).fetchone()
-        return bytes(row[0]) if row else b""
+        return queries.whole(self._database, row[0]) if row else b""
 
     def content(self, entry_id: str) -> Content:
-        query = "SELECT item, links, html FROM answers WHERE id = ?"
-        return Content(*self._database.execute(query, (entry_id,)).fetchone() or ())
+        return queries.read_content(self._database, entry_id) or Content()
 
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         wanted = [outcome.value for outcome in outcomes or Outcome]
@@ -99,7 +98,7 @@ class SqliteArchive:
     def stored(self, *parts: str) -> Iterator[tuple[str, Content]]:
         columns = ", ".join(part if part in parts else "x''" for part in Content._fields)
         for row in self._database.execute(f"SELECT id, {columns} FROM answers ORDER BY rowid"):
-            yield row[0], Content(*row[1:])
+            yield row[0], Content(*(queries.whole(self._database, part) for part in row[1:]))
 
     def workers(self) -> Mapping[str, str]:
         if not is_running(self._folder):

@@ -16,6 +16,7 @@ from typing import Any
 from sitecrawler.model.errors import CrawlError, RefusedError, StateError
 from sitecrawler.model.records import READ, Content, Entry, Outcome, Tally
 from sitecrawler.store.compression import compress, decompress
+from sitecrawler.store.dictionaries import detach
 from sitecrawler.store.formats import FORMAT_VERSION
 from sitecrawler.store.identity import check_identity
 from sitecrawler.store.packing import from_row, to_json, to_row
@@ -174,7 +175,8 @@ class SqliteLedger:
             if changed and content:
                 database.execute("DELETE FROM answers WHERE id = ?", (entry.id,))
             if changed and content and any(content):
-                database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *content))
+                parts = [_detached(database, part) for part in content]
+                database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *parts))
         self._uncommitted += 1
         if self._uncommitted >= _URLS_A_TRANSACTION:
             await self.flush()
@@ -182,11 +184,11 @@ class SqliteLedger:
 
     async def content(self, entry_id: str) -> Content | None:
         with self._transaction as database:
-            row = database.execute("SELECT * FROM answers WHERE id = ?", (entry_id,)).fetchone()
-        return Content(*row[1:]) if row else None
+            return queries.read_content(database, entry_id)
 
     async def amend(self, entry_id: str, links: bytes) -> None:
         with self._transaction as database:
+            links = _detached(database, links)
             database.execute("UPDATE answers SET links = ? WHERE id = ?", (links, entry_id))
 
     async def entries(self) -> AsyncIterator[list[Entry]]:
@@ -202,10 +204,6 @@ class SqliteLedger:
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         rows = [[*_dated_row(entry), expected.value] for entry in entries]
         with self._transaction as database:
-            if expected is Outcome.CHECKED:  # the trigger does this for the other outcomes
-                stale = "id = ?1 AND (SELECT outcome FROM urls WHERE id = ?1) = 'checked'"
-                ids = [(entry.id,) for entry in entries]
-                database.executemany(f"DELETE FROM answers WHERE {stale}", ids)
             return (
                 database.executemany(f"{_REWRITE} AND outcome = ?15", rows).rowcount if rows else 0
             )
@@ -286,6 +284,13 @@ class SqliteLedger:
 def _is_free(known: Entry, force: bool) -> bool:
     taken = (*READ, Outcome.CALLBACK, Outcome.LEASED)
     return known.is_unfetched or (force and known.outcome not in taken)
+
+
+def _detached(database: sqlite3.Connection, packed: bytes) -> bytes:
+    key, dictionary, record = detach(packed)
+    if key:
+        database.execute("INSERT OR IGNORE INTO dictionaries VALUES (?, ?)", (key, dictionary))
+    return record
 
 
 def _dated_row(entry: Entry) -> list[Any]:

@@ -24,13 +24,6 @@ def _to_format_2(database: sqlite3.Connection) -> None:
         [(*upgrade_row(row)[-2:], row[0]) for row in marked],
     )
     database.execute("CREATE INDEX answered ON answers (id)")
-    database.execute(
-        """CREATE TRIGGER answer_withdrawn AFTER UPDATE OF outcome ON urls
-        WHEN old.outcome IN ('broken', 'dead', 'redirect', 'skipped')
-            AND new.outcome IN ('queued', 'waiting', 'leased') BEGIN
-            DELETE FROM answers WHERE id = new.id;
-        END"""
-    )
     # SQLite before 3.35 needs the columns of the conflict.
     tallying = "SELECT name, sql FROM sqlite_master WHERE sql LIKE '%ON CONFLICT DO%'"
     for name, sql in database.execute(tallying).fetchall():
@@ -38,4 +31,16 @@ def _to_format_2(database: sqlite3.Connection) -> None:
         database.execute(sql.replace("CONFLICT DO", "CONFLICT (outcome, reason, shelf) DO"))
 
 
-_STEPS = [_to_format_2]
+def _to_format_3(database: sqlite3.Connection) -> None:
+    database.execute("CREATE TABLE dictionaries (key TEXT PRIMARY KEY, body BLOB NOT NULL)")
+    database.execute("DROP TRIGGER IF EXISTS answer_withdrawn")
+    database.execute(
+        """CREATE TRIGGER answer_withdrawn AFTER UPDATE OF outcome ON urls
+        WHEN old.outcome IN ('broken', 'dead', 'redirect', 'skipped', 'checked')
+            AND new.outcome IN ('queued', 'waiting', 'leased') BEGIN
+            DELETE FROM answers WHERE id = new.id;
+        END"""
+    )
+
+
+_STEPS = [_to_format_2, _to_format_3]

@@ -3,7 +3,8 @@
 import json
 import sqlite3
 
-from sitecrawler.model.records import Entry, Tally
+from sitecrawler.model.records import Content, Entry, Tally
+from sitecrawler.store.dictionaries import attach, key_in
 from sitecrawler.store.packing import from_row
 from sitecrawler.store.protocols import Notes
 
@@ -19,6 +20,20 @@ def read_tally(database: sqlite3.Connection) -> list[Tally]:
 def read_entry(database: sqlite3.Connection, entry_id: str) -> Entry | None:
     row = database.execute("SELECT * FROM urls WHERE id = ?", (entry_id,)).fetchone()
     return from_row(row) if row else None
+
+
+def read_content(database: sqlite3.Connection, entry_id: str) -> Content | None:
+    query = "SELECT item, links, html FROM answers WHERE id = ?"
+    row = database.execute(query, (entry_id,)).fetchone()
+    return Content(*(whole(database, part) for part in row)) if row else None
+
+
+def whole(database: sqlite3.Connection, record: bytes) -> bytes:
+    """With its dictionary, if it has one."""
+    if not (key := key_in(record)):
+        return record
+    row = database.execute("SELECT body FROM dictionaries WHERE key = ?", (key,)).fetchone()
+    return attach(record, row and row[0])
 
 
 def read_group(

@@ -25,10 +25,11 @@ CREATE INDEX shelved ON urls (shelf) WHERE shelf != '';
 
 CREATE TABLE answers (id TEXT NOT NULL, item BLOB NOT NULL, links BLOB NOT NULL, html BLOB NOT NULL);
 CREATE INDEX answered ON answers (id);
+CREATE TABLE dictionaries (key TEXT PRIMARY KEY, body BLOB NOT NULL);
 
--- A URL that gets another turn gives up what its errback yielded, or that would be there twice.
+-- A URL that gets another turn gives up what it yielded, or that would be there twice.
 CREATE TRIGGER answer_withdrawn AFTER UPDATE OF outcome ON urls
-WHEN old.outcome IN ('broken', 'dead', 'redirect', 'skipped')
+WHEN old.outcome IN ('broken', 'dead', 'redirect', 'skipped', 'checked')
     AND new.outcome IN ('queued', 'waiting', 'leased') BEGIN
     DELETE FROM answers WHERE id = new.id;
 END;
