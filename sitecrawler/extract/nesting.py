@@ -27,9 +27,17 @@ _NODE_BYTES = 200
 
 _STYLES = "b|i|u|s|em|tt|big|code|font|nobr|small|strike|strong"
 _FORMATTING = frozenset({"a", *_STYLES.split("|")})
-_STYLE_TAG = re.compile(rf"<(/?)({_STYLES})(?=[\s>])([^<>]*)", re.IGNORECASE)
-_HEAVY_ANCHOR = re.compile(r"<[aA](?:(?:\s[^\s<>]*+){24}|\s[^<>]{2000})")
-_LONG_TAG = re.compile(r"<[^<>]{20000}")
+_STRETCH = 20_000
+_TAG_NAME = re.compile(r"<(/?[a-zA-Z][^\s/<>]*+)")
+_ATTRIBUTE = r'(?:\s++(?:[^\s<>"]++|"[^"<>]*+")*+)'
+# A heavy anchor. Or a formatting element, unless it is light and is closed before its like opens.
+_LEFT_OPEN = re.compile(
+    rf"<(?!/|span)(?:[aA](?=\s[^<>]{{48}})(?:{_ATTRIBUTE}{{24}}|[^<>]{{2000}})"
+    rf"|(?P<name>(?i:{_STYLES}))(?=[\s>])"
+    rf"(?!(?![^<>]{{1000}}){_ATTRIBUTE}{{0,8}}+>(?:[^<]*+<(?!/?(?P=name)[\s>])){{0,200}}+"
+    r"[^<]*+</(?P=name)[\s>])(?P<rest>[^<>]*+))"
+)
+_LONG_TAG = re.compile(rf"<[^<>]{{{_STRETCH}}}")
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 # Formatting that was opened in one of these ends with it.
 _CELLS = frozenset({"td", "th", "caption", "object", "table", "tr", "template"})
@@ -46,15 +54,15 @@ def may_be_slow(body: bytes) -> bool:
 
 def nests_too_deep(html: str, limit: int) -> bool:
     tags, scale = html.count("<"), max(limit, 20_000)
-    is_shallow = tags <= limit or (tags <= 4 * limit and tags - html.count("</") <= limit)
+    if tags > _ELEMENTS_FACTOR * scale and tags - html.count("</") > _ELEMENTS_FACTOR * scale:
+        return True
+    work_left = _WORK_FACTOR * scale**2 // 2
+    is_shallow = _is_shallow(html, tags, limit, work_left)
     if is_shallow and not _may_be_costly(html, tags, _COPIED_BYTES_FACTOR * scale):
         return False
-    if tags - html.count("</") > _ELEMENTS_FACTOR * scale:
-        return True
     stack: list[str] = []
     places: defaultdict[str, list[int]] = defaultdict(list)
     formatting = _Formatting()
-    work_left = _WORK_FACTOR * scale**2 // 2
     for _, name, rest in map(re.Match.groups, _TAG.finditer(html.lower())):
         if not name:
             continue
@@ -83,21 +91,37 @@ def nests_too_deep(html: str, limit: int) -> bool:
     return False
 
 
+def _is_shallow(html: str, tags: int, limit: int, most_work: int) -> bool:
+    """A quick test, by how many elements of each name are open after each stretch of the page."""
+    if tags <= limit or (tags <= 4 * limit and tags - html.count("</") <= limit):
+        return True
+    still_open: Counter[str] = Counter()
+    for start in range(0, len(html), _STRETCH):
+        counts = Counter(_TAG_NAME.findall(html, start, start + _STRETCH))
+        depth = still_open.total() + counts.total()
+        most_work -= depth * counts.total()
+        if depth > limit or most_work < 0:
+            return False
+        for name in {each.removeprefix("/") for each in counts} - _VOID:
+            still_open[name] = max(0, still_open[name] + counts[name] - counts["/" + name])
+    return True
+
+
 def _may_be_costly(html: str, tags: int, most_bytes: int) -> bool:
     """A quick test, which ordinary pages pass."""
     if len(html) < SMALL_PAGE:
         return False
-    sizes: defaultdict[str, list[int]] = defaultdict(list)
     open_bytes = 0
-    for slash, name, rest in _STYLE_TAG.findall(html):
-        if not slash:
-            sizes[name].append(size := _NODE_BYTES * (2 + rest.count(" ")) + len(rest))
-            open_bytes += size
-            if open_bytes * tags > most_bytes:
-                return True
-        elif sizes[name]:
-            open_bytes -= sizes[name].pop()
-    return bool(_HEAVY_ANCHOR.search(html) or (len(html) > 50_000 and _LONG_TAG.search(html)))
+    for found in _LEFT_OPEN.finditer(html):
+        if (rest := found["rest"]) is None:
+            return True
+        open_bytes += _NODE_BYTES * (2 + rest.count(" ")) + len(rest)
+        if open_bytes * tags > most_bytes:
+            return True
+    # A very long tag leaves a stretch with no "<" in it. So do scripts, hence the second test.
+    starts = range(0, len(html) - _STRETCH // 2, _STRETCH // 2)
+    has_gap = any(html.find("<", start, start + _STRETCH // 2) < 0 for start in starts)
+    return has_gap and len(html) > 50_000 and bool(_LONG_TAG.search(html))
 
 
 def _attributes(rest: str) -> int:
