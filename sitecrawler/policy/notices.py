@@ -1,12 +1,15 @@
 """The words of pages that stand in for a site, in the main languages."""
 
 import re
+from functools import lru_cache
 
 from sitecrawler.extract.document import Document
 
 _MOST_WORDS = 150
+_MOST_CHARACTERS = 1500
 _MOST_TITLE_WORDS = 5
 _TITLE_PARTS = re.compile(r" [-|:\u2013\u2014·»] ")
+# These two are searched for in lower case, which is several times as quick as IGNORECASE.
 _DOWNTIME = re.compile(
     r"(?:under(?:going)?|for|scheduled|planned|temporary|site) maintenance|maintenance mode"
     r"|^\W*maintenance\W*$|(?:temporarily|briefly|currently) (?:unavailable|offline|down)"
@@ -17,15 +20,14 @@ _DOWNTIME = re.compile(
     r"|en maintenance|maintenance en cours|(?:momentanément|temporairement) indisponible"
     r"|file d.attente|en mantenimiento|volvemos pronto|sala de espera|em manutenção"
     r"|in manutenzione|in onderhoud|onderhoudsmodus|przerwa techniczna|prace konserwacyjne"
-    r"|технические работы|техническое обслуживание|временно недоступен|bakım çalışması"
+    r"|технические работы|техническое обслуживание|временно недоступен|bak[ıi]m çal[ıi]şmas[ıi]"
     r"|メンテナンス中|维护中|維護中|系统维护|점검 ?중|تحت الصيانة",
-    re.IGNORECASE | re.MULTILINE,
+    re.MULTILINE,
 )
 _CHALLENGE = re.compile(
     r"just a moment|captcha|are you (?:a )?(?:human|robot)|verify(?:ing)? (?:that )?you are"
     r"|checking your browser|attention required|access denied|unusual traffic"
-    r"|(?:been|are|is|request) (?:blocked|banned)|zugriff verweigert|accès refusé|acceso denegado",
-    re.IGNORECASE,
+    r"|(?:been|are|is|request) (?:blocked|banned)|zugriff verweigert|accès refusé|acceso denegado"
 )
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _GATE = re.compile(
@@ -57,10 +59,18 @@ def is_empty(page: Document) -> bool:
 
 def _is_titled(wording: re.Pattern[str], page: Document) -> bool:
     """In the site's own template a notice may be long, but its title is still short."""
-    parts = _TITLE_PARTS.split(page.title)
+    parts = _TITLE_PARTS.split(page.title.lower())
     return any(part.count(" ") < _MOST_TITLE_WORDS and wording.search(part) for part in parts)
 
 
 def _says(wording: re.Pattern[str], page: Document) -> bool:
+    if len(page.blocks) > _MOST_CHARACTERS / 2:
+        return False
     text = "\n".join([page.title, *page.blocks])
-    return text.count(" ") < _MOST_WORDS and len(text) < 1500 and bool(wording.search(text))
+    is_short = len(text) < _MOST_CHARACTERS and text.count(" ") < _MOST_WORDS
+    return is_short and _is_found(wording, text)
+
+
+@lru_cache(maxsize=64)  # a page is asked about twice
+def _is_found(wording: re.Pattern[str], text: str) -> bool:
+    return bool(wording.search(text.lower()))

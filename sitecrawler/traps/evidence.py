@@ -14,6 +14,7 @@ from sitecrawler.traps.masking import Masker, without_clocks, without_days
 from sitecrawler.traps.memory import Memory, Source, fingerprint
 from sitecrawler.traps.noise import Noise, steady_part
 from sitecrawler.traps.novelty import Novelty
+from sitecrawler.traps.runs import Runs
 from sitecrawler.traps.shapes import shape_of
 
 
@@ -28,6 +29,7 @@ class Fetched:
     referrer: str = ""
     depth: int = 0
     is_start: bool = False
+    runs: Runs | None = None  # if they were made ahead
 
 
 def recurs(clue: Clue, memory: Memory) -> bool:
@@ -43,7 +45,7 @@ class Evidence:
         clue, document = page.clue, page.document
         own_parts, written = clue.get("parts", {}), shape_of(page.url)
         self.shape = shape = sessions.bare(written, own_parts, budgets)
-        self.links = {url: shape_of(url) for url in page.links}
+        self.links = dict(zip(page.links, map(shape_of, page.links), strict=True))
         self.parts = sessions.suspect_parts(written, own_parts, self.links)
         for url, parts in self.parts.items():
             self.links[url] = sessions.bare(self.links[url], parts, budgets)
@@ -69,10 +71,10 @@ class Evidence:
         words = set(filter(str.isalpha, other))
         is_borrowed = bool(self.original) and (own >= words or own <= words)
         self.is_named = novelty.owner(f"name {name}") is None and bool(name) and not is_borrowed
-        texts, noisy = document.links, self.steady.link_texts
-        self._steady_links = {
-            link.key for url, link in self.links.items() if texts.get(url) not in noisy
-        }
+        texts, links = document.links, self.links
+        if noisy := self.steady.link_texts:
+            links = {url: link for url, link in links.items() if texts.get(url) not in noisy}
+        self._steady_links = {link.item: link.key for link in links.values()}
         self.new_links, self._known_links = novelty.sort_links(self._steady_links)
         self.has_new_look, self.lookalike = True, None
         if novelty.words < tuning.PLAINLY_NEW_WORDS:
@@ -86,7 +88,7 @@ class Evidence:
     def labels(self) -> list[str]:
         """All its text, masked."""
         blocks = dict.fromkeys([self.page.document.title, *self._blocks[: tuning.MOST_BLOCKS]])
-        return [" ".join(words) for block in blocks if (words := self._mask(block))]
+        return [text for block in blocks if (text := self._runs.wording(block).text)]
 
     @cached_property
     def base(self) -> Source | None:
@@ -150,9 +152,12 @@ class Evidence:
         # "Editing Penguins" says no more than the link from Penguins did.
         base = "view" in page.clue and self._fetched(page.referrer)
         echoed = base.title if base and self.is_of_a_kind else ""
-        self._mask = Masker(page.url, document.title, echoed, bool(self.shape.date))
+        made_of, runs = (page.url, document.title, echoed, bool(self.shape.date)), page.runs
+        if not (runs and runs.source is self._blocks and runs.mask.made_of == made_of):
+            runs = Runs(self._blocks, Masker(*made_of))
+        self._runs, self._mask = runs, runs.mask
         self.novelty = Novelty(self._memory, page.id, self.cost)
-        self.novelty.read(self._blocks, self._pictures, self._mask)
+        self.novelty.read(runs, self._pictures)
         self.novelty.owned.append(fingerprint("page " + page.id))
 
     def _fetched(self, url: str) -> Source | None:

@@ -112,7 +112,7 @@ class Judgement(Evidence):
 
     def _has_own_list(self) -> bool:
         """Whether no other page lists just these things."""
-        listed = sorted(self.outward & self._steady_links)
+        listed = sorted(self.outward.intersection(self._steady_links.values()))
         owners = (self._memory.look_up(fingerprint("link " + key))[0] for key in listed)
         is_more_than_a_menu = any(not (owner and owner.is_start) for owner in owners)
         first = self.novelty.first_with(key := f"list {listed}") if is_more_than_a_menu else None

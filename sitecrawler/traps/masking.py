@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from urllib.parse import unquote
 
 from sitecrawler.traps.tuning import PAGE_SIZES
@@ -13,6 +14,7 @@ _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[぀-ヿ一-鿿]|[^\W_぀-ヿ一-鿿]+")
 _DIGIT = re.compile(r"\d")
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _TIME = re.compile(r"(?<![\d:])\d\d?:(\d\d)(?::\d\d(?:[.,]\d+)?)?(?![\d:])")
+_MINUTES = re.compile(r":(?<=\d:)(\d\d)")
 _EPOCH = re.compile(r"(?<!\d)(\d{10})(?:\d{3}|\.\d+)?(?!\d)")
 # In any language: a year with a weekday, a day and a month before it, or numbers after it.
 _YEAR = r"(?:19|20|21)\d\d(?![\d]|[.,]\d\d?(?![\d.]))"
@@ -32,6 +34,7 @@ class Masker:
     def __init__(
         self, url: str, title: str = "", also_echoed: str = "", is_dated: bool = False
     ) -> None:
+        self.made_of = url, title, also_echoed, is_dated
         self._title, self._is_dated = title, is_dated
         spellings = [url.partition("://")[2], also_echoed]
         while (plain := unquote(spellings[0])) != spellings[0]:
@@ -76,19 +79,23 @@ class Masker:
         return " " if size > 1 and first - 1 in starts else match[0]
 
 
-def without_clocks(blocks: Sequence[str], now: float) -> list[str]:
+def without_clocks(blocks: list[str], now: float) -> list[str]:
     """A clock shows the minute of the fetch, in some time zone. A timetable shows many times."""
 
     def minute(time: re.Match[str]) -> str:
-        return "" if (int(time[1]) - now // 60 + 1) % 30 <= 2 else time[0]
+        return "" if _is_about_now(int(time[1]), now) else time[0]
 
     def second(epoch: re.Match[str]) -> str:
         return "" if abs(int(epoch[1]) - now) < _SECONDS_A_DAY else epoch[0]
 
-    text = _EPOCH.sub(second, "\0".join(blocks))
-    if ":" in text and len(_TIME.findall(text)) <= 2:
+    text = whole = "\0".join(blocks)
+    # Both patterns are slow to search for, and a literal is quick.
+    if any(f"{now + days * _SECONDS_A_DAY:.0f}"[:4] in text for days in (-1, 1)):
+        text = _EPOCH.sub(second, text)
+    is_near = (_is_about_now(int(found[1]), now) for found in _MINUTES.finditer(text))
+    if any(is_near) and len(list(islice(_TIME.finditer(text), 3))) <= 2:
         text = _TIME.sub(minute, text)
-    return text.split("\0") if blocks else []
+    return blocks if text == whole else text.split("\0")
 
 
 def without_days(blocks: Sequence[str]) -> list[str]:
@@ -101,6 +108,10 @@ def without_days(blocks: Sequence[str]) -> list[str]:
             if any(number + 1 in later for number in numbers):
                 days |= {block, *(text for text, each in labels[place:][:9] if each is later)}
     return [block for block in blocks if block not in days] if len(days) >= 5 else list(blocks)
+
+
+def _is_about_now(minute: int, now: float) -> bool:
+    return (minute - now // 60 + 1) % 30 <= 2
 
 
 def _is_number(word: str) -> bool:

@@ -22,6 +22,10 @@ def fingerprint(text: str) -> int:
     return xxh3_64_intdigest(text.encode("utf-8", "replace"))
 
 
+def fingerprints(texts: Iterable[str]) -> list[int]:
+    return [xxh3_64_intdigest(text.encode("utf-8", "replace")) for text in texts]
+
+
 class Source(NamedTuple):
     cost: float  # the plainer its URL, the lower
     number: int  # of a list's page, since one past the end may repeat an earlier one
@@ -49,6 +53,14 @@ class Memory:
                 return None, False
             self._young[item] = value
         return self._sources.get(value // _COUNTS), value % _COUNTS == _TEMPLATE
+
+    def unknown(self, items: Iterable[int]) -> set[int]:
+        return set(items).difference(self._young).difference(self._old)
+
+    def without_template(self, items: Iterable[int]) -> list[int]:
+        """A quick sieve for a long menu. It may let some template through."""
+        value_of = self._young.get
+        return [item for item in items if value_of(item, 0) % _COUNTS != _TEMPLATE]
 
     def learn(
         self, source: Source, owned: Iterable[int], repeated: Iterable[int], listed: Iterable[int]

@@ -59,7 +59,9 @@ def find_noise(
 
 
 def steady_part(page: Document, noise: Noise) -> Steady:
-    places = _places(page) if noise else {}
+    if not noise:
+        return Steady(page.blocks, [key for key in page.pictures if key not in page.beacons], set())
+    places = _places(page)
     changed: dict[str, str] = {}
     link_texts = set()
     for name, (from_start, offset, count, head, tail) in noise.items():

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 from sitecrawler.traps import tuning
-from sitecrawler.traps.masking import Masker
 from sitecrawler.traps.memory import Memory, Source, fingerprint
+from sitecrawler.traps.runs import Runs, Wording
 
 _PRICE = re.compile(r"[$£¥€₹₽₩]|(?<![\d.:+-])\d+[.,]\d\d(?![\d.:])")
 # Stands for the owner of template whose first page is forgotten.
@@ -17,7 +17,7 @@ class Novelty:
     """Reads the memory and changes none of it. `owned` and `shared` are what it would learn."""
 
     def __init__(self, memory: Memory, page_id: str, cost: float) -> None:
-        self._look_up = memory.look_up
+        self._memory, self._look_up = memory, memory.look_up
         self._id, self._cost = page_id, cost
         self.owned: list[int] = []
         self.shared: list[tuple[int, Source]] = []  # and not yet template
@@ -30,7 +30,7 @@ class Novelty:
 
     def owner(self, text: str) -> Source | None:
         """None if it is this page's own."""
-        return self._meet(text)[0]
+        return self._meet(fingerprint(text))[0]
 
     def first_with(self, text: str) -> Source | None:
         """The same, for what never becomes template."""
@@ -40,38 +40,38 @@ class Novelty:
         self.owned.append(item)
         return None
 
-    def sort_links(self, keys: Iterable[str]) -> tuple[set[str], set[str]]:
+    def sort_links(self, keys: Mapping[int, str]) -> tuple[set[str], set[str]]:
         """Those that it is the first to link, and those that another page does. No menu's."""
         new, known = set[str](), set[str]()
-        for key in keys:
-            owner, recurs = self._meet("link " + key)
+        for item in self._memory.without_template(keys):
+            owner, recurs = self._meet(item)
             if not recurs:
-                (known if owner else new).add(key)
+                (known if owner else new).add(keys[item])
         return new, known
 
-    def read(self, blocks: Sequence[str], pictures: Iterable[str], mask: Masker) -> None:
-        for block in list(dict.fromkeys(blocks))[: tuning.MOST_BLOCKS]:
-            size = block.count(" ") + 1
-            owner, recurs = self._meet(block)
-            if owner is None and self.words >= tuning.PLAINLY_NEW_WORDS:
-                self.words += size
-                continue
-            words = [] if owner else mask(block[: 10 * tuning.MOST_WORDS])[: tuning.MOST_WORDS]
-            if words:
-                owner, recurs = self._meet("masked " + " ".join(words))
+    def read(self, runs: Runs, pictures: Iterable[str]) -> None:
+        unknown, enough = self._memory.unknown(runs.items), tuning.PLAINLY_NEW_WORDS
+        for block, item, size in zip(runs.blocks, runs.items, runs.sizes, strict=True):
+            if item in unknown:
+                self.owned.append(item)
+                owner, recurs = None, False
+            else:
+                owner, recurs = self._meet(item)
+            if owner is None:
+                if self.words >= enough:
+                    self.words += size
+                    continue
+                if not (wording := runs.wording(block)).words:
+                    continue
+                owner, recurs = self._meet(wording.item)
+                if owner is None:
+                    self._read_words(wording)
             if owner:
                 self._repeat(owner, recurs, size)
-            elif words:
-                self._read_words(words)
-            if (
-                (owner or words)
-                and not recurs
-                and size < tuning.PROSE_WORDS
-                and _PRICE.search(block)
-            ):
+            if not recurs and size < tuning.PROSE_WORDS and _PRICE.search(block):
                 self._prices.add(owner)
         for picture in pictures:
-            owner, recurs = self._meet("picture " + picture)
+            owner, recurs = self._meet(fingerprint("picture " + picture))
             self.cells += owner is None
             if not recurs:
                 self._prices.add(owner)
@@ -96,8 +96,7 @@ class Novelty:
     def has_own_price_or_picture(self, original: Source | None) -> bool:
         return bool(self._prices - {original}) if original else None in self._prices
 
-    def _meet(self, text: str, keep: bool = True) -> tuple[Source | None, bool]:
-        item = fingerprint(text)
+    def _meet(self, item: int, keep: bool = True) -> tuple[Source | None, bool]:
         owner, recurs = self._look_up(item)
         if recurs:
             return owner or _NOBODY, True
@@ -113,23 +112,31 @@ class Novelty:
         if not recurs:
             self.repeated[owner] += words
 
-    def _read_words(self, words: list[str]) -> None:
+    def _read_words(self, wording: Wording) -> None:
         """Shingles are kept end to end and looked up at every word, so any excerpt is known."""
-        width, last = tuning.SHINGLE_WORDS, len(words) - tuning.SHINGLE_WORDS
-        if len(words) < tuning.PROSE_WORDS:
-            self.words += len(words)
+        shingles, width = wording.shingles, tuning.SHINGLE_WORDS
+        if not shingles:
+            self.words += wording.words
             self.cells += 1
             return
+        last, unknown = len(shingles) - 1, self._memory.unknown(shingles)
+        if unknown.issuperset(shingles):  # as most are, and the walk below would find the same
+            self.owned += [*shingles[:last:width], shingles[last]]
+            self.words += wording.words
+            self.has_prose = True
+            self.cells += wording.has_numbers
+            return
         run = new = known_until = 0
-        for place in range(len(words)):
+        for place in range(wording.words):
             if place <= last:
                 keep = place >= known_until and (run % width == 0 or place == last)
-                owner, recurs = self._meet(" ".join(words[place : place + width]), keep)
-                if owner:
-                    self._repeat(owner, recurs, place + width - max(place, known_until))
-                    known_until = place + width
+                if keep or shingles[place] not in unknown:
+                    owner, recurs = self._meet(shingles[place], keep)
+                    if owner:
+                        self._repeat(owner, recurs, place + width - max(place, known_until))
+                        known_until = place + width
             run = run + 1 if place >= known_until else 0
             new += run > 0
             self.has_prose |= run >= tuning.PROSE_WORDS
         self.words += new
-        self.cells += new > 0 and not all(map(str.isalpha, words))
+        self.cells += new > 0 and wording.has_numbers

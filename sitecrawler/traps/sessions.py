@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from sitecrawler.traps import tuning
 from sitecrawler.traps.budgets import Budgets
-from sitecrawler.traps.shapes import Shape, is_opaque, shape_of
+from sitecrawler.traps.shapes import Shape, shape_of
 
 # A part is "?name", or "/N" for a path segment. True if the page stamped it on its links: most of
 # them carry one value, and not the page's own.
@@ -18,18 +18,20 @@ Parts = dict[str, bool]
 
 def suspect_parts(page: Shape, own_parts: Parts, links: Mapping[str, Shape]) -> dict[str, Parts]:
     # Where this page's own URL had a stamp, a value as long is a token whatever it looks like.
-    lengths = {(part, len(value)) for part, value in _values(page) if own_parts.get(part)}
-    values = {
-        url: [
-            (part, value)
-            for part, value in _values(link)
-            if is_opaque(value) or (part, len(value)) in lengths
-        ]
-        for url, link in links.items()
-        if link.pairs or link.tokens or lengths
-    }
+    own = page.values
+    if lengths := {(part, len(value)) for part, value in own if own_parts.get(part)}:
+        values = {
+            url: tuple(
+                each
+                for each in link.values
+                if each in link.opaque or (each[0], len(each[1])) in lengths
+            )
+            for url, link in links.items()
+        }
+    else:
+        values = {url: link.opaque for url, link in links.items() if link.opaque}
     counts = Counter(value for found in values.values() for value in found)
-    own, most = _values(page), max(2, len(links) / 2)
+    most = max(2, len(links) / 2)
     return {
         url: {each[0]: counts[each] >= most and each not in own for each in found}
         for url, found in values.items()
@@ -73,9 +75,3 @@ def idle_parts(shape: Shape, parts: Parts, budgets: Budgets) -> list[str]:
         if site.hits >= tuning.RECURS and is_sure and tuning.GAPS * family.misses <= family.hits:
             idle.append(part)
     return idle
-
-
-def _values(shape: Shape) -> list[tuple[str, str]]:
-    found = [(f"/{place}", text) for place, text in enumerate(shape.segments[:4])]
-    pairs = (pair.partition("=") for pair in shape.pairs)
-    return found + [("?" + name, value) for name, _, value in pairs if value]

@@ -1,12 +1,15 @@
 """A URL taken apart, and the family that it belongs to."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import sub
 from string import ascii_letters
 
 from sitecrawler.policy.urls import url_key
 from sitecrawler.traps.dates import Date, date_in
+from sitecrawler.traps.memory import fingerprint
 
 _DIGITS = re.compile(r"\d+")
 _NUMBERS = re.compile(r"(\d+)")
@@ -21,9 +24,10 @@ _NO_DIGITS = ascii_letters + "-_.%+"
 _NAMESPACE = re.compile(r"[A-Za-z_+%][\w+%]{1,40}:(?!/)")  # as in Talk:Penguins
 _JOINT = re.compile(r"[,|/]|%2C|%7C")
 _SEGMENTS_SHOWN = 4
+_PLACES = [f"/{place}" for place in range(_SEGMENTS_SHOWN)]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # shared through a cache, yet not frozen: that is slow to make
 class Shape:
     key: str
     address: str  # the key without its query
@@ -34,7 +38,15 @@ class Shape:
     family: str  # /shop/item/{n}?colour
     section: str
     date: Date | None
-    tokens: tuple[int, ...]  # the places of the segments that could be a session's
+    opaque: tuple[tuple[str, str], ...]  # of its `values`, those that could be a session's
+    item: int  # the fingerprint of a link to it
+    frame: str  # the key without its numbers
+    counts: tuple[int, ...]  # and those
+
+    @property
+    def values(self) -> list[tuple[str, str]]:
+        """Each with its part: "/N" for a segment, or "?name"."""
+        return _values(self.segments, self.pairs)
 
     @property
     def choices(self) -> int:
@@ -65,7 +77,7 @@ def shape_of(url: str) -> Shape:
     address, _, query = route.partition("?")
     address = served + mark + address
     path = address.split("/", 3)[3].replace("#!", "#").replace("#", "/#/")
-    pairs = list(filter(None, re.split("[&;]", query)))
+    pairs = list(filter(None, query.replace(";", "&").split("&")))
     if ";" in path:
         pairs += re.findall(r";([^/;]+)", path)
         path = re.sub(r";[^/]*", "", path)
@@ -81,6 +93,7 @@ def shape_of(url: str) -> Shape:
     # A post's address may begin with a date, and still names the post.
     dated = path if path.rstrip("/").rpartition("/")[2].strip(_NO_DIGITS) else ""
     date = date_in(dated, sorted(pairs, key=url.find))
+    pieces = _NUMBERS.split(key)
     return Shape(
         key=key,
         address=address,
@@ -91,11 +104,10 @@ def shape_of(url: str) -> Shape:
         family=f"{path_pattern}?{'&'.join(names)}" if names else path_pattern,
         section="/" + "/".join(app + own[:1]),
         date=date,
-        tokens=tuple(
-            place
-            for place, text in enumerate(segments[:_SEGMENTS_SHOWN])
-            if is_opaque(text) or (place + 1 < len(segments) and text[-1].isdigit())
-        ),
+        opaque=tuple([each for each in _values(segments, pairs) if is_opaque(each[1])]),
+        item=fingerprint("link " + key),
+        frame="\0".join(pieces[::2]),
+        counts=tuple([int(each[:18]) for each in pieces[1::2]]),
     )
 
 
@@ -113,6 +125,7 @@ def is_id(text: str) -> bool:
     return text.isdigit() or is_opaque(text)
 
 
+@lru_cache(maxsize=4096)
 def is_opaque(text: str) -> bool:
     """Whether a value looks drawn at random, like 9f3ac2e1, and unlike page2 or my-first-post."""
     if len(text) < 6 or not _TOKEN.fullmatch(text):
@@ -126,11 +139,18 @@ def is_opaque(text: str) -> bool:
 
 def stride(page: Shape, link: Shape) -> int | None:
     """The largest change of a number, if the URLs differ in nothing but numbers."""
-    before, after = _NUMBERS.split(page.key), _NUMBERS.split(link.key)
-    if before[::2] != after[::2]:
+    if page.frame != link.frame:
         return None
-    numbers = zip(before[1::2], after[1::2], strict=True)
-    return max((abs(int(old[:18]) - int(new[:18])) for old, new in numbers), default=0)
+    return max(map(abs, map(sub, page.counts, link.counts)), default=0)
+
+
+def _values(segments: Sequence[str], pairs: Sequence[str]) -> list[tuple[str, str]]:
+    found = list(zip(_PLACES, segments, strict=False))
+    for pair in pairs:
+        name, _, value = pair.partition("=")
+        if value:
+            found.append(("?" + name, value))
+    return found
 
 
 def _segment_patterns(segments: tuple[str, ...], has_query: bool) -> list[str]:
@@ -138,15 +158,20 @@ def _segment_patterns(segments: tuple[str, ...], has_query: bool) -> list[str]:
     patterns = []
     for index, segment in enumerate(segments[:_SEGMENTS_SHOWN]):
         following = segments[index + 1] if index + 1 < len(segments) else ""
-        if _NAME_AND_YEAR.fullmatch(segment):
-            patterns.append("{name}-{year}")  # december-2026, whatever the language
-        elif _NUMBERED.fullmatch(segment) and (segment.isdigit() or not is_opaque(segment)):
-            patterns.append(_DIGITS.sub("{n}", segment))
-        elif is_opaque(segment):
-            patterns.append("{id}")
-        elif following[:1].isdigit() or (index == 0 and (following or has_query)):
-            patterns.append(segment[:40])
-        else:
-            namespace = _NAMESPACE.match(segment)
-            patterns.append(namespace[0] + "{name}" if namespace else "{name}")
+        names_a_kind = following[:1].isdigit() or (index == 0 and bool(following or has_query))
+        patterns.append(_segment_pattern(segment, names_a_kind))
     return [*patterns, "{...}"] if len(segments) > _SEGMENTS_SHOWN else patterns
+
+
+@lru_cache(maxsize=4096)
+def _segment_pattern(segment: str, names_a_kind: bool) -> str:
+    if _NAME_AND_YEAR.fullmatch(segment):
+        return "{name}-{year}"  # december-2026, whatever the language
+    if _NUMBERED.fullmatch(segment) and (segment.isdigit() or not is_opaque(segment)):
+        return _DIGITS.sub("{n}", segment)
+    if is_opaque(segment):
+        return "{id}"
+    if names_a_kind:
+        return segment[:40]
+    namespace = _NAMESPACE.match(segment)
+    return namespace[0] + "{name}" if namespace else "{name}"
