@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from sitecrawler.extract.document import Document
     from sitecrawler.model.records import Entry
+    from sitecrawler.traps.runs import Runs
 
 Item = dict[str, Any]
 
@@ -26,6 +27,8 @@ class Page:
     response: "Response"
     document: "Document"
     packed_html: bytes = b""  # as the ledger keeps it, if it does
+    runs: "Runs | None" = None  # these two if the pool has made them ahead
+    fields: Item | None = None
     served: "Document | None" = None  # if it is rendered: as it came, before any script ran
     earlier_row: Item | None = None  # if it has not changed, and so was not parsed again
 

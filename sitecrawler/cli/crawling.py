@@ -31,6 +31,7 @@ from sitecrawler.model.errors import CrawlError, ExitCode
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.store.stores import reading
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.memory import GC_THRESHOLDS
 from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
@@ -95,9 +96,8 @@ def run_spider(
         if crawler.settings.getpriority("STATS_DUMP"):
             logging.getLogger("scrapy.statscollectors").setLevel(logging.INFO)
     task = process.crawl(crawler, **arguments)
-    # Pages make many objects and few cycles, and what is imported never becomes garbage.
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 50)
+    gc.freeze()  # what is imported never becomes garbage
+    gc.set_threshold(*GC_THRESHOLDS)
     stop_at_hangup()
     process.start()
     gc.freeze()  # spares the interpreter's last collection

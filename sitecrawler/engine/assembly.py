@@ -116,7 +116,7 @@ def assemble(
     discovery = Discovery(crawler, frontier, admission, seen, start_urls, closer.stop)
     rows = Rows(extractor, arguments.fields, ledger)
     next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
-    stored = StoredPages(ledger, learning, config.max_nesting, admission)
+    stored = StoredPages(ledger, learning, extractor, admission)
     assessor = Assessor(
         admission, learning, seen, prober, stored, symptoms, next_page, config.max_links
     )
@@ -147,7 +147,7 @@ def assemble(
         if arguments.markdown_dir:
             markdown = content.assemble_markdown(crawler, arguments, is_standard, ledger)
         last_step = content.last_step(crawler, ledger, refresh, markdown)
-    publish = markdown.publish if markdown else None
+    publish = partial(markdown.publish, pool.run) if markdown else None
     reader = Reader(
         extractor,
         assessor,

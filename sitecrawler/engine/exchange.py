@@ -1,7 +1,5 @@
 """Leases go out to the engine as Requests, and come back with the downloader's answer."""
 
-import asyncio
-
 from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
@@ -46,9 +44,8 @@ class Exchange:
         for check in (each for each in entries if each.purpose is Purpose.CHECK):
             self._checking.start(check)
         entries = [each for each in entries if each.purpose is not Purpose.CHECK]
-        await asyncio.gather(
-            *(self._decider.decide(each) for each in entries if "held" in each.facts)
-        )
+        if held := [each for each in entries if "held" in each.facts]:
+            await self._decider.decide(held)
         made = [await self.request_for(each) for each in entries if each.outcome is Outcome.LEASED]
         return list(filter(None, made))
 

@@ -40,6 +40,7 @@ _VERBS = frozenset(
     | {f"{data}hx-{verb}" for data in ("", "data-") for verb in ("post", "put", "patch", "delete")}
 )
 _ACTING = _VERBS | {*_METHODS, "onclick"}
+_TELLING = _ACTING | _BACKGROUNDS | {"hidden", "rel"}
 _MOST_TEXT_READ = 200_000_000
 _LEAST_TREE = 100_000_000
 _TREE_BYTES_A_CHARACTER = 100
@@ -103,8 +104,7 @@ def parse_document(
         raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
     tree = _tree_of(shown, max_nesting)
     found = _Findings(keeps_routes)
-    for node in tree.css(_WANTED):
-        found.add(node)
+    found.add_all(tree.css(_WANTED))
     refresh = meta_refresh(html, tree) if found.may_refresh else Refresh()
     if refresh.href:
         found.hrefs.setdefault(refresh.href, "")
@@ -116,11 +116,10 @@ def parse_document(
     absolute = Resolver(base, codec, keeps_routes)
     links: dict[str, str] = {}
     malformed: dict[str, str] = {}
-    for href, text in found.hrefs.items():
-        link = absolute(href)
+    for (href, text), link in zip(found.hrefs.items(), absolute.each(found.hrefs), strict=True):
         if link is None:
             malformed[href[:_LONGEST_NON_LINK]] = text
-        elif not is_http(link):
+        elif len(link) > _LONGEST_NON_LINK and not is_http(link):
             links[link[:_LONGEST_NON_LINK]] = text
         elif not links.get(link):
             links[link] = text
@@ -213,11 +212,33 @@ class _Findings:
         self.language = ""
         self.has_scripts = False
 
-    def add(self, node: LexborNode) -> None:
-        tag, attributes = node.tag, node.attributes
-        if tag == "a" or tag == "area":
-            self._add_anchor(node, attributes)
-        elif tag == "textarea" and enclosing(node, "form"):
+    def add_all(self, nodes: list[LexborNode]) -> None:
+        """Most are plain links, thousands on some pages, so their way has few calls."""
+        hrefs, keeps_routes = self.hrefs, self._keeps_routes
+        for node in nodes:
+            tag, attributes = node.tag, node.attributes
+            if tag != "a" and tag != "area":
+                self._add(node, tag, attributes)
+                continue
+            href = attributes.get("href")
+            if href and "#" in href:
+                href = _target_in(href, keeps_routes)
+            is_plain = _TELLING.isdisjoint(attributes)
+            if href:
+                if not (text := hrefs.get(href)):
+                    text = " ".join(self._text_in(node).split())[:_LONGEST_LINK_TEXT]
+                    text = hrefs[href] = text or link_text(node, "")
+                if len(text) < _LONGEST_LINK_TEXT:  # or it was left open, around the page's text
+                    self.controls.append(node)
+                if is_plain:
+                    self.plain.add(href)
+                else:
+                    self._add_marks(href, attributes)
+            if not is_plain:
+                self._add(node, tag, attributes)
+
+    def _add(self, node: LexborNode, tag: str | None, attributes: dict[str, str | None]) -> None:
+        if tag == "textarea" and enclosing(node, "form"):
             self.has_form = True
             self.controls.append(node)
         elif tag == "script" or tag == "style":
@@ -258,15 +279,10 @@ class _Findings:
             raise TooNestedError("too many links or hidden elements enclose each other")
         return text
 
-    def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
-        if href := _target_in(attributes.get("href") or "", self._keeps_routes):
-            text = self.hrefs[href] = self.hrefs.get(href) or link_text(node, self._text_in(node))
-            acts = len(attributes) > 1 and is_marked_as_acting(attributes)
-            (self.acting if acts else self.plain).add(href)
-            if len(text) < _LONGEST_LINK_TEXT:  # or it was left open, around the page's own text
-                self.controls.append(node)
-            if "nofollow" in (attributes.get("rel") or ""):
-                self.nofollow.add(href)
+    def _add_marks(self, href: str, attributes: dict[str, str | None]) -> None:
+        (self.acting if is_marked_as_acting(attributes) else self.plain).add(href)
+        if "nofollow" in (attributes.get("rel") or ""):
+            self.nofollow.add(href)
 
     def _add_link(self, attributes: dict[str, str | None]) -> None:
         relations, href = (attributes.get("rel") or "").lower().split(), attributes.get("href")

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from parsel import Selector
-from parsel.csstranslator import css2xpath
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from sitecrawler.extract.directives import Declared
 from sitecrawler.extract.flattening import flatten
 from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
+
+if TYPE_CHECKING:  # the pool's processes need it only for selectors
+    from parsel import Selector
 
 METADATA = (
     *("h1", "headings", "robots", "indexable", "hreflang"),
@@ -81,6 +82,8 @@ class FieldSet:
         self.xpaths = {name: self.xpaths[name] for name in names if name in self.xpaths}
 
     def _add(self, argument: str, selector: str) -> None:
+        from parsel import css2xpath
+
         kind, _, name = argument.partition("_")
         if not re.fullmatch(r"[^\W\d][\w.-]*", name):
             raise RefusedError(f"{argument} needs a column name such as {kind}_price.")
@@ -91,7 +94,7 @@ class FieldSet:
             )
         try:
             xpath = css2xpath(selector) if kind == "css" else selector
-            Selector(text="<p>").xpath(xpath)
+            _selector("<p>").xpath(xpath)
             # XPath only notices an unknown function when a node reaches it.
             for function in re.findall(r"([\w:-]+)\s*\(", re.sub(r"\"[^\"]*\"|'[^']*'", "", xpath)):
                 _check_function(function.rpartition("::")[2])
@@ -103,7 +106,9 @@ class FieldSet:
         self.xpaths[name] = xpath
 
 
-def _selector(html: str) -> Selector:
+def _selector(html: str) -> "Selector":
+    from parsel import Selector
+
     page = Selector(text=html, type="html")
     # lxml stops reading a page at its limit of depth.
     if page.xpath("/*" * _PERHAPS_TOO_DEEP) and (root := LexborHTMLParser(html).root):
@@ -114,7 +119,7 @@ def _selector(html: str) -> Selector:
 
 def _check_function(name: str) -> None:
     try:
-        Selector(text="<p>").xpath(f"{name}()")
+        _selector("<p>").xpath(f"{name}()")
     except (ValueError, TypeError) as error:
         is_operator = name in ("and", "or", "div", "mod")
         if not is_operator and re.search("Unregistered function|Undefined namespace", str(error)):

@@ -1,6 +1,7 @@
 """Resolves URLs as a browser does."""
 
 import re
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -18,6 +19,7 @@ _HAS_SCHEME = re.compile(
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
 _PLAIN_FRAGMENT = re.compile(r"[\w.~!$&'()*+,;=:@/?%-]*", re.ASCII)
+_PLAIN_PATH = re.compile(r"((?:/|https?://[\w.:-]+/)?(?:[\w.~-]++/)*+)([\w~-][\w.~-]*+)", re.ASCII)
 _EDGE_SPACE = "".join(map(chr, range(0x21)))
 
 
@@ -54,18 +56,34 @@ class Resolver:
         self._folder = path[: path.rindex("/") + 1]
         self._root = origin_of(base) + "/"
 
+    def each(self, hrefs: Iterable[str]) -> list[str | None]:
+        """Quicker than one by one, for those that begin with a slash."""
+        rooted = _rooted(self._root, self._codec, self._keeps_routes)
+        return [rooted(href) if href[:1] == "/" else self(href) for href in hrefs]
+
     def __call__(self, href: str) -> str | None:
         href = href.strip(_EDGE_SPACE)
         first = href[:1]
         if first == "/" or href.startswith(("http://", "https://")):
-            return _resolve_cached(self._root, href, self._codec, self._keeps_routes)
+            return _rooted(self._root, self._codec, self._keeps_routes)(href)
         # "http:" and "http:?x" are relative to the page itself, like "" and "?x".
         if first in "?#" or ":" in href:
             return resolve(self._base, href, self._codec, self._keeps_routes)
         return _resolve_cached(self._folder, href, self._codec, self._keeps_routes)
 
 
-_resolve_cached = lru_cache(maxsize=8192)(resolve)
+@lru_cache(maxsize=8192)
+def _resolve_cached(folder: str, href: str, codec: str, keeps_routes: bool) -> str | None:
+    """Many new links differ only in a plain last segment, which no rule would change."""
+    if (parts := _PLAIN_PATH.fullmatch(href)) is None:
+        return resolve(folder, href, codec, keeps_routes)
+    before = _resolve_cached(folder, parts[1], codec, keeps_routes) if parts[1] else folder
+    return before and before + parts[2]
+
+
+@lru_cache(maxsize=4)
+def _rooted(root: str, codec: str, keeps_routes: bool) -> Callable[[str], str | None]:
+    return lru_cache(maxsize=8192)(lambda href: _resolve_cached(root, href, codec, keeps_routes))
 
 
 def fragment_of(href: str) -> str:

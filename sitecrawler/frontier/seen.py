@@ -1,8 +1,9 @@
 """What this worker has lately told the ledger, so that a menu is not sent with each page."""
 
+from collections.abc import Iterable
 from itertools import islice
 
-from sitecrawler.model.records import Entry
+from sitecrawler.model.records import Entry, Link
 from sitecrawler.store.protocols import Ledger
 
 _REMEMBERED = 20_000
@@ -16,11 +17,15 @@ class Seen:
 
     def covers(self, entry_id: str, depth: int, penalty: int) -> bool:
         """Whether a way to the URL that is at least as good has been sent."""
-        if self._epoch != self._ledger.epoch:
-            self._epoch = self._ledger.epoch
-            self.clear()
-        known = self._ways.get(entry_id)
+        known = self._current().get(entry_id)
         return known is not None and known[0] <= depth and known[1] <= penalty
+
+    def fresh(self, links: Iterable[Link], depth: int) -> list[Link]:
+        """Those that `covers` does not, with no penalty."""
+        way_to = self._current().get
+        return [
+            each for each in links if not (way := way_to(each.id)) or way[0] > depth or way[1] > 0
+        ]
 
     def is_repeat(self, entry: Entry) -> bool:
         """`covers` for an entry, which is remembered if it is no repeat."""
@@ -36,3 +41,9 @@ class Seen:
 
     def clear(self) -> None:
         self._ways.clear()
+
+    def _current(self) -> dict[str, tuple[int, int]]:
+        if self._epoch != self._ledger.epoch:
+            self._epoch = self._ledger.epoch
+            self.clear()
+        return self._ways

@@ -4,18 +4,18 @@ import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.diff import Diff
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.extract.content import main_content
-from sitecrawler.extract.metadata import Metadata
 from sitecrawler.fetch.failures import ends_the_run
+from sitecrawler.markdown.article import Article, article_of
 from sitecrawler.markdown.folder import Folder
 from sitecrawler.markdown.front_matter import Head, front_matter
 from sitecrawler.model.changes import Change
@@ -24,6 +24,9 @@ from sitecrawler.model.records import READ, Entry
 from sitecrawler.store.protocols import Notes
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted, iso_time
+
+# Takes a size and the work. Gives None if the pool has not done it.
+InPool = Callable[[int, Callable[[], Article]], Awaitable[Article | None]]
 
 
 def check_folder(name: str) -> None:
@@ -55,11 +58,16 @@ class MarkdownPages:
         with _writing(self._name):
             self._folder.open(is_alone=not self._is_shared)
 
-    def publish(self, entry: Entry, base: str, html: str, items: Sequence[Any]) -> None:
+    async def publish(
+        self, in_pool: InPool, entry: Entry, base: str, html: str, items: Sequence[Any]
+    ) -> None:
         """Before its commit, so that no kill leaves a stored page without its file."""
         with _writing(self._name):
-            if "unchanged_since" not in entry.facts or not self._is_current(entry):
-                self._write(entry, base, html, items[0] if self._rows_have_it and items else {})
+            if "unchanged_since" in entry.facts and self._is_current(entry):
+                return
+            row = items[0] if self._rows_have_it and items else {}
+            work = partial(article_of, html, base, not row.get("content"))
+            self._write(entry, base, html, row, await in_pool(2 * len(html), work))
 
     def complete(self, own: StoredCrawl, earlier: StoredCrawl | None) -> None:
         """Adds the pages of other runs and workers, and removes files that have no page."""
@@ -105,18 +113,20 @@ class MarkdownPages:
         written = found[1].fetched_at
         return written >= iso_time(self._began) or iso_time(since) <= written <= iso_time(until)
 
-    def _write(self, entry: Entry, base: str, html: str, row: Any) -> None:
+    def _write(
+        self, entry: Entry, base: str, html: str, row: Any, page: Article | None = None
+    ) -> None:
         try:
-            page = Metadata(html, base, {})
-            dates = {"published": page.published, "modified": page.modified or _modified(entry)}
-            stated = {"title": page.title} | {name: each for name, each in dates.items() if each}
-            markdown = row.get("content") or main_content(html, base, markdown=True)
+            page = page or article_of(html, base, not row.get("content"))
         except BaseException as error:  # a native library's panic is no Exception
             if ends_the_run(error):
                 raise
             logger.warning("No Markdown file for %s: %r", entry.url, error)
             self._counts["failed"] += 1
             return
+        dates = {"published": page.published, "modified": page.modified or _modified(entry)}
+        stated = {"title": page.title} | {name: each for name, each in dates.items() if each}
+        markdown = row.get("content") or page.markdown
         found = self._folder.find(entry.url) if "unchanged_since" in entry.facts else None
         if found and self._folder.has(found[0], f"{front_matter(found[1], stated)}{markdown}\n"):
             return

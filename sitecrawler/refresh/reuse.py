@@ -68,8 +68,7 @@ class Reuse:
             unpack_items(content.item)[1],
             unpack_references(content.links),
         )
-        depth = entry.depth + 1
-        fresh = [link for link in links if not self._seen.covers(link.id, depth, 0)]
+        fresh = self._seen.fresh(links, entry.depth + 1)
         refusals = self._refusals(fresh)
         if refusals is None or len(rows) != 1 or not rows[0].keys() >= set(FIELDS):
             return None

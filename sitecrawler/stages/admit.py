@@ -35,18 +35,19 @@ class Admission:
         self._has_session = arguments.credentials.claim_a_session
         self._turns = Turns()
         self.check = lru_cache(maxsize=8192)(self._check)
+        self.check_link = lru_cache(maxsize=8192)(self._check_link)
 
     def _check(self, url: str) -> tuple[str, str, Reason]:
         """A link's id, the spelling to ask for, and the gate's verdict on that."""
         url = self._gate.spelling(url)
         return url_id(url), url, self._gate.refusal(url)
 
-    def check_link(self, written: str, text: str, is_marked: bool) -> tuple[str, str, Reason]:
+    def _check_link(self, written: str, text: str, is_marked: bool) -> tuple[Link, Reason]:
         """`check`, with what the page says of the link. `is_marked` if its markup says it acts."""
         link_id, url, refusal = self.check(written)
         if refusal is Reason.ACTION or (not refusal and (is_marked or may_act(text))):
             refusal = self._gate.refusal(url, does_act=is_marked or acts(url, text))
-        return link_id, url, refusal
+        return Link(link_id, url, text), refusal
 
     def refusal(self, entry: Entry) -> Reason:
         """The gate's verdict on an entry of any purpose."""
@@ -103,6 +104,8 @@ class Admission:
     def weigh(self, links: list[Entry], judgement: Judgement, clues: Mapping[str, Clue]) -> None:
         """Those that were admitted get their place in the queue, or are held back."""
         learner = self._learning.learner
+        if not links:
+            return
         new = [link for link in judgement.links.values() if link.key in judgement.new_links]
         lane = lanes(judgement.shape, new)
         for entry in (each for each in links if each.outcome is Outcome.QUEUED):

@@ -60,13 +60,14 @@ class Assessor:
     async def assess(self, page: Page) -> Assessment:
         entry, document, limit = page.entry, page.document, self._max_links
         links, refusals = self._links_of(page)
-        admitted = [link.url for link in links if link.url not in refusals]
+        admitted = [link.url for link in links]
+        if refusals:
+            admitted = [url for url in admitted if url not in refusals]
         # Most links are a menu's, which the ledger has heard all about.
-        covers, depth = self._seen.covers, entry.depth + 1
-        stale = {link.url for link in links if covers(link.id, depth, 0)}
+        fresh = self._seen.fresh(links, entry.depth + 1)
         entry.facts["at"] = round(time.time(), 3)
         judgement = await self._judge(
-            entry, as_fetched(entry, document, admitted), page.served is not None
+            entry, as_fetched(entry, document, admitted, page.runs), page.served is not None
         )
         learner = self._learning.learner
         # What a spider or a user's list has asked for is theirs to judge.
@@ -74,7 +75,8 @@ class Assessor:
         is_open = entry.purpose is Purpose.PAGE and not (is_asked_for or entry.is_start)
         is_open = is_open and not learner.is_exempt(entry.url, entry.clue)
         waits = is_open and is_doubtful(judgement)
-        lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, stale)
+        wanted = {link.url for link in fresh}
+        lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, wanted)
         await self._learning.share(update)
         self._symptoms.saw_page(
             entry.url, document, "hops" in entry.facts, self._admission.keeps_routes
@@ -102,7 +104,6 @@ class Assessor:
         elif not self._admission.follows_links:
             unfollowed = self._admission.unfollowed
             refusals = {each.url: unfollowed(refusals.get(each.url, Reason.NONE)) for each in links}
-        fresh = (link for link in links if link.url not in stale)
         linked = self._admission.links(entry, fresh, refusals)
         self._admission.weigh(linked, judgement, lesson.clues)
         is_whole = reason is not Reason.TOO_MANY_LINKS
@@ -121,15 +122,12 @@ class Assessor:
         for href in translations_in(header(page.response.headers, "Link")):
             if translation := resolve(page.entry.url, href):
                 document.links.setdefault(translation, "")
-        links: list[Link] = []
-        refusals: dict[str, Reason] = {}
-        for written, text in islice(document.links.items(), self._max_links):
-            link_id, url, refusal = self._admission.check_link(
-                written, text, written in document.acting
-            )
-            links.append(Link(link_id, url, text))
-            if refusal:
-                refusals[url] = refusal
+        checked = [
+            self._admission.check_link(written, text, written in document.acting)
+            for written, text in islice(document.links.items(), self._max_links)
+        ]
+        links = [link for link, _ in checked]
+        refusals = {link.url: refusal for link, refusal in checked if refusal}
         for href, text in islice(document.malformed_links.items(), self._max_links):
             links.append(Link(digest(href), href, text))
             refusals[href] = Reason.INVALID_URL

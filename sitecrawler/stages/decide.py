@@ -1,5 +1,8 @@
 """Decide: an undecided page is read again, and its items go to the feed or stay in the ledger."""
 
+import asyncio
+from itertools import starmap
+
 from scrapy import Request
 from scrapy.http import HtmlResponse
 
@@ -45,8 +48,18 @@ class Decider:
         self._keeps_variants = keeps_variants
         self._stores_html = stores_html
 
-    async def decide(self, entry: Entry) -> None:
+    async def decide(self, entries: list[Entry]) -> None:
+        """All are read first, so that the order of their verdicts is not the pool's."""
+        read = await asyncio.gather(*map(self._read, entries))
+        await asyncio.gather(*starmap(self._decide, read))
+
+    async def _read(self, entry: Entry) -> tuple[Entry, Content | None, Fetched | None]:
         content = await self._records.content(entry.id)
+        if content is None or not entry.facts.keys().isdisjoint(("to_render", "sound", "verdict")):
+            return entry, content, None
+        return entry, content, await self._stored.read(entry, content)
+
+    async def _decide(self, entry: Entry, content: Content | None, page: Fetched | None) -> None:
         # Redis has lost its last writes, or the page has to go through a browser.
         if content is None or "to_render" in entry.facts:
             del entry.facts["held"]
@@ -55,7 +68,7 @@ class Decider:
         result: results.Result = results.Stored()
         if not entry.facts.pop("sound", False):
             result = await self._as_before(entry) or await self._verdict(
-                entry, self._stored.read(entry, content)
+                entry, page or await self._stored.read(entry, content)
             )
         if isinstance(result, results.Stored) and (remark := entry.facts.pop("remark", "")):
             result = results.Stored(Reason(remark))
@@ -138,7 +151,7 @@ class Decider:
                 packed = (pack_items if is_page else pack_held)(outline, emission.items)
                 content = content._replace(item=packed)
                 if self._publish:
-                    self._publish(entry, base, html, emission.items)
+                    await self._publish(entry, base, html, emission.items)
             else:
                 result = emission.left_out(entry)
                 is_copy = isinstance(result, results.Duplicate)

@@ -5,7 +5,7 @@ later pipelines and the feed only ever see what the ledger has.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ from sitecrawler.model.records import Entry
 from sitecrawler.utils.log import logger
 
 # Takes a page that is about to be a row: its record, base URL, HTML and items.
-Publish = Callable[[Entry, str, str, Sequence[Any]], None]
+Publish = Callable[[Entry, str, str, Sequence[Any]], Awaitable[None]]
 
 
 @dataclass(slots=True)

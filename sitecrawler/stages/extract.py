@@ -8,11 +8,14 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.extract.document import parse_document
 from sitecrawler.extract.fields import FieldSet
+from sitecrawler.extract.media import decode
+from sitecrawler.extract.nesting import may_be_slow
 from sitecrawler.fetch.meta import DOCUMENT
 from sitecrawler.items import Item, Page
 from sitecrawler.model.records import Entry
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
-from sitecrawler.stages.pool import Job, Pool
+from sitecrawler.stages.job import Extraction, Job
+from sitecrawler.stages.pool import FIELDS_WEIGHT, Pool
 from sitecrawler.store.protocols import Journal, Notes
 from sitecrawler.utils.headers import header
 
@@ -31,8 +34,11 @@ class Extractor:
         self._next_selector = arguments.next_selector
         self._keeps_routes = bool(arguments.render)
         self._checks = arguments.checks
+        fields = arguments.fields
+        is_work = fields.content in ("text", "markdown") or fields.metadata or fields.xpaths
+        self._fields = fields if is_work else None
 
-    async def page(self, entry: Entry, response: Response) -> Page:
+    async def page(self, entry: Entry, response: Response, is_for_row: bool = False) -> Page:
         # A middleware may have fetched the page through another address, such as a proxy's.
         is_ours = response.url.startswith("http") and response.url in self._scope
         job = Job(
@@ -42,10 +48,30 @@ class Extractor:
             self._config.max_nesting,
             self._next_selector,
             self._keeps_routes,
-            self._config.store_html,
-            entry.facts.get("headers", {}) if self._checks else None,
+            packs_html=self._config.store_html,
+            declared=entry.facts.get("headers"),
+            has_checks=bool(self._checks),
+            fields=self._fields if is_for_row else None,
         )
-        return Page(entry, response, *await self._pool.run(job))
+        done = await self._run(job)
+        return Page(entry, response, done.document, done.packed_html, done.runs, done.fields)
+
+    async def stored(self, url: str, html: str) -> Extraction:
+        body, nesting = html.encode(errors="replace"), self._config.max_nesting
+        return await self._run(
+            Job(body, url, _UTF_8, nesting, None, self._keeps_routes, was_parsed=True)
+        )
+
+    async def _run(self, job: Job) -> Extraction:
+        size = len(job.body) * (FIELDS_WEIGHT if job.fields else 1)
+        done = await self._pool.run(size, job.run_in_pool)
+        if not done and not job.was_parsed and may_be_slow(job.body):
+            # Without fields, so that the limit on time is one on parsing.
+            done = await self._pool.run_apart(len(job.body), job._replace(fields=None).run_in_pool)
+        if not done:
+            return job.run()
+        done.document.html = decode(job.body, job.content_type, job.url)[0]
+        return done
 
 
 class Rows:
@@ -63,21 +89,25 @@ class Rows:
     async def of(self, response: Response, entry: Entry, page: Page | None) -> Item:
         """`page` is what was extracted for the entry, which a callback may since have changed."""
         if page is None or response.body is not page.response.body:
-            page = await self._extractor.page(entry, response)
-        page = replace(page, response=response)
+            page = await self._extractor.page(entry, response, is_for_row=True)
+        if response is not page.response:
+            page = replace(page, response=response)
         document, declared = page.document, entry.facts.get("headers")
         content = page.earlier_row.get("content") if page.earlier_row else None
         try:
-            fields = self._fields.extract(document.html, document.base, declared, content)
+            fields = page.fields or self._fields.extract(
+                document.html, document.base, declared, content
+            )
         except ValueError as error:
             raise FieldError(error) from error
         for name, value in fields.items():
             if value is not None and name not in self._matched:
                 self._matched.add(name)
                 await self._journal.note("matched " + name, True)
+        row = page.row() | fields
         if change := entry.facts.get("change"):
-            fields["change"] = change
-        return page.row() | fields
+            row["change"] = change
+        return row
 
 
 def lone_row(response: Response, entry: Entry) -> Item:

@@ -162,7 +162,7 @@ class Reader:
         is_short = SHORT in response.flags and self._fails_on_loss
         known = self._refresh.reuse(entry, request, response) if self._refresh else None
         try:
-            page = known[0] if known else await self._extractor.page(entry, response)
+            page = known[0] if known else await self._extractor.page(entry, response, True)
             if is_short and not _attempts_agree(entry):
                 return await self._failed(entry, request, _SHORT)
             if self._render and entry.method == "GET" and DOCUMENT not in response.flags:

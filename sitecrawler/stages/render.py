@@ -178,7 +178,7 @@ class RenderStage:
             headers=headers,
             flags=[*served.response.flags, "rendered"],
         )
-        page = await self._extractor.page(served.entry, response)
+        page = await self._extractor.page(served.entry, response, is_for_row=True)
         # Scripts take away a pager that they replace with scrolling, and rows that are out of view.
         links = page.document.links
         for written, text in (*served.document.links.items(), *snapshot.links.items()):

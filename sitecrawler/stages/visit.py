@@ -86,15 +86,17 @@ class Visitor:
             if emission.error:
                 reading = self._dead(entry, emission.error, " in a pipeline")
                 await self._frontier.commit(entry, reading.result)
-            elif epoch != self._frontier.epoch and not reading.onward:
+                return None
+            is_row = isinstance(reading.result, results.Stored) and _is_kept(output, emission)
+            if self._publish and reading.page and is_row:
+                document = reading.page.document
+                await self._publish(entry, document.base, document.html, emission.items)
+            if epoch != self._frontier.epoch and not reading.onward:
                 # What it discovered may have been lost, so it is done again.
                 await self._frontier.commit(entry, results.Retry())
             else:
                 result = _after_the_spider(entry, reading, output, emission)
                 content = _content(entry, reading, result, emission)
-                if self._publish and reading.page and isinstance(result, results.Stored):
-                    document = reading.page.document
-                    self._publish(entry, document.base, document.html, emission.items)
                 emission.is_accepted = await self._frontier.commit(entry, result, content)
         is_lost = reading.onward is entry and not emission.is_accepted
         return None if is_lost else reading.onward
@@ -161,6 +163,11 @@ def _held(reading: Reading, output: Output) -> Content | None:
     return None
 
 
+def _is_kept(output: Output, emission: Emission) -> bool:
+    """A page is, unless it was refused or all its items were."""
+    return bool(emission.kept) or (output.was_called and not (output.had_items or output.items))
+
+
 def _after_the_spider(
     entry: Entry, reading: Reading, output: Output, emission: Emission
 ) -> results.Result:
@@ -170,7 +177,7 @@ def _after_the_spider(
         return emission.left_out(entry)
     if emission.kept or not isinstance(result, results.Stored):
         return result
-    if output.had_items or output.items or not output.was_called:
+    if not _is_kept(output, emission):
         return emission.left_out(entry)
     return result if result.reason is Reason.TOO_MANY_LINKS else results.Stored(Reason.NO_ITEM)
 

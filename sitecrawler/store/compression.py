@@ -22,8 +22,12 @@ def decompress(data: bytes) -> bytes:
         raise damaged(error) from None
 
 
-def pack_html(base: str, html: str, like: bytes = b"") -> bytes:
-    return compress(f"{base}\n{html}".encode(), like)
+def html_record(base: str, html: str) -> bytes:
+    return f"{base}\n{html}".encode()
+
+
+def pack_html(base: str, html: str) -> bytes:
+    return compress(html_record(base, html))
 
 
 def unpack_html(packed: bytes) -> tuple[str, str]:

@@ -10,7 +10,9 @@ from sitecrawler.model.records import Entry, Link, Outcome, Purpose
 from sitecrawler.model.references import Kind, Reference, References
 from sitecrawler.store.compression import compress, decompress
 from sitecrawler.store.formats import upgrade_items, upgrade_row
+from sitecrawler.store.menus import Menus
 
+_menus = Menus()
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
 
@@ -82,7 +84,8 @@ def unpack_items(packed: bytes, held: bool = False) -> tuple[Outline | None, lis
 
 
 def pack_links(url: str, links: Sequence[Link], references: References | None = None) -> bytes:
-    return compress(to_json([url, links, *(references or ())]).encode())
+    record = to_json([url, links, *(references or ())]).encode()
+    return _menus.compress(record, [link.id for link in links])
 
 
 def unpack_links(packed: bytes) -> tuple[str, list[Link]]:

@@ -146,9 +146,9 @@ class Learner:
     # Each of these takes effect here at once, and returns the update for the other workers.
 
     def learn(
-        self, page: Judgement, waits: bool, known: Container[str] = ()
+        self, page: Judgement, waits: bool, fresh: Container[str] | None = None
     ) -> tuple[Lesson, bytes]:
-        lesson, novelty = Lesson(page, self.budgets, known), page.novelty
+        lesson, novelty = Lesson(page, self.budgets, fresh), page.novelty
         if name := self.suspicion(page):
             lesson.events.append(vote(name, False))
         repeated, listed = lesson.template_votes()

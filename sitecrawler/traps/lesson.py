@@ -13,9 +13,9 @@ from sitecrawler.traps.shapes import shape_of
 
 
 class Lesson:
-    """`known` are the links to which the ledger already has as good a clue as there can be."""
+    """Only `fresh` links get clues. To the others the ledger has as good a one as there can be."""
 
-    def __init__(self, page: Judgement, budgets: Budgets, known: Container[str] = ()) -> None:
+    def __init__(self, page: Judgement, budgets: Budgets, fresh: Container[str] | None) -> None:
         self._page, self._budgets = page, budgets
         self.events: Events = []
         self.views: set[int] = set()
@@ -23,7 +23,7 @@ class Lesson:
         clue = page.page.clue
         is_narrowed = page.finding is Finding.LIST and ("view" in clue or "nested" in clue)
         self._is_filtered = page.is_view or (is_narrowed and clue.get("turn") != 0)
-        self.clues = self._clues(known)
+        self.clues = self._clues(page.links if fresh is None else fresh)
         self._charge()
         self._compare_sessions()
 
@@ -41,9 +41,9 @@ class Lesson:
         is_thing = not page.is_view and (page.pays or novelty.cells)
         return of_peers, {item for item, _ in novelty.shared if is_thing} - of_peers
 
-    def _clues(self, known: Container[str]) -> dict[str, Clue]:
+    def _clues(self, fresh: Container[str]) -> dict[str, Clue]:
         page, document = self._page, self._page.page.document
-        links = {url: link for url, link in page.links.items() if url not in known}
+        links = {url: link for url, link in page.links.items() if url in fresh}
         if not links:
             return {}
         views, turns = Views(page.shape), turns_among(page.shape, page.links, document.links)

@@ -1,8 +1,11 @@
-"""A passing limit on the process's memory, for native code that cannot be given one."""
+"""The process's memory: its collector, and a passing limit for native code that has none."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+
+# Pages make many objects and few cycles.
+GC_THRESHOLDS = (20_000, 20, 50)
 
 
 @contextmanager
