@@ -113,7 +113,9 @@ def assemble(
             crawler, arguments, config, ledger, frontier, gate, jar, pacer, closer.stop
         )
 
-    discovery = Discovery(crawler, frontier, admission, seen, start_urls, closer.stop)
+    discovery = Discovery(
+        crawler, frontier, admission, seen, start_urls, closer.stop, ledger.fleet is not None
+    )
     rows = Rows(extractor, arguments.fields, ledger)
     next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
     stored = StoredPages(ledger, learning, extractor, admission)
@@ -194,6 +196,7 @@ def assemble(
         session_review,
         refresh.ask_for_the_rest if refresh else None,
         checking.has_more,
+        lambda: pool.waiting,
     )
 
     housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate, last_step)

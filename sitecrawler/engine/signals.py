@@ -11,6 +11,7 @@ from scrapy.signalmanager import SignalManager
 from twisted.python.failure import Failure
 
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.signals import has_handlers
 
 _Results = list[tuple[Any, Any]]
 
@@ -19,6 +20,8 @@ class GuardedSignals(SignalManager):
     """What `dont_log` names is caught for each handler, so it names everything, and we log."""
 
     def send_catch_log(self, signal: Any, dont_log: Any = (), **kwargs: Any) -> _Results:
+        if not has_handlers(self.sender, signal):
+            return []
         results = super().send_catch_log(signal, dont_log=(BaseException,), **kwargs)
         for handler, result in results:
             if isinstance(result, Failure):

@@ -1,6 +1,7 @@
 """What a body is, and how its bytes become text."""
 
 import re
+from functools import lru_cache
 
 import frostwork.encoding
 
@@ -26,6 +27,7 @@ _HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
 _STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?!svg|rss|feed|urlset)")
 
 
+@lru_cache(maxsize=64)
 def media_type(content_type: str) -> str:
     media = re.split(r"[;,\s]", content_type.strip(), maxsplit=1)[0].lower()
     return media if "/" in media else ""
@@ -73,7 +75,7 @@ def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
     head = body[:-1] if body[-5:].lower() == b"<meta" else body
     encoding = frostwork.encoding.detect_encoding(head, label, url=url)
     if encoding == "UTF-8":
-        return body.decode("utf-8-sig", "replace"), "utf-8"
+        return body.decode("utf-8", "replace").removeprefix("\ufeff"), "utf-8"
     codec = frostwork.encoding.codec_name(encoding) or "utf-8"
     text = frostwork.encoding.decode(body, encoding)
     return text.removeprefix("\ufeff"), "utf-8" if codec.startswith("utf-16") else codec

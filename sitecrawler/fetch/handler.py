@@ -8,7 +8,7 @@ import os
 import ssl
 import time
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from ipaddress import ip_address
 from typing import Any
 
@@ -53,6 +53,7 @@ from sitecrawler.fetch.meta import (
 _Stop = exceptions.StopDownload | None
 _BYTES_OF_A_WALL = 32 * 1024
 _SECONDS_FOR_A_WALL = 1.0
+_address = lru_cache(maxsize=256)(ip_address)
 
 
 class PageHandler(BaseDownloadHandler):
@@ -144,13 +145,13 @@ class PageHandler(BaseDownloadHandler):
         response = response_class(request.url, headers, body)(
             request.url,
             status=answer.status,
-            headers=headers,
             body=body,
             flags=flags,
             certificate=answer.certificate,
-            ip_address=ip_address(answer.peer[0]) if answer.peer else None,
+            ip_address=_address(answer.peer[0]) if answer.peer else None,
             protocol="HTTP/{}.{}".format(*answer.version or (1, 1)),
         )
+        response.headers = headers  # the constructor would normalise them a second time
         if stop and stop.fail:
             stop.response = response
             raise stop

@@ -16,7 +16,7 @@ from sitecrawler.fetch.failures import is_interruption
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.redirects import REDIRECT_STATUSES, Hop
 from sitecrawler.policy.urls import escape_bytes, url_key
-from sitecrawler.utils.headers import header
+from sitecrawler.utils.headers import header, header_lines
 from sitecrawler.utils.log import logger
 
 # The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
@@ -85,8 +85,8 @@ def _refresh(url: str, response: Response, max_nesting: int, keeps_routes: bool)
     if not 200 <= response.status < 300 or not is_http(url):
         return None
     to, content_type = None, header(response.headers, "Content-Type")
-    if refresh := response.headers.get("Refresh"):
-        immediate, href = parse_refresh(escape_bytes(refresh))
+    if any(refresh := header_lines(response.headers, "Refresh")):
+        immediate, href = parse_refresh(escape_bytes(refresh[-1]))
         to = resolve(url, href, keeps_route=keeps_routes) if immediate else None
     elif _MAY_REFRESH.search(response.body) and is_html(content_type, response.body):
         try:

@@ -36,6 +36,7 @@ class Dispatcher:
         session_review: Callable[[], Awaitable[bool]] | None,
         ask_for_earlier: Callable[[], Awaitable[bool]] | None,
         has_checks: Callable[[list[Tally]], Awaitable[bool]],
+        in_pool: Callable[[], int],
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
@@ -48,6 +49,7 @@ class Dispatcher:
         self._session_review = session_review  # at rest. True if the crawl is not finished
         self._ask_for_earlier = ask_for_earlier  # the same, for the pages of an earlier crawl
         self._has_checks = has_checks  # the same, once the pages are done
+        self._in_pool = in_pool  # answers, whose leases keep no host busy
         self._reviewed_at = time.time()
         self._cap_is_full = False
         self._most_leased = sys.maxsize
@@ -95,7 +97,13 @@ class Dispatcher:
             busy = max(len(moving), busy - pacer.total_concurrency // 2)
             sites = len({pacer.host(entry.url).pace.name for entry in moving}) or 1
         at_once = min(pacer.total_concurrency, pacer.concurrency * sites)
-        return at_once + max(1, at_once // 2) - busy + self._spells.held
+        return (
+            at_once
+            + max(1, at_once // 2)
+            - busy
+            + self._spells.held
+            + min(self._in_pool(), at_once)
+        )
 
     def _is_held_up(self, entry: Entry) -> bool:
         """Whether its host is blocked while another could be served."""

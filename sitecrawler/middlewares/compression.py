@@ -15,7 +15,7 @@ from scrapy.settings import BaseSettings
 from sitecrawler.extract.compression import ENCODINGS, CorruptError, unpack
 from sitecrawler.extract.media import ends_as_html, is_html
 from sitecrawler.fetch.meta import RESET, SHORT, STOPPED, TRUNCATE_AT, response_class
-from sitecrawler.utils.headers import header
+from sitecrawler.utils.headers import header, header_lines
 
 
 class CompressionMiddleware:
@@ -35,7 +35,7 @@ class CompressionMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
         meta, is_whole = request.meta, True
         is_success = 200 <= response.status < 300
-        if response.body and (encodings := response.headers.getlist("Content-Encoding")):
+        if response.body and (encodings := header_lines(response.headers, "Content-Encoding")):
             limit = meta.get("download_maxsize", self._max_size) or 2**40
             try:
                 body, is_whole = unpack(

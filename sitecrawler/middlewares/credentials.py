@@ -26,7 +26,8 @@ class HeadersMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         given = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
-        self._headers = Headers({name: each for name, each in given.items() if each is not None})
+        kept = {name: each for name, each in given.items() if each is not None}
+        self._headers = list(Headers(kept).items())
         arguments = part(crawler, Arguments)
         self._scope, self._own = arguments.scope, arguments.credentials.headers
         self._secret = arguments.credentials.secret_headers
@@ -41,7 +42,7 @@ class HeadersMiddleware:
         for own, value in self._own.items() if is_ours else ():
             if not (is_anonymous and own in self._secret):
                 request.headers.setdefault(own, value)
-        for name, values in self._headers.items():
+        for name, values in self._headers:
             if is_ours or name in _HARMLESS:
                 request.headers.setdefault(name, values)
 
@@ -75,8 +76,8 @@ class AuthMiddleware(HttpAuthMiddleware):
             request.headers.setdefault("Authorization", spellings[0])
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        sent, spellings = request.headers.get("Authorization"), self._for(request.url)
-        if len(spellings) < 2 or sent not in spellings:
+        spellings = self._for(request.url)
+        if len(spellings) < 2 or (sent := request.headers.get("Authorization")) not in spellings:
             return response
         if response.status == 401 and sent == spellings[0]:
             again = request.replace(dont_filter=True)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -19,7 +20,11 @@ _MOST_NAMED = 3
 
 def site_of(url: str) -> Site:
     """The host without www., and the port, which is empty for 80 and 443."""
-    authority = url.split("/", 3)[2]
+    return _site_at(url.split("/", 3)[2])
+
+
+@lru_cache(maxsize=256)
+def _site_at(authority: str) -> Site:
     host, colon, port = authority.rpartition(":")
     if not colon or "]" in port:
         host, port = authority, ""

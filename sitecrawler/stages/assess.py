@@ -21,7 +21,7 @@ from sitecrawler.stages.stored import StoredPages, as_fetched, note_near_duplica
 from sitecrawler.traps.evidence import Fetched
 from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.variants import is_doubtful
-from sitecrawler.utils.headers import header
+from sitecrawler.utils.headers import header, header_lines
 from sitecrawler.utils.log import logger
 
 
@@ -115,8 +115,8 @@ class Assessor:
         """Its links, and why the gate refuses those that it does."""
         document = page.document
         # An immediate one was a redirect. A delayed one is a link, as in a meta tag.
-        if refresh := page.response.headers.get("Refresh"):
-            href = parse_refresh(escape_bytes(refresh)).href
+        if refresh := header_lines(page.response.headers, "Refresh"):
+            href = parse_refresh(escape_bytes(refresh[-1])).href
             if href and (later := resolve(page.entry.url, href)):
                 document.links.setdefault(later, "")
         for href in translations_in(header(page.response.headers, "Link")):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from pydispatch.dispatcher import getAllReceivers
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
@@ -20,6 +19,7 @@ from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import ASKED_FOR, Entry, Outcome, Purpose
 from sitecrawler.policy.urls import digest, request_id, url_id
 from sitecrawler.stages.admit import Admission
+from sitecrawler.utils.signals import has_handlers
 
 # In Request.meta, from here to the scheduler's queue.
 _ENTRY = PREFIX + "entry"
@@ -49,6 +49,7 @@ class Discovery:
         seen: Seen,
         start_urls: Iterable[str],
         stop: Callable[[Ending], None],
+        is_shared: bool,
     ) -> None:
         assert crawler.spider
         self._crawler = crawler
@@ -58,6 +59,7 @@ class Discovery:
         self._seen = seen
         self._start_ids = set(map(url_id, start_urls))
         self._stop = stop
+        self._is_shared = is_shared  # scrapy-redis's scheduler counts what it is given
         self._unprompted = _Occasions("start")
 
     async def submit(
@@ -66,26 +68,31 @@ class Discovery:
         """Returns once they are in the ledger. `requests` are as `prepare` gives them."""
         for request, entry in requests:
             self._schedule(request, entry)
-        remaining = iter(entries)
+        remaining, needs_requests = iter(entries), self._is_shared or self._is_watched
         while batch := list(islice(remaining, _BATCH)):
             for entry in batch:
                 if self._seen.covers(entry.id, entry.depth, entry.penalty):
                     continue
-                if entry.outcome is Outcome.QUEUED:
+                if needs_requests and entry.outcome is Outcome.QUEUED:
                     self._schedule(Request(entry.url, meta={"verbatim_url": True}), entry)
-                elif not self._seen.is_repeat(entry):  # it is no request, or none yet
+                elif not self._seen.is_repeat(entry):
                     self._frontier.enqueue(entry)
             await self._frontier.flush()
         await self._frontier.flush()
 
     async def submit_list(self, entries: Iterable[Entry]) -> None:
-        """The scheduler would take a third of a long list's time, and only a handler could tell."""
-        if any(getAllReceivers(self._crawler, signals.request_scheduled)):
+        if self._is_watched:
             await self.submit(entries)
             return
         for entry in entries:
             self._frontier.enqueue(entry)
         await self._frontier.flush()
+
+    @property
+    def _is_watched(self) -> bool:
+        """Making a link's Request takes longer than storing it, and only a handler could tell."""
+        watched = (signals.request_scheduled, signals.request_dropped)
+        return any(has_handlers(self._crawler, each) for each in watched)
 
     def prepare(
         self, requests: Iterable[Request], parent: Entry, links: Iterable[Entry]

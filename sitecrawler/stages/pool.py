@@ -47,6 +47,7 @@ class Pool:
 
     def __init__(self) -> None:
         self._processes = min(_cores(), _MOST_PROCESSES)
+        self.waiting = 0
         self._pages = self._size = 0  # of the work that was left to callers
         self._patience = 1  # doubles with each breakdown
         self._unsent: deque[_Task] = deque()
@@ -67,7 +68,11 @@ class Pool:
         self._size_unsent += size
         if not self._calls or self._size_unsent >= _SIZE_OF_A_CALL:
             loop.call_soon(self._send)
-        return await reply
+        self.waiting += 1
+        try:
+            return await reply
+        finally:
+            self.waiting -= 1
 
     def _is_ready(self, size: int) -> bool:
         if self._workers:

@@ -187,8 +187,15 @@ class Reader:
         kind = results.Stored if entry.purpose is Purpose.PAGE else results.Answered
         remark = Reason.WRONG_LENGTH if is_short and not assessment.reason else assessment.reason
         result, links = kind(Reason(entry.facts.get("remark", remark))), assessment.links
-        reading = Reading(result, discovered, page.response, page, links)
-        return replace(reading, is_doubtful=assessment.is_doubtful, yields=assessment.yields)
+        return Reading(
+            result,
+            discovered,
+            page.response,
+            page,
+            links,
+            is_doubtful=assessment.is_doubtful,
+            yields=assessment.yields,
+        )
 
     async def _sitemap(
         self, entry: Entry, request: Request, response: Response, rank: int

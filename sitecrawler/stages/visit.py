@@ -123,8 +123,8 @@ class Visitor:
     async def _submit(self, entry: Entry, reading: Reading, output: Output) -> None:
         """Before the commit, so that a committed URL never outlives what it led to."""
         requests = []
-        with _kept_in(output):
-            if output.requests:
+        if output.requests:
+            with _kept_in(output):
                 requests = self._discovery.prepare(output.requests, entry, reading.discovered)
         with _kept_in(output):
             await self._discovery.submit(reading.discovered, requests)

@@ -39,7 +39,7 @@ def to_row(entry: Entry) -> list[Any]:
         entry.due,
         int(entry.linked),
         int(entry.counted),
-        to_json(entry.facts),
+        to_json(entry.facts) if entry.facts else "{}",
         entry.purpose.value,
     ]
 
@@ -61,7 +61,7 @@ def from_row(row: Sequence[Any]) -> Entry:
         due,
         bool(linked),
         bool(counted),
-        json.loads(facts),
+        json.loads(facts) if facts != "{}" else {},
         Purpose(purpose),
     )
 

@@ -26,7 +26,8 @@ class Novelty:
         self.cells = 0  # new short texts, numbers and pictures
         self.repeated: Counter[Source] = Counter()  # words, by their owner, without template
         self.covered: Counter[Source] = Counter()  # the same, with it
-        self._prices: set[Source | None] = set()  # the owners of its prices and pictures
+        self._labels: list[tuple[str, Source | None]] = []  # short runs, and their owners
+        self._pictures: set[Source | None] = set()  # their owners
 
     def owner(self, text: str) -> Source | None:
         """None if it is this page's own."""
@@ -68,13 +69,13 @@ class Novelty:
                     self._read_words(wording)
             if owner:
                 self._repeat(owner, recurs, size)
-            if not recurs and size < tuning.PROSE_WORDS and _PRICE.search(block):
-                self._prices.add(owner)
+            if not recurs and size < tuning.PROSE_WORDS:
+                self._labels.append((block, owner))
         for picture in pictures:
             owner, recurs = self._meet(fingerprint("picture " + picture))
             self.cells += owner is None
             if not recurs:
-                self._prices.add(owner)
+                self._pictures.add(owner)
 
     def original(self, title: str) -> Source | None:
         """The page that this one mostly repeats."""
@@ -94,7 +95,8 @@ class Novelty:
         return min(2 * same / (original.size + same + self.words), 0.999)
 
     def has_own_price_or_picture(self, original: Source | None) -> bool:
-        return bool(self._prices - {original}) if original else None in self._prices
+        owners = self._pictures | {owner for text, owner in self._labels if _PRICE.search(text)}
+        return bool(owners - {original}) if original else None in owners
 
     def _meet(self, item: int, keep: bool = True) -> tuple[Source | None, bool]:
         owner, recurs = self._look_up(item)
@@ -108,9 +110,9 @@ class Novelty:
         return None, False
 
     def _repeat(self, owner: Source, recurs: bool, words: int) -> None:
-        self.covered[owner] += words
+        self.covered[owner] = self.covered.get(owner, 0) + words
         if not recurs:
-            self.repeated[owner] += words
+            self.repeated[owner] = self.repeated.get(owner, 0) + words
 
     def _read_words(self, wording: Wording) -> None:
         """Shingles are kept end to end and looked up at every word, so any excerpt is known."""

@@ -1,6 +1,8 @@
 """HTTP headers as text."""
 
 import re
+from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from sitecrawler.extract.directives import LINK, ROBOTS_TAG, worth_keeping
@@ -16,15 +18,26 @@ _STAND_IN = re.compile(rb"\xf4\x8f[\xbe\xbf][\x80-\xbf]")
 
 
 def header(headers: "Headers", name: str) -> str:
-    return (headers.get(name) or b"").decode("latin-1").strip()
+    lines = header_lines(headers, name)
+    return lines[-1].decode("latin-1").strip() if lines else ""
+
+
+def header_lines(headers: "Headers", name: str) -> Sequence[bytes]:
+    """As `getlist`, which takes five times as long. A page is asked for twenty headers."""
+    lines: Sequence[bytes] = dict.get(headers, _key_of(name), ())
+    return lines
+
+
+@cache
+def _key_of(name: str) -> bytes:
+    return name.title().encode()
 
 
 def declared_in(headers: "Headers") -> dict[str, list[str]]:
-    robots, links = (
-        [line.decode(errors="replace") for line in headers.getlist(name)]
-        for name in (ROBOTS_TAG, LINK)
-    )
-    return worth_keeping(robots, links)
+    found = header_lines(headers, ROBOTS_TAG), header_lines(headers, LINK)
+    if not any(found):
+        return {}
+    return worth_keeping(*([line.decode(errors="replace") for line in each] for each in found))
 
 
 def validators_in(headers: "Headers", is_plain: bool) -> dict[str, str]:

@@ -100,6 +100,7 @@ class SqliteLedger:
         self._transaction = _Transaction(database, folder)
         self._taken: int = queries.read_notes(database).get("taken", 0)
         self._uncommitted = 0
+        self._updates: list[tuple[bytes]] = []  # they join the transaction at its end
         self._caught_up = False
 
     def _open(self, folder: Path, identity: Mapping[str, Any]) -> sqlite3.Connection:
@@ -245,8 +246,7 @@ class SqliteLedger:
             return queries.read_notes(database)
 
     async def add_update(self, update: bytes) -> None:
-        with self._transaction as database:
-            database.execute("INSERT INTO lessons VALUES (0, ?)", (update,))
+        self._updates.append((update,))
 
     async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
         if self._caught_up:
@@ -259,11 +259,15 @@ class SqliteLedger:
 
     async def checkpoint(self, snapshot: bytes) -> None:
         with self._transaction as database:
+            self._updates.clear()
             database.execute("DELETE FROM lessons")
             database.execute("INSERT INTO lessons VALUES (1, ?)", (compress(snapshot),))
 
     async def flush(self) -> None:
         with self._transaction as database:
+            if self._updates:
+                database.executemany("INSERT INTO lessons VALUES (0, ?)", self._updates)
+                self._updates.clear()
             if database.in_transaction:
                 await self.note("taken", self._taken)
                 database.commit()
