@@ -1,6 +1,6 @@
 """A generated site of any size, from a server fast enough not to be what is measured.
 
-Each page is about 3 kB, with 300 words and 22 links: 10 children, 10 in a menu, 2 across.
+By default a page has 3 kB, with 300 words and 22 links: 10 children, 10 in a menu, 2 across.
 """
 
 import asyncio
@@ -13,13 +13,11 @@ import urllib.request
 from fixtures.pages import word
 from fixtures.services import ROOT, Service, free_port
 
-FAN = 10
-
 
 class GeneratedSite(Service):
-    def __init__(self, pages, latency=0.0):
+    def __init__(self, pages, latency=0.0, menu=10, fan=10):
         port = free_port()
-        command = [sys.executable, "-m", "benchmarks.site", port, pages, latency]
+        command = [sys.executable, "-m", "benchmarks.site", port, pages, latency, menu, fan]
         super().__init__(command, port, cwd=ROOT)
         self.url = f"http://127.0.0.1:{port}/"
 
@@ -29,17 +27,17 @@ class GeneratedSite(Service):
             return json.load(response)
 
 
-async def serve(port, pages, latency):
+async def serve(port, pages, latency, menu_links, fan):
     rng, times = random.Random(0), []
     words = [word(rng) for _ in range(20_000)]
-    menu = "".join(f'<li><a href="/p/{n}">{words[n]}</a>' for n in range(1, 11))
+    menu = "".join(f'<li><a href="/p/{n}">{words[n]}</a>' for n in range(1, menu_links + 1))
 
     def render(number):
         rng.seed(number)
         text = rng.choices(words, k=303)
         paragraphs = "".join(f"<p>{' '.join(text[at : at + 30])}.</p>" for at in range(3, 303, 30))
         targets = [
-            *range(number * FAN + 1, number * FAN + FAN + 1),
+            *range(number * fan + 1, number * fan + fan + 1),
             *rng.choices(range(1, pages), k=2),
         ]
         links = "".join(f'<a href="/p/{n}">{words[n % 20_000]}</a>' for n in targets if n < pages)
@@ -75,4 +73,4 @@ async def serve(port, pages, latency):
 
 
 if __name__ == "__main__":
-    asyncio.run(serve(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])))
+    asyncio.run(serve(*map(json.loads, sys.argv[1:])))

@@ -32,7 +32,7 @@ _TAG_NAME = re.compile(r"<(/?[a-zA-Z][^\s/<>]*+)")
 _ATTRIBUTE = r'(?:\s++(?:[^\s<>"]++|"[^"<>]*+")*+)'
 # A heavy anchor. Or a formatting element, unless it is light and is closed before its like opens.
 _LEFT_OPEN = re.compile(
-    rf"<(?!/|span)(?:[aA](?=\s[^<>]{{48}})(?:{_ATTRIBUTE}{{24}}|[^<>]{{2000}})"
+    rf"<(?=[abcefinstuABCEFINSTU])(?!span)(?:[aA](?=\s[^<>]{{48}})(?:{_ATTRIBUTE}{{24}}|[^<>]{{2000}})"
     rf"|(?P<name>(?i:{_STYLES}))(?=[\s>])"
     rf"(?!(?![^<>]{{1000}}){_ATTRIBUTE}{{0,8}}+>(?:[^<]*+<(?!/?(?P=name)[\s>])){{0,200}}+"
     r"[^<]*+</(?P=name)[\s>])(?P<rest>[^<>]*+))"

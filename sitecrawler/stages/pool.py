@@ -20,7 +20,8 @@ from sitecrawler.stages.workers import Workers, each_of, in_time
 
 # Sizes are in bytes of HTML to parse, or work that takes as long.
 FIELDS_WEIGHT = 3  # a page with content or fields takes this many times as long
-_SMALLEST = 2 * 1024  # under this, sending a page costs as much as parsing it
+_SMALLEST = 1024  # under this, sending a page costs as much as parsing it
+_SMALLEST_CALL = 8 * 1024  # the same, for a batch
 _SIZE_BEFORE_STARTING = 500_000  # about what starting a process costs
 _PAGES_BEFORE_STARTING = 20
 _SIZE_OF_A_CALL = 100_000
@@ -101,7 +102,7 @@ class Pool:
     async def _call(self, batch: list[_Task], size: int) -> None:
         results: list[Any] = [None] * len(batch)
         self._size_sent += size
-        if workers := self._workers:
+        if (workers := self._workers) and size >= _SMALLEST_CALL:
             seconds = _LONGEST_CALL + _CPU_SECONDS_A_BYTE * self._size_sent
             work = [task.work for task in batch]
             try:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any, NamedTuple
 
 from sitecrawler.model import plain
@@ -84,7 +85,10 @@ def unpack_items(packed: bytes, held: bool = False) -> tuple[Outline | None, lis
 
 
 def pack_links(url: str, links: Sequence[Link], references: References | None = None) -> bytes:
-    record = to_json([url, links, *(references or ())]).encode()
+    # Piece by piece, as the encoder is slow with named tuples and a menu may have thousands.
+    rows = ",".join([f'["{id_}",{_quoted(to)},{_quoted(text)}]' for id_, to, text in links])
+    rest = "".join("," + to_json(each) for each in references or ())
+    record = f"[{_quoted(url)},[{rows}]{rest}]".encode()
     return _menus.compress(record, [link.id for link in links])
 
 
