@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 
 from sitecrawler.fetch.probes import Prober
 from sitecrawler.frontier.frontier import Frontier, probed
@@ -29,6 +30,7 @@ from sitecrawler.traps.sampling import Sampler
 # A trap that reopens may close again after a few requests.
 _RELEASED_AT_ONCE = 2000
 _LONGEST_WALK = 100
+_EXAMPLES = 25
 
 
 class TrapReview:
@@ -52,7 +54,7 @@ class TrapReview:
         learner = self._learning.learner
         sampler: Sampler[Entry] = Sampler(pattern, learner.budgets)
         released = 0
-        unasked: dict[str, Entry] = {}
+        unasked: defaultdict[str, list[Entry]] = defaultdict(list)
         async for entries in self._records.in_group(pattern):
             free = []
             for entry in entries:
@@ -61,8 +63,9 @@ class TrapReview:
                     sampler.consider(entry, entry.id, clue, session[0].group, entry.depth)
                 elif (room := learner.room(url, clue)) and room.is_spent:
                     sampler.consider(entry, entry.id, clue, room.own, entry.depth)
-                    if counter := learner.open_question(url, clue, room):
-                        unasked.setdefault(counter, entry)
+                    counter = learner.open_question(url, clue, room)
+                    if counter and len(unasked[counter]) < _EXAMPLES:
+                        unasked[counter].append(entry)
                 else:
                     free.append(entry)
             released += await self._frontier.requeue(free)
@@ -81,8 +84,12 @@ class TrapReview:
             await self._learning.share(learner.learn_events(events * len(samples)))
             await self._frontier.requeue(samples)
 
-    async def _finds_an_end(self, counter: str, held: Entry) -> bool:
-        probe, ends = probe_for(held.url, held.referrer, held.clue), False
+    async def _finds_an_end(self, counter: str, examples: list[Entry]) -> bool:
+        """It goes by most of them, since a name may look like a token by chance, or the reverse."""
+        probes = [(each, probe_for(each.url, each.referrer, each.clue)) for each in examples]
+        usable = [pair for pair in probes if pair[1]]
+        held, probe = usable[0] if 2 * len(usable) > len(probes) else (examples[0], None)
+        ends = False
         if probe and probe.url in self._ends:  # another group has led to the same question
             ends = self._ends[probe.url]
         elif probe and not self._gate.refusal(probe.url):

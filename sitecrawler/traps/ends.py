@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"(?<!%)(?<!%\w)\d+")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d")
 _FAR_YEAR = "2479"
 _LAST_WORD = re.compile(r"[^/=?&;.]+(?=(?:\.[a-z]{2,5})?/?$)")
+_CAPITALISED = re.compile(r"[A-Z][a-z]{2,}")
 _REFUSALS = (400, 404, 410, 416, 422, 500)
 
 
@@ -52,11 +53,17 @@ def probe_for(url: str, referrer: str, clue: Clue) -> Probe | None:
         mark = str(max(tuning.FAR_NUMBER, int(spot[0][:18]) * 1000))
     elif spot and spot[0].isdigit():
         mark = str(max(tuning.FAR_NUMBER, int(spot[0][:18]) * 1000))
-    elif spot and is_opaque(spot[0]):
+    elif spot and is_opaque(spot[0]) and not _is_made_of_words(spot[0]):
         return None  # any site refuses a hash that it did not make
     if spot is None or (mark != _FAR_YEAR and _YEAR.fullmatch(spot[0]) and "=" not in target):
         return None
     return Probe(origin + target[: spot.start()] + mark + target[spot.end() :], mark)
+
+
+def _is_made_of_words(name: str) -> bool:
+    """As BasicTabbedPaneUI is, which changes case as often as a random token."""
+    words = _CAPITALISED.findall(name)
+    return len(words) > 1 and len("".join(words)) >= 0.7 * len(name)
 
 
 def shows_an_end(probe: Probe, clue: Clue, status: int, page: Document | None, to: str) -> bool:
