@@ -1,10 +1,14 @@
-"""Times a whole process."""
+"""Times a whole process, with all that it starts."""
 
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from typing import NamedTuple
 
+import psutil
+
+_SECONDS_A_SAMPLE = 0.5
 # A child starts with its parent's peak memory, so the parent has to be a small one.
 _LAUNCHER = """
 import json, os, resource, sys, time
@@ -23,7 +27,7 @@ print(json.dumps([wall, cpu, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(s
 class Cost(NamedTuple):
     wall: float
     cpu: float
-    megabytes: float
+    megabytes: float  # the peak of all processes' resident sets together
 
     def __str__(self):
         return f"{self.wall:7.2f} s wall {self.cpu:7.2f} s CPU {self.megabytes:5.0f} MB"
@@ -31,11 +35,20 @@ class Cost(NamedTuple):
 
 def measure(command, folder, codes=(0,), memory_cap=0):
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, str(memory_cap), *map(str, command)]
-    done = subprocess.run(launcher, cwd=folder, capture_output=True, text=True, check=True)
-    *cost, code = json.loads(done.stdout)
+    pipes, together = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}, 0
+    with psutil.Popen(launcher, cwd=folder, text=True, **pipes) as process:
+        while True:
+            try:
+                out, log = process.communicate(timeout=_SECONDS_A_SAMPLE)
+                break
+            except subprocess.TimeoutExpired:
+                with suppress(psutil.Error):
+                    sizes = [each.memory_info().rss for each in process.children(recursive=True)]
+                    together = max(together, sum(sizes) / 2**20)
+    wall, cpu, largest, code = json.loads(out)
     if code not in codes:
-        raise SystemExit(f"{command} exited with {code}:\n{done.stderr[-2000:]}")
-    return Cost(*cost)
+        raise SystemExit(f"{command} exited with {code}:\n{log[-2000:]}")
+    return Cost(wall, cpu, max(largest, together))
 
 
 def sitecrawler(*arguments):

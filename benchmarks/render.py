@@ -17,7 +17,7 @@ from fixtures.pages import anchors, page, prose
 from fixtures.server import Server
 from fixtures.services import DOCUMENTATION, ROOT, Nginx, program
 
-STATIC, SCRIPTED, MANY = 1000, 50, 3000
+STATIC, SCRIPTED, MANY = 1000, 50, 1500
 SECTIONS = ("news", "guides", "people", "help")
 RENDER = ("--render", "--content", "text", "-O", "pages.json")
 # Every page has it, so the server sees each render, and no crawler can go by <script> alone.

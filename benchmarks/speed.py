@@ -1,5 +1,6 @@
-"""sitecrawler beside stock Scrapy, Crawlee and wget2: python -m benchmarks.speed [ROUNDS]"""
+"""sitecrawler beside Scrapy's floor and other crawlers: python -m benchmarks.speed [PART ...]"""
 
+import argparse
 import statistics
 import sys
 import tempfile
@@ -11,21 +12,26 @@ from fixtures.services import DOCUMENTATION, ROOT, Nginx, program
 
 CONCURRENCY, LATENCY, LATENCY_PAGES = 16, 0.05, 5000
 RIVALS = Path(__file__).parent / "rivals"
+LARGE = "openjdk-17-doc"
+SITES = {**DOCUMENTATION, LARGE: Path("/usr/share/doc/openjdk-17-jre-headless/api")}
+OURS, STOCK = "sitecrawler", "stock Scrapy"
 
 
-def contenders(url):
+def contenders(url, listed, with_others=True):
+    """`listed` is the file of URLs that the floor is given."""
     wget2 = ["-q", "-r", "-l", "0", f"--max-threads={CONCURRENCY}", "--follow-tags=a/href"]
-    return {
-        "sitecrawler": crawl_command(url, "-O", "pages.jsonl"),
-        "stock Scrapy": [sys.executable, RIVALS / "stock_scrapy.py", url, CONCURRENCY],
-        "Crawlee": [
-            ROOT / ".venv/crawlee/bin/python",
-            RIVALS / "crawlee_parsel.py",
-            url,
-            CONCURRENCY,
-        ],
+    crawlee = [ROOT / ".venv/crawlee/bin/python", RIVALS / "crawlee_parsel.py"]
+    others = {
+        "Crawlee": [*crawlee, url, CONCURRENCY],
         "wget2": [program("wget2"), *wget2, "--ignore-tags=img,script,link", url],
     }
+    # Those that are compared with each other run next to each other.
+    return {
+        STOCK: [sys.executable, RIVALS / "stock_scrapy.py", url, CONCURRENCY],
+        "floor": [sys.executable, RIVALS / "floor.py", listed, CONCURRENCY],
+        OURS: crawl_command(url, "-O", "pages.jsonl"),
+        "with Markdown": crawl_command(url, "-O", "pages.jsonl", "-a", "content=markdown"),
+    } | (others if with_others else {})
 
 
 def run(name, command):
@@ -34,45 +40,67 @@ def run(name, command):
         return measure(command, folder, codes=(0, 8) if name == "wget2" else (0,))
 
 
-def compare(nginx, rounds):
+def against_ours(costs, name):
+    pairs = zip(costs[name], costs[OURS], strict=True)
+    return statistics.median(theirs.wall / ours.wall for theirs, ours in pairs)
+
+
+def median_of(runs):
+    return Cost(*map(statistics.median, zip(*runs, strict=True)))
+
+
+def compare(site, folder, rounds):
     """Print the medians, and return how many times as fast as stock Scrapy we are."""
-    costs, expected = {name: [] for name in contenders("")}, None
-    for _ in range(rounds):
-        for name, command in contenders(nginx.url).items():
-            costs[name].append(run(name, command))
-            pages = {path.removesuffix("index.html") for path in nginx.take_pages()}
-            expected = expected or pages
-            if pages != expected:
-                raise SystemExit(f"{name} fetched other pages: {sorted(pages ^ expected)[:5]}")
-    ratios = {}
+    with Nginx(folder, SITES[site]) as nginx:
+        commands = contenders(nginx.url, listed := Path(folder, "urls"), site != LARGE)
+        costs, missed = {name: [] for name in commands}, dict.fromkeys(commands, 0)
+        for _ in range(rounds):
+            for name, command in commands.items():
+                costs[name].append(run(name, command))
+                pages = {path.removesuffix("index.html") for path in nginx.take_pages()}
+                if name == STOCK:
+                    expected = pages
+                    listed.write_text("\n".join(nginx.url + path[1:] for path in sorted(pages)))
+                missed[name] = max(missed[name], len(expected - pages))
+    print(f"{site}, {len(expected):,} pages")
     for name, runs in costs.items():
-        pairs = zip(runs, costs["sitecrawler"], strict=True)
-        ratios[name] = statistics.median(theirs.wall / ours.wall for theirs, ours in pairs)
-        median = Cost(*map(statistics.median, zip(*runs, strict=True)))
-        print(f"  {name:13}{median}  {ratios[name]:5.2f} x our time", flush=True)
-    print(f"  all fetched the same {len(expected):,} pages")
-    return ratios["stock Scrapy"]
+        print(f"  {name:14}{median_of(runs)}  {against_ours(costs, name):5.2f} x our time", end="")
+        print(f", at most {missed[name]} pages not fetched", [round(each.wall, 1) for each in runs])
+    return against_ours(costs, STOCK)
 
 
-def main(rounds=3):
-    speedups = []
-    for name, root in DOCUMENTATION.items():
-        print(name)
-        with tempfile.TemporaryDirectory() as folder, Nginx(folder, root) as nginx:
-            speedups.append(compare(nginx, rounds))
-    print(f"Geometric mean against stock Scrapy: {statistics.geometric_mean(speedups):.2f} x")
-
+def with_latency(folder, rounds):
     limit = CONCURRENCY / LATENCY
     print(f"{LATENCY_PAGES:,} pages at {LATENCY} s latency: the limit is {limit:.0f} pages/s")
     with GeneratedSite(LATENCY_PAGES, LATENCY) as site:
-        for name, command in contenders(site.url).items():
-            cost, times = run(name, command), site.take_times()
-            steady, whole = (
-                LATENCY_PAGES / each / limit for each in (times[-1] - times[0], cost.wall)
-            )
-            print(f"  {name:13}{cost}  {len(times):,} requests, {steady:.0%} of the limit", end="")
-            print(f", {whole:.0%} with start-up", flush=True)
+        listed = Path(folder, "urls")
+        listed.write_text("\n".join(f"{site.url}p/{n}" for n in range(LATENCY_PAGES)))
+        commands = contenders(site.url, listed)
+        figures = {name: [] for name in (STOCK, "floor", OURS, "wget2")}
+        for _ in range(rounds):
+            for name, runs in figures.items():
+                cost, times = run(name, commands[name]), site.take_times()
+                rate = len(times) / (times[-1] - times[0])
+                runs.append((rate / limit, cost.cpu / cost.wall))
+    for name, runs in figures.items():
+        share, cores = map(statistics.median, zip(*runs, strict=True))
+        print(f"  {name:14}{share:4.0%} of the limit, on {cores:.2f} cores")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[*SITES, "latency"])
+    parser.add_argument("--rounds", type=int, default=3)
+    options, speedups = parser.parse_args(), []
+    for part in options.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            if part == "latency":
+                with_latency(folder, options.rounds)
+            else:
+                speedups.append(compare(part, folder, options.rounds))
+    if len(speedups) > 1:
+        print(f"Geometric mean against stock Scrapy: {statistics.geometric_mean(speedups):.2f} x")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

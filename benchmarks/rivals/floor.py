@@ -24,6 +24,7 @@ process = AsyncCrawlerProcess(
     {
         "CONCURRENT_REQUESTS": concurrency,
         "CONCURRENT_REQUESTS_PER_DOMAIN": concurrency,
+        # The quickest of Scrapy's handlers, so that the floor is as low as it goes.
         "DOWNLOAD_HANDLERS_BASE": {
             "http": "scrapy.core.downloader.handlers._aiohttp.AiohttpDownloadHandler"
         },

@@ -30,8 +30,8 @@ def to_row(entry: Entry) -> list[Any]:
     return [
         entry.id,
         entry.url,
-        entry.outcome.value,
-        entry.reason.value,
+        str(entry.outcome),
+        str(entry.reason),
         entry.group,
         entry.depth,
         entry.referrer,
@@ -41,7 +41,7 @@ def to_row(entry: Entry) -> list[Any]:
         int(entry.linked),
         int(entry.counted),
         to_json(entry.facts) if entry.facts else "{}",
-        entry.purpose.value,
+        str(entry.purpose),
     ]
 
 

@@ -1,7 +1,5 @@
-import os
 import signal
 import sqlite3
-import subprocess
 from contextlib import closing
 from xml.etree import ElementTree
 
@@ -9,7 +7,7 @@ import pytest
 
 from fixtures.commands import checked, crawl_with_kills
 from fixtures.marks import exhaustive
-from fixtures.pages import page, prose, tree
+from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
 from fixtures.waiting import wait_until
 
@@ -138,29 +136,6 @@ def test_a_full_disk_keeps_what_was_committed(serve, crawl):
     assert 0 < len(crawl.table("pages")) < 1000
     crawl.run(server.url)
     assert len({row["url"] for row in crawl.feed()}) == len(crawl.feed()) == 1000
-
-
-@pytest.mark.skipif(os.cpu_count() < 2, reason="the helper needs a second core")
-@pytest.mark.parametrize(
-    ("victim", "blow"), [("helper", "SIGKILL"), ("helper", "SIGSTOP"), ("crawl", "SIGKILL")]
-)
-def test_the_parsing_helper_may_die_and_never_outlives_the_crawl(serve, crawl, victim, blow):
-    def site(hit):
-        if reply := tree(300)(hit):
-            reply.body += f"<p>{prose(hit.path, 1200)} é"
-        return reply
-
-    server = serve(site, stall_after=200)
-    process = crawl.start(server.url, content="text")
-    with server.stalled():
-        helper = int(subprocess.check_output(["pgrep", "-P", str(process.pid), "-f", "spawn_main"]))
-        os.kill(helper if victim == "helper" else process.pid, signal.Signals[blow])
-    assert process.result().code == (0 if victim == "helper" else -signal.SIGKILL)
-    state = ["ps", "-o", "stat=", "-p", str(helper)]
-    wait_until(lambda: subprocess.run(state, capture_output=True).stdout[:1] in (b"", b"Z"))
-    crawl.run(server.url, content="text")
-    assert [row["content"][-1] for row in crawl.feed()] == ["é"] * 300
-    assert crawl.table("pages", "-a", "content=text") == crawl.feed()
 
 
 def test_columns_keep_their_order_and_their_matches(serve, either):

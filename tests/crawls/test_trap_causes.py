@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from fixtures.pages import anchors, page, prose
+from fixtures.pages import anchors, page, prose, word
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
 from fixtures.traps.small import NOINDEX, blog, parts, wiki
@@ -229,3 +229,23 @@ def test_a_later_page_of_a_topic_is_not_lost_to_a_link_to_one_of_its_posts():
 
     kinds = Counter(row.partition("?")[2] for row in crawl(site)[1])
     assert kinds == {"": 6, "page=2": 5}
+
+
+def test_a_finite_family_is_whole_though_some_of_its_names_look_like_tokens():
+    rng = random.Random(1)
+    names = [
+        f"{word(rng)}{n}x{n}q"
+        if n % 3 == 0 or n < 40
+        else "".join(word(rng).title() for _ in "abcd")
+        for n in range(0, 1200, 5)
+    ]
+
+    def site(hit):
+        folder, _, name = hit.path.removeprefix("/api").removesuffix(".html").rpartition("/")
+        if hit.path == "/":
+            return page("Classes", *(f"/api/{each}.html" for each in names))
+        if name in names and folder == "/use":
+            return f"<title>Uses of {name}</title><p>No usage of {name}"
+        return page(name, (f"/api/use/{name}.html", "Use")) if name in names else None
+
+    assert len(crawl(site)[1]) == 1 + 2 * len(names)

@@ -65,7 +65,7 @@ def test_the_crawl_stops_with_the_script(serve, tmp_path, number):
 
 def test_a_script_with_no_main_guard_runs_once_beside_the_pool(serve, tmp_path):
     healthy = tree(60)
-    server = serve(lambda hit: (reply := healthy(hit)) and reply.body + " " * 5000)
+    server = serve(lambda hit: (reply := healthy(hit)) and reply.body + " " * 30_000)
     (tmp_path / "script.py").write_text(
         "from scrapy.crawler import AsyncCrawlerProcess\n"
         "from sitecrawler.spiders.site import SiteSpider\n"

@@ -1,4 +1,5 @@
 import random
+from unittest.mock import patch
 
 import pytest
 
@@ -267,3 +268,26 @@ def test_a_page_cut_anywhere_is_read():
     body = "<title>Жук</title><!-- x --><META charset='utf-8'><meta content=a><p>é".encode()
     titles = {parse(body[:length], "text/html").title for length in range(25, len(body))}
     assert "Жук" in titles
+
+
+def test_the_resolvers_short_cuts_change_no_url():
+    rng = random.Random(1)
+    pieces = ["/", "/", "..", ".", "a", "B.html", "~x", "-", "http://", "https://", "h.test", ":80"]
+    pieces += [":", "?q", "#f", "%2e", "\\", " ", "é", "@", "1", "0x7f"]
+    for _ in range(5000):
+        base = rng.choice(["http://site.test/", "https://site.test:8/a/b.html?x=/y"])
+        href = "".join(rng.choices(pieces, k=rng.randint(1, 6)))
+        assert Resolver(base, "utf-8").each([href]) == [resolve(base, href)], (base, href)
+
+
+def test_the_quick_tests_of_nesting_pass_an_ordinary_long_page():
+    line = '<p><em>a</em> <code class="xref py py-func"><span>b</span></code><br>'
+    link = '<a href="/x"\n' + " " * 40 + 'title="' + "word " * 30 + '">x</a></p>'
+    html = f"<div>{(line + link) * 12_000}</div>"
+    with patch("sitecrawler.extract.nesting._Formatting", side_effect=AssertionError):
+        assert not nests_too_deep(html, 20_000)
+
+
+@pytest.mark.parametrize("form", ["<p><b id={0}><b>x</b>", "<p><FONT id={0}>x</b>"])
+def test_formatting_that_only_seems_closed_is_refused(form):
+    assert nests_too_deep("".join(map(form.format, range(3000))), 20_000)

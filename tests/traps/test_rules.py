@@ -1,6 +1,7 @@
 """Which links are held back, and which are made up. No network is needed."""
 
 import random
+import string
 
 import pytest
 
@@ -88,3 +89,12 @@ def test_a_made_up_number_is_far_beyond_any_in_use():
 
 def test_a_hash_is_never_made_up():
     assert probe_for(SITE + "/commit?id=9f3ac2e1d4", SITE, {}) is None
+    rng = random.Random(1)
+    tokens = ("".join(rng.choices(string.ascii_letters + string.digits, k=16)) for _ in range(500))
+    taken_for_words = sum(bool(probe_for(f"{SITE}/t/{token}x", SITE, {})) for token in tokens)
+    assert taken_for_words < 25  # a review goes by most of a trap's URLs
+
+
+def test_a_name_in_camel_case_is_no_hash():
+    probe = probe_for(SITE + "/use/BasicInternalFrameUI.html", SITE, {})
+    assert probe.url == f"{SITE}/use/{probe.mark}.html"

@@ -15,6 +15,8 @@ APPLICATION_ID = int.from_bytes(b"site")
 
 _LOCK = "lock"
 # A full check reads the whole file. In a larger one, damage is reported when it is met.
+_OLDEST = 3, 32  # for iif
+_OLDEST_FOR_FORMAT_1 = 3, 35  # its triggers have upserts that name no columns
 _LARGEST_CHECKED = 200 * 1024 * 1024
 
 
@@ -103,8 +105,18 @@ def holds_a_crawl(database: sqlite3.Connection, folder: Path, *, thorough: bool)
     except sqlite3.OperationalError:
         raise
     except sqlite3.DatabaseError as error:
+        if "malformed database schema" in str(error):
+            require_sqlite(_OLDEST_FOR_FORMAT_1, f"The crawl in {folder}, unless it is damaged,")
         raise damaged(folder, str(error)) from None
     return True
+
+
+def require_sqlite(oldest: tuple[int, int] = _OLDEST, what: str = "A crawl") -> None:
+    if sqlite3.sqlite_version_info < oldest:
+        raise RefusedError(
+            f"{what} needs SQLite {oldest[0]}.{oldest[1]} or newer, and this Python has "
+            f"{sqlite3.sqlite_version}. Use a Python with a newer SQLite."
+        )
 
 
 def damaged(folder: Path, cause: str) -> RefusedError:

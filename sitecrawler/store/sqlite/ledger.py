@@ -28,6 +28,7 @@ from sitecrawler.store.sqlite.folder import (
     damaged,
     holds_a_crawl,
     keep_private,
+    require_sqlite,
     take_lock,
 )
 from sitecrawler.store.sqlite.migrations import migrate
@@ -104,6 +105,7 @@ class SqliteLedger:
         self._caught_up = False
 
     def _open(self, folder: Path, identity: Mapping[str, Any]) -> sqlite3.Connection:
+        require_sqlite()
         lock = take_lock(folder, patience=0.5)
         if lock is None:
             raise RefusedError(

@@ -1,0 +1,102 @@
+"""The process pool saves time, and changes nothing else."""
+
+import os
+import signal
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from fixtures.commands import Crawl
+from fixtures.pages import anchors, prose, tree
+from fixtures.waiting import wait_until
+
+needs_cores = pytest.mark.skipif(os.cpu_count() < 2, reason="the pool needs a second core")
+
+
+def long_pages(size):
+    def site(hit):
+        if reply := tree(size)(hit):
+            reply.body += f"<h2>Part *one*</h2><p class=lead>{prose(hit.path, 1600)} é"
+        return reply
+
+    return site
+
+
+def pool_of(process):
+    children = psutil.Process(process.pid).children()
+    return [each for each in children if "spawn_main" in " ".join(each.cmdline())]
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_a_tiny_crawl_starts_no_process(serve, crawl):
+    server = serve(long_pages(15), stall_after=14)
+    process = crawl.start(server.url, content="markdown")
+    with server.stalled():
+        assert psutil.Process(process.pid).children() == []
+    assert process.result().code == 0 and len(crawl.feed()) == 15
+
+
+@needs_cores
+@pytest.mark.parametrize(
+    ("victim", "blow"), [("pool", "SIGKILL"), ("pool", "SIGSTOP"), ("crawl", "SIGKILL")]
+)
+def test_the_pool_may_die_and_never_outlives_the_crawl(serve, crawl, victim, blow):
+    server = serve(long_pages(200), stall_after=120)
+    process = crawl.start(server.url, content="text")
+    with server.stalled():
+        pool = pool_of(process)
+        os.kill(pool[0].pid if victim == "pool" else process.pid, signal.Signals[blow])
+    assert process.result().code == (0 if victim == "pool" else -signal.SIGKILL)
+    wait_until(lambda: all(map(has_ended, pool)))
+    crawl.run(server.url, content="text")
+    assert [row["content"][-1] for row in crawl.feed()] == ["é"] * 200
+    assert crawl.table("pages", "-a", "content=text") == crawl.feed()
+
+
+@needs_cores
+def test_rows_and_files_from_the_pool_are_those_of_one_process(serve, crawl):
+    server, alone = serve(long_pages(150)), Crawl(crawl.folder)
+    options = {"content": "markdown", "fields": "all", "css_lead": ".lead::text"}
+    cores = os.sched_getaffinity(0)
+
+    def result(each, folder, on_cores):
+        process = each.start(server.url, markdown_dir=folder, **options)
+        psutil.Process(process.pid).cpu_affinity(list(on_cores))
+        assert process.result().code == 0
+        rows = {row["url"]: row | {"fetched_at": ""} for row in each.feed()}
+        texts = (path.read_text() for path in sorted((each.folder / folder).rglob("*.md")))
+        return rows, [text.rpartition("---")[2] for text in texts]
+
+    rows, files = result(crawl, "pooled", cores)
+    assert len(rows) == len(files) == 150
+    assert (rows, files) == result(alone, "alone", [min(cores)])
+
+
+def test_a_selector_that_fails_in_the_pool_is_named(serve, crawl):
+    def site(hit):
+        reply = long_pages(100)(hit)
+        return reply and reply.body + "<q>x</q>" * (hit.path == "/p/99")
+
+    crawl.run(serve(site).url, xpath_q="//q[$unknown]")
+    [dead] = crawl.table("dead")
+    assert len(crawl.feed()) == 99 and dead["url"].endswith("/p/99") and "XPath" in str(dead)
+
+
+def test_pages_that_share_a_long_menu_are_read_back_whole(serve, either):
+    menu = [(f"http://elsewhere.test/{prose(n, 1)}{n}", prose(-n, 2)) for n in range(2000)]
+
+    def site(hit):
+        return (reply := tree(60)(hit)) and reply.body + anchors(menu)
+
+    server = serve(site)
+    either.run(server.url)
+    rows = either.table("pages", "-a", "content=html")
+    assert len(rows) == 60 and all(anchors(menu) in row["content"] for row in rows)
+    last = [each for each in either.table("links") if each["source"].endswith("/p/59")]
+    assert [(each["url"], each["text"]) for each in last[1:]] == menu
