@@ -1,4 +1,4 @@
-"""Discover: links and a spider's own Requests go through Scrapy's scheduler, into the ledger."""
+"""Discover: links and a spider's own Requests go into the ledger, by Scrapy's scheduler."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence

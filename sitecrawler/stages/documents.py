@@ -18,7 +18,7 @@ class Documents:
         self._max_size = max_size
 
     async def as_page(self, entry: Entry, response: Response) -> Response | Failure:
-        """It is read in a helper, since a hostile file may crash or hang the reader."""
+        """It is read in another process, since a hostile file may crash or hang the reader."""
         body = response.body
         try:
             html = await self._pool.run_apart(len(body), pdf_as_html, body, self._max_size)

@@ -102,7 +102,8 @@ def test_an_outage_costs_few_requests_and_no_attempts(fan, order):
     healthy, failed = tree(60, fan), []
 
     def site(hit):
-        if len(server.hits) > 20 and (not failed or hit.at < failed[0].at + 2):
+        # At least three, since one slow answer may take all of the two seconds.
+        if len(server.hits) > 20 and (len(failed) < 3 or hit.at < failed[0].at + 2):
             failed.append(hit)
             return Reply(status=503)
         return healthy(hit)
