@@ -9,7 +9,7 @@ from scrapy.http import Response
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
-from sitecrawler.fetch.failures import TOO_PRIVATE, classify, ends_the_run
+from sitecrawler.fetch.failures import TOO_PRIVATE, download
 from sitecrawler.fetch.meta import (
     ASSET,
     COOKIES_OF,
@@ -99,13 +99,8 @@ class CheckRequests:
             return _PRIVATE
         host = self._pacer.host(request.url)
         host.is_being_checked = True
-        try:
-            return await self._crawler.engine.download_async(request)
-        except BaseException as error:
-            if ends_the_run(error):
-                raise
-            failure = classify(error, host.has_answered)
-            return _PRIVATE if failure is TOO_PRIVATE else failure
+        answer = await download(self._crawler, request, lambda: host.has_answered)
+        return _PRIVATE if answer is TOO_PRIVATE else answer
 
     def _request(self, url: str, meta: dict[str, Any], realm: Realm) -> Request:
         meta = {"dont_cache": True, **meta}

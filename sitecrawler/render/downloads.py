@@ -10,9 +10,9 @@ from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.fetch import failures
 from sitecrawler.fetch.cookies import merged
 from sitecrawler.fetch.errands import Errand
-from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
 from sitecrawler.fetch.meta import ELSEWHERE, ERRAND, REALM, ROLE, own_request
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.policy.addresses import Realm
@@ -116,7 +116,9 @@ class Downloads:
     async def _fetch(
         self, resource: Resource, request: Request, key: _Key, download: Download
     ) -> Response | Failure:
-        answer = await self._send(request)
+        answer = await failures.download(
+            self._crawler, request, lambda: self._pacer.host(request.url).has_answered
+        )
         if self._shared.get(key) is download:
             del self._shared[key]
         if isinstance(answer, Response) and answer.status not in self._pacer.retry_statuses:
@@ -128,18 +130,10 @@ class Downloads:
                 self._keep(key, download, len(answer.body) + _BYTES_AN_ANSWER)
         return answer
 
-    async def _send(self, request: Request) -> Response | Failure:
-        try:
-            return await self._crawler.engine.download_async(request)
-        except BaseException as error:
-            if ends_the_run(error):
-                raise
-            return classify(error, self._pacer.host(request.url).has_answered)
-
     def failure_in(self, answer: Response | Failure) -> Failure | None:
         if isinstance(answer, Failure):
             return answer
-        failure = status_failure(answer.status, self._pacer.retry_statuses)
+        failure = failures.status_failure(answer.status, self._pacer.retry_statuses)
         return failure if failure.transient else None
 
     def _keep(self, key: _Key, download: Download, size: int) -> None:
