@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
-from sitecrawler.extract.links import is_http, origin_of, resolve
+from sitecrawler.extract.links import origin_of
 from sitecrawler.fetch.hosts import Pace
 from sitecrawler.fetch.meta import SHORT, TRUNCATE_AT
 from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.fetch.robots import redirect_target
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.addresses import Realm
-from sitecrawler.policy.redirects import REDIRECT_STATUSES
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import RobotRules, robots_text
-from sitecrawler.policy.urls import escape_bytes
 
 _AT_ONCE = 2
 _IN_HAND = 4  # more go back to the ledger, so that a slow host takes no other's place
@@ -146,8 +145,6 @@ class OtherSites:
                 break
             if answer.status == 200:
                 return RobotRules(robots_text(answer.body), self._config.robots_agent)
-            location = answer.headers.get("Location")
-            url = (location and resolve(url, escape_bytes(location))) or ""
-            if answer.status not in REDIRECT_STATUSES or not is_http(url):
+            if not (url := redirect_target(url, answer)):
                 break
         return None

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import is_http, resolve
@@ -109,10 +110,15 @@ class RobotsCache:
                 return robots_text(response.body)
             if response.status >= 500 or response.status in (408, 429):
                 return status_failure(response.status, [response.status])
-            location = response.headers.get("Location")
-            if response.status not in REDIRECT_STATUSES or not location:
-                break
-            url = resolve(url, escape_bytes(location)) or ""
-            if not is_http(url):
+            if not (url := redirect_target(url, response)):
                 break
         return ""
+
+
+def redirect_target(url: str, response: Response) -> str:
+    """Where a robots.txt redirects to. Empty unless that is an http or https URL."""
+    location = response.headers.get("Location")
+    if response.status not in REDIRECT_STATUSES or not location:
+        return ""
+    target = resolve(url, escape_bytes(location)) or ""
+    return target if is_http(target) else ""
