@@ -198,11 +198,11 @@ class Crawling:
                     "and a pattern in quotes."
                 )
         for name in ("url_list", "cookies"):
-            if sum(each.startswith(name + "=") for each in opts.typed) > 1:
+            if len(flags.values_of(name, opts.typed)) > 1:
                 raise UsageError(f"{OPTIONS[name].flag} takes one file, so give it once.")
         arguments = dict(opts.spargs)
         for name in (name for name, option in OPTIONS.items() if option.repeats):
-            given = [each.partition("=")[2] for each in opts.typed if each.startswith(name + "=")]
+            given = flags.values_of(name, opts.typed)
             if name == "start_url":  # as in any Scrapy project, and where a script overrides it
                 for dropped in given[:-1]:
                     logger.warning("Leaving out %s: -a start_url takes the last.", dropped)

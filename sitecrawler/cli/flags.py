@@ -114,6 +114,11 @@ def first_operand(words: Sequence[str]) -> int | None:
     return None
 
 
+def values_of(name: str, arguments: Iterable[str]) -> list[str]:
+    """All that the -a NAME=VALUE give for one name, where Scrapy would keep the last."""
+    return [each.partition("=")[2] for each in arguments if each.startswith(name + "=")]
+
+
 def as_flags(text: str) -> str:
     """Advice that names an -a or an -s, for someone who has typed flags."""
 

@@ -3,7 +3,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sitecrawler.cli import reading
+from sitecrawler.cli import flags, reading
 from sitecrawler.cli.writing import Output, add_output_options, output_of, warn, write_rows
 from sitecrawler.config.arguments import read_values
 from sitecrawler.config.feeds import is_sitemap
@@ -92,7 +92,5 @@ def _arguments(arguments: list[str], is_pages: bool) -> dict[str, Any]:
         raise RefusedError("Give each -a as NAME=VALUE, as in -a content=markdown")
     given: dict[str, Any] = dict(each.split("=", 1) for each in arguments)
     if "fields" in given:
-        given["fields"] = [
-            each[len("fields=") :] for each in arguments if each.startswith("fields=")
-        ]
+        given["fields"] = flags.values_of("fields", arguments)
     return read_values(given, ["content", "fields", "keep"])
