@@ -130,7 +130,7 @@ def as_flags(text: str) -> str:
             return option.flag + " " * bool(match[2]) + (match[3] or "")
         if match[3] in option.words:
             return f"{option.flag} {match[3]}"
-        return option.flag if match[3] != "false" else "--no-" + option.flag[2:]
+        return option.flag if match[3] != "false" else option.negated_flag
 
     text = text.replace("another JOBDIR", "another --job")
     return re.sub(r"(?<!\S)-[as] (\w+)(=(true|false|always)?)?", respelt, text)
@@ -188,7 +188,7 @@ def _unknown(word: str, names: Collection[str], scrapys: Iterable[str] = ()) -> 
         return RefusedError(f"This command has no option {flag}. Its --help lists those it has.")
     ours = [OPTIONS[name] for name in names]
     choices = [option.flag for option in ours] + list(scrapys)
-    choices += ["--no-" + option.flag[2:] for option in ours if not option.value]
+    choices += [option.negated_flag for option in ours if not option.value]
     meant = [each for each, others in _KNOWN_AS.items() if bare in others.split()]
     nearest = [each for each in meant if each in choices or not each.startswith("--")]
     nearest = nearest or difflib.get_close_matches(f"--{bare.lower()}", choices, n=1, cutoff=0.55)

@@ -60,7 +60,7 @@ def flags_text(options: Iterable[Option]) -> str:
 
 
 def _row(option: Option) -> tuple[str, str]:
-    flag = "--no-" + option.flag[2:] if option.is_on else option.flag
+    flag = option.negated_flag if option.is_on else option.flag
     return (
         f"{option.short + ', ' if option.short else ''}{flag} {option.value}".strip(),
         option.help,

@@ -137,6 +137,10 @@ class Option(NamedTuple):
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
 
+    @property
+    def negated_flag(self) -> str:
+        return "--no-" + self.flag[2:]
+
     def read(self, text: str, spelling: str = "") -> Any:
         try:
             return self.reader(text.strip())
