@@ -9,7 +9,7 @@ from sitecrawler.config.values import Config
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.records import READ, RECHECK, Entry, Tally, total
+from sitecrawler.model.records import READ, Entry, Tally, total
 from sitecrawler.model.references import CHECKS, UNCHECKED, Check, checks_in
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.log import logger
@@ -37,7 +37,6 @@ class Checking:
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
-        self._arguments = arguments
         self._config = config
         self._closer = closer
         self._assemble = assemble
@@ -64,13 +63,6 @@ class Checking:
         if not self.checks:
             return
         await self._ledger.note(CHECKS, {"of": sorted(self.checks), "hops": self._config.max_hops})
-        arguments, limits = self._arguments, self._config.limits
-        has_changed = notes.get("settings", limits) != limits or arguments.credentials.are_new(
-            notes
-        )
-        if arguments.retry_dead or has_changed:
-            async for entries in self._ledger.in_group(RECHECK):
-                await self._frontier.requeue(entries)
 
     async def has_more(self, tallies: list[Tally]) -> bool:
         """Called at rest. True if it has gone over the pages, and may have queued checks."""

@@ -12,7 +12,16 @@ from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model.changes import STANDARD_ROWS
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import DEAD_LETTERS, PENDING, REFUSED, Entry, Outcome, Purpose, total
+from sitecrawler.model.records import (
+    DEAD_LETTERS,
+    PENDING,
+    RECHECK,
+    REFUSED,
+    Entry,
+    Outcome,
+    Purpose,
+    total,
+)
 from sitecrawler.policy.scope import folder_of
 from sitecrawler.policy.symptoms import without_wall
 from sitecrawler.store.protocols import Ledger, Notes
@@ -120,6 +129,9 @@ class Opening:
             for name, symptoms in notes.items():
                 if name.startswith("symptoms ") and symptoms["counts"].pop("walls", 0):
                     await self._ledger.note(name, symptoms)
+        if self._arguments.retry_dead or are_new or before != self._limits:
+            async for checks in self._ledger.in_group(RECHECK):
+                await self._frontier.requeue(checks)
         if are_new:
             await self._ledger.note("credentials", credentials.mark)
         await self._ledger.note("settings", self._limits)
