@@ -9,6 +9,7 @@ from typing import Any
 from sitecrawler.changes.compare import Difference, Version, compare
 from sitecrawler.changes.regions import Regions
 from sitecrawler.extract.links import origin_of
+from sitecrawler.model.notes import follows_links
 from sitecrawler.model.records import READ, Entry, Outcome
 from sitecrawler.policy.scope import site_of
 from sitecrawler.policy.urls import spelling_id, url_id
@@ -52,7 +53,7 @@ class StoredCrawl:
 
     @property
     def follows_links(self) -> bool:
-        return bool(self.notes["identity"].get("follow", True))
+        return follows_links(self.notes)
 
     def version(self, entry: Entry) -> Version | None:
         """None if its HTML was not stored."""

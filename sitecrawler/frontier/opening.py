@@ -11,6 +11,7 @@ from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model.changes import STANDARD_ROWS
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.notes import finish_reason
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import (
     DEAD_LETTERS,
@@ -60,7 +61,7 @@ class Opening:
     async def open(self) -> None:
         ledger, arguments = self._ledger, self._arguments
         notes = await ledger.notes()
-        self.was_finished = (notes.get("ended") or {}).get("reason") == "finished"
+        self.was_finished = finish_reason(notes) == "finished"
         if notes.get("signed in") and not (
             self.was_finished or arguments.credentials.claim_a_session
         ):

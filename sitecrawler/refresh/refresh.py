@@ -17,6 +17,7 @@ from sitecrawler.frontier.frontier import Frontier, refused
 from sitecrawler.items import Page
 from sitecrawler.model.changes import CHANGES, REFRESHES, Change, PageChange, unchecked_in
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.notes import finish_reason
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy.urls import url_id
@@ -57,7 +58,7 @@ class Refresh:
         self._has_asked = not arguments.follow or bool(arguments.next_selector)
         self._has_warned = False
         # Those of a crawl that was cut short rest on too little.
-        self._has_verdicts = (earlier.notes.get("ended") or {}).get("reason") == "finished"
+        self._has_verdicts = finish_reason(earlier.notes) == "finished"
 
     async def refuse_another(self, notes: Notes) -> None:
         """By when it began, since a crawl's folder may be renamed."""

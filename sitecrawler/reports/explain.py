@@ -6,6 +6,7 @@ from itertools import islice, product
 from sitecrawler.extract.links import fragment_of, is_http, origin_of, resolve, typed_url
 from sitecrawler.extract.routes import route_in, without_route
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.notes import follows_links
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import REFUSED, Entry, Outcome, Purpose
 from sitecrawler.model.references import Check, Kind, checks_in
@@ -204,7 +205,7 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
         if remedy := refusal.remedy:
             yield f"  To change it: {remedy}"
         return
-    if not identity.get("follow", True):
+    if not follows_links(notes):
         yield "  The crawl fetched only the URLs that it was given."
         return
     yield "  It would be allowed" + (

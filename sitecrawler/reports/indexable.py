@@ -13,6 +13,7 @@ from itemadapter import ItemAdapter
 
 from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.extract.metadata import Metadata
+from sitecrawler.model.notes import finish_reason
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy.urls import url_key, without_idle_parts
 from sitecrawler.store.compression import unpack_html
@@ -71,7 +72,7 @@ class IndexablePages:
         if self._left_out:
             counts = (f"{counted(n, 'page')} with {why}" for why, n in self._left_out.items())
             warnings.append(f"The sitemap leaves out {' and '.join(counts)}.")
-        if (notes.get("ended") or {}).get("reason") != "finished":
+        if finish_reason(notes) != "finished":
             warnings.append("The crawl has not reached its end, so the sitemap may lack pages.")
         if self._lacks_html:
             warnings.append(

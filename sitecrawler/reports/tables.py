@@ -10,6 +10,7 @@ from itemadapter import ItemAdapter
 from sitecrawler.extract.fields import FieldSet
 from sitecrawler.items import FIELDS
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.model.notes import finish_reason, follows_links
 from sitecrawler.model.reasons import TRAP_REASONS
 from sitecrawler.model.records import Content, Entry, Outcome, Purpose
 from sitecrawler.reports.chains import chain_from, starts_a_chain
@@ -24,7 +25,7 @@ _Values = Iterator[tuple[Any, ...]]
 
 
 def is_capped(archive: Archive) -> bool:
-    return (archive.notes().get("ended") or {}).get("reason") == "page_cap"
+    return finish_reason(archive.notes()) == "page_cap"
 
 
 def stored_items(
@@ -99,7 +100,7 @@ def _links(archive: Archive) -> _Values:
 
 def _redirects(archive: Archive) -> _Values:
     """With no links followed, a given URL that does not redirect is a finding, and a row too."""
-    capped, has_all = is_capped(archive), not archive.notes()["identity"].get("follow", True)
+    capped, has_all = is_capped(archive), not follows_links(archive.notes())
     for entry in archive.entries():
         is_given = has_all and _was_given(entry)
         if entry.purpose is Purpose.CHECK or not (is_given or starts_a_chain(entry)):

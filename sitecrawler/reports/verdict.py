@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitecrawler.extract.fields import never_matched
 from sitecrawler.model.ending import ENDS_THE_SESSION, FAILED_START, GUESTS_PAGES, UNSURE
+from sitecrawler.model.notes import follows_links
 from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait
 from sitecrawler.model.references import UNCHECKED, Check, checks_in
 from sitecrawler.policy.gate import MATCHED, patterns_in
@@ -86,7 +87,7 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
     if symptoms:
         faults.append("half or more of its URLs did not give the site's content")
     failed_starts = _noted(notes, FAILED_START) if counts.pages else {}
-    if failed_starts and notes["identity"].get("follow", True):
+    if failed_starts and follows_links(notes):
         faults.append(f"{counted(len(failed_starts), 'start URL')} gave no page")
     if written_too_soon(notes):
         faults.append("some pages may lack what their scripts add")

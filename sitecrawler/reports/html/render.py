@@ -13,6 +13,7 @@ import jinja2
 from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.extract.links import is_http, origin_of, resolve
 from sitecrawler.model.changes import REFRESHES
+from sitecrawler.model.notes import finish_reason
 from sitecrawler.model.references import checks_in
 from sitecrawler.reports.audit import links_to
 from sitecrawler.reports.html import topics
@@ -79,7 +80,7 @@ def render_report(
         ),
         message=spelt(standing.message),
         checks=checks_in(notes),
-        are_checks_done=(notes.get("ended") or {}).get("reason") in ("finished", "page_cap"),
+        are_checks_done=finish_reason(notes) in ("finished", "page_cap"),
         has_sitemaps=notes["identity"]["sitemaps"],
         has_rendered="render" in notes["identity"],
         has_headers=KEEPS_HEADERS in notes,

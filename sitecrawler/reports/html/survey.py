@@ -6,6 +6,7 @@ from itertools import chain
 
 from sitecrawler.extract.links import is_http
 from sitecrawler.extract.metadata import Metadata
+from sitecrawler.model.notes import follows_links
 from sitecrawler.model.records import Content, Entry, Outcome, Purpose
 from sitecrawler.model.references import Kind
 from sitecrawler.policy.trails import Trail
@@ -91,7 +92,7 @@ class Survey:
         )
 
     def _read_entries(self) -> None:
-        follows_links = self._archive.notes()["identity"].get("follow", True)
+        may_have_orphans = follows_links(self._archive.notes())
         redirected_to = {
             entry.facts["target"]
             for entry in self._archive.entries([Outcome.REDIRECT])
@@ -108,7 +109,7 @@ class Survey:
             if entry.outcome is Outcome.PAGE:
                 _keep_largest(self._slowest, (facts["seconds"], entry.url))
                 is_unlinked = not entry.linked and entry.id not in redirected_to
-                if follows_links and "in_sitemap" in facts and is_unlinked:
+                if may_have_orphans and "in_sitemap" in facts and is_unlinked:
                     self.lists["orphans"].add(entry.url, entry.referrer)
 
     def _add_redirect(self, entry: Entry) -> None:

@@ -1,0 +1,14 @@
+"""What a crawl's notes say of it as a whole."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def finish_reason(notes: Mapping[str, Any]) -> str:
+    """Why its last run ended. Empty while it runs, and after a kill."""
+    return str((notes.get("ended") or {}).get("reason", ""))
+
+
+def follows_links(notes: Mapping[str, Any]) -> bool:
+    """False for a crawl of only the URLs that it was given."""
+    return bool(notes["identity"].get("follow", True))
