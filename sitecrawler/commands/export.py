@@ -10,7 +10,7 @@ from sitecrawler.config.feeds import is_sitemap
 from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.extract.fields import FieldSet, never_matched
 from sitecrawler.model.errors import RefusedError
-from sitecrawler.reports.tables import TABLES, Row, pages, table_named
+from sitecrawler.reports.tables import NO_ROBOTS_TAGS, TABLES, Row, pages, table_named
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import counted, printable
 
@@ -80,9 +80,7 @@ def _noting(rows: Iterable[Row], matches: set[str]) -> Iterator[Row]:
 def _blind_spots(fields: FieldSet, archive: Archive) -> list[str]:
     if {"robots", "indexable"}.isdisjoint(fields.metadata) or KEEPS_HEADERS in archive.notes():
         return []
-    return [
-        "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."
-    ]
+    return [NO_ROBOTS_TAGS]
 
 
 def _arguments(arguments: list[str], is_pages: bool) -> dict[str, Any]:

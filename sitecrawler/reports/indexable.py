@@ -16,6 +16,7 @@ from sitecrawler.extract.metadata import Metadata
 from sitecrawler.model.notes import finish_reason
 from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy.urls import url_key, without_idle_parts
+from sitecrawler.reports.tables import NO_ROBOTS_TAGS
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import unpack_items
 from sitecrawler.store.protocols import Archive
@@ -80,10 +81,7 @@ class IndexablePages:
                 "sitemap may lack dates, and miss a noindex or a canonical."
             )
         if KEEPS_HEADERS not in notes:
-            warnings.append(
-                "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags "
-                "count."
-            )
+            warnings.append(NO_ROBOTS_TAGS)
         return warnings
 
     def _stand_in(self, copy: Entry) -> _Page | None:

@@ -20,6 +20,10 @@ from sitecrawler.store.packing import Outline, unpack_items, unpack_links
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import iso_time
 
+NO_ROBOTS_TAGS = (
+    "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."
+)
+
 Row = dict[str, Any]
 _Values = Iterator[tuple[Any, ...]]
 
