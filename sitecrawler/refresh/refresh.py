@@ -29,7 +29,7 @@ from sitecrawler.stages.discover import Discovery
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.store.stores import store_errors
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.text import iso_time
+from sitecrawler.utils.text import iso_time, shortened
 
 _ASKED = "asked for the earlier pages"
 _BATCH = 1000
@@ -180,16 +180,11 @@ class Refresh:
             for row in diff.rows():
                 counts[row.change] += 1
                 if counts[row.change] <= _MOST_NOTED:
-                    before, after = (_shortened(each) for each in (row.before, row.after))
-                    rows.append(
-                        row._replace(title=_shortened(row.title), before=before, after=after)
-                    )
+                    texts = row.title, row.before, row.after
+                    title, before, after = (shortened(each, _LONGEST_NOTED) for each in texts)
+                    rows.append(row._replace(title=title, before=before, after=after))
         counts[Change.UNCHANGED] = diff.unchanged
         await self._ledger.note(CHANGES, {"counts": counts, "rows": rows})
 
     def close(self) -> None:
         self.earlier.archive.close()
-
-
-def _shortened(text: str) -> str:
-    return text[:_LONGEST_NOTED] + "…" * (len(text) > _LONGEST_NOTED)

@@ -29,6 +29,10 @@ def without_passwords(text: str) -> str:
     return _CREDENTIALS.sub("://", text) if "@" in text else text
 
 
+def shortened(text: str, longest: int) -> str:
+    return text[:longest] + "…" * (len(text) > longest)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

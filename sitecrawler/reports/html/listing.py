@@ -8,17 +8,13 @@ from typing import Any
 
 from sitecrawler.reports.faults import finding_of
 from sitecrawler.reports.html.topics import Topic
-from sitecrawler.utils.text import counted, printable
+from sitecrawler.utils.text import counted, printable, shortened
 
 MOST_SHOWN = 500
 MOST_PACKED = 200_000
 _MEMBERS_SHOWN = 5
 _GROUPS_WITH_MEMBERS = 20_000
 _LONGEST_CELL = 4096
-
-
-def shortened(text: str, longest: int) -> str:
-    return printable(text[:longest] + "…" * (len(text) > longest))
 
 
 class Packer:
@@ -62,7 +58,8 @@ class Listing:
                 self._rows[key].count += 1
             return
         cells = [
-            shortened(each, _LONGEST_CELL) if isinstance(each, str) else each for each in values
+            printable(shortened(each, _LONGEST_CELL)) if isinstance(each, str) else each
+            for each in values
         ]
         self.packer.add(cells)
         self.packed += 1

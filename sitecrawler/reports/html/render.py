@@ -18,11 +18,10 @@ from sitecrawler.model.references import checks_in
 from sitecrawler.reports.audit import links_to
 from sitecrawler.reports.html import topics
 from sitecrawler.reports.html.changes import listings_of_changes
-from sitecrawler.reports.html.listing import shortened
 from sitecrawler.reports.html.survey import Survey
 from sitecrawler.reports.status import standing_of
 from sitecrawler.store.protocols import Archive
-from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time
+from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable, shortened
 
 _LONGEST_SHOWN = 500
 # Other escapes stay, or /a%2Fb would read as /a/b.
@@ -46,7 +45,7 @@ def render_report(
     environment.filters.update(
         counted=counted,
         number="{:,}".format,
-        printable=lambda text: shortened(text, _LONGEST_SHOWN),
+        printable=lambda text: printable(shortened(text, _LONGEST_SHOWN)),
         short=lambda text: _NON_ASCII.sub(_readable, text.replace(home + "/", "/")),
     )
     # A subclass's table of pages has its own items.
