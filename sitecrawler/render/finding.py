@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.utils.extras import require_extra
 
 _NAMES = (
     *("chromium", "chromium-browser", "chromium-headless-shell"),
@@ -26,14 +27,7 @@ _IN_THE_STORE = (
 def find_browser(given: str | None) -> str:
     if sys.platform == "win32":
         raise RefusedError("--render does not work on Windows. Run the crawler under WSL.")
-    try:
-        for name in ("playwright.async_api", "psutil"):
-            import_module(name)
-    except ImportError:
-        raise RefusedError(
-            "--render needs the render extra, sitecrawler[render], which brings Playwright. "
-            "In the project's folder, run: pip install '.[render]'"
-        ) from None
+    require_extra("render", "--render")
     candidates = [os.path.expanduser(given)] if given else _candidates()
     if found := next(filter(None, map(shutil.which, candidates)), None):
         return found

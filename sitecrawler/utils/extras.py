@@ -4,14 +4,23 @@ from importlib import import_module
 
 from sitecrawler.model.errors import RefusedError
 
-_MODULES = {"pdf": "pypdfium2", "warc": "warcio", "parquet": "pyarrow", "xlsx": "xlsxwriter"}
+# Each extra's library, as a refusal names it, and the modules that must be there.
+_EXTRAS = {
+    "pdf": ("pypdfium2", ["pypdfium2"]),
+    "warc": ("warcio", ["warcio"]),
+    "parquet": ("pyarrow", ["pyarrow"]),
+    "xlsx": ("xlsxwriter", ["xlsxwriter"]),
+    "render": ("Playwright", ["playwright.async_api", "psutil"]),
+}
 
 
 def require_extra(extra: str, wanted_by: str) -> None:
+    library, modules = _EXTRAS[extra]
     try:
-        import_module(_MODULES[extra])
+        for name in modules:
+            import_module(name)
     except ImportError:
         raise RefusedError(
             f"{wanted_by} needs the {extra} extra, sitecrawler[{extra}], which brings "
-            f"{_MODULES[extra]}. In the project's folder, run: pip install '.[{extra}]'"
+            f"{library}. In the project's folder, run: pip install '.[{extra}]'"
         ) from None
