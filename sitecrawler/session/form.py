@@ -14,7 +14,7 @@ from sitecrawler.extract.forms import (
 from sitecrawler.extract.links import origin_of
 from sitecrawler.extract.media import decode
 from sitecrawler.fetch.cookies import Jar
-from sitecrawler.fetch.meta import ANONYMOUS, SIGNED_IN, SIGNING_IN
+from sitecrawler.fetch.meta import SIGNED_IN, SIGNING_IN
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.policy.access import is_for_signing_in, place_of
 from sitecrawler.policy.actions import acts
@@ -142,10 +142,7 @@ class FormSignIn:
 
     async def _is_private(self, url: str, seen: Visit | None = None) -> bool:
         own = (seen or await self._visits.make(url, SIGNED_IN)).access
-        if not own.is_page or own.asks:
-            return False
-        anyones = (await self._visits.make(url, ANONYMOUS)).access
-        return bool(anyones.status) and anyones.is_less_than(own)
+        return own.is_page and not own.asks and await self._visits.gives_a_guest_less(url, own)
 
     def _message(self, front: Visit, end: Visit) -> str:
         assert front.page

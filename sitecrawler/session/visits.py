@@ -14,7 +14,7 @@ from sitecrawler.extract.media import is_html
 from sitecrawler.extract.nesting import may_be_slow
 from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
 from sitecrawler.fetch.hops import find_hop
-from sitecrawler.fetch.meta import FRESH_CONNECTION, HTML_ONLY, SESSION, probe_request
+from sitecrawler.fetch.meta import ANONYMOUS, FRESH_CONNECTION, HTML_ONLY, SESSION, probe_request
 from sitecrawler.policy.access import TROUBLE, Access, page_access, redirect_access
 from sitecrawler.utils.headers import header
 
@@ -76,6 +76,13 @@ class Visits:
             if ends_the_run(error):
                 raise
             return Visit(url, TROUBLE, trouble=classify(error, host_has_answered=True).detail)
+
+    async def gives_a_guest_less(
+        self, url: str, than: Access, headers: Mapping[str, str | bytes] | None = None
+    ) -> bool:
+        """Asks without the session. A request that fails shows nothing."""
+        guests = (await self.make(url, ANONYMOUS, headers)).access
+        return bool(guests.status) and guests.is_less_than(than)
 
     def _parse(self, url: str, response: Response) -> Document | None:
         body, content_type = response.body, header(response.headers, "Content-Type")

@@ -117,10 +117,8 @@ class Witnesses:
             return
         self._data.add(url)
         data = (await self._visits.make(url, SIGNED_IN)).access  # with no header of the app's
-        if data.status == 204:
-            anyones = (await self._visits.make(url, ANONYMOUS)).access
-            if anyones.status and anyones.is_less_than(data):
-                self.prove(url, data)
+        if data.status == 204 and await self._visits.gives_a_guest_less(url, data):
+            self.prove(url, data)
 
     def forget(self, url: str) -> None:
         self._proven.pop(url, None)
@@ -152,8 +150,7 @@ class Witnesses:
     async def refuse(self, url: str, cookies: bytes) -> bool:
         """Whether the best witness on that URL's site gives less for this Cookie header."""
         for witness, page in self._to_ask([url])[:1]:
-            now = (await self._visits.make(witness, ANONYMOUS, {"Cookie": cookies})).access
-            return bool(now.status) and now.is_less_than(page)
+            return await self._visits.gives_a_guest_less(witness, page, {"Cookie": cookies})
         return False
 
     def dump(self) -> list[Any]:
