@@ -53,7 +53,7 @@ class Chains:
             return Step(results.Leased(), source)
         source.facts.update({"hops": hops, "status": hops[-1]["status"]})
         if not fault:
-            comes_back = any(target.id_of(hop["url"]) == target.id for hop in hops)
+            comes_back = _comes_back(target)
             if (carried := source.facts.get("cookies_of", [])) or comes_back:
                 self._hand_cookies_on(target, carried, is_gated=comes_back)
             cookies = self._jar.for_url(target.url, target.facts.get("cookies_of", ()))
@@ -151,7 +151,6 @@ class Chains:
 
     async def _adopt(self, target: Entry) -> Entry | None:
         facts, adopt = target.facts, self._frontier.adopt
-        comes_back = any(target.id_of(hop["url"]) == target.id for hop in facts["hops"])
         listed = await self._records.get(target.id)
         if listed and "in_sitemap" in listed.facts:
             facts["in_sitemap"], target.referrer = True, listed.referrer
@@ -162,7 +161,7 @@ class Chains:
         may_be_open = listed is not None and self._opens_a_gate(target, listed)
         if may_be_open:
             self._hand_cookies_on(target, [], is_gated=True)
-        blocker = await adopt(target, force=comes_back or may_be_open or target.is_start)
+        blocker = await adopt(target, force=_comes_back(target) or may_be_open or target.is_start)
         # A hop that sets a cookie answers each visitor anew, so a repeated chain takes it again.
         give_up_at = time.time() + _PATIENCE
         while blocker and "again" in facts and time.time() < give_up_at:
@@ -206,6 +205,11 @@ class Chains:
                 return results.Redirected(Reason.REDIRECTED)
         await self.mark(source, hops[:-1], fault)
         return broken(source, fault)
+
+
+def _comes_back(target: Entry) -> bool:
+    """Whether its chain has been at its URL before."""
+    return any(target.id_of(hop["url"]) == target.id for hop in target.facts["hops"])
 
 
 def sets_cookie(entry: Entry) -> bool:
