@@ -14,8 +14,9 @@ from sitecrawler.store.stores import is_folder, is_shared, open_archive, store_e
 def open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
     name = arguments.since
     assert name
-    if is_folder(settings, name):
-        is_own = not is_shared(settings) and _same_folder(name, settings["JOBDIR"])
+    if is_local := is_folder(settings, name):
+        own = "" if is_shared(settings) else settings["JOBDIR"]
+        is_own = bool(own) and _resolved(name) == _resolved(own)
     else:
         is_own = name == arguments.crawl_id
     if is_own:
@@ -24,7 +25,6 @@ def open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
             f"{'-a crawl_id' if is_shared(settings) else '-s JOBDIR'}."
         )
     with store_errors(name):
-        is_local = is_folder(settings, name)
         earlier = StoredCrawl(
             SqliteArchive(name, untouched=True) if is_local else open_archive(settings, name)
         )
@@ -39,7 +39,5 @@ def open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
     return earlier
 
 
-def _same_folder(one: str, other: str | None) -> bool:
-    return (
-        bool(other) and Path(one).expanduser().resolve() == Path(other or "").expanduser().resolve()
-    )
+def _resolved(folder: str) -> Path:
+    return Path(folder).expanduser().resolve()
