@@ -4,17 +4,15 @@ import argparse
 import os
 import sys
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
-from typing import IO, ClassVar
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import ClassVar
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from sitecrawler.cli import flags
-from sitecrawler.config.feeds import cannot_write, check_writable
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.store.protocols import Archive
 from sitecrawler.store.stores import reading
@@ -61,29 +59,3 @@ def print_lines(lines: Iterable[str]) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
         print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
-
-
-@contextmanager
-def replacing(name: str) -> Iterator[IO[bytes]]:
-    """The file is replaced only once all of it is written. "-" is standard output."""
-    if name == "-":
-        yield sys.stdout.buffer
-        return
-    path = Path(name).expanduser()
-    check_writable(path)
-    is_device = path.exists() and not path.is_file()
-    path = path if is_device else path.resolve()
-    partial = path if is_device else path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            yield file
-        if not is_device:
-            partial.replace(path)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise CrawlError(cannot_write(name, error.strerror)) from None
-    finally:
-        if not is_device:
-            partial.unlink(missing_ok=True)

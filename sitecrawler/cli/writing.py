@@ -1,19 +1,26 @@
 """Writes a command's table to the file that -O names, in any feed format."""
 
 import argparse
+import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy.spiders import Spider
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.cli.reading import replacing
-from sitecrawler.config.feeds import check_format, is_device, is_sitemap
-from sitecrawler.model.errors import RefusedError
+from sitecrawler.config.feeds import (
+    cannot_write,
+    check_format,
+    check_writable,
+    is_device,
+    is_sitemap,
+)
+from sitecrawler.model.errors import CrawlError, RefusedError
 from sitecrawler.utils.text import printable
 
 
@@ -97,6 +104,32 @@ def write_rows(
         warn(getattr(exporter, "warnings", ()))
         count -= getattr(exporter, "left_out", 0)
     return count
+
+
+@contextmanager
+def replacing(name: str) -> Iterator[IO[bytes]]:
+    """The file is replaced only once all of it is written. "-" is standard output."""
+    if name == "-":
+        yield sys.stdout.buffer
+        return
+    path = Path(name).expanduser()
+    check_writable(path)
+    is_device = path.exists() and not path.is_file()
+    path = path if is_device else path.resolve()
+    partial = path if is_device else path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            yield file
+        if not is_device:
+            partial.replace(path)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CrawlError(cannot_write(name, error.strerror)) from None
+    finally:
+        if not is_device:
+            partial.unlink(missing_ok=True)
 
 
 def warn(warnings: Iterable[str]) -> None:

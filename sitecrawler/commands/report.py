@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from sitecrawler.cli import reading
+from sitecrawler.cli import reading, writing
 from sitecrawler.cli.flags import as_flags
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.store.stores import is_shared
@@ -37,7 +37,7 @@ class Command(reading.ReadingCommand):
         name = opts.overwrite_output
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
-        with self.archive(args[0]) as archive, reading.replacing(name) as file:
+        with self.archive(args[0]) as archive, writing.replacing(name) as file:
             parts = render_report(archive, self._exports(args[0]), as_flags)
             file.writelines(part.encode() for part in parts)
         print(f"Wrote {name}", file=sys.stderr)
