@@ -78,6 +78,7 @@ def serve(result: str) -> None:
 
     from sitecrawler.cli import crawling
     from sitecrawler.cli.advice import Advice
+    from sitecrawler.cli.conclusion import Exit
     from sitecrawler.spiders.site import SiteSpider
 
     arguments, given = pickle.load(sys.stdin.buffer)
@@ -91,7 +92,7 @@ def serve(result: str) -> None:
         process = AsyncCrawlerProcess(settings)
         ending = crawling.run_spider(process, SiteSpider, arguments, Advice(), prints_errors=False)
     except UsageError as error:
-        ending = crawling.Exit(ExitCode.USAGE, str(error))
+        ending = Exit(ExitCode.USAGE, str(error))
     with suppress(FileNotFoundError):  # the parent has gone, and its folder with it
         Path(result).write_text(json.dumps(ending))
 

@@ -1,35 +1,24 @@
 """Runs a spider with a quiet start, a summary and exit codes that mean something."""
 
 import argparse
-import asyncio
 import gc
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from scrapy import Spider
-from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
 from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
+from sitecrawler.cli.conclusion import Exit, conclude
 from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.options import OPTIONS
-from sitecrawler.engine.parts import optional_part, part
-from sitecrawler.extensions.summary import Summary
-from sitecrawler.frontier.checking import Checking
-from sitecrawler.frontier.closing import Closer
-from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.frontier.housekeeping import Housekeeper
-from sitecrawler.frontier.opening import Opening
-from sitecrawler.model.ending import Ending
-from sitecrawler.model.errors import CrawlError, ExitCode
-from sitecrawler.store.protocols import Ledger
-from sitecrawler.store.stores import reading
+from sitecrawler.model.errors import ExitCode
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.memory import GC_THRESHOLDS
 from sitecrawler.utils.text import printable, without_passwords
@@ -38,19 +27,6 @@ _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
 _FILE_NAME = re.compile(
     r"(?:\.{0,2}/\S*/)?[^/:]*\.(?:txt|[ct]sv|xlsx?|jsonl?|xml|pdf|html?|log)|\d*\.\d+"
 )
-_NOTHING_FETCHED = "The crawl had already reached its end, so nothing was fetched."
-
-
-class Exit(NamedTuple):
-    code: ExitCode
-    message: str
-    crawl: str = ""  # what the reading commands take, if it was opened
-
-
-class _Conclusion(NamedTuple):
-    exit: Exit
-    summary: Sequence[str] = ()
-    findings: Sequence[str] = ()  # printed at any log level
 
 
 def check_logging(settings: BaseSettings) -> int:
@@ -102,7 +78,7 @@ def run_spider(
     process.start()
     gc.freeze()  # spares the interpreter's last collection
 
-    ending, summary, findings = _conclude(crawler, task, advice)
+    ending, summary, findings = conclude(crawler, task, advice)
     if findings:
         tell("\n".join(map(printable, findings)))
     ending = ending._replace(message=advice.spelt(ending.message))
@@ -115,51 +91,6 @@ def run_spider(
         tell(printable(ending.message))
     flush_stderr()
     return ending
-
-
-def _conclude(crawler: Crawler, task: asyncio.Task[None], advice: Advice) -> _Conclusion:
-    error = task.exception() if task.done() and not task.cancelled() else None
-    closer, ledger = optional_part(crawler, Closer), optional_part(crawler, Ledger)
-    name = ledger.name if ledger else ""
-    if isinstance(error, CrawlError):
-        return _Conclusion(Exit(error.exit_code, str(error)))
-    if isinstance(error, ValueError) and closer:
-        return _Conclusion(Exit(ExitCode.USAGE, f"A setting has a wrong value: {error}"))
-    if error:
-        raise error
-    if closer and ledger and closer.ending:
-        try:
-            return _sum_up(crawler, closer.ending, ledger, advice)
-        except CrawlError as unreadable:
-            return _Conclusion(Exit(unreadable.exit_code, str(unreadable), name))
-    where = f" Its state is in {name}; run the command again to resume." if name else ""
-    return _Conclusion(Exit(ExitCode.UNFINISHED, f"The crawl was stopped by force.{where}", name))
-
-
-def _sum_up(crawler: Crawler, ending: Ending, ledger: Ledger, advice: Advice) -> _Conclusion:
-    arguments, settings, name = part(crawler, Arguments), crawler.settings, ledger.name
-    audit = None
-    if (arguments.checks or arguments.fails_on_broken) and not ending.code:
-        from sitecrawler.reports.audit import Audit
-
-        with reading(settings, name) as archive:
-            audit = Audit(archive)
-    summary, lines = crawler.get_extension(Summary), []
-    is_news = not part(crawler, Opening).was_finished or part(crawler, Frontier).committed > 0
-    is_news |= part(crawler, Checking).has_swept
-    if summary:
-        notes = part(crawler, Housekeeper).last_notes
-        lines = summary.lines(ending, notes, audit.findings() if audit else ())
-    # A resume cannot mend lost keys. The message has named the way out.
-    if lines and not (ledger.fleet and ending.reason == "state_error"):
-        table = "redirects" if arguments.url_list and not arguments.follow else ""
-        first, *rest = advice.next_step(ending, name, settings, is_news, table, bool(audit))
-        lines += [f"Next:     {first}", *(" " * 10 + line for line in rest)]
-    message = ending.message if is_news or ending.code else _NOTHING_FETCHED
-    if audit and audit.broken and arguments.fails_on_broken:
-        message += " Something is broken, so the exit code is 4."
-        return _Conclusion(Exit(ExitCode.FINDINGS, message, name), lines, list(audit.lines()))
-    return _Conclusion(Exit(ending.code, message, name), lines)
 
 
 def _hide_password(record: logging.LogRecord) -> bool:
