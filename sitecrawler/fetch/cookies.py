@@ -1,4 +1,4 @@
-"""Scrapy's cookie jar, kept in the ledger and loaded only once a site sets a cookie.
+"""Which cookies a request carries, and which of an answer's are kept.
 
 A cookie that a mere link sets might change the pages after it, so it is put aside. It is tried on
 a URL that is refused without it, and joins the jar if that turns the URL into a page.
@@ -6,14 +6,14 @@ a URL that is refused without it, and joins the jar if that turns the URL into a
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from http.cookiejar import Cookie
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.config.credentials import Credentials
+from sitecrawler.fetch.cookie_store import CookieStore
 from sitecrawler.fetch.meta import (
     ANONYMOUS,
     COOKIES_OF,
@@ -25,14 +25,11 @@ from sitecrawler.fetch.meta import (
     SESSION,
     SIGNING_IN,
 )
-from sitecrawler.policy.cookies import Offer, surplus
+from sitecrawler.policy.cookies import Offer
 from sitecrawler.policy.redirects import Cookies
 from sitecrawler.policy.urls import digest
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.headers import as_text
-
-if TYPE_CHECKING:
-    from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _MOST_ASIDE = 64
@@ -49,8 +46,7 @@ class Jar:
     def __init__(self, crawler: Crawler, ledger: Ledger) -> None:
         self._crawler = crawler
         self._ledger = ledger
-        self._stock: CookiesMiddleware | None = None
-        self._saved: list[dict[str, Any]] = []
+        self._store = CookieStore(crawler, ledger)
         self._aside: dict[str, list[str]] = {}  # Set-Cookie headers, by the URL that sent them
         self._proven: set[str] = set()  # names that the site needs, so that any URL may set them
         self._anchored: set[str] = set()  # names that no mere link may delete
@@ -59,7 +55,7 @@ class Jar:
 
     @property
     def cookies(self) -> list[dict[str, Any]]:
-        return self._saved
+        return self._store.saved
 
     @property
     def has_any_aside(self) -> bool:
@@ -68,7 +64,9 @@ class Jar:
     @property
     def values(self) -> dict[str, str]:
         """Of the cookies that carry the session, by name."""
-        return {each["name"]: each["value"] for each in self._saved if each["name"] in self._proven}
+        return {
+            each["name"]: each["value"] for each in self.cookies if each["name"] in self._proven
+        }
 
     def changed_since(self, values: Mapping[str, str]) -> set[str]:
         return {name for name, value in self.values.items() if value != values.get(name)}
@@ -80,9 +78,7 @@ class Jar:
             self._proven, self._anchored = set(proven), set(anchored)
 
     def load(self, cookies: list[dict[str, Any]]) -> None:
-        self._saved = cookies
-        for fields in cookies:
-            self._loaded().jars[None].set_cookie(Cookie(**{"rest": {}, **fields}))
+        self._store.load(cookies)
 
     async def take_given(self, credentials: Credentials, notes: Notes) -> None:
         """The site may have renewed them since the last run, so only new ones replace the jar's."""
@@ -90,7 +86,7 @@ class Jar:
             await self.forget(credentials.cookie_names)
             await self.trust(credentials.cookie_names)
             for cookie in credentials.cookies:
-                await self._keep(Request(cookie.url), [cookie.set_cookie])
+                await self._store.keep(Request(cookie.url), [cookie.set_cookie])
 
     async def trust(self, names: Iterable[str]) -> None:
         """They carry the session, so any URL may renew them and none may delete them."""
@@ -99,17 +95,14 @@ class Jar:
         await self._note_aside()
 
     async def forget(self, names: Collection[str]) -> None:
-        jar = self._loaded().jars[None]
-        for cookie in [each for each in jar if each.name in names]:
-            jar.clear(cookie.domain, cookie.path, cookie.name)
-        await self._save()
+        await self._store.forget(names)
 
     def add_to(self, request: Request) -> None:
         setters = request.meta.get(COOKIES_OF)
-        if not (self._stock or request.cookies or setters) or _is_anonymous(request):
+        if not (self._store.is_loaded or request.cookies or setters) or _is_anonymous(request):
             return
         given = request.headers.get("Cookie")  # from DEFAULT_REQUEST_HEADERS
-        self._loaded().process_request(request)
+        self._store.add_to(request)
         if given or setters:
             held = request.headers.get("Cookie")
             if header := merged(given, held, self._set_by(setters or (), request.url)):
@@ -145,7 +138,7 @@ class Jar:
             kept = [line for line in lines if self._is_harmless(Offer.read(line), url, leads_on)]
             aside = [line for line in lines if line not in kept and not Offer.read(line).deletes]
             has_news = self._put_aside(url, aside)
-        await self._keep(request, kept)
+        await self._store.keep(request, kept)
         if has_news:
             await self._note_aside()
 
@@ -161,7 +154,7 @@ class Jar:
         """The names and values that a page there may read."""
         request = Request(url, meta={"verbatim_url": True})
         self.add_to(request)
-        hidden = {each["name"] for each in self._saved if "rest" in each}
+        hidden = {each["name"] for each in self.cookies if "rest" in each}
         sent = as_text(request.headers.get("Cookie") or b"")
         pairs = (each.partition("=") for each in sent.split("; "))
         return [(name, value) for name, _, value in pairs if name and name not in hidden]
@@ -175,7 +168,7 @@ class Jar:
             offer.name: (url, offer.is_preference(url))
             for url, lines in self._aside.items()
             for offer in map(Offer.read, lines)
-            if offer.name not in self._proven or self._value_of(offer.name) != offer.value
+            if offer.name not in self._proven or self._store.value_of(offer.name) != offer.value
         }
         plain = {name: url for name, (url, is_preference) in latest.items() if not is_preference}
         together = Candidate(" ".join(sorted(plain)), list(dict.fromkeys(plain.values())), False)
@@ -186,7 +179,7 @@ class Jar:
 
     async def admit(self, setters: Iterable[str], with_preferences: bool) -> bool:
         """Their cookies have turned a refusal into a page. Returns whether the jar has changed."""
-        before = self._saved
+        before = self.cookies
         for url in self.setters_among(setters):
             kept = []
             for line in self._aside[url]:
@@ -194,23 +187,20 @@ class Jar:
                 if not offer.is_preference(url):
                     self._proven.add(offer.name)
                     kept.append(line)
-                elif with_preferences and self._value_of(offer.name) is None:
+                elif with_preferences and self._store.value_of(offer.name) is None:
                     kept.append(line)  # the site has to be told a language, and the first stands
             if kept:
-                await self._keep(Request(url, meta={"verbatim_url": True}), kept)
+                await self._store.keep(Request(url, meta={"verbatim_url": True}), kept)
                 await self._note_aside()
-        return self._saved != before
+        return self.cookies != before
 
     def _is_harmless(self, offer: Offer, url: str, is_redirect: bool) -> bool:
-        held = self._value_of(offer.name)
+        held = self._store.value_of(offer.name)
         if offer.deletes:
             return offer.name not in self._anchored
         if offer.name in self._proven:
             return not offer.is_preference(url)
         return offer.value == held or offer.is_needed(url, held, is_redirect)
-
-    def _value_of(self, name: str) -> str | None:
-        return next((each["value"] or "" for each in self._saved if each["name"] == name), None)
 
     def _put_aside(self, url: str, lines: list[str]) -> bool:
         """Whether a name is new. A later value of a known one is not worth a write."""
@@ -237,38 +227,6 @@ class Jar:
         jar.add_cookie_header(request)
         return request.headers.get("Cookie")
 
-    async def _keep(self, request: Request, lines: list[str]) -> None:
-        if not lines:
-            return
-        answer = Response(request.url, headers={"Set-Cookie": lines})
-        self._loaded().process_response(request, answer)
-        jar = self._loaded().jars[None]
-        for cookie in surplus(jar):
-            jar.clear(cookie.domain, cookie.path, cookie.name)
-        await self._save()
-
-    async def _save(self) -> None:
-        cookies = [
-            {name: value for name, value in vars(cookie).items() if name != "_rest"}
-            | ({"rest": {"HttpOnly": None}} if _is_http_only(cookie) else {})
-            for cookie in self._loaded().jars[None]
-        ]
-        if cookies != self._saved:
-            self._saved = cookies
-            await self._ledger.note("cookies", cookies)
-
-    def _loaded(self) -> "CookiesMiddleware":
-        if self._stock is None:
-            from scrapy.downloadermiddlewares import cookies
-            from tldextract import TLDExtract
-
-            # The stock one downloads the public suffix list, and blocks while it does.
-            cookies._split_domain = TLDExtract(
-                suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
-            )
-            self._stock = cookies.CookiesMiddleware.from_crawler(self._crawler)
-        return self._stock
-
 
 def _is_asked_for(request: Request) -> bool:
     """Whether the user chose the request, as the start URL or in a spider's code."""
@@ -283,10 +241,6 @@ def _signs_in(request: Request) -> bool:
 
 def _is_anonymous(request: Request) -> bool:
     return request.meta.get(SESSION) == ANONYMOUS or request.meta.get(ROLE) == ELSEWHERE
-
-
-def _is_http_only(cookie: Cookie) -> bool:
-    return any(name.lower() == "httponly" for name in vars(cookie)["_rest"])
 
 
 def merged(*headers: bytes | None) -> bytes:
