@@ -38,12 +38,12 @@ class Line(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """Of a run of lines."""
+    """Totals over a run of lines."""
 
     size: int = 0
-    linked: int = 0  # of that size
+    linked: int = 0  # how much of that size is in links
     links: int = 0
-    mark: int = 0  # the same for the same lines
+    mark: int = 0  # a hash of the lines
 
 
 @dataclass(slots=True, eq=False)
@@ -52,8 +52,8 @@ class Block:
     names: str  # its classes and id
     role: str
     parent: "Block | None"
-    kind: int  # the same for the like block of any page
-    place: int  # and for the same one of several like it
+    kind: int  # a hash of the tags and names above it, which its like on any page shares
+    place: int  # the same, and of its number among siblings of that kind
     start: int
     end: int = 0
     kinds_within: dict[int, int] = field(default_factory=dict)
@@ -179,7 +179,7 @@ class Layout:
 
 
 def _is_short(node: LexborNode) -> bool:
-    """Without reading all of a long one, as hidden elements may enclose each other."""
+    """It stops at the limit, as hidden elements may enclose each other."""
     room = _LONGEST_TOKEN
     for inner in node.traverse(include_text=True):
         room -= len((inner.text_content or "").strip()) if inner.is_text_node else 1

@@ -60,7 +60,7 @@ class Witnesses(Protocol):
     """The site's other pages, as they were."""
 
     def links_of(self, address: str) -> Container[str] | None:
-        """None if it was no page."""
+        """The links of the page at that address, or None if it was no page."""
 
     def beside(self, address: str) -> Sequence[Regions]:
         """The start page and a few others, but not this one."""
@@ -116,7 +116,7 @@ class Hearing:
 def own_lines(
     page: Regions, other: Layout | None = None, hearing: Hearing | None = None
 ) -> list[Line]:
-    """A block that the `other` version has too needs no hearing."""
+    """The witnesses are not asked about a block that the `other` version has too."""
     sites: set[Block] = set()
     label = None  # the last heading that names a widget
     for block in page.layout.blocks:

@@ -32,7 +32,7 @@ class Regions:
         return not _is_inside(block, self.main or self._core)
 
     def is_in_a_core(self, block: Block) -> bool:
-        """The same the other way round: False too where all stands side by side in the body."""
+        """Whether the content has a block of its own, and this one lies inside it."""
         return not self.is_apart(block) and self._core is not self.layout.blocks[0]
 
     def is_above(self, block: Block) -> bool:
@@ -42,12 +42,12 @@ class Regions:
         return self._whole is not None and 2 * self._prose(block) > self._prose(self._whole)
 
     def is_most_text(self, block: Block) -> bool:
-        """Links included."""
+        """As `is_most_prose`, but the text of links counts too."""
         is_within = self._whole is not None and _is_inside(block, self._whole)
         return is_within and 2 * self._size(block) > self._size(self._whole or block)
 
     def is_list(self, block: Block) -> bool:
-        """Of links."""
+        """Whether at least half of its text is in links."""
         sums = self.layout.sums(block)
         return sums.links > 0 and 2 * sums.linked >= sums.size
 

@@ -27,7 +27,7 @@ _LONGEST_OWN_PAUSE = 10.0  # for the URL that was told to wait, which is likely 
 _LONGEST_CRAWL_DELAY = 10.0
 _FAILURES_IN_A_ROW = 8
 _FAILURES_WITH_NO_ANSWER = 4
-_A_TIMEOUT = 2  # counts as so many
+_A_TIMEOUT = 2  # counts as this many failures
 _ROBOTS_SIZE = 512 * 1024
 _ROBOTS_HOPS = 5
 _ROBOTS_TIMEOUT = 10.0
@@ -44,7 +44,7 @@ class OtherSite:
     turns: asyncio.Semaphore
     met_at: float
     in_hand: int = 0
-    duration: float = 0.0  # of a request, of late
+    duration: float = 0.0  # a moving average of its requests' seconds
     booked_until: float = 0.0
     has_answered: bool = False
     hangs_at_head: bool = False
@@ -119,7 +119,7 @@ class OtherSites:
         return site
 
     async def refusal(self, site: OtherSite, url: str, realm: Realm) -> Failure | None:
-        """By its robots.txt. One that cannot be had does not keep us from a single request."""
+        """Why its robots.txt forbids the URL. A file that cannot be fetched forbids nothing."""
         if not self._config.obey_robots:
             return None
         origin = origin_of(url)

@@ -41,7 +41,7 @@ class Sweep:
         return unread
 
     async def can_read_pages(self) -> bool:
-        """Judged by the first that is stored."""
+        """Whether pages have their HTML or references stored, judged by the first."""
         async for entries in self._records.entries():
             for entry in (each for each in entries if each.outcome is Outcome.PAGE):
                 if content := await self._records.content(entry.id):

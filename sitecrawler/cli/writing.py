@@ -79,7 +79,7 @@ def write_rows(
     rows: Iterable[Mapping[str, Any]],
     columns: Sequence[str] = (),
 ) -> int:
-    """Returns their number. `header` is for a table with no rows, and `columns` for uneven ones."""
+    """Returns the number written. `header` is for an empty table, `columns` for uneven rows."""
     with replacing(output.name) as file:
         exporter = build_from_crawler(
             load_object(settings.getwithbase("FEED_EXPORTERS")[output.form]),

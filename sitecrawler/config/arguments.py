@@ -36,7 +36,7 @@ SITE = SpiderKind("site")
 @dataclass(frozen=True)
 class Arguments:
     start_url: str  # the first that was given or listed, by which the crawl is known
-    start_urls: tuple[str, ...]  # but for those of the list
+    start_urls: tuple[str, ...]  # without those of `url_list`
     url_list: UrlList | None
     scope: Scope  # one for all parts, since a start URL's redirect may change it
     follow: bool
@@ -147,7 +147,7 @@ class Arguments:
 
 
 def read_values(arguments: Mapping[str, object], known: Collection[str]) -> dict[str, Any]:
-    """Each as its option reads it. One that repeats gives a list."""
+    """Each argument's value, as its option reads it. An option that repeats gives a list."""
     given = {name: value for name, value in arguments.items() if value is not None}
     _refuse_unknown(given, known)
     values: dict[str, Any] = {}

@@ -69,7 +69,7 @@ def is_sitemap(form: str, settings: BaseSettings) -> bool:
 
 
 def check_format(form: str, settings: BaseSettings) -> None:
-    """Refuse one that lacks its library, or a place for its rows until the end."""
+    """Refuse a format that lacks its library, or a folder for its temporary file."""
     extras = [name for name in ("parquet", "xlsx") if _is_ours(form, name, settings)]
     for extra in extras:
         require_extra(extra, f"The format {form}")
@@ -161,7 +161,7 @@ def local_path(uri: str) -> Path | None:
 
 
 def is_device(path: Path) -> bool:
-    """Or a pipe. Standard output counts even where it leads to a file."""
+    """Whether it is a device or a pipe. Standard output counts even where it leads to a file."""
     is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))
     return is_descriptor or (path.exists() and not path.is_file())
 

@@ -124,14 +124,14 @@ def _line(text: str) -> str:
 
 class Option(NamedTuple):
     name: str
-    value: str  # what the help calls it. Empty for one that is true or false
+    value: str  # the help's name for its value. Empty for a switch
     help: str
     reader: Callable[[str], Any] = _truth  # raises ValueError with the rest of a sentence
-    repeats: bool = False  # and adds up
+    repeats: bool = False  # it may be given several times, and all count
     is_on: bool = False  # by default, so that the help shows --no-name
     short: str = ""
-    words: tuple[str, ...] = ()  # that one which is true or false may be given too
-    setting: str = ""  # that it stands for, if it is no argument of the spider
+    words: tuple[str, ...] = ()  # what a switch takes besides true and false
+    setting: str = ""  # the Scrapy setting that it sets, if it is no spider argument
 
     @property
     def flag(self) -> str:

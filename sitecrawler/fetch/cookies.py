@@ -63,7 +63,7 @@ class Jar:
 
     @property
     def values(self) -> dict[str, str]:
-        """Of the cookies that carry the session, by name."""
+        """The values of the cookies that carry the session, by name."""
         return {
             each["name"]: each["value"] for each in self.cookies if each["name"] in self._proven
         }
@@ -203,7 +203,7 @@ class Jar:
         return offer.value == held or offer.is_needed(url, held, is_redirect)
 
     def _put_aside(self, url: str, lines: list[str]) -> bool:
-        """Whether a name is new. A later value of a known one is not worth a write."""
+        """Returns whether a name is new. A later value of a known one is not worth a write."""
         if not lines:
             return False
         known = {line.partition("=")[0] for each in self._aside.values() for line in each}
@@ -244,7 +244,7 @@ def _is_anonymous(request: Request) -> bool:
 
 
 def merged(*headers: bytes | None) -> bytes:
-    """Of two cookies of a name, the later header's."""
+    """Joins Cookie headers. Of two cookies with one name, the later header's stays."""
     pairs: list[bytes] = []
     for header in filter(None, headers):
         names = _names(header)

@@ -59,7 +59,7 @@ class RedirectedError(exceptions.IgnoreRequest):
 
 
 def is_interruption(error: BaseException) -> bool:
-    """Whether it must pass. Any other is caught, as a native library's panic is no `Exception`."""
+    """Whether to re-raise it. All else is caught, as a native library's panic is no `Exception`."""
     if isinstance(error, asyncio.CancelledError):
         task = asyncio.current_task()
         return task is None or task.cancelling() > 0

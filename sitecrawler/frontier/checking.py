@@ -47,7 +47,7 @@ class Checking:
         self.has_swept = False
 
     async def refuse_if_blind(self, notes: Notes) -> None:
-        """Before the run has written anything."""
+        """Refuses a new check that needs HTML which was not stored, before anything is written."""
         new = self.checks - set(checks_in(notes)) - {Check.EXTERNAL}
         if new and not await self._assemble(self.checks, notes).can_read_pages():
             raise RefusedError(
@@ -87,7 +87,7 @@ class Checking:
         task.add_done_callback(self._tasks.discard)
 
     async def close(self) -> None:
-        """Their leases are then given back with all others."""
+        """Cancels the running checks. Their leases are then given back with all others."""
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

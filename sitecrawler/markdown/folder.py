@@ -58,7 +58,7 @@ class Folder:
             unfinished.unlink(missing_ok=True)
 
     def files(self) -> Iterator[tuple[str, Head]]:
-        """Those that we wrote. A copy that someone has made of one is theirs."""
+        """The files that we wrote. A copy that someone has made of one is theirs."""
         for name in self._walk():
             head = head_of(self._root / name) if name.endswith(SUFFIX) else None
             if head and head.url.count("/") > 2 and self.find(head.url) == (name, head):

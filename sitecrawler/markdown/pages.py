@@ -61,7 +61,7 @@ class MarkdownPages:
     async def publish(
         self, in_pool: InPool, entry: Entry, base: str, html: str, items: Sequence[Any]
     ) -> None:
-        """Before its commit, so that no kill leaves a stored page without its file."""
+        """Called before the commit, so that no kill leaves a stored page without its file."""
         with _writing(self._name):
             if "unchanged_since" in entry.facts and self._is_current(entry):
                 return

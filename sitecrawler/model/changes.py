@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 # The notes of a refresh: which crawl it refreshes and, once a run has ended, what has changed.
 REFRESHES = "refreshes"
 CHANGES = "changes"
-# That of a crawl whose stored rows are the standard ones. Its value is the release that made them.
+# The note of a crawl whose stored rows are the standard ones: the release that made them.
 STANDARD_ROWS = "standard rows"
 
 
@@ -38,7 +38,7 @@ class PageChange(NamedTuple):
 
 
 def noted_changes(notes: Mapping[str, Any]) -> list[PageChange]:
-    """The first of each kind."""
+    """The rows that a refresh has noted, which are the first of each kind of change."""
     return list(map(PageChange.load, (notes.get(CHANGES) or {}).get("rows", ())))
 
 

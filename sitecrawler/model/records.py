@@ -14,7 +14,7 @@ from sitecrawler.traps.clues import Clue
 
 # The penalty of a URL that is skipped only for how it was found or spelt: any other way is better.
 ANY_OTHER_WAY = 1_000_000
-# That of a page which the spider asked for, so that its request replaces a mere link.
+# The penalty of a page which the spider asked for, so that its request replaces a mere link.
 ASKED_FOR = -1
 
 # Groups besides the traps', whose names begin with / or ?, and those named for a reason.
@@ -74,7 +74,7 @@ class Facts(TypedDict, total=False):
     line: int  # of the URL list that names it
     given: bool  # the user listed it or the start of its chain or, if it is a sitemap, its index
     verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
-    in_sitemap: bool  # first found in one
+    in_sitemap: bool  # it was first found in a sitemap
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
     clue: Clue  # what the trap learner knows of the link
     position: Position
@@ -93,7 +93,7 @@ class Facts(TypedDict, total=False):
     change: str  # a `Change`, in a refresh
     difference: list[Any]  # the `Difference`, if it has changed
     verdict: list[str]  # the reason and the original that it had as a variant there
-    unchanged_since: float  # when the first crawl to have it so began
+    unchanged_since: float  # when the first crawl that had this version began
     earlier_at: float  # when the earlier crawl fetched it, if it is unchanged
     notice: str  # its title, if it reads like a notice or a challenge. Empty if it is blank
     detail: str
@@ -112,9 +112,9 @@ class Facts(TypedDict, total=False):
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself
     suspicion: list[float]  # the `Clues` that it has ended the session
-    rendered: str  # why it was
-    as_served: bool  # all the same, as its scripts added nothing of its own
-    to_render: str  # why it is to be, when it is next fetched
+    rendered: str  # the `Why` for which it was rendered
+    as_served: bool  # its served HTML was kept, as rendering added nothing of its own
+    to_render: str  # the `Why` for which its next fetch is to be rendered
     passed_over: bool  # as a sample it showed more than its HTML, but nothing of its own
     was_stuck: bool  # in the browser, where another page may have been to blame
     kind: str  # of a page with scripts that is kept as it was served
@@ -127,10 +127,10 @@ class Facts(TypedDict, total=False):
     need: int  # its `Need`
     external: bool
     realm: int  # the `Realm` that another site answered it from
-    limit: int  # that of the other site which led to it
+    limit: int  # the `Realm` of the other site that led to it
     passed: int  # the hops that led to it
-    by_get: bool  # as HEAD did not tell
-    is_page: bool  # it answered with one
+    by_get: bool  # it is asked for with GET, as HEAD did not tell
+    is_page: bool  # it answered with an HTML page
     has_all_anchors: bool  # the page was read whole, and has no script that could add one
 
 

@@ -50,8 +50,8 @@ class Reference(NamedTuple):
     kind: Kind
     url: str  # absolute, and a link's with its fragment
     text: str = ""
-    acts: bool = False  # by its markup
-    is_malformed: bool = False  # and so as it is written
+    acts: bool = False  # its markup says that following it does something
+    is_malformed: bool = False  # `url` is then as the page wrote it
 
 
 class References(NamedTuple):

@@ -21,7 +21,7 @@ class Why(StrEnum):
 
 
 class Renders(Counter[str]):
-    """This run's, by `Why`."""
+    """How many pages this run has rendered, by `Why`."""
 
 
 MEANINGS = {

@@ -57,11 +57,11 @@ class Refresh:
         self._began: float = earlier.notes.get("began", 0)
         self._has_asked = not arguments.follow or bool(arguments.next_selector)
         self._has_warned = False
-        # Those of a crawl that was cut short rest on too little.
+        # The verdicts of a crawl that was cut short rest on too little.
         self._has_verdicts = finish_reason(earlier.notes) == "finished"
 
     async def refuse_another(self, notes: Notes) -> None:
-        """By when it began, since a crawl's folder may be renamed."""
+        """The earlier crawl is known by when it began, since its folder may be renamed."""
         noted = notes.get(REFRESHES)
         if noted and noted["began"] != self._began:
             raise RefusedError(
@@ -174,7 +174,7 @@ class Refresh:
             yield Entry(url_id(row.url), row.url, depth=1, facts={"earlier": True})
 
     async def sum_up(self, own: StoredCrawl) -> None:
-        """So that the summary and the report need no earlier crawl."""
+        """Notes what has changed, so that the summary and the report need no earlier crawl."""
         diff, counts, rows = Diff(self.earlier, own), Counter[str](), list[PageChange]()
         with store_errors(self.earlier.archive.name):
             for row in diff.rows():

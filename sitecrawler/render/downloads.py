@@ -31,7 +31,7 @@ _Key = tuple[str, str, Realm | None]
 
 
 class Download:
-    """Pages that want the same script at once share one."""
+    """One request. Pages that want the same script at once share it."""
 
     def __init__(self) -> None:
         self.errand = Errand()
@@ -80,11 +80,11 @@ class Downloads:
         return download
 
     def has_answered(self, resource: Resource) -> bool:
-        """Whether its like have, for any page."""
+        """Whether its endpoint has answered any page."""
         return resource.endpoint in self._answered
 
     def is_hopeless(self, resource: Resource) -> bool:
-        """Its like have kept page after page waiting or failed it, and have never answered."""
+        """Whether its endpoint has stalled or failed page after page, and has never answered."""
         return self._failures[resource.endpoint] > _RETRIES and not self.has_answered(resource)
 
     def let_down(self, resource: Resource) -> None:

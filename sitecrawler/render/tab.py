@@ -16,7 +16,7 @@ from sitecrawler.render.browser import RenderError
 from sitecrawler.render.traffic import Miss, Traffic
 
 _T = TypeVar("_T")
-# Times the limit, for an empty page whose data is slow to come, and for all of a page's scrolling.
+# An empty page whose data is slow to come, and all of a page's scrolling, get so many timeouts.
 _PATIENCE = 3
 _SECONDS_TO_OPEN = 30.0
 
@@ -38,7 +38,7 @@ class Snapshot(NamedTuple):
     grows_on: bool  # at the limit of scrolling
     misses: list[Miss]
     refusals: list[Miss]
-    awaited: list[Resource]  # still, at the end
+    awaited: list[Resource]  # the requests still unanswered at the end
 
 
 @cache

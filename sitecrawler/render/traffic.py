@@ -22,7 +22,7 @@ from sitecrawler.policy.retry import Failure
 from sitecrawler.render.downloads import Download, Downloads
 
 MOST_REQUESTS = 1000
-_MOST_POLLS = 20  # with the same answer, but for its digits
+_MOST_POLLS = 20  # of one request, while its answers differ only in digits
 # For the page to say that it has read an answer. It never does if no script wants the body.
 _SECONDS_TO_READ = 1.0
 # For a request that the page has announced to reach us, which on a busy machine takes a while.
@@ -69,7 +69,7 @@ class Traffic:
         self.events = 0
         self.end_of_run: Exception | None = None
         self.misses: list[Miss] = []
-        # By the server, which may be all that the page wants to know.
+        # Error statuses. They are no misses, as they may be all that the page wants to know.
         self.refusals: list[Miss] = []
 
     @property

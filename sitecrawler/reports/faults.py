@@ -122,7 +122,7 @@ class Judge:
         return None
 
     def anchor_flaw(self, trail: Trail, fragment: str) -> Flaw | None:
-        """Of a link whose URL has none."""
+        """What is wrong with the fragment of a link whose URL has no flaw."""
         if not (trail.end and names_an_anchor(fragment)):
             return None
         end = trail.end

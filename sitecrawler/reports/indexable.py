@@ -68,7 +68,7 @@ class IndexablePages:
                 yield {"url": url, "lastmod": _w3c_date(page.modified)}
 
     def warnings(self) -> list[str]:
-        """Once all are read."""
+        """Complete only once all pages have been read."""
         notes, warnings = self._archive.notes(), []
         if self._left_out:
             counts = (f"{counted(n, 'page')} with {why}" for why, n in self._left_out.items())

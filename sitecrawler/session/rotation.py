@@ -64,7 +64,7 @@ class Rotation:
             self._turn.release()
 
     async def wait_for_answers(self) -> None:
-        """To the requests that are on their way, as one of them may bring the new cookie."""
+        """Waits for the requests in flight, as one of them may bring the new cookie."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_PATIENCE_OF_A_PROBE):
                 while self._on_their_way:

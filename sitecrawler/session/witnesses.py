@@ -50,7 +50,7 @@ class Witnesses:
         self._others: dict[str, list[tuple[str, Access]]] = {}
         self._usual: dict[str, Access] = {}  # by site, the most signed-in look
         self._public: set[str] = set()
-        self._data: set[str] = set()  # that has been tried as a witness
+        self._data: set[str] = set()  # the URLs of data that have been tried as witnesses
         self.has_news = False  # for the notes
 
     @property
@@ -179,7 +179,7 @@ class Witnesses:
         ]
 
     async def _ask(self, url: str) -> tuple[Access, bool]:
-        """And whether it came only after redirects, as when a lasting cookie buys a new session."""
+        """Its answer, and whether that took redirects, as when a cookie renews a session."""
         first = now = (await self._visits.make(url, SIGNED_IN)).access
         for _ in range(_MOST_HOPS):
             if not now.to or not self.may_visit(at := now.to):

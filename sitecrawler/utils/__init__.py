@@ -1,1 +1,1 @@
-"""Logging, text for people, and one import that depends on the Python version."""
+"""Small helpers that belong to no stage."""

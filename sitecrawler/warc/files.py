@@ -21,7 +21,7 @@ _OURS = re.compile(
 
 
 def beginning(packed: bytes) -> bytes:
-    """That of the record which these bytes begin, or nothing."""
+    """The unpacked start of the record that these bytes begin, or nothing."""
     try:
         return zlib.decompressobj(zlib.MAX_WBITS + 16).decompress(packed[:_PEEK], _PEEK)
     except zlib.error:
@@ -29,7 +29,7 @@ def beginning(packed: bytes) -> bytes:
 
 
 def id_of(path: Path) -> str | None:
-    """Its first record's if we wrote it, empty if it is empty or not there, and else None."""
+    """The id of its first record. Empty if the file is empty or missing, None if not ours."""
     try:
         with path.open("rb") as file:
             packed = file.read(_PEEK)

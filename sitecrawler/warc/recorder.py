@@ -54,12 +54,12 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1)
         self._error: OSError | None = None
         self._is_closed = False
-        # Until the site gives a page, since a crawl that fails must not cost us the last archive.
+        # Held until the site gives a page, so that a failed crawl leaves the last archive whole.
         self._held: list[tuple[Sent, Capture]] = []
         self.path = Path(self._file.name)
 
     async def open(self) -> None:
-        """Before the first record, or a resume would not know the file."""
+        """Notes the file before its first record, or a resume would not know it."""
         if not self._closer.ending:
             if self._secrets.may_remain:
                 keep_private(self._file)
@@ -68,7 +68,7 @@ class Recorder:
                 await self._ledger.flush()
 
     async def record(self, request: Request, capture: Capture) -> None:
-        """If it cannot, the run ends and the URL goes back to the queue."""
+        """If it cannot be written, the run ends and the URL goes back to the queue."""
         if self._is_closed or not capture.line:
             capture.body.close()
             return

@@ -56,7 +56,7 @@ class Secrets:
         )
 
     def head(self, head: bytes) -> bytes:
-        """An answer's. The cookie or token that it gives may be our session, and still good."""
+        """Redacts an answer's head, whose cookie or token may be our session, and still good."""
         if not self._is_signed_in:
             return head
         return _ISSUED_TOKEN.sub(rb"\1" + _STAND_IN.encode(), _SET_COOKIE.sub(_without_value, head))

@@ -48,7 +48,7 @@ def is_named_banner(page: Survey, box: Box, is_minor: bool, is_inside: bool) -> 
 
 
 def unnamed_banners(page: Survey, kept: bytearray) -> Iterator[tuple[int, int]]:
-    """Their ranges of paragraphs."""
+    """The range of paragraphs of each banner that only its words give away."""
     boxes = page.outline.boxes
     for place, paragraph in enumerate(page.outline.paragraphs):
         if "ookie" not in paragraph.text or not kept[place]:

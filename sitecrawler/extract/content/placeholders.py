@@ -86,7 +86,7 @@ def _is_a_slot(node: LexborNode) -> bool:
 
 
 def _hidden_parts(body: LexborNode, holder: LexborNode) -> Iterator[LexborNode]:
-    """The outermost ones, in order."""
+    """The outermost hidden elements that may be the page, in order."""
     around, taken = ancestors([holder]) | {holder.mem_id}, set[int]()
     for node in islice(filter(_is_hidden, body.css(_HIDDEN)), _MOST_PARTS):
         if node.mem_id not in around and taken.isdisjoint(ancestors([node]) | {node.mem_id}):

@@ -47,7 +47,7 @@ def _swap_react_parts(body: LexborNode, calls: list[tuple[str, str]], moves: int
 
 
 def _is_inside(node: LexborNode | None, part: LexborNode) -> bool:
-    """Or too deep to tell."""
+    """True also where the tree is too deep to tell."""
     for _ in range(_DEEPEST):
         if node is None or node.mem_id == part.mem_id:
             return node is not None

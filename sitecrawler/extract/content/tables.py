@@ -44,7 +44,7 @@ class Table:
 
 
 def data_tables(outline: Outline) -> dict[int, Table]:
-    """By their first paragraph."""
+    """The tables that hold data, by the place of their first paragraph."""
     boxes = outline.boxes
     if "table" not in [box.tag for box in boxes]:
         return {}

@@ -80,7 +80,7 @@ def _elements(node: LexborNode) -> list[LexborNode]:
 
 
 def _first_elements(node: LexborNode | None) -> list[LexborNode]:
-    """Of this node and its later siblings."""
+    """The first elements among this node and its later siblings."""
     found = []
     for _ in range(3 * _MOST_TABS):
         if node is None:

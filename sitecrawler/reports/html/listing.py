@@ -76,7 +76,7 @@ class Listing:
 
     @property
     def total(self) -> int:
-        """Of its rows, shown or not."""
+        """The number of its rows, shown or not."""
         return len(self._rows) if self.topic.member else self.added
 
     @property
