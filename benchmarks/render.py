@@ -15,7 +15,7 @@ from benchmarks.measure import crawl_command, measure
 from fixtures.apps import data, script, shell
 from fixtures.pages import anchors, page, prose
 from fixtures.server import Server
-from fixtures.services import DOCUMENTATION, ROOT, Nginx, program
+from fixtures.services import CHROMIUM, DOCUMENTATION, ROOT, Nginx, program
 
 STATIC, SCRIPTED, MANY = 1000, 50, 1500
 SECTIONS = ("news", "guides", "people", "help")
@@ -55,7 +55,7 @@ def rows_of(command):
 def mixed():
     site, texts = mixed_site()
     crawlee = [ROOT / ".venv/crawlee/bin/python", ROOT / "benchmarks/rivals/crawlee_adaptive.py"]
-    browser = program("chromium", "chromium-browser", "google-chrome")
+    browser = program(*CHROMIUM)
     contenders = {
         "--render": lambda url: crawl_command(url, *RENDER),
         "--render always": lambda url: crawl_command(url, *RENDER[1:], "--render=always"),

@@ -5,7 +5,7 @@ import pytest
 
 from fixtures.commands import Crawl
 from fixtures.server import Server
-from fixtures.services import Cluster, MissingPartError, Redis, program
+from fixtures.services import CHROMIUM, Cluster, MissingPartError, Redis, program
 
 
 def pytest_addoption(parser):
@@ -57,7 +57,7 @@ def crawl(tmp_path):
 @pytest.fixture
 def browser():
     """The options of a crawl that renders, with time to spare on a busy machine."""
-    program("chromium", "chromium-browser", "google-chrome")
+    program(*CHROMIUM)
     return {"render": "true", "content": "text", "SITECRAWLER_RENDER_TIMEOUT": 60}
 
 

@@ -114,22 +114,34 @@ def replacing(name: str) -> Iterator[IO[bytes]]:
         return
     path = Path(name).expanduser()
     check_writable(path)
-    is_device = path.exists() and not path.is_file()
-    path = path if is_device else path.resolve()
-    partial = path if is_device else path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
+        with _going_on(path) if is_device(path) else _in_place_of(path.resolve()) as file:
             yield file
-        if not is_device:
-            partial.replace(path)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise CrawlError(cannot_write(name, error.strerror)) from None
+
+
+@contextmanager
+def _going_on(device: Path) -> Iterator[IO[bytes]]:
+    """/dev/stdout may lead to a file that the shell is appending to."""
+    with open(os.open(device, os.O_WRONLY), "wb") as file:
+        if file.seekable():
+            file.seek(0, os.SEEK_END)
+        yield file
+
+
+@contextmanager
+def _in_place_of(path: Path) -> Iterator[IO[bytes]]:
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
     finally:
-        if not is_device:
-            partial.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -62,7 +62,7 @@ class Config:
         self.timeout = number("DOWNLOAD_TIMEOUT", float, 0.01)
         is_given = self.timeout != defaults.DOWNLOAD_TIMEOUT
         self.check_timeout = self.timeout if is_given else _CHECK_TIMEOUT  # on other sites
-        self.connect_timeout = number("SITECRAWLER_CONNECT_TIMEOUT", float, 0.01)
+        number("SITECRAWLER_CONNECT_TIMEOUT", float, 0.01)  # the download handler reads it
         self.fails_on_loss = flag("DOWNLOAD_FAIL_ON_DATALOSS")
         self.max_size = number("DOWNLOAD_MAXSIZE", int)
         self.sitemap_max_size = number("SITECRAWLER_SITEMAP_MAXSIZE", int, 1)

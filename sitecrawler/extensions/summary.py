@@ -55,7 +55,7 @@ class Summary:
         took = f"in {time.time() - self._began:,.1f} s"
         pages = counted(counts.pages, "page")
         lines = [f"{pages}, {new:,} of them {took}" if self._pages_before else f"{pages} {took}"]
-        if self._pages_before and not self._frontier.committed:
+        if self._pages_before and not new:
             lines = [f"{pages}, from before this run"]
         verdict = verdict_of(counts, notes, ending.reason == "finished")
         return [

@@ -63,6 +63,9 @@ class Resolver:
 
     def __call__(self, href: str) -> str | None:
         href = href.strip(_EDGE_SPACE)
+        if "#" in href and not self._keeps_routes:  # so that its anchors share a URL's cache entry
+            address = href.partition("#")[0]
+            href = address if address[-1:] > " " else href
         first = href[:1]
         if first == "/" or href.startswith(("http://", "https://")):
             return _rooted(self._root, self._codec, self._keeps_routes)(href)

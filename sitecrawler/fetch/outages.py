@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from sitecrawler.config.values import Config
 from sitecrawler.fetch.failures import (
     StoppingError,
-    classify,
+    download,
 )
 from sitecrawler.fetch.hosts import Examine, Host
 from sitecrawler.fetch.meta import probe_request
@@ -19,6 +19,7 @@ from sitecrawler.model import ending
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.breaker import State
+from sitecrawler.policy.retry import Failure
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 
@@ -96,10 +97,7 @@ class Outages:
             await fleet.report(host.origin, breaker.cooldown if is_open else None)
 
     async def _probe(self, url: str) -> bool:
-        try:
-            response = await self._crawler.engine.download_async(probe_request(url))
-        except (StoppingError, CrawlError):
-            raise
-        except Exception as error:
-            return classify(error, host_has_answered=True).reason is Reason.TOO_LARGE
+        response = await download(self._crawler, probe_request(url), lambda: True)
+        if isinstance(response, Failure):
+            return response.reason is Reason.TOO_LARGE
         return response.status not in self._config.retry_statuses

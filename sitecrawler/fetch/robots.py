@@ -9,11 +9,15 @@ from scrapy.http import Response
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import is_http, resolve
-from sitecrawler.fetch.failures import FailedError, StoppingError, classify, status_failure
+from sitecrawler.fetch.failures import (
+    FailedError,
+    StoppingError,
+    download,
+    status_failure,
+)
 from sitecrawler.fetch.hosts import Host
 from sitecrawler.fetch.meta import ROLE, SHORT, TRUNCATE_AT, own_request
 from sitecrawler.fetch.pacing import Pacer
-from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.redirects import REDIRECT_STATUSES
 from sitecrawler.policy.retry import Failure
@@ -96,12 +100,9 @@ class RobotsCache:
         meta = {ROLE: "robots", "download_slot": "robots", TRUNCATE_AT: MAX_ROBOTS_SIZE}
         for _ in range(_MOST_HOPS + 1):
             request = own_request(url, meta)
-            try:
-                response = await self._crawler.engine.download_async(request)
-            except (StoppingError, CrawlError):
-                raise
-            except Exception as error:
-                return classify(error, host.has_answered)
+            response = await download(self._crawler, request, lambda: host.has_answered)
+            if isinstance(response, Failure):
+                return response
             if 200 <= response.status < 300:
                 # One that stops short in the same way twice has a wrong length, and is whole.
                 if SHORT in response.flags and self._short.pop(url, None) != response.body:

@@ -9,7 +9,7 @@ from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.policy.gate import MATCHED, Gate
-from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.policy.symptoms import SYMPTOMS, Symptoms
 from sitecrawler.store.protocols import Ledger, Notes
 
 # A worker that leaves for any other reason has not ended the fleet's crawl.
@@ -33,7 +33,7 @@ class Housekeeper:
         self._symptoms = symptoms
         self._gate = gate
         self._unmatched: set[str] = set()  # the patterns that the notes still call so
-        self._note_name = f"symptoms {uuid.uuid4().hex[:8]}"
+        self._note_name = SYMPTOMS + uuid.uuid4().hex[:8]
         self._noted_at = 0  # in URLs committed
         self.last_notes: Notes = {}  # for the summary, once the ledger is closed
 

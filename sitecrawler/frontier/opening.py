@@ -24,7 +24,7 @@ from sitecrawler.model.records import (
     total,
 )
 from sitecrawler.policy.scope import folder_of
-from sitecrawler.policy.symptoms import without_wall
+from sitecrawler.policy.symptoms import SYMPTOMS, without_wall
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
@@ -128,7 +128,7 @@ class Opening:
             # The refused URLs get another turn, and say again if the wall still stands.
             await self._ledger.note("warnings", without_wall(notes.get("warnings", ())))
             for name, symptoms in notes.items():
-                if name.startswith("symptoms ") and symptoms["counts"].pop("walls", 0):
+                if name.startswith(SYMPTOMS) and symptoms["counts"].pop("walls", 0):
                     await self._ledger.note(name, symptoms)
         if self._arguments.retry_dead or are_new or before != self._limits:
             async for checks in self._ledger.in_group(RECHECK):

@@ -13,6 +13,7 @@ from sitecrawler.policy.notices import (
     tells_of_downtime,
 )
 
+SYMPTOMS = "symptoms "  # begins the name of each run's note
 _SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso|anmeld|connexion", re.IGNORECASE)
 _CONSENT = re.compile(
     r"consent|cookie|gdpr|dsgvo|einwillig|zustimm|privacy.?(?:gate|wall|choice)"

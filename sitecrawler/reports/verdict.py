@@ -10,7 +10,7 @@ from sitecrawler.model.notes import follows_links
 from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait
 from sitecrawler.model.references import UNCHECKED, Check, checks_in
 from sitecrawler.policy.gate import MATCHED, patterns_in
-from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.policy.symptoms import SYMPTOMS, Symptoms
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.rendering import render_warnings, written_too_soon
 from sitecrawler.store.protocols import Notes
@@ -127,7 +127,7 @@ def _left_out(counts: Counts) -> dict[str, int]:
 def symptoms_in(notes: Notes) -> list[str]:
     symptoms = Symptoms()
     for name, dumped in notes.items():
-        if name.startswith("symptoms "):
+        if name.startswith(SYMPTOMS):
             symptoms.add(dumped)
     # A crawl in format 1 has its warnings as text.
     return [*notes.get("warnings", ()), *symptoms.warnings()]

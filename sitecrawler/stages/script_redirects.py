@@ -10,7 +10,7 @@ from sitecrawler.extract.media import HTML_TYPES, UNKNOWN_TYPES, media_type
 from sitecrawler.extract.routes import as_path, without_route
 from sitecrawler.extract.scripts import Markup
 from sitecrawler.fetch.cookies import Jar
-from sitecrawler.fetch.failures import RedirectedError, ends_the_run
+from sitecrawler.fetch.failures import RedirectedError, download
 from sitecrawler.fetch.hops import hop_to
 from sitecrawler.fetch.meta import HTML_ONLY, own_request
 from sitecrawler.items import Page
@@ -76,12 +76,8 @@ class ScriptRedirects:
     async def _ask(self, url: str) -> Response | None:
         if self._gate.refusal(url):
             return None
-        try:
-            return await self._crawler.engine.download_async(own_request(url, {HTML_ONLY: True}))
-        except BaseException as error:
-            if ends_the_run(error):
-                raise
-            return None
+        answer = await download(self._crawler, own_request(url, {HTML_ONLY: True}), lambda: True)
+        return answer if isinstance(answer, Response) else None
 
 
 def _place_of(url: str) -> str:

@@ -1,21 +1,20 @@
 """Opens the store that the settings choose."""
 
-import importlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from types import ModuleType
 
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
-from sitecrawler.model.errors import RefusedError, StateError, StateUnreachableError
+from sitecrawler.model.errors import StateError, StateUnreachableError
 from sitecrawler.store.protocols import Archive, Ledger
 from sitecrawler.store.sqlite.archive import SqliteArchive
 from sitecrawler.store.sqlite.folder import DATABASE, choose_folder, damaged
 from sitecrawler.store.sqlite.ledger import SqliteLedger
+from sitecrawler.utils.extras import require_extra
 
 
 def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:
@@ -77,11 +76,5 @@ def store_errors(crawl: str) -> Iterator[None]:
         raise
 
 
-def require_redis() -> ModuleType:
-    try:
-        return importlib.import_module("scrapy_redis")
-    except ImportError:
-        raise RefusedError(
-            "A shared crawl needs the redis extra, sitecrawler[redis], which brings scrapy-redis. "
-            "In the project's folder, run: pip install '.[redis]'"
-        ) from None
+def require_redis() -> None:
+    require_extra("redis", "A shared crawl")

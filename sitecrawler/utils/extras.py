@@ -6,6 +6,7 @@ from sitecrawler.model.errors import RefusedError
 
 # Each extra's library, as a refusal names it, and the modules that must be there.
 _EXTRAS = {
+    "redis": ("scrapy-redis", ["scrapy_redis"]),
     "pdf": ("pypdfium2", ["pypdfium2"]),
     "warc": ("warcio", ["warcio"]),
     "parquet": ("pyarrow", ["pyarrow"]),

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pandas
 import pytest
@@ -86,3 +88,12 @@ def test_mistakes_overwrite_nothing(crawled, tmp_path, arguments, message):
     arguments = [each.format(crawled.folder / crawled.name) for each in arguments]
     assert message in checked(Process(arguments, tmp_path).result(), 2).log
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept", "kept"]
+
+
+def test_an_export_to_standard_output_keeps_what_its_file_held(crawled, tmp_path):
+    (log := tmp_path / "log").write_text("earlier\n")
+    words = ["export", crawled.name, "pages", "-O", "/dev/stdout:csv"]
+    with log.open("a") as out:
+        command = [sys.executable, "-m", "sitecrawler", *words]
+        subprocess.run(command, cwd=crawled.folder, stdout=out, check=True)
+    assert log.read_text().startswith("earlier\n\ufeffurl,")

@@ -13,7 +13,7 @@ from fixtures.browser import chromium
 from fixtures.commands import Crawl
 from fixtures.pages import page as html_page
 from fixtures.server import Server, redirect
-from fixtures.services import program
+from fixtures.services import CHROMIUM, program
 from sitecrawler.reports.html import listing
 from sitecrawler.reports.html.topics import BROKEN
 
@@ -72,7 +72,7 @@ class Viewer:
 
 @pytest.fixture(scope="module")
 def viewer():
-    program("chromium", "chromium-browser", "google-chrome")
+    program(*CHROMIUM)
     stack = ExitStack()
     viewer = THREAD.submit(lambda: Viewer(stack.enter_context(chromium()))).result()
     yield viewer

@@ -53,15 +53,7 @@ def keep_private(folder: Path) -> None:
 def take_lock(folder: Path, patience: float) -> sqlite3.Connection | None:
     """An open transaction is a lock that works on every system and dies with its process."""
     lock = sqlite3.connect(folder / _LOCK, timeout=patience, isolation_level=None)
-    try:
-        lock.execute("PRAGMA journal_mode = OFF")
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        lock.close()
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        return None
-    return lock
+    return _unless_busy(lock, "PRAGMA journal_mode = OFF", "BEGIN EXCLUSIVE")
 
 
 def share_lock(folder: Path) -> sqlite3.Connection | None:
@@ -69,9 +61,13 @@ def share_lock(folder: Path) -> sqlite3.Connection | None:
     path = folder / _LOCK
     place = f"{path.resolve().as_uri()}?mode=ro" if path.exists() else ":memory:"
     lock = sqlite3.connect(place, timeout=0.05, isolation_level=None, uri=True)
+    return _unless_busy(lock, "BEGIN", "SELECT count(*) FROM sqlite_master")
+
+
+def _unless_busy(lock: sqlite3.Connection, *statements: str) -> sqlite3.Connection | None:
     try:
-        lock.execute("BEGIN")
-        lock.execute("SELECT count(*) FROM sqlite_master").fetchone()
+        for statement in statements:
+            lock.execute(statement).fetchone()
     except sqlite3.OperationalError as error:
         lock.close()
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
