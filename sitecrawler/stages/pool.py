@@ -9,6 +9,7 @@ Work that might take minutes is the exception. It is never done where it cannot 
 import asyncio
 import os
 import signal
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
@@ -26,6 +27,7 @@ _SIZE_BEFORE_STARTING = 500_000  # about what starting a process costs
 _PAGES_BEFORE_STARTING = 20
 _SIZE_OF_A_CALL = 100_000
 _MOST_PROCESSES = 16  # the event loop could not feed more
+_SECONDS_TO_TELL = 0.1
 _LONGEST_CALL = 5.0
 _CPU_SECONDS = 10.0
 _CPU_SECONDS_A_BYTE = 2e-6
@@ -43,13 +45,14 @@ class _Task(NamedTuple):
 class Pool:
     """Pages go in batches, since each call wakes two threads that contend for the lock.
 
-    A further call, and so a further process, is made only for a whole batch that is waiting.
+    The executor starts a process for each call that is open at once, so calls are kept few.
     """
 
     def __init__(self) -> None:
         self._processes = min(_cores(), _MOST_PROCESSES)
         self.waiting = 0
         self._pages = self._size = 0  # of the work that was left to callers
+        self._seconds = self._began = 0.0  # of CPU: the pool's, and ours when it started
         self._patience = 1  # doubles with each breakdown
         self._unsent: deque[_Task] = deque()
         self._size_unsent = self._size_sent = 0
@@ -83,12 +86,12 @@ class Pool:
         if is_due >= self._patience and self._processes > 1 and not self._is_closed:
             self._workers = Workers.start(self._processes)
             self._pages = self._size = 0
+            self._seconds, self._began = 0.0, time.process_time()
             self._patience *= 2
         return False
 
     def _send(self) -> None:
-        # One call more than processes, so that the next is there when one ends.
-        while self._unsent and len(self._calls) <= self._processes:
+        while self._unsent and len(self._calls) < self._most_calls():
             if self._calls and self._size_unsent < _SIZE_OF_A_CALL:
                 return
             batch, size = [], 0
@@ -99,6 +102,11 @@ class Pool:
             self._calls.add(call := asyncio.create_task(self._call(batch, size)))
             call.add_done_callback(self._called)
 
+    def _most_calls(self) -> int:
+        """As many as keep pace with the event loop, and one more to be there when one ends."""
+        own_seconds = max(time.process_time() - self._began, _SECONDS_TO_TELL)
+        return 1 + min(1 + int(self._seconds / own_seconds), self._processes)
+
     async def _call(self, batch: list[_Task], size: int) -> None:
         results: list[Any] = [None] * len(batch)
         self._size_sent += size
@@ -106,7 +114,8 @@ class Pool:
             seconds = _LONGEST_CALL + _CPU_SECONDS_A_BYTE * self._size_sent
             work = [task.work for task in batch]
             try:
-                results = await workers.call(seconds, in_time, seconds, each_of, work)
+                results, spent = await workers.call(seconds, in_time, seconds, each_of, work)
+                self._seconds += spent
             except BrokenExecutor:
                 if workers is self._workers:
                     self._workers = None

@@ -34,7 +34,7 @@ _NO_CONTENT = (204, 205)
 _SHORT = Failure(Reason.CUT_OFF, "the page ended before its Content-Length", transient=True)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reading:
     result: results.Result  # unless the spider or a pipeline changes it
     discovered: Iterable[Entry] = ()

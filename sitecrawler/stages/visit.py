@@ -61,6 +61,7 @@ class Visitor:
             current.set((entry, reading.page))
             output = await self._callbacks.run(request, reading.delivery)
         await self._submit(entry, reading, output)
+        reading.discovered = ()  # or the entries of all pages under way would be in memory at once
         content_hash = ""
         if reading.page and isinstance(reading.result, results.Stored):
             with _kept_in(output):

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
@@ -43,10 +44,15 @@ class Workers:
     async def call(self, seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
         """Raises BrokenExecutor if a process is gone, or all are killed for taking longer."""
         with _without_main():
-            call = asyncio.wrap_future(self._executor.submit(function, *arguments))
-        timer = asyncio.get_running_loop().call_later(seconds, self._kill)
+            call = self._executor.submit(function, *arguments)
+
+        def give_up() -> None:
+            if not call.done():  # or it was the event loop that was slow
+                self._kill()
+
+        timer = asyncio.get_running_loop().call_later(seconds, give_up)
         try:
-            return await call
+            return await asyncio.wrap_future(call)
         finally:
             timer.cancel()
 
@@ -76,12 +82,14 @@ def in_time(seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
             set_timer(signal.ITIMER_PROF, 0)
 
 
-def each_of(work: list[Callable[[], _T]]) -> list[_T | None]:
+def each_of(work: list[Callable[[], _T]]) -> tuple[list[_T | None], float]:
+    """The results, with None for each that failed, and the seconds of CPU that all took."""
+    began = time.process_time()
     results: list[_T | None] = [None] * len(work)
     for place, function in enumerate(work):
         with suppress(BaseException):  # a native library's panic is no Exception
             results[place] = function()
-    return results
+    return results, time.process_time() - began
 
 
 @contextmanager

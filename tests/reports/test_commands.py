@@ -96,4 +96,4 @@ def test_an_export_to_standard_output_keeps_what_its_file_held(crawled, tmp_path
     with log.open("a") as out:
         command = [sys.executable, "-m", "sitecrawler", *words]
         subprocess.run(command, cwd=crawled.folder, stdout=out, check=True)
-    assert log.read_text().startswith("earlier\n\ufeffurl,")
+    assert log.read_text().startswith("earlier\nurl,")
