@@ -8,6 +8,7 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.extract.document import parse_document
 from sitecrawler.extract.fields import FieldSet
+from sitecrawler.extract.links import is_http
 from sitecrawler.extract.media import decode
 from sitecrawler.extract.nesting import may_be_slow
 from sitecrawler.fetch.meta import DOCUMENT
@@ -17,6 +18,7 @@ from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.stages.job import Extraction, Job
 from sitecrawler.stages.pool import FIELDS_WEIGHT, Pool
 from sitecrawler.store.protocols import Journal, Notes
+from sitecrawler.traps.shapes import shape_of
 from sitecrawler.utils.headers import header
 
 _UTF_8 = "text/html; charset=utf-8"
@@ -48,6 +50,7 @@ class Extractor:
             self._config.max_nesting,
             self._next_selector,
             self._keeps_routes,
+            is_dated=_is_dated(entry.url),
             packs_html=self._config.store_html,
             declared=entry.facts.get("headers"),
             has_checks=bool(self._checks),
@@ -58,9 +61,8 @@ class Extractor:
 
     async def stored(self, url: str, html: str) -> Extraction:
         body, nesting = html.encode(errors="replace"), self._config.max_nesting
-        return await self._run(
-            Job(body, url, _UTF_8, nesting, None, self._keeps_routes, was_parsed=True)
-        )
+        job = Job(body, url, _UTF_8, nesting, None, self._keeps_routes, was_parsed=True)
+        return await self._run(job._replace(is_dated=_is_dated(url)))
 
     async def _run(self, job: Job) -> Extraction:
         size = len(job.body) * (FIELDS_WEIGHT if job.fields else 1)
@@ -108,6 +110,10 @@ class Rows:
         if change := entry.facts.get("change"):
             row["change"] = change
         return row
+
+
+def _is_dated(url: str) -> bool:
+    return is_http(url) and shape_of(url).date is not None
 
 
 def lone_row(response: Response, entry: Entry) -> Item:

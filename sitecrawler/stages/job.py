@@ -31,6 +31,7 @@ class Job(NamedTuple):
     next_selector: str | None
     keeps_routes: bool
     was_parsed: bool = False
+    is_dated: bool = False  # by its URL
     packs_html: bool = False
     declared: Declared | None = None
     has_checks: bool = False
@@ -50,7 +51,7 @@ class Job(NamedTuple):
     def run_in_pool(self) -> Extraction:
         done = self.run()
         document = done.document
-        done.runs = Runs.ahead(self.url, document)
+        done.runs = Runs.ahead(self.url, self.is_dated, document)
         if self.fields:
             # It comes again if the row is asked for, and is then the callback's error.
             with suppress(Exception):

@@ -53,6 +53,7 @@ class Pool:
         self.waiting = 0
         self._pages = self._size = 0  # of the work that was left to callers
         self._seconds = self._began = 0.0  # of CPU: the pool's, and ours when it started
+        self._most_calls = 2
         self._patience = 1  # doubles with each breakdown
         self._unsent: deque[_Task] = deque()
         self._size_unsent = self._size_sent = 0
@@ -91,7 +92,7 @@ class Pool:
         return False
 
     def _send(self) -> None:
-        while self._unsent and len(self._calls) < self._most_calls():
+        while self._unsent and len(self._calls) < self._most_calls:
             if self._calls and self._size_unsent < _SIZE_OF_A_CALL:
                 return
             batch, size = [], 0
@@ -102,10 +103,11 @@ class Pool:
             self._calls.add(call := asyncio.create_task(self._call(batch, size)))
             call.add_done_callback(self._called)
 
-    def _most_calls(self) -> int:
-        """As many as keep pace with the event loop, and one more to be there when one ends."""
+    def _keep_pace(self, spent: float) -> None:
+        """As many calls as keep pace with the event loop, and one to be there when one ends."""
+        self._seconds += spent
         own_seconds = max(time.process_time() - self._began, _SECONDS_TO_TELL)
-        return 1 + min(1 + int(self._seconds / own_seconds), self._processes)
+        self._most_calls = 1 + min(1 + int(self._seconds / own_seconds), self._processes)
 
     async def _call(self, batch: list[_Task], size: int) -> None:
         results: list[Any] = [None] * len(batch)
@@ -115,7 +117,7 @@ class Pool:
             work = [task.work for task in batch]
             try:
                 results, spent = await workers.call(seconds, in_time, seconds, each_of, work)
-                self._seconds += spent
+                self._keep_pace(spent)
             except BrokenExecutor:
                 if workers is self._workers:
                     self._workers = None

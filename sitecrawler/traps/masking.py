@@ -11,6 +11,15 @@ from urllib.parse import unquote
 from sitecrawler.traps.tuning import PAGE_SIZES
 
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[぀-ヿ一-鿿]|[^\W_぀-ヿ一-鿿]+")
+# Letters in lower case, digits as zeros, and all else as spaces.
+_PLAIN = (
+    "".join(
+        each.lower() if each.isalpha() else "0" if each.isdigit() else " "
+        for each in map(chr, range(128))
+    )
+    .encode()
+    .ljust(256)
+)
 _DIGIT = re.compile(r"\d")
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _TIME = re.compile(r"(?<![\d:])\d\d?:(\d\d)(?::\d\d(?:[.,]\d+)?)?(?![\d:])")
@@ -45,17 +54,25 @@ class Masker:
         self._numbers = {int(piece) for piece in own if _is_number(piece) and not is_dated}
 
     def __call__(self, block: str) -> list[str]:
-        if not _DIGIT.search(block):
-            return [word for word in _WORD.findall(block.lower()) if word not in self._echoes]
+        echoes = self._echoes
+        if block.isascii():  # as most are, for which a table is quicker than a pattern
+            plain = block.encode().translate(_PLAIN).decode()
+            if "0" not in plain:
+                return [word for word in plain.split() if word not in echoes]
+        elif not _DIGIT.search(block):
+            return [word for word in _WORD.findall(block.lower()) if word not in echoes]
         if _HAS_YEAR.search(block):
             block = _DATE.sub(self._without_date, block)
         if self._numbers:
             block = _RANGE.sub(self._without_page_range, block)
-        return [word for word in _WORD.findall(block.lower()) if not self._is_echo(word)]
+        return [
+            word
+            for word in _WORD.findall(block.lower())
+            if not (word in echoes if word.isalpha() else self._is_echo(word))
+        ]
 
     def _is_echo(self, word: str) -> bool:
-        if word.isalpha():
-            return word in self._echoes
+        """Of a word with a digit in it."""
         if not _is_number(word):
             return word.isalnum() and self._echoes.issuperset(_PIECE.findall(word))
         # The URL's own number, a neighbour, or the page that its offset starts.

@@ -7,7 +7,6 @@ from sitecrawler.extract.document import Document
 from sitecrawler.traps import tuning
 from sitecrawler.traps.masking import Masker
 from sitecrawler.traps.memory import fingerprint, fingerprints
-from sitecrawler.traps.shapes import shape_of
 
 
 class Wording(NamedTuple):
@@ -29,9 +28,9 @@ class Runs:
         self._wordings: dict[str, Wording] = {}
 
     @classmethod
-    def ahead(cls, url: str, document: Document) -> "Runs":
+    def ahead(cls, url: str, is_dated: bool, document: Document) -> "Runs":
         """As the learner will most likely want them: it masks only until a page is plainly new."""
-        mask = Masker(url, document.title, is_dated=bool(shape_of(url).date))
+        mask = Masker(url, document.title, is_dated=is_dated)
         runs, words = cls(document.blocks, mask), 0
         for block in runs.blocks:
             words += runs.wording(block).words
