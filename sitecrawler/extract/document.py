@@ -95,10 +95,7 @@ def parse_document(
     was_parsed: bool = False,
 ) -> Document:
     """A page that `was_parsed` before is known not to be too nested."""
-    html, codec = decode(body, content_type, url)
-    if media_type(content_type) == "application/xhtml+xml":
-        # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
-        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+    html, codec = html_of(body, content_type, url)
     shown = as_shown(html)
     if not was_parsed and nests_too_deep(shown, max_nesting):
         raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
@@ -161,6 +158,15 @@ def parse_document(
         anchor_parameter=anchor,
         codec=codec,
     )
+
+
+def html_of(body: bytes, content_type: str, url: str) -> tuple[str, str]:
+    """The text to parse as HTML, and the codec for its queries."""
+    html, codec = decode(body, content_type, url)
+    if media_type(content_type) == "application/xhtml+xml":
+        # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
+        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+    return html, codec
 
 
 def _tree_of(html: str, max_nesting: int) -> LexborHTMLParser:

@@ -8,10 +8,8 @@ makes the refusal quick. Hard limits on memory and time stand behind it.
 import re
 from collections import Counter, defaultdict
 
-_TAG = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?[a-z][^\s/<>]*+)([^<>]*+)>",
-    re.DOTALL,
-)
+_RAW_TEXT = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)", re.DOTALL)
+_TAG = re.compile(_RAW_TEXT.pattern + r"|<(/?[a-z][^\s/<>]*+)([^<>]*+)>", re.DOTALL)
 _VOID = frozenset(
     {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta"}
     | {"param", "source", "track", "wbr"}
@@ -28,7 +26,7 @@ _NODE_BYTES = 200
 _STYLES = "b|i|u|s|em|tt|big|code|font|nobr|small|strike|strong"
 _FORMATTING = frozenset({"a", *_STYLES.split("|")})
 _STRETCH = 20_000
-_TAG_NAME = re.compile(r"<(/?[a-zA-Z][^\s/<>]*+)")
+_TAG_NAME = re.compile(r"<(/?[a-z][^\s/<>]*+)")
 _ATTRIBUTE = r'(?:\s++(?:[^\s<>"]++|"[^"<>]*+")*+)'
 # A heavy anchor. Or a formatting element, unless it is light and is closed before its like opens.
 _LEFT_OPEN = re.compile(
@@ -95,6 +93,7 @@ def _is_shallow(html: str, tags: int, limit: int, most_work: int) -> bool:
     """A quick test, by how many elements of each name are open after each stretch of the page."""
     if tags <= limit or (tags <= 4 * limit and tags - html.count("</") <= limit):
         return True
+    html = _RAW_TEXT.sub("", html.lower())
     still_open: Counter[str] = Counter()
     for start in range(0, len(html), _STRETCH):
         counts = Counter(_TAG_NAME.findall(html, start, start + _STRETCH))

@@ -6,10 +6,9 @@ from scrapy.http import Response
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
-from sitecrawler.extract.document import parse_document
+from sitecrawler.extract.document import html_of, parse_document
 from sitecrawler.extract.fields import FieldSet
 from sitecrawler.extract.links import is_http
-from sitecrawler.extract.media import decode
 from sitecrawler.extract.nesting import may_be_slow
 from sitecrawler.fetch.meta import DOCUMENT
 from sitecrawler.items import Item, Page
@@ -72,7 +71,7 @@ class Extractor:
             done = await self._pool.run_apart(len(job.body), job._replace(fields=None).run_in_pool)
         if not done:
             return job.run()
-        done.document.html = decode(job.body, job.content_type, job.url)[0]
+        done.document.html = html_of(job.body, job.content_type, job.url)[0]
         return done
 
 

@@ -26,7 +26,7 @@ class Workers:
     def __init__(self, most: int) -> None:
         self._executor = ProcessPoolExecutor(most, multiprocessing.get_context("spawn"), _prepare)
         self._processes = self._executor._processes  # it lets go of them when it is shut down
-        with _without_main():
+        with _without_main(), _without_interrupts():
             self.started = self._executor.submit(os.getpid)
 
     @classmethod
@@ -43,7 +43,7 @@ class Workers:
 
     async def call(self, seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
         """Raises BrokenExecutor if a process is gone, or all are killed for taking longer."""
-        with _without_main():
+        with _without_main(), _without_interrupts():
             call = self._executor.submit(function, *arguments)
 
         def give_up() -> None:
@@ -100,6 +100,19 @@ def _without_main() -> Iterator[None]:
         yield
     finally:
         sys.modules["__main__"] = main
+
+
+@contextmanager
+def _without_interrupts() -> Iterator[None]:
+    """A new process inherits this, and so prints no traceback for a Ctrl-C while it starts."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _prepare() -> None:

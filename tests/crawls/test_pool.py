@@ -1,8 +1,10 @@
 """The process pool saves time, and changes nothing else."""
 
 import os
+import re
 import signal
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -76,6 +78,29 @@ def test_rows_and_files_from_the_pool_are_those_of_one_process(serve, crawl):
     rows, files = result(crawl, "pooled", cores)
     assert len(rows) == len(files) == 150
     assert (rows, files) == result(alone, "alone", [min(cores)])
+
+
+def test_xhtml_is_the_same_after_the_pool(serve, crawl):
+    def site(hit):
+        if reply := long_pages(150)(hit):
+            reply.body = reply.body.replace("<head>", '<head><script src="/a.js"/>')
+            reply.headers = {"Content-Type": "application/xhtml+xml; charset=utf-8"}
+        return reply
+
+    crawl.run(serve(site).url, markdown_dir="out")
+    texts = [path.read_text() for path in (crawl.folder / "out").rglob("*.md")]
+    assert len(texts) == 150 and all("é" in text for text in texts)
+
+
+@needs_cores
+def test_ctrl_c_does_not_reach_a_process_that_is_starting(serve, crawl):
+    server = serve(long_pages(150), stall_after=120)
+    process = crawl.start(server.url, content="text")
+    with server.stalled():
+        statuses = [Path(f"/proc/{each.pid}/status").read_text() for each in pool_of(process)]
+    blocked = [int(re.search(r"SigBlk:\s*(\w+)", each)[1], 16) for each in statuses]
+    assert blocked and all(mask >> (signal.SIGINT - 1) & 1 for mask in blocked)
+    assert process.result().code == 0
 
 
 def test_a_selector_that_fails_in_the_pool_is_named(serve, crawl):

@@ -143,6 +143,11 @@ def test_a_page_whose_cost_is_not_linear_is_refused(html):
         parse(html)
 
 
+@pytest.mark.parametrize("html", ["<div><!--</div>-->", "<div><SCRIPT></div></SCRIPT>"])
+def test_a_closing_tag_in_raw_text_closes_nothing(html):
+    assert nests_too_deep(html * 30_000, 20_000)
+
+
 def test_old_fashioned_markup_is_ordinary():
     rows = "".join(f"<tr><td><font color=#{n:06x}><b>x<td><a href=/{n}>y" for n in range(3000))
     paragraphs = "<p><font face=Arial>text" * 3000
