@@ -7,36 +7,15 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from scrapy.settings import Settings
 from scrapy.utils.defer import deferred_f_from_coro_f
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.values import Config
+from fixtures.stores import MENU, Store, entry, store_page, with_menu
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Content, Entry, Outcome, Purpose, total
+from sitecrawler.model.records import Content, Outcome, Purpose, total
 from sitecrawler.policy.urls import digest
-from sitecrawler.store.redis.keys import partition_of
-from sitecrawler.store.stores import open_archive, open_ledger
-
-
-class Store:
-    def __init__(self, **settings):
-        self.settings = Settings({**settings, "SITECRAWLER_LEASE_TIMEOUT": 600}, "cmdline")
-        self.settings.setmodule("sitecrawler.settings")
-        self._crawl_id = uuid.uuid4().hex
-        self._opened = []
-
-    def open(self, **arguments):
-        arguments = Arguments.parse(
-            {"start_url": "site.test", "crawl_id": self._crawl_id, **arguments}
-        )
-        self._opened.append(open_ledger(self.settings, arguments, Config(self.settings)))
-        return self._opened[-1]
-
-    async def close(self):
-        while self._opened:
-            await self._opened.pop().close()
+from sitecrawler.store.compression import compress, decompress
+from sitecrawler.store.stores import open_archive
 
 
 @pytest.fixture(params=["sqlite", "redis_server", "cluster"])
@@ -55,10 +34,6 @@ def contract(test):
             await store.close()
 
     return deferred_f_from_coro_f(closed_after)
-
-
-def entry(name, **fields):
-    return Entry(digest(str(name)), f"https://site.test/{name}", **fields)
 
 
 @contract
@@ -230,6 +205,75 @@ async def test_notes_and_updates_outlast_a_run(store):
 
 
 @contract
+async def test_records_with_dictionaries_come_back_whole(store):
+    ledger, other = store.open(), compress(MENU[::-1])
+    pages = {
+        n: Content(compress(b"item"), with_menu(n), compress(b"html %d" % n, other))
+        for n in range(40)
+    }
+    pages[40] = Content(item=with_menu(40))
+    for n, content in pages.items():
+        assert await store_page(ledger, n, content)
+        assert await ledger.content(entry(n).id) == content
+    await store.close()
+    assert decompress((await store.open().content(entry(7).id)).links) == MENU + b"7"
+    await store.close()
+    by_id = {entry(n).id: content for n, content in pages.items()}
+    with closing(open_archive(store.settings, ledger.name)) as archive:
+        assert dict(archive.stored("item", "links", "html")) == by_id
+        assert {each: archive.content(each) for each in by_id} == by_id
+        assert all(archive.links(each) == by_id[each].links for each in by_id)
+
+
+@contract
+async def test_amended_links_may_bring_a_dictionary(store):
+    ledger = store.open()
+    await store_page(ledger, "a", Content(links=compress(b"links")))
+    await store_page(ledger, "no answer", None)
+    for name in ("a", "no answer"):
+        await ledger.amend(entry(name).id, with_menu(name))
+    assert await ledger.content(entry("a").id) == Content(links=with_menu("a"))
+    assert await ledger.content(entry("no answer").id) is None
+
+
+@contract
+async def test_a_dictionary_outlasts_the_page_that_brought_it(store):
+    ledger = store.open()
+    await store_page(ledger, "first", Content(links=with_menu("first")), Outcome.DEAD)
+    for n in range(40):
+        await store_page(ledger, n, Content(links=with_menu(n)))
+    await ledger.revise([entry("first", outcome=Outcome.WAITING)], Outcome.DEAD)
+    await store.close()
+    with closing(open_archive(store.settings, ledger.name)) as archive:
+        expected = {entry(n).id: Content(links=with_menu(n)) for n in range(40)}
+        assert dict(archive.stored("links")) == expected
+
+
+@contract
+async def test_one_call_may_take_any_number_of_entries(store):
+    ledger, many = store.open(), [entry(n) for n in range(9000)]
+    await ledger.enqueue(many)
+    assert len(await ledger.lease(Outcome.QUEUED, 9001)) == 9000
+    assert await ledger.count_against_cap(many, 8999) == 8999
+    assert await ledger.tally() == [("leased", "", "", 9000)]
+
+
+@contract
+async def test_calls_that_are_made_together_see_each_other(store):
+    ledger, page = store.open(), entry("a", outcome=Outcome.PAGE)
+    await ledger.enqueue([entry("a"), entry("b", rank=1)])
+    leased, first, late, content, tallies = await asyncio.gather(
+        ledger.lease(Outcome.QUEUED, 1),
+        ledger.commit(page, Content(b"first")),
+        ledger.commit(replace(page, facts={"at": 1}), Content(b"late")),
+        ledger.content(page.id),
+        ledger.tally(),
+    )
+    assert (leased[0].id, first, late, content) == (page.id, True, False, Content(b"first"))
+    assert sorted(tallies) == [("page", "", "", 1), ("queued", "", "", 1)]
+
+
+@contract
 async def test_other_arguments_are_refused(store):
     store.open(include="a")
     await store.close()
@@ -247,7 +291,7 @@ async def test_a_held_lease_is_renewed(fleet_store):
     ledger, held = fleet_store.open(), entry("a")
     await ledger.enqueue([held])
     await ledger.lease(Outcome.QUEUED, 1)
-    due = ledger.keys.partitions[partition_of(held.id)]["due"]
+    due = ledger.keys.of(held.id)["due"]
     ledger.server.zadd(due, {held.id: 0})
     await ledger.flush()
     assert not await ledger.lease(Outcome.WAITING, 1) and ledger.server.zscore(due, held.id)

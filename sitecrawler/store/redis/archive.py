@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import redis
@@ -12,9 +13,11 @@ from sitecrawler.model.records import Content, Entry, Outcome, Tally
 from sitecrawler.store.formats import check_format
 from sitecrawler.store.protocols import Notes
 from sitecrawler.store.redis.clients import Clients
-from sitecrawler.store.redis.connection import PARTITION, vanished
-from sitecrawler.store.redis.keys import Keys, partition_of, sum_tallies
+from sitecrawler.store.redis.connection import vanished
+from sitecrawler.store.redis.dictionaries import Dictionaries
+from sitecrawler.store.redis.keys import MOST_PARTITIONS, Keys, sum_tallies
 from sitecrawler.store.redis.partitions import entry_from
+from sitecrawler.store.redis.scripts import PARTITION
 
 _BATCH = 200
 
@@ -24,18 +27,20 @@ class RedisArchive:
         self.name = crawl_id
         clients = Clients(settings)
         self._client = client = clients.blocking()
-        self._keys = Keys(crawl_id)
-        token, version = client.hmget(self._keys.common["meta"], "token", "format")
+        meta = Keys(crawl_id).common["meta"]
+        token, version, partitions = client.hmget(meta, "token", "format", "partitions")
         if token is None:
             raise _no_such_crawl(client, crawl_id, clients.address)
         check_format(crawl_id, int(version))
+        self._keys = Keys(crawl_id, int(partitions or MOST_PARTITIONS))
+        self._dictionaries = Dictionaries()
         if not self._is_intact(token):
             raise vanished(crawl_id, clients.address)
 
     def _is_intact(self, token: bytes) -> bool:
         try:
             for keys in self._keys.partitions:
-                self._client.eval(PARTITION.text, len(keys), *keys.values(), token, "tally")
+                self._client.eval(PARTITION.text, len(keys), *keys.values(), token, "tally", 1, 1)
         except redis.ResponseError as error:
             if "VANISHED" not in str(error):
                 raise
@@ -50,18 +55,18 @@ class RedisArchive:
         return sum_tallies(self._client.hgetall(keys["meta"]) for keys in self._keys.partitions)
 
     def entry(self, entry_id: str) -> Entry | None:
-        text = self._client.hget(self._keys.partitions[partition_of(entry_id)]["urls"], entry_id)
+        text = self._client.hget(self._keys.of(entry_id)["urls"], entry_id)
         return entry_from(text) if text else None
 
     def links(self, entry_id: str) -> bytes:
-        keys = self._keys.partitions[partition_of(entry_id)]
-        return bytes(self._client.hget(keys["links"], entry_id) or b"")
+        keys = self._keys.of(entry_id)
+        return self._whole(keys, self._client.hget(keys["links"], entry_id))
 
     def content(self, entry_id: str) -> Content:
-        keys, reads = self._keys.partitions[partition_of(entry_id)], self._client.pipeline(False)
+        keys, reads = self._keys.of(entry_id), self._client.pipeline(False)
         for part in Content._fields:
             reads.hget(keys[part], entry_id)
-        return Content(*(value or b"" for value in reads.execute()))
+        return Content(*(self._whole(keys, value) for value in reads.execute()))
 
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         for keys, ids in self._batches():
@@ -87,14 +92,18 @@ class RedisArchive:
             columns = [self._client.hmget(keys[part], ids) for part in parts]
             for entry_id, *values in zip(ids, *columns, strict=True):
                 if any(values):
-                    kept = {part: value or b"" for part, value in zip(parts, values, strict=True)}
-                    yield entry_id.decode(), Content(**kept)
+                    whole = (self._whole(keys, value) for value in values)
+                    yield entry_id.decode(), Content(**dict(zip(parts, whole, strict=True)))
 
     def workers(self) -> Mapping[str, str]:
         return _live_workers(self._client, self._keys)
 
     def close(self) -> None:
         self._client.close()
+
+    def _whole(self, keys: dict[str, str], record: bytes | None) -> bytes:
+        fetch = partial(self._client.hget, keys["dictionaries"])
+        return self._dictionaries.whole(record or b"", fetch)
 
     def _batches(self) -> Iterator[tuple[dict[str, str], list[bytes]]]:
         """By a list that only grows: unlike a scan, it never repeats while the crawl runs."""

@@ -35,7 +35,7 @@ class Clients:
                 raise RefusedError("REDIS_HOST must be a host's name alone. A URL is REDIS_URL.")
             self._chosen |= {"REDIS_HOST": host, "REDIS_PORT": port}
             self.address = self._params.get("unix_socket_path") or f"{host}:{port}"
-        self._is_cluster = False
+        self.is_cluster = False
 
     def blocking(self) -> Any:
         """For start-up and the reading commands. Finds out whether this is a cluster."""
@@ -47,14 +47,14 @@ class Clients:
                     f"{self.address} is a Redis Sentinel, which is not supported. Give the "
                     "address of the master: SENTINEL GET-MASTER-ADDR-BY-NAME tells it."
                 )
-            self._is_cluster = mode == "cluster"
-            if not self._is_cluster:
+            self.is_cluster = mode == "cluster"
+            if not self.is_cluster:
                 return client
             client.close()
             return self._make(redis.RedisCluster, redis.retry.Retry(NoBackoff(), 2))
 
     def asynchronous(self) -> Any:
-        kind = redis.asyncio.RedisCluster if self._is_cluster else redis.asyncio.Redis
+        kind = redis.asyncio.RedisCluster if self.is_cluster else redis.asyncio.Redis
         return self._make(kind, redis.asyncio.retry.Retry(NoBackoff(), 0))
 
     @contextmanager
@@ -80,7 +80,7 @@ class Clients:
         def connect(make: Any, *url: str, **params: Any) -> Any:
             # Retries are ours, replies are bytes, and a cluster's client knows no retry_on_timeout.
             params.pop("retry_on_timeout", None)
-            if self._is_cluster and str(params.get("db")) == "0":
+            if self.is_cluster and str(params.get("db")) == "0":
                 del params["db"]
             return make(*url, **{**params, "retry": retry, "decode_responses": False})
 

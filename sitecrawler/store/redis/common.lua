@@ -1,149 +1,125 @@
--- What is not partitioned. ARGV is the crawl's token, an operation and its arguments.
+-- What is not partitioned. It follows batch.lua.
 local meta, notes, workers, tickets, updates, paces, requests = unpack(KEYS)
+local numbers = open(meta, {'taken', 'first_lesson', 'snapshot_at'})
 
-local operation = ARGV[2]
-if operation ~= 'join' and redis.call('HGET', meta, 'token') ~= ARGV[1] then
-  return redis.error_reply('VANISHED')
-end
-local clock = redis.call('TIME')
-local now = clock[1] + clock[2] / 1e6
-
-local function number(key, field)
-  return tonumber(redis.call('HGET', key, field)) or 0
-end
-
-local function alive(worker, status, seconds)
-  redis.call('HSET', workers, worker, cjson.encode({now + seconds, status}))
+local function set(field, number)
+  numbers[field] = number
+  put('HSET', meta, field, string.format('%d', number))
 end
 
 local operations = {}
 
--- Creates the crawl or reads it, and enrols the worker only if nothing speaks against it.
-function operations.join(format, identity, max_pages, worker, seconds)
-  if redis.call('HSETNX', meta, 'token', ARGV[1]) == 1 then
-    redis.call('HSET', meta, 'format', format, 'identity', identity)
-    redis.call('HSET', notes, 'identity', identity)
-  end
-  if tonumber(format) >= number(meta, 'format') and redis.call('HGET', meta, 'identity') == identity then
-    local enrolled = redis.call('HGETALL', workers)
-    for place = 1, #enrolled, 2 do
-      if cjson.decode(enrolled[place + 1])[1] < now then redis.call('HDEL', workers, enrolled[place]) end
-    end
-    -- This is the whole migration, as older records are upgraded when they are read.
-    if redis.call('HLEN', workers) == 0 then redis.call('HSET', meta, 'max_pages', max_pages, 'format', format) end
-    if redis.call('HGET', meta, 'max_pages') == max_pages and redis.call('HGET', meta, 'format') == format then
-      alive(worker, 'starting', seconds)
-    end
-  end
-  return redis.call('HMGET', meta, 'token', 'format', 'identity', 'max_pages', 'ready')
-end
-
 function operations.heartbeat(worker, status, seconds, spent_tickets, open_requests)
-  if redis.call('HEXISTS', notes, 'identity') == 0 then error('VANISHED') end
-  alive(worker, status, seconds)
-  for _, id in ipairs(cjson.decode(spent_tickets)) do redis.call('SREM', tickets, id) end
+  if call('HEXISTS', notes, 'identity') == 0 then error('VANISHED') end
+  put('HSET', workers, worker, cjson.encode({now() + seconds, status}))
+  for _, id in ipairs(cjson.decode(spent_tickets)) do put('SREM', tickets, id) end
   for _, request in ipairs(cjson.decode(open_requests)) do
-    redis.call('ZADD', requests, 'XX', now + seconds, request)
+    call('ZADD', requests, 'XX', now() + seconds, request)
   end
-  return 0
 end
 
 function operations.leave(worker)
-  return redis.call('HDEL', workers, worker)
+  put('HDEL', workers, worker)
 end
 
 -- A ticket stands for a URL until its own record says that it is counted.
-function operations.count(ids, cap)
-  local granted, taken = 0, number(meta, 'taken')
-  cap = tonumber(cap)
-  for _, id in ipairs(cjson.decode(ids)) do
-    if redis.call('SISMEMBER', tickets, id) == 0 then
-      if cap > 0 and taken >= cap then break end
-      redis.call('SADD', tickets, id)
-      taken = taken + 1
+function operations.count(text, cap)
+  local ids, granted, taken = cjson.decode(text), 0, numbers.taken
+  cap = tonumber(cap) > 0 and tonumber(cap) or math.huge
+  while granted < #ids do
+    local last = math.min(#ids, granted + math.min(cap - taken, WIDEST))
+    if last > granted then
+      taken, granted = taken + call('SADD', tickets, unpack(ids, granted + 1, last)), last
+    elseif call('SISMEMBER', tickets, ids[granted + 1]) == 1 then
+      granted = granted + 1
+    else
+      break
     end
-    granted = granted + 1
   end
-  redis.call('HSET', meta, 'taken', taken)
+  set('taken', taken)
   return granted
 end
 
 function operations.note(name, value)
-  return redis.call('HSET', notes, name, value)
+  put('HSET', notes, name, value)
 end
 
 function operations.notes()
-  return redis.call('HGETALL', notes)
+  return call('HGETALL', notes)
 end
 
 function operations.add_update(update)
-  return redis.call('RPUSH', updates, update)
+  put('RPUSH', updates, update)
 end
 
 function operations.catch_up(cursor, limit)
-  local first, snapshot = number(meta, 'first_lesson'), ''
+  local first, snapshot = numbers.first_lesson, ''
   cursor = tonumber(cursor)
   if cursor < first then
-    cursor, snapshot = number(meta, 'snapshot_at'), redis.call('HGET', meta, 'snapshot') or ''
+    cursor, snapshot = numbers.snapshot_at, call('HGET', meta, 'snapshot') or ''
   end
-  cursor = math.min(cursor, first + redis.call('LLEN', updates))
-  local found = redis.call('LRANGE', updates, cursor - first, cursor - first + limit - 1)
+  local found = call('LRANGE', updates, cursor - first, cursor - first + limit - 1)
+  -- A restart may have lost updates that the worker has read.
+  if #found == 0 then cursor = math.min(cursor, first + call('LLEN', updates)) end
   return {cursor + #found, snapshot, found}
 end
 
 -- Updates are dropped one snapshot late, so that workers a little behind need no snapshot.
 function operations.checkpoint(cursor, snapshot)
-  local previous = number(meta, 'snapshot_at')
+  local previous = numbers.snapshot_at
   if tonumber(cursor) > previous then
-    redis.call('LTRIM', updates, previous - number(meta, 'first_lesson'), -1)
-    redis.call('HSET', meta, 'first_lesson', previous, 'snapshot_at', cursor, 'snapshot', snapshot)
+    call('LTRIM', updates, previous - numbers.first_lesson, -1)
+    set('first_lesson', previous)
+    set('snapshot_at', tonumber(cursor))
+    put('HSET', meta, 'snapshot', snapshot)
   end
-  return 0
 end
 
 local function open_requests_to(site)
-  redis.call('ZREMRANGEBYSCORE', requests, '-inf', now)
-  local open = 0
-  for _, request in ipairs(redis.call('ZRANGE', requests, 0, -1)) do
-    if string.sub(request, 1, #site + 1) == site .. ' ' then open = open + 1 end
+  call('ZREMRANGEBYSCORE', requests, '-inf', now())
+  local count = 0
+  for _, request in ipairs(call('ZRANGE', requests, 0, -1)) do
+    if string.sub(request, 1, #site + 1) == site .. ' ' then count = count + 1 end
   end
-  return open
+  return count
 end
 
 function operations.permit(site, origin, ticket, spacing, crawl_delay, probe, limit, seconds)
   local request = site .. ' ' .. ticket
-  local pace = redis.call('HMGET', paces, 'paused ' .. site, 'last ' .. site, 'delay ' .. site, 'probe ' .. origin)
+  local pace = call('HMGET', paces, 'paused ' .. site, 'last ' .. site, 'delay ' .. site, 'probe ' .. origin)
   local paused, last, delay, probe_at = tonumber(pace[1]), tonumber(pace[2]), tonumber(pace[3]), tonumber(pace[4])
   if tonumber(crawl_delay) > (delay or 0) then
-    delay, last = tonumber(crawl_delay), now
-    redis.call('HSET', paces, 'delay ' .. site, delay, 'last ' .. site, last)
+    delay, last = tonumber(crawl_delay), now()
+    put('HSET', paces, 'delay ' .. site, delay, 'last ' .. site, last)
   end
-  local wait = math.max(paused or 0, (last or 0) + math.max(spacing, delay or 0), probe_at or 0) - now
+  local wait = math.max(paused or 0, (last or 0) + math.max(spacing, delay or 0), probe_at or 0) - now()
   if probe_at and probe ~= '1' then wait = math.max(wait, 0.1) end
-  if wait <= 0 and redis.call('ZCARD', requests) >= tonumber(limit) and open_requests_to(site) >= tonumber(limit) then
+  if wait <= 0 and call('ZCARD', requests) >= tonumber(limit) and open_requests_to(site) >= tonumber(limit) then
     wait = 0.02
   end
   if wait <= 0 then
-    redis.call('HSET', paces, 'last ' .. site, now)
-    redis.call('ZADD', requests, now + seconds, request)
+    put('HSET', paces, 'last ' .. site, now())
+    put('ZADD', requests, now() + seconds, request)
     -- Until this probe reports, or its worker is presumed dead.
-    if probe_at then redis.call('HSET', paces, 'probe ' .. origin, now + 2) end
+    if probe_at then put('HSET', paces, 'probe ' .. origin, now() + 2) end
   end
   return {tostring(math.max(wait, 0)), probe_at and 1 or 0}
 end
 
 function operations.release(site, ticket)
-  return redis.call('ZREM', requests, site .. ' ' .. ticket)
+  put('ZREM', requests, site .. ' ' .. ticket)
 end
 
 function operations.pause(site, seconds)
   local field = 'paused ' .. site
-  return redis.call('HSET', paces, field, math.max(number(paces, field), now + seconds))
+  put('HSET', paces, field, math.max(tonumber(call('HGET', paces, field)) or 0, now() + seconds))
 end
 
 function operations.report(origin, cooldown)
-  if cooldown == '' then return redis.call('HDEL', paces, 'probe ' .. origin) end
-  return redis.call('HSET', paces, 'probe ' .. origin, now + cooldown)
+  if cooldown == '' then return put('HDEL', paces, 'probe ' .. origin) end
+  put('HSET', paces, 'probe ' .. origin, now() + cooldown)
 end
 
-return {operations[operation](unpack(ARGV, 3))}
+local results = each_call(function(name, ...) return operations[name](...) or 0 end)
+send_all()
+return results

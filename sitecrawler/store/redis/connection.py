@@ -1,21 +1,20 @@
 """Runs the ledger's scripts: all calls that are waiting share one round trip.
 
-Every script may safely run twice, so after a lost connection the batch is simply sent again.
+Every script may safely run twice, so after a lost connection they are simply sent again.
 """
 
 import asyncio
 import contextlib
-import hashlib
 import math
 import time
 from collections.abc import Iterable
-from importlib import resources
 from typing import Any
 
 import redis
 
 from sitecrawler.model.errors import StateError, StateUnreachableError
 from sitecrawler.store.redis.clients import REDIS_ERRORS, Clients
+from sitecrawler.store.redis.scripts import COMMON, PARTITION, Batch, Script
 from sitecrawler.utils.log import logger
 
 _PATIENCE_AFTER_INTERRUPT = 2.0
@@ -29,17 +28,6 @@ _PASSING = (
     redis.ReadOnlyError,
     OSError,
 )
-
-
-class Script:
-    def __init__(self, name: str) -> None:
-        self.text = resources.files(__package__).joinpath(name).read_text()
-        self.sha = hashlib.sha1(self.text.encode()).hexdigest()
-
-
-PARTITION, COMMON = Script("partition.lua"), Script("common.lua")
-
-_Call = tuple[tuple[Any, ...], asyncio.Future[Any]]
 
 
 def vanished(crawl_id: str, address: str) -> StateError:
@@ -58,7 +46,7 @@ class Connection:
         self._token = token
         self._patience = patience
         self._client: Any = None
-        self._waiting: list[_Call] = []
+        self._waiting: list[Batch] = []
         self._sender: asyncio.Task[None] | None = None
         self._error: StateError | None = None
         self.epoch = 0
@@ -66,12 +54,14 @@ class Connection:
         self.interrupted_at = math.inf
 
     def call(self, script: Script, keys: Iterable[str], *arguments: Any) -> asyncio.Future[Any]:
-        """The call is queued at once, so calls reach Redis in the order in which they are made."""
+        """The call is queued at once, so calls on the same keys run in the order they are made."""
         if self._error:
             raise self._error
         keys = tuple(keys)
-        reply = asyncio.get_running_loop().create_future()
-        self._waiting.append(((script.sha, len(keys), *keys, self._token, *arguments), reply))
+        batch = next((each for each in reversed(self._waiting) if each.keys == keys), None)
+        if batch is None or batch.is_full:
+            self._waiting.append(batch := Batch(script, keys, self._token))
+        reply = batch.add(*arguments)
         if self._sender is None or self._sender.done():
             self._sender = asyncio.create_task(self._send_all())
         return reply
@@ -83,25 +73,22 @@ class Connection:
 
     async def _send_all(self) -> None:
         while self._waiting:
-            batch, self._waiting = self._waiting, []
+            batches, self._waiting = self._waiting, []
             try:
-                replies = await self._send_patiently([arguments for arguments, _ in batch])
+                replies = await self._send_patiently(batches)
             except StateError as error:
                 self._error = error
-                for _, reply in batch + self._waiting:
-                    if not reply.done():
-                        reply.set_exception(error)
-                        reply.exception()  # not every caller waits for its reply
+                for batch in batches + self._waiting:
+                    batch.fail(error)
                 return
-            for (_, reply), value in zip(batch, replies, strict=True):
-                if not reply.done():
-                    reply.set_result(value)
+            for batch, results in zip(batches, replies, strict=True):
+                batch.answer(results)
 
-    async def _send_patiently(self, batch: list[tuple[Any, ...]]) -> list[Any]:
+    async def _send_patiently(self, batches: list[Batch]) -> list[Any]:
         address, give_up_at = self._clients.address, time.monotonic() + self._patience
         while True:
             try:
-                replies = await self._send(batch)
+                replies = await self._send(batches)
             except redis.exceptions.NoScriptError:
                 await self._disconnect()
                 continue
@@ -135,14 +122,14 @@ class Connection:
                 self.trouble = ""
             return replies
 
-    async def _send(self, batch: list[tuple[Any, ...]]) -> list[Any]:
+    async def _send(self, batches: list[Batch]) -> list[Any]:
         if self._client is None:
             self._client = self._clients.asynchronous()
             for script in (PARTITION, COMMON):
                 await self._client.script_load(script.text)
         pipeline = self._client.pipeline(transaction=False)
-        for arguments in batch:
-            pipeline.execute_command("EVALSHA", *arguments)
+        for batch in batches:
+            pipeline.execute_command("EVALSHA", *batch.arguments)
         replies: list[Any] = await pipeline.execute(raise_on_error=False)
         for reply in replies:
             if isinstance(reply, Exception):

@@ -6,8 +6,9 @@ from typing import Any
 
 from sitecrawler.config.values import Config
 from sitecrawler.store.protocols import Permit
-from sitecrawler.store.redis.connection import COMMON, Connection
+from sitecrawler.store.redis.connection import Connection
 from sitecrawler.store.redis.keys import Keys
+from sitecrawler.store.redis.scripts import COMMON
 
 
 class RedisFleet:
@@ -31,7 +32,7 @@ class RedisFleet:
         self, site: str, origin: str, ticket: str, spacing: float, crawl_delay: float, probe: bool
     ) -> Permit:
         limits = self._config.fleet_concurrency, self._config.lease_timeout
-        [(wait, is_down)] = await self.call(
+        wait, is_down = await self.call(
             "permit", site, origin, ticket, spacing, crawl_delay, int(probe), *limits
         )
         if not float(wait):

@@ -9,23 +9,27 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.store.formats import FORMAT_VERSION, check_format
 from sitecrawler.store.identity import check_identity
-from sitecrawler.store.redis.connection import COMMON, vanished
-from sitecrawler.store.redis.keys import Keys
+from sitecrawler.store.redis.clients import Clients
+from sitecrawler.store.redis.connection import vanished
+from sitecrawler.store.redis.keys import MOST_PARTITIONS, Keys
+from sitecrawler.store.redis.scripts import JOIN
 from sitecrawler.utils.log import logger
 
 
-def join(client: Any, address: str, arguments: Arguments, worker: str, lease_seconds: float) -> str:
-    """Return the crawl's token, by which every later call tells that its keys are still there."""
+def join(
+    client: Any, clients: Clients, arguments: Arguments, worker: str, lease_seconds: float
+) -> tuple[Keys, str]:
+    """Return the crawl's keys, and its token, by which every later call tells that they remain."""
     name, identity = arguments.crawl_id, arguments.identity()
     keys, gone_at, older = Keys(name), time.monotonic() + lease_seconds, None
     while True:
-        [(token, version, stored, max_pages, is_ready)] = client.eval(
-            COMMON.text,
+        token, version, partitions, stored, max_pages, is_ready = client.eval(
+            JOIN.text,
             len(keys.common),
             *keys.common.values(),
             uuid.uuid4().hex,
-            "join",
             FORMAT_VERSION,
+            MOST_PARTITIONS if clients.is_cluster else 1,
             json.dumps(identity, sort_keys=True),
             arguments.max_pages,
             worker,
@@ -52,14 +56,15 @@ def join(client: Any, address: str, arguments: Arguments, worker: str, lease_sec
             f"The workers of the crawl {name} run with max_pages={int(max_pages)}, and this "
             f"command has max_pages={arguments.max_pages}. Give the same, or let them stop."
         )
+    keys = Keys(name, int(partitions or MOST_PARTITIONS))
     for partition in keys.partitions:
         if not is_ready:
             client.hsetnx(partition["meta"], "token", token)
         if client.hget(partition["meta"], "token") != token:
             client.hdel(keys.common["workers"], worker)
-            raise vanished(name, address)
+            raise vanished(name, clients.address)
     client.hset(keys.common["meta"], "ready", 1)
-    return str(token.decode())
+    return keys, str(token.decode())
 
 
 def _is_older(client: Any, keys: Keys) -> bool:

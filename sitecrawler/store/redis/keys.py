@@ -8,7 +8,9 @@ from typing import Any
 
 from sitecrawler.model.records import Tally
 
-PARTITIONS = 16
+# Only a cluster gains by partitions. In one, a page's links or a batch of leases take one call.
+# A crawl that does not say how many it has is of format 1 or 2, and has the most.
+MOST_PARTITIONS = 16
 
 # In the order in which the scripts name them. `shelves` indexes the entries' groups, and `lessons`
 # holds the trap learner's updates.
@@ -24,27 +26,31 @@ _PARTITIONED = (
     "item",
     "links",
     "html",
+    "dictionaries",
 )
 _COMMON = ("meta", "notes", "workers", "tickets", "lessons", "paces", "requests")
 
 
 class Keys:
-    def __init__(self, crawl_id: str) -> None:
+    def __init__(self, crawl_id: str, partitions: int = MOST_PARTITIONS) -> None:
         self.common = {name: f"sitecrawler:{{{crawl_id}:all}}:{name}" for name in _COMMON}
         self.partitions = [
             {name: f"sitecrawler:{{{crawl_id}:{number}}}:{name}" for name in _PARTITIONED}
-            for number in range(PARTITIONS)
+            for number in range(partitions)
         ]
+
+    def number_of(self, digest: str) -> int:
+        """That of the partition which holds it."""
+        try:
+            return int(digest[:2], 16) % len(self.partitions)
+        except ValueError:  # a user's own content_hash may be any text
+            return zlib.crc32(digest.encode(errors="replace")) % len(self.partitions)
+
+    def of(self, digest: str) -> dict[str, str]:
+        return self.partitions[self.number_of(digest)]
 
     def delete_all(self, client: Any) -> int:
         return sum(client.unlink(*group.values()) for group in (*self.partitions, self.common))
-
-
-def partition_of(digest: str) -> int:
-    try:
-        return int(digest[:2], 16) % PARTITIONS
-    except ValueError:  # a user's own content_hash may be any text
-        return zlib.crc32(digest.encode(errors="replace")) % PARTITIONS
 
 
 def sum_tallies(metas: Iterable[Mapping[bytes, bytes]]) -> list[Tally]:

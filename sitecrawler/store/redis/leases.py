@@ -1,14 +1,14 @@
 """One worker's leases. A leased entry stays in Redis, and falls due again unless it is renewed."""
 
-import asyncio
 import math
 import random
 import time
+from functools import partial
 
 from sitecrawler.model.records import Content, Entry, Outcome
 from sitecrawler.store.packing import to_json, to_row
-from sitecrawler.store.redis.keys import PARTITIONS, partition_of
-from sitecrawler.store.redis.partitions import Partitions, entry_from
+from sitecrawler.store.redis.dictionaries import write_records
+from sitecrawler.store.redis.partitions import Partitions, entry_from, together
 
 # How long an empty queue is believed, before looking for what other workers have added.
 _BELIEVED_FOR = 0.05
@@ -36,8 +36,8 @@ class Leases:
         return sorted(entries, key=lambda entry: entry.rank)
 
     async def adopt(self, entry: Entry, force: bool) -> Entry | None:
-        number, row = partition_of(entry.id), self._row_of(entry)
-        is_ours, text = await self._partitions.call(number, "adopt", row, int(force))
+        row = self._row_of(entry)
+        is_ours, text = await self._partitions.about(entry.id, "adopt", row, int(force))
         if not is_ours:
             return entry_from(text)
         entry.depth = entry_from(text).depth
@@ -45,10 +45,10 @@ class Leases:
         return None
 
     async def commit(self, entry: Entry, content: Content | None) -> bool:
-        number, row = partition_of(entry.id), self._row_of(entry)
+        write = partial(self._partitions.about, entry.id, "commit", self._row_of(entry))
         if entry.outcome is not Outcome.LEASED:
             self.held.discard(entry.id)
-        accepted = await self._partitions.call(number, "commit", row, *(content or Content()))
+        accepted = await write_records(write, content or Content())
         if not accepted:
             self.held.discard(entry.id)
         return bool(accepted)
@@ -69,13 +69,16 @@ class Leases:
         bound = time.monotonic() if source is Outcome.WAITING else min(heads)
         if bound == math.inf or (max_rank is not None and bound > max_rank):
             return None
-        numbers = [number for number in range(PARTITIONS) if heads[number] <= bound]
+        numbers = [number for number, head in enumerate(heads) if head <= bound]
         if not numbers:
             return None
+        if len(numbers) == 1:  # it may go on as far as the next best
+            bound = min((head for head in heads if head > bound), default=math.inf)
+            bound = bound if max_rank is None else min(bound, max_rank)
         numbers = random.sample(numbers, min(count, len(numbers)))
         arguments = (source.value, count // len(numbers), bound, self.lease_seconds)
-        replies = await asyncio.gather(
-            *(self._partitions.call(number, "lease", *arguments) for number in numbers)
+        replies = await together(
+            [self._partitions.call(number, "lease", *arguments) for number in numbers]
         )
         entries = [entry_from(text) for reply in replies for text in reply]
         self.held.update(entry.id for entry in entries)

@@ -7,6 +7,7 @@ import os
 import socket
 import time
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 from typing import Any
 
 from scrapy.settings import BaseSettings
@@ -19,9 +20,10 @@ from sitecrawler.store.packing import to_json, to_row
 from sitecrawler.store.protocols import Fleet, Notes
 from sitecrawler.store.redis.clients import REDIS_ERRORS, Clients
 from sitecrawler.store.redis.connection import Connection
+from sitecrawler.store.redis.dictionaries import Dictionaries, write_records
 from sitecrawler.store.redis.fleet import RedisFleet
 from sitecrawler.store.redis.joining import join
-from sitecrawler.store.redis.keys import PARTITIONS, Keys, partition_of, sum_tallies
+from sitecrawler.store.redis.keys import sum_tallies
 from sitecrawler.store.redis.leases import Leases
 from sitecrawler.store.redis.partitions import Partitions, entry_from
 from sitecrawler.utils.text import counted
@@ -37,17 +39,16 @@ class RedisLedger:
         self._tag = os.urandom(4)
         self._worker = f"{socket.gethostname()}:{os.getpid()}:{self._tag.hex()}"
         clients = Clients(settings)
-        self.keys = keys = Keys(self.name)
         self.server = clients.blocking()  # for the few callers that cannot await
         with clients.refusing():
-            token = join(
-                self.server, clients.address, arguments, self._worker, config.lease_timeout
-            )
+            keys, token = join(self.server, clients, arguments, self._worker, config.lease_timeout)
+        self.keys = keys
         self._connection = Connection(clients, self.name, token, config.redis_timeout)
         self._partitions = Partitions(self._connection, keys)
         self._common = RedisFleet(self._connection, keys, config)
         self.fleet: Fleet | None = self._common
         self._leases = Leases(self._partitions, config.lease_timeout)
+        self._dictionaries = Dictionaries()
         self._update_cursor = -1
         self._catching_up = asyncio.Lock()
         self._spent_tickets: list[str] = []
@@ -65,7 +66,7 @@ class RedisLedger:
         return await self._leases.take(source, count, max_rank)
 
     async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
-        [granted] = await self._common.call("count", to_json([each.id for each in entries]), cap)
+        granted = await self._common.call("count", to_json([each.id for each in entries]), cap)
         return int(granted)
 
     async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
@@ -79,14 +80,17 @@ class RedisLedger:
         return accepted
 
     async def content(self, entry_id: str) -> Content | None:
-        parts = await self._partitions.call(partition_of(entry_id), "content", entry_id)
-        return Content(*parts) if any(parts) else None
+        parts = await self._partitions.about(entry_id, "content", entry_id)
+        if not any(parts):
+            return None
+        fetch = partial(self._partitions.about, entry_id, "dictionary")
+        return Content(*[await self._dictionaries.awaited(part, fetch) for part in parts])
 
     async def amend(self, entry_id: str, links: bytes) -> None:
-        await self._partitions.call(partition_of(entry_id), "amend", entry_id, links)
+        await write_records(partial(self._partitions.about, entry_id, "amend", entry_id), [links])
 
     async def entries(self) -> AsyncIterator[list[Entry]]:
-        for number in range(PARTITIONS):
+        for number in self._partitions.numbers:
             start = 0
             while rows := await self._partitions.call(number, "entries", start, _BATCH):
                 start += len(rows)
@@ -96,23 +100,22 @@ class RedisLedger:
         return sum(await self._partitions.scatter("revise", map(to_row, entries), expected.value))
 
     async def claim(self, digest: str, entry_id: str) -> str:
-        owner: bytes = await self._partitions.call(partition_of(digest), "claim", digest, entry_id)
+        owner: bytes = await self._partitions.about(digest, "claim", digest, entry_id)
         return owner.decode()
 
     async def get(self, entry_id: str) -> Entry | None:
-        text = await self._partitions.call(partition_of(entry_id), "get", entry_id)
+        text = await self._partitions.about(entry_id, "get", entry_id)
         return entry_from(text) if text else None
 
     def peek(self, entry_id: str) -> Entry | None:
         if not self._connection.trouble:
             with contextlib.suppress(*REDIS_ERRORS):
-                key = self.keys.partitions[partition_of(entry_id)]["urls"]
-                if text := self.server.hget(key, entry_id):
+                if text := self.server.hget(self.keys.of(entry_id)["urls"], entry_id):
                     return entry_from(text)
         return None
 
     async def in_group(self, group: str) -> AsyncIterator[list[Entry]]:
-        for number in range(PARTITIONS):
+        for number in self._partitions.numbers:
             after, rows = "", [b""] * _BATCH
             while len(rows) == _BATCH:
                 rows = await self._partitions.call(number, "in_group", str(group), after, _BATCH)
@@ -123,8 +126,9 @@ class RedisLedger:
     async def tally(self) -> list[Tally]:
         """Partitions are read one by one, so "none leased" needs two readings that agree."""
         metas = await self._partitions.survey()
-        while not total(tallies := sum_tallies(metas), Outcome.LEASED):
-            earlier, metas = metas, await self._partitions.survey()
+        while not total(tallies := sum_tallies(metas), Outcome.LEASED) and len(metas) > 1:
+            # The crawl may end on this count, so no evicted key may be missed.
+            earlier, metas = metas, await self._partitions.survey(checks_all=True)
             if metas == earlier:
                 break
         return tallies
@@ -133,7 +137,7 @@ class RedisLedger:
         await self._common.call("note", name, to_json(value))
 
     async def notes(self) -> Notes:
-        [flat] = await self._common.call("notes")
+        flat = await self._common.call("notes")
         pairs = zip(flat[::2], flat[1::2], strict=True)
         return {name.decode(): json.loads(value) for name, value in pairs}
 
@@ -145,9 +149,7 @@ class RedisLedger:
         async with self._catching_up:
             cursor = self._update_cursor
             while len(found) == _UPDATES_A_CALL:
-                [(cursor, newer, found)] = await self._common.call(
-                    "catch_up", cursor, _UPDATES_A_CALL
-                )
+                cursor, newer, found = await self._common.call("catch_up", cursor, _UPDATES_A_CALL)
                 if newer:
                     snapshot, updates = newer, []
                 updates += found

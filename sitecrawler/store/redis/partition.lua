@@ -1,34 +1,94 @@
--- One partition of the ledger. ARGV is the crawl's token, an operation and its arguments.
-local meta, urls, order, queued, unread, due, groups, claims, items, links, html = unpack(KEYS)
+-- One partition of the ledger. It follows batch.lua.
+local meta, urls, order, queued, unread, due, groups, claims, items, links, html, dictionaries = unpack(KEYS)
 local ID, URL, OUTCOME, REASON, GROUP, DEPTH, REFERRER = 1, 2, 3, 4, 5, 6, 7
 local RANK, PENALTY, DUE, LINKED, COUNTED, FACTS, PURPOSE = 8, 9, 10, 11, 12, 13, 14
 
-if redis.call('HGET', meta, 'token') ~= ARGV[1] then
-  return redis.error_reply('VANISHED')
-end
-local clock = redis.call('TIME')
-local now = clock[1] + clock[2] / 1e6
 local index_of = {queued = queued, unread = unread, waiting = due, leased = due}
+local source_of = {[queued] = 'queued', [unread] = 'unread', [due] = 'waiting'}
 local taken = {undecided = true, page = true, variant = true, duplicate = true, callback = true, leased = true}
-local counts = {}
-
-local function read(id)
-  local text = redis.call('HGET', urls, id)
-  return text and cjson.decode(text)
-end
-
-local function count(row, change)
-  local field = cjson.encode({row[OUTCOME], row[REASON], row[GROUP]})
-  counts[field] = (counts[field] or 0) + change
-end
-
 -- The size of each of these is kept in meta, to notice when one is evicted.
-local counted = {claims = claims, item = items, links = links, html = html}
+local counted = {claims = claims, item = items, links = links, html = html, dictionaries = dictionaries}
+
+-- The numbers that most pages change are read ahead, so that one command can write them all.
+local numbers = open(meta, {
+  'changes', 'claims', 'item', 'links', 'html', '["queued","",""]', '["leased","",""]', '["page","",""]'
+})
+local changes, known, heads = {}, {}, {}
+
+local function change(field, by)
+  changes[field] = (changes[field] or 0) + by
+end
+
+local function write_numbers()
+  local emptied = {}
+  for field, by in pairs(changes) do
+    if by ~= 0 then
+      local number = numbers[field] and numbers[field] + by
+      if number then
+        numbers[field] = number
+        put('HSET', meta, field, string.format('%d', number))
+      end
+      if (number or redis.call('HINCRBY', meta, field, by)) == 0 then table.insert(emptied, field) end
+    end
+  end
+  for _, field in ipairs(emptied) do put('HDEL', meta, field) end
+  changes = {}
+end
+
+local function texts_of(ids)
+  local texts = {}
+  for first = 1, #ids, WIDEST do
+    local found = call('HMGET', urls, unpack(ids, first, math.min(#ids, first + WIDEST - 1)))
+    for _, text in ipairs(found) do texts[#texts + 1] = text end
+  end
+  return texts
+end
+
+-- Makes the rows `known`, and those that do not exist known as false. Takes ids, or rows.
+local function read(wanted)
+  local ids = {}
+  for _, each in ipairs(wanted) do
+    local id = type(each) == 'table' and each[ID] or each
+    if known[id] == nil then ids[#ids + 1] = id end
+  end
+  for place, text in ipairs(texts_of(ids)) do known[ids[place]] = text and cjson.decode(text) end
+  return wanted
+end
+
+local function row_of(id)
+  read({id})
+  return known[id]
+end
+
+local function save(row)
+  local text = cjson.encode(row)
+  known[row[ID]] = row
+  put('HSET', urls, row[ID], text)
+  return text
+end
+
+local function count(row, by)
+  change(cjson.encode({row[OUTCOME], row[REASON], row[GROUP]}), by)
+end
+
+local function add(name, field, value)
+  local added = call('HSETNX', counted[name], field, value)
+  change(name, added)
+  return added == 1
+end
 
 local function withdraw(id)
-  for _, name in ipairs({'item', 'links', 'html'}) do
-    if redis.call('HDEL', counted[name], id) == 1 then redis.call('HINCRBY', meta, name, -1) end
-  end
+  for _, name in ipairs({'item', 'links', 'html'}) do change(name, -call('HDEL', counted[name], id)) end
+end
+
+local function line_up(index, score, id)
+  put('ZADD', index, score, id)
+  heads[index] = heads[index] or {score = score}
+  heads[index].score = math.min(heads[index].score, score)
+end
+
+local function saw_head(index, score)
+  heads[index] = {score = tonumber(score) or math.huge, is_exact = true}
 end
 
 -- Stores a row in place of `old`. A waiting or leased row falls due in row[DUE] seconds.
@@ -41,23 +101,34 @@ local function write(row, old)
     local old_index = index_of[old[OUTCOME]]
     -- A URL that gets another turn gives up what its errback yielded.
     if index and not old_index and old[COUNTED] == 1 and old[OUTCOME] ~= 'undecided' then withdraw(id) end
-    if old_index and old_index ~= index then redis.call('ZREM', old_index, id) end
-    if old[GROUP] ~= '' then redis.call('ZREM', groups, old[GROUP] .. '\0' .. id) end
+    if old_index and old_index ~= index then put('ZREM', old_index, id) end
+    if old[GROUP] ~= '' then put('ZREM', groups, old[GROUP] .. '\0' .. id) end
   else
-    redis.call('RPUSH', order, id)
+    put('RPUSH', order, id)
   end
   count(row, 1)
-  if index then redis.call('ZADD', index, index == due and now + row[DUE] or row[RANK], id) end
-  if row[GROUP] ~= '' then redis.call('ZADD', groups, 0, row[GROUP] .. '\0' .. id) end
+  change('changes', 1)
+  if index then line_up(index, index == due and now() + row[DUE] or row[RANK], id) end
+  if row[GROUP] ~= '' then put('ZADD', groups, 0, row[GROUP] .. '\0' .. id) end
   row[DUE] = 0
-  local text = cjson.encode(row)
-  redis.call('HSET', urls, id, text)
-  return text
+  return save(row)
 end
 
-local function add(name, field, value)
-  return redis.call('HSETNX', counted[name], field, value) == 1 and redis.call('HINCRBY', meta, name, 1)
+-- Takes keys, each followed by its dictionary, or by '' if the caller hopes that it is here.
+-- Records are written in the same script, so no lost write can part them from their dictionaries.
+local function has_dictionaries(...)
+  local given = {...}
+  for place = 1, #given, 2 do
+    local key, body = given[place], given[place + 1]
+    if body ~= '' then
+      add('dictionaries', key, body)
+    elseif call('HEXISTS', dictionaries, key) == 0 then
+      return false
+    end
+  end
+  return true
 end
+local NEEDS_DICTIONARIES = -1
 
 local function unfetched(row)
   return row[OUTCOME] == 'queued' or (row[OUTCOME] == 'skipped' and row[PENALTY] > 0)
@@ -66,8 +137,8 @@ end
 local operations = {}
 
 function operations.enqueue(rows)
-  for _, found in ipairs(cjson.decode(rows)) do
-    local old = read(found[ID])
+  for _, found in ipairs(read(cjson.decode(rows))) do
+    local old = known[found[ID]]
     if not old then
       write(found)
     elseif (unfetched(old) or old[REASON] == 'not_html' and found[PENALTY] < 0) and (found[PENALTY] < old[PENALTY] or found[DEPTH] < old[DEPTH]) then
@@ -84,17 +155,21 @@ function operations.enqueue(rows)
       write(row, old)
     elseif found[LINKED] > old[LINKED] then
       old[LINKED] = 1
-      redis.call('HSET', urls, old[ID], cjson.encode(old))
+      save(old)
     end
   end
-  return 0
 end
 
 function operations.lease(source, wanted, max_rank, seconds)
-  local bound = source == 'waiting' and now or max_rank
-  local leased = {}
-  for _, id in ipairs(redis.call('ZRANGEBYSCORE', index_of[source], '-inf', bound, 'LIMIT', 0, wanted)) do
-    local old = read(id) or error('VANISHED')
+  local index, ids, leased = index_of[source], {}, {}
+  local bound = index == due and now() or tonumber(max_rank) or math.huge
+  local first = call('ZRANGE', index, 0, wanted, 'WITHSCORES') -- one more, which is the next head
+  while #ids < math.min(wanted, #first / 2) and tonumber(first[2 * #ids + 2]) <= bound do
+    table.insert(ids, first[2 * #ids + 1])
+  end
+  saw_head(index, first[2 * #ids + 2])
+  for _, id in ipairs(read(ids)) do
+    local old = known[id] or error('VANISHED')
     local row = {unpack(old)}
     row[OUTCOME], row[DUE] = 'leased', tonumber(seconds)
     table.insert(leased, write(row, old))
@@ -103,16 +178,14 @@ function operations.lease(source, wanted, max_rank, seconds)
 end
 
 function operations.renew(ids, seconds)
-  for _, id in ipairs(cjson.decode(ids)) do
-    local row = read(id)
-    if row and row[OUTCOME] == 'leased' then redis.call('ZADD', due, now + seconds, id) end
+  for _, id in ipairs(read(cjson.decode(ids))) do
+    if known[id] and known[id][OUTCOME] == 'leased' then put('ZADD', due, now() + seconds, id) end
   end
-  return 0
 end
 
 function operations.adopt(text, force)
   local row = cjson.decode(text)
-  local old = read(row[ID])
+  local old = row_of(row[ID])
   if old and not unfetched(old) then
     if force ~= '1' or taken[old[OUTCOME]] then
       return {0, cjson.encode(old)}
@@ -122,14 +195,15 @@ function operations.adopt(text, force)
   return {1, write(row, old)}
 end
 
-function operations.commit(text, item, page_links, page_html)
+function operations.commit(text, item, page_links, page_html, ...)
   local row = cjson.decode(text)
-  local old = read(row[ID])
+  local old = row_of(row[ID])
   if not old then return 0 end
   if old[OUTCOME] ~= 'leased' and old[OUTCOME] ~= 'waiting' then
     -- The same call again, after a lost reply, is no late acknowledgement.
     return (old[OUTCOME] == row[OUTCOME] and old[FACTS] == row[FACTS]) and 1 or 0
   end
+  if not has_dictionaries(...) then return NEEDS_DICTIONARIES end
   write(row, old)
   local function is_held(each) return string.find(each[FACTS], '"held":', 1, true) end
   local starts_over = row[OUTCOME] == 'waiting' and not is_held(row)
@@ -142,8 +216,8 @@ end
 
 function operations.revise(rows, expected)
   local revised = 0
-  for _, row in ipairs(cjson.decode(rows)) do
-    local old = read(row[ID])
+  for _, row in ipairs(read(cjson.decode(rows))) do
+    local old = known[row[ID]]
     if old and old[OUTCOME] == expected then
       write(row, old)
       revised = revised + 1
@@ -154,43 +228,52 @@ end
 
 function operations.claim(digest, id)
   if add('claims', digest, id) then return id end
-  return redis.call('HGET', claims, digest)
+  return call('HGET', claims, digest)
 end
 
 function operations.get(id)
-  return redis.call('HGET', urls, id) or ''
+  return call('HGET', urls, id) or ''
 end
 
 function operations.content(id)
   local parts = {}
-  for place, key in ipairs({items, links, html}) do parts[place] = redis.call('HGET', key, id) or '' end
+  for place, key in ipairs({items, links, html}) do parts[place] = call('HGET', key, id) or '' end
   return parts
 end
 
-function operations.amend(id, page_links)
-  return redis.call('HEXISTS', links, id) == 1 and redis.call('HSET', links, id, page_links) or 0
+function operations.dictionary(key)
+  return call('HGET', dictionaries, key) or ''
+end
+
+function operations.amend(id, page_links, ...)
+  if call('HEXISTS', links, id) == 0 then return end
+  if not has_dictionaries(...) then return NEEDS_DICTIONARIES end
+  put('HSET', links, id, page_links)
+end
+
+local function all_of(ids)
+  local texts = texts_of(ids)
+  for _, text in ipairs(texts) do
+    if not text then error('VANISHED') end
+  end
+  return texts
 end
 
 function operations.entries(start, limit)
-  local rows = {}
-  for _, id in ipairs(redis.call('LRANGE', order, start, start + limit - 1)) do
-    table.insert(rows, redis.call('HGET', urls, id) or error('VANISHED'))
-  end
-  return rows
+  return all_of(call('LRANGE', order, start, start + limit - 1))
 end
 
 function operations.in_group(group, after, limit)
-  local rows = {}
   local from, to = '(' .. group .. '\0' .. after, '(' .. group .. '\1'
-  for _, member in ipairs(redis.call('ZRANGEBYLEX', groups, from, to, 'LIMIT', 0, limit)) do
-    table.insert(rows, redis.call('HGET', urls, string.sub(member, #group + 2)) or error('VANISHED'))
-  end
-  return rows
+  local ids = call('ZRANGEBYLEX', groups, from, to, 'LIMIT', 0, limit)
+  for place, member in ipairs(ids) do ids[place] = string.sub(member, #group + 2) end
+  return all_of(ids)
 end
 
--- Also checks that every key holds as much as meta says, since eviction takes keys one by one.
-function operations.tally()
-  local fields, sizes = redis.call('HGETALL', meta), {}
+-- With `checks`, also sees that every key holds as much as meta says: eviction takes them one by one.
+function operations.tally(checks)
+  write_numbers()
+  local fields, sizes = call('HGETALL', meta), {}
   local function expect(key, size) sizes[key] = (sizes[key] or 0) + size end
   for place = 1, #fields, 2 do
     local field, size = fields[place], fields[place + 1]
@@ -205,27 +288,26 @@ function operations.tally()
     end
   end
   local measures = {[order] = 'LLEN', [queued] = 'ZCARD', [unread] = 'ZCARD', [due] = 'ZCARD', [groups] = 'ZCARD'}
-  for key, size in pairs(sizes) do
-    if redis.call(measures[key] or 'HLEN', key) < size then error('VANISHED') end
+  for key, size in pairs(checks == '1' and sizes or {}) do
+    if call(measures[key] or 'HLEN', key) < size then error('VANISHED') end
+  end
+  for index in pairs(source_of) do
+    saw_head(index, sizes[index] and call('ZRANGE', index, 0, 0, 'WITHSCORES')[2])
   end
   return fields
 end
 
-local operation = ARGV[2]
-local result = operations[operation](unpack(ARGV, 3))
-if next(counts) then
-  for field, change in pairs(counts) do
-    if change ~= 0 and redis.call('HINCRBY', meta, field, change) == 0 then
-      redis.call('HDEL', meta, field)
-    end
+-- With a result comes what the call saw of the queues' heads, so that workers know where to lease from.
+-- A head that is not exact is the lowest that the call added.
+local results = each_call(function(name, ...)
+  heads = {}
+  local reply = {operations[name](...) or 0}
+  for index, head in pairs(heads) do
+    local score = index == due and head.score < math.huge and head.score - now() or head.score
+    table.insert(reply, string.format('%s %.17g %d', source_of[index], score, head.is_exact and 1 or 0))
   end
-  redis.call('HINCRBY', meta, 'changes', 1)
-end
-
--- With the result come the heads of the queues, so that workers know where to lease from.
-local function head(index, origin)
-  local first = redis.call('ZRANGE', index, 0, 0, 'WITHSCORES')[2]
-  return first and tostring(first - origin) or 'inf'
-end
-if not next(counts) and operation ~= 'lease' and operation ~= 'tally' then return {result} end
-return {result, head(queued, 0), head(unread, 0), head(due, now)}
+  return reply
+end)
+write_numbers()
+send_all()
+return results
