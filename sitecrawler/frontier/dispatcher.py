@@ -97,13 +97,10 @@ class Dispatcher:
             busy = max(len(moving), busy - pacer.total_concurrency // 2)
             sites = len({pacer.host(entry.url).pace.name for entry in moving}) or 1
         at_once = min(pacer.total_concurrency, pacer.concurrency * sites)
-        return (
-            at_once
-            + max(1, at_once // 2)
-            - busy
-            + self._spells.held
-            + min(self._in_pool(), at_once)
-        )
+        spare = max(1, at_once // 2)
+        room = at_once + spare - busy + self._spells.held + min(self._in_pool(), at_once)
+        # A call to Redis costs much the same for several leases as for one.
+        return room + spare - 1 if room > 0 and self._ledger.fleet else room
 
     def _is_held_up(self, entry: Entry) -> bool:
         """Whether its host is blocked while another could be served."""
