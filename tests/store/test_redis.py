@@ -61,6 +61,22 @@ async def test_calls_that_wait_together_share_a_script(store, redis):
 
 
 @deferred_f_from_coro_f
+async def test_a_release_reaches_the_fleet_with_no_further_call(store):
+    store.settings.set("SITECRAWLER_FLEET_CONCURRENCY", 1, "cmdline")
+    one, other = (store.open().fleet for _ in range(2))
+
+    async def must_wait(fleet, ticket):
+        return (await fleet.permit("site", "origin", ticket, 0, 0, False)).wait
+
+    assert not await must_wait(one, "first") and await must_wait(other, "second")
+    await one.release("site", "first")
+    async with asyncio.timeout(150):
+        while await must_wait(other, "second"):
+            await asyncio.sleep(0.01)
+    await store.close()
+
+
+@deferred_f_from_coro_f
 async def test_a_dictionary_is_sent_stored_and_read_once(store, redis):
     ledger = store.open()
     for n in range(40):

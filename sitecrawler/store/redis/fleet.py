@@ -1,14 +1,19 @@
 """Politeness that holds for all workers together, on Redis's clock."""
 
 import asyncio
+import contextlib
 import time
 from typing import Any
 
 from sitecrawler.config.values import Config
+from sitecrawler.model.errors import StateError
 from sitecrawler.store.protocols import Permit
 from sitecrawler.store.redis.connection import Connection
 from sitecrawler.store.redis.keys import Keys
 from sitecrawler.store.redis.scripts import COMMON
+
+# How long a release waits to share a script with the next call, which is mostly a permit.
+_RELEASE_WAITS = 0.005
 
 
 class RedisFleet:
@@ -17,6 +22,7 @@ class RedisFleet:
         self._keys = keys
         self._config = config
         self.open_requests: set[str] = set()
+        self._released: list[tuple[str, str]] = []
 
     @property
     def trouble(self) -> str:
@@ -26,6 +32,7 @@ class RedisFleet:
         self._connection.interrupted_at = time.monotonic()
 
     def call(self, *arguments: Any) -> asyncio.Future[Any]:
+        self._send_releases()
         return self._connection.call(COMMON, self._keys.common.values(), *arguments)
 
     async def permit(
@@ -41,10 +48,17 @@ class RedisFleet:
 
     async def release(self, site: str, ticket: str) -> None:
         self.open_requests.discard(f"{site} {ticket}")
-        self.call("release", site, ticket)  # not awaited, so that it rides with the next permit
+        self._released.append((site, ticket))
+        asyncio.get_running_loop().call_later(_RELEASE_WAITS, self._send_releases)
 
     async def pause(self, site: str, seconds: float) -> None:
         await self.call("pause", site, seconds)
 
     async def report(self, origin: str, cooldown: float | None) -> None:
         await self.call("report", origin, "" if cooldown is None else cooldown)
+
+    def _send_releases(self) -> None:
+        released, self._released = self._released, []
+        with contextlib.suppress(StateError):  # the next call raises it
+            for request in released:
+                self._connection.call(COMMON, self._keys.common.values(), "release", *request)
