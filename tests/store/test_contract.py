@@ -230,10 +230,12 @@ async def test_amended_links_may_bring_a_dictionary(store):
     ledger = store.open()
     await store_page(ledger, "a", Content(links=compress(b"links")))
     await store_page(ledger, "no answer", None)
-    for name in ("a", "no answer"):
+    await store_page(ledger, "no links", Content(item=b"item"))
+    for name in ("a", "no answer", "no links"):
         await ledger.amend(entry(name).id, with_menu(name))
     assert await ledger.content(entry("a").id) == Content(links=with_menu("a"))
     assert await ledger.content(entry("no answer").id) is None
+    assert await ledger.content(entry("no links").id) == Content(item=b"item")
 
 
 @contract

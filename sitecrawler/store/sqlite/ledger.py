@@ -192,7 +192,8 @@ class SqliteLedger:
     async def amend(self, entry_id: str, links: bytes) -> None:
         with self._transaction as database:
             links = _detached(database, links)
-            database.execute("UPDATE answers SET links = ? WHERE id = ?", (links, entry_id))
+            query = "UPDATE answers SET links = ? WHERE id = ? AND length(links)"
+            database.execute(query, (links, entry_id))
 
     async def entries(self) -> AsyncIterator[list[Entry]]:
         after, query = 0, "SELECT rowid, * FROM urls WHERE rowid > ? ORDER BY rowid LIMIT ?"
