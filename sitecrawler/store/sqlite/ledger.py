@@ -127,6 +127,8 @@ class SqliteLedger:
             "PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;"
         )
         migrate(database)
+        # Triggers give each statement a journal, which on disk takes 30 kB of writes for a URL.
+        database.execute("PRAGMA temp_store = MEMORY")
         database.execute("UPDATE urls SET outcome = 'waiting', due = 0 WHERE outcome = 'leased'")
         database.commit()
         return database
