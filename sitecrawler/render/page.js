@@ -122,6 +122,19 @@
     });
   }
 
+  // A thin page may be waiting for a worker's first message.
+  const workers = new Map();
+  window.Worker = new Proxy(Worker, {
+    construct(...call) {
+      const worker = Reflect.construct(...call);
+      const hasSpoken = () => workers.delete(worker) && (firedAt = now());
+      for (const name of ["message", "error"]) worker.addEventListener(name, hasSpoken);
+      workers.set(worker, now() + TIMEOUT_IF_THIN / 2);
+      return worker;
+    },
+  });
+  const awaitsWorker = () => size < THIN && [...workers.values()].some((until) => now() < until);
+
   function isAwaited(timer) {
     if (size < THIN && (isLoading || size < 3)) return timer.delay <= TIMEOUT_IF_THIN;
     const longest = size < THIN || isLoading ? TIMEOUT_IF_THIN : timer.repeats ? INTERVAL : TIMEOUT;
@@ -150,7 +163,7 @@
       const isEmpty = size < THIN && (isLoading || size < 3) && !exit;
       const since = Math.max(began, progressAt, firedAt, changedAt < progressAt + REPEATS ? changedAt : 0);
       const isQuiet = now() - since >= QUIET && (!isEmpty || now() - progressAt >= QUIET_IF_EMPTY);
-      const isWaiting = [...timers.values()].some(isAwaited) && !(exit && size < THIN);
+      const isWaiting = ([...timers.values()].some(isAwaited) || awaitsWorker()) && !(exit && size < THIN);
       const isSettled = isQuiet && !isWaiting && document.readyState === "complete";
       if (isSettled || now() - began > SLICE) {
         return { isSettled, progress, length, isThin: size < THIN, url: location.href, leaves: !!exit && !exit.isLate };

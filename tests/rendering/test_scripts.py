@@ -61,7 +61,7 @@ def test_content_arrives_in_many_ways(serve, crawl, browser):
         "/shadow": shell(card, "<x-card><b>slotted</b></x-card>"),
         "/from-shadow": page("From a shadow"),
         "/worker": shell("new Worker('/worker.js').onmessage = event => show(event.data)"),
-        "/worker.js": script(f"postMessage('{prose('worker')}')"),
+        "/worker.js": script(f"setTimeout(() => postMessage('{prose('worker')}'), 1000)"),
         "/latin": Reply(
             shell(f"show('{prose('latin')} Grüße')").encode("latin-1"),
             headers={"Content-Type": "text/html; charset=iso-8859-1"},
