@@ -34,5 +34,5 @@ def run(pages):
 
 
 if __name__ == "__main__":
-    for pages in map(int, sys.argv[1:] or (3_000, 30_000)):
+    for pages in map(int, sys.argv[1:] or (2_000, 20_000)):
         run(pages)

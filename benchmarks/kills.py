@@ -10,7 +10,7 @@ from fixtures.server import Server
 PAGES = 3000
 
 if __name__ == "__main__":
-    for seed in range(1, 1 + int([*sys.argv, 20][1])):
+    for seed in range(1, 1 + int([*sys.argv, 10][1])):
         with Server(tree(PAGES)) as server, tempfile.TemporaryDirectory() as folder:
             rows, repeats = crawl_with_kills(folder, server, seed, PAGES)
         distinct = len({row["url"] for row in rows})

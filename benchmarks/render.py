@@ -17,7 +17,7 @@ from fixtures.pages import anchors, page, prose
 from fixtures.server import Server
 from fixtures.services import CHROMIUM, DOCUMENTATION, ROOT, Nginx, program
 
-STATIC, SCRIPTED, MANY = 1000, 50, 1500
+STATIC, SCRIPTED, MANY = 1000, 50, 600
 SECTIONS = ("news", "guides", "people", "help")
 RENDER = ("--render", "--content", "text", "-O", "pages.json")
 # Every page has it, so the server sees each render, and no crawler can go by <script> alone.
