@@ -1,6 +1,7 @@
 """sitecrawler beside Scrapy's floor and other crawlers: python -m benchmarks.speed [PART ...]"""
 
 import argparse
+import re
 import statistics
 import sys
 import tempfile
@@ -57,7 +58,7 @@ def compare(site, folder, rounds):
         for _ in range(rounds):
             for name, command in commands.items():
                 costs[name].append(run(name, command))
-                pages = {path.removesuffix("index.html") for path in nginx.take_pages()}
+                pages = {re.sub("/index.html$", "/", path) for path in nginx.take_pages()}
                 if name == STOCK:
                     expected = pages
                     listed.write_text("\n".join(nginx.url + path[1:] for path in sorted(pages)))
