@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,13 @@ from fixtures.services import CHROMIUM, Cluster, MissingPartError, Redis, progra
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="also run further seeds and sizes")
+
+
+def pytest_sessionstart():
+    # Under `nohup` or `&` these are ignored. A child inherits that, but not a handler.
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(config, items):
