@@ -11,7 +11,7 @@ from benchmarks.measure import crawl_command, measure
 from benchmarks.site import GeneratedSite
 from sitecrawler.store.sqlite.archive import SqliteArchive
 
-LINKS, MENU_PAGES = 2000, 1000
+LINKS, MENU_PAGES, PAGES_A_RESUME = 2000, 1000, 50
 
 
 def ledger_bytes(folder):
@@ -40,9 +40,12 @@ def known(millions=10):
         print(f"{urls:,} URLs known {cost}  {ledger_bytes(folder) / urls:.0f} bytes of disk a URL")
         for number, feed in enumerate([(), ("-O", "pages.jsonl")], 1):
             site.take_times()
-            began, cap = time.time(), f"max_pages={pages + 50 * number}"
+            began, cap = time.time(), f"max_pages={pages + PAGES_A_RESUME * number}"
             cost = measure(crawl_command(site.url, "-a", cap, *feed), folder)
-            first = site.take_times()[0] - began
+            times = site.take_times()
+            if len(times) != PAGES_A_RESUME:
+                raise SystemExit(f"A resume made {len(times)} requests for {PAGES_A_RESUME} pages")
+            first = times[0] - began
             print(f"  resumed {feed}: first request after {first:.2f} s; {cost}")
 
 
