@@ -1,1 +1,1 @@
-"""Crawls of real web software, served on loopback."""
+"""Crawls of real web software and published manuals, served on loopback."""

@@ -1,13 +1,18 @@
 """One program's folder and processes."""
 
 import contextlib
+import http.client
 import os
 import signal
 import socket
+import string
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+# By name, because a simulated crawl replaces the clocks in `time`.
+from time import monotonic, sleep
+from urllib.parse import quote
 
 START_SECONDS, STOP_SECONDS = 60, 20
 
@@ -20,9 +25,10 @@ def listening(address):
 
 
 class App:
-    def __init__(self, home, port):
+    def __init__(self, home, port, start="/"):
         self.home, self.port, self.backend_port = home, port, port + 1000
         self.origin = f"http://127.0.0.1:{port}"
+        self.start_url = self.origin + start
         self.access_log = home / "access.log"
         self._servers = []
 
@@ -34,11 +40,15 @@ class App:
             raise SystemExit(f"{argv[0]} failed:\n{done.stdout[-1500:]}{done.stderr[-1500:]}")
         return done.stdout
 
+    def write(self, name, text):
+        (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / name).write_text(text)
+
     def venv(self, *requirements):
         self.run(sys.executable, "-m", "venv", "venv")
         self.run("venv/bin/pip", "-q", "install", *requirements)
 
-    def spawn(self, *argv, address):
+    def spawn(self, *argv, address, **options):
         """Start a server, and wait until it listens at a port or the path of a Unix socket."""
         if listening(address):
             raise SystemExit(f"Something already listens at {address}.")
@@ -46,20 +56,29 @@ class App:
             address.unlink(missing_ok=True)
         path = self.home / "servers.log"
         with path.open("ab") as log:
-            server = subprocess.Popen(
-                list(map(str, argv)), cwd=self.home, stdout=log, stderr=log, start_new_session=True
-            )
+            options = {"cwd": self.home, "stdout": log, "stderr": log, **options}
+            server = subprocess.Popen(list(map(str, argv)), start_new_session=True, **options)
         self._servers.append(server)
-        deadline = time.monotonic() + START_SECONDS
+        deadline = monotonic() + START_SECONDS
         while not listening(address):
-            if server.poll() is not None or time.monotonic() > deadline:
+            if server.poll() is not None or monotonic() > deadline:
                 raise SystemExit(f"{argv[0]} did not start: see {path}")
-            time.sleep(0.1)
+            sleep(0.1)
 
     def proxy(self):
         """The nginx location that hands every request to the backend port."""
         return f"""location / {{
             proxy_pass http://127.0.0.1:{self.backend_port}; proxy_set_header Host $http_host; }}"""
+
+    def get(self, target, headers=()):
+        """The status, headers and body of the answer. Redirects are not followed."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, 120)) as client:
+            client.request("GET", quote(target, safe=string.punctuation), headers=dict(headers))
+            response = client.getresponse()
+            return response.status, response.getheaders(), response.read()
+
+    def is_running(self):
+        return bool(self._servers) and all(server.poll() is None for server in self._servers)
 
     def requests(self):
         return self.access_log.read_bytes().count(b"\n")

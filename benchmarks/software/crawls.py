@@ -1,7 +1,6 @@
-"""Runs one crawler on one program. Each crawl gets fresh servers, so that its log is its own."""
+"""Runs one crawler on one site. Each crawl gets fresh servers, so that its log is its own."""
 
 import contextlib
-import json
 import shutil
 import signal
 import subprocess
@@ -10,7 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import sitecrawler
-from benchmarks.software.outcome import judge, most_requests
+from benchmarks.software.outcome import judge, most_requests, rows_in
 from benchmarks.software.serving import serving
 
 STOCK = Path(__file__).parents[1] / "rivals/stock_scrapy.py"
@@ -37,14 +36,14 @@ def _crawl(name, folder, command):
     folder.mkdir(parents=True)
     with serving(name) as (app, real):
         began = time.monotonic()
-        with _started(command(f"{app.origin}/"), folder) as process:
-            cut_short = _watch(process, app, 2 * most_requests(real))
+        with _started(command(app.start_url), folder) as process:
+            cut_short = _watch(process, app, most_requests(real))
         seconds, requests = time.monotonic() - began, app.requests()
         shutil.copy(app.access_log, folder)
     if process.returncode and not cut_short:
         cut_short = f"exit {process.returncode}"
         print((folder / "crawl.log").read_text(errors="replace")[-2000:], file=sys.stderr)
-    return judge(real, _rows(folder / FEED), requests, seconds, cut_short)
+    return judge(real, rows_in(folder / FEED), requests, seconds, cut_short)
 
 
 @contextlib.contextmanager
@@ -70,15 +69,9 @@ def _watch(process, app, cap):
     """Wait until the crawl ends, or return why it has to be stopped."""
     deadline = time.monotonic() + MOST_SECONDS
     while process.poll() is None:
-        if app.requests() >= cap:
+        if app.requests() > cap:
             return "stopped"
         if time.monotonic() > deadline:
             return "timed out"
         time.sleep(0.1)
     return ""
-
-
-def _rows(feed):
-    # What follows the last newline is nothing, or half a row of a crawl that was killed.
-    lines = feed.read_bytes().split(b"\n")[:-1] if feed.exists() else []
-    return [json.loads(line) for line in lines]

@@ -1,53 +1,81 @@
-"""Judges a crawl by its feed and the server's count of requests."""
+"""Judges a crawl by its feed and the count of its requests."""
 
+import json
+import re
 from collections import Counter
+from statistics import geometric_mean
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
+
+from benchmarks.software import programs
 
 
 class Outcome(NamedTuple):
     real: int
-    found: int
+    lost: list[list[str]]  # Each lost page has all its targets here.
     doubled: int
     rows: int
     requests: int
     seconds: float
-    cut_short: str  # Empty if it ended by itself.
-    faults: list[str]
+    cut_short: str  # It is empty if the crawl ended by itself.
+
+    @property
+    def found(self):
+        return self.real - len(self.lost)
+
+    @property
+    def faults(self):
+        some = " ".join(targets[0] for targets in self.lost[:3]) + " ..." * (len(self.lost) > 3)
+        checks = [
+            (self.cut_short, f"did not end by itself: {self.cut_short}"),
+            (self.lost, f"not in the feed: {some}"),
+        ]
+        return [fault for failed, fault in checks if failed]
 
 
 def most_requests(real):
-    return 3 * len(real) + 500
+    return 30 * len(real) + 1000
 
 
-def most_rows(real):
-    # Listings are honest rows too.
-    return 3 * len(real) + 50
-
-
-def _key(url):
+def key(url):
     """The same however a crawler escapes the URL or orders its query."""
     parts = urlsplit(url)
     return unquote(parts.path), tuple(sorted(parse_qsl(parts.query, keep_blank_values=True)))
 
 
-def _some(pages):
-    return " ".join(pages[:3]) + " ..." * (len(pages) > 3)
+def family(url):
+    """A rough family, to show where the requests went."""
+    path, query = key(url)
+    names = {f"{name}={value}" if name in ("action", "do", "a") else name for name, value in query}
+    beginning = re.sub(r"\d+", "N", "/".join(path.split("/")[: 2 if query else 3]))
+    return beginning + "?" * bool(names) + "&".join(sorted(names))
+
+
+def rows_in(feed):
+    # What follows the last newline is nothing, or half a row of a crawl that was killed.
+    lines = feed.read_bytes().split(b"\n")[:-1] if feed.exists() else []
+    return [json.loads(line) for line in lines]
 
 
 def judge(real, rows, requests, seconds, cut_short):
     # The stock spider's rows have no status: it drops failures.
-    have = Counter(_key(row["url"]) for row in rows if row.get("status", 200) == 200)
-    counts = {targets[0]: sum(have[key] for key in set(map(_key, targets))) for targets in real}
-    lost = [page for page, count in counts.items() if count == 0]
-    doubled = [page for page, count in counts.items() if count > 1]
-    checks = [
-        (cut_short, f"did not end by itself: {cut_short}"),
-        (lost, f"not in the feed: {_some(lost)}"),
-        (doubled, f"in the feed more than once: {_some(doubled)}"),
-        (requests > most_requests(real), f"more than {most_requests(real)} requests"),
-        (len(rows) > most_rows(real), f"more than {most_rows(real)} rows"),
-    ]
-    faults = [fault for failed, fault in checks if failed]
-    found = len(real) - len(lost)
-    return Outcome(len(real), found, len(doubled), len(rows), requests, seconds, cut_short, faults)
+    have = Counter(key(row["url"]) for row in rows if row.get("status", 200) == 200)
+    counts = [sum(have[each] for each in set(map(key, targets))) for targets in real]
+    lost = [targets for targets, count in zip(real, counts, strict=True) if not count]
+    doubled = sum(count > 1 for count in counts)
+    return Outcome(len(real), lost, doubled, len(rows), requests, seconds, cut_short)
+
+
+def summary(results):
+    """The last line of a report, from the name and the outcome of each crawl."""
+    whole = sum(not outcome.faults for _, outcome in results)
+    line = f"{whole} of {len(results)} crawls whole"
+    of_programs = [outcome for name, outcome in results if name in programs.NAMES]
+    lost = sum(len(outcome.lost) for _, outcome in results)
+    in_programs = sum(len(outcome.lost) for outcome in of_programs)
+    line += f", {lost} pages lost ({in_programs} in programs, {lost - in_programs} in manuals)"
+    if not of_programs:
+        return line
+    requests = geometric_mean(max(each.requests, 1) / each.real for each in of_programs)
+    rows = geometric_mean(max(each.rows, 1) / each.real for each in of_programs)
+    return f"{line}; programs: {requests:.2f} requests and {rows:.2f} rows for each real page"

@@ -13,12 +13,12 @@ def _flags(settings):
     return [word for name, value in settings.items() for word in ("-d", f"{name}={value}")]
 
 
-def run(app, *argv, **options):
+def run(app, *argv, settings=(), **options):
     """Run a script to its end."""
-    return app.run("php", *_flags(CLOSED), *argv, **options)
+    return app.run("php", *_flags(CLOSED | dict(settings)), *argv, **options)
 
 
-def serve(app, **environment):
+def serve(app, settings=(), **environment):
     """Start php-fpm, and return the nginx location that hands scripts to it."""
     socket, config, sessions = (app.home / name for name in ("php.sock", "php.conf", "sessions"))
     sessions.mkdir(exist_ok=True)
@@ -32,6 +32,7 @@ def serve(app, **environment):
         "apc.shm_size": "128M",
         "session.save_path": sessions,
         "error_log": app.home / "php.log",
+        **dict(settings),
     }
     fpm = max(Path("/usr/sbin").glob("php-fpm*"))
     app.spawn(fpm, "--allow-to-run-as-root", "-y", config, *_flags(settings), address=socket)

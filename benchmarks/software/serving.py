@@ -1,10 +1,10 @@
-"""Builds a program if need be, and serves it behind nginx."""
+"""Builds a site if need be, and serves it behind nginx."""
 
 import contextlib
 import datetime
 import fcntl
 import hashlib
-import http.client
+import inspect
 import json
 import os
 import shutil
@@ -12,31 +12,53 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.software import debian, php, programs, prose
+from benchmarks.software import debian, filler, manuals, php, prose, sites
 from benchmarks.software.app import App
 
 CACHE = Path(tempfile.gettempdir()) / f"sitecrawler-software-{os.geteuid()}"
 
 
+class InUseError(SystemExit):
+    """Another process is building or serving the site."""
+
+
+def app_of(name):
+    site = sites.load(name)
+    return App(CACHE / name, site.PORT, getattr(site, "START", "/"))
+
+
+def last_build(name):
+    """The file that lists the real pages, if today's scripts made a build on any day."""
+    return next((CACHE / name).glob(f"real-*-{_version(name)}.json"), None)
+
+
+def fresh_build(name):
+    """The name that this file has, or will have, for a build that is fit to be served."""
+    # A build lasts a day, because calendars and lists of recent changes start from today.
+    # A simulated clock would change date.today(), but it leaves datetime.now() alone.
+    day = "always" if name in manuals.MANUALS else datetime.datetime.now().date()
+    return CACHE / name / f"real-{day}-{_version(name)}.json"
+
+
 @contextlib.contextmanager
 def serving(name):
     """Yield the running app, with an empty log, and the targets of each real page."""
-    program = programs.load(name)
-    debian.install(["nginx", *program.PACKAGES])
-    app = App(CACHE / name, program.PORT)
+    site, app, built = sites.load(name), app_of(name), fresh_build(name)
     with _lock(name), contextlib.ExitStack() as stack:
+        debian.install(["nginx", *site.PACKAGES])
         stack.callback(app.stop)
-        built = app.home / f"real-{_version(program)}.json"
         if not built.exists():
             print(f"Building {name} in {app.home}", file=sys.stderr)
-            built.write_text(json.dumps(_build(program, app)))
-        _start(program, app)
+            real = _build(site, app)
+            app.write("real.part", json.dumps(real))
+            (app.home / "real.part").rename(built)
+        _start(site, app)
         yield app, json.loads(built.read_text())
 
 
 @contextlib.contextmanager
 def _lock(name):
-    CACHE.mkdir(mode=0o700, exist_ok=True)
+    CACHE.mkdir(mode=0o711, exist_ok=True)
     # We run what is in it, and anyone can make a folder of that name.
     if CACHE.lstat().st_uid != os.geteuid():
         raise SystemExit(f"{CACHE} belongs to another user.")
@@ -44,35 +66,35 @@ def _lock(name):
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise SystemExit(f"Another run is using {name}.") from None
+            raise InUseError(f"Another run is using {name}.") from None
         yield
 
 
-def _version(program):
-    # A build lasts a day, because calendars and lists of recent changes start from today.
-    source = b"".join(Path(module.__file__).read_bytes() for module in (program, php, prose))
-    return f"{datetime.date.today()}-{hashlib.sha256(source).hexdigest()[:8]}"
+def _version(name):
+    site = sites.load(name)
+    if name in manuals.MANUALS:
+        # A line for another manual leaves this one's build alone.
+        sources = [repr(site), *map(inspect.getsource, (manuals.Manual, manuals.walk))]
+    else:
+        sources = map(inspect.getsource, (site, filler, php, prose))
+    return hashlib.sha256("".join(sources).encode()).hexdigest()[:8]
 
 
-def _build(program, app):
+def _build(site, app):
     shutil.rmtree(app.home, ignore_errors=True)
-    app.home.mkdir()
-    real = [[page] if isinstance(page, str) else page for page in program.build(app)]
+    app.home.mkdir(mode=0o755 if getattr(site, "IS_PUBLIC", False) else 0o700)
+    real = [[page] if isinstance(page, str) else page for page in site.build(app)]
     app.stop()
     # A page that a broken install cannot serve must not count as one that a crawler lost.
-    _start(program, app)
-    for target, *_ in real:
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", app.port, 60)) as client:
-            client.request("GET", target)
-            response = client.getresponse()
-            response.read()
-        if response.status != 200:
-            raise SystemExit(f"{app.origin}{target} answers {response.status}: see {app.home}")
+    _start(site, app)
+    for targets in real:
+        if not any(app.get(target)[0] == 200 for target in targets):
+            raise SystemExit(f"{app.origin}{targets[0]} does not answer 200: see {app.home}")
     app.stop()
     return real
 
 
-def _start(program, app):
+def _start(site, app):
     # The default folders are for the system's nginx, and only root may write there.
     kinds = "client_body", "fastcgi", "proxy", "scgi", "uwsgi"
     folders = " ".join(f"{kind}_temp_path {app.home}/nginx-{kind};" for kind in kinds)
@@ -83,7 +105,7 @@ def _start(program, app):
         http {{
             include /etc/nginx/mime.types; {folders}
             log_format short '$status $request_uri'; access_log {app.access_log} short;
-            server {{ listen 127.0.0.1:{app.port}; {program.serve(app)} }}
+            server {{ listen 127.0.0.1:{app.port}; {site.serve(app)} }}
         }}""")
     app.access_log.write_text("")
     app.spawn("/usr/sbin/nginx", "-e", "stderr", "-c", config, address=app.port)

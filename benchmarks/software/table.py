@@ -6,7 +6,7 @@ STOCK = " | {:>12} {:>8} {}"
 
 def heading(with_stock):
     counts = "real", "found", "doubled", "rows", "requests"
-    line = OURS.format("program", "run", *counts, "per real", "seconds", "result")
+    line = OURS.format("site", "run", *counts, "per real", "seconds", "result")
     return line + STOCK.format("stock: found", "requests", "ended by itself") * with_stock
 
 
