@@ -50,6 +50,15 @@ MANUALS = {
     "latex2html": Manual(18256, "gnuplot-doc", "doc/gnuplot/htmldocs"),
     "rustdoc": Manual(18257, "cargo-doc", "doc/cargo/doc", "/syn/index.html"),
     "sphinx": Manual(18258, "python-django-doc", "doc/python-django-doc/html"),
+    # The rest are held out: see sites.py.
+    "docbook": Manual(18261, "installation-guide-amd64", "doc/installation-guide-amd64"),
+    "texinfo": Manual(18262, "maxima-doc", "doc/maxima-doc/html", "/maxima_toc.html"),
+    "haddock": Manual(18263, "libghc-pandoc-doc", "doc/libghc-pandoc-doc/html"),
+    "asciidoc": Manual(18264, "git-doc", "doc/git-doc"),
+    "ocamldoc": Manual(18265, "libocamlnet-ocaml-doc", "doc/libocamlnet-ocaml/html-main"),
+    "erlang": Manual(18266, "erlang-doc", "doc/erlang-doc", "/doc/index.html"),
+    "postfix": Manual(18267, "postfix-doc", "doc/postfix/html"),
+    "sqlite": Manual(18268, "sqlite3-doc", "doc/sqlite3"),
 }
 ONLY_WHEN_NAMED = {"jdk"}  # It has about 10,000 pages.
 

@@ -7,7 +7,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from benchmarks.software import programs
+from benchmarks.software import programs, sites
 
 
 class Outcome(NamedTuple):
@@ -70,12 +70,18 @@ def summary(results):
     """The last line of a report, from the name and the outcome of each crawl."""
     whole = sum(not outcome.faults for _, outcome in results)
     line = f"{whole} of {len(results)} crawls whole"
-    of_programs = [outcome for name, outcome in results if name in programs.NAMES]
+    of_programs = [(name, outcome) for name, outcome in results if name in programs.NAMES]
     lost = sum(len(outcome.lost) for _, outcome in results)
-    in_programs = sum(len(outcome.lost) for outcome in of_programs)
+    in_programs = sum(len(outcome.lost) for _, outcome in of_programs)
     line += f", {lost} pages lost ({in_programs} in programs, {lost - in_programs} in manuals)"
-    if not of_programs:
-        return line
-    requests = geometric_mean(max(each.requests, 1) / each.real for each in of_programs)
-    rows = geometric_mean(max(each.rows, 1) / each.real for each in of_programs)
-    return f"{line}; programs: {requests:.2f} requests and {rows:.2f} rows for each real page"
+    tuned = [outcome for name, outcome in of_programs if name not in sites.HELD_OUT]
+    held_out = [outcome for name, outcome in of_programs if name in sites.HELD_OUT]
+    return line + _means("programs", tuned) + _means("held-out programs", held_out)
+
+
+def _means(label, outcomes):
+    if not outcomes:
+        return ""
+    requests = geometric_mean(max(each.requests, 1) / each.real for each in outcomes)
+    rows = geometric_mean(max(each.rows, 1) / each.real for each in outcomes)
+    return f"; {label}: {requests:.2f} requests and {rows:.2f} rows for each real page"
