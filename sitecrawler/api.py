@@ -44,7 +44,7 @@ class Crawl:
 
     @property
     def left_out(self) -> dict[str, int]:
-        """How many of the site's URLs it has not read, by reason."""
+        """How many of the site's URLs it has not read or has left out as variants, by reason."""
         return self._verdict().left_out
 
     @property

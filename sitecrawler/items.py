@@ -1,11 +1,12 @@
 """The feed's standard row. A new column is one line in `COLUMNS`."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sitecrawler.extract.media import media_type
+from sitecrawler.model.reasons import VARIANT_REASONS, Reason
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.text import iso_time
 
@@ -62,3 +63,14 @@ COLUMNS: dict[str, Callable[[Page], Any]] = {
     "fetched_at": lambda page: iso_time(time.time()),
 }
 FIELDS = tuple(COLUMNS)
+
+
+def with_variant(items: Sequence[Any], reason: Reason) -> list[Any]:
+    """Standard rows with the column of `keep=all`, unless a user's own column has its name."""
+    column = {"variant": reason.value if reason in VARIANT_REASONS else ""}
+
+    def is_ours(item: Any) -> bool:
+        is_standard = isinstance(item, dict) and item.keys() >= COLUMNS.keys()
+        return is_standard and str(item.get("variant", Reason.SAME_PAGE)) in VARIANT_REASONS
+
+    return [item | column if is_ours(item) else item for item in items]

@@ -17,7 +17,7 @@ from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
 from sitecrawler.cli.conclusion import Exit, conclude
 from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
-from sitecrawler.config.options import OPTIONS
+from sitecrawler.config.options import ARGUMENTS, OPTIONS
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.memory import GC_THRESHOLDS
@@ -132,7 +132,7 @@ class Crawling:
             if len(flags.values_of(name, opts.typed)) > 1:
                 raise UsageError(f"{OPTIONS[name].flag} takes one file, so give it once.")
         arguments = dict(opts.spargs)
-        for name in (name for name, option in OPTIONS.items() if option.repeats):
+        for name in (name for name in ARGUMENTS if OPTIONS[name].repeats):
             given = flags.values_of(name, opts.typed)
             if name == "start_url":  # as in any Scrapy project, and where a script overrides it
                 for dropped in given[:-1]:

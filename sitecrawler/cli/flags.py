@@ -82,6 +82,7 @@ def refuse(message: str) -> NoReturn:
 
 
 def translated(words: Sequence[str], names: Collection[str] = OPTIONS) -> Iterator[str]:
+    listed: dict[str, list[str]] = {}  # the values of a setting whose flag may be repeated
     for flag, value in _parted(words):
         found = _option_for(flag, names)
         if not found:
@@ -94,6 +95,9 @@ def translated(words: Sequence[str], names: Collection[str] = OPTIONS) -> Iterat
         read = option.read(value, flag)
         if option.name == "start_url":
             yield value
+        elif option.setting and option.repeats:
+            listed.setdefault(option.setting, []).append(read)
+            yield f"--set={option.setting}={' '.join(listed[option.setting])}"
         elif option.setting:
             yield f"--set={option.setting}={read}"
             if option.name == "concurrency" and read > settings.CONCURRENT_REQUESTS:
@@ -133,6 +137,7 @@ def as_flags(text: str) -> str:
         return option.flag if match[3] != "false" else option.negated_flag
 
     text = text.replace("another JOBDIR", "another --job")
+    text = text.replace("-s 'SITECRAWLER_TRAP_EXEMPT=", "--exempt '")
     return re.sub(r"(?<!\S)-[as] (\w+)(=(true|false|always)?)?", respelt, text)
 
 

@@ -53,6 +53,9 @@ class Command(reading.ReadingCommand):
         with self.archive(crawl) as archive:
             rows = pages(archive, fields, keep) if given else table.rows(archive)
             header, columns = [*table.columns, *fields.names], []
+            has_variants = archive.notes().get("keeps_variants") if keep is None else keep
+            if has_variants and table is TABLES["pages"] and "variant" not in header:
+                header.append("variant")
             if output.form == "csv" and table is TABLES["pages"] and "subclass" in archive.notes():
                 # The first row would choose the columns for all.
                 names = {name: None for row in pages(archive, None, keep) for name in row}

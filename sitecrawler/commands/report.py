@@ -33,14 +33,23 @@ class Command(reading.ReadingCommand):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitecrawler.reports.html.render import render_report  # Scrapy imports every command
+        from sitecrawler.reports.overruling import Overruling
 
         name = opts.overwrite_output
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
         with self.archive(args[0]) as archive, writing.replacing(name) as file:
-            parts = render_report(archive, self._exports(args[0]), as_flags)
+            overruling = Overruling(archive, program(), self._place_for_a_resume(args[0]))
+            parts = render_report(archive, self._exports(args[0]), as_flags, overruling)
             file.writelines(part.encode() for part in parts)
         print(f"Wrote {name}", file=sys.stderr)
+
+    def _place_for_a_resume(self, crawl: str) -> str | None:
+        """None if it would show a password."""
+        if not is_shared(self.settings, crawl):
+            return f"--job {shlex.quote(str(Path(crawl).expanduser().absolute()))}"
+        redis = redis_options(self.settings)
+        return None if redis is None else f"--crawl-id {shlex.quote(crawl)}{redis}"
 
     def _exports(self, crawl: str) -> Callable[[str], str]:
         """The command for a table, to run in any folder. Empty if it would show a password."""

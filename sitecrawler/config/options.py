@@ -160,6 +160,14 @@ GROUPS = {
         Option("subdomains", "", "also crawl the hosts below the start host"),
         Option("include", "REGEX", "fetch only URLs that match (repeatable)", _pattern, True),
         Option("exclude", "REGEX", "skip URLs that match (repeatable)", _pattern, True),
+        Option(
+            "exempt",
+            "PATTERN",
+            "fetch and keep a trap or variants (repeatable)",
+            lambda text: _line(text).replace(" ", "%20"),
+            repeats=True,
+            setting="SITECRAWLER_TRAP_EXEMPT",
+        ),
         Option("max_pages", "N", "stop after N URLs (default 100000; 0 for no cap)", _count),
         Option("max_depth", "N", "go at most N links from the start", _depth),
         Option("next_selector", "CSS", 'follow only this "next" control', _selector),
@@ -207,7 +215,7 @@ GROUPS = {
         Option(
             "login_user",
             "NAME",
-            "as this user; the password is asked for, or taken from SITECRAWLER_LOGIN_PASSWORD",
+            "as this user (password: SITECRAWLER_LOGIN_PASSWORD)",
             _line,
         ),
         Option("cookies", "FILE", "send a browser's cookies: cookies.txt or JSON", _line),

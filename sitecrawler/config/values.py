@@ -101,6 +101,12 @@ class Config:
         return not any(self._settings.getfloat(f"CLOSESPIDER_{name}") for name in _LIMITS)
 
     @cached_property
+    def sends_credentials(self) -> bool:
+        """Whether DEFAULT_REQUEST_HEADERS sign the crawl in."""
+        names = map(str.lower, self._settings.getdict("DEFAULT_REQUEST_HEADERS"))
+        return not {"cookie", "authorization"}.isdisjoint(names)
+
+    @cached_property
     def may_alter_items(self) -> bool:
         """Whether a component of the user's gets them before they are stored."""
         orders = self._settings.getdict("ITEM_PIPELINES").values()

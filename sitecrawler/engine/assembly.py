@@ -20,13 +20,14 @@ from sitecrawler.fetch.robots import RobotsCache
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.checking import Checking, Checks
 from sitecrawler.frontier.closing import Closer
+from sitecrawler.frontier.copies import Copies
 from sitecrawler.frontier.dispatcher import Dispatcher
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.housekeeping import Housekeeper
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.frontier.opening import Opening
 from sitecrawler.frontier.redirects import Chains
-from sitecrawler.frontier.review import ChainReview, TrapReview, call_for_verdicts
+from sitecrawler.frontier.review import ChainReview, TrapReview, VariantReview
 from sitecrawler.frontier.scoping import Scoping
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.frontier.spells import Spells
@@ -45,7 +46,7 @@ from sitecrawler.stages.next_page import NextPage
 from sitecrawler.stages.pool import Pool
 from sitecrawler.stages.read import Reader
 from sitecrawler.stages.seed import Seeding
-from sitecrawler.stages.sitemaps import Sitemaps
+from sitecrawler.stages.sitemaps import EarlySitemaps, Sitemaps
 from sitecrawler.stages.start import StartNotices
 from sitecrawler.stages.stored import StoredPages
 from sitecrawler.stages.trials import CookieTrials
@@ -84,7 +85,8 @@ def assemble(
 
     learning = Learning(ledger, config, config.learn_traps and arguments.follow and not selector)
     frontier = Frontier(ledger, learning, start_urls)
-    admission = Admission(gate, learning, arguments)
+    copies, variants = Copies(frontier, ledger), VariantReview(frontier, ledger, learning)
+    admission = Admission(gate, learning, arguments, config.sends_credentials)
     attempts = Attempts(
         config.backoff, pacer, gate, symptoms, lambda key: crawler.stats.inc_value(key)
     )
@@ -104,6 +106,7 @@ def assemble(
     reviews: list[Callable[[], Awaitable[None]]] = [
         ChainReview(frontier, ledger, chains, config.max_hops),
         TrapReview(frontier, ledger, learning, gate, prober),
+        variants,
     ]
     session, session_review, session_parts = None, None, list[object]()
     if arguments.credentials.claim_a_session:
@@ -120,12 +123,21 @@ def assemble(
     next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
     stored = StoredPages(ledger, learning, extractor, admission)
     assessor = Assessor(
-        admission, learning, seen, prober, stored, symptoms, next_page, config.max_links
+        admission,
+        learning,
+        seen,
+        copies.names,
+        prober,
+        stored,
+        symptoms,
+        next_page,
+        config.max_links,
     )
     obeyed = robots if config.obey_robots else None
-    sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size)
+    names = copies.names if learning.learner.enabled else None
+    sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size, names)
     scoping = Scoping(arguments.scope, ledger)
-    hops = Hops(chains, discovery, gate, scoping, symptoms)
+    hops = Hops(chains, discovery, gate, scoping, symptoms, admission.needs_a_guest)
     trials, start = (
         CookieTrials(jar, spells),
         StartNotices(looker, pacer, robots, config, arguments.scope.has_several_sites),
@@ -163,8 +175,10 @@ def assemble(
         documents,
         refresh,
     )
-    emitter = Emitter(crawler, config.concurrent_items)
-    visitor = Visitor(frontier, reader, Callbacks(crawler), discovery, emitter, attempts, publish)
+    emitter = Emitter(crawler, config.concurrent_items, arguments.keeps_variants)
+    visitor = Visitor(
+        frontier, reader, Callbacks(crawler), discovery, emitter, attempts, copies, publish
+    )
     decider = Decider(
         frontier,
         ledger,
@@ -192,11 +206,14 @@ def assemble(
         learning,
         arguments,
         reviews,
-        rendering.decide if rendering else partial(call_for_verdicts, frontier, ledger),
+        partial(rendering.decide, copies.call_for_verdicts)
+        if rendering
+        else copies.call_for_verdicts,
         session_review,
         refresh.ask_for_the_rest if refresh else None,
         checking.has_more,
         lambda: pool.waiting,
+        copies.order,
     )
 
     housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate, last_step)
@@ -208,7 +225,7 @@ def assemble(
     ]
     steps: list[Callable[[Notes], Awaitable[None]]] = [browser.start] if browser else []
     steps += [partial(jar.take_given, arguments.credentials), housekeeper.open, seeding.open]
-    steps += [each.open for each in (checking, refresh, markdown) if each]
+    steps += [each.open for each in (checking, refresh, markdown, variants) if each]
     opening = Opening(
         frontier,
         ledger,
@@ -228,6 +245,8 @@ def assemble(
         checking,
         scoping,
         closer,
+        copies.order,
+        EarlySitemaps(sitemaps, frontier, ledger, discovery),
     )
     runner = Runner(
         crawler,

@@ -7,6 +7,7 @@ from twisted.python.failure import Failure
 from sitecrawler.fetch.failures import exception_failure
 from sitecrawler.fetch.meta import LEASE
 from sitecrawler.fetch.requests import Requests
+from sitecrawler.frontier.answer_order import AnswerOrder
 from sitecrawler.frontier.checking import Checking
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.scoping import Scoping
@@ -15,6 +16,7 @@ from sitecrawler.model.records import Entry, Outcome, Purpose
 from sitecrawler.policy import retry
 from sitecrawler.stages.decide import Decider
 from sitecrawler.stages.discover import Discovery
+from sitecrawler.stages.sitemaps import EarlySitemaps
 from sitecrawler.stages.visit import Visitor
 
 _REFUSED = retry.Failure(Reason.DROPPED, "by a handler of request_scheduled", transient=False)
@@ -30,7 +32,11 @@ class Exchange:
         checking: Checking,
         scoping: Scoping,
         closer: Closer,
+        order: AnswerOrder,
+        sitemaps: EarlySitemaps,
     ) -> None:
+        self._sitemaps = sitemaps
+        self._order = order
         self._requests = requests
         self._discovery = discovery
         self._visitor = visitor
@@ -44,6 +50,8 @@ class Exchange:
         for check in (each for each in entries if each.purpose is Purpose.CHECK):
             self._checking.start(check)
         entries = [each for each in entries if each.purpose is not Purpose.CHECK]
+        for sitemap in (each for each in entries if "is_read" in each.facts):
+            await self._sitemaps.queue(sitemap)
         if held := [each for each in entries if "held" in each.facts]:
             await self._decider.decide(held)
         made = [await self.request_for(each) for each in entries if each.outcome is Outcome.LEASED]
@@ -53,10 +61,12 @@ class Exchange:
         """None if it cannot be made, as when its callback is gone. It is then a dead letter."""
         await self._scoping.catch_up(entry)
         try:
-            return self._requests.for_lease(entry)
+            request = self._requests.for_lease(entry)
         except Exception as error:
             await self._visitor.abandon(entry, exception_failure(error))
             return None
+        self._order.sent(entry.id)
+        return request
 
     async def receive(self, answer: Response | Failure, request: Request) -> None:
         with self._closer.on_error():

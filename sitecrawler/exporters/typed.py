@@ -42,6 +42,8 @@ class TypedExporter(BaseItemExporter):
         if arguments := optional_part(crawler, Arguments):
             change = ["change"] * bool(arguments.since)
             exporter.header = [*FIELDS, *arguments.fields.names, *change]
+            if arguments.keeps_variants and "variant" not in exporter.header:
+                exporter.header.append("variant")
         return exporter
 
     @abstractmethod

@@ -3,6 +3,7 @@
 import re
 from contextlib import nullcontext
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 import xxhash
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
@@ -12,12 +13,15 @@ from sitecrawler.extract.links import Resolver, is_http, resolve
 from sitecrawler.extract.media import decode, media_type
 from sitecrawler.extract.nesting import SMALL_PAGE, nests_too_deep
 from sitecrawler.extract.pictures import (
+    EMBED,
     EMBEDDED,
     LAZY_BACKGROUNDS,
+    PLACEHOLDERS,
     backgrounds,
     drawing,
     embedded_sources,
     is_tiny,
+    named_embeds,
     picture_key,
 )
 from sitecrawler.extract.refresh import Refresh, meta_refresh
@@ -26,10 +30,11 @@ from sitecrawler.model.references import References
 from sitecrawler.utils.memory import at_most
 
 _SHOWN = EMBEDDED | {"svg", "input"}
+_NO_PLACEHOLDERS = {"html", "body", "a", "link", "meta", "script", "style", "input", "img", "svg"}
 _BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
 # One query, since each walks the whole tree.
 _WANTED = ":is(a[href],area,link,meta,base,title,script,style,textarea,[hidden],{},[{}])".format(
-    ",".join(sorted(_SHOWN)), "],[".join(sorted(_BACKGROUNDS))
+    ",".join([*sorted(_SHOWN), *PLACEHOLDERS]), "],[".join(sorted(_BACKGROUNDS))
 )
 _INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|a)(\s[^<>]*)?/>")
@@ -40,7 +45,7 @@ _VERBS = frozenset(
     | {f"{data}hx-{verb}" for data in ("", "data-") for verb in ("post", "put", "patch", "delete")}
 )
 _ACTING = _VERBS | {*_METHODS, "onclick"}
-_TELLING = _ACTING | _BACKGROUNDS | {"hidden", "rel"}
+_TELLING = _ACTING | _BACKGROUNDS | {"hidden", "hreflang"}
 _MOST_TEXT_READ = 200_000_000
 _LEAST_TREE = 100_000_000
 _TREE_BYTES_A_CHARACTER = 100
@@ -66,7 +71,7 @@ class Document:
     pictures: dict[str, str]  # key to the src as written
     blocks: list[str]  # the runs of text, in page order, but for links' and forms' own
     beacons: set[str]  # of the pictures, those too small to show anything
-    nofollow: set[str]  # of the links
+    translations: set[str]  # of the links, those that have a hreflang
     acting: set[str]  # of the links, those that the markup says are no plain GET
     noindex: bool
     has_form: bool  # one to write in or to sign in with
@@ -81,6 +86,7 @@ class Document:
     refresh_to: str | None  # the target of an immediate meta refresh
     next_url: str | None
     anchor_parameter: str = ""  # by which its app links to a heading
+    default_translation: str = ""  # the one that it calls x-default
     codec: str = "utf-8"  # of its links' queries
     references: References | None = None  # if the crawl has checks
 
@@ -124,6 +130,9 @@ def parse_document(
     if anchor:
         links = without_anchors(url, links, anchor)
     pictures = {picture_key(absolute(src) or src): src for src in found.sources if src[0] != "#"}
+    # A button for sharing holds the page's own address, which differs between its copies.
+    address = url.partition("://")[2]
+    pictures |= {key: "/" for key in found.embeds if address not in unquote(key)}
     next_href = _next_href(tree, next_selector, keeps_routes) if next_selector else None
 
     for node in found.unseen.values():
@@ -141,7 +150,7 @@ def parse_document(
         pictures=pictures,
         blocks=runs_in(tree),
         beacons={key for key, src in pictures.items() if src in found.beacons},
-        nofollow={link for href in found.nofollow if (link := absolute(href))},
+        translations={link for href in found.translations if (link := absolute(href))},
         acting=found.acting_links(absolute),
         noindex=found.noindex,
         has_form=found.has_form,
@@ -156,6 +165,8 @@ def parse_document(
         refresh_to=absolute(refresh.href) if refresh.is_immediate and refresh.href else None,
         next_url=absolute(next_href) if next_href else None,
         anchor_parameter=anchor,
+        default_translation=(found.default_translation and absolute(found.default_translation))
+        or "",
         codec=codec,
     )
 
@@ -201,10 +212,12 @@ class _Findings:
         self._keeps_routes = keeps_routes
         self.hrefs: dict[str, str] = {}
         self.sources: dict[str, None] = {}
+        self.embeds: dict[str, None] = {}
         self.unseen: dict[int, LexborNode] = {}
         self.controls: list[LexborNode] = []
         self.beacons: set[str] = set()
-        self.nofollow: set[str] = set()
+        self.translations: set[str] = set()
+        self.default_translation = ""
         self.acting: set[str] = set()
         self.plain: set[str] = set()
         self._text_left = _MOST_TEXT_READ
@@ -250,6 +263,10 @@ class _Findings:
         elif tag == "script" or tag == "style":
             self.has_scripts |= tag == "script"
             self.unseen[node.mem_id] = node
+            # Another site's script in the midst of the text writes something there, such as a gist.
+            address = (attributes.get("src") or "").partition("?")[0].partition("//")[2]
+            if address and (enclosing(node, "main") or enclosing(node, "article")):
+                self.embeds[f"{EMBED}script?{address}"] = None
         elif tag == "link":
             self._add_link(attributes)
         elif tag == "meta":
@@ -267,6 +284,8 @@ class _Findings:
                 self.unseen[node.mem_id] = node
         elif tag in _SHOWN or not _BACKGROUNDS.isdisjoint(attributes):
             self._add_shown(node, attributes)
+        if attributes and tag and tag not in _NO_PLACEHOLDERS and not is_hidden(attributes):
+            self.embeds.update(dict.fromkeys(named_embeds(tag, attributes)))
 
     def acting_links(self, absolute: Resolver) -> set[str]:
         """The same address is often linked twice, to show an item and to delete it."""
@@ -287,15 +306,18 @@ class _Findings:
 
     def _add_marks(self, href: str, attributes: dict[str, str | None]) -> None:
         (self.acting if is_marked_as_acting(attributes) else self.plain).add(href)
-        if "nofollow" in (attributes.get("rel") or ""):
-            self.nofollow.add(href)
+        if "hreflang" in attributes:
+            self.translations.add(href)
 
     def _add_link(self, attributes: dict[str, str | None]) -> None:
         relations, href = (attributes.get("rel") or "").lower().split(), attributes.get("href")
-        if href and (
-            "next" in relations or ("alternate" in relations and "hreflang" in attributes)
-        ):
+        if href and "next" in relations:
             self.hrefs.setdefault(href, "")
+        if href and "alternate" in relations and "hreflang" in attributes:
+            self.hrefs.setdefault(href, "")
+            self.translations.add(href)
+            if (attributes["hreflang"] or "").lower() == "x-default":
+                self.default_translation = href
         if href and "sitemap" in relations:
             self.sitemap = href
         if href and "canonical" in relations and self.canonical is None:

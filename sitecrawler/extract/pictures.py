@@ -12,6 +12,14 @@ Attributes = dict[str, str | None]
 EMBEDDED = frozenset(
     {"img", "source", "video", "audio", "embed", "frame", "iframe", "image", "object"}
 )
+_PLAYERS = ("video", "player", "embed")
+# Where a script puts a player, a map or a chart: an empty element, or one that is named for it.
+PLACEHOLDERS = (
+    ":blank:not(a,b,br,col,dd,hr,i,input,li,link,meta,option,p,path,script,span,td,th,wbr)",
+    *(f"[class*={name}]" for name in _PLAYERS),
+    "[data-video-id]",
+)
+EMBED = "embedded:"  # begins the key of what such an element names
 LAZY_BACKGROUNDS = ("data-bg", "data-background-image")
 
 _BACKGROUND = re.compile(r"url\(\s*[\"']?([^\"')]+)", re.IGNORECASE)
@@ -23,6 +31,11 @@ _SOURCE_ATTRIBUTE = re.compile(
 _GEOMETRY = re.compile(
     r' (?:d|points|[cr]?[xy][12]?|r|width|height|fill|transform)="(?!url)[^"]*|href="[^"#]+#[^"]*'
 )
+# These tell of the visit or the layout, and not of what is shown.
+_NAMES_NO_THING = re.compile(
+    r"^(?:class|id|style|role|tabindex|slot)$|^aria-|token|nonce|csrf|time|session|request|trace"
+)
+_ID_IN_CLASS = re.compile(r"(?<=[_-])(?=[a-z]*\d)[a-z\d]{8,}\b")
 _ONE_PIXEL = re.compile(r"(?<![\w-])(?:width|height)\s*:\s*[01](?:px)?\s*(?:;|$)")
 _TWIN_PREFIX = re.compile(r"^https?://(?:www\.)?")
 
@@ -40,6 +53,17 @@ def embedded_sources(attributes: Attributes) -> list[str]:
     if inline := attributes.get("srcdoc"):
         sources.append(_inline(inline))
     return sources
+
+
+def named_embeds(tag: str, attributes: Attributes) -> list[str]:
+    """What a placeholder's attributes tell a script to show, such as a video's id."""
+    is_custom, classes = "-" in tag, attributes.get("class") or ""
+    ids = _ID_IN_CLASS.findall(classes) if any(name in classes for name in _PLAYERS) else []
+    return [f"{EMBED}class?{each}" for each in ids] + [
+        f"{EMBED}{name}?{value if len(value) <= 200 else _inline(value)}"
+        for name, value in attributes.items()
+        if value and (is_custom or name.startswith("data-")) and not _NAMES_NO_THING.search(name)
+    ]
 
 
 def is_a_pixel(attributes: Attributes) -> bool:

@@ -43,6 +43,8 @@ GENERATION = "sitecrawler_generation"
 # The session's own request, which it neither holds nor judges, as one of the three below.
 SESSION = "sitecrawler_session"
 SIGNING_IN, SIGNED_IN, ANONYMOUS = "signing in", "signed in", "anonymous"
+# It is anonymous, and carries no password or header of the user's either.
+GUEST = "sitecrawler_guest"
 FRESH_CONNECTION = "sitecrawler_fresh_connection"
 # In Response.flags: the body ended before its Content-Length.
 SHORT = "dataloss"

@@ -29,6 +29,7 @@ from sitecrawler.fetch.meta import (
     ERRAND,
     FAILED_AT,
     FRESH_CONNECTION,
+    GUEST,
     HTML_ONLY,
     LEASE,
     ROLE,
@@ -278,7 +279,9 @@ class Pacer:
                 reading = max(0.0, now - sent_at - latency)
                 was_refused, section = FAILED_AT in request.meta, section_of(request.url)
                 pace.throttle.answered(latency, now, reading, was_refused, section)
-                if response.status == 200 and request.meta.get(HTML_ONLY):
+                # A good URL is asked for again to probe the host, and then with cookies.
+                is_repeatable = request.meta.get(HTML_ONLY) and GUEST not in request.meta
+                if response.status == 200 and is_repeatable:
                     await self._note_good_url(host, request.url, now)
             return
         self._saw_failure(host, request, status_failure(response.status, [response.status]))

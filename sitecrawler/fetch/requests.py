@@ -8,13 +8,16 @@ from scrapy.utils.request import request_from_dict
 from sitecrawler.config.values import Config
 from sitecrawler.extract.links import origin_of
 from sitecrawler.fetch.meta import (
+    ANONYMOUS,
     COOKIES_OF,
     FAILED_AT,
+    GUEST,
     HTML_ONLY,
     LEASE,
     OR_PDF,
     OR_SITEMAP,
     PREFIX,
+    SESSION,
 )
 from sitecrawler.model import plain
 from sitecrawler.model.records import Entry, Purpose
@@ -97,6 +100,8 @@ class Requests:
             meta |= {FAILED_AT: attempts[-1]["at"], "retry_times": retries}
         if setters := entry.facts.get("cookies_of"):
             meta[COOKIES_OF] = setters
+        if "as_guest" in entry.facts:
+            meta |= {GUEST: True, SESSION: ANONYMOUS}
         if hops := entry.facts.get("hops"):
             meta["redirect_times"] = len(hops)
             meta["redirect_urls"] = [hop["url"] for hop in hops]

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.frontier.answer_order import AnswerOrder
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.frontier.review import give_last_tries
@@ -37,7 +38,9 @@ class Dispatcher:
         ask_for_earlier: Callable[[], Awaitable[bool]] | None,
         has_checks: Callable[[list[Tally]], Awaitable[bool]],
         in_pool: Callable[[], int],
+        order: AnswerOrder,
     ) -> None:
+        self._order = order
         self._frontier = frontier
         self._ledger = ledger
         self._pacer = pacer
@@ -63,7 +66,7 @@ class Dispatcher:
     async def step(self) -> list[Entry]:
         """The entries to fetch now, which are leased."""
         entries = await self._step()
-        self._spells.poll()
+        self._spells.poll(self._order.waiting)
         return entries
 
     async def _step(self) -> list[Entry]:
@@ -99,6 +102,7 @@ class Dispatcher:
         at_once = min(pacer.total_concurrency, pacer.concurrency * sites)
         spare = max(1, at_once // 2)
         room = at_once + spare - busy + self._spells.held + min(self._in_pool(), at_once)
+        room += len(self._order.waiting)
         # A call to Redis costs much the same for several leases as for one.
         return room + spare - 1 if room > 0 and self._ledger.fleet else room
 

@@ -97,6 +97,9 @@ class Frontier:
             del entry.facts["held"]
         elif entry.outcome not in PENDING and entry.counted:
             await self._conclude(entry)
+        elif "tab" in entry.clue and _has_first_server_error(entry):
+            # Otherwise its like would all be tried before any had run out of attempts.
+            await self._learning.dead_end(entry)
         accepted = await self._ledger.commit(entry, content)
         goes_on = accepted and entry.outcome is Outcome.LEASED
         if not goes_on and self.leases.get(entry.id) is entry:
@@ -172,6 +175,11 @@ class Frontier:
         if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or entry.reason is Reason.NOT_HTML:
             await self._learning.dead_end(entry)
         logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
+
+
+def _has_first_server_error(entry: Entry) -> bool:
+    attempts = entry.facts.get("attempts", [])
+    return entry.reason is Reason.HTTP_ERROR and len(attempts) == 1 and "limited" not in attempts[0]
 
 
 def refused(entry: Entry, reason: Reason) -> Entry:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from sitecrawler.config.values import Config
+from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry
 from sitecrawler.model.results import Skipped
 from sitecrawler.policy.urls import digest
@@ -35,7 +36,8 @@ class Learning:
         """A link gave no page to judge. Returns the budgets that are charged for it."""
         groups = self.learner.groups(entry.url, entry.clue) if entry.clue else []
         if groups:
-            events: Events = [(group.name, Finding.NO_PAGE) for group in groups]
+            finding = Finding.FILE if entry.reason is Reason.NOT_HTML else Finding.NO_PAGE
+            events: Events = [(group.name, finding) for group in groups]
             await self.share(self.learner.learn_events(events))
         return [group.name for group in groups]
 

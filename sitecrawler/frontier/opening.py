@@ -140,6 +140,8 @@ class Opening:
     async def _requeue(self, group: str) -> None:
         """Give every URL of the group a fresh turn, if the gate now lets it through."""
         async for entries in self._ledger.in_group(group):
+            for entry in entries if group == Reason.ACTION else ():
+                entry.facts.pop("as_guest", None)  # it goes only if the user now allows it
             await self._frontier.requeue(list(filter(self._may_go, entries)))
 
     def _may_go(self, entry: Entry) -> bool:

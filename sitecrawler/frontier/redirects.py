@@ -125,7 +125,7 @@ class Chains:
             return Step(results.Redirected(Reason.REDIRECTED, group))
         log_hop(hops, "followed")
         if names := await self._learning.dead_end(source):  # until the target pays
-            target.facts["clue"] = {"via": [*names, *source.clue.get("via", ())]}
+            target.facts["clue"] = target.clue | {"via": [*names, *source.clue.get("via", ())]}
         return Step(results.Redirected(Reason.REDIRECTED), target)
 
     def _without_stale_session(self, source: Entry, target: Entry) -> str | None:
@@ -152,6 +152,8 @@ class Chains:
     async def _adopt(self, target: Entry) -> Entry | None:
         facts, adopt = target.facts, self._frontier.adopt
         listed = await self._records.get(target.id)
+        if listed and 0 <= listed.penalty < target.penalty:
+            target.penalty, facts["clue"] = listed.penalty, listed.clue
         if listed and "in_sitemap" in listed.facts:
             facts["in_sitemap"], target.referrer = True, listed.referrer
         if listed and "line" in listed.facts:

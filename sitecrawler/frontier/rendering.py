@@ -6,9 +6,9 @@ A feed cannot take a row back. So a page with scripts that is not rendered waits
 import math
 import uuid
 from collections import Counter
+from collections.abc import Awaitable, Callable
 
 from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.frontier.review import call_for_verdicts
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import UNDECIDED, Entry
@@ -67,7 +67,9 @@ class Rendering:
             self._misses.add(reason)
             await self._ledger.note(MISSES + reason, text)
 
-    async def decide(self, before: float) -> None:
+    async def decide(
+        self, call_for_verdicts: Callable[[float], Awaitable[None]], before: float
+    ) -> None:
         """`call_for_verdicts`, once none of the pages that wait is to be rendered."""
         self.restore(await self._ledger.notes())
         waiting: Counter[Kind] = Counter()
@@ -101,7 +103,7 @@ class Rendering:
         elif left := [each for each in waiting if not (each in sampled or self.kinds.knows(each))]:
             example = latest[max(left, key=waiting.__getitem__)].url
             await self._ledger.note(UNSAMPLED, [sum(waiting[kind] for kind in left), example])
-        await call_for_verdicts(self._frontier, self._ledger, before)
+        await call_for_verdicts(before)
 
     async def _send_back(self, entries: list[Entry], why: Why) -> int:
         for entry in entries:

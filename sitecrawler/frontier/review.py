@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 
 from sitecrawler.fetch.probes import Prober
 from sitecrawler.frontier.frontier import Frontier, probed
@@ -13,8 +14,9 @@ from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import (
     DEAD_LETTERS,
     JOINED_CHAINS,
+    LISTED,
     PENDING,
-    UNDECIDED,
+    VARIANTS,
     Entry,
     Outcome,
     Purpose,
@@ -22,8 +24,9 @@ from sitecrawler.model.records import (
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.urls import probe_id
-from sitecrawler.store.protocols import Records
+from sitecrawler.store.protocols import Notes, Records
 from sitecrawler.traps.budgets import vote
+from sitecrawler.traps.clues import penalty_of
 from sitecrawler.traps.ends import probe_for, shows_an_end
 from sitecrawler.traps.sampling import Sampler
 
@@ -58,6 +61,10 @@ class TrapReview:
         async for entries in self._records.in_group(pattern):
             free = []
             for entry in entries:
+                if entry.reason is not Reason.SESSION_ID and entry.penalty <= LISTED:
+                    # Its kind proved to be on every page, or an earlier release held it back.
+                    entry.facts["clue"] = entry.clue | {"offered": True}
+                    entry.penalty = penalty_of(entry.clue)
                 url, clue = entry.url, entry.clue
                 if entry.reason is Reason.SESSION_ID and (session := learner.session(url, clue)):
                     sampler.consider(entry, entry.id, clue, session[0].group, entry.depth)
@@ -107,11 +114,45 @@ class TrapReview:
         return ends
 
 
-async def call_for_verdicts(frontier: Frontier, records: Records, before: float) -> None:
-    """Undecided pages that were fetched before that time become due for their verdicts."""
-    async for entries in records.in_group(UNDECIDED):
-        due = (entry for entry in entries if entry.facts["at"] < before)
-        await frontier.revise((entry, results.Retry(Reason.UNDECIDED)) for entry in due)
+class VariantReview:
+    """Brings back the variants whose proof no longer holds, or that the user has exempted."""
+
+    def __init__(self, frontier: Frontier, records: Records, learning: Learning) -> None:
+        self._frontier = frontier
+        self._records = records
+        self._learner = learning.learner
+
+    async def __call__(self) -> None:
+        async for entries in self._records.in_group(VARIANTS):
+            await self._bring_back(filter(self._is_unproved, entries))
+
+    async def open(self, notes: Notes) -> None:
+        """Variants of an earlier release are in no group, so all records are gone over."""
+        if "began" in notes and self._learner.has_exemptions:
+            async for entries in self._records.entries():
+                variants = (each for each in entries if each.outcome is Outcome.VARIANT)
+                await self._bring_back(filter(self._is_exempt, variants))
+
+    def _is_exempt(self, entry: Entry) -> bool:
+        return self._learner.is_exempt(entry.url, entry.clue, entry.facts.get("family", ""))
+
+    def _is_unproved(self, entry: Entry) -> bool:
+        if entry.reason is Reason.SAME_PAGE or "clue" not in entry.facts:
+            return False
+        if not entry.clue:  # the site has listed it since
+            return True
+        is_repeat = entry.reason is not Reason.EMPTY_PAGE
+        is_sample = "is_sample" in entry.facts
+        return is_sample and not self._learner.trap_of(entry.url, entry.clue, is_repeat)
+
+    async def _bring_back(self, entries: Iterable[Entry]) -> None:
+        due = list(entries)
+        for entry in due:
+            held = entry.facts.pop("hash", "")
+            entry.facts |= {"held": held, "sound": True, "was_variant": True}
+            for name in ("original", "detail", "family", "is_sample"):
+                entry.facts.pop(name, None)  # type: ignore[misc]
+        await self._frontier.revise((entry, results.Retry(Reason.UNDECIDED)) for entry in due)
 
 
 class ChainReview:

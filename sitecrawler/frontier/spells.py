@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
 
 from sitecrawler.fetch.failures import StoppingError
@@ -13,7 +13,7 @@ from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome, Purpose, total
-from sitecrawler.policy.aftermath import Aftermath
+from sitecrawler.policy.aftermath import Aftermath, is_ban
 from sitecrawler.policy.breaker import State
 from sitecrawler.policy.landmarks import is_unchanged
 from sitecrawler.policy.looks import Look
@@ -23,6 +23,7 @@ from sitecrawler.store.protocols import Ledger, Notes
 # Scrapy sends nothing more once the answers in hand come to 5 MB.
 _MOST_BYTES = 2_000_000
 _SECONDS_A_NOTE = 1.0
+_ERRORS_ASKED_AGAIN = 3
 _SECONDS_TO_COMMIT = 1.0
 _REVOCABLE = (Outcome.BROKEN, Outcome.REDIRECT, Outcome.SKIPPED, Outcome.CHECKED)
 _NOTE = "landmarks "
@@ -147,12 +148,15 @@ class Spells:
                 entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
                 await self._frontier.revise([(entry, results.Retry(Reason.UNAVAILABLE))])
 
-    def poll(self) -> None:
-        """Called once the dispatcher has leased all that it can."""
+    def poll(self, answered: Container[str]) -> None:
+        """Called once the dispatcher has leased all that it can. `answered` has the ids of leases
+        that only wait to become rows.
+        """
         if not self._holding:
             return
         frontier, now = self._frontier, time.time()
-        leases = Counter(self._pacer.host(entry.url).origin for entry in frontier.leases.values())
+        open_leases = (entry for entry in frontier.leases.values() if entry.id not in answered)
+        leases = Counter(self._pacer.host(entry.url).origin for entry in open_leases)
         is_full = (
             sum(case.size for watch in self._holding.values() for case in watch.waiters)
             > _MOST_BYTES
@@ -245,10 +249,14 @@ class Spells:
         are_alike = len(suspects) > 1 and suspects[-1].look.is_like(suspects[-2].look)
         if are_alike and (docket.is_first_alarm or has_odd):
             sample = suspects[-1].look
-            if not (sample.served or sample).is_like(await self._look_at(sample.url, False)):
-                docket.rule([case for case in suspects if not case.ruling], Ruling.DOUBTFUL)
-                await self._take_back(watch, [sample])
-                return
+            # Where one of two servers is broken, an error comes again by chance half of the time.
+            alike = [case.look for case in suspects if case.look.is_like(sample)]
+            tries = 1 if sample.is_page or is_ban(sample) else _ERRORS_ASKED_AGAIN
+            for each in alike[::-1][:tries]:
+                if not (each.served or each).is_like(await self._look_at(each.url, False)):
+                    docket.rule([case for case in suspects if not case.ruling], Ruling.DOUBTFUL)
+                    await self._take_back(watch, [each])
+                    return
             if sample.is_page and not sample.notice:
                 docket.confirm(sample)
         docket.was_up(up_at, self._pages)

@@ -12,7 +12,7 @@ from w3lib.http import basic_auth_header
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.engine.parts import part
 from sitecrawler.extract.links import is_http
-from sitecrawler.fetch.meta import ANONYMOUS, ELSEWHERE, ROLE, SESSION
+from sitecrawler.fetch.meta import ANONYMOUS, ELSEWHERE, GUEST, ROLE, SESSION
 from sitecrawler.policy.scope import Site
 
 # Any other header may hold a key.
@@ -37,7 +37,7 @@ class HeadersMiddleware:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:
-        is_ours = is_http(request.url) and request.url in self._scope
+        is_ours = is_http(request.url) and request.url in self._scope and GUEST not in request.meta
         is_anonymous = request.meta.get(SESSION) == ANONYMOUS
         for own, value in self._own.items() if is_ours else ():
             if not (is_anonymous and own in self._secret):
@@ -69,7 +69,7 @@ class AuthMiddleware(HttpAuthMiddleware):
         return middleware
 
     def process_request(self, request: Request, spider: Spider | None = None) -> None:
-        if request.meta.get(ROLE) == ELSEWHERE:
+        if request.meta.get(ROLE) == ELSEWHERE or GUEST in request.meta:
             return
         super().process_request(request)
         if (spellings := self._for(request.url)) and "http_user" not in request.meta:

@@ -31,6 +31,7 @@ TRANSITIONS: dict[Outcome, _Moves] = {
     Outcome.WAITING: {results.Leased: Outcome.LEASED, results.Retry: Outcome.WAITING},
     Outcome.LEASED: {
         **_ANOTHER_TURN,
+        results.Unqueued: Outcome.UNREAD,
         results.Stored: Outcome.PAGE,
         results.Undecided: Outcome.UNDECIDED,
         results.Variant: Outcome.VARIANT,
@@ -59,9 +60,9 @@ TRANSITIONS: dict[Outcome, _Moves] = {
     Outcome.SITEMAP: {results.Leased: Outcome.LEASED},  # another sitemap's chain passes it
     # It is leased again for its verdict, and not fetched.
     Outcome.UNDECIDED: {results.Retry: Outcome.WAITING},
+    Outcome.VARIANT: {results.Retry: Outcome.WAITING},  # the same, if its proof no longer holds
     Outcome.PROBE: {results.Probed: Outcome.PROBE},
     Outcome.PAGE: {},
-    Outcome.VARIANT: {},
     Outcome.DUPLICATE: {},
     Outcome.CALLBACK: {},
 }

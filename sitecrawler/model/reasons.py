@@ -15,16 +15,20 @@ class Trait(Flag):
     ENDLESS = auto()
     # Each such URL may be the way to more, so their number says nothing of what was left out.
     CUTS_A_CHAIN = auto()
+    # Each such URL leads to more of them, so fetching them all may never end.
+    MULTIPLIES = auto()
+    # The page was fetched, and is left out of the feed on proof.
+    VARIANT = auto()
     # Content that exists, as far as anyone knows, is missing from the feed.
     GAP = auto()
     # The report does not list it among what was left unchecked.
     ORDINARY = auto()
 
 
-_EXEMPT = "resume with -s 'SITECRAWLER_TRAP_EXEMPT={family}' or -s SITECRAWLER_TRAPS_ENABLED=False"
+_EXEMPT = "resume with -s 'SITECRAWLER_TRAP_EXEMPT={family}'"
 _RETRY = "resume with -a retry_dead=true; RETRY_TIMES sets the attempts"
 _RECHECK = "open it in a browser, or resume with -a retry_dead=true"
-_KEEP = "export pages -a keep=all, or crawl with -a keep=all"
+_KEEP = f"{_EXEMPT}. For all variants, export pages -a keep=all"
 _SITE = "only the site can mend this"
 
 
@@ -129,7 +133,7 @@ class Reason(StrEnum):
         "barren_chain",
         "it continues a run of pages with nothing new",
         _EXEMPT,
-        Trait.TRAP | Trait.CUTS_A_CHAIN,
+        Trait.TRAP | Trait.CUTS_A_CHAIN | Trait.MULTIPLIES,
     )
     BARREN_FAMILY = (
         "barren_family",
@@ -141,19 +145,19 @@ class Reason(StrEnum):
         "empty_calendar",
         "it lies in a calendar, where URLs like it have no content",
         _EXEMPT,
-        Trait.TRAP | Trait.CUTS_A_CHAIN,
+        Trait.TRAP | Trait.CUTS_A_CHAIN | Trait.MULTIPLIES,
     )
     FILTER_COMBINATION = (
         "filter_combination",
         "URLs like it only sort or filter what other pages list",
         _EXEMPT,
-        Trait.TRAP,
+        Trait.TRAP | Trait.MULTIPLIES,
     )
     GROWING_PATH = (
         "growing_path",
         "its path keeps growing over the same content",
         _EXEMPT,
-        Trait.TRAP | Trait.CUTS_A_CHAIN,
+        Trait.TRAP | Trait.CUTS_A_CHAIN | Trait.MULTIPLIES,
     )
     REPEATED_CONTENT = (
         "repeated_content",
@@ -165,24 +169,45 @@ class Reason(StrEnum):
         "return_url",
         "it only carries the address of the page that links to it",
         _EXEMPT,
-        Trait.TRAP,
+        Trait.TRAP | Trait.MULTIPLIES,
     )
     SESSION_ID = (
         "session_id",
         "it differs from a fetched URL only in a part that does not matter",
         _EXEMPT,
-        Trait.TRAP,
+        Trait.TRAP | Trait.MULTIPLIES,
     )
 
     # Variants.
-    SAME_PAGE = "same_page", "it is its original, but for a clock, a widget or the way to it", _KEEP
-    OTHER_VIEW = "other_view", "it repeats other pages, as a print view or a revision does", _KEEP
-    REARRANGED_LIST = "rearranged_list", "it only sorts or filters what other pages list", _KEEP
-    TOOL_PAGE = "tool_page", "it is a form or a tool, with no content of its own", _KEEP
+    SAME_PAGE = (
+        "same_page",
+        "it is its original, but for a clock, a widget or the way to it",
+        _KEEP,
+        Trait.VARIANT,
+    )
+    OTHER_VIEW = (
+        "other_view",
+        "it repeats other pages, as a print view or a revision does",
+        _KEEP,
+        Trait.VARIANT,
+    )
+    REARRANGED_LIST = (
+        "rearranged_list",
+        "it only sorts or filters what other pages list",
+        _KEEP,
+        Trait.VARIANT,
+    )
+    TOOL_PAGE = (
+        "tool_page",
+        "it is a form or is marked noindex, and has no content of its own",
+        _KEEP,
+        Trait.VARIANT,
+    )
     EMPTY_PAGE = (
         "empty_page",
-        "it says only what its many siblings say, as an empty day does",
+        "it is one of endless pages with nothing of their own, as an empty day is",
         _KEEP,
+        Trait.VARIANT,
     )
     UNDECIDED = "undecided", "it was fetched, and is judged once plainer pages have been"
 
@@ -323,7 +348,7 @@ class Reason(StrEnum):
     def remedy_for(self, trap: str, is_dead: bool) -> str:
         if is_dead and "retry_dead" not in self.remedy:
             return _RETRY
-        return self.remedy.replace("{family}", trap.replace("'", "'\\''"))
+        return self.remedy.replace("{family}", trap.replace(" ", "%20").replace("'", "'\\''"))
 
 
 def reasons_with(trait: Trait) -> frozenset[Reason]:
@@ -331,3 +356,4 @@ def reasons_with(trait: Trait) -> frozenset[Reason]:
 
 
 TRAP_REASONS = reasons_with(Trait.TRAP)
+VARIANT_REASONS = reasons_with(Trait.VARIANT)

@@ -10,12 +10,16 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.pagination import Position
 from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.urls import request_id, sitemap_id, spelling_id, url_id
-from sitecrawler.traps.clues import Clue
+from sitecrawler.traps.clues import Clue, penalty_of
+from sitecrawler.traps.names import Claim
 
 # The penalty of a URL that is skipped only for how it was found or spelt: any other way is better.
 ANY_OTHER_WAY = 1_000_000
 # The penalty of a page which the spider asked for, so that its request replaces a mere link.
 ASKED_FOR = -1
+
+# The highest penalty of a URL that the site lists. A listing counts until the page has its verdict.
+LISTED = 1
 
 # Groups besides the traps', whose names begin with / or ?, and those named for a reason.
 DEAD_LETTERS = "dead"
@@ -23,6 +27,7 @@ JOINED_CHAINS = "joined"
 REFUSED = "refused"
 UNDECIDED = "undecided"
 RECHECK = "recheck"
+VARIANTS = "variants"
 
 _NAMES_A_LISTING = re.compile(r"sitemap|\.xml(?:\.gz)?$|\b(?:feed|rss|atom)/?$", re.IGNORECASE)
 
@@ -60,6 +65,8 @@ class Outcome(StrEnum):
 PENDING = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
 # The states of a URL that has answered with a page.
 READ = frozenset({Outcome.UNDECIDED, Outcome.PAGE, Outcome.VARIANT, Outcome.DUPLICATE})
+# The states in which it still matters that the site lists a URL which has had its turn.
+OPEN_TO_LISTING = frozenset({Outcome.WAITING, Outcome.LEASED, Outcome.UNDECIDED, Outcome.VARIANT})
 
 
 class Attempt(TypedDict):
@@ -73,6 +80,7 @@ class Facts(TypedDict, total=False):
     start: bool
     line: int  # of the URL list that names it
     given: bool  # the user listed it or the start of its chain or, if it is a sitemap, its index
+    as_guest: bool  # its words read like an action, so it is sent no cookie or credential
     verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
     in_sitemap: bool  # it was first found in a sitemap
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
@@ -92,7 +100,7 @@ class Facts(TypedDict, total=False):
     document: int  # its size, if it is a PDF
     change: str  # a `Change`, in a refresh
     difference: list[Any]  # the `Difference`, if it has changed
-    verdict: list[str]  # the reason and the original that it had as a variant there
+    verdict: list[str]  # the reason, original, family and detail that it had as a variant there
     unchanged_since: float  # when the first crawl that had this version began
     earlier_at: float  # when the earlier crawl fetched it, if it is unchanged
     notice: str  # its title, if it reads like a notice or a challenge. Empty if it is blank
@@ -104,7 +112,15 @@ class Facts(TypedDict, total=False):
     at: float
     noindex: bool
     fruitful: bool
-    named: bool  # while undecided: it came with a name and content of its own
+    claim: Claim  # while undecided: what speaks for it among copies
+    copy_of: str  # while undecided: the id of the copy that goes first
+    waited: int  # while undecided: how often its verdict was put off for its original's
+    family: str  # of a variant: the pattern of its trap, or of the URLs like it
+    is_sample: bool  # it is a variant only for as long as that trap holds
+    hash: str  # of a variant: what `held` was
+    was_variant: bool  # while it is brought back
+    early: bool  # of a sitemap: it is read at the start, before the queue needs it
+    is_read: bool  # of a sitemap: its URLs are stored, and not yet queued
     cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
     gated: str  # what it gave without them: a "refusal" or a "stand-in"
     tried: list[str]  # the names of the cookies that it has been tried with
@@ -159,7 +175,10 @@ class Entry:
 
     @property
     def clue(self) -> Clue:
-        return self.facts.get("clue", {})
+        """Empty if the site has listed it since the link was found that left the clue."""
+        clue = self.facts.get("clue", {})
+        may_be_listed = clue and self.penalty <= LISTED and self.outcome in OPEN_TO_LISTING
+        return {} if may_be_listed and self.penalty < penalty_of(clue) else clue
 
     @property
     def is_named(self) -> bool:
@@ -227,6 +246,9 @@ class Entry:
         if known.reason is Reason.NOT_HTML and self.penalty == ASKED_FOR:
             return True  # a link's body is not read, but the spider wants it
         is_better = self.penalty < known.penalty or self.depth < known.depth
+        is_listed = self.outcome is Outcome.QUEUED and 0 <= self.penalty <= LISTED
+        if known.outcome in OPEN_TO_LISTING and is_listed and self.penalty < known.penalty:
+            return True
         return self.linked > known.linked or (known.is_unfetched and is_better)
 
 

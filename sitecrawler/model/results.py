@@ -58,6 +58,10 @@ class Listed(Result):
     """A sitemap, whose URLs are now in the ledger."""
 
 
+class Unqueued(Result):
+    """A sitemap that was read early. Its URLs are stored, and wait until the queue needs them."""
+
+
 class Duplicate(Result):
     """A page whose content another has."""
 

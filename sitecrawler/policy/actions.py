@@ -93,10 +93,15 @@ _HINT = re.compile(
 _BUYS = re.compile(r"add|buy|cart|basket|korb|panier|carr[ie]", re.IGNORECASE)
 _SPECIAL_PAGE = re.compile(r"\b(?:e?sp[eé][cz]iaa?le?|служебная):(.*)", re.IGNORECASE)
 _ID = re.compile(r"\d+|(?=.*\d)[0-9a-f]{8,}")
+_ITEM_OR_TOKEN = re.compile(
+    r"^\d|\d\d|\d[a-z]+\d|@|[^\W_]{24}|[b-df-hj-np-tv-xz]{6}", re.IGNORECASE
+)
+_VERSION = re.compile(r"v\d+|v?\d+(?:\.(?:\d+|x))+")
 _DATED = re.compile(r"/(?:19|20)\d\d/\d\d?/")
 _EXTENSION = re.compile(r"\.\w{2,6}$")
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|do|action)$", re.IGNORECASE)
 _LONGEST_PHRASE = 40
+_LONGEST_CHOICE = 2  # of a value that is no token, such as a language
 
 
 def acts(url: str, text: str = "") -> bool:
@@ -114,6 +119,19 @@ def acts(url: str, text: str = "") -> bool:
     if not address.pairs and len(address.segments) > 1 and _EXPLAINS.search(text):
         return False
     return address.path_acts() or address.suits(phrase)
+
+
+def is_only_words(url: str) -> bool:
+    """Whether an address that `acts` names no item and has no token.
+
+    Without cookies or credentials, a request for it then has no one and nothing to act on.
+    """
+    return _Address(url).is_only_words()
+
+
+def is_the_way_out(url: str, text: str) -> bool:
+    """Whether it signs out where sites put that link: at the top, or in an account's folder."""
+    return signs_out(url, text) and _ACCOUNT.issuperset(_Address(url).segments[:-1])
 
 
 def signs_out(url: str, text: str) -> bool:
@@ -154,6 +172,7 @@ class _Address:
         parts = urlsplit(as_path(url))
         self._url = f"{parts.path}?{parts.query}"
         self._path = unquote(parts.path).partition(";")[0]
+        self._has_parameters = ";" in parts.path
         self.segments = [
             _squeezed(_EXTENSION.sub("", each)) for each in self._path.split("/") if each
         ]
@@ -166,6 +185,24 @@ class _Address:
             or (_ID.fullmatch(value) and name not in _NO_ID_KEYS)
             for name, value in self.pairs
         )
+
+    def is_only_words(self) -> bool:
+        parts = [each for each in self._path.split("/") if each]
+        named = [part for part in parts if not _VERSION.fullmatch(part)]
+        if self._has_parameters or any(map(_ITEM_OR_TOKEN.search, named)):
+            return False
+        values = {_squeezed(value) for _, value in self.pairs if not value.startswith("/")}
+        if any(map(_is_sign_out, self.segments)):  # which needs a session or a token, and no item
+            return all(len(value) <= _LONGEST_CHOICE and not value.isdigit() for value in values)
+        has_an_object = len(parts) > 1 and self.segments[-2] in _ON_AN_ITEM | _CART_VERBS | _ALWAYS
+        return not (has_an_object or self._follows_an_item(parts)) and values <= _ANY_TEXT | {""}
+
+    def _follows_an_item(self, parts: list[str]) -> bool:
+        """Whether the last word comes after a slug or a name, as in /projects/apollo/delete."""
+        if len(parts) < 3 or _VERSION.fullmatch(parts[-2]):
+            return False
+        is_collection = self.segments[-3].endswith("s") or re.fullmatch(_THINGS, self.segments[-3])
+        return bool(is_collection) or not (parts[-2].isalnum() and parts[-2].islower())
 
     def is_special_sign_out(self) -> bool:
         """MediaWiki's Special:UserLogout stands among the articles."""

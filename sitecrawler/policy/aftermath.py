@@ -26,12 +26,12 @@ class Aftermath:
         self, entry_id: str, look: Look, doubts: int, now: float, limits_by_banning: bool
     ) -> bool:
         """`doubts` is how often the URL has been asked for again already."""
-        may_be_limit = limits_by_banning and _is_ban(look)
+        may_be_limit = limits_by_banning and is_ban(look)
         if doubts >= (_DOUBTS_OF_A_LIMITER if may_be_limit else _DOUBTS):
             return True
         if self._is_of_a_spell(look, now) or (may_be_limit and doubts < _DOUBTS):
             return False
-        if _is_ban(look) and not doubts:
+        if is_ban(look) and not doubts:
             self._bans += 1
             if self._bans == _SAMPLED_BAN:
                 return False
@@ -50,12 +50,12 @@ class Aftermath:
 
     def bans_come_and_go(self, disproved: Look) -> bool:
         """Whether so many URLs were served after a 403 that it is a limiter's answer."""
-        self._lifted_bans += _is_ban(disproved)
-        return _is_ban(disproved) and self._lifted_bans >= _LIFTED_BANS
+        self._lifted_bans += is_ban(disproved)
+        return is_ban(disproved) and self._lifted_bans >= _LIFTED_BANS
 
     def ban_is_back(self, answer: Look, now: float) -> bool:
         """Whether a probe has met a 403 again, soon after a spell of them."""
-        return _is_ban(answer) and self._is_of_a_spell(answer, now)
+        return is_ban(answer) and self._is_of_a_spell(answer, now)
 
     def was_no_spell(self) -> None:
         """The page that was probed has gone for good, and the answers were its section's own."""
@@ -78,5 +78,5 @@ class Aftermath:
         return now < self._until and any(map(look.is_like, self._answers))
 
 
-def _is_ban(look: Look) -> bool:
+def is_ban(look: Look) -> bool:
     return look.label.startswith(_BAN)

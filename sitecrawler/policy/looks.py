@@ -159,8 +159,11 @@ def page_look(url: str, page: Document) -> Look:
 
 
 def redirect_look(url: str, status: int, to: str) -> Look:
-    form = Form.MOVE if status in PERMANENT_STATUSES else Form.DETOUR
-    is_elsewhere = is_http(to) and _path_of(url) == _path_of(to) and site_of(url) != site_of(to)
+    leaves = is_http(to) and site_of(url) != site_of(to)
+    is_elsewhere = leaves and _path_of(url) == _path_of(to)
+    # A status page on another host is a detour, even if the redirect calls itself permanent.
+    is_moved = status in PERMANENT_STATUSES and (is_elsewhere or not leaves)
+    form = Form.MOVE if is_moved else Form.DETOUR
     return Look(form, url, origin_of(to) if is_elsewhere else to.partition("?")[0])
 
 

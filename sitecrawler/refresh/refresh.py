@@ -119,12 +119,15 @@ class Refresh:
         if difference.what:
             return assessment
         if was.outcome is Outcome.PAGE:
+            facts.pop("claim", None)  # so it yields to no copy
             if assessment.is_doubtful and was.reason is Reason.NEAR_DUPLICATE:
                 facts |= {"original": was.facts["original"], "similarity": was.facts["similarity"]}
                 assessment = replace(assessment, reason=was.reason)
             return replace(assessment, is_doubtful=False)
-        if assessment.may_be_variant and self._has_verdicts:
-            facts["verdict"] = [was.reason, was.facts.get("original", "")]
+        # An earlier release named no family, and left pages out without proof.
+        if assessment.may_be_variant and self._has_verdicts and "family" in was.facts:
+            told = (was.facts.get(name, "") for name in ("original", "family", "detail"))
+            facts["verdict"] = [was.reason, *map(str, told)]
             return replace(assessment, is_doubtful=True)
         return assessment
 

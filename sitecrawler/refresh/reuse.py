@@ -126,7 +126,7 @@ def _document_of(row: Item, stored: Stored, links: list[Link]) -> Document:
         pictures={},
         blocks=[],
         beacons=set(),
-        nofollow=set(),
+        translations=set(),
         acting=set(),
         noindex="noindex" in stored.entry.facts,
         has_form=False,

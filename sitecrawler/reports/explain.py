@@ -18,9 +18,10 @@ from sitecrawler.policy.urls import check_id, probe_id, sitemap_id, spelling_id,
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.faults import Judge
+from sitecrawler.reports.overruling import may_be_endless
 from sitecrawler.reports.rendering import story_of
 from sitecrawler.reports.status import standing_of
-from sitecrawler.reports.tables import is_capped
+from sitecrawler.reports.tables import family_of, is_capped
 from sitecrawler.reports.verdict import REMEDIES
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import iso_time
@@ -147,14 +148,18 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
     meaning = Reason(reason).meaning or plain.get(outcome, "")
     yield f"  Verdict:  {outcome}{f' ({reason})' if reason else ''}: {meaning}"
     if detail := entry.facts.get("detail"):
-        yield f"  Detail:   {detail}"
+        yield f"  {'Rule:  ' if entry.outcome is Outcome.VARIANT else 'Detail:'}   {detail}"
+    if rule := _rule_for(entry):
+        yield f"  Rule:     {rule}"
     if "original" in entry.facts and (original := archive.entry(entry.facts["original"])):
         yield f"  Original: {original.url}"
     if entry.reason in TRAP_REASONS:
         note = archive.notes().get("trap " + entry.group, {})
         told = ": ".join(filter(None, (entry.group, note.get("about"), note.get("evidence"))))
         yield f"  Trap:     {told}"
-    remedy = Reason(reason).remedy_for(entry.group, entry.outcome is Outcome.DEAD)
+    remedy = Reason(reason).remedy_for(family_of(entry), entry.outcome is Outcome.DEAD)
+    if may_be_endless(entry):
+        remedy += ". Such URLs may be endless, so add -a max_pages too"
     if entry.group == REFUSED:
         remedy = REMEDIES["forbidden"]
     if entry.reason is Reason.OFF_SITE and entry.purpose is not Purpose.SITEMAP:
@@ -163,6 +168,23 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
         remedy = REMEDIES["queued"]
     if remedy and entry.outcome is not Outcome.REDIRECT:
         yield f"  To change it: {remedy}"
+
+
+def _rule_for(entry: Entry) -> str:
+    """What made it a row, or let it be held back."""
+    if entry.reason in TRAP_REASONS and entry.reason is not Reason.SESSION_ID:
+        if "doubted" in entry.clue:
+            return "only pages with nothing of their own link to it, so its like have a budget"
+        return "real pages offer such links without listing them, and those tried proved useless"
+    if entry.outcome is Outcome.DUPLICATE:
+        return "it has the title, text and pictures of its original, which has the better name"
+    if entry.outcome is not Outcome.PAGE or "fruitful" not in entry.facts or entry.is_start:
+        return ""
+    if entry.facts["fruitful"]:
+        return "it has content of its own, and is no true copy of a row"
+    if entry.penalty <= 0:
+        return "the site lists it, and it is no true copy of a row"
+    return "it has little that is new, but nothing proves that it is no page"
 
 
 def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:

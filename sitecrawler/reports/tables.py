@@ -8,16 +8,17 @@ from typing import Any, Literal, NamedTuple
 from itemadapter import ItemAdapter
 
 from sitecrawler.extract.fields import FieldSet
-from sitecrawler.items import FIELDS
+from sitecrawler.items import FIELDS, with_variant
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.notes import finish_reason, follows_links
-from sitecrawler.model.reasons import TRAP_REASONS
+from sitecrawler.model.reasons import TRAP_REASONS, Reason
 from sitecrawler.model.records import Content, Entry, Outcome, Purpose
 from sitecrawler.reports.chains import chain_from, starts_a_chain
 from sitecrawler.reports.counts import Counts, as_shown
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import Outline, unpack_items, unpack_links
 from sitecrawler.store.protocols import Archive
+from sitecrawler.traps.shapes import shape_of
 from sitecrawler.utils.text import iso_time
 
 NO_ROBOTS_TAGS = (
@@ -39,8 +40,10 @@ def stored_items(
     for entry_id, kept in archive.stored("item", *parts):
         outline, items = unpack_items(kept.item)
         entry = archive.entry(entry_id) if keep_variants and not outline else None
-        if entry and entry.outcome is Outcome.VARIANT:
+        if entry and (entry.outcome is Outcome.VARIANT or "was_variant" in entry.facts):
             outline, items = unpack_items(kept.item, held=True)
+        if keep_variants:
+            items = with_variant(items, entry.reason if entry else Reason.NONE)
         yield entry_id, outline, items, kept
 
 
@@ -89,11 +92,26 @@ def _skipped(archive: Archive) -> _Values:
 
 
 def _particulars(entry: Entry) -> tuple[Any, ...]:
-    family = entry.group if entry.reason in TRAP_REASONS else ""
     detail = entry.facts.get("detail", "")
     if entry.outcome is Outcome.REDIRECT:
         detail = "to " + entry.facts["hops"][-1]["to"]
-    return entry.depth, entry.referrer, family, detail
+    return entry.depth, entry.referrer, family_of(entry), detail
+
+
+def family_of(entry: Entry) -> str:
+    """The pattern that exempts a URL which was held back, or is a variant."""
+    if entry.outcome is Outcome.VARIANT:  # an earlier release stored none
+        return entry.facts.get("family") or shape_of(entry.url).family
+    return entry.group if entry.reason in TRAP_REASONS else ""
+
+
+def _variants(archive: Archive) -> _Values:
+    original_of = lru_cache(maxsize=1024)(archive.entry)
+    for entry in archive.entries([Outcome.VARIANT]):
+        outline = unpack_items(archive.content(entry.id).item, held=True)[0]
+        original = "original" in entry.facts and original_of(entry.facts["original"])
+        title, original_url = outline.title if outline else "", original.url if original else ""
+        yield entry.url, title, entry.reason.value, original_url, family_of(entry)
 
 
 def _links(archive: Archive) -> _Values:
@@ -211,6 +229,11 @@ TABLES = {
     ),
     "duplicates": Table(
         "exact and near, with originals", ("url", "original", "kind", "similarity"), _duplicates
+    ),
+    "variants": Table(
+        "fetched pages that are left out of the feed",
+        ("url", "title", "reason", "original", "family"),
+        _variants,
     ),
     "broken": Table("each link to a broken URL", _FAULT, partial(_faults, are_broken=True)),
     "unverified": Table(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sitecrawler.extract.fields import never_matched
 from sitecrawler.model.ending import ENDS_THE_SESSION, FAILED_START, GUESTS_PAGES, UNSURE
 from sitecrawler.model.notes import follows_links
-from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait
+from sitecrawler.model.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Trait
 from sitecrawler.model.references import UNCHECKED, Check, checks_in
 from sitecrawler.policy.gate import MATCHED, patterns_in
 from sitecrawler.policy.symptoms import SYMPTOMS, Symptoms
@@ -24,6 +24,7 @@ REMEDIES = {
     "queued": "let the crawl run, or resume it",
     "forbidden": "sign in or be let in by the site, then resume with -a retry_dead=true",
 }
+AS_VARIANTS = "of other pages, such as print views, sorted lists and forms"
 # The commoner ones, as they read after "30 URLs".
 _WHY = {
     "queued": "still to fetch",
@@ -61,11 +62,15 @@ class Verdict(NamedTuple):
 
     def lines(self) -> list[str]:
         lines = [f"Verdict:  {self.text}"]
-        lines += (f"Left out: {counted(n, 'URL')} {why}" for why, n in self.left_out_by_cause)
+        for why, count in self.left_out_by_cause:
+            noun = "variant" if why == AS_VARIANTS else "URL"
+            lines.append(f"Left out: {counted(count, noun)} {why}")
         return lines + [f"Warning:  {warning}" for warning in self.warnings]
 
 
 def why_left_out(name: str) -> str:
+    if name in VARIANT_REASONS:
+        return AS_VARIANTS
     if name in TRAP_REASONS:
         return "in traps, whose other URLs brought nothing new"
     return f"{_WHY[name]} ({name})" if name in _WHY else f"({name}: {Reason(name).meaning})"
@@ -107,20 +112,22 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         warnings += [f"The HTML of {pages} was not stored, so only their links were checked."] * (
             checks_in(notes) != [Check.EXTERNAL]
         )
-    return Verdict(not faults, text, _left_out(counts), warnings)
+    return Verdict(not faults, text, _left_out(counts, notes), warnings)
 
 
 def is_a_loss(skipped_for: str) -> bool:
     return Trait.ORDINARY not in Reason(skipped_for).traits and skipped_for not in _NO_LOSS
 
 
-def _left_out(counts: Counts) -> dict[str, int]:
+def _left_out(counts: Counts, notes: Notes) -> dict[str, int]:
     skipped = {reason: count for reason, count in counts.skipped.items() if is_a_loss(reason)}
     left_out = (
         Counter(skipped)
         + counts.dead_letters
         + Counter(queued=counts.queued, forbidden=counts.forbidden)
     )
+    if not notes.get("keeps_variants"):
+        left_out += Counter({each.value: counts.reasons[each] for each in sorted(VARIANT_REASONS)})
     return dict(left_out.most_common())
 
 

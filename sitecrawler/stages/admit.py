@@ -9,7 +9,7 @@ from sitecrawler.frontier.frontier import refused, skipped
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import ANY_OTHER_WAY, Entry, Link, Outcome, Purpose
-from sitecrawler.policy.actions import acts, may_act
+from sitecrawler.policy.actions import acts, is_only_words, is_the_way_out, may_act
 from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.turns import Turns
@@ -26,13 +26,16 @@ _MOST_PRIORITY = 10**9  # so that a rank fits both stores
 
 
 class Admission:
-    def __init__(self, gate: Gate, learning: Learning, arguments: Arguments) -> None:
+    def __init__(
+        self, gate: Gate, learning: Learning, arguments: Arguments, sends_credentials: bool
+    ) -> None:
         self._gate = gate
         self._learning = learning
         self._max_depth = arguments.max_depth
         self.follows_links = arguments.follow
         self.keeps_routes = bool(arguments.render)
         self._has_session = arguments.credentials.claim_a_session
+        self._is_signed_in = self._has_session or sends_credentials
         self._turns = Turns()
         self.check = lru_cache(maxsize=8192)(self._check)
         self.check_link = lru_cache(maxsize=8192)(self._check_link)
@@ -42,11 +45,19 @@ class Admission:
         url = self._gate.spelling(url)
         return url_id(url), url, self._gate.refusal(url)
 
+    def needs_a_guest(self, url: str, text: str = "") -> bool:
+        """Whether it only reads like an action, so that it can be fetched as a guest would."""
+        if not acts(url, text) or self._gate.refusal(url, does_act=True) is not Reason.ACTION:
+            return False
+        return is_only_words(url) and not (self._is_signed_in and is_the_way_out(url, text))
+
     def _check_link(self, written: str, text: str, is_marked: bool) -> tuple[Link, Reason]:
         """`check`, with what the page says of the link. `is_marked` if its markup says it acts."""
         link_id, url, refusal = self.check(written)
         if refusal is Reason.ACTION or (not refusal and (is_marked or may_act(text))):
             refusal = self._gate.refusal(url, does_act=is_marked or acts(url, text))
+        if refusal is Reason.ACTION and not is_marked and self.needs_a_guest(url, text):
+            refusal = Reason.NONE
         return Link(link_id, url, text), refusal
 
     def refusal(self, entry: Entry) -> Reason:
@@ -57,6 +68,7 @@ class Admission:
             return Reason.OFF_SITE if is_astray else Reason.NONE
         # What a spider asks for by itself, it means. A link's markup is known only by its verdict.
         does_act = False if "request" in entry.facts else entry.reason is Reason.ACTION or None
+        does_act = False if "as_guest" in entry.facts else does_act
         # So does a user's list, but one from analytics has /logout too.
         does_act = False if "line" in entry.facts and not self._has_session else does_act
         refusal = self._gate.refusal(
@@ -94,6 +106,8 @@ class Admission:
                 refused(entry, refusal)
             else:
                 entry.rank = self.rank_after(page)
+                if self.needs_a_guest(link.url, link.text):
+                    entry.facts["as_guest"] = True
         return list(entries.values())
 
     @staticmethod
@@ -110,7 +124,7 @@ class Admission:
         lane = lanes(judgement.shape, new)
         for entry in (each for each in links if each.outcome is Outcome.QUEUED):
             shape, clue = judgement.links[entry.url], clues[entry.url]
-            entry.penalty = penalty_of(clue, shape)
+            entry.penalty = penalty_of(clue)
             if self._max_depth is None and learner.enabled:
                 if delay := learner.delay(judgement, shape, clue):
                     clue["late"] = True
@@ -128,6 +142,8 @@ class Admission:
         for entry_id, url, refusal in map(self._check, urls):
             entry = Entry(entry_id, url, depth=depth, referrer=sitemap.url, rank=depth)
             entry.facts["in_sitemap"] = True
+            if refusal is Reason.ACTION and self.needs_a_guest(url):
+                refusal, entry.facts["as_guest"] = Reason.NONE, True
             if refusal := refusal or self._too_deep(entry):
                 refused(entry, refusal)
             elif self._max_depth is None:

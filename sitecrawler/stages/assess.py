@@ -20,7 +20,8 @@ from sitecrawler.stages.next_page import NextPage
 from sitecrawler.stages.stored import StoredPages, as_fetched, note_near_duplicate
 from sitecrawler.traps.evidence import Fetched
 from sitecrawler.traps.judgement import Judgement
-from sitecrawler.traps.variants import is_doubtful
+from sitecrawler.traps.names import Names
+from sitecrawler.traps.variants import may_be_proved
 from sitecrawler.utils.headers import header, header_lines
 from sitecrawler.utils.log import logger
 
@@ -41,6 +42,7 @@ class Assessor:
         admission: Admission,
         learning: Learning,
         seen: Seen,
+        names: Names,
         prober: Prober,
         stored: StoredPages,
         symptoms: Symptoms,
@@ -50,6 +52,7 @@ class Assessor:
         self._admission = admission
         self._learning = learning
         self._seen = seen
+        self._names = names
         self._prober = prober
         self._stored = stored
         self._symptoms = symptoms
@@ -74,7 +77,8 @@ class Assessor:
         is_asked_for = entry.callback or "given" in entry.facts or "document" in entry.facts
         is_open = entry.purpose is Purpose.PAGE and not (is_asked_for or entry.is_start)
         is_open = is_open and not learner.is_exempt(entry.url, entry.clue)
-        waits = is_open and is_doubtful(judgement)
+        # An exact copy is a plain duplicate, unless its original waits too.
+        waits = is_open and (judgement.twin.waits if judgement.twin else may_be_proved(judgement))
         wanted = {link.url for link in fresh}
         lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, wanted)
         await self._learning.share(update)
@@ -89,8 +93,10 @@ class Assessor:
             )
 
         entry.facts["fruitful"] = judgement.pays
-        if waits and judgement.is_named and judgement.is_trusted and not judgement.is_view:
-            entry.facts["named"] = True
+        if learner.enabled:
+            self._names.hear(each for each in links if each.url not in refusals)
+        if is_open:
+            entry.facts["claim"] = self._names.claim(entry.id, entry.url, document)
         reason = Reason.NONE if waits else note_near_duplicate(entry, judgement)
         if len(document.links) > limit:
             reason = Reason.TOO_MANY_LINKS
@@ -122,6 +128,7 @@ class Assessor:
         for href in translations_in(header(page.response.headers, "Link")):
             if translation := resolve(page.entry.url, href):
                 document.links.setdefault(translation, "")
+                document.translations.add(translation)
         checked = [
             self._admission.check_link(written, text, written in document.acting)
             for written, text in islice(document.links.items(), self._max_links)
@@ -139,7 +146,9 @@ class Assessor:
         if self._second_fetch.locked() and learner.suspicion(judgement):
             async with self._second_fetch:  # which may show that what is new here is noise
                 judgement = learner.judge(page)
-        is_repeatable = entry.method == "GET" and "document" not in entry.facts
+        is_repeatable = entry.method == "GET" and entry.facts.keys().isdisjoint(
+            ("document", "as_guest")
+        )
         if not (is_repeatable and learner.wants_second_fetch(judgement)):
             return judgement
         # The only way to tell a request id from a price is to ask twice.

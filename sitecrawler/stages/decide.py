@@ -10,22 +10,30 @@ from sitecrawler.fetch.failures import exception_failure
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
+from sitecrawler.items import with_variant
 from sitecrawler.model import results
 from sitecrawler.model.errors import CrawlError
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import PENDING, READ, UNDECIDED, Content, Entry, Outcome
+from sitecrawler.model.records import PENDING, READ, UNDECIDED, VARIANTS, Content, Entry, Outcome
 from sitecrawler.policy.urls import url_id
 from sitecrawler.stages.emit import Emitter, Publish
 from sitecrawler.stages.stored import StoredPages, note_near_duplicate
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.packing import pack_held, pack_items, unpack_items
 from sitecrawler.store.protocols import Records
+from sitecrawler.traps.budgets import Finding
 from sitecrawler.traps.evidence import Fetched
-from sitecrawler.traps.judgement import Judgement
-from sitecrawler.traps.variants import is_same_page, variant_reason
+from sitecrawler.traps.variants import likely_originals, proof_against, proof_by_fingerprints
+
+_UNDECIDED = results.Undecided(Reason.UNDECIDED, UNDECIDED)
+_NEEDS_NO_READING = ("to_render", "sound", "verdict", "copy_of")
+# Two pages may each wait for the other, and are then both rows.
+_MOST_WAITS = 3
 
 
 class Decider:
+    """Gives undecided pages their verdicts."""
+
     def __init__(
         self,
         frontier: Frontier,
@@ -55,7 +63,7 @@ class Decider:
 
     async def _read(self, entry: Entry) -> tuple[Entry, Content | None, Fetched | None]:
         content = await self._records.content(entry.id)
-        if content is None or not entry.facts.keys().isdisjoint(("to_render", "sound", "verdict")):
+        if content is None or not entry.facts.keys().isdisjoint(_NEEDS_NO_READING):
             return entry, content, None
         return entry, content, await self._stored.read(entry, content)
 
@@ -65,30 +73,49 @@ class Decider:
             del entry.facts["held"]
             await self._frontier.commit(entry, results.Retry(), Content())
             return
-        result: results.Result = results.Stored()
-        if not entry.facts.pop("sound", False):
+        result = await self._as_a_copy(entry)
+        if not result and "sound" not in entry.facts:
             result = await self._as_before(entry) or await self._verdict(
                 entry, page or await self._stored.read(entry, content)
             )
-        if isinstance(result, results.Stored) and (remark := entry.facts.pop("remark", "")):
-            result = results.Stored(Reason(remark))
         if isinstance(result, results.Undecided):
             await self._frontier.commit(entry, result)
+            return
+        for name in ("sound", "claim", "waited"):
+            entry.facts.pop(name, None)  # type: ignore[misc]
+        if isinstance(result, results.Variant):
+            entry.facts["hash"] = entry.facts["held"]
         else:
             entry.facts.pop("clue", None)
-            await self._emit(entry, result, content)
+            remark = entry.facts.pop("remark", "")
+            result = results.Stored(Reason(remark)) if remark or not result else result
+        await self._emit(entry, result, content)
+
+    async def _as_a_copy(self, entry: Entry) -> results.Result | None:
+        """An exact copy waits for the one that goes first. If that is a row, it is a duplicate."""
+        first = entry.facts.pop("copy_of", "")
+        other = await self._records.get(first) if first else None
+        if other and "held" in other.facts and other.outcome in PENDING | READ:
+            return _UNDECIDED
+        return results.Stored() if other and other.outcome is Outcome.PAGE else None
 
     async def _as_before(self, entry: Entry) -> results.Result | None:
         """In a refresh, a variant that has not changed is one for as long as its original lasts."""
-        reason, original = entry.facts.pop("verdict", ("", ""))
-        other = await self._records.get(original) if original else None
-        if not reason or (original and not (other and other.outcome in READ | PENDING)):
+        if not (verdict := entry.facts.pop("verdict", None)) or len(verdict) < 4:
             return None
+        reason, original, family, detail = verdict
+        other = await self._records.get(original) if original else None
+        is_listed = not entry.clue and reason != Reason.SAME_PAGE
+        if is_listed or (original and not (other and other.outcome in READ | PENDING)):
+            return None
+        if self._learner.is_exempt(entry.url, entry.clue, family):
+            return results.Stored()
         entry.facts.pop("similarity", None)
         entry.facts.pop("original", None)
+        entry.facts |= {"family": family, "detail": detail}
         if original:
             entry.facts["original"] = original
-        return results.Variant(Reason(reason))
+        return results.Variant(Reason(reason), VARIANTS)
 
     async def _verdict(self, entry: Entry, page: Fetched) -> results.Result:
         learner, clue = self._learner, entry.clue
@@ -96,50 +123,69 @@ class Decider:
             return results.Stored()
         judgement = await self._stored.judge(page)
         await self._learning.share(learner.recall(judgement))
-        # A page that came with a name and text of its own yields only to one that stays.
-        rival = judgement.twin or (judgement.namesake if "named" in entry.facts else None)
-        other = rival and await self._records.get(rival.id)
-        if other and "held" in other.facts and entry.facts.get("original") != other.id:
-            entry.facts["original"] = other.id  # which goes first, so as to keep its name
-            return results.Undecided(Reason.UNDECIDED, UNDECIDED)
-        entry.facts.pop("original", None)
-        if other and other.outcome is Outcome.VARIANT:
-            if "named" in entry.facts or other.facts.get("original") == entry.id:
-                return results.Stored()
-            reason, original = other.reason, other.facts.get("original", "")
-        elif other and judgement.twin:
-            return results.Stored()  # and a duplicate, unless its items differ
-        elif original := await self._same_page(judgement):
-            reason = Reason.SAME_PAGE
-        else:
-            reason = variant_reason(judgement, learner.is_trapped(entry.url, clue))
-            repeated = judgement.original or (judgement.namesake if judgement.is_alias else None)
-            original = repeated.id if repeated else url_id(entry.referrer) * ("view" in clue)
-        if not reason:
+        trap = learner.trap_of(entry.url, clue, judgement.finding is not Finding.EMPTY)
+        proof, original = proof_against(judgement, None, trap, learner.noise), None
+        for candidate in likely_originals(judgement):
+            other = await self._row_for(candidate)
+            if not other or other.facts.get("held") == entry.facts["held"]:
+                continue  # it is the page itself, or an exact copy that waits for this one
+            if other.outcome is Outcome.PAGE and judgement.twin and judgement.twin.id == candidate:
+                return results.Stored()  # and a duplicate, unless its items differ
+            if row := await self._stored.load(other.id):
+                found = proof_against(judgement, row, trap, learner.noise)
+            else:
+                found = proof_by_fingerprints(judgement, other.id)
+            if found and found != proof:
+                proof, original = found, other
+                break
+        if not proof:
             return results.Stored(note_near_duplicate(entry, judgement))
-        if original:
-            entry.facts["original"] = original
-        return results.Variant(reason)
+        family = proof.trap or judgement.kind
+        if learner.is_exempt(entry.url, clue, family):
+            return results.Stored()
+        rests_on_it = original is not None
+        if not original and (repeated := judgement.original):
+            original = await self._row_for(repeated.id)
+        elif not original and judgement.is_view:
+            original = await self._row_for(url_id(entry.referrer))
+        if original and original.facts.get("held") == entry.facts["held"]:
+            original = None
+        if original and original.outcome is not Outcome.PAGE:
+            if (waited := entry.facts.get("waited", 0)) < _MOST_WAITS:
+                entry.facts["waited"] = waited + 1
+                return _UNDECIDED
+            if rests_on_it:
+                return results.Stored()
+        elif original:
+            entry.facts["original"] = original.id
+        entry.facts |= {"detail": proof.rule, "family": family}
+        if proof.trap:
+            entry.facts["is_sample"] = True
+        return results.Variant(proof.reason, VARIANTS)
 
-    async def _same_page(self, judgement: Judgement) -> str:
-        """The id of a page of the feed that differs from this one only in noise."""
-        source = judgement.namesake and (judgement.original or judgement.namesake)
-        source = judgement.lookalike or source
-        other = source and await self._stored.load(source.id)
-        is_same = other and is_same_page(judgement.page, other, self._learner.noise)
-        return other.id if other and is_same else ""
+    async def _row_for(self, page_id: str) -> Entry | None:
+        """The record of the row that stands for a page, or of the page if it is undecided."""
+        entry = await self._records.get(page_id)
+        if entry and (entry.outcome is Outcome.DUPLICATE or entry.reason is Reason.SAME_PAGE):
+            entry = await self._records.get(entry.facts.get("original", ""))
+        return entry if entry and (entry.outcome is Outcome.PAGE or "held" in entry.facts) else None
 
     async def _emit(self, entry: Entry, result: results.Result, content: Content) -> None:
         outline, items = unpack_items(content.item, held=True)
         (base, html), request = unpack_html(content.html), Request(entry.url)
         content = content if self._stores_html else content._replace(html=b"")
         is_page = isinstance(result, results.Stored)
+        variant = Reason.NONE if is_page else result.reason
+        if entry.facts.pop("was_variant", False) and self._keeps_variants:  # its row is written
+            item = pack_items(outline, with_variant(items, variant))
+            await self._frontier.commit(entry, result, content._replace(item=item))
+            return
         if not is_page and not self._keeps_variants:
             await self._frontier.commit(entry, result, content)
             return
         response = HtmlResponse(entry.url, body=html, encoding="utf-8", request=request)
         async with self._emitter.emit(
-            entry.id, entry.facts["held"], items, response, is_page
+            entry.id, entry.facts["held"], items, response, variant
         ) as emission:
             if isinstance(emission.error, CrawlError):
                 raise emission.error

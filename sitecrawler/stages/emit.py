@@ -20,7 +20,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from sitecrawler.fetch.failures import is_interruption
-from sitecrawler.items import Page
+from sitecrawler.items import Page, with_variant
 from sitecrawler.model import plain, results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry
@@ -118,7 +118,8 @@ def _without_url(value: Any, page: Page) -> Any:
 
 
 class Emitter:
-    def __init__(self, crawler: Crawler, concurrent_items: int) -> None:
+    def __init__(self, crawler: Crawler, concurrent_items: int, keeps_variants: bool) -> None:
+        self._keeps_variants = keeps_variants
         self._crawler = crawler
         self._concurrent_items = concurrent_items
         crawler.signals.connect(self._item_failed, signals.item_error)
@@ -130,10 +131,12 @@ class Emitter:
         content_hash: str,
         items: Sequence[Any],
         response: Response | None,
-        claims: bool = True,
+        variant: Reason = Reason.NONE,
     ) -> AsyncIterator[Emission]:
         """Enters when no item is short of the store. If the block accepts them, they go on."""
-        emission = Emission(owner, content_hash, asyncio.Semaphore(self._concurrent_items), claims)
+        items = with_variant(items, variant) if self._keeps_variants else items
+        slots = asyncio.Semaphore(self._concurrent_items)
+        emission = Emission(owner, content_hash, slots, claims=not variant)
         loop = asyncio.get_running_loop()
         tickets = [Ticket(emission, place, loop.create_future()) for place in range(len(items))]
         tasks = [

@@ -26,11 +26,12 @@ from sitecrawler.policy.retry import Failure
 from sitecrawler.stages.assess import Assessment, Assessor
 from sitecrawler.stages.extract import Extractor
 from sitecrawler.stages.hops import Hops
-from sitecrawler.stages.sitemaps import Sitemaps, usual_sitemap
+from sitecrawler.stages.sitemaps import Sitemaps
 from sitecrawler.stages.vet import Vetting
 from sitecrawler.utils.headers import declared_in, header, validators_in
 
 _NO_CONTENT = (204, 205)
+_REFUSES_A_GUEST = (400, 401, 403, 405)
 _SHORT = Failure(Reason.CUT_OFF, "the page ended before its Content-Length", transient=True)
 
 
@@ -94,10 +95,12 @@ class Reader:
         result, onward = await self._hops.follow(entry, error)
         if onward:
             return Reading(result, onward=onward)
-        ignored = IgnoreRequest(f"{result.reason}: {describe(entry.facts['hops'])}")
+        ignored = IgnoreRequest(
+            f"{result.reason}: {describe(entry.facts.get('hops', [error.hop]))}"
+        )
         is_lost = result.reason is not Reason.REDIRECTED
         is_lost |= entry.purpose is Purpose.REQUEST and not result.group  # the chain is too long
-        return Reading(result, usual_sitemap(entry), ignored if is_lost else None)
+        return Reading(result, self._sitemaps.instead_of(entry), ignored if is_lost else None)
 
     async def response(
         self, entry: Entry, request: Request, response: Response, rank: int, is_handled: bool
@@ -124,6 +127,8 @@ class Reader:
             return Reading(instead)
         if not 200 <= response.status < 300 and not (is_handled and response.status < 400):
             failure = status_failure(response.status, self._pacer.retry_statuses)
+            if "as_guest" in entry.facts and response.status in _REFUSES_A_GUEST:
+                failure = Failure(Reason.ACTION, f"a guest got {failure.detail}", False)
             delivery = response if is_handled else HttpError(response, failure.detail)
             reading = await self._failed(entry, request, failure, delivery)
             if not isinstance(reading.result, results.Retry):
@@ -205,7 +210,9 @@ class Reader:
             failed = await self._failed(entry, request, verdict)
             return replace(failed, discovered=chain(discovered, failed.discovered))
         is_useless = isinstance(verdict, results.Skipped)
-        return Reading(verdict, usual_sitemap(entry) if is_useless else discovered, listed=listed)
+        return Reading(
+            verdict, self._sitemaps.instead_of(entry) if is_useless else discovered, listed=listed
+        )
 
     async def _failed(
         self,
@@ -217,7 +224,7 @@ class Reader:
         result = await self._attempts.after(entry, failure, request.meta.get(SENT_AT, 0))
         if isinstance(result, results.Retry):
             return Reading(result)
-        return Reading(result, usual_sitemap(entry), delivery)
+        return Reading(result, self._sitemaps.instead_of(entry), delivery)
 
 
 def _note_facts(page: Page, served: Response) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, filterfalse
 
 from scrapy.http import Response
@@ -11,18 +12,27 @@ from sitecrawler.extract.compression import CorruptError, TooLargeError
 from sitecrawler.extract.links import is_http, origin_of, resolve
 from sitecrawler.extract.sitemaps import Sitemap, parse_sitemap
 from sitecrawler.fetch.robots import RobotsCache
+from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Entry, Purpose
+from sitecrawler.model.records import Entry, Outcome, Purpose
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.robots import RobotRules, robots_text
 from sitecrawler.policy.scope import folder_of, site_of
 from sitecrawler.stages.admit import Admission, is_given, unread_sitemap
+from sitecrawler.stages.discover import Discovery
+from sitecrawler.store.compression import unpack_html
+from sitecrawler.store.protocols import Records
+from sitecrawler.traps.names import Names
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 
 # Indexes may not nest at all, but do. A generated one could nest for ever.
 _DEEPEST_INDEX = 5
+# So many are read at the start, since a sitemap says which of two copies is the page.
+_READ_EARLY = 10
+# A crawl with a lower cap wants few requests, and may never need a sitemap.
+_SMALLEST_CAP = 1000
 # Some sites list their other sitemaps as if they were pages.
 _NAMES_A_SITEMAP = re.compile(
     r"site_?-?map[^?]{0,200}\.xml(?:\.gz)?(?:\?|$)|\.xml\.gz$", re.IGNORECASE
@@ -30,11 +40,19 @@ _NAMES_A_SITEMAP = re.compile(
 
 
 class Sitemaps:
-    """`robots` is None where robots.txt is not obeyed."""
+    """`robots` is None where robots.txt is not obeyed, and `names` where no copies are compared."""
 
     def __init__(
-        self, admission: Admission, robots: RobotsCache | None, arguments: Arguments, max_size: int
+        self,
+        admission: Admission,
+        robots: RobotsCache | None,
+        arguments: Arguments,
+        max_size: int,
+        names: Names | None,
     ) -> None:
+        self._names = names
+        is_sample = 0 < arguments.max_pages < _SMALLEST_CAP
+        self._early_left = _READ_EARLY if names and not is_sample else 0
         self._admission = admission
         self._robots = robots
         self._arguments = arguments
@@ -52,7 +70,29 @@ class Sitemaps:
             return []
         self._seeded.add(site)
         found = await self._sitemaps_of(page, linked)
-        return [each for each in found if each.url not in arguments.start_urls]
+        found = [each for each in found if each.url not in arguments.start_urls]
+        return self._early(found) if page.is_start else found
+
+    def instead_of(self, failed: Entry) -> list[Entry]:
+        usual = _usual_sitemap(failed)
+        return self._early(usual) if "early" in failed.facts else usual
+
+    def _early(self, sitemaps: list[Entry]) -> list[Entry]:
+        early, late = sitemaps[: self._early_left], sitemaps[self._early_left :]
+        self._early_left -= len(early)
+        if late and self._names:
+            self._names.miss_a_sitemap()
+        return [
+            replace(each, outcome=Outcome.WAITING, facts={"early": True}) for each in early
+        ] + late
+
+    def pages_of(self, entry: Entry, listed: Iterable[str], rank: int) -> Iterable[Entry]:
+        """They queue from `rank` on."""
+        return self._admission.listed(entry, self._urls(entry, listed), rank)
+
+    def _urls(self, entry: Entry, listed: Iterable[str]) -> Iterator[str]:
+        locations = filterfalse(_NAMES_A_SITEMAP.search, listed)
+        return _absolute(entry.url, locations, keeps_routes=bool(self._arguments.render))
 
     async def _sitemaps_of(self, page: Entry, linked: str) -> list[Entry]:
         robots_url, usual = (origin_of(page.url) + path for path in ("/robots.txt", "/sitemap.xml"))
@@ -94,10 +134,12 @@ class Sitemaps:
         ]
         for child in followed if is_given(entry) else ():
             child.facts["given"] = True
-        locations = filterfalse(_NAMES_A_SITEMAP.search, sitemap.pages)
-        urls = _absolute(entry.url, locations, keeps_routes=bool(self._arguments.render))
-        pages = self._admission.listed(entry, urls, rank)
-        discovered = chain(pages, followed, usual_sitemap(entry) if sitemap.is_feed else ())
+        is_early = "early" in entry.facts and not sitemap.is_cut_off
+        if is_early and self._names and not sitemap.is_feed:
+            self._names.hear_sitemap(list(self._urls(entry, sitemap.pages)))
+            followed = self._early(followed)
+        pages = () if is_early else self.pages_of(entry, sitemap.pages, rank)
+        discovered = chain(pages, followed, self.instead_of(entry) if sitemap.is_feed else ())
         if sitemap.is_cut_off:
             return Failure(Reason.CUT_OFF, "it stops before its end", True), discovered, ()
         detail = f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
@@ -109,6 +151,9 @@ class Sitemaps:
             detail += f". The first, {first}, is skipped: {refusal.meaning}{way_in}"
         logger.info("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
+        if is_early and sitemap.pages:
+            entry.facts["is_read"] = True
+            return results.Unqueued(), discovered, sitemap.pages
         return results.Listed(), discovered, sitemap.pages
 
     def _may_list(self, index: Entry, url: str) -> bool:
@@ -122,7 +167,31 @@ class Sitemaps:
         return parse_sitemap(body, url, self._max_size)
 
 
-def usual_sitemap(failed: Entry) -> list[Entry]:
+class EarlySitemaps:
+    """Queues the URLs of a sitemap that was read early, once the queue needs them.
+
+    Queued at once, they would all have depth 1, and no page for their referrer.
+    """
+
+    def __init__(
+        self, sitemaps: Sitemaps, frontier: Frontier, records: Records, discovery: Discovery
+    ) -> None:
+        self._sitemaps = sitemaps
+        self._frontier = frontier
+        self._records = records
+        self._discovery = discovery
+
+    async def queue(self, entry: Entry) -> None:
+        del entry.facts["is_read"], entry.facts["early"]
+        if not (content := await self._records.content(entry.id)):  # Redis has lost it
+            await self._frontier.commit(entry, results.Retry())
+            return
+        listed, rank = unpack_html(content.html)[1].split("\n"), self._frontier.rank + 1
+        await self._discovery.submit(self._sitemaps.pages_of(entry, listed, rank))
+        await self._frontier.commit(entry, results.Listed())
+
+
+def _usual_sitemap(failed: Entry) -> list[Entry]:
     """When robots.txt names a sitemap of no use, /sitemap.xml is tried, and then its index."""
     asked = failed.first_url
     if failed.is_guess and asked == origin_of(asked) + "/sitemap.xml":

@@ -54,11 +54,12 @@ def as_fetched(
     entry: Entry, document: Document, links: Sequence[str], runs: Runs | None
 ) -> Fetched:
     way = entry.facts.get("at", 0), entry.referrer, entry.depth, entry.is_start
-    return Fetched(entry.id, entry.url, entry.clue, document, links, *way, runs)
+    is_static = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
+    return Fetched(entry.id, entry.url, entry.clue, document, links, *way, runs, is_static)
 
 
 def note_near_duplicate(entry: Entry, page: Judgement) -> Reason:
-    if not page.original or not (similarity := page.novelty.similarity(page.original)):
+    if page.twin or not page.original or not (similarity := page.novelty.similarity(page.original)):
         return Reason.NONE
     entry.facts |= {"original": page.original.id, "similarity": round(similarity, 3)}
     return Reason.NEAR_DUPLICATE

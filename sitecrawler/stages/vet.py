@@ -119,6 +119,8 @@ class Vetting:
         sent_at = request.meta.get(SENT_AT)
         if not sent_at or entry.method != "GET" or entry.meta.get("dont_retry"):
             return None  # it came from a cache, or may not be asked for again
+        if "as_guest" in entry.facts:
+            return None  # it must not become a page that is asked for again, with cookies
         if await self._trials.wants_another_try(entry, look, sent_at):
             return results.Retry()
         case = Case(look, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP)

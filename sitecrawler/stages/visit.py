@@ -12,6 +12,7 @@ from sitecrawler.fetch.failures import (
     exception_failure,
 )
 from sitecrawler.frontier.attempts import Attempts
+from sitecrawler.frontier.copies import Copies
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.items import Page
 from sitecrawler.model import plain, results
@@ -39,8 +40,10 @@ class Visitor:
         discovery: Discovery,
         emitter: Emitter,
         attempts: Attempts,
+        copies: Copies,
         publish: Publish | None,
     ) -> None:
+        self._copies = copies
         self._publish = publish
         self._frontier = frontier
         self._reader = reader
@@ -70,6 +73,10 @@ class Visitor:
             reading, output = self._dead(entry, output.error), Output()
 
         waits = reading.is_doubtful or reading.yields or "kind" in entry.facts
+        if content_hash and reading.page and "claim" in entry.facts:
+            waits = await self._copies.has_to_wait(entry, content_hash, waits)
+        else:
+            self._copies.pass_over(entry)
         if waits and epoch == self._frontier.epoch and (held := _held(reading, output)):
             entry.facts["held"] = content_hash
             if not (reading.is_doubtful and output.items):
@@ -78,6 +85,7 @@ class Visitor:
             await self._frontier.commit(entry, results.Undecided(Reason.UNDECIDED, UNDECIDED), held)
             return None
 
+        entry.facts.pop("claim", None)
         response = reading.delivery if isinstance(reading.delivery, Response) else None
         async with self._emitter.emit(
             entry.owner, content_hash, output.items, response
@@ -104,6 +112,7 @@ class Visitor:
 
     async def abandon(self, entry: Entry, failure: Failure) -> None:
         """End a lease whose request was never sent."""
+        self._copies.pass_over(entry)
         await self._frontier.commit(entry, self._attempts.final(entry, failure))
 
     async def _read(

@@ -18,7 +18,8 @@ class Records(Protocol):
 
         It becomes linked if the new entry is. If it has not been fetched, it takes a smaller depth
         with its referrer, and is replaced by an entry with a lower penalty. One that is `not_html`
-        is replaced by an entry that the spider has asked for.
+        is replaced by an entry that the spider has asked for. One that is `OPEN_TO_LISTING`
+        takes the penalty of a queued entry that is `LISTED`, and keeps it while it stays so.
         """
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
@@ -54,7 +55,7 @@ class Records(Protocol):
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         """Rewrite those entries whose stored outcome is `expected`, and count them.
 
-        One that is pending again loses its content, unless it was undecided.
+        One that is pending again loses its content, unless it was undecided or a variant.
         """
 
     async def claim(self, digest: str, entry_id: str) -> str:

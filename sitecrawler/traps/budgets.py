@@ -17,7 +17,8 @@ class Finding(StrEnum):
     LIST = "list"  # it lists known pages again
     TOOL = "tool"  # a form, or a view that the site itself marks as no page
     EMPTY = "empty"  # like its siblings, but for what it echoes of its URL
-    NO_PAGE = "no page"  # an error, a redirect or a file
+    FILE = "file"  # anything but HTML
+    NO_PAGE = "no page"  # an error or a redirect
 
 
 Events = list[tuple[str, str]]  # a budget's name, and the finding that it is charged with
@@ -41,6 +42,7 @@ class Budget:
     copies: int = 0
     lists: int = 0
     empties: int = 0
+    no_pages: int = 0
 
     @property
     def tries(self) -> int:
@@ -56,10 +58,12 @@ class Budget:
             self.run = 0
             return
         self.misses += 1
-        self.run += 2 if finding == Finding.TOOL else 1  # the site agrees, so half as many will do
+        # The site itself says that these are no pages, so half as many will do.
+        self.run += 2 if finding in (Finding.TOOL, Finding.FILE) else 1
         self.copies += finding == Finding.COPY
         self.lists += finding == Finding.LIST
         self.empties += finding == Finding.EMPTY
+        self.no_pages += finding in (Finding.FILE, Finding.NO_PAGE)
 
 
 _UNTRIED = Budget()

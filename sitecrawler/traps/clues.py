@@ -7,22 +7,32 @@ from typing import TypedDict
 from urllib.parse import unquote
 
 from sitecrawler.traps import tuning
-from sitecrawler.traps.shapes import Shape, is_id, stride
+from sitecrawler.traps.shapes import HASH, Shape, is_id, stride
 
 PAGE = "{page}"
 
 _SPACES = re.compile(r"[\s_+]")
 _NUMBER = re.compile(r"(?:\D*[=_-]|[a-zA-Z]*)(\d{1,9})(?:\.[a-z]{2,5})?")
 _DIGITS = re.compile(r"\d+")
+_NUMBER_OR_HASH = re.compile(r"[0-9a-f]{7,}|\d+")
 _EXTENSION = re.compile(r"\.[a-z]{2,5}$")
 
 
 class Clue(TypedDict, total=False):
-    doubted: bool  # its page had nothing of its own
-    via: list[str]  # that page's budgets, which are credited if this one pays
+    """A link with neither of the first two is listed. So is a URL with no clue at all."""
+
+    offered: bool  # a real page links it, but not as an entry of a menu or an index
+    doubted: bool  # its page is no real page
+    indexes: int  # pages in a row on the way to it that had only links
+    step: bool  # it leads to the next page of its own kind
+    mirror: str  # it lies in this folder, which repeats another part of the site
+    continues: bool  # it may lead to the next part of a real page's index
+    file: bool  # it looks like a file of a static site
+    via: list[str]  # its page's budgets, which are credited if this one is useful
+    tab: bool  # each page has such a link, or each row of a table
+    filter: bool  # it only adds or changes parameters of its page's address
     nested: bool  # its page was a view
     place: int  # among its page's links
-    nofollow: bool
     view: str  # the link with {page} for its page's name, if it is made from that
     text: str  # of a link that may be a view
     returns: bool  # it carries its page's address in a parameter
@@ -35,22 +45,53 @@ class Clue(TypedDict, total=False):
     sample: str  # the trap whose verdict it is fetched to test
 
 
+def is_step(clue: Clue) -> bool:
+    """Whether the link leads on to the next page of a list, or to another day or month."""
+    return not clue.keys().isdisjoint(("turn", "period", "month_form", "step"))
+
+
 def view_key(clue: Clue) -> str:
+    return label_key(clue["view"], clue.get("text", ""))
+
+
+def label_key(pattern: str, text: str) -> str:
     """The same for the link that every page of a kind has."""
-    return f"view {clue['view']} {_DIGITS.sub('', clue.get('text', ''))}"
+    return f"view {pattern} {_NUMBER_OR_HASH.sub('', text)}"
 
 
-def penalty_of(clue: Clue, link: Shape) -> int:
-    """Until a URL is fetched, a link to it with a lower penalty replaces this one."""
+def penalty_of(clue: Clue) -> int:
+    """A link with a lower penalty replaces this one. 0 is for a link that is surely listed."""
     if "month_form" in clue:  # which knows more of a day than its neighbours do
-        return int("doubted" in clue)
+        return 2
     if clue.get("doubted"):
-        return 2 if "turn" in clue or "period" in clue else 3
-    return int("view" in clue and not link.pairs)
+        return 4 if "turn" in clue or "period" in clue else 5
+    return 3 if "offered" in clue else int("view" in clue)
+
+
+def is_filter(page: Shape, link: Shape) -> bool:
+    """?id=7 is no filter of ?id=6, but another page of its kind."""
+    if link.address != page.address or not link.pairs or is_routed(page, link):
+        return False
+    return link.names != page.names or not set(page.pairs).isdisjoint(link.pairs)
+
+
+def is_routed(page: Shape, link: Shape) -> bool:
+    """Where one script serves a whole site, the query is the path. A filter makes one choice, or
+    two as ?sort=price&order=up does. A route names a thing and also the kind of page to show it
+    on, as ?show=item&id=7 does from ?show=list. Or it names a thing both by name and by hash.
+    """
+    own = dict(pair.partition("=")[::2] for pair in page.pairs)
+    new = [pair.partition("=")[::2] for pair in link.pairs if pair not in page.pairs]
+    if any(value.isalpha() and own.get(name, "").isalpha() for name, value in new):
+        return any(not value.isalpha() and value not in ("", "0", "1") for _, value in new)
+    return len(new) > 1 and any(HASH.fullmatch(value) for _, value in new)
 
 
 def turns_among(page: Shape, links: Mapping[str, Shape], texts: Mapping[str, str]) -> set[str]:
-    """The pager's links: a few that move the page's number, or that add the number 2."""
+    """The pager's links: a few that move the page's number, or that add the number 2.
+
+    Two that halve and double a number choose the page's size, and are no pager.
+    """
     own = {*page.segments, *page.pairs}
     moved = set()
     added: defaultdict[str, dict[str, int]] = defaultdict(dict)
@@ -66,15 +107,24 @@ def turns_among(page: Shape, links: Mapping[str, Shape], texts: Mapping[str, str
                 added[link.family][url] = 2 if texts.get(url) == "2" else int(number[1])
     if "{year}" in page.family:  # /december-2026 moves on by a word
         moved |= {url for url, link in links.items() if link.family == page.family}
-    turns = moved if len(moved) <= tuning.PAGER_LINKS else set()
+    sizes = sorted(sum(links[url].counts) - sum(page.counts) for url in moved)
+    is_resized = len(sizes) == 2 and sizes[1] > 2 and abs(2 * sizes[0] + sizes[1]) <= 1
+    turns = moved if len(moved) <= tuning.PAGER_LINKS and not is_resized else set()
     for numbers in added.values():
         first, *rest = sorted(numbers.values())
         is_offset = first in tuning.PAGE_SIZES and all(each % first == 0 for each in rest)
+        is_offset &= rest != [4 * first]
         if (first == 2 or is_offset or "2" in map(texts.get, numbers)) and len(
             numbers
         ) <= tuning.PAGER_LINKS:
             turns |= numbers.keys()
     return turns
+
+
+def names_in(url: Shape) -> set[str]:
+    """Its segments and the values of its parameters, any of which may name its subject."""
+    values = (pair.partition("=")[2] for pair in url.pairs)
+    return set(map(_spaced, [*(_EXTENSION.sub("", each) for each in url.segments), *values]))
 
 
 class Views:
@@ -87,7 +137,8 @@ class Views:
         self._name = _spaced(max(values, key=len) if values else last)
         self._path = unquote("/" + "/".join(page.segments))
 
-    def pattern(self, link: Shape) -> str:
+    def pattern(self, link: Shape, with_items: bool = False) -> str:
+        """/books/7 is an item of /books and no view of it, unless `with_items` says so."""
         page = self._page
         is_below = not page.pairs and link.lies_within(page) and bool(page.segments or link.pairs)
         if not is_below and (not self._name or self._name not in _spaced(link.key)):
@@ -99,10 +150,9 @@ class Views:
         pairs = [pair.partition("=") for pair in link.pairs]
         query = "&".join(name + mark + self._general(value) for name, mark, value in pairs)
         pattern = "/" + "/".join(path) + "?" * bool(query) + query
-        # /books/7 is no view of /books: a number names a thing.
         names_a_thing = not query and path and PAGE not in path[-1] and "{" in path[-1]
         is_made_from_it = PAGE in pattern or (is_below and not link.segments)
-        return pattern if is_made_from_it and not names_a_thing else ""
+        return pattern if is_made_from_it and (with_items or not names_a_thing) else ""
 
     def returns(self, link: Shape) -> bool:
         return len(self._path) > 1 and any(self._path in unquote(pair) for pair in link.pairs)

@@ -31,6 +31,12 @@ class Probe(NamedTuple):
 
 def may_be_real(budget: Budget, clue: Clue, link: Shape) -> bool:
     """Whether the group's misses were pages that may be real, however little they say."""
+    if not clue.get("doubted") and not link.date:  # its misses were proved useless
+        return False
+    if link.repeats_a_part:
+        return False
+    if "file" in clue and not link.date:
+        return budget.misses > budget.no_pages
     if link.date:  # an endless calendar's days are all alike, and a table's are not
         return not clue.get("period") and budget.hits >= tuning.ALLOWANCE / 2
     pages = budget.empties + (budget.lists if clue.get("turn") in (0, 1) else 0)

@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from sitecrawler.extract.document import Document
-from sitecrawler.extract.links import is_http
+from sitecrawler.extract.links import is_http, origin_of
+from sitecrawler.extract.pictures import EMBED
 from sitecrawler.policy.urls import url_id
 from sitecrawler.traps import sessions, tuning
 from sitecrawler.traps.budgets import Budgets
-from sitecrawler.traps.clues import Clue, Views, view_key
+from sitecrawler.traps.clues import PAGE, Clue, Views, is_routed
 from sitecrawler.traps.masking import Masker, without_clocks, without_days
 from sitecrawler.traps.memory import Memory, Source, fingerprint
+from sitecrawler.traps.names import is_on_the_site
 from sitecrawler.traps.noise import Noise, steady_part
 from sitecrawler.traps.novelty import Novelty
 from sitecrawler.traps.runs import Runs
-from sitecrawler.traps.shapes import shape_of
+from sitecrawler.traps.shapes import HASH, shape_of
+from sitecrawler.traps.sorts import recurs, sort_of
+
+_SECONDS_A_YEAR = 31_556_952
 
 
 @dataclass(slots=True)
@@ -30,11 +36,7 @@ class Fetched:
     depth: int = 0
     is_start: bool = False
     runs: Runs | None = None  # if they were made ahead
-
-
-def recurs(clue: Clue, memory: Memory) -> bool:
-    """Whether every page of some kind has such a link."""
-    return "view" in clue and memory.look_up(fingerprint(view_key(clue)))[1]
+    is_static: bool = False  # it was served as web servers serve a file
 
 
 class Evidence:
@@ -49,6 +51,7 @@ class Evidence:
         self.parts = sessions.suspect_parts(written, own_parts, self.links)
         for url, parts in self.parts.items():
             self.links[url] = sessions.bare(self.links[url], parts, budgets)
+        self.sort = sort_of(clue, memory)
         self.is_of_a_kind = recurs(clue, memory)
         self.kind = clue["view"] if self.is_of_a_kind else shape.family
         self.title = document.title[:120]
@@ -64,7 +67,12 @@ class Evidence:
         novelty = self.novelty
         self.original = novelty.original(self.title)
         self.twin = novelty.first_with("hash " + document.content_hash)
-        self.namesake = novelty.first_with("title " + document.title)
+        # Another page has been fetched under each hash in its URL, so it shows that revision again.
+        firsts = [novelty.first_with("hash in " + each[:7]) for each in shape.hashes]
+        is_below_its_page = "filter" in clue or clue.get("view", "").startswith("/" + PAGE)
+        self.is_at_a_revision = bool(firsts) and None not in firsts and not is_below_its_page
+        self.namesake = novelty.first_with("title " + HASH.sub("", document.title))
+        self.mirror = clue.get("mirror") or self._mirror()
         name = [word for word in self._mask(document.title) if word.isalpha()]
         # "Penguins (version 4)" is no name of its own for a copy of "Penguins".
         own, other = set(name), self._mask(self.original.title) if self.original else []
@@ -75,14 +83,14 @@ class Evidence:
         if noisy := self.steady.link_texts:
             links = {url: link for url, link in links.items() if texts.get(url) not in noisy}
         self._steady_links = {link.item: link.key for link in links.values()}
-        self.new_links, self._known_links = novelty.sort_links(self._steady_links)
+        self.new_links, self.known_links = novelty.sort_links(self._steady_links)
         self.has_new_look, self.lookalike = True, None
         if novelty.words < tuning.PLAINLY_NEW_WORDS:
-            shown = f"{self.title} {sorted(self._shown)} {self._pictures}"
+            labels = sorted(texts.get(url, "") for url in links)
+            shown = f"{self.title} {sorted(self._shown)} {self._pictures} {labels}"
             self.lookalike = novelty.first_with("shown " + shown)
             is_known = novelty.owner(f"look {sorted(set(self.labels))} {self._pictures}")
             self.has_new_look = not (is_known or self.lookalike)
-        self._is_called_by_name = self._shows_link_text()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -104,23 +112,12 @@ class Evidence:
     @property
     def signals(self) -> dict[str, bool]:
         """What the site says of it."""
-        document, clue = self.page.document, self.page.clue
-        return {
-            "noindex": document.noindex,
-            "nofollow": "nofollow" in clue,
-            "form": document.has_form,
-        }
+        return {"noindex": self.page.document.noindex, "form": self.page.document.has_form}
 
-    def is_marked(self, *names: str) -> bool:
-        """Whether it has one of these signals, and the site's plain pages mostly have not."""
-        counts = (self._budgets["signal " + name] for name in names if self.signals[name])
-        return any(each.hits < tuning.GENERAL_SHARE * each.tries for each in counts)
-
-    @cached_property
-    def is_alias(self) -> bool:
-        """It has another page's title, and their canonicals agree that they are one."""
-        other = self.namesake
-        return bool(self.canonical and other and self.canonical in (other.id, other.canonical))
+    def is_marked(self, signal: str) -> bool:
+        """Whether it has the signal, and the site's plain pages mostly have not."""
+        usual = self._budgets["signal " + signal]
+        return self.signals[signal] and usual.hits < tuning.GENERAL_SHARE * usual.tries
 
     def source(self, waits: bool) -> Source:
         page, size = self.page, self.novelty.words
@@ -134,6 +131,7 @@ class Evidence:
             size,
             page.is_start,
             waits,
+            page.clue.get("view", ""),
         )
 
     def _read(self, noise: Noise) -> None:
@@ -157,6 +155,12 @@ class Evidence:
             runs = Runs(self._blocks, Masker(*made_of))
         self._runs, self._mask = runs, runs.mask
         self.novelty = Novelty(self._memory, page.id, self.cost)
+        # An embed's id may only echo the URL, as a number in the text may.
+        self._pictures = [
+            key
+            for key in self._pictures
+            if not key.startswith(EMBED) or self._mask(key.partition("?")[2])
+        ]
         self.novelty.read(runs, self._pictures)
         self.novelty.owned.append(fingerprint("page " + page.id))
 
@@ -166,23 +170,12 @@ class Evidence:
     def _other_canonical(self) -> str:
         """The id of the page that it names instead of itself. Never a folder above it."""
         url = self.page.document.canonical
-        if not is_http(url):
+        if not is_on_the_site(url, self.page.url):
             return ""
         own, other = self.shape, shape_of(url)
         if own.lies_within(other) and (own.segments != other.segments or own.pairs == other.pairs):
             return ""
         return url_id(url)
-
-    def _shows_link_text(self) -> bool:
-        """Whether the link to it is its own name, as a subject is. Fewer words may be a filter."""
-        document, words = self.page.document, self.page.clue.get("text", "").split()
-        name = " ".join(words[: tuning.SHINGLE_WORDS])
-        if self.is_of_a_kind or len(self._mask(name)) < tuning.SHINGLE_WORDS:
-            return False
-        shown = " ".join([document.title, *document.blocks, *document.links.values()]).split()
-        is_anothers = self.original and name in self.original.title
-        is_shown = name in " ".join(shown) and not is_anothers
-        return is_shown and not self.novelty.first_with("called " + " ".join(words))
 
     @cached_property
     def outward(self) -> set[str]:
@@ -192,7 +185,9 @@ class Evidence:
             link.key
             for url, link in self.links.items()
             if link.family != own.family and not (own.lies_within(link) and not link.pairs)
-            if not (link.address == own.address and link.choices >= max(2, own.choices))
+            if link.address != own.address
+            or link.choices < max(2, own.choices)
+            or is_routed(own, link)
             if not (
                 link.date
                 or recurs(
@@ -202,7 +197,58 @@ class Evidence:
         }
 
     def lists_again(self) -> bool:
-        return len(self._known_links & self.outward) >= max(2, self.novelty.cells)
+        return len(self.known_links & self.outward) >= max(
+            1 if self.shape.date else 2, self.novelty.cells
+        )
+
+    def is_sibling(self, other: Source) -> bool:
+        """Whether it is of this page's family, or was reached by the same kind of link."""
+        view = self.page.clue.get("view")
+        return other.family == self.shape.family or (view is not None and other.view == view)
+
+    def repeats(self, other: Source | None) -> bool:
+        """What it shares with a sibling is template, unless they look just the same."""
+        return other is not None and (not self.is_sibling(other) or other == self.lookalike)
+
+    @property
+    def is_far_from_now(self) -> bool:
+        """Whether its URL's date lies where a table of sunrises would, and no record."""
+        if not self.shape.date:
+            return False
+        years = self.shape.date.month / 12 - 1970 - self.page.at / _SECONDS_A_YEAR
+        return not -tuning.YEARS_BACK <= years <= tuning.YEARS_AHEAD
+
+    def _mirror(self) -> str:
+        """The folder that it opens, if it repeats a page from outside and its links stay inside.
+
+        So /de/ and /1.0/ do, whose pages may each be a copy or have something of their own.
+        """
+        own, referrer = self.shape, self.page.referrer
+        if not (own.is_plain and self.original and is_http(referrer)):
+            return ""
+        shared = sum(takewhile(bool, map(str.__eq__, own.segments, shape_of(referrer).segments)))
+        if shared + 1 >= len(own.segments):
+            return ""
+        folder = f"{origin_of(own.address)}/{'/'.join(own.segments[: shared + 1])}/"
+        inside = sum(
+            each.is_plain and each.address.startswith(folder) for each in self.links.values()
+        )
+        return folder if inside >= max(tuning.INDEX_ENTRIES, len(self.links) / 2) else ""
+
+    @property
+    def borrowed_words(self) -> int:
+        return sum(words for other, words in self.novelty.repeated.items() if self.repeats(other))
+
+    def _has_own_list(self) -> bool:
+        """Whether no other page lists just these things."""
+        listed = sorted(self.outward.intersection(self._steady_links.values()))
+        owners = (self._memory.look_up(fingerprint("link " + key))[0] for key in listed)
+        is_more_than_a_menu = any(not (owner and owner.is_start) for owner in owners)
+        first = self.novelty.first_with(key := f"list {listed}") if is_more_than_a_menu else None
+        if first and first.family == self.shape.family and first.number > self._number:
+            self.novelty.owned.append(fingerprint(key))  # that one was past the end
+            return True
+        return is_more_than_a_menu and not first
 
 
 def _is_rooted(src: str) -> bool:

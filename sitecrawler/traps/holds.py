@@ -37,9 +37,11 @@ class Exemptions:
     """Each is a trap's pattern as the traps table gives it, or a regular expression."""
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
-        self.patterns = set(patterns)
+        self.patterns = {each.replace(" ", "%20") for each in patterns}
         self._expressions = []
         for pattern in self.patterns:
+            if pattern == "/" or pattern.startswith("/?"):  # as an expression, it would match all
+                continue
             try:
                 self._expressions.append(re.compile(pattern))
             except re.error:
@@ -47,7 +49,7 @@ class Exemptions:
                     raise
 
     def cover(self, url: str, patterns: Iterable[str]) -> bool:
-        is_named = not self.patterns.isdisjoint(patterns)
+        is_named = not self.patterns.isdisjoint(each.replace(" ", "%20") for each in patterns)
         return is_named or any(each.search(url) for each in self._expressions)
 
 
@@ -74,6 +76,8 @@ def tightest(link: Shape, clue: Clue, groups: list[Group], budgets: Budgets) -> 
     # The company that it keeps does not count against a kind of link that is paying.
     own = budgets[groups[0].name]
     credit = tuning.GAPS * own.hits - own.misses
+    if not clue.get("doubted"):  # what a real page offers is tried, whatever the others gave
+        credit += tuning.OWN_TRIES
     left[1:] = [(max(misses, credit), group) for misses, group in left[1:]]
     return min(left, key=lambda each: max(each[0], 0))
 

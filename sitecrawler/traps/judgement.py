@@ -1,129 +1,121 @@
-"""Judges a fetched page: is it a thing or a view of one, and has it anything of its own?"""
+"""Three questions about a fetched page: what is it, is it real, and was it worth its request?"""
 
-from sitecrawler.traps import sessions, tuning
+from sitecrawler.traps import tuning
 from sitecrawler.traps.budgets import Budgets, Finding
-from sitecrawler.traps.clues import Views
+from sitecrawler.traps.clues import is_step
 from sitecrawler.traps.evidence import Evidence, Fetched
-from sitecrawler.traps.memory import Memory, Source, fingerprint
+from sitecrawler.traps.memory import Memory
 from sitecrawler.traps.noise import Noise
-from sitecrawler.traps.shapes import shape_of
+from sitecrawler.traps.sorts import Sort
 
 
 class Judgement(Evidence):
+    """`finding` says what the page is, `is_real` whether its links can be listed or offered, and
+    `is_useless` whether it counts against the budgets of its like.
+    """
+
     def __init__(self, page: Fetched, memory: Memory, budgets: Budgets, noise: Noise) -> None:
         super().__init__(page, memory, budgets, noise)
-        novelty, clue = self.novelty, page.clue
-        self.is_view = self._is_view()
-        self.finding = self._view_finding() if self.is_view else self._thing_finding()
-        is_bare = not (novelty.cells or novelty.words or self.is_named)
-        if is_bare and self._is_copy() and self.is_marked("form"):
-            self.finding = Finding.TOOL
+        clue, novelty = page.clue, self.novelty
+        self._is_self_made = self.sort is Sort.SELF_MADE
+        self._is_tab = self.is_of_a_kind or "tab" in clue
+        self._lists_more = bool(self.new_links & self.outward)
+        # It was reached as another way to look at a page: by a tab, a filter or a revision.
+        self.is_view = self._is_tab or self.is_at_a_revision
+        self.is_view |= "filter" in clue or bool(clue.get("turn"))
+
+        self.finding = self._finding()
         self.pays = self.finding is Finding.OWN
-        # The site marks it as no page, and nothing gives reason to think otherwise.
-        is_slight = not (novelty.has_prose or self.is_named or novelty.cells >= tuning.TABLE_CELLS)
-        is_suspect = self.is_view or "doubted" in clue or is_slight
-        self.is_disowned = self.is_marked("noindex") and is_suspect
-        # A view may be kept for its numbers, but only wording vouches for its links.
-        is_solid = novelty.has_prose or not self.is_view
-        self.is_trusted = self.pays and is_solid and not self.is_disowned
-        self.has_own_list = (not novelty.has_prose or "turn" in clue) and self._has_own_list()
+        # A self-made view of another page may have a new line, as each revision of a file has.
+        is_revision = self._is_self_made and self.is_view and self.repeats(self.original)
+        self.has_prose_of_its_own = novelty.has_prose and not is_revision
+        # Numbers alone do not make a view real, since a program can vary them for ever.
+        is_thing = not self.is_view and bool(novelty.cells or self.is_named or is_step(clue))
+        self.has_content = self.pays and (self.has_prose_of_its_own or is_thing)
+        self.is_deep_index = clue.get("indexes", 0) >= tuning.INDEX_LEVELS
+        self.is_real = self.has_content or self._is_index()
+        self.is_useless = not self.pays and (self._is_self_made or self._is_proved_useless())
 
-    def _is_view(self) -> bool:
-        clue, shape = self.page.clue, self.shape
-        if self.is_of_a_kind or self.is_alias:
-            return True
-        if self.page.is_start or clue.get("turn") == 0:
-            return False
-        if len(shape.pairs) > 1:
-            plainer = (
-                sessions.without(shape, ["?" + pair.partition("=")[0]]) for pair in shape.pairs
-            )
-            links = (fingerprint("link " + shape_of(url).key) for url in plainer)
-            return not self.is_named or any(self._memory.look_up(link)[0] for link in links)
-        if self.is_named:
-            return False
-        base = self.base
-        has_base = "view" in clue or (base and (base.title == self.title or base == self.original))
-        return bool(shape.date or clue.get("turn") or (shape.pairs and has_base))
+        is_paged = clue.get("turn") == 0 or ("continues" in clue and self._lists_more)
+        self.has_own_list = (is_paged or not novelty.has_prose) and self._has_own_list()
+        self.is_part_of_a_list = is_paged and self.has_own_list
 
-    def _thing_finding(self) -> Finding:
-        """Any steady difference counts."""
+    def _finding(self) -> Finding:
         novelty = self.novelty
-        if novelty.has_prose or self.is_named:
-            return Finding.OWN
-        is_table = novelty.cells >= tuning.TABLE_CELLS and self.new_links & self.outward
-        if self.lists_again() and not is_table:
-            return Finding.LIST
-        if self._is_copy() and not (
-            novelty.cells or novelty.has_own_price_or_picture(self.original)
-        ):
-            return Finding.COPY
-        return Finding.OWN if self.has_new_look else Finding.EMPTY
-
-    def _view_finding(self) -> Finding:
-        """What it repeats of other pages counts against it, and so does what the site says."""
-        novelty, is_marked = self.novelty, self.is_marked("noindex", "nofollow")
-        repeated, clue = novelty.repeated.total(), self.page.clue
-        is_base_again = self.base and self.base in (self.original, self.namesake)
-        if novelty.has_prose:
-            # A revision has a new paragraph too, and a history a comment for each of its links.
-            links = len(self.new_links) + len(self._known_links) if is_marked else 0
-            is_suspect = is_marked or clue.get("doubted") or (is_base_again and "parts" in clue)
-            if not is_suspect or novelty.words >= repeated + tuning.SHINGLE_WORDS * links:
-                return Finding.OWN
-            return Finding.COPY if self.original else Finding.TOOL if is_marked else Finding.LIST
-        if self._is_called_by_name and self.has_new_look and not (is_marked or is_base_again):
-            return Finding.OWN
-        is_option = self.original and novelty.has_own_price_or_picture(None)
-        if not is_option and (self.lists_again() or self._lists_views()):
-            return Finding.COPY if self._has_its_text() else Finding.LIST
-        if is_marked:
-            return Finding.COPY if self.original else Finding.TOOL
-        is_new = self.is_of_a_kind and self.has_new_look
-        # Where its kind has proved to hold data, values that other pages have too are data.
-        kind = self._budgets[self.kind]
-        is_proved = kind.hits >= max(tuning.ALLOWANCE / 2, tuning.GAPS * kind.misses)
-        has_data = novelty.cells >= tuning.TABLE_CELLS or (is_proved and is_new)
-        has_data = has_data or novelty.has_own_price_or_picture(self.original)
-        borrowed = sum(n for other, n in novelty.repeated.items() if not self._is_sibling(other))
-        if (
-            self._is_copy() or self.is_alias or borrowed >= 2 * tuning.PROSE_WORDS
-        ) and not has_data:
-            return Finding.COPY
-        if self.is_marked("form") and not has_data:
+        if self.is_marked("noindex") and not self._outweighs_noindex():
             return Finding.TOOL
-        # In a view of a view, neither a list's count nor a new mix of known labels is data.
-        is_remote = clue.get("nested") and clue.get("doubted") and not self.shape.date
-        is_list = bool((self.new_links | self._known_links) & self.outward)
-        is_own = self.has_new_look and (novelty.cells > is_list or not is_remote)
-        return Finding.OWN if is_own else Finding.COPY if self._is_copy() else Finding.EMPTY
+        if novelty.has_prose or (self.is_named and not (self.is_view and self._is_self_made)):
+            return Finding.OWN
+        if self.is_marked("form") and not novelty.cells:
+            return Finding.TOOL
+        if self.lists_again() and not self._has_data_beside_its_list():
+            return Finding.LIST
+        if self.repeats(self.original) or self.borrowed_words >= 2 * tuning.PROSE_WORDS:
+            return Finding.OWN if self._has_data_beside_its_copy() else Finding.COPY
+        return Finding.OWN if self._has_any_difference() else Finding.EMPTY
 
-    def _has_its_text(self) -> bool:
-        """Whether what it repeats of its original outweighs its links."""
-        words = self.novelty.repeated[self.original] if self.original else 0
-        return words > tuning.PAGE_WORDS * len(self._known_links & self.outward) / 2
-
-    def _lists_views(self) -> bool:
-        """As a folder at some revision lists its files at that revision."""
-        own, views = self.shape, Views(self.shape)
-        links = (link for link in self.links.values() if link.address != own.address)
-        count = sum(bool(link.pairs and views.pattern(link)) for link in links)
-        return bool(own.pairs) and count >= max(tuning.PAGER_LINKS, 2 * self.novelty.cells)
-
-    def _has_own_list(self) -> bool:
-        """Whether no other page lists just these things."""
-        listed = sorted(self.outward.intersection(self._steady_links.values()))
-        owners = (self._memory.look_up(fingerprint("link " + key))[0] for key in listed)
-        is_more_than_a_menu = any(not (owner and owner.is_start) for owner in owners)
-        first = self.novelty.first_with(key := f"list {listed}") if is_more_than_a_menu else None
-        if first and first.family == self.shape.family and first.number > self._number:
-            self.novelty.owned.append(fingerprint(key))  # that one was past the end
+    def _outweighs_noindex(self) -> bool:
+        """A revision has a new paragraph too, and a history a comment for each of its links."""
+        if not self.is_view and self.is_named:
             return True
-        return is_more_than_a_menu and not first
+        links = len(self.new_links) + len(self.known_links)
+        others = self.novelty.repeated.total() + tuning.SHINGLE_WORDS * links
+        return self.novelty.words >= max(tuning.PAGE_WORDS, others)
 
-    def _is_copy(self) -> bool:
-        return self.original is not None and not self._is_sibling(self.original)
+    def _has_data_beside_its_list(self) -> bool:
+        """A filtered list has a count and a lowest price too. A product in another colour has a
+        picture, and repeats its page's text unless it has none.
+        """
+        if self._lists_more and self.novelty.cells >= tuning.TABLE_CELLS:
+            return True
+        may_be_option = self.original or not (self._lists_more or self._is_self_made)
+        return bool(may_be_option) and self.novelty.has_own_price_or_picture(None)
 
-    def _is_sibling(self, other: Source) -> bool:
-        """What it shares with another page of its family is template, if not yet known as such."""
-        return other.family == self.shape.family and other.title != self.title
+    def _has_data_beside_its_copy(self) -> bool:
+        """Each revision has a number and a size of its own."""
+        has_table = self.novelty.cells >= tuning.TABLE_CELLS
+        has_data = has_table or self.novelty.has_own_price_or_picture(self.original)
+        return has_data and not self.is_at_a_revision
+
+    def _has_any_difference(self) -> bool:
+        """The easier it is for a program to make such pages, the more it takes."""
+        if self.is_far_from_now:
+            return False
+        if self.is_at_a_revision:
+            return bool(self.novelty.phrases)
+        if self.is_view or (self._is_self_made and not is_step(self.page.clue)):
+            return bool(self.novelty.cells)
+        return self.has_new_look  # even a new mix of known values
+
+    def _is_index(self) -> bool:
+        """A page with only links is real if a real page leads to it, and it is like no other."""
+        clue = self.page.clue
+        if "continues" in clue:
+            return self._lists_more
+        if self._is_self_made or self.is_deep_index:
+            return False
+        if self.mirror or self.is_of_a_kind:
+            return bool(self.mirror)
+        new, known = self.new_links & self.outward, self.known_links & self.outward
+        return len(new) > len(known) or not (self.namesake or self.is_view)
+
+    def _is_proved_useless(self) -> bool:
+        """What a real page offers is so if the site marks it, or if it only repeats a page."""
+        clue, shape = self.page.clue, self.shape
+        if self.finding is Finding.TOOL or "returns" in clue or (shape.date and is_step(clue)):
+            return True
+        has_own_title = not (self.namesake or self._is_tab or shape.choices > 1)
+        if has_own_title or self.mirror:
+            return False
+        if self.is_at_a_revision and (self.namesake or self.finding is not Finding.EMPTY):
+            return True
+        if (copy := self.twin or self.lookalike) and not self.is_sibling(copy):
+            return True
+        original = self.original
+        has_its_text = original and self.novelty.repeated[original] >= tuning.PAGE_WORDS
+        if self.finding is Finding.LIST and not (has_its_text and shape.choices == 1):
+            is_base_again = self.base is not None and self.base.title == self.title
+            return (is_base_again or shape.choices > 1) and not self._lists_more
+        if original is None or self.is_sibling(original):
+            return False
+        return not self.novelty.has_other_values(original)

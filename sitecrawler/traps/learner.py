@@ -10,7 +10,7 @@ from sitecrawler.traps import sessions, tuning
 from sitecrawler.traps.budgets import Budgets, Events, Group, vote
 from sitecrawler.traps.clues import Clue
 from sitecrawler.traps.ends import may_be_real
-from sitecrawler.traps.evidence import Fetched, recurs
+from sitecrawler.traps.evidence import Fetched
 from sitecrawler.traps.holds import Exemptions, Hold, Room, ends_counter, hold_for, tightest
 from sitecrawler.traps.judgement import Judgement
 from sitecrawler.traps.lesson import Lesson
@@ -19,6 +19,7 @@ from sitecrawler.traps.noise import Region, find_noise
 from sitecrawler.traps.rules import groups_of
 from sitecrawler.traps.rules.features import ANY_FAMILY
 from sitecrawler.traps.shapes import Shape, shape_of
+from sitecrawler.traps.sorts import Sort, recurs, sort_of
 from sitecrawler.traps.updates import pack, unpack
 
 _REGIONS_KEPT = 200
@@ -40,13 +41,18 @@ class Learner:
         return self._memory.look_up(fingerprint("page " + url_id(url)))[0] is not None
 
     def groups(self, url: str, clue: Clue) -> list[Group]:
-        return groups_of(self._shape(url, clue), clue, self.budgets)
+        return groups_of(self._shape(url, clue), clue, self._memory, self.budgets)
 
-    def is_exempt(self, url: str, clue: Clue) -> bool:
+    @property
+    def has_exemptions(self) -> bool:
+        return not self.enabled or bool(self._exemptions.patterns)
+
+    def is_exempt(self, url: str, clue: Clue, family: str = "") -> bool:
+        """`family` is the pattern that a variant was listed under."""
         if not self.enabled or not self._exemptions.patterns:
             return not self.enabled
-        patterns = [shape_of(url).family, *(group.pattern for group in self.groups(url, clue))]
-        return self._exemptions.cover(url, patterns)
+        groups = (group.pattern for group in self.groups(url, clue))
+        return self._exemptions.cover(url, [family, shape_of(url).family, *groups])
 
     def room(self, url: str, clue: Clue) -> Room | None:
         """None if it is never held back."""
@@ -68,27 +74,39 @@ class Learner:
             return ""
         return counter if may_be_real(self.budgets[group.name], clue, link) else ""
 
-    def is_trapped(self, url: str, clue: Clue) -> bool:
-        """Whether its like are held back for good, where no real page vouches for them."""
-        if shape_of(url).date and (groups := self.groups(url, clue)):
-            budget = self.budgets[groups[0].name]
-            return (
-                budget.misses > budget.hits
-                and not self.budgets[ends_counter(groups[0], shape_of(url))].hits
-            )
-        clue = clue | {"doubted": True}
+    def trap_of(self, url: str, clue: Clue, is_repeat: bool) -> Group | None:
+        """The family that multiplies, if a fetched URL is of one. `is_repeat` if its page only
+        repeats others, and is not just short of text.
+        """
+        clue, link = clue.copy(), shape_of(url)
         clue.pop("sample", None)
-        room = self.room(url, clue)
-        if room is None or not room.is_spent or room.group.pattern == ANY_FAMILY:
-            return False
-        return not self.open_question(url, clue, room)
+        is_repeat = is_repeat and "file" not in clue
+        if (room := self.room(url, clue)) is None:
+            return None
+        own = self.budgets[room.own.name]
+        if link.date:
+            has_an_end = self.budgets[ends_counter(room.own, link)].hits
+            return room.own if own.misses > own.hits and not has_an_end else None
+        is_held = room.is_spent and room.group.pattern != ANY_FAMILY
+        if is_held and not self.open_question(url, clue, room):
+            return room.group
+        # A hit now and then keeps a family open, and makes its repeats no more real.
+        shared = (each for each in self.groups(url, clue) if each.pattern != ANY_FAMILY)
+        for group in shared if is_repeat and ("view" in clue or not link.is_plain) else ():
+            budget = self.budgets[group.name]
+            if budget.copies + budget.lists >= max(tuning.ALLOWANCE, budget.hits):
+                return group
+        return None
 
     def session(self, url: str, clue: Clue) -> tuple[Hold, str] | None:
         """If part of the URL is known not to matter: the hold for a repeat, and the shared key."""
         if not self.enabled or "parts" not in clue or "sample" in clue:
             return None
         shape = shape_of(url)
-        if not (idle := sessions.idle_parts(shape, clue["parts"], self.budgets)):
+        parts = clue["parts"]
+        if sort_of(clue, self._memory) is Sort.LISTED:  # unless its page put the id on every link
+            parts = {part: True for part, is_stamped in parts.items() if is_stamped}
+        if not (idle := sessions.idle_parts(shape, parts, self.budgets)):
             return None
         pattern, name = sessions.pattern_of(shape, idle[-1]), sessions.counters(shape, idle[-1])[0]
         about = "a session id, or another part of the address that does not change the page"
@@ -115,13 +133,16 @@ class Learner:
     def suspicion(self, page: Judgement) -> str:
         """The counter that it adds to, if what is new in it may be a widget's."""
         novelty, usual = page.novelty, self.budgets["prose"]
+        if page.twin or novelty.words >= tuning.PLAINLY_NEW_WORDS:
+            return ""
         is_reshuffled = page.has_own_list and not page.new_links & page.outward
         is_new = novelty.words or novelty.cells or page.has_new_look or is_reshuffled
-        if not is_new or page.twin or novelty.words >= tuning.PLAINLY_NEW_WORDS:
-            return ""
         repeats = novelty.repeated[page.original] if page.original and page.namesake else 0
-        if repeats > max(2 * novelty.words, tuning.COPY_SHARE * novelty.repeated.total()):
+        is_copy = repeats > max(2 * novelty.words, tuning.COPY_SHARE * novelty.repeated.total())
+        if is_copy and (is_new or not page.lookalike):
             return "noise in copies"
+        if not is_new:
+            return ""
         if page.is_named:
             return ""
         if page.shape.date:
@@ -148,11 +169,11 @@ class Learner:
     def learn(
         self, page: Judgement, waits: bool, fresh: Container[str] | None = None
     ) -> tuple[Lesson, bytes]:
-        lesson, novelty = Lesson(page, self.budgets, fresh), page.novelty
+        lesson, novelty = Lesson(page, self._memory, self.budgets, fresh), page.novelty
         if name := self.suspicion(page):
             lesson.events.append(vote(name, False))
         repeated, listed = lesson.template_votes()
-        for item in lesson.views:
+        for item in lesson.labels:
             owner, is_frequent = self._memory.look_up(item)
             if not is_frequent:
                 repeated.add(item) if owner else novelty.owned.append(item)

@@ -1,4 +1,4 @@
-"""Takes out of a page's text what says nothing about it: clocks, dates and echoes of its URL.
+"""Takes out of a page's text what says nothing new: clocks, dates, hashes and echoes of its URL.
 
 "Page 57, results 561-570" at /list?page=57 becomes "results". "Price 12.50" keeps its number.
 """
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import islice
 from urllib.parse import unquote
 
+from sitecrawler.traps.shapes import HASH
 from sitecrawler.traps.tuning import PAGE_SIZES
 
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[぀-ヿ一-鿿]|[^\W_぀-ヿ一-鿿]+")
@@ -31,8 +32,11 @@ _DATE = re.compile(
     rf"(?<![\w.,]){_YEAR}(?:[^\w\s]\d\d?\b|[^\x00-\x7f]\d\d?){{1,2}}"
     rf"|(?<![\w.,])(?:(?:[^\W\d]{{1,20}}|\d\d?[a-z]{{0,2}})[ ,./-]{{1,2}}){{1,3}}{_YEAR}"
 )
-_WORD_AND_YEAR = re.compile(r"[^\W\d]+ \d+")
+_WORDS_AND_YEAR = re.compile(r"\D+ (\d{4})")
 _HAS_YEAR = re.compile(_YEAR)
+_SHORT_SPAN = r"(?:\d{1,2}|an?|a few|eine[mr]|une?|una?) ?(?:se[ckg]|min|h|stu)[^\W\d]{0,6}\.?"
+_AGE = re.compile(rf"\b(?:{_SHORT_SPAN} ago|(?:vor|il y a|hace) {_SHORT_SPAN})(?!\w)")
+_AGE_WORDS = (" ago", "vor ", "il y a ", "hace ")
 _RANGE = re.compile(r"(?<![\w.,-])(\d{1,12})(?:\s*[-–—]\s*|\s+\w{1,3}\s+)(\d{1,12})(?![\w-])")
 _DAY = re.compile(r"(?<![\d:.])\d\d?(?![\d:]|\.\d)")
 _WEEK = 7
@@ -50,6 +54,7 @@ class Masker:
             spellings.insert(0, plain)
         self._echoes = set(_PIECE.findall(" ".join(spellings).lower()))
         self._echoes |= {piece.lstrip("0") for piece in self._echoes}
+        self._has_year = any(map(_HAS_YEAR.fullmatch, self._echoes))
         own = _PIECE.findall(spellings[0].partition("/")[2])
         self._numbers = {int(piece) for piece in own if _is_number(piece) and not is_dated}
 
@@ -61,6 +66,7 @@ class Masker:
                 return [word for word in plain.split() if word not in echoes]
         elif not _DIGIT.search(block):
             return [word for word in _WORD.findall(block.lower()) if word not in echoes]
+        block = HASH.sub("", block)
         if _HAS_YEAR.search(block):
             block = _DATE.sub(self._without_date, block)
         if self._numbers:
@@ -84,11 +90,12 @@ class Masker:
         )
 
     def _without_date(self, match: re.Match[str]) -> str:
-        """A word and a year are a month where they name the page, and may be a price elsewhere."""
-        is_date = (
-            self._is_dated or match[0] in self._title or not _WORD_AND_YEAR.fullmatch(match[0])
-        )
-        return " " if is_date else match[0]
+        """Words and a year are a month where they name the page, and may be a price elsewhere."""
+        if not (words_and_year := _WORDS_AND_YEAR.fullmatch(match[0])) or match[0] in self._title:
+            return " "
+        year = int(words_and_year[1])
+        is_near = self._is_dated and any(str(year + step) in self._echoes for step in (-1, 0, 1))
+        return " " if is_near or (self._is_dated and not self._has_year) else match[0]
 
     def _without_page_range(self, match: re.Match[str]) -> str:
         first, size = int(match[1]), int(match[2]) - int(match[1]) + 1
@@ -96,11 +103,18 @@ class Masker:
         return " " if size > 1 and first - 1 in starts else match[0]
 
 
-def without_clocks(blocks: list[str], now: float) -> list[str]:
-    """A clock shows the minute of the fetch, in some time zone. A timetable shows many times."""
+def without_clocks(blocks: list[str], now: float, keeps_zone: bool = False) -> list[str]:
+    """A clock shows the minute of the fetch, in some time zone. A timetable shows many times.
+
+    An age such as "5 minutes ago" is a clock too. With `keeps_zone` a clock leaves its time zone
+    behind, so that "6:15" and "7:15" still differ at a quarter past.
+    """
 
     def minute(time: re.Match[str]) -> str:
-        return "" if _is_about_now(int(time[1]), now) else time[0]
+        if not _is_about_now(int(time[1]), now):
+            return time[0]
+        minutes = int(time[0].partition(":")[0]) * 60 + int(time[1]) - now / 60
+        return f"[{round(minutes / 30) % 48}]" * keeps_zone
 
     def second(epoch: re.Match[str]) -> str:
         return "" if abs(int(epoch[1]) - now) < _SECONDS_A_DAY else epoch[0]
@@ -109,6 +123,8 @@ def without_clocks(blocks: list[str], now: float) -> list[str]:
     # Both patterns are slow to search for, and a literal is quick.
     if any(f"{now + days * _SECONDS_A_DAY:.0f}"[:4] in text for days in (-1, 1)):
         text = _EPOCH.sub(second, text)
+    if any(word in text for word in _AGE_WORDS):
+        text = _AGE.sub("", text)
     is_near = (_is_about_now(int(found[1]), now) for found in _MINUTES.finditer(text))
     if any(is_near) and len(list(islice(_TIME.finditer(text), 3))) <= 2:
         text = _TIME.sub(minute, text)

@@ -36,6 +36,7 @@ class Source(NamedTuple):
     size: int  # the words that it brought
     is_start: bool
     waits: bool  # for its verdict
+    view: str = ""  # the pattern of the link to it, if that is made from its page's URL
 
 
 class Memory:

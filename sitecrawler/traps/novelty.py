@@ -9,6 +9,7 @@ from sitecrawler.traps.memory import Memory, Source, fingerprint
 from sitecrawler.traps.runs import Runs, Wording
 
 _PRICE = re.compile(r"[$£¥€₹₽₩]|(?<![\d.:+-])\d+[.,]\d\d(?![\d.:])")
+_DIGIT = re.compile(r"\d")
 # Stands for the owner of template whose first page is forgotten.
 _NOBODY = Source(0, 0, "", "", "", "", 0, False, False)
 
@@ -24,6 +25,7 @@ class Novelty:
         self.words = 0  # new ones
         self.has_prose = False
         self.cells = 0  # new short texts, numbers and pictures
+        self.phrases = 0  # of those, the texts with no number
         self.repeated: Counter[Source] = Counter()  # words, by their owner, without template
         self.covered: Counter[Source] = Counter()  # the same, with it
         self._labels: list[tuple[str, Source | None]] = []  # short runs, and their owners
@@ -98,6 +100,11 @@ class Novelty:
         owners = self._pictures | {owner for text, owner in self._labels if _PRICE.search(text)}
         return bool(owners - {original}) if original else None in owners
 
+    def has_other_values(self, original: Source | None) -> bool:
+        """Whether it shows a number or a picture that the original does not, new or not."""
+        owners = self._pictures | {owner for text, owner in self._labels if _DIGIT.search(text)}
+        return bool(owners - {original})
+
     def _meet(self, item: int, keep: bool = True) -> tuple[Source | None, bool]:
         owner, recurs = self._look_up(item)
         if recurs:
@@ -120,6 +127,7 @@ class Novelty:
         if not shingles:
             self.words += wording.words
             self.cells += 1
+            self.phrases += not wording.has_numbers
             return
         last, unknown = len(shingles) - 1, self._memory.unknown(shingles)
         if unknown.issuperset(shingles):  # as most are, and the walk below would find the same

@@ -11,15 +11,19 @@ from sitecrawler.policy.urls import url_key
 from sitecrawler.traps.dates import Date, date_in
 from sitecrawler.traps.memory import fingerprint
 
+FILE_ENDINGS = (".html", ".htm", ".xhtml")
+
 _DIGITS = re.compile(r"\d+")
 _NUMBERS = re.compile(r"(\d+)")
 _NUMBERED = re.compile(r"(?:[A-Za-z]+[-_.]?)?\d+(?:[-_.]\d+)*(?:\.[a-z]{2,5})?")
 _NAME_AND_YEAR = re.compile(r"(?:[A-Za-z]|%[0-9A-F]{2}){3,}[-_.](?:19|20)\d\d(?:\.[a-z]{2,5})?")
 _TOKEN = re.compile(r"[\w=.~+%()-]+", re.ASCII)
+_ESCAPED_TEXT = re.compile(r"%(?:20|[C-F][0-9A-F])")  # a space, or a letter beyond ASCII
 _CASE_FLIP = re.compile(r"[a-z](?=[A-Z])|(?<!^)[A-Z](?=[a-z]?[A-Z])")
 _UNSPEAKABLE = re.compile(r"\d{5}|[b-df-hj-np-tv-xz]{5}|[qx][b-df-hj-nqv-xz]", re.IGNORECASE)
 _DIGIT_FLIP = re.compile(r"\d[A-Za-z]")
 _DAY = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d")
+HASH = re.compile(r"(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}(?![^\W_])")
 _NO_DIGITS = ascii_letters + "-_.%+"
 _NAMESPACE = re.compile(r"[A-Za-z_+%][\w+%]{1,40}:(?!/)")  # as in Talk:Penguins
 _JOINT = re.compile(r"[,|/]|%2C|%7C")
@@ -38,6 +42,7 @@ class Shape:
     family: str  # /shop/item/{n}?colour
     section: str
     date: Date | None
+    hashes: tuple[str, ...]  # as a revision has
     opaque: tuple[tuple[str, str], ...]  # of its `values`, those that could be a session's
     item: int  # the fingerprint of a link to it
     frame: str  # the key without its numbers
@@ -60,7 +65,19 @@ class Shape:
         words = sum(not each.isdigit() for each in values)
         # ?page=3 is plainer than ?post=1016.
         length = len(self.segments) + sum(each.isdigit() and len(each) > 3 for each in values)
-        return 2 * self.choices + words + (length / (1 + length) if values else 0)
+        return (
+            2 * self.choices + words + 4 * bool(self.hashes) + length / (1 + length) * bool(values)
+        )
+
+    @property
+    def repeats_a_part(self) -> bool:
+        words = [segment for segment in self.segments if not segment.isdigit()]
+        return len(set(words)) < len(words)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is only a path, with nothing in it that a program could vary for ever."""
+        return not (self.pairs or self.hashes or self.repeats_a_part)
 
     @property
     def numbers(self) -> list[int]:
@@ -104,6 +121,7 @@ def shape_of(url: str) -> Shape:
         family=f"{path_pattern}?{'&'.join(names)}" if names else path_pattern,
         section="/" + "/".join(app + own[:1]),
         date=date,
+        hashes=tuple(HASH.findall(key, key.index("/", 8))),
         opaque=tuple([each for each in _values(segments, pairs) if is_opaque(each[1])]),
         item=fingerprint("link " + key),
         frame="\0".join(pieces[::2]),
@@ -128,7 +146,7 @@ def is_id(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_opaque(text: str) -> bool:
     """Whether a value looks drawn at random, like 9f3ac2e1, and unlike page2 or my-first-post."""
-    if len(text) < 6 or not _TOKEN.fullmatch(text):
+    if len(text) < 6 or not _TOKEN.fullmatch(text) or _ESCAPED_TEXT.search(text):
         return False
     if text.isdigit():
         return True

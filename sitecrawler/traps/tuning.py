@@ -4,16 +4,20 @@
 
 # Enough to meet a tab that is filled on one page in five. A site has dozens of such groups.
 ALLOWANCE = 16
+# A kind of link that real pages offer gets this many, even if its parameters have none left.
+OWN_TRIES = 2
 # A list may run on for 30 pages with nothing new, and so may another beside it.
 CHAIN_ALLOWANCE = 64
-# For what a real page lists by id or date: the first hundred may be placeholders.
-LISTED_ALLOWANCE = 110
+# For what a real page offers by id or date: the first hundred may be gone, or placeholders.
+OFFERED_ALLOWANCE = 110
 # A family that the site has shown to end. It bounds the cost if that was wrong.
 FINITE_ALLOWANCE = 10_000
 # The same for days, since many an endless calendar refuses a year that is far enough.
 FINITE_DAYS = 400
 # A year of empty months, the month after it, and one to spare.
 EMPTY_MONTHS = 14
+# Beyond these years from now, a dated page needs wording of its own, and not only numbers.
+YEARS_AHEAD, YEARS_BACK = 3, 60
 # A group that has paid only now and then is allowed this many of its usual gaps as well.
 GAPS = 4
 
@@ -42,6 +46,10 @@ GENERAL_SHARE = 2 / 3
 
 # More links that differ from their page only in a number are a list's entries, and no pager.
 PAGER_LINKS = 12
+# This many links of one family on a page are the entries of an index.
+INDEX_ENTRIES = 4
+# Pages with only links that may follow each other and still be real: an index, and its indexes.
+INDEX_LEVELS = 2
 # Links that may differ between two paths to one page: a trail, and its neighbours.
 BREADCRUMBS = 8
 # How far an offset moves from one page to the next.

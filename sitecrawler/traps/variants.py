@@ -1,75 +1,142 @@
-"""Which fetched pages stay out of the feed. A feed cannot take a row back, so the doubtful wait."""
+"""The proofs by which a fetched page stays out of the feed. Without one it is a row.
+
+1. It is a true copy of a row. This is the only proof against a page that the site lists.
+2. It is a form, or the site marks it as no page, and it has no content of its own.
+3. It is a useless sample of a family that is being held back.
+4. A row shows all that it shows.
+"""
+
+from typing import NamedTuple
 
 from sitecrawler.model.reasons import Reason
 from sitecrawler.traps import tuning
-from sitecrawler.traps.budgets import Finding
+from sitecrawler.traps.budgets import Finding, Group
 from sitecrawler.traps.evidence import Fetched
 from sitecrawler.traps.judgement import Judgement
-from sitecrawler.traps.masking import without_clocks
+from sitecrawler.traps.masking import Masker, without_clocks
 from sitecrawler.traps.noise import Noise, steady_part
-from sitecrawler.traps.shapes import shape_of
+from sitecrawler.traps.sorts import Sort
 
-_REASONS = {
+_SAMPLES = {
     Finding.COPY: Reason.OTHER_VIEW,
     Finding.LIST: Reason.REARRANGED_LIST,
-    Finding.TOOL: Reason.TOOL_PAGE,
     Finding.EMPTY: Reason.EMPTY_PAGE,
 }
 
 
-def is_doubtful(page: Judgement) -> bool:
-    """Whether a page that is yet to come could show it to be a variant."""
-    if page.page.is_start:
-        return False
-    if page.twin:  # it is a plain duplicate, unless that one is doubtful too
-        return page.twin.waits
-    if (
-        page.is_view
-        or page.has_base
-        or page.canonical
-        or page.shape.date
-        or len(page.shape.pairs) > 1
-    ):
+class Proof(NamedTuple):
+    reason: Reason
+    rule: str  # as `explain` tells it
+    trap: str = ""  # the pattern of the family that it is a sample of
+
+
+_BY_CANONICAL = Proof(Reason.SAME_PAGE, "it has the same content, and its canonical says so")
+
+
+class _Shown(NamedTuple):
+    """What a reader sees on a page, apart from what changes by itself."""
+
+    title: str
+    text: list[str]
+    labels: set[str]
+    pictures: list[str]
+    words: str | int  # it differs if links that share a URL or a label do
+
+    @classmethod
+    def on(cls, page: Fetched, noise: Noise) -> "_Shown":
+        document = page.document
+        blocks, pictures, noisy = steady_part(document, noise)
+        written = [each for each in document.links.values() if each]
+        labels = without_clocks(written, page.at, keeps_zone=True)
+        text = without_clocks(blocks, page.at, keeps_zone=True)
+        pictures = without_clocks(pictures, page.at)
+        words: str | int = document.word_count - sum(len(each.split()) for each in document.blocks)
+        if noisy or labels != written:
+            words = 0
+        elif (text, pictures) == (document.blocks, list(document.pictures)):
+            words = document.content_hash
+        return cls(document.title, text, set(labels) - noisy, pictures, words)
+
+    def lies_within(self, other: "_Shown") -> bool:
+        has_text = {*self.text, *self.labels} <= {*other.text, *other.labels}
+        return self.title == other.title and has_text and set(self.pictures) <= set(other.pictures)
+
+
+def may_be_proved(page: Judgement) -> bool:
+    """Whether a page that is yet to come could be the proof against this one."""
+    shape = page.shape
+    if page.canonical or page.has_base or len(shape.pairs) > 1 or shape.hashes:
         return True
     if page.namesake and (page.original or not page.novelty.has_prose):
         return True
-    return not page.pays
+    return page.sort is not Sort.LISTED and (page.is_view or bool(shape.date) or not page.pays)
 
 
-def variant_reason(page: Judgement, is_trapped: bool) -> Reason:
-    """`is_trapped` if URLs like it are being held back."""
-    clue, shape, finding = page.page.clue, page.shape, page.finding
-    is_offered = clue.keys().isdisjoint(("view", "nested", "doubted"))  # by a real page
-    is_listing = page.has_own_list and not (page.is_of_a_kind or _is_permalink(page))
-    is_listing &= clue.get("turn") == 0 or is_offered or bool(page.new_links & page.outward)
-    if finding is Finding.OWN or (is_listing and (is_offered or not page.is_view)):
-        return Reason.NONE
-    if finding is Finding.EMPTY:  # pages that differ only in a name are real, if there is an end
-        is_nameless = page.is_of_a_kind and page.namesake is not None
-        is_variant = not is_listing and (is_trapped or is_nameless or "returns" in clue)
-    else:
-        is_view = page.is_view or bool(shape.pairs) or finding is Finding.TOOL
-        is_variant = is_view or (is_trapped and bool(clue))
-    return _REASONS[finding] if is_variant else Reason.NONE
+def likely_originals(page: Judgement) -> list[str]:
+    """The ids of the pages that may show the same, the likeliest first."""
+    sources = [page.twin, page.lookalike, page.original, page.base, page.namesake]
+    found = [page.canonical, *(each.id for each in sources if each and each.title == page.title)]
+    return [each for each in dict.fromkeys(found) if each]
 
 
-def _is_permalink(page: Judgement) -> bool:
-    """It has another page's title and text, and is no pager's page. Its links may be a widget's."""
-    clue, original = page.page.clue, page.original
-    is_paged = "turn" in clue and len(clue.get("text", "").split()) < tuning.SHINGLE_WORDS
-    repeats = page.novelty.repeated[original] if original and original.title == page.title else 0
-    return repeats >= tuning.PAGE_WORDS and not is_paged
+def proof_against(
+    page: Judgement, row: Fetched | None, trap: Group | None, noise: Noise
+) -> Proof | None:
+    """`row` is the page of the feed that it is most like, and `trap` holds back its family."""
+    shown, others = (_Shown.on(page.page, noise), _Shown.on(row, noise)) if row else (None, None)
+    if row and shown and others:
+        if shown == others:
+            return Proof(Reason.SAME_PAGE, "it has the same title, text and pictures")
+        if _is_canonical(row, page) and _adds_no_content(page, shown, others):
+            return _BY_CANONICAL
+    if page.sort is Sort.LISTED or ((page.mirror or "file" in page.page.clue) and not trap):
+        return None
+    if page.finding is Finding.TOOL:
+        mark = "is marked noindex" if page.is_marked("noindex") else "is a form"
+        return Proof(Reason.TOOL_PAGE, f"it {mark}, and {_measures(page)}")
+    if trap and page.is_useless and not page.is_part_of_a_list:
+        rule = f"it is a sample of the trap {trap.pattern}, and {_measures(page)}"
+        return Proof(_SAMPLES[page.finding], rule, trap.pattern)
+    if shown and others and shown.lies_within(others) and not page.is_part_of_a_list:
+        reason = Reason.REARRANGED_LIST if page.finding is Finding.LIST else Reason.OTHER_VIEW
+        return Proof(reason, "its original has its title, and all its text, links and pictures")
+    return None
 
 
-def is_same_page(one: Fetched, other: Fetched, noise: Noise) -> bool:
-    """Under one name, as a product has in several categories, a few links may differ."""
-    has_one_name = len({shape_of(page.url).segments[-1:] for page in (one, other)}) == 1
-    has_one_name &= shape_of(one.url).address != shape_of(other.url).address
+def proof_by_fingerprints(page: Judgement, row_id: str) -> Proof | None:
+    """For a row whose HTML was not stored, so that only what was learned of it is left."""
+    original, novelty = page.original, page.novelty
+    if not (original and original.id == row_id and original.title == page.title):
+        return None
+    is_declared = bool(page.canonical) and page.canonical in (original.id, original.canonical)
+    adds_nothing = not (novelty.words or novelty.has_other_values(original))
+    is_paged = "turn" in page.page.clue or len(page.new_links & page.outward) > tuning.BREADCRUMBS
+    return _BY_CANONICAL if is_declared and adds_nothing and not is_paged else None
 
-    def steady(page: Fetched) -> tuple[object, set[str]]:
-        blocks, pictures, noisy = steady_part(page.document, noise)
-        texts = without_clocks(blocks, page.at), without_clocks(pictures, page.at)
-        return (page.document.title, texts), set(page.document.links.values()) - noisy
 
-    (text, links), (other_text, other_links) = steady(one), steady(other)
-    return text == other_text and len(links ^ other_links) <= tuning.BREADCRUMBS * has_one_name
+def _is_canonical(row: Fetched, page: Judgement) -> bool:
+    named = page.page.document.canonical
+    return bool(page.canonical) and (page.canonical == row.id or named == row.document.canonical)
+
+
+def _adds_no_content(page: Judgement, shown: _Shown, others: _Shown) -> bool:
+    """It may differ in the way that leads to it: breadcrumbs, and stock words around its URL's."""
+    if shown.title != others.title or page.novelty.words:
+        return False
+    mask = Masker(page.page.url)
+    words = [word for run in set(shown.text).difference(others.text) for word in mask(run)]
+    has_text = page.novelty.covered.total() >= tuning.PAGE_WORDS and "turn" not in page.page.clue
+    return (
+        len(words) < tuning.PROSE_WORDS
+        and all(map(str.isalpha, words))
+        and set(shown.pictures) <= set(others.pictures)
+        and len(shown.labels - others.labels) <= tuning.BREADCRUMBS * has_text
+    )
+
+
+def _measures(page: Judgement) -> str:
+    novelty = page.novelty
+    return (
+        f"has {novelty.words:,} words that no plainer page has, "
+        f"beside {novelty.repeated.total():,} that it repeats"
+    )

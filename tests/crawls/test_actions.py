@@ -2,6 +2,7 @@ import pytest
 
 from fixtures.pages import page, urlset
 from fixtures.server import Reply, redirect
+from fixtures.simulation import Simulation
 
 SIGNED_IN = {"DEFAULT_REQUEST_HEADERS": '{"Cookie": "sid=1"}'}
 
@@ -61,8 +62,8 @@ def shop():
     }
     site = {path: page(path) for path in acting | harmless}
     site["/"] = page("home", body="".join((acting | harmless).values()))
-    site["/go"] = redirect("/account/signout")
-    site["/sitemap.xml"] = Reply(urlset(["/users/logout"]), headers={"Content-Type": "text/xml"})
+    site["/go"] = redirect("/account/signout?token=9f3a")
+    site["/sitemap.xml"] = Reply(urlset(["/users/7/logout"]), headers={"Content-Type": "text/xml"})
     return site, set(acting), set(harmless)
 
 
@@ -72,9 +73,52 @@ def test_links_that_act_are_skipped_and_their_look_alikes_are_pages(serve, eithe
     either.run(server.url)
     assert set(server.paths) == {"/", *harmless}
     verdicts = either.verdicts(server.url)
-    assert {verdicts[path] for path in [*acting, "/users/logout"]} == {("skipped", "action")}
+    assert {verdicts[path] for path in [*acting, "/users/7/logout"]} == {("skipped", "action")}
     assert verdicts["/go"] == ("redirect", "action")
     assert "SITECRAWLER_FOLLOW_ACTIONS" in either.command("explain", "/items/7").out
+
+
+ONLY_WORDS = ["/cli/logout", "/icons/logout", "/1.0/cli/delete", "/docs/1.0/delete"]
+ONLY_WORDS += ["/python/list/remove", "/billing/unsubscribe"]
+
+
+@pytest.mark.parametrize(
+    "credentials",
+    [
+        {"header": ["Cookie: sid=secret", "X-Key: secret"]},
+        {"DEFAULT_REQUEST_HEADERS": {"Cookie": "sid=secret", "X-Key": "secret"}},
+        {"HTTPAUTH_USER": "ann", "HTTPAUTH_PASS": "secret", "HTTPAUTH_DOMAIN": "site.test"},
+    ],
+)
+def test_a_link_that_only_reads_like_an_action_is_a_page_that_a_guest_fetches(credentials):
+    links = [(path, path.rpartition("/")[2]) for path in ONLY_WORDS[1:]]
+    site = {path: Reply(page(path), headers={"Set-Cookie": "sid=guest"}) for path in ONLY_WORDS}
+    site["/"] = Reply(page("home", *links, "/a"), headers={"Set-Cookie": "jar=secret"})
+    site |= {"/a": page("a", "/b"), "/b": page("b")}
+    site["/sitemap.xml"] = Reply(urlset(ONLY_WORDS[:1]), headers={"Content-Type": "text/xml"})
+    server = Simulation(site)
+    assert {row["title"] for row in server.crawl(**credentials)} == {"home", "a", "b", *ONLY_WORDS}
+    sent = {
+        hit.path: hit.headers.keys() & {"Cookie", "X-Key", "Authorization"} for hit in server.hits
+    }
+    assert not any(sent[path] for path in ONLY_WORDS) and sent["/b"]
+    assert not any("guest" in hit.headers.get("Cookie", "") for hit in server.hits)
+
+
+@pytest.mark.parametrize("answer", [redirect("/done"), Reply(status=401), Reply(status=405)])
+def test_one_that_sends_a_guest_on_or_refuses_it_is_an_action(serve, crawl, answer):
+    server = serve({"/": page("home", "/app/logout"), "/app/logout": answer, "/done": page("done")})
+    crawl.run(server.url)
+    assert server.paths == ["/", "/app/logout"]
+    assert crawl.verdicts(server.url)["/app/logout"] == ("skipped", "action")
+
+
+def test_one_that_has_moved_for_good_is_followed_as_a_guest():
+    site = {"/cli/logout": redirect("/cli/sign-off/", 301), "/cli/sign-off/": page("docs")}
+    site["/"] = Reply(page("home", "/cli/logout"), headers={"Set-Cookie": "sid=1"})
+    server = Simulation(site)
+    assert len(server.crawl()) == 2
+    assert not any("Cookie" in hit.headers for hit in server.hits if "cli" in hit.path)
 
 
 def test_one_setting_overrules_it_for_some_or_all(serve, either):
@@ -85,7 +129,7 @@ def test_one_setting_overrules_it_for_some_or_all(serve, either):
     assert acting & set(server.paths) == {"/items/7", "/items/8/archive"}
     either.run(server.url, SITECRAWLER_FOLLOW_ACTIONS=True)
     assert acting <= set(server.paths)
-    assert "It would be allowed" in either.command("explain", "/signout").out
+    assert "It would be allowed" in either.command("explain", "/7/signout").out
     result = either.run(server.url, SITECRAWLER_FOLLOW_ACTIONS="(", code=2)
     assert "regular expression" in result.log
 

@@ -146,6 +146,6 @@ def test_a_failing_section_does_not_hold_up_the_rest(order):
 
 @in_several_orders
 def test_a_section_that_dies_does_not_stop_the_rest(order):
-    server = Simulation(sections(lambda: len(server.hits) > 15), order)
+    server = Simulation(sections(lambda: len(server.paths) > 14), order)
     rows = server.crawl(SITECRAWLER_RETRY_DELAY=0.02, SITECRAWLER_BREAKER_COOLDOWN=0.05)
     assert sum("good" in row["title"] for row in rows) == 40 and len(server.hits) < 280

@@ -48,8 +48,9 @@ def test_one_value_of_a_parameter_does_not_spend_anothers_budget():
     def site(hit):
         path, query = parts(hit)
         if path == "/":
-            links = (f"/i?action={do}&id={n}" for do in ("edit", "view") for n in range(80))
-            return page("Home", *links)
+            edit = ((f"/i?action=edit&id={n}", "Edit") for n in range(1000, 1080))
+            view = ((f"/i?action=view&id={n}", prose(n, 3)) for n in range(1000, 1080))
+            return page("Home", *edit, *view)
         if query.get("action") == "view":
             return page(f"Ticket {query['id']}")
         return "<title>Sign in</title><form><input type=password></form>" if query else None
@@ -71,16 +72,16 @@ def test_answers_that_are_no_pages_are_charged_too():
     assert len(rows) == 151 and len(asked) < 151 + 40
 
 
-def test_the_plainest_url_is_the_original_whichever_came_first():
+@pytest.mark.parametrize("note", ["", "<p>Welcome</p>"])
+def test_the_plainest_url_is_the_original_whichever_came_first(note):
     def site(hit):
         path, query = parts(hit)
         links = {"/": ["/a?ref=top&from=menu", "/b"], "/b": ["/c"], "/c": ["/a"], "/a": []}
-        note = "<p>Welcome</p>" * bool(query)
-        return page(path, *links[path], body=note) if path in links else None
+        return page(path, *links[path], body=note * bool(query)) if path in links else None
 
     asked, rows = crawl(site, max_depth=5)  # which keeps the levels in order
     assert asked.index("/a?ref=top&from=menu") < asked.index("/a")
-    assert sorted(rows) == ["/", "/a", "/b", "/c"]
+    assert sorted(rows) == ["/", "/a", *["/a?ref=top&from=menu"] * bool(note), "/b", "/c"]
 
 
 def test_copies_for_replying_and_products_under_several_paths_are_one_row_each():
@@ -249,3 +250,45 @@ def test_a_finite_family_is_whole_though_some_of_its_names_look_like_tokens():
         return page(name, (f"/api/use/{name}.html", "Use")) if name in names else None
 
     assert len(crawl(site)[1]) == 1 + 2 * len(names)
+
+
+def test_a_tab_that_always_fails_is_given_up():
+    def site(hit):
+        if hit.path == "/":
+            return page("Home", *((f"/doc/{n}", prose(n, 3)) for n in range(150)))
+        if hit.path.endswith("/talk"):
+            return Reply(status=500)
+        return page(hit.path, (hit.path + "/talk", "Talk")) if "/doc/" in hit.path else None
+
+    asked, rows = crawl(site)
+    assert len(rows) == 151 and len({path for path in asked if "talk" in path}) < 40
+
+
+def test_links_that_halve_and_double_a_list_are_no_pager():
+    def site(hit):
+        path, query = parts(hit)
+        if path == "/":
+            return page("Home", *((f"/log/{n}", prose(n, 3)) for n in range(30)))
+        count = int(query.get("count", 60))
+        sizes = (f"{path}?count={count // 2}", "less"), (f"{path}?count={count * 2}", "more")
+        return page(path, *sizes) if path.startswith("/log/") else None
+
+    asked, rows = crawl(site)
+    assert len(rows) == 31 and len(asked) < 31 + 70
+
+
+def test_the_revisions_behind_a_history_are_not_listed_pages():
+    def site(hit):
+        name, *rest = hit.path.removeprefix("/wiki/").split("/")
+        if hit.path == "/":
+            return page("Home", *((f"/wiki/p{n}", prose(n, 3)) for n in range(40)))
+        here, numbers = f"/wiki/{name}", range(1, 9)
+        if rest == ["history"]:
+            pairs = [(f"{here}/diff/{a}/{b}", "compare") for a in numbers for b in numbers if a < b]
+            links = [*((f"{here}/{n}", f"Revision {n}") for n in numbers), *pairs]
+            return f"<title>History of {name}</title>{anchors(links)}"
+        title = " ".join([name, *rest])
+        return f"<title>{title}</title><p>{prose(name)}</p><a href={here}/history>History</a>"
+
+    asked, rows = crawl(site, sitemaps=False)
+    assert {f"/wiki/p{n}" for n in range(40)} <= set(rows) and len(asked) < 400

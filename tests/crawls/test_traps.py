@@ -3,13 +3,13 @@ import pytest
 from fixtures.marks import exhaustive, redis_is_exhaustive
 from fixtures.pages import numbered_tree, page, prose
 from fixtures.server import Reply, redirect
-from fixtures.traps import NAMES, finite, generate
+from fixtures.traps import NAMES, finite, generate, listed
 from fixtures.waiting import wait_until
 
 SEED = 1000
 LARGE = ["mixture", "deep_pagination", "calendar", "calendar_marked_days", "selecting_parameters"]
 LARGE += ["revisions", "bare_list", "routes", "filters", "bare_numbers"]
-SMALL = [name for name in NAMES if name not in ("maze", *finite.KINDS, *LARGE)]
+SMALL = [name for name in NAMES if name not in ("maze", *finite.KINDS, *listed.KINDS, *LARGE)]
 
 
 @pytest.mark.parametrize(

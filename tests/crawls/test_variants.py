@@ -1,10 +1,14 @@
 """Fetched pages that stay out of the feed, and what the crawl says of them and of its traps."""
 
+import subprocess
+
 import pytest
+from lxml import html
 
 from fixtures.marks import redis_is_exhaustive
 from fixtures.pages import numbered_tree, page
 from fixtures.traps.small import blog, wiki
+from sitecrawler import open_crawl
 
 
 def urls(rows):
@@ -124,3 +128,100 @@ def test_a_request_that_was_made_up_is_in_the_ledger(serve, either):
     assert int(probe[3:]) > 10**9 and verdicts[probe][0] == "probe"
     assert set(server.paths) <= set(verdicts) and not either.table("broken")
     assert "made up" in either.command("explain", probe).out
+
+
+@redis_is_exhaustive
+def test_variants_are_left_out_in_every_view_of_the_crawl(serve, either):
+    server = serve(blog)
+    log = either.run(server.url).log
+    variants = {row["url"]: row for row in either.table("variants")}
+    assert variants[server.url + "/sale/item3"] == {
+        "url": server.url + "/sale/item3",
+        "title": "item3",
+        "reason": "same_page",
+        "original": server.url + "/all/item3",
+        "family": "/sale/item{n}",
+    }
+    line = f"Left out: {len(variants)} variants of other pages"
+    assert line in log and line in either.command("status").out
+    settings = {"REDIS_URL": either.redis_url} if either.redis_url else {}
+    crawl = open_crawl(either.name if settings else either.folder / either.name, settings)
+    assert crawl.left_out["same_page"] == len(variants) and crawl.complete
+    assert "Rule:     it has the same content, and its canonical" in crawl.explain("/sale/item3")
+    report = report_of(either)
+    assert "nothing was left out" not in report.text_content()
+    assert line in " ".join(report.get_element_by_id("verdict").text_content().split())
+
+
+def report_of(crawl):
+    crawl.command("report", "-O", "report.html")
+    return html.parse(crawl.folder / "report.html").getroot()
+
+
+def test_the_report_does_not_say_that_nothing_was_left_out_of_duplicates(serve, crawl):
+    crawl.run(serve({"/": page("home", "/a", "/b"), "/a": page("a"), "/b": page("a")}).url)
+    assert "only 1 exact duplicate was left out" in report_of(crawl).text_content()
+
+
+def test_keep_all_adds_the_reason_as_a_field(serve, crawl):
+    server = serve(blog)
+    crawl.run(server.url)
+    reasons = {row["url"]: row["reason"] for row in crawl.table("variants")}
+    assert "variant" not in crawl.feed()[0]
+    exported = crawl.table("pages", "--keep", "all")
+    assert {row["url"]: row["variant"] for row in exported if row["variant"]} == reasons
+    log = crawl.run(server.url, keep="all").log
+    assert crawl.feed() == exported and "variants of other pages" not in log
+    crawl.name += "-own-column"
+    crawl.run(server.url, keep="all", css_variant="h1::text")
+    assert all(row["variant"] == row["title"] for row in crawl.feed())
+
+
+@pytest.mark.parametrize("keep", ["real", "all"])
+def test_exempt_brings_variants_back_with_no_request(serve, either, keep):
+    server = serve(blog)
+    either.run(server.url, keep=keep)
+    asked, flags = len(server.hits), ["--exempt", "/sale/item{n}", "--exempt", r"new/item[12]$"]
+    either.run(server.url, *flags, keep=keep)
+    rows = urls(either.table("pages", "--keep", "real"))
+    back = [f"/sale/item{n}" for n in range(10)] + ["/new/item1", "/new/item2"]
+    assert len(rows) == len(set(rows)) == 31 + 12 and {server.url + p for p in back} < set(rows)
+    assert len(server.hits) == asked
+    assert not {row["url"] for row in either.table("variants")} & set(rows)
+    if not either.redis_url:  # a worker's feed has only what that worker stored
+        assert urls(either.feed()) == urls(either.table("pages"))
+
+
+def commands_in(report, listing):
+    """By pattern, each command and its warning."""
+    rows = report.xpath(f"//*[@id='{listing}']//tbody/tr")
+    cells = ([cell.text_content() for cell in row] for row in rows)
+    return {pattern: (command, warning) for *_, pattern, command, warning in cells}
+
+
+def test_the_reports_commands_run_as_printed(serve, either):
+    articles = wiki(40, views=["history"])
+
+    def site(hit):
+        if hit.path == "/start":
+            return page("Start", "/", "/it's?page=1")
+        if not hit.path.startswith("/it's"):
+            return articles(hit)
+        number = int(hit.path.partition("=")[2])
+        return f"<title>Page {number}</title><a href='?page={number + 1}'>next</a>"
+
+    server = serve(site)
+    either.run(server.url + "/start", exclude="^x'y z", content="text", ROBOTSTXT_OBEY=False)
+    report = report_of(either)
+    traps, kinds = commands_in(report, "traps"), commands_in(report, "variant-kinds")
+    history = next(pattern for pattern in traps if "history" in pattern)
+    assert not traps[history][1] and "endless" in traps["/it's?page"][1]
+    assert kinds["/it's?page"] == traps["/it's?page"]
+    for command, _ in (traps[history], traps["/it's?page"]):
+        done = subprocess.run(
+            command, shell=True, cwd=either.folder, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+    rows = urls(either.table("pages"))
+    assert sum("history" in row for row in rows) == 40
+    assert 900 < sum("page=" in row for row in rows) < 1200

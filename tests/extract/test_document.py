@@ -235,6 +235,9 @@ def test_xhtml_may_close_a_script_in_its_own_tag():
         '<iframe srcdoc="Text {}"></iframe>',
         '<img width=1 height=1 data-src="/{}.jpg">',
         '<a data-bg="/{}.jpg" href=/x></a>',
+        '<div data-film="{}"> </div>',
+        '<div class="player" data-key="{}"><button>Play</button></div>',
+        '<lite-film film="{}"></lite-film>',
     ],
 )
 def test_whatever_a_reader_sees_makes_pages_distinct(form):
@@ -245,6 +248,8 @@ def test_whatever_a_reader_sees_makes_pages_distinct(form):
     "form",
     [
         "<img src=/logo.png>",
+        '<div id="w{0}" class="c{0}" data-csrf="{0}" data-request-id="{0}"></div>',
+        '<div hidden data-key="{0}"></div><p data-key="{0}">Text</p>',
         '<img src="#"><p style="fill:url(#g)">',
         '<svg><clipPath id="c{0}"/><path d="M0 0" clip-path="url(#c{0})" fill="url(#g{0})"/></svg>',
         '<input readonly value="http://site.test/?s={0}"><input value="{0}" name=trap>',

@@ -70,7 +70,7 @@ def test_only_indexable_pages_are_listed(serve, either):
     log = either.run(server.url, "-O", "map.xml:sitemap", keep="all").log
     assert read(either.folder / "map.xml", server.url) == LISTED
     assert "3 pages with noindex" in log and "1 URL of 2,048 characters" in log
-    assert {tuple(row) for row in either.feed()} == {FIELDS}
+    assert {tuple(row) for row in either.feed()} == {(*FIELDS, "variant")}
     assert "Wrote 7 URLs" in either.command("export", "pages", "-O", "out.xml:sitemap").log
     assert read(either.folder / "out.xml", server.url) == LISTED
 

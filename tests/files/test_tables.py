@@ -102,7 +102,7 @@ def test_a_table_has_the_same_schema_whatever_its_rows(done, name):
     table = arrow.read_table(done.folder / f"{name}-out.parquet")
     assert table.schema == as_parquet([], header=table.column_names)[0].schema
     assert table.column_names[: len(TABLES[name].columns)] == list(TABLES[name].columns)
-    assert (table.num_rows == 0) == (name in ("traps", "unverified"))
+    assert (table.num_rows == 0) == (name in ("traps", "unverified", "variants"))
 
 
 def test_export_writes_a_sheet(done):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from sitecrawler.policy.actions import acts, may_act
+from sitecrawler.policy.actions import acts, is_only_words, may_act
 
 
 @pytest.mark.parametrize(
@@ -107,3 +107,31 @@ def test_a_sign_out_is_known_in_any_spelling():
         folder = rng.choice(["", "/en", "/account", "/app/v2/auth"])
         ending = rng.choice(["", "/", ".php", ".do;jsessionid=1F", "?next=/a", "/9f3ac2e1"])
         assert acts(f"http://site.test{folder}/{word}{ending}"), (folder, word, ending)
+
+
+@pytest.mark.parametrize(
+    ("path", "is_harmless"),
+    [
+        ("/cli/logout", True),
+        ("/v2/cli/delete/", True),
+        ("/1.0/billing/delete-account", True),
+        ("/oauth2/logout.html", True),
+        ("/index.php?action=logout&next=/", True),
+        ("/cli/auth/logout", True),
+        ("/posts/12/delete", False),
+        ("/posts/hello/delete", False),
+        ("/wiki/Penguins/delete", False),
+        ("/documents/report.pdf/delete", False),
+        ("/posts/my-first-post/delete/", False),
+        ("/delete/my-first-post", False),
+        ("/cart/add/shirt", False),
+        ("/unsubscribe/ann@site.test", False),
+        ("/unsubscribe?email=ann", False),
+        ("/logout/9f3ac2e1", False),
+        ("/logout;jsessionid=1F", False),
+        ("/wp-login.php?action=logout&_wpnonce=af", False),
+        ("/?add-to-cart=7", False),
+    ],
+)
+def test_a_guest_may_ask_only_where_there_is_no_item_or_token(path, is_harmless):
+    assert is_only_words("http://site.test" + path) == is_harmless

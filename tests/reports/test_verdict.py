@@ -30,7 +30,7 @@ def agreed(crawl, summary):
 
 
 def test_a_whole_crawl_is_complete_and_says_what_it_left_out(serve, either):
-    site = {"/": page("home", "/a", "/no/1", "/no/2", "/logout", "/gone", "mailto:a@site.test")}
+    site = {"/": page("home", "/a", "/no/1", "/no/2", "/7/delete", "/gone", "mailto:a@site.test")}
     server = serve(site | {"/a": page("a"), "/robots.txt": "User-agent: *\nDisallow: /no"})
     crawl = agreed(either, either.run(server.url))
     assert crawl.complete and not crawl.warnings

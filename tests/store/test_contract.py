@@ -59,6 +59,23 @@ async def test_each_url_is_leased_once_lowest_rank_first(store):
 
 
 @contract
+async def test_a_listing_counts_until_a_page_has_its_verdict(store):
+    ledger = store.open()
+    names = ["leased", "undecided", "variant", "page", "refused"]
+    await ledger.enqueue([entry(name, penalty=5, rank=rank) for rank, name in enumerate(names)])
+    first, *others, refused = await ledger.lease(Outcome.QUEUED, 5)
+    for each, name in zip(others, names[1:], strict=False):
+        await ledger.commit(replace(each, outcome=Outcome(name)), Content(b"item", b"links"))
+    await ledger.enqueue([*map(entry, names[:4]), entry("refused", outcome=Outcome.SKIPPED)])
+    for each in (first, refused):
+        await ledger.commit(replace(each, outcome=Outcome.UNDECIDED))
+    penalties = [(await ledger.get(entry(name).id)).penalty for name in names]
+    assert penalties == [0, 0, 0, 5, 5]
+    await ledger.revise([replace(others[1], outcome=Outcome.WAITING)], Outcome.VARIANT)
+    assert await ledger.content(others[1].id) == Content(b"item", b"links")
+
+
+@contract
 async def test_a_held_page_that_is_fetched_again_gives_up_its_content(store):
     ledger = store.open()
     await ledger.enqueue([entry("a")])

@@ -39,6 +39,15 @@ def test_what_another_version_learned_is_ignored():
     assert pupil.snapshot() == Learner().snapshot()
 
 
+def test_of_a_crawl_in_format_3_the_pages_are_remembered_and_the_budgets_are_not():
+    teacher = Learner()
+    update = teacher.learn(judge(teacher, "a", "first"), False)[1]
+    assert teacher.budgets.dump()
+    for packed, read in (update, Learner.absorb), (teacher.snapshot(), Learner.restore):
+        read(pupil := Learner(), packed.replace(b"%d\n" % updates.VERSION, b"2\n", 1))
+        assert not judge(pupil, "a", "second").pays and not pupil.budgets.dump()
+
+
 def test_memory_is_bounded_and_keeps_what_recurs(monkeypatch):
     monkeypatch.setattr(tuning, "FINGERPRINTS_A_GENERATION", 100)
     kept = Memory()

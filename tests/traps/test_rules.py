@@ -14,7 +14,8 @@ from sitecrawler.traps.shapes import shape_of
 
 SITE = "http://site.test"
 DOUBTED = {"doubted": True}
-HISTORY = {"view": "/{page}?do=history", "text": "History"}
+OFFERED = {"offered": True}
+HISTORY = OFFERED | {"view": "/{page}?do=history", "text": "History"}
 
 
 def misses_until_held(path, clue, finding=Finding.EMPTY):
@@ -33,13 +34,16 @@ def misses_until_held(path, clue, finding=Finding.EMPTY):
         ("/?f=1&f=1", DOUBTED, Finding.COPY, (0, "growing_path")),
         ("/l?p=9", DOUBTED | {"turn": 0}, Finding.EMPTY, (tuning.CHAIN_ALLOWANCE, "barren_chain")),
         ("/cal/2031/04/09", DOUBTED, Finding.EMPTY, (tuning.ALLOWANCE, "empty_calendar")),
-        ("/a?do=history", HISTORY, Finding.EMPTY, (tuning.ALLOWANCE, "barren_family")),
-        ("/a?do=history", HISTORY, Finding.TOOL, (tuning.ALLOWANCE / 2, "barren_family")),
+        ("/a?do=history&of=b", HISTORY, Finding.EMPTY, (tuning.ALLOWANCE, "barren_family")),
+        ("/a?do=history&of=b", HISTORY, Finding.TOOL, (tuning.ALLOWANCE / 2, "barren_family")),
         ("/a?do=history", HISTORY, Finding.COPY, (tuning.ALLOWANCE, "repeated_content")),
-        ("/shop?a=x&b=y", {}, Finding.LIST, (tuning.ALLOWANCE, "filter_combination")),
-        ("/show?id=7", {}, Finding.EMPTY, (tuning.LISTED_ALLOWANCE, "barren_family")),
+        ("/shop?a=x&b=y", OFFERED, Finding.LIST, (tuning.ALLOWANCE, "filter_combination")),
+        ("/show?id=7", OFFERED, Finding.NO_PAGE, (tuning.OFFERED_ALLOWANCE, "barren_family")),
+        ("/a.json", OFFERED, Finding.FILE, (tuning.ALLOWANCE / 2, "barren_family")),
+        ("/de/a.html", OFFERED | {"file": True}, Finding.COPY, None),
+        *(("/shop?a=x&b=y", {}, finding, None) for finding in Finding),
         ("/a/a/a/", {}, Finding.EMPTY, None),
-        ("/l?p=9", {"turn": 0}, Finding.EMPTY, None),
+        ("/l?p=9", OFFERED | {"turn": 0}, Finding.EMPTY, None),
         ("/l?p=9", DOUBTED | {"turn": 0, "counted": True}, Finding.EMPTY, None),
     ],
 )

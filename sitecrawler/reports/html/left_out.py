@@ -7,16 +7,27 @@ from sitecrawler.model.records import REFUSED, Entry, Outcome
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.html.listing import Listing
 from sitecrawler.reports.html.topics import Topic
-from sitecrawler.reports.verdict import REMEDIES, Verdict, is_a_loss, why_left_out
+from sitecrawler.reports.tables import TABLES, is_capped
+from sitecrawler.reports.verdict import AS_VARIANTS, REMEDIES, Verdict, is_a_loss, why_left_out
+from sitecrawler.store.protocols import Archive
 
 _NOT_READ = "These were not read, so nothing is known of their links, or of what lies behind them."
+_VARIANTS = Topic(
+    AS_VARIANTS,
+    "variant",
+    ("URL@", "Title", "Why", "Original@"),
+    "These were read and their links were followed, but they do not count as pages.",
+    "To have some of them count, see “Kinds of variant” for the command.",
+    table="variants",
+)
 
 
 class LeftOut:
     """`spelt` turns advice into the command line's words."""
 
-    def __init__(self, verdict: Verdict, is_capped: bool, spelt: Callable[[str], str]) -> None:
-        self._is_capped = is_capped
+    def __init__(self, archive: Archive, verdict: Verdict, spelt: Callable[[str], str]) -> None:
+        self._archive = archive
+        self._is_capped = is_capped(archive)
         self._spelt = spelt
 
         self._listings: dict[str, Listing] = {}
@@ -33,6 +44,13 @@ class LeftOut:
             self._listings[why] = Listing(self._topic(name, why, outcome == Outcome.DEAD))
         self._listings[why].add(entry.url, entry.facts.get("detail", ""), entry.referrer)
 
+    def add_variants(self) -> None:
+        if AS_VARIANTS in self._order:
+            listing = self._listings[AS_VARIANTS] = Listing(_VARIANTS)
+            for row in TABLES["variants"].rows(self._archive):
+                why = Reason(row["reason"]).meaning
+                listing.add(row["url"], row["title"], why[:1].upper() + why[1:], row["original"])
+
     def listings(self) -> dict[str, Listing]:
         """By their ids."""
         order = dict.fromkeys([*self._order, *self._listings])
@@ -43,7 +61,7 @@ class LeftOut:
         meaning = _NOT_READ
         if name in TRAP_REASONS:
             meaning = f"A trap is a set of endless or repeating URLs, as a calendar has. {meaning}"
-            remedy = "resume with their pattern in SITECRAWLER_TRAP_EXEMPT"
+            remedy = "see “Endless or repeating URLs” for the command"
         else:
             remedy = REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
         change = f"To have them read: {self._spelt(remedy)}." * bool(remedy)

@@ -19,6 +19,7 @@ from sitecrawler.reports.audit import links_to
 from sitecrawler.reports.html import topics
 from sitecrawler.reports.html.changes import listings_of_changes
 from sitecrawler.reports.html.survey import Survey
+from sitecrawler.reports.overruling import Overruling
 from sitecrawler.reports.status import standing_of
 from sitecrawler.store.protocols import Archive
 from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable, shortened
@@ -29,11 +30,15 @@ _NON_ASCII = re.compile(r"(?:%[89a-f][0-9a-f])+", re.IGNORECASE)
 
 
 def render_report(
-    archive: Archive, export: Callable[[str], str], spelt: Callable[[str], str]
+    archive: Archive,
+    export: Callable[[str], str],
+    spelt: Callable[[str], str],
+    overruling: Overruling,
 ) -> Iterator[str]:
     """`export` gives the command for a table, and `spelt` advice in the command line's words."""
     notes, standing = archive.notes(), standing_of(archive)
-    survey, start_url = Survey(archive, standing.verdict, spelt), notes["identity"]["start_url"]
+    survey = Survey(archive, standing.verdict, spelt, overruling)
+    start_url = notes["identity"]["start_url"]
     home = origin_of(start_url)
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),

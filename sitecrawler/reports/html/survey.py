@@ -17,9 +17,11 @@ from sitecrawler.reports.faults import Fault, Judge
 from sitecrawler.reports.html.left_out import LeftOut
 from sitecrawler.reports.html.listing import Listing
 from sitecrawler.reports.html.lookup import Lookup
+from sitecrawler.reports.html.overrule import Overrule
 from sitecrawler.reports.html.shape import Shape
 from sitecrawler.reports.html.signals import Signals
-from sitecrawler.reports.html.topics import BROKEN, PAGES, UNSURE, WORTH_MENDING
+from sitecrawler.reports.html.topics import BROKEN, PAGES, UNSURE, VARIANT_KINDS, WORTH_MENDING
+from sitecrawler.reports.overruling import Overruling
 from sitecrawler.reports.tables import TABLES, is_capped
 from sitecrawler.reports.verdict import Verdict
 from sitecrawler.store.compression import unpack_html
@@ -30,7 +32,14 @@ _EXTREMES = 25
 
 
 class Survey:
-    def __init__(self, archive: Archive, verdict: Verdict, spelt: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        archive: Archive,
+        verdict: Verdict,
+        spelt: Callable[[str], str],
+        overruling: Overruling,
+    ) -> None:
+        self._overrule = Overrule(archive, overruling)
         self._archive = archive
         self._judge = Judge(archive)
         self._signals = Signals(self._judge)
@@ -43,9 +52,9 @@ class Survey:
         self._listed: list[tuple[str, str]] = []  # as far as a page's own record tells
         topics = BROKEN | WORTH_MENDING | UNSURE | PAGES
         self.lists = {name: Listing(topic) for name, topic in topics.items()}
-        capped = is_capped(archive)
-        self.left_out = LeftOut(verdict, capped, spelt)
-        self.lookup = Lookup(archive, capped)
+        self.variant_kinds = Listing(VARIANT_KINDS)
+        self.left_out = LeftOut(archive, verdict, spelt)
+        self.lookup = Lookup(archive, is_capped(archive))
         self.shape = Shape()
         self.without_html = 0
 
@@ -101,6 +110,7 @@ class Survey:
         for entry in self._archive.entries():
             facts = entry.facts
             self.left_out.add(entry)
+            self._overrule.add(entry)
             if "status" not in facts or "at" not in facts or entry.purpose is not Purpose.PAGE:
                 continue
             self.shape.add_answer(entry)
@@ -179,9 +189,8 @@ class Survey:
             likeness = "the same" if row["kind"] == "exact" else "nearly the same"
             likeness += ", as declared" * self._signals.are_declared(row["url"], row["original"])
             self.lists["duplicates"].add(row["original"], row["url"], likeness)
-        for row in TABLES["traps"].rows(self._archive):
-            told = (row[name] for name in ("linked_from", "evidence", "held_back", "pattern"))
-            self.lists["traps"].add(row["description"], "".join(row["examples"][:1]), *told)
+        self.left_out.add_variants()
+        self._overrule.fill(self.lists["traps"], self.variant_kinds)
 
     def _read_signals(self) -> None:
         signals, lists = self._signals, self.lists

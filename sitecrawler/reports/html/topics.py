@@ -6,7 +6,8 @@ from typing import NamedTuple
 class Topic(NamedTuple):
     title: str
     noun: str  # of a row
-    # A name that ends in "@" is a URL's. With `member`, the last two are a URL and its text.
+    # A name that ends in "@" is a URL's, and in "$" a command's.
+    # With `member`, the last two are a URL and its text.
     columns: tuple[str, ...]
     meaning: str = ""
     change: str = ""
@@ -16,6 +17,8 @@ class Topic(NamedTuple):
 
 _SOURCES = ("Linked from@", "Link text")
 _FAULT = ("Status", "Problem")
+_WRITES = "It resumes the crawl and writes pages.jsonl, unless you name another file with -O."
+_OVERRULE = ("Command$", "Warning")
 _FIELDS = "pages --fields all"
 
 
@@ -118,12 +121,13 @@ WORTH_MENDING = {
             "Why it was stopped",
             "URLs held back",
             "Pattern",
+            *_OVERRULE,
         ),
         "Calendars, filters and the like offer ever more addresses with nothing new. Visitors "
         "rarely notice, but search engines spend their visits there, and your server its time.",
         "Drop the “next” link where the content ends, answer 404 beyond it, or mark such links "
         "rel=nofollow. Do not copy a pattern into robots.txt, as real pages may share it. To have "
-        "these URLs read, resume the crawl with -s SITECRAWLER_TRAP_EXEMPT=PATTERN.",
+        "a trap's URLs read, run its command. " + _WRITES,
         table="traps",
     ),
     "redirects": Topic(
@@ -236,6 +240,14 @@ CHANGES = {
         table="",
     ),
 }
+
+VARIANT_KINDS = Topic(
+    "Kinds of variant",
+    "kind",
+    ("What they are", "Example@", "Variants", "Pattern", *_OVERRULE),
+    change="to have the variants of one kind count as pages, run its command. " + _WRITES,
+    table="variants",
+)
 
 PAGES = {
     "pages": Topic(

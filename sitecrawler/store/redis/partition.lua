@@ -91,16 +91,23 @@ local function saw_head(index, score)
   heads[index] = {score = tonumber(score) or math.huge, is_exact = true}
 end
 
+-- The states in which it still matters that the site lists a URL, and the penalties that say so.
+local open_to_listing = {waiting = true, leased = true, undecided = true, variant = true}
+local function is_listed(row) return row[PENALTY] == 0 or row[PENALTY] == 1 end
+
 -- Stores a row in place of `old`. A waiting or leased row falls due in row[DUE] seconds.
 local function write(row, old)
   local id, index = row[ID], index_of[row[OUTCOME]]
   if old then
     row[LINKED] = math.max(row[LINKED], old[LINKED])
     row[COUNTED] = math.max(row[COUNTED], old[COUNTED])
+    if open_to_listing[row[OUTCOME]] and is_listed(old) then
+      row[PENALTY] = math.min(row[PENALTY], old[PENALTY])
+    end
     count(old, -1)
     local old_index = index_of[old[OUTCOME]]
     -- A URL that gets another turn gives up what its errback yielded.
-    if index and not old_index and old[COUNTED] == 1 and old[OUTCOME] ~= 'undecided' then withdraw(id) end
+    if index and not old_index and old[COUNTED] == 1 and not open_to_listing[old[OUTCOME]] then withdraw(id) end
     if old_index and old_index ~= index then put('ZREM', old_index, id) end
     if old[GROUP] ~= '' then put('ZREM', groups, old[GROUP] .. '\0' .. id) end
   else
@@ -153,6 +160,9 @@ function operations.enqueue(rows)
         end
       end
       write(row, old)
+    elseif open_to_listing[old[OUTCOME]] and found[OUTCOME] == 'queued' and is_listed(found) and found[PENALTY] < old[PENALTY] then
+      old[LINKED], old[PENALTY] = math.max(found[LINKED], old[LINKED]), found[PENALTY]
+      save(old)
     elseif found[LINKED] > old[LINKED] then
       old[LINKED] = 1
       save(old)

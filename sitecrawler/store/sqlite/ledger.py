@@ -14,7 +14,7 @@ from types import TracebackType
 from typing import Any
 
 from sitecrawler.model.errors import CrawlError, RefusedError, StateError
-from sitecrawler.model.records import READ, Content, Entry, Outcome, Tally
+from sitecrawler.model.records import LISTED, OPEN_TO_LISTING, READ, Content, Entry, Outcome, Tally
 from sitecrawler.store.compression import compress, decompress
 from sitecrawler.store.dictionaries import detach
 from sitecrawler.store.formats import FORMAT_VERSION
@@ -37,15 +37,21 @@ _URLS_A_TRANSACTION = 32
 _BATCH = 500
 
 _INSERT = "INSERT INTO urls VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
+_OPEN = ", ".join(sorted(f"'{outcome}'" for outcome in OPEN_TO_LISTING))
 _REWRITE = (
     "UPDATE urls SET url = ?2, outcome = ?3, reason = ?4, shelf = ?5, depth = ?6, referrer = ?7, "
-    "rank = ?8, doubt = ?9, due = ?10, linked = linked OR ?11, counted = counted OR ?12, "
+    f"doubt = iif(?3 IN ({_OPEN}) AND doubt BETWEEN 0 AND {LISTED}, min(doubt, ?9), ?9), "
+    "rank = ?8, due = ?10, linked = linked OR ?11, counted = counted OR ?12, "
     "facts = ?13, purpose = ?14 WHERE id = ?1"
 )
 _UNFETCHED = "(outcome = 'queued' OR (outcome = 'skipped' AND doubt > 0))"
 _UNREAD_BODY = "(reason = 'not_html' AND excluded.doubt < 0)"
 _BETTER = f"(({_UNFETCHED} OR {_UNREAD_BODY}) AND excluded.doubt < doubt)"
 _NEARER = f"({_UNFETCHED} AND excluded.depth < depth)"
+_NOW_LISTED = (
+    f"(outcome IN ({_OPEN}) AND excluded.outcome = 'queued' "
+    f"AND excluded.doubt BETWEEN 0 AND {LISTED} AND excluded.doubt < doubt)"
+)
 _ENQUEUE = f"""{_INSERT} ON CONFLICT (id) DO UPDATE SET
     linked = linked OR excluded.linked,
     depth = iif({_NEARER}, excluded.depth, depth),
@@ -56,8 +62,8 @@ _ENQUEUE = f"""{_INSERT} ON CONFLICT (id) DO UPDATE SET
     reason = iif({_BETTER}, excluded.reason, reason),
     shelf = iif({_BETTER}, excluded.shelf, shelf),
     facts = iif({_BETTER}, excluded.facts, facts),
-    doubt = iif({_BETTER}, excluded.doubt, doubt)
-    WHERE excluded.linked > linked OR {_BETTER} OR {_NEARER}"""
+    doubt = iif({_BETTER} OR {_NOW_LISTED}, excluded.doubt, doubt)
+    WHERE excluded.linked > linked OR {_BETTER} OR {_NEARER} OR {_NOW_LISTED}"""
 _LEASABLE = {
     Outcome.QUEUED: "outcome = 'queued' AND rank <= ? ORDER BY rank",
     Outcome.UNREAD: "outcome = 'unread' AND rank <= ? ORDER BY rank",

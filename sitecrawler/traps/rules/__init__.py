@@ -7,14 +7,20 @@ Of several groups, the first is the link's own and the others are shared with un
 
 from sitecrawler.traps.budgets import Budgets, Group
 from sitecrawler.traps.clues import Clue
+from sitecrawler.traps.memory import Memory
 from sitecrawler.traps.rules import calendars, chains, features, growth
 from sitecrawler.traps.shapes import Shape
+from sitecrawler.traps.sorts import Sort, recurs, sort_of
 
 RULES = (growth.groups, calendars.groups, chains.groups)
 
 
-def groups_of(link: Shape, clue: Clue, budgets: Budgets) -> list[Group]:
+def groups_of(link: Shape, clue: Clue, memory: Memory, budgets: Budgets) -> list[Group]:
+    """A link with no group has no budget, and so nothing can hold it back."""
+    sort = sort_of(clue, memory)
+    if sort is Sort.LISTED or (sort is Sort.OFFERED and "file" in clue):
+        return []
     for rule in RULES:
         if (groups := rule(link, clue, budgets)) is not None:
             return groups
-    return features.groups(link, clue, budgets)
+    return features.groups(link, clue, budgets, recurs(clue, memory))

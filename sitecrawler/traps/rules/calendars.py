@@ -36,18 +36,18 @@ def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
     if clue.get("period"):
         is_far = clue.get("doubted") and not _is_near_content(link, budgets)
         about = f"a calendar's months, more than {tuning.EMPTY_MONTHS} from any with content"
-        own = group(0 if is_far else tuning.LISTED_ALLOWANCE, "period", about)
+        own = group(0 if is_far else tuning.OFFERED_ALLOWANCE, "period", about)
         about = "the many views of a calendar's months"
-        return [own, group(2 * tuning.LISTED_ALLOWANCE, "periods", about, link.section + "/{...}")]
+        return [own, group(2 * tuning.OFFERED_ALLOWANCE, "periods", about, link.section + "/{...}")]
     about = "a calendar's pages for single days or weeks, which have nothing of their own"
     if _is_marked(clue, link, budgets):
-        return [group(tuning.LISTED_ALLOWANCE, f"marked {clue['month_form']}", about, link.family)]
+        return [group(tuning.OFFERED_ALLOWANCE, f"marked {clue['month_form']}", about, link.family)]
     has_months = "month_form" in clue or budgets["grids " + link.section].hits
     if "turn" in clue and not has_months:  # days are all that leads on
         return [group(tuning.CHAIN_ALLOWANCE, "dates", about, link.family)]
     if has_months or clue.get("doubted") or len(link.pairs) > 1:
         return [group(tuning.ALLOWANCE, "days", about), *features.shared_groups(link, clue)]
-    return [group(tuning.LISTED_ALLOWANCE, "listed dates", about, link.family)]
+    return [group(tuning.OFFERED_ALLOWANCE, "offered dates", about, link.family)]
 
 
 def is_period(page: Shape, link: Shape, text: str) -> bool:

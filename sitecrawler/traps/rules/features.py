@@ -1,7 +1,7 @@
 """Any other link has a budget for each of its features: its kind, its family and each parameter.
 
-Stops the "View history" link on each article, and ?sort= in whatever company. Spares a plain
-link on a real page, and a kind that has paid.
+Stops the "View history" link on each article, and ?sort= in whatever company. Spares a kind
+that has been useful.
 """
 
 import re
@@ -17,24 +17,23 @@ _WORD = re.compile(r"[^=]+=(?:[a-z_]{1,16}|[A-Z]{1,16})")
 _ALIKE = "links of this form"
 
 
-def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group]:
-    if "view" in clue:
+def groups(link: Shape, clue: Clue, budgets: Budgets, is_on_every_page: bool) -> list[Group]:
+    own = []
+    if is_on_every_page:
         text = f"the {clue['text']!r} link" if "text" in clue else "a link to another view"
         own = [_group(clue["view"], text + " on each page of a kind", clue)]
     elif link.pairs:
-        pattern = "/" + "/".join(link.segments) + "?" + _query(link)
+        pattern = link.path_pattern if link.hashes else "/" + "/".join(link.segments)
+        pattern += "?" + _query(link)
         own = [_group(pattern, _ALIKE, clue)]
         # It may well name a thing, or a later page of one.
-        if not clue.get("doubted") and (link.choices == 1 or clue.get("text", "").isdigit()):
-            family = budgets["listed " + link.family]
-            are_copies = 2 * family.copies > family.misses
-            allowance = tuning.ALLOWANCE if are_copies else tuning.LISTED_ALLOWANCE
+        is_single = link.choices == 1 or clue.get("text", "").isdigit()
+        if is_single and not (clue.get("doubted") or link.hashes):
+            family = budgets["offered " + link.family]
+            are_copies = 2 * (family.copies + family.lists) > family.misses
+            allowance = tuning.ALLOWANCE if are_copies else tuning.OFFERED_ALLOWANCE
             patterns = dict.fromkeys([pattern, link.family])
-            return [Group(each, allowance, "listed " + each, about=_ALIKE) for each in patterns]
-    elif clue.get("doubted"):
-        own = []
-    else:
-        return []
+            return [Group(each, allowance, "offered " + each, about=_ALIKE) for each in patterns]
     found = [*own, _group(link.family, _ALIKE, clue), *shared_groups(link, clue)]
     return list({each.name: each for each in reversed(found)}.values())[::-1]
 

@@ -17,8 +17,7 @@ def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
         return None
     if len(set(link.pairs)) < len(link.pairs):
         return [Group(link.family, 0, "repeats " + link.family, Reason.GROWING_PATH, _ABOUT)]
-    words = [segment for segment in link.segments if not segment.isdigit()]
-    if len(set(words)) < len(words):
+    if link.repeats_a_part:
         pattern = link.section + "/{...}/{name}"
         return [Group(pattern, tuning.ALLOWANCE, pattern, Reason.GROWING_PATH, _ABOUT)]
     return None
