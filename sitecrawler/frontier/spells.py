@@ -56,6 +56,7 @@ class Spells:
         self._look_at = look_at
         self._watches: dict[str, _Watch] = {}
         self._holding: dict[str, _Watch] = {}
+        self._sizes: dict[str, int] = {}  # of the leases' answers, by id
         self._is_closed = False
 
     @property
@@ -90,6 +91,7 @@ class Spells:
         watch = self._watch_of(entry.url)
         docket, look = watch.docket, case.look
         is_plain = entry.purpose is Purpose.PAGE and "request" not in entry.facts
+        self._sizes[entry.id] = case.size
         if not await self.knows(entry.url):
             if look.is_page and is_plain and (entry.is_start or not look.notice):
                 self._set_first_landmark(watch, case)
@@ -152,15 +154,16 @@ class Spells:
         """Called once the dispatcher has leased all that it can. `answered` has the ids of leases
         that only wait to become rows.
         """
+        frontier, now = self._frontier, time.time()
+        self._sizes = {key: size for key, size in self._sizes.items() if key in frontier.leases}
         if not self._holding:
             return
-        frontier, now = self._frontier, time.time()
         open_leases = (entry for entry in frontier.leases.values() if entry.id not in answered)
         leases = Counter(self._pacer.host(entry.url).origin for entry in open_leases)
-        is_full = (
-            sum(case.size for watch in self._holding.values() for case in watch.waiters)
-            > _MOST_BYTES
-        )
+        # Scrapy sends no more requests while too many bytes wait, so no witness would come.
+        held = sum(case.size for watch in self._holding.values() for case in watch.waiters)
+        behind = sum(size for key, size in self._sizes.items() if key in answered)
+        is_full = held + behind > _MOST_BYTES
         for origin, watch in list(self._holding.items()):
             host, docket = watch.host, watch.docket
             if host.breaker.state is not State.CLOSED:
