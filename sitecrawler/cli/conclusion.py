@@ -57,7 +57,7 @@ def conclude(crawler: Crawler, task: asyncio.Task[None], advice: Advice) -> Conc
 def _sum_up(crawler: Crawler, ending: Ending, ledger: Ledger, advice: Advice) -> Conclusion:
     arguments, settings, name = part(crawler, Arguments), crawler.settings, ledger.name
     audit = None
-    if (arguments.checks or arguments.fails_on_broken) and not ending.code:
+    if (arguments.checks or arguments.fails_on_broken) and ending.is_at_its_end:
         from sitecrawler.reports.audit import Audit
 
         with reading(settings, name) as archive:
@@ -75,6 +75,7 @@ def _sum_up(crawler: Crawler, ending: Ending, ledger: Ledger, advice: Advice) ->
         lines += [f"Next:     {first}", *(" " * 10 + line for line in rest)]
     message = ending.message if is_news or ending.code else _NOTHING_FETCHED
     if audit and audit.broken and arguments.fails_on_broken:
-        message += " Something is broken, so the exit code is 4."
-        return Conclusion(Exit(ExitCode.FINDINGS, message, name), lines, list(audit.lines()))
+        message += " Something is broken, so the exit code is 4." * (not ending.code)
+        code = ending.code or ExitCode.FINDINGS
+        return Conclusion(Exit(code, message, name), lines, list(audit.lines()))
     return Conclusion(Exit(ending.code, message, name), lines)

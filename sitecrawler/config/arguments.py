@@ -53,6 +53,8 @@ class Arguments:
     render: Render
     checks: set[Check]  # one for all parts, since a stored crawl adds its own
     fails_on_broken: bool
+    fails_if_incomplete: bool
+    accepts_removal: bool
     keeps_variants: bool
     since: str | None
     markdown_dir: str | None
@@ -81,6 +83,7 @@ class Arguments:
         scope = _scope(start_url, typed, url_list, subdomains, values.get("folder", False))
         # A list has an end, so its own URLs need no cap.
         default_cap = DEFAULT_MAX_PAGES + (url_list.urls if url_list else 0)
+        fail_on = {name for names in values.get("fail_on", ()) for name in names}
         return cls(
             start_url=start_url,
             start_urls=tuple(typed),
@@ -99,7 +102,9 @@ class Arguments:
             fields=fields,
             render=render,
             checks={Check(name) for names in values.get("check", ()) for name in names},
-            fails_on_broken=values.get("fail_on") == "broken",
+            fails_on_broken="broken" in fail_on,
+            fails_if_incomplete="incomplete" in fail_on,
+            accepts_removal=values.get("accept_removal", False),
             keeps_variants=values.get("keep") == "all",
             since=values.get("since"),
             markdown_dir=values.get("markdown_dir"),

@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.engine.exchange import Exchange
+from sitecrawler.engine.judging import Judge
 from sitecrawler.engine.runner import Runner
 from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.looks import Looker
@@ -27,6 +28,7 @@ from sitecrawler.frontier.housekeeping import Housekeeper
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.frontier.opening import Opening
 from sitecrawler.frontier.redirects import Chains
+from sitecrawler.frontier.refusals import RefusalReview
 from sitecrawler.frontier.review import ChainReview, TrapReview, VariantReview
 from sitecrawler.frontier.scoping import Scoping
 from sitecrawler.frontier.seen import Seen
@@ -149,7 +151,9 @@ def assemble(
 
         documents = Documents(pool, config.max_size).as_page
     is_standard = not (arguments.spider.is_subclass or config.may_alter_items)
-    refresh, validation, markdown, last_step = None, None, None, None
+    judge = Judge(arguments, frontier, ledger, closer)
+    refresh, validation, markdown = None, None, None
+    last_step: Callable[[], Awaitable[None]] = judge.close
     if earlier or arguments.markdown_dir:
         from sitecrawler.engine import content
 
@@ -160,7 +164,7 @@ def assemble(
             )
         if arguments.markdown_dir:
             markdown = content.assemble_markdown(crawler, arguments, is_standard, ledger)
-        last_step = content.last_step(crawler, ledger, refresh, markdown)
+        last_step = content.last_step(crawler, ledger, closer, judge.close, refresh, markdown)
     publish = partial(markdown.publish, pool.run) if markdown else None
     reader = Reader(
         extractor,
@@ -211,6 +215,7 @@ def assemble(
         else copies.call_for_verdicts,
         session_review,
         refresh.ask_for_the_rest if refresh else None,
+        RefusalReview(frontier, ledger, symptoms, looker, config, arguments),
         checking.has_more,
         lambda: pool.waiting,
         copies.order,
@@ -234,6 +239,7 @@ def assemble(
         admission.refusal,
         is_standard,
         [checking.refuse_if_blind, *([refresh.refuse_another] if refresh else ())],
+        judge.has_failed,
         restorers,
         steps,
     )

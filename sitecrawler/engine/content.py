@@ -8,10 +8,10 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.markdown.pages import MarkdownPages, check_folder
-from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.refresh.earlier import open_earlier
@@ -22,6 +22,8 @@ from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.discover import Discovery
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.store.stores import reading
+
+_Step = Callable[[], Awaitable[None]]
 
 
 def prepare(settings: BaseSettings, arguments: Arguments) -> StoredCrawl | None:
@@ -58,17 +60,22 @@ def assemble_markdown(
 
 
 def last_step(
-    crawler: Crawler, ledger: Ledger, refresh: Refresh | None, markdown: MarkdownPages | None
-) -> Callable[[Ending], Awaitable[None]]:
-    """Both need the crawl as a whole, so they read it as a command would."""
+    crawler: Crawler,
+    ledger: Ledger,
+    closer: Closer,
+    judge: _Step,
+    refresh: Refresh | None,
+    markdown: MarkdownPages | None,
+) -> _Step:
+    """The verdict needs a refresh's sum, and the folder may change only after the verdict."""
 
-    async def step(ending: Ending) -> None:
+    async def step() -> None:
         await ledger.flush()
         with reading(crawler.settings, ledger.name) as archive:
-            own = StoredCrawl(archive)
             if refresh:
-                await refresh.sum_up(own)
-            if markdown and (ending.code is ExitCode.OK or ending.reason == "page_cap"):
-                markdown.complete(own, refresh.earlier if refresh else None)
+                await refresh.sum_up(StoredCrawl(archive))
+            await judge()
+            if markdown and closer.ending and closer.ending.code is ExitCode.OK:
+                markdown.complete(StoredCrawl(archive), refresh.earlier if refresh else None)
 
     return step

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
-from form2request import form2request
 from parsel import Selector
 
 from sitecrawler.extract.document import Document
@@ -63,6 +62,8 @@ class SignInForm:
         typed = ({self._user: user} if self._user else {}) | {self._password: password}
         for disabled in self._form.xpath(".//*[@disabled and not(@type='submit')]"):
             disabled.attrib.pop("name", None)
+        from form2request import form2request  # only a crawl that signs in needs it
+
         sent = form2request(
             self._form,
             dict.fromkeys(typed),

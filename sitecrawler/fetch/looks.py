@@ -11,7 +11,7 @@ from sitecrawler.extract.links import origin_of
 from sitecrawler.extract.media import is_html, media_type
 from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
 from sitecrawler.fetch.hops import find_hop
-from sitecrawler.fetch.meta import COOKIES_OF, WALL_STATUSES, probe_request
+from sitecrawler.fetch.meta import COOKIES_OF, WALL_STATUSES, is_rate_limited, probe_request
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.looks import (
     Form,
@@ -21,7 +21,7 @@ from sitecrawler.policy.looks import (
     redirect_look,
     refusal_look,
 )
-from sitecrawler.policy.notices import asks_for_a_password, is_challenge
+from sitecrawler.policy.notices import asks_for_a_password, tests_for_robots
 from sitecrawler.utils.headers import header
 
 _MOST_HOPS = 5
@@ -52,14 +52,14 @@ def look_of(
 
 def wall_in(url: str, response: Response, max_nesting: int) -> Reason:
     """What stands in the URL's place, if it is a challenge or, with a 403, a sign-in form."""
-    if any(name in response.headers for name in _CHALLENGE_HEADERS):
+    if is_rate_limited(response) or any(name in response.headers for name in _CHALLENGE_HEADERS):
         return Reason.BLOCKED
     body, content_type = response.body, header(response.headers, "Content-Type")
     if response.status not in (200, 202, *WALL_STATUSES) or not is_html(content_type, body):
         return Reason.NONE
     with suppress(TooNestedError):
         page = parse_document(body[:_LARGEST_NOTICE], url, content_type, max_nesting)
-        if is_challenge(page) and (response.status >= 400 or len(page.links) < _FEW_LINKS):
+        if tests_for_robots(page) and (response.status >= 400 or len(page.links) < _FEW_LINKS):
             return Reason.BLOCKED
         if response.status == 403 and asks_for_a_password(page):
             return Reason.SIGN_IN

@@ -70,6 +70,14 @@ def probe_request(url: str) -> Request:
     return own_request(url, meta)
 
 
+def is_rate_limited(response: Response) -> bool:
+    """Whether it is a 403 whose headers say that it stands for a 429."""
+    return response.status == 403 and (
+        "Retry-After" in response.headers
+        or any(header(response.headers, f"{x}RateLimit-Remaining") == "0" for x in ("", "X-"))
+    )
+
+
 def response_class(url: str, headers: Headers, body: bytes) -> type[Response]:
     if media_type(header(headers, "Content-Type")) in HTML_TYPES:
         return HtmlResponse

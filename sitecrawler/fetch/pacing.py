@@ -34,6 +34,7 @@ from sitecrawler.fetch.meta import (
     LEASE,
     ROLE,
     SENT_AT,
+    is_rate_limited,
 )
 from sitecrawler.fetch.outages import Outages
 from sitecrawler.fetch.waiting import Waiting
@@ -270,7 +271,7 @@ class Pacer:
         if address and address != host.address and is_direct:
             host.address = address
             await self._ledger.note(SERVED_FROM + realm_of_address(address).name, True)
-        if response.status not in self.retry_statuses:
+        if response.status not in self.retry_statuses and not is_rate_limited(response):
             if response.status == 403 and host.limits_by_banning:
                 host.limits_by_banning = pace.throttle.banned(sent_at, now, section_of(request.url))
             elif ROLE not in request.meta:
@@ -317,7 +318,7 @@ class Pacer:
             and host.has_answered
             and (throttle.blames_load or not is_own_fault)
         ):
-            slow_down = throttle.refused if failure.status == 429 else throttle.turned_away
+            slow_down = throttle.refused if failure.status in (403, 429) else throttle.turned_away
             slow_down(request.meta[SENT_AT], now, section_of(request.url))
         if not is_own_fault and host.breaker.failed(now):
             self._outages.watch(host)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason, Trait
-from sitecrawler.model.records import DEAD_LETTERS, REFUSED, Attempt, Entry, Purpose
+from sitecrawler.model.records import BLOCKED, DEAD_LETTERS, REFUSED, Attempt, Entry, Purpose
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.looks import Look, Notice
 from sitecrawler.policy.retry import Backoff, Failure
@@ -64,7 +64,7 @@ class Attempts:
         self._count("retry/count")
         return results.Retry(failure.reason, delay=delay)
 
-    def final(self, entry: Entry, failure: Failure, is_wall: bool = False) -> results.Result:
+    def final(self, entry: Entry, failure: Failure) -> results.Result:
         """A failure that might not recur makes a dead letter."""
         if plain := self._untagged(entry, failure):
             logger.info("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
@@ -74,16 +74,17 @@ class Attempts:
         facts["detail"] = failure.detail
         if failure.status:
             facts["status"] = failure.status
-        if is_wall:
+        if "is_limited" in facts and failure.status == 403:
             facts["wall"] = Reason.BLOCKED
-        if entry.purpose is Purpose.PAGE:
-            self._symptoms.saw_error(
-                is_wall or failure.status in (403, 429), redirected="hops" in facts
-            )
+        is_page = entry.purpose is Purpose.PAGE
+        is_blocked = is_page and facts.get("wall") == Reason.BLOCKED and "as_guest" not in facts
+        if is_page:
+            is_refused = is_blocked or failure.status in (401, 403, 429)
+            self._symptoms.saw_error(entry.id, is_refused, redirected="hops" in facts)
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
             logger.warning("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
-            return results.Dead(reason, DEAD_LETTERS)
+            return results.Dead(reason, BLOCKED if is_blocked else DEAD_LETTERS)
         entry.penalty = 0  # it has had its turn, however it is found again
         if Trait.GAP in reason.traits:
             logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
@@ -91,15 +92,16 @@ class Attempts:
         group = reason if is_reviewed else REFUSED * (failure.status in (401, 403))
         if Trait.NO_FAULT in reason.traits:
             return results.Skipped(reason, group)
-        return broken(entry, reason, group)
+        return broken(entry, reason, BLOCKED if is_blocked else group)
 
     def gave_notice(self, entry: Entry, notice: Look) -> results.Result:
-        """Twice, as other URLs did, and while the rest of the host was up."""
+        """Make a dead letter of a URL that kept giving a notice while its host was up."""
         detail = f"it answered with {notice.describe()}"
         attempt: Attempt = {"at": time.time(), "error": detail}
         entry.facts["attempts"] = [*entry.facts.get("attempts", [attempt]), attempt]
-        failure = Failure(Reason.UNAVAILABLE, detail, transient=True)
-        return self.final(entry, failure, is_wall=notice.notice is Notice.CHALLENGE)
+        if notice.notice is Notice.CHALLENGE:
+            entry.facts["wall"] = Reason.BLOCKED
+        return self.final(entry, Failure(Reason.UNAVAILABLE, detail, transient=True))
 
     def _backoff_for(self, entry: Entry) -> Backoff:
         retries = entry.meta.get("max_retry_times")

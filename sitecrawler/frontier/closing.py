@@ -16,8 +16,8 @@ class Closer:
         self.stopped = asyncio.Event()
 
     def stop(self, cause: ending.Ending) -> None:
-        """The first cause stands, except that a failure overrides a success or an interrupt."""
-        yields = self.ending and (not self.ending.code or self.ending.reason == "shutdown")
+        """The first cause stands, except that a failure overrides an end or an interrupt."""
+        yields = self.ending and (self.ending.is_at_its_end or self.ending.reason == "shutdown")
         if self.ending is None or (cause.code and yields):
             self.ending = cause
         self.stopped.set()

@@ -36,6 +36,7 @@ class Dispatcher:
         decide: Callable[[float], Awaitable[None]],
         session_review: Callable[[], Awaitable[bool]] | None,
         ask_for_earlier: Callable[[], Awaitable[bool]] | None,
+        refusal_review: Callable[[], Awaitable[bool]],
         has_checks: Callable[[list[Tally]], Awaitable[bool]],
         in_pool: Callable[[], int],
         order: AnswerOrder,
@@ -51,6 +52,7 @@ class Dispatcher:
         self._decide = decide  # of the undecided pages that were fetched before a time
         self._session_review = session_review  # at rest. True if the crawl is not finished
         self._ask_for_earlier = ask_for_earlier  # the same, for the pages of an earlier crawl
+        self._refusal_review = refusal_review  # the same, for URLs that were blocked
         self._has_checks = has_checks  # the same, once the pages are done
         self._in_pool = in_pool  # answers, whose leases keep no host busy
         self._reviewed_at = time.time()
@@ -191,6 +193,7 @@ class Dispatcher:
             if not (
                 await self._has_last_tries(tallies)
                 or await self._has_undecided(tallies)
+                or await self._refusal_review()
                 or await self._has_checks(tallies)
             ):
                 cap = self._arguments.max_pages, self._arguments.cap_is_default
@@ -235,6 +238,7 @@ class Dispatcher:
             )
             or (self._session_review and await self._session_review())
             or await self._has_undecided(tallies)
+            or await self._refusal_review()
             or await self._has_checks(tallies)
         ):
             return
@@ -244,5 +248,5 @@ class Dispatcher:
             # A site that gave its start page has not failed, even if the user's code kept nothing.
             notes = await self._ledger.notes()
             failure = ending.start_failed(notes.get("start_failure"))
-            has_answered = "start_page" in notes or "a listed URL answered" in notes
+            has_answered = notes.get("start_page") or "a listed URL answered" in notes
             self.ending = ending.FINISHED if has_answered else failure

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model import results
 from sitecrawler.model.ending import FAILED_START, why_no_start_page
-from sitecrawler.model.lifecycle import TRANSITIONS, advance
+from sitecrawler.model.lifecycle import advance
 from sitecrawler.model.reasons import Reason, Trait
 from sitecrawler.model.records import (
     ANY_OTHER_WAY,
@@ -23,6 +23,7 @@ from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 
 LONGEST_STORED_URL = 20_000
+_ANSWERED = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK)
 _OF_THE_LAST_TURN = (
     "attempts",
     "detail",
@@ -121,13 +122,14 @@ class Frontier:
             revised += await self._ledger.revise(entries, expected)
         return revised
 
-    async def requeue(self, entries: list[Entry]) -> int:
+    async def requeue(self, entries: list[Entry], delay: float = 0.0) -> int:
         for entry in entries:
             for name in _OF_THE_LAST_TURN:
                 entry.facts.pop(name, None)  # type: ignore[misc]
         # Those already counted must get their turn even when the cap is full.
         return await self.revise(
-            (entry, results.Retry() if entry.counted else results.Deferred()) for entry in entries
+            (entry, results.Retry(delay=delay) if entry.counted else results.Deferred())
+            for entry in entries
         )
 
     async def release(self) -> None:
@@ -163,7 +165,7 @@ class Frontier:
         self.committed += 1
         has_answered = 200 <= entry.facts.get("status", 0) < 300
         is_dropped = has_answered and entry.reason is Reason.DROPPED
-        if entry.is_start and (is_dropped or not TRANSITIONS[entry.outcome]):
+        if entry.is_start and (is_dropped or entry.outcome in _ANSWERED):
             await self._ledger.note("start_page", entry.url)
             await self._note_start(entry, None)
         elif entry.is_start and entry.outcome is not Outcome.REDIRECT:

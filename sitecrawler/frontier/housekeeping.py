@@ -24,7 +24,7 @@ class Housekeeper:
         learning: Learning,
         symptoms: Symptoms,
         gate: Gate,
-        last_step: Callable[[Ending], Awaitable[None]] | None,
+        last_step: Callable[[], Awaitable[None]],
     ) -> None:
         self._last_step = last_step
         self._frontier = frontier
@@ -65,8 +65,7 @@ class Housekeeper:
             if has_run and (not ledger.fleet or ending.reason in _ENDS_FOR_ALL):
                 ended = {"reason": ending.reason, "message": ending.message, "at": time.time()}
                 await ledger.note("ended", ended)
-                if self._last_step:
-                    await self._last_step(ending)
+                await self._last_step()
             await self._frontier.tally()
             self.last_notes = await ledger.notes()
         finally:

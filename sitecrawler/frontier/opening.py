@@ -9,11 +9,13 @@ from sitecrawler import __version__
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.extract.directives import KEEPS_HEADERS
 from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.retrying import forget_answers
 from sitecrawler.model.changes import STANDARD_ROWS
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.notes import finish_reason
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import (
+    BLOCKED,
     DEAD_LETTERS,
     PENDING,
     RECHECK,
@@ -24,7 +26,6 @@ from sitecrawler.model.records import (
     total,
 )
 from sitecrawler.policy.scope import folder_of
-from sitecrawler.policy.symptoms import SYMPTOMS, without_wall
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
@@ -44,6 +45,7 @@ class Opening:
         refusal: Callable[[Entry], Reason],
         has_standard_rows: bool,
         refusals: Sequence[Callable[[Notes], Awaitable[None]]],
+        has_failed: Callable[[Notes], Awaitable[bool]],
         restorers: Sequence[Callable[[Notes], None]],
         steps: Sequence[Callable[[Notes], Awaitable[None]]],
     ) -> None:
@@ -54,6 +56,7 @@ class Opening:
         self._refusal = refusal
         self._has_standard_rows = has_standard_rows
         self._refusals = refusals
+        self._has_failed = has_failed
         self._restorers = restorers
         self._steps = steps
         self.was_finished = False
@@ -71,8 +74,14 @@ class Opening:
             )
         for refuse in self._refusals:
             await refuse(notes)
+        if has_failed := await self._has_failed(notes):
+            notes = await ledger.notes()
         for restore in self._restorers:
             restore(notes)
+        # This comes before the last run's end is forgotten, in case of a kill.
+        if has_failed or arguments.retry_dead:
+            await self._requeue(DEAD_LETTERS)
+        await self._requeue(BLOCKED)
         await self._announce()
         if fields := arguments.fields.names:
             arguments.fields.order_as(notes.get("fields", fields))
@@ -120,16 +129,9 @@ class Opening:
                 await self._requeue(reason)
         credentials = self._arguments.credentials
         are_new = credentials.are_new(notes)
-        if self._arguments.retry_dead:
-            await self._requeue(DEAD_LETTERS)
         if self._arguments.retry_dead or are_new:
             await self._requeue(REFUSED)
             await self._requeue(Reason.SIGN_IN)
-            # The refused URLs get another turn, and say again if the wall still stands.
-            await self._ledger.note("warnings", without_wall(notes.get("warnings", ())))
-            for name, symptoms in notes.items():
-                if name.startswith(SYMPTOMS) and symptoms["counts"].pop("walls", 0):
-                    await self._ledger.note(name, symptoms)
         if self._arguments.retry_dead or are_new or before != self._limits:
             async for checks in self._ledger.in_group(RECHECK):
                 await self._frontier.requeue(checks)
@@ -142,7 +144,10 @@ class Opening:
         async for entries in self._ledger.in_group(group):
             for entry in entries if group == Reason.ACTION else ():
                 entry.facts.pop("as_guest", None)  # it goes only if the user now allows it
-            await self._frontier.requeue(list(filter(self._may_go, entries)))
+            due = list(filter(self._may_go, entries))
+            if group == BLOCKED:
+                await forget_answers(self._frontier, due)
+            await self._frontier.requeue(due)
 
     def _may_go(self, entry: Entry) -> bool:
         is_link = entry.purpose is Purpose.PAGE and not (entry.is_start or entry.callback)

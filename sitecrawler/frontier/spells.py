@@ -65,7 +65,7 @@ class Spells:
 
     def restore(self, notes: Notes) -> None:
         for name, value in notes.items():
-            if name.startswith(_NOTE):
+            if name.startswith(_NOTE) and value:
                 self._load(self._watch_of(name.removeprefix(_NOTE) + "/"), value, is_old=True)
 
     def docket_of(self, url: str) -> Docket:

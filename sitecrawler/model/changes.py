@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 # The notes of a refresh: which crawl it refreshes and, once a run has ended, what has changed.
 REFRESHES = "refreshes"
 CHANGES = "changes"
+# The user has confirmed that most of the earlier pages may be gone.
+ACCEPTS_REMOVAL = "accepts removal"
 # The note of a crawl whose stored rows are the standard ones: the release that made them.
 STANDARD_ROWS = "standard rows"
 

@@ -13,6 +13,11 @@ class Ending(NamedTuple):
     code: ExitCode
     message: str
 
+    @property
+    def is_at_its_end(self) -> bool:
+        """Whether the run did all that it was to do, whatever it found."""
+        return self.code in (ExitCode.OK, ExitCode.UNREAD)
+
 
 # Notes that the verdict reads. A name that ends in a space goes on with a URL or its id.
 FAILED_START = "failed start "

@@ -11,6 +11,7 @@ class ExitCode(IntEnum):
     USAGE = 2
     UNFINISHED = 3
     FINDINGS = 4
+    UNREAD = 5
 
 
 class CrawlError(Exception):

@@ -6,7 +6,8 @@
   atomic: it leases, it takes back an abandoned lease, and it queues a skipped URL that is found
   again in a better way.
 - Only a leased URL can gain content, so no two workers store the same one.
-- A state whose content is in the feed has no way out, so no row is ever taken back.
+- No row is taken back while a run lasts. Only a resume of a blocked crawl withdraws one, before it
+  writes its feed.
 """
 
 from sitecrawler.model import results
@@ -51,19 +52,34 @@ TRANSITIONS: dict[Outcome, _Moves] = {
         results.Redirected: Outcome.REDIRECT,
         results.Broken: Outcome.BROKEN,
         results.Skipped: Outcome.SKIPPED,
+        results.Blocked: Outcome.REDIRECT,
+        results.Withdrawn: Outcome.SKIPPED,
     },
-    Outcome.BROKEN: {**_ANOTHER_TURN, results.Redirected: Outcome.REDIRECT},
+    Outcome.BROKEN: {
+        **_ANOTHER_TURN,
+        results.Redirected: Outcome.REDIRECT,
+        results.Blocked: Outcome.BROKEN,
+        results.Withdrawn: Outcome.SKIPPED,
+    },
     Outcome.DEAD: _ANOTHER_TURN,
     Outcome.CHECKED: {results.Retry: Outcome.WAITING},  # when more of its answer is needed
     Outcome.UNVERIFIED: {results.Retry: Outcome.WAITING},
-    Outcome.SKIPPED: _ANOTHER_TURN,
+    Outcome.SKIPPED: {
+        **_ANOTHER_TURN,
+        results.Blocked: Outcome.SKIPPED,
+        results.Withdrawn: Outcome.SKIPPED,
+    },
     Outcome.SITEMAP: {results.Leased: Outcome.LEASED},  # another sitemap's chain passes it
     # It is leased again for its verdict, and not fetched.
     Outcome.UNDECIDED: {results.Retry: Outcome.WAITING},
-    Outcome.VARIANT: {results.Retry: Outcome.WAITING},  # the same, if its proof no longer holds
+    Outcome.VARIANT: {
+        results.Retry: Outcome.WAITING,  # the same, if its proof no longer holds
+        results.Blocked: Outcome.VARIANT,
+        results.Withdrawn: Outcome.SKIPPED,
+    },
     Outcome.PROBE: {results.Probed: Outcome.PROBE},
-    Outcome.PAGE: {},
-    Outcome.DUPLICATE: {},
+    Outcome.PAGE: {results.Blocked: Outcome.PAGE, results.Withdrawn: Outcome.SKIPPED},
+    Outcome.DUPLICATE: {results.Blocked: Outcome.DUPLICATE, results.Withdrawn: Outcome.SKIPPED},
     Outcome.CALLBACK: {},
 }
 

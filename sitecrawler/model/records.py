@@ -22,6 +22,7 @@ ASKED_FOR = -1
 LISTED = 1
 
 # Groups besides the traps', whose names begin with / or ?, and those named for a reason.
+BLOCKED = "blocked"  # refused because of the crawler, where REFUSED are closed to everyone
 DEAD_LETTERS = "dead"
 JOINED_CHAINS = "joined"
 REFUSED = "refused"
@@ -138,6 +139,9 @@ class Facts(TypedDict, total=False):
     remark: str  # the reason that it is to be stored with
     held: str  # while its items wait: the hash by which they would claim their content
     wall: str  # the reason, if a challenge or a sign-in form came with its error
+    gate: str  # "sign-in" or "consent", if it is a short page that asks for that
+    is_limited: bool  # its 403 proved to be a limiter's or a quota's
+    asked_at: float  # when it was first requested
     # A check's.
     use: str  # the `Kind` of the first reference to it
     need: int  # its `Need`

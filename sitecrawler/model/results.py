@@ -74,6 +74,14 @@ class Broken(Result):
     """It failed, and would again."""
 
 
+class Blocked(Result):
+    """Its answer proved to be a wall's or a limiter's. It keeps its outcome."""
+
+
+class Withdrawn(Result):
+    """A resume drops its stored answer, which may have been a wall's."""
+
+
 class Dead(Result):
     """It failed every attempt, but might work another day."""
 

@@ -26,9 +26,19 @@ _DOWNTIME = re.compile(
 )
 _CHALLENGE = re.compile(
     r"just a moment|captcha|are you (?:a )?(?:human|robot)|verify(?:ing)? (?:that )?you are"
-    r"|checking your browser|attention required|access denied|unusual traffic"
-    r"|(?:been|are|is|request) (?:blocked|banned)|zugriff verweigert|accès refusé|acceso denegado"
+    r"|checking your browser|attention required|unusual traffic"
+    r"|(?:been|are|is|request) (?:blocked|banned)"
 )
+# A bot wall says so, but so does a page that is closed to everyone.
+_DENIAL = re.compile(r"access denied|zugriff verweigert|accès refusé|acceso denegado")
+CONSENT = re.compile(
+    r"consent|cookie|gdpr|dsgvo|einwillig|zustimm|privacy.?(?:gate|wall|choice)"
+    r"|\bage.?(?:gate|check|verif)|before you continue|accept.?terms",
+    re.IGNORECASE,
+)
+_CONTROL = re.compile(r"<(?:form|button)\b", re.IGNORECASE)
+_MOST_GATE_WORDS = 300
+_MOST_GATE_LINKS = 5
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _GATE = re.compile(
     r"cookie|consent|\bage\b|\b(?:18|21)\b.{0,12}(?:older|years|jahre|ans|años)|over (?:18|21)\b"
@@ -42,7 +52,31 @@ def tells_of_downtime(page: Document) -> bool:
 
 
 def is_challenge(page: Document) -> bool:
+    """Whether it reads like a test for robots, or like a refusal that may be meant for them."""
+    return page.word_count < 100 and (_says(_CHALLENGE, page) or _says(_DENIAL, page))
+
+
+def tests_for_robots(page: Document) -> bool:
     return page.word_count < 100 and _says(_CHALLENGE, page)
+
+
+def is_interstitial(page: Document) -> bool:
+    """Whether it has a challenge's build in any language: few words, and a script or a form."""
+    return page.word_count < 100 and (page.has_scripts or bool(_CONTROL.search(page.html)))
+
+
+def gate_of(page: Document) -> str:
+    """Return "sign-in" or "consent" for a short page that asks for that, and otherwise nothing."""
+    if page.word_count >= _MOST_GATE_WORDS:
+        return ""
+    if asks_for_a_password(page):
+        return "sign-in"
+    if CONSENT.search(page.title):
+        return "consent"
+    if len(page.links) > _MOST_GATE_LINKS or not _CONTROL.search(page.html):
+        return ""
+    about_it = sum(len(block) for block in page.blocks if CONSENT.search(block))
+    return "consent" * (2 * about_it > sum(map(len, page.blocks)))
 
 
 def asks_for_a_password(page: Document) -> bool:

@@ -19,7 +19,7 @@ class Failure:
 
     @property
     def may_be_limiter(self) -> bool:
-        return self.status in (429, 503) or self.reason is Reason.CONNECTION_ERROR
+        return self.status in (403, 429, 503) or self.reason is Reason.CONNECTION_ERROR
 
     @property
     def is_retryable(self) -> bool:

@@ -2,30 +2,24 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sitecrawler.extract.document import Document
-from sitecrawler.policy.notices import (
-    asks_for_a_password,
-    is_challenge,
-    is_empty,
-    tells_of_downtime,
-)
+from sitecrawler.extract.forms import SAYS_SIGN_IN
+from sitecrawler.policy.notices import CONSENT, gate_of, is_challenge, is_empty, tells_of_downtime
 
 SYMPTOMS = "symptoms "  # begins the name of each run's note
 _SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso|anmeld|connexion", re.IGNORECASE)
-_CONSENT = re.compile(
-    r"consent|cookie|gdpr|dsgvo|einwillig|zustimm|privacy.?(?:gate|wall|choice)"
-    r"|\bage.?(?:gate|check|verif)|before you continue|accept.?terms",
-    re.IGNORECASE,
-)
 _SHELL_WORDS = 20
 _WALL_WORDS = 300
 _WINDOW = 100
 _MOST_TRACKED = 1000
 _MOST_KEPT = 5
 _FEWEST_FOR_ONE_PAGE = 5
+MOST_AROUND_A_WALL = 10  # pages that it links to, such as the terms and a form to register
+_FEW_LINKS = 5
+_OF_SCRIPTS = ("shells", "blanks")
 _WALL = "a bot wall"
 _NEEDS = {
     "sign-in": "the site's content needs a login",
@@ -46,7 +40,7 @@ def wall_named_by(url: str) -> str:
     address = url.partition("?")[0].partition("//")[2]
     host, _, path = address.partition("/")
     words = f"{host.partition('.')[0] * (host.count('.') > 1)} {path}"
-    return "consent" if _CONSENT.search(words) else "sign-in" if _SIGN_IN.search(words) else ""
+    return "consent" if CONSENT.search(words) else "sign-in" if _SIGN_IN.search(words) else ""
 
 
 class Symptoms:
@@ -62,8 +56,15 @@ class Symptoms:
         self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
         self._first_page = ""
         self._collapsed = False
+        self._refused: set[str] = set()  # ids, since a blocked URL is asked for again
+
+    @property
+    def has_met_a_wall(self) -> bool:
+        """Whether any answer was, or led to, what may be a sign-in or consent page."""
+        return self._counts["gates"] > 0
 
     def saw_page(self, url: str, page: Document, redirected: bool, renders: bool = False) -> None:
+        is_first = not self._counts["answers"]
         self._counts["answers"] += not redirected
         self._first_page = self._first_page or page.content_hash
         self._counts["copies"] += page.content_hash == self._first_page and not redirected
@@ -83,19 +84,32 @@ class Symptoms:
             self._counts["shells"] += 1
         elif is_empty(page) or (len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page)):
             self._counts["notices"] += 1
-        kind = "consent" if _CONSENT.search(page.title) else ""
-        kind = "sign-in" if asks_for_a_password(page) else kind
+        kind = gate_of(page)
+        self._counts["gates"] += bool(kind)
         if kind and (page.content_hash in self._first_with or len(self._kinds) < _MOST_TRACKED):
             first = self._first_with.setdefault(page.content_hash, url.partition("?")[0])
             self._kinds[first] = kind
             self._stand_ins[first] += not redirected
+            is_titled = kind == "consent" or SAYS_SIGN_IN.search(page.title)
+            if is_first and is_titled and len(page.links) <= _FEW_LINKS and not wall_named_by(url):
+                self._counts["walled start"] += 1
 
-    def saw_error(self, is_wall: bool, redirected: bool) -> None:
-        self._counts["answers"] += not redirected
-        self._counts["walls"] += is_wall
+    def saw_error(self, entry_id: str, is_wall: bool, redirected: bool) -> None:
+        if entry_id not in self._refused:
+            self._counts["answers"] += not redirected
+            self._counts["walls"] += is_wall
+        if is_wall:
+            self._refused.add(entry_id)
+
+    def saw_served(self, entry_id: str, redirected: bool) -> None:
+        """Take a URL's refusal back, now that it has given a page."""
+        if entry_id in self._refused:
+            self._refused.remove(entry_id)
+            self._counts.subtract({"answers": not redirected, "walls": 1})
 
     def saw_redirect(self, source: str, target: str, is_first_hop: bool) -> None:
         self._counts["answers"] += is_first_hop
+        self._counts["gates"] += bool(wall_named_by(target))
         address = target.partition("?")[0]
         if address in self._redirects or len(self._redirects) < _MOST_TRACKED:
             self._redirects[address] += 1
@@ -134,7 +148,8 @@ class Symptoms:
         self._stand_ins.update(dumped["stand_ins"])
         self._kinds.update(dumped["kinds"])
 
-    def warnings(self) -> list[str]:
+    def warnings(self, of_scripts: bool = True) -> list[str]:
+        """Without `of_scripts`, only those are returned that mean that the site is blocked."""
         findings = {
             "shells": "gave a nearly empty shell for JavaScript. To run it, crawl with --render",
             "blanks": "stayed empty although their scripts were run",
@@ -152,13 +167,28 @@ class Symptoms:
             elif count >= max(_FEWEST_FOR_ONE_PAGE, answers - 2):
                 found.append((count, f"redirected to one page, {target}, which may be a wall"))
         for url, count in self._stand_ins.most_common(1):
-            if (count > 1 or answers == 1) and (kind := self._kinds[url]):
+            kind = self._kinds[url]
+            if count > 1 or answers == 1:
                 found.append((count, f"gave the {kind} page {url}: {_NEEDS[kind]}"))
         copies, is_named = self._counts["copies"], any(2 * count >= answers for count, _ in found)
         if copies >= _FEWEST_FOR_ONE_PAGE and not (self._counts["others"] or is_named):
             found.append((copies, "gave one and the same page, which may be a notice or a wall"))
-        return [
+        left_out = () if of_scripts else [findings[name] for name in _OF_SCRIPTS]
+        told = [
             f"{count:,} of {answers:,} URLs {finding}."
             for count, finding in found
-            if count > 0 and 2 * count >= answers
+            if count > 0 and 2 * count >= answers and finding not in left_out
         ]
+        if self._counts["walled start"] and answers <= MOST_AROUND_A_WALL and not told:
+            url, kind = next(iter(self._kinds.items()))
+            told.append(f"The start URL gave the {kind} page {url}: {_NEEDS[kind]}.")
+        return told
+
+
+def symptoms_of(notes: Mapping[str, Any]) -> Symptoms:
+    """Add up the symptoms that all runs and workers have noted."""
+    symptoms = Symptoms()
+    for name, dumped in notes.items():
+        if name.startswith(SYMPTOMS):
+            symptoms.add(dumped)
+    return symptoms

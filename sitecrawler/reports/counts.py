@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from sitecrawler.model.reasons import TRAP_REASONS, Reason, Trait
-from sitecrawler.model.records import REFUSED, Outcome, Tally
+from sitecrawler.model.records import BLOCKED, READ, REFUSED, Outcome, Tally
 from sitecrawler.utils.text import counted
+
+_UNREADABLE = (Reason.TOO_LARGE, Reason.TOO_NESTED)
+_REQUESTED = (*READ, Outcome.REDIRECT, Outcome.BROKEN, Outcome.DEAD, Outcome.CALLBACK)
 
 
 class _Stats(Protocol):
@@ -32,6 +35,11 @@ class Counts:
         self.held: Counter[str] = Counter()  # by trap
         self.cut_chains: set[str] = set()
         self.forbidden = sum(tally.urls for tally in tallies if tally.group == REFUSED)
+        self.blocked = sum(
+            tally.urls
+            for tally in tallies
+            if tally.group == BLOCKED and tally.outcome != Outcome.DEAD
+        )
         self.gaps = 0  # URLs that may hide content
         for tally in tallies:
             outcome, reason = as_shown(tally.outcome, tally.reason, capped)
@@ -55,6 +63,16 @@ class Counts:
         self.broken = self.outcomes[Outcome.BROKEN]
         self.dead = self.outcomes[Outcome.DEAD]
         self.traps = len(self.held)
+
+    @property
+    def unread(self) -> int:
+        """How many URLs were requested and could not be read, unless the site meant it so."""
+        return self.dead + self.blocked + sum(self.skipped[each] for each in _UNREADABLE)
+
+    @property
+    def requested(self) -> int:
+        skipped = sum(self.skipped[each] for each in (*_UNREADABLE, Reason.NOT_HTML))
+        return skipped + sum(self.outcomes[each] for each in _REQUESTED)
 
     @property
     def held_back(self) -> str:

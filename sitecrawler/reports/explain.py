@@ -8,7 +8,7 @@ from sitecrawler.extract.routes import route_in, without_route
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.notes import follows_links
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
-from sitecrawler.model.records import REFUSED, Entry, Outcome, Purpose
+from sitecrawler.model.records import BLOCKED, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.model.references import Check, Kind, checks_in
 from sitecrawler.policy.actions import followed_actions
 from sitecrawler.policy.gate import Gate, patterns_in
@@ -160,13 +160,13 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
     remedy = Reason(reason).remedy_for(family_of(entry), entry.outcome is Outcome.DEAD)
     if may_be_endless(entry):
         remedy += ". Such URLs may be endless, so add -a max_pages too"
-    if entry.group == REFUSED:
-        remedy = REMEDIES["forbidden"]
+    if entry.group in (REFUSED, BLOCKED):
+        remedy = REMEDIES["forbidden" if entry.group == REFUSED else BLOCKED]
     if entry.reason is Reason.OFF_SITE and entry.purpose is not Purpose.SITEMAP:
         remedy += ". To see only whether it answers, resume with -a check=external"
     if outcome == Outcome.QUEUED:
         remedy = REMEDIES["queued"]
-    if remedy and entry.outcome is not Outcome.REDIRECT:
+    if remedy and (entry.outcome is not Outcome.REDIRECT or entry.group == BLOCKED):
         yield f"  To change it: {remedy}"
 
 

@@ -5,12 +5,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from sitecrawler.extract.fields import never_matched
+from sitecrawler.model.changes import ACCEPTS_REMOVAL, CHANGES, Change, noted_changes
 from sitecrawler.model.ending import ENDS_THE_SESSION, FAILED_START, GUESTS_PAGES, UNSURE
 from sitecrawler.model.notes import follows_links
 from sitecrawler.model.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Trait
 from sitecrawler.model.references import UNCHECKED, Check, checks_in
 from sitecrawler.policy.gate import MATCHED, patterns_in
-from sitecrawler.policy.symptoms import SYMPTOMS, Symptoms
+from sitecrawler.policy.symptoms import symptoms_of
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.rendering import render_warnings, written_too_soon
 from sitecrawler.store.protocols import Notes
@@ -23,12 +24,17 @@ _MOST_NAMED = 5
 REMEDIES = {
     "queued": "let the crawl run, or resume it",
     "forbidden": "sign in or be let in by the site, then resume with -a retry_dead=true",
+    "blocked": "resume later. For a sign-in or consent page, give --cookies or exclude the URLs",
 }
+# A crawl that could not read more than this share of the URLs that it requested has failed.
+_MOST_UNREAD = 0.05
+_BY_ARGUMENTS = (Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER, Reason.MAX_DEPTH)
 AS_VARIANTS = "of other pages, such as print views, sorted lists and forms"
 # The commoner ones, as they read after "30 URLs".
 _WHY = {
     "queued": "still to fetch",
     "forbidden": "that the site refused with a 401 or 403",
+    "blocked": "behind a challenge, a rate limit, or a sign-in or consent page",
     Reason.ROBOTS: "that robots.txt forbids",
     Reason.EXCLUDED: "matching your exclude",
     Reason.NOT_INCLUDED: "not matching your include",
@@ -52,6 +58,9 @@ class Verdict(NamedTuple):
     text: str
     left_out: dict[str, int]  # URLs by reason
     warnings: list[str]
+    # Why its rows must not be taken for the site, if so. That gives exit code 5.
+    failure: str = ""
+    is_site_replaced: bool = False  # by a wall or a placeholder, so that its rows are in doubt too
 
     @property
     def left_out_by_cause(self) -> list[tuple[str, int]]:
@@ -89,6 +98,10 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         them = "it" if unread == 1 else "them"
         fault = f"{counted(unread, 'URL')} could not be read in full, and pages may lie behind"
         faults.append(f"{fault} {them}")
+    if counts.blocked:
+        faults.append(f"the site kept the crawler from {counted(counts.blocked, 'URL')}")
+    if gone := _mass_removal(counts, notes, has_finished):
+        faults.append("most of the earlier crawl's pages are gone")
     if symptoms:
         faults.append("half or more of its URLs did not give the site's content")
     failed_starts = _noted(notes, FAILED_START) if counts.pages else {}
@@ -112,7 +125,40 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         warnings += [f"The HTML of {pages} was not stored, so only their links were checked."] * (
             checks_in(notes) != [Check.EXTERNAL]
         )
-    return Verdict(not faults, text, _left_out(counts, notes), warnings)
+    # Of a list that is only checked, many may redirect to one page or ask to sign in.
+    walls = symptoms_of(notes).warnings(of_scripts=False) if follows_links(notes) else []
+    failure = f"The site is blocked: {walls[0]}" if walls else gone or _mostly_unread(counts)
+    left_out = _left_out(counts, notes)
+    return Verdict(not faults, text, left_out, warnings, failure, bool(walls or gone))
+
+
+def _mostly_unread(counts: Counts) -> str:
+    if counts.unread <= _MOST_UNREAD * counts.requested:
+        return ""
+    return (
+        f"{counts.unread:,} of the {counted(counts.requested, 'URL')} asked for could not be read."
+    )
+
+
+def _mass_removal(counts: Counts, notes: Notes, has_finished: bool) -> str:
+    """A placeholder or a bad deploy looks just like a site that has removed most of its pages."""
+    if not notes.get(CHANGES) or notes.get(ACCEPTS_REMOVAL):
+        return ""
+    changes = Counter(notes[CHANGES]["counts"])
+    moves = Counter(row.new_url for row in noted_changes(notes) if row.change is Change.MOVED)
+    gone = changes[Change.REMOVED] + sum(count - 1 for count in moves.values())
+    if has_finished and follows_links(notes):
+        gone += max(
+            0, changes[Change.UNCHECKED] - sum(map(counts.reasons.__getitem__, _BY_ARGUMENTS))
+        )
+    earlier = changes.total() - changes[Change.ADDED]
+    if 2 * gone <= earlier:
+        return ""
+    return (
+        f"{gone:,} of the earlier crawl's {counted(earlier, 'page')} are gone, so nothing was "
+        "deleted or replaced. If the site has really removed them, resume with "
+        "-a accept_removal=true"
+    )
 
 
 def is_a_loss(skipped_for: str) -> bool:
@@ -124,7 +170,7 @@ def _left_out(counts: Counts, notes: Notes) -> dict[str, int]:
     left_out = (
         Counter(skipped)
         + counts.dead_letters
-        + Counter(queued=counts.queued, forbidden=counts.forbidden)
+        + Counter(queued=counts.queued, forbidden=counts.forbidden, blocked=counts.blocked)
     )
     if not notes.get("keeps_variants"):
         left_out += Counter({each.value: counts.reasons[each] for each in sorted(VARIANT_REASONS)})
@@ -132,12 +178,8 @@ def _left_out(counts: Counts, notes: Notes) -> dict[str, int]:
 
 
 def symptoms_in(notes: Notes) -> list[str]:
-    symptoms = Symptoms()
-    for name, dumped in notes.items():
-        if name.startswith(SYMPTOMS):
-            symptoms.add(dumped)
     # A crawl in format 1 has its warnings as text.
-    return [*notes.get("warnings", ()), *symptoms.warnings()]
+    return [*notes.get("warnings", ()), *symptoms_of(notes).warnings()]
 
 
 def _noted(notes: Notes, prefix: str) -> dict[str, str]:

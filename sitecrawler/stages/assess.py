@@ -82,6 +82,7 @@ class Assessor:
         wanted = {link.url for link in fresh}
         lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, wanted)
         await self._learning.share(update)
+        self._symptoms.saw_served(entry.id, "hops" in entry.facts)
         self._symptoms.saw_page(
             entry.url, document, "hops" in entry.facts, self._admission.keeps_routes
         )

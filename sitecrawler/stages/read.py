@@ -14,7 +14,7 @@ from sitecrawler.extract.document import TooNestedError
 from sitecrawler.extract.media import is_html, is_pdf, may_be_sitemap, media_type
 from sitecrawler.extract.sitemaps import opens_as_sitemap
 from sitecrawler.fetch.failures import FailedError, RedirectedError, classify, status_failure
-from sitecrawler.fetch.meta import DOCUMENT, SENT_AT, SHORT
+from sitecrawler.fetch.meta import DOCUMENT, SENT_AT, SHORT, is_rate_limited
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.items import Page
@@ -106,6 +106,8 @@ class Reader:
         self, entry: Entry, request: Request, response: Response, rank: int, is_handled: bool
     ) -> Reading:
         """`is_handled` if the spider has asked for answers of this status."""
+        if sent_at := request.meta.get(SENT_AT):
+            entry.facts.setdefault("asked_at", round(sent_at, 3))
         content_type = header(response.headers, "Content-Type")
         has_body = 200 <= response.status < 300 and response.status not in _NO_CONTENT
         is_for_parse = entry.callback in ("", "parse") and entry.purpose is not Purpose.SITEMAP
@@ -126,16 +128,16 @@ class Reader:
         if not is_page and (instead := await self._vetting.other(entry, request, response)):
             return Reading(instead)
         if not 200 <= response.status < 300 and not (is_handled and response.status < 400):
-            failure = status_failure(response.status, self._pacer.retry_statuses)
+            retried = [403] if is_rate_limited(response) else self._pacer.retry_statuses
+            failure = status_failure(response.status, retried)
             if "as_guest" in entry.facts and response.status in _REFUSES_A_GUEST:
                 failure = Failure(Reason.ACTION, f"a guest got {failure.detail}", False)
             delivery = response if is_handled else HttpError(response, failure.detail)
-            reading = await self._failed(entry, request, failure, delivery)
-            if not isinstance(reading.result, results.Retry):
-                self._vetting.note_wall(entry, response)
-            return reading
+            self._vetting.note_wall(entry, response)
+            return await self._failed(entry, request, failure, delivery)
         entry.facts["status"] = response.status
         entry.facts.pop("detail", None)
+        entry.facts.pop("wall", None)
         if entry.purpose is Purpose.SITEMAP:
             return await self._sitemap(entry, request, response, rank)
         if is_page:

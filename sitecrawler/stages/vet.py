@@ -9,7 +9,7 @@ from sitecrawler.config.values import Config
 from sitecrawler.extract.media import is_html
 from sitecrawler.fetch.failures import RedirectedError
 from sitecrawler.fetch.looks import look_of, wall_in
-from sitecrawler.fetch.meta import DOCUMENT, HTML_ONLY, SENT_AT, STOPPED
+from sitecrawler.fetch.meta import DOCUMENT, HTML_ONLY, SENT_AT, STOPPED, is_rate_limited
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.redirects import Chains
 from sitecrawler.frontier.spells import Spells
@@ -26,10 +26,14 @@ from sitecrawler.policy.looks import (
     redirect_look,
     refusal_look,
 )
+from sitecrawler.policy.notices import gate_of, is_interstitial, tests_for_robots
+from sitecrawler.policy.refusals import continues_a_list
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.spells import PATIENCE, Case, Ruling
 from sitecrawler.stages.start import StartNotices
 from sitecrawler.stages.trials import CookieTrials
+
+_WORDS_OF_A_CHALLENGE = 25
 
 
 class Vetting:
@@ -69,7 +73,12 @@ class Vetting:
         if is_first and (wait := await self._start.wait_for(look)):
             return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
         instead = await self._vet(entry, request, look, len(response.body))
+        if not instead and _is_challenge(page, look):
+            look.notice = Notice.CHALLENGE
+            return self._attempts.gave_notice(entry, look)
         entry.facts.pop("notice", None)
+        if gate := gate_of(page.document):
+            entry.facts["gate"] = gate
         is_blank = not (page.document.word_count or page.document.pictures or look.links)
         if not instead and (look.notice or is_blank):
             entry.facts["notice"] = "" if is_blank else look.label
@@ -95,7 +104,7 @@ class Vetting:
         status = response.status
         if entry.is_guess and status in (404, 410):
             return None
-        if status in self._config.retry_statuses:
+        if status in self._config.retry_statuses or is_rate_limited(response):
             # No sooner, or a cookie would get the credit for a passing fault's end.
             error, is_last = refusal_look(entry.url, f"HTTP {status}"), "last_try" in entry.facts
             is_due = is_last and await self._trials.wants_another_try(entry, error, time.time())
@@ -146,3 +155,12 @@ class Vetting:
         if isinstance(result, results.Retry) and "hops" in entry.facts:
             return await self._chains.turn_back(entry, result)
         return result
+
+
+def _is_challenge(page: Page, look: Look) -> bool:
+    """Whether it is a challenge. A page that is only about captchas has the site's links."""
+    entry, document = page.entry, page.document
+    if look.form is Form.LONG_PAGE or entry.is_start or entry.callback or look.own_links(()):
+        return False
+    signs = tests_for_robots(document), is_interstitial(document), continues_a_list(entry)
+    return sum(signs) >= 2 or (signs[0] and document.word_count < _WORDS_OF_A_CHALLENGE)

@@ -55,7 +55,8 @@ class Records(Protocol):
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         """Rewrite those entries whose stored outcome is `expected`, and count them.
 
-        One that is pending again loses its content, unless it was undecided or a variant.
+        One that is pending again loses its content, unless it was undecided or a variant. So does
+        one that was read and is now skipped.
         """
 
     async def claim(self, digest: str, entry_id: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
-from sitecrawler.model.records import REFUSED, Entry, Outcome
+from sitecrawler.model.records import BLOCKED, REFUSED, Entry, Outcome
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.html.listing import Listing
 from sitecrawler.reports.html.topics import Topic
@@ -37,6 +37,8 @@ class LeftOut:
         outcome, name = as_shown(entry.outcome, entry.reason, self._is_capped)
         if outcome == Outcome.QUEUED or entry.group == REFUSED:
             name = "queued" if outcome == Outcome.QUEUED else "forbidden"
+        elif entry.group == BLOCKED and outcome != Outcome.DEAD:
+            name = BLOCKED
         elif not (outcome == Outcome.DEAD or (outcome == Outcome.SKIPPED and is_a_loss(name))):
             return
         why = why_left_out(name)

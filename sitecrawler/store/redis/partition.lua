@@ -229,6 +229,8 @@ function operations.revise(rows, expected)
   for _, row in ipairs(read(cjson.decode(rows))) do
     local old = known[row[ID]]
     if old and old[OUTCOME] == expected then
+      local was_read = expected == 'page' or expected == 'duplicate' or expected == 'variant'
+      if was_read and row[OUTCOME] == 'skipped' then withdraw(row[ID]) end
       write(row, old)
       revised = revised + 1
     end

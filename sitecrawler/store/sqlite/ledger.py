@@ -64,6 +64,7 @@ _ENQUEUE = f"""{_INSERT} ON CONFLICT (id) DO UPDATE SET
     facts = iif({_BETTER}, excluded.facts, facts),
     doubt = iif({_BETTER} OR {_NOW_LISTED}, excluded.doubt, doubt)
     WHERE excluded.linked > linked OR {_BETTER} OR {_NEARER} OR {_NOW_LISTED}"""
+_WITHDRAW = "DELETE FROM answers WHERE id = (SELECT id FROM urls WHERE id = ? AND outcome = ?)"
 _LEASABLE = {
     Outcome.QUEUED: "outcome = 'queued' AND rank <= ? ORDER BY rank",
     Outcome.UNREAD: "outcome = 'unread' AND rank <= ? ORDER BY rank",
@@ -216,6 +217,11 @@ class SqliteLedger:
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         rows = [[*_dated_row(entry), expected.value] for entry in entries]
         with self._transaction as database:
+            if expected in READ:
+                withdrawn = [
+                    (e.id, expected.value) for e in entries if e.outcome is Outcome.SKIPPED
+                ]
+                database.executemany(_WITHDRAW, withdrawn)
             return (
                 database.executemany(f"{_REWRITE} AND outcome = ?15", rows).rowcount if rows else 0
             )

@@ -1,0 +1,174 @@
+"""Finds the URLs that were refused because of the crawler, and comes back to them later.
+
+Once the queue is empty, the refused URLs are compared with those that were served. The ones that
+prove to be blocked join the group `BLOCKED`, which makes the crawl incomplete. A limiter or a
+challenge may relent, so its URLs are asked for again: one at a time with growing waits while it
+refuses, and in growing batches while it serves.
+"""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.values import Config
+from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.model import results
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
+from sitecrawler.policy.access import is_for_signing_in
+from sitecrawler.policy.aftermath import is_ban
+from sitecrawler.policy.looks import Look
+from sitecrawler.policy.refusals import (
+    LEAST_FOR_A_SECTION,
+    Served,
+    asked_at,
+    continues_a_list,
+    is_a_quota,
+    is_a_section,
+    pattern_of,
+)
+from sitecrawler.policy.spells import PATIENCE
+from sitecrawler.policy.symptoms import Symptoms, symptoms_of, wall_named_by
+from sitecrawler.store.protocols import Ledger
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import counted
+
+# In cool-downs. At the default of a second, that outlasts a limit which counts by the minute.
+_PATIENCE_WITH_A_LIMITER = 63
+_LONGEST_WAIT = 16
+_MOST_PATTERNS_PROBED = 20
+_MOST_HOPS = 10
+
+
+class RefusalReview:
+    """Reviews the refused URLs each time that the queue is empty."""
+
+    def __init__(
+        self,
+        frontier: Frontier,
+        ledger: Ledger,
+        symptoms: Symptoms,
+        look_at: Callable[[str, bool], Awaitable[Look]],
+        config: Config,
+        arguments: Arguments,
+    ) -> None:
+        self._frontier = frontier
+        self._ledger = ledger
+        self._symptoms = symptoms
+        self._look_at = look_at
+        self._cooldown = config.cooldown
+        self._outage_timeout = config.outage_timeout
+        # A session judges sign-in pages itself. In a list that is only checked, they are results.
+        self._minds_walls = arguments.follow and not arguments.credentials.claim_a_session
+        self._surveyed_at = 0  # in URLs committed
+        self._probed: dict[str, bool] = {}  # whether each pattern proved to be limited
+        self._batch: set[str] = set()
+        self._tries: defaultdict[str, int] = defaultdict(int)
+        self._waited = 0  # cool-downs since a blocked URL was last served
+
+    async def __call__(self) -> bool:
+        """Return whether there is more to fetch."""
+        if await self._ask_again():
+            return True
+        if self._frontier.committed <= self._surveyed_at:
+            return False
+        self._surveyed_at = self._frontier.committed
+        is_refused = any(each.group == REFUSED for each in await self._frontier.tally())
+        if is_refused or await self._has_met_a_wall():
+            await self._survey()
+        return await self._ask_again()
+
+    async def _has_met_a_wall(self) -> bool:
+        return self._minds_walls and (
+            self._symptoms.has_met_a_wall or symptoms_of(await self._ledger.notes()).has_met_a_wall
+        )
+
+    async def _survey(self) -> None:
+        served: dict[str, Served] = {}
+        forbidden, walled = defaultdict[str, list[Entry]](list), defaultdict[str, list[Entry]](list)
+        async for entries in self._ledger.entries():
+            for entry in entries:
+                if entry.purpose is not Purpose.PAGE or "as_guest" in entry.facts:
+                    continue
+                if self._minds_walls and await self._met_a_wall(entry):
+                    walled[pattern_of(entry.url)].append(entry)
+                elif entry.group == REFUSED and entry.facts.get("status") == 403:
+                    forbidden[pattern_of(entry.url)].append(entry)
+                elif entry.outcome in READ:
+                    page, pattern = Served(asked_at(entry), entry.url), pattern_of(entry.url)
+                    served[pattern] = max(page, served.get(pattern, page))
+        blocked = []
+        for group in walled.values():
+            copies = [each for each in group if each.outcome is not Outcome.PAGE]
+            is_whole = is_a_section(copies)
+            blocked += [each for each in group if is_whole or _opens_a_section(each)]
+        for pattern, group in forbidden.items():
+            is_whole = pattern in served and await self._is_limited(pattern, group, served[pattern])
+            for entry in (each for each in group if is_whole or continues_a_list(each)):
+                entry.facts |= {"wall": Reason.BLOCKED, "is_limited": True}
+                blocked.append(entry)
+        await self._frontier.revise(
+            (each, results.Blocked(each.reason, BLOCKED)) for each in blocked
+        )
+
+    async def _met_a_wall(self, entry: Entry) -> bool:
+        """Whether a sign-in or consent page answered in the URL's place."""
+        facts = entry.facts
+        if entry.group == REFUSED:
+            return facts.get("status") == 401 or facts.get("wall") == Reason.SIGN_IN
+        if entry.outcome is not Outcome.REDIRECT:
+            return entry.outcome in READ and "gate" in facts and not _names_a_wall(entry.url)
+        end = entry
+        for _ in range(_MOST_HOPS):
+            if end.outcome is Outcome.REDIRECT:
+                end = await self._ledger.get(end.facts["target"]) or entry
+        is_named = end is not entry and end.outcome is not Outcome.BROKEN and _names_a_wall(end.url)
+        return ("gate" in end.facts or is_named) and not _names_a_wall(entry.url)
+
+    async def _is_limited(self, pattern: str, refused: list[Entry], last: Served) -> bool:
+        """A 403 is the URL's own if it comes again while a page of its pattern is served."""
+        if is_a_quota(refused, last):
+            return True
+        if pattern not in self._probed and len(self._probed) < _MOST_PATTERNS_PROBED:
+            is_served = (await self._look_at(refused[0].url, False)).is_page
+            self._probed[pattern] = is_served or is_ban(await self._look_at(last.url, False))
+        return self._probed.get(pattern, False)
+
+    async def _ask_again(self) -> bool:
+        due = [
+            entry
+            async for entries in self._ledger.in_group(BLOCKED)
+            for entry in entries
+            if entry.facts.get("wall") == Reason.BLOCKED and not entry.callback
+        ]
+        still_blocked = self._batch & {each.id for each in due}
+        if still_blocked != self._batch:
+            self._waited = 0
+        is_serving = bool(self._batch) and not still_blocked
+        wait = 0 if is_serving else min(self._waited + 1, _LONGEST_WAIT)
+        is_many = len(due) >= LEAST_FOR_A_SECTION or any("is_limited" in e.facts for e in due)
+        patience = _PATIENCE_WITH_A_LIMITER if is_many else PATIENCE
+        total = self._waited + wait
+        if not due or total > patience or total * self._cooldown > self._outage_timeout:
+            self._batch = set()
+            return False
+        due.sort(key=lambda each: self._tries[each.id])
+        batch = due[: 2 * len(self._batch) if is_serving else 1]
+        self._batch, self._waited = {each.id for each in batch}, total
+        for entry in batch:
+            self._tries[entry.id] += 1
+        if delay := wait * self._cooldown:
+            urls = counted(len(due), "URL")
+            logger.info("The site has blocked %s. Asking again in %g s", urls, delay)
+        await self._frontier.requeue(batch, delay)
+        self._frontier.changed.set()
+        return True
+
+
+def _opens_a_section(entry: Entry) -> bool:
+    """Whether pages are likely to lie behind this one URL."""
+    return entry.outcome is not Outcome.PAGE if entry.is_start else continues_a_list(entry)
+
+
+def _names_a_wall(url: str) -> bool:
+    return is_for_signing_in(url, ()) or wall_named_by(url) == "consent"

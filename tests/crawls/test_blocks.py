@@ -1,0 +1,203 @@
+"""Pages that are refused because of the crawler are fetched later, or the crawl says so."""
+
+import time
+
+import pytest
+
+import sitecrawler
+from fixtures.pages import page, tree
+from fixtures.server import Reply, redirect
+from fixtures.simulation import Simulation
+
+QUICK = {"SITECRAWLER_BREAKER_COOLDOWN": 0.02, "SITECRAWLER_RETRY_DELAY": 0.01}
+FORM = "<form method=post><input name=u><input type=password name=p></form>"
+SIGN_IN = page("Sign in", "/register", "/forgot", body=FORM)
+CONSENT = "<title>Hello</title><p>We use cookies here.</p><form><button>OK</button></form>"
+CHALLENGE = "<title>Just a moment...</title><p>Checking your browser</p><script></script>"
+ITEMS = [f"/item/{n}" for n in range(100)]
+
+
+def shop(items=ITEMS):
+    site = {f"/about/{n}": page(f"About {n}", "/") for n in range(10)}
+    site |= {path: page(f"Item {path}", "/") for path in items}
+    return site | {"/": page("home", *((path, f"Title {path}") for path in site))}
+
+
+def paged():
+    site = shop([])
+    for n in range(1, 5):
+        items = {f"/item/{n}{k}": page(f"Item {n}{k}", "/") for k in range(10)}
+        following = [(f"/list?page={n + 1}", "Next")] * (n < 4)
+        links = [(path, f"Title {path}") for path in items]
+        site |= items | {"/list" + f"?page={n}" * (n > 1): page(f"List {n}", *links, *following)}
+    return site | {"/": site["/"].replace("</body>", "<a href=/list>List</a></body>")}
+
+
+def simulated(site, folder, order=0, **options):
+    server = Simulation(site, order)
+    server.folder = folder
+    (folder / "pages.jsonl").unlink(missing_ok=True)
+    server.crawl(**options)
+    crawl = sitecrawler.open_crawl(folder)
+    return server, crawl, {row["url"].removeprefix(server.url) for row in crawl.table("pages")}
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": "20"}])
+def test_a_limiter_that_answers_403_is_waited_for(tmp_path, headers, order):
+    pages, served = shop(), []
+
+    def site(hit):
+        if hit.path in ITEMS:
+            if sum(at > time.time() - 60 for at in served) >= 10:
+                return Reply("No", 403, headers)
+            served.append(time.time())
+        return pages.get(hit.path)
+
+    _, crawl, rows = simulated(site, tmp_path, order)
+    assert rows == set(pages) and crawl.complete
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+@pytest.mark.parametrize("refusal", [Reply("No", 403), Reply("No", 401), redirect("/login")])
+def test_a_quota_that_still_serves_the_old_pages_is_not_complete(tmp_path, refusal, order):
+    pages, read = shop() | {"/login": SIGN_IN}, set()
+
+    def site(hit):
+        if hit.path in ITEMS and len(read) < 70:
+            read.add(hit.path)
+        return refusal if hit.path in set(ITEMS) - read else pages.get(hit.path)
+
+    _, crawl, _ = simulated(site, tmp_path, order)
+    assert not crawl.complete and crawl.left_out["blocked"] == 30
+
+
+WALLS = {
+    "challenge": CHALLENGE,
+    "challenge in other words": "<title>Hetki</title><p>Odota hetki</p><script>go()</script>",
+    "challenge with a 403": Reply(CHALLENGE, 403),
+    "challenge with a 503": Reply("", 503, {"cf-mitigated": "challenge"}),
+    "403": Reply("No", 403),
+    "401": Reply("No", 401),
+    "sign-in": SIGN_IN,
+    "redirect": redirect("/login?next=/list"),
+    "consent": CONSENT,
+}
+
+
+@pytest.mark.parametrize("wall", WALLS)
+def test_one_blocked_page_of_a_list_is_not_complete_and_a_resume_gets_it(tmp_path, wall):
+    site = paged()
+    walled = site | {"/list?page=2": WALLS[wall], "/login?next=/list": SIGN_IN}
+    assert not simulated(walled, tmp_path)[1].complete
+    _, crawl, rows = simulated(site, tmp_path)
+    assert crawl.complete and rows >= set(site)
+
+
+@pytest.mark.parametrize("wall", ["challenge", "challenge with a 403", "403"])
+def test_one_that_relents_is_fetched_in_the_same_run(tmp_path, wall):
+    site, until = paged(), Simulation.epoch + 5
+    late = {"/list?page=2": lambda _: WALLS[wall] if time.time() < until else site["/list?page=2"]}
+    _, crawl, rows = simulated(site | late, tmp_path)
+    assert crawl.complete and rows == set(site)
+
+
+@pytest.mark.parametrize("wall", ["challenge with a 403", "401", "sign-in", "redirect", "consent"])
+def test_one_section_behind_a_wall_is_not_complete(tmp_path, wall):
+    section = [f"/members/{name}" for name in "abcdefgh"]
+    site = shop(ITEMS + section)
+    walled = site | dict.fromkeys(section, WALLS[wall]) | {"/login?next=/list": SIGN_IN}
+    crawl = simulated(walled, tmp_path)[1]
+    assert not crawl.complete and crawl.left_out["blocked"] == len(section)
+    _, crawl, rows = simulated(site, tmp_path)
+    assert crawl.complete and rows >= set(site)
+    assert {row["title"] for row in crawl.table("pages")} >= {f"Item {each}" for each in section}
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_what_is_closed_to_everyone_leaves_a_crawl_complete(tmp_path, order):
+    closed = dict.fromkeys(ITEMS[5::9], Reply("Private", 403))
+    closed |= {f"/admin/{n}": Reply("Access denied", 403) for n in range(8)}
+    closed |= dict.fromkeys(["/account", "/orders"], redirect("/login")) | {"/login": SIGN_IN}
+    site = shop([*ITEMS, *closed, "/captcha"])
+    site |= {path: page(f"Item {path}", "/", (f"{path}/edit", "Edit")) for path in ITEMS}
+    site |= {f"{path}/edit": redirect("/login") for path in ITEMS}
+    site["/captcha"] = page("What is a captcha?", "/", body="<script></script>")
+    _, crawl, rows = simulated(site | closed, tmp_path, order)
+    assert crawl.complete and "blocked" not in crawl.left_out and "/captcha" in rows
+
+
+SITE_WALLS = {
+    "redirect": lambda hit: SIGN_IN if "?" in hit.path else redirect(f"/login?next={hit.path}"),
+    "redirect with two pages": lambda hit: {
+        "/": redirect("/login?next=/"),
+        "/login?next=/": SIGN_IN,
+        "/register": page("Register"),
+        "/forgot": page("Forgot"),
+    }.get(hit.path),
+    "form with two pages": {"/": SIGN_IN, "/register": page("Register"), "/forgot": page("Forgot")},
+    "401": lambda hit: tree(20)(hit) if hit.path == "/" else Reply("No", 401),
+    "consent": lambda _: CONSENT,
+}
+
+
+@pytest.mark.parametrize("wall", SITE_WALLS)
+def test_a_blocked_site_exits_with_5_and_a_resume_tries_it_again(serve, either, wall):
+    server = serve(SITE_WALLS[wall])
+    for _ in range(2):
+        assert "not complete" in either.run(server.url, code=5, **QUICK).log
+    server.site = tree(20)
+    assert "The crawl is complete" in either.run(server.url, **QUICK).log
+    titles = {row["title"] for row in either.table("pages")}
+    assert titles >= {f"Page {n}" for n in range(20)} and titles.isdisjoint(["Sign in", "Hello"])
+
+
+def test_a_site_that_is_largely_unread_exits_with_5_before_4(serve, either):
+    site = {"/": page("home", "/about", "/catalog", "/gone"), "/about": page("about")}
+    server = serve(site | {"/catalog": Reply(status=500)})
+    log = either.run(server.url, code=5, fail_on="broken", **QUICK).log
+    assert "1 of the 4 URLs asked for could not be read" in log
+    server.site = site | {"/catalog": page("catalog")}
+    server.hits.clear()
+    either.run(server.url, code=4, fail_on="broken")
+    assert len(either.table("pages")) == 3 and server.paths == ["/catalog"]
+
+
+def test_a_few_failures_exit_with_0_unless_the_user_minds(serve, crawl):
+    faults = {ITEMS[3]: Reply(status=500), ITEMS[9]: Reply("No", 403), ITEMS[20]: Reply("No", 401)}
+    server = serve(shop() | faults)
+    crawl.run(server.url, **QUICK)
+    crawl.run(server.url, "--fail-on", "broken,incomplete", code=5, **QUICK)
+    del server.site[ITEMS[3]]
+    crawl.run(server.url, "--fail-on", "incomplete", **QUICK)
+    crawl.run(server.url, "--fail-on", "incomplete", "--fail-on", "broken", code=4, **QUICK)
+
+
+PLACEHOLDERS = {
+    "404": {"/": "<title>Welcome to nginx!</title><p>If you see this page, it works.</p>"},
+    "catch-all": lambda _: page("This domain is for sale"),
+    "redirects": lambda hit: page("For sale") if hit.path == "/" else redirect("/"),
+    "robots.txt": {"/": page("For sale"), "/robots.txt": "User-agent: *\nDisallow: /p/"},
+}
+
+
+@pytest.mark.parametrize("placeholder", PLACEHOLDERS)
+def test_a_refresh_that_finds_most_pages_gone_fails_until_they_are_back(serve, crawl, placeholder):
+    server, pages = serve(tree(30)), crawl.folder / "pages"
+    crawl.run(server.url, markdown_dir="pages")
+    options = {"since": crawl.name, "markdown_dir": "pages", **QUICK}
+    crawl.name, server.site = "next", PLACEHOLDERS[placeholder]
+    crawl.run(server.url, code=5, **options)
+    assert len(list(pages.rglob("*.md"))) == 30
+    server.site = tree(30)
+    assert "Changes:  30 unchanged" in crawl.run(server.url, **options).log
+
+
+def test_a_real_removal_is_confirmed(serve, crawl):
+    server = serve(tree(30))
+    crawl.run(server.url, markdown_dir="pages")
+    options = {"since": crawl.name, "markdown_dir": "pages", **QUICK}
+    crawl.name, server.site = "next", tree(5)
+    assert "resume with -a accept_removal=true" in crawl.run(server.url, code=5, **options).log
+    assert "25 removed" in crawl.run(server.url, "--accept-removal", **options).log
+    assert len(list((crawl.folder / "pages").rglob("*.md"))) == len(crawl.feed()) == 5
