@@ -1,5 +1,6 @@
 """The command to run next, written so that it runs as printed."""
 
+import itertools
 import os
 import re
 import shlex
@@ -59,11 +60,15 @@ class Advice:
         if redis is not None and (
             is_audit or (settings.getdict("FEEDS") and not (table or shared))
         ):
-            return f"{program()} report {crawl} -O report.html{redis}"
+            # A name after -O is overwritten whoever wrote the file, and the default name is not.
+            output = " -O report.html" * (not os.path.lexists("report.html"))
+            return f"{program()} report {crawl}{output}{redis}"
         table = table or "pages"
         if redis is None:
             return f"for all workers' {table}, use export with the crawl {name} and the same Redis"
-        return f"{program()} export {crawl} {table} -O {table}.csv{redis}"
+        names = (f"{table}{f'-{number}' * (number > 1)}.csv" for number in itertools.count(1))
+        free = next(each for each in names if not os.path.lexists(each))
+        return f"{program()} export {crawl} {table} -O {free}{redis}"
 
     @property
     def _is_scrapyds(self) -> bool:

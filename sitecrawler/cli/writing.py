@@ -1,10 +1,10 @@
 """Writes a command's table to the file that -O names, in any feed format."""
 
 import argparse
-import os
+import gzip
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -17,10 +17,12 @@ from sitecrawler.config.feeds import (
     cannot_write,
     check_format,
     check_writable,
-    is_device,
+    is_gzipped,
     is_sitemap,
 )
 from sitecrawler.model.errors import CrawlError, RefusedError
+from sitecrawler.utils.files import is_device, open_device
+from sitecrawler.utils.replacing import Replacements, is_being_written
 from sitecrawler.utils.text import printable
 
 
@@ -80,7 +82,10 @@ def write_rows(
     columns: Sequence[str] = (),
 ) -> int:
     """Returns the number written. `header` is for an empty table, `columns` for uneven rows."""
-    with replacing(output.name) as file:
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(replacing(output.name, files := Replacements()))
+        if is_gzipped(output.name, output.form, settings):
+            file = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file))
         exporter = build_from_crawler(
             load_object(settings.getwithbase("FEED_EXPORTERS")[output.form]),
             Crawler(Spider, settings),
@@ -94,6 +99,7 @@ def write_rows(
         if is_sitemap(output.form, settings):
             path = Path(output.name).expanduser()
             exporter.path = None if output.name == "-" or is_device(path) else path
+            exporter.files = files
         exporter.start_exporting()
         count = 0
         for row in rows:
@@ -107,41 +113,37 @@ def write_rows(
 
 
 @contextmanager
-def replacing(name: str) -> Iterator[IO[bytes]]:
-    """The file is replaced only once all of it is written. "-" is standard output."""
+def replacing(name: str, files: Replacements | None = None) -> Iterator[IO[bytes]]:
+    """The file is replaced only once all of it is written, together with any other `files`.
+
+    "-" is standard output.
+    """
     if name == "-":
         yield sys.stdout.buffer
         return
-    path = Path(name).expanduser()
+    path, files = Path(name).expanduser(), files or Replacements()
     check_writable(path)
     try:
-        with _going_on(path) if is_device(path) else _in_place_of(path.resolve()) as file:
+        if is_device(path):
+            with open_device(path) as file:
+                yield file
+            return
+        _refuse_if_busy(path)
+        with files.open(path) as file:
             yield file
+        _refuse_if_busy(path)
+        files.commit()
     except BrokenPipeError:
         raise
     except OSError as error:
         raise CrawlError(cannot_write(name, error.strerror)) from None
-
-
-@contextmanager
-def _going_on(device: Path) -> Iterator[IO[bytes]]:
-    """/dev/stdout may lead to a file that the shell is appending to."""
-    with open(os.open(device, os.O_WRONLY), "wb") as file:
-        if file.seekable():
-            file.seek(0, os.SEEK_END)
-        yield file
-
-
-@contextmanager
-def _in_place_of(path: Path) -> Iterator[IO[bytes]]:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        files.discard()
+
+
+def _refuse_if_busy(path: Path) -> None:
+    if is_being_written(path):
+        raise RefusedError(f"A crawl is writing {path}. Name another file with -O.")
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -2,9 +2,9 @@ import argparse
 
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
-from scrapy.utils.conf import feed_process_params_from_cli
 
 from sitecrawler.cli import crawling, looks_like_url
+from sitecrawler.config.feeds import IS_DEFAULT
 from sitecrawler.spiders.site import SiteSpider
 
 _DEFAULT_FEED = "pages.jsonl"
@@ -34,6 +34,6 @@ class Command(crawling.Crawling, crawl.Command):
         else:
             settings = process.settings
             if not (settings.getpriority("FEEDS") or settings["FEED_URI"]):
-                feeds = feed_process_params_from_cli(settings, [], overwrite_output=[_DEFAULT_FEED])
-                settings.set("FEEDS", feeds, "cmdline")
+                feed = {"format": "jsonl", "overwrite": True, IS_DEFAULT: True}
+                settings.set("FEEDS", {_DEFAULT_FEED: feed}, "cmdline")
             self.crawl_with(SiteSpider, args, opts, uses_flags=True)

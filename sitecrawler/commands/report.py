@@ -1,7 +1,10 @@
 import argparse
+import itertools
+import re
 import shlex
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from sitecrawler.cli import reading, writing
@@ -9,6 +12,9 @@ from sitecrawler.cli.flags import as_flags
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.store.stores import is_shared
 from sitecrawler.utils.program import program, redis_options
+from sitecrawler.utils.replacing import has_content
+
+_OURS = re.compile(rb"\s*<!doctype html>.*script-src 'sha256-.*\n<title>Crawl report: ", re.DOTALL)
 
 
 class Command(reading.ReadingCommand):
@@ -27,7 +33,6 @@ class Command(reading.ReadingCommand):
             "-O",
             "--overwrite-output",
             metavar="FILE",
-            default="report.html",
             help="the file to write (default: report.html)",
         )
 
@@ -35,7 +40,7 @@ class Command(reading.ReadingCommand):
         from sitecrawler.reports.html.render import render_report  # Scrapy imports every command
         from sitecrawler.reports.overruling import Overruling
 
-        name = opts.overwrite_output
+        name = opts.overwrite_output or _default_name()
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
         with self.archive(args[0]) as archive, writing.replacing(name) as file:
@@ -60,3 +65,17 @@ class Command(reading.ReadingCommand):
         return lambda table: (
             "" if redis is None else f"{start} {table} -O {table.split()[0]}.csv{redis}"
         )
+
+
+def _default_name() -> str:
+    """It replaces an earlier report, and no file that we did not write."""
+    numbered = (f"report-{number}.html" for number in itertools.count(2))
+    return next(name for name in itertools.chain(["report.html"], numbered) if _is_free(Path(name)))
+
+
+def _is_free(path: Path) -> bool:
+    if not has_content(path):
+        return path.is_file() or not path.exists()
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_OURS.match(file.read(1024)))
+    return False

@@ -18,9 +18,13 @@ from w3lib.url import file_uri_to_path
 from sitecrawler.model.errors import CrawlError, RefusedError
 from sitecrawler.settings import FEED_EXPORTERS_BASE
 from sitecrawler.store.sqlite.folder import DATABASE
-from sitecrawler.store.stores import is_shared
 from sitecrawler.utils.extras import require_extra
+from sitecrawler.utils.replacing import has_content
 from sitecrawler.utils.text import without_passwords
+
+# The option of a feed whose name the user did not choose.
+IS_DEFAULT = "is_default"
+_GZIP = "scrapy.extensions.postprocessing.GzipPlugin"
 
 
 def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) -> None:
@@ -38,6 +42,8 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
         if is_sitemap(options["format"], settings):  # which is split by its own limits
             feed["batch_item_count"] = options["batch_item_count"] = 0
         _check_options(uri, options, settings)
+        if is_gzipped(uri, options["format"], settings):
+            feed.setdefault("postprocessing", [_GZIP])
         path = local_path(uri if options["uri_params"] else _filled_in(uri, spider_attributes))
         if path is None:
             _check_ftp(uri, settings)
@@ -54,9 +60,8 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
             ):
                 raise RefusedError(f"The feed would overwrite {given}. Name another with -O.")
         if "_job" in spider_attributes:
-            # scrapyd names the file after the job. A worker's share cannot be written again.
-            feed["overwrite"] = not is_shared(settings)
-        elif not feed.get("overwrite") and path.is_file() and path.stat().st_size:
+            feed["overwrite"] = True  # scrapyd names the file after the job
+        elif not feed.get("overwrite") and has_content(path):
             raise RefusedError(
                 f"{path} is not empty, and adding to it would double rows or break its format. "
                 "Use -O to write it afresh: after a resume it holds the whole crawl."
@@ -66,6 +71,11 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
 
 def is_sitemap(form: str, settings: BaseSettings) -> bool:
     return _is_ours(form, "sitemap", settings)
+
+
+def is_gzipped(name: str, form: str, settings: BaseSettings) -> bool:
+    """Whether the name asks for gzip. A project's own exporter may compress by itself."""
+    return name.endswith(".gz") and form in FEED_EXPORTERS_BASE and _is_ours(form, form, settings)
 
 
 def check_format(form: str, settings: BaseSettings) -> None:
@@ -158,12 +168,6 @@ def local_path(uri: str) -> Path | None:
     if uri.startswith("file:"):
         return Path(file_uri_to_path(uri))
     return Path(uri) if not urlparse(uri).scheme or PureWindowsPath(uri).drive else None
-
-
-def is_device(path: Path) -> bool:
-    """Whether it is a device or a pipe. Standard output counts even where it leads to a file."""
-    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))
-    return is_descriptor or (path.exists() and not path.is_file())
 
 
 def check_writable(path: Path, flag: str = "-O") -> None:

@@ -1,7 +1,9 @@
 """The add-on of a `SiteSpider`: it checks the settings, opens the ledger and holds the parts."""
 
+from collections.abc import Callable
 from typing import Protocol, Self, cast
 
+from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
@@ -13,6 +15,7 @@ from sitecrawler.engine.assembly import assemble
 from sitecrawler.engine.parts import Parts
 from sitecrawler.engine.signals import GuardedSignals
 from sitecrawler.frontier.closing import Closer
+from sitecrawler.model.errors import ExitCode
 from sitecrawler.render.finding import find_browser
 from sitecrawler.store.protocols import Ledger, Records
 from sitecrawler.store.stores import open_ledger
@@ -30,6 +33,7 @@ class SiteCrawl(Parts):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__()
         self._crawler = crawler
+        self._commits: list[Callable[[], None]] = []
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -59,8 +63,24 @@ class SiteCrawl(Parts):
         ledger = open_ledger(settings, arguments, config)
         components.install(settings, arguments, ledger.fleet is not None)
         self._crawler.signals = GuardedSignals(self._crawler)  # connected handlers stay so
+        # This comes after the feeds have closed, which may yet fail, and before the parts close.
+        self._crawler.signals.connect(self._commit_files, signals.engine_stopped)
         made = assemble(self._crawler, arguments, config, ledger, browser, earlier)
         self.by_type = {Ledger: ledger, Records: ledger} | {type(each): each for each in made}
         if arguments.warc:
-            recorder = warc.assemble(self._crawler, arguments, ledger, self.by_type[Closer])
-            self.by_type[type(recorder)] = recorder
+            file, recorder = warc.assemble(self._crawler, arguments, ledger, self.by_type[Closer])
+            self.by_type |= {type(file): file, type(recorder): recorder}
+            self._commits.append(file.commit)
+        if arguments.markdown_dir:
+            from sitecrawler.markdown.pages import MarkdownPages
+
+            self.by_type[MarkdownPages].stores_html = config.store_html
+            self._commits.append(self.by_type[MarkdownPages].commit)
+
+    def _commit_files(self) -> None:
+        """What a file held is lost only once the run has succeeded."""
+        closer: Closer = self.by_type[Closer]
+        if closer.ending and closer.ending.code is ExitCode.OK:
+            with closer.on_error():
+                for commit in self._commits:
+                    commit()

@@ -7,14 +7,15 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.feeds import check_writable, is_device, local_path
+from sitecrawler.config.feeds import check_writable, local_path
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.records import READ, total
-from sitecrawler.store.protocols import Ledger
+from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.store.stores import reading
+from sitecrawler.utils.files import is_device
 from sitecrawler.utils.log import logger
-from sitecrawler.warc.claims import SUFFIX, claim, refuse_if_foreign
+from sitecrawler.warc.claims import SUFFIX, WarcFile, refuse_if_foreign
 from sitecrawler.warc.recorder import Recorder
 from sitecrawler.warc.secrets import Secrets
 
@@ -42,15 +43,20 @@ def check(settings: BaseSettings, name: str) -> None:
         logger.warning("Answers that come from HTTPCACHE_ENABLED's cache are not in the WARC.")
 
 
-def assemble(crawler: Crawler, arguments: Arguments, ledger: Ledger, closer: Closer) -> Recorder:
+def assemble(
+    crawler: Crawler, arguments: Arguments, ledger: Ledger, closer: Closer
+) -> tuple[WarcFile, Recorder]:
     assert arguments.warc
     settings = crawler.settings
-    with reading(settings, ledger.name) as archive:
-        notes, pages = archive.notes(), total(archive.tally(), *READ)
+
+    def read() -> tuple[Notes, int]:
+        with reading(settings, ledger.name) as archive:
+            return archive.notes(), total(archive.tally(), *READ)
+
     secrets = Secrets(arguments, settings)
     path, is_shared = Path(arguments.warc).expanduser(), ledger.fleet is not None
-    file = claim(path, notes, pages, is_shared, bool(arguments.since))
-    recorder = Recorder(file, secrets, settings, ledger, closer, path if is_shared else None)
+    file = WarcFile(path, read, is_shared, bool(arguments.since))
+    recorder = Recorder(file.claim, secrets, settings, ledger, closer, path if is_shared else None)
     handlers = settings.getdict("DOWNLOAD_HANDLERS")
     ours = {
         name: "sitecrawler.warc.handler.RecordingHandler" for name in _SCHEMES if handlers[name]
@@ -58,4 +64,5 @@ def assemble(crawler: Crawler, arguments: Arguments, ledger: Ledger, closer: Clo
     settings.set("DOWNLOAD_HANDLERS", handlers | ours, "cmdline")
     crawler.signals.connect(recorder.open, signals.spider_opened)
     crawler.signals.connect(recorder.close, signals.spider_closed)
-    return recorder
+    crawler.signals.connect(file.close, signals.engine_stopped)
+    return file, recorder

@@ -9,7 +9,7 @@ from typing import Any
 from scrapy.exporters import CsvItemExporter, XmlItemExporter
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
-from sitecrawler.utils.text import inert_in_a_spreadsheet
+from sitecrawler.utils.text import FORMULA, inert_in_a_spreadsheet
 
 _to_json = ScrapyJSONEncoder(ensure_ascii=False).encode
 _LETTERS = "A-Za-z_\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u3001-\ud7ff"
@@ -31,7 +31,9 @@ class SpreadsheetExporter(CsvItemExporter):
         if "serializer" in field:
             value = field["serializer"](value)
         if isinstance(value, list | tuple | set | dict):
-            return _to_json(value)
+            # JSON has no raw tab or line break, and can spell a semicolon so that no value changes.
+            text = _to_json(value)
+            return text.replace(";", "\\u003b") if FORMULA.search(text) else text
         return inert_in_a_spreadsheet(value) if isinstance(value, str) else value
 
     def export_item(self, item: Any) -> None:

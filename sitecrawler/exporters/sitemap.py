@@ -1,8 +1,11 @@
 """Sitemaps by sitemaps.org. Each item has a `url`, and may have a `lastmod`."""
 
+import gzip
 import itertools
+import os
 import re
 import tempfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +19,7 @@ from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
 
 from sitecrawler.model.errors import CrawlError
+from sitecrawler.utils.replacing import Replacements
 from sitecrawler.utils.text import counted
 
 # The protocol's limits. Its 50 MB are 52,428,800 bytes, and some checkers count in thousands.
@@ -25,10 +29,11 @@ _TOO_LONG = 2048
 
 _DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
 _OPENING = b'<%s xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n'
-# By this a later run knows the parts that it may delete.
+# By this a later run knows the parts that it may replace or delete.
 _OF_A_PART = _DECLARATION + b"<!-- A part of a sitemap by sitecrawler. -->\n"
 _ROOM = _MOST_BYTES - len(_OF_A_PART + _OPENING) - 100
 _ORIGIN = re.compile(r"[^/]*//[^/?]*")
+_PART_NUMBER = re.compile(r"-part([0-9]+)\.xml(?:\.gz)?$")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 
@@ -38,6 +43,7 @@ class SitemapExporter(BaseItemExporter):
     def __init__(self, file: IO[bytes], temporary: str | None = None, **kwargs: Any) -> None:
         super().__init__(dont_fail=True, **kwargs)
         self.path: Path | None = None  # the file's, if it is a local one
+        self.files: Replacements | None = None  # if the parts are to wait for the caller's commit
         self.warnings: list[str] = []
         self.left_out = 0
         self._file = file
@@ -74,14 +80,18 @@ class SitemapExporter(BaseItemExporter):
         self._origins[origin] += 1
 
     def finish_exporting(self) -> None:
+        files, parts = self.files or Replacements(), []
         with self._lines as lines:
             lines.seek(0)
             if len(self._parts) == 1:
                 _write(self._file, _DECLARATION, b"urlset", lines)
             else:
-                _write(self._file, _DECLARATION, b"sitemapindex", self._write_parts(lines))
-        if self.path:
-            self._delete_parts_after(len(self._parts) if len(self._parts) > 1 else 0)
+                parts = list(itertools.islice(self._free_names(), len(self._parts)))
+                index = self._write_parts(files, parts, lines)
+                _write(self._file, _DECLARATION, b"sitemapindex", index)
+        files.obsolete += [each for each in self._earlier_parts() if each not in parts]
+        if not self.files:
+            files.commit()
         if self.left_out:
             self.warnings.append(
                 f"The sitemap leaves out {counted(self.left_out, 'URL')} of {_TOO_LONG:,} "
@@ -96,30 +106,51 @@ class SitemapExporter(BaseItemExporter):
                 "engines take those of the site that serves it, or whose robots.txt names it."
             )
 
-    def _write_parts(self, lines: Iterator[bytes]) -> Iterator[bytes]:
+    def _write_parts(
+        self, files: Replacements, parts: list[Path], lines: Iterator[bytes]
+    ) -> Iterator[bytes]:
         """Yields the index's line for each."""
         [(origin, _)] = self._origins.most_common(1)
-        for number, count in enumerate(self._parts, 1):
-            with (path := self._part(number)).open("wb") as part:
+        for path, count in zip(parts, self._parts, strict=True):
+            with files.open(path) as file, _gzipped_if_named(path, file, "wb") as part:
                 _write(part, _OF_A_PART, b"urlset", itertools.islice(lines, count))
             yield _element("sitemap", f"{origin}/{quote(path.name)}")
         self.warnings.append(
-            f"{self.path} is the index of {len(self._parts)} sitemaps, {self._part(1).name} "
+            f"{self.path} is the index of {len(parts)} sitemaps, {parts[0].name} "
             f"onwards. It expects them directly under {origin}/"
         )
 
-    def _delete_parts_after(self, last: int) -> None:
-        with suppress(OSError):  # which the first that is not there raises
-            for path in map(self._part, itertools.count(last + 1)):
-                with path.open("rb") as part:
-                    if part.read(len(_OF_A_PART)) != _OF_A_PART:
-                        return
-                path.unlink()
+    def _free_names(self) -> Iterator[Path]:
+        """The number of a file that we did not write is skipped."""
+        paths = map(self._part, itertools.count(1))
+        return (path for path in paths if not os.path.lexists(path) or _is_a_part(path))
 
-    def _part(self, number: int) -> Path:
+    def _earlier_parts(self) -> list[Path]:
+        with suppress(OSError):
+            names = os.listdir(self.path.parent) if self.path else []
+            numbers = {found[1] for name in names if (found := _PART_NUMBER.search(name))}
+            return list(filter(_is_a_part, map(self._part, numbers)))
+        return []
+
+    def _part(self, number: int | str) -> Path:
         assert self.path
         stem = self.path.name.removesuffix(".gz").removesuffix(".xml")
-        return self.path.with_name(f"{stem}-part{number}.xml")
+        return self.path.with_name(f"{stem}-part{number}.xml{'.gz' * (self.path.suffix == '.gz')}")
+
+
+def _is_a_part(path: Path) -> bool:
+    if path.is_file():
+        with (
+            suppress(OSError, EOFError, zlib.error),
+            path.open("rb") as file,
+            _gzipped_if_named(path, file, "rb") as part,
+        ):
+            return bool(part.read(len(_OF_A_PART)) == _OF_A_PART)
+    return False
+
+
+def _gzipped_if_named(path: Path, file: IO[bytes], mode: str) -> Any:
+    return gzip.GzipFile("", mode, fileobj=file) if path.suffix == ".gz" else file
 
 
 def _split(url: str) -> tuple[str, str]:

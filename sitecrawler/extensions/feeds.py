@@ -4,32 +4,50 @@ import asyncio
 import os
 import reprlib
 import sqlite3
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage, ItemFilter
+from scrapy.extensions.feedexport import (
+    FeedExporter,
+    FeedSlot,
+    FileFeedStorage,
+    ItemFilter,
+    StdoutFeedStorage,
+    apply_uri_params,
+)
+from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import load_object
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.feeds import cannot_write, is_device, is_sitemap, local_path
+from sitecrawler.config.feeds import IS_DEFAULT, cannot_write, is_sitemap, local_path
 from sitecrawler.engine.parts import part
+from sitecrawler.extensions.destinations import Destination, LocalFiles, Upload
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import CrawlError, ExitCode, RefusedError
+from sitecrawler.policy.urls import digest
 from sitecrawler.reports.tables import stored_items
-from sitecrawler.store.protocols import Ledger
+from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.store.sqlite.archive import SqliteArchive
 from sitecrawler.store.sqlite.folder import damaged
 from sitecrawler.store.stores import reading
+from sitecrawler.utils.files import is_device, with_tag
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import counted, without_passwords
+
+if TYPE_CHECKING:
+    from sitecrawler.extensions.shares import Share
+    from sitecrawler.store.redis.ledger import RedisLedger
 
 _MOST_CLOSING = 16
+# With a feed's key, the note of the tag that its default name was given.
+_TAG = "feed "
 
 
 class _NoItem(ItemFilter):
@@ -37,8 +55,20 @@ class _NoItem(ItemFilter):
         return False
 
 
+class _Storage:
+    """Stands in for a slot's storage, so that the feed's destination chooses the file."""
+
+    def __init__(self, destination: Destination, slot: FeedSlot) -> None:
+        self.own = slot.storage
+        self.store = self.own.store
+        self.open: Callable[[Spider], IO[bytes]] = partial(destination.open, slot.uri, self.own)
+
+
 class WholeCrawlFeeds(FeedExporter):
-    """A resumed crawl's feed begins with the stored pages, since a kill loses buffered rows."""
+    """A resumed crawl's feed begins with the stored pages, since a kill loses buffered rows.
+
+    A feed takes the place of an earlier one only if the run succeeds.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         try:
@@ -51,27 +81,21 @@ class WholeCrawlFeeds(FeedExporter):
                 except (NotConfigured, KeyError) as error:
                     raise RefusedError(f"The feed {uri} cannot be written: {error}.") from None
             raise
-        ledger = part(crawler, Ledger)
-        self._crawl = ledger.name
-        self._folder = None if ledger.fleet else ledger.name
+        self._ledger = part(crawler, Ledger)
         self._keeps_variants = part(crawler, Arguments).keeps_variants
         self._closer = part(crawler, Closer)
-        self._unclosed: set[FeedSlot] = set()
-        crawler.signals.connect(self._slot_closed, signals.feed_slot_closed)
         self._has_failed = False
-        self.uris: list[str] = []
-        self.shares: set[str] = set()  # those that have one worker's rows
-        self.left_alone: set[str] = set()
-        self._locks: list[IO[bytes]] = []
+        self._share: Share | None = None
+        self._has_new_items = False
+        self._destinations: dict[str, Destination] = {}  # by the feed's name, as is the next
+        self._held: dict[str, list[FeedSlot]] = {uri: [] for uri in self.feeds}
+        self.told: list[str] = []  # a line of the summary for each feed
         for uri, options in self.feeds.items():
             if is_sitemap(options["format"], self.settings):
                 self.filters[uri] = _NoItem(None)  # it is written from the ledger, at the end
             elif options["format"] == "xml" and Path(uri).name == "sitemap.xml":
                 logger.warning("%s will hold the rows as XML. For a sitemap, add :sitemap", uri)
-        if ledger.fleet:
-            for uri in list(self.feeds):
-                self._keep_apart(uri)
-        # A damaged page has to be met while the last run's feed is still whole.
+        # A damaged page is refused before the run changes the ledger.
         for _ in self._stored_items():
             pass
 
@@ -82,43 +106,84 @@ class WholeCrawlFeeds(FeedExporter):
         paths = self.settings.getwithbase(setting_prefix)
         return {feed["format"]: load_object(paths[feed["format"]]) for feed in self.feeds.values()}
 
-    def _keep_apart(self, uri: str) -> None:
-        """Workers started in one folder would write over each other's rows."""
-        path = local_path(uri)
-        if sys.platform == "win32" or path is None or "%(" in uri:
-            return
-        import fcntl
-
-        if path.exists() and not path.is_file():
-            return
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._locks.append(file := path.open("ab"))
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            own = str(path.with_stem(f"{path.stem}-{os.getpid()}"))
-            self.feeds[own], self.filters[own] = self.feeds.pop(uri), self.filters.pop(uri)
-            logger.warning("Another worker is writing %s, so this one writes %s", path, own)
-        except OSError:
-            pass  # writing will meet any error that matters, and name it
-
     async def open_spider(self, spider: Spider) -> None:  # type: ignore[override]
-        try:
-            super().open_spider(spider)
-        except Exception as error:
-            self._fail(", ".join(self.feeds), error)
-        for item in self._stored_items():
-            self.item_scraped(item, spider)
-            # A full batch is closed by a task, and holds its file until then.
-            while len(self._pending_close_tasks) > _MOST_CLOSING:
-                await asyncio.sleep(0.001)
+        if self._closer.ending:
+            return
+        with self._closer.on_error():
+            notes = await self._ledger.notes()
+            if self._ledger.fleet:
+                from sitecrawler.extensions.shares import Share
+
+                self._share = Share(cast("RedisLedger", self._ledger), notes)
+            try:
+                # Local files come first, as their locks tell best whose share this worker has.
+                for uri in sorted(self.feeds, key=lambda uri: not local_path(uri)):
+                    self._destinations[uri] = await self._destination(uri, spider, notes)
+                super().open_spider(spider)
+            except Exception as error:
+                self._fail(", ".join(self.feeds), error)
+                return
+            if self._share:
+                await self._share.open()
+            for count, item in enumerate(self._stored_items(), 1):
+                self._export(item, spider)
+                # A full batch is closed by a task, and holds its file until then.
+                while len(self._pending_close_tasks) > _MOST_CLOSING:
+                    await asyncio.sleep(0.001)
+                if self._share and count % 100 == 0:
+                    await asyncio.sleep(0)  # so that the worker's heartbeat goes on
+
+    async def _destination(self, template: str, spider: Spider, notes: Notes) -> Destination:
+        options, share = self.feeds[template], self._share
+        uri = apply_uri_params(template, self._get_uri_params(spider, options["uri_params"]))
+        storage, path = type(self._get_storage(uri, options)), local_path(uri)
+        is_dated = "%(time)" in template or "%(batch_time)" in template  # so its name is new
+        name = template if is_dated else uri
+        key = digest(ascii(os.path.abspath(name) if path else without_passwords(name)))
+        token = digest(str(notes["began"]))[:8]
+        has_share = not isinstance(self.filters[template], _NoItem)
+        if storage is FileFeedStorage and path and not is_device(path):
+            tags = share.tags_of(key) if share else notes.get(_TAG + key, [])
+            files = LocalFiles(path, options, token, [] if is_dated else tags)
+            if share and has_share and is_dated:
+                share.take_stream(key)
+            elif share and has_share:
+                share.take_file(key, files.tag, files.path)
+            elif options.get(IS_DEFAULT):
+                await self._ledger.note(_TAG + key, [files.tag])
+            return files
+        if share and has_share:
+            share.take_stream(key)
+        if is_dated or storage is FileFeedStorage or issubclass(storage, StdoutFeedStorage):
+            return Destination()
+        tag = await share.tag_for_upload(key) if share and has_share else ""
+        return Upload(self.settings["FEED_TEMPDIR"], token, tag)
+
+    def _start_new_batch(
+        self,
+        batch_id: int,
+        uri: str,
+        feed_options: dict[str, Any],
+        spider: Spider,
+        uri_template: str,
+    ) -> FeedSlot:
+        destination = self._destinations[uri_template]
+        uri = with_tag(uri, destination.tag)
+        slot = super()._start_new_batch(batch_id, uri, feed_options, spider, uri_template)
+        slot.storage = _Storage(destination, slot)
+        return slot
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
+        self._has_new_items = True
+        self._export(item, spider)
+
+    def _export(self, item: Any, spider: Spider) -> None:
         try:
             if not self._has_failed:
-                slots = self.slots  # a full batch's is replaced
                 super().item_scraped(item, spider)
-                self._unclosed.update(slot for slot in slots if slot.itemcount)
+                for slot in self.slots:
+                    if slot.file:
+                        slot.file.flush()  # for `tail`, and so that a kill loses few rows
         except OSError as error:  # Scrapy would log it for each item, and report success
             self._fail(", ".join(slot.uri for slot in self.slots), error)
         except CrawlError as error:
@@ -132,32 +197,38 @@ class WholeCrawlFeeds(FeedExporter):
             self._closer.stop(Ending("feed_error", ExitCode.FAILED, message))
 
     async def close_spider(self, spider: Spider) -> None:
-        """Scrapy would log a late error with its traceback, or lose it, and report success."""
-        self.uris = [slot.uri for slot in self.slots]
-        if self._folder is None:
-            self.shares = {slot.uri for slot in self.slots if not isinstance(slot.filter, _NoItem)}
-        self.slots = [slot for slot in self.slots if await self._fill_sitemap(slot)]
-        self.slots = [slot for slot in self.slots if not self._leaves(slot) and self._finish(slot)]
+        """No feed is replaced until all of them are whole."""
+        slots, self.slots = self.slots, []
+        await asyncio.gather(*cast("list[asyncio.Task[None]]", self._pending_close_tasks))
+        for slot in slots:
+            if await self._fill_sitemap(slot) and not self._is_left_alone(slot):
+                await self._close_slot(slot, spider)
+        # Uploads come first, as they are likelier to fail.
+        for uri, destination in reversed(self._destinations.items()):
+            await self._commit(uri, destination)
+            destination.release(keeps_rows=not self._has_failed)
+        self.told = list(map(self._line_for, slots))
+        if self._share:
+            self._close_share(self._share)
         await super().close_spider(spider)
-        stats = self.crawler.stats.get_stats()
-        if self._unclosed or any(name.startswith("feedexport/failed_count/") for name in stats):
-            uris = [slot.uri for slot in self._unclosed] or self.uris
-            self._fail(", ".join(uris), "its storage failed")
 
     async def _fill_sitemap(self, slot: FeedSlot) -> bool:
-        """False if that failed. Only the ledger knows which pages are indexable."""
-        if not isinstance(slot.filter, _NoItem) or self._run_has_failed:
+        """False if it is not to be written. Only the ledger knows which pages are indexable."""
+        destination = self._destinations[slot.uri_template]
+        if not isinstance(slot.filter, _NoItem):
             return True
+        if self._run_has_failed or (destination.is_held and not self._has_succeeded):
+            return False
         from sitecrawler.reports.indexable import IndexablePages
 
-        path = local_path(slot.uri)
         try:
-            with reading(self.settings, self._crawl) as archive:
+            slot.start_exporting()
+            exporter: Any = slot.exporter
+            if isinstance(destination, LocalFiles):
+                exporter.path = destination.path
+                exporter.files = destination.files if destination.is_held else None
+            with reading(self.settings, self._ledger.name) as archive:
                 for row in (pages := IndexablePages(archive)):
-                    slot.start_exporting()
-                    exporter: Any = slot.exporter
-                    if not slot.itemcount and path and not is_device(path):
-                        exporter.path = path
                     exporter.export_item(row)
                     slot.itemcount += 1
                     if slot.itemcount % 100 == 0:
@@ -170,48 +241,109 @@ class WholeCrawlFeeds(FeedExporter):
         return True
 
     @property
+    def _has_succeeded(self) -> bool:
+        return self._closer.ending is not None and self._closer.ending.code is ExitCode.OK
+
+    @property
     def _run_has_failed(self) -> bool:
         ending = self._closer.ending
         return ending is not None and ending.code in (ExitCode.FAILED, ExitCode.USAGE)
 
-    def _leaves(self, slot: FeedSlot) -> bool:
-        """An earlier run's file is worth more than an empty one."""
-        path = local_path(slot.uri)
-        has_rows = path and path.is_file() and path.stat().st_size
-        if slot.file is None and (self._run_has_failed or (self._folder is None and has_rows)):
-            self.left_alone.add(slot.uri)
-        return slot.uri in self.left_alone
+    def _is_left_alone(self, slot: FeedSlot) -> bool:
+        """Whether a feed with no rows is not even written as an empty one."""
+        is_held = self._destinations[slot.uri_template].is_held
+        is_in_vain = is_held and (self._share is not None or not self._has_succeeded)
+        return slot.file is None and (self._run_has_failed or is_in_vain)
 
-    def _finish(self, slot: FeedSlot) -> bool:
+    async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
+        """Scrapy would log a late error with its traceback, or lose it, and report success."""
+        if not (slot.file or (slot.store_empty and slot.batch_id == 1)):
+            return
         try:
-            if slot.file or (slot.store_empty and slot.batch_id == 1):
-                self._unclosed.add(slot)
-            if slot.file and slot.itemcount and isinstance(slot.storage, FileFeedStorage):
-                slot.finish_exporting()
-                slot.file.flush()
+            slot.start_exporting()
+            slot.finish_exporting()
+            file = self._get_file(slot)
+            if self._destinations[slot.uri_template].is_held:
+                file.close()
+                self._held[slot.uri_template].append(slot)
+            else:
+                await ensure_awaitable(slot.storage.store(file))
+                await self._announce(slot)
         except Exception as error:
             self._fail(slot.uri, error)
-            if slot.file:
-                with suppress(OSError):
+            self._count(slot, "failed")
+            with suppress(OSError, ValueError):
+                if slot.file:
                     slot.file.close()
-            return False
-        return True
 
-    def _slot_closed(self, slot: FeedSlot) -> None:
-        self._unclosed.discard(slot)
+    async def _commit(self, uri: str, destination: Destination) -> None:
+        held, share = self._held[uri], self._share
+        is_repeat = share and share.was_whole and not self._has_new_items
+        is_share = not isinstance(self.filters[uri], _NoItem)
+        if is_repeat and is_share and isinstance(destination, LocalFiles):
+            destination.files.discard()  # the last run has written these very rows
+            return
+        if not self._has_succeeded:
+            return
+        try:
+            await destination.commit(held)
+        except Exception as error:
+            self._fail(uri, error)
+            for slot in held:
+                self._count(slot, "failed")
+        else:
+            for slot in held:
+                await self._announce(slot)
+
+    async def _announce(self, slot: FeedSlot) -> None:
+        """The slot's rows are in their place."""
+        self._count(slot, "success")
         if type(slot.exporter).__module__.startswith("sitecrawler."):
             for warning in getattr(slot.exporter, "warnings", ()):
                 logger.warning("%s", warning)
+        slot.storage = cast(_Storage, slot.storage).own
+        await self.crawler.signals.send_catch_log_async(signals.feed_slot_closed, slot=slot)
+
+    def _count(self, slot: FeedSlot, result: str) -> None:
+        storage = type(cast(_Storage, slot.storage).own).__name__
+        self.crawler.stats.inc_value(f"feedexport/{result}_count/{storage}")
+
+    def _line_for(self, slot: FeedSlot) -> str:
+        destination = self._destinations[slot.uri_template]
+        is_share = self._share and not isinstance(slot.filter, _NoItem)
+        remarks = "; ".join(["this worker's share"] * bool(is_share) + destination.remarks)
+        name = with_tag(slot.uri_template, destination.tag) if slot.batch_id > 1 else slot.uri
+        return f"{name} ({remarks})" if remarks else name
+
+    def _close_share(self, share: "Share") -> None:
+        if self._closer.ending and self._closer.ending.reason == "state_error":
+            return
+        if not self._has_succeeded:
+            is_held = self._has_failed or any(self._held.values())
+            share.close("held" if is_held else "unfinished")
+            return
+        share.close("whole")
+        with suppress(CrawlError), reading(self.settings, self._ledger.name) as archive:
+            if hosts := share.others_left_open(archive):
+                logger.warning(
+                    "The feeds of %s on %s lack rows, as they were not closed. Run each such "
+                    "worker's command again, or take the whole crawl from export.",
+                    counted(len(hosts), "stopped worker"),
+                    ", ".join(sorted(set(hosts))),
+                )
 
     def _stored_items(self) -> Iterator[Any]:
-        if self._folder is None or self._closer.ending:
-            return
-        try:
-            with closing(SqliteArchive(self._folder)) as archive:
-                for _, _, items, _ in stored_items(archive, self._keeps_variants):
-                    yield from items
-        except sqlite3.DatabaseError as error:
-            raise damaged(Path(self._folder), str(error)) from None
+        name = self._ledger.name
+        if self._share:
+            with reading(self.settings, name) as stored:
+                yield from self._share.items(stored, self._keeps_variants)
+        elif not self._ledger.fleet:
+            try:
+                with closing(SqliteArchive(name)) as archive:
+                    for _, _, items, _ in stored_items(archive, self._keeps_variants):
+                        yield from items
+            except sqlite3.DatabaseError as error:
+                raise damaged(Path(name), str(error)) from None
 
     def _fail(self, place: str, cause: object) -> None:
         self._has_failed = True

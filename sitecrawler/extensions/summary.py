@@ -69,12 +69,11 @@ class Summary:
 
     def _places(self) -> list[str]:
         feeds = self._crawler.get_extension(WholeCrawlFeeds)
-        lines = []
-        for uri in feeds.uris if feeds else ():
-            share = " (this worker's share)" if feeds and uri in feeds.shares else ""
-            is_old = feeds and uri in feeds.left_alone
-            remark = " (left as it was: no page to write)" if is_old else share
-            lines.append(f"Feed:     {without_passwords(uri)}{remark}")
+        lines = [f"Feed:     {without_passwords(each)}" for each in feeds.told] if feeds else []
+        if part(self._crawler, Arguments).warc:
+            from sitecrawler.warc.claims import WarcFile
+
+            lines += part(self._crawler, WarcFile).summary
         if part(self._crawler, Arguments).markdown_dir:
             from sitecrawler.markdown.pages import MarkdownPages
 

@@ -6,14 +6,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from sitecrawler.markdown.front_matter import Head, head_of
 from sitecrawler.markdown.paths import SUFFIX, folded, paths_for
 from sitecrawler.policy.urls import url_key
+from sitecrawler.utils.replacing import PARTIAL, Replacement, remove_abandoned
 from sitecrawler.utils.scratch import Scratch
 
-_UNFINISHED = re.compile(r"\.sitecrawler-\d+\.part")
+_PARTIAL_OF_AN_EARLIER_RELEASE = re.compile(r"\.sitecrawler-\d+\.part")
 _PATHS_SEARCHED = 5
+
+
+class File(NamedTuple):
+    """A file that we wrote, though its user may have edited it since."""
+
+    name: str
+    head: Head
 
 
 class Folder:
@@ -21,66 +30,74 @@ class Folder:
         self._root = root
         self._home = home
         self._names = Scratch()  # each path as it is spelt, by its folded form
+        self._vouched = Scratch()  # by name, the checksums of unedited files that state none
 
     def open(self, is_alone: bool) -> None:
         """`is_alone` unless another worker may be writing here."""
         self._root.mkdir(parents=True, exist_ok=True)
         for name in self._walk():
-            if is_alone and _UNFINISHED.fullmatch(name):
-                (self._root / name).unlink()
+            if PARTIAL.fullmatch(name) or _PARTIAL_OF_AN_EARLIER_RELEASE.fullmatch(name):
+                remove_abandoned([self._root / name] * is_alone)
             else:
                 self._names[folded(name)] = name
 
     def close(self) -> None:
         self._names.close()
+        self._vouched.close()
 
-    def find(self, url: str) -> tuple[str, Head] | None:
+    def files_of(self, url: str) -> list[File]:
+        """A page has more than one if a file was edited before the page changed."""
+        found = []
         for name in islice(paths_for(url, self._home), _PATHS_SEARCHED):
             name = self._as_spelt(name)
             head = head_of(self._root / name) if self._is_inside(name) else None
             if head and url_key(head.url) == url_key(url):
-                return name, head
-        return None
+                found.append(File(name, head))
+        return found
 
-    def write(self, url: str, text: str) -> None:
-        """A reader or a kill never meets half a file."""
-        unfinished = self._root / f".sitecrawler-{os.getpid()}.part"
-        try:
-            unfinished.write_bytes(text.encode(errors="replace"))
-            if found := self.find(url):
-                unfinished.replace(self._root / found[0])
-                return
-            for name in paths_for(url, self._home):
-                if self._is_free(name) and _take(unfinished, self._root / name):
-                    self._names[folded(name)] = name
-                    return
-        finally:
-            unfinished.unlink(missing_ok=True)
-
-    def files(self) -> Iterator[tuple[str, Head]]:
+    def files(self) -> Iterator[File]:
         """The files that we wrote. A copy that someone has made of one is theirs."""
         for name in self._walk():
             head = head_of(self._root / name) if name.endswith(SUFFIX) else None
-            if head and head.url.count("/") > 2 and self.find(head.url) == (name, head):
-                yield name, head
+            if head and head.url.count("/") > 2:
+                names = islice(paths_for(head.url, self._home), _PATHS_SEARCHED)
+                if name in map(self._as_spelt, names):
+                    yield File(name, head)
 
-    def has(self, name: str, text: str) -> bool:
-        return (self._root / name).read_bytes() == text.encode(errors="replace")
+    def vouch_for(self, file: File) -> None:
+        """The file states no checksum, but is known to be as we wrote it."""
+        self._vouched[file.name] = file.head.actual
 
-    def settle(self, name: str, url: str) -> None:
-        """Gives a file its plain name, if that has become free."""
-        plain = next(paths_for(url, self._home))
-        if self._is_free(plain) and _take(self._root / name, self._root / plain):
-            self._names[folded(plain)] = plain
-            self.remove(name)
+    def is_unedited(self, file: File) -> bool:
+        return file.head.is_unedited or self._vouched.get(file.name) == file.head.actual
+
+    def write(self, url: str, text: str) -> None:
+        """Replaces the page's unedited file, or else takes a free name."""
+        free = filter(self._is_free, paths_for(url, self._home))
+        while True:
+            own = next(filter(self.is_unedited, self.files_of(url)), None)
+            name = own.name if own else next(free)
+            replacement = Replacement(self._root / name)
+            try:
+                if own or not os.path.lexists(self._root / name):
+                    with replacement.open() as file:
+                        file.write(text.encode(errors="replace"))
+                    (replacement.commit if own else replacement.commit_as_new)()
+                    self._names[folded(name)] = name
+                    return
+            except FileExistsError:
+                pass  # another worker has just taken the name, perhaps for this page
+            finally:
+                replacement.discard()
 
     def remove(self, name: str) -> None:
-        (self._root / name).unlink(missing_ok=True)
         if self._names.get(folded(name)) == name:
             del self._names[folded(name)]
-        with suppress(OSError):  # the first folder that has something else in it
-            for folder in Path(name).parents[:-1]:
-                (self._root / folder).rmdir()
+        with suppress(FileNotFoundError):  # another worker was first
+            (self._root / name).unlink()
+            with suppress(OSError):  # the first folder that has something else in it
+                for folder in Path(name).parents[:-1]:
+                    (self._root / folder).rmdir()
 
     def _as_spelt(self, name: str) -> str:
         """Only on a case-blind disk is another spelling the same file."""
@@ -103,17 +120,3 @@ class Folder:
         """A link among its folders could lead anywhere."""
         folders = (self._root / each for each in Path(name).parents[:-1])
         return not any(each.is_symlink() or each.is_file() for each in folders)
-
-
-def _take(unfinished: Path, path: Path) -> bool:
-    """False if something has that name, as another worker's file may by now."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(unfinished, path)
-    except FileExistsError:
-        return False
-    except OSError:  # a disk with no hard links
-        if os.path.lexists(path):
-            return False
-        unfinished.replace(path)
-    return True

@@ -16,13 +16,14 @@ from sitecrawler.changes.diff import Diff
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.failures import ends_the_run
 from sitecrawler.markdown.article import Article, article_of
-from sitecrawler.markdown.folder import Folder
-from sitecrawler.markdown.front_matter import Head, front_matter
+from sitecrawler.markdown.folder import File, Folder
+from sitecrawler.markdown.front_matter import Text
 from sitecrawler.model.changes import Change
 from sitecrawler.model.errors import CrawlError, RefusedError
 from sitecrawler.model.records import READ, Entry
 from sitecrawler.store.protocols import Notes
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.text import counted, iso_time
 
 # Takes a size and the work. Gives None if the pool has not done it.
@@ -39,83 +40,157 @@ def check_folder(name: str) -> None:
 
 
 class MarkdownPages:
+    """A first crawl writes each file at once. Any other change to the folder waits for `commit`."""
+
     def __init__(self, arguments: Arguments, has_standard_rows: bool, is_shared: bool) -> None:
         assert arguments.markdown_dir
         self._name = arguments.markdown_dir
         self._folder = Folder(Path(self._name).expanduser(), arguments.start_url)
         self._rows_have_it = has_standard_rows and arguments.fields.content == "markdown"
         self._is_shared = is_shared
-        self._began = 0.0
+        self.stores_html = True  # if not, a text that waits is stored with its page's record
+        self._began = ""
+        self._is_first = False
+        self._to_write = Scratch()  # by URL: when the page was fetched, and its text
+        self._to_remove = Scratch()  # by name: the file's URL
         self._counts: Counter[str] = Counter()
+        self._an_edited_file = ""
 
     @property
     def summary(self) -> str:
         told = ", ".join(f"{count:,} {name}" for name, count in self._counts.items())
+        told += f", such as {self._an_edited_file}" * bool(self._an_edited_file)
         return f"Markdown: {self._name} ({told or 'no file has changed'})"
 
     async def open(self, notes: Notes) -> None:
-        self._began = notes.get("began", time.time())
+        self._began = iso_time(notes.get("began", time.time()))
         with _writing(self._name):
             self._folder.open(is_alone=not self._is_shared)
+            times = (file.head.fetched_at for file in self._folder.files())
+            self._is_first = all(each >= self._began for each in times)
 
     async def publish(
         self, in_pool: InPool, entry: Entry, base: str, html: str, items: Sequence[Any]
     ) -> None:
-        """Called before the commit, so that no kill leaves a stored page without its file."""
-        with _writing(self._name):
-            if "unchanged_since" in entry.facts and self._is_current(entry):
-                return
-            row = items[0] if self._rows_have_it and items else {}
-            work = partial(article_of, html, base, not row.get("content"))
-            self._write(entry, base, html, row, await in_pool(2 * len(html), work))
+        """It comes before the page is stored, so that no kill leaves a page without its text."""
+        row = items[0] if self._rows_have_it and items else {}
+        work = partial(article_of, html, base, not row.get("content"))
+        text = self._text_of(entry, base, html, row, await in_pool(2 * len(html), work))
+        entry.facts.pop("checksum", None)
+        entry.facts.pop("markdown", None)
+        if text:
+            with _writing(self._name):
+                self._offer(entry, text)
+            if not self.stores_html and entry.url in self._to_write:
+                entry.facts["markdown"] = list(text)
 
     def complete(self, own: StoredCrawl, earlier: StoredCrawl | None) -> None:
-        """Adds the pages of other runs and workers, and removes files that have no page."""
+        """Adds the pages of other runs and workers, and finds the files that have no page."""
         with _writing(self._name):
+            for url in [url for url in self._to_write if not own.is_row(own.find(url))]:
+                del self._to_write[url]
             for page in own.rows():
-                if self._is_current(page):
+                if page.url in self._to_write or self._is_current(page):
                     continue
-                if version := own.version(page):
-                    row = own.row(page) if self._rows_have_it else {}
-                    self._write(page, version.base, version.html, row)
-                else:
-                    self._counts["missing, as their HTML was not stored"] += 1
+                if text := self._stored_text(own, page):
+                    self._offer(page, text)
+                elif not own.version(page):
+                    self._counts["not written, as their HTML was not stored"] += 1
             fates = Diff(earlier, own).fates if earlier else None
-            for name, head in self._folder.files():
-                entry = own.find(head.url)
-                if own.is_row(entry):
-                    continue
-                # A page that was written just before a kill may be a duplicate after it.
-                is_stray = (
-                    entry and entry.outcome in READ and head.fetched_at >= iso_time(self._began)
-                )
-                was_ours = fates and earlier and (entry or earlier.is_row(earlier.find(head.url)))
-                if is_stray or (
-                    fates and was_ours and fates.of(head.url).change is not Change.UNCHECKED
+            for file in self._folder.files():
+                url, entry = file.head.url, own.find(file.head.url)
+                was = earlier.find(url) if earlier else None
+                is_gone = False
+                if not own.is_row(entry):
+                    # A page that was written just before a kill may be a duplicate after it.
+                    is_new = file.head.fetched_at >= self._began
+                    is_gone = bool(is_new and entry and entry.outcome in READ)
+                    if fates and earlier and (entry or earlier.is_row(was)):
+                        is_gone |= fates.of(url).change is not Change.UNCHECKED
+                if is_gone:
+                    self._to_remove[file.name] = url
+                if (
+                    not file.head.checksum
+                    and earlier
+                    and was
+                    and (is_gone or url in self._to_write)
                 ):
-                    self._folder.remove(name)
-                    self._counts["removed"] += 1
-            # As when /a.html has moved to /a, and its file was in the way.
-            for name, head in self._folder.files() if self._counts.get("removed") else ():
-                if head.fetched_at >= iso_time(self._began):
-                    self._folder.settle(name, head.url)
+                    self._vouch_if_same(file, self._stored_text(earlier, was))
         if failed := self._counts.get("failed"):
             logger.warning("%s could not be written as Markdown.", counted(failed, "page"))
 
+    def commit(self) -> None:
+        """The run has succeeded. Removals come first, as a moved page may need the name."""
+        kept: list[str] = []
+        with _writing(self._name):
+            for name, url in self._to_remove.items():
+                for file in (each for each in self._folder.files_of(url) if each.name == name):
+                    if self._folder.is_unedited(file):
+                        self._folder.remove(name)
+                        self._counts["removed"] += 1
+            for url, (fetched_at, values) in self._to_write.items():
+                self._folder.write(url, Text(*values).as_file(fetched_at))
+                self._counts["written"] += 1
+            if not self._is_first or self._to_write or self._to_remove:
+                kept = [each.name for each in self._folder.files() if self._is_kept(each)]
+        self._to_write.clear()
+        self._to_remove.clear()
+        if kept:
+            self._counts["left alone as you may have edited them"] = len(kept)
+            self._an_edited_file = min(kept)
+
     def close(self) -> None:
-        self._folder.close()
+        if waiting := len(self._to_write) + len(self._to_remove):
+            self._counts["not changed until a run succeeds"] = waiting
+        for each in (self._folder, self._to_write, self._to_remove):
+            each.close()
+
+    def _is_kept(self, file: File) -> bool:
+        """A file that states no checksum is named only if it would else have been changed."""
+        was_due = file.head.url in self._to_write or file.name in self._to_remove
+        return not self._folder.is_unedited(file) and bool(file.head.checksum or was_due)
+
+    def _offer(self, entry: Entry, text: Text) -> None:
+        """Writes the text, has it wait, or finds that the page's file has it already."""
+        fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
+        files = self._folder.files_of(entry.url)
+        self._to_write.pop(entry.url, None)
+        for file in files:
+            self._vouch_if_same(file, text)
+        # An edited file is up to date if it was made from this text, and no other has followed it.
+        for file in list(filter(self._folder.is_unedited, files))[:1] or files:
+            if file.head.checksum == text.checksum_as(file.head):
+                entry.facts["checksum"] = file.head.checksum
+                return
+        if self._is_first and not files:
+            self._folder.write(entry.url, text.as_file(fetched_at))
+            self._counts["written"] += 1
+        else:
+            self._to_write[entry.url] = fetched_at, text
+
+    def _vouch_if_same(self, file: File, text: Text | None) -> None:
+        if text and not file.head.checksum and text.checksum_as(file.head) == file.head.actual:
+            self._folder.vouch_for(file)
 
     def _is_current(self, entry: Entry) -> bool:
-        """A file may be from before or after the earlier crawl, and so of another version."""
-        if not (found := self._folder.find(entry.url)):
-            return False
-        since, until = entry.facts.get("unchanged_since", 0), entry.facts.get("earlier_at", 0)
-        written = found[1].fetched_at
-        return written >= iso_time(self._began) or iso_time(since) <= written <= iso_time(until)
+        """Whether its file was found to have its text, or is of this fetch or a later one."""
+        fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
+        return any(
+            head.checksum == entry.facts.get("checksum") or head.fetched_at >= fetched_at
+            for _, head in self._folder.files_of(entry.url)
+        )
 
-    def _write(
+    def _stored_text(self, crawl: StoredCrawl, page: Entry) -> Text | None:
+        if "markdown" in page.facts:
+            return Text(*page.facts["markdown"])
+        if not (version := crawl.version(page)):
+            return None
+        row = crawl.row(page) if self._rows_have_it else {}
+        return self._text_of(page, version.base, version.html, row)
+
+    def _text_of(
         self, entry: Entry, base: str, html: str, row: Any, page: Article | None = None
-    ) -> None:
+    ) -> Text | None:
         try:
             page = page or article_of(html, base, not row.get("content"))
         except BaseException as error:  # a native library's panic is no Exception
@@ -123,16 +198,11 @@ class MarkdownPages:
                 raise
             logger.warning("No Markdown file for %s: %r", entry.url, error)
             self._counts["failed"] += 1
-            return
-        dates = {"published": page.published, "modified": page.modified or _modified(entry)}
-        stated = {"title": page.title} | {name: each for name, each in dates.items() if each}
+            return None
         markdown = row.get("content") or page.markdown
-        found = self._folder.find(entry.url) if "unchanged_since" in entry.facts else None
-        if found and self._folder.has(found[0], f"{front_matter(found[1], stated)}{markdown}\n"):
-            return
-        head = Head(entry.url, iso_time(max(entry.facts.get("at", 0), self._began)))
-        self._folder.write(entry.url, f"{front_matter(head, stated)}{markdown}\n")
-        self._counts["written"] += 1
+        return Text(
+            entry.url, page.title, page.published, page.modified, _modified(entry), markdown
+        )
 
 
 def _modified(entry: Entry) -> str:

@@ -142,6 +142,9 @@ class Facts(TypedDict, total=False):
     gate: str  # "sign-in" or "consent", if it is a short page that asks for that
     is_limited: bool  # its 403 proved to be a limiter's or a quota's
     asked_at: float  # when it was first requested
+    run: str  # in a shared crawl: the id of the worker's run whose feed got its items
+    checksum: str  # of the Markdown file that was found to be up to date with it
+    markdown: list[str]  # its file's next text, if that has to wait and its HTML is not stored
     # A check's.
     use: str  # the `Kind` of the first reference to it
     need: int  # its `Need`

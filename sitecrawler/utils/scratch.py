@@ -36,6 +36,9 @@ class Scratch(MutableMapping[str, Any]):
     def __bool__(self) -> bool:
         return next(iter(self), None) is not None
 
+    def clear(self) -> None:
+        self._database.execute("DELETE FROM pairs")
+
     def close(self) -> None:
         self._database.close()
 

@@ -11,7 +11,15 @@ SECRET_PARAMETER = re.compile(
     r"|client_secret)=)[^&#]+",
     re.IGNORECASE,
 )
-FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_SIGN = r"[=+\-@＝＋－＠]"
+# An item of a Markdown list is harmless if it calls no function or program, and names no file.
+_LIST_ITEM = r"(?<=\n) *- (?:\]\(|[^\r\n(|!']|!(?!\S)|'(?!#))*(?:\r?\n|(?<=[\w.)])$)"
+# The places where a formula would begin. A spreadsheet that splits at semicolons or tabs sees no
+# quotes around a cell, so for it a cell also begins after those, and after a line break. The
+# report's script uses this pattern too.
+FORMULA = re.compile(
+    rf'^(?=[\t\r]|\s*{_SIGN})|(?<=[;\t\r\n])(?!{_LIST_ITEM})(?=(?:"|[^\S\t\r\n])*{_SIGN})'
+)
 PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 
 
@@ -21,7 +29,7 @@ def printable(text: str) -> str:
 
 
 def inert_in_a_spreadsheet(cell: str) -> str:
-    return f"'{cell}" if FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell) else cell
+    return cell if PLAIN_NUMBER.fullmatch(cell) else FORMULA.sub("'", cell)
 
 
 def without_passwords(text: str) -> str:

@@ -28,6 +28,9 @@ from sitecrawler.store.redis.leases import Leases
 from sitecrawler.store.redis.partitions import Partitions, entry_from
 from sitecrawler.utils.text import counted
 
+# With a run's id, the note that its worker has left the crawl and was not killed.
+LEFT = "left "
+
 _BATCH = 500
 _UPDATES_A_CALL = 5000
 _RENEWALS_A_LEASE = 10
@@ -54,6 +57,8 @@ class RedisLedger:
         self._spent_tickets: list[str] = []
         self._renewed_at = 0.0
         self._pages = 0
+        self.run = self._tag.hex()  # the end of this worker's name
+        self.has_feed = False
 
     @property
     def epoch(self) -> int:
@@ -73,6 +78,8 @@ class RedisLedger:
         return await self._leases.adopt(entry, force)
 
     async def commit(self, entry: Entry, content: Content | None = None) -> bool:
+        if self.has_feed and content and content.item:
+            entry.facts["run"] = self.run
         accepted = await self._leases.commit(entry, content)
         if entry.counted:
             self._spent_tickets.append(entry.id)
@@ -178,6 +185,8 @@ class RedisLedger:
         try:
             self._renewed_at = 0
             await self.flush()
+            if self.has_feed:
+                await self.note(LEFT + self.run, True)
             await self._common.call("leave", self._worker)
         finally:
             self.server.close()

@@ -1,6 +1,6 @@
 "use strict";
 const { home, formula, number } = document.body.dataset;
-const FORMULA = new RegExp(`^(?:${formula})`);
+const FORMULA = new RegExp(formula, "g");
 const PLAIN_NUMBER = new RegExp(`^(?:${number})$`);
 const NON_ASCII = /(?:%[89a-f][0-9a-f])+/gi;
 const MOST_ROWS = 500;
@@ -65,7 +65,7 @@ function unpack(script) {
 function download(name, rows) {
   function cell(value) {
     const text = String(value ?? "");
-    const inert = FORMULA.test(text) && !PLAIN_NUMBER.test(text) ? `'${text}` : text;
+    const inert = PLAIN_NUMBER.test(text) ? text : text.replace(FORMULA, "'");
     return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
   }
   const lines = rows.map((row) => row.map(cell).join(",") + "\r\n");
