@@ -17,6 +17,7 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.engine.parts import optional_part
 from sitecrawler.exporters.columns import KINDS
 from sitecrawler.exporters.kinds import Kind, Simple, plain, widened
+from sitecrawler.extract.fields import METADATA
 from sitecrawler.items import FIELDS
 from sitecrawler.utils.zstandard import zstd
 
@@ -79,7 +80,11 @@ class TypedExporter(BaseItemExporter):
                 self._spool.close()
 
     def _usual(self, name: str) -> Kind:
-        return KINDS.get(self._sources.get(name, name), Simple.TEXT)
+        name = self._sources.get(name, name)
+        # In a table of pages, a selector may have the name of another table's column.
+        is_selected = name in self.header[len(FIELDS) :] and name not in METADATA
+        is_selected &= tuple(self.header[: len(FIELDS)]) == FIELDS
+        return Simple.TEXT if is_selected else KINDS.get(name, Simple.TEXT)
 
     def _rows(self) -> Iterator[tuple[Row, int]]:
         self._spool.seek(0)

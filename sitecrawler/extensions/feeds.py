@@ -1,6 +1,7 @@
 """Scrapy's feed exports, made to hold the whole crawl once, or to say why they cannot."""
 
 import asyncio
+import logging
 import os
 import reprlib
 import sqlite3
@@ -208,8 +209,12 @@ class WholeCrawlFeeds(FeedExporter):
             await self._commit(uri, destination)
             destination.release(keeps_rows=not self._has_failed)
         self.told = list(map(self._line_for, slots))
+        for slot, line in zip(slots, self.told, strict=True):
+            is_behind = self._destinations[slot.uri_template].is_held and not self._has_succeeded
+            if is_behind and not logger.isEnabledFor(logging.INFO):  # so no summary is printed
+                logger.warning("The run did not succeed. Feed: %s", without_passwords(line))
         if self._share:
-            self._close_share(self._share)
+            await self._close_share(self._share)
         await super().close_spider(spider)
 
     async def _fill_sitemap(self, slot: FeedSlot) -> bool:
@@ -315,18 +320,21 @@ class WholeCrawlFeeds(FeedExporter):
         name = with_tag(slot.uri_template, destination.tag) if slot.batch_id > 1 else slot.uri
         return f"{name} ({remarks})" if remarks else name
 
-    def _close_share(self, share: "Share") -> None:
-        if self._closer.ending and self._closer.ending.reason == "state_error":
+    async def _close_share(self, share: "Share") -> None:
+        reason = self._closer.ending.reason if self._closer.ending else ""
+        if reason == "state_error":
             return
         if not self._has_succeeded:
             is_held = self._has_failed or any(self._held.values())
             share.close("held" if is_held else "unfinished")
             return
         share.close("whole")
+        is_over = reason in ("finished", "page_cap")  # for the others too
+        patience = self.settings.getfloat("SITECRAWLER_LEASE_TIMEOUT") * is_over
         with suppress(CrawlError), reading(self.settings, self._ledger.name) as archive:
-            if hosts := share.others_left_open(archive):
+            if hosts := await share.others_left_open(archive, patience):
                 logger.warning(
-                    "The feeds of %s on %s lack rows, as they were not closed. Run each such "
+                    "The feeds of %s on %s may lack rows, as they were not closed. Run each such "
                     "worker's command again, or take the whole crawl from export.",
                     counted(len(hosts), "stopped worker"),
                     ", ".join(sorted(set(hosts))),

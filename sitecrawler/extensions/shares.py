@@ -4,9 +4,11 @@ A record names the run that stored it, and each run notes which feeds it writes.
 the same feeds takes over, and writes those rows again.
 """
 
+import asyncio
 import json
 import os
 import socket
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
@@ -113,16 +115,28 @@ class Share:
             if server.hexists(notes, name):
                 server.hset(notes, name, json.dumps(self._note(state)))
 
-    def others_left_open(self, archive: Archive) -> list[str]:
-        """The hosts of the workers that were stopped before their feeds were whole."""
-        live = {name.rpartition(":")[2] for name in archive.workers()}
-        notes = archive.notes()
-        return [
-            note["hosts"][-1]
-            for run, note in _latest(notes).items()
-            if note["state"] == "held"
-            or (note["state"] == "open" and run not in live and LEFT + run not in notes)
-        ]
+    async def others_left_open(self, archive: Archive, patience: float) -> list[str]:
+        """The hosts of the workers that were stopped before their feeds were whole.
+
+        One that was killed a moment ago looks alive, so this waits for the others to leave.
+        """
+        deadline = time.monotonic() + patience
+        while True:
+            live = {name.rpartition(":")[2] for name in archive.workers()}
+            notes, hosts, is_in_doubt = archive.notes(), [], False
+            for run, note in _latest(notes).items():
+                is_open, host = (
+                    note["state"] == "open" and LEFT + run not in notes,
+                    note["hosts"][-1],
+                )
+                is_dead = run not in live or (
+                    host == self._host and not _is_running(note["process"])
+                )
+                hosts += [host] * (note["state"] == "held" or (is_open and is_dead))
+                is_in_doubt |= is_open and not is_dead
+            if not is_in_doubt or time.monotonic() >= deadline:
+                return hosts
+            await asyncio.sleep(0.1)
 
     def _note(self, state: State) -> _Note:
         hosts = {host for note in self._taken.values() for host in note["hosts"]} - {self._host}

@@ -243,3 +243,59 @@ def test_workers_in_one_folder_keep_their_feeds_apart(serve, shared):
     (shared.folder / "pages.jsonl").write_text("earlier")
     assert "left as it was" in shared.run(server.url).log
     assert (shared.folder / "pages.jsonl").read_text() == "earlier"
+
+
+def urls_in(shared, *names):
+    return sorted(row["url"] for name in names for row in shared.feed(name))
+
+
+@pytest.mark.parametrize(
+    ("number", "feed"), [(signal.SIGINT, "p.jsonl"), (signal.SIGKILL, "p.json")]
+)
+def test_a_lone_worker_is_resumed_with_its_whole_share(serve, shared, number, feed):
+    server, options = serve(tree(100)), {"feed": feed, "SITECRAWLER_LEASE_TIMEOUT": 2}
+    for requests in (30, 70):
+        server.stall_after = requests
+        worker = shared.start(server.url, **options)
+        with server.stalled():
+            worker.send_signal(number)
+            worker.result()
+    assert "lack rows" not in shared.run(server.url, **options).log
+    assert urls_in(shared, feed) == sorted(row["url"] for row in shared.table("pages"))
+    assert len(shared.feed(feed)) == 100 and [each.name for each in shared.folder.iterdir()] == [
+        feed
+    ]
+
+
+def test_a_killed_workers_file_is_named_and_can_be_made_whole_after_the_end(serve, shared):
+    server = serve(tree(120, fan=120), stall_after=10)
+    options = {"feed": "p.json", "SITECRAWLER_LEASE_TIMEOUT": 2}
+    first = shared.start(server.url, **options)
+    with server.stalled():
+        second = shared.start(server.url, **options)
+        wait_until(lambda: server.counts["/robots.txt"] == 2)  # it has a URL
+        second.kill()
+    own = f"p-{second.pid}.json"
+    assert "The feeds of 1 stopped worker" in checked(first.result()).log
+    assert f"Feed:     {own}" in shared.run(server.url, **options).log
+    assert urls_in(shared, "p.json", own) == sorted(row["url"] for row in shared.table("pages"))
+
+
+def test_a_worker_keeps_its_share_under_another_host_name(serve, shared):
+    server = serve(tree(30))
+    for host, cap in (("one", 10), ("two", 20), ("one", 0)):
+        shared.use_spider(f"""
+            import socket
+            socket.gethostname = lambda: "{host}"
+            class Mine(SiteSpider):
+                name = "mine"
+        """)
+        shared.run(server.url, max_pages=cap)
+        assert len(set(urls_in(shared, "pages.jsonl"))) == len(shared.feed()) == (cap or 30)
+
+
+def test_rows_that_no_feed_has_had_go_to_the_first_worker_with_one(serve, shared):
+    server = serve(tree(30))
+    shared.run(server.url, feed=None, max_pages=10)
+    shared.run(server.url)
+    assert len(set(urls_in(shared, "pages.jsonl"))) == len(shared.feed()) == 30

@@ -297,3 +297,8 @@ def test_export_refuses_a_missing_extra(done):
 def test_a_full_disk_is_an_error(serve, crawl, form):
     log = crawl.run(serve(tree(200, fan=200)).url, feed=f"/dev/full:{form}", code=1).log
     assert "Cannot write the feed /dev/full: No space left on device" in log
+
+
+def test_a_selector_that_never_matches_is_text_whatever_its_name(serve, crawl):
+    crawl.run(serve(tree(1)).url, feed="p.parquet", css_hops="blink::text")
+    assert str(duckdb.sql(f"SELECT hops FROM '{crawl.folder}/p.parquet'").types[0]) == "VARCHAR"

@@ -1,12 +1,16 @@
 """--markdown-dir, from one crawl to the next."""
 
+import re
+import signal
+
 import pytest
 import yaml
 
-from fixtures.commands import Crawl
+from fixtures.commands import Crawl, checked
 from fixtures.editable import Shop
 from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
+from fixtures.waiting import wait_until
 
 
 def pages_in(folder):
@@ -49,7 +53,7 @@ def test_a_file_for_each_row(serve, either):
 
 
 def test_a_refresh_touches_only_what_has_changed(serve, crawl):
-    shop, out = Shop(is_live=True), crawl.folder / "out"
+    shop, out = Shop(), crawl.folder / "out"
     server = serve(shop)
     crawl.run(server.url, markdown_dir="out", content="markdown")
     (out / "news.md").write_text("My own notes")
@@ -143,3 +147,82 @@ def test_a_folder_that_cannot_be_written(serve, crawl):
     assert "Cannot write the Markdown in out" in log and not stamps(crawl.folder / "out")
     crawl.run(server.url, markdown_dir="out")
     assert list(pages_in(crawl.folder / "out")) == ["index.md"]
+
+
+def texts(folder):
+    return {name: (folder / name).read_text() for name in stamps(folder)}
+
+
+def test_a_file_is_rewritten_exactly_when_its_text_would_differ(serve, crawl):
+    shop, out = Shop(3, is_live=True), crawl.folder / "out"
+    server = serve(shop)
+    crawl.run(server.url, markdown_dir="out")
+    second = Crawl(crawl.folder)
+    second.run(server.url, since=crawl.name, markdown_dir="out", content="markdown")
+    assert {each["url"]: each["body"] for each in pages_in(out).values()} == {
+        row["url"]: row["content"] for row in second.feed()
+    }
+    shop.is_live = False
+    Crawl(crawl.folder).run(server.url, markdown_dir="out")
+    before = stamps(out)
+    assert "no file has changed" in Crawl(crawl.folder).run(server.url, markdown_dir="out").log
+    assert stamps(out) == before
+
+
+def test_edits_are_never_overwritten_or_deleted(serve, crawl):
+    shop, out = Shop(4), crawl.folder / "out"
+    server = serve(shop)
+    crawl.run(server.url, markdown_dir="out")
+    for name in ("item/0.md", "item/1.md"):
+        (out / name).write_text((out / name).read_text() + "My notes\n")
+    (out / "about.md").write_text(
+        (out / "about.md").read_text().replace("title:", "tag: a\ntitle:")
+    )
+    (out / "item/2.md").write_bytes((out / "item/2.md").read_bytes().replace(b"\n", b"\r\n"))
+    mine = {name: texts(out)[name] for name in ("item/0.md", "item/1.md", "about.md")}
+    del shop.pages["/item/1"]
+    for price in (12, 13):
+        shop.pages |= {f"/item/{n}": shop.item(n, price) for n in (0, 2)}
+        log = Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out").log
+        assert "2 written, 3 left alone as you may have edited them, such as about.md" in log
+        assert texts(out).items() > mine.items() and f"${price}" in texts(out)["item/2.md"]
+        [beside] = out.rglob("*~*")
+        assert beside.name.startswith("0~") and f"${price}" in beside.read_text()
+
+
+def test_files_of_an_earlier_release_are_changed_only_if_they_prove_unedited(serve, crawl):
+    shop, out = Shop(6), crawl.folder / "out"
+    server = serve(shop)
+    crawl.run(server.url, markdown_dir="out")
+    for name, text in texts(out).items():
+        note = "My notes\n" * (name in ("item/2.md", "item/3.md"))
+        (out / name).write_text(re.sub("checksum: .*\n", "", text) + note)
+    shop.pages |= {f"/item/{n}": shop.item(n, 12) for n in (0, 2)}
+    del shop.pages["/item/1"], shop.pages["/item/3"]
+    log = Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out").log
+    files = pages_in(out)
+    assert "$12" in files["item/0.md"]["body"] and "item/1.md" not in files
+    unchecked = {name for name, each in files.items() if "checksum" not in each}
+    assert unchecked == {"item/2.md", "item/3.md"} and "2 left alone" in log
+    assert all(files[name]["body"].endswith("My notes") for name in unchecked)
+
+
+@pytest.mark.parametrize("stores_html", [True, False])
+def test_the_folder_changes_only_once_a_run_has_succeeded(serve, crawl, stores_html):
+    pages = {"/": page("Home", "/a", "/b"), "/a": page("A"), "/b": page("B")}
+    server, out = serve(pages), crawl.folder / "out"
+    options = {"markdown_dir": "out", "SITECRAWLER_STORE_HTML": stores_html}
+    Crawl(crawl.folder).run(server.url, **options)
+    before = stamps(out)
+    pages |= {"/": page("New home", "/a", "/b", "/c"), "/c": page("C")}
+    pages["/b"] = Reply(until=lambda: False)
+    process = crawl.start(server.url, **options)
+    wait_until(lambda: server.counts["/c"])
+    wait_until(lambda: len(crawl.table("pages")) == 3)
+    process.send_signal(signal.SIGINT)
+    assert "2 not changed until a run succeeds" in checked(process.result(), 3).log
+    assert stamps(out) == before
+    pages["/b"] = page("New B")
+    assert "Markdown: out (3 written)" in crawl.run(server.url, **options).log
+    assert sorted(each["title"] for each in pages_in(out).values()) == crawl.titles()
+    assert stamps(out)["a.md"] == before["a.md"] and server.counts["/"] == 2

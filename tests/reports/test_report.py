@@ -298,3 +298,12 @@ def test_a_download_that_is_shortened_keeps_every_finding(monkeypatch):
         broken.add(url, 404, "", "/source", "")
     assert [(row.cells[0], row.count) for row in broken.rows] == [("/footer", 6), ("/checkout", 1)]
     assert (broken.size, broken.packed) == ("7 links to 2 URLs", 4)
+
+
+@in_the_browser
+def test_a_download_has_no_formula_after_a_semicolon(viewer, serve, crawl):
+    text = "a;=1+1;b; @c"
+    crawl.run(serve({"/": f"<title>Home</title><a href=/gone>{text}</a>"}).url)
+    crawl.command("report")
+    viewer.open(crawl)
+    assert viewer.download("#broken .download")[1][-1] == "a;'=1+1;b;' @c"
