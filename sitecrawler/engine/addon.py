@@ -74,8 +74,9 @@ class SiteCrawl(Parts):
         if arguments.markdown_dir:
             from sitecrawler.markdown.pages import MarkdownPages
 
-            self.by_type[MarkdownPages].stores_html = config.store_html
-            self._commits.append(self.by_type[MarkdownPages].commit)
+            pages: MarkdownPages = self.by_type[MarkdownPages]
+            pages.stores_html, pages.earlier = config.store_html, earlier
+            self._commits.append(pages.commit)
 
     def _commit_files(self) -> None:
         """What a file held is lost only once the run has succeeded."""

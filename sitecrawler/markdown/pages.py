@@ -11,16 +11,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sitecrawler import __version__
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.diff import Diff
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.failures import ends_the_run
 from sitecrawler.markdown.article import Article, article_of
 from sitecrawler.markdown.folder import File, Folder
-from sitecrawler.markdown.front_matter import Text
+from sitecrawler.markdown.front_matter import Head, Text
 from sitecrawler.model.changes import Change
 from sitecrawler.model.errors import CrawlError, RefusedError
 from sitecrawler.model.records import READ, Entry
+from sitecrawler.policy.urls import digest
 from sitecrawler.store.protocols import Notes
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.scratch import Scratch
@@ -49,6 +51,7 @@ class MarkdownPages:
         self._rows_have_it = has_standard_rows and arguments.fields.content == "markdown"
         self._is_shared = is_shared
         self.stores_html = True  # if not, a text that waits is stored with its page's record
+        self.earlier: StoredCrawl | None = None  # the crawl that this one refreshes
         self._began = ""
         self._is_first = False
         self._to_write = Scratch()  # by URL: when the page was fetched, and its text
@@ -74,11 +77,15 @@ class MarkdownPages:
     ) -> None:
         """It comes before the page is stored, so that no kill leaves a page without its text."""
         row = items[0] if self._rows_have_it and items else {}
-        work = partial(article_of, html, base, not row.get("content"))
-        text = self._text_of(entry, base, html, row, await in_pool(2 * len(html), work))
         entry.facts.pop("checksum", None)
         entry.facts.pop("markdown", None)
-        if text:
+        # It has all that a file's text is made from, so an equal one gives the same text.
+        entry.facts["source"] = digest("\n".join((__version__, entry.url, base, html)))
+        with _writing(self._name):
+            if self._is_as_earlier(entry):
+                return
+        work = partial(article_of, html, base, not row.get("content"))
+        if text := self._text_of(entry, base, html, row, await in_pool(2 * len(html), work)):
             with _writing(self._name):
                 self._offer(entry, text)
             if not self.stores_html and entry.url in self._to_write:
@@ -145,6 +152,22 @@ class MarkdownPages:
         for each in (self._folder, self._to_write, self._to_remove):
             each.close()
 
+    def _is_as_earlier(self, entry: Entry) -> bool:
+        """Whether the page has the very HTML from which the earlier crawl made its file."""
+        was = self.earlier.find(entry.url) if self.earlier else None
+        if not was or was.facts.get("source") != entry.facts["source"]:
+            return False
+        files = self._in_use(self._folder.files_of(entry.url))
+        if was.facts.get("checksum") not in [file.head.checksum for file in files]:
+            return False
+        entry.facts["checksum"] = was.facts["checksum"]
+        self._to_write.pop(entry.url, None)
+        return True
+
+    def _in_use(self, files: list[File]) -> list[File]:
+        """An edited file stands for its page only until an unedited one has followed it."""
+        return list(filter(self._folder.is_unedited, files))[:1] or files
+
     def _is_kept(self, file: File) -> bool:
         """A file that states no checksum is named only if it would else have been changed."""
         was_due = file.head.url in self._to_write or file.name in self._to_remove
@@ -157,11 +180,11 @@ class MarkdownPages:
         self._to_write.pop(entry.url, None)
         for file in files:
             self._vouch_if_same(file, text)
-        # An edited file is up to date if it was made from this text, and no other has followed it.
-        for file in list(filter(self._folder.is_unedited, files))[:1] or files:
+        for file in self._in_use(files):
             if file.head.checksum == text.checksum_as(file.head):
                 entry.facts["checksum"] = file.head.checksum
                 return
+        entry.facts["checksum"] = text.checksum_as(Head(text.url, fetched_at, text.last_modified))
         if self._is_first and not files:
             self._folder.write(entry.url, text.as_file(fetched_at))
             self._counts["written"] += 1

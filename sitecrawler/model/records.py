@@ -143,7 +143,8 @@ class Facts(TypedDict, total=False):
     is_limited: bool  # its 403 proved to be a limiter's or a quota's
     asked_at: float  # when it was first requested
     run: str  # in a shared crawl: the id of the worker's run whose feed got its items
-    checksum: str  # of the Markdown file that was found to be up to date with it
+    checksum: str  # of the Markdown file that has its text
+    source: str  # a hash of what that text was made from
     markdown: list[str]  # its file's next text, if that has to wait and its HTML is not stored
     # A check's.
     use: str  # the `Kind` of the first reference to it

@@ -299,3 +299,31 @@ def test_rows_that_no_feed_has_had_go_to_the_first_worker_with_one(serve, shared
     shared.run(server.url, feed=None, max_pages=10)
     shared.run(server.url)
     assert len(set(urls_in(shared, "pages.jsonl"))) == len(shared.feed()) == 30
+
+
+def test_workers_replace_last_nights_files_together_and_upload_apart(serve, shared):
+    shared.use_spider("""
+        from scrapy.extensions.feedexport import FileFeedStorage
+        class Bucket(FileFeedStorage):
+            def __init__(self, uri, *, feed_options=None):
+                super().__init__(uri.removeprefix("bucket://"), feed_options=feed_options)
+        class Mine(SiteSpider):
+            name = "mine"
+            custom_settings = {"FEED_STORAGES": {"bucket": Bucket}}
+    """)
+    options = {"feed": "bucket://up.jsonl", "markdown_dir": "out", "warc": "site.warc.gz"}
+    server = serve({"/": page("Old")})
+    shared.run(server.url, crawl_id=shared.name + "-old", **options)
+    old = {name: (shared.folder / name).read_bytes() for name in ("up.jsonl", "site.warc.gz")}
+    server.site, server.stall_after = tree(60, fan=60), 15
+    first = shared.start(server.url, **options)
+    with server.stalled():
+        second = shared.start(server.url, **options)
+        wait_until(lambda: server.counts["/robots.txt"] == 3)
+        assert all((shared.folder / name).read_bytes() == old[name] for name in old)
+    finish([first, second])
+    urls = urls_in(shared, *(each.name for each in shared.folder.glob("up*.jsonl")))
+    assert urls == sorted(row["url"] for row in shared.table("pages")) and len(urls) == 60
+    assert len(list(shared.folder.glob("out/**/*.md"))) == 60
+    assert (shared.folder / "site.warc.gz").read_bytes() != old["site.warc.gz"]
+    assert not list(shared.folder.rglob("*.partial"))

@@ -11,6 +11,7 @@ import sys
 
 import pytest
 
+import sitecrawler
 from fixtures.commands import Crawl, checked
 from fixtures.pages import page, tree
 from fixtures.processes import Process
@@ -244,3 +245,18 @@ def test_no_cell_is_a_formula_wherever_a_spreadsheet_splits(separator, formula):
 @pytest.mark.parametrize("text", ["-5", "a; b=c", "Steps\n- one\n  - [two](http://a.test/#b)"])
 def test_text_that_can_run_nothing_stays_as_it_is(text):
     assert list(csv.reader(io.StringIO(as_csv(text), newline="")))[1][1] == text
+
+
+def test_from_python_an_unfinished_run_says_where_its_rows_are(serve, tmp_path, capfd):
+    server = serve({"/": page("Home", "/a"), "/a": lambda hit: down()})
+    (path := tmp_path / "p.jsonl").write_text("old")
+
+    def down():
+        server.site = lambda hit: Reply(status=503)
+        return Reply(status=503)
+
+    settings = {"FEEDS": {str(path): {"overwrite": True}}, "JOBDIR": str(tmp_path / "job")}
+    settings |= {"SITECRAWLER_OUTAGE_TIMEOUT": 0.1, "SITECRAWLER_RETRY_DELAY": 0.01}
+    assert not sitecrawler.crawl(server.url, settings=settings).complete
+    [partial] = re.findall(r"this run's rows are in (\S+)\)", capfd.readouterr().err)
+    assert path.read_text() == "old" and len(Crawl(tmp_path).feed(partial)) == 1
