@@ -1,24 +1,25 @@
-"""What has changed in a page's own content, between two of its versions."""
+"""What has changed between two versions of a page, once its noise is left out."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecrawler.changes.layout import Layout, Line
-from sitecrawler.changes.noise import is_clock, skeleton, steady, steady_address
-from sitecrawler.changes.ownership import Hearing, Witnesses, own_lines
+from sitecrawler.changes.layout import LINK, PICTURE, Layout, Line, is_address
+from sitecrawler.changes.noise import Noise
+from sitecrawler.changes.places import Cover, Order, Passing, Pattern, surplus
 from sitecrawler.changes.regions import Regions
-from sitecrawler.extract.links import Resolver
-from sitecrawler.policy.urls import digest
+from sitecrawler.extract.links import Resolver, fragment_of
+from sitecrawler.policy.urls import digest, without_idle_parts
 
 _LONGEST_EXCERPT = 1000
 _CONTEXT = 60
-_MOST_CLOCKS = 2
 
 
 class Version:
-    """`local` takes the site's own host out of a URL or a text, so that two hosts compare."""
+    """A page as it was fetched once.
+
+    `local` takes the site's own host out of a URL or a text, so that two hosts compare.
+    """
 
     def __init__(
         self, url: str, base: str, html: str, at: float, local: Callable[[str], str]
@@ -28,109 +29,113 @@ class Version:
     @cached_property
     def regions(self) -> Regions:
         absolute = Resolver(self.base, "utf-8")
-        return Regions(Layout(self.html, lambda href: self.local(absolute(href) or href)))
+
+        def address(href: str) -> str:
+            url = None if href.startswith("#") else absolute(href)
+            return self.local(without_idle_parts(url)) + fragment_of(href) if url else href
+
+        return Regions(Layout(self.html, address))
 
     @property
     def fingerprint(self) -> str:
-        """By which a page is known again at another URL. Empty if it has too little to tell by."""
-        lines = own_lines(self.regions)
-        texts = [skeleton(steady(line.text)) for line in lines if not line.links]
-        return digest("\n".join([self.regions.layout.title, *texts])) if any(texts) else ""
+        """By which a page may be known again at another URL. Empty if it has no text."""
+        page = self.regions
+        texts = [line.text for line in page.layout.lines if not page.is_beside(line)]
+        longest = max(texts, key=len, default="")
+        return longest and digest(f"{page.layout.title.text}\n{longest}")
 
 
 class Difference(NamedTuple):
-    what: list[str]  # of title, description, text, pictures and links. Empty if nothing
+    """How two versions of a page differ."""
+
+    what: list[str]  # of title, description, text, pictures, links and columns. Empty if nothing
     before: str = ""  # the text that has gone
     after: str = ""
 
+    @classmethod
+    def of(cls, what: list[str], before: str, after: str) -> "Difference":
+        """With the texts cut down to an excerpt, from shortly before they begin to differ."""
+        pairs = enumerate(zip(before, after, strict=False))
+        first = next((place for place, (a, b) in pairs if a != b), min(len(before), len(after)))
+        start = before.rfind(" ", 0, max(0, first - _CONTEXT)) + 1 if first > 3 * _CONTEXT else 0
+        start = max(start, first - 3 * _CONTEXT)
+        end = start + _LONGEST_EXCERPT
+        old, new = (
+            "…" * bool(start) + each[start:end] + "…" * (len(each) > end)
+            for each in (before, after)
+        )
+        return cls(what, old, new)
 
-def compare(old: Version, new: Version, witnesses: Witnesses) -> Difference:
+
+class _Steady(NamedTuple):
+    """A line without its noise."""
+
+    line: Line
+    text: str
+    addresses: Sequence[str]
+
+
+def compare(old: Version, new: Version, noise: Noise) -> Difference:
     if old.html == new.html:
         return Difference([])
-    was, now = old.regions.layout, new.regions.layout
-    hearing = Hearing(witnesses, old.local(old.url))
-    old_lines = own_lines(old.regions, now, hearing)
-    new_lines = own_lines(new.regions, was, hearing)
-    texts = {
-        "title": ([was.title], [now.title]),
-        "description": ([was.description], [now.description]),
-        "text": (_texts(old_lines), _texts(new_lines)),
-    }
+    was, now = _steady(old.regions, noise), _steady(new.regions, noise)
     what, gone, come = [], list[str](), list[str]()
-    code = {line.text for line in (*old_lines, *new_lines) if _is_code(line)}
-    for name, (before, after) in texts.items():
-        lost, gained = _differing(old, before, new, after, code)
+    for name, part in (("title", slice(1)), ("description", slice(1, 2)), ("text", slice(2, None))):
+        lost, gained = _differing(old, was[part], new, now[part])
         what += [name] * bool(lost or gained)
         gone, come = gone + lost, come + gained
-    for name in ("pictures", "links"):
-        if _addresses(old_lines, name) != _addresses(new_lines, name):
-            what.append(name)
-    return Difference(what, *_excerpts("\n".join(gone), "\n".join(come)))
+    for name, mark in (("pictures", PICTURE), ("links", LINK)):
+        before, after = (
+            "".join(word[1:] for each in side for word in each.addresses if word[0] == mark)
+            for side in (was, now)
+        )
+        what += [name] * (before != after)
+    return Difference.of(what, "\n".join(gone), "\n".join(come))
 
 
-def _texts(lines: Sequence[Line]) -> list[str]:
-    return [line.text for line in lines if line.text]
+def noisy_text(version: Version, noise: Noise) -> str:
+    """The lines that have any noise in them, with their addresses."""
+    lines = {line for _, cover in noise.covers(version.regions) for line in cover}
+    return " ".join(each for line in lines for each in line.key)
 
 
-def _is_code(line: Line) -> bool:
-    return line.block.parent is not None and line.block.parent.tag == "pre"
+def _steady(page: Regions, noise: Noise) -> list[_Steady]:
+    blank: Cover = {}
+    moved: dict[Line, Line] = {}
+    covers = list(noise.covers(page))
+    # What a pattern leaves of a line has to be compared with what it leaves in the other version.
+    patterned = {line for place, cover in covers if isinstance(place, Pattern) for line in cover}
+    for place, cover in covers:
+        if isinstance(place, Passing) and not patterned.isdisjoint(cover):
+            continue
+        if isinstance(place, Order):
+            moved.update(zip(cover, sorted(cover, key=lambda line: line.key), strict=True))
+            continue
+        for line, positions in cover.items():
+            blank.setdefault(line, set()).update(positions)
+    return [_without(line, blank.get(line)) for line in map(moved.get, page.lines, page.lines)]
 
 
-def _addresses(lines: Sequence[Line], name: str) -> list[str]:
-    return [
-        steady_address(url, name == "pictures") for line in lines for url in getattr(line, name)
-    ]
+def _without(line: Line, positions: set[int] | None) -> _Steady:
+    if positions is None:
+        return _Steady(line, line.text, line.key[1:])
+    words = [word for n, word in enumerate(line.words) if n not in positions]
+    addresses = list(filter(is_address, words))
+    if all(is_address(line.words[n]) for n in positions) and positions:
+        return _Steady(line, line.text, addresses)
+    return _Steady(line, " ".join(word for word in words if not is_address(word)), addresses)
 
 
 def _differing(
-    old: Version, before: list[str], new: Version, after: list[str], code: set[str]
+    old: Version, before: list[_Steady], new: Version, after: list[_Steady]
 ) -> tuple[list[str], list[str]]:
     """The lines that only one side has or, if there are none, those that have changed places."""
-    if before == after:
+    before, after = ([each for each in side if each.text] for side in (before, after))
+    was, now = [each.text for each in before], [each.text for each in after]
+    if was == now:
         return [], []
-    shared = set(before) & set(after)
-
-    def forms(version: Version, texts: list[str]) -> list[str]:
-        return [
-            text if text in shared or text in code else steady(version.local(text))
-            for text in texts
-        ]
-
-    was, now = forms(old, before), forms(new, after)
-    earlier: defaultdict[str, list[int]] = defaultdict(list)
-    for place in reversed(_surplus(was, now)):
-        earlier[skeleton(was[place])].append(place)
-    later = [(place, skeleton(now[place])) for place in _surplus(now, was)]
-    alike = Counter(map(skeleton, now)) if any(form in earlier for _, form in later) else Counter()
-    for place, form in later:
-        if earlier[form] and now[place] not in code:
-            then = was[earlier[form].pop()]
-            if is_clock(then, now[place], old.at, new.at, alike[form] <= _MOST_CLOCKS):
-                now[place] = then
-    lost, gained = _surplus(was, now), _surplus(now, was)
+    was, now = list(map(old.local, was)), list(map(new.local, now))
+    lost, gained = surplus(was, now), surplus(now, was)
     if not (lost or gained):
         lost = gained = [place for place, text in enumerate(was) if text != now[place]]
-    return [before[place] for place in lost], [after[place] for place in gained]
-
-
-def _surplus(texts: list[str], others: list[str]) -> list[int]:
-    """The places of those that the others lack."""
-    left, places = Counter(others), []
-    for place, text in enumerate(texts):
-        left[text] -= 1
-        if left[text] < 0:
-            places.append(place)
-    return places
-
-
-def _excerpts(before: str, after: str) -> tuple[str, str]:
-    """From shortly before the first character that differs."""
-    pairs = enumerate(zip(before, after, strict=False))
-    first = next((place for place, (a, b) in pairs if a != b), min(len(before), len(after)))
-    start = before.rfind(" ", 0, max(0, first - _CONTEXT)) + 1 if first > 3 * _CONTEXT else 0
-    start = max(start, first - 3 * _CONTEXT)
-    end = start + _LONGEST_EXCERPT
-    old, new = (
-        "…" * bool(start) + each[start:end] + "…" * (len(each) > end) for each in (before, after)
-    )
-    return old, new
+    return [before[n].line.text for n in lost], [after[n].line.text for n in gained]

@@ -1,24 +1,25 @@
 """A stored crawl as one side of a comparison."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cached_property
+from heapq import nsmallest
 from itertools import islice
 from typing import Any
 
-from sitecrawler.changes.compare import Difference, Version, compare
-from sitecrawler.changes.regions import Regions
+from sitecrawler.changes.compare import Difference, Version
 from sitecrawler.extract.links import origin_of
+from sitecrawler.model.changes import PageChange, unchecked_in
 from sitecrawler.model.notes import follows_links
-from sitecrawler.model.records import READ, Entry, Outcome
+from sitecrawler.model.records import Entry, Outcome
 from sitecrawler.policy.scope import site_of
 from sitecrawler.policy.urls import spelling_id, url_id
 from sitecrawler.store.compression import unpack_html
-from sitecrawler.store.packing import unpack_items, unpack_links
+from sitecrawler.store.packing import Outline, unpack_items
 from sitecrawler.store.protocols import Archive
 
-_WITNESSES = 3
-_PAGES_TO_PICK_FROM = 50
+_SAMPLE_SIZE = 12
+_PAGES_TO_PICK_FROM = 20_000
 
 
 class StoredCrawl:
@@ -29,8 +30,6 @@ class StoredCrawl:
         self.home = origin_of(self._start)
         self._in_feed = [Outcome.PAGE] + [Outcome.VARIANT] * bool(self.notes.get("keeps_variants"))
         self._hosts = _hosts(self.home)
-        self._witnesses: list[Version] | None = None
-        self.links_of = lru_cache(maxsize=256)(self._links_of)
 
     def stands_for(self, other: "StoredCrawl") -> None:
         """Either host is then the site's own. A staging site often links to the live one."""
@@ -63,40 +62,51 @@ class StoredCrawl:
 
     def row(self, entry: Entry) -> dict[str, Any]:
         """Its first item, with the page's title whatever a spider made of that."""
-        packed = self.archive.content(entry.id).item
-        outline, items = unpack_items(packed, held=entry.outcome is Outcome.VARIANT)
+        outline, items = self._unpacked(entry)
         row = next((item for item in items if isinstance(item, dict)), {})
         return row | {"title": outline.title if outline else ""}
 
-    def since(self, entry: Entry, new: Version | None, new_row: dict[str, Any]) -> Difference:
-        """What has changed in one of its pages. With no HTML, only the whole page's hash tells."""
-        if new and (old := self.version(entry)):
-            return compare(old, new, self)
+    def items(self, entry: Entry) -> list[Any]:
+        return self._unpacked(entry)[1]
+
+    @cached_property
+    def sample(self) -> list[Entry]:
+        """A few pages from all over the site. Ids are hashes, so the lowest are a fair pick."""
+        pages = islice(self.archive.entries([Outcome.PAGE]), _PAGES_TO_PICK_FROM)
+        usable = (each for each in pages if can_be_asked_again(each))
+        return nsmallest(_SAMPLE_SIZE, usable, key=lambda each: each.id)
+
+    def by_hash(self, entry: Entry, content_hash: str | None) -> Difference:
+        """What has changed in one of its pages, if either side has no HTML."""
         was = self.row(entry).get("content_hash")
-        return Difference([] if was and was == new_row.get("content_hash") else ["content_hash"])
+        return Difference([] if was and was == content_hash else ["content_hash"])
+
+    @cached_property
+    def unchecked(self) -> dict[str, PageChange]:
+        """By id, the pages of the crawls before it that it could not check."""
+        return {url_id(row.url): row for row in unchecked_in(self.notes)}
 
     def is_displaced(self, was: Entry | None, now: Entry) -> bool:
         """Whether a later crawl got a notice, a challenge or a blank page for one of its pages."""
-        if "notice" not in now.facts or not was or not self.is_row(was) or "notice" in was.facts:
+        if "notice" not in now.facts or not was:
             return False
+        title = now.facts["notice"]
+        if not self.is_row(was):
+            return was.id in self.unchecked and (not title or title != self.unchecked[was.id].title)
         # An earlier release, or a 304, leaves no note that the page was one already.
-        row, title = self.row(was), now.facts["notice"]
-        return bool(title != row["title"] if title else row.get("word_count") != 0)
+        row = self.row(was)
+        is_other = title != row["title"] if title else row.get("word_count") != 0
+        return bool(is_other) and "notice" not in was.facts
 
-    def beside(self, address: str) -> Sequence[Regions]:
-        if self._witnesses is None:
-            early = list(islice(self.archive.entries([Outcome.PAGE]), _PAGES_TO_PICK_FROM))
-            early = [each for each in early if "document" not in each.facts]
-            picked = [self.find(self._start), *early[:: -max(1, len(early) // _WITNESSES)]]
-            distinct = {each.id: each for each in picked if each and each.outcome in READ}
-            self._witnesses = list(filter(None, map(self.version, distinct.values())))
-        others = (each for each in self._witnesses if self.local(each.url) != address)
-        return [each.regions for each in islice(others, _WITNESSES)]
+    def _unpacked(self, entry: Entry) -> tuple[Outline | None, list[Any]]:
+        """With `keep=all`, the items of a variant are held, though they are in the feed."""
+        packed = self.archive.content(entry.id).item
+        return unpack_items(packed, held=entry.outcome is Outcome.VARIANT)
 
-    def _links_of(self, address: str) -> Container[str] | None:
-        url = self.home + address if address.startswith("/") else address
-        packed = self.archive.links(url_id(url))
-        return {self.local(link.url) for link in unpack_links(packed)[1]} if packed else None
+
+def can_be_asked_again(entry: Entry) -> bool:
+    """Whether a plain GET of its URL asks for the same page."""
+    return entry.method == "GET" and entry.facts.keys().isdisjoint(("document", "as_guest"))
 
 
 def _hosts(*origins: str) -> re.Pattern[str]:

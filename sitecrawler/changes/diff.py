@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cached_property
 
-from sitecrawler.changes.compare import Difference
+from sitecrawler.changes.columns import Columns, Side
+from sitecrawler.changes.compare import Difference, Version, compare, noisy_text
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.fates import DISPLACED, Fate, Fates
-from sitecrawler.model.changes import REFRESHES, Change, PageChange, unchecked_in
+from sitecrawler.changes.noise import Noise, on_most_pages
+from sitecrawler.model.changes import CONFIRMED, REFRESHES, Change, PageChange
 from sitecrawler.model.records import READ, Entry, Outcome
 from sitecrawler.policy.scope import scope_in
+from sitecrawler.policy.urls import url_id
 from sitecrawler.utils.scratch import Scratch
+
+_UNKNOWN = "it may have changed while it could not be checked"
 
 
 class Diff:
@@ -23,7 +29,9 @@ class Diff:
         if by_path:
             old.stands_for(new)
         self.fates = Fates(old, new, by_path)
+        self._columns = Columns(old.notes["identity"], new.notes["identity"])
         self.unchanged = 0
+        self.unfetched = 0  # those of them that answered 304
 
     def rows(self) -> Iterator[PageChange]:
         """What has gone waits on disk, until it is known not to have turned up elsewhere."""
@@ -48,6 +56,7 @@ class Diff:
             if now and new.is_row(now):
                 what, before, after = self._difference(entry, now)
                 self.unchanged += not what
+                self.unfetched += not what and CONFIRMED in now.facts.get("validators", {})
                 if what and old.is_displaced(entry, now):
                     yield _row_for(entry.url, old.row(entry)["title"], DISPLACED), None
                 elif what:
@@ -58,8 +67,14 @@ class Diff:
             else:
                 self.unchanged += 1
         # Those that the old crawl could not check are still in whatever it fed.
-        for row in unchecked_in(old.notes) if self._is_refresh else ():
-            if not old.is_row(old.find(row.url)) and not new.is_row(new.find(row.url)):
+        for row in old.unchecked.values() if self._is_refresh else ():
+            if old.is_row(old.find(row.url)):
+                continue
+            if (now := new.find(row.url)) and new.is_row(now):
+                if now.facts.get("change") == Change.CHANGED:
+                    title = new.row(now)["title"]
+                    yield PageChange(now.url, Change.CHANGED, [], title, detail=_UNKNOWN), None
+            else:
                 yield _row_for(row.url, row.title, self.fates.of(row.url)), None
 
     def _fate_of(self, entry: Entry, now: Entry | None) -> Fate | None:
@@ -105,7 +120,33 @@ class Diff:
             return Difference([])
         if self._is_refresh and "difference" in now.facts and was.id == now.id:
             return Difference(*now.facts["difference"])
-        return self._old.since(was, self._new.version(now), self._new.row(now))
+        old, new = self._old.version(was), self._new.version(now)
+        if not (old and new):
+            found = self._old.by_hash(was, self._new.row(now).get("content_hash"))
+        elif (found := compare(old, new, Noise())).what:
+            found = compare(old, new, self._noise)
+        is_same_page = self._old.is_row(was) and self._new.is_row(now)
+        if found.what or not is_same_page or url_id(self.fates.in_new(was.url)) != url_id(now.url):
+            return found
+        sides = self._side(self._old, was, old), self._side(self._new, now, new)
+        return self._columns.compare(*sides)
+
+    def _side(self, crawl: StoredCrawl, entry: Entry, version: Version | None) -> Side:
+        def noise() -> str:
+            return noisy_text(version, self._noise) if version else ""
+
+        return Side(crawl.items(entry), entry.facts.get("at", 0), crawl.local, noise)
+
+    @cached_property
+    def _noise(self) -> Noise:
+        """The site cannot be asked, so only what has changed on most pages at once is known."""
+        pairs = []
+        for was in self._old.sample:
+            now = self._new.find(self.fates.in_new(was.url))
+            new = self._new.version(now) if now and now.outcome in READ else None
+            if new and (old := self._old.version(was)):
+                pairs.append((old.regions, new.regions))
+        return Noise(sitewide=on_most_pages(pairs))
 
     @staticmethod
     def _fingerprint(crawl: StoredCrawl, entry: Entry | None) -> str:

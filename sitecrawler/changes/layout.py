@@ -1,4 +1,4 @@
-"""A page as lines of text in nested blocks, with the links and pictures of each line."""
+"""A page as lines in nested blocks. Each line has its text, its links and its pictures."""
 
 import re
 from collections.abc import Callable
@@ -8,46 +8,30 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.content.visibility import is_folded
 from sitecrawler.extract.document import as_shown, enclosing, is_hidden, squeeze
-from sitecrawler.extract.pictures import EMBEDDED, embedded_sources, is_tiny
+from sitecrawler.extract.pictures import EMBEDDED, Attributes, drawing, embedded_sources
+
+# Among a line's words, these control characters begin the parts of a link and of a picture.
+LINK, PICTURE = "\x01", "\x02"
 
 _BLOCKS = frozenset(
     {"address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details"}
     | {"div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "li"}
     | {"h1", "h2", "h3", "h4", "h5", "h6", "main", "marquee", "menu", "nav", "ol", "option"}
-    | {"p", "pre", "section", "select", "summary", "table", "tr", "ul"}
+    | {"p", "pre", "section", "select", "summary", "table", "tr", "ul", "dialog", "textarea"}
 )
 _CELLS = ("td", "th")
-_UNSEEN = frozenset({"script", "style", "template", "noscript", "svg", "textarea", "dialog"})
+_UNSEEN = ("script", "style", "template")
 _STRUCK = ("del", "s", "strike")
-_AGE = re.compile(r"\s*(?:\d{1,3} ?[a-z]{1,3}|now)\s*")  # as in "5m"
-# Longer hidden text is a tab or a streamed page.
-_LONGEST_TOKEN = 200
-
-
-class Line(NamedTuple):
-    text: str
-    links: tuple[str, ...]
-    pictures: tuple[str, ...]
-    block: "Block"
-
-    @property
-    def label(self) -> str:
-        return self.text.partition(":")[0]
-
-
-class Sums(NamedTuple):
-    """Totals over a run of lines."""
-
-    size: int = 0
-    linked: int = 0  # how much of that size is in links
-    links: int = 0
-    mark: int = 0  # a hash of the lines
+# In the scripts that are written without spaces, each character is a word.
+_WORD = re.compile(r"[^\s\u0e00-\u0eff\u2e80-\ua4cf\uff00-\uffef]+|\S")
+_ADDRESS_PART = re.compile(r"[?&#]?[^?&#]+")
 
 
 @dataclass(slots=True, eq=False)
 class Block:
+    """An element that begins a new line. Its lines are those from `start` up to `end`."""
+
     tag: str
     names: str  # its classes and id
     role: str
@@ -59,34 +43,65 @@ class Block:
     kinds_within: dict[int, int] = field(default_factory=dict)
 
 
+@dataclass(eq=False)
+class Line:
+    """What stands between two edges of blocks. `parts` are its texts and addresses, in order."""
+
+    text: str
+    parts: list[str]
+    block: Block
+
+    @cached_property
+    def key(self) -> tuple[str, ...]:
+        """Two lines that show the same have the same key."""
+        return (self.text, *filter(is_address, self.parts))
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """An address gives one word for its path, one for each parameter, and its fragment."""
+        found: list[str] = []
+        for part in self.parts:
+            if is_address(part):
+                found += (part[0] + each for each in _ADDRESS_PART.findall(part[1:]))
+            else:
+                found += _WORD.findall(part)
+        return tuple(found)
+
+
+class Sums(NamedTuple):
+    """Totals over a run of lines."""
+
+    size: int = 0
+    linked: int = 0  # how much of that size is in links
+    links: int = 0
+
+
+def is_address(word: str) -> bool:
+    return word.startswith((LINK, PICTURE))
+
+
 class Layout:
-    """`address` gives the form in which a link's or a picture's URL is compared."""
+    """The lines of a page. `address` gives the form in which a URL is compared."""
 
     def __init__(self, html: str, address: Callable[[str], str]) -> None:
         tree = LexborHTMLParser(as_shown(html))
         titles = (node for node in tree.css("title") if not enclosing(node, "svg"))
-        self.title = next((squeeze(node.text()) for node in titles), "")
         description = tree.css_first("meta[name=description i]")
-        self.description = squeeze(description.attrs.get("content") if description else "")
+        stated = description.attrs.get("content") if description else ""
+        self.title = _head_line("title", next((node.text() for node in titles), ""))
+        self.description = _head_line("description", stated)
         self.lines: list[Line] = []
         self.blocks: list[Block] = []  # each before those inside it
         self._address = address
         self._sums = [Sums()]
-        self._texts: list[str] = []
-        self._links: list[str] = []
-        self._pictures: list[str] = []
-        self._controlled: set[str] = set()
-        self._linked = self._open_links = self._open_code = 0
+        self._parts: list[str] = []
+        self._links = self._linked = self._open_links = self._open_code = 0
         self._block = Block("html", "", "", None, 0, 0, 0)
         if tree.body:
             self._read(tree.body)
 
     def sums(self, block: Block) -> Sums:
         return Sums(*map(int.__sub__, self._sums[block.end], self._sums[block.start]))
-
-    @cached_property
-    def marks(self) -> set[int]:
-        return {self.sums(block).mark for block in self.blocks}
 
     def _read(self, body: LexborNode) -> None:
         todo: list[LexborNode | Callable[[], None]] = [body]
@@ -95,53 +110,55 @@ class Layout:
             if callable(node):
                 node()
             elif node.is_text_node:
-                self._texts.append(text := node.text_content or "")
+                self._parts.append(text := (node.text_content or "").lstrip(LINK + PICTURE))
                 self._linked += len(text.strip()) if self._open_links else 0
             elif node.is_element_node and node.tag not in _UNSEEN:
                 attributes = node.attributes
-                if self._is_noise(node, attributes):
-                    continue
-                self._mark(node)
-                if close := self._enter(node.tag or "", attributes):
-                    todo.append(close)
+                todo += self._enter(node.tag or "", attributes)
+                self._mark(node, attributes)
                 todo += reversed(list(node.iter(include_text=True)))
 
-    def _is_noise(self, node: LexborNode, attributes: dict[str, str | None]) -> bool:
-        if controlled := attributes.get("aria-controls"):
-            self._controlled.add(controlled)
-        if node.tag == "time":
-            return "datetime" in attributes and bool(_AGE.fullmatch(node.text(deep=False)))
-        if not is_hidden(attributes) or node.tag == "body" or "S:" in (attributes.get("id") or ""):
-            return False
-        return _is_short(node) and not is_folded(attributes, self._block.names, self._controlled)
+    def _mark(self, node: LexborNode, attributes: Attributes) -> None:
+        """Adds what markup says and words do not, such as a struck price or an icon."""
+        tag, parts = node.tag, self._parts
+        if tag in _STRUCK:
+            parts.append("~")
+        elif tag == "sup" and node.text(deep=False)[-1:].isdigit():
+            parts.append("^")
+        elif tag == "td" and node.first_child is None and "".join(parts[-4:]).strip():
+            parts.append(" ·")
+        elif tag == "input" and "checked" in attributes:
+            parts.append("✓")
+        elif tag in EMBEDDED:
+            parts += (PICTURE + self._address(each) for each in embedded_sources(attributes))
+            parts += [PICTURE + alt] if (alt := squeeze(attributes.get("alt"))) else []
+        elif tag == "svg":
+            parts.append(f"{PICTURE}{drawing(node)} {attributes.get('class')}")
+        elif tag == "use":
+            parts.append(f"{PICTURE}{attributes.get('href') or attributes.get('xlink:href')}")
+        elif tag in ("i", "span") and node.first_child is None and attributes.get("class"):
+            parts.append(PICTURE + squeeze(attributes["class"]))
 
-    def _mark(self, node: LexborNode) -> None:
-        """What markup says and words do not: a struck price, an exponent, an empty cell."""
-        if node.tag in _STRUCK:
-            self._texts.append("~")
-        elif node.tag == "sup" and node.text(deep=False)[-1:].isdigit():
-            self._texts.append("^")
-        elif node.tag == "td" and node.first_child is None and "".join(self._texts[-4:]).strip():
-            self._texts.append(" ·")
-
-    def _enter(self, tag: str, attributes: dict[str, str | None]) -> Callable[[], None] | None:
+    def _enter(self, tag: str, attributes: Attributes) -> list[Callable[[], None]]:
         """Returns what is to be done at the element's end."""
         if tag == "a" and (href := attributes.get("href")):
-            self._links.append(self._address(href))
+            self._parts.append(LINK + self._address(href))
+            self._links += 1
             self._open_links += 1
-            return self._end_link
-        if tag in EMBEDDED and not is_tiny(attributes):
-            self._pictures += map(self._address, embedded_sources(attributes))
-        elif tag == "br":
+            return [self._end_link]
+        if tag == "br":
             self._end_line()
         names = squeeze(f"{attributes.get('class') or ''} {attributes.get('id') or ''}")
+        is_out_of_sight = is_hidden(attributes)
         # A row of data is one line, and a cell that has a name may be a column of the page.
-        if tag in _BLOCKS or "-" in tag or "role" in attributes or (tag in _CELLS and names):
-            self._begin_block(tag, names, (attributes.get("role") or "").lower())
-            return self._end_block
+        is_block = tag in _BLOCKS or "-" in tag or "role" in attributes or (tag in _CELLS and names)
+        if is_block or is_out_of_sight:
+            role = (attributes.get("role") or "").lower()
+            self._begin_block(tag, names or "hidden" * is_out_of_sight, role)
+            return [self._end_block]
         if tag in _CELLS:
-            self._texts.append(" ")
-        return None
+            self._parts.append(" ")
+        return []
 
     def _end_link(self) -> None:
         self._open_links -= 1
@@ -165,24 +182,19 @@ class Layout:
         self._block.end, self._block = len(self.lines), self._block.parent
 
     def _end_line(self) -> None:
-        written = "".join(self._texts)
-        text = written.strip() if self._open_code else squeeze(written)
-        if text or self._links or self._pictures:
+        texts = [part for part in self._parts if not is_address(part)]
+        text = "".join(texts).strip() if self._open_code else squeeze("".join(texts))
+        if text or len(texts) < len(self._parts):
             # Loose text gets a block of its own, so that it can be judged like any other.
             at, around = len(self.lines), self._block
-            block = Block("", "", "", around, around.kind, hash((around.place, "")), at, at + 1)
-            self.blocks.append(block)
-            self.lines.append(line := Line(text, tuple(self._links), tuple(self._pictures), block))
-            added = len(text), min(self._linked, len(text)), len(line.links), hash(line[:3])
+            around.kinds_within[0] = number = around.kinds_within.get(0, 0) + 1
+            block = Block("", "", "", around, around.kind, hash((around.place, number)), at, at + 1)
+            self.lines.append(Line(text, self._parts, block))
+            added = len(text), min(self._linked, len(text)), self._links
             self._sums.append(Sums(*map(int.__add__, self._sums[-1], added)))
-        self._texts, self._links, self._pictures, self._linked = [], [], [], 0
+        self._parts, self._links, self._linked = [], 0, 0
 
 
-def _is_short(node: LexborNode) -> bool:
-    """It stops at the limit, as hidden elements may enclose each other."""
-    room = _LONGEST_TOKEN
-    for inner in node.traverse(include_text=True):
-        room -= len((inner.text_content or "").strip()) if inner.is_text_node else 1
-        if room < 0:
-            return False
-    return True
+def _head_line(name: str, written: str | None) -> Line:
+    text = squeeze(written).lstrip(LINK + PICTURE)
+    return Line(text, [text], Block(name, "", "", None, hash(name), hash(name), 0))

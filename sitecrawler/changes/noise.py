@@ -1,135 +1,127 @@
-"""What changes in a page's text and addresses by itself: clocks, counters and tokens.
+"""Noise is what was seen to change by itself: between two fetches, or on most pages at once.
 
-"Generated at 09:14" and "Generated at 21:40" are the same. "Opens at 9:00" and "at 10:00" differ.
+A missed edit leaves an index stale, and a false change only costs an update. So what a line says
+and where it stands can keep evidence from counting, and can never take the place of evidence.
 """
 
 import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
-from sitecrawler.changes.counters import without_counters, without_counts
-from sitecrawler.policy.looks import names_a_page
-from sitecrawler.policy.urls import without_idle_parts
+from sitecrawler.changes.layout import Line
+from sitecrawler.changes.places import (
+    Cover,
+    Order,
+    Parameter,
+    Passing,
+    Place,
+    Slot,
+    covered,
+    only_in,
+    places_between,
+)
+from sitecrawler.changes.regions import TEXT_TAGS, Regions
 
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mai|okt|dez|ene|abr|ago|dic"
-_CALENDAR_WORD = (
-    rf"\b(?:(?:{_MONTHS})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember|uar|ruar|z|i)?"
-    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|[ap]m)\b"
-)
-_FIGURE = re.compile(rf"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|{_CALENDAR_WORD}", re.IGNORECASE)
-_UNIT = r"(?:sec|min|h|d|w|mo|y|sek|stu|tag|jour|sem|an|añ|mes|jahr)[^\W\d]{0,6}"
-_SPAN = (
-    r"(?:(?:about|over|almost|less than(?= a)) )?(?!\d{3,} ?(?:y|an|añ|jahr))"
-    rf"(?:(?:\d+|an?|one|a few|eine[mr]|une?) ?{_UNIT},? ?){{1,3}}"
-)
-_ALWAYS = re.compile(
-    rf"\b(?<!than )(?<!least ){_SPAN}ago\b|\b(?:vor|il y a|hace) {_SPAN}|\bjust now\b"
-    r"|\b(?:yesterday|today)(?=,? (?:at )?\d|$)"
-    r"|\b(?:token|nonce|csrf|(?:request|trace|session|ray|correlation|visitor)[ _-]?id"
-    r"|session|request|served by|build)\W{1,3}(?=[a-z_+/=-]*\d|[a-f]{8})[\w+/=-]+",
-    re.IGNORECASE,
-)
-_RANDOM = re.compile(
-    r"(?<![\w+-])(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|(?=\d*[a-f])[0-9a-f]{8,}"
-    r"|(?=[a-zA-Z_-]{0,30}\d+[a-zA-Z_-]{1,30}\d+[a-zA-Z])[\w-]{16,}=*)(?![\w+-])",
-    re.ASCII,
-)
-# These look random, and say something.
-_NAMES_A_THING = re.compile(
-    r"sha-?\d|md5|checksum|hash|digest|commit|fingerprint|\b(?:key|sku|iban|isbn|model|code)\b",
-    re.IGNORECASE,
-)
-_TELLS_THE_TIME = re.compile(
-    r"\b(?:(?:generated|rendered|served|cached|loaded|built|printed|retrieved|accessed|fetched)"
-    r"(?: \w+)?(?: (?:at|on|in)\b|:| \d(?!\d* years))"
-    r"|(?:server|current|local|system|load) (?:time|date)"
-    r"|last (?:updated?|modified|built|refreshed|checked)|(?:time|it) is(?: now| currently)?:? \d"
-    r"|today is|timestamp|uptime|\d+ queries|^\W*(?:now|clock|today)\b\W*(?:\d|$)"
-    r"|generiert|erstellt in|zuletzt aktualisiert|générée? (?:en|le)|generad[ao] en)",
-    re.IGNORECASE,
-)
-_TIME = re.compile(r"(?<![\d:])(\d\d?):(\d\d)(:\d\d)?(?![\d:])")
-_EPOCH = re.compile(r"(?<![\d.])(\d{10})(?:\d{3}|\d{6}|\d{9}|\.\d+)?(?!\d)")
-_MONEY = re.compile(r"[$€£¥₹] ?\d[\d.,]*|\d[\d.,]* ?(?:[$€£¥₹]|USD|EUR|GBP)")
-# A number of something other than time, such as "35 euros".
-_AMOUNT = re.compile(
-    rf"(?<![\w.,])\d[\d.,]*+ ?+(?!{_CALENDAR_WORD}|(?-i:[A-Z]{{1,5}})(?![a-z])"
-    r"|(?:st|nd|rd|th|[mµ]?s|[hmdwy]|[kmg]i?b|[ap]\.m|at|on|in|by|with|and|of|using|um|à|de|uhr"
-    r"|(?:sec|sek|seg|milli|min|hour|day|week|month|year|quer|sql|database)\w*)\b)[^\W\d]+",
-    re.IGNORECASE,
-)
-_NUMBER = re.compile(r"\d+")
-_BUSTER = re.compile(
-    r"(?:ts|_|cb|rand|random|time|timestamp|sid|expires|\w*(?:nonce|token|signature|csrf))"
-    r"=(?:[\d.]+|[0-9a-f]+|.{16,})$|x-amz-|.*=(?:20\d{12}|\d\d%3A\d\d\b)",
-    re.IGNORECASE,
-)
-# These name a file's version, but a page's subject.
-_VERSION = re.compile(r"(?:v|ver|t|r)=(?:[\d.]+|[0-9a-f]+|.{16,})$", re.IGNORECASE)
-_LONGEST = 400  # of a line that is looked at for a clock
-_SLACK = 150  # seconds between a page's making and its arrival, and a clock's rounding
-_DAY = 86_400
+# So many pages have to show a place changing before it counts for others.
+FEWEST_PAGES = 3
+# The share of the pages with that place on which it has to have changed.
+_MOST_WITH_IT = 0.75
+# A page whose figures have all changed is a page of data, however many others are.
+_MOST_LINES_IN_CONTENT = 3
+_DATA_TAGS = frozenset(TEXT_TAGS) - {"", "p"}
+_SHORT = 300
+_CURRENCY = r"(?:[$€£¥₹₽₩₺円元]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|PLN|kr|zł|Rs)\b\.?)"
+_PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}|(?i:price|stock)")
 
 
-def steady(text: str) -> str:
-    """Without what never counts: ages and tokens."""
-    text = _ALWAYS.sub("#", text)
-    return text if _NAMES_A_THING.search(text) else _RANDOM.sub("#", text)
+class Noise(NamedTuple):
+    """The places that are noise in one page, by their evidence."""
+
+    own: Collection[Place] = ()  # between two fetches of this page
+    of_template: Collection[Place] = ()  # between two fetches of several other pages
+    sitewide: Collection[Place] = ()  # on most pages at once
+
+    def covers(self, page: Regions) -> Iterator[tuple[Place, Cover]]:
+        for place in self.own:
+            yield place, place.cover(page)
+        yield from _on_others_word(page, self.of_template, is_sitewide=False)
+        yield from _on_others_word(page, self.sitewide, is_sitewide=True)
 
 
-def skeleton(text: str) -> str:
-    """The same for two lines of which one may be the other at a later time."""
-    return _FIGURE.sub("#", without_counts(text))
+def between_fetches(first: Regions, second: Regions, at: float) -> set[Place]:
+    """Nothing if the second answer is another page, such as an error's."""
+    gone = only_in(first, second)
+    lost, size = (sum(len(line.text) for line in each) for each in (gone, first.lines))
+    if _name_of(first) != _name_of(second) or 2 * lost > max(size, 2 * _SHORT):
+        return set()
+    return places_between(first, second, _pieces_of_the_date(at))
 
 
-def is_clock(old: str, new: str, old_at: float, new_at: float, is_alone: bool) -> bool:
-    """Of two lines with one skeleton, fetched at those times. `is_alone` unless it is in a table
-    or a list of such lines.
-    """
-    if len(new) > _LONGEST or _MONEY.findall(old) != _MONEY.findall(new):
+def on_most_pages(pairs: Sequence[tuple[Regions, Regions]]) -> set[Place]:
+    """The places that have changed on most of a sample of pages, each given as old and new."""
+    named = Counter(place for old, new in pairs for place in places_between(old, new))
+    found = set()
+    for place in (place for place, count in named.items() if count > 1):
+        values = [(covered(place, old), covered(place, new)) for old, new in pairs]
+        changed, having = sum(was != now for was, now in values), sum(map(any, values))
+        if changed >= max(FEWEST_PAGES, _MOST_WITH_IT * having) and 2 * changed > len(pairs):
+            found.add(place)
+    return found
+
+
+def _on_others_word(
+    page: Regions, places: Collection[Place], is_sitewide: bool
+) -> Iterator[tuple[Place, Cover]]:
+    """What other pages have shown counts only where this one's own text is unlikely to stand."""
+    patterns, slots = list[tuple[Place, Cover]](), list[tuple[Place, Cover]]()
+    for place in places:
+        if not (cover := place.cover(page)):
+            continue
+        line = next(iter(cover))
+        is_in_head = line.block.parent is None
+        if is_sitewide and (is_in_head or _may_be_a_price(page, place, line)):
+            continue
+        if page.is_beside(line) or isinstance(place, Order | Parameter | Passing):
+            yield place, cover
+        elif isinstance(place, Slot):
+            slots += [(place, cover)] * _may_be_a_widget(page, line)
+        elif not is_sitewide:
+            yield place, cover
+        elif not place.slot and line.block.parent and line.block.parent.tag not in _DATA_TAGS:
+            patterns.append((place, cover))
+    if len({line for _, cover in patterns for line in cover}) <= _MOST_LINES_IN_CONTENT:
+        yield from patterns
+    size = sum(len(line.text) for line in {line for _, cover in slots for line in cover})
+    if 2 * size < page.prose(page.content):
+        yield from slots
+
+
+def _may_be_a_widget(page: Regions, line: Line) -> bool:
+    """Whether it is in a list of links, or in a box that has a name of its own."""
+    element = line.block.parent
+    is_box = element is not None and element.tag not in TEXT_TAGS and bool(element.names)
+    return is_box or page.list_around(line) is not None
+
+
+def _may_be_a_price(page: Regions, place: Place, line: Line) -> bool:
+    """Prices change on all pages at once too. One in a list of links is another page's."""
+    if isinstance(place, Parameter) or page.list_around(line):
         return False
-    old, new = without_counters(old, new)
-    if _TELLS_THE_TIME.search(new) and _are_dates_or_spans(old, new):
-        return True
-    if _rest(old, old_at) != _rest(new, new_at):
-        return False
-    before, after = _TIME.findall(old), _TIME.findall(new)
-    return all(
-        was == now or (is_alone and was[2] != now[2]) or _kept_pace(was, now, new_at - old_at)
-        for was, now in zip(before, after, strict=False)
-    )
+    if isinstance(place, Passing) and page.is_beside(line):
+        return False  # most pages had those very words
+    return bool(_PRICE.search(f"{line.text} {line.block.parent and line.block.parent.names}"))
 
 
-def _are_dates_or_spans(old: str, new: str) -> bool:
-    """A sentence about something else may follow the clock."""
-    if _AMOUNT.findall(old) != _AMOUNT.findall(new):
-        return False
-    sentences = zip(*(re.split(r"(?<=[a-z]{4}[.!?]) ", each) for each in (old, new)), strict=False)
-    return all(was == now or _TELLS_THE_TIME.search(now) for was, now in sentences)
+def _name_of(page: Regions) -> tuple[str, str]:
+    """Its title, which may have a clock, and its heading."""
+    heading = page.layout.lines[page.heading.start].text if page.heading else ""
+    return re.sub(r"\d+", "", page.layout.title.text), heading
 
 
-def _rest(text: str, at: float) -> str:
-    """Without its times, nor the date of the fetch in any time zone."""
-    text = _EPOCH.sub(lambda found: "" if abs(int(found[1]) - at) < _DAY else found[0], text)
-    text = re.sub(_TIME.pattern + r"(?:[.,]\d+)?(?: ?[AaPp][Mm]\b)?", " ", text)
-    numbers = {int(each) for each in _NUMBER.findall(text) if len(each) < 5}
-    for shift in (0, -_DAY / 2, _DAY / 2):
-        day = datetime.fromtimestamp(at + shift, UTC)
-        has_month = day.month in numbers or day.strftime("%b").lower() in text.lower()
-        if has_month and {day.day, day.year} <= numbers <= {0, day.day, day.month, day.year}:
-            return skeleton(text)
-    return text
-
-
-def _kept_pace(was: tuple[str, ...], now: tuple[str, ...], elapsed: float) -> bool:
-    """A clock moves on by as much as the time between the fetches."""
-    moved = (int(now[0]) - int(was[0])) * 3600 + (int(now[1]) - int(was[1])) * 60
-    return (moved - elapsed + _SLACK) % (_DAY / 2) <= 2 * _SLACK
-
-
-def steady_address(url: str, is_picture: bool) -> str:
-    """Without tokens, signatures and whatever only defeats a cache."""
-    path, _, query = without_idle_parts(url).partition("?")
-    pairs = [pair for pair in query.split("&") if pair and not _BUSTER.match(pair)]
-    if is_picture or not names_a_page(path):
-        pairs = [pair for pair in pairs if not _VERSION.match(pair)]
-    return path + _EPOCH.sub("#", _RANDOM.sub("#", "?" + "&".join(pairs))) * bool(pairs)
+def _pieces_of_the_date(at: float) -> set[str]:
+    """The numbers and words in which that day is written, in any time zone."""
+    days = [datetime.fromtimestamp(at + hours * 3600, UTC) for hours in (-12, 0, 14)]
+    written = (f"{day:%Y %m %d %a %A %b %B} {day.month} {day.day} am pm" for day in days)
+    return {piece for each in written for piece in each.lower().split()}

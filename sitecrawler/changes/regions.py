@@ -1,86 +1,121 @@
-"""Where in a page its content stands: its main part, its heading, and the block around that."""
+"""Where a line stands in its page: in the content or beside it, and in which slot.
 
+This tells where to look for noise. It never makes a line noise.
+"""
+
+from collections import defaultdict
 from functools import cached_property
+from itertools import islice
 
-from sitecrawler.changes.layout import Block, Layout, Line
+from sitecrawler.changes.layout import Block, Layout, Line, Sums
 
 TEXT_TAGS = ("", "p", "li", "dt", "dd", "tr", "pre", "h1", "h2", "h3", "h4", "h5", "h6")
 
+_SIDE_TAGS = ("nav", "menu", "aside", "dialog")
+_SIDE_ROLES = ("navigation", "menu", "menubar", "search", "banner", "contentinfo", "complementary")
 _HEADINGS_READ = 20
-_LINES_READ = 200  # of a block, since blocks that enclose each other would read the same again
+_DEEPEST_IN_A_LIST = 5
 
 
 class Regions:
+    """A page's layout, with its main part, its heading and the block around its content."""
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         mains = (each for each in layout.blocks if each.tag == "main" or each.role == "main")
-        self.main = max(filter(self._size, mains), key=self._size, default=None)
+        self._main = max(filter(self.size, mains), key=self.size, default=None)
         self.heading = self._find_heading()
         around = _around(self.heading)
         self._article = next((each for each in around if each.tag == "article"), None)
-        self._whole = self.main or next(iter(layout.blocks), None)
+        self._whole = self._main or next(iter(layout.blocks), None)
         # The smallest block that has the heading and most of the prose.
-        cores = (each for each in around if each.tag not in TEXT_TAGS and self.is_most_prose(each))
-        self._core = next(cores, self._whole)
-        self.spine = {*around, *_around(self.main), *layout.blocks[:1]}
-
-    def is_marked_content(self, block: Block) -> bool:
-        return _is_inside(block, self.main) or _is_inside(block, self._article)
-
-    def is_apart(self, block: Block) -> bool:
-        """Whether the content has a block of its own, and this one lies outside it."""
-        return not _is_inside(block, self.main or self._core)
-
-    def is_in_a_core(self, block: Block) -> bool:
-        """Whether the content has a block of its own, and this one lies inside it."""
-        return not self.is_apart(block) and self._core is not self.layout.blocks[0]
-
-    def is_above(self, block: Block) -> bool:
-        return self.heading is not None and block.end <= self.heading.start
-
-    def is_most_prose(self, block: Block) -> bool:
-        return self._whole is not None and 2 * self._prose(block) > self._prose(self._whole)
-
-    def is_most_text(self, block: Block) -> bool:
-        """As `is_most_prose`, but the text of links counts too."""
-        is_within = self._whole is not None and _is_inside(block, self._whole)
-        return is_within and 2 * self._size(block) > self._size(self._whole or block)
-
-    def is_list(self, block: Block) -> bool:
-        """Whether at least half of its text is in links."""
-        sums = self.layout.sums(block)
-        return sums.links > 0 and 2 * sums.linked >= sums.size
-
-    def lines_in(self, block: Block) -> list[Line]:
-        return self.layout.lines[block.start : min(block.end, block.start + _LINES_READ)]
+        cores = (each for each in around if each.tag not in TEXT_TAGS and self._is_most_prose(each))
+        self.content = self._main or next(cores, self._whole)
+        self._spine = {*around, *_around(self._main), *layout.blocks[:1]}
+        self._slots: dict[int, dict[int, list[Line]]] = {}
 
     @cached_property
-    def contents(self) -> set[tuple[int, str]]:
-        """Each kind of block with "", and with the texts, labels and links of its lines."""
-        found = {(block.kind, "") for block in self.layout.blocks}
-        for line in self.layout.lines:
-            found.update((line.block.kind, each) for each in (line.text, line.label, *line.links))
+    def lines(self) -> list[Line]:
+        return [self.layout.title, self.layout.description, *self.layout.lines]
+
+    @cached_property
+    def by_kind(self) -> dict[int, list[Line]]:
+        found = defaultdict(list)
+        for line in self.lines:
+            found[line.block.kind].append(line)
+        return dict(found)
+
+    def is_beside(self, line: Line) -> bool:
+        """Whether it lies outside the content, or in what is marked as a menu or the like."""
+        block = line.block
+        is_outside = block.parent is not None and not _is_inside(block, self.content)
+        return is_outside or block.parent in self._marked
+
+    def list_around(self, line: Line) -> Block | None:
+        """The list of links that it is in, or in an item of."""
+        item = line.block
+        for _ in range(_DEEPEST_IN_A_LIST):
+            if (block := item.parent) is None or block in self._spine:
+                break
+            sums = self.layout.sums(block)
+            has_items = item.tag == "li" or (item.tag and block.kinds_within[item.kind] > 1)
+            if has_items and sums.links and 2 * sums.linked >= sums.size:
+                return block
+            item = block
+        return None
+
+    def slot_of(self, line: Line) -> int:
+        """A hash of the place that it fills, whatever it says. The items of a list share one."""
+        if not (block := self.list_around(line)):
+            element = line.block.parent
+            siblings = element and element.parent and element.parent.kinds_within[element.kind]
+            return hash((line.block.place, siblings))
+        if block.names or block in self._marked or not block.start:
+            return block.place
+        # Nothing but the line above tells a bare list from the lists of other pages.
+        return hash(self.layout.lines[block.start - 1].text)
+
+    def slots(self, kind: int) -> dict[int, list[Line]]:
+        if kind not in self._slots:
+            found = self._slots[kind] = {}
+            for line in self.by_kind.get(kind, ()):
+                found.setdefault(self.slot_of(line), []).append(line)
+        return self._slots[kind]
+
+    def size(self, block: Block) -> int:
+        return self.layout.sums(block).size
+
+    def prose(self, block: Block | None) -> int:
+        """The size of its text outside links."""
+        sums = self.layout.sums(block) if block else Sums()
+        return sums.size - sums.linked
+
+    @cached_property
+    def _marked(self) -> set[Block]:
+        found: set[Block] = set()
+        for block in self.layout.blocks:
+            is_side = block.tag in _SIDE_TAGS or block.role in _SIDE_ROLES
+            if block.tag in ("header", "footer"):
+                is_side = not _is_inside(block, self._main or self._article)
+            if block.parent in found or (is_side and block not in self._spine):
+                found.add(block)
         return found
+
+    def _is_most_prose(self, block: Block) -> bool:
+        return 2 * self.prose(block) > self.prose(self._whole)
 
     def _find_heading(self) -> Block | None:
         """A site's name may be an h1 too: outside the main part, a link, or in the header."""
-        headings = [each for each in self.layout.blocks if each.tag == "h1" and self._size(each)]
+        headings = (each for each in self.layout.blocks if each.tag == "h1" and self.size(each))
         return max(
-            headings[:_HEADINGS_READ],
+            islice(headings, _HEADINGS_READ),
             key=lambda each: (
-                _is_inside(each, self.main),
+                _is_inside(each, self._main),
                 not self.layout.sums(each).links,
                 all(outer.tag != "header" for outer in _around(each)),
             ),
             default=None,
         )
-
-    def _size(self, block: Block) -> int:
-        return self.layout.sums(block).size
-
-    def _prose(self, block: Block) -> int:
-        sums = self.layout.sums(block)
-        return sums.size - sums.linked
 
 
 def _around(block: Block | None) -> list[Block]:

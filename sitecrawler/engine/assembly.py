@@ -16,6 +16,7 @@ from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.looks import Looker
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.fetch.probes import Prober
+from sitecrawler.fetch.requesters import Requesters
 from sitecrawler.fetch.requests import Requests
 from sitecrawler.fetch.robots import RobotsCache
 from sitecrawler.frontier.attempts import Attempts
@@ -154,13 +155,14 @@ def assemble(
     judge = Judge(arguments, frontier, ledger, closer)
     refresh, validation, markdown = None, None, None
     last_step: Callable[[], Awaitable[None]] = judge.close
+    requesters = Requesters(arguments.credentials, crawler.settings)
     if earlier or arguments.markdown_dir:
         from sitecrawler.engine import content
 
         if earlier:
-            parts = ledger, frontier, admission, discovery, seen, symptoms
+            parts = ledger, frontier, admission, discovery, seen, symptoms, prober, pacer
             refresh, validation = content.assemble_refresh(
-                crawler, earlier, arguments, is_standard, *parts
+                crawler, earlier, arguments, is_standard, requesters, *parts
             )
         if arguments.markdown_dir:
             markdown = content.assemble_markdown(crawler, arguments, is_standard, ledger)
@@ -178,6 +180,7 @@ def assemble(
         render.run if render else None,
         documents,
         refresh,
+        requesters,
     )
     emitter = Emitter(crawler, config.concurrent_items, arguments.keeps_variants)
     visitor = Visitor(

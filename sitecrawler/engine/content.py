@@ -9,12 +9,16 @@ from scrapy.settings import BaseSettings
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.frontier.closing import Closer
+from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.fetch.probes import Prober
+from sitecrawler.fetch.requesters import Requesters
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.markdown.pages import MarkdownPages, check_folder
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.refresh.earlier import open_earlier
+from sitecrawler.refresh.evidence import Evidence
 from sitecrawler.refresh.refresh import Refresh
 from sitecrawler.refresh.reuse import Reuse
 from sitecrawler.refresh.validation import Validation
@@ -38,17 +42,21 @@ def assemble_refresh(
     earlier: StoredCrawl,
     arguments: Arguments,
     has_standard_rows: bool,
+    requesters: Requesters,
     ledger: Ledger,
     frontier: Frontier,
     admission: Admission,
     discovery: Discovery,
     seen: Seen,
     symptoms: Symptoms,
+    prober: Prober,
+    pacer: Pacer,
 ) -> tuple[Refresh, Validation]:
     reuse = Reuse(earlier, arguments, has_standard_rows, admission, seen, symptoms)
-    refresh = Refresh(earlier, arguments, ledger, frontier, admission, discovery, reuse)
+    evidence = Evidence(earlier, ledger, prober, admission.refusal, pacer.sleep)
+    refresh = Refresh(earlier, arguments, ledger, frontier, admission, discovery, reuse, evidence)
     crawler.signals.connect(refresh.close, signals.engine_stopped)
-    return refresh, Validation(earlier, arguments)
+    return refresh, Validation(earlier, arguments, requesters)
 
 
 def assemble_markdown(

@@ -1,7 +1,7 @@
-"""Requests that the trap learner makes to test itself. Their answers are no pages of the crawl."""
+"""Requests that test a guess about the site. Their answers are no pages of the crawl."""
 
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -31,9 +31,17 @@ class Prober:
         self._max_nesting = max_nesting
         self._render = render
 
-    async def fetch(self, url: str, purpose: str, was_rendered: bool = False) -> Answer:
+    async def fetch(
+        self,
+        url: str,
+        purpose: str,
+        was_rendered: bool = False,
+        meta: dict[str, Any] | None = None,
+        headers: dict[str, str] | None = None,
+    ) -> Answer:
         logger.info("Fetching %s %s", url, purpose)
-        request = own_request(url, {HTML_ONLY: True, "dont_cache": True})
+        request = own_request(url, {HTML_ONLY: True, "dont_cache": True, **(meta or {})})
+        request.headers.update(headers or {})
         try:
             response = await self._crawler.engine.download_async(request)
             if response.status != 200:

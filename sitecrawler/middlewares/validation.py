@@ -21,5 +21,5 @@ class ValidationMiddleware:
     def process_request(self, request: Request) -> None:
         self._validation.ask(request)
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    def process_response(self, request: Request, response: Response) -> Request | Response:
         return self._validation.answer(request, response)

@@ -11,6 +11,8 @@ CHANGES = "changes"
 ACCEPTS_REMOVAL = "accepts removal"
 # The note of a crawl whose stored rows are the standard ones: the release that made them.
 STANDARD_ROWS = "standard rows"
+# Kept with a page's validators: the digest of who asked for it, and that it has answered 304.
+REQUESTER, CONFIRMED = "requester", "confirmed"
 
 
 class Change(StrEnum):
@@ -52,4 +54,7 @@ def changes_lines(notes: Mapping[str, Any]) -> list[str]:
     if not (noted := notes.get(CHANGES)):
         return []
     counts = (f"{count:,} {name}" for name in Change if (count := noted["counts"].get(name)))
-    return [f"Changes:  {', '.join(counts) or 'none'}, since {notes[REFRESHES]['name']}"]
+    lines = [f"Changes:  {', '.join(counts) or 'none'}, since {notes[REFRESHES]['name']}"]
+    if unfetched := noted.get("unfetched"):
+        lines.append(f"          {unfetched:,} unchanged by the server's word alone (304)")
+    return lines

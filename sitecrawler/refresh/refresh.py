@@ -1,31 +1,37 @@
 """A refresh's own steps: each page's `change`, earlier pages with no link, and the sum."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
+from typing import Any
 
+from itemadapter import ItemAdapter
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.changes.compare import Difference, Version
+from sitecrawler.changes.columns import Columns, Side
+from sitecrawler.changes.compare import Difference, Version, noisy_text
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.diff import Diff
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.meta import NOT_MODIFIED
 from sitecrawler.frontier.frontier import Frontier, refused
 from sitecrawler.items import Page
-from sitecrawler.model.changes import CHANGES, REFRESHES, Change, PageChange, unchecked_in
+from sitecrawler.model.changes import CHANGES, CONFIRMED, REFRESHES, Change, PageChange
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.notes import finish_reason
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
-from sitecrawler.model.records import Entry, Outcome
+from sitecrawler.model.records import Entry, Facts, Outcome
 from sitecrawler.policy.urls import url_id
+from sitecrawler.refresh.evidence import Evidence
 from sitecrawler.refresh.reuse import Reuse
 from sitecrawler.refresh.validation import STORED, Stored
 from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.assess import Assessment
 from sitecrawler.stages.discover import Discovery
+from sitecrawler.stages.read import CompareRows
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.store.stores import store_errors
 from sitecrawler.utils.log import logger
@@ -35,6 +41,9 @@ _ASKED = "asked for the earlier pages"
 _BATCH = 1000
 _MOST_NOTED = 5000  # of each kind
 _LONGEST_NOTED = 300
+
+# For the old and the new version, what gives the text of the lines that have noise.
+_NoisyTexts = tuple[Callable[[], str], Callable[[], str]]
 
 
 class Refresh:
@@ -47,6 +56,7 @@ class Refresh:
         admission: Admission,
         discovery: Discovery,
         reuse: Reuse,
+        evidence: Evidence,
     ) -> None:
         self.earlier = earlier
         self._ledger = ledger
@@ -54,6 +64,8 @@ class Refresh:
         self._admission = admission
         self._discovery = discovery
         self._reuse = reuse
+        self._evidence = evidence
+        self._columns = Columns(earlier.notes["identity"], arguments.identity())
         self._began: float = earlier.notes.get("began", 0)
         self._has_asked = not arguments.follow or bool(arguments.next_selector)
         self._has_warned = False
@@ -92,32 +104,48 @@ class Refresh:
         """A start page has its own rules for a notice."""
         if "notice" not in entry.facts or entry.is_start:
             return False
-        with store_errors(self.earlier.archive.name):
-            return self.earlier.is_displaced(self.earlier.archive.entry(entry.id), entry)
+        earlier = self.earlier
+        with store_errors(earlier.archive.name):
+            was = earlier.archive.entry(entry.id)
+            if "hops" in entry.facts and not earlier.is_row(was):  # a page redirects to it
+                was = earlier.find(entry.first_url)
+            return earlier.is_displaced(was, entry)
 
-    def compare(self, page: Page, assessment: Assessment) -> Assessment:
-        """Notes the page's change. One that has none keeps its verdict, which the order of
-        answers might otherwise turn, and so add a row or take one away.
-        """
+    async def compare(
+        self, page: Page, assessment: Assessment
+    ) -> tuple[Assessment, CompareRows | None]:
+        """Notes the page's change. If it has none, its rows are still to be compared."""
         facts, earlier = page.entry.facts, self.earlier
         for name in ("difference", "unchanged_since", "earlier_at", "verdict"):
             facts.pop(name, None)  # type: ignore[misc]
-        facts["change"] = Change.ADDED.value
+        if NOT_MODIFIED in page.response.flags and "validators" in facts:
+            facts["validators"][CONFIRMED] = "304"
+        # Whatever the earlier crawls fed still has a page that the last one could not check.
+        was_fed = page.entry.id in earlier.unchecked
+        facts["change"] = (Change.CHANGED if was_fed else Change.ADDED).value
         with store_errors(earlier.archive.name):
             was = earlier.archive.entry(page.entry.id)
             if was is None or was.outcome not in (Outcome.PAGE, Outcome.VARIANT):
                 is_copy = was is not None and was.outcome is Outcome.DUPLICATE
                 may_be_copy = self._has_verdicts and not page.entry.is_start
-                return replace(assessment, yields=is_copy or may_be_copy)
-            difference = self._difference(was, page)
-        if earlier.is_row(was) and difference.what:
-            facts |= {"change": Change.CHANGED.value, "difference": list(difference)}
-        elif earlier.is_row(was):
-            facts["change"] = Change.UNCHANGED.value
-            facts["unchanged_since"] = was.facts.get("unchanged_since", self._began)
-            facts["earlier_at"] = was.facts.get("at", 0)
+                return replace(assessment, yields=is_copy or may_be_copy), None
+            difference, noise = await self._difference(was, page)
         if difference.what:
-            return assessment
+            if earlier.is_row(was):
+                _note_change(facts, difference)
+            return assessment, None
+        assessment = self._with_its_verdict(was, facts, assessment)
+        if not earlier.is_row(was):
+            return assessment, None
+        facts["change"] = Change.UNCHANGED.value
+        facts["unchanged_since"] = was.facts.get("unchanged_since", self._began)
+        facts["earlier_at"] = was.facts.get("at", 0)
+        return assessment, partial(self._compare_rows, was, facts, noise)
+
+    def _with_its_verdict(self, was: Entry, facts: Facts, assessment: Assessment) -> Assessment:
+        """An unchanged page keeps its verdict, which the order of answers might otherwise turn,
+        and so add a row or take one away.
+        """
         if was.outcome is Outcome.PAGE:
             facts.pop("claim", None)  # so it yields to no copy
             if assessment.is_doubtful and was.reason is Reason.NEAR_DUPLICATE:
@@ -131,21 +159,33 @@ class Refresh:
             return replace(assessment, is_doubtful=True)
         return assessment
 
-    def _difference(self, was: Entry, page: Page) -> Difference:
-        entry, document = page.entry, page.document
+    async def _difference(self, was: Entry, page: Page) -> tuple[Difference, _NoisyTexts]:
+        entry, document, earlier = page.entry, page.document, self.earlier
         if NOT_MODIFIED in page.response.flags and not page.served:
-            return Difference([])
-        now = Version(
-            entry.url, document.base, document.html, entry.facts["at"], self.earlier.local
-        )
-        difference = self.earlier.since(was, now, {"content_hash": document.content_hash})
-        if difference.what == ["content_hash"] and not self._has_warned:
-            self._has_warned = True
-            logger.warning(
-                "%s has no stored HTML, so a new menu or clock counts as a change too.",
-                self.earlier.archive.name,
-            )
-        return difference
+            return Difference([]), (str, str)
+        if not (old := earlier.version(was)):
+            if not self._has_warned:
+                self._has_warned = True
+                logger.warning(
+                    "%s has no stored HTML, so a new menu or clock counts as a change too.",
+                    earlier.archive.name,
+                )
+            return earlier.by_hash(was, document.content_hash), (str, str)
+        new = Version(entry.url, document.base, document.html, entry.facts["at"], earlier.local)
+        difference, noise = await self._evidence.weigh(entry, old, new)
+        return difference, (partial(noisy_text, old, noise), partial(noisy_text, new, noise))
+
+    def _compare_rows(self, was: Entry, facts: Facts, noise: _NoisyTexts, items: list[Any]) -> None:
+        """A page is changed if only a column is, even by an edit that most pages have had."""
+        earlier = self.earlier
+        with store_errors(earlier.archive.name):
+            old = Side(earlier.items(was), was.facts.get("at", 0), earlier.local, noise[0])
+        difference = self._columns.compare(old, Side(items, facts["at"], earlier.local, noise[1]))
+        if difference.what:
+            _note_change(facts, difference)
+            for item in map(ItemAdapter, items):
+                if item.get("change") == Change.UNCHANGED:
+                    item["change"] = Change.CHANGED.value
 
     async def ask_for_the_rest(self) -> bool:
         """Once no link is left to follow. True if there is more to fetch."""
@@ -173,7 +213,7 @@ class Refresh:
         with store_errors(self.earlier.archive.name):
             for was in self.earlier.rows():
                 yield Entry(url_id(was.url), was.url, depth=was.depth, facts={"earlier": True})
-        for row in unchecked_in(self.earlier.notes):
+        for row in self.earlier.unchecked.values():
             yield Entry(url_id(row.url), row.url, depth=1, facts={"earlier": True})
 
     async def sum_up(self, own: StoredCrawl) -> None:
@@ -187,7 +227,15 @@ class Refresh:
                     title, before, after = (shortened(each, _LONGEST_NOTED) for each in texts)
                     rows.append(row._replace(title=title, before=before, after=after))
         counts[Change.UNCHANGED] = diff.unchanged
-        await self._ledger.note(CHANGES, {"counts": counts, "rows": rows})
+        await self._ledger.note(
+            CHANGES, {"counts": counts, "rows": rows, "unfetched": diff.unfetched}
+        )
 
     def close(self) -> None:
         self.earlier.archive.close()
+
+
+def _note_change(facts: Facts, difference: Difference) -> None:
+    facts.update({"change": Change.CHANGED.value, "difference": list(difference)})
+    facts.pop("unchanged_since", None)
+    facts.pop("earlier_at", None)

@@ -24,8 +24,10 @@ from sitecrawler.refresh.validation import Stored
 from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.assess import Assessment
 from sitecrawler.store.packing import unpack_items, unpack_references
+from sitecrawler.utils.headers import header
 
 _CARRIED = ("fruitful", "original", "similarity", "codec", "noindex")
+_LANGUAGE = "Content-Language"
 _WHOLE = (Reason.NONE, Reason.NEAR_DUPLICATE)
 
 
@@ -72,6 +74,8 @@ class Reuse:
         refusals = self._refusals(fresh)
         if refusals is None or len(rows) != 1 or not rows[0].keys() >= set(FIELDS):
             return None
+        if header(response.headers, _LANGUAGE) != was.facts["validators"].get(_LANGUAGE, ""):
+            return None  # the row may have its language from that header
         row = rows[0] if self._has_same_content else {name: rows[0][name] for name in FIELDS}
         document = _document_of(row, stored, links)
         document.references = references

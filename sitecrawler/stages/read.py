@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Protocol
+from typing import Any, Protocol
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -16,9 +16,11 @@ from sitecrawler.extract.sitemaps import opens_as_sitemap
 from sitecrawler.fetch.failures import FailedError, RedirectedError, classify, status_failure
 from sitecrawler.fetch.meta import DOCUMENT, SENT_AT, SHORT, is_rate_limited
 from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.fetch.requesters import Requesters
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.items import Page
 from sitecrawler.model import results
+from sitecrawler.model.changes import REQUESTER
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Link, Purpose
 from sitecrawler.policy.redirects import describe
@@ -28,11 +30,14 @@ from sitecrawler.stages.extract import Extractor
 from sitecrawler.stages.hops import Hops
 from sitecrawler.stages.sitemaps import Sitemaps
 from sitecrawler.stages.vet import Vetting
-from sitecrawler.utils.headers import declared_in, header, validators_in
+from sitecrawler.utils.headers import declared_in, header, header_lines, validators_in
 
 _NO_CONTENT = (204, 205)
 _REFUSES_A_GUEST = (400, 401, 403, 405)
 _SHORT = Failure(Reason.CUT_OFF, "the page ended before its Content-Length", transient=True)
+
+# In a refresh, takes a page's items and corrects their `change` if a column differs.
+CompareRows = Callable[[list[Any]], None]
 
 
 @dataclass(slots=True)
@@ -47,6 +52,7 @@ class Reading:
     onward: Entry | None = None  # a redirect's target, which is leased
     is_doubtful: bool = False  # the page may yet turn out to be a variant
     yields: bool = False  # to any copy of it that is yet to come
+    compare_rows: CompareRows | None = None
 
 
 class Refreshing(Protocol):
@@ -56,7 +62,9 @@ class Refreshing(Protocol):
 
     def is_displaced(self, entry: Entry) -> bool: ...
 
-    def compare(self, page: Page, assessment: Assessment) -> Assessment: ...
+    async def compare(
+        self, page: Page, assessment: Assessment
+    ) -> tuple[Assessment, CompareRows | None]: ...
 
 
 class Reader:
@@ -73,7 +81,9 @@ class Reader:
         render: Callable[[Page, Request], Awaitable[Page]] | None,
         documents: Callable[[Entry, Response], Awaitable[Response | Failure]] | None,
         refresh: Refreshing | None,
+        requesters: Requesters,
     ) -> None:
+        self._requesters = requesters
         self._extractor = extractor
         self._assessor = assessor
         self._sitemaps = sitemaps
@@ -179,6 +189,10 @@ class Reader:
         except (RedirectedError, FailedError) as error:
             return await self.error(entry, request, error)
         _note_facts(page, response)
+        if validators := entry.facts.get("validators"):
+            vary = b",".join(header_lines(response.headers, "Vary")).decode("latin-1")
+            validators |= {"Vary": vary} if vary else {}
+            validators[REQUESTER] = self._requesters.digest(request, vary)
         if instead := await self._vetting.page(page, request):
             return Reading(instead)
         if self._refresh and self._refresh.is_displaced(entry):
@@ -186,8 +200,9 @@ class Reader:
         if entry.is_start and "hops" in entry.facts:
             await self._hops.landed(entry)
         assessment = known[1] if known else await self._assessor.assess(page)
+        compare_rows = None
         if self._refresh and entry.purpose is Purpose.PAGE:
-            assessment = self._refresh.compare(page, assessment)
+            assessment, compare_rows = await self._refresh.compare(page, assessment)
         discovered = assessment.discovered + await self._sitemaps.seeds(
             entry, page.document.sitemap
         )
@@ -202,6 +217,7 @@ class Reader:
             links,
             is_doubtful=assessment.is_doubtful,
             yields=assessment.yields,
+            compare_rows=compare_rows,
         )
 
     async def _sitemap(

@@ -68,6 +68,8 @@ class Visitor:
         content_hash = ""
         if reading.page and isinstance(reading.result, results.Stored):
             with _kept_in(output):
+                if reading.compare_rows:
+                    reading.compare_rows(output.items)
                 content_hash = hash_of(reading.page, output.items)
         if output.error:
             reading, output = self._dead(entry, output.error), Output()

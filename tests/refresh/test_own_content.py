@@ -7,8 +7,9 @@ import pytest
 
 from fixtures.pages import prose
 from sitecrawler.changes.compare import Version, compare
+from sitecrawler.changes.noise import Noise, between_fetches, on_most_pages
 
-THEN, NOW = 1_767_600_000 + 17 * 60, 1_767_690_000 + 41 * 60
+THEN, NOW = 1_767_600_000 + 17 * 60, 1_770_390_000 + 41 * 60
 FRAMES = {
     "marked": "<header><nav>{menu}</nav></header><main>{own}</main>{beside}<footer>{foot}</footer>",
     "named": "<div id=menu>{menu}</div><div id=body>{own}</div>{beside}<div id=footer>{foot}</div>",
@@ -17,164 +18,223 @@ FRAMES = {
     "table": "<table><tr><td>{menu}<td>{own}<td>{beside}<tr><td>{foot}</table>",
 }
 MENU = ["/", "/a", "/b"]
+OTHERS = ["Cup", "Mug", "Pot", "Jug", "Urn"]
 
 
-def html_of(frame, name, own="", beside="", foot="Made in Wales", menu=MENU, head=""):
+def version(frame, name="Kettle", own="", beside="", foot="Made in Wales", menu=MENU, head=""):
     links = " | ".join(f"<a href={path}>Page {path}</a>" for path in menu)
     own = f"<h1>{name}</h1><p>{prose(name, 50)}</p>{own}"
-    return head + FRAMES[frame].format(menu=links, own=own, beside=beside, foot=foot)
+    return of_html(head + FRAMES[frame].format(menu=links, own=own, beside=beside, foot=foot))
 
 
-def version(html, at=THEN, path="/page"):
-    url = "http://site.test" + path
-    return Version(url, url, html, at, lambda text: text.replace("http://site.test", ""))
+def of_html(html):
+    url = "http://site.test/page"
+    return Version(url, url, html, 0, lambda text: text.replace("http://site.test", ""))
 
 
-class Site:
-    """The other pages have the frame that this one had."""
-
-    def __init__(self, frame, parts):
-        shared = {name: each for name, each in parts.items() if name != "own"}
-        self._pages = [version(html_of(frame, path, **shared), path=path) for path in MENU]
-
-    def links_of(self, address):
-        return MENU if address in MENU else None
-
-    def beside(self, address):
-        return [each.regions for each in self._pages]
+def difference(frame, old, new, again=None, others=()):
+    """Each version is given by its parts. `others` has the old and new parts of other pages."""
+    old, new, again = (version(frame, **each) for each in (old, new, again or new))
+    pairs = [
+        [version(frame, name, **each).regions for each in pair]
+        for name, pair in zip(OTHERS, others, strict=False)
+    ]
+    own = between_fetches(new.regions, again.regions, NOW)
+    return compare(old, new, Noise(own, sitewide=on_most_pages(pairs)))
 
 
-def difference(frame, part, before, after):
-    old, new = (html_of(frame, "Kettle", **{part: each}) for each in (before, after))
-    return compare(version(old), version(new, NOW), Site(frame, {part: before}))
+def frames_with_a_change(*parts, **more):
+    return [frame for frame in FRAMES if difference(frame, *parts, **more).what]
 
 
 def clock(form):
-    return [f"<p>{time.strftime(form, time.gmtime(at + 3600))}</p>" for at in (THEN, NOW)]
+    return [f"<p>{time.strftime(form, time.gmtime(at + 3600))}</p>" for at in (THEN, NOW, NOW + 1)]
 
 
-def both(template, before, after):
-    return template.format(before), template.format(after)
+def each_of(template, *values):
+    return [template.format(value) for value in values]
 
 
-NOISE = [
+def teasers(*names):
+    return "".join(f"<li><a href=/{name}>Fine {name}</a> $3" for name in names)
+
+
+LISTS = teasers("cup", "mug"), teasers("pot", "jug", "cup"), teasers("urn", "pot")
+# Each has last night's value, tonight's, and that of a second fetch.
+IN_EACH_ANSWER = [
+    ("own", *clock("%H:%M:%S")),
+    ("own", *clock("%Y-%m-%dT%H:%M:%SZ")),
+    ("own", *clock("Stand: %a, %d %b %Y %I:%M:%S %p")),
+    ("own", *each_of("<p>{}</p>", f"{THEN}.51", f"{NOW}.07", f"{NOW}.93")),
+    ("own", *each_of("<p>Generated in {} seconds, 12 queries.</p>", 0.031, 0.2, 0.18)),
+    ("own", *each_of("<p>Offer ends in {}</p>", "10:00:07", "09:12:44", "09:12:43")),
+    ("own", *each_of("<p>{} Aufrufe</p>", "999", "1,204", "1,205")),
+    ("own", *each_of("<p>本页已被浏览{}次</p>", 41, 97, 98)),
+    ("own", *each_of("<p>Request ID: {}</p>", "7f3a", "cade", "beef")),
+    ("own", *each_of("<form><input type=hidden value={}><button>Buy</button></form>", *"abc")),
+    ("own", *each_of("<span hidden>{0}</span><script>n={0}</script>", 1, 2, 3)),
+    ("own", *each_of("<a href='/cart?n={}&id=3'>Buy</a> it", "5d41402abc", "7d793037a0", "f0")),
+    ("own", *each_of("<img src='/k.png?v={0}'><img src='/t?{0}' width=1 height=1>", 11, 12, 13)),
+    ("own", *each_of("<div class=promo>Try {}</div>", "tea", "black coffee", "hot milk now")),
+    ("own", *each_of("<h2>Zobacz też</h2><ul>{}</ul>", *LISTS)),
+    ("own", *each_of("<ul>{}</ul>", teasers(*"abc"), teasers(*"cab"), teasers(*"bca"))),
+    ("own", *each_of("<blockquote>{}</blockquote>", prose(1, 9), prose(2, 12), prose(3, 7))),
+    ("beside", *each_of("<div>Trending: {}</div>", "tea cups", "mugs pots", "jugs")),
+    ("beside", *each_of("<aside>{}</aside>", prose(1, 12), prose(2, 12), prose(3, 12))),
+    ("head", *each_of("<title>Kettle, {}</title>", "10:00:07", "09:12:44", "09:12:45")),
+]
+# Two quick fetches show none of these.
+FROM_NIGHT_TO_NIGHT = [
     ("menu", MENU, [*MENU, "/new"]),
     ("menu", MENU, ["/", "/c", "/d", "/e"]),
     ("foot", "© 2025 Kettles", "© 2026 Kettles"),
     ("foot", "Made in Wales", "Made in Kent since 1901"),
-    ("own", *clock("%H:%M")),
-    ("own", *clock("%A, %d %B %Y")),
-    ("own", *clock("%Y-%m-%dT%H:%M:%SZ")),
-    ("own", *clock("%I:%M %p on %m/%d/%Y")),
-    ("own", f"<p>{THEN}.51</p>", f"<p>{NOW}.07</p>"),
-    ("own", *both("<p>Generated in {} seconds, 12 queries.</p>", 0.031, 0.2)),
-    ("own", *both("<p>Last updated on {}.</p>", "Jan 3, 2020", "February 11, 2021")),
-    ("own", *both("<p>Offer ends in {}</p>", "10:00:07", "09:12:44")),
-    ("own", *both("<p>By Ann, {} ago</p>", "5 minutes", "a day")),
-    ("own", *both("<p>{} views</p>", "999", "1,204")),
-    ("own", *both("<p>Ann: {} views</p>", "1,000", "1,001")),
-    ("own", *both("<p>By Ann <time datetime=2026-01-01>{}</time></p>", "5m", "1d")),
-    ("own", *both("<h2>You may also like</h2><ul><li><a href=/{0}>{0}</a> $3</ul>", "cup", "mug")),
-    ("own", *both("<p>Get <a href='/a.pdf?v={}'>the file</a> here, or read on.</p>", 11, 12)),
-    ("own", *both("<p>You are visitor number {}</p>", 41, 97)),
-    ("own", *both("<p>Request ID: {}</p>", "7f3a", "c0d9")),
-    (
-        "own",
-        *both(
-            "<p>{}</p>",
-            "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d",
-            "1" * 8 + "-aaaa" * 3 + "-" + "b" * 12,
-        ),
-    ),
-    ("own", *both("<form><input type=hidden value={}><button>Buy</button></form>", "ab", "cd")),
-    ("own", *both("<span hidden>{}</span><script>n={}</script>".replace("{}", "{0}"), 1, 2)),
-    ("own", *both("<a href='/cart?_wpnonce={}&id=3'>Buy</a> it", "5d41402abc", "7d793037a0")),
-    ("own", *both("<img src='/k.png?v={0}'><img src='/t?{0}' width=1 height=1>", 11, 12)),
-    ("own", *both("<div class=ad>Try {}</div>", "tea", "coffee")),
-    ("own", *both("<h2>You may also like</h2>".join(["<div>", "{}</div>"]), "Cup $3", "Mug $4")),
-    ("own", *both("<ul class=related><li><a href=/{0}>Fine {0}</a> $3</ul>", "cups", "mugs")),
-    ("beside", *both("<div>Trending: {}</div>", "tea cups", "mugs pots")),
-    ("beside", *both("<aside>{}</aside>", prose(1, 12), prose(2, 12))),
-    ("beside", *both("<div class=sidebar><h3>Weather</h3>{}</div>", "Rain", "Sun")),
+    ("own", *clock("%H:%M")[:2]),
+    ("own", *clock("%A, %d %B %Y")[:2]),
+    ("own", *each_of("<p>Last updated on {}.</p>", "Jan 3, 2020", "February 11, 2021")),
+    ("own", *each_of("<p>By Ann, {} ago</p>", "5 minutes", "a day")),
+    ("own", *each_of("<p>Get <a href='/a.pdf?v={}'>the file</a> here, or read on.</p>", 11, 12)),
+    ("own", *each_of("<h2>You may also like</h2><ul>{}</ul>", *LISTS[:2])),
+    ("beside", "", "<div>Closed on Monday.</div>"),
+    ("beside", *each_of("<div class=sidebar><h3>Weather</h3>{}</div>", "Rain", "Sun")),
 ]
-CHANGES = [
-    ("own", *both("<p>Price: ${}</p>", "10.00", "10.50")),
-    ("own", *both("<span class=price>{}</span>", 1999, 2026)),
-    ("beside", *both("<aside><b>{} €</b><button>Buy</button></aside>", "9,90", "12,90")),
-    ("beside", *both("<div class=sidebar>{}</div>", "In stock", "Out of stock")),
-    ("own", *both("<p>Status: {}</p>", "open", "closed")),
-    ("own", *both("<p>Opens at {}</p>", "9:00", "10:00")),
-    ("own", *both("<p>The fair is on {} 2026.</p>", "5 March", "5 April")),
-    ("own", *both("<p>Last updated 3 May 2020: the fee is ${}</p>", 5, 6)),
-    ("own", *both("<p>Generated at noon. The limit is {} a day.</p>", 5, 6)),
-    ("own", *both("<table>" + "<tr><td>2:03:45" * 3 + "<tr><td>{}</table>", "2:07:01", "2:07:02")),
-    ("own", *both("<p>SHA-256: {}</p>", "ab12" * 16, "cd34" * 16)),
-    ("own", *both("<pre>key = '{}'</pre>", "ab12" * 8, "cd34" * 8)),
-    ("own", *both("<pre>if a:\n{}b()</pre>", "  ", "")),
-    ("own", *both("<p>Version {}</p>", "1.2.3", "1.2.4")),
-    ("own", *both("<p>Call {}</p>", "0123456789", "0123456780")),
-    ("own", *both("<ul class=menu><li>Soup {}</ul>", 5, 6)),
-    (
-        "own",
-        "<ul><li><a href=/x>One post</a></ul>",
-        "<ul><li><a href=/x>One post</a><li><a href=/y>Two</a></ul>",
-    ),
+EDITS = [
+    ("own", *each_of("<p>The plan includes {} queries.</p>", 1000, 100)),
+    ("own", *each_of("<p>Built in {}</p>", 1962, 1926)),
+    ("own", *each_of("<p>We promise {}% uptime.</p>", 99.9, 95)),
+    ("own", *each_of("<p>Breakfast is served at {}</p>", "7:00", "8:30")),
+    ("own", *each_of("<p>Served at {}</p>", "7:00", "8:30")),
+    ("own", *each_of("<p>Needs Windows build {}</p>", 19041, 22000)),
+    ("own", *each_of("<p>{}</p>", "9b1deb4d3b7d4bad", "2b0d7b3dcb6d9bdd")),
+    ("own", *each_of("<p>See <a href=/api#{}>the call</a>.</p>", "open", "close")),
+    ("own", *each_of("<p>See <a href=#{}>below</a>.</p>", "fees", "terms")),
+    ("own", *each_of("<p>Backups <i class='fa fa-{}'></i></p>", "check", "times")),
+    ("own", *each_of("<p>Backups <svg><use href=#{}></use></svg></p>", "yes", "no")),
+    ("own", *each_of("<p>Backups <svg><path d='M0 0L{}'/></svg></p>", "1 1", "2 5")),
+    ("own", *each_of("<p><input type=checkbox disabled {}> Done</p>", "", "checked")),
+    ("own", *each_of("<img src=/chart.png alt='Sales {}'>", "rise", "fall")),
+    ("own", *each_of("<div class=ticker>{}</div>", "Open", "Shut")),
+    ("own", *each_of("<h2>Did you know?</h2><p>It holds {} cups.</p>", "six", "ten")),
+    ("own", *each_of("<p>Price: ${}</p>", "10.00", "10.50")),
+    ("own", *each_of("<span class=price>{}</span>", 1999, 2026)),
+    ("beside", *each_of("<aside><b>{} €</b><button>Buy</button></aside>", "9,90", "12,90")),
+    ("beside", *each_of("<aside>Weight: {} kg</aside>", 4, 9)),
+    ("beside", *each_of("<div class=sidebar>{}</div>", "In stock", "Out of stock")),
+    ("own", *each_of("<p>The fair is on {} 2026.</p>", "5 March", "5 April")),
+    ("own", *each_of("<table>" + "<tr><td>2:03:45" * 3 + "<tr><td>{}</table>", "2:07", "2:08")),
+    ("own", *each_of("<p>SHA-256: {}</p>", "ab12" * 16, "cd34" * 16)),
+    ("own", *each_of("<pre>if a:\n{}b()</pre>", "  ", "")),
+    ("own", *each_of("<ul class=menu><li>Soup {}</ul>", 5, 6)),
+    ("own", *each_of("<ul class=posts>{}</ul>", teasers("one"), teasers("one", "two"))),
     ("own", "<ol><li>Ann<li>Bob</ol>", "<ol><li>Bob<li>Ann</ol>"),
-    ("own", *both("<p>Get <a href=/{}.zip>the file</a> here, or read on.</p>", "v1", "v2")),
-    ("own", *both("<img src=/{}.jpg>", "red", "blue")),
-    ("own", *both("<div hidden>" + prose(3, 60) + " {}</div>", "yes", "no")),
+    ("own", *each_of("<p>Get <a href=/{}.zip>the file</a> here, or read on.</p>", "v1", "v2")),
+    ("own", *each_of("<img src=/{}.jpg>", "red", "blue")),
+    ("own", *each_of("<div hidden>{}</div>", "yes", "no")),
     ("own", "", f"<section class=comments><p>{prose(4)}</p></section>"),
-    ("own", *both("<div role=tabpanel hidden>Weight: {} kg</div>", 4, 9)),
-    ("own", *both("<button aria-controls=a>Fee?</button><p id=a hidden>{}</p>", "Yes", "No")),
-    ("own", *both("<div hidden id=S:1>{}</div>", "Red", "Blue")),
-    ("own", *both("<div class=ad-price>£{}</div>", 4500, 3900)),
-    ("own", *both("<div><h3>Most popular</h3><p>${} a month</p></div>", 20, 29)),
     ("own", "<p>$20 $15</p>", "<p><del>$20</del> $15</p>"),
     ("own", "<p>Up to 10<sup>6</sup></p>", "<p>Up to 106</p>"),
-    ("own", *both("<table><tr><td>Backups{}</table>", "<td>Yes<td>", "<td><td>Yes")),
-    ("own", *both("<p>Last updated 3 May 2020: the fee is {} euros</p>", 20, 35)),
-    ("own", *both("<p>Now {}p</p>", 412, 388)),
-    ("own", *both("<p>The hall admits at most {} visitors.</p>", 200, 50)),
-    ("own", *both("<ul><li>{} page views</ul>", "1,000", "10,000")),
-    ("own", *both("<p>Backups made more than {} days ago are deleted.</p>", 30, 7)),
-    ("own", *both("<p>It was built {} years ago.</p>", 300, 900)),
-    ("own", *both("<p>The job runs daily at {} UTC.</p>", "02:00:00", "04:30:00")),
-    ("own", *both("<p>See <a href='/watch?v={}'>the film</a> here, or read on.</p>", 123, 987)),
-    ("beside", *both("<aside>Rs. {}</aside>", 499, 599)),
-    ("beside", *both("<aside>{}</aside>", "Available", "Discontinued")),
-    ("head", *both("<title>{}</title>", "Kettle", "Red kettle")),
-    ("head", *both("<meta name=description content={}>", "good", "better")),
+    ("own", *each_of("<table><tr><td>Backups{}</table>", "<td>Yes<td>", "<td><td>Yes")),
+    ("own", *each_of("<p>See <a href='/watch?v={}'>the film</a> here, or read on.</p>", 123, 987)),
+    ("head", *each_of("<meta name=description content={}>", "good", "better")),
 ]
 
 
-@pytest.mark.parametrize(("part", "before", "after"), NOISE)
-def test_no_change(part, before, after):
-    found = {frame: difference(frame, part, before, after) for frame in FRAMES}
-    assert {frame: each for frame, each in found.items() if each.what} == {}
+@pytest.mark.parametrize(("part", "before", "after", "again"), IN_EACH_ANSWER)
+def test_what_differs_between_two_fetches_is_no_change(part, before, after, again):
+    assert frames_with_a_change({part: before}, {part: after}, {part: again}) == []
 
 
-@pytest.mark.parametrize(("part", "before", "after"), CHANGES)
-def test_a_change(part, before, after):
-    assert [frame for frame in FRAMES if not difference(frame, part, before, after).what] == []
+@pytest.mark.parametrize(("part", "before", "after"), FROM_NIGHT_TO_NIGHT)
+def test_what_has_changed_on_most_pages_at_once_is_no_change(part, before, after):
+    pair, still = ({part: before}, {part: after}), ({part: before}, {part: before})
+    assert frames_with_a_change(*pair, others=[pair] * 4 + [still]) == []
+    assert frames_with_a_change(*pair, others=[pair] * 2 + [still] * 3) == list(FRAMES)
+    assert frames_with_a_change(*pair, others=[pair] * 2) == list(FRAMES)
 
 
-def test_any_edit_of_the_prose_is_found_among_any_noise():
-    rng = random.Random(0)
-    for _ in range(200):
-        frame, (part, *noise) = rng.choice(list(FRAMES)), rng.choice(NOISE)
-        words = prose(rng.random(), 400).split()
-        edited = [*words]
-        edited[rng.randrange(400)] = "zebra"
-        pages = []
-        for text, each in zip((words, edited), noise, strict=True):
-            parts = {"own": "", part: each}
-            parts["own"] += f"<p>{' '.join(text)}</p>"
-            pages.append(html_of(frame, "Kettle", **parts))
-        found = compare(version(pages[0]), version(pages[1], NOW), Site(frame, {part: noise[0]}))
-        assert found.what == ["text"] and "zebra" in found.after and "zebra" not in found.before
+@pytest.mark.parametrize(
+    ("part", "before", "after"),
+    EDITS + FROM_NIGHT_TO_NIGHT + [each[:3] for each in IN_EACH_ANSWER if "input" not in each[1]],
+)
+def test_no_wording_or_markup_makes_an_edit_noise(part, before, after):
+    others = [({part: before}, {part: before})] * 5
+    assert frames_with_a_change({part: before}, {part: after}, others=others) == list(FRAMES)
+
+
+@pytest.mark.parametrize(("part", "before", "after"), EDITS)
+def test_an_edit_is_found_next_to_any_noise(part, before, after):
+    def parts(edit, noisy_part, noise):
+        return {noisy_part: noise} | {part: edit + (noise if noisy_part == part else "")}
+
+    rng = random.Random(before)
+    for where, old, new, again in IN_EACH_ANSWER:
+        versions = parts(before, where, old), parts(after, where, new), parts(after, where, again)
+        assert difference(rng.choice(list(FRAMES)), *versions).what, old
+    for where, old, new in FROM_NIGHT_TO_NIGHT:
+        versions = parts(before, where, old), parts(after, where, new)
+        others = [(parts(before, where, old), parts(before, where, new))] * 3
+        assert difference(rng.choice(list(FRAMES)), *versions, others=others).what, old
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "<p>The fee is {fee} euros. Served at {clock}</p>",
+        "<p>Served at {clock} {fee}</p>",
+        "<p><b>{fee}</b><span>{clock}</span></p>",
+        "<p>费用{fee}元，现在{clock}</p>",
+        "<p>Served at {fee}:00</p><p>Served at {clock}</p>",
+        "<p>{fee}</p><p>{clock}</p>",
+        "<p>{quote} | Fee {fee} | {quote}</p>",
+        "<p><a href='/buy?item={fee}&n={clock}'>Buy</a></p>",
+    ],
+)
+def test_noise_covers_only_the_words_that_were_seen_to_change(line):
+    def parts(fee, turn):
+        return {"own": line.format(fee=fee, clock=f"10:00:0{turn}", quote=prose(turn, 4))}
+
+    assert frames_with_a_change(parts(7, 1), parts(7, 2), parts(7, 3)) == []
+    assert frames_with_a_change(parts(7, 1), parts(8, 2), parts(8, 3)) == list(FRAMES)
+
+
+@pytest.mark.parametrize(
+    ("part", "template"),
+    [
+        ("own", "<p>Price: ${n}</p>"),
+        ("own", "<p>Nur {n} €</p>"),
+        ("own", "<p>{n}</p>"),
+        ("own", "<p>{text}</p>"),
+        ("own", "<table><tr><td>Wind<td>{n} knots</table>"),
+        ("own", "<p>Wind {n}</p><p>Rain {n}</p><p>Sun {n}</p><p>Snow {n}</p>"),
+        ("own", "<div class=story>{text} {text} {text}</div>"),
+        ("beside", "<aside>£{n}</aside>"),
+        ("head", "<title>Issue {n} of the paper</title>"),
+    ],
+)
+def test_an_edit_of_every_pages_own_values_is_a_change(part, template):
+    pairs = [
+        [{part: template.format(n=n, text=prose(n, 20))} for n in (first, first + 50)]
+        for first in range(6)
+    ]
+    assert frames_with_a_change(*pairs[0], others=pairs[1:]) == list(FRAMES)
+
+
+def test_a_slow_clock_is_known_by_its_place_though_each_page_has_its_own_time():
+    pairs = [[{"own": f"<p>Stand {h}:1{n} Uhr</p>"} for h in (9, 21)] for n in range(6)]
+    assert frames_with_a_change(*pairs[0], others=pairs[1:]) == []
+
+
+def test_a_second_answer_that_is_another_page_shows_nothing():
+    old, new = (version("marked", own=own) for own in ("", "<p>Sold out.</p>"))
+    assert compare(old, new, Noise()).what == ["text"]
+    assert not between_fetches(new.regions, of_html("<h1>Too busy</h1>").regions, NOW)
 
 
 def test_a_deep_or_a_wide_page_is_compared():
-    for body in ("<div>a" * 5000, "<div hidden>a" * 5000, "<ul><li><a href=/a>a</a></ul>" * 5000):
-        old, new = (version(f"<h1>Big</h1>{body}<p>{prose(n, 60)}") for n in (1, 2))
-        assert compare(old, new, Site("bare", {})).what == ["text"]
+    for body in ("<div>{}", "<div hidden>{}", "<ul><li><a href=/a?n={0}>a {0}</a></ul>"):
+        old, new, again = (
+            of_html(f"<h1>Big</h1><p>{prose(n > 0, 60)}</p>{body.format(n) * 3000}")
+            for n in range(3)
+        )
+        noise = Noise(between_fetches(new.regions, again.regions, NOW))
+        assert "text" in compare(old, new, noise).what

@@ -95,7 +95,7 @@ def test_a_page_that_could_not_be_checked_is_asked_for_again_the_next_night(serv
     nights.refresh(server.url)
     shop.pages |= {"/item/0": None, "/item/1": shop.item(1)}
     nights.refresh(server.url)
-    assert nights.changes() == {"/item/0": "removed", "/item/1": "added"}
+    assert nights.changes() == {"/item/0": "removed", "/item/1": "changed"}
 
 
 def test_a_killed_refresh_resumes_and_leaves_the_earlier_crawl_as_it_was(serve, nights):

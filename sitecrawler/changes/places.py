@@ -1,0 +1,241 @@
+"""The places in which two versions of a page differ, in terms that apply to any other page.
+
+A place *covers* some words of some lines. Whether those are noise is for `noise.py` to say.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Container, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from sitecrawler.changes.layout import Line, is_address
+from sitecrawler.changes.regions import Regions
+
+# For each line, the positions of the words that are covered.
+Cover = dict[Line, set[int]]
+
+# In a pattern, these stand for one word and for a few. No word has a space.
+_ONE, _SOME = " ", "  "
+_MOST_IN_A_GAP = 30
+_LONGEST_PATTERN = 300  # words
+_MOST_PATTERNS = 100
+_DIGIT = re.compile(r"\d")
+_PIECE = re.compile(r"\d+|[^\W\d]+")
+_PARAMETER = re.compile(r"(.)(?:(#)|[?&](?:([^=]*=))?)")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """The changing words of a line that is known by its other words, as in "Served at …".
+
+    It has a `slot` if those do not tell it from the other lines of its kind.
+    """
+
+    kind: int
+    words: tuple[str, ...]
+    slot: int = 0
+
+    def cover(self, page: Regions) -> Cover:
+        lines = page.slots(self.kind).get(self.slot) if self.slot else page.by_kind.get(self.kind)
+        found = {line: gaps for line in lines or () if (gaps := self._gaps(line.words)) is not None}
+        return found if len(found) == 1 else {}
+
+    def _gaps(self, words: Sequence[str]) -> set[int] | None:
+        """None if the words do not fit. A gap ends as soon as the words after it allow."""
+        pattern, gaps, at, start = self.words, set[int](), 0, 0
+        if len(words) > len(pattern) + _MOST_IN_A_GAP * pattern.count(_SOME):
+            return None
+        for end in (*(n for n, each in enumerate(pattern) if each == _SOME), len(pattern)):
+            run = pattern[start:end]
+            last = len(words) - len(run)
+            firsts = range(
+                max(at, last) if end == len(pattern) else at,
+                min(last, at + _MOST_IN_A_GAP if start else 0) + 1,
+            )
+            first = next((n for n in firsts if _fits(run, words[n : n + len(run)])), None)
+            if first is None:
+                return None
+            gaps.update(range(at, first), (first + n for n, each in enumerate(run) if each == _ONE))
+            at, start = first + len(run), end + 1
+        return gaps
+
+
+@dataclass(frozen=True)
+class Passing:
+    """A line that one version has and the other lacks, such as a menu's new item."""
+
+    kind: int
+    key: tuple[str, ...]
+
+    def cover(self, page: Regions) -> Cover:
+        return _whole([line for line in page.by_kind.get(self.kind, ()) if line.key == self.key])
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A line or a list of links that keeps nothing but its position, such as a random quote."""
+
+    kind: int
+    slot: int
+
+    def cover(self, page: Regions) -> Cover:
+        return _whole(page.slots(self.kind).get(self.slot, []))
+
+
+@dataclass(frozen=True)
+class Order(Slot):
+    """The order of a list of links whose items are the same."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter or the fragment of the addresses in one kind of line, such as a signature."""
+
+    kind: int
+    name: str
+
+    def cover(self, page: Regions) -> Cover:
+        found = {
+            line: {n for n, word in enumerate(line.words) if _parameter_in(word) == self.name}
+            for line in page.by_kind.get(self.kind, ())
+            if len(line.key) > 1
+        }
+        return {line: positions for line, positions in found.items() if positions}
+
+
+Place = Pattern | Passing | Slot | Parameter
+
+
+def covered(place: Place, page: Regions) -> list[list[str]]:
+    """The words that it covers, line by line."""
+    return [[line.words[n] for n in sorted(at)] for line, at in place.cover(page).items()]
+
+
+def surplus(values: Sequence[Hashable], others: Sequence[Hashable]) -> list[int]:
+    """The positions of those that the others lack."""
+    left, positions = Counter(others), []
+    for position, value in enumerate(values):
+        left[value] -= 1
+        if left[value] < 0:
+            positions.append(position)
+    return positions
+
+
+def only_in(page: Regions, other: Regions) -> list[Line]:
+    keys = ([line.key for line in each.lines] for each in (page, other))
+    return [page.lines[n] for n in surplus(*keys)]
+
+
+def places_between(old: Regions, new: Regions, date: Container[str] = ()) -> set[Place]:
+    """`date` has the pieces of today's date, which belong to a clock that stands next to them."""
+    gone, come = _by_kind(only_in(old, new)), _by_kind(only_in(new, old))
+    found: set[Place] = set(_orders(old, new))
+    room = _MOST_PATTERNS
+    for kind in {**gone, **come}:
+        labelled: set[Line] = set()
+        for was, now in _pairs(gone[kind], come[kind]):
+            room -= 1
+            words = _pattern(was.words, now.words, date) if room >= 0 else None
+            steady = [each for each in words or () if each not in (_ONE, _SOME)]
+            if words is None or len(steady) > 1 or any(map(_DIGIT.search, steady)):
+                labelled |= {was, now}
+            elif _ONE in words and _SOME not in words:
+                labelled |= {was, now}  # its figures are all that has changed
+            if words and words != (_SOME,) and len(steady) < len(words):
+                pattern = Pattern(kind, words)
+                is_distinct = steady and pattern.cover(old) and pattern.cover(new)
+                found.add(pattern if is_distinct else Pattern(kind, words, new.slot_of(now)))
+        for page, lines in ((old, gone[kind]), (new, come[kind])):
+            found.update(Passing(kind, line.key) for line in lines[:_MOST_PATTERNS])
+            found.update(_slots(page, kind, lines, labelled))
+        found.update(_parameters(old, new, kind, come[kind]))
+    return found
+
+
+def _by_kind(lines: Sequence[Line]) -> defaultdict[int, list[Line]]:
+    found = defaultdict(list)
+    for line in lines:
+        found[line.block.kind].append(line)
+    return found
+
+
+def _pairs(gone: Sequence[Line], come: Sequence[Line]) -> list[tuple[Line, Line]]:
+    """Each line that has gone, with the one that has probably taken its place."""
+    if len(gone) == len(come):
+        return list(zip(gone, come, strict=True))
+    by_first_word = {line.words[:1]: line for line in come}
+    return [(was, now) for was in gone if (now := by_first_word.pop(was.words[:1], None))]
+
+
+def _pattern(
+    was: Sequence[str], now: Sequence[str], date: Container[str]
+) -> tuple[str, ...] | None:
+    if max(len(was), len(now)) > _LONGEST_PATTERN:
+        return None
+    pairs = list(zip(was, now, strict=False))
+    if len(was) == len(now) and all(a == b or _DIGIT.search(a + b) for a, b in pairs):
+        return _with_the_date([a if a == b else _ONE for a, b in pairs], date)
+    words: list[str] = []
+    steps = SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
+    for number, (step, start, end, _, _) in enumerate(steps):
+        # Random texts share a word here and there by chance.
+        is_chance = 0 < number < len(steps) - 1 and end - start == 1 and was[start].isalpha()
+        if step == "equal" and not is_chance:
+            words += was[start:end]
+        elif words[-1:] != [_SOME]:
+            words.append(_SOME)
+    return tuple(words)
+
+
+def _with_the_date(words: list[str], date: Container[str]) -> tuple[str, ...]:
+    for positions, step in ((range(1, len(words)), -1), (range(len(words) - 2, -1, -1), 1)):
+        for n in positions:
+            pieces = _PIECE.findall(words[n].lower()) if words[n + step] == _ONE else []
+            if pieces and all(each in date for each in pieces):
+                words[n] = _ONE
+    return tuple(words)
+
+
+def _slots(
+    page: Regions, kind: int, changed: Sequence[Line], labelled: Container[Line]
+) -> Iterator[Slot]:
+    """Those of which at least half is new. A line with steady words is no slot by itself."""
+    whole = (line for line in changed if line not in labelled or page.list_around(line))
+    for slot, count in Counter(map(page.slot_of, whole)).items():
+        if 2 * count >= len(page.slots(kind)[slot]):
+            yield Slot(kind, slot)
+
+
+def _orders(old: Regions, new: Regions) -> Iterator[Order]:
+    for kind, lines in new.by_kind.items():
+        if [line.key for line in lines] != [line.key for line in old.by_kind.get(kind, ())]:
+            for slot, now in new.slots(kind).items():
+                before = [line.key for line in old.slots(kind).get(slot, ())]
+                after = [line.key for line in now]
+                if before != after and sorted(before) == sorted(after):
+                    yield Order(kind, slot)
+
+
+def _parameters(old: Regions, new: Regions, kind: int, come: Sequence[Line]) -> Iterator[Parameter]:
+    """Those that have a new value wherever they stand, in lines that are otherwise the same."""
+    names = {_parameter_in(word) for line in come for word in line.words} - {""}
+    for name in sorted(names)[:_MOST_PATTERNS]:
+        was, now = (Parameter(kind, name).cover(page) for page in (old, new))
+        before, after = ({each.words[n] for each in at for n in at[each]} for at in (was, now))
+        has_same_texts = [line.text for line in was] == [line.text for line in now]
+        if has_same_texts and before.isdisjoint(after):
+            yield Parameter(kind, name)
+
+
+def _parameter_in(word: str) -> str:
+    found = is_address(word) and _PARAMETER.match(word)
+    return found[1] + (found[2] or found[3] or "?") if found else ""
+
+
+def _fits(pattern: Sequence[str], words: Sequence[str]) -> bool:
+    return all(wanted in (_ONE, word) for wanted, word in zip(pattern, words, strict=True))
+
+
+def _whole(lines: Sequence[Line]) -> Cover:
+    return {line: set(range(len(line.words))) for line in lines}
