@@ -34,7 +34,7 @@ class Version:
             url = None if href.startswith("#") else absolute(href)
             return self.local(without_idle_parts(url)) + fragment_of(href) if url else href
 
-        return Regions(Layout(self.html, address))
+        return Regions(Layout(self.html, address), self.at)
 
     @property
     def fingerprint(self) -> str:

@@ -7,7 +7,6 @@ and where it stands can keep evidence from counting, and can never take the plac
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sitecrawler.changes.layout import Line
@@ -16,6 +15,7 @@ from sitecrawler.changes.places import (
     Order,
     Parameter,
     Passing,
+    Pattern,
     Place,
     Slot,
     covered,
@@ -50,13 +50,14 @@ class Noise(NamedTuple):
         yield from _on_others_word(page, self.sitewide, is_sitewide=True)
 
 
-def between_fetches(first: Regions, second: Regions, at: float) -> set[Place]:
+def between_fetches(first: Regions, second: Regions) -> set[Place]:
     """Nothing if the second answer is another page, such as an error's."""
     gone = only_in(first, second)
     lost, size = (sum(len(line.text) for line in each) for each in (gone, first.lines))
     if _name_of(first) != _name_of(second) or 2 * lost > max(size, 2 * _SHORT):
         return set()
-    return places_between(first, second, _pieces_of_the_date(at))
+    places = places_between(first, second)
+    return {each.with_its_clock(first.at) if isinstance(each, Pattern) else each for each in places}
 
 
 def on_most_pages(pairs: Sequence[tuple[Regions, Regions]]) -> set[Place]:
@@ -118,10 +119,3 @@ def _name_of(page: Regions) -> tuple[str, str]:
     """Its title, which may have a clock, and its heading."""
     heading = page.layout.lines[page.heading.start].text if page.heading else ""
     return re.sub(r"\d+", "", page.layout.title.text), heading
-
-
-def _pieces_of_the_date(at: float) -> set[str]:
-    """The numbers and words in which that day is written, in any time zone."""
-    days = [datetime.fromtimestamp(at + hours * 3600, UTC) for hours in (-12, 0, 14)]
-    written = (f"{day:%Y %m %d %a %A %b %B} {day.month} {day.day} am pm" for day in days)
-    return {piece for each in written for piece in each.lower().split()}

@@ -6,22 +6,25 @@ A place *covers* some words of some lines. Whether those are noise is for `noise
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import pairwise
 
+from sitecrawler.changes.clocks import is_of_the_date, is_the_time
 from sitecrawler.changes.layout import Line, is_address
 from sitecrawler.changes.regions import Regions
 
 # For each line, the positions of the words that are covered.
 Cover = dict[Line, set[int]]
 
-# In a pattern, these stand for one word and for a few. No word has a space.
+# In a pattern, these stand for any one word and for a few.
 _ONE, _SOME = " ", "  "
+# This begins a word in whose place a page may have the date or the time of its own fetch.
+_NOW = "\t"
 _MOST_IN_A_GAP = 30
 _LONGEST_PATTERN = 300  # words
 _MOST_PATTERNS = 100
 _DIGIT = re.compile(r"\d")
-_PIECE = re.compile(r"\d+|[^\W\d]+")
 _PARAMETER = re.compile(r"(.)(?:(#)|[?&](?:([^=]*=))?)")
 
 
@@ -38,10 +41,20 @@ class Pattern:
 
     def cover(self, page: Regions) -> Cover:
         lines = page.slots(self.kind).get(self.slot) if self.slot else page.by_kind.get(self.kind)
-        found = {line: gaps for line in lines or () if (gaps := self._gaps(line.words)) is not None}
+        tried = ((line, self._gaps(line.words, page.at)) for line in lines or ())
+        found = {line: gaps for line, gaps in tried if gaps is not None}
         return found if len(found) == 1 else {}
 
-    def _gaps(self, words: Sequence[str]) -> set[int] | None:
+    def with_its_clock(self, at: float) -> "Pattern":
+        """Also covers the time of the fetch, and its date where that adjoins a changing word."""
+        words = [_NOW * is_the_time(each, at) + each for each in self.words]
+        forwards = range(len(words))
+        for before, n in (*pairwise(forwards), *pairwise(reversed(forwards))):
+            if _is_open(words[before]) and not _is_open(words[n]) and is_of_the_date(words[n], at):
+                words[n] = _NOW + words[n]
+        return replace(self, words=tuple(words))
+
+    def _gaps(self, words: Sequence[str], fetched_at: float) -> set[int] | None:
         """None if the words do not fit. A gap ends as soon as the words after it allow."""
         pattern, gaps, at, start = self.words, set[int](), 0, 0
         if len(words) > len(pattern) + _MOST_IN_A_GAP * pattern.count(_SOME):
@@ -53,10 +66,13 @@ class Pattern:
                 max(at, last) if end == len(pattern) else at,
                 min(last, at + _MOST_IN_A_GAP if start else 0) + 1,
             )
-            first = next((n for n in firsts if _fits(run, words[n : n + len(run)])), None)
+            first = next(
+                (n for n in firsts if _fits(run, words[n : n + len(run)], fetched_at)), None
+            )
             if first is None:
                 return None
-            gaps.update(range(at, first), (first + n for n, each in enumerate(run) if each == _ONE))
+            gaps.update(range(at, first))
+            gaps.update(first + n for n, each in enumerate(run) if _is_open(each))
             at, start = first + len(run), end + 1
         return gaps
 
@@ -127,8 +143,7 @@ def only_in(page: Regions, other: Regions) -> list[Line]:
     return [page.lines[n] for n in surplus(*keys)]
 
 
-def places_between(old: Regions, new: Regions, date: Container[str] = ()) -> set[Place]:
-    """`date` has the pieces of today's date, which belong to a clock that stands next to them."""
+def places_between(old: Regions, new: Regions) -> set[Place]:
     gone, come = _by_kind(only_in(old, new)), _by_kind(only_in(new, old))
     found: set[Place] = set(_orders(old, new))
     room = _MOST_PATTERNS
@@ -136,7 +151,7 @@ def places_between(old: Regions, new: Regions, date: Container[str] = ()) -> set
         labelled: set[Line] = set()
         for was, now in _pairs(gone[kind], come[kind]):
             room -= 1
-            words = _pattern(was.words, now.words, date) if room >= 0 else None
+            words = _pattern(was.words, now.words) if room >= 0 else None
             steady = [each for each in words or () if each not in (_ONE, _SOME)]
             if words is None or len(steady) > 1 or any(map(_DIGIT.search, steady)):
                 labelled |= {was, now}
@@ -168,14 +183,12 @@ def _pairs(gone: Sequence[Line], come: Sequence[Line]) -> list[tuple[Line, Line]
     return [(was, now) for was in gone if (now := by_first_word.pop(was.words[:1], None))]
 
 
-def _pattern(
-    was: Sequence[str], now: Sequence[str], date: Container[str]
-) -> tuple[str, ...] | None:
+def _pattern(was: Sequence[str], now: Sequence[str]) -> tuple[str, ...] | None:
     if max(len(was), len(now)) > _LONGEST_PATTERN:
         return None
     pairs = list(zip(was, now, strict=False))
     if len(was) == len(now) and all(a == b or _DIGIT.search(a + b) for a, b in pairs):
-        return _with_the_date([a if a == b else _ONE for a, b in pairs], date)
+        return tuple(a if a == b else _ONE for a, b in pairs)
     words: list[str] = []
     steps = SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
     for number, (step, start, end, _, _) in enumerate(steps):
@@ -185,15 +198,6 @@ def _pattern(
             words += was[start:end]
         elif words[-1:] != [_SOME]:
             words.append(_SOME)
-    return tuple(words)
-
-
-def _with_the_date(words: list[str], date: Container[str]) -> tuple[str, ...]:
-    for positions, step in ((range(1, len(words)), -1), (range(len(words) - 2, -1, -1), 1)):
-        for n in positions:
-            pieces = _PIECE.findall(words[n].lower()) if words[n + step] == _ONE else []
-            if pieces and all(each in date for each in pieces):
-                words[n] = _ONE
     return tuple(words)
 
 
@@ -233,8 +237,16 @@ def _parameter_in(word: str) -> str:
     return found[1] + (found[2] or found[3] or "?") if found else ""
 
 
-def _fits(pattern: Sequence[str], words: Sequence[str]) -> bool:
-    return all(wanted in (_ONE, word) for wanted, word in zip(pattern, words, strict=True))
+def _is_open(word: str) -> bool:
+    return word == _ONE or word[0] == _NOW
+
+
+def _fits(pattern: Sequence[str], words: Sequence[str], at: float) -> bool:
+    return all(
+        wanted in (_ONE, word, _NOW + word)
+        or (wanted[0] == _NOW and (is_the_time(word, at) or is_of_the_date(word, at)))
+        for wanted, word in zip(pattern, words, strict=True)
+    )
 
 
 def _whole(lines: Sequence[Line]) -> Cover:

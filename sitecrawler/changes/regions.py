@@ -20,8 +20,9 @@ _DEEPEST_IN_A_LIST = 5
 class Regions:
     """A page's layout, with its main part, its heading and the block around its content."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, at: float) -> None:
         self.layout = layout
+        self.at = at  # when the page was fetched
         mains = (each for each in layout.blocks if each.tag == "main" or each.role == "main")
         self._main = max(filter(self.size, mains), key=self.size, default=None)
         self.heading = self._find_heading()

@@ -21,9 +21,9 @@ from sitecrawler.refresh.validation import AS_BEFORE, is_rendered
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.protocols import Records
 
-# A clock that shows seconds has moved after this long.
+# A clock that shows seconds has moved after this long. It is worth the wait for such a line.
 _TICK = 1.05
-_DIGIT = re.compile(r"\d")
+_MAY_TICK = re.compile(r"\d[:.]\d\d[:.]\d|\d:\d\d|\d{6}|\d ?s(?:\b|e[ckg])", re.IGNORECASE)
 # The first pages are fetched again one at a time, as each may spare the others a request.
 _ASKED_IN_TURN = 6
 # Second fetches that show nothing are limited to so many, plus one for every so many pages.
@@ -64,7 +64,8 @@ class Evidence:
         if not compare(old, new, Noise()).what:
             return Difference([]), Noise()
         if self._is_worth_asking(entry, old, new):
-            if any(_DIGIT.search(line.text) for line in only_in(new.regions, old.regions)):
+            lines = only_in(new.regions, old.regions)
+            if any(_MAY_TICK.search(each) for line in lines for each in line.key):
                 await self._sleep(max(0, new.at + _TICK - time.time()))
             async with self._turn if self._asked < _ASKED_IN_TURN else nullcontext():
                 if self._is_worth_asking(entry, old, new):
@@ -96,7 +97,7 @@ class Evidence:
             # The old page may come once more from a cache or a mirror, after an edit.
             if not again or not compare(old, again, Noise()).what:
                 break
-            found |= between_fetches(new.regions, again.regions, new.at)
+            found |= between_fetches(new.regions, again.regions)
             moved = {line.text for line in only_in(new.regions, again.regions)}
             if moved.isdisjoint(compare(old, new, Noise(found)).after.split("\n")):
                 break

@@ -21,25 +21,28 @@ MENU = ["/", "/a", "/b"]
 OTHERS = ["Cup", "Mug", "Pot", "Jug", "Urn"]
 
 
-def version(frame, name="Kettle", own="", beside="", foot="Made in Wales", menu=MENU, head=""):
+def version(
+    frame, name="Kettle", at=NOW, own="", beside="", foot="Made in Wales", menu=MENU, head=""
+):
     links = " | ".join(f"<a href={path}>Page {path}</a>" for path in menu)
     own = f"<h1>{name}</h1><p>{prose(name, 50)}</p>{own}"
-    return of_html(head + FRAMES[frame].format(menu=links, own=own, beside=beside, foot=foot))
+    return of_html(head + FRAMES[frame].format(menu=links, own=own, beside=beside, foot=foot), at)
 
 
-def of_html(html):
+def of_html(html, at=NOW):
     url = "http://site.test/page"
-    return Version(url, url, html, 0, lambda text: text.replace("http://site.test", ""))
+    return Version(url, url, html, at, lambda text: text.replace("http://site.test", ""))
 
 
 def difference(frame, old, new, again=None, others=()):
     """Each version is given by its parts. `others` has the old and new parts of other pages."""
-    old, new, again = (version(frame, **each) for each in (old, new, again or new))
+    old = version(frame, at=THEN, **old)
+    new, again = (version(frame, **each) for each in (new, again or new))
     pairs = [
         [version(frame, name, **each).regions for each in pair]
         for name, pair in zip(OTHERS, others, strict=False)
     ]
-    own = between_fetches(new.regions, again.regions, NOW)
+    own = between_fetches(new.regions, again.regions)
     return compare(old, new, Noise(own, sitewide=on_most_pages(pairs)))
 
 
@@ -64,6 +67,7 @@ LISTS = teasers("cup", "mug"), teasers("pot", "jug", "cup"), teasers("urn", "pot
 IN_EACH_ANSWER = [
     ("own", *clock("%H:%M:%S")),
     ("own", *clock("%Y-%m-%dT%H:%M:%SZ")),
+    ("own", *clock("<a href=?from=%Y%m%d%H%M%S>Show changes from %H:%M, %d %B %Y</a>")),
     ("own", *clock("Stand: %a, %d %b %Y %I:%M:%S %p")),
     ("own", *each_of("<p>{}</p>", f"{THEN}.51", f"{NOW}.07", f"{NOW}.93")),
     ("own", *each_of("<p>Generated in {} seconds, 12 queries.</p>", 0.031, 0.2, 0.18)),
@@ -227,7 +231,7 @@ def test_a_slow_clock_is_known_by_its_place_though_each_page_has_its_own_time():
 def test_a_second_answer_that_is_another_page_shows_nothing():
     old, new = (version("marked", own=own) for own in ("", "<p>Sold out.</p>"))
     assert compare(old, new, Noise()).what == ["text"]
-    assert not between_fetches(new.regions, of_html("<h1>Too busy</h1>").regions, NOW)
+    assert not between_fetches(new.regions, of_html("<h1>Too busy</h1>").regions)
 
 
 def test_a_deep_or_a_wide_page_is_compared():
@@ -236,5 +240,5 @@ def test_a_deep_or_a_wide_page_is_compared():
             of_html(f"<h1>Big</h1><p>{prose(n > 0, 60)}</p>{body.format(n) * 3000}")
             for n in range(3)
         )
-        noise = Noise(between_fetches(new.regions, again.regions, NOW))
+        noise = Noise(between_fetches(new.regions, again.regions))
         assert "text" in compare(old, new, noise).what
