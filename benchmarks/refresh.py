@@ -1,19 +1,46 @@
-"""A crawl of the Python docs from nginx, and a refresh of it when nothing has changed."""
+"""A crawl of the Python docs from nginx, or of real programs, and its refresh with no change."""
 
 import argparse
 import shutil
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
 
 from benchmarks import measure
+from benchmarks.software import sites
+from benchmarks.software.serving import serving
 from fixtures.services import DOCUMENTATION, Nginx
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
-    runs = parser.parse_args().runs
+    parser.add_argument("names", nargs="*", metavar="NAME", help="programs, such as mediawiki")
+    args = parser.parse_args()
+    if args.names:
+        for name in sites.chosen(parser, args.names):
+            measure_program(name)
+    else:
+        measure_manual(args.runs)
+
+
+def measure_program(name):
+    with tempfile.TemporaryDirectory() as scratch, serving(name) as (app, _):
+        for job, more in (("old", []), ("new", ["--since", "old"])):
+            before, command = (
+                app.requests(),
+                measure.sitecrawler(app.start_url, "--job", job, *more),
+            )
+            cost = measure.measure(command, scratch)
+            print(f"{name:12}{job} {app.requests() - before:6,} requests {cost}")
+        status = subprocess.check_output(
+            measure.sitecrawler("status", "new"), cwd=scratch, text=True
+        )
+        print(*(line for line in status.splitlines() if "changed" in line), sep="\n")
+
+
+def measure_manual(runs):
     for name, options in (("plain", []), ("markdown", ["--content", "markdown"])):
         with tempfile.TemporaryDirectory() as scratch:
             pairs = list(measure_pairs(Path(scratch), options, runs))

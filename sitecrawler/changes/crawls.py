@@ -106,7 +106,7 @@ class StoredCrawl:
 
 def can_be_asked_again(entry: Entry) -> bool:
     """Whether a plain GET of its URL asks for the same page."""
-    return entry.method == "GET" and entry.facts.keys().isdisjoint(("document", "as_guest"))
+    return entry.facts.keys().isdisjoint(("request", "cookies_of", "document", "as_guest"))
 
 
 def _hosts(*origins: str) -> re.Pattern[str]:

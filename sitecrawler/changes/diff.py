@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from functools import cached_property
 
 from sitecrawler.changes.columns import Columns, Side
@@ -10,12 +11,27 @@ from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.fates import DISPLACED, Fate, Fates
 from sitecrawler.changes.noise import Noise, on_most_pages
 from sitecrawler.model.changes import CONFIRMED, REFRESHES, Change, PageChange
-from sitecrawler.model.records import READ, Entry, Outcome
+from sitecrawler.model.records import READ, Entry, Facts, Outcome
 from sitecrawler.policy.scope import scope_in
 from sitecrawler.policy.urls import url_id
 from sitecrawler.utils.scratch import Scratch
 
 _UNKNOWN = "it may have changed while it could not be checked"
+
+
+@dataclass
+class OnTrust:
+    """Counts the unchanged pages of a refresh of which it cannot be sure."""
+
+    unfetched: int = 0  # they answered 304
+    sitewide: int = 0  # they differ in text that has changed on most pages at once
+    example: str = ""
+
+    def count(self, facts: Facts) -> None:
+        self.unfetched += CONFIRMED in facts.get("validators", {})
+        if "difference" in facts:
+            self.sitewide += 1
+            self.example = self.example or facts["difference"][2]
 
 
 class Diff:
@@ -31,7 +47,7 @@ class Diff:
         self.fates = Fates(old, new, by_path)
         self._columns = Columns(old.notes["identity"], new.notes["identity"])
         self.unchanged = 0
-        self.unfetched = 0  # those of them that answered 304
+        self.on_trust = OnTrust()
 
     def rows(self) -> Iterator[PageChange]:
         """What has gone waits on disk, until it is known not to have turned up elsewhere."""
@@ -56,7 +72,8 @@ class Diff:
             if now and new.is_row(now):
                 what, before, after = self._difference(entry, now)
                 self.unchanged += not what
-                self.unfetched += not what and CONFIRMED in now.facts.get("validators", {})
+                if not what:
+                    self.on_trust.count(now.facts)
                 if what and old.is_displaced(entry, now):
                     yield _row_for(entry.url, old.row(entry)["title"], DISPLACED), None
                 elif what:

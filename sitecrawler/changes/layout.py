@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -66,6 +67,16 @@ class Line:
             else:
                 found += _WORD.findall(part)
         return tuple(found)
+
+    @cached_property
+    def links(self) -> list[tuple[str, str]]:
+        """Each link's address and the text that follows it, or its path if none does."""
+        shown = [part for part in self.parts if part.strip() and part[0] != PICTURE]
+        return [
+            (part, part.partition("?")[0] if after[0] == LINK else after)
+            for part, after in pairwise([*shown, LINK])
+            if part[0] == LINK
+        ]
 
 
 class Sums(NamedTuple):

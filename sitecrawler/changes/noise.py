@@ -24,14 +24,14 @@ from sitecrawler.changes.places import (
 )
 from sitecrawler.changes.regions import TEXT_TAGS, Regions
 
-# So many pages have to show a place changing before it counts for others.
-FEWEST_PAGES = 3
-# The share of the pages with that place on which it has to have changed.
-_MOST_WITH_IT = 0.75
+# A place has to have changed on so many pages, and on this share of those that have it.
+FEWEST_PAGES, _SHARE = 3, 0.6
+_FEWEST_IF_IN_CONTENT, _SHARE_IF_IN_CONTENT = 5, 0.9
 # A page whose figures have all changed is a page of data, however many others are.
 _MOST_LINES_IN_CONTENT = 3
 _DATA_TAGS = frozenset(TEXT_TAGS) - {"", "p"}
-_SHORT = 300
+# A second answer that lacks most of the first, and more characters than these, is another page.
+_SHORT = 150
 _CURRENCY = r"(?:[$€£¥₹₽₩₺円元]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|PLN|kr|zł|Rs)\b\.?)"
 _PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}|(?i:price|stock)")
 
@@ -56,7 +56,15 @@ def between_fetches(first: Regions, second: Regions) -> set[Place]:
     lost, size = (sum(len(line.text) for line in each) for each in (gone, first.lines))
     if _name_of(first) != _name_of(second) or 2 * lost > max(size, 2 * _SHORT):
         return set()
-    places = places_between(first, second)
+    # A line that another has replaced did not come and go, and has only some words that change.
+    replaced = {line.block.kind for line in gone} & {
+        line.block.kind for line in only_in(second, first)
+    }
+    places = (
+        each
+        for each in places_between(first, second)
+        if not (isinstance(each, Passing) and each.kind in replaced)
+    )
     return {each.with_its_clock(first.at) if isinstance(each, Pattern) else each for each in places}
 
 
@@ -67,9 +75,18 @@ def on_most_pages(pairs: Sequence[tuple[Regions, Regions]]) -> set[Place]:
     for place in (place for place, count in named.items() if count > 1):
         values = [(covered(place, old), covered(place, new)) for old, new in pairs]
         changed, having = sum(was != now for was, now in values), sum(map(any, values))
-        if changed >= max(FEWEST_PAGES, _MOST_WITH_IT * having) and 2 * changed > len(pairs):
+        fewest = max(_FEWEST_IF_IN_CONTENT, _SHARE_IF_IN_CONTENT * having)
+        if any(is_beside(place, page) for pair in pairs for page in pair):
+            fewest = max(FEWEST_PAGES, _SHARE * having)
+        if changed >= fewest and 2 * changed > len(pairs):
             found.add(place)
     return found
+
+
+def is_beside(place: Place, page: Regions) -> bool:
+    """Whether the page has that place, and only outside its content or in lists of links."""
+    lines = place.cover(page)
+    return bool(lines) and all(page.is_beside(line) or page.list_around(line) for line in lines)
 
 
 def _on_others_word(
@@ -89,7 +106,8 @@ def _on_others_word(
         elif isinstance(place, Slot):
             slots += [(place, cover)] * _may_be_a_widget(page, line)
         elif not is_sitewide:
-            yield place, cover
+            if not place.slot or any(map(str.isdigit, line.text)):
+                yield place, cover
         elif not place.slot and line.block.parent and line.block.parent.tag not in _DATA_TAGS:
             patterns.append((place, cover))
     if len({line for _, cover in patterns for line in cover}) <= _MOST_LINES_IN_CONTENT:

@@ -5,13 +5,14 @@ A place *covers* some words of some lines. Whether those are noise is for `noise
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import cache, partial
 from itertools import pairwise
 
 from sitecrawler.changes.clocks import is_of_the_date, is_the_time
-from sitecrawler.changes.layout import Line, is_address
+from sitecrawler.changes.layout import Block, Line, is_address
 from sitecrawler.changes.regions import Regions
 
 # For each line, the positions of the words that are covered.
@@ -144,27 +145,29 @@ def only_in(page: Regions, other: Regions) -> list[Line]:
 
 
 def places_between(old: Regions, new: Regions) -> set[Place]:
+    """Several places may cover one line, as it is not yet known which other pages share."""
     gone, come = _by_kind(only_in(old, new)), _by_kind(only_in(new, old))
     found: set[Place] = set(_orders(old, new))
-    room = _MOST_PATTERNS
-    for kind in {**gone, **come}:
-        labelled: set[Line] = set()
-        for was, now in _pairs(gone[kind], come[kind]):
-            room -= 1
-            words = _pattern(was.words, now.words) if room >= 0 else None
-            steady = [each for each in words or () if each not in (_ONE, _SOME)]
-            if words is None or len(steady) > 1 or any(map(_DIGIT.search, steady)):
-                labelled |= {was, now}
-            elif _ONE in words and _SOME not in words:
-                labelled |= {was, now}  # its figures are all that has changed
-            if words and words != (_SOME,) and len(steady) < len(words):
-                pattern = Pattern(kind, words)
-                is_distinct = steady and pattern.cover(old) and pattern.cover(new)
-                found.add(pattern if is_distinct else Pattern(kind, words, new.slot_of(now)))
-        for page, lines in ((old, gone[kind]), (new, come[kind])):
+    pairs = [pair for kind in [*gone] for pair in _pairs(gone[kind], come[kind])]
+    labelled = {line for pair in pairs for line in pair}
+    for was, now in pairs[:_MOST_PATTERNS]:
+        words = _pattern(was.words, now.words)
+        steady = "".join(words).strip()
+        if _SOME in words and not any(map(str.isalnum, steady)):
+            labelled -= {was, now}
+        elif _ONE in words or _SOME in words:
+            pattern = Pattern(now.block.kind, words)
+            is_distinct = steady and pattern.cover(old) and pattern.cover(new)
+            found.add(pattern if is_distinct else replace(pattern, slot=new.slot_of(now)))
+    for page, other, changed in ((old, new, gone), (new, old, come)):
+        is_renewed = cache(partial(_is_renewed, page, other))
+        for kind, lines in changed.items():
             found.update(Passing(kind, line.key) for line in lines[:_MOST_PATTERNS])
-            found.update(_slots(page, kind, lines, labelled))
-        found.update(_parameters(old, new, kind, come[kind]))
+            found.update(_slots(page, kind, [line for line in lines if line not in labelled]))
+            listed = (line for line in lines if is_renewed(page.list_around(line)))
+            found.update(Slot(kind, page.slot_of(line)) for line in listed)
+    for kind, lines in come.items():
+        found.update(_parameters(old, new, kind, lines))
     return found
 
 
@@ -183,9 +186,9 @@ def _pairs(gone: Sequence[Line], come: Sequence[Line]) -> list[tuple[Line, Line]
     return [(was, now) for was in gone if (now := by_first_word.pop(was.words[:1], None))]
 
 
-def _pattern(was: Sequence[str], now: Sequence[str]) -> tuple[str, ...] | None:
+def _pattern(was: Sequence[str], now: Sequence[str]) -> tuple[str, ...]:
     if max(len(was), len(now)) > _LONGEST_PATTERN:
-        return None
+        return ()
     pairs = list(zip(was, now, strict=False))
     if len(was) == len(now) and all(a == b or _DIGIT.search(a + b) for a, b in pairs):
         return tuple(a if a == b else _ONE for a, b in pairs)
@@ -201,14 +204,21 @@ def _pattern(was: Sequence[str], now: Sequence[str]) -> tuple[str, ...] | None:
     return tuple(words)
 
 
-def _slots(
-    page: Regions, kind: int, changed: Sequence[Line], labelled: Container[Line]
-) -> Iterator[Slot]:
-    """Those of which at least half is new. A line with steady words is no slot by itself."""
-    whole = (line for line in changed if line not in labelled or page.list_around(line))
-    for slot, count in Counter(map(page.slot_of, whole)).items():
+def _slots(page: Regions, kind: int, replaced: Sequence[Line]) -> Iterator[Slot]:
+    """Those in which at least half of the lines have nothing left of what they said."""
+    for slot, count in Counter(map(page.slot_of, replaced)).items():
         if 2 * count >= len(page.slots(kind)[slot]):
             yield Slot(kind, slot)
+
+
+def _is_renewed(page: Regions, other: Regions, listing: Block | None) -> bool:
+    """Whether at least half of a list's links are new, by both their address and their text."""
+    if not listing:
+        return False
+    lines = page.layout.lines[listing.start : listing.end]
+    links = [(line.block.kind, each) for line in lines for each in line.links]
+    new = sum(other.linked.isdisjoint((kind, part) for part in link) for kind, link in links)
+    return 2 * new >= len(links)
 
 
 def _orders(old: Regions, new: Regions) -> Iterator[Order]:

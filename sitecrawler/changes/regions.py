@@ -46,6 +46,11 @@ class Regions:
             found[line.block.kind].append(line)
         return dict(found)
 
+    @cached_property
+    def linked(self) -> set[tuple[int, str]]:
+        """The addresses and the texts of its links, each with the kind of its line."""
+        return {(ln.block.kind, part) for ln in self.lines for link in ln.links for part in link}
+
     def is_beside(self, line: Line) -> bool:
         """Whether it lies outside the content, or in what is marked as a menu or the like."""
         block = line.block

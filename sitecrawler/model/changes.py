@@ -57,4 +57,9 @@ def changes_lines(notes: Mapping[str, Any]) -> list[str]:
     lines = [f"Changes:  {', '.join(counts) or 'none'}, since {notes[REFRESHES]['name']}"]
     if unfetched := noted.get("unfetched"):
         lines.append(f"          {unfetched:,} unchanged by the server's word alone (304)")
+    if sitewide := noted.get("sitewide"):
+        lines.append(
+            f"          {sitewide:,} unchanged but for text that changed on most pages at once, "
+            f"such as {noted['example']!r}"
+        )
     return lines

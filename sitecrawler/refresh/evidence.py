@@ -11,7 +11,7 @@ from typing import Any
 
 from sitecrawler.changes.compare import Difference, Version, compare
 from sitecrawler.changes.crawls import StoredCrawl, can_be_asked_again
-from sitecrawler.changes.noise import FEWEST_PAGES, Noise, between_fetches, on_most_pages
+from sitecrawler.changes.noise import FEWEST_PAGES, Noise, between_fetches, is_beside, on_most_pages
 from sitecrawler.changes.places import Place, only_in, places_between
 from sitecrawler.changes.regions import Regions
 from sitecrawler.fetch.probes import Prober
@@ -25,7 +25,9 @@ from sitecrawler.store.protocols import Records
 _TICK = 1.05
 _MAY_TICK = re.compile(r"\d[:.]\d\d[:.]\d|\d:\d\d|\d{6}|\d ?s(?:\b|e[ckg])", re.IGNORECASE)
 # The first pages are fetched again one at a time, as each may spare the others a request.
-_ASKED_IN_TURN = 6
+_ASKED_IN_TURN = 10
+# A place in the content counts for other pages once so many have shown it changing.
+_PAGES_OF_A_TEMPLATE = 8
 # Second fetches that show nothing are limited to so many, plus one for every so many pages.
 _FRUITLESS, _PAGES_A_FRUITLESS = 20, 20
 _MOST_PLACES = 2000
@@ -57,7 +59,10 @@ class Evidence:
         self._turn, self._sampling = asyncio.Lock(), asyncio.Lock()
 
     async def weigh(self, entry: Entry, old: Version, new: Version) -> tuple[Difference, Noise]:
-        """What has changed, and the noise that two fetches have shown."""
+        """What has changed, and the noise that two fetches have shown.
+
+        If nothing has but what changed on most pages at once, the difference still has that text.
+        """
         self._pages += 1
         own: set[Place] = set()
         noise = Noise(own, self._of_template)
@@ -74,7 +79,8 @@ class Evidence:
             async with self._sampling:
                 if self._sitewide is None:
                     self._sitewide = on_most_pages(await self._sample(entry, new))
-            found = compare(old, new, noise._replace(sitewide=self._sitewide))
+            rest = compare(old, new, noise._replace(sitewide=self._sitewide))
+            found = rest if rest.what else found._replace(what=[])
         return found, noise
 
     def _is_worth_asking(self, entry: Entry, old: Version, new: Version) -> bool:
@@ -106,7 +112,10 @@ class Evidence:
         noisy = {line for place in found for line in place.cover(new.regions)}
         between = places_between(old.regions, new.regions)
         _count(self._still, {each for each in between if noisy.isdisjoint(each.cover(new.regions))})
-        self._of_template.update(each for each in found if self._moving[each] >= FEWEST_PAGES)
+        for place in found:
+            fewest = FEWEST_PAGES if is_beside(place, new.regions) else _PAGES_OF_A_TEMPLATE
+            if self._moving[place] >= fewest and len(self._of_template) < _MOST_PLACES:
+                self._of_template.add(place)
         return found
 
     def _may_be_sitewide(self, old: Version, new: Version) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -41,6 +41,7 @@ _ASKED = "asked for the earlier pages"
 _BATCH = 1000
 _MOST_NOTED = 5000  # of each kind
 _LONGEST_NOTED = 300
+_LONGEST_EXAMPLE = 60
 
 # For the old and the new version, what gives the text of the lines that have noise.
 _NoisyTexts = tuple[Callable[[], str], Callable[[], str]]
@@ -140,6 +141,8 @@ class Refresh:
         facts["change"] = Change.UNCHANGED.value
         facts["unchanged_since"] = was.facts.get("unchanged_since", self._began)
         facts["earlier_at"] = was.facts.get("at", 0)
+        if text := (difference.after or difference.before).partition("\n")[0]:
+            facts["difference"] = [[], "", shortened(text, _LONGEST_EXAMPLE)]
         return assessment, partial(self._compare_rows, was, facts, noise)
 
     def _with_its_verdict(self, was: Entry, facts: Facts, assessment: Assessment) -> Assessment:
@@ -227,9 +230,7 @@ class Refresh:
                     title, before, after = (shortened(each, _LONGEST_NOTED) for each in texts)
                     rows.append(row._replace(title=title, before=before, after=after))
         counts[Change.UNCHANGED] = diff.unchanged
-        await self._ledger.note(
-            CHANGES, {"counts": counts, "rows": rows, "unfetched": diff.unfetched}
-        )
+        await self._ledger.note(CHANGES, {"counts": counts, "rows": rows, **asdict(diff.on_trust)})
 
     def close(self) -> None:
         self.earlier.archive.close()

@@ -53,6 +53,8 @@ def test_edits_that_read_like_noise_are_changes_next_to_real_noise(serve, either
     server.hits.clear()
     new = either_nights.refresh(server.url, **options)
     assert changed_in(new) == {"/0", "/1", "/2", "/3"}
+    assert "37 unchanged but for text that changed on most pages at once" in new.log
+    assert "such as 'Made on Tuesday'" in new.log
     assert "served at 8:30" in (either_nights.folder / "out/3.md").read_text()
     assert len(server.paths) <= 41 + 25  # the sample, a few to learn from, and those edited
     assert either_nights.diff()["/1"]["after"] == "Built in 1926"

@@ -18,7 +18,7 @@ FRAMES = {
     "table": "<table><tr><td>{menu}<td>{own}<td>{beside}<tr><td>{foot}</table>",
 }
 MENU = ["/", "/a", "/b"]
-OTHERS = ["Cup", "Mug", "Pot", "Jug", "Urn"]
+OTHERS = ["Cup", "Mug", "Pot", "Jug", "Urn", "Pan", "Tin", "Box", "Lid", "Jar"]
 
 
 def version(
@@ -151,8 +151,8 @@ def test_what_differs_between_two_fetches_is_no_change(part, before, after, agai
 @pytest.mark.parametrize(("part", "before", "after"), FROM_NIGHT_TO_NIGHT)
 def test_what_has_changed_on_most_pages_at_once_is_no_change(part, before, after):
     pair, still = ({part: before}, {part: after}), ({part: before}, {part: before})
-    assert frames_with_a_change(*pair, others=[pair] * 4 + [still]) == []
-    assert frames_with_a_change(*pair, others=[pair] * 2 + [still] * 3) == list(FRAMES)
+    assert frames_with_a_change(*pair, others=[pair] * 9 + [still]) == []
+    assert frames_with_a_change(*pair, others=[pair] * 5 + [still] * 5) == list(FRAMES)
     assert frames_with_a_change(*pair, others=[pair] * 2) == list(FRAMES)
 
 
@@ -176,7 +176,7 @@ def test_an_edit_is_found_next_to_any_noise(part, before, after):
         assert difference(rng.choice(list(FRAMES)), *versions).what, old
     for where, old, new in FROM_NIGHT_TO_NIGHT:
         versions = parts(before, where, old), parts(after, where, new)
-        others = [(parts(before, where, old), parts(before, where, new))] * 3
+        others = [(parts(before, where, old), parts(before, where, new))] * 5
         assert difference(rng.choice(list(FRAMES)), *versions, others=others).what, old
 
 
@@ -190,6 +190,9 @@ def test_an_edit_is_found_next_to_any_noise(part, before, after):
         "<p>Served at {fee}:00</p><p>Served at {clock}</p>",
         "<p>{fee}</p><p>{clock}</p>",
         "<p>{quote} | Fee {fee} | {quote}</p>",
+        "<ul><li><a href='/a?n={clock}'>Cup</a> {fee}<li><a href='/b?n={clock}'>Mug</a></ul>",
+        "<ul><li><a href=/a>Cup {fee} at {clock}</a><li><a href=/b>Mug at {clock}</a></ul>",
+        "<p>Fee{fee} {quote}</p>",
         "<p><a href='/buy?item={fee}&n={clock}'>Buy</a></p>",
     ],
 )
@@ -226,6 +229,18 @@ def test_an_edit_of_every_pages_own_values_is_a_change(part, template):
 def test_a_slow_clock_is_known_by_its_place_though_each_page_has_its_own_time():
     pairs = [[{"own": f"<p>Stand {h}:1{n} Uhr</p>"} for h in (9, 21)] for n in range(6)]
     assert frames_with_a_change(*pairs[0], others=pairs[1:]) == []
+
+
+def test_the_same_edit_in_the_content_of_a_few_pages_is_a_change():
+    pair = [{"own": f"<p>Breakfast is served at {time}</p>"} for time in ("7:00", "8:30")]
+    for others in ([pair] * 4, [pair] * 8 + [pair[:1] * 2] * 2):
+        assert frames_with_a_change(*pair, others=others) == list(FRAMES)
+
+
+def test_a_new_paragraph_is_found_though_it_has_a_clock():
+    for words in (5, 400):
+        new, again = ({"own": f"<p>{prose(1, words)} 10:00:0{n}</p>"} for n in range(2))
+        assert frames_with_a_change({}, new, again) == list(FRAMES)
 
 
 def test_a_second_answer_that_is_another_page_shows_nothing():
