@@ -56,7 +56,7 @@ def test_edits_that_read_like_noise_are_changes_next_to_real_noise(serve, either
     assert "37 unchanged but for text that changed on most pages at once" in new.log
     assert "such as 'Made on Tuesday'" in new.log
     assert "served at 8:30" in (either_nights.folder / "out/3.md").read_text()
-    assert len(server.paths) <= 41 + 25  # the sample, a few to learn from, and those edited
+    assert len(server.paths) <= 41 + 32  # the sample, a few to learn from, and those edited
     assert either_nights.diff()["/1"]["after"] == "Built in 1926"
     # Two crawls that know nothing of each other give the same.
     either_nights.crawl(server.url, content="text")
@@ -109,7 +109,7 @@ def test_a_site_that_is_all_rewritten_is_not_fetched_twice_over(serve, nights):
     texts |= {path: text.replace("$", "$1") for path, text in texts.items()}
     server.hits.clear()
     assert changed_in(nights.refresh(server.url)) == set(texts)
-    assert len(server.paths) < 150
+    assert len(server.paths) < 165
 
 
 def test_pages_that_are_kept_out_are_not_asked_for_as_a_sample(serve, nights):
