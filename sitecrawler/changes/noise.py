@@ -7,6 +7,7 @@ and where it stands can keep evidence from counting, and can never take the plac
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from sitecrawler.changes.layout import Line
@@ -74,7 +75,9 @@ def on_most_pages(pairs: Sequence[tuple[Regions, Regions]]) -> set[Place]:
     found = set()
     for place in (place for place, count in named.items() if count > 1):
         values = [(covered(place, old), covered(place, new)) for old, new in pairs]
-        changed, having = sum(was != now for was, now in values), sum(map(any, values))
+        changed, having = named[place], sum(map(any, values))
+        if isinstance(place, Pattern):  # which fits more pages than those that gave it
+            changed = sum(starmap(_are_all_new, values))
         fewest = max(_FEWEST_IF_IN_CONTENT, _SHARE_IF_IN_CONTENT * having)
         if any(is_beside(place, page) for pair in pairs for page in pair):
             fewest = max(FEWEST_PAGES, _SHARE * having)
@@ -87,6 +90,13 @@ def is_beside(place: Place, page: Regions) -> bool:
     """Whether the page has that place, and only outside its content or in lists of links."""
     lines = place.cover(page)
     return bool(lines) and all(page.is_beside(line) or page.list_around(line) for line in lines)
+
+
+def _are_all_new(was: Sequence[str], now: Sequence[str]) -> bool:
+    """A word or two may stay by chance. A number that stays is no part of the noise next to it."""
+    kept = [word for word in now if word in was]
+    has_a_number = any(map(str.isdigit, "".join(kept)))
+    return was != now and 2 * len(kept) <= len(now) and not has_a_number
 
 
 def _on_others_word(

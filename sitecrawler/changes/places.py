@@ -124,9 +124,8 @@ class Parameter:
 Place = Pattern | Passing | Slot | Parameter
 
 
-def covered(place: Place, page: Regions) -> list[list[str]]:
-    """The words that it covers, line by line."""
-    return [[line.words[n] for n in sorted(at)] for line, at in place.cover(page).items()]
+def covered(place: Place, page: Regions) -> list[str]:
+    return [line.words[n] for line, at in place.cover(page).items() for n in sorted(at)]
 
 
 def surplus(values: Sequence[Hashable], others: Sequence[Hashable]) -> list[int]:

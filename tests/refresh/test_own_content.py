@@ -237,6 +237,22 @@ def test_the_same_edit_in_the_content_of_a_few_pages_is_a_change():
         assert frames_with_a_change(*pair, others=others) == list(FRAMES)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "<p>Seats {seats}, as of {night}:00</p>",
+        "<ul class=parts><li><a href=/a{seats}?n={night}>Cup {seats}</a></ul>",
+    ],
+)
+def test_an_edit_of_a_few_pages_does_not_pass_with_the_noise_in_its_line(line):
+    def pair(*seats):
+        return [{"own": line.format(seats=each, night=n)} for n, each in enumerate(seats)]
+
+    others = [pair(4, 6)] * 3 + [pair(4, 4)] * 7
+    assert frames_with_a_change(*pair(4, 6), others=others) == list(FRAMES)
+    assert frames_with_a_change(*pair(4, 4), others=[pair(4, 4)] * 10) == []
+
+
 def test_a_new_paragraph_is_found_though_it_has_a_clock():
     for words in (5, 400):
         new, again = ({"own": f"<p>{prose(1, words)} 10:00:0{n}</p>"} for n in range(2))
