@@ -8,10 +8,10 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.frontier.closing import Closer
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.fetch.probes import Prober
 from sitecrawler.fetch.requesters import Requesters
+from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.markdown.pages import MarkdownPages, check_folder

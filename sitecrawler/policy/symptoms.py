@@ -63,8 +63,14 @@ class Symptoms:
         """Whether any answer was, or led to, what may be a sign-in or consent page."""
         return self._counts["gates"] > 0
 
-    def saw_page(self, url: str, page: Document, redirected: bool, renders: bool = False) -> None:
-        is_first = not self._counts["answers"]
+    def saw_page(
+        self,
+        url: str,
+        page: Document,
+        redirected: bool,
+        renders: bool = False,
+        is_start: bool = False,
+    ) -> None:
         self._counts["answers"] += not redirected
         self._first_page = self._first_page or page.content_hash
         self._counts["copies"] += page.content_hash == self._first_page and not redirected
@@ -91,7 +97,7 @@ class Symptoms:
             self._kinds[first] = kind
             self._stand_ins[first] += not redirected
             is_titled = kind == "consent" or SAYS_SIGN_IN.search(page.title)
-            if is_first and is_titled and len(page.links) <= _FEW_LINKS and not wall_named_by(url):
+            if is_start and is_titled and len(page.links) <= _FEW_LINKS and not wall_named_by(url):
                 self._counts["walled start"] += 1
 
     def saw_error(self, entry_id: str, is_wall: bool, redirected: bool) -> None:
