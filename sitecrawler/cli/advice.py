@@ -11,6 +11,7 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.cli.flags import as_flags
 from sitecrawler.model.ending import Ending
+from sitecrawler.policy.secrets import UrlTokens
 from sitecrawler.store.stores import is_shared
 from sitecrawler.utils.program import program, redis_options
 
@@ -84,7 +85,8 @@ class Advice:
         if self._is_scrapyds:
             return [f"to resume, schedule the same job again{added}"]
         is_piped = any(word.rpartition("=")[2] == "-" or "/dev/" in word for word in self._words)
-        if not self._words or is_piped or any(map(_MAY_BE_SECRET.search, self._words)):
+        has_secret = any(map(_MAY_BE_SECRET.search, self._words)) or UrlTokens(self._words)
+        if not self._words or is_piped or has_secret:
             return [f"to resume, run the same command{added}"]
         words = [_APPENDS.sub("-O", word) for word in self._words]
         is_ours = os.environ.get("SCRAPY_SETTINGS_MODULE") == "sitecrawler.settings"

@@ -19,6 +19,7 @@ from sitecrawler.cli.conclusion import Exit, conclude
 from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
 from sitecrawler.config.options import ARGUMENTS, OPTIONS
 from sitecrawler.model.errors import ExitCode
+from sitecrawler.policy.secrets import without_tokens
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.memory import GC_THRESHOLDS
 from sitecrawler.utils.text import printable, without_passwords
@@ -136,7 +137,9 @@ class Crawling:
             given = flags.values_of(name, opts.typed)
             if name == "start_url":  # as in any Scrapy project, and where a script overrides it
                 for dropped in given[:-1]:
-                    logger.warning("Leaving out %s: -a start_url takes the last.", dropped)
+                    logger.warning(
+                        "Leaving out %s: -a start_url takes the last.", without_tokens(dropped)
+                    )
                 given = urls + given[-1:]
             if given:
                 arguments[name] = given if len(given) > 1 else given[0]

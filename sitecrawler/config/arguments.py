@@ -14,6 +14,7 @@ from sitecrawler.inputs.url_list import UrlList
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.references import Check
 from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.secrets import UrlTokens
 from sitecrawler.policy.urls import digest, url_id
 from sitecrawler.utils.extras import require_extra
 from sitecrawler.utils.text import host_slug
@@ -78,6 +79,8 @@ class Arguments:
             raise RefusedError("next_selector follows links, so it cannot go with follow=false.")
         render = values.get("render", Render.NEVER)
         typed, url_list = _starts(values, keeps_routes=bool(render))
+        tokens = UrlTokens(typed)
+        typed = {tokens.hidden(url): text for url, text in typed.items()}
         start_url = next(iter(typed), url_list.first if url_list else "")
         subdomains = values.get("subdomains", False)
         scope = _scope(start_url, typed, url_list, subdomains, values.get("folder", False))
@@ -90,7 +93,9 @@ class Arguments:
             url_list=url_list,
             scope=scope,
             follow=follow,
-            credentials=Credentials.of(values, typed, start_url, scope),
+            credentials=Credentials.of(
+                values, typed, start_url, scope, tokens, url_list.origins if url_list else ()
+            ),
             max_pages=values.get("max_pages", default_cap),
             cap_is_default="max_pages" not in values,
             max_depth=max_depth,

@@ -13,6 +13,7 @@ from scrapy.settings import default_settings as stock
 
 from sitecrawler import settings as ours
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.credentials import refuse_a_shared_secret
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.utils.log import logger
 
@@ -73,6 +74,8 @@ _BASES: dict[Any, Any] = {
 _SESSION = {"sitecrawler.middlewares.session.SessionMiddleware": 600}
 # Scrapy's stats count the 304, and all other middlewares get the page.
 _VALIDATION = {"sitecrawler.middlewares.validation.ValidationMiddleware": 840}
+# It gets each answer as soon as that has been unpacked.
+_TOKENS = {"sitecrawler.middlewares.credentials.TokensMiddleware": 940}
 _HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.fetch.handler.PageHandler")
 # Ours takes the place of each of these with nothing lost.
 _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
@@ -108,6 +111,11 @@ def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
     if max(unquote("".join(getproxies().values())), default="") > "\xff":
         settings.set("HTTPPROXY_AUTH_ENCODING", "utf-8", _DEFAULTS)
     credentials = arguments.credentials
+    if not arguments.start_urls:
+        headers = settings.getdict("DEFAULT_REQUEST_HEADERS") | {**credentials.headers}
+        if settings["HTTPAUTH_USER"] and not settings["HTTPAUTH_DOMAIN"]:
+            headers["Authorization"] = ""
+        refuse_a_shared_secret(credentials.audience, headers)
     if (credentials.cookies or credentials.login) and not settings.getbool("COOKIES_ENABLED"):
         raise RefusedError("Signing in needs cookies, and COOKIES_ENABLED is False.")
 
@@ -122,6 +130,8 @@ def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> No
     settings.setdict(_BASES, "spider")
     if arguments.credentials.claim_a_session:
         settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_SESSION, "spider")
+    if arguments.credentials.tokens:
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_TOKENS, "spider")
     if arguments.since:
         settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_VALIDATION, "spider")
     handlers = _HANDLERS | settings.getdict("DOWNLOAD_HANDLERS")

@@ -4,7 +4,7 @@ import getpass
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from sitecrawler.inputs.loopback import url_as_meant
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.policy.cookies import Offer
 from sitecrawler.policy.scope import Scope, Site, site_of
+from sitecrawler.policy.secrets import Audience, UrlTokens, is_secret_header
 from sitecrawler.policy.urls import digest
 from sitecrawler.utils.log import logger
 
@@ -35,10 +36,18 @@ class Credentials:
     headers: Mapping[str, str]
     cookies: Sequence[GivenCookie]
     login: Login | None
+    tokens: UrlTokens
+    audience: Audience
 
     @classmethod
     def of(
-        cls, values: Mapping[str, Any], typed: Mapping[str, str], home: str, scope: Scope
+        cls,
+        values: Mapping[str, Any],
+        typed: Mapping[str, str],
+        home: str,
+        scope: Scope,
+        tokens: UrlTokens,
+        listed_origins: Iterable[str],
     ) -> Self:
         """`typed` has each start URL as it was given."""
         basic = {site_of(url): found for url in typed if (found := credentials_in(typed[url]))}
@@ -48,7 +57,8 @@ class Credentials:
             names = ", ".join(ignored)
             logger.warning("Not sending the headers that describe only one request: %s", names)
         cookies = read_cookies(values["cookies"], scope) if "cookies" in values else []
-        return cls(basic, headers, cookies, _login(values, home))
+        audience = Audience(scope, typed, [origin + "/" for origin in listed_origins])
+        return cls(basic, headers, cookies, _login(values, home), tokens, audience)
 
     @property
     def cookie_names(self) -> set[str]:
@@ -76,9 +86,25 @@ class Credentials:
     def are_given(self) -> bool:
         return bool(self.cookies) or self.claim_a_session
 
+    @property
+    def name_a_user(self) -> bool:
+        """Whether requests may act for someone, even if the site keeps no session."""
+        has_secret = any(is_secret_header(*each) for each in self.headers.items())
+        return self.are_given or bool(self.basic or self.tokens) or has_secret
+
     def are_new(self, notes: Mapping[str, Any]) -> bool:
         """Whether there are any, and the crawl's last run had others."""
         return self.are_given and notes.get("credentials") != self.mark
+
+
+def refuse_a_shared_secret(audience: Audience, headers: Mapping[str, object]) -> None:
+    """A list alone does not say which of its sites a secret is for."""
+    secret = [name for name, value in headers.items() if is_secret_header(name, str(value))]
+    if secret and len(audience.sites) > 1:
+        raise RefusedError(
+            f"The list names {len(audience.sites):,} sites, and each would get your {secret[0]}. "
+            "Give the site that it is for as a start URL, and it goes only there."
+        )
 
 
 def password_for(user: object) -> str:

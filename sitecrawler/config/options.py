@@ -12,6 +12,7 @@ from sitecrawler.extract.links import typed_url
 from sitecrawler.inputs.headers import read_headers
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.references import Check
+from sitecrawler.policy.secrets import without_tokens
 
 TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -101,7 +102,7 @@ def _selector(text: str) -> str:
 def _urls(text: str) -> str:
     for line in filter(None, map(str.strip, text.splitlines())):
         if typed_url(line) is None:
-            shown = re.sub(r"[^/@]*@", "", line)
+            shown = without_tokens(re.sub(r"[^/@]*@", "", line))
             raise ValueError(f"{shown!r} is not an http or https URL such as https://example.com")
     return text
 

@@ -17,6 +17,7 @@ from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.actions import followed_actions
 from sitecrawler.policy.retry import Backoff
+from sitecrawler.policy.secrets import is_secret_header
 from sitecrawler.traps.holds import Exemptions
 from sitecrawler.utils.files import most_connections
 
@@ -102,9 +103,10 @@ class Config:
 
     @cached_property
     def sends_credentials(self) -> bool:
-        """Whether DEFAULT_REQUEST_HEADERS sign the crawl in."""
-        names = map(str.lower, self._settings.getdict("DEFAULT_REQUEST_HEADERS"))
-        return not {"cookie", "authorization"}.isdisjoint(names)
+        """Whether DEFAULT_REQUEST_HEADERS or HTTPAUTH_USER sign the crawl in."""
+        headers = self._settings.getdict("DEFAULT_REQUEST_HEADERS").items()
+        has_secret = any(value and is_secret_header(name, str(value)) for name, value in headers)
+        return has_secret or bool(self._settings["HTTPAUTH_USER"])
 
     @cached_property
     def may_alter_items(self) -> bool:

@@ -76,7 +76,10 @@ def assemble(
 
     pacer = Pacer(crawler, config, ledger, arguments.start_url, closer.stop)
     robots = RobotsCache(crawler, config, pacer, ledger)
-    jar, extractor = Jar(crawler, ledger), Extractor(pool, config, arguments)
+    is_signed_in = arguments.credentials.name_a_user or config.sends_credentials
+    may_be_signed_in = is_signed_in or arguments.spider.is_subclass
+    jar = Jar(crawler, ledger, arguments.credentials.audience if may_be_signed_in else None)
+    extractor = Extractor(pool, config, arguments)
     gate = Gate(
         arguments.scope,
         arguments.include,
@@ -89,7 +92,7 @@ def assemble(
     learning = Learning(ledger, config, config.learn_traps and arguments.follow and not selector)
     frontier = Frontier(ledger, learning, start_urls)
     copies, variants = Copies(frontier, ledger), VariantReview(frontier, ledger, learning)
-    admission = Admission(gate, learning, arguments, config.sends_credentials)
+    admission = Admission(gate, learning, arguments, is_signed_in)
     attempts = Attempts(
         config.backoff, pacer, gate, symptoms, lambda key: crawler.stats.inc_value(key)
     )
@@ -256,6 +259,8 @@ def assemble(
         closer,
         copies.order,
         EarlySitemaps(sitemaps, frontier, ledger, discovery),
+        admission.may_act,
+        ledger,
     )
     runner = Runner(
         crawler,

@@ -9,12 +9,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.engine.parts import part
 from sitecrawler.extract.links import resolve
 from sitecrawler.fetch.cookies import carried_by
 from sitecrawler.fetch.failures import FailedError, RedirectedError
 from sitecrawler.fetch.meta import LEASE, SENT_AT
 from sitecrawler.fetch.pacing import Pacer
+from sitecrawler.fetch.tokens import Download, send_with_tokens
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.redirects import Hop
 from sitecrawler.policy.retry import Failure
@@ -31,8 +33,13 @@ _ENDLESS = Failure(
 class PoliteDownloader(Downloader):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        download: Download = self.handlers.download_request_async
+        if (given := part(crawler, Arguments).credentials).tokens:
+            download = partial(
+                send_with_tokens, download=download, tokens=given.tokens, audience=given.audience
+            )
         # A middleware would be too early: requests queue in the downloader after passing it.
-        send = partial(part(crawler, Pacer).send, download=self.handlers.download_request_async)
+        send = partial(part(crawler, Pacer).send, download=download)
         self.handlers.download_request_async = send  # type: ignore[method-assign]
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:

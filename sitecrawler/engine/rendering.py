@@ -38,8 +38,9 @@ def assemble_rendering(
     browser, downloads = Browser(path, config), Downloads(crawler, arguments, pacer)
     rendering, scope = Rendering(frontier, ledger), arguments.scope
     crawler.signals.connect(browser.close, signals.spider_closed)
+    is_signed_in = arguments.credentials.name_a_user or config.sends_credentials
     stage = RenderStage(
-        Renderer(browser, downloads, gate, jar, pacer, config),
+        Renderer(browser, downloads, gate, jar, pacer, config, is_signed_in),
         rendering,
         extractor,
         ScriptRedirects(crawler, gate, jar),

@@ -1,7 +1,7 @@
 """Scrapy's cookie jar, kept in the ledger. It is loaded only once there is a cookie."""
 
 from collections.abc import Collection
-from http.cookiejar import Cookie
+from http.cookiejar import Cookie, DefaultCookiePolicy
 from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
@@ -13,6 +13,7 @@ from sitecrawler.store.protocols import Ledger
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+    from scrapy.http.cookies import CookieJar
 
 
 class CookieStore:
@@ -74,7 +75,17 @@ class CookieStore:
                 suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
             )
             self._stock = cookies.CookiesMiddleware.from_crawler(self._crawler)
+            self._stock.jars.default_factory = new_jar
         return self._stock
+
+
+def new_jar() -> "CookieJar":
+    """Return a jar that sends a cookie with no Domain to its own host alone, as RFC 6265 asks."""
+    from scrapy.http.cookies import CookieJar
+
+    return CookieJar(
+        DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
+    )
 
 
 def _is_http_only(cookie: Cookie) -> bool:

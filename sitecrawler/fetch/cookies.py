@@ -13,7 +13,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.config.credentials import Credentials
-from sitecrawler.fetch.cookie_store import CookieStore
+from sitecrawler.fetch.cookie_store import CookieStore, new_jar
 from sitecrawler.fetch.meta import (
     ANONYMOUS,
     COOKIES_OF,
@@ -27,6 +27,7 @@ from sitecrawler.fetch.meta import (
 )
 from sitecrawler.policy.cookies import Offer
 from sitecrawler.policy.redirects import Cookies
+from sitecrawler.policy.secrets import Audience
 from sitecrawler.policy.urls import digest
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.utils.headers import as_text
@@ -43,7 +44,10 @@ class Candidate(NamedTuple):
 
 
 class Jar:
-    def __init__(self, crawler: Crawler, ledger: Ledger) -> None:
+    """The crawl's cookies. `audience` is given if they may be a user's session."""
+
+    def __init__(self, crawler: Crawler, ledger: Ledger, audience: Audience | None) -> None:
+        self._audience = audience
         self._crawler = crawler
         self._ledger = ledger
         self._store = CookieStore(crawler, ledger)
@@ -98,6 +102,9 @@ class Jar:
         await self._store.forget(names)
 
     def add_to(self, request: Request) -> None:
+        if self._is_exposed(request):
+            request.headers.pop("Cookie", None)
+            return
         setters = request.meta.get(COOKIES_OF)
         if not (self._store.is_loaded or request.cookies or setters) or _is_anonymous(request):
             return
@@ -110,6 +117,8 @@ class Jar:
 
     async def take_from(self, request: Request, response: Response) -> None:
         if b"Set-Cookie" not in response.headers or _is_anonymous(request):
+            return
+        if self._is_exposed(request):  # it was a guest's, whose cookie must not replace ours
             return
         if request.meta.get(GENERATION, self.generation) != self.generation:
             return
@@ -194,6 +203,9 @@ class Jar:
                 await self._note_aside()
         return self.cookies != before
 
+    def _is_exposed(self, request: Request) -> bool:
+        return self._audience is not None and self._audience.is_exposed(request.url)
+
     def _is_harmless(self, offer: Offer, url: str, is_redirect: bool) -> bool:
         held = self._store.value_of(offer.name)
         if offer.deletes:
@@ -218,9 +230,7 @@ class Jar:
         await self._ledger.note("cookies aside", state)
 
     def _set_by(self, setters: Iterable[str], url: str) -> bytes | None:
-        from scrapy.http.cookies import CookieJar
-
-        jar, request = CookieJar(), Request(url, meta={"verbatim_url": True})
+        jar, request = new_jar(), Request(url, meta={"verbatim_url": True})
         for setter in self.setters_among(setters):
             answer = Response(setter, headers={"Set-Cookie": self._aside[setter]})
             jar.extract_cookies(answer, Request(setter))

@@ -31,7 +31,8 @@ class Requesters:
         login = credentials.login
         cookies = sorted((each.host, each.name, each.value) for each in credentials.cookies)
         headers = Headers(settings.getdict("DEFAULT_REQUEST_HEADERS") | {**credentials.headers})
-        given = [cookies, headers.getlist("Cookie"), login and (login.url, login.user)]
+        user = login and (login.url, login.user)
+        given = [cookies, headers.getlist("Cookie"), user, credentials.tokens.values]
         self._given = repr(given) if any(given) else ""
         self._salt = secrets.token_hex(8)
         self._keys: dict[tuple[str, str], bytes] = {}

@@ -71,7 +71,8 @@ class TrapReview:
                 elif (room := learner.room(url, clue)) and room.is_spent:
                     sampler.consider(entry, entry.id, clue, room.own, entry.depth)
                     counter = learner.open_question(url, clue, room)
-                    if counter and len(unasked[counter]) < _EXAMPLES:
+                    is_safe = entry.facts.keys().isdisjoint(("as_guest", "label"))  # to probe
+                    if counter and is_safe and len(unasked[counter]) < _EXAMPLES:
                         unasked[counter].append(entry)
                 else:
                     free.append(entry)

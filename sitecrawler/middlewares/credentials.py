@@ -1,4 +1,4 @@
-"""Passwords and the user's own headers go to the site, and nowhere else."""
+"""Passwords and the user's own headers go only to the site that they were given for."""
 
 from typing import Self
 
@@ -13,7 +13,9 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.engine.parts import part
 from sitecrawler.extract.links import is_http
 from sitecrawler.fetch.meta import ANONYMOUS, ELSEWHERE, GUEST, ROLE, SESSION
+from sitecrawler.fetch.tokens import without_tokens_in
 from sitecrawler.policy.scope import Site
+from sitecrawler.policy.secrets import UrlTokens
 
 # Any other header may hold a key.
 _HARMLESS = {b"User-Agent", b"From", b"Cache-Control"} | {
@@ -30,6 +32,7 @@ class HeadersMiddleware:
         self._headers = list(Headers(kept).items())
         arguments = part(crawler, Arguments)
         self._scope, self._own = arguments.scope, arguments.credentials.headers
+        self._audience = arguments.credentials.audience
         self._secret = arguments.credentials.secret_headers
 
     @classmethod
@@ -38,13 +41,28 @@ class HeadersMiddleware:
 
     def process_request(self, request: Request) -> None:
         is_ours = is_http(request.url) and request.url in self._scope and GUEST not in request.meta
+        is_trusted = is_ours and request.url in self._audience
         is_anonymous = request.meta.get(SESSION) == ANONYMOUS
-        for own, value in self._own.items() if is_ours else ():
+        for own, value in self._own.items():
+            is_allowed = is_trusted or (is_ours and own.encode() in _HARMLESS)
             if not (is_anonymous and own in self._secret):
-                request.headers.setdefault(own, value)
+                _give_or_take(request, own, [value.encode()], is_allowed)
         for name, values in self._headers:
-            if is_ours or name in _HARMLESS:
-                request.headers.setdefault(name, values)
+            _give_or_take(request, name, values, is_trusted or name in _HARMLESS)
+
+
+class TokensMiddleware:
+    """Replaces a start URL's token wherever an answer repeats it."""
+
+    def __init__(self, tokens: UrlTokens) -> None:
+        self._tokens = tokens
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(part(crawler, Arguments).credentials.tokens)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        return without_tokens_in(response, self._tokens)
 
 
 class AuthMiddleware(HttpAuthMiddleware):
@@ -55,7 +73,7 @@ class AuthMiddleware(HttpAuthMiddleware):
         settings, arguments = crawler.settings, part(crawler, Arguments)
         user, password = (settings[f"HTTPAUTH_{name}"] or "" for name in ("USER", "PASS"))
         self._host = settings["HTTPAUTH_DOMAIN"]
-        self._scope = arguments.scope
+        self._scope, self._audience = arguments.scope, arguments.credentials.audience
         self._of_settings = _spellings(user, password)
         # user:password@ in a start URL is for that URL's site alone.
         self._by_site: dict[Site | None, list[bytes]] = {
@@ -69,7 +87,8 @@ class AuthMiddleware(HttpAuthMiddleware):
         return middleware
 
     def process_request(self, request: Request, spider: Spider | None = None) -> None:
-        if request.meta.get(ROLE) == ELSEWHERE or GUEST in request.meta:
+        is_guest = request.meta.get(ROLE) == ELSEWHERE or GUEST in request.meta
+        if is_guest or self._audience.is_exposed(request.url):
             return
         super().process_request(request)
         if (spellings := self._for(request.url)) and "http_user" not in request.meta:
@@ -90,8 +109,17 @@ class AuthMiddleware(HttpAuthMiddleware):
     def _for(self, url: str) -> list[bytes]:
         if self._by_site and is_http(url) and (own := self._by_site.get(self._scope.root_of(url))):
             return own
-        is_for_it = not self._host or url_is_from_any_domain(url, [self._host])
+        host = self._host
+        is_for_it = url_is_from_any_domain(url, [host]) if host else url in self._audience
         return self._of_settings if self._of_settings and is_for_it else []
+
+
+def _give_or_take(request: Request, name: str | bytes, values: list[bytes], gives: bool) -> None:
+    """A request that was redirected still has what it was given for its first URL."""
+    if gives:
+        request.headers.setdefault(name, values)
+    elif request.headers.getlist(name) == values:
+        del request.headers[name]
 
 
 def _spellings(user: str, password: str) -> list[bytes]:

@@ -79,7 +79,7 @@ _SECTIONS = re.compile(
 _TOPIC_KEYS = _phrases(
     "q, s, query, search, term, keyword, tag, tags, topic, word, category, title"
 )
-_VERB_KEYS = _phrases("action, do, op, act, a, mode, task, cmd, sa, route, r, main page")
+VERB_KEYS = _phrases("action, do, op, act, a, mode, task, cmd, sa, route, r, main page")
 _NAMES_THAT_ACT = _phrases("delete, del, remove, delete id, remove item, wpnonce")
 _NO_ID_KEYS = _phrases("page, p, v, view, version, start, offset, limit")
 _EXPLAINS = re.compile(
@@ -234,7 +234,7 @@ class _Address:
             if name not in _TOPIC_KEYS and not value.startswith(("/", "http"))
             for word in re.split("[/.:]", value)[-2:]
         ]
-        verbs = [word for name, word in values if name in _VERB_KEYS or name.endswith("action")]
+        verbs = [word for name, word in values if name in VERB_KEYS or name.endswith("action")]
         return (
             any(map(_is_sign_out, [*names, *(word for _, word in values)]))
             or not _ALWAYS.isdisjoint([*names, *verbs])

@@ -72,8 +72,10 @@ class Gate:
             return Reason.EMAIL_LINK
         if not (acts(url) if does_act is None else does_act):
             return Reason.NONE
-        is_wanted = self.followed_actions is not None and _found(self.followed_actions, url)
-        return Reason.NONE if is_wanted else Reason.ACTION
+        return Reason.NONE if self.allows_action(url) else Reason.ACTION
+
+    def allows_action(self, url: str) -> bool:
+        return self.followed_actions is not None and _found(self.followed_actions, url)
 
 
 def patterns_in(stored: str | list[str] | None) -> list[str]:

@@ -156,7 +156,7 @@ class Evidence:
         elif known and known.outcome not in PENDING:
             return None
         entry = known or Entry(was.id, was.url, depth=was.depth, facts={"earlier": True})
-        if self._refusal(entry) or not can_be_asked_again(entry):
+        if self._refusal(entry) or not (can_be_asked_again(entry) and can_be_asked_again(was)):
             return None
         purpose = "to see what has changed on most pages"
         return await self._fetch(was.url, purpose, was.facts, meta={AS_BEFORE: was.id})

@@ -215,9 +215,9 @@ class Refresh:
     def _earlier_pages(self) -> Iterator[Entry]:
         with store_errors(self.earlier.archive.name):
             for was in self.earlier.rows():
-                yield Entry(url_id(was.url), was.url, depth=was.depth, facts={"earlier": True})
-        for row in self.earlier.unchecked.values():
-            yield Entry(url_id(row.url), row.url, depth=1, facts={"earlier": True})
+                yield _asked_as_before(was.url, was.depth, was)
+            for row in self.earlier.unchecked.values():
+                yield _asked_as_before(row.url, 1, self.earlier.find(row.url))
 
     async def sum_up(self, own: StoredCrawl) -> None:
         """Notes what has changed, so that the summary and the report need no earlier crawl."""
@@ -234,6 +234,13 @@ class Refresh:
 
     def close(self) -> None:
         self.earlier.archive.close()
+
+
+def _asked_as_before(url: str, depth: int, was: Entry | None) -> Entry:
+    entry = Entry(url_id(url), url, depth=depth, facts={"earlier": True})
+    if was and "as_guest" in was.facts:
+        entry.facts["as_guest"] = True
+    return entry
 
 
 def _note_change(facts: Facts, difference: Difference) -> None:

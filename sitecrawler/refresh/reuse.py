@@ -110,7 +110,7 @@ class Reuse:
         if was is None:
             return False, Reason.NONE
         was_fetched = not {"status", "hops", "attempts"}.isdisjoint(was.facts)
-        is_unsure = was.outcome in (Outcome.VARIANT, Outcome.UNDECIDED)
+        is_unsure = was.outcome in (Outcome.VARIANT, Outcome.UNDECIDED) or "as_guest" in was.facts
         return was_fetched and not is_unsure and was.reason is not Reason.ACTION, was.reason
 
     @cached_property

@@ -53,6 +53,7 @@ class Downloads:
     def __init__(self, crawler: Crawler, arguments: Arguments, pacer: Pacer) -> None:
         self._crawler = crawler
         self._scope = arguments.scope
+        self._audience = arguments.credentials.audience
         self._pacer = pacer
         defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
         self._given = Headers({**defaults, **arguments.credentials.headers})
@@ -108,7 +109,8 @@ class Downloads:
             # The user's go in the place of the page's, which may say "Bearer null".
             headers = {n: v for n, v in headers.items() if n == "accept" or n not in self._given}
             if cookies:
-                headers["cookie"] = merged(self._given.get("Cookie"), cookies.encode())
+                given = self._given.get("Cookie") if resource.url in self._audience else None
+                headers["cookie"] = merged(given, cookies.encode())
         if resource.method == "GET" and not self.is_hopeless(resource):
             request.meta.update(dont_retry=False, max_retry_times=_RETRIES)
         return request.replace(method=resource.method, headers=headers, body=resource.body)

@@ -33,7 +33,9 @@ class Renderer:
         jar: Jar,
         pacer: Pacer,
         config: Config,
+        is_signed_in: bool,
     ) -> None:
+        self._is_signed_in = is_signed_in
         self._browser = browser
         self._downloads = downloads
         self._gate = gate
@@ -48,6 +50,7 @@ class Renderer:
             _as_a_page(entry.url, response),
             None if request.meta.get("proxy") else response.ip_address,
             {name: plain.decode(entry.meta[name]) for name in _INHERITED if name in entry.meta},
+            self._is_signed_in,
         )
         work = asyncio.create_task(self._render(source, entry.facts.get("was_stuck", False)))
         end = asyncio.create_task(self._pacer.sleep(math.inf))

@@ -34,6 +34,11 @@ _FORBIDDEN = {
     Reason.ROBOTS: Failure(Reason.ROBOTS, "robots.txt forbids it", False),
     Reason.EXCLUDED: Failure(Reason.EXCLUDED, "it matches exclude", False),
 }
+_MAY_WRITE = Failure(
+    Reason.ACTION,
+    "a signed-in page's POST may write, and SITECRAWLER_FOLLOW_ACTIONS does not match it",
+    False,
+)
 _TOO_MANY = Failure(Reason.TOO_LARGE, f"the page made over {MOST_REQUESTS:,} requests", False)
 
 
@@ -44,6 +49,7 @@ class Source(NamedTuple):
     response: Response
     address: IPv4Address | IPv6Address | None  # if it is known
     meta: Mapping[str, Any]  # what its requests inherit
+    is_signed_in: bool
 
 
 class Miss(NamedTuple):
@@ -144,6 +150,10 @@ class Traffic:
             has_page, self._has_page = self._has_page, True
             return None if has_page else self._source.response
         if not resource.may_bring_content or resource.writes:
+            return None
+        may_write = self._source.is_signed_in and not resource.only_reads
+        if may_write and not self._gate.allows_action(resource.url):
+            self._miss(resource, _MAY_WRITE)
             return None
         realm = limit_for(self._source.url, self._source.address, resource.url)
         refusal = self._gate.refusal(resource.url, waived=_ONLY_FOR_PAGES, does_act=_acts(resource))

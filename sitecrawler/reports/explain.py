@@ -14,6 +14,7 @@ from sitecrawler.policy.actions import followed_actions
 from sitecrawler.policy.gate import Gate, patterns_in
 from sitecrawler.policy.robots import RobotRules
 from sitecrawler.policy.scope import scope_in
+from sitecrawler.policy.secrets import without_tokens
 from sitecrawler.policy.urls import check_id, probe_id, sitemap_id, spelling_id, url_id, url_key
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
@@ -34,6 +35,7 @@ _IDS = (spelling_id, url_id, sitemap_id, probe_id, check_id)
 def explain(archive: Archive, text: str) -> list[str]:
     identity = archive.notes()["identity"]
     url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
+    url = url if _find(archive, url) else without_tokens(url)
     entry = _find(archive, url)
     check = archive.entry(check_id(without_route(url)))
     if check and (entry is None or entry.id == check.id or entry.reason is Reason.OFF_SITE):

@@ -77,6 +77,11 @@ def render_warnings(counts: Counts, notes: Notes) -> Iterator[str]:
     for reason, who in _REFUSERS.items():
         if example := notes.get(MISSES + reason):
             yield f"{who} scripts or data, so pages may lack content: {example}"
+    if example := notes.get(MISSES + Reason.ACTION):
+        yield (
+            f"Signed-in pages were not allowed to POST, so they may lack content: {example}. If "
+            "that only reads, crawl with a SITECRAWLER_FOLLOW_ACTIONS that matches it."
+        )
     for reason, what in _REMARKS.items():
         if count := counts.reasons[reason]:
             yield f"{counted(count, 'page')} {what} ({reason}). The table urls has the details."

@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from sitecrawler.extract.fields import never_matched
 from sitecrawler.model.changes import ACCEPTS_REMOVAL, CHANGES, Change, noted_changes
-from sitecrawler.model.ending import ENDS_THE_SESSION, FAILED_START, GUESTS_PAGES, UNSURE
+from sitecrawler.model.ending import (
+    ASKED_AS_GUEST,
+    ENDS_THE_SESSION,
+    FAILED_START,
+    GUESTS_PAGES,
+    UNSURE,
+)
 from sitecrawler.model.notes import follows_links
 from sitecrawler.model.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Trait
 from sitecrawler.model.references import UNCHECKED, Check, checks_in
@@ -119,6 +125,12 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
     warnings = symptoms + list(failed_starts.values())[:_MOST_NAMED]
     warnings += filter(None, [notes.get("url list", {}).get("warning")])
     warnings += _of_the_session(notes) + _idle_selectors(counts, notes) + _idle_patterns(notes)
+    if notes.get(ASKED_AS_GUEST) and counts.skipped[Reason.ACTION]:
+        warnings.append(
+            f"Links such as {notes[ASKED_AS_GUEST]} may act, so they were requested without your "
+            "session. The table skipped has those that gave a guest no page. If some are pages, "
+            "resume with a SITECRAWLER_FOLLOW_ACTIONS that matches them."
+        )
     warnings += render_warnings(counts, notes)
     if unchecked := notes.get(UNCHECKED):
         pages = counted(unchecked, "page")

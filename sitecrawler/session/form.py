@@ -90,7 +90,8 @@ class FormSignIn:
         return visit
 
     def _check_destination(self, form_page: str, url: str) -> None:
-        is_downgraded = self._login.url.startswith("https:") and not url.startswith("https:")
+        given = (self._login.url, form_page, *[self._start_url] * _is_kin(self._start_url, url))
+        is_downgraded = url.startswith("http:") and any(u.startswith("https:") for u in given)
         if is_downgraded or not _is_kin(form_page, url):
             where = "over plain http" if is_downgraded else "to another site"
             raise CrawlError(

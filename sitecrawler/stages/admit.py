@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from types import MappingProxyType
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.frontier.frontier import refused, skipped
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import ANY_OTHER_WAY, Entry, Link, Outcome, Purpose
+from sitecrawler.policy.action_screen import ActionScreen, Risk
 from sitecrawler.policy.actions import acts, is_only_words, is_the_way_out, may_act
 from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.gate import Gate
@@ -27,7 +29,7 @@ _MOST_PRIORITY = 10**9  # so that a rank fits both stores
 
 class Admission:
     def __init__(
-        self, gate: Gate, learning: Learning, arguments: Arguments, sends_credentials: bool
+        self, gate: Gate, learning: Learning, arguments: Arguments, is_signed_in: bool
     ) -> None:
         self._gate = gate
         self._learning = learning
@@ -35,7 +37,8 @@ class Admission:
         self.follows_links = arguments.follow
         self.keeps_routes = bool(arguments.render)
         self._has_session = arguments.credentials.claim_a_session
-        self._is_signed_in = self._has_session or sends_credentials
+        self._is_signed_in = is_signed_in
+        self._screen = ActionScreen()
         self._turns = Turns()
         self.check = lru_cache(maxsize=8192)(self._check)
         self.check_link = lru_cache(maxsize=8192)(self._check_link)
@@ -59,6 +62,32 @@ class Admission:
         if refusal is Reason.ACTION and not is_marked and self.needs_a_guest(url, text):
             refusal = Reason.NONE
         return Link(link_id, url, text), refusal
+
+    def risks_in(
+        self, page: Entry, links: Iterable[Link], refusals: Mapping[str, Reason]
+    ) -> dict[str, Risk | str]:
+        """Return what the structure of a signed-in page shows of the links that the gate admits."""
+        if not self._is_signed_in:
+            return {}
+        own = [
+            (each.url, each.text)
+            for each in links
+            if refusals.get(each.url) not in _NO_PAGE_OF_OURS
+        ]
+        risks = self._screen.judge(page.url, own).items()
+        return {
+            url: risk
+            for url, risk in risks
+            if not (url in refusals or self._gate.allows_action(url))
+        }
+
+    def may_act(self, entry: Entry) -> bool:
+        """Whether a link has to go as a guest, now that its turn has come and more is known."""
+        facts = entry.facts
+        is_suspect = "label" in facts and self._screen.is_suspect(facts.pop("label"))
+        if is_suspect and not (entry.callback or self._gate.allows_action(entry.url)):
+            facts["as_guest"] = facts["may_act"] = True
+        return "as_guest" in facts and "may_act" in facts
 
     def refusal(self, entry: Entry) -> Reason:
         """The gate's verdict on an entry of any purpose."""
@@ -94,6 +123,7 @@ class Admission:
         page: Entry,
         links: Iterable[Link],
         refusals: Mapping[str, Reason],
+        risks: Mapping[str, Risk | str] = MappingProxyType({}),
     ) -> list[Entry]:
         entries: dict[str, Entry] = {}
         for link in links:
@@ -104,10 +134,17 @@ class Admission:
             entries[link.id] = entry
             if refusal := refusals.get(link.url) or self._too_deep(entry):
                 refused(entry, refusal)
+            elif (risk := risks.get(link.url)) is Risk.NEVER:
+                refused(entry, Reason.ACTION)
+                entry.facts["detail"] = "it carries a token, as links that act do"
             else:
                 entry.rank = self.rank_after(page)
                 if self.needs_a_guest(link.url, link.text):
                     entry.facts["as_guest"] = True
+                elif risk is Risk.GUEST:
+                    entry.facts["as_guest"] = entry.facts["may_act"] = True
+                elif isinstance(risk, str):
+                    entry.facts["label"] = risk
         return list(entries.values())
 
     @staticmethod

@@ -63,6 +63,7 @@ class Assessor:
     async def assess(self, page: Page) -> Assessment:
         entry, document, limit = page.entry, page.document, self._max_links
         links, refusals = self._links_of(page)
+        risks = self._admission.risks_in(entry, links, refusals)
         admitted = [link.url for link in links]
         if refusals:
             admitted = [url for url in admitted if url not in refusals]
@@ -111,7 +112,7 @@ class Assessor:
         elif not self._admission.follows_links:
             unfollowed = self._admission.unfollowed
             refusals = {each.url: unfollowed(refusals.get(each.url, Reason.NONE)) for each in links}
-        linked = self._admission.links(entry, fresh, refusals)
+        linked = self._admission.links(entry, fresh, refusals, risks)
         self._admission.weigh(linked, judgement, lesson.clues)
         is_whole = reason is not Reason.TOO_MANY_LINKS
         return Assessment(

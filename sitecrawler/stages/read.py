@@ -23,6 +23,7 @@ from sitecrawler.model import results
 from sitecrawler.model.changes import REQUESTER
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Link, Purpose
+from sitecrawler.policy.access import page_access
 from sitecrawler.policy.redirects import describe
 from sitecrawler.policy.retry import Failure
 from sitecrawler.stages.assess import Assessment, Assessor
@@ -34,6 +35,7 @@ from sitecrawler.utils.headers import declared_in, header, header_lines, validat
 
 _NO_CONTENT = (204, 205)
 _REFUSES_A_GUEST = (400, 401, 403, 405)
+_ASKS_A_GUEST = Failure(Reason.ACTION, "a guest got the sign-in form", False)
 _SHORT = Failure(Reason.CUT_OFF, "the page ended before its Content-Length", transient=True)
 
 # In a refresh, takes a page's items and corrects their `change` if a column differs.
@@ -140,7 +142,9 @@ class Reader:
         if not 200 <= response.status < 300 and not (is_handled and response.status < 400):
             retried = [403] if is_rate_limited(response) else self._pacer.retry_statuses
             failure = status_failure(response.status, retried)
-            if "as_guest" in entry.facts and response.status in _REFUSES_A_GUEST:
+            # A site may hide its members' URLs from a guest behind a 404.
+            refusals = _REFUSES_A_GUEST + (404,) * ("may_act" in entry.facts)
+            if "as_guest" in entry.facts and response.status in refusals:
                 failure = Failure(Reason.ACTION, f"a guest got {failure.detail}", False)
             delivery = response if is_handled else HttpError(response, failure.detail)
             self._vetting.note_wall(entry, response)
@@ -193,6 +197,8 @@ class Reader:
             vary = b",".join(header_lines(response.headers, "Vary")).decode("latin-1")
             validators |= {"Vary": vary} if vary else {}
             validators[REQUESTER] = self._requesters.digest(request, vary)
+        if "as_guest" in entry.facts and page_access(entry.url, page.document, ()).asks:
+            return await self._failed(entry, request, _ASKS_A_GUEST)
         if instead := await self._vetting.page(page, request):
             return Reading(instead)
         if self._refresh and self._refresh.is_displaced(entry):

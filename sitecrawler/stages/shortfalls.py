@@ -76,10 +76,10 @@ class Shortfalls:
     async def _missed(self, entry: Entry, miss: Miss, shown: Markup, is_empty: bool) -> None:
         resource, failure = miss
         detail = f"it asked for {resource.url[:200]}: {failure.detail}"
+        if failure.reason in (*_BY_CHOICE, Reason.ACTION):
+            example = f"{entry.url} asked for {resource.url[:200]}"
+            await self._rendering.note_miss(failure.reason, example)
         if failure.reason in _BY_CHOICE:
-            await self._rendering.note_miss(
-                failure.reason, f"{entry.url} asked for {resource.url[:200]}"
-            )
             if shown.is_shell:
                 raise FailedError(Failure(failure.reason, f"it is empty, and {detail}", False))
             entry.facts.setdefault("detail", detail)

@@ -1,9 +1,11 @@
 """Refuses to go on with a stored crawl that this run would corrupt."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.policy.secrets import UrlTokens
 
 
 def check_identity(
@@ -12,6 +14,9 @@ def check_identity(
     # A list comes first, since its first URL stands in as the start URL.
     for argument in ("url_list", *stored, *wanted):
         before, now = stored.get(argument), wanted.get(argument)
+        if argument.endswith("start_url") and before:  # an earlier release stored their tokens
+            tokens = UrlTokens([stored["start_url"], *stored.get("further start_url", ())])
+            before = json.loads(tokens.hidden(json.dumps(before)))
         if before != now:
             raise RefusedError(
                 f"The crawl {name} was started with {_spell(argument, before)}, and this command "

@@ -15,8 +15,6 @@ _STAND_IN = "redacted"
 _SECRET_HEADER = re.compile(r"auth|cookie|token|key|session|secret|passw|[cx]srf|jwt", re.I)
 # Of DEFAULT_REQUEST_HEADERS, any other may hold a key.
 _HARMLESS = re.compile(r"accept(-\w+)?|user-agent|from|cache-control|referer", re.I)
-# In a site's own links these may be anything, such as a cursor. In a start URL they are ours.
-_GIVEN_SECRET = re.compile(r"[?&]((?:token|key|auth|secret)=[^&#]{8,})", re.I)
 # A field of a form or of JSON.
 _SECRET_FIELD = re.compile(
     rb"(?:passw|\b(?:pass|pwd|pw)\b|token|secret|api.?key|[cx]srf)[\w%\[\]-]{0,40}\\?\"?\s*[=:\r]",
@@ -31,17 +29,16 @@ class Secrets:
         given, defaults = arguments.credentials, settings.getdict("DEFAULT_REQUEST_HEADERS")
         names = [*given.headers, *(name for name in defaults if not _HARMLESS.fullmatch(name))]
         self._names = {name.lower() for name in names}
-        self._pairs = [pair for url in arguments.start_urls for pair in _GIVEN_SECRET.findall(url)]
-        self._is_signed_in = bool(
-            given.claim_a_session or given.basic or given.cookies or settings["HTTPAUTH_PASS"]
-        ) or any(map(_SECRET_HEADER.search, defaults))
+        self._tokens = given.tokens
+        self._is_signed_in = bool(given.name_a_user or settings["HTTPAUTH_PASS"]) or any(
+            map(_SECRET_HEADER.search, defaults)
+        )
         # Pages that needed a password, or a session that a spider has opened for itself.
         self.may_remain = self._is_signed_in or bool(given.headers) or arguments.spider.is_subclass
 
     def url(self, url: str) -> str:
-        for pair in self._pairs:
-            url = url.replace(pair, f"{pair.partition('=')[0]}={_STAND_IN}")
-        return SECRET_PARAMETER.sub(rf"\1{_STAND_IN}", without_passwords(url))
+        url = self._tokens.hidden(without_passwords(url))
+        return SECRET_PARAMETER.sub(rf"\1{_STAND_IN}", url)
 
     def headers(self, sent: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         return [

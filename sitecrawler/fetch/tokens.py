@@ -1,0 +1,42 @@
+"""Puts a start URL's token on the wire, and takes it out of the answer."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from scrapy import Request
+from scrapy.http import Response
+
+from sitecrawler.fetch.failures import FailedError, classify
+from sitecrawler.fetch.meta import GUEST
+from sitecrawler.policy.secrets import Audience, UrlTokens
+
+Download = Callable[[Request], Awaitable[Response]]
+
+
+async def send_with_tokens(
+    request: Request, download: Download, tokens: UrlTokens, audience: Audience
+) -> Response:
+    """Headers and the body are restored too, since a page's script may copy the stand-in there."""
+    if request.url not in audience or GUEST in request.meta:
+        return await download(request)
+    headers = {name: list(map(tokens.restored, each)) for name, each in request.headers.items()}
+    sent = request.replace(
+        url=tokens.restored(request.url), headers=headers, body=tokens.restored(request.body)
+    )
+    try:
+        return (await download(sent)).replace(url=request.url)
+    except Exception as error:
+        failure = classify(error, host_has_answered=True)
+        if tokens.hidden(told := f"{error} {failure.detail}") == told:
+            raise
+        raise FailedError(replace(failure, detail=tokens.hidden(failure.detail))) from None
+    finally:
+        request.meta.update(sent.meta)
+
+
+def without_tokens_in(response: Response, tokens: UrlTokens) -> Response:
+    headers = {name: list(map(tokens.hidden, each)) for name, each in response.headers.items()}
+    # A cookie has to go back as it came, and reaches no output.
+    if cookies := response.headers.getlist("Set-Cookie"):
+        headers[b"Set-Cookie"] = cookies
+    return response.replace(headers=headers, body=tokens.hidden(response.body))
