@@ -14,7 +14,6 @@ Crawl a whole site, and get every real page once.
   sitecrawler https://example.com                      into pages.jsonl
   sitecrawler https://example.com -O pages.csv --content markdown --job job
   sitecrawler https://example.com/docs/ --folder --max-pages 100
-  sitecrawler https://example.com --login-url /login --login-user ann
   sitecrawler https://example.com --since job --job new --markdown-dir pages
   sitecrawler report job                               what to fix first
 
@@ -40,7 +39,7 @@ _COMMANDS = [
     ("runspider FILE", "crawl with your subclass of the spider"),
 ]
 _FOOT = """\
-Exit codes: 0 done, 1 failed, 2 refused, 3 stopped and can be resumed, 4 broken.
+Exit codes: 0 done, 1 failed, 2 refused, 3 stopped, 4 broken, 5 largely unread.
 --max-pages 10 is also -a max_pages=10, and Scrapy's own commands work too."""
 
 

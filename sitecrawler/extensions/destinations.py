@@ -34,6 +34,7 @@ class Destination:
     def __init__(self) -> None:
         self.tag = ""  # what is added to the feed's name, if that is taken
         self.is_held = False  # whether the feed gets its rows only if the run succeeds
+        self.is_own = False  # whether what it holds is only this crawl's earlier rows
         self.remarks: list[str] = []  # for the summary
 
     def open(self, uri: str, storage: FeedStorageProtocol, spider: Spider) -> IO[bytes]:
@@ -78,6 +79,12 @@ class LocalFiles(Destination):
             cause = "another crawl or worker is writing" if is_taken else "we did not write"
             self.remarks.append(f"{cause} {path}")
             logger.warning("The rows go to %s, as %s %s", self.path, cause, path)
+
+    def own_inodes(self) -> list[int]:
+        """Return the files that hold only this crawl's rows, or will once they are committed."""
+        paths = [each.partial for each in self.files.waiting[:1]]
+        paths += [self.path] * (self.is_own or not self.is_held)
+        return [path.stat().st_ino for path in paths]
 
     def _free_tags(self, path: Path, earlier: Sequence[str]) -> Iterator[str]:
         """A file that the user did not name is taken only if it is empty or has our rows."""

@@ -49,6 +49,8 @@ if TYPE_CHECKING:
 _MOST_CLOSING = 16
 # With a feed's key, the note of the tag that its default name was given.
 _TAG = "feed "
+# With a feed's path, the note of the inodes that hold this crawl's rows.
+_INODES = "inodes "
 
 
 class _NoItem(ItemFilter):
@@ -133,6 +135,11 @@ class WholeCrawlFeeds(FeedExporter):
                     await asyncio.sleep(0.001)
                 if self._share and count % 100 == 0:
                     await asyncio.sleep(0)  # so that the worker's heartbeat goes on
+            for files in () if self._share else self._destinations.values():
+                if isinstance(files, LocalFiles):
+                    note = _INODES + digest(ascii(files.path.absolute()))
+                    files.is_own = files.path.stat().st_ino in notes.get(note, ())
+                    await self._ledger.note(note, files.own_inodes())
 
     async def _destination(self, template: str, spider: Spider, notes: Notes) -> Destination:
         options, share = self.feeds[template], self._share
@@ -210,7 +217,8 @@ class WholeCrawlFeeds(FeedExporter):
             destination.release(keeps_rows=not self._has_failed)
         self.told = list(map(self._line_for, slots))
         for slot, line in zip(slots, self.told, strict=True):
-            is_behind = self._destinations[slot.uri_template].is_held and not self._has_succeeded
+            destination = self._destinations[slot.uri_template]
+            is_behind = destination.is_held and destination.remarks and not self._has_succeeded
             if is_behind and not logger.isEnabledFor(logging.INFO):  # so no summary is printed
                 logger.warning("The run did not succeed. Feed: %s", without_passwords(line))
         if self._share:
@@ -288,7 +296,9 @@ class WholeCrawlFeeds(FeedExporter):
         if is_repeat and is_share and isinstance(destination, LocalFiles):
             destination.files.discard()  # the last run has written these very rows
             return
-        if not self._has_succeeded:
+        # A crawl that ends with URLs unread still has more than its own earlier run had.
+        is_at_its_end = self._closer.ending is not None and self._closer.ending.is_at_its_end
+        if not (self._has_succeeded or (is_at_its_end and destination.is_own and held)):
             return
         try:
             await destination.commit(held)

@@ -11,4 +11,4 @@ def finish_reason(notes: Mapping[str, Any]) -> str:
 
 def follows_links(notes: Mapping[str, Any]) -> bool:
     """False for a crawl of only the URLs that it was given."""
-    return bool(notes["identity"].get("follow", True))
+    return bool(notes.get("identity", {}).get("follow", True))

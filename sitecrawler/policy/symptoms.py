@@ -69,16 +69,18 @@ class Symptoms:
         page: Document,
         redirected: bool,
         renders: bool = False,
-        is_start: bool = False,
+        depth: int = 1,
     ) -> None:
         self._counts["answers"] += not redirected
         self._first_page = self._first_page or page.content_hash
-        self._counts["copies"] += page.content_hash == self._first_page and not redirected
+        # Copies that lie deeper are a trap's, such as those of a "next" link that never ends.
+        is_copy = page.content_hash == self._first_page and depth <= 1
+        self._counts["copies"] += is_copy and not redirected
         self._counts["others"] += page.content_hash != self._first_page
         if page.word_count >= _WALL_WORDS:
             return
         if is_challenge(page):
-            self._counts["walls"] += 1
+            self._counts["challenges"] += 1
         elif renders and page.has_scripts and not (page.word_count or page.pictures):
             self._counts["blanks"] += 1
         elif (
@@ -97,7 +99,7 @@ class Symptoms:
             self._kinds[first] = kind
             self._stand_ins[first] += not redirected
             is_titled = kind == "consent" or SAYS_SIGN_IN.search(page.title)
-            if is_start and is_titled and len(page.links) <= _FEW_LINKS and not wall_named_by(url):
+            if not depth and is_titled and len(page.links) <= _FEW_LINKS and not wall_named_by(url):
                 self._counts["walled start"] += 1
 
     def saw_error(self, entry_id: str, is_wall: bool, redirected: bool) -> None:
@@ -154,8 +156,11 @@ class Symptoms:
         self._stand_ins.update(dumped["stand_ins"])
         self._kinds.update(dumped["kinds"])
 
-    def warnings(self, of_scripts: bool = True) -> list[str]:
-        """Without `of_scripts`, only those are returned that mean that the site is blocked."""
+    def warnings(self, pages: int, only_blocks: bool = False) -> list[str]:
+        """With `only_blocks`, only those are returned that mean that most of the site is blocked.
+
+        `pages` counts the whole crawl's rows, some of which may be older than these symptoms.
+        """
         findings = {
             "shells": "gave a nearly empty shell for JavaScript. To run it, crawl with --render",
             "blanks": "stayed empty although their scripts were run",
@@ -164,8 +169,9 @@ class Symptoms:
             "notices": "gave an empty page or a notice that the site is unavailable. "
             "Crawl it again later",
         }
-        found = [(self._counts[name], finding) for name, finding in findings.items()]
-        answers = self._counts["answers"]
+        counts = self._counts + Counter(walls=self._counts["challenges"])
+        found = [(counts[name], finding) for name, finding in findings.items()]
+        answers = max(self._counts["answers"], pages + self._counts["walls"])
         ends = [each for each in self._redirects.most_common() if each[0] not in self._passed]
         for target, count in ends[:1]:
             if kind := self._kinds.get(target) or wall_named_by(target):
@@ -177,13 +183,14 @@ class Symptoms:
             if count > 1 or answers == 1:
                 found.append((count, f"gave the {kind} page {url}: {_NEEDS[kind]}"))
         copies, is_named = self._counts["copies"], any(2 * count >= answers for count, _ in found)
-        if copies >= _FEWEST_FOR_ONE_PAGE and not (self._counts["others"] or is_named):
+        has_others = self._counts["others"] or pages > MOST_AROUND_A_WALL
+        if copies >= _FEWEST_FOR_ONE_PAGE and not (has_others or is_named):
             found.append((copies, "gave one and the same page, which may be a notice or a wall"))
-        left_out = () if of_scripts else [findings[name] for name in _OF_SCRIPTS]
+        left_out = [findings[name] for name in _OF_SCRIPTS] * only_blocks
         told = [
             f"{count:,} of {answers:,} URLs {finding}."
             for count, finding in found
-            if count > 0 and 2 * count >= answers and finding not in left_out
+            if count > 0 and 2 * count >= answers + only_blocks and finding not in left_out
         ]
         if self._counts["walled start"] and answers <= MOST_AROUND_A_WALL and not told:
             url, kind = next(iter(self._kinds.items()))

@@ -9,7 +9,14 @@ from sitecrawler.model.records import BLOCKED, READ, REFUSED, Outcome, Tally
 from sitecrawler.utils.text import counted
 
 _UNREADABLE = (Reason.TOO_LARGE, Reason.TOO_NESTED)
-_REQUESTED = (*READ, Outcome.REDIRECT, Outcome.BROKEN, Outcome.DEAD, Outcome.CALLBACK)
+_REQUESTED = (
+    *READ,
+    Outcome.REDIRECT,
+    Outcome.BROKEN,
+    Outcome.DEAD,
+    Outcome.CALLBACK,
+    Outcome.CHECKED,
+)
 
 
 class _Stats(Protocol):

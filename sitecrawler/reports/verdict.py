@@ -34,7 +34,6 @@ REMEDIES = {
 }
 # A crawl that could not read more than this share of the URLs that it requested has failed.
 _MOST_UNREAD = 0.05
-_BY_ARGUMENTS = (Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER, Reason.MAX_DEPTH)
 AS_VARIANTS = "of other pages, such as print views, sorted lists and forms"
 # The commoner ones, as they read after "30 URLs".
 _WHY = {
@@ -92,7 +91,7 @@ def why_left_out(name: str) -> str:
 
 
 def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
-    symptoms, faults = symptoms_in(notes), []
+    symptoms, faults = symptoms_in(notes, counts.pages), []
     unread = counts.dead + counts.gaps
     if not has_finished and not counts.pages + counts.queued and "start_failure" in notes:
         faults.append("its start URL gave no page")
@@ -138,7 +137,9 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
             checks_in(notes) != [Check.EXTERNAL]
         )
     # Of a list that is only checked, many may redirect to one page or ask to sign in.
-    walls = symptoms_of(notes).warnings(of_scripts=False) if follows_links(notes) else []
+    walls = (
+        symptoms_of(notes).warnings(counts.pages, only_blocks=True) if follows_links(notes) else []
+    )
     failure = f"The site is blocked: {walls[0]}" if walls else gone or _mostly_unread(counts)
     left_out = _left_out(counts, notes)
     return Verdict(not faults, text, left_out, warnings, failure, bool(walls or gone))
@@ -159,10 +160,8 @@ def _mass_removal(counts: Counts, notes: Notes, has_finished: bool) -> str:
     changes = Counter(notes[CHANGES]["counts"])
     moves = Counter(row.new_url for row in noted_changes(notes) if row.change is Change.MOVED)
     gone = changes[Change.REMOVED] + sum(count - 1 for count in moves.values())
-    if has_finished and follows_links(notes):
-        gone += max(
-            0, changes[Change.UNCHECKED] - sum(map(counts.reasons.__getitem__, _BY_ARGUMENTS))
-        )
+    shut_out = counts.forbidden + counts.skipped[Reason.ROBOTS] + counts.skipped[Reason.SIGN_IN]
+    gone += min(changes[Change.UNCHECKED], shut_out) * has_finished
     earlier = changes.total() - changes[Change.ADDED]
     if 2 * gone <= earlier:
         return ""
@@ -189,9 +188,9 @@ def _left_out(counts: Counts, notes: Notes) -> dict[str, int]:
     return dict(left_out.most_common())
 
 
-def symptoms_in(notes: Notes) -> list[str]:
+def symptoms_in(notes: Notes, pages: int = 0) -> list[str]:
     # A crawl in format 1 has its warnings as text.
-    return [*notes.get("warnings", ()), *symptoms_of(notes).warnings()]
+    return [*notes.get("warnings", ()), *symptoms_of(notes).warnings(pages)]
 
 
 def _noted(notes: Notes, prefix: str) -> dict[str, str]:

@@ -85,7 +85,7 @@ class Assessor:
         await self._learning.share(update)
         self._symptoms.saw_served(entry.id, "hops" in entry.facts)
         self._symptoms.saw_page(
-            entry.url, document, "hops" in entry.facts, self._admission.keeps_routes, entry.is_start
+            entry.url, document, "hops" in entry.facts, self._admission.keeps_routes, entry.depth
         )
         if culprits := self._symptoms.collapse(entry.url, judgement.kind, judgement.pays):
             logger.warning(

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from fixtures.audit import BROKEN, UNVERIFIED
+from fixtures.pages import anchors, page
 
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.01, "SITECRAWLER_BREAKER_COOLDOWN": 0.02, "RETRY_TIMES": 2}
 
@@ -60,6 +61,9 @@ def test_all_checks(planted, either):
 
 def test_checks_are_added_one_by_one_to_a_finished_crawl(planted, either):
     own, other = planted.own, planted.other
+    # A resume tries a challenge again, and other failures too if they are many.
+    more = {f"/more/{n}": page(f"More {n}") for n in range(20)}
+    own.site |= more | {"/fr": own.site["/fr"] + anchors(more), "/shield": own.site["/busy"]}
     either.run(own.url, **QUICK)
     assert broken(either, planted) == planted_for()
     assert not [hit for hit in own.hits if hit.method == "HEAD"]

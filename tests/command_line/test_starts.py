@@ -36,7 +36,7 @@ def test_a_start_url_that_fails_beside_another_is_named_and_tried_again(serve, c
     good, port = serve(tree(3)), free_port()
     bad = serve({}, port=port) if failure == "404" else None
     words = f"http://127.0.0.1:{port}/", good.url, "--job", "j", "-s", "SITECRAWLER_RETRY_DELAY=0"
-    log = crawl.typed(*words).log
+    log = crawl.typed(*words, code=0 if bad else 5).log
     assert "1 start URL gave no page" in log and f"The start URL {words[0]} gave no page" in log
     (bad or serve({}, port=port)).site = {"/": page("back")}
     assert "The crawl is complete" in crawl.typed(*words).log

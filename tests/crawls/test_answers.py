@@ -32,7 +32,7 @@ def test_a_length_that_is_always_wrong_is_marked_and_a_real_cut_is_not_kept(serv
     whole = Reply(page("whole", "/behind"), headers={"Content-Length": 9000})
     site = {"/whole": whole, "/cut": cut, "/behind": page("behind")}
     server = serve({"/": page("home", "/whole", "/cut")} | site)
-    crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.01)
+    crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.01, code=5)
     verdicts = crawl.verdicts(server.url)
     assert crawl.titles() == ["behind", "home", "whole"] and server.counts["/whole"] > 1
     assert (verdicts["/whole"], verdicts["/cut"]) == (("page", "wrong_length"), ("dead", "cut_off"))
@@ -120,7 +120,7 @@ FONTS = [f"<font color=#{n:06x}>" for n in range(6000)]
 )
 def test_a_page_that_would_cost_too_much_is_skipped(serve, crawl, costly):
     server = serve({"/": page("home", "/costly", "/a"), "/costly": costly, "/a": page("a")})
-    crawl.run(server.url, limits={"AS": 4_000_000_000})
+    crawl.run(server.url, limits={"AS": 4_000_000_000}, code=5)
     assert crawl.titles() == ["a", "home"]
     assert crawl.verdicts(server.url)["/costly"] == ("skipped", "too_nested")
 

@@ -35,7 +35,9 @@ def test_each_pdf_is_a_row_or_has_a_reason(serve, either):
     }
     home = page("Home", *files, "/report.pdf#page=2")
     server = serve({"/": home, "/new.pdf": served(pdf("Newest")), **files})
-    log = either.run(server.url, documents="pdf", DOWNLOAD_MAXSIZE=100_000, check="fragments").log
+    log = either.run(
+        server.url, documents="pdf", DOWNLOAD_MAXSIZE=100_000, check="fragments", code=5
+    ).log
     rows = {row["title"] or row["url"][-9:]: row for row in either.feed()}
     assert rows.keys() == {
         *("Home", "Annual report", "First line", "Packed", "Read only", "Newest"),

@@ -21,7 +21,7 @@ def test_only_transient_failures_are_retried(serve, either):
         "/cut": Reply("<p>half", headers={"Content-Length": 900}),
         "/corrupt": Reply("no gzip", headers={"Content-Encoding": "gzip"}),
         "/404": Reply(status=404),
-        "/403": Reply(status=403),
+        "/private": Reply(status=403),
     }
 
     def site(hit):
@@ -31,8 +31,8 @@ def test_only_transient_failures_are_retried(serve, either):
 
     server = serve(site)
     either.run(server.url, **QUICK)
-    assert set(either.titles()) == {"home", *failures} - {"/404", "/403"}
-    assert server.counts["/404"] == server.counts["/403"] == 1
+    assert set(either.titles()) == {"home", *failures} - {"/404", "/private"}
+    assert server.counts["/404"] == server.counts["/private"] == 1
 
 
 def test_an_answer_that_never_comes_is_retried(serve, crawl):
@@ -45,7 +45,8 @@ def test_an_answer_that_never_comes_is_retried(serve, crawl):
 
 
 def test_dead_letters_and_retry_dead(serve, either):
-    server = serve({"/": page("home", "/bad"), "/bad": Reply(status=500)})
+    site = {f"/p/{n}": page(f"Page {n}") for n in range(20)}
+    server = serve(site | {"/": page("home", "/bad", *site), "/bad": Reply(status=500)})
     either.run(server.url)
     assert server.counts["/bad"] == 6  # five, and one more at the end
     [dead] = either.table("dead")
@@ -62,7 +63,7 @@ def test_an_exception_in_one_page_is_a_dead_letter(serve, crawl):
     server = serve(
         {"/": page("home", "/odd"), "/odd": page("odd", "/ok", body="<b>1</b>"), "/ok": page("ok")}
     )
-    crawl.run(server.url, xpath_x="//b[count(1)]")
+    crawl.run(server.url, xpath_x="//b[count(1)]", code=5)
     assert crawl.titles() == ["home", "ok"]
     assert [row["reason"] for row in crawl.table("dead")] == ["parse_error"]
 
@@ -130,7 +131,7 @@ def test_limits_are_reasons_and_the_crawl_goes_on(serve, crawl):
         "/links": page("links", *(f"http://other.test/{n}" for n in range(30))),
     }
     server = serve({"/": page("home", *site), "/after": page("after"), **site})
-    crawl.run(server.url, DOWNLOAD_MAXSIZE=2_000_000, SITECRAWLER_MAX_LINKS=20)
+    crawl.run(server.url, DOWNLOAD_MAXSIZE=2_000_000, SITECRAWLER_MAX_LINKS=20, code=5)
     verdicts = crawl.verdicts(server.url)
     assert [verdicts[path][1] for path in site] == [
         *["too_large"] * 3,
@@ -141,7 +142,7 @@ def test_limits_are_reasons_and_the_crawl_goes_on(serve, crawl):
     ]
     assert crawl.titles() == ["after", "home", "links", "sloppy"]
     assert max(server.counts.values()) == 1
-    crawl.run(server.url, DOWNLOAD_MAXSIZE=4_000_000)
+    crawl.run(server.url, DOWNLOAD_MAXSIZE=4_000_000, code=5)
     assert "big" in crawl.titles()
 
 
@@ -222,7 +223,7 @@ def test_a_resume_probes_with_pages_of_the_run_before(serve, crawl):
     server = serve({"/": page("home", *site), **site})
     crawl.run(server.url, max_pages=11, DOWNLOAD_DELAY=0.2)
     server.site |= dict.fromkeys(["/", *(f"/b/{n}" for n in range(10))], Reply(status=500))
-    crawl.run(server.url, CONCURRENT_REQUESTS=1, SITECRAWLER_OUTAGE_TIMEOUT=2, **QUICK)
+    crawl.run(server.url, CONCURRENT_REQUESTS=1, SITECRAWLER_OUTAGE_TIMEOUT=2, **QUICK, code=5)
     assert len(crawl.feed()) == 21
 
 
@@ -255,7 +256,7 @@ def test_an_exception_in_a_users_pipeline_is_a_dead_letter(serve, either):
         "        return item\n"
     )
     server = serve(tree(3))
-    assert either.start(server.url, ITEM_PIPELINES='{"mine.Flaky": 15}').result().code == 0
+    assert either.start(server.url, ITEM_PIPELINES='{"mine.Flaky": 15}').result().code == 5
     assert [row["url"] for row in either.table("dead")] == [server.url + "/p/1"]
     either.run(server.url, retry_dead=True)
     assert len(either.table("pages")) == 3

@@ -145,6 +145,6 @@ def test_a_dead_letter_gets_one_more_try_at_the_end(either, serve):
         "/behind": page("Behind"),
     }
     server = serve(site)
-    log = either.run(server.url, RETRY_TIMES=1).log
+    log = either.run(server.url, RETRY_TIMES=1, code=5).log
     assert either.titles() == ["Behind", "Home", "Late"] and server.counts["/never"] == 3
     assert "pages may lie behind" in log

@@ -61,7 +61,7 @@ def test_attempts_chains_and_cookies_survive_a_kill(serve, crawl):
     wait_until(lambda: "Attempt 2" in crawl.command("explain", "/bad").out)
     process.kill()
     process.result()
-    crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.01)
+    crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.01, code=5)
     assert {row["title"]: row["redirects"] for row in crawl.feed()} == {"home": 0, "who=me": 2}
     assert (server.counts["/a"], server.counts["/bad"]) == (1, 7)
 
@@ -153,7 +153,7 @@ def test_advice_and_warnings_follow_a_resume(serve, crawl):
 
     site = dict.fromkeys(["/a", "/b", "/c"], walled)
     server = serve({"/": page("home", *site), "/robots.txt": "User-agent: *\nDisallow: /no"} | site)
-    crawl.run(server.url)
+    crawl.run(server.url, code=5)
     assert "retry_dead=true" in crawl.command("explain", "/a").out
     assert "bot wall" in crawl.command("status").out
     assert "not be allowed" in crawl.command("explain", "/no").out

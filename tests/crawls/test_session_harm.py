@@ -222,6 +222,7 @@ def test_a_start_urls_token_reaches_the_site_and_no_output(serve, either, name):
 
     server = serve(site)
     url, options = f"{server.url}/?{name}={SECRET}", {"markdown_dir": "pages", "content": "html"}
+    options["SITECRAWLER_LEASE_TIMEOUT"] = 1
     texts = [either.kill_after(server, 2, start_url=url, **options).log]
     texts += [either.run(url, "-L", "DEBUG", **options).log, either.command("explain", url).out]
     assert "Verdict:  page" in texts[-1] and len(either.table("pages")) == 3

@@ -252,7 +252,7 @@ def test_a_section_that_keeps_giving_a_notice_makes_dead_letters(crawl, serve, k
         return page("Page 7", "/", *paths) if hit.path == "/p/7" else tree(30)(hit)
 
     server = serve(site)
-    assert "12 URLs that kept giving a notice" in crawl.run(server.url, **QUICK).log
+    assert "12 URLs that kept giving a notice" in crawl.run(server.url, **QUICK, code=5).log
     assert crawl.titles() == titles_of(30)
     is_down = False
     crawl.run(server.url, retry_dead=1)

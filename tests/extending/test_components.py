@@ -83,7 +83,7 @@ class Mine:
     {method}
 """)
     server = serve(tree(7, fan=6))
-    crawl.run_with_errors(server.url, **settings)
+    crawl.run_with_errors(server.url, **settings, code=5)
     assert crawl.titles() == OTHERS
     [dead] = crawl.table("dead")
     assert (dead["url"], dead["reason"]) == (server.url + "/p/1", "parse_error")
@@ -124,7 +124,9 @@ def test_a_panic_in_a_later_pipeline_or_a_download_handler_does_not_hang(serve, 
     """)
     settings = {"ITEM_PIPELINES": '{"mine.Late": 300}', "RETRY_TIMES": 0}
     server = serve(tree(4))
-    crawl.run_with_errors(server.url, DOWNLOAD_HANDLERS='{"http": "mine.Handler"}', **settings)
+    crawl.run_with_errors(
+        server.url, DOWNLOAD_HANDLERS='{"http": "mine.Handler"}', **settings, code=5
+    )
     assert crawl.titles() == ["Page 0", "Page 3"] and len(crawl.table("pages")) == 3
 
 
@@ -157,7 +159,7 @@ def test_a_new_request_from_a_downloader_middleware_is_fetched(serve, either):
         "/": page("home", "/old", "/also-old", "/signed", "/tea", "/tagged", "/to-no", "/endless"),
     }
     server = serve(site)
-    either.run(server.url, **DOWNLOADER)
+    either.run(server.url, **DOWNLOADER, code=5)
     assert either.titles() == ["beyond", "home", "new", "signed k", "tagged", "tea"]
     assert (server.counts["/new"], server.counts["/old"], server.counts["/no"]) == (1, 0, 0)
     verdicts = either.verdicts(server.url)
@@ -208,7 +210,7 @@ def test_a_panic_in_the_parser_makes_a_dead_letter(serve, crawl):
         frostwork.encoding.detect_encoding = detect
         class Mine(SiteSpider): pass
     """)
-    crawl.run(serve(tree(7, fan=6)).url)
+    crawl.run(serve(tree(7, fan=6)).url, code=5)
     assert crawl.titles() == OTHERS and [row["error"] for row in crawl.table("dead")] == ["Panic()"]
 
 
@@ -246,7 +248,9 @@ def test_a_download_that_is_not_stored_is_retried_as_often_as_a_page(serve, craw
         return Reply(status=500, reset=hit.path == "/cut")
 
     server = serve(site)
-    crawl.run_with_errors(server.url, sitemaps=False, RETRY_TIMES=1, SITECRAWLER_RETRY_DELAY=0.01)
+    crawl.run_with_errors(
+        server.url, sitemaps=False, RETRY_TIMES=1, SITECRAWLER_RETRY_DELAY=0.01, code=5
+    )
     assert crawl.titles() == ["/cut 200", "/down 500", "/flaky 200", "/gone 404", "/once 500"]
     counts = {
         "/flaky": 2,

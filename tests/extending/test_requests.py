@@ -154,7 +154,7 @@ def test_an_errback_gets_the_final_failure_and_retry_dead_replaces_its_items(ser
     down = Reply(status=500)
     site = {"/": page("home"), "/loop": redirect("/loop"), "/stay": redirect("/")}
     server = serve(site | {"/down": down, "/once": down})
-    either.run(server.url, **QUICK)
+    either.run(server.url, **QUICK, code=5)
     others = ["/gone HttpError", "/loop IgnoreRequest", "/mine 404", "/stay 302"]
     assert either.titles() == ["/down HttpError", *others]
     assert (server.counts["/down"], server.counts["/once"]) == (5, 1)
@@ -162,7 +162,7 @@ def test_an_errback_gets_the_final_failure_and_retry_dead_replaces_its_items(ser
         (row["url"], row["source"]) for row in either.table("broken")
     }
     server.site["/down"] = "mended"
-    either.run(server.url, retry_dead=True)
+    either.run(server.url, retry_dead=True, code=5)
     assert sorted(row["title"] for row in either.table("pages")) == ["/down 200", *others]
     assert either.redis_url or either.titles() == ["/down 200", *others]
 
@@ -236,7 +236,7 @@ def test_one_that_cannot_be_stored_makes_a_dead_letter_that_says_so(serve, crawl
                 if response.url.endswith("/1"):
                     yield response.follow("/x", {fault})
     """)
-    assert "cannot be stored" in crawl.run(serve(tree(7, fan=2)).url).log
+    assert "cannot be stored" in crawl.run(serve(tree(7, fan=2)).url, code=5).log
     assert len(crawl.feed()) == 6 and len(crawl.table("dead")) == 1
 
 
@@ -252,7 +252,7 @@ def test_a_callback_that_is_gone_at_the_resume_makes_a_dead_letter(serve, crawl)
     crawl.use_spider(spider.format("before"))
     crawl.run(server.url, max_pages=1)
     crawl.use_spider(spider.format("after"))
-    assert "'before' not found" in crawl.run(server.url).log
+    assert "'before' not found" in crawl.run(server.url, code=5).log
 
 
 def test_an_idle_handler_may_add_requests(serve, either):

@@ -40,7 +40,7 @@ def test_whatever_a_handler_raises_is_logged_and_the_crawl_goes_on(serve, crawl,
                     raise KeyError(title)
                 yield {{"content_hash": min(title, "Page 1")}}
     """)
-    log = crawl.run_with_errors(serve(tree(4)).url).log
+    log = crawl.run_with_errors(serve(tree(4)).url, code=5).log
     assert [name for name in SIGNALS if f"{error}: from {name}." not in log] == []
     assert sorted(row["content_hash"] for row in crawl.feed()) == ["Page 0", "Page 1"]
     assert [row["error"] for row in crawl.table("dead")] == ["KeyError('Page 3')"]

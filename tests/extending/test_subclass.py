@@ -82,7 +82,7 @@ class Mine(SiteSpider):
     {method}
 """)
     server = serve(tree(7, fan=2))
-    assert "mine.py" in crawl.run_with_errors(server.url).log
+    assert "mine.py" in crawl.run_with_errors(server.url, code=5).log
     assert crawl.titles() == [title for title in TITLES if title != "Page 1"]
     [dead] = crawl.table("dead")
     assert (dead["url"], dead["reason"]) == (server.url + "/p/1", "parse_error")

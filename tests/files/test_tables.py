@@ -40,7 +40,7 @@ def done(tmp_path_factory):
     crawl = Crawl(tmp_path_factory.mktemp("tables"))
     with Server(SITE) as server:
         feeds = ("-O", "pages.parquet", "-O", "pages.xlsx")
-        crawl.run(server.url, *feeds, fields="all", RETRY_TIMES=0)
+        crawl.run(server.url, *feeds, fields="all", RETRY_TIMES=0, code=5)
     return crawl
 
 

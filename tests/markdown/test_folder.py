@@ -53,7 +53,7 @@ def test_a_file_for_each_row(serve, either):
 
 
 def test_a_refresh_touches_only_what_has_changed(serve, crawl):
-    shop, out = Shop(), crawl.folder / "out"
+    shop, out = Shop(20), crawl.folder / "out"
     server = serve(shop)
     crawl.run(server.url, markdown_dir="out", content="markdown")
     (out / "news.md").write_text("My own notes")
@@ -113,7 +113,7 @@ def test_a_moved_page_gets_its_plain_name_and_copies_in_another_case_stay(serve,
     for path, text in mine.items():
         path.write_text(text)
     server.site = pages | {"/help.html": redirect("/help", 301), "/help": page("help")}
-    Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out")
+    Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out", accept_removal=True)
     assert {path: path.read_text() for path in mine} == mine
     assert set(out.iterdir()) - mine.keys() == {out / "index.md", out / "help.md"}
 

@@ -21,8 +21,9 @@ class Nights:
     def crawl(self, url, **options):
         crawl = self.next(options.pop("is_shared", None))
         crawl.log = crawl.run(url, **QUICK | options).log
-        crawl.rows = {"/" + row["url"].split("/", 3)[3]: row for row in crawl.feed()}
-        assert len(crawl.rows) == len(crawl.feed())
+        rows = crawl.table("pages") if options.get("code") else crawl.feed()
+        crawl.rows = {"/" + row["url"].split("/", 3)[3]: row for row in rows}
+        assert len(crawl.rows) == len(rows)
         return crawl
 
     def refresh(self, url, **options):

@@ -18,7 +18,7 @@ def test_two_hosts_are_compared_by_path_across_the_stores(serve, nights, redis_s
     wanted = staging.edit()
     nights.redis_url = redis_server.url
     nights.crawl(servers[0].url, is_shared=False)
-    nights.crawl(servers[1].url)
+    nights.crawl(servers[1].url, code=5)
     # The page that kept failing might have had a link to them.
     assert nights.changes() == wanted | {"/item/1": "unchecked", "/item/3": "unchecked"} | {
         "/goods/3": "added"
@@ -45,11 +45,11 @@ ALL = [*BEHIND_A, "/", "/b", "/listed"]
 @pytest.mark.parametrize(
     ("edits", "options", "unreached"),
     [
-        ({"/a": Reply(status=503)}, {}, BEHIND_A),
+        ({"/a": Reply(status=503)}, {"code": 5}, BEHIND_A),
         ({"/a": Reply(status=403)}, {}, BEHIND_A),
         ({"/a": redirect("/login"), "/login": page("Sign in")}, {}, BEHIND_A),
         ({"/a": ""}, {}, BEHIND_A),
-        ({"/a": "<title>Just a moment...</title>Checking your browser"}, {}, BEHIND_A),
+        ({"/a": "<title>Just a moment...</title>Checking your browser"}, {"code": 5}, BEHIND_A),
         ({"/a": redirect("/wait"), "/wait": "<title>Down for maintenance</title>"}, {}, BEHIND_A),
         ({"/robots.txt": "User-agent: *\nDisallow: /a"}, {}, BEHIND_A),
         ({"/sitemap.xml": Reply(status=403)}, {}, ["/listed"]),
@@ -92,7 +92,7 @@ def test_the_report_of_a_refresh_shows_what_changed_without_the_earlier_crawl(se
     old = nights.crawl(server.url)
     wanted = shop.edit()
     shop.pages["/item/0"] += "&lt;script>alert(1)&lt;/script>"
-    new = nights.refresh(server.url)
+    new = nights.refresh(server.url, code=5)
     shutil.rmtree(old.folder / old.name)
     new.command("report")
     report = LexborHTMLParser((new.folder / "report.html").read_text())

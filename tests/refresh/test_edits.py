@@ -198,7 +198,7 @@ def test_a_notice_is_not_believed_on_its_second_night_or_behind_a_redirect(serve
     shop.pages["/item/1"] = Reply(status=302, headers={"Location": "/wait"})
     shop.pages["/wait"] = Reply("<title>Down for maintenance</title>Back soon")
     for _ in range(2):
-        assert changed_in(nights.refresh(server.url)) == set()
+        assert changed_in(nights.refresh(server.url, code=5)) == set()
         assert nights.changes() == dict.fromkeys(["/item/0", "/item/1"], "unchecked")
     shop.pages |= {f"/item/{n}": shop.item(n) for n in range(2)}
     nights.refresh(server.url)

@@ -61,7 +61,7 @@ def test_each_kind_of_change(serve, either_nights, is_live):
     old = either_nights.crawl(server.url)
     wanted = shop.edit()
     shop.listed.remove("/item/5")  # and it is still there
-    new = either_nights.refresh(server.url)
+    new = either_nights.refresh(server.url, code=5)
     assert changes_in(new) == {
         **dict.fromkeys(["/about", "/item/5", "/item/6", "/item/7"], "unchanged"),
         **dict.fromkeys(["/", "/item/0"], "changed"),
@@ -92,7 +92,7 @@ def test_a_page_that_could_not_be_checked_is_asked_for_again_the_next_night(serv
     nights.crawl(server.url)
     shop.listed = shop.listed[2:]
     shop.pages["/item/0"] = shop.pages["/item/1"] = Reply(status=500)
-    nights.refresh(server.url)
+    nights.refresh(server.url, code=5)
     shop.pages |= {"/item/0": None, "/item/1": shop.item(1)}
     nights.refresh(server.url)
     assert nights.changes() == {"/item/0": "removed", "/item/1": "changed"}
@@ -203,7 +203,7 @@ def test_a_new_copy_does_not_take_a_pages_place(serve, nights):
 
 
 def test_a_notice_does_not_take_a_pages_place(serve, nights):
-    shop = Shop(5)
+    shop = Shop(60)
     server = serve(shop)
     nights.crawl(server.url, markdown_dir="out")
     files = {path: path.read_bytes() for path in (nights.folder / "out").rglob("*.md")}

@@ -62,7 +62,7 @@ def test_a_script_that_spins(serve, crawl, browser):
         "/article": page("Article", body="<script>for (;;);</script>"),
     }
     server, limits = serve(site), {"SITECRAWLER_RENDER_TIMEOUT": 2, "RETRY_TIMES": 0}
-    log = crawl.run(server.url, **browser | limits).log
+    log = crawl.run(server.url, **browser | limits, code=5).log
     verdicts = crawl.verdicts(server.url)
     assert crawl.titles() == ["Article", "Home"] and "not complete" in log
     assert verdicts["/spin"] == ("dead", "render_failed")
@@ -82,7 +82,7 @@ def test_a_page_that_keeps_changing_its_route_harms_no_other(serve, crawl, brows
 def test_a_page_that_eats_memory(serve, crawl, browser):
     eats = "const all = []; for (;;) all.push(new Uint8Array(1 << 24).fill(1))"
     server = serve({"/": page("Home", "/eats"), "/eats": shell(eats)})
-    crawl.run(server.url, **browser, **QUICK, SITECRAWLER_RENDER_MEMORY_MB=500)
+    crawl.run(server.url, **browser, **QUICK, SITECRAWLER_RENDER_MEMORY_MB=500, code=5)
     [dead] = crawl.table("dead")
     assert (dead["reason"], dead["error"]) == ("render_failed", "it took over 500 MB of memory")
     assert server.counts["/eats"] == 3 and crawl.titles() == ["Home"]
@@ -105,7 +105,7 @@ def test_scripts_and_data_that_fail(serve, crawl, browser):
         "/private.js": script("app.innerText = 'private'"),
     }
     server = serve(site)
-    crawl.run(server.url, **browser, **QUICK)
+    crawl.run(server.url, **browser, **QUICK, code=5)
     pages, verdicts = crawl.contents(server.url), crawl.verdicts(server.url)
     assert pages.keys() == {"/", "/flaky", "/counted"} and prose("flaky") in pages["/flaky"]
     assert verdicts["/broken"] == verdicts["/lost"] == ("dead", "render_failed")

@@ -64,5 +64,5 @@ LINKS = [f"/{name}" for name in "abcdef"]
     ],
 )
 def test_a_result_that_is_probably_not_the_site(serve, crawl, site, warning):
-    assert warning in crawl.run(serve(site).url).log
+    assert warning in crawl.run(serve(site).url, code=0 if warning == "JavaScript" else 5).log
     assert warning in crawl.command("status").out

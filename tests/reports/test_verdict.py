@@ -39,7 +39,7 @@ def test_a_whole_crawl_is_complete_and_says_what_it_left_out(serve, either):
 
 def test_a_dead_letter_may_hide_pages(serve, either):
     server = serve({"/": page("home", "/a", "/bad"), "/a": page("a"), "/bad": Reply(status=500)})
-    crawl = agreed(either, either.run(server.url, SITECRAWLER_RETRY_DELAY=0.01))
+    crawl = agreed(either, either.run(server.url, SITECRAWLER_RETRY_DELAY=0.01, code=5))
     assert not crawl.complete and "pages may lie behind" in crawl.verdict
     assert crawl.left_out == {"http_error": 1}
 
@@ -75,14 +75,14 @@ FORM = "<form method=post><input type=password name=p><button>Go</button></form>
 )
 def test_a_wall_that_everything_redirects_to_is_named(serve, crawl, wall, body, named):
     server = serve(lambda hit: body if "?" in hit.path else redirect(f"{wall}?back={hit.path}"))
-    opened = agreed(crawl, crawl.run(server.url))
+    opened = agreed(crawl, crawl.run(server.url, code=5))
     assert not opened.complete and f"{named} {server.url}{wall}" in opened.warnings[0]
 
 
 def test_a_sign_in_page_that_stands_in_for_every_page_is_named(serve, crawl):
     paths = [f"/p/{n}" for n in range(12)]
     server = serve({"/": page("home", *paths)} | dict.fromkeys(paths, page("Members", body=FORM)))
-    opened = agreed(crawl, crawl.run(server.url))
+    opened = agreed(crawl, crawl.run(server.url, code=5))
     assert not opened.complete and "the sign-in page" in opened.warnings[0]
 
 
@@ -108,5 +108,5 @@ def test_forbidden_urls_count_as_left_out(serve, crawl):
 
 def test_a_site_that_gives_one_page_for_every_url_is_not_complete(serve, crawl):
     server = serve(lambda _: page("Huolto", *(f"/p/{n}" for n in range(12))))
-    opened = agreed(crawl, crawl.run(server.url))
+    opened = agreed(crawl, crawl.run(server.url, code=5))
     assert not opened.complete and "one and the same page" in opened.warnings[0]
