@@ -99,7 +99,8 @@ class Symptoms:
             self._kinds[first] = kind
             self._stand_ins[first] += not redirected
             is_titled = kind == "consent" or SAYS_SIGN_IN.search(page.title)
-            if not depth and is_titled and len(page.links) <= _FEW_LINKS and not wall_named_by(url):
+            was_asked_for = not redirected and wall_named_by(url)
+            if not (depth or was_asked_for) and is_titled and len(page.links) <= _FEW_LINKS:
                 self._counts["walled start"] += 1
 
     def saw_error(self, entry_id: str, is_wall: bool, redirected: bool) -> None:
