@@ -25,7 +25,7 @@ _BATCH = 200
 class RedisArchive:
     def __init__(self, settings: BaseSettings, crawl_id: str) -> None:
         self.name = crawl_id
-        clients = Clients(settings)
+        self._clients = clients = Clients(settings)
         self._client = client = clients.blocking()
         meta = Keys(crawl_id).common["meta"]
         token, version, partitions = client.hmget(meta, "token", "format", "partitions")
@@ -63,10 +63,15 @@ class RedisArchive:
         return self._whole(keys, self._client.hget(keys["links"], entry_id))
 
     def content(self, entry_id: str) -> Content:
-        keys, reads = self._keys.of(entry_id), self._client.pipeline(False)
-        for part in Content._fields:
-            reads.hget(keys[part], entry_id)
-        return Content(*(self._whole(keys, value) for value in reads.execute()))
+        keys = self._keys.of(entry_id)
+
+        def read() -> Any:
+            reads = self._client.pipeline(False)
+            for part in Content._fields:
+                reads.hget(keys[part], entry_id)
+            return reads.execute()
+
+        return Content(*(self._whole(keys, value) for value in self._clients.patiently(read)))
 
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         for keys, ids in self._batches():

@@ -1,9 +1,11 @@
 """Redis clients from scrapy-redis's connection settings, and errors with no password in them."""
 
-from collections.abc import Iterator
+import re
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import redis
@@ -13,13 +15,33 @@ from redis.exceptions import RedisClusterException, RedisError
 from scrapy.settings import BaseSettings
 from scrapy_redis.connection import get_redis_from_settings
 
-from sitecrawler.model.errors import RefusedError, StateError
+from sitecrawler.model.errors import RefusedError, StateError, StateUnreachableError
+from sitecrawler.settings import SITECRAWLER_REDIS_TIMEOUT
+from sitecrawler.utils.log import logger
 
 REDIS_ERRORS = (RedisError, RedisClusterException, OSError)
+_T = TypeVar("_T")
+# Redis 6.2 wraps the error of a script's command in one of its own, which has the code inside.
+_PASSING_CODE = re.compile(
+    r"(?:^|: +-?)(?:BUSY|CLUSTERDOWN|LOADING|MASTERDOWN|MISCONF|NOREPLICAS|READONLY|TRYAGAIN)\b"
+    r"|max number of clients reached"
+)
+_PASSING = (
+    redis.BusyLoadingError,
+    redis.ReadOnlyError,
+    redis.exceptions.ClusterDownError,
+    redis.exceptions.TryAgainError,
+)
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether Redis has answered that it cannot serve the command just now."""
+    return isinstance(error, _PASSING) or bool(_PASSING_CODE.search(str(error)))
 
 
 class Clients:
     def __init__(self, settings: BaseSettings) -> None:
+        self._patience = settings.getfloat("SITECRAWLER_REDIS_TIMEOUT", SITECRAWLER_REDIS_TIMEOUT)
         try:
             self._params = settings.getdict("REDIS_PARAMS")
         except (ValueError, TypeError):
@@ -40,7 +62,7 @@ class Clients:
     def blocking(self) -> Any:
         """For start-up and the reading commands. Finds out whether this is a cluster."""
         with self.refusing():
-            client = self._make(redis.Redis, redis.retry.Retry(NoBackoff(), 0))
+            client = self._patient(redis.Redis, retries=0)
             mode = _mode_of(client)
             if mode == "sentinel":
                 raise RefusedError(
@@ -51,9 +73,24 @@ class Clients:
             if not self.is_cluster:
                 return client
             client.close()
-            return self._make(redis.RedisCluster, redis.retry.Retry(NoBackoff(), 2))
+            return self._patient(redis.RedisCluster, retries=2)
+
+    def patiently(self, call: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
+        """Repeats a blocking call while Redis answers that it cannot serve it just now."""
+        give_up_at, has_warned = time.monotonic() + self._patience, False
+        while True:
+            try:
+                return call(*arguments, **options)
+            except REDIS_ERRORS as error:
+                if not is_passing(error) or time.monotonic() >= give_up_at:
+                    raise
+                if not has_warned:
+                    logger.warning("Waiting for Redis at %s: %s", self.address, error)
+                has_warned = True
+            time.sleep(0.25)
 
     def asynchronous(self) -> Any:
+        self._patience = 0  # from now on, a blocking call that waited would stop the event loop
         kind = redis.asyncio.RedisCluster if self.is_cluster else redis.asyncio.Redis
         return self._make(kind, redis.asyncio.retry.Retry(NoBackoff(), 0))
 
@@ -68,13 +105,23 @@ class Clients:
                 f"Redis at {self.address} refused the user or password (authentication failed). "
                 "Give them in REDIS_URL, as redis://:password@host:port, or in REDIS_PARAMS."
             ) from None
-        except (redis.exceptions.OutOfMemoryError, redis.ReadOnlyError) as error:
+        except redis.exceptions.OutOfMemoryError as error:
             raise StateError(f"Redis at {self.address} takes no writes: {error}") from None
         except (*REDIS_ERRORS, ValueError, TypeError) as error:
+            if is_passing(error):
+                raise StateUnreachableError(
+                    f"Redis at {self.address} takes no writes: {error} Run the same command when "
+                    "it does, or wait longer with SITECRAWLER_REDIS_TIMEOUT."
+                ) from None
             raise RefusedError(
                 f"Cannot use Redis at {self.address}: {str(error).rstrip('.')}. "
                 "Check the REDIS_ settings, and that the server is running."
             ) from None
+
+    def _patient(self, kind: Any, retries: int) -> Any:
+        client = self.patiently(self._make, kind, redis.retry.Retry(NoBackoff(), retries))
+        client.execute_command = partial(self.patiently, client.execute_command)
+        return client
 
     def _make(self, kind: Any, retry: Any) -> Any:
         def connect(make: Any, *url: str, **params: Any) -> Any:
@@ -92,15 +139,20 @@ class Clients:
 
 
 def _mode_of(client: Any) -> str:
-    try:
-        server = client.info("server")
+    if server := _if_offered(partial(client.info, "server")):
         return str(server.get("redis_mode") or server.get("server_mode"))
-    except redis.exceptions.NoPermissionError:  # INFO counts as dangerous
-        try:
-            client.execute_command("CLUSTER KEYSLOT", "any")
-        except redis.ResponseError:
-            return "standalone"
-        return "cluster"
+    slot = _if_offered(partial(client.execute_command, "CLUSTER KEYSLOT", "any"))
+    return "standalone" if slot is None else "cluster"
+
+
+def _if_offered(command: Callable[[], Any]) -> Any:
+    """None if the command is denied to this user, renamed away or switched off."""
+    try:
+        return command()
+    except redis.ResponseError as error:
+        if is_passing(error):
+            raise
+        return None
 
 
 def _checked_url(url: str) -> tuple[str, str]:

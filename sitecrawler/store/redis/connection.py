@@ -13,19 +13,16 @@ from typing import Any
 import redis
 
 from sitecrawler.model.errors import StateError, StateUnreachableError
-from sitecrawler.store.redis.clients import REDIS_ERRORS, Clients
+from sitecrawler.store.redis.clients import REDIS_ERRORS, Clients, is_passing
 from sitecrawler.store.redis.scripts import COMMON, PARTITION, Batch, Script
 from sitecrawler.utils.log import logger
 
 _PATIENCE_AFTER_INTERRUPT = 2.0
-_PASSING = (
+_UNREACHABLE = (
     redis.ConnectionError,
     redis.TimeoutError,
     redis.exceptions.ClusterError,
-    redis.exceptions.ClusterDownError,
     redis.exceptions.RedisClusterException,
-    redis.exceptions.TryAgainError,
-    redis.ReadOnlyError,
     OSError,
 )
 
@@ -92,7 +89,9 @@ class Connection:
             except redis.exceptions.NoScriptError:
                 await self._disconnect()
                 continue
-            except _PASSING as error:
+            except Exception as error:
+                if not (isinstance(error, _UNREACHABLE) or is_passing(error)):
+                    raise self._refusal(error) from None
                 await self._disconnect()
                 if not self.trouble:
                     logger.warning("Lost Redis at %s (%s). Waiting for it.", address, error)
@@ -109,18 +108,20 @@ class Connection:
                     ) from None
                 await asyncio.sleep(0.25)
                 continue
-            except Exception as error:
-                if "VANISHED" in str(error):
-                    raise vanished(self._crawl_id, address) from None
-                cause = str(error).rpartition("caused error: ")[2][:200]
-                raise StateError(
-                    f"Redis at {address} refused a write: {cause}. What it has is intact: "
-                    "mend that, then run the same command."
-                ) from None
             if self.trouble:
                 logger.info("Redis at %s is back", address)
                 self.trouble = ""
             return replies
+
+    def _refusal(self, error: Exception) -> StateError:
+        address = self._clients.address
+        if "VANISHED" in str(error):
+            return vanished(self._crawl_id, address)
+        cause = str(error).rpartition("caused error: ")[2][:200]
+        return StateError(
+            f"Redis at {address} refused a write: {cause}. What it has is intact: "
+            "mend that, then run the same command."
+        )
 
     async def _send(self, batches: list[Batch]) -> list[Any]:
         if self._client is None:
