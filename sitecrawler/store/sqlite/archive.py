@@ -36,7 +36,12 @@ class SqliteArchive:
             self._lock = share_lock(self._folder) if untouched and not has_log else None
             mode = "mode=ro" if has_log else "immutable=1" if self._lock else "mode=rw"
             self._database = self._connect(path, mode)
-        except sqlite3.OperationalError:
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY and is_running(self._folder):
+                raise StateError(
+                    f"The crawl in {folder} is running, and on a network file system it cannot be "
+                    "read meanwhile. Wait for its end, or keep the next one on a local disk."
+                ) from None
             # On read-only media SQLite cannot make the files that WAL mode wants.
             if not os.access(path, os.R_OK):
                 raise StateError(f"Cannot read {path}: only its owner may.") from None

@@ -1,6 +1,8 @@
 """A crawl's folder: its name, its lock, and the checks on its database."""
 
 import itertools
+import os
+import re
 import sqlite3
 import time
 from contextlib import suppress
@@ -18,6 +20,12 @@ _LOCK = "lock"
 _OLDEST = 3, 32  # for iif
 _OLDEST_FOR_FORMAT_1 = 3, 35  # its triggers have upserts that name no columns
 _LARGEST_CHECKED = 200 * 1024 * 1024
+_MOUNTS = Path("/proc/self/mounts")
+_ESCAPE = re.compile(r"\\([0-7]{3})")
+# Other machines may see these too. Nearly every file system on FUSE is a remote one.
+_NETWORK = re.compile(
+    r"nfs|cifs|smb|afs|ceph|lustre|gpfs|beegfs|gfs2|ocfs2|vboxsf|fuse\.(?!.*overlay)"
+)
 
 
 def choose_folder(jobdir: str | None, start_url: str) -> Path:
@@ -41,6 +49,30 @@ def choose_folder(jobdir: str | None, start_url: str) -> Path:
             f"Cannot make the crawl's folder {jobdir or 'under crawls/'}: {error.strerror}. "
             "Name a writable one with -s JOBDIR=DIR."
         ) from None
+
+
+def is_on_the_network(folder: Path) -> bool:
+    """False where the system does not list its mounts."""
+    try:
+        mounts = [line.split(" ") for line in os.fsdecode(_MOUNTS.read_bytes()).split("\n") if line]
+    except OSError:
+        return False
+    kinds = {
+        Path(_ESCAPE.sub(lambda code: chr(int(code[1], 8)), place)): kind
+        for _, place, kind, *_ in mounts
+    }
+    folder = folder.resolve()
+    kind = next((kinds[each] for each in (folder, *folder.parents) if each in kinds), "")
+    return bool(_NETWORK.match(kind))
+
+
+def connect_to_write(folder: Path) -> sqlite3.Connection:
+    """WAL mode needs memory that all readers share, which a network file system cannot give.
+
+    There the VFS unix-excl keeps that memory in this process, and locks all other processes out.
+    """
+    options = "?vfs=unix-excl" if is_on_the_network(folder) else ""
+    return sqlite3.connect((folder / DATABASE).resolve().as_uri() + options, uri=True)
 
 
 def keep_private(folder: Path) -> None:

@@ -25,6 +25,7 @@ from sitecrawler.store.sqlite import queries
 from sitecrawler.store.sqlite.folder import (
     APPLICATION_ID,
     DATABASE,
+    connect_to_write,
     damaged,
     holds_a_crawl,
     keep_private,
@@ -122,7 +123,7 @@ class SqliteLedger:
         self._connections.append(lock)
         if not (folder / DATABASE).exists():
             _create(folder, identity)
-        database = sqlite3.connect(folder / DATABASE)
+        database = connect_to_write(folder)
         self._connections.append(database)
         if not holds_a_crawl(database, folder, thorough=True):
             raise damaged(folder, "it is empty")
