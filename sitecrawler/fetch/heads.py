@@ -32,15 +32,18 @@ def tidy(head: bytes) -> bytes:
         elif line[:1] in (b" ", b"\t") and fields:
             fields[-1] = fields[-1][0], fields[-1][1] + b" " + line.strip()
     kept, lengths = [status.rstrip()], set[bytes]()
-    is_chunked = False
+    is_chunked = has_location = False
     for name, value in fields:
         lowered = name.lower()
         if lowered == b"content-length":
             lengths.update(map(bytes.strip, value.split(b",")))
         elif lowered == b"transfer-encoding":
             is_chunked |= b"chunked" in value.lower()
-        else:
+        elif lowered != b"location":
             kept.append(name + b": " + value)
+        elif value and not has_location:  # of several, all readers get the first
+            kept.append(name + b": " + value)
+            has_location = True
     if is_chunked:
         kept.append(b"Transfer-Encoding: chunked")
     else:  # lengths that differ are left for the parser to refuse

@@ -13,6 +13,15 @@ _GROUP = re.compile(
     r"(user-agent[ \t]*:[ \t]*([\w-]+))(?:(?:/|[ \t]+v?\d)[^\r\n]*)?(?![\w*-])", re.IGNORECASE
 )
 _RULE = re.compile(r"^([ \t]*(?:dis)?allow[ \t]*:)([^\r\n]*)", re.IGNORECASE | re.MULTILINE)
+# Protego's spellings of the fields that the crawl obeys.
+_KNOWN_LINE = re.compile(
+    r"(?:user[- ]?agent|allow|di[as]+l+[ao]w|site-?maps?|crawl[- ]delay)\b|$", re.IGNORECASE
+)
+# Other records end no group (2.2.4). Only with an empty line after it does a Crawl-delay do so,
+# since its owner then means the agents above it to have no other rule.
+_DELAY_AMONG_AGENTS = re.compile(
+    r"^crawl[- ]delay.*\n(?=user[- ]?agent|crawl[- ]delay)", re.IGNORECASE | re.MULTILINE
+)
 # Protego decodes these, and then takes %3F for "?", and any byte that is not UTF-8 for another.
 _KEPT_ESCAPE = re.compile(r"%(?=3f|26|3b|3d|[89a-f][0-9a-f])", re.IGNORECASE)
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
@@ -30,9 +39,12 @@ class RobotRules:
         ]
         named = (name for name in names if name.lower() in groups)
         self._agent = next(named, None) or _product_token(user_agent)
-        text = _RULE.sub(lambda rule: rule[1] + _guarded(rule[2]), text.replace("\r", "\n"))
-        self._rules = Protego.parse(_GROUP.sub(self._plain_name, text))
+        text = _RULE.sub(lambda rule: rule[1] + _guarded(rule[2]), _known_lines(text))
+        text = _GROUP.sub(self._plain_name, text)
+        self._rules = Protego.parse(text)
         self.crawl_delay = self._rules.crawl_delay(self._agent) or 0.0
+        if (joined := _DELAY_AMONG_AGENTS.sub("", text)) != text:
+            self._rules = Protego.parse(joined)
         self.sitemaps = list(self._rules.sitemaps)
 
     def allows(self, url: str) -> bool:
@@ -52,6 +64,12 @@ def robots_text(body: bytes) -> str:
     # Rules are compared byte by byte, whatever their encoding.
     text = body.decode("utf-8-sig", "surrogateescape")
     return _STRAY_BYTE.sub(lambda byte: f"%{ord(byte[0]) - 0xDC00:X}", text)
+
+
+def _known_lines(text: str) -> str:
+    """Without comments and unknown lines, at which Protego would end a group."""
+    lines = (line.strip() for line in re.split(r"\r\n?|\n", text))
+    return "\n".join(line.partition("#")[0] for line in lines if _KNOWN_LINE.match(line))
 
 
 def _guarded(path: str) -> str:
