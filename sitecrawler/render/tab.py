@@ -4,11 +4,12 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 from typing import Any, NamedTuple, TypeVar
 
-from playwright.async_api import BrowserContext, Page
+from playwright.async_api import BrowserContext, Error, Page
 
 from sitecrawler.config.values import Config
 from sitecrawler.policy.resources import Resource
@@ -90,9 +91,18 @@ class Tab:
         context = self._context
         await context.add_init_script(_script())
         if cookies:
-            await context.add_cookies(cookies)
+            await self._add_cookies(cookies)
         self._page = await context.new_page()  # with no listener, Playwright dismisses dialogs
         await self._traffic.attach(await context.new_cdp_session(self._page))
+
+    async def _add_cookies(self, cookies: list[Any]) -> None:
+        """Chromium refuses all for one that it rejects. It would not have kept that one either."""
+        try:
+            await self._context.add_cookies(cookies)
+        except Error:
+            for cookie in cookies:
+                with suppress(Error):  # a lost browser fails the next call too
+                    await self._context.add_cookies([cookie])
 
     async def _settle(self, seconds: float) -> bool:
         traffic, until = self._traffic, self._spent + seconds
