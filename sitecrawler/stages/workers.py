@@ -18,12 +18,17 @@ from typing import Any, TypeVar
 from sitecrawler.utils.memory import GC_THRESHOLDS
 
 _T = TypeVar("_T")
+_NO_LEAK = "ignore:resource_tracker:UserWarning"
 
 
 class Workers:
     """The executor starts a process whenever a call finds none idle, up to `most`."""
 
     def __init__(self, most: int) -> None:
+        # After a kill, the resource tracker removes the pool's semaphores and warns of a leak.
+        # It is a process of its own, which takes its filters from here.
+        if _NO_LEAK not in sys.warnoptions:
+            sys.warnoptions.append(_NO_LEAK)
         self._executor = ProcessPoolExecutor(most, multiprocessing.get_context("spawn"), _prepare)
         self._processes = self._executor._processes  # it lets go of them when it is shut down
         with _without_main(), _without_interrupts():

@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -125,3 +127,15 @@ def test_pages_that_share_a_long_menu_are_read_back_whole(serve, either):
     assert len(rows) == 60 and all(anchors(menu) in row["content"] for row in rows)
     last = [each for each in either.table("links") if each["source"].endswith("/p/59")]
     assert [(each["url"], each["text"]) for each in last[1:]] == menu
+
+
+@needs_cores
+def test_a_kill_leaves_no_warning_of_the_pools(serve, tmp_path):
+    """From a fresh interpreter, since a forked one would share the tests' resource tracker."""
+    server = serve(long_pages(200), stall_after=120)
+    command = [sys.executable, "-m", "sitecrawler", server.url, "--content", "text"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        with server.stalled():
+            pool = pool_of(process)
+            process.kill()
+        assert pool and "semaphore" not in process.stderr.read()
