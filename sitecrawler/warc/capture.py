@@ -1,7 +1,8 @@
 """One request and its answer, as they went over the wire."""
 
 import tempfile
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 _BYTES_IN_MEMORY = 512 * 1024
@@ -11,7 +12,9 @@ class Capture:
     """A `Tap`. It never raises, as the connection would take that for the site's fault."""
 
     def __init__(self) -> None:
-        self.at = datetime.now(UTC)
+        self.date = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        self.id = f"<urn:uuid:{uuid.uuid4()}>"  # of the answer's record
+        self.repeats: Sequence[str] = ()  # the date and id of the record that a 304 stands for
         self.line = ""  # empty if nothing was sent
         self.headers: list[tuple[str, str]] = []
         self.head = b""  # empty if nothing was answered

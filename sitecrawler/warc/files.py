@@ -60,6 +60,16 @@ def keep_private(file: IO[bytes]) -> None:
         os.chmod(file.name, os.stat(file.name).st_mode & 0o700)
 
 
+def sync_folder(folder: Path) -> None:
+    """Makes the name of a new file outlast a power loss, on the systems that can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def mend(file: IO[bytes], file_id: str) -> None:
     """Cut off what follows the last whole exchange. It reads from the end, so size is no cost."""
     mark = file_id.encode()

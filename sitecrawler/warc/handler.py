@@ -12,8 +12,9 @@ from sitecrawler.engine.parts import part
 from sitecrawler.extract.compression import ENCODINGS
 from sitecrawler.fetch.connections import Answer
 from sitecrawler.fetch.handler import PageHandler
-from sitecrawler.fetch.meta import ASSET, ELSEWHERE, ROLE
+from sitecrawler.fetch.meta import ASSET, ELSEWHERE, LEASE, ROLE
 from sitecrawler.fetch.taps import current_tap
+from sitecrawler.refresh.validation import STORED
 from sitecrawler.warc.capture import Capture
 from sitecrawler.warc.recorder import Recorder
 
@@ -22,7 +23,7 @@ _REPLAYABLE = "gzip, deflate"
 
 
 class RecordingHandler(PageHandler):
-    """An answer is in the file before the crawl sees it, and so before the ledger has it."""
+    """An answer is on the disk before the crawl sees it, and so before the ledger has it."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -32,8 +33,16 @@ class RecordingHandler(PageHandler):
         if request.headers.get("Accept-Encoding") == ", ".join(ENCODINGS).encode():
             request.headers["Accept-Encoding"] = _REPLAYABLE
         token = current_tap.set(capture := Capture())
+        if stored := request.meta.get(STORED):
+            capture.repeats = stored.entry.facts.get("archived", ())
+            for name in () if capture.repeats else ("If-None-Match", "If-Modified-Since"):
+                request.headers.pop(name, None)  # a revisit would refer to no record
         try:
-            return await super().download_request(request)
+            response = await super().download_request(request)
+            if (entry := request.meta.get(LEASE)) and response.status in (200, 304):
+                own = capture.date, capture.id
+                entry.facts["archived"] = list(own if response.status == 200 else capture.repeats)
+            return response
         finally:
             current_tap.reset(token)
             capture.is_over = True

@@ -19,7 +19,7 @@ from sitecrawler.utils.headers import with_bytes_restored
 from sitecrawler.utils.log import logger
 from sitecrawler.warc.capture import Capture
 from sitecrawler.warc.claims import NOTE, Claim, mend_others
-from sitecrawler.warc.files import keep_private
+from sitecrawler.warc.files import keep_private, sync_folder
 from sitecrawler.warc.records import Records, Sent
 from sitecrawler.warc.secrets import Secrets
 
@@ -54,6 +54,7 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1)
         self._error: OSError | None = None
         self._is_closed = False
+        self._is_synced = True
         # Held until the site gives a page, so that a failed crawl leaves the last archive whole.
         self._held: list[tuple[Sent, Capture]] = []
         self.path = Path(self._file.name)
@@ -74,6 +75,9 @@ class Recorder:
             return
         loop = asyncio.get_running_loop()
         await asyncio.shield(loop.run_in_executor(self._thread, self._write, request, capture))
+        # This waits behind the writes that are queued, so that they all share one sync.
+        if not self._is_closed:
+            await asyncio.shield(loop.run_in_executor(self._thread, self._sync))
         if self._error:
             self._fail(self._error)
             raise StoppingError
@@ -84,9 +88,8 @@ class Recorder:
         try:
             if self._closer.ending and not self._closer.ending.code:
                 self._append_held()
-            if self._has_begun and not self._error:
-                os.fsync(self._file.fileno())
-            elif not self.path.stat().st_size and not self._shared:
+            self._sync()
+            if not self.path.stat().st_size and not self._shared:
                 self.path.unlink()
             self._file.close()
         except OSError as error:
@@ -107,6 +110,16 @@ class Recorder:
         except OSError as error:
             self._error = error
 
+    def _sync(self) -> None:
+        """After a power loss, the ledger must have no page that the WARC lacks."""
+        if not (self._is_synced or self._error):
+            try:
+                self._file.flush()
+                os.fsync(self._file.fileno())
+            except OSError as error:
+                self._error = error
+            self._is_synced = True
+
     def _append_held(self) -> None:
         held, self._held = self._held, []
         for sent, capture in held:
@@ -122,7 +135,8 @@ class Recorder:
         try:
             if not size:
                 self._records.write_info(self.path.name, self._info)
-            self._has_begun = True
+                sync_folder(self.path.parent)
+            self._has_begun, self._is_synced = True, False
             self._records.write(sent, capture)
         except OSError:
             with suppress(OSError):

@@ -12,9 +12,9 @@ from sitecrawler.warc.capture import Capture
 
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 _BYTES_IN_MEMORY = 512 * 1024
-_LAST_CHUNK = b"\r\n0\r\n"
-_TRAILERS = re.compile(rb"(?:[^\r\n:]+:[^\r\n]*\r\n)+\r\n")
-_LONGEST_TRAILERS = 8192
+_CHUNK_SIZE = re.compile(rb"[ \t]*([0-9A-Fa-f]+)")
+_FRAMING = re.compile(rb"^(?=(?:transfer-encoding|content-length)[ \t]*:)", re.I | re.M)
+_LONGEST_READ = 64 * 1024
 
 
 class Sent(NamedTuple):
@@ -44,7 +44,7 @@ class Records:
     def write(self, sent: Sent, capture: Capture) -> None:
         """The request comes last, so a file that ends in one is whole."""
         fields = {
-            "WARC-Date": capture.at.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            "WARC-Date": capture.date,
             "WARC-Warcinfo-ID": self._file_id,
         }
         if capture.head:
@@ -56,7 +56,8 @@ class Records:
     def _write_answer(self, sent: Sent, capture: Capture, common: Mapping[str, str]) -> str:
         fields = {**common, **({"WARC-IP-Address": capture.address} if capture.address else {})}
         if capture.status == b"304":
-            return self._write_not_modified(sent.url, capture.head, fields)
+            return self._write_not_modified(sent.url, capture, fields)
+        fields["WARC-Record-ID"] = capture.id
         if capture.truncated:
             fields["WARC-Truncated"] = capture.truncated
         with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as block:
@@ -64,20 +65,23 @@ class Records:
             return self._write_http("response", sent.url, block, fields)
 
     def _join(self, capture: Capture, block: IO[bytes]) -> None:
-        """As it came, except where readers would take other bytes for the payload than we did."""
+        """As it came, except where readers would take other bytes for the payload than we did.
+
+        WARC 1.1 digests a payload without its chunks' framing, and warcio checks it with. So the
+        framing is left out, and the headers that announce it are renamed.
+        """
         head, body = capture.head, capture.body
         tidied = tidy(head.rstrip(b"\r\n"))
-        meant, read = (self._parser.parse(io.BytesIO(each)) for each in (tidied, head))
-        self._parser.parse(stream := io.BytesIO(head))
+        meant = self._parser.parse(io.BytesIO(tidied))
+        read = self._parser.parse(stream := io.BytesIO(head))
         coding, length = map(meant.get_header, ("Transfer-Encoding", "Content-Length"))
-        is_misread = stream.tell() < len(head) or read.get_header("Transfer-Encoding") != coding
-        block.write(tidied if is_misread else head)
-        if coding and not capture.truncated:
-            _drop_trailers(body)
-        elif length and length.isdecimal() and int(length) < body.seek(0, io.SEEK_END):
+        if stream.tell() < len(head) or (read.get_header("Transfer-Encoding") and not coding):
+            head = tidied
+        block.write(_FRAMING.sub(b"X-Crawler-", head) if coding else head)
+        if length and length.isdecimal() and int(length) < body.seek(0, io.SEEK_END):
             body.truncate(int(length))
         body.seek(0)
-        shutil.copyfileobj(body, block)
+        (_copy_chunks if coding else shutil.copyfileobj)(body, block)
 
     def _write_http(self, kind: str, url: str, block: IO[bytes], fields: Mapping[str, str]) -> str:
         size = block.seek(0, io.SEEK_END)
@@ -91,12 +95,13 @@ class Records:
         record.http_headers, record.length = None, size
         return self._write(record)
 
-    def _write_not_modified(self, url: str, head: bytes, fields: Mapping[str, str]) -> str:
+    def _write_not_modified(self, url: str, capture: Capture, fields: Mapping[str, str]) -> str:
         """Given a 304's head, pywb replays an empty page. Given none, it finds the earlier one."""
         refers = {"WARC-Profile": _NOT_MODIFIED, "WARC-Refers-To-Target-URI": url}
+        refers.update(zip(("WARC-Refers-To-Date", "WARC-Refers-To"), capture.repeats, strict=False))
         create = self._writer.create_warc_record
         revisit = self._write(create(url, "revisit", warc_headers_dict={**fields, **refers}))
-        kept, beside = b"Status-Line: " + head, {**fields, "WARC-Concurrent-To": revisit}
+        kept, beside = b"Status-Line: " + capture.head, {**fields, "WARC-Concurrent-To": revisit}
         self._write(create(url, "metadata", io.BytesIO(kept), len(kept), warc_headers_dict=beside))
         return revisit
 
@@ -105,11 +110,9 @@ class Records:
         return str(record.rec_headers.get_header("WARC-Record-ID"))
 
 
-def _drop_trailers(body: IO[bytes]) -> None:
-    """warcio would add them to the payload."""
-    start = body.seek(max(0, body.seek(0, io.SEEK_END) - _LONGEST_TRAILERS))
-    before, last, after = body.read().rpartition(_LAST_CHUNK)
-    if last and _TRAILERS.fullmatch(after):
-        body.seek(start + len(before + last))
-        body.write(b"\r\n")
-        body.truncate()
+def _copy_chunks(body: IO[bytes], block: IO[bytes]) -> None:
+    """Copies their data up to the last chunk, or as far as it goes."""
+    while (size := _CHUNK_SIZE.match(body.readline(_LONGEST_READ))) and (left := int(size[1], 16)):
+        while data := body.read(min(left, _LONGEST_READ)):
+            left -= block.write(data)
+        body.readline(_LONGEST_READ)

@@ -1,6 +1,8 @@
 """--warc, as warcio reads it."""
 
+import base64
 import gzip
+import hashlib
 import itertools
 import random
 import subprocess
@@ -122,7 +124,8 @@ def test_answers_are_as_they_came(done):
     assert found["/packed"].block.endswith(b"Content-Encoding: gzip\r\n\r\n" + PACKED)
     odd = b"x-lower: a\r\nCache Control: none\r\nX-Latin: caf\xe9\r\nSet-Cookie: sid=guest\r\n\r\n"
     assert odd in found["/odd"].block
-    assert found["/chunks"].block.endswith(b"".join(PAGES["/chunks"].body))
+    unframed = b"X-Crawler-Transfer-Encoding: chunked\r\n\r\n" + page("Chunks").encode()
+    assert found["/chunks"].block.endswith(unframed)
     for name in ("Packed", "Odd", "Chunks", "Capitals", "Trailer", "There", "Flaky", "Dropped"):
         assert found["/" + name.lower()].content == page(name).encode()
     assert found["/moved"].block.startswith(b"HTTP/1.1 301 Status\r\n")
@@ -146,6 +149,61 @@ def test_a_304_is_a_revisit(done):
     revisit, head, _ = [each for each in records(done.warc) if each.url.endswith("/stale")][:3]
     assert revisit.kind == "revisit" and revisit.fields["WARC-Profile"].endswith("not-modified")
     assert head.block.startswith(b"Status-Line: HTTP/1.1 304") and b'ETag: "1"' in head.block
+
+
+def test_a_payload_digest_leaves_out_the_framing(done):
+    payloads = {
+        f"/{name.lower()}": page(name).encode() for name in ("Chunks", "Capitals", "Trailer")
+    }
+    for path, payload in (payloads | {"/packed": PACKED}).items():
+        digest = base64.b32encode(hashlib.sha1(payload).digest()).decode()
+        assert done.answers[path].fields["WARC-Payload-Digest"] == "sha1:" + digest
+
+
+def test_a_revisit_names_the_record_that_has_the_page(serve, crawl):
+    def answer(hit):
+        if hit.headers.get("If-None-Match"):
+            return Reply(status=304)
+        return Reply(page(hit.path, "/a"), headers={"ETag": '"1"'})
+
+    server = serve({"/": answer, "/a": answer})
+    crawl.run(server.url, JOBDIR="0")
+    for night in (1, 2, 3):
+        crawl.run(server.url, JOBDIR=night, since=night - 1, warc=f"{night}.warc.gz")
+    # The crawl before the first WARC had none, so that one needs the pages themselves.
+    originals = answers(crawl.folder / "1.warc.gz")
+    assert originals[server.url + "/a"].content == page("/a", "/a").encode()
+    for name in ("2.warc.gz", "3.warc.gz"):
+        revisits = [each for each in records(crawl.folder / name) if each.kind == "revisit"]
+        assert len(revisits) == 2
+        for each in revisits:
+            original = originals[each.url].fields
+            assert each.fields["WARC-Refers-To-Date"] == original["WARC-Date"]
+            assert each.fields["WARC-Refers-To"] == original["WARC-Record-ID"]
+
+
+def test_an_answer_is_on_the_disk_before_its_page_is_read(serve, crawl):
+    crawl.use_spider(f"""
+        import gzip, os
+
+        synced, fsync = [0], os.fsync
+
+        def noting(descriptor):
+            fsync(descriptor)
+            if os.path.samestat(os.fstat(descriptor), os.stat("{WARC}")):
+                synced[0] = os.fstat(descriptor).st_size
+
+        os.fsync = noting
+
+        class Mine(SiteSpider):
+            name = "mine"
+            def parse(self, response):
+                with open("{WARC}", "rb") as file:
+                    safe = gzip.decompress(file.read(synced[0]))
+                yield {{"url": response.url, "is_safe": response.body in safe}}
+    """)
+    crawl.run(serve(tree(30)).url, warc=WARC)
+    assert [row["is_safe"] for row in crawl.feed()] == [True] * 30
 
 
 def test_no_outcome_changes(done):
