@@ -4,8 +4,9 @@ OUT ?= pages.csv
 # As typed: a URL may hold a $.
 override URL := $(value URL)
 export URL OUT
+LOWEST ?= .venv/lowest
 
-.PHONY: crawl test programs lint bench
+.PHONY: crawl test lowest programs lint bench
 
 # make crawl URL=https://example.com [OUT=pages.json] [ARGS='--max-pages 100']
 crawl: .venv/installed
@@ -17,6 +18,11 @@ endif
 
 test: .venv/installed-dev programs
 	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+
+# Tests each extra and the parsers on the lowest versions that we allow. ARGS names other tests.
+lowest: $(LOWEST)/installed
+	@fixtures/get-programs redis-server chromium
+	$(LOWEST)/bin/pytest $(or $(ARGS),tests/test_extras.py tests/extract tests/content)
 
 programs:
 	@fixtures/get-programs redis-server nginx chromium wget docs apps
@@ -40,6 +46,12 @@ bench: .venv/installed-dev .venv/crawlee/installed
 .venv/crawlee/installed: | .venv/pyvenv.cfg
 	$(PYTHON) -m venv .venv/crawlee
 	.venv/crawlee/bin/pip install -q 'crawlee[parsel,adaptive-crawler]'
+	@touch $@
+
+$(LOWEST)/installed: pyproject.toml fixtures/floors.py
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) -m fixtures.floors > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/pip install -q -c $(LOWEST)/floors.txt -e '.[dev]'
 	@touch $@
 
 .venv/installed: pyproject.toml | .venv/pyvenv.cfg
