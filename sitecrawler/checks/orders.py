@@ -74,6 +74,9 @@ class Orders:
         entry.purpose, entry.referrer = Purpose.CHECK, source.url
         entry.depth = source.depth + (not is_hop)
         entry.facts = {"use": kind, "need": need, "passed": hops, "verbatim": True}
+        known = source.facts
+        if policy := known.get("linked_under") if is_hop else known.get("referrer_policy"):
+            entry.facts["linked_under"] = policy
         if url not in self._gate.scope:
             entry.facts["external"] = True
         if realms := [

@@ -86,8 +86,7 @@ class CheckRequests:
         # Another site learns no more of a page's address than a browser would tell it.
         source = origin_of(entry.referrer) + "/" if kind.is_loaded else ""
         source = source if ROLE in request.meta else entry.referrer
-        if referrer := self._config.referrer_for(source, entry.url):
-            request.headers["Referer"] = referrer
+        self._config.referrers.add_to(request, source, facts.get("linked_under", ""))
         return request
 
     async def get(self, url: str, meta: dict[str, object], realm: Realm) -> Response | Failure:

@@ -79,6 +79,7 @@ _TOKENS = {"sitecrawler.middlewares.credentials.TokensMiddleware": 940}
 _HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.fetch.handler.PageHandler")
 # Ours takes the place of each of these with nothing lost.
 _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
+_OF_A_RESOLVER = ("DNS_TIMEOUT", "DNSCACHE_ENABLED", "DNSCACHE_SIZE")
 # They belong to the components that ours replace.
 _IGNORED = {
     "a refresh is a redirect only if it is immediate": (
@@ -86,6 +87,7 @@ _IGNORED = {
         "METAREFRESH_IGNORE_TAGS",
     ),
     "every failure that may pass is retried": ("RETRY_EXCEPTIONS",),
+    "giving up on a URL is always a warning": ("RETRY_GIVE_UP_LOG_LEVEL",),
     "robots.txt is read by RFC 9309": ("ROBOTSTXT_PARSER",),
     "the crawl's ledger knows which URLs it has seen": ("DUPEFILTER_CLASS", "DUPEFILTER_DEBUG"),
     "the crawl's ledger orders the queue": (
@@ -94,9 +96,12 @@ _IGNORED = {
         *("SCHEDULER_START_DISK_QUEUE", "SCHEDULER_START_MEMORY_QUEUE"),
         *("SCHEDULER_DEBUG", "DEPTH_STATS_VERBOSE"),
     ),
+    "the crawl opens no console": ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED"),
+    "this spider has components of its own. Use the setting without _BASE": tuple(_BASES),
     "pages are downloaded with aiohttp": (
-        *("DOWNLOADER_CLIENTCONTEXTFACTORY", "DOWNLOAD_WARNSIZE"),
-        *("DNS_TIMEOUT", "DNSCACHE_ENABLED", "DNSCACHE_SIZE"),
+        *("DOWNLOADER_CLIENTCONTEXTFACTORY", "DOWNLOADER_CLIENT_TLS_METHOD"),
+        *("DOWNLOADER_CLIENT_TLS_VERBOSE_LOGGING", "HTTP2_MAX_FRAME_SIZE", "HTTPX_HTTP2_ENABLED"),
+        *_OF_A_RESOLVER,
     ),
 }
 _SAME_AS_OURS = ("scrapy_redis.dupefilter.RFPDupeFilter",)
@@ -120,12 +125,18 @@ def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
         raise RefusedError("Signing in needs cookies, and COOKIES_ENABLED is False.")
 
 
+def has_own_resolver(settings: BaseSettings) -> bool:
+    names = ("TWISTED_DNS_RESOLVER", "DNS_RESOLVER")
+    return any(settings[name] not in (None, stock.TWISTED_DNS_RESOLVER) for name in names)
+
+
 def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> None:
     for cause, names in _IGNORED.items():
         for name in names:
             is_set = (settings.getpriority(name) or 0) > _DEFAULTS
             usual = (getattr(ours, name, None), getattr(stock, name, None), *_SAME_AS_OURS)
-            if is_set and settings[name] not in usual:
+            is_read = name in _OF_A_RESOLVER and has_own_resolver(settings)
+            if is_set and not is_read and settings[name] not in usual:
                 logger.warning("%s is ignored: %s.", name, cause)
     settings.setdict(_BASES, "spider")
     if arguments.credentials.claim_a_session:
@@ -134,6 +145,10 @@ def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> No
         settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_TOKENS, "spider")
     if arguments.since:
         settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_VALIDATION, "spider")
+    if settings.getbool("HTTPCACHE_ENABLED"):
+        from sitecrawler.fetch import cache
+
+        cache.install(settings)
     handlers = _HANDLERS | settings.getdict("DOWNLOAD_HANDLERS")
     settings.set("DOWNLOAD_HANDLERS", handlers, "cmdline")
     scheduler = "redis_scheduler.FleetScheduler" if is_shared else "scheduler.LedgerScheduler"

@@ -3,16 +3,17 @@
 import difflib
 import math
 import re
+import socket
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from scrapy.settings import BaseSettings
-from scrapy.spidermiddlewares.referer import RefererMiddleware, ReferrerPolicy
 from scrapy.utils.misc import load_object
 
 from sitecrawler import settings as defaults
 from sitecrawler.config.components import STORE_ORDER
-from sitecrawler.extract.routes import without_route
+from sitecrawler.config.referrers import Referrers
+from sitecrawler.config.tls import tls_context
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.policy.actions import followed_actions
@@ -25,6 +26,14 @@ _Number = TypeVar("_Number", int, float)
 _LIMITS = ("TIMEOUT", "TIMEOUT_NO_ITEM", "ITEMCOUNT", "PAGECOUNT", "PAGECOUNT_NO_ITEM")
 _CHECK_TIMEOUT = 20.0
 _COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
+
+
+def local_address(value: Any) -> tuple[str, int] | None:
+    """DOWNLOAD_BIND_ADDRESS and the meta key bindaddress take a host, or a host and a port."""
+    if not value:
+        return None
+    host, port = (value, 0) if isinstance(value, str) else value
+    return host, int(port)
 
 
 class Config:
@@ -44,8 +53,7 @@ class Config:
             self.delay_jitter = 0.5 * flag("RANDOMIZE_DOWNLOAD_DELAY")
         self.obey_robots = flag("ROBOTSTXT_OBEY")
         self.robots_agent = str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
-        self._sends_referrer = flag("REFERER_ENABLED")
-        self._referrer_policy = self._own_referrer_policy()
+        self.referrers = Referrers(settings, flag("REFERER_ENABLED"))
         self.max_hops = number("REDIRECT_MAX_TIMES", int) if flag("REDIRECT_ENABLED") else 0
         self.follow_refresh = flag("METAREFRESH_ENABLED")
 
@@ -85,7 +93,11 @@ class Config:
         number("LOGSTATS_INTERVAL", float)
         self.concurrent_items = number("CONCURRENT_ITEMS", int, 1)
         self.limits = {name: str(settings[name]) for reason in Reason for name in reason.settings}
+        number("DOWNLOAD_WARNSIZE", int)
         flag("DOWNLOAD_VERIFY_CERTIFICATES")
+        flag("HTTPCACHE_ENABLED")
+        tls_context(settings)
+        self._refuse_foreign_address()
         if settings["FEED_EXPORT_INDENT"] is not None:
             number("FEED_EXPORT_INDENT", int, -1)
         number("FEED_EXPORT_BATCH_ITEM_COUNT", int)
@@ -115,22 +127,17 @@ class Config:
         is_early = any(order is not None and int(order) <= STORE_ORDER for order in orders)
         return is_early or bool(self._settings.getdict("SPIDER_MIDDLEWARES"))
 
-    def referrer_for(self, source: str, url: str) -> str | None:
-        if not source or not self._sends_referrer:
-            return None
-        source = without_route(source)
-        if self._referrer_policy:
-            return self._referrer_policy.referrer(source, url)
-        # Scrapy's default, without its cost: a secure page's address goes on no insecure request.
-        return None if source.startswith("https:") and not url.startswith("https:") else source
-
-    def _own_referrer_policy(self) -> ReferrerPolicy | None:
-        if not self._settings.getpriority("REFERRER_POLICY"):
-            return None
+    def _refuse_foreign_address(self) -> None:
+        value = self._settings["DOWNLOAD_BIND_ADDRESS"]
         try:
-            return RefererMiddleware(self._settings).default_policy()
-        except (RuntimeError, ImportError, NameError) as error:
-            raise RefusedError(f"REFERRER_POLICY is wrong: {error}.") from None
+            if address := local_address(value):
+                family = socket.getaddrinfo(address[0], 0)[0][0]
+                with socket.socket(family) as trial:
+                    trial.bind((address[0], 0))
+        except (OSError, ValueError, TypeError):
+            raise RefusedError(
+                f"DOWNLOAD_BIND_ADDRESS must be an address of this machine, not {value!r}."
+            ) from None
 
     def _refuse_unknown(self) -> None:
         known = [name for name in vars(defaults) if name.startswith("SITECRAWLER_")]

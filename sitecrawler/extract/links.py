@@ -16,6 +16,7 @@ _QUERY_SAFE = "".join(map(chr, range(0x21, 0x7F)))
 _HAS_SCHEME = re.compile(
     r"(?:https?|mailto|sips?):|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/]*@)", re.IGNORECASE
 )
+_ORIGIN = re.compile(r"([^/]*/?/?[^/?#]*)")
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
 _PLAIN_FRAGMENT = re.compile(r"[\w.~!$&'()*+,;=:@/?%-]*", re.ASCII)
@@ -28,7 +29,13 @@ def is_http(url: str) -> bool:
 
 
 def origin_of(url: str) -> str:
-    return url[: url.index("/", 8)]
+    """A URL that a user's middleware has made may have no path."""
+    return _ORIGIN.split(url, maxsplit=1)[1]
+
+
+def target_of(url: str) -> str:
+    """The path and the query, with the slash that begins them."""
+    return "/" + url[len(origin_of(url)) :].removeprefix("/")
 
 
 def resolve(base: str, href: str, codec: str = "utf-8", keeps_route: bool = False) -> str | None:

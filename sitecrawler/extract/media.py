@@ -23,7 +23,6 @@ _HTML_TAG = re.compile(
     re.IGNORECASE,
 )
 _SITEMAP_TYPE = re.compile(r"xml$|gzip$|^text/plain$|/octet-stream$")
-_HTML_END = re.compile(rb"</html\s*>", re.IGNORECASE)
 _STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?!svg|rss|feed|urlset)")
 
 
@@ -61,10 +60,6 @@ def charset_in(content_type: str) -> str | None:
 
 def may_be_sitemap(media: str) -> bool:
     return media not in HTML_TYPES and (media in UNKNOWN_TYPES or bool(_SITEMAP_TYPE.search(media)))
-
-
-def ends_as_html(body: bytes) -> bool:
-    return bool(_HTML_END.search(body[-1024:]))
 
 
 def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:

@@ -12,11 +12,13 @@ from aiohttp.connector import Connection
 
 from sitecrawler.fetch.failures import TOO_PRIVATE, TooPrivateError
 from sitecrawler.fetch.heads import TidyingConnector
+from sitecrawler.fetch.resolver import ReactorResolver
 from sitecrawler.fetch.taps import current_tap
 from sitecrawler.policy.addresses import Realm, realm_of_address
 from sitecrawler.utils.files import most_connections
 from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
 
+_Local = tuple[str, int] | None
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
 _STALE_BEFORE_GIVING_UP = 3
@@ -51,11 +53,20 @@ class Answer(aiohttp.ClientResponse):
             raise
 
     @property
+    def is_framed(self) -> bool:
+        return "Content-Length" in self.headers or "Transfer-Encoding" in self.headers
+
+    @property
     def was_reset(self) -> bool:
         """With no length to go by, aiohttp takes a reset for the end of the body."""
-        is_framed = "Content-Length" in self.headers or "Transfer-Encoding" in self.headers
         error = None if self.protocol is None else self.protocol.exception()
-        return not is_framed and isinstance(error, OSError)
+        return not self.is_framed and isinstance(error, OSError)
+
+    @property
+    def unread(self) -> bytes:
+        """The bytes that came together with an error, which aiohttp's stream keeps back."""
+        content = self.content
+        return b"".join(content._buffer)[content._buffer_offset :]
 
 
 class _Question(aiohttp.ClientRequest):
@@ -93,36 +104,41 @@ class _Restoring:
 
 
 class Sessions:
-    def __init__(self, local_address: Any, concurrency: int) -> None:
-        self._local_address = local_address
+    def __init__(self, concurrency: int, asks_the_reactor: bool) -> None:
+        self._resolver = ReactorResolver() if asks_the_reactor else None
         self._uses: Counter[str] = Counter()  # by origin, of those that keep connections
         self._stale: Counter[str] = Counter()
         self._most_origins = max(1, most_connections() // concurrency)
-        self._made: dict[tuple[bool, Realm | None], aiohttp.ClientSession] = {}
+        self._made: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
 
-    def to(self, origin: str, is_fresh: bool, realm: Realm | None = None) -> aiohttp.ClientSession:
+    def to(
+        self, origin: str, is_fresh: bool, realm: Realm | None, local: _Local
+    ) -> aiohttp.ClientSession:
         """`is_fresh` after a connection that was kept has turned out closed."""
         self._stale[origin] += is_fresh
         has_room = origin in self._uses or len(self._uses) < self._most_origins
         bearable = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_FOR_A_STALE_ONE
         if is_fresh or not has_room or self._stale[origin] >= bearable:
-            return self._session(True, realm)
+            return self._session(True, realm, local)
         self._uses[origin] += 1
-        return self._session(False, realm)
+        return self._session(False, realm, local)
 
     async def close(self) -> None:
         for session in self._made.values():
             await session.close()
 
-    def _session(self, force_close: bool, realm: Realm | None) -> aiohttp.ClientSession:
+    def _session(
+        self, force_close: bool, realm: Realm | None, local: _Local
+    ) -> aiohttp.ClientSession:
         """Each realm has its own, or an open connection would get round the check."""
-        if made := self._made.get((force_close, realm)):
+        if made := self._made.get((force_close, realm, local)):
             return made
         session = aiohttp.ClientSession(
             # The downloader and the pacer set the limits.
             connector=TidyingConnector(
                 limit=0,
-                local_addr=self._local_address,
+                local_addr=local,
+                resolver=self._resolver,
                 force_close=force_close,
                 socket_factory=None if realm is None else partial(socket_within, realm),
             ),
@@ -137,5 +153,5 @@ class Sessions:
         )
         # aiohttp would repeat a dropped request at once, uncounted and unpaced.
         session._retry_connection = False
-        self._made[force_close, realm] = session
+        self._made[force_close, realm, local] = session
         return session

@@ -4,7 +4,6 @@ Scrapy's own aiohttp handler is private, and has neither.
 """
 
 import asyncio
-import os
 import ssl
 import time
 from contextlib import suppress
@@ -18,22 +17,23 @@ from scrapy import Request, exceptions, signals
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
-from scrapy.settings import BaseSettings
 from scrapy.utils.url import add_http_if_no_scheme
 from twisted.python.failure import Failure
 
+from sitecrawler.config.components import has_own_resolver
+from sitecrawler.config.tls import tls_context
+from sitecrawler.config.values import local_address
 from sitecrawler.extract.media import (
     HTML_TYPES,
     PDF_TYPES,
     SNIFF_SIZE,
     UNKNOWN_TYPES,
-    ends_as_html,
     is_html,
     is_pdf,
-    may_be_sitemap,
     media_type,
 )
 from sitecrawler.extract.routes import without_route
+from sitecrawler.fetch.bodies import shows_its_end
 from sitecrawler.fetch.connections import Answer, ClosedWhileIdleError, Sessions
 from sitecrawler.fetch.failures import StaleConnectionError
 from sitecrawler.fetch.meta import (
@@ -46,9 +46,13 @@ from sitecrawler.fetch.meta import (
     SHORT,
     STOPPED,
     TRUNCATE_AT,
+    UNFRAMED,
     WALL_STATUSES,
     response_class,
+    wants_body,
+    wants_sitemap,
 )
+from sitecrawler.utils.log import logger
 
 _Stop = exceptions.StopDownload | None
 _BYTES_OF_A_WALL = 32 * 1024
@@ -66,9 +70,11 @@ class PageHandler(BaseDownloadHandler):
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
         self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
         self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
-        address = settings["DOWNLOAD_BIND_ADDRESS"]
-        local = (address, 0) if isinstance(address, str) else address and tuple(address)
-        self._sessions = Sessions(local, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
+        self._warn_size = settings.getint("DOWNLOAD_WARNSIZE")
+        self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
+        self._sessions = Sessions(
+            settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), has_own_resolver(settings)
+        )
 
     async def download_request(self, request: Request) -> Response:
         timeout, began = request.meta.get("download_timeout", self._timeout), time.monotonic()
@@ -78,7 +84,9 @@ class PageHandler(BaseDownloadHandler):
         try:
             url = _as_written(without_route(request.url))
             realm = None if request.meta.get("proxy") else request.meta.get(REALM)
-            session = self._sessions.to(url.raw_authority, FRESH_CONNECTION in request.meta, realm)
+            local = local_address(request.meta.get("bindaddress") or self._bind_address)
+            is_fresh = FRESH_CONNECTION in request.meta
+            session = self._sessions.to(url.raw_authority, is_fresh, realm, local)
             async with session.request(
                 request.method,
                 url,
@@ -113,7 +121,10 @@ class PageHandler(BaseDownloadHandler):
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         """Loading the authorities takes a while."""
-        return _tls_context(self.crawler.settings)
+        context = tls_context(self.crawler.settings)
+        if context.check_hostname:
+            context.load_default_certs()
+        return context
 
     async def close(self) -> None:
         await self._sessions.close()
@@ -125,17 +136,18 @@ class PageHandler(BaseDownloadHandler):
             media_type(answer.headers.get("Content-Type", "")),
             HTML_ONLY in request.meta,
         )
-        if OR_SITEMAP in request.meta and answer.status == 200 and may_be_sitemap(media):
+        if wants_sitemap(request, answer.status, media):
             html_only, request.meta["download_maxsize"] = False, request.meta[OR_SITEMAP]
         others = PDF_TYPES if OR_PDF in request.meta else UNKNOWN_TYPES
-        may_be_page = 200 <= answer.status < 300 and (media in HTML_TYPES or media in others)
-        is_wanted, length = may_be_page or not html_only, answer.content_length
+        is_wanted, length = wants_body(request, answer.status, media), answer.content_length
         stop = self._send(signals.headers_received, request, headers=headers, body_length=length)
         if is_wanted and not stop:
             is_vague = media in others and not media.endswith("pdf")
             sniffs = html_only and is_vague and "Content-Encoding" not in headers
             body, stop = await self._read_body(answer, request, sniffs, flags)
-            flags += [RESET] * answer.was_reset
+            flags += [RESET] * answer.was_reset + [UNFRAMED] * (not answer.is_framed)
+            if 0 < request.meta.get("download_warnsize", self._warn_size) < len(body):
+                logger.warning("%s has %d bytes, over the size to warn of", request.url, len(body))
         elif answer.status in WALL_STATUSES and media in HTML_TYPES and not stop:
             body = await _beginning_of(answer)
         if stop or not is_wanted:
@@ -190,22 +202,26 @@ class PageHandler(BaseDownloadHandler):
                     break
                 if sniffs and size >= SNIFF_SIZE:
                     if not _opens_as_wanted(request, answer, b"".join(chunks)):
+                        flags.append(STOPPED)
                         break
                     sniffs = False
                 if 0 < truncate_at < size:
+                    flags.append(STOPPED)
                     break
                 if 0 < limit < size:
                     raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
         except (aiohttp.ClientPayloadError, TimeoutError) as error:
-            # A server that claims too much either closes after the page, or leaves us waiting.
+            # A server that claims too much, or sends no last chunk, either closes after the body
+            # or leaves us waiting.
+            chunks.append(answer.unread)
+            body, encodings = b"".join(chunks), answer.headers.get("Content-Encoding", "")
+            fails = request.meta.get("download_fail_on_dataloss", self._fails_on_loss)
             is_stalled = isinstance(error, TimeoutError)
-            is_short = HTML_ONLY in request.meta and answer.content_length is not None
-            if truncate_at or (
-                is_short and (not is_stalled or ends_as_html(b"".join(chunks[-2:])))
-            ):
-                flags.append(SHORT)
-            elif is_stalled or request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
+            is_short_page = HTML_ONLY in request.meta and answer.content_length is not None
+            may_stand = truncate_at or (not is_stalled and (is_short_page or not fails))
+            if not (may_stand or shows_its_end(body, encodings, limit or 2**40)):
                 raise
+            flags.append(SHORT)
         return b"".join(chunks), stop
 
 
@@ -240,18 +256,3 @@ def _headers_and_proxy(request: Request) -> dict[str, Any]:
     if not proxy:
         return {"headers": headers}
     return {"headers": headers, "proxy": add_http_if_no_scheme(proxy), "proxy_headers": for_proxy}
-
-
-def _tls_context(settings: BaseSettings) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
-        context.load_default_certs()
-    else:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    for bound, name in (("minimum_version", "MIN"), ("maximum_version", "MAX")):
-        if version := settings[f"DOWNLOAD_TLS_{name}_VERSION"]:
-            setattr(context, bound, ssl.TLSVersion[version.removesuffix(".0").replace(".", "_")])
-    context.set_ciphers(settings["DOWNLOADER_CLIENT_TLS_CIPHERS"] or "DEFAULT")
-    if key_log := os.environ.get("SSLKEYLOGFILE"):
-        context.keylog_filename = key_log
-    return context

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from sitecrawler.extract.links import target_of
 from sitecrawler.policy.breaker import Breaker, State
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.throttle import Throttle
@@ -57,7 +58,7 @@ class Host:
         """Keeps one URL of each recent section, so that no section can speak for the host."""
         self.has_answered = True
         self.front_page = self.front_page or url
-        section = url.split("/", 4)[3]
+        section = target_of(url).split("/", 2)[1]
         self.good_urls.pop(section, None)
         self.good_urls[section] = url
         if len(self.good_urls) > _GOOD_URLS_KEPT:

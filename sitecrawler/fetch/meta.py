@@ -6,7 +6,13 @@ from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
-from sitecrawler.extract.media import HTML_TYPES, media_type
+from sitecrawler.extract.media import (
+    HTML_TYPES,
+    PDF_TYPES,
+    UNKNOWN_TYPES,
+    may_be_sitemap,
+    media_type,
+)
 from sitecrawler.utils.headers import header
 
 # Of these the beginning is read, which tells a challenge or a sign-in form from an error.
@@ -46,7 +52,13 @@ SIGNING_IN, SIGNED_IN, ANONYMOUS = "signing in", "signed in", "anonymous"
 # It is anonymous, and carries no password or header of the user's either.
 GUEST = "sitecrawler_guest"
 FRESH_CONNECTION = "sitecrawler_fresh_connection"
-# In Response.flags: the body ended before its Content-Length.
+# How its first answer ended, if that had no length and no closing tag.
+ENDING = "sitecrawler_ending"
+# In Response.flags, as in Scrapy: the body had no stated length, and ended with the connection.
+UNFRAMED = "partial"
+# In Response.flags: such a page has no closing tag either, but has ended in this way twice.
+OPEN_ENDED = "open_ended"
+# In Response.flags: the body ended before its Content-Length or its last chunk.
 SHORT = "dataloss"
 # In Response.flags: a body of no stated length ended in a reset.
 RESET = "reset"
@@ -76,6 +88,19 @@ def is_rate_limited(response: Response) -> bool:
         "Retry-After" in response.headers
         or any(header(response.headers, f"{x}RateLimit-Remaining") == "0" for x in ("", "X-"))
     )
+
+
+def wants_body(request: Request, status: int, media: str) -> bool:
+    """Whether the body of an answer with this status and media type is to be read."""
+    meta = request.meta
+    if HTML_ONLY not in meta or wants_sitemap(request, status, media):
+        return True
+    others = PDF_TYPES if OR_PDF in meta else UNKNOWN_TYPES
+    return 200 <= status < 300 and (media in HTML_TYPES or media in others)
+
+
+def wants_sitemap(request: Request, status: int, media: str) -> bool:
+    return OR_SITEMAP in request.meta and status == 200 and may_be_sitemap(media)
 
 
 def response_class(url: str, headers: Headers, body: bytes) -> type[Response]:

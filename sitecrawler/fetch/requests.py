@@ -1,5 +1,6 @@
 """Scrapy's Requests from the ledger's entries, and a spider's Requests as plain data."""
 
+from functools import cache
 from typing import Any
 
 from scrapy import Request, Spider
@@ -22,12 +23,20 @@ from sitecrawler.fetch.meta import (
 from sitecrawler.model import plain
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.redirects import Hop, method_after
+from sitecrawler.utils.log import logger
 
 # They describe one download, and come along when a spider passes response.meta on.
 _OF_ONE_DOWNLOAD = frozenset(
     {"depth", "download_latency", "download_slot", "verbatim_url", "cached_response"}
     | {"redirect_reasons", "redirect_times", "redirect_ttl", "redirect_urls"}
 )
+# Keys of Request.meta that belong to the components which ours replace.
+_IGNORED = {
+    "depth_reset": "depth is counted from the start URL",
+    "give_up_log_level": "giving up on a URL is always a warning",
+    "priority_adjust": "the crawl's ledger orders the queue",
+    "redirect_ttl": "REDIRECT_MAX_TIMES limits every chain",
+}
 _CREDENTIALS = ("Authorization", "Cookie")
 _DEFAULTS = {"method": "GET", "encoding": "utf-8"}
 
@@ -38,6 +47,8 @@ class UnstorableError(ValueError):
 
 def dump(request: Request, spider: Spider) -> dict[str, Any]:
     """All of it but its URL, which is the entry's."""
+    for key in _IGNORED.keys() & request.meta.keys():
+        _warn_of(key)
     try:
         fields = request.to_dict(spider=spider)
         fields["headers"] = {
@@ -61,6 +72,11 @@ def dump(request: Request, spider: Spider) -> dict[str, Any]:
             f"{request} cannot be stored: {error}. Its callbacks must be methods of the spider, "
             "and its meta and cb_kwargs plain data or items"
         ) from None
+
+
+@cache
+def _warn_of(key: str) -> None:
+    logger.warning("The meta key %s is ignored: %s.", key, _IGNORED[key])
 
 
 def after_hop(stored: dict[str, Any], hop: Hop) -> dict[str, Any]:
@@ -110,8 +126,7 @@ class Requests:
             request = self._load(entry.facts["request"], entry.url, meta)
         else:
             request = Request(entry.url, meta=meta, dont_filter=True)
-        if referrer := self._config.referrer_for(entry.referrer, entry.url):
-            request.headers.setdefault("Referer", referrer)
+        self._config.referrers.add_to(request, entry.referrer, entry.facts.get("linked_under", ""))
         return request
 
     def _load(self, stored: dict[str, Any], url: str, meta: dict[str, Any]) -> Request:

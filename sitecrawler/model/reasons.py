@@ -217,7 +217,16 @@ class Reason(StrEnum):
         "a reader sees the same as on its original, which is in the feed",
     )
     NEAR_DUPLICATE = "near_duplicate", "it nearly repeats another page, and stays in the feed"
-    WRONG_LENGTH = "wrong_length", "it came whole twice, but shorter than its Content-Length", _SITE
+    WRONG_LENGTH = (
+        "wrong_length",
+        "it came whole twice, but short of its Content-Length or with no last chunk",
+        _SITE,
+    )
+    OPEN_ENDED = (
+        "open_ended",
+        "it has no length and no closing tag, so the server may always cut it off there",
+        "compare its end with the page in a browser",
+    )
     NO_ITEM = "no_item", "it was read, and your spider yielded no item for it"
     NOT_HTML = "not_html", "it is not an HTML page", "", Trait.NO_FAULT | Trait.ORDINARY
     TOO_LARGE = (

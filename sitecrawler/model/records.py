@@ -88,6 +88,7 @@ class Facts(TypedDict, total=False):
     in_sitemap: bool  # it was first found in a sitemap
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
     clue: Clue  # what the trap learner knows of the link
+    linked_under: str  # the referrer policy of the page that led to it
     position: Position
     again: bool  # its chain may fetch hops that are already committed
     request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
@@ -101,6 +102,8 @@ class Facts(TypedDict, total=False):
     headers: dict[str, list[str]]  # those that speak to search engines
     validators: dict[str, str]  # its ETag and Last-Modified, with the headers that a 304 lacks
     document: int  # its size, if it is a PDF
+    referrer_policy: str  # that it declares for its links
+    archived: list[str]  # the date and id of the WARC record that has its body
     change: str  # a `Change`, in a refresh
     difference: list[Any]  # the `Difference`, if it has changed
     verdict: list[str]  # the reason, original, family and detail that it had as a variant there

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sitecrawler.extract.links import target_of
 from sitecrawler.policy.looks import Look
 
 _SECTIONS = 4
@@ -82,5 +83,5 @@ def is_unchanged(before: Look, now: Look, suspects: Sequence[Look]) -> bool:
 
 def section_of(url: str) -> str:
     """The first folder. Pages that are in none are one section."""
-    first, slash, _ = url.partition("?")[0].split("/", 3)[3].partition("/")
+    first, slash, _ = target_of(url)[1:].partition("?")[0].partition("/")
     return first if slash else ""

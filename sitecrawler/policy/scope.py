@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
-from sitecrawler.extract.links import is_http, origin_of
+from sitecrawler.extract.links import is_http, origin_of, target_of
 from sitecrawler.extract.routes import without_route
 
 Site = tuple[str, str]
@@ -20,7 +20,7 @@ _MOST_NAMED = 3
 
 def site_of(url: str) -> Site:
     """The host without www., and the port, which is empty for 80 and 443."""
-    return _site_at(url.split("/", 3)[2])
+    return _site_at(origin_of(url).partition("//")[2])
 
 
 @lru_cache(maxsize=256)
@@ -152,7 +152,7 @@ def scope_in(notes: Mapping[str, Any], url: str) -> Scope:
 
 
 def _path_of(url: str) -> str:
-    return "/" + without_route(url).partition("?")[0].split("/", 3)[3]
+    return target_of(without_route(url)).partition("?")[0]
 
 
 def _folders_around(url: str) -> Iterator[str]:

@@ -21,7 +21,7 @@ from sitecrawler.render.tab import Snapshot, Tab
 from sitecrawler.render.traffic import Source, Traffic
 from sitecrawler.utils.headers import header
 
-_INHERITED = ("proxy", "cookiejar", "dont_merge_cookies")
+_INHERITED = ("proxy", "bindaddress", "cookiejar", "dont_merge_cookies")
 
 
 class Renderer:
@@ -71,7 +71,11 @@ class Renderer:
 
     def _cookies_for(self, source: Source) -> list[Any]:
         """Those that scripts may read. The jar adds the others to each request on its way."""
-        pairs = [] if source.meta.keys() - {"proxy"} else self._jar.for_scripts(source.url)
+        pairs = (
+            []
+            if source.meta.keys() - {"proxy", "bindaddress"}
+            else self._jar.for_scripts(source.url)
+        )
         home = origin_of(source.url) + "/"
         return [{"name": name, "value": value, "url": home} for name, value in pairs]
 

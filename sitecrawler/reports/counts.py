@@ -112,6 +112,7 @@ class Counts:
                 (self.duplicates, "duplicate", ""),
                 (self.variants, "variant", " (print views, sorted lists, forms)"),
                 (self.reasons[Reason.NEAR_DUPLICATE], "near-duplicate", ""),
+                (self.reasons[Reason.OPEN_ENDED], "page", " that may be cut off (open_ended)"),
             )
             if count
         ]

@@ -132,6 +132,8 @@ class Admission:
                 continue
             entry = Entry(link.id, link.url, depth=page.depth + 1, referrer=page.url, linked=True)
             entries[link.id] = entry
+            if policy := page.facts.get("referrer_policy"):
+                entry.facts["linked_under"] = policy
             if refusal := refusals.get(link.url) or self._too_deep(entry):
                 refused(entry, refusal)
             elif (risk := risks.get(link.url)) is Risk.NEVER:

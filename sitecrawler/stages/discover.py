@@ -171,6 +171,8 @@ class Discovery:
         entry.rank = self._admission.rank_after(parent, request.priority)
         if parent:
             entry.depth, entry.referrer = parent.depth + 1, parent.url
+            if policy := parent.facts.get("referrer_policy"):
+                entry.facts["linked_under"] = policy
         # start() yields with dont_filter by custom, and means no second fetch by it.
         is_custom = (
             parent is None and (request.callback or self._spider.parse) == self._spider.parse

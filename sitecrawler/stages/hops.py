@@ -26,6 +26,7 @@ _INHERITED = (
     "fingerprint",
     "page",
     "early",
+    "linked_under",
 )
 _OF_THE_LINK = ("via", "doubted", "offered", "indexes", "file")
 

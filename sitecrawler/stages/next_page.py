@@ -32,6 +32,8 @@ class NextPage:
             return [], Reason.NO_NEXT
         entry = Entry(url_id(url), url, depth=source.depth + 1, referrer=source.url, linked=True)
         entry.rank = entry.depth
+        if policy := source.facts.get("referrer_policy"):
+            entry.facts["linked_under"] = policy
         refusal, onward = (
             self._admission.refusal(entry),
             pagination.advance(position, source.url, url),

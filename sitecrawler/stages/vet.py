@@ -7,9 +7,17 @@ from scrapy.http import Response
 
 from sitecrawler.config.values import Config
 from sitecrawler.extract.media import is_html
+from sitecrawler.extract.referrer_policy import referrer_policy
 from sitecrawler.fetch.failures import RedirectedError
 from sitecrawler.fetch.looks import look_of, wall_in
-from sitecrawler.fetch.meta import DOCUMENT, HTML_ONLY, SENT_AT, STOPPED, is_rate_limited
+from sitecrawler.fetch.meta import (
+    DOCUMENT,
+    HTML_ONLY,
+    OPEN_ENDED,
+    SENT_AT,
+    STOPPED,
+    is_rate_limited,
+)
 from sitecrawler.frontier.attempts import Attempts
 from sitecrawler.frontier.redirects import Chains
 from sitecrawler.frontier.spells import Spells
@@ -32,6 +40,7 @@ from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.spells import PATIENCE, Case, Ruling
 from sitecrawler.stages.start import StartNotices
 from sitecrawler.stages.trials import CookieTrials
+from sitecrawler.utils.headers import header_lines
 
 _WORDS_OF_A_CHALLENGE = 25
 
@@ -57,6 +66,7 @@ class Vetting:
 
     async def page(self, page: Page, request: Request) -> results.Result | None:
         entry, response = page.entry, page.response
+        _note_facts(entry, response, page.document.html)
         if STOPPED in response.flags:  # by the user's code
             return None
         if DOCUMENT in response.flags:  # a file tells nothing of its host's state
@@ -102,6 +112,7 @@ class Vetting:
     ) -> results.Result | None:
         """Any answer that will not be read as a page."""
         status = response.status
+        _note_facts(entry, response)
         if entry.is_guess and status in (404, 410):
             return None
         if status in self._config.retry_statuses or is_rate_limited(response):
@@ -164,3 +175,12 @@ def _is_challenge(page: Page, look: Look) -> bool:
         return False
     signs = tests_for_robots(document), is_interstitial(document), continues_a_list(entry)
     return sum(signs) >= 2 or (signs[0] and document.word_count < _WORDS_OF_A_CHALLENGE)
+
+
+def _note_facts(entry: Entry, response: Response, html: str = "") -> None:
+    if policy := referrer_policy(header_lines(response.headers, "Referrer-Policy"), html):
+        entry.facts["referrer_policy"] = policy
+    if OPEN_ENDED in response.flags:
+        entry.facts.setdefault("remark", Reason.OPEN_ENDED)
+    elif entry.facts.get("remark") == Reason.OPEN_ENDED:  # of an earlier attempt
+        del entry.facts["remark"]
