@@ -74,9 +74,7 @@ class SiteCrawl(Parts):
         if arguments.markdown_dir:
             from sitecrawler.markdown.pages import MarkdownPages
 
-            pages: MarkdownPages = self.by_type[MarkdownPages]
-            pages.stores_html, pages.earlier = config.store_html, earlier
-            self._commits.append(pages.commit)
+            self._commits.append(self.by_type[MarkdownPages].commit)
 
     def _commit_files(self) -> None:
         """What a file held is lost only once the run has succeeded."""

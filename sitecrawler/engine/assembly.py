@@ -168,7 +168,9 @@ def assemble(
                 crawler, earlier, arguments, is_standard, requesters, *parts
             )
         if arguments.markdown_dir:
-            markdown = content.assemble_markdown(crawler, arguments, is_standard, ledger)
+            markdown = content.assemble_markdown(
+                crawler, arguments, is_standard, ledger, config.store_html, earlier
+            )
         last_step = content.last_step(crawler, ledger, closer, judge.close, refresh, markdown)
     publish = partial(markdown.publish, pool.run) if markdown else None
     reader = Reader(

@@ -60,9 +60,16 @@ def assemble_refresh(
 
 
 def assemble_markdown(
-    crawler: Crawler, arguments: Arguments, has_standard_rows: bool, ledger: Ledger
+    crawler: Crawler,
+    arguments: Arguments,
+    has_standard_rows: bool,
+    ledger: Ledger,
+    stores_html: bool,
+    earlier: StoredCrawl | None,
 ) -> MarkdownPages:
-    pages = MarkdownPages(arguments, has_standard_rows, ledger.fleet is not None)
+    pages = MarkdownPages(
+        arguments, has_standard_rows, ledger.fleet is not None, stores_html, earlier
+    )
     crawler.signals.connect(pages.close, signals.engine_stopped)
     return pages
 

@@ -1,9 +1,9 @@
 """Finds the URLs that were refused because of the crawler, and comes back to them later.
 
 Once the queue is empty, the refused URLs are compared with those that were served. The ones that
-prove to be blocked join the group `BLOCKED`, which makes the crawl incomplete. A limiter or a
-challenge may relent, so its URLs are asked for again: one at a time with growing waits while it
-refuses, and in growing batches while it serves.
+prove to be blocked join the group `BLOCKED`, which makes the crawl incomplete. The site may relent,
+so they are asked for again: one at a time with growing waits while it refuses, and in growing
+batches while it serves. Those that were stored as pages have to wait for a resume.
 """
 
 from collections import defaultdict
@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.retrying import forget_answers
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
@@ -63,20 +64,22 @@ class RefusalReview:
         self._surveyed_at = 0  # in URLs committed
         self._probed: dict[str, bool] = {}  # whether each pattern proved to be limited
         self._batch: set[str] = set()
+        self._only_limits_are_tried = False
         self._tries: defaultdict[str, int] = defaultdict(int)
         self._waited = 0  # cool-downs since a blocked URL was last served
 
     async def __call__(self) -> bool:
         """Return whether there is more to fetch."""
+        # A limiter's refusal stays in its group, but a wall's has to be recognised again.
+        if self._frontier.committed > self._surveyed_at and not self._only_limits_are_tried:
+            self._surveyed_at = self._frontier.committed
+            is_refused = any(each.group == REFUSED for each in await self._frontier.tally())
+            if is_refused or await self._has_met_a_wall():
+                await self._survey()
         if await self._ask_again():
             return True
-        if self._frontier.committed <= self._surveyed_at:
-            return False
-        self._surveyed_at = self._frontier.committed
-        is_refused = any(each.group == REFUSED for each in await self._frontier.tally())
-        if is_refused or await self._has_met_a_wall():
-            await self._survey()
-        return await self._ask_again()
+        was_tried, self._only_limits_are_tried = self._only_limits_are_tried, False
+        return was_tried and await self()
 
     async def _has_met_a_wall(self) -> bool:
         return self._minds_walls and (
@@ -101,7 +104,10 @@ class RefusalReview:
         for group in walled.values():
             copies = [each for each in group if each.outcome is not Outcome.PAGE]
             is_whole = is_a_section(copies)
-            blocked += [each for each in group if is_whole or _opens_a_section(each)]
+            for entry in group:
+                if is_whole or _opens_a_section(entry) or "is_walled" in entry.facts:
+                    entry.facts["is_walled"] = True
+                    blocked.append(entry)
         for pattern, group in forbidden.items():
             is_whole = pattern in served and await self._is_limited(pattern, group, served[pattern])
             for entry in (each for each in group if is_whole or continues_a_list(each)):
@@ -114,7 +120,7 @@ class RefusalReview:
     async def _met_a_wall(self, entry: Entry) -> bool:
         """Whether a sign-in or consent page answered in the URL's place."""
         facts = entry.facts
-        if entry.group == REFUSED:
+        if entry.outcome is Outcome.BROKEN and entry.group in (REFUSED, BLOCKED):
             return facts.get("status") == 401 or facts.get("wall") == Reason.SIGN_IN
         if entry.outcome is not Outcome.REDIRECT:
             return entry.outcome in READ and "gate" in facts and not _names_a_wall(entry.url)
@@ -139,14 +145,15 @@ class RefusalReview:
             entry
             async for entries in self._ledger.in_group(BLOCKED)
             for entry in entries
-            if entry.facts.get("wall") == Reason.BLOCKED and not entry.callback
+            if entry.outcome not in READ and not entry.callback
         ]
         still_blocked = self._batch & {each.id for each in due}
         if still_blocked != self._batch:
             self._waited = 0
         is_serving = bool(self._batch) and not still_blocked
         wait = 0 if is_serving else min(self._waited + 1, _LONGEST_WAIT)
-        is_many = len(due) >= LEAST_FOR_A_SECTION or any("is_limited" in e.facts for e in due)
+        limited = [each for each in due if each.facts.get("wall") == Reason.BLOCKED]
+        is_many = len(limited) >= LEAST_FOR_A_SECTION or any("is_limited" in e.facts for e in due)
         patience = _PATIENCE_WITH_A_LIMITER if is_many else PATIENCE
         total = self._waited + wait
         if not due or total > patience or total * self._cooldown > self._outage_timeout:
@@ -160,6 +167,8 @@ class RefusalReview:
         if delay := wait * self._cooldown:
             urls = counted(len(due), "URL")
             logger.info("The site has blocked %s. Asking again in %g s", urls, delay)
+        self._only_limits_are_tried = self._batch <= {each.id for each in limited}
+        await forget_answers(self._frontier, batch)
         await self._frontier.requeue(batch, delay)
         self._frontier.changed.set()
         return True

@@ -44,14 +44,23 @@ def check_folder(name: str) -> None:
 class MarkdownPages:
     """A first crawl writes each file at once. Any other change to the folder waits for `commit`."""
 
-    def __init__(self, arguments: Arguments, has_standard_rows: bool, is_shared: bool) -> None:
+    def __init__(
+        self,
+        arguments: Arguments,
+        has_standard_rows: bool,
+        is_shared: bool,
+        stores_html: bool,
+        earlier: StoredCrawl | None,
+    ) -> None:
         assert arguments.markdown_dir
         self._name = arguments.markdown_dir
         self._folder = Folder(Path(self._name).expanduser(), arguments.start_url)
         self._rows_have_it = has_standard_rows and arguments.fields.content == "markdown"
         self._is_shared = is_shared
-        self.stores_html = True  # if not, a text that waits is stored with its page's record
-        self.earlier: StoredCrawl | None = None  # the crawl that this one refreshes
+        self._stores_html = (
+            stores_html  # if not, a text that waits is stored with its page's record
+        )
+        self._earlier = earlier  # the crawl that this one refreshes
         self._began = ""
         self._is_first = False
         self._to_write = Scratch()  # by URL: when the page was fetched, and its text
@@ -88,7 +97,7 @@ class MarkdownPages:
         if text := self._text_of(entry, base, html, row, await in_pool(2 * len(html), work)):
             with _writing(self._name):
                 self._offer(entry, text)
-            if not self.stores_html and entry.url in self._to_write:
+            if not self._stores_html and entry.url in self._to_write:
                 entry.facts["markdown"] = list(text)
 
     def complete(self, own: StoredCrawl, earlier: StoredCrawl | None) -> None:
@@ -154,7 +163,7 @@ class MarkdownPages:
 
     def _is_as_earlier(self, entry: Entry) -> bool:
         """Whether the page has the very HTML from which the earlier crawl made its file."""
-        was = self.earlier.find(entry.url) if self.earlier else None
+        was = self._earlier.find(entry.url) if self._earlier else None
         if not was or was.facts.get("source") != entry.facts["source"]:
             return False
         files = self._in_use(self._folder.files_of(entry.url))

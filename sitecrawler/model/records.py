@@ -107,8 +107,6 @@ class Facts(TypedDict, total=False):
     change: str  # a `Change`, in a refresh
     difference: list[Any]  # the `Difference`, if it has changed
     verdict: list[str]  # the reason, original, family and detail that it had as a variant there
-    unchanged_since: float  # when the first crawl that had this version began
-    earlier_at: float  # when the earlier crawl fetched it, if it is unchanged
     notice: str  # its title, if it reads like a notice or a challenge. Empty if it is blank
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place
@@ -145,6 +143,7 @@ class Facts(TypedDict, total=False):
     held: str  # while its items wait: the hash by which they would claim their content
     wall: str  # the reason, if a challenge or a sign-in form came with its error
     gate: str  # "sign-in" or "consent", if it is a short page that asks for that
+    is_walled: bool  # a sign-in or consent page has proved to keep the crawler from it
     is_limited: bool  # its 403 proved to be a limiter's or a quota's
     asked_at: float  # when it was first requested
     run: str  # in a shared crawl: the id of the worker's run whose feed got its items

@@ -98,7 +98,7 @@ class ActionScreen:
         for link in parsed:
             address = link.address
             is_repeated = len({each.address.ids for each in siblings[address.pattern]}) > 1
-            if _has_token(link, everywhere):
+            if _has_token(link, everywhere) and not _is_a_cursor(link, page):
                 risks[link.url] = Risk.NEVER
             elif (
                 says_sign_out(link.label)
@@ -220,3 +220,11 @@ def _has_token(link: _Link, everywhere: set[tuple[str, str]]) -> bool:
     values = {*address.segments[-1:], *(value for _, value in pairs)} - address.ids
     is_control = _is_short(link.label) and not _reads(link.label)
     return bool(address.ids) and is_control and any(map(_OPAQUE.fullmatch, values))
+
+
+def _is_a_cursor(link: _Link, page: _Address) -> bool:
+    """Whether its token is all that it adds to a list's address, as for a "Next" link."""
+    address, name = link.address, "".join(link.address.segments[-1:])
+    is_a_list = address.segments == page.segments or _reads(name) or _COLLECTION.fullmatch(name)
+    is_alone = len(set(address.pairs) - set(page.pairs)) == 1 and address.ids <= page.ids
+    return bool(is_a_list) and is_alone and _reads(link.label)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sitecrawler.model.records import Entry
+from sitecrawler.model.records import LISTED, Entry
 
 # Fewer refusals than these may be chance, as where a menu has a few links to an account.
 LEAST_FOR_A_SECTION = 5
@@ -49,8 +49,7 @@ def continues_a_list(entry: Entry) -> bool:
 
 def is_a_section(refused: Sequence[Entry]) -> bool:
     """Whether the site lists them as pages, and not as a tool that every page has, such as Edit."""
-    is_listed = all(_NOT_LISTED.isdisjoint(each.facts.get("clue", ())) for each in refused)
-    return is_listed and len(refused) >= LEAST_FOR_A_SECTION
+    return len(refused) >= LEAST_FOR_A_SECTION and all(map(_is_listed, refused))
 
 
 def is_a_quota(refused: Sequence[Entry], last: Served) -> bool:
@@ -61,6 +60,11 @@ def is_a_quota(refused: Sequence[Entry], last: Served) -> bool:
 
 def asked_at(entry: Entry) -> float:
     return entry.facts.get("asked_at") or entry.facts.get("at", 0)
+
+
+def _is_listed(entry: Entry) -> bool:
+    """A URL that was read keeps only its link's penalty, and any other its link's clue."""
+    return entry.penalty <= LISTED and _NOT_LISTED.isdisjoint(entry.facts.get("clue", ()))
 
 
 def _first_page(url: str) -> str:

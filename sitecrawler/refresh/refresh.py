@@ -117,7 +117,7 @@ class Refresh:
     ) -> tuple[Assessment, CompareRows | None]:
         """Notes the page's change. If it has none, its rows are still to be compared."""
         facts, earlier = page.entry.facts, self.earlier
-        for name in ("difference", "unchanged_since", "earlier_at", "verdict"):
+        for name in ("difference", "verdict"):
             facts.pop(name, None)  # type: ignore[misc]
         if NOT_MODIFIED in page.response.flags and "validators" in facts:
             facts["validators"][CONFIRMED] = "304"
@@ -139,8 +139,6 @@ class Refresh:
         if not earlier.is_row(was):
             return assessment, None
         facts["change"] = Change.UNCHANGED.value
-        facts["unchanged_since"] = was.facts.get("unchanged_since", self._began)
-        facts["earlier_at"] = was.facts.get("at", 0)
         if text := (difference.after or difference.before).partition("\n")[0]:
             facts["difference"] = [[], "", shortened(text, _LONGEST_EXAMPLE)]
         return assessment, partial(self._compare_rows, was, facts, noise)
@@ -245,5 +243,3 @@ def _asked_as_before(url: str, depth: int, was: Entry | None) -> Entry:
 
 def _note_change(facts: Facts, difference: Difference) -> None:
     facts.update({"change": Change.CHANGED.value, "difference": list(difference)})
-    facts.pop("unchanged_since", None)
-    facts.pop("earlier_at", None)

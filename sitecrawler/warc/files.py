@@ -3,7 +3,6 @@
 import mmap
 import os
 import re
-import sys
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -37,22 +36,6 @@ def id_of(path: Path) -> str | None:
         return ""
     ours = _OURS.match(beginning(packed))
     return ours[1].decode() if ours else None if packed else ""
-
-
-def locked(path: Path) -> IO[bytes] | None:
-    """The file, opened to be added to. None if another process is writing it."""
-    file = path.open("a+b")
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            file.close()
-            return None
-        except OSError:
-            pass  # a disk that has no locks
-    return file
 
 
 def keep_private(file: IO[bytes]) -> None:

@@ -16,7 +16,7 @@ from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.headers import with_bytes_restored
-from sitecrawler.utils.log import logger
+from sitecrawler.utils.replacing import PARTIAL
 from sitecrawler.warc.capture import Capture
 from sitecrawler.warc.claims import NOTE, Claim, mend_others
 from sitecrawler.warc.files import keep_private, sync_folder
@@ -24,7 +24,6 @@ from sitecrawler.warc.records import Records, Sent
 from sitecrawler.warc.secrets import Secrets
 
 _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
-_MOST_HELD = 200
 
 
 class Recorder:
@@ -39,7 +38,7 @@ class Recorder:
         closer: Closer,
         shared: Path | None,
     ) -> None:
-        self._file, self._id, self._has_begun = claim
+        self._file, self._id = claim.file, claim.id
         self._secrets = secrets
         self._ledger = ledger
         self._closer = closer
@@ -55,8 +54,6 @@ class Recorder:
         self._error: OSError | None = None
         self._is_closed = False
         self._is_synced = True
-        # Held until the site gives a page, so that a failed crawl leaves the last archive whole.
-        self._held: list[tuple[Sent, Capture]] = []
         self.path = Path(self._file.name)
 
     async def open(self) -> None:
@@ -86,8 +83,6 @@ class Recorder:
         self._is_closed = True
         self._thread.shutdown()
         try:
-            if self._closer.ending and not self._closer.ending.code:
-                self._append_held()
             self._sync()
             if not self.path.stat().st_size and not self._shared:
                 self.path.unlink()
@@ -102,11 +97,9 @@ class Recorder:
     def _write(self, request: Request, capture: Capture) -> None:
         self._error = self._error or capture.error
         try:
-            self._held.append((self._sent(request, capture), capture))
-            is_page = capture.status.startswith(b"2") and not request.url.endswith("/robots.txt")
-            is_due = is_page or len(self._held) > _MOST_HELD
-            if self._has_begun or is_due or not self.path.stat().st_size:
-                self._append_held()
+            with closing(capture.body):
+                if not self._error:
+                    self._append(self._sent(request, capture), capture)
         except OSError as error:
             self._error = error
 
@@ -120,23 +113,14 @@ class Recorder:
                 self._error = error
             self._is_synced = True
 
-    def _append_held(self) -> None:
-        held, self._held = self._held, []
-        for sent, capture in held:
-            with closing(capture.body):
-                if not self._error:
-                    self._append(sent, capture)
-
     def _append(self, sent: Sent, capture: Capture) -> None:
         capture.head, size = self._secrets.head(capture.head), self._file.seek(0, os.SEEK_END)
-        if size and not self._has_begun:
-            logger.warning("Replacing %s, which is the WARC of an earlier crawl", str(self.path))
-            size = self._file.truncate(0)
         try:
             if not size:
-                self._records.write_info(self.path.name, self._info)
+                partial = PARTIAL.fullmatch(self.path.name)
+                self._records.write_info(partial[1] if partial else self.path.name, self._info)
                 sync_folder(self.path.parent)
-            self._has_begun, self._is_synced = True, False
+            self._is_synced = False
             self._records.write(sent, capture)
         except OSError:
             with suppress(OSError):

@@ -94,12 +94,12 @@ def test_one_blocked_page_of_a_list_is_not_complete_and_a_resume_gets_it(tmp_pat
     assert crawl.complete and rows >= set(site)
 
 
-@pytest.mark.parametrize("wall", ["challenge", "challenge with a 403", "403"])
+@pytest.mark.parametrize("wall", ["challenge", "challenge with a 403", "403", "401", "redirect"])
 def test_one_that_relents_is_fetched_in_the_same_run(tmp_path, wall):
     site, until = paged(), Simulation.epoch + 5
     late = {"/list?page=2": lambda _: WALLS[wall] if time.time() < until else site["/list?page=2"]}
-    _, crawl, rows = simulated(site | late, tmp_path)
-    assert crawl.complete and rows == set(site)
+    _, crawl, rows = simulated(site | late | {"/login?next=/list": SIGN_IN}, tmp_path)
+    assert crawl.complete and rows >= set(site)
 
 
 @pytest.mark.parametrize("wall", ["challenge with a 403", "401", "sign-in", "redirect", "consent"])
