@@ -41,7 +41,7 @@ def test_a_206_is_a_page_only_if_it_is_all_of_it(serve, crawl):
         "/once": lambda hit: partial(page("once"), 0, 150) if hit.nth == 1 else page("once"),
     }
     server = serve({"/": page("home", *site), **site})
-    log = crawl.run(server.url, **QUICK).log
+    log = crawl.run(server.url, code=5, **QUICK).log
     assert crawl.titles() == ["home", "once", "sloppy", "whole"] and "not complete" in log
     assert {crawl.verdicts(server.url)[path] for path in parts} == {("dead", "cut_off")}
     assert [row["size"] for row in crawl.feed() if row["title"] == "once"] == [len(page("once"))]
@@ -83,7 +83,7 @@ def test_a_whole_body_needs_no_last_chunk(serve, crawl, is_secure):
     site |= {"/behind": page("behind"), "/listed": page("listed")}
     site["/sitemap.xml"] = without_last_chunk(urlset(["/listed"]), Content_Type="text/xml")
     server = serve(site, tls=context if is_secure else None)
-    crawl.run(server.url, documents="pdf", DOWNLOAD_VERIFY_CERTIFICATES=False, **QUICK)
+    crawl.run(server.url, code=5, documents="pdf", DOWNLOAD_VERIFY_CERTIFICATES=False, **QUICK)
     assert crawl.titles() == ["behind", "home", "listed", "packed", "pdf", "plain"]
     verdicts = crawl.verdicts(server.url)
     assert (verdicts["/plain"], verdicts["/cut"]) == (("page", "wrong_length"), ("dead", "cut_off"))
@@ -120,7 +120,7 @@ def test_a_page_with_no_length_and_no_end_is_asked_for_again(serve, crawl):
         "/fragment": Reply([b"<title>fragment</title><p>No element is left open.</p>"]),
     }
     server = serve({"/": page("home", *site), "/once/behind": page("behind"), **site})
-    log = crawl.run(server.url, **QUICK).log
+    log = crawl.run(server.url, code=5, **QUICK).log
     verdicts = crawl.verdicts(server.url)
     assert crawl.titles() == ["always", "behind", "fragment", "home", "once", "whole"]
     assert (verdicts["/once"], verdicts["/anywhere"]) == (("page", ""), ("dead", "cut_off"))

@@ -11,6 +11,7 @@ from fixtures.pages import page
 from fixtures.server import Reply
 from sitecrawler.config.credentials import Credentials, Login
 from sitecrawler.fetch.requesters import Requesters
+from sitecrawler.policy.secrets import UrlTokens
 
 SHOWN = ("Authorization", "Cookie", "Accept-Language", "User-Agent", "X-Region")
 
@@ -83,7 +84,7 @@ def test_what_vary_names_has_to_be_the_same(serve, nights, vary, wanted):
 def test_another_login_user_is_another_requester_and_a_secret_is_salted():
     def requesters(user):
         login = Login("http://site.test/login", user, "hunter2")
-        return Requesters(Credentials({}, {}, [], login), Settings())
+        return Requesters(Credentials({}, {}, [], login, UrlTokens([]), audience=None), Settings())
 
     request = Request("http://site.test/")
     digest = requesters("ann").digest(request, "")
