@@ -9,8 +9,8 @@ from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.model.changes import Change
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import READ, REFUSED, Entry, Outcome
-from sitecrawler.policy.symptoms import wall_named_by
 from sitecrawler.policy.urls import sitemap_id
+from sitecrawler.policy.walls import wall_named_by
 from sitecrawler.reports.chains import chain_from
 from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.status import standing_of

@@ -148,7 +148,7 @@ def assemble(
         CookieTrials(jar, spells),
         StartNotices(looker, pacer, robots, config, arguments.scope.has_several_sites),
     )
-    vetting = Vetting(spells, trials, start, attempts, chains, config)
+    vetting = Vetting(spells, trials, start, attempts, chains, symptoms, config)
     documents = None
     if arguments.reads_pdfs:
         from sitecrawler.stages.documents import Documents

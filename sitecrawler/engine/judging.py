@@ -27,15 +27,13 @@ class Judge:
 
     async def has_failed(self, notes: Notes) -> bool:
         """Whether the last run did. If so, the answers that are in doubt are withdrawn."""
+        verdict = await self._verdict(notes) if finish_reason(notes) else None
+        # What the user accepts is the site as it is now, and not as an earlier night had it.
+        if verdict and verdict.is_site_replaced:
+            await withdraw_stand_ins(self._frontier, self._ledger, notes)
         if self._arguments.accepts_removal:
             await self._ledger.note(ACCEPTS_REMOVAL, True)
-            notes = notes | {ACCEPTS_REMOVAL: True}
-        if not finish_reason(notes):
-            return False
-        verdict = await self._verdict(notes)
-        if verdict.is_site_replaced:
-            await withdraw_stand_ins(self._frontier, self._ledger, notes)
-        return bool(self._failure_in(verdict))
+        return bool(verdict and self._failure_in(verdict))
 
     async def close(self) -> None:
         """This comes before any file is replaced, since only a run that succeeds may do that."""

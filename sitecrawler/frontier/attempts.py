@@ -8,7 +8,15 @@ from dataclasses import replace
 from sitecrawler.fetch.pacing import Pacer
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason, Trait
-from sitecrawler.model.records import BLOCKED, DEAD_LETTERS, REFUSED, Attempt, Entry, Purpose
+from sitecrawler.model.records import (
+    BLOCKED,
+    DEAD_LETTERS,
+    REFUSALS,
+    REFUSED,
+    Attempt,
+    Entry,
+    Purpose,
+)
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.looks import Look, Notice
 from sitecrawler.policy.retry import Backoff, Failure
@@ -74,12 +82,12 @@ class Attempts:
         facts["detail"] = failure.detail
         if failure.status:
             facts["status"] = failure.status
-        if "is_limited" in facts and failure.status == 403:
+        if "is_limited" in facts and failure.status in REFUSALS:
             facts["wall"] = Reason.BLOCKED
         is_page = entry.purpose is Purpose.PAGE
         is_blocked = is_page and facts.get("wall") == Reason.BLOCKED and "as_guest" not in facts
         if is_page:
-            is_refused = is_blocked or failure.status in (401, 403, 429)
+            is_refused = is_blocked or failure.status in (*REFUSALS, 429)
             self._symptoms.saw_error(entry.id, is_refused, redirected="hops" in facts)
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
@@ -89,7 +97,7 @@ class Attempts:
         if Trait.GAP in reason.traits:
             logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
         is_reviewed = reason.settings or reason in (Reason.SIGN_IN, Reason.SIGNED_OUT)
-        group = reason if is_reviewed else REFUSED * (failure.status in (401, 403))
+        group = reason if is_reviewed else REFUSED * (failure.status in REFUSALS)
         if Trait.NO_FAULT in reason.traits:
             return results.Skipped(reason, group)
         return broken(entry, reason, BLOCKED if is_blocked else group)

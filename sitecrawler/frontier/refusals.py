@@ -8,12 +8,14 @@ batches while it serves. Those that were stored as pages have to wait for a resu
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.retrying import forget_answers
 from sitecrawler.model import results
+from sitecrawler.model.ending import FIRST_BLOCKED
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.policy.access import is_for_signing_in
@@ -29,7 +31,9 @@ from sitecrawler.policy.refusals import (
     pattern_of,
 )
 from sitecrawler.policy.spells import PATIENCE
-from sitecrawler.policy.symptoms import Symptoms, symptoms_of, wall_named_by
+from sitecrawler.policy.symptoms import Symptoms, symptoms_of
+from sitecrawler.policy.urls import url_id
+from sitecrawler.policy.walls import CONSENT, INTERSTITIAL, leads_back, wall_named_by
 from sitecrawler.store.protocols import Ledger
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
@@ -39,6 +43,13 @@ _PATIENCE_WITH_A_LIMITER = 63
 _LONGEST_WAIT = 16
 _MOST_PATTERNS_PROBED = 20
 _MOST_HOPS = 10
+
+
+class _Wall(NamedTuple):
+    """What may have answered in a URL's place."""
+
+    is_named: bool  # its status, address or words say that it is for signing in or consenting
+    likeness: str = ""
 
 
 class RefusalReview:
@@ -88,24 +99,28 @@ class RefusalReview:
 
     async def _survey(self) -> None:
         served: dict[str, Served] = {}
-        forbidden, walled = defaultdict[str, list[Entry]](list), defaultdict[str, list[Entry]](list)
+        forbidden = defaultdict[str, list[Entry]](list)
+        walled = defaultdict[tuple[str, _Wall], list[Entry]](list)
+        at_start = set[str]()
         async for entries in self._ledger.entries():
             for entry in entries:
                 if entry.purpose is not Purpose.PAGE or "as_guest" in entry.facts:
                     continue
-                if self._minds_walls and await self._met_a_wall(entry):
-                    walled[pattern_of(entry.url)].append(entry)
-                elif entry.group == REFUSED and entry.facts.get("status") == 403:
+                at_start.update([entry.facts.get("likeness", "")] * entry.is_start)
+                if self._minds_walls and (wall := await self._wall_at(entry)):
+                    walled[pattern_of(entry.url), wall].append(entry)
+                elif entry.group == REFUSED and entry.facts.get("status") != 401:
                     forbidden[pattern_of(entry.url)].append(entry)
-                elif entry.outcome in READ:
+                if entry.outcome in READ:
                     page, pattern = Served(asked_at(entry), entry.url), pattern_of(entry.url)
                     served[pattern] = max(page, served.get(pattern, page))
         blocked = []
-        for group in walled.values():
-            copies = [each for each in group if each.outcome is not Outcome.PAGE]
-            is_whole = is_a_section(copies)
+        for (_, wall), group in walled.items():
+            # What the start URL gives too is an app's shell, or a wall around the whole site.
+            is_whole = is_a_section(group) and (wall.is_named or wall.likeness not in at_start)
             for entry in group:
-                if is_whole or _opens_a_section(entry) or "is_walled" in entry.facts:
+                was_walled = "is_walled" in entry.facts
+                if is_whole or was_walled or (wall.is_named and await self._hides_more(entry)):
                     entry.facts["is_walled"] = True
                     blocked.append(entry)
         for pattern, group in forbidden.items():
@@ -117,19 +132,36 @@ class RefusalReview:
             (each, results.Blocked(each.reason, BLOCKED)) for each in blocked
         )
 
-    async def _met_a_wall(self, entry: Entry) -> bool:
-        """Whether a sign-in or consent page answered in the URL's place."""
-        facts = entry.facts
+    async def _wall_at(self, entry: Entry) -> _Wall | None:
+        """Return what answered in the URL's place, if that may be a wall."""
         if entry.outcome is Outcome.BROKEN and entry.group in (REFUSED, BLOCKED):
-            return facts.get("status") == 401 or facts.get("wall") == Reason.SIGN_IN
-        if entry.outcome is not Outcome.REDIRECT:
-            return entry.outcome in READ and "gate" in facts and not _names_a_wall(entry.url)
+            return _Wall(is_named=True) if _asks_to_sign_in(entry) else None
         end = entry
         for _ in range(_MOST_HOPS):
             if end.outcome is Outcome.REDIRECT:
                 end = await self._ledger.get(end.facts["target"]) or entry
-        is_named = end is not entry and end.outcome is not Outcome.BROKEN and _names_a_wall(end.url)
-        return ("gate" in end.facts or is_named) and not _names_a_wall(entry.url)
+        gate = end.facts.get("gate", "") * (end.outcome in READ)
+        is_redirect = end is not entry and end.outcome is not Outcome.BROKEN
+        if not (gate or is_redirect) or _names_a_wall(entry):
+            return None
+        if is_redirect and _names_a_wall(end):
+            return _Wall(is_named=True)
+        is_named, is_sent_there = gate not in ("", INTERSTITIAL), leads_back(end.url, entry.url)
+        if gate and is_sent_there:
+            return _Wall(is_named, end.url.partition("?")[0])
+        if gate or (is_sent_there and end.outcome in READ):
+            return _Wall(is_named, end.facts.get("likeness") or end.facts.get("original", end.id))
+        return None
+
+    async def _hides_more(self, entry: Entry) -> bool:
+        """Whether pages are likely to lie behind this one URL."""
+        if entry.is_start:
+            return entry.outcome is not Outcome.PAGE
+        if not continues_a_list(entry):
+            return False
+        # A list may have a box to sign in with on each of its pages.
+        before = await self._ledger.get(url_id(entry.referrer))
+        return entry.outcome not in READ or not before or "gate" not in before.facts
 
     async def _is_limited(self, pattern: str, refused: list[Entry], last: Served) -> bool:
         """A 403 is the URL's own if it comes again while a page of its pattern is served."""
@@ -141,12 +173,10 @@ class RefusalReview:
         return self._probed.get(pattern, False)
 
     async def _ask_again(self) -> bool:
-        due = [
-            entry
-            async for entries in self._ledger.in_group(BLOCKED)
-            for entry in entries
-            if entry.outcome not in READ and not entry.callback
-        ]
+        blocked = [each async for entries in self._ledger.in_group(BLOCKED) for each in entries]
+        if blocked:
+            await self._ledger.note(FIRST_BLOCKED, min(each.url for each in blocked))
+        due = [each for each in blocked if each.outcome not in READ and not each.callback]
         still_blocked = self._batch & {each.id for each in due}
         if still_blocked != self._batch:
             self._waited = 0
@@ -174,10 +204,12 @@ class RefusalReview:
         return True
 
 
-def _opens_a_section(entry: Entry) -> bool:
-    """Whether pages are likely to lie behind this one URL."""
-    return entry.outcome is not Outcome.PAGE if entry.is_start else continues_a_list(entry)
+def _asks_to_sign_in(refused: Entry) -> bool:
+    return refused.facts.get("status") == 401 or refused.facts.get("wall") == Reason.SIGN_IN
 
 
-def _names_a_wall(url: str) -> bool:
-    return is_for_signing_in(url, ()) or wall_named_by(url) == "consent"
+def _names_a_wall(entry: Entry) -> bool:
+    """An address that speaks of cookies does not count if it gave an ordinary page."""
+    is_ordinary = entry.outcome in READ and "gate" not in entry.facts
+    is_consent = wall_named_by(entry.url) == CONSENT and not is_ordinary
+    return is_consent or is_for_signing_in(entry.url, ())

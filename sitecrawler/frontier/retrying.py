@@ -10,7 +10,13 @@ from sitecrawler.model.records import ANY_OTHER_WAY, BLOCKED, READ, Entry, Outco
 from sitecrawler.policy.symptoms import MOST_AROUND_A_WALL, SYMPTOMS, Symptoms, without_wall
 from sitecrawler.store.protocols import Ledger, Notes
 
-_MAY_BE_A_WALLS = (Reason.GONE, Reason.NO_SITEMAP, Reason.ROBOTS, Reason.UNAVAILABLE)
+_MAY_BE_A_WALLS = (
+    Reason.GONE,
+    Reason.NO_SITEMAP,
+    Reason.ROBOTS,
+    Reason.UNAVAILABLE,
+    Reason.NOT_HTML,
+)
 _OF_GOOD_PAGES = ("landmarks ", "good ", "start_page")
 
 
@@ -42,7 +48,7 @@ async def forget_answers(frontier: Frontier, entries: Iterable[Entry]) -> None:
             entry.facts["hops"].pop()
         elif entry.outcome in READ:
             stored.append((entry, results.Withdrawn(Reason.UNAVAILABLE, BLOCKED)))
-            for name in ("original", "similarity", "hash", "family", "gate", "notice"):
+            for name in ("original", "similarity", "hash", "family", "gate", "likeness", "notice"):
                 entry.facts.pop(name, None)  # type: ignore[misc]
     await frontier.revise(stored)
 

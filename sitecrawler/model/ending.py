@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sitecrawler.model.errors import CrawlError, ExitCode, StateError
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome
-from sitecrawler.policy.symptoms import wall_named_by
+from sitecrawler.policy.walls import wall_named_by
 
 
 class Ending(NamedTuple):
@@ -20,6 +20,7 @@ class Ending(NamedTuple):
 
 
 # Notes that the verdict reads. A name that ends in a space goes on with a URL or its id.
+FIRST_BLOCKED = "first blocked"
 FAILED_START = "failed start "
 ENDS_THE_SESSION = "ends the session "
 UNSURE = "unsure"  # a URL that asked to sign in, when no page could vouch for the session

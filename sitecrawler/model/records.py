@@ -21,6 +21,9 @@ ASKED_FOR = -1
 # The highest penalty of a URL that the site lists. A listing counts until the page has its verdict.
 LISTED = 1
 
+# The statuses by which a site refuses a URL that it has.
+REFUSALS = (401, 402, 403, 406)
+
 # Groups besides the traps', whose names begin with / or ?, and those named for a reason.
 BLOCKED = "blocked"  # refused because of the crawler, where REFUSED are closed to everyone
 DEAD_LETTERS = "dead"
@@ -142,7 +145,9 @@ class Facts(TypedDict, total=False):
     remark: str  # the reason that it is to be stored with
     held: str  # while its items wait: the hash by which they would claim their content
     wall: str  # the reason, if a challenge or a sign-in form came with its error
-    gate: str  # "sign-in" or "consent", if it is a short page that asks for that
+    gate: str  # the kind of wall that it may be, such as "sign-in"
+    likeness: str  # if so, a hash that the same wall has at any URL
+    lost_text: str  # in a refresh: the words that it has gained, if most of its own have gone
     is_walled: bool  # a sign-in or consent page has proved to keep the crawler from it
     is_limited: bool  # its 403 proved to be a limiter's or a quota's
     asked_at: float  # when it was first requested

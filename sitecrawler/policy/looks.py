@@ -14,6 +14,7 @@ from sitecrawler.extract.routes import as_path
 from sitecrawler.policy.notices import is_challenge, is_empty, is_gate, tells_of_downtime
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.scope import site_of
+from sitecrawler.policy.walls import gate_of, likeness_of
 
 # Few notices have so much to say, links aside.
 _LONGEST_NOTICE = 4000
@@ -51,6 +52,8 @@ class Look:
     text: str = ""
     links: frozenset[str] = field(default_factory=frozenset)
     notice: Notice | None = None
+    gate: str = ""  # the kind of wall that it may be
+    likeness: str = ""  # if so, what it has in common with the same wall at another URL
     served: "Look | None" = None  # of a rendered page: its HTML's, which is what a probe gets
 
     @property
@@ -155,7 +158,10 @@ def page_look(url: str, page: Document) -> Look:
         notice = Notice.CHALLENGE
     text = " ".join(page.blocks)
     form = Form.LONG_PAGE if len(text) > _LONGEST_NOTICE and not notice else Form.SHORT_PAGE
-    return Look(form, url, page.title, page.content_hash, text[:_MOST_TEXT], links, notice)
+    look = Look(form, url, page.title, page.content_hash, text[:_MOST_TEXT], links, notice)
+    if gate := gate_of(url, page):
+        look.gate, look.likeness = gate, likeness_of(url, page)
+    return look
 
 
 def redirect_look(url: str, status: int, to: str) -> Look:

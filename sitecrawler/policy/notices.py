@@ -31,14 +31,7 @@ _CHALLENGE = re.compile(
 )
 # A bot wall says so, but so does a page that is closed to everyone.
 _DENIAL = re.compile(r"access denied|zugriff verweigert|accès refusé|acceso denegado")
-CONSENT = re.compile(
-    r"consent|cookie|gdpr|dsgvo|einwillig|zustimm|privacy.?(?:gate|wall|choice)"
-    r"|\bage.?(?:gate|check|verif)|before you continue|accept.?terms",
-    re.IGNORECASE,
-)
 _CONTROL = re.compile(r"<(?:form|button)\b", re.IGNORECASE)
-_MOST_GATE_WORDS = 300
-_MOST_GATE_LINKS = 5
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _GATE = re.compile(
     r"cookie|consent|\bage\b|\b(?:18|21)\b.{0,12}(?:older|years|jahre|ans|años)|over (?:18|21)\b"
@@ -48,7 +41,7 @@ _GATE = re.compile(
 
 
 def tells_of_downtime(page: Document) -> bool:
-    return _says(_DOWNTIME, page) or _is_titled(_DOWNTIME, page)
+    return _says(_DOWNTIME, page) or is_titled(_DOWNTIME, page)
 
 
 def is_challenge(page: Document) -> bool:
@@ -62,21 +55,11 @@ def tests_for_robots(page: Document) -> bool:
 
 def is_interstitial(page: Document) -> bool:
     """Whether it has a challenge's build in any language: few words, and a script or a form."""
-    return page.word_count < 100 and (page.has_scripts or bool(_CONTROL.search(page.html)))
+    return page.word_count < 100 and (page.has_scripts or has_a_control(page))
 
 
-def gate_of(page: Document) -> str:
-    """Return "sign-in" or "consent" for a short page that asks for that, and otherwise nothing."""
-    if page.word_count >= _MOST_GATE_WORDS:
-        return ""
-    if asks_for_a_password(page):
-        return "sign-in"
-    if CONSENT.search(page.title):
-        return "consent"
-    if len(page.links) > _MOST_GATE_LINKS or not _CONTROL.search(page.html):
-        return ""
-    about_it = sum(len(block) for block in page.blocks if CONSENT.search(block))
-    return "consent" * (2 * about_it > sum(map(len, page.blocks)))
+def has_a_control(page: Document) -> bool:
+    return bool(_CONTROL.search(page.html))
 
 
 def asks_for_a_password(page: Document) -> bool:
@@ -91,7 +74,7 @@ def is_empty(page: Document) -> bool:
     return not (page.word_count or page.title or page.links or page.pictures or page.has_scripts)
 
 
-def _is_titled(wording: re.Pattern[str], page: Document) -> bool:
+def is_titled(wording: re.Pattern[str], page: Document) -> bool:
     """In the site's own template a notice may be long, but its title is still short."""
     parts = _TITLE_PARTS.split(page.title.lower())
     return any(part.count(" ") < _MOST_TITLE_WORDS and wording.search(part) for part in parts)

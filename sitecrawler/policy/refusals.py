@@ -17,6 +17,8 @@ _PAGE_NUMBER = re.compile(
     r"[/?&_-](?:page|paged|pagina|seite|offset|start|pg)[=/_-]?\d+", re.IGNORECASE
 )
 _INDEX = re.compile(r"(?:/index)?\.\w{2,5}$")
+# A visitor's own orders and settings are no part of the site's content.
+_OF_THE_VISITOR = re.compile(r"\w+://[^/]+(?:/\w\w)?/(?:(?:my-?)?account|my|me|settings)/")
 _NOT_LISTED = frozenset({"offered", "doubted", "tab", "returns"})
 
 
@@ -49,7 +51,8 @@ def continues_a_list(entry: Entry) -> bool:
 
 def is_a_section(refused: Sequence[Entry]) -> bool:
     """Whether the site lists them as pages, and not as a tool that every page has, such as Edit."""
-    return len(refused) >= LEAST_FOR_A_SECTION and all(map(_is_listed, refused))
+    is_own = any(_OF_THE_VISITOR.match(each.url) for each in refused[:1])
+    return len(refused) >= LEAST_FOR_A_SECTION and all(map(_is_listed, refused)) and not is_own
 
 
 def is_a_quota(refused: Sequence[Entry], last: Served) -> bool:

@@ -1,16 +1,16 @@
 """Signs that what a crawl is getting is not the site."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sitecrawler.extract.document import Document
 from sitecrawler.extract.forms import SAYS_SIGN_IN
-from sitecrawler.policy.notices import CONSENT, gate_of, is_challenge, is_empty, tells_of_downtime
+from sitecrawler.model.records import Entry
+from sitecrawler.policy.notices import is_challenge, is_empty, tells_of_downtime
+from sitecrawler.policy.walls import CONSENT, INTERSTITIAL, SIGN_IN, leads_back, wall_named_by
 
 SYMPTOMS = "symptoms "  # begins the name of each run's note
-_SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso|anmeld|connexion", re.IGNORECASE)
 _SHELL_WORDS = 20
 _WALL_WORDS = 300
 _WINDOW = 100
@@ -22,8 +22,9 @@ _FEW_LINKS = 5
 _OF_SCRIPTS = ("shells", "blanks")
 _WALL = "a bot wall"
 _NEEDS = {
-    "sign-in": "the site's content needs a login",
-    "consent": "the site wants a consent that the crawler does not give",
+    SIGN_IN: "the site's content needs a login",
+    CONSENT: "the site wants a consent that the crawler does not give",
+    INTERSTITIAL: "the site wants something of a visitor that the crawler does not give",
 }
 
 
@@ -33,14 +34,6 @@ def without_wall(warnings: Iterable[str]) -> list[str]:
 
 def has_bot_wall(warnings: Iterable[str]) -> bool:
     return any(_WALL in warning for warning in warnings)
-
-
-def wall_named_by(url: str) -> str:
-    """The kind of wall, sign-in or consent, if the address tells."""
-    address = url.partition("?")[0].partition("//")[2]
-    host, _, path = address.partition("/")
-    words = f"{host.partition('.')[0] * (host.count('.') > 1)} {path}"
-    return "consent" if CONSENT.search(words) else "sign-in" if _SIGN_IN.search(words) else ""
 
 
 class Symptoms:
@@ -55,6 +48,10 @@ class Symptoms:
         self._kinds: dict[str, str] = {}  # of wall, by address
         self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
         self._first_page = ""
+        # The likenesses of the walls that the start URL, and a guessed sitemap, may have given.
+        self._at_start: set[str] = set()
+        self._at_guess: set[str] = set()
+        self._app = ""  # the likeness of the start URL's shell
         self._collapsed = False
         self._refused: set[str] = set()  # ids, since a blocked URL is asked for again
 
@@ -63,18 +60,12 @@ class Symptoms:
         """Whether any answer was, or led to, what may be a sign-in or consent page."""
         return self._counts["gates"] > 0
 
-    def saw_page(
-        self,
-        url: str,
-        page: Document,
-        redirected: bool,
-        renders: bool = False,
-        depth: int = 1,
-    ) -> None:
+    def saw_page(self, entry: Entry, page: Document, renders: bool = False) -> None:
+        redirected = "hops" in entry.facts
         self._counts["answers"] += not redirected
         self._first_page = self._first_page or page.content_hash
         # Copies that lie deeper are a trap's, such as those of a "next" link that never ends.
-        is_copy = page.content_hash == self._first_page and depth <= 1
+        is_copy = page.content_hash == self._first_page and entry.depth <= 1
         self._counts["copies"] += is_copy and not redirected
         self._counts["others"] += page.content_hash != self._first_page
         if page.word_count >= _WALL_WORDS:
@@ -90,18 +81,35 @@ class Symptoms:
             and not renders
         ):
             self._counts["shells"] += 1
+            if entry.is_start:  # an app gives its shell for every URL, and is no wall
+                self._app = entry.facts.get("likeness", "")
         elif is_empty(page) or (len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page)):
             self._counts["notices"] += 1
-        kind = gate_of(page)
-        self._counts["gates"] += bool(kind)
-        if kind and (page.content_hash in self._first_with or len(self._kinds) < _MOST_TRACKED):
-            first = self._first_with.setdefault(page.content_hash, url.partition("?")[0])
-            self._kinds[first] = kind
-            self._stand_ins[first] += not redirected
-            is_titled = kind == "consent" or SAYS_SIGN_IN.search(page.title)
-            was_asked_for = not redirected and wall_named_by(url)
-            if not (depth or was_asked_for) and is_titled and len(page.links) <= _FEW_LINKS:
-                self._counts["walled start"] += 1
+        if "gate" in entry.facts and entry.facts["likeness"] != self._app:
+            self._saw_gate(entry, page)
+
+    def _saw_gate(self, entry: Entry, page: Document) -> None:
+        kind, likeness = entry.facts["gate"], entry.facts["likeness"]
+        redirected = "hops" in entry.facts
+        has_room = len(self._kinds) < _MOST_TRACKED
+        is_known = likeness in self._first_with
+        self._counts["gates"] += kind != INTERSTITIAL or redirected or is_known or not has_room
+        if not (is_known or has_room):
+            return
+        first = self._first_with.setdefault(likeness, entry.url.partition("?")[0])
+        self._kinds[first] = kind
+        self._stand_ins[first] += not redirected
+        if entry.depth or (not redirected and wall_named_by(entry.url)):
+            return
+        self._at_start.add(likeness)
+        is_titled = kind == CONSENT or SAYS_SIGN_IN.search(page.title)
+        is_sent_there = redirected and leads_back(entry.url, entry.first_url)
+        if is_sent_there or (is_titled and len(page.links) <= _FEW_LINKS):
+            self._counts["walled start"] += 1
+
+    def saw_guess(self, likeness: str) -> None:
+        """Note that an address which the crawler made up gave what may be a wall."""
+        self._at_guess.add(likeness)
 
     def saw_error(self, entry_id: str, is_wall: bool, redirected: bool) -> None:
         if entry_id not in self._refused:
@@ -118,7 +126,7 @@ class Symptoms:
 
     def saw_redirect(self, source: str, target: str, is_first_hop: bool) -> None:
         self._counts["answers"] += is_first_hop
-        self._counts["gates"] += bool(wall_named_by(target))
+        self._counts["gates"] += bool(wall_named_by(target)) or leads_back(target, source)
         address = target.partition("?")[0]
         if address in self._redirects or len(self._redirects) < _MOST_TRACKED:
             self._redirects[address] += 1
@@ -147,6 +155,8 @@ class Symptoms:
             "redirects": redirects,
             "passed": sorted(self._passed.intersection(redirects)),
             "stand_ins": stand_ins,
+            "at start": sorted(self._at_start)[:_MOST_KEPT],
+            "at guess": sorted(self._at_guess)[:_MOST_KEPT],
             "kinds": {url: self._kinds[url] for url in redirects | stand_ins if url in self._kinds},
         }
 
@@ -156,6 +166,8 @@ class Symptoms:
         self._passed.update(dumped["passed"])
         self._stand_ins.update(dumped["stand_ins"])
         self._kinds.update(dumped["kinds"])
+        self._at_start.update(dumped.get("at start", ()))
+        self._at_guess.update(dumped.get("at guess", ()))
 
     def warnings(self, pages: int, only_blocks: bool = False) -> list[str]:
         """With `only_blocks`, only those are returned that mean that most of the site is blocked.
@@ -175,13 +187,15 @@ class Symptoms:
         answers = max(self._counts["answers"], pages + self._counts["walls"])
         ends = [each for each in self._redirects.most_common() if each[0] not in self._passed]
         for target, count in ends[:1]:
-            if kind := self._kinds.get(target) or wall_named_by(target):
+            kind = self._kinds.get(target) or wall_named_by(target)
+            if kind and (kind != INTERSTITIAL or count >= _FEWEST_FOR_ONE_PAGE):
                 found.append((count, f"redirected to the {kind} page {target}: {_NEEDS[kind]}"))
             elif count >= max(_FEWEST_FOR_ONE_PAGE, answers - 2):
                 found.append((count, f"redirected to one page, {target}, which may be a wall"))
         for url, count in self._stand_ins.most_common(1):
             kind = self._kinds[url]
-            if count > 1 or answers == 1:
+            is_told = count > 1 or answers == 1
+            if count >= _FEWEST_FOR_ONE_PAGE if kind == INTERSTITIAL else is_told:
                 found.append((count, f"gave the {kind} page {url}: {_NEEDS[kind]}"))
         copies, is_named = self._counts["copies"], any(2 * count >= answers for count, _ in found)
         has_others = self._counts["others"] or pages > MOST_AROUND_A_WALL
@@ -193,7 +207,8 @@ class Symptoms:
             for count, finding in found
             if count > 0 and 2 * count >= answers + only_blocks and finding not in left_out
         ]
-        if self._counts["walled start"] and answers <= MOST_AROUND_A_WALL and not told:
+        is_walled = self._counts["walled start"] or self._at_start & self._at_guess
+        if is_walled and answers <= MOST_AROUND_A_WALL and not told:
             url, kind = next(iter(self._kinds.items()))
             told.append(f"The start URL gave the {kind} page {url}: {_NEEDS[kind]}.")
         return told

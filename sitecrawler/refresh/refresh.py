@@ -15,6 +15,7 @@ from sitecrawler.changes.columns import Columns, Side
 from sitecrawler.changes.compare import Difference, Version, noisy_text
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.diff import Diff
+from sitecrawler.changes.losses import Losses, words_in_place
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.meta import NOT_MODIFIED
 from sitecrawler.frontier.frontier import Frontier, refused
@@ -102,8 +103,8 @@ class Refresh:
             return self._reuse.page(entry, response, stored)
 
     def is_displaced(self, entry: Entry) -> bool:
-        """A start page has its own rules for a notice."""
-        if "notice" not in entry.facts or entry.is_start:
+        """A start page has its own rules for a notice that has any words."""
+        if "notice" not in entry.facts or (entry.is_start and entry.facts["notice"]):
             return False
         earlier = self.earlier
         with store_errors(earlier.archive.name):
@@ -117,7 +118,7 @@ class Refresh:
     ) -> tuple[Assessment, CompareRows | None]:
         """Notes the page's change. If it has none, its rows are still to be compared."""
         facts, earlier = page.entry.facts, self.earlier
-        for name in ("difference", "verdict"):
+        for name in ("difference", "verdict", "lost_text"):
             facts.pop(name, None)  # type: ignore[misc]
         if NOT_MODIFIED in page.response.flags and "validators" in facts:
             facts["validators"][CONFIRMED] = "304"
@@ -174,6 +175,8 @@ class Refresh:
             return earlier.by_hash(was, document.content_hash), (str, str)
         new = Version(entry.url, document.base, document.html, entry.facts["at"], earlier.local)
         difference, noise = await self._evidence.weigh(entry, old, new)
+        if "text" in difference.what and (gained := words_in_place(old, new)) is not None:
+            entry.facts["lost_text"] = gained
         return difference, (partial(noisy_text, old, noise), partial(noisy_text, new, noise))
 
     def _compare_rows(self, was: Entry, facts: Facts, noise: _NoisyTexts, items: list[Any]) -> None:
@@ -220,15 +223,18 @@ class Refresh:
     async def sum_up(self, own: StoredCrawl) -> None:
         """Notes what has changed, so that the summary and the report need no earlier crawl."""
         diff, counts, rows = Diff(self.earlier, own), Counter[str](), list[PageChange]()
+        losses = Losses(self.earlier, own)
         with store_errors(self.earlier.archive.name):
             for row in diff.rows():
+                losses.add(row)
                 counts[row.change] += 1
                 if counts[row.change] <= _MOST_NOTED:
                     texts = row.title, row.before, row.after
                     title, before, after = (shortened(each, _LONGEST_NOTED) for each in texts)
                     rows.append(row._replace(title=title, before=before, after=after))
         counts[Change.UNCHANGED] = diff.unchanged
-        await self._ledger.note(CHANGES, {"counts": counts, "rows": rows, **asdict(diff.on_trust)})
+        noted = {"counts": counts, "rows": rows, "gone": losses.gone, **asdict(diff.on_trust)}
+        await self._ledger.note(CHANGES, noted | {"earlier": losses.compared + diff.unchanged})
 
     def close(self) -> None:
         self.earlier.archive.close()

@@ -81,7 +81,7 @@ class Reuse:
         document.references = references
         entry.facts.update({name: was.facts[name] for name in _CARRIED if name in was.facts})  # type: ignore[literal-required, typeddict-item]
         entry.facts["at"] = round(time.time(), 3)
-        self._symptoms.saw_page(entry.url, document, "hops" in entry.facts)
+        self._symptoms.saw_page(entry, document)
         discovered = self._admission.links(entry, fresh, refusals)
         page = Page(entry, response, document, content.html, earlier_row=row)
         return page, Assessment(was.reason, links, discovered, is_doubtful=False)

@@ -5,11 +5,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from sitecrawler.extract.fields import never_matched
-from sitecrawler.model.changes import ACCEPTS_REMOVAL, CHANGES, Change, noted_changes
+from sitecrawler.model.changes import ACCEPTS_REMOVAL, CHANGES
 from sitecrawler.model.ending import (
     ASKED_AS_GUEST,
     ENDS_THE_SESSION,
     FAILED_START,
+    FIRST_BLOCKED,
     GUESTS_PAGES,
     UNSURE,
 )
@@ -38,7 +39,7 @@ AS_VARIANTS = "of other pages, such as print views, sorted lists and forms"
 # The commoner ones, as they read after "30 URLs".
 _WHY = {
     "queued": "still to fetch",
-    "forbidden": "that the site refused with a 401 or 403",
+    "forbidden": "that the site refused, as with a 401 or 403",
     "blocked": "behind a challenge, a rate limit, or a sign-in or consent page",
     Reason.ROBOTS: "that robots.txt forbids",
     Reason.EXCLUDED: "matching your exclude",
@@ -105,7 +106,7 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         faults.append(f"{fault} {them}")
     if counts.blocked:
         faults.append(f"the site kept the crawler from {counted(counts.blocked, 'URL')}")
-    if gone := _mass_removal(counts, notes, has_finished):
+    if gone := _mass_removal(notes):
         faults.append("most of the earlier crawl's pages are gone")
     if symptoms:
         faults.append("half or more of its URLs did not give the site's content")
@@ -130,6 +131,8 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
             "session. The table skipped has those that gave a guest no page. If some are pages, "
             "resume with a SITECRAWLER_FOLLOW_ACTIONS that matches them."
         )
+    if counts.blocked and notes.get(FIRST_BLOCKED):
+        warnings.append(f"URLs such as {notes[FIRST_BLOCKED]} are blocked: {REMEDIES['blocked']}.")
     warnings += render_warnings(counts, notes)
     if unchecked := notes.get(UNCHECKED):
         pages = counted(unchecked, "page")
@@ -153,22 +156,16 @@ def _mostly_unread(counts: Counts) -> str:
     )
 
 
-def _mass_removal(counts: Counts, notes: Notes, has_finished: bool) -> str:
+def _mass_removal(notes: Notes) -> str:
     """A placeholder or a bad deploy looks just like a site that has removed most of its pages."""
-    if not notes.get(CHANGES) or notes.get(ACCEPTS_REMOVAL):
-        return ""
-    changes = Counter(notes[CHANGES]["counts"])
-    moves = Counter(row.new_url for row in noted_changes(notes) if row.change is Change.MOVED)
-    gone = changes[Change.REMOVED] + sum(count - 1 for count in moves.values())
-    shut_out = counts.forbidden + counts.skipped[Reason.ROBOTS] + counts.skipped[Reason.SIGN_IN]
-    gone += min(changes[Change.UNCHECKED], shut_out) * has_finished
-    earlier = changes.total() - changes[Change.ADDED]
-    if 2 * gone <= earlier:
+    changes = notes.get(CHANGES) or {}
+    gone, earlier = changes.get("gone", 0), changes.get("earlier", 0)
+    if 2 * gone <= earlier or notes.get(ACCEPTS_REMOVAL):
         return ""
     return (
-        f"{gone:,} of the earlier crawl's {counted(earlier, 'page')} are gone, so nothing was "
-        "deleted or replaced. If the site has really removed them, resume with "
-        "-a accept_removal=true"
+        f"{gone:,} of the earlier crawl's {counted(earlier, 'page')} are gone or have lost their "
+        "text, so nothing was deleted or replaced. If the site has really removed them, resume "
+        "with -a accept_removal=true"
     )
 
 

@@ -84,9 +84,7 @@ class Assessor:
         lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, wanted)
         await self._learning.share(update)
         self._symptoms.saw_served(entry.id, "hops" in entry.facts)
-        self._symptoms.saw_page(
-            entry.url, document, "hops" in entry.facts, self._admission.keeps_routes, entry.depth
-        )
+        self._symptoms.saw_page(entry, document, self._admission.keeps_routes)
         if culprits := self._symptoms.collapse(entry.url, judgement.kind, judgement.pays):
             logger.warning(
                 "New content has collapsed: under a fifth of recent pages brought any. "

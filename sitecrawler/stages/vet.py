@@ -34,10 +34,11 @@ from sitecrawler.policy.looks import (
     redirect_look,
     refusal_look,
 )
-from sitecrawler.policy.notices import gate_of, is_interstitial, tests_for_robots
+from sitecrawler.policy.notices import is_interstitial, tests_for_robots
 from sitecrawler.policy.refusals import continues_a_list
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.spells import PATIENCE, Case, Ruling
+from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.stages.start import StartNotices
 from sitecrawler.stages.trials import CookieTrials
 from sitecrawler.utils.headers import header_lines
@@ -55,12 +56,14 @@ class Vetting:
         start: StartNotices,
         attempts: Attempts,
         chains: Chains,
+        symptoms: Symptoms,
         config: Config,
     ) -> None:
         self._spells = spells
         self._trials = trials
         self._attempts = attempts
         self._chains = chains
+        self._symptoms = symptoms
         self._start = start
         self._config = config
 
@@ -86,9 +89,10 @@ class Vetting:
         if not instead and _is_challenge(page, look):
             look.notice = Notice.CHALLENGE
             return self._attempts.gave_notice(entry, look)
-        entry.facts.pop("notice", None)
-        if gate := gate_of(page.document):
-            entry.facts["gate"] = gate
+        for name in ("notice", "gate", "likeness"):
+            entry.facts.pop(name, None)  # type: ignore[misc]
+        if look.gate:
+            entry.facts |= {"gate": look.gate, "likeness": look.likeness}
         is_blank = not (page.document.word_count or page.document.pictures or look.links)
         if not instead and (look.notice or is_blank):
             entry.facts["notice"] = "" if is_blank else look.label
@@ -125,6 +129,8 @@ class Vetting:
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
             return None
         look = look_of(entry.url, response, self._config.max_nesting, not entry.callback)
+        if look and look.gate and entry.is_guess:
+            self._symptoms.saw_guess(look.likeness)
         return await self._vet(entry, request, look, len(response.body)) if look else None
 
     def note_wall(self, entry: Entry, refusal: Response) -> None:

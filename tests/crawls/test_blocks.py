@@ -1,11 +1,12 @@
 """Pages that are refused because of the crawler are fetched later, or the crawl says so."""
 
+import re
 import time
 
 import pytest
 
 import sitecrawler
-from fixtures.pages import page, tree
+from fixtures.pages import page, prose, tree
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
 
@@ -14,6 +15,10 @@ FORM = "<form method=post><input name=u><input type=password name=p></form>"
 SIGN_IN = page("Sign in", "/register", "/forgot", body=FORM)
 CONSENT = "<title>Hello</title><p>We use cookies here.</p><form><button>OK</button></form>"
 CHALLENGE = "<title>Just a moment...</title><p>Checking your browser</p><script></script>"
+NOINDEX = "<meta name=robots content=noindex><script></script>"
+RIDDLE = f"<title>Hetki</title>{NOINDEX}<p>{prose(1)}</p><a href=//maker.test/>Maker</a>"
+AGE_GATE = "<title>Hei</title><p>Oletko aikuinen?</p><form method=post><button>On</button></form>"
+BY_MAIL = page("Sign in", "/terms", body="<form><input type=email><button>Send</button></form>")
 ITEMS = [f"/item/{n}" for n in range(100)]
 
 
@@ -59,7 +64,9 @@ def test_a_limiter_that_answers_403_is_waited_for(tmp_path, headers, order):
 
 
 @pytest.mark.parametrize("order", [0, 1, 2])
-@pytest.mark.parametrize("refusal", [Reply("No", 403), Reply("No", 401), redirect("/login")])
+@pytest.mark.parametrize(
+    "refusal", [*(Reply("No", status) for status in (401, 402, 403, 406)), redirect("/login")]
+)
 def test_a_quota_that_still_serves_the_old_pages_is_not_complete(tmp_path, refusal, order):
     pages, read = shop() | {"/login": SIGN_IN}, set()
 
@@ -102,12 +109,25 @@ def test_one_that_relents_is_fetched_in_the_same_run(tmp_path, wall):
     assert crawl.complete and rows >= set(site)
 
 
-@pytest.mark.parametrize("wall", ["challenge with a 403", "401", "sign-in", "redirect", "consent"])
+SECTION_WALLS = {
+    **{name: WALLS[name] for name in ("challenge with a 403", "401", "sign-in", "redirect")},
+    "consent": CONSENT,
+    "sign-in by mail": BY_MAIL,
+    "script": RIDDLE,
+    "form": AGE_GATE,
+    "request id": lambda hit: f"{NOINDEX}<iframe src='/check?id={time.time()}'></iframe>{hit.path}",
+    "way back": lambda hit: redirect(f"/tilaa?paluu={hit.path}"),
+}
+
+
+@pytest.mark.parametrize("wall", SECTION_WALLS)
 def test_one_section_behind_a_wall_is_not_complete(tmp_path, wall):
     section = [f"/members/{name}" for name in "abcdefgh"]
     site = shop(ITEMS + section)
-    walled = site | dict.fromkeys(section, WALLS[wall]) | {"/login?next=/list": SIGN_IN}
+    walled = site | dict.fromkeys(section, SECTION_WALLS[wall]) | {"/login?next=/list": SIGN_IN}
+    walled |= {f"/tilaa?paluu={path}": page("Tilaa", "/") for path in section}
     crawl = simulated(walled, tmp_path)[1]
+    assert "URLs such as http://site.test/members/a are blocked" in "".join(crawl.warnings)
     assert not crawl.complete and crawl.left_out["blocked"] == len(section)
     _, crawl, rows = simulated(site, tmp_path)
     assert crawl.complete and rows >= set(site)
@@ -127,7 +147,45 @@ def test_what_is_closed_to_everyone_leaves_a_crawl_complete(tmp_path, order):
     assert crawl.complete and "blocked" not in crawl.left_out and "/captcha" in rows
 
 
+BOX = f"<header>{FORM}</header>"
+LIKE_WALLS = {
+    "account": {f"/account/{name}": redirect("/login") for name in "abcdef"} | {"/login": SIGN_IN},
+    "replies": {"/login": SIGN_IN}
+    | {f"/t/{n}": page(f"Topic {n}", "/", (f"/reply?to={n}", "Reply")) for n in range(9)},
+    "authors": {f"/by/{n}": redirect("/authors/") for n in range(30)} | {"/authors/": page("All")},
+    "recipes": {f"/r/{n}": redirect(f"/recipes/cookies{n}") for n in range(6)},
+    "missing": {f"/i/{n}": page("Not here", "/", body="<form></form>") for n in range(9)},
+    "numbers": {f"/n/{n}": f"{NOINDEX}<p>Reading: {7 * n}</p>" for n in range(9)},
+    "pictures": {f"/g/{n}": f"{NOINDEX}<img src=/{n}.jpg>" for n in range(9)},
+    "box": {path: html.replace("<body>", f"<body>{BOX}") for path, html in paged().items()},
+}
+
+
+@pytest.mark.parametrize("case", LIKE_WALLS)
+def test_what_only_resembles_a_wall_is_none(tmp_path, case):
+    pages = LIKE_WALLS[case]
+    site = shop(list(pages)) | pages | {f"/reply?to={n}": redirect("/login") for n in range(9)}
+    site |= {f"/recipes/cookies{n}": page(f"Recipe {n}", "/") for n in range(6)}
+    assert simulated(site, tmp_path)[1].complete
+
+
+@pytest.mark.parametrize(
+    "site",
+    [
+        {"/": page("Ann's Cookie Bakery", "/about"), "/about": page("About")},
+        {"/": AGE_GATE},
+        lambda _: page("One page", "/", body="<button>Menu</button>"),
+    ],
+)
+def test_a_tiny_site_is_no_wall(tmp_path, site):
+    assert simulated(site, tmp_path)[1].complete
+
+
 SITE_WALLS = {
+    "script": lambda _: RIDDLE,
+    "form": lambda hit: AGE_GATE if hit.path == "/ika" else redirect("/ika"),
+    "way back": {"/": redirect("/ika?paluu=/"), "/ika?paluu=/": AGE_GATE},
+    "sign-in by mail": {"/": BY_MAIL, "/terms": page("Terms")},
     "redirect": lambda hit: SIGN_IN if "?" in hit.path else redirect(f"/login?next={hit.path}"),
     "redirect with two pages": lambda hit: {
         "/": redirect("/login?next=/"),
@@ -173,11 +231,29 @@ def test_a_few_failures_exit_with_0_unless_the_user_minds(serve, crawl):
     crawl.run(server.url, "--fail-on", "incomplete", "--fail-on", "broken", code=4, **QUICK)
 
 
+def emptied(text):
+    """The site keeps its titles and links, and each page has that text in place of its own."""
+
+    def site(hit):
+        reply = tree(30)(hit)
+        html = reply and (reply.body if isinstance(reply.body, str) else reply.body.decode())
+        return html and re.sub("<p>.*</p>", f"<p>{text(hit)}</p>", html)
+
+    return site
+
+
 PLACEHOLDERS = {
     "404": {"/": "<title>Welcome to nginx!</title><p>If you see this page, it works.</p>"},
     "catch-all": lambda _: page("This domain is for sale"),
     "redirects": lambda hit: page("For sale") if hit.path == "/" else redirect("/"),
     "robots.txt": {"/": page("For sale"), "/robots.txt": "User-agent: *\nDisallow: /p/"},
+    "script": lambda _: RIDDLE,
+    "text files": lambda hit: (
+        page("Home") if hit.path == "/" else Reply("x", headers={"Content-Type": "image/png"})
+    ),
+    "own address": emptied(lambda hit: f"The page {hit.path} is not set up yet."),
+    "error": emptied(lambda hit: f"Fatal: no table, in request {time.time()}, on line 7"),
+    "no text": emptied(lambda _: ""),
 }
 
 
@@ -201,3 +277,31 @@ def test_a_real_removal_is_confirmed(serve, crawl):
     assert "resume with -a accept_removal=true" in crawl.run(server.url, code=5, **options).log
     assert "25 removed" in crawl.run(server.url, "--accept-removal", **options).log
     assert len(list((crawl.folder / "pages").rglob("*.md"))) == len(crawl.feed()) == 5
+
+
+def test_what_is_accepted_is_the_site_as_it_is_now(serve, crawl):
+    server = serve(tree(30))
+    crawl.run(server.url)
+    options = {"since": crawl.name, **QUICK}
+    crawl.name, server.site = "next", PLACEHOLDERS["404"]
+    crawl.run(server.url, code=5, **options)
+    server.site = tree(10)
+    assert "20 removed" in crawl.run(server.url, "--accept-removal", **options).log
+
+
+def test_pages_that_are_all_rewritten_are_not_gone(serve, crawl):
+    server = serve(tree(30))
+    crawl.run(server.url)
+    since, crawl.name, server.site = crawl.name, "next", emptied(lambda hit: prose(hit.path))
+    assert "30 changed" in crawl.run(server.url, since=since).log
+
+
+def test_a_blank_start_page_leaves_its_file(serve, crawl):
+    server, file = serve(tree(30)), crawl.folder / "pages/index.md"
+    crawl.run(server.url, markdown_dir="pages")
+    before, options = file.read_text(), {"since": crawl.name, "markdown_dir": "pages", **QUICK}
+    crawl.name, server.site = "next", lambda hit: "<p></p>" if hit.path == "/" else tree(30)(hit)
+    assert "it answered with an empty page" in crawl.run(server.url, code=1, **options).log
+    assert file.read_text() == before
+    server.site = tree(30)
+    assert "Changes:  30 unchanged" in crawl.run(server.url, **options).log

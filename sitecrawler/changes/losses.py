@@ -1,0 +1,70 @@
+"""Counts the earlier pages that a refresh has lost, in whatever way the site took them away."""
+
+import re
+from collections import Counter
+from urllib.parse import unquote
+
+from sitecrawler.changes.compare import Version
+from sitecrawler.changes.crawls import StoredCrawl
+from sitecrawler.model.changes import Change, PageChange
+from sitecrawler.model.reasons import Reason
+from sitecrawler.model.records import BLOCKED, READ, Outcome
+
+_WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\ua4cf]|[^\W\d_]+")
+_LEAST_LOST = 10  # words
+_MOST_GAINED = 50
+_LEAST_PAGES = 5
+_SHUT_OUT = (Reason.ROBOTS, Reason.SIGN_IN, Reason.NOT_HTML, Reason.REDIRECTED)
+
+
+def words_in_place(old: Version, new: Version) -> str | None:
+    """If a page has lost most of its own words, return the first of those that it has gained."""
+    was, now = _own_words(old), _own_words(new)
+    lost = (Counter(was) - Counter(now)).total()
+    if lost < _LEAST_LOST or 2 * lost <= len(was):
+        return None
+    known = {*was, *_WORD.findall(unquote(new.url).lower())}
+    return " ".join([word for word in dict.fromkeys(now) if word not in known][:_MOST_GAINED])
+
+
+def _own_words(version: Version) -> list[str]:
+    page = version.regions
+    lines = (line for line in page.layout.lines if not page.is_beside(line))
+    return _WORD.findall(
+        " ".join(each.text for each in lines if not page.list_around(each)).lower()
+    )
+
+
+class Losses:
+    """Takes the rows of a refresh's diff. Pages that only an older crawl had do not count."""
+
+    def __init__(self, earlier: StoredCrawl, own: StoredCrawl) -> None:
+        self._earlier, self._own = earlier, own
+        self._gone = 0
+        self._targets: set[str] = set()
+        self._gains: list[list[str]] = []
+        self.compared = 0
+
+    def add(self, row: PageChange) -> None:
+        if not self._earlier.is_row(self._earlier.find(row.url)):
+            return
+        self.compared += 1
+        now = self._own.find(row.url)
+        if row.change is Change.MOVED:
+            self._gone += row.new_url in self._targets
+            self._targets.add(row.new_url)
+        elif row.change is Change.REMOVED:
+            self._gone += 1
+        elif now and row.change is Change.UNCHECKED and now.group != BLOCKED:
+            has_answered = now.outcome in READ or now.outcome is Outcome.BROKEN
+            self._gone += has_answered or now.reason in _SHUT_OUT
+        elif now and "lost_text" in now.facts:
+            self._gains.append(now.facts["lost_text"].split())
+
+    @property
+    def gone(self) -> int:
+        """A page that has lost its text is gone if it has no words in its place but the others'."""
+        pages = Counter(word for words in self._gains for word in words)
+        shared = {word for word, count in pages.items() if 2 * count > len(self._gains)}
+        emptied = sum(2 * len(shared.intersection(each)) >= len(each) for each in self._gains)
+        return self._gone + emptied * (emptied >= _LEAST_PAGES)
