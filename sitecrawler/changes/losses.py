@@ -46,7 +46,8 @@ class Losses:
         self.compared = 0
 
     def add(self, row: PageChange) -> None:
-        if not self._earlier.is_row(self._earlier.find(row.url)):
+        was = self._earlier.find(row.url)
+        if not (was and self._earlier.is_row(was)):
             return
         self.compared += 1
         now = self._own.find(row.url)
@@ -57,7 +58,8 @@ class Losses:
             self._gone += 1
         elif now and row.change is Change.UNCHECKED and now.group != BLOCKED:
             has_answered = now.outcome in READ or now.outcome is Outcome.BROKEN
-            self._gone += has_answered or now.reason in _SHUT_OUT
+            is_unwanted = "document" in was.facts and now.reason is Reason.NOT_HTML
+            self._gone += (has_answered or now.reason in _SHUT_OUT) and not is_unwanted
         elif now and "lost_text" in now.facts:
             self._gains.append(now.facts["lost_text"].split())
 

@@ -7,7 +7,7 @@ from typing import Any
 from sitecrawler.extract.document import Document
 from sitecrawler.extract.forms import SAYS_SIGN_IN
 from sitecrawler.model.records import Entry
-from sitecrawler.policy.notices import is_challenge, is_empty, tells_of_downtime
+from sitecrawler.policy.notices import has_a_control, is_challenge, is_empty, tells_of_downtime
 from sitecrawler.policy.walls import CONSENT, INTERSTITIAL, SIGN_IN, leads_back, wall_named_by
 
 SYMPTOMS = "symptoms "  # begins the name of each run's note
@@ -91,12 +91,15 @@ class Symptoms:
     def _saw_gate(self, entry: Entry, page: Document) -> None:
         kind, likeness = entry.facts["gate"], entry.facts["likeness"]
         redirected = "hops" in entry.facts
-        has_room = len(self._kinds) < _MOST_TRACKED
+        if kind == CONSENT and not (redirected or has_a_control(page)):
+            kind = INTERSTITIAL  # a title alone may be a bakery's
+        has_room = len(self._first_with) < _MOST_TRACKED
         is_known = likeness in self._first_with
         self._counts["gates"] += kind != INTERSTITIAL or redirected or is_known or not has_room
         if not (is_known or has_room):
             return
-        first = self._first_with.setdefault(likeness, entry.url.partition("?")[0])
+        address = entry.url.partition("?")[0] if redirected else entry.url
+        first = self._first_with.setdefault(likeness, address)
         self._kinds[first] = kind
         self._stand_ins[first] += not redirected
         if entry.depth or (not redirected and wall_named_by(entry.url)):

@@ -38,9 +38,11 @@ def gate_of(url: str, page: Document) -> str:
         return SIGN_IN
     if len(page.links) > _MOST_LINKS:
         return ""
+    if _SAYS_CONSENT.search(page.title):
+        return CONSENT
     if asks := has_a_control(page):
         about_it = sum(len(block) for block in page.blocks if _SAYS_CONSENT.search(block))
-        if _SAYS_CONSENT.search(page.title) or 2 * about_it > sum(map(len, page.blocks)):
+        if 2 * about_it > sum(map(len, page.blocks)):
             return CONSENT
     if not (asks or (page.noindex and page.has_scripts)) or page.has_form:
         return ""
