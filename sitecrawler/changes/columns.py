@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from itemadapter import ItemAdapter
 
 from sitecrawler.changes.compare import Difference
+from sitecrawler.changes.scrambling import unscrambled
 from sitecrawler.model import plain
 
 # These tell of the crawl and not of the page, or move with every menu and clock.
@@ -69,7 +70,7 @@ def _values(item: Any) -> dict[str, Any]:
 def _differs(name: str, old: Side, was: Any, new: Side, now: Any) -> bool:
     if was == now or (_is_the_time(was, old.at) and _is_the_time(now, new.at)):
         return False
-    before, after = old.local(_text(was)), new.local(_text(now))
+    before, after = old.local(unscrambled(_text(was))), new.local(unscrambled(_text(now)))
     if before == after:
         return type(was) is not type(now)
     if name not in _OF_THE_TEXT or not any(noise := (old.noise(), new.noise())):

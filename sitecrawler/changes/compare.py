@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sitecrawler.changes.layout import LINK, PICTURE, Layout, Line, is_address
-from sitecrawler.changes.noise import Noise
+from sitecrawler.changes.noise import Covers, Noise
 from sitecrawler.changes.places import Cover, Order, Passing, Pattern, surplus
 from sitecrawler.changes.regions import Regions
+from sitecrawler.changes.scrambling import unscrambled
 from sitecrawler.extract.links import Resolver, fragment_of
 from sitecrawler.policy.urls import digest, without_idle_parts
 
@@ -34,7 +35,7 @@ class Version:
             url = None if href.startswith("#") else absolute(href)
             return self.local(without_idle_parts(url)) + fragment_of(href) if url else href
 
-        return Regions(Layout(self.html, address), self.at)
+        return Regions(Layout(unscrambled(self.html), address), self.at)
 
     @property
     def fingerprint(self) -> str:
@@ -78,7 +79,11 @@ class _Steady(NamedTuple):
 def compare(old: Version, new: Version, noise: Noise) -> Difference:
     if old.html == new.html:
         return Difference([])
-    was, now = _steady(old.regions, noise), _steady(new.regions, noise)
+    pages = old.regions, new.regions
+    was, now = (
+        _steady(page, noise.moving(page) + shared)
+        for page, shared in zip(pages, noise.shared(*pages), strict=True)
+    )
     what, gone, come = [], list[str](), list[str]()
     for name, part in (("title", slice(1)), ("description", slice(1, 2)), ("text", slice(2, None))):
         lost, gained = _differing(old, was[part], new, now[part])
@@ -94,15 +99,14 @@ def compare(old: Version, new: Version, noise: Noise) -> Difference:
 
 
 def noisy_text(version: Version, noise: Noise) -> str:
-    """The lines that have any noise in them, with their addresses."""
-    lines = {line for _, cover in noise.covers(version.regions) for line in cover}
+    """The lines in which two fetches have shown noise, with their addresses."""
+    lines = {line for _, cover in noise.moving(version.regions) for line in cover}
     return " ".join(each for line in lines for each in line.key)
 
 
-def _steady(page: Regions, noise: Noise) -> list[_Steady]:
+def _steady(page: Regions, covers: Covers) -> list[_Steady]:
     blank: Cover = {}
     moved: dict[Line, Line] = {}
-    covers = list(noise.covers(page))
     # What a pattern leaves of a line has to be compared with what it leaves in the other version.
     patterned = {line for place, cover in covers if isinstance(place, Pattern) for line in cover}
     for place, cover in covers:

@@ -147,6 +147,8 @@ class Layout:
             parts.append(f"{PICTURE}{drawing(node)} {attributes.get('class')}")
         elif tag == "use":
             parts.append(f"{PICTURE}{attributes.get('href') or attributes.get('xlink:href')}")
+        elif email := attributes.get("data-cfemail"):
+            parts.append(LINK + email)
         elif tag in ("i", "span") and node.first_child is None and attributes.get("class"):
             parts.append(PICTURE + squeeze(attributes["class"]))
 

@@ -6,35 +6,37 @@ and where it stands can keep evidence from counting, and can never take the plac
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from itertools import starmap
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from types import MappingProxyType
 from typing import NamedTuple
 
+from sitecrawler.changes.clocks import is_the_time
 from sitecrawler.changes.layout import Line
 from sitecrawler.changes.places import (
     Cover,
-    Order,
     Parameter,
     Passing,
     Pattern,
     Place,
-    Slot,
     covered,
     only_in,
     places_between,
 )
-from sitecrawler.changes.regions import TEXT_TAGS, Regions
+from sitecrawler.changes.regions import Regions
 
 # A place has to have changed on so many pages, and on this share of those that have it.
 FEWEST_PAGES, _SHARE = 3, 0.6
-_FEWEST_IF_IN_CONTENT, _SHARE_IF_IN_CONTENT = 5, 0.9
-# A page whose figures have all changed is a page of data, however many others are.
-_MOST_LINES_IN_CONTENT = 3
-_DATA_TAGS = frozenset(TEXT_TAGS) - {"", "p"}
 # A second answer that lacks most of the first, and more characters than these, is another page.
 _SHORT = 150
 _CURRENCY = r"(?:[$€£¥₹₽₩₺円元]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|PLN|kr|zł|Rs)\b\.?)"
 _PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}|(?i:price|stock)")
+
+Covers = list[tuple[Place, Cover]]
+# The words that a place had, and those that it has now.
+Step = tuple[tuple[str, ...], ...]
+# For each place, the step that it has made on most pages. None stands for any step.
+Sitewide = Mapping[Place, Step | None]
 
 
 class Noise(NamedTuple):
@@ -42,13 +44,23 @@ class Noise(NamedTuple):
 
     own: Collection[Place] = ()  # between two fetches of this page
     of_template: Collection[Place] = ()  # between two fetches of several other pages
-    sitewide: Collection[Place] = ()  # on most pages at once
+    sitewide: Sitewide = MappingProxyType({})  # on most pages at once
 
-    def covers(self, page: Regions) -> Iterator[tuple[Place, Cover]]:
-        for place in self.own:
-            yield place, place.cover(page)
-        yield from _on_others_word(page, self.of_template, is_sitewide=False)
-        yield from _on_others_word(page, self.sitewide, is_sitewide=True)
+    def moving(self, page: Regions) -> Covers:
+        """What two fetches have shown. Those of other pages speak only for the site's frame."""
+        own = [(place, place.cover(page)) for place in self.own]
+        return own + _covers(page, self.of_template, page.is_in_frame)
+
+    def shared(self, old: Regions, new: Regions) -> tuple[Covers, Covers]:
+        """In each version, what has changed just as it has on most pages, and is not its own."""
+        steps = self.sitewide.items()
+        places = [place for place, step in steps if step in (None, _step(place, old, new))]
+        has_same_asides = bool(places) and _words_aside(old) == _words_aside(new)
+        was, now = (
+            _covers(page, places, partial(_is_the_sites, page, has_same_asides))
+            for page in (old, new)
+        )
+        return was, now
 
 
 def between_fetches(first: Regions, second: Regions) -> set[Place]:
@@ -69,27 +81,33 @@ def between_fetches(first: Regions, second: Regions) -> set[Place]:
     return {each.with_its_clock(first.at) if isinstance(each, Pattern) else each for each in places}
 
 
-def on_most_pages(pairs: Sequence[tuple[Regions, Regions]]) -> set[Place]:
-    """The places that have changed on most of a sample of pages, each given as old and new."""
+def on_most_pages(pairs: Sequence[tuple[Regions, Regions]], can_ask: bool = False) -> Sitewide:
+    """The places that have changed on most of a sample of pages, each given as old and new.
+
+    A value that differs from page to page is each page's own. Only if the site cannot be asked
+    whether such a value moves is its place taken for a clock's or a token's.
+    """
     named = Counter(place for old, new in pairs for place in places_between(old, new))
-    found = set()
+    found: dict[Place, Step | None] = {}
     for place in (place for place, count in named.items() if count > 1):
         values = [(covered(place, old), covered(place, new)) for old, new in pairs]
-        changed, having = named[place], sum(map(any, values))
-        if isinstance(place, Pattern):  # which fits more pages than those that gave it
-            changed = sum(starmap(_are_all_new, values))
-        fewest = max(_FEWEST_IF_IN_CONTENT, _SHARE_IF_IN_CONTENT * having)
-        if any(is_beside(place, page) for pair in pairs for page in pair):
-            fewest = max(FEWEST_PAGES, _SHARE * having)
-        if changed >= fewest and 2 * changed > len(pairs):
-            found.add(place)
+        changed = (pair for pair, (was, now) in zip(pairs, values, strict=True) if was != now)
+        steps = Counter(_step(place, *pair) for pair in changed)
+        fewest = max(FEWEST_PAGES, _SHARE * sum(map(any, values)), len(pairs) // 2 + 1)
+        if max(steps.values(), default=0) >= fewest:
+            found[place] = steps.most_common(1)[0][0]
+        elif not can_ask and sum(_are_all_new(*each) for each in values) >= fewest:
+            found[place] = None
     return found
 
 
-def is_beside(place: Place, page: Regions) -> bool:
-    """Whether the page has that place, and only outside its content or in lists of links."""
-    lines = place.cover(page)
-    return bool(lines) and all(page.is_beside(line) or page.list_around(line) for line in lines)
+def _step(place: Place, *versions: Regions) -> Step:
+    """The time of the fetch is left out, since it moves on while a crawl lasts."""
+    shown = (
+        [word for word in covered(place, page) if not is_the_time(word, page.at)]
+        for page in versions
+    )
+    return tuple(tuple(sorted({*each}) if isinstance(place, Parameter) else each) for each in shown)
 
 
 def _are_all_new(was: Sequence[str], now: Sequence[str]) -> bool:
@@ -99,48 +117,26 @@ def _are_all_new(was: Sequence[str], now: Sequence[str]) -> bool:
     return was != now and 2 * len(kept) <= len(now) and not has_a_number
 
 
-def _on_others_word(
-    page: Regions, places: Collection[Place], is_sitewide: bool
-) -> Iterator[tuple[Place, Cover]]:
-    """What other pages have shown counts only where this one's own text is unlikely to stand."""
-    patterns, slots = list[tuple[Place, Cover]](), list[tuple[Place, Cover]]()
-    for place in places:
-        if not (cover := place.cover(page)):
-            continue
-        line = next(iter(cover))
-        is_in_head = line.block.parent is None
-        if is_sitewide and (is_in_head or _may_be_a_price(page, place, line)):
-            continue
-        if page.is_beside(line) or isinstance(place, Order | Parameter | Passing):
-            yield place, cover
-        elif isinstance(place, Slot):
-            slots += [(place, cover)] * _may_be_a_widget(page, line)
-        elif not is_sitewide:
-            if not place.slot or any(map(str.isdigit, line.text)):
-                yield place, cover
-        elif not place.slot and line.block.parent and line.block.parent.tag not in _DATA_TAGS:
-            patterns.append((place, cover))
-    if len({line for _, cover in patterns for line in cover}) <= _MOST_LINES_IN_CONTENT:
-        yield from patterns
-    size = sum(len(line.text) for line in {line for _, cover in slots for line in cover})
-    if 2 * size < page.prose(page.content):
-        yield from slots
+def _covers(page: Regions, places: Collection[Place], counts: Callable[[Line], bool]) -> Covers:
+    return [
+        (place, {line: at for line, at in place.cover(page).items() if counts(line)})
+        for place in places
+    ]
 
 
-def _may_be_a_widget(page: Regions, line: Line) -> bool:
-    """Whether it is in a list of links, or in a box that has a name of its own."""
-    element = line.block.parent
-    is_box = element is not None and element.tag not in TEXT_TAGS and bool(element.names)
-    return is_box or page.list_around(line) is not None
-
-
-def _may_be_a_price(page: Regions, place: Place, line: Line) -> bool:
-    """Prices change on all pages at once too. One in a list of links is another page's."""
-    if isinstance(place, Parameter) or page.list_around(line):
+def _is_the_sites(page: Regions, has_same_asides: bool, line: Line) -> bool:
+    """An edit can be made on all pages at once too, so this is never a page's own statement."""
+    if page.is_in_menu(line):
+        return True
+    if not page.is_beside(line) or (page.is_aside(line) and not has_same_asides):
         return False
-    if isinstance(place, Passing) and page.is_beside(line):
-        return False  # most pages had those very words
-    return bool(_PRICE.search(f"{line.text} {line.block.parent and line.block.parent.names}"))
+    return not _PRICE.search(f"{line.text} {line.block.parent and line.block.parent.names}")
+
+
+def _words_aside(page: Regions) -> list[str]:
+    """Where its lines break is left out, as a calendar breaks them around the day's cell."""
+    lines = (line for line in page.lines if page.is_aside(line) and not page.is_in_menu(line))
+    return [word for line in lines for word in line.text.split() if word != "·"]
 
 
 def _name_of(page: Regions) -> tuple[str, str]:

@@ -4,15 +4,19 @@ This tells where to look for noise. It never makes a line noise.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from itertools import islice
 
 from sitecrawler.changes.layout import Block, Layout, Line, Sums
 
-TEXT_TAGS = ("", "p", "li", "dt", "dd", "tr", "pre", "h1", "h2", "h3", "h4", "h5", "h6")
+_TEXT_TAGS = ("", "p", "li", "dt", "dd", "tr", "pre", "h1", "h2", "h3", "h4", "h5", "h6")
 
 _SIDE_TAGS = ("nav", "menu", "aside", "dialog")
 _SIDE_ROLES = ("navigation", "menu", "menubar", "search", "banner", "contentinfo", "complementary")
+_FRAME_TAGS = ("header", "nav", "footer")
+_FRAME_ROLES = ("banner", "navigation", "contentinfo")
+_FEWEST_IN_A_MENU = 3
 _HEADINGS_READ = 20
 _DEEPEST_IN_A_LIST = 5
 
@@ -30,7 +34,9 @@ class Regions:
         self._article = next((each for each in around if each.tag == "article"), None)
         self._whole = self._main or next(iter(layout.blocks), None)
         # The smallest block that has the heading and most of the prose.
-        cores = (each for each in around if each.tag not in TEXT_TAGS and self._is_most_prose(each))
+        cores = (
+            each for each in around if each.tag not in _TEXT_TAGS and self._is_most_prose(each)
+        )
         self.content = self._main or next(cores, self._whole)
         self._spine = {*around, *_around(self._main), *layout.blocks[:1]}
         self._slots: dict[int, dict[int, list[Line]]] = {}
@@ -56,6 +62,20 @@ class Regions:
         block = line.block
         is_outside = block.parent is not None and not _is_inside(block, self.content)
         return is_outside or block.parent in self._marked
+
+    def is_aside(self, line: Line) -> bool:
+        """Whether it is in a side box, which may well be about this page."""
+        return line.block.parent in self._asides
+
+    def is_in_frame(self, line: Line) -> bool:
+        """Whether it is in the header, a menu or the footer of the site."""
+        return line.block.parent in self._frame and self.is_beside(line) and not self.is_aside(line)
+
+    def is_in_menu(self, line: Line) -> bool:
+        """Whether it is in a list of links, or is a row of them."""
+        sums = self.layout.sums(line.block)
+        is_a_row = sums.links >= _FEWEST_IN_A_MENU and 2 * sums.linked >= sums.size
+        return is_a_row or self.list_around(line) is not None
 
     def list_around(self, line: Line) -> Block | None:
         """The list of links that it is in, or in an item of."""
@@ -98,12 +118,32 @@ class Regions:
 
     @cached_property
     def _marked(self) -> set[Block]:
+        return self._within(
+            lambda block: (
+                not _is_inside(block, self._main or self._article)
+                if block.tag in ("header", "footer")
+                else block.tag in _SIDE_TAGS or block.role in _SIDE_ROLES
+            )
+        )
+
+    @cached_property
+    def _asides(self) -> set[Block]:
+        return self._within(lambda block: block.tag == "aside" or block.role == "complementary")
+
+    @cached_property
+    def _frame(self) -> set[Block]:
+        def is_frame(block: Block) -> bool:
+            is_marked = block.tag in _FRAME_TAGS or block.role in _FRAME_ROLES
+            is_own = _is_inside(block, self._main or self._article)
+            return (is_marked or "footer" in block.names.split()) and not is_own
+
+        return self._within(is_frame)
+
+    def _within(self, is_wanted: Callable[[Block], bool]) -> set[Block]:
+        """Those blocks and all that are in them, but none that is around the content."""
         found: set[Block] = set()
         for block in self.layout.blocks:
-            is_side = block.tag in _SIDE_TAGS or block.role in _SIDE_ROLES
-            if block.tag in ("header", "footer"):
-                is_side = not _is_inside(block, self._main or self._article)
-            if block.parent in found or (is_side and block not in self._spine):
+            if block.parent in found or (is_wanted(block) and block not in self._spine):
                 found.add(block)
         return found
 

@@ -53,7 +53,8 @@ def assemble_refresh(
     pacer: Pacer,
 ) -> tuple[Refresh, Validation]:
     reuse = Reuse(earlier, arguments, has_standard_rows, admission, seen, symptoms)
-    evidence = Evidence(earlier, ledger, prober, admission.refusal, pacer.sleep)
+    writes_markdown = bool(arguments.markdown_dir)
+    evidence = Evidence(earlier, ledger, prober, admission.refusal, pacer.sleep, writes_markdown)
     refresh = Refresh(earlier, arguments, ledger, frontier, admission, discovery, reuse, evidence)
     crawler.signals.connect(refresh.close, signals.engine_stopped)
     return refresh, Validation(earlier, arguments, requesters)

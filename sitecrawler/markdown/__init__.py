@@ -1,1 +1,1 @@
-"""The folder of `markdown_dir`. No other crawl imports it."""
+"""The folder of `markdown_dir`. Only a refresh also uses its `article`."""

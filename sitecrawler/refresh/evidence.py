@@ -11,12 +11,13 @@ from typing import Any
 
 from sitecrawler.changes.compare import Difference, Version, compare
 from sitecrawler.changes.crawls import StoredCrawl, can_be_asked_again
-from sitecrawler.changes.noise import FEWEST_PAGES, Noise, between_fetches, is_beside, on_most_pages
+from sitecrawler.changes.noise import FEWEST_PAGES, Noise, Sitewide, between_fetches, on_most_pages
 from sitecrawler.changes.places import Place, only_in, places_between
 from sitecrawler.changes.regions import Regions
 from sitecrawler.fetch.probes import Prober
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import PENDING, READ, Entry, Facts
+from sitecrawler.refresh.articles import between_articles
 from sitecrawler.refresh.validation import AS_BEFORE, is_rendered
 from sitecrawler.store.compression import unpack_html
 from sitecrawler.store.protocols import Records
@@ -26,8 +27,8 @@ _TICK = 1.05
 _MAY_TICK = re.compile(r"\d[:.]\d\d[:.]\d|\d:\d\d|\d{6}|\d ?s(?:\b|e[ckg])", re.IGNORECASE)
 # The first pages are fetched again one at a time, as each may spare the others a request.
 _ASKED_IN_TURN = 10
-# A place in the content counts for other pages once so many have shown it changing.
-_PAGES_OF_A_TEMPLATE = 8
+# A random text may come out the same by chance, so a page is asked up to so many times.
+_MOST_FETCHES = 3
 # Second fetches that show nothing are limited to so many, plus one for every so many pages.
 _FRUITLESS, _PAGES_A_FRUITLESS = 20, 20
 _MOST_PLACES = 2000
@@ -45,7 +46,9 @@ class Evidence:
         prober: Prober,
         refusal: Callable[[Entry], Reason],
         sleep: Callable[[float], Awaitable[None]],
+        writes_markdown: bool,
     ) -> None:
+        self._writes_markdown = writes_markdown
         self._earlier = earlier
         self._records = records
         self._prober = prober
@@ -54,7 +57,7 @@ class Evidence:
         self._moving: Counter[Place] = Counter()  # by the pages that showed it in two fetches
         self._still: Counter[Place] = Counter()  # and by those on which only the crawls differed
         self._of_template: set[Place] = set()
-        self._sitewide: set[Place] | None = None
+        self._sitewide: Sitewide | None = None
         self._pages = self._asked = self._fruitless = 0
         self._turn, self._sampling = asyncio.Lock(), asyncio.Lock()
 
@@ -64,48 +67,61 @@ class Evidence:
         If nothing has but what changed on most pages at once, the difference still has that text.
         """
         self._pages += 1
-        own: set[Place] = set()
-        noise = Noise(own, self._of_template)
-        if not compare(old, new, Noise()).what:
-            return Difference([]), Noise()
+        found, noise = compare(old, new, Noise()), Noise()
+        if found.what:
+            noise = Noise(await self._own_noise(entry, old, new), self._of_template)
+            found = compare(old, new, noise)
+        if found.what and self._may_be_sitewide(old, new):
+            async with self._sampling:
+                if self._sitewide is None:
+                    self._sitewide = on_most_pages(await self._sample(entry, new), can_ask=True)
+            if (rest := compare(old, new, noise._replace(sitewide=self._sitewide))).what:
+                return rest, noise
+        elif found.what or not self._writes_markdown or old.html == new.html:
+            return found, noise
+        in_article = between_articles(old, new, noise, with_head=self._writes_markdown)
+        return (in_article if in_article.what else found._replace(what=[])), noise
+
+    async def _own_noise(self, entry: Entry, old: Version, new: Version) -> set[Place]:
         if self._is_worth_asking(entry, old, new):
             lines = only_in(new.regions, old.regions)
             if any(_MAY_TICK.search(each) for line in lines for each in line.key):
                 await self._sleep(max(0, new.at + _TICK - time.time()))
             async with self._turn if self._asked < _ASKED_IN_TURN else nullcontext():
                 if self._is_worth_asking(entry, old, new):
-                    own |= await self._fetch_again(entry, old, new)
-        if (found := compare(old, new, noise)).what and self._may_be_sitewide(old, new):
-            async with self._sampling:
-                if self._sitewide is None:
-                    self._sitewide = on_most_pages(await self._sample(entry, new))
-            rest = compare(old, new, noise._replace(sitewide=self._sitewide))
-            found = rest if rest.what else found._replace(what=[])
-        return found, noise
+                    return await self._fetch_again(entry, old, new)
+        return set()
 
     def _is_worth_asking(self, entry: Entry, old: Version, new: Version) -> bool:
         is_a_file = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
-        has_room = self._fruitless < _FRUITLESS + self._pages / _PAGES_A_FRUITLESS
-        if is_a_file or not (has_room and can_be_asked_again(entry)):
+        if is_a_file or not can_be_asked_again(entry):
             return False
-        still = {place for place, pages in self._still.items() if pages >= FEWEST_PAGES}
-        return bool(compare(old, new, Noise(still, self._of_template)).what)
+        still = Noise(_mostly(self._still, self._moving), self._of_template)
+        has_room = self._fruitless < _FRUITLESS + self._pages / _PAGES_A_FRUITLESS
+        return bool(compare(old, new, still).what) and (has_room or self._may_move(old, new, set()))
+
+    def _may_move(self, old: Version, new: Version, own: set[Place]) -> bool:
+        """Whether some of what still differs is in a place that moves on other pages."""
+        others = _mostly(self._moving, self._still)
+        known, hoped = (Noise(each, self._of_template) for each in (own, own | others))
+        return compare(old, new, known) != compare(old, new, hoped)
 
     async def _fetch_again(self, entry: Entry, old: Version, new: Version) -> set[Place]:
-        """A third fetch follows if a random text has come out partly the same by chance."""
         self._asked += 1
         entry.facts["fetched_twice"] = True
         etag, found = entry.facts.get("validators", {}).get("ETag"), set[Place]()
         purpose = "again, to see what changes by itself"
         headers = {"If-None-Match": etag} if etag else None
-        for _ in range(2):
-            again = await self._fetch(entry.url, purpose, entry.facts, headers=headers)
-            # The old page may come once more from a cache or a mirror, after an edit.
-            if not again or not compare(old, again, Noise()).what:
+        for _ in range(_MOST_FETCHES):
+            if not (again := await self._fetch(entry.url, purpose, entry.facts, headers=headers)):
                 break
-            found |= between_fetches(new.regions, again.regions)
-            moved = {line.text for line in only_in(new.regions, again.regions)}
-            if moved.isdisjoint(compare(old, new, Noise(found)).after.split("\n")):
+            moved = set[str]()
+            # The old page may come once more from a cache or a mirror, after an edit.
+            if compare(old, again, Noise()).what:
+                found |= between_fetches(new.regions, again.regions)
+                moved = {line.text for line in only_in(new.regions, again.regions)}
+            left = compare(old, new, Noise(found)).after.split("\n")
+            if moved.isdisjoint(left) and not self._may_move(old, new, found):
                 break
         self._fruitless += compare(old, new, Noise(found)) == compare(old, new, Noise())
         _count(self._moving, found)
@@ -113,8 +129,9 @@ class Evidence:
         between = places_between(old.regions, new.regions)
         _count(self._still, {each for each in between if noisy.isdisjoint(each.cover(new.regions))})
         for place in found:
-            fewest = FEWEST_PAGES if is_beside(place, new.regions) else _PAGES_OF_A_TEMPLATE
-            if self._moving[place] >= fewest and len(self._of_template) < _MOST_PLACES:
+            is_in_frame = any(map(new.regions.is_in_frame, place.cover(new.regions)))
+            has_room = len(self._of_template) < _MOST_PLACES
+            if is_in_frame and has_room and self._moving[place] >= FEWEST_PAGES:
                 self._of_template.add(place)
         return found
 
@@ -152,7 +169,8 @@ class Evidence:
         if known and known.outcome in READ:
             content = await self._records.content(was.id)
             if content and content.html:
-                return Version(was.url, *unpack_html(content.html), 0, self._earlier.local)
+                at = known.facts.get("at", 0)
+                return Version(was.url, *unpack_html(content.html), at, self._earlier.local)
         elif known and known.outcome not in PENDING:
             return None
         entry = known or Entry(was.id, was.url, depth=was.depth, facts={"earlier": True})
@@ -163,7 +181,14 @@ class Evidence:
 
     async def _fetch(self, url: str, purpose: str, facts: Facts, **more: Any) -> Version | None:
         page = (await self._prober.fetch(url, purpose, is_rendered(facts), **more)).page
-        return Version(url, page.base, page.html, 0, self._earlier.local) if page else None
+        return (
+            Version(url, page.base, page.html, time.time(), self._earlier.local) if page else None
+        )
+
+
+def _mostly(counts: Counter[Place], others: Counter[Place]) -> set[Place]:
+    """The places that several pages have shown one way, and fewer the other."""
+    return {each for each, pages in counts.items() if pages >= max(FEWEST_PAGES, others[each] + 1)}
 
 
 def _count(counts: Counter[Place], places: set[Place]) -> None:

@@ -34,16 +34,19 @@ def of_html(html, at=NOW):
     return Version(url, url, html, at, lambda text: text.replace("http://site.test", ""))
 
 
-def difference(frame, old, new, again=None, others=()):
+def difference(frame, old, new, again=None, others=(), can_ask=False):
     """Each version is given by its parts. `others` has the old and new parts of other pages."""
     old = version(frame, at=THEN, **old)
     new, again = (version(frame, **each) for each in (new, again or new))
     pairs = [
-        [version(frame, name, **each).regions for each in pair]
+        [
+            version(frame, name, at, **each).regions
+            for at, each in zip((THEN, NOW), pair, strict=True)
+        ]
         for name, pair in zip(OTHERS, others, strict=False)
     ]
     own = between_fetches(new.regions, again.regions)
-    return compare(old, new, Noise(own, sitewide=on_most_pages(pairs)))
+    return compare(old, new, Noise(own, sitewide=on_most_pages(pairs, can_ask)))
 
 
 def frames_with_a_change(*parts, **more):
@@ -93,14 +96,26 @@ FROM_NIGHT_TO_NIGHT = [
     ("menu", MENU, ["/", "/c", "/d", "/e"]),
     ("foot", "© 2025 Kettles", "© 2026 Kettles"),
     ("foot", "Made in Wales", "Made in Kent since 1901"),
+    ("foot", *clock("%A, %d %B %Y, %H:%M")[:2]),
+    ("foot", *each_of("<img src='/logo.png?v={}'>", 11, 12)),
+    ("own", *each_of("<h2>You may also like</h2><ul>{}</ul>", *LISTS[:2])),
+    ("beside", *each_of("<aside><ul>{}</ul></aside>", *LISTS[:2])),
+    ("beside", "", "<div>Closed on Monday.</div>"),
+    ("beside", *each_of("<div class=sidebar><h3>Weather</h3>{}</div>", "Rain", "Sun")),
+]
+# These are changes even if all pages have them.
+IN_OWN_TEXT = [
     ("own", *clock("%H:%M")[:2]),
     ("own", *clock("%A, %d %B %Y")[:2]),
     ("own", *each_of("<p>Last updated on {}.</p>", "Jan 3, 2020", "February 11, 2021")),
     ("own", *each_of("<p>By Ann, {} ago</p>", "5 minutes", "a day")),
     ("own", *each_of("<p>Get <a href='/a.pdf?v={}'>the file</a> here, or read on.</p>", 11, 12)),
-    ("own", *each_of("<h2>You may also like</h2><ul>{}</ul>", *LISTS[:2])),
-    ("beside", "", "<div>Closed on Monday.</div>"),
-    ("beside", *each_of("<div class=sidebar><h3>Weather</h3>{}</div>", "Rain", "Sun")),
+    ("own", *each_of("<p>Return it within {} days.</p>", 30, 14)),
+    ("own", *each_of("<div class=state>{}</div>", "Available now", "Discontinued")),
+    ("own", *each_of("<a class=button href=/buy>{}</a>", "Buy now", "Sold out")),
+    ("own", *each_of("<aside>{}</aside>", "Available now", "Discontinued")),
+    ("beside", *each_of("<aside><p>Cena</p><p>{} Kč</p></aside>", 100, 120)),
+    ("beside", *each_of("<div class=box>Only ${}</div>", 10, 12)),
 ]
 EDITS = [
     ("own", *each_of("<p>The plan includes {} queries.</p>", 1000, 100)),
@@ -151,14 +166,31 @@ def test_what_differs_between_two_fetches_is_no_change(part, before, after, agai
 @pytest.mark.parametrize(("part", "before", "after"), FROM_NIGHT_TO_NIGHT)
 def test_what_has_changed_on_most_pages_at_once_is_no_change(part, before, after):
     pair, still = ({part: before}, {part: after}), ({part: before}, {part: before})
-    assert frames_with_a_change(*pair, others=[pair] * 9 + [still]) == []
+    # Where no element is around the content alone, only links can be told from it.
+    unclear = [] if part == "menu" or "<li>" in after else ["flat", "table"]
+    assert frames_with_a_change(*pair, others=[pair] * 9 + [still], can_ask=True) == unclear
     assert frames_with_a_change(*pair, others=[pair] * 5 + [still] * 5) == list(FRAMES)
     assert frames_with_a_change(*pair, others=[pair] * 2) == list(FRAMES)
 
 
+@pytest.mark.parametrize(("part", "before", "after"), IN_OWN_TEXT)
+def test_the_same_edit_of_every_pages_own_text_is_a_change(part, before, after):
+    pair = {part: before}, {part: after}
+    assert frames_with_a_change(*pair, others=[pair] * 10) == list(FRAMES)
+
+
+def test_a_calendar_that_marks_another_day_is_no_change():
+    rows = "<td>1<td id=today>2<td>3<td>4", "<td>1<td>2<td id=today>3<td>4"
+    pair = [{"beside": f"<aside><table><tr>{each}</table></aside>"} for each in rows]
+    assert not difference("marked", *pair, others=[pair] * 10, can_ask=True).what
+
+
 @pytest.mark.parametrize(
     ("part", "before", "after"),
-    EDITS + FROM_NIGHT_TO_NIGHT + [each[:3] for each in IN_EACH_ANSWER if "input" not in each[1]],
+    EDITS
+    + IN_OWN_TEXT
+    + FROM_NIGHT_TO_NIGHT
+    + [each[:3] for each in IN_EACH_ANSWER if "input" not in each[1]],
 )
 def test_no_wording_or_markup_makes_an_edit_noise(part, before, after):
     others = [({part: before}, {part: before})] * 5
@@ -226,9 +258,27 @@ def test_an_edit_of_every_pages_own_values_is_a_change(part, template):
     assert frames_with_a_change(*pairs[0], others=pairs[1:]) == list(FRAMES)
 
 
-def test_a_slow_clock_is_known_by_its_place_though_each_page_has_its_own_time():
-    pairs = [[{"own": f"<p>Stand {h}:1{n} Uhr</p>"} for h in (9, 21)] for n in range(6)]
-    assert frames_with_a_change(*pairs[0], others=pairs[1:]) == []
+@pytest.mark.parametrize("part", ["own", "beside", "foot"])
+def test_a_value_that_differs_from_page_to_page_is_the_pages_own(part):
+    pairs = [[{part: f"<p>Stand {h}:0{n} Uhr</p>"} for h in (9, 21)] for n in range(6)]
+    assert frames_with_a_change(*pairs[0], others=pairs[1:], can_ask=True) == list(FRAMES)
+
+
+def test_a_slow_clock_may_move_on_while_the_sample_is_fetched():
+    def at(seconds, name):
+        return version(
+            "marked", name, seconds, foot=time.strftime("At %H:%M", time.gmtime(seconds))
+        )
+
+    pairs = [(at(THEN + 60 * n, name), at(NOW + 60 * n, name)) for n, name in enumerate(OTHERS)]
+    found = on_most_pages([(old.regions, new.regions) for old, new in pairs], can_ask=True)
+    assert not any(compare(*pair, Noise(sitewide=found)).what for pair in pairs)
+
+
+def test_a_page_that_differs_from_the_others_in_their_new_footer_is_changed():
+    pair = [{"foot": f"Ships in {days} days"} for days in (3, 5)]
+    for own in (pair[::-1], [pair[0], {"foot": "Ships in 9 days"}]):
+        assert frames_with_a_change(*own, others=[pair] * 10) == list(FRAMES)
 
 
 def test_the_same_edit_in_the_content_of_a_few_pages_is_a_change():
@@ -240,13 +290,13 @@ def test_the_same_edit_in_the_content_of_a_few_pages_is_a_change():
 @pytest.mark.parametrize(
     "line",
     [
-        "<p>Seats {seats}, as of {night}:00</p>",
+        "<footer>Seats {seats}, as of {night}:00</footer>",
         "<ul class=parts><li><a href=/a{seats}?n={night}>Cup {seats}</a></ul>",
     ],
 )
 def test_an_edit_of_a_few_pages_does_not_pass_with_the_noise_in_its_line(line):
     def pair(*seats):
-        return [{"own": line.format(seats=each, night=n)} for n, each in enumerate(seats)]
+        return [{"beside": line.format(seats=each, night=n)} for n, each in enumerate(seats)]
 
     others = [pair(4, 6)] * 3 + [pair(4, 4)] * 7
     assert frames_with_a_change(*pair(4, 6), others=others) == list(FRAMES)

@@ -1,0 +1,132 @@
+"""What other pages show excuses no edit of a page's own text, and its file agrees with its row."""
+
+import itertools
+import random
+import secrets
+
+import pytest
+
+from fixtures.pages import page, prose
+from fixtures.simulation import Simulation
+
+PAGES = 30
+ALL = set(range(PAGES))
+
+
+class Site:
+    """`parts` takes a page's number and the night, and gives some of its parts by name."""
+
+    def __init__(self, folder, parts, **options):
+        self.folder, self.parts, self.options, self.night = folder, parts, options, 0
+        self.crawl()
+
+    def __call__(self, hit):
+        if not hit.path[1:].isdigit():
+            return page("Home", *(f"/{n}" for n in ALL)) if hit.path == "/" else None
+        n = int(hit.path[1:])
+        parts = dict.fromkeys(("head", "own", "beside", "foot"), "") | self.parts(n, self.night)
+        return (
+            "<title>Item {n}</title>{head}<nav><a href=/>Home</a></nav><main><h1>Item {n}</h1>"
+            "<p>{text}</p>{own}<p>{more}</p></main>{beside}<footer>{foot}</footer>"
+        ).format(n=n, text=prose(n, 60), more=prose(-n - 1, 40), **parts)
+
+    def crawl(self, **more):
+        simulation = Simulation(self)
+        simulation.folder = self.folder / str(self.night)
+        simulation.epoch += self.night * 86_400
+        rows = simulation.crawl(markdown_dir=str(self.folder / "out"), **self.options, **more)
+        self.requests = len(simulation.paths)
+        return rows
+
+    def files(self):
+        return {n: (self.folder / f"out/{n}.md").read_text() for n in ALL}
+
+    def refresh(self):
+        """The numbers of the pages that are called changed, and of those whose file is new."""
+        before, self.night = self.files(), self.night + 1
+        rows = self.crawl(since=str(self.folder / str(self.night - 1)))
+        changed = {int(row["title"][5:]) for row in rows if row["change"] != "unchanged"}
+        return changed, {n for n, text in self.files().items() if text != before[n]}
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        lambda n, night: {"own": f"<p>Return it within {(30, 14)[night]} days.</p>"},
+        lambda n, night: {"own": f"<div class=s>{('Available now', 'Discontinued')[night]}</div>"},
+        lambda n, night: {"own": f"<p>The rate is {n}.{night + 1}% a year.</p>"},
+        lambda n, night: {"own": f"<p>Next course: {n + 1} {('May', 'July')[night]} 2031</p>"},
+        lambda n, night: {"own": f"<h{2 + night}>Care</h{2 + night}>"},
+        lambda n, night: {
+            "head": f"<meta property=article:published_time content=202{night}-03-01>"
+        },
+    ],
+)
+def test_an_edit_of_all_pages_changes_each_row_and_each_file(tmp_path, parts):
+    assert Site(tmp_path, parts).refresh() == (ALL, ALL)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        lambda n, night: {"beside": f"<aside>Cena {100 + night} Kč</aside>"},
+        lambda n, night: {"beside": f"<div class=facts>Rate {n}.{night}</div>"},
+        lambda n, night: {"foot": f"Valid until {n + 1} May 203{night}"},
+    ],
+)
+def test_an_edit_beside_the_content_of_all_pages_changes_each_row(tmp_path, parts):
+    assert Site(tmp_path, parts).refresh()[0] == ALL
+
+
+def test_a_new_footer_changes_no_row_and_no_file(tmp_path):
+    site = Site(tmp_path, lambda n, night: {"foot": f"Build {night}"}, content="markdown")
+    assert site.refresh() == (set(), set())
+
+
+@pytest.mark.parametrize(("part", "tag"), [("own", "div"), ("beside", "aside"), ("beside", "div")])
+@pytest.mark.parametrize("is_a_counter", [False, True])
+def test_what_moves_on_other_pages_hides_no_edit_where_it_is_steady(
+    tmp_path, part, tag, is_a_counter
+):
+    turns, steady = itertools.count(100), {3, 14, 27, 29}
+
+    def parts(n, night):
+        value = 2 * n + night if n in steady else next(turns)
+        text = f"{value} places taken" if is_a_counter else prose(f"tip {value}", 8)
+        return {part: f"<{tag} class=tip>{text}</{tag}>"}
+
+    assert Site(tmp_path, parts).refresh()[0] == steady
+
+
+def test_a_token_in_the_footer_is_learnt_from_a_few_pages(tmp_path):
+    site = Site(tmp_path, lambda n, night: {"foot": f"Request 0{secrets.token_hex(8)}"})
+    assert site.refresh() == (set(), set()) and site.requests <= 1 + PAGES + 3
+
+
+def test_a_page_is_asked_again_if_its_random_text_repeats_by_chance(tmp_path):
+    asked = dict.fromkeys(ALL, 0)
+
+    def parts(n, night):
+        asked[n] += 1
+        turn = asked[n] - (n > 20 and asked[n] == 3)
+        return {"beside": f"<aside>{prose(f'{n} {turn}', 8)}</aside>"}
+
+    assert Site(tmp_path, parts).refresh() == (set(), set())
+
+
+@pytest.mark.parametrize("options", [{}, {"content": "markdown"}])
+def test_tokens_in_addresses_rewrite_no_file_and_hide_no_edit(tmp_path, options):
+    rng = random.Random(0)
+
+    def parts(n, night):
+        key, is_new = rng.randrange(256), night == 2
+        email = b"bob@a.test" if is_new and n == 1 else b"ann@a.test"
+        scrambled = bytes([key, *(each ^ key for each in email)]).hex()
+        picture = f"/{n}{'b' * (is_new and n == 2)}.jpg?signature={rng.getrandbits(64):x}"
+        link = f"<a href=/cdn-cgi/l/email-protection#{scrambled}>[email protected]</a>"
+        return {"own": f"<p>Write to {link} for a quote.</p><img src='{picture}' alt=Front>"}
+
+    site = Site(tmp_path, parts, **options)
+    assert "signature" in site.files()[0] and "email-protection#" in site.files()[0]
+    assert site.refresh() == (set(), set())
+    assert site.refresh() == ({1, 2}, {1, 2})
