@@ -1,6 +1,6 @@
 import argparse
+import hashlib
 import itertools
-import re
 import shlex
 import sys
 from collections.abc import Callable
@@ -14,7 +14,8 @@ from sitecrawler.store.stores import is_shared
 from sitecrawler.utils.program import program, redis_options
 from sitecrawler.utils.replacing import has_content
 
-_OURS = re.compile(rb"\s*<!doctype html>.*script-src 'sha256-.*\n<title>Crawl report: ", re.DOTALL)
+# The last line of a report, by which it is known to be as we wrote it.
+_SEAL = "\n<!-- sitecrawler sha256:{} -->\n"
 
 
 class Command(reading.ReadingCommand):
@@ -46,7 +47,11 @@ class Command(reading.ReadingCommand):
         with self.archive(args[0]) as archive, writing.replacing(name) as file:
             overruling = Overruling(archive, program(), self._place_for_a_resume(args[0]))
             parts = render_report(archive, self._exports(args[0]), as_flags, overruling)
-            file.writelines(part.encode() for part in parts)
+            checksum = hashlib.sha256()
+            for part in map(str.encode, parts):
+                checksum.update(part)
+                file.write(part)
+            file.write(_SEAL.format(checksum.hexdigest()).encode())
         print(f"Wrote {name}", file=sys.stderr)
 
     def _place_for_a_resume(self, crawl: str) -> str | None:
@@ -68,7 +73,7 @@ class Command(reading.ReadingCommand):
 
 
 def _default_name() -> str:
-    """It replaces an earlier report, and no file that we did not write."""
+    """It replaces an earlier report, and no file that we did not write or that was edited."""
     numbered = (f"report-{number}.html" for number in itertools.count(2))
     return next(name for name in itertools.chain(["report.html"], numbered) if _is_free(Path(name)))
 
@@ -76,6 +81,8 @@ def _default_name() -> str:
 def _is_free(path: Path) -> bool:
     if not has_content(path):
         return path.is_file() or not path.exists()
-    with suppress(OSError), path.open("rb") as file:
-        return bool(_OURS.match(file.read(1024)))
+    with suppress(OSError):
+        written = path.read_bytes()
+        report = written[: written.rfind(b"\n<!--")]
+        return written == report + _SEAL.format(hashlib.sha256(report).hexdigest()).encode()
     return False

@@ -71,7 +71,7 @@ class WarcFile:
     @property
     def summary(self) -> list[str]:
         if not (self._replacement and self._replacement.partial.exists()):
-            return []
+            return [f"WARC:     {self._path}"]
         partial = self._replacement.partial
         return [f"WARC:     {self._path} (left as it was; this crawl's records are in {partial})"]
 

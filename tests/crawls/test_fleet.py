@@ -245,6 +245,14 @@ def test_workers_in_one_folder_keep_their_feeds_apart(serve, shared):
     assert (shared.folder / "pages.jsonl").read_text() == "earlier"
 
 
+def test_the_shares_of_an_earlier_crawls_workers_are_named_and_kept(serve, shared):
+    for name in ("pages-4711.jsonl", "pages-4712-2.jsonl", "pages-old.jsonl"):
+        (shared.folder / name).write_text("earlier")
+    log = shared.run(serve(tree(3)).url).log
+    assert "2 files named like a worker's share, such as pages-4711.jsonl" in log
+    assert (shared.folder / "pages-4711.jsonl").read_text() == "earlier"
+
+
 def urls_in(shared, *names):
     return sorted(row["url"] for name in names for row in shared.feed(name))
 

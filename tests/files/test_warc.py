@@ -295,7 +295,8 @@ def test_it_is_whole_after_a_kill_and_a_resume(serve, crawl):
     with path.open("ab") as file:
         file.write(gzip.compress(b"WARC/1.1\r\n" + NOISE)[:5000])
     log = crawl.run(server.url, warc=WARC).log
-    assert path.read_bytes().startswith(before[: len(before) // 2]) and WARC not in log
+    assert path.read_bytes().startswith(before[: len(before) // 2])
+    assert [line.split() for line in log.splitlines() if WARC in line] == [["WARC:", WARC]]
     assert len(crawl.feed()) == 150 and {row["url"] for row in crawl.feed()} <= set(answers(path))
 
 

@@ -44,7 +44,7 @@ def test_edits_that_read_like_noise_are_changes_next_to_real_noise(serve, either
     night = ["Monday"]
 
     def foot():
-        return f"<p>Request {secrets.token_hex(8)}</p><footer>Made on {night[0]}</footer>"
+        return f"<footer><p>Request {secrets.token_hex(8)}</p>Made on {night[0]}</footer>"
 
     server, options = serve(stating(texts, foot)), {"content": "text", "markdown_dir": "out"}
     either_nights.crawl(server.url, **options)
