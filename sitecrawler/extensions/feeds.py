@@ -173,7 +173,7 @@ class WholeCrawlFeeds(FeedExporter):
 
     def _receipts(self, options: dict[str, Any], notes: Notes) -> Receipts:
         asked = part(self.crawler, Arguments).fields.names
-        columns = options["fields"] or [*FIELDS, *asked, "change", "variant"]
+        columns = options["fields"] or [*FIELDS, *asked]
         names = columns.values() if isinstance(columns, Mapping) else columns
         return Receipts(url_id(notes["identity"]["start_url"]), list(names))
 

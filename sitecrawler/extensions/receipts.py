@@ -11,13 +11,14 @@ from sitecrawler.utils.replacing import has_content
 
 _FOLDER = ".sitecrawler"
 _BEING_WRITTEN = "open"
+_OF_SOME_RUNS = {"change", "variant"}
 
 
 class Receipts(NamedTuple):
     """Each feed has a small file in a folder beside it, with its `site` and its checksum."""
 
     site: str  # a digest of the start URL
-    columns: Collection[str]  # that this crawl's rows may have
+    columns: Collection[str]  # of this crawl's rows
 
     def is_free(self, path: Path) -> bool:
         """Whether nothing is lost by replacing the file but this site's earlier rows."""
@@ -36,18 +37,20 @@ class Receipts(NamedTuple):
     def write(self, path: Path, is_whole: bool) -> None:
         """If this fails, the next crawl takes another name."""
         with suppress(OSError):
+            _receipt_of(path).unlink(missing_ok=True)
             checksum = _checksum(path) if is_whole else _BEING_WRITTEN
             _receipt_of(path).parent.mkdir(exist_ok=True)
             _receipt_of(path).write_text(f"{self.site} {checksum}")
 
     def _was_cut_short(self, path: Path, was_open: bool) -> bool:
-        """A kill leaves no checksum, so each line has to be a row with no column but ours."""
-        columns = set(self.columns)
+        """A kill leaves no checksum, so each line has to be a row with just our columns."""
+        columns = set(self.columns) | _OF_SOME_RUNS
         with suppress(ValueError), path.open("rb") as file:
             for line in file:
                 if not line.endswith((b"\n", b"}")):
                     return b'{"'.startswith(line[:2])
-                if not isinstance(row := json.loads(line), dict) or not row.keys() <= columns:
+                row = json.loads(line)
+                if not isinstance(row, dict) or row.keys() | _OF_SOME_RUNS != columns:
                     return False
             return was_open
         return False
