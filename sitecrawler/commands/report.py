@@ -1,6 +1,6 @@
 import argparse
-import hashlib
 import itertools
+import re
 import shlex
 import sys
 from collections.abc import Callable
@@ -14,8 +14,7 @@ from sitecrawler.store.stores import is_shared
 from sitecrawler.utils.program import program, redis_options
 from sitecrawler.utils.replacing import has_content
 
-# The last line of a report, by which it is known to be as we wrote it.
-_SEAL = "\n<!-- sitecrawler sha256:{} -->\n"
+_OURS = re.compile(rb"\s*<!doctype html>.*script-src 'sha256-.*\n<title>Crawl report: ", re.DOTALL)
 
 
 class Command(reading.ReadingCommand):
@@ -47,11 +46,7 @@ class Command(reading.ReadingCommand):
         with self.archive(args[0]) as archive, writing.replacing(name) as file:
             overruling = Overruling(archive, program(), self._place_for_a_resume(args[0]))
             parts = render_report(archive, self._exports(args[0]), as_flags, overruling)
-            checksum = hashlib.sha256()
-            for part in map(str.encode, parts):
-                checksum.update(part)
-                file.write(part)
-            file.write(_SEAL.format(checksum.hexdigest()).encode())
+            file.writelines(part.encode() for part in parts)
         print(f"Wrote {name}", file=sys.stderr)
 
     def _place_for_a_resume(self, crawl: str) -> str | None:
@@ -73,7 +68,7 @@ class Command(reading.ReadingCommand):
 
 
 def _default_name() -> str:
-    """It replaces an earlier report, and no file that we did not write or that was edited."""
+    """It replaces an earlier report, and no file that we did not write."""
     numbered = (f"report-{number}.html" for number in itertools.count(2))
     return next(name for name in itertools.chain(["report.html"], numbered) if _is_free(Path(name)))
 
@@ -81,8 +76,6 @@ def _default_name() -> str:
 def _is_free(path: Path) -> bool:
     if not has_content(path):
         return path.is_file() or not path.exists()
-    with suppress(OSError):
-        written = path.read_bytes()
-        report = written[: written.rfind(b"\n<!--")]
-        return written == report + _SEAL.format(hashlib.sha256(report).hexdigest()).encode()
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_OURS.match(file.read(1024)))
     return False

@@ -15,15 +15,14 @@ from scrapy import Spider
 from scrapy.extensions.feedexport import FeedSlot, FeedStorageProtocol, FTPFeedStorage
 from scrapy.utils.defer import ensure_awaitable
 
-from sitecrawler.config.feeds import local_path
-from sitecrawler.extensions.receipts import Receipts
+from sitecrawler.config.feeds import IS_DEFAULT, local_path
+from sitecrawler.items import FIELDS
 from sitecrawler.utils.files import is_device, locked, open_device, with_tag
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.replacing import (
     NEW_FILE,
     Replacements,
     has_content,
-    is_being_written,
     partial_name,
     partials_of,
     remove_abandoned,
@@ -55,21 +54,15 @@ class Destination:
 class LocalFiles(Destination):
     """A local file, or a series of batches. The lock of the first stands for all of them.
 
-    `token` is the crawl's, and `tags` are those that its earlier runs gave this feed. It has
-    `receipts` if the user did not name it.
+    `token` is the crawl's, and `tags` are those that its earlier runs gave this feed.
     """
 
     def __init__(
-        self,
-        path: Path,
-        options: Mapping[str, Any],
-        token: str,
-        tags: Sequence[str],
-        receipts: Receipts | None,
+        self, path: Path, options: Mapping[str, Any], token: str, tags: Sequence[str]
     ) -> None:
         super().__init__()
         self.files = Replacements(token)
-        self._named, self._options, self._receipts = path, options, receipts
+        self._named, self._options = path, options
         self._written: list[Path] = []
         self._is_committed = False
         is_taken = False
@@ -84,16 +77,10 @@ class LocalFiles(Destination):
         if os.name == "nt":  # it has no locks, and cannot replace a file that is open
             lock.close()
         self.is_held = has_content(self.path)
-        if receipts and not self.is_held:
-            receipts.write(self.path, is_whole=False)
         if self.tag and self.tag not in tags:
-            cause = f"we did not write {path}, or it has been edited"
-            if is_taken or is_being_written(path):
-                cause = f"another crawl or worker is writing {path}"
-            elif receipts and receipts.is_another_sites(path):
-                cause = f"{path} has the crawl of another start URL"
-            self.remarks.append(cause)
-            logger.warning("The rows go to %s, as %s", self.path, cause)
+            cause = "another crawl or worker is writing" if is_taken else "we did not write"
+            self.remarks.append(f"{cause} {path}")
+            logger.warning("The rows go to %s, as %s %s", self.path, cause, path)
 
     def remark_on_older_shares(self, began: float) -> None:
         """A pattern such as pages*.jsonl would take them for this crawl's."""
@@ -120,10 +107,12 @@ class LocalFiles(Destination):
         def named(tag: str) -> Path:
             return Path(with_tag(str(path), tag))
 
-        if receipts := self._receipts:
-            yield from (tag for tag in earlier if receipts.is_free(named(tag)))
+        if self._options.get(IS_DEFAULT):
+            columns = self._options["fields"] or FIELDS
+            names = list(columns.values() if isinstance(columns, Mapping) else columns)
+            yield from (tag for tag in earlier if _has_only_rows(named(tag), names))
             numbered = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-            yield next(tag for tag in numbered if receipts.is_free(named(tag)))
+            yield next(tag for tag in numbered if _has_only_rows(named(tag), names))
         else:
             yield from (*earlier, "")
         own = (f"-{os.getpid()}" + f"-{number}" * (number > 1) for number in itertools.count(1))
@@ -158,8 +147,6 @@ class LocalFiles(Destination):
             if self._is_new and not self._written and not has_content(self.path):
                 self.path.unlink()
                 self.remarks.append("not written")
-        if self._receipts and (not self.is_held or (self._is_committed and self._written)):
-            self._receipts.write(self.path, is_whole=True)
         self._lock.close()
 
 
@@ -224,3 +211,19 @@ def _rename_on(storage: FTPFeedStorage, final: str) -> None:
         except ftplib.error_perm:
             server.delete(storage.path)
             raise
+
+
+def _has_only_rows(path: Path, columns: Sequence[str]) -> bool:
+    """Whether the file is missing, or is JSON Lines as we write them, if torn by a kill."""
+    if not path.is_file():
+        return not path.exists()
+    keys = [f'"{name}": '.encode() for name in columns]
+    start = b"{" + keys[0]
+    with suppress(OSError), path.open("rb") as file:
+        for line in file:
+            is_torn = not line.endswith((b"\n", b"}"))
+            is_row = is_torn or all(key in line for key in keys)
+            if not (is_row and start.startswith(line[: len(start)])):
+                return False
+        return True
+    return False

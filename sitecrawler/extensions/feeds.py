@@ -5,7 +5,7 @@ import logging
 import os
 import reprlib
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -29,12 +29,10 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.feeds import IS_DEFAULT, cannot_write, is_sitemap, local_path
 from sitecrawler.engine.parts import part
 from sitecrawler.extensions.destinations import Destination, LocalFiles, Upload
-from sitecrawler.extensions.receipts import Receipts
 from sitecrawler.frontier.closing import Closer
-from sitecrawler.items import FIELDS
 from sitecrawler.model.ending import Ending
 from sitecrawler.model.errors import CrawlError, ExitCode, RefusedError
-from sitecrawler.policy.urls import digest, url_id
+from sitecrawler.policy.urls import digest
 from sitecrawler.reports.tables import stored_items
 from sitecrawler.store.protocols import Ledger, Notes
 from sitecrawler.store.sqlite.archive import SqliteArchive
@@ -154,8 +152,7 @@ class WholeCrawlFeeds(FeedExporter):
         has_share = not isinstance(self.filters[template], _NoItem)
         if storage is FileFeedStorage and path and not is_device(path):
             tags = share.tags_of(key) if share else notes.get(_TAG + key, [])
-            receipts = self._receipts(options, notes) if options.get(IS_DEFAULT) else None
-            files = LocalFiles(path, options, token, [] if is_dated else tags, receipts)
+            files = LocalFiles(path, options, token, [] if is_dated else tags)
             if share and has_share and is_dated:
                 share.take_stream(key)
             elif share and has_share:
@@ -170,12 +167,6 @@ class WholeCrawlFeeds(FeedExporter):
             return Destination()
         tag = await share.tag_for_upload(key) if share and has_share else ""
         return Upload(self.settings["FEED_TEMPDIR"], token, tag)
-
-    def _receipts(self, options: dict[str, Any], notes: Notes) -> Receipts:
-        asked = part(self.crawler, Arguments).fields.names
-        columns = options["fields"] or [*FIELDS, *asked]
-        names = columns.values() if isinstance(columns, Mapping) else columns
-        return Receipts(url_id(notes["identity"]["start_url"]), list(names))
 
     def _start_new_batch(
         self,

@@ -153,59 +153,6 @@ def test_the_plain_command_replaces_its_own_feed_unless_it_was_added_to(serve, c
     assert path.read_text() == noted
 
 
-def with_a_column(text):
-    return text.replace("}\n", ', "mine": 1}\n')
-
-
-@pytest.mark.parametrize(
-    "edit",
-    [
-        with_a_column,
-        lambda text: text.replace("Page 1", "Page I"),
-        lambda text: text.partition("\n")[2],
-    ],
-)
-def test_a_default_name_is_not_taken_from_our_own_file_once_it_is_edited(serve, crawl, edit):
-    server, path = serve(tree(3)), crawl.folder / "pages.jsonl"
-    crawl.typed(server.url)
-    path.write_text(edited := edit(path.read_text()))
-    for _ in range(2):
-        assert "Feed:     pages-2.jsonl (" in crawl.typed(server.url).log
-    assert path.read_text() == edited and len(files(crawl.folder)) == 2
-
-
-def test_each_site_keeps_its_own_default_feed(serve, crawl):
-    one, other = serve(tree(3)), serve(tree(5))
-    for _ in range(2):
-        assert "Feed:     pages.jsonl\n" in crawl.typed(one.url).log
-        assert "pages.jsonl has the crawl of another start URL" in crawl.typed(other.url).log
-    assert (len(crawl.feed()), len(crawl.feed("pages-2.jsonl"))) == (3, 5)
-
-
-@pytest.mark.parametrize(("edit", "name"), [(str, "pages.jsonl"), (with_a_column, "pages-2.jsonl")])
-def test_the_plain_command_replaces_its_killed_runs_feed_unless_that_was_edited(
-    serve, crawl, edit, name
-):
-    server, path = serve(tree(40), stall_after=20), crawl.folder / "pages.jsonl"
-    killed = Process([server.url, "--content", "text"], crawl.folder)
-    with server.stalled():
-        wait_until(lambda: path.stat().st_size)
-        killed.kill()
-        killed.result()
-    path.write_text(edit(path.read_text()))
-    assert f"Feed:     {name}" in crawl.typed(server.url, "--content", "text").log
-    assert len(crawl.feed(name)) == 40
-
-
-def test_the_default_report_replaces_an_earlier_one_unless_that_was_edited(serve, crawl):
-    crawl.run(serve(tree(3)).url)
-    for _ in range(2):
-        assert "Wrote report.html" in crawl.command("report").log
-    path = crawl.folder / "report.html"
-    path.write_text(edited := path.read_text().replace("</h1>", "</h1><p>For Ann</p>"))
-    assert "Wrote report-2.html" in crawl.command("report").log and path.read_text() == edited
-
-
 @pytest.mark.parametrize("output", [(), ("-O", "pages.jsonl")], ids=["default", "named"])
 def test_two_crawls_at_once_each_keep_their_rows(serve, crawl, output):
     slow, quick = serve(tree(40), stall_after=10), serve(tree(30))
