@@ -42,6 +42,7 @@ from sitecrawler.stages.assess import Assessor
 from sitecrawler.stages.callbacks import Callbacks
 from sitecrawler.stages.decide import Decider
 from sitecrawler.stages.discover import Discovery
+from sitecrawler.stages.doubts import Doubts
 from sitecrawler.stages.emit import Emitter
 from sitecrawler.stages.extract import Extractor, Rows
 from sitecrawler.stages.hops import Hops
@@ -104,10 +105,20 @@ def assemble(
         from sitecrawler.engine.rendering import assemble_rendering
 
         render, rendering, browser = assemble_rendering(
-            crawler, browser_path, arguments, config, ledger, frontier, gate, jar, pacer, extractor
+            crawler,
+            browser_path,
+            arguments,
+            config,
+            ledger,
+            frontier,
+            gate,
+            admission,
+            jar,
+            pacer,
+            extractor,
         )
     prober = Prober(crawler, config.max_nesting, render.look_again if render else None)
-    looker = Looker(crawler, gate.refusal, config.max_nesting)
+    looker = Looker(crawler, admission.refusal_of_probe, config.max_nesting)
     spells = Spells(frontier, ledger, pacer, looker)
     reviews: list[Callable[[], Awaitable[None]]] = [
         ChainReview(frontier, ledger, chains, config.max_hops),
@@ -119,7 +130,7 @@ def assemble(
         from sitecrawler.engine.sessions import assemble_session
 
         session, session_review, session_parts = assemble_session(
-            crawler, arguments, config, ledger, frontier, gate, jar, pacer, closer.stop
+            crawler, arguments, config, ledger, frontier, gate, admission, jar, pacer, closer.stop
         )
 
     discovery = Discovery(
@@ -143,7 +154,7 @@ def assemble(
     names = copies.names if learning.learner.enabled else None
     sitemaps = Sitemaps(admission, obeyed, arguments, config.sitemap_max_size, names)
     scoping = Scoping(arguments.scope, ledger)
-    hops = Hops(chains, discovery, gate, scoping, symptoms, admission.needs_a_guest)
+    hops = Hops(chains, discovery, gate, scoping, symptoms, admission, ledger)
     trials, start = (
         CookieTrials(jar, spells),
         StartNotices(looker, pacer, robots, config, arguments.scope.has_several_sites),
@@ -172,6 +183,10 @@ def assemble(
                 crawler, arguments, is_standard, ledger, config.store_html, earlier
             )
         last_step = content.last_step(crawler, ledger, closer, judge.close, refresh, markdown)
+    doubts = Doubts(admission.screen, gate, frontier, ledger, last_step) if is_signed_in else None
+    if doubts:
+        last_step = doubts.close
+        reviews.append(doubts.review)
     publish = partial(markdown.publish, pool.run) if markdown else None
     reader = Reader(
         extractor,
@@ -238,7 +253,7 @@ def assemble(
     ]
     steps: list[Callable[[Notes], Awaitable[None]]] = [browser.start] if browser else []
     steps += [partial(jar.take_given, arguments.credentials), housekeeper.open, seeding.open]
-    steps += [each.open for each in (checking, refresh, markdown, variants) if each]
+    steps += [each.open for each in (checking, refresh, doubts, markdown, variants) if each]
     opening = Opening(
         frontier,
         ledger,
@@ -261,8 +276,7 @@ def assemble(
         closer,
         copies.order,
         EarlySitemaps(sitemaps, frontier, ledger, discovery),
-        admission.may_act,
-        ledger,
+        doubts.settle if doubts else None,
     )
     runner = Runner(
         crawler,

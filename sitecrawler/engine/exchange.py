@@ -1,6 +1,6 @@
 """Leases go out to the engine as Requests, and come back with the downloader's answer."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from scrapy import Request
 from scrapy.http import Response
@@ -13,7 +13,6 @@ from sitecrawler.frontier.answer_order import AnswerOrder
 from sitecrawler.frontier.checking import Checking
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.scoping import Scoping
-from sitecrawler.model.ending import ASKED_AS_GUEST
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Outcome, Purpose
 from sitecrawler.policy import retry
@@ -21,7 +20,6 @@ from sitecrawler.stages.decide import Decider
 from sitecrawler.stages.discover import Discovery
 from sitecrawler.stages.sitemaps import EarlySitemaps
 from sitecrawler.stages.visit import Visitor
-from sitecrawler.store.protocols import Journal
 
 _REFUSED = retry.Failure(Reason.DROPPED, "by a handler of request_scheduled", transient=False)
 
@@ -38,11 +36,9 @@ class Exchange:
         closer: Closer,
         order: AnswerOrder,
         sitemaps: EarlySitemaps,
-        may_act: Callable[[Entry], bool],
-        journal: Journal,
+        settle: Callable[[Entry], Awaitable[bool]] | None,
     ) -> None:
-        self._may_act = may_act
-        self._journal = journal
+        self._settle = settle
         self._sitemaps = sitemaps
         self._order = order
         self._requests = requests
@@ -66,10 +62,10 @@ class Exchange:
         return list(filter(None, made))
 
     async def request_for(self, entry: Entry) -> Request | None:
-        """None if it cannot be made, as when its callback is gone. It is then a dead letter."""
+        """None if it has to wait, or is a dead letter, as when its callback is gone."""
         await self._scoping.catch_up(entry)
-        if self._may_act(entry):
-            await self._journal.note(ASKED_AS_GUEST, entry.url)
+        if self._settle and not await self._settle(entry):
+            return None
         try:
             request = self._requests.for_lease(entry)
         except Exception as error:

@@ -14,6 +14,7 @@ from sitecrawler.policy.gate import Gate
 from sitecrawler.render.browser import Browser
 from sitecrawler.render.downloads import Downloads
 from sitecrawler.render.renderer import Renderer
+from sitecrawler.stages.admit import Admission
 from sitecrawler.stages.extract import Extractor
 from sitecrawler.stages.render import RenderStage
 from sitecrawler.stages.samples import Comparison
@@ -30,6 +31,7 @@ def assemble_rendering(
     ledger: Ledger,
     frontier: Frontier,
     gate: Gate,
+    admission: Admission,
     jar: Jar,
     pacer: Pacer,
     extractor: Extractor,
@@ -38,12 +40,11 @@ def assemble_rendering(
     browser, downloads = Browser(path, config), Downloads(crawler, arguments, pacer)
     rendering, scope = Rendering(frontier, ledger), arguments.scope
     crawler.signals.connect(browser.close, signals.spider_closed)
-    is_signed_in = arguments.credentials.name_a_user or config.sends_credentials
     stage = RenderStage(
-        Renderer(browser, downloads, gate, jar, pacer, config, is_signed_in),
+        Renderer(browser, downloads, gate, jar, pacer, config, admission.is_signed_in),
         rendering,
         extractor,
-        ScriptRedirects(crawler, gate, jar),
+        ScriptRedirects(crawler, admission.refusal_of_probe, jar),
         Shortfalls(downloads, rendering, scope, config),
         ledger,
         Comparison(scope, arguments.fields),

@@ -20,6 +20,7 @@ from sitecrawler.session.rotation import Rotation
 from sitecrawler.session.session import Session
 from sitecrawler.session.visits import Visits
 from sitecrawler.session.witnesses import Witnesses
+from sitecrawler.stages.admit import Admission
 from sitecrawler.store.protocols import Ledger
 
 
@@ -30,6 +31,7 @@ def assemble_session(
     ledger: Ledger,
     frontier: Frontier,
     gate: Gate,
+    admission: Admission,
     jar: Jar,
     pacer: Pacer,
     stop: Callable[[Ending], None],
@@ -40,8 +42,8 @@ def assemble_session(
         form = FormSignIn(credentials.login, arguments.start_url, visits, jar)
         keeper = Keeper(form, credentials, config, jar, ledger, pacer)
     unwanted = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # as rows, but safe to ask for
-    witnesses = Witnesses(visits, lambda url: not gate.refusal(url, waived=unwanted))
-    session = Session(keeper, witnesses, visits, jar, ledger, stop)
+    witnesses = Witnesses(visits, lambda url: not admission.refusal_of_probe(url, unwanted))
+    session = Session(keeper, witnesses, visits, jar, ledger, gate, stop)
     rotation = Rotation(jar, witnesses, config.timeout)
     guard = Guard(session, rotation, visits, jar, pacer, ledger)
     return session, SessionReview(frontier, ledger, session), [guard, rotation]

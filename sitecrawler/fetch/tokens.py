@@ -19,10 +19,13 @@ async def send_with_tokens(
     """Headers and the body are restored too, since a page's script may copy the stand-in there."""
     if request.url not in audience or GUEST in request.meta:
         return await download(request)
-    headers = {name: list(map(tokens.restored, each)) for name, each in request.headers.items()}
-    sent = request.replace(
-        url=tokens.restored(request.url), headers=headers, body=tokens.restored(request.body)
-    )
+    headers = {
+        name: [tokens.restored(each, is_encoded=name == b"Referer") for each in values]
+        for name, values in request.headers.items()
+    }
+    is_a_form = b"urlencoded" in (request.headers.get("Content-Type") or b"")
+    body = tokens.restored(request.body, is_encoded=is_a_form)
+    sent = request.replace(url=tokens.restored(request.url), headers=headers, body=body)
     try:
         return (await download(sent)).replace(url=request.url)
     except Exception as error:

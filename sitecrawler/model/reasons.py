@@ -217,6 +217,11 @@ class Reason(StrEnum):
         "a reader sees the same as on its original, which is in the feed",
     )
     NEAR_DUPLICATE = "near_duplicate", "it nearly repeats another page, and stays in the feed"
+    AS_GUEST = (
+        "as_guest",
+        "its link may act, so it was fetched without your session, and members may see more",
+        "resume with a SITECRAWLER_FOLLOW_ACTIONS that matches it",
+    )
     WRONG_LENGTH = (
         "wrong_length",
         "it came whole twice, but short of its Content-Length or with no last chunk",

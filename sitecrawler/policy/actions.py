@@ -67,7 +67,7 @@ _THINGS = (
 )
 _VERB_AND_NOUN = re.compile(f"(?:delete|remove){_THINGS}|{_THINGS}(?:delete|remove)")
 # Anywhere under these, a word is a topic.
-_MANUALS = re.compile(
+MANUALS = re.compile(
     r"(?:api|java)?docs?|documentation|help|hilfe|aide|ayuda|faqs?|kb|manual|guides?|howto|learn"
     r"|tutorials?|(?:api)?reference|developers?|stable|latest|glossary|dictionary|commands|blob|tree"
 )
@@ -216,7 +216,7 @@ class _Address:
             return True
         if last in _ON_AN_ITEM and folders and _ID.fullmatch(folders[-1]):
             return False
-        if any(map(_MANUALS.fullmatch, folders)):
+        if any(map(MANUALS.fullmatch, folders)):
             return True
         parent = next(reversed(self._words[:-1]), "")
         if parent in ("support", "wiki") and phrase in _SIGN_OUT and self._path.islower():

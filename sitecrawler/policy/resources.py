@@ -1,11 +1,11 @@
 """Which of a rendered page's own requests are sent, and which answers serve other pages too."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from sitecrawler.extract.links import is_http
+from sitecrawler.policy.graphql import has_mutation, has_only_queries
 
 # In the words of the DevTools protocol.
 _CODE = ("Script", "Stylesheet")
@@ -15,9 +15,6 @@ _MEDIA = re.compile(
     r"|og[gv]|wav|flac|mov)$",
     re.IGNORECASE,
 )
-_GRAPHQL_TEXT = re.compile(r'"""(?s:.*?)"""|"(?:\\.|[^"\\])*"|#.*')
-_MUTATION = re.compile(r"(?:^|})[\s,]*mutation\b")
-_QUERY = re.compile(r"[\s,]*(?:(?:query|fragment)\b[^{]*)?{.*}[\s,]*", re.DOTALL)
 _PREFETCH = re.compile(r"(?:sec-)?purpose|.*-prefetch")
 # A time or a random number, which only keeps a cache from answering.
 _CACHE_BUSTER = re.compile(r"(?<!\d)(?:[12]\d{9}(?:\d{3})?|0\.\d{10,})(?!\d)")
@@ -50,30 +47,15 @@ class Resource(NamedTuple):
     @property
     def writes(self) -> bool:
         """Whether it surely does. A POST may only ask, as GraphQL and searches do."""
-        if self.method == "POST":
-            return any(map(_MUTATION.search, self._graphql))
-        return self.method not in ("GET", "HEAD", "OPTIONS")
+        is_safe = self.method in ("GET", "HEAD", "OPTIONS", "POST")
+        return not is_safe or has_mutation(self.url, self.body)
 
     @property
     def only_reads(self) -> bool:
         """Whether it surely does: it is no POST, or one that holds only GraphQL queries."""
         if self.method != "POST" or self.writes:
             return not self.writes
-        documents = self._graphql
-        return bool(documents) and all(map(_QUERY.fullmatch, documents))
-
-    @property
-    def _graphql(self) -> list[str]:
-        """Its GraphQL documents, without their strings and comments."""
-        text = self.body.decode(errors="replace")
-        try:
-            sent = json.loads(text)
-        except (ValueError, RecursionError):
-            is_bare = "graphql" in self.headers.get("content-type", "") or _MUTATION.match(text)
-            sent = {"query": text} if is_bare else []
-        operations = sent if isinstance(sent, list) else [sent]
-        queries = [each.get("query") if isinstance(each, dict) else None for each in operations]
-        return [_GRAPHQL_TEXT.sub("", each) if isinstance(each, str) else "" for each in queries]
+        return has_only_queries(self.body, self.headers.get("content-type", ""))
 
     @property
     def question(self) -> tuple[str, str, bytes]:

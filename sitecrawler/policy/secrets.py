@@ -3,23 +3,17 @@
 import re
 from collections.abc import Collection, Iterable
 from typing import AnyStr
+from urllib.parse import unquote
 
 from sitecrawler.extract.links import is_http
 from sitecrawler.policy.scope import Scope, site_of
-from sitecrawler.utils.text import SECRET_PARAMETER
+from sitecrawler.policy.url_secrets import secrets_in, spellings_of
 
 _SECRET_NAME = re.compile(
     r"auth|cookie|token|key|session|secret|pass|credential|[cx]srf|jwt|signature", re.IGNORECASE
 )
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[a-z])[\w+/=.~-]{20,}", re.IGNORECASE)
-# These names may as well select a page, so their value has to be long.
-_MAY_BE_SECRET = re.compile(
-    r"([?&](?:[\w.-]*(?:token|secret|signature)|auth|sig|jwt|key(?==[^&#]*\d))=)[^&#]{8,}",
-    re.IGNORECASE,
-)
 _STAND_IN = "redacted-token"
-# A shorter value could stand in a page by chance, so it is replaced only after its name.
-_SHORTEST_ALONE = 12
 
 
 def is_secret_header(name: str, value: str) -> bool:
@@ -57,11 +51,13 @@ class UrlTokens:
     def __init__(self, urls: Iterable[str]) -> None:
         self._stand_ins: dict[tuple[str, str], str] = {}  # by name and value
         for url in urls:
-            for found in (*SECRET_PARAMETER.finditer(url), *_MAY_BE_SECRET.finditer(url)):
-                name, value = found[1][1:-1], found[0].removeprefix(found[1])
+            for name, value in secrets_in(url):
                 if not value.endswith(_STAND_IN):
                     number = f"{len(self._stand_ins) + 1}-" * bool(self._stand_ins)
                     self._stand_ins.setdefault((name, value), number + _STAND_IN)
+        # One token may hold another, so the longest goes first.
+        by_length = sorted(self._stand_ins.items(), key=lambda each: -len(each[0][1]))
+        self._spellings = [(spellings_of(*pair), stand_in) for pair, stand_in in by_length]
 
     def __bool__(self) -> bool:
         return bool(self._stand_ins)
@@ -71,15 +67,17 @@ class UrlTokens:
         return [value for _, value in self._stand_ins]
 
     def hidden(self, text: AnyStr) -> AnyStr:
-        for (name, value), stand_in in self._stand_ins.items():
-            prefixes = [""] if len(value) >= _SHORTEST_ALONE else [f"{name}=", f"{name}%3D"]
-            for prefix in prefixes:
-                text = _replaced(text, prefix + value, prefix + stand_in)
+        for pattern, stand_in in self._spellings:
+            if isinstance(text, bytes):
+                text = re.sub(pattern.encode(), rb"\g<1>" + stand_in.encode(), text)
+            else:
+                text = re.sub(pattern, r"\g<1>" + stand_in, text)
         return text
 
-    def restored(self, text: AnyStr) -> AnyStr:
+    def restored(self, text: AnyStr, is_encoded: bool = True) -> AnyStr:
+        """`is_encoded` if the text is a URL or a form, where a token is spelt as it was given."""
         for (_, value), stand_in in reversed(self._stand_ins.items()):
-            text = _replaced(text, stand_in, value)
+            text = _replaced(text, stand_in, value if is_encoded else unquote(value))
         return text
 
 

@@ -19,6 +19,7 @@ from sitecrawler.policy.addresses import Realm, limit_for, realm_of_url
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.resources import Resource
 from sitecrawler.policy.retry import Failure
+from sitecrawler.policy.unlabelled import surely_acts
 from sitecrawler.render.downloads import Download, Downloads
 
 MOST_REQUESTS = 1000
@@ -36,7 +37,7 @@ _FORBIDDEN = {
 }
 _MAY_WRITE = Failure(
     Reason.ACTION,
-    "a signed-in page's POST may write, and SITECRAWLER_FOLLOW_ACTIONS does not match it",
+    "a signed-in page's request may write, and SITECRAWLER_FOLLOW_ACTIONS does not match it",
     False,
 )
 _TOO_MANY = Failure(Reason.TOO_LARGE, f"the page made over {MOST_REQUESTS:,} requests", False)
@@ -151,7 +152,7 @@ class Traffic:
             return None if has_page else self._source.response
         if not resource.may_bring_content or resource.writes:
             return None
-        may_write = self._source.is_signed_in and not resource.only_reads
+        may_write = self._source.is_signed_in and self._may_write(resource)
         if may_write and not self._gate.allows_action(resource.url):
             self._miss(resource, _MAY_WRITE)
             return None
@@ -168,6 +169,10 @@ class Traffic:
         if failure or refusal is Reason.ACTION:
             return None
         return await self._download(name, resource, realm)
+
+    def _may_write(self, resource: Resource) -> bool:
+        is_ours = not resource.is_code and resource.url in self._gate.scope
+        return not resource.only_reads or (is_ours and surely_acts(resource.url))
 
     async def _download(
         self, name: str, resource: Resource, realm: Realm | None

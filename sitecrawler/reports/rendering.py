@@ -79,8 +79,9 @@ def render_warnings(counts: Counts, notes: Notes) -> Iterator[str]:
             yield f"{who} scripts or data, so pages may lack content: {example}"
     if example := notes.get(MISSES + Reason.ACTION):
         yield (
-            f"Signed-in pages were not allowed to POST, so they may lack content: {example}. If "
-            "that only reads, crawl with a SITECRAWLER_FOLLOW_ACTIONS that matches it."
+            "Signed-in pages were not allowed to POST, or to request what may act, so they may "
+            f"lack content: {example}. If that only reads, crawl with a "
+            "SITECRAWLER_FOLLOW_ACTIONS that matches it."
         )
     for reason, what in _REMARKS.items():
         if count := counts.reasons[reason]:

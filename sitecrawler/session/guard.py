@@ -24,6 +24,7 @@ from sitecrawler.policy.access import Access, is_for_signing_in, place_of
 from sitecrawler.policy.breaker import State as Circuit
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.scope import site_of
+from sitecrawler.policy.unlabelled import is_safe_to_repeat
 from sitecrawler.session.rotation import Rotation
 from sitecrawler.session.session import Session
 from sitecrawler.session.suspects import Blame, Suspect
@@ -52,7 +53,7 @@ class Guard:
     ) -> None:
         self._session = session
         self._witnesses, self._culprits = session.witnesses, session.culprits
-        self._blame = Blame(session)
+        self._blame = Blame(session, visits)
         self._rotation = rotation
         self._visits = visits
         self._jar = jar
@@ -81,7 +82,8 @@ class Guard:
     ) -> bool:
         """False if the answer stands. `cookies` were the jar's when it was sent."""
         url, entry = request.url, request.meta.get(LEASE)
-        access = self._witnesses.in_context(url, self._visits.read(request, response).access)
+        visit = self._visits.read(request, response)
+        access = self._witnesses.in_context(url, visit.access)
         sent_at = request.meta.get(SENT_AT, 0)
         is_current = request.meta[GENERATION] == self._jar.generation
         is_made_up = entry.is_guess if entry else ROLE not in request.meta
@@ -90,11 +92,14 @@ class Guard:
         if not is_current and sent_at >= self._session.renewed_at and not access.signs_out:
             return True  # it waited for its host with the old session's cookies
         if ERRAND in request.meta and 200 <= access.status < 300 and not access.asks:
-            if not access.is_page and not url.partition("?")[0].endswith(_CODE):
+            is_data = not access.is_page and not url.partition("?")[0].endswith(_CODE)
+            if is_data and is_safe_to_repeat(url, len(response.body)):
                 await self._witnesses.try_data(url)
                 await self._session.note_witnesses()
             return False
         if not self._witnesses.doubts(url, access) or (is_made_up and access.status == 404):
+            if visit.page and access.is_page and entry and entry.purpose is Purpose.PAGE:
+                self._blame.saw_page(entry, visit.page.links)
             await self._accept(url, access, entry, sent_at * is_current)
             return False
         header = request.headers.get("Cookie") or b""

@@ -11,6 +11,7 @@ from sitecrawler.fetch.meta import SIGNED_IN
 from sitecrawler.model import ending
 from sitecrawler.model.errors import CrawlError, ExitCode
 from sitecrawler.policy.culprits import Culprits
+from sitecrawler.policy.gate import Gate
 from sitecrawler.session.keeper import Keeper
 from sitecrawler.session.visits import Visits
 from sitecrawler.session.witnesses import Finding, State, Witnesses
@@ -33,13 +34,16 @@ class Session:
         visits: Visits,
         jar: Jar,
         ledger: Ledger,
+        gate: Gate,
         stop: Callable[[ending.Ending], None],
     ) -> None:
         self._keeper = keeper
         self._visits = visits
         self._jar = jar
         self._ledger = ledger
+        self._gate = gate
         self._stop = stop
+        self._pardoned: list[str] = []  # the names of notes that are no longer true
         self.paused = asyncio.Lock()  # no request goes out while it is held
         self._has_begun = keeper is None
         self._is_noted = False
@@ -64,8 +68,13 @@ class Session:
     def _learn_from(self, notes: Notes) -> None:
         self.witnesses.load(notes.get(_WITNESSES, ([], [])))
         for name, form in notes.items():
-            if name.startswith(ending.ENDS_THE_SESSION):
-                self.culprits.convict(name.removeprefix(ending.ENDS_THE_SESSION), form)
+            if form and name.startswith(ending.ENDS_THE_SESSION):
+                url = name.removeprefix(ending.ENDS_THE_SESSION)
+                # Only a pattern overrules it. A user who allows every action still wants a session.
+                if self._gate.followed_actions and self._gate.allows_action(url):
+                    self._pardoned.append(name)
+                else:
+                    self.culprits.convict(url, form)
             elif name.startswith(_SUSPECTED):
                 self.culprits.suspect(name.removeprefix(_SUSPECTED), form)
 
@@ -73,6 +82,8 @@ class Session:
         """Returns once a request may go out."""
         async with self.paused:
             self.stop_if_over()
+            while self._pardoned:
+                await self._ledger.note(self._pardoned.pop(), None)
             if not self._has_begun:
                 await self._renew({})
 
@@ -95,12 +106,18 @@ class Session:
                 self._is_noted = True
                 await self._ledger.note("signed in", True)
 
-    async def lose(self, finding: Finding) -> None:
+    async def lose(self, finding: Finding, culprit: str = "", suspect: str = "") -> None:
         """It has ended, and nothing can renew it. The next request ends the run."""
         assert finding.access
+        cause = f" It may have expired, or requesting {suspect} ended it." if suspect else ""
+        if culprit:
+            cause = (
+                f" Requesting {culprit} seems to have ended it, so a resume leaves that out unless "
+                "a pattern in SITECRAWLER_FOLLOW_ACTIONS matches it."
+            )
         await self.give_up(
             f"The session has ended: {finding.url} was a page, and now "
-            f"{finding.access.describe()}. {_AGAIN}"
+            f"{finding.access.describe()}.{cause} {_AGAIN}"
         )
 
     async def give_up(self, message: str, code: ExitCode = ExitCode.UNFINISHED) -> None:
@@ -123,6 +140,8 @@ class Session:
         logger.warning("Requesting %s ends the session, so it is skipped", url)
         self.culprits.convict(url, form := self.culprits.form_to_blame(url))
         self.witnesses.forget(url)
+        self.witnesses.has_news = True
+        await self.note_witnesses()
         self.fruitless = 0
         await self._ledger.note(ending.ENDS_THE_SESSION + url, form)
 

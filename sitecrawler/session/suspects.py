@@ -1,19 +1,24 @@
 """The answers that are held, and which of their URLs may have ended the session."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from sitecrawler.fetch.failures import FailedError
+from sitecrawler.fetch.meta import ANONYMOUS
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.access import Access
 from sitecrawler.policy.culprits import Clues
+from sitecrawler.policy.link_address import address_of
+from sitecrawler.policy.menu import Menu
 from sitecrawler.policy.retry import Failure
 from sitecrawler.session.session import Session
+from sitecrawler.session.visits import Visits
 from sitecrawler.session.witnesses import Finding
 
 _MOST_KINDS = 100
+_FAREWELLS_ASKED = 3
 _MOST_STRIKES = 12
 _STRIKES_THAT_CONVICT = 4  # with cookies alone, where all but the first were when it went alone
 _ENDS_IT = Failure(Reason.ACTION, "requesting it ends the session", False)
@@ -40,11 +45,16 @@ class Suspect:
 
 
 class Blame:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, visits: Visits) -> None:
+        self._visits = visits
+        self._menu = Menu()
         self._session = session
         self._culprits = session.culprits
         self._alike: dict[object, set[str]] = {}  # up to three URLs for each kind of answer
         self.end: Finding | None = None  # of a session that cannot be renewed
+
+    def saw_page(self, entry: Entry, links: Collection[str]) -> None:
+        self._menu.saw(entry.url, links, entry.is_start)
 
     def hear(self, suspect: Suspect) -> None:
         kind = suspect.access.kind
@@ -68,12 +78,38 @@ class Blame:
         if self._session.can_sign_in:
             await self._renew(batch, finding)
         elif not self.end:
-            self.end, entry = finding, batch[0].entry
-            await self._session.lose(finding)
-            if len(batch) == 1 and entry and "suspicion" in entry.facts:  # it was fetched alone
-                clues = self._clues(batch[0], finding)
-                if clues.tell_against_it or clues.strikes >= _STRIKES_THAT_CONVICT:
-                    await self._session.convict(entry.url)
+            self.end = finding
+            linked = [each for each in batch if _is_link(each.entry)]
+            linked.sort(key=lambda each: self._clues(each, finding), reverse=True)
+            if culprit := await self._culprit(linked, finding, is_alone=len(batch) == 1):
+                await self._session.convict(culprit)
+            await self._session.lose(finding, culprit, linked[0].url if linked else "")
+
+    async def _culprit(self, linked: Sequence[Suspect], finding: Finding, is_alone: bool) -> str:
+        """Return the link that has ended a session which cannot be renewed, if the clues agree."""
+        likely = []
+        for suspect in linked:
+            clues = self._clues(suspect, finding)
+            is_on_trial = is_alone and suspect.entry and "suspicion" in suspect.entry.facts
+            if is_on_trial and (clues.tell_against_it or clues.strikes >= _STRIKES_THAT_CONVICT):
+                return suspect.url
+            is_odd = clues.is_odd and suspect.access.status < 400
+            has_signs = clues.is_alone + is_odd + self._menu.stands_out(suspect.url) > 1
+            if has_signs and _may_be_a_way_out(suspect.url):
+                likely.append((not is_odd, suspect.sent_at, suspect.url))
+        if likely and not min(likely)[0]:
+            return min(likely)[-1]
+        return await self._farewell() or (min(likely)[-1] if likely else "")
+
+    async def _farewell(self) -> str:
+        """A link to sign out may give a page, which has no menu and which a guest gets too."""
+        for url in islice(filter(_may_be_a_way_out, self._menu.farewells), _FAREWELLS_ASKED):
+            if self._menu.is_proven_to_have(url):
+                return url
+            guests = (await self._visits.make(url, ANONYMOUS)).access
+            if guests.is_page and not guests.asks:
+                return url
+        return ""
 
     async def prepare_another_try(self, suspect: Suspect) -> None:
         """Raises if it is to have none in this run."""
@@ -112,6 +148,13 @@ class Blame:
             is_odd=not is_usual and guest is not None and suspect.access.kind != guest.kind,
             earliness=-suspect.sent_at,
         )
+
+
+def _may_be_a_way_out(url: str) -> bool:
+    """The home page is none, nor is a list or an item's page."""
+    address = address_of(url)
+    is_a_page = address.is_a_view() or any(map(address.ids.__contains__, address.segments))
+    return bool(address.segments or address.choices) and not is_a_page
 
 
 def _is_link(entry: Entry | None) -> bool:

@@ -1,11 +1,13 @@
 """Admit: each URL that is discovered becomes an entry, with the gate's verdict on it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from types import MappingProxyType
 
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.extract.controls import controls_in
+from sitecrawler.extract.document import Document
 from sitecrawler.frontier.frontier import refused, skipped
 from sitecrawler.frontier.learning import Learning
 from sitecrawler.model.reasons import Reason
@@ -15,6 +17,7 @@ from sitecrawler.policy.actions import acts, is_only_words, is_the_way_out, may_
 from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.turns import Turns
+from sitecrawler.policy.unlabelled import risk_of_target
 from sitecrawler.policy.urls import sitemap_id, url_id
 from sitecrawler.traps.clues import Clue, penalty_of
 from sitecrawler.traps.judgement import Judgement
@@ -37,8 +40,8 @@ class Admission:
         self.follows_links = arguments.follow
         self.keeps_routes = bool(arguments.render)
         self._has_session = arguments.credentials.claim_a_session
-        self._is_signed_in = is_signed_in
-        self._screen = ActionScreen()
+        self.is_signed_in = is_signed_in
+        self.screen = ActionScreen()
         self._turns = Turns()
         self.check = lru_cache(maxsize=8192)(self._check)
         self.check_link = lru_cache(maxsize=8192)(self._check_link)
@@ -52,7 +55,7 @@ class Admission:
         """Whether it only reads like an action, so that it can be fetched as a guest would."""
         if not acts(url, text) or self._gate.refusal(url, does_act=True) is not Reason.ACTION:
             return False
-        return is_only_words(url) and not (self._is_signed_in and is_the_way_out(url, text))
+        return is_only_words(url) and not (self.is_signed_in and is_the_way_out(url, text))
 
     def _check_link(self, written: str, text: str, is_marked: bool) -> tuple[Link, Reason]:
         """`check`, with what the page says of the link. `is_marked` if its markup says it acts."""
@@ -64,30 +67,40 @@ class Admission:
         return Link(link_id, url, text), refusal
 
     def risks_in(
-        self, page: Entry, links: Iterable[Link], refusals: Mapping[str, Reason]
+        self, page: Entry, document: Document, links: Iterable[Link], refusals: Mapping[str, Reason]
     ) -> dict[str, Risk | str]:
         """Return what the structure of a signed-in page shows of the links that the gate admits."""
-        if not self._is_signed_in:
+        if not self.is_signed_in:
             return {}
         own = [
             (each.url, each.text)
             for each in links
             if refusals.get(each.url) not in _NO_PAGE_OF_OURS
         ]
-        risks = self._screen.judge(page.url, own).items()
+        controls, is_a_members = controls_in(document, page.url), "as_guest" not in page.facts
+        risks = self.screen.judge(page.url, own, document.blocks, controls, is_a_members).items()
         return {
             url: risk
             for url, risk in risks
             if not (url in refusals or self._gate.allows_action(url))
         }
 
-    def may_act(self, entry: Entry) -> bool:
-        """Whether a link has to go as a guest, now that its turn has come and more is known."""
-        facts = entry.facts
-        is_suspect = "label" in facts and self._screen.is_suspect(facts.pop("label"))
-        if is_suspect and not (entry.callback or self._gate.allows_action(entry.url)):
-            facts["as_guest"] = facts["may_act"] = True
-        return "as_guest" in facts and "may_act" in facts
+    def risk_of(self, url: str, came_by: Sequence[str] = ()) -> Risk | None:
+        """Return the risk in sending the session to a URL that no link has named."""
+        if not self.is_signed_in or url not in self._gate.scope or self._gate.allows_action(url):
+            return None
+        risk = risk_of_target(url, came_by)
+        return None if risk is Risk.DOUBT and self.screen.is_vouched_for(url) else risk
+
+    def refusal_of_probe(self, url: str, waived: Sequence[Reason] = ()) -> Reason:
+        """The gate's verdict on a URL that the crawl would request only to learn something."""
+        refusal = self._gate.refusal(url, waived=waived)
+        return refusal or (Reason.ACTION if self.risk_of(url) else Reason.NONE)
+
+    def vouch_for(self, urls: Iterable[str]) -> None:
+        """A sitemap lists pages, and no actions."""
+        for url in urls if self.is_signed_in else ():
+            self.screen.vouch_for(url)
 
     def refusal(self, entry: Entry) -> Reason:
         """The gate's verdict on an entry of any purpose."""
@@ -143,9 +156,9 @@ class Admission:
                 entry.rank = self.rank_after(page)
                 if self.needs_a_guest(link.url, link.text):
                     entry.facts["as_guest"] = True
-                elif risk is Risk.GUEST:
-                    entry.facts["as_guest"] = entry.facts["may_act"] = True
-                elif isinstance(risk, str):
+                elif isinstance(risk, Risk):
+                    mark_as_suspect(entry, risk)
+                elif risk:
                     entry.facts["label"] = risk
         return list(entries.values())
 
@@ -199,6 +212,13 @@ class Admission:
     def _too_deep(self, entry: Entry) -> Reason:
         is_beyond = self._max_depth is not None and entry.depth > self._max_depth
         return Reason.MAX_DEPTH if is_beyond else Reason.NONE
+
+
+def mark_as_suspect(entry: Entry, risk: Risk) -> None:
+    """It will be requested without the session."""
+    entry.facts["as_guest"] = entry.facts["may_act"] = True
+    if risk is Risk.DOUBT:
+        entry.facts["in_doubt"] = True
 
 
 def lanes(page: Shape, new_links: Iterable[Shape]) -> Callable[[Shape], str]:

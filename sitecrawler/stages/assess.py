@@ -63,7 +63,7 @@ class Assessor:
     async def assess(self, page: Page) -> Assessment:
         entry, document, limit = page.entry, page.document, self._max_links
         links, refusals = self._links_of(page)
-        risks = self._admission.risks_in(entry, links, refusals)
+        risks = self._admission.risks_in(entry, document, links, refusals)
         admitted = [link.url for link in links]
         if refusals:
             admitted = [url for url in admitted if url not in refusals]

@@ -1,7 +1,5 @@
 """A redirect's target as an entry."""
 
-from collections.abc import Callable
-
 from sitecrawler.extract.links import is_http
 from sitecrawler.fetch.failures import RedirectedError
 from sitecrawler.fetch.requests import after_hop
@@ -10,10 +8,15 @@ from sitecrawler.frontier.scoping import Scoping
 from sitecrawler.model import results
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Facts, Purpose
+from sitecrawler.policy.action_screen import Risk
 from sitecrawler.policy.gate import Gate
+from sitecrawler.policy.looks import is_respelling
 from sitecrawler.policy.redirects import PERMANENT_STATUSES, Hop
 from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.policy.unlabelled import surely_acts
+from sitecrawler.stages.admit import Admission, mark_as_suspect
 from sitecrawler.stages.discover import Discovery
+from sitecrawler.store.protocols import Records
 from sitecrawler.traps.clues import Clue, penalty_of
 
 _INHERITED = (
@@ -28,6 +31,7 @@ _INHERITED = (
     "early",
     "linked_under",
 )
+_OF_A_SUSPECT = ("as_guest", "may_act", "in_doubt", "label")
 _OF_THE_LINK = ("via", "doubted", "offered", "indexes", "file")
 
 
@@ -39,9 +43,11 @@ class Hops:
         gate: Gate,
         scoping: Scoping,
         symptoms: Symptoms,
-        needs_a_guest: Callable[[str], bool],
+        admission: Admission,
+        records: Records,
     ) -> None:
-        self._needs_a_guest = needs_a_guest
+        self._admission = admission
+        self._records = records
         self._chains = chains
         self._discovery = discovery
         self._gate = gate
@@ -54,15 +60,20 @@ class Hops:
         if source.is_start and not redirect.fault:
             await self._scoping.start_led_to(hop["to"])
         target = _target_of(source, hop)
-        is_moved = "as_guest" in source.facts and hop["status"] in PERMANENT_STATUSES
+        is_moved = "as_guest" in source.facts and await self._has_moved(source, target, hop)
         is_open = source.purpose is Purpose.PAGE and not (source.is_start or source.callback)
         if is_open and not redirect.fault and (is_moved or self._is_for_a_guest(target.url)):
             target.facts["as_guest"] = True
+            if "may_act" in source.facts:
+                target.facts["may_act"] = True
         elif "as_guest" in source.facts:
             # That is how an action ends. Its target may finish it, if it is sent the cookies.
             source.facts["detail"] = f"it sent a guest on to {hop['to']}"
             source.facts["status"], source.penalty = hop["status"], 0
             return Step(results.Skipped(Reason.ACTION, Reason.ACTION))
+        is_a_links = source.purpose is Purpose.PAGE and not (source.callback or redirect.fault)
+        if is_a_links and self._admission.is_signed_in:
+            await self._screen(target)
         if redirect.replacement and source.purpose is not Purpose.SITEMAP:
             self._discovery.identify(redirect.replacement, target)
         elif source.purpose is Purpose.PAGE and not redirect.fault:
@@ -70,7 +81,34 @@ class Hops:
         return await self._chains.follow(source, target, redirect.fault)
 
     def _is_for_a_guest(self, url: str) -> bool:
-        return is_http(url) and self._needs_a_guest(url)
+        return is_http(url) and self._admission.needs_a_guest(url)
+
+    async def _has_moved(self, source: Entry, target: Entry, hop: Hop) -> bool:
+        """Some sites turn a guest away with a permanent redirect, to a page that is known."""
+        if hop["status"] not in PERMANENT_STATUSES:
+            return False
+        if "may_act" not in source.facts or is_respelling(hop["url"], hop["to"]):
+            return True
+        return target.id == source.id or not await self._records.get(target.id)
+
+    async def _screen(self, target: Entry) -> None:
+        """A target is judged as a link to it was or, if there was none, by its address."""
+        if not target.id or self._gate.allows_action(target.url):
+            return
+        came_by = [hop["url"] for hop in target.facts["hops"]]
+        risk, known = self._admission.risk_of(target.url, came_by), None
+        if not target.is_start and target.id not in map(target.id_of, came_by):
+            known = await self._records.get(target.id)
+        if known and known.is_named and risk is not Risk.NEVER:
+            risk = Risk.NEVER if known.reason is Reason.ACTION else None
+            target.facts.update({x: known.facts[x] for x in _OF_A_SUSPECT if x in known.facts})  # type: ignore[literal-required, typeddict-item]
+        if target.is_start and not (risk and surely_acts(target.url)):
+            return
+        if target.facts.pop("start", False) or risk is Risk.NEVER:
+            target.reason = Reason.ACTION  # which the gate takes as the sign that it acts
+            target.facts["detail"] = "a redirect leads to it, and it may act"
+        elif risk:
+            mark_as_suspect(target, risk)
 
     async def landed(self, start_page: Entry) -> None:
         await self._scoping.start_landed(start_page.first_url, start_page.url)

@@ -199,6 +199,8 @@ class Reader:
             validators[REQUESTER] = self._requesters.digest(request, vary)
         if "as_guest" in entry.facts and page_access(entry.url, page.document, ()).asks:
             return await self._failed(entry, request, _ASKS_A_GUEST)
+        if "may_act" in entry.facts:
+            entry.facts.setdefault("remark", Reason.AS_GUEST)
         if instead := await self._vetting.page(page, request):
             return Reading(instead)
         if self._refresh and self._refresh.is_displaced(entry):

@@ -1,5 +1,7 @@
 """Whether a page's scripts have redirected it, as against linking it or tidying its address."""
 
+from collections.abc import Callable
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -15,7 +17,6 @@ from sitecrawler.fetch.hops import hop_to
 from sitecrawler.fetch.meta import HTML_ONLY, own_request
 from sitecrawler.items import Page
 from sitecrawler.model.reasons import Reason
-from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.looks import names_a_page
 from sitecrawler.policy.urls import url_key
 from sitecrawler.render.tab import Exit, Snapshot
@@ -23,9 +24,9 @@ from sitecrawler.utils.headers import header
 
 
 class ScriptRedirects:
-    def __init__(self, crawler: Crawler, gate: Gate, jar: Jar) -> None:
+    def __init__(self, crawler: Crawler, refusal: Callable[[str], Reason], jar: Jar) -> None:
         self._crawler = crawler
-        self._gate = gate
+        self._refusal = refusal
         self._jar = jar
 
     async def follow(
@@ -61,12 +62,12 @@ class ScriptRedirects:
             return False
         # A browser stays on a page that starts a download.
         if not (answer := await self._ask(to)):
-            return names_a_page(to) and self._gate.refusal(to) is not Reason.ACTION
+            return names_a_page(to) and self._refusal(to) is not Reason.ACTION
         return answer.status >= 300 or _is_a_page(answer)
 
     async def _has_moved(self, url: str, to: str) -> bool:
         """A router has changed the address. The server may know nothing of the new one."""
-        if _place_of(url) == _place_of(to) or self._gate.refusal(to):
+        if _place_of(url) == _place_of(to) or self._refusal(to):
             return False
         if without_route(url) == without_route(to):
             return True
@@ -74,7 +75,7 @@ class ScriptRedirects:
         return answer is not None and _is_a_page(answer)
 
     async def _ask(self, url: str) -> Response | None:
-        if self._gate.refusal(url):
+        if self._refusal(url):
             return None
         answer = await download(self._crawler, own_request(url, {HTML_ONLY: True}), lambda: True)
         return answer if isinstance(answer, Response) else None

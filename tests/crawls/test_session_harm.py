@@ -1,34 +1,19 @@
-"""A crawl with the user's session changes nothing, and its secrets go only where they belong."""
+"""A crawl with the user's session changes nothing, and loses no page in silence."""
 
-import gzip
-import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-import sitecrawler
-from fixtures.pages import page, urlset
+from fixtures.pages import anchors, page, urlset
 from fixtures.server import Reply, redirect
+from fixtures.signed_in import SECRET, SESSION, members, with_session
 from fixtures.simulation import Simulation
+from sitecrawler.reports.guests import guest_warnings
+from sitecrawler.store.sqlite import queries
+from sitecrawler.store.sqlite.folder import DATABASE
 
-SECRET = "s3cr3t-9f3ac2e17b"
-SESSION = {"header": f"Cookie: sid={SECRET}"}
-FORM = "<form method=post action={}><input name=user><input type=password name=p></form>"
 NAMES = ["Apple", "Birch", "Cedar", "Dune"]
-
-
-def members(pages):
-    """A site that sends every guest to its sign-in page, and has no page but these."""
-
-    def site(hit):
-        if hit.path == "/login":
-            return page("Sign in", body=FORM.format("/login"))
-        return pages.get(hit.path) if SECRET in str(hit.headers) else redirect("/login")
-
-    return site
-
-
-def with_session(server):
-    return {hit.path for hit in server.page_hits if SECRET in str(hit.headers)}
 
 
 @pytest.mark.parametrize("order", [0, pytest.param(1, marks=pytest.mark.exhaustive)])
@@ -46,6 +31,19 @@ def with_session(server):
         ("/p.php?o={id}&do=stornieren", "取消", True),
         ("/s?o={id}&h=9f3ac2e17b5d", "▲", True),
         ("/u/{id}", "Abmelden", True),
+        ("/jobs/retry/{id}", "Retry job {id}", True),
+        ("/tyot/uusi/{id}", "Aja työ {id} uudelleen", True),
+        ("/storno.php?nr={id}", "Bestellung {id} jetzt stornieren", True),
+        ("/storno.php?nr={id}", "Stornieren {id}", True),
+        ("/orders/ORD-A10{id}X/peruuta", "Peruuta", True),
+        ("/orders/2026-010{id}/peruuta", "Peruuta", True),
+        ("/viewtopic.php?t={id}&watch=topic&hash=1a2b3c4d", "Thema abonnieren", True),
+        ("/orders/{id}/open", "Open", True),
+        ("/orders/{id}/read", "Read", True),
+        ("/orders/{id}/edit?status=closed", "Edit", True),
+        ("/orders.php?poista={id}", "Poista", False),
+        ("/s.php?o={id}", "Peruuta {name} heti ja lopullisesti", False),
+        ("/s.php?o={id}", "Tyhjennä history", False),
         ("/x/{id}", "Hyväksy", False),
         ("/orders/{id}?z=1", "承認", False),
     ],
@@ -79,6 +77,16 @@ def test_an_action_below_an_items_name_never_gets_the_session():
         ("/projects/{id}/issues", "Issues"),
         ("/orders/{id}", "Anzeigen"),
         ("/m/{id}", "Read more"),
+        ("/order.php?id={id}", "Order details"),
+        ("/bestellung.php?nr={id}", "Bestellung {id}"),
+        ("/courses/{id}/modules", "Modules"),
+        ("/courses/{id}/comments", "Kommentare"),
+        ("/index.php?action=profile;u={id}", "Profil von {name}"),
+        ("/lesson.php?n={id}", "Lesson {id}: {name}"),
+        ("/projekte/{name}", "Projekt {name}"),
+        ("/t/{id}/remove-{name}-stains", "Remove {name} stains"),
+        ("/commit?repo=a&hash=9f3ac2e17b5d{id}a", "{name}"),
+        ("/list?sort={name}", "Nach {name} sortieren"),
         ("/index.php?action=topic&id={id}", "{name}"),
         ("/2024/05/{name}/", "{name}"),
         ("/list?page={id}&pageToken=9f3ac2e17b5d{id}", "Next"),
@@ -107,134 +115,127 @@ def test_a_link_in_doubt_is_tried_as_a_guest_or_reported(serve, crawl):
     assert crawl.titles() == ["home", "private", "public"]
 
 
-def test_a_signed_in_pages_scripts_only_read(serve, crawl, browser):
-    bodies = {
-        "/api/orders/7/confirm": {},
-        "/search": {"query": "shoes"},
-        "/mutation": {"query": "# hi\nfragment F on A { b } mutation { pay { ...F } }"},
-        "/graphql": {"query": 'query { note(text: "} mutation") { id } }'},
-    }
-    script = "".join(
-        f"fetch('{path}', {{method: 'POST', body: {json.dumps(json.dumps(body))}}});"
-        for path, body in bodies.items()
-    )
-    server = serve({"/": page("home", body=f"<script>{script}</script>")})
-    options = browser | SESSION | {"render": "always"}
-    log = crawl.run(server.url, **options).log
-    assert {hit.path for hit in server.hits if hit.method == "POST"} == {"/graphql"}
-    assert "not allowed to POST" in log and "not complete" in log
-    crawl.name += "-allowed"
-    crawl.run(server.url, SITECRAWLER_FOLLOW_ACTIONS="/search", **options)
-    assert {hit.path for hit in server.hits if hit.method == "POST"} == {"/graphql", "/search"}
-
-
-class BothSchemes(Simulation):
-    """Serves http and https, and notes the scheme of each request among its headers."""
-
-    def crawl(self, **options):
-        handlers = dict.fromkeys(("http", "https"), self._handler())
-        return super().crawl(DOWNLOAD_HANDLERS=handlers, **options)
-
-    async def _download(self, request):
-        sent = request.replace()
-        sent.headers["Scheme"] = request.url.partition(":")[0]
-        return await super()._download(sent)
-
-    def sent(self, **headers):
-        return [hit for hit in self.hits if hit.headers.items() >= headers.items()]
+@pytest.mark.parametrize("order", [None, 2, 4])
+@pytest.mark.parametrize("place", ["list", "item", "text"])
+@pytest.mark.parametrize(
+    ("href", "label"),
+    [
+        ("/ban.php?user={}", "Ban {}"),
+        ("/esta.php?kuka={}", "Estä {}"),
+        ("/seuraa/{}", "Seuraa {}"),
+        ("/people/{}/sperren", "Sperren"),
+        ("/leute/{}/sperren", "{} sperren"),
+        ("/?_switch_user={}", "{}"),
+        ("/?als={}", "Als dieser Benutzer hier arbeiten"),
+    ],
+)
+def test_an_action_on_a_name_never_gets_the_session(href, label, place, order):
+    acts = {name: (href.format(name), label.format(name)) for name in ("ann", "bob", "cy")}
+    pages = {f"/leute/{name}": page(name, *[acts[name]] * (place == "item")) for name in acts}
+    rows = [[(f"/leute/{name}", name), *[acts[name]] * (place == "list")] for name in acts]
+    pages["/"] = page("home", *(link for row in rows for link in row))
+    if place == "text":
+        pages = {"/": page("home", body="".join(f"<p>{n}</p>{anchors([acts[n]])}" for n in acts))}
+    server = Simulation(members(pages), order)
+    server.crawl(**SESSION)
+    assert with_session(server) == set(pages)
 
 
 @pytest.mark.parametrize(
-    "given",
+    "link",
     [
-        {"start_url": f"https://ann:{SECRET}@site.test/"},
-        {"start_url": f"https://site.test/?access_token={SECRET}"},
-        {"header": [f"Cookie: sid={SECRET}", f"X-Custom: {SECRET}"]},
-        {"DEFAULT_REQUEST_HEADERS": {"Cookie": f"sid={SECRET}", "Authorization": SECRET}},
-        {"HTTPAUTH_USER": "ann", "HTTPAUTH_PASS": SECRET, "HTTPAUTH_DOMAIN": "site.test"},
+        "<a href=/subscription/cancel>Cancel subscription</a>",
+        "<a href=/inbox/mark-all-read>Mark all as read</a>",
+        "<a href=/inbox/markAllRead>Alles gelesen</a>",
+        "<a href='/index.php?hash=1a2b3c4d&mark=forums'>Foren als gelesen markieren</a>",
+        "<a href=/tilaus/peruuta class=btn>Peruuta tilaus</a>",
+        "<a href=/lopeta class='btn btn-danger'>Lopeta</a>",
+        "<a href=/exit.php><img src=a.png></a>",
+        "<a href=/ki.php><i class='icon i-42'></i></a>",
+        "<a href=/kijelentkezes><i class='fa fa-sign-out'></i> Kijelentkezés</a>",
     ],
 )
-def test_what_was_given_for_https_never_goes_over_http(given):
+def test_a_lone_action_never_gets_the_session(link):
+    pages = {"/": page("home", "/tilaus"), "/tilaus": page("plan", body=link)}
+    server = Simulation(members(pages))
+    server.crawl(**SESSION)
+    assert with_session(server) == set(pages)
+
+
+@pytest.mark.parametrize(
+    "bar", ["<ul class='nav nav-tabs'>{}</ul>", "<nav><a href={own}>Kurssi</a>{}</nav>"]
+)
+def test_an_items_tabs_get_the_session_and_its_buttons_do_not(bar):
+    pages = {"/": page("home", *((f"/kurssit/{n}", name) for n, name in enumerate(NAMES, 101)))}
+    for own in [f"/kurssit/{n}" for n in range(101, 105)]:
+        tabs = anchors([(f"{own}/ohjelma", "Ohjelma"), (f"{own}/cancel", "Peru")])
+        tabs += f"<a href={own}/liity class=btn>Liity</a>"
+        pages[own] = page(own, (f"{own}/poistu", "Poistu"), body=bar.format(tabs, own=own))
+        pages[f"{own}/ohjelma"] = page(f"{own} plan")
+    server = Simulation(members(pages))
+    assert len(server.crawl(**SESSION)) == 9 and with_session(server) == set(pages)
+
+
+@pytest.mark.parametrize("max_pages", [0, 100])  # With a low cap, sitemaps are read last.
+def test_a_sitemap_speaks_for_a_link_and_its_like(max_pages):
+    pages = {f"/p/{n}/kuvaus": page(f"about {n}") for n in (7, 8)}
+    pages["/"] = page("home", *((path, "Kuvaus") for path in pages), ("/p/7/poistu", "Poistu"))
+    listed = urlset(["http://site.test/p/7/kuvaus"])
+    pages["/sitemap.xml"] = Reply(listed, headers={"Content-Type": "text/xml"})
+    server = Simulation(members(pages))
+    assert len(server.crawl(max_pages=max_pages, **SESSION)) == 3
+    assert "/p/7/poistu" not in with_session(server)
+
+
+def test_a_guests_version_is_marked_and_counted_and_a_resume_replaces_it(serve, crawl):
     def site(hit):
-        links = ["/a", "/away", "http://site.test/plain" + "".join(hit.path.partition("?")[1:])]
-        if hit.path == "/away":
-            return redirect("http://site.test/moved")
-        return Reply(page(hit.path, *links), headers={"Set-Cookie": f"session={SECRET}"})
+        if hit.path == "/":
+            return page("home", *((f"/juttu.php?id={n}", "Koko juttu") for n in (7, 8, 9)))
+        if hit.path.startswith("/juttu"):
+            return page(f"story {hit.path[-1]}" if SECRET in str(hit.headers) else "teaser")
+        return None
 
-    server = BothSchemes(site, origin="https://site.test")
-    server.crawl(**given)
-    plain = server.sent(Scheme="http")
-    assert {hit.path.partition("?")[0] for hit in plain} >= {"/plain", "/moved"}
-    for hit in plain:
-        assert SECRET not in f"{hit.path} {hit.headers}" and "Authorization" not in hit.headers
-    assert any(SECRET in str(hit.headers) for hit in server.sent(Scheme="https"))
-
-
-@pytest.mark.parametrize("start", ["http", "https"])
-def test_a_password_is_not_posted_in_clear_from_an_https_form(monkeypatch, start):
-    def site(hit):
-        if hit.path == "/login" and hit.headers["Scheme"] == "http" and start == "http":
-            return redirect("https://site.test/login")
-        return page("Sign in", body=FORM.format("http://site.test/session"))
-
-    monkeypatch.setenv("SITECRAWLER_LOGIN_PASSWORD", SECRET)
-    server = BothSchemes(site, origin=f"{start}://site.test")
-    with pytest.raises(FileNotFoundError):  # it fails, and so writes no feed
-        server.crawl(login_url="http://site.test/login", login_user="ann")
-    assert "/login" in server.paths and not any(hit.body for hit in server.hits)
-
-
-def test_a_host_only_cookie_stays_on_its_host():
-    cookies = {"/": "sid=own", "/a": "token=wide; Domain=site.test"}
-    site = {
-        path: Reply(page(path, "/a"), headers={"Set-Cookie": cookies[path]}) for path in cookies
-    }
-    site["/robots.txt"] = "Sitemap: http://cdn.site.test/map.xml"
-    site["/map.xml"] = Reply(urlset(["http://site.test/b"]), headers={"Content-Type": "text/xml"})
-    server = Simulation(site)
-    server.crawl(max_pages=100)
-    sent = {hit.path: hit.headers.get("Cookie", "") for hit in server.hits}
-    assert sent["/map.xml"] == "token=wide" and "sid=own" in sent["/b"]
-
-
-def test_a_secret_header_does_not_go_to_a_site_that_a_list_names(serve, crawl):
-    own, other = serve({"/": page("own")}), serve({"/": page("other")})
-    (crawl.folder / "list.txt").write_text(f"{own.url}/\n{other.url}/\n")
-    header = ("-H", f"Authorization: {SECRET}", "-H", "Accept-Language: de")
-    log = crawl.run("", *header, url_list="list.txt", code=2).log
-    assert "each would get your Authorization" in log and not own.hits + other.hits
-    crawl.run(own.url, *header, url_list="list.txt")
-    assert crawl.titles() == ["other", "own"] and with_session(own) and not with_session(other)
-    assert {hit.headers["Accept-Language"] for hit in other.hits} == {"de"}
-
-
-@pytest.mark.parametrize("name", ["access_token", "token", "api_key"])
-def test_a_start_urls_token_reaches_the_site_and_no_output(serve, either, name):
-    def site(hit):
-        path, _, query = hit.path.partition("?")
-        if query != f"{name}={SECRET}":
-            return Reply(status=404)
-        head = f"<link rel=canonical href='{hit.path}'>"
-        links = [f"{each}?{query}" for each in ("/a", "/old", "/gone")]
-        body = page(path, *links, head=head, body=f"<p>Your key is {SECRET}.</p>")
-        packed = Reply(gzip.compress(body.encode()), headers={"Content-Encoding": "gzip"})
-        return {"/old": redirect(f"/b?{query}"), "/gone": None}.get(path, packed)
+    def warnings():
+        with closing(sqlite3.connect(crawl.folder / crawl.name / DATABASE)) as database:
+            return guest_warnings(queries.read_notes(database))
 
     server = serve(site)
-    url, options = f"{server.url}/?{name}={SECRET}", {"markdown_dir": "pages", "content": "html"}
-    options["SITECRAWLER_LEASE_TIMEOUT"] = 1
-    texts = [either.kill_after(server, 2, start_url=url, **options).log]
-    texts += [either.run(url, "-L", "DEBUG", **options).log, either.command("explain", url).out]
-    assert "Verdict:  page" in texts[-1] and len(either.table("pages")) == 3
-    either.command("report", "-O", "report.html")
-    texts += [json.dumps(either.table(table)) for table in ("urls", "links", "pages", "broken")]
-    for file in either.folder.rglob("*"):
-        texts += [file.name, file.read_bytes().decode("latin-1") if file.is_file() else ""]
-    assert SECRET not in "\n".join(texts)
+    assert "gave a guest no page" not in crawl.run(server.url, **SESSION).log
+    assert ("page", "as_guest") in crawl.verdicts(server.url).values()
+    assert "a guest's version of 3 pages" in warnings()[0]
+    crawl.run(server.url, SITECRAWLER_FOLLOW_ACTIONS="/juttu", **SESSION)
+    assert crawl.titles() == ["home", "story 7", "story 8", "story 9"] and not warnings()
+    assert ("page", "as_guest") not in crawl.verdicts(server.url).values()
 
 
-def test_a_timeout_does_not_name_the_token(serve, crawl):
-    server = serve(lambda hit: Reply(until=lambda: False) if "?" in hit.path else None)
-    url = f"{server.url}/?access_token={SECRET}"
-    log = crawl.run(url, "-L", "DEBUG", code=1, DOWNLOAD_TIMEOUT=0.5, RETRY_TIMES=0).log
-    assert SECRET not in log + sitecrawler.open_crawl(crawl.folder / crawl.name).explain(url)
+def test_a_guest_that_is_sent_home_for_good_is_reported(serve, crawl):
+    home = page("home", ("/p/7/lasku", "Lasku"))
+    server = serve({"/": home, "/p/7/lasku": redirect("/", 301)})
+    assert "were requested without your session" in crawl.run(server.url, **SESSION).log
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize(
+    "target", ["/orders/7/cancel?token=9f3ac2e1", "/orders/7/peruuta", "/peru.cgi?token=9f3ac2e1"]
+)
+def test_a_redirect_does_not_take_the_session_to_an_action(target, is_linked):
+    pages = {"/": page("home", "/go", *[(target, "Peru")] * is_linked), "/go": redirect(target)}
+    server = Simulation(members(pages))
+    server.crawl(**SESSION)
+    assert with_session(server) == set(pages)
+    assert not any("token" in path for path in server.paths)
+
+
+def test_a_start_urls_redirect_does_not_either(serve, crawl):
+    server = serve(members({"/": redirect("/orders/7/cancel?token=9f3ac2e1")}))
+    assert "it may act" in crawl.run(server.url, code=1, **SESSION).log
+    assert with_session(server) == {"/"}
+
+
+@pytest.mark.parametrize(
+    ("link", "target"),
+    [("/t/7", "/t/7/apple"), ("/a", "/a?token=9f3ac2e1"), ("/latest", "/orders/7/modules")],
+)
+def test_a_redirect_to_a_page_keeps_the_session(link, target):
+    pages = {"/": page("home", link), link: redirect(target), target: page("target")}
+    assert len(Simulation(members(pages)).crawl(**SESSION)) == 2

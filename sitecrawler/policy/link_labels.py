@@ -1,0 +1,132 @@
+"""Tells a page's entries from its controls, by comparing the links that differ only in their item.
+
+An entry is labelled with its item's own name. A control has words that every item has, and its
+item is usually shown elsewhere: by an earlier link, in the text beside it, or by the page itself.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sitecrawler.policy.link_address import Address, Frame, address_of
+from sitecrawler.policy.link_words import may_act, reads, words_in
+
+_TERM = re.compile(r"[^\W_]+")
+_MOST_LABEL_WORDS, _LONGEST_LABEL = 3, 30
+_LONGEST_CELL = 60
+_LEAST_ENTRIES = 3
+
+
+class Labelled(NamedTuple):
+    url: str
+    address: Address
+    frame: Frame
+    label: str
+    words: tuple[str, ...]  # of its label, without those of its item
+    holds_item: bool  # its label does
+
+    @property
+    def reads(self) -> bool:
+        kinds = self.address.kinds
+        return reads(words_in(self.label), kinds) or (self.holds_item and reads(self.words, kinds))
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.label) <= _LONGEST_LABEL and len(self.label.split()) <= _MOST_LABEL_WORDS
+
+    @property
+    def is_only_a_name(self) -> bool:
+        return not self.words and (self.holds_item or self.label.isdigit())
+
+
+def labelled(url: str, text: str) -> Labelled:
+    address, label = address_of(url), text.strip().lower()
+    frame, terms = address.frame, _TERM.findall(label)
+    own = _terms(frame.item)
+    rest = [each for each in terms if each not in own]
+    words = tuple(words_in(" ".join(rest)))
+    return Labelled(url, address, frame, label, words, len(rest) < len(terms))
+
+
+class Labels:
+    """The links of one page, and the text between them."""
+
+    def __init__(self, page: Address, links: Sequence[Labelled], blocks: Iterable[str]) -> None:
+        self._shown = _terms(each.lower() for each in blocks if len(each) <= _LONGEST_CELL)
+        self._likes = defaultdict[str, list[Labelled]](list)
+        self._first: dict[str, Frame] = dict.fromkeys(page.frame.item, page.frame)
+        for link in links:
+            self._likes[link.frame.shape].append(link)
+            for part in link.frame.item:
+                self._first.setdefault(part, link.frame)
+        self._stock = {shape: _stock_of(likes) for shape, likes in self._likes.items()}
+        self._repeated = {
+            shape for shape, likes in self._likes.items() if len({x.frame for x in likes}) > 1
+        }
+        self._beside_text = {shape for shape in self._repeated if self._are_shown(shape)}
+
+    def is_repeated(self, link: Labelled) -> bool:
+        """Whether the page has the same link for another item."""
+        return link.frame.shape in self._repeated
+
+    def is_an_entry(self, link: Labelled) -> bool:
+        """Whether it is one of several whose labels have nothing in common."""
+        likes = self._likes[link.frame.shape]
+        is_a_list = len(likes) >= _LEAST_ENTRIES and self.is_repeated(link)
+        is_named = bool(link.words) or link.is_only_a_name
+        return is_a_list and is_named and not self._stock[link.frame.shape]
+
+    def is_a_control(self, link: Labelled) -> bool:
+        if self.is_repeated(link):
+            stock = self._stock[link.frame.shape]
+            return bool(stock or not link.words) and self._is_a_control(link, stock)
+        if not link.words:
+            return False
+        is_further, ids = self._is_further(link), link.address.ids
+        if link.holds_item:
+            return (is_further or bool(ids)) and self.would_be_a_control(link)
+        # Unrelated items often share a number of one digit.
+        return is_further and link.is_short and any(len(each) > 1 for each in ids)
+
+    def would_be_a_control(self, link: Labelled) -> bool:
+        """Whether it is one, should another item prove to have the same label."""
+        is_of_an_item = bool(link.address.ids or link.address.choices) or self._is_further(link)
+        return is_of_an_item and self._is_a_control(link, frozenset(link.words))
+
+    def _is_a_control(self, link: Labelled, stock: frozenset[str]) -> bool:
+        if link.is_only_a_name or not link.frame.item:
+            return False
+        if self._is_further(link) or link.frame.shape in self._beside_text:
+            return True
+        if may_act(sorted(stock)) or (
+            link.words and not link.holds_item and stock >= {*link.words}
+        ):
+            return True
+        # One word beside a number says what kind of item it is, as in "Order 101".
+        is_a_name = not link.address.ids and bool(link.address.choices)
+        return link.holds_item and stock >= {*link.words} and (len(link.words) > 1 or is_a_name)
+
+    def _is_further(self, link: Labelled) -> bool:
+        """Whether the page or an earlier link is of the same item."""
+        frame = link.frame
+        firsts = (self._first[part] for part in frame.item)
+        return any(each.shape != frame.shape and each.item <= frame.item for each in firsts)
+
+    def _are_shown(self, shape: str) -> bool:
+        """Whether the text outside these links has all that tells one from another."""
+        stock = self._stock[shape]
+        varying = (set(_TERM.findall(each.label)) - stock for each in self._likes[shape])
+        return bool(stock) and all(each and each <= self._shown for each in varying)
+
+
+def _stock_of(likes: Sequence[Labelled]) -> frozenset[str]:
+    """Return the words that most of the labels have, or all words if there are few labels."""
+    uses = Counter(word for each in likes for word in set(each.words))
+    if 2 * len({each.words for each in likes if each.words}) <= sum(bool(x.words) for x in likes):
+        return frozenset(uses)
+    return frozenset(word for word, count in uses.items() if 2 * count > len(likes) > 1)
+
+
+def _terms(texts: Iterable[str]) -> set[str]:
+    return {term for text in texts for term in _TERM.findall(text)}

@@ -1,0 +1,39 @@
+"""The links that most of a session's pages have. A link to sign out is usually among them."""
+
+from collections import Counter, deque
+from collections.abc import Collection
+
+from sitecrawler.policy.landmarks import section_of
+
+_PAGES_READ = 100
+_MOST_LINKS = 1000  # of one page
+_LATEST_PAGES = 16
+
+
+class Menu:
+    def __init__(self) -> None:
+        self._pages = self._top_pages = 0
+        self._uses: Counter[str] = Counter()
+        self._strays: deque[str] = deque(maxlen=_LATEST_PAGES)
+
+    def saw(self, url: str, links: Collection[str], is_start: bool) -> None:
+        self._strays.append("" if is_start or url in links else url)
+        if self._pages < _PAGES_READ and len(links) <= _MOST_LINKS:
+            self._pages += 1
+            self._top_pages += not section_of(url)
+            self._uses.update(iter(links))
+
+    def __contains__(self, url: str) -> bool:
+        return 2 * self._uses[url] >= max(self._pages, 1)
+
+    def is_proven_to_have(self, url: str) -> bool:
+        return url in self and self._uses[url] > 1
+
+    def stands_out(self, url: str) -> bool:
+        """Whether it is in the menu, or at the top of a site whose pages are mostly in folders."""
+        return url in self or (not section_of(url) and 2 * self._top_pages < self._pages)
+
+    @property
+    def farewells(self) -> list[str]:
+        """The pages that the menu led to and that lack their own link, the latest first."""
+        return [url for url in reversed(self._strays) if url and url in self]
