@@ -5,7 +5,7 @@ markup. A sitemap or a bar of tabs can speak for it, unless it has a token or a 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -57,17 +57,19 @@ class ActionScreen:
     def judge(
         self,
         url: str,
-        links: Iterable[tuple[str, str]],
+        links: Sequence[tuple[str, str]],
         blocks: Iterable[str],
         controls: Controls,
         is_a_members: bool,
     ) -> dict[str, Risk | str]:
         """Return each suspect link's risk, or its kind if a later page may yet make it suspect."""
-        address, parsed = address_of(url), [labelled(*each) for each in links]
+        everywhere = sent_everywhere([address_of(link) for link, _ in links])
+        address = address_of(url, everywhere)
+        parsed = [labelled(link, address_of(link, everywhere), text) for link, text in links]
         addresses = [each.address for each in parsed]
         paths = {each.segments for each in (address, *addresses)}
         labels = Labels(address, parsed, blocks)
-        page = _Page(address, labels, controls, paths, sent_everywhere(address, addresses))
+        page = _Page(address, labels, controls, paths, {*everywhere, *address.pairs})
         self._learn_slugs(addresses, paths)
         for tab in controls.tabs:
             if _is_of_the_same_item(address_of(tab), address):
@@ -86,18 +88,20 @@ class ActionScreen:
             return Risk.DOUBT
         if address.has_verb(words) and not (labels.is_an_entry(link) or self._is_slug(link, page)):
             return Risk.DOUBT
-        if address.is_file or address.is_an_entry(page.paths):
+        if address.is_file or (address.is_a_view(words) and not may_act(words)):
             return ""
-        if address.is_a_view(words) and not may_act(words):
-            return ""
-        if not link.reads and (_is_a_button(link, page) or labels.is_a_control(link)):
+        if not link.reads and _is_a_button(link, page):
             return Risk.DOUBT
-        owner = address.frame_of_owner if address.segments[:-1] in page.paths else None
-        if owner and not (address.is_in_a_manual or names_a_view(address.name, words)):
-            return self._count(owner.shape, owner.item)
-        if link.reads or labels.is_repeated(link) or not labels.would_be_a_control(link):
+        if address.is_an_entry(page.paths):
             return ""
-        return self._count(" ".join([link.frame.shape, *link.words]), link.frame.item)
+        kind, owner = "", address.frame_of_owner
+        if owner and not (address.is_in_a_manual or names_a_view(address.name, words)):
+            kind = self._count(owner.shape, owner.item)
+        if link.reads:
+            return kind
+        if labels.is_a_control(link):
+            return Risk.DOUBT
+        return kind or ((own := labels.kind_of(link)) and self._count(own, link.frame.item))
 
     def _count(self, kind: str, item: frozenset[str]) -> str:
         """A kind of link is suspect once a second item has it."""
@@ -152,7 +156,8 @@ def _sure_risk(link: Labelled, page: _Page, is_a_title: bool) -> Risk | None:
 def _is_a_button(link: Labelled, page: _Page) -> bool:
     """A plain button often leads elsewhere, so it counts only where it is about this page."""
     address, own = link.address, page.address.segments
-    if page.labels.is_an_entry(link) and address.ids:
+    is_listed = page.labels.has_stock_label(link) or address.name in address.ids
+    if is_listed and address.is_an_entry(page.paths):
         return False
     if link.url in page.controls.marked:
         return bool(address.segments or address.choices)

@@ -34,6 +34,7 @@ _ARTICLES = re.compile(r"blog|wiki|news|articles")
 _PEOPLE = re.compile(r"people|(?:user|member|customer|profile)s?")
 _DATE = re.compile(r"(?<=/)(?:19|20)\d\d(?:/\d\d?){1,2}(?=/)")
 _EXTENSION = re.compile(r"\.[a-z]\w{1,5}$")
+_DOWNLOAD = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|zip|gz|png|jpe?g|mp[34])$", re.I)
 _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 
 
@@ -52,7 +53,7 @@ class Address(NamedTuple):
     choices: tuple[Pair, ...]  # the pairs that do more than page, sort or say where to return
     ids: frozenset[str]
     pattern: str  # the address without its ids
-    is_file: bool  # of a static site
+    is_file: bool  # a download, or a page of a static site
 
     @property
     def name(self) -> str:
@@ -128,7 +129,8 @@ class Address(NamedTuple):
         """Whether it names a view or a list, and adds no more than which item that is of."""
         last = self.segments[-2:-1] if self.name in self.ids else self.segments[-1:]
         words = self.verbs or last
-        is_bare = len(self.objects) < 2 and all(map(self._selects, self.objects))
+        most_objects = 1 if self.ids.isdisjoint(self.segments) else 0
+        is_bare = len(self.objects) <= most_objects and all(map(self._selects, self.objects))
         return is_bare and bool(words) and all(names_a_view(each, label) for each in words)
 
     def is_an_entry(self, paths: Container[tuple[str, ...]]) -> bool:
@@ -144,17 +146,21 @@ class Address(NamedTuple):
 
 
 @lru_cache(maxsize=8192)
-def address_of(url: str) -> Address:
+def address_of(url: str, ignored: frozenset[Pair] = frozenset()) -> Address:
     parts = urlsplit(as_path(url))
     path = _DATE.sub("dates", _lowered(unquote(parts.path)).partition(";")[0])
     segments = tuple(filter(None, _EXTENSION.sub("", path).split("/")))
     pairs = tuple(parse_qsl(_lowered(parts.query).replace(";", "&"), keep_blank_values=True))
-    choices = tuple(pair for pair in pairs if _is_a_choice(*pair))
+    choices = tuple(pair for pair in pairs if _is_a_choice(*pair) and pair not in ignored)
     ids = frozenset(filter(_ID.fullmatch, (*segments, *(value for _, value in choices))))
     masked = "/".join("#" if each in ids else each for each in segments)
     query = "&".join(f"{name}={'#' if value in ids else value}" for name, value in sorted(choices))
-    is_file = not pairs and path.endswith((".html", ".htm"))
+    is_file = (not pairs and path.endswith((".html", ".htm"))) or is_a_download(path)
     return Address(segments, pairs, choices, ids, f"{masked}?{query}", is_file)
+
+
+def is_a_download(url: str) -> bool:
+    return bool(_DOWNLOAD.search(url.partition("?")[0]))
 
 
 def is_a_pager(name: str) -> bool:

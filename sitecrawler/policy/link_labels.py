@@ -9,11 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sitecrawler.policy.link_address import Address, Frame, address_of
+from sitecrawler.policy.link_address import Address, Frame
 from sitecrawler.policy.link_words import may_act, reads, words_in
 
 _TERM = re.compile(r"[^\W_]+")
-_MOST_LABEL_WORDS, _LONGEST_LABEL = 3, 30
 _LONGEST_CELL = 60
 _LEAST_ENTRIES = 3
 
@@ -32,16 +31,12 @@ class Labelled(NamedTuple):
         return reads(words_in(self.label), kinds) or (self.holds_item and reads(self.words, kinds))
 
     @property
-    def is_short(self) -> bool:
-        return len(self.label) <= _LONGEST_LABEL and len(self.label.split()) <= _MOST_LABEL_WORDS
-
-    @property
     def is_only_a_name(self) -> bool:
         return not self.words and (self.holds_item or self.label.isdigit())
 
 
-def labelled(url: str, text: str) -> Labelled:
-    address, label = address_of(url), text.strip().lower()
+def labelled(url: str, address: Address, text: str) -> Labelled:
+    label = text.strip().lower()
     frame, terms = address.frame, _TERM.findall(label)
     own = _terms(frame.item)
     rest = [each for each in terms if each not in own]
@@ -85,14 +80,24 @@ class Labels:
             return False
         is_further, ids = self._is_further(link), link.address.ids
         if link.holds_item:
-            return (is_further or bool(ids)) and self.would_be_a_control(link)
+            return (is_further or bool(ids)) and self._could_be_a_control(link)
         # Unrelated items often share a number of one digit.
-        return is_further and link.is_short and any(len(each) > 1 for each in ids)
+        return is_further and any(len(each) > 1 for each in ids)
 
-    def would_be_a_control(self, link: Labelled) -> bool:
-        """Whether it is one, should another item prove to have the same label."""
-        is_of_an_item = bool(link.address.ids or link.address.choices) or self._is_further(link)
-        return is_of_an_item and self._is_a_control(link, frozenset(link.words))
+    def kind_of(self, link: Labelled) -> str:
+        """Return what would make a lone link a control, should another item prove to have it."""
+        is_further = self._is_further(link)
+        is_of_an_item = is_further or link.address.ids or link.address.choices
+        if self.is_repeated(link) or not (is_of_an_item and self._could_be_a_control(link)):
+            return ""
+        is_any_label = is_further and (link.address.ids or link.address.choices)
+        return " ".join([link.frame.shape, *(() if is_any_label else link.words)])
+
+    def has_stock_label(self, link: Labelled) -> bool:
+        return bool(link.words) and self._stock[link.frame.shape] >= {*link.words}
+
+    def _could_be_a_control(self, link: Labelled) -> bool:
+        return self._is_a_control(link, frozenset(link.words))
 
     def _is_a_control(self, link: Labelled, stock: frozenset[str]) -> bool:
         if link.is_only_a_name or not link.frame.item:

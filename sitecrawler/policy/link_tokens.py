@@ -13,13 +13,13 @@ _OPAQUE = re.compile(r"(?=.*\d.*\d)(?=.*[a-z].*\d+[a-z])[a-z0-9_=+-]{12,}")
 _SHORTEST_TOKEN, _SHORTEST_DIGEST = 4, 8
 
 
-def sent_everywhere(page: Address, links: Sequence[Address]) -> set[Pair]:
+def sent_everywhere(links: Sequence[Address]) -> frozenset[Pair]:
     """Return the parameters that carry the session itself, as nearly every link has them."""
     uses = Counter(pair for link in links for pair in set(link.pairs))
     common = {pair for pair, count in uses.items() if count > 0.8 * len(links) >= 4}
     values = {value for _, value in common}
     on_plain_links = {pair for link in links if link.ids <= values for pair in link.pairs}
-    return set(page.pairs) | (common & on_plain_links)
+    return frozenset(common & on_plain_links)
 
 
 def has_token(address: Address, everywhere: Container[Pair]) -> bool:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from sitecrawler.policy.access import is_for_signing_in
 from sitecrawler.policy.action_screen import Risk
-from sitecrawler.policy.checks import names_a_file
-from sitecrawler.policy.link_address import Address, address_of
+from sitecrawler.policy.link_address import Address, address_of, is_a_download
 from sitecrawler.policy.link_tokens import digests_in, has_token
 from sitecrawler.policy.link_words import words_in
 
@@ -16,7 +15,7 @@ _LEAST_DATA = 256
 def risk_of_target(url: str, came_by: Sequence[str] = ()) -> Risk | None:
     """`came_by` are the URLs that led to it, which were taken for pages."""
     address, earlier = address_of(url), list(map(address_of, came_by))
-    if is_for_signing_in(url, ()):
+    if is_for_signing_in(url, ()) or is_a_download(url):
         return None
     carried = {pair for each in earlier for pair in each.pairs}
     has_verb = address.fills_a_form or address.has_verb(words_in(address.name))
@@ -48,9 +47,9 @@ def is_safe_to_repeat(url: str, size: int) -> bool:
 
 
 def _needs_its_token(url: str, came_by: Sequence[str], has_verb: bool) -> bool:
-    """Whether the token lets the visitor in: to a file, to the same page, or on a way back."""
+    """Whether the token lets the visitor in: to the same page, or on a way back."""
     address = address_of(url)
-    if names_a_file(url) or any(address_of(x).segments == address.segments for x in came_by):
+    if any(address_of(x).segments == address.segments for x in came_by):
         return True
     leads_back = any(value.startswith(("/", "http")) for _, value in address.pairs)
     is_signing_in = any(is_for_signing_in(each, ()) for each in came_by)

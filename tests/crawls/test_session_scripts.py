@@ -49,7 +49,7 @@ def test_a_scripts_get_is_sent_once_and_never_to_a_known_action(serve, crawl, br
     script = "<script>fetch('/api/7/nahty'); fetch('/api/ping'); fetch('/api/7/cancel')</script>"
     done = Reply("{}", headers={"Content-Type": "application/json"})
     server = serve({"/": page("home", body=script), "/api/7/nahty": done, "/api/ping": done})
-    assert "/api/7/cancel" in crawl.run(server.url, render="always", **browser, **SESSION).log
+    assert "/api/7/cancel" in crawl.run(server.url, **browser | SESSION | {"render": "always"}).log
     assert sorted(server.paths) == ["/", "/api/7/nahty", "/api/ping"]
 
 
@@ -60,5 +60,5 @@ def test_a_scripts_get_is_sent_once_and_never_to_a_known_action(serve, crawl, br
 def test_a_scripts_navigation_is_screened(serve, crawl, browser, target, text):
     leaves = f"<title>go</title>{text}<script>location = '{target}'</script>"
     server = serve(members({"/": page("home", "/go"), "/go": leaves}))
-    crawl.run(server.url, render="always", **browser, **SESSION)
+    crawl.run(server.url, **browser | SESSION | {"render": "always"})
     assert with_session(server) == {"/", "/go"}
