@@ -80,6 +80,8 @@ class Address(NamedTuple):
     def frame(self) -> Frame:
         """Its item is its ids and the values of its parameters or, without any, its last name."""
         item = self.ids | {value for _, value in self.objects if value}
+        if item and self.choices:  # WordPress numbers its posts with the name of a pager
+            item |= {value for name, value in self.pairs if name == "p"}
         if not item and len(self.segments) > 1 and not self.verbs:
             return Frame("/".join([*self.segments[:-1], "*"]), frozenset([self.name]))
         names = sorted({name for name, _ in self.objects})
@@ -169,7 +171,7 @@ def is_a_pager(name: str) -> bool:
 
 def _is_a_choice(name: str, value: str) -> bool:
     if is_a_pager(name):
-        return name == "page" and value.isalpha()  # which names a script, as `action` does
+        return name in ("page", "p") and value.isalpha()  # which names a script
     return not (_VIEW_NAME.fullmatch(name) or value.startswith(("/", "http:", "https:")))
 
 

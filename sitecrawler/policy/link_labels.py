@@ -12,7 +12,8 @@ from typing import NamedTuple
 from sitecrawler.policy.link_address import Address, Frame
 from sitecrawler.policy.link_words import may_act, reads, words_in
 
-_TERM = re.compile(r"[^\W_]+")
+# A name may stand with no space in the text of a script such as Japanese.
+_TERM = re.compile(r"[\da-z\u00df-\u052f]+|[^\W_\da-z\u00df-\u052f]+")
 _LONGEST_CELL = 60
 _LEAST_ENTRIES = 3
 
@@ -38,7 +39,7 @@ class Labelled(NamedTuple):
 def labelled(url: str, address: Address, text: str) -> Labelled:
     label = text.strip().lower()
     frame, terms = address.frame, _TERM.findall(label)
-    own = _terms(frame.item)
+    own = _terms(address.ids or frame.item)
     rest = [each for each in terms if each not in own]
     words = tuple(words_in(" ".join(rest)))
     return Labelled(url, address, frame, label, words, len(rest) < len(terms))
@@ -90,8 +91,7 @@ class Labels:
         is_of_an_item = is_further or link.address.ids or link.address.choices
         if self.is_repeated(link) or not (is_of_an_item and self._could_be_a_control(link)):
             return ""
-        is_any_label = is_further and (link.address.ids or link.address.choices)
-        return " ".join([link.frame.shape, *(() if is_any_label else link.words)])
+        return " ".join([link.frame.shape, *(() if is_further else link.words)])
 
     def has_stock_label(self, link: Labelled) -> bool:
         return bool(link.words) and self._stock[link.frame.shape] >= {*link.words}

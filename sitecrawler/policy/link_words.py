@@ -21,7 +21,7 @@ _FORMS = re.compile(r"edit|change|new")
 _VIEWS = re.compile(
     r"(?:page|item|info|index|home|list|overview|summary|profile|history|log|diff|pdf|raw|blob|tree"
     r"|wiki|dashboard|activity|invoice|comment|setting|about|help|faq|description|calendar|timeline"
-    r"|syllabus|roadmap|gallery|receipt|transcript|story|content|people|inbox|me)s?"
+    r"|discussion|tracking|syllabus|roadmap|gallery|receipt|transcript|story|content|people|inbox|me)s?"
 )
 _THINGS = re.compile(
     r"(?:account|article|attachment|board|branch|categor(?:y|ie)|commit|contact|course|customer|doc"
@@ -29,7 +29,7 @@ _THINGS = re.compile(
     r"|message|milestone|new|note|order|payment|photo|post|product|project|question|release|replie"
     r"|report|result|review|revision|stat|tag|task|team|thread|ticket|topic|user|version|video)e?s?"
 )
-_FILLERS = re.compile(r"the|this|all|my|your|of|for|here|link|no")
+_FILLERS = re.compile(r"the|this|all|my|your|of|for|by|from|in|here|link|no")
 _PLURAL = re.compile(r"[a-z]{2,}[a-hj-rtv-z]s")
 _ACTS = re.compile(
     r"(?:un|up|down|dis|de|re)?(?:vote|follow|ban|publish|approve|cancel|activate|subscribe|hide)"

@@ -41,6 +41,9 @@ NAMES = ["Apple", "Birch", "Cedar", "Dune"]
         ("/orders/{id}/open", "Open", True),
         ("/orders/{id}/read", "Read", True),
         ("/orders/{id}/edit?status=closed", "Edit", True),
+        ("/orders/{id}?tila=valmis", "Valmis", True),
+        ("/index.php?page=storno&id={id}", "Storno", True),
+        ("/index.php?p={id}&tykkaa=1", "♥", False),
         ("/orders.php?poista={id}", "Poista", False),
         ("/s.php?o={id}", "Peruuta {name} heti ja lopullisesti", False),
         ("/s.php?o={id}", "Tyhjennä history", False),
@@ -122,6 +125,7 @@ def test_a_link_in_doubt_is_tried_as_a_guest_or_reported(serve, crawl):
     [
         ("/ban.php?user={}", "Ban {}"),
         ("/esta.php?kuka={}", "Estä {}"),
+        ("/t.php?u={}", "{}をブロック"),
         ("/seuraa/{}", "Seuraa {}"),
         ("/people/{}/sperren", "Sperren"),
         ("/leute/{}/sperren", "{} sperren"),
