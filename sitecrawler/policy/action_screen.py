@@ -46,6 +46,9 @@ class ActionScreen:
         self._slug_folders: set[str] = set()
         self._vouched: set[int] = set()  # hashes of patterns
 
+    def is_suspect(self, kinds: str) -> bool:
+        return not self.suspects.isdisjoint(kinds.split("\n"))
+
     def vouch_for(self, url: str) -> None:
         """Take it for a page, and so any address that differs from it only in its ids."""
         if len(self._vouched) < 20 * _MOST_REMEMBERED:
@@ -62,7 +65,7 @@ class ActionScreen:
         controls: Controls,
         is_a_members: bool,
     ) -> dict[str, Risk | str]:
-        """Return each suspect link's risk, or its kind if a later page may yet make it suspect."""
+        """Return each suspect link's risk, or its kinds, one a line, if they may prove suspect."""
         everywhere = sent_everywhere([address_of(link) for link, _ in links])
         address = address_of(url, everywhere)
         parsed = [labelled(link, address_of(link, everywhere), text) for link, text in links]
@@ -101,7 +104,9 @@ class ActionScreen:
             return kind
         if labels.is_a_control(link):
             return Risk.DOUBT
-        return kind or ((own := labels.kind_of(link)) and self._count(own, link.frame.item))
+        if own := labels.kind_of(link):
+            kind = f"{kind}\n{self._count(own, link.frame.item)}".lstrip()
+        return kind
 
     def _count(self, kind: str, item: frozenset[str]) -> str:
         """A kind of link is suspect once a second item has it."""

@@ -14,6 +14,7 @@ from sitecrawler.policy.link_words import may_act, reads, words_in
 
 # A name may stand with no space in the text of a script such as Japanese.
 _TERM = re.compile(r"[\da-z\u00df-\u052f]+|[^\W_\da-z\u00df-\u052f]+")
+_ARROWS = "<>«»‹›←→…. "  # Any other symbol counts as a word.
 _LONGEST_CELL = 60
 _LEAST_ENTRIES = 3
 
@@ -41,7 +42,7 @@ def labelled(url: str, address: Address, text: str) -> Labelled:
     frame, terms = address.frame, _TERM.findall(label)
     own = _terms(address.ids or frame.item)
     rest = [each for each in terms if each not in own]
-    words = tuple(words_in(" ".join(rest)))
+    words = tuple(words_in(" ".join(rest)) if terms else label.strip(_ARROWS).split())
     return Labelled(url, address, frame, label, words, len(rest) < len(terms))
 
 
@@ -83,7 +84,7 @@ class Labels:
         if link.holds_item:
             return (is_further or bool(ids)) and self._could_be_a_control(link)
         # Unrelated items often share a number of one digit.
-        return is_further and any(len(each) > 1 for each in ids)
+        return is_further and bool(ids) and sum(map(len, link.frame.item)) > 1
 
     def kind_of(self, link: Labelled) -> str:
         """Return what would make a lone link a control, should another item prove to have it."""

@@ -57,7 +57,7 @@ class Doubts:
                 await self._ledger.note(_SUSPECT + kind, True)
         if "as_guest" not in facts and "label" not in facts:
             return True
-        if facts.get("label") in self._screen.suspects and not entry.callback:
+        if self._screen.is_suspect(facts.get("label", "")) and not entry.callback:
             mark_as_suspect(entry, Risk.DOUBT)
         if self._is_allowed(entry) or self._is_vouched_for(entry):
             _cleared(entry)

@@ -126,6 +126,7 @@ def test_a_link_in_doubt_is_tried_as_a_guest_or_reported(serve, crawl):
         ("/ban.php?user={}", "Ban {}"),
         ("/esta.php?kuka={}", "Estä {}"),
         ("/t.php?u={}", "{}をブロック"),
+        ("/hallinta/ylenna/{}", "Ylennä"),
         ("/seuraa/{}", "Seuraa {}"),
         ("/people/{}/sperren", "Sperren"),
         ("/leute/{}/sperren", "{} sperren"),
