@@ -84,6 +84,8 @@ class Orders:
         ]:
             entry.facts["limit"] = min(realms)
         does_act = does_act or left_out_for is Reason.ACTION or acts(url)
+        if kind is Kind.LINK and not does_act:
+            does_act = bool(trail.unasked and "may_act" in trail.unasked.facts)
         refusal = self._refusal(url, does_act and not (kind.is_loaded and names_a_file(url)))
         if trail.end and trail.end.purpose is Purpose.CHECK:
             if not refusal:

@@ -24,9 +24,7 @@ FIRST_BLOCKED = "first blocked"
 FAILED_START = "failed start "
 ENDS_THE_SESSION = "ends the session "
 UNSURE = "unsure"  # a URL that asked to sign in, when no page could vouch for the session
-ASKED_AS_GUEST = (
-    "asked as a guest"  # a signed-in page's link that may act, and gave a guest no page
-)
+ASKED_AS_GUEST = "asked as a guest"  # a link that may act, and gave a guest no page
 GOT_AS_GUEST = "got as a guest"  # how many such links did give a page, and one of them
 GUESTS_PAGES = "a guest's pages"
 

@@ -87,9 +87,7 @@ class Facts(TypedDict, total=False):
     as_guest: bool  # it may be an action, so it is sent no cookie or credential
     may_act: bool  # that is by its structure, and it may as well be a page for members
     in_doubt: bool  # a sitemap or a bar of tabs may yet show it to be a page
-    label: (
-        str  # the kinds of a signed-in page's link, which is suspect if another item has its like
-    )
+    label: str  # the kinds of a signed-in page's link, which is suspect if two items have one
     verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
     in_sitemap: bool  # it was first found in a sitemap
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it

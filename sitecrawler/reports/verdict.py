@@ -20,6 +20,7 @@ from sitecrawler.model.references import UNCHECKED, Check, checks_in
 from sitecrawler.policy.gate import MATCHED, patterns_in
 from sitecrawler.policy.symptoms import symptoms_of
 from sitecrawler.reports.counts import Counts
+from sitecrawler.reports.guests import guest_warnings
 from sitecrawler.reports.rendering import render_warnings, written_too_soon
 from sitecrawler.store.protocols import Notes
 from sitecrawler.utils.text import counted
@@ -133,7 +134,7 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         )
     if counts.blocked and notes.get(FIRST_BLOCKED):
         warnings.append(f"URLs such as {notes[FIRST_BLOCKED]} are blocked: {REMEDIES['blocked']}.")
-    warnings += render_warnings(counts, notes)
+    warnings += [*guest_warnings(notes), *render_warnings(counts, notes)]
     if unchecked := notes.get(UNCHECKED):
         pages = counted(unchecked, "page")
         warnings += [f"The HTML of {pages} was not stored, so only their links were checked."] * (

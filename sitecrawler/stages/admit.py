@@ -69,7 +69,7 @@ class Admission:
     def risks_in(
         self, page: Entry, document: Document, links: Iterable[Link], refusals: Mapping[str, Reason]
     ) -> dict[str, Risk | str]:
-        """Return what the structure of a signed-in page shows of the links that the gate admits."""
+        """Return what the structure of a signed-in page shows of the links to the site's pages."""
         if not self.is_signed_in:
             return {}
         own = [
@@ -79,11 +79,7 @@ class Admission:
         ]
         controls, is_a_members = controls_in(document, page.url), "as_guest" not in page.facts
         risks = self.screen.judge(page.url, own, document.blocks, controls, is_a_members).items()
-        return {
-            url: risk
-            for url, risk in risks
-            if not (url in refusals or self._gate.allows_action(url))
-        }
+        return {url: risk for url, risk in risks if not self._gate.allows_action(url)}
 
     def risk_of(self, url: str, came_by: Sequence[str] = ()) -> Risk | None:
         """Return the risk in sending the session to a URL that no link has named."""
@@ -149,6 +145,8 @@ class Admission:
                 entry.facts["linked_under"] = policy
             if refusal := refusals.get(link.url) or self._too_deep(entry):
                 refused(entry, refusal)
+                if isinstance(risks.get(link.url), Risk):  # a check must not request it either
+                    entry.facts["may_act"] = True
             elif (risk := risks.get(link.url)) is Risk.NEVER:
                 refused(entry, Reason.ACTION)
                 entry.facts["detail"] = "it carries a token, as links that act do"

@@ -1,17 +1,12 @@
 """A crawl with the user's session changes nothing, and loses no page in silence."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
+import sitecrawler
 from fixtures.pages import anchors, page, urlset
 from fixtures.server import Reply, redirect
 from fixtures.signed_in import SECRET, SESSION, members, with_session
 from fixtures.simulation import Simulation
-from sitecrawler.reports.guests import guest_warnings
-from sitecrawler.store.sqlite import queries
-from sitecrawler.store.sqlite.folder import DATABASE
 
 NAMES = ["Apple", "Birch", "Cedar", "Dune"]
 
@@ -201,8 +196,7 @@ def test_a_guests_version_is_marked_and_counted_and_a_resume_replaces_it(serve, 
         return None
 
     def warnings():
-        with closing(sqlite3.connect(crawl.folder / crawl.name / DATABASE)) as database:
-            return guest_warnings(queries.read_notes(database))
+        return sitecrawler.open_crawl(crawl.folder / crawl.name).warnings
 
     server = serve(site)
     assert "gave a guest no page" not in crawl.run(server.url, **SESSION).log
@@ -244,3 +238,11 @@ def test_a_start_urls_redirect_does_not_either(serve, crawl):
 def test_a_redirect_to_a_page_keeps_the_session(link, target):
     pages = {"/": page("home", link), link: redirect(target), target: page("target")}
     assert len(Simulation(members(pages)).crawl(**SESSION)) == 2
+
+
+def test_a_check_beyond_the_folder_does_not_act():
+    acts = [("/orders/7/peruuta", "Peruuta"), ("/w?id=7&token=9f3ac2e1", "Go")]
+    pages = {"/in/": page("home", ("/about", "About"), *acts), "/about": page("About")}
+    server = Simulation(members(pages))
+    server.crawl(start_url=f"{server.url}/in/", folder=True, check="external", **SESSION)
+    assert with_session(server) == set(pages)
