@@ -38,10 +38,9 @@ def test_all_checks(planted, either):
     assert "/private/a.png" not in own.counts
     for path in ("/film.mp4", "/app.js", "/icon.png", "/css/in%20css.png", "/cdn.js", "/fine"):
         assert (asked["HEAD", path], asked["GET", path]) == (1, 0), path
-    # The run of errors calls for a probe, which asks for any good page and names no referrer.
-    asked["GET", "/guide"] = sum(
-        "Referer" in hit.headers for hit in own.hits if hit.path == "/guide"
-    )
+    # The run of errors calls for a probe, which asks for any good URL and names no referrer.
+    for path in ("/guide", "/logo.png"):
+        asked["GET", path] = sum("Referer" in hit.headers for hit in own.hits if hit.path == path)
     for path in ("/guide", "/logo.png", "/css/site.css", "/css/more.css", "/anchors"):
         assert (asked["HEAD", path], asked["GET", path]) == (0, 1), path
     assert max(hit.open_requests for hit in other.hits) <= 2
