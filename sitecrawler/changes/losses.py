@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cached_property
 from urllib.parse import unquote
 
 from sitecrawler.changes.compare import Version
@@ -17,22 +18,32 @@ _LEAST_PAGES = 5
 _SHUT_OUT = (Reason.ROBOTS, Reason.SIGN_IN, Reason.NOT_HTML, Reason.REDIRECTED)
 
 
-def words_in_place(old: Version, new: Version) -> str | None:
-    """If a page has lost most of its own words, return the first of those that it has gained."""
-    was, now = _own_words(old), _own_words(new)
-    lost = (Counter(was) - Counter(now)).total()
-    if lost < _LEAST_LOST or 2 * lost <= len(was):
-        return None
-    known = {*was, *_WORD.findall(unquote(new.url).lower())}
-    return " ".join([word for word in dict.fromkeys(now) if word not in known][:_MOST_GAINED])
+class OwnText:
+    """Compares the text that is a page's own, and not on most of the earlier crawl's pages."""
 
+    def __init__(self, earlier: StoredCrawl) -> None:
+        self._earlier = earlier
 
-def _own_words(version: Version) -> list[str]:
-    page = version.regions
-    lines = (line for line in page.layout.lines if not page.is_beside(line))
-    return _WORD.findall(
-        " ".join(each.text for each in lines if not page.list_around(each)).lower()
-    )
+    def words_in_place(self, old: Version, new: Version) -> str | None:
+        """If a page has lost most of its words, return the first of those that it has gained."""
+        was, now = self._words(old), self._words(new)
+        lost = (Counter(was) - Counter(now)).total()
+        if lost < _LEAST_LOST or 2 * lost <= len(was):
+            return None
+        known = {*was, *_WORD.findall(unquote(new.url).lower())}
+        return " ".join([word for word in dict.fromkeys(now) if word not in known][:_MOST_GAINED])
+
+    def _words(self, version: Version) -> list[str]:
+        page = version.regions
+        lines = (line for line in page.layout.lines if line.text not in self._boilerplate)
+        own = (line.text for line in lines if not (page.is_beside(line) or page.list_around(line)))
+        return _WORD.findall(" ".join(own).lower())
+
+    @cached_property
+    def _boilerplate(self) -> set[str]:
+        pages = list(filter(None, map(self._earlier.version, self._earlier.sample)))
+        uses = Counter(text for each in pages for text in {x.text for x in each.regions.lines})
+        return {text for text, count in uses.items() if 2 * count > len(pages)}
 
 
 class Losses:

@@ -19,6 +19,7 @@ from sitecrawler.model.records import (
 )
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.looks import Look, Notice
+from sitecrawler.policy.refusals import is_a_tool
 from sitecrawler.policy.retry import Backoff, Failure
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.policy.urls import without_idle_parts
@@ -87,7 +88,7 @@ class Attempts:
         is_page = entry.purpose is Purpose.PAGE
         is_blocked = is_page and facts.get("wall") == Reason.BLOCKED and "as_guest" not in facts
         if is_page:
-            is_refused = is_blocked or failure.status in (*REFUSALS, 429)
+            is_refused = is_blocked or (failure.status in (*REFUSALS, 429) and not is_a_tool(entry))
             self._symptoms.saw_error(entry.id, is_refused, redirected="hops" in facts)
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])

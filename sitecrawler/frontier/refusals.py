@@ -21,6 +21,7 @@ from sitecrawler.model.records import BLOCKED, READ, REFUSED, Entry, Outcome, Pu
 from sitecrawler.policy.access import is_for_signing_in
 from sitecrawler.policy.aftermath import is_ban
 from sitecrawler.policy.looks import Look
+from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.refusals import (
     LEAST_FOR_A_SECTION,
     Served,
@@ -149,7 +150,8 @@ class RefusalReview:
         is_named, is_sent_there = gate not in ("", INTERSTITIAL), leads_back(end.url, entry.url)
         if gate and is_sent_there:
             return _Wall(is_named, end.url.partition("?")[0])
-        if gate or (is_sent_there and end.outcome in READ):
+        is_a_detour = is_sent_there and is_redirect and end.outcome in READ
+        if gate or (is_a_detour and entry.facts["hops"][-1]["status"] not in PERMANENT_STATUSES):
             return _Wall(is_named, end.facts.get("likeness") or end.facts.get("original", end.id))
         return None
 

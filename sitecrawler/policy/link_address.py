@@ -32,7 +32,8 @@ _VIEW_NAME = re.compile(r"tab|sort.*|order.?by|dir|filter|lang|locale|q|query|se
 _ID_NAME = re.compile(r".|.*id|nr|no|num|number|slug|name")
 _ARTICLES = re.compile(r"blog|wiki|news|articles")
 _PEOPLE = re.compile(r"people|(?:user|member|customer|profile)s?")
-_DATE = re.compile(r"(?<=/)(?:19|20)\d\d(?:/\d\d?){1,2}(?=/)")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|.*ber)?"
+_DATE = re.compile(rf"(?<=/)(?:19|20)\d\d(?:(?:/\d\d?){{1,2}}(?=/)|(?=/{_MONTH}(?:/|$)))")
 _EXTENSION = re.compile(r"\.[a-z]\w{1,5}$")
 _DOWNLOAD = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|zip|gz|png|jpe?g|mp[34])$", re.I)
 _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")

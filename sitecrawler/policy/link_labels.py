@@ -61,6 +61,9 @@ class Labels:
         self._repeated = {
             shape for shape, likes in self._likes.items() if len({x.frame for x in likes}) > 1
         }
+        self._told_apart = {
+            shape for shape in self._repeated if len({x.label for x in self._likes[shape]}) > 1
+        }
         self._beside_text = {shape for shape in self._repeated if self._are_shown(shape)}
 
     def is_repeated(self, link: Labelled) -> bool:
@@ -105,13 +108,21 @@ class Labels:
             return False
         if self._is_further(link) or link.frame.shape in self._beside_text:
             return True
-        if may_act(sorted(stock)) or (
-            link.words and not link.holds_item and stock >= {*link.words}
-        ):
+        if may_act(sorted(stock)):
+            return True
+        if self._is_all_of_its_item(link):
+            return False
+        if link.words and not link.holds_item and stock >= {*link.words}:
             return True
         # One word beside a number says what kind of item it is, as in "Order 101".
         is_a_name = not link.address.ids and bool(link.address.choices)
         return link.holds_item and stock >= {*link.words} and (len(link.words) > 1 or is_a_name)
+
+    def _is_all_of_its_item(self, link: Labelled) -> bool:
+        """Whether it is like `/minutes/7` in a list whose labels differ, if only in a number."""
+        address = link.address
+        is_plain = len(address.segments) == 2 and address.name in address.ids and not address.pairs
+        return is_plain and link.frame.shape in self._told_apart
 
     def _is_further(self, link: Labelled) -> bool:
         """Whether the page or an earlier link is of the same item."""

@@ -18,7 +18,7 @@ _PAGE_NUMBER = re.compile(
 )
 _INDEX = re.compile(r"(?:/index)?\.\w{2,5}$")
 # A visitor's own orders and settings are no part of the site's content.
-_OF_THE_VISITOR = re.compile(r"\w+://[^/]+(?:/\w\w)?/(?:(?:my-?)?account|my|me|settings)/")
+_OF_THE_VISITOR = re.compile(r"\w+://[^/]+(?:/\w\w)?/(?:(?:my-?)?account|customer|my|me|settings)/")
 _NOT_LISTED = frozenset({"offered", "doubted", "tab", "returns"})
 
 
@@ -63,6 +63,11 @@ def is_a_quota(refused: Sequence[Entry], last: Served) -> bool:
 
 def asked_at(entry: Entry) -> float:
     return entry.facts.get("asked_at") or entry.facts.get("at", 0)
+
+
+def is_a_tool(entry: Entry) -> bool:
+    """Whether a page beyond the start only offers it, as it may offer Edit or Reply."""
+    return entry.depth > 1 and not _is_listed(entry)
 
 
 def _is_listed(entry: Entry) -> bool:

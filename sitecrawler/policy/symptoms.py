@@ -8,6 +8,7 @@ from sitecrawler.extract.document import Document
 from sitecrawler.extract.forms import SAYS_SIGN_IN
 from sitecrawler.model.records import Entry
 from sitecrawler.policy.notices import has_a_control, is_challenge, is_empty, tells_of_downtime
+from sitecrawler.policy.refusals import is_a_tool
 from sitecrawler.policy.walls import CONSENT, INTERSTITIAL, SIGN_IN, leads_back, wall_named_by
 
 SYMPTOMS = "symptoms "  # begins the name of each run's note
@@ -127,9 +128,12 @@ class Symptoms:
             self._refused.remove(entry_id)
             self._counts.subtract({"answers": not redirected, "walls": 1})
 
-    def saw_redirect(self, source: str, target: str, is_first_hop: bool) -> None:
+    def saw_redirect(self, entry: Entry, source: str, target: str) -> None:
+        is_first_hop = "hops" not in entry.facts
         self._counts["answers"] += is_first_hop
         self._counts["gates"] += bool(wall_named_by(target)) or leads_back(target, source)
+        if is_a_tool(entry):
+            return
         address = target.partition("?")[0]
         if address in self._redirects or len(self._redirects) < _MOST_TRACKED:
             self._redirects[address] += 1
@@ -210,7 +214,8 @@ class Symptoms:
             for count, finding in found
             if count > 0 and 2 * count >= answers + only_blocks and finding not in left_out
         ]
-        is_walled = self._counts["walled start"] or self._at_start & self._at_guess
+        is_everywhere = self._at_start & self._at_guess and not self._counts["others"]
+        is_walled = self._counts["walled start"] or is_everywhere
         if is_walled and answers <= MOST_AROUND_A_WALL and not told:
             url, kind = next(iter(self._kinds.items()))
             told.append(f"The start URL gave the {kind} page {url}: {_NEEDS[kind]}.")

@@ -10,17 +10,13 @@ from sitecrawler.utils.text import SECRET_PARAMETER
 _PARAMETER = re.compile(r"(?=[?&]([^=&#?]+)=([^&#]+)|;([^=&#?;/]+)=([^&#?;/]+))")
 # These names may as well select a page, so their value has to be long.
 _TOKEN_NAME = re.compile(r"[\w.-]*(?:token|secret|signature)|auth|sig|jwt")
-_KEY_NAME = re.compile(r"key|sess|^sid$|auth(?!or)|pass|credential|ticket|hmac|^code$")
-_SELECTS = re.compile(
-    r"(?:id|hash|sha|commit|rev|revision|ref|version|doc|document|file|folder|page|path|slug|name"
-    r"|title|list|cursor|query|search)s?$|^(?:[dhpqv]|hb|utm_.*)$"
-)
-# A UUID, or the hash of a commit, a file or a database's record.
-_IDENTIFIER = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{24}|[\da-f]{40}", re.I)
+_KEY_NAME = re.compile(r"key(?!word)|sess|^sid$|auth(?!or)|pass|credential|ticket|hmac|^code$")
+_HEX = re.compile(r"[\da-fA-F]+")
 _ALPHABET = re.compile(r"[\w+/=.~:!*$-]+", re.ASCII)
 # Words seldom change from letters to digits or to capitals, and random text does so often.
 _TURN = re.compile(r"(?<=[A-Za-z])\d|(?<=\d)[A-Za-z]|(?<=[a-z])[A-Z](?![a-z]{3})")
-_SHORTEST_TOKEN, _SHORTEST_KEY, _SHORTEST_UNNAMED = 8, 16, 20
+_SLUG = re.compile(r"(?:^|[-_ ])[a-z]{4,}[-_ ](?:.*[-_ ])?[a-z]{4,}(?:[-_ ]|$)")
+_SHORTEST_TOKEN, _SHORTEST_KEY = 8, 16
 _LEAST_TURNS = 3
 # A shorter value could stand in a page by chance, so it is replaced only after its name.
 _SHORTEST_ALONE = 12
@@ -49,14 +45,11 @@ def _is_secret(name: str, value: str) -> bool:
     has_digit = any(map(str.isdigit, value))
     if _TOKEN_NAME.fullmatch(name) or (name == "key" and has_digit):
         return len(value) >= _SHORTEST_TOKEN
-    if not _ALPHABET.fullmatch(value):
+    # Under any other name a random value is an id, and to replace it would spoil the rows' URLs.
+    if not (_KEY_NAME.search(name) and _ALPHABET.fullmatch(value)) or _SLUG.search(value):
         return False
-    is_random = len(_TURN.findall(value)) >= _LEAST_TURNS
-    if _KEY_NAME.search(name):
-        return len(value) >= _SHORTEST_KEY and (is_random or (has_digit and value.isalnum()))
-    selects = _SELECTS.search(name) or _IDENTIFIER.fullmatch(value)
-    is_a_path = value.startswith(("http:", "https:")) or (value[0] == "/" and "." in value)
-    return len(value) >= _SHORTEST_UNNAMED and is_random and not (selects or is_a_path)
+    is_random = len(_TURN.findall(value)) >= _LEAST_TURNS or bool(_HEX.fullmatch(value))
+    return is_random and len(value) >= _SHORTEST_KEY
 
 
 def _spelt(character: str) -> str:

@@ -24,6 +24,11 @@ _SAYS_CONSENT = re.compile(
 _NAMES_SIGN_IN = re.compile(
     r"log[-_]?[io]n|sign[-_]?in|auth(?!or(?!i[sz]))|(?<![a-z])sso|anmeld|connexion", re.IGNORECASE
 )
+_POSTS = re.compile(r"<form\b[^<>]{0,500}method\s*=\s*[\"']?post", re.IGNORECASE)
+_FIELD_TO_TYPE_IN = re.compile(
+    r"<textarea|<input\b(?![^<>]{0,500}type\s*=\s*[\"']?(?:hidden|submit|checkbox|radio|date|number))",
+    re.IGNORECASE,
+)
 _HOME = re.compile(r"/(?:index\.\w+)?")
 _ID_OR_CLOCK = re.compile(r"\b(?=[\w:.-]{8})[\w:.-]*\d[\w:.-]*")
 _MOST_WORDS = 300
@@ -40,11 +45,12 @@ def gate_of(url: str, page: Document) -> str:
         return ""
     if _SAYS_CONSENT.search(page.title):
         return CONSENT
-    if asks := has_a_control(page):
+    if has_a_control(page):
         about_it = sum(len(block) for block in page.blocks if _SAYS_CONSENT.search(block))
         if 2 * about_it > sum(map(len, page.blocks)):
             return CONSENT
-    if not (asks or (page.noindex and page.has_scripts)) or page.has_form:
+    asks = _POSTS.search(page.html) and not _FIELD_TO_TYPE_IN.search(page.html)
+    if not (asks or (page.noindex and page.has_scripts)):
         return ""
     # A page in the site's template links to the home page, which a wall would not let anyone see.
     origin = origin_of(url)
@@ -55,11 +61,10 @@ def likeness_of(url: str, page: Document) -> str:
     """Return a hash that a wall keeps at every URL, though it shows that URL and a request id."""
     path = "/" + url.split("/", 3)[-1]
     text = " ".join([page.title, *page.blocks]).replace(path, "/").replace(unquote(path), "/")
-    addresses = (each.partition("?") for each in (*page.links, *page.pictures) if each != url)
-    places = (
-        address + _ID_OR_CLOCK.sub("", query) * (not leads_back(f"?{query}", url))
-        for address, _, query in addresses
-    )
+    links = (each.partition("?")[0] if leads_back(each, url) else each for each in page.links)
+    # A challenge's frame has the request's id in its address, where a picture has its own.
+    pictures = (each if "<img" in page.html else each.partition("?")[0] for each in page.pictures)
+    places = (each for each in (*links, *pictures) if each != url)
     return digest(" ".join([_ID_OR_CLOCK.sub("", text), *places]))
 
 

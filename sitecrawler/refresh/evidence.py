@@ -12,7 +12,7 @@ from typing import Any
 from sitecrawler.changes.compare import Difference, Version, compare
 from sitecrawler.changes.crawls import StoredCrawl, can_be_asked_again
 from sitecrawler.changes.noise import FEWEST_PAGES, Noise, Sitewide, between_fetches, on_most_pages
-from sitecrawler.changes.places import Place, only_in, places_between
+from sitecrawler.changes.places import Passing, Place, only_in, places_between
 from sitecrawler.changes.regions import Regions
 from sitecrawler.fetch.probes import Prober
 from sitecrawler.model.reasons import Reason
@@ -32,6 +32,7 @@ _MOST_FETCHES = 3
 # Second fetches that show nothing are limited to so many, plus one for every so many pages.
 _FRUITLESS, _PAGES_A_FRUITLESS = 20, 20
 _MOST_PLACES = 2000
+_SENTENCE = re.compile(r"\D{15,}")
 # If so many pages of the sample have not changed at all, the rest are not asked for.
 _ENOUGH_UNCHANGED = 4
 
@@ -57,6 +58,7 @@ class Evidence:
         self._moving: Counter[Place] = Counter()  # by the pages that showed it in two fetches
         self._still: Counter[Place] = Counter()  # and by those on which only the crawls differed
         self._of_template: set[Place] = set()
+        self._in_rotation: set[Place] = set()  # the texts that a widget was seen to pick from
         self._sitewide: Sitewide | None = None
         self._pages = self._asked = self._fruitless = 0
         self._turn, self._sampling = asyncio.Lock(), asyncio.Lock()
@@ -69,7 +71,8 @@ class Evidence:
         self._pages += 1
         found, noise = compare(old, new, Noise()), Noise()
         if found.what:
-            noise = Noise(await self._own_noise(entry, old, new), self._of_template)
+            own = await self._own_noise(entry, old, new)
+            noise = Noise(own | self._rotated(old, new), self._of_template)
             found = compare(old, new, noise)
         if found.what and self._may_be_sitewide(old, new):
             async with self._sampling:
@@ -92,11 +95,15 @@ class Evidence:
                     return await self._fetch_again(entry, old, new)
         return set()
 
+    def _rotated(self, old: Version, new: Version) -> set[Place]:
+        return self._in_rotation & _passing_texts(old.regions, new.regions)
+
     def _is_worth_asking(self, entry: Entry, old: Version, new: Version) -> bool:
         is_a_file = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
         if is_a_file or not can_be_asked_again(entry):
             return False
-        still = Noise(_mostly(self._still, self._moving), self._of_template)
+        known = _mostly(self._still, self._moving) | self._rotated(old, new)
+        still = Noise(known, self._of_template)
         has_room = self._fruitless < _FRUITLESS + self._pages / _PAGES_A_FRUITLESS
         return bool(compare(old, new, still).what) and (has_room or self._may_move(old, new, set()))
 
@@ -118,10 +125,15 @@ class Evidence:
             moved = set[str]()
             # The old page may come once more from a cache or a mirror, after an edit.
             if compare(old, again, Noise()).what:
-                found |= between_fetches(new.regions, again.regions)
+                found |= (places := between_fetches(new.regions, again.regions))
+                if places and len(self._in_rotation) < _MOST_PLACES:
+                    self._in_rotation |= _passing_texts(new.regions, again.regions)
                 moved = {line.text for line in only_in(new.regions, again.regions)}
             left = compare(old, new, Noise(found)).after.split("\n")
-            if moved.isdisjoint(left) and not self._may_move(old, new, found):
+            # A widget with few texts often repeats one, and nothing is known of it at first.
+            texts = _passing_texts(old.regions, new.regions)
+            is_early = self._asked <= FEWEST_PAGES and bool(texts) and not found
+            if moved.isdisjoint(left) and not (is_early or self._may_move(old, new, found)):
                 break
         self._fruitless += compare(old, new, Noise(found)) == compare(old, new, Noise())
         _count(self._moving, found)
@@ -184,6 +196,16 @@ class Evidence:
         return (
             Version(url, page.base, page.html, time.time(), self._earlier.local) if page else None
         )
+
+
+def _passing_texts(one: Regions, other: Regions) -> set[Place]:
+    """The sentences beside the content that only one has. A figure or a status may be an edit."""
+    return {
+        Passing(line.block.kind, line.key)
+        for page, lines in ((one, only_in(one, other)), (other, only_in(other, one)))
+        for line in lines
+        if page.is_beside(line) and _SENTENCE.fullmatch(line.text)
+    }
 
 
 def _mostly(counts: Counter[Place], others: Counter[Place]) -> set[Place]:

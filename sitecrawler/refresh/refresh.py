@@ -15,7 +15,7 @@ from sitecrawler.changes.columns import Columns, Side
 from sitecrawler.changes.compare import Difference, Version, noisy_text
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.diff import Diff
-from sitecrawler.changes.losses import Losses, words_in_place
+from sitecrawler.changes.losses import Losses, OwnText
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.meta import NOT_MODIFIED
 from sitecrawler.frontier.frontier import Frontier, refused
@@ -67,6 +67,7 @@ class Refresh:
         self._discovery = discovery
         self._reuse = reuse
         self._evidence = evidence
+        self._own_text = OwnText(earlier)
         self._columns = Columns(earlier.notes["identity"], arguments.identity())
         self._began: float = earlier.notes.get("began", 0)
         self._has_asked = not arguments.follow or bool(arguments.next_selector)
@@ -175,7 +176,8 @@ class Refresh:
             return earlier.by_hash(was, document.content_hash), (str, str)
         new = Version(entry.url, document.base, document.html, entry.facts["at"], earlier.local)
         difference, noise = await self._evidence.weigh(entry, old, new)
-        if "text" in difference.what and (gained := words_in_place(old, new)) is not None:
+        gained = self._own_text.words_in_place(old, new) if "text" in difference.what else None
+        if gained is not None:
             entry.facts["lost_text"] = gained
         return difference, (partial(noisy_text, old, noise), partial(noisy_text, new, noise))
 

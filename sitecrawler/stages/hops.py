@@ -77,7 +77,7 @@ class Hops:
         if redirect.replacement and source.purpose is not Purpose.SITEMAP:
             self._discovery.identify(redirect.replacement, target)
         elif source.purpose is Purpose.PAGE and not redirect.fault:
-            self._symptoms.saw_redirect(hop["url"], hop["to"], "hops" not in source.facts)
+            self._symptoms.saw_redirect(source, hop["url"], hop["to"])
         return await self._chains.follow(source, target, redirect.fault)
 
     def _is_for_a_guest(self, url: str) -> bool:

@@ -6,6 +6,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
+from sitecrawler.extract.forms import SAYS_SIGN_IN
 from sitecrawler.extract.media import is_html
 from sitecrawler.extract.referrer_policy import referrer_policy
 from sitecrawler.fetch.failures import RedirectedError
@@ -34,16 +35,23 @@ from sitecrawler.policy.looks import (
     redirect_look,
     refusal_look,
 )
-from sitecrawler.policy.notices import is_interstitial, tests_for_robots
+from sitecrawler.policy.notices import (
+    asks_for_a_password,
+    is_interstitial,
+    is_titled,
+    tests_for_robots,
+)
 from sitecrawler.policy.refusals import continues_a_list
 from sitecrawler.policy.retry import Failure
 from sitecrawler.policy.spells import PATIENCE, Case, Ruling
 from sitecrawler.policy.symptoms import Symptoms
+from sitecrawler.policy.walls import leads_back, wall_named_by
 from sitecrawler.stages.start import StartNotices
 from sitecrawler.stages.trials import CookieTrials
 from sitecrawler.utils.headers import header_lines
 
 _WORDS_OF_A_CHALLENGE = 25
+_LINKS_OF_A_SIGN_IN_PAGE = 5
 
 
 class Vetting:
@@ -66,6 +74,7 @@ class Vetting:
         self._symptoms = symptoms
         self._start = start
         self._config = config
+        self._has_a_box = False  # to sign in with, on the start page
 
     async def page(self, page: Page, request: Request) -> results.Result | None:
         entry, response = page.entry, page.response
@@ -91,12 +100,23 @@ class Vetting:
             return self._attempts.gave_notice(entry, look)
         for name in ("notice", "gate", "likeness"):
             entry.facts.pop(name, None)  # type: ignore[misc]
-        if look.gate:
+        if not self._is_only_a_box(page, look) and look.gate:
             entry.facts |= {"gate": look.gate, "likeness": look.likeness}
         is_blank = not (page.document.word_count or page.document.pictures or look.links)
         if not instead and (look.notice or is_blank):
             entry.facts["notice"] = "" if is_blank else look.label
         return instead
+
+    def _is_only_a_box(self, page: Page, look: Look) -> bool:
+        """Whether its password field is one that the site's template has on every page."""
+        entry, document = page.entry, page.document
+        if not (entry.is_start or self._has_a_box) or not asks_for_a_password(document):
+            return False
+        is_sent_there = "hops" in entry.facts and leads_back(entry.url, entry.first_url)
+        if is_sent_there or is_titled(SAYS_SIGN_IN, document) or wall_named_by(entry.url):
+            return False
+        self._has_a_box |= look.own_links(()) > _LINKS_OF_A_SIGN_IN_PAGE
+        return self._has_a_box
 
     def displaced(self, page: Page) -> results.Result:
         """For a notice that stands where an earlier crawl had a page."""

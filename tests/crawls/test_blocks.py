@@ -155,6 +155,9 @@ LIKE_WALLS = {
     "authors": {f"/by/{n}": redirect("/authors/") for n in range(30)} | {"/authors/": page("All")},
     "recipes": {f"/r/{n}": redirect(f"/recipes/cookies{n}") for n in range(6)},
     "missing": {f"/i/{n}": page("Not here", "/", body="<form></form>") for n in range(9)},
+    "go back": {f"/i/{n}": page("Not here", body="<button>Back</button>") for n in range(9)},
+    "moved": {f"/old/{n}": redirect(f"/all?from=/old/{n}", 301) for n in range(6)},
+    "picture ids": {f"/g/{n}": f"{NOINDEX}<img src=/i?id=2024051{n}>" for n in range(9)},
     "numbers": {f"/n/{n}": f"{NOINDEX}<p>Reading: {7 * n}</p>" for n in range(9)},
     "pictures": {f"/g/{n}": f"{NOINDEX}<img src=/{n}.jpg>" for n in range(9)},
     "box": {path: html.replace("<body>", f"<body>{BOX}") for path, html in paged().items()},
@@ -166,18 +169,35 @@ def test_what_only_resembles_a_wall_is_none(tmp_path, case):
     pages = LIKE_WALLS[case]
     site = shop(list(pages)) | pages | {f"/reply?to={n}": redirect("/login") for n in range(9)}
     site |= {f"/recipes/cookies{n}": page(f"Recipe {n}", "/") for n in range(6)}
+    site |= {f"/all?from=/old/{n}": page("All", "/") for n in range(6)}
     assert simulated(site, tmp_path)[1].complete
+
+
+def with_tools(answer):
+    tools = ("review", "question")
+    items = {path: page(path, "/", *((f"{path}/{x}", x) for x in tools)) for path in ITEMS[:8]}
+    home = page("home", *((path, f"Title {path}") for path in items))
+    closed = {f"{path}/{tool}": answer for path in items for tool in tools}
+    return items | closed | {"/": home, "/login": SIGN_IN}
+
+
+TAGS = {f"/tag/{name}": page("No posts", "/", body=BOX) for name in "abcdef"}
 
 
 @pytest.mark.parametrize(
     "site",
     [
+        with_tools(redirect("/login")),
+        with_tools(Reply("No", 403)),
+        TAGS | {"/": redirect("/en/"), "/en/": page("home", *TAGS, body=BOX)},
+        lambda _: page("One page", body="<button>Menu</button>"),
+        lambda _: page("One page", body="<form method=post><input type=email></form>"),
         {"/": page("Ann's Cookie Bakery", "/about"), "/about": page("About")},
         {"/": AGE_GATE},
         lambda _: page("One page", "/", body="<button>Menu</button>"),
     ],
 )
-def test_a_tiny_site_is_no_wall(tmp_path, site):
+def test_a_small_site_is_no_wall(tmp_path, site):
     assert simulated(site, tmp_path)[1].complete
 
 
@@ -294,6 +314,13 @@ def test_pages_that_are_all_rewritten_are_not_gone(serve, crawl):
     crawl.run(server.url)
     since, crawl.name, server.site = crawl.name, "next", emptied(lambda hit: prose(hit.path))
     assert "30 changed" in crawl.run(server.url, since=since).log
+
+
+def test_pages_that_lose_their_boilerplate_are_not_gone(serve, crawl):
+    server = serve(emptied(lambda hit: f"{prose(hit.path)}</p><p>{prose('side', 90)}"))
+    crawl.run(server.url)
+    since, crawl.name, server.site = crawl.name, "next", emptied(lambda hit: prose(hit.path))
+    assert "The crawl is complete" in crawl.run(server.url, since=since).log
 
 
 def test_a_blank_start_page_leaves_its_file(serve, crawl):

@@ -127,7 +127,7 @@ def test_a_timeout_does_not_name_the_token(serve, crawl):
 
 
 @pytest.mark.parametrize("given", [quote, lambda token, safe: token])
-@pytest.mark.parametrize("name", ["token", "code", "x-vercel-protection-bypass", "PHPSESSID", "k"])
+@pytest.mark.parametrize("name", ["token", "code", "x-vercel-protection-bypass", "PHPSESSID"])
 def test_a_token_is_hidden_however_the_site_spells_it(name, given):
     token = "Zq8+fT3k/Wm91xLp0aQ7+r/Ub4=="
     once = quote(token, safe="")
@@ -157,6 +157,11 @@ def test_a_token_is_hidden_however_the_site_spells_it(name, given):
         ("?report=0f8fad5b-d9cb-469f-a165-70867728950e", False),
         ("?topic=annual-report-2024-for-the-board", False),
         ("?code=DE-BY", False),
+        ("?code=SUMMERSALE2026EU", False),
+        ("?product=samsung-galaxy-s24-ultra-5g-256gb", False),
+        ("?session=spring-2026-day1-room4b-plenary", False),
+        ("?from=2026-05-01T00:00:00Z", False),
+        ("?channel=UC_x5XG1OV2P6uZZ5FSM9Ttw", False),
         ("?keywords=TheQuickBrownFoxJumpsOver", False),
     ],
 )
