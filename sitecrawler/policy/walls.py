@@ -62,9 +62,9 @@ def likeness_of(url: str, page: Document) -> str:
     path = "/" + url.split("/", 3)[-1]
     text = " ".join([page.title, *page.blocks]).replace(path, "/").replace(unquote(path), "/")
     links = (each.partition("?")[0] if leads_back(each, url) else each for each in page.links)
-    # A challenge's frame has the request's id in its address, where a picture has its own.
-    pictures = (each if "<img" in page.html else each.partition("?")[0] for each in page.pictures)
-    places = (each for each in (*links, *pictures) if each != url)
+    places = [each for each in (*links, *page.pictures) if each != url]
+    if "<iframe" in page.html:  # a challenge's has the request's id in its address
+        places = [each.partition("?")[0] for each in places]
     return digest(" ".join([_ID_OR_CLOCK.sub("", text), *places]))
 
 

@@ -102,8 +102,9 @@ class Evidence:
         is_a_file = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
         if is_a_file or not can_be_asked_again(entry):
             return False
-        known = _mostly(self._still, self._moving) | self._rotated(old, new)
-        still = Noise(known, self._of_template)
+        widgets = {each.kind for each in self._in_rotation}
+        known = {each for each in _mostly(self._still, self._moving) if each.kind not in widgets}
+        still = Noise(known | self._rotated(old, new), self._of_template)
         has_room = self._fruitless < _FRUITLESS + self._pages / _PAGES_A_FRUITLESS
         return bool(compare(old, new, still).what) and (has_room or self._may_move(old, new, set()))
 
@@ -130,10 +131,11 @@ class Evidence:
                     self._in_rotation |= _passing_texts(new.regions, again.regions)
                 moved = {line.text for line in only_in(new.regions, again.regions)}
             left = compare(old, new, Noise(found)).after.split("\n")
-            # A widget with few texts often repeats one, and nothing is known of it at first.
+            # A widget with few texts often repeats one, and at first it is not known for one.
             texts = _passing_texts(old.regions, new.regions)
-            is_early = self._asked <= FEWEST_PAGES and bool(texts) and not found
-            if moved.isdisjoint(left) and not (is_early or self._may_move(old, new, found)):
+            may_repeat = bool(texts and (self._in_rotation or self._asked <= FEWEST_PAGES))
+            may_repeat &= not found
+            if moved.isdisjoint(left) and not (may_repeat or self._may_move(old, new, found)):
                 break
         self._fruitless += compare(old, new, Noise(found)) == compare(old, new, Noise())
         _count(self._moving, found)

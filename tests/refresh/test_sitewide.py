@@ -130,3 +130,16 @@ def test_tokens_in_addresses_rewrite_no_file_and_hide_no_edit(tmp_path, options)
     assert "signature" in site.files()[0] and "email-protection#" in site.files()[0]
     assert site.refresh() == (set(), set())
     assert site.refresh() == ({1, 2}, {1, 2})
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_widget_that_picks_from_a_few_sentences_is_noise(tmp_path, seed):
+    rng = random.Random(seed)
+
+    def parts(n, night):
+        text = prose(f"edit {night}" if n == 7 else f"quote {rng.randrange(5)}", 6)
+        return {"beside": f"<aside><p>{text}</p></aside>"}
+
+    # The first few pages may repeat their sentence before the widget is known.
+    changed = Site(tmp_path, parts).refresh()[0]
+    assert 7 in changed and len(changed) <= 4
