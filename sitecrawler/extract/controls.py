@@ -17,7 +17,13 @@ _WARNING = re.compile(r"danger|destructive|nofollow")
 # The names of classes and icons are English on a site in any language.
 _WAY_OUT = re.compile(r"(?:log|sign|power)[-_]?o(?:ut|ff)|box-arrow-right|right-from-bracket")
 _CURRENT = "[aria-current], [aria-selected=true], .active, .current, .selected"
+_NAMING = ("class", "id", "role", "rel", "src")
 _LEVELS = 3  # from a link up to its bar
+# This spares most links the walk up to their bar.
+_NEAR_A_BAR = ", ".join(
+    ":is(nav, [class*=tab i], [id*=tab i], [role*=tab i])" + " > *" * level + " > a"
+    for level in range(_LEVELS)
+)
 _MOST_TABS = 20
 
 
@@ -35,7 +41,9 @@ def controls_in(page: Document, url: str) -> Controls:
     absolute = Resolver(page.base, page.codec, True)
     tabs, buttons, marked, ways_out, plain = (set[str]() for _ in range(5))
     bars: dict[int, bool] = {}
-    for node in LexborHTMLParser(page.html).css("a[href]"):
+    tree = LexborHTMLParser(page.html)
+    near_a_bar = {node.mem_id for node in tree.css(_NEAR_A_BAR)}
+    for node in tree.css("a[href]:not([href^='#']), a[href^='#/'], a[href^='#!']"):
         link, names = absolute(node.attrs.get("href") or "") or "", _names_of(node)
         is_icon = not node.text().strip() and node.first_child and not node.css_first("img")
         if _WAY_OUT.search(" ".join([names, *map(_names_of, islice(node.iter(), _LEVELS))])):
@@ -46,7 +54,7 @@ def controls_in(page: Document, url: str) -> Controls:
             buttons.add(link)
         else:
             plain.add(link)
-            if bar := _bar_of(node):
+            if node.mem_id in near_a_bar and (bar := _bar_of(node)):
                 if bar.mem_id not in bars:
                     bars[bar.mem_id] = _has_tabs(bar, url, absolute)
                 tabs.update([link] * bars[bar.mem_id])
@@ -55,7 +63,7 @@ def controls_in(page: Document, url: str) -> Controls:
 
 def _names_of(node: LexborNode) -> str:
     attributes = node.attributes
-    return " ".join(attributes.get(x) or "" for x in ("class", "id", "role", "rel", "src")).lower()
+    return " ".join(filter(None, map(attributes.get, _NAMING))).lower()
 
 
 def _bar_of(link: LexborNode) -> LexborNode | None:

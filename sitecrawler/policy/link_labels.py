@@ -7,6 +7,7 @@ item is usually shown elsewhere: by an earlier link, in the text beside it, or b
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from sitecrawler.policy.link_address import Address, Frame
@@ -50,7 +51,7 @@ class Labels:
     """The links of one page, and the text between them."""
 
     def __init__(self, page: Address, links: Sequence[Labelled], blocks: Iterable[str]) -> None:
-        self._shown = _terms(each.lower() for each in blocks if len(each) <= _LONGEST_CELL)
+        self._blocks = blocks
         self._likes = defaultdict[str, list[Labelled]](list)
         self._first: dict[str, Frame] = dict.fromkeys(page.frame.item, page.frame)
         for link in links:
@@ -129,6 +130,10 @@ class Labels:
         frame = link.frame
         firsts = (self._first[part] for part in frame.item)
         return any(each.shape != frame.shape and each.item <= frame.item for each in firsts)
+
+    @cached_property
+    def _shown(self) -> set[str]:
+        return _terms([" ".join(x for x in self._blocks if len(x) <= _LONGEST_CELL).lower()])
 
     def _are_shown(self, shape: str) -> bool:
         """Whether the text outside these links has all that tells one from another."""
