@@ -15,7 +15,6 @@ from sitecrawler.engine.assembly import assemble
 from sitecrawler.engine.parts import Parts
 from sitecrawler.engine.signals import GuardedSignals
 from sitecrawler.frontier.closing import Closer
-from sitecrawler.model.errors import ExitCode
 from sitecrawler.render.finding import find_browser
 from sitecrawler.store.protocols import Ledger, Records
 from sitecrawler.store.stores import open_ledger
@@ -79,7 +78,7 @@ class SiteCrawl(Parts):
     def _commit_files(self) -> None:
         """What a file held is lost only once the run has succeeded."""
         closer: Closer = self.by_type[Closer]
-        if closer.ending and closer.ending.code is ExitCode.OK:
+        if closer.has_succeeded:
             with closer.on_error():
                 for commit in self._commits:
                     commit()

@@ -15,7 +15,6 @@ from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.seen import Seen
 from sitecrawler.markdown.pages import MarkdownPages, check_folder
-from sitecrawler.model.errors import ExitCode
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.refresh.earlier import open_earlier
 from sitecrawler.refresh.evidence import Evidence
@@ -91,7 +90,7 @@ def last_step(
             if refresh:
                 await refresh.sum_up(StoredCrawl(archive))
             await judge()
-            if markdown and closer.ending and closer.ending.code is ExitCode.OK:
+            if markdown and closer.has_succeeded:
                 markdown.complete(StoredCrawl(archive), refresh.earlier if refresh else None)
 
     return step

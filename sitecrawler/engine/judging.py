@@ -38,7 +38,7 @@ class Judge:
     async def close(self) -> None:
         """This comes before any file is replaced, since only a run that succeeds may do that."""
         ending = self._closer.ending
-        if ending and ending.code is ExitCode.OK:
+        if ending and self._closer.has_succeeded:
             verdict = await self._verdict(await self._ledger.notes())
             if failure := self._failure_in(verdict):
                 message = f"{ending.message} {failure}"

@@ -219,7 +219,9 @@ class WholeCrawlFeeds(FeedExporter):
         self.told = list(map(self._line_for, slots))
         for slot, line in zip(slots, self.told, strict=True):
             destination = self._destinations[slot.uri_template]
-            is_behind = destination.is_held and destination.remarks and not self._has_succeeded
+            is_behind = (
+                destination.is_held and destination.remarks and not self._closer.has_succeeded
+            )
             if is_behind and not logger.isEnabledFor(logging.INFO):  # so no summary is printed
                 logger.warning("The run did not succeed. Feed: %s", without_passwords(line))
         if self._share:
@@ -231,7 +233,7 @@ class WholeCrawlFeeds(FeedExporter):
         destination = self._destinations[slot.uri_template]
         if not isinstance(slot.filter, _NoItem):
             return True
-        if self._run_has_failed or (destination.is_held and not self._has_succeeded):
+        if self._run_has_failed or (destination.is_held and not self._closer.has_succeeded):
             return False
         from sitecrawler.reports.indexable import IndexablePages
 
@@ -255,10 +257,6 @@ class WholeCrawlFeeds(FeedExporter):
         return True
 
     @property
-    def _has_succeeded(self) -> bool:
-        return self._closer.ending is not None and self._closer.ending.code is ExitCode.OK
-
-    @property
     def _run_has_failed(self) -> bool:
         ending = self._closer.ending
         return ending is not None and ending.code in (ExitCode.FAILED, ExitCode.USAGE)
@@ -266,7 +264,7 @@ class WholeCrawlFeeds(FeedExporter):
     def _is_left_alone(self, slot: FeedSlot) -> bool:
         """Whether a feed with no rows is not even written as an empty one."""
         is_held = self._destinations[slot.uri_template].is_held
-        is_in_vain = is_held and (self._share is not None or not self._has_succeeded)
+        is_in_vain = is_held and (self._share is not None or not self._closer.has_succeeded)
         return slot.file is None and (self._run_has_failed or is_in_vain)
 
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
@@ -299,7 +297,7 @@ class WholeCrawlFeeds(FeedExporter):
             return
         # A crawl that ends with URLs unread still has more than its own earlier run had.
         is_at_its_end = self._closer.ending is not None and self._closer.ending.is_at_its_end
-        if not (self._has_succeeded or (is_at_its_end and destination.is_own and held)):
+        if not (self._closer.has_succeeded or (is_at_its_end and destination.is_own and held)):
             return
         try:
             await destination.commit(held)
@@ -335,7 +333,7 @@ class WholeCrawlFeeds(FeedExporter):
         reason = self._closer.ending.reason if self._closer.ending else ""
         if reason == "state_error":
             return
-        if not self._has_succeeded:
+        if not self._closer.has_succeeded:
             is_held = self._has_failed or any(self._held.values())
             share.close("held" if is_held else "unfinished")
             return

@@ -38,6 +38,12 @@ def target_of(url: str) -> str:
     return "/" + url[len(origin_of(url)) :].removeprefix("/")
 
 
+def without_target(text: str, url: str) -> str:
+    """Return a page's text with a slash wherever it repeats the page's own path and query."""
+    target = target_of(url)
+    return text.replace(target, "/").replace(unquote(target), "/")
+
+
 def resolve(base: str, href: str, codec: str = "utf-8", keeps_route: bool = False) -> str | None:
     """The absolute URL without anchor or credentials, or None if `href` is malformed."""
     if codec != "utf-8" and not href.isascii():

@@ -15,6 +15,11 @@ class Closer:
         self.ending: ending.Ending | None = None
         self.stopped = asyncio.Event()
 
+    @property
+    def has_succeeded(self) -> bool:
+        """Whether the run has ended well, and so may replace files."""
+        return self.ending is not None and self.ending.code is ExitCode.OK
+
     def stop(self, cause: ending.Ending) -> None:
         """The first cause stands, except that a failure overrides an end or an interrupt."""
         yields = self.ending and (self.ending.is_at_its_end or self.ending.reason == "shutdown")

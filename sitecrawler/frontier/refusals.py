@@ -107,7 +107,8 @@ class RefusalReview:
             for entry in entries:
                 if entry.purpose is not Purpose.PAGE or "as_guest" in entry.facts:
                     continue
-                at_start.update([entry.facts.get("likeness", "")] * entry.is_start)
+                if entry.is_start:
+                    at_start.add(entry.facts.get("likeness", ""))
                 if self._minds_walls and (wall := await self._wall_at(entry)):
                     walled[pattern_of(entry.url), wall].append(entry)
                 elif entry.group == REFUSED and entry.facts.get("status") != 401:

@@ -57,9 +57,8 @@ class MarkdownPages:
         self._folder = Folder(Path(self._name).expanduser(), arguments.start_url)
         self._rows_have_it = has_standard_rows and arguments.fields.content == "markdown"
         self._is_shared = is_shared
-        self._stores_html = (
-            stores_html  # if not, a text that waits is stored with its page's record
-        )
+        # If not, a text that waits is stored with its page's record.
+        self._stores_html = stores_html
         self._earlier = earlier  # the crawl that this one refreshes
         self._began = ""
         self._is_first = False

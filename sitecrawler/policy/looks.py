@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from sitecrawler.extract.document import Document
-from sitecrawler.extract.links import is_http, origin_of
+from sitecrawler.extract.links import is_http, origin_of, without_target
 from sitecrawler.extract.routes import as_path
 from sitecrawler.policy.notices import is_challenge, is_empty, is_gate, tells_of_downtime
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
@@ -122,21 +122,21 @@ class Look:
 
     @cached_property
     def kind(self) -> str:
-        return _WITH_DIGIT.sub("#", self._without_path(self.label)) if self.is_page else self.label
+        return (
+            _WITH_DIGIT.sub("#", without_target(self.label, self.url))
+            if self.is_page
+            else self.label
+        )
 
     @cached_property
     def _words(self) -> frozenset[str]:
-        return frozenset(_WITH_DIGIT.sub("#", self._without_path(self.text)).split())
+        return frozenset(_WITH_DIGIT.sub("#", without_target(self.text, self.url)).split())
 
     @cached_property
     def _own_numbers(self) -> set[str]:
         """Pages that differ in nothing but the number in their URL are still different pages."""
         in_url = _WITH_DIGIT.findall(self.url.split("/", 3)[-1])
-        return set(in_url) & set(_WORD.findall(self._without_path(self.text)))
-
-    def _without_path(self, text: str) -> str:
-        path = "/" + self.url.split("/", 3)[-1]
-        return text.replace(path, "/").replace(unquote(path), "/")
+        return set(in_url) & set(_WORD.findall(without_target(self.text, self.url)))
 
     def dump(self) -> list[Any]:
         text = "" if self.form is Form.LONG_PAGE else self.text

@@ -53,9 +53,10 @@ class Resource(NamedTuple):
     @property
     def only_reads(self) -> bool:
         """Whether it surely does: it is no POST, or one that holds only GraphQL queries."""
-        if self.method != "POST" or self.writes:
-            return not self.writes
-        return has_only_queries(self.body, self.headers.get("content-type", ""))
+        if self.writes:
+            return False
+        content_type = self.headers.get("content-type", "")
+        return self.method != "POST" or has_only_queries(self.body, content_type)
 
     @property
     def question(self) -> tuple[str, str, bytes]:

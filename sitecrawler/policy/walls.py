@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sitecrawler.extract.document import Document
 from sitecrawler.extract.forms import SAYS_SIGN_IN
-from sitecrawler.extract.links import origin_of
+from sitecrawler.extract.links import origin_of, without_target
 from sitecrawler.policy.notices import asks_for_a_password, has_a_control, is_titled
 from sitecrawler.policy.urls import digest
 
@@ -59,8 +59,7 @@ def gate_of(url: str, page: Document) -> str:
 
 def likeness_of(url: str, page: Document) -> str:
     """Return a hash that a wall keeps at every URL, though it shows that URL and a request id."""
-    path = "/" + url.split("/", 3)[-1]
-    text = " ".join([page.title, *page.blocks]).replace(path, "/").replace(unquote(path), "/")
+    text = without_target(" ".join([page.title, *page.blocks]), url)
     links = (each.partition("?")[0] if leads_back(each, url) else each for each in page.links)
     places = [each for each in (*links, *page.pictures) if each != url]
     if "<iframe" in page.html:  # a challenge's has the request's id in its address

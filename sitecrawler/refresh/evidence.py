@@ -120,6 +120,7 @@ class Evidence:
         etag, found = entry.facts.get("validators", {}).get("ETag"), set[Place]()
         purpose = "again, to see what changes by itself"
         headers = {"If-None-Match": etag} if etag else None
+        texts = _passing_texts(old.regions, new.regions)
         for _ in range(_MOST_FETCHES):
             if not (again := await self._fetch(entry.url, purpose, entry.facts, headers=headers)):
                 break
@@ -132,7 +133,6 @@ class Evidence:
                 moved = {line.text for line in only_in(new.regions, again.regions)}
             left = compare(old, new, Noise(found)).after.split("\n")
             # A widget with few texts often repeats one, and at first it is not known for one.
-            texts = _passing_texts(old.regions, new.regions)
             may_repeat = bool(texts and (self._in_rotation or self._asked <= FEWEST_PAGES))
             may_repeat &= not found
             if moved.isdisjoint(left) and not (may_repeat or self._may_move(old, new, found)):

@@ -27,6 +27,8 @@ from sitecrawler.traps.shapes import Shape
 _OVERRULED_BY = {Reason.ROBOTS: "dont_obey_robotstxt", Reason.OFF_SITE: "allow_offsite"}
 _NO_MERE_LINK = ("start", "given", "in_sitemap", "hops", "request")
 _NO_PAGE_OF_OURS = (Reason.OFF_SITE, Reason.NOT_HTTP, Reason.INVALID_URL, Reason.EMAIL_LINK)
+# The facts that say why a link may act.
+OF_A_SUSPECT = ("as_guest", "may_act", "in_doubt", "label")
 _MOST_PRIORITY = 10**9  # so that a rank fits both stores
 
 

@@ -11,11 +11,10 @@ from sitecrawler.model.records import READ, Entry, Outcome, Purpose
 from sitecrawler.policy.action_screen import ActionScreen, Risk
 from sitecrawler.policy.gate import Gate
 from sitecrawler.policy.link_address import address_of
-from sitecrawler.stages.admit import mark_as_suspect
+from sitecrawler.stages.admit import OF_A_SUSPECT, mark_as_suspect
 from sitecrawler.store.protocols import Ledger, Notes
 
 _SUSPECT = "suspect links "  # begins the name of a note
-_OF_A_SUSPECT = ("as_guest", "may_act", "in_doubt", "label", "remark")
 _ANSWERED = READ | {Outcome.REDIRECT, Outcome.BROKEN}
 _SECONDS_TO_WAIT = 0.25
 
@@ -107,7 +106,7 @@ def _may_tell(under_way: Entry, link: Entry) -> bool:
 
 
 def _cleared(entry: Entry) -> Entry:
-    for name in _OF_A_SUSPECT:
+    for name in (*OF_A_SUSPECT, "remark"):
         entry.facts.pop(name, None)  # type: ignore[misc]
     return entry
 

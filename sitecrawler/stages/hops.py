@@ -14,7 +14,7 @@ from sitecrawler.policy.looks import is_respelling
 from sitecrawler.policy.redirects import PERMANENT_STATUSES, Hop
 from sitecrawler.policy.symptoms import Symptoms
 from sitecrawler.policy.unlabelled import surely_acts
-from sitecrawler.stages.admit import Admission, mark_as_suspect
+from sitecrawler.stages.admit import OF_A_SUSPECT, Admission, mark_as_suspect
 from sitecrawler.stages.discover import Discovery
 from sitecrawler.store.protocols import Records
 from sitecrawler.traps.clues import Clue, penalty_of
@@ -31,7 +31,6 @@ _INHERITED = (
     "early",
     "linked_under",
 )
-_OF_A_SUSPECT = ("as_guest", "may_act", "in_doubt", "label")
 _OF_THE_LINK = ("via", "doubted", "offered", "indexes", "file")
 
 
@@ -101,7 +100,7 @@ class Hops:
             known = await self._records.get(target.id)
         if known and known.is_named and risk is not Risk.NEVER:
             risk = Risk.NEVER if known.reason is Reason.ACTION else None
-            target.facts.update({x: known.facts[x] for x in _OF_A_SUSPECT if x in known.facts})  # type: ignore[literal-required, typeddict-item]
+            target.facts.update({x: known.facts[x] for x in OF_A_SUSPECT if x in known.facts})  # type: ignore[literal-required, typeddict-item]
         if target.is_start and not (risk and surely_acts(target.url)):
             return
         if target.facts.pop("start", False) or risk is Risk.NEVER:
