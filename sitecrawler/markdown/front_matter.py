@@ -12,8 +12,6 @@ from sitecrawler.policy.urls import digest
 _OURS = re.compile(r'---\ngenerator: "sitecrawler"\nurl: (".*")\nfetched_at: (".*")\n')
 _CHECKSUM = re.compile(r'\nchecksum: "(.*)"')
 _MODIFIED = re.compile(r'^modified: "([^"\\]*)"$', re.MULTILINE)
-# The query and the fragment of a link or a picture.
-_END_OF_AN_ADDRESS = re.compile(r"(\]\([^\s?#)]*)[?#][^\s)]*")
 # YAML refuses these, or ends a line at them.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _LONGEST_HEAD = 32_768
@@ -27,7 +25,6 @@ class Head(NamedTuple):
     modified: str = ""
     checksum: str = ""  # as it is stated. An earlier release stated none
     actual: str = ""  # the checksum of the file as it is now
-    wording: str = ""  # the same, without the queries and fragments of its addresses
 
     @property
     def is_unedited(self) -> bool:
@@ -49,13 +46,7 @@ class Text(NamedTuple):
 
     def checksum_as(self, head: Head) -> str:
         """The checksum that it would have with the times of that file."""
-        return _checksum(self._with_times_of(head))
-
-    def is_worded_as(self, head: Head) -> bool:
-        return _wording(self._with_times_of(head)) == head.wording
-
-    def _with_times_of(self, head: Head) -> str:
-        return "".join(_parts(head._replace(url=self.url), *self._rest(head.modified)))
+        return _checksum("".join(_parts(head._replace(url=self.url), *self._rest(head.modified))))
 
     def _rest(self, last_modified: str) -> tuple[dict[str, str], str]:
         dates = {"published": self.published, "modified": self.modified or last_modified}
@@ -87,7 +78,6 @@ def head_of(path: Path) -> Head | None:
                 modified[1] if modified else "",
                 stated[1] if stated else "",
                 _checksum(rest),
-                _wording(rest),
             )
     return None
 
@@ -102,10 +92,6 @@ def _parts(head: Head, more: Mapping[str, str], body: str) -> tuple[str, str]:
 
 def _checksum(text: str) -> str:
     return digest(_with_plain_line_ends(text))
-
-
-def _wording(text: str) -> str:
-    return _checksum(_END_OF_AN_ADDRESS.sub(r"\1", text))
 
 
 def _with_plain_line_ends(text: str) -> str:

@@ -189,8 +189,7 @@ class MarkdownPages:
         for file in files:
             self._vouch_if_same(file, text)
         for file in self._in_use(files):
-            is_same = file.head.checksum == text.checksum_as(file.head)
-            if is_same or self._differs_by_tokens(entry, text, file.head):
+            if file.head.checksum == text.checksum_as(file.head):
                 entry.facts["checksum"] = file.head.checksum
                 return
         entry.facts["checksum"] = text.checksum_as(Head(text.url, fetched_at, text.last_modified))
@@ -199,12 +198,6 @@ class MarkdownPages:
             self._counts["written"] += 1
         else:
             self._to_write[entry.url] = fetched_at, text
-
-    def _differs_by_tokens(self, entry: Entry, text: Text, head: Head) -> bool:
-        """Whether it is the earlier crawl's file, and only noise in its addresses is new."""
-        is_unchanged = entry.facts.get("change") == Change.UNCHANGED
-        was = self._earlier.find(entry.url) if self._earlier and is_unchanged else None
-        return bool(was and was.facts.get("checksum") == head.checksum and text.is_worded_as(head))
 
     def _vouch_if_same(self, file: File, text: Text | None) -> None:
         if text and not file.head.checksum and text.checksum_as(file.head) == file.head.actual:

@@ -115,7 +115,7 @@ def test_a_page_is_asked_again_if_its_random_text_repeats_by_chance(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"content": "markdown"}])
-def test_tokens_in_addresses_rewrite_no_file_and_hide_no_edit(tmp_path, options):
+def test_tokens_in_addresses_are_kept_fresh_and_hide_no_edit(tmp_path, options):
     rng = random.Random(0)
 
     def parts(n, night):
@@ -128,8 +128,8 @@ def test_tokens_in_addresses_rewrite_no_file_and_hide_no_edit(tmp_path, options)
 
     site = Site(tmp_path, parts, **options)
     assert "signature" in site.files()[0] and "email-protection#" in site.files()[0]
-    assert site.refresh() == (set(), set())
-    assert site.refresh() == ({1, 2}, {1, 2})
+    assert site.refresh() == (set(), ALL)
+    assert site.refresh() == ({1, 2}, ALL)
 
 
 @pytest.mark.parametrize("seed", range(6))
