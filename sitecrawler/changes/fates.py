@@ -6,7 +6,8 @@ It is removed only on the site's own word. Whatever the crawl could not reach is
 from typing import NamedTuple
 
 from sitecrawler.changes.crawls import StoredCrawl
-from sitecrawler.model.changes import Change
+from sitecrawler.model.changes import ACCEPTS_REMOVAL, Change
+from sitecrawler.model.ending import WITHHELD
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import READ, REFUSED, Entry, Outcome
 from sitecrawler.policy.urls import sitemap_id
@@ -16,6 +17,7 @@ from sitecrawler.reports.counts import as_shown
 from sitecrawler.reports.status import standing_of
 from sitecrawler.reports.tables import is_capped
 from sitecrawler.reports.verdict import symptoms_in
+from sitecrawler.reports.withheld import page_in_place_of
 
 _GONE = (404, 410)
 _LONGEST_WAY = 10_000
@@ -30,6 +32,7 @@ class Fate(NamedTuple):
 
 
 DISPLACED = Fate(Change.UNCHECKED, "a wall or a notice answers in its place")
+_WITHHELD = Fate(Change.UNCHECKED, "the site still lists it, but gives one page for it and others")
 
 
 class Fates:
@@ -41,6 +44,7 @@ class Fates:
         self._is_capped = is_capped(new.archive)
         self._has_pages = standing.counts.pages > 0
         self._is_walled = bool(symptoms_in(new.notes))
+        self._walls = {} if new.notes.get(ACCEPTS_REMOVAL) else new.notes.get(WITHHELD, {})
         self._ways: dict[str, bool] = {}
         was, now = old.notes["identity"], new.notes["identity"]
         has_same_ways = all(was.get(name) == now.get(name) for name in _WAYS_IN)
@@ -79,6 +83,8 @@ class Fates:
         is_notice = "notice" in end.facts and self._old.is_displaced(self.earlier(entry), end)
         if (is_walled or is_notice) and (chain.hops or end.outcome in READ):
             return DISPLACED
+        if self._walls and page_in_place_of(self._new.archive, entry) in self._walls:
+            return _WITHHELD
         if end.outcome in READ:
             return self._read_elsewhere(entry, end, bool(chain.hops))
         if chain.hops and end.reason in (Reason.REDIRECTED, Reason.OFF_SITE, Reason.NOT_HTML):

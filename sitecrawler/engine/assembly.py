@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.engine.exchange import Exchange
-from sitecrawler.engine.judging import Judge
+from sitecrawler.engine.judging import Judge, note_withheld
 from sitecrawler.engine.runner import Runner
 from sitecrawler.fetch.cookies import Jar
 from sitecrawler.fetch.looks import Looker
@@ -183,9 +183,11 @@ def assemble(
                 crawler, arguments, is_standard, ledger, config.store_html, earlier
             )
         last_step = content.last_step(crawler, ledger, closer, judge.close, refresh, markdown)
-    doubts = Doubts(admission.screen, gate, frontier, ledger, last_step) if is_signed_in else None
+    withheld = partial(note_withheld, crawler.settings, frontier, ledger, extractor)
+    last_steps: list[Callable[[], Awaitable[None]]] = [withheld, last_step]
+    doubts = Doubts(admission.screen, gate, frontier, ledger) if is_signed_in else None
     if doubts:
-        last_step = doubts.close
+        last_steps.insert(0, doubts.close)
         reviews.append(doubts.review)
     publish = partial(markdown.publish, pool.run) if markdown else None
     reader = Reader(
@@ -244,7 +246,7 @@ def assemble(
         copies.order,
     )
 
-    housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate, last_step)
+    housekeeper = Housekeeper(frontier, ledger, learning, symptoms, gate, last_steps)
     seeding = Seeding(arguments, frontier, ledger, admission, discovery)
     restorers = [
         each.restore

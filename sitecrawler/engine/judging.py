@@ -1,15 +1,24 @@
 """Lets the verdict on the whole crawl decide a run's exit code, and what a resume tries again."""
 
+from scrapy.settings import BaseSettings
+
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.extract.document import Document
 from sitecrawler.frontier.closing import Closer
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.retrying import withdraw_stand_ins
 from sitecrawler.model.changes import ACCEPTS_REMOVAL
+from sitecrawler.model.ending import WITHHELD
 from sitecrawler.model.errors import ExitCode
 from sitecrawler.model.notes import finish_reason
+from sitecrawler.model.records import Outcome, total
+from sitecrawler.policy.refusals import LEAST_FOR_A_SECTION
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.verdict import Verdict, verdict_of
+from sitecrawler.reports.withheld import find_withheld
+from sitecrawler.stages.extract import Extractor
 from sitecrawler.store.protocols import Ledger, Notes
+from sitecrawler.store.stores import reading
 
 _INCOMPLETE = "It is not complete, and fail_on names that."
 
@@ -52,3 +61,19 @@ class Judge:
     def _failure_in(self, verdict: Verdict) -> str:
         is_short = self._arguments.fails_if_incomplete and not verdict.is_complete
         return verdict.failure or _INCOMPLETE * is_short
+
+
+async def note_withheld(
+    settings: BaseSettings, frontier: Frontier, ledger: Ledger, extractor: Extractor
+) -> None:
+    """Note the pages that answer for others, for the verdict and for a refresh's sum."""
+
+    async def parse(url: str, html: str) -> Document:
+        return (await extractor.stored(url, html)).document
+
+    found = {}
+    if total(await frontier.tally(), Outcome.DUPLICATE, Outcome.REDIRECT) >= LEAST_FOR_A_SECTION:
+        await ledger.flush()
+        with reading(settings, ledger.name) as archive:
+            found = await find_withheld(archive, parse)
+    await ledger.note(WITHHELD, found)

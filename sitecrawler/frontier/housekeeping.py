@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.learning import Learning
@@ -24,9 +24,9 @@ class Housekeeper:
         learning: Learning,
         symptoms: Symptoms,
         gate: Gate,
-        last_step: Callable[[], Awaitable[None]],
+        last_steps: Sequence[Callable[[], Awaitable[None]]],
     ) -> None:
-        self._last_step = last_step
+        self._last_steps = last_steps
         self._frontier = frontier
         self._ledger = ledger
         self._learning = learning
@@ -65,7 +65,8 @@ class Housekeeper:
             if has_run and (not ledger.fleet or ending.reason in _ENDS_FOR_ALL):
                 ended = {"reason": ending.reason, "message": ending.message, "at": time.time()}
                 await ledger.note("ended", ended)
-                await self._last_step()
+                for step in self._last_steps:
+                    await step()
             await self._frontier.tally()
             self.last_notes = await ledger.notes()
         finally:

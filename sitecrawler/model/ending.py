@@ -27,6 +27,7 @@ UNSURE = "unsure"  # a URL that asked to sign in, when no page could vouch for t
 ASKED_AS_GUEST = "asked as a guest"  # a link that may act, and gave a guest no page
 GOT_AS_GUEST = "got as a guest"  # how many such links did give a page, and one of them
 GUESTS_PAGES = "a guest's pages"
+WITHHELD = "withheld"  # the pages that answer for many listed URLs, as a paywall does
 
 FINISHED = Ending("finished", ExitCode.OK, "The crawl reached its end.")
 START_ERROR = Ending("start_error", ExitCode.FAILED, "The spider's start() raised an exception.")

@@ -52,7 +52,7 @@ def continues_a_list(entry: Entry) -> bool:
 def is_a_section(refused: Sequence[Entry]) -> bool:
     """Whether the site lists them as pages, and not as a tool that every page has, such as Edit."""
     is_own = any(_OF_THE_VISITOR.match(each.url) for each in refused[:1])
-    return len(refused) >= LEAST_FOR_A_SECTION and all(map(_is_listed, refused)) and not is_own
+    return len(refused) >= LEAST_FOR_A_SECTION and all(map(is_listed, refused)) and not is_own
 
 
 def is_a_quota(refused: Sequence[Entry], last: Served) -> bool:
@@ -67,10 +67,10 @@ def asked_at(entry: Entry) -> float:
 
 def is_a_tool(entry: Entry) -> bool:
     """Whether a page beyond the start only offers it, as it may offer Edit or Reply."""
-    return entry.depth > 1 and not _is_listed(entry)
+    return entry.depth > 1 and not is_listed(entry)
 
 
-def _is_listed(entry: Entry) -> bool:
+def is_listed(entry: Entry) -> bool:
     """A URL that was read keeps only its link's penalty, and any other its link's clue."""
     return entry.penalty <= LISTED and _NOT_LISTED.isdisjoint(entry.facts.get("clue", ()))
 

@@ -22,6 +22,7 @@ from sitecrawler.policy.symptoms import symptoms_of
 from sitecrawler.reports.counts import Counts
 from sitecrawler.reports.guests import guest_warnings
 from sitecrawler.reports.rendering import render_warnings, written_too_soon
+from sitecrawler.reports.withheld import withheld_warnings
 from sitecrawler.store.protocols import Notes
 from sitecrawler.utils.text import counted
 
@@ -134,6 +135,7 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         )
     if counts.blocked and notes.get(FIRST_BLOCKED):
         warnings.append(f"URLs such as {notes[FIRST_BLOCKED]} are blocked: {REMEDIES['blocked']}.")
+    warnings += [] if symptoms else withheld_warnings(notes)
     warnings += [*guest_warnings(notes), *render_warnings(counts, notes)]
     if unchecked := notes.get(UNCHECKED):
         pages = counted(unchecked, "page")

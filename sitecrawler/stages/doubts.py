@@ -1,7 +1,5 @@
 """What becomes of a signed-in crawl's links in doubt: at their turn, later, and on a resume."""
 
-from collections.abc import Awaitable, Callable
-
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.retrying import forget_answers
 from sitecrawler.model import results
@@ -21,18 +19,12 @@ _SECONDS_TO_WAIT = 0.25
 
 class Doubts:
     def __init__(
-        self,
-        screen: ActionScreen,
-        gate: Gate,
-        frontier: Frontier,
-        ledger: Ledger,
-        last_step: Callable[[], Awaitable[None]],
+        self, screen: ActionScreen, gate: Gate, frontier: Frontier, ledger: Ledger
     ) -> None:
         self._screen = screen
         self._gate = gate
         self._frontier = frontier
         self._ledger = ledger
-        self._last_step = last_step
         self._noted: set[str] = set()
 
     async def open(self, notes: Notes) -> None:
@@ -74,7 +66,7 @@ class Doubts:
             await self._frontier.requeue([_cleared(x) for x in entries if self._is_vouched_for(x)])
 
     async def close(self) -> None:
-        """Note for the verdict what the guests got, and go on to the run's last step."""
+        """Note for the verdict what the guests got."""
         if _has_asked_a_guest(await self._ledger.notes()):
             pages, example, refused = 0, "", None
             async for entries in self._ledger.entries():
@@ -85,7 +77,6 @@ class Doubts:
                         refused = refused or entry.url
             await self._ledger.note(ASKED_AS_GUEST, refused)
             await self._ledger.note(GOT_AS_GUEST, [pages, example])
-        await self._last_step()
 
     def _is_allowed(self, entry: Entry) -> bool:
         return any(map(self._gate.allows_action, (entry.url, entry.first_url)))

@@ -1,0 +1,114 @@
+"""One page that answers for many listed URLs is named, and a refresh deletes nothing for it."""
+
+import pytest
+
+import sitecrawler
+from fixtures.pages import page, prose, urlset
+from fixtures.server import Reply, redirect
+from fixtures.simulation import Simulation
+
+PAYWALL = page("Vain tilaajille", ("/", "Etusivu"))
+OPEN = [f"/news/{n}" for n in range(30)]
+SECTIONS = {
+    "slugs": [f"/plus/{prose(n, 3)[:-1].replace(' ', '-')}" for n in range(8)],
+    "ids": [f"/plus/{n}/" for n in range(8)],
+    "queries": [f"/read.php?id={n}" for n in range(8)],
+}
+PLUS = SECTIONS["slugs"]
+
+
+def paper(links, wall=None):
+    """Each of the links gives the wall, or else a page of its own."""
+    site = {path: page(f"Story {path}", "/") for path in OPEN}
+    site |= {path: wall or page(f"Story {path}", "/") for path in links}
+    home = page("Home", *((path, prose(path, 4)) for path in site))
+    return site | {"/": home, "/tilaa": PAYWALL}
+
+
+def crawl(site, folder, order=0, night=0, **options):
+    server = Simulation(site, order)
+    server.folder = folder
+    server.epoch += night * 86_400
+    server.crawl(**options)
+    return sitecrawler.open_crawl(folder)
+
+
+@pytest.mark.parametrize("order", [0, 1])
+@pytest.mark.parametrize("wall", [PAYWALL, redirect("/tilaa", 302)], ids=["in place", "redirect"])
+@pytest.mark.parametrize("section", SECTIONS)
+def test_a_paywall_in_any_words_is_named(tmp_path, section, wall, order):
+    (warning,) = crawl(paper(SECTIONS[section], wall=wall), tmp_path, order).warnings
+    # One of the URLs that give it in place is its row.
+    assert f"lists {7 if wall == PAYWALL else 8} URLs" in warning and "paywall" in warning
+
+
+@pytest.mark.parametrize("stores_html", [True, False])
+@pytest.mark.parametrize("section", SECTIONS)
+def test_a_paywall_is_named_if_only_a_sitemap_lists_its_urls(tmp_path, section, stores_html):
+    urls = ["http://site.test" + path for path in SECTIONS[section]]
+    site = paper([]) | dict.fromkeys(SECTIONS[section], PAYWALL)
+    site["/sitemap.xml"] = Reply(urlset(urls), headers={"Content-Type": "text/xml"})
+    (warning,) = crawl(site, tmp_path, SITECRAWLER_STORE_HTML=stores_html).warnings
+    assert "lists 7 URLs" in warning
+
+
+def copies_under_session_ids():
+    site = {f"/about?s={n}": page("About") for n in range(8)}
+    return site | {path: page(path, (f"/about?s={n % 8}", "Us")) for n, path in enumerate(OPEN)}
+
+
+def aliases():
+    names = ["strcpy", "strncpy", "stpcpy", "strcat", "strncat", "strlcpy", "strlcat"]
+    site = {f"/man/{name}.html": page("Strings", body=", ".join(names)) for name in names}
+    return site | {OPEN[0]: page("Index", *site)}
+
+
+def mirrors():
+    site = {f"/v{n}/intro.html": page("Welcome") for n in range(8)}
+    return site | {OPEN[0]: page("Versions", *((path, path) for path in site))}
+
+
+def merged_pages():
+    return paper(PLUS, wall=redirect("/tilaa", 301))
+
+
+def dead_links_that_lead_home():
+    return paper(PLUS, wall=redirect("/", 302))
+
+
+@pytest.mark.parametrize(
+    "more", [copies_under_session_ids, aliases, mirrors, merged_pages, dead_links_that_lead_home]
+)
+def test_true_copies_give_no_warning(tmp_path, more):
+    found = crawl(paper([]) | more(), tmp_path)
+    assert len([*found.table("duplicates"), *found.table("redirects")]) >= 5
+    assert found.warnings == []
+
+
+class Nights:
+    def __init__(self, folder):
+        self.folder, self.night = folder, 0
+        crawl(paper(PLUS), folder / "0", markdown_dir=str(folder / "out"))
+
+    def refresh(self, site, **options):
+        """Return how many of the section's files still have their story."""
+        self.night += 1
+        since, out = self.folder / str(self.night - 1), self.folder / "out"
+        job = self.folder / str(self.night)
+        crawl(site, job, night=self.night, since=str(since), markdown_dir=str(out), **options)
+        return sum("Story /plus" in each.read_text() for each in out.rglob("*.md"))
+
+
+@pytest.mark.parametrize(
+    ("wall", "kept"), [(PAYWALL, 7), (redirect("/tilaa", 302), 8)], ids=["in place", "redirect"]
+)
+def test_files_stay_while_the_site_lists_their_pages(tmp_path, wall, kept):
+    nights, walled = Nights(tmp_path), paper(PLUS, wall=wall)
+    assert nights.refresh(walled) == nights.refresh(walled) == kept
+    assert nights.refresh(paper(PLUS)) == 8
+    assert nights.refresh(walled) == kept
+    assert nights.refresh(walled | paper([])) == 0
+
+
+def test_the_user_can_confirm_that_they_are_gone(tmp_path):
+    assert Nights(tmp_path).refresh(paper(PLUS, wall=PAYWALL), accept_removal="true") == 0
