@@ -114,3 +114,21 @@ def test_a_bad_night_leaves_all_files_and_the_next_night_goes_on(serve, tmp_path
     assert len(titles) == len(list(tmp_path.glob("pages/**/*.md"))) == 30
     assert trouble == "kill" or sorted(titles) == sorted((f"Page {n}",) for n in range(30))
     assert not list(tmp_path.rglob("*.partial")) and not (tmp_path / "next").exists()
+
+
+def test_a_kill_between_the_two_renames_loses_no_change(serve, tmp_path):
+    server = serve({"/": page("Home", "/a"), "/a": page("A")})
+    script = SCRIPT.replace("https://example.com/docs/", server.url + "/")
+
+    def night(before=""):
+        command = ["sh", "-c", before + script]
+        return subprocess.run(command, cwd=tmp_path, env=os.environ | PATH, timeout=120).returncode
+
+    assert night() == 0
+    server.site = {"/": page("Home", "/a"), "/a": page("A", body="<p>It is new.</p>")}
+    assert night('mv() { command mv "$@"; kill -9 $$; }\n') == -9
+    assert not (tmp_path / "last").exists()
+    assert night() == 0
+    changes = duckdb.sql(f"SELECT url, change FROM '{tmp_path}/changes.csv'").fetchall()
+    assert changes == [(server.url + "/a", "changed")]
+    assert {each.name for each in tmp_path.iterdir() if each.is_dir()} == {"last", "pages"}
