@@ -79,9 +79,9 @@ class Arguments:
             raise RefusedError("next_selector follows links, so it cannot go with follow=false.")
         render = values.get("render", Render.NEVER)
         typed, url_list = _starts(values, keeps_routes=bool(render))
-        tokens = UrlTokens(typed)
+        tokens = UrlTokens([*typed, *(url_list.urls_with_tokens if url_list else ())])
         typed = {tokens.hidden(url): text for url, text in typed.items()}
-        start_url = next(iter(typed), url_list.first if url_list else "")
+        start_url = next(iter(typed), tokens.hidden(url_list.first) if url_list else "")
         subdomains = values.get("subdomains", False)
         scope = _scope(start_url, typed, url_list, subdomains, values.get("folder", False))
         # A list has an end, so its own URLs need no cap.

@@ -17,15 +17,15 @@ async def send_with_tokens(
     request: Request, download: Download, tokens: UrlTokens, audience: Audience
 ) -> Response:
     """Headers and the body are restored too, since a page's script may copy the stand-in there."""
-    if request.url not in audience or GUEST in request.meta:
+    if not (site := audience.site_for(request.url)) or GUEST in request.meta:
         return await download(request)
     headers = {
-        name: [tokens.restored(each, is_encoded=name == b"Referer") for each in values]
+        name: [tokens.restored(each, site, is_encoded=name == b"Referer") for each in values]
         for name, values in request.headers.items()
     }
     is_a_form = b"urlencoded" in (request.headers.get("Content-Type") or b"")
-    body = tokens.restored(request.body, is_encoded=is_a_form)
-    sent = request.replace(url=tokens.restored(request.url), headers=headers, body=body)
+    body = tokens.restored(request.body, site, is_encoded=is_a_form)
+    sent = request.replace(url=tokens.restored(request.url, site), headers=headers, body=body)
     try:
         return (await download(sent)).replace(url=request.url)
     except Exception as error:

@@ -26,12 +26,16 @@ from sitecrawler.inputs.layout import (
 )
 from sitecrawler.inputs.loopback import url_as_meant
 from sitecrawler.model.errors import RefusedError
+from sitecrawler.policy.secrets import without_tokens
+from sitecrawler.policy.url_secrets import secrets_in
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted, without_passwords
 
 LONGEST_LINE = 100_000
 _LINES_FOR_THE_LAYOUT = 1000
 _MOST_NAMED = 20
+# More than these are signatures of single pages, and would be too slow to hide in every answer.
+_MOST_TOKENS = 20
 _SECOND_URL = re.compile(
     r"\s[,;|]?(?:https?:)?/|\s(?:[-=]>|→)|^[^?#]*[,;|]https?://|[\ufffd\x00-\x1f]"
 )
@@ -55,6 +59,7 @@ class UrlList:
         self.first = ""
         self.urls = 0
         self.origins: dict[str, None] = {}
+        self._with_tokens: dict[tuple[str, str], str] = {}  # a URL for each origin and token
         self._site = site
         self._keeps_routes = keeps_routes
         self._bad = self._remarks = 0
@@ -73,6 +78,12 @@ class UrlList:
             raise RefusedError(f"{self._what} holds no http or https URL.{hint}")
         for number, text, _ in self._first_bad:
             logger.warning("Line %d of %s is no URL: %s", number, self.name, text)
+        if len(self._with_tokens) > _MOST_TOKENS:
+            logger.warning(
+                "%s has over %d different tokens in its URLs, so rows and logs will show them.",
+                self._what,
+                _MOST_TOKENS,
+            )
 
     def __iter__(self) -> Iterator[Line]:
         self._kept.seek(0)
@@ -80,6 +91,11 @@ class UrlList:
             number, _, text = kept[:-1].partition(" ")
             is_bad = text[0] == '"'
             yield Line(int(number), json.loads(text) if is_bad else text, is_bad)
+
+    @property
+    def urls_with_tokens(self) -> list[str]:
+        """One for each token that is to be hidden."""
+        return [] if len(self._with_tokens) > _MOST_TOKENS else list(self._with_tokens.values())
 
     @property
     def identity(self) -> str:
@@ -162,8 +178,9 @@ class UrlList:
     def _remark(self, number: int, doubt: str, url: str) -> None:
         self._remarks += 1
         if self._remarks <= _MOST_NAMED:
+            shown = without_tokens(url)
             logger.warning(
-                "Line %d of %s %s. Its URL is taken to be %s", number, self.name, doubt, url
+                "Line %d of %s %s. Its URL is taken to be %s", number, self.name, doubt, shown
             )
 
     def _add(self, number: int, cell: str) -> None:
@@ -180,7 +197,7 @@ class UrlList:
         elif kind in (Kind.NO_SCHEME, Kind.HOST):
             url = url_as_meant(cell, keeps_route=self._keeps_routes)
         if url is None or _SECOND_URL.search(cell):
-            line = Line(number, without_passwords(cell)[:200], True)
+            line = Line(number, without_tokens(without_passwords(cell))[:200], True)
             self._bad += 1
             self._first_bad += [line] * (self._bad <= _MOST_NAMED)
             self._kept.write(f"{number} {json.dumps(line.text)}\n")
@@ -189,6 +206,8 @@ class UrlList:
             self._remark(number, "has a space", url)
         self.first, self.urls = self.first or url, self.urls + 1
         self.origins[origin_of(url)] = None
+        if "=" in url and len(self._with_tokens) <= _MOST_TOKENS:
+            self._with_tokens |= {(origin_of(url), value): url for _, value in secrets_in(url)}
         self._digest.update(f"{url}\n".encode())
         self._kept.write(f"{number} {url}\n")
 

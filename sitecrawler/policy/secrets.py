@@ -6,7 +6,7 @@ from typing import AnyStr
 from urllib.parse import unquote
 
 from sitecrawler.extract.links import is_http
-from sitecrawler.policy.scope import Scope, site_of
+from sitecrawler.policy.scope import Scope, Site, site_of
 from sitecrawler.policy.url_secrets import secrets_in, spellings_of
 
 _SECRET_NAME = re.compile(
@@ -14,6 +14,7 @@ _SECRET_NAME = re.compile(
 )
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[a-z])[\w+/=.~-]{20,}", re.IGNORECASE)
 _STAND_IN = "redacted-token"
+_WITHHELD = "redacted"
 
 
 def is_secret_header(name: str, value: str) -> bool:
@@ -31,7 +32,11 @@ class Audience:
         self._secure_hosts = {site_of(url)[0] for url in given if url.startswith("https:")} - plain
 
     def __contains__(self, url: str) -> bool:
-        return is_http(url) and self._scope.root_of(url) in self.sites and not self.is_exposed(url)
+        return self.site_for(url) in self.sites
+
+    def site_for(self, url: str) -> Site | None:
+        """Return the given site whose secrets the URL may be sent, if there is one."""
+        return self._scope.root_of(url) if is_http(url) and not self.is_exposed(url) else None
 
     def is_exposed(self, url: str) -> bool:
         """Whether the URL is plain http, on or below a host that was given with https."""
@@ -50,11 +55,13 @@ class UrlTokens:
 
     def __init__(self, urls: Iterable[str]) -> None:
         self._stand_ins: dict[tuple[str, str], str] = {}  # by name and value
+        self._given: set[tuple[Site | None, str]] = set()  # each value with its site
         for url in urls:
             for name, value in secrets_in(url):
                 if not value.endswith(_STAND_IN):
                     number = f"{len(self._stand_ins) + 1}-" * bool(self._stand_ins)
                     self._stand_ins.setdefault((name, value), number + _STAND_IN)
+                    self._given.add((site_of(url) if is_http(url) else None, value))
         # One token may hold another, so the longest goes first.
         by_length = sorted(self._stand_ins.items(), key=lambda each: -len(each[0][1]))
         self._spellings = [(spellings_of(*pair), stand_in) for pair, stand_in in by_length]
@@ -74,10 +81,15 @@ class UrlTokens:
                 text = re.sub(pattern, r"\g<1>" + stand_in, text)
         return text
 
-    def restored(self, text: AnyStr, is_encoded: bool = True) -> AnyStr:
-        """`is_encoded` if the text is a URL or a form, where a token is spelt as it was given."""
+    def restored(self, text: AnyStr, site: Site, is_encoded: bool = True) -> AnyStr:
+        """Put back the tokens that were given for the site.
+
+        `is_encoded` if the text is a URL or a form, where a token is spelt as it was given.
+        """
         for (_, value), stand_in in reversed(self._stand_ins.items()):
-            text = _replaced(text, stand_in, value if is_encoded else unquote(value))
+            # Another site's is replaced too, or its end would pass for the first one's stand-in.
+            own = value if is_encoded else unquote(value)
+            text = _replaced(text, stand_in, own if (site, value) in self._given else _WITHHELD)
         return text
 
 

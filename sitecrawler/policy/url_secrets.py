@@ -11,6 +11,8 @@ _PARAMETER = re.compile(r"(?=[?&]([^=&#?]+)=([^&#]+)|;([^=&#?;/]+)=([^&#?;/]+))"
 # These names may as well select a page, so their value has to be long.
 _TOKEN_NAME = re.compile(r"[\w.-]*(?:token|secret|signature)|auth|sig|jwt")
 _KEY_NAME = re.compile(r"key(?!word)|sess|^sid$|auth(?!or)|pass|credential|ticket|hmac|^code$")
+_JWT = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]+")
+_PLAIN = re.compile(r"[\w.~-]+", re.ASCII)  # it reads the same however often it is encoded
 _HEX = re.compile(r"[\da-fA-F]+")
 _ALPHABET = re.compile(r"[\w+/=.~:!*$-]+", re.ASCII)
 # Words seldom change from letters to digits or to capitals, and random text does so often.
@@ -30,6 +32,8 @@ def secrets_in(url: str) -> Iterator[tuple[str, str]]:
         name, value = found[1] or found[3], found[2] or found[4]
         if _is_secret(name.lower(), unquote(value)):
             yield name, value
+        elif "%3d" in value.lower():  # an address to return to may have a token of its own
+            yield from (each for each in secrets_in(unquote(value)) if _PLAIN.fullmatch(each[1]))
 
 
 def spellings_of(name: str, value: str) -> str:
@@ -43,7 +47,7 @@ def spellings_of(name: str, value: str) -> str:
 
 def _is_secret(name: str, value: str) -> bool:
     has_digit = any(map(str.isdigit, value))
-    if _TOKEN_NAME.fullmatch(name) or (name == "key" and has_digit):
+    if _TOKEN_NAME.fullmatch(name) or (name == "key" and has_digit) or _JWT.fullmatch(value):
         return len(value) >= _SHORTEST_TOKEN
     # Under any other name a random value is an id, and to replace it would spoil the rows' URLs.
     if not (_KEY_NAME.search(name) and _ALPHABET.fullmatch(value)) or _SLUG.search(value):

@@ -73,7 +73,8 @@ class Seeding:
             entry = Entry(digest(f"line {line.number}"), line.text, facts={"line": line.number})
             entry.facts["detail"] = f"line {line.number} of the list"
             return refused(entry, Reason.INVALID_URL)
-        entry = Entry(url_id(line.text), line.text, facts={"line": line.number, "given": True})
+        url = self._arguments.credentials.tokens.hidden(line.text)
+        entry = Entry(url_id(url), url, facts={"line": line.number, "given": True})
         if not self._arguments.follow:  # each URL is then a question of its own
             entry.id, entry.facts["verbatim"] = spelling_id(entry.url), True
         if refusal := self._admission.refusal(entry):

@@ -14,7 +14,8 @@ def check_identity(
     # A list comes first, since its first URL stands in as the start URL.
     for argument in ("url_list", *stored, *wanted):
         before, now = stored.get(argument), wanted.get(argument)
-        if argument.endswith("start_url") and before:  # an earlier release stored their tokens
+        # An earlier release stored the start URLs with their tokens.
+        if argument.endswith("start_url") and before and before != now:
             tokens = UrlTokens([stored["start_url"], *stored.get("further start_url", ())])
             before = json.loads(tokens.hidden(json.dumps(before)))
         if before != now:

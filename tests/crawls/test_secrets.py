@@ -119,6 +119,29 @@ def test_a_start_urls_token_reaches_the_site_and_no_output(serve, either, name):
     assert SECRET not in "\n".join(texts)
 
 
+@pytest.mark.parametrize("starts_apart", [False, True])
+def test_a_listed_token_reaches_its_own_site_and_no_output(serve, crawl, tmp_path, starts_apart):
+    tokens = SECRET, SECRET[::-1]
+    bait = "/b?access_token=redacted-token&too=2-redacted-token"
+    servers = [serve({f"/a?access_token={each}": page(each[:4], bait)}) for each in tokens]
+    urls = [f"{one.url}/a?access_token={each}" for one, each in zip(servers, tokens, strict=True)]
+    (listed := tmp_path / "urls.txt").write_text("\n".join(urls[starts_apart:]))
+    log = crawl.run(urls[0] if starts_apart else None, url_list=str(listed)).log
+    assert len(crawl.feed()) == 2
+    files = [each for each in crawl.folder.rglob("*") if each.is_file() and each != listed]
+    written = log + "".join(each.read_bytes().decode("latin-1") for each in files)
+    for token, other in zip(tokens, reversed(servers), strict=True):
+        assert token not in written and not any(token in hit.path for hit in other.hits)
+
+
+def test_a_list_of_signed_addresses_keeps_them(tmp_path):
+    paths = [f"/{n}?signature={SECRET}{n:02}" for n in range(25)]
+    (listed := tmp_path / "urls.txt").write_text("".join(f"http://site.test{x}\n" for x in paths))
+    server = Simulation({path: page(path) for path in paths})
+    rows = server.crawl(start_url=None, url_list=str(listed))
+    assert {row["url"] for row in rows} == {server.url + path for path in paths}
+
+
 def test_a_timeout_does_not_name_the_token(serve, crawl):
     server = serve(lambda hit: Reply(until=lambda: False) if "?" in hit.path else None)
     url = f"{server.url}/?access_token={SECRET}"
@@ -151,6 +174,9 @@ def test_a_token_is_hidden_however_the_site_spells_it(name, given):
         ("?subscription-key=0f8fad5bd9cb469fa16570867728950e", True),
         ("?PHPSESSID=el4ukv0kqbvoirg7nkp4dncpk3", True),
         (";jsessionid=1A530637289A03B07199A44E8D531427", True),
+        ("?t=eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiI3In0.c2lnbmF0dXJl", True),
+        ("?next=%2Fa%3Faccess_token%3Dq81LmZ0p7Xc2", True),
+        ("?next=%2Fa%3Fid%3Dq81LmZ0p7Xc2", False),
         ("?h=2fd4e1c67a2d28fced849ee1bb76e7391b93eb12", False),
         ("?at=2fd4e1c67a2d28fced849ee1bb76e7391b93eb12", False),
         ("?docId=1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74OgvE2upms", False),
