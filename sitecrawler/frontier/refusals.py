@@ -20,6 +20,7 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.policy.access import is_for_signing_in
 from sitecrawler.policy.aftermath import is_ban
+from sitecrawler.policy.link_address import is_a_download
 from sitecrawler.policy.looks import Look
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.refusals import (
@@ -136,6 +137,8 @@ class RefusalReview:
 
     async def _wall_at(self, entry: Entry) -> _Wall | None:
         """Return what answered in the URL's place, if that may be a wall."""
+        if is_a_download(entry.url):  # a site may keep its files for members, and hide no page
+            return None
         if entry.outcome is Outcome.BROKEN and entry.group in (REFUSED, BLOCKED):
             return _Wall(is_named=True) if _asks_to_sign_in(entry) else None
         end = entry
@@ -151,8 +154,11 @@ class RefusalReview:
         is_named, is_sent_there = gate not in ("", INTERSTITIAL), leads_back(end.url, entry.url)
         if gate and is_sent_there:
             return _Wall(is_named, end.url.partition("?")[0])
-        is_a_detour = is_sent_there and is_redirect and end.outcome in READ
-        if gate or (is_a_detour and entry.facts["hops"][-1]["status"] not in PERMANENT_STATUSES):
+        is_temporary = is_redirect and entry.facts["hops"][-1]["status"] not in PERMANENT_STATUSES
+        is_a_detour = is_sent_there and is_temporary
+        if is_a_detour and end.reason is Reason.OFF_SITE:
+            return _Wall(is_named, end.url.partition("?")[0])
+        if gate or (is_a_detour and end.outcome in READ):
             return _Wall(is_named, end.facts.get("likeness") or end.facts.get("original", end.id))
         return None
 

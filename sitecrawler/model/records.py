@@ -21,8 +21,8 @@ ASKED_FOR = -1
 # The highest penalty of a URL that the site lists. A listing counts until the page has its verdict.
 LISTED = 1
 
-# The statuses by which a site refuses a URL that it has.
-REFUSALS = (401, 402, 403, 406)
+# The statuses by which a site refuses a URL that it has, those of well-known firewalls among them.
+REFUSALS = (401, 402, 403, 406, 418, 420, 444, 451, 509, 999)
 
 # Groups besides the traps', whose names begin with / or ?, and those named for a reason.
 BLOCKED = "blocked"  # refused because of the crawler, where REFUSED are closed to everyone
@@ -149,6 +149,7 @@ class Facts(TypedDict, total=False):
     gate: str  # the kind of wall that it may be, such as "sign-in"
     likeness: str  # if so, a hash that the same wall has at any URL
     lost_text: str  # in a refresh: the words that it has gained, if most of its own have gone
+    is_paged: bool  # it may be a wall, and its link led to a later page of a list
     is_walled: bool  # a sign-in or consent page has proved to keep the crawler from it
     is_limited: bool  # its 403 proved to be a limiter's or a quota's
     asked_at: float  # when it was first requested

@@ -42,6 +42,8 @@ def pattern_of(url: str) -> str:
 
 def continues_a_list(entry: Entry) -> bool:
     """Whether the URL is a later page of the list that links to it."""
+    if "paged" in entry.facts.get("clue", ()) or "is_paged" in entry.facts:
+        return True
     url, referrer = entry.url.rstrip("/"), entry.referrer.rstrip("/")
     if _PAGE_NUMBER.search(url):
         return _first_page(url) == _first_page(referrer)
@@ -52,7 +54,8 @@ def continues_a_list(entry: Entry) -> bool:
 def is_a_section(refused: Sequence[Entry]) -> bool:
     """Whether the site lists them as pages, and not as a tool that every page has, such as Edit."""
     is_own = any(_OF_THE_VISITOR.match(each.url) for each in refused[:1])
-    return len(refused) >= LEAST_FOR_A_SECTION and all(map(is_listed, refused)) and not is_own
+    listed = sum(map(is_listed, refused))
+    return listed >= LEAST_FOR_A_SECTION and 2 * listed > len(refused) and not is_own
 
 
 def is_a_quota(refused: Sequence[Entry], last: Served) -> bool:

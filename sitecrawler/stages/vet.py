@@ -102,6 +102,8 @@ class Vetting:
             entry.facts.pop(name, None)  # type: ignore[misc]
         if not self._is_only_a_box(page, look) and look.gate:
             entry.facts |= {"gate": look.gate, "likeness": look.likeness}
+            if continues_a_list(entry):
+                entry.facts["is_paged"] = True
         is_blank = not (page.document.word_count or page.document.pictures or look.links)
         if not instead and (look.notice or is_blank):
             entry.facts["notice"] = "" if is_blank else look.label

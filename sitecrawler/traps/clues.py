@@ -12,7 +12,7 @@ from sitecrawler.traps.shapes import HASH, Shape, is_id, stride
 PAGE = "{page}"
 
 _SPACES = re.compile(r"[\s_+]")
-_NUMBER = re.compile(r"(?:\D*[=_-]|[a-zA-Z]*)(\d{1,9})(?:\.[a-z]{2,5})?")
+_NUMBER = re.compile(r"(?:\w*=|\D*[=_-]|[a-zA-Z]*)(\d{1,9})(?:\.[a-z]{2,5})?")
 _DIGITS = re.compile(r"\d+")
 _NUMBER_OR_HASH = re.compile(r"[0-9a-f]{7,}|\d+")
 _EXTENSION = re.compile(r"\.[a-z]{2,5}$")
@@ -37,6 +37,7 @@ class Clue(TypedDict, total=False):
     text: str  # of a link that may be a view
     returns: bool  # it carries its page's address in a parameter
     turn: int  # it turns a page: 0 of a plain list, 1 of one with a filter, 2 with more
+    paged: bool  # it turns a page of a list whose first page has no number, so it is no id
     counted: bool  # its page says "57 of 600"
     period: bool  # it leads to another month
     month_form: str  # the look of the month that lists this day

@@ -1,5 +1,6 @@
 """Sorts a page's links, and notes with each what the page knew of it."""
 
+import re
 from collections import Counter
 from collections.abc import Container
 from functools import cached_property
@@ -12,6 +13,8 @@ from sitecrawler.traps.memory import Memory, fingerprint
 from sitecrawler.traps.rules import calendars, chains
 from sitecrawler.traps.shapes import FILE_ENDINGS, Shape, shape_of
 from sitecrawler.traps.sorts import Sort
+
+_WORD = re.compile(r"[^\W\d_]{3,}")
 
 
 class Links:
@@ -72,7 +75,8 @@ class Links:
         if url in self._forms:
             return Clue(month_form=self._forms[url])
         if url in self._turns:
-            return Clue(turn=self._level())
+            turn = Clue(turn=self._level())
+            return turn | {"paged": True} if self._is_paged(link, text) else turn
         clue = Clue(filter=True) if is_filter(own, link) else Clue()
         if link.date:
             return clue
@@ -84,6 +88,12 @@ class Links:
             if self._views.returns(link):
                 clue["returns"] = True
         return clue
+
+    def _is_paged(self, link: Shape, text: str) -> bool:
+        """An entry such as /blog/figs-2 also adds a number, but its label repeats its URL."""
+        if link.family == self._page.shape.family:
+            return "paged" in self._page.page.clue
+        return not any(word in link.key.lower() for word in _WORD.findall(text.lower()))
 
     def _sort(self, link: Shape, text: str, clue: Clue) -> None:
         """Leaves the clue as it is for a listed link."""

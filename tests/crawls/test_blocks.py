@@ -65,7 +65,8 @@ def test_a_limiter_that_answers_403_is_waited_for(tmp_path, headers, order):
 
 @pytest.mark.parametrize("order", [0, 1, 2])
 @pytest.mark.parametrize(
-    "refusal", [*(Reply("No", status) for status in (401, 402, 403, 406)), redirect("/login")]
+    "refusal",
+    [*(Reply("No", status) for status in (401, 402, 403, 406, 509, 999)), redirect("/login")],
 )
 def test_a_quota_that_still_serves_the_old_pages_is_not_complete(tmp_path, refusal, order):
     pages, read = shop() | {"/login": SIGN_IN}, set()
@@ -101,6 +102,19 @@ def test_one_blocked_page_of_a_list_is_not_complete_and_a_resume_gets_it(tmp_pat
     assert crawl.complete and rows >= set(site)
 
 
+@pytest.mark.parametrize("wall", ["challenge in other words", "403", "sign-in", "redirect"])
+@pytest.mark.parametrize(
+    ("pager", "blocked"), [("?strona={}", 2), ("?PAGEN_1={}", 3), ("/list_{}.html", 2)]
+)
+def test_a_pager_is_known_in_any_words(tmp_path, wall, pager, blocked):
+    def respelt(text):
+        return re.sub(r"\?page=(\d)", lambda found: pager.format(found[1]), text)
+
+    site = {respelt(path): respelt(html) for path, html in paged().items()}
+    site |= {"/list" + pager.format(blocked): WALLS[wall], "/login?next=/list": SIGN_IN}
+    assert not simulated(site, tmp_path)[1].complete
+
+
 @pytest.mark.parametrize("wall", ["challenge", "challenge with a 403", "403", "401", "redirect"])
 def test_one_that_relents_is_fetched_in_the_same_run(tmp_path, wall):
     site, until = paged(), Simulation.epoch + 5
@@ -117,6 +131,7 @@ SECTION_WALLS = {
     "form": AGE_GATE,
     "request id": lambda hit: f"{NOINDEX}<iframe src='/check?id={time.time()}'></iframe>{hit.path}",
     "way back": lambda hit: redirect(f"/tilaa?paluu={hit.path}"),
+    "other site": lambda hit: redirect(f"http://vahti.test/?paluu=http://site.test{hit.path}"),
 }
 
 
@@ -152,6 +167,10 @@ LIKE_WALLS = {
     "account": {f"/account/{name}": redirect("/login") for name in "abcdef"} | {"/login": SIGN_IN},
     "replies": {"/login": SIGN_IN}
     | {f"/t/{n}": page(f"Topic {n}", "/", (f"/reply?to={n}", "Reply")) for n in range(9)},
+    "files": {f"/dl/{n}.pdf": redirect("/login") for n in range(9)} | {"/login": SIGN_IN},
+    "next item": {f"/see?id={n}": page(f"See {n}", (f"/see?id={n + 1}", "On")) for n in (7, 8)}
+    | {"/see?id=9": Reply("No", 403)},
+    "sequel": {"/b": page("Blog", ("/b/figs-2", "More figs")), "/b/figs-2": Reply("No", 403)},
     "authors": {f"/by/{n}": redirect("/authors/") for n in range(30)} | {"/authors/": page("All")},
     "recipes": {f"/r/{n}": redirect(f"/recipes/cookies{n}") for n in range(6)},
     "missing": {f"/i/{n}": page("Not here", "/", body="<form></form>") for n in range(9)},
