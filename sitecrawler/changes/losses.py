@@ -8,13 +8,16 @@ from urllib.parse import unquote
 from sitecrawler.changes.compare import Version
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.model.changes import Change, PageChange
+from sitecrawler.model.ending import WITHHELD
 from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import BLOCKED, READ, Outcome
+from sitecrawler.reports.withheld import Withheld, led_away
 
 _WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\ua4cf]|[^\W\d_]+")
 _LEAST_LOST = 10  # words
 _MOST_GAINED = 50
 _LEAST_PAGES = 5
+_MOST_WALLS = 5000
 _SHUT_OUT = (Reason.ROBOTS, Reason.SIGN_IN, Reason.NOT_HTML, Reason.REDIRECTED)
 
 
@@ -53,7 +56,7 @@ class Losses:
         self._earlier, self._own = earlier, own
         self._gone = 0
         self._targets: set[str] = set()
-        self._gains: list[list[str]] = []
+        self._gains: dict[str, list[str]] = {}  # by URL
         self.compared = 0
 
     def add(self, row: PageChange) -> None:
@@ -72,12 +75,33 @@ class Losses:
             is_unwanted = "document" in was.facts and now.reason is Reason.NOT_HTML
             self._gone += (has_answered or now.reason in _SHUT_OUT) and not is_unwanted
         elif now and "lost_text" in now.facts:
-            self._gains.append(now.facts["lost_text"].split())
+            self._gains[row.url] = now.facts["lost_text"].split()
 
     @property
     def gone(self) -> int:
-        """A page that has lost its text is gone if it has no words in its place but the others'."""
-        pages = Counter(word for words in self._gains for word in words)
+        return self._gone + len(self.emptied)
+
+    @property
+    def emptied(self) -> list[str]:
+        """The URLs of pages that have lost their text, and have only the others' words instead."""
+        pages = Counter(word for words in self._gains.values() for word in words)
         shared = {word for word, count in pages.items() if 2 * count > len(self._gains)}
-        emptied = sum(2 * len(shared.intersection(each)) >= len(each) for each in self._gains)
-        return self._gone + emptied * (emptied >= _LEAST_PAGES)
+        gains = self._gains.items()
+        urls = [url for url, words in gains if 2 * len(shared.intersection(words)) >= len(words)]
+        return urls if len(urls) >= _LEAST_PAGES else []
+
+
+def walls_in(own: StoredCrawl, earlier: StoredCrawl) -> Withheld:
+    """Find the pages that answer for two or more URLs which each had a page of their own."""
+    counts, examples = Counter[str](), dict[str, str]()
+    for page_id, entry in led_away(own.archive):
+        if entry.id in earlier.unchecked or earlier.is_row(earlier.find(entry.url)):
+            counts[page_id] += 1
+            examples[page_id] = min(entry.url, examples.get(page_id, entry.url))
+    walls, known = {}, earlier.notes.get(WITHHELD, {})
+    for page_id, count in counts.most_common(_MOST_WALLS):
+        # The URL that has the wall's row may be one of the two.
+        page = own.archive.entry(page_id)
+        if page and (count > 1 or "lost_text" in page.facts or page_id in known):
+            walls[page_id] = count, examples[page_id], page.url
+    return walls

@@ -87,10 +87,11 @@ def last_step(
     async def step() -> None:
         await ledger.flush()
         with reading(crawler.settings, ledger.name) as archive:
+            own = StoredCrawl(archive)
             if refresh:
-                await refresh.sum_up(StoredCrawl(archive))
+                await refresh.sum_up(own)
             await judge()
             if markdown and closer.has_succeeded:
-                markdown.complete(StoredCrawl(archive), refresh.earlier if refresh else None)
+                markdown.complete(own, refresh.earlier if refresh else None)
 
     return step

@@ -15,12 +15,13 @@ from sitecrawler.changes.columns import Columns, Side
 from sitecrawler.changes.compare import Difference, Version, noisy_text
 from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.diff import Diff
-from sitecrawler.changes.losses import Losses, OwnText
+from sitecrawler.changes.losses import Losses, OwnText, walls_in
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.fetch.meta import NOT_MODIFIED
 from sitecrawler.frontier.frontier import Frontier, refused
 from sitecrawler.items import Page
 from sitecrawler.model.changes import CHANGES, CONFIRMED, REFRESHES, Change, PageChange
+from sitecrawler.model.ending import WITHHELD
 from sitecrawler.model.errors import RefusedError
 from sitecrawler.model.notes import finish_reason
 from sitecrawler.model.reasons import TRAP_REASONS, Reason
@@ -224,6 +225,9 @@ class Refresh:
 
     async def sum_up(self, own: StoredCrawl) -> None:
         """Notes what has changed, so that the summary and the report need no earlier crawl."""
+        with store_errors(self.earlier.archive.name):
+            own.notes[WITHHELD] = walls_in(own, self.earlier) | own.notes[WITHHELD]
+        await self._ledger.note(WITHHELD, own.notes[WITHHELD])
         diff, counts, rows = Diff(self.earlier, own), Counter[str](), list[PageChange]()
         losses = Losses(self.earlier, own)
         with store_errors(self.earlier.archive.name):
@@ -236,6 +240,8 @@ class Refresh:
                     rows.append(row._replace(title=title, before=before, after=after))
         counts[Change.UNCHANGED] = diff.unchanged
         noted = {"counts": counts, "rows": rows, "gone": losses.gone, **asdict(diff.on_trust)}
+        if emptied := losses.emptied:
+            noted["emptied"] = len(emptied), min(emptied)
         await self._ledger.note(CHANGES, noted | {"earlier": losses.compared + diff.unchanged})
 
     def close(self) -> None:

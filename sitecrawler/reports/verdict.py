@@ -135,7 +135,7 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
         )
     if counts.blocked and notes.get(FIRST_BLOCKED):
         warnings.append(f"URLs such as {notes[FIRST_BLOCKED]} are blocked: {REMEDIES['blocked']}.")
-    warnings += [] if symptoms else withheld_warnings(notes)
+    warnings += [] if symptoms or gone else withheld_warnings(notes) + _emptied(notes)
     warnings += [*guest_warnings(notes), *render_warnings(counts, notes)]
     if unchecked := notes.get(UNCHECKED):
         pages = counted(unchecked, "page")
@@ -170,6 +170,15 @@ def _mass_removal(notes: Notes) -> str:
         "text, so nothing was deleted or replaced. If the site has really removed them, resume "
         "with -a accept_removal=true"
     )
+
+
+def _emptied(notes: Notes) -> list[str]:
+    count, example = (notes.get(CHANGES) or {}).get("emptied", (0, ""))
+    warning = (
+        f"{counted(count, 'page')}, such as {example}, have lost most of their text and gained "
+        "none of their own. They may show a paywall or an error message."
+    )
+    return [warning] if count else []
 
 
 def is_a_loss(skipped_for: str) -> bool:

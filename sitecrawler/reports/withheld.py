@@ -32,14 +32,16 @@ _EXTENSION = re.compile(r"(?:/index)?\.[a-z]{2,5}$")
 
 # Takes a page's URL and HTML.
 Parse = Callable[[str, str], Awaitable[Document]]
+# By a wall's id: the number of URLs behind it, one of them, and its own URL.
+Withheld = dict[str, tuple[int, str, str]]
 
 
-async def find_withheld(archive: Archive, parse: Parse) -> dict[str, tuple[int, str, str]]:
-    """Map the id of each such wall to the number of URLs behind it, one of them, and its URL."""
-    counts = Counter(page_id for page_id, _ in _led_elsewhere(archive))
+async def find_withheld(archive: Archive, parse: Parse) -> Withheld:
+    """Find the walls by the names of the URLs behind them."""
+    counts = Counter(page_id for page_id, _ in _listed_and_led_away(archive))
     suspects = {each for each, n in counts.most_common(_MOST_PAGES) if n >= LEAST_FOR_A_SECTION}
     samples = defaultdict[str, list[Entry]](list)
-    for page_id, entry in _led_elsewhere(archive) if suspects else ():
+    for page_id, entry in _listed_and_led_away(archive) if suspects else ():
         if page_id in suspects:
             # Ids are hashes, so the lowest are a fair pick in any order of answers.
             picked = [*samples[page_id], entry]
@@ -58,8 +60,8 @@ async def find_withheld(archive: Archive, parse: Parse) -> dict[str, tuple[int, 
 
 
 def page_in_place_of(archive: Archive, entry: Entry) -> str:
-    """Return the id of any page that a listed URL repeats, or redirects to temporarily."""
-    if not (entry.is_named and is_listed(entry)) or continues_a_list(entry):
+    """Return the id of any page that a linked URL repeats, or redirects to temporarily."""
+    if not entry.is_named or continues_a_list(entry):
         return ""
     chain = chain_from(archive, entry)
     is_temporary = any(hop["status"] not in PERMANENT_STATUSES for hop in chain.hops)
@@ -72,13 +74,18 @@ def page_in_place_of(archive: Archive, entry: Entry) -> str:
 
 def withheld_warnings(notes: Notes) -> list[str]:
     return [
-        f"The site lists {counted(count, 'URL')}, such as {example}, and gives the page {url} for "
-        "all of them. If that is a paywall or an error page, their own content was not read."
+        f"The site gives the page {url} for {counted(count, 'other URL')} that it lists, such as "
+        f"{example}. If that is a paywall or an error page, their own content was not read."
         for count, example, url in sorted(notes.get(WITHHELD, {}).values(), reverse=True)
     ][:_MOST_NAMED]
 
 
-def _led_elsewhere(archive: Archive) -> Iterator[tuple[str, Entry]]:
+def _listed_and_led_away(archive: Archive) -> Iterator[tuple[str, Entry]]:
+    return (each for each in led_away(archive) if is_listed(each[1]))
+
+
+def led_away(archive: Archive) -> Iterator[tuple[str, Entry]]:
+    """Yield each linked URL that gives another page, after that page's id."""
     for entry in archive.entries([Outcome.DUPLICATE, Outcome.REDIRECT]):
         if page_id := page_in_place_of(archive, entry):
             yield page_id, entry

@@ -39,7 +39,7 @@ def crawl(site, folder, order=0, night=0, **options):
 def test_a_paywall_in_any_words_is_named(tmp_path, section, wall, order):
     (warning,) = crawl(paper(SECTIONS[section], wall=wall), tmp_path, order).warnings
     # One of the URLs that give it in place is its row.
-    assert f"lists {7 if wall == PAYWALL else 8} URLs" in warning and "paywall" in warning
+    assert f"for {7 if wall == PAYWALL else 8} other URLs" in warning and "paywall" in warning
 
 
 @pytest.mark.parametrize("stores_html", [True, False])
@@ -49,7 +49,7 @@ def test_a_paywall_is_named_if_only_a_sitemap_lists_its_urls(tmp_path, section, 
     site = paper([]) | dict.fromkeys(SECTIONS[section], PAYWALL)
     site["/sitemap.xml"] = Reply(urlset(urls), headers={"Content-Type": "text/xml"})
     (warning,) = crawl(site, tmp_path, SITECRAWLER_STORE_HTML=stores_html).warnings
-    assert "lists 7 URLs" in warning
+    assert "for 7 other URLs" in warning
 
 
 def copies_under_session_ids():
@@ -95,7 +95,8 @@ class Nights:
         self.night += 1
         since, out = self.folder / str(self.night - 1), self.folder / "out"
         job = self.folder / str(self.night)
-        crawl(site, job, night=self.night, since=str(since), markdown_dir=str(out), **options)
+        found = crawl(site, job, 0, self.night, since=str(since), markdown_dir=str(out), **options)
+        self.warnings = found.warnings
         return sum("Story /plus" in each.read_text() for each in out.rglob("*.md"))
 
 
@@ -108,6 +109,23 @@ def test_files_stay_while_the_site_lists_their_pages(tmp_path, wall, kept):
     assert nights.refresh(paper(PLUS)) == 8
     assert nights.refresh(walled) == kept
     assert nights.refresh(walled | paper([])) == 0
+
+
+@pytest.mark.parametrize(
+    ("wall", "kept"), [(PAYWALL, 7), (redirect("/", 302), 8)], ids=["in place", "sent home"]
+)
+def test_two_earlier_pages_are_evidence_enough(tmp_path, wall, kept):
+    nights, walled = Nights(tmp_path), paper(PLUS) | dict.fromkeys(PLUS[:2], wall)
+    assert nights.refresh(walled) == nights.refresh(walled) == kept
+    assert len(nights.warnings) == 1
+
+
+def test_pages_that_keep_only_their_titles_are_named(tmp_path):
+    emptied = {path: f"<title>Story {path}</title><p>Sisältöä ei voitu ladata." for path in PLUS}
+    nights = Nights(tmp_path)
+    nights.refresh(paper(PLUS) | emptied)
+    (warning,) = nights.warnings
+    assert warning.startswith(f"8 pages, such as http://site.test{min(PLUS)}, have lost")
 
 
 def test_the_user_can_confirm_that_they_are_gone(tmp_path):
