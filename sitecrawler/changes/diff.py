@@ -11,7 +11,7 @@ from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.changes.fates import DISPLACED, Fate, Fates
 from sitecrawler.changes.noise import Noise, on_most_pages
 from sitecrawler.model.changes import CONFIRMED, REFRESHES, Change, PageChange
-from sitecrawler.model.records import READ, Entry, Facts, Outcome
+from sitecrawler.model.records import BLOCKED, READ, Entry, Facts, Outcome
 from sitecrawler.policy.scope import scope_in
 from sitecrawler.policy.urls import url_id
 from sitecrawler.utils.scratch import Scratch
@@ -74,7 +74,7 @@ class Diff:
                 self.unchanged += not what
                 if not what:
                     self.on_trust.count(now.facts)
-                if what and old.is_displaced(entry, now):
+                if what and (now.group == BLOCKED or old.is_displaced(entry, now)):
                     yield _row_for(entry.url, old.row(entry)["title"], DISPLACED), None
                 elif what:
                     title = new.row(now)["title"]

@@ -9,7 +9,7 @@ from sitecrawler.changes.crawls import StoredCrawl
 from sitecrawler.model.changes import ACCEPTS_REMOVAL, Change
 from sitecrawler.model.ending import WITHHELD
 from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import READ, REFUSED, Entry, Outcome
+from sitecrawler.model.records import BLOCKED, READ, REFUSED, Entry, Outcome
 from sitecrawler.policy.urls import sitemap_id
 from sitecrawler.policy.walls import wall_named_by
 from sitecrawler.reports.chains import chain_from
@@ -83,6 +83,8 @@ class Fates:
         is_notice = "notice" in end.facts and self._old.is_displaced(self.earlier(entry), end)
         if (is_walled or is_notice) and (chain.hops or end.outcome in READ):
             return DISPLACED
+        if entry.group == BLOCKED:
+            return DISPLACED if chain.hops or end.outcome in READ else unchecked
         if self._walls and page_in_place_of(self._new.archive, entry) in self._walls:
             return _WITHHELD
         if end.outcome in READ:

@@ -21,7 +21,7 @@ from sitecrawler.markdown.folder import File, Folder
 from sitecrawler.markdown.front_matter import Head, Text
 from sitecrawler.model.changes import Change
 from sitecrawler.model.errors import CrawlError, RefusedError
-from sitecrawler.model.records import READ, Entry
+from sitecrawler.model.records import BLOCKED, READ, Entry
 from sitecrawler.policy.urls import digest
 from sitecrawler.store.protocols import Notes
 from sitecrawler.utils.log import logger
@@ -105,6 +105,9 @@ class MarkdownPages:
             for url in [url for url in self._to_write if not own.is_row(own.find(url))]:
                 del self._to_write[url]
             for page in own.rows():
+                if page.group == BLOCKED:  # a wall's text does not replace the page's
+                    self._to_write.pop(page.url, None)
+                    continue
                 if page.url in self._to_write or self._is_current(page):
                     continue
                 if text := self._stored_text(own, page):

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from sitecrawler.extract.document import Document
 from sitecrawler.model.ending import WITHHELD
 from sitecrawler.model.records import BLOCKED, READ, Entry, Outcome
+from sitecrawler.policy.link_address import is_a_download
 from sitecrawler.policy.redirects import PERMANENT_STATUSES
 from sitecrawler.policy.refusals import LEAST_FOR_A_SECTION, continues_a_list, is_listed
 from sitecrawler.policy.urls import url_id
@@ -81,7 +82,9 @@ def withheld_warnings(notes: Notes) -> list[str]:
 
 
 def _listed_and_led_away(archive: Archive) -> Iterator[tuple[str, Entry]]:
-    return (each for each in led_away(archive) if is_listed(each[1]))
+    for page_id, entry in led_away(archive):
+        if is_listed(entry) and not is_a_download(entry.url):
+            yield page_id, entry
 
 
 def led_away(archive: Archive) -> Iterator[tuple[str, Entry]]:

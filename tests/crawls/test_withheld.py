@@ -8,6 +8,7 @@ from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
 
 PAYWALL = page("Vain tilaajille", ("/", "Etusivu"))
+SIGN_IN = page("Kirjaudu", "/", body="<form method=post><input type=password name=p></form>")
 OPEN = [f"/news/{n}" for n in range(30)]
 SECTIONS = {
     "slugs": [f"/plus/{prose(n, 3)[:-1].replace(' ', '-')}" for n in range(8)],
@@ -118,6 +119,16 @@ def test_two_earlier_pages_are_evidence_enough(tmp_path, wall, kept):
     nights, walled = Nights(tmp_path), paper(PLUS) | dict.fromkeys(PLUS[:2], wall)
     assert nights.refresh(walled) == nights.refresh(walled) == kept
     assert len(nights.warnings) == 1
+
+
+@pytest.mark.parametrize("wall", [SIGN_IN, redirect("/tilaa?paluu=", 302)], ids=["form", "detour"])
+def test_blocked_pages_keep_their_files_in_a_run_that_succeeds(tmp_path, wall):
+    walled = paper(PLUS, wall=wall) | {"/tilaa?paluu=": SIGN_IN}
+    walled |= {f"/more/{n}": page(f"More {n}") for n in range(160)}
+    walled[OPEN[0]] = page("More", *((f"/more/{n}", f"More {n}") for n in range(160)))
+    nights = Nights(tmp_path)
+    assert nights.refresh(walled) == nights.refresh(walled) == 8
+    assert "blocked" in nights.warnings[0] and (tmp_path / "out/more/7.md").exists()
 
 
 def test_pages_that_keep_only_their_titles_are_named(tmp_path):
