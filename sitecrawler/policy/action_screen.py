@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sitecrawler.extract.controls import Controls
 from sitecrawler.policy.actions import says_sign_out
-from sitecrawler.policy.link_address import Address, Pair, address_of
+from sitecrawler.policy.link_address import Address, Pair, address_of, is_a_download
 from sitecrawler.policy.link_labels import Labelled, Labels, labelled
 from sitecrawler.policy.link_tokens import digests_in, has_token, is_a_cursor, sent_everywhere
 from sitecrawler.policy.link_words import may_act, names_a_view, words_in
@@ -83,6 +83,8 @@ class ActionScreen:
             risk = _sure_risk(link, page, self._is_in_a_list_of_slugs(link.address))
             if doubt := risk or (not is_like_the_page and self._doubt(link, page)):
                 risks[link.url] = doubt
+            elif not (link.address.ids or link.address.choices) and labels.is_a_listed_name(link):
+                self.vouch_for(link.url)
         return risks
 
     def _doubt(self, link: Labelled, page: _Page) -> Risk | str:
@@ -91,6 +93,9 @@ class ActionScreen:
             return Risk.DOUBT
         if address.has_verb(words) and not (labels.is_an_entry(link) or self._is_slug(link, page)):
             return Risk.DOUBT
+        joined = None if link.reads or link.url in page.controls.tabs else labels.joined_verb(link)
+        if joined and not is_a_download(link.url):
+            return Risk.DOUBT if labels.is_of_the_page(joined.item) else self._count(*joined)
         if address.is_file or (address.is_a_view(words) and not may_act(words)):
             return ""
         if not link.reads and _is_a_button(link, page):

@@ -36,6 +36,7 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y
 _DATE = re.compile(rf"(?<=/)(?:19|20)\d\d(?:(?:/\d\d?){{1,2}}(?=/)|(?=/{_MONTH}(?:/|$)))")
 _EXTENSION = re.compile(r"\.[a-z]\w{1,5}$")
 _DOWNLOAD = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|zip|gz|png|jpe?g|mp[34])$", re.I)
+_NUMBERED = re.compile(r"(?P<head>(?:\D*[-_,.])?)(?P<number>\d+)(?:[-_,.](?P<tail>\D+))?")
 _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 
 
@@ -104,6 +105,12 @@ class Address(NamedTuple):
         if not places and self.frame_of_owner and _PEOPLE.fullmatch(segments[-3]):
             return self.name
         return segments[places[-1]] if places and places[-1] < len(segments) else ""
+
+    @property
+    def numbered(self) -> tuple[str, str, str]:
+        """Its last segment around its one number, as in order-103-cancel. Empty if it has none."""
+        found = _NUMBERED.fullmatch(self.name)
+        return (found["head"], found["number"], found["tail"] or "") if found else ("", "", "")
 
     def has_verb(self, label: Container[str] = ()) -> bool:
         """Whether a word that is not known to read follows its item, or is its `action`."""

@@ -5,19 +5,23 @@ item is usually shown elsewhere: by an earlier link, in the text beside it, or b
 """
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from sitecrawler.policy.link_address import Address, Frame
-from sitecrawler.policy.link_words import may_act, reads, words_in
+from sitecrawler.policy.link_words import is_a_thing, may_act, names_a_view, reads, words_in
 
 # A name may stand with no space in the text of a script such as Japanese.
 _TERM = re.compile(r"[\da-z\u00df-\u052f]+|[^\W_\da-z\u00df-\u052f]+")
 _ARROWS = "<>«»‹›←→…. "  # Any other symbol counts as a word.
 _LONGEST_CELL = 60
 _LEAST_ENTRIES = 3
+_SCALE = frozenset(map(str, range(11)))
+_LONGEST_VERB = 2  # in words
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 class Labelled(NamedTuple):
@@ -51,9 +55,15 @@ class Labels:
     """The links of one page, and the text between them."""
 
     def __init__(self, page: Address, links: Sequence[Labelled], blocks: Iterable[str]) -> None:
+        self._page = page
         self._blocks = blocks
         self._likes = defaultdict[str, list[Labelled]](list)
         self._first: dict[str, Frame] = dict.fromkeys(page.frame.item, page.frame)
+        self._by_number: dict[str, Address] = {}  # the first address that ends in each
+        for address in (page, *(link.address for link in links)):
+            _, number, tail = address.numbered
+            if number and not tail:
+                self._by_number.setdefault(number, address)
         for link in links:
             self._likes[link.frame.shape].append(link)
             for part in link.frame.item:
@@ -78,7 +88,13 @@ class Labels:
         is_named = bool(link.words) or link.is_only_a_name
         return is_a_list and is_named and not self._stock[link.frame.shape]
 
+    def is_a_listed_name(self, link: Labelled) -> bool:
+        """Whether it is an entry, and the first that the page shows of its item."""
+        return self.is_an_entry(link) and not self._is_further(link)
+
     def is_a_control(self, link: Labelled) -> bool:
+        if self._is_a_score(link):
+            return True
         if self.is_repeated(link):
             stock = self._stock[link.frame.shape]
             return bool(stock or not link.words) and self._is_a_control(link, stock)
@@ -93,13 +109,53 @@ class Labels:
     def kind_of(self, link: Labelled) -> str:
         """Return what would make a lone link a control, should another item prove to have it."""
         is_further = self._is_further(link)
+        if not is_further and self._spells_a_command(link):
+            return " ".join([link.frame.shape, *link.words])
         is_of_an_item = is_further or link.address.ids or link.address.choices
         if self.is_repeated(link) or not (is_of_an_item and self._could_be_a_control(link)):
             return ""
         return " ".join([link.frame.shape, *(() if is_further else link.words)])
 
+    def joined_verb(self, link: Labelled) -> Frame | None:
+        """Return its frame if a word is joined to a shown item's id, as in /order-103-cancel."""
+        head, number, tail = link.address.numbered
+        if number not in self._by_number or _YEAR.fullmatch(number):
+            return None
+        if not 0 < len(words_in(tail)) <= _LONGEST_VERB or names_a_view(tail, link.words):
+            return None
+        shape = "/".join([*link.address.segments[:-1], f"{head}#-{tail}"])
+        return Frame(shape, frozenset([number]))
+
+    def is_of_the_page(self, item: frozenset[str]) -> bool:
+        """Whether that is the page's own number. Unrelated items often share one of one digit."""
+        return all(len(each) > 1 and self._by_number.get(each) is self._page for each in item)
+
+    def _spells_a_command(self, link: Labelled) -> bool:
+        """Whether a lone link's label is its address in words, as "Ban ann" for /ban/ann."""
+        address = link.address
+        if len(link.words) != 1 or not link.holds_item or address.ids or address.choices:
+            return False
+        word = address.segments[-2]
+        is_apart = not self.is_repeated(link) and link.frame.shape != self._page.frame.shape
+        return is_apart and _plain(word) == _plain(link.words[0]) and not is_a_thing(word)
+
     def has_stock_label(self, link: Labelled) -> bool:
         return bool(link.words) and self._stock[link.frame.shape] >= {*link.words}
+
+    def _is_a_score(self, link: Labelled) -> bool:
+        """Whether it gives a shown item a number on a scale. A pager's links extend its address."""
+        address = link.address
+        if link.words or len(address.ids) != 2 or any(map(names_a_view, address.segments)):
+            return False
+        scores = {term for term in _TERM.findall(link.label) if term in address.ids}
+        if len(scores) != 1 or not scores <= _SCALE:
+            return False
+        item = address.ids - scores
+        shown = self._page if item <= self._page.ids else self._by_number.get(min(item))
+        if not shown or shown.segments[:1] == address.segments[:1]:
+            return False
+        likes = (each for each in self._likes[link.frame.shape] if item < each.address.ids)
+        return all(each.address.ids - item <= _SCALE for each in likes)
 
     def _could_be_a_control(self, link: Labelled) -> bool:
         return self._is_a_control(link, frozenset(link.words))
@@ -148,6 +204,11 @@ def _stock_of(likes: Sequence[Labelled]) -> frozenset[str]:
     if 2 * len({each.words for each in likes if each.words}) <= sum(bool(x.words) for x in likes):
         return frozenset(uses)
     return frozenset(word for word, count in uses.items() if 2 * count > len(likes) > 1)
+
+
+def _plain(word: str) -> str:
+    """Without its accents, as an address has it."""
+    return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", word)))
 
 
 def _terms(texts: Iterable[str]) -> set[str]:

@@ -44,6 +44,7 @@ NAMES = ["Apple", "Birch", "Cedar", "Dune"]
         ("/s.php?o={id}", "Tyhjennä history", False),
         ("/x/{id}", "Hyväksy", False),
         ("/orders/{id}?z=1", "承認", False),
+        ("/order-{id}-annuleren.html", "Annuleren", False),
     ],
 )
 def test_a_link_that_acts_never_gets_the_session(href, label, is_plain_alone, place, order):
@@ -58,6 +59,58 @@ def test_a_link_that_acts_never_gets_the_session(href, label, is_plain_alone, pl
     assert {row["title"] for row in server.crawl(**SESSION)} == {"home", *items.values()}
     assert with_session(server) == set(pages)
     assert not any("token" in path or "auth" in path for path in server.paths)
+
+
+def orders_with(*links, count=4):
+    """Each order's page has these links, with its own id and a name that is shown nowhere else."""
+    pages, targets = {}, {}
+    for n, name in enumerate(["ann", "bob", "cyd", "dan"][:count], 101):
+        own = [tuple(text.format(id=n, name=name) for text in link) for link in links]
+        pages[f"/orders/{n}"] = page(f"order {n}", *own)
+        targets |= {path: page(path) for path, _ in own}
+    return pages | {"/": page("home", *((path, "Order") for path in pages))}, targets
+
+
+@pytest.mark.parametrize(
+    ("links", "count"),
+    [
+        ([("/tilaus_{id}_peru", "Peru")], 1),
+        ([("/ocena/{id}/5", "5")], 1),
+        ([(f"/ocena.php?nr={{id}}&ile={n}", f"{n} ★") for n in range(1, 6)], 4),
+        ([("/banna/{name}", "Banna {name}")], 4),
+        ([("/esta/{name}", "Estä {name}")], 4),
+    ],
+)
+def test_an_action_on_an_items_own_page_never_gets_the_session(links, count):
+    pages, targets = orders_with(*links, count=count)
+    server = Simulation(members(pages | targets), order=2)
+    server.crawl(**SESSION)
+    assert with_session(server) == set(pages)
+
+
+def test_its_look_alikes_do():
+    pages, targets = orders_with(
+        ("/order-{id}-invoice.html", "Lasku"),
+        ("/order-{id}-tuotteet.pdf", "Tuotteet"),
+        ("/{id}-uses-for-a-lamp.html", "Uses for a lamp"),
+        ("/top-10-vinkit", "Vinkit"),
+        ("/orders/{id}/2", "2"),
+        *((f"/rivi/{{id}}/{n}", str(n)) for n in (10, 11)),
+        ("/author/{name}", "By {name}"),
+        ("/tag/{name}x", "Tag {name}x"),
+    )
+    server = Simulation(members(pages | targets))
+    server.crawl(**SESSION)
+    assert with_session(server) == {*pages, *targets}
+
+
+def test_a_list_of_names_speaks_for_a_link_that_reads_like_a_command():
+    pages, targets = orders_with(("/kunde/{name}", "Kunde {name}"), ("/mehr", "Mehr"))
+    targets["/mehr"] = page("more", "/alle")
+    targets["/alle"] = page("all", *((path, path[7:]) for path in targets if "kunde" in path))
+    server = Simulation(members(pages | targets))
+    server.crawl(**SESSION)
+    assert with_session(server) == {*pages, *targets}
 
 
 def test_an_action_below_an_items_name_never_gets_the_session():
