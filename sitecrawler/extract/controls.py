@@ -1,4 +1,4 @@
-"""What a page's markup shows of its links: which are tabs, and which are buttons."""
+"""What a page's markup shows of its links: which are tabs or buttons, and which are in a menu."""
 
 import re
 from itertools import islice
@@ -25,6 +25,11 @@ _NEAR_A_BAR = ", ".join(
     for level in range(_LEVELS)
 )
 _MOST_TABS = 20
+_LINKS = "a[href]:not([href^='#']), a[href^='#/'], a[href^='#!']"
+_MENU = (
+    "nav, header, footer, [role=navigation], [role=menu], "
+    ":is(div, ul, td):is([class*=menu i], [class*=nav i], [id*=menu i], [id*=nav i], [id=header])"
+)
 
 
 class Controls(NamedTuple):
@@ -43,7 +48,7 @@ def controls_in(page: Document, url: str) -> Controls:
     bars: dict[int, bool] = {}
     tree = LexborHTMLParser(page.html)
     near_a_bar = {node.mem_id for node in tree.css(_NEAR_A_BAR)}
-    for node in tree.css("a[href]:not([href^='#']), a[href^='#/'], a[href^='#!']"):
+    for node in tree.css(_LINKS):
         link, names = absolute(node.attrs.get("href") or "") or "", _names_of(node)
         is_icon = not node.text().strip() and node.first_child and not node.css_first("img")
         if _WAY_OUT.search(" ".join([names, *map(_names_of, islice(node.iter(), _LEVELS))])):
@@ -59,6 +64,24 @@ def controls_in(page: Document, url: str) -> Controls:
                     bars[bar.mem_id] = _has_tabs(bar, url, absolute)
                 tabs.update([link] * bars[bar.mem_id])
     return Controls(*map(frozenset, (tabs, buttons - plain, marked - plain, ways_out)))
+
+
+def menu_in(page: Document) -> dict[str, int]:
+    """Return the links of its menus. Those that end a menu are numbered, and the others have 0.
+
+    A user's own links tend to come last in the header, so those have the highest numbers.
+    """
+    if may_be_slow(page.html.encode(errors="replace")):
+        return {}
+    absolute, tree = Resolver(page.base, page.codec, True), LexborHTMLParser(page.html)
+    places: dict[str, int] = {}
+    for place, menu in enumerate([*tree.css(_MENU), *tree.css("header")], 1):
+        hrefs = (each.attrs.get("href") or "" for each in menu.css(_LINKS))
+        links = list(filter(None, map(absolute, hrefs)))
+        places = dict.fromkeys(links, 0) | places
+        if len(links) > 1:
+            places[links[-1]] = place
+    return places
 
 
 def _names_of(node: LexborNode) -> str:

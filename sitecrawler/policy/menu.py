@@ -4,6 +4,8 @@ from collections import Counter, deque
 from collections.abc import Collection
 
 from sitecrawler.policy.landmarks import section_of
+from sitecrawler.policy.link_address import address_of
+from sitecrawler.policy.link_words import names_a_view
 
 _PAGES_READ = 100
 _MOST_LINKS = 1000  # of one page
@@ -37,3 +39,13 @@ class Menu:
     def farewells(self) -> list[str]:
         """The pages that the menu led to and that lack their own link, the latest first."""
         return [url for url in reversed(self._strays) if url and url in self]
+
+
+def may_be_a_way_out(url: str) -> bool:
+    """The home page is none, nor is a list or an item's page."""
+    address = address_of(url)
+    # A script such as index.php may do whatever a word in its query says.
+    is_told = any(value.isalpha() and not names_a_view(value) for _, value in address.choices)
+    is_a_view = address.is_a_view() and not is_told
+    is_a_page = is_a_view or any(map(address.ids.__contains__, address.segments))
+    return bool(address.segments or address.choices) and not is_a_page

@@ -27,10 +27,12 @@ from sitecrawler.policy.scope import site_of
 from sitecrawler.policy.unlabelled import is_safe_to_repeat
 from sitecrawler.session.rotation import Rotation
 from sitecrawler.session.session import Session
-from sitecrawler.session.suspects import Blame, Suspect
+from sitecrawler.session.suspects import Blame, Suspect, is_link
 from sitecrawler.session.visits import Visits
+from sitecrawler.session.ways_out import WaysOut
 from sitecrawler.session.witnesses import Finding, State
 from sitecrawler.store.protocols import Journal
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 
 _LONGEST_WAIT_FOR_A_PAGE = 2.0
@@ -54,6 +56,7 @@ class Guard:
         self._session = session
         self._witnesses, self._culprits = session.witnesses, session.culprits
         self._blame = Blame(session, visits)
+        self._ways_out = WaysOut(session, visits, journal)
         self._rotation = rotation
         self._visits = visits
         self._jar = jar
@@ -68,8 +71,14 @@ class Guard:
         self._targets: Counter[str] = Counter()
 
     async def admit(self, request: Request) -> None:
+        entry = request.meta.get(LEASE)
+        is_new = GENERATION not in request.meta and not self._session.ending
+        if is_new and entry and is_link(entry) and entry.linked and not entry.callback:
+            given = header(request.headers, "Cookie").split(";")
+            names = {*self._jar.values, *(each.partition("=")[0].strip() for each in given)}
+            await self._ways_out.keep_back(entry, names - {""})
         while True:
-            self._blame.keep_back(request.url, request.meta.get(LEASE))
+            self._blame.keep_back(request.url, entry)
             await self._session.ready()
             await self._rotation.take_turn(request)
             if not self._session.is_paused and not self._culprits.is_convicted(request.url):
@@ -100,10 +109,11 @@ class Guard:
         if not self._witnesses.doubts(url, access) or (is_made_up and access.status == 404):
             if visit.page and access.is_page and entry and entry.purpose is Purpose.PAGE:
                 self._blame.saw_page(entry, visit.page.links)
+                await self._ways_out.saw_page(visit.page, access)
             await self._accept(url, access, entry, sent_at * is_current)
             return False
-        header = request.headers.get("Cookie") or b""
-        suspect = Suspect(url, access, entry, sent_at, time.time(), cookies, header)
+        sent = request.headers.get("Cookie") or b""
+        suspect = Suspect(url, access, entry, sent_at, time.time(), cookies, sent)
         self._blame.hear(suspect)
         if is_current:
             self._held.append(suspect)

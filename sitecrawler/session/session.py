@@ -60,6 +60,9 @@ class Session:
     def is_paused(self) -> bool:
         return self.paused.locked()
 
+    def allows_action(self, url: str) -> bool:
+        return self._gate.allows_action(url)
+
     def restore(self, notes: Notes) -> None:
         self._learn_from(notes)
         if self._keeper:

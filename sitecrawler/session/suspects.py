@@ -10,8 +10,7 @@ from sitecrawler.model.reasons import Reason
 from sitecrawler.model.records import Entry, Purpose
 from sitecrawler.policy.access import Access
 from sitecrawler.policy.culprits import Clues
-from sitecrawler.policy.link_address import address_of
-from sitecrawler.policy.menu import Menu
+from sitecrawler.policy.menu import Menu, may_be_a_way_out
 from sitecrawler.policy.retry import Failure
 from sitecrawler.session.session import Session
 from sitecrawler.session.visits import Visits
@@ -68,7 +67,7 @@ class Blame:
         """Raises for a URL that has ended a session, or is like one that may have."""
         if self._culprits.is_convicted(url):
             raise FailedError(_ENDS_IT)
-        if _is_link(entry) and self._culprits.is_like_a_suspect(url):
+        if is_link(entry) and self._culprits.is_like_a_suspect(url):
             assert entry
             if "suspicion" not in entry.facts:
                 entry.facts["suspicion"] = list(Clues(1, True, True, 0))
@@ -79,7 +78,7 @@ class Blame:
             await self._renew(batch, finding)
         elif not self.end:
             self.end = finding
-            linked = [each for each in batch if _is_link(each.entry)]
+            linked = [each for each in batch if is_link(each.entry)]
             linked.sort(key=lambda each: self._clues(each, finding), reverse=True)
             if culprit := await self._culprit(linked, finding, is_alone=len(batch) == 1):
                 await self._session.convict(culprit)
@@ -95,7 +94,7 @@ class Blame:
                 return suspect.url
             is_odd = clues.is_odd and suspect.access.status < 400
             has_signs = clues.is_alone + is_odd + self._menu.stands_out(suspect.url) > 1
-            if has_signs and _may_be_a_way_out(suspect.url):
+            if has_signs and may_be_a_way_out(suspect.url):
                 likely.append((not is_odd, suspect.sent_at, suspect.url))
         if likely and not min(likely)[0]:
             return min(likely)[-1]
@@ -103,7 +102,7 @@ class Blame:
 
     async def _farewell(self) -> str:
         """A link to sign out may give a page, which has no menu and which a guest gets too."""
-        for url in islice(filter(_may_be_a_way_out, self._menu.farewells), _FAREWELLS_ASKED):
+        for url in islice(filter(may_be_a_way_out, self._menu.farewells), _FAREWELLS_ASKED):
             if self._menu.is_proven_to_have(url):
                 return url
             guests = (await self._visits.make(url, ANONYMOUS)).access
@@ -116,7 +115,7 @@ class Blame:
         url, entry = suspect.url, suspect.entry
         if self._culprits.is_convicted(url):
             raise FailedError(_ENDS_IT)
-        if self.end and entry and _is_link(entry):
+        if self.end and entry and is_link(entry):
             # No link can be tried without a session, so a resume leaves these to the last.
             clues = self._clues(suspect, self.end)
             entry.facts["suspicion"] = list(clues)
@@ -143,19 +142,12 @@ class Blame:
         is_usual = suspect.access.is_page or self.is_common(suspect)
         is_usual |= earlier is not None and not earlier.is_odd
         return Clues(
-            strikes=1 + (earlier.strikes if earlier else self._culprits.strikes(suspect.url)),
+            strikes=1 + ((earlier and earlier.strikes) or self._culprits.strikes(suspect.url)),
             is_alone=not self._session.witnesses.knows_section(suspect.url),
             is_odd=not is_usual and guest is not None and suspect.access.kind != guest.kind,
             earliness=-suspect.sent_at,
         )
 
 
-def _may_be_a_way_out(url: str) -> bool:
-    """The home page is none, nor is a list or an item's page."""
-    address = address_of(url)
-    is_a_page = address.is_a_view() or any(map(address.ids.__contains__, address.segments))
-    return bool(address.segments or address.choices) and not is_a_page
-
-
-def _is_link(entry: Entry | None) -> bool:
+def is_link(entry: Entry | None) -> bool:
     return entry is not None and entry.purpose is Purpose.PAGE and not entry.is_start

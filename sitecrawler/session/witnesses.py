@@ -58,6 +58,10 @@ class Witnesses:
         return bool(self._proven)
 
     @property
+    def proven(self) -> list[str]:
+        return list(self._proven)
+
+    @property
     def seem_all_public(self) -> bool:
         return len(self._public) >= _ENOUGH_PUBLIC and not self.show_a_session
 
