@@ -19,6 +19,7 @@ from sitecrawler.session.keeper import Keeper
 from sitecrawler.session.rotation import Rotation
 from sitecrawler.session.session import Session
 from sitecrawler.session.visits import Visits
+from sitecrawler.session.ways_out import WaysOut
 from sitecrawler.session.witnesses import Witnesses
 from sitecrawler.stages.admit import Admission
 from sitecrawler.store.protocols import Ledger
@@ -45,5 +46,6 @@ def assemble_session(
     witnesses = Witnesses(visits, lambda url: not admission.refusal_of_probe(url, unwanted))
     session = Session(keeper, witnesses, visits, jar, ledger, gate, stop)
     rotation = Rotation(jar, witnesses, config.timeout)
-    guard = Guard(session, rotation, visits, jar, pacer, ledger)
+    ways_out = WaysOut(session, visits, ledger, may_reorder=arguments.max_depth is None)
+    guard = Guard(session, rotation, visits, jar, pacer, ledger, ways_out)
     return session, SessionReview(frontier, ledger, session), [guard, rotation]

@@ -52,11 +52,12 @@ class Guard:
         jar: Jar,
         pacer: Pacer,
         journal: Journal,
+        ways_out: WaysOut,
     ) -> None:
         self._session = session
         self._witnesses, self._culprits = session.witnesses, session.culprits
         self._blame = Blame(session, visits)
-        self._ways_out = WaysOut(session, visits, journal)
+        self._ways_out = ways_out
         self._rotation = rotation
         self._visits = visits
         self._jar = jar

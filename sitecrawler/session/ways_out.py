@@ -33,10 +33,13 @@ _GOES_LAST = Failure(Reason.SIGNED_OUT, "it may sign out", False)
 
 
 class WaysOut:
-    def __init__(self, session: Session, visits: Visits, journal: Journal) -> None:
+    def __init__(
+        self, session: Session, visits: Visits, journal: Journal, may_reorder: bool
+    ) -> None:
         self._session = session
         self._visits = visits
         self._journal = journal
+        self._may_reorder = may_reorder  # with max_depth, the order of requests sets the depths
         self._menu: dict[str, int] = {}  # as `menu_in` gives it
         self._pages = self._links = 0
         self._is_known = False  # the link to sign out, by its words
@@ -74,9 +77,7 @@ class WaysOut:
             entry.facts["as_guest"] = True
             await self._journal.note(ASKED_AS_GUEST, entry.url)
             raise FailedError(_SIGNS_OUT)
-        if (clears or is_odd or place) and "suspicion" not in entry.facts:
-            if "level" in await self._journal.notes():  # with max_depth, the order sets the depths
-                return
+        if (clears or is_odd or place) and self._may_reorder and "suspicion" not in entry.facts:
             weight = place + 1_000_000 * (clears or is_odd)
             entry.facts["suspicion"] = list(Clues(0, True, True, weight))
             raise FailedError(_GOES_LAST)
