@@ -6,19 +6,21 @@ and where it stands can keep evidence from counting, and can never take the plac
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from types import MappingProxyType
 from typing import NamedTuple
 
-from sitecrawler.changes.clocks import is_the_time
-from sitecrawler.changes.layout import Line
+from sitecrawler.changes.clocks import is_of_the_date, is_the_time
+from sitecrawler.changes.layout import Line, is_address
 from sitecrawler.changes.places import (
     Cover,
     Parameter,
     Passing,
     Pattern,
     Place,
+    Slot,
     covered,
     only_in,
     places_between,
@@ -31,6 +33,8 @@ FEWEST_PAGES, _SHARE = 3, 0.6
 _SHORT = 150
 _CURRENCY = r"(?:[$€£¥₹₽₩₺円元]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|PLN|kr|zł|Rs)\b\.?)"
 _PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}|(?i:price|stock)")
+# What begins with a digit may be the slow part of a clock or a counter.
+_NAME = re.compile(r"\b[^\W\d]\w*")
 
 Covers = list[tuple[Place, Cover]]
 # The words that a place had, and those that it has now.
@@ -75,10 +79,20 @@ def between_fetches(first: Regions, second: Regions) -> set[Place]:
     }
     places = (
         each
-        for each in places_between(first, second)
+        for each in places_between(first, second, renewed=0)
         if not (isinstance(each, Passing) and each.kind in replaced)
     )
     return {each.with_its_clock(first.at) if isinstance(each, Pattern) else each for each in places}
+
+
+def without_edited(places: set[Place], old: Regions, fetches: Sequence[Regions]) -> set[Place]:
+    """What a place has in every fetch was not seen to change, so the old page must have it too."""
+    return {place for place in places if _always_in(place, fetches) <= _held_in(place, old)}
+
+
+def has_a_fixed_link(place: Place, fetches: Sequence[Regions]) -> bool:
+    links = (link for line in place.cover(fetches[0]) for link in line.links)
+    return not _always_in(place, fetches).isdisjoint(part for link in links for part in link)
 
 
 def on_most_pages(pairs: Sequence[tuple[Regions, Regions]], can_ask: bool = False) -> Sitewide:
@@ -98,6 +112,23 @@ def on_most_pages(pairs: Sequence[tuple[Regions, Regions]], can_ask: bool = Fals
             found[place] = steps.most_common(1)[0][0]
         elif not can_ask and sum(_are_all_new(*each) for each in values) >= fewest:
             found[place] = None
+    return found
+
+
+def _always_in(place: Place, fetches: Sequence[Regions]) -> set[Hashable]:
+    return set.intersection(*(_held_in(place, page) for page in fetches))
+
+
+def _held_in(place: Place, page: Regions) -> set[Hashable]:
+    """What may stay while the rest of a place moves: entries, their number and order, or words."""
+    cover, found = place.cover(page), set[Hashable]()
+    if type(place) is Slot:
+        keys = [line.key for line in cover]
+        found.update([len(keys)], keys, pairwise(keys))
+        found.update(each for line in cover for each in (*line.parts, *line.words) if each.strip())
+    elif isinstance(place, Pattern) and not any(map(page.is_in_frame, cover)):
+        words = " ".join(word for word in covered(place, page) if not is_address(word))
+        found.update(name for name in _NAME.findall(words) if not is_of_the_date(name, page.at))
     return found
 
 

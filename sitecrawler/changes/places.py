@@ -143,8 +143,11 @@ def only_in(page: Regions, other: Regions) -> list[Line]:
     return [page.lines[n] for n in surplus(*keys)]
 
 
-def places_between(old: Regions, new: Regions) -> set[Place]:
-    """Several places may cover one line, as it is not yet known which other pages share."""
+def places_between(old: Regions, new: Regions, renewed: float = 0.5) -> set[Place]:
+    """Several places may cover one line, as it is not yet known which other pages share.
+
+    A list is a place if some of its links are new, and at least the share `renewed`.
+    """
     gone, come = _by_kind(only_in(old, new)), _by_kind(only_in(new, old))
     found: set[Place] = set(_orders(old, new))
     pairs = [pair for kind in [*gone] for pair in _pairs(gone[kind], come[kind])]
@@ -159,7 +162,7 @@ def places_between(old: Regions, new: Regions) -> set[Place]:
             is_distinct = steady and pattern.cover(old) and pattern.cover(new)
             found.add(pattern if is_distinct else replace(pattern, slot=new.slot_of(now)))
     for page, other, changed in ((old, new, gone), (new, old, come)):
-        is_renewed = cache(partial(_is_renewed, page, other))
+        is_renewed = cache(partial(_is_renewed, page, other, renewed))
         for kind, lines in changed.items():
             found.update(Passing(kind, line.key) for line in lines[:_MOST_PATTERNS])
             found.update(_slots(page, kind, [line for line in lines if line not in labelled]))
@@ -210,14 +213,14 @@ def _slots(page: Regions, kind: int, replaced: Sequence[Line]) -> Iterator[Slot]
             yield Slot(kind, slot)
 
 
-def _is_renewed(page: Regions, other: Regions, listing: Block | None) -> bool:
-    """Whether at least half of a list's links are new, by both their address and their text."""
+def _is_renewed(page: Regions, other: Regions, share: float, listing: Block | None) -> bool:
+    """Whether that share of a list's links are new, by both their address and their text."""
     if not listing:
         return False
     lines = page.layout.lines[listing.start : listing.end]
     links = [(line.block.kind, each) for line in lines for each in line.links]
     new = sum(other.linked.isdisjoint((kind, part) for part in link) for kind, link in links)
-    return 2 * new >= len(links)
+    return new >= max(1, share * len(links))
 
 
 def _orders(old: Regions, new: Regions) -> Iterator[Order]:

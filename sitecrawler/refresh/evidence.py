@@ -11,7 +11,15 @@ from typing import Any
 
 from sitecrawler.changes.compare import Difference, Version, compare
 from sitecrawler.changes.crawls import StoredCrawl, can_be_asked_again
-from sitecrawler.changes.noise import FEWEST_PAGES, Noise, Sitewide, between_fetches, on_most_pages
+from sitecrawler.changes.noise import (
+    FEWEST_PAGES,
+    Noise,
+    Sitewide,
+    between_fetches,
+    has_a_fixed_link,
+    on_most_pages,
+    without_edited,
+)
 from sitecrawler.changes.places import Passing, Place, only_in, places_between
 from sitecrawler.changes.regions import Regions
 from sitecrawler.fetch.probes import Prober
@@ -29,6 +37,8 @@ _MAY_TICK = re.compile(r"\d[:.]\d\d[:.]\d|\d:\d\d|\d{6}|\d ?s(?:\b|e[ckg])", re.
 _ASKED_IN_TURN = 10
 # A random text may come out the same by chance, so a page is asked up to so many times.
 _MOST_FETCHES = 3
+# It takes more to tell a list's fixed entry from one that it often picks.
+_MOST_FETCHES_IN_DOUBT = 12
 # Second fetches that show nothing are limited to so many, plus one for every so many pages.
 _FRUITLESS, _PAGES_A_FRUITLESS = 20, 20
 _MOST_PLACES = 2000
@@ -105,8 +115,11 @@ class Evidence:
         widgets = {each.kind for each in self._in_rotation}
         known = {each for each in _mostly(self._still, self._moving) if each.kind not in widgets}
         still = Noise(known | self._rotated(old, new), self._of_template)
-        has_room = self._fruitless < _FRUITLESS + self._pages / _PAGES_A_FRUITLESS
-        return bool(compare(old, new, still).what) and (has_room or self._may_move(old, new, set()))
+        is_open = bool(compare(old, new, still).what)
+        return is_open and (self._has_requests_left() or self._may_move(old, new, set()))
+
+    def _has_requests_left(self) -> bool:
+        return self._fruitless < _FRUITLESS + self._pages / _PAGES_A_FRUITLESS
 
     def _may_move(self, old: Version, new: Version, own: set[Place]) -> bool:
         """Whether some of what still differs is in a place that moves on other pages."""
@@ -121,33 +134,50 @@ class Evidence:
         purpose = "again, to see what changes by itself"
         headers = {"If-None-Match": etag} if etag else None
         texts = _passing_texts(old.regions, new.regions)
-        for _ in range(_MOST_FETCHES):
+        fetches, is_in_doubt = [new.regions], False
+        for turn in range(1, _MOST_FETCHES_IN_DOUBT + 1):
             if not (again := await self._fetch(entry.url, purpose, entry.facts, headers=headers)):
                 break
             moved = set[str]()
             # The old page may come once more from a cache or a mirror, after an edit.
             if compare(old, again, Noise()).what:
                 found |= (places := between_fetches(new.regions, again.regions))
+                fetches += [again.regions] * bool(places)
                 if places and len(self._in_rotation) < _MOST_PLACES:
                     self._in_rotation |= _passing_texts(new.regions, again.regions)
                 moved = {line.text for line in only_in(new.regions, again.regions)}
-            left = compare(old, new, Noise(found)).after.split("\n")
+            rest = compare(old, new, Noise(found))
+            own = without_edited(found, old.regions, fetches)
+            is_in_doubt = own != found and compare(old, new, Noise(own)) != rest
+            if turn >= _MOST_FETCHES and not (is_in_doubt and self._has_requests_left()):
+                break
             # A widget with few texts often repeats one, and at first it is not known for one.
             may_repeat = bool(texts and (self._in_rotation or self._asked <= FEWEST_PAGES))
             may_repeat &= not found
-            if moved.isdisjoint(left) and not (may_repeat or self._may_move(old, new, found)):
+            is_settled = moved.isdisjoint(rest.after.split("\n")) and not is_in_doubt
+            if is_settled and not (may_repeat or self._may_move(old, new, found)):
                 break
-        self._fruitless += compare(old, new, Noise(found)) == compare(old, new, Noise())
+        is_fruitless = compare(old, new, Noise(found)) == compare(old, new, Noise())
+        self._fruitless += is_fruitless or is_in_doubt
+        self._learn(found, old.regions, fetches)
+        return without_edited(found, old.regions, fetches)
+
+    def _learn(self, found: set[Place], old: Regions, fetches: list[Regions]) -> None:
+        """Notes what one page's fetches say of other pages."""
+        new = fetches[0]
         _count(self._moving, found)
-        noisy = {line for place in found for line in place.cover(new.regions)}
-        between = places_between(old.regions, new.regions)
-        _count(self._still, {each for each in between if noisy.isdisjoint(each.cover(new.regions))})
+        lines = {
+            place: {*place.cover(old), *place.cover(new)}
+            for place in found | places_between(old, new)
+        }
+        noisy = {line for place in found for line in lines.pop(place)}
+        _count(self._still, {place for place in lines if noisy.isdisjoint(lines[place])})
         for place in found:
-            is_in_frame = any(map(new.regions.is_in_frame, place.cover(new.regions)))
+            is_in_frame = any(map(new.is_in_frame, place.cover(new)))
             has_room = len(self._of_template) < _MOST_PLACES
-            if is_in_frame and has_room and self._moving[place] >= FEWEST_PAGES:
+            is_shown = self._moving[place] >= FEWEST_PAGES
+            if is_in_frame and has_room and is_shown and not has_a_fixed_link(place, fetches):
                 self._of_template.add(place)
-        return found
 
     def _may_be_sitewide(self, old: Version, new: Version) -> bool:
         """Whether lines were added, or most pages had a place that has changed here."""

@@ -143,3 +143,64 @@ def test_a_widget_that_picks_from_a_few_sentences_is_noise(tmp_path, seed):
     # The first few pages may repeat their sentence before the widget is known.
     changed = Site(tmp_path, parts).refresh()[0]
     assert 7 in changed and len(changed) <= 4
+
+
+EDITED = {3, 14, 27}
+
+
+def links_to(numbers):
+    return "".join(f"<li><a href=/{n}>{prose(n, 2)}</a>" for n in numbers)
+
+
+@pytest.mark.parametrize(
+    ("part", "before", "after"),
+    [
+        ("own", "<li><a href=/2024.pdf>Manual 2024</a>", "<li><a href=/2025.pdf>Manual 2025</a>"),
+        ("own", "<li><a href=/a.pdf?t={}>Manual</a>", "<li><a href=/b.pdf?t={}>Manual</a>"),
+        ("own", "<li><a href=/a.pdf>Manual</a>", ""),
+        ("own", links_to([28, 29]), links_to([29, 28])),
+        ("beside", "<li><a href=/a.pdf>Do not use</a>", "<li><a href=/a.pdf>Do use</a>"),
+        ("foot", "<li><a href=/a.pdf>Manual</a>", "<li><a href=/b.pdf>Manual</a>"),
+    ],
+)
+def test_a_fixed_entry_among_random_links_is_compared(tmp_path, part, before, after):
+    rng = random.Random(0)
+
+    def parts(n, night):
+        fixed = (after if night and n in EDITED else before).format(rng.getrandbits(64))
+        return {part: f"<h2>See also</h2><ul>{fixed}{links_to(rng.sample(range(28), 4))}</ul>"}
+
+    assert Site(tmp_path, parts).refresh()[0] == EDITED
+
+
+@pytest.mark.parametrize(("pool", "shown"), [(30, 4), (10, 4), (6, 4), (5, 4), (4, 2)])
+def test_a_random_link_that_repeats_by_chance_is_not_taken_for_a_fixed_one(tmp_path, pool, shown):
+    rng = random.Random(0)
+
+    def parts(n, night):
+        return {"own": f"<h2>See also</h2><ul>{links_to(rng.sample(range(pool), shown))}</ul>"}
+
+    # The first few pages may repeat their list before it is known to move.
+    assert len(Site(tmp_path, parts).refresh()[0]) <= 3 * (pool < 10)
+
+
+def test_the_fetches_that_confirm_a_fixed_entry_are_limited(tmp_path):
+    rng = random.Random(0)
+
+    def parts(n, night):
+        fixed = f"<li><a href=/{night}.pdf>Manual</a>"
+        return {"own": f"<h2>See also</h2><ul>{fixed}{links_to(rng.sample(range(30), 4))}</ul>"}
+
+    site = Site(tmp_path, parts)
+    assert site.refresh()[0] == ALL and site.requests < 12 * PAGES
+
+
+@pytest.mark.parametrize("line", ["Ref {value}-{token:x}", "{quote} {value} {quote}"])
+def test_a_steady_name_inside_random_text_is_compared(tmp_path, line):
+    rng = random.Random(0)
+
+    def parts(n, night):
+        value, token = "Beta" if night and n in EDITED else "Alpha", rng.getrandbits(32)
+        return {"own": f"<p>{line.format(value=value, token=token, quote=prose(token, 5))}</p>"}
+
+    assert Site(tmp_path, parts).refresh()[0] == EDITED
