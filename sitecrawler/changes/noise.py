@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ _NAME = re.compile(r"\b[^\W\d]\w*")
 Covers = list[tuple[Place, Cover]]
 # The words that a place had, and those that it has now.
 Step = tuple[tuple[str, ...], ...]
+# One of those words, and the one that has taken its position.
+Swap = tuple[str, str]
 # For each place, the step that it has made on most pages. None stands for any step.
 Sitewide = Mapping[Place, Step | None]
 
@@ -57,8 +59,13 @@ class Noise(NamedTuple):
 
     def shared(self, old: Regions, new: Regions) -> tuple[Covers, Covers]:
         """In each version, what has changed just as it has on most pages, and is not its own."""
-        steps = self.sitewide.items()
-        places = [place for place, step in steps if step in (None, _step(place, old, new))]
+        moving = self.moving(new) if self.sitewide else []
+        places = [
+            place
+            for place, step in self.sitewide.items()
+            if step in (None, _step(place, old, new))
+            or step == _step(place, old, new, _moving_swaps(place, old, new, moving))
+        ]
         has_same_asides = bool(places) and _words_aside(old) == _words_aside(new)
         was, now = (
             _covers(page, places, partial(_is_the_sites, page, has_same_asides))
@@ -99,15 +106,20 @@ def on_most_pages(pairs: Sequence[tuple[Regions, Regions]], can_ask: bool = Fals
     """The places that have changed on most of a sample of pages, each given as old and new.
 
     A value that differs from page to page is each page's own. Only if the site cannot be asked
-    whether such a value moves is its place taken for a clock's or a token's.
+    whether such a value moves is its place taken for a clock's or a token's. Otherwise it is left
+    out of the step of its line, which then fits only a page where it was seen to move.
     """
     named = Counter(place for old, new in pairs for place in places_between(old, new))
     found: dict[Place, Step | None] = {}
     for place in (place for place, count in named.items() if count > 1):
         values = [(covered(place, old), covered(place, new)) for old, new in pairs]
-        changed = (pair for pair, (was, now) in zip(pairs, values, strict=True) if was != now)
+        changed = [pair for pair, (was, now) in zip(pairs, values, strict=True) if was != now]
         steps = Counter(_step(place, *pair) for pair in changed)
         fewest = max(FEWEST_PAGES, _SHARE * sum(map(any, values)), len(pairs) // 2 + 1)
+        if can_ask and max(steps.values(), default=0) < fewest:
+            swaps = Counter(swap for pair in changed for swap in {*_swaps(place, *pair).values()})
+            rare = {swap for swap, pages in swaps.items() if pages < fewest}
+            steps = Counter(filter(any, (_step(place, *pair, rare) for pair in changed)))
         if max(steps.values(), default=0) >= fewest:
             found[place] = steps.most_common(1)[0][0]
         elif not can_ask and sum(_are_all_new(*each) for each in values) >= fewest:
@@ -132,11 +144,29 @@ def _held_in(place: Place, page: Regions) -> set[Hashable]:
     return found
 
 
-def _step(place: Place, *versions: Regions) -> Step:
+def _swaps(place: Place, old: Regions, new: Regions) -> dict[int, Swap]:
+    """By their position in a pattern's line. Empty if the words of the two do not line up."""
+    if not isinstance(place, Pattern):
+        return {}
+    was, now = (sorted(chain(*place.cover(page).values())) for page in (old, new))
+    swaps = zip(covered(place, old), covered(place, new), strict=True)
+    return dict(zip(now, swaps, strict=True)) if was == now else {}
+
+
+def _moving_swaps(place: Place, old: Regions, new: Regions, moving: Covers) -> set[Swap]:
+    at = {n for line in place.cover(new) for _, cover in moving for n in cover.get(line, ())}
+    swaps = _swaps(place, old, new)
+    return {*swaps.values()} - {swap for n, swap in swaps.items() if n not in at}
+
+
+def _step(place: Place, old: Regions, new: Regions, without: Collection[Swap] = ()) -> Step:
     """The time of the fetch is left out, since it moves on while a crawl lasts."""
+    was, now = covered(place, old), covered(place, new)
+    if without and (swaps := _swaps(place, old, new).values()):
+        was, now = ([swap[side] for swap in swaps if swap not in without] for side in (0, 1))
     shown = (
-        [word for word in covered(place, page) if not is_the_time(word, page.at)]
-        for page in versions
+        [word for word in words if not is_the_time(word, page.at)]
+        for words, page in ((was, old), (now, new))
     )
     return tuple(tuple(sorted({*each}) if isinstance(place, Parameter) else each) for each in shown)
 

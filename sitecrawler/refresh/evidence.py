@@ -114,9 +114,12 @@ class Evidence:
             return False
         widgets = {each.kind for each in self._in_rotation}
         known = {each for each in _mostly(self._still, self._moving) if each.kind not in widgets}
-        still = Noise(known | self._rotated(old, new), self._of_template)
-        is_open = bool(compare(old, new, still).what)
+        is_open = bool(self._left(old, new, known | self._rotated(old, new)).what)
         return is_open and (self._has_requests_left() or self._may_move(old, new, set()))
+
+    def _left(self, old: Version, new: Version, own: set[Place]) -> Difference:
+        """What differs beyond those places and all that other pages have shown so far."""
+        return compare(old, new, Noise(own, self._of_template, self._sitewide or {}))
 
     def _has_requests_left(self) -> bool:
         return self._fruitless < _FRUITLESS + self._pages / _PAGES_A_FRUITLESS
@@ -124,8 +127,7 @@ class Evidence:
     def _may_move(self, old: Version, new: Version, own: set[Place]) -> bool:
         """Whether some of what still differs is in a place that moves on other pages."""
         others = _mostly(self._moving, self._still)
-        known, hoped = (Noise(each, self._of_template) for each in (own, own | others))
-        return compare(old, new, known) != compare(old, new, hoped)
+        return self._left(old, new, own) != self._left(old, new, own | others)
 
     async def _fetch_again(self, entry: Entry, old: Version, new: Version) -> set[Place]:
         self._asked += 1
@@ -146,9 +148,9 @@ class Evidence:
                 if places and len(self._in_rotation) < _MOST_PLACES:
                     self._in_rotation |= _passing_texts(new.regions, again.regions)
                 moved = {line.text for line in only_in(new.regions, again.regions)}
-            rest = compare(old, new, Noise(found))
+            rest = self._left(old, new, found)
             own = without_edited(found, old.regions, fetches)
-            is_in_doubt = own != found and compare(old, new, Noise(own)) != rest
+            is_in_doubt = own != found and self._left(old, new, own) != rest
             if turn >= _MOST_FETCHES and not (is_in_doubt and self._has_requests_left()):
                 break
             # A widget with few texts often repeats one, and at first it is not known for one.
@@ -157,7 +159,7 @@ class Evidence:
             is_settled = moved.isdisjoint(rest.after.split("\n")) and not is_in_doubt
             if is_settled and not (may_repeat or self._may_move(old, new, found)):
                 break
-        is_fruitless = compare(old, new, Noise(found)) == compare(old, new, Noise())
+        is_fruitless = self._left(old, new, found) == self._left(old, new, set())
         self._fruitless += is_fruitless or is_in_doubt
         self._learn(found, old.regions, fetches)
         return without_edited(found, old.regions, fetches)
@@ -171,7 +173,9 @@ class Evidence:
             for place in found | places_between(old, new)
         }
         noisy = {line for place in found for line in lines.pop(place)}
-        _count(self._still, {place for place in lines if noisy.isdisjoint(lines[place])})
+        still = {place for place in lines if noisy.isdisjoint(lines[place])}
+        self._still.subtract(lines.keys() - still)  # something else in their lines has moved
+        _count(self._still, still)
         for place in found:
             is_in_frame = any(map(new.is_in_frame, place.cover(new)))
             has_room = len(self._of_template) < _MOST_PLACES

@@ -204,3 +204,37 @@ def test_a_steady_name_inside_random_text_is_compared(tmp_path, line):
         return {"own": f"<p>{line.format(value=value, token=token, quote=prose(token, 5))}</p>"}
 
     assert Site(tmp_path, parts).refresh()[0] == EDITED
+
+
+def dated(part, rest):
+    """A line with the day, which is new on all pages, and with what `rest` gives."""
+    return lambda n, night: {
+        part: f"<div>Today is {('Monday', 'Tuesday')[night]}. {rest(n, night)}</div>"
+    }
+
+
+@pytest.mark.parametrize(("part", "changed"), [("foot", set()), ("beside", set()), ("own", ALL)])
+def test_one_line_may_have_both_kinds_of_noise(tmp_path, part, changed):
+    turns = itertools.count()
+    parts = dated(part, lambda n, night: f"Made in 0.{next(turns)} s.")
+    assert Site(tmp_path, parts).refresh()[0] == changed
+
+
+@pytest.mark.parametrize(
+    ("part", "line", "changed"),
+    [
+        ("foot", "Made in 0.{turn} s by author {edit}", EDITED),
+        ("foot", "Made in 0.{turn} s by author {own}", ALL),
+        ("foot", "Made by author {own}", ALL),
+        ("beside", "Seats taken: {turn_or_edit}", EDITED),
+    ],
+)
+def test_an_edit_is_found_in_a_line_with_both_kinds_of_noise(tmp_path, part, line, changed):
+    turns = itertools.count(2)
+
+    def rest(n, night):
+        turn, edit = next(turns), night * (n in EDITED)
+        either = edit if n in EDITED else turn
+        return line.format(turn=turn, edit=edit, own=n + night, turn_or_edit=either)
+
+    assert Site(tmp_path, dated(part, rest)).refresh()[0] == changed
