@@ -152,11 +152,9 @@ class RefusalReview:
         if is_redirect and _names_a_wall(end):
             return _Wall(is_named=True)
         is_named, is_sent_there = gate not in ("", INTERSTITIAL), leads_back(end.url, entry.url)
-        if gate and is_sent_there:
-            return _Wall(is_named, end.url.partition("?")[0])
         is_temporary = is_redirect and entry.facts["hops"][-1]["status"] not in PERMANENT_STATUSES
         is_a_detour = is_sent_there and is_temporary
-        if is_a_detour and end.reason is Reason.OFF_SITE:
+        if (gate and is_sent_there) or (is_a_detour and end.reason is Reason.OFF_SITE):
             return _Wall(is_named, end.url.partition("?")[0])
         if gate or (is_a_detour and end.outcome in READ):
             return _Wall(is_named, end.facts.get("likeness") or end.facts.get("original", end.id))

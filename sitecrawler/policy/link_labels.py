@@ -56,14 +56,10 @@ class Labels:
 
     def __init__(self, page: Address, links: Sequence[Labelled], blocks: Iterable[str]) -> None:
         self._page = page
+        self._links = links
         self._blocks = blocks
         self._likes = defaultdict[str, list[Labelled]](list)
         self._first: dict[str, Frame] = dict.fromkeys(page.frame.item, page.frame)
-        self._by_number: dict[str, Address] = {}  # the first address that ends in each
-        for address in (page, *(link.address for link in links)):
-            _, number, tail = address.numbered
-            if number and not tail:
-                self._by_number.setdefault(number, address)
         for link in links:
             self._likes[link.frame.shape].append(link)
             for part in link.frame.item:
@@ -119,7 +115,7 @@ class Labels:
     def joined_verb(self, link: Labelled) -> Frame | None:
         """Return its frame if a word is joined to a shown item's id, as in /order-103-cancel."""
         head, number, tail = link.address.numbered
-        if number not in self._by_number or _YEAR.fullmatch(number):
+        if not tail or number not in self._by_number or _YEAR.fullmatch(number):
             return None
         if not 0 < len(words_in(tail)) <= _LONGEST_VERB or names_a_view(tail, link.words):
             return None
@@ -129,6 +125,16 @@ class Labels:
     def is_of_the_page(self, item: frozenset[str]) -> bool:
         """Whether that is the page's own number. Unrelated items often share one of one digit."""
         return all(len(each) > 1 and self._by_number.get(each) is self._page for each in item)
+
+    @cached_property
+    def _by_number(self) -> dict[str, Address]:
+        """The first address that ends in each number."""
+        found: dict[str, Address] = {}
+        for address in (self._page, *(link.address for link in self._links)):
+            _, number, tail = address.numbered
+            if number and not tail:
+                found.setdefault(number, address)
+        return found
 
     def _spells_a_command(self, link: Labelled) -> bool:
         """Whether a lone link's label is its address in words, as "Ban ann" for /ban/ann."""

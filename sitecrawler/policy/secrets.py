@@ -14,7 +14,8 @@ _SECRET_NAME = re.compile(
 )
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[a-z])[\w+/=.~-]{20,}", re.IGNORECASE)
 _STAND_IN = "redacted-token"
-_WITHHELD = "redacted"
+# Another site's stand-in is replaced too, or its end would pass for the first token's.
+_OF_ANOTHER_SITE = "redacted"
 
 
 def is_secret_header(name: str, value: str) -> bool:
@@ -87,9 +88,9 @@ class UrlTokens:
         `is_encoded` if the text is a URL or a form, where a token is spelt as it was given.
         """
         for (_, value), stand_in in reversed(self._stand_ins.items()):
-            # Another site's is replaced too, or its end would pass for the first one's stand-in.
             own = value if is_encoded else unquote(value)
-            text = _replaced(text, stand_in, own if (site, value) in self._given else _WITHHELD)
+            is_given = (site, value) in self._given
+            text = _replaced(text, stand_in, own if is_given else _OF_ANOTHER_SITE)
         return text
 
 

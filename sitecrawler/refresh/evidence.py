@@ -136,7 +136,7 @@ class Evidence:
         purpose = "again, to see what changes by itself"
         headers = {"If-None-Match": etag} if etag else None
         texts = _passing_texts(old.regions, new.regions)
-        fetches, is_in_doubt = [new.regions], False
+        fetches, own, is_in_doubt = [new.regions], set[Place](), False
         for turn in range(1, _MOST_FETCHES_IN_DOUBT + 1):
             if not (again := await self._fetch(entry.url, purpose, entry.facts, headers=headers)):
                 break
@@ -162,7 +162,7 @@ class Evidence:
         is_fruitless = self._left(old, new, found) == self._left(old, new, set())
         self._fruitless += is_fruitless or is_in_doubt
         self._learn(found, old.regions, fetches)
-        return without_edited(found, old.regions, fetches)
+        return own
 
     def _learn(self, found: set[Place], old: Regions, fetches: list[Regions]) -> None:
         """Notes what one page's fetches say of other pages."""
