@@ -74,6 +74,7 @@ class RefusalReview:
         self._outage_timeout = config.outage_timeout
         # A session judges sign-in pages itself. In a list that is only checked, they are results.
         self._minds_walls = arguments.follow and not arguments.credentials.claim_a_session
+        self._reads_documents = arguments.reads_pdfs
         self._surveyed_at = 0  # in URLs committed
         self._probed: dict[str, bool] = {}  # whether each pattern proved to be limited
         self._batch: set[str] = set()
@@ -137,7 +138,8 @@ class RefusalReview:
 
     async def _wall_at(self, entry: Entry) -> _Wall | None:
         """Return what answered in the URL's place, if that may be a wall."""
-        if is_a_download(entry.url):  # a site may keep its files for members, and hide no page
+        # A site may keep its files for members and hide no page, unless the files are to be rows.
+        if is_a_download(entry.url) and not self._reads_documents:
             return None
         if entry.outcome is Outcome.BROKEN and entry.group in (REFUSED, BLOCKED):
             return _Wall(is_named=True) if _asks_to_sign_in(entry) else None

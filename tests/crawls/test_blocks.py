@@ -192,6 +192,12 @@ def test_what_only_resembles_a_wall_is_none(tmp_path, case):
     assert simulated(site, tmp_path)[1].complete
 
 
+def test_files_behind_a_wall_are_blocked_if_they_are_to_be_rows(tmp_path):
+    pages = LIKE_WALLS["files"]
+    crawl = simulated(shop(list(pages)) | pages, tmp_path, documents="pdf")[1]
+    assert not crawl.complete and crawl.left_out["blocked"] == 9
+
+
 def with_tools(answer):
     tools = ("review", "question")
     items = {path: page(path, "/", *((f"{path}/{x}", x) for x in tools)) for path in ITEMS[:8]}
