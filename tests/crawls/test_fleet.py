@@ -110,11 +110,20 @@ def test_one_breaker_for_the_fleet(serve, shared, redis_server):
     paces = f"sitecrawler:{{{shared.name}:all}}:paces"
     wait_until(lambda: redis_server.client.hexists(paces, f"probe {server.url}"))
     seen = len(server.paths)
-    others = [shared.start(server.url, **options) for _ in range(2)]
-    wait_until(lambda: server.counts["/robots.txt"] == 3 and len(server.paths) >= seen + 3)
+    # A new worker's robots.txt takes a probe's turn, which goes to whichever worker asks first.
+    # So the others are suspended while it joins, or it could lose every turn for minutes.
+    workers = [first]
+    for _ in range(2):
+        workers[-1].send_signal(signal.SIGSTOP)
+        workers.append(shared.start(server.url, **options))
+        wait_until(lambda: server.counts["/robots.txt"] == len(workers))
+    for worker in workers:
+        worker.send_signal(signal.SIGCONT)
+    joined = len(server.paths)
+    wait_until(lambda: len(server.paths) >= joined + 3)
     assert set(server.paths[seen:]) == {"/"}, "only probes are sent"
     server.site = healthy
-    finish([first, *others])
+    finish(workers)
     assert len(shared.table("pages")) == 100
 
 
