@@ -22,7 +22,7 @@ test: .venv/installed-dev programs
 # Tests each extra and the parsers on the lowest versions that we allow. ARGS names other tests.
 lowest: $(LOWEST)/installed
 	@fixtures/get-programs redis-server chromium
-	$(LOWEST)/bin/pytest $(or $(ARGS),tests/test_extras.py tests/extract tests/content)
+	$(LOWEST)/bin/pytest $(or $(ARGS),tests/test_extras.py tests/page/content tests/page/test_document.py tests/utils/test_compression.py tests/features/sitemaps/test_parser.py)
 
 programs:
 	@fixtures/get-programs redis-server nginx chromium wget docs apps

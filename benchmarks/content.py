@@ -18,7 +18,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks import wcxb
 from fixtures.services import DOCUMENTATION
-from sitecrawler.extract.content import main_content
+from sitecrawler.page.content import main_content
 
 SAMPLE = 60
 BASE = "http://site.test/"

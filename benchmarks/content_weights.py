@@ -14,10 +14,10 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks import wcxb
-from sitecrawler.extract.content import choosing, main_content, weights
-from sitecrawler.extract.content.finding import content_of
-from sitecrawler.extract.content.names import HINTS, SUSPECT
-from sitecrawler.extract.content.passages import MEASURES
+from sitecrawler.page.content import choosing, main_content, weights
+from sitecrawler.page.content.finding import content_of
+from sitecrawler.page.content.names import HINTS, SUSPECT
+from sitecrawler.page.content.passages import MEASURES
 
 NAMES = [*MEASURES, *HINTS]
 STEPS, RATE, PENALTY = 300, 0.05, 0.1

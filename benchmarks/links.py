@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import crawl_command, measure
 from benchmarks.site import GeneratedSite
-from sitecrawler.store.sqlite.archive import SqliteArchive
+from sitecrawler.ledger.sqlite.archive import SqliteArchive
 
 LINKS, MENU_PAGES, PAGES_A_RESUME = 2000, 1000, 50
 

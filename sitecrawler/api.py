@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from sitecrawler.model.errors import CrawlError, ExitCode, RefusedError
+from sitecrawler.utils.errors import CrawlError, ExitCode, RefusedError
 
 if TYPE_CHECKING:
-    from sitecrawler.reports.verdict import Verdict
-    from sitecrawler.store.protocols import Archive
+    from sitecrawler.ledger.protocols import Archive
+    from sitecrawler.output.verdict import Verdict
 
 
 class Crawl:
@@ -21,7 +21,7 @@ class Crawl:
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         from scrapy.settings import BaseSettings
 
-        from sitecrawler.store.stores import is_shared
+        from sitecrawler.ledger.stores import is_shared
 
         self._settings = BaseSettings(dict(settings))
         is_local = not is_shared(self._settings, name)
@@ -53,7 +53,7 @@ class Crawl:
 
     def explain(self, url: str) -> str:
         """How a URL or a path was reached, and what became of it."""
-        from sitecrawler.reports.explain import explain
+        from sitecrawler.output.explain import explain
         from sitecrawler.utils.text import printable
 
         with self._archive() as archive:
@@ -61,7 +61,7 @@ class Crawl:
 
     def table(self, name: str) -> Iterator[dict[str, Any]]:
         """The rows of one of the tables of `export`, streamed."""
-        from sitecrawler.reports.tables import table_named
+        from sitecrawler.output.tables import table_named
 
         table = table_named(name)
 
@@ -72,13 +72,13 @@ class Crawl:
         return rows()
 
     def _verdict(self) -> "Verdict":
-        from sitecrawler.reports.status import standing_of
+        from sitecrawler.output.status import standing_of
 
         with self._archive() as archive:
             return standing_of(archive).verdict
 
     def _archive(self) -> AbstractContextManager["Archive"]:
-        from sitecrawler.store.stores import reading
+        from sitecrawler.ledger.stores import reading
 
         return reading(self._settings, self.name)
 

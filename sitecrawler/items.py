@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sitecrawler.extract.media import media_type
-from sitecrawler.model.reasons import VARIANT_REASONS, Reason
+from sitecrawler.ledger.reasons import VARIANT_REASONS, Reason
+from sitecrawler.page.media import media_type
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.text import iso_time
 
 if TYPE_CHECKING:
     from scrapy.http import Response
 
-    from sitecrawler.extract.document import Document
-    from sitecrawler.model.records import Entry
-    from sitecrawler.traps.runs import Runs
+    from sitecrawler.features.traps.runs import Runs
+    from sitecrawler.ledger.records import Entry
+    from sitecrawler.page.document import Document
 
 Item = dict[str, Any]
 

@@ -58,9 +58,9 @@ WARN_ON_GENERATOR_RETURN_VALUE = False  # it reads the spider's source, which an
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS_BASE = {
     **_stock.FEED_EXPORTERS_BASE,
-    "csv": "sitecrawler.exporters.SpreadsheetExporter",
-    "xml": "sitecrawler.exporters.WellFormedXmlExporter",
-    "parquet": "sitecrawler.exporters.parquet.ParquetExporter",
-    "xlsx": "sitecrawler.exporters.xlsx.XlsxExporter",
-    "sitemap": "sitecrawler.exporters.sitemap.SitemapExporter",
+    "csv": "sitecrawler.output.exporters.SpreadsheetExporter",
+    "xml": "sitecrawler.output.exporters.WellFormedXmlExporter",
+    "parquet": "sitecrawler.output.exporters.parquet.ParquetExporter",
+    "xlsx": "sitecrawler.output.exporters.xlsx.XlsxExporter",
+    "sitemap": "sitecrawler.output.exporters.sitemap.SitemapExporter",
 }

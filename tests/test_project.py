@@ -12,14 +12,14 @@ from sitecrawler import settings
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.credentials import PASSWORD
 from sitecrawler.config.options import ARGUMENTS, OPTIONS
-from sitecrawler.extract.fields import METADATA
 from sitecrawler.items import FIELDS
-from sitecrawler.model.changes import PageChange
-from sitecrawler.model.ending import at_cap
-from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Outcome
-from sitecrawler.reports.counts import as_shown
-from sitecrawler.reports.tables import TABLES
+from sitecrawler.ledger.changes import PageChange
+from sitecrawler.ledger.ending import at_cap
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Outcome
+from sitecrawler.output.counts import as_shown
+from sitecrawler.output.tables import TABLES
+from sitecrawler.page.fields import METADATA
 
 SOURCE = ROOT / "sitecrawler"
 IO = {"asyncio", "sqlite3", "socket", "os", "pathlib", "time", "scrapy", "twisted", "redis"}
@@ -89,7 +89,7 @@ def test_only_the_frontier_changes_a_urls_state():
     movers = {
         path.relative_to(SOURCE).as_posix()
         for path in SOURCE.rglob("*.py")
-        if "sitecrawler.model.lifecycle.advance" in imports_of(path)
+        if "sitecrawler.ledger.lifecycle.advance" in imports_of(path)
     }
     assert (writers, movers) == ({"model/lifecycle.py"}, {"frontier/frontier.py"})
 

@@ -21,8 +21,8 @@ from benchmarks.corpus.recording import RebuiltError, Recording
 from benchmarks.software.outcome import family, judge, key, most_requests, rows_in
 from fixtures.server import Reply
 from fixtures.simulation import Simulation
-from sitecrawler.extract.media import HTML_TYPES, UNKNOWN_TYPES, may_be_sitemap, media_type
-from sitecrawler.fetch.meta import HTML_ONLY, OR_SITEMAP, STOPPED, WALL_STATUSES, response_class
+from sitecrawler.net.meta import HTML_ONLY, OR_SITEMAP, STOPPED, WALL_STATUSES, response_class
+from sitecrawler.page.media import HTML_TYPES, UNKNOWN_TYPES, may_be_sitemap, media_type
 
 _SHOWN = 8
 

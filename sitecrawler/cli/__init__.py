@@ -8,7 +8,7 @@ import re
 import sys
 
 from sitecrawler import __version__
-from sitecrawler.model.errors import ExitCode
+from sitecrawler.utils.errors import ExitCode
 
 _LOOKS_LIKE_URL = re.compile(r"[.:/]|^localhost$", re.IGNORECASE)
 

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from scrapy.settings import BaseSettings
 
 from sitecrawler.cli.flags import as_flags
-from sitecrawler.model.ending import Ending
-from sitecrawler.policy.secrets import UrlTokens
-from sitecrawler.store.stores import is_shared
+from sitecrawler.config.secrets import UrlTokens
+from sitecrawler.ledger.ending import Ending
+from sitecrawler.ledger.stores import is_shared
 from sitecrawler.utils.program import program, redis_options
 
 _MAY_BE_SECRET = re.compile(

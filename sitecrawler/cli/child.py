@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecrawler.config.credentials import PASSWORD, password_for
-from sitecrawler.model.errors import ExitCode, RefusedError
+from sitecrawler.utils.errors import ExitCode, RefusedError
 
 _MAIN = (
     "import json, sys; sys.path = json.loads(sys.argv[1]);"

@@ -8,17 +8,17 @@ from scrapy.crawler import Crawler
 
 from sitecrawler.cli.advice import Advice
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.engine.parts import optional_part, part
-from sitecrawler.extensions.summary import Summary
-from sitecrawler.frontier.checking import Checking
-from sitecrawler.frontier.closing import Closer
-from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.frontier.housekeeping import Housekeeper
-from sitecrawler.frontier.opening import Opening
-from sitecrawler.model.ending import Ending
-from sitecrawler.model.errors import CrawlError, ExitCode
-from sitecrawler.store.protocols import Ledger
-from sitecrawler.store.stores import reading
+from sitecrawler.core.closing import Closer
+from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.housekeeping import Housekeeper
+from sitecrawler.core.opening import Opening
+from sitecrawler.core.parts import optional_part, part
+from sitecrawler.features.checks.plugin import Checking
+from sitecrawler.ledger.ending import Ending
+from sitecrawler.ledger.protocols import Ledger
+from sitecrawler.ledger.stores import reading
+from sitecrawler.output.summary import Summary
+from sitecrawler.utils.errors import CrawlError, ExitCode
 
 _NOTHING_FETCHED = "The crawl had already reached its end, so nothing was fetched."
 
@@ -58,7 +58,7 @@ def _sum_up(crawler: Crawler, ending: Ending, ledger: Ledger, advice: Advice) ->
     arguments, settings, name = part(crawler, Arguments), crawler.settings, ledger.name
     audit = None
     if (arguments.checks or arguments.fails_on_broken) and ending.is_at_its_end:
-        from sitecrawler.reports.audit import Audit
+        from sitecrawler.output.audit import Audit
 
         with reading(settings, name) as archive:
             audit = Audit(archive)

@@ -18,8 +18,8 @@ from sitecrawler.cli.advice import Advice
 from sitecrawler.cli.conclusion import Exit, conclude
 from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
 from sitecrawler.config.options import ARGUMENTS, OPTIONS
-from sitecrawler.model.errors import ExitCode
-from sitecrawler.policy.secrets import without_tokens
+from sitecrawler.config.secrets import without_tokens
+from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.memory import GC_THRESHOLDS
 from sitecrawler.utils.text import printable, without_passwords

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from sitecrawler import settings
 from sitecrawler.cli.usage import flags_text
 from sitecrawler.config.options import OPTIONS, SELECTORS, TRUTHS, Option
-from sitecrawler.model.errors import ExitCode, RefusedError
+from sitecrawler.utils.errors import ExitCode, RefusedError
 from sitecrawler.utils.text import printable, without_passwords
 
 _SCRAPYS_SWITCHES = ("--nolog", "--pdb", "--help", "-h", "--version", "-V", "--")

@@ -13,9 +13,9 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from sitecrawler.cli import flags
-from sitecrawler.model.errors import CrawlError
-from sitecrawler.store.protocols import Archive
-from sitecrawler.store.stores import reading
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.stores import reading
+from sitecrawler.utils.errors import CrawlError
 from sitecrawler.utils.text import printable
 
 ABOUT_CRAWL = "CRAWL is a crawl's folder or, with --redis, its crawl_id. It may be running."

@@ -20,7 +20,7 @@ from sitecrawler.config.feeds import (
     is_gzipped,
     is_sitemap,
 )
-from sitecrawler.model.errors import CrawlError, RefusedError
+from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.files import is_device, open_device
 from sitecrawler.utils.replacing import Replacements, is_being_written
 from sitecrawler.utils.text import printable

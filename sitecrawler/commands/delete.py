@@ -1,8 +1,8 @@
 import argparse
 
 from sitecrawler.cli import reading
-from sitecrawler.model.errors import RefusedError
-from sitecrawler.store.stores import is_shared, require_redis
+from sitecrawler.ledger.stores import is_shared, require_redis
+from sitecrawler.utils.errors import RefusedError
 
 
 class Command(reading.ReadingCommand):
@@ -20,7 +20,7 @@ class Command(reading.ReadingCommand):
                 "delete needs --redis URL (REDIS_URL). To delete a local crawl, remove its folder."
             )
         require_redis()
-        from sitecrawler.store.redis.archive import delete_crawl
+        from sitecrawler.ledger.redis.archive import delete_crawl
 
         delete_crawl(self.settings, args[0])
         reading.print_lines([f"Deleted {args[0]}"])

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from sitecrawler.cli import reading, writing
-from sitecrawler.model.changes import Change, PageChange
-from sitecrawler.store.stores import reading_either
+from sitecrawler.ledger.changes import Change, PageChange
+from sitecrawler.ledger.stores import reading_either
 from sitecrawler.utils.text import counted, printable
 
 
@@ -31,8 +31,8 @@ class Command(reading.ReadingCommand):
         writing.add_output_options(parser)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitecrawler.changes.crawls import StoredCrawl  # Scrapy imports every command
-        from sitecrawler.changes.diff import Diff
+        from sitecrawler.features.diff.crawls import StoredCrawl  # Scrapy imports every command
+        from sitecrawler.features.diff.diff import Diff
 
         settings, counts = self.settings, Counter[str]()
         output = writing.output_of(settings, opts, "diff")

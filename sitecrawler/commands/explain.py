@@ -16,7 +16,7 @@ class Command(reading.ReadingCommand):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitecrawler.reports.explain import explain  # Scrapy imports every command
+        from sitecrawler.output.explain import explain  # Scrapy imports every command
 
         with self.archive(args[0]) as archive:
             reading.print_lines(explain(archive, args[1]))

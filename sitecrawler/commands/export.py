@@ -7,11 +7,11 @@ from sitecrawler.cli import flags, reading
 from sitecrawler.cli.writing import Output, add_output_options, output_of, warn, write_rows
 from sitecrawler.config.arguments import read_values
 from sitecrawler.config.feeds import is_sitemap
-from sitecrawler.extract.directives import KEEPS_HEADERS
-from sitecrawler.extract.fields import FieldSet, never_matched
-from sitecrawler.model.errors import RefusedError
-from sitecrawler.reports.tables import NO_ROBOTS_TAGS, TABLES, Row, pages, table_named
-from sitecrawler.store.protocols import Archive
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.output.tables import NO_ROBOTS_TAGS, TABLES, Row, pages, table_named
+from sitecrawler.page.directives import KEEPS_HEADERS
+from sitecrawler.page.fields import FieldSet, never_matched
+from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.text import counted, printable
 
 
@@ -66,7 +66,7 @@ class Command(reading.ReadingCommand):
         warn(warnings if count else ())
 
     def _write_sitemap(self, crawl: str, output: Output) -> None:
-        from sitecrawler.reports.indexable import IndexablePages  # every command imports this file
+        from sitecrawler.output.indexable import IndexablePages  # every command imports this file
 
         with self.archive(crawl) as archive:
             count = write_rows(self.settings, output, (), indexable := IndexablePages(archive))

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sitecrawler.cli import reading, writing
 from sitecrawler.cli.flags import as_flags
-from sitecrawler.model.errors import RefusedError
-from sitecrawler.store.stores import is_shared
+from sitecrawler.ledger.stores import is_shared
+from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.program import program, redis_options
 from sitecrawler.utils.replacing import has_content
 
@@ -37,8 +37,8 @@ class Command(reading.ReadingCommand):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitecrawler.reports.html.render import render_report  # Scrapy imports every command
-        from sitecrawler.reports.overruling import Overruling
+        from sitecrawler.output.overruling import Overruling
+        from sitecrawler.output.report.render import render_report  # Scrapy imports every command
 
         name = opts.overwrite_output or _default_name()
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):

@@ -11,7 +11,7 @@ class Command(reading.ReadingCommand):
         return f"Show the state, counts by outcome and live workers. {reading.ABOUT_CRAWL}"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitecrawler.reports.status import status_lines  # Scrapy imports every command
+        from sitecrawler.output.status import status_lines  # Scrapy imports every command
 
         with self.archive(args[0]) as archive:
             reading.print_lines(status_lines(archive))

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from sitecrawler.config.credentials import PASSWORD, Credentials
+from sitecrawler.config.inputs.loopback import url_as_meant
+from sitecrawler.config.inputs.url_list import UrlList
 from sitecrawler.config.options import ARGUMENTS, OPTIONS, SELECTORS, Render
-from sitecrawler.extract.fields import FieldSet
-from sitecrawler.inputs.loopback import url_as_meant
-from sitecrawler.inputs.url_list import UrlList
-from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.references import Check
-from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.secrets import UrlTokens
-from sitecrawler.policy.urls import digest, url_id
+from sitecrawler.config.scope import Scope
+from sitecrawler.config.secrets import UrlTokens
+from sitecrawler.ledger.references import Check
+from sitecrawler.page.fields import FieldSet
+from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.extras import require_extra
 from sitecrawler.utils.text import host_slug
+from sitecrawler.utils.url_keys import digest, url_id
 
 DEFAULT_MAX_PAGES = 100_000
 

@@ -14,7 +14,7 @@ from scrapy.settings import default_settings as stock
 from sitecrawler import settings as ours
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.credentials import refuse_a_shared_secret
-from sitecrawler.model.errors import RefusedError
+from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 
 # Above Scrapy's defaults, and below anything that a project or an add-on sets.
@@ -65,18 +65,18 @@ _BASES: dict[Any, Any] = {
             "telnet",
             "remote_control",
         ),
-        "sitecrawler.extensions.feeds.WholeCrawlFeeds": 0,
-        "sitecrawler.extensions.progress.Progress": 0,
-        "sitecrawler.extensions.summary.Summary": 0,
+        "sitecrawler.output.feeds.WholeCrawlFeeds": 0,
+        "sitecrawler.output.progress.Progress": 0,
+        "sitecrawler.output.summary.Summary": 0,
     },
 }
 # After the cookies are taken from an answer, and before it is seen as a redirect.
-_SESSION = {"sitecrawler.middlewares.session.SessionMiddleware": 600}
+_SESSION = {"sitecrawler.features.login.middleware.SessionMiddleware": 600}
 # Scrapy's stats count the 304, and all other middlewares get the page.
-_VALIDATION = {"sitecrawler.middlewares.validation.ValidationMiddleware": 840}
+_VALIDATION = {"sitecrawler.features.refresh.middleware.ValidationMiddleware": 840}
 # It gets each answer as soon as that has been unpacked.
 _TOKENS = {"sitecrawler.middlewares.credentials.TokensMiddleware": 940}
-_HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.fetch.handler.PageHandler")
+_HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.net.handler.PageHandler")
 # Ours takes the place of each of these with nothing lost.
 _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
 _OF_A_RESOLVER = ("DNS_TIMEOUT", "DNSCACHE_ENABLED", "DNSCACHE_SIZE")
@@ -146,7 +146,7 @@ def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> No
     if arguments.since:
         settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_VALIDATION, "spider")
     if settings.getbool("HTTPCACHE_ENABLED"):
-        from sitecrawler.fetch import cache
+        from sitecrawler.net import cache
 
         cache.install(settings)
     handlers = _HANDLERS | settings.getdict("DOWNLOAD_HANDLERS")
@@ -155,4 +155,4 @@ def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> No
     for name, path in (("SCHEDULER", scheduler), ("DOWNLOADER", "downloader.PoliteDownloader")):
         if settings[name] not in _REPLACED:
             logger.warning("%s is ignored: this spider needs its own.", name)
-        settings.set(name, f"sitecrawler.engine.{path}", "cmdline")
+        settings.set(name, f"sitecrawler.core.{path}", "cmdline")

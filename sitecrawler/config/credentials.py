@@ -8,16 +8,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from sitecrawler.extract.links import credentials_in, has_scheme, resolve
-from sitecrawler.inputs.cookies import GivenCookie, read_cookies
-from sitecrawler.inputs.headers import to_send
-from sitecrawler.inputs.loopback import url_as_meant
-from sitecrawler.model.errors import RefusedError
-from sitecrawler.policy.cookies import Offer
-from sitecrawler.policy.scope import Scope, Site, site_of
-from sitecrawler.policy.secrets import Audience, UrlTokens, is_secret_header
-from sitecrawler.policy.urls import digest
+from sitecrawler.config.inputs.cookies import GivenCookie, read_cookies
+from sitecrawler.config.inputs.headers import to_send
+from sitecrawler.config.inputs.loopback import url_as_meant
+from sitecrawler.config.scope import Scope, Site, site_of
+from sitecrawler.config.secrets import Audience, UrlTokens, is_secret_header
+from sitecrawler.net.cookie_rules import Offer
+from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.url_keys import digest
+from sitecrawler.utils.urls import credentials_in, has_scheme, resolve
 
 PASSWORD = "SITECRAWLER_LOGIN_PASSWORD"
 _SIGNS_IN = re.compile(r"auth|token|key|session|secret", re.IGNORECASE)

@@ -15,9 +15,9 @@ from scrapy.utils.conf import feed_complete_default_values_from_settings
 from scrapy.utils.misc import load_object
 from w3lib.url import file_uri_to_path
 
-from sitecrawler.model.errors import CrawlError, RefusedError
+from sitecrawler.ledger.sqlite.folder import DATABASE
 from sitecrawler.settings import FEED_EXPORTERS_BASE
-from sitecrawler.store.sqlite.folder import DATABASE
+from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.extras import require_extra
 from sitecrawler.utils.replacing import has_content
 from sitecrawler.utils.text import without_passwords

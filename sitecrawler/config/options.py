@@ -7,12 +7,12 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sitecrawler.extract.fields import METADATA, check_css
-from sitecrawler.extract.links import typed_url
-from sitecrawler.inputs.headers import read_headers
-from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.references import Check
-from sitecrawler.policy.secrets import without_tokens
+from sitecrawler.config.inputs.headers import read_headers
+from sitecrawler.config.secrets import without_tokens
+from sitecrawler.ledger.references import Check
+from sitecrawler.page.fields import METADATA, check_css
+from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.urls import typed_url
 
 TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False

@@ -5,8 +5,8 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 
-from sitecrawler.extract.routes import without_route
-from sitecrawler.model.errors import RefusedError
+from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.hash_routes import without_route
 
 
 class Referrers:

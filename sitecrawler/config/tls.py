@@ -5,7 +5,7 @@ import ssl
 
 from scrapy.settings import BaseSettings
 
-from sitecrawler.model.errors import RefusedError
+from sitecrawler.utils.errors import RefusedError
 
 _VERSIONS = {
     "1.0": ssl.TLSVersion.TLSv1,

@@ -13,13 +13,13 @@ from scrapy.utils.misc import load_object
 from sitecrawler import settings as defaults
 from sitecrawler.config.components import STORE_ORDER
 from sitecrawler.config.referrers import Referrers
+from sitecrawler.config.secrets import is_secret_header
 from sitecrawler.config.tls import tls_context
-from sitecrawler.model.errors import RefusedError
-from sitecrawler.model.reasons import Reason
-from sitecrawler.policy.actions import followed_actions
-from sitecrawler.policy.retry import Backoff
-from sitecrawler.policy.secrets import is_secret_header
-from sitecrawler.traps.holds import Exemptions
+from sitecrawler.features.traps.holds import Exemptions
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.retry import Backoff
+from sitecrawler.page.actions import followed_actions
+from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.files import most_connections
 
 _Number = TypeVar("_Number", int, float)

@@ -13,10 +13,8 @@ from scrapy.exceptions import ResponseDataLossError
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
-from sitecrawler.extract.compression import ENCODINGS, CorruptError, unpack
-from sitecrawler.extract.media import is_html
-from sitecrawler.fetch.bodies import covers_the_resource, open_ending, shows_its_end
-from sitecrawler.fetch.meta import (
+from sitecrawler.net.bodies import covers_the_resource, open_ending, shows_its_end
+from sitecrawler.net.meta import (
     ENDING,
     HTML_ONLY,
     LEASE,
@@ -29,6 +27,8 @@ from sitecrawler.fetch.meta import (
     UNFRAMED,
     response_class,
 )
+from sitecrawler.page.media import is_html
+from sitecrawler.utils.compression import ENCODINGS, CorruptError, unpack
 from sitecrawler.utils.headers import header, header_lines
 
 _ENDINGS_REMEMBERED = 100

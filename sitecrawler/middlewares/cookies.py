@@ -7,8 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitecrawler.engine.parts import part
-from sitecrawler.fetch.cookies import Jar
+from sitecrawler.core.parts import part
+from sitecrawler.net.cookies import Jar
 
 
 class CookiesMiddleware:

@@ -10,12 +10,12 @@ from scrapy.utils.url import url_is_from_any_domain
 from w3lib.http import basic_auth_header
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.engine.parts import part
-from sitecrawler.extract.links import is_http
-from sitecrawler.fetch.meta import ANONYMOUS, ELSEWHERE, GUEST, ROLE, SESSION
-from sitecrawler.fetch.tokens import without_tokens_in
-from sitecrawler.policy.scope import Site
-from sitecrawler.policy.secrets import UrlTokens
+from sitecrawler.config.scope import Site
+from sitecrawler.config.secrets import UrlTokens
+from sitecrawler.core.parts import part
+from sitecrawler.net.meta import ANONYMOUS, ELSEWHERE, GUEST, ROLE, SESSION
+from sitecrawler.net.tokens import without_tokens_in
+from sitecrawler.utils.urls import is_http
 
 # Any other header may hold a key.
 _HARMLESS = {b"User-Agent", b"From", b"Cache-Control"} | {

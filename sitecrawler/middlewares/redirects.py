@@ -11,14 +11,14 @@ from scrapy.http import Response
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.engine.parts import optional_part
-from sitecrawler.fetch.cookies import digests_of
-from sitecrawler.fetch.failures import RedirectedError
-from sitecrawler.fetch.hops import find_hop, log_hop
-from sitecrawler.fetch.meta import LEASE, PREFIX
-from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Purpose
-from sitecrawler.policy.redirects import Crossings, Hop, chain_fault, describe, method_after
+from sitecrawler.core.parts import optional_part
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Purpose
+from sitecrawler.net.cookies import digests_of
+from sitecrawler.net.failures import RedirectedError
+from sitecrawler.net.hops import find_hop, log_hop
+from sitecrawler.net.meta import LEASE, PREFIX
+from sitecrawler.net.redirects import Crossings, Hop, chain_fault, describe, method_after
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.utils.log import logger
 

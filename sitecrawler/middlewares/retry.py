@@ -10,11 +10,11 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
-from sitecrawler.engine.parts import part
-from sitecrawler.fetch.failures import classify, ends_the_run, status_failure
-from sitecrawler.fetch.meta import LEASE
-from sitecrawler.fetch.pacing import Pacer
-from sitecrawler.policy.retry import Failure
+from sitecrawler.core.parts import part
+from sitecrawler.net.failures import classify, ends_the_run, status_failure
+from sitecrawler.net.meta import LEASE
+from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.retry import Failure
 
 
 class RetryMiddleware:

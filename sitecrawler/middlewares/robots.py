@@ -6,16 +6,16 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from sitecrawler.engine.parts import part
-from sitecrawler.extract.links import is_http
-from sitecrawler.fetch.failures import FailedError
-from sitecrawler.fetch.meta import LEASE
-from sitecrawler.fetch.robots import RobotsCache
-from sitecrawler.model.reasons import Reason
-from sitecrawler.model.records import Purpose
-from sitecrawler.policy.gate import Gate
-from sitecrawler.policy.retry import Failure
-from sitecrawler.policy.scope import Scope
+from sitecrawler.config.scope import Scope
+from sitecrawler.core.gate import Gate
+from sitecrawler.core.parts import part
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Purpose
+from sitecrawler.net.failures import FailedError
+from sitecrawler.net.meta import LEASE
+from sitecrawler.net.retry import Failure
+from sitecrawler.net.robots import RobotsCache
+from sitecrawler.utils.urls import is_http
 
 
 class RobotsMiddleware:

@@ -6,11 +6,11 @@ from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from sitecrawler.engine.parts import optional_part
-from sitecrawler.model.errors import CrawlError
-from sitecrawler.model.reasons import Reason
-from sitecrawler.stages.emit import Emission, current_ticket
-from sitecrawler.store.protocols import Records
+from sitecrawler.core.emitter import Emission, current_ticket
+from sitecrawler.core.parts import optional_part
+from sitecrawler.ledger.protocols import Records
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.utils.errors import CrawlError
 
 
 class DedupPipeline:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sitecrawler.stages.emit import current_ticket
+from sitecrawler.core.emitter import current_ticket
 
 
 class StorePipeline:

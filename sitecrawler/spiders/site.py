@@ -9,13 +9,13 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.config.arguments import SITE, SpiderKind, among_a_subclasses
-from sitecrawler.engine.addon import SiteCrawl
-from sitecrawler.engine.parts import optional_part
-from sitecrawler.extract.media import is_html
-from sitecrawler.fetch.meta import DOCUMENT
-from sitecrawler.model.records import Entry
-from sitecrawler.stages.callbacks import current
-from sitecrawler.stages.extract import Rows, lone_row
+from sitecrawler.core.addon import SiteCrawl
+from sitecrawler.core.callbacks import current
+from sitecrawler.core.parser import Rows, lone_row
+from sitecrawler.core.parts import optional_part
+from sitecrawler.ledger.records import Entry
+from sitecrawler.net.meta import DOCUMENT
+from sitecrawler.page.media import is_html
 from sitecrawler.utils.headers import header
 
 _AFTER_OTHER_ADDONS = 1_000_000

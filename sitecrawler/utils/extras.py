@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from sitecrawler.model.errors import RefusedError
+from sitecrawler.utils.errors import RefusedError
 
 # Each extra's library, as a refusal names it, and the modules that must be there.
 _EXTRAS = {

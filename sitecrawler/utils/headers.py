@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from sitecrawler.extract.directives import LINK, ROBOTS_TAG, worth_keeping
+from sitecrawler.page.directives import LINK, ROBOTS_TAG, worth_keeping
 
 if TYPE_CHECKING:
     from scrapy.http import Headers

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from sitecrawler.model.errors import CrawlError, ExitCode
+from sitecrawler.utils.errors import CrawlError, ExitCode
 
 
 class InterruptError(CrawlError):

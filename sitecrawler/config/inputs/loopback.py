@@ -1,0 +1,51 @@
+"""A server on this machine often speaks only http, so it is asked which it speaks."""
+
+import socket
+import ssl
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from sitecrawler.net.addresses import is_loopback
+from sitecrawler.utils.errors import CrawlError
+from sitecrawler.utils.urls import has_scheme, typed_url
+
+_PATIENCE = 3.0
+
+
+def url_as_meant(text: str, must_answer: bool = False, keeps_route: bool = False) -> str | None:
+    """`typed_url`, but http for a loopback host that is given with no scheme and has no TLS."""
+    url = typed_url(text, keeps_route)
+    if url is None or has_scheme(text) or not is_loopback(url):
+        return url
+    plain = typed_url("http://" + text.strip().removeprefix("//"), keeps_route)
+    assert plain
+    if _speaks_tls(*_address(url)):
+        return url
+    if must_answer and _speaks_tls(*_address(plain)) is None:
+        # A guess would be stored with the crawl, and might refuse the same command later.
+        raise CrawlError(
+            f"The start URL's host {plain.split('/')[2]} is unreachable (Connection refused). "
+            "Start the server, or check the port."
+        )
+    return plain
+
+
+def _address(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+
+
+@lru_cache(maxsize=256)
+def _speaks_tls(host: str, port: int) -> bool | None:
+    """None if nothing listens there."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # the crawl checks it
+    try:
+        connection = socket.create_connection((host, port), _PATIENCE)
+    except OSError:
+        return None
+    try:
+        with connection, context.wrap_socket(connection, server_hostname=host):
+            return True
+    except OSError as error:
+        return "ALERT" in (getattr(error, "reason", None) or "")  # only TLS sends one

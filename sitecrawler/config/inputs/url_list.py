@@ -1,0 +1,224 @@
+"""A list of start URLs. It is checked whole before the crawl, and never held in memory."""
+
+import csv
+import json
+import re
+import tempfile
+import weakref
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import IO, NamedTuple
+
+import xxhash
+
+from sitecrawler.config.inputs.files import text_file
+from sitecrawler.config.inputs.layout import (
+    AmbiguousError,
+    Kind,
+    Layout,
+    bare,
+    is_comment,
+    kind_of,
+    layout_of,
+    rows_of,
+)
+from sitecrawler.config.inputs.loopback import url_as_meant
+from sitecrawler.config.secrets import without_tokens
+from sitecrawler.config.url_secrets import secrets_in
+from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import counted, without_passwords
+from sitecrawler.utils.urls import origin_of, resolve
+
+LONGEST_LINE = 100_000
+_LINES_FOR_THE_LAYOUT = 1000
+_MOST_NAMED = 20
+# More than these are signatures of single pages, and would be too slow to hide in every answer.
+_MOST_TOKENS = 20
+_SECOND_URL = re.compile(
+    r"\s[,;|]?(?:https?:)?/|\s(?:[-=]>|→)|^[^?#]*[,;|]https?://|[\ufffd\x00-\x1f]"
+)
+_OTHER_FORMATS = {
+    "XML or HTML": re.compile(r"\s*<(?!https?:)"),
+    "JSON": re.compile(r'\s*(?:\{|\[\s*(?:["{]|$))'),
+}
+
+
+class Line(NamedTuple):
+    number: int
+    text: str  # the URL, unless it is bad
+    is_bad: bool = False
+
+
+class UrlList:
+    """`site` is the URL to which paths belong, if the user gave one."""
+
+    def __init__(self, name: str, site: str | None, keeps_routes: bool = False) -> None:
+        self.name = "standard input" if name == "-" else name
+        self.first = ""
+        self.urls = 0
+        self.origins: dict[str, None] = {}
+        self._with_tokens: dict[tuple[str, str], str] = {}  # a URL for each origin and token
+        self._site = site
+        self._keeps_routes = keeps_routes
+        self._bad = self._remarks = 0
+        self._first_bad: list[Line] = []
+        self._digest = xxhash.xxh3_64()
+        self._kept = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
+        weakref.finalize(self, self._kept.close)
+        self._what = f"The URL list {'on standard input' if name == '-' else name}"
+        with text_file(name, self._what) as file:
+            try:
+                self._read(file, name.lower().endswith(".csv"))
+            except AmbiguousError as error:
+                raise RefusedError(f"{self._what} is ambiguous: {error}.") from None
+        if not self.urls:
+            hint = "".join(f" Line {n} is {text!r}." for n, text, _ in self._first_bad[:1])
+            raise RefusedError(f"{self._what} holds no http or https URL.{hint}")
+        for number, text, _ in self._first_bad:
+            logger.warning("Line %d of %s is no URL: %s", number, self.name, text)
+        if len(self._with_tokens) > _MOST_TOKENS:
+            logger.warning(
+                "%s has over %d different tokens in its URLs, so rows and logs will show them.",
+                self._what,
+                _MOST_TOKENS,
+            )
+
+    def __iter__(self) -> Iterator[Line]:
+        self._kept.seek(0)
+        for kept in self._kept:
+            number, _, text = kept[:-1].partition(" ")
+            is_bad = text[0] == '"'
+            yield Line(int(number), json.loads(text) if is_bad else text, is_bad)
+
+    @property
+    def urls_with_tokens(self) -> list[str]:
+        """One for each token that is to be hidden."""
+        return [] if len(self._with_tokens) > _MOST_TOKENS else list(self._with_tokens.values())
+
+    @property
+    def identity(self) -> str:
+        return f"a list of {counted(self.urls, 'URL')} ({self._digest.hexdigest()[:8]})"
+
+    @property
+    def warning(self) -> str:
+        if not self._bad:
+            return ""
+        numbers = ", ".join(str(line.number) for line in self._first_bad)
+        more = ", and more, which the skipped table lists" * (self._bad > _MOST_NAMED)
+        return f"{counted(self._bad, 'line')} of {self.name} held no URL: line {numbers}{more}."
+
+    def _read(self, file: IO[str], is_csv: bool) -> None:
+        filled = (each for each in enumerate(self._lines(file), 1) if each[1].strip())
+        head = list(islice(filled, _LINES_FOR_THE_LAYOUT))
+        for name, opening in _OTHER_FORMATS.items():
+            if head and opening.match(head[0][1]):
+                raise RefusedError(
+                    f"{self._what} is {name}. Give a text or CSV file or, for a sitemap, its URL."
+                )
+        layout = layout_of(head, is_csv)
+        if layout.delimiter:
+            logger.info("Taking the URLs of %s from column %d", self.name, layout.column + 1)
+        for number, cell in self._cells(file, layout):
+            if number >= layout.first_line:
+                self._add(number, cell)
+            elif re.fullmatch(r"[^\s,;]*(?:/|www\.)[^\s,;]*", cell):
+                self._add(number, cell)  # a slip in the first URL, and no title
+            else:
+                logger.info("Taking line %d of %s for a title or a header", number, self.name)
+
+    def _lines(self, file: IO[str]) -> Iterator[str]:
+        file.seek(0)
+        for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE), ""), 1):
+            if len(line) >= LONGEST_LINE:
+                raise RefusedError(
+                    f"{self._what} has over {LONGEST_LINE:,} characters in line {number}. "
+                    "Put one URL on each line."
+                )
+            yield line.removeprefix("\ufeff")
+
+    def _cells(self, file: IO[str], layout: Layout) -> Iterator[tuple[int, str]]:
+        """Of each row that is not blank, the cell that should be a URL."""
+        if not layout.delimiter:
+            for number, line in enumerate(self._lines(file), 1):
+                if (cell := bare(line).rstrip(",;")) and not is_comment(line):
+                    if "," in cell and not layout.header and kind_of(cell):
+                        self._remark(number, "has a comma", cell)
+                    yield number, cell
+            return
+        lines = self._lines(file)
+        for number, line in enumerate(islice(lines, layout.first_line - 1), 1):
+            if line.strip(f' \r\n"{layout.delimiter}') and not is_comment(line):
+                yield number, bare(line)
+        rows = rows_of(lines, layout.delimiter)
+        number = layout.first_line
+        try:
+            for cells in rows:
+                following = layout.first_line + rows.line_num
+                if following > number + 1:
+                    _refuse_swallowed_rows(number, cells, layout)
+                if cell := self._cell_in(number, cells, layout):
+                    yield number, cell
+                number = following
+        except csv.Error:
+            raise AmbiguousError(_open_quote(number)) from None
+
+    def _cell_in(self, number: int, cells: list[str], layout: Layout) -> str:
+        cell = bare(cells[layout.column]) if layout.column < len(cells) else ""
+        if not kind_of(cell):
+            whole = layout.delimiter.join(cells).strip(" \xa0\n" + layout.delimiter)
+            # Marked, or a URL in another column would pass for this one's.
+            return "" if is_comment(whole) else cell or (whole and f"(in {whole})")
+        width = len(layout.header)
+        if layout.column < width < len(cells) and width > 1 and any(cells[width:]):
+            self._remark(number, "has more cells than the header", cell)
+        return cell
+
+    def _remark(self, number: int, doubt: str, url: str) -> None:
+        self._remarks += 1
+        if self._remarks <= _MOST_NAMED:
+            shown = without_tokens(url)
+            logger.warning(
+                "Line %d of %s %s. Its URL is taken to be %s", number, self.name, doubt, shown
+            )
+
+    def _add(self, number: int, cell: str) -> None:
+        kind, url = kind_of(cell), None
+        if kind is Kind.PATH and self._site:
+            url = resolve(self._site, cell, keeps_route=self._keeps_routes)
+        elif kind is Kind.PATH and not self.urls:
+            raise RefusedError(
+                f"{self._what} has paths with no host, such as {cell[:80]} in line {number}. "
+                "Give the site's URL as the start URL too."
+            )
+        elif kind is Kind.WHOLE:
+            url = resolve("about:blank", cell, keeps_route=self._keeps_routes)
+        elif kind in (Kind.NO_SCHEME, Kind.HOST):
+            url = url_as_meant(cell, keeps_route=self._keeps_routes)
+        if url is None or _SECOND_URL.search(cell):
+            line = Line(number, without_tokens(without_passwords(cell))[:200], True)
+            self._bad += 1
+            self._first_bad += [line] * (self._bad <= _MOST_NAMED)
+            self._kept.write(f"{number} {json.dumps(line.text)}\n")
+            return
+        if " " in cell:
+            self._remark(number, "has a space", url)
+        self.first, self.urls = self.first or url, self.urls + 1
+        self.origins[origin_of(url)] = None
+        if "=" in url and len(self._with_tokens) <= _MOST_TOKENS:
+            self._with_tokens |= {(origin_of(url), value): url for _, value in secrets_in(url)}
+        self._digest.update(f"{url}\n".encode())
+        self._kept.write(f"{number} {url}\n")
+
+
+def _refuse_swallowed_rows(number: int, cells: list[str], layout: Layout) -> None:
+    """A cell may have several lines, but not ones that read as rows."""
+    for line in (line for cell in cells for line in cell.split("\n")[1:]):
+        inner = line.split(layout.delimiter)
+        if len(inner) > max(1, layout.column) and kind_of(bare(inner[layout.column])):
+            raise AmbiguousError(_open_quote(number))
+
+
+def _open_quote(number: int) -> str:
+    return f'a " in line {number} is left open, and takes in the rows below it. Close or remove it'

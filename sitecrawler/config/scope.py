@@ -1,0 +1,164 @@
+"""Which hosts belong to the crawl, and which of their folders."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+from sitecrawler.utils.hash_routes import without_route
+from sitecrawler.utils.urls import is_http, origin_of, target_of
+
+Site = tuple[str, str]
+
+# The notes that keep what the scope has taken in: their names begin so.
+SECURE_TWIN = "secure twin"
+LANDING = "landing "
+_MOST_NAMED = 3
+
+
+def site_of(url: str) -> Site:
+    """The host without www., and the port, which is empty for 80 and 443."""
+    return _site_at(origin_of(url).partition("//")[2])
+
+
+@lru_cache(maxsize=256)
+def _site_at(authority: str) -> Site:
+    host, colon, port = authority.rpartition(":")
+    if not colon or "]" in port:
+        host, port = authority, ""
+    return host.removesuffix(".").removeprefix("www."), "" if port in ("80", "443") else port
+
+
+def folder_of(url: str) -> str:
+    """Without the last slash."""
+    path = _path_of(url)
+    folder, _, name = path.rpartition("/")
+    return path if not folder and name and "." not in name else folder
+
+
+class Scope:
+    def __init__(self, start_url: str, subdomains: bool, keeps_to_folders: bool = False) -> None:
+        self._subdomains = subdomains
+        self.keeps_to_folders = keeps_to_folders
+        self._sites: dict[Site, Site] = {}  # each with the given one that it stands for
+        self._plain: dict[str, Site] = {}  # those that were given with http, by host
+        self._folders: Counter[tuple[Site, str]] = Counter()
+        self._given = 0
+        self._landed: set[str] = set()
+        self.add(start_url)
+
+    def __contains__(self, url: str) -> bool:
+        return self.root_of(url) is not None
+
+    @property
+    def has_several_sites(self) -> bool:
+        return self._given > 1
+
+    def add(self, url: str) -> None:
+        site = site_of(url)
+        self._given += site not in self._sites
+        self._sites[site] = site
+        if url.startswith("http:"):
+            self._plain.setdefault(site[0], site)
+        if self.keeps_to_folders:
+            self._folders[site, unquote(folder_of(url))] += 1
+
+    def is_outside_folders(self, url: str) -> bool:
+        if not self.keeps_to_folders:
+            return False
+        site = self.root_of(url)
+        return not any((site, folder) in self._folders for folder in _folders_around(url))
+
+    def has_host(self, host: str, with_subdomains: bool) -> bool:
+        """Whether a cookie for that host could be sent to it."""
+        name = host.removeprefix("www.")
+        return any(
+            name == own
+            or (with_subdomains and own.endswith("." + name))
+            or (self._subdomains and name.endswith("." + own))
+            for own, _ in self._sites
+        )
+
+    def describe(self) -> str:
+        places = [*self._folders] or [(site, "") for site in self._sites]
+        if len(places) > _MOST_NAMED:
+            return f"{len(places):,} {'folders' if self._folders else 'sites'}"
+        return "; ".join(self._described(*place) for place in places)
+
+    def is_secure_twin(self, url: str) -> bool:
+        """Whether it is https on another port of a host that was given with http."""
+        return url.startswith("https:") and site_of(url)[0] in self._plain and url not in self
+
+    def take_in(self, twin: str) -> None:
+        site = site_of(twin)
+        self._sites.setdefault(site, self._plain.get(site[0], site))
+
+    def landed(self, start_url: str, page: str) -> None:
+        """A start URL's redirects show that it was a folder, or where its folder has moved."""
+        site = self.root_of(page)
+        if start_url in self._landed or site is None:
+            return
+        self._landed.add(start_url)
+        given, path = unquote(folder_of(start_url)), unquote(_path_of(start_url))
+        if not path.endswith("/") and unquote(_path_of(page)).startswith(path + "/"):
+            self._folders += Counter([(site, path)])
+            self._folders -= Counter([(site, given)])
+        elif self.is_outside_folders(page):
+            moved = unquote(folder_of(page))
+            if not given.startswith(moved + "/"):  # or it would take in all that was to stay out
+                self._folders[site, moved] += 1
+
+    def restore(self, notes: Mapping[str, Any]) -> None:
+        for name, value in notes.items():
+            if name.startswith(SECURE_TWIN):
+                self.take_in(value)
+        for name, value in notes.items():
+            if name.startswith(LANDING):
+                self.landed(name.removeprefix(LANDING), value)
+
+    def root_of(self, url: str) -> Site | None:
+        """The given site by which the URL is in the scope."""
+        host, port = site_of(url)
+        while (host, port) not in self._sites:
+            if not self._subdomains or "." not in host:
+                return None
+            host = host.partition(".")[2]
+        return self._sites[host, port]
+
+    def _described(self, site: Site, folder: str) -> str:
+        name = ":".join(filter(None, site))
+        what = f"the folder {folder}/ of {name}" if folder else f"all of {name}"
+        if re.fullmatch(r"[\d.]+|\[.*\]|localhost", site[0]):
+            return what
+        return f"{what} and {'its subdomains' if self._subdomains else 'www.' + name}"
+
+
+def scope_in(notes: Mapping[str, Any], url: str) -> Scope:
+    """A stored crawl's. A list's folders are not kept, nor many sites: then `url` is taken in."""
+    identity = notes["identity"]
+    has_list = "url_list" in identity
+    scope = Scope(
+        identity["start_url"], identity["subdomains"], "folder" in identity and not has_list
+    )
+    origins = notes.get("url list", {}).get("origins") if has_list else []
+    if origins is None:
+        origins = [origin_of(url)] if is_http(url) else []
+    for other in (*identity.get("further start_url", ()), *(each + "/" for each in origins)):
+        scope.add(other)
+    scope.restore(notes)
+    return scope
+
+
+def _path_of(url: str) -> str:
+    return target_of(without_route(url)).partition("?")[0]
+
+
+def _folders_around(url: str) -> Iterator[str]:
+    """The path itself too, as /docs is the front page of /docs/."""
+    path = unquote(_path_of(url))
+    yield path
+    while path:
+        path = path.rpartition("/")[0]
+        yield path

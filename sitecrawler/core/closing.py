@@ -1,0 +1,44 @@
+"""How any part ends the run."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sitecrawler.ledger import ending
+from sitecrawler.net.failures import StoppingError, is_interruption
+from sitecrawler.utils.errors import CrawlError, ExitCode
+from sitecrawler.utils.log import logger
+
+
+class Closer:
+    def __init__(self) -> None:
+        self.ending: ending.Ending | None = None
+        self.stopped = asyncio.Event()
+
+    @property
+    def has_succeeded(self) -> bool:
+        """Whether the run has ended well, and so may replace files."""
+        return self.ending is not None and self.ending.code is ExitCode.OK
+
+    def stop(self, cause: ending.Ending) -> None:
+        """The first cause stands, except that a failure overrides an end or an interrupt."""
+        yields = self.ending and (self.ending.is_at_its_end or self.ending.reason == "shutdown")
+        if self.ending is None or (cause.code and yields):
+            self.ending = cause
+        self.stopped.set()
+
+    @contextmanager
+    def on_error(self) -> Iterator[None]:
+        """Whatever goes wrong in the block ends the run, which then gives back its leases."""
+        try:
+            yield
+        except StoppingError:
+            pass
+        except CrawlError as error:
+            self.stop(ending.from_error(error))
+        except BaseException as error:
+            if is_interruption(error):
+                raise
+            logger.exception("Internal error")
+            message = f"Internal error: {error!r}"
+            self.stop(ending.Ending("internal_error", ExitCode.FAILED, message))

@@ -1,0 +1,193 @@
+"""Discover: links and a spider's own Requests go into the ledger, by Scrapy's scheduler."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+
+from sitecrawler.core.admission import Admission
+from sitecrawler.core.frontier import Frontier, refused
+from sitecrawler.core.seen import Seen
+from sitecrawler.ledger.ending import Ending
+from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
+from sitecrawler.ledger.records import ASKED_FOR, Entry, Outcome, Purpose
+from sitecrawler.net.meta import PREFIX
+from sitecrawler.net.requests import UnstorableError, dump
+from sitecrawler.utils.errors import ExitCode
+from sitecrawler.utils.signals import has_handlers
+from sitecrawler.utils.url_keys import digest, request_id, url_id
+from sitecrawler.utils.urls import resolve
+
+# In Request.meta, from here to the scheduler's queue.
+_ENTRY = PREFIX + "entry"
+_BATCH = 1000
+
+
+class _Occasions:
+    """Numbers the repeats of each request, so that a second run of the same code, in whatever order
+    it yields them, gives the same ids.
+    """
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._counts: Counter[str] = Counter()
+
+    def next(self, fingerprint: str) -> str:
+        self._counts[fingerprint] += 1
+        return f"{self._source} {self._counts[fingerprint]}"
+
+
+class Discovery:
+    def __init__(
+        self,
+        crawler: Crawler,
+        frontier: Frontier,
+        admission: Admission,
+        seen: Seen,
+        start_urls: Iterable[str],
+        stop: Callable[[Ending], None],
+        is_shared: bool,
+    ) -> None:
+        assert crawler.spider
+        self._crawler = crawler
+        self._spider: Spider = crawler.spider
+        self._frontier = frontier
+        self._admission = admission
+        self._seen = seen
+        self._start_ids = set(map(url_id, start_urls))
+        self._stop = stop
+        self._is_shared = is_shared  # scrapy-redis's scheduler counts what it is given
+        self._unprompted = _Occasions("start")
+
+    async def submit(
+        self, entries: Iterable[Entry], requests: Sequence[tuple[Request, Entry]] = ()
+    ) -> None:
+        """Returns once they are in the ledger. `requests` are as `prepare` gives them."""
+        for request, entry in requests:
+            self._schedule(request, entry)
+        remaining, needs_requests = iter(entries), self._is_shared or self._is_watched
+        while batch := list(islice(remaining, _BATCH)):
+            for entry in batch:
+                if self._seen.covers(entry.id, entry.depth, entry.penalty):
+                    continue
+                if needs_requests and entry.outcome is Outcome.QUEUED:
+                    self._schedule(Request(entry.url, meta={"verbatim_url": True}), entry)
+                elif not self._seen.is_repeat(entry):
+                    self._frontier.enqueue(entry)
+            await self._frontier.flush()
+        await self._frontier.flush()
+
+    async def submit_list(self, entries: Iterable[Entry]) -> None:
+        if self._is_watched:
+            await self.submit(entries)
+            return
+        for entry in entries:
+            self._frontier.enqueue(entry)
+        await self._frontier.flush()
+
+    @property
+    def _is_watched(self) -> bool:
+        """Making a link's Request takes longer than storing it, and only a handler could tell."""
+        watched = (signals.request_scheduled, signals.request_dropped)
+        return any(has_handlers(self._crawler, each) for each in watched)
+
+    def prepare(
+        self, requests: Iterable[Request], parent: Entry, links: Iterable[Entry]
+    ) -> list[tuple[Request, Entry]]:
+        """Entries for a callback's Requests. Raises if one cannot be stored."""
+        linked = {entry.id: entry for entry in links}
+        occasions = _Occasions(parent.id)
+        return [(each, self._entry_for(each, parent, occasions, linked)) for each in requests]
+
+    def entry_of(self, request: Request) -> Entry:
+        """The entry of a request that has reached the scheduler, from here or from anywhere."""
+        if _ENTRY not in request.meta:
+            try:
+                request.meta[_ENTRY] = self._entry_for(request, None, self._unprompted, {})
+            except UnstorableError as error:  # it has no page to be the dead letter of
+                self._stop(Ending("failed", ExitCode.FAILED, f"{error}."))
+                raise
+        entry: Entry = request.meta[_ENTRY]
+        return entry
+
+    def take(self, request: Request) -> Entry:
+        """`entry_of`, for the last time, with what a `request_scheduled` handler has changed."""
+        entry = self.entry_of(request)
+        del request.meta[_ENTRY]
+        if entry.outcome is not Outcome.LEASED:
+            is_bare = not (request.headers or request.cookies or request.cb_kwargs)
+            if entry.callback:
+                entry.facts["request"] = self._stored(request)
+            elif not is_bare or len(request.meta) > 1:
+                entry.facts["request"] = dump(request, self._spider)
+        return entry
+
+    def drop(self, request: Request) -> None:
+        del request.meta[_ENTRY]
+
+    def schedule(self, request: Request, entry: Entry) -> bool:
+        """False if a `request_scheduled` handler has refused it."""
+        request.meta[_ENTRY] = entry
+        self._crawler.engine.crawl(request)
+        return request.meta.pop(_ENTRY, None) is None
+
+    def _stored(self, request: Request) -> dict[str, object]:
+        return {"callback": "parse", **dump(request, self._spider)}
+
+    def identify(self, request: Request, entry: Entry, occasions: _Occasions | None = None) -> None:
+        """Give the entry the request, and the purpose and id that follow from it.
+
+        A GET for `parse` is a page like any other. `occasions` set one with `dont_filter` apart.
+        """
+        entry.facts["request"] = self._stored(request)
+        is_apart = request.dont_filter and occasions is not None
+        is_plain = request.method == "GET" and not (request.body or entry.meta.get("allow_offsite"))
+        if entry.callback == "parse" and is_plain and not is_apart:
+            entry.purpose, entry.id = Purpose.PAGE, url_id(entry.url)
+            return
+        fingerprint = self._crawler.request_fingerprinter.fingerprint(request).hex()
+        occasion = occasions.next(fingerprint) if occasions and is_apart else ""
+        entry.facts["fingerprint"] = digest(f"{fingerprint} {occasion}")
+        entry.purpose = Purpose.REQUEST
+        entry.id = request_id(entry.facts["fingerprint"], entry.url)
+
+    def _schedule(self, request: Request, entry: Entry) -> None:
+        if not self.schedule(request, entry):
+            is_new = entry.outcome is Outcome.QUEUED
+            self._frontier.enqueue(refused(entry, Reason.DROPPED) if is_new else entry)
+
+    def _entry_for(
+        self,
+        request: Request,
+        parent: Entry | None,
+        occasions: _Occasions,
+        links: Mapping[str, Entry],
+    ) -> Entry:
+        url = resolve("about:blank", request.url, keeps_route=self._admission.keeps_routes)
+        entry = Entry("", url or request.url)
+        entry.rank = self._admission.rank_after(parent, request.priority)
+        if parent:
+            entry.depth, entry.referrer = parent.depth + 1, parent.url
+            if policy := parent.facts.get("referrer_policy"):
+                entry.facts["linked_under"] = policy
+        # start() yields with dont_filter by custom, and means no second fetch by it.
+        is_custom = (
+            parent is None and (request.callback or self._spider.parse) == self._spider.parse
+        )
+        self.identify(request, entry, None if is_custom and request.method == "GET" else occasions)
+        if parent and entry.purpose is Purpose.REQUEST:
+            entry.facts["page"] = parent.owner
+        link = links.get(entry.id)
+        if link and (link.outcome is Outcome.QUEUED or link.reason in TRAP_REASONS):
+            # What was judged of the link stands, or following every link would undo the traps.
+            entry = replace(link, facts={**link.facts, "request": entry.facts["request"]})
+            entry.penalty = entry.penalty or ASKED_FOR
+            return entry
+        entry.penalty = ASKED_FOR
+        if entry.id in self._start_ids:
+            entry.facts["start"] = True
+        refusal = self._admission.refusal(entry) if url else Reason.INVALID_URL
+        return refused(entry, refusal) if refusal else entry

@@ -1,0 +1,252 @@
+"""Leases URLs as the downloader has room for them, and knows when the crawl is over."""
+
+import math
+import sys
+import time
+from collections.abc import Awaitable, Callable, Sequence
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.core.chain_review import give_last_tries
+from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.response_order import AnswerOrder
+from sitecrawler.features.outages.detector import Spells
+from sitecrawler.features.traps.learning import Learning
+from sitecrawler.ledger import ending, results
+from sitecrawler.ledger.protocols import Ledger
+from sitecrawler.ledger.reasons import TRAP_REASONS
+from sitecrawler.ledger.records import PENDING, Entry, Outcome, Purpose, Tally, total
+from sitecrawler.net.pacing import Pacer
+
+# A queue that never empties must not keep sitemaps unread and groups unreviewed.
+_URLS_BETWEEN_CHORES = 1000
+_QUEUE_THAT_NEEDS_NO_SITEMAP = 50_000
+_RANKS_FOR_A_BLOCKED_HOST = 50
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        frontier: Frontier,
+        ledger: Ledger,
+        pacer: Pacer,
+        spells: Spells,
+        learning: Learning,
+        arguments: Arguments,
+        reviews: Sequence[Callable[[], Awaitable[None]]],
+        decide: Callable[[float], Awaitable[None]],
+        session_review: Callable[[], Awaitable[bool]] | None,
+        ask_for_earlier: Callable[[], Awaitable[bool]] | None,
+        refusal_review: Callable[[], Awaitable[bool]],
+        has_checks: Callable[[list[Tally]], Awaitable[bool]],
+        in_pool: Callable[[], int],
+        order: AnswerOrder,
+    ) -> None:
+        self._order = order
+        self._frontier = frontier
+        self._ledger = ledger
+        self._pacer = pacer
+        self._spells = spells
+        self._learning = learning
+        self._arguments = arguments
+        self._reviews = reviews
+        self._decide = decide  # of the undecided pages that were fetched before a time
+        self._session_review = session_review  # at rest. True if the crawl is not finished
+        self._ask_for_earlier = ask_for_earlier  # the same, for the pages of an earlier crawl
+        self._refusal_review = refusal_review  # the same, for URLs that were blocked
+        self._has_checks = has_checks  # the same, once the pages are done
+        self._in_pool = in_pool  # answers, whose leases keep no host busy
+        self._reviewed_at = time.time()
+        self._cap_is_full = False
+        self._most_leased = sys.maxsize
+        self._reading_sitemaps = False
+        self._sitemap_at = self._review_at = _URLS_BETWEEN_CHORES
+        # With max_depth a level is finished before the next begins, so that depths are exact.
+        self._level: int | None = None if arguments.max_depth is None else 0
+        # Set while no worker has anything left that it may do.
+        self.ending: ending.Ending | None = None
+
+    async def step(self) -> list[Entry]:
+        """The entries to fetch now, which are leased."""
+        entries = await self._step()
+        self._spells.poll(self._order.waiting)
+        return entries
+
+    async def _step(self) -> list[Entry]:
+        frontier = self._frontier
+        if frontier.discovered:
+            self.ending = None
+            await frontier.flush()
+        if frontier.committed >= self._sitemap_at and self._level is None:
+            frontier.changed.set()
+            return await self._do_chores()
+        room = self._room()
+        if room <= 0:
+            return []
+        entries = await frontier.lease(Outcome.WAITING, room)
+        if len(entries) < room and not self._cap_is_full:
+            room = min(room - len(entries), self._most_leased)
+            entries += await frontier.lease(Outcome.QUEUED, room, self._level)
+        if entries:
+            self.ending = None
+            return await self._choose(entries)
+        if not frontier.leases:
+            return [] if self.ending else await self._at_rest()
+        return await self._next_sitemap() if self._reading_sitemaps else []
+
+    def _room(self) -> int:
+        """A little more than the hosts take at once, so that the next request is always ready."""
+        pacer, leases = self._pacer, self._frontier.leases
+        busy, sites = len(leases), 1
+        if len(pacer.hosts) > 1:
+            moving = [each for each in leases.values() if not self._is_held_up(each)]
+            busy = max(len(moving), busy - pacer.total_concurrency // 2)
+            sites = len({pacer.host(entry.url).pace.name for entry in moving}) or 1
+        at_once = min(pacer.total_concurrency, pacer.concurrency * sites)
+        spare = max(1, at_once // 2)
+        room = at_once + spare - busy + self._spells.held + min(self._in_pool(), at_once)
+        room += len(self._order.waiting)
+        # A call to Redis costs much the same for several leases as for one.
+        return room + spare - 1 if room > 0 and self._ledger.fleet else room
+
+    def _is_held_up(self, entry: Entry) -> bool:
+        """Whether its host is blocked while another could be served."""
+        pacer, now = self._pacer, time.time()
+        return bool(pacer.host(entry.url).obstacle(now)) and any(
+            host.good_urls and not host.obstacle(now) for host in pacer.hosts.values()
+        )
+
+    async def _choose(self, entries: list[Entry]) -> list[Entry]:
+        """Those of the leased entries whose turn it really is. The others are committed."""
+        frontier = self._frontier
+        ready: list[Entry] = []
+        put_back: list[Entry] = []
+        is_early = False
+        batch = {entry.id for entry in entries}
+        under_way = [each for each in frontier.leases.values() if each.id not in batch]
+        for entry in entries:
+            if entry.counted:
+                ready.append(entry)
+            elif held := await self._learning.hold_at_turn(entry):
+                await frontier.commit(entry, held)
+            elif self._level is None and len(self._pacer.hosts) > 1 and self._is_held_up(entry):
+                entry.rank += _RANKS_FOR_A_BLOCKED_HOST
+                put_back.append(entry)
+            elif self._learning.is_early(entry, [*under_way, *ready]):
+                is_early = True
+                put_back.append(entry)
+            else:
+                ready.append(entry)
+        # While the head of the queue is early, leasing more would only put more back.
+        self._most_leased = 2 * len(ready) + 1 if is_early else sys.maxsize
+        new = [entry for entry in ready if not entry.counted]
+        room = await self._ledger.count_against_cap(new, self._arguments.max_pages) if new else 0
+        for entry in new[:room]:
+            entry.counted = True
+        if room < len(new):
+            self._cap_is_full = True
+            frontier.changed.set()
+        for entry in put_back + new[room:]:
+            await frontier.commit(entry, results.Deferred())
+        ready = [entry for entry in ready if entry.counted]
+        ranks = [entry.rank for entry in ready if entry.purpose is Purpose.PAGE]
+        frontier.rank = ranks[-1] if ranks else frontier.rank
+        return ready
+
+    async def _next_sitemap(self) -> list[Entry]:
+        leases = self._frontier.leases.values()
+        if self._cap_is_full or any(each.purpose is Purpose.SITEMAP for each in leases):
+            return []
+        entries = await self._frontier.lease(Outcome.UNREAD, 1)
+        self._reading_sitemaps = bool(entries)
+        return entries
+
+    async def _do_chores(self) -> list[Entry]:
+        done, tallies = self._frontier.committed, self._frontier.tallies
+        self._sitemap_at = done + _URLS_BETWEEN_CHORES
+        if done >= self._review_at:
+            held = sum(tally.urls for tally in tallies if tally.reason in TRAP_REASONS)
+            self._review_at = done + max(_URLS_BETWEEN_CHORES, held // 4, done // 10)
+            await self._review()
+            await self._decide(self._reviewed_at)
+            self._reviewed_at = time.time()
+        needs_more = total(tallies, Outcome.QUEUED) < _QUEUE_THAT_NEEDS_NO_SITEMAP
+        return await self._next_sitemap() if needs_more else []
+
+    async def _review(self) -> None:
+        for review in self._reviews:
+            await review()
+
+    async def _at_rest(self) -> list[Entry]:
+        """This worker has no lease, and the queue gave nothing."""
+        frontier = self._frontier
+        if self._level is not None:
+            level = (await self._ledger.notes()).get("level", 0)
+            if level != self._level:
+                self._level = level
+                frontier.changed.set()
+                return []
+        tallies = await frontier.tally()
+        if total(tallies, Outcome.LEASED, Outcome.WAITING):
+            return []
+        queued = total(tallies, Outcome.QUEUED)
+        if self._cap_is_full and (queued or total(tallies, Outcome.UNREAD)):
+            if not (
+                await self._has_last_tries(tallies)
+                or await self._has_undecided(tallies)
+                or await self._refusal_review()
+                or await self._has_checks(tallies)
+            ):
+                cap = self._arguments.max_pages, self._arguments.cap_is_default
+                self.ending = ending.at_cap(*cap)
+        elif queued:
+            if self._level is not None and self._level < (self._arguments.max_depth or 0):
+                self._level += 1
+                await self._ledger.note("level", self._level)
+                frontier.changed.set()
+        elif sitemaps := await self._next_sitemap():
+            return sitemaps
+        else:
+            await self._review()
+            await self._finish_if_done()
+        return []
+
+    async def _has_last_tries(self, tallies: list[Tally]) -> bool:
+        if not total(tallies, Outcome.DEAD):
+            return False
+        await give_last_tries(self._frontier, self._ledger)
+        if has_some := bool(total(await self._frontier.tally(), Outcome.WAITING, Outcome.LEASED)):
+            self._frontier.changed.set()
+        return has_some
+
+    async def _has_undecided(self, tallies: list[Tally]) -> bool:
+        """If so, they now get their verdicts."""
+        if has_some := bool(total(tallies, Outcome.UNDECIDED)):
+            await self._decide(math.inf)
+            self._frontier.changed.set()
+        return has_some
+
+    async def _finish_if_done(self) -> None:
+        tallies = await self._frontier.tally()
+        if total(tallies, *PENDING):
+            self._frontier.changed.set()
+        elif (
+            await self._has_last_tries(tallies)
+            or (
+                self._ask_for_earlier
+                and total(tallies, Outcome.PAGE, Outcome.UNDECIDED)
+                and await self._ask_for_earlier()
+            )
+            or (self._session_review and await self._session_review())
+            or await self._has_undecided(tallies)
+            or await self._refusal_review()
+            or await self._has_checks(tallies)
+        ):
+            return
+        elif total(tallies, Outcome.PAGE):
+            self.ending = ending.FINISHED
+        else:
+            # A site that gave its start page has not failed, even if the user's code kept nothing.
+            notes = await self._ledger.notes()
+            failure = ending.start_failed(notes.get("start_failure"))
+            has_answered = notes.get("start_page") or "a listed URL answered" in notes
+            self.ending = ending.FINISHED if has_answered else failure

@@ -1,0 +1,80 @@
+"""Scrapy's downloader, with pacing before the handler, and no lease lost to a middleware."""
+
+from functools import partial
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.core.downloader import Downloader
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.internet.defer import Deferred
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.core.parts import part
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.cookies import carried_by
+from sitecrawler.net.failures import FailedError, RedirectedError
+from sitecrawler.net.meta import LEASE, SENT_AT
+from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.redirects import Hop
+from sitecrawler.net.retry import Failure
+from sitecrawler.net.tokens import Download, send_with_tokens
+from sitecrawler.utils.urls import resolve
+
+_MOST_REPLACEMENTS = 100
+_ENDLESS = Failure(
+    Reason.PARSE_ERROR,
+    f"downloader middlewares replaced its request {_MOST_REPLACEMENTS} times",
+    transient=True,
+    is_last=True,
+)
+
+
+class PoliteDownloader(Downloader):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        download: Download = self.handlers.download_request_async
+        if (given := part(crawler, Arguments).credentials).tokens:
+            download = partial(
+                send_with_tokens, download=download, tokens=given.tokens, audience=given.audience
+            )
+        # A middleware would be too early: requests queue in the downloader after passing it.
+        send = partial(part(crawler, Pacer).send, download=download)
+        self.handlers.download_request_async = send  # type: ignore[method-assign]
+
+    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
+        if LEASE in request.meta:
+            return self._fetch_for(request, request, 0)
+        return super().fetch(request)
+
+    def _fetch_for(self, leased: Request, request: Request, replacements: int) -> Deferred[Any]:
+        """A middleware's own Request is fetched here. In the scheduler it could be dropped."""
+
+        def note_time(result: Any) -> Any:
+            leased.meta[SENT_AT] = request.meta.get(SENT_AT, 0)
+            return result
+
+        def answered(result: Response | Request) -> Response | Deferred[Any]:
+            if not isinstance(result, Request):
+                result.request = result.request or request
+                return result
+            if replacements >= _MOST_REPLACEMENTS:
+                raise FailedError(_ENDLESS)
+            if LEASE not in result.meta:
+                _adopt(leased, request, result)
+            return self._fetch_for(leased, result, replacements + 1)
+
+        fetched: Deferred[Any] = super().fetch(request)
+        return fetched.addBoth(note_time).addCallback(answered)
+
+
+def _adopt(leased: Request, request: Request, fresh: Request) -> None:
+    """One that was not made by `replace` stands in for the same URL, and is a hop to any other."""
+    url = resolve("about:blank", fresh.url)
+    if fresh.url != request.url and url != request.url:
+        cookies = carried_by(request)
+        hop = Hop(url=leased.url, status=0, to=url or fresh.url, cookies=cookies, sets_cookie=False)
+        is_valid = url and url.startswith(("http://", "https://"))
+        raise RedirectedError(hop, Reason.NONE if is_valid else Reason.INVALID_LOCATION, fresh)
+    for key, value in request.meta.items():
+        fresh.meta.setdefault(key, value)

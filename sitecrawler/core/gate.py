@@ -1,0 +1,88 @@
+"""The checks that start URLs, links, sitemap entries and redirect targets all pass."""
+
+import re
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from sitecrawler.config.scope import Scope
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.robots_rules import RobotRules
+from sitecrawler.page.actions import acts
+from sitecrawler.utils.url_keys import without_idle_parts
+from sitecrawler.utils.urls import is_http, origin_of
+
+MATCHED = "pattern matched "  # begins the name of a note
+# Cloudflare's script turns these into mailto: links. Requested, they are a 404.
+_HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
+
+
+@dataclass(frozen=True)
+class Gate:
+    scope: Scope
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    max_url_length: int = 0
+    # By origin. A URL whose rules are not here yet meets them before it is sent.
+    robots: Mapping[str, RobotRules] = field(default_factory=dict)
+    followed_actions: str | None = None  # a pattern
+    unmatched: set[str] = field(default_factory=set)  # of include and exclude, so far
+
+    def spelling(self, url: str) -> str:
+        """The URL to ask for. Sites forbid /*;jsessionid to keep crawlers to the plain URL."""
+        if "=" not in url or not is_http(url) or (plain := without_idle_parts(url)) == url:
+            return url
+        rules = self.robots.get(origin_of(url))
+        return plain if rules and not rules.allows(url) and rules.allows(plain) else url
+
+    def refusal(
+        self,
+        url: str,
+        *,
+        is_start: bool = False,
+        does_act: bool | None = None,
+        waived: Container[Reason] = (),
+    ) -> Reason:
+        """Why the URL may not be fetched, or the false `Reason.NONE`.
+
+        `does_act` is for a caller that knows more than the address tells.
+        """
+        if not is_http(url):
+            return Reason.NOT_HTTP
+        if self.unmatched:
+            self.unmatched.difference_update([each for each in self.unmatched if _found(each, url)])
+        if url not in self.scope and Reason.OFF_SITE not in waived:
+            return Reason.OFF_SITE
+        if 0 < self.max_url_length < len(url):
+            return Reason.URL_TOO_LONG
+        if not is_start:
+            if self.exclude and any(_found(each, url) for each in self.exclude):
+                return Reason.EXCLUDED
+            is_included = not self.include or any(_found(each, url) for each in self.include)
+            if not is_included and Reason.NOT_INCLUDED not in waived:
+                return Reason.NOT_INCLUDED
+            if self.scope.is_outside_folders(url) and Reason.OUTSIDE_FOLDER not in waived:
+                return Reason.OUTSIDE_FOLDER
+        rules = self.robots.get(origin_of(url))
+        if rules and not rules.allows(url) and Reason.ROBOTS not in waived:
+            return Reason.ROBOTS
+        if is_start:
+            return Reason.NONE
+        if url.endswith(_HIDDEN_EMAIL):
+            return Reason.EMAIL_LINK
+        if not (acts(url) if does_act is None else does_act):
+            return Reason.NONE
+        return Reason.NONE if self.allows_action(url) else Reason.ACTION
+
+    def allows_action(self, url: str) -> bool:
+        return self.followed_actions is not None and _found(self.followed_actions, url)
+
+
+def patterns_in(stored: str | list[str] | None) -> list[str]:
+    """A crawl's identity has one pattern as text, and several as a list."""
+    return [stored] if isinstance(stored, str) else stored or []
+
+
+def _found(pattern: str, url: str) -> bool:
+    """People write /café/ as they see it in the address bar."""
+    return bool(re.search(pattern, url) or ("%" in url and re.search(pattern, unquote(url))))

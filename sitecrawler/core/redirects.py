@@ -1,0 +1,218 @@
+"""Moves a lease along a redirect chain. Each hop is durable before the next is asked for."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from sitecrawler.core.frontier import Frontier, refused
+from sitecrawler.core.retries import broken
+from sitecrawler.features.traps.learning import Learning
+from sitecrawler.ledger import results
+from sitecrawler.ledger.protocols import Records
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import ANY_OTHER_WAY, JOINED_CHAINS, READ, Entry, Outcome, Purpose
+from sitecrawler.net.cookies import Jar
+from sitecrawler.net.hops import log_hop
+from sitecrawler.net.redirects import PERMANENT_STATUSES, Hop, chain_fault, describe
+from sitecrawler.utils.url_keys import session_in, without_idle_parts
+
+# How long a repeated chain waits for its turn at a hop that sets cookies.
+_PATIENCE = 10.0
+
+
+class Step(NamedTuple):
+    result: results.Result  # the source's
+    onward: Entry | None = None  # leased, and to be fetched next
+
+
+class Chains:
+    def __init__(
+        self,
+        frontier: Frontier,
+        records: Records,
+        learning: Learning,
+        jar: Jar,
+        refusal: Callable[[Entry], Reason],
+        sleep: Callable[[float], Awaitable[None]],
+        max_hops: int,
+    ) -> None:
+        self._frontier = frontier
+        self._records = records
+        self._learning = learning
+        self._jar = jar
+        self._refusal = refusal
+        self._sleep = sleep
+        self._max_hops = max_hops
+
+    async def follow(self, source: Entry, target: Entry, fault: Reason) -> Step:
+        """The last of the target's hops is the source's. `fault` is its Location's."""
+        hops = target.facts["hops"]
+        if plain := self._without_stale_session(source, target):
+            source.url = plain
+            return Step(results.Leased(), source)
+        source.facts.update({"hops": hops, "status": hops[-1]["status"]})
+        if not fault:
+            comes_back = _comes_back(target)
+            if (carried := source.facts.get("cookies_of", [])) or comes_back:
+                self._hand_cookies_on(target, carried, is_gated=comes_back)
+            cookies = self._jar.for_url(target.url, target.facts.get("cookies_of", ()))
+            fault = chain_fault(hops, cookies, self._max_hops, target.method)
+        if fault:
+            log_hop(hops, fault)
+            return Step(await self._end_chain(source, target, fault))
+        if target.id != source.id:
+            return await self._leave(source, target)
+        refusal = self._refusal(target)
+        log_hop(hops, refusal or "followed")
+        if refusal:
+            source.penalty = 0  # it has had its turn
+            return Step(results.Skipped(refusal))
+        source.url = target.url
+        source.facts.update(target.facts)
+        return Step(results.Leased(), source)
+
+    async def mark(self, member: Entry, hops: list[Hop], fault: Reason) -> None:
+        """Give the chain's verdict to the URLs of these hops, which were committed as redirects."""
+        for hop in hops:
+            entry = await self._records.get(member.id_of(hop["url"]))
+            if entry and entry.outcome is Outcome.REDIRECT:
+                await self._frontier.revise([(entry, broken(entry, fault))])
+
+    async def turn_back(self, end: Entry, retry: results.Retry) -> results.Result:
+        """The chain ended at a notice, so it is its origin that has to be asked for again."""
+        first, stored = end.facts["hops"][0], await self._records.get(end.id)
+        origin = await self._records.get(end.id_of(first["url"]))
+        if not origin or not stored or end.purpose is Purpose.REQUEST:
+            return retry
+        if origin.id == end.id:
+            end.url = first["url"]
+            del end.facts["hops"]
+            return retry
+        if origin.outcome is not Outcome.REDIRECT:
+            return retry
+        for name in ("hops", "status", "target"):
+            origin.facts.pop(name, None)  # type: ignore[misc]
+        for name in ("attempts", "doubted"):
+            if name in end.facts:
+                origin.facts[name] = end.facts.pop(name)  # type: ignore[literal-required,misc]
+        await self._frontier.revise([(origin, retry)])
+        if stored.linked or end.is_named:
+            del end.facts["hops"]
+            end.facts["doubted"] = 1
+            return retry
+        end.facts.pop("start", None)
+        end.penalty = ANY_OTHER_WAY
+        return results.Skipped(Reason.UNAVAILABLE)
+
+    async def _leave(self, source: Entry, target: Entry) -> Step:
+        hops = source.facts["hops"]
+        source.facts["target"] = target.id
+        if hops[-1]["sets_cookie"] and len(hops) > 1:
+            await self._reconsider_origin(source)
+        if refusal := self._refusal(target):
+            log_hop(hops, refusal)
+            await self._learning.dead_end(source)
+            self._frontier.enqueue(refused(target, refusal))
+            if source.is_start:
+                await self._frontier.note_start_failure(target, refusal)
+            return Step(results.Redirected(refusal))
+        if blocker := await self._adopt(target):
+            log_hop(hops, "already known")
+            await self._learning.dead_end(source)
+            has_ended_well = blocker.outcome in READ
+            group = "" if has_ended_well else JOINED_CHAINS
+            return Step(results.Redirected(Reason.REDIRECTED, group))
+        log_hop(hops, "followed")
+        if names := await self._learning.dead_end(source):  # until the target pays
+            target.facts["clue"] = target.clue | {"via": [*names, *source.clue.get("via", ())]}
+        return Step(results.Redirected(Reason.REDIRECTED), target)
+
+    def _without_stale_session(self, source: Entry, target: Entry) -> str | None:
+        """A stale session id sends any page to one notice, and must not decide the plain URL."""
+        session, hop = session_in(source.url), target.facts["hops"][-1]
+        if not session or session in hop["to"] or hop["status"] in PERMANENT_STATUSES:
+            return None
+        if "verbatim" in source.facts:
+            return None
+        if "hops" in source.facts or target.id == source.id or source.method != "GET":
+            return None
+        plain = replace(source, url=without_idle_parts(source.url))
+        return None if self._refusal(plain) else plain.url
+
+    async def _reconsider_origin(self, member: Entry) -> None:
+        """A chain may fetch the cookie that its origin wanted, and then not go back there."""
+        first = member.facts["hops"][0]
+        if member.purpose is not Purpose.REQUEST and self._has_new_cookie(first, member):
+            origin = await self._records.get(member.id_of(first["url"]))
+            if origin and origin.outcome is Outcome.REDIRECT and not origin.is_start:
+                joined = results.Redirected(origin.reason, JOINED_CHAINS)
+                await self._frontier.revise([(origin, joined)])
+
+    async def _adopt(self, target: Entry) -> Entry | None:
+        facts, adopt = target.facts, self._frontier.adopt
+        listed = await self._records.get(target.id)
+        if listed and 0 <= listed.penalty < target.penalty:
+            target.penalty, facts["clue"] = listed.penalty, listed.clue
+        if listed and "in_sitemap" in listed.facts:
+            facts["in_sitemap"], target.referrer = True, listed.referrer
+        if listed and "line" in listed.facts:
+            facts["line"], facts["given"] = listed.facts["line"], True
+        if listed and listed.callback and not target.callback:
+            facts["request"] = listed.facts["request"]
+        may_be_open = listed is not None and self._opens_a_gate(target, listed)
+        if may_be_open:
+            self._hand_cookies_on(target, [], is_gated=True)
+        blocker = await adopt(target, force=_comes_back(target) or may_be_open or target.is_start)
+        # A hop that sets a cookie answers each visitor anew, so a repeated chain takes it again.
+        give_up_at = time.time() + _PATIENCE
+        while blocker and "again" in facts and time.time() < give_up_at:
+            if blocker.outcome is Outcome.LEASED:
+                await self._sleep(0.02)
+            elif not sets_cookie(blocker):
+                break
+            blocker = await adopt(target, force=sets_cookie(blocker))
+        return blocker
+
+    def _opens_a_gate(self, target: Entry, known: Entry) -> bool:
+        """/accept sets a cookie and leads back to /, which had sent us to the gate without it."""
+        if known.outcome is not Outcome.REDIRECT or not target.facts["hops"][-1]["sets_cookie"]:
+            return False
+        before = known.facts["hops"][-1]
+        return before["status"] not in PERMANENT_STATUSES and self._has_new_cookie(before, target)
+
+    def _has_new_cookie(self, hop: Hop, member: Entry) -> bool:
+        """Whether the member's chain would send the hop's URL other cookies than it was."""
+        setters = [each["url"] for each in member.facts["hops"]]
+        return self._jar.for_url(hop["url"], setters).names != hop["cookies"][0]
+
+    def _hand_cookies_on(self, target: Entry, others: list[str], is_gated: bool) -> None:
+        urls = dict.fromkeys([*others, *(hop["url"] for hop in target.facts["hops"])])
+        if setters := self._jar.setters_among(urls):
+            target.facts["cookies_of"] = setters
+            if is_gated:
+                target.facts["gated"] = "refusal"
+
+    async def _end_chain(self, source: Entry, target: Entry, fault: Reason) -> results.Result:
+        hops = source.facts["hops"]
+        source.facts["detail"] = describe(hops)
+        if fault is Reason.REDIRECT_LIMIT and target.id != source.id:
+            source.facts["target"] = target.id
+            self._frontier.enqueue(refused(target, self._refusal(target) or fault))
+            if source.id_of(hops[0]["url"]) != source.id:
+                # The chain is too long only from its origin.
+                await self.mark(source, hops[:1], fault)
+                if source.is_start:
+                    await self._frontier.note_start_failure(source, fault)
+                return results.Redirected(Reason.REDIRECTED)
+        await self.mark(source, hops[:-1], fault)
+        return broken(source, fault)
+
+
+def _comes_back(target: Entry) -> bool:
+    """Whether its chain has been at its URL before."""
+    return any(target.id_of(hop["url"]) == target.id for hop in target.facts["hops"])
+
+
+def sets_cookie(entry: Entry) -> bool:
+    return entry.outcome is Outcome.REDIRECT and entry.facts["hops"][-1]["sets_cookie"]

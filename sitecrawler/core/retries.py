@@ -1,0 +1,139 @@
+"""What becomes of a URL whose request failed: another attempt, a finding or a dead letter."""
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from sitecrawler.core.gate import Gate
+from sitecrawler.features.blocks.refusals import is_a_tool
+from sitecrawler.features.blocks.symptoms import Symptoms
+from sitecrawler.ledger import results
+from sitecrawler.ledger.reasons import Reason, Trait
+from sitecrawler.ledger.records import (
+    BLOCKED,
+    DEAD_LETTERS,
+    REFUSALS,
+    REFUSED,
+    Attempt,
+    Entry,
+    Purpose,
+)
+from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.retry import Backoff, Failure
+from sitecrawler.page.summary import Look, Notice
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.url_keys import without_idle_parts
+
+# Outages excuse attempts, but a URL that brings the host down each time must end too.
+_MOST_EXCUSED = 15
+_MOST_LIMITED = 8
+
+
+class Attempts:
+    def __init__(
+        self,
+        backoff: Backoff,
+        pacer: Pacer,
+        gate: Gate,
+        symptoms: Symptoms,
+        count: Callable[[str], None],
+    ) -> None:
+        self._backoff = backoff
+        self._pacer = pacer
+        self._gate = gate
+        self._symptoms = symptoms
+        self._count = count  # in Scrapy's stats
+
+    async def after(self, entry: Entry, failure: Failure, sent_at: float) -> results.Result:
+        if not failure.is_retryable:
+            return self.final(entry, failure)
+        backoff, host = self._backoff_for(entry), self._pacer.host(entry.url)
+        failed_at = sent_at if host.breaker.excuses(sent_at) else time.time()
+        attempts = entry.facts.setdefault("attempts", [])
+        attempts.append({"at": failed_at, "error": failure.detail})
+        is_limited = failure.may_be_limiter and host.pace.throttle.blames_load
+        if is_limited and sum("limited" in attempt for attempt in attempts) < _MOST_LIMITED:
+            attempts[-1]["limited"] = True
+
+        def used() -> int:
+            excuses = host.breaker.excuses
+            return sum("limited" not in each and not excuses(each["at"]) for each in attempts)
+
+        if used() >= backoff.attempts > 1:
+            await self._pacer.make_sure(host, up_since=attempts[-2]["at"])
+        allowed = backoff.attempts + ("last_try" in entry.facts)
+        if used() >= allowed or len(attempts) >= allowed + _MOST_EXCUSED:
+            return self.final(entry, failure)
+        if entry.meta.get("dont_retry"):  # not even after an outage
+            return self.final(entry, failure)
+        delay = backoff.wait(max(1, used()), random.random())
+        entry.facts["detail"] = failure.detail
+        logger.debug("Retrying %s in %.2f s: %s", entry.url, delay, failure.detail)
+        self._count("retry/count")
+        return results.Retry(failure.reason, delay=delay)
+
+    def final(self, entry: Entry, failure: Failure) -> results.Result:
+        """A failure that might not recur makes a dead letter."""
+        if plain := self._untagged(entry, failure):
+            logger.info("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
+            entry.url = plain
+            return results.Retry()
+        reason, facts = failure.reason, entry.facts
+        facts["detail"] = failure.detail
+        if failure.status:
+            facts["status"] = failure.status
+        if "is_limited" in facts and failure.status in REFUSALS:
+            facts["wall"] = Reason.BLOCKED
+        is_page = entry.purpose is Purpose.PAGE
+        is_blocked = is_page and facts.get("wall") == Reason.BLOCKED and "as_guest" not in facts
+        if is_page:
+            is_refused = is_blocked or (failure.status in (*REFUSALS, 429) and not is_a_tool(entry))
+            self._symptoms.saw_error(entry.id, is_refused, redirected="hops" in facts)
+        if failure.transient and not entry.is_long_shot:
+            facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
+            logger.warning("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
+            return results.Dead(reason, BLOCKED if is_blocked else DEAD_LETTERS)
+        entry.penalty = 0  # it has had its turn, however it is found again
+        if Trait.GAP in reason.traits:
+            logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
+        is_reviewed = reason.settings or reason in (Reason.SIGN_IN, Reason.SIGNED_OUT)
+        group = reason if is_reviewed else REFUSED * (failure.status in REFUSALS)
+        if Trait.NO_FAULT in reason.traits:
+            return results.Skipped(reason, group)
+        return broken(entry, reason, BLOCKED if is_blocked else group)
+
+    def gave_notice(self, entry: Entry, notice: Look) -> results.Result:
+        """Make a dead letter of a URL that kept giving a notice while its host was up."""
+        detail = f"it answered with {notice.describe()}"
+        attempt: Attempt = {"at": time.time(), "error": detail}
+        entry.facts["attempts"] = [*entry.facts.get("attempts", [attempt]), attempt]
+        if notice.notice is Notice.CHALLENGE:
+            entry.facts["wall"] = Reason.BLOCKED
+        return self.final(entry, Failure(Reason.UNAVAILABLE, detail, transient=True))
+
+    def _backoff_for(self, entry: Entry) -> Backoff:
+        retries = entry.meta.get("max_retry_times")
+        if isinstance(retries, int):
+            return replace(self._backoff, attempts=1 + max(0, retries))
+        return self._backoff
+
+    def _untagged(self, entry: Entry, failure: Failure) -> str | None:
+        """One record stands for all spellings, so a stale session id must not decide it."""
+        plain = without_idle_parts(entry.url)
+        if failure.reason not in (Reason.HTTP_ERROR, Reason.ROBOTS) or plain == entry.url:
+            return None
+        if "verbatim" in entry.facts:
+            return None
+        if entry.purpose is Purpose.REQUEST or self._gate.refusal(plain, is_start=entry.is_start):
+            return None
+        # A redirect from that spelling led here, and would again.
+        return None if any(hop["url"] == plain for hop in entry.facts.get("hops", ())) else plain
+
+
+def broken(entry: Entry, reason: Reason, group: str = "") -> results.Result:
+    if entry.is_guess:
+        return results.Skipped(Reason.NO_SITEMAP, group)
+    if "earlier" in entry.facts and not entry.linked and entry.facts.get("status") in (404, 410):
+        return results.Skipped(Reason.GONE)  # no visitor meets it
+    return results.Broken(reason, group)

@@ -1,0 +1,86 @@
+"""Seed: the start URLs and those of the user's list enter the ledger, before any is fetched."""
+
+import asyncio
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.inputs.url_list import Line, UrlList
+from sitecrawler.config.scope import Site, site_of
+from sitecrawler.core.admission import Admission
+from sitecrawler.core.discovery import Discovery
+from sitecrawler.core.frontier import Frontier, refused
+from sitecrawler.ledger.ending import FAILED_START
+from sitecrawler.ledger.lifecycle import can_be_requeued
+from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import PENDING, Entry, Outcome, total
+from sitecrawler.utils.url_keys import digest, spelling_id, url_id
+
+_BATCH = 1000
+# Beyond so many, `explain` does not say whether a URL that was never met is in the scope.
+_MOST_NOTED = 500
+
+
+class Seeding:
+    def __init__(
+        self,
+        arguments: Arguments,
+        frontier: Frontier,
+        ledger: Ledger,
+        admission: Admission,
+        discovery: Discovery,
+    ) -> None:
+        self._arguments = arguments
+        self._frontier = frontier
+        self._ledger = ledger
+        self._admission = admission
+        self._discovery = discovery
+        self._starts: list[Entry] = []
+        self._list: UrlList | None = None
+        self._turns: Counter[Site] = Counter()
+        self.waits_for_start = arguments.spider.has_own_start
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self._starts or self._list)
+
+    async def open(self, notes: Notes) -> None:
+        """A start URL that gave no page is tried again."""
+        has_nothing = not total(self._frontier.tallies, Outcome.PAGE, *PENDING)
+        for url in self._arguments.start_urls:
+            start = Entry(url_id(url), url, facts={"start": True})
+            if not (known := await self._ledger.get(start.id)):
+                self._starts.append(start)
+            elif can_be_requeued(known) and (has_nothing or notes.get(FAILED_START + start.id)):
+                await self._frontier.requeue([replace(start, outcome=known.outcome, counted=True)])
+        self._list = None if "url list" in notes else self._arguments.url_list
+
+    async def run(self) -> None:
+        await self._discovery.submit(self._starts)
+        if listed := self._list:
+            lines = iter(listed)
+            while batch := list(islice(lines, _BATCH)):
+                await self._discovery.submit_list(map(self._entry_for, batch))
+                await asyncio.sleep(0)
+            origins = list(listed.origins) if len(listed.origins) <= _MOST_NOTED else None
+            await self._ledger.note("url list", {"warning": listed.warning, "origins": origins})
+        self._starts, self._list = [], None
+
+    def _entry_for(self, line: Line) -> Entry:
+        if line.is_bad:
+            entry = Entry(digest(f"line {line.number}"), line.text, facts={"line": line.number})
+            entry.facts["detail"] = f"line {line.number} of the list"
+            return refused(entry, Reason.INVALID_URL)
+        url = self._arguments.credentials.tokens.hidden(line.text)
+        entry = Entry(url_id(url), url, facts={"line": line.number, "given": True})
+        if not self._arguments.follow:  # each URL is then a question of its own
+            entry.id, entry.facts["verbatim"] = spelling_id(entry.url), True
+        if refusal := self._admission.refusal(entry):
+            return refused(entry, refusal)
+        if not self._arguments.follow and self._arguments.max_depth is None:
+            # The sites take turns, so that a list which is sorted by site is no slower.
+            self._turns[site := site_of(entry.url)] += 1
+            entry.rank = self._turns[site]
+        return entry

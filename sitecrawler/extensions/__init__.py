@@ -1,1 +1,0 @@
-"""Scrapy extensions: feeds, progress and the closing summary."""

@@ -1,0 +1,79 @@
+"""Gives a crawl that was blocked, or found its site gone, another try when it is resumed."""
+
+from collections.abc import Iterable
+
+from sitecrawler.core.frontier import Frontier
+from sitecrawler.features.blocks.symptoms import (
+    MOST_AROUND_A_WALL,
+    SYMPTOMS,
+    Symptoms,
+    without_wall,
+)
+from sitecrawler.ledger import results
+from sitecrawler.ledger.changes import Change
+from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, READ, Entry, Outcome, Purpose, total
+
+_MAY_BE_A_WALLS = (
+    Reason.GONE,
+    Reason.NO_SITEMAP,
+    Reason.ROBOTS,
+    Reason.UNAVAILABLE,
+    Reason.NOT_HTML,
+)
+_OF_GOOD_PAGES = ("landmarks ", "good ", "start_page")
+
+
+async def withdraw_stand_ins(frontier: Frontier, ledger: Ledger, notes: Notes) -> None:
+    """Move every answer that may have come from a wall or a placeholder to the group `BLOCKED`."""
+    is_small = total(await frontier.tally(), Outcome.PAGE) <= MOST_AROUND_A_WALL
+    async for entries in ledger.entries():
+        doubted = {each.id: each for each in entries if _may_be_a_stand_in(each, is_small)}
+        for original_id in {each.facts.get("original", "") for each in doubted.values()}:
+            if (original := await ledger.get(original_id)) and original.outcome is Outcome.PAGE:
+                doubted[original_id] = original
+        await frontier.revise((each, _withdrawal_of(each)) for each in doubted.values())
+    # The pages that were taken for good ones would make the real site look like an outage.
+    for name in (name for name in notes if name.startswith(_OF_GOOD_PAGES)):
+        await ledger.note(name, [])
+    # The URLs get another turn, and say again if the wall still stands.
+    await ledger.note("warnings", without_wall(notes.get("warnings", ())))
+    for name in (name for name in notes if name.startswith(SYMPTOMS)):
+        await ledger.note(name, Symptoms().dump())
+
+
+async def forget_answers(frontier: Frontier, entries: Iterable[Entry]) -> None:
+    """Make blocked URLs ready to be queued again, as if they had not been answered."""
+    stored = []
+    for entry in entries:
+        if entry.outcome is Outcome.REDIRECT and not entry.facts["hops"][:-1]:
+            del entry.facts["hops"]
+        elif entry.outcome is Outcome.REDIRECT:
+            entry.facts["hops"].pop()
+        elif entry.outcome in READ:
+            stored.append((entry, results.Withdrawn(Reason.UNAVAILABLE, BLOCKED)))
+            for name in ("original", "similarity", "hash", "family", "gate", "likeness", "notice"):
+                entry.facts.pop(name, None)  # type: ignore[misc]
+    await frontier.revise(stored)
+
+
+def _withdrawal_of(entry: Entry) -> results.Result:
+    """A URL that only a redirect led to is fetched again only if something leads to it again."""
+    hops_to_it = len(entry.facts.get("hops", ())) - (entry.outcome is Outcome.REDIRECT)
+    if entry.is_named or not hops_to_it:
+        return results.Blocked(entry.reason, BLOCKED)
+    entry.facts, entry.penalty = {}, ANY_OTHER_WAY
+    return results.Withdrawn(Reason.UNAVAILABLE)
+
+
+def _may_be_a_stand_in(entry: Entry, is_small: bool) -> bool:
+    facts = entry.facts
+    if entry.purpose not in (Purpose.PAGE, Purpose.SITEMAP):
+        return False
+    if entry.outcome is Outcome.PAGE:
+        is_new = facts.get("change", Change.UNCHANGED) != Change.UNCHANGED
+        return is_small or entry.is_start or is_new or "gate" in facts or "notice" in facts
+    if entry.outcome in (Outcome.SKIPPED, Outcome.VARIANT):
+        return entry.reason in _MAY_BE_A_WALLS or entry.reason is Reason.SAME_PAGE
+    return entry.outcome in (Outcome.BROKEN, Outcome.REDIRECT, Outcome.DUPLICATE)

@@ -1,0 +1,150 @@
+"""Manners towards other sites, and limits on how long any of them can keep the crawl waiting."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from scrapy.http import Response
+
+from sitecrawler.config.values import Config
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.addresses import Realm
+from sitecrawler.net.hosts import Pace
+from sitecrawler.net.meta import SHORT, TRUNCATE_AT
+from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.retry import Failure
+from sitecrawler.net.robots import redirect_target
+from sitecrawler.net.robots_rules import RobotRules, robots_text
+from sitecrawler.utils.urls import origin_of
+
+_AT_ONCE = 2
+_IN_HAND = 4  # more go back to the ledger, so that a slow host takes no other's place
+_SLOW = 2.0  # seconds
+_LONGEST_PUT_OFF = 30.0
+_LONGEST_PAUSE = 60.0
+_LONGEST_OWN_PAUSE = 10.0  # for the URL that was told to wait, which is likely to be told again
+_LONGEST_CRAWL_DELAY = 10.0
+_FAILURES_IN_A_ROW = 8
+_FAILURES_WITH_NO_ANSWER = 4
+_A_TIMEOUT = 2  # counts as this many failures
+_ROBOTS_SIZE = 512 * 1024
+_ROBOTS_HOPS = 5
+_ROBOTS_TIMEOUT = 10.0
+_SITES_REMEMBERED = 2000
+_KEPT_REFUSING = Failure(Reason.BLOCKED, "its host kept asking us to slow down", False)
+_KEPT_WAITING = Failure(Reason.TIMEOUT, "its host kept failing to answer in time", False)
+
+Send = Callable[[str, dict[str, object], Realm], Awaitable[Response | Failure]]
+
+
+@dataclass
+class OtherSite:
+    pace: Pace
+    turns: asyncio.Semaphore
+    met_at: float
+    in_hand: int = 0
+    duration: float = 0.0  # a moving average of its requests' seconds
+    booked_until: float = 0.0
+    has_answered: bool = False
+    hangs_at_head: bool = False
+    failures: int = 0
+    given_up: Failure | None = None
+    paused_for: float = 0.0
+    pause_counted_to: float = 0.0
+    robots: dict[str, asyncio.Task[RobotRules | None]] = field(default_factory=dict)
+
+    def put_off(self) -> float:
+        """Seconds until it may have room for one more, or 0 if it has now."""
+        is_slow = self.duration > _SLOW
+        if self.in_hand < (_AT_ONCE if is_slow else _IN_HAND if self.duration else 1):
+            return 0
+        now = time.time()
+        step = max(self.pace.spacing, self.duration / _AT_ONCE, 0.002)
+        # While little is known of the host, a wrong guess must cost little.
+        horizon = now + min(0.05 + abs(now - self.met_at) / 2, _LONGEST_PUT_OFF)
+        self.booked_until = min(max(self.booked_until, now) + step, horizon)
+        return self.booked_until - now if self.duration else horizon - now
+
+    def pause(self, was_told: bool, most: float) -> float | Failure:
+        """Seconds left of the pause that it has asked for, or why they are not waited out."""
+        now, until = time.time(), self.pace.paused_until
+        if until <= now:
+            return 0
+        self.paused_for += max(0.0, until - max(self.pause_counted_to, now))
+        self.pause_counted_to = until
+        longest = _LONGEST_OWN_PAUSE if was_told else _LONGEST_PAUSE
+        if until - now > longest or self.paused_for > most:
+            return Failure(Reason.BLOCKED, "its host has asked for a long pause", False)
+        return until - now
+
+    def took(self, seconds: float) -> None:
+        self.duration += (seconds - self.duration) / 4 if self.duration else max(seconds, 0.001)
+
+    def saw(self, answer: Response | Failure, is_first: bool) -> None:
+        """A URL that fails again says nothing new of its host."""
+        if isinstance(answer, Response):
+            self.has_answered, is_late = True, SHORT in answer.flags
+            is_refusal = answer.status == 429 or (
+                answer.status == 503 and "Retry-After" in answer.headers
+            )
+        else:
+            is_late, is_refusal = answer.reason is Reason.TIMEOUT, False
+        self.failures += is_first * (is_refusal or is_late * _A_TIMEOUT)
+        if not (is_late or is_refusal):
+            self.failures = 0
+        elif self.failures >= (
+            _FAILURES_IN_A_ROW if self.has_answered else _FAILURES_WITH_NO_ANSWER
+        ):
+            self.given_up = _KEPT_REFUSING if is_refusal else _KEPT_WAITING
+
+
+class OtherSites:
+    """`send` makes a GET with further meta."""
+
+    def __init__(self, pacer: Pacer, config: Config, send: Send) -> None:
+        self._pacer = pacer
+        self._config = config
+        self._send = send
+        self._sites: dict[str, OtherSite] = {}
+
+    def of(self, url: str) -> OtherSite:
+        pace = self._pacer.host(url).pace
+        site = self._sites.pop(pace.name, None) or OtherSite(
+            pace, asyncio.Semaphore(min(_AT_ONCE, self._config.concurrency)), time.time()
+        )
+        if len(self._sites) >= _SITES_REMEMBERED:
+            del self._sites[next(name for name, each in self._sites.items() if not each.in_hand)]
+        self._sites[pace.name] = site
+        return site
+
+    async def refusal(self, site: OtherSite, url: str, realm: Realm) -> Failure | None:
+        """Why its robots.txt forbids the URL. A file that cannot be fetched forbids nothing."""
+        if not self._config.obey_robots:
+            return None
+        origin = origin_of(url)
+        if origin not in site.robots:
+            site.robots[origin] = asyncio.create_task(
+                self._rules(site, origin + "/robots.txt", realm)
+            )
+        rules = await site.robots[origin]
+        if rules and not rules.allows(url):
+            return Failure(Reason.ROBOTS, "its site's robots.txt forbids it", False)
+        if rules and rules.crawl_delay > _LONGEST_CRAWL_DELAY:
+            detail = f"its site's robots.txt asks for {rules.crawl_delay:g} s between requests"
+            return Failure(Reason.ROBOTS, detail, False)
+        site.pace.crawl_delay = max(site.pace.crawl_delay, rules.crawl_delay if rules else 0)
+        return None
+
+    async def _rules(self, site: OtherSite, url: str, realm: Realm) -> RobotRules | None:
+        timeout = min(self._config.check_timeout, _ROBOTS_TIMEOUT)
+        for _ in range(_ROBOTS_HOPS + 1):
+            meta: dict[str, object] = {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout}
+            site.saw(answer := await self._send(url, meta, realm), is_first=True)
+            if isinstance(answer, Failure):
+                break
+            if answer.status == 200:
+                return RobotRules(robots_text(answer.body), self._config.robots_agent)
+            if not (url := redirect_target(url, answer)):
+                break
+        return None

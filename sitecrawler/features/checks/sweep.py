@@ -1,0 +1,88 @@
+"""Goes over the stored pages, and orders a check for whatever they refer to.
+
+It waits until the pages are done. A check then never holds one up, and never asks for a URL that
+the crawl has asked for or will. It is also how checks are added to a finished crawl.
+"""
+
+import asyncio
+from collections.abc import Container, Iterable
+from itertools import islice
+
+from sitecrawler.features.checks.orders import Orders
+from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.packing import pack_links, unpack_references
+from sitecrawler.ledger.protocols import Records
+from sitecrawler.ledger.records import READ, Content, Entry, Link, Outcome
+from sitecrawler.ledger.references import Check, Kind, Need, Reference
+from sitecrawler.output.link_status import links_besides, need_of
+from sitecrawler.page.actions import acts, may_act
+from sitecrawler.page.references import page_references
+from sitecrawler.utils.urls import is_http, resolve
+
+_REMEMBERED = 100_000
+
+
+class Sweep:
+    def __init__(self, records: Records, orders: Orders, checks: Container[Check]) -> None:
+        self._records = records
+        self._orders = orders
+        self._checks = checks
+        self._ordered: dict[tuple[str, Kind, Need, bool], None] = {}
+
+    async def run(self) -> int:
+        """Returns the number of pages of which only the links are known."""
+        unread = 0
+        self._ordered.clear()
+        async for entries in self._records.entries():
+            for entry in filter(_may_refer, entries):
+                if content := await self._records.content(entry.id):
+                    unread += not await self._go_over(entry, content)
+                await asyncio.sleep(0)
+        return unread
+
+    async def can_read_pages(self) -> bool:
+        """Whether pages have their HTML or references stored, judged by the first."""
+        async for entries in self._records.entries():
+            for entry in (each for each in entries if each.outcome is Outcome.PAGE):
+                if content := await self._records.content(entry.id):
+                    return bool(content.html or unpack_references(content.links)[2])
+        return True
+
+    async def order(self, source: Entry, found: Iterable[Reference]) -> None:
+        # The most demanding first, so that no URL is asked for and then asked for more.
+        wanted: dict[tuple[str, Kind, Need, bool], None] = {}
+        for kind, url, text, is_marked, is_malformed in found:
+            address, _, fragment = url.partition("#")
+            if not is_malformed and (need := need_of(kind, fragment, self._checks)) is not None:
+                does_act = is_marked or (
+                    kind is Kind.LINK and may_act(text) and acts(address, text)
+                )
+                wanted[address, kind, need, does_act] = None
+        for key in sorted(wanted, key=lambda key: -key[2]):
+            if key not in self._ordered:
+                await self._orders.place(*key[:3], source, key[3])
+                self._ordered[key] = None
+        if len(self._ordered) > _REMEMBERED:  # menus came first, so the oldest are kept
+            self._ordered = dict(islice(self._ordered.items(), _REMEMBERED // 2))
+
+    async def _go_over(self, entry: Entry, content: Content) -> bool:
+        url, links, references = unpack_references(content.links)
+        if references is None and content.html:  # it was stored with no check on
+            (base, html), facts = unpack_html(content.html), entry.facts
+            declared, codec = facts.get("headers", {}), facts.get("codec", "utf-8")
+            references = page_references(html, base, declared, codec)
+            await self._records.amend(entry.id, pack_links(url, links, references))
+        found = references.found if references else []
+        rest = links_besides(found, links)
+        found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]
+        await self.order(entry, found)
+        return references is not None or entry.outcome not in READ
+
+
+def _may_refer(entry: Entry) -> bool:
+    is_stylesheet = entry.outcome is Outcome.CHECKED and entry.facts["need"] == Need.RULES
+    return is_stylesheet or entry.outcome in READ or entry.outcome is Outcome.CALLBACK
+
+
+def _is_valid(link: Link) -> bool:
+    return is_http(link.url) and resolve(link.url, "") is not None

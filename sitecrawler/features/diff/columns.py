@@ -1,0 +1,93 @@
+"""Which columns differ between the rows that two crawls made of one page."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from itemadapter import ItemAdapter
+
+from sitecrawler.features.diff.compare import Difference
+from sitecrawler.features.diff.scrambling import unscrambled
+from sitecrawler.ledger import plain
+
+# These tell of the crawl and not of the page, or move with every menu and clock.
+_NOT_COMPARED = frozenset(
+    {"url", "depth", "referrer", "redirects", "fetched_at", "change", "variant"}
+    | {"size", "word_count", "content_hash"}
+)
+# These repeat the page's text, with its noise.
+_OF_THE_TEXT = ("title", "description", "content")
+_WORD = re.compile(r"[^\W_]+")
+_SECONDS_TO_MAKE_AN_ITEM = 60
+
+
+class Side(NamedTuple):
+    """A page's items in one crawl."""
+
+    items: Sequence[Any]
+    at: float  # when the page was fetched
+    local: Callable[[str], str]
+    noise: Callable[[], str]  # gives the text of the lines that have some
+
+
+class Columns:
+    """Compares rows. Each crawl is given by its identity, which names its columns."""
+
+    def __init__(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+        self._has_same_content = old.get("content") == new.get("content")
+        # A column that only one of the crawls has asked for says nothing of the page.
+        self._has_same_columns = _makers(old) == _makers(new)
+
+    def compare(self, old: Side, new: Side) -> Difference:
+        before, after = ([_values(item) for item in side.items] for side in (old, new))
+        if len(before) != len(after) and self._has_same_columns:
+            return Difference(["items"], f"{len(before)} items", f"{len(after)} items")
+        found: dict[str, tuple[str, str]] = {}
+        for was, now in zip(before, after, strict=False):
+            for name in {**was, **now}:
+                is_shared = self._has_same_columns or (name in was and name in now)
+                if not is_shared or (name == "content" and not self._has_same_content):
+                    continue
+                if _differs(name, old, was.get(name), new, now.get(name)):
+                    found.setdefault(name, (_text(was.get(name)), _text(now.get(name))))
+        return Difference.of(list(found), *next(iter(found.values()), ("", "")))
+
+
+def _makers(identity: Mapping[str, Any]) -> list[Any]:
+    selectors = (name.partition("_")[2] for name in identity if name.startswith(("css_", "xpath_")))
+    return [identity.get("spider"), identity.get("fields"), "content" in identity, {*selectors}]
+
+
+def _values(item: Any) -> dict[str, Any]:
+    """As the ledger would give them back."""
+    values = dict(ItemAdapter(plain.decode(plain.encode(item, str))))
+    return {str(name): value for name, value in values.items() if name not in _NOT_COMPARED}
+
+
+def _differs(name: str, old: Side, was: Any, new: Side, now: Any) -> bool:
+    if was == now or (_is_the_time(was, old.at) and _is_the_time(now, new.at)):
+        return False
+    before, after = old.local(unscrambled(_text(was))), new.local(unscrambled(_text(now)))
+    if before == after:
+        return type(was) is not type(now)
+    if name not in _OF_THE_TEXT or not any(noise := (old.noise(), new.noise())):
+        return True
+    words, others = (Counter(_WORD.findall(each)) for each in (before, after))
+    noisy, other_noisy = (Counter(_WORD.findall(each)) for each in noise)
+    return not (words - others <= noisy and others - words <= other_noisy)
+
+
+def _is_the_time(value: Any, at: float) -> bool:
+    """Whether it is the time of the fetch, as in a spider's own column like `fetched_at`."""
+    with suppress(ValueError, OverflowError, OSError):
+        value = datetime.fromisoformat(value) if isinstance(value, str) else value
+        seconds = value.timestamp() if isinstance(value, datetime) else value
+        return isinstance(seconds, int | float) and abs(seconds - at) < _SECONDS_TO_MAKE_AN_ITEM
+    return False
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else str(value)

@@ -1,0 +1,145 @@
+"""What has changed between two versions of a page, once its noise is left out."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from sitecrawler.features.diff.layout import LINK, PICTURE, Layout, Line, is_address
+from sitecrawler.features.diff.noise import Covers, Noise
+from sitecrawler.features.diff.places import Cover, Order, Passing, Pattern, surplus
+from sitecrawler.features.diff.regions import Regions
+from sitecrawler.features.diff.scrambling import unscrambled
+from sitecrawler.utils.url_keys import digest, without_idle_parts
+from sitecrawler.utils.urls import Resolver, fragment_of
+
+_LONGEST_EXCERPT = 1000
+_CONTEXT = 60
+
+
+class Version:
+    """A page as it was fetched once.
+
+    `local` takes the site's own host out of a URL or a text, so that two hosts compare.
+    """
+
+    def __init__(
+        self, url: str, base: str, html: str, at: float, local: Callable[[str], str]
+    ) -> None:
+        self.url, self.base, self.html, self.at, self.local = url, base, html, at, local
+
+    @cached_property
+    def regions(self) -> Regions:
+        absolute = Resolver(self.base, "utf-8")
+
+        def address(href: str) -> str:
+            url = None if href.startswith("#") else absolute(href)
+            return self.local(without_idle_parts(url)) + fragment_of(href) if url else href
+
+        return Regions(Layout(unscrambled(self.html), address), self.at)
+
+    @property
+    def fingerprint(self) -> str:
+        """By which a page may be known again at another URL. Empty if it has no text."""
+        page = self.regions
+        texts = [line.text for line in page.layout.lines if not page.is_beside(line)]
+        longest = max(texts, key=len, default="")
+        return longest and digest(f"{page.layout.title.text}\n{longest}")
+
+
+class Difference(NamedTuple):
+    """How two versions of a page differ."""
+
+    what: list[str]  # of title, description, text, pictures, links and columns. Empty if nothing
+    before: str = ""  # the text that has gone
+    after: str = ""
+
+    @classmethod
+    def of(cls, what: list[str], before: str, after: str) -> "Difference":
+        """With the texts cut down to an excerpt, from shortly before they begin to differ."""
+        pairs = enumerate(zip(before, after, strict=False))
+        first = next((place for place, (a, b) in pairs if a != b), min(len(before), len(after)))
+        start = before.rfind(" ", 0, max(0, first - _CONTEXT)) + 1 if first > 3 * _CONTEXT else 0
+        start = max(start, first - 3 * _CONTEXT)
+        end = start + _LONGEST_EXCERPT
+        old, new = (
+            "…" * bool(start) + each[start:end] + "…" * (len(each) > end)
+            for each in (before, after)
+        )
+        return cls(what, old, new)
+
+
+class _Steady(NamedTuple):
+    """A line without its noise."""
+
+    line: Line
+    text: str
+    addresses: Sequence[str]
+
+
+def compare(old: Version, new: Version, noise: Noise) -> Difference:
+    if old.html == new.html:
+        return Difference([])
+    pages = old.regions, new.regions
+    was, now = (
+        _steady(page, noise.moving(page) + shared)
+        for page, shared in zip(pages, noise.shared(*pages), strict=True)
+    )
+    what, gone, come = [], list[str](), list[str]()
+    for name, part in (("title", slice(1)), ("description", slice(1, 2)), ("text", slice(2, None))):
+        lost, gained = _differing(old, was[part], new, now[part])
+        what += [name] * bool(lost or gained)
+        gone, come = gone + lost, come + gained
+    for name, mark in (("pictures", PICTURE), ("links", LINK)):
+        before, after = (
+            "".join(word[1:] for each in side for word in each.addresses if word[0] == mark)
+            for side in (was, now)
+        )
+        what += [name] * (before != after)
+    return Difference.of(what, "\n".join(gone), "\n".join(come))
+
+
+def noisy_text(version: Version, noise: Noise) -> str:
+    """The lines in which two fetches have shown noise, with their addresses."""
+    lines = {line for _, cover in noise.moving(version.regions) for line in cover}
+    return " ".join(each for line in lines for each in line.key)
+
+
+def _steady(page: Regions, covers: Covers) -> list[_Steady]:
+    blank: Cover = {}
+    moved: dict[Line, Line] = {}
+    # What a pattern leaves of a line has to be compared with what it leaves in the other version.
+    patterned = {line for place, cover in covers if isinstance(place, Pattern) for line in cover}
+    for place, cover in covers:
+        if isinstance(place, Passing) and not patterned.isdisjoint(cover):
+            continue
+        if isinstance(place, Order):
+            moved.update(zip(cover, sorted(cover, key=lambda line: line.key), strict=True))
+            continue
+        for line, positions in cover.items():
+            blank.setdefault(line, set()).update(positions)
+    return [_without(line, blank.get(line)) for line in map(moved.get, page.lines, page.lines)]
+
+
+def _without(line: Line, positions: set[int] | None) -> _Steady:
+    if positions is None:
+        return _Steady(line, line.text, line.key[1:])
+    words = [word for n, word in enumerate(line.words) if n not in positions]
+    addresses = list(filter(is_address, words))
+    if all(is_address(line.words[n]) for n in positions) and positions:
+        return _Steady(line, line.text, addresses)
+    return _Steady(line, " ".join(word for word in words if not is_address(word)), addresses)
+
+
+def _differing(
+    old: Version, before: list[_Steady], new: Version, after: list[_Steady]
+) -> tuple[list[str], list[str]]:
+    """The lines that only one side has or, if there are none, those that have changed places."""
+    before, after = ([each for each in side if each.text] for side in (before, after))
+    was, now = [each.text for each in before], [each.text for each in after]
+    if was == now:
+        return [], []
+    was, now = list(map(old.local, was)), list(map(new.local, now))
+    lost, gained = surplus(was, now), surplus(now, was)
+    if not (lost or gained):
+        lost = gained = [place for place, text in enumerate(was) if text != now[place]]
+    return [before[n].line.text for n in lost], [after[n].line.text for n in gained]

@@ -1,0 +1,115 @@
+"""A stored crawl as one side of a comparison."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from heapq import nsmallest
+from itertools import islice
+from typing import Any
+
+from sitecrawler.config.scope import site_of
+from sitecrawler.features.diff.compare import Difference, Version
+from sitecrawler.ledger.changes import PageChange, unchecked_in
+from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.notes import follows_links
+from sitecrawler.ledger.packing import Outline, unpack_items
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.records import Entry, Outcome
+from sitecrawler.utils.url_keys import spelling_id, url_id
+from sitecrawler.utils.urls import origin_of
+
+_SAMPLE_SIZE = 12
+_PAGES_TO_PICK_FROM = 20_000
+
+
+class StoredCrawl:
+    def __init__(self, archive: Archive) -> None:
+        self.archive = archive
+        self.notes = archive.notes()
+        self._start: str = self.notes.get("start_page") or self.notes["identity"]["start_url"]
+        self.home = origin_of(self._start)
+        self._in_feed = [Outcome.PAGE] + [Outcome.VARIANT] * bool(self.notes.get("keeps_variants"))
+        self._hosts = _hosts(self.home)
+
+    def stands_for(self, other: "StoredCrawl") -> None:
+        """Either host is then the site's own. A staging site often links to the live one."""
+        self._hosts = other._hosts = _hosts(self.home, other.home)
+
+    def local(self, text: str) -> str:
+        return self._hosts.sub("", text)
+
+    def rows(self) -> Iterator[Entry]:
+        """The records of the pages in its feed."""
+        return self.archive.entries(self._in_feed)
+
+    def is_row(self, entry: Entry | None) -> bool:
+        return entry is not None and entry.outcome in self._in_feed
+
+    def find(self, url: str) -> Entry | None:
+        """A list that is not followed keeps each spelling apart."""
+        entry = None if self.follows_links else self.archive.entry(spelling_id(url))
+        return entry or self.archive.entry(url_id(url))
+
+    @property
+    def follows_links(self) -> bool:
+        return follows_links(self.notes)
+
+    def version(self, entry: Entry) -> Version | None:
+        """None if its HTML was not stored."""
+        if not (packed := self.archive.content(entry.id).html):
+            return None
+        return Version(entry.url, *unpack_html(packed), entry.facts.get("at", 0), self.local)
+
+    def row(self, entry: Entry) -> dict[str, Any]:
+        """Its first item, with the page's title whatever a spider made of that."""
+        outline, items = self._unpacked(entry)
+        row = next((item for item in items if isinstance(item, dict)), {})
+        return row | {"title": outline.title if outline else ""}
+
+    def items(self, entry: Entry) -> list[Any]:
+        return self._unpacked(entry)[1]
+
+    @cached_property
+    def sample(self) -> list[Entry]:
+        """A few pages from all over the site. Ids are hashes, so the lowest are a fair pick."""
+        pages = islice(self.archive.entries([Outcome.PAGE]), _PAGES_TO_PICK_FROM)
+        usable = (each for each in pages if can_be_asked_again(each))
+        return nsmallest(_SAMPLE_SIZE, usable, key=lambda each: each.id)
+
+    def by_hash(self, entry: Entry, content_hash: str | None) -> Difference:
+        """What has changed in one of its pages, if either side has no HTML."""
+        was = self.row(entry).get("content_hash")
+        return Difference([] if was and was == content_hash else ["content_hash"])
+
+    @cached_property
+    def unchecked(self) -> dict[str, PageChange]:
+        """By id, the pages of the crawls before it that it could not check."""
+        return {url_id(row.url): row for row in unchecked_in(self.notes)}
+
+    def is_displaced(self, was: Entry | None, now: Entry) -> bool:
+        """Whether a later crawl got a notice, a challenge or a blank page for one of its pages."""
+        if "notice" not in now.facts or not was:
+            return False
+        title = now.facts["notice"]
+        if not self.is_row(was):
+            return was.id in self.unchecked and (not title or title != self.unchecked[was.id].title)
+        # An earlier release, or a 304, leaves no note that the page was one already.
+        row = self.row(was)
+        is_other = title != row["title"] if title else row.get("word_count") != 0
+        return bool(is_other) and "notice" not in was.facts
+
+    def _unpacked(self, entry: Entry) -> tuple[Outline | None, list[Any]]:
+        """With `keep=all`, the items of a variant are held, though they are in the feed."""
+        packed = self.archive.content(entry.id).item
+        return unpack_items(packed, held=entry.outcome is Outcome.VARIANT)
+
+
+def can_be_asked_again(entry: Entry) -> bool:
+    """Whether a plain GET of its URL asks for the same page."""
+    return entry.facts.keys().isdisjoint(("request", "cookies_of", "document", "as_guest"))
+
+
+def _hosts(*origins: str) -> re.Pattern[str]:
+    sites = (":".join(filter(None, site_of(origin + "/"))) for origin in origins)
+    names = "|".join(map(re.escape, sites))
+    return re.compile(rf"(?:https?://|(?<![\w.@/-]))(?:www\.)?(?:{names})(?![\w-]|[.:]\w)")

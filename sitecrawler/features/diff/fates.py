@@ -1,0 +1,128 @@
+"""What has become of an earlier page that is no row of a later crawl.
+
+It is removed only on the site's own word. Whatever the crawl could not reach is unchecked.
+"""
+
+from typing import NamedTuple
+
+from sitecrawler.features.blocks.withheld import page_in_place_of
+from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.ledger.changes import ACCEPTS_REMOVAL, Change
+from sitecrawler.ledger.ending import WITHHELD
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome
+from sitecrawler.output.chains import chain_from
+from sitecrawler.output.counts import as_shown
+from sitecrawler.output.status import standing_of
+from sitecrawler.output.tables import is_capped
+from sitecrawler.output.verdict import symptoms_in
+from sitecrawler.page.interstitials import wall_named_by
+from sitecrawler.utils.url_keys import sitemap_id
+
+_GONE = (404, 410)
+_LONGEST_WAY = 10_000
+# With other values of these, a crawl does not come by the same pages.
+_WAYS_IN = ("sitemaps", "follow", "next_selector", "render", "url_list", "further start_url")
+
+
+class Fate(NamedTuple):
+    change: Change
+    detail: str
+    new_url: str = ""
+
+
+DISPLACED = Fate(Change.UNCHECKED, "a wall or a notice answers in its place")
+_WITHHELD = Fate(Change.UNCHECKED, "the site still lists it, but gives one page for it and others")
+
+
+class Fates:
+    """`by_path` if the new crawl is of another host."""
+
+    def __init__(self, old: StoredCrawl, new: StoredCrawl, by_path: bool) -> None:
+        self._old, self._new, self._by_path = old, new, by_path
+        standing = standing_of(new.archive)
+        self._is_capped = is_capped(new.archive)
+        self._has_pages = standing.counts.pages > 0
+        self._is_walled = bool(symptoms_in(new.notes))
+        self._walls = {} if new.notes.get(ACCEPTS_REMOVAL) else new.notes.get(WITHHELD, {})
+        self._ways: dict[str, bool] = {}
+        was, now = old.notes["identity"], new.notes["identity"]
+        has_same_ways = all(was.get(name) == now.get(name) for name in _WAYS_IN)
+        has_same_ways &= old.local(was["start_url"]) == new.local(now["start_url"])
+        has_same_ways &= "credentials" in new.notes or "credentials" not in old.notes
+        self._is_thorough = standing.verdict.is_complete and has_same_ways
+
+    def in_new(self, url: str) -> str:
+        return _moved(url, self._old.home, self._new.home) if self._by_path else url
+
+    def earlier(self, entry: Entry) -> Entry | None:
+        """The old crawl's record of one of the new crawl's."""
+        url = _moved(entry.url, self._new.home, self._old.home) if self._by_path else entry.url
+        return self._old.find(url)
+
+    def of(self, url: str) -> Fate:
+        """`url` is as the old crawl has it."""
+        if not self._has_pages:
+            return Fate(Change.UNCHECKED, "the crawl got no page")
+        if entry := self._new.find(self.in_new(url)):
+            return self._by_its_answer(entry)
+        if self._is_thorough and self._way_was_open(url):
+            return Fate(Change.REMOVED, "nothing links to it any more")
+        return Fate(Change.UNCHECKED, "the crawl did not reach it")
+
+    def _by_its_answer(self, entry: Entry) -> Fate:
+        chain = chain_from(self._new.archive, entry)
+        end, status = chain.end, chain.end.facts.get("status")
+        outcome, reason = as_shown(end.outcome, end.reason, self._is_capped)
+        unchecked = Fate(Change.UNCHECKED, end.facts.get("detail") or Reason(reason).meaning)
+        if outcome == Outcome.QUEUED:
+            return Fate(Change.UNCHECKED, "the crawl did not reach it")
+        if status in _GONE and (end.outcome is Outcome.BROKEN or end.reason is Reason.GONE):
+            return Fate(Change.REMOVED, f"it {'leads to' if chain.hops else 'answers'} {status}")
+        is_walled = self._is_walled or (chain.hops and wall_named_by(chain.urls[-1]))
+        is_notice = "notice" in end.facts and self._old.is_displaced(self.earlier(entry), end)
+        if (is_walled or is_notice) and (chain.hops or end.outcome in READ):
+            return DISPLACED
+        if entry.group == BLOCKED:
+            return DISPLACED if chain.hops or end.outcome in READ else unchecked
+        if self._walls and page_in_place_of(self._new.archive, entry) in self._walls:
+            return _WITHHELD
+        if end.outcome in READ:
+            return self._read_elsewhere(entry, end, bool(chain.hops))
+        if chain.hops and end.reason in (Reason.REDIRECTED, Reason.OFF_SITE, Reason.NOT_HTML):
+            return Fate(Change.MOVED, "it redirects", chain.urls[-1])
+        return unchecked
+
+    def _read_elsewhere(self, entry: Entry, end: Entry, redirects: bool) -> Fate:
+        new = self._new
+        is_copy = not new.is_row(end) and "original" in end.facts
+        page = (new.archive.entry(end.facts["original"]) if is_copy else None) or end
+        if page.id == entry.id:
+            return Fate(Change.REMOVED, entry.reason.meaning)
+        return Fate(Change.MOVED, "it redirects" if redirects else "it repeats a page", page.url)
+
+    def _way_was_open(self, url: str) -> bool:
+        """Whether the new crawl read the nearest page that led to it, or found that gone."""
+        way, is_open = list[str](), not self._old.follows_links
+        entry = self._old.find(url)
+        while entry and (url := entry.referrer) and len(way) < _LONGEST_WAY:
+            if url in self._ways:
+                is_open = self._ways[url]
+                break
+            way.append(url)
+            there = self.in_new(url)
+            if sitemap := self._new.archive.entry(sitemap_id(there)):
+                is_open = sitemap.outcome is Outcome.SITEMAP or sitemap.facts.get("status") in _GONE
+                break
+            if known := self._new.find(there):
+                is_open = self._by_its_answer(known).change is not Change.UNCHECKED
+                break
+            entry = self._old.find(url) or self._old.archive.entry(sitemap_id(url))
+        else:
+            is_open = is_open or not self._new.archive.in_group(REFUSED, 1)
+        self._ways.update(dict.fromkeys(way, is_open))
+        return is_open
+
+
+def _moved(url: str, origin: str, to: str) -> str:
+    return to + url[len(origin) :] if url.startswith(origin + "/") else url

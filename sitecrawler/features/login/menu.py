@@ -1,0 +1,51 @@
+"""The links that most of a session's pages have. A link to sign out is usually among them."""
+
+from collections import Counter, deque
+from collections.abc import Collection
+
+from sitecrawler.features.actions.link_address import address_of
+from sitecrawler.features.actions.link_words import names_a_view
+from sitecrawler.net.known_good import section_of
+
+_PAGES_READ = 100
+_MOST_LINKS = 1000  # of one page
+_LATEST_PAGES = 16
+
+
+class Menu:
+    def __init__(self) -> None:
+        self._pages = self._top_pages = 0
+        self._uses: Counter[str] = Counter()
+        self._strays: deque[str] = deque(maxlen=_LATEST_PAGES)
+
+    def saw(self, url: str, links: Collection[str], is_start: bool) -> None:
+        self._strays.append("" if is_start or url in links else url)
+        if self._pages < _PAGES_READ and len(links) <= _MOST_LINKS:
+            self._pages += 1
+            self._top_pages += not section_of(url)
+            self._uses.update(iter(links))
+
+    def __contains__(self, url: str) -> bool:
+        return 2 * self._uses[url] >= max(self._pages, 1)
+
+    def is_proven_to_have(self, url: str) -> bool:
+        return url in self and self._uses[url] > 1
+
+    def stands_out(self, url: str) -> bool:
+        """Whether it is in the menu, or at the top of a site whose pages are mostly in folders."""
+        return url in self or (not section_of(url) and 2 * self._top_pages < self._pages)
+
+    @property
+    def farewells(self) -> list[str]:
+        """The pages that the menu led to and that lack their own link, the latest first."""
+        return [url for url in reversed(self._strays) if url and url in self]
+
+
+def may_be_a_way_out(url: str) -> bool:
+    """The home page is none, nor is a list or an item's page."""
+    address = address_of(url)
+    # A script such as index.php may do whatever a word in its query says.
+    is_told = any(value.isalpha() and not names_a_view(value) for _, value in address.choices)
+    is_a_view = address.is_a_view() and not is_told
+    is_a_page = is_a_view or any(map(address.ids.__contains__, address.segments))
+    return bool(address.segments or address.choices) and not is_a_page

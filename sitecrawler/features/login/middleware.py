@@ -1,0 +1,60 @@
+"""Sends a request again if its session had ended. Only a crawl that signs in has it."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.scope import Scope
+from sitecrawler.core.parts import part
+from sitecrawler.features.login.guard import Guard
+from sitecrawler.features.login.rotation import Rotation
+from sitecrawler.net.cookies import Jar
+from sitecrawler.net.meta import PREFIX, ROLE, SESSION
+from sitecrawler.utils.urls import is_http
+
+# The request's own Cookie header, and the jar's cookies that were added to it.
+_COOKIES = PREFIX + "cookies_sent"
+_OWN_COOKIES = ("cookiejar", "dont_merge_cookies")
+
+
+class SessionMiddleware:
+    def __init__(self, guard: Guard, rotation: Rotation, jar: Jar, scope: Scope) -> None:
+        self._guard = guard
+        self._rotation = rotation
+        self._jar = jar
+        self._scope = scope
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        scope = part(crawler, Arguments).scope
+        return cls(part(crawler, Guard), part(crawler, Rotation), part(crawler, Jar), scope)
+
+    async def process_request(self, request: Request) -> None:
+        meta = request.meta
+        if SESSION in meta:
+            await self._rotation.take_turn(request)
+        elif is_http(request.url) and request.url in self._scope:
+            await self._guard.admit(request)
+            is_repeatable = request.method == "GET" and meta.get(ROLE) != "robots"
+            if is_repeatable and meta.keys().isdisjoint(_OWN_COOKIES):
+                meta[_COOKIES] = request.headers.get("Cookie"), self._jar.values
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        self._rotation.end_turn(request)
+
+    async def process_response(self, request: Request, response: Response) -> Request | Response:
+        self._rotation.end_turn(request)
+        if _COOKIES not in request.meta:
+            return response
+        own, cookies = request.meta.pop(_COOKIES)
+        if not await self._guard.wants_it_again(request, response, cookies):
+            return response
+        again = request.replace(dont_filter=True)
+        again.meta["dont_cache"] = True
+        again.headers.pop("Cookie", None)
+        if own:
+            again.headers["Cookie"] = own
+        return again

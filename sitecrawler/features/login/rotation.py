@@ -1,0 +1,72 @@
+"""Some sites renew the session's cookie as they go, and refuse the old one at once.
+
+Requests that are already on their way then look signed out, so such a site gets one at a time.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from weakref import WeakSet
+
+from scrapy import Request
+
+from sitecrawler.features.login.session_checks import Witnesses
+from sitecrawler.features.login.suspects import Suspect
+from sitecrawler.net.cookies import Jar
+from sitecrawler.net.meta import ROLE
+from sitecrawler.utils.log import logger
+
+# The request whose turn it is may itself be waiting for a probe.
+_PATIENCE_OF_A_PROBE = 5.0
+
+
+class Rotation:
+    def __init__(self, jar: Jar, witnesses: Witnesses, timeout: float) -> None:
+        self._jar = jar
+        self._witnesses = witnesses
+        self._timeout = timeout
+        self._tried: set[str] = set()  # the cookies whose old values have been tried
+        self._trying = asyncio.Lock()
+        self._turn = asyncio.Lock()
+        self._holder: Request | None = None
+        self._taken_at = 0.0
+        self._on_their_way: WeakSet[Request] = WeakSet()
+        self._came_back = asyncio.Event()
+        self.is_strict = False
+
+    async def may_explain(self, suspect: Suspect) -> bool:
+        """Whether it was sent with a cookie that the site may no longer have taken."""
+        changed = self._jar.changed_since(suspect.cookies)
+        async with self._trying:
+            if not self.is_strict and changed - self._tried:
+                self._tried |= changed
+                self.is_strict = await self._witnesses.refuse(suspect.url, suspect.cookie_header)
+                if self.is_strict:
+                    logger.info("The site keeps renewing its cookie: sending one request at a time")
+        return self.is_strict and bool(changed)
+
+    async def take_turn(self, request: Request) -> None:
+        patience = _PATIENCE_OF_A_PROBE if ROLE in request.meta else self._timeout
+        while self.is_strict and self._holder is not request:
+            if self._holder and time.time() >= self._taken_at + patience:
+                self.end_turn(self._holder)  # another middleware's error may have passed us by
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    await self._turn.acquire()
+                    self._holder, self._taken_at = request, time.time()
+        self._on_their_way.add(request)
+
+    def end_turn(self, request: Request) -> None:
+        self._on_their_way.discard(request)
+        self._came_back.set()
+        if self._holder is request:
+            self._holder = None
+            self._turn.release()
+
+    async def wait_for_answers(self) -> None:
+        """Waits for the requests in flight, as one of them may bring the new cookie."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_OF_A_PROBE):
+                while self._on_their_way:
+                    self._came_back.clear()
+                    await self._came_back.wait()

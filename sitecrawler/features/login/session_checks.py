@@ -1,0 +1,220 @@
+"""Pages that the session has given, asked for again to see whether it still lasts.
+
+A public page looks the same either way. So a witness is *proven* once it is known to give a guest
+less, and only a proven one can vouch for the session when a URL asks to sign in.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from itertools import chain
+from typing import Any, NamedTuple
+
+from sitecrawler.config.scope import site_of
+from sitecrawler.features.login.requests import Visits
+from sitecrawler.net.known_good import section_of
+from sitecrawler.net.meta import ANONYMOUS, SIGNED_IN
+from sitecrawler.page.access import Access
+from sitecrawler.page.summary import is_respelling, names_a_page
+
+_MOST_SECTIONS = 200
+_MOST_PROVEN = 4
+_MOST_ASKED = 10
+_ASKED_WITHOUT_PROOF = 4
+_MOST_HOPS = 6
+_ENOUGH_PUBLIC = 20
+_MOST_NOTED = 12
+
+
+class State(Enum):
+    ALIVE = auto()
+    REFRESHED = auto()  # it had lapsed, and the site's own redirects renewed it
+    ENDED = auto()
+    UNKNOWN = auto()  # no page is known that needs it
+    UNREACHABLE = auto()
+
+
+class Finding(NamedTuple):
+    state: State
+    url: str = ""  # a witness that has changed
+    access: Access | None = None  # what that gives now
+
+
+class Witnesses:
+    def __init__(self, visits: Visits, may_visit: Callable[[str], bool]) -> None:
+        self._visits = visits
+        self.may_visit = may_visit
+        self._proven: dict[str, Access] = {}
+        # By section, the first page that looked most signed in, and the next few like it. Not the
+        # latest: once a session has ended unseen, only public pages come.
+        self._best: dict[str, tuple[str, Access]] = {}
+        self._others: dict[str, list[tuple[str, Access]]] = {}
+        self._usual: dict[str, Access] = {}  # by site, the most signed-in look
+        self._public: set[str] = set()
+        self._data: set[str] = set()  # the URLs of data that have been tried as witnesses
+        self.has_news = False  # for the notes
+
+    @property
+    def has_proof(self) -> bool:
+        return bool(self._proven)
+
+    @property
+    def proven(self) -> list[str]:
+        return list(self._proven)
+
+    @property
+    def seem_all_public(self) -> bool:
+        return len(self._public) >= _ENOUGH_PUBLIC and not self.show_a_session
+
+    def knows_section(self, url: str) -> bool:
+        return bool(section_of(url)) and _section(url) in self._best
+
+    @property
+    def show_a_session(self) -> bool:
+        return self.has_proof or any(page.signs_out for page in self._usual.values())
+
+    @property
+    def show_a_guest(self) -> bool:
+        return not self.show_a_session and any(page.signs_in for page in self._usual.values())
+
+    def in_context(self, url: str, answer: Access) -> Access:
+        """A form is a request to sign in, unless the site has one on every page."""
+        usual = self._usual_at(url)
+        is_instead = answer.is_only_form and usual is not None and not usual.has_form
+        return answer._replace(asks=True) if is_instead else answer
+
+    def doubts(self, url: str, answer: Access) -> bool:
+        """Whether a site might give it to a guest in the place of a page."""
+        # Django answers 400 to a request in whose course the session is deleted.
+        if answer.asks or answer.status >= 400:
+            return True
+        if answer.to:
+            return not is_respelling(url, answer.to)
+        if answer.status == 204:  # as from a link that only acts
+            return names_a_page(url)
+        usual = self._usual_at(url)
+        return answer.is_page and usual is not None and answer.is_less_than(usual)
+
+    def _usual_at(self, url: str) -> Access | None:
+        """How a page there looks to someone who is signed in."""
+        best = self._best.get(_section(url))
+        return best[1] if best else self._usual.get(_site(url))
+
+    def saw(self, url: str, page: Access) -> None:
+        section, usual = _section(url), self._usual.get(_site(url))
+        if usual is None or page.rank > usual.rank:
+            self._usual[_site(url)] = page
+        best = self._best.get(section)
+        if page.rank > best[1].rank if best else len(self._best) < _MOST_SECTIONS:
+            self._best[section] = url, page
+            self.has_news |= len(self._best) <= _MOST_NOTED or page != usual
+        elif best and page.rank == best[1].rank:
+            others = self._others.setdefault(section, [])
+            others += [(url, page)] * (len(others) < _MOST_ASKED and url != best[0])
+
+    def prove(self, url: str, page: Access) -> None:
+        if url not in self._proven and len(self._proven) < _MOST_PROVEN:
+            self._proven[url], self.has_news = page, True
+
+    async def try_data(self, url: str) -> None:
+        """An app gives everyone the same shell, so only its data can vouch for the session."""
+        if self._proven or url in self._data or len(self._data) >= _MOST_ASKED:
+            return
+        self._data.add(url)
+        data = (await self._visits.make(url, SIGNED_IN)).access  # with no header of the app's
+        if data.status == 204 and await self._visits.gives_a_guest_less(url, data):
+            self.prove(url, data)
+
+    def forget(self, url: str) -> None:
+        self._proven.pop(url, None)
+        section = _section(url)
+        self._others[section] = [each for each in self._others.get(section, ()) if each[0] != url]
+        if self._best.get(section, ("",))[0] == url:
+            del self._best[section]
+
+    async def check(self, urls: Sequence[str], needs_proof: bool) -> Finding:
+        """`urls` are in doubt, and of one site. One witness that has changed may only have gone."""
+        lost: list[Finding] = []
+        otherwise = State.UNKNOWN
+        for url, page in self._to_ask(urls)[: _MOST_ASKED if needs_proof else _ASKED_WITHOUT_PROOF]:
+            now, is_refreshed = await self._ask(url)
+            if not now.status:
+                otherwise = State.UNREACHABLE
+            elif now.is_less_than(page):
+                lost.append(Finding(State.ENDED, url, now))
+                if len(lost) > 1:
+                    break
+            elif is_refreshed:
+                return Finding(State.REFRESHED)
+            elif await self._vouches(url, page, needs_proof or bool(lost)):
+                for gone in lost:
+                    self.forget(gone.url)
+                return Finding(State.ALIVE)
+        return min(lost, key=_gives_a_page, default=Finding(otherwise))
+
+    async def refuse(self, url: str, cookies: bytes) -> bool:
+        """Whether the best witness on that URL's site gives less for this Cookie header."""
+        for witness, page in self._to_ask([url])[:1]:
+            return await self._visits.gives_a_guest_less(witness, page, {"Cookie": cookies})
+        return False
+
+    def dump(self) -> list[Any]:
+        self.has_news = False
+        best = sorted(self._best.values(), key=lambda each: each[1].rank, reverse=True)
+        return [list(self._proven.items()), best[:_MOST_NOTED]]
+
+    def load(self, dumped: Sequence[Any]) -> None:
+        for url, page in dumped[0]:
+            self.prove(url, Access(*page))
+        for url, page in dumped[1]:
+            self.saw(url, Access(*page))
+        self.has_news = False
+
+    def _to_ask(self, urls: Sequence[str]) -> list[tuple[str, Access]]:
+        site, sections = _site(urls[0]), set(map(_section, urls))
+        others = [*self._best.values(), *chain.from_iterable(self._others.values())]
+        others.sort(
+            key=lambda each: (each[1].signs_out, _section(each[0]) in sections), reverse=True
+        )
+        pages = dict([*self._proven.items(), *others])
+        return [
+            (url, page)
+            for url, page in pages.items()
+            if _site(url) == site and url not in self._public
+        ]
+
+    async def _ask(self, url: str) -> tuple[Access, bool]:
+        """Its answer, and whether that took redirects, as when a cookie renews a session."""
+        first = now = (await self._visits.make(url, SIGNED_IN)).access
+        for _ in range(_MOST_HOPS):
+            if not now.to or not self.may_visit(at := now.to):
+                break
+            now = (await self._visits.make(at, SIGNED_IN)).access
+            if at == url and now.is_page:
+                return now, True
+        return first, False
+
+    async def _vouches(self, url: str, page: Access, needs_proof: bool) -> bool:
+        if url in self._proven or not needs_proof:
+            return url in self._proven or page.signs_out
+        anyones = (await self._visits.make(url, ANONYMOUS)).access
+        if anyones.status and anyones.is_less_than(page):
+            self.prove(url, page)
+            return True
+        if anyones.status:
+            self._public.add(url)
+            others = self._others.get(_section(url), [])
+            others[:] = [each for each in others if each[0] != url]
+        return False
+
+
+def _gives_a_page(finding: Finding) -> bool:
+    """A public page's look tells less of what a guest gets for the others."""
+    return finding.access is not None and finding.access.is_page
+
+
+def _site(url: str) -> str:
+    return ":".join(site_of(url))
+
+
+def _section(url: str) -> str:
+    return f"{_site(url)}/{section_of(url)}"

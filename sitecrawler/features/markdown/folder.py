@@ -1,0 +1,122 @@
+"""Which file is whose. There is no list of them, so a folder may be copied, synced or committed."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from sitecrawler.features.markdown.front_matter import Head, head_of
+from sitecrawler.features.markdown.paths import SUFFIX, folded, paths_for
+from sitecrawler.utils.replacing import PARTIAL, Replacement, remove_abandoned
+from sitecrawler.utils.scratch import Scratch
+from sitecrawler.utils.url_keys import url_key
+
+_PARTIAL_OF_AN_EARLIER_RELEASE = re.compile(r"\.sitecrawler-\d+\.part")
+_PATHS_SEARCHED = 5
+
+
+class File(NamedTuple):
+    """A file that we wrote, though its user may have edited it since."""
+
+    name: str
+    head: Head
+
+
+class Folder:
+    def __init__(self, root: Path, home: str) -> None:
+        self._root = root
+        self._home = home
+        self._names = Scratch()  # each path as it is spelt, by its folded form
+        self._vouched = Scratch()  # by name, the checksums of unedited files that state none
+
+    def open(self, is_alone: bool) -> None:
+        """`is_alone` unless another worker may be writing here."""
+        self._root.mkdir(parents=True, exist_ok=True)
+        for name in self._walk():
+            if PARTIAL.fullmatch(name) or _PARTIAL_OF_AN_EARLIER_RELEASE.fullmatch(name):
+                remove_abandoned([self._root / name] * is_alone)
+            else:
+                self._names[folded(name)] = name
+
+    def close(self) -> None:
+        self._names.close()
+        self._vouched.close()
+
+    def files_of(self, url: str) -> list[File]:
+        """A page has more than one if a file was edited before the page changed."""
+        found = []
+        for name in islice(paths_for(url, self._home), _PATHS_SEARCHED):
+            name = self._as_spelt(name)
+            head = head_of(self._root / name) if self._is_inside(name) else None
+            if head and url_key(head.url) == url_key(url):
+                found.append(File(name, head))
+        return found
+
+    def files(self) -> Iterator[File]:
+        """The files that we wrote. A copy that someone has made of one is theirs."""
+        for name in self._walk():
+            head = head_of(self._root / name) if name.endswith(SUFFIX) else None
+            if head and head.url.count("/") > 2:
+                names = islice(paths_for(head.url, self._home), _PATHS_SEARCHED)
+                if name in map(self._as_spelt, names):
+                    yield File(name, head)
+
+    def vouch_for(self, file: File) -> None:
+        """The file states no checksum, but is known to be as we wrote it."""
+        self._vouched[file.name] = file.head.actual
+
+    def is_unedited(self, file: File) -> bool:
+        return file.head.is_unedited or self._vouched.get(file.name) == file.head.actual
+
+    def write(self, url: str, text: str) -> None:
+        """Replaces the page's unedited file, or else takes a free name."""
+        free = filter(self._is_free, paths_for(url, self._home))
+        while True:
+            own = next(filter(self.is_unedited, self.files_of(url)), None)
+            name = own.name if own else next(free)
+            replacement = Replacement(self._root / name)
+            try:
+                if own or not os.path.lexists(self._root / name):
+                    with replacement.open() as file:
+                        file.write(text.encode(errors="replace"))
+                    (replacement.commit if own else replacement.commit_as_new)()
+                    self._names[folded(name)] = name
+                    return
+            except FileExistsError:
+                pass  # another worker has just taken the name, perhaps for this page
+            finally:
+                replacement.discard()
+
+    def remove(self, name: str) -> None:
+        if self._names.get(folded(name)) == name:
+            del self._names[folded(name)]
+        with suppress(FileNotFoundError):  # another worker was first
+            (self._root / name).unlink()
+            with suppress(OSError):  # the first folder that has something else in it
+                for folder in Path(name).parents[:-1]:
+                    (self._root / folder).rmdir()
+
+    def _as_spelt(self, name: str) -> str:
+        """Only on a case-blind disk is another spelling the same file."""
+        spelt: str = self._names.get(folded(name), name)  # another worker's is not among them
+        with suppress(OSError):
+            if spelt != name and (self._root / spelt).samefile(self._root / name):
+                return spelt
+        return name
+
+    def _is_free(self, name: str) -> bool:
+        return folded(name) not in self._names and self._is_inside(name)
+
+    def _walk(self) -> Iterator[str]:
+        for place, folders, files in os.walk(self._root):
+            folders[:] = [each for each in folders if not each.startswith(".")]
+            within = Path(place).relative_to(self._root)
+            yield from ((within / each).as_posix() for each in (*folders, *files))
+
+    def _is_inside(self, name: str) -> bool:
+        """A link among its folders could lead anywhere."""
+        folders = (self._root / each for each in Path(name).parents[:-1])
+        return not any(each.is_symlink() or each.is_file() for each in folders)

@@ -1,0 +1,258 @@
+"""Keeps the folder in step with the crawl: a file for each row of the feed."""
+
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from email.utils import parsedate_to_datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sitecrawler import __version__
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.features.diff.diff import Diff
+from sitecrawler.features.markdown.article import Article, article_of
+from sitecrawler.features.markdown.folder import File, Folder
+from sitecrawler.features.markdown.front_matter import Head, Text
+from sitecrawler.ledger.changes import Change
+from sitecrawler.ledger.protocols import Notes
+from sitecrawler.ledger.records import BLOCKED, READ, Entry
+from sitecrawler.net.failures import ends_the_run
+from sitecrawler.utils.errors import CrawlError, RefusedError
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.scratch import Scratch
+from sitecrawler.utils.text import counted, iso_time
+from sitecrawler.utils.url_keys import digest
+
+# Takes a size and the work. Gives None if the pool has not done it.
+InPool = Callable[[int, Callable[[], Article]], Awaitable[Article | None]]
+
+
+def check_folder(name: str) -> None:
+    path = Path(name).expanduser().absolute()
+    nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+    if not nearest.is_dir():
+        raise RefusedError(f"markdown_dir={name} needs a folder, and {nearest} is none.")
+    with _writing(name):
+        tempfile.TemporaryFile(dir=nearest).close()
+
+
+class MarkdownPages:
+    """A first crawl writes each file at once. Any other change to the folder waits for `commit`."""
+
+    def __init__(
+        self,
+        arguments: Arguments,
+        has_standard_rows: bool,
+        is_shared: bool,
+        stores_html: bool,
+        earlier: StoredCrawl | None,
+    ) -> None:
+        assert arguments.markdown_dir
+        self._name = arguments.markdown_dir
+        self._folder = Folder(Path(self._name).expanduser(), arguments.start_url)
+        self._rows_have_it = has_standard_rows and arguments.fields.content == "markdown"
+        self._is_shared = is_shared
+        # If not, a text that waits is stored with its page's record.
+        self._stores_html = stores_html
+        self._earlier = earlier  # the crawl that this one refreshes
+        self._began = ""
+        self._is_first = False
+        self._to_write = Scratch()  # by URL: when the page was fetched, and its text
+        self._to_remove = Scratch()  # by name: the file's URL
+        self._counts: Counter[str] = Counter()
+        self._an_edited_file = ""
+
+    @property
+    def summary(self) -> str:
+        told = ", ".join(f"{count:,} {name}" for name, count in self._counts.items())
+        told += f", such as {self._an_edited_file}" * bool(self._an_edited_file)
+        return f"Markdown: {self._name} ({told or 'no file has changed'})"
+
+    async def open(self, notes: Notes) -> None:
+        self._began = iso_time(notes.get("began", time.time()))
+        with _writing(self._name):
+            self._folder.open(is_alone=not self._is_shared)
+            times = (file.head.fetched_at for file in self._folder.files())
+            self._is_first = all(each >= self._began for each in times)
+
+    async def publish(
+        self, in_pool: InPool, entry: Entry, base: str, html: str, items: Sequence[Any]
+    ) -> None:
+        """It comes before the page is stored, so that no kill leaves a page without its text."""
+        row = items[0] if self._rows_have_it and items else {}
+        entry.facts.pop("checksum", None)
+        entry.facts.pop("markdown", None)
+        # It has all that a file's text is made from, so an equal one gives the same text.
+        entry.facts["source"] = digest("\n".join((__version__, entry.url, base, html)))
+        with _writing(self._name):
+            if self._is_as_earlier(entry):
+                return
+        work = partial(article_of, html, base, not row.get("content"))
+        if text := self._text_of(entry, base, html, row, await in_pool(2 * len(html), work)):
+            with _writing(self._name):
+                self._offer(entry, text)
+            if not self._stores_html and entry.url in self._to_write:
+                entry.facts["markdown"] = list(text)
+
+    def complete(self, own: StoredCrawl, earlier: StoredCrawl | None) -> None:
+        """Adds the pages of other runs and workers, and finds the files that have no page."""
+        with _writing(self._name):
+            for url in [url for url in self._to_write if not own.is_row(own.find(url))]:
+                del self._to_write[url]
+            for page in own.rows():
+                if page.group == BLOCKED:  # a wall's text does not replace the page's
+                    self._to_write.pop(page.url, None)
+                    continue
+                if page.url in self._to_write or self._is_current(page):
+                    continue
+                if text := self._stored_text(own, page):
+                    self._offer(page, text)
+                elif not own.version(page):
+                    self._counts["not written, as their HTML was not stored"] += 1
+            fates = Diff(earlier, own).fates if earlier else None
+            for file in self._folder.files():
+                url, entry = file.head.url, own.find(file.head.url)
+                was = earlier.find(url) if earlier else None
+                is_gone = False
+                if not own.is_row(entry):
+                    # A page that was written just before a kill may be a duplicate after it.
+                    is_new = file.head.fetched_at >= self._began
+                    is_gone = bool(is_new and entry and entry.outcome in READ)
+                    if fates and earlier and (entry or earlier.is_row(was)):
+                        is_gone |= fates.of(url).change is not Change.UNCHECKED
+                if is_gone:
+                    self._to_remove[file.name] = url
+                if (
+                    not file.head.checksum
+                    and earlier
+                    and was
+                    and (is_gone or url in self._to_write)
+                ):
+                    self._vouch_if_same(file, self._stored_text(earlier, was))
+        if failed := self._counts.get("failed"):
+            logger.warning("%s could not be written as Markdown.", counted(failed, "page"))
+
+    def commit(self) -> None:
+        """The run has succeeded. Removals come first, as a moved page may need the name."""
+        kept: list[str] = []
+        with _writing(self._name):
+            for name, url in self._to_remove.items():
+                for file in (each for each in self._folder.files_of(url) if each.name == name):
+                    if self._folder.is_unedited(file):
+                        self._folder.remove(name)
+                        self._counts["removed"] += 1
+            for url, (fetched_at, values) in self._to_write.items():
+                self._folder.write(url, Text(*values).as_file(fetched_at))
+                self._counts["written"] += 1
+            if not self._is_first or self._to_write or self._to_remove:
+                kept = [each.name for each in self._folder.files() if self._is_kept(each)]
+        self._to_write.clear()
+        self._to_remove.clear()
+        if kept:
+            self._counts["left alone as you may have edited them"] = len(kept)
+            self._an_edited_file = min(kept)
+
+    def close(self) -> None:
+        if waiting := len(self._to_write) + len(self._to_remove):
+            self._counts["not changed until a run succeeds"] = waiting
+        for each in (self._folder, self._to_write, self._to_remove):
+            each.close()
+
+    def _is_as_earlier(self, entry: Entry) -> bool:
+        """Whether the page has the very HTML from which the earlier crawl made its file."""
+        was = self._earlier.find(entry.url) if self._earlier else None
+        if not was or was.facts.get("source") != entry.facts["source"]:
+            return False
+        files = self._in_use(self._folder.files_of(entry.url))
+        if was.facts.get("checksum") not in [file.head.checksum for file in files]:
+            return False
+        entry.facts["checksum"] = was.facts["checksum"]
+        self._to_write.pop(entry.url, None)
+        return True
+
+    def _in_use(self, files: list[File]) -> list[File]:
+        """An edited file stands for its page only until an unedited one has followed it."""
+        return list(filter(self._folder.is_unedited, files))[:1] or files
+
+    def _is_kept(self, file: File) -> bool:
+        """A file that states no checksum is named only if it would else have been changed."""
+        was_due = file.head.url in self._to_write or file.name in self._to_remove
+        return not self._folder.is_unedited(file) and bool(file.head.checksum or was_due)
+
+    def _offer(self, entry: Entry, text: Text) -> None:
+        """Writes the text, has it wait, or finds that the page's file has it already."""
+        fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
+        files = self._folder.files_of(entry.url)
+        self._to_write.pop(entry.url, None)
+        for file in files:
+            self._vouch_if_same(file, text)
+        for file in self._in_use(files):
+            if file.head.checksum == text.checksum_as(file.head):
+                entry.facts["checksum"] = file.head.checksum
+                return
+        entry.facts["checksum"] = text.checksum_as(Head(text.url, fetched_at, text.last_modified))
+        if self._is_first and not files:
+            self._folder.write(entry.url, text.as_file(fetched_at))
+            self._counts["written"] += 1
+        else:
+            self._to_write[entry.url] = fetched_at, text
+
+    def _vouch_if_same(self, file: File, text: Text | None) -> None:
+        if text and not file.head.checksum and text.checksum_as(file.head) == file.head.actual:
+            self._folder.vouch_for(file)
+
+    def _is_current(self, entry: Entry) -> bool:
+        """Whether its file was found to have its text, or is of this fetch or a later one."""
+        fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
+        return any(
+            head.checksum == entry.facts.get("checksum") or head.fetched_at >= fetched_at
+            for _, head in self._folder.files_of(entry.url)
+        )
+
+    def _stored_text(self, crawl: StoredCrawl, page: Entry) -> Text | None:
+        if "markdown" in page.facts:
+            return Text(*page.facts["markdown"])
+        if not (version := crawl.version(page)):
+            return None
+        row = crawl.row(page) if self._rows_have_it else {}
+        return self._text_of(page, version.base, version.html, row)
+
+    def _text_of(
+        self, entry: Entry, base: str, html: str, row: Any, page: Article | None = None
+    ) -> Text | None:
+        try:
+            page = page or article_of(html, base, not row.get("content"))
+        except BaseException as error:  # a native library's panic is no Exception
+            if ends_the_run(error):
+                raise
+            logger.warning("No Markdown file for %s: %r", entry.url, error)
+            self._counts["failed"] += 1
+            return None
+        markdown = row.get("content") or page.markdown
+        return Text(
+            entry.url, page.title, page.published, page.modified, _modified(entry), markdown
+        )
+
+
+def _modified(entry: Entry) -> str:
+    try:
+        stated = entry.facts.get("validators", {})["Last-Modified"]
+        return iso_time(parsedate_to_datetime(stated).timestamp())
+    except (KeyError, ValueError, OverflowError):
+        return ""
+
+
+@contextmanager
+def _writing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CrawlError(
+            f"Cannot write the Markdown in {name}: {error.strerror or error}. "
+            "Name a writable folder with -a markdown_dir."
+        ) from None

@@ -1,0 +1,73 @@
+"""A URL's path in the folder, fit for any disk."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import count
+from urllib.parse import quote, unquote
+
+from sitecrawler.config.scope import site_of
+from sitecrawler.utils.url_keys import digest, url_key
+
+SUFFIX = ".md"
+
+_PAGE_SUFFIX = re.compile(r"(?<=.)\.[sx]?html?$", re.IGNORECASE)
+# Windows drops a last dot or space, and a first dot or dash hides a file or reads as an option.
+_UNSAFE = re.compile(r'[<>:"/\\|?*~]|^[. -]|[. ]$')
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]|conin\$|conout\$) *(?:\.|$)", re.I)
+_LONGEST_NAME = 120  # bytes, as are these
+_LONGEST_FOLDER = 400
+_DEEPEST = 20
+
+
+def paths_for(url: str, home: str) -> Iterator[str]:
+    """The plain one and then others, for when that is taken. Other sites have a folder each."""
+    address, _, route = url_key(url).partition("#")
+    address, _, query = address.partition("?")
+    path = "/" + address.split("/", 3)[3]
+    if route:
+        inner, _, more = route.lstrip("!").partition("?")
+        path = f"{_PAGE_SUFFIX.sub('', path).rstrip('/')}/{inner.lstrip('/')}"
+        query = "&".join(filter(None, (query, more)))
+    *folders, name = path.split("/")
+    if site_of(url) != site_of(home):
+        folders.insert(0, "_".join(filter(None, site_of(url))))
+    folder = _folder([_folder_name(each) for each in folders if each])
+    stem = _name((_PAGE_SUFFIX.sub("", name) or "index") + f"@{query}" * bool(query))
+    yield f"{folder}{stem}{SUFFIX}"
+    mark = digest(url_key(url))[:8]
+    yield f"{folder}{stem}~{mark}{SUFFIX}"
+    for number in count(2):  # at the top, since what is in the way may be one of its folders
+        yield f"{stem}~{mark}~{number}{SUFFIX}"
+
+
+def folded(path: str) -> str:
+    """The same for two paths that some disk would take for one."""
+    return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", path).upper().casefold())
+
+
+def _folder(names: list[str]) -> str:
+    folder = ""
+    for name in names[:_DEEPEST]:
+        if len(folder.encode()) > _LONGEST_FOLDER:
+            break
+        folder += name + "/"
+    return folder
+
+
+def _folder_name(segment: str) -> str:
+    """Never that of a page's file."""
+    name = _name(segment)
+    return name + "_" if folded(name).endswith(SUFFIX) else name
+
+
+def _name(segment: str) -> str:
+    try:
+        text = unicodedata.normalize("NFC", unquote(segment, errors="strict"))
+    except UnicodeDecodeError:
+        text = segment
+    text = "".join(each if each.isprintable() else quote(each) for each in text)
+    text = _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", text)
+    if len(raw := text.encode()) > _LONGEST_NAME:
+        text = f"{raw[: _LONGEST_NAME - 9].decode(errors='ignore')}_{digest(segment)[:8]}"
+    return "_" + text if _DEVICE.match(text) else text

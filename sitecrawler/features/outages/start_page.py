@@ -1,0 +1,59 @@
+"""A start page that reads like a notice. There is no good page yet to compare it with."""
+
+import time
+
+from sitecrawler.config.values import Config
+from sitecrawler.features.outages.held import MOST_NOTICE_LINKS, PATIENCE
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.retry import Failure
+from sitecrawler.net.robots import RobotsCache
+from sitecrawler.net.summaries import Looker
+from sitecrawler.page.summary import Look, Notice
+from sitecrawler.utils.log import logger
+
+_LONGEST_WAIT = 30.0
+
+
+class StartNotices:
+    """`is_one_of_several` if other sites are to go on without the one that gives a notice."""
+
+    def __init__(
+        self,
+        looker: Looker,
+        pacer: Pacer,
+        robots: RobotsCache,
+        config: Config,
+        is_one_of_several: bool,
+    ) -> None:
+        self._is_one_of_several = is_one_of_several
+        self._looker = looker
+        self._pacer = pacer
+        self._robots = robots
+        self._config = config
+        self._waiting_since: dict[str, float] = {}  # by origin
+
+    async def wait_for(self, look: Look) -> float:
+        """Seconds until it is asked for again, or 0 if it stands."""
+        host, config = self._pacer.host(look.url), self._config
+        served = look.served or look
+        has_menu = look.own_links(()) > MOST_NOTICE_LINKS
+        if has_menu and not await self._looker.is_everywhere(served):
+            return 0
+        since = self._waiting_since.setdefault(host.origin, time.time())
+        waited, limit = time.time() - since, config.outage_timeout
+        host.last_error = f"it answers with {look.describe()}"
+        if look.notice is not Notice.DOWNTIME:  # which may never lift
+            limit = min(PATIENCE * config.cooldown, limit)
+        if waited < limit:
+            logger.warning("Waiting for %s: %s", host.origin, host.last_error)
+            self._robots.forget(host)  # it got the same notice
+            return min(waited + config.cooldown, _LONGEST_WAIT, limit - waited)
+        if look.notice is not Notice.DOWNTIME and not await self._looker.is_everywhere(served):
+            return 0
+        wall = ", which looks like a bot wall" * (look.notice is Notice.CHALLENGE)
+        if self._is_one_of_several:
+            host.given_up = Failure(Reason.UNAVAILABLE, host.last_error + wall, True, is_last=True)
+        else:
+            self._pacer.give_up(self._pacer.home, host.last_error + wall, limit)
+        return config.cooldown

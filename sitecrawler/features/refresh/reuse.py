@@ -1,0 +1,147 @@
+"""A page that has not changed is not parsed again: its stored row and links stand.
+
+The trap learner then never sees it. So a page that had any part in a trap or a variant goes the
+long way, from its stored HTML.
+"""
+
+import time
+from functools import cached_property, lru_cache
+
+from scrapy.http import Response
+
+from sitecrawler import __version__
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.scope import Site, site_of
+from sitecrawler.core.admission import Admission
+from sitecrawler.core.seen import Seen
+from sitecrawler.features.blocks.symptoms import Symptoms
+from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.features.refresh.validation import Stored
+from sitecrawler.features.traps.plugin import Assessment
+from sitecrawler.items import FIELDS, Item, Page
+from sitecrawler.ledger.changes import STANDARD_ROWS
+from sitecrawler.ledger.packing import unpack_items, unpack_references
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Entry, Link, Outcome
+from sitecrawler.page.document import Document
+from sitecrawler.utils.headers import header
+
+_CARRIED = ("fruitful", "original", "similarity", "codec", "noindex")
+_LANGUAGE = "Content-Language"
+_WHOLE = (Reason.NONE, Reason.NEAR_DUPLICATE)
+
+
+class Reuse:
+    def __init__(
+        self,
+        earlier: StoredCrawl,
+        arguments: Arguments,
+        has_standard_rows: bool,
+        admission: Admission,
+        seen: Seen,
+        symptoms: Symptoms,
+    ) -> None:
+        self._archive = earlier.archive
+        self._admission = admission
+        self._seen = seen
+        self._symptoms = symptoms
+        identity = earlier.notes["identity"]
+        self._is_possible = (
+            has_standard_rows
+            and earlier.notes.get(STANDARD_ROWS) == __version__
+            and not (arguments.render or arguments.next_selector or "render" in identity)
+        )
+        self._has_same_content = identity.get("content", "") == arguments.fields.content
+        self._sites: set[Site] = set()
+        self._was_plain = lru_cache(maxsize=8192)(self._look_up)
+
+    def page(
+        self, entry: Entry, response: Response, stored: Stored
+    ) -> tuple[Page, Assessment] | None:
+        was, content = stored.entry, stored.content
+        # A site's first page may name a sitemap, which is not among its stored links.
+        is_first = entry.is_start or site_of(entry.url) not in self._sites
+        self._sites.add(site_of(entry.url))
+        if is_first or not self._is_possible or response.body is not stored.body:
+            return None
+        if was.outcome is not Outcome.PAGE or was.reason not in _WHOLE or was.id in self._originals:
+            return None
+        rows, (_, links, references) = (
+            unpack_items(content.item)[1],
+            unpack_references(content.links),
+        )
+        fresh = self._seen.fresh(links, entry.depth + 1)
+        refusals = self._refusals(fresh)
+        if refusals is None or len(rows) != 1 or not rows[0].keys() >= set(FIELDS):
+            return None
+        if header(response.headers, _LANGUAGE) != was.facts["validators"].get(_LANGUAGE, ""):
+            return None  # the row may have its language from that header
+        row = rows[0] if self._has_same_content else {name: rows[0][name] for name in FIELDS}
+        document = _document_of(row, stored, links)
+        document.references = references
+        entry.facts.update({name: was.facts[name] for name in _CARRIED if name in was.facts})  # type: ignore[literal-required, typeddict-item]
+        entry.facts["at"] = round(time.time(), 3)
+        self._symptoms.saw_page(entry, document)
+        discovered = self._admission.links(entry, fresh, refusals)
+        page = Page(entry, response, document, content.html, earlier_row=row)
+        return page, Assessment(was.reason, links, discovered, is_doubtful=False)
+
+    def _refusals(self, links: list[Link]) -> dict[str, Reason] | None:
+        """None if one of the links needs the page's markup or the learner's judgement."""
+        refusals = {}
+        for link in links:
+            link_id, _, refusal = self._admission.check(link.url)
+            is_plain, reason = self._was_plain(link.id)
+            if reason is Reason.INVALID_URL:
+                refusal = reason
+            elif link_id != link.id or refusal is Reason.ACTION:
+                return None
+            elif not self._admission.follows_links:
+                refusal = self._admission.unfollowed(refusal)
+            elif not (refusal or is_plain):
+                return None
+            if refusal:
+                refusals[link.url] = refusal
+        return refusals
+
+    def _look_up(self, link_id: str) -> tuple[bool, Reason]:
+        """Whether it was fetched and was no variant, and its reason."""
+        was = self._archive.entry(link_id)
+        if was is None:
+            return False, Reason.NONE
+        was_fetched = not {"status", "hops", "attempts"}.isdisjoint(was.facts)
+        is_unsure = was.outcome in (Outcome.VARIANT, Outcome.UNDECIDED) or "as_guest" in was.facts
+        return was_fetched and not is_unsure and was.reason is not Reason.ACTION, was.reason
+
+    @cached_property
+    def _originals(self) -> set[str]:
+        if not any(each.outcome == Outcome.VARIANT for each in self._archive.tally()):
+            return set()
+        return {each.facts.get("original", "") for each in self._archive.entries([Outcome.VARIANT])}
+
+
+def _document_of(row: Item, stored: Stored, links: list[Link]) -> Document:
+    """All but what only the learner reads."""
+    return Document(
+        html=stored.html,
+        base=stored.base,
+        links={link.url: link.text for link in links},
+        malformed_links={},
+        pictures={},
+        blocks=[],
+        beacons=set(),
+        translations=set(),
+        acting=set(),
+        noindex="noindex" in stored.entry.facts,
+        has_form=False,
+        title=row["title"],
+        description=row["description"],
+        canonical=row["canonical"],
+        sitemap="",
+        language=row["language"],
+        word_count=row["word_count"],
+        content_hash=row["content_hash"],
+        has_scripts=False,
+        refresh_to=None,
+        next_url=None,
+    )

@@ -1,0 +1,142 @@
+"""Asks whether a page has changed, and puts the stored page in the place of a 304."""
+
+import re
+from typing import NamedTuple
+
+from scrapy import Request
+from scrapy.http import Headers, HtmlResponse, Response
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.ledger.changes import CONFIRMED, REQUESTER
+from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.records import READ, Content, Entry, Facts, Purpose
+from sitecrawler.ledger.stores import store_errors
+from sitecrawler.net.meta import DOCUMENT, LEASE, NOT_MODIFIED, PREFIX
+from sitecrawler.net.requesters import Requesters
+from sitecrawler.page.media import decode, media_type
+from sitecrawler.utils.headers import header
+
+# In Request.meta, until the page is read.
+STORED = PREFIX + "stored"
+# In the Request.meta of a probe: the id of the earlier crawl's page that it asks for.
+AS_BEFORE = PREFIX + "as_before"
+# In Request.meta: a 304 did not settle the matter, so the page is asked for whole.
+_WHOLE = PREFIX + "whole"
+
+_CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+_OF_THE_EMPTY_BODY = ("Content-Length", "Content-Encoding", "Transfer-Encoding", "Content-Type")
+_FROM_HEADERS = ("robots", "indexable", "hreflang")
+
+
+class Stored(NamedTuple):
+    entry: Entry
+    content: Content
+    base: str = ""
+    html: str = ""
+    body: bytes = b""
+
+
+class Validation:
+    def __init__(self, earlier: StoredCrawl, arguments: Arguments, requesters: Requesters) -> None:
+        self._archive = earlier.archive
+        self._reads_pdfs = arguments.reads_pdfs
+        self._requesters = requesters
+        self._shows_headers = any(name in _FROM_HEADERS for name in arguments.fields.metadata)
+
+    def ask(self, request: Request) -> None:
+        entry: Entry | None = request.meta.get(LEASE)
+        is_plain = entry and entry.purpose is Purpose.PAGE and request.method == "GET"
+        page_id = entry.id if entry and is_plain else request.meta.get(AS_BEFORE)
+        if not page_id or _WHOLE in request.meta:
+            return
+        if any(name in request.headers for name in _CONDITIONS.values()):
+            return  # the spider's own, or ours on a request that is sent again
+        with store_errors(self._archive.name):
+            was = self._archive.entry(page_id)
+            may_stand = was and self._may_stand(was, request)
+            content = self._archive.content(page_id) if may_stand else None
+        if not (was and content and content.html):
+            return
+        for name, value in was.facts["validators"].items():
+            if name in _CONDITIONS:
+                request.headers[_CONDITIONS[name]] = _as_asked(value)
+        request.meta.update({STORED: Stored(was, content), "dont_cache": True})
+
+    def answer(self, request: Request, response: Response) -> Request | Response:
+        stored: Stored | None = request.meta.get(STORED)
+        if stored is None or response.status != 304:
+            return response
+        facts = stored.entry.facts
+        if self._is_in_doubt(facts, response):
+            again = request.replace(dont_filter=True, meta=request.meta | {_WHOLE: True})
+            del again.meta[STORED]
+            for name in _CONDITIONS.values():
+                again.headers.pop(name, None)
+            return again
+        base, html = unpack_html(stored.content.html)
+        headers = Headers({**facts["validators"], **facts.get("headers", {})})
+        for name in (REQUESTER, CONFIRMED):
+            headers.pop(name, None)
+        headers.update(
+            {
+                name: values
+                for name, values in response.headers.items()
+                if name.decode("latin-1") not in _OF_THE_EMPTY_BODY
+            }
+        )
+        body, headers["Content-Type"] = _encoded(html, stored.entry)
+        request.meta[STORED] = stored._replace(base=base, html=html, body=body)
+        flags = [NOT_MODIFIED] + [DOCUMENT] * ("document" in facts)
+        return response.replace(
+            cls=HtmlResponse,
+            status=facts["status"],
+            headers=headers,
+            body=body,
+            flags=flags,
+            encoding=None,
+        )
+
+    def _is_in_doubt(self, was: Facts, answer: Response) -> bool:
+        """Whether a 304 is about another version, or leaves out a header that a column shows."""
+        before, now = was["validators"].get("ETag"), header(answer.headers, "ETag")
+        if before and now and _bare(before) != _bare(now):
+            return True
+        is_silent = any(name not in answer.headers for name in was.get("headers", ()))
+        return is_silent and self._shows_headers
+
+    def _may_stand(self, was: Entry, request: Request) -> bool:
+        """What scripts make of a page changes while its HTML stays the same."""
+        facts, validators = was.facts, was.facts.get("validators", {})
+        is_unwanted = "document" in facts and not self._reads_pdfs
+        if was.outcome not in READ or is_rendered(facts) or is_unwanted:
+            return False
+        vary, requester = validators.get("Vary", ""), validators.get(REQUESTER, "")
+        return self._requesters.is_the_same(request, vary, requester)
+
+
+def is_rendered(facts: Facts) -> bool:
+    return "rendered" in facts and "as_served" not in facts
+
+
+def _bare(etag: str) -> str:
+    """A server may weaken an ETag, or add the encoding to it, when it compresses the body."""
+    return re.sub(r'^W/|(?:-gzip|-br|-zstd)?"', "", etag)
+
+
+def _as_asked(validator: str) -> str:
+    """Apache adds the encoding to an ETag, and then does not know it again."""
+    for suffix in ('-gzip"', '-br"'):
+        if validator.endswith(suffix):
+            return f'{validator}, {validator.removesuffix(suffix)}"'
+    return validator
+
+
+def _encoded(html: str, was: Entry) -> tuple[bytes, str]:
+    """The body and its type. It keeps its encoding, since its links' queries are sent in that."""
+    declared = was.facts["validators"].get("Content-Type", "text/html")
+    if codec := was.facts.get("codec"):
+        body = html.encode(codec, "xmlcharrefreplace")
+        if decode(body, declared, was.url)[1] == codec:
+            return body, declared
+    return html.encode(), f"{media_type(declared) or 'text/html'}; charset=utf-8"

@@ -1,0 +1,148 @@
+"""Rendered pages' requests go through Scrapy's downloader, and so by all the crawl's rules."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.features.render.resources import Resource
+from sitecrawler.net import failures
+from sitecrawler.net.addresses import Realm
+from sitecrawler.net.cancellation import Errand
+from sitecrawler.net.cookies import merged
+from sitecrawler.net.meta import ELSEWHERE, ERRAND, REALM, ROLE, own_request
+from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.retry import Failure
+from sitecrawler.utils.headers import header
+
+# The downloader sets these itself.
+_OURS = ("user-agent", "accept-encoding", "accept-language", "host", "content-length", "sec-ch-")
+_CACHE_BYTES = 64 * 1024 * 1024
+_BYTES_AN_ANSWER = 4096
+_RETRIES = 2
+_ENDPOINTS_REMEMBERED = 5000
+
+_Key = tuple[str, str, Realm | None]
+
+
+class Download:
+    """One request. Pages that want the same script at once share it."""
+
+    def __init__(self) -> None:
+        self.errand = Errand()
+        self.users = 1
+        self.answer: asyncio.Future[Response | Failure]
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether it is the crawl's own pace that it waits for, and not the server."""
+        return not self.answer.done() and self.errand.deadline is None
+
+    def leave(self) -> None:
+        self.users -= 1
+        if not self.users and not self.answer.done():
+            self.errand.abandon()
+
+
+class Downloads:
+    def __init__(self, crawler: Crawler, arguments: Arguments, pacer: Pacer) -> None:
+        self._crawler = crawler
+        self._scope = arguments.scope
+        self._audience = arguments.credentials.audience
+        self._pacer = pacer
+        defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        self._given = Headers({**defaults, **arguments.credentials.headers})
+        self._shared: dict[_Key, Download] = {}
+        self._sizes: dict[_Key, int] = {}
+        self._bytes = 0
+        self._running: set[asyncio.Future[Response | Failure]] = set()
+        self._answered: dict[str, None] = {}
+        self._failures: Counter[str] = Counter()
+
+    def start(self, resource: Resource, realm: Realm | None, meta: Mapping[str, Any]) -> Download:
+        key = resource.url, resource.headers.get("origin", ""), realm
+        shared = self._shared.pop(key, None) if resource.method == "GET" else None
+        if shared and not shared.errand.is_abandoned:
+            shared.users += 1
+            self._shared[key] = shared
+            return shared
+        download = Download()
+        request = self._request_for(resource, {**meta, ERRAND: download.errand, REALM: realm})
+        download.answer = asyncio.create_task(self._fetch(resource, request, key, download))
+        self._running.add(download.answer)
+        download.answer.add_done_callback(self._ended)
+        if resource.is_code:
+            self._shared[key] = download
+        return download
+
+    def has_answered(self, resource: Resource) -> bool:
+        """Whether its endpoint has answered any page."""
+        return resource.endpoint in self._answered
+
+    def is_hopeless(self, resource: Resource) -> bool:
+        """Whether its endpoint has stalled or failed page after page, and has never answered."""
+        return self._failures[resource.endpoint] > _RETRIES and not self.has_answered(resource)
+
+    def let_down(self, resource: Resource) -> None:
+        if len(self._failures) < _ENDPOINTS_REMEMBERED:
+            self._failures[resource.endpoint] += 1
+
+    def _ended(self, answer: asyncio.Future[Response | Failure]) -> None:
+        self._running.discard(answer)
+        if not answer.cancelled():
+            answer.exception()  # or asyncio would log it, if its page is gone
+
+    def _request_for(self, resource: Resource, meta: dict[str, Any]) -> Request:
+        headers: dict[str, Any] = {
+            name: value for name, value in resource.headers.items() if not name.startswith(_OURS)
+        }
+        cookies = headers.pop("cookie", "")
+        request = own_request(resource.url, meta | {"dont_obey_robotstxt": False})
+        if resource.url not in self._scope:
+            request.meta[ROLE] = ELSEWHERE
+        else:
+            # The user's go in the place of the page's, which may say "Bearer null".
+            headers = {n: v for n, v in headers.items() if n == "accept" or n not in self._given}
+            if cookies:
+                given = self._given.get("Cookie") if resource.url in self._audience else None
+                headers["cookie"] = merged(given, cookies.encode())
+        if resource.method == "GET" and not self.is_hopeless(resource):
+            request.meta.update(dont_retry=False, max_retry_times=_RETRIES)
+        return request.replace(method=resource.method, headers=headers, body=resource.body)
+
+    async def _fetch(
+        self, resource: Resource, request: Request, key: _Key, download: Download
+    ) -> Response | Failure:
+        answer = await failures.download(
+            self._crawler, request, lambda: self._pacer.host(request.url).has_answered
+        )
+        if self._shared.get(key) is download:
+            del self._shared[key]
+        if isinstance(answer, Response) and answer.status not in self._pacer.retry_statuses:
+            self._answered[resource.endpoint] = None
+            if len(self._answered) > _ENDPOINTS_REMEMBERED:
+                del self._answered[next(iter(self._answered))]
+            rules = (header(answer.headers, name).lower() for name in ("Cache-Control", "Vary"))
+            if resource.is_reusable(answer.status, *rules):
+                self._keep(key, download, len(answer.body) + _BYTES_AN_ANSWER)
+        return answer
+
+    def failure_in(self, answer: Response | Failure) -> Failure | None:
+        if isinstance(answer, Failure):
+            return answer
+        failure = failures.status_failure(answer.status, self._pacer.retry_statuses)
+        return failure if failure.transient else None
+
+    def _keep(self, key: _Key, download: Download, size: int) -> None:
+        self._shared[key] = download
+        self._bytes += size - self._sizes.get(key, 0)
+        self._sizes[key] = size
+        while self._bytes > _CACHE_BYTES:
+            oldest = next((each for each in self._shared if each in self._sizes), key)
+            self._shared.pop(oldest, None)
+            self._bytes -= self._sizes.pop(oldest)

@@ -1,0 +1,82 @@
+"""Which of a rendered page's own requests are sent, and which answers serve other pages too."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sitecrawler.features.render.graphql import has_mutation, has_only_queries
+from sitecrawler.utils.urls import is_http
+
+# In the words of the DevTools protocol.
+_CODE = ("Script", "Stylesheet")
+_DATA = ("XHR", "Fetch", "Preflight")
+_MEDIA = re.compile(
+    r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|svg|woff2?|[ot]tf|eot|mp[34]|m4[avs]|m3u8|mpd|webm"
+    r"|og[gv]|wav|flac|mov)$",
+    re.IGNORECASE,
+)
+_PREFETCH = re.compile(r"(?:sec-)?purpose|.*-prefetch")
+# A time or a random number, which only keeps a cache from answering.
+_CACHE_BUSTER = re.compile(r"(?<!\d)(?:[12]\d{9}(?:\d{3})?|0\.\d{10,})(?!\d)")
+_NUMBERED = re.compile(r"(?<=/)[^/]*\d[^/]*")
+_MAX_AGE = re.compile(r"max-age=0*[1-9]")
+
+
+class Resource(NamedTuple):
+    kind: str
+    method: str
+    url: str
+    headers: Mapping[str, str]  # by their names in lower case
+    body: bytes = b""
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind in _CODE
+
+    @property
+    def may_bring_content(self) -> bool:
+        """Pictures, fonts, media, frames, beacons, streams and prefetches do not."""
+        # A worker's script is "Other".
+        is_script = self.kind == "Other" and self.url.partition("?")[0].endswith((".js", ".mjs"))
+        if not is_http(self.url) or not (self.is_code or self.kind in _DATA or is_script):
+            return False
+        is_media = _MEDIA.search(self.url.partition("?")[0])
+        is_stream = self.headers.get("accept") == "text/event-stream"
+        return not (is_media or is_stream) and not any(map(_PREFETCH.fullmatch, self.headers))
+
+    @property
+    def writes(self) -> bool:
+        """Whether it surely does. A POST may only ask, as GraphQL and searches do."""
+        is_safe = self.method in ("GET", "HEAD", "OPTIONS", "POST")
+        return not is_safe or has_mutation(self.url, self.body)
+
+    @property
+    def only_reads(self) -> bool:
+        """Whether it surely does: it is no POST, or one that holds only GraphQL queries."""
+        if self.writes:
+            return False
+        content_type = self.headers.get("content-type", "")
+        return self.method != "POST" or has_only_queries(self.body, content_type)
+
+    @property
+    def question(self) -> tuple[str, str, bytes]:
+        """The same each time that a page polls."""
+        address, _, query = self.url.partition("?")
+        return self.method, f"{address}?{_CACHE_BUSTER.sub('', query)}", self.body
+
+    @property
+    def endpoint(self) -> str:
+        """The same when another page asks for its own."""
+        scheme, _, rest = self.url.partition("?")[0].partition("//")
+        return f"{self.method} {scheme}//{_NUMBERED.sub('{id}', rest)}"
+
+    def is_reusable(self, status: int, cache_control: str, vary: str) -> bool:
+        """Code is taken to last for the crawl, and data only if its server says that it may."""
+        varies = set(re.findall(r"[\w*-]+", vary.lower())) - {"accept-encoding", "origin"}
+        if self.method != "GET" or status >= 400 or "no-store" in cache_control:
+            return False
+        if self.is_code:
+            return varies.isdisjoint(("*", "referer"))
+        return (
+            not varies and "no-cache" not in cache_control and bool(_MAX_AGE.search(cache_control))
+        )

@@ -1,0 +1,92 @@
+"""Whether a page's scripts have redirected it, as against linking it or tidying its address."""
+
+from collections.abc import Callable
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.features.render.scripts import Markup
+from sitecrawler.features.render.tab import Exit, Snapshot
+from sitecrawler.items import Page
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.cookies import Jar
+from sitecrawler.net.failures import RedirectedError, download
+from sitecrawler.net.hops import hop_to
+from sitecrawler.net.meta import HTML_ONLY, own_request
+from sitecrawler.page.anchors import without_anchor
+from sitecrawler.page.media import HTML_TYPES, UNKNOWN_TYPES, media_type
+from sitecrawler.page.summary import names_a_page
+from sitecrawler.utils.hash_routes import as_path, without_route
+from sitecrawler.utils.headers import header
+from sitecrawler.utils.url_keys import url_key
+from sitecrawler.utils.urls import is_http, resolve
+
+
+class ScriptRedirects:
+    def __init__(self, crawler: Crawler, refusal: Callable[[str], Reason], jar: Jar) -> None:
+        self._crawler = crawler
+        self._refusal = refusal
+        self._jar = jar
+
+    async def follow(
+        self, page: Page, request: Request, snapshot: Snapshot, shown: Markup, is_scripted: bool
+    ) -> str:
+        """Raises `RedirectedError` if they have, or returns any link. `is_scripted` if they made
+        the page.
+        """
+        url, way_out = page.entry.url, snapshot.exit
+        to = resolve(url, way_out.url if way_out else snapshot.url, keeps_route=True)
+        if not to or not is_http(to):
+            return ""
+        name = "" if way_out else page.document.anchor_parameter
+        is_anchor = bool(name) and without_anchor(url, name) != url
+        to = without_anchor(to, name) if name else to
+        if way_out and not await self._leaves(url, to, way_out, shown):
+            return to
+        if way_out or is_anchor or (is_scripted and await self._has_moved(url, to)):
+            lines = [f"{pair}; Path=/" for pair in way_out.cookies if pair] if way_out else []
+            response = Response(url, status=302, headers={"Set-Cookie": lines} if lines else {})
+            await self._jar.take_from(request, response)
+            hop = hop_to(to, request, response.replace(status=page.response.status), url)
+            hop["by_script"] = True
+            raise RedirectedError(hop, Reason.NONE)
+        return ""
+
+    async def _leaves(self, url: str, to: str, way_out: Exit, shown: Markup) -> bool:
+        if url_key(to) == url_key(url):  # a reload, which may be a check for cookies
+            return shown.is_thin and any(way_out.cookies) and not way_out.is_late
+        if shown.is_shell:
+            return True
+        if way_out.is_late and not shown.is_thin:
+            return False
+        # A browser stays on a page that starts a download.
+        if not (answer := await self._ask(to)):
+            return names_a_page(to) and self._refusal(to) is not Reason.ACTION
+        return answer.status >= 300 or _is_a_page(answer)
+
+    async def _has_moved(self, url: str, to: str) -> bool:
+        """A router has changed the address. The server may know nothing of the new one."""
+        if _place_of(url) == _place_of(to) or self._refusal(to):
+            return False
+        if without_route(url) == without_route(to):
+            return True
+        answer = await self._ask(to)
+        return answer is not None and _is_a_page(answer)
+
+    async def _ask(self, url: str) -> Response | None:
+        if self._refusal(url):
+            return None
+        answer = await download(self._crawler, own_request(url, {HTML_ONLY: True}), lambda: True)
+        return answer if isinstance(answer, Response) else None
+
+
+def _place_of(url: str) -> str:
+    """Without a query, where routers keep their state."""
+    return as_path(url_key(url)).partition("?")[0].rstrip("/")
+
+
+def _is_a_page(answer: Response) -> bool:
+    media = media_type(header(answer.headers, "Content-Type"))
+    is_download = header(answer.headers, "Content-Disposition").startswith("attachment")
+    return answer.status == 200 and media in HTML_TYPES | UNKNOWN_TYPES and not is_download

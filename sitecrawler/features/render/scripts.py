@@ -1,0 +1,133 @@
+"""What a page's HTML tells of its scripts, and what they have added once they have run."""
+
+import re
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from sitecrawler.page.document import Document, runs_in
+
+_HANDLER = re.compile(r"\son(?:load|error)\s*=", re.IGNORECASE)
+_RUNNABLE = re.compile(r"|module|.*(?:java|ecma|j)script.*|.*babel", re.IGNORECASE)
+# Values differ from page to page of one template, and the code around them does not. But a value
+# that is missing, or a flag, may be what tells the script to do nothing.
+_LITERAL = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|\[\s*+\]""")
+_NAME = re.compile(r"\b[A-Za-z_]{3,}\b")
+_NUMBERED = re.compile(r"\b[^\W\d_]*+\d[^\W_]*")
+_WORD = re.compile(r"\w+(?:[.,]\d+)*")
+_PRICE = re.compile(r"[$€£¥₹] ?\d[\d.,]*+|(?<![\d.,])\d[\d.,]*+ ?[€£¥₹]")
+_DIGIT = re.compile(r"\d")
+_PLACEHOLDER = re.compile(
+    r"\W*(?:loading|please wait|l[aä]d(?:en|t)|wird geladen|chargement|cargando|carregando"
+    r"|caricamento|загрузка|加载中|読み込み中).{0,25}|\W*|\{\{.*\}\}|.{0,60}javascript.{0,80}",
+    re.IGNORECASE | re.DOTALL,
+)
+_CONTAINERS = frozenset({"div", "main", "section", "article", "ul", "ol", "tbody", "nav", "p"})
+_INLINE = frozenset({"span", "strong", "td", "dd", "time", "output"})
+_HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_SPINNERS = (
+    "body :is([class*=spinner],[class*=skeleton],[class~=loading],[aria-busy=true],"
+    "img[src*=spinner],img[src*=loading],img[src*=loader])"
+)
+_HIDDEN = "[hidden],[style*='display:none'],[style*='display: none']"
+_NO_TEXT = "script,style,noscript,svg"
+_CONTROLS = "button,select,dialog,[role=dialog],[role=alertdialog],[role=tooltip]"
+_CHROME = "a,nav,header,footer"
+_MOST_CODE = 20_000
+_THIN = 120  # characters, or about twenty words
+_FEW_LINKS = 3
+
+
+class Markup(NamedTuple):
+    scripts: frozenset[str]  # each the same on all pages of a template
+    slots: frozenset[str]  # the empty elements that a script might fill
+    words: frozenset[str]
+    runs: frozenset[str]  # of text, but for buttons' and dialogs' that hold no figure
+    is_thin: bool  # it says next to nothing of its own
+    is_shell: bool  # it says nothing, shows nothing and leads nowhere
+
+
+def may_run_scripts(page: Document) -> bool:
+    return page.has_scripts or bool(_HANDLER.search(page.html))
+
+
+def markup_of(page: Document) -> Markup:
+    tree = LexborHTMLParser(page.html)
+    scripts = frozenset(filter(None, map(_script, tree.css("script,[onload],[onerror]"))))
+    spinners = ["spinner"] if tree.css_first(_SPINNERS) else []
+    _remove(tree, _NO_TEXT)
+    empty = filter(None, map(_slot, tree.css("body :is([id],[class],:empty)")))
+    slots = frozenset([*spinners, *empty])
+    _remove(tree, _HIDDEN)  # a script may bring it to light, as in a streamed page
+    visible = _runs(tree)
+    words = frozenset(_words_in(" ".join([page.title, *visible])))
+    figures = filter(_DIGIT.search, visible)
+    _remove(tree, _CONTROLS)
+    runs = frozenset([page.title, *figures, *_runs(tree)])
+    _remove(tree, _CHROME)
+    own = sum(len(run) for run in _runs(tree) if not _PLACEHOLDER.fullmatch(run))
+    is_shell = not own and len(page.links) < _FEW_LINKS and page.pictures.keys() <= page.beacons
+    return Markup(scripts, slots, words, runs, own < _THIN, is_shell)
+
+
+def new_runs(served: Markup, rendered: Markup) -> list[str]:
+    """By words, since scripts that highlight code or list the headings only rearrange them."""
+    return [run for run in rendered.runs if not served.words.issuperset(_words_in(run))]
+
+
+def _words_in(text: str) -> list[str]:
+    return _WORD.findall(text.lower()) + [each.replace(" ", "") for each in _PRICE.findall(text)]
+
+
+def _script(node: LexborNode) -> str:
+    attributes = node.attributes
+    if node.tag != "script":
+        code = attributes.get("onload") or attributes.get("onerror") or ""
+    elif not _RUNNABLE.fullmatch((attributes.get("type") or "").strip()):
+        return ""
+    elif source := attributes.get("src"):
+        return _NUMBERED.sub("0", source.partition("?")[0].lstrip("./")[-200:])
+    else:
+        code = node.text()
+    code = _LITERAL.sub(
+        lambda value: " " if value[0][1:-1].strip() else " null ", code[:_MOST_CODE]
+    )
+    return " ".join(sorted(set(_NAME.findall(code)))) or code.strip()[:20]
+
+
+def _slot(node: LexborNode) -> str:
+    tag, child = node.tag or "", node.first_child
+    if tag not in _CONTAINERS and tag not in _INLINE and "-" not in tag:
+        return ""
+    if child and (child.next or not _PLACEHOLDER.fullmatch(_text_of_leaf(child))):
+        return ""
+    name = node.id or node.attrs.get("class")
+    if tag in _INLINE:
+        # Highlighted code is full of marks and spaces, and each page has anchors of its own.
+        is_mark = child is not None and not _WORD.search(_text_of_leaf(child))
+        if is_mark or _marks_a_place(node):
+            return ""
+        name = node.attrs.get("class") or node.id
+    names = (name or "").split()[:1]
+    return _NUMBERED.sub("0", " ".join([tag, *names])) if names or "-" in tag else ""
+
+
+def _marks_a_place(node: LexborNode) -> bool:
+    after = node.next
+    while after and after.is_text_node and not _text_of_leaf(after):
+        after = after.next
+    neighbours = {each.tag for each in (node.parent, after) if each}
+    return bool(neighbours & _HEADINGS or (after and after.tag == "span" and not after.first_child))
+
+
+def _text_of_leaf(node: LexborNode) -> str:
+    return (node.text_content or "").strip() if node.is_text_node else "an element"
+
+
+def _runs(tree: LexborHTMLParser) -> list[str]:
+    return [" ".join(run.split()) for run in runs_in(tree)]
+
+
+def _remove(tree: LexborHTMLParser, selector: str) -> None:
+    for node in {node.mem_id: node for node in tree.css(f"body :is({selector})")}.values():
+        node.decompose(recursive=False)

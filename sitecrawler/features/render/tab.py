@@ -1,0 +1,151 @@
+"""One page in the browser: it is loaded, left to settle, scrolled and written out."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib import resources
+from typing import Any, NamedTuple, TypeVar
+
+from playwright.async_api import BrowserContext, Error, Page
+
+from sitecrawler.config.values import Config
+from sitecrawler.features.render.browser import RenderError
+from sitecrawler.features.render.resources import Resource
+from sitecrawler.features.render.traffic import Miss, Traffic
+
+_T = TypeVar("_T")
+# An empty page whose data is slow to come, and all of a page's scrolling, get so many timeouts.
+_PATIENCE = 3
+_SECONDS_TO_OPEN = 30.0
+
+
+class Exit(NamedTuple):
+    """Where a script tried to send the reader."""
+
+    url: str
+    is_late: bool
+    cookies: Sequence[str]  # name=value, of those that scripts had set by then
+
+
+class Snapshot(NamedTuple):
+    html: str | None  # None if it is too large
+    url: str  # in the address bar, before any scrolling
+    links: dict[str, str]  # that were seen while scrolling
+    exit: Exit | None
+    is_settled: bool
+    grows_on: bool  # at the limit of scrolling
+    misses: list[Miss]
+    refusals: list[Miss]
+    awaited: list[Resource]  # the requests still unanswered at the end
+
+
+@cache
+def _script() -> str:
+    return resources.files(__package__).joinpath("page.js").read_text()
+
+
+class Tab:
+    _page: Page
+
+    def __init__(self, context: BrowserContext, traffic: Traffic, config: Config) -> None:
+        self._context = context
+        self._traffic = traffic
+        self._config = config
+        self._state: dict[str, Any] = {}
+        self._spent = 0.0  # seconds, but for those that the crawl's own pace has cost
+
+    async def render(self, url: str, cookies: list[Any]) -> Snapshot:
+        traffic, limit = self._traffic, self._config.render_timeout
+        try:
+            async with asyncio.timeout(_SECONDS_TO_OPEN):
+                await self._open(cookies)
+            await self._in_time(self._page.goto(url, wait_until="commit", timeout=0))
+            is_settled = await self._settle(limit)
+            if not is_settled and self._state["isThin"] and traffic.awaited:
+                is_settled = await self._settle(limit * (_PATIENCE - 1))
+            address, grows_on = str(self._state["url"]), False
+            if not self._state["leaves"]:
+                is_settled, grows_on = await self._scroll(is_settled)
+            awaited = traffic.awaited
+            found = json.loads(await self._call("snapshot", self._config.max_size or 2**30))
+        finally:
+            traffic.close()
+        html, way_out = found["html"], found["exit"]
+        return Snapshot(
+            html and str(html),
+            address,
+            {str(link): " ".join(str(text).split()) for link, text in found["links"]},
+            way_out
+            and Exit(str(way_out["url"]), way_out["isLate"], [*map(str, way_out["cookies"])]),
+            is_settled and not awaited,
+            grows_on,
+            traffic.misses,
+            traffic.refusals,
+            awaited,
+        )
+
+    async def _open(self, cookies: list[Any]) -> None:
+        context = self._context
+        await context.add_init_script(_script())
+        if cookies:
+            await self._add_cookies(cookies)
+        self._page = await context.new_page()  # with no listener, Playwright dismisses dialogs
+        await self._traffic.attach(await context.new_cdp_session(self._page))
+
+    async def _add_cookies(self, cookies: list[Any]) -> None:
+        """Chromium refuses all for one that it rejects. It would not have kept that one either."""
+        try:
+            await self._context.add_cookies(cookies)
+        except Error:
+            for cookie in cookies:
+                with suppress(Error):  # a lost browser fails the next call too
+                    await self._context.add_cookies([cookie])
+
+    async def _settle(self, seconds: float) -> bool:
+        traffic, until = self._traffic, self._spent + seconds
+        while self._spent < until:
+            began, events, was_held = time.time(), traffic.events, traffic.is_held_back
+            self._state = await self._call("settle")
+            if traffic.end_of_run:
+                raise traffic.end_of_run
+            if self._state["isSettled"] and traffic.is_idle and events == traffic.events:
+                return True
+            if not (was_held or traffic.is_held_back):
+                self._spent += time.time() - began
+        return False
+
+    async def _scroll(self, is_settled: bool) -> tuple[bool, bool]:
+        """Returns whether it is settled at the end, and whether it was still growing."""
+        config = self._config
+        until = self._spent + _PATIENCE * config.render_timeout
+        for _ in range(config.render_scrolls):
+            before, began = self._state, time.time()
+            is_at_end = await self._call("scroll")
+            self._spent += time.time() - began
+            if is_at_end is None:
+                return is_settled, False
+            is_settled &= await self._settle(config.render_timeout if is_settled else 1.0)
+            # A page that never rests has new text all the time, and only its length tells.
+            mark = "progress" if is_settled else "length"
+            if is_at_end and self._state[mark] <= before[mark]:
+                return is_settled, False
+            if self._spent > until:
+                break
+        return is_settled, config.render_scrolls > 0
+
+    async def _call(self, name: str, value: object = None) -> Any:
+        return await self._in_time(
+            self._page.evaluate(f"value => __sitecrawler.{name}(value)", value)
+        )
+
+    async def _in_time(self, call: Awaitable[_T]) -> _T:
+        seconds = self._config.render_timeout
+        try:
+            return await asyncio.wait_for(call, seconds)
+        except TimeoutError:
+            raise RenderError(
+                f"its scripts kept the browser busy for {seconds:g} s", True
+            ) from None

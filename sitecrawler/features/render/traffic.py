@@ -1,0 +1,229 @@
+"""One page's requests: each is refused, or answered with what the crawler has fetched for it."""
+
+import asyncio
+import base64
+import time
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address
+from typing import Any, NamedTuple
+
+from playwright.async_api import CDPSession
+from scrapy.http import Headers, Response
+
+from sitecrawler.core.gate import Gate
+from sitecrawler.features.actions.unlabelled import surely_acts
+from sitecrawler.features.render.downloads import Download, Downloads
+from sitecrawler.features.render.resources import Resource
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.addresses import Realm, limit_for, realm_of_url
+from sitecrawler.net.failures import TOO_PRIVATE, StoppingError, status_failure
+from sitecrawler.net.retry import Failure
+from sitecrawler.utils.errors import CrawlError
+
+MOST_REQUESTS = 1000
+_MOST_POLLS = 20  # of one request, while its answers differ only in digits
+# For the page to say that it has read an answer. It never does if no script wants the body.
+_SECONDS_TO_READ = 1.0
+# For a request that the page has announced to reach us, which on a busy machine takes a while.
+_SECONDS_TO_ARRIVE = 5.0
+_NOT_FOR_THE_BROWSER = (b"Content-Length", b"Transfer-Encoding", b"Content-Disposition", b"Refresh")
+_DIGITS = b"0123456789"
+_ONLY_FOR_PAGES = (Reason.OFF_SITE, Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
+_FORBIDDEN = {
+    Reason.ROBOTS: Failure(Reason.ROBOTS, "robots.txt forbids it", False),
+    Reason.EXCLUDED: Failure(Reason.EXCLUDED, "it matches exclude", False),
+}
+_MAY_WRITE = Failure(
+    Reason.ACTION,
+    "a signed-in page's request may write, and SITECRAWLER_FOLLOW_ACTIONS does not match it",
+    False,
+)
+_TOO_MANY = Failure(Reason.TOO_LARGE, f"the page made over {MOST_REQUESTS:,} requests", False)
+
+
+class Source(NamedTuple):
+    """A page as it was fetched."""
+
+    url: str
+    response: Response
+    address: IPv4Address | IPv6Address | None  # if it is known
+    meta: Mapping[str, Any]  # what its requests inherit
+    is_signed_in: bool
+
+
+class Miss(NamedTuple):
+    """A script or data that the page did not get."""
+
+    resource: Resource
+    failure: Failure
+
+
+class Traffic:
+    def __init__(self, source: Source, downloads: Downloads, gate: Gate) -> None:
+        self._source = source
+        self._downloads = downloads
+        self._gate = gate
+        self._has_page = False
+        self._requests = 0
+        self._repeats: Counter[object] = Counter()
+        self._answers: dict[object, int] = {}
+        self._open: dict[str, tuple[Resource, Download]] = {}
+        self._unread: dict[str, float] = {}  # when each answer was handed over
+        self._announced: dict[str, float] = {}  # when, or 0 once it has arrived or ended
+        self._tasks: set[asyncio.Task[None]] = set()
+        self.events = 0
+        self.end_of_run: Exception | None = None
+        self.misses: list[Miss] = []
+        # Error statuses. They are no misses, as they may be all that the page wants to know.
+        self.refusals: list[Miss] = []
+
+    @property
+    def awaited(self) -> list[Resource]:
+        return [each for each, _ in self._open.values() if not self._downloads.is_hopeless(each)]
+
+    @property
+    def is_idle(self) -> bool:
+        is_reading = any(time.time() < at + _SECONDS_TO_READ for at in self._unread.values())
+        is_coming = max(self._announced.values(), default=0) > time.time() - _SECONDS_TO_ARRIVE
+        return not (is_reading or is_coming or self.awaited)
+
+    @property
+    def is_held_back(self) -> bool:
+        return any(download.is_held_back for _, download in self._open.values())
+
+    async def attach(self, session: CDPSession) -> None:
+        def paused(event: dict[str, Any]) -> None:
+            self._announced[event.get("networkId", "")] = 0
+            self._tasks.add(task := asyncio.create_task(self._answer(session, event)))
+            task.add_done_callback(self._tasks.discard)
+
+        # Playwright's own routes are not shown the hops of a redirect.
+        session.on("Fetch.requestPaused", paused)
+        for name in ("loadingFinished", "loadingFailed", "requestWillBeSent"):
+            session.on(f"Network.{name}", self._heard)
+        no_bodies = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0}
+        await asyncio.gather(
+            session.send("Network.enable", no_bodies), session.send("Fetch.enable")
+        )
+
+    def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def _heard(self, event: dict[str, Any]) -> None:
+        name = event["requestId"]
+        self.events += self._unread.pop(name, None) is not None
+        if "request" in event and event.get("type") in ("XHR", "Fetch", "Script"):
+            self._announced.setdefault(name, time.time())
+        else:
+            self._announced[name] = 0
+
+    async def _answer(self, session: CDPSession, event: dict[str, Any]) -> None:
+        resource, name = _resource_in(event), event["requestId"]
+        if self._repeats[resource.question] >= _MOST_POLLS:
+            return  # no answer is the one that does not make it ask again
+        with suppress(Exception):  # the page may be gone, or the headers too odd for Chromium
+            response = await self._response_for(name, resource)
+            self._note_answer(resource, response)
+            if response:
+                self._unread[event.get("networkId", name)] = time.time()
+                await session.send(
+                    "Fetch.fulfillRequest", {"requestId": name, **_for_cdp(response)}
+                )
+                return
+        with suppress(Exception):
+            await session.send("Fetch.failRequest", {"requestId": name, "errorReason": "Aborted"})
+
+    def _note_answer(self, resource: Resource, response: Response | None) -> None:
+        """A list's cursor may look like a poll's time, but its answers differ."""
+        if resource.is_code or len(self._answers) > 2 * MOST_REQUESTS:
+            return
+        question = resource.question
+        answer = hash(response and response.body.translate(None, _DIGITS))
+        is_same = self._answers.get(question) == answer
+        self._repeats[question] = self._repeats[question] + 1 if is_same else 1
+        self._answers[question] = answer
+
+    async def _response_for(self, name: str, resource: Resource) -> Response | None:
+        if resource.kind == "Document":
+            has_page, self._has_page = self._has_page, True
+            return None if has_page else self._source.response
+        if not resource.may_bring_content or resource.writes:
+            return None
+        may_write = self._source.is_signed_in and self._may_write(resource)
+        if may_write and not self._gate.allows_action(resource.url):
+            self._miss(resource, _MAY_WRITE)
+            return None
+        realm = limit_for(self._source.url, self._source.address, resource.url)
+        refusal = self._gate.refusal(resource.url, waived=_ONLY_FOR_PAGES, does_act=_acts(resource))
+        failure = _FORBIDDEN.get(refusal) if resource.url in self._gate.scope else None
+        if realm is not None and not realm.reaches(realm_of_url(resource.url)):
+            failure = TOO_PRIVATE
+        self._requests += 1
+        if self._requests > MOST_REQUESTS:
+            failure = _TOO_MANY
+        if failure:
+            self._miss(resource, failure)
+        if failure or refusal is Reason.ACTION:
+            return None
+        return await self._download(name, resource, realm)
+
+    def _may_write(self, resource: Resource) -> bool:
+        is_ours = not resource.is_code and resource.url in self._gate.scope
+        return not resource.only_reads or (is_ours and surely_acts(resource.url))
+
+    async def _download(
+        self, name: str, resource: Resource, realm: Realm | None
+    ) -> Response | None:
+        download = self._downloads.start(resource, realm, self._source.meta)
+        self._open[name] = resource, download
+        self.events += 1
+        try:
+            answer = await asyncio.shield(download.answer)
+        except (CrawlError, StoppingError) as error:
+            self.end_of_run = error
+            return None
+        finally:
+            download.leave()
+            del self._open[name]
+            self.events += 1
+        if failure := self._downloads.failure_in(answer):
+            self._miss(resource, failure)
+        else:
+            self.misses = [each for each in self.misses if each.resource.url != resource.url]
+        if isinstance(answer, Response) and answer.status >= 400 and resource.kind != "Stylesheet":
+            self.refusals.append(Miss(resource, status_failure(answer.status, ())))
+        return answer if isinstance(answer, Response) else None
+
+    def _miss(self, resource: Resource, failure: Failure) -> None:
+        if resource.kind != "Stylesheet" and len(self.misses) < MOST_REQUESTS:
+            self.misses.append(Miss(resource, failure))
+
+
+def _acts(resource: Resource) -> bool | None:
+    """None leaves it to the words of its address. A script named logout.js is only code."""
+    return False if resource.is_code else None
+
+
+def _resource_in(event: dict[str, Any]) -> Resource:
+    request = event["request"]
+    parts = (base64.b64decode(each.get("bytes", "")) for each in request.get("postDataEntries", ()))
+    headers = {name.lower(): value for name, value in request["headers"].items()}
+    return Resource(
+        event["resourceType"], request["method"], request["url"], headers, b"".join(parts)
+    )
+
+
+def _for_cdp(response: Response) -> dict[str, Any]:
+    headers = Headers(response.headers)
+    for name in _NOT_FOR_THE_BROWSER:
+        headers.pop(name, None)
+    lines = [name + b": " + value for name, values in headers.items() for value in values]
+    return {
+        "responseCode": response.status,
+        "responsePhrase": "-",
+        "binaryResponseHeaders": base64.b64encode(b"\0".join(lines)).decode(),
+        "body": base64.b64encode(response.body).decode(),
+    }

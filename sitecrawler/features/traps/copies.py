@@ -1,0 +1,89 @@
+"""Of exact copies, makes the one that a person would name the row, whichever came first.
+
+A feed cannot take a row back. So a page waits, undecided, if a URL that is still to come may be a
+better name for it, and its copies wait with it. They are compared when their verdicts are due.
+"""
+
+import math
+from collections import Counter, defaultdict
+
+from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.response_order import AnswerOrder
+from sitecrawler.features.traps.names import Claim, Names
+from sitecrawler.ledger import results
+from sitecrawler.ledger.protocols import Records
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import UNDECIDED, Entry, Purpose
+
+# For a page that an earlier release has left undecided.
+_NO_CLAIM = Claim(titles=[], by_title=False, prefers=[], has_language=False)
+
+
+class Copies:
+    def __init__(self, frontier: Frontier, records: Records) -> None:
+        self.names = Names()
+        self.order = AnswerOrder(frontier.changed.set)
+        self._frontier = frontier
+        self._records = records
+        self._waiting: dict[str, str] = {}  # by content hash, the URL of an undecided page
+
+    def pass_over(self, entry: Entry) -> None:
+        """Its answer gave no page, or one that never yields to a copy."""
+        self.order.ended(entry.id)
+        if entry.purpose is Purpose.PAGE:
+            self.names.answered(entry.id, entry.url)
+
+    async def has_to_wait(self, entry: Entry, content_hash: str, waits: bool) -> bool:
+        """Whether a page that has been read stays undecided. It does if it `waits` anyway."""
+        await self.order.turn_of(entry.id)
+        self.names.answered(entry.id, entry.url)
+        if copy := self._waiting.get(content_hash):
+            self.names.hear_of_copies(copy, entry.url)
+            return True
+        claim = entry.facts["claim"]
+        if waits or self.names.may_be_outranked(entry.id, entry.url, entry.referrer, claim):
+            self._waiting[content_hash] = entry.url
+            return True
+        return False
+
+    async def call_for_verdicts(self, before: float) -> None:
+        """Undecided pages that were fetched before that time become due for their verdicts."""
+        counts: Counter[str] = Counter()
+        async for entries in self._records.in_group(UNDECIDED):
+            counts.update(entry.facts["held"] for entry in entries)
+        copies: defaultdict[str, list[Entry]] = defaultdict(list)
+        async for entries in self._records.in_group(UNDECIDED):
+            due = []
+            for entry in entries:
+                if counts[entry.facts["held"]] > 1:
+                    copies[entry.facts["held"]].append(entry)
+                elif self._is_due(entry, before):
+                    due.append(entry)
+            await self._call(due)
+        for entries in copies.values():
+            best = self._best_of(entries)
+            if self._is_due(best, before):
+                for entry in entries:
+                    entry.facts["copy_of"] = best.id
+                del best.facts["copy_of"]
+                await self._call([best, *(each for each in entries if each is not best)])
+
+    def _is_due(self, entry: Entry, before: float) -> bool:
+        """In mid-crawl, not while a URL of the same name is still to be fetched."""
+        is_early = before < math.inf and self.names.has_namesake(entry.url)
+        return entry.facts["at"] < before and not is_early
+
+    async def _call(self, due: list[Entry]) -> None:
+        for entry in due:
+            self._waiting.pop(entry.facts["held"], None)
+        await self._frontier.revise((entry, results.Retry(Reason.UNDECIDED)) for entry in due)
+
+    def _best_of(self, copies: list[Entry]) -> Entry:
+        claims = {entry.id: entry.facts.get("claim", _NO_CLAIM) for entry in copies}
+        votes = Counter(to for id_, claim in claims.items() for to in {*claim["prefers"]} - {id_})
+        return min(
+            copies,
+            key=lambda each: self.names.standing(
+                each.id, each.url, each.depth, claims[each.id], votes[each.id]
+            ),
+        )

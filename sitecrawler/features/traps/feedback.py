@@ -1,0 +1,74 @@
+"""What follows from a page's judgement: the clues to its links, and what the budgets record."""
+
+from collections.abc import Container
+
+from sitecrawler.features.traps import sessions, tuning
+from sitecrawler.features.traps.budgets import Budgets, Finding, vote
+from sitecrawler.features.traps.holds import address_counter
+from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.links import Links
+from sitecrawler.features.traps.memory import Memory
+from sitecrawler.features.traps.rules import calendars, groups_of
+from sitecrawler.features.traps.shapes import shape_of
+from sitecrawler.features.traps.sorts import Sort
+
+
+class Lesson:
+    def __init__(
+        self, page: Judgement, memory: Memory, budgets: Budgets, fresh: Container[str] | None
+    ) -> None:
+        self._page, self._budgets = page, budgets
+        groups = groups_of(page.shape, page.page.clue, memory, budgets)
+        self._names = [group.name for group in groups]
+        via = self._names + calendars.content_at(page.shape, True, budgets)
+        links = Links(page, page.links if fresh is None else fresh, via, memory, budgets)
+        self.clues, self.labels, self.events = links.clues, links.labels, links.events
+        self._charge()
+        self._compare_sessions()
+
+    def template_votes(self) -> tuple[set[int], set[int]]:
+        """Template is what real pages share, or pages of one kind. A page's views have no vote."""
+        page, novelty = self._page, self._page.novelty
+        if page.has_content and (novelty.has_prose or not page.lists_again()):
+            return {item for item, _ in novelty.shared}, set()
+        differs, title = page.has_new_look or page.is_of_a_kind, page.title
+        of_peers = {
+            item
+            for item, owner in novelty.shared
+            if page.is_sibling(owner) and (differs or owner.title != title)
+        }
+        is_thing = not page.is_view and (page.pays or novelty.cells)
+        return of_peers, {item for item, _ in novelty.shared if is_thing} - of_peers
+
+    def _charge(self) -> None:
+        page, clue, events = self._page, self._page.page.clue, self.events
+        if page.is_useless:
+            events += [(name, page.finding) for name in self._names]
+        else:
+            # Unlike links share the later budgets, and weak evidence speaks only for its own kind.
+            is_strong = page.pays and (page.sort is Sort.OFFERED or page.has_prose_of_its_own)
+            events += map(vote, self._names if is_strong else self._names[:1])
+        if page.shape.pairs:
+            events.append(vote(address_counter(page.shape), page.has_content))
+        events += map(vote, calendars.content_at(page.shape, page.pays, self._budgets))
+        if page.has_content:
+            events += [(name, Finding.PROMISE) for name in clue.get("via", ())]
+        if page.pays and "sample" in clue:
+            events += [vote("samples " + clue["sample"])] + [vote("samples")] * page.has_content
+        if len(page.shape.pairs) <= 1 and not page.is_of_a_kind and not clue.get("doubted"):
+            events += [vote("signal " + name, has) for name, has in page.signals.items()]
+
+    def _compare_sessions(self) -> None:
+        """Has this URL, but for a suspect part, been fetched before, and was it this page?"""
+        page, novelty = self._page, self._page.novelty
+        written, title = shape_of(page.page.url), page.title
+        for part in page.page.clue.get("parts", ()):
+            rest = sessions.without(written, [part])
+            if first := novelty.first_with("session " + rest):
+                site, family = sessions.counters(written, part)
+                is_same = first.title == title and not (novelty.has_prose or novelty.cells)
+                is_same &= novelty.covered.total() >= tuning.NAMESAKE_SHARE * first.size
+                is_same &= not page.pays
+                self.events.append(vote(family, is_same))
+                if not is_same or not novelty.first_with(f"{site} {rest}"):
+                    self.events.append(vote(site, is_same))

@@ -1,0 +1,92 @@
+"""Whether a link is held back, given its groups and their budgets."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sitecrawler.features.traps import tuning
+from sitecrawler.features.traps.budgets import Budgets, Group
+from sitecrawler.features.traps.ends import may_be_real
+from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.shapes import Shape
+from sitecrawler.ledger.reasons import Reason
+
+# What the misses mostly were: the reason, and the same in a site owner's words.
+_COPIES = Reason.REPEATED_CONTENT, "repeated another page"
+_LISTS = Reason.FILTER_COMBINATION, "only listed known pages again"
+_OTHERS = Reason.BARREN_FAMILY, "had nothing new"
+
+
+class Hold(NamedTuple):
+    reason: Reason
+    group: Group
+    evidence: str
+
+
+class Room(NamedTuple):
+    misses: int  # that are still allowed
+    group: Group  # the one that allows fewest
+    own: Group
+
+    @property
+    def is_spent(self) -> bool:
+        return self.misses <= 0
+
+
+class Exemptions:
+    """Each is a trap's pattern as the traps table gives it, or a regular expression."""
+
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        self.patterns = {each.replace(" ", "%20") for each in patterns}
+        self._expressions = []
+        for pattern in self.patterns:
+            if pattern == "/" or pattern.startswith("/?"):  # as an expression, it would match all
+                continue
+            try:
+                self._expressions.append(re.compile(pattern))
+            except re.error:
+                if "{" not in pattern and not pattern.startswith("?"):
+                    raise
+
+    def cover(self, url: str, patterns: Iterable[str]) -> bool:
+        is_named = not self.patterns.isdisjoint(each.replace(" ", "%20") for each in patterns)
+        return is_named or any(each.search(url) for each in self._expressions)
+
+
+def ends_counter(group: Group, link: Shape) -> str:
+    """Yes if the site has shown that its like in the group end, and no if it was seen not to."""
+    return f"ends {group.name} {link.family}"
+
+
+def address_counter(link: Shape) -> str:
+    """Whether URLs with this path and these parameters pay, by whatever link they were reached."""
+    return f"address {link.address} {link.family}"
+
+
+def tightest(link: Shape, clue: Clue, groups: list[Group], budgets: Budgets) -> tuple[int, Group]:
+    """How many more misses the link's groups allow, and the one that allows fewest."""
+    for group in groups:
+        if budgets[ends_counter(group, link)].hits and may_be_real(budgets[group.name], clue, link):
+            allowance = tuning.FINITE_DAYS if link.date else tuning.FINITE_ALLOWANCE
+            return budgets[group.name].left(allowance), group
+    left = [(budgets[group.name].left(group.allowance), group) for group in groups]
+    address = budgets[address_counter(link)]
+    if link.pairs and address.hits >= max(tuning.RECURS, tuning.GAPS * address.misses):
+        return max(left[0][0], tuning.RECURS), groups[0]
+    # The company that it keeps does not count against a kind of link that is paying.
+    own = budgets[groups[0].name]
+    credit = tuning.GAPS * own.hits - own.misses
+    if not clue.get("doubted"):  # what a real page offers is tried, whatever the others gave
+        credit += tuning.OWN_TRIES
+    left[1:] = [(max(misses, credit), group) for misses, group in left[1:]]
+    return min(left, key=lambda each: max(each[0], 0))
+
+
+def hold_for(group: Group, budgets: Budgets) -> Hold:
+    budget = budgets[group.name]
+    mostly = budget.misses / 2
+    reason, did = (
+        _COPIES if budget.copies > mostly else _LISTS if budget.lists > mostly else _OTHERS
+    )
+    evidence = f"{budget.misses:,} of {budget.tries:,} such URLs that were fetched {did}"
+    return Hold(group.reason or reason, group, evidence)

@@ -1,0 +1,121 @@
+"""Three questions about a fetched page: what is it, is it real, and was it worth its request?"""
+
+from sitecrawler.features.traps import tuning
+from sitecrawler.features.traps.budgets import Budgets, Finding
+from sitecrawler.features.traps.evidence import Evidence, Fetched
+from sitecrawler.features.traps.link_context import is_step
+from sitecrawler.features.traps.memory import Memory
+from sitecrawler.features.traps.noise import Noise
+from sitecrawler.features.traps.sorts import Sort
+
+
+class Judgement(Evidence):
+    """`finding` says what the page is, `is_real` whether its links can be listed or offered, and
+    `is_useless` whether it counts against the budgets of its like.
+    """
+
+    def __init__(self, page: Fetched, memory: Memory, budgets: Budgets, noise: Noise) -> None:
+        super().__init__(page, memory, budgets, noise)
+        clue, novelty = page.clue, self.novelty
+        self._is_self_made = self.sort is Sort.SELF_MADE
+        self._is_tab = self.is_of_a_kind or "tab" in clue
+        self._lists_more = bool(self.new_links & self.outward)
+        # It was reached as another way to look at a page: by a tab, a filter or a revision.
+        self.is_view = self._is_tab or self.is_at_a_revision
+        self.is_view |= "filter" in clue or bool(clue.get("turn"))
+
+        self.finding = self._finding()
+        self.pays = self.finding is Finding.OWN
+        # A self-made view of another page may have a new line, as each revision of a file has.
+        is_revision = self._is_self_made and self.is_view and self.repeats(self.original)
+        self.has_prose_of_its_own = novelty.has_prose and not is_revision
+        # Numbers alone do not make a view real, since a program can vary them for ever.
+        is_thing = not self.is_view and bool(novelty.cells or self.is_named or is_step(clue))
+        self.has_content = self.pays and (self.has_prose_of_its_own or is_thing)
+        self.is_deep_index = clue.get("indexes", 0) >= tuning.INDEX_LEVELS
+        self.is_real = self.has_content or self._is_index()
+        self.is_useless = not self.pays and (self._is_self_made or self._is_proved_useless())
+
+        is_paged = clue.get("turn") == 0 or ("continues" in clue and self._lists_more)
+        self.has_own_list = (is_paged or not novelty.has_prose) and self._has_own_list()
+        self.is_part_of_a_list = is_paged and self.has_own_list
+
+    def _finding(self) -> Finding:
+        novelty = self.novelty
+        if self.is_marked("noindex") and not self._outweighs_noindex():
+            return Finding.TOOL
+        if novelty.has_prose or (self.is_named and not (self.is_view and self._is_self_made)):
+            return Finding.OWN
+        if self.is_marked("form") and not novelty.cells:
+            return Finding.TOOL
+        if self.lists_again() and not self._has_data_beside_its_list():
+            return Finding.LIST
+        if self.repeats(self.original) or self.borrowed_words >= 2 * tuning.PROSE_WORDS:
+            return Finding.OWN if self._has_data_beside_its_copy() else Finding.COPY
+        return Finding.OWN if self._has_any_difference() else Finding.EMPTY
+
+    def _outweighs_noindex(self) -> bool:
+        """A revision has a new paragraph too, and a history a comment for each of its links."""
+        if not self.is_view and self.is_named:
+            return True
+        links = len(self.new_links) + len(self.known_links)
+        others = self.novelty.repeated.total() + tuning.SHINGLE_WORDS * links
+        return self.novelty.words >= max(tuning.PAGE_WORDS, others)
+
+    def _has_data_beside_its_list(self) -> bool:
+        """A filtered list has a count and a lowest price too. A product in another colour has a
+        picture, and repeats its page's text unless it has none.
+        """
+        if self._lists_more and self.novelty.cells >= tuning.TABLE_CELLS:
+            return True
+        may_be_option = self.original or not (self._lists_more or self._is_self_made)
+        return bool(may_be_option) and self.novelty.has_own_price_or_picture(None)
+
+    def _has_data_beside_its_copy(self) -> bool:
+        """Each revision has a number and a size of its own."""
+        has_table = self.novelty.cells >= tuning.TABLE_CELLS
+        has_data = has_table or self.novelty.has_own_price_or_picture(self.original)
+        return has_data and not self.is_at_a_revision
+
+    def _has_any_difference(self) -> bool:
+        """The easier it is for a program to make such pages, the more it takes."""
+        if self.is_far_from_now:
+            return False
+        if self.is_at_a_revision:
+            return bool(self.novelty.phrases)
+        if self.is_view or (self._is_self_made and not is_step(self.page.clue)):
+            return bool(self.novelty.cells)
+        return self.has_new_look  # even a new mix of known values
+
+    def _is_index(self) -> bool:
+        """A page with only links is real if a real page leads to it, and it is like no other."""
+        clue = self.page.clue
+        if "continues" in clue:
+            return self._lists_more
+        if self._is_self_made or self.is_deep_index:
+            return False
+        if self.mirror or self.is_of_a_kind:
+            return bool(self.mirror)
+        new, known = self.new_links & self.outward, self.known_links & self.outward
+        return len(new) > len(known) or not (self.namesake or self.is_view)
+
+    def _is_proved_useless(self) -> bool:
+        """What a real page offers is so if the site marks it, or if it only repeats a page."""
+        clue, shape = self.page.clue, self.shape
+        if self.finding is Finding.TOOL or "returns" in clue or (shape.date and is_step(clue)):
+            return True
+        has_own_title = not (self.namesake or self._is_tab or shape.choices > 1)
+        if has_own_title or self.mirror:
+            return False
+        if self.is_at_a_revision and (self.namesake or self.finding is not Finding.EMPTY):
+            return True
+        if (copy := self.twin or self.lookalike) and not self.is_sibling(copy):
+            return True
+        original = self.original
+        has_its_text = original and self.novelty.repeated[original] >= tuning.PAGE_WORDS
+        if self.finding is Finding.LIST and not (has_its_text and shape.choices == 1):
+            is_base_again = self.base is not None and self.base.title == self.title
+            return (is_base_again or shape.choices > 1) and not self._lists_more
+        if original is None or self.is_sibling(original):
+            return False
+        return not self.novelty.has_other_values(original)

@@ -1,0 +1,249 @@
+"""The trap policy's state. It changes only through updates, which the ledger keeps and shares."""
+
+from collections.abc import Container
+from typing import Any
+
+from sitecrawler.features.traps import sessions, tuning
+from sitecrawler.features.traps.budgets import Budgets, Events, Group, vote
+from sitecrawler.features.traps.ends import may_be_real
+from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.feedback import Lesson
+from sitecrawler.features.traps.holds import (
+    Exemptions,
+    Hold,
+    Room,
+    ends_counter,
+    hold_for,
+    tightest,
+)
+from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.memory import Memory, Source, fingerprint
+from sitecrawler.features.traps.noise import Region, find_noise
+from sitecrawler.features.traps.rules import groups_of
+from sitecrawler.features.traps.rules.features import ANY_FAMILY
+from sitecrawler.features.traps.shapes import Shape, shape_of
+from sitecrawler.features.traps.sorts import Sort, recurs, sort_of
+from sitecrawler.features.traps.updates import pack, unpack
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.page.document import Document
+from sitecrawler.utils.url_keys import url_id
+
+_REGIONS_KEPT = 200
+
+
+class Learner:
+    def __init__(self, enabled: bool = True, exemptions: Exemptions | None = None) -> None:
+        self.enabled = enabled
+        self.budgets = Budgets()
+        self.noise: dict[str, Region] = {}
+        self._exemptions = exemptions or Exemptions()
+        self._memory = Memory()
+        self._words = 0  # new ones, on all pages with prose
+
+    def judge(self, page: Fetched) -> Judgement:
+        return Judgement(page, self._memory, self.budgets, self.noise)
+
+    def remembers(self, url: str) -> bool:
+        return self._memory.look_up(fingerprint("page " + url_id(url)))[0] is not None
+
+    def groups(self, url: str, clue: Clue) -> list[Group]:
+        return groups_of(self._shape(url, clue), clue, self._memory, self.budgets)
+
+    @property
+    def has_exemptions(self) -> bool:
+        return not self.enabled or bool(self._exemptions.patterns)
+
+    def is_exempt(self, url: str, clue: Clue, family: str = "") -> bool:
+        """`family` is the pattern that a variant was listed under."""
+        if not self.enabled or not self._exemptions.patterns:
+            return not self.enabled
+        groups = (group.pattern for group in self.groups(url, clue))
+        return self._exemptions.cover(url, [family, shape_of(url).family, *groups])
+
+    def room(self, url: str, clue: Clue) -> Room | None:
+        """None if it is never held back."""
+        if "sample" in clue or not (groups := self.groups(url, clue)) or self.is_exempt(url, clue):
+            return None
+        return Room(*tightest(shape_of(url), clue, groups, self.budgets), groups[0])
+
+    def hold(self, url: str, clue: Clue) -> Hold | None:
+        room = self.room(url, clue)
+        return hold_for(room.group, self.budgets) if room and room.is_spent else None
+
+    def open_question(self, url: str, clue: Clue, room: Room) -> str:
+        """If the site is yet to be asked whether the like of a held URL end: the counter."""
+        # Not of the group that holds it, which may be one of unlike links.
+        group = room.own if self.budgets[room.own.name].tries > tuning.RECURS else room.group
+        link = shape_of(url)
+        counter = ends_counter(group, link)
+        if self.budgets[counter].tries or group.pattern == ANY_FAMILY or not room.group.allowance:
+            return ""
+        return counter if may_be_real(self.budgets[group.name], clue, link) else ""
+
+    def trap_of(self, url: str, clue: Clue, is_repeat: bool) -> Group | None:
+        """The family that multiplies, if a fetched URL is of one. `is_repeat` if its page only
+        repeats others, and is not just short of text.
+        """
+        clue, link = clue.copy(), shape_of(url)
+        clue.pop("sample", None)
+        is_repeat = is_repeat and "file" not in clue
+        if (room := self.room(url, clue)) is None:
+            return None
+        own = self.budgets[room.own.name]
+        if link.date:
+            has_an_end = self.budgets[ends_counter(room.own, link)].hits
+            return room.own if own.misses > own.hits and not has_an_end else None
+        is_held = room.is_spent and room.group.pattern != ANY_FAMILY
+        if is_held and not self.open_question(url, clue, room):
+            return room.group
+        # A hit now and then keeps a family open, and makes its repeats no more real.
+        shared = (each for each in self.groups(url, clue) if each.pattern != ANY_FAMILY)
+        for group in shared if is_repeat and ("view" in clue or not link.is_plain) else ():
+            budget = self.budgets[group.name]
+            if budget.copies + budget.lists >= max(tuning.ALLOWANCE, budget.hits):
+                return group
+        return None
+
+    def session(self, url: str, clue: Clue) -> tuple[Hold, str] | None:
+        """If part of the URL is known not to matter: the hold for a repeat, and the shared key."""
+        if not self.enabled or "parts" not in clue or "sample" in clue:
+            return None
+        shape = shape_of(url)
+        parts = clue["parts"]
+        if sort_of(clue, self._memory) is Sort.LISTED:  # unless its page put the id on every link
+            parts = {part: True for part, is_stamped in parts.items() if is_stamped}
+        if not (idle := sessions.idle_parts(shape, parts, self.budgets)):
+            return None
+        pattern, name = sessions.pattern_of(shape, idle[-1]), sessions.counters(shape, idle[-1])[0]
+        about = "a session id, or another part of the address that does not change the page"
+        evidence = f"{self.budgets[name].hits} pages each came again under another value"
+        hold = Hold(Reason.SESSION_ID, Group(pattern, 1, name, about=about), evidence)
+        key = "session " + sessions.without(shape, idle)
+        return None if self._exemptions.cover(url, [pattern]) else (hold, key)
+
+    def fetched_as(self, shared_key: str) -> str | None:
+        """The id of the URL that stood for this key, if it is remembered."""
+        source = self._memory.look_up(fingerprint(shared_key))[0]
+        return source.id if source else None
+
+    def delay(self, page: Judgement, link: Shape, clue: Clue) -> int:
+        """Ranks to wait, so that things go before views and few filters before many."""
+        if "turn" in clue or "period" in clue:
+            return 0
+        is_view = recurs(clue, self._memory) or (
+            link.pairs and clue.get("doubted") and "via" not in clue
+        )
+        more = max(link.choices - page.shape.choices, bool(is_view or "month_form" in clue))
+        return tuning.VIEW_DELAY * min(more, tuning.RECURS)
+
+    def suspicion(self, page: Judgement) -> str:
+        """The counter that it adds to, if what is new in it may be a widget's."""
+        novelty, usual = page.novelty, self.budgets["prose"]
+        if page.twin or novelty.words >= tuning.PLAINLY_NEW_WORDS:
+            return ""
+        is_reshuffled = page.has_own_list and not page.new_links & page.outward
+        is_new = novelty.words or novelty.cells or page.has_new_look or is_reshuffled
+        repeats = novelty.repeated[page.original] if page.original and page.namesake else 0
+        is_copy = repeats > max(2 * novelty.words, tuning.COPY_SHARE * novelty.repeated.total())
+        if is_copy and (is_new or not page.lookalike):
+            return "noise in copies"
+        if not is_new:
+            return ""
+        if page.is_named:
+            return ""
+        if page.shape.date:
+            return "noise in dates"
+        # Where every page is as short, that is just how the site is.
+        is_thin = not novelty.has_prose or 3 * novelty.words * usual.hits < 2 * self._words
+        # Noise does harm only where it keeps a budget alive, or a family that breeds.
+        depth, new = page.page.depth, (shape_of(key).section for key in page.new_links)
+        breeds = depth >= tuning.RECURS and page.shape.section in new
+        matters = page.shape.pairs or page.is_of_a_kind or "turn" in page.page.clue or breeds
+        is_suspect = matters and (is_thin or depth >= tuning.DEEP_CHAIN)
+        return "noise " + page.shape.section if is_suspect else ""
+
+    def wants_second_fetch(self, page: Judgement) -> bool:
+        if not self.enabled or not (name := self.suspicion(page)):
+            return False
+        fetches = self.budgets["fetched for " + name]
+        steady = fetches.run + fetches.hits // tuning.SECOND_FETCH_AFTER
+        due = tuning.SECOND_FETCH_AFTER ** (steady + (not name.startswith("noise in")))
+        return bool(self.budgets[name].run + 1 >= due)
+
+    # Each of these takes effect here at once, and returns the update for the other workers.
+
+    def learn(
+        self, page: Judgement, waits: bool, fresh: Container[str] | None = None
+    ) -> tuple[Lesson, bytes]:
+        lesson, novelty = Lesson(page, self._memory, self.budgets, fresh), page.novelty
+        if name := self.suspicion(page):
+            lesson.events.append(vote(name, False))
+        repeated, listed = lesson.template_votes()
+        for item in lesson.labels:
+            owner, is_frequent = self._memory.look_up(item)
+            if not is_frequent:
+                repeated.add(item) if owner else novelty.owned.append(item)
+        words = min(novelty.words, tuning.PLAINLY_NEW_WORDS) * (
+            novelty.has_prose and not page.page.is_start
+        )
+        header = {
+            "source": page.source(waits),
+            "events": lesson.events + [vote("prose")] * bool(words),
+            "words": words,
+        }
+        return lesson, self._teach(header, [novelty.owned, list(repeated), list(listed)])
+
+    def recall(self, page: Judgement) -> bytes:
+        """A page that is read again: it was forgotten, or its noise has been learned since."""
+        return self._teach(
+            {"source": page.source(False), "events": []}, [page.novelty.owned, [], []]
+        )
+
+    def learn_events(self, events: Events) -> bytes:
+        return self._teach({"events": events}, [])
+
+    def start_second_fetch(self, name: str) -> bytes:
+        """Counted before it is made, so that the page's neighbours do not follow suit."""
+        return self.learn_events([vote(name), vote("fetched for " + name, False)])
+
+    def learn_noise(self, name: str, first: Document, second: Document | None) -> bytes:
+        def is_template(run: str) -> bool:
+            return self._memory.look_up(fingerprint(run))[1]
+
+        found = find_noise(first, second, self.noise, is_template) if second else {}
+        is_news = any(self.noise.get(key) != region for key, region in found.items())
+        return self._teach({"events": [vote("fetched for " + name)] * is_news, "noise": found}, [])
+
+    def absorb(self, update: bytes) -> None:
+        if unpacked := unpack(update):
+            self._apply(*unpacked)
+
+    def snapshot(self) -> bytes:
+        memory, tables = self._memory.dump()
+        return pack([memory, self.budgets.dump(), self.noise, self._words], tables)
+
+    def restore(self, snapshot: bytes) -> None:
+        if unpacked := unpack(snapshot):
+            (memory, budgets, noise, self._words), tables = unpacked
+            self._memory.load(memory, tables)
+            self.budgets.load(budgets)
+            self.noise = {name: Region(*region) for name, region in noise.items()}
+
+    def _shape(self, url: str, clue: Clue) -> Shape:
+        return sessions.bare(shape_of(url), clue.get("parts", {}), self.budgets)
+
+    def _teach(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
+        self._apply(header, tables)
+        return pack(header, tables)
+
+    def _apply(self, header: dict[str, Any], tables: list[list[int]]) -> None:
+        if "source" in header:
+            self._memory.learn(Source(*header["source"]), *tables)
+        for name, finding in header["events"]:
+            self.budgets.record(name, finding)
+        self._words += header.get("words", 0)
+        for name, region in header.get("noise", {}).items():
+            self.noise[name] = Region(*region)
+        while len(self.noise) > _REGIONS_KEPT:
+            del self.noise[next(iter(self.noise))]

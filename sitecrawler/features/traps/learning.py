@@ -1,0 +1,117 @@
+"""Joins the trap learner to the ledger, which keeps and shares what it learns."""
+
+from collections.abc import Collection
+
+from sitecrawler.config.values import Config
+from sitecrawler.features.traps.budgets import Events, Finding
+from sitecrawler.features.traps.holds import Hold
+from sitecrawler.features.traps.learner import Learner
+from sitecrawler.features.traps.tuning import VIEW_DELAY
+from sitecrawler.ledger.protocols import Ledger
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Entry
+from sitecrawler.ledger.results import Skipped
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.url_keys import digest
+
+_CHECKPOINT_BYTES = 12 * 1024 * 1024
+_TRAPS_REMEMBERED = 1000
+_TRAPS_LOGGED = 50
+
+
+class Learning:
+    def __init__(self, ledger: Ledger, config: Config, enabled: bool) -> None:
+        self.learner = Learner(enabled, config.exemptions)
+        self._ledger = ledger
+        self._unsummed = 0
+        self._holds: dict[str, Hold] = {}
+        self._noted: dict[str, int] = {}
+        self._logged = 0
+
+    async def share(self, update: bytes) -> None:
+        self._unsummed += len(update)
+        await self._ledger.add_update(update)
+
+    async def dead_end(self, entry: Entry) -> list[str]:
+        """A link gave no page to judge. Returns the budgets that are charged for it."""
+        groups = self.learner.groups(entry.url, entry.clue) if entry.clue else []
+        if groups:
+            finding = Finding.FILE if entry.reason is Reason.NOT_HTML else Finding.NO_PAGE
+            events: Events = [(group.name, finding) for group in groups]
+            await self.share(self.learner.learn_events(events))
+        return [group.name for group in groups]
+
+    async def sync(self) -> None:
+        """Take in the other workers' updates, and write out the traps' records."""
+        snapshot, updates = await self._ledger.catch_up()
+        if snapshot:
+            self.learner.restore(snapshot)
+            self._unsummed = 0
+        for update in updates:
+            self.learner.absorb(update)
+            self._unsummed += len(update)
+        if self._unsummed > _CHECKPOINT_BYTES:
+            self._unsummed = 0
+            await self._ledger.checkpoint(self.learner.snapshot())
+        for pattern, hold in list(self._holds.items()):
+            spent = self.learner.budgets[hold.group.name].misses
+            if self._noted.get(pattern) != spent:
+                self._noted[pattern] = spent
+                record = {"reason": hold.reason, "evidence": hold.evidence, "requests": spent}
+                await self._ledger.note("trap " + pattern, record | {"about": hold.group.about})
+
+    def hold_on_sight(self, entry: Entry) -> Skipped | None:
+        """Why it is held back, if what is known here already says so."""
+        if session := self.learner.session(entry.url, entry.clue):
+            stand_in = self.learner.fetched_as(session[1])
+            if stand_in not in (None, entry.id):
+                return self._hold(entry, session[0], stand_in)
+        hold = self.learner.hold(entry.url, entry.clue)
+        return self._hold(entry, hold) if hold else None
+
+    async def hold_at_turn(self, entry: Entry) -> Skipped | None:
+        """Also let only one of the URLs that differ in an idle part through."""
+        if entry.is_start or not entry.clue:
+            return None
+        if held := self.hold_on_sight(entry):
+            return held
+        if session := self.learner.session(entry.url, entry.clue):
+            stand_in = await self._ledger.claim(digest(session[1]), entry.id)
+            if stand_in != entry.id:
+                return self._hold(entry, session[0], stand_in)
+        return None
+
+    def is_early(self, entry: Entry, under_way: Collection[Entry]) -> bool:
+        """Whether answers that are yet to come may show that it is not needed."""
+        if not entry.clue:
+            return False
+        if "late" in entry.clue and any(
+            each.rank < entry.rank - VIEW_DELAY // 2 for each in under_way
+        ):
+            return True
+        room = self.learner.room(entry.url, entry.clue)
+        if room is None or room.misses > len(under_way):
+            return False
+        groups = (self.learner.groups(each.url, each.clue) for each in under_way if each.clue)
+        names = (group.name for each in groups for group in each)
+        return sum(name == room.group.name for name in names) >= room.misses
+
+    def _hold(self, entry: Entry, hold: Hold, stand_in: str | None = None) -> Skipped:
+        pattern = hold.group.pattern
+        if stand_in:
+            entry.facts["target"] = stand_in
+        if pattern not in self._holds:
+            if len(self._holds) >= _TRAPS_REMEMBERED:
+                oldest = next(iter(self._holds))
+                del self._holds[oldest]
+                self._noted.pop(oldest, None)
+            self._logged += 1
+            log = logger.info if self._logged <= _TRAPS_LOGGED else logger.debug
+            log(
+                "Holding back %s, %s: %s",
+                pattern,
+                hold.group.about,
+                hold.evidence,
+            )
+        self._holds[pattern] = hold
+        return Skipped(hold.reason, pattern)

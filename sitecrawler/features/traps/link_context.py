@@ -1,0 +1,174 @@
+"""What is known of a link when it is found. It is stored with the URL, and weighed at its turn."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import TypedDict
+from urllib.parse import unquote
+
+from sitecrawler.features.traps import tuning
+from sitecrawler.features.traps.shapes import HASH, Shape, is_id, stride
+
+PAGE = "{page}"
+
+_SPACES = re.compile(r"[\s_+]")
+_NUMBER = re.compile(r"(?:\w*=|\D*[=_-]|[a-zA-Z]*)(\d{1,9})(?:\.[a-z]{2,5})?")
+_DIGITS = re.compile(r"\d+")
+_NUMBER_OR_HASH = re.compile(r"[0-9a-f]{7,}|\d+")
+_EXTENSION = re.compile(r"\.[a-z]{2,5}$")
+
+
+class Clue(TypedDict, total=False):
+    """A link with neither of the first two is listed. So is a URL with no clue at all."""
+
+    offered: bool  # a real page links it, but not as an entry of a menu or an index
+    doubted: bool  # its page is no real page
+    indexes: int  # pages in a row on the way to it that had only links
+    step: bool  # it leads to the next page of its own kind
+    mirror: str  # it lies in this folder, which repeats another part of the site
+    continues: bool  # it may lead to the next part of a real page's index
+    file: bool  # it looks like a file of a static site
+    via: list[str]  # its page's budgets, which are credited if this one is useful
+    tab: bool  # each page has such a link, or each row of a table
+    filter: bool  # it only adds or changes parameters of its page's address
+    nested: bool  # its page was a view
+    place: int  # among its page's links
+    view: str  # the link with {page} for its page's name, if it is made from that
+    text: str  # of a link that may be a view
+    returns: bool  # it carries its page's address in a parameter
+    turn: int  # it turns a page: 0 of a plain list, 1 of one with a filter, 2 with more
+    paged: bool  # it turns a page of a list whose first page has no number, so it is no id
+    counted: bool  # its page says "57 of 600"
+    period: bool  # it leads to another month
+    month_form: str  # the look of the month that lists this day
+    parts: dict[str, bool]  # of the URL, that may be a session id
+    late: bool  # it waits for plainer pages
+    sample: str  # the trap whose verdict it is fetched to test
+
+
+def is_step(clue: Clue) -> bool:
+    """Whether the link leads on to the next page of a list, or to another day or month."""
+    return not clue.keys().isdisjoint(("turn", "period", "month_form", "step"))
+
+
+def view_key(clue: Clue) -> str:
+    return label_key(clue["view"], clue.get("text", ""))
+
+
+def label_key(pattern: str, text: str) -> str:
+    """The same for the link that every page of a kind has."""
+    return f"view {pattern} {_NUMBER_OR_HASH.sub('', text)}"
+
+
+def penalty_of(clue: Clue) -> int:
+    """A link with a lower penalty replaces this one. 0 is for a link that is surely listed."""
+    if "month_form" in clue:  # which knows more of a day than its neighbours do
+        return 2
+    if clue.get("doubted"):
+        return 4 if "turn" in clue or "period" in clue else 5
+    return 3 if "offered" in clue else int("view" in clue)
+
+
+def is_filter(page: Shape, link: Shape) -> bool:
+    """?id=7 is no filter of ?id=6, but another page of its kind."""
+    if link.address != page.address or not link.pairs or is_routed(page, link):
+        return False
+    return link.names != page.names or not set(page.pairs).isdisjoint(link.pairs)
+
+
+def is_routed(page: Shape, link: Shape) -> bool:
+    """Where one script serves a whole site, the query is the path. A filter makes one choice, or
+    two as ?sort=price&order=up does. A route names a thing and also the kind of page to show it
+    on, as ?show=item&id=7 does from ?show=list. Or it names a thing both by name and by hash.
+    """
+    own = dict(pair.partition("=")[::2] for pair in page.pairs)
+    new = [pair.partition("=")[::2] for pair in link.pairs if pair not in page.pairs]
+    if any(value.isalpha() and own.get(name, "").isalpha() for name, value in new):
+        return any(not value.isalpha() and value not in ("", "0", "1") for _, value in new)
+    return len(new) > 1 and any(HASH.fullmatch(value) for _, value in new)
+
+
+def turns_among(page: Shape, links: Mapping[str, Shape], texts: Mapping[str, str]) -> set[str]:
+    """The pager's links: a few that move the page's number, or that add the number 2.
+
+    Two that halve and double a number choose the page's size, and are no pager.
+    """
+    own = {*page.segments, *page.pairs}
+    moved = set()
+    added: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for url, link in links.items():
+        if link.family == page.family and 0 < (stride(page, link) or 0) <= max(tuning.PAGE_SIZES):
+            moved.add(url)
+        elif link.lies_within(page) and not link.date and "://" not in texts.get(url, ""):
+            parts = [*link.segments, *link.pairs]
+            extra = [part for part in parts if part not in own]
+            keeps_the_rest = 0 < len(extra) <= 2 and len(parts) - len(extra) >= len(own)
+            are_numbers = all(_NUMBER.fullmatch(part) for part in extra if "=" in part)
+            if keeps_the_rest and are_numbers and (number := _NUMBER.fullmatch(extra[-1])):
+                added[link.family][url] = 2 if texts.get(url) == "2" else int(number[1])
+    if "{year}" in page.family:  # /december-2026 moves on by a word
+        moved |= {url for url, link in links.items() if link.family == page.family}
+    sizes = sorted(sum(links[url].counts) - sum(page.counts) for url in moved)
+    is_resized = len(sizes) == 2 and sizes[1] > 2 and abs(2 * sizes[0] + sizes[1]) <= 1
+    turns = moved if len(moved) <= tuning.PAGER_LINKS and not is_resized else set()
+    for numbers in added.values():
+        first, *rest = sorted(numbers.values())
+        is_offset = first in tuning.PAGE_SIZES and all(each % first == 0 for each in rest)
+        is_offset &= rest != [4 * first]
+        if (first == 2 or is_offset or "2" in map(texts.get, numbers)) and len(
+            numbers
+        ) <= tuning.PAGER_LINKS:
+            turns |= numbers.keys()
+    return turns
+
+
+def names_in(url: Shape) -> set[str]:
+    """Its segments and the values of its parameters, any of which may name its subject."""
+    values = (pair.partition("=")[2] for pair in url.pairs)
+    return set(map(_spaced, [*(_EXTENSION.sub("", each) for each in url.segments), *values]))
+
+
+class Views:
+    """Finds the links that are made from their page's own URL, such as "/{page}/edit"."""
+
+    def __init__(self, page: Shape) -> None:
+        self._page = page
+        values = [pair.partition("=")[2] for pair in page.pairs]
+        last = _EXTENSION.sub("", page.segments[-1]) if page.segments else ""
+        self._name = _spaced(max(values, key=len) if values else last)
+        self._path = unquote("/" + "/".join(page.segments))
+
+    def pattern(self, link: Shape, with_items: bool = False) -> str:
+        """/books/7 is an item of /books and no view of it, unless `with_items` says so."""
+        page = self._page
+        is_below = not page.pairs and link.lies_within(page) and bool(page.segments or link.pairs)
+        if not is_below and (not self._name or self._name not in _spaced(link.key)):
+            return ""
+        if is_below and page.segments:
+            path = [PAGE, *map(_general, link.segments[len(page.segments) :])]
+        else:
+            path = list(map(self._general, link.segments))
+        pairs = [pair.partition("=") for pair in link.pairs]
+        query = "&".join(name + mark + self._general(value) for name, mark, value in pairs)
+        pattern = "/" + "/".join(path) + "?" * bool(query) + query
+        names_a_thing = not query and path and PAGE not in path[-1] and "{" in path[-1]
+        is_made_from_it = PAGE in pattern or (is_below and not link.segments)
+        return pattern if is_made_from_it and (with_items or not names_a_thing) else ""
+
+    def returns(self, link: Shape) -> bool:
+        return len(self._path) > 1 and any(self._path in unquote(pair) for pair in link.pairs)
+
+    def _general(self, text: str) -> str:
+        before, name, after = _spaced(text).rpartition(self._name or "\0")
+        is_inside = name.isdigit() and before[-1:] + after[:1] not in ("", ".", "/")
+        if not name or is_inside or before[-1:].isalnum() or after[:1].isalnum():
+            return _general(text)
+        return PAGE if before.startswith("/") else _general(before) + PAGE + _general(after)
+
+
+def _spaced(text: str) -> str:
+    return _SPACES.sub("_", unquote(text))
+
+
+def _general(text: str) -> str:
+    return "{n}" if is_id(text) else _DIGITS.sub("{n}", unquote(text)[:60])

@@ -1,0 +1,96 @@
+"""Which page owns each thing that the crawl has met, in bounded memory.
+
+A fingerprint is a 64-bit digest of a run of text, a link or a title. The plainest page that has
+it owns it, whichever came first. What is forgotten looks new again, so forgetting costs requests
+and never pages.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from sitecrawler.features.traps import tuning
+
+# A value holds its owner's serial number, and below that the votes for its being template.
+_FULL_VOTE = 3
+_TEMPLATE = _FULL_VOTE * tuning.RECURS
+_COUNTS = _TEMPLATE + 1
+
+
+def fingerprint(text: str) -> int:
+    return xxh3_64_intdigest(text.encode("utf-8", "replace"))
+
+
+def fingerprints(texts: Iterable[str]) -> list[int]:
+    return [xxh3_64_intdigest(text.encode("utf-8", "replace")) for text in texts]
+
+
+class Source(NamedTuple):
+    cost: float  # the plainer its URL, the lower
+    number: int  # of a list's page, since one past the end may repeat an earlier one
+    id: str
+    family: str
+    title: str
+    canonical: str
+    size: int  # the words that it brought
+    is_start: bool
+    waits: bool  # for its verdict
+    view: str = ""  # the pattern of the link to it, if that is made from its page's URL
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._young: dict[int, int] = {}
+        self._old: dict[int, int] = {}
+        self._sources: dict[int, Source] = {}
+        self._serial = 0
+
+    def look_up(self, item: int) -> tuple[Source | None, bool]:
+        """Its owner, and whether it recurs all over the site."""
+        value = self._young.get(item)
+        if value is None:
+            if (value := self._old.pop(item, None)) is None:
+                return None, False
+            self._young[item] = value
+        return self._sources.get(value // _COUNTS), value % _COUNTS == _TEMPLATE
+
+    def unknown(self, items: Iterable[int]) -> set[int]:
+        return set(items).difference(self._young).difference(self._old)
+
+    def without_template(self, items: Iterable[int]) -> list[int]:
+        """A quick sieve for a long menu. It may let some template through."""
+        value_of = self._young.get
+        return [item for item in items if value_of(item, 0) % _COUNTS != _TEMPLATE]
+
+    def learn(
+        self, source: Source, owned: Iterable[int], repeated: Iterable[int], listed: Iterable[int]
+    ) -> None:
+        """What a page only lists counts less towards template than what it repeats."""
+        self._serial += 1
+        self._sources[self._serial] = source
+        self._sources.pop(self._serial - tuning.PAGES_REMEMBERED, None)
+        young, value = self._young, self._serial * _COUNTS
+        for item in owned:
+            before = young.setdefault(item, value)
+            # Two workers may both have found it new. They must agree, in whatever order they hear.
+            if before != value and source[:3] <= self._sources.get(before // _COUNTS, source)[:3]:
+                young[item] = value + before % _COUNTS
+        for items, votes in ((repeated, _FULL_VOTE), (listed, 1)):
+            for item in items:
+                if self.look_up(item)[0]:
+                    young[item] += min(votes, _TEMPLATE - young[item] % _COUNTS)
+        if len(young) >= tuning.FINGERPRINTS_A_GENERATION:
+            self._old, self._young = young, {}
+
+    def dump(self) -> tuple[list[Any], list[list[int]]]:
+        generations = (self._young, self._old)
+        tables = [list(part) for each in generations for part in (each, each.values())]
+        return [self._serial, list(self._sources.values())], tables
+
+    def load(self, header: list[Any], tables: list[list[int]]) -> None:
+        self._serial, sources = header
+        first = self._serial - len(sources) + 1
+        self._sources = {first + place: Source(*row) for place, row in enumerate(sources)}
+        self._young = dict(zip(*tables[:2], strict=True))
+        self._old = dict(zip(*tables[2:], strict=True))

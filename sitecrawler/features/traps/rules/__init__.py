@@ -1,0 +1,26 @@
+"""A rule names the group that a link belongs to, and its allowance. It knows nothing else.
+
+To add one, write `groups(link, clue, budgets)` in a file of its own, and list it in `RULES`.
+It returns None for a link that is not its kind, and no group for one that is never held back.
+Of several groups, the first is the link's own and the others are shared with unlike links.
+"""
+
+from sitecrawler.features.traps.budgets import Budgets, Group
+from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.memory import Memory
+from sitecrawler.features.traps.rules import calendars, chains, features, growth
+from sitecrawler.features.traps.shapes import Shape
+from sitecrawler.features.traps.sorts import Sort, recurs, sort_of
+
+RULES = (growth.groups, calendars.groups, chains.groups)
+
+
+def groups_of(link: Shape, clue: Clue, memory: Memory, budgets: Budgets) -> list[Group]:
+    """A link with no group has no budget, and so nothing can hold it back."""
+    sort = sort_of(clue, memory)
+    if sort is Sort.LISTED or (sort is Sort.OFFERED and "file" in clue):
+        return []
+    for rule in RULES:
+        if (groups := rule(link, clue, budgets)) is not None:
+            return groups
+    return features.groups(link, clue, budgets, recurs(clue, memory))

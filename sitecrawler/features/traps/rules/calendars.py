@@ -1,0 +1,103 @@
+"""URLs that stand for a date.
+
+Stops /cal/2090/04, and the days of empty months. Spares events a year apart, and the days that a
+month marks as busy.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import unquote
+
+from sitecrawler.features.traps import tuning
+from sitecrawler.features.traps.budgets import Budgets, Events, Group, vote
+from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.memory import fingerprint
+from sitecrawler.features.traps.rules import features
+from sitecrawler.features.traps.shapes import Shape, stride
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.page.document import Document
+from sitecrawler.utils.urls import origin_of
+
+_CLASS = re.compile(r"""\sclass=["']?([^"'<>]{1,200})""")
+_DIGITS = re.compile(r"\d+")
+_MARKED = "marked"
+_WEEK = 7
+
+
+def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
+    if not link.date or "view" in clue:
+        return None
+
+    pattern = _DIGITS.sub("{n}", unquote(link.key[len(origin_of(link.key)) :]))
+
+    def group(allowance: int, name: str, about: str, shown: str = pattern) -> Group:
+        return Group(shown, allowance, f"{name} {shown}", Reason.EMPTY_CALENDAR, about)
+
+    if clue.get("period"):
+        is_far = clue.get("doubted") and not _is_near_content(link, budgets)
+        about = f"a calendar's months, more than {tuning.EMPTY_MONTHS} from any with content"
+        own = group(0 if is_far else tuning.OFFERED_ALLOWANCE, "period", about)
+        about = "the many views of a calendar's months"
+        return [own, group(2 * tuning.OFFERED_ALLOWANCE, "periods", about, link.section + "/{...}")]
+    about = "a calendar's pages for single days or weeks, which have nothing of their own"
+    if _is_marked(clue, link, budgets):
+        return [group(tuning.OFFERED_ALLOWANCE, f"marked {clue['month_form']}", about, link.family)]
+    has_months = "month_form" in clue or budgets["grids " + link.section].hits
+    if "turn" in clue and not has_months:  # days are all that leads on
+        return [group(tuning.CHAIN_ALLOWANCE, "dates", about, link.family)]
+    if has_months or clue.get("doubted") or len(link.pairs) > 1:
+        return [group(tuning.ALLOWANCE, "days", about), *features.shared_groups(link, clue)]
+    return [group(tuning.OFFERED_ALLOWANCE, "offered dates", about, link.family)]
+
+
+def is_period(page: Shape, link: Shape, text: str) -> bool:
+    """Months lead on, some of them named by one of their days."""
+    if not link.date or link.date.day <= 1:
+        return link.date is not None and not (
+            link.date.day and text[:1].isdigit() and len(text) < 5
+        )
+    is_same_view = page.date and stride(page, link) is not None and link.date.day == page.date.day
+    return bool(is_same_view)
+
+
+def content_at(page: Shape, has_content: bool, budgets: Budgets) -> list[str]:
+    """The counters that let the months around it be fetched. The first one met is a start."""
+    if page.date and (has_content or not budgets["months " + page.section].hits):
+        return ["months " + page.section, f"month {page.date.month} {page.section}"]
+    return []
+
+
+def forms_of_days(
+    page: Shape,
+    document: Document,
+    labels: Iterable[str],
+    links: Mapping[str, Shape],
+    budgets: Budgets,
+) -> tuple[dict[str, str], Events]:
+    """If the page is a month: for each of its days, how it looks. And what that teaches."""
+    days = [url for url, link in links.items() if link.date and link.date.day]
+    numbered = {url for url in days if document.links.get(url, "").isdigit()}
+    if len(numbered) <= _WEEK:  # a month that links only a few days has marked them by that
+        return dict.fromkeys(numbered, _MARKED), []
+    classes = _DIGITS.sub("", " ".join(_CLASS.findall(document.html))).split()
+    form = str(fingerprint(" ".join(sorted({*classes, *labels}))))
+    grids = budgets["grids " + page.section]
+    is_usual = 2 * budgets[f"form {form}"].hits >= grids.tries
+    labelled = {url for url in days if document.links.get(url, "")[:1].isdigit()} - numbered
+    forms = dict.fromkeys(days, form) | dict.fromkeys(labelled, _MARKED)
+    return forms, [vote("grids " + page.section, is_usual), vote(f"form {form}")]
+
+
+def _is_marked(clue: Clue, link: Shape, budgets: Budgets) -> bool:
+    """By its own label, or by a month that looks unlike most. If none are alike, none is marked."""
+    form, grids = clue.get("month_form"), budgets["grids " + link.section]
+    has_usual_form = grids.hits >= max(tuning.RECURS, grids.misses)
+    is_rare = has_usual_form and 4 * budgets[f"form {form}"].hits <= grids.tries
+    return form == _MARKED or (form is not None and is_rare)
+
+
+def _is_near_content(link: Shape, budgets: Budgets) -> bool:
+    assert link.date
+    months = range(link.date.month - tuning.EMPTY_MONTHS, link.date.month + tuning.EMPTY_MONTHS + 1)
+    is_near = any(budgets[f"month {month} {link.section}"].hits for month in months)
+    return is_near or not budgets["months " + link.section].hits

@@ -1,0 +1,52 @@
+"""A page's runs of text as fingerprints. They need nothing learned, so the pool can make them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sitecrawler.features.traps import tuning
+from sitecrawler.features.traps.masking import Masker
+from sitecrawler.features.traps.memory import fingerprint, fingerprints
+from sitecrawler.page.document import Document
+
+
+class Wording(NamedTuple):
+    """A run, masked."""
+
+    text: str  # empty if nothing is left of it
+    item: int
+    words: int
+    shingles: list[int]  # one from each word on, if it is long enough to be prose
+    has_numbers: bool
+
+
+class Runs:
+    def __init__(self, blocks: Sequence[str], mask: Masker) -> None:
+        self.source, self.mask = blocks, mask
+        self.blocks = list(dict.fromkeys(blocks))[: tuning.MOST_BLOCKS]
+        self.items = fingerprints(self.blocks)
+        self.sizes = [block.count(" ") + 1 for block in self.blocks]
+        self._wordings: dict[str, Wording] = {}
+
+    @classmethod
+    def ahead(cls, url: str, is_dated: bool, document: Document) -> "Runs":
+        """As the learner will most likely want them: it masks only until a page is plainly new."""
+        mask = Masker(url, document.title, is_dated=is_dated)
+        runs, words = cls(document.blocks, mask), 0
+        for block in runs.blocks:
+            words += runs.wording(block).words
+            if words > 1.5 * tuning.PLAINLY_NEW_WORDS:
+                break
+        return runs
+
+    def wording(self, block: str) -> Wording:
+        if made := self._wordings.get(block):
+            return made
+        words = self.mask(block[: 10 * tuning.MOST_WORDS])[: tuning.MOST_WORDS]
+        text, shingles = " ".join(words), []
+        if len(words) >= tuning.PROSE_WORDS:
+            shifted = [words[start:] for start in range(tuning.SHINGLE_WORDS)]
+            shingles = fingerprints(map(" ".join, zip(*shifted, strict=False)))
+        has_numbers = not all(map(str.isalpha, words))
+        made = Wording(text, fingerprint("masked " + text), len(words), shingles, has_numbers)
+        self._wordings[block] = made
+        return made

@@ -1,0 +1,51 @@
+"""A few held-back URLs of each trap are fetched anyway, to test the decision."""
+
+from collections import Counter
+from typing import Generic, TypeVar
+
+from sitecrawler.features.traps import tuning
+from sitecrawler.features.traps.budgets import Budgets, Group
+from sitecrawler.features.traps.link_context import Clue
+
+_Held = TypeVar("_Held")
+
+
+class Sampler(Generic[_Held]):
+    """Picks from a stream. The picks do not depend on its order, so workers agree on them."""
+
+    def __init__(self, pattern: str, budgets: Budgets) -> None:
+        self._budgets = budgets
+        self._samples = budgets["samples " + pattern]
+        self._last: tuple[tuple[int, str], _Held] | None = None
+        self._depths: dict[str, int] = {}
+        self._kinds: Counter[str] = Counter()
+        self._of_kind: dict[str, tuple[str, _Held]] = {}
+
+    def consider(self, held: _Held, url_id: str, clue: Clue, own: Group, depth: int) -> None:
+        if "turn" in clue or "period" in clue or not own.allowance:
+            return  # one step further on a chain shows nothing
+        score = clue.get("place", 0), url_id
+        if self._last is None or score > self._last[0]:
+            self._last = score, held
+        if own.name in self._kinds or len(self._kinds) < tuning.BUDGETS_REMEMBERED:
+            self._kinds[own.name] += 1
+            self._depths[own.name] = min(depth, self._depths.get(own.name, depth))
+            if url_id > self._of_kind.get(own.name, ("",))[0]:
+                self._of_kind[own.name] = url_id, held
+
+    def picks(self) -> list[_Held]:
+        """One more for each doubling of the URLs that are held."""
+        site = self._budgets["samples"]
+        room = self._kinds.total().bit_length() - self._samples.run
+        if site.run >= tuning.SITE_SAMPLES:
+            room = min(room, int(not self._samples.tries and site.run < 2 * tuning.SITE_SAMPLES))
+        if self._last is None or room <= 0:
+            return []
+
+        def unknown(kind: str) -> tuple[float, str]:
+            known = (1 + self._budgets[kind].tries) * (1 + self._depths[kind])
+            return self._kinds[kind] / known**2, kind
+
+        # A little known kind near the start, and the end of a list that began with placeholders.
+        picks = [self._of_kind[max(self._kinds, key=unknown)][1], self._last[1]]
+        return picks[: 1 if picks[0] is picks[1] else room]

@@ -1,0 +1,30 @@
+"""The three sorts of link. They differ in how many there can be, and so in what skipping one takes.
+
+| Sort      | Who links it                                   | How many           | Held back      |
+|-----------|------------------------------------------------|--------------------|----------------|
+| listed    | A sitemap, hreflang, a real page's menu, index | As the site lists  | Never          |
+| offered   | A real page, as a tab, a tool or a filter      | A few to each page | On proof       |
+| self-made | Only pages with nothing of their own           | No end             | By its budgets |
+"""
+
+from enum import StrEnum
+
+from sitecrawler.features.traps.link_context import Clue, view_key
+from sitecrawler.features.traps.memory import Memory, fingerprint
+
+
+class Sort(StrEnum):
+    LISTED = "listed"
+    OFFERED = "offered"
+    SELF_MADE = "self-made"
+
+
+def sort_of(clue: Clue, memory: Memory) -> Sort:
+    if clue.get("doubted"):
+        return Sort.SELF_MADE
+    return Sort.OFFERED if "offered" in clue or recurs(clue, memory) else Sort.LISTED
+
+
+def recurs(clue: Clue, memory: Memory) -> bool:
+    """Whether every page of some kind has such a link. The first few cannot tell."""
+    return "view" in clue and memory.look_up(fingerprint(view_key(clue)))[1]

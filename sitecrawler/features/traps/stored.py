@@ -1,0 +1,65 @@
+"""Stored pages, read again for the trap learner."""
+
+from collections.abc import Sequence
+
+from sitecrawler.core.admission import Admission
+from sitecrawler.core.parser import Extractor
+from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.runs import Runs
+from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.packing import unpack_links
+from sitecrawler.ledger.protocols import Records
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Content, Entry, Outcome
+from sitecrawler.page.document import Document
+from sitecrawler.utils.url_keys import url_id
+
+_NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
+
+
+class StoredPages:
+    def __init__(
+        self, records: Records, learning: Learning, extractor: Extractor, admission: Admission
+    ) -> None:
+        self._records = records
+        self._learning = learning
+        self._extractor = extractor
+        self._admission = admission
+
+    async def read(self, entry: Entry, content: Content) -> Fetched:
+        done = await self._extractor.stored(entry.url, unpack_html(content.html)[1])
+        document, check = done.document, self._admission.check
+        links = [link.url for link in unpack_links(content.links)[1] if link.url in document.links]
+        return as_fetched(entry, document, [url for url in links if not check(url)[2]], done.runs)
+
+    async def load(self, entry_id: str) -> Fetched | None:
+        """None if its HTML is not stored, or if it is a duplicate."""
+        entry, content = await self._records.get(entry_id), await self._records.content(entry_id)
+        if not (entry and content and content.html) or entry.outcome in _NO_PAGES:
+            return None
+        return await self.read(entry, content)
+
+    async def judge(self, page: Fetched) -> Judgement:
+        """A view looks new if its page has been forgotten, so that one is read again first."""
+        learner, url = self._learning.learner, page.referrer
+        is_forgotten = "view" in page.clue and not learner.remembers(url)
+        if is_forgotten and (base := await self.load(url_id(url))):
+            await self._learning.share(learner.recall(learner.judge(base)))
+        return learner.judge(page)
+
+
+def as_fetched(
+    entry: Entry, document: Document, links: Sequence[str], runs: Runs | None
+) -> Fetched:
+    way = entry.facts.get("at", 0), entry.referrer, entry.depth, entry.is_start
+    is_static = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
+    return Fetched(entry.id, entry.url, entry.clue, document, links, *way, runs, is_static)
+
+
+def note_near_duplicate(entry: Entry, page: Judgement) -> Reason:
+    if page.twin or not page.original or not (similarity := page.novelty.similarity(page.original)):
+        return Reason.NONE
+    entry.facts |= {"original": page.original.id, "similarity": round(similarity, 3)}
+    return Reason.NEAR_DUPLICATE

@@ -1,0 +1,89 @@
+"""The download handler of a crawl that writes a WARC."""
+
+import math
+
+import aiohttp
+from aiohttp.http import HttpProcessingError
+from scrapy import Request, exceptions
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.core.parts import part
+from sitecrawler.features.refresh.validation import STORED
+from sitecrawler.features.warc.capture import Capture
+from sitecrawler.features.warc.recorder import Recorder
+from sitecrawler.net.connections import Answer
+from sitecrawler.net.handler import PageHandler
+from sitecrawler.net.meta import ASSET, ELSEWHERE, LEASE, ROLE
+from sitecrawler.net.wire_capture import current_tap
+from sitecrawler.utils.compression import ENCODINGS
+
+# warcio and pywb cannot unpack Zstandard, and Brotli only with some of its libraries.
+_REPLAYABLE = "gzip, deflate"
+
+
+class RecordingHandler(PageHandler):
+    """An answer is on the disk before the crawl sees it, and so before the ledger has it."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._recorder = part(crawler, Recorder)
+
+    async def download_request(self, request: Request) -> Response:
+        if request.headers.get("Accept-Encoding") == ", ".join(ENCODINGS).encode():
+            request.headers["Accept-Encoding"] = _REPLAYABLE
+        token = current_tap.set(capture := Capture())
+        if stored := request.meta.get(STORED):
+            capture.repeats = stored.entry.facts.get("archived", ())
+            for name in () if capture.repeats else ("If-None-Match", "If-Modified-Since"):
+                request.headers.pop(name, None)  # a revisit would refer to no record
+        try:
+            response = await super().download_request(request)
+            if (entry := request.meta.get(LEASE)) and response.status in (200, 304):
+                own = capture.date, capture.id
+                entry.facts["archived"] = list(own if response.status == 200 else capture.repeats)
+            return response
+        finally:
+            current_tap.reset(token)
+            capture.is_over = True
+            await self._recorder.record(request, capture)
+
+    async def _read(self, answer: Answer, request: Request) -> Response:
+        capture = _capture()
+        if answer.peer and not request.meta.get("proxy"):
+            capture.address = answer.peer[0]
+        try:
+            return await super()._read(answer, request)
+        except exceptions.DownloadCancelledError:
+            capture.truncated = "length"
+            raise
+        except TimeoutError:
+            capture.truncated = "time"
+            raise
+        finally:
+            if error := answer.content.exception():
+                capture.truncated = "time" if isinstance(error, TimeoutError) else "disconnect"
+            elif answer.content.is_eof():
+                capture.truncated = "disconnect" if answer.was_reset else ""
+
+    async def _leave(self, answer: Answer, request: Request) -> None:
+        """Reads what the crawl had no use for. It has its answer, so no failure here is its own."""
+        capture, content = _capture(), answer.content
+        capture.truncated = "length"
+        if request.meta.get(ROLE) == ELSEWHERE and ASSET not in request.meta:
+            return
+        limit = request.meta.get("download_maxsize", self._max_size) or math.inf
+        try:
+            while max(content.total_bytes, answer.content_length or 0) <= limit:
+                if not await content.readany():
+                    return
+        except TimeoutError:
+            capture.truncated = "time"
+        except (aiohttp.ClientError, HttpProcessingError, OSError):
+            capture.truncated = "disconnect"
+
+
+def _capture() -> Capture:
+    capture = current_tap.get()
+    assert isinstance(capture, Capture)
+    return capture

@@ -1,0 +1,118 @@
+"""A capture as WARC 1.1 records."""
+
+import io
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from typing import IO, Any, NamedTuple
+
+from sitecrawler.features.warc.capture import Capture
+from sitecrawler.net.heads import tidy
+
+_NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
+_BYTES_IN_MEMORY = 512 * 1024
+_CHUNK_SIZE = re.compile(rb"[ \t]*([0-9A-Fa-f]+)")
+_FRAMING = re.compile(rb"^(?=(?:transfer-encoding|content-length)[ \t]*:)", re.I | re.M)
+_LONGEST_READ = 64 * 1024
+
+
+class Sent(NamedTuple):
+    """A request, without its secrets."""
+
+    url: str
+    head: bytes
+    body: bytes | None  # None if it is left out
+
+
+class Records:
+    """`file_id` is that of the file's warcinfo record."""
+
+    def __init__(self, file: IO[bytes], file_id: str) -> None:
+        from warcio.statusandheaders import StatusAndHeadersParser
+        from warcio.warcwriter import WARCWriter
+
+        self._writer = WARCWriter(file, gzip=True, warc_version="1.1")
+        self._parser = StatusAndHeadersParser([], verify=False)
+        self._file_id = file_id
+
+    def write_info(self, name: str, fields: Mapping[str, str]) -> None:
+        record = self._writer.create_warcinfo_record(name, fields)
+        record.rec_headers.replace_header("WARC-Record-ID", self._file_id)
+        self._writer.write_record(record)
+
+    def write(self, sent: Sent, capture: Capture) -> None:
+        """The request comes last, so a file that ends in one is whole."""
+        fields = {
+            "WARC-Date": capture.date,
+            "WARC-Warcinfo-ID": self._file_id,
+        }
+        if capture.head:
+            fields["WARC-Concurrent-To"] = self._write_answer(sent, capture, fields)
+        if sent.body is None:
+            fields["WARC-Truncated"] = "unspecified"
+        self._write_http("request", sent.url, io.BytesIO(sent.head + (sent.body or b"")), fields)
+
+    def _write_answer(self, sent: Sent, capture: Capture, common: Mapping[str, str]) -> str:
+        fields = {**common, **({"WARC-IP-Address": capture.address} if capture.address else {})}
+        if capture.status == b"304":
+            return self._write_not_modified(sent.url, capture, fields)
+        fields["WARC-Record-ID"] = capture.id
+        if capture.truncated:
+            fields["WARC-Truncated"] = capture.truncated
+        with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as block:
+            self._join(capture, block)
+            return self._write_http("response", sent.url, block, fields)
+
+    def _join(self, capture: Capture, block: IO[bytes]) -> None:
+        """As it came, except where readers would take other bytes for the payload than we did.
+
+        WARC 1.1 digests a payload without its chunks' framing, and warcio checks it with. So the
+        framing is left out, and the headers that announce it are renamed.
+        """
+        head, body = capture.head, capture.body
+        tidied = tidy(head.rstrip(b"\r\n"))
+        meant = self._parser.parse(io.BytesIO(tidied))
+        read = self._parser.parse(stream := io.BytesIO(head))
+        coding, length = map(meant.get_header, ("Transfer-Encoding", "Content-Length"))
+        if stream.tell() < len(head) or (read.get_header("Transfer-Encoding") and not coding):
+            head = tidied
+        block.write(_FRAMING.sub(b"X-Crawler-", head) if coding else head)
+        if length and length.isdecimal() and int(length) < body.seek(0, io.SEEK_END):
+            body.truncate(int(length))
+        body.seek(0)
+        (_copy_chunks if coding else shutil.copyfileobj)(body, block)
+
+    def _write_http(self, kind: str, url: str, block: IO[bytes], fields: Mapping[str, str]) -> str:
+        size = block.seek(0, io.SEEK_END)
+        block.seek(0)
+        head = self._parser.parse(block)
+        record = self._writer.create_warc_record(
+            url, kind, block, size - block.tell(), warc_headers_dict=fields, http_headers=head
+        )
+        # That has digested the payload. warcio would respell the head, so it gets one block.
+        block.seek(0)
+        record.http_headers, record.length = None, size
+        return self._write(record)
+
+    def _write_not_modified(self, url: str, capture: Capture, fields: Mapping[str, str]) -> str:
+        """Given a 304's head, pywb replays an empty page. Given none, it finds the earlier one."""
+        refers = {"WARC-Profile": _NOT_MODIFIED, "WARC-Refers-To-Target-URI": url}
+        refers.update(zip(("WARC-Refers-To-Date", "WARC-Refers-To"), capture.repeats, strict=False))
+        create = self._writer.create_warc_record
+        revisit = self._write(create(url, "revisit", warc_headers_dict={**fields, **refers}))
+        kept, beside = b"Status-Line: " + capture.head, {**fields, "WARC-Concurrent-To": revisit}
+        self._write(create(url, "metadata", io.BytesIO(kept), len(kept), warc_headers_dict=beside))
+        return revisit
+
+    def _write(self, record: Any) -> str:
+        self._writer.write_record(record)
+        return str(record.rec_headers.get_header("WARC-Record-ID"))
+
+
+def _copy_chunks(body: IO[bytes], block: IO[bytes]) -> None:
+    """Copies their data up to the last chunk, or as far as it goes."""
+    while (size := _CHUNK_SIZE.match(body.readline(_LONGEST_READ))) and (left := int(size[1], 16)):
+        while data := body.read(min(left, _LONGEST_READ)):
+            left -= block.write(data)
+        body.readline(_LONGEST_READ)

@@ -1,1 +1,0 @@
-"""Leasing and committing: what is fetched next, and what becomes of each URL."""

@@ -1,0 +1,96 @@
+"""Where a reference leads, through the records of pages and of checks.
+
+The way is a generator that asks for records by id, so a running crawl and a reader share it.
+"""
+
+from collections.abc import Awaitable, Callable, Generator
+from typing import NamedTuple
+
+from sitecrawler.ledger.reasons import Reason, Trait
+from sitecrawler.ledger.records import PENDING, Entry, Outcome, Purpose
+from sitecrawler.net.redirects import Hop
+from sitecrawler.utils.hash_routes import route_in, without_route
+from sitecrawler.utils.url_keys import check_id, url_id, url_key
+
+_LONGEST = 100
+# Skipped, and yet there is no more to learn by asking.
+_SETTLED = (Reason.INVALID_URL, Reason.TOO_LARGE, Reason.SIGN_IN, Reason.SIGN_IN_PAGE)
+
+
+class Trail(NamedTuple):
+    url: str  # where it ends
+    end: Entry | None  # that URL's record, if it has answered or a check has taken it on
+    passed: list[Entry]  # the records that led on
+    hops: list[Hop]
+    unasked: Entry | None = None  # with no `end`: its record as a page, if it has one
+
+    @property
+    def is_cycle(self) -> bool:
+        return any(self.end and each.id == self.end.id for each in self.passed)
+
+
+_Way = Generator[str, Entry | None, Trail]
+
+
+def own_hops(entry: Entry) -> list[Hop]:
+    """The hops made from this URL on, leaving out those that led to it."""
+    hops, key_of = entry.facts.get("hops", []), str if "verbatim" in entry.facts else url_key
+    key = key_of(entry.url)
+    first = next((place for place, hop in enumerate(hops) if key_of(hop["url"]) == key), len(hops))
+    return hops[first:]
+
+
+def trail_of(url: str, get: Callable[[str], Entry | None], page_id: str = "") -> Trail:
+    way = _way(url, page_id)
+    try:
+        wanted = next(way)
+        while True:
+            wanted = way.send(get(wanted))
+    except StopIteration as end:
+        trail: Trail = end.value
+        return trail
+
+
+async def await_trail(url: str, get: Callable[[str], Awaitable[Entry | None]]) -> Trail:
+    way = _way(url, "")
+    try:
+        wanted = next(way)
+        while True:
+            wanted = way.send(await get(wanted))
+    except StopIteration as end:
+        trail: Trail = end.value
+        return trail
+
+
+def _way(url: str, page_id: str) -> _Way:
+    passed: list[Entry] = []
+    hops: list[Hop] = []
+    # Only a crawl that renders has a record for a route.
+    page = (yield url_id(url)) if route_in(url) and not page_id else None
+    url = url if page_id else without_route(url)
+    while True:
+        page = page or (yield page_id or url_id(url))
+        end = page if page and _has_answered(page) else None
+        if end is None or end.reason is Reason.NOT_HTML:  # whose body a check may have read
+            end = (yield check_id(without_route(url))) or end
+        trail = Trail(url, end, passed, hops, None if end else page)
+        if end is None or not _leads_on(end) or trail.is_cycle or len(passed) > _LONGEST:
+            return trail
+        own = own_hops(end)
+        passed.append(end)
+        hops += own
+        url, page, page_id = own[-1]["to"] if own else url, None, end.facts.get("target", "")
+
+
+def _has_answered(page: Entry) -> bool:
+    if page.outcome is Outcome.SKIPPED:
+        return "status" in page.facts or "target" in page.facts or page.reason in _SETTLED
+    return page.outcome not in PENDING
+
+
+def _leads_on(entry: Entry) -> bool:
+    if entry.purpose is Purpose.CHECK:
+        return entry.outcome is Outcome.CHECKED and "hops" in entry.facts
+    return "target" in entry.facts and not (
+        entry.outcome is Outcome.BROKEN and Trait.ENDLESS in entry.reason.traits
+    )

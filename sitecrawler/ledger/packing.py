@@ -1,0 +1,105 @@
+"""Records and content as the stores hold them."""
+
+import json
+from collections.abc import Sequence
+from json.encoder import encode_basestring_ascii as _quoted
+from typing import Any, NamedTuple
+
+from sitecrawler.ledger import plain
+from sitecrawler.ledger.compression import compress, decompress
+from sitecrawler.ledger.formats import upgrade_items, upgrade_row
+from sitecrawler.ledger.menus import Menus
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Entry, Link, Outcome, Purpose
+from sitecrawler.ledger.references import Kind, Reference, References
+
+_menus = Menus()
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
+
+
+class Outline(NamedTuple):
+    """What the report needs of a page, whatever a spider or a pipeline made of its row."""
+
+    url: str
+    title: str
+    depth: int
+    size: int
+
+
+def to_row(entry: Entry) -> list[Any]:
+    return [
+        entry.id,
+        entry.url,
+        str(entry.outcome),
+        str(entry.reason),
+        entry.group,
+        entry.depth,
+        entry.referrer,
+        entry.rank,
+        entry.penalty,
+        entry.due,
+        int(entry.linked),
+        int(entry.counted),
+        to_json(entry.facts) if entry.facts else "{}",
+        str(entry.purpose),
+    ]
+
+
+def from_row(row: Sequence[Any]) -> Entry:
+    row = upgrade_row(row)
+    id_, url, outcome, reason, group, depth, referrer, rank, penalty, due = row[:10]
+    linked, counted, facts, purpose = row[10:]
+    return Entry(
+        id_,
+        url,
+        Outcome(outcome),
+        Reason(reason),
+        group,
+        depth,
+        referrer,
+        rank,
+        penalty,
+        due,
+        bool(linked),
+        bool(counted),
+        json.loads(facts) if facts != "{}" else {},
+        Purpose(purpose),
+    )
+
+
+def pack_items(outline: Outline | None, items: Sequence[Any]) -> bytes:
+    """`items` are as `plain.encode` gives them."""
+    return compress(to_json([outline, items]).encode()) if outline or items else b""
+
+
+def pack_held(outline: Outline | None, items: Sequence[Any]) -> bytes:
+    """The same, for a page that is not in the feed."""
+    return compress(to_json([None, [], outline, items]).encode())
+
+
+def unpack_items(packed: bytes, held: bool = False) -> tuple[Outline | None, list[Any]]:
+    """Those that are in the feed, or else those that are held."""
+    stored: Any = upgrade_items(json.loads(decompress(packed))) if packed else (None, [])
+    outline, items = stored[2:] or (None, []) if held else stored[:2]
+    return outline and Outline(*outline), plain.decode(items)
+
+
+def pack_links(url: str, links: Sequence[Link], references: References | None = None) -> bytes:
+    # Piece by piece, as the encoder is slow with named tuples and a menu may have thousands.
+    rows = ",".join([f'["{id_}",{_quoted(to)},{_quoted(text)}]' for id_, to, text in links])
+    rest = "".join("," + to_json(each) for each in references or ())
+    record = f"[{_quoted(url)},[{rows}]{rest}]".encode()
+    return _menus.compress(record, [link.id for link in links])
+
+
+def unpack_links(packed: bytes) -> tuple[str, list[Link]]:
+    """The page's URL and its links."""
+    url, links = json.loads(decompress(packed))[:2]
+    return url, list(map(Link._make, links))
+
+
+def unpack_references(packed: bytes) -> tuple[str, list[Link], References | None]:
+    """The same, and its references if a check has read them."""
+    url, links, *rest = json.loads(decompress(packed))
+    found = [Reference(Kind(kind), *more) for kind, *more in rest[0]] if rest else []
+    return url, list(map(Link._make, links)), References(found, rest[1]) if rest else None

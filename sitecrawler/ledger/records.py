@@ -1,0 +1,296 @@
+"""The ledger's records. Both stores keep them as plain data."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple, NotRequired, TypedDict
+
+from sitecrawler.features.next_page.pagination import Position
+from sitecrawler.features.traps.link_context import Clue, penalty_of
+from sitecrawler.features.traps.names import Claim
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.redirects import Hop
+from sitecrawler.utils.url_keys import request_id, sitemap_id, spelling_id, url_id
+
+# The penalty of a URL that is skipped only for how it was found or spelt: any other way is better.
+ANY_OTHER_WAY = 1_000_000
+# The penalty of a page which the spider asked for, so that its request replaces a mere link.
+ASKED_FOR = -1
+
+# The highest penalty of a URL that the site lists. A listing counts until the page has its verdict.
+LISTED = 1
+
+# The statuses by which a site refuses a URL that it has, those of well-known firewalls among them.
+REFUSALS = (401, 402, 403, 406, 418, 420, 444, 451, 509, 999)
+
+# Groups besides the traps', whose names begin with / or ?, and those named for a reason.
+BLOCKED = "blocked"  # refused because of the crawler, where REFUSED are closed to everyone
+DEAD_LETTERS = "dead"
+JOINED_CHAINS = "joined"
+REFUSED = "refused"
+UNDECIDED = "undecided"
+RECHECK = "recheck"
+VARIANTS = "variants"
+
+_NAMES_A_LISTING = re.compile(r"sitemap|\.xml(?:\.gz)?$|\b(?:feed|rss|atom)/?$", re.IGNORECASE)
+
+
+class Purpose(StrEnum):
+    """What a URL is fetched for. One URL may have a record for each."""
+
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    REQUEST = "request"  # a spider's own, for a callback or with a method or body of its own
+    PROBE = "probe"  # made up by the trap learner, to see whether a family of URLs ends
+    CHECK = "check"  # only to see that it answers
+
+
+class Outcome(StrEnum):
+    QUEUED = "queued"
+    UNREAD = "unread"  # a sitemap that the queue has not needed yet
+    WAITING = "waiting"  # for its next attempt
+    LEASED = "leased"
+    UNDECIDED = "undecided"  # fetched, and its items wait for the verdict: page or variant
+    PAGE = "page"
+    VARIANT = "variant"
+    DUPLICATE = "duplicate"
+    REDIRECT = "redirect"
+    BROKEN = "broken"
+    DEAD = "dead"
+    SKIPPED = "skipped"
+    SITEMAP = "sitemap"
+    CALLBACK = "callback"
+    PROBE = "probe"
+    CHECKED = "checked"
+    UNVERIFIED = "unverified"
+
+
+PENDING = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
+# The states of a URL that has answered with a page.
+READ = frozenset({Outcome.UNDECIDED, Outcome.PAGE, Outcome.VARIANT, Outcome.DUPLICATE})
+# The states in which it still matters that the site lists a URL which has had its turn.
+OPEN_TO_LISTING = frozenset({Outcome.WAITING, Outcome.LEASED, Outcome.UNDECIDED, Outcome.VARIANT})
+
+
+class Attempt(TypedDict):
+    at: float
+    error: str
+    limited: NotRequired[bool]  # it was refused for the crawl's pace
+
+
+class Facts(TypedDict, total=False):
+    # How it was found.
+    start: bool
+    line: int  # of the URL list that names it
+    given: bool  # the user listed it or the start of its chain or, if it is a sitemap, its index
+    as_guest: bool  # it may be an action, so it is sent no cookie or credential
+    may_act: bool  # that is by its structure, and it may as well be a page for members
+    in_doubt: bool  # a sitemap or a bar of tabs may yet show it to be a page
+    label: str  # the kinds of a signed-in page's link, which is suspect if two items have one
+    verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
+    in_sitemap: bool  # it was first found in a sitemap
+    earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
+    clue: Clue  # what the trap learner knows of the link
+    linked_under: str  # the referrer policy of the page that led to it
+    position: Position
+    again: bool  # its chain may fetch hops that are already committed
+    request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
+    fingerprint: str  # of the spider's own request, which all its hops share
+    page: str  # the id of the page whose callback began its chain of requests
+    # What happened.
+    hops: list[Hop]
+    attempts: list[Attempt]
+    status: int
+    codec: str  # of its links' queries, unless it is UTF-8
+    headers: dict[str, list[str]]  # those that speak to search engines
+    validators: dict[str, str]  # its ETag and Last-Modified, with the headers that a 304 lacks
+    document: int  # its size, if it is a PDF
+    referrer_policy: str  # that it declares for its links
+    archived: list[str]  # the date and id of the WARC record that has its body
+    change: str  # a `Change`, in a refresh
+    difference: list[Any]  # the `Difference`, if it has changed
+    verdict: list[str]  # the reason, original, family and detail that it had as a variant there
+    notice: str  # its title, if it reads like a notice or a challenge. Empty if it is blank
+    detail: str
+    target: str  # the id of the URL that it leads to, or that was fetched in its place
+    original: str  # the id of the page that it repeats
+    similarity: float
+    seconds: float
+    at: float
+    noindex: bool
+    fruitful: bool
+    claim: Claim  # while undecided: what speaks for it among copies
+    copy_of: str  # while undecided: the id of the copy that goes first
+    waited: int  # while undecided: how often its verdict was put off for its original's
+    family: str  # of a variant: the pattern of its trap, or of the URLs like it
+    is_sample: bool  # it is a variant only for as long as that trap holds
+    hash: str  # of a variant: what `held` was
+    was_variant: bool  # while it is brought back
+    early: bool  # of a sitemap: it is read at the start, before the queue needs it
+    is_read: bool  # of a sitemap: its URLs are stored, and not yet queued
+    cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
+    gated: str  # what it gave without them: a "refusal" or a "stand-in"
+    tried: list[str]  # the names of the cookies that it has been tried with
+    doubted: int  # how often it was asked for again, as its answer looked like a spell's
+    last_try: bool  # it was a dead letter, and has had one more attempt
+    fetched_twice: bool  # to see what changes by itself
+    suspicion: list[float]  # the `Clues` that it has ended the session
+    rendered: str  # the `Why` for which it was rendered
+    as_served: bool  # its served HTML was kept, as rendering added nothing of its own
+    to_render: str  # the `Why` for which its next fetch is to be rendered
+    passed_over: bool  # as a sample it showed more than its HTML, but nothing of its own
+    was_stuck: bool  # in the browser, where another page may have been to blame
+    kind: str  # of a page with scripts that is kept as it was served
+    sound: bool  # while undecided: it is no variant, and waits only for its kind's samples
+    remark: str  # the reason that it is to be stored with
+    held: str  # while its items wait: the hash by which they would claim their content
+    wall: str  # the reason, if a challenge or a sign-in form came with its error
+    gate: str  # the kind of wall that it may be, such as "sign-in"
+    likeness: str  # if so, a hash that the same wall has at any URL
+    lost_text: str  # in a refresh: the words that it has gained, if most of its own have gone
+    is_paged: bool  # it may be a wall, and its link led to a later page of a list
+    is_walled: bool  # a sign-in or consent page has proved to keep the crawler from it
+    is_limited: bool  # its 403 proved to be a limiter's or a quota's
+    asked_at: float  # when it was first requested
+    run: str  # in a shared crawl: the id of the worker's run whose feed got its items
+    checksum: str  # of the Markdown file that has its text
+    source: str  # a hash of what that text was made from
+    markdown: list[str]  # its file's next text, if that has to wait and its HTML is not stored
+    # A check's.
+    use: str  # the `Kind` of the first reference to it
+    need: int  # its `Need`
+    external: bool
+    realm: int  # the `Realm` that another site answered it from
+    limit: int  # the `Realm` of the other site that led to it
+    passed: int  # the hops that led to it
+    by_get: bool  # it is asked for with GET, as HEAD did not tell
+    is_page: bool  # it answered with an HTML page
+    has_all_anchors: bool  # the page was read whole, and has no script that could add one
+
+
+@dataclass(slots=True)
+class Entry:
+    id: str
+    url: str
+    outcome: Outcome = Outcome.QUEUED
+    reason: Reason = Reason.NONE
+    # Entries that may deserve another look are reviewed by group: a trap's, or a reason's.
+    group: str = ""
+    depth: int = 0
+    referrer: str = ""
+    rank: int = 0
+    # How poor the way to it is. Until it is fetched, a way with a lower penalty replaces it.
+    penalty: int = 0
+    due: float = 0.0  # for a waiting entry: seconds from now when it is written
+    linked: bool = False
+    counted: bool = False  # against max_pages
+    facts: Facts = field(default_factory=Facts)
+    purpose: Purpose = Purpose.PAGE
+
+    @property
+    def is_start(self) -> bool:
+        return self.facts.get("start", False)
+
+    @property
+    def clue(self) -> Clue:
+        """Empty if the site has listed it since the link was found that left the clue."""
+        clue = self.facts.get("clue", {})
+        may_be_listed = clue and self.penalty <= LISTED and self.outcome in OPEN_TO_LISTING
+        return {} if may_be_listed and self.penalty < penalty_of(clue) else clue
+
+    @property
+    def is_named(self) -> bool:
+        """Whether a link, a sitemap or the user's list leads to it, and not only a redirect."""
+        return self.linked or "in_sitemap" in self.facts or "line" in self.facts
+
+    @property
+    def may_list_urls(self) -> bool:
+        """Whether the user may have given it as a sitemap or a feed."""
+        is_listed = self.purpose is Purpose.PAGE and "given" in self.facts
+        return self.is_start or (is_listed and bool(_NAMES_A_LISTING.search(self.url)))
+
+    @property
+    def is_guess(self) -> bool:
+        """A sitemap that nothing names, and so no finding if it is not there."""
+        return self.purpose is Purpose.SITEMAP and not self.referrer
+
+    @property
+    def first_url(self) -> str:
+        """Where its chain of redirects began."""
+        return next((hop["url"] for hop in self.facts.get("hops", ())), self.url)
+
+    @property
+    def is_long_shot(self) -> bool:
+        """A guess at a rarer place, which an application may well answer with an error."""
+        return self.is_guess and self.first_url.split("/", 3)[-1] not in (
+            "sitemap.xml",
+            "robots.txt",
+        )
+
+    @property
+    def is_unfetched(self) -> bool:
+        is_provisional = self.outcome is Outcome.SKIPPED and self.penalty > 0
+        return is_provisional or self.outcome is Outcome.QUEUED
+
+    @property
+    def callback(self) -> str:
+        """The name of the method that the spider asked for it with, if it did."""
+        return self.facts["request"].get("callback", "") if "request" in self.facts else ""
+
+    @property
+    def method(self) -> str:
+        return self.facts["request"].get("method", "GET") if "request" in self.facts else "GET"
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """Its request's, as stored."""
+        return self.facts["request"].get("meta", {}) if "request" in self.facts else {}
+
+    @property
+    def owner(self) -> str:
+        """The id under which its items claim their content."""
+        return self.facts.get("page", self.id) if self.purpose is Purpose.REQUEST else self.id
+
+    def id_of(self, url: str) -> str:
+        """The id that another URL has when it is fetched for the same purpose."""
+        if self.purpose is Purpose.REQUEST:
+            return request_id(self.facts["fingerprint"], url)
+        if "verbatim" in self.facts:
+            return spelling_id(url)
+        return sitemap_id(url) if self.purpose is Purpose.SITEMAP else url_id(url)
+
+    def improves_on(self, known: "Entry") -> bool:
+        """Whether the ledger would gain by it."""
+        if known.reason is Reason.NOT_HTML and self.penalty == ASKED_FOR:
+            return True  # a link's body is not read, but the spider wants it
+        is_better = self.penalty < known.penalty or self.depth < known.depth
+        is_listed = self.outcome is Outcome.QUEUED and 0 <= self.penalty <= LISTED
+        if known.outcome in OPEN_TO_LISTING and is_listed and self.penalty < known.penalty:
+            return True
+        return self.linked > known.linked or (known.is_unfetched and is_better)
+
+
+class Link(NamedTuple):
+    id: str
+    url: str
+    text: str
+
+
+class Content(NamedTuple):
+    """What is kept of an answer, packed. A duplicate keeps no item."""
+
+    item: bytes = b""
+    links: bytes = b""
+    html: bytes = b""
+
+
+class Tally(NamedTuple):
+    outcome: str
+    reason: str
+    group: str
+    urls: int
+
+
+def total(tallies: Sequence[Tally], *outcomes: str) -> int:
+    return sum(tally.urls for tally in tallies if tally.outcome in outcomes)

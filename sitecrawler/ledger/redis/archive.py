@@ -1,0 +1,143 @@
+"""Reads a shared crawl, and deletes one."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import redis
+from scrapy.settings import BaseSettings
+
+from sitecrawler.ledger.formats import check_format
+from sitecrawler.ledger.protocols import Notes
+from sitecrawler.ledger.records import Content, Entry, Outcome, Tally
+from sitecrawler.ledger.redis.clients import Clients
+from sitecrawler.ledger.redis.connection import vanished
+from sitecrawler.ledger.redis.dictionaries import Dictionaries
+from sitecrawler.ledger.redis.keys import MOST_PARTITIONS, Keys, sum_tallies
+from sitecrawler.ledger.redis.partitions import entry_from
+from sitecrawler.ledger.redis.scripts import PARTITION
+from sitecrawler.utils.errors import RefusedError
+
+_BATCH = 200
+
+
+class RedisArchive:
+    def __init__(self, settings: BaseSettings, crawl_id: str) -> None:
+        self.name = crawl_id
+        self._clients = clients = Clients(settings)
+        self._client = client = clients.blocking()
+        meta = Keys(crawl_id).common["meta"]
+        token, version, partitions = client.hmget(meta, "token", "format", "partitions")
+        if token is None:
+            raise _no_such_crawl(client, crawl_id, clients.address)
+        check_format(crawl_id, int(version))
+        self._keys = Keys(crawl_id, int(partitions or MOST_PARTITIONS))
+        self._dictionaries = Dictionaries()
+        if not self._is_intact(token):
+            raise vanished(crawl_id, clients.address)
+
+    def _is_intact(self, token: bytes) -> bool:
+        try:
+            for keys in self._keys.partitions:
+                self._client.eval(PARTITION.text, len(keys), *keys.values(), token, "tally", 1, 1)
+        except redis.ResponseError as error:
+            if "VANISHED" not in str(error):
+                raise
+            return False
+        return bool(self._client.hexists(self._keys.common["notes"], "identity"))
+
+    def notes(self) -> Notes:
+        stored = self._client.hgetall(self._keys.common["notes"])
+        return {name.decode(): json.loads(value) for name, value in stored.items()}
+
+    def tally(self) -> list[Tally]:
+        return sum_tallies(self._client.hgetall(keys["meta"]) for keys in self._keys.partitions)
+
+    def entry(self, entry_id: str) -> Entry | None:
+        text = self._client.hget(self._keys.of(entry_id)["urls"], entry_id)
+        return entry_from(text) if text else None
+
+    def links(self, entry_id: str) -> bytes:
+        keys = self._keys.of(entry_id)
+        return self._whole(keys, self._client.hget(keys["links"], entry_id))
+
+    def content(self, entry_id: str) -> Content:
+        keys = self._keys.of(entry_id)
+
+        def read() -> Any:
+            reads = self._client.pipeline(False)
+            for part in Content._fields:
+                reads.hget(keys[part], entry_id)
+            return reads.execute()
+
+        return Content(*(self._whole(keys, value) for value in self._clients.patiently(read)))
+
+    def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
+        for keys, ids in self._batches():
+            for entry in map(entry_from, self._client.hmget(keys["urls"], ids)):
+                if outcomes is None or entry.outcome in outcomes:
+                    yield entry
+
+    def in_group(self, group: str, limit: int) -> list[Entry]:
+        found: list[Entry] = []
+        for keys in self._keys.partitions:
+            room = limit - len(found)
+            members = self._client.zrangebylex(
+                keys["shelves"], f"({group}\0", f"({group}\1", 0, room
+            )
+            if ids := [member.rpartition(b"\0")[2] for member in members]:
+                found += map(entry_from, self._client.hmget(keys["urls"], ids))
+            if len(found) >= limit:
+                break
+        return found
+
+    def stored(self, *parts: str) -> Iterator[tuple[str, Content]]:
+        for keys, ids in self._batches():
+            columns = [self._client.hmget(keys[part], ids) for part in parts]
+            for entry_id, *values in zip(ids, *columns, strict=True):
+                if any(values):
+                    whole = (self._whole(keys, value) for value in values)
+                    yield entry_id.decode(), Content(**dict(zip(parts, whole, strict=True)))
+
+    def workers(self) -> Mapping[str, str]:
+        return _live_workers(self._client, self._keys)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _whole(self, keys: dict[str, str], record: bytes | None) -> bytes:
+        fetch = partial(self._client.hget, keys["dictionaries"])
+        return self._dictionaries.whole(record or b"", fetch)
+
+    def _batches(self) -> Iterator[tuple[dict[str, str], list[bytes]]]:
+        """By a list that only grows: unlike a scan, it never repeats while the crawl runs."""
+        for keys in self._keys.partitions:
+            for start in range(0, self._client.llen(keys["order"]), _BATCH):
+                yield keys, self._client.lrange(keys["order"], start, start + _BATCH - 1)
+
+
+def delete_crawl(settings: BaseSettings, crawl_id: str) -> None:
+    clients, keys = Clients(settings), Keys(crawl_id)
+    client = clients.blocking()
+    if workers := _live_workers(client, keys):
+        raise RefusedError(
+            f"The crawl {crawl_id} still has workers: {', '.join(workers)}. Stop them first."
+        )
+    if not keys.delete_all(client):
+        raise _no_such_crawl(client, crawl_id, clients.address)
+
+
+def _live_workers(client: Any, keys: Keys) -> dict[str, str]:
+    key = keys.common["workers"]
+    now = int(client.eval("return redis.call('TIME')", 1, key)[0])
+    enrolled = {name.decode(): json.loads(value) for name, value in client.hgetall(key).items()}
+    return {name: status for name, (expiry, status) in sorted(enrolled.items()) if expiry > now}
+
+
+def _no_such_crawl(client: Any, crawl_id: str, address: str) -> RefusedError:
+    metas = client.scan_iter("sitecrawler:{*:all}:meta", count=1000)
+    known = sorted(key.decode().split("{")[1].split(":")[0] for key in metas)
+    return RefusedError(
+        f"Redis at {address} has no crawl {crawl_id}. It has: {', '.join(known[:20]) or 'none'}."
+    )

@@ -1,0 +1,45 @@
+"""A partition keeps the dictionaries of its records. Their bytes travel only when they must."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from itertools import chain
+
+from sitecrawler.ledger.dictionaries import attach, detach, key_in
+
+_NEEDS_DICTIONARIES = -1  # as partition.lua answers, having changed nothing
+_KEPT = 64
+
+
+async def write_records(write: Callable[..., Awaitable[int]], packed: Iterable[bytes]) -> int:
+    """Redis is asked each time whether it has a dictionary, since it may have lost one it had."""
+    parts = list(map(detach, packed))
+    records = [part.record for part in parts]
+    used = {part.key: part.dictionary for part in parts if part.key}
+    result = await write(*records, *chain.from_iterable((key, b"") for key in used))
+    if result == _NEEDS_DICTIONARIES:
+        result = await write(*records, *chain.from_iterable(used.items()))
+    return result
+
+
+class Dictionaries:
+    """Makes stored records whole. A key is a hash of its dictionary, so none kept grows stale."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, bytes] = {}
+
+    def whole(self, record: bytes, fetch: Callable[[str], bytes | None]) -> bytes:
+        if not (key := key_in(record)):
+            return record
+        return attach(record, self._keep(key, self._kept.get(key) or fetch(key)))
+
+    async def awaited(self, record: bytes, fetch: Callable[[str], Awaitable[bytes]]) -> bytes:
+        if not (key := key_in(record)):
+            return record
+        return attach(record, self._keep(key, self._kept.get(key) or await fetch(key)))
+
+    def _keep(self, key: str, dictionary: bytes | None) -> bytes | None:
+        if dictionary:
+            self._kept.pop(key, None)
+            self._kept[key] = dictionary
+            if len(self._kept) > _KEPT:
+                del self._kept[next(iter(self._kept))]
+        return dictionary

@@ -1,0 +1,80 @@
+"""Opens the store that the settings choose."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.values import Config
+from sitecrawler.ledger.protocols import Archive, Ledger
+from sitecrawler.ledger.sqlite.archive import SqliteArchive
+from sitecrawler.ledger.sqlite.folder import DATABASE, choose_folder, damaged
+from sitecrawler.ledger.sqlite.ledger import SqliteLedger
+from sitecrawler.utils.errors import StateError, StateUnreachableError
+from sitecrawler.utils.extras import require_extra
+
+
+def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:
+    """Whether the crawl is in Redis. `folder` is where it would be otherwise, if not JOBDIR."""
+    if settings["REDIS_URL"]:
+        return True
+    # These may be there only for a pipeline, beside a crawl that was begun in a folder.
+    folder = folder or settings["JOBDIR"]
+    is_local = bool(folder) and (Path(folder).expanduser() / DATABASE).is_file()
+    return not is_local and any(settings[f"REDIS_{name}"] for name in ("HOST", "PORT", "PARAMS"))
+
+
+def open_ledger(settings: BaseSettings, arguments: Arguments, config: Config) -> Ledger:
+    if not is_shared(settings):
+        folder = choose_folder(settings["JOBDIR"], arguments.start_url)
+        return SqliteLedger(folder, arguments.identity())
+    require_redis()
+    from sitecrawler.ledger.redis.ledger import RedisLedger
+
+    return RedisLedger(settings, arguments, config)
+
+
+def open_archive(settings: BaseSettings, crawl: str) -> Archive:
+    if not is_shared(settings, crawl):
+        return SqliteArchive(crawl)
+    require_redis()
+    from sitecrawler.ledger.redis.archive import RedisArchive
+
+    return RedisArchive(settings, crawl)
+
+
+def is_folder(settings: BaseSettings, crawl: str) -> bool:
+    """Where two crawls meet, one may be in a folder though Redis is named for the other."""
+    return (Path(crawl).expanduser() / DATABASE).is_file() or not is_shared(settings, crawl)
+
+
+@contextmanager
+def reading(settings: BaseSettings, crawl: str) -> Iterator[Archive]:
+    with store_errors(crawl), closing(open_archive(settings, crawl)) as archive:
+        yield archive
+
+
+def reading_either(settings: BaseSettings, crawl: str) -> AbstractContextManager[Archive]:
+    return reading(BaseSettings() if is_folder(settings, crawl) else settings, crawl)
+
+
+@contextmanager
+def store_errors(crawl: str) -> Iterator[None]:
+    """Raises them as ours."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise StateError(f"Cannot read the crawl in {crawl}: {error}.") from None
+    except sqlite3.Error as error:
+        raise damaged(Path(crawl), str(error)) from None
+    except Exception as error:
+        if type(error).__module__.startswith("redis."):
+            raise StateUnreachableError(f"Lost Redis while reading: {error}") from None
+        raise
+
+
+def require_redis() -> None:
+    require_extra("redis", "A shared crawl")

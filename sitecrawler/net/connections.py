@@ -1,0 +1,157 @@
+"""aiohttp's sessions: connections are kept alive only where that works, and only so many."""
+
+import asyncio
+import socket
+from collections import Counter
+from functools import partial
+from ipaddress import ip_address
+from typing import Any, cast
+
+import aiohttp
+from aiohttp.connector import Connection
+
+from sitecrawler.net.addresses import Realm, realm_of_address
+from sitecrawler.net.failures import TOO_PRIVATE, TooPrivateError
+from sitecrawler.net.heads import TidyingConnector
+from sitecrawler.net.resolver import ReactorResolver
+from sitecrawler.net.wire_capture import current_tap
+from sitecrawler.utils.files import most_connections
+from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
+
+_Local = tuple[str, int] | None
+_LONGEST_HEADER = 128 * 1024
+_MOST_HEADERS = 1000
+_STALE_BEFORE_GIVING_UP = 3
+_USES_FOR_A_STALE_ONE = 10
+
+
+class ClosedWhileIdleError(aiohttp.ClientConnectionError):
+    pass
+
+
+def socket_within(realm: Realm, found: aiohttp.AddrInfoType) -> socket.socket:
+    """Checked here, so that a name cannot resolve to one address for a check and then another."""
+    family, kind, protocol, _, address = found
+    if not realm.reaches(realm_of_address(ip_address(address[0]))):
+        raise TooPrivateError(TOO_PRIVATE.detail)
+    return socket.socket(family, kind, protocol)
+
+
+class Answer(aiohttp.ClientResponse):
+    """Keeps what is known of the connection, which aiohttp lets go with the last byte."""
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        self.protocol, transport = connection.protocol, connection.transport
+        self.peer: Any = transport and transport.get_extra_info("peername")
+        tls = transport and transport.get_extra_info("ssl_object")
+        self.certificate = tls and tls.getpeercert(binary_form=True)
+        try:
+            return await super().start(connection)
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
+            if getattr(self.protocol, "was_idle", False) and self.method in ("GET", "HEAD"):
+                raise ClosedWhileIdleError from error
+            raise
+
+    @property
+    def is_framed(self) -> bool:
+        return "Content-Length" in self.headers or "Transfer-Encoding" in self.headers
+
+    @property
+    def was_reset(self) -> bool:
+        """With no length to go by, aiohttp takes a reset for the end of the body."""
+        error = None if self.protocol is None else self.protocol.exception()
+        return not self.is_framed and isinstance(error, OSError)
+
+    @property
+    def unread(self) -> bytes:
+        """The bytes that came together with an error, which aiohttp's stream keeps back."""
+        content = self.content
+        return b"".join(content._buffer)[content._buffer_offset :]
+
+
+class _Question(aiohttp.ClientRequest):
+    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        if (tap := current_tap.get()) is None:
+            return await self._send_as_it_came(conn)
+        cast(Any, conn.protocol).tap = tap
+        answer = await self._send_as_it_came(conn)
+        target = str(self.url) if self.proxy and not self.is_ssl() else self.url.raw_path_qs
+        tap.sent(f"{self.method} {target} HTTP/1.1", self.headers.items())
+        return answer
+
+    async def _send_as_it_came(self, conn: Connection) -> aiohttp.ClientResponse:
+        """A cookie goes back in the bytes that it came in."""
+        protocol = conn.protocol
+        if protocol is None or self.body or not has_stand_ins(self.headers.get("Cookie", "")):
+            return await super().send(conn)
+        transport = protocol.transport
+        protocol.transport = cast(asyncio.Transport, _Restoring(transport))
+        try:
+            return await super().send(conn)
+        finally:
+            protocol.transport = protocol.transport and transport
+
+
+class _Restoring:
+    def __init__(self, transport: Any) -> None:
+        self._transport = transport
+
+    def write(self, head: bytes) -> None:
+        self._transport.write(with_bytes_restored(head))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
+class Sessions:
+    def __init__(self, concurrency: int, asks_the_reactor: bool) -> None:
+        self._resolver = ReactorResolver() if asks_the_reactor else None
+        self._uses: Counter[str] = Counter()  # by origin, of those that keep connections
+        self._stale: Counter[str] = Counter()
+        self._most_origins = max(1, most_connections() // concurrency)
+        self._made: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
+
+    def to(
+        self, origin: str, is_fresh: bool, realm: Realm | None, local: _Local
+    ) -> aiohttp.ClientSession:
+        """`is_fresh` after a connection that was kept has turned out closed."""
+        self._stale[origin] += is_fresh
+        has_room = origin in self._uses or len(self._uses) < self._most_origins
+        bearable = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_FOR_A_STALE_ONE
+        if is_fresh or not has_room or self._stale[origin] >= bearable:
+            return self._session(True, realm, local)
+        self._uses[origin] += 1
+        return self._session(False, realm, local)
+
+    async def close(self) -> None:
+        for session in self._made.values():
+            await session.close()
+
+    def _session(
+        self, force_close: bool, realm: Realm | None, local: _Local
+    ) -> aiohttp.ClientSession:
+        """Each realm has its own, or an open connection would get round the check."""
+        if made := self._made.get((force_close, realm, local)):
+            return made
+        session = aiohttp.ClientSession(
+            # The downloader and the pacer set the limits.
+            connector=TidyingConnector(
+                limit=0,
+                local_addr=local,
+                resolver=self._resolver,
+                force_close=force_close,
+                socket_factory=None if realm is None else partial(socket_within, realm),
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            request_class=_Question,
+            response_class=Answer,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
+            max_headers=_MOST_HEADERS,
+        )
+        # aiohttp would repeat a dropped request at once, uncounted and unpaced.
+        session._retry_connection = False
+        self._made[force_close, realm, local] = session
+        return session

@@ -1,0 +1,276 @@
+"""Which cookies a request carries, and which of an answer's are kept.
+
+A cookie that a mere link sets might change the pages after it, so it is put aside. It is tried on
+a URL that is refused without it, and joins the jar if that turns the URL into a page.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.config.credentials import Credentials
+from sitecrawler.config.secrets import Audience
+from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.net.cookie_rules import Offer
+from sitecrawler.net.cookie_store import CookieStore, new_jar
+from sitecrawler.net.meta import (
+    ANONYMOUS,
+    COOKIES_OF,
+    ELSEWHERE,
+    GENERATION,
+    LEASE,
+    OWN,
+    ROLE,
+    SESSION,
+    SIGNING_IN,
+)
+from sitecrawler.net.redirects import Cookies
+from sitecrawler.utils.headers import as_text
+from sitecrawler.utils.url_keys import digest
+
+_CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
+_MOST_ASIDE = 64
+_MOST_NAMES = 200
+
+
+class Candidate(NamedTuple):
+    names: str
+    setters: list[str]
+    is_preference: bool
+
+
+class Jar:
+    """The crawl's cookies. `audience` is given if they may be a user's session."""
+
+    def __init__(self, crawler: Crawler, ledger: Ledger, audience: Audience | None) -> None:
+        self._audience = audience
+        self._crawler = crawler
+        self._ledger = ledger
+        self._store = CookieStore(crawler, ledger)
+        self._aside: dict[str, list[str]] = {}  # Set-Cookie headers, by the URL that sent them
+        self._proven: set[str] = set()  # names that the site needs, so that any URL may set them
+        self._anchored: set[str] = set()  # names that no mere link may delete
+        # It rises at each sign-in. A late answer to an older session must not spoil the new one.
+        self.generation = 0
+
+    @property
+    def cookies(self) -> list[dict[str, Any]]:
+        return self._store.saved
+
+    @property
+    def has_any_aside(self) -> bool:
+        return bool(self._aside)
+
+    @property
+    def values(self) -> dict[str, str]:
+        """The values of the cookies that carry the session, by name."""
+        return {
+            each["name"]: each["value"] for each in self.cookies if each["name"] in self._proven
+        }
+
+    def changed_since(self, values: Mapping[str, str]) -> set[str]:
+        return {name for name, value in self.values.items() if value != values.get(name)}
+
+    def restore(self, notes: Notes) -> None:
+        if self._crawler.settings.getbool("COOKIES_ENABLED"):
+            self.load(notes.get("cookies", []))
+            self._aside, proven, anchored = notes.get("cookies aside", ({}, (), ()))
+            self._proven, self._anchored = set(proven), set(anchored)
+
+    def load(self, cookies: list[dict[str, Any]]) -> None:
+        self._store.load(cookies)
+
+    async def take_given(self, credentials: Credentials, notes: Notes) -> None:
+        """The site may have renewed them since the last run, so only new ones replace the jar's."""
+        if credentials.are_new(notes) and self._crawler.settings.getbool("COOKIES_ENABLED"):
+            await self.forget(credentials.cookie_names)
+            await self.trust(credentials.cookie_names)
+            for cookie in credentials.cookies:
+                await self._store.keep(Request(cookie.url), [cookie.set_cookie])
+
+    async def trust(self, names: Iterable[str]) -> None:
+        """They carry the session, so any URL may renew them and none may delete them."""
+        self._proven.update(names)
+        self._anchored |= self._proven
+        await self._note_aside()
+
+    async def forget(self, names: Collection[str]) -> None:
+        await self._store.forget(names)
+
+    def add_to(self, request: Request) -> None:
+        if self._is_exposed(request):
+            request.headers.pop("Cookie", None)
+            return
+        setters = request.meta.get(COOKIES_OF)
+        if not (self._store.is_loaded or request.cookies or setters) or _is_anonymous(request):
+            return
+        given = request.headers.get("Cookie")  # from DEFAULT_REQUEST_HEADERS
+        self._store.add_to(request)
+        if given or setters:
+            held = request.headers.get("Cookie")
+            if header := merged(given, held, self._set_by(setters or (), request.url)):
+                request.headers["Cookie"] = header
+
+    async def take_from(self, request: Request, response: Response) -> None:
+        if b"Set-Cookie" not in response.headers or _is_anonymous(request):
+            return
+        if self._is_exposed(request):  # it was a guest's, whose cookie must not replace ours
+            return
+        if request.meta.get(GENERATION, self.generation) != self.generation:
+            return
+        # Browsers drop these too. One in the jar would make every later request invalid.
+        offered = [
+            each for each in response.headers.getlist("Set-Cookie") if not _CONTROL.search(each)
+        ]
+        response.headers.setlist("Set-Cookie", offered)
+        lines, url = list(map(as_text, offered)), request.url
+        if GENERATION in request.meta:
+            # A site that refuses a cookie which it has since renewed would set a guest's.
+            sent = list(map(Offer.read, as_text(request.headers.get("Cookie") or b"").split(";")))
+            now = self.values
+            old = {each.name for each in sent if each.name in now}
+            old -= {
+                each.name for each in sent if (now.get(each.name) or "").strip('"') == each.value
+            }
+            lines = [line for line in lines if Offer.read(line).name not in old]
+        if _is_asked_for(request):
+            kept = lines
+            names = {Offer.read(line).name for line in lines}
+            has_news = len(self._anchored) < _MOST_NAMES and not names <= self._anchored
+            self._anchored |= names if has_news else set()
+        else:
+            leads_on = 300 <= response.status < 400
+            kept = [line for line in lines if self._is_harmless(Offer.read(line), url, leads_on)]
+            aside = [line for line in lines if line not in kept and not Offer.read(line).deletes]
+            has_news = self._put_aside(url, aside)
+        await self._store.keep(request, kept)
+        if has_news:
+            await self._note_aside()
+
+    def for_url(self, url: str, setters: Iterable[str] = ()) -> Cookies:
+        """What a request for the URL would carry now, with what those URLs have set."""
+        given = self._crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        meta = {"verbatim_url": True, COOKIES_OF: self.setters_among(setters)}
+        request = Request(url, headers=given, meta=meta)
+        self.add_to(request)
+        return carried_by(request)
+
+    def for_scripts(self, url: str) -> list[tuple[str, str]]:
+        """The names and values that a page there may read."""
+        request = Request(url, meta={"verbatim_url": True})
+        self.add_to(request)
+        hidden = {each["name"] for each in self.cookies if "rest" in each}
+        sent = as_text(request.headers.get("Cookie") or b"")
+        pairs = (each.partition("=") for each in sent.split("; "))
+        return [(name, value) for name, _, value in pairs if name and name not in hidden]
+
+    def setters_among(self, urls: Iterable[str]) -> list[str]:
+        return [url for url in urls if url in self._aside]
+
+    def candidates(self) -> list[Candidate]:
+        """What a refused URL may want. Preferences come singly, as each changes pages."""
+        latest = {
+            offer.name: (url, offer.is_preference(url))
+            for url, lines in self._aside.items()
+            for offer in map(Offer.read, lines)
+            if offer.name not in self._proven or self._store.value_of(offer.name) != offer.value
+        }
+        plain = {name: url for name, (url, is_preference) in latest.items() if not is_preference}
+        together = Candidate(" ".join(sorted(plain)), list(dict.fromkeys(plain.values())), False)
+        singly = [
+            Candidate(name, [url], True) for name, (url, _) in latest.items() if name not in plain
+        ]
+        return [together] * bool(plain) + singly
+
+    async def admit(self, setters: Iterable[str], with_preferences: bool) -> bool:
+        """Their cookies have turned a refusal into a page. Returns whether the jar has changed."""
+        before = self.cookies
+        for url in self.setters_among(setters):
+            kept = []
+            for line in self._aside[url]:
+                offer = Offer.read(line)
+                if not offer.is_preference(url):
+                    self._proven.add(offer.name)
+                    kept.append(line)
+                elif with_preferences and self._store.value_of(offer.name) is None:
+                    kept.append(line)  # the site has to be told a language, and the first stands
+            if kept:
+                await self._store.keep(Request(url, meta={"verbatim_url": True}), kept)
+                await self._note_aside()
+        return self.cookies != before
+
+    def _is_exposed(self, request: Request) -> bool:
+        return self._audience is not None and self._audience.is_exposed(request.url)
+
+    def _is_harmless(self, offer: Offer, url: str, is_redirect: bool) -> bool:
+        held = self._store.value_of(offer.name)
+        if offer.deletes:
+            return offer.name not in self._anchored
+        if offer.name in self._proven:
+            return not offer.is_preference(url)
+        return offer.value == held or offer.is_needed(url, held, is_redirect)
+
+    def _put_aside(self, url: str, lines: list[str]) -> bool:
+        """Returns whether a name is new. A later value of a known one is not worth a write."""
+        if not lines:
+            return False
+        known = {line.partition("=")[0] for each in self._aside.values() for line in each}
+        self._aside.pop(url, None)
+        self._aside[url] = lines
+        if len(self._aside) > _MOST_ASIDE:
+            del self._aside[next(iter(self._aside))]
+        return any(line.partition("=")[0] not in known for line in lines)
+
+    async def _note_aside(self) -> None:
+        state = [self._aside, sorted(self._proven), sorted(self._anchored)]
+        await self._ledger.note("cookies aside", state)
+
+    def _set_by(self, setters: Iterable[str], url: str) -> bytes | None:
+        jar, request = new_jar(), Request(url, meta={"verbatim_url": True})
+        for setter in self.setters_among(setters):
+            answer = Response(setter, headers={"Set-Cookie": self._aside[setter]})
+            jar.extract_cookies(answer, Request(setter))
+        jar.add_cookie_header(request)
+        return request.headers.get("Cookie")
+
+
+def _is_asked_for(request: Request) -> bool:
+    """Whether the user chose the request, as the start URL or in a spider's code."""
+    if entry := request.meta.get(LEASE):
+        return entry.is_start or "request" in entry.facts
+    return OWN not in request.meta or request.meta.get(ROLE) == "robots" or _signs_in(request)
+
+
+def _signs_in(request: Request) -> bool:
+    return request.meta.get(SESSION) == SIGNING_IN
+
+
+def _is_anonymous(request: Request) -> bool:
+    return request.meta.get(SESSION) == ANONYMOUS or request.meta.get(ROLE) == ELSEWHERE
+
+
+def merged(*headers: bytes | None) -> bytes:
+    """Joins Cookie headers. Of two cookies with one name, the later header's stays."""
+    pairs: list[bytes] = []
+    for header in filter(None, headers):
+        names = _names(header)
+        earlier = [pair for pair in pairs if _names(pair).isdisjoint(names)]
+        pairs = [*filter(None, map(bytes.strip, header.split(b";"))), *earlier]
+    return b"; ".join(pairs)
+
+
+def carried_by(request: Request) -> Cookies:
+    header = request.headers.get("Cookie") or b""
+    return digests_of(header)
+
+
+def digests_of(header: bytes) -> Cookies:
+    return Cookies(digest(repr(sorted(_names(header))))[:8], digest(repr(header))[:8])
+
+
+def _names(header: bytes) -> set[bytes]:
+    return {pair.partition(b"=")[0].strip() for pair in header.split(b";") if pair}

@@ -1,0 +1,141 @@
+"""Names what went wrong with a request, and whether trying again could help."""
+
+import asyncio
+import os
+import socket
+import ssl
+from collections.abc import Callable, Collection, Iterator
+from http import HTTPStatus
+
+from scrapy import Request, exceptions
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.redirects import Hop
+from sitecrawler.net.retry import Failure
+from sitecrawler.utils.compression import TooLargeError
+from sitecrawler.utils.errors import CrawlError
+
+_NETWORK_ERRORS = (
+    OSError,
+    exceptions.CannotResolveHostError,
+    exceptions.DownloadConnectionRefusedError,
+    exceptions.DownloadFailedError,
+)
+
+
+TOO_PRIVATE = Failure(Reason.OFF_SITE, "its address is more private than the page's", False)
+
+
+class TooPrivateError(OSError):
+    pass
+
+
+class StoppingError(exceptions.IgnoreRequest):
+    """The run is ending. The request's entry goes back to the queue."""
+
+
+class StaleConnectionError(exceptions.DownloadFailedError):
+    """A kept-alive connection turned out closed, which says nothing of the URL."""
+
+
+class FailedError(exceptions.IgnoreRequest):
+    """Carries a failure that is already named."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.detail)
+        self.failure = failure
+
+
+class RedirectedError(exceptions.IgnoreRequest):
+    """The answer to a leased request leads elsewhere. `fault` is its Location's."""
+
+    def __init__(self, hop: Hop, fault: Reason, replacement: Request | None = None) -> None:
+        super().__init__(f"{hop['url']} -> {hop['to']}")
+        self.hop = hop
+        self.fault = fault
+        self.replacement = replacement  # what a user's middleware asked for instead
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether to re-raise it. All else is caught, as a native library's panic is no `Exception`."""
+    if isinstance(error, asyncio.CancelledError):
+        task = asyncio.current_task()
+        return task is None or task.cancelling() > 0
+    return isinstance(error, KeyboardInterrupt | GeneratorExit)
+
+
+def ends_the_run(error: BaseException) -> bool:
+    """Whether it is no fault of the URL that met it."""
+    return isinstance(error, CrawlError | StoppingError) or is_interruption(error)
+
+
+async def download(
+    crawler: Crawler, request: Request, host_has_answered: Callable[[], bool]
+) -> Response | Failure:
+    """Sends it through Scrapy's downloader. Raises only what ends the run."""
+    try:
+        return await crawler.engine.download_async(request)
+    except BaseException as error:
+        if ends_the_run(error):
+            raise
+        return classify(error, host_has_answered())
+
+
+def exception_failure(error: BaseException, place: str = "") -> Failure:
+    """Code that raises would do so again at once, but may be mended before a resume."""
+    return Failure(Reason.PARSE_ERROR, f"{error!r}"[:300] + place, transient=True, is_last=True)
+
+
+def status_failure(status: int, retried: Collection[int]) -> Failure:
+    try:
+        detail = f"HTTP {status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        detail = f"HTTP {status}"
+    return Failure(Reason.HTTP_ERROR, detail, status in retried, status)
+
+
+def classify(error: BaseException, host_has_answered: bool) -> Failure:
+    if isinstance(error, FailedError):
+        return error.failure
+    causes = list(_causes(error))
+    detail = _describe(causes)
+    for cause in causes:
+        if isinstance(cause, TooPrivateError):
+            return TOO_PRIVATE
+        if isinstance(cause, socket.gaierror):
+            # A name that worked a moment ago is the network's fault, whatever the resolver says.
+            transient = host_has_answered or cause.errno == socket.EAI_AGAIN
+            return Failure(Reason.DNS_ERROR, detail, transient)
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return Failure(Reason.TLS_ERROR, getattr(causes[-1], "verify_message", detail), False)
+    cut_tls = ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError
+    if isinstance(causes[-1], ssl.SSLError) and not isinstance(causes[-1], cut_tls):
+        return Failure(Reason.TLS_ERROR, detail, host_has_answered)
+    if isinstance(error, exceptions.DownloadTimeoutError | TimeoutError):
+        return Failure(Reason.TIMEOUT, str(error) or "timed out", True)
+    if isinstance(error, exceptions.DownloadCancelledError | TooLargeError):
+        return Failure(Reason.TOO_LARGE, detail, False)
+    if isinstance(error, exceptions.UnsupportedURLSchemeError):
+        return Failure(Reason.INVALID_URL, detail, False)
+    if isinstance(error, exceptions.IgnoreRequest | exceptions.StopDownload):
+        return Failure(Reason.DROPPED, detail, False)
+    if isinstance(error, exceptions.ResponseDataLossError):
+        return Failure(Reason.CUT_OFF, detail, True)
+    if isinstance(error, _NETWORK_ERRORS):
+        return Failure(Reason.CONNECTION_ERROR, detail, True)
+    return Failure(Reason.PARSE_ERROR, f"{error!r}"[:300] + " while downloading", True)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _describe(causes: list[BaseException]) -> str:
+    root = causes[-1]
+    if isinstance(root, ConnectionError) and root.errno:
+        return os.strerror(root.errno)
+    return " ".join(str(root).split())[:300] or type(root).__name__

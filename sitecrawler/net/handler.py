@@ -1,0 +1,258 @@
+"""The download handler: aiohttp, with a connect timeout and early abort.
+
+Scrapy's own aiohttp handler is private, and has neither.
+"""
+
+import asyncio
+import ssl
+import time
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from ipaddress import ip_address
+from typing import Any
+
+import aiohttp
+import yarl
+from scrapy import Request, exceptions, signals
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+from scrapy.utils.url import add_http_if_no_scheme
+from twisted.python.failure import Failure
+
+from sitecrawler.config.components import has_own_resolver
+from sitecrawler.config.tls import tls_context
+from sitecrawler.config.values import local_address
+from sitecrawler.net.bodies import shows_its_end
+from sitecrawler.net.connections import Answer, ClosedWhileIdleError, Sessions
+from sitecrawler.net.failures import StaleConnectionError
+from sitecrawler.net.meta import (
+    FRESH_CONNECTION,
+    HTML_ONLY,
+    OR_PDF,
+    OR_SITEMAP,
+    REALM,
+    RESET,
+    SHORT,
+    STOPPED,
+    TRUNCATE_AT,
+    UNFRAMED,
+    WALL_STATUSES,
+    response_class,
+    wants_body,
+    wants_sitemap,
+)
+from sitecrawler.page.media import (
+    HTML_TYPES,
+    PDF_TYPES,
+    SNIFF_SIZE,
+    UNKNOWN_TYPES,
+    is_html,
+    is_pdf,
+    media_type,
+)
+from sitecrawler.utils.hash_routes import without_route
+from sitecrawler.utils.log import logger
+
+_Stop = exceptions.StopDownload | None
+_BYTES_OF_A_WALL = 32 * 1024
+_SECONDS_FOR_A_WALL = 1.0
+_address = lru_cache(maxsize=256)(ip_address)
+
+
+class PageHandler(BaseDownloadHandler):
+    lazy = True
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        settings = crawler.settings
+        self._connect_timeout = settings.getfloat("SITECRAWLER_CONNECT_TIMEOUT")
+        self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
+        self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
+        self._warn_size = settings.getint("DOWNLOAD_WARNSIZE")
+        self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
+        self._sessions = Sessions(
+            settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), has_own_resolver(settings)
+        )
+
+    async def download_request(self, request: Request) -> Response:
+        timeout, began = request.meta.get("download_timeout", self._timeout), time.monotonic()
+        uses_tls = any(
+            str(url).startswith("https:") for url in (request.url, request.meta.get("proxy"))
+        )
+        try:
+            url = _as_written(without_route(request.url))
+            realm = None if request.meta.get("proxy") else request.meta.get(REALM)
+            local = local_address(request.meta.get("bindaddress") or self._bind_address)
+            is_fresh = FRESH_CONNECTION in request.meta
+            session = self._sessions.to(url.raw_authority, is_fresh, realm, local)
+            async with session.request(
+                request.method,
+                url,
+                data=request.body or None,
+                timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=self._connect_timeout),
+                allow_redirects=False,
+                ssl=self._tls if uses_tls else True,
+                **_headers_and_proxy(request),
+            ) as answer:
+                request.meta["download_latency"] = time.monotonic() - began
+                assert isinstance(answer, Answer)
+                return await self._read(answer, request)
+        except aiohttp.ConnectionTimeoutError as error:
+            message = f"no connection within {self._connect_timeout:g} s"
+            raise exceptions.DownloadTimeoutError(message) from error
+        except TimeoutError as error:
+            raise exceptions.DownloadTimeoutError(f"no full answer within {timeout:g} s") from error
+        except (aiohttp.InvalidURL, UnicodeError) as error:
+            raise exceptions.UnsupportedURLSchemeError(str(error)) from error
+        except aiohttp.ClientPayloadError as error:
+            raise exceptions.ResponseDataLossError("the body was cut off") from error
+        except ClosedWhileIdleError as error:
+            raise StaleConnectionError("the connection was closed") from error
+        except aiohttp.ClientHttpProxyError as error:
+            # From nothing: its own text has the request's headers in it, and so the password.
+            raise exceptions.DownloadFailedError(f"the proxy answered {error.status}") from None
+        except aiohttp.ClientResponseError as error:
+            raise exceptions.DownloadFailedError(error.message) from None
+        except aiohttp.ClientError as error:
+            raise exceptions.DownloadFailedError(str(error)) from error
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """Loading the authorities takes a while."""
+        context = tls_context(self.crawler.settings)
+        if context.check_hostname:
+            context.load_default_certs()
+        return context
+
+    async def close(self) -> None:
+        await self._sessions.close()
+
+    async def _read(self, answer: Answer, request: Request) -> Response:
+        # As bytes: a Location or a cookie need not be UTF-8.
+        headers, body, flags = Headers(answer.raw_headers), b"", list[str]()
+        media, html_only = (
+            media_type(answer.headers.get("Content-Type", "")),
+            HTML_ONLY in request.meta,
+        )
+        if wants_sitemap(request, answer.status, media):
+            html_only, request.meta["download_maxsize"] = False, request.meta[OR_SITEMAP]
+        others = PDF_TYPES if OR_PDF in request.meta else UNKNOWN_TYPES
+        is_wanted, length = wants_body(request, answer.status, media), answer.content_length
+        stop = self._send(signals.headers_received, request, headers=headers, body_length=length)
+        if is_wanted and not stop:
+            is_vague = media in others and not media.endswith("pdf")
+            sniffs = html_only and is_vague and "Content-Encoding" not in headers
+            body, stop = await self._read_body(answer, request, sniffs, flags)
+            flags += [RESET] * answer.was_reset + [UNFRAMED] * (not answer.is_framed)
+            if 0 < request.meta.get("download_warnsize", self._warn_size) < len(body):
+                logger.warning("%s has %d bytes, over the size to warn of", request.url, len(body))
+        elif answer.status in WALL_STATUSES and media in HTML_TYPES and not stop:
+            body = await _beginning_of(answer)
+        if stop or not is_wanted:
+            flags.append(STOPPED)
+        if not (stop or answer.content.is_eof()):
+            await self._leave(answer, request)
+        response = response_class(request.url, headers, body)(
+            request.url,
+            status=answer.status,
+            body=body,
+            flags=flags,
+            certificate=answer.certificate,
+            ip_address=_address(answer.peer[0]) if answer.peer else None,
+            protocol="HTTP/{}.{}".format(*answer.version or (1, 1)),
+        )
+        response.headers = headers  # the constructor would normalise them a second time
+        if stop and stop.fail:
+            stop.response = response
+            raise stop
+        return response
+
+    async def _leave(self, answer: Answer, request: Request) -> None:
+        """The rest of the body is of no use, except to a WARC."""
+
+    def _send(self, signal: object, request: Request, **values: Any) -> _Stop:
+        """Returns the `StopDownload` of a handler, if one raises it."""
+        for _, result in self.crawler.signals.send_catch_log(
+            signal, request=request, spider=self.crawler.spider, **values
+        ):
+            if isinstance(result, Failure) and isinstance(result.value, exceptions.StopDownload):
+                return result.value
+        return None
+
+    async def _read_body(
+        self, answer: Answer, request: Request, sniffs: bool, flags: list[str]
+    ) -> tuple[bytes, _Stop]:
+        truncate_at = request.meta.get(TRUNCATE_AT, 0)
+        limit = 0 if truncate_at else request.meta.get("download_maxsize", self._max_size)
+        chunks, size, stop = [], 0, None
+        if (
+            limit
+            and not sniffs
+            and request.method != "HEAD"
+            and (answer.content_length or 0) > limit
+        ):
+            raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
+        try:
+            async for chunk in answer.content.iter_any():
+                chunks.append(chunk)
+                size += len(chunk)
+                if stop := self._send(signals.bytes_received, request, data=chunk):
+                    break
+                if sniffs and size >= SNIFF_SIZE:
+                    if not _opens_as_wanted(request, answer, b"".join(chunks)):
+                        flags.append(STOPPED)
+                        break
+                    sniffs = False
+                if 0 < truncate_at < size:
+                    flags.append(STOPPED)
+                    break
+                if 0 < limit < size:
+                    raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
+        except (aiohttp.ClientPayloadError, TimeoutError) as error:
+            # A server that claims too much, or sends no last chunk, either closes after the body
+            # or leaves us waiting.
+            chunks.append(answer.unread)
+            body, encodings = b"".join(chunks), answer.headers.get("Content-Encoding", "")
+            fails = request.meta.get("download_fail_on_dataloss", self._fails_on_loss)
+            is_stalled = isinstance(error, TimeoutError)
+            is_short_page = HTML_ONLY in request.meta and answer.content_length is not None
+            may_stand = truncate_at or (not is_stalled and (is_short_page or not fails))
+            if not (may_stand or shows_its_end(body, encodings, limit or 2**40)):
+                raise
+            flags.append(SHORT)
+        return b"".join(chunks), stop
+
+
+def _opens_as_wanted(request: Request, answer: Answer, head: bytes) -> bool:
+    declared = answer.headers.get("Content-Type", "")
+    return is_html(declared, head) or (OR_PDF in request.meta and is_pdf(declared, head))
+
+
+async def _beginning_of(answer: Answer) -> bytes:
+    body = b""
+    with suppress(TimeoutError, aiohttp.ClientError):
+        async with asyncio.timeout(_SECONDS_FOR_A_WALL):
+            while len(body) < _BYTES_OF_A_WALL and (chunk := await answer.content.readany()):
+                body += chunk
+    return body[:_BYTES_OF_A_WALL]
+
+
+def _as_written(url: str) -> yarl.URL:
+    """yarl drops a "?" with nothing after it, and a browser sends it."""
+    parsed = yarl.URL(url, encoded=True)
+    if url.endswith("?") and not parsed.raw_query_string:
+        return parsed.with_path(parsed.raw_path + "?", encoded=True)
+    return parsed
+
+
+def _headers_and_proxy(request: Request) -> dict[str, Any]:
+    """The proxy's credentials go to the proxy alone, so never through a tunnel."""
+    headers, proxy = request.headers.to_tuple_list(), request.meta.get("proxy")
+    for_proxy = [pair for pair in headers if pair[0] == "Proxy-Authorization"]
+    if for_proxy and not (proxy and request.url.startswith("http:")):
+        headers = [pair for pair in headers if pair not in for_proxy]
+    if not proxy:
+        return {"headers": headers}
+    return {"headers": headers, "proxy": add_http_if_no_scheme(proxy), "proxy_headers": for_proxy}

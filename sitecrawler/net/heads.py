@@ -1,0 +1,96 @@
+"""Tidies an answer's head before aiohttp parses it, so that no page is lost to a sloppy header.
+
+Browsers pass over such lines, and no client that was tried does. aiohttp and httpx refuse
+"Cache Control: none" and a line with no colon, and aiohttp a repeated Content-Length. Twisted
+refuses the first. libcurl refuses the second, and two Locations. urllib3 is not asynchronous.
+"""
+
+import asyncio
+import re
+from functools import partial
+from typing import Any
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+
+from sitecrawler.net.wire_capture import Tap
+
+_END = re.compile(rb"\n\r?\n")
+_FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:")
+_INTERIM = re.compile(rb"\S+ +1\d\d")
+_LONGEST_HEAD = 1024 * 1024
+
+
+def tidy(head: bytes) -> bytes:
+    """`head` is the status line and the fields, without the empty line after them."""
+    status, *lines = head.replace(b"\0", b" ").split(b"\n")
+    fields: list[tuple[bytes, bytes]] = []
+    for line in lines:
+        line = line.replace(b"\r", b" ")
+        if match := _FIELD.match(line):
+            fields.append((match[1], line[match.end() :].strip()))
+        elif line[:1] in (b" ", b"\t") and fields:
+            fields[-1] = fields[-1][0], fields[-1][1] + b" " + line.strip()
+    kept, lengths = [status.rstrip()], set[bytes]()
+    is_chunked = has_location = False
+    for name, value in fields:
+        lowered = name.lower()
+        if lowered == b"content-length":
+            lengths.update(map(bytes.strip, value.split(b",")))
+        elif lowered == b"transfer-encoding":
+            is_chunked |= b"chunked" in value.lower()
+        elif lowered != b"location":
+            kept.append(name + b": " + value)
+        elif value and not has_location:  # of several, all readers get the first
+            kept.append(name + b": " + value)
+            has_location = True
+    if is_chunked:
+        kept.append(b"Transfer-Encoding: chunked")
+    else:  # lengths that differ are left for the parser to refuse
+        kept += [b"Content-Length: " + length for length in sorted(lengths) if length.isdigit()]
+    return b"\r\n".join([*kept, b"", b""])
+
+
+class TidyingConnector(aiohttp.TCPConnector):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._factory = partial(_Protocol, loop=asyncio.get_running_loop())  # type: ignore[assignment]
+
+
+class _Protocol(ResponseHandler):
+    _head: bytes | None = None  # so far, while one is expected
+    _requests = 0
+    tap: Tap | None = None
+
+    @property
+    def was_idle(self) -> bool:
+        """Whether it has been used before, and nothing has come for this request."""
+        return self._requests > 1 and self._head == b""
+
+    def set_response_params(self, **options: Any) -> None:
+        self._requests += 1
+        self._head = b""
+        super().set_response_params(**options)
+
+    def data_received(self, data: bytes) -> None:
+        if self.tap and self._head is None:
+            self.tap.received(data)
+        while self._head is not None and data:
+            searched, data = max(0, len(self._head) - 2), (self._head + data).lstrip(b"\r\n")
+            end = _END.search(data, searched)
+            if (len(data) > _LONGEST_HEAD and not end) or not b"HTTP/".startswith(data[:5]):
+                self._head = None  # for the parser to refuse
+            elif not end:
+                self._head = data
+                return
+            else:
+                self._head = b"" if _INTERIM.match(data) else None
+                if self.tap and self._head is None:
+                    self.tap.head_received(data[: end.end()])
+                    self.tap.received(data[end.end() :])
+                head, data = tidy(data[: end.start()]), data[end.end() :]
+                if self._head is None:
+                    data = head + data
+                elif not data:
+                    return
+        super().data_received(data)

@@ -1,0 +1,109 @@
+"""Our marks on Scrapy's requests and responses."""
+
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Headers, HtmlResponse, Response
+from scrapy.responsetypes import responsetypes
+
+from sitecrawler.page.media import (
+    HTML_TYPES,
+    PDF_TYPES,
+    UNKNOWN_TYPES,
+    may_be_sitemap,
+    media_type,
+)
+from sitecrawler.utils.headers import header
+
+# Of these the beginning is read, which tells a challenge or a sign-in form from an error.
+WALL_STATUSES = (403, 503)
+
+# Keys of Request.meta.
+PREFIX = "sitecrawler_"
+# The leased entry that the request is for. Gone by the time that a callback sees the request.
+LEASE = "sitecrawler_lease"
+# Abandon any body but a 2xx HTML one at its headers.
+HTML_ONLY = "sitecrawler_html_only"
+# But read one that may be a sitemap or a feed, up to so many bytes.
+OR_SITEMAP = "sitecrawler_or_sitemap"
+# And read a PDF.
+OR_PDF = "sitecrawler_or_pdf"
+# Stop reading after so many bytes.
+TRUNCATE_AT = "sitecrawler_truncate_at"
+# "robots", "probe" or ELSEWHERE, for requests that the breaker leaves alone.
+ROLE = "sitecrawler_role"
+# What a page of the site asks of another site. It carries no cookie or password.
+ELSEWHERE = "elsewhere"
+# It checks a file that a page loads, which a WARC takes whole from any site.
+ASSET = "sitecrawler_asset"
+# The most private `Realm` that it may connect to.
+REALM = "sitecrawler_realm"
+ERRAND = "sitecrawler_errand"
+SENT_AT = "sitecrawler_sent_at"
+FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
+OWN = "sitecrawler_own"
+# The URLs whose cookies it carries besides the jar's.
+COOKIES_OF = "sitecrawler_cookies_of"
+# The jar's generation when it was sent. See `Jar.generation`.
+GENERATION = "sitecrawler_generation"
+# The session's own request, which it neither holds nor judges, as one of the three below.
+SESSION = "sitecrawler_session"
+SIGNING_IN, SIGNED_IN, ANONYMOUS = "signing in", "signed in", "anonymous"
+# It is anonymous, and carries no password or header of the user's either.
+GUEST = "sitecrawler_guest"
+FRESH_CONNECTION = "sitecrawler_fresh_connection"
+# How its first answer ended, if that had no length and no closing tag.
+ENDING = "sitecrawler_ending"
+# In Response.flags, as in Scrapy: the body had no stated length, and ended with the connection.
+UNFRAMED = "partial"
+# In Response.flags: such a page has no closing tag either, but has ended in this way twice.
+OPEN_ENDED = "open_ended"
+# In Response.flags: the body ended before its Content-Length or its last chunk.
+SHORT = "dataloss"
+# In Response.flags: a body of no stated length ended in a reset.
+RESET = "reset"
+# In Response.flags, as in Scrapy: the body was left unread, or read in part, on purpose.
+STOPPED = "download_stopped"
+# In Response.flags: the server answered 304, and the body is the earlier crawl's.
+NOT_MODIFIED = "not_modified"
+# In Response.flags: the body is a PDF's text, as HTML.
+DOCUMENT = "document"
+
+
+def own_request(url: str, meta: dict[str, Any]) -> Request:
+    """One that the crawler makes for itself. It has no record, and is sent once as it is."""
+    as_it_is = ("verbatim_url", "dont_redirect", "dont_retry", "dont_obey_robotstxt", OWN)
+    return Request(url, meta=dict.fromkeys(as_it_is, True) | meta)
+
+
+def probe_request(url: str) -> Request:
+    # A slot of its own: the host's is full of requests that wait for this one.
+    meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
+    return own_request(url, meta)
+
+
+def is_rate_limited(response: Response) -> bool:
+    """Whether it is a 403 whose headers say that it stands for a 429."""
+    return response.status == 403 and (
+        "Retry-After" in response.headers
+        or any(header(response.headers, f"{x}RateLimit-Remaining") == "0" for x in ("", "X-"))
+    )
+
+
+def wants_body(request: Request, status: int, media: str) -> bool:
+    """Whether the body of an answer with this status and media type is to be read."""
+    meta = request.meta
+    if HTML_ONLY not in meta or wants_sitemap(request, status, media):
+        return True
+    others = PDF_TYPES if OR_PDF in meta else UNKNOWN_TYPES
+    return 200 <= status < 300 and (media in HTML_TYPES or media in others)
+
+
+def wants_sitemap(request: Request, status: int, media: str) -> bool:
+    return OR_SITEMAP in request.meta and status == 200 and may_be_sitemap(media)
+
+
+def response_class(url: str, headers: Headers, body: bytes) -> type[Response]:
+    if media_type(header(headers, "Content-Type")) in HTML_TYPES:
+        return HtmlResponse
+    return responsetypes.from_args(headers=headers, url=url, body=body)

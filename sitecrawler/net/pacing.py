@@ -1,0 +1,324 @@
+"""The last stop before the wire: every request waits here for its host's leave."""
+
+import asyncio
+import math
+import random
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.config.scope import site_of
+from sitecrawler.config.values import Config
+from sitecrawler.ledger import ending
+from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.addresses import SERVED_FROM, realm_of_address
+from sitecrawler.net.breaker import Breaker, State
+from sitecrawler.net.cancellation import AbandonedError, Errand
+from sitecrawler.net.failures import (
+    FailedError,
+    StaleConnectionError,
+    StoppingError,
+    classify,
+    is_interruption,
+    status_failure,
+)
+from sitecrawler.net.host_probes import Outages
+from sitecrawler.net.hosts import Host, Pace
+from sitecrawler.net.known_good import section_of
+from sitecrawler.net.meta import (
+    ELSEWHERE,
+    ERRAND,
+    FAILED_AT,
+    FRESH_CONNECTION,
+    GUEST,
+    HTML_ONLY,
+    LEASE,
+    ROLE,
+    SENT_AT,
+    is_rate_limited,
+)
+from sitecrawler.net.retry import Failure, retry_after
+from sitecrawler.net.throttle import Throttle
+from sitecrawler.net.waiting import Waiting
+from sitecrawler.utils.headers import header
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.urls import origin_of
+
+_GRACE = 2.0  # for open requests, once the run is ending
+_SECONDS_A_NOTE = 1.0
+_PAUSED = Failure(Reason.UNAVAILABLE, "its host has asked for a pause", True, is_last=True)
+_LONGEST_SPACING_ELSEWHERE = 15.0  # a longer wait is another worker's pause
+
+
+class Pacer:
+    def __init__(
+        self,
+        crawler: Crawler,
+        config: Config,
+        ledger: Ledger,
+        start_url: str,
+        stop: Callable[[ending.Ending], None],
+    ) -> None:
+        self._config = config
+        self._ledger = ledger
+        self._stop = stop
+        self._paces: dict[tuple[str, str], Pace] = {}
+        self._waiting = Waiting()
+        self.sleep = self._waiting.sleep
+        self._outages = Outages(crawler, config, ledger, self._waiting, self.give_up, stop)
+        self._deadlines: set[asyncio.Timeout] = set()
+        self.concurrency = config.concurrency
+        self.total_concurrency = config.total_concurrency
+        self.retry_statuses = config.retry_statuses
+        self.hosts: dict[str, Host] = {}
+        self.home = self.host(start_url)
+
+    def host(self, url: str) -> Host:
+        origin = origin_of(url)
+        if origin not in self.hosts:
+            site = site_of(url)
+            if site not in self._paces:
+                name = ":".join(filter(None, site))
+                self._paces[site] = Pace(name, Throttle(self._config.concurrency))
+            self.hosts[origin] = Host(origin, self._paces[site], Breaker(self._config.cooldown))
+        return self.hosts[origin]
+
+    def restore(self, notes: Notes) -> None:
+        if start_page := notes.get("start_page"):
+            self.home = self.host(start_page)
+            self.home.worked(start_page)
+        for name, value in notes.items():
+            kind, _, origin = name.partition(" ")
+            if kind == "outages":
+                self.host(origin + "/").breaker.outages = value
+            elif kind == "paused":
+                self.host(origin + "/").pace.paused_until = value
+            elif kind == "good":
+                for url in value:
+                    self.host(url).worked(url)
+
+    async def send(
+        self, request: Request, download: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        try:
+            return await self._send(request, download)
+        except StaleConnectionError:
+            # Here and not in the handler, so that the second request is paced too.
+            request.meta[FRESH_CONNECTION] = True
+            return await self._send(request, download)
+
+    async def _send(
+        self, request: Request, download: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        host, fleet = self.host(request.url), self._ledger.fleet
+        ticket = uuid.uuid4().hex if fleet else ""
+        errand = request.meta.get(ERRAND) or Errand()
+        await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""), errand)
+        request.meta[SENT_AT] = time.time()
+        try:
+            async with self._deadline(errand):
+                response = await download(request)
+        except BaseException as error:
+            if is_interruption(error):
+                raise
+            if self._waiting.is_closed:
+                raise StoppingError from None
+            if errand.is_abandoned:
+                raise AbandonedError from None
+            if isinstance(error, StaleConnectionError):
+                raise
+            if fleet and not host.has_answered:
+                await self._ask_the_fleet(host)
+            failure = classify(error, host.has_answered)
+            self._saw_failure(host, request, failure)
+            if isinstance(error, Exception):
+                raise
+            raise FailedError(failure) from error  # Scrapy would lose it, and wait for ever
+        else:
+            await self._saw_answer(host, request, response)
+            return response
+        finally:
+            host.pace.open -= 1
+            self._waiting.wake()
+            if fleet:
+                await fleet.release(host.pace.name, ticket)
+
+    @asynccontextmanager
+    async def _deadline(self, errand: Errand) -> AsyncIterator[None]:
+        """`close` sets it. One that is over is forgotten at once, as setting it would raise."""
+        async with asyncio.timeout(0 if errand.is_abandoned else None) as deadline:
+            self._deadlines.add(deadline)
+            errand.deadline = deadline
+            try:
+                yield
+            finally:
+                self._deadlines.discard(deadline)
+                errand.deadline = None
+
+    async def make_sure(self, host: Host, up_since: float) -> None:
+        """Return once it is known whether the host is up, probing it if nothing else has told."""
+        if host.breaker.last_success < up_since:
+            self._outages.watch(host)
+        while host.watch and host.breaker.state is State.CLOSED:
+            await self._waiting.for_change()
+
+    def check(self, host: Host) -> None:
+        """Send the host nothing else until a page of it is as it was."""
+        self._outages.watch(host, examines=True)
+
+    def give_up(self, host: Host, cause: str = "", limit: float | None = None) -> None:
+        """A host of the site's pages ends the run. One that gave none only makes dead letters."""
+        limit = self._config.outage_timeout if limit is None else limit
+        # The start URL may only redirect to its twin, which another worker may have followed.
+        stands_for_home = host.pace is self.home.pace and not self.home.good_urls
+        if host is self.home or host.good_urls or stands_for_home:
+            self._stop(ending.site_down(host.origin, limit, cause or host.last_error))
+            self.close()
+        else:
+            detail = f"{host.origin} stayed down for {limit:g} s ({host.last_error})"
+            host.given_up = Failure(Reason.HOST_DOWN, detail, transient=True, is_last=True)
+
+    def hindrance(self) -> str:
+        """What holds the crawl up or slows it, if anything does."""
+        now = time.time()
+        for host in self.hosts.values():
+            if obstacle := host.obstacle(now):
+                return f"paused: {obstacle}"
+        if (fleet := self._ledger.fleet) and fleet.trouble:
+            return f"paused: {fleet.trouble}"
+        pace = self.home.pace
+        if pace.throttle.slowed:
+            spacing = pace.throttle.spacing
+            rate = f" and {1 / spacing:.3g} a second" if spacing else ""
+            return f"slowed to {pace.throttle.limit} at once{rate}, as the site is struggling"
+        return f"one request in {pace.crawl_delay:g} s, by Crawl-delay" if pace.crawl_delay else ""
+
+    def close(self) -> None:
+        if not self._waiting.is_closed:
+            self._waiting.is_closed = True
+            for deadline in self._deadlines:
+                if not deadline.expired():
+                    deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
+            self._waiting.wake()
+
+    async def _ask_the_fleet(self, host: Host) -> None:
+        """A host that has given another worker a page is waited for like one that gave us one."""
+        notes = await self._ledger.notes()
+        for url in notes.get("good " + host.origin, ()):
+            host.worked(url)
+
+    async def _wait_for_turn(self, host: Host, ticket: str, role: str, errand: Errand) -> None:
+        pace, fleet = host.pace, self._ledger.fleet
+        while True:
+            if self._waiting.is_closed:
+                raise StoppingError
+            if errand.is_abandoned:
+                raise AbandonedError
+            if host.given_up:
+                raise FailedError(host.given_up)
+            if role == ELSEWHERE and pace.paused_until > time.time():
+                raise FailedError(_PAUSED)  # it would hold up work that can go on
+            # In a fleet, Redis keeps the spacing.
+            spaced = pace.fleet_busy_until if fleet else pace.last_start + pace.spacing
+            wait = max(spaced, pace.paused_until) - time.time()
+            if (host.watch and not role) or pace.open >= pace.throttle.limit:
+                wait = math.inf
+            if wait > 0:
+                await self._waiting.for_change(wait)
+                continue
+            pace.open += 1
+            if not fleet or await self._fleet_permits(host, ticket, role):
+                break
+            pace.open -= 1
+            self._waiting.wake()  # a probe may have found no room meanwhile
+        pace.last_start = time.time()
+        if self._config.delay:
+            jitter = self._config.delay_jitter
+            pace.delay = self._config.delay * (1 + random.uniform(-jitter, jitter))
+
+    async def _fleet_permits(self, host: Host, ticket: str, role: str) -> bool:
+        pace, fleet = host.pace, self._ledger.fleet
+        assert fleet
+        permit = await fleet.permit(
+            pace.name, host.origin, ticket, pace.spacing, pace.crawl_delay, probe=bool(role)
+        )
+        if permit.host_is_down:
+            host.reported_down_at = time.time()
+        if permit.host_is_down and not role:
+            host.last_error = host.last_error or "as another worker found"
+            host.has_answered = True
+            self.check(host)
+        if role == ELSEWHERE and permit.wait > _LONGEST_SPACING_ELSEWHERE + pace.spacing:
+            pace.paused_until = time.time() + permit.wait
+        if permit.wait:
+            pace.fleet_busy_until = time.time() + min(permit.wait, 1.0)
+        elif self._waiting.is_closed or time.time() < pace.paused_until:
+            await fleet.release(pace.name, ticket)
+            return False
+        return not permit.wait
+
+    async def _saw_answer(self, host: Host, request: Request, response: Response) -> None:
+        now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
+        host.has_answered = True
+        address = response.ip_address
+        is_direct = LEASE in request.meta and not request.meta.get("proxy")
+        if address and address != host.address and is_direct:
+            host.address = address
+            await self._ledger.note(SERVED_FROM + realm_of_address(address).name, True)
+        if response.status not in self.retry_statuses and not is_rate_limited(response):
+            if response.status == 403 and host.limits_by_banning:
+                host.limits_by_banning = pace.throttle.banned(sent_at, now, section_of(request.url))
+            elif ROLE not in request.meta:
+                host.breaker.succeeded(sent_at)
+                latency = request.meta.get("download_latency", now - sent_at)
+                reading = max(0.0, now - sent_at - latency)
+                was_refused, section = FAILED_AT in request.meta, section_of(request.url)
+                pace.throttle.answered(latency, now, reading, was_refused, section)
+                # A good URL is asked for again to probe the host, and then with cookies.
+                is_repeatable = request.meta.get(HTML_ONLY) and GUEST not in request.meta
+                if response.status == 200 and is_repeatable:
+                    await self._note_good_url(host, request.url, now)
+            return
+        self._saw_failure(host, request, status_failure(response.status, [response.status]))
+        asked, date = (header(response.headers, name) for name in ("Retry-After", "Date"))
+        seconds = retry_after(asked, date, now)
+        if seconds and (seconds := min(seconds, self._config.retry_after_max)):
+            if now >= pace.paused_until:
+                logger.info("Pausing %s for %g s, as its Retry-After asks", pace.name, seconds)
+            pace.paused_until = max(pace.paused_until, now + seconds)
+            if self._ledger.fleet:
+                await self._ledger.fleet.pause(pace.name, seconds)
+            else:
+                await self._ledger.note("paused " + host.origin, pace.paused_until)
+
+    async def _note_good_url(self, host: Host, url: str, now: float) -> None:
+        host.worked(url)
+        if now > host.noted_at + _SECONDS_A_NOTE:
+            host.noted_at = now
+            urls = [host.front_page, *host.good_urls.values()]
+            await self._ledger.note("good " + host.origin, urls)
+
+    def _saw_failure(self, host: Host, request: Request, failure: Failure) -> None:
+        if not failure.transient:
+            return
+        host.last_error = failure.detail
+        if ROLE in request.meta:
+            return
+        # A URL that has failed while others worked is no evidence against the host.
+        is_own_fault = request.meta.get(FAILED_AT, math.inf) < host.breaker.last_success
+        now, throttle = time.time(), host.pace.throttle
+        if (
+            failure.may_be_limiter
+            and host.has_answered
+            and (throttle.blames_load or not is_own_fault)
+        ):
+            slow_down = throttle.refused if failure.status in (403, 429) else throttle.turned_away
+            slow_down(request.meta[SENT_AT], now, section_of(request.url))
+        if not is_own_fault and host.breaker.failed(now):
+            self._outages.watch(host)

@@ -1,0 +1,86 @@
+"""When a redirect chain has to stop."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, NotRequired, TypedDict
+
+from sitecrawler.ledger.reasons import Reason
+
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+PERMANENT_STATUSES = frozenset({301, 308})
+
+_HOPS_REMEMBERED = 10_000
+_LONGEST_LOOP = 100
+
+
+class Cookies(NamedTuple):
+    """Digests of the cookies that a request carries."""
+
+    names: str
+    values: str
+
+
+class Hop(TypedDict):
+    url: str
+    # 2xx for a refresh or a script, and 0 where a user's middleware asked for another URL.
+    status: int
+    to: str
+    cookies: Sequence[str]  # the `Cookies` that `url` was sent with
+    sets_cookie: bool
+    by_script: NotRequired[bool]
+    fragment: NotRequired[str]  # of its Location, which takes the place of a link's own
+    method: NotRequired[str]  # unless it is GET
+
+
+def chain_fault(hops: Sequence[Hop], cookies_now: Cookies, max_hops: int, method: str) -> Reason:
+    """Judge the last hop. Its target would be asked for with `cookies_now` and `method`.
+
+    Coming back to a URL is a loop unless it would be asked differently: with a cookie that
+    it has not had or, once, with a changed value. A counter in a cookie changes for ever.
+    """
+    visits = [
+        Cookies(*hop["cookies"])
+        for hop in hops
+        if (hop["url"], hop.get("method", "GET")) == (hops[-1]["to"], method)
+    ]
+    if visits:
+        has_new_cookie = all(visit.names != cookies_now.names for visit in visits)
+        changed_once = len(visits) == 1 and visits[0].values != cookies_now.values
+        if not (has_new_cookie or changed_once):
+            return Reason.REDIRECT_LOOP
+    return Reason.REDIRECT_LIMIT if len(hops) > max_hops else Reason.NONE
+
+
+def method_after(hop: Hop) -> str:
+    """As browsers do it: only 307 and 308 repeat a POST."""
+    method, status = hop.get("method", "GET"), hop["status"]
+    if status in (307, 308) or method == "HEAD" or (status in (301, 302) and method != "POST"):
+        return method
+    return "GET"
+
+
+def describe(hops: Sequence[Hop]) -> str:
+    return " -> ".join([*(hop["url"] for hop in hops), hops[-1]["to"]])[:1000]
+
+
+class Crossings:
+    """Finds the loop that no one chain sees, because each stops at a URL that another has."""
+
+    def __init__(self) -> None:
+        self._hops: dict[str, Hop] = {}
+
+    def way_back(self, hop: Hop) -> list[Hop]:
+        """The recent hops that lead from its target back to its URL, if they all still would."""
+        if hop["sets_cookie"] or "method" in hop:
+            self._hops.pop(hop["url"], None)
+            return []
+        self._hops[hop["url"]] = hop
+        if len(self._hops) > _HOPS_REMEMBERED:
+            del self._hops[next(iter(self._hops))]
+        way = [hop]
+        while len(way) <= _LONGEST_LOOP and (step := self._hops.get(way[-1]["to"])):
+            if step is hop:
+                return way[1:]
+            if step["cookies"] != hop["cookies"]:
+                break
+            way.append(step)
+        return []

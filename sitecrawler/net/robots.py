@@ -1,0 +1,125 @@
+"""Fetches each origin's robots.txt once, before anything else of it."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.config.values import Config
+from sitecrawler.ledger.protocols import Ledger
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.failures import (
+    FailedError,
+    StoppingError,
+    download,
+    status_failure,
+)
+from sitecrawler.net.hosts import Host
+from sitecrawler.net.meta import ROLE, SHORT, TRUNCATE_AT, own_request
+from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.redirects import REDIRECT_STATUSES
+from sitecrawler.net.retry import Failure
+from sitecrawler.net.robots_rules import MAX_ROBOTS_SIZE, RobotRules, robots_text
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.url_keys import escape_bytes
+from sitecrawler.utils.urls import is_http, resolve
+
+_FRESH_FOR = 24 * 3600
+_FAILURE_STANDS_FOR = 300
+_MOST_HOPS = 10
+_LONGEST_WAIT = 30.0
+
+
+class RobotsCache:
+    def __init__(self, crawler: Crawler, config: Config, pacer: Pacer, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._crawler = crawler
+        self._config = config
+        self._pacer = pacer
+        self._fetches: dict[str, asyncio.Task[RobotRules | Failure]] = {}
+        self._expiry: dict[str, float] = {}
+        self._short: dict[str, bytes] = {}
+        self.known: dict[str, RobotRules] = {}
+
+    async def rules_for(self, url: str) -> RobotRules:
+        host = self._pacer.host(url)
+        if time.time() > self._expiry.get(host.origin, 0):
+            self._expiry[host.origin] = float("inf")
+            self._fetches[host.origin] = asyncio.create_task(self._load(host))
+        result = await self._fetches[host.origin]
+        if isinstance(result, Failure):
+            raise FailedError(replace(result, is_last=True))
+        return result
+
+    def forget(self, host: Host) -> None:
+        self._expiry.pop(host.origin, None)
+
+    async def _load(self, host: Host) -> RobotRules | Failure:
+        try:
+            result = await self._wait_for_answer(host)
+        finally:
+            host.awaits_robots = False
+        if isinstance(result, Failure):
+            self._expiry[host.origin] = time.time() + _FAILURE_STANDS_FOR
+            return result
+        self._expiry[host.origin] = time.time() + _FRESH_FOR
+        rules = self.known[host.origin] = RobotRules(result, self._config.robots_agent)
+        # For `explain`, which says whether a URL never met would be allowed.
+        await self._ledger.note("robots " + host.origin, [result, self._config.robots_agent])
+        if rules.crawl_delay > host.pace.crawl_delay:
+            # From now: the first request may have been slow to reach the server.
+            host.pace.crawl_delay, host.pace.last_start = rules.crawl_delay, time.time()
+            logger.info("Obeying Crawl-delay of %g s on %s", rules.crawl_delay, host.origin)
+        return rules
+
+    async def _wait_for_answer(self, host: Host) -> str | Failure:
+        """A failure is never taken as permission."""
+        config, began, failures = self._config, time.time(), 0
+        while isinstance(result := await self._fetch(host), Failure) and result.transient:
+            failures += 1
+            host.awaits_robots, host.last_error = True, f"robots.txt: {result.detail}"
+            wait = config.backoff.wait(failures, 0.5)
+            if not host.has_answered:
+                if failures >= config.backoff.attempts:
+                    break
+            elif (left := began + config.outage_timeout - time.time()) > 0:
+                wait = min(max(wait, 0.1), _LONGEST_WAIT, left)
+                logger.warning("Waiting for %s/robots.txt: %s", host.origin, result.detail)
+            else:
+                self._pacer.give_up(host)
+                if not host.given_up:
+                    raise StoppingError
+                return host.given_up
+            await self._pacer.sleep(wait)
+        return result
+
+    async def _fetch(self, host: Host) -> str | Failure:
+        url = host.origin + "/robots.txt"
+        meta = {ROLE: "robots", "download_slot": "robots", TRUNCATE_AT: MAX_ROBOTS_SIZE}
+        for _ in range(_MOST_HOPS + 1):
+            request = own_request(url, meta)
+            response = await download(self._crawler, request, lambda: host.has_answered)
+            if isinstance(response, Failure):
+                return response
+            if 200 <= response.status < 300:
+                # One that stops short in the same way twice has a wrong length, and is whole.
+                if SHORT in response.flags and self._short.pop(url, None) != response.body:
+                    self._short[url] = response.body
+                    return Failure(Reason.CUT_OFF, "it was cut off", transient=True)
+                return robots_text(response.body)
+            if response.status >= 500 or response.status in (408, 429):
+                return status_failure(response.status, [response.status])
+            if not (url := redirect_target(url, response)):
+                break
+        return ""
+
+
+def redirect_target(url: str, response: Response) -> str:
+    """Where a robots.txt redirects to. Empty unless that is an http or https URL."""
+    location = response.headers.get("Location")
+    if response.status not in REDIRECT_STATUSES or not location:
+        return ""
+    target = resolve(url, escape_bytes(location)) or ""
+    return target if is_http(target) else ""

@@ -1,0 +1,99 @@
+"""What is broken, grouped by what has to be mended, for a terminal or a CI log."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.reasons import Reason, Trait
+from sitecrawler.ledger.references import Kind
+from sitecrawler.output.broken_links import Fault, Flaw, Judge, finding_of
+from sitecrawler.utils.text import counted
+
+_MOST_TARGETS = 200
+_MOST_SOURCES = 10
+_STATUSES = {403: "the server refuses to show it", 404: "it does not exist", 410: "it was removed"}
+
+
+@dataclass(slots=True)
+class _Group:
+    links: int = 0
+    first: list[Fault] = field(default_factory=list)
+
+
+def links_to(links: int, urls: int) -> str:
+    return f"{counted(links, 'link')} to {counted(urls, 'URL')}"
+
+
+def in_words(flaw: Flaw) -> str:
+    """What is wrong, for a reader who does not know our reasons."""
+    reason, detail = flaw.reason, flaw.detail
+    if not detail or "->" in detail:
+        return reason.meaning
+    meaning = _STATUSES.get(flaw.status or 0) if reason is Reason.HTTP_ERROR else None
+    return detail if reason is Reason.ROBOTS else f"{meaning or reason.meaning} ({detail})"
+
+
+def topic_of(fault: Fault) -> str:
+    """The report's list that has it. Each fault is in one, so their numbers add up."""
+    flaw, kind = fault.flaw, fault.kind
+    if not flaw.is_broken:
+        return "unverified"
+    if kind is not Kind.LINK:
+        return "anchors" if kind is Kind.FRAGMENT else "files" if kind.is_loaded else "head"
+    if flaw.is_external:
+        return "external"
+    if Trait.ENDLESS in flaw.reason.traits:
+        return "loops"
+    return "dead-ends" if flaw.trail.hops else "broken"
+
+
+class Audit:
+    def __init__(self, archive: Archive) -> None:
+        self._groups: dict[tuple[str, str], _Group] = {}
+        for fault in Judge(archive).faults():
+            group = self._groups.setdefault(
+                (topic_of(fault), finding_of(fault.target, fault.source)), _Group()
+            )
+            group.links += 1
+            if len(group.first) < (_MOST_SOURCES if len(self._groups) < 50 * _MOST_TARGETS else 1):
+                group.first.append(fault)
+
+    @cached_property
+    def broken(self) -> list[_Group]:
+        found = (group for group in self._groups.values() if group.first[0].flaw.is_broken)
+        return sorted(found, key=lambda group: (-group.links, group.first[0].target))
+
+    def findings(self) -> list[str]:
+        doubtful = [group for group in self._groups.values() if not group.first[0].flaw.is_broken]
+        kinds = Counter(group.first[0].shown_kind for group in self.broken)
+        broken = (
+            f"{_size_of(self.broken)} ({', '.join(f'{k} {n:,}' for k, n in kinds.most_common())})"
+        )
+        return [
+            f"Broken:   {broken if self.broken else 'nothing'}",
+            *[f"Unsure:   {_size_of(doubtful)} could not be verified"] * bool(doubtful),
+        ]
+
+    def lines(self) -> Iterator[str]:
+        for group in self.broken[:_MOST_TARGETS]:
+            fault = group.first[0]
+            kind = "anchor" if fault.kind is Kind.FRAGMENT else fault.shown_kind
+            name = finding_of(fault.target, fault.source) if group.links > 1 else fault.target
+            yield f"Broken {kind}: {name}"
+            trail = fault.flaw.trail
+            via = f"it leads to {trail.url}: " * (bool(trail.hops) and not trail.is_cycle)
+            yield f"    {via}{in_words(fault.flaw)}"
+            for each in group.first:
+                text = f' as "{each.text}"' * bool(each.text)
+                text += f", to {each.url}" * (each.url != each.target)
+                yield f"    in {each.source}{text}" if each.source else "    given to the crawl"
+            if more := group.links - len(group.first):
+                yield f"    and in {more:,} more"
+        if len(self.broken) > _MOST_TARGETS:
+            yield f"And {counted(len(self.broken) - _MOST_TARGETS, 'URL')} more."
+
+
+def _size_of(groups: list[_Group]) -> str:
+    return links_to(sum(group.links for group in groups), len(groups))

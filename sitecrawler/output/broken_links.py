@@ -1,0 +1,218 @@
+"""The references that are broken or could not be judged, each with the page that has it."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
+
+from sitecrawler.features.blocks.symptoms import has_bot_wall
+from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.link_resolution import Trail, trail_of
+from sitecrawler.ledger.packing import unpack_references
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import READ, Content, Entry, Outcome, Purpose
+from sitecrawler.ledger.references import CHECKS, Check, Kind, Need, Reference, checks_in
+from sitecrawler.output.chains import starts_a_chain
+from sitecrawler.output.link_status import doubt_about, links_besides, names_an_anchor, spellings_of
+from sitecrawler.output.verdict import symptoms_in
+from sitecrawler.utils.hash_routes import without_route
+from sitecrawler.utils.url_keys import spelling_id
+
+_MAY_FAIL = (Outcome.BROKEN, Outcome.DEAD, Outcome.REDIRECT, Outcome.SKIPPED)
+_SKIPPED_FAULTS = (Reason.INVALID_URL, Reason.SIGN_IN, Reason.GONE)
+_REMEMBERED = 20_000
+
+
+class Flaw(NamedTuple):
+    is_broken: bool  # or else unverified
+    reason: Reason
+    trail: Trail
+
+    @property
+    def status(self) -> int | None:
+        last = self.trail.end or next(reversed(self.trail.passed), None)
+        return last.facts.get("status") if last else None
+
+    @property
+    def detail(self) -> str:
+        is_the_ends = self.trail.end and self.trail.end.outcome not in (*READ, Outcome.CHECKED)
+        return self.trail.end.facts.get("detail", "") if self.trail.end and is_the_ends else ""
+
+    @property
+    def is_external(self) -> bool:
+        first = next(iter(self.trail.passed), self.trail.end)
+        return bool(first and "external" in first.facts)
+
+
+class Fault(NamedTuple):
+    url: str
+    kind: Kind
+    source: str
+    text: str
+    flaw: Flaw
+
+    @property
+    def target(self) -> str:
+        """The URL that fails."""
+        return self.url if self.kind is Kind.FRAGMENT else without_route(self.url)
+
+    @property
+    def shown_kind(self) -> str:
+        return (Kind.STYLE if self.kind is Kind.FONT else self.kind).value
+
+
+def finding_of(target: str, source: str) -> str:
+    """A template's link to "#main" is one finding, though each page gives it another URL."""
+    return target.removeprefix(source) if source and target.startswith(source + "#") else target
+
+
+class Judge:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        notes = archive.notes()
+        self.checks = checks_in(notes)
+        self._max_hops = notes[CHECKS]["hops"] if self.checks else 0
+        self._is_walled = has_bot_wall(symptoms_in(notes))
+        self.trail = lru_cache(_REMEMBERED)(self._trail)
+        self._anchors = lru_cache(_REMEMBERED)(self._read_anchors)
+
+    def faults(self) -> Iterator[Fault]:
+        failing: set[str] = set()
+        for entry in self._archive.entries(_MAY_FAIL):
+            may_fail = entry.outcome is not Outcome.SKIPPED or entry.reason in _SKIPPED_FAULTS
+            if entry.purpose is Purpose.CHECK or not (may_fail or "target" in entry.facts):
+                continue
+            if flaw := self.flaw_of(self._trail(entry.url, entry.id), Kind.LINK):
+                failing.update([entry.id] * entry.linked)
+                if _is_wanted_without_a_link(entry):
+                    yield Fault(entry.url, Kind.LINK, entry.referrer, "", flaw)
+        if self.checks or failing:
+            stored = self._archive.stored
+            for _, kept in stored("links") if self.checks else stored("links", "html"):
+                yield from self._of_an_answer(kept, failing)
+
+    def flaw_of(self, trail: Trail, kind: Kind) -> Flaw | None:
+        flaw = self._flaw_at_the_end(trail, kind)
+        is_missing = flaw and flaw.is_broken and flaw.reason is Reason.HTTP_ERROR
+        if not is_missing and any("wall" in each.facts for each in trail.passed):
+            return Flaw(False, Reason.SIGN_IN, trail)
+        return flaw
+
+    def _flaw_at_the_end(self, trail: Trail, kind: Kind) -> Flaw | None:
+        end = trail.end
+        if any(each.purpose is Purpose.CHECK for each in trail.passed):
+            # A check sends another site no cookie, and a browser would.
+            is_sure = not any(hop["sets_cookie"] for hop in trail.hops)
+            if trail.is_cycle or len(trail.hops) > self._max_hops:
+                endless = Reason.REDIRECT_LOOP if trail.is_cycle else Reason.REDIRECT_LIMIT
+                return Flaw(is_sure, endless, trail)
+        if end is None:
+            return None
+        if end.purpose is Purpose.CHECK and end.outcome in (Outcome.BROKEN, Outcome.UNVERIFIED):
+            return Flaw(end.outcome is Outcome.BROKEN, end.reason, trail)
+        if end.outcome in (Outcome.BROKEN, Outcome.DEAD) or end.reason in _SKIPPED_FAULTS:
+            status = end.facts.get("status")
+            wall = end.facts.get("wall", Reason.BLOCKED * (self._is_walled and status == 403))
+            doubt = doubt_about(end.reason, status, wall)
+            return Flaw(not doubt, doubt or end.reason, trail)
+        if kind.is_file and (end.outcome in READ or "is_page" in end.facts):
+            return Flaw(True, Reason.WRONG_TYPE, trail)
+        return None
+
+    def anchor_flaw(self, trail: Trail, fragment: str) -> Flaw | None:
+        """What is wrong with the fragment of a link whose URL has no flaw."""
+        if not (trail.end and names_an_anchor(fragment)):
+            return None
+        end = trail.end
+        fragment = next(
+            (hop["fragment"] for hop in trail.hops[::-1] if "fragment" in hop), fragment
+        )
+        is_read = "is_page" in end.facts and end.facts["need"] >= Need.PAGE
+        is_unread = end.reason in (Reason.TOO_LARGE, Reason.TOO_NESTED)
+        if "document" in end.facts:  # whose fragments are its viewer's, such as #page=2
+            return None
+        if not (end.outcome in READ or is_read or is_unread) or not names_an_anchor(fragment):
+            return None
+        anchors, is_sure = (
+            self._anchors(end.id),
+            end.outcome in READ or "has_all_anchors" in end.facts,
+        )
+        if anchors is None and end.outcome is Outcome.DUPLICATE:  # format 1 kept no HTML of one
+            anchors, is_sure = self._anchors(end.facts["original"]), False
+        if anchors is None:
+            return None if end.outcome in READ else Flaw(False, Reason.UNKNOWN_ANCHOR, trail)
+        if any(_has(anchors, hash(each)) for each in spellings_of(fragment)):
+            return None
+        return Flaw(is_sure, Reason.MISSING_ANCHOR if is_sure else Reason.UNKNOWN_ANCHOR, trail)
+
+    def has_anchors(self, entry: Entry) -> bool:
+        return self._anchors(entry.id) is not None
+
+    def _trail(self, url: str, page_id: str = "") -> Trail:
+        return trail_of(url, self._archive.entry, page_id)
+
+    def _read_anchors(self, entry_id: str) -> "array[int] | None":
+        packed = self._archive.links(entry_id)
+        references = unpack_references(packed)[2] if packed else None
+        anchors = references.anchors if references else None
+        return None if anchors is None else array("q", sorted(map(hash, anchors)))
+
+    def _of_an_answer(self, kept: Content, failing: set[str]) -> Iterator[Fault]:
+        source, links, references = unpack_references(kept.links)
+        if references and self.checks:
+            yield from filter(None, (self._fault(source, each) for each in references.found))
+            links = links_besides(references.found, links)
+        if not self.checks:
+            links = [link for link in links if link.id in failing]
+        translations = cache(partial(_only_translations, kept.html))
+        for link in {link.id: link for link in reversed(links)}.values():
+            if flaw := self.flaw_of(self.trail(link.url, link.id), Kind.LINK):
+                kind = Kind.HREFLANG if not link.text and link.url in translations() else Kind.LINK
+                yield Fault(link.url, kind, source, link.text, flaw)
+
+    def _fault(self, source: str, reference: Reference) -> Fault | None:
+        kind, url, text = reference[:3]
+        if kind not in (Kind.LINK, Kind.HREFLANG) and Check.ASSETS not in self.checks:
+            return None
+        if reference.is_malformed:
+            return Fault(
+                url, kind, source, text, Flaw(True, Reason.INVALID_URL, Trail(url, None, [], []))
+            )
+        address, _, fragment = url.partition("#")
+        trail = self.trail(url if fragment.startswith(("/", "!")) else address)
+        if flaw := self.flaw_of(trail, kind):
+            return Fault(url, kind, source, text, flaw)
+        if fragment and Check.FRAGMENTS in self.checks:
+            is_own = address == without_route(source)
+            # The page may be stored under a route, or in a list's spelling.
+            if is_own and not (trail.end and trail.end.url == source):
+                trail = self.trail(source, spelling_id(source) if "#" not in source else "")
+            if flaw := self.anchor_flaw(trail, fragment):
+                return Fault(url, Kind.FRAGMENT, source, text, flaw)
+        return None
+
+
+def _is_wanted_without_a_link(entry: Entry) -> bool:
+    is_origin = "hops" not in entry.facts or starts_a_chain(entry)
+    is_asked_for = entry.purpose is not Purpose.PAGE or bool(entry.callback and not entry.linked)
+    is_listed = "in_sitemap" in entry.facts or "line" in entry.facts
+    return is_listed or (is_origin and (entry.is_start or is_asked_for))
+
+
+def _only_translations(packed_html: bytes) -> set[str]:
+    """A crawl with no checks follows a page's translations as links with no text."""
+    base, html = unpack_html(packed_html) if packed_html else ("", "")
+    if "hreflang" not in html:
+        return set()
+    from sitecrawler.page.references import page_references
+
+    found = page_references(html, base, {}).found
+    translations = {without_route(each.url) for each in found if each.kind is Kind.HREFLANG}
+    return translations - {without_route(each.url) for each in found if each.kind is Kind.LINK}
+
+
+def _has(values: "array[int]", value: int) -> bool:
+    place = bisect_left(values, value)
+    return place < len(values) and values[place] == value

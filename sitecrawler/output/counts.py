@@ -1,0 +1,129 @@
+"""The headline numbers, the same in the progress display, summary, stats, status and report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Protocol
+
+from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
+from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Outcome, Tally
+from sitecrawler.utils.text import counted
+
+_UNREADABLE = (Reason.TOO_LARGE, Reason.TOO_NESTED)
+_REQUESTED = (
+    *READ,
+    Outcome.REDIRECT,
+    Outcome.BROKEN,
+    Outcome.DEAD,
+    Outcome.CALLBACK,
+    Outcome.CHECKED,
+)
+
+
+class _Stats(Protocol):
+    def set_value(self, key: str, value: int) -> None: ...
+
+
+def as_shown(outcome: str, reason: str, capped: bool) -> tuple[str, str]:
+    """The URLs that a cap leaves stay queued in the ledger, for a resume with a higher one."""
+    if capped and outcome in (Outcome.QUEUED, Outcome.UNREAD):
+        return Outcome.SKIPPED.value, Reason.PAGE_CAP.value
+    is_open = outcome in (Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED, Outcome.UNDECIDED)
+    if is_open or reason == Reason.SIGNED_OUT:
+        return Outcome.QUEUED.value, str(reason)
+    return str(outcome), str(reason)
+
+
+class Counts:
+    def __init__(self, tallies: Sequence[Tally], capped: bool = False) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()
+        self.skipped: Counter[str] = Counter()
+        self.dead_letters: Counter[str] = Counter()
+        self.held: Counter[str] = Counter()  # by trap
+        self.cut_chains: set[str] = set()
+        self.forbidden = sum(tally.urls for tally in tallies if tally.group == REFUSED)
+        self.blocked = sum(
+            tally.urls
+            for tally in tallies
+            if tally.group == BLOCKED and tally.outcome != Outcome.DEAD
+        )
+        self.gaps = 0  # URLs that may hide content
+        for tally in tallies:
+            outcome, reason = as_shown(tally.outcome, tally.reason, capped)
+            self.outcomes[outcome] += tally.urls
+            if reason:
+                self.reasons[reason] += tally.urls
+            if outcome == Outcome.SKIPPED:
+                self.skipped[reason] += tally.urls
+            elif outcome == Outcome.DEAD:
+                self.dead_letters[reason] += tally.urls
+            if Trait.GAP in Reason(reason).traits and outcome != Outcome.UNVERIFIED:
+                self.gaps += tally.urls
+            if reason in TRAP_REASONS:
+                self.held[tally.group] += tally.urls
+            if Trait.CUTS_A_CHAIN in Reason(reason).traits:
+                self.cut_chains.add(tally.group)
+        self.pages = self.outcomes[Outcome.PAGE]
+        self.queued = self.outcomes[Outcome.QUEUED]
+        self.duplicates = self.outcomes[Outcome.DUPLICATE]
+        self.variants = self.outcomes[Outcome.VARIANT]
+        self.broken = self.outcomes[Outcome.BROKEN]
+        self.dead = self.outcomes[Outcome.DEAD]
+        self.traps = len(self.held)
+
+    @property
+    def unread(self) -> int:
+        """How many URLs were requested and could not be read, unless the site meant it so."""
+        return self.dead + self.blocked + sum(self.skipped[each] for each in _UNREADABLE)
+
+    @property
+    def requested(self) -> int:
+        skipped = sum(self.skipped[each] for each in (*_UNREADABLE, Reason.NOT_HTML))
+        return skipped + sum(self.outcomes[each] for each in _REQUESTED)
+
+    @property
+    def held_back(self) -> str:
+        urls = counted(self.held.total(), "URL")
+        if not self.cut_chains:
+            return urls
+        chains = counted(len(self.cut_chains), "chain")
+        return f"{urls} (an unknown number of pages may lie behind the {chains} cut short)"
+
+    def record_in(self, stats: _Stats) -> None:
+        for outcome in Outcome:
+            if as_shown(outcome, "", False)[0] == outcome:
+                stats.set_value(f"sitecrawler/outcome/{outcome}", self.outcomes[outcome])
+        stats.set_value("sitecrawler/traps", self.traps)
+
+    def lines(self, audited: Sequence[str] = ()) -> list[str]:
+        lines = ["Outcomes: " + listed(self.outcomes)]
+        if self.skipped:
+            lines.append("Skipped:  " + listed(self.skipped))
+        return [*lines, *self.findings(audited)]
+
+    def findings(self, audited: Sequence[str] = ()) -> list[str]:
+        """For a reader who does not know our words. An audit's lines say what is broken."""
+        findings = [
+            counted(count, noun) + remark
+            for count, noun, remark in (
+                (0 if audited else self.broken, "broken URL", ""),
+                (self.dead, "URL", " that kept failing"),
+                (self.outcomes[Outcome.REDIRECT], "redirecting URL", ""),
+                (self.duplicates, "duplicate", ""),
+                (self.variants, "variant", " (print views, sorted lists, forms)"),
+                (self.reasons[Reason.NEAR_DUPLICATE], "near-duplicate", ""),
+                (self.reasons[Reason.OPEN_ENDED], "page", " that may be cut off (open_ended)"),
+            )
+            if count
+        ]
+        if self.held:
+            traps = counted(self.traps, "trap")
+            findings.append(f"{traps} (endless or repeating URLs) holding back {self.held_back}")
+        if cut := self.reasons[Reason.TOO_MANY_LINKS]:
+            findings.append(f"{counted(cut, 'page')} with more links than were read")
+        has_line = bool(findings or not audited)
+        return [*audited, *["Findings: " + (", ".join(findings) or "none")] * has_line]
+
+
+def listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.most_common()) or "none"

@@ -1,0 +1,245 @@
+"""Why is this page missing?"""
+
+from collections.abc import Iterator
+from itertools import islice, product
+
+from sitecrawler.config.scope import scope_in
+from sitecrawler.config.secrets import without_tokens
+from sitecrawler.core.gate import Gate, patterns_in
+from sitecrawler.features.render.report import story_of
+from sitecrawler.ledger.notes import follows_links
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
+from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome, Purpose
+from sitecrawler.ledger.references import Check, Kind, checks_in
+from sitecrawler.net.robots_rules import RobotRules
+from sitecrawler.output.broken_links import Judge
+from sitecrawler.output.chains import chain_from
+from sitecrawler.output.counts import as_shown
+from sitecrawler.output.overruling import may_be_endless
+from sitecrawler.output.status import standing_of
+from sitecrawler.output.tables import family_of, is_capped
+from sitecrawler.output.verdict import REMEDIES
+from sitecrawler.page.actions import followed_actions
+from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.hash_routes import route_in, without_route
+from sitecrawler.utils.text import iso_time
+from sitecrawler.utils.url_keys import check_id, probe_id, sitemap_id, spelling_id, url_id, url_key
+from sitecrawler.utils.urls import fragment_of, is_http, origin_of, resolve, typed_url
+
+_LONGEST_WAY = 20
+_MOST_REQUESTS = 20
+_IDS = (spelling_id, url_id, sitemap_id, probe_id, check_id)
+
+
+def explain(archive: Archive, text: str) -> list[str]:
+    identity = archive.notes()["identity"]
+    url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
+    url = url if _find(archive, url) else without_tokens(url)
+    entry = _find(archive, url)
+    check = archive.entry(check_id(without_route(url)))
+    if check and (entry is None or entry.id == check.id or entry.reason is Reason.OFF_SITE):
+        entry = None
+    lines = [entry.url, *_story(archive, entry)] if entry else []
+    if check:
+        lines += [f"{check.url}, as a check", *_story(archive, check)]
+    if lines:
+        lines += _as_a_reference(archive, url + fragment_of(text) * ("#" not in url), check)
+    for request in _own_requests(archive, url):
+        lines += [f"{request.method} {request.url}, for {request.callback}"]
+        lines += _story(archive, request)
+    if lines:
+        return lines
+    twins = (twin for other in _twins(url) if (twin := _find(archive, other)))
+    if twin := next(twins, None):
+        return [f"{url} was not met in this spelling, but as:", twin.url, *_story(archive, twin)]
+    return [url, *_never_met(archive, url)]
+
+
+def _as_url(text: str, start_url: str, keeps_route: bool) -> str:
+    if text.startswith(("/", "#/", "#!", "mailto:", "tel:")):
+        url = resolve(start_url, text, keeps_route=keeps_route)
+    else:
+        scheme = "" if "://" in text else start_url.partition(":")[0] + "://"
+        url = typed_url(scheme + text, keeps_route)
+    if url is None:
+        raise RefusedError(
+            f"{text!r} is not a URL. Give a whole one, or a path that begins with /."
+        )
+    return url
+
+
+def _find(archive: Archive, url: str) -> Entry | None:
+    found = (archive.entry(id_of(url)) for id_of in _IDS)
+    return next(filter(None, found), None)
+
+
+def _as_a_reference(archive: Archive, url: str, check: Entry | None) -> Iterator[str]:
+    """What only the checks' records and anchors together can tell."""
+    judge, (address, _, fragment) = Judge(archive), url.partition("#")
+    trail = judge.trail(url if route_in(url) else address)
+    if trail.hops and trail.end and (check or trail.end.purpose is Purpose.CHECK):
+        yield f"Its redirects end at {trail.url}"
+        yield from _verdict(archive, trail.end)
+    flaw = judge.flaw_of(trail, Kind(check.facts["use"]) if check else Kind.LINK)
+    if flaw and trail.end and flaw.reason is not trail.end.reason:
+        table = "broken" if flaw.is_broken else "unverified"
+        yield f"  A link to it is {table} ({flaw.reason}): {flaw.reason.meaning}"
+    if flaw or not (fragment and trail.end and Check.FRAGMENTS in judge.checks):
+        return
+    if flaw := judge.anchor_flaw(trail, fragment):
+        table = "broken" if flaw.is_broken else "unverified"
+        yield f"  Anchor:   #{fragment} is {table} ({flaw.reason}): {flaw.reason.meaning}"
+    elif judge.has_anchors(trail.end):
+        yield f"  Anchor:   #{fragment} is not broken"
+    else:
+        yield f"  Anchor:   #{fragment} was not looked for, as no page was read here"
+
+
+def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
+    """A spider's, which are stored by their fingerprints and so have to be searched for."""
+    if "own requests" in archive.notes():
+        key, entries = url_key(url), archive.entries()
+        found = (each for each in entries if each.purpose is Purpose.REQUEST)
+        yield from islice((each for each in found if url_key(each.url) == key), _MOST_REQUESTS)
+
+
+def _twins(url: str) -> Iterator[str]:
+    """The other scheme, with or without www., and with or without a final slash."""
+    if is_http(url):
+        address, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
+        slashes = (address, address.rstrip("/"), address.rstrip("/") + "/")
+        for path, scheme, www in product(slashes, ("https", "http"), ("", "www.")):
+            yield f"{scheme}://{www}{path}{mark}{query}"
+
+
+def _story(archive: Archive, entry: Entry) -> Iterator[str]:
+    yield from _verdict(archive, entry)
+    yield f"  Depth:    {entry.depth}"
+    yield from _way_in(archive, entry)
+    chain = chain_from(archive, entry)
+    earlier = [hop for hop in entry.facts.get("hops", ()) if hop not in chain.hops]
+    for number, hop in enumerate(earlier + chain.hops, 1):
+        how = "a script of" if "by_script" in hop else hop["status"]
+        yield f"  Hop {number}:    {how} {hop['url']} -> {hop['to'] or 'nowhere'}"
+    for number, attempt in enumerate(entry.facts.get("attempts", ()), 1):
+        yield f"  Attempt {number}: {iso_time(attempt['at'])} {attempt['error']}"
+    if "at" in entry.facts and "status" in entry.facts:
+        yield f"  Answered: {entry.facts['status']} at {iso_time(entry.facts['at'])}"
+    if "change" in entry.facts and entry.outcome is Outcome.PAGE:
+        what = ", ".join(entry.facts.get("difference", [()])[0])
+        yield f"  Change:   {entry.facts['change']}{f' ({what})' * bool(what)}"
+    if "fetched_twice" in entry.facts:
+        yield "            and fetched once more, to see what changes by itself"
+    yield from story_of(entry, archive.notes())
+    if chain.end.id != entry.id:
+        yield f"{'It leads to' if chain.hops else 'Fetched in its place was'} {chain.end.url}"
+        yield from _verdict(archive, chain.end)
+
+
+def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
+    outcome, reason = as_shown(entry.outcome, entry.reason, is_capped(archive))
+    plain = {
+        "page": "it is in the feed",
+        "queued": "its turn has not come",
+        "sitemap": "it was read",
+        "probe": "no page links to it: the crawler asked for it to test a trap",
+        "checked": "it answered a check",
+        "callback": "your spider asked for it, and its callback got the answer",
+    }
+    meaning = Reason(reason).meaning or plain.get(outcome, "")
+    yield f"  Verdict:  {outcome}{f' ({reason})' if reason else ''}: {meaning}"
+    if detail := entry.facts.get("detail"):
+        yield f"  {'Rule:  ' if entry.outcome is Outcome.VARIANT else 'Detail:'}   {detail}"
+    if rule := _rule_for(entry):
+        yield f"  Rule:     {rule}"
+    if "original" in entry.facts and (original := archive.entry(entry.facts["original"])):
+        yield f"  Original: {original.url}"
+    if entry.reason in TRAP_REASONS:
+        note = archive.notes().get("trap " + entry.group, {})
+        told = ": ".join(filter(None, (entry.group, note.get("about"), note.get("evidence"))))
+        yield f"  Trap:     {told}"
+    remedy = Reason(reason).remedy_for(family_of(entry), entry.outcome is Outcome.DEAD)
+    if may_be_endless(entry):
+        remedy += ". Such URLs may be endless, so add -a max_pages too"
+    if entry.group in (REFUSED, BLOCKED):
+        remedy = REMEDIES["forbidden" if entry.group == REFUSED else BLOCKED]
+    if entry.reason is Reason.OFF_SITE and entry.purpose is not Purpose.SITEMAP:
+        remedy += ". To see only whether it answers, resume with -a check=external"
+    if outcome == Outcome.QUEUED:
+        remedy = REMEDIES["queued"]
+    if remedy and (entry.outcome is not Outcome.REDIRECT or entry.group == BLOCKED):
+        yield f"  To change it: {remedy}"
+
+
+def _rule_for(entry: Entry) -> str:
+    """What made it a row, or let it be held back."""
+    if entry.reason in TRAP_REASONS and entry.reason is not Reason.SESSION_ID:
+        if "doubted" in entry.clue:
+            return "only pages with nothing of their own link to it, so its like have a budget"
+        return "real pages offer such links without listing them, and those tried proved useless"
+    if entry.outcome is Outcome.DUPLICATE:
+        return "it has the title, text and pictures of its original, which has the better name"
+    if entry.outcome is not Outcome.PAGE or "fruitful" not in entry.facts or entry.is_start:
+        return ""
+    if entry.facts["fruitful"]:
+        return "it has content of its own, and is no true copy of a row"
+    if entry.penalty <= 0:
+        return "the site lists it, and it is no true copy of a row"
+    return "it has little that is new, but nothing proves that it is no page"
+
+
+def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:
+    if entry.purpose is Purpose.PROBE:
+        return
+    if "line" in entry.facts:
+        yield f"  Reached:  as line {entry.facts['line']} of the URL list"
+        return
+    if not entry.referrer:
+        way_in = "a guess" if entry.is_guess else "a request of your spider's"
+        way_in = "a redirect of a listed URL" if "given" in entry.facts else way_in
+        way_in = "a page of the earlier crawl" if "earlier" in entry.facts else way_in
+        yield f"  Reached:  as {'the start URL' if entry.is_start else way_in}"
+        return
+    way = [entry.referrer]
+    while len(way) < _LONGEST_WAY and (page := _find(archive, way[-1])) and page.referrer:
+        way.append(page.referrer)
+    for number, url in enumerate(way):
+        yield f"  {'         ' if number else 'Reached: '} from {url}"
+    if len(way) == _LONGEST_WAY:
+        yield "            and so on"
+
+
+def _never_met(archive: Archive, url: str) -> Iterator[str]:
+    notes = archive.notes()
+    identity, settings = notes["identity"], notes.get("settings", {})
+    obeys = settings.get("ROBOTSTXT_OBEY", "true").lower() in ("true", "1")
+    robots = notes.get("robots " + origin_of(url)) if obeys and is_http(url) else None
+    gate = Gate(
+        scope_in(notes, url),
+        patterns_in(identity["include"]),
+        patterns_in(identity["exclude"]),
+        int(settings.get("URLLENGTH_LIMIT", 0)),
+        {origin_of(url): RobotRules(*robots)} if robots else {},
+        followed_actions(settings.get("SITECRAWLER_FOLLOW_ACTIONS", "")),
+    )
+    yield "  Verdict:  never met: no page or sitemap that was read names it"
+    if refusal := gate.refusal(url):
+        yield f"  It would not be allowed ({refusal}): {refusal.meaning}"
+        if remedy := refusal.remedy:
+            yield f"  To change it: {remedy}"
+        return
+    if not follows_links(notes):
+        yield "  The crawl fetched only the URLs that it was given."
+        return
+    yield "  It would be allowed" + (
+        "." if robots or not obeys else ", unless its host's robots.txt forbids it."
+    )
+    if standing_of(archive).state != "finished":
+        yield "  The crawl is not finished, so it may yet be met."
+    unseen = (
+        "clicks or forms" if "render" in identity else "forms, or by JavaScript without --render,"
+    )
+    if Check.ASSETS not in checks_in(notes):
+        yield "  Images, scripts and stylesheets are met only with --check assets."
+    yield f"  Links made by {unseen} are not seen. Link to it, or put it in a sitemap."

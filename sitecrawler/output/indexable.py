@@ -1,0 +1,136 @@
+"""The pages of a stored crawl that belong in a sitemap. Their items have no say in it."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from itemadapter import ItemAdapter
+
+from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.notes import finish_reason
+from sitecrawler.ledger.packing import unpack_items
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.records import Entry, Outcome
+from sitecrawler.output.tables import NO_ROBOTS_TAGS
+from sitecrawler.page.directives import KEEPS_HEADERS
+from sitecrawler.page.metadata import Metadata
+from sitecrawler.utils.text import SECRET_PARAMETER, counted
+from sitecrawler.utils.url_keys import url_key, without_idle_parts
+
+_NOINDEX, _ELSEWHERE, _ROUTE = "noindex", "a canonical that names another URL", "a #route"
+_SECRET = "a password or a token in its URL"
+_FIRST_YEAR = 1991  # an earlier date is some program's zero
+_SECONDS_AHEAD = 24 * 3600
+
+
+class _Page(NamedTuple):
+    url: str
+    is_indexable: bool
+    canonical: str
+    modified: str
+    has_html: bool
+
+    @property
+    def objection(self) -> str:
+        if not self.is_indexable:
+            return _NOINDEX
+        if self.canonical and url_key(self.canonical) != url_key(self.url):
+            return _ELSEWHERE
+        if SECRET_PARAMETER.search(self.canonical or self.url):
+            return _SECRET
+        return _ROUTE if "#" in self.url else ""
+
+
+class IndexablePages:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._left_out: Counter[str] = Counter()
+        self._lacks_html = False
+        self._replaced: set[str] = set()
+        self._original = lru_cache(maxsize=1024)(self._read_by_id)
+
+    def __iter__(self) -> Iterator[dict[str, str]]:
+        """Each one's `url` and `lastmod`."""
+        for entry in self._archive.entries([Outcome.PAGE, Outcome.DUPLICATE]):
+            page = self._read(entry) if entry.outcome is Outcome.PAGE else self._stand_in(entry)
+            if page is None:
+                continue
+            self._lacks_html |= not page.has_html
+            if page.objection:
+                self._left_out[page.objection] += 1
+            else:
+                url = without_idle_parts(page.canonical or page.url)
+                yield {"url": url, "lastmod": _w3c_date(page.modified)}
+
+    def warnings(self) -> list[str]:
+        """Complete only once all pages have been read."""
+        notes, warnings = self._archive.notes(), []
+        if self._left_out:
+            counts = (f"{counted(n, 'page')} with {why}" for why, n in self._left_out.items())
+            warnings.append(f"The sitemap leaves out {' and '.join(counts)}.")
+        if finish_reason(notes) != "finished":
+            warnings.append("The crawl has not reached its end, so the sitemap may lack pages.")
+        if self._lacks_html:
+            warnings.append(
+                "The crawl has not kept every page's HTML (SITECRAWLER_STORE_HTML=False), so the "
+                "sitemap may lack dates, and miss a noindex or a canonical."
+            )
+        if KEEPS_HEADERS not in notes:
+            warnings.append(NO_ROBOTS_TAGS)
+        return warnings
+
+    def _stand_in(self, copy: Entry) -> _Page | None:
+        """Of two pages alike the first to arrive is the original, and may be the print view."""
+        original_id = copy.facts.get("original", "")
+        original = self._original(original_id)
+        if not original or not original.objection or original_id in self._replaced:
+            return None
+        is_named = url_key(original.canonical) == url_key(copy.url)
+        if not is_named and original.objection == _ELSEWHERE:
+            return None
+        page = self._read(copy)
+        if page.objection or not (is_named or page.has_html):
+            return None
+        self._replaced.add(original_id)
+        return page
+
+    def _read_by_id(self, entry_id: str) -> _Page | None:
+        entry = self._archive.entry(entry_id)
+        return self._read(entry) if entry and entry.outcome is Outcome.PAGE else None
+
+    def _read(self, entry: Entry) -> _Page:
+        content = self._archive.content(entry.id)
+        base, html = unpack_html(content.html) if content.html else (entry.url, "")
+        page = Metadata(html, base, entry.facts.get("headers", {}))
+        if content.html:
+            return _Page(entry.url, page.indexable, page.canonical, page.modified, True)
+        items = unpack_items(content.item)[1]
+        row = dict(ItemAdapter(items[0])) if items else {}
+        canonical, modified = (row.get(name) for name in ("canonical", "modified"))
+        return _Page(
+            entry.url,
+            page.indexable and not entry.facts.get("noindex") and row.get("indexable") is not False,
+            canonical if canonical and isinstance(canonical, str) else page.canonical,
+            modified if isinstance(modified, str) else "",
+            False,
+        )
+
+
+def _w3c_date(text: str) -> str:
+    """Empty unless it is a whole date that can be true. A time counts only with its zone."""
+    is_iso = re.match(r"\d{4}-?\d\d-?\d\d(?!\d)", text)
+    try:
+        moment = datetime.fromisoformat(text) if is_iso else parsedate_to_datetime(text)
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return ""
+    if moment.year < _FIRST_YEAR or seconds > time.time() + _SECONDS_AHEAD:
+        return ""
+    if moment.tzinfo is None:
+        return moment.date().isoformat()
+    return moment.astimezone(UTC).isoformat(timespec="seconds")

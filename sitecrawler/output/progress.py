@@ -1,0 +1,126 @@
+"""One live display on a terminal, and otherwise a periodic log line."""
+
+import asyncio
+import logging
+import sys
+import time
+from typing import TYPE_CHECKING, Self, TextIO
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.utils.log import get_scrapy_root_handler
+
+from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.parts import optional_part, part
+from sitecrawler.features.render.notes import Renders
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.pacing import Pacer
+from sitecrawler.output.counts import Counts
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import printable
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+_REFRESH = 0.25
+
+
+class Progress:
+    def __init__(self, crawler: Crawler, frontier: Frontier, pacer: Pacer) -> None:
+        self._crawler = crawler
+        self._frontier = frontier
+        self._pacer = pacer
+        self._interval = crawler.settings.getfloat("LOGSTATS_INTERVAL")
+        self._began = time.time()
+        self._task: asyncio.Task[None] | None = None
+        self._live: Live | None = None
+        self._handler: logging.StreamHandler[TextIO] | None = None
+        self._samples: list[tuple[float, int]] = [(time.time(), 0)]
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, part(crawler, Frontier), part(crawler, Pacer))
+
+    def _opened(self) -> None:
+        settings = self._crawler.settings
+        is_quiet = not settings.getbool("LOG_ENABLED") or not logger.isEnabledFor(logging.INFO)
+        feeds_the_screen = "stdout:" in settings.getdict("FEEDS") and sys.stdout.isatty()
+        if sys.stderr.isatty() and not (
+            is_quiet or feeds_the_screen or logger.level == logging.DEBUG
+        ):
+            self._start_display()
+        if self._live or self._interval:
+            self._task = asyncio.create_task(self._report())
+
+    def _start_display(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        console = Console(file=sys.stderr, markup=False, highlight=False, emoji=False)
+        if not console.is_interactive:
+            return
+        self._live = Live(
+            console=console, transient=True, auto_refresh=False, redirect_stdout=False
+        )
+        self._live.start()
+        handler = get_scrapy_root_handler()
+        if type(handler) is logging.StreamHandler:
+            # Log lines now scroll above the display. A line for each hop would bury the rest.
+            handler.setStream(sys.stderr)
+            handler.addFilter(lambda record: not getattr(record, "routine", False))
+            self._handler = handler
+
+    def _closed(self) -> None:
+        if self._task:
+            self._task.cancel()
+        if self._live:
+            self._live.stop()
+            if self._handler:
+                self._handler.setStream(sys.stderr)
+
+    async def _report(self) -> None:
+        while True:
+            await asyncio.sleep(_REFRESH if self._live else self._interval)
+            counts = Counts(self._frontier.tallies)
+            counts.record_in(self._crawler.stats)
+            figures = self._figures(counts)
+            if self._live:
+                self._show(self._live, figures)
+            else:
+                line = ", ".join(f"{name} {value}" for name, value in figures.items())
+                logger.info(
+                    "Progress: %s", "; ".join(filter(None, [line, self._pacer.hindrance()]))
+                )
+
+    def _figures(self, counts: Counts) -> dict[str, str]:
+        now, committed = time.time(), self._frontier.committed
+        since, before = self._samples[0]
+        self._samples = [*(each for each in self._samples if each[0] > now - 5), (now, committed)]
+        figures = {
+            "pages": f"{counts.pages:,}",
+            "queue": f"{counts.queued:,}",
+            "rate": f"{(committed - before) / (now - since):,.1f}/s",
+            "duplicates": f"{counts.duplicates:,}",
+            "errors": f"{counts.broken + counts.dead:,}",
+            "traps": f"{counts.traps:,}",
+        }
+        if (renders := optional_part(self._crawler, Renders)) is not None:
+            waiting = counts.reasons[Reason.UNDECIDED]  # as most pages may, until the end
+            figures["queue"] = f"{counts.queued - waiting:,}"
+            figures |= {"undecided": f"{waiting:,}", "rendered": f"{renders.total():,}"}
+        return figures
+
+    def _show(self, live: "Live", figures: dict[str, str]) -> None:
+        from rich.text import Text
+
+        minutes, seconds = divmod(int(time.time() - self._began), 60)
+        line = Text.assemble((f"{minutes}:{seconds:02}", "cyan"))
+        for name, value in figures.items():
+            line.append(f"  {name}\u00a0", style="dim")
+            is_alarming = name in ("errors", "traps") and value != "0"
+            line.append(value, style="bold yellow" if is_alarming else "bold")
+        if hindrance := self._pacer.hindrance():
+            line.append("\n" + printable(hindrance), style="yellow")
+        live.update(line, refresh=True)

@@ -1,0 +1,70 @@
+"""A list for each line of the verdict that says what was left out."""
+
+from collections.abc import Callable
+
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
+from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome
+from sitecrawler.output.counts import as_shown
+from sitecrawler.output.report.listing import Listing
+from sitecrawler.output.report.topics import Topic
+from sitecrawler.output.tables import TABLES, is_capped
+from sitecrawler.output.verdict import AS_VARIANTS, REMEDIES, Verdict, is_a_loss, why_left_out
+
+_NOT_READ = "These were not read, so nothing is known of their links, or of what lies behind them."
+_VARIANTS = Topic(
+    AS_VARIANTS,
+    "variant",
+    ("URL@", "Title", "Why", "Original@"),
+    "These were read and their links were followed, but they do not count as pages.",
+    "To have some of them count, see “Kinds of variant” for the command.",
+    table="variants",
+)
+
+
+class LeftOut:
+    """`spelt` turns advice into the command line's words."""
+
+    def __init__(self, archive: Archive, verdict: Verdict, spelt: Callable[[str], str]) -> None:
+        self._archive = archive
+        self._is_capped = is_capped(archive)
+        self._spelt = spelt
+
+        self._listings: dict[str, Listing] = {}
+        self._order = [why for why, _ in verdict.left_out_by_cause]
+
+    def add(self, entry: Entry) -> None:
+        outcome, name = as_shown(entry.outcome, entry.reason, self._is_capped)
+        if outcome == Outcome.QUEUED or entry.group == REFUSED:
+            name = "queued" if outcome == Outcome.QUEUED else "forbidden"
+        elif entry.group == BLOCKED and outcome != Outcome.DEAD:
+            name = BLOCKED
+        elif not (outcome == Outcome.DEAD or (outcome == Outcome.SKIPPED and is_a_loss(name))):
+            return
+        why = why_left_out(name)
+        if why not in self._listings:
+            self._listings[why] = Listing(self._topic(name, why, outcome == Outcome.DEAD))
+        self._listings[why].add(entry.url, entry.facts.get("detail", ""), entry.referrer)
+
+    def add_variants(self) -> None:
+        if AS_VARIANTS in self._order:
+            listing = self._listings[AS_VARIANTS] = Listing(_VARIANTS)
+            for row in TABLES["variants"].rows(self._archive):
+                why = Reason(row["reason"]).meaning
+                listing.add(row["url"], row["title"], why[:1].upper() + why[1:], row["original"])
+
+    def listings(self) -> dict[str, Listing]:
+        """By their ids."""
+        order = dict.fromkeys([*self._order, *self._listings])
+        found = (self._listings[why] for why in order if why in self._listings)
+        return {f"left-out-{number}": each for number, each in enumerate(found, 1)}
+
+    def _topic(self, name: str, why: str, is_dead: bool) -> Topic:
+        meaning = _NOT_READ
+        if name in TRAP_REASONS:
+            meaning = f"A trap is a set of endless or repeating URLs, as a calendar has. {meaning}"
+            remedy = "see “Endless or repeating URLs” for the command"
+        else:
+            remedy = REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
+        change = f"To have them read: {self._spelt(remedy)}." * bool(remedy)
+        return Topic(why, "URL", ("URL@", "Detail", "Linked from@"), meaning, change)

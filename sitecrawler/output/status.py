@@ -1,0 +1,52 @@
+"""Where a crawl stands."""
+
+from typing import NamedTuple
+
+from sitecrawler.features.render.report import rendered_lines
+from sitecrawler.ledger.changes import changes_lines
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.references import checks_in
+from sitecrawler.output.audit import Audit
+from sitecrawler.output.counts import Counts
+from sitecrawler.output.tables import is_capped
+from sitecrawler.output.verdict import Verdict, verdict_of
+from sitecrawler.utils.text import counted, iso_time
+
+
+class Standing(NamedTuple):
+    state: str  # running, finished, stopped or failed
+    message: str
+    counts: Counts
+    verdict: Verdict
+
+
+def standing_of(archive: Archive) -> Standing:
+    notes, counts = archive.notes(), Counts(archive.tally(), is_capped(archive))
+    if ended := notes.get("ended"):
+        state = {"finished": "finished", "start_failed": "failed"}.get(ended["reason"], "stopped")
+        message = ended["message"]
+    elif archive.workers():
+        state, message = "running", f"{counted(counts.queued, 'URL')} queued."
+    else:
+        state = "stopped"
+        message = f"It has {counted(counts.queued, 'URL')} queued, and can be resumed."
+    return Standing(state, message, counts, verdict_of(counts, notes, state == "finished"))
+
+
+def status_lines(archive: Archive) -> list[str]:
+    notes, standing, workers = archive.notes(), standing_of(archive), archive.workers()
+    lines = [
+        f"Crawl:    {archive.name}",
+        f"Site:     {notes['identity']['start_url']}",
+        f"State:    {standing.state}. {standing.message}",
+    ]
+    if "began" in notes:
+        lines.append(f"Began:    {iso_time(notes['began'])}")
+    if notes.get("ended"):
+        lines.append(f"Ended:    {iso_time(notes['ended']['at'])}")
+    # It reads every page's links, so not while a crawl is being watched.
+    audited = Audit(archive).findings() if checks_in(notes) and not workers else []
+    lines += [f"Pages:    {standing.counts.pages:,}", *standing.counts.lines(audited)]
+    lines += changes_lines(notes) + rendered_lines(notes) + standing.verdict.lines()
+    lines.append(f"Workers:  {len(workers)}")
+    return lines + [f"  {name}: {status}" for name, status in workers.items()]

@@ -1,0 +1,81 @@
+"""The closing summary, and the same counts as Scrapy stats."""
+
+import time
+from collections.abc import Sequence
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.parts import part
+from sitecrawler.features.render.report import rendered_lines
+from sitecrawler.ledger.changes import changes_lines
+from sitecrawler.ledger.ending import Ending
+from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.records import Outcome, total
+from sitecrawler.output.counts import Counts
+from sitecrawler.output.feeds import WholeCrawlFeeds
+from sitecrawler.output.verdict import verdict_of
+from sitecrawler.utils.errors import ExitCode
+from sitecrawler.utils.text import counted, without_passwords
+
+
+class Summary:
+    """The commands print `lines` once the feeds are closed, which may yet fail."""
+
+    def __init__(self, crawler: Crawler, frontier: Frontier, ledger: Ledger) -> None:
+        self._crawler = crawler
+        self._frontier = frontier
+        self._name, self._is_shared = ledger.name, ledger.fleet is not None
+        self._began = time.time()
+        self._pages_before = 0
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._record_stats, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, part(crawler, Frontier), part(crawler, Ledger))
+
+    def _opened(self) -> None:
+        self._pages_before = total(self._frontier.tallies, Outcome.PAGE)
+
+    def _record_stats(self, reason: str) -> None:
+        counts, stats = Counts(self._frontier.tallies, reason == "page_cap"), self._crawler.stats
+        counts.record_in(stats)
+        for name, count in counts.reasons.items():
+            stats.set_value(f"sitecrawler/reason/{name}", count)
+
+    def lines(self, ending: Ending, notes: Notes, audited: Sequence[str] = ()) -> list[str]:
+        counts = Counts(self._frontier.tallies, ending.reason == "page_cap")
+        if ending.code is ExitCode.USAGE or (not counts.pages and ending.code is ExitCode.FAILED):
+            return []
+        new = counts.pages - self._pages_before
+        took = f"in {time.time() - self._began:,.1f} s"
+        pages = counted(counts.pages, "page")
+        lines = [f"{pages}, {new:,} of them {took}" if self._pages_before else f"{pages} {took}"]
+        if self._pages_before and not new:
+            lines = [f"{pages}, from before this run"]
+        verdict = verdict_of(counts, notes, ending.reason == "finished")
+        return [
+            *lines,
+            *changes_lines(notes),
+            *rendered_lines(notes),
+            *counts.findings(audited),
+            *verdict.lines(),
+            *self._places(),
+        ]
+
+    def _places(self) -> list[str]:
+        feeds = self._crawler.get_extension(WholeCrawlFeeds)
+        lines = [f"Feed:     {without_passwords(each)}" for each in feeds.told] if feeds else []
+        if part(self._crawler, Arguments).warc:
+            from sitecrawler.features.warc.claims import WarcFile
+
+            lines += part(self._crawler, WarcFile).summary
+        if part(self._crawler, Arguments).markdown_dir:
+            from sitecrawler.features.markdown.pages import MarkdownPages
+
+            lines.append(part(self._crawler, MarkdownPages).summary)
+        return [*lines, f"Crawl:    {self._name}{' in Redis' if self._is_shared else ''}"]

@@ -1,0 +1,284 @@
+"""The tables of `export`, streamed from an archive."""
+
+import difflib
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import Any, Literal, NamedTuple
+
+from itemadapter import ItemAdapter
+
+from sitecrawler.features.traps.shapes import shape_of
+from sitecrawler.items import FIELDS, with_variant
+from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.notes import finish_reason, follows_links
+from sitecrawler.ledger.packing import Outline, unpack_items, unpack_links
+from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
+from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose
+from sitecrawler.output.chains import chain_from, starts_a_chain
+from sitecrawler.output.counts import Counts, as_shown
+from sitecrawler.page.fields import FieldSet
+from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.text import iso_time
+
+NO_ROBOTS_TAGS = (
+    "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."
+)
+
+Row = dict[str, Any]
+_Values = Iterator[tuple[Any, ...]]
+
+
+def is_capped(archive: Archive) -> bool:
+    return finish_reason(archive.notes()) == "page_cap"
+
+
+def stored_items(
+    archive: Archive, keep_variants: bool, *parts: Literal["html"]
+) -> Iterator[tuple[str, Outline | None, list[Any], Content]]:
+    """Each answer's id and items, in the feed's order."""
+    for entry_id, kept in archive.stored("item", *parts):
+        outline, items = unpack_items(kept.item)
+        entry = archive.entry(entry_id) if keep_variants and not outline else None
+        if entry and (entry.outcome is Outcome.VARIANT or "was_variant" in entry.facts):
+            outline, items = unpack_items(kept.item, held=True)
+        if keep_variants:
+            items = with_variant(items, entry.reason if entry else Reason.NONE)
+        yield entry_id, outline, items, kept
+
+
+def pages(
+    archive: Archive, fields: FieldSet | None = None, keep_variants: bool | None = None
+) -> Iterator[Row]:
+    """With `fields`, those columns are taken afresh from the stored HTML."""
+    if keep_variants is None:  # as in the feed
+        keep_variants = archive.notes().get("keeps_variants", False)
+    parts: list[Literal["html"]] = ["html"] if fields and fields.names else []
+    for entry_id, outline, items, kept in stored_items(archive, keep_variants, *parts):
+        entry = archive.entry(entry_id) if fields and fields.metadata else None
+        columns = _columns(fields, outline, kept.html, entry) if fields and parts and items else {}
+        for item in items:
+            yield {**(item if isinstance(item, dict) else ItemAdapter(item).asdict()), **columns}
+
+
+def _columns(
+    fields: FieldSet, outline: Outline | None, packed_html: bytes, entry: Entry | None
+) -> Row:
+    if outline is None:  # the answer to a spider's own request
+        return dict.fromkeys(fields.names)
+    if not packed_html:
+        raise RefusedError(
+            f"The HTML of {outline.url} was not stored (SITECRAWLER_STORE_HTML=False), so "
+            "no new column can be taken from it. Give the arguments to a new crawl."
+        )
+    base, html = unpack_html(packed_html)
+    return fields.extract(html, base, entry.facts.get("headers") if entry else None)
+
+
+def _urls(archive: Archive) -> _Values:
+    capped = is_capped(archive)
+    for entry in archive.entries():
+        outcome, reason = as_shown(entry.outcome, entry.reason, capped)
+        original = "original" in entry.facts and archive.entry(entry.facts["original"])
+        particulars = *_particulars(entry), original.url if original else ""
+        status, rendered = entry.facts.get("status"), entry.facts.get("rendered", "")
+        yield entry.url, outcome, reason, status, *particulars, rendered
+
+
+def _skipped(archive: Archive) -> _Values:
+    for url, outcome, reason, _, *particulars, _, _ in _urls(archive):
+        if outcome == Outcome.SKIPPED:
+            yield url, reason, *particulars
+
+
+def _particulars(entry: Entry) -> tuple[Any, ...]:
+    detail = entry.facts.get("detail", "")
+    if entry.outcome is Outcome.REDIRECT:
+        detail = "to " + entry.facts["hops"][-1]["to"]
+    return entry.depth, entry.referrer, family_of(entry), detail
+
+
+def family_of(entry: Entry) -> str:
+    """The pattern that exempts a URL which was held back, or is a variant."""
+    if entry.outcome is Outcome.VARIANT:  # an earlier release stored none
+        return entry.facts.get("family") or shape_of(entry.url).family
+    return entry.group if entry.reason in TRAP_REASONS else ""
+
+
+def _variants(archive: Archive) -> _Values:
+    original_of = lru_cache(maxsize=1024)(archive.entry)
+    for entry in archive.entries([Outcome.VARIANT]):
+        outline = unpack_items(archive.content(entry.id).item, held=True)[0]
+        original = "original" in entry.facts and original_of(entry.facts["original"])
+        title, original_url = outline.title if outline else "", original.url if original else ""
+        yield entry.url, title, entry.reason.value, original_url, family_of(entry)
+
+
+def _links(archive: Archive) -> _Values:
+    for _, kept in archive.stored("links"):
+        source, links = unpack_links(kept.links)
+        yield from ((source, link.url, link.text) for link in links)
+
+
+def _redirects(archive: Archive) -> _Values:
+    """With no links followed, a given URL that does not redirect is a finding, and a row too."""
+    capped, has_all = is_capped(archive), not follows_links(archive.notes())
+    for entry in archive.entries():
+        is_given = has_all and _was_given(entry)
+        if entry.purpose is Purpose.CHECK or not (is_given or starts_a_chain(entry)):
+            continue
+        chain = chain_from(archive, entry)
+        end, final = chain.end, not chain.has_no_end
+        yield (
+            entry.url,
+            end.url if final else "",
+            end.facts.get("status") if final else None,
+            len(chain.hops),
+            chain.urls,
+            [hop["status"] for hop in chain.hops],
+            *as_shown(end.outcome, end.reason, capped),
+            entry.referrer,
+        )
+
+
+def _was_given(entry: Entry) -> bool:
+    is_start = entry.is_start and "hops" not in entry.facts and entry.outcome is not Outcome.SITEMAP
+    return is_start or "line" in entry.facts or "in_sitemap" in entry.facts
+
+
+def _duplicates(archive: Archive) -> _Values:
+    original_of = lru_cache(maxsize=1024)(archive.entry)
+    for entry in archive.entries([Outcome.PAGE, Outcome.DUPLICATE]):
+        if "original" in entry.facts and (original := original_of(entry.facts["original"])):
+            kind = "exact" if entry.outcome is Outcome.DUPLICATE else "near"
+            yield entry.url, original.url, kind, entry.facts["similarity"]
+
+
+def _faults(archive: Archive, are_broken: bool) -> _Values:
+    from sitecrawler.output.broken_links import Judge  # a crawl imports this module, for its feed
+
+    for fault in Judge(archive).faults():
+        url, _, source, text, flaw = fault
+        if flaw.is_broken == are_broken:
+            row = url, flaw.status, flaw.reason.value, source, text, fault.shown_kind
+            yield *row, flaw.is_external, *[flaw.detail] * (not are_broken)
+
+
+def _dead(archive: Archive) -> _Values:
+    for entry in archive.entries([Outcome.DEAD]):
+        attempts = entry.facts["attempts"]
+        times = iso_time(attempts[0]["at"]), iso_time(attempts[-1]["at"])
+        error = entry.facts["detail"]
+        status = entry.facts.get("status")
+        yield entry.url, entry.reason.value, status, error, len(attempts), *times, entry.referrer
+
+
+def _traps(archive: Archive) -> _Values:
+    notes, tallies = archive.notes(), archive.tally()
+    # Its URLs each keep the reason that applied at their turn. The commonest is the trap's.
+    reasons = {each.group: each.reason for each in sorted(tallies, key=lambda each: each.urls)}
+    for pattern, held in Counts(tallies).held.most_common():
+        note, examples = notes.get("trap " + pattern, {}), archive.in_group(pattern, 3)
+        yield (
+            pattern,
+            str(reasons[pattern]),
+            note.get("evidence", ""),
+            [entry.url for entry in examples],
+            note.get("requests", 0),
+            held,
+            note.get("about", ""),
+            "".join(entry.referrer for entry in examples[:1]),
+        )
+
+
+class Table(NamedTuple):
+    about: str
+    columns: tuple[str, ...]
+    values: Callable[[Archive], _Values] | None
+
+    def rows(self, archive: Archive) -> Iterator[Row]:
+        if self.values is None:
+            return pages(archive)
+        return (dict(zip(self.columns, row, strict=True)) for row in self.values(archive))
+
+
+_PARTICULARS = ("depth", "referrer", "family", "detail")
+_FAULT = ("url", "status", "reason", "source", "text", "kind", "external")
+TABLES = {
+    "pages": Table("the feed", FIELDS, None),
+    "urls": Table(
+        "every URL met",
+        ("url", "outcome", "reason", "status", *_PARTICULARS, "original", "rendered"),
+        _urls,
+    ),
+    "links": Table("every link", ("source", "url", "text"), _links),
+    "redirects": Table(
+        "whole redirect chains",
+        (
+            "url",
+            "final_url",
+            "final_status",
+            "hops",
+            "chain",
+            "statuses",
+            "outcome",
+            "reason",
+            "referrer",
+        ),
+        _redirects,
+    ),
+    "duplicates": Table(
+        "exact and near, with originals", ("url", "original", "kind", "similarity"), _duplicates
+    ),
+    "variants": Table(
+        "fetched pages that are left out of the feed",
+        ("url", "title", "reason", "original", "family"),
+        _variants,
+    ),
+    "broken": Table("each link to a broken URL", _FAULT, partial(_faults, are_broken=True)),
+    "unverified": Table(
+        "each link that could not be judged",
+        (*_FAULT, "detail"),
+        partial(_faults, are_broken=False),
+    ),
+    "dead": Table(
+        "URLs that failed every attempt",
+        (
+            "url",
+            "reason",
+            "status",
+            "error",
+            "attempts",
+            "first_attempt_at",
+            "last_attempt_at",
+            "referrer",
+        ),
+        _dead,
+    ),
+    "skipped": Table("URLs left out, and why", ("url", "reason", *_PARTICULARS), _skipped),
+    "traps": Table(
+        "what was held back",
+        (
+            "pattern",
+            "reason",
+            "evidence",
+            "examples",
+            "requests",
+            "held_back",
+            "description",
+            "linked_from",
+        ),
+        _traps,
+    ),
+}
+
+
+def table_named(text: str) -> Table:
+    name = text.strip().lower()
+    if name not in TABLES:
+        nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
+        raise RefusedError(
+            f"There is no table {text!r}. Did you mean {nearest}? "
+            f"The tables are {', '.join(TABLES)}."
+        )
+    return TABLES[name]

@@ -1,0 +1,125 @@
+"""What an answer shows of whether its visitor is signed in."""
+
+import re
+from collections.abc import Container
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sitecrawler.page.actions import says_sign_out, signs_out
+from sitecrawler.page.document import Document
+from sitecrawler.page.forms import SAYS_SIGN_IN, sign_in_form
+from sitecrawler.page.notices import is_challenge, is_empty, tells_of_downtime
+from sitecrawler.utils.urls import is_http
+
+_MAY_SIGN_OUT = re.compile(r"o(?:ut|ff)|meld|logg|nex|ses|conec|conn|[^\x00-\x7f]|%", re.IGNORECASE)
+_SIGN_OUT_FORM = re.compile(
+    r"<form\b[^<>]{0,500}action=[^<>\s]{0,200}(?:log|sign)[-_]?o(?:ut|ff)", re.IGNORECASE
+)
+_GATEWAY = re.compile(r"o?auth2?|authori[sz]e|authenticate|sso|saml2?")
+_TITLE_PARTS = re.compile(r"\s[-–—|·‹›«»•]\s|:\s")
+_LONGEST_LABEL = 30
+_LONGEST_SIGN_IN_PAGE = 2500  # in characters, links aside
+
+
+class Access(NamedTuple):
+    status: int  # 0 if the site is in trouble, which tells nothing
+    to: str = ""  # where it redirects
+    signs_out: bool = False  # it offers to
+    signs_in: bool = False  # it links to a sign-in page
+    has_form: bool = False  # to sign in with
+    is_only_form: bool = False  # and little else
+    asks: bool = False  # it is a sign-in page, a redirect to one, or a 401
+
+    @property
+    def is_page(self) -> bool:
+        return self.status == 200 and not self.to
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool]:
+        """The more it looks signed in, the higher."""
+        return self.signs_out, not self.signs_in, not self.has_form
+
+    @property
+    def kind(self) -> object:
+        """The same for two answers that a guest would get for the same cause."""
+        return self._replace(to=self.to.partition("?")[0]), "?" in self.to
+
+    def is_less_than(self, page: "Access") -> bool:
+        """Whether it lacks something of what that page gave a signed-in visitor."""
+        if page.status == 204:  # an app's data
+            return self.status != 204
+        if not self.is_page or self.asks > page.asks:
+            return True
+        return any(own < other for own, other in zip(self.rank, page.rank, strict=True))
+
+    def describe(self) -> str:
+        if self.to:
+            return f"it redirects to {self.to.partition('?')[0]}"
+        if not self.is_page:
+            return f"it answers {self.status}"
+        return "it gives the sign-in form" if self.asks else "it gives a guest's page"
+
+
+TROUBLE = Access(0)
+
+
+def place_of(url: str) -> str:
+    """A sign-in page's address, without the way back that it carries."""
+    address, _, query = url.partition("?")
+    naming = [f"{name}={value}" for name, value in parse_qsl(query) if _names_it(name, value)]
+    return f"{address.partition('//')[2].removeprefix('www.').rstrip('/')}?{'&'.join(naming)}"
+
+
+def is_for_signing_in(url: str, known: Container[str]) -> bool:
+    """`known` has the places that have been seen to be."""
+    if not is_http(url):
+        return False
+    if (place := place_of(url)) in known:
+        return True
+    parts = urlsplit(url)
+    # Only the path's end, as in /login/ or /login/index.php: /admin/auth/user/ is a page.
+    path = re.sub(r"(?:/index)?\.\w+$|/$", "", unquote(parts.path).lower().partition(";")[0])
+    name = re.sub(r"^wp-|^\w+:", "", path.rpartition("/")[2])
+    words = [*(parts.hostname or "").split(".")[:-2][:1], name]
+    return (
+        not place.endswith("?")
+        or any(SAYS_SIGN_IN.fullmatch(word) or _GATEWAY.fullmatch(word) for word in words)
+        or path.endswith(("/session/new", "/sessions/new"))
+    )
+
+
+def redirect_access(url: str, status: int, to: str, known: Container[str]) -> Access:
+    asks = is_for_signing_in(to, known) and not is_for_signing_in(url, known)
+    return Access(status, to, asks=asks)
+
+
+def page_access(url: str, page: Document, known: Container[str]) -> Access:
+    form = sign_in_form(page, url)
+    if not form and tells_of_downtime(page):
+        return TROUBLE
+    if not form and (is_empty(page) or is_challenge(page)):  # by what it means, and not says
+        return Access(204 if is_empty(page) else 403)
+    links = [(link, text) for link, text in page.links.items() if is_http(link)]
+    offers_out = (
+        any(signs_out(*each) for each in links if _may_sign_out(*each))
+        or bool(_SIGN_OUT_FORM.search(page.html))
+        or any(map(says_sign_out, page.blocks))  # a button
+    )
+    offers_in = any(len(text) < _LONGEST_LABEL and SAYS_SIGN_IN.match(text) for _, text in links)
+    is_short = form is not None and sum(map(len, page.blocks)) < _LONGEST_SIGN_IN_PAGE
+    if offers_out:  # it may be a page of settings
+        is_named = any(map(SAYS_SIGN_IN.fullmatch, _TITLE_PARTS.split(page.title)))
+    else:
+        is_named = bool(SAYS_SIGN_IN.search(page.title)) or is_for_signing_in(url, known)
+    is_only_form = bool(is_short and form and form.is_labelled and not offers_out)
+    return Access(200, "", offers_out, offers_in, bool(form), is_only_form, is_short and is_named)
+
+
+def _may_sign_out(url: str, text: str) -> bool:
+    return says_sign_out(text) or bool(_MAY_SIGN_OUT.search(url, url.find("/", len("https://"))))
+
+
+def _names_it(name: str, value: str) -> bool:
+    """As in ?action=login or ?title=Special:UserLogin, and not ?q=login or ?next=/login."""
+    is_verb = name.lower() in ("action", "do", "mode", "title", "page", "view", "task", "act", "r")
+    return is_verb and bool(SAYS_SIGN_IN.fullmatch(re.split(r"(?<=\w)[:/.]", value)[-1]))

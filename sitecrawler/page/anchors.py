@@ -1,0 +1,49 @@
+"""An app's anchors that look like queries, as in #/guide?id=install.
+
+Other apps name their pages just so. So it takes a heading whose own anchor has that form.
+"""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import unquote
+
+from selectolax.lexbor import LexborHTMLParser
+
+from sitecrawler.utils.hash_routes import route_in, without_route
+from sitecrawler.utils.urls import Resolver, origin_of
+
+_HEADINGS_ANCHOR = ":is(h1,h2,h3,h4,h5,h6)[id] > a[href*='?']:is([class*=anchor],[class*=hash])"
+
+
+def anchor_parameter(url: str, tree: LexborHTMLParser, absolute: Resolver) -> str:
+    place, own = _place_and_pairs(url)
+    for node in tree.css(_HEADINGS_ANCHOR):
+        other, pairs = _place_and_pairs(absolute(node.attrs["href"] or "") or "")
+        for pair in pairs if other == place and node.parent else ():
+            name, _, value = pair.partition("=")
+            if pair not in own and node.parent and unquote(value) == node.parent.id:
+                return name
+    return ""
+
+
+def without_anchors(url: str, links: Mapping[str, str], name: str) -> dict[str, str]:
+    """`links` are the page's at `url`, with their texts."""
+    plain: dict[str, str] = {}
+    for link, text in links.items():
+        is_the_apps = link.startswith(origin_of(url) + "/") and ("#" in link or "#" not in url)
+        plain.setdefault(without_anchor(link, name) if is_the_apps else link, text)
+    return plain
+
+
+def without_anchor(url: str, name: str) -> str:
+    """A number stays, as it names a thing and no heading."""
+    place, pairs = _place_and_pairs(url)
+    kept = [pair for pair in pairs if not re.fullmatch(rf"{re.escape(name)}=(?!\d+$).*", pair)]
+    return url if kept == pairs else f"{place}?{'&'.join(kept)}" if kept else place
+
+
+def _place_and_pairs(url: str) -> tuple[str, list[str]]:
+    cut = url.find("?", url.find("#") + 1)
+    if cut < 0:
+        return url, []
+    return without_route(url[:cut]) + route_in(url[:cut]), url[cut + 1 :].split("&")

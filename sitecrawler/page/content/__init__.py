@@ -1,0 +1,20 @@
+"""A page's main content, as text or Markdown.
+
+The page is read once into an outline of what a reader sees. Rules and a scorer choose among its
+paragraphs, and a writer puts down those that were chosen.
+"""
+
+from sitecrawler.page.content.finding import content_of
+from sitecrawler.page.content.markdown import as_markdown
+from sitecrawler.page.content.text import as_text
+
+__all__ = ["main_content"]
+
+
+def main_content(html: str, base: str, *, markdown: bool) -> str:
+    choice = content_of(html)
+    if choice is None:
+        return ""
+    if markdown:
+        return as_markdown(choice.outline, choice.kept_with_pictures(), base, html)
+    return as_text(choice.outline, choice.kept)

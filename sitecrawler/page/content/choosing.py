@@ -1,0 +1,149 @@
+"""Chooses the paragraphs of a page that are its content.
+
+The rules cut the furniture. On a heavy page the scorer then judges the passages that are in doubt.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import compress, pairwise
+from operator import mul
+from typing import NamedTuple
+
+from sitecrawler.page.content.furniture import without_furniture
+from sitecrawler.page.content.names import ASIDES, HINTS, POST_FACTS, SUSPECT, TRUSTED
+from sitecrawler.page.content.outline import HEADINGS, Outline
+from sitecrawler.page.content.passages import MEASURES, Passage, Passages
+from sitecrawler.page.content.survey import Survey
+from sitecrawler.page.content.weights import WEIGHTS
+
+_PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
+# A page of less markup has little around its content, and the rules are enough for it.
+_LIGHT_PAGE = 30_000
+# On one that is largely text, as a manual's is, only a name puts a passage in doubt.
+_MARKUP_TO_TEXT = 6
+_FEW_KINDS = 3
+_MAJOR_KIND, _LEADING_KIND = 0.25, 0.4  # shares of the page's prose
+_LONG_PASSAGE = 1000
+_LONGEST_FACTS = 300
+_WRAPPERS = 2
+_NEAR_THE_HEADING = 15
+
+
+class Choice(NamedTuple):
+    page: Survey
+    kept: bytearray  # for each paragraph
+    size: int
+
+    @property
+    def outline(self) -> Outline:
+        return self.page.outline
+
+    def has_only_headings(self) -> bool:
+        boxes, paragraphs = self.outline.boxes, compress(self.outline.paragraphs, self.kept)
+        return all(boxes[each.box].tag in HEADINGS for each in paragraphs if each.text)
+
+    def with_everything(self) -> "Choice":
+        return Choice(self.page, bytearray(b"\1") * len(self.kept), self.page.sizes[-1])
+
+    def kept_with_pictures(self) -> bytearray:
+        """A picture on its own goes with the text around it, in the smallest box that has any."""
+        boxes, paragraphs, kept = self.outline.boxes, self.outline.paragraphs, self.kept[:]
+        texts = [place for place, paragraph in enumerate(paragraphs) if paragraph.text]
+        if len(texts) == len(kept):
+            return kept
+        with_text = [0]
+        for place, box in enumerate(boxes[1:], 1):
+            with_text.append(place if self.page.size(box) else with_text[box.parent])
+        for before, after in pairwise([-1, *texts, len(kept)]):
+            for place in range(before + 1, after):
+                box = boxes[with_text[paragraphs[place].box]]
+                near = [kept[each] for each in (before, after) if box.start <= each < box.end]
+                if near and not any(near):
+                    kept[place] = 0
+        return kept
+
+
+def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Choice:
+    """`markup` is the length of the page's HTML."""
+    page = Survey(outline)
+    kept = without_furniture(page, is_main, with_menus)
+    if markup > _LIGHT_PAGE:
+        allowed, by_measure = kept[:], [WEIGHTS[name] for name in MEASURES]
+        for passage, measures in in_doubt(page, kept, markup):
+            if sum(map(mul, by_measure, measures)) + weight_of(passage.hints) < 0:
+                kept[passage.start : passage.end] = bytes(passage.end - passage.start)
+        for place in _essentials(page, kept):
+            kept[place] = allowed[place]
+    return Choice(page, kept, sum([len(each.text) for each in compress(outline.paragraphs, kept)]))
+
+
+def in_doubt(
+    page: Survey, kept: bytearray, markup: int
+) -> Iterator[tuple[Passage, tuple[float, ...]]]:
+    """The passages for the scorer, with their measures. It never gets to judge the others."""
+    passages = Passages(page, kept)
+    prose = sum(passages.prose_by_kind.values()) or 1
+    shares = {kind: each / prose for kind, each in passages.prose_by_kind.items()}
+    is_dense = markup < _MARKUP_TO_TEXT * page.unlinked(page.outline.boxes[0])
+    suspect = SUSPECT & ~ASIDES if is_dense else SUSPECT
+    is_plain = is_dense or len(shares) <= _FEW_KINDS
+    texts = {
+        each.owner
+        for each in passages.all
+        if each.has_paragraph and shares[each.kind] > _MAJOR_KIND
+    }
+    doubtful = []
+    for passage in passages.all:
+        size = page.sizes[passage.end] - page.sizes[passage.start]
+        is_new = 2 * passage.repeated < size
+        is_solid = is_new and (passage.has_data or size > _LONG_PASSAGE)
+        is_sure = not passage.hints & suspect and (
+            is_plain or is_solid or page.has_code(passage.start, passage.end)
+        )
+        is_leading = is_new and shares[passage.kind] > _LEADING_KIND
+        if not (is_sure or is_leading or _is_within_a_text(page, passage, texts)):
+            doubtful.append(passage)
+    return zip(doubtful, passages.measured(doubtful), strict=True)
+
+
+def _is_within_a_text(page: Survey, passage: Passage, texts: set[int]) -> bool:
+    """As a note, an abstract or a footnote is. `texts` are the boxes of the page's main prose."""
+    if passage.hints & SUSPECT & ~ASIDES:
+        return False
+    if passage.hints & TRUSTED:
+        return True
+    owner = passage.owner
+    for _ in range(_WRAPPERS):
+        if owner in texts or not owner:
+            break
+        owner = page.owners[page.outline.boxes[owner].parent]
+    return owner in texts
+
+
+@lru_cache(maxsize=1024)
+def weight_of(hints: int) -> float:
+    return sum(WEIGHTS[name] for name, hint in HINTS.items() if hints & hint)
+
+
+def _essentials(page: Survey, kept: bytearray) -> Iterator[int]:
+    """The heading, a price beside it, a post's date and tags, and the titles of kept text."""
+    boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
+    if heading := page.heading:
+        yield from range(heading.start, heading.end)
+        for place in range(heading.end, min(heading.end + _NEAR_THE_HEADING, len(kept))):
+            if len(text := paragraphs[place].text) < 50 and _PRICE.search(text):
+                yield place
+                break
+    facts = [
+        box
+        for box, own, around in page.hinted
+        if own & POST_FACTS
+        and not around & (POST_FACTS | SUSPECT)
+        and page.size(box) < _LONGEST_FACTS
+    ]
+    for box in facts[:4]:
+        yield from range(box.start, box.end)
+    for place in range(len(kept) - 1):
+        if kept[place + 1] > kept[place] and boxes[paragraphs[place].box].tag in HEADINGS:
+            yield place

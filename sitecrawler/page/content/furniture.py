@@ -1,0 +1,136 @@
+"""Rules for what is never content: menus, footers, consent banners and the like.
+
+A name alone condemns nothing. A restaurant's menu has few links, and a manual's part on signing in
+has code.
+"""
+
+import re
+
+from sitecrawler.page.content import names
+from sitecrawler.page.content.consent import is_named_banner, unnamed_banners
+from sitecrawler.page.content.outline import HEADINGS, Box
+from sitecrawler.page.content.survey import Survey
+
+_COMMENT_FORM = re.compile(r"comment-?(?:respond|form)|(?<!\S)respond(?!\S)", re.IGNORECASE)
+_UNDER_A_POST = re.compile(r"comments-area|comment-?list|wp-block-comments|disqus| comments$")
+_OF_A_POST = re.compile(r"(?:entry|post|article|card|comment|blockquote|message|panel)[_-]*footer")
+_COPYRIGHT = re.compile(
+    r"^©|(?:©|\(c\)|copyright)\D{0,40}\d{4}|(?:copyright|\d) ?©|rights reserved", re.IGNORECASE
+)
+_LONGEST_NOTICE = 700
+_LONGEST_LABEL = 60
+_SHORTEST_ARTICLE = 1000
+_MOST_FOOTERS = 3
+
+
+def without_furniture(page: Survey, is_main: bool, with_menus: bool) -> bytearray:
+    """For each paragraph, whether it may be content. `is_main` says that only <main> was read."""
+    kept = bytearray(b"\1") * len(page.outline.paragraphs)
+    footers = sum(bool(own & ~around & names.FOOTER) for _, own, around in page.hinted)
+    cut_until = 0
+    for box, own, around in page.hinted:
+        if box.end <= cut_until:
+            continue
+        is_inside = is_main or bool(around & names.ARTICLE)
+        if footers > _MOST_FOOTERS and is_inside:  # one for each post
+            own &= ~names.FOOTER
+        if with_menus and not own & names.TRAIL and _follows_heading(page, box):
+            own &= ~names.MENU
+        if _is_furniture(page, box, own, around, is_inside):
+            _cut(kept, box.start, box.end)
+            cut_until = box.end
+    for start, end in unnamed_banners(page, kept):
+        _cut(kept, start, end)
+    if not is_main:
+        _trim_edges(page, kept)
+    return kept
+
+
+def _follows_heading(page: Survey, box: Box) -> bool:
+    if page.heading:
+        return box.start >= page.heading.end
+    return page.sizes[box.start] > page.links[box.start]
+
+
+def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool) -> bool:
+    size, linked = page.size(box), page.linked(box)
+    rest = page.unlinked(page.outline.boxes[0]) - (size - linked)
+    is_minor = size - linked < rest
+    if own & names.CONSENT and is_named_banner(page, box, is_minor, is_inside):
+        return True
+    if own & names.COMMENTS:
+        if _COMMENT_FORM.search(box.names) and page.controls(box) + linked:
+            return True
+        if rest > _SHORTEST_ARTICLE and _UNDER_A_POST.search(box.names):
+            return page.sizes[box.start] - page.links[box.start] > _SHORTEST_ARTICLE
+    if own & names.FOOTER and not around & (names.ARTICLE | names.COMMENTS):
+        is_quoted = page.outline.boxes[box.parent].tag in ("blockquote", "figure", "li")
+        # As a table's total or a card's price is.
+        is_plain = is_inside and box.tag != "footer" and not linked and size < _LONGEST_LABEL
+        if not (is_quoted or is_plain or _OF_A_POST.search(box.names)):
+            return (is_minor and _is_near_the_end(page, box)) or (
+                not is_inside and rest > 0 and box.tag == "footer" and _is_near_the_end(page, box)
+            )
+    if not is_inside and own & (names.HEADER | names.SIDEBAR) and not own & names.CALLOUT:
+        if own & names.HEADER and page.heading and _follows_heading(page, box):
+            return False  # of a section or a post
+        return is_minor or (box.tag == "aside" and rest > 0 and linked > 0)
+    if not is_minor or (is_inside and 2 * size > page.sizes[-1] and size > _LONGEST_NOTICE):
+        return False
+    is_short = size < _LONGEST_NOTICE
+    return bool(
+        (own & names.NOSCRIPT and size)
+        or (own & names.UNPRINTED and size < _LONGEST_LABEL)
+        or (own & names.MENU and linked > size / 3 and (is_short or linked > 0.8 * size))
+        or (own & names.MENU and linked and is_short and not is_inside)
+        or (own & names.TRAIL and linked and is_short)
+        or (
+            own & (names.SIDEBAR | names.RELATED | names.SHARE)
+            and linked > size / 2
+            and size < rest
+        )
+        or (
+            own & (names.SIGNUP | names.OVERLAY)
+            and is_short
+            and page.controls(box)
+            and not page.has_code(box.start, box.end)
+        )
+    )
+
+
+def _is_near_the_end(page: Survey, box: Box) -> bool:
+    """Most of the text outside it comes before it."""
+    before = page.sizes[box.start] - page.links[box.start]
+    after = page.sizes[-1] - page.links[-1] - page.sizes[box.end] + page.links[box.end]
+    return before >= after or after < _LONGEST_NOTICE
+
+
+def _trim_edges(page: Survey, kept: bytearray) -> None:
+    """Unmarked menus and footers: links and copyright lines around the prose."""
+    boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
+    has_prose = page.unlinked(boxes[0]) > 200
+    lead = []
+    for place, paragraph in enumerate(paragraphs):
+        if not kept[place]:
+            continue
+        is_heading = boxes[paragraph.box].tag in HEADINGS
+        if not is_heading and paragraph.linked >= 0.6 * len(paragraph.text):
+            lead.append(place)
+        elif page.heading is None or place >= page.heading.start or len(paragraph.text) > 200:
+            is_small = page.sizes[place] < max(300, page.sizes[-1] / 2)
+            if is_small and page.links[place] and (is_heading or has_prose):
+                for each in lead:
+                    kept[each] = 0
+            break
+    for place in [place for place in range(len(kept))[-20:] if kept[place]][:-3:-1]:
+        paragraph = paragraphs[place]
+        size, tag = len(paragraph.text), boxes[paragraph.box].tag
+        is_notice = size < 400 and not paragraph.code and _COPYRIGHT.search(paragraph.text)
+        is_menu = tag == "div" and has_prose and paragraph.linked > 0.7 * size
+        if not (is_notice or is_menu) or tag == "h1" or 2 * size > page.sizes[-1]:
+            break
+        kept[place] = 0
+
+
+def _cut(kept: bytearray, start: int, end: int) -> None:
+    kept[start:end] = bytes(end - start)

@@ -1,0 +1,135 @@
+"""Reads a page's tree once, in order and without recursion, into an outline of what is shown.
+
+Most of the time for a page's content is spent in this loop, so the usual cases make no calls.
+"""
+
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.page.content.drafting import Draft
+from sitecrawler.page.content.elements import (
+    BLOCK,
+    INLINE,
+    RAISED,
+    SPECIAL,
+    TELLING_ATTRIBUTES,
+    UNREAD,
+    Inspector,
+    Reach,
+    telling_in,
+)
+from sitecrawler.page.content.outline import (
+    BOLD,
+    BUTTON,
+    CODE,
+    ITALIC,
+    LINK,
+    STRUCK,
+    Box,
+    Outline,
+    Style,
+)
+
+_FLAGS = {
+    **dict.fromkeys(("b", "strong"), BOLD),
+    **dict.fromkeys(("i", "em"), ITALIC),
+    **dict.fromkeys(("s", "del", "strike"), STRUCK),
+    **dict.fromkeys(("code", "kbd", "samp", "tt"), CODE),
+    "button": BUTTON,
+}
+_PERMALINKS = frozenset({"¶", "#", "§", "🔗", "\u200b", "↩", "↩︎"})
+_MAY_STAND_APART = frozenset({"a", "span", "label", "button", "time", "ins", "del"})
+
+
+def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
+    draft = Draft(root)
+    inspector = Inspector(root, draft, spine, reach)
+    outline, pieces, labels = draft.outline, draft.pieces, inspector.tabs.labels
+    boxes, paragraphs, styles = outline.boxes, outline.paragraphs, outline.styles
+    # It saves time, as a tag's name is a new string at each look.
+    known_tags: dict[int, tuple[str, int]] = {}
+    # For each open element: itself, its kind, the style around it, and its first piece.
+    stack: list[tuple[LexborNode, int, Style, int]] = []
+    node, box, style = root.first_child, 0, (0, "")
+    follows_element = False
+    while True:
+        while node is None:  # the end of an element
+            if not stack:
+                draft.end_paragraph(0)
+                boxes[0].end = len(paragraphs)
+                return outline
+            ended, kind, style, first = stack.pop()
+            if kind == BLOCK:
+                if pieces:
+                    draft.end_paragraph(box)
+                closed = boxes[box]
+                closed.end = end = len(paragraphs)
+                if closed.start == end and closed.tag not in ("td", "th"):
+                    del boxes[box:]
+                box = closed.parent
+            elif kind != INLINE:
+                draft.end_scripted("sup" if kind == RAISED else "sub", first, ended.next)
+            node, follows_element = ended.next, True
+
+        if node.is_text_node:
+            if pieces or not node.is_empty_text_node:
+                pieces.append(text := node.text_content or "")
+                styles.append(style)
+                if style[0] & LINK:
+                    draft.linked += len(text.strip())
+                    if text in _PERMALINKS and "#" in style[1]:
+                        pieces[-1] = ""
+                follows_element = False
+            node = node.next
+            continue
+
+        try:
+            tag, kind = known_tags[node.tag_id]
+        except KeyError:
+            tag = node.tag or ""
+            known_tags[node.tag_id] = tag, (kind := inspector.usual_kind(tag))
+        if kind == UNREAD or ((inside := node.first_child) is None and kind == INLINE):
+            node = node.next
+            continue
+        classes = None
+        if attributes := node.attributes:
+            classes = attributes.get("class")
+            if (classes and telling_in(classes)) or not TELLING_ATTRIBUTES.isdisjoint(attributes):
+                kind = inspector.kind_of(node, kind, attributes, box)
+        if kind == SPECIAL:
+            kind = inspector.special(node, attributes, box, style)
+
+        if kind == INLINE:
+            if follows_element and pieces and tag in _MAY_STAND_APART and not style[0] & CODE:
+                row = boxes[box] if not stack or stack[-1][1] == BLOCK else None
+                draft.keep_apart(tag, inside or node, attributes.get("href"), style, row)
+            if tag == "code" and inside and not inside.next and (code := inside.text_content):
+                pieces.append(code)
+                styles.append((style[0] | CODE, style[1]))
+                if style[0] & LINK:
+                    draft.linked += len(code)
+                node, follows_element = node.next, True
+                continue
+            stack.append((node, kind, style, 0))
+            if tag == "a":
+                if href := attributes.get("href"):
+                    style = (style[0] | LINK, "" if style[0] & CODE else href)
+            elif tag in _FLAGS:
+                style = (style[0] | _FLAGS[tag], style[1])
+        elif kind == BLOCK:
+            if pieces:
+                draft.end_paragraph(box)
+            stack.append((node, kind, style, 0))
+            boxes.append(Box(tag, attributes, box, len(paragraphs)))
+            box = len(boxes) - 1
+            if labels and node.mem_id in labels:
+                draft.add_title(labels[node.mem_id], box)
+            elif tag == "dt" and classes and "sig" in classes.split():
+                draft.add_signature(node)
+                inside = None
+        elif kind == UNREAD:
+            node = node.next
+            continue
+        else:
+            stack.append((node, kind, style, len(styles)))
+            draft.add("", style)  # the place for its sign
+        node, follows_element = inside, False

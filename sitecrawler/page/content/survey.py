@@ -1,0 +1,98 @@
+"""The measures of an outline that the choice of its content rests on."""
+
+from bisect import bisect_left
+from itertools import accumulate
+
+from sitecrawler.page.content.names import (
+    ARTICLE,
+    BY_ROLE,
+    BY_TAG,
+    COMMENTS,
+    CONCEALED,
+    FOOTER,
+    LONGEST_NAME,
+    WRITTEN,
+    hints_in,
+)
+from sitecrawler.page.content.outline import HEADINGS, Box, Outline
+
+# These are parts of the text of the box around them, and share its fate.
+_FLOW = HEADINGS | {
+    *("p", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption"),
+    *("pre", "blockquote", "figure", "figcaption", "details", "summary"),
+}
+# Their ids are made from a heading, so "Sharing state" would pass for a row of buttons.
+_NAMED_BY_SUBJECT = HEADINGS | {"section", "dt", "dl", "p", "li"}
+_MOST_OF_THE_PAGE = 0.7
+_MOST_LABELS = 20
+
+
+class Survey:
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        paragraphs = outline.paragraphs
+        # Running totals, so that the sum over a range of paragraphs is one subtraction.
+        self.sizes = [0, *accumulate([len(each.text) for each in paragraphs])]
+        self.links = [0, *accumulate([each.linked for each in paragraphs])]
+        self._code = [place for place, each in enumerate(paragraphs) if each.code is not None]
+        self.heading = next(
+            (box for box in outline.boxes if box.tag == "h1" and self.size(box)), None
+        )
+        self.hinted: list[tuple[Box, int, int]] = []  # with its own hints, and those around it
+        self.hints = [0]  # for each box, with those of the boxes around it
+        self.owners = [0]  # for each box, the nearest that is more than a part of a text
+        self._name_boxes()
+
+    def size(self, box: Box) -> int:
+        return self.sizes[box.end] - self.sizes[box.start]
+
+    def linked(self, box: Box) -> int:
+        return self.links[box.end] - self.links[box.start]
+
+    def unlinked(self, box: Box) -> int:
+        return self.size(box) - self.linked(box)
+
+    def controls(self, box: Box) -> int:
+        """Its buttons and fields, with any that follow it directly."""
+        places = self.outline.controls
+        return bisect_left(places, box.end + 1) - bisect_left(places, box.start)
+
+    def labels(self, start: int, end: int) -> list[str]:
+        """Of the first buttons in a range of paragraphs, or directly after it."""
+        first = bisect_left(self.outline.controls, start)
+        last = bisect_left(self.outline.controls, end + 1)
+        return self.outline.labels[first : min(last, first + _MOST_LABELS)]
+
+    def has_code(self, start: int, end: int) -> bool:
+        return bisect_left(self._code, end) > bisect_left(self._code, start)
+
+    def text(self, box: Box) -> str:
+        return " ".join([each.text for each in self.outline.paragraphs[box.start : box.end]])
+
+    def _name_boxes(self) -> None:
+        """A name is only a hint. It says nothing of a box with the heading or most of the text."""
+        boxes, hints, owners = self.outline.boxes, self.hints, self.owners
+        heading = self.heading.start if self.heading else -1
+        most = _MOST_OF_THE_PAGE * self.unlinked(boxes[0])
+        for place, box in enumerate(boxes[1:], 1):
+            tag, attributes = box.tag, box.attributes
+            own = BY_TAG.get(tag, 0)
+            if attributes:
+                if classes := attributes.get("class"):
+                    own |= hints_in(classes[:LONGEST_NAME])
+                if (name := attributes.get("id")) and _NAMED_BY_SUBJECT.isdisjoint((tag, classes)):
+                    own |= hints_in(name[:LONGEST_NAME])
+                if "role" in attributes:
+                    own |= BY_ROLE.get(attributes["role"], 0)
+                if "aria-hidden" in attributes and attributes["aria-hidden"] == "true":
+                    own |= CONCEALED
+            around = hints[box.parent]
+            if own:
+                if box.start <= heading < box.end:
+                    own &= ARTICLE | WRITTEN
+                elif own != ARTICLE:
+                    self.hinted.append((box, own, around))
+                    if self.unlinked(box) > most:
+                        own &= ARTICLE | WRITTEN | (COMMENTS | FOOTER if self.heading else 0)
+            hints.append(around | own)
+            owners.append(owners[box.parent] if tag in _FLOW else place)

@@ -1,0 +1,96 @@
+"""What a reader sees, or can open, as far as an element's own attributes tell."""
+
+import re
+from collections.abc import Container
+
+from sitecrawler.page.content.outline import Attributes, Box
+
+_CONTROLS = """
+    headerlink hash-link anchorjs-link header-anchor skip-link skip-to-content viewcode-link
+    mw-indicators mw-editsection mw-jump-link mw-cite-backlink printfooter footnote-backref
+    copybtn copybutton copy-button md-clipboard md-content__button comment-reply-link post-edit-link
+    material-icons material-icons-outlined material-symbols-outlined
+    MathJax_Preview MathJax_Message mwe-math-fallback-image-inline mwe-math-fallback-image-display
+"""
+UNSEEN, HIDDEN = "sr-only", "hidden"
+NEVER_READ = frozenset({UNSEEN, *_CONTROLS.split()})
+
+# Each framework has its own prefix for these classes.
+_FOR_SCREEN_READERS = re.compile(
+    r"(?:[a-z]+[_-]+){0,2}(?:sr-?only|screen-?reader(?:-?(?:only|text))?|visually-?hidden"
+    r"|hidden-?(?:visually|accessible)|offscreen|assistive-text|a11y-hidden|show-for-sr"
+    r"|element-invisible|screen-only)(?:-focusable|__\w+|--\w+)?",
+    re.IGNORECASE,
+)
+# On any screen, or on a wide one: what only a phone shows is nearly always a second copy.
+_HIDING = re.compile(
+    r"(?:[a-z]{1,2}-+)?(?:hidden|display-none)|hide|w-condition-invisible|d-(?:(?:sm|md|lg)-)?none"
+    r"|(?:sm|md|lg):hidden|(?:[a-z]+-)?hidden-desktop"
+)
+_MAY_HIDE = re.compile(r"[hH]id|[oO]nly|one\b|creen|assistive|-sr|invisible")
+_HIDING_STYLE = re.compile(
+    r"display\s*:\s*none|left(?<!-left)\s*:\s*-\d{4,}px"
+    r"|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?:px)?[\s,]"
+)
+_INVISIBLE = re.compile(r"(?<!-)visibility\s*:\s*hidden")
+_REVEALED = re.compile(r"anim|fade|wow|reveal|lazy", re.IGNORECASE)
+_SHOWN_WHEN_WIDE = re.compile(
+    r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table|contents)|(?:tablet|desktop):"
+)
+_FOLDING = re.compile(
+    r"accordion|collaps|faq|answer|spoiler|expand|disclos|toggle-?content|read-?more|more-?text"
+    r"|(?<![a-z])(?:tabs?(?![a-z])|tab(?:bed|pane|content|item)|panel(?![a-z]))",
+    re.IGNORECASE,
+)
+_QUESTION = re.compile("accordion|collapsible|faq|question", re.IGNORECASE)
+_TITLED = re.compile(_QUESTION.pattern + r"|(?<![a-z])tab(?:s|links?)?(?![a-z])", re.IGNORECASE)
+_COMMAND = re.compile(
+    r"menu|toggle|search|share|close|open|show|more|less|next|prev|filter|sort|copy|^\W*$",
+    re.IGNORECASE,
+)
+_LONGEST_COMMAND = 40
+
+
+def hiding_in(classes: str) -> set[str]:
+    """UNSEEN, HIDDEN or nothing, for the many spellings of each."""
+    if not _MAY_HIDE.search(classes):
+        return set()
+    names = classes.split()
+    if any(map(_FOR_SCREEN_READERS.fullmatch, names)) and "not-sr-only" not in classes:
+        return {UNSEEN}
+    is_hiding = any(map(_HIDING.fullmatch, names)) and not _SHOWN_WHEN_WIDE.search(classes)
+    return {HIDDEN} if is_hiding else set()
+
+
+def is_hidden(attributes: Attributes, classes: Container[str]) -> bool:
+    if "hidden" in attributes:
+        return True
+    if style := (attributes.get("style") or "").lower():
+        if _HIDING_STYLE.search(style):
+            return True
+        if _INVISIBLE.search(style) and not _REVEALED.search(f"{attributes.get('class')} {style}"):
+            return True
+    return HIDDEN in classes
+
+
+def is_folded(attributes: Attributes, around: str, controlled: Container[str]) -> bool:
+    """Whether a hidden block is an accordion's or a tab's panel. `around` is its parent's class."""
+    return (
+        attributes.get("hidden") == "until-found"
+        or attributes.get("role") in ("tabpanel", "region")
+        or (attributes.get("id") or " ") in controlled
+        or bool(_FOLDING.search(f"{attributes.get('class')} {attributes.get('id')}"[:300]))
+        or bool(_QUESTION.search(around[:300]))
+    )
+
+
+def is_title(button: Attributes, text: str, around: Box) -> bool:
+    """Whether a button's text is to be read, as an accordion's is, or only to be pressed."""
+    opens = "aria-expanded" in button or "aria-controls" in button
+    return (
+        len(text) > _LONGEST_COMMAND
+        or text.endswith(("?", "？"))
+        or button.get("role") == "tab"
+        or (opens and "aria-haspopup" not in button and not _COMMAND.search(text))
+        or bool(_TITLED.search(f"{button.get('class')} {around.attributes.get('class')}"[:300]))
+    )

@@ -1,0 +1,144 @@
+"""The columns that a user asks for: content, fields, css_NAME and xpath_NAME."""
+
+import re
+from collections.abc import Container, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+from sitecrawler.items import FIELDS
+from sitecrawler.page.directives import Declared
+from sitecrawler.page.flattening import flatten
+from sitecrawler.utils.errors import RefusedError
+
+if TYPE_CHECKING:  # the pool's processes need it only for selectors
+    from parsel import Selector
+
+METADATA = (
+    *("h1", "headings", "robots", "indexable", "hreflang"),
+    *("og", "jsonld", "author", "published", "modified"),
+)
+_PERHAPS_TOO_DEEP = 250
+
+
+class FieldSet:
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        self.arguments: dict[str, str] = {}
+        self.xpaths: dict[str, str] = {}
+        self.content = arguments.get("content", "none").strip().lower()
+        if self.content == "none":
+            self.content = ""
+        else:
+            self.arguments["content"] = self.content
+        asked = {name for names in arguments.get("fields", ()) for name in names}
+        self.metadata = [name for name in METADATA if name in asked]
+        if self.metadata:
+            self.arguments["fields"] = ",".join(self.metadata)
+        for argument, selector in arguments.items():
+            if argument.startswith(("css_", "xpath_")):
+                self._add(argument, selector.strip())
+
+    @property
+    def names(self) -> list[str]:
+        return [*["content"] * bool(self.content), *self.metadata, *self.xpaths]
+
+    def extract(
+        self, html: str, base: str, declared: Declared | None = None, content: str | None = None
+    ) -> dict[str, Any]:
+        """`content` is that column, if it is known already."""
+        values: dict[str, Any] = {}
+        if self.content:
+            values["content"] = self._content(html, base) if content is None else content
+        return values | self.stated(html, base, declared or {}) | self.selected(html)
+
+    def _content(self, html: str, base: str) -> str:
+        if self.content == "html":
+            return html
+        from sitecrawler.page.content import main_content  # only paid for when asked
+        from sitecrawler.page.pdf import text_of_pdf
+
+        text = text_of_pdf(html) if self.content == "text" else None
+        return text or main_content(html, base, markdown=self.content == "markdown")
+
+    def stated(self, html: str, base: str, declared: Declared) -> dict[str, Any]:
+        if not self.metadata:
+            return {}
+        from sitecrawler.page.metadata import Metadata
+
+        page = Metadata(html, base, declared)
+        return {name: getattr(page, name) for name in self.metadata}
+
+    def selected(self, html: str) -> dict[str, str | None]:
+        """A selector gives its matches, one a line, or None where it has none."""
+        values: dict[str, str | None] = {}
+        if self.xpaths:
+            page = _selector(html)
+            for name, xpath in self.xpaths.items():
+                matches = [match.strip() for match in page.xpath(xpath).getall()]
+                values[name] = "\n".join(filter(None, matches)) if matches else None
+        return values
+
+    def order_as(self, names: Iterable[str]) -> None:
+        self.xpaths = {name: self.xpaths[name] for name in names if name in self.xpaths}
+
+    def _add(self, argument: str, selector: str) -> None:
+        from parsel import css2xpath
+
+        kind, _, name = argument.partition("_")
+        if not re.fullmatch(r"[^\W\d][\w.-]*", name):
+            raise RefusedError(f"{argument} needs a column name such as {kind}_price.")
+        if name in FIELDS or name in self.names:
+            raise RefusedError(
+                f"{argument} would replace the column {name}. Use another name, "
+                f"such as {kind}_my_{name}."
+            )
+        try:
+            xpath = css2xpath(selector) if kind == "css" else selector
+            _selector("<p>").xpath(xpath)
+            # XPath only notices an unknown function when a node reaches it.
+            for function in re.findall(r"([\w:-]+)\s*\(", re.sub(r"\"[^\"]*\"|'[^']*'", "", xpath)):
+                _check_function(function.rpartition("::")[2])
+        except Exception as error:  # cssselect and lxml share no base class
+            raise RefusedError(
+                f"{argument} {selector!r} is not a valid selector: {error}"
+            ) from None
+        self.arguments[argument] = selector
+        self.xpaths[name] = xpath
+
+
+def _selector(html: str) -> "Selector":
+    from parsel import Selector
+
+    page = Selector(text=html, type="html")
+    # lxml stops reading a page at its limit of depth.
+    if page.xpath("/*" * _PERHAPS_TOO_DEEP) and (root := LexborHTMLParser(html).root):
+        flatten(root)
+        return Selector(text=root.html, type="html")
+    return page
+
+
+def _check_function(name: str) -> None:
+    try:
+        _selector("<p>").xpath(f"{name}()")
+    except (ValueError, TypeError) as error:
+        is_operator = name in ("and", "or", "div", "mod")
+        if not is_operator and re.search("Unregistered function|Undefined namespace", str(error)):
+            raise ValueError(f"unknown function {name}()") from None
+
+
+def check_css(selector: str) -> None:
+    try:
+        LexborHTMLParser("<p>").css(selector)
+    except SelectolaxError:
+        raise ValueError(
+            f"{selector!r} is not a valid CSS selector. Select the element itself, as in a.next"
+        ) from None
+
+
+def never_matched(arguments: Mapping[str, str], matched: Container[str]) -> list[str]:
+    """A warning for each css_ or xpath_ argument whose column is not among those."""
+    return [
+        f"{argument}={selector} never matched."
+        for argument, selector in arguments.items()
+        if argument.startswith(("css_", "xpath_")) and argument.partition("_")[2] not in matched
+    ]

@@ -1,0 +1,169 @@
+"""A page's sign-in form, and what the page says when it was filled in wrongly."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from parsel import Selector
+
+from sitecrawler.page.document import Document
+from sitecrawler.utils.urls import resolve
+
+_WORDS = (
+    r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|einloggen|connexion|se connecter|inloggen|accedi"
+    r"|iniciar[-_ ]sesi[oó]n|acceder|entrar|logga in|zaloguj(?: się)?|logowanie|giriş(?: yap)?"
+    r"|войти|вход|ログイン|登录|로그인"
+)
+SAYS_SIGN_IN = re.compile(rf"(?<![a-z])(?:user|wp|do|member)?(?:{_WORDS})(?![a-z])", re.IGNORECASE)
+_JOINS = re.compile(r"regist|sign[-_ ]?up|create|join|new-password", re.IGNORECASE)
+_NAMES_A_USER = re.compile(r"user|log|mail|name|account|ident|benutzer", re.IGNORECASE)
+_NAMES_A_CODE = re.compile(r"one-time-code|(?<![a-z])t?otp|2fa|mfa|two.?factor", re.IGNORECASE)
+_SPEAKS_OF_A_CODE = re.compile(r"\bcode\b|verif|authenticator|c[oó]digo|код", re.IGNORECASE)
+_UNSEEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-", re.IGNORECASE)
+_TEXT_TYPES = ("text", "email", "tel", "number")
+_ALERTS = (
+    "//*[@role='alert' or re:test(concat(@class, ' ', @id), "
+    "'error|alert|flash|danger|invalid|notice|warning|message', 'i')]"
+)
+_COMPLAINS = re.compile(
+    r"incorrect|invalid|wrong|fail|not (?:valid|match|found|recogni)|unknown|denied|locked"
+    r"|try again|(?:n.t|not) (?:log|sign|match)|bad (?:password|credentials|login)|enter a correct"
+    r"|falsch|ungültig|incorrect[oa]|неверн",
+    re.IGNORECASE,
+)
+_LONGEST_MESSAGE = 300
+
+
+@dataclass(frozen=True)
+class SignInForm:
+    _form: Any
+    _user: str | None  # the fields' names
+    _password: str
+    _base: str
+    _url: str
+    is_labelled: bool  # by its address, its name or its button
+
+    @property
+    def action(self) -> str | None:
+        """Where it is sent. None if only a script could send it, or it would go in the URL."""
+        button = self._button
+        marks = {} if button is None else button.attrib
+        method = marks.get("formmethod") or self._form.get("method") or ""
+        action = (marks.get("formaction") or self._form.get("action") or "").strip()
+        if method.lower() != "post":
+            return None
+        return resolve(self._base, action) if action else self._url
+
+    def filled(self, user: str, password: str, codec: str) -> bytes:
+        """With its hidden fields and its button."""
+        codec = "utf-8" if "utf" in self._form.get("accept-charset", "").lower() else codec
+        typed = ({self._user: user} if self._user else {}) | {self._password: password}
+        for disabled in self._form.xpath(".//*[@disabled and not(@type='submit')]"):
+            disabled.attrib.pop("name", None)
+        from form2request import form2request  # only a crawl that signs in needs it
+
+        sent = form2request(
+            self._form,
+            dict.fromkeys(typed),
+            click=False if self._button is None else self._button,
+            method="POST",
+            enctype="application/x-www-form-urlencoded",
+        )
+        # Apart, since a page that is not in UTF-8 expects them in its own encoding.
+        own = urlencode(typed, encoding=codec, errors="xmlcharrefreplace").encode()
+        return b"&".join(filter(None, [sent.body, own]))
+
+    @property
+    def _button(self) -> Any:
+        buttons = self._form.xpath(
+            ".//input[translate(@type, 'SUBMIT', 'submit')='submit']"
+            "|.//button[not(@type) or @type='submit']"
+        )
+        labelled = (each for each in buttons if SAYS_SIGN_IN.search(_label(each)))
+        return next(labelled, next(iter(buttons), None))
+
+
+def sign_in_form(page: Document, url: str) -> SignInForm | None:
+    """Of the forms with one password field, the likeliest. One to register often has two."""
+    if not page.has_form:
+        return None
+    found = []
+    for each in Selector(text=page.html, type="html", base_url=page.base).xpath("//form"):
+        form = each.root
+        inputs = [field for field in form.iter("input") if field.name and _is_seen(field)]
+        passwords = [field for field in inputs if field.type == "password"]
+        if len(passwords) != 1:
+            continue
+        before = inputs[: inputs.index(passwords[0])] or inputs
+        texts = [field for field in reversed(before) if field.type in _TEXT_TYPES]
+        user = max(texts, key=_is_for_a_user, default=None)
+        marks = " ".join(map(_label, [form, passwords[0], *form.xpath(".//button|.//*[@type]")]))
+        is_labelled = bool(SAYS_SIGN_IN.search(marks))
+        merit = (not _JOINS.search(marks), is_labelled, user is not None, -len(texts))
+        name = None if user is None else user.name
+        found.append(
+            (merit, SignInForm(form, name, passwords[0].name, page.base, url, is_labelled))
+        )
+    return max(found, key=lambda each: each[0])[1] if found else None
+
+
+def asks_for_a_code(page: Document) -> bool:
+    inputs = Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
+    return len(inputs) < 10 and any(_NAMES_A_CODE.search(_label(each.root)) for each in inputs)
+
+
+def may_ask_for_a_code(page: Document) -> bool:
+    """It has a short form and speaks of one, as a shop's page with a voucher may too."""
+    fields = Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
+    return 0 < len(fields) < 10 and bool(_SPEAKS_OF_A_CODE.search(" ".join(page.blocks)))
+
+
+def alert_in(page: Document, before: Document) -> str:
+    """What it marks as an error or a message, and the page before it did not."""
+    old = set(_alerts(before))
+    new = [text for text in _alerts(page) if text not in old]
+    # One that holds another holds a heading or the form too.
+    inner = [text for text in new if not any(other != text and other in text for other in new)]
+    return _shortened(sorted(inner, key=lambda text: not complains(text))[:2])
+
+
+def news_in(page: Document, before: Document) -> str:
+    old = set(before.blocks)
+    return _shortened(block for block in page.blocks if block not in old)
+
+
+def complains(text: str) -> bool:
+    return bool(_COMPLAINS.search(text))
+
+
+def _alerts(page: Document) -> list[str]:
+    found = Selector(text=page.html, type="html").xpath(_ALERTS)[:200]
+    shown = (each for each in found if _is_seen(each.root) and not each.xpath(".//input"))
+    texts = (" ".join(each.xpath("string()").get("").split()) for each in shown)
+    return list(dict.fromkeys(text for text in texts if len(text) > 3))
+
+
+def _shortened(texts: Iterable[str]) -> str:
+    return " ".join(" ".join(texts).split())[:_LONGEST_MESSAGE]
+
+
+def _is_seen(element: Any) -> bool:
+    """A field that no person sees is a trap for robots. Its form may well be in a closed dialog."""
+    around = [element, *(each for each in [element.getparent()] if each.tag != "form")]
+    return element.get("tabindex") != "-1" and not any(
+        "hidden" in each.attrib or _UNSEEN.search(each.get("style", "")) for each in around
+    )
+
+
+def _is_for_a_user(field: Any) -> tuple[bool, bool, bool]:
+    is_declared = "username" in field.get("autocomplete", "") or field.type == "email"
+    return is_declared, bool(_NAMES_A_USER.search(field.name)), not field.value
+
+
+def _label(element: Any) -> str:
+    names = ("action", "id", "name", "class", "autocomplete")
+    is_button = element.tag == "button" or element.get("type") == "submit"
+    words = [element.get("value", ""), element.text_content()] if is_button else []
+    return " ".join([*(element.get(name, "") for name in names), *words])

@@ -1,0 +1,84 @@
+"""What a sign-in page, a consent page or another wall looks like.
+
+A look only makes a page a suspect. It is a wall if it also answers in the place of other pages.
+"""
+
+import re
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sitecrawler.page.document import Document
+from sitecrawler.page.forms import SAYS_SIGN_IN
+from sitecrawler.page.notices import asks_for_a_password, has_a_control, is_titled
+from sitecrawler.utils.url_keys import digest
+from sitecrawler.utils.urls import origin_of, without_target
+
+SIGN_IN, CONSENT = "sign-in", "consent"
+# It has a wall's build, and words that we do not know.
+INTERSTITIAL = "interstitial"
+
+_SAYS_CONSENT = re.compile(
+    r"consent|cookie|gdpr|dsgvo|einwillig|zustimm|privacy.?(?:gate|wall|choice)"
+    r"|\bage.?(?:gate|check|verif)|before you continue|accept.?terms",
+    re.IGNORECASE,
+)
+_NAMES_SIGN_IN = re.compile(
+    r"log[-_]?[io]n|sign[-_]?in|auth(?!or(?!i[sz]))|(?<![a-z])sso|anmeld|connexion", re.IGNORECASE
+)
+_POSTS = re.compile(r"<form\b[^<>]{0,500}method\s*=\s*[\"']?post", re.IGNORECASE)
+_FIELD_TO_TYPE_IN = re.compile(
+    r"<textarea|<input\b(?![^<>]{0,500}type\s*=\s*[\"']?(?:hidden|submit|checkbox|radio|date|number))",
+    re.IGNORECASE,
+)
+_HOME = re.compile(r"/(?:index\.\w+)?")
+_ID_OR_CLOCK = re.compile(r"\b(?=[\w:.-]{8})[\w:.-]*\d[\w:.-]*")
+_MOST_WORDS = 300
+_MOST_LINKS = 10  # such as to the terms and to a form to register
+
+
+def gate_of(url: str, page: Document) -> str:
+    """Return the kind of wall that a page may be, or nothing."""
+    if page.word_count >= _MOST_WORDS:
+        return ""
+    if asks_for_a_password(page) or is_titled(SAYS_SIGN_IN, page):
+        return SIGN_IN
+    if len(page.links) > _MOST_LINKS:
+        return ""
+    if _SAYS_CONSENT.search(page.title):
+        return CONSENT
+    if has_a_control(page):
+        about_it = sum(len(block) for block in page.blocks if _SAYS_CONSENT.search(block))
+        if 2 * about_it > sum(map(len, page.blocks)):
+            return CONSENT
+    asks = _POSTS.search(page.html) and not _FIELD_TO_TYPE_IN.search(page.html)
+    if not (asks or (page.noindex and page.has_scripts)):
+        return ""
+    # A page in the site's template links to the home page, which a wall would not let anyone see.
+    origin = origin_of(url)
+    return INTERSTITIAL * all(not _HOME.fullmatch(link.removeprefix(origin)) for link in page.links)
+
+
+def likeness_of(url: str, page: Document) -> str:
+    """Return a hash that a wall keeps at every URL, though it shows that URL and a request id."""
+    text = without_target(" ".join([page.title, *page.blocks]), url)
+    links = (each.partition("?")[0] if leads_back(each, url) else each for each in page.links)
+    places = [each for each in (*links, *page.pictures) if each != url]
+    if "<iframe" in page.html:  # a challenge's has the request's id in its address
+        places = [each.partition("?")[0] for each in places]
+    return digest(" ".join([_ID_OR_CLOCK.sub("", text), *places]))
+
+
+def leads_back(url: str, source: str) -> bool:
+    """Whether one of the URL's parameters is the source's address, as in `/gate?return=/a`."""
+    path = unquote(urlsplit(source).path)
+    values = (value.removeprefix(origin_of(source)) for _, value in parse_qsl(urlsplit(url).query))
+    return any(unquote(value.partition("?")[0]) == path for value in values)
+
+
+def wall_named_by(url: str) -> str:
+    """The kind of wall, sign-in or consent, if the address tells."""
+    address = url.partition("?")[0].partition("//")[2]
+    host, _, path = address.partition("/")
+    labels = [host.partition(".")[0]] * (host.count(".") > 1)
+    # A name of many words is an article's, such as /recipes/soft-oat-cookies.
+    words = " ".join(labels + [each for each in path.split("/") if each.count("-") < 2])
+    return CONSENT if _SAYS_CONSENT.search(words) else SIGN_IN * bool(_NAMES_SIGN_IN.search(words))

@@ -1,0 +1,93 @@
+"""The words of pages that stand in for a site, in the main languages."""
+
+import re
+from functools import lru_cache
+
+from sitecrawler.page.document import Document
+
+_MOST_WORDS = 150
+_MOST_CHARACTERS = 1500
+_MOST_TITLE_WORDS = 5
+_TITLE_PARTS = re.compile(r" [-|:\u2013\u2014·»] ")
+# These two are searched for in lower case, which is several times as quick as IGNORECASE.
+_DOWNTIME = re.compile(
+    r"(?:under(?:going)?|for|scheduled|planned|temporary|site) maintenance|maintenance mode"
+    r"|^\W*maintenance\W*$|(?:temporarily|briefly|currently) (?:unavailable|offline|down)"
+    r"|service unavailable|be (?:right )?back (?:soon|shortly)|be right back|back (?:soon|shortly)"
+    r"|try again (?:later|shortly|in a)|too many requests|establishing a database|bad gateway"
+    r"|waiting room|you are (?:now )?in (?:line|(?:the|a) queue)|your (?:place|position) in"
+    r"|wartungs(?:arbeiten|modus)|vorübergehend nicht|gleich wieder|warteschlange|warteraum"
+    r"|en maintenance|maintenance en cours|(?:momentanément|temporairement) indisponible"
+    r"|file d.attente|en mantenimiento|volvemos pronto|sala de espera|em manutenção"
+    r"|in manutenzione|in onderhoud|onderhoudsmodus|przerwa techniczna|prace konserwacyjne"
+    r"|технические работы|техническое обслуживание|временно недоступен|bak[ıi]m çal[ıi]şmas[ıi]"
+    r"|メンテナンス中|维护中|維護中|系统维护|점검 ?중|تحت الصيانة",
+    re.MULTILINE,
+)
+_CHALLENGE = re.compile(
+    r"just a moment|captcha|are you (?:a )?(?:human|robot)|verify(?:ing)? (?:that )?you are"
+    r"|checking your browser|attention required|unusual traffic"
+    r"|(?:been|are|is|request) (?:blocked|banned)"
+)
+# A bot wall says so, but so does a page that is closed to everyone.
+_DENIAL = re.compile(r"access denied|zugriff verweigert|accès refusé|acceso denegado")
+_CONTROL = re.compile(r"<(?:form|button)\b", re.IGNORECASE)
+_PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
+_GATE = re.compile(
+    r"cookie|consent|\bage\b|\b(?:18|21)\b.{0,12}(?:older|years|jahre|ans|años)|over (?:18|21)\b"
+    r"|(?:accept|agree to) (?:the|our) terms|(?:choose|select|pick) (?:a|your) ",
+    re.IGNORECASE,
+)
+
+
+def tells_of_downtime(page: Document) -> bool:
+    return _says(_DOWNTIME, page) or is_titled(_DOWNTIME, page)
+
+
+def is_challenge(page: Document) -> bool:
+    """Whether it reads like a test for robots, or like a refusal that may be meant for them."""
+    return page.word_count < 100 and (_says(_CHALLENGE, page) or _says(_DENIAL, page))
+
+
+def tests_for_robots(page: Document) -> bool:
+    return page.word_count < 100 and _says(_CHALLENGE, page)
+
+
+def is_interstitial(page: Document) -> bool:
+    """Whether it has a challenge's build in any language: few words, and a script or a form."""
+    return page.word_count < 100 and (page.has_scripts or has_a_control(page))
+
+
+def has_a_control(page: Document) -> bool:
+    return bool(_CONTROL.search(page.html))
+
+
+def asks_for_a_password(page: Document) -> bool:
+    return page.has_form and bool(_PASSWORD_FIELD.search(page.html))
+
+
+def is_gate(text: str) -> bool:
+    return text.count(" ") < _MOST_WORDS and bool(_GATE.search(text))
+
+
+def is_empty(page: Document) -> bool:
+    return not (page.word_count or page.title or page.links or page.pictures or page.has_scripts)
+
+
+def is_titled(wording: re.Pattern[str], page: Document) -> bool:
+    """In the site's own template a notice may be long, but its title is still short."""
+    parts = _TITLE_PARTS.split(page.title.lower())
+    return any(part.count(" ") < _MOST_TITLE_WORDS and wording.search(part) for part in parts)
+
+
+def _says(wording: re.Pattern[str], page: Document) -> bool:
+    if len(page.blocks) > _MOST_CHARACTERS / 2:
+        return False
+    text = "\n".join([page.title, *page.blocks])
+    is_short = len(text) < _MOST_CHARACTERS and text.count(" ") < _MOST_WORDS
+    return is_short and _is_found(wording, text)
+
+
+@lru_cache(maxsize=64)  # a page is asked about twice
+def _is_found(wording: re.Pattern[str], text: str) -> bool:
+    return bool(wording.search(text.lower()))

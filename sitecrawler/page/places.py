@@ -1,0 +1,37 @@
+"""Where in the tree each run of text stands, by which a widget is known from page to page."""
+
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from sitecrawler.page.document import link_text
+from sitecrawler.utils.hash_routes import route_in, without_route
+
+_LEVELS = 4
+LINK = "a"
+
+
+def runs_by_place(html: str) -> Iterator[tuple[str, str]]:
+    """Such as ("aside.tags p", "Trending: …"), in page order. A link is one run, at "… a"."""
+    body = LexborHTMLParser(html).body
+    stack: list[tuple[LexborNode, tuple[str, ...]]] = [(body, ())] if body else []
+    while stack:
+        node, path = stack.pop()
+        if node.tag == "-text":
+            if text := (node.text_content or "").strip():
+                yield " ".join(path), text
+        elif node.tag == LINK and _leaves_the_page(node.attrs.get("href") or ""):
+            yield " ".join([*path, LINK]), link_text(node)
+        elif node.is_element_node:
+            below = () if node.tag == "body" else (*path[1 - _LEVELS :], _name(node))
+            stack += [(child, below) for child in reversed(list(node.iter(include_text=True)))]
+
+
+def _leaves_the_page(href: str) -> bool:
+    return bool(without_route(href) or route_in(href))
+
+
+def _name(node: LexborNode) -> str:
+    """With its first class or id that has no number, since a number names one page's."""
+    names = f"{node.attrs.get('class') or ''} {node.attrs.get('id') or ''}".split()
+    return f"{node.tag}.{next((name for name in names if not any(map(str.isdigit, name))), '')}"

@@ -1,0 +1,167 @@
+"""Every URL that a page or a stylesheet refers to, and a page's anchors. Only checks need them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from sitecrawler.ledger.references import Kind, Reference, References
+from sitecrawler.page.directives import Declared, header_links
+from sitecrawler.page.document import as_shown, is_marked_as_acting, link_text, squeeze
+from sitecrawler.page.pictures import LAZY_BACKGROUNDS, Attributes, is_a_pixel
+from sitecrawler.page.styles import decode_stylesheet, hrefs_in_css
+from sitecrawler.utils.urls import Resolver, fragment_of, is_http, origin_of
+
+_Href = tuple[Kind, str]
+
+_LAZY = ("data-src", "data-lazy-src", "data-lazy", "data-original", "data-echo")
+_SETS = ("srcset", "data-srcset", "data-lazy-srcset", "data-original-set", "data-bgset")
+_SOURCES = {
+    "img": (Kind.IMAGE, ("src", *_LAZY)),
+    "video": (Kind.MEDIA, ("src", *_LAZY)),
+    "audio": (Kind.MEDIA, ("src", *_LAZY)),
+    "source": (Kind.MEDIA, ("src", *_LAZY)),
+    "track": (Kind.MEDIA, ("src",)),
+    "embed": (Kind.MEDIA, ("src",)),
+    "object": (Kind.MEDIA, ("data",)),
+    "image": (Kind.IMAGE, ("href", "xlink:href")),
+    "use": (Kind.IMAGE, ("href", "xlink:href")),
+    "iframe": (Kind.LINK, ("src", *_LAZY)),
+    "frame": (Kind.LINK, ("src",)),
+}
+_PICTURES = ("poster", "data-poster", "background", "data-background", *LAZY_BACKGROUNDS)
+_WANTED = ":is(a,area,link,script,style,input,[id],[style],[data-bgset],{},[{}])".format(
+    ",".join(_SOURCES), "],[".join(_PICTURES)
+)
+_RELATIONS = {
+    "stylesheet": Kind.STYLE,
+    "modulepreload": Kind.SCRIPT,
+    "canonical": Kind.CANONICAL,
+    "manifest": Kind.MEDIA,
+    **dict.fromkeys(
+        ("icon", "mask-icon", "apple-touch-icon", "apple-touch-icon-precomposed"), Kind.IMAGE
+    ),
+}
+_PRELOADED = {kind.value: kind for kind in (Kind.IMAGE, Kind.SCRIPT, Kind.STYLE, Kind.FONT)}
+_RUNS = re.compile(r"module|.*(?:java|ecma)script.*|")
+# A URL runs to white space, so it may hold commas. Its descriptors run to a comma.
+_CANDIDATE = re.compile(r"[^\s,](?:\S*[^\s,])?")
+_PLACEHOLDER = re.compile(r"\{\{|\$\{|\{%|<%|\{width\}")
+_ADDRESS = re.compile(r"^(?:https?:|\.{0,2}/)|\.[a-z][a-z0-9]{1,4}(?:#|$)|\?\w+=", re.IGNORECASE)
+# Any other scheme of a file is a slip, such as file: or C:.
+_NOT_FETCHED = re.compile(
+    r"(?:data|blob|about|javascript|cid|rt[ms]ps?|mms|[\w+.]+-[\w-]+):", re.IGNORECASE
+)
+_MOST_CHARACTERS = 50_000_000
+_LONGEST_MALFORMED = 500
+_LONGEST_CACHED = 100_000
+
+_hrefs_in_shared_css = lru_cache(maxsize=64)(hrefs_in_css)  # pages repeat their <style>
+
+
+def page_references(html: str, base: str, declared: Declared, codec: str = "utf-8") -> References:
+    anchors: dict[str, None] = {}
+    written: list[Reference] = []
+    for node in LexborHTMLParser(as_shown(html)).css(_WANTED):
+        tag, attributes = node.tag, node.attributes
+        names = attributes.get("id"), attributes.get("name") if tag == "a" else None
+        anchors.update(dict.fromkeys(filter(None, names)))
+        if tag in ("a", "area") and (href := attributes.get("href")):
+            if not _is_button(href, attributes):
+                acts = is_marked_as_acting(attributes)
+                written.append(Reference(Kind.LINK, href, link_text(node), acts))
+            if len(attributes) == 1:
+                continue
+        label = attributes.get("alt") or attributes.get("hreflang") or ""
+        for kind, source in _sources_of(node, attributes):
+            # To request another site's beacon would count as a visit.
+            if not (is_a_pixel(attributes) and _is_elsewhere(source, base)):
+                written.append(Reference(kind, source, squeeze(label)[:200]))
+    for relation, kind in (("canonical", Kind.CANONICAL), ("alternate", Kind.HREFLANG)):
+        for language, target in header_links(declared, relation):
+            if target and (language or kind is Kind.CANONICAL):
+                written.append(Reference(kind, target, language or ""))
+    return References(_resolved(written, Resolver(base, codec)), list(anchors))
+
+
+def stylesheet_references(body: bytes, url: str, content_type: str = "") -> References:
+    written = (Reference(*each) for each in hrefs_in_css(decode_stylesheet(body, content_type)))
+    return References(_resolved(written, Resolver(url, "utf-8")))
+
+
+def _resolved(written: Iterable[Reference], absolute: Resolver) -> list[Reference]:
+    found: dict[tuple[Kind, str], Reference] = {}
+    room = _MOST_CHARACTERS
+    for each in written:
+        href, is_link = each.url.strip(), each.kind is Kind.LINK
+        if not href or _PLACEHOLDER.search(href) or (href[0] == "#" and not is_link):
+            continue
+        if _NOT_FETCHED.match(href):
+            continue
+        if (url := absolute(href)) and is_http(url):
+            each = each._replace(url=url + fragment_of(href) * is_link)
+        elif is_link or (url and not each.kind.is_loaded):  # the crawl has a malformed link
+            continue
+        else:
+            each = each._replace(url=href[:_LONGEST_MALFORMED], is_malformed=True)
+        first = found.get((each.kind, each.url), each)
+        found[each.kind, each.url] = each._replace(
+            text=first.text or each.text, acts=first.acts and each.acts
+        )
+        if (room := room - len(each.url)) < 0:
+            break
+    return list(found.values())
+
+
+def _sources_of(node: LexborNode, attributes: Attributes) -> Iterator[_Href]:
+    tag, media = node.tag or "", (attributes.get("type") or "").strip().lower()
+    kind, names = _SOURCES.get(tag, (Kind.IMAGE, ()))
+    if tag == "script" and _RUNS.fullmatch(media):
+        kind, names = Kind.SCRIPT, ("src", *_LAZY)
+    elif tag == "input" and media == "image":
+        names = ("src",)
+    elif tag == "link":
+        yield from _linked(attributes)
+    elif tag == "style":
+        css = node.text()
+        yield from (_hrefs_in_shared_css if len(css) < _LONGEST_CACHED else hrefs_in_css)(css)
+    for name in names:
+        if (href := attributes.get(name)) and (name not in _LAZY or _is_an_address(href)):
+            yield kind, href
+    for name in _SETS if tag in ("img", "source") else _SETS[-1:]:
+        yield from _candidates(attributes.get(name) or "")
+    for picture in filter(None, map(attributes.get, _PICTURES)):
+        yield from hrefs_in_css(picture) or [(Kind.IMAGE, picture)] * _is_an_address(picture)
+    yield from hrefs_in_css(attributes.get("style") or "")
+
+
+def _linked(attributes: Attributes) -> Iterator[_Href]:
+    relations, href = (attributes.get("rel") or "").lower().split(), attributes.get("href") or ""
+    yield from ((_RELATIONS[name], href) for name in relations if name in _RELATIONS)
+    if "alternate" in relations and attributes.get("hreflang"):
+        yield Kind.HREFLANG, href
+    if "preload" in relations and (kind := _PRELOADED.get((attributes.get("as") or "").lower())):
+        yield kind, href
+        yield from _candidates(attributes.get("imagesrcset") or "")
+
+
+def _candidates(srcset: str) -> Iterator[_Href]:
+    place = 0
+    while place >= 0 and (found := _CANDIDATE.search(srcset, place)):
+        yield Kind.IMAGE, found[0]
+        place = srcset.find(",", found.end())
+
+
+def _is_an_address(value: str) -> bool:
+    """Scripts use the same attributes for colours and switches."""
+    return bool(_ADDRESS.search(value.strip()))
+
+
+def _is_button(href: str, attributes: Attributes) -> bool:
+    is_scripted = "onclick" in attributes or attributes.get("role") == "button"
+    return href == "#0" or (href[0] == "#" and is_scripted)
+
+
+def _is_elsewhere(href: str, base: str) -> bool:
+    return "//" in href[:8] and not href.startswith(origin_of(base) + "/")

@@ -1,0 +1,191 @@
+"""What an answer looks like, so that it can be told whether a host gives the same one to all."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+from sitecrawler.config.scope import site_of
+from sitecrawler.net.redirects import PERMANENT_STATUSES
+from sitecrawler.page.document import Document
+from sitecrawler.page.interstitials import gate_of, likeness_of
+from sitecrawler.page.notices import is_challenge, is_empty, is_gate, tells_of_downtime
+from sitecrawler.utils.hash_routes import as_path
+from sitecrawler.utils.urls import is_http, origin_of, without_target
+
+# Few notices have so much to say, links aside.
+_LONGEST_NOTICE = 4000
+_MOST_TEXT = 12_000
+_LEAST_OVERLAP = 0.75
+_LEAST_OVERLAP_IF_LONG = 0.97
+_FEW_LINKS = 3
+_WORD = re.compile(r"\w+")
+_WITH_DIGIT = re.compile(r"\b[^\W\d]*\d\w*")
+_NUMBER = re.compile(r"[0-9]{1,9}")
+_LANGUAGE = re.compile(r"^/[a-z]{2}(?:[-_][a-z]{2,4})?(?=/|$)")
+_PAGE_PATH = re.compile(r"/[^./]*$|\.(?:[sx]?html?|php|aspx?|jsp)$", re.IGNORECASE)
+
+
+class Form(Enum):
+    LONG_PAGE = auto()
+    SHORT_PAGE = auto()
+    MOVE = auto()  # a permanent redirect
+    DETOUR = auto()  # a temporary one
+    REFUSAL = auto()  # an error, or something other than a page where one belongs
+
+
+class Notice(Enum):
+    DOWNTIME = auto()
+    CHALLENGE = auto()
+    EMPTY = auto()
+
+
+@dataclass
+class Look:
+    form: Form
+    url: str
+    label: str  # a page's title, a redirect's target or an error's name
+    content_hash: str = ""
+    text: str = ""
+    links: frozenset[str] = field(default_factory=frozenset)
+    notice: Notice | None = None
+    gate: str = ""  # the kind of wall that it may be
+    likeness: str = ""  # if so, what it has in common with the same wall at another URL
+    served: "Look | None" = None  # of a rendered page: its HTML's, which is what a probe gets
+
+    @property
+    def is_page(self) -> bool:
+        return self.form in (Form.LONG_PAGE, Form.SHORT_PAGE)
+
+    @property
+    def is_bare(self) -> bool:
+        return self.form is Form.SHORT_PAGE and len(self.links) <= _FEW_LINKS
+
+    @property
+    def asks_for_cookies(self) -> bool:
+        return self.is_bare and is_gate(f"{self.label} {self.text}")
+
+    @property
+    def needs_no_witness(self) -> bool:
+        """A notice is short, and its links are not made for the URL that was asked for."""
+        # To hold each page of a numbered series would slow the whole series down.
+        return self.form is Form.LONG_PAGE or (not self.notice and self._links_to_neighbour)
+
+    @property
+    def _links_to_neighbour(self) -> bool:
+        """Whether it links to its own URL with a number one higher or lower."""
+        url = self.url
+        return any(
+            f"{url[: found.start()]}{int(found[0]) + step:0{width}}{url[found.end() :]}"
+            in self.links
+            for found in _NUMBER.finditer(url, url.find("/", len("https://")))
+            for width in (1, len(found[0]))
+            for step in (1, -1)
+        )
+
+    def describe(self) -> str:
+        if self.notice is Notice.EMPTY:
+            return "an empty page"
+        if self.is_page:
+            return f"the page {(self.label or self.text)[:80]!r}"
+        return self.label if self.form is Form.REFUSAL else f"a redirect to {self.label}"
+
+    def own_links(self, others: Iterable["Look"]) -> int:
+        """How many places on its host it leads to that the others do not."""
+        *origin, path = self.url.split("/", 3)
+        home, links = "/".join(origin), self.links.difference(*(each.links for each in others))
+        return sum(link.startswith(home) and not link.endswith("/" + path) for link in links)
+
+    def is_same(self, other: "Look") -> bool:
+        return bool(self.content_hash) and self.content_hash == other.content_hash
+
+    def is_like(self, other: "Look") -> bool:
+        """The same but for ids, clocks and the address that was asked for."""
+        if self.is_same(other):
+            return True
+        is_long = self.form is Form.LONG_PAGE
+        if self.form is not other.form or (
+            is_long and (not self.text or self.links != other.links)
+        ):
+            return False
+        if self.kind != other.kind:
+            return False
+        if not self.is_page:
+            return True
+        shared = len(self._words & other._words)
+        least = _LEAST_OVERLAP_IF_LONG if is_long else _LEAST_OVERLAP
+        is_close = shared >= least * max(len(self._words), len(other._words))
+        return is_close and self._own_numbers == other._own_numbers
+
+    @cached_property
+    def kind(self) -> str:
+        return (
+            _WITH_DIGIT.sub("#", without_target(self.label, self.url))
+            if self.is_page
+            else self.label
+        )
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(_WITH_DIGIT.sub("#", without_target(self.text, self.url)).split())
+
+    @cached_property
+    def _own_numbers(self) -> set[str]:
+        """Pages that differ in nothing but the number in their URL are still different pages."""
+        in_url = _WITH_DIGIT.findall(self.url.split("/", 3)[-1])
+        return set(in_url) & set(_WORD.findall(without_target(self.text, self.url)))
+
+    def dump(self) -> list[Any]:
+        text = "" if self.form is Form.LONG_PAGE else self.text
+        return [self.form.name, self.url, self.label, self.content_hash, text]
+
+    @classmethod
+    def load(cls, dumped: list[Any]) -> "Look":
+        return cls(Form[dumped[0]], *dumped[1:])
+
+
+def page_look(url: str, page: Document) -> Look:
+    links = frozenset(page.links)
+    notice = None
+    if is_empty(page):
+        notice = Notice.EMPTY
+    elif tells_of_downtime(page):
+        notice = Notice.DOWNTIME
+    elif is_challenge(page):
+        notice = Notice.CHALLENGE
+    text = " ".join(page.blocks)
+    form = Form.LONG_PAGE if len(text) > _LONGEST_NOTICE and not notice else Form.SHORT_PAGE
+    look = Look(form, url, page.title, page.content_hash, text[:_MOST_TEXT], links, notice)
+    if gate := gate_of(url, page):
+        look.gate, look.likeness = gate, likeness_of(url, page)
+    return look
+
+
+def redirect_look(url: str, status: int, to: str) -> Look:
+    leaves = is_http(to) and site_of(url) != site_of(to)
+    is_elsewhere = leaves and _path_of(url) == _path_of(to)
+    # A status page on another host is a detour, even if the redirect calls itself permanent.
+    is_moved = status in PERMANENT_STATUSES and (is_elsewhere or not leaves)
+    form = Form.MOVE if is_moved else Form.DETOUR
+    return Look(form, url, origin_of(to) if is_elsewhere else to.partition("?")[0])
+
+
+def refusal_look(url: str, what: str) -> Look:
+    return Look(Form.REFUSAL, url, what)
+
+
+def is_respelling(url: str, to: str) -> bool:
+    """Whether a redirect keeps the path, as one to https, to a slash or to a language does."""
+    stays = is_http(to) and site_of(url) == site_of(to)
+    return stays and _path_of(url) == _path_of(to) and url.partition("?")[0] != to.partition("?")[0]
+
+
+def _path_of(url: str) -> str:
+    return _LANGUAGE.sub("", urlsplit(as_path(url)).path.lower()).strip("/")
+
+
+def names_a_page(url: str) -> bool:
+    return bool(_PAGE_PATH.search(urlsplit(url).path))

@@ -1,1 +1,0 @@
-"""What happens to an answer, from its bytes to its links and items."""

@@ -1,0 +1,42 @@
+"""Pages become rows in the order of their requests, whatever the order of the answers."""
+
+import asyncio
+import random
+
+from scrapy.utils.defer import deferred_f_from_coro_f
+
+from sitecrawler.core import response_order as answer_order
+from sitecrawler.core.response_order import AnswerOrder
+
+
+async def answer(order, name, turns, is_page, rows):
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    if is_page:
+        await order.turn_of(name)
+        rows.append(name)
+    else:
+        order.ended(name)
+
+
+@deferred_f_from_coro_f
+async def test_pages_pass_in_the_order_of_their_requests(monkeypatch):
+    monkeypatch.setattr(answer_order, "_PATIENCE", 3600)
+    for seed in range(200):
+        rng, order, rows = random.Random(seed), AnswerOrder(lambda: None), []
+        kinds = {f"{number:02}": rng.random() < 0.7 for number in range(20)}
+        for name in kinds:
+            order.sent(name)
+        answers = (answer(order, name, rng.randrange(30), kinds[name], rows) for name in kinds)
+        await asyncio.gather(*answers)
+        assert rows == [name for name in kinds if kinds[name]] and not order.waiting
+
+
+@deferred_f_from_coro_f
+async def test_a_request_that_is_never_answered_holds_no_page_for_good(monkeypatch):
+    monkeypatch.setattr(answer_order, "_PATIENCE", 0)
+    order, rows = AnswerOrder(lambda: None), []
+    for name in ("stalled", "a", "b"):
+        order.sent(name)
+    await asyncio.gather(answer(order, "b", 0, True, rows), answer(order, "a", 0, True, rows))
+    assert rows == ["a", "b"]
