@@ -21,7 +21,7 @@ from benchmarks.corpus.recording import RebuiltError, Recording
 from benchmarks.software.outcome import family, judge, key, most_requests, rows_in
 from fixtures.server import Reply
 from fixtures.simulation import Simulation
-from sitecrawler.net.meta import HTML_ONLY, OR_SITEMAP, STOPPED, WALL_STATUSES, response_class
+from sitecrawler.net.meta import BLOCK_PAGE_STATUSES, HTML_ONLY, OR_SITEMAP, STOPPED, response_class
 from sitecrawler.page.media import HTML_TYPES, UNKNOWN_TYPES, may_be_sitemap, media_type
 
 _SHOWN = 8
@@ -66,7 +66,7 @@ class Replay(Simulation):
             or (OR_SITEMAP in request.meta and status == 200 and may_be_sitemap(media))
             or (200 <= status < 300 and (media in HTML_TYPES or media in UNKNOWN_TYPES))
         )
-        is_wall = status in WALL_STATUSES and media in HTML_TYPES
+        is_wall = status in BLOCK_PAGE_STATUSES and media in HTML_TYPES
         body, flags = reply.body if is_wanted or is_wall else b"", [STOPPED] * (not is_wanted)
         kind = response_class(request.url, headers, body)
         return kind(request.url, status=status, headers=headers, body=body, flags=flags)

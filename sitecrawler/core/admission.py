@@ -13,8 +13,8 @@ from sitecrawler.features.actions.controls import controls_in
 from sitecrawler.features.actions.screen import ActionScreen, Risk
 from sitecrawler.features.actions.unlabelled import risk_of_target
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.learning import Learning
-from sitecrawler.features.traps.link_context import Clue, penalty_of
+from sitecrawler.features.traps.learning import LearnerStore
+from sitecrawler.features.traps.link_context import LinkContext, penalty_of
 from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import ANY_OTHER_WAY, Entry, Link, Outcome, Purpose
@@ -34,7 +34,7 @@ _MOST_PRIORITY = 10**9  # so that a rank fits both stores
 
 class Admission:
     def __init__(
-        self, gate: Gate, learning: Learning, arguments: Arguments, is_signed_in: bool
+        self, gate: Gate, learning: LearnerStore, arguments: Arguments, is_signed_in: bool
     ) -> None:
         self._gate = gate
         self._learning = learning
@@ -167,7 +167,9 @@ class Admission:
         """A link's reason in a crawl that follows none."""
         return refusal if refusal in _NO_PAGE_OF_OURS else Reason.NOT_FOLLOWED
 
-    def weigh(self, links: list[Entry], judgement: Judgement, clues: Mapping[str, Clue]) -> None:
+    def weigh(
+        self, links: list[Entry], judgement: Judgement, contexts: Mapping[str, LinkContext]
+    ) -> None:
         """Those that were admitted get their place in the queue, or are held back."""
         learner = self._learning.learner
         if not links:
@@ -175,16 +177,16 @@ class Admission:
         new = [link for link in judgement.links.values() if link.key in judgement.new_links]
         lane = lanes(judgement.shape, new)
         for entry in (each for each in links if each.outcome is Outcome.QUEUED):
-            shape, clue = judgement.links[entry.url], clues[entry.url]
-            entry.penalty = penalty_of(clue)
+            shape, context = judgement.links[entry.url], contexts[entry.url]
+            entry.penalty = penalty_of(context)
             if self._max_depth is None and learner.enabled:
-                if delay := learner.delay(judgement, shape, clue):
-                    clue["late"] = True
+                if delay := learner.delay(judgement, shape, context):
+                    context["late"] = True
                     entry.rank += delay
                 if shape.key in judgement.new_links:
                     entry.rank = self._turns.rank(f"{lane(shape)} {delay}", entry.rank)
-            if clue:
-                entry.facts["clue"] = clue
+            if context:
+                entry.facts["clue"] = context
                 if held := self._learning.hold_on_sight(entry):
                     skipped(entry, held)
 

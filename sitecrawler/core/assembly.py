@@ -22,10 +22,10 @@ from sitecrawler.core.gate import Gate
 from sitecrawler.core.hops import Hops
 from sitecrawler.core.housekeeping import Housekeeper
 from sitecrawler.core.opening import Opening
-from sitecrawler.core.parser import Extractor, Rows
+from sitecrawler.core.parser import PageParser, RowBuilder
 from sitecrawler.core.read import Reader
-from sitecrawler.core.redirects import Chains
-from sitecrawler.core.retries import Attempts
+from sitecrawler.core.redirects import RedirectChains
+from sitecrawler.core.retries import Retries
 from sitecrawler.core.runner import Runner
 from sitecrawler.core.scoping import Scoping
 from sitecrawler.core.seeding import Seeding
@@ -38,22 +38,22 @@ from sitecrawler.features.blocks.symptoms import Symptoms
 from sitecrawler.features.checks.plugin import Checking, Checks
 from sitecrawler.features.next_page.plugin import NextPage
 from sitecrawler.features.outages.cookie_trials import CookieTrials
-from sitecrawler.features.outages.detector import Spells
+from sitecrawler.features.outages.detector import OutageDetector
 from sitecrawler.features.outages.plugin import Vetting
 from sitecrawler.features.outages.start_page import StartNotices
 from sitecrawler.features.sitemaps.plugin import EarlySitemaps, Sitemaps
 from sitecrawler.features.traps.copies import Copies
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.plugin import Assessor
 from sitecrawler.features.traps.stored import StoredPages
-from sitecrawler.features.traps.verdicts import Decider
+from sitecrawler.features.traps.verdicts import VariantJudge
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.references import Check
 from sitecrawler.net.cookies import Jar
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.probes import Prober
 from sitecrawler.net.requesters import Requesters
-from sitecrawler.net.requests import Requests
+from sitecrawler.net.requests import RequestBuilder
 from sitecrawler.net.robots import RobotsCache
 from sitecrawler.net.summaries import Looker
 from sitecrawler.page.pool import Pool
@@ -80,7 +80,7 @@ def assemble(
     is_signed_in = arguments.credentials.name_a_user or config.sends_credentials
     may_be_signed_in = is_signed_in or arguments.spider.is_subclass
     jar = Jar(crawler, ledger, arguments.credentials.audience if may_be_signed_in else None)
-    extractor = Extractor(pool, config, arguments)
+    extractor = PageParser(pool, config, arguments)
     gate = Gate(
         arguments.scope,
         arguments.include,
@@ -90,14 +90,16 @@ def assemble(
         config.followed_actions,
     )
 
-    learning = Learning(ledger, config, config.learn_traps and arguments.follow and not selector)
+    learning = LearnerStore(
+        ledger, config, config.learn_traps and arguments.follow and not selector
+    )
     frontier = Frontier(ledger, learning, start_urls)
     copies, variants = Copies(frontier, ledger), VariantReview(frontier, ledger, learning)
     admission = Admission(gate, learning, arguments, is_signed_in)
-    attempts = Attempts(
+    attempts = Retries(
         config.backoff, pacer, gate, symptoms, lambda key: crawler.stats.inc_value(key)
     )
-    chains = Chains(
+    chains = RedirectChains(
         frontier, ledger, learning, jar, admission.refusal, pacer.sleep, config.max_hops
     )
     render, rendering, browser = None, None, None
@@ -119,7 +121,7 @@ def assemble(
         )
     prober = Prober(crawler, config.max_nesting, render.look_again if render else None)
     looker = Looker(crawler, admission.refusal_of_probe, config.max_nesting)
-    spells = Spells(frontier, ledger, pacer, looker)
+    spells = OutageDetector(frontier, ledger, pacer, looker)
     reviews: list[Callable[[], Awaitable[None]]] = [
         ChainReview(frontier, ledger, chains, config.max_hops),
         TrapReview(frontier, ledger, learning, gate, prober),
@@ -136,7 +138,7 @@ def assemble(
     discovery = Discovery(
         crawler, frontier, admission, seen, start_urls, closer.stop, ledger.fleet is not None
     )
-    rows = Rows(extractor, arguments.fields, ledger)
+    rows = RowBuilder(extractor, arguments.fields, ledger)
     next_page = NextPage(ledger, admission, arguments.max_pages) if selector else None
     stored = StoredPages(ledger, learning, extractor, admission)
     assessor = Assessor(
@@ -208,7 +210,7 @@ def assemble(
     visitor = Visitor(
         frontier, reader, Callbacks(crawler), discovery, emitter, attempts, copies, publish
     )
-    decider = Decider(
+    decider = VariantJudge(
         frontier,
         ledger,
         learning,
@@ -269,7 +271,7 @@ def assemble(
         steps,
     )
     exchange = Exchange(
-        Requests(crawler.spider, config, arguments.reads_pdfs),
+        RequestBuilder(crawler.spider, config, arguments.reads_pdfs),
         discovery,
         visitor,
         decider,

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 from sitecrawler.core.frontier import Frontier, probed
 from sitecrawler.core.gate import Gate
-from sitecrawler.core.redirects import Chains, sets_cookie
+from sitecrawler.core.redirects import RedirectChains, sets_cookie
 from sitecrawler.features.traps.budgets import vote
 from sitecrawler.features.traps.ends import probe_for, shows_an_end
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.link_context import penalty_of
 from sitecrawler.features.traps.sampling import Sampler
 from sitecrawler.ledger import results
@@ -38,7 +38,12 @@ _EXAMPLES = 25
 
 class TrapReview:
     def __init__(
-        self, frontier: Frontier, records: Records, learning: Learning, gate: Gate, prober: Prober
+        self,
+        frontier: Frontier,
+        records: Records,
+        learning: LearnerStore,
+        gate: Gate,
+        prober: Prober,
     ) -> None:
         self._frontier = frontier
         self._records = records
@@ -63,14 +68,14 @@ class TrapReview:
             for entry in entries:
                 if entry.reason is not Reason.SESSION_ID and entry.penalty <= LISTED:
                     # Its kind proved to be on every page, or an earlier release held it back.
-                    entry.facts["clue"] = entry.clue | {"offered": True}
-                    entry.penalty = penalty_of(entry.clue)
-                url, clue = entry.url, entry.clue
-                if entry.reason is Reason.SESSION_ID and (session := learner.session(url, clue)):
-                    sampler.consider(entry, entry.id, clue, session[0].group, entry.depth)
-                elif (room := learner.room(url, clue)) and room.is_spent:
-                    sampler.consider(entry, entry.id, clue, room.own, entry.depth)
-                    counter = learner.open_question(url, clue, room)
+                    entry.facts["clue"] = entry.link_context | {"offered": True}
+                    entry.penalty = penalty_of(entry.link_context)
+                url, context = entry.url, entry.link_context
+                if entry.reason is Reason.SESSION_ID and (session := learner.session(url, context)):
+                    sampler.consider(entry, entry.id, context, session[0].group, entry.depth)
+                elif (room := learner.room(url, context)) and room.is_spent:
+                    sampler.consider(entry, entry.id, context, room.own, entry.depth)
+                    counter = learner.open_question(url, context, room)
                     is_safe = entry.facts.keys().isdisjoint(("as_guest", "label"))  # to probe
                     if counter and is_safe and len(unasked[counter]) < _EXAMPLES:
                         unasked[counter].append(entry)
@@ -86,7 +91,7 @@ class TrapReview:
             await self._review(pattern)
         elif samples := sampler.picks():
             for entry in samples:
-                entry.facts["clue"] = entry.clue | {"sample": pattern}
+                entry.facts["clue"] = entry.link_context | {"sample": pattern}
             # Counted as misses now, and forgiven by any that pays.
             events = [vote("samples " + pattern, False), vote("samples", False)]
             await self._learning.share(learner.learn_events(events * len(samples)))
@@ -94,7 +99,9 @@ class TrapReview:
 
     async def _finds_an_end(self, counter: str, examples: list[Entry]) -> bool:
         """It goes by most of them, since a name may look like a token by chance, or the reverse."""
-        probes = [(each, probe_for(each.url, each.referrer, each.clue)) for each in examples]
+        probes = [
+            (each, probe_for(each.url, each.referrer, each.link_context)) for each in examples
+        ]
         usable = [pair for pair in probes if pair[1]]
         held, probe = usable[0] if 2 * len(usable) > len(probes) else (examples[0], None)
         ends = False
@@ -110,7 +117,7 @@ class TrapReview:
             if answer.status:
                 entry.facts |= {"status": answer.status, "at": round(time.time(), 3)}
                 await self._frontier.revise([(entry, results.Probed())])
-            ends = self._ends[probe.url] = shows_an_end(probe, held.clue, *answer)
+            ends = self._ends[probe.url] = shows_an_end(probe, held.link_context, *answer)
         await self._learning.share(self._learning.learner.learn_events([vote(counter, ends)]))
         return ends
 
@@ -118,7 +125,7 @@ class TrapReview:
 class VariantReview:
     """Brings back the variants whose proof no longer holds, or that the user has exempted."""
 
-    def __init__(self, frontier: Frontier, records: Records, learning: Learning) -> None:
+    def __init__(self, frontier: Frontier, records: Records, learning: LearnerStore) -> None:
         self._frontier = frontier
         self._records = records
         self._learner = learning.learner
@@ -135,16 +142,16 @@ class VariantReview:
                 await self._bring_back(filter(self._is_exempt, variants))
 
     def _is_exempt(self, entry: Entry) -> bool:
-        return self._learner.is_exempt(entry.url, entry.clue, entry.facts.get("family", ""))
+        return self._learner.is_exempt(entry.url, entry.link_context, entry.facts.get("family", ""))
 
     def _is_unproved(self, entry: Entry) -> bool:
         if entry.reason is Reason.SAME_PAGE or "clue" not in entry.facts:
             return False
-        if not entry.clue:  # the site has listed it since
+        if not entry.link_context:  # the site has listed it since
             return True
         is_repeat = entry.reason is not Reason.EMPTY_PAGE
         is_sample = "is_sample" in entry.facts
-        return is_sample and not self._learner.trap_of(entry.url, entry.clue, is_repeat)
+        return is_sample and not self._learner.trap_of(entry.url, entry.link_context, is_repeat)
 
     async def _bring_back(self, entries: Iterable[Entry]) -> None:
         due = list(entries)
@@ -157,7 +164,9 @@ class VariantReview:
 
 
 class ChainReview:
-    def __init__(self, frontier: Frontier, records: Records, chains: Chains, max_hops: int) -> None:
+    def __init__(
+        self, frontier: Frontier, records: Records, chains: RedirectChains, max_hops: int
+    ) -> None:
         self._frontier = frontier
         self._records = records
         self._chains = chains

@@ -8,9 +8,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.core.chain_review import give_last_tries
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.response_order import AnswerOrder
-from sitecrawler.features.outages.detector import Spells
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.core.response_order import ResponseOrder
+from sitecrawler.features.outages.detector import OutageDetector
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.ledger import ending, results
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import TRAP_REASONS
@@ -29,8 +29,8 @@ class Dispatcher:
         frontier: Frontier,
         ledger: Ledger,
         pacer: Pacer,
-        spells: Spells,
-        learning: Learning,
+        spells: OutageDetector,
+        learning: LearnerStore,
         arguments: Arguments,
         reviews: Sequence[Callable[[], Awaitable[None]]],
         decide: Callable[[float], Awaitable[None]],
@@ -39,7 +39,7 @@ class Dispatcher:
         refusal_review: Callable[[], Awaitable[bool]],
         has_checks: Callable[[list[Tally]], Awaitable[bool]],
         in_pool: Callable[[], int],
-        order: AnswerOrder,
+        order: ResponseOrder,
     ) -> None:
         self._order = order
         self._frontier = frontier
@@ -248,5 +248,5 @@ class Dispatcher:
             # A site that gave its start page has not failed, even if the user's code kept nothing.
             notes = await self._ledger.notes()
             failure = ending.start_failed(notes.get("start_failure"))
-            has_answered = notes.get("start_page") or "a listed URL answered" in notes
-            self.ending = ending.FINISHED if has_answered else failure
+            has_responded = notes.get("start_page") or "a listed URL answered" in notes
+            self.ending = ending.FINISHED if has_responded else failure

@@ -8,18 +8,18 @@ from twisted.python.failure import Failure
 
 from sitecrawler.core.closing import Closer
 from sitecrawler.core.discovery import Discovery
-from sitecrawler.core.response_order import AnswerOrder
+from sitecrawler.core.response_order import ResponseOrder
 from sitecrawler.core.scoping import Scoping
 from sitecrawler.core.visit import Visitor
 from sitecrawler.features.checks.plugin import Checking
 from sitecrawler.features.sitemaps.plugin import EarlySitemaps
-from sitecrawler.features.traps.verdicts import Decider
+from sitecrawler.features.traps.verdicts import VariantJudge
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose
 from sitecrawler.net import retry
 from sitecrawler.net.failures import exception_failure
 from sitecrawler.net.meta import LEASE
-from sitecrawler.net.requests import Requests
+from sitecrawler.net.requests import RequestBuilder
 
 _REFUSED = retry.Failure(Reason.DROPPED, "by a handler of request_scheduled", transient=False)
 
@@ -27,14 +27,14 @@ _REFUSED = retry.Failure(Reason.DROPPED, "by a handler of request_scheduled", tr
 class Exchange:
     def __init__(
         self,
-        requests: Requests,
+        requests: RequestBuilder,
         discovery: Discovery,
         visitor: Visitor,
-        decider: Decider,
+        decider: VariantJudge,
         checking: Checking,
         scoping: Scoping,
         closer: Closer,
-        order: AnswerOrder,
+        order: ResponseOrder,
         sitemaps: EarlySitemaps,
         settle: Callable[[Entry], Awaitable[bool]] | None,
     ) -> None:

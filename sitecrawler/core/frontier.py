@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Sequence
 
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import FAILED_START, why_no_start_page
 from sitecrawler.ledger.lifecycle import advance
@@ -37,7 +37,7 @@ _OF_THE_LAST_TURN = (
 
 
 class Frontier:
-    def __init__(self, ledger: Ledger, learning: Learning, start_urls: Sequence[str]) -> None:
+    def __init__(self, ledger: Ledger, learning: LearnerStore, start_urls: Sequence[str]) -> None:
         self._ledger = ledger
         self._learning = learning
         self._start_ids = set(map(url_id, start_urls))
@@ -98,7 +98,7 @@ class Frontier:
             del entry.facts["held"]
         elif entry.outcome not in PENDING and entry.counted:
             await self._conclude(entry)
-        elif "tab" in entry.clue and _has_first_server_error(entry):
+        elif "tab" in entry.link_context and _has_first_server_error(entry):
             # Otherwise its like would all be tried before any had run out of attempts.
             await self._learning.dead_end(entry)
         accepted = await self._ledger.commit(entry, content)
@@ -163,8 +163,8 @@ class Frontier:
         if "held" not in entry.facts:  # or it is the time of the fetch already
             entry.facts["at"] = round(time.time(), 3)
         self.committed += 1
-        has_answered = 200 <= entry.facts.get("status", 0) < 300
-        is_dropped = has_answered and entry.reason is Reason.DROPPED
+        has_responded = 200 <= entry.facts.get("status", 0) < 300
+        is_dropped = has_responded and entry.reason is Reason.DROPPED
         if entry.is_start and (is_dropped or entry.outcome in _ANSWERED):
             await self._ledger.note("start_page", entry.url)
             await self._note_start(entry, None)

@@ -3,12 +3,12 @@
 from sitecrawler.core.admission import OF_A_SUSPECT, Admission, mark_as_suspect
 from sitecrawler.core.discovery import Discovery
 from sitecrawler.core.gate import Gate
-from sitecrawler.core.redirects import Chains, Step
+from sitecrawler.core.redirects import RedirectChains, Step
 from sitecrawler.core.scoping import Scoping
 from sitecrawler.features.actions.screen import Risk
 from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.blocks.symptoms import Symptoms
-from sitecrawler.features.traps.link_context import Clue, penalty_of
+from sitecrawler.features.traps.link_context import LinkContext, penalty_of
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
@@ -37,7 +37,7 @@ _OF_THE_LINK = ("via", "doubted", "offered", "indexes", "file")
 class Hops:
     def __init__(
         self,
-        chains: Chains,
+        chains: RedirectChains,
         discovery: Discovery,
         gate: Gate,
         scoping: Scoping,
@@ -117,9 +117,11 @@ def _target_of(source: Entry, hop: Hop) -> Entry:
     facts: Facts = {name: value for name, value in source.facts.items() if name in _INHERITED}  # type: ignore[assignment]
     facts["hops"] = [*source.facts.get("hops", ()), hop]
     # It is of the sort of the link that led to it, if that link's page did not list it.
-    clue: Clue = {name: value for name, value in source.clue.items() if name in _OF_THE_LINK}  # type: ignore[assignment]
-    if clue:
-        facts["clue"] = clue
+    context: LinkContext = {
+        name: value for name, value in source.link_context.items() if name in _OF_THE_LINK
+    }  # type: ignore[assignment]
+    if context:
+        facts["clue"] = context
     if "request" in source.facts:
         facts["request"] = after_hop(source.facts["request"], hop)
     return Entry(
@@ -128,7 +130,7 @@ def _target_of(source: Entry, hop: Hop) -> Entry:
         depth=source.depth,
         referrer=source.referrer,
         rank=source.rank,
-        penalty=penalty_of(clue),
+        penalty=penalty_of(context),
         counted=True,
         facts=facts,
         purpose=source.purpose,

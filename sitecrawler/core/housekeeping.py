@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.gate import MATCHED, Gate
 from sitecrawler.features.blocks.symptoms import SYMPTOMS, Symptoms
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.utils.errors import ExitCode
@@ -21,7 +21,7 @@ class Housekeeper:
         self,
         frontier: Frontier,
         ledger: Ledger,
-        learning: Learning,
+        learning: LearnerStore,
         symptoms: Symptoms,
         gate: Gate,
         last_steps: Sequence[Callable[[], Awaitable[None]]],

@@ -9,7 +9,7 @@ from sitecrawler import __version__
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.scope import folder_of
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.features.blocks.resume import forget_answers
+from sitecrawler.features.blocks.resume import forget_responses
 from sitecrawler.ledger.changes import STANDARD_ROWS
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Ledger, Notes
@@ -146,7 +146,7 @@ class Opening:
                 entry.facts.pop("as_guest", None)  # it goes only if the user now allows it
             due = list(filter(self._may_go, entries))
             if group == BLOCKED:
-                await forget_answers(self._frontier, due)
+                await forget_responses(self._frontier, due)
             await self._frontier.requeue(due)
 
     def _may_go(self, entry: Entry) -> bool:

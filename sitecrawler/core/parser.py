@@ -27,7 +27,7 @@ class FieldError(Exception):
     """A selector that the user gave fails on this page. A traceback would show only our code."""
 
 
-class Extractor:
+class PageParser:
     def __init__(self, pool: Pool, config: Config, arguments: Arguments) -> None:
         self._pool = pool
         self._config = config
@@ -75,10 +75,10 @@ class Extractor:
         return done
 
 
-class Rows:
+class RowBuilder:
     """The standard row, with the columns that the arguments add."""
 
-    def __init__(self, extractor: Extractor, fields: FieldSet, journal: Journal) -> None:
+    def __init__(self, extractor: PageParser, fields: FieldSet, journal: Journal) -> None:
         self._extractor = extractor
         self._fields = fields
         self._journal = journal

@@ -11,8 +11,8 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.httperror import HttpError
 
 from sitecrawler.core.hops import Hops
-from sitecrawler.core.parser import Extractor
-from sitecrawler.core.retries import Attempts
+from sitecrawler.core.parser import PageParser
+from sitecrawler.core.retries import Retries
 from sitecrawler.features.outages.plugin import Vetting
 from sitecrawler.features.sitemaps.parser import opens_as_sitemap
 from sitecrawler.features.sitemaps.plugin import Sitemaps
@@ -72,11 +72,11 @@ class Refreshing(Protocol):
 class Reader:
     def __init__(
         self,
-        extractor: Extractor,
+        extractor: PageParser,
         assessor: Assessor,
         sitemaps: Sitemaps,
         hops: Hops,
-        attempts: Attempts,
+        attempts: Retries,
         pacer: Pacer,
         vetting: Vetting,
         fails_on_loss: bool,
@@ -100,7 +100,7 @@ class Reader:
 
     async def error(self, entry: Entry, request: Request, error: BaseException) -> Reading:
         if not isinstance(error, RedirectedError):
-            failure = classify(error, self._pacer.host(request.url).has_answered)
+            failure = classify(error, self._pacer.host(request.url).has_responded)
             return await self._failed(entry, request, failure, error)
         if instead := await self._vetting.redirect(entry, request, error):
             return Reading(instead)

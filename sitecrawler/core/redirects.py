@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitecrawler.core.frontier import Frontier, refused
 from sitecrawler.core.retries import broken
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
@@ -26,12 +26,12 @@ class Step(NamedTuple):
     onward: Entry | None = None  # leased, and to be fetched next
 
 
-class Chains:
+class RedirectChains:
     def __init__(
         self,
         frontier: Frontier,
         records: Records,
-        learning: Learning,
+        learning: LearnerStore,
         jar: Jar,
         refusal: Callable[[Entry], Reason],
         sleep: Callable[[float], Awaitable[None]],
@@ -125,7 +125,9 @@ class Chains:
             return Step(results.Redirected(Reason.REDIRECTED, group))
         log_hop(hops, "followed")
         if names := await self._learning.dead_end(source):  # until the target pays
-            target.facts["clue"] = target.clue | {"via": [*names, *source.clue.get("via", ())]}
+            target.facts["clue"] = target.link_context | {
+                "via": [*names, *source.link_context.get("via", ())]
+            }
         return Step(results.Redirected(Reason.REDIRECTED), target)
 
     def _without_stale_session(self, source: Entry, target: Entry) -> str | None:
@@ -153,7 +155,7 @@ class Chains:
         facts, adopt = target.facts, self._frontier.adopt
         listed = await self._records.get(target.id)
         if listed and 0 <= listed.penalty < target.penalty:
-            target.penalty, facts["clue"] = listed.penalty, listed.clue
+            target.penalty, facts["clue"] = listed.penalty, listed.link_context
         if listed and "in_sitemap" in listed.facts:
             facts["in_sitemap"], target.referrer = True, listed.referrer
         if listed and "line" in listed.facts:

@@ -11,7 +11,7 @@ _PATIENCE = 2.0  # seconds, after which the requests ahead are no longer waited 
 _MOST_WAITING = 128  # pages, which are all in memory
 
 
-class AnswerOrder:
+class ResponseOrder:
     def __init__(self, on_room: Callable[[], None]) -> None:
         self._on_room = on_room  # a page that waits keeps no host busy
         # By entry id, oldest first. A page that has been read waits for its future.

@@ -21,7 +21,7 @@ from sitecrawler.ledger.records import (
 )
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Backoff, Failure
-from sitecrawler.page.summary import Look, Notice
+from sitecrawler.page.summary import Notice, ResponseSummary
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import without_idle_parts
 
@@ -30,7 +30,7 @@ _MOST_EXCUSED = 15
 _MOST_LIMITED = 8
 
 
-class Attempts:
+class Retries:
     def __init__(
         self,
         backoff: Backoff,
@@ -103,7 +103,7 @@ class Attempts:
             return results.Skipped(reason, group)
         return broken(entry, reason, BLOCKED if is_blocked else group)
 
-    def gave_notice(self, entry: Entry, notice: Look) -> results.Result:
+    def gave_notice(self, entry: Entry, notice: ResponseSummary) -> results.Result:
         """Make a dead letter of a URL that kept giving a notice while its host was up."""
         detail = f"it answered with {notice.describe()}"
         attempt: Attempt = {"at": time.time(), "error": detail}

@@ -16,7 +16,7 @@ from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.housekeeping import Housekeeper
 from sitecrawler.core.opening import Opening
 from sitecrawler.core.seeding import Seeding
-from sitecrawler.features.outages.detector import Spells
+from sitecrawler.features.outages.detector import OutageDetector
 from sitecrawler.ledger import ending
 from sitecrawler.net.meta import LEASE
 from sitecrawler.net.pacing import Pacer
@@ -36,7 +36,7 @@ class Runner:
         housekeeper: Housekeeper,
         frontier: Frontier,
         pacer: Pacer,
-        spells: Spells,
+        spells: OutageDetector,
         closer: Closer,
     ) -> None:
         self._crawler = crawler

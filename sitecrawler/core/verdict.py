@@ -5,7 +5,7 @@ from scrapy.settings import BaseSettings
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.core.closing import Closer
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.parser import Extractor
+from sitecrawler.core.parser import PageParser
 from sitecrawler.features.blocks.refusals import LEAST_FOR_A_SECTION
 from sitecrawler.features.blocks.resume import withdraw_stand_ins
 from sitecrawler.features.blocks.withheld import find_withheld
@@ -64,7 +64,7 @@ class Judge:
 
 
 async def note_withheld(
-    settings: BaseSettings, frontier: Frontier, ledger: Ledger, extractor: Extractor
+    settings: BaseSettings, frontier: Frontier, ledger: Ledger, extractor: PageParser
 ) -> None:
     """Note the pages that answer for others, for the verdict and for a refresh's sum."""
 

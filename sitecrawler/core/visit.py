@@ -11,7 +11,7 @@ from sitecrawler.core.discovery import Discovery
 from sitecrawler.core.emitter import Emission, Emitter, Publish, hash_of
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.read import Reader, Reading
-from sitecrawler.core.retries import Attempts
+from sitecrawler.core.retries import Retries
 from sitecrawler.features.traps.copies import Copies
 from sitecrawler.items import Page
 from sitecrawler.ledger import plain, results
@@ -39,7 +39,7 @@ class Visitor:
         callbacks: Callbacks,
         discovery: Discovery,
         emitter: Emitter,
-        attempts: Attempts,
+        attempts: Retries,
         copies: Copies,
         publish: Publish | None,
     ) -> None:

@@ -17,7 +17,7 @@ _LONGEST = 100
 _SETTLED = (Reason.INVALID_URL, Reason.TOO_LARGE, Reason.SIGN_IN, Reason.SIGN_IN_PAGE)
 
 
-class Trail(NamedTuple):
+class ResolvedLink(NamedTuple):
     url: str  # where it ends
     end: Entry | None  # that URL's record, if it has answered or a check has taken it on
     passed: list[Entry]  # the records that led on
@@ -29,7 +29,7 @@ class Trail(NamedTuple):
         return any(self.end and each.id == self.end.id for each in self.passed)
 
 
-_Way = Generator[str, Entry | None, Trail]
+_Way = Generator[str, Entry | None, ResolvedLink]
 
 
 def own_hops(entry: Entry) -> list[Hop]:
@@ -40,25 +40,25 @@ def own_hops(entry: Entry) -> list[Hop]:
     return hops[first:]
 
 
-def trail_of(url: str, get: Callable[[str], Entry | None], page_id: str = "") -> Trail:
+def trail_of(url: str, get: Callable[[str], Entry | None], page_id: str = "") -> ResolvedLink:
     way = _way(url, page_id)
     try:
         wanted = next(way)
         while True:
             wanted = way.send(get(wanted))
     except StopIteration as end:
-        trail: Trail = end.value
+        trail: ResolvedLink = end.value
         return trail
 
 
-async def await_trail(url: str, get: Callable[[str], Awaitable[Entry | None]]) -> Trail:
+async def await_trail(url: str, get: Callable[[str], Awaitable[Entry | None]]) -> ResolvedLink:
     way = _way(url, "")
     try:
         wanted = next(way)
         while True:
             wanted = way.send(await get(wanted))
     except StopIteration as end:
-        trail: Trail = end.value
+        trail: ResolvedLink = end.value
         return trail
 
 
@@ -73,7 +73,7 @@ def _way(url: str, page_id: str) -> _Way:
         end = page if page and _has_answered(page) else None
         if end is None or end.reason is Reason.NOT_HTML:  # whose body a check may have read
             end = (yield check_id(without_route(url))) or end
-        trail = Trail(url, end, passed, hops, None if end else page)
+        trail = ResolvedLink(url, end, passed, hops, None if end else page)
         if end is None or not _leads_on(end) or trail.is_cycle or len(passed) > _LONGEST:
             return trail
         own = own_hops(end)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from sitecrawler.features.next_page.pagination import Position
-from sitecrawler.features.traps.link_context import Clue, penalty_of
+from sitecrawler.features.traps.link_context import LinkContext, penalty_of
 from sitecrawler.features.traps.names import Claim
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.redirects import Hop
@@ -91,7 +91,7 @@ class Facts(TypedDict, total=False):
     verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
     in_sitemap: bool  # it was first found in a sitemap
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
-    clue: Clue  # what the trap learner knows of the link
+    clue: LinkContext  # what the trap learner knows of the link
     linked_under: str  # the referrer policy of the page that led to it
     position: Position
     again: bool  # its chain may fetch hops that are already committed
@@ -193,11 +193,11 @@ class Entry:
         return self.facts.get("start", False)
 
     @property
-    def clue(self) -> Clue:
+    def link_context(self) -> LinkContext:
         """Empty if the site has listed it since the link was found that left the clue."""
-        clue = self.facts.get("clue", {})
-        may_be_listed = clue and self.penalty <= LISTED and self.outcome in OPEN_TO_LISTING
-        return {} if may_be_listed and self.penalty < penalty_of(clue) else clue
+        context = self.facts.get("clue", {})
+        may_be_listed = context and self.penalty <= LISTED and self.outcome in OPEN_TO_LISTING
+        return {} if may_be_listed and self.penalty < penalty_of(context) else context
 
     @property
     def is_named(self) -> bool:

@@ -9,7 +9,7 @@ class AbandonedError(IgnoreRequest):
     pass
 
 
-class Errand:
+class Cancellation:
     def __init__(self) -> None:
         self.is_abandoned = False
         self.deadline: asyncio.Timeout | None = None  # while it is on the wire

@@ -27,6 +27,7 @@ from sitecrawler.net.bodies import shows_its_end
 from sitecrawler.net.connections import Answer, ClosedWhileIdleError, Sessions
 from sitecrawler.net.failures import StaleConnectionError
 from sitecrawler.net.meta import (
+    BLOCK_PAGE_STATUSES,
     FRESH_CONNECTION,
     HTML_ONLY,
     OR_PDF,
@@ -37,7 +38,6 @@ from sitecrawler.net.meta import (
     STOPPED,
     TRUNCATE_AT,
     UNFRAMED,
-    WALL_STATUSES,
     response_class,
     wants_body,
     wants_sitemap,
@@ -148,7 +148,7 @@ class PageHandler(BaseDownloadHandler):
             flags += [RESET] * answer.was_reset + [UNFRAMED] * (not answer.is_framed)
             if 0 < request.meta.get("download_warnsize", self._warn_size) < len(body):
                 logger.warning("%s has %d bytes, over the size to warn of", request.url, len(body))
-        elif answer.status in WALL_STATUSES and media in HTML_TYPES and not stop:
+        elif answer.status in BLOCK_PAGE_STATUSES and media in HTML_TYPES and not stop:
             body = await _beginning_of(answer)
         if stop or not is_wanted:
             flags.append(STOPPED)

@@ -13,7 +13,7 @@ from typing import Any
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
 
-from sitecrawler.net.wire_capture import Tap
+from sitecrawler.net.wire_capture import WireCapture
 
 _END = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:")
@@ -60,7 +60,7 @@ class TidyingConnector(aiohttp.TCPConnector):
 class _Protocol(ResponseHandler):
     _head: bytes | None = None  # so far, while one is expected
     _requests = 0
-    tap: Tap | None = None
+    tap: WireCapture | None = None
 
     @property
     def was_idle(self) -> bool:

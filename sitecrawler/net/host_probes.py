@@ -24,7 +24,7 @@ from sitecrawler.utils.errors import CrawlError
 from sitecrawler.utils.log import logger
 
 
-class Outages:
+class HostProber:
     def __init__(
         self,
         crawler: Crawler,
@@ -43,7 +43,7 @@ class Outages:
 
     def watch(self, host: Host, examines: bool = False) -> None:
         """With `examines`, an answer is not enough: a known page has to be as it was."""
-        if host.has_answered and not host.watch and not host.given_up:
+        if host.has_responded and not host.watch and not host.given_up:
             host.watch = asyncio.create_task(self._watch(host, examines))
 
     async def _watch(self, host: Host, examines: bool) -> None:

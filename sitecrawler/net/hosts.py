@@ -43,7 +43,7 @@ class Host:
     good_urls: dict[str, str] = field(default_factory=dict)  # by section, the latest last
     front_page: str = ""  # the first that worked, and the likeliest to stay so
     noted_at: float = 0.0
-    has_answered: bool = False
+    has_responded: bool = False
     last_error: str = ""
     address: object = None  # from which its last page came
     reported_down_at: float = 0.0  # when the fleet last said so
@@ -56,7 +56,7 @@ class Host:
 
     def worked(self, url: str) -> None:
         """Keeps one URL of each recent section, so that no section can speak for the host."""
-        self.has_answered = True
+        self.has_responded = True
         self.front_page = self.front_page or url
         section = target_of(url).split("/", 2)[1]
         self.good_urls.pop(section, None)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sitecrawler.page.summary import Look
+from sitecrawler.page.summary import ResponseSummary
 from sitecrawler.utils.urls import target_of
 
 _SECTIONS = 4
@@ -14,16 +14,16 @@ _ROUNDS_IN_THE_SECTION = 3
 _ENOUGH_INNER = 3
 
 
-class Landmarks:
+class KnownGoodPages:
     def __init__(self) -> None:
-        self._front: Look | None = None
-        self._sections: dict[str, list[Look]] = {}  # the latest last
+        self._front: ResponseSummary | None = None
+        self._sections: dict[str, list[ResponseSummary]] = {}  # the latest last
         self._are_old = False
 
     def __bool__(self) -> bool:
         return self._front is not None
 
-    def add(self, page: Look) -> None:
+    def add(self, page: ResponseSummary) -> None:
         page = page.served or page
         if self._front is None or page.url == self._front.url:
             self._front = page
@@ -34,11 +34,11 @@ class Landmarks:
         if len(self._sections) > _SECTIONS:
             del self._sections[next(iter(self._sections))]
 
-    def forget(self, page: Look) -> None:
+    def forget(self, page: ResponseSummary) -> None:
         """It has gone, while the host is up."""
         self._sections.pop(section_of(page.url), None)
 
-    def to_ask(self, suspects: Sequence[Look], failed_probes: int) -> Look:
+    def to_ask(self, suspects: Sequence[ResponseSummary], failed_probes: int) -> ResponseSummary:
         assert self._front
         inner = [
             page
@@ -63,10 +63,12 @@ class Landmarks:
     def restore(self, dumped: list[Any], are_old: bool) -> None:
         self._are_old = are_old
         for page in dumped:
-            self.add(Look.load(page))
+            self.add(ResponseSummary.load(page))
 
 
-def is_unchanged(before: Look, now: Look, suspects: Sequence[Look]) -> bool:
+def is_unchanged(
+    before: ResponseSummary, now: ResponseSummary, suspects: Sequence[ResponseSummary]
+) -> bool:
     """Whether a landmark is still the page that it was, allowing for an edit."""
     if not now.is_page:
         return False

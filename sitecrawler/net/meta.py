@@ -16,7 +16,7 @@ from sitecrawler.page.media import (
 from sitecrawler.utils.headers import header
 
 # Of these the beginning is read, which tells a challenge or a sign-in form from an error.
-WALL_STATUSES = (403, 503)
+BLOCK_PAGE_STATUSES = (403, 503)
 
 # Keys of Request.meta.
 PREFIX = "sitecrawler_"
@@ -38,7 +38,7 @@ ELSEWHERE = "elsewhere"
 ASSET = "sitecrawler_asset"
 # The most private `Realm` that it may connect to.
 REALM = "sitecrawler_realm"
-ERRAND = "sitecrawler_errand"
+CANCELLATION = "sitecrawler_errand"
 SENT_AT = "sitecrawler_sent_at"
 FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
 OWN = "sitecrawler_own"

@@ -19,7 +19,7 @@ from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import SERVED_FROM, realm_of_address
 from sitecrawler.net.breaker import Breaker, State
-from sitecrawler.net.cancellation import AbandonedError, Errand
+from sitecrawler.net.cancellation import AbandonedError, Cancellation
 from sitecrawler.net.failures import (
     FailedError,
     StaleConnectionError,
@@ -28,12 +28,12 @@ from sitecrawler.net.failures import (
     is_interruption,
     status_failure,
 )
-from sitecrawler.net.host_probes import Outages
+from sitecrawler.net.host_probes import HostProber
 from sitecrawler.net.hosts import Host, Pace
 from sitecrawler.net.known_good import section_of
 from sitecrawler.net.meta import (
+    CANCELLATION,
     ELSEWHERE,
-    ERRAND,
     FAILED_AT,
     FRESH_CONNECTION,
     GUEST,
@@ -71,7 +71,7 @@ class Pacer:
         self._paces: dict[tuple[str, str], Pace] = {}
         self._waiting = Waiting()
         self.sleep = self._waiting.sleep
-        self._outages = Outages(crawler, config, ledger, self._waiting, self.give_up, stop)
+        self._outages = HostProber(crawler, config, ledger, self._waiting, self.give_up, stop)
         self._deadlines: set[asyncio.Timeout] = set()
         self.concurrency = config.concurrency
         self.total_concurrency = config.total_concurrency
@@ -118,24 +118,24 @@ class Pacer:
     ) -> Response:
         host, fleet = self.host(request.url), self._ledger.fleet
         ticket = uuid.uuid4().hex if fleet else ""
-        errand = request.meta.get(ERRAND) or Errand()
-        await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""), errand)
+        cancellation = request.meta.get(CANCELLATION) or Cancellation()
+        await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""), cancellation)
         request.meta[SENT_AT] = time.time()
         try:
-            async with self._deadline(errand):
+            async with self._deadline(cancellation):
                 response = await download(request)
         except BaseException as error:
             if is_interruption(error):
                 raise
             if self._waiting.is_closed:
                 raise StoppingError from None
-            if errand.is_abandoned:
+            if cancellation.is_abandoned:
                 raise AbandonedError from None
             if isinstance(error, StaleConnectionError):
                 raise
-            if fleet and not host.has_answered:
+            if fleet and not host.has_responded:
                 await self._ask_the_fleet(host)
-            failure = classify(error, host.has_answered)
+            failure = classify(error, host.has_responded)
             self._saw_failure(host, request, failure)
             if isinstance(error, Exception):
                 raise
@@ -150,16 +150,16 @@ class Pacer:
                 await fleet.release(host.pace.name, ticket)
 
     @asynccontextmanager
-    async def _deadline(self, errand: Errand) -> AsyncIterator[None]:
+    async def _deadline(self, cancellation: Cancellation) -> AsyncIterator[None]:
         """`close` sets it. One that is over is forgotten at once, as setting it would raise."""
-        async with asyncio.timeout(0 if errand.is_abandoned else None) as deadline:
+        async with asyncio.timeout(0 if cancellation.is_abandoned else None) as deadline:
             self._deadlines.add(deadline)
-            errand.deadline = deadline
+            cancellation.deadline = deadline
             try:
                 yield
             finally:
                 self._deadlines.discard(deadline)
-                errand.deadline = None
+                cancellation.deadline = None
 
     async def make_sure(self, host: Host, up_since: float) -> None:
         """Return once it is known whether the host is up, probing it if nothing else has told."""
@@ -213,12 +213,14 @@ class Pacer:
         for url in notes.get("good " + host.origin, ()):
             host.worked(url)
 
-    async def _wait_for_turn(self, host: Host, ticket: str, role: str, errand: Errand) -> None:
+    async def _wait_for_turn(
+        self, host: Host, ticket: str, role: str, cancellation: Cancellation
+    ) -> None:
         pace, fleet = host.pace, self._ledger.fleet
         while True:
             if self._waiting.is_closed:
                 raise StoppingError
-            if errand.is_abandoned:
+            if cancellation.is_abandoned:
                 raise AbandonedError
             if host.given_up:
                 raise FailedError(host.given_up)
@@ -252,7 +254,7 @@ class Pacer:
             host.reported_down_at = time.time()
         if permit.host_is_down and not role:
             host.last_error = host.last_error or "as another worker found"
-            host.has_answered = True
+            host.has_responded = True
             self.check(host)
         if role == ELSEWHERE and permit.wait > _LONGEST_SPACING_ELSEWHERE + pace.spacing:
             pace.paused_until = time.time() + permit.wait
@@ -265,7 +267,7 @@ class Pacer:
 
     async def _saw_answer(self, host: Host, request: Request, response: Response) -> None:
         now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
-        host.has_answered = True
+        host.has_responded = True
         address = response.ip_address
         is_direct = LEASE in request.meta and not request.meta.get("proxy")
         if address and address != host.address and is_direct:
@@ -315,7 +317,7 @@ class Pacer:
         now, throttle = time.time(), host.pace.throttle
         if (
             failure.may_be_limiter
-            and host.has_answered
+            and host.has_responded
             and (throttle.blames_load or not is_own_fault)
         ):
             slow_down = throttle.refused if failure.status in (403, 429) else throttle.turned_away

@@ -94,7 +94,7 @@ def after_hop(stored: dict[str, Any], hop: Hop) -> dict[str, Any]:
     return fields
 
 
-class Requests:
+class RequestBuilder:
     def __init__(self, spider: Spider, config: Config, reads_pdfs: bool) -> None:
         self._reads_pdfs = reads_pdfs
         self._spider = spider

@@ -81,7 +81,7 @@ class RobotsCache:
             failures += 1
             host.awaits_robots, host.last_error = True, f"robots.txt: {result.detail}"
             wait = config.backoff.wait(failures, 0.5)
-            if not host.has_answered:
+            if not host.has_responded:
                 if failures >= config.backoff.attempts:
                     break
             elif (left := began + config.outage_timeout - time.time()) > 0:
@@ -100,7 +100,7 @@ class RobotsCache:
         meta = {ROLE: "robots", "download_slot": "robots", TRUNCATE_AT: MAX_ROBOTS_SIZE}
         for _ in range(_MOST_HOPS + 1):
             request = own_request(url, meta)
-            response = await download(self._crawler, request, lambda: host.has_answered)
+            response = await download(self._crawler, request, lambda: host.has_responded)
             if isinstance(response, Failure):
                 return response
             if 200 <= response.status < 300:

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from typing import Protocol
 
 
-class Tap(Protocol):
+class WireCapture(Protocol):
     def sent(self, line: str, headers: Iterable[tuple[str, str]]) -> None: ...
 
     def head_received(self, head: bytes) -> None:
@@ -16,4 +16,4 @@ class Tap(Protocol):
 
 
 # That of the download which this task is making.
-current_tap: ContextVar[Tap | None] = ContextVar("tap", default=None)
+current_tap: ContextVar[WireCapture | None] = ContextVar("tap", default=None)

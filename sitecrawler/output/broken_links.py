@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitecrawler.features.blocks.symptoms import has_bot_wall
 from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.link_resolution import Trail, trail_of
+from sitecrawler.ledger.link_resolution import ResolvedLink, trail_of
 from sitecrawler.ledger.packing import unpack_references
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
@@ -28,7 +28,7 @@ _REMEMBERED = 20_000
 class Flaw(NamedTuple):
     is_broken: bool  # or else unverified
     reason: Reason
-    trail: Trail
+    trail: ResolvedLink
 
     @property
     def status(self) -> int | None:
@@ -93,14 +93,14 @@ class Judge:
             for _, kept in stored("links") if self.checks else stored("links", "html"):
                 yield from self._of_an_answer(kept, failing)
 
-    def flaw_of(self, trail: Trail, kind: Kind) -> Flaw | None:
+    def flaw_of(self, trail: ResolvedLink, kind: Kind) -> Flaw | None:
         flaw = self._flaw_at_the_end(trail, kind)
         is_missing = flaw and flaw.is_broken and flaw.reason is Reason.HTTP_ERROR
         if not is_missing and any("wall" in each.facts for each in trail.passed):
             return Flaw(False, Reason.SIGN_IN, trail)
         return flaw
 
-    def _flaw_at_the_end(self, trail: Trail, kind: Kind) -> Flaw | None:
+    def _flaw_at_the_end(self, trail: ResolvedLink, kind: Kind) -> Flaw | None:
         end = trail.end
         if any(each.purpose is Purpose.CHECK for each in trail.passed):
             # A check sends another site no cookie, and a browser would.
@@ -121,7 +121,7 @@ class Judge:
             return Flaw(True, Reason.WRONG_TYPE, trail)
         return None
 
-    def anchor_flaw(self, trail: Trail, fragment: str) -> Flaw | None:
+    def anchor_flaw(self, trail: ResolvedLink, fragment: str) -> Flaw | None:
         """What is wrong with the fragment of a link whose URL has no flaw."""
         if not (trail.end and names_an_anchor(fragment)):
             return None
@@ -150,7 +150,7 @@ class Judge:
     def has_anchors(self, entry: Entry) -> bool:
         return self._anchors(entry.id) is not None
 
-    def _trail(self, url: str, page_id: str = "") -> Trail:
+    def _trail(self, url: str, page_id: str = "") -> ResolvedLink:
         return trail_of(url, self._archive.entry, page_id)
 
     def _read_anchors(self, entry_id: str) -> "array[int] | None":
@@ -178,7 +178,11 @@ class Judge:
             return None
         if reference.is_malformed:
             return Fault(
-                url, kind, source, text, Flaw(True, Reason.INVALID_URL, Trail(url, None, [], []))
+                url,
+                kind,
+                source,
+                text,
+                Flaw(True, Reason.INVALID_URL, ResolvedLink(url, None, [], [])),
             )
         address, _, fragment = url.partition("#")
         trail = self.trail(url if fragment.startswith(("/", "!")) else address)

@@ -175,7 +175,7 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
 def _rule_for(entry: Entry) -> str:
     """What made it a row, or let it be held back."""
     if entry.reason in TRAP_REASONS and entry.reason is not Reason.SESSION_ID:
-        if "doubted" in entry.clue:
+        if "doubted" in entry.link_context:
             return "only pages with nothing of their own link to it, so its like have a budget"
         return "real pages offer such links without listing them, and those tried proved useless"
     if entry.outcome is Outcome.DUPLICATE:

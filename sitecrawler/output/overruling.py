@@ -42,7 +42,7 @@ class Overruling:
 
 def may_be_endless(entry: Entry) -> bool:
     """A real page offers only so many links. Those that pages make of themselves may never end."""
-    is_self_made = entry.reason in TRAP_REASONS and "doubted" in entry.clue
+    is_self_made = entry.reason in TRAP_REASONS and "doubted" in entry.link_context
     return is_self_made or Trait.MULTIPLIES in entry.reason.traits
 
 

@@ -44,7 +44,7 @@ class Notice(Enum):
 
 
 @dataclass
-class Look:
+class ResponseSummary:
     form: Form
     url: str
     label: str  # a page's title, a redirect's target or an error's name
@@ -54,7 +54,9 @@ class Look:
     notice: Notice | None = None
     gate: str = ""  # the kind of wall that it may be
     likeness: str = ""  # if so, what it has in common with the same wall at another URL
-    served: "Look | None" = None  # of a rendered page: its HTML's, which is what a probe gets
+    served: "ResponseSummary | None" = (
+        None  # of a rendered page: its HTML's, which is what a probe gets
+    )
 
     @property
     def is_page(self) -> bool:
@@ -93,16 +95,16 @@ class Look:
             return f"the page {(self.label or self.text)[:80]!r}"
         return self.label if self.form is Form.REFUSAL else f"a redirect to {self.label}"
 
-    def own_links(self, others: Iterable["Look"]) -> int:
+    def own_links(self, others: Iterable["ResponseSummary"]) -> int:
         """How many places on its host it leads to that the others do not."""
         *origin, path = self.url.split("/", 3)
         home, links = "/".join(origin), self.links.difference(*(each.links for each in others))
         return sum(link.startswith(home) and not link.endswith("/" + path) for link in links)
 
-    def is_same(self, other: "Look") -> bool:
+    def is_same(self, other: "ResponseSummary") -> bool:
         return bool(self.content_hash) and self.content_hash == other.content_hash
 
-    def is_like(self, other: "Look") -> bool:
+    def is_like(self, other: "ResponseSummary") -> bool:
         """The same but for ids, clocks and the address that was asked for."""
         if self.is_same(other):
             return True
@@ -143,11 +145,11 @@ class Look:
         return [self.form.name, self.url, self.label, self.content_hash, text]
 
     @classmethod
-    def load(cls, dumped: list[Any]) -> "Look":
+    def load(cls, dumped: list[Any]) -> "ResponseSummary":
         return cls(Form[dumped[0]], *dumped[1:])
 
 
-def page_look(url: str, page: Document) -> Look:
+def summarize_page(url: str, page: Document) -> ResponseSummary:
     links = frozenset(page.links)
     notice = None
     if is_empty(page):
@@ -158,23 +160,25 @@ def page_look(url: str, page: Document) -> Look:
         notice = Notice.CHALLENGE
     text = " ".join(page.blocks)
     form = Form.LONG_PAGE if len(text) > _LONGEST_NOTICE and not notice else Form.SHORT_PAGE
-    look = Look(form, url, page.title, page.content_hash, text[:_MOST_TEXT], links, notice)
+    look = ResponseSummary(
+        form, url, page.title, page.content_hash, text[:_MOST_TEXT], links, notice
+    )
     if gate := gate_of(url, page):
         look.gate, look.likeness = gate, likeness_of(url, page)
     return look
 
 
-def redirect_look(url: str, status: int, to: str) -> Look:
+def summarize_redirect(url: str, status: int, to: str) -> ResponseSummary:
     leaves = is_http(to) and site_of(url) != site_of(to)
     is_elsewhere = leaves and _path_of(url) == _path_of(to)
     # A status page on another host is a detour, even if the redirect calls itself permanent.
     is_moved = status in PERMANENT_STATUSES and (is_elsewhere or not leaves)
     form = Form.MOVE if is_moved else Form.DETOUR
-    return Look(form, url, origin_of(to) if is_elsewhere else to.partition("?")[0])
+    return ResponseSummary(form, url, origin_of(to) if is_elsewhere else to.partition("?")[0])
 
 
-def refusal_look(url: str, what: str) -> Look:
-    return Look(Form.REFUSAL, url, what)
+def summarize_error(url: str, what: str) -> ResponseSummary:
+    return ResponseSummary(Form.REFUSAL, url, what)
 
 
 def is_respelling(url: str, to: str) -> bool:

@@ -11,7 +11,7 @@ from scrapy.http import Response
 from sitecrawler.config.arguments import SITE, SpiderKind, among_a_subclasses
 from sitecrawler.core.addon import SiteCrawl
 from sitecrawler.core.callbacks import current
-from sitecrawler.core.parser import Rows, lone_row
+from sitecrawler.core.parser import RowBuilder, lone_row
 from sitecrawler.core.parts import optional_part
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
@@ -66,5 +66,5 @@ class SiteSpider(Spider):
         entry, page = current.get() or (None, None)
         if entry is None or (page is None and response.url != entry.url):
             entry = Entry("", response.url)
-        rows = optional_part(self.crawler, Rows)
+        rows = optional_part(self.crawler, RowBuilder)
         return await rows.of(response, entry, page) if rows else lone_row(response, entry)

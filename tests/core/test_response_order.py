@@ -6,7 +6,7 @@ import random
 from scrapy.utils.defer import deferred_f_from_coro_f
 
 from sitecrawler.core import response_order as answer_order
-from sitecrawler.core.response_order import AnswerOrder
+from sitecrawler.core.response_order import ResponseOrder
 
 
 async def answer(order, name, turns, is_page, rows):
@@ -23,7 +23,7 @@ async def answer(order, name, turns, is_page, rows):
 async def test_pages_pass_in_the_order_of_their_requests(monkeypatch):
     monkeypatch.setattr(answer_order, "_PATIENCE", 3600)
     for seed in range(200):
-        rng, order, rows = random.Random(seed), AnswerOrder(lambda: None), []
+        rng, order, rows = random.Random(seed), ResponseOrder(lambda: None), []
         kinds = {f"{number:02}": rng.random() < 0.7 for number in range(20)}
         for name in kinds:
             order.sent(name)
@@ -35,7 +35,7 @@ async def test_pages_pass_in_the_order_of_their_requests(monkeypatch):
 @deferred_f_from_coro_f
 async def test_a_request_that_is_never_answered_holds_no_page_for_good(monkeypatch):
     monkeypatch.setattr(answer_order, "_PATIENCE", 0)
-    order, rows = AnswerOrder(lambda: None), []
+    order, rows = ResponseOrder(lambda: None), []
     for name in ("stalled", "a", "b"):
         order.sent(name)
     await asyncio.gather(answer(order, "b", 0, True, rows), answer(order, "a", 0, True, rows))

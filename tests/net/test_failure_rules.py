@@ -39,10 +39,10 @@ def test_retry_after_goes_by_the_servers_clock(value, seconds):
         (socket.EAI_NONAME, True, True),
     ],
 )
-def test_only_temporary_dns_failures_are_retried(code, has_answered, transient):
+def test_only_temporary_dns_failures_are_retried(code, has_responded, transient):
     error = DownloadFailedError()
     error.__cause__ = socket.gaierror(code, "no address")
-    failure = classify(error, has_answered)
+    failure = classify(error, has_responded)
     assert (failure.reason, failure.transient) == ("dns_error", transient)
 
 

@@ -5,7 +5,7 @@ from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.gate import Gate
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.actions.screen import ActionScreen, Risk
-from sitecrawler.features.blocks.resume import forget_answers
+from sitecrawler.features.blocks.resume import forget_responses
 from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import ASKED_AS_GUEST, GOT_AS_GUEST
 from sitecrawler.ledger.protocols import Ledger, Notes
@@ -36,7 +36,7 @@ class Doubts:
         async for entries in self._ledger.entries():
             answered = (x for x in entries if "as_guest" in x.facts and x.outcome in _ANSWERED)
             due = list(filter(self._is_allowed, answered))
-            await forget_answers(self._frontier, due)
+            await forget_responses(self._frontier, due)
             await self._frontier.requeue(list(map(_cleared, due)))
 
     async def settle(self, entry: Entry) -> bool:

@@ -43,7 +43,7 @@ async def withdraw_stand_ins(frontier: Frontier, ledger: Ledger, notes: Notes) -
         await ledger.note(name, Symptoms().dump())
 
 
-async def forget_answers(frontier: Frontier, entries: Iterable[Entry]) -> None:
+async def forget_responses(frontier: Frontier, entries: Iterable[Entry]) -> None:
     """Make blocked URLs ready to be queued again, as if they had not been answered."""
     stored = []
     for entry in entries:

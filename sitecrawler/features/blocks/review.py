@@ -23,7 +23,7 @@ from sitecrawler.features.blocks.refusals import (
     is_a_section,
     pattern_of,
 )
-from sitecrawler.features.blocks.resume import forget_answers
+from sitecrawler.features.blocks.resume import forget_responses
 from sitecrawler.features.blocks.symptoms import Symptoms, symptoms_of
 from sitecrawler.features.outages.held import PATIENCE
 from sitecrawler.features.outages.recheck_window import is_ban
@@ -35,7 +35,7 @@ from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, P
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.page.access import is_for_signing_in
 from sitecrawler.page.interstitials import CONSENT, INTERSTITIAL, leads_back, wall_named_by
-from sitecrawler.page.summary import Look
+from sitecrawler.page.summary import ResponseSummary
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import url_id
@@ -62,7 +62,7 @@ class RefusalReview:
         frontier: Frontier,
         ledger: Ledger,
         symptoms: Symptoms,
-        look_at: Callable[[str, bool], Awaitable[Look]],
+        look_at: Callable[[str, bool], Awaitable[ResponseSummary]],
         config: Config,
         arguments: Arguments,
     ) -> None:
@@ -207,7 +207,7 @@ class RefusalReview:
             urls = counted(len(due), "URL")
             logger.info("The site has blocked %s. Asking again in %g s", urls, delay)
         self._only_limits_are_tried = self._batch <= {each.id for each in limited}
-        await forget_answers(self._frontier, batch)
+        await forget_responses(self._frontier, batch)
         await self._frontier.requeue(batch, delay)
         self._frontier.changed.set()
         return True

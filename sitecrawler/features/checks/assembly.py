@@ -6,8 +6,8 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.gate import Gate
-from sitecrawler.core.parser import Extractor
-from sitecrawler.core.retries import Attempts
+from sitecrawler.core.parser import PageParser
+from sitecrawler.core.retries import Retries
 from sitecrawler.features.checks.checker import Checker
 from sitecrawler.features.checks.external import OtherSites
 from sitecrawler.features.checks.orders import Orders
@@ -30,8 +30,8 @@ def assemble_checks(
     gate: Gate,
     pacer: Pacer,
     vetting: Vetting,
-    attempts: Attempts,
-    extractor: Extractor,
+    attempts: Retries,
+    extractor: PageParser,
     checks: set[Check],
     notes: Notes,
 ) -> Checks:

@@ -13,8 +13,8 @@ from scrapy.http import Response
 
 from sitecrawler.config.values import Config
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.parser import Extractor
-from sitecrawler.core.retries import Attempts
+from sitecrawler.core.parser import PageParser
+from sitecrawler.core.retries import Retries
 from sitecrawler.features.checks.external import OtherSite, OtherSites
 from sitecrawler.features.checks.orders import Orders
 from sitecrawler.features.checks.requests import CheckRequests
@@ -65,8 +65,8 @@ class Checker:
         orders: Orders,
         sweep: Sweep,
         vetting: Vetting,
-        attempts: Attempts,
-        extractor: Extractor,
+        attempts: Retries,
+        extractor: PageParser,
         config: Config,
     ) -> None:
         self._frontier = frontier

@@ -46,7 +46,7 @@ class OtherSite:
     in_hand: int = 0
     duration: float = 0.0  # a moving average of its requests' seconds
     booked_until: float = 0.0
-    has_answered: bool = False
+    has_responded: bool = False
     hangs_at_head: bool = False
     failures: int = 0
     given_up: Failure | None = None
@@ -84,7 +84,7 @@ class OtherSite:
     def saw(self, answer: Response | Failure, is_first: bool) -> None:
         """A URL that fails again says nothing new of its host."""
         if isinstance(answer, Response):
-            self.has_answered, is_late = True, SHORT in answer.flags
+            self.has_responded, is_late = True, SHORT in answer.flags
             is_refusal = answer.status == 429 or (
                 answer.status == 503 and "Retry-After" in answer.headers
             )
@@ -94,7 +94,7 @@ class OtherSite:
         if not (is_late or is_refusal):
             self.failures = 0
         elif self.failures >= (
-            _FAILURES_IN_A_ROW if self.has_answered else _FAILURES_WITH_NO_ANSWER
+            _FAILURES_IN_A_ROW if self.has_responded else _FAILURES_WITH_NO_ANSWER
         ):
             self.given_up = _KEPT_REFUSING if is_refusal else _KEPT_WAITING
 

@@ -6,7 +6,7 @@ from collections.abc import Container
 from sitecrawler.core.frontier import LONGEST_STORED_URL, Frontier, due, skipped
 from sitecrawler.core.gate import Gate
 from sitecrawler.ledger import results
-from sitecrawler.ledger.link_resolution import Trail, await_trail
+from sitecrawler.ledger.link_resolution import ResolvedLink, await_trail
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose
@@ -58,7 +58,7 @@ class Orders:
                 return
 
     async def _add(
-        self, trail: Trail, kind: Kind, need: Need, source: Entry, does_act: bool
+        self, trail: ResolvedLink, kind: Kind, need: Need, source: Entry, does_act: bool
     ) -> None:
         url = without_route(trail.url)
         is_hop = source.purpose is Purpose.CHECK and "hops" in source.facts

@@ -98,7 +98,7 @@ class CheckRequests:
             return _PRIVATE
         host = self._pacer.host(request.url)
         host.is_being_checked = True
-        answer = await download(self._crawler, request, lambda: host.has_answered)
+        answer = await download(self._crawler, request, lambda: host.has_responded)
         return _PRIVATE if answer is TOO_PRIVATE else answer
 
     def _request(self, url: str, meta: dict[str, Any], realm: Realm) -> Request:

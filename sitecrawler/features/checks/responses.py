@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from scrapy.http import Response
 
-from sitecrawler.core.parser import Extractor
+from sitecrawler.core.parser import PageParser
 from sitecrawler.features.checks.requests import MOST_READ
 from sitecrawler.ledger.records import Entry
 from sitecrawler.ledger.references import Need, References
@@ -21,7 +21,7 @@ def claims_to_be_a_page(response: Response) -> bool:
     return media_type(header(response.headers, "Content-Type")) in HTML_TYPES
 
 
-async def read_answer(entry: Entry, response: Response, extractor: Extractor) -> References | None:
+async def read_answer(entry: Entry, response: Response, extractor: PageParser) -> References | None:
     facts, body = entry.facts, response.body
     content_type = header(response.headers, "Content-Type")
     facts["detail"] = media_type(content_type) or "no Content-Type"

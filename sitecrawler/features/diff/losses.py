@@ -71,9 +71,9 @@ class Losses:
         elif row.change is Change.REMOVED:
             self._gone += 1
         elif now and row.change is Change.UNCHECKED and now.group != BLOCKED:
-            has_answered = now.outcome in READ or now.outcome is Outcome.BROKEN
+            has_responded = now.outcome in READ or now.outcome is Outcome.BROKEN
             is_unwanted = "document" in was.facts and now.reason is Reason.NOT_HTML
-            self._gone += (has_answered or now.reason in _SHUT_OUT) and not is_unwanted
+            self._gone += (has_responded or now.reason in _SHUT_OUT) and not is_unwanted
         elif now and "lost_text" in now.facts:
             self._gains[row.url] = now.facts["lost_text"].split()
 

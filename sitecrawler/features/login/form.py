@@ -4,7 +4,7 @@ from urllib.parse import quote_plus
 
 from sitecrawler.config.credentials import Login
 from sitecrawler.config.scope import site_of
-from sitecrawler.features.login.requests import Visit, Visits
+from sitecrawler.features.login.requests import SessionRequests, SessionResponse
 from sitecrawler.net.cookies import Jar
 from sitecrawler.net.meta import SIGNED_IN, SIGNING_IN
 from sitecrawler.page.access import is_for_signing_in, place_of
@@ -36,14 +36,14 @@ class UnavailableError(CrawlError):
 
 
 class FormSignIn:
-    def __init__(self, login: Login, start_url: str, visits: Visits, jar: Jar) -> None:
+    def __init__(self, login: Login, start_url: str, visits: SessionRequests, jar: Jar) -> None:
         self._login = login
         self._start_url = start_url
         self._visits = visits
         self._jar = jar
         self.has_worked = False
 
-    async def __call__(self) -> Visit:
+    async def __call__(self) -> SessionResponse:
         """Returns the page that it ends on."""
         login, front = self._login, await self._follow(self._login.url)
         if front.trouble or (self.has_worked and not front.access.is_page):
@@ -75,7 +75,7 @@ class FormSignIn:
         self.has_worked = True
         return end
 
-    async def _follow(self, url: str, form_page: str = "", body: bytes = b"") -> Visit:
+    async def _follow(self, url: str, form_page: str = "", body: bytes = b"") -> SessionResponse:
         for _ in range(_MOST_HOPS):
             headers = {"Referer": form_page} if form_page and _is_kin(form_page, url) else {}
             if body:
@@ -101,7 +101,9 @@ class FormSignIn:
                 )
             )
 
-    async def _fault(self, front: Visit, end: Visit, action: str, has_cookie: bool) -> str:
+    async def _fault(
+        self, front: SessionResponse, end: SessionResponse, action: str, has_cookie: bool
+    ) -> str:
         """Why it has not worked, or nothing if it has."""
         assert front.page
         access = end.access
@@ -125,7 +127,7 @@ class FormSignIn:
         what = access.describe() if access.status >= 400 or access.asks else "nothing has changed"
         return f"after the form was sent, {what}. Check the user and the password"
 
-    async def _is_second_step(self, end: Visit) -> bool:
+    async def _is_second_step(self, end: SessionResponse) -> bool:
         if not end.page or asks_for_a_code(end.page):
             return end.page is not None
         if not may_ask_for_a_code(end.page) or place_of(end.url) == place_of(self._start_url):
@@ -134,18 +136,18 @@ class FormSignIn:
         is_sent_back = place_of(start.to) == place_of(end.url) and len(end.page.links) < _FEW_LINKS
         return is_sent_back or start.asks
 
-    async def _shows_success(self, end: Visit, has_cookie: bool) -> bool:
+    async def _shows_success(self, end: SessionResponse, has_cookie: bool) -> bool:
         if end.access.is_page and await self._is_private(end.url, end):
             return True
         start = await self._visits.make(self._start_url, SIGNED_IN)
         is_guest = start.access.asks and not is_for_signing_in(self._start_url, ())
         return not is_guest and (has_cookie or await self._is_private(self._start_url, start))
 
-    async def _is_private(self, url: str, seen: Visit | None = None) -> bool:
+    async def _is_private(self, url: str, seen: SessionResponse | None = None) -> bool:
         own = (seen or await self._visits.make(url, SIGNED_IN)).access
         return own.is_page and not own.asks and await self._visits.gives_a_guest_less(url, own)
 
-    def _message(self, front: Visit, end: Visit) -> str:
+    def _message(self, front: SessionResponse, end: SessionResponse) -> str:
         assert front.page
         if end.page:
             alert, news = alert_in(end.page, front.page), news_in(end.page, front.page)
@@ -155,7 +157,7 @@ class FormSignIn:
             return " ".join(decode(end.response.body[:300], "", end.url)[0].split())
         return ""
 
-    def _no_form(self, front: Visit) -> str:
+    def _no_form(self, front: SessionResponse) -> str:
         if not front.access.is_page:
             return self._failed(f"{front.access.describe()}. Check the URL in a browser")
         return self._failed(

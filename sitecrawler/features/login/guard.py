@@ -15,8 +15,8 @@ from scrapy.http import Response
 
 from sitecrawler.config.scope import site_of
 from sitecrawler.features.actions.unlabelled import is_safe_to_repeat
-from sitecrawler.features.login.logout_links import WaysOut
-from sitecrawler.features.login.requests import Visits
+from sitecrawler.features.login.logout_links import LogoutLinks
+from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.rotation import Rotation
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import Finding, State
@@ -28,7 +28,7 @@ from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.breaker import State as Circuit
 from sitecrawler.net.cookies import Jar
 from sitecrawler.net.failures import FailedError
-from sitecrawler.net.meta import ERRAND, GENERATION, LEASE, ROLE, SENT_AT, SIGNED_IN
+from sitecrawler.net.meta import CANCELLATION, GENERATION, LEASE, ROLE, SENT_AT, SIGNED_IN
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import Access, is_for_signing_in, place_of
@@ -48,11 +48,11 @@ class Guard:
         self,
         session: Session,
         rotation: Rotation,
-        visits: Visits,
+        visits: SessionRequests,
         jar: Jar,
         pacer: Pacer,
         journal: Journal,
-        ways_out: WaysOut,
+        ways_out: LogoutLinks,
     ) -> None:
         self._session = session
         self._witnesses, self._culprits = session.witnesses, session.culprits
@@ -101,7 +101,7 @@ class Guard:
             return True
         if not is_current and sent_at >= self._session.renewed_at and not access.signs_out:
             return True  # it waited for its host with the old session's cookies
-        if ERRAND in request.meta and 200 <= access.status < 300 and not access.asks:
+        if CANCELLATION in request.meta and 200 <= access.status < 300 and not access.asks:
             is_data = not access.is_page and not url.partition("?")[0].endswith(_CODE)
             if is_data and is_safe_to_repeat(url, len(response.body)):
                 await self._witnesses.try_data(url)

@@ -8,7 +8,7 @@ from typing import Any
 from sitecrawler.config.credentials import Credentials
 from sitecrawler.config.values import Config
 from sitecrawler.features.login.form import FormSignIn, UnavailableError
-from sitecrawler.features.login.requests import Visit
+from sitecrawler.features.login.requests import SessionResponse
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.net.cookies import Jar
 from sitecrawler.net.pacing import Pacer
@@ -71,7 +71,7 @@ class Keeper:
                 patience = time.time() + self._config.lease_timeout
             await self._pacer.sleep(_SECONDS_A_LOOK)
 
-    async def sign_in(self) -> Visit:
+    async def sign_in(self) -> SessionResponse:
         """A site that is in trouble is waited for, as in an outage."""
         config, began = self._config, time.time()
         for failures in count(1):

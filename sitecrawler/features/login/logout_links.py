@@ -11,7 +11,7 @@ from sitecrawler.features.actions.controls import menu_in
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.login.culprits import Clues
 from sitecrawler.features.login.menu import may_be_a_way_out
-from sitecrawler.features.login.requests import Visit, Visits
+from sitecrawler.features.login.requests import SessionRequests, SessionResponse
 from sitecrawler.features.login.session import Session
 from sitecrawler.ledger.ending import ASKED_AS_GUEST
 from sitecrawler.ledger.protocols import Journal
@@ -32,9 +32,9 @@ _SIGNS_OUT = Failure(Reason.ACTION, "it answers a guest as a link to sign out do
 _GOES_LAST = Failure(Reason.SIGNED_OUT, "it may sign out", False)
 
 
-class WaysOut:
+class LogoutLinks:
     def __init__(
-        self, session: Session, visits: Visits, journal: Journal, may_reorder: bool
+        self, session: Session, visits: SessionRequests, journal: Journal, may_reorder: bool
     ) -> None:
         self._session = session
         self._visits = visits
@@ -43,7 +43,7 @@ class WaysOut:
         self._menu: dict[str, int] = {}  # as `menu_in` gives it
         self._pages = self._links = 0
         self._is_known = False  # the link to sign out, by its words
-        self._answers: dict[str, Visit] = {}  # that a guest got for pages of the session
+        self._answers: dict[str, SessionResponse] = {}  # that a guest got for pages of the session
 
     async def saw_page(self, page: Document, access: Access) -> None:
         """The menu is noted before its links are queued, for a resume and for other workers."""
@@ -82,7 +82,7 @@ class WaysOut:
             entry.facts["suspicion"] = list(Clues(0, True, True, weight))
             raise FailedError(_GOES_LAST)
 
-    async def _refusal(self, link: Entry) -> Visit | None:
+    async def _refusal(self, link: Entry) -> SessionResponse | None:
         """Return how the site turns a guest away from a page that the session has given."""
         witnesses = self._session.witnesses
         for url in filter(witnesses.may_visit, [link.referrer, *witnesses.proven]):
@@ -94,7 +94,7 @@ class WaysOut:
         return None
 
 
-def _cleared_by(visit: Visit, cookies: Collection[str]) -> bool:
+def _cleared_by(visit: SessionResponse, cookies: Collection[str]) -> bool:
     lines = header_lines(visit.response.headers, "Set-Cookie") if visit.response else ()
     return any(
         each.deletes and each.name in cookies for each in map(Offer.read, map(as_text, lines))

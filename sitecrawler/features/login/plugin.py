@@ -12,12 +12,12 @@ from sitecrawler.core.gate import Gate
 from sitecrawler.features.login.form import FormSignIn
 from sitecrawler.features.login.guard import Guard
 from sitecrawler.features.login.keeper import Keeper
-from sitecrawler.features.login.logout_links import WaysOut
-from sitecrawler.features.login.requests import Visits
+from sitecrawler.features.login.logout_links import LogoutLinks
+from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.review import SessionReview
 from sitecrawler.features.login.rotation import Rotation
 from sitecrawler.features.login.session import Session
-from sitecrawler.features.login.session_checks import Witnesses
+from sitecrawler.features.login.session_checks import SessionChecker
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason
@@ -38,14 +38,14 @@ def assemble_session(
     stop: Callable[[Ending], None],
 ) -> tuple[Session, SessionReview, list[object]]:
     """The last are the parts that the middleware asks for."""
-    visits, credentials, keeper = Visits(crawler, config), arguments.credentials, None
+    visits, credentials, keeper = SessionRequests(crawler, config), arguments.credentials, None
     if credentials.login:
         form = FormSignIn(credentials.login, arguments.start_url, visits, jar)
         keeper = Keeper(form, credentials, config, jar, ledger, pacer)
     unwanted = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # as rows, but safe to ask for
-    witnesses = Witnesses(visits, lambda url: not admission.refusal_of_probe(url, unwanted))
+    witnesses = SessionChecker(visits, lambda url: not admission.refusal_of_probe(url, unwanted))
     session = Session(keeper, witnesses, visits, jar, ledger, gate, stop)
     rotation = Rotation(jar, witnesses, config.timeout)
-    ways_out = WaysOut(session, visits, ledger, may_reorder=arguments.max_depth is None)
+    ways_out = LogoutLinks(session, visits, ledger, may_reorder=arguments.max_depth is None)
     guard = Guard(session, rotation, visits, jar, pacer, ledger, ways_out)
     return session, SessionReview(frontier, ledger, session), [guard, rotation]

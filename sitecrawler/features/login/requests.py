@@ -22,7 +22,7 @@ from sitecrawler.utils.headers import header
 _END_BYTES = 30_000
 
 
-class Visit(NamedTuple):
+class SessionResponse(NamedTuple):
     url: str
     access: Access
     page: Document | None = None
@@ -31,26 +31,28 @@ class Visit(NamedTuple):
     is_posted: bool = False
 
 
-class Visits:
+class SessionRequests:
     def __init__(self, crawler: Crawler, config: Config) -> None:
         self._crawler = crawler
         self._config = config
         self.sign_in_places: set[str] = set()
 
-    def read(self, request: Request, response: Response) -> Visit:
+    def read(self, request: Request, response: Response) -> SessionResponse:
         url, status, known = request.url, response.status, self.sign_in_places
         if status in self._config.retry_statuses or status >= 500:
-            return Visit(url, TROUBLE, None, response, status_failure(status, ()).detail)
+            return SessionResponse(url, TROUBLE, None, response, status_failure(status, ()).detail)
         if (found := find_hop(request, response, self._config.max_nesting)) and not found[1]:
-            return Visit(url, redirect_access(url, status, found[0]["to"], known), None, response)
+            return SessionResponse(
+                url, redirect_access(url, status, found[0]["to"], known), None, response
+            )
         page = self._parse(url, response)
         if page and status == 200:
             access = page_access(url, page, known)
-            return Visit(
+            return SessionResponse(
                 url, access, page, response, "" if access.status else "a notice that it is down"
             )
         # A file is no page, and counts as a 204 does.
-        return Visit(
+        return SessionResponse(
             url, Access(204 if status < 300 else status, asks=status == 401), page, response
         )
 
@@ -60,7 +62,7 @@ class Visits:
         role: str,
         headers: Mapping[str, str | bytes] | None = None,
         body: bytes = b"",
-    ) -> Visit:
+    ) -> SessionResponse:
         """With a body it is a POST, which is sent once whatever happens."""
         request = probe_request(url).replace(
             method="POST" if body else "GET", body=body, headers=headers
@@ -75,7 +77,9 @@ class Visits:
         except BaseException as error:
             if ends_the_run(error):
                 raise
-            return Visit(url, TROUBLE, trouble=classify(error, host_has_answered=True).detail)
+            return SessionResponse(
+                url, TROUBLE, trouble=classify(error, host_has_answered=True).detail
+            )
 
     async def gives_a_guest_less(
         self, url: str, than: Access, headers: Mapping[str, str | bytes] | None = None

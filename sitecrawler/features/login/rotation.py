@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from scrapy import Request
 
-from sitecrawler.features.login.session_checks import Witnesses
+from sitecrawler.features.login.session_checks import SessionChecker
 from sitecrawler.features.login.suspects import Suspect
 from sitecrawler.net.cookies import Jar
 from sitecrawler.net.meta import ROLE
@@ -21,7 +21,7 @@ _PATIENCE_OF_A_PROBE = 5.0
 
 
 class Rotation:
-    def __init__(self, jar: Jar, witnesses: Witnesses, timeout: float) -> None:
+    def __init__(self, jar: Jar, witnesses: SessionChecker, timeout: float) -> None:
         self._jar = jar
         self._witnesses = witnesses
         self._timeout = timeout

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from sitecrawler.core.gate import Gate
 from sitecrawler.features.login.culprits import Culprits
 from sitecrawler.features.login.keeper import Keeper
-from sitecrawler.features.login.requests import Visits
-from sitecrawler.features.login.session_checks import Finding, State, Witnesses
+from sitecrawler.features.login.requests import SessionRequests
+from sitecrawler.features.login.session_checks import Finding, SessionChecker, State
 from sitecrawler.ledger import ending
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.net.cookies import Jar
@@ -30,8 +30,8 @@ class Session:
     def __init__(
         self,
         keeper: Keeper | None,
-        witnesses: Witnesses,
-        visits: Visits,
+        witnesses: SessionChecker,
+        visits: SessionRequests,
         jar: Jar,
         ledger: Ledger,
         gate: Gate,

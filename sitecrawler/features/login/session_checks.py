@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from sitecrawler.config.scope import site_of
-from sitecrawler.features.login.requests import Visits
+from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.net.known_good import section_of
 from sitecrawler.net.meta import ANONYMOUS, SIGNED_IN
 from sitecrawler.page.access import Access
@@ -39,8 +39,8 @@ class Finding(NamedTuple):
     access: Access | None = None  # what that gives now
 
 
-class Witnesses:
-    def __init__(self, visits: Visits, may_visit: Callable[[str], bool]) -> None:
+class SessionChecker:
+    def __init__(self, visits: SessionRequests, may_visit: Callable[[str], bool]) -> None:
         self._visits = visits
         self.may_visit = may_visit
         self._proven: dict[str, Access] = {}

@@ -6,7 +6,7 @@ from itertools import islice
 
 from sitecrawler.features.login.culprits import Clues
 from sitecrawler.features.login.menu import Menu, may_be_a_way_out
-from sitecrawler.features.login.requests import Visits
+from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import Finding
 from sitecrawler.ledger.reasons import Reason
@@ -44,7 +44,7 @@ class Suspect:
 
 
 class Blame:
-    def __init__(self, session: Session, visits: Visits) -> None:
+    def __init__(self, session: Session, visits: SessionRequests) -> None:
         self._visits = visits
         self._menu = Menu()
         self._session = session

@@ -3,12 +3,12 @@
 import time
 from collections import Counter, deque
 
-from sitecrawler.features.outages.detector import Spells
-from sitecrawler.features.outages.held import Docket
+from sitecrawler.features.outages.detector import OutageDetector
+from sitecrawler.features.outages.held import HeldResponses
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.cookies import Candidate, Jar
 from sitecrawler.net.known_good import section_of
-from sitecrawler.page.summary import Look
+from sitecrawler.page.summary import ResponseSummary
 
 # A site that gives no more pages than these without a choice of language is behind that choice.
 _FEW_PAGES = 5
@@ -19,16 +19,16 @@ _TRIALS_A_URL = 3
 
 
 class CookieTrials:
-    def __init__(self, jar: Jar, spells: Spells) -> None:
+    def __init__(self, jar: Jar, spells: OutageDetector) -> None:
         self._jar = jar
         self._spells = spells
-        self._stand_ins: deque[Look] = deque(maxlen=4)
+        self._stand_ins: deque[ResponseSummary] = deque(maxlen=4)
         self._behind: str | None = None  # the hash of the first page that one of them hid
         self._admitted_at = 0.0
         self._failures: Counter[tuple[str, str, str]] = Counter()
         self._have_opened: set[str] = set()
 
-    async def wants_another_try(self, entry: Entry, look: Look, sent_at: float) -> bool:
+    async def wants_another_try(self, entry: Entry, look: ResponseSummary, sent_at: float) -> bool:
         facts = entry.facts
         if entry.purpose is Purpose.SITEMAP or not self._jar.has_any_aside:
             return False
@@ -55,7 +55,7 @@ class CookieTrials:
             self._spells.doubt_copies_of(look)
         return True
 
-    def _next_for(self, entry: Entry, look: Look) -> Candidate | None:
+    def _next_for(self, entry: Entry, look: ResponseSummary) -> Candidate | None:
         url, tried, jar = entry.url, entry.facts.get("tried", []), self._jar
         has_budget = self._failures.total() < _MOST_FAILURES
         for each in sorted(jar.candidates(), key=lambda each: each.names not in self._have_opened):
@@ -70,7 +70,7 @@ class CookieTrials:
                 return each._replace(setters=setters)
         return None
 
-    async def _opened(self, entry: Entry, look: Look, docket: Docket) -> None:
+    async def _opened(self, entry: Entry, look: ResponseSummary, docket: HeldResponses) -> None:
         facts = entry.facts
         self._have_opened.update(facts.get("tried", ())[-1:])
         if facts["gated"] == "stand-in":
@@ -81,14 +81,14 @@ class CookieTrials:
         if await self._jar.admit(facts["cookies_of"], docket.good_pages < _FEW_PAGES):
             self._admitted_at = time.time()
 
-    def _is_refusal(self, look: Look, docket: Docket) -> bool:
+    def _is_refusal(self, look: ResponseSummary, docket: HeldResponses) -> bool:
         if not look.is_page:
             return True
         is_known = any(map(look.is_same, self._stand_ins))
         return is_known or look.asks_for_cookies or docket.is_stand_in(look)
 
 
-def _kind(names: str, look: Look) -> tuple[str, str, str]:
+def _kind(names: str, look: ResponseSummary) -> tuple[str, str, str]:
     return (
         names,
         look.label if look.label.startswith("HTTP") else look.form.name,

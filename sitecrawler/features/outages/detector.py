@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
 
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.features.outages.held import Case, Docket, Ruling
-from sitecrawler.features.outages.recheck_window import Aftermath, is_ban
+from sitecrawler.features.outages.held import HeldResponse, HeldResponses, Ruling
+from sitecrawler.features.outages.recheck_window import RecheckWindow, is_ban
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
@@ -18,7 +18,7 @@ from sitecrawler.net.failures import StoppingError
 from sitecrawler.net.hosts import Host
 from sitecrawler.net.known_good import is_unchanged
 from sitecrawler.net.pacing import Pacer
-from sitecrawler.page.summary import Look
+from sitecrawler.page.summary import ResponseSummary
 
 # Scrapy sends nothing more once the answers in hand come to 5 MB.
 _MOST_BYTES = 2_000_000
@@ -32,15 +32,17 @@ _NOTE = "landmarks "
 @dataclass
 class _Watch:
     host: Host
-    docket: Docket = field(default_factory=Docket)
-    aftermath: Aftermath = field(default_factory=Aftermath)
-    waiters: dict[Case, asyncio.Future[None]] = field(default_factory=dict)
-    suspects: list[Look] = field(default_factory=list)  # of the spell that is being probed
-    asked: list[Look] = field(default_factory=list)  # the landmarks that failed in it
+    docket: HeldResponses = field(default_factory=HeldResponses)
+    aftermath: RecheckWindow = field(default_factory=RecheckWindow)
+    waiters: dict[HeldResponse, asyncio.Future[None]] = field(default_factory=dict)
+    suspects: list[ResponseSummary] = field(
+        default_factory=list
+    )  # of the spell that is being probed
+    asked: list[ResponseSummary] = field(default_factory=list)  # the landmarks that failed in it
     noted_at: float = 0.0
 
 
-class Spells:
+class OutageDetector:
     """`look_at` fetches a URL, and with a true second argument follows its redirects."""
 
     def __init__(
@@ -48,7 +50,7 @@ class Spells:
         frontier: Frontier,
         ledger: Ledger,
         pacer: Pacer,
-        look_at: Callable[[str, bool], Awaitable[Look]],
+        look_at: Callable[[str, bool], Awaitable[ResponseSummary]],
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
@@ -68,10 +70,10 @@ class Spells:
             if name.startswith(_NOTE) and value:
                 self._load(self._watch_of(name.removeprefix(_NOTE) + "/"), value, is_old=True)
 
-    def docket_of(self, url: str) -> Docket:
+    def docket_of(self, url: str) -> HeldResponses:
         return self._watch_of(url).docket
 
-    def doubt_copies_of(self, page: Look) -> None:
+    def doubt_copies_of(self, page: ResponseSummary) -> None:
         """Those that are still held are asked for again."""
         watch = self._watch_of(page.url)
         docket = watch.docket
@@ -87,7 +89,7 @@ class Spells:
                 self._load(watch, noted, is_old=False)
         return bool(watch.docket.landmarks)
 
-    async def ruling_on(self, entry: Entry, case: Case) -> Ruling:
+    async def ruling_on(self, entry: Entry, case: HeldResponse) -> Ruling:
         watch = self._watch_of(entry.url)
         docket, look = watch.docket, case.look
         is_plain = entry.purpose is Purpose.PAGE and "request" not in entry.facts
@@ -119,7 +121,9 @@ class Spells:
             await self._note(watch)
         return self._second_thought(watch, entry, look, case.ruling)
 
-    def _second_thought(self, watch: _Watch, entry: Entry, look: Look, ruling: Ruling) -> Ruling:
+    def _second_thought(
+        self, watch: _Watch, entry: Entry, look: ResponseSummary, ruling: Ruling
+    ) -> Ruling:
         doubts = entry.facts.get("doubted", 0)
         if ruling is Ruling.DOUBTFUL and doubts:
             if watch.docket.is_widespread(look):
@@ -137,7 +141,7 @@ class Spells:
             watch.aftermath.doubt(look)
         return ruling
 
-    async def _take_back(self, watch: _Watch, answers: list[Look]) -> None:
+    async def _take_back(self, watch: _Watch, answers: list[ResponseSummary]) -> None:
         """Queue the URLs again that were believed to give what has proved to be a spell's."""
         give_up_at = time.time() + _SECONDS_TO_COMMIT
         for entry_id in watch.aftermath.taken_back(answers, time.time()):
@@ -195,7 +199,7 @@ class Spells:
             self._watches[host.origin] = _Watch(host)
         return self._watches[host.origin]
 
-    def _set_first_landmark(self, watch: _Watch, case: Case) -> None:
+    def _set_first_landmark(self, watch: _Watch, case: HeldResponse) -> None:
         watch.docket.landmarks.add(case.look)
         watch.docket.hear(case, may_be_landmark=False)
         watch.docket.rule([case], Ruling.STANDS)
@@ -204,8 +208,8 @@ class Spells:
     def _load(self, watch: _Watch, noted: list[list[list[str]]], is_old: bool) -> None:
         landmarks, notices = noted
         watch.docket.landmarks.restore(landmarks, is_old)
-        watch.docket.notices.extend(map(Look.load, notices))
-        watch.host.has_answered = True
+        watch.docket.notices.extend(map(ResponseSummary.load, notices))
+        watch.host.has_responded = True
         watch.host.examine = lambda failed_probes: self._is_up(watch, failed_probes)
 
     async def _note(self, watch: _Watch) -> None:
@@ -245,7 +249,7 @@ class Spells:
         self._frontier.changed.set()
         return is_up
 
-    async def _review(self, watch: _Watch, suspects: list[Case], up_at: float) -> None:
+    async def _review(self, watch: _Watch, suspects: list[HeldResponse], up_at: float) -> None:
         """The host is up, but a short spell may have passed before the probe."""
         docket = watch.docket
         has_odd = any(case.is_odd for case in suspects)
@@ -264,7 +268,7 @@ class Spells:
                 docket.confirm(sample)
         docket.was_up(up_at, self._pages)
 
-    async def _has_gone(self, watch: _Watch, landmark: Look) -> bool:
+    async def _has_gone(self, watch: _Watch, landmark: ResponseSummary) -> bool:
         """Either the spell is over, or only the section that was asked first has gone."""
         return not is_unchanged(landmark, await self._look_at(landmark.url, True), watch.suspects)
 

@@ -8,8 +8,8 @@ from collections import deque
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from sitecrawler.net.known_good import Landmarks
-from sitecrawler.page.summary import Form, Look, Notice
+from sitecrawler.net.known_good import KnownGoodPages
+from sitecrawler.page.summary import Form, Notice, ResponseSummary
 
 # Suspects in a row that call for a probe. Each false alarm doubles it, and good pages lower it.
 _FIRST_RUN = 5
@@ -35,8 +35,8 @@ class Ruling(Enum):
 
 
 @dataclass(eq=False)
-class Case:
-    look: Look
+class HeldResponse:
+    look: ResponseSummary
     sent_at: float
     answered_at: float
     size: int = 0
@@ -47,15 +47,17 @@ class Case:
     ruling: Ruling | None = None
 
 
-class Docket:
+class HeldResponses:
     def __init__(self) -> None:
-        self.landmarks = Landmarks()
-        self.held: list[Case] = []
-        self.notices: deque[Look] = deque(maxlen=4)  # what it answered in past spells
-        self._recent: deque[Look] = deque(maxlen=4)
-        self._usual: deque[Look] = deque(maxlen=8)  # what it answers to many URLs while it is up
-        self._noticed: deque[Look] = deque(maxlen=16)
-        self._last_good: Case | None = None
+        self.landmarks = KnownGoodPages()
+        self.held: list[HeldResponse] = []
+        self.notices: deque[ResponseSummary] = deque(maxlen=4)  # what it answered in past spells
+        self._recent: deque[ResponseSummary] = deque(maxlen=4)
+        self._usual: deque[ResponseSummary] = deque(
+            maxlen=8
+        )  # what it answers to many URLs while it is up
+        self._noticed: deque[ResponseSummary] = deque(maxlen=16)
+        self._last_good: HeldResponse | None = None
         self._menu: frozenset[str] = frozenset()
         self._with_menu = 0
         self.good_pages = 0
@@ -64,19 +66,19 @@ class Docket:
         self._price = self._affordable_at = _FIRST_PRICE
 
     @property
-    def suspects(self) -> list[Case]:
+    def suspects(self) -> list[HeldResponse]:
         return [case for case in self.held if case.is_suspect]
 
     @property
     def is_first_alarm(self) -> bool:
         return self._longest_run <= _FIRST_RUN
 
-    def is_stand_in(self, page: Look) -> bool:
+    def is_stand_in(self, page: ResponseSummary) -> bool:
         """Whether it is what the last URLs were given too."""
         twins = sum(other.url != page.url and page.is_same(other) for other in self._recent)
         return twins >= (1 if page.is_bare else 2)
 
-    def hear(self, case: Case, may_be_landmark: bool) -> None:
+    def hear(self, case: HeldResponse, may_be_landmark: bool) -> None:
         """Hold an answer, and rule on those for which it is a witness."""
         self._examine(case)
         self.held.append(case)
@@ -127,21 +129,21 @@ class Docket:
         self._run, self._longest_run = 0, _FIRST_RUN
         self._price, self._affordable_at = _FIRST_PRICE, 0
 
-    def is_widespread(self, look: Look) -> bool:
+    def is_widespread(self, look: ResponseSummary) -> bool:
         """Whether it is a notice that another URL has given too, and so no page of its own."""
         others = (each for each in self._noticed if each.url != look.url)
         return bool(look.notice) and any(map(look.is_like, others))
 
-    def confirm(self, look: Look) -> None:
+    def confirm(self, look: ResponseSummary) -> None:
         """A doubtful answer has come again, so the site really gives it."""
         self._make_usual(look)
 
-    def rule(self, cases: list[Case], ruling: Ruling) -> None:
+    def rule(self, cases: list[HeldResponse], ruling: Ruling) -> None:
         for case in cases:
             case.ruling = ruling
         self.held = [case for case in self.held if not case.ruling]
 
-    def _examine(self, case: Case) -> None:
+    def _examine(self, case: HeldResponse) -> None:
         look = case.look
         twins = [other for other in self._recent if other.url != look.url and look.is_like(other)]
         if twins or look.notice:
@@ -172,7 +174,7 @@ class Docket:
                 ):
                     other.is_suspect, other.is_odd = True, case.is_odd
 
-    def _saw_good_page(self, case: Case, may_be_landmark: bool) -> None:
+    def _saw_good_page(self, case: HeldResponse, may_be_landmark: bool) -> None:
         self._clear([other for other in self.held[:-1] if other.answered_at <= case.sent_at])
         self._run, self.good_pages = 0, self.good_pages + 1
         self._longest_run = max(self._longest_run - 0.1, _FIRST_RUN)
@@ -185,7 +187,7 @@ class Docket:
             self.landmarks.add(self._last_good.look)
         self._last_good = case if may_be_landmark else None
 
-    def _clear(self, cases: list[Case]) -> None:
+    def _clear(self, cases: list[HeldResponse]) -> None:
         for case in cases:
             if not case.is_odd:
                 case.ruling = Ruling.STANDS
@@ -194,9 +196,9 @@ class Docket:
         if cases:
             self.held = [case for case in self.held if not case.ruling]
 
-    def _is_known_notice(self, look: Look) -> bool:
+    def _is_known_notice(self, look: ResponseSummary) -> bool:
         return any(map(look.is_like, self.notices))
 
-    def _make_usual(self, look: Look) -> None:
+    def _make_usual(self, look: ResponseSummary) -> None:
         if not any(map(look.is_like, self._usual)):
             self._usual.append(look)

@@ -6,13 +6,13 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
-from sitecrawler.core.redirects import Chains
-from sitecrawler.core.retries import Attempts
+from sitecrawler.core.redirects import RedirectChains
+from sitecrawler.core.retries import Retries
 from sitecrawler.features.blocks.refusals import continues_a_list
 from sitecrawler.features.blocks.symptoms import Symptoms
 from sitecrawler.features.outages.cookie_trials import CookieTrials
-from sitecrawler.features.outages.detector import Spells
-from sitecrawler.features.outages.held import PATIENCE, Case, Ruling
+from sitecrawler.features.outages.detector import OutageDetector
+from sitecrawler.features.outages.held import PATIENCE, HeldResponse, Ruling
 from sitecrawler.features.outages.start_page import StartNotices
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
@@ -28,7 +28,7 @@ from sitecrawler.net.meta import (
     is_rate_limited,
 )
 from sitecrawler.net.retry import Failure
-from sitecrawler.net.summaries import look_of, wall_in
+from sitecrawler.net.summaries import summarize_response, wall_in
 from sitecrawler.page.forms import SAYS_SIGN_IN
 from sitecrawler.page.interstitials import leads_back, wall_named_by
 from sitecrawler.page.media import is_html
@@ -41,12 +41,12 @@ from sitecrawler.page.notices import (
 from sitecrawler.page.referrer_policy import referrer_policy
 from sitecrawler.page.summary import (
     Form,
-    Look,
     Notice,
+    ResponseSummary,
     is_respelling,
-    page_look,
-    redirect_look,
-    refusal_look,
+    summarize_error,
+    summarize_page,
+    summarize_redirect,
 )
 from sitecrawler.utils.headers import header_lines
 
@@ -59,11 +59,11 @@ class Vetting:
 
     def __init__(
         self,
-        spells: Spells,
+        spells: OutageDetector,
         trials: CookieTrials,
         start: StartNotices,
-        attempts: Attempts,
-        chains: Chains,
+        attempts: Retries,
+        chains: RedirectChains,
         symptoms: Symptoms,
         config: Config,
     ) -> None:
@@ -85,12 +85,12 @@ class Vetting:
             return None
         if page.earlier_row:  # the server has vouched for it, so it needs no witness
             document, links = page.document, frozenset(page.document.links)
-            known = Look(
+            known = ResponseSummary(
                 Form.LONG_PAGE, entry.url, document.title, document.content_hash, "", links
             )
             return await self._vet(entry, request, known)
-        look = page_look(entry.url, page.document)
-        look.served = page_look(entry.url, page.served) if page.served else None
+        look = summarize_page(entry.url, page.document)
+        look.served = summarize_page(entry.url, page.served) if page.served else None
         is_first = entry.is_start and look.notice and not await self._spells.knows(entry.url)
         if is_first and (wait := await self._start.wait_for(look)):
             return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
@@ -109,7 +109,7 @@ class Vetting:
             entry.facts["notice"] = "" if is_blank else look.label
         return instead
 
-    def _is_only_a_box(self, page: Page, look: Look) -> bool:
+    def _is_only_a_box(self, page: Page, look: ResponseSummary) -> bool:
         """Whether its password field is one that the site's template has on every page."""
         entry, document = page.entry, page.document
         if not (entry.is_start or self._has_a_box) or not asks_for_a_password(document):
@@ -122,7 +122,7 @@ class Vetting:
 
     def displaced(self, page: Page) -> results.Result:
         """For a notice that stands where an earlier crawl had a page."""
-        return self._attempts.gave_notice(page.entry, page_look(page.entry.url, page.document))
+        return self._attempts.gave_notice(page.entry, summarize_page(page.entry.url, page.document))
 
     async def redirect(
         self, entry: Entry, request: Request, redirect: RedirectedError
@@ -131,7 +131,9 @@ class Vetting:
         is_the_servers = hop["status"] and "by_script" not in hop
         if redirect.fault or not is_the_servers or is_respelling(hop["url"], hop["to"]):
             return None
-        return await self._vet(entry, request, redirect_look(entry.url, hop["status"], hop["to"]))
+        return await self._vet(
+            entry, request, summarize_redirect(entry.url, hop["status"], hop["to"])
+        )
 
     async def other(
         self, entry: Entry, request: Request, response: Response
@@ -143,14 +145,14 @@ class Vetting:
             return None
         if status in self._config.retry_statuses or is_rate_limited(response):
             # No sooner, or a cookie would get the credit for a passing fault's end.
-            error, is_last = refusal_look(entry.url, f"HTTP {status}"), "last_try" in entry.facts
+            error, is_last = summarize_error(entry.url, f"HTTP {status}"), "last_try" in entry.facts
             is_due = is_last and await self._trials.wants_another_try(entry, error, time.time())
             return results.Retry() if is_due else None
         if entry.purpose is Purpose.SITEMAP and status == 200 and not is_html("", response.body):
             return None  # whatever type it claims
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
             return None
-        look = look_of(entry.url, response, self._config.max_nesting, not entry.callback)
+        look = summarize_response(entry.url, response, self._config.max_nesting, not entry.callback)
         if look and look.gate and entry.is_guess:
             self._symptoms.saw_guess(look.likeness)
         return await self._vet(entry, request, look, len(response.body)) if look else None
@@ -162,7 +164,7 @@ class Vetting:
             entry.facts["wall"] = wall
 
     async def _vet(
-        self, entry: Entry, request: Request, look: Look, size: int = 0
+        self, entry: Entry, request: Request, look: ResponseSummary, size: int = 0
     ) -> results.Result | None:
         sent_at = request.meta.get(SENT_AT)
         if not sent_at or entry.method != "GET" or entry.meta.get("dont_retry"):
@@ -171,7 +173,9 @@ class Vetting:
             return None  # it must not become a page that is asked for again, with cookies
         if await self._trials.wants_another_try(entry, look, sent_at):
             return results.Retry()
-        case = Case(look, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP)
+        case = HeldResponse(
+            look, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP
+        )
         case.is_later_hop = "hops" in entry.facts
         case.insists = "attempts" in entry.facts or "doubted" in entry.facts
         ruling = await self._spells.ruling_on(entry, case)
@@ -196,7 +200,7 @@ class Vetting:
         return result
 
 
-def _is_challenge(page: Page, look: Look) -> bool:
+def _is_challenge(page: Page, look: ResponseSummary) -> bool:
     """Whether it is a challenge. A page that is only about captchas has the site's links."""
     entry, document = page.entry, page.document
     if look.form is Form.LONG_PAGE or entry.is_start or entry.callback or look.own_links(()):

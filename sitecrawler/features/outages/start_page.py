@@ -9,7 +9,7 @@ from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.robots import RobotsCache
 from sitecrawler.net.summaries import Looker
-from sitecrawler.page.summary import Look, Notice
+from sitecrawler.page.summary import Notice, ResponseSummary
 from sitecrawler.utils.log import logger
 
 _LONGEST_WAIT = 30.0
@@ -33,7 +33,7 @@ class StartNotices:
         self._config = config
         self._waiting_since: dict[str, float] = {}  # by origin
 
-    async def wait_for(self, look: Look) -> float:
+    async def wait_for(self, look: ResponseSummary) -> float:
         """Seconds until it is asked for again, or 0 if it stands."""
         host, config = self._pacer.host(look.url), self._config
         served = look.served or look

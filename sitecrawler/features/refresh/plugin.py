@@ -207,7 +207,7 @@ class Refresh:
                     unknown.append(refused(entry, refusal) if refusal else entry)
                 elif known.reason in TRAP_REASONS and "target" not in known.facts:
                     # No budget holds a sample back.
-                    known.facts["clue"] = known.clue | {"sample": known.group}
+                    known.facts["clue"] = known.link_context | {"sample": known.group}
                     held.append(known)
             await self._discovery.submit(unknown)
             asked += len(unknown) + await self._frontier.requeue(held)

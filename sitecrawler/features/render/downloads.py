@@ -13,9 +13,9 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.features.render.resources import Resource
 from sitecrawler.net import failures
 from sitecrawler.net.addresses import Realm
-from sitecrawler.net.cancellation import Errand
+from sitecrawler.net.cancellation import Cancellation
 from sitecrawler.net.cookies import merged
-from sitecrawler.net.meta import ELSEWHERE, ERRAND, REALM, ROLE, own_request
+from sitecrawler.net.meta import CANCELLATION, ELSEWHERE, REALM, ROLE, own_request
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.utils.headers import header
@@ -34,19 +34,19 @@ class Download:
     """One request. Pages that want the same script at once share it."""
 
     def __init__(self) -> None:
-        self.errand = Errand()
+        self.cancellation = Cancellation()
         self.users = 1
         self.answer: asyncio.Future[Response | Failure]
 
     @property
     def is_held_back(self) -> bool:
         """Whether it is the crawl's own pace that it waits for, and not the server."""
-        return not self.answer.done() and self.errand.deadline is None
+        return not self.answer.done() and self.cancellation.deadline is None
 
     def leave(self) -> None:
         self.users -= 1
         if not self.users and not self.answer.done():
-            self.errand.abandon()
+            self.cancellation.abandon()
 
 
 class Downloads:
@@ -67,12 +67,14 @@ class Downloads:
     def start(self, resource: Resource, realm: Realm | None, meta: Mapping[str, Any]) -> Download:
         key = resource.url, resource.headers.get("origin", ""), realm
         shared = self._shared.pop(key, None) if resource.method == "GET" else None
-        if shared and not shared.errand.is_abandoned:
+        if shared and not shared.cancellation.is_abandoned:
             shared.users += 1
             self._shared[key] = shared
             return shared
         download = Download()
-        request = self._request_for(resource, {**meta, ERRAND: download.errand, REALM: realm})
+        request = self._request_for(
+            resource, {**meta, CANCELLATION: download.cancellation, REALM: realm}
+        )
         download.answer = asyncio.create_task(self._fetch(resource, request, key, download))
         self._running.add(download.answer)
         download.answer.add_done_callback(self._ended)
@@ -80,13 +82,13 @@ class Downloads:
             self._shared[key] = download
         return download
 
-    def has_answered(self, resource: Resource) -> bool:
+    def has_responded(self, resource: Resource) -> bool:
         """Whether its endpoint has answered any page."""
         return resource.endpoint in self._answered
 
     def is_hopeless(self, resource: Resource) -> bool:
         """Whether its endpoint has stalled or failed page after page, and has never answered."""
-        return self._failures[resource.endpoint] > _RETRIES and not self.has_answered(resource)
+        return self._failures[resource.endpoint] > _RETRIES and not self.has_responded(resource)
 
     def let_down(self, resource: Resource) -> None:
         if len(self._failures) < _ENDPOINTS_REMEMBERED:
@@ -119,7 +121,7 @@ class Downloads:
         self, resource: Resource, request: Request, key: _Key, download: Download
     ) -> Response | Failure:
         answer = await failures.download(
-            self._crawler, request, lambda: self._pacer.host(request.url).has_answered
+            self._crawler, request, lambda: self._pacer.host(request.url).has_responded
         )
         if self._shared.get(key) is download:
             del self._shared[key]

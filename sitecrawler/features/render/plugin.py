@@ -9,7 +9,7 @@ from sitecrawler.config.values import Config
 from sitecrawler.core.admission import Admission
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.gate import Gate
-from sitecrawler.core.parser import Extractor
+from sitecrawler.core.parser import PageParser
 from sitecrawler.features.render.browser import Browser
 from sitecrawler.features.render.downloads import Downloads
 from sitecrawler.features.render.renderer import Renderer
@@ -34,7 +34,7 @@ def assemble_rendering(
     admission: Admission,
     jar: Jar,
     pacer: Pacer,
-    extractor: Extractor,
+    extractor: PageParser,
 ) -> tuple[RenderStage, Rendering, Browser]:
     """`path` is the browser's."""
     browser, downloads = Browser(path, config), Downloads(crawler, arguments, pacer)

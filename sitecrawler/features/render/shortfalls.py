@@ -69,7 +69,7 @@ class Shortfalls:
     def _matters(self, miss: Miss, is_empty: bool) -> bool:
         """Most of what pages ask of other sites is advertising, and some of that always fails."""
         resource = miss.resource
-        if is_empty or self._downloads.has_answered(resource):
+        if is_empty or self._downloads.has_responded(resource):
             return True
         return resource.url in self._scope or miss.failure.reason is Reason.TOO_LARGE
 
@@ -88,7 +88,7 @@ class Shortfalls:
             raise FailedError(
                 Failure(Reason.RENDER_FAILED, detail, True, is_last=not failure.transient)
             )
-        if failure.transient and self._downloads.has_answered(resource):
+        if failure.transient and self._downloads.has_responded(resource):
             raise FailedError(Failure(Reason.RENDER_FAILED, detail, True))
         may_help = failure.transient and not self._downloads.is_hopeless(resource)
         if may_help and "attempts" not in entry.facts and self._has_attempts(entry):

@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 
 from sitecrawler.config.values import Config
-from sitecrawler.core.parser import Extractor
+from sitecrawler.core.parser import PageParser
 from sitecrawler.features.render.browser import RenderError
 from sitecrawler.features.render.notes import Why
 from sitecrawler.features.render.renderer import Renderer
@@ -39,7 +39,7 @@ class RenderStage:
         self,
         renderer: Renderer,
         rendering: Rendering,
-        extractor: Extractor,
+        extractor: PageParser,
         redirects: ScriptRedirects,
         shortfalls: Shortfalls,
         records: Records,

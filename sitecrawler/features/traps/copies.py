@@ -8,7 +8,7 @@ import math
 from collections import Counter, defaultdict
 
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.response_order import AnswerOrder
+from sitecrawler.core.response_order import ResponseOrder
 from sitecrawler.features.traps.names import Claim, Names
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Records
@@ -22,7 +22,7 @@ _NO_CLAIM = Claim(titles=[], by_title=False, prefers=[], has_language=False)
 class Copies:
     def __init__(self, frontier: Frontier, records: Records) -> None:
         self.names = Names()
-        self.order = AnswerOrder(frontier.changed.set)
+        self.order = ResponseOrder(frontier.changed.set)
         self._frontier = frontier
         self._records = records
         self._waiting: dict[str, str] = {}  # by content hash, the URL of an undecided page

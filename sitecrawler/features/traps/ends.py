@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budget
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape, is_opaque, shape_of
 from sitecrawler.net.redirects import REDIRECT_STATUSES
 from sitecrawler.page.document import Document
@@ -29,28 +29,28 @@ class Probe(NamedTuple):
     mark: str  # the part that was made up
 
 
-def may_be_real(budget: Budget, clue: Clue, link: Shape) -> bool:
+def may_be_real(budget: Budget, context: LinkContext, link: Shape) -> bool:
     """Whether the group's misses were pages that may be real, however little they say."""
-    if not clue.get("doubted") and not link.date:  # its misses were proved useless
+    if not context.get("doubted") and not link.date:  # its misses were proved useless
         return False
     if link.repeats_a_part:
         return False
-    if "file" in clue and not link.date:
+    if "file" in context and not link.date:
         return budget.misses > budget.no_pages
     if link.date:  # an endless calendar's days are all alike, and a table's are not
-        return not clue.get("period") and budget.hits >= tuning.ALLOWANCE / 2
-    pages = budget.empties + (budget.lists if clue.get("turn") in (0, 1) else 0)
-    return clue.get("turn") != 2 and pages > tuning.COPY_SHARE * budget.misses
+        return not context.get("period") and budget.hits >= tuning.ALLOWANCE / 2
+    pages = budget.empties + (budget.lists if context.get("turn") in (0, 1) else 0)
+    return context.get("turn") != 2 and pages > tuning.COPY_SHARE * budget.misses
 
 
-def probe_for(url: str, referrer: str, clue: Clue) -> Probe | None:
+def probe_for(url: str, referrer: str, context: LinkContext) -> Probe | None:
     origin = origin_of(url)
     target = url[len(origin) :]
     numbers, spot, mark = list(_NUMBER.finditer(target)), _LAST_WORD.search(target), _NONSENSE
     if shape_of(url).date:
         spot, mark = _YEAR.search(target), _FAR_YEAR
     elif numbers and (
-        "turn" in clue or (spot and not is_opaque(spot[0]) and spot[0][-1].isdigit())
+        "turn" in context or (spot and not is_opaque(spot[0]) and spot[0][-1].isdigit())
     ):
         before = _NUMBER.findall(referrer[len(origin) :])
         moved = [each for place, each in enumerate(numbers) if before[place:][:1] != [each[0]]]
@@ -72,7 +72,9 @@ def _is_made_of_words(name: str) -> bool:
     return len(words) > 1 and len("".join(words)) >= 0.7 * len(name)
 
 
-def shows_an_end(probe: Probe, clue: Clue, status: int, page: Document | None, to: str) -> bool:
+def shows_an_end(
+    probe: Probe, context: LinkContext, status: int, page: Document | None, to: str
+) -> bool:
     """`to` is where the answer redirects."""
     if status in REDIRECT_STATUSES:
         return probe.mark not in to  # another spelling of the same page says nothing
@@ -81,7 +83,9 @@ def shows_an_end(probe: Probe, clue: Clue, status: int, page: Document | None, t
     if probe.mark == _FAR_YEAR:
         return False
     own, links = shape_of(probe.url), [shape_of(url) for url in page.links if is_http(url)]
-    if "turn" in clue and probe.mark.isdigit():  # a "not found" page may still offer the way back
+    if (
+        "turn" in context and probe.mark.isdigit()
+    ):  # a "not found" page may still offer the way back
         alike = (link.numbers for link in links if link.family == own.family)
         return not any(any(map(int.__gt__, numbers, own.numbers)) for numbers in alike)
     offers_more = any(link.path_pattern == own.path_pattern for link in links)

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from sitecrawler.features.traps import sessions, tuning
 from sitecrawler.features.traps.budgets import Budgets
-from sitecrawler.features.traps.link_context import PAGE, Clue, Views, is_routed
+from sitecrawler.features.traps.link_context import PAGE, LinkContext, Views, is_routed
 from sitecrawler.features.traps.masking import Masker, without_clocks, without_days
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.names import is_on_the_site
@@ -28,7 +28,7 @@ _SECONDS_A_YEAR = 31_556_952
 class Fetched:
     id: str
     url: str
-    clue: Clue
+    context: LinkContext
     document: Document
     links: Sequence[str]  # those that the gate lets through
     at: float = 0.0
@@ -44,16 +44,16 @@ class Evidence:
 
     def __init__(self, page: Fetched, memory: Memory, budgets: Budgets, noise: Noise) -> None:
         self.page, self._memory, self._budgets = page, memory, budgets
-        clue, document = page.clue, page.document
-        own_parts, written = clue.get("parts", {}), shape_of(page.url)
+        context, document = page.context, page.document
+        own_parts, written = context.get("parts", {}), shape_of(page.url)
         self.shape = shape = sessions.bare(written, own_parts, budgets)
         self.links = dict(zip(page.links, map(shape_of, page.links), strict=True))
         self.parts = sessions.suspect_parts(written, own_parts, self.links)
         for url, parts in self.parts.items():
             self.links[url] = sessions.bare(self.links[url], parts, budgets)
-        self.sort = sort_of(clue, memory)
-        self.is_of_a_kind = recurs(clue, memory)
-        self.kind = clue["view"] if self.is_of_a_kind else shape.family
+        self.sort = sort_of(context, memory)
+        self.is_of_a_kind = recurs(context, memory)
+        self.kind = context["view"] if self.is_of_a_kind else shape.family
         self.title = document.title[:120]
         self.canonical = self._other_canonical()
         self.cost = shape.cost + (self.is_of_a_kind and not shape.pairs) + bool(self.canonical)
@@ -69,10 +69,10 @@ class Evidence:
         self.twin = novelty.first_with("hash " + document.content_hash)
         # Another page has been fetched under each hash in its URL, so it shows that revision again.
         firsts = [novelty.first_with("hash in " + each[:7]) for each in shape.hashes]
-        is_below_its_page = "filter" in clue or clue.get("view", "").startswith("/" + PAGE)
+        is_below_its_page = "filter" in context or context.get("view", "").startswith("/" + PAGE)
         self.is_at_a_revision = bool(firsts) and None not in firsts and not is_below_its_page
         self.namesake = novelty.first_with("title " + HASH.sub("", document.title))
-        self.mirror = clue.get("mirror") or self._mirror()
+        self.mirror = context.get("mirror") or self._mirror()
         name = [word for word in self._mask(document.title) if word.isalpha()]
         # "Penguins (version 4)" is no name of its own for a copy of "Penguins".
         own, other = set(name), self._mask(self.original.title) if self.original else []
@@ -131,7 +131,7 @@ class Evidence:
             size,
             page.is_start,
             waits,
-            page.clue.get("view", ""),
+            page.context.get("view", ""),
         )
 
     def _read(self, noise: Noise) -> None:
@@ -141,14 +141,14 @@ class Evidence:
         if self.shape.date:
             self._blocks = without_days(self._blocks[: tuning.MOST_BLOCKS])
         # Under a growing path or a session's prefix, one relative src names ever new URLs.
-        drifts = page.clue.get("doubted") or any(page.clue.get("parts", {}).values())
+        drifts = page.context.get("doubted") or any(page.context.get("parts", {}).values())
         pictures = [
             document.pictures[key] if drifts and not _is_rooted(document.pictures[key]) else key
             for key in self.steady.pictures
         ]
         self._pictures = sorted(without_clocks(pictures, page.at))
         # "Editing Penguins" says no more than the link from Penguins did.
-        base = "view" in page.clue and self._fetched(page.referrer)
+        base = "view" in page.context and self._fetched(page.referrer)
         echoed = base.title if base and self.is_of_a_kind else ""
         made_of, runs = (page.url, document.title, echoed, bool(self.shape.date)), page.runs
         if not (runs and runs.source is self._blocks and runs.mask.made_of == made_of):
@@ -191,7 +191,8 @@ class Evidence:
             if not (
                 link.date
                 or recurs(
-                    Clue(view=views.pattern(link), text=texts.get(url, "")[:80]), self._memory
+                    LinkContext(view=views.pattern(link), text=texts.get(url, "")[:80]),
+                    self._memory,
                 )
             )
         }
@@ -203,7 +204,7 @@ class Evidence:
 
     def is_sibling(self, other: Source) -> bool:
         """Whether it is of this page's family, or was reached by the same kind of link."""
-        view = self.page.clue.get("view")
+        view = self.page.context.get("view")
         return other.family == self.shape.family or (view is not None and other.view == view)
 
     def repeats(self, other: Source | None) -> bool:

@@ -13,16 +13,16 @@ from sitecrawler.features.traps.shapes import shape_of
 from sitecrawler.features.traps.sorts import Sort
 
 
-class Lesson:
+class Feedback:
     def __init__(
         self, page: Judgement, memory: Memory, budgets: Budgets, fresh: Container[str] | None
     ) -> None:
         self._page, self._budgets = page, budgets
-        groups = groups_of(page.shape, page.page.clue, memory, budgets)
+        groups = groups_of(page.shape, page.page.context, memory, budgets)
         self._names = [group.name for group in groups]
         via = self._names + calendars.content_at(page.shape, True, budgets)
         links = Links(page, page.links if fresh is None else fresh, via, memory, budgets)
-        self.clues, self.labels, self.events = links.clues, links.labels, links.events
+        self.contexts, self.labels, self.events = links.contexts, links.labels, links.events
         self._charge()
         self._compare_sessions()
 
@@ -41,7 +41,7 @@ class Lesson:
         return of_peers, {item for item, _ in novelty.shared if is_thing} - of_peers
 
     def _charge(self) -> None:
-        page, clue, events = self._page, self._page.page.clue, self.events
+        page, context, events = self._page, self._page.page.context, self.events
         if page.is_useless:
             events += [(name, page.finding) for name in self._names]
         else:
@@ -52,17 +52,17 @@ class Lesson:
             events.append(vote(address_counter(page.shape), page.has_content))
         events += map(vote, calendars.content_at(page.shape, page.pays, self._budgets))
         if page.has_content:
-            events += [(name, Finding.PROMISE) for name in clue.get("via", ())]
-        if page.pays and "sample" in clue:
-            events += [vote("samples " + clue["sample"])] + [vote("samples")] * page.has_content
-        if len(page.shape.pairs) <= 1 and not page.is_of_a_kind and not clue.get("doubted"):
+            events += [(name, Finding.PROMISE) for name in context.get("via", ())]
+        if page.pays and "sample" in context:
+            events += [vote("samples " + context["sample"])] + [vote("samples")] * page.has_content
+        if len(page.shape.pairs) <= 1 and not page.is_of_a_kind and not context.get("doubted"):
             events += [vote("signal " + name, has) for name, has in page.signals.items()]
 
     def _compare_sessions(self) -> None:
         """Has this URL, but for a suspect part, been fetched before, and was it this page?"""
         page, novelty = self._page, self._page.novelty
         written, title = shape_of(page.page.url), page.title
-        for part in page.page.clue.get("parts", ()):
+        for part in page.page.context.get("parts", ()):
             rest = sessions.without(written, [part])
             if first := novelty.first_with("session " + rest):
                 site, family = sessions.counters(written, part)

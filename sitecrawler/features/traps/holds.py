@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
 from sitecrawler.features.traps.ends import may_be_real
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.ledger.reasons import Reason
 
@@ -63,10 +63,14 @@ def address_counter(link: Shape) -> str:
     return f"address {link.address} {link.family}"
 
 
-def tightest(link: Shape, clue: Clue, groups: list[Group], budgets: Budgets) -> tuple[int, Group]:
+def tightest(
+    link: Shape, context: LinkContext, groups: list[Group], budgets: Budgets
+) -> tuple[int, Group]:
     """How many more misses the link's groups allow, and the one that allows fewest."""
     for group in groups:
-        if budgets[ends_counter(group, link)].hits and may_be_real(budgets[group.name], clue, link):
+        if budgets[ends_counter(group, link)].hits and may_be_real(
+            budgets[group.name], context, link
+        ):
             allowance = tuning.FINITE_DAYS if link.date else tuning.FINITE_ALLOWANCE
             return budgets[group.name].left(allowance), group
     left = [(budgets[group.name].left(group.allowance), group) for group in groups]
@@ -76,7 +80,7 @@ def tightest(link: Shape, clue: Clue, groups: list[Group], budgets: Budgets) -> 
     # The company that it keeps does not count against a kind of link that is paying.
     own = budgets[groups[0].name]
     credit = tuning.GAPS * own.hits - own.misses
-    if not clue.get("doubted"):  # what a real page offers is tried, whatever the others gave
+    if not context.get("doubted"):  # what a real page offers is tried, whatever the others gave
         credit += tuning.OWN_TRIES
     left[1:] = [(max(misses, credit), group) for misses, group in left[1:]]
     return min(left, key=lambda each: max(each[0], 0))

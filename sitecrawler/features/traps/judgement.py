@@ -16,13 +16,13 @@ class Judgement(Evidence):
 
     def __init__(self, page: Fetched, memory: Memory, budgets: Budgets, noise: Noise) -> None:
         super().__init__(page, memory, budgets, noise)
-        clue, novelty = page.clue, self.novelty
+        context, novelty = page.context, self.novelty
         self._is_self_made = self.sort is Sort.SELF_MADE
-        self._is_tab = self.is_of_a_kind or "tab" in clue
+        self._is_tab = self.is_of_a_kind or "tab" in context
         self._lists_more = bool(self.new_links & self.outward)
         # It was reached as another way to look at a page: by a tab, a filter or a revision.
         self.is_view = self._is_tab or self.is_at_a_revision
-        self.is_view |= "filter" in clue or bool(clue.get("turn"))
+        self.is_view |= "filter" in context or bool(context.get("turn"))
 
         self.finding = self._finding()
         self.pays = self.finding is Finding.OWN
@@ -30,13 +30,13 @@ class Judgement(Evidence):
         is_revision = self._is_self_made and self.is_view and self.repeats(self.original)
         self.has_prose_of_its_own = novelty.has_prose and not is_revision
         # Numbers alone do not make a view real, since a program can vary them for ever.
-        is_thing = not self.is_view and bool(novelty.cells or self.is_named or is_step(clue))
+        is_thing = not self.is_view and bool(novelty.cells or self.is_named or is_step(context))
         self.has_content = self.pays and (self.has_prose_of_its_own or is_thing)
-        self.is_deep_index = clue.get("indexes", 0) >= tuning.INDEX_LEVELS
+        self.is_deep_index = context.get("indexes", 0) >= tuning.INDEX_LEVELS
         self.is_real = self.has_content or self._is_index()
         self.is_useless = not self.pays and (self._is_self_made or self._is_proved_useless())
 
-        is_paged = clue.get("turn") == 0 or ("continues" in clue and self._lists_more)
+        is_paged = context.get("turn") == 0 or ("continues" in context and self._lists_more)
         self.has_own_list = (is_paged or not novelty.has_prose) and self._has_own_list()
         self.is_part_of_a_list = is_paged and self.has_own_list
 
@@ -83,14 +83,14 @@ class Judgement(Evidence):
             return False
         if self.is_at_a_revision:
             return bool(self.novelty.phrases)
-        if self.is_view or (self._is_self_made and not is_step(self.page.clue)):
+        if self.is_view or (self._is_self_made and not is_step(self.page.context)):
             return bool(self.novelty.cells)
         return self.has_new_look  # even a new mix of known values
 
     def _is_index(self) -> bool:
         """A page with only links is real if a real page leads to it, and it is like no other."""
-        clue = self.page.clue
-        if "continues" in clue:
+        context = self.page.context
+        if "continues" in context:
             return self._lists_more
         if self._is_self_made or self.is_deep_index:
             return False
@@ -101,8 +101,12 @@ class Judgement(Evidence):
 
     def _is_proved_useless(self) -> bool:
         """What a real page offers is so if the site marks it, or if it only repeats a page."""
-        clue, shape = self.page.clue, self.shape
-        if self.finding is Finding.TOOL or "returns" in clue or (shape.date and is_step(clue)):
+        context, shape = self.page.context, self.shape
+        if (
+            self.finding is Finding.TOOL
+            or "returns" in context
+            or (shape.date and is_step(context))
+        ):
             return True
         has_own_title = not (self.namesake or self._is_tab or shape.choices > 1)
         if has_own_title or self.mirror:

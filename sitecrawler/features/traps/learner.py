@@ -7,7 +7,7 @@ from sitecrawler.features.traps import sessions, tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Group, vote
 from sitecrawler.features.traps.ends import may_be_real
 from sitecrawler.features.traps.evidence import Fetched
-from sitecrawler.features.traps.feedback import Lesson
+from sitecrawler.features.traps.feedback import Feedback
 from sitecrawler.features.traps.holds import (
     Exemptions,
     Hold,
@@ -17,7 +17,7 @@ from sitecrawler.features.traps.holds import (
     tightest,
 )
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.noise import Region, find_noise
 from sitecrawler.features.traps.rules import groups_of
@@ -47,31 +47,35 @@ class Learner:
     def remembers(self, url: str) -> bool:
         return self._memory.look_up(fingerprint("page " + url_id(url)))[0] is not None
 
-    def groups(self, url: str, clue: Clue) -> list[Group]:
-        return groups_of(self._shape(url, clue), clue, self._memory, self.budgets)
+    def groups(self, url: str, context: LinkContext) -> list[Group]:
+        return groups_of(self._shape(url, context), context, self._memory, self.budgets)
 
     @property
     def has_exemptions(self) -> bool:
         return not self.enabled or bool(self._exemptions.patterns)
 
-    def is_exempt(self, url: str, clue: Clue, family: str = "") -> bool:
+    def is_exempt(self, url: str, context: LinkContext, family: str = "") -> bool:
         """`family` is the pattern that a variant was listed under."""
         if not self.enabled or not self._exemptions.patterns:
             return not self.enabled
-        groups = (group.pattern for group in self.groups(url, clue))
+        groups = (group.pattern for group in self.groups(url, context))
         return self._exemptions.cover(url, [family, shape_of(url).family, *groups])
 
-    def room(self, url: str, clue: Clue) -> Room | None:
+    def room(self, url: str, context: LinkContext) -> Room | None:
         """None if it is never held back."""
-        if "sample" in clue or not (groups := self.groups(url, clue)) or self.is_exempt(url, clue):
+        if (
+            "sample" in context
+            or not (groups := self.groups(url, context))
+            or self.is_exempt(url, context)
+        ):
             return None
-        return Room(*tightest(shape_of(url), clue, groups, self.budgets), groups[0])
+        return Room(*tightest(shape_of(url), context, groups, self.budgets), groups[0])
 
-    def hold(self, url: str, clue: Clue) -> Hold | None:
-        room = self.room(url, clue)
+    def hold(self, url: str, context: LinkContext) -> Hold | None:
+        room = self.room(url, context)
         return hold_for(room.group, self.budgets) if room and room.is_spent else None
 
-    def open_question(self, url: str, clue: Clue, room: Room) -> str:
+    def open_question(self, url: str, context: LinkContext, room: Room) -> str:
         """If the site is yet to be asked whether the like of a held URL end: the counter."""
         # Not of the group that holds it, which may be one of unlike links.
         group = room.own if self.budgets[room.own.name].tries > tuning.RECURS else room.group
@@ -79,39 +83,41 @@ class Learner:
         counter = ends_counter(group, link)
         if self.budgets[counter].tries or group.pattern == ANY_FAMILY or not room.group.allowance:
             return ""
-        return counter if may_be_real(self.budgets[group.name], clue, link) else ""
+        return counter if may_be_real(self.budgets[group.name], context, link) else ""
 
-    def trap_of(self, url: str, clue: Clue, is_repeat: bool) -> Group | None:
+    def trap_of(self, url: str, context: LinkContext, is_repeat: bool) -> Group | None:
         """The family that multiplies, if a fetched URL is of one. `is_repeat` if its page only
         repeats others, and is not just short of text.
         """
-        clue, link = clue.copy(), shape_of(url)
-        clue.pop("sample", None)
-        is_repeat = is_repeat and "file" not in clue
-        if (room := self.room(url, clue)) is None:
+        context, link = context.copy(), shape_of(url)
+        context.pop("sample", None)
+        is_repeat = is_repeat and "file" not in context
+        if (room := self.room(url, context)) is None:
             return None
         own = self.budgets[room.own.name]
         if link.date:
             has_an_end = self.budgets[ends_counter(room.own, link)].hits
             return room.own if own.misses > own.hits and not has_an_end else None
         is_held = room.is_spent and room.group.pattern != ANY_FAMILY
-        if is_held and not self.open_question(url, clue, room):
+        if is_held and not self.open_question(url, context, room):
             return room.group
         # A hit now and then keeps a family open, and makes its repeats no more real.
-        shared = (each for each in self.groups(url, clue) if each.pattern != ANY_FAMILY)
-        for group in shared if is_repeat and ("view" in clue or not link.is_plain) else ():
+        shared = (each for each in self.groups(url, context) if each.pattern != ANY_FAMILY)
+        for group in shared if is_repeat and ("view" in context or not link.is_plain) else ():
             budget = self.budgets[group.name]
             if budget.copies + budget.lists >= max(tuning.ALLOWANCE, budget.hits):
                 return group
         return None
 
-    def session(self, url: str, clue: Clue) -> tuple[Hold, str] | None:
+    def session(self, url: str, context: LinkContext) -> tuple[Hold, str] | None:
         """If part of the URL is known not to matter: the hold for a repeat, and the shared key."""
-        if not self.enabled or "parts" not in clue or "sample" in clue:
+        if not self.enabled or "parts" not in context or "sample" in context:
             return None
         shape = shape_of(url)
-        parts = clue["parts"]
-        if sort_of(clue, self._memory) is Sort.LISTED:  # unless its page put the id on every link
+        parts = context["parts"]
+        if (
+            sort_of(context, self._memory) is Sort.LISTED
+        ):  # unless its page put the id on every link
             parts = {part: True for part, is_stamped in parts.items() if is_stamped}
         if not (idle := sessions.idle_parts(shape, parts, self.budgets)):
             return None
@@ -127,14 +133,14 @@ class Learner:
         source = self._memory.look_up(fingerprint(shared_key))[0]
         return source.id if source else None
 
-    def delay(self, page: Judgement, link: Shape, clue: Clue) -> int:
+    def delay(self, page: Judgement, link: Shape, context: LinkContext) -> int:
         """Ranks to wait, so that things go before views and few filters before many."""
-        if "turn" in clue or "period" in clue:
+        if "turn" in context or "period" in context:
             return 0
-        is_view = recurs(clue, self._memory) or (
-            link.pairs and clue.get("doubted") and "via" not in clue
+        is_view = recurs(context, self._memory) or (
+            link.pairs and context.get("doubted") and "via" not in context
         )
-        more = max(link.choices - page.shape.choices, bool(is_view or "month_form" in clue))
+        more = max(link.choices - page.shape.choices, bool(is_view or "month_form" in context))
         return tuning.VIEW_DELAY * min(more, tuning.RECURS)
 
     def suspicion(self, page: Judgement) -> str:
@@ -159,7 +165,7 @@ class Learner:
         # Noise does harm only where it keeps a budget alive, or a family that breeds.
         depth, new = page.page.depth, (shape_of(key).section for key in page.new_links)
         breeds = depth >= tuning.RECURS and page.shape.section in new
-        matters = page.shape.pairs or page.is_of_a_kind or "turn" in page.page.clue or breeds
+        matters = page.shape.pairs or page.is_of_a_kind or "turn" in page.page.context or breeds
         is_suspect = matters and (is_thin or depth >= tuning.DEEP_CHAIN)
         return "noise " + page.shape.section if is_suspect else ""
 
@@ -175,12 +181,12 @@ class Learner:
 
     def learn(
         self, page: Judgement, waits: bool, fresh: Container[str] | None = None
-    ) -> tuple[Lesson, bytes]:
-        lesson, novelty = Lesson(page, self._memory, self.budgets, fresh), page.novelty
+    ) -> tuple[Feedback, bytes]:
+        feedback, novelty = Feedback(page, self._memory, self.budgets, fresh), page.novelty
         if name := self.suspicion(page):
-            lesson.events.append(vote(name, False))
-        repeated, listed = lesson.template_votes()
-        for item in lesson.labels:
+            feedback.events.append(vote(name, False))
+        repeated, listed = feedback.template_votes()
+        for item in feedback.labels:
             owner, is_frequent = self._memory.look_up(item)
             if not is_frequent:
                 repeated.add(item) if owner else novelty.owned.append(item)
@@ -189,10 +195,10 @@ class Learner:
         )
         header = {
             "source": page.source(waits),
-            "events": lesson.events + [vote("prose")] * bool(words),
+            "events": feedback.events + [vote("prose")] * bool(words),
             "words": words,
         }
-        return lesson, self._teach(header, [novelty.owned, list(repeated), list(listed)])
+        return feedback, self._teach(header, [novelty.owned, list(repeated), list(listed)])
 
     def recall(self, page: Judgement) -> bytes:
         """A page that is read again: it was forgotten, or its noise has been learned since."""
@@ -230,8 +236,8 @@ class Learner:
             self.budgets.load(budgets)
             self.noise = {name: Region(*region) for name, region in noise.items()}
 
-    def _shape(self, url: str, clue: Clue) -> Shape:
-        return sessions.bare(shape_of(url), clue.get("parts", {}), self.budgets)
+    def _shape(self, url: str, context: LinkContext) -> Shape:
+        return sessions.bare(shape_of(url), context.get("parts", {}), self.budgets)
 
     def _teach(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
         self._apply(header, tables)

@@ -19,7 +19,7 @@ _TRAPS_REMEMBERED = 1000
 _TRAPS_LOGGED = 50
 
 
-class Learning:
+class LearnerStore:
     def __init__(self, ledger: Ledger, config: Config, enabled: bool) -> None:
         self.learner = Learner(enabled, config.exemptions)
         self._ledger = ledger
@@ -34,7 +34,7 @@ class Learning:
 
     async def dead_end(self, entry: Entry) -> list[str]:
         """A link gave no page to judge. Returns the budgets that are charged for it."""
-        groups = self.learner.groups(entry.url, entry.clue) if entry.clue else []
+        groups = self.learner.groups(entry.url, entry.link_context) if entry.link_context else []
         if groups:
             finding = Finding.FILE if entry.reason is Reason.NOT_HTML else Finding.NO_PAGE
             events: Events = [(group.name, finding) for group in groups]
@@ -62,20 +62,20 @@ class Learning:
 
     def hold_on_sight(self, entry: Entry) -> Skipped | None:
         """Why it is held back, if what is known here already says so."""
-        if session := self.learner.session(entry.url, entry.clue):
+        if session := self.learner.session(entry.url, entry.link_context):
             stand_in = self.learner.fetched_as(session[1])
             if stand_in not in (None, entry.id):
                 return self._hold(entry, session[0], stand_in)
-        hold = self.learner.hold(entry.url, entry.clue)
+        hold = self.learner.hold(entry.url, entry.link_context)
         return self._hold(entry, hold) if hold else None
 
     async def hold_at_turn(self, entry: Entry) -> Skipped | None:
         """Also let only one of the URLs that differ in an idle part through."""
-        if entry.is_start or not entry.clue:
+        if entry.is_start or not entry.link_context:
             return None
         if held := self.hold_on_sight(entry):
             return held
-        if session := self.learner.session(entry.url, entry.clue):
+        if session := self.learner.session(entry.url, entry.link_context):
             stand_in = await self._ledger.claim(digest(session[1]), entry.id)
             if stand_in != entry.id:
                 return self._hold(entry, session[0], stand_in)
@@ -83,16 +83,20 @@ class Learning:
 
     def is_early(self, entry: Entry, under_way: Collection[Entry]) -> bool:
         """Whether answers that are yet to come may show that it is not needed."""
-        if not entry.clue:
+        if not entry.link_context:
             return False
-        if "late" in entry.clue and any(
+        if "late" in entry.link_context and any(
             each.rank < entry.rank - VIEW_DELAY // 2 for each in under_way
         ):
             return True
-        room = self.learner.room(entry.url, entry.clue)
+        room = self.learner.room(entry.url, entry.link_context)
         if room is None or room.misses > len(under_way):
             return False
-        groups = (self.learner.groups(each.url, each.clue) for each in under_way if each.clue)
+        groups = (
+            self.learner.groups(each.url, each.link_context)
+            for each in under_way
+            if each.link_context
+        )
         names = (group.name for each in groups for group in each)
         return sum(name == room.group.name for name in names) >= room.misses
 

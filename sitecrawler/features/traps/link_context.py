@@ -18,7 +18,7 @@ _NUMBER_OR_HASH = re.compile(r"[0-9a-f]{7,}|\d+")
 _EXTENSION = re.compile(r"\.[a-z]{2,5}$")
 
 
-class Clue(TypedDict, total=False):
+class LinkContext(TypedDict, total=False):
     """A link with neither of the first two is listed. So is a URL with no clue at all."""
 
     offered: bool  # a real page links it, but not as an entry of a menu or an index
@@ -46,13 +46,13 @@ class Clue(TypedDict, total=False):
     sample: str  # the trap whose verdict it is fetched to test
 
 
-def is_step(clue: Clue) -> bool:
+def is_step(context: LinkContext) -> bool:
     """Whether the link leads on to the next page of a list, or to another day or month."""
-    return not clue.keys().isdisjoint(("turn", "period", "month_form", "step"))
+    return not context.keys().isdisjoint(("turn", "period", "month_form", "step"))
 
 
-def view_key(clue: Clue) -> str:
-    return label_key(clue["view"], clue.get("text", ""))
+def view_key(context: LinkContext) -> str:
+    return label_key(context["view"], context.get("text", ""))
 
 
 def label_key(pattern: str, text: str) -> str:
@@ -60,13 +60,13 @@ def label_key(pattern: str, text: str) -> str:
     return f"view {pattern} {_NUMBER_OR_HASH.sub('', text)}"
 
 
-def penalty_of(clue: Clue) -> int:
+def penalty_of(context: LinkContext) -> int:
     """A link with a lower penalty replaces this one. 0 is for a link that is surely listed."""
-    if "month_form" in clue:  # which knows more of a day than its neighbours do
+    if "month_form" in context:  # which knows more of a day than its neighbours do
         return 2
-    if clue.get("doubted"):
-        return 4 if "turn" in clue or "period" in clue else 5
-    return 3 if "offered" in clue else int("view" in clue)
+    if context.get("doubted"):
+        return 4 if "turn" in context or "period" in context else 5
+    return 3 if "offered" in context else int("view" in context)
 
 
 def is_filter(page: Shape, link: Shape) -> bool:

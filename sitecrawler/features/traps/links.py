@@ -9,7 +9,7 @@ from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Finding
 from sitecrawler.features.traps.judgement import Judgement
 from sitecrawler.features.traps.link_context import (
-    Clue,
+    LinkContext,
     Views,
     is_filter,
     label_key,
@@ -36,15 +36,15 @@ class Links:
         budgets: Budgets,
     ) -> None:
         self._page, self._memory, self._texts = page, memory, page.page.document.links
-        self.clues: dict[str, Clue] = {}
+        self.contexts: dict[str, LinkContext] = {}
         self.labels: set[int] = set()  # which may turn out to be on every page
         self.events: Events = []
         links = {url: link for url, link in page.links.items() if url in fresh}
         if not links:
             return
-        clue = page.page.clue
-        is_narrowed = page.finding is Finding.LIST and ("view" in clue or "nested" in clue)
-        self._is_filtered = page.is_view or (is_narrowed and clue.get("turn") != 0)
+        context = page.page.context
+        is_narrowed = page.finding is Finding.LIST and ("view" in context or "nested" in context)
+        self._is_filtered = page.is_view or (is_narrowed and context.get("turn") != 0)
         self._views = Views(page.shape)
         has_subject = page.is_of_a_kind and page.page.referrer
         self._subject = Views(shape_of(page.page.referrer)) if has_subject else None
@@ -59,81 +59,83 @@ class Links:
             )
         for place, (url, link) in enumerate(links.items()):
             is_translation = page.is_real and url in page.page.document.translations
-            clue = self.clues[url] = Clue() if is_translation else self._role(url, link)
+            context = self.contexts[url] = (
+                LinkContext() if is_translation else self._role(url, link)
+            )
             if not is_translation:
-                self._sort(link, self._texts.get(url, "")[:80], clue)
+                self._sort(link, self._texts.get(url, "")[:80], context)
             is_found_here = link.key in page.new_links and not page.has_content
             if via and is_found_here and (link.key in page.outward or url in self._forms):
-                clue["via"] = via
+                context["via"] = via
             if page.mirror and link.is_plain and link.address.startswith(page.mirror):
-                clue["mirror"] = page.mirror
+                context["mirror"] = page.mirror
             if url in page.parts:
-                clue["parts"] = page.parts[url]
-            if "doubted" in clue or "offered" in clue or "view" in clue:
-                self._describe(url, link, clue, place)
+                context["parts"] = page.parts[url]
+            if "doubted" in context or "offered" in context or "view" in context:
+                self._describe(url, link, context, place)
 
-    def _role(self, url: str, link: Shape) -> Clue:
+    def _role(self, url: str, link: Shape) -> LinkContext:
         """What the link does for its page: it steps on in time or in a list, or shows a view."""
         own, text = self._page.shape, self._texts.get(url, "")
         if link.date and link.date == own.date and link.family != own.family:
-            return Clue(view=link.family)
+            return LinkContext(view=link.family)
         if link.date and calendars.is_period(own, link, text):
-            return Clue(period=True)
+            return LinkContext(period=True)
         if url in self._forms:
-            return Clue(month_form=self._forms[url])
+            return LinkContext(month_form=self._forms[url])
         if url in self._turns:
-            turn = Clue(turn=self._level())
+            turn = LinkContext(turn=self._level())
             return turn | {"paged": True} if self._is_paged(link, text) else turn
-        clue = Clue(filter=True) if is_filter(own, link) else Clue()
+        context = LinkContext(filter=True) if is_filter(own, link) else LinkContext()
         if link.date:
-            return clue
+            return context
         pattern = self._views.pattern(link)
         if not pattern and self._subject:
             pattern = self._subject.pattern(link, with_items=True)
         if pattern:
-            clue["view"] = pattern
+            context["view"] = pattern
             if self._views.returns(link):
-                clue["returns"] = True
-        return clue
+                context["returns"] = True
+        return context
 
     def _is_paged(self, link: Shape, text: str) -> bool:
         """An entry such as /blog/figs-2 also adds a number, but its label repeats its URL."""
         if link.family == self._page.shape.family:
-            return "paged" in self._page.page.clue
+            return "paged" in self._page.page.context
         return not any(word in link.key.lower() for word in _WORD.findall(text.lower()))
 
-    def _sort(self, link: Shape, text: str, clue: Clue) -> None:
+    def _sort(self, link: Shape, text: str, context: LinkContext) -> None:
         """Leaves the clue as it is for a listed link."""
         page = self._page
-        is_tab = self._is_tab(link, text, clue)
+        is_tab = self._is_tab(link, text, context)
         if not page.is_real:
             # A listed index that is too deep to be real still offers its entries, which would
             # otherwise share their parameters' budgets with every trap of the same script.
-            is_entry = not (is_tab or "filter" in clue or self._is_step(link, text, clue))
+            is_entry = not (is_tab or "filter" in context or self._is_step(link, text, context))
             if is_entry and link.pairs and page.sort is Sort.LISTED and page.is_deep_index:
-                clue.update(Clue(offered=True, indexes=tuning.INDEX_LEVELS))
+                context.update(LinkContext(offered=True, indexes=tuning.INDEX_LEVELS))
             else:
-                clue["doubted"] = True
-        elif self._is_step(link, text, clue):
-            clue["step"] = True
-            if clue.get("turn") == 0 or not link.date:
-                clue["continues"] = True
+                context["doubted"] = True
+        elif self._is_step(link, text, context):
+            context["step"] = True
+            if context.get("turn") == 0 or not link.date:
+                context["continues"] = True
             # Only content leads on without a budget, or an empty list would never end.
-            clue["offered" if page.has_content else "doubted"] = True
-        elif is_tab or "filter" in clue:
+            context["offered" if page.has_content else "doubted"] = True
+        elif is_tab or "filter" in context:
             is_remote = page.is_view or page.is_marked("noindex")  # a view of a view
-            clue["doubted" if is_remote else "offered"] = True
+            context["doubted" if is_remote else "offered"] = True
         elif page.is_marked("noindex"):
-            clue["offered"] = True
-        if is_tab and ("view" in clue or link.family != page.shape.family):
-            clue["tab"] = True
-        if page.is_real and not page.has_content and "continues" not in clue:
-            clue["indexes"] = page.page.clue.get("indexes", 0) + 1
+            context["offered"] = True
+        if is_tab and ("view" in context or link.family != page.shape.family):
+            context["tab"] = True
+        if page.is_real and not page.has_content and "continues" not in context:
+            context["indexes"] = page.page.context.get("indexes", 0) + 1
 
-    def _is_step(self, link: Shape, text: str, clue: Clue) -> bool:
+    def _is_step(self, link: Shape, text: str, context: LinkContext) -> bool:
         """Whether it leads to the next page of its own kind."""
         page = self._page
-        if "turn" in clue or "month_form" in clue or (link.date and page.shape.date):
+        if "turn" in context or "month_form" in context or (link.date and page.shape.date):
             return True
         if page.has_content or page.mirror or link.family != page.shape.family:
             return False
@@ -141,9 +143,9 @@ class Links:
         is_named = text.isalpha() and text in link.key and text not in page.shape.key
         return self._families[link.family] < tuning.INDEX_ENTRIES and not is_named
 
-    def _is_tab(self, link: Shape, text: str, clue: Clue) -> bool:
+    def _is_tab(self, link: Shape, text: str, context: LinkContext) -> bool:
         """Whether each page or each row of a table has such a link, as against an entry."""
-        patterns = [clue["view"]] if "view" in clue else []
+        patterns = [context["view"]] if "view" in context else []
         if self._kinds[link.family, label_key("", text)] < tuning.INDEX_ENTRIES:
             patterns.append(link.family)
         labels = [fingerprint(label_key(pattern, text)) for pattern in patterns]
@@ -155,7 +157,7 @@ class Links:
         year = str(link.date.month // 12) if link.date and link.choices > 1 else ""
         is_moment = year not in text and any(map(str.isdigit, text))
         return (
-            "returns" in clue
+            "returns" in context
             or is_moment
             or self._is_beside_entries(text)
             or self._varies_a_known_page(link, text)
@@ -206,27 +208,29 @@ class Links:
         named = (links[0] for links in self._by_text.values() if len(links) == 1)
         return {name for link in named for name in names_in(link)}
 
-    def _describe(self, url: str, link: Shape, clue: Clue, place: int) -> None:
+    def _describe(self, url: str, link: Shape, context: LinkContext, place: int) -> None:
         """What the budgets and their samples need to know of a link that they may hold back."""
         page = self._page
-        clue["place"] = place
+        context["place"] = place
         if text := self._texts.get(url):
-            clue["text"] = text[:80]
-        is_static = page.page.is_static or "mirror" in clue or link.address.endswith(FILE_ENDINGS)
+            context["text"] = text[:80]
+        is_static = (
+            page.page.is_static or "mirror" in context or link.address.endswith(FILE_ENDINGS)
+        )
         if link.is_plain and is_static:
-            clue["file"] = True
-        if self._is_counted and "turn" in clue:
-            clue["counted"] = True
+            context["file"] = True
+        if self._is_counted and "turn" in context:
+            context["counted"] = True
         if self._is_filtered:
-            clue["nested"] = True
+            context["nested"] = True
 
     def _level(self) -> int:
-        page, clue = self._page, self._page.page.clue
+        page, context = self._page, self._page.page.context
         is_first = [pair.partition("=")[2] for pair in page.shape.pairs] in (["0"], ["1"])
-        if is_first and page.base and page.base == page.original and "nested" not in clue:
+        if is_first and page.base and page.base == page.original and "nested" not in context:
             return 0  # ?page=1 is the plain list
-        is_remote = "nested" in clue or page.is_at_a_revision
-        return clue.get("turn", self._is_filtered * (1 + is_remote))
+        is_remote = "nested" in context or page.is_at_a_revision
+        return context.get("turn", self._is_filtered * (1 + is_remote))
 
     def _has_steady_total(self) -> bool:
         page = self._page

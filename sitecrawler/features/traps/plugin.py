@@ -11,7 +11,7 @@ from sitecrawler.features.blocks.symptoms import Symptoms
 from sitecrawler.features.next_page.plugin import NextPage
 from sitecrawler.features.traps.evidence import Fetched
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.names import Names
 from sitecrawler.features.traps.stored import StoredPages, as_fetched, note_near_duplicate
 from sitecrawler.features.traps.variants import may_be_proved
@@ -40,7 +40,7 @@ class Assessor:
     def __init__(
         self,
         admission: Admission,
-        learning: Learning,
+        learning: LearnerStore,
         seen: Seen,
         names: Names,
         prober: Prober,
@@ -77,11 +77,11 @@ class Assessor:
         # What a spider or a user's list has asked for is theirs to judge.
         is_asked_for = entry.callback or "given" in entry.facts or "document" in entry.facts
         is_open = entry.purpose is Purpose.PAGE and not (is_asked_for or entry.is_start)
-        is_open = is_open and not learner.is_exempt(entry.url, entry.clue)
+        is_open = is_open and not learner.is_exempt(entry.url, entry.link_context)
         # An exact copy is a plain duplicate, unless its original waits too.
         waits = is_open and (judgement.twin.waits if judgement.twin else may_be_proved(judgement))
         wanted = {link.url for link in fresh}
-        lesson, update = learner.learn(judgement, waits or "kind" in entry.facts, wanted)
+        feedback, update = learner.learn(judgement, waits or "kind" in entry.facts, wanted)
         await self._learning.share(update)
         self._symptoms.saw_served(entry.id, "hops" in entry.facts)
         self._symptoms.saw_page(entry, document, self._admission.keeps_routes)
@@ -111,7 +111,7 @@ class Assessor:
             unfollowed = self._admission.unfollowed
             refusals = {each.url: unfollowed(refusals.get(each.url, Reason.NONE)) for each in links}
         linked = self._admission.links(entry, fresh, refusals, risks)
-        self._admission.weigh(linked, judgement, lesson.clues)
+        self._admission.weigh(linked, judgement, feedback.contexts)
         is_whole = reason is not Reason.TOO_MANY_LINKS
         return Assessment(
             reason, links, discovered + linked, waits and is_whole, is_open and is_whole

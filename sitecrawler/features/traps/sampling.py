@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 
 _Held = TypeVar("_Held")
 
@@ -21,10 +21,12 @@ class Sampler(Generic[_Held]):
         self._kinds: Counter[str] = Counter()
         self._of_kind: dict[str, tuple[str, _Held]] = {}
 
-    def consider(self, held: _Held, url_id: str, clue: Clue, own: Group, depth: int) -> None:
-        if "turn" in clue or "period" in clue or not own.allowance:
+    def consider(
+        self, held: _Held, url_id: str, context: LinkContext, own: Group, depth: int
+    ) -> None:
+        if "turn" in context or "period" in context or not own.allowance:
             return  # one step further on a chain shows nothing
-        score = clue.get("place", 0), url_id
+        score = context.get("place", 0), url_id
         if self._last is None or score > self._last[0]:
             self._last = score, held
         if own.name in self._kinds or len(self._kinds) < tuning.BUDGETS_REMEMBERED:

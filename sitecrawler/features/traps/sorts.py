@@ -9,7 +9,7 @@
 
 from enum import StrEnum
 
-from sitecrawler.features.traps.link_context import Clue, view_key
+from sitecrawler.features.traps.link_context import LinkContext, view_key
 from sitecrawler.features.traps.memory import Memory, fingerprint
 
 
@@ -19,12 +19,12 @@ class Sort(StrEnum):
     SELF_MADE = "self-made"
 
 
-def sort_of(clue: Clue, memory: Memory) -> Sort:
-    if clue.get("doubted"):
+def sort_of(context: LinkContext, memory: Memory) -> Sort:
+    if context.get("doubted"):
         return Sort.SELF_MADE
-    return Sort.OFFERED if "offered" in clue or recurs(clue, memory) else Sort.LISTED
+    return Sort.OFFERED if "offered" in context or recurs(context, memory) else Sort.LISTED
 
 
-def recurs(clue: Clue, memory: Memory) -> bool:
+def recurs(context: LinkContext, memory: Memory) -> bool:
     """Whether every page of some kind has such a link. The first few cannot tell."""
-    return "view" in clue and memory.look_up(fingerprint(view_key(clue)))[1]
+    return "view" in context and memory.look_up(fingerprint(view_key(context)))[1]

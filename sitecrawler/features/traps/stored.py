@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from sitecrawler.core.admission import Admission
-from sitecrawler.core.parser import Extractor
+from sitecrawler.core.parser import PageParser
 from sitecrawler.features.traps.evidence import Fetched
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.runs import Runs
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import unpack_links
@@ -21,7 +21,7 @@ _NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
 
 class StoredPages:
     def __init__(
-        self, records: Records, learning: Learning, extractor: Extractor, admission: Admission
+        self, records: Records, learning: LearnerStore, extractor: PageParser, admission: Admission
     ) -> None:
         self._records = records
         self._learning = learning
@@ -44,7 +44,7 @@ class StoredPages:
     async def judge(self, page: Fetched) -> Judgement:
         """A view looks new if its page has been forgotten, so that one is read again first."""
         learner, url = self._learning.learner, page.referrer
-        is_forgotten = "view" in page.clue and not learner.remembers(url)
+        is_forgotten = "view" in page.context and not learner.remembers(url)
         if is_forgotten and (base := await self.load(url_id(url))):
             await self._learning.share(learner.recall(learner.judge(base)))
         return learner.judge(page)
@@ -55,7 +55,7 @@ def as_fetched(
 ) -> Fetched:
     way = entry.facts.get("at", 0), entry.referrer, entry.depth, entry.is_start
     is_static = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
-    return Fetched(entry.id, entry.url, entry.clue, document, links, *way, runs, is_static)
+    return Fetched(entry.id, entry.url, entry.link_context, document, links, *way, runs, is_static)
 
 
 def note_near_duplicate(entry: Entry, page: Judgement) -> Reason:

@@ -89,7 +89,7 @@ def proof_against(
             return Proof(Reason.SAME_PAGE, "it has the same title, text and pictures")
         if _is_canonical(row, page) and _adds_no_content(page, shown, others):
             return _BY_CANONICAL
-    if page.sort is Sort.LISTED or ((page.mirror or "file" in page.page.clue) and not trap):
+    if page.sort is Sort.LISTED or ((page.mirror or "file" in page.page.context) and not trap):
         return None
     if page.finding is Finding.TOOL:
         mark = "is marked noindex" if page.is_marked("noindex") else "is a form"
@@ -110,7 +110,9 @@ def proof_by_fingerprints(page: Judgement, row_id: str) -> Proof | None:
         return None
     is_declared = bool(page.canonical) and page.canonical in (original.id, original.canonical)
     adds_nothing = not (novelty.words or novelty.has_other_values(original))
-    is_paged = "turn" in page.page.clue or len(page.new_links & page.outward) > tuning.BREADCRUMBS
+    is_paged = (
+        "turn" in page.page.context or len(page.new_links & page.outward) > tuning.BREADCRUMBS
+    )
     return _BY_CANONICAL if is_declared and adds_nothing and not is_paged else None
 
 
@@ -125,7 +127,7 @@ def _adds_no_content(page: Judgement, shown: _Shown, others: _Shown) -> bool:
         return False
     mask = Masker(page.page.url)
     words = [word for run in set(shown.text).difference(others.text) for word in mask(run)]
-    has_text = page.novelty.covered.total() >= tuning.PAGE_WORDS and "turn" not in page.page.clue
+    has_text = page.novelty.covered.total() >= tuning.PAGE_WORDS and "turn" not in page.page.context
     return (
         len(words) < tuning.PROSE_WORDS
         and all(map(str.isalpha, words))

@@ -8,10 +8,10 @@ from scrapy.http import HtmlResponse
 
 from sitecrawler.core.emitter import Emitter, Publish
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.retries import Attempts
+from sitecrawler.core.retries import Retries
 from sitecrawler.features.traps.budgets import Finding
 from sitecrawler.features.traps.evidence import Fetched
-from sitecrawler.features.traps.learning import Learning
+from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.stored import StoredPages, note_near_duplicate
 from sitecrawler.features.traps.variants import (
     likely_originals,
@@ -35,17 +35,17 @@ _NEEDS_NO_READING = ("to_render", "sound", "verdict", "copy_of")
 _MOST_WAITS = 3
 
 
-class Decider:
+class VariantJudge:
     """Gives undecided pages their verdicts."""
 
     def __init__(
         self,
         frontier: Frontier,
         records: Records,
-        learning: Learning,
+        learning: LearnerStore,
         stored: StoredPages,
         emitter: Emitter,
-        attempts: Attempts,
+        attempts: Retries,
         keeps_variants: bool,
         stores_html: bool,
         publish: Publish | None,
@@ -109,10 +109,10 @@ class Decider:
             return None
         reason, original, family, detail = verdict
         other = await self._records.get(original) if original else None
-        is_listed = not entry.clue and reason != Reason.SAME_PAGE
+        is_listed = not entry.link_context and reason != Reason.SAME_PAGE
         if is_listed or (original and not (other and other.outcome in READ | PENDING)):
             return None
-        if self._learner.is_exempt(entry.url, entry.clue, family):
+        if self._learner.is_exempt(entry.url, entry.link_context, family):
             return results.Stored()
         entry.facts.pop("similarity", None)
         entry.facts.pop("original", None)
@@ -122,12 +122,12 @@ class Decider:
         return results.Variant(Reason(reason), VARIANTS)
 
     async def _verdict(self, entry: Entry, page: Fetched) -> results.Result:
-        learner, clue = self._learner, entry.clue
-        if learner.is_exempt(entry.url, clue):
+        learner, context = self._learner, entry.link_context
+        if learner.is_exempt(entry.url, context):
             return results.Stored()
         judgement = await self._stored.judge(page)
         await self._learning.share(learner.recall(judgement))
-        trap = learner.trap_of(entry.url, clue, judgement.finding is not Finding.EMPTY)
+        trap = learner.trap_of(entry.url, context, judgement.finding is not Finding.EMPTY)
         proof, original = proof_against(judgement, None, trap, learner.noise), None
         for candidate in likely_originals(judgement):
             other = await self._row_for(candidate)
@@ -145,7 +145,7 @@ class Decider:
         if not proof:
             return results.Stored(note_near_duplicate(entry, judgement))
         family = proof.trap or judgement.kind
-        if learner.is_exempt(entry.url, clue, family):
+        if learner.is_exempt(entry.url, context, family):
             return results.Stored()
         rests_on_it = original is not None
         if not original and (repeated := judgement.original):

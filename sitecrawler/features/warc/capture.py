@@ -9,7 +9,7 @@ _BYTES_IN_MEMORY = 512 * 1024
 
 
 class Capture:
-    """A `Tap`. It never raises, as the connection would take that for the site's fault."""
+    """A `WireCapture`. It never raises, as the connection would take that for the site's fault."""
 
     def __init__(self) -> None:
         self.date = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

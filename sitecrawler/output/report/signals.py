@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sitecrawler.ledger.link_resolution import Trail
+from sitecrawler.ledger.link_resolution import ResolvedLink
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.ledger.references import Check, Kind
 from sitecrawler.output.audit import in_words
@@ -85,6 +85,6 @@ class Signals:
             return end.facts["original"]
         return end.id if end else ""
 
-    def _says_noindex(self, trail: Trail) -> bool:
+    def _says_noindex(self, trail: ResolvedLink) -> bool:
         end = trail.end
         return end is not None and ("noindex" in end.facts or end.id in self._noindex)

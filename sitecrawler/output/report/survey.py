@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import chain
 
 from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.link_resolution import Trail
+from sitecrawler.ledger.link_resolution import ResolvedLink
 from sitecrawler.ledger.notes import follows_links
 from sitecrawler.ledger.packing import Outline, unpack_items, unpack_references
 from sitecrawler.ledger.protocols import Archive
@@ -92,7 +92,7 @@ class Survey:
                 return fault.kind.value, fault.flaw.status
         return (fault.flaw.status,)
 
-    def _steps(self, trail: Trail) -> str:
+    def _steps(self, trail: ResolvedLink) -> str:
         """The trail stops at the record with the verdict, and the chain goes on from there."""
         rest = chain_from(self._archive, trail.end).hops if trail.end and not trail.is_cycle else []
         hops = trail.hops + rest
@@ -204,7 +204,7 @@ class Survey:
                 lists["sitemap-noindex"].add(*hidden)
 
 
-def _redirect(trail: Trail) -> tuple[str, int, str, int]:
+def _redirect(trail: ResolvedLink) -> tuple[str, int, str, int]:
     return trail.hops[0]["url"], trail.hops[0]["status"], trail.url, len(trail.hops)
 
 

@@ -18,12 +18,14 @@ OFFERED = {"offered": True}
 HISTORY = OFFERED | {"view": "/{page}?do=history", "text": "History"}
 
 
-def misses_until_held(path, clue, finding=Finding.EMPTY):
+def misses_until_held(path, context, finding=Finding.EMPTY):
     learner = Learner()
     for misses in range(500):
-        if hold := learner.hold(SITE + path, clue):
+        if hold := learner.hold(SITE + path, context):
             return misses, hold.reason
-        learner.learn_events([(group.name, finding) for group in learner.groups(SITE + path, clue)])
+        learner.learn_events(
+            [(group.name, finding) for group in learner.groups(SITE + path, context)]
+        )
     return None
 
 
@@ -47,8 +49,8 @@ def misses_until_held(path, clue, finding=Finding.EMPTY):
         ("/l?p=9", DOUBTED | {"turn": 0, "counted": True}, Finding.EMPTY, None),
     ],
 )
-def test_what_a_rule_stops_and_spares(path, clue, finding, held):
-    assert misses_until_held(path, clue, finding) == held
+def test_what_a_rule_stops_and_spares(path, context, finding, held):
+    assert misses_until_held(path, context, finding) == held
 
 
 @pytest.mark.parametrize(

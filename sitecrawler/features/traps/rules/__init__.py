@@ -6,7 +6,7 @@ Of several groups, the first is the link's own and the others are shared with un
 """
 
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.memory import Memory
 from sitecrawler.features.traps.rules import calendars, chains, features, growth
 from sitecrawler.features.traps.shapes import Shape
@@ -15,12 +15,12 @@ from sitecrawler.features.traps.sorts import Sort, recurs, sort_of
 RULES = (growth.groups, calendars.groups, chains.groups)
 
 
-def groups_of(link: Shape, clue: Clue, memory: Memory, budgets: Budgets) -> list[Group]:
+def groups_of(link: Shape, context: LinkContext, memory: Memory, budgets: Budgets) -> list[Group]:
     """A link with no group has no budget, and so nothing can hold it back."""
-    sort = sort_of(clue, memory)
-    if sort is Sort.LISTED or (sort is Sort.OFFERED and "file" in clue):
+    sort = sort_of(context, memory)
+    if sort is Sort.LISTED or (sort is Sort.OFFERED and "file" in context):
         return []
     for rule in RULES:
-        if (groups := rule(link, clue, budgets)) is not None:
+        if (groups := rule(link, context, budgets)) is not None:
             return groups
-    return features.groups(link, clue, budgets, recurs(clue, memory))
+    return features.groups(link, context, budgets, recurs(context, memory))

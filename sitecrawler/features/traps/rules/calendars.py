@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Group, vote
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.memory import fingerprint
 from sitecrawler.features.traps.rules import features
 from sitecrawler.features.traps.shapes import Shape, stride
@@ -24,8 +24,8 @@ _MARKED = "marked"
 _WEEK = 7
 
 
-def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
-    if not link.date or "view" in clue:
+def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] | None:
+    if not link.date or "view" in context:
         return None
 
     pattern = _DIGITS.sub("{n}", unquote(link.key[len(origin_of(link.key)) :]))
@@ -33,20 +33,22 @@ def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
     def group(allowance: int, name: str, about: str, shown: str = pattern) -> Group:
         return Group(shown, allowance, f"{name} {shown}", Reason.EMPTY_CALENDAR, about)
 
-    if clue.get("period"):
-        is_far = clue.get("doubted") and not _is_near_content(link, budgets)
+    if context.get("period"):
+        is_far = context.get("doubted") and not _is_near_content(link, budgets)
         about = f"a calendar's months, more than {tuning.EMPTY_MONTHS} from any with content"
         own = group(0 if is_far else tuning.OFFERED_ALLOWANCE, "period", about)
         about = "the many views of a calendar's months"
         return [own, group(2 * tuning.OFFERED_ALLOWANCE, "periods", about, link.section + "/{...}")]
     about = "a calendar's pages for single days or weeks, which have nothing of their own"
-    if _is_marked(clue, link, budgets):
-        return [group(tuning.OFFERED_ALLOWANCE, f"marked {clue['month_form']}", about, link.family)]
-    has_months = "month_form" in clue or budgets["grids " + link.section].hits
-    if "turn" in clue and not has_months:  # days are all that leads on
+    if _is_marked(context, link, budgets):
+        return [
+            group(tuning.OFFERED_ALLOWANCE, f"marked {context['month_form']}", about, link.family)
+        ]
+    has_months = "month_form" in context or budgets["grids " + link.section].hits
+    if "turn" in context and not has_months:  # days are all that leads on
         return [group(tuning.CHAIN_ALLOWANCE, "dates", about, link.family)]
-    if has_months or clue.get("doubted") or len(link.pairs) > 1:
-        return [group(tuning.ALLOWANCE, "days", about), *features.shared_groups(link, clue)]
+    if has_months or context.get("doubted") or len(link.pairs) > 1:
+        return [group(tuning.ALLOWANCE, "days", about), *features.shared_groups(link, context)]
     return [group(tuning.OFFERED_ALLOWANCE, "offered dates", about, link.family)]
 
 
@@ -88,9 +90,9 @@ def forms_of_days(
     return forms, [vote("grids " + page.section, is_usual), vote(f"form {form}")]
 
 
-def _is_marked(clue: Clue, link: Shape, budgets: Budgets) -> bool:
+def _is_marked(context: LinkContext, link: Shape, budgets: Budgets) -> bool:
     """By its own label, or by a month that looks unlike most. If none are alike, none is marked."""
-    form, grids = clue.get("month_form"), budgets["grids " + link.section]
+    form, grids = context.get("month_form"), budgets["grids " + link.section]
     has_usual_form = grids.hits >= max(tuning.RECURS, grids.misses)
     is_rare = has_usual_form and 4 * budgets[f"form {form}"].hits <= grids.tries
     return form == _MARKED or (form is not None and is_rare)

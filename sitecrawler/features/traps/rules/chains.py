@@ -8,7 +8,7 @@ import re
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.document import Document
@@ -20,12 +20,12 @@ _OF_TOTAL = re.compile(
 _ABOUT = "the link to the next page of a list, which goes on with nothing new"
 
 
-def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
-    if "turn" not in clue:
+def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] | None:
+    if "turn" not in context:
         return None
-    if not clue.get("doubted") or clue.get("counted"):
+    if not context.get("doubted") or context.get("counted"):
         return []
-    level = clue["turn"]
+    level = context["turn"]
     if not level:
         name = "turn " + link.family
         return [Group(link.family, tuning.CHAIN_ALLOWANCE, name, Reason.BARREN_CHAIN, _ABOUT)]

@@ -8,7 +8,7 @@ import re
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape, name_of
 from sitecrawler.ledger.reasons import Reason
 
@@ -17,30 +17,34 @@ _WORD = re.compile(r"[^=]+=(?:[a-z_]{1,16}|[A-Z]{1,16})")
 _ALIKE = "links of this form"
 
 
-def groups(link: Shape, clue: Clue, budgets: Budgets, is_on_every_page: bool) -> list[Group]:
+def groups(
+    link: Shape, context: LinkContext, budgets: Budgets, is_on_every_page: bool
+) -> list[Group]:
     own = []
     if is_on_every_page:
-        text = f"the {clue['text']!r} link" if "text" in clue else "a link to another view"
-        own = [_group(clue["view"], text + " on each page of a kind", clue)]
+        text = f"the {context['text']!r} link" if "text" in context else "a link to another view"
+        own = [_group(context["view"], text + " on each page of a kind", context)]
     elif link.pairs:
         pattern = link.path_pattern if link.hashes else "/" + "/".join(link.segments)
         pattern += "?" + _query(link)
-        own = [_group(pattern, _ALIKE, clue)]
+        own = [_group(pattern, _ALIKE, context)]
         # It may well name a thing, or a later page of one.
-        is_single = link.choices == 1 or clue.get("text", "").isdigit()
-        if is_single and not (clue.get("doubted") or link.hashes):
+        is_single = link.choices == 1 or context.get("text", "").isdigit()
+        if is_single and not (context.get("doubted") or link.hashes):
             family = budgets["offered " + link.family]
             are_copies = 2 * (family.copies + family.lists) > family.misses
             allowance = tuning.ALLOWANCE if are_copies else tuning.OFFERED_ALLOWANCE
             patterns = dict.fromkeys([pattern, link.family])
             return [Group(each, allowance, "offered " + each, about=_ALIKE) for each in patterns]
-    found = [*own, _group(link.family, _ALIKE, clue), *shared_groups(link, clue)]
+    found = [*own, _group(link.family, _ALIKE, context), *shared_groups(link, context)]
     return list({each.name: each for each in reversed(found)}.values())[::-1]
 
 
-def shared_groups(link: Shape, clue: Clue) -> list[Group]:
-    found = [_group("?" + name, f"links with the parameter {name!r}", clue) for name in link.names]
-    if clue.get("doubted"):  # since a trap can invent families
+def shared_groups(link: Shape, context: LinkContext) -> list[Group]:
+    found = [
+        _group("?" + name, f"links with the parameter {name!r}", context) for name in link.names
+    ]
+    if context.get("doubted"):  # since a trap can invent families
         about = "other links on pages that have nothing of their own"
         found.append(Group(ANY_FAMILY, tuning.CHAIN_ALLOWANCE, ANY_FAMILY, about=about))
     return found
@@ -52,10 +56,10 @@ def _query(link: Shape) -> str:
     return "&".join(pair if is_one_of_few(pair) else name_of(pair) for pair in link.pairs)
 
 
-def _group(pattern: str, about: str, clue: Clue) -> Group:
+def _group(pattern: str, about: str, context: LinkContext) -> Group:
     """Doubted links have budgets of their own, so that they spend none of the real pages'."""
-    reason = Reason.RETURN_URL if clue.get("returns") else Reason.NONE
-    name = "doubted " + pattern if clue.get("doubted") else pattern
-    if "text" in clue and clue["text"] not in about:
-        about += f", such as the link {clue['text']!r}"
+    reason = Reason.RETURN_URL if context.get("returns") else Reason.NONE
+    name = "doubted " + pattern if context.get("doubted") else pattern
+    if "text" in context and context["text"] not in about:
+        about += f", such as the link {context['text']!r}"
     return Group(pattern, tuning.ALLOWANCE, name, reason, about)

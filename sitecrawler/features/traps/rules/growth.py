@@ -5,15 +5,15 @@ Stops /a/more/more/ and ?f=1&f=1 on pages with nothing new. Spares /a/a/a/ while
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import Clue
+from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.ledger.reasons import Reason
 
 _ABOUT = "a link that adds the same part to its page's address again and again"
 
 
-def groups(link: Shape, clue: Clue, budgets: Budgets) -> list[Group] | None:
-    if not clue.get("doubted"):
+def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] | None:
+    if not context.get("doubted"):
         return None
     if len(set(link.pairs)) < len(link.pairs):
         return [Group(link.family, 0, "repeats " + link.family, Reason.GROWING_PATH, _ABOUT)]
