@@ -1,8 +1,8 @@
 """The feed's standard row. A new column is one line in `COLUMNS`."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sitecrawler.ledger.reasons import VARIANT_REASONS, Reason
@@ -13,7 +13,6 @@ from sitecrawler.utils.text import iso_time
 if TYPE_CHECKING:
     from scrapy.http import Response
 
-    from sitecrawler.features.traps.runs import Runs
     from sitecrawler.ledger.records import Entry
     from sitecrawler.page.document import Document
 
@@ -28,15 +27,15 @@ class Page:
     response: "Response"
     document: "Document"
     packed_html: bytes = b""  # as the ledger keeps it, if it does
-    runs: "Runs | None" = None  # these two if the pool has made them ahead
-    fields: Item | None = None
+    results: Mapping[str, Any] = field(default_factory=dict)  # of the page tasks, by name
+    fields: Item | None = None  # if the pool has made them ahead
     served: "Document | None" = None  # if it is rendered: as it came, before any script ran
-    earlier_row: Item | None = None  # if it has not changed, and so was not parsed again
+    stored_row: Item | None = None  # if it has not changed, and so was not parsed again
 
     @property
     def size(self) -> int:
-        if self.earlier_row:
-            return int(self.earlier_row["size"])
+        if self.stored_row:
+            return int(self.stored_row["size"])
         return self.entry.facts.get("document") or len(self.response.body)
 
     def header(self, name: str) -> str:

@@ -11,7 +11,7 @@ from fixtures.services import ROOT
 from sitecrawler import settings
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.credentials import PASSWORD
-from sitecrawler.config.options import ARGUMENTS, OPTIONS
+from sitecrawler.config.registry import ARGUMENTS, OPTIONS
 from sitecrawler.items import FIELDS
 from sitecrawler.ledger.changes import PageChange
 from sitecrawler.ledger.ending import at_cap

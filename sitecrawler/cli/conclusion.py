@@ -2,23 +2,21 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy.crawler import Crawler
 
 from sitecrawler.cli.advice import Advice
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.core.closing import Closer
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.housekeeping import Housekeeper
-from sitecrawler.core.opening import Opening
-from sitecrawler.core.parts import optional_part, part
-from sitecrawler.features.checks.plugin import Checking
+from sitecrawler.core.lookup import find_crawl
 from sitecrawler.ledger.ending import Ending
-from sitecrawler.ledger.protocols import Ledger
+from sitecrawler.ledger.references import checks_in
 from sitecrawler.ledger.stores import reading
 from sitecrawler.output.summary import Summary
 from sitecrawler.utils.errors import CrawlError, ExitCode
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 _NOTHING_FETCHED = "The crawl had already reached its end, so nothing was fetched."
 
@@ -37,36 +35,35 @@ class Conclusion(NamedTuple):
 
 def conclude(crawler: Crawler, task: asyncio.Task[None], advice: Advice) -> Conclusion:
     error = task.exception() if task.done() and not task.cancelled() else None
-    closer, ledger = optional_part(crawler, Closer), optional_part(crawler, Ledger)
-    name = ledger.name if ledger else ""
+    crawl = find_crawl(crawler)
+    name = crawl.ledger.name if crawl else ""
     if isinstance(error, CrawlError):
         return Conclusion(Exit(error.exit_code, str(error)))
-    if isinstance(error, ValueError) and closer:
+    if isinstance(error, ValueError) and crawl:
         return Conclusion(Exit(ExitCode.USAGE, f"A setting has a wrong value: {error}"))
     if error:
         raise error
-    if closer and ledger and closer.ending:
+    if crawl and crawl.closer.ending:
         try:
-            return _sum_up(crawler, closer.ending, ledger, advice)
+            return _sum_up(crawl, crawl.closer.ending, advice)
         except CrawlError as unreadable:
             return Conclusion(Exit(unreadable.exit_code, str(unreadable), name))
     where = f" Its state is in {name}; run the command again to resume." if name else ""
     return Conclusion(Exit(ExitCode.UNFINISHED, f"The crawl was stopped by force.{where}", name))
 
 
-def _sum_up(crawler: Crawler, ending: Ending, ledger: Ledger, advice: Advice) -> Conclusion:
-    arguments, settings, name = part(crawler, Arguments), crawler.settings, ledger.name
+def _sum_up(crawl: "SiteCrawl", ending: Ending, advice: Advice) -> Conclusion:
+    crawler, arguments, ledger = crawl.crawler, crawl.arguments, crawl.ledger
+    settings, name, notes = crawler.settings, ledger.name, crawl.runner.housekeeper.last_notes
     audit = None
-    if (arguments.checks or arguments.fails_on_broken) and ending.is_at_its_end:
+    if (checks_in(notes) or arguments.fails_on_broken) and ending.is_at_its_end:
         from sitecrawler.output.audit import Audit
 
         with reading(settings, name) as archive:
             audit = Audit(archive)
     summary, lines = crawler.get_extension(Summary), []
-    is_news = not part(crawler, Opening).was_finished or part(crawler, Frontier).committed > 0
-    is_news |= part(crawler, Checking).has_swept
+    is_news = not crawl.opening.was_finished or crawl.frontier.committed > 0
     if summary:
-        notes = part(crawler, Housekeeper).last_notes
         lines = summary.lines(ending, notes, audit.findings() if audit else ())
     # A resume cannot mend lost keys. The message has named the way out.
     if lines and not (ledger.fleet and ending.reason == "state_error"):

@@ -17,7 +17,7 @@ from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
 from sitecrawler.cli.conclusion import Exit, conclude
 from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
-from sitecrawler.config.options import ARGUMENTS, OPTIONS
+from sitecrawler.config.registry import ARGUMENTS, OPTIONS
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.log import logger

@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 
 from sitecrawler import settings
 from sitecrawler.cli.usage import flags_text
-from sitecrawler.config.options import OPTIONS, SELECTORS, TRUTHS, Option
+from sitecrawler.config.options import SELECTORS, TRUTHS, Option
+from sitecrawler.config.registry import OPTIONS
 from sitecrawler.utils.errors import ExitCode, RefusedError
 from sitecrawler.utils.text import printable, without_passwords
 

@@ -3,7 +3,8 @@
 import textwrap
 from collections.abc import Iterable
 
-from sitecrawler.config.options import GROUPS, Option
+from sitecrawler.config.options import Option
+from sitecrawler.config.registry import GROUPS
 
 _WIDTH = 80
 _INDENT = 26

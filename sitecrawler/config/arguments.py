@@ -3,19 +3,18 @@
 import difflib
 import os
 from collections.abc import Collection, Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from sitecrawler.config.credentials import PASSWORD, Credentials
 from sitecrawler.config.inputs.loopback import url_as_meant
 from sitecrawler.config.inputs.url_list import UrlList
-from sitecrawler.config.options import ARGUMENTS, OPTIONS, SELECTORS, Render
+from sitecrawler.config.options import SELECTORS
+from sitecrawler.config.registry import ARGUMENTS, FEATURES, OPTIONS
 from sitecrawler.config.scope import Scope
 from sitecrawler.config.secrets import UrlTokens
-from sitecrawler.ledger.references import Check
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.utils.errors import RefusedError
-from sitecrawler.utils.extras import require_extra
 from sitecrawler.utils.text import host_slug
 from sitecrawler.utils.url_keys import digest, url_id
 
@@ -26,6 +25,8 @@ _A_SLIP = 0.88  # one letter's difference
 
 
 class SpiderKind(NamedTuple):
+    """What the crawl has to know of the spider's class."""
+
     name: str
     is_subclass: bool = False
     has_own_start: bool = False
@@ -36,6 +37,8 @@ SITE = SpiderKind("site")
 
 @dataclass(frozen=True)
 class Arguments:
+    """The checked arguments of a run. A feature reads its own with `get`."""
+
     start_url: str  # the first that was given or listed, by which the crawl is known
     start_urls: tuple[str, ...]  # without those of `url_list`
     url_list: UrlList | None
@@ -48,37 +51,24 @@ class Arguments:
     include: tuple[str, ...]
     exclude: tuple[str, ...]
     subdomains: bool
-    sitemaps: bool
-    next_selector: str | None
     fields: FieldSet
-    render: Render
-    checks: set[Check]  # one for all parts, since a stored crawl adds its own
     fails_on_broken: bool
     fails_if_incomplete: bool
-    accepts_removal: bool
     keeps_variants: bool
-    since: str | None
-    markdown_dir: str | None
-    reads_pdfs: bool
-    warc: str | None
     retry_dead: bool
     given_crawl_id: str | None
     spider: SpiderKind
+    keeps_routes: bool  # each hash route, such as #/guide, is a page
+    values: Mapping[str, Any] = field(repr=False)
 
     @classmethod
     def parse(cls, arguments: Mapping[str, object], spider: SpiderKind = SITE) -> Self:
         values = read_values(arguments, ARGUMENTS + _SCRAPYD_ARGUMENTS)
-        if reads_pdfs := values.get("documents") == "pdf":
-            require_extra("pdf", "documents=pdf")
-            values.setdefault("content", "text")
-        fields, follow = FieldSet(values), values.get("follow", True)
-        if "since" in values and "change" in fields.names:
-            raise RefusedError("since adds the column change. Give your selector another name.")
-        max_depth, next_selector = values.get("max_depth"), values.get("next_selector") or None
-        if next_selector and not follow:
-            raise RefusedError("next_selector follows links, so it cannot go with follow=false.")
-        render = values.get("render", Render.NEVER)
-        typed, url_list = _starts(values, keeps_routes=bool(render))
+        for feature in FEATURES.values():
+            feature.configure(values)
+        keeps_routes = values.get("keeps_routes", False)
+        fields = FieldSet(values)
+        typed, url_list = _starts(values, keeps_routes)
         tokens = UrlTokens([*typed, *(url_list.urls_with_tokens if url_list else ())])
         typed = {tokens.hidden(url): text for url, text in typed.items()}
         start_url = next(iter(typed), tokens.hidden(url_list.first) if url_list else "")
@@ -92,40 +82,37 @@ class Arguments:
             start_urls=tuple(typed),
             url_list=url_list,
             scope=scope,
-            follow=follow,
+            follow=values.get("follow", True),
             credentials=Credentials.of(
                 values, typed, start_url, scope, tokens, url_list.origins if url_list else ()
             ),
             max_pages=values.get("max_pages", default_cap),
             cap_is_default="max_pages" not in values,
-            max_depth=max_depth,
+            max_depth=values.get("max_depth"),
             include=tuple(sorted(set(filter(None, values.get("include", ()))))),
             exclude=tuple(sorted(set(filter(None, values.get("exclude", ()))))),
             subdomains=subdomains,
-            sitemaps=values.get("sitemaps", follow and max_depth is None and not next_selector),
-            next_selector=next_selector,
             fields=fields,
-            render=render,
-            checks={Check(name) for names in values.get("check", ()) for name in names},
             fails_on_broken="broken" in fail_on,
             fails_if_incomplete="incomplete" in fail_on,
-            accepts_removal=values.get("accept_removal", False),
             keeps_variants=values.get("keep") == "all",
-            since=values.get("since"),
-            markdown_dir=values.get("markdown_dir"),
-            reads_pdfs=reads_pdfs,
-            warc=values.get("warc"),
             retry_dead=values.get("retry_dead", False),
             given_crawl_id=values.get("crawl_id"),
             spider=spider,
+            keeps_routes=keeps_routes,
+            values=values,
         )
+
+    def get(self, name: str) -> Any:
+        """Return an argument's value as its option has read it, or None if it was not given."""
+        return self.values.get(name)
 
     @property
     def crawl_id(self) -> str:
         starts = [self.start_url, *self.start_urls[1:]]
         parts = [self.spider.name] * (self.spider.name != SITE.name) + list(map(url_id, starts))
         parts += [self.url_list.identity] if self.url_list else []
-        parts += [f"since {self.since}"] if self.since else []
+        parts += [f"since {since}"] if (since := self.get("since")) else []
         mark = digest(" ".join(parts)) if len(parts) > 1 else parts[0]
         return self.given_crawl_id or f"{host_slug(self.start_url)}-{mark[:8]}"
 
@@ -136,9 +123,6 @@ class Arguments:
             "further start_url": list(self.start_urls[1:]) or None,
             "url_list": self.url_list and self.url_list.identity,
             "folder": self.scope.keeps_to_folders or None,
-            "render": self.render.value or None,
-            "documents": "pdf" if self.reads_pdfs else None,
-            "since": "an earlier crawl" if self.since else None,
             "follow": None if self.follow else False,
             # Its items and its callbacks are in the ledger.
             "spider": None if self.spider.name == SITE.name else self.spider.name,
@@ -149,9 +133,12 @@ class Arguments:
             "include": _as_stored(self.include),
             "exclude": _as_stored(self.exclude),
             "subdomains": self.subdomains,
-            "next_selector": self.next_selector,
             **{name: value for name, value in rarer.items() if value is not None},
-            "sitemaps": self.sitemaps,
+            **{
+                name: value
+                for feature in FEATURES.values()
+                for name, value in feature.identity(self).items()
+            },
             **self.fields.arguments,
         }
 

@@ -70,12 +70,6 @@ _BASES: dict[Any, Any] = {
         "sitecrawler.output.summary.Summary": 0,
     },
 }
-# After the cookies are taken from an answer, and before it is seen as a redirect.
-_SESSION = {"sitecrawler.features.login.middleware.SessionMiddleware": 600}
-# Scrapy's stats count the 304, and all other middlewares get the page.
-_VALIDATION = {"sitecrawler.features.refresh.middleware.ValidationMiddleware": 840}
-# It gets each answer as soon as that has been unpacked.
-_TOKENS = {"sitecrawler.middlewares.credentials.TokensMiddleware": 940}
 _HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.net.handler.PageHandler")
 # Ours takes the place of each of these with nothing lost.
 _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
@@ -130,6 +124,11 @@ def has_own_resolver(settings: BaseSettings) -> bool:
     return any(settings[name] not in (None, stock.TWISTED_DNS_RESOLVER) for name in names)
 
 
+def add_middleware(settings: BaseSettings, middleware: type | str, order: int) -> None:
+    """Add a downloader middleware that only some crawls have."""
+    settings["DOWNLOADER_MIDDLEWARES_BASE"].set(middleware, order, "spider")
+
+
 def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> None:
     for cause, names in _IGNORED.items():
         for name in names:
@@ -139,12 +138,9 @@ def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> No
             if is_set and not is_read and settings[name] not in usual:
                 logger.warning("%s is ignored: %s.", name, cause)
     settings.setdict(_BASES, "spider")
-    if arguments.credentials.claim_a_session:
-        settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_SESSION, "spider")
     if arguments.credentials.tokens:
-        settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_TOKENS, "spider")
-    if arguments.since:
-        settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_VALIDATION, "spider")
+        # It gets each response as soon as that has been decompressed.
+        add_middleware(settings, "sitecrawler.middlewares.credentials.TokensMiddleware", 940)
     if settings.getbool("HTTPCACHE_ENABLED"):
         from sitecrawler.net import cache
 

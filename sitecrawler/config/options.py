@@ -1,15 +1,13 @@
-"""Every option in one table, which gives its two spellings, its help and its validation."""
+"""What an option is, how its value is read, and the options that belong to no feature."""
 
 import difflib
 import math
 import re
 from collections.abc import Callable
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 from sitecrawler.config.inputs.headers import read_headers
 from sitecrawler.config.secrets import without_tokens
-from sitecrawler.ledger.references import Check
 from sitecrawler.page.fields import METADATA, check_css
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.urls import typed_url
@@ -20,27 +18,13 @@ TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
 SELECTORS = ("css_", "xpath_")
 
 
-class Render(StrEnum):
-    NEVER = ""
-    AS_NEEDED = "true"
-    ALWAYS = "always"
-
-
-def _render(text: str) -> Render:
-    if text.lower() == Render.ALWAYS:
-        return Render.ALWAYS
-    if text.lower() not in TRUTHS:
-        raise ValueError(f"must be true, false or always, not {text!r}")
-    return Render.AS_NEEDED if TRUTHS[text.lower()] else Render.NEVER
-
-
-def _truth(text: str) -> bool:
+def truth(text: str) -> bool:
     if text.lower() not in TRUTHS:
         raise ValueError(f"must be true or false, not {text!r}")
     return TRUTHS[text.lower()]
 
 
-def _count(text: str, least: int = 0) -> int:
+def count(text: str, least: int = 0) -> int:
     digits = re.sub(r"_|,(?=\d{3}\b)", "", text)
     if not re.fullmatch(r"[0-9]{1,15}", digits) or int(digits) < least:
         raise ValueError(f"must be a whole number, {least} or more, not {text!r}")
@@ -48,7 +32,7 @@ def _count(text: str, least: int = 0) -> int:
 
 
 def _depth(text: str) -> int | None:
-    return None if text.lower() == "none" else _count(text)
+    return None if text.lower() == "none" else count(text)
 
 
 def _seconds(text: str) -> float:
@@ -60,7 +44,7 @@ def _seconds(text: str) -> float:
     raise ValueError(f"must be a number of seconds, such as 0.5, not {text!r}")
 
 
-def _one_of(*choices: str) -> Callable[[str], str]:
+def one_of(*choices: str) -> Callable[[str], str]:
     def read(text: str) -> str:
         if text.lower() not in choices:
             raise ValueError(f"must be {', '.join(choices[:-1])} or {choices[-1]}, not {text!r}")
@@ -69,7 +53,7 @@ def _one_of(*choices: str) -> Callable[[str], str]:
     return read
 
 
-def _some_of(*choices: str) -> Callable[[str], list[str]]:
+def some_of(*choices: str) -> Callable[[str], list[str]]:
     def read(text: str) -> list[str]:
         names = [name for name in re.split(r"[\s,;]+", text.lower()) if name not in ("", "none")]
         for name in names:
@@ -93,7 +77,7 @@ def _pattern(text: str) -> str:
     return text
 
 
-def _selector(text: str) -> str:
+def css_selector(text: str) -> str:
     if text:
         check_css(text)
     return text
@@ -107,7 +91,7 @@ def _urls(text: str) -> str:
     return text
 
 
-def _url_or_path(text: str) -> str:
+def url_or_path(text: str) -> str:
     return text if text.startswith("/") else _urls(text)
 
 
@@ -117,17 +101,19 @@ def _name(text: str) -> str:
     return text
 
 
-def _line(text: str) -> str:
+def line_of_text(text: str) -> str:
     if not text or not text.isprintable():
         raise ValueError("must be one line of text, and not empty")
     return text
 
 
 class Option(NamedTuple):
+    """One option, which gives a flag and a spider argument, their help and their validation."""
+
     name: str
     value: str  # the help's name for its value. Empty for a switch
     help: str
-    reader: Callable[[str], Any] = _truth  # raises ValueError with the rest of a sentence
+    reader: Callable[[str], Any] = truth  # raises ValueError with the rest of a sentence
     repeats: bool = False  # it may be given several times, and all count
     is_on: bool = False  # by default, so that the help shows --no-name
     short: str = ""
@@ -149,79 +135,57 @@ class Option(NamedTuple):
             raise RefusedError(f"{spelling or self.name} {error}.") from None
 
 
-GROUPS = {
-    "Where to start": [
+# The headings of the help, in order.
+START, SCOPE, OUTPUT, SIGNING_IN, RUNNING = HEADINGS = (
+    "Where to start",
+    "How far to go",
+    "What to write and check",
+    "Signing in",
+    "Running",
+)
+
+CORE_OPTIONS = {
+    START: [
         Option("start_url", "URL", "a page, sitemap or feed; the same as URL", _urls, repeats=True),
-        Option("url_list", "FILE", "a text or CSV file of URLs; - for standard input", _line),
+        Option(
+            "url_list", "FILE", "a text or CSV file of URLs; - for standard input", line_of_text
+        ),
         Option("follow", "", "fetch only the given URLs and their redirects", is_on=True),
-        Option("sitemaps", "", "do not look for the site's sitemaps", is_on=True),
     ],
-    "How far to go": [
+    SCOPE: [
         Option("folder", "", "keep to the start URL's folder"),
         Option("subdomains", "", "also crawl the hosts below the start host"),
         Option("include", "REGEX", "fetch only URLs that match (repeatable)", _pattern, True),
         Option("exclude", "REGEX", "skip URLs that match (repeatable)", _pattern, True),
-        Option(
-            "exempt",
-            "PATTERN",
-            "fetch and keep a trap or variants (repeatable)",
-            lambda text: _line(text).replace(" ", "%20"),
-            repeats=True,
-            setting="SITECRAWLER_TRAP_EXEMPT",
-        ),
-        Option("max_pages", "N", "stop after N URLs (default 100000; 0 for no cap)", _count),
+        Option("max_pages", "N", "stop after N URLs (default 100000; 0 for no cap)", count),
         Option("max_depth", "N", "go at most N links from the start", _depth),
-        Option("next_selector", "CSS", 'follow only this "next" control', _selector),
-        Option(
-            "render",
-            "",
-            "run scripts where needed; --render always on all",
-            _render,
-            words=("always",),
-        ),
     ],
-    "What to write and check": [
+    OUTPUT: [
         Option(
             "content",
             "FORM",
             "add each page's text, markdown or html",
-            _one_of("text", "markdown", "html", "none"),
+            one_of("text", "markdown", "html", "none"),
         ),
         Option(
             "fields",
             "NAMES",
             "add columns: h1, indexable, og, jsonld ... or all",
-            _some_of(*METADATA),
+            some_of(*METADATA),
             repeats=True,
         ),
         Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price::text", str),
         Option("xpath_NAME", "XPATH", "the same, by XPath", str),
-        Option("keep", "all", "also keep print views, sorted lists, forms", _one_of("real", "all")),
-        Option(
-            "check", "WHAT", "also check assets, fragments, external or all", _some_of(*Check), True
-        ),
         Option(
             "fail_on",
             "WHAT",
             "exit with code 4 if broken, or 5 if incomplete",
-            _some_of("broken", "incomplete"),
+            some_of("broken", "incomplete"),
             repeats=True,
         ),
-        Option("since", "CRAWL", "refresh an earlier crawl, and add the column change", _line),
-        Option("accept_removal", "", "believe a refresh that finds most pages gone"),
-        Option("markdown_dir", "DIR", "write a .md file for each page", _line),
-        Option("documents", "pdf", "linked PDFs become rows", _one_of("pdf", "none")),
-        Option("warc", "FILE", "write every request and answer to this .warc.gz", _line),
     ],
-    "Signing in": [
-        Option("login_url", "URL", "sign in through this page's form", _url_or_path),
-        Option(
-            "login_user",
-            "NAME",
-            "as this user (password: SITECRAWLER_LOGIN_PASSWORD)",
-            _line,
-        ),
-        Option("cookies", "FILE", "send a browser's cookies: cookies.txt or JSON", _line),
+    SIGNING_IN: [
+        Option("cookies", "FILE", "send a browser's cookies: cookies.txt or JSON", line_of_text),
         Option(
             "header",
             "'NAME: VALUE'",
@@ -231,25 +195,31 @@ GROUPS = {
             short="-H",
         ),
     ],
-    "Running": [
-        Option("job", "DIR", "keep the crawl here, to resume or read it", _line, setting="JOBDIR"),
+    RUNNING: [
+        Option(
+            "job",
+            "DIR",
+            "keep the crawl here, to resume or read it",
+            line_of_text,
+            setting="JOBDIR",
+        ),
         Option("retry_dead", "", "on resuming, try failed and refused URLs again"),
         Option(
             "concurrency",
             "N",
             "requests at once to a host (default 8)",
-            lambda text: _count(text, least=1),
+            lambda text: count(text, least=1),
             setting="CONCURRENT_REQUESTS_PER_DOMAIN",
         ),
         Option(
             "delay", "SECONDS", "mean wait between requests", _seconds, setting="DOWNLOAD_DELAY"
         ),
-        Option("user_agent", "TEXT", "the name to give to the site", _line, setting="USER_AGENT"),
-        Option("redis", "URL", "share the crawl through this Redis", _line, setting="REDIS_URL"),
+        Option(
+            "user_agent", "TEXT", "the name to give to the site", line_of_text, setting="USER_AGENT"
+        ),
+        Option(
+            "redis", "URL", "share the crawl through this Redis", line_of_text, setting="REDIS_URL"
+        ),
         Option("crawl_id", "NAME", "the name of a shared crawl", _name),
     ],
 }
-OPTIONS = {option.name: option for group in GROUPS.values() for option in group}
-ARGUMENTS = tuple(
-    name for name, option in OPTIONS.items() if not (option.setting or name.startswith(SELECTORS))
-)

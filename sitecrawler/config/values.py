@@ -11,11 +11,11 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from sitecrawler import settings as defaults
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.components import STORE_ORDER
 from sitecrawler.config.referrers import Referrers
 from sitecrawler.config.secrets import is_secret_header
 from sitecrawler.config.tls import tls_context
-from sitecrawler.features.traps.holds import Exemptions
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.retry import Backoff
 from sitecrawler.page.actions import followed_actions
@@ -23,8 +23,6 @@ from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.files import most_connections
 
 _Number = TypeVar("_Number", int, float)
-_LIMITS = ("TIMEOUT", "TIMEOUT_NO_ITEM", "ITEMCOUNT", "PAGECOUNT", "PAGECOUNT_NO_ITEM")
-_CHECK_TIMEOUT = 20.0
 _COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 
 
@@ -37,11 +35,13 @@ def local_address(value: Any) -> tuple[str, int] | None:
 
 
 class Config:
+    """The checked settings of a run. A feature reads its own with `number` and `flag`."""
+
     def __init__(self, settings: BaseSettings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._refuse_unknown()
         self._refuse_missing_components()
-        number, flag = self._number, self._flag
+        number, flag = self.number, self.flag
 
         self.concurrency = number("CONCURRENT_REQUESTS_PER_DOMAIN", int, 1)
         self.total_concurrency = min(number("CONCURRENT_REQUESTS", int) or 1024, most_connections())
@@ -69,8 +69,6 @@ class Config:
         self.outage_timeout = number("SITECRAWLER_OUTAGE_TIMEOUT", float)
 
         self.timeout = number("DOWNLOAD_TIMEOUT", float, 0.01)
-        is_given = self.timeout != defaults.DOWNLOAD_TIMEOUT
-        self.check_timeout = self.timeout if is_given else _CHECK_TIMEOUT  # on other sites
         number("SITECRAWLER_CONNECT_TIMEOUT", float, 0.01)  # the download handler reads it
         self.fails_on_loss = flag("DOWNLOAD_FAIL_ON_DATALOSS")
         self.max_size = number("DOWNLOAD_MAXSIZE", int)
@@ -79,15 +77,8 @@ class Config:
         self.max_links = number("SITECRAWLER_MAX_LINKS", int, 1)
         self.max_url_length = number("URLLENGTH_LIMIT", int)
 
-        self.learn_traps = flag("SITECRAWLER_TRAPS_ENABLED")
-        self.exemptions = self._exemptions()
         self.followed_actions = self._followed_actions()
         self.store_html = flag("SITECRAWLER_STORE_HTML")
-        self.user_agent = str(settings["USER_AGENT"] or "")
-        self.render_concurrency = number("SITECRAWLER_RENDER_CONCURRENCY", int, 1)
-        self.render_timeout = number("SITECRAWLER_RENDER_TIMEOUT", float, 1)
-        self.render_scrolls = number("SITECRAWLER_RENDER_SCROLLS", int)
-        self.render_memory = number("SITECRAWLER_RENDER_MEMORY_MB", int, 400) * 2**20
         self.lease_timeout = number("SITECRAWLER_LEASE_TIMEOUT", float, 1)
         self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)
         number("LOGSTATS_INTERVAL", float)
@@ -108,27 +99,23 @@ class Config:
                 "HTTPAUTH_USER needs -s HTTPAUTH_DOMAIN=HOST, the host to sign in to."
             )
 
-    @cached_property
-    def waits_for_samples(self) -> bool:
-        """Not under a limit that would end the run with the pages still waiting."""
-        return not any(self._settings.getfloat(f"CLOSESPIDER_{name}") for name in _LIMITS)
-
-    @cached_property
-    def sends_credentials(self) -> bool:
-        """Whether DEFAULT_REQUEST_HEADERS or HTTPAUTH_USER sign the crawl in."""
-        headers = self._settings.getdict("DEFAULT_REQUEST_HEADERS").items()
+    def signs_in(self, arguments: Arguments) -> bool:
+        """Whether the crawl's requests name a user, by an argument or by a setting."""
+        headers = self.settings.getdict("DEFAULT_REQUEST_HEADERS").items()
         has_secret = any(value and is_secret_header(name, str(value)) for name, value in headers)
-        return has_secret or bool(self._settings["HTTPAUTH_USER"])
+        return (
+            arguments.credentials.name_a_user or has_secret or bool(self.settings["HTTPAUTH_USER"])
+        )
 
     @cached_property
     def may_alter_items(self) -> bool:
         """Whether a component of the user's gets them before they are stored."""
-        orders = self._settings.getdict("ITEM_PIPELINES").values()
+        orders = self.settings.getdict("ITEM_PIPELINES").values()
         is_early = any(order is not None and int(order) <= STORE_ORDER for order in orders)
-        return is_early or bool(self._settings.getdict("SPIDER_MIDDLEWARES"))
+        return is_early or bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
 
     def _refuse_foreign_address(self) -> None:
-        value = self._settings["DOWNLOAD_BIND_ADDRESS"]
+        value = self.settings["DOWNLOAD_BIND_ADDRESS"]
         try:
             if address := local_address(value):
                 family = socket.getaddrinfo(address[0], 0)[0][0]
@@ -141,7 +128,7 @@ class Config:
 
     def _refuse_unknown(self) -> None:
         known = [name for name in vars(defaults) if name.startswith("SITECRAWLER_")]
-        for name in map(str, self._settings):
+        for name in map(str, self.settings):
             if name.startswith("SITECRAWLER_") and name not in known:
                 nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
                 raise RefusedError(f"Unknown setting {name}. Did you mean {nearest}?")
@@ -149,14 +136,14 @@ class Config:
     def _refuse_missing_components(self) -> None:
         for name in _COMPONENT_LISTS:
             try:
-                for path, order in self._settings.getdict(name).items():
+                for path, order in self.settings.getdict(name).items():
                     if order is not None:
                         load_object(path)
             except (ImportError, NameError, ValueError, TypeError) as error:
                 raise RefusedError(f"{name} cannot be loaded: {error}.") from None
 
-    def _number(self, name: str, kind: type[_Number], least: float = 0) -> _Number:
-        value = self._settings[name]
+    def number(self, name: str, kind: type[_Number], least: float = 0) -> _Number:
+        value = self.settings[name]
         try:
             number = kind(value)
         except (TypeError, ValueError):
@@ -167,34 +154,24 @@ class Config:
         noun = "whole number" if kind is int else "number"
         raise RefusedError(f"{name} must be a {noun}, {least:g} or more, not {value!r}.")
 
-    def _flag(self, name: str) -> bool:
+    def flag(self, name: str) -> bool:
         try:
-            return self._settings.getbool(name)
+            return self.settings.getbool(name)
         except ValueError:
-            value = self._settings[name]
+            value = self.settings[name]
             raise RefusedError(f"{name} must be True or False, not {value!r}.") from None
 
     def _statuses(self) -> frozenset[int]:
         try:
-            return frozenset(map(int, self._settings.getlist("RETRY_HTTP_CODES")))
+            return frozenset(map(int, self.settings.getlist("RETRY_HTTP_CODES")))
         except ValueError:
             raise RefusedError("RETRY_HTTP_CODES must be a list such as 500,503.") from None
 
     def _followed_actions(self) -> str | None:
         name = "SITECRAWLER_FOLLOW_ACTIONS"
         try:
-            return followed_actions(str(self._settings[name] or ""))
+            return followed_actions(str(self.settings[name] or ""))
         except re.error as error:
             raise RefusedError(
                 f"{name} must be True, False or a regular expression: {error}."
-            ) from None
-
-    def _exemptions(self) -> Exemptions:
-        value = self._settings["SITECRAWLER_TRAP_EXEMPT"] or ""
-        try:
-            return Exemptions(value.split() if isinstance(value, str) else value)
-        except re.error as error:
-            raise RefusedError(
-                f"SITECRAWLER_TRAP_EXEMPT {error.pattern!r} is neither a trap's pattern nor a "
-                f"regular expression: {error}."
             ) from None

@@ -35,6 +35,11 @@ class Output:
     was_called: bool = False  # a spider middleware may refuse the response
     had_items: bool = False  # before the spider middlewares
 
+    @property
+    def has_no_items(self) -> bool:
+        """Whether the callback itself yielded none, as against a middleware dropping them."""
+        return self.was_called and not (self.had_items or self.items)
+
 
 class Callbacks:
     def __init__(self, crawler: Crawler) -> None:

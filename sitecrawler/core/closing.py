@@ -1,7 +1,7 @@
 """How any part ends the run."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sitecrawler.ledger import ending
@@ -11,6 +11,8 @@ from sitecrawler.utils.log import logger
 
 
 class Closer:
+    """Holds the reason for which the run ends, which any component may give."""
+
     def __init__(self) -> None:
         self.ending: ending.Ending | None = None
         self.stopped = asyncio.Event()
@@ -26,6 +28,12 @@ class Closer:
         if self.ending is None or (cause.code and yields):
             self.ending = cause
         self.stopped.set()
+
+    def if_succeeded(self, replace_files: Callable[[], None]) -> None:
+        """Replace files only if the run has succeeded. Call it once the feeds have closed."""
+        if self.has_succeeded:
+            with self.on_error():
+                replace_files()
 
     @contextmanager
     def on_error(self) -> Iterator[None]:

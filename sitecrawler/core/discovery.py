@@ -1,16 +1,14 @@
 """Discover: links and a spider's own Requests go into the ledger, by Scrapy's scheduler."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from scrapy import Request, Spider, signals
-from scrapy.crawler import Crawler
 
-from sitecrawler.core.admission import Admission
-from sitecrawler.core.frontier import Frontier, refused
-from sitecrawler.core.seen import Seen
+from sitecrawler.core.frontier import refused
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import ASKED_FOR, Entry, Outcome, Purpose
@@ -20,6 +18,10 @@ from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.signals import has_handlers
 from sitecrawler.utils.url_keys import digest, request_id, url_id
 from sitecrawler.utils.urls import resolve
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 # In Request.meta, from here to the scheduler's queue.
 _ENTRY = PREFIX + "entry"
@@ -41,25 +43,20 @@ class _Occasions:
 
 
 class Discovery:
-    def __init__(
-        self,
-        crawler: Crawler,
-        frontier: Frontier,
-        admission: Admission,
-        seen: Seen,
-        start_urls: Iterable[str],
-        stop: Callable[[Ending], None],
-        is_shared: bool,
-    ) -> None:
-        assert crawler.spider
-        self._crawler = crawler
-        self._spider: Spider = crawler.spider
-        self._frontier = frontier
-        self._admission = admission
-        self._seen = seen
-        self._start_ids = set(map(url_id, start_urls))
-        self._stop = stop
-        self._is_shared = is_shared  # scrapy-redis's scheduler counts what it is given
+    """Queues links and a spider's own Requests, through Scrapy's scheduler where that matters."""
+
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        assert crawl.crawler.spider
+        self._crawler = crawl.crawler
+        self._spider: Spider = crawl.crawler.spider
+        self._frontier = crawl.frontier
+        self._admission = crawl.admission
+        self._seen = crawl.seen
+        self._start_ids = set(map(url_id, crawl.arguments.start_urls))
+        self._keeps_routes = crawl.arguments.keeps_routes
+        self._stop = crawl.closer.stop
+        # scrapy-redis's scheduler counts what it is given.
+        self._is_shared = crawl.ledger.fleet is not None
         self._unprompted = _Occasions("start")
 
     async def submit(
@@ -166,7 +163,7 @@ class Discovery:
         occasions: _Occasions,
         links: Mapping[str, Entry],
     ) -> Entry:
-        url = resolve("about:blank", request.url, keeps_route=self._admission.keeps_routes)
+        url = resolve("about:blank", request.url, keeps_route=self._keeps_routes)
         entry = Entry("", url or request.url)
         entry.rank = self._admission.rank_after(parent, request.priority)
         if parent:

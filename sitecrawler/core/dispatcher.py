@@ -3,19 +3,19 @@
 import math
 import sys
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.core.chain_review import give_last_tries
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.response_order import ResponseOrder
-from sitecrawler.features.outages.detector import OutageDetector
-from sitecrawler.features.traps.learning import LearnerStore
+from sitecrawler.core.chain_review import ChainReview
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.retries import give_last_tries
 from sitecrawler.ledger import ending, results
-from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import TRAP_REASONS
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, Purpose, Tally, total
-from sitecrawler.net.pacing import Pacer
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 # A queue that never empties must not keep sitemaps unread and groups unreviewed.
 _URLS_BETWEEN_CHORES = 1000
@@ -24,51 +24,38 @@ _RANKS_FOR_A_BLOCKED_HOST = 50
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        frontier: Frontier,
-        ledger: Ledger,
-        pacer: Pacer,
-        spells: OutageDetector,
-        learning: LearnerStore,
-        arguments: Arguments,
-        reviews: Sequence[Callable[[], Awaitable[None]]],
-        decide: Callable[[float], Awaitable[None]],
-        session_review: Callable[[], Awaitable[bool]] | None,
-        ask_for_earlier: Callable[[], Awaitable[bool]] | None,
-        refusal_review: Callable[[], Awaitable[bool]],
-        has_checks: Callable[[list[Tally]], Awaitable[bool]],
-        in_pool: Callable[[], int],
-        order: ResponseOrder,
-    ) -> None:
-        self._order = order
-        self._frontier = frontier
-        self._ledger = ledger
-        self._pacer = pacer
-        self._spells = spells
-        self._learning = learning
-        self._arguments = arguments
-        self._reviews = reviews
-        self._decide = decide  # of the undecided pages that were fetched before a time
-        self._session_review = session_review  # at rest. True if the crawl is not finished
-        self._ask_for_earlier = ask_for_earlier  # the same, for the pages of an earlier crawl
-        self._refusal_review = refusal_review  # the same, for URLs that were blocked
-        self._has_checks = has_checks  # the same, once the pages are done
-        self._in_pool = in_pool  # answers, whose leases keep no host busy
+    """Chooses the URLs to fetch next and, when there are none, what else is left to do.
+
+    With nothing leased and nothing queued it tries, in order: the next sitemap, the reviews, a
+    last try for dead letters, the plug-ins' `on_idle`, releasing held rows, and a final `on_idle`.
+    The crawl has reached its end when none of these gives more work.
+    """
+
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        self._crawl = crawl
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._pacer = crawl.pacer
+        self._plugins = crawl.plugins
+        self._arguments = crawl.arguments
+        self._review_chains = ChainReview(crawl)
         self._reviewed_at = time.time()
         self._cap_is_full = False
         self._most_leased = sys.maxsize
         self._reading_sitemaps = False
         self._sitemap_at = self._review_at = _URLS_BETWEEN_CHORES
         # With max_depth a level is finished before the next begins, so that depths are exact.
-        self._level: int | None = None if arguments.max_depth is None else 0
-        # Set while no worker has anything left that it may do.
+        self._level: int | None = None if crawl.arguments.max_depth is None else 0
+        # These are called each time that all possible leases have been taken.
+        self.after_step: list[Callable[[], None]] = []
+        # It is set while no worker has anything left that it may do.
         self.ending: ending.Ending | None = None
 
     async def step(self) -> list[Entry]:
         """The entries to fetch now, which are leased."""
         entries = await self._step()
-        self._spells.poll(self._order.waiting)
+        for callback in self.after_step:
+            callback()
         return entries
 
     async def _step(self) -> list[Entry]:
@@ -103,8 +90,9 @@ class Dispatcher:
             sites = len({pacer.host(entry.url).pace.name for entry in moving}) or 1
         at_once = min(pacer.total_concurrency, pacer.concurrency * sites)
         spare = max(1, at_once // 2)
-        room = at_once + spare - busy + self._spells.held + min(self._in_pool(), at_once)
-        room += len(self._order.waiting)
+        # A lease keeps no host busy while its response waits, in the pool or anywhere else.
+        waiting = len(self._frontier.paused) + len(self._crawl.order.waiting)
+        room = at_once + spare - busy + waiting + min(self._crawl.pool.waiting, at_once)
         # A call to Redis costs much the same for several leases as for one.
         return room + spare - 1 if room > 0 and self._ledger.fleet else room
 
@@ -126,12 +114,14 @@ class Dispatcher:
         for entry in entries:
             if entry.counted:
                 ready.append(entry)
-            elif held := await self._learning.hold_at_turn(entry):
-                await frontier.commit(entry, held)
+                continue
+            result = await self._plugins.first(Plugin.on_lease, entry, [*under_way, *ready])
+            if result and not isinstance(result, results.Deferred):
+                await frontier.commit(entry, result)
             elif self._level is None and len(self._pacer.hosts) > 1 and self._is_held_up(entry):
                 entry.rank += _RANKS_FOR_A_BLOCKED_HOST
                 put_back.append(entry)
-            elif self._learning.is_early(entry, [*under_way, *ready]):
+            elif result:
                 is_early = True
                 put_back.append(entry)
             else:
@@ -167,14 +157,14 @@ class Dispatcher:
             held = sum(tally.urls for tally in tallies if tally.reason in TRAP_REASONS)
             self._review_at = done + max(_URLS_BETWEEN_CHORES, held // 4, done // 10)
             await self._review()
-            await self._decide(self._reviewed_at)
+            await self._crawl.holds.make_due_before(self._reviewed_at)
             self._reviewed_at = time.time()
         needs_more = total(tallies, Outcome.QUEUED) < _QUEUE_THAT_NEEDS_NO_SITEMAP
         return await self._next_sitemap() if needs_more else []
 
     async def _review(self) -> None:
-        for review in self._reviews:
-            await review()
+        await self._review_chains()
+        await self._plugins.run(Plugin.review)
 
     async def _at_rest(self) -> list[Entry]:
         """This worker has no lease, and the queue gave nothing."""
@@ -190,12 +180,7 @@ class Dispatcher:
             return []
         queued = total(tallies, Outcome.QUEUED)
         if self._cap_is_full and (queued or total(tallies, Outcome.UNREAD)):
-            if not (
-                await self._has_last_tries(tallies)
-                or await self._has_undecided(tallies)
-                or await self._refusal_review()
-                or await self._has_checks(tallies)
-            ):
+            if not (await self._has_last_tries(tallies) or await self._has_final_work(tallies)):
                 cap = self._arguments.max_pages, self._arguments.cap_is_default
                 self.ending = ending.at_cap(*cap)
         elif queued:
@@ -218,12 +203,13 @@ class Dispatcher:
             self._frontier.changed.set()
         return has_some
 
-    async def _has_undecided(self, tallies: list[Tally]) -> bool:
-        """If so, they now get their verdicts."""
-        if has_some := bool(total(tallies, Outcome.UNDECIDED)):
-            await self._decide(math.inf)
-            self._frontier.changed.set()
-        return has_some
+    async def _has_final_work(self, tallies: list[Tally]) -> bool:
+        """Start the work that is due even at the cap, and return whether there is any."""
+        if not total(tallies, Outcome.UNDECIDED):
+            return bool(await self._plugins.first(Plugin.on_idle, final=True))
+        await self._crawl.holds.make_due_before(math.inf)
+        self._frontier.changed.set()
+        return True
 
     async def _finish_if_done(self) -> None:
         tallies = await self._frontier.tally()
@@ -231,15 +217,8 @@ class Dispatcher:
             self._frontier.changed.set()
         elif (
             await self._has_last_tries(tallies)
-            or (
-                self._ask_for_earlier
-                and total(tallies, Outcome.PAGE, Outcome.UNDECIDED)
-                and await self._ask_for_earlier()
-            )
-            or (self._session_review and await self._session_review())
-            or await self._has_undecided(tallies)
-            or await self._refusal_review()
-            or await self._has_checks(tallies)
+            or await self._plugins.first(Plugin.on_idle, final=False)
+            or await self._has_final_work(tallies)
         ):
             return
         elif total(tallies, Outcome.PAGE):

@@ -9,13 +9,11 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.cookies import carried_by
 from sitecrawler.net.failures import FailedError, RedirectedError
 from sitecrawler.net.meta import LEASE, SENT_AT
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.redirects import Hop
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.tokens import Download, send_with_tokens
@@ -34,12 +32,12 @@ class PoliteDownloader(Downloader):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         download: Download = self.handlers.download_request_async
-        if (given := part(crawler, Arguments).credentials).tokens:
+        if (given := crawl_of(crawler).arguments.credentials).tokens:
             download = partial(
                 send_with_tokens, download=download, tokens=given.tokens, audience=given.audience
             )
         # A middleware would be too early: requests queue in the downloader after passing it.
-        send = partial(part(crawler, Pacer).send, download=download)
+        send = partial(crawl_of(crawler).pacer.send, download=download)
         self.handlers.download_request_async = send  # type: ignore[method-assign]
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:

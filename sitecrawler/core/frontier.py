@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Sequence
 
-from sitecrawler.features.traps.learning import LearnerStore
+from sitecrawler.core.plugin import Plugin, Plugins
 from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import FAILED_START, why_no_start_page
 from sitecrawler.ledger.lifecycle import advance
@@ -12,7 +12,9 @@ from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason, Trait
 from sitecrawler.ledger.records import (
     ANY_OTHER_WAY,
+    BLOCKED,
     PENDING,
+    READ,
     Content,
     Entry,
     Outcome,
@@ -24,6 +26,7 @@ from sitecrawler.utils.url_keys import url_id
 
 LONGEST_STORED_URL = 20_000
 _ANSWERED = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK)
+_OF_A_STORED_PAGE = ("original", "similarity", "hash", "family", "gate", "likeness", "notice")
 _OF_THE_LAST_TURN = (
     "attempts",
     "detail",
@@ -37,13 +40,16 @@ _OF_THE_LAST_TURN = (
 
 
 class Frontier:
-    def __init__(self, ledger: Ledger, learning: LearnerStore, start_urls: Sequence[str]) -> None:
+    """This worker's leases and its newly discovered URLs, and its only way to write a record."""
+
+    def __init__(self, ledger: Ledger, plugins: Plugins, start_urls: Sequence[str]) -> None:
         self._ledger = ledger
-        self._learning = learning
+        self._plugins = plugins
         self._start_ids = set(map(url_id, start_urls))
         self._has_requests = self._has_answer = False
         self.discovered: list[Entry] = []  # and not yet in the ledger
         self.leases: dict[str, Entry] = {}
+        self.paused: set[str] = set()  # ids of leases whose responses a plug-in keeps waiting
         self.changed = asyncio.Event()  # there may be room or work
         self.rank = 0  # how far the queue has come
         self.committed = 0
@@ -98,9 +104,8 @@ class Frontier:
             del entry.facts["held"]
         elif entry.outcome not in PENDING and entry.counted:
             await self._conclude(entry)
-        elif "tab" in entry.link_context and _has_first_server_error(entry):
-            # Otherwise its like would all be tried before any had run out of attempts.
-            await self._learning.dead_end(entry)
+        elif _has_first_server_error(entry):
+            await self._plugins.run(Plugin.on_dead_end, entry, None)
         accepted = await self._ledger.commit(entry, content)
         goes_on = accepted and entry.outcome is Outcome.LEASED
         if not goes_on and self.leases.get(entry.id) is entry:
@@ -124,13 +129,25 @@ class Frontier:
 
     async def requeue(self, entries: list[Entry], delay: float = 0.0) -> int:
         for entry in entries:
-            for name in _OF_THE_LAST_TURN:
-                entry.facts.pop(name, None)  # type: ignore[misc]
+            entry.forget(*_OF_THE_LAST_TURN)
         # Those already counted must get their turn even when the cap is full.
         return await self.revise(
             (entry, results.Retry(delay=delay) if entry.counted else results.Deferred())
             for entry in entries
         )
+
+    async def forget_responses(self, entries: Iterable[Entry]) -> None:
+        """Make URLs ready to be queued again, as if they had not been fetched."""
+        stored = []
+        for entry in entries:
+            if entry.outcome is Outcome.REDIRECT and not entry.facts["hops"][:-1]:
+                del entry.facts["hops"]
+            elif entry.outcome is Outcome.REDIRECT:
+                entry.facts["hops"].pop()
+            elif entry.outcome in READ:
+                stored.append((entry, results.Withdrawn(Reason.UNAVAILABLE, BLOCKED)))
+                entry.forget(*_OF_A_STORED_PAGE)
+        await self.revise(stored)
 
     async def release(self) -> None:
         """The run is ending, and what it has not finished is due for the next."""
@@ -175,7 +192,7 @@ class Frontier:
             if self._has_answer:
                 await self._ledger.note("a listed URL answered", True)
         if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or entry.reason is Reason.NOT_HTML:
-            await self._learning.dead_end(entry)
+            await self._plugins.run(Plugin.on_dead_end, entry, None)
         logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
 
 

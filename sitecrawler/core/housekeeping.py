@@ -1,40 +1,31 @@
 """Keeps the ledger current while a run lasts, and leaves it fit for the next."""
 
 import time
-import uuid
-from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
 
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.gate import MATCHED, Gate
-from sitecrawler.features.blocks.symptoms import SYMPTOMS, Symptoms
-from sitecrawler.features.traps.learning import LearnerStore
+from sitecrawler.core.gate import MATCHED
+from sitecrawler.core.plugin import Plugin
 from sitecrawler.ledger.ending import Ending
-from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.utils.errors import ExitCode
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 # A worker that leaves for any other reason has not ended the fleet's crawl.
 _ENDS_FOR_ALL = ("finished", "page_cap", "start_failed", "site_down", "signed_out")
 
 
 class Housekeeper:
-    def __init__(
-        self,
-        frontier: Frontier,
-        ledger: Ledger,
-        learning: LearnerStore,
-        symptoms: Symptoms,
-        gate: Gate,
-        last_steps: Sequence[Callable[[], Awaitable[None]]],
-    ) -> None:
-        self._last_steps = last_steps
-        self._frontier = frontier
-        self._ledger = ledger
-        self._learning = learning
-        self._symptoms = symptoms
-        self._gate = gate
-        self._unmatched: set[str] = set()  # the patterns that the notes still call so
-        self._note_name = SYMPTOMS + uuid.uuid4().hex[:8]
-        self._noted_at = 0  # in URLs committed
+    """Writes the run's state to the ledger as it goes, and closes the ledger at its end."""
+
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        self._crawl = crawl
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._gate = crawl.gate
+        self._unmatched: set[str] = set()  # patterns for which the notes show no match yet
         self.last_notes: Notes = {}  # for the summary, once the ledger is closed
 
     async def open(self, notes: Notes) -> None:
@@ -46,8 +37,7 @@ class Housekeeper:
         self._gate.unmatched.update(self._unmatched)
 
     async def sync(self) -> None:
-        await self._learning.sync()
-        await self._note_findings()
+        await self._save_state()
         await self._ledger.flush()
         await self._frontier.tally()
 
@@ -59,23 +49,20 @@ class Housekeeper:
         ledger = self._ledger
         try:
             await self._frontier.release()
-            await self._learning.sync()
-            await self._note_findings()
+            await self._save_state()
             has_run = ending.code is not ExitCode.USAGE  # a refusal leaves the crawl as it was
             if has_run and (not ledger.fleet or ending.reason in _ENDS_FOR_ALL):
                 ended = {"reason": ending.reason, "message": ending.message, "at": time.time()}
                 await ledger.note("ended", ended)
-                for step in self._last_steps:
-                    await step()
+                await self._crawl.plugins.run(Plugin.close)
+                await self._crawl.verdict.settle()
             await self._frontier.tally()
             self.last_notes = await ledger.notes()
         finally:
             await ledger.close()
 
-    async def _note_findings(self) -> None:
+    async def _save_state(self) -> None:
+        await self._crawl.plugins.run(Plugin.sync)
         for pattern in self._unmatched - self._gate.unmatched:
             self._unmatched.discard(pattern)
             await self._ledger.note(MATCHED + pattern, True)
-        if self._frontier.committed > self._noted_at:
-            self._noted_at = self._frontier.committed
-            await self._ledger.note(self._note_name, self._symptoms.dump())

@@ -3,16 +3,14 @@
 import os
 import socket
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from sitecrawler import __version__
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.scope import folder_of
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.features.blocks.resume import forget_responses
+from sitecrawler.core.plugin import Plugin
 from sitecrawler.ledger.changes import STANDARD_ROWS
 from sitecrawler.ledger.notes import finish_reason
-from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import (
     BLOCKED,
@@ -20,9 +18,7 @@ from sitecrawler.ledger.records import (
     PENDING,
     RECHECK,
     REFUSED,
-    Entry,
     Outcome,
-    Purpose,
     total,
 )
 from sitecrawler.page.directives import KEEPS_HEADERS
@@ -30,39 +26,25 @@ from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 class Opening:
-    """`limits` are the settings behind the reasons. `refusals`, `restorers`, and then `steps`, take
-    the last run's notes.
-    """
+    """Restores the components from the ledger's notes, and requeues what deserves another turn."""
 
-    def __init__(
-        self,
-        frontier: Frontier,
-        ledger: Ledger,
-        arguments: Arguments,
-        limits: Mapping[str, str],
-        refusal: Callable[[Entry], Reason],
-        has_standard_rows: bool,
-        refusals: Sequence[Callable[[Notes], Awaitable[None]]],
-        has_failed: Callable[[Notes], Awaitable[bool]],
-        restorers: Sequence[Callable[[Notes], None]],
-        steps: Sequence[Callable[[Notes], Awaitable[None]]],
-    ) -> None:
-        self._frontier = frontier
-        self._ledger = ledger
-        self._arguments = arguments
-        self._limits = limits
-        self._refusal = refusal
-        self._has_standard_rows = has_standard_rows
-        self._refusals = refusals
-        self._has_failed = has_failed
-        self._restorers = restorers
-        self._steps = steps
-        self.was_finished = False
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        self._crawl = crawl
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._arguments = crawl.arguments
+        self._limits = crawl.config.limits  # the settings behind the reasons for skipping a URL
+        self.was_finished = False  # a plug-in that finds more to do sets it back
+        # Whether the last run got a block page or a placeholder in place of the site.
+        self.was_site_replaced = False
 
     async def open(self) -> None:
-        ledger, arguments = self._ledger, self._arguments
+        crawl, ledger, arguments = self._crawl, self._ledger, self._arguments
         notes = await ledger.notes()
         self.was_finished = finish_reason(notes) == "finished"
         if notes.get("signed in") and not (
@@ -72,39 +54,57 @@ class Opening:
                 f"The crawl {ledger.name} was signed in, and would now get a guest's pages. "
                 "Give its --cookies, -H or --login-url again."
             )
-        for refuse in self._refusals:
-            await refuse(notes)
-        if has_failed := await self._has_failed(notes):
-            notes = await ledger.notes()
-        for restore in self._restorers:
-            restore(notes)
-        # This comes before the last run's end is forgotten, in case of a kill.
-        if has_failed or arguments.retry_dead:
+        await crawl.plugins.run(Plugin.before_open, notes)
+
+        verdict = await crawl.verdict.on(notes) if finish_reason(notes) else None
+        self.was_site_replaced = bool(verdict and verdict.is_site_replaced)
+        # Pages that were taken for good ones would make the real site look like an outage.
+        await self.forget_if_replaced(notes, "good ", "start_page")
+        for component in (arguments.scope, crawl.pacer, crawl.jar, crawl.row_builder):
+            component.restore(notes)
+        await self._note_run(notes)
+        await crawl.jar.take_given(arguments.credentials, notes)
+        await crawl.runner.housekeeper.open(notes)
+        await crawl.plugins.run(Plugin.open, notes)
+
+        if arguments.retry_dead or (verdict and crawl.verdict.failure_in(verdict)):
             await self._requeue(DEAD_LETTERS)
         await self._requeue(BLOCKED)
         await self._announce()
+        # The last run's end is forgotten only now, so that a kill repeats the steps above.
+        await ledger.note("ended", None)
+        await crawl.seeding.open(notes)
+        await self._apply_changes(notes)
+        await ledger.flush()
+
+    async def forget_if_replaced(self, notes: Notes, *prefixes: str) -> None:
+        """Empty the notes whose names begin so, if the last run did not get the real site."""
+        for name in notes if self.was_site_replaced else ():
+            if name.startswith(prefixes):
+                notes[name] = []
+                await self._ledger.note(name, [])
+
+    async def _note_run(self, notes: Notes) -> None:
+        ledger, arguments = self._ledger, self._arguments
         if fields := arguments.fields.names:
             arguments.fields.order_as(notes.get("fields", fields))
             await ledger.note("fields", arguments.fields.names)
-        selectors = {**arguments.fields.arguments, "next_selector": arguments.next_selector}
+        selectors = {**arguments.fields.arguments, "next_selector": arguments.get("next_selector")}
         for name in ("content", "fields"):
             selectors.pop(name, None)
         await ledger.note("selectors", {name: each for name, each in selectors.items() if each})
         if arguments.spider.is_subclass:
             await ledger.note("subclass", True)  # so that `export` expects items of many shapes
         await ledger.note("keeps_variants", arguments.keeps_variants)
-        await ledger.note("ended", None)
         await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
-        # For a refresh to reuse them, all have to be so, and of one release.
+        # Stored rows can be reused only if all are standard ones, from one release.
         is_standard = "began" not in notes or notes.get(STANDARD_ROWS) == __version__
-        await ledger.note(STANDARD_ROWS, is_standard and self._has_standard_rows and __version__)
+        await ledger.note(
+            STANDARD_ROWS, is_standard and self._crawl.has_standard_rows and __version__
+        )
         if "began" not in notes:
             await ledger.note(KEEPS_HEADERS, True)
         await ledger.note("began", notes.get("began", time.time()))
-        for step in self._steps:
-            await step(notes)
-        await self._apply_changes(notes)
-        await ledger.flush()
 
     async def _announce(self) -> None:
         ledger, arguments, tallies = self._ledger, self._arguments, await self._frontier.tally()
@@ -144,12 +144,7 @@ class Opening:
         async for entries in self._ledger.in_group(group):
             for entry in entries if group == Reason.ACTION else ():
                 entry.facts.pop("as_guest", None)  # it goes only if the user now allows it
-            due = list(filter(self._may_go, entries))
+            due = [entry for entry in entries if not self._crawl.admission.refusal(entry)]
             if group == BLOCKED:
-                await forget_responses(self._frontier, due)
+                await self._frontier.forget_responses(due)
             await self._frontier.requeue(due)
-
-    def _may_go(self, entry: Entry) -> bool:
-        is_link = entry.purpose is Purpose.PAGE and not (entry.is_start or entry.callback)
-        is_off_chain = self._arguments.next_selector and is_link and "position" not in entry.facts
-        return not is_off_chain and not self._refusal(entry)

@@ -1,12 +1,11 @@
 """Extract: an HTML answer's bytes become a `Page`, and on request a row."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from scrapy.http import Response
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.values import Config
-from sitecrawler.features.traps.shapes import shape_of
+from sitecrawler.core.plugin import Plugin
 from sitecrawler.items import Item, Page
 from sitecrawler.ledger.protocols import Journal, Notes
 from sitecrawler.ledger.records import Entry
@@ -15,10 +14,13 @@ from sitecrawler.page.document import html_of, parse_document
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.page.job import Extraction, Job
 from sitecrawler.page.nesting import may_be_slow
-from sitecrawler.page.pool import FIELDS_WEIGHT, Pool
+from sitecrawler.page.pool import FIELDS_WEIGHT
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.utils.headers import header
-from sitecrawler.utils.urls import is_http
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 _UTF_8 = "text/html; charset=utf-8"
 
@@ -28,13 +30,16 @@ class FieldError(Exception):
 
 
 class PageParser:
-    def __init__(self, pool: Pool, config: Config, arguments: Arguments) -> None:
-        self._pool = pool
-        self._config = config
+    """Parses a page and runs the plug-ins' page tasks, in the pool whenever that can be had."""
+
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        arguments = crawl.arguments
+        self._pool = crawl.pool
+        self._config = crawl.config
+        self._plugins = crawl.plugins
         self._scope = arguments.scope
-        self._next_selector = arguments.next_selector
-        self._keeps_routes = bool(arguments.render)
-        self._checks = arguments.checks
+        self._next_selector = arguments.get("next_selector") or None
+        self._keeps_routes = arguments.keeps_routes
         fields = arguments.fields
         is_work = fields.content in ("text", "markdown") or fields.metadata or fields.xpaths
         self._fields = fields if is_work else None
@@ -49,21 +54,21 @@ class PageParser:
             self._config.max_nesting,
             self._next_selector,
             self._keeps_routes,
-            is_dated=_is_dated(entry.url),
             packs_html=self._config.store_html,
             declared=entry.facts.get("headers"),
-            has_checks=bool(self._checks),
             fields=self._fields if is_for_row else None,
         )
         done = await self._run(job)
-        return Page(entry, response, done.document, done.packed_html, done.runs, done.fields)
+        return Page(entry, response, done.document, done.packed_html, done.results, done.fields)
 
     async def stored(self, url: str, html: str) -> Extraction:
         body, nesting = html.encode(errors="replace"), self._config.max_nesting
         job = Job(body, url, _UTF_8, nesting, None, self._keeps_routes, was_parsed=True)
-        return await self._run(job._replace(is_dated=_is_dated(url)))
+        return await self._run(job)
 
     async def _run(self, job: Job) -> Extraction:
+        tasks = self._plugins.collect(Plugin.page_tasks)
+        job = job._replace(tasks=tuple(task for each in tasks for task in each.items()))
         size = len(job.body) * (FIELDS_WEIGHT if job.fields else 1)
         done = await self._pool.run(size, job.run_in_pool)
         if not done and not job.was_parsed and may_be_slow(job.body):
@@ -94,7 +99,7 @@ class RowBuilder:
         if response is not page.response:
             page = replace(page, response=response)
         document, declared = page.document, entry.facts.get("headers")
-        content = page.earlier_row.get("content") if page.earlier_row else None
+        content = page.stored_row.get("content") if page.stored_row else None
         try:
             fields = page.fields or self._fields.extract(
                 document.html, document.base, declared, content
@@ -109,10 +114,6 @@ class RowBuilder:
         if change := entry.facts.get("change"):
             row["change"] = change
         return row
-
-
-def _is_dated(url: str) -> bool:
-    return is_http(url) and shape_of(url).date is not None
 
 
 def lone_row(response: Response, entry: Entry) -> Item:

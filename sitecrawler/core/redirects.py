@@ -1,24 +1,54 @@
 """Moves a lease along a redirect chain. Each hop is durable before the next is asked for."""
 
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from sitecrawler.core.frontier import Frontier, refused
+from sitecrawler.core.frontier import refused
+from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.retries import broken
-from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.ledger import results
-from sitecrawler.ledger.protocols import Records
+from sitecrawler.ledger.link_context import LinkContext, penalty_of
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import ANY_OTHER_WAY, JOINED_CHAINS, READ, Entry, Outcome, Purpose
-from sitecrawler.net.cookies import Jar
+from sitecrawler.ledger.records import (
+    ANY_OTHER_WAY,
+    JOINED_CHAINS,
+    READ,
+    Entry,
+    Facts,
+    Outcome,
+    Purpose,
+)
+from sitecrawler.net.failures import RedirectedError
 from sitecrawler.net.hops import log_hop
 from sitecrawler.net.redirects import PERMANENT_STATUSES, Hop, chain_fault, describe
+from sitecrawler.net.requests import after_hop
+from sitecrawler.page.summary import is_respelling
 from sitecrawler.utils.url_keys import session_in, without_idle_parts
+from sitecrawler.utils.urls import is_http
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 # How long a repeated chain waits for its turn at a hop that sets cookies.
 _PATIENCE = 10.0
+
+
+# A redirect's target inherits these facts, and these parts of its source's link context.
+_INHERITED = (
+    "start",
+    "given",
+    "verbatim",
+    "position",
+    "again",
+    "doubted",
+    "fingerprint",
+    "page",
+    "early",
+    "linked_under",
+)
+_OF_THE_LINK = ("via", "doubted", "offered", "indexes", "file")
 
 
 class Step(NamedTuple):
@@ -27,23 +57,46 @@ class Step(NamedTuple):
 
 
 class RedirectChains:
-    def __init__(
-        self,
-        frontier: Frontier,
-        records: Records,
-        learning: LearnerStore,
-        jar: Jar,
-        refusal: Callable[[Entry], Reason],
-        sleep: Callable[[float], Awaitable[None]],
-        max_hops: int,
-    ) -> None:
-        self._frontier = frontier
-        self._records = records
-        self._learning = learning
-        self._jar = jar
-        self._refusal = refusal
-        self._sleep = sleep
-        self._max_hops = max_hops
+    """Follows redirects one hop at a time, and ends a chain that loops or is too long."""
+
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        self._crawl = crawl
+        self._frontier = crawl.frontier
+        self._records = crawl.ledger
+        self._jar = crawl.jar
+        self._refusal = crawl.admission.refusal
+        self._max_hops = crawl.config.max_hops
+
+    async def target_of(self, source: Entry, redirect: RedirectedError) -> Entry | results.Result:
+        """Return the entry of a redirect's target, or the source's result if it must not go on."""
+        crawl, hop = self._crawl, redirect.hop
+        hop["to"] = crawl.gate.spelling(hop["to"])
+        if source.is_start and not redirect.fault:
+            await crawl.scoping.start_led_to(hop["to"])
+        target = _target_of(source, hop)
+        is_guest = "as_guest" in source.facts
+        needs_a_guest = (is_guest and await self._has_moved(source, target, hop)) or (
+            is_http(target.url) and crawl.admission.needs_a_guest(target.url)
+        )
+        is_a_link = source.purpose is Purpose.PAGE and not (source.is_start or source.callback)
+        if is_a_link and needs_a_guest and not redirect.fault:
+            target.facts["as_guest"] = True
+            if "may_act" in source.facts:
+                target.facts["may_act"] = True
+        elif is_guest:
+            # Actions end in a redirect, whose target may finish them if it is sent the cookies.
+            source.facts["detail"] = f"it sent a guest on to {hop['to']}"
+            source.facts["status"], source.penalty = hop["status"], 0
+            return results.Skipped(Reason.ACTION, Reason.ACTION)
+        return target
+
+    async def _has_moved(self, source: Entry, target: Entry, hop: Hop) -> bool:
+        """Whether a page has moved. Some sites also turn a guest away by a permanent redirect."""
+        if hop["status"] not in PERMANENT_STATUSES:
+            return False
+        if "may_act" not in source.facts or is_respelling(hop["url"], hop["to"]):
+            return True
+        return target.id == source.id or not await self._records.get(target.id)
 
     async def follow(self, source: Entry, target: Entry, fault: Reason) -> Step:
         """The last of the target's hops is the source's. `fault` is its Location's."""
@@ -91,11 +144,10 @@ class RedirectChains:
             return retry
         if origin.outcome is not Outcome.REDIRECT:
             return retry
-        for name in ("hops", "status", "target"):
-            origin.facts.pop(name, None)  # type: ignore[misc]
+        origin.forget("hops", "status", "target")
         for name in ("attempts", "doubted"):
             if name in end.facts:
-                origin.facts[name] = end.facts.pop(name)  # type: ignore[literal-required,misc]
+                origin.facts[name] = end.facts.pop(name)
         await self._frontier.revise([(origin, retry)])
         if stored.linked or end.is_named:
             del end.facts["hops"]
@@ -112,22 +164,19 @@ class RedirectChains:
             await self._reconsider_origin(source)
         if refusal := self._refusal(target):
             log_hop(hops, refusal)
-            await self._learning.dead_end(source)
+            await self._crawl.plugins.run(Plugin.on_dead_end, source, None)
             self._frontier.enqueue(refused(target, refusal))
             if source.is_start:
                 await self._frontier.note_start_failure(target, refusal)
             return Step(results.Redirected(refusal))
         if blocker := await self._adopt(target):
             log_hop(hops, "already known")
-            await self._learning.dead_end(source)
+            await self._crawl.plugins.run(Plugin.on_dead_end, source, None)
             has_ended_well = blocker.outcome in READ
             group = "" if has_ended_well else JOINED_CHAINS
             return Step(results.Redirected(Reason.REDIRECTED, group))
         log_hop(hops, "followed")
-        if names := await self._learning.dead_end(source):  # until the target pays
-            target.facts["clue"] = target.link_context | {
-                "via": [*names, *source.link_context.get("via", ())]
-            }
+        await self._crawl.plugins.run(Plugin.on_dead_end, source, target)
         return Step(results.Redirected(Reason.REDIRECTED), target)
 
     def _without_stale_session(self, source: Entry, target: Entry) -> str | None:
@@ -170,7 +219,7 @@ class RedirectChains:
         give_up_at = time.time() + _PATIENCE
         while blocker and "again" in facts and time.time() < give_up_at:
             if blocker.outcome is Outcome.LEASED:
-                await self._sleep(0.02)
+                await self._crawl.pacer.sleep(0.02)
             elif not sets_cookie(blocker):
                 break
             blocker = await adopt(target, force=sets_cookie(blocker))
@@ -218,3 +267,27 @@ def _comes_back(target: Entry) -> bool:
 
 def sets_cookie(entry: Entry) -> bool:
     return entry.outcome is Outcome.REDIRECT and entry.facts["hops"][-1]["sets_cookie"]
+
+
+def _target_of(source: Entry, hop: Hop) -> Entry:
+    facts: Facts = {name: value for name, value in source.facts.items() if name in _INHERITED}  # type: ignore[assignment]
+    facts["hops"] = [*source.facts.get("hops", ()), hop]
+    # It is of the sort of the link that led to it, if that link's page did not list it.
+    context: LinkContext = {
+        name: value for name, value in source.link_context.items() if name in _OF_THE_LINK
+    }  # type: ignore[assignment]
+    if context:
+        facts["clue"] = context
+    if "request" in source.facts:
+        facts["request"] = after_hop(source.facts["request"], hop)
+    return Entry(
+        source.id_of(hop["to"]) if is_http(hop["to"]) else "",
+        hop["to"],
+        depth=source.depth,
+        referrer=source.referrer,
+        rank=source.rank,
+        penalty=penalty_of(context),
+        counted=True,
+        facts=facts,
+        purpose=source.purpose,
+    )

@@ -15,10 +15,9 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy_redis import dupefilter, queue, scheduler
 from twisted.internet.defer import Deferred
 
-from sitecrawler.core.parts import part
-from sitecrawler.core.queue import LedgerDupeFilter, LedgerQueue
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.core.runner import Runner
-from sitecrawler.ledger.protocols import Ledger
+from sitecrawler.core.scheduler import LedgerDupeFilter, LedgerQueue
 from sitecrawler.ledger.redis.keys import Keys
 from sitecrawler.ledger.redis.ledger import RedisLedger
 
@@ -60,7 +59,7 @@ class FleetScheduler(scheduler.Scheduler):  # type: ignore[misc]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler, cast(RedisLedger, part(crawler, Ledger)), part(crawler, Runner))
+        return cls(crawler, cast(RedisLedger, crawl_of(crawler).ledger), crawl_of(crawler).runner)
 
     def open(self, spider: Spider) -> Deferred[None]:
         super().open(spider)

@@ -2,13 +2,13 @@
 
 import random
 import time
-from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from sitecrawler.core.gate import Gate
-from sitecrawler.features.blocks.refusals import is_a_tool
-from sitecrawler.features.blocks.symptoms import Symptoms
+from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.plugin import Plugin
 from sitecrawler.ledger import results
+from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason, Trait
 from sitecrawler.ledger.records import (
     BLOCKED,
@@ -19,11 +19,14 @@ from sitecrawler.ledger.records import (
     Entry,
     Purpose,
 )
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Backoff, Failure
 from sitecrawler.page.summary import Notice, ResponseSummary
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import without_idle_parts
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 # Outages excuse attempts, but a URL that brings the host down each time must end too.
 _MOST_EXCUSED = 15
@@ -31,19 +34,13 @@ _MOST_LIMITED = 8
 
 
 class Retries:
-    def __init__(
-        self,
-        backoff: Backoff,
-        pacer: Pacer,
-        gate: Gate,
-        symptoms: Symptoms,
-        count: Callable[[str], None],
-    ) -> None:
-        self._backoff = backoff
-        self._pacer = pacer
-        self._gate = gate
-        self._symptoms = symptoms
-        self._count = count  # in Scrapy's stats
+    """Decides whether a failed request is tried again, and names the result when it is not."""
+
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        self._crawl = crawl
+        self._backoff = crawl.config.backoff
+        self._pacer = crawl.pacer
+        self._gate = crawl.gate
 
     async def after(self, entry: Entry, failure: Failure, sent_at: float) -> results.Result:
         if not failure.is_retryable:
@@ -70,7 +67,7 @@ class Retries:
         delay = backoff.wait(max(1, used()), random.random())
         entry.facts["detail"] = failure.detail
         logger.debug("Retrying %s in %.2f s: %s", entry.url, delay, failure.detail)
-        self._count("retry/count")
+        self._crawl.crawler.stats.inc_value("retry/count")
         return results.Retry(failure.reason, delay=delay)
 
     def final(self, entry: Entry, failure: Failure) -> results.Result:
@@ -83,13 +80,8 @@ class Retries:
         facts["detail"] = failure.detail
         if failure.status:
             facts["status"] = failure.status
-        if "is_limited" in facts and failure.status in REFUSALS:
-            facts["wall"] = Reason.BLOCKED
-        is_page = entry.purpose is Purpose.PAGE
-        is_blocked = is_page and facts.get("wall") == Reason.BLOCKED and "as_guest" not in facts
-        if is_page:
-            is_refused = is_blocked or (failure.status in (*REFUSALS, 429) and not is_a_tool(entry))
-            self._symptoms.saw_error(entry.id, is_refused, redirected="hops" in facts)
+        self._crawl.plugins.collect(Plugin.on_failure, entry, failure)
+        is_blocked = entry.is_blocked
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
             logger.warning("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
@@ -137,3 +129,19 @@ def broken(entry: Entry, reason: Reason, group: str = "") -> results.Result:
     if "earlier" in entry.facts and not entry.linked and entry.facts.get("status") in (404, 410):
         return results.Skipped(Reason.GONE)  # no visitor meets it
     return results.Broken(reason, group)
+
+
+async def give_last_tries(frontier: Frontier, records: Records) -> None:
+    """What failed earlier may work by the end of the crawl."""
+    async for entries in records.in_group(DEAD_LETTERS):
+        due = list(filter(_deserves_a_last_try, entries))
+        for entry in due:
+            entry.facts["last_try"] = True
+        await frontier.revise((entry, results.Retry(entry.reason)) for entry in due)
+
+
+def _deserves_a_last_try(entry: Entry) -> bool:
+    # One attempt means that no more were wanted. A spider's errback has heard the verdict.
+    was_retried = len(entry.facts.get("attempts", ())) > 1
+    is_settled = "last_try" in entry.facts or "request" in entry.facts or entry.is_start
+    return was_retried and not is_settled and entry.reason is not Reason.HOST_DOWN

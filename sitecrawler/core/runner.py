@@ -2,54 +2,41 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, signals
-from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 
 from sitecrawler.core import scrapy_internals as internals
-from sitecrawler.core.closing import Closer
-from sitecrawler.core.dispatcher import Dispatcher
-from sitecrawler.core.exchange import Exchange
-from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.housekeeping import Housekeeper
-from sitecrawler.core.opening import Opening
-from sitecrawler.core.seeding import Seeding
-from sitecrawler.features.outages.detector import OutageDetector
 from sitecrawler.ledger import ending
 from sitecrawler.net.meta import LEASE
-from sitecrawler.net.pacing import Pacer
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 _TICK = 0.1
 _TICKS_A_SYNC = 3
 
 
 class Runner:
-    def __init__(
-        self,
-        crawler: Crawler,
-        opening: Opening,
-        seeding: Seeding,
-        dispatcher: Dispatcher,
-        exchange: Exchange,
-        housekeeper: Housekeeper,
-        frontier: Frontier,
-        pacer: Pacer,
-        spells: OutageDetector,
-        closer: Closer,
-    ) -> None:
-        self._crawler = crawler
-        self._opening = opening
-        self._seeding = seeding
-        self._dispatcher = dispatcher
-        self._exchange = exchange
-        self._housekeeper = housekeeper
-        self._frontier = frontier
-        self._pacer = pacer
-        self._spells = spells
-        self._closer = closer
+    """Runs three tasks: one supplies leases, one keeps the ledger current, one ends the run."""
+
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        self._crawl = crawl
+        self._crawler = crawl.crawler
+        self._seeding = crawl.seeding
+        self._dispatcher = crawl.dispatcher
+        self._exchange = crawl.exchange
+        self._frontier = crawl.frontier
+        self._closer = crawl.closer
         self._tasks: list[asyncio.Task[None]] = []
+        self._spawned: set[asyncio.Task[None]] = set()
+        self.housekeeper = Housekeeper(crawl)
+        # These are called when the run begins to end, to wake whatever is still waiting.
+        self.on_stop: list[Callable[[], None]] = [crawl.pacer.close]
 
     @property
     def is_done(self) -> bool:
@@ -60,14 +47,19 @@ class Runner:
     def _is_at_rest(self) -> bool:
         return self._dispatcher.ending is not None and not self._frontier.discovered
 
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run a plug-in's work as a task, which is cancelled before the leases are given back."""
+        self._spawned.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._spawned.discard)
+
     async def open(self, deliver: Callable[[Request], None]) -> None:
         """`deliver` takes each leased request."""
         crawler = self._crawler
         internals.scrape_with(crawler.engine, self._exchange.receive, _is_leased)
         crawler.signals.connect(self._idle, signals.spider_idle)
         with self._closer.on_error():
-            await self._opening.open()
-            await self._housekeeper.sync()
+            await self._crawl.opening.open()
+            await self.housekeeper.sync()
         jobs = (self._supply(deliver), self._keep_house(), self._close_when_ended())
         self._tasks = list(map(asyncio.create_task, jobs))
 
@@ -76,16 +68,21 @@ class Runner:
         if not (reached and reached.reason == reason and self.is_done):
             reached = ending.from_scrapy(reason)
             if not closer.ending:  # with no request open, it is here before the watch sees it
-                self._housekeeper.stop_waiting()
+                self.housekeeper.stop_waiting()
         closer.stop(closer.ending or reached)
-        self._pacer.close()
-        self._spells.close()
+        self._stop_waiting()
         for task in self._tasks[:2]:  # the last may be the caller
             task.cancel()
-        await self._exchange.close()
+        for task in self._spawned:
+            task.cancel()
+        await asyncio.gather(*self._spawned, return_exceptions=True)
         with closer.on_error():
             assert closer.ending
-            await self._housekeeper.close(closer.ending)
+            await self.housekeeper.close(closer.ending)
+
+    def _stop_waiting(self) -> None:
+        for callback in self.on_stop:
+            callback()
 
     def _idle(self) -> None:
         if (reached := self._dispatcher.ending) and reached != ending.FINISHED:
@@ -123,7 +120,7 @@ class Runner:
                 for _ in range(_TICKS_A_SYNC):
                     await asyncio.sleep(_TICK)
                     self._frontier.changed.set()
-                await self._housekeeper.sync()
+                await self.housekeeper.sync()
 
     async def _close_when_ended(self) -> None:
         engine, closer = self._crawler.engine, self._closer
@@ -133,11 +130,10 @@ class Runner:
                 closer.stop(ending.START_ERROR)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(closer.stopped.wait(), _TICK)
-        self._pacer.close()
-        self._spells.close()
+        self._stop_waiting()
         self._tasks[0].cancel()
         if not closer.ending:
-            self._housekeeper.stop_waiting()
+            self.housekeeper.stop_waiting()
         elif not internals.is_closing(engine):
             await engine.close_spider_async(reason=closer.ending.reason)
 

@@ -1,5 +1,10 @@
-"""The scheduler of a crawl in a folder."""
+"""Scrapy's scheduler, queue and dupefilter, over the ledger.
 
+Scrapy calls them and cannot await, so none of them waits for a write: what is pushed goes out in
+batches, and what is popped was leased ahead.
+"""
+
+from collections import deque
 from typing import Self
 
 from scrapy import Request, Spider
@@ -8,12 +13,62 @@ from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from sitecrawler.core.parts import part
-from sitecrawler.core.queue import LedgerDupeFilter, LedgerQueue
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.core.runner import Runner
+from sitecrawler.ledger.records import Outcome, total
+
+
+class LedgerQueue:
+    """A popped request stays in the ledger as a lease, until its result is committed."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._frontier = crawl_of(crawler).frontier
+        self._discovery = crawl_of(crawler).discovery
+        self.leased: deque[Request] = deque()
+
+    def __len__(self) -> int:
+        """The ledger's share is as of its last count, a moment ago."""
+        stored = total(self._frontier.tallies, Outcome.QUEUED, Outcome.WAITING)
+        return len(self._frontier.discovered) + stored + len(self.leased)
+
+    def push(self, request: Request) -> None:
+        entry = self._discovery.take(request)
+        if entry.outcome is Outcome.LEASED:  # a redirect's target
+            self.leased.append(request)
+        else:
+            self._frontier.enqueue(entry)
+
+    def pop(self, timeout: float = 0) -> Request | None:
+        """It never blocks, like scrapy-redis's priority queue."""
+        return self.leased.popleft() if self.leased else None
+
+
+class LedgerDupeFilter:
+    """A link that this worker has not met passes, and the ledger drops it with its batch if it is
+    known. A spider's own request is looked up at once, so that it is dropped as Scrapy would.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._discovery = crawl_of(crawler).discovery
+        self._seen = crawl_of(crawler).seen
+        self._records = crawl_of(crawler).ledger
+
+    def request_seen(self, request: Request) -> bool:
+        entry = self._discovery.entry_of(request)
+        is_seen = self._seen.is_repeat(entry)
+        if not is_seen and entry.callback and (known := self._records.peek(entry.id)):
+            is_seen = not entry.improves_on(known)
+        if is_seen:
+            self._discovery.drop(request)
+        return is_seen
+
+    def clear(self) -> None:
+        self._seen.clear()
 
 
 class LedgerScheduler(BaseScheduler):
+    """The scheduler of a crawl that is stored in a folder."""
+
     def __init__(self, queue: LedgerQueue, dupefilter: LedgerDupeFilter, runner: Runner) -> None:
         self.queue = queue
         self.df = dupefilter
@@ -21,7 +76,7 @@ class LedgerScheduler(BaseScheduler):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(LedgerQueue(crawler), LedgerDupeFilter(crawler), part(crawler, Runner))
+        return cls(LedgerQueue(crawler), LedgerDupeFilter(crawler), crawl_of(crawler).runner)
 
     def open(self, spider: Spider) -> Deferred[None]:
         return deferred_from_coro(self._runner.open(self.queue.leased.append))

@@ -4,19 +4,21 @@ import asyncio
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.inputs.url_list import Line, UrlList
 from sitecrawler.config.scope import Site, site_of
-from sitecrawler.core.admission import Admission
-from sitecrawler.core.discovery import Discovery
-from sitecrawler.core.frontier import Frontier, refused
+from sitecrawler.core.frontier import refused
 from sitecrawler.ledger.ending import FAILED_START
 from sitecrawler.ledger.lifecycle import can_be_requeued
-from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, total
 from sitecrawler.utils.url_keys import digest, spelling_id, url_id
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
+
 
 _BATCH = 1000
 # Beyond so many, `explain` does not say whether a URL that was never met is in the scope.
@@ -24,23 +26,18 @@ _MOST_NOTED = 500
 
 
 class Seeding:
-    def __init__(
-        self,
-        arguments: Arguments,
-        frontier: Frontier,
-        ledger: Ledger,
-        admission: Admission,
-        discovery: Discovery,
-    ) -> None:
-        self._arguments = arguments
-        self._frontier = frontier
-        self._ledger = ledger
-        self._admission = admission
-        self._discovery = discovery
+    """Queues the start URLs and the URLs of the user's list."""
+
+    def __init__(self, crawl: "SiteCrawl") -> None:
+        self._arguments = crawl.arguments
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._admission = crawl.admission
+        self._discovery = crawl.discovery
         self._starts: list[Entry] = []
         self._list: UrlList | None = None
         self._turns: Counter[Site] = Counter()
-        self.waits_for_start = arguments.spider.has_own_start
+        self.waits_for_start = crawl.arguments.spider.has_own_start
 
     @property
     def is_due(self) -> bool:

@@ -1,1 +1,23 @@
-"""A feature."""
+"""The features, each in a folder with its rules, state, options and report lines.
+
+A feature's `__init__.py` declares it as a `Feature`, and its `plugin.py` takes part in a crawl
+through the hooks of `core.plugin.Plugin`. To remove a feature, delete its folder and its line here.
+"""
+
+# Each hook is called on the plug-ins in this order, so the order is behaviour.
+ORDER = (
+    "documents",  # turns a PDF into a page, which all the others then take as any page
+    "sitemaps",
+    "render",  # holds its rows before traps learns from them
+    "outages",  # decides whether a response is the URL's own, before any other believes it
+    "blocks",
+    "actions",  # refuses links before traps gives them their places in the queue
+    "traps",
+    "next_page",
+    "diff",
+    "refresh",  # keeps an unchanged page's earlier verdict, so it comes after traps
+    "login",
+    "checks",  # begins only when no other has work left
+    "warc",
+    "markdown",  # needs the verdict, which needs what all the others note at the end
+)

@@ -1,14 +1,12 @@
 """The ledger's records. Both stores keep them as plain data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
-from sitecrawler.features.next_page.pagination import Position
-from sitecrawler.features.traps.link_context import LinkContext, penalty_of
-from sitecrawler.features.traps.names import Claim
+from sitecrawler.ledger.link_context import LinkContext, penalty_of
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.redirects import Hop
 from sitecrawler.utils.url_keys import request_id, sitemap_id, spelling_id, url_id
@@ -93,7 +91,7 @@ class Facts(TypedDict, total=False):
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
     clue: LinkContext  # what the trap learner knows of the link
     linked_under: str  # the referrer policy of the page that led to it
-    position: Position
+    position: Any
     again: bool  # its chain may fetch hops that are already committed
     request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
     fingerprint: str  # of the spider's own request, which all its hops share
@@ -120,7 +118,7 @@ class Facts(TypedDict, total=False):
     at: float
     noindex: bool
     fruitful: bool
-    claim: Claim  # while undecided: what speaks for it among copies
+    claim: Any  # while undecided: what speaks for it among copies
     copy_of: str  # while undecided: the id of the copy that goes first
     waited: int  # while undecided: how often its verdict was put off for its original's
     family: str  # of a variant: the pattern of its trap, or of the URLs like it
@@ -142,6 +140,7 @@ class Facts(TypedDict, total=False):
     passed_over: bool  # as a sample it showed more than its HTML, but nothing of its own
     was_stuck: bool  # in the browser, where another page may have been to blame
     kind: str  # of a page with scripts that is kept as it was served
+    reparse: bool  # while due for release: a plug-in wants its page parsed again
     sound: bool  # while undecided: it is no variant, and waits only for its kind's samples
     remark: str  # the reason that it is to be stored with
     held: str  # while its items wait: the hash by which they would claim their content
@@ -251,6 +250,23 @@ class Entry:
     def owner(self) -> str:
         """The id under which its items claim their content."""
         return self.facts.get("page", self.id) if self.purpose is Purpose.REQUEST else self.id
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether the page was refused because of the crawler, and not to every visitor."""
+        is_page = self.purpose is Purpose.PAGE and "as_guest" not in self.facts
+        return is_page and self.facts.get("wall") == Reason.BLOCKED
+
+    def copy_facts(self, other: "Entry", names: Iterable[str]) -> None:
+        """Take those of the named facts that the other entry has."""
+        self.facts |= cast(
+            Facts, {name: each for name, each in other.facts.items() if name in names}
+        )
+
+    def forget(self, *names: str) -> None:
+        """Remove those of the named facts that it has."""
+        for name in names:
+            self.facts.pop(name, None)  # type: ignore[misc]
 
     def id_of(self, url: str) -> str:
         """The id that another URL has when it is fetched for the same purpose."""

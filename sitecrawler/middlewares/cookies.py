@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.net.cookies import Jar
 
 
@@ -19,7 +19,7 @@ class CookiesMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not crawler.settings.getbool("COOKIES_ENABLED"):
             raise NotConfigured
-        return cls(part(crawler, Jar))
+        return cls(crawl_of(crawler).jar)
 
     def process_request(self, request: Request) -> None:
         self._jar.add_to(request)

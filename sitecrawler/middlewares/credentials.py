@@ -9,10 +9,9 @@ from scrapy.http import Headers, Response
 from scrapy.utils.url import url_is_from_any_domain
 from w3lib.http import basic_auth_header
 
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.scope import Site
 from sitecrawler.config.secrets import UrlTokens
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.net.meta import ANONYMOUS, ELSEWHERE, GUEST, ROLE, SESSION
 from sitecrawler.net.tokens import without_tokens_in
 from sitecrawler.utils.urls import is_http
@@ -30,7 +29,7 @@ class HeadersMiddleware:
         given = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
         kept = {name: each for name, each in given.items() if each is not None}
         self._headers = list(Headers(kept).items())
-        arguments = part(crawler, Arguments)
+        arguments = crawl_of(crawler).arguments
         self._scope, self._own = arguments.scope, arguments.credentials.headers
         self._audience = arguments.credentials.audience
         self._secret = arguments.credentials.secret_headers
@@ -59,7 +58,7 @@ class TokensMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(part(crawler, Arguments).credentials.tokens)
+        return cls(crawl_of(crawler).arguments.credentials.tokens)
 
     def process_response(self, request: Request, response: Response) -> Response:
         return without_tokens_in(response, self._tokens)
@@ -70,7 +69,7 @@ class AuthMiddleware(HttpAuthMiddleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__()
-        settings, arguments = crawler.settings, part(crawler, Arguments)
+        settings, arguments = crawler.settings, crawl_of(crawler).arguments
         user, password = (settings[f"HTTPAUTH_{name}"] or "" for name in ("USER", "PASS"))
         self._host = settings["HTTPAUTH_DOMAIN"]
         self._scope, self._audience = arguments.scope, arguments.credentials.audience

@@ -10,8 +10,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.core.parts import optional_part
+from sitecrawler.core.lookup import find_crawl
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Purpose
 from sitecrawler.net.cookies import digests_of
@@ -44,8 +43,8 @@ class RedirectMiddleware:
         self._max_hops = settings.getint("REDIRECT_MAX_TIMES")
         self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
         self._max_nesting = settings.getint("SITECRAWLER_MAX_NESTING", SITECRAWLER_MAX_NESTING)
-        arguments = optional_part(crawler, Arguments)
-        self._renders = bool(arguments and arguments.render)
+        crawl = find_crawl(crawler)
+        self._renders = bool(crawl and crawl.arguments.keeps_routes)
         self._crossings = Crossings()
         self._stock: redirect.RedirectMiddleware | None = None
         if settings.getbool("REDIRECT_ENABLED"):

@@ -9,11 +9,9 @@ from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitecrawler.config.values import Config
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.net.failures import classify, ends_the_run, status_failure
 from sitecrawler.net.meta import LEASE
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 
 
@@ -22,8 +20,8 @@ class RetryMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._config = part(crawler, Config)
-        self._pacer = part(crawler, Pacer)
+        self._config = crawl_of(crawler).config
+        self._pacer = crawl_of(crawler).pacer
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

@@ -7,8 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from sitecrawler.config.scope import Scope
-from sitecrawler.core.gate import Gate
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Purpose
 from sitecrawler.net.failures import FailedError
@@ -27,7 +26,7 @@ class RobotsMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
-        return cls(part(crawler, RobotsCache), part(crawler, Gate).scope)
+        return cls(crawl_of(crawler).robots, crawl_of(crawler).gate.scope)
 
     async def process_request(self, request: Request) -> None:
         entry, url = request.meta.get(LEASE), request.url

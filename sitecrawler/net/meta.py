@@ -39,6 +39,8 @@ ASSET = "sitecrawler_asset"
 # The most private `Realm` that it may connect to.
 REALM = "sitecrawler_realm"
 CANCELLATION = "sitecrawler_errand"
+# The earlier crawl's record and content, on a conditional request.
+STORED = "sitecrawler_stored"
 SENT_AT = "sitecrawler_sent_at"
 FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
 OWN = "sitecrawler_own"

@@ -26,10 +26,10 @@ class Answer(NamedTuple):
 
 
 class Prober:
-    def __init__(self, crawler: Crawler, max_nesting: int, render: Render | None) -> None:
+    def __init__(self, crawler: Crawler, max_nesting: int) -> None:
         self._crawler = crawler
         self._max_nesting = max_nesting
-        self._render = render
+        self.render: Render | None = None
 
     async def fetch(
         self,
@@ -48,7 +48,7 @@ class Prober:
                 location = resolve(url, escape_bytes(response.headers.get("Location") or b""))
                 return Answer(response.status, location=location or "")
             content_type = header(response.headers, "Content-Type")
-            render, nesting = self._render, self._max_nesting
+            render, nesting = self.render, self._max_nesting
             page = parse_document(response.body, url, content_type, nesting, None, bool(render))
             return Answer(
                 200, await render(request, response, page, was_rendered) if render else page

@@ -16,7 +16,6 @@ from sitecrawler.net.meta import (
     GUEST,
     HTML_ONLY,
     LEASE,
-    OR_PDF,
     OR_SITEMAP,
     PREFIX,
     SESSION,
@@ -95,8 +94,8 @@ def after_hop(stored: dict[str, Any], hop: Hop) -> dict[str, Any]:
 
 
 class RequestBuilder:
-    def __init__(self, spider: Spider, config: Config, reads_pdfs: bool) -> None:
-        self._reads_pdfs = reads_pdfs
+    def __init__(self, spider: Spider, config: Config) -> None:
+        self.link_meta: dict[str, Any] = {HTML_ONLY: True}  # for a request that follows a link
         self._spider = spider
         self._config = config
 
@@ -106,9 +105,7 @@ class RequestBuilder:
         if entry.purpose is Purpose.SITEMAP:
             meta["download_maxsize"] = self._config.sitemap_max_size
         elif not entry.callback and not hasattr(self._spider, "handle_httpstatus_list"):
-            meta[HTML_ONLY] = True
-            if self._reads_pdfs:
-                meta[OR_PDF] = True
+            meta |= self.link_meta
             if entry.may_list_urls:
                 meta[OR_SITEMAP] = self._config.sitemap_max_size
         if attempts := entry.facts.get("attempts"):

@@ -25,12 +25,10 @@ from scrapy.extensions.feedexport import (
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import load_object
 
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.feeds import IS_DEFAULT, cannot_write, is_sitemap, local_path
-from sitecrawler.core.closing import Closer
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.ledger.ending import Ending
-from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.sqlite.archive import SqliteArchive
 from sitecrawler.ledger.sqlite.folder import damaged
 from sitecrawler.ledger.stores import reading
@@ -84,9 +82,9 @@ class WholeCrawlFeeds(FeedExporter):
                 except (NotConfigured, KeyError) as error:
                     raise RefusedError(f"The feed {uri} cannot be written: {error}.") from None
             raise
-        self._ledger = part(crawler, Ledger)
-        self._keeps_variants = part(crawler, Arguments).keeps_variants
-        self._closer = part(crawler, Closer)
+        self._ledger = crawl_of(crawler).ledger
+        self._keeps_variants = crawl_of(crawler).arguments.keeps_variants
+        self._closer = crawl_of(crawler).closer
         self._has_failed = False
         self._share: Share | None = None
         self._has_new_items = False

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from sitecrawler import settings
-from sitecrawler.config.options import OPTIONS
+from sitecrawler.config.registry import OPTIONS
 from sitecrawler.core.gate import patterns_in
 from sitecrawler.ledger.changes import REFRESHES
 from sitecrawler.ledger.protocols import Archive, Notes

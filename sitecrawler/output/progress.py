@@ -11,9 +11,8 @@ from scrapy.crawler import Crawler
 from scrapy.utils.log import get_scrapy_root_handler
 
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.parts import optional_part, part
-from sitecrawler.features.render.notes import Renders
-from sitecrawler.ledger.reasons import Reason
+from sitecrawler.core.lookup import crawl_of
+from sitecrawler.core.plugin import Plugin
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.output.counts import Counts
 from sitecrawler.utils.log import logger
@@ -41,7 +40,7 @@ class Progress:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler, part(crawler, Frontier), part(crawler, Pacer))
+        return cls(crawler, crawl_of(crawler).frontier, crawl_of(crawler).pacer)
 
     def _opened(self) -> None:
         settings = self._crawler.settings
@@ -106,10 +105,8 @@ class Progress:
             "errors": f"{counts.broken + counts.dead:,}",
             "traps": f"{counts.traps:,}",
         }
-        if (renders := optional_part(self._crawler, Renders)) is not None:
-            waiting = counts.reasons[Reason.UNDECIDED]  # as most pages may, until the end
-            figures["queue"] = f"{counts.queued - waiting:,}"
-            figures |= {"undecided": f"{waiting:,}", "rendered": f"{renders.total():,}"}
+        for more in crawl_of(self._crawler).plugins.collect(Plugin.progress, counts):
+            figures |= {name: f"{count:,}" for name, count in more.items()}
         return figures
 
     def _show(self, live: "Live", figures: dict[str, str]) -> None:

@@ -7,9 +7,9 @@ from typing import Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
+from sitecrawler.core.plugin import Plugin
 from sitecrawler.features.render.report import rendered_lines
 from sitecrawler.ledger.changes import changes_lines
 from sitecrawler.ledger.ending import Ending
@@ -36,7 +36,7 @@ class Summary:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler, part(crawler, Frontier), part(crawler, Ledger))
+        return cls(crawler, crawl_of(crawler).frontier, crawl_of(crawler).ledger)
 
     def _opened(self) -> None:
         self._pages_before = total(self._frontier.tallies, Outcome.PAGE)
@@ -70,12 +70,6 @@ class Summary:
     def _places(self) -> list[str]:
         feeds = self._crawler.get_extension(WholeCrawlFeeds)
         lines = [f"Feed:     {without_passwords(each)}" for each in feeds.told] if feeds else []
-        if part(self._crawler, Arguments).warc:
-            from sitecrawler.features.warc.claims import WarcFile
-
-            lines += part(self._crawler, WarcFile).summary
-        if part(self._crawler, Arguments).markdown_dir:
-            from sitecrawler.features.markdown.pages import MarkdownPages
-
-            lines.append(part(self._crawler, MarkdownPages).summary)
+        for more in crawl_of(self._crawler).plugins.collect(Plugin.summary):
+            lines += more
         return [*lines, f"Crawl:    {self._name}{' in Redis' if self._is_shared else ''}"]

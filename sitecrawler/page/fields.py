@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from sitecrawler.items import FIELDS
 from sitecrawler.page.directives import Declared
 from sitecrawler.page.flattening import flatten
+from sitecrawler.page.media import text_of_pdf
 from sitecrawler.utils.errors import RefusedError
 
 if TYPE_CHECKING:  # the pool's processes need it only for selectors
@@ -55,7 +56,6 @@ class FieldSet:
         if self.content == "html":
             return html
         from sitecrawler.page.content import main_content  # only paid for when asked
-        from sitecrawler.page.pdf import text_of_pdf
 
         text = text_of_pdf(html) if self.content == "text" else None
         return text or main_content(html, base, markdown=self.content == "markdown")

@@ -1,10 +1,10 @@
 """All pure work on a page. The pool's processes import this, so it must not import Scrapy."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sitecrawler.features.traps.runs import Runs
 from sitecrawler.ledger.compression import html_record
 from sitecrawler.ledger.menus import Menus
 from sitecrawler.page.directives import Declared
@@ -16,11 +16,17 @@ _menus = Menus()  # each process has its own
 
 @dataclass(slots=True)
 class Extraction:
+    """What a job has made of a page."""
+
     document: Document
+    results: dict[str, Any]  # of the page tasks, by name
     packed_html: bytes = b""  # as the ledger keeps it, if it does
-    # These two are made ahead only in the pool. Otherwise they are made when they are needed.
-    runs: Runs | None = None
+    # These are made ahead only in the pool. Otherwise they are made when they are needed.
     fields: dict[str, Any] | None = None
+
+
+# A plug-in's work on a parsed page. It has to be a function that can be pickled, as its result has.
+PageTask = Callable[["Job", Document], Any]
 
 
 class Job(NamedTuple):
@@ -31,27 +37,22 @@ class Job(NamedTuple):
     next_selector: str | None
     keeps_routes: bool
     was_parsed: bool = False
-    is_dated: bool = False  # by its URL
     packs_html: bool = False
     declared: Declared | None = None
-    has_checks: bool = False
+    tasks: Sequence[tuple[str, PageTask]] = ()
     fields: FieldSet | None = None
 
     def run(self) -> Extraction:
         document = parse_document(*self[:7])
-        html, base = document.html, document.base
-        if self.has_checks:
-            from sitecrawler.page.references import page_references
-
-            document.references = page_references(html, base, self.declared or {}, document.codec)
-        if not self.packs_html:
-            return Extraction(document)
-        return Extraction(document, _menus.compress(html_record(base, html), document.links))
+        done = Extraction(document, {name: task(self, document) for name, task in self.tasks})
+        if self.packs_html:
+            record = html_record(document.base, document.html)
+            done.packed_html = _menus.compress(record, document.links)
+        return done
 
     def run_in_pool(self) -> Extraction:
         done = self.run()
         document = done.document
-        done.runs = Runs.ahead(self.url, self.is_dated, document)
         if self.fields:
             # It comes again if the row is asked for, and is then the callback's error.
             with suppress(Exception):

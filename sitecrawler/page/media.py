@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from html import unescape
 
 import frostwork.encoding
 
@@ -9,6 +10,9 @@ HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 # Browsers treat these like a missing Content-Type.
 UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
 PDF = "application/pdf"
+# The HTML that is made of a PDF begins so.
+PDF_OPENING = "<!doctype html><!-- the text of a PDF -->"
+_PARAGRAPH = re.compile("<p>([^<]*)</p>")
 # A server that only offers a download says no more than one of the later ones.
 PDF_TYPES = UNKNOWN_TYPES | {
     *(PDF, "application/x-pdf", "application/octet-stream", "binary/octet-stream"),
@@ -74,3 +78,8 @@ def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
     codec = frostwork.encoding.codec_name(encoding) or "utf-8"
     text = frostwork.encoding.decode(body, encoding)
     return text.removeprefix("\ufeff"), "utf-8" if codec.startswith("utf-16") else codec
+
+
+def text_of_pdf(html: str) -> str | None:
+    """Return all text of a page that was made of a PDF, which has no menus. None for any other."""
+    return unescape("\n".join(_PARAGRAPH.findall(html))) if html.startswith(PDF_OPENING) else None

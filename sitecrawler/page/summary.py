@@ -16,6 +16,9 @@ from sitecrawler.page.notices import is_challenge, is_empty, is_gate, tells_of_d
 from sitecrawler.utils.hash_routes import as_path
 from sitecrawler.utils.urls import is_http, origin_of, without_target
 
+# Cool-downs for which a notice is waited out, where no known-good page shows an outage.
+PATIENCE = 7
+_BAN = "HTTP 403"
 # Few notices have so much to say, links aside.
 _LONGEST_NOTICE = 4000
 _MOST_TEXT = 12_000
@@ -26,6 +29,7 @@ _WORD = re.compile(r"\w+")
 _WITH_DIGIT = re.compile(r"\b[^\W\d]*\d\w*")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _LANGUAGE = re.compile(r"^/[a-z]{2}(?:[-_][a-z]{2,4})?(?=/|$)")
+_DOWNLOAD = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|zip|gz|png|jpe?g|mp[34])$", re.I)
 _PAGE_PATH = re.compile(r"/[^./]*$|\.(?:[sx]?html?|php|aspx?|jsp)$", re.IGNORECASE)
 
 
@@ -193,3 +197,11 @@ def _path_of(url: str) -> str:
 
 def names_a_page(url: str) -> bool:
     return bool(_PAGE_PATH.search(urlsplit(url).path))
+
+
+def is_ban(look: ResponseSummary) -> bool:
+    return look.label.startswith(_BAN)
+
+
+def is_a_download(url: str) -> bool:
+    return bool(_DOWNLOAD.search(url.partition("?")[0]))

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
 from sitecrawler.core.emitter import Emission, current_ticket
-from sitecrawler.core.parts import optional_part
+from sitecrawler.core.lookup import find_crawl
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.utils.errors import CrawlError
@@ -26,7 +26,8 @@ class DedupPipeline:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(optional_part(crawler, Records))
+        crawl = find_crawl(crawler)
+        return cls(crawl.ledger if crawl else None)
 
     async def process_item(self, item: Any) -> Any:
         value = ItemAdapter(item).get("content_hash")

@@ -9,10 +9,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.config.arguments import SITE, SpiderKind, among_a_subclasses
-from sitecrawler.core.addon import SiteCrawl
 from sitecrawler.core.callbacks import current
-from sitecrawler.core.parser import RowBuilder, lone_row
-from sitecrawler.core.parts import optional_part
+from sitecrawler.core.crawl import SiteCrawlAddon
+from sitecrawler.core.lookup import find_crawl
+from sitecrawler.core.parser import lone_row
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
 from sitecrawler.page.media import is_html
@@ -35,7 +35,7 @@ class SiteSpider(Spider):
         # `scrapy shell`, `fetch` and `parse` borrow the spider for one URL, and want no crawl.
         settings = crawler.settings
         if not (settings.frozen or cls.start.__module__.startswith("scrapy.commands.")):
-            settings.set_in_component_priority_dict("ADDONS", SiteCrawl, _AFTER_OTHER_ADDONS)
+            settings.set_in_component_priority_dict("ADDONS", SiteCrawlAddon, _AFTER_OTHER_ADDONS)
         return spider
 
     def describe_crawl(self) -> tuple[dict[str, object], SpiderKind]:
@@ -66,5 +66,6 @@ class SiteSpider(Spider):
         entry, page = current.get() or (None, None)
         if entry is None or (page is None and response.url != entry.url):
             entry = Entry("", response.url)
-        rows = optional_part(self.crawler, RowBuilder)
-        return await rows.of(response, entry, page) if rows else lone_row(response, entry)
+        if crawl := find_crawl(self.crawler):
+            return await crawl.row_builder.of(response, entry, page)
+        return lone_row(response, entry)

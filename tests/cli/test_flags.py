@@ -13,7 +13,7 @@ from fixtures.server import Reply
 from fixtures.services import ROOT, free_port
 from sitecrawler.cli.flags import first_operand, translated
 from sitecrawler.cli.usage import help_text
-from sitecrawler.config.options import OPTIONS
+from sitecrawler.config.registry import OPTIONS
 
 BIN = Path(sys.executable).parent
 

@@ -17,6 +17,7 @@ from sitecrawler.features.actions.link_words import (
     words_in,
 )
 from sitecrawler.page.actions import MANUALS, VERB_KEYS
+from sitecrawler.page.summary import is_a_download
 from sitecrawler.utils.hash_routes import as_path
 
 Pair = tuple[str, str]
@@ -35,7 +36,6 @@ _PEOPLE = re.compile(r"people|(?:user|member|customer|profile)s?")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|.*ber)?"
 _DATE = re.compile(rf"(?<=/)(?:19|20)\d\d(?:(?:/\d\d?){{1,2}}(?=/)|(?=/{_MONTH}(?:/|$)))")
 _EXTENSION = re.compile(r"\.[a-z]\w{1,5}$")
-_DOWNLOAD = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|zip|gz|png|jpe?g|mp[34])$", re.I)
 _NUMBERED = re.compile(r"(?P<head>(?:\D*[-_,.])?)(?P<number>\d+)(?:[-_,.](?P<tail>\D+))?")
 _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 
@@ -167,10 +167,6 @@ def address_of(url: str, ignored: frozenset[Pair] = frozenset()) -> Address:
     query = "&".join(f"{name}={'#' if value in ids else value}" for name, value in sorted(choices))
     is_file = (not pairs and path.endswith((".html", ".htm"))) or is_a_download(path)
     return Address(segments, pairs, choices, ids, f"{masked}?{query}", is_file)
-
-
-def is_a_download(url: str) -> bool:
-    return bool(_DOWNLOAD.search(url.partition("?")[0]))
 
 
 def is_a_pager(name: str) -> bool:

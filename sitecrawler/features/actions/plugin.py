@@ -1,31 +1,45 @@
 """What becomes of a signed-in crawl's links in doubt: at their turn, later, and on a resume."""
 
-from sitecrawler.core.admission import OF_A_SUSPECT, mark_as_suspect
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.gate import Gate
+from collections.abc import Iterable, Sequence
+
+from sitecrawler.core.admission import NO_PAGE_OF_OURS
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.visit import Visit
+from sitecrawler.features.actions.controls import controls_in
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.actions.screen import ActionScreen, Risk
-from sitecrawler.features.blocks.resume import forget_responses
+from sitecrawler.features.actions.unlabelled import risk_of_target, surely_acts
+from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import ASKED_AS_GUEST, GOT_AS_GUEST
-from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import READ, Entry, Outcome, Purpose
 
 _SUSPECT = "suspect links "  # begins the name of a note
 _ANSWERED = READ | {Outcome.REDIRECT, Outcome.BROKEN}
+# These facts say why a link may act.
+_OF_A_SUSPECT = ("as_guest", "may_act", "in_doubt", "label")
 _SECONDS_TO_WAIT = 0.25
 
 
-class Doubts:
-    def __init__(
-        self, screen: ActionScreen, gate: Gate, frontier: Frontier, ledger: Ledger
-    ) -> None:
-        self._screen = screen
-        self._gate = gate
-        self._frontier = frontier
-        self._ledger = ledger
+class ActionsPlugin(Plugin):
+    """Marks suspect links and redirects, and decides at their turn whether they go as a guest."""
+
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        self._screen = ActionScreen()
+        self._gate = crawl.gate
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
         self._noted: set[str] = set()
+        crawl.admission.unsafe_to_probe.append(self._risk_of)
+
+    def vouch_for(self, urls: Iterable[str]) -> None:
+        """Take the URLs of a sitemap for pages, since a sitemap lists no actions."""
+        for url in urls:
+            self._screen.vouch_for(url)
 
     async def open(self, notes: Notes) -> None:
         """What a guest got is fetched again, if the user now allows it the session."""
@@ -36,29 +50,76 @@ class Doubts:
         async for entries in self._ledger.entries():
             answered = (x for x in entries if "as_guest" in x.facts and x.outcome in _ANSWERED)
             due = list(filter(self._is_allowed, answered))
-            await forget_responses(self._frontier, due)
+            await self._frontier.forget_responses(due)
             await self._frontier.requeue(list(map(_cleared, due)))
 
-    async def settle(self, entry: Entry) -> bool:
-        """Decide whether a lease goes as a guest. False if it is put back until more is known."""
+    async def before_fetch(self, entry: Entry) -> bool:
+        """Decide whether a lease goes as a guest, or put it back until more is known."""
         facts = entry.facts
         if len(self._noted) < len(self._screen.suspects):
             for kind in self._screen.suspects - self._noted:
                 self._noted.add(kind)
                 await self._ledger.note(_SUSPECT + kind, True)
         if "as_guest" not in facts and "label" not in facts:
-            return True
+            return False
         if self._screen.is_suspect(facts.get("label", "")) and not entry.callback:
-            mark_as_suspect(entry, Risk.DOUBT)
+            _mark_as_suspect(entry, Risk.DOUBT)
         if self._is_allowed(entry) or self._is_vouched_for(entry):
             _cleared(entry)
         elif any(_may_tell(each, entry) for each in self._frontier.leases.values()):
             await self._frontier.commit(entry, results.Retry(delay=_SECONDS_TO_WAIT))
-            return False
+            return True
         facts.pop("label", None)
         if "as_guest" in facts:
             await self._ledger.note(ASKED_AS_GUEST, entry.url)
-        return True
+        return False
+
+    async def on_redirect(self, visit: Visit, target: Entry) -> None:
+        """Judge a target as a link to it was judged or, if there was none, by its address."""
+        source = visit.entry
+        if source.purpose is not Purpose.PAGE or source.callback or visit.redirect.fault:
+            return
+        if not target.id or self._gate.allows_action(target.url):
+            return
+        came_by = [hop["url"] for hop in target.facts["hops"]]
+        risk, known = self._risk_of(target.url, came_by), None
+        if not target.is_start and target.id not in map(target.id_of, came_by):
+            known = await self._ledger.get(target.id)
+        if known and known.is_named and risk is not Risk.NEVER:
+            risk = Risk.NEVER if known.reason is Reason.ACTION else None
+            target.copy_facts(known, _OF_A_SUSPECT)
+        if target.is_start and not (risk and surely_acts(target.url)):
+            return
+        if target.facts.pop("start", False) or risk is Risk.NEVER:
+            target.reason = Reason.ACTION  # which the gate takes as the sign that it acts
+            target.facts["detail"] = "a redirect leads to it, and it may act"
+        elif risk:
+            _mark_as_suspect(target, risk)
+
+    async def on_links(self, visit: Visit) -> None:
+        """Refuse the links that surely act, and mark those that may."""
+        page, refusals = visit.page, visit.refusals
+        if not page or page.stored_row:
+            return
+        risks, admission = self._risks_in(visit, page), self.crawl.admission
+        has_token = {url for url, risk in risks.items() if risk is Risk.NEVER} - refusals.keys()
+        if not any(each.outcome is Outcome.QUEUED for each in visit.linked):
+            has_token.clear()  # they keep the reason for which no link is followed
+        if has_token:
+            refusals = {**refusals, **dict.fromkeys(has_token, Reason.ACTION)}
+            visit.linked = admission.entries_for(visit.entry, visit.new_links, refusals)
+        for entry in visit.linked:
+            risk = risks.get(entry.url)
+            if entry.url in has_token:
+                entry.facts["detail"] = "it carries a token, as links that act do"
+            elif entry.outcome is not Outcome.QUEUED:
+                if isinstance(risk, Risk):  # a check must not request it either
+                    entry.facts["may_act"] = True
+            elif risk and "as_guest" not in entry.facts:
+                if isinstance(risk, Risk):
+                    _mark_as_suspect(entry, risk)
+                else:
+                    entry.facts["label"] = risk
 
     async def review(self) -> None:
         """A link that gave a guest no page gets the session, once the site speaks for it."""
@@ -78,6 +139,25 @@ class Doubts:
             await self._ledger.note(ASKED_AS_GUEST, refused)
             await self._ledger.note(GOT_AS_GUEST, [pages, example])
 
+    def _risks_in(self, visit: Visit, page: Page) -> dict[str, Risk | str]:
+        """Return what the page's structure shows of its links to the site's own pages."""
+        entry, document = visit.entry, page.document
+        own = [
+            (each.url, each.text)
+            for each in visit.links
+            if visit.refusals.get(each.url) not in NO_PAGE_OF_OURS
+        ]
+        controls, is_a_members = controls_in(document, entry.url), "as_guest" not in entry.facts
+        risks = self._screen.judge(entry.url, own, document.blocks, controls, is_a_members)
+        return {url: risk for url, risk in risks.items() if not self._gate.allows_action(url)}
+
+    def _risk_of(self, url: str, came_by: Sequence[str] = ()) -> Risk | None:
+        """Return the risk in sending the session to a URL that no link has named."""
+        if url not in self._gate.scope or self._gate.allows_action(url):
+            return None
+        risk = risk_of_target(url, came_by)
+        return None if risk is Risk.DOUBT and self._screen.is_vouched_for(url) else risk
+
     def _is_allowed(self, entry: Entry) -> bool:
         return any(map(self._gate.allows_action, (entry.url, entry.first_url)))
 
@@ -96,9 +176,15 @@ def _may_tell(under_way: Entry, link: Entry) -> bool:
     return address_of(under_way.url).frame.shape == address_of(link.referrer).frame.shape
 
 
+def _mark_as_suspect(entry: Entry, risk: Risk) -> None:
+    """Have the URL requested without the session."""
+    entry.facts["as_guest"] = entry.facts["may_act"] = True
+    if risk is Risk.DOUBT:
+        entry.facts["in_doubt"] = True
+
+
 def _cleared(entry: Entry) -> Entry:
-    for name in (*OF_A_SUSPECT, "remark"):
-        entry.facts.pop(name, None)  # type: ignore[misc]
+    entry.forget(*_OF_A_SUSPECT, "remark")
     return entry
 
 

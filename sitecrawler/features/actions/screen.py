@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from sitecrawler.features.actions.controls import Controls
-from sitecrawler.features.actions.link_address import Address, Pair, address_of, is_a_download
+from sitecrawler.features.actions.link_address import Address, Pair, address_of
 from sitecrawler.features.actions.link_labels import Labelled, Labels, labelled
 from sitecrawler.features.actions.link_tokens import (
     digests_in,
@@ -20,6 +20,7 @@ from sitecrawler.features.actions.link_tokens import (
 )
 from sitecrawler.features.actions.link_words import may_act, names_a_view, words_in
 from sitecrawler.page.actions import says_sign_out
+from sitecrawler.page.summary import is_a_download
 
 _LEAST_ITEMS = 3  # on one page, to show what every item has
 _SHORTEST_TITLE = 3  # in words

@@ -1,7 +1,5 @@
 """Gives a crawl that was blocked, or found its site gone, another try when it is resumed."""
 
-from collections.abc import Iterable
-
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.features.blocks.symptoms import (
     MOST_AROUND_A_WALL,
@@ -13,7 +11,7 @@ from sitecrawler.ledger import results
 from sitecrawler.ledger.changes import Change
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, READ, Entry, Outcome, Purpose, total
+from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, Entry, Outcome, Purpose, total
 
 _MAY_BE_A_WALLS = (
     Reason.GONE,
@@ -22,7 +20,6 @@ _MAY_BE_A_WALLS = (
     Reason.UNAVAILABLE,
     Reason.NOT_HTML,
 )
-_OF_GOOD_PAGES = ("landmarks ", "good ", "start_page")
 
 
 async def withdraw_stand_ins(frontier: Frontier, ledger: Ledger, notes: Notes) -> None:
@@ -34,28 +31,10 @@ async def withdraw_stand_ins(frontier: Frontier, ledger: Ledger, notes: Notes) -
             if (original := await ledger.get(original_id)) and original.outcome is Outcome.PAGE:
                 doubted[original_id] = original
         await frontier.revise((each, _withdrawal_of(each)) for each in doubted.values())
-    # The pages that were taken for good ones would make the real site look like an outage.
-    for name in (name for name in notes if name.startswith(_OF_GOOD_PAGES)):
-        await ledger.note(name, [])
     # The URLs get another turn, and say again if the wall still stands.
     await ledger.note("warnings", without_wall(notes.get("warnings", ())))
     for name in (name for name in notes if name.startswith(SYMPTOMS)):
         await ledger.note(name, Symptoms().dump())
-
-
-async def forget_responses(frontier: Frontier, entries: Iterable[Entry]) -> None:
-    """Make blocked URLs ready to be queued again, as if they had not been answered."""
-    stored = []
-    for entry in entries:
-        if entry.outcome is Outcome.REDIRECT and not entry.facts["hops"][:-1]:
-            del entry.facts["hops"]
-        elif entry.outcome is Outcome.REDIRECT:
-            entry.facts["hops"].pop()
-        elif entry.outcome in READ:
-            stored.append((entry, results.Withdrawn(Reason.UNAVAILABLE, BLOCKED)))
-            for name in ("original", "similarity", "hash", "family", "gate", "likeness", "notice"):
-                entry.facts.pop(name, None)  # type: ignore[misc]
-    await frontier.revise(stored)
 
 
 def _withdrawal_of(entry: Entry) -> results.Result:

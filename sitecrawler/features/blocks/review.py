@@ -13,7 +13,6 @@ from typing import NamedTuple
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.core.frontier import Frontier
-from sitecrawler.features.actions.link_address import is_a_download
 from sitecrawler.features.blocks.refusals import (
     LEAST_FOR_A_SECTION,
     Served,
@@ -23,10 +22,7 @@ from sitecrawler.features.blocks.refusals import (
     is_a_section,
     pattern_of,
 )
-from sitecrawler.features.blocks.resume import forget_responses
 from sitecrawler.features.blocks.symptoms import Symptoms, symptoms_of
-from sitecrawler.features.outages.held import PATIENCE
-from sitecrawler.features.outages.recheck_window import is_ban
 from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import FIRST_BLOCKED
 from sitecrawler.ledger.protocols import Ledger
@@ -35,7 +31,7 @@ from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, P
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.page.access import is_for_signing_in
 from sitecrawler.page.interstitials import CONSENT, INTERSTITIAL, leads_back, wall_named_by
-from sitecrawler.page.summary import ResponseSummary
+from sitecrawler.page.summary import PATIENCE, ResponseSummary, is_a_download, is_ban
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import url_id
@@ -74,7 +70,7 @@ class RefusalReview:
         self._outage_timeout = config.outage_timeout
         # A session judges sign-in pages itself. In a list that is only checked, they are results.
         self._minds_walls = arguments.follow and not arguments.credentials.claim_a_session
-        self._reads_documents = arguments.reads_pdfs
+        self._reads_documents = bool(arguments.get("documents"))
         self._surveyed_at = 0  # in URLs committed
         self._probed: dict[str, bool] = {}  # whether each pattern proved to be limited
         self._batch: set[str] = set()
@@ -207,7 +203,7 @@ class RefusalReview:
             urls = counted(len(due), "URL")
             logger.info("The site has blocked %s. Asking again in %g s", urls, delay)
         self._only_limits_are_tried = self._batch <= {each.id for each in limited}
-        await forget_responses(self._frontier, batch)
+        await self._frontier.forget_responses(batch)
         await self._frontier.requeue(batch, delay)
         self._frontier.changed.set()
         return True

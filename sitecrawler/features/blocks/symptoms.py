@@ -1,6 +1,6 @@
 """Signs that what a crawl is getting is not the site."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -14,7 +14,6 @@ from sitecrawler.page.notices import has_a_control, is_challenge, is_empty, tell
 SYMPTOMS = "symptoms "  # begins the name of each run's note
 _SHELL_WORDS = 20
 _WALL_WORDS = 300
-_WINDOW = 100
 _MOST_TRACKED = 1000
 _MOST_KEPT = 5
 _FEWEST_FOR_ONE_PAGE = 5
@@ -47,13 +46,11 @@ class Symptoms:
         self._stand_ins: Counter[str] = Counter()  # by the first URL that gave such a page
         self._first_with: dict[str, str] = {}
         self._kinds: dict[str, str] = {}  # of wall, by address
-        self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
         self._first_page = ""
         # The likenesses of the walls that the start URL, and a guessed sitemap, may have given.
         self._at_start: set[str] = set()
         self._at_guess: set[str] = set()
         self._app = ""  # the likeness of the start URL's shell
-        self._collapsed = False
         self._refused: set[str] = set()  # ids, since a blocked URL is asked for again
 
     @property
@@ -139,20 +136,6 @@ class Symptoms:
             self._redirects[address] += 1
         if (source := source.partition("?")[0]) in self._redirects and not is_first_hop:
             self._passed.add(source)
-
-    def collapse(self, url: str, kind: str, fruitful: bool) -> str:
-        """The kinds of URL at fault, once each time that new content falls under a fifth."""
-        self._recent.append(None if fruitful else (kind, url))
-        if len(self._recent) < _WINDOW // 2:
-            return ""
-        share = self._recent.count(None) / len(self._recent)
-        was_collapsed = self._collapsed
-        self._collapsed = share < (0.5 if was_collapsed else 0.2)
-        if was_collapsed or not self._collapsed:
-            return ""
-        barren = list(filter(None, self._recent))
-        examples, kinds = dict(barren), Counter(kind for kind, _ in barren).most_common(3)
-        return "; ".join(f"{kind} ({count}, such as {examples[kind]})" for kind, count in kinds)
 
     def dump(self) -> dict[str, Any]:
         redirects = dict(self._redirects.most_common(_MOST_KEPT))

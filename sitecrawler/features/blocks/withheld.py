@@ -12,7 +12,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from heapq import nsmallest
 from urllib.parse import unquote
 
-from sitecrawler.features.actions.link_address import is_a_download
 from sitecrawler.features.blocks.refusals import LEAST_FOR_A_SECTION, continues_a_list, is_listed
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.ending import WITHHELD
@@ -22,6 +21,7 @@ from sitecrawler.ledger.records import BLOCKED, READ, Entry, Outcome
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.output.chains import chain_from
 from sitecrawler.page.document import Document
+from sitecrawler.page.summary import is_a_download
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import url_id
 

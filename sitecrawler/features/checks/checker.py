@@ -6,27 +6,24 @@ refuse HEAD in many ways, with 404 too. So a URL is never called broken on a HEA
 
 import random
 import time
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.config.values import Config
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.parser import PageParser
-from sitecrawler.core.retries import Retries
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.checks.external import OtherSite, OtherSites
 from sitecrawler.features.checks.orders import Orders
 from sitecrawler.features.checks.requests import CheckRequests
 from sitecrawler.features.checks.responses import claims_to_be_a_page, read_answer
 from sitecrawler.features.checks.sweep import Sweep
-from sitecrawler.features.outages.plugin import Vetting
 from sitecrawler.ledger import results
 from sitecrawler.ledger.packing import pack_links
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import RECHECK, Content, Entry
-from sitecrawler.ledger.references import Kind, Need, References
-from sitecrawler.net.addresses import realm_of_address, realm_of_url
+from sitecrawler.ledger.references import Check, Kind, Need, References
+from sitecrawler.net.addresses import limit_for_checks, realm_of_address, realm_of_url
 from sitecrawler.net.failures import (
     RedirectedError,
     ends_the_run,
@@ -41,6 +38,9 @@ from sitecrawler.net.summaries import wall_in
 from sitecrawler.output.link_status import names_a_file, verdict_on
 from sitecrawler.page.access import redirect_access
 from sitecrawler.utils.log import logger
+
+if TYPE_CHECKING:
+    from sitecrawler.features.outages.plugin import OutagesPlugin
 
 _OF_THE_LAST_ANSWER = ("hops", "wall", "is_page", "noindex", "has_all_anchors")
 # A GET could end no differently.
@@ -57,26 +57,23 @@ class _Verdict(NamedTuple):
 
 
 class Checker:
-    def __init__(
-        self,
-        frontier: Frontier,
-        requests: CheckRequests,
-        others: OtherSites,
-        orders: Orders,
-        sweep: Sweep,
-        vetting: Vetting,
-        attempts: Retries,
-        extractor: PageParser,
-        config: Config,
-    ) -> None:
-        self._frontier = frontier
-        self._requests = requests
-        self._others = others
-        self._orders = orders
-        self._sweep = sweep
-        self._vetting = vetting
-        self._attempts = attempts
-        self._extractor = extractor
+    """Sends each check's request, and commits what the response shows."""
+
+    def __init__(self, crawl: SiteCrawl, checks: set[Check], notes: Notes) -> None:
+        arguments, config, pacer = crawl.arguments, crawl.config, crawl.pacer
+        origins = arguments.url_list.origins if arguments.url_list else ()
+        realm = limit_for_checks(notes, [*arguments.start_urls, *(each + "/" for each in origins)])
+        writes_warc = bool(arguments.get("warc"))
+        self._requests = CheckRequests(
+            crawl.crawler, config, arguments.scope, pacer, realm, writes_warc
+        )
+        self._others = OtherSites(pacer, config, self._requests.get)
+        self._orders = Orders(crawl.frontier, crawl.ledger, crawl.gate, checks, config.max_hops)
+        self.sweep = Sweep(crawl.ledger, self._orders, checks)
+        self._frontier = crawl.frontier
+        self._outages: OutagesPlugin | None = crawl.plugins.get("outages")
+        self._attempts = crawl.retries
+        self._extractor = crawl.parser
         self._config = config
         self._odd_in_a_row = 0
         self._may_be_in_a_spell = False
@@ -84,8 +81,7 @@ class Checker:
     async def check(self, entry: Entry) -> None:
         """What it raises ends the run."""
         epoch = self._frontier.epoch
-        for name in _OF_THE_LAST_ANSWER:
-            entry.facts.pop(name, None)  # type: ignore[misc]
+        entry.forget(*_OF_THE_LAST_ANSWER)
         try:
             if self._requests.is_elsewhere(entry.url):
                 result, references = await self._ask_elsewhere(entry)
@@ -94,7 +90,7 @@ class Checker:
                 answer = await self._requests.send(request)
                 result, references = await self._judge(entry, request, answer)
             if references:  # before the commit, so that it never outlives what it led to
-                await self._sweep.order(entry, references.found)
+                await self.sweep.order(entry, references.found)
         except BaseException as error:
             if ends_the_run(error):
                 raise
@@ -170,7 +166,8 @@ class Checker:
             entry.facts["by_get"] = True
             return _Verdict(results.Retry())
         is_suspect = is_own and not is_head and is_odd and self._may_be_in_a_spell
-        if is_suspect and (instead := await self._vetting.other(entry, request, answer)):
+        outages = self._outages if is_suspect else None
+        if outages and (instead := await outages.vet_response(entry, request, answer)):
             return _Verdict(_as_a_checks(instead))
         wall = "" if is_own and is_success else wall_in(entry.url, answer, config.max_nesting)
         if wall or not is_success:
@@ -196,9 +193,9 @@ class Checker:
                 facts["by_get"] = True  # which a crawl that signs in repeats with a new session
                 return results.Retry()
             facts["wall"] = Reason.SIGN_IN
-        if ROLE not in request.meta and self._may_be_in_a_spell:
+        if ROLE not in request.meta and self._may_be_in_a_spell and self._outages:
             redirect = RedirectedError(hop, fault)
-            if instead := await self._vetting.redirect(entry, request, redirect):
+            if instead := await self._outages.vet_redirect(entry, request, redirect):
                 return _as_a_checks(instead)
         hop["url"], facts["hops"], facts["detail"] = entry.url, [hop], f"to {hop['to']}"
         await self._orders.place(hop["to"], kind, Need(facts["need"]), entry)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
+from sitecrawler.features.checks.requests import timeout_elsewhere
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import Realm
 from sitecrawler.net.hosts import Pace
@@ -137,7 +138,7 @@ class OtherSites:
         return None
 
     async def _rules(self, site: OtherSite, url: str, realm: Realm) -> RobotRules | None:
-        timeout = min(self._config.check_timeout, _ROBOTS_TIMEOUT)
+        timeout = min(timeout_elsewhere(self._config), _ROBOTS_TIMEOUT)
         for _ in range(_ROBOTS_HOPS + 1):
             meta: dict[str, object] = {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout}
             site.saw(answer := await self._send(url, meta, realm), is_first=True)

@@ -1,55 +1,42 @@
 """Joins the checks to a crawl. A crawl keeps those that any of its runs or workers was given."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.values import Config
-from sitecrawler.core.closing import Closer
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.ledger.protocols import Ledger, Notes
-from sitecrawler.ledger.records import READ, Entry, Tally, total
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.ledger.protocols import Notes
+from sitecrawler.ledger.records import READ, Entry, Purpose, total
 from sitecrawler.ledger.references import CHECKS, UNCHECKED, Check, checks_in
+from sitecrawler.page.job import PageTask
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
+
+if TYPE_CHECKING:
+    from sitecrawler.features.checks.checker import Checker
 
 _SWEPT = "swept"
 
 
-class Checks(NamedTuple):
-    check: Callable[[Entry], Awaitable[None]]
-    sweep: Callable[[], Awaitable[int]]
-    can_read_pages: Callable[[], Awaitable[bool]]
+class ChecksPlugin(Plugin):
+    """Sweeps the stored pages when the crawl is otherwise done, and runs each check's lease."""
 
-
-class Checking:
-    """`assemble` makes the parts, which most crawls never need."""
-
-    def __init__(
-        self,
-        frontier: Frontier,
-        ledger: Ledger,
-        arguments: Arguments,
-        config: Config,
-        closer: Closer,
-        assemble: Callable[[set[Check], Notes], Checks],
-    ) -> None:
-        self._frontier = frontier
-        self._ledger = ledger
-        self._config = config
-        self._closer = closer
-        self._assemble = assemble
-        self._parts: Checks | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._config = crawl.config
+        self._checker: Checker | None = None
         self._loading = asyncio.Lock()
-        self.checks = arguments.checks
-        self.has_swept = False
+        self.checks = {
+            Check(name) for names in crawl.arguments.get("check") or () for name in names
+        }
 
-    async def refuse_if_blind(self, notes: Notes) -> None:
+    async def before_open(self, notes: Notes) -> None:
         """Refuses a new check that needs HTML which was not stored, before anything is written."""
         new = self.checks - set(checks_in(notes)) - {Check.EXTERNAL}
-        if new and not await self._assemble(self.checks, notes).can_read_pages():
+        if new and not await self._new_checker(notes).sweep.can_read_pages():
             raise RefusedError(
                 f"The crawl {self._ledger.name} did not store its pages' HTML "
                 f"(SITECRAWLER_STORE_HTML=False), so {' and '.join(sorted(new))} cannot be "
@@ -64,10 +51,23 @@ class Checking:
             return
         await self._ledger.note(CHECKS, {"of": sorted(self.checks), "hops": self._config.max_hops})
 
-    async def has_more(self, tallies: list[Tally]) -> bool:
-        """Called at rest. True if it has gone over the pages, and may have queued checks."""
-        if not (self.checks or self._ledger.fleet):
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        if not self.checks:
+            return {}
+        from sitecrawler.features.checks.references import note_references
+
+        return {"references": note_references}
+
+    async def before_fetch(self, entry: Entry) -> bool:
+        if is_check := entry.purpose is Purpose.CHECK:
+            self.crawl.runner.spawn(self._check(entry))
+        return is_check
+
+    async def on_idle(self, final: bool) -> bool:
+        """Go over the pages if they or the checks have changed, which may queue checks."""
+        if not (final and (self.checks or self._ledger.fleet)):
             return False
+        tallies = self._frontier.tallies
         notes = await self._ledger.notes()
         self.checks.update(checks_in(notes))
         config, epoch = self._config, self._frontier.epoch
@@ -75,28 +75,23 @@ class Checking:
         if not self.checks or notes.get(_SWEPT) == state:
             return False
         logger.info("Checking %s", ", ".join(sorted(self.checks)))
-        self._parts, self.has_swept = self._assemble(self.checks, notes), True
-        await self._ledger.note(UNCHECKED, await self._parts.sweep())
+        self._checker, self.crawl.opening.was_finished = self._new_checker(notes), False
+        await self._ledger.note(UNCHECKED, await self._checker.sweep.run())
         if epoch == self._frontier.epoch:
             await self._ledger.note(_SWEPT, state)
         self._frontier.changed.set()
         return True
 
-    def start(self, leased: Entry) -> None:
-        self._tasks.add(task := asyncio.create_task(self._check(leased)))
-        task.add_done_callback(self._tasks.discard)
-
-    async def close(self) -> None:
-        """Cancels the running checks. Their leases are then given back with all others."""
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
     async def _check(self, leased: Entry) -> None:
-        with self._closer.on_error():
+        with self.crawl.closer.on_error():
             async with self._loading:
-                if not self._parts:
+                if not self._checker:
                     notes = await self._ledger.notes()
                     self.checks.update(checks_in(notes))
-                    self._parts = self._assemble(self.checks, notes)
-            await self._parts.check(leased)
+                    self._checker = self._new_checker(notes)
+            await self._checker.check(leased)
+
+    def _new_checker(self, notes: Notes) -> "Checker":
+        from sitecrawler.features.checks.checker import Checker
+
+        return Checker(self.crawl, self.checks, notes)

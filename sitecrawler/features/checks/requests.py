@@ -27,11 +27,15 @@ from sitecrawler.net.meta import (
 )
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
+from sitecrawler.settings import DOWNLOAD_TIMEOUT
 from sitecrawler.utils.urls import origin_of
 
 MOST_READ = 5 * 1024 * 1024
 _ENOUGH_TO_TELL = 16 * 1024  # a challenge, or a page from a picture
 _PRIVATE = replace(TOO_PRIVATE, reason=Reason.PRIVATE_ADDRESS)
+
+
+_TIMEOUT_ELSEWHERE = 20.0
 
 
 class CheckRequests:
@@ -104,7 +108,12 @@ class CheckRequests:
     def _request(self, url: str, meta: dict[str, Any], realm: Realm) -> Request:
         meta = {"dont_cache": True, **meta}
         if url not in self._scope:
-            meta = {"download_timeout": self._config.check_timeout, **meta}
+            meta = {"download_timeout": timeout_elsewhere(self._config), **meta}
             # Scrapy's slot is the host's name, which the site may have with another port.
             meta |= {ROLE: ELSEWHERE, REALM: realm, "download_slot": origin_of(url)}
         return own_request(url, meta)
+
+
+def timeout_elsewhere(config: Config) -> float:
+    """Return the timeout of a request to another site, which is shorter unless the user set one."""
+    return _TIMEOUT_ELSEWHERE if config.timeout == DOWNLOAD_TIMEOUT else config.timeout

@@ -6,9 +6,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.scope import Scope
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.features.login.guard import Guard
 from sitecrawler.features.login.rotation import Rotation
 from sitecrawler.net.cookies import Jar
@@ -29,8 +28,9 @@ class SessionMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        scope = part(crawler, Arguments).scope
-        return cls(part(crawler, Guard), part(crawler, Rotation), part(crawler, Jar), scope)
+        crawl = crawl_of(crawler)
+        login = crawl.plugins.get("login")
+        return cls(login.guard, login.rotation, crawl.jar, crawl.arguments.scope)
 
     async def process_request(self, request: Request) -> None:
         meta = request.meta

@@ -1,51 +1,52 @@
-"""Wires the parts of a crawl that signs in. No other crawl imports them."""
+"""Joins the session to a crawl."""
 
-from collections.abc import Callable
-
-from scrapy.crawler import Crawler
-
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.values import Config
-from sitecrawler.core.admission import Admission
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.gate import Gate
+from sitecrawler.config.components import add_middleware
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.plugin import Plugin
 from sitecrawler.features.login.form import FormSignIn
 from sitecrawler.features.login.guard import Guard
 from sitecrawler.features.login.keeper import Keeper
 from sitecrawler.features.login.logout_links import LogoutLinks
+from sitecrawler.features.login.middleware import SessionMiddleware
 from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.review import SessionReview
 from sitecrawler.features.login.rotation import Rotation
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import SessionChecker
-from sitecrawler.ledger.ending import Ending
-from sitecrawler.ledger.protocols import Ledger
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.net.cookies import Jar
-from sitecrawler.net.pacing import Pacer
 
 
-def assemble_session(
-    crawler: Crawler,
-    arguments: Arguments,
-    config: Config,
-    ledger: Ledger,
-    frontier: Frontier,
-    gate: Gate,
-    admission: Admission,
-    jar: Jar,
-    pacer: Pacer,
-    stop: Callable[[Ending], None],
-) -> tuple[Session, SessionReview, list[object]]:
-    """The last are the parts that the middleware asks for."""
-    visits, credentials, keeper = SessionRequests(crawler, config), arguments.credentials, None
-    if credentials.login:
-        form = FormSignIn(credentials.login, arguments.start_url, visits, jar)
-        keeper = Keeper(form, credentials, config, jar, ledger, pacer)
-    unwanted = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # as rows, but safe to ask for
-    witnesses = SessionChecker(visits, lambda url: not admission.refusal_of_probe(url, unwanted))
-    session = Session(keeper, witnesses, visits, jar, ledger, gate, stop)
-    rotation = Rotation(jar, witnesses, config.timeout)
-    ways_out = LogoutLinks(session, visits, ledger, may_reorder=arguments.max_depth is None)
-    guard = Guard(session, rotation, visits, jar, pacer, ledger, ways_out)
-    return session, SessionReview(frontier, ledger, session), [guard, rotation]
+class LoginPlugin(Plugin):
+    """Builds the session and its middleware, and settles open doubts when the queue is empty."""
+
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        arguments, config, ledger, jar = crawl.arguments, crawl.config, crawl.ledger, crawl.jar
+        visits, credentials, keeper = (
+            SessionRequests(crawl.crawler, config),
+            arguments.credentials,
+            None,
+        )
+        if credentials.login:
+            form = FormSignIn(credentials.login, arguments.start_url, visits, jar)
+            keeper = Keeper(form, credentials, config, jar, ledger, crawl.pacer)
+        unwanted = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # as rows, but safe to ask for
+        witnesses = SessionChecker(
+            visits, lambda url: not crawl.admission.refusal_of_probe(url, unwanted)
+        )
+        self._session = session = Session(
+            keeper, witnesses, visits, jar, ledger, crawl.gate, crawl.closer.stop
+        )
+        self._review = SessionReview(crawl.frontier, ledger, session)
+        self.rotation = Rotation(jar, witnesses, config.timeout)
+        ways_out = LogoutLinks(session, visits, ledger, may_reorder=arguments.max_depth is None)
+        self.guard = Guard(session, self.rotation, visits, jar, crawl.pacer, ledger, ways_out)
+        # It gets a response after its cookies are taken, and before it is seen as a redirect.
+        add_middleware(crawl.crawler.settings, SessionMiddleware, 600)
+
+    async def open(self, notes: Notes) -> None:
+        self._session.restore(notes)
+
+    async def on_idle(self, final: bool) -> bool:
+        return not final and await self._review()

@@ -15,13 +15,13 @@ from sitecrawler import __version__
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
-from sitecrawler.features.markdown.article import Article, article_of
 from sitecrawler.features.markdown.folder import File, Folder
 from sitecrawler.features.markdown.front_matter import Head, Text
 from sitecrawler.ledger.changes import Change
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
 from sitecrawler.net.failures import ends_the_run
+from sitecrawler.page.article import Article, article_of
 from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.scratch import Scratch
@@ -52,8 +52,7 @@ class MarkdownPages:
         stores_html: bool,
         earlier: StoredCrawl | None,
     ) -> None:
-        assert arguments.markdown_dir
-        self._name = arguments.markdown_dir
+        self._name: str = arguments.get("markdown_dir")
         self._folder = Folder(Path(self._name).expanduser(), arguments.start_url)
         self._rows_have_it = has_standard_rows and arguments.fields.content == "markdown"
         self._is_shared = is_shared

@@ -1,97 +1,58 @@
-"""Wires a refresh and a folder of Markdown. No other crawl imports them."""
+"""Joins the folder of Markdown to a crawl."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.core.admission import Admission
-from sitecrawler.core.closing import Closer
-from sitecrawler.core.discovery import Discovery
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.seen import Seen
-from sitecrawler.features.blocks.symptoms import Symptoms
+from sitecrawler.config.values import Config
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.rows import Row
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.markdown.pages import MarkdownPages, check_folder
-from sitecrawler.features.refresh.earlier import open_earlier
-from sitecrawler.features.refresh.evidence import Evidence
-from sitecrawler.features.refresh.plugin import Refresh
-from sitecrawler.features.refresh.reuse import Reuse
-from sitecrawler.features.refresh.validation import Validation
-from sitecrawler.ledger.protocols import Ledger
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.stores import reading
-from sitecrawler.net.pacing import Pacer
-from sitecrawler.net.probes import Prober
-from sitecrawler.net.requesters import Requesters
-
-_Step = Callable[[], Awaitable[None]]
 
 
-def prepare(settings: BaseSettings, arguments: Arguments) -> StoredCrawl | None:
-    """Refuses what would fail later. Returns the crawl to refresh, if there is one."""
-    if arguments.markdown_dir:
-        check_folder(arguments.markdown_dir)
-    return open_earlier(settings, arguments) if arguments.since else None
+class MarkdownPlugin(Plugin):
+    """Offers each row's text to the folder, and completes the folder if the run succeeds."""
 
+    @classmethod
+    def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
+        check_folder(arguments.get("markdown_dir"))
 
-def assemble_refresh(
-    crawler: Crawler,
-    earlier: StoredCrawl,
-    arguments: Arguments,
-    has_standard_rows: bool,
-    requesters: Requesters,
-    ledger: Ledger,
-    frontier: Frontier,
-    admission: Admission,
-    discovery: Discovery,
-    seen: Seen,
-    symptoms: Symptoms,
-    prober: Prober,
-    pacer: Pacer,
-) -> tuple[Refresh, Validation]:
-    reuse = Reuse(earlier, arguments, has_standard_rows, admission, seen, symptoms)
-    writes_markdown = bool(arguments.markdown_dir)
-    evidence = Evidence(earlier, ledger, prober, admission.refusal, pacer.sleep, writes_markdown)
-    refresh = Refresh(earlier, arguments, ledger, frontier, admission, discovery, reuse, evidence)
-    crawler.signals.connect(refresh.close, signals.engine_stopped)
-    return refresh, Validation(earlier, arguments, requesters)
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        refresh, is_shared = crawl.plugins.get("refresh"), crawl.ledger.fleet is not None
+        self._earlier: StoredCrawl | None = refresh.earlier if refresh else None
+        self._pages = MarkdownPages(
+            crawl.arguments,
+            crawl.has_standard_rows,
+            is_shared,
+            crawl.config.store_html,
+            self._earlier,
+        )
+        crawl.crawler.signals.connect(self._commit, signals.engine_stopped)
 
+    async def open(self, notes: Notes) -> None:
+        await self._pages.open(notes)
 
-def assemble_markdown(
-    crawler: Crawler,
-    arguments: Arguments,
-    has_standard_rows: bool,
-    ledger: Ledger,
-    stores_html: bool,
-    earlier: StoredCrawl | None,
-) -> MarkdownPages:
-    pages = MarkdownPages(
-        arguments, has_standard_rows, ledger.fleet is not None, stores_html, earlier
-    )
-    crawler.signals.connect(pages.close, signals.engine_stopped)
-    return pages
+    async def on_row(self, row: Row, items: Sequence[Any]) -> None:
+        await self._pages.publish(self.crawl.pool.run, row.entry, row.base, row.html, items)
 
+    async def close(self) -> None:
+        crawl = self.crawl
+        if await crawl.verdict.settle():
+            await crawl.ledger.flush()
+            with reading(crawl.crawler.settings, crawl.ledger.name) as archive:
+                self._pages.complete(StoredCrawl(archive), self._earlier)
 
-def last_step(
-    crawler: Crawler,
-    ledger: Ledger,
-    closer: Closer,
-    judge: _Step,
-    refresh: Refresh | None,
-    markdown: MarkdownPages | None,
-) -> _Step:
-    """The verdict needs a refresh's sum, and the folder may change only after the verdict."""
+    def summary(self) -> Iterable[str]:
+        return [self._pages.summary]
 
-    async def step() -> None:
-        await ledger.flush()
-        with reading(crawler.settings, ledger.name) as archive:
-            own = StoredCrawl(archive)
-            if refresh:
-                await refresh.sum_up(own)
-            await judge()
-            if markdown and closer.has_succeeded:
-                markdown.complete(own, refresh.earlier if refresh else None)
-
-    return step
+    def _commit(self) -> None:
+        self.crawl.closer.if_succeeded(self._pages.commit)
+        self._pages.close()

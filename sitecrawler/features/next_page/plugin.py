@@ -1,28 +1,46 @@
 """next_selector: one step along the chain."""
 
-from sitecrawler.core.admission import Admission
+from collections.abc import Sequence
+
+from sitecrawler.core.admission import linked_from
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.frontier import refused
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.visit import Visit
 from sitecrawler.features.next_page import pagination
 from sitecrawler.items import Page
-from sitecrawler.ledger.protocols import Records
+from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import url_id
 
+_WAYS_ONTO_THE_CHAIN = {"position", "start", "given", "in_sitemap"}
 
-class NextPage:
-    def __init__(self, records: Records, admission: Admission, max_pages: int) -> None:
-        self._records = records
-        self._admission = admission
-        self._max_pages = max_pages
 
-    async def step(self, page: Page) -> list[Entry]:
+class NextPagePlugin(Plugin):
+    """Queues the page that the control leads to, and logs each decision."""
+
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        self._records = crawl.ledger
+        self._admission = crawl.admission
+        self._max_pages = crawl.arguments.max_pages
+        crawl.admission.link_refusal = Reason.NOT_NEXT
+
+    async def on_lease(self, entry: Entry, under_way: Sequence[Entry]) -> results.Result | None:
+        """Skip a link that a resume has requeued because the gate no longer refuses it."""
+        is_wanted = entry.callback or entry.facts.keys() & _WAYS_ONTO_THE_CHAIN
+        return None if is_wanted or not entry.linked else results.Skipped(Reason.NOT_NEXT)
+
+    async def on_links(self, visit: Visit) -> None:
+        if not (page := visit.page):
+            return
         position = page.entry.facts.get("position", pagination.FIRST)
         entries, stop = await self._next(page, position)
         decision, url = f"stop ({stop})" if stop else "follow (forward)", page.document.next_url
         logger.info("Page %d: next is %s: %s", position["index"], url or "none", decision)
-        return entries
+        visit.linked[:0] = entries
 
     async def _next(self, page: Page, position: pagination.Position) -> tuple[list[Entry], Reason]:
         source, url = page.entry, page.document.next_url
@@ -30,10 +48,8 @@ class NextPage:
             return [], Reason.DUPLICATE_CONTENT
         if url is None:
             return [], Reason.NO_NEXT
-        entry = Entry(url_id(url), url, depth=source.depth + 1, referrer=source.url, linked=True)
+        entry = linked_from(source, url_id(url), url)
         entry.rank = entry.depth
-        if policy := source.facts.get("referrer_policy"):
-            entry.facts["linked_under"] = policy
         refusal, onward = (
             self._admission.refusal(entry),
             pagination.advance(position, source.url, url),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.features.outages.held import HeldResponse, HeldResponses, Ruling
-from sitecrawler.features.outages.recheck_window import RecheckWindow, is_ban
+from sitecrawler.features.outages.recheck_window import RecheckWindow
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
@@ -18,7 +18,7 @@ from sitecrawler.net.failures import StoppingError
 from sitecrawler.net.hosts import Host
 from sitecrawler.net.known_good import is_unchanged
 from sitecrawler.net.pacing import Pacer
-from sitecrawler.page.summary import ResponseSummary
+from sitecrawler.page.summary import ResponseSummary, is_ban
 
 # Scrapy sends nothing more once the answers in hand come to 5 MB.
 _MOST_BYTES = 2_000_000
@@ -26,7 +26,7 @@ _SECONDS_A_NOTE = 1.0
 _ERRORS_ASKED_AGAIN = 3
 _SECONDS_TO_COMMIT = 1.0
 _REVOCABLE = (Outcome.BROKEN, Outcome.REDIRECT, Outcome.SKIPPED, Outcome.CHECKED)
-_NOTE = "landmarks "
+KNOWN_GOOD = "landmarks "
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Watch:
     host: Host
     docket: HeldResponses = field(default_factory=HeldResponses)
     aftermath: RecheckWindow = field(default_factory=RecheckWindow)
-    waiters: dict[HeldResponse, asyncio.Future[None]] = field(default_factory=dict)
+    waiters: dict[HeldResponse, tuple[str, asyncio.Future[None]]] = field(default_factory=dict)
     suspects: list[ResponseSummary] = field(
         default_factory=list
     )  # of the spell that is being probed
@@ -61,14 +61,10 @@ class OutageDetector:
         self._sizes: dict[str, int] = {}  # of the leases' answers, by id
         self._is_closed = False
 
-    @property
-    def held(self) -> int:
-        return sum(len(watch.waiters) for watch in self._holding.values())
-
     def restore(self, notes: Notes) -> None:
         for name, value in notes.items():
-            if name.startswith(_NOTE) and value:
-                self._load(self._watch_of(name.removeprefix(_NOTE) + "/"), value, is_old=True)
+            if name.startswith(KNOWN_GOOD) and value:
+                self._load(self._watch_of(name.removeprefix(KNOWN_GOOD) + "/"), value, is_old=True)
 
     def docket_of(self, url: str) -> HeldResponses:
         return self._watch_of(url).docket
@@ -84,7 +80,7 @@ class OutageDetector:
         """Whether the URL's host has given a good page, to any worker."""
         watch = self._watch_of(url)
         if not watch.docket.landmarks and self._ledger.fleet:
-            noted = (await self._ledger.notes()).get(_NOTE + watch.host.origin)
+            noted = (await self._ledger.notes()).get(KNOWN_GOOD + watch.host.origin)
             if noted and not watch.docket.landmarks:
                 self._load(watch, noted, is_old=False)
         return bool(watch.docket.landmarks)
@@ -111,7 +107,9 @@ class OutageDetector:
             self._dismiss(watch)
         self._wake(watch)
         if not case.ruling and not self._is_closed:
-            waiter = watch.waiters[case] = asyncio.get_running_loop().create_future()
+            waiter = asyncio.get_running_loop().create_future()
+            watch.waiters[case] = entry.id, waiter
+            self._frontier.paused.add(entry.id)
             self._holding[watch.host.origin] = watch
             self._frontier.changed.set()
             await waiter
@@ -149,8 +147,7 @@ class OutageDetector:
                 await asyncio.sleep(0.01)
             entry = await self._ledger.get(entry_id)
             if entry and entry.outcome in _REVOCABLE:
-                for name in ("hops", "status", "target", "detail"):
-                    entry.facts.pop(name, None)  # type: ignore[misc]
+                entry.forget("hops", "status", "target", "detail")
                 entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
                 await self._frontier.revise([(entry, results.Retry(Reason.UNAVAILABLE))])
 
@@ -215,7 +212,7 @@ class OutageDetector:
     async def _note(self, watch: _Watch) -> None:
         watch.noted_at, docket = time.time(), watch.docket
         notices = [look.dump() for look in docket.notices]
-        await self._ledger.note(_NOTE + watch.host.origin, [docket.landmarks.dump(), notices])
+        await self._ledger.note(KNOWN_GOOD + watch.host.origin, [docket.landmarks.dump(), notices])
 
     async def _is_up(self, watch: _Watch, failed_probes: int) -> bool:
         host, docket, sent_at = watch.host, watch.docket, time.time()
@@ -280,7 +277,9 @@ class OutageDetector:
 
     def _wake(self, watch: _Watch) -> None:
         for case in [case for case in watch.waiters if case.ruling or self._is_closed]:
-            if not (waiter := watch.waiters.pop(case)).done():
+            entry_id, waiter = watch.waiters.pop(case)
+            self._frontier.paused.discard(entry_id)
+            if not waiter.done():
                 waiter.set_result(None)
         if not watch.waiters:
             self._holding.pop(watch.host.origin, None)

@@ -19,8 +19,6 @@ _RUN_WHEN_IDLE = 3
 _FIRST_PRICE = 10
 _HIGHEST_PRICE = 320
 MOST_NOTICE_LINKS = 3
-# Cool-downs for which a notice is waited out, where no good page shows that it is a spell.
-PATIENCE = 7
 _PAGES_FOR_A_MENU = 5
 _SLOW_RUN_SECONDS = 1.0
 _PAGE_SECONDS = 2.0

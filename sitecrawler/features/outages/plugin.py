@@ -5,41 +5,31 @@ import time
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.config.values import Config
-from sitecrawler.core.redirects import RedirectChains
-from sitecrawler.core.retries import Retries
-from sitecrawler.features.blocks.refusals import continues_a_list
-from sitecrawler.features.blocks.symptoms import Symptoms
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.visit import Visit
 from sitecrawler.features.outages.cookie_trials import CookieTrials
-from sitecrawler.features.outages.detector import OutageDetector
-from sitecrawler.features.outages.held import PATIENCE, HeldResponse, Ruling
+from sitecrawler.features.outages.detector import KNOWN_GOOD, OutageDetector
+from sitecrawler.features.outages.held import HeldResponse, Ruling
 from sitecrawler.features.outages.start_page import StartNotices
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.failures import RedirectedError
 from sitecrawler.net.meta import (
     DOCUMENT,
     HTML_ONLY,
-    OPEN_ENDED,
     SENT_AT,
     STOPPED,
     is_rate_limited,
 )
 from sitecrawler.net.retry import Failure
-from sitecrawler.net.summaries import summarize_response, wall_in
-from sitecrawler.page.forms import SAYS_SIGN_IN
-from sitecrawler.page.interstitials import leads_back, wall_named_by
+from sitecrawler.net.summaries import summarize_response
 from sitecrawler.page.media import is_html
-from sitecrawler.page.notices import (
-    asks_for_a_password,
-    is_interstitial,
-    is_titled,
-    tests_for_robots,
-)
-from sitecrawler.page.referrer_policy import referrer_policy
 from sitecrawler.page.summary import (
+    PATIENCE,
     Form,
     Notice,
     ResponseSummary,
@@ -48,83 +38,56 @@ from sitecrawler.page.summary import (
     summarize_page,
     summarize_redirect,
 )
-from sitecrawler.utils.headers import header_lines
-
-_WORDS_OF_A_CHALLENGE = 25
-_LINKS_OF_A_SIGN_IN_PAGE = 5
 
 
-class Vetting:
-    """Each method returns what to commit instead, or None if the answer stands."""
+class OutagesPlugin(Plugin):
+    """Holds each response until it is known to be its URL's own, or has it fetched again."""
 
-    def __init__(
-        self,
-        spells: OutageDetector,
-        trials: CookieTrials,
-        start: StartNotices,
-        attempts: Retries,
-        chains: RedirectChains,
-        symptoms: Symptoms,
-        config: Config,
-    ) -> None:
-        self._spells = spells
-        self._trials = trials
-        self._attempts = attempts
-        self._chains = chains
-        self._symptoms = symptoms
-        self._start = start
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        config, has_several_sites = crawl.config, crawl.arguments.scope.has_several_sites
+        self._detector = OutageDetector(crawl.frontier, crawl.ledger, crawl.pacer, crawl.looker)
+        self._trials = CookieTrials(crawl.jar, self._detector)
+        self._start = StartNotices(
+            crawl.looker, crawl.pacer, crawl.robots, config, has_several_sites
+        )
+        self._retries = crawl.retries
+        self._chains = crawl.chains
         self._config = config
-        self._has_a_box = False  # to sign in with, on the start page
+        crawl.dispatcher.after_step.append(lambda: self._detector.poll(crawl.order.waiting))
+        crawl.runner.on_stop.append(self._detector.close)
 
-    async def page(self, page: Page, request: Request) -> results.Result | None:
-        entry, response = page.entry, page.response
-        _note_facts(entry, response, page.document.html)
-        if STOPPED in response.flags:  # by the user's code
+    async def open(self, notes: Notes) -> None:
+        await self.crawl.opening.forget_if_replaced(notes, KNOWN_GOOD)
+        self._detector.restore(notes)
+
+    async def on_redirect(self, visit: Visit, target: Entry) -> results.Result | None:
+        return await self.vet_redirect(visit.entry, visit.request, visit.redirect)
+
+    async def on_response(self, visit: Visit) -> results.Result | None:
+        if visit.is_page:
             return None
-        if DOCUMENT in response.flags:  # a file tells nothing of its host's state
+        return await self.vet_response(visit.entry, visit.request, visit.response)
+
+    async def on_page(self, visit: Visit, page: Page) -> results.Result | None:
+        entry, request, response = visit.entry, visit.request, page.response
+        # A page that the user's code cut short, or a file, tells nothing of its host's state.
+        if STOPPED in response.flags or DOCUMENT in response.flags:
             return None
-        if page.earlier_row:  # the server has vouched for it, so it needs no witness
+        if page.stored_row:  # the server has confirmed it, so it need not be held
             document, links = page.document, frozenset(page.document.links)
             known = ResponseSummary(
                 Form.LONG_PAGE, entry.url, document.title, document.content_hash, "", links
             )
             return await self._vet(entry, request, known)
-        look = summarize_page(entry.url, page.document)
+        look = visit.summary = summarize_page(entry.url, page.document)
         look.served = summarize_page(entry.url, page.served) if page.served else None
-        is_first = entry.is_start and look.notice and not await self._spells.knows(entry.url)
+        is_first = entry.is_start and look.notice and not await self._detector.knows(entry.url)
         if is_first and (wait := await self._start.wait_for(look)):
             return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
-        instead = await self._vet(entry, request, look, len(response.body))
-        if not instead and _is_challenge(page, look):
-            look.notice = Notice.CHALLENGE
-            return self._attempts.gave_notice(entry, look)
-        for name in ("notice", "gate", "likeness"):
-            entry.facts.pop(name, None)  # type: ignore[misc]
-        if not self._is_only_a_box(page, look) and look.gate:
-            entry.facts |= {"gate": look.gate, "likeness": look.likeness}
-            if continues_a_list(entry):
-                entry.facts["is_paged"] = True
-        is_blank = not (page.document.word_count or page.document.pictures or look.links)
-        if not instead and (look.notice or is_blank):
-            entry.facts["notice"] = "" if is_blank else look.label
-        return instead
+        return await self._vet(entry, request, look, len(response.body))
 
-    def _is_only_a_box(self, page: Page, look: ResponseSummary) -> bool:
-        """Whether its password field is one that the site's template has on every page."""
-        entry, document = page.entry, page.document
-        if not (entry.is_start or self._has_a_box) or not asks_for_a_password(document):
-            return False
-        is_sent_there = "hops" in entry.facts and leads_back(entry.url, entry.first_url)
-        if is_sent_there or is_titled(SAYS_SIGN_IN, document) or wall_named_by(entry.url):
-            return False
-        self._has_a_box |= look.own_links(()) > _LINKS_OF_A_SIGN_IN_PAGE
-        return self._has_a_box
-
-    def displaced(self, page: Page) -> results.Result:
-        """For a notice that stands where an earlier crawl had a page."""
-        return self._attempts.gave_notice(page.entry, summarize_page(page.entry.url, page.document))
-
-    async def redirect(
+    async def vet_redirect(
         self, entry: Entry, request: Request, redirect: RedirectedError
     ) -> results.Result | None:
         hop = redirect.hop
@@ -135,12 +98,11 @@ class Vetting:
             entry, request, summarize_redirect(entry.url, hop["status"], hop["to"])
         )
 
-    async def other(
+    async def vet_response(
         self, entry: Entry, request: Request, response: Response
     ) -> results.Result | None:
         """Any answer that will not be read as a page."""
         status = response.status
-        _note_facts(entry, response)
         if entry.is_guess and status in (404, 410):
             return None
         if status in self._config.retry_statuses or is_rate_limited(response):
@@ -153,15 +115,9 @@ class Vetting:
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
             return None
         look = summarize_response(entry.url, response, self._config.max_nesting, not entry.callback)
-        if look and look.gate and entry.is_guess:
-            self._symptoms.saw_guess(look.likeness)
+        if look and look.gate and entry.is_guess and (blocks := self.crawl.plugins.get("blocks")):
+            blocks.symptoms.saw_guess(look.likeness)
         return await self._vet(entry, request, look, len(response.body)) if look else None
-
-    def note_wall(self, entry: Entry, refusal: Response) -> None:
-        """A link to it is then not called broken."""
-        entry.facts.pop("wall", None)
-        if wall := wall_in(entry.url, refusal, self._config.max_nesting):
-            entry.facts["wall"] = wall
 
     async def _vet(
         self, entry: Entry, request: Request, look: ResponseSummary, size: int = 0
@@ -178,11 +134,11 @@ class Vetting:
         )
         case.is_later_hop = "hops" in entry.facts
         case.insists = "attempts" in entry.facts or "doubted" in entry.facts
-        ruling = await self._spells.ruling_on(entry, case)
+        ruling = await self._detector.ruling_on(entry, case)
         if ruling is Ruling.STANDS:
             return None
         if ruling is Ruling.LASTING:
-            return self._attempts.gave_notice(entry, look)
+            return self._retries.gave_notice(entry, look)
         if ruling is Ruling.DOUBTFUL:
             doubts = entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
             wait = self._config.cooldown * (
@@ -191,28 +147,10 @@ class Vetting:
             result: results.Result = results.Retry(Reason.UNAVAILABLE, delay=wait)
         else:
             failure = Failure(Reason.UNAVAILABLE, f"it answered with {look.describe()}", True)
-            result = await self._attempts.after(entry, failure, sent_at)
+            result = await self._retries.after(entry, failure, sent_at)
         return await self._again(entry, result) if look.is_page else result
 
     async def _again(self, entry: Entry, result: results.Result) -> results.Result:
         if isinstance(result, results.Retry) and "hops" in entry.facts:
             return await self._chains.turn_back(entry, result)
         return result
-
-
-def _is_challenge(page: Page, look: ResponseSummary) -> bool:
-    """Whether it is a challenge. A page that is only about captchas has the site's links."""
-    entry, document = page.entry, page.document
-    if look.form is Form.LONG_PAGE or entry.is_start or entry.callback or look.own_links(()):
-        return False
-    signs = tests_for_robots(document), is_interstitial(document), continues_a_list(entry)
-    return sum(signs) >= 2 or (signs[0] and document.word_count < _WORDS_OF_A_CHALLENGE)
-
-
-def _note_facts(entry: Entry, response: Response, html: str = "") -> None:
-    if policy := referrer_policy(header_lines(response.headers, "Referrer-Policy"), html):
-        entry.facts["referrer_policy"] = policy
-    if OPEN_ENDED in response.flags:
-        entry.facts.setdefault("remark", Reason.OPEN_ENDED)
-    elif entry.facts.get("remark") == Reason.OPEN_ENDED:  # of an earlier attempt
-        del entry.facts["remark"]

@@ -2,13 +2,12 @@
 
 from collections import deque
 
-from sitecrawler.page.summary import ResponseSummary
+from sitecrawler.page.summary import ResponseSummary, is_ban
 
 _SECONDS = 15.0
 _MOST_REMEMBERED = 200
 _DOUBTS = 2
 _DOUBTS_OF_A_LIMITER = 5
-_BAN = "HTTP 403"
 _LIFTED_BANS = 3
 # A limiter's 403s may have good pages between them, so the third is asked for again.
 _SAMPLED_BAN = 3
@@ -76,7 +75,3 @@ class RecheckWindow:
 
     def _is_of_a_spell(self, look: ResponseSummary, now: float) -> bool:
         return now < self._until and any(map(look.is_like, self._answers))
-
-
-def is_ban(look: ResponseSummary) -> bool:
-    return look.label.startswith(_BAN)

@@ -3,13 +3,13 @@
 import time
 
 from sitecrawler.config.values import Config
-from sitecrawler.features.outages.held import MOST_NOTICE_LINKS, PATIENCE
+from sitecrawler.features.outages.held import MOST_NOTICE_LINKS
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.robots import RobotsCache
 from sitecrawler.net.summaries import Looker
-from sitecrawler.page.summary import Notice, ResponseSummary
+from sitecrawler.page.summary import PATIENCE, Notice, ResponseSummary
 from sitecrawler.utils.log import logger
 
 _LONGEST_WAIT = 30.0

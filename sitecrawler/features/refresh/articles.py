@@ -19,7 +19,7 @@ def between_articles(old: Version, new: Version, noise: Noise, with_head: bool) 
 
 def _columns(version: Version, with_head: bool) -> dict[str, str]:
     """A page that cannot be read is compared whole."""
-    from sitecrawler.features.markdown.article import article_of  # only paid for when it is needed
+    from sitecrawler.page.article import article_of
 
     try:
         head = article_of(version.html, version.base, with_markdown=True)._asdict()

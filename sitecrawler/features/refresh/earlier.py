@@ -12,8 +12,7 @@ from sitecrawler.utils.errors import RefusedError
 
 
 def open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
-    name = arguments.since
-    assert name
+    name: str = arguments.get("since")
     if is_local := is_folder(settings, name):
         own = "" if is_shared(settings) else settings["JOBDIR"]
         is_own = bool(own) and _resolved(name) == _resolved(own)

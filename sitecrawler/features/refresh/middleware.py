@@ -6,7 +6,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.core.parts import part
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.features.refresh.validation import Validation
 
 
@@ -16,7 +16,7 @@ class ValidationMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(part(crawler, Validation))
+        return cls(crawl_of(crawler).plugins.get("refresh").validation)
 
     def process_request(self, request: Request) -> None:
         self._validation.ask(request)

@@ -2,38 +2,52 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from itemadapter import ItemAdapter
-from scrapy import Request
-from scrapy.http import Response
+from scrapy import signals
+from scrapy.crawler import Crawler
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.core.admission import Admission
-from sitecrawler.core.discovery import Discovery
-from sitecrawler.core.frontier import Frontier, refused
-from sitecrawler.core.read import CompareRows
+from sitecrawler.config.components import add_middleware
+from sitecrawler.config.values import Config
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.frontier import refused
+from sitecrawler.core.holds import Hold
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.visit import Visit
 from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.diff.losses import Losses, OwnText, walls_in
+from sitecrawler.features.refresh.earlier import open_earlier
 from sitecrawler.features.refresh.evidence import Evidence
+from sitecrawler.features.refresh.middleware import ValidationMiddleware
 from sitecrawler.features.refresh.reuse import Reuse
-from sitecrawler.features.refresh.validation import STORED, Stored
-from sitecrawler.features.traps.plugin import Assessment
+from sitecrawler.features.refresh.validation import Stored, Validation
 from sitecrawler.items import Page
-from sitecrawler.ledger.changes import CHANGES, CONFIRMED, REFRESHES, Change, PageChange
+from sitecrawler.ledger.changes import (
+    ACCEPTS_REMOVAL,
+    CHANGES,
+    CONFIRMED,
+    REFRESHES,
+    Change,
+    PageChange,
+)
 from sitecrawler.ledger.ending import WITHHELD
 from sitecrawler.ledger.notes import finish_reason
-from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
-from sitecrawler.ledger.records import Entry, Facts, Outcome
-from sitecrawler.ledger.stores import store_errors
-from sitecrawler.net.meta import NOT_MODIFIED
+from sitecrawler.ledger.records import Entry, Facts, Outcome, Purpose, total
+from sitecrawler.ledger.results import Result
+from sitecrawler.ledger.stores import reading, store_errors
+from sitecrawler.net.meta import NOT_MODIFIED, STORED
+from sitecrawler.net.requesters import Requesters
+from sitecrawler.page.summary import summarize_page
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import iso_time, shortened
@@ -49,34 +63,48 @@ _LONGEST_EXAMPLE = 60
 _NoisyTexts = tuple[Callable[[], str], Callable[[], str]]
 
 
-class Refresh:
-    def __init__(
-        self,
-        earlier: StoredCrawl,
-        arguments: Arguments,
-        ledger: Ledger,
-        frontier: Frontier,
-        admission: Admission,
-        discovery: Discovery,
-        reuse: Reuse,
-        evidence: Evidence,
-    ) -> None:
-        self.earlier = earlier
-        self._ledger = ledger
-        self._frontier = frontier
-        self._admission = admission
-        self._discovery = discovery
-        self._reuse = reuse
-        self._evidence = evidence
+class RefreshPlugin(Plugin):
+    """Notes each page's change, requests the earlier pages that nothing led to, and sums up."""
+
+    @classmethod
+    def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
+        open_earlier(crawler.settings, arguments).archive.close()
+
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        arguments, settings = crawl.arguments, crawl.crawler.settings
+        self.earlier = earlier = open_earlier(settings, arguments)
+        self.validation = Validation(
+            earlier, arguments, Requesters(arguments.credentials, settings)
+        )
+        self._ledger = crawl.ledger
+        self._frontier = crawl.frontier
+        self._admission = crawl.admission
+        self._discovery = crawl.discovery
+        self._reuse = Reuse(earlier, crawl)
+        writes_markdown = bool(arguments.get("markdown_dir"))
+        self._evidence = Evidence(
+            earlier,
+            crawl.ledger,
+            crawl.prober,
+            crawl.admission.refusal,
+            crawl.pacer.sleep,
+            writes_markdown,
+        )
+        # By id, the unchanged pages whose items are still to be compared.
+        self._unchanged: dict[str, tuple[Entry, _NoisyTexts]] = {}
+        # Scrapy's stats count the 304, and all other middlewares get the page.
+        add_middleware(settings, ValidationMiddleware, 840)
+        crawl.crawler.signals.connect(self._close_earlier, signals.engine_stopped)
         self._own_text = OwnText(earlier)
         self._columns = Columns(earlier.notes["identity"], arguments.identity())
         self._began: float = earlier.notes.get("began", 0)
-        self._has_asked = not arguments.follow or bool(arguments.next_selector)
+        self._has_asked = not arguments.follow or bool(arguments.get("next_selector"))
         self._has_warned = False
         # The verdicts of a crawl that was cut short rest on too little.
         self._has_verdicts = finish_reason(earlier.notes) == "finished"
 
-    async def refuse_another(self, notes: Notes) -> None:
+    async def before_open(self, notes: Notes) -> None:
         """The earlier crawl is known by when it began, since its folder may be renamed."""
         noted = notes.get(REFRESHES)
         if noted and noted["began"] != self._began:
@@ -91,77 +119,84 @@ class Refresh:
             REFRESHES, {"name": self.earlier.archive.name, "began": self._began}
         )
         await self._ledger.note(CHANGES, None)
+        if self.crawl.arguments.get("accept_removal"):
+            await self._ledger.note(ACCEPTS_REMOVAL, True)
 
-    def reuse(
-        self, entry: Entry, request: Request, response: Response
-    ) -> tuple[Page, Assessment] | None:
-        """The page and what follows from it, if it need not be read again."""
-        stored: Stored | None = request.meta.pop(STORED, None)
-        if not stored or NOT_MODIFIED not in response.flags:
-            return None
-        if size := stored.entry.facts.get("document"):
-            entry.facts["document"] = size
-        with store_errors(self.earlier.archive.name):
-            return self._reuse.page(entry, response, stored)
+    async def on_response(self, visit: Visit) -> None:
+        """Supply the page of a 304 from the earlier crawl, if it need not be parsed again."""
+        stored: Stored | None = visit.request.meta.pop(STORED, None) if visit.is_page else None
+        if stored and NOT_MODIFIED in visit.response.flags:
+            visit.entry.copy_facts(stored.entry, ["document"])
+            with store_errors(self.earlier.archive.name):
+                self._reuse.supply(visit, stored)
 
-    def is_displaced(self, entry: Entry) -> bool:
-        """A start page has its own rules for a notice that has any words."""
+    async def on_page(self, visit: Visit, page: Page) -> Result | None:
+        """Refuse a notice that stands where the earlier crawl had a page."""
+        entry, earlier = visit.entry, self.earlier
+        # A start page has its own rules for a notice that has any words.
         if "notice" not in entry.facts or (entry.is_start and entry.facts["notice"]):
-            return False
-        earlier = self.earlier
+            return None
         with store_errors(earlier.archive.name):
             was = earlier.archive.entry(entry.id)
             if "hops" in entry.facts and not earlier.is_row(was):  # a page redirects to it
                 was = earlier.find(entry.first_url)
-            return earlier.is_displaced(was, entry)
+            if not earlier.is_displaced(was, entry):
+                return None
+        return self.crawl.retries.gave_notice(entry, summarize_page(entry.url, page.document))
 
-    async def compare(
-        self, page: Page, assessment: Assessment
-    ) -> tuple[Assessment, CompareRows | None]:
-        """Notes the page's change. If it has none, its rows are still to be compared."""
-        facts, earlier = page.entry.facts, self.earlier
-        for name in ("difference", "verdict", "lost_text"):
-            facts.pop(name, None)  # type: ignore[misc]
+    async def on_links(self, visit: Visit) -> None:
+        """Note the page's change. If it has none, its items are still to be compared."""
+        entry, page, facts, earlier = visit.entry, visit.page, visit.entry.facts, self.earlier
+        if not page or entry.purpose is not Purpose.PAGE:
+            return
+        entry.forget("difference", "verdict", "lost_text")
         if NOT_MODIFIED in page.response.flags and "validators" in facts:
             facts["validators"][CONFIRMED] = "304"
         # Whatever the earlier crawls fed still has a page that the last one could not check.
-        was_fed = page.entry.id in earlier.unchecked
+        was_fed = entry.id in earlier.unchecked
         facts["change"] = (Change.CHANGED if was_fed else Change.ADDED).value
         with store_errors(earlier.archive.name):
-            was = earlier.archive.entry(page.entry.id)
+            was = earlier.archive.entry(entry.id)
             if was is None or was.outcome not in (Outcome.PAGE, Outcome.VARIANT):
                 is_copy = was is not None and was.outcome is Outcome.DUPLICATE
-                may_be_copy = self._has_verdicts and not page.entry.is_start
-                return replace(assessment, yields=is_copy or may_be_copy), None
+                if is_copy or (self._has_verdicts and not entry.is_start):
+                    visit.holds.add(Hold.ORDER)  # so that it yields to any copy that was a row
+                return
             difference, noise = await self._difference(was, page)
+        if page.stored_row:
+            visit.remark(was.reason)
         if difference.what:
             if earlier.is_row(was):
                 _note_change(facts, difference)
-            return assessment, None
-        assessment = self._with_its_verdict(was, facts, assessment)
-        if not earlier.is_row(was):
-            return assessment, None
-        facts["change"] = Change.UNCHANGED.value
-        if text := (difference.after or difference.before).partition("\n")[0]:
-            facts["difference"] = [[], "", shortened(text, _LONGEST_EXAMPLE)]
-        return assessment, partial(self._compare_rows, was, facts, noise)
+            return
+        self._keep_verdict(visit, was)
+        if earlier.is_row(was):
+            facts["change"] = Change.UNCHANGED.value
+            if text := (difference.after or difference.before).partition("\n")[0]:
+                facts["difference"] = [[], "", shortened(text, _LONGEST_EXAMPLE)]
+            self._unchanged[entry.id] = was, noise
 
-    def _with_its_verdict(self, was: Entry, facts: Facts, assessment: Assessment) -> Assessment:
-        """An unchanged page keeps its verdict, which the order of answers might otherwise turn,
-        and so add a row or take one away.
-        """
+    async def on_items(self, visit: Visit) -> None:
+        unchanged = self._unchanged.pop(visit.entry.id, None)
+        if unchanged and visit.page:
+            self._compare_rows(unchanged[0], visit.entry.facts, unchanged[1], visit.output.items)
+
+    def _keep_verdict(self, visit: Visit, was: Entry) -> None:
+        """Give an unchanged page its earlier verdict, which the order of responses might change."""
+        entry = visit.entry
         if was.outcome is Outcome.PAGE:
-            facts.pop("claim", None)  # so it yields to no copy
-            if assessment.is_doubtful and was.reason is Reason.NEAR_DUPLICATE:
-                facts |= {"original": was.facts["original"], "similarity": was.facts["similarity"]}
-                assessment = replace(assessment, reason=was.reason)
-            return replace(assessment, is_doubtful=False)
+            visit.held_facts.pop("claim", None)  # so it yields to no copy
+            if Hold.DOUBT in visit.holds and was.reason is Reason.NEAR_DUPLICATE:
+                entry.copy_facts(was, ("original", "similarity"))
+                visit.remark(was.reason)
+            visit.holds.discard(Hold.DOUBT)
+            return
+        may_be_variant = "claim" in visit.held_facts and visit.has_all_links
         # An earlier release named no family, and left pages out without proof.
-        if assessment.may_be_variant and self._has_verdicts and "family" in was.facts:
+        if may_be_variant and self._has_verdicts and "family" in was.facts:
             told = (was.facts.get(name, "") for name in ("original", "family", "detail"))
-            facts["verdict"] = [was.reason, *map(str, told)]
-            return replace(assessment, is_doubtful=True)
-        return assessment
+            entry.facts["verdict"] = [was.reason, *map(str, told)]
+            visit.holds.add(Hold.DOUBT)
 
     async def _difference(self, was: Entry, page: Page) -> tuple[Difference, _NoisyTexts]:
         entry, document, earlier = page.entry, page.document, self.earlier
@@ -194,9 +229,10 @@ class Refresh:
                 if item.get("change") == Change.UNCHANGED:
                     item["change"] = Change.CHANGED.value
 
-    async def ask_for_the_rest(self) -> bool:
-        """Once no link is left to follow. True if there is more to fetch."""
-        if self._has_asked or _ASKED in await self._ledger.notes():
+    async def on_idle(self, final: bool) -> bool:
+        """Queue the earlier pages that nothing has led to, once no link is left to follow."""
+        has_pages = total(self._frontier.tallies, Outcome.PAGE, Outcome.UNDECIDED)
+        if final or not has_pages or self._has_asked or _ASKED in await self._ledger.notes():
             return False
         asked, pages = 0, self._earlier_pages()
         while batch := list(islice(pages, _BATCH)):
@@ -223,7 +259,12 @@ class Refresh:
             for row in self.earlier.unchecked.values():
                 yield _asked_as_before(row.url, 1, self.earlier.find(row.url))
 
-    async def sum_up(self, own: StoredCrawl) -> None:
+    async def close(self) -> None:
+        await self._ledger.flush()
+        with reading(self.crawl.crawler.settings, self._ledger.name) as archive:
+            await self._sum_up(StoredCrawl(archive))
+
+    async def _sum_up(self, own: StoredCrawl) -> None:
         """Notes what has changed, so that the summary and the report need no earlier crawl."""
         with store_errors(self.earlier.archive.name):
             own.notes[WITHHELD] = walls_in(own, self.earlier) | own.notes[WITHHELD]
@@ -244,7 +285,7 @@ class Refresh:
             noted["emptied"] = len(emptied), min(emptied)
         await self._ledger.note(CHANGES, noted | {"earlier": losses.compared + diff.unchanged})
 
-    def close(self) -> None:
+    def _close_earlier(self) -> None:
         self.earlier.archive.close()
 
 

@@ -4,25 +4,19 @@ The trap learner then never sees it. So a page that had any part in a trap or a 
 long way, from its stored HTML.
 """
 
-import time
 from functools import cached_property, lru_cache
 
-from scrapy.http import Response
-
 from sitecrawler import __version__
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.scope import Site, site_of
-from sitecrawler.core.admission import Admission
-from sitecrawler.core.seen import Seen
-from sitecrawler.features.blocks.symptoms import Symptoms
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.visit import Visit
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.refresh.validation import Stored
-from sitecrawler.features.traps.plugin import Assessment
 from sitecrawler.items import FIELDS, Item, Page
 from sitecrawler.ledger.changes import STANDARD_ROWS
 from sitecrawler.ledger.packing import unpack_items, unpack_references
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import Entry, Link, Outcome
+from sitecrawler.ledger.records import Link, Outcome
 from sitecrawler.page.document import Document
 from sitecrawler.utils.headers import header
 
@@ -32,40 +26,36 @@ _WHOLE = (Reason.NONE, Reason.NEAR_DUPLICATE)
 
 
 class Reuse:
-    def __init__(
-        self,
-        earlier: StoredCrawl,
-        arguments: Arguments,
-        has_standard_rows: bool,
-        admission: Admission,
-        seen: Seen,
-        symptoms: Symptoms,
-    ) -> None:
+    """Supplies an unchanged page's row and links from the earlier crawl."""
+
+    def __init__(self, earlier: StoredCrawl, crawl: SiteCrawl) -> None:
+        arguments = crawl.arguments
         self._archive = earlier.archive
-        self._admission = admission
-        self._seen = seen
-        self._symptoms = symptoms
+        self._admission = crawl.admission
+        self._seen = crawl.seen
         identity = earlier.notes["identity"]
         self._is_possible = (
-            has_standard_rows
+            crawl.has_standard_rows
             and earlier.notes.get(STANDARD_ROWS) == __version__
-            and not (arguments.render or arguments.next_selector or "render" in identity)
+            and not (
+                arguments.get("render") or arguments.get("next_selector") or "render" in identity
+            )
         )
         self._has_same_content = identity.get("content", "") == arguments.fields.content
         self._sites: set[Site] = set()
         self._was_plain = lru_cache(maxsize=8192)(self._look_up)
 
-    def page(
-        self, entry: Entry, response: Response, stored: Stored
-    ) -> tuple[Page, Assessment] | None:
+    def supply(self, visit: Visit, stored: Stored) -> None:
+        """Give the visit its page and links, unless the page has to be parsed."""
+        entry, response = visit.entry, visit.response
         was, content = stored.entry, stored.content
         # A site's first page may name a sitemap, which is not among its stored links.
         is_first = entry.is_start or site_of(entry.url) not in self._sites
         self._sites.add(site_of(entry.url))
         if is_first or not self._is_possible or response.body is not stored.body:
-            return None
+            return
         if was.outcome is not Outcome.PAGE or was.reason not in _WHOLE or was.id in self._originals:
-            return None
+            return
         rows, (_, links, references) = (
             unpack_items(content.item)[1],
             unpack_references(content.links),
@@ -73,32 +63,29 @@ class Reuse:
         fresh = self._seen.fresh(links, entry.depth + 1)
         refusals = self._refusals(fresh)
         if refusals is None or len(rows) != 1 or not rows[0].keys() >= set(FIELDS):
-            return None
+            return
         if header(response.headers, _LANGUAGE) != was.facts["validators"].get(_LANGUAGE, ""):
-            return None  # the row may have its language from that header
+            return  # the row may have its language from that header
         row = rows[0] if self._has_same_content else {name: rows[0][name] for name in FIELDS}
         document = _document_of(row, stored, links)
         document.references = references
-        entry.facts.update({name: was.facts[name] for name in _CARRIED if name in was.facts})  # type: ignore[literal-required, typeddict-item]
-        entry.facts["at"] = round(time.time(), 3)
-        self._symptoms.saw_page(entry, document)
-        discovered = self._admission.links(entry, fresh, refusals)
-        page = Page(entry, response, document, content.html, earlier_row=row)
-        return page, Assessment(was.reason, links, discovered, is_doubtful=False)
+        entry.copy_facts(was, _CARRIED)
+        visit.page = Page(entry, response, document, content.html, stored_row=row)
+        visit.links, visit.linked = links, self._admission.entries_for(entry, fresh, refusals)
 
     def _refusals(self, links: list[Link]) -> dict[str, Reason] | None:
         """None if one of the links needs the page's markup or the learner's judgement."""
-        refusals = {}
+        refusals: dict[str, Reason] = {}
         for link in links:
             link_id, _, refusal = self._admission.check(link.url)
             is_plain, reason = self._was_plain(link.id)
             if reason is Reason.INVALID_URL:
                 refusal = reason
-            elif link_id != link.id or refusal is Reason.ACTION:
-                return None
-            elif not self._admission.follows_links:
-                refusal = self._admission.unfollowed(refusal)
-            elif not (refusal or is_plain):
+            elif (
+                link_id != link.id
+                or refusal is Reason.ACTION
+                or (self._admission.follows_links and not (refusal or is_plain))
+            ):
                 return None
             if refusal:
                 refusals[link.url] = refusal

@@ -12,13 +12,11 @@ from sitecrawler.ledger.changes import CONFIRMED, REQUESTER
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.records import READ, Content, Entry, Facts, Purpose
 from sitecrawler.ledger.stores import store_errors
-from sitecrawler.net.meta import DOCUMENT, LEASE, NOT_MODIFIED, PREFIX
+from sitecrawler.net.meta import DOCUMENT, LEASE, NOT_MODIFIED, PREFIX, STORED
 from sitecrawler.net.requesters import Requesters
 from sitecrawler.page.media import decode, media_type
 from sitecrawler.utils.headers import header
 
-# In Request.meta, until the page is read.
-STORED = PREFIX + "stored"
 # In the Request.meta of a probe: the id of the earlier crawl's page that it asks for.
 AS_BEFORE = PREFIX + "as_before"
 # In Request.meta: a 304 did not settle the matter, so the page is asked for whole.
@@ -40,7 +38,7 @@ class Stored(NamedTuple):
 class Validation:
     def __init__(self, earlier: StoredCrawl, arguments: Arguments, requesters: Requesters) -> None:
         self._archive = earlier.archive
-        self._reads_pdfs = arguments.reads_pdfs
+        self._reads_pdfs = bool(arguments.get("documents"))
         self._requesters = requesters
         self._shows_headers = any(name in _FROM_HEADERS for name in arguments.fields.metadata)
 

@@ -7,8 +7,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from playwright.async_api import BrowserContext
 
-from sitecrawler.config.values import Config
 from sitecrawler.features.render.chromium import Chromium
+from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.net.failures import StoppingError
 from sitecrawler.utils.errors import CrawlError, RefusedError
 
@@ -28,7 +28,7 @@ class RenderError(Exception):
 
 
 class Browser:
-    def __init__(self, path: str, config: Config) -> None:
+    def __init__(self, path: str, config: RenderConfig) -> None:
         self._path = path
         self._config = config
         self._room = asyncio.Semaphore(config.render_concurrency)

@@ -1,6 +1,5 @@
 """Why a page is rendered, and the notes that a crawl keeps of it."""
 
-from collections import Counter
 from enum import StrEnum
 
 # The names of notes begin so.
@@ -18,10 +17,6 @@ class Why(StrEnum):
     SAMPLE = "sample"
     ALWAYS = "always"
     PROBE = "probe"
-
-
-class Renders(Counter[str]):
-    """How many pages this run has rendered, by `Why`."""
 
 
 MEANINGS = {

@@ -7,9 +7,9 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.config.values import Config
 from sitecrawler.core.gate import Gate
 from sitecrawler.features.render.browser import Browser
+from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
 from sitecrawler.features.render.tab import Snapshot, Tab
 from sitecrawler.features.render.traffic import Source, Traffic
@@ -32,7 +32,7 @@ class Renderer:
         gate: Gate,
         jar: Jar,
         pacer: Pacer,
-        config: Config,
+        config: RenderConfig,
         is_signed_in: bool,
     ) -> None:
         self._is_signed_in = is_signed_in

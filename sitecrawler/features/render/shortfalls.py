@@ -3,8 +3,8 @@
 import time
 
 from sitecrawler.config.scope import Scope
-from sitecrawler.config.values import Config
 from sitecrawler.features.render.browser import RenderError
+from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
 from sitecrawler.features.render.scripts import Markup
 from sitecrawler.features.render.tab import Snapshot
@@ -23,7 +23,7 @@ class Shortfalls:
     """Each method raises `FailedError`, or lets the page go on with any remark in its facts."""
 
     def __init__(
-        self, downloads: Downloads, rendering: Rendering, scope: Scope, config: Config
+        self, downloads: Downloads, rendering: Rendering, scope: Scope, config: RenderConfig
     ) -> None:
         self._downloads = downloads
         self._rendering = rendering

@@ -7,9 +7,9 @@ from dataclasses import replace
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 
-from sitecrawler.config.values import Config
 from sitecrawler.core.parser import PageParser
 from sitecrawler.features.render.browser import RenderError
+from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.notes import Why
 from sitecrawler.features.render.renderer import Renderer
 from sitecrawler.features.render.samples import Comparison
@@ -44,7 +44,7 @@ class RenderStage:
         shortfalls: Shortfalls,
         records: Records,
         comparison: Comparison,
-        config: Config,
+        config: RenderConfig,
         renders_all: bool,
     ) -> None:
         self._renderer = renderer

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from playwright.async_api import BrowserContext, Error, Page
 
-from sitecrawler.config.values import Config
 from sitecrawler.features.render.browser import RenderError
+from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.resources import Resource
 from sitecrawler.features.render.traffic import Miss, Traffic
 
@@ -50,7 +50,7 @@ def _script() -> str:
 class Tab:
     _page: Page
 
-    def __init__(self, context: BrowserContext, traffic: Traffic, config: Config) -> None:
+    def __init__(self, context: BrowserContext, traffic: Traffic, config: RenderConfig) -> None:
         self._context = context
         self._traffic = traffic
         self._config = config

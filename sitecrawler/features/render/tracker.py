@@ -6,7 +6,6 @@ A feed cannot take a row back. So a page with scripts that is not rendered waits
 import math
 import uuid
 from collections import Counter
-from collections.abc import Awaitable, Callable
 
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.features.render.notes import (
@@ -15,7 +14,6 @@ from sitecrawler.features.render.notes import (
     RENDERS,
     UNSAMPLED,
     WRITTEN_AS_SERVED,
-    Renders,
     Why,
 )
 from sitecrawler.features.render.templates import Kind, Kinds, Sample
@@ -32,7 +30,7 @@ _MOST_KINDS = 10_000
 class Rendering:
     def __init__(self, frontier: Frontier, ledger: Ledger) -> None:
         self.kinds = Kinds()
-        self.renders = Renders()
+        self.renders = Counter[str]()  # this run's, by `Why`
         self._frontier = frontier
         self._ledger = ledger
         self._run = uuid.uuid4().hex[:8]
@@ -67,10 +65,8 @@ class Rendering:
             self._misses.add(reason)
             await self._ledger.note(MISSES + reason, text)
 
-    async def decide(
-        self, call_for_verdicts: Callable[[float], Awaitable[None]], before: float
-    ) -> None:
-        """`call_for_verdicts`, once none of the pages that wait is to be rendered."""
+    async def send_to_browser(self, before: float) -> bool:
+        """Requeue the held pages that are to be rendered. Return True if all others must wait."""
         self.restore(await self._ledger.notes())
         waiting: Counter[Kind] = Counter()
         latest: dict[Kind, Entry] = {}
@@ -99,11 +95,11 @@ class Rendering:
         elif sent_back or await self._send_back(
             [latest[kind] for kind in self.kinds.last_samples(waiting)], Why.SAMPLE
         ):
-            return  # they may lead to more pages, and to more such kinds
+            return True  # they may lead to more pages, and to more such kinds
         elif left := [each for each in waiting if not (each in sampled or self.kinds.knows(each))]:
             example = latest[max(left, key=waiting.__getitem__)].url
             await self._ledger.note(UNSAMPLED, [sum(waiting[kind] for kind in left), example])
-        await call_for_verdicts(before)
+        return False
 
     async def _send_back(self, entries: list[Entry], why: Why) -> int:
         for entry in entries:

@@ -1,31 +1,36 @@
 """Sitemaps as a source of URLs."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, filterfalse
+from typing import TYPE_CHECKING
 
-from scrapy.http import Response
-
-from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.scope import folder_of, site_of
-from sitecrawler.core.admission import Admission, is_given, unread_sitemap
-from sitecrawler.core.discovery import Discovery
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.features.sitemaps.parser import Sitemap, parse_sitemap
-from sitecrawler.features.traps.names import Names
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.frontier import refused
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.reader import is_for_parse
+from sitecrawler.core.visit import Visit
+from sitecrawler.features.sitemaps.parser import Sitemap, opens_as_sitemap, parse_sitemap
 from sitecrawler.ledger import results
-from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.protocols import Records
+from sitecrawler.ledger.compression import pack_html, unpack_html
+from sitecrawler.ledger.packing import pack_links
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import Entry, Outcome, Purpose
+from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose
 from sitecrawler.net.retry import Failure
-from sitecrawler.net.robots import RobotsCache
 from sitecrawler.net.robots_rules import RobotRules, robots_text
+from sitecrawler.page.media import may_be_sitemap, media_type
 from sitecrawler.utils.compression import CorruptError, TooLargeError
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
+from sitecrawler.utils.url_keys import sitemap_id
 from sitecrawler.utils.urls import is_http, origin_of, resolve
+
+if TYPE_CHECKING:
+    from sitecrawler.features.traps.names import Names
 
 # Indexes may not nest at all, but do. A generated one could nest for ever.
 _DEEPEST_INDEX = 5
@@ -39,32 +44,71 @@ _NAMES_A_SITEMAP = re.compile(
 )
 
 
-class Sitemaps:
-    """`robots` is None where robots.txt is not obeyed, and `names` where no copies are compared."""
+class SitemapsPlugin(Plugin):
+    """Adds sitemaps to the ledger, reads them, and queues their pages."""
 
-    def __init__(
-        self,
-        admission: Admission,
-        robots: RobotsCache | None,
-        arguments: Arguments,
-        max_size: int,
-        names: Names | None,
-    ) -> None:
-        self._names = names
-        is_sample = 0 < arguments.max_pages < _SMALLEST_CAP
-        self._early_left = _READ_EARLY if names and not is_sample else 0
-        self._admission = admission
-        self._robots = robots
-        self._arguments = arguments
-        self._max_size = max_size
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        self._admission = crawl.admission
+        self._robots = crawl.robots if crawl.config.obey_robots else None
+        self._arguments = crawl.arguments
+        self._names: Names | None = None  # if the crawl compares copies
+        self._early_left = 0
         self._seeded: set[tuple[str, str]] = set()
 
-    async def seeds(self, page: Entry, linked: str) -> list[Entry]:
+    async def open(self, notes: Notes) -> None:
+        traps = self.crawl.plugins.get("traps")
+        if traps and traps.learner.enabled:
+            self._names = traps.copies.names
+            self._early_left = 0 if 0 < self._arguments.max_pages < _SMALLEST_CAP else _READ_EARLY
+
+    async def before_fetch(self, entry: Entry) -> bool:
+        """Queue the URLs of a sitemap that was read early, now that the queue needs them.
+
+        Queued at once, they would all have had depth 1, and no page for their referrer.
+        """
+        if "is_read" not in entry.facts:
+            return False
+        crawl = self.crawl
+        entry.forget("is_read", "early")
+        if content := await crawl.ledger.content(entry.id):
+            listed, rank = unpack_html(content.html)[1].split("\n"), crawl.frontier.rank + 1
+            await crawl.discovery.submit(self._pages_of(entry, listed, rank))
+        # Without its content, which Redis may have lost, it is fetched again.
+        await crawl.frontier.commit(entry, results.Listed() if content else results.Retry())
+        return True
+
+    async def on_response(self, visit: Visit) -> results.Result | Failure | None:
+        """Read a URL that the user gave, if it turns out to be a sitemap or a feed."""
+        entry, response = visit.entry, visit.response
+        if not (entry.may_list_urls and is_for_parse(entry, response)):
+            return None
+        media = media_type(header(response.headers, "Content-Type"))
+        if not (opens_as_sitemap(response.body) or (not visit.is_page and may_be_sitemap(media))):
+            return None
+        if end := self._read(visit):
+            entry.facts["status"] = response.status
+        return end
+
+    async def on_file(self, visit: Visit) -> results.Result | Failure | None:
+        if visit.entry.purpose is not Purpose.SITEMAP:
+            return None
+        end = self._read(visit)
+        visit.has_failed = end is None
+        return end or results.Skipped(Reason.NO_SITEMAP)
+
+    async def on_links(self, visit: Visit) -> None:
+        if visit.page:
+            visit.discovered = await self._seeds(visit.entry, visit.page.document.sitemap)
+        elif visit.has_failed:
+            visit.discovered = chain(visit.discovered, self._instead_of(visit.entry))
+
+    async def _seeds(self, page: Entry, linked: str) -> list[Entry]:
         """The sitemaps of a start page's host, and of each other site at its first page."""
         arguments, site = self._arguments, site_of(page.url)
         is_wide = arguments.subdomains or arguments.scope.has_several_sites
         is_new_site = site not in self._seeded and (is_wide or not page.depth)
-        if not arguments.sitemaps or not (page.is_start or is_new_site):
+        if not arguments.get("sitemaps") or not (page.is_start or is_new_site):
             return []
         if page.url not in arguments.scope:
             return []
@@ -73,7 +117,7 @@ class Sitemaps:
         found = [each for each in found if each.url not in arguments.start_urls]
         return self._early(found) if page.is_start else found
 
-    def instead_of(self, failed: Entry) -> list[Entry]:
+    def _instead_of(self, failed: Entry) -> list[Entry]:
         usual = _usual_sitemap(failed)
         return self._early(usual) if "early" in failed.facts else usual
 
@@ -86,13 +130,23 @@ class Sitemaps:
             replace(each, outcome=Outcome.WAITING, facts={"early": True}) for each in early
         ] + late
 
-    def pages_of(self, entry: Entry, listed: Iterable[str], rank: int) -> Iterable[Entry]:
-        """They queue from `rank` on."""
-        return self._admission.listed(entry, self._urls(entry, listed), rank)
+    def _pages_of(self, sitemap: Entry, listed: Iterable[str], rank: int) -> Iterator[Entry]:
+        """Yield a sitemap's pages, queued from `rank` on. Those of a given one have depth 0."""
+        admission, depth = self._admission, 0 if is_given(sitemap) else 1
+        for entry_id, url, refusal in map(admission.check_once, self._urls(sitemap, listed)):
+            entry = Entry(entry_id, url, depth=depth, referrer=sitemap.url, rank=depth)
+            entry.facts["in_sitemap"] = True
+            if refusal is Reason.ACTION and admission.needs_a_guest(url):
+                refusal, entry.facts["as_guest"] = Reason.NONE, True
+            if refusal := refusal or admission.too_deep(entry):
+                refused(entry, refusal)
+            elif self._arguments.max_depth is None:
+                entry.rank = admission.turns.rank("sitemap", rank)
+            yield entry
 
     def _urls(self, entry: Entry, listed: Iterable[str]) -> Iterator[str]:
         locations = filterfalse(_NAMES_A_SITEMAP.search, listed)
-        return _absolute(entry.url, locations, keeps_routes=bool(self._arguments.render))
+        return _absolute(entry.url, locations, keeps_routes=self._arguments.keeps_routes)
 
     async def _sitemaps_of(self, page: Entry, linked: str) -> list[Entry]:
         robots_url, usual = (origin_of(page.url) + path for path in ("/robots.txt", "/sitemap.xml"))
@@ -109,18 +163,17 @@ class Sitemaps:
         at_root = [unread_sitemap(url, robots_url) for url in named] or [unread_sitemap(usual)]
         return at_root + own
 
-    def read(
-        self, entry: Entry, response: Response, rank: int
-    ) -> tuple[results.Result | Failure, Iterable[Entry], Sequence[str]]:
-        """How it went, what it leads to, and its pages as written. They queue from `rank` on."""
+    def _read(self, visit: Visit) -> results.Result | Failure | None:
+        """Give the visit the URLs that its sitemap lists. Return None if it is no sitemap."""
+        entry, response, rank = visit.entry, visit.response, self.crawl.frontier.rank + 1
         try:
             sitemap = self._parse(entry.url, response.body)
         except TooLargeError as error:
-            return Failure(Reason.TOO_LARGE, str(error), False), (), ()
+            return Failure(Reason.TOO_LARGE, str(error), False)
         except CorruptError as error:
-            return Failure(Reason.CUT_OFF, str(error), True), (), ()
+            return Failure(Reason.CUT_OFF, str(error), True)
         if sitemap is None:
-            return results.Skipped(Reason.NO_SITEMAP), (), ()
+            return None
         if is_given(entry):
             del sitemap.pages[: sitemap.first_entry or 0]
         children = list(_absolute(entry.url, sitemap.sitemaps))
@@ -134,15 +187,18 @@ class Sitemaps:
         ]
         for child in followed if is_given(entry) else ():
             child.facts["given"] = True
-        self._admission.vouch_for(self._urls(entry, sitemap.pages))
+        if actions := self.crawl.plugins.get("actions"):
+            actions.vouch_for(self._urls(entry, sitemap.pages))
         is_early = "early" in entry.facts and not sitemap.is_cut_off
         if is_early and self._names and not sitemap.is_feed:
             self._names.hear_sitemap(list(self._urls(entry, sitemap.pages)))
             followed = self._early(followed)
-        pages = () if is_early else self.pages_of(entry, sitemap.pages, rank)
-        discovered = chain(pages, followed, self.instead_of(entry) if sitemap.is_feed else ())
+        pages = () if is_early else self._pages_of(entry, sitemap.pages, rank)
+        visit.discovered = chain(
+            pages, followed, self._instead_of(entry) if sitemap.is_feed else ()
+        )
         if sitemap.is_cut_off:
-            return Failure(Reason.CUT_OFF, "it stops before its end", True), discovered, ()
+            return Failure(Reason.CUT_OFF, "it stops before its end", True)
         detail = f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
         if len(followed) < len(children):
             detail += f", {len(children) - len(followed):,} off site or nested too deep"
@@ -152,10 +208,13 @@ class Sitemaps:
             detail += f". The first, {first}, is skipped: {refusal.meaning}{way_in}"
         logger.info("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
+        if sitemap.pages:  # they are stored in the place of a page's HTML, one on each line
+            listed = pack_html(entry.url, "\n".join(sitemap.pages))
+            visit.content = Content(links=pack_links(entry.url, []), html=listed)
         if is_early and sitemap.pages:
             entry.facts["is_read"] = True
-            return results.Unqueued(), discovered, sitemap.pages
-        return results.Listed(), discovered, sitemap.pages
+            return results.Unqueued()
+        return results.Listed()
 
     def _may_list(self, index: Entry, url: str) -> bool:
         """An index that robots.txt names elsewhere may list its neighbours, and no one else's."""
@@ -165,31 +224,7 @@ class Sitemaps:
     def _parse(self, url: str, body: bytes) -> Sitemap | None:
         if _is_robots(url):
             return Sitemap(sitemaps=RobotRules(robots_text(body), "").sitemaps)
-        return parse_sitemap(body, url, self._max_size)
-
-
-class EarlySitemaps:
-    """Queues the URLs of a sitemap that was read early, once the queue needs them.
-
-    Queued at once, they would all have depth 1, and no page for their referrer.
-    """
-
-    def __init__(
-        self, sitemaps: Sitemaps, frontier: Frontier, records: Records, discovery: Discovery
-    ) -> None:
-        self._sitemaps = sitemaps
-        self._frontier = frontier
-        self._records = records
-        self._discovery = discovery
-
-    async def queue(self, entry: Entry) -> None:
-        del entry.facts["is_read"], entry.facts["early"]
-        if not (content := await self._records.content(entry.id)):  # Redis has lost it
-            await self._frontier.commit(entry, results.Retry())
-            return
-        listed, rank = unpack_html(content.html)[1].split("\n"), self._frontier.rank + 1
-        await self._discovery.submit(self._sitemaps.pages_of(entry, listed, rank))
-        await self._frontier.commit(entry, results.Listed())
+        return parse_sitemap(body, url, self.crawl.config.sitemap_max_size)
 
 
 def _usual_sitemap(failed: Entry) -> list[Entry]:
@@ -211,3 +246,20 @@ def _absolute(base: str, locations: Iterable[str], keeps_routes: bool = False) -
     for location in locations:
         if (url := resolve(base, location, keeps_route=keeps_routes)) and is_http(url):
             yield url
+
+
+def is_given(sitemap: Entry) -> bool:
+    return sitemap.is_start or "given" in sitemap.facts
+
+
+def unread_sitemap(url: str, referrer: str = "", depth: int = 0, is_due: bool = False) -> Entry:
+    """`is_due` if it cannot wait until the queue needs it."""
+    return Entry(
+        sitemap_id(url),
+        url,
+        Outcome.WAITING if is_due else Outcome.UNREAD,
+        depth=depth,
+        referrer=referrer,
+        counted=True,
+        purpose=Purpose.SITEMAP,
+    )

@@ -7,40 +7,38 @@ better name for it, and its copies wait with it. They are compared when their ve
 import math
 from collections import Counter, defaultdict
 
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.response_order import ResponseOrder
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.traps.names import Claim, Names
-from sitecrawler.ledger import results
-from sitecrawler.ledger.protocols import Records
-from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import UNDECIDED, Entry, Purpose
 
+# With any of these facts, a held page gets its verdict without being parsed again.
+_NEEDS_NO_PARSING = ("sound", "verdict", "copy_of")
 # For a page that an earlier release has left undecided.
 _NO_CLAIM = Claim(titles=[], by_title=False, prefers=[], has_language=False)
 
 
 class Copies:
-    def __init__(self, frontier: Frontier, records: Records) -> None:
+    """Holds a page while a better-named copy may come, and orders the copies at their release."""
+
+    def __init__(self, crawl: SiteCrawl) -> None:
         self.names = Names()
-        self.order = ResponseOrder(frontier.changed.set)
-        self._frontier = frontier
-        self._records = records
+        self._order = crawl.order
+        self._holds = crawl.holds
+        self._records = crawl.ledger
         self._waiting: dict[str, str] = {}  # by content hash, the URL of an undecided page
 
     def pass_over(self, entry: Entry) -> None:
         """Its answer gave no page, or one that never yields to a copy."""
-        self.order.ended(entry.id)
         if entry.purpose is Purpose.PAGE:
             self.names.answered(entry.id, entry.url)
 
-    async def has_to_wait(self, entry: Entry, content_hash: str, waits: bool) -> bool:
+    async def has_to_wait(self, entry: Entry, claim: Claim, content_hash: str, waits: bool) -> bool:
         """Whether a page that has been read stays undecided. It does if it `waits` anyway."""
-        await self.order.turn_of(entry.id)
+        await self._order.turn_of(entry.id)
         self.names.answered(entry.id, entry.url)
         if copy := self._waiting.get(content_hash):
             self.names.hear_of_copies(copy, entry.url)
             return True
-        claim = entry.facts["claim"]
         if waits or self.names.may_be_outranked(entry.id, entry.url, entry.referrer, claim):
             self._waiting[content_hash] = entry.url
             return True
@@ -76,7 +74,9 @@ class Copies:
     async def _call(self, due: list[Entry]) -> None:
         for entry in due:
             self._waiting.pop(entry.facts["held"], None)
-        await self._frontier.revise((entry, results.Retry(Reason.UNDECIDED)) for entry in due)
+            if entry.facts.keys().isdisjoint(_NEEDS_NO_PARSING):
+                entry.facts["reparse"] = True
+        await self._holds.make_due(due)
 
     def _best_of(self, copies: list[Entry]) -> Entry:
         claims = {entry.id: entry.facts.get("claim", _NO_CLAIM) for entry in copies}

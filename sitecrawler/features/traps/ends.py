@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budget
-from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape, is_opaque, shape_of
+from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.net.redirects import REDIRECT_STATUSES
 from sitecrawler.page.document import Document
 from sitecrawler.utils.urls import is_http, origin_of

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
 from sitecrawler.features.traps.ends import may_be_real
-from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape
+from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
 
 # What the misses mostly were: the reason, and the same in a site owner's words.

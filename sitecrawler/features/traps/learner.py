@@ -17,7 +17,6 @@ from sitecrawler.features.traps.holds import (
     tightest,
 )
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.noise import Region, find_noise
 from sitecrawler.features.traps.rules import groups_of
@@ -25,6 +24,7 @@ from sitecrawler.features.traps.rules.features import ANY_FAMILY
 from sitecrawler.features.traps.shapes import Shape, shape_of
 from sitecrawler.features.traps.sorts import Sort, recurs, sort_of
 from sitecrawler.features.traps.updates import pack, unpack
+from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.document import Document
 from sitecrawler.utils.url_keys import url_id

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from sitecrawler.config.values import Config
 from sitecrawler.features.traps.budgets import Events, Finding
 from sitecrawler.features.traps.holds import Hold
 from sitecrawler.features.traps.learner import Learner
@@ -20,8 +19,8 @@ _TRAPS_LOGGED = 50
 
 
 class LearnerStore:
-    def __init__(self, ledger: Ledger, config: Config, enabled: bool) -> None:
-        self.learner = Learner(enabled, config.exemptions)
+    def __init__(self, ledger: Ledger, learner: Learner) -> None:
+        self.learner = learner
         self._ledger = ledger
         self._unsummed = 0
         self._holds: dict[str, Hold] = {}

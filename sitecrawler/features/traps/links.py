@@ -9,7 +9,6 @@ from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Finding
 from sitecrawler.features.traps.judgement import Judgement
 from sitecrawler.features.traps.link_context import (
-    LinkContext,
     Views,
     is_filter,
     label_key,
@@ -20,6 +19,7 @@ from sitecrawler.features.traps.memory import Memory, fingerprint
 from sitecrawler.features.traps.rules import calendars, chains
 from sitecrawler.features.traps.shapes import FILE_ENDINGS, Shape, shape_of
 from sitecrawler.features.traps.sorts import Sort
+from sitecrawler.ledger.link_context import LinkContext
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 

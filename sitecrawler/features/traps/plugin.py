@@ -1,147 +1,140 @@
-"""Assess: what a page is worth to the trap learner, and where its links lead."""
+"""Gives each page to the trap learner, and applies its decisions to links and rows."""
 
 import asyncio
-import time
-from dataclasses import dataclass
-from itertools import islice
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from sitecrawler.core.admission import Admission
-from sitecrawler.core.seen import Seen
-from sitecrawler.features.blocks.symptoms import Symptoms
-from sitecrawler.features.next_page.plugin import NextPage
+from scrapy.crawler import Crawler
+
+from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.values import Config
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.frontier import skipped
+from sitecrawler.core.holds import HeldRow, Hold
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.visit import Visit
+from sitecrawler.features.traps.copies import Copies
 from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.holds import Exemptions
 from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.learner import Learner
 from sitecrawler.features.traps.learning import LearnerStore
-from sitecrawler.features.traps.names import Names
+from sitecrawler.features.traps.review import TrapReview, VariantReview
+from sitecrawler.features.traps.runs import RUNS, runs_of
+from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.features.traps.stored import StoredPages, as_fetched, note_near_duplicate
 from sitecrawler.features.traps.variants import may_be_proved
-from sitecrawler.items import Page
-from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import Entry, Link, Purpose
-from sitecrawler.net.probes import Prober
-from sitecrawler.page.refresh import parse_refresh
-from sitecrawler.utils.headers import header, header_lines
+from sitecrawler.features.traps.verdicts import VariantJudge
+from sitecrawler.ledger import results
+from sitecrawler.ledger.link_context import LinkContext, penalty_of
+from sitecrawler.ledger.protocols import Notes
+from sitecrawler.ledger.records import Entry, Outcome, Purpose
+from sitecrawler.page.job import PageTask
+from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.url_keys import digest, escape_bytes
-from sitecrawler.utils.urls import resolve, translations_in
+
+_WINDOW = 100  # pages, over which the share of useful ones is watched
 
 
-@dataclass(frozen=True, slots=True)
-class Assessment:
-    reason: Reason  # a remark on the page, if there is one
-    links: list[Link]
-    discovered: list[Entry]
-    is_doubtful: bool  # it may yet turn out to be a variant
-    may_be_variant: bool = False  # at all
-    yields: bool = False  # to any copy of it that is yet to come
+class TrapsPlugin(Plugin):
+    """Judges pages, ranks and holds back links, and holds the rows that may be variants."""
 
+    @classmethod
+    def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
+        config.flag("SITECRAWLER_TRAPS_ENABLED")
+        _exemptions(config)
 
-class Assessor:
-    def __init__(
-        self,
-        admission: Admission,
-        learning: LearnerStore,
-        seen: Seen,
-        names: Names,
-        prober: Prober,
-        stored: StoredPages,
-        symptoms: Symptoms,
-        next_page: NextPage | None,
-        max_links: int,
-    ) -> None:
-        self._admission = admission
-        self._learning = learning
-        self._seen = seen
-        self._names = names
-        self._prober = prober
-        self._stored = stored
-        self._symptoms = symptoms
-        self._next_page = next_page
-        self._max_links = max_links
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        arguments, frontier, ledger = crawl.arguments, crawl.frontier, crawl.ledger
+        follows_links = arguments.follow and not arguments.get("next_selector")
+        is_enabled = crawl.config.flag("SITECRAWLER_TRAPS_ENABLED") and follows_links
+        self.learner = Learner(is_enabled, _exemptions(crawl.config))
+        self.copies = Copies(crawl)
+        self._learning = learning = LearnerStore(ledger, self.learner)
+        self._stored = StoredPages(ledger, learning, crawl.parser, crawl.admission)
+        self._judge_variant = VariantJudge(ledger, learning, self._stored)
+        self._review_traps = TrapReview(frontier, ledger, learning, crawl.gate, crawl.prober)
+        self._review_variants = VariantReview(frontier, ledger, learning)
         self._second_fetch = asyncio.Lock()
+        self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
+        self._collapsed = False
 
-    async def assess(self, page: Page) -> Assessment:
-        entry, document, limit = page.entry, page.document, self._max_links
-        links, refusals = self._links_of(page)
-        risks = self._admission.risks_in(entry, document, links, refusals)
-        admitted = [link.url for link in links]
-        if refusals:
-            admitted = [url for url in admitted if url not in refusals]
-        # Most links are a menu's, which the ledger has heard all about.
-        fresh = self._seen.fresh(links, entry.depth + 1)
-        entry.facts["at"] = round(time.time(), 3)
-        judgement = await self._judge(
-            entry, as_fetched(entry, document, admitted, page.runs), page.served is not None
-        )
-        learner = self._learning.learner
+    async def open(self, notes: Notes) -> None:
+        await self._review_variants.open(notes)
+
+    async def sync(self) -> None:
+        await self._learning.sync()
+
+    async def review(self) -> None:
+        await self._review_traps()
+        await self._review_variants()
+
+    async def on_lease(self, entry: Entry, under_way: Sequence[Entry]) -> results.Result | None:
+        if held := await self._learning.hold_at_turn(entry):
+            return held
+        return results.Deferred() if self._learning.is_early(entry, under_way) else None
+
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        return {RUNS: runs_of}
+
+    async def on_links(self, visit: Visit) -> None:
+        entry, page, learner = visit.entry, visit.page, self.learner
+        if not page or page.stored_row:
+            return
+        document, refusals = page.document, visit.refusals
+        admitted = [link for link in visit.links if link.url not in refusals]
+        fetched = as_fetched(entry, document, [link.url for link in admitted], page.results[RUNS])
+        judgement = await self._judge(entry, fetched, page.served is not None)
         # What a spider or a user's list has asked for is theirs to judge.
         is_asked_for = entry.callback or "given" in entry.facts or "document" in entry.facts
         is_open = entry.purpose is Purpose.PAGE and not (is_asked_for or entry.is_start)
         is_open = is_open and not learner.is_exempt(entry.url, entry.link_context)
         # An exact copy is a plain duplicate, unless its original waits too.
         waits = is_open and (judgement.twin.waits if judgement.twin else may_be_proved(judgement))
-        wanted = {link.url for link in fresh}
-        feedback, update = learner.learn(judgement, waits or "kind" in entry.facts, wanted)
+        wanted = {link.url for link in visit.new_links}
+        feedback, update = learner.learn(judgement, waits or bool(visit.holds), wanted)
         await self._learning.share(update)
-        self._symptoms.saw_served(entry.id, "hops" in entry.facts)
-        self._symptoms.saw_page(entry, document, self._admission.keeps_routes)
-        if culprits := self._symptoms.collapse(entry.url, judgement.kind, judgement.pays):
-            logger.warning(
-                "New content has collapsed: under a fifth of recent pages brought any. "
-                "Most of the others were %s",
-                culprits,
-            )
-
+        self._warn_of_collapse(entry.url, judgement)
         entry.facts["fruitful"] = judgement.pays
         if learner.enabled:
-            self._names.hear(each for each in links if each.url not in refusals)
+            self.copies.names.hear(admitted)
+        entry.forget("claim")
         if is_open:
-            entry.facts["claim"] = self._names.claim(entry.id, entry.url, document)
-        reason = Reason.NONE if waits else note_near_duplicate(entry, judgement)
-        if len(document.links) > limit:
-            reason = Reason.TOO_MANY_LINKS
-            detail = f"only the first {limit:,} of {len(document.links):,} links were read"
-            entry.facts["detail"] = detail
-            logger.warning("%s: %s", entry.url, detail)
-        discovered = []
-        if self._next_page:
-            discovered += await self._next_page.step(page)
-            refusals = dict.fromkeys(admitted, Reason.NOT_NEXT) | refusals
-        elif not self._admission.follows_links:
-            unfollowed = self._admission.unfollowed
-            refusals = {each.url: unfollowed(refusals.get(each.url, Reason.NONE)) for each in links}
-        linked = self._admission.links(entry, fresh, refusals, risks)
-        self._admission.weigh(linked, judgement, feedback.contexts)
-        is_whole = reason is not Reason.TOO_MANY_LINKS
-        return Assessment(
-            reason, links, discovered + linked, waits and is_whole, is_open and is_whole
-        )
+            visit.held_facts["claim"] = self.copies.names.claim(entry.id, entry.url, document)
+        if not waits:
+            visit.remark(note_near_duplicate(entry, judgement))
+        elif visit.has_all_links:
+            visit.holds.add(Hold.DOUBT)
+        self._rank(visit.linked, judgement, feedback.contexts)
 
-    def _links_of(self, page: Page) -> tuple[list[Link], dict[str, Reason]]:
-        """Its links, and why the gate refuses those that it does."""
-        document = page.document
-        # An immediate one was a redirect. A delayed one is a link, as in a meta tag.
-        if refresh := header_lines(page.response.headers, "Refresh"):
-            href = parse_refresh(escape_bytes(refresh[-1])).href
-            if href and (later := resolve(page.entry.url, href)):
-                document.links.setdefault(later, "")
-        for href in translations_in(header(page.response.headers, "Link")):
-            if translation := resolve(page.entry.url, href):
-                document.links.setdefault(translation, "")
-                document.translations.add(translation)
-        checked = [
-            self._admission.check_link(written, text, written in document.acting)
-            for written, text in islice(document.links.items(), self._max_links)
-        ]
-        links = [link for link, _ in checked]
-        refusals = {link.url: refusal for link, refusal in checked if refusal}
-        for href, text in islice(document.malformed_links.items(), self._max_links):
-            links.append(Link(digest(href), href, text))
-            refusals[href] = Reason.INVALID_URL
-        return links, refusals
+    async def on_items(self, visit: Visit) -> None:
+        entry, claim = visit.entry, visit.held_facts.get("claim")
+        if not (claim and visit.page and visit.content_hash):
+            self.copies.pass_over(entry)
+        elif await self.copies.has_to_wait(entry, claim, visit.content_hash, bool(visit.holds)):
+            visit.holds.add(Hold.ORDER)
+
+    async def on_dead_end(self, entry: Entry, target: Entry | None) -> None:
+        context = entry.link_context
+        # A server error counts at once only for a link that every page has. Otherwise all of
+        # those would be tried before any had run out of attempts.
+        if entry.outcome is Outcome.WAITING and "tab" not in context:
+            return
+        names = await self._learning.dead_end(entry)
+        if target and names:  # the budgets are credited again if the target is useful
+            target.facts["clue"] = target.link_context | {"via": [*names, *context.get("via", ())]}
+
+    async def before_release(self, before: float) -> bool:
+        await self.copies.call_for_verdicts(before)
+        return True
+
+    async def on_release(self, row: HeldRow) -> results.Result | None:
+        return await self._judge_variant(row)
 
     async def _judge(self, entry: Entry, page: Fetched, is_rendered: bool) -> Judgement:
-        learner, share = self._learning.learner, self._learning.share
+        learner, share = self.learner, self._learning.share
         judgement = await self._stored.judge(page)
         if self._second_fetch.locked() and learner.suspicion(judgement):
             async with self._second_fetch:  # which may show that what is new here is noise
@@ -157,6 +150,72 @@ class Assessor:
         async with self._second_fetch:
             await share(update)
             purpose = "again, to see what changes by itself"
-            second = await self._prober.fetch(page.url, purpose, is_rendered)
+            second = await self.crawl.prober.fetch(page.url, purpose, is_rendered)
             await share(learner.learn_noise(suspicion, page.document, second.page))
         return learner.judge(page)
+
+    def _rank(
+        self, links: list[Entry], judgement: Judgement, contexts: Mapping[str, LinkContext]
+    ) -> None:
+        """Give each admitted link its place in the queue, or hold it back."""
+        if not links:
+            return
+        learner, turns = self.learner, self.crawl.admission.turns
+        new = [link for link in judgement.links.values() if link.key in judgement.new_links]
+        lane = _lanes(judgement.shape, new)
+        for entry in (each for each in links if each.outcome is Outcome.QUEUED):
+            shape, context = judgement.links[entry.url], contexts[entry.url]
+            entry.penalty = penalty_of(context)
+            if self.crawl.arguments.max_depth is None and learner.enabled:
+                if delay := learner.delay(judgement, shape, context):
+                    context["late"] = True
+                    entry.rank += delay
+                if shape.key in judgement.new_links:
+                    entry.rank = turns.rank(f"{lane(shape)} {delay}", entry.rank)
+            if context:
+                entry.facts["clue"] = context
+                if held := self._learning.hold_on_sight(entry):
+                    skipped(entry, held)
+
+    def _warn_of_collapse(self, url: str, judgement: Judgement) -> None:
+        """Name the kinds of URL at fault, once each time that useful pages fall under a fifth."""
+        self._recent.append(None if judgement.pays else (judgement.kind, url))
+        if len(self._recent) < _WINDOW // 2:
+            return
+        share, was_collapsed = self._recent.count(None) / len(self._recent), self._collapsed
+        self._collapsed = share < (0.5 if was_collapsed else 0.2)
+        if self._collapsed and not was_collapsed:
+            redundant = list(filter(None, self._recent))
+            examples, kinds = dict(redundant), Counter(kind for kind, _ in redundant).most_common(3)
+            logger.warning(
+                "New content has collapsed: under a fifth of recent pages brought any. "
+                "Most of the others were %s",
+                "; ".join(f"{kind} ({count}, such as {examples[kind]})" for kind, count in kinds),
+            )
+
+
+def _lanes(page: Shape, new_links: Iterable[Shape]) -> Callable[[Shape], str]:
+    """Sections take turns in the queue, and within each a thin chain has a lane of its own.
+
+    A link to another section shares one lane, so a maze cannot gain turns by inventing names.
+    """
+    sizes = Counter(link.family for link in new_links)
+
+    def lane(link: Shape) -> str:
+        if link.section != page.section:
+            return ""
+        is_chain = link.family == page.family and sizes[link.family] == 1
+        return f"chain {link.family}" if is_chain else link.section
+
+    return lane
+
+
+def _exemptions(config: Config) -> Exemptions:
+    value = config.settings["SITECRAWLER_TRAP_EXEMPT"] or ""
+    try:
+        return Exemptions(value.split() if isinstance(value, str) else value)
+    except re.error as error:
+        raise RefusedError(
+            f"SITECRAWLER_TRAP_EXEMPT {error.pattern!r} is neither a trap's pattern nor a "
+            f"regular expression: {error}."
+        ) from None

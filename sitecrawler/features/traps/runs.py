@@ -6,7 +6,12 @@ from typing import NamedTuple
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.masking import Masker
 from sitecrawler.features.traps.memory import fingerprint, fingerprints
+from sitecrawler.features.traps.shapes import shape_of
 from sitecrawler.page.document import Document
+from sitecrawler.page.job import Job
+from sitecrawler.utils.urls import is_http
+
+RUNS = "runs"  # the name of the page task
 
 
 class Wording(NamedTuple):
@@ -27,17 +32,6 @@ class Runs:
         self.sizes = [block.count(" ") + 1 for block in self.blocks]
         self._wordings: dict[str, Wording] = {}
 
-    @classmethod
-    def ahead(cls, url: str, is_dated: bool, document: Document) -> "Runs":
-        """As the learner will most likely want them: it masks only until a page is plainly new."""
-        mask = Masker(url, document.title, is_dated=is_dated)
-        runs, words = cls(document.blocks, mask), 0
-        for block in runs.blocks:
-            words += runs.wording(block).words
-            if words > 1.5 * tuning.PLAINLY_NEW_WORDS:
-                break
-        return runs
-
     def wording(self, block: str) -> Wording:
         if made := self._wordings.get(block):
             return made
@@ -50,3 +44,14 @@ class Runs:
         made = Wording(text, fingerprint("masked " + text), len(words), shingles, has_numbers)
         self._wordings[block] = made
         return made
+
+
+def runs_of(job: Job, document: Document) -> Runs:
+    """Return a page's runs as the learner will most likely want them. It is a page task."""
+    is_dated = is_http(job.url) and shape_of(job.url).date is not None
+    runs, words = Runs(document.blocks, Masker(job.url, document.title, is_dated=is_dated)), 0
+    for block in runs.blocks:  # the learner masks only until a page is plainly new
+        words += runs.wording(block).words
+        if words > 1.5 * tuning.PLAINLY_NEW_WORDS:
+            break
+    return runs

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import LinkContext
+from sitecrawler.ledger.link_context import LinkContext
 
 _Held = TypeVar("_Held")
 

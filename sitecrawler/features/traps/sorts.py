@@ -9,8 +9,9 @@
 
 from enum import StrEnum
 
-from sitecrawler.features.traps.link_context import LinkContext, view_key
+from sitecrawler.features.traps.link_context import view_key
 from sitecrawler.features.traps.memory import Memory, fingerprint
+from sitecrawler.ledger.link_context import LinkContext
 
 
 class Sort(StrEnum):

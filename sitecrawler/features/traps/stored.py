@@ -7,13 +7,14 @@ from sitecrawler.core.parser import PageParser
 from sitecrawler.features.traps.evidence import Fetched
 from sitecrawler.features.traps.judgement import Judgement
 from sitecrawler.features.traps.learning import LearnerStore
-from sitecrawler.features.traps.runs import Runs
+from sitecrawler.features.traps.runs import RUNS, Runs
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import unpack_links
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Content, Entry, Outcome
 from sitecrawler.page.document import Document
+from sitecrawler.page.job import Extraction
 from sitecrawler.utils.url_keys import url_id
 
 _NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
@@ -28,11 +29,13 @@ class StoredPages:
         self._extractor = extractor
         self._admission = admission
 
-    async def read(self, entry: Entry, content: Content) -> Fetched:
-        done = await self._extractor.stored(entry.url, unpack_html(content.html)[1])
+    async def read(self, entry: Entry, content: Content, done: Extraction | None = None) -> Fetched:
+        done = done or await self._extractor.stored(entry.url, unpack_html(content.html)[1])
         document, check = done.document, self._admission.check
         links = [link.url for link in unpack_links(content.links)[1] if link.url in document.links]
-        return as_fetched(entry, document, [url for url in links if not check(url)[2]], done.runs)
+        return as_fetched(
+            entry, document, [url for url in links if not check(url)[2]], done.results[RUNS]
+        )
 
     async def load(self, entry_id: str) -> Fetched | None:
         """None if its HTML is not stored, or if it is a duplicate."""

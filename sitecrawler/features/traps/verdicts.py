@@ -1,14 +1,6 @@
-"""Decide: an undecided page is read again, and its items go to the feed or stay in the ledger."""
+"""Decides whether a held page is a row or a variant, now that more of the site is known."""
 
-import asyncio
-from itertools import starmap
-
-from scrapy import Request
-from scrapy.http import HtmlResponse
-
-from sitecrawler.core.emitter import Emitter, Publish
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.retries import Retries
+from sitecrawler.core.holds import STILL_HELD, HeldRow
 from sitecrawler.features.traps.budgets import Finding
 from sitecrawler.features.traps.evidence import Fetched
 from sitecrawler.features.traps.learning import LearnerStore
@@ -18,19 +10,12 @@ from sitecrawler.features.traps.variants import (
     proof_against,
     proof_by_fingerprints,
 )
-from sitecrawler.items import with_variant
 from sitecrawler.ledger import results
-from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.packing import pack_held, pack_items, unpack_items
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import PENDING, READ, UNDECIDED, VARIANTS, Content, Entry, Outcome
-from sitecrawler.net.failures import exception_failure
-from sitecrawler.utils.errors import CrawlError
+from sitecrawler.ledger.records import PENDING, READ, VARIANTS, Entry, Outcome
 from sitecrawler.utils.url_keys import url_id
 
-_UNDECIDED = results.Undecided(Reason.UNDECIDED, UNDECIDED)
-_NEEDS_NO_READING = ("to_render", "sound", "verdict", "copy_of")
 # Two pages may each wait for the other, and are then both rows.
 _MOST_WAITS = 3
 
@@ -38,69 +23,30 @@ _MOST_WAITS = 3
 class VariantJudge:
     """Gives undecided pages their verdicts."""
 
-    def __init__(
-        self,
-        frontier: Frontier,
-        records: Records,
-        learning: LearnerStore,
-        stored: StoredPages,
-        emitter: Emitter,
-        attempts: Retries,
-        keeps_variants: bool,
-        stores_html: bool,
-        publish: Publish | None,
-    ) -> None:
-        self._publish = publish
-        self._frontier = frontier
+    def __init__(self, records: Records, learning: LearnerStore, stored: StoredPages) -> None:
         self._records = records
         self._learning, self._learner = learning, learning.learner
         self._stored = stored
-        self._emitter = emitter
-        self._attempts = attempts
-        self._keeps_variants = keeps_variants
-        self._stores_html = stores_html
 
-    async def decide(self, entries: list[Entry]) -> None:
-        """All are read first, so that the order of their verdicts is not the pool's."""
-        read = await asyncio.gather(*map(self._read, entries))
-        await asyncio.gather(*starmap(self._decide, read))
-
-    async def _read(self, entry: Entry) -> tuple[Entry, Content | None, Fetched | None]:
-        content = await self._records.content(entry.id)
-        if content is None or not entry.facts.keys().isdisjoint(_NEEDS_NO_READING):
-            return entry, content, None
-        return entry, content, await self._stored.read(entry, content)
-
-    async def _decide(self, entry: Entry, content: Content | None, page: Fetched | None) -> None:
-        # Redis has lost its last writes, or the page has to go through a browser.
-        if content is None or "to_render" in entry.facts:
-            del entry.facts["held"]
-            await self._frontier.commit(entry, results.Retry(), Content())
-            return
+    async def __call__(self, row: HeldRow) -> results.Result | None:
+        entry = row.entry
         result = await self._as_a_copy(entry)
         if not result and "sound" not in entry.facts:
             result = await self._as_before(entry) or await self._verdict(
-                entry, page or await self._stored.read(entry, content)
+                entry, await self._stored.read(entry, row.content, row.parsed)
             )
-        if isinstance(result, results.Undecided):
-            await self._frontier.commit(entry, result)
-            return
-        for name in ("sound", "claim", "waited"):
-            entry.facts.pop(name, None)  # type: ignore[misc]
+        if result is not STILL_HELD:
+            entry.forget("claim", "waited")
         if isinstance(result, results.Variant):
             entry.facts["hash"] = entry.facts["held"]
-        else:
-            entry.facts.pop("clue", None)
-            remark = entry.facts.pop("remark", "")
-            result = results.Stored(Reason(remark)) if remark or not result else result
-        await self._emit(entry, result, content)
+        return result
 
     async def _as_a_copy(self, entry: Entry) -> results.Result | None:
         """An exact copy waits for the one that goes first. If that is a row, it is a duplicate."""
         first = entry.facts.pop("copy_of", "")
         other = await self._records.get(first) if first else None
         if other and "held" in other.facts and other.outcome in PENDING | READ:
-            return _UNDECIDED
+            return STILL_HELD
         return results.Stored() if other and other.outcome is Outcome.PAGE else None
 
     async def _as_before(self, entry: Entry) -> results.Result | None:
@@ -157,7 +103,7 @@ class VariantJudge:
         if original and original.outcome is not Outcome.PAGE:
             if (waited := entry.facts.get("waited", 0)) < _MOST_WAITS:
                 entry.facts["waited"] = waited + 1
-                return _UNDECIDED
+                return STILL_HELD
             if rests_on_it:
                 return results.Stored()
         elif original:
@@ -173,37 +119,3 @@ class VariantJudge:
         if entry and (entry.outcome is Outcome.DUPLICATE or entry.reason is Reason.SAME_PAGE):
             entry = await self._records.get(entry.facts.get("original", ""))
         return entry if entry and (entry.outcome is Outcome.PAGE or "held" in entry.facts) else None
-
-    async def _emit(self, entry: Entry, result: results.Result, content: Content) -> None:
-        outline, items = unpack_items(content.item, held=True)
-        (base, html), request = unpack_html(content.html), Request(entry.url)
-        content = content if self._stores_html else content._replace(html=b"")
-        is_page = isinstance(result, results.Stored)
-        variant = Reason.NONE if is_page else result.reason
-        if entry.facts.pop("was_variant", False) and self._keeps_variants:  # its row is written
-            item = pack_items(outline, with_variant(items, variant))
-            await self._frontier.commit(entry, result, content._replace(item=item))
-            return
-        if not is_page and not self._keeps_variants:
-            await self._frontier.commit(entry, result, content)
-            return
-        response = HtmlResponse(entry.url, body=html, encoding="utf-8", request=request)
-        async with self._emitter.emit(
-            entry.id, entry.facts["held"], items, response, variant
-        ) as emission:
-            if isinstance(emission.error, CrawlError):
-                raise emission.error
-            if emission.error:
-                failure = exception_failure(emission.error, " in a pipeline")
-                await self._frontier.commit(entry, self._attempts.final(entry, failure))
-                return
-            if emission.kept or not items:
-                packed = (pack_items if is_page else pack_held)(outline, emission.items)
-                content = content._replace(item=packed)
-                if self._publish:
-                    await self._publish(entry, base, html, emission.items)
-            else:
-                result = emission.left_out(entry)
-                is_copy = isinstance(result, results.Duplicate)
-                content = Content(links=content.links, html=content.html * is_copy)
-            emission.is_accepted = await self._frontier.commit(entry, result, content)

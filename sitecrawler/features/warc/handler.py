@@ -8,13 +8,12 @@ from scrapy import Request, exceptions
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.core.parts import part
-from sitecrawler.features.refresh.validation import STORED
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.features.warc.capture import Capture
 from sitecrawler.features.warc.recorder import Recorder
 from sitecrawler.net.connections import Answer
 from sitecrawler.net.handler import PageHandler
-from sitecrawler.net.meta import ASSET, ELSEWHERE, LEASE, ROLE
+from sitecrawler.net.meta import ASSET, ELSEWHERE, LEASE, ROLE, STORED
 from sitecrawler.net.wire_capture import current_tap
 from sitecrawler.utils.compression import ENCODINGS
 
@@ -27,7 +26,7 @@ class RecordingHandler(PageHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._recorder = part(crawler, Recorder)
+        self._recorder: Recorder = crawl_of(crawler).plugins.get("warc").recorder
 
     async def download_request(self, request: Request) -> Response:
         if request.headers.get("Accept-Encoding") == ", ".join(ENCODINGS).encode():

@@ -13,8 +13,7 @@ from typing import IO, Any, Self
 from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.core.parts import optional_part
+from sitecrawler.core.lookup import find_crawl
 from sitecrawler.items import FIELDS
 from sitecrawler.output.exporters.columns import KINDS
 from sitecrawler.output.exporters.kinds import Kind, Simple, plain, widened
@@ -40,8 +39,9 @@ class TypedExporter(BaseItemExporter):
     @classmethod
     def from_crawler(cls, crawler: Crawler, file: IO[bytes], **kwargs: Any) -> Self:
         exporter = cls(file, crawler.settings["FEED_TEMPDIR"], **kwargs)
-        if arguments := optional_part(crawler, Arguments):
-            change = ["change"] * bool(arguments.since)
+        if crawl := find_crawl(crawler):
+            arguments = crawl.arguments
+            change = ["change"] * bool(arguments.get("since"))
             exporter.header = [*FIELDS, *arguments.fields.names, *change]
             if arguments.keeps_variants and "variant" not in exporter.header:
                 exporter.header.append("variant")

@@ -12,7 +12,8 @@ from fixtures.commands import Crawl
 from fixtures.pages import page, prose
 from fixtures.pdfs import pdf, served
 from fixtures.server import Reply, redirect
-from sitecrawler.page.pdf import TooLongError, pdf_as_html, text_of_pdf
+from sitecrawler.features.documents.pdf import TooLongError, pdf_as_html
+from sitecrawler.page.media import text_of_pdf
 
 REPORT = pdf("Café prices <b> & more\nTea is 3 €", "The second page", title="Annual report")
 

@@ -6,11 +6,11 @@ Of several groups, the first is the link's own and the others are shared with un
 """
 
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.memory import Memory
 from sitecrawler.features.traps.rules import calendars, chains, features, growth
 from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.features.traps.sorts import Sort, recurs, sort_of
+from sitecrawler.ledger.link_context import LinkContext
 
 RULES = (growth.groups, calendars.groups, chains.groups)
 

@@ -10,10 +10,10 @@ from urllib.parse import unquote
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Group, vote
-from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.memory import fingerprint
 from sitecrawler.features.traps.rules import features
 from sitecrawler.features.traps.shapes import Shape, stride
+from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.document import Document
 from sitecrawler.utils.urls import origin_of

@@ -8,8 +8,8 @@ import re
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape, name_of
+from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
 
 ANY_FAMILY = "/{...}"

@@ -5,8 +5,8 @@ Stops /a/more/more/ and ?f=1&f=1 on pages with nothing new. Spares /a/a/a/ while
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.link_context import LinkContext
 from sitecrawler.features.traps.shapes import Shape
+from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
 
 _ABOUT = "a link that adds the same part to its page's address again and again"

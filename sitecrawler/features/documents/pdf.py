@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from html import escape, unescape
+from html import escape
 from statistics import quantiles
 
 import xxhash
 
+from sitecrawler.page.media import PDF_OPENING
 from sitecrawler.utils.memory import at_most
 
-_OPENING = "<!doctype html><!-- the text of a PDF -->"
-_PARAGRAPH = re.compile("<p>([^<]*)</p>")
 # PDFium writes these for a hyphen at which it has joined two lines.
 _SOFT_HYPHEN = re.compile("[\x02\ufffe\xad]")
 _NO_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\uffff]")
@@ -59,12 +58,7 @@ def pdf_as_html(body: bytes, most_text: int) -> str:
     is_a_scan = has_art and size < _LITTLE_TEXT
     picture = f'<embed src="data:,{xxhash.xxh3_64_hexdigest(body)}">' * is_a_scan
     main = "".join(f"<p>{escape(each, quote=False)}</p>\n" for each in paragraphs)
-    return f"{_OPENING}<title>{escape(title)}</title><main>{main}{picture}</main>"
-
-
-def text_of_pdf(html: str) -> str | None:
-    """None unless `pdf_as_html` made it. A PDF has no menus, so all of it is content."""
-    return unescape("\n".join(_PARAGRAPH.findall(html))) if html.startswith(_OPENING) else None
+    return f"{PDF_OPENING}<title>{escape(title)}</title><main>{main}{picture}</main>"
 
 
 def _clean(text: str) -> str:

@@ -1,0 +1,30 @@
+"""What a feature declares about itself, in its package's `__init__.py`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sitecrawler.config.options import Option
+
+if TYPE_CHECKING:
+    from sitecrawler.config.arguments import Arguments
+    from sitecrawler.config.values import Config
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A feature's declaration. It is all that is imported of a feature that is off."""
+
+    plugin: str = ""  # the import path of its `Plugin`
+    is_on: Callable[["Arguments", "Config"], object] = lambda arguments, config: True
+    options: Mapping[str, Sequence[Option]] = field(default_factory=dict)  # by heading of the help
+    # It gets the values of all arguments, and may add defaults or refuse a combination.
+    configure: Callable[[dict[str, Any]], None] = lambda values: None
+    # It returns what has to stay the same for as long as the crawl is resumed.
+    identity: Callable[["Arguments"], Mapping[str, Any]] = lambda arguments: {}
+    needs: Sequence[str] = ()  # the features whose code it imports
+
+
+def when_given(name: str) -> Callable[["Arguments", "Config"], object]:
+    """Return an `is_on` for a feature that one argument switches on."""
+    return lambda arguments, config: arguments.get(name)

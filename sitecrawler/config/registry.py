@@ -1,0 +1,30 @@
+"""Loads the features' declarations, and joins their options with the core's."""
+
+from importlib import import_module
+
+from sitecrawler.config.feature import Feature
+from sitecrawler.config.options import CORE_OPTIONS, HEADINGS, SELECTORS
+from sitecrawler.features import ORDER
+
+
+def _load() -> dict[str, Feature]:
+    """Return the features in order, without any that needs one which is not in the list."""
+    features = {name: import_module(f"sitecrawler.features.{name}").FEATURE for name in ORDER}
+    while lacking := [name for name, each in features.items() if {*each.needs} - features.keys()]:
+        del features[lacking[0]]
+    return features
+
+
+FEATURES = _load()
+GROUPS = {
+    heading: [
+        option
+        for options in (CORE_OPTIONS, *(feature.options for feature in FEATURES.values()))
+        for option in options.get(heading, ())
+    ]
+    for heading in HEADINGS
+}
+OPTIONS = {option.name: option for group in GROUPS.values() for option in group}
+ARGUMENTS = tuple(
+    name for name, option in OPTIONS.items() if not (option.setting or name.startswith(SELECTORS))
+)
