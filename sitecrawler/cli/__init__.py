@@ -31,6 +31,7 @@ def main() -> None:
 def _run(words: list[str]) -> None:
     from sitecrawler.cli import flags, usage
 
+    words = flags.attach_dashed_values(words)
     place, command, rest = flags.first_operand(words), "crawl", words
     if place is not None and not looks_like_url(words[place]):
         command, rest = words[place], words[:place] + words[place + 1 :]
@@ -41,19 +42,24 @@ def _run(words: list[str]) -> None:
         print(f"sitecrawler {__version__}")
     elif is_ours and (not words or command == "help" or {"--help", "-h"}.intersection(rest)):
         print(usage.help_text())
+    elif command == "crawl" or not is_ours:
+        _execute(command, rest)
+    elif place and words[place - 1].startswith("-"):  # `command` is a mistyped flag's value
+        _execute("crawl", words)
     else:
-        from scrapy.cmdline import execute
+        nearest = difflib.get_close_matches(command, _commands(), n=1)
+        flags.refuse(
+            f"{command} is neither a URL nor a command. "
+            + "".join(f"Did you mean {each}? " for each in nearest)
+            + f"For a host of that name, write http://{command}"
+        )
 
-        if command != "crawl" and is_ours:
-            if place and words[place - 1].startswith("-"):  # the value of a mistyped flag
-                execute(["sitecrawler", "crawl", *words])
-            nearest = difflib.get_close_matches(command, _commands(), n=1)
-            flags.refuse(
-                f"{command} is neither a URL nor a command. "
-                + "".join(f"Did you mean {each}? " for each in nearest)
-                + f"For a host of that name, write http://{command}"
-            )
-        execute(["sitecrawler", command, *rest])
+
+def _execute(command: str, words: list[str]) -> None:
+    from scrapy.cmdline import execute
+
+    sys.argv[1:] = [command, *words]  # the commands read it, as they do under `scrapy`
+    execute()
 
 
 def _commands() -> list[str]:

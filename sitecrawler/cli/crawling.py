@@ -4,20 +4,24 @@ import argparse
 import gc
 import logging
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from scrapy import Spider
+from scrapy.commands import BaseRunSpiderCommand
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
 from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
+from sitecrawler.cli.command import FlagsCommand, one_line_errors
 from sitecrawler.cli.conclusion import Exit, conclude
 from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
-from sitecrawler.config.options import ARGUMENTS, OPTIONS
+from sitecrawler.config.options import ARGUMENTS, GROUPS, OPTIONS, Option
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.log import logger
@@ -102,16 +106,21 @@ def _hide_password(record: logging.LogRecord) -> bool:
     return True
 
 
-class Crawling:
-    """What `crawl` and `runspider` add to Scrapy's commands."""
+class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
+    """The base of `crawl` and `runspider`: all the flags, a summary and our exit codes."""
 
-    settings: Any
-    crawler_process: Any
-    exitcode: int
+    def flag_groups(self) -> Mapping[str, Sequence[Option]]:
+        return GROUPS
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
-        super().add_options(parser)  # type: ignore[misc]
-        flags.accept(parser, OPTIONS)
+        super().add_options(parser)
+        # Scrapy puts these in argparse's first section. Adding them again moves them below ours.
+        group = parser.add_argument_group("Spider arguments and feeds")
+        add = partial(group.add_argument, action="append")
+        add("-a", dest="spargs", default=[], metavar="NAME=VALUE", help="set a spider argument")
+        add("-O", "--overwrite-output", metavar="FILE", help="write items to FILE or FILE:FORMAT")
+        add("-o", "--output", metavar="FILE", help="the same, but append; - is standard output")
+        group.add_argument("-h", "--help", action="help", help="show this help")
 
     def crawl_with(
         self,
@@ -143,13 +152,16 @@ class Crawling:
                 given = urls + given[-1:]
             if given:
                 arguments[name] = given if len(given) > 1 else given[0]
-        advice = Advice(type(self).__module__.rpartition(".")[2], opts.words, uses_flags)
+        advice = Advice(self.name, opts.words, uses_flags)
         self.exitcode = int(run_spider(self.crawler_process, spider, arguments, advice).code)
 
+    @one_line_errors()
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        opts.typed = opts.spargs
+        opts.typed = opts.spargs  # Scrapy makes a dict of them, which keeps one value for a name
+        # A script that calls Scrapy's `execute(argv)` has a command line of its own.
+        opts.words = sys.argv[1:] if set(args) <= set(sys.argv) else []
         try:
-            super().process_options(args, opts)  # type: ignore[misc]
+            super().process_options(args, opts)
         except (ValueError, OSError) as error:
             raise UsageError(f"Invalid option or setting: {error}", print_help=False) from None
         hide_banner(self.settings)

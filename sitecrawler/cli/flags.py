@@ -1,25 +1,33 @@
-"""Turns our flags into the -a and -s that they stand for, before Scrapy's parser sees them."""
+"""The options table as argparse arguments.
+
+Each flag stands for a spider argument (-a) or a setting (-s), which its action adds to the parsed
+options. This module also reads the command line's words, to make up for three limits of argparse:
+
+- It has no wildcard, so `add_flags` adds each --css-NAME and --xpath-NAME that was typed.
+- It gives a switch the next word, as in `--render URL`, so `operands` puts that word back.
+- It takes the value in `--exclude -old` for a flag, so `sitecrawler` passes on `--exclude=-old`.
+"""
 
 import argparse
 import difflib
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from sitecrawler import settings
-from sitecrawler.cli.usage import flags_text
 from sitecrawler.config.options import OPTIONS, SELECTORS, TRUTHS, Option
 from sitecrawler.utils.errors import ExitCode, RefusedError
 from sitecrawler.utils.text import printable, without_passwords
 
-_SCRAPYS_SWITCHES = ("--nolog", "--pdb", "--help", "-h", "--version", "-V", "--")
-_SCRAPYS_WITH_A_VALUE = (
+_SCRAPY_SWITCHES = ("--nolog", "--pdb", "--help", "-h", "--version", "-V", "--")
+_SCRAPY_VALUE_FLAGS = (
     *("--output", "--overwrite-output", "--set", "--loglevel", "--logfile", "--pidfile"),
     *("--profile", "-o", "-O", "-s", "-a", "-L"),
 )
-# What other tools call them.
+_START_URL_FLAG = re.compile(r"^--start[-_]url(?:=|$)")
+# Each of our flags, with the names that other tools give it.
 _KNOWN_AS = {
     "--max-pages": "limit pages max page-limit max-urls n",
     "--max-depth": "depth level d l",
@@ -52,79 +60,115 @@ _PASSWORD = (
 )
 
 
-def accept(parser: argparse.ArgumentParser, names: Collection[str]) -> None:
-    """Make a command's parser take these options' flags, and refuse in one line."""
-    parse, format_help = parser.parse_known_args, parser.format_help
+class Flag(argparse.Action):
+    """The action of an option's flag: check the value, and add the -a or -s that it stands for."""
 
-    def parse_flags(args: Sequence[str] = ()) -> Any:
+    def __init__(self, option: Option, words: Sequence[str], **kwargs: Any) -> None:
+        # A switch may have a value. For any other flag, `__call__` reports a missing one.
+        super().__init__(nargs="?", default=argparse.SUPPRESS, **kwargs)
+        self.option = option
+        self._words = words
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        value: Any,
+        flag: str | None = None,
+    ) -> None:
+        assert flag
+        option = self.option
+        if value is None and f"{flag}=--" in self._words:  # argparse drops this value
+            value = "--"
+        if option.value and value is None:
+            refuse(f"{flag} needs a value: {flag} {option.value}")
+        if value is not None and not self._is_own_value(flag, value):
+            namespace.operands.append(value)
+            value = None
         try:
-            opts, rest = parse(list(translated(args, names)))
-            for word in rest:
-                if word.startswith("-") and word.strip("-"):
-                    raise _unknown(word, names, re.findall(r"--\w[\w-]+", format_help()))
+            self._store(namespace, flag, "true" if value is None else value)
         except RefusedError as error:
             refuse(str(error))
-        opts.words = list(args)
-        return opts, [word for word in rest if word != "--"]
 
-    def help_with_flags() -> str:
-        text = format_help()
-        if "sitecrawler" in Path(sys.argv[0]).parts[-2:]:
-            text = text.replace("  scrapy ", "  sitecrawler ", 1)
-        return f"{text}\n{flags_text(OPTIONS[name] for name in names)}\n"
+    def _is_own_value(self, flag: str, value: str) -> bool:
+        return _accepts(self.option, value) or f"{flag}={value}" in self._words
 
-    vars(parser).update(parse_known_args=parse_flags, format_help=help_with_flags, error=refuse)
-
-
-def refuse(message: str) -> NoReturn:
-    print(printable(without_passwords(message)), file=sys.stderr)
-    sys.exit(ExitCode.USAGE.value)
-
-
-def translated(words: Sequence[str], names: Collection[str] = OPTIONS) -> Iterator[str]:
-    listed: dict[str, list[str]] = {}  # the values of a setting whose flag may be repeated
-    for flag, value in _parted(words):
-        found = _option_for(flag, names)
-        if not found:
-            yield from [flag] if value is None else _glued(flag, value)
-            continue
-        option, name, is_negated = found
-        if option.value and value is None:
-            raise RefusedError(f"{flag} needs a value: {flag} {option.value}")
-        value = "true" if value is None else value
-        read = option.read(value, flag)
+    def _store(self, opts: argparse.Namespace, flag: str, text: str) -> None:
+        option, value = self.option, self.option.read(text, flag)
         if option.name == "start_url":
-            yield value
-        elif option.setting and option.repeats:
-            listed.setdefault(option.setting, []).append(read)
-            yield f"--set={option.setting}={' '.join(listed[option.setting])}"
+            opts.operands.append(text)
         elif option.setting:
-            yield f"--set={option.setting}={read}"
-            if option.name == "concurrency" and read > settings.CONCURRENT_REQUESTS:
-                yield f"--set=CONCURRENT_REQUESTS={read}"
+            if option.repeats:
+                opts.repeated.setdefault(option.setting, []).append(value)
+                value = " ".join(opts.repeated[option.setting])
+            opts.set.append(f"{option.setting}={value}")
+            if option.name == "concurrency" and value > settings.CONCURRENT_REQUESTS:
+                opts.set.append(f"CONCURRENT_REQUESTS={value}")
+        elif option.name.startswith(SELECTORS):
+            opts.spargs.append(f"{_name_of(flag)}={text}")
         else:
-            yield "-a"
-            is_word = option.value or (value.lower() in option.words and not is_negated)
-            yield f"{name}={value if is_word else str(bool(read) != is_negated).lower()}"
+            is_negated = _name_of(flag) == f"no_{option.name}"
+            if not option.value and (is_negated or text.lower() not in option.words):
+                text = str(bool(value) != is_negated).lower()
+            opts.spargs.append(f"{option.name}={text}")
+
+
+def add_flags(
+    group: "argparse._ActionsContainer", options: Iterable[Option], words: Sequence[str] = ()
+) -> None:
+    """Add each option's flags to a parser, or to a group of one. `words` is the command line."""
+    group.set_defaults(operands=[], repeated={})
+    typed = [word.partition("=")[0] for word in words]
+    for option in options:
+        spellings = [option.flag, option.short, "" if option.value else option.negated_flag]
+        # Such as --css-price, or --max_pages with an underscore.
+        spellings += [flag for flag in typed if _option_for(flag) is option]
+        group.add_argument(
+            *dict.fromkeys(filter(None, spellings)),
+            action=Flag,
+            option=option,
+            words=words,
+            help=option.help.replace("%", "%%"),
+        )
+
+
+def operands(leftovers: Iterable[str], opts: argparse.Namespace, words: Sequence[str]) -> list[str]:
+    """Return argparse's leftover words and the operands that flags took, in the typed order."""
+    places: dict[str, int] = {}
+    for place, (before, word) in enumerate(pairwise(["", *words])):
+        if _START_URL_FLAG.fullmatch(before) or not _takes(before, word):
+            places.setdefault(_START_URL_FLAG.sub("", word), place)
+    found = [word for word in (*leftovers, *opts.operands) if word != "--"]
+    return sorted(found, key=lambda word: places.get(word, 0))
 
 
 def first_operand(words: Sequence[str]) -> int | None:
-    """The place of the first word that is neither a flag nor a flag's value."""
-    place = 0
-    for flag, value in _parted(words):
-        if not flag.startswith("-"):
+    """Return the index of the first word that is neither a flag nor a flag's value."""
+    for place, (before, word) in enumerate(pairwise(["", *words])):
+        if not word.startswith("-") and not _takes(before, word):
             return place
-        place += 1 + (value is not None and words[place] == flag)
     return None
 
 
+def attach_dashed_values(words: Iterable[str]) -> list[str]:
+    """Return the words with `--exclude -old` as `--exclude=-old`, which argparse can read."""
+    attached: list[str] = []
+    for word in words:
+        is_dashed = word.startswith("-") and word != "-"
+        if is_dashed and attached and _option_for(attached[-1]) and _takes(attached[-1], word):
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
+
+
 def values_of(name: str, arguments: Iterable[str]) -> list[str]:
-    """All that the -a NAME=VALUE give for one name, where Scrapy would keep the last."""
+    """Return every value that -a NAME=VALUE gives for a name. Scrapy would keep only the last."""
     return [each.partition("=")[2] for each in arguments if each.startswith(name + "=")]
 
 
 def as_flags(text: str) -> str:
-    """Advice that names an -a or an -s, for someone who has typed flags."""
+    """Return the message with each -a or -s in it written as the flag that stands for it."""
 
     def respelt(match: re.Match[str]) -> str:
         found = (each for each in OPTIONS.values() if match[1] == (each.setting or each.name))
@@ -141,61 +185,56 @@ def as_flags(text: str) -> str:
     return re.sub(r"(?<!\S)-[as] (\w+)(=(true|false|always)?)?", respelt, text)
 
 
-def _parted(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
-    """Each flag with its value, if it has one, and each other word by itself."""
-    left = list(words)[::-1]
-    while left:
-        word = left.pop()
-        if word.startswith("--") and "=" in word:
-            flag, _, value = word.partition("=")
-            yield flag, value
-        elif word.startswith("-H") and word != "-H":
-            yield "-H", word[2:]
-        elif left and _takes(word, left[-1]):
-            yield word, left.pop()
-        else:
-            yield word, None
+def refuse(message: str) -> NoReturn:
+    """Print a usage error as one line with no password in it, and exit with code 2."""
+    print(printable(without_passwords(message)), file=sys.stderr)
+    sys.exit(ExitCode.USAGE.value)
 
 
-def _takes(flag: str, following: str) -> bool:
-    found = _option_for(flag, OPTIONS)
-    if found and not found[0].value:
-        return following.lower() in (*TRUTHS, *found[0].words)
-    is_flag = following in _SCRAPYS_SWITCHES + _SCRAPYS_WITH_A_VALUE
-    is_flag |= _option_for(following.partition("=")[0], OPTIONS) is not None
-    return not is_flag and (found is not None or flag in _SCRAPYS_WITH_A_VALUE)
+def unknown_flag_message(word: str, names: Collection[str], scrapy_flags: Iterable[str]) -> str:
+    """Name the flag, without its value, and the nearest one that the command has.
 
-
-def _glued(flag: str, value: str) -> list[str]:
-    return [f"{flag}={value}"] if flag.startswith("--") else [flag, value]
-
-
-def _option_for(flag: str, names: Collection[str]) -> tuple[Option, str, bool] | None:
-    """The option, its argument's name, and whether the flag says no."""
-    if not flag.startswith("--"):
-        short = (OPTIONS[name] for name in names if flag and OPTIONS[name].short == flag)
-        return next(((option, option.name, False) for option in short), None)
-    name = flag[2:].replace("-", "_")
-    kind, _, rest = name.partition("_")
-    if name.startswith(SELECTORS) and f"{kind}_NAME" in names:
-        return OPTIONS[f"{kind}_NAME"], name, False
-    if kind == "no" and rest in names and not OPTIONS[rest].value:
-        return OPTIONS[rest], rest, True
-    return (OPTIONS[name], name, False) if name in names else None
-
-
-def _unknown(word: str, names: Collection[str], scrapys: Iterable[str] = ()) -> RefusedError:
+    `names` are the command's options, and `scrapy_flags` its other flags.
+    """
     flag = word.partition("=")[0] if word.startswith("--") else word.split()[0][:20]
     bare = flag.lstrip("-")
     if "pass" in bare.lower() and "login_url" in names:
-        return RefusedError(f"Unknown option {flag}. {_PASSWORD}")
-    if _option_for(flag, OPTIONS):
-        return RefusedError(f"This command has no option {flag}. Its --help lists those it has.")
+        return f"Unknown option {flag}. {_PASSWORD}"
+    if _option_for(flag):
+        return f"This command has no option {flag}. Its --help lists those it has."
     ours = [OPTIONS[name] for name in names]
-    choices = [option.flag for option in ours] + list(scrapys)
+    choices = [option.flag for option in ours] + list(scrapy_flags)
     choices += [option.negated_flag for option in ours if not option.value]
     meant = [each for each, others in _KNOWN_AS.items() if bare in others.split()]
     nearest = [each for each in meant if each in choices or not each.startswith("--")]
     nearest = nearest or difflib.get_close_matches(f"--{bare.lower()}", choices, n=1, cutoff=0.55)
     guess = "".join(f"Did you mean {each}? " for each in nearest[:1])
-    return RefusedError(f"Unknown option {flag}. {guess}--help lists them all.")
+    return f"Unknown option {flag}. {guess}--help lists them all."
+
+
+def _accepts(option: Option, word: str) -> bool:
+    """Return whether the word can be the option's value. A switch takes only a few words."""
+    return bool(option.value) or word.lower() in (*TRUTHS, *option.words)
+
+
+def _takes(flag: str, word: str) -> bool:
+    """Return whether `word` is the value of the flag before it."""
+    if word in _SCRAPY_SWITCHES + _SCRAPY_VALUE_FLAGS or _option_for(word.partition("=")[0]):
+        return False
+    option = _option_for(flag)
+    return _accepts(option, word) if option else flag in _SCRAPY_VALUE_FLAGS
+
+
+def _name_of(flag: str) -> str:
+    return flag.removeprefix("--").replace("-", "_")
+
+
+def _option_for(flag: str) -> Option | None:
+    """Return the option of a flag in any spelling, or None for any other word."""
+    if not flag.startswith("--") or "=" in flag:
+        return next((each for each in OPTIONS.values() if flag and each.short == flag), None)
+    name = _name_of(flag)
+    if name.startswith(SELECTORS):
+        return OPTIONS[name.partition("_")[0] + "_NAME"]
+    switch = OPTIONS.get(name.removeprefix("no_"))
+    return switch if switch and not switch.value else OPTIONS.get(name)

@@ -4,15 +4,14 @@ import argparse
 import os
 import sys
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar
 
-from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
-from scrapy.settings import Settings
 
-from sitecrawler.cli import flags
+from sitecrawler.cli.command import FlagsCommand, one_line_errors
+from sitecrawler.config.options import OPTIONS, Option
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.stores import reading
 from sitecrawler.utils.errors import CrawlError
@@ -21,23 +20,24 @@ from sitecrawler.utils.text import printable
 ABOUT_CRAWL = "CRAWL is a crawl's folder or, with --redis, its crawl_id. It may be running."
 
 
-class ReadingCommand(ScrapyCommand):
+class ReadingCommand(FlagsCommand):
+    """A command that reads a stored crawl, and starts no crawler."""
+
     requires_project = True
     requires_crawler_process = False
     operands: ClassVar[tuple[str, ...]] = ("CRAWL",)
     options: ClassVar[tuple[str, ...]] = ("redis",)
-    settings: Settings
 
     def syntax(self) -> str:
         return " ".join(self.operands) + " [options]"
 
-    def add_options(self, parser: argparse.ArgumentParser) -> None:
-        super().add_options(parser)
-        flags.accept(parser, self.options)
+    def flag_groups(self) -> Mapping[str, Sequence[Option]]:
+        return {"Flags": [OPTIONS[name] for name in self.options]}
 
     @abstractmethod
     def execute(self, args: list[str], opts: argparse.Namespace) -> None: ...
 
+    @one_line_errors()
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != len(self.operands):
             raise UsageError(

@@ -1,12 +1,11 @@
-"""The text of --help."""
+"""The layout of every command's --help, and the text of `sitecrawler --help`."""
 
-import textwrap
-from collections.abc import Iterable
+import argparse
 
-from sitecrawler.config.options import GROUPS, Option
+from sitecrawler.cli.flags import Flag, add_flags
+from sitecrawler.config.options import GROUPS
 
-_WIDTH = 80
-_INDENT = 26
+WIDTH = 80
 
 _HEAD = """\
 Crawl a whole site, and get every real page once.
@@ -19,56 +18,55 @@ Crawl a whole site, and get every real page once.
 
 Usage: sitecrawler URL [URL ...] [options]"""
 
-_SCRAPYS = {
-    "What to write and check": [
-        ("-O FILE", ".csv .jsonl .json .xml .parquet .xlsx, or FILE:sitemap")
-    ],
-    "Running": [
-        ("-L LEVEL", "log less or more: WARNING, INFO or DEBUG"),
-        ("-s NAME=VALUE", "set any Scrapy setting"),
-        ("-h, --help, --version", "show this help, or the version"),
-    ],
-}
-_COMMANDS = [
-    ("report CRAWL", "write the findings as one HTML file"),
-    ("export CRAWL TABLE", "write pages, broken, redirects or another table"),
-    ("diff OLD NEW", "write the pages that were added, changed or removed"),
-    ("explain CRAWL URL", "say why a URL is in the crawl, or is not"),
-    ("status CRAWL", "show where it stands"),
-    ("delete CRAWL", "delete a shared crawl from Redis"),
-    ("runspider FILE", "crawl with your subclass of the spider"),
-]
 _FOOT = """\
+Commands, each with its own --help (CRAWL is the folder of --job):
+  report CRAWL            write the findings as one HTML file
+  export CRAWL TABLE      write pages, broken, redirects or another table
+  diff OLD NEW            write the pages that were added, changed or removed
+  explain CRAWL URL       say why a URL is in the crawl, or is not
+  status CRAWL            show where it stands
+  delete CRAWL            delete a shared crawl from Redis
+  runspider FILE          crawl with your subclass of the spider
+
 Exit codes: 0 done, 1 failed, 2 refused, 3 stopped, 4 broken, 5 largely unread.
 --max-pages 10 is also -a max_pages=10, and Scrapy's own commands work too."""
 
 
+class HelpFormatter(argparse.RawDescriptionHelpFormatter):
+    """A formatter that lists each of our flags in its one useful spelling."""
+
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=26, width=WIDTH)
+
+    def add_argument(self, action: argparse.Action) -> None:
+        if isinstance(action, Flag):
+            option = action.option
+            flag = option.negated_flag if option.is_on else option.flag
+            shown = f"{flag} {option.value}".strip()
+            text = f"{action.help}; also {option.short}" if option.short else action.help
+            action = argparse.Action([shown], action.dest, nargs=0, help=text)
+        super().add_argument(action)
+
+
 def help_text() -> str:
-    parts = [_HEAD]
-    for title, options in GROUPS.items():
-        rows = [*map(_row, options)]
-        others = _SCRAPYS.get(title, [])
-        parts.append(_section(title, rows + others if title == "Running" else others + rows))
-    title = "Commands, each with its own --help (CRAWL is the folder of --job)"
-    return "\n\n".join([*parts, _section(title, _COMMANDS), _FOOT])
-
-
-def flags_text(options: Iterable[Option]) -> str:
-    """For a command whose help is Scrapy's."""
-    return _section("Flags", list(map(_row, options)))
-
-
-def _row(option: Option) -> tuple[str, str]:
-    flag = option.negated_flag if option.is_on else option.flag
-    return (
-        f"{option.short + ', ' if option.short else ''}{flag} {option.value}".strip(),
-        option.help,
+    """Return the help of `crawl` with examples, and with only the commonest of Scrapy's options."""
+    parser = argparse.ArgumentParser(
+        usage=argparse.SUPPRESS,
+        description=_HEAD,
+        epilog=_FOOT,
+        formatter_class=HelpFormatter,
+        add_help=False,
     )
-
-
-def _section(title: str, rows: list[tuple[str, str]]) -> str:
-    lines = [f"{title}:"]
-    for name, text in rows:
-        first = f"  {name}  ".ljust(_INDENT)
-        lines += textwrap.wrap(text, _WIDTH, initial_indent=first, subsequent_indent=" " * _INDENT)
-    return "\n".join(lines)
+    groups = {title: parser.add_argument_group(title) for title in GROUPS}
+    groups["What to write and check"].add_argument(
+        "-O", metavar="FILE", help=".csv .jsonl .json .xml .parquet .xlsx, or FILE:sitemap"
+    )
+    for title, options in GROUPS.items():
+        add_flags(groups[title], options)
+    running = groups["Running"]
+    running.add_argument("-L", metavar="LEVEL", help="log less or more: WARNING, INFO or DEBUG")
+    running.add_argument("-s", metavar="NAME=VALUE", help="set any Scrapy setting")
+    running.add_argument(
+        "-h", "--help", "--version", action="help", help="show this help, or the version"
+    )
+    return parser.format_help().rstrip()

@@ -4,13 +4,14 @@ from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 
 from sitecrawler.cli import crawling, looks_like_url
+from sitecrawler.cli.command import one_line_errors
 from sitecrawler.config.feeds import IS_DEFAULT
 from sitecrawler.spiders.site import SiteSpider
 
 _DEFAULT_FEED = "pages.jsonl"
 
 
-class Command(crawling.Crawling, crawl.Command):
+class Command(crawling.CrawlingCommand, crawl.Command):
     def syntax(self) -> str:
         return "[site] [URL ...] [options]"
 
@@ -20,6 +21,7 @@ class Command(crawling.Crawling, crawl.Command):
             "also an argument, so --max-pages 10 is -a max_pages=10."
         )
 
+    @one_line_errors()
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         process = self.crawler_process
         assert process

@@ -34,7 +34,7 @@ class Command(reading.ReadingCommand):
         add_output_options(parser)
         parser.add_argument(
             "-a",
-            dest="fields",
+            dest="spargs",
             action="append",
             default=[],
             metavar="NAME=VALUE",
@@ -43,7 +43,7 @@ class Command(reading.ReadingCommand):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         crawl, table = args[0], table_named(args[1])
-        given = _arguments(opts.fields, table is TABLES["pages"])
+        given = _arguments(opts.spargs, table is TABLES["pages"])
         fields, keep = FieldSet(given), given["keep"] == "all" if "keep" in given else None
         output = output_of(self.settings, opts, "export", table is TABLES["pages"])
         if is_sitemap(output.form, self.settings):

@@ -4,18 +4,48 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from scrapy.cmdline import ScrapyArgumentParser
+from scrapy.commands import crawl as scrapy_crawl
+from scrapy.settings import Settings
 
 import sitecrawler
 from fixtures.pages import page, tree
 from fixtures.server import Reply
 from fixtures.services import ROOT, free_port
-from sitecrawler.cli.flags import first_operand, translated
+from sitecrawler.cli.flags import attach_dashed_values, first_operand, operands
 from sitecrawler.cli.usage import help_text
+from sitecrawler.commands import crawl as our_crawl
 from sitecrawler.config.options import OPTIONS
 
 BIN = Path(sys.executable).parent
+
+
+def parse(module, words):
+    """Return the -a, the -s, the -O and the operands that a module's command reads in the words."""
+    command, parser = module.Command(), ScrapyArgumentParser(conflict_handler="resolve")
+    command.settings = Settings()
+    with mock.patch.object(sys, "argv", ["sitecrawler", *words]):
+        command.add_options(parser)
+    opts, rest = parser.parse_known_args(words)
+    rest = operands(rest, opts, words) if module is our_crawl else rest
+    return opts.spargs, opts.set, opts.overwrite_output, rest
+
+
+def scrapy(folder, *words):
+    """Run `scrapy` in a project of the user's, which takes only our commands and our spider."""
+    (folder / "project.py").write_text(
+        "COMMANDS_MODULE = 'sitecrawler.commands'\nSPIDER_MODULES = ['sitecrawler.spiders']"
+    )
+    return subprocess.run(
+        [sys.executable, "-m", "scrapy", *words],
+        cwd=folder,
+        env=os.environ | {"SCRAPY_SETTINGS_MODULE": "project"},
+        capture_output=True,
+        text=True,
+    )
 
 
 @pytest.mark.parametrize(
@@ -28,15 +58,20 @@ BIN = Path(sys.executable).parent
         ("--render a.test --no-render", "-a render=true a.test -a render=false"),
         ("--render always --render=always", "-a render=always -a render=always"),
         ("--exclude -old --exclude=--a", "-a exclude=-old -a exclude=--a"),
+        ("--exclude=--", "-a exclude=--"),
         ("--css-unit-price .a=b", "-a css_unit_price=.a=b"),
         ("-H A:b -HC:d", "-a header=A:b -a header=C:d"),
         ("--url-list - -O -:csv", "-a url_list=- -O -:csv"),
         ("--job j --delay .5", "--set=JOBDIR=j --set=DOWNLOAD_DELAY=0.5"),
         ("-a max_pages=1 --set=A=b --nolog", "-a max_pages=1 --set=A=b --nolog"),
+        ("--folder a.test b.test --start-url c.test d", "-a folder=true a.test b.test c.test d"),
+        ("--include b.test --start-url=a.test b.test", "-a include=b.test a.test b.test"),
+        ("--job j -s JOBDIR=k --job l", "-s JOBDIR=j -s JOBDIR=k -s JOBDIR=l"),
     ],
 )
 def test_flags_are_arguments_and_settings(typed, meant):
-    assert list(translated(typed.split())) == meant.split()
+    words = attach_dashed_values(typed.split())
+    assert parse(our_crawl, words) == parse(scrapy_crawl, meant.split())
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -52,7 +87,8 @@ def test_the_order_does_not_matter(seed):
     ]
     shuffled = " ".join(random.Random(seed).sample(parts, len(parts))).split()
     assert shuffled[first_operand(shuffled)] == "a.test"
-    assert sorted(translated(shuffled)) == sorted(translated(" ".join(parts).split()))
+    in_order = parse(our_crawl, " ".join(parts).split())
+    assert list(map(sorted, parse(our_crawl, shuffled))) == list(map(sorted, in_order))
 
 
 def test_the_help_leads_with_examples_and_has_every_flag_in_two_screens(crawl):
@@ -77,6 +113,9 @@ def test_the_help_leads_with_examples_and_has_every_flag_in_two_screens(crawl):
         ("URL --zzz", "Unknown option --zzz. --help"),
         ("URL --max-pages", "--max-pages needs a value"),
         ("URL --job --folder", "--job needs a value"),
+        ("URL -O", "expected one argument"),
+        ("URL --render=often", "--render must be true, false or always"),
+        ("status https://ann:secret@a.test more", "Expected CRAWL"),
         ("URL --concurrency 0", "--concurrency must be a whole number, 1 or more"),
         ("URL --exclude *.pdf", "is not a regular expression"),
         ("URL -H secret", "-H must be a name, a colon and a value"),
@@ -109,6 +148,18 @@ def test_a_mistake_is_named_and_touches_nothing(serve, crawl, typed, message):
 def test_each_spelling_is_the_same_crawl(serve, crawl, typed):
     crawl.typed(*typed.replace("URL", serve(tree(9)).url).split())
     assert len(crawl.feed()) == 3
+
+
+def test_scrapy_crawl_lists_our_flags_first(tmp_path):
+    listed = re.findall(r"^  (-[\w-]+)", scrapy(tmp_path, "crawl", "-h").stdout, re.MULTILINE)
+    assert listed[0] == "--start-url" and {"-a", "-O", "-s"} <= set(listed[len(OPTIONS) :])
+
+
+def test_scrapy_crawl_takes_flags_and_refuses_in_one_line(tmp_path):
+    words = ["crawl", "--render", "site", "--css-price", ".price", "--no-follow", "--max-page", "3"]
+    done = scrapy(tmp_path, *words)
+    message = "Unknown option --max-page. Did you mean --max-pages? --help lists them all.\n"
+    assert (done.returncode, done.stderr) == (2, message)
 
 
 def test_flags_reach_the_site_and_the_columns(serve, crawl):
