@@ -3,7 +3,9 @@
 import argparse
 import gc
 import logging
+import os
 import re
+import signal
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -20,7 +22,6 @@ from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
 from sitecrawler.cli.command import FlagsCommand, one_line_errors
 from sitecrawler.cli.conclusion import Exit, conclude
-from sitecrawler.cli.terminal import flush_stderr, mend_closed_stderr, stop_at_hangup, tell
 from sitecrawler.config.options import ARGUMENTS, GROUPS, OPTIONS, Option
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.utils.errors import ExitCode
@@ -165,3 +166,43 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
         except (ValueError, OSError) as error:
             raise UsageError(f"Invalid option or setting: {error}", print_help=False) from None
         hide_banner(self.settings)
+
+
+def stop_at_hangup() -> None:
+    """As at SIGTERM, unless nohup has said otherwise."""
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, _hung_up)
+
+
+def mend_closed_stderr() -> None:
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+
+
+def tell(text: str) -> None:
+    try:
+        print(text, file=sys.stderr, flush=True)
+    except OSError:
+        _silence()
+
+
+def flush_stderr() -> None:
+    """What cannot be written by the end would change the exit code."""
+    try:
+        sys.stderr.flush()
+    except OSError:
+        _silence()
+
+
+def _hung_up(*_: object) -> None:
+    # A closing terminal and its shell may each send one, and a second SIGTERM stops by force.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        os.write(sys.stderr.fileno(), b"")
+    except OSError:
+        _silence()
+    signal.raise_signal(signal.SIGTERM)
+
+
+def _silence() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())

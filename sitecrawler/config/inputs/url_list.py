@@ -24,8 +24,7 @@ from sitecrawler.config.inputs.layout import (
     rows_of,
 )
 from sitecrawler.config.inputs.loopback import url_as_meant
-from sitecrawler.config.secrets import without_tokens
-from sitecrawler.config.url_secrets import secrets_in
+from sitecrawler.config.secrets import secrets_in, without_tokens
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted, without_passwords
