@@ -34,17 +34,17 @@ class Crawl:
 
     @property
     def complete(self) -> bool:
-        """Whether it reached its end, with no URL that it could not read and no wall."""
+        """Whether the crawl reached its end, with no URL unread and no page blocked."""
         return self._verdict().is_complete
 
     @property
     def verdict(self) -> str:
-        """The same as a sentence, which says why not."""
+        """A sentence that says whether the crawl is complete and, if it is not, why."""
         return self._verdict().text
 
     @property
     def left_out(self) -> dict[str, int]:
-        """How many of the site's URLs it has not read or has left out as variants, by reason."""
+        """The number of the site's URLs that are unread or left out as variants, by reason."""
         return self._verdict().left_out
 
     @property
@@ -52,7 +52,7 @@ class Crawl:
         return self._verdict().warnings
 
     def explain(self, url: str) -> str:
-        """How a URL or a path was reached, and what became of it."""
+        """Return how a URL or a path was reached, and what became of it."""
         from sitecrawler.output.explain import explain
         from sitecrawler.utils.text import printable
 
@@ -60,7 +60,7 @@ class Crawl:
             return "\n".join(map(printable, explain(archive, url)))
 
     def table(self, name: str) -> Iterator[dict[str, Any]]:
-        """The rows of one of the tables of `export`, streamed."""
+        """Stream the rows of one of the tables that the `export` command writes."""
         from sitecrawler.output.tables import table_named
 
         table = table_named(name)
@@ -84,7 +84,7 @@ class Crawl:
 
 
 def open_crawl(crawl: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Crawl:
-    """`crawl` is a crawl's folder or, with `REDIS_URL` in `settings`, its `crawl_id`."""
+    """Open a stored crawl by its folder or, with `REDIS_URL` in `settings`, by its `crawl_id`."""
     return Crawl(os.fspath(crawl), settings or {})
 
 
@@ -94,9 +94,10 @@ def crawl(
     settings: Mapping[str, Any] | None = None,
     **arguments: Any,
 ) -> Crawl:
-    """Crawl a site, or resume. `arguments` are the spider's, and `settings` Scrapy's.
+    """Crawl a site, or resume its crawl.
 
-    Raises `CrawlError` where the command would exit with 1 or 2.
+    `arguments` are spider arguments, and `settings` are Scrapy settings. Raises `CrawlError` where
+    the command would exit with code 1 or 2.
     """
     from sitecrawler.cli.child import run_in_child
 

@@ -1,4 +1,10 @@
-"""`sitecrawler`: Scrapy's command line with this project's settings, in any folder."""
+"""The `sitecrawler` command: Scrapy's command line with this project's settings, in any folder.
+
+`main` picks the command, which is `crawl` unless another is named, and hands over to Scrapy. The
+commands are in `sitecrawler.commands`, and their base classes are here: `crawling` for those that
+run the spider, and `reading` for those that read a stored crawl. `flags` turns the options table
+into argparse arguments. `child` runs a crawl in a subprocess for the Python API.
+"""
 
 import difflib
 import gc

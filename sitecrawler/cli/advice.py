@@ -24,7 +24,11 @@ _APPENDS = re.compile(r"^(?:-o|--output(?:=|$))")
 
 
 class Advice:
-    """`command` and `words` are this run's, if a command began it."""
+    """The advice at the end of a run, in the style of the command line that started it.
+
+    `command` and `words` are that command's name and arguments. They are empty for a run from
+    Python.
+    """
 
     def __init__(self, command: str = "", words: Sequence[str] = (), uses_flags: bool = False):
         self._command = command
@@ -32,6 +36,7 @@ class Advice:
         self._uses_flags = uses_flags
 
     def spelt(self, text: str) -> str:
+        """Return the text with flags in place of -a and -s, if the user typed flags."""
         return as_flags(text) if self._uses_flags else text
 
     def next_step(
@@ -39,29 +44,33 @@ class Advice:
         ending: Ending,
         name: str,
         settings: BaseSettings,
-        is_news: bool,
+        has_new_results: bool,
         table: str,
         is_audit: bool,
     ) -> list[str]:
-        """`is_news` unless the crawl had finished before this run. `table` is one to export."""
+        """Return the lines that say how to resume the crawl, or what to do with its results.
+
+        `has_new_results` is false if the crawl had finished before this run. `table` is the table
+        to suggest for export, if there is one.
+        """
         if ending.code:
             return self._resume(ending, name, settings)
-        return [self._after_the_end(name, settings, is_news, table, is_audit)]
+        return [self._after_the_end(name, settings, has_new_results, table, is_audit)]
 
     def _after_the_end(
-        self, name: str, settings: BaseSettings, is_news: bool, table: str, is_audit: bool
+        self, name: str, settings: BaseSettings, has_new_results: bool, table: str, is_audit: bool
     ) -> str:
-        if not is_news:
+        if not has_new_results:
             place = self.spelt("-a crawl_id" if is_shared(settings) else "-s JOBDIR")
             since = f"{self.spelt('-a since=')}{shlex.quote(name)}"
             return f"to get what has changed since, run it with a new {place} and {since}"
         shared = is_shared(settings)
-        crawl = shlex.quote(os.path.abspath(name) if self._is_scrapyds and not shared else name)
+        crawl = shlex.quote(os.path.abspath(name) if self._is_scrapyd_job and not shared else name)
         redis = redis_options(settings) if shared else ""
         if redis is not None and (
             is_audit or (settings.getdict("FEEDS") and not (table or shared))
         ):
-            # A name after -O is overwritten whoever wrote the file, and the default name is not.
+            # With -O, `report` would overwrite any file. Without it, only an earlier report.
             output = " -O report.html" * (not os.path.lexists("report.html"))
             return f"{program()} report {crawl}{output}{redis}"
         table = table or "pages"
@@ -72,7 +81,7 @@ class Advice:
         return f"{program()} export {crawl} {table} -O {free}{redis}"
 
     @property
-    def _is_scrapyds(self) -> bool:
+    def _is_scrapyd_job(self) -> bool:
         return any(word.startswith("_job=") for word in self._words)
 
     def _resume(self, ending: Ending, name: str, settings: BaseSettings) -> list[str]:
@@ -82,7 +91,7 @@ class Advice:
         if ending.reason == "page_cap":
             more += ["--max-pages", "0"] if self._uses_flags else ["-a", "max_pages=0"]
         added = f", and add {shlex.join(more)}" * bool(more)
-        if self._is_scrapyds:
+        if self._is_scrapyd_job:
             return [f"to resume, schedule the same job again{added}"]
         is_piped = any(word.rpartition("=")[2] == "-" or "/dev/" in word for word in self._words)
         has_secret = any(map(_MAY_BE_SECRET.search, self._words)) or UrlTokens(self._words)

@@ -27,7 +27,7 @@ _MAIN = (
 
 
 def run_in_child(arguments: dict[str, Any], settings: dict[str, Any]) -> tuple[int, str, str]:
-    """Returns the exit code, its message and the crawl's name."""
+    """Run the crawl, and return its exit code, its message and its name."""
     if "-" in (arguments.get("url_list"), arguments.get("cookies")):
         raise RefusedError("From Python, give a file's path and not -, or the URLs as a list.")
     job = io.BytesIO()
@@ -39,12 +39,12 @@ def run_in_child(arguments: dict[str, Any], settings: dict[str, Any]) -> tuple[i
             "Put your classes and functions in a module that can be imported."
         ) from None
     path = [*map(os.path.abspath, sys.path), os.getcwd()]
-    # The child has no terminal to ask on.
+    # Ask for the password here, since the child has no terminal.
     asked = {PASSWORD: password_for(user)} if (user := arguments.get("login_user")) else {}
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "result.json")
         command = [sys.executable, "-c", _MAIN, json.dumps(path), str(result)]
-        # In its own session, so that it gets a Ctrl-C once: from us, as the end of its input.
+        # Its own session keeps Ctrl-C from the child. We stop it once, by closing its input.
         child = subprocess.Popen(
             command, stdin=subprocess.PIPE, start_new_session=True, env=os.environ | asked
         )
@@ -65,6 +65,8 @@ def run_in_child(arguments: dict[str, Any], settings: dict[str, Any]) -> tuple[i
 
 
 class _Pickler(pickle.Pickler):
+    """A pickler that refuses what `__main__` defines, since the child cannot import it."""
+
     def reducer_override(self, value: Any) -> Any:
         if getattr(value, "__module__", "") == "__main__":
             raise pickle.PicklingError(f"{value!r} is defined in a script or a notebook")
@@ -72,6 +74,7 @@ class _Pickler(pickle.Pickler):
 
 
 def serve(result: str) -> None:
+    """Run the crawl that is pickled on standard input, and write its outcome to `result`."""
     from scrapy.crawler import AsyncCrawlerProcess
     from scrapy.exceptions import UsageError
     from scrapy.settings import Settings
@@ -93,7 +96,7 @@ def serve(result: str) -> None:
         ending = crawling.run_spider(process, SiteSpider, arguments, Advice(), prints_errors=False)
     except UsageError as error:
         ending = Exit(ExitCode.USAGE, str(error))
-    with suppress(FileNotFoundError):  # the parent has gone, and its folder with it
+    with suppress(FileNotFoundError):  # the parent has exited and removed the folder
         Path(result).write_text(json.dumps(ending))
 
 

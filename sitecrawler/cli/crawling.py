@@ -1,4 +1,8 @@
-"""Runs a spider with a quiet start, a summary and exit codes that mean something."""
+"""Runs a spider with a quiet start, a summary and exit codes that mean something.
+
+A crawl outlives its terminal for long enough to close its feeds, so nothing here fails if standard
+error is closed.
+"""
 
 import argparse
 import gc
@@ -36,7 +40,7 @@ _FILE_NAME = re.compile(
 
 
 def check_logging(settings: BaseSettings) -> int:
-    """Returns the log level. It comes before Scrapy sets its logging up, which would crash."""
+    """Return the log level, and refuse the log settings on which Scrapy's setup would crash."""
     if log_file := settings["LOG_FILE"]:
         try:
             Path(log_file).open("a").close()
@@ -51,7 +55,7 @@ def check_logging(settings: BaseSettings) -> int:
 
 
 def hide_banner(settings: BaseSettings) -> None:
-    mend_closed_stderr()
+    replace_closed_stderr()
     # A filter, because Scrapy resets its loggers' levels just before it prints its banner.
     is_debugging = check_logging(settings) <= logging.DEBUG
     logging.getLogger("scrapy.utils.log").addFilter(lambda _: is_debugging)
@@ -65,7 +69,7 @@ def run_spider(
     advice: Advice,
     prints_errors: bool = True,
 ) -> Exit:
-    """Crawl to the end, and say how it went."""
+    """Crawl to the end, print the summary, and return the exit code with its message."""
     if not isinstance(process, AsyncCrawlerProcess):
         raise UsageError("This spider needs the asyncio reactor: leave TWISTED_REACTOR unset.")
     own = spider.custom_settings or {}
@@ -78,7 +82,7 @@ def run_spider(
         if crawler.settings.getpriority("STATS_DUMP"):
             logging.getLogger("scrapy.statscollectors").setLevel(logging.INFO)
     task = process.crawl(crawler, **arguments)
-    gc.freeze()  # what is imported never becomes garbage
+    gc.freeze()  # imported objects never become garbage
     gc.set_threshold(*GC_THRESHOLDS)
     stop_at_hangup()
     process.start()
@@ -86,21 +90,21 @@ def run_spider(
 
     ending, summary, findings = conclude(crawler, task, advice)
     if findings:
-        tell("\n".join(map(printable, findings)))
+        print_stderr("\n".join(map(printable, findings)))
     ending = ending._replace(message=advice.spelt(ending.message))
     text = "\n".join(map(printable, [ending.message, *(f"  {line}" for line in summary)]))
     if crawler.settings["LOG_FILE"]:
         logger.log(logging.ERROR if ending.code else logging.INFO, text)
     if crawler.settings.getbool("LOG_ENABLED") and level <= logging.INFO:
-        tell(text)
+        print_stderr(text)
     elif ending.code and (prints_errors or ending.code >= ExitCode.UNFINISHED):
-        tell(printable(ending.message))
+        print_stderr(printable(ending.message))
     flush_stderr()
     return ending
 
 
 def _hide_password(record: logging.LogRecord) -> bool:
-    """Scrapy lists the overridden settings with their values."""
+    """Mask the passwords in Scrapy's log line that lists the overridden settings."""
     if isinstance(record.args, dict) and "settings" in record.args:
         listed = re.sub(r"('HTTPAUTH_PASS': ).*", r"\1'***',", str(record.args["settings"]))
         record.args = {"settings": without_passwords(listed)}
@@ -130,7 +134,7 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
         opts: argparse.Namespace,
         uses_flags: bool = False,
     ) -> None:
-        """An argument that repeats adds up, where Scrapy would keep the last."""
+        """Crawl the URLs. Repeated arguments add up, where Scrapy would keep the last."""
         for url in urls:
             if not looks_like_url(url):
                 raise UsageError(f"{url} is no URL. Put a value that has spaces in quotes.")
@@ -145,7 +149,7 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
         arguments = dict(opts.spargs)
         for name in (name for name in ARGUMENTS if OPTIONS[name].repeats):
             given = flags.values_of(name, opts.typed)
-            if name == "start_url":  # as in any Scrapy project, and where a script overrides it
+            if name == "start_url":  # the last -a counts, so that a script can override it
                 for dropped in given[:-1]:
                     logger.warning(
                         "Leaving out %s: -a start_url takes the last.", without_tokens(dropped)
@@ -169,17 +173,18 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
 
 
 def stop_at_hangup() -> None:
-    """As at SIGTERM, unless nohup has said otherwise."""
+    """Treat SIGHUP as SIGTERM, unless it is ignored, as under nohup."""
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
-        signal.signal(signal.SIGHUP, _hung_up)
+        signal.signal(signal.SIGHUP, _on_hangup)
 
 
-def mend_closed_stderr() -> None:
+def replace_closed_stderr() -> None:
     if sys.stderr is None:
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
 
 
-def tell(text: str) -> None:
+def print_stderr(text: str) -> None:
+    """Print to standard error, even if the terminal has gone."""
     try:
         print(text, file=sys.stderr, flush=True)
     except OSError:
@@ -187,14 +192,14 @@ def tell(text: str) -> None:
 
 
 def flush_stderr() -> None:
-    """What cannot be written by the end would change the exit code."""
+    """Flush standard error, since a failed flush at exit would change the exit code."""
     try:
         sys.stderr.flush()
     except OSError:
         _silence()
 
 
-def _hung_up(*_: object) -> None:
+def _on_hangup(*_: object) -> None:
     # A closing terminal and its shell may each send one, and a second SIGTERM stops by force.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:

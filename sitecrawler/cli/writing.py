@@ -27,6 +27,8 @@ from sitecrawler.utils.text import printable
 
 
 class Output(NamedTuple):
+    """The file that a command writes, and its feed format."""
+
     name: str  # a local file, or "-"
     form: str
 
@@ -45,9 +47,9 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 def output_of(
     settings: Settings, opts: argparse.Namespace, command: str, has_pages: bool = False
 ) -> Output:
-    """Refuses one that cannot be written, so call it before any work.
+    """Return the output that -O names, or refuse it. Call this before any work.
 
-    `has_pages` if the command can give a sitemap's rows.
+    `has_pages` says that the rows are pages, which the sitemap format needs.
     """
     given = opts.overwrite_output or opts.output
     if not given:
@@ -81,7 +83,10 @@ def write_rows(
     rows: Iterable[Mapping[str, Any]],
     columns: Sequence[str] = (),
 ) -> int:
-    """Returns the number written. `header` is for an empty table, `columns` for uneven rows."""
+    """Write the rows with the format's feed exporter, and return how many were written.
+
+    `header` names the columns of an empty table. `columns` fixes them if rows differ in their keys.
+    """
     with ExitStack() as stack:
         file: Any = stack.enter_context(replacing(output.name, files := Replacements()))
         if is_gzipped(output.name, output.form, settings):
@@ -114,9 +119,9 @@ def write_rows(
 
 @contextmanager
 def replacing(name: str, files: Replacements | None = None) -> Iterator[IO[bytes]]:
-    """The file is replaced only once all of it is written, together with any other `files`.
+    """Yield a file that replaces `name` once it is complete, together with any other `files`.
 
-    "-" is standard output.
+    The name "-" is standard output.
     """
     if name == "-":
         yield sys.stdout.buffer

@@ -12,6 +12,8 @@ _DEFAULT_FEED = "pages.jsonl"
 
 
 class Command(crawling.CrawlingCommand, crawl.Command):
+    """The command `crawl`, to crawl the given URLs, or run a spider of the project by its name."""
+
     def syntax(self) -> str:
         return "[site] [URL ...] [options]"
 

@@ -6,6 +6,8 @@ from sitecrawler.utils.errors import RefusedError
 
 
 class Command(reading.ReadingCommand):
+    """The command `delete`, to remove a shared crawl's keys from Redis."""
+
     operands = ("CRAWL_ID",)
 
     def short_desc(self) -> str:

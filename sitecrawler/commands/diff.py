@@ -11,6 +11,8 @@ from sitecrawler.utils.text import counted, printable
 
 
 class Command(reading.ReadingCommand):
+    """The command `diff`, to write the pages that differ between two crawls."""
+
     operands = ("OLD", "NEW")
 
     def syntax(self) -> str:

@@ -4,6 +4,8 @@ from sitecrawler.cli import reading
 
 
 class Command(reading.ReadingCommand):
+    """The command `explain`, to print what became of one URL."""
+
     operands = ("CRAWL", "URL")
 
     def short_desc(self) -> str:

@@ -16,6 +16,8 @@ from sitecrawler.utils.text import counted, printable
 
 
 class Command(reading.ReadingCommand):
+    """The command `export`, to write one of a crawl's tables."""
+
     operands = ("CRAWL", "TABLE")
     options = ("content", "fields", "css_NAME", "xpath_NAME", "keep", "redis")
 
@@ -57,16 +59,20 @@ class Command(reading.ReadingCommand):
             if has_variants and table is TABLES["pages"] and "variant" not in header:
                 header.append("variant")
             if output.form == "csv" and table is TABLES["pages"] and "subclass" in archive.notes():
-                # The first row would choose the columns for all.
+                # A subclass's rows differ, and the CSV exporter would go by the first row's keys.
                 names = {name: None for row in pages(archive, None, keep) for name in row}
                 columns = [*(names | dict.fromkeys(fields.names))]
-            count = write_rows(self.settings, output, header, _noting(rows, matches), columns)
-            warnings = never_matched(fields.arguments, matches) + _blind_spots(fields, archive)
+            count = write_rows(
+                self.settings, output, header, _recording_matches(rows, matches), columns
+            )
+            warnings = never_matched(fields.arguments, matches) + _missing_header_warnings(
+                fields, archive
+            )
         print(printable(f"Wrote {counted(count, 'row')} to {output.name}"), file=sys.stderr)
         warn(warnings if count else ())
 
     def _write_sitemap(self, crawl: str, output: Output) -> None:
-        from sitecrawler.output.indexable import IndexablePages  # every command imports this file
+        from sitecrawler.output.indexable import IndexablePages  # Scrapy imports every command
 
         with self.archive(crawl) as archive:
             count = write_rows(self.settings, output, (), indexable := IndexablePages(archive))
@@ -74,13 +80,15 @@ class Command(reading.ReadingCommand):
         print(printable(f"Wrote {counted(count, 'URL')} to {output.name}"), file=sys.stderr)
 
 
-def _noting(rows: Iterable[Row], matches: set[str]) -> Iterator[Row]:
+def _recording_matches(rows: Iterable[Row], matches: set[str]) -> Iterator[Row]:
+    """Yield the rows, and add the name of each column that has a value to `matches`."""
     for row in rows:
         matches.update(name for name, value in row.items() if value is not None)
         yield row
 
 
-def _blind_spots(fields: FieldSet, archive: Archive) -> list[str]:
+def _missing_header_warnings(fields: FieldSet, archive: Archive) -> list[str]:
+    """Return a warning if a column needs X-Robots-Tag headers that the crawl did not store."""
     if {"robots", "indexable"}.isdisjoint(fields.metadata) or KEEPS_HEADERS in archive.notes():
         return []
     return [NO_ROBOTS_TAGS]

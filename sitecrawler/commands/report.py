@@ -18,6 +18,8 @@ _OURS = re.compile(rb"\s*<!doctype html>.*script-src 'sha256-.*\n<title>Crawl re
 
 
 class Command(reading.ReadingCommand):
+    """The command `report`, to write a crawl's HTML report."""
+
     def short_desc(self) -> str:
         return "Write a crawl's findings as one HTML file"
 
@@ -44,20 +46,23 @@ class Command(reading.ReadingCommand):
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
         with self.archive(args[0]) as archive, writing.replacing(name) as file:
-            overruling = Overruling(archive, program(), self._place_for_a_resume(args[0]))
+            overruling = Overruling(archive, program(), self._resume_flags(args[0]))
             parts = render_report(archive, self._exports(args[0]), as_flags, overruling)
             file.writelines(part.encode() for part in parts)
         print(f"Wrote {name}", file=sys.stderr)
 
-    def _place_for_a_resume(self, crawl: str) -> str | None:
-        """None if it would show a password."""
+    def _resume_flags(self, crawl: str) -> str | None:
+        """Return the flags that name this crawl, or None if they would show a password."""
         if not is_shared(self.settings, crawl):
             return f"--job {shlex.quote(str(Path(crawl).expanduser().absolute()))}"
         redis = redis_options(self.settings)
         return None if redis is None else f"--crawl-id {shlex.quote(crawl)}{redis}"
 
     def _exports(self, crawl: str) -> Callable[[str], str]:
-        """The command for a table, to run in any folder. Empty if it would show a password."""
+        """Return a function that gives a table's export command, to be run in any folder.
+
+        The command is empty if it would show a password.
+        """
         shared = is_shared(self.settings, crawl)
         redis = redis_options(self.settings) if shared else ""
         place = shlex.quote(crawl if shared else str(Path(crawl).expanduser().absolute()))
@@ -68,7 +73,7 @@ class Command(reading.ReadingCommand):
 
 
 def _default_name() -> str:
-    """It replaces an earlier report, and no file that we did not write."""
+    """Return the first report name that is unused, or that holds an earlier report of ours."""
     numbered = (f"report-{number}.html" for number in itertools.count(2))
     return next(name for name in itertools.chain(["report.html"], numbered) if _is_free(Path(name)))
 

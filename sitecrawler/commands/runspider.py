@@ -13,6 +13,8 @@ from sitecrawler.spiders.site import SiteSpider
 
 
 class Command(crawling.CrawlingCommand, runspider.Command):
+    """The command `runspider`, to run the spider in a file, such as a `SiteSpider` subclass."""
+
     def long_desc(self) -> str:
         return (
             "Run the spider in a file: runspider mine.py -a start_url=URL -O items.jsonl. "
@@ -26,7 +28,7 @@ class Command(crawling.CrawlingCommand, runspider.Command):
         path = Path(args[0]).resolve()
         if not path.is_file() or path.suffix not in (".py", ".pyw"):
             raise UsageError(f"There is no Python file {args[0]}.", print_help=False)
-        sys.path.insert(0, str(path.parent))  # and it stays, for the components beside the file
+        sys.path.insert(0, str(path.parent))  # kept, so that components beside the file load
         try:
             module = import_module(path.stem)
         except (ImportError, SyntaxError) as error:

@@ -4,6 +4,8 @@ from sitecrawler.cli import reading
 
 
 class Command(reading.ReadingCommand):
+    """The command `status`, to print a crawl's state, counts and workers."""
+
     def short_desc(self) -> str:
         return "Show where a crawl stands"
 

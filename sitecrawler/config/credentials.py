@@ -1,4 +1,4 @@
-"""What the user gives to be let in. Nothing here has a repr that shows a secret."""
+"""The credentials that the user gives for a site. No repr here shows a secret."""
 
 import getpass
 import os
@@ -25,6 +25,8 @@ _SIGNS_IN = re.compile(r"auth|token|key|session|secret", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Login:
+    """A sign-in form's URL, with the user name and the password to submit."""
+
     url: str
     user: str
     password: str = field(repr=False)
@@ -32,6 +34,8 @@ class Login:
 
 @dataclass(frozen=True, repr=False)
 class Credentials:
+    """All of a crawl's credentials, and the sites to which they may be sent."""
+
     basic: Mapping[Site, tuple[str, str]]  # from user:password@ in a start URL
     headers: Mapping[str, str]
     cookies: Sequence[GivenCookie]
@@ -49,7 +53,10 @@ class Credentials:
         tokens: UrlTokens,
         listed_origins: Iterable[str],
     ) -> Self:
-        """`typed` has each start URL as it was given."""
+        """Read the credentials from the spider's arguments.
+
+        `typed` maps each start URL to its typed text.
+        """
         basic = {site_of(url): found for url in typed if (found := credentials_in(typed[url]))}
         given = [header for each in values.get("header", ()) for header in each]
         headers, ignored = to_send(given, home.split("/")[2])
@@ -71,13 +78,14 @@ class Credentials:
 
     @property
     def claim_a_session(self) -> bool:
+        """Whether there is a login, a token header or a cookie that may sign the crawl in."""
         has_token = bool(set(self.secret_headers) - {"Cookie"})
         has_cookie = any(Offer(name, "", False).may_sign_in for name in self.cookie_names)
         return bool(self.login) or has_token or has_cookie
 
     @property
     def mark(self) -> str:
-        """It changes when they do. The password has no part in it."""
+        """A short digest that changes when the credentials do. It leaves out the password."""
         cookies = sorted((each.host, each.name, each.value) for each in self.cookies)
         headers = [self.headers[name] for name in sorted(self.secret_headers)]
         return digest(repr((cookies, headers, self.login)))[:6]
@@ -93,12 +101,12 @@ class Credentials:
         return self.are_given or bool(self.basic or self.tokens) or has_secret
 
     def are_new(self, notes: Mapping[str, Any]) -> bool:
-        """Whether there are any, and the crawl's last run had others."""
+        """Return whether credentials are given, and differ from those of the crawl's last run."""
         return self.are_given and notes.get("credentials") != self.mark
 
 
 def refuse_a_shared_secret(audience: Audience, headers: Mapping[str, object]) -> None:
-    """A list alone does not say which of its sites a secret is for."""
+    """Refuse a secret header that would go to each of several sites in a URL list."""
     secret = [name for name, value in headers.items() if is_secret_header(name, str(value))]
     if secret and len(audience.sites) > 1:
         raise RefusedError(
@@ -108,6 +116,7 @@ def refuse_a_shared_secret(audience: Audience, headers: Mapping[str, object]) ->
 
 
 def password_for(user: object) -> str:
+    """Return the sign-in password from the environment, or else ask for it on the terminal."""
     if password := os.environ.get(PASSWORD, "").rstrip("\r\n"):
         return password
     # Standard input may be taken by a list of URLs.

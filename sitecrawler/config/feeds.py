@@ -22,7 +22,7 @@ from sitecrawler.utils.extras import require_extra
 from sitecrawler.utils.replacing import has_content
 from sitecrawler.utils.text import without_passwords
 
-# The option of a feed whose name the user did not choose.
+# This feed option marks the default feed, whose name the user did not choose.
 IS_DEFAULT = "is_default"
 _GZIP = "scrapy.extensions.postprocessing.GzipPlugin"
 
@@ -39,7 +39,7 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
         raise RefusedError('FEEDS must be JSON such as {"pages.csv": {"format": "csv"}}.') from None
     files: set[Path] = set()
     for (uri, options), feed in zip(complete.items(), feeds.values(), strict=True):
-        if is_sitemap(options["format"], settings):  # which is split by its own limits
+        if is_sitemap(options["format"], settings):  # a sitemap is split by its own limits
             feed["batch_item_count"] = options["batch_item_count"] = 0
         _check_options(uri, options, settings)
         if is_gzipped(uri, options["format"], settings):
@@ -74,7 +74,7 @@ def is_sitemap(form: str, settings: BaseSettings) -> bool:
 
 
 def is_gzipped(name: str, form: str, settings: BaseSettings) -> bool:
-    """Whether the name asks for gzip. A project's own exporter may compress by itself."""
+    """Return whether to gzip the feed. A project's own exporter may compress by itself."""
     return name.endswith(".gz") and form in FEED_EXPORTERS_BASE and _is_ours(form, form, settings)
 
 
@@ -91,12 +91,12 @@ def check_format(form: str, settings: BaseSettings) -> None:
 
 
 def _is_ours(form: str, name: str, settings: BaseSettings) -> bool:
-    """A project may have an exporter of its own under that name."""
+    """Return whether the format uses our exporter `name`, and not one of the project's own."""
     return bool(settings.getwithbase("FEED_EXPORTERS").get(form) == FEED_EXPORTERS_BASE[name])
 
 
 def _old_style_feed(settings: BaseSettings) -> dict[Any, Any]:
-    """FEED_URI has no way to say `overwrite`, which a resume needs."""
+    """Return FEED_URI as an entry of FEEDS, which can say `overwrite`, as a resume needs."""
     if not (uri := settings["FEED_URI"]):
         return {}
     settings.set("FEED_URI", None, "cmdline")
@@ -106,7 +106,7 @@ def _old_style_feed(settings: BaseSettings) -> dict[Any, Any]:
 
 
 def _check_ftp(uri: str, settings: BaseSettings) -> None:
-    """Scrapy would first sign in when the crawl is over."""
+    """Try an FTP feed's login now. Scrapy would not try it until the crawl is over."""
     parts = urlparse(uri)
     if parts.scheme != "ftp" or "ftp" in settings.getdict("FEED_STORAGES"):
         return
@@ -117,7 +117,7 @@ def _check_ftp(uri: str, settings: BaseSettings) -> None:
             server.connect(parts.hostname or "", parts.port or 21)
             server.login(parts.username or "", unquote(parts.password or ""))
     except (ftplib.Error, OSError, EOFError) as error:
-        raise CrawlError(cannot_write(f"the feed {uri}", str(error) or "no answer")) from None
+        raise CrawlError(cannot_write(f"the feed {uri}", str(error) or "no response")) from None
     except ValueError:
         raise RefusedError(
             f"The feed {uri} has no valid port. In a password, write / as %2F and # as %23."
@@ -145,7 +145,7 @@ def _check_options(uri: str, options: Mapping[str, Any], settings: BaseSettings)
 
 
 def _check_import(uri: str, path: Any, what: str) -> None:
-    """Scrapy would first import it when there is something to write."""
+    """Refuse a feed whose dependency is missing, which Scrapy would notice only on writing."""
     try:
         load_object(path)
     except (ImportError, NameError, ValueError, TypeError):
@@ -183,7 +183,7 @@ def check_writable(path: Path, flag: str = "-O") -> None:
             cause = "permission denied"
         else:
             if nearest != path:
-                # Root has permission even where no file can be made.
+                # os.access lets root through even where no file can be made.
                 tempfile.TemporaryFile(dir=nearest).close()
             return
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Decides what a request tells of the page that led to it."""
+"""Sets the Referer header of requests."""
 
 from scrapy import Request
 from scrapy.http import Response
@@ -10,7 +10,7 @@ from sitecrawler.utils.hash_routes import without_route
 
 
 class Referrers:
-    """Applies the policy of the settings or of a request's meta, and then that of the page."""
+    """The referrer policy: that of the settings or the request's meta, narrowed by the page's."""
 
     def __init__(self, settings: BaseSettings, is_enabled: bool) -> None:
         self._is_enabled = is_enabled
@@ -23,7 +23,10 @@ class Referrers:
         self._default = self._stock.default_policy() if is_given else None
 
     def add_to(self, request: Request, source: str, page_policy: str) -> None:
-        """`page_policy` is what the page at `source` declares. It can only withhold more."""
+        """Set the request's Referer to `source`, or to as much of it as the policies allow.
+
+        `page_policy` is the policy that the page at `source` declares. It can only withhold more.
+        """
         if not (source and self._is_enabled):
             return
         source, url = without_route(source), request.url
@@ -33,7 +36,7 @@ class Referrers:
         elif self._default:
             referrer = self._default.referrer(source, url)
         else:
-            # Scrapy's default, without its cost: a secure page is named in no insecure request.
+            # A faster form of Scrapy's default policy: no http request names an https page.
             referrer = None if source.startswith("https:") > url.startswith("https:") else source
         if referrer and page_policy:
             referrer = self._narrowed(referrer, url, page_policy)
@@ -41,7 +44,7 @@ class Referrers:
             request.headers.setdefault("Referer", referrer)
 
     def _narrowed(self, referrer: str, url: str, page_policy: str) -> str | None:
-        """Of a list of policies, the last that is known holds."""
+        """Apply the page's policy. If the page lists several, the last known one counts."""
         for name in reversed(page_policy.split(",")):
             if name and (policy := self._stock.policies.get(name)):
                 return policy().referrer(referrer, url)

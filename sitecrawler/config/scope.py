@@ -12,14 +12,14 @@ from sitecrawler.utils.urls import is_http, origin_of, target_of
 
 Site = tuple[str, str]
 
-# The notes that keep what the scope has taken in: their names begin so.
+# The prefixes of the ledger's notes that record changes to the scope.
 SECURE_TWIN = "secure twin"
 LANDING = "landing "
 _MOST_NAMED = 3
 
 
 def site_of(url: str) -> Site:
-    """The host without www., and the port, which is empty for 80 and 443."""
+    """Return the host without www., and the port, which is empty for 80 and 443."""
     return _site_at(origin_of(url).partition("//")[2])
 
 
@@ -32,18 +32,24 @@ def _site_at(authority: str) -> Site:
 
 
 def folder_of(url: str) -> str:
-    """Without the last slash."""
+    """Return the path of the URL's folder, without the last slash."""
     path = _path_of(url)
     folder, _, name = path.rpartition("/")
     return path if not folder and name and "." not in name else folder
 
 
 class Scope:
+    """The sites that a crawl covers and, with --folder, the folders on them.
+
+    Each start URL adds its site and its folder. Its redirects may add an https port of the same
+    host, or move the folder. The ledger's notes record both, and `restore` replays them.
+    """
+
     def __init__(self, start_url: str, subdomains: bool, keeps_to_folders: bool = False) -> None:
         self._subdomains = subdomains
         self.keeps_to_folders = keeps_to_folders
-        self._sites: dict[Site, Site] = {}  # each with the given one that it stands for
-        self._plain: dict[str, Site] = {}  # those that were given with http, by host
+        self._sites: dict[Site, Site] = {}  # each site -> the given site that it stands for
+        self._plain: dict[str, Site] = {}  # the sites that were given with http, by host
         self._folders: Counter[tuple[Site, str]] = Counter()
         self._given = 0
         self._landed: set[str] = set()
@@ -72,7 +78,7 @@ class Scope:
         return not any((site, folder) in self._folders for folder in _folders_around(url))
 
     def has_host(self, host: str, with_subdomains: bool) -> bool:
-        """Whether a cookie for that host could be sent to it."""
+        """Return whether a cookie for the host could be sent to any site in the scope."""
         name = host.removeprefix("www.")
         return any(
             name == own
@@ -88,15 +94,19 @@ class Scope:
         return "; ".join(self._described(*place) for place in places)
 
     def is_secure_twin(self, url: str) -> bool:
-        """Whether it is https on another port of a host that was given with http."""
+        """Return whether the URL is https on another port of a host that was given with http."""
         return url.startswith("https:") and site_of(url)[0] in self._plain and url not in self
 
     def take_in(self, twin: str) -> None:
+        """Add the https site of a host that was given with http, as an alias of that site."""
         site = site_of(twin)
         self._sites.setdefault(site, self._plain.get(site[0], site))
 
     def landed(self, start_url: str, page: str) -> None:
-        """A start URL's redirects show that it was a folder, or where its folder has moved."""
+        """Adjust the folders to the page at which a start URL's redirects ended.
+
+        The redirects may show that the start URL was itself a folder, or that its folder has moved.
+        """
         site = self.root_of(page)
         if start_url in self._landed or site is None:
             return
@@ -107,10 +117,11 @@ class Scope:
             self._folders -= Counter([(site, given)])
         elif self.is_outside_folders(page):
             moved = unquote(folder_of(page))
-            if not given.startswith(moved + "/"):  # or it would take in all that was to stay out
+            if not given.startswith(moved + "/"):  # a parent folder would widen the scope
                 self._folders[site, moved] += 1
 
     def restore(self, notes: Mapping[str, Any]) -> None:
+        """Replay the changes to the scope that the ledger's notes record."""
         for name, value in notes.items():
             if name.startswith(SECURE_TWIN):
                 self.take_in(value)
@@ -119,7 +130,7 @@ class Scope:
                 self.landed(name.removeprefix(LANDING), value)
 
     def root_of(self, url: str) -> Site | None:
-        """The given site by which the URL is in the scope."""
+        """Return the given site that puts the URL in the scope, or None if it is outside."""
         host, port = site_of(url)
         while (host, port) not in self._sites:
             if not self._subdomains or "." not in host:
@@ -136,7 +147,11 @@ class Scope:
 
 
 def scope_in(notes: Mapping[str, Any], url: str) -> Scope:
-    """A stored crawl's. A list's folders are not kept, nor many sites: then `url` is taken in."""
+    """Rebuild a stored crawl's scope from its notes.
+
+    The notes lack a URL list's folders and, if it has many, its sites. In that case the site of
+    `url` is taken to be in the scope.
+    """
     identity = notes["identity"]
     has_list = "url_list" in identity
     scope = Scope(
@@ -156,7 +171,7 @@ def _path_of(url: str) -> str:
 
 
 def _folders_around(url: str) -> Iterator[str]:
-    """The path itself too, as /docs is the front page of /docs/."""
+    """Yield the URL's path and each folder above it. The path /docs counts as in /docs/."""
     path = unquote(_path_of(url))
     yield path
     while path:

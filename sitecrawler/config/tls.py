@@ -13,12 +13,16 @@ _VERSIONS = {
     "1.2": ssl.TLSVersion.TLSv1_2,
     "1.3": ssl.TLSVersion.TLSv1_3,
 }
-# It accepts a server without RFC 5746, as Scrapy and browsers do. Python 3.11 has no name for it.
+# This option accepts a server without secure renegotiation (RFC 5746), as Scrapy and browsers do.
+# Python 3.11 has no name for it.
 _OP_LEGACY_SERVER_CONNECT = 0x4
 
 
 def tls_context(settings: BaseSettings) -> ssl.SSLContext:
-    """It has no authorities yet, since loading them takes a while. Refuses wrong settings."""
+    """Return the TLS context for the settings, or refuse them.
+
+    The context has no CA certificates yet, since loading them is slow.
+    """
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.options |= _OP_LEGACY_SERVER_CONNECT
     if not settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
@@ -31,7 +35,7 @@ def tls_context(settings: BaseSettings) -> ssl.SSLContext:
     context.maximum_version = highest or ssl.TLSVersion.MAXIMUM_SUPPORTED
     ciphers = str(settings["DOWNLOADER_CLIENT_TLS_CIPHERS"] or "DEFAULT")
     if lowest < ssl.TLSVersion.TLSv1_2 and "@SECLEVEL" not in ciphers:
-        ciphers += ":@SECLEVEL=0"  # OpenSSL 3 speaks the old versions at no other level
+        ciphers += ":@SECLEVEL=0"  # OpenSSL 3 allows TLS 1.0 and 1.1 only at this level
     try:
         context.set_ciphers(ciphers)
     except ssl.SSLError:

@@ -38,6 +38,8 @@ _YEAR_5000 = 1e11
 
 
 class GivenCookie(NamedTuple):
+    """A cookie from the user's cookie file."""
+
     host: str
     with_subdomains: bool
     path: str
@@ -53,7 +55,7 @@ class GivenCookie(NamedTuple):
 
     @property
     def set_cookie(self) -> str:
-        """The header that would set it. Browsers count a loopback host as secure."""
+        """The cookie as a Set-Cookie header. Browsers count a loopback host as secure."""
         domain = f"; Domain={self.host}" * (self.with_subdomains and not is_loopback(self.url))
         secure = "; Secure" * (self.is_secure and not is_loopback(self.url))
         http_only = "; HttpOnly" * self.is_http_only
@@ -61,7 +63,7 @@ class GivenCookie(NamedTuple):
 
 
 def read_cookies(name: str, scope: Scope) -> list[GivenCookie]:
-    """Those for the scope. A browser's other cookies are never kept."""
+    """Return the file's unexpired cookies for the scope. Those of other sites are never kept."""
     what = "The cookie file" if "=" in name else f"The cookie file {name}"
     if "=" in name and "/" not in name and "." not in name.rpartition("=")[2]:
         raise RefusedError("cookies takes a file. Give a cookie itself as -H 'Cookie: name=value'")
@@ -151,7 +153,7 @@ def _is_true(value: Any) -> bool:
 
 
 def _time(value: Any) -> float:
-    """0 where it cannot be read, as the site will say if the cookie is too old."""
+    """Return an expiry as a Unix time. An unreadable one is 0, which leaves the site to judge."""
     with suppress(TypeError, ValueError):
         return max(0.0, float(value) / (1000 if float(value) > _YEAR_5000 else 1))
     with suppress(TypeError, ValueError, OverflowError):

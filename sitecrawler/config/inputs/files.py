@@ -18,7 +18,7 @@ from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 
 _HEAD_BYTES = 65_536
-_LINES_READ = 1000  # for the encoding, of which lines in ASCII tell nothing
+_LINES_READ = 1000  # the non-ASCII lines from which the encoding is detected
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or an archive",
     b"\xd0\xcf\x11\xe0": "a workbook",
@@ -31,7 +31,10 @@ _NOT_TEXT = {
 
 @contextmanager
 def text_file(name: str, what: str) -> Iterator[IO[str]]:
-    """`what` names it in messages, as in "The URL list old.csv"."""
+    """Open the file, or standard input for "-", in the encoding that its content shows.
+
+    `what` names the file in messages, as in "The URL list old.csv".
+    """
     if re.match("https?://", name):
         raise RefusedError(f"{what} has to be a file. A sitemap's URL can be the start URL itself.")
     try:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _NAME = re.compile(r":?[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _REQUEST_LINE = re.compile(r"[A-Z]+ \S+ HTTP/[\d.]+")
-# They describe the one request that was copied, and would spoil any other.
+# These headers describe the one request that was copied, and would spoil any other.
 _OF_ONE_REQUEST = re.compile(
     r":.*|if-.*|content-length|range|connection|keep-alive|te|transfer-encoding|upgrade",
     re.IGNORECASE,
@@ -15,7 +15,7 @@ Header = tuple[str, str]
 
 
 def read_headers(text: str) -> list[Header]:
-    """One on each line or, as Chrome copies them, a name's value on the line below it."""
+    """Parse one header from each line. A value may be on the next line, as Chrome copies it."""
     lines = [line for line in map(str.strip, text.splitlines()) if line]
     lines = [line for line in lines if not _REQUEST_LINE.fullmatch(line)][::-1]
     headers = []
@@ -39,7 +39,7 @@ def read_headers(text: str) -> list[Header]:
 
 
 def to_send(headers: Iterable[Header], host: str) -> tuple[dict[str, str], list[str]]:
-    """The headers, with those of one name joined, and the names that are left out."""
+    """Return the headers to send, with repeated names joined, and the names that are left out."""
     sent: dict[str, str] = {}
     ignored = []
     for name, value in headers:

@@ -1,4 +1,9 @@
-"""Where the URLs stand in a list: alone on their lines, or in which column of which table."""
+"""Detects the layout of a URL list: one URL on each line, or a table with a column of URLs.
+
+The first lines are split by each possible delimiter, and the splits are scored by how even their
+rows are and how well they fit a header. The best split that is plainly a table wins. Its header, or
+else its cells, then show the column. A list that can be read in two ways is refused.
+"""
 
 import csv
 import re
@@ -17,7 +22,7 @@ _Rows = Sequence[tuple[int, Sequence[str]]]  # each with its line's number
 _DELIMITERS = "\t;,| "
 _NEARLY_ALL = 0.9
 _BLANK = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
-_DRESSING = re.compile(
+_MARKUP = re.compile(
     r"""(?:[-*•] |\d+[.)] )?\s*(?:"(.*)",?|'(.*)',?|<(.*)>|“(.*)”|\[.*\]\((.*)\)"""
     r"""|=HYPERLINK\("([^"]*)".*|'?(.*?)(?:\s+\#\s.*)?)""",
     re.DOTALL,
@@ -33,8 +38,8 @@ _NAMES_THE_COLUMN = re.compile(
     r"(?: (?:path|location)\b.*| \+ query string)?|path",
     re.IGNORECASE,
 )
-_SPEAKS_OF_URLS = re.compile(r"(?<![a-z])(?:urls?|ad+ress?e?s?|links?)(?![a-z])", re.IGNORECASE)
-_OF_THE_OTHER_END = re.compile(
+_MENTIONS_URLS = re.compile(r"(?<![a-z])(?:urls?|ad+ress?e?s?|links?)(?![a-z])", re.IGNORECASE)
+_NAMES_ANOTHER_URL = re.compile(
     r"ne[wu]|target|ziel|redirect|final|dest|canon|refer|\bto\b", re.IGNORECASE
 )
 _PAGE_FILE = re.compile(
@@ -44,34 +49,38 @@ _NUMBER = re.compile(r"[\d.,%-]+")
 
 
 class AmbiguousError(ValueError):
-    pass
+    """An error for a list that can be read in two ways. Its text says how to fix the list."""
 
 
 class Kind(Enum):
+    """The form in which a cell gives a URL."""
+
     WHOLE = auto()
     NO_SCHEME = auto()
-    HOST = auto()  # and nothing else
+    HOST = auto()  # a host with no path
     PATH = auto()
 
 
 class Layout(NamedTuple):
-    delimiter: str = ""  # none, if each line is one URL
+    """The place of the URLs in a list."""
+
+    delimiter: str = ""  # empty if each line is one URL
     column: int = 0
-    first_line: int = 1  # what is above it is a title or a header
+    first_line: int = 1  # the lines above it are a title or a header
     header: Sequence[str] = ()
 
 
 def bare(cell: str) -> str:
-    """Without the spaces, quotes or bullet around it."""
+    """Return the cell without the spaces, quotes, bullet or link markup around its URL."""
     cell = cell.strip(_BLANK)
     if cell.startswith("http") and " " not in cell:
         return cell
-    match = _DRESSING.fullmatch(cell)
+    match = _MARKUP.fullmatch(cell)
     return match[match.lastindex or 0].strip(_BLANK) if match else cell
 
 
 def kind_of(cell: str) -> Kind | None:
-    """None for a cell that is no attempt at a URL."""
+    """Return the form of the cell's URL, or None if the cell does not look like a URL."""
     if _WHOLE.match(cell):
         return Kind.WHOLE
     if (host := _HOST.match(cell)) and not _PAGE_FILE.fullmatch(host[0].strip("/?#")):
@@ -87,11 +96,11 @@ def is_comment(line: str) -> bool:
 
 
 def layout_of(lines: Sequence[tuple[int, str]], is_csv: bool) -> Layout:
-    """By its first lines, each with its number."""
+    """Detect a list's layout from its first lines, each of which comes with its number."""
     declared = re.fullmatch(r'"?sep=(.)"?', lines[0][1].strip("\r\n")) if lines else None
     tables = [(each, _rows(lines, each)) for each in (declared[1] if declared else _DELIMITERS)]
-    # Of two that both part the lines, the wrong one leaves the other's columns on the URL.
-    for delimiter, rows in sorted(tables, key=lambda table: -_merit(*table)):
+    # Try the best first: if two delimiters split the lines, the wrong one leaves cells on the URL.
+    for delimiter, rows in sorted(tables, key=lambda table: -_score(*table)):
         if declared or _is_table(rows, delimiter, is_csv):
             return _layout(rows, delimiter)
     return _layout([(number, [bare(line)]) for number, line in lines if not is_comment(line)], "")
@@ -104,7 +113,7 @@ def rows_of(lines: Iterable[str], delimiter: str) -> Any:
 
 def _rows(lines: Sequence[tuple[int, str]], delimiter: str) -> _Rows:
     reader, rows, place = rows_of((line for _, line in lines), delimiter), [], 0
-    with suppress(csv.Error):  # reading the whole file names it
+    with suppress(csv.Error):  # it is reported when the whole file is read
         for cells in reader:
             number, line = lines[place]
             if not is_comment(line) or (len(cells) > 1 and _header_names(cells)):
@@ -114,14 +123,15 @@ def _rows(lines: Sequence[tuple[int, str]], delimiter: str) -> _Rows:
 
 
 def _header_names(cells: Sequence[str]) -> list[int]:
+    """Return the indexes of the cells that name a column of URLs."""
     names = (re.sub(r"[\s_]+", " ", cell.strip("# ")) for cell in cells)
     return [place for place, name in enumerate(names) if _NAMES_THE_COLUMN.fullmatch(name)]
 
 
 def _is_header(cells: Sequence[str]) -> bool:
-    """As against a title, which is longer or has no such word."""
+    """Return whether the row is a header. A title is longer, or has no word such as URL."""
     return bool(_header_names(cells)) or any(
-        _SPEAKS_OF_URLS.search(cell) and cell.count(" ") < 2 for cell in cells
+        _MENTIONS_URLS.search(cell) and cell.count(" ") < 2 for cell in cells
     )
 
 
@@ -130,7 +140,7 @@ def _with_urls(rows: _Rows) -> _Rows:
 
 
 def _header(rows: _Rows) -> tuple[int, Sequence[str]]:
-    """The row that names the URLs' column or, failing that, the last above them."""
+    """Return the row that names the URLs' column or, failing that, the last row above them."""
     data = _with_urls(rows)
     # A title may hold the site's address.
     reach = data[min(2, len(data) - 1)][0] if data else 0
@@ -144,7 +154,8 @@ def _header(rows: _Rows) -> tuple[int, Sequence[str]]:
     return next((row for row in reversed(above) if row[0] < data[0][0]), (0, ()))
 
 
-def _merit(delimiter: str, rows: _Rows) -> float:
+def _score(delimiter: str, rows: _Rows) -> float:
+    """Score a delimiter by how even its rows are, and how well they fit the header."""
     data, (_, header) = _with_urls(rows), _header(rows)
     widths = Counter(len(cells) for _, cells in data)
     if not data or (width := widths.most_common(1)[0])[0] < 2:
@@ -155,7 +166,7 @@ def _merit(delimiter: str, rows: _Rows) -> float:
 
 
 def _is_table(rows: _Rows, delimiter: str, is_csv: bool) -> bool:
-    """A URL may itself hold a comma, a semicolon or a space."""
+    """Return whether the delimiter separates columns, since a URL may itself contain it."""
     data, (_, header) = _with_urls(rows), _header(rows)
     wide = [cells for _, cells in data if len(cells) > 1]
     is_named = _is_header(header)
@@ -163,7 +174,7 @@ def _is_table(rows: _Rows, delimiter: str, is_csv: bool) -> bool:
         return False
     if is_named and delimiter != " " and len(header) > 1:
         return True
-    if delimiter == "\t":  # or it only indents
+    if delimiter == "\t":  # a tab may only indent the line
         return any(sum(map(bool, cells)) > 1 for cells in wide)
     is_ragged = len(wide) < _NEARLY_ALL * len(data)
     if delimiter == " ":
@@ -178,14 +189,14 @@ def _is_table(rows: _Rows, delimiter: str, is_csv: bool) -> bool:
         not kind_of(cells[0]) or not cells[-1] or " " in cells[-1] or kind_of(cells[1])
         for cells in wide
     )
-    # A spreadsheet that parts columns by semicolons leaves ?at=52.1,13.4 unquoted.
+    # A spreadsheet that separates columns by semicolons leaves ?at=52.1,13.4 unquoted.
     is_even = len(set(map(len, wide))) == 1 and not all("?" in cells[0] for cells in wide)
     if is_plainly_apart or (not is_ragged and (fits_the_header or (is_csv and is_even))):
         return True
     line = next(number for number, cells in data if len(cells) > 1)
     raise AmbiguousError(
-        f"the {delimiter!r} in line {line} may part columns or belong to the URL. Put a header "
-        f"above the URLs: url{delimiter}more for columns, or url"
+        f"the {delimiter!r} in line {line} may separate columns or belong to the URL. Put a "
+        f"header above the URLs: url{delimiter}more for columns, or url"
     )
 
 
@@ -206,9 +217,9 @@ def _layout(rows: _Rows, delimiter: str) -> Layout:
     named = [place for place in _header_names(header) if place in counts]
     exact = [place for place in named if header[place].lower() == "url"]
     hinted = [
-        each for each in columns if each < len(header) and _SPEAKS_OF_URLS.search(header[each])
+        each for each in columns if each < len(header) and _MENTIONS_URLS.search(header[each])
     ]
-    is_hint = len(hinted) == 1 and not _OF_THE_OTHER_END.search(header[hinted[0]])
+    is_hint = len(hinted) == 1 and not _NAMES_ANOTHER_URL.search(header[hinted[0]])
     not_hosts = [place for place in columns if 2 * found[place, Kind.HOST] < counts[place]]
     columns = exact or named or hinted * is_hint or not_hosts or columns
     if len(columns) > 1:
@@ -225,7 +236,7 @@ def _layout(rows: _Rows, delimiter: str) -> Layout:
 
 @lru_cache(maxsize=1024)
 def _is_public_suffix(ending: str) -> bool:
-    """So that example.com is a host, and notes.txt is not."""
+    """Return whether a host can end in this, so that example.com is one and notes.txt is not."""
     return ending in ("test", "local", "localhost", "internal") or bool(
         _suffixes()(f"a.{ending}").suffix
     )

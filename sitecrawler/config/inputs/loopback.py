@@ -1,4 +1,4 @@
-"""A server on this machine often speaks only http, so it is asked which it speaks."""
+"""Picks http or https for a loopback host with no scheme, by trying a TLS handshake."""
 
 import socket
 import ssl
@@ -9,11 +9,11 @@ from sitecrawler.net.addresses import is_loopback
 from sitecrawler.utils.errors import CrawlError
 from sitecrawler.utils.urls import has_scheme, typed_url
 
-_PATIENCE = 3.0
+_TIMEOUT = 3.0
 
 
-def url_as_meant(text: str, must_answer: bool = False, keeps_route: bool = False) -> str | None:
-    """`typed_url`, but http for a loopback host that is given with no scheme and has no TLS."""
+def url_as_meant(text: str, must_respond: bool = False, keeps_route: bool = False) -> str | None:
+    """Return `typed_url(text)`, but with http for a loopback host with no scheme and no TLS."""
     url = typed_url(text, keeps_route)
     if url is None or has_scheme(text) or not is_loopback(url):
         return url
@@ -21,8 +21,8 @@ def url_as_meant(text: str, must_answer: bool = False, keeps_route: bool = False
     assert plain
     if _speaks_tls(*_address(url)):
         return url
-    if must_answer and _speaks_tls(*_address(plain)) is None:
-        # A guess would be stored with the crawl, and might refuse the same command later.
+    if must_respond and _speaks_tls(*_address(plain)) is None:
+        # A wrong guess would be stored with the crawl, and its resume would then be refused.
         raise CrawlError(
             f"The start URL's host {plain.split('/')[2]} is unreachable (Connection refused). "
             "Start the server, or check the port."
@@ -37,15 +37,15 @@ def _address(url: str) -> tuple[str, int]:
 
 @lru_cache(maxsize=256)
 def _speaks_tls(host: str, port: int) -> bool | None:
-    """None if nothing listens there."""
+    """Return whether the server speaks TLS, or None if nothing listens there."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # the crawl checks it
     try:
-        connection = socket.create_connection((host, port), _PATIENCE)
+        connection = socket.create_connection((host, port), _TIMEOUT)
     except OSError:
         return None
     try:
         with connection, context.wrap_socket(connection, server_hostname=host):
             return True
     except OSError as error:
-        return "ALERT" in (getattr(error, "reason", None) or "")  # only TLS sends one
+        return "ALERT" in (getattr(error, "reason", None) or "")  # only a TLS server sends alerts

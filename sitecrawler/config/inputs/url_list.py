@@ -33,7 +33,7 @@ from sitecrawler.utils.urls import origin_of, resolve
 LONGEST_LINE = 100_000
 _LINES_FOR_THE_LAYOUT = 1000
 _MOST_NAMED = 20
-# More than these are signatures of single pages, and would be too slow to hide in every answer.
+# A list with more tokens signs each page's URL. Hiding them all in every response would be slow.
 _MOST_TOKENS = 20
 _SECOND_URL = re.compile(
     r"\s[,;|]?(?:https?:)?/|\s(?:[-=]>|→)|^[^?#]*[,;|]https?://|[\ufffd\x00-\x1f]"
@@ -45,13 +45,18 @@ _OTHER_FORMATS = {
 
 
 class Line(NamedTuple):
+    """A line of a URL list: its URL or, if it is bad, the text that it has instead."""
+
     number: int
-    text: str  # the URL, unless it is bad
+    text: str
     is_bad: bool = False
 
 
 class UrlList:
-    """`site` is the URL to which paths belong, if the user gave one."""
+    """The URLs of a list file, checked and kept in a temporary file.
+
+    `site` is the URL against which bare paths are resolved, if the user gave one.
+    """
 
     def __init__(self, name: str, site: str | None, keeps_routes: bool = False) -> None:
         self.name = "standard input" if name == "-" else name
@@ -61,7 +66,7 @@ class UrlList:
         self._with_tokens: dict[tuple[str, str], str] = {}  # a URL for each origin and token
         self._site = site
         self._keeps_routes = keeps_routes
-        self._bad = self._remarks = 0
+        self._bad = self._warnings = 0
         self._first_bad: list[Line] = []
         self._digest = xxhash.xxh3_64()
         self._kept = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
@@ -93,7 +98,7 @@ class UrlList:
 
     @property
     def urls_with_tokens(self) -> list[str]:
-        """One for each token that is to be hidden."""
+        """One URL for each token that is to be hidden."""
         return [] if len(self._with_tokens) > _MOST_TOKENS else list(self._with_tokens.values())
 
     @property
@@ -123,7 +128,7 @@ class UrlList:
             if number >= layout.first_line:
                 self._add(number, cell)
             elif re.fullmatch(r"[^\s,;]*(?:/|www\.)[^\s,;]*", cell):
-                self._add(number, cell)  # a slip in the first URL, and no title
+                self._add(number, cell)  # a mistyped first URL rather than a title
             else:
                 logger.info("Taking line %d of %s for a title or a header", number, self.name)
 
@@ -138,12 +143,12 @@ class UrlList:
             yield line.removeprefix("\ufeff")
 
     def _cells(self, file: IO[str], layout: Layout) -> Iterator[tuple[int, str]]:
-        """Of each row that is not blank, the cell that should be a URL."""
+        """Yield each non-blank row's line number, and the cell that should be its URL."""
         if not layout.delimiter:
             for number, line in enumerate(self._lines(file), 1):
                 if (cell := bare(line).rstrip(",;")) and not is_comment(line):
                     if "," in cell and not layout.header and kind_of(cell):
-                        self._remark(number, "has a comma", cell)
+                        self._warn_of(number, "has a comma", cell)
                     yield number, cell
             return
         lines = self._lines(file)
@@ -167,16 +172,16 @@ class UrlList:
         cell = bare(cells[layout.column]) if layout.column < len(cells) else ""
         if not kind_of(cell):
             whole = layout.delimiter.join(cells).strip(" \xa0\n" + layout.delimiter)
-            # Marked, or a URL in another column would pass for this one's.
+            # "(in ...)" keeps a URL in another column from being read as this row's URL.
             return "" if is_comment(whole) else cell or (whole and f"(in {whole})")
         width = len(layout.header)
         if layout.column < width < len(cells) and width > 1 and any(cells[width:]):
-            self._remark(number, "has more cells than the header", cell)
+            self._warn_of(number, "has more cells than the header", cell)
         return cell
 
-    def _remark(self, number: int, doubt: str, url: str) -> None:
-        self._remarks += 1
-        if self._remarks <= _MOST_NAMED:
+    def _warn_of(self, number: int, doubt: str, url: str) -> None:
+        self._warnings += 1
+        if self._warnings <= _MOST_NAMED:
             shown = without_tokens(url)
             logger.warning(
                 "Line %d of %s %s. Its URL is taken to be %s", number, self.name, doubt, shown
@@ -202,7 +207,7 @@ class UrlList:
             self._kept.write(f"{number} {json.dumps(line.text)}\n")
             return
         if " " in cell:
-            self._remark(number, "has a space", url)
+            self._warn_of(number, "has a space", url)
         self.first, self.urls = self.first or url, self.urls + 1
         self.origins[origin_of(url)] = None
         if "=" in url and len(self._with_tokens) <= _MOST_TOKENS:
@@ -212,7 +217,7 @@ class UrlList:
 
 
 def _refuse_swallowed_rows(number: int, cells: list[str], layout: Layout) -> None:
-    """A cell may have several lines, but not ones that read as rows."""
+    """Refuse a cell of several lines that look like rows, which shows an unclosed quote."""
     for line in (line for cell in cells for line in cell.split("\n")[1:]):
         inner = line.split(layout.delimiter)
         if len(inner) > max(1, layout.column) and kind_of(bare(inner[layout.column])):
