@@ -8,23 +8,27 @@ from scrapy.exceptions import UsageError
 from scrapy.utils.spider import iter_spider_classes
 
 from sitecrawler.cli import crawling
+from sitecrawler.cli.command import one_line_errors
 from sitecrawler.spiders.site import SiteSpider
 
 
-class Command(crawling.Crawling, runspider.Command):
+class Command(crawling.CrawlingCommand, runspider.Command):
+    """The command `runspider`, to run the spider in a file, such as a `SiteSpider` subclass."""
+
     def long_desc(self) -> str:
         return (
             "Run the spider in a file: runspider mine.py -a start_url=URL -O items.jsonl. "
             "A subclass of SiteSpider takes the arguments of crawl, and has its exit codes."
         )
 
+    @one_line_errors()
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if not args:
             raise UsageError("Name one file: runspider mine.py -a start_url=URL")
         path = Path(args[0]).resolve()
         if not path.is_file() or path.suffix not in (".py", ".pyw"):
             raise UsageError(f"There is no Python file {args[0]}.", print_help=False)
-        sys.path.insert(0, str(path.parent))  # and it stays, for the components beside the file
+        sys.path.insert(0, str(path.parent))  # kept, so that components beside the file load
         try:
             module = import_module(path.stem)
         except (ImportError, SyntaxError) as error:
