@@ -21,7 +21,7 @@ from sitecrawler.config.options import ARGUMENTS, OPTIONS
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.memory import GC_THRESHOLDS
+from sitecrawler.utils.process import GC_THRESHOLDS
 from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")

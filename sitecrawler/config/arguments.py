@@ -14,8 +14,7 @@ from sitecrawler.config.scope import Scope
 from sitecrawler.config.secrets import UrlTokens
 from sitecrawler.ledger.references import Check
 from sitecrawler.page.fields import FieldSet
-from sitecrawler.utils.errors import RefusedError
-from sitecrawler.utils.extras import require_extra
+from sitecrawler.utils.errors import RefusedError, require_extra
 from sitecrawler.utils.text import host_slug
 from sitecrawler.utils.url_keys import digest, url_id
 

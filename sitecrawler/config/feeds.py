@@ -17,8 +17,7 @@ from w3lib.url import file_uri_to_path
 
 from sitecrawler.ledger.sqlite.folder import DATABASE
 from sitecrawler.settings import FEED_EXPORTERS_BASE
-from sitecrawler.utils.errors import CrawlError, RefusedError
-from sitecrawler.utils.extras import require_extra
+from sitecrawler.utils.errors import CrawlError, RefusedError, require_extra
 from sitecrawler.utils.replacing import has_content
 from sitecrawler.utils.text import without_passwords
 

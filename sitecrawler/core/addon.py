@@ -18,8 +18,8 @@ from sitecrawler.core.signals import GuardedSignals
 from sitecrawler.features.render.finding import find_browser
 from sitecrawler.ledger.protocols import Ledger, Records
 from sitecrawler.ledger.stores import open_ledger
-from sitecrawler.utils.extras import require_extra
-from sitecrawler.utils.interrupts import interruptible
+from sitecrawler.utils.errors import require_extra
+from sitecrawler.utils.process import interruptible
 
 
 class _Spider(Protocol):

@@ -6,9 +6,8 @@ from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any, NamedTuple
 
 from sitecrawler.ledger import plain
-from sitecrawler.ledger.compression import compress, decompress
+from sitecrawler.ledger.compression import Menus, compress, decompress
 from sitecrawler.ledger.formats import upgrade_items, upgrade_row
-from sitecrawler.ledger.menus import Menus
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Link, Outcome, Purpose
 from sitecrawler.ledger.references import Kind, Reference, References

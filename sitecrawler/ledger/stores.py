@@ -13,8 +13,7 @@ from sitecrawler.ledger.protocols import Archive, Ledger
 from sitecrawler.ledger.sqlite.archive import SqliteArchive
 from sitecrawler.ledger.sqlite.folder import DATABASE, choose_folder, damaged
 from sitecrawler.ledger.sqlite.ledger import SqliteLedger
-from sitecrawler.utils.errors import StateError, StateUnreachableError
-from sitecrawler.utils.extras import require_extra
+from sitecrawler.utils.errors import StateError, StateUnreachableError, require_extra
 
 
 def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:

@@ -26,7 +26,7 @@ from sitecrawler.page.pictures import (
 )
 from sitecrawler.page.refresh import Refresh, meta_refresh
 from sitecrawler.utils.hash_routes import route_in, without_route
-from sitecrawler.utils.memory import at_most
+from sitecrawler.utils.process import at_most
 from sitecrawler.utils.urls import Resolver, is_http, resolve
 
 _SHOWN = EMBEDDED | {"svg", "input"}

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sitecrawler.features.traps.runs import Runs
-from sitecrawler.ledger.compression import html_record
-from sitecrawler.ledger.menus import Menus
+from sitecrawler.ledger.compression import Menus, html_record
 from sitecrawler.page.directives import Declared
 from sitecrawler.page.document import Document, parse_document
 from sitecrawler.page.fields import FieldSet

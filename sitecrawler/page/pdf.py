@@ -8,7 +8,7 @@ from statistics import quantiles
 
 import xxhash
 
-from sitecrawler.utils.memory import at_most
+from sitecrawler.utils.process import at_most
 
 _OPENING = "<!doctype html><!-- the text of a PDF -->"
 _PARAGRAPH = re.compile("<p>([^<]*)</p>")

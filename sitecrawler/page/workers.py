@@ -15,7 +15,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeVar
 
-from sitecrawler.utils.memory import GC_THRESHOLDS
+from sitecrawler.utils.process import GC_THRESHOLDS
 
 _T = TypeVar("_T")
 _NO_LEAK = "ignore:resource_tracker:UserWarning"

@@ -3,9 +3,7 @@ import random
 import pytest
 
 from fixtures.pages import anchors, prose
-from sitecrawler.ledger.compression import decompress
-from sitecrawler.ledger.dictionaries import attach, detach
-from sitecrawler.ledger.menus import Menus
+from sitecrawler.ledger.compression import Menus, attach, decompress, detach
 from sitecrawler.ledger.packing import pack_links, unpack_links
 from sitecrawler.ledger.records import Link
 from sitecrawler.utils.errors import RefusedError

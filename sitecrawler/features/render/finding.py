@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from sitecrawler.utils.errors import RefusedError
-from sitecrawler.utils.extras import require_extra
+from sitecrawler.utils.errors import RefusedError, require_extra
 
 _NAMES = (
     *("chromium", "chromium-browser", "chromium-headless-shell"),

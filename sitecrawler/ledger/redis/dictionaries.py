@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable
 from itertools import chain
 
-from sitecrawler.ledger.dictionaries import attach, detach, key_in
+from sitecrawler.ledger.compression import attach, detach, key_in
 
 _NEEDS_DICTIONARIES = -1  # as partition.lua answers, having changed nothing
 _KEPT = 64

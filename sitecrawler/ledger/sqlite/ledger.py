@@ -13,8 +13,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from sitecrawler.ledger.compression import compress, decompress
-from sitecrawler.ledger.dictionaries import detach
+from sitecrawler.ledger.compression import compress, decompress, detach
 from sitecrawler.ledger.formats import FORMAT_VERSION
 from sitecrawler.ledger.identity import check_identity
 from sitecrawler.ledger.packing import from_row, to_json, to_row

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 
-from sitecrawler.ledger.dictionaries import attach, key_in
+from sitecrawler.ledger.compression import attach, key_in
 from sitecrawler.ledger.packing import from_row
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import Content, Entry, Tally

@@ -1,0 +1,49 @@
+"""Controls this process: its memory, and Ctrl-C while the event loop is blocked."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from sitecrawler.utils.errors import CrawlError, ExitCode
+
+# Pages make many objects and few cycles.
+GC_THRESHOLDS = (20_000, 20, 50)
+
+
+@contextmanager
+def at_most(more_bytes: int) -> Iterator[None]:
+    """Allocations fail once the process has grown by so much. Only Linux enforces it."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    with suppress(OSError), open("/proc/self/statm", "rb", buffering=0) as sizes:
+        limit = int(sizes.read(100).split()[0]) * resource.getpagesize() + more_bytes
+        if soft == resource.RLIM_INFINITY or limit < soft:
+            resource.setrlimit(resource.RLIMIT_AS, (limit, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+
+
+class InterruptError(CrawlError):
+    exit_code = ExitCode.UNFINISHED
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    with ExitStack() as handlers:
+        is_main = threading.current_thread() is threading.main_thread()
+        for number in (signal.SIGINT, signal.SIGTERM) if is_main else ():
+            if callable(before := signal.getsignal(number)):
+                handlers.callback(signal.signal, number, before)
+                signal.signal(number, signal.default_int_handler)
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise InterruptError("Interrupted before anything was fetched.") from None
