@@ -1,14 +1,17 @@
-"""The versions of the stored format, and how records of an older one are read.
+"""The versions of the stored format, and the steps that upgrade what an older one holds.
 
-Format 2 gives a record its purpose, and lets an answer have any number of items.
+Format 2 gives a record its purpose, and lets a response have any number of items.
 Format 3 may compress a record against a dictionary.
-Records are upgraded as they are read, so reading changes nothing and Redis needs no rewrite.
+
+Data is upgraded as it is read, so reading changes nothing and Redis needs no rewrite. Each step
+returns current data unchanged. Only SQLite's tables need a migration, in sqlite/migrations.py.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sitecrawler.config.secrets import UrlTokens
 from sitecrawler.ledger import plain
 from sitecrawler.ledger.records import Purpose
 from sitecrawler.utils.errors import RefusedError
@@ -16,9 +19,11 @@ from sitecrawler.utils.errors import RefusedError
 FORMAT_VERSION = 3
 
 _FIELDS_IN_FORMAT_1 = 13
+_PARTITIONS_BEFORE_FORMAT_3 = 16
 
 
 def check_format(name: str, version: int) -> None:
+    """Refuse a crawl that a later release has stored."""
     if version > FORMAT_VERSION:
         raise RefusedError(
             f"The crawl {name} has format version {version}, newer than this release's "
@@ -27,7 +32,7 @@ def check_format(name: str, version: int) -> None:
 
 
 def upgrade_row(row: Sequence[Any]) -> Sequence[Any]:
-    """Format 1 marked a sitemap among its facts."""
+    """Add the purpose to a row of format 1, which marked a sitemap among its facts."""
     if len(row) > _FIELDS_IN_FORMAT_1:
         return row
     facts = json.loads(row[-1])
@@ -36,7 +41,7 @@ def upgrade_row(row: Sequence[Any]) -> Sequence[Any]:
 
 
 def upgrade_items(stored: Any) -> Any:
-    """Format 1 kept one row, which a user's pipeline may have changed, and no outline."""
+    """Add the outline to format 1's single item, which a user's pipeline may have changed."""
     if not isinstance(stored, dict):
         return stored
     defaults = {"url": "", "title": "", "depth": 0, "size": 0}
@@ -45,3 +50,17 @@ def upgrade_items(stored: Any) -> Any:
         for name, default in defaults.items()
     ]
     return outline, [plain.encode(stored)]
+
+
+def upgrade_identity(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Hide the secret tokens in the start URLs, which earlier releases stored as given."""
+    urls = {name: value for name, value in stored.items() if name.endswith("start_url") and value}
+    if not urls:
+        return dict(stored)
+    tokens = UrlTokens([stored["start_url"], *stored.get("further start_url", ())])
+    return {**stored, **json.loads(tokens.hidden(json.dumps(urls)))}
+
+
+def upgrade_partitions(stored: bytes | None) -> int:
+    """Return how many partitions a crawl in Redis has. Formats 1 and 2 did not store that."""
+    return int(stored or _PARTITIONS_BEFORE_FORMAT_3)

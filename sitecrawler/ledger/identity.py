@@ -1,24 +1,21 @@
-"""Refuses to go on with a stored crawl that this run would corrupt."""
+"""Refuses to resume a crawl with arguments that differ from those that defined it."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
-from sitecrawler.config.secrets import UrlTokens
+from sitecrawler.ledger.formats import upgrade_identity
 from sitecrawler.utils.errors import RefusedError
 
 
 def check_identity(
     name: str, stored: Mapping[str, Any], wanted: Mapping[str, Any], way_out: str
 ) -> None:
-    # A list comes first, since its first URL stands in as the start URL.
+    """Raise `RefusedError`, naming the first argument that differs from the stored one."""
+    upgraded = upgrade_identity(stored)
+    # The URL list is compared first, since its first URL stands in as the start URL.
     for argument in ("url_list", *stored, *wanted):
-        before, now = stored.get(argument), wanted.get(argument)
-        # An earlier release stored the start URLs with their tokens.
-        if argument.endswith("start_url") and before and before != now:
-            tokens = UrlTokens([stored["start_url"], *stored.get("further start_url", ())])
-            before = json.loads(tokens.hidden(json.dumps(before)))
-        if before != now:
+        before, now = upgraded.get(argument), wanted.get(argument)
+        if now not in (before, stored.get(argument)):
             raise RefusedError(
                 f"The crawl {name} was started with {_spell(argument, before)}, and this command "
                 f"has {_spell(argument, now)}. Give the same {argument} to go on with it, "

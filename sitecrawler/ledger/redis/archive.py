@@ -8,13 +8,13 @@ from typing import Any
 import redis
 from scrapy.settings import BaseSettings
 
-from sitecrawler.ledger.formats import check_format
+from sitecrawler.ledger.formats import check_format, upgrade_partitions
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import Content, Entry, Outcome, Tally
 from sitecrawler.ledger.redis.clients import Clients
 from sitecrawler.ledger.redis.connection import vanished
 from sitecrawler.ledger.redis.dictionaries import Dictionaries
-from sitecrawler.ledger.redis.keys import MOST_PARTITIONS, Keys, sum_tallies
+from sitecrawler.ledger.redis.keys import Keys, sum_tallies
 from sitecrawler.ledger.redis.partitions import entry_from
 from sitecrawler.ledger.redis.scripts import PARTITION
 from sitecrawler.utils.errors import RefusedError
@@ -32,7 +32,7 @@ class RedisArchive:
         if token is None:
             raise _no_such_crawl(client, crawl_id, clients.address)
         check_format(crawl_id, int(version))
-        self._keys = Keys(crawl_id, int(partitions or MOST_PARTITIONS))
+        self._keys = Keys(crawl_id, upgrade_partitions(partitions))
         self._dictionaries = Dictionaries()
         if not self._is_intact(token):
             raise vanished(crawl_id, clients.address)

@@ -6,7 +6,7 @@ import uuid
 from typing import Any
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.ledger.formats import FORMAT_VERSION, check_format
+from sitecrawler.ledger.formats import FORMAT_VERSION, check_format, upgrade_partitions
 from sitecrawler.ledger.identity import check_identity
 from sitecrawler.ledger.redis.clients import Clients
 from sitecrawler.ledger.redis.connection import vanished
@@ -56,7 +56,7 @@ def join(
             f"The workers of the crawl {name} run with max_pages={int(max_pages)}, and this "
             f"command has max_pages={arguments.max_pages}. Give the same, or let them stop."
         )
-    keys = Keys(name, int(partitions or MOST_PARTITIONS))
+    keys = Keys(name, upgrade_partitions(partitions))
     for partition in keys.partitions:
         if not is_ready:
             client.hsetnx(partition["meta"], "token", token)

@@ -9,7 +9,6 @@ from typing import Any
 from sitecrawler.ledger.records import Tally
 
 # Only a cluster gains by partitions. In one, a page's links or a batch of leases take one call.
-# A crawl that does not say how many it has is of format 1 or 2, and has the most.
 MOST_PARTITIONS = 16
 
 # In the order in which the scripts name them. `shelves` indexes the entries' groups, and `lessons`

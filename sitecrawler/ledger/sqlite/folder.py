@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitecrawler.ledger.formats import check_format
+from sitecrawler.ledger.sqlite.migrations import SQLITE_FOR_OLD_SCHEMAS
 from sitecrawler.utils.errors import RefusedError, StateError
 from sitecrawler.utils.text import host_slug
 
@@ -16,9 +17,8 @@ DATABASE = "ledger.sqlite"
 APPLICATION_ID = int.from_bytes(b"site")
 
 _LOCK = "lock"
-# A full check reads the whole file. In a larger one, damage is reported when it is met.
-_OLDEST = 3, 32  # for iif
-_OLDEST_FOR_FORMAT_1 = 3, 35  # its triggers have upserts that name no columns
+_OLDEST = 3, 32  # the first SQLite with iif()
+# An integrity check reads the whole file. In a larger one, damage is reported when it is met.
 _LARGEST_CHECKED = 200 * 1024 * 1024
 _MOUNTS = Path("/proc/self/mounts")
 _ESCAPE = re.compile(r"\\([0-7]{3})")
@@ -134,7 +134,7 @@ def holds_a_crawl(database: sqlite3.Connection, folder: Path, *, thorough: bool)
         raise
     except sqlite3.DatabaseError as error:
         if "malformed database schema" in str(error):
-            require_sqlite(_OLDEST_FOR_FORMAT_1, f"The crawl in {folder}, unless it is damaged,")
+            require_sqlite(SQLITE_FOR_OLD_SCHEMAS, f"The crawl in {folder}, unless it is damaged,")
         raise damaged(folder, str(error)) from None
     return True
 

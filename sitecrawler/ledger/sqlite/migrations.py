@@ -4,6 +4,9 @@ import sqlite3
 
 from sitecrawler.ledger.formats import FORMAT_VERSION, upgrade_row
 
+# Format 1's triggers have upserts that name no columns, which an older SQLite cannot parse.
+SQLITE_FOR_OLD_SCHEMAS = 3, 35
+
 
 def migrate(database: sqlite3.Connection) -> None:
     """In one transaction, so that a kill leaves the ledger as it was."""
