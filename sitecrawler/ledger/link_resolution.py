@@ -12,7 +12,7 @@ from sitecrawler.net.redirects import Hop
 from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.url_keys import check_id, url_id, url_key
 
-_LONGEST = 100
+_LONGEST_CHAIN = 100
 # Skipped, and yet there is no more to learn by asking.
 _SETTLED = (Reason.INVALID_URL, Reason.TOO_LARGE, Reason.SIGN_IN, Reason.SIGN_IN_PAGE)
 
@@ -29,7 +29,7 @@ class ResolvedLink(NamedTuple):
         return any(self.end and each.id == self.end.id for each in self.passed)
 
 
-_Way = Generator[str, Entry | None, ResolvedLink]
+_Steps = Generator[str, Entry | None, ResolvedLink]
 
 
 def own_hops(entry: Entry) -> list[Hop]:
@@ -40,29 +40,31 @@ def own_hops(entry: Entry) -> list[Hop]:
     return hops[first:]
 
 
-def trail_of(url: str, get: Callable[[str], Entry | None], page_id: str = "") -> ResolvedLink:
-    way = _way(url, page_id)
+def resolve_link(url: str, get: Callable[[str], Entry | None], page_id: str = "") -> ResolvedLink:
+    steps = _steps(url, page_id)
     try:
-        wanted = next(way)
+        wanted = next(steps)
         while True:
-            wanted = way.send(get(wanted))
+            wanted = steps.send(get(wanted))
     except StopIteration as end:
-        trail: ResolvedLink = end.value
-        return trail
+        resolved: ResolvedLink = end.value
+        return resolved
 
 
-async def await_trail(url: str, get: Callable[[str], Awaitable[Entry | None]]) -> ResolvedLink:
-    way = _way(url, "")
+async def resolve_link_async(
+    url: str, get: Callable[[str], Awaitable[Entry | None]]
+) -> ResolvedLink:
+    steps = _steps(url, "")
     try:
-        wanted = next(way)
+        wanted = next(steps)
         while True:
-            wanted = way.send(await get(wanted))
+            wanted = steps.send(await get(wanted))
     except StopIteration as end:
-        trail: ResolvedLink = end.value
-        return trail
+        resolved: ResolvedLink = end.value
+        return resolved
 
 
-def _way(url: str, page_id: str) -> _Way:
+def _steps(url: str, page_id: str) -> _Steps:
     passed: list[Entry] = []
     hops: list[Hop] = []
     # Only a crawl that renders has a record for a route.
@@ -70,19 +72,19 @@ def _way(url: str, page_id: str) -> _Way:
     url = url if page_id else without_route(url)
     while True:
         page = page or (yield page_id or url_id(url))
-        end = page if page and _has_answered(page) else None
+        end = page if page and _has_response(page) else None
         if end is None or end.reason is Reason.NOT_HTML:  # whose body a check may have read
             end = (yield check_id(without_route(url))) or end
-        trail = ResolvedLink(url, end, passed, hops, None if end else page)
-        if end is None or not _leads_on(end) or trail.is_cycle or len(passed) > _LONGEST:
-            return trail
+        resolved = ResolvedLink(url, end, passed, hops, None if end else page)
+        if end is None or not _leads_on(end) or resolved.is_cycle or len(passed) > _LONGEST_CHAIN:
+            return resolved
         own = own_hops(end)
         passed.append(end)
         hops += own
         url, page, page_id = own[-1]["to"] if own else url, None, end.facts.get("target", "")
 
 
-def _has_answered(page: Entry) -> bool:
+def _has_response(page: Entry) -> bool:
     if page.outcome is Outcome.SKIPPED:
         return "status" in page.facts or "target" in page.facts or page.reason in _SETTLED
     return page.outcome not in PENDING

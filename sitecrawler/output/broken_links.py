@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitecrawler.features.blocks.symptoms import has_bot_wall
 from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.link_resolution import ResolvedLink, trail_of
+from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link
 from sitecrawler.ledger.packing import unpack_references
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
@@ -151,7 +151,7 @@ class Judge:
         return self._anchors(entry.id) is not None
 
     def _trail(self, url: str, page_id: str = "") -> ResolvedLink:
-        return trail_of(url, self._archive.entry, page_id)
+        return resolve_link(url, self._archive.entry, page_id)
 
     def _read_anchors(self, entry_id: str) -> "array[int] | None":
         packed = self._archive.links(entry_id)

@@ -10,7 +10,7 @@ from fixtures.marks import exhaustive
 from fixtures.pages import tree
 from fixtures.services import Redis, free_port
 from fixtures.waiting import wait_until
-from sitecrawler.ledger.redis.clients import is_passing
+from sitecrawler.ledger.redis.clients import is_transient
 
 
 @contextmanager
@@ -95,4 +95,4 @@ def test_commands_that_are_renamed_away_are_not_needed(serve, crawl, renamed):
 def test_the_errors_that_redis_6_2_wraps_are_known():
     wrapped = "Error running script (call to f_1a): @user_script:17: @user_script: 17: -{} text"
     codes = ("READONLY", "NOREPLICAS", "OOM")
-    assert [is_passing(Exception(wrapped.format(code))) for code in codes] == [True, True, False]
+    assert [is_transient(Exception(wrapped.format(code))) for code in codes] == [True, True, False]

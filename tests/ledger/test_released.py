@@ -114,7 +114,7 @@ def test_a_resume_that_is_refused_migrates_nothing(old, release):
 
 def assert_resumes_whole(crawl, site, release):
     resume(crawl)
-    whole = released.restore(release, "finished", Crawl(crawl.folder / "whole"), None)
+    attached = released.restore(release, "finished", Crawl(crawl.folder / "whole"), None)
 
     def verdicts(rows):
         # Which of two copies came first is the order of answers.
@@ -125,9 +125,9 @@ def assert_resumes_whole(crawl, site, release):
         return {(row["url"], row["outcome"], row["reason"]) for row in others}
 
     assert [trap["reason"] for trap in crawl.table("traps")] == ["barren_chain"]
-    assert verdicts(crawl.table("urls")) == verdicts(whole["urls"])
+    assert verdicts(crawl.table("urls")) == verdicts(attached["urls"])
     rows = crawl.table("pages")
-    assert sorted(row["title"] for row in rows) == sorted(row["title"] for row in whole["pages"])
+    assert sorted(row["title"] for row in rows) == sorted(row["title"] for row in attached["pages"])
     assert crawl.redis_url or crawl.feed() == rows
     asked = {hit.path.removeprefix(released.ORIGIN) for hit in site.hits}
     assert asked >= {*released.HELD, "/pages.xml"} and asked.isdisjoint({"/", "/moved", "/new"})

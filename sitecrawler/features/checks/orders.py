@@ -6,7 +6,7 @@ from collections.abc import Container
 from sitecrawler.core.frontier import LONGEST_STORED_URL, Frontier, due, skipped
 from sitecrawler.core.gate import Gate
 from sitecrawler.ledger import results
-from sitecrawler.ledger.link_resolution import ResolvedLink, await_trail
+from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link_async
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose
@@ -43,7 +43,7 @@ class Orders:
     ) -> None:
         """Returns once it is in the ledger. A redirect's `source` has that hop in its facts."""
         while True:
-            trail = await await_trail(url, self._records.get)
+            trail = await resolve_link_async(url, self._records.get)
             end = trail.end
             if trail.is_cycle or (end and end.id == source.id) or _is_enough(end, need):
                 return

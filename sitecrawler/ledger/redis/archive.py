@@ -60,7 +60,7 @@ class RedisArchive:
 
     def links(self, entry_id: str) -> bytes:
         keys = self._keys.of(entry_id)
-        return self._whole(keys, self._client.hget(keys["links"], entry_id))
+        return self._attached(keys, self._client.hget(keys["links"], entry_id))
 
     def content(self, entry_id: str) -> Content:
         keys = self._keys.of(entry_id)
@@ -71,7 +71,7 @@ class RedisArchive:
                 reads.hget(keys[part], entry_id)
             return reads.execute()
 
-        return Content(*(self._whole(keys, value) for value in self._clients.patiently(read)))
+        return Content(*(self._attached(keys, value) for value in self._clients.with_retries(read)))
 
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         for keys, ids in self._batches():
@@ -97,8 +97,8 @@ class RedisArchive:
             columns = [self._client.hmget(keys[part], ids) for part in parts]
             for entry_id, *values in zip(ids, *columns, strict=True):
                 if any(values):
-                    whole = (self._whole(keys, value) for value in values)
-                    yield entry_id.decode(), Content(**dict(zip(parts, whole, strict=True)))
+                    attached = (self._attached(keys, value) for value in values)
+                    yield entry_id.decode(), Content(**dict(zip(parts, attached, strict=True)))
 
     def workers(self) -> Mapping[str, str]:
         return _live_workers(self._client, self._keys)
@@ -106,9 +106,9 @@ class RedisArchive:
     def close(self) -> None:
         self._client.close()
 
-    def _whole(self, keys: dict[str, str], record: bytes | None) -> bytes:
+    def _attached(self, keys: dict[str, str], record: bytes | None) -> bytes:
         fetch = partial(self._client.hget, keys["dictionaries"])
-        return self._dictionaries.whole(record or b"", fetch)
+        return self._dictionaries.attached(record or b"", fetch)
 
     def _batches(self) -> Iterator[tuple[dict[str, str], list[bytes]]]:
         """By a list that only grows: unlike a scan, it never repeats while the crawl runs."""

@@ -22,11 +22,11 @@ from sitecrawler.utils.log import logger
 REDIS_ERRORS = (RedisError, RedisClusterException, OSError)
 _T = TypeVar("_T")
 # Redis 6.2 wraps the error of a script's command in one of its own, which has the code inside.
-_PASSING_CODE = re.compile(
+_TRANSIENT_CODE = re.compile(
     r"(?:^|: +-?)(?:BUSY|CLUSTERDOWN|LOADING|MASTERDOWN|MISCONF|NOREPLICAS|READONLY|TRYAGAIN)\b"
     r"|max number of clients reached"
 )
-_PASSING = (
+_TRANSIENT = (
     redis.BusyLoadingError,
     redis.ReadOnlyError,
     redis.exceptions.ClusterDownError,
@@ -34,9 +34,9 @@ _PASSING = (
 )
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether Redis has answered that it cannot serve the command just now."""
-    return isinstance(error, _PASSING) or bool(_PASSING_CODE.search(str(error)))
+    return isinstance(error, _TRANSIENT) or bool(_TRANSIENT_CODE.search(str(error)))
 
 
 class Clients:
@@ -62,7 +62,7 @@ class Clients:
     def blocking(self) -> Any:
         """For start-up and the reading commands. Finds out whether this is a cluster."""
         with self.refusing():
-            client = self._patient(redis.Redis, retries=0)
+            client = self._retrying_client(redis.Redis, retries=0)
             mode = _mode_of(client)
             if mode == "sentinel":
                 raise RefusedError(
@@ -73,16 +73,16 @@ class Clients:
             if not self.is_cluster:
                 return client
             client.close()
-            return self._patient(redis.RedisCluster, retries=2)
+            return self._retrying_client(redis.RedisCluster, retries=2)
 
-    def patiently(self, call: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
+    def with_retries(self, call: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
         """Repeats a blocking call while Redis answers that it cannot serve it just now."""
         give_up_at, has_warned = time.monotonic() + self._patience, False
         while True:
             try:
                 return call(*arguments, **options)
             except REDIS_ERRORS as error:
-                if not is_passing(error) or time.monotonic() >= give_up_at:
+                if not is_transient(error) or time.monotonic() >= give_up_at:
                     raise
                 if not has_warned:
                     logger.warning("Waiting for Redis at %s: %s", self.address, error)
@@ -108,7 +108,7 @@ class Clients:
         except redis.exceptions.OutOfMemoryError as error:
             raise StateError(f"Redis at {self.address} takes no writes: {error}") from None
         except (*REDIS_ERRORS, ValueError, TypeError) as error:
-            if is_passing(error):
+            if is_transient(error):
                 raise StateUnreachableError(
                     f"Redis at {self.address} takes no writes: {error} Run the same command when "
                     "it does, or wait longer with SITECRAWLER_REDIS_TIMEOUT."
@@ -118,9 +118,9 @@ class Clients:
                 "Check the REDIS_ settings, and that the server is running."
             ) from None
 
-    def _patient(self, kind: Any, retries: int) -> Any:
-        client = self.patiently(self._make, kind, redis.retry.Retry(NoBackoff(), retries))
-        client.execute_command = partial(self.patiently, client.execute_command)
+    def _retrying_client(self, kind: Any, retries: int) -> Any:
+        client = self.with_retries(self._make, kind, redis.retry.Retry(NoBackoff(), retries))
+        client.execute_command = partial(self.with_retries, client.execute_command)
         return client
 
     def _make(self, kind: Any, retry: Any) -> Any:
@@ -150,7 +150,7 @@ def _if_offered(command: Callable[[], Any]) -> Any:
     try:
         return command()
     except redis.ResponseError as error:
-        if is_passing(error):
+        if is_transient(error):
             raise
         return None
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import redis
 
-from sitecrawler.ledger.redis.clients import REDIS_ERRORS, Clients, is_passing
+from sitecrawler.ledger.redis.clients import REDIS_ERRORS, Clients, is_transient
 from sitecrawler.ledger.redis.scripts import COMMON, PARTITION, Batch, Script
 from sitecrawler.utils.errors import StateError, StateUnreachableError
 from sitecrawler.utils.log import logger
@@ -72,16 +72,16 @@ class Connection:
         while self._waiting:
             batches, self._waiting = self._waiting, []
             try:
-                replies = await self._send_patiently(batches)
+                replies = await self._send_with_retries(batches)
             except StateError as error:
                 self._error = error
                 for batch in batches + self._waiting:
                     batch.fail(error)
                 return
             for batch, results in zip(batches, replies, strict=True):
-                batch.answer(results)
+                batch.resolve(results)
 
-    async def _send_patiently(self, batches: list[Batch]) -> list[Any]:
+    async def _send_with_retries(self, batches: list[Batch]) -> list[Any]:
         address, give_up_at = self._clients.address, time.monotonic() + self._patience
         while True:
             try:
@@ -90,7 +90,7 @@ class Connection:
                 await self._disconnect()
                 continue
             except Exception as error:
-                if not (isinstance(error, _UNREACHABLE) or is_passing(error)):
+                if not (isinstance(error, _UNREACHABLE) or is_transient(error)):
                     raise self._refusal(error) from None
                 await self._disconnect()
                 if not self.trouble:

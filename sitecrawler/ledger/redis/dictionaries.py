@@ -26,12 +26,14 @@ class Dictionaries:
     def __init__(self) -> None:
         self._kept: dict[str, bytes] = {}
 
-    def whole(self, record: bytes, fetch: Callable[[str], bytes | None]) -> bytes:
+    def attached(self, record: bytes, fetch: Callable[[str], bytes | None]) -> bytes:
         if not (key := key_in(record)):
             return record
         return attach(record, self._keep(key, self._kept.get(key) or fetch(key)))
 
-    async def awaited(self, record: bytes, fetch: Callable[[str], Awaitable[bytes]]) -> bytes:
+    async def attached_async(
+        self, record: bytes, fetch: Callable[[str], Awaitable[bytes]]
+    ) -> bytes:
         if not (key := key_in(record)):
             return record
         return attach(record, self._keep(key, self._kept.get(key) or await fetch(key)))

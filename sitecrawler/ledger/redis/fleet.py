@@ -13,7 +13,7 @@ from sitecrawler.ledger.redis.scripts import COMMON
 from sitecrawler.utils.errors import StateError
 
 # How long a release waits to share a script with the next call, which is mostly a permit.
-_RELEASE_WAITS = 0.005
+_RELEASE_DELAY = 0.005
 
 
 class RedisFleet:
@@ -49,7 +49,7 @@ class RedisFleet:
     async def release(self, site: str, ticket: str) -> None:
         self.open_requests.discard(f"{site} {ticket}")
         self._released.append((site, ticket))
-        asyncio.get_running_loop().call_later(_RELEASE_WAITS, self._send_releases)
+        asyncio.get_running_loop().call_later(_RELEASE_DELAY, self._send_releases)
 
     async def pause(self, site: str, seconds: float) -> None:
         await self.call("pause", site, seconds)

@@ -11,7 +11,7 @@ from sitecrawler.ledger.redis.dictionaries import write_records
 from sitecrawler.ledger.redis.partitions import Partitions, entry_from, together
 
 # How long an empty queue is believed, before looking for what other workers have added.
-_BELIEVED_FOR = 0.05
+_EMPTY_QUEUE_TTL = 0.05
 
 
 class Leases:
@@ -28,7 +28,7 @@ class Leases:
                 entries += leased
             elif leased is not None:
                 continue  # another worker was quicker, and we now know better
-            elif has_surveyed or time.monotonic() < self._partitions.surveyed_at + _BELIEVED_FOR:
+            elif has_surveyed or time.monotonic() < self._partitions.surveyed_at + _EMPTY_QUEUE_TTL:
                 break
             else:
                 has_surveyed = True
@@ -37,7 +37,7 @@ class Leases:
 
     async def adopt(self, entry: Entry, force: bool) -> Entry | None:
         row = self._row_of(entry)
-        is_ours, text = await self._partitions.about(entry.id, "adopt", row, int(force))
+        is_ours, text = await self._partitions.call_for(entry.id, "adopt", row, int(force))
         if not is_ours:
             return entry_from(text)
         entry.depth = entry_from(text).depth
@@ -45,7 +45,7 @@ class Leases:
         return None
 
     async def commit(self, entry: Entry, content: Content | None) -> bool:
-        write = partial(self._partitions.about, entry.id, "commit", self._row_of(entry))
+        write = partial(self._partitions.call_for, entry.id, "commit", self._row_of(entry))
         if entry.outcome is not Outcome.LEASED:
             self.held.discard(entry.id)
         accepted = await write_records(write, content or Content())

@@ -32,8 +32,8 @@ from sitecrawler.utils.text import counted
 LEFT = "left "
 
 _BATCH = 500
-_UPDATES_A_CALL = 5000
-_RENEWALS_A_LEASE = 10
+_UPDATES_PER_CALL = 5000
+_RENEWALS_PER_LEASE = 10
 
 
 class RedisLedger:
@@ -87,14 +87,16 @@ class RedisLedger:
         return accepted
 
     async def content(self, entry_id: str) -> Content | None:
-        parts = await self._partitions.about(entry_id, "content", entry_id)
+        parts = await self._partitions.call_for(entry_id, "content", entry_id)
         if not any(parts):
             return None
-        fetch = partial(self._partitions.about, entry_id, "dictionary")
-        return Content(*[await self._dictionaries.awaited(part, fetch) for part in parts])
+        fetch = partial(self._partitions.call_for, entry_id, "dictionary")
+        return Content(*[await self._dictionaries.attached_async(part, fetch) for part in parts])
 
     async def amend(self, entry_id: str, links: bytes) -> None:
-        await write_records(partial(self._partitions.about, entry_id, "amend", entry_id), [links])
+        await write_records(
+            partial(self._partitions.call_for, entry_id, "amend", entry_id), [links]
+        )
 
     async def entries(self) -> AsyncIterator[list[Entry]]:
         for number in self._partitions.numbers:
@@ -107,11 +109,11 @@ class RedisLedger:
         return sum(await self._partitions.scatter("revise", map(to_row, entries), expected.value))
 
     async def claim(self, digest: str, entry_id: str) -> str:
-        owner: bytes = await self._partitions.about(digest, "claim", digest, entry_id)
+        owner: bytes = await self._partitions.call_for(digest, "claim", digest, entry_id)
         return owner.decode()
 
     async def get(self, entry_id: str) -> Entry | None:
-        text = await self._partitions.about(entry_id, "get", entry_id)
+        text = await self._partitions.call_for(entry_id, "get", entry_id)
         return entry_from(text) if text else None
 
     def peek(self, entry_id: str) -> Entry | None:
@@ -152,11 +154,13 @@ class RedisLedger:
         await self._common.call("add_update", self._tag + update)
 
     async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
-        snapshot, updates, found = b"", list[bytes](), [b""] * _UPDATES_A_CALL
+        snapshot, updates, found = b"", list[bytes](), [b""] * _UPDATES_PER_CALL
         async with self._catching_up:
             cursor = self._update_cursor
-            while len(found) == _UPDATES_A_CALL:
-                cursor, newer, found = await self._common.call("catch_up", cursor, _UPDATES_A_CALL)
+            while len(found) == _UPDATES_PER_CALL:
+                cursor, newer, found = await self._common.call(
+                    "catch_up", cursor, _UPDATES_PER_CALL
+                )
                 if newer:
                     snapshot, updates = newer, []
                 updates += found
@@ -169,7 +173,7 @@ class RedisLedger:
 
     async def flush(self) -> None:
         seconds = self._leases.lease_seconds
-        if time.monotonic() < self._renewed_at + seconds / _RENEWALS_A_LEASE:
+        if time.monotonic() < self._renewed_at + seconds / _RENEWALS_PER_LEASE:
             return
         self._renewed_at = time.monotonic()
         spent, self._spent_tickets = self._spent_tickets, []

@@ -15,7 +15,7 @@ from sitecrawler.ledger.redis.connection import Connection
 from sitecrawler.ledger.redis.keys import Keys
 from sitecrawler.ledger.redis.scripts import PARTITION
 
-_ROWS_A_CALL = 1000  # Redis does nothing else while a script runs
+_ROWS_PER_CALL = 1000  # Redis does nothing else while a script runs
 
 
 class Partitions:
@@ -42,7 +42,7 @@ class Partitions:
             believed[number] = lowest if is_exact == "1" else min(believed[number], lowest)
         return result
 
-    async def about(self, digest: str, *arguments: Any) -> Any:
+    async def call_for(self, digest: str, *arguments: Any) -> Any:
         """Call the partition that holds it."""
         return await self.call(self._keys.number_of(digest), *arguments)
 
@@ -54,9 +54,9 @@ class Partitions:
         for row in rows:
             groups[self._keys.number_of(row if isinstance(row, str) else row[0])].append(row)
         calls = [
-            self.call(number, operation, to_json(group[start : start + _ROWS_A_CALL]), *more)
+            self.call(number, operation, to_json(group[start : start + _ROWS_PER_CALL]), *more)
             for number, group in groups.items()
-            for start in range(0, len(group), _ROWS_A_CALL)
+            for start in range(0, len(group), _ROWS_PER_CALL)
         ]
         return await together(calls)
 

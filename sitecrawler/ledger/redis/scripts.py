@@ -6,7 +6,7 @@ from importlib import resources
 from typing import Any
 
 # Redis does nothing else while a script runs.
-_BYTES_A_BATCH = 100_000
+_BYTES_PER_BATCH = 100_000
 
 
 class Script:
@@ -31,7 +31,7 @@ class Batch:
 
     @property
     def is_full(self) -> bool:
-        return self._size >= _BYTES_A_BATCH
+        return self._size >= _BYTES_PER_BATCH
 
     def add(self, operation: str, *arguments: Any) -> asyncio.Future[Any]:
         self.arguments += (operation, len(arguments), *arguments)
@@ -39,7 +39,7 @@ class Batch:
         self._replies.append(asyncio.get_running_loop().create_future())
         return self._replies[-1]
 
-    def answer(self, results: list[Any]) -> None:
+    def resolve(self, results: list[Any]) -> None:
         for reply, result in zip(self._replies, results, strict=True):
             if not reply.done():
                 reply.set_result(result)

@@ -92,7 +92,7 @@ class SqliteArchive:
     def links(self, entry_id: str) -> bytes:
         query = "SELECT links FROM answers WHERE id = ?"
         row = self._database.execute(query, (entry_id,)).fetchone()
-        return queries.whole(self._database, row[0]) if row else b""
+        return queries.attached(self._database, row[0]) if row else b""
 
     def content(self, entry_id: str) -> Content:
         return queries.read_content(self._database, entry_id) or Content()
@@ -109,7 +109,7 @@ class SqliteArchive:
     def stored(self, *parts: str) -> Iterator[tuple[str, Content]]:
         columns = ", ".join(part if part in parts else "x''" for part in Content._fields)
         for row in self._database.execute(f"SELECT id, {columns} FROM answers ORDER BY rowid"):
-            yield row[0], Content(*(queries.whole(self._database, part) for part in row[1:]))
+            yield row[0], Content(*(queries.attached(self._database, part) for part in row[1:]))
 
     def workers(self) -> Mapping[str, str]:
         if not is_running(self._folder):

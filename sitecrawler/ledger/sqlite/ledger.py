@@ -33,7 +33,7 @@ from sitecrawler.ledger.sqlite.folder import (
 from sitecrawler.ledger.sqlite.migrations import migrate
 from sitecrawler.utils.errors import CrawlError, RefusedError, StateError
 
-_URLS_A_TRANSACTION = 32
+_URLS_PER_TRANSACTION = 32
 _BATCH = 500
 
 _INSERT = "INSERT INTO urls VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
@@ -190,7 +190,7 @@ class SqliteLedger:
                 parts = [_detached(database, part) for part in content]
                 database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *parts))
         self._uncommitted += 1
-        if self._uncommitted >= _URLS_A_TRANSACTION:
+        if self._uncommitted >= _URLS_PER_TRANSACTION:
             await self.flush()
         return bool(changed)
 

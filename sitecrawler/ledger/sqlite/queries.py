@@ -25,10 +25,10 @@ def read_entry(database: sqlite3.Connection, entry_id: str) -> Entry | None:
 def read_content(database: sqlite3.Connection, entry_id: str) -> Content | None:
     query = "SELECT item, links, html FROM answers WHERE id = ?"
     row = database.execute(query, (entry_id,)).fetchone()
-    return Content(*(whole(database, part) for part in row)) if row else None
+    return Content(*(attached(database, part) for part in row)) if row else None
 
 
-def whole(database: sqlite3.Connection, record: bytes) -> bytes:
+def attached(database: sqlite3.Connection, record: bytes) -> bytes:
     """With its dictionary, if it has one."""
     if not (key := key_in(record)):
         return record
