@@ -33,7 +33,7 @@ _HEAD = struct.Struct("<c8sI")  # the mark, the dictionary's key, and its length
 
 
 def compress(data: bytes, like: bytes = b"") -> bytes:
-    """`like` is an earlier result of this, with no dictionary, that has much of the same data."""
+    """Return a record. `like` is an earlier one, with no dictionary, to compress against."""
     frame = _compressor(like).compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
     return joined(like, frame) if like else frame
 
@@ -55,7 +55,7 @@ def pack_html(base: str, html: str) -> bytes:
 
 
 def unpack_html(packed: bytes) -> tuple[str, str]:
-    """The page's base URL and its decoded HTML."""
+    """Return the page's base URL and its decoded HTML."""
     base, _, html = decompress(packed).decode().partition("\n")
     return base, html
 
@@ -77,10 +77,13 @@ def _opened(dictionary: bytes) -> zstd.ZstdDict:
 
 
 class Menus:
+    """The long menus of recent pages, each with the record that serves as its dictionary."""
+
     def __init__(self) -> None:
         self._recent: deque[tuple[frozenset[str], bytes]] = deque(maxlen=_REMEMBERED)
 
     def compress(self, data: bytes, links: Collection[str]) -> bytes:
+        """Compress a page's data, against a recent page that has half of its links if any."""
         if len(links) < _FEWEST_LINKS or len(data) > _MOST_BYTES:
             return compress(data)
         sample = set(islice(links, 0, None, len(links) // _SAMPLE))
@@ -94,6 +97,8 @@ class Menus:
 
 
 class Detached(NamedTuple):
+    """A record and its dictionary, kept apart as a store writes them."""
+
     key: str  # empty if the record has no dictionary
     dictionary: bytes
     record: bytes
@@ -105,7 +110,7 @@ def joined(dictionary: bytes, frame: bytes) -> bytes:
 
 
 def split(packed: bytes) -> tuple[bytes, bytes]:
-    """The dictionary, which may be empty, and the frame."""
+    """Return a record's dictionary, which may be empty, and its zstd frame."""
     if not key_in(packed):
         return b"", packed
     end = _HEAD.size + _HEAD.unpack_from(packed)[2]
@@ -113,7 +118,7 @@ def split(packed: bytes) -> tuple[bytes, bytes]:
 
 
 def key_in(record: bytes) -> str:
-    """That of its dictionary, or empty."""
+    """Return the key of the record's dictionary, or "" if it has none."""
     return record[1:9].hex() if record[:1] == _MARK and len(record) > _HEAD.size else ""
 
 
@@ -125,7 +130,7 @@ def detach(packed: bytes) -> Detached:
 
 
 def attach(record: bytes, dictionary: bytes | None) -> bytes:
-    """`dictionary` is what the store has under the record's key."""
+    """Rejoin a stored record with the dictionary that the store has under its key."""
     if not dictionary:
         raise damaged("a dictionary is missing")
     return joined(dictionary, record[_HEAD.size :])

@@ -1,13 +1,30 @@
-"""Every change of state that a URL can undergo.
+"""The state machine of a URL: every state that its record can have, and every move between them.
 
-    discover -> admit -> lease -> fetch -> extract -> assess -> emit -> commit
+A record's state is its `Outcome`. Code that has reached a conclusion about a URL returns a
+`Result`, the frontier passes it to `advance`, and `TRANSITIONS` gives the next state. A move that
+the table lacks is a bug, and raises `TransitionError`.
 
-- Only the frontier calls `advance`. A store makes three of these moves itself, since they must be
-  atomic: it leases, it takes back an abandoned lease, and it queues a skipped URL that is found
-  again in a better way.
+    QUEUED  --+                +--> PAGE, VARIANT, DUPLICATE, REDIRECT, BROKEN, DEAD, SKIPPED, ...
+    UNREAD  --+--> LEASED -----+--> QUEUED, UNREAD or WAITING, for another turn
+    WAITING --+                +--> UNDECIDED --> WAITING
+
+A URL is pending in the first four states. QUEUED is a URL that waits by rank, UNREAD a sitemap
+that the queue has not needed yet, and WAITING a URL that is due at a set time. A worker leases a
+URL, fetches it, enqueues its links, and commits it last. If the worker dies before that, the lease
+is taken back and the URL is WAITING, so a crash repeats work and loses none.
+
+An UNDECIDED page has been fetched, but its items are held in the ledger. When its verdict is due,
+it is leased again through WAITING, and is judged from what was stored. Most other outcomes can be
+revised too: a dead letter is retried, or a skipped URL is queued when its trap reopens.
+
+These rules always hold:
+
+- Only the frontier calls `advance`. A store makes three moves itself, since they must be atomic:
+  it leases a URL, it takes back an abandoned lease, and it queues a skipped URL that is found again
+  with a lower penalty.
 - Only a leased URL can gain content, so no two workers store the same one.
-- No row is taken back while a run lasts. Only a resume of a blocked crawl withdraws one, before it
-  writes its feed.
+- No row is taken back while a run lasts. Only the resume of a blocked crawl withdraws one, before
+  it writes its feed.
 """
 
 from sitecrawler.ledger import results
@@ -46,7 +63,7 @@ TRANSITIONS: dict[Outcome, _Moves] = {
         results.Dead: Outcome.DEAD,
         results.Skipped: Outcome.SKIPPED,
     },
-    # A chain's verdict is known only at its end, and then goes back to its earlier hops.
+    # A redirect chain's outcome is known only at its end, and is then copied to its earlier hops.
     Outcome.REDIRECT: {
         **_ANOTHER_TURN,
         results.Redirected: Outcome.REDIRECT,
@@ -62,18 +79,18 @@ TRANSITIONS: dict[Outcome, _Moves] = {
         results.Withdrawn: Outcome.SKIPPED,
     },
     Outcome.DEAD: _ANOTHER_TURN,
-    Outcome.CHECKED: {results.Retry: Outcome.WAITING},  # when more of its answer is needed
+    Outcome.CHECKED: {results.Retry: Outcome.WAITING},  # if a check needs more of its body
     Outcome.UNVERIFIED: {results.Retry: Outcome.WAITING},
     Outcome.SKIPPED: {
         **_ANOTHER_TURN,
         results.Blocked: Outcome.SKIPPED,
         results.Withdrawn: Outcome.SKIPPED,
     },
-    Outcome.SITEMAP: {results.Leased: Outcome.LEASED},  # another sitemap's chain passes it
-    # It is leased again for its verdict, and not fetched.
+    Outcome.SITEMAP: {results.Leased: Outcome.LEASED},  # another sitemap redirects to it
+    # An undecided page is leased again for its verdict, and is not fetched again.
     Outcome.UNDECIDED: {results.Retry: Outcome.WAITING},
     Outcome.VARIANT: {
-        results.Retry: Outcome.WAITING,  # the same, if its proof no longer holds
+        results.Retry: Outcome.WAITING,  # for a new verdict, if its proof no longer holds
         results.Blocked: Outcome.VARIANT,
         results.Withdrawn: Outcome.SKIPPED,
     },
@@ -85,10 +102,11 @@ TRANSITIONS: dict[Outcome, _Moves] = {
 
 
 class TransitionError(Exception):
-    pass
+    """A result that the record's state does not allow."""
 
 
 def advance(entry: Entry, result: results.Result) -> Entry:
+    """Move the entry, in place, to the state that the result leads to."""
     outcome = TRANSITIONS[entry.outcome].get(type(result))
     if outcome is None:
         raise TransitionError(f"{entry.url} is {entry.outcome}, and cannot take {result}")

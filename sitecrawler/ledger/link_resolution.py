@@ -1,7 +1,4 @@
-"""Where a reference leads, through the records of pages and of checks.
-
-The way is a generator that asks for records by id, so a running crawl and a reader share it.
-"""
+"""Resolves a link to its final URL, through the stored records of pages and link checks."""
 
 from collections.abc import Awaitable, Callable, Generator
 from typing import NamedTuple
@@ -13,16 +10,18 @@ from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.url_keys import check_id, url_id, url_key
 
 _LONGEST_CHAIN = 100
-# Skipped, and yet there is no more to learn by asking.
+# A URL that was skipped for one of these needs no request to tell how it responds.
 _SETTLED = (Reason.INVALID_URL, Reason.TOO_LARGE, Reason.SIGN_IN, Reason.SIGN_IN_PAGE)
 
 
 class ResolvedLink(NamedTuple):
-    url: str  # where it ends
-    end: Entry | None  # that URL's record, if it has answered or a check has taken it on
-    passed: list[Entry]  # the records that led on
+    """Where a link ends, and the redirects that lead there."""
+
+    url: str  # the final URL
+    end: Entry | None  # that URL's record, if it has responded or has a link check
+    passed: list[Entry]  # the records that redirected
     hops: list[Hop]
-    unasked: Entry | None = None  # with no `end`: its record as a page, if it has one
+    unasked: Entry | None = None  # if there is no `end`: the URL's record as a page, if any
 
     @property
     def is_cycle(self) -> bool:
@@ -33,7 +32,7 @@ _Steps = Generator[str, Entry | None, ResolvedLink]
 
 
 def own_hops(entry: Entry) -> list[Hop]:
-    """The hops made from this URL on, leaving out those that led to it."""
+    """Return the hops made from this URL on, without those that led to it."""
     hops, key_of = entry.facts.get("hops", []), str if "verbatim" in entry.facts else url_key
     key = key_of(entry.url)
     first = next((place for place, hop in enumerate(hops) if key_of(hop["url"]) == key), len(hops))
@@ -41,6 +40,7 @@ def own_hops(entry: Entry) -> list[Hop]:
 
 
 def resolve_link(url: str, get: Callable[[str], Entry | None], page_id: str = "") -> ResolvedLink:
+    """Follow a link through the records, which `get` returns by id."""
     steps = _steps(url, page_id)
     try:
         wanted = next(steps)
@@ -54,6 +54,7 @@ def resolve_link(url: str, get: Callable[[str], Entry | None], page_id: str = ""
 async def resolve_link_async(
     url: str, get: Callable[[str], Awaitable[Entry | None]]
 ) -> ResolvedLink:
+    """Do the same as `resolve_link`, with the records of a running crawl."""
     steps = _steps(url, "")
     try:
         wanted = next(steps)
@@ -65,6 +66,7 @@ async def resolve_link_async(
 
 
 def _steps(url: str, page_id: str) -> _Steps:
+    """Yield each id whose record is needed, so that blocking and async callers can share this."""
     passed: list[Entry] = []
     hops: list[Hop] = []
     # Only a crawl that renders has a record for a route.

@@ -1,4 +1,4 @@
-"""Records and content as the stores hold them."""
+"""Encodes records, items and links as both stores keep them, and decodes them again."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=
 
 
 class Outline(NamedTuple):
-    """What the report needs of a page, whatever a spider or a pipeline made of its row."""
+    """The facts that the report needs about a page, whatever user code made of its item."""
 
     url: str
     title: str
@@ -67,24 +67,24 @@ def from_row(row: Sequence[Any]) -> Entry:
 
 
 def pack_items(outline: Outline | None, items: Sequence[Any]) -> bytes:
-    """`items` are as `plain.encode` gives them."""
+    """Pack the items that are in the feed. They must have been through `plain.encode`."""
     return compress(to_json([outline, items]).encode()) if outline or items else b""
 
 
 def pack_held(outline: Outline | None, items: Sequence[Any]) -> bytes:
-    """The same, for a page that is not in the feed."""
+    """Pack the items of a page that is not in the feed, such as an undecided one."""
     return compress(to_json([None, [], outline, items]).encode())
 
 
 def unpack_items(packed: bytes, held: bool = False) -> tuple[Outline | None, list[Any]]:
-    """Those that are in the feed, or else those that are held."""
+    """Return the outline and the items that are in the feed or, with `held`, the held ones."""
     stored: Any = upgrade_items(json.loads(decompress(packed))) if packed else (None, [])
     outline, items = stored[2:] or (None, []) if held else stored[:2]
     return outline and Outline(*outline), plain.decode(items)
 
 
 def pack_links(url: str, links: Sequence[Link], references: References | None = None) -> bytes:
-    # Piece by piece, as the encoder is slow with named tuples and a menu may have thousands.
+    # Built by hand, since the JSON encoder is slow with named tuples and a menu has thousands.
     rows = ",".join([f'["{id_}",{_quoted(to)},{_quoted(text)}]' for id_, to, text in links])
     rest = "".join("," + to_json(each) for each in references or ())
     record = f"[{_quoted(url)},[{rows}]{rest}]".encode()
@@ -92,13 +92,13 @@ def pack_links(url: str, links: Sequence[Link], references: References | None = 
 
 
 def unpack_links(packed: bytes) -> tuple[str, list[Link]]:
-    """The page's URL and its links."""
+    """Return the page's URL and its links."""
     url, links = json.loads(decompress(packed))[:2]
     return url, list(map(Link._make, links))
 
 
 def unpack_references(packed: bytes) -> tuple[str, list[Link], References | None]:
-    """The same, and its references if a check has read them."""
+    """Return the page's URL, its links, and its references if a check has read them."""
     url, links, *rest = json.loads(decompress(packed))
     found = [Reference(Kind(kind), *more) for kind, *more in rest[0]] if rest else []
     return url, list(map(Link._make, links)), References(found, rest[1]) if rest else None

@@ -1,4 +1,4 @@
-"""A spider's values as JSON's types, and back. Unlike pickle, reading imports and runs nothing."""
+"""Converts a spider's values to JSON types and back. Unlike pickle, it imports nothing."""
 
 import base64
 import dataclasses
@@ -28,7 +28,7 @@ def _refuse(value: Any) -> Any:
 
 
 def encode(value: Any, otherwise: Callable[[Any], Any] = _refuse) -> Any:
-    """`otherwise` gets any value of a type that cannot be kept."""
+    """Return the value as JSON types. `otherwise` converts any value of an unsupported type."""
     if isinstance(value, _SCALARS):
         return value
     if isinstance(value, list):
@@ -67,7 +67,7 @@ def path_of(kind: type) -> str:
 
 
 def loaded_class(path: str) -> type | None:
-    """The class of that `path_of`, if its module has been imported."""
+    """Return the class that a `path_of` names, if its module has been imported."""
     module, _, names = path.partition(":")
     found: object = sys.modules.get(module)
     for name in names.split("."):
@@ -76,7 +76,7 @@ def loaded_class(path: str) -> type | None:
 
 
 def _item(path: str, fields: dict[str, Any]) -> Any:
-    """A dict where the class is gone, as in `export`, or no longer has these fields."""
+    """Rebuild an item. Return a dict if its class is not loaded or has other fields."""
     kind = loaded_class(path)
     if kind is None or not ItemAdapter.is_item_class(kind):
         return fields
@@ -87,7 +87,7 @@ def _item(path: str, fields: dict[str, Any]) -> Any:
         return fields
     if not (dataclasses.is_dataclass(kind) or hasattr(kind, "__attrs_attrs__")):
         return getattr(kind, "model_construct", kind)(**fields)
-    # Not through its constructor, which has already converted these values once.
+    # The constructor is bypassed, since it has already converted these values once.
     item: object = object.__new__(kind)
     for name, value in fields.items():
         object.__setattr__(item, name, value)

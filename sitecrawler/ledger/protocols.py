@@ -13,13 +13,16 @@ Notes = dict[str, Any]
 
 
 class Records(Protocol):
-    async def enqueue(self, entries: Sequence[Entry]) -> None:
-        """Add URLs. One already known only gains by it.
+    """The URL records of a running crawl, and the content stored with them."""
 
-        It becomes linked if the new entry is. If it has not been fetched, it takes a smaller depth
-        with its referrer, and is replaced by an entry with a lower penalty. One that is `not_html`
-        is replaced by an entry that the spider has asked for. One that is `OPEN_TO_LISTING`
-        takes the penalty of a queued entry that is `LISTED`, and keeps it while it stays so.
+    async def enqueue(self, entries: Sequence[Entry]) -> None:
+        """Add URLs. A URL that is already known changes only if the new entry improves on it.
+
+        The known entry becomes linked if the new one is. If it has not been fetched, it takes a
+        smaller depth with its referrer, and is replaced by an entry with a lower penalty. If it is
+        `not_html`, it is replaced by an entry that the spider has asked for. If it is
+        `OPEN_TO_LISTING`, it takes the penalty of a queued entry that is `LISTED`, and keeps that
+        penalty for as long as it stays in those states.
         """
 
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
@@ -29,19 +32,20 @@ class Records(Protocol):
         """
 
     async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
-        """How many of these, from the front, the cap has room for. 0 is no cap."""
+        """Count entries, from the front, while the cap has room. Return how many. 0 is no cap."""
 
     async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
-        """Store a redirect's leased target and return None, or the entry that stands in the way.
+        """Store a redirect's target as leased. Return None, or the entry that prevents that.
 
-        An unknown or unfetched URL is free, and with `force` so is any but one read or leased.
+        An unknown or unfetched URL can be adopted. With `force`, so can any that has been neither
+        read nor leased.
         """
 
     async def commit(self, entry: Entry, content: Content | None = None) -> bool:
-        """Write back a leased entry. False, and no change, if it is already committed.
+        """Write back a leased entry. Return False, changing nothing, if it is not leased.
 
-        The content takes the place of any that it had while it was undecided. One that is to
-        be fetched again gives that up for an empty one.
+        The content replaces any that the entry had while it was undecided. An entry that is to be
+        fetched again passes an empty `Content` to drop what it had.
         """
 
     async def content(self, entry_id: str) -> Content | None: ...
@@ -50,31 +54,33 @@ class Records(Protocol):
         """Replace the links of an entry that has some."""
 
     def entries(self) -> AsyncIterator[list[Entry]]:
-        """All of them, in batches. Those that are added on the way may be among them."""
+        """Yield all entries in batches, perhaps with some that are added meanwhile."""
 
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
-        """Rewrite those entries whose stored outcome is `expected`, and count them.
+        """Rewrite the entries whose stored outcome is `expected`, and return their number.
 
-        One that is pending again loses its content, unless it was undecided or a variant. So does
-        one that was read and is now skipped.
+        An entry that becomes pending again loses its content, unless it was undecided or a variant.
+        So does an entry that was read and becomes skipped.
         """
 
     async def claim(self, digest: str, entry_id: str) -> str:
-        """The id of the first entry to have claimed this digest."""
+        """Claim a content hash, and return the id of the first entry to have claimed it."""
 
     async def get(self, entry_id: str) -> Entry | None: ...
 
     def peek(self, entry_id: str) -> Entry | None:
-        """`get` for Scrapy's dupefilter, which cannot await. None too if the store is away."""
+        """Return an entry without awaiting, for Scrapy's dupefilter. None if the store is down."""
 
     def in_group(self, group: str) -> AsyncIterator[list[Entry]]:
-        """The entries of a group, in batches. They may be revised on the way."""
+        """Yield the entries of a group in batches. The caller may revise them meanwhile."""
 
     async def tally(self) -> list[Tally]:
-        """Counts of entries. If they show none leased, that held at one moment for all."""
+        """Return the counts of entries. If they show none leased, none was at some one moment."""
 
 
 class Journal(Protocol):
+    """The state of a crawl as a whole: named notes, and the trap learner's updates."""
+
     async def note(self, name: str, value: Any) -> None: ...
 
     async def notes(self) -> Notes: ...
@@ -83,26 +89,28 @@ class Journal(Protocol):
         """Append to what the trap learner has learned."""
 
     async def catch_up(self) -> tuple[bytes | None, list[bytes]]:
-        """A snapshot to start again from, if needed, and others' updates not yet returned."""
+        """Return a snapshot to restart from, if needed, and other workers' new updates."""
 
     async def checkpoint(self, snapshot: bytes) -> None:
-        """Replace the updates that have been added or returned by their sum."""
+        """Replace the updates that have been added or returned with a snapshot of them."""
 
 
 class Permit(NamedTuple):
-    wait: float  # 0 if granted
+    """The fleet's reply to a worker that wants to send a request."""
+
+    wait: float  # seconds, or 0 if the request may be sent
     host_is_down: bool
 
 
 class Fleet(Protocol):
-    """Politeness among workers."""
+    """The rate limits and the circuit breaker that all workers of a crawl share."""
 
     @property
     def trouble(self) -> str:
-        """Why the shared state is out of reach, if it is."""
+        """Why the shared state is unreachable, or "" if it can be reached."""
 
     def stop_waiting(self) -> None:
-        """The user has interrupted, so shared state that is out of reach is given up soon."""
+        """Give up soon on unreachable shared state, since the user has pressed Ctrl-C."""
 
     async def permit(
         self, site: str, origin: str, ticket: str, spacing: float, crawl_delay: float, probe: bool
@@ -114,16 +122,18 @@ class Fleet(Protocol):
     async def pause(self, site: str, seconds: float) -> None: ...
 
     async def report(self, origin: str, cooldown: float | None) -> None:
-        """The origin is down and may be probed after the cool-down, or (None) is up."""
+        """Report the origin as down, to be probed after the cool-down, or with None as up."""
 
 
 class Ledger(Records, Journal, Protocol):
+    """A store as a running crawl uses it."""
+
     name: str  # what the reading commands take as CRAWL
     fleet: Fleet | None
 
     @property
     def epoch(self) -> int:
-        """Changes when recent writes may have been lost, as in a restart of Redis."""
+        """A number that changes when recent writes may be lost, as in a restart of Redis."""
 
     async def flush(self) -> None:
         """Make writes durable and keep leases alive. Called several times a second."""
@@ -132,7 +142,7 @@ class Ledger(Records, Journal, Protocol):
 
 
 class Archive(Protocol):
-    """A crawl as the reading commands see it, finished or running. Everything streams."""
+    """A store as the reading commands use it, during or after a crawl. Everything streams."""
 
     name: str
 
@@ -143,19 +153,19 @@ class Archive(Protocol):
     def entry(self, entry_id: str) -> Entry | None: ...
 
     def links(self, entry_id: str) -> bytes:
-        """An answer's, as packed. Empty if it has none."""
+        """Return a response's packed links, which are empty if it has none."""
 
     def content(self, entry_id: str) -> Content:
-        """All that is kept of an answer. Empty if nothing is."""
+        """Return all that is stored of a response, which may be nothing."""
 
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]: ...
 
     def in_group(self, group: str, limit: int) -> list[Entry]: ...
 
     def stored(self, *parts: Literal["item", "links", "html"]) -> Iterator[tuple[str, Content]]:
-        """Each answer's id, with the parts asked for."""
+        """Yield each stored response's id, with the parts asked for."""
 
     def workers(self) -> Mapping[str, str]:
-        """The processes at work now, each with a word on what it is doing."""
+        """Return the processes that are running the crawl, each with a short status."""
 
     def close(self) -> None: ...

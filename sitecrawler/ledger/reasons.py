@@ -1,27 +1,29 @@
-"""Why a URL ended as it did. All that is known of a reason stands here. Crawls store the values."""
+"""The reasons why a URL ended as it did, each with its meaning and remedy."""
 
 from enum import Flag, StrEnum, auto
 from typing import Self
 
 
 class Trait(Flag):
+    """A property that several reasons share, so that code need not list them."""
+
     NONE = 0
     TRAP = auto()
-    # It refuses one way to a URL, or one spelling: /a?utm_source=x may be forbidden, and /a not.
+    # Only one link or spelling is refused: /a?utm_source=x may be forbidden, and /a allowed.
     PROVISIONAL = auto()
-    # A request that fails for it is skipped, since nothing on the site is broken.
+    # A request that fails for this reason is skipped, since nothing on the site is broken.
     NO_FAULT = auto()
     # The redirect chain reaches no page.
     ENDLESS = auto()
-    # Each such URL may be the way to more, so their number says nothing of what was left out.
+    # Each such URL may lead to more, so their number does not tell how much was left out.
     CUTS_A_CHAIN = auto()
     # Each such URL leads to more of them, so fetching them all may never end.
     MULTIPLIES = auto()
-    # The page was fetched, and is left out of the feed on proof.
+    # The page was fetched, and is left out of the feed as a proven variant.
     VARIANT = auto()
     # Content that exists, as far as anyone knows, is missing from the feed.
     GAP = auto()
-    # The report does not list it among what was left unchecked.
+    # The report does not list such URLs as left unchecked.
     ORDINARY = auto()
 
 
@@ -33,6 +35,8 @@ _SITE = "only the site can mend this"
 
 
 class Reason(StrEnum):
+    """Why a URL has its outcome. Crawls store the values, so those must never change."""
+
     meaning: str
     remedy: str
     traits: Trait
@@ -54,7 +58,7 @@ class Reason(StrEnum):
 
     NONE = ""
 
-    # Turned away at the gate.
+    # Refused before any request.
     OFF_SITE = (
         "off_site",
         "it is outside the crawl's scope",
@@ -112,7 +116,7 @@ class Reason(StrEnum):
     EMAIL_LINK = "email_link", "it stands for an e-mail address", "", Trait.ORDINARY
     PAGE_CAP = "page_cap", "the cap was reached first", "resume with a higher -a max_pages, or 0"
 
-    # next_selector.
+    # Pagination by next_selector.
     NOT_NEXT = (
         "not_next",
         "it is not on the chain of next pages",
@@ -211,7 +215,7 @@ class Reason(StrEnum):
     )
     UNDECIDED = "undecided", "it was fetched, and is judged once plainer pages have been"
 
-    # Answered.
+    # Responses.
     DUPLICATE_CONTENT = (
         "duplicate_content",
         "a reader sees the same as on its original, which is in the feed",
@@ -265,7 +269,7 @@ class Reason(StrEnum):
     DROPPED = "dropped", "a middleware or pipeline of yours dropped it", "", Trait.NO_FAULT
     NO_SITEMAP = "no_sitemap", "there is no sitemap here", "", Trait.ORDINARY
 
-    # Rendered.
+    # Rendering.
     UNSETTLED = (
         "unsettled",
         "it is in the feed as it stood when its time in the browser was up",
@@ -289,7 +293,7 @@ class Reason(StrEnum):
         _RETRY + ", SITECRAWLER_RENDER_TIMEOUT the time",
     )
 
-    # Signed in.
+    # Signed-in crawls.
     SIGN_IN = (
         "sign_in",
         "it asks for a sign-in that the crawl does not have",
@@ -304,7 +308,7 @@ class Reason(StrEnum):
         Trait.NO_FAULT,
     )
 
-    # Checks.
+    # Link checks.
     MISSING_ANCHOR = "missing_anchor", "its page has no element with that id or name", _SITE
     UNKNOWN_ANCHOR = (
         "unknown_anchor",
@@ -360,6 +364,7 @@ class Reason(StrEnum):
     PARSE_ERROR = "parse_error", "reading it raised an exception", _RETRY
 
     def remedy_for(self, trap: str, is_dead: bool) -> str:
+        """Return the remedy for a URL, with its trap's pattern filled in for the shell."""
         if is_dead and "retry_dead" not in self.remedy:
             return _RETRY
         return self.remedy.replace("{family}", trap.replace(" ", "%20").replace("'", "'\\''"))

@@ -1,4 +1,4 @@
-"""What a stage concludes about a URL. It takes effect only when the frontier commits it."""
+"""The conclusions that can be reached about a URL. Each takes effect when it is committed."""
 
 from dataclasses import dataclass
 
@@ -7,21 +7,23 @@ from sitecrawler.ledger.reasons import Reason
 
 @dataclass(frozen=True)
 class Result:
+    """A conclusion about a URL, which `lifecycle.advance` turns into its next state."""
+
     reason: Reason = Reason.NONE
     group: str = ""  # see `Entry.group`
 
 
 class Leased(Result):
-    """This worker fetches it next, as a redirect's target or under another spelling."""
+    """A URL that this worker fetches next, as a redirect's target or under another spelling."""
 
 
 class Deferred(Result):
-    """It waits in the queue, at its rank."""
+    """A URL that goes back to the queue, at its rank."""
 
 
 @dataclass(frozen=True)
 class Retry(Result):
-    """It has been counted against the cap, and is due again after the delay."""
+    """A URL that has been counted against the cap, and is due again after the delay."""
 
     delay: float = 0.0
 
@@ -43,15 +45,15 @@ class Probed(Result):
 
 
 class Answered(Result):
-    """A spider's own request, whose answer went to its callback."""
+    """A spider's own request, whose response went to its callback."""
 
 
 class Checked(Result):
-    """It answered a check, or led to another URL."""
+    """A URL that passed a link check, or that redirected the check to another URL."""
 
 
 class Unverified(Result):
-    """A check could not tell whether it works for visitors."""
+    """A URL that may or may not work for visitors, as far as a link check could tell."""
 
 
 class Listed(Result):
@@ -63,28 +65,28 @@ class Unqueued(Result):
 
 
 class Duplicate(Result):
-    """A page whose content another has."""
+    """A page with the same content as another."""
 
 
 class Redirected(Result):
-    """It leads to another URL, which has a record of its own."""
+    """A URL that redirects to another, which has a record of its own."""
 
 
 class Broken(Result):
-    """It failed, and would again."""
+    """A URL that failed, and would fail again."""
 
 
 class Blocked(Result):
-    """Its answer proved to be a wall's or a limiter's. It keeps its outcome."""
+    """A URL that proved to be blocked or rate-limited. It keeps its outcome."""
 
 
 class Withdrawn(Result):
-    """A resume drops its stored answer, which may have been a wall's."""
+    """A URL whose stored response a resume drops, since the URL may have been blocked."""
 
 
 class Dead(Result):
-    """It failed every attempt, but might work another day."""
+    """A dead letter: a URL that failed every attempt, but might work another day."""
 
 
 class Skipped(Result):
-    """It was left out, and nothing is wrong with it."""
+    """A URL that was left out, though nothing is wrong with it."""

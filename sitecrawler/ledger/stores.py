@@ -17,10 +17,10 @@ from sitecrawler.utils.errors import StateError, StateUnreachableError, require_
 
 
 def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:
-    """Whether the crawl is in Redis. `folder` is where it would be otherwise, if not JOBDIR."""
+    """Whether the crawl is in Redis. `folder` is where to look for a local one, if not JOBDIR."""
     if settings["REDIS_URL"]:
         return True
-    # These may be there only for a pipeline, beside a crawl that was begun in a folder.
+    # REDIS_HOST and the like may be set only for a pipeline, beside a crawl begun in a folder.
     folder = folder or settings["JOBDIR"]
     is_local = bool(folder) and (Path(folder).expanduser() / DATABASE).is_file()
     return not is_local and any(settings[f"REDIS_{name}"] for name in ("HOST", "PORT", "PARAMS"))
@@ -46,7 +46,7 @@ def open_archive(settings: BaseSettings, crawl: str) -> Archive:
 
 
 def is_folder(settings: BaseSettings, crawl: str) -> bool:
-    """Where two crawls meet, one may be in a folder though Redis is named for the other."""
+    """Whether the crawl is in a folder. Of two crawls in one command, one may be in Redis."""
     return (Path(crawl).expanduser() / DATABASE).is_file() or not is_shared(settings, crawl)
 
 
@@ -57,12 +57,13 @@ def reading(settings: BaseSettings, crawl: str) -> Iterator[Archive]:
 
 
 def reading_either(settings: BaseSettings, crawl: str) -> AbstractContextManager[Archive]:
+    """Open a crawl that may be in a folder even though the settings name a Redis."""
     return reading(BaseSettings() if is_folder(settings, crawl) else settings, crawl)
 
 
 @contextmanager
 def store_errors(crawl: str) -> Iterator[None]:
-    """Raises them as ours."""
+    """Turn the errors of SQLite and Redis into a `CrawlError`."""
     try:
         yield
     except sqlite3.OperationalError as error:

@@ -1,4 +1,4 @@
-"""Unpacks bodies within a size limit, and tells a stream that ends from one that is cut off."""
+"""Decompresses response bodies within a size limit, and detects those that are cut off."""
 
 import zlib
 from collections.abc import Callable
@@ -14,20 +14,22 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 class TooLargeError(Exception):
-    pass
+    """A body that decompresses to more than the limit."""
 
 
 class CorruptError(Exception):
-    pass
+    """A body that is not valid in its Content-Encoding."""
 
 
 class Unpacked(NamedTuple):
+    """A decompressed body, and whether its stream reached its end."""
+
     body: bytes
     is_whole: bool
 
 
 def unpack(body: bytes, encodings: str, max_size: int) -> Unpacked:
-    """`encodings` is a Content-Encoding. Like a browser, it passes over a name that is none."""
+    """Decode a body by its Content-Encoding. Unknown encodings are ignored, as in a browser."""
     is_whole = True
     for name in reversed(encodings.lower().split(",")):
         if decoder := _DECODERS.get(name.strip()):
@@ -42,7 +44,7 @@ def unpack(body: bytes, encodings: str, max_size: int) -> Unpacked:
 
 
 def _frames(new_reader: Callable[[], Any], magic: bytes, body: bytes, room: int) -> Unpacked:
-    """Streams may follow each other. Anything else after the first is junk."""
+    """Decode consecutive streams, and ignore any other bytes after the first."""
     parts: list[bytes] = []
     while not parts or (room > 0 and body.startswith(magic)):
         reader = new_reader()

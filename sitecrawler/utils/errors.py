@@ -17,6 +17,8 @@ _EXTRAS = {
 
 
 class ExitCode(IntEnum):
+    """The exit codes of the commands."""
+
     OK = 0
     FAILED = 1
     USAGE = 2
@@ -26,7 +28,7 @@ class ExitCode(IntEnum):
 
 
 class CrawlError(Exception):
-    """The message names the cause and the way out."""
+    """A failure whose message tells the user the cause and what to do."""
 
     exit_code = ExitCode.FAILED
 
@@ -35,22 +37,23 @@ class CrawlError(Exception):
 
 
 class RefusedError(CrawlError):
-    """Wrong arguments or settings. Nothing was fetched or overwritten."""
+    """A refusal of wrong arguments or settings, before anything is fetched or overwritten."""
 
     exit_code = ExitCode.USAGE
 
 
 class StateError(CrawlError):
-    """The ledger cannot be read or written."""
+    """A failure to read or write the ledger."""
 
 
 class StateUnreachableError(StateError):
-    """The ledger stayed out of reach, but is presumed whole."""
+    """A failure to reach the ledger, which is presumed to be intact."""
 
     exit_code = ExitCode.UNFINISHED
 
 
 def require_extra(extra: str, wanted_by: str) -> None:
+    """Raise `RefusedError` if the extra's libraries are not installed."""
     library, modules = _EXTRAS[extra]
     try:
         for name in modules:

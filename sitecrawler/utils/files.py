@@ -10,7 +10,7 @@ _WITHOUT_A_LIMIT = 1024
 
 
 def most_connections() -> int:
-    """How many may be in use, and how many idle: a third each, and the rest is for other files."""
+    """Return the limit on active connections, and on idle ones: a third of the open files."""
     if sys.platform == "win32":
         return _WITHOUT_A_LIMIT
     import resource
@@ -20,7 +20,7 @@ def most_connections() -> int:
 
 
 def lock(descriptor: int, is_shared: bool = False) -> bool:
-    """False if another process has the lock. It ends when the file is closed, or with a kill."""
+    """Lock a file until it is closed. Return False if another process has the lock."""
     if sys.platform != "win32":
         import fcntl
 
@@ -32,7 +32,7 @@ def lock(descriptor: int, is_shared: bool = False) -> bool:
 
 
 def locked(path: Path) -> IO[bytes] | None:
-    """The file, made if need be and opened to be added to. None if another process has its lock."""
+    """Open or create a file for appending, and lock it. Return None if another process has it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     while lock((file := path.open("a+b")).fileno()):
         # The last holder of the lock may have replaced or deleted the file since it was opened.
@@ -45,13 +45,13 @@ def locked(path: Path) -> IO[bytes] | None:
 
 
 def is_device(path: Path) -> bool:
-    """Whether it is a device or a pipe. Standard output counts even where it leads to a file."""
+    """Whether the path is a device or a pipe. Standard output counts even if it is a file."""
     is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
     return is_descriptor or (path.exists() and not path.is_file())
 
 
 def open_device(device: Path) -> IO[bytes]:
-    """It is not truncated, since /dev/stdout may lead to a file that the shell is appending to."""
+    """Open a device without truncating it, since /dev/stdout may be a file opened with >>."""
     file = os.fdopen(os.open(device, os.O_WRONLY), "wb")
     if file.seekable():
         file.seek(0, os.SEEK_END)
@@ -59,6 +59,6 @@ def open_device(device: Path) -> IO[bytes]:
 
 
 def with_tag(name: str, tag: str) -> str:
-    """The name with the tag before its extension, as in pages-2.jsonl.gz."""
+    """Return the name with the tag before its extension, as in pages-2.jsonl.gz."""
     stem, extension = os.path.splitext(name)
     return (with_tag(stem, tag) if extension == ".gz" else stem + tag) + extension

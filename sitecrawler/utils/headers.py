@@ -18,12 +18,13 @@ _STAND_IN = re.compile(rb"\xf4\x8f[\xbe\xbf][\x80-\xbf]")
 
 
 def header(headers: "Headers", name: str) -> str:
+    """Return a header's last value, or "" if it is missing."""
     lines = header_lines(headers, name)
     return lines[-1].decode("latin-1").strip() if lines else ""
 
 
 def header_lines(headers: "Headers", name: str) -> Sequence[bytes]:
-    """As `getlist`, which takes five times as long. A page is asked for twenty headers."""
+    """Return a header's values. `getlist` takes five times as long, twenty times a page."""
     lines: Sequence[bytes] = dict.get(headers, _key_of(name), ())
     return lines
 
@@ -34,6 +35,7 @@ def _key_of(name: str) -> bytes:
 
 
 def declared_in(headers: "Headers") -> dict[str, list[str]]:
+    """Return the X-Robots-Tag and Link headers that speak to search engines."""
     found = header_lines(headers, ROBOTS_TAG), header_lines(headers, LINK)
     if not any(found):
         return {}
@@ -41,7 +43,10 @@ def declared_in(headers: "Headers") -> dict[str, list[str]]:
 
 
 def validators_in(headers: "Headers", is_plain: bool) -> dict[str, str]:
-    """With the headers that a 304 need not repeat. `is_plain` if it is HTML in UTF-8."""
+    """Return the ETag and Last-Modified, with the headers that a 304 need not repeat.
+
+    `is_plain` says that the body is HTML in UTF-8, whose Content-Type need not be kept.
+    """
     found = {
         name: value for name in _VALIDATORS if (value := header(headers, name)) and value.isascii()
     }
@@ -50,7 +55,10 @@ def validators_in(headers: "Headers", is_plain: bool) -> dict[str, str]:
 
 
 def as_text(raw: bytes) -> str:
-    """Scrapy's jar and aiohttp take only UTF-8, so other bytes travel as private characters."""
+    """Decode a header for Scrapy's cookie jar and aiohttp, which take only UTF-8.
+
+    Each other byte becomes a private-use character, which `with_bytes_restored` turns back.
+    """
     return _STRAY.sub(
         lambda byte: chr(ord(byte[0]) - 0xDC00 + _PRIVATE), raw.decode("utf-8", "surrogateescape")
     )

@@ -8,13 +8,13 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from sitecrawler.utils.errors import CrawlError, ExitCode
 
-# Pages make many objects and few cycles.
+# The garbage collector runs rarely, since pages make many objects and few cycles.
 GC_THRESHOLDS = (20_000, 20, 50)
 
 
 @contextmanager
 def at_most(more_bytes: int) -> Iterator[None]:
-    """Allocations fail once the process has grown by so much. Only Linux enforces it."""
+    """Make allocations fail once the process has grown by so much. Only Linux enforces it."""
     if sys.platform != "linux":
         yield
         return
@@ -32,11 +32,14 @@ def at_most(more_bytes: int) -> Iterator[None]:
 
 
 class InterruptError(CrawlError):
+    """A Ctrl-C or SIGTERM that came before the crawl began."""
+
     exit_code = ExitCode.UNFINISHED
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
+    """Let Ctrl-C end a wait that blocks the event loop, where Scrapy's handler cannot run."""
     with ExitStack() as handlers:
         is_main = threading.current_thread() is threading.main_thread()
         for number in (signal.SIGINT, signal.SIGTERM) if is_main else ():

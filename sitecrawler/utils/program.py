@@ -1,4 +1,4 @@
-"""How to call this program in a command that is printed for the user to run."""
+"""Spells this program's name and options, for commands that are printed for the user to run."""
 
 import os
 import shlex
@@ -27,7 +27,7 @@ def program() -> str:
 
 
 def redis_options(settings: BaseSettings) -> str | None:
-    """What a command needs to find the same Redis. None if that would show a password."""
+    """Return the options that name the same Redis, or None if they would show a password."""
     if url := settings["REDIS_URL"]:
         is_secret = without_passwords(url) != url or "password" in url
         return None if is_secret or settings["REDIS_PARAMS"] else f" --redis {shlex.quote(url)}"

@@ -1,4 +1,4 @@
-"""The one way in which a file is replaced: whole or not at all, and by one process at a time."""
+"""Replaces files atomically: whole or not at all, and by one process at a time."""
 
 import errno
 import os
@@ -36,7 +36,7 @@ class Replacement:
         self._lock: int | None = None
 
     def open(self) -> IO[bytes]:
-        """The partial file has the permissions of the one that it is to replace."""
+        """Create the partial file, with the permissions of the file that it is to replace."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         exists = self.path.exists()
         if exists and not os.access(self.path.parent, os.W_OK):
@@ -51,7 +51,7 @@ class Replacement:
         return os.fdopen(descriptor, "wb")
 
     def commit(self) -> None:
-        """The partial file must have been closed."""
+        """Replace the file with the partial file, which the caller must have closed."""
         with self.partial.open("r+b" if sys.platform == "win32" else "rb") as file:
             os.fsync(file.fileno())
         try:
@@ -64,7 +64,7 @@ class Replacement:
         self.discard()
 
     def commit_as_new(self) -> None:
-        """Raises `FileExistsError` if something has taken the name in the meantime."""
+        """Create the file, or raise `FileExistsError` if the name was taken meanwhile."""
         try:
             os.link(self.partial, self.path)
         except OSError:
@@ -94,7 +94,7 @@ class Replacements:
         return self.waiting[-1].open()
 
     def commit(self) -> None:
-        """The first file goes last, as it may be the index of the others."""
+        """Replace all the files. The first goes last, as it may be the index of the others."""
         paths = [each.path for each in self.waiting]
         while self.waiting:
             self.waiting[-1].commit()
@@ -113,7 +113,7 @@ def partial_name(name: str, token: str) -> str:
 
 
 def partials_of(paths: Iterable[Path]) -> Iterator[Path]:
-    """The partial files that any run has made for these."""
+    """Yield the partial files that any run has made for these paths."""
     stems: dict[Path, set[str]] = defaultdict(set)
     for path in (Path(os.path.realpath(each)) for each in paths):
         stems[path.parent].add(_stem(path))

@@ -1,4 +1,4 @@
-"""A dict on disk, for what grows with the site."""
+"""A temporary dict on disk, for data that grows with the site."""
 
 import json
 import sqlite3
@@ -7,7 +7,7 @@ from typing import Any
 
 
 class Scratch(MutableMapping[str, Any]):
-    """Its values are JSON. SQLite deletes its file, even after a kill."""
+    """A dict of JSON values in a temporary SQLite file, which is deleted even after a kill."""
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("")

@@ -1,4 +1,4 @@
-"""Whether anything waits for a signal. Scrapy sends ten for each page, and most go unheard."""
+"""Tells whether a Scrapy signal has handlers. Scrapy sends ten a page, and most have none."""
 
 from pydispatch import dispatcher
 

@@ -1,4 +1,4 @@
-"""Text for people: keeps a site's words inert, and formats counts and times."""
+"""Makes a site's text safe for terminals and spreadsheets, and formats counts and times."""
 
 import re
 from datetime import UTC, datetime
@@ -24,16 +24,17 @@ PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 
 
 def printable(text: str) -> str:
-    """Spell out whatever a terminal would obey."""
+    """Escape the control characters that a terminal would obey."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def inert_in_a_spreadsheet(cell: str) -> str:
+    """Put an apostrophe before anything that a spreadsheet would run as a formula."""
     return cell if PLAIN_NUMBER.fullmatch(cell) else FORMULA.sub("'", cell)
 
 
 def without_passwords(text: str) -> str:
-    """Takes the user and password out of each URL in it."""
+    """Remove the user and password from each URL in the text."""
     return _CREDENTIALS.sub("://", text) if "@" in text else text
 
 
@@ -50,5 +51,5 @@ def iso_time(timestamp: float) -> str:
 
 
 def host_slug(url: str) -> str:
-    """The host and port, fit for a name of a folder or a key."""
+    """Return the URL's host and port in a form that can name a folder or a key."""
     return re.sub(r"[^\w.]+", "-", url.split("/")[2]).strip("-")[:100]

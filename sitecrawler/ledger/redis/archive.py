@@ -23,6 +23,8 @@ _BATCH = 200
 
 
 class RedisArchive:
+    """The `Archive` of a crawl in Redis. It refuses a crawl that has lost keys."""
+
     def __init__(self, settings: BaseSettings, crawl_id: str) -> None:
         self.name = crawl_id
         self._clients = clients = Clients(settings)
@@ -111,7 +113,7 @@ class RedisArchive:
         return self._dictionaries.attached(record or b"", fetch)
 
     def _batches(self) -> Iterator[tuple[dict[str, str], list[bytes]]]:
-        """By a list that only grows: unlike a scan, it never repeats while the crawl runs."""
+        """Yield ids from a list that only grows, since a SCAN may repeat some in mid-crawl."""
         for keys in self._keys.partitions:
             for start in range(0, self._client.llen(keys["order"]), _BATCH):
                 yield keys, self._client.lrange(keys["order"], start, start + _BATCH - 1)

@@ -1,7 +1,7 @@
--- Precedes each ledger script, which runs a batch of calls with few commands.
+-- Helpers that precede partition.lua and common.lua, to run a batch of calls with few commands.
 -- ARGV is the crawl's token and, for each call, an operation, a count and that many arguments.
 
-local WIDEST = 1000 -- arguments of a command, since Lua can unpack only so many
+local WIDEST = 1000 -- the most arguments of one command, since Lua can unpack only so many
 local pending, moment = {}, nil
 
 local function now()
@@ -18,7 +18,7 @@ local function send(key)
   if command then redis.call(unpack(command)) end
 end
 
--- A variadic write whose reply is not needed. Those that follow each other on a key become one.
+-- Buffers a variadic write whose reply is not needed. Consecutive ones on a key become one command.
 local function put(name, key, ...)
   local command = pending[key]
   if not command or command[1] ~= name or #command > WIDEST then
@@ -29,7 +29,7 @@ local function put(name, key, ...)
   for _, argument in ipairs({...}) do command[#command + 1] = argument end
 end
 
--- A command that sees all that was put before it.
+-- Runs a command at once, after the buffered write to its key.
 local function call(name, key, ...)
   send(key)
   return redis.call(name, key, ...)

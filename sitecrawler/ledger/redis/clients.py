@@ -35,11 +35,13 @@ _TRANSIENT = (
 
 
 def is_transient(error: BaseException) -> bool:
-    """Whether Redis has answered that it cannot serve the command just now."""
+    """Whether the error is Redis's reply that it cannot serve the command just now."""
     return isinstance(error, _TRANSIENT) or bool(_TRANSIENT_CODE.search(str(error)))
 
 
 class Clients:
+    """Makes blocking and asyncio clients for the Redis that the settings name."""
+
     def __init__(self, settings: BaseSettings) -> None:
         self._patience = settings.getfloat("SITECRAWLER_REDIS_TIMEOUT", SITECRAWLER_REDIS_TIMEOUT)
         try:
@@ -60,7 +62,7 @@ class Clients:
         self.is_cluster = False
 
     def blocking(self) -> Any:
-        """For start-up and the reading commands. Finds out whether this is a cluster."""
+        """Return a client for start-up and the reading commands, and detect a cluster."""
         with self.refusing():
             client = self._retrying_client(redis.Redis, retries=0)
             mode = _mode_of(client)
@@ -76,7 +78,7 @@ class Clients:
             return self._retrying_client(redis.RedisCluster, retries=2)
 
     def with_retries(self, call: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
-        """Repeats a blocking call while Redis answers that it cannot serve it just now."""
+        """Repeat a blocking call while its error is transient, up to the Redis timeout."""
         give_up_at, has_warned = time.monotonic() + self._patience, False
         while True:
             try:
@@ -96,6 +98,7 @@ class Clients:
 
     @contextmanager
     def refusing(self) -> Iterator[None]:
+        """Turn an error in connecting into a `CrawlError` that says what to do."""
         try:
             yield
         except redis.exceptions.NoPermissionError as error:
@@ -146,7 +149,7 @@ def _mode_of(client: Any) -> str:
 
 
 def _if_offered(command: Callable[[], Any]) -> Any:
-    """None if the command is denied to this user, renamed away or switched off."""
+    """Return the command's reply, or None if it is denied to this user, renamed or disabled."""
     try:
         return command()
     except redis.ResponseError as error:
@@ -156,7 +159,7 @@ def _if_offered(command: Callable[[], Any]) -> Any:
 
 
 def _checked_url(url: str) -> tuple[str, str]:
-    """The URL, and its address without the password."""
+    """Validate the URL. Return it, and its address without the password."""
     scheme, separator, rest = url.partition("://")
     url = scheme.lower() + separator + rest
     try:

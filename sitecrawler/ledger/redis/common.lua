@@ -1,4 +1,5 @@
--- What is not partitioned. It follows batch.lua.
+-- The state that is not partitioned: notes, workers, the page cap, the trap learner's updates and
+-- the rate limits. This script follows batch.lua.
 local meta, notes, workers, tickets, updates, paces, requests = unpack(KEYS)
 local numbers = open(meta, {'taken', 'first_lesson', 'snapshot_at'})
 
@@ -22,7 +23,8 @@ function operations.leave(worker)
   put('HDEL', workers, worker)
 end
 
--- A ticket stands for a URL until its own record says that it is counted.
+-- Counts URLs against the cap. `tickets` keeps each id until its own record says that it is
+-- counted, so that a repeated call counts no URL twice.
 function operations.count(text, cap)
   local ids, granted, taken = cjson.decode(text), 0, numbers.taken
   cap = tonumber(cap) > 0 and tonumber(cap) or math.huge
@@ -100,7 +102,7 @@ function operations.permit(site, origin, ticket, spacing, crawl_delay, probe, li
   if wait <= 0 then
     put('HSET', paces, 'last ' .. site, now())
     put('ZADD', requests, now() + seconds, request)
-    -- Until this probe reports, or its worker is presumed dead.
+    -- No other probe goes out until this one reports, or its worker is presumed dead.
     if probe_at then put('HSET', paces, 'probe ' .. origin, now() + 2) end
   end
   return {tostring(math.max(wait, 0)), probe_at and 1 or 0}

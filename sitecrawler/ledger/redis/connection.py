@@ -37,6 +37,12 @@ def vanished(crawl_id: str, address: str) -> StateError:
 
 
 class Connection:
+    """A worker's connection to Redis, which batches calls and waits out an outage.
+
+    `epoch` rises with each disconnection, since Redis may then have lost its latest writes. After
+    an error that waiting cannot mend, every call raises that error.
+    """
+
     def __init__(self, clients: Clients, crawl_id: str, token: str, patience: float) -> None:
         self._clients = clients
         self._crawl_id = crawl_id
@@ -51,7 +57,7 @@ class Connection:
         self.interrupted_at = math.inf
 
     def call(self, script: Script, keys: Iterable[str], *arguments: Any) -> asyncio.Future[Any]:
-        """The call is queued at once, so calls on the same keys run in the order they are made."""
+        """Queue a call at once, so that calls on the same keys run in the order they are made."""
         if self._error:
             raise self._error
         keys = tuple(keys)

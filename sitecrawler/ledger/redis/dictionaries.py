@@ -1,16 +1,19 @@
-"""A partition keeps the dictionaries of its records. Their bytes travel only when they must."""
+"""Writes and reads the compression dictionaries of a partition, sending each only if needed."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from itertools import chain
 
 from sitecrawler.ledger.compression import attach, detach, key_in
 
-_NEEDS_DICTIONARIES = -1  # as partition.lua answers, having changed nothing
+_NEEDS_DICTIONARIES = -1  # partition.lua's reply when it lacks one, and has changed nothing
 _KEPT = 64
 
 
 async def write_records(write: Callable[..., Awaitable[int]], packed: Iterable[bytes]) -> int:
-    """Redis is asked each time whether it has a dictionary, since it may have lost one it had."""
+    """Write records, and repeat the call with their dictionaries if Redis lacks one.
+
+    Redis is asked each time, since it may have lost a dictionary that it had.
+    """
     parts = list(map(detach, packed))
     records = [part.record for part in parts]
     used = {part.key: part.dictionary for part in parts if part.key}
@@ -21,7 +24,7 @@ async def write_records(write: Callable[..., Awaitable[int]], packed: Iterable[b
 
 
 class Dictionaries:
-    """Makes stored records whole. A key is a hash of its dictionary, so none kept grows stale."""
+    """A cache of dictionaries. None goes stale, since each key is its dictionary's hash."""
 
     def __init__(self) -> None:
         self._kept: dict[str, bytes] = {}

@@ -1,4 +1,4 @@
-"""Politeness that holds for all workers together, on Redis's clock."""
+"""Rate limits that hold for all workers together, on Redis's clock."""
 
 import asyncio
 import contextlib
@@ -12,11 +12,13 @@ from sitecrawler.ledger.redis.keys import Keys
 from sitecrawler.ledger.redis.scripts import COMMON
 from sitecrawler.utils.errors import StateError
 
-# How long a release waits to share a script with the next call, which is mostly a permit.
+# Seconds for which a finished request's release waits, to share a batch with the next call.
 _RELEASE_DELAY = 0.005
 
 
 class RedisFleet:
+    """The `Fleet` in Redis. The ledger's other calls to common.lua also go through it."""
+
     def __init__(self, connection: Connection, keys: Keys, config: Config) -> None:
         self._connection = connection
         self._keys = keys

@@ -19,7 +19,7 @@ from sitecrawler.utils.log import logger
 def join(
     client: Any, clients: Clients, arguments: Arguments, worker: str, lease_seconds: float
 ) -> tuple[Keys, str]:
-    """Return the crawl's keys, and its token, by which every later call tells that they remain."""
+    """Return the crawl's keys and its token, by which later calls detect that keys are lost."""
     name, identity = arguments.crawl_id, arguments.identity()
     keys, gone_at, older = Keys(name), time.monotonic() + lease_seconds, None
     while True:
@@ -68,5 +68,5 @@ def join(
 
 
 def _is_older(client: Any, keys: Keys) -> bool:
-    """Another worker of this release may have migrated the crawl a moment ago."""
+    """Whether the crawl still has an older format. Another worker may just have migrated it."""
     return int(client.hget(keys.common["meta"], "format")) < FORMAT_VERSION

@@ -1,4 +1,4 @@
-"""A crawl's keys. The braces make a cluster keep each group on one node, and spread the groups."""
+"""The names of a crawl's keys in Redis."""
 
 import json
 import zlib
@@ -8,11 +8,11 @@ from typing import Any
 
 from sitecrawler.ledger.records import Tally
 
-# Only a cluster gains by partitions. In one, a page's links or a batch of leases take one call.
+# Only a cluster gets this many. A single server has one, so that a page's links take one call.
 MOST_PARTITIONS = 16
 
-# In the order in which the scripts name them. `shelves` indexes the entries' groups, and `lessons`
-# holds the trap learner's updates.
+# The keys, in the order in which the scripts take them. Stored crawls fix these names. `shelves`
+# indexes the entries' groups, and `lessons` holds the trap learner's updates.
 _PARTITIONED = (
     "meta",
     "urls",
@@ -31,6 +31,11 @@ _COMMON = ("meta", "notes", "workers", "tickets", "lessons", "paces", "requests"
 
 
 class Keys:
+    """A crawl's keys by name: one common group, and one group for each partition.
+
+    The keys of a group share a hash tag in braces, so a cluster keeps them on one node.
+    """
+
     def __init__(self, crawl_id: str, partitions: int = MOST_PARTITIONS) -> None:
         self.common = {name: f"sitecrawler:{{{crawl_id}:all}}:{name}" for name in _COMMON}
         self.partitions = [
@@ -39,7 +44,7 @@ class Keys:
         ]
 
     def number_of(self, digest: str) -> int:
-        """That of the partition which holds it."""
+        """Return the number of the partition that holds this id or content hash."""
         try:
             return int(digest[:2], 16) % len(self.partitions)
         except ValueError:  # a user's own content_hash may be any text

@@ -1,4 +1,23 @@
-"""One worker's leases. A leased entry stays in Redis, and falls due again unless it is renewed."""
+"""One worker's leases on URLs.
+
+Each partition has three sorted sets. `queued` and `unread` are sorted by rank, and `due` by a time
+on Redis's clock, so the workers' own clocks do not matter.
+
+1. To lease a URL, a script marks its record as leased and moves it to `due`, with the time at
+   which the lease expires. The record never leaves Redis.
+2. The worker renews all its leases ten times in each lease period, which moves those times on.
+3. A commit writes the outcome. A finished URL leaves `due`, and one that is to be retried stays
+   there with the time of its next attempt.
+4. If the worker dies, its leases expire. An expired lease looks like any retry that is due, so
+   the next worker to ask for `WAITING` entries takes it. Nothing has to detect the death.
+
+A lease names no owner. If a slow worker loses one, two workers fetch the URL. The first to commit
+an outcome wins, and the other's commit returns False and changes nothing.
+
+To follow the order of ranks across partitions, a worker remembers each partition's head, which is
+its lowest rank or earliest time. Replies update the heads. The worker leases from the partitions
+with the lowest head, and asks all of them again when every queue seems empty.
+"""
 
 import math
 import random
@@ -10,11 +29,13 @@ from sitecrawler.ledger.records import Content, Entry, Outcome
 from sitecrawler.ledger.redis.dictionaries import write_records
 from sitecrawler.ledger.redis.partitions import Partitions, entry_from, together
 
-# How long an empty queue is believed, before looking for what other workers have added.
+# Seconds for which an empty queue is assumed to stay empty, though other workers may add to it.
 _EMPTY_QUEUE_TTL = 0.05
 
 
 class Leases:
+    """Takes, renews and commits this worker's leases. `held` has the ids of those it holds."""
+
     def __init__(self, partitions: Partitions, lease_seconds: float) -> None:
         self._partitions = partitions
         self.lease_seconds = lease_seconds
@@ -27,7 +48,7 @@ class Leases:
             if leased := await self._take_lowest(source, count - len(entries), max_rank):
                 entries += leased
             elif leased is not None:
-                continue  # another worker was quicker, and we now know better
+                continue  # another worker was quicker, and the reply has updated the heads
             elif has_surveyed or time.monotonic() < self._partitions.surveyed_at + _EMPTY_QUEUE_TTL:
                 break
             else:
@@ -64,7 +85,7 @@ class Leases:
     async def _take_lowest(
         self, source: Outcome, count: int, max_rank: int | None
     ) -> list[Entry] | None:
-        """Lease from the partitions with the lowest rank. None if all are believed empty."""
+        """Lease from the partitions with the lowest head. Return None if all seem empty."""
         heads = self._partitions.heads[source]
         bound = time.monotonic() if source is Outcome.WAITING else min(heads)
         if bound == math.inf or (max_rank is not None and bound > max_rank):
@@ -72,7 +93,7 @@ class Leases:
         numbers = [number for number, head in enumerate(heads) if head <= bound]
         if not numbers:
             return None
-        if len(numbers) == 1:  # it may go on as far as the next best
+        if len(numbers) == 1:  # that partition may give ranks up to the next lowest head
             bound = min((head for head in heads if head > bound), default=math.inf)
             bound = bound if max_rank is None else min(bound, max_rank)
         numbers = random.sample(numbers, min(count, len(numbers)))

@@ -28,7 +28,7 @@ from sitecrawler.ledger.redis.leases import Leases
 from sitecrawler.ledger.redis.partitions import Partitions, entry_from
 from sitecrawler.utils.text import counted
 
-# With a run's id, the note that its worker has left the crawl and was not killed.
+# This prefix and a run's id name the note that its worker left the crawl and was not killed.
 LEFT = "left "
 
 _BATCH = 500
@@ -37,6 +37,8 @@ _RENEWALS_PER_LEASE = 10
 
 
 class RedisLedger:
+    """The `Ledger` of one worker of a shared crawl. Making one joins the crawl."""
+
     def __init__(self, settings: BaseSettings, arguments: Arguments, config: Config) -> None:
         self.name = arguments.crawl_id
         self._tag = os.urandom(4)
@@ -133,7 +135,7 @@ class RedisLedger:
                     yield entries
 
     async def tally(self) -> list[Tally]:
-        """Partitions are read one by one, so "none leased" needs two readings that agree."""
+        """Add up the partitions' counts. "None leased" needs two readings that agree."""
         metas = await self._partitions.survey()
         while not total(tallies := sum_tallies(metas), Outcome.LEASED) and len(metas) > 1:
             # The crawl may end on this count, so no evicted key may be missed.

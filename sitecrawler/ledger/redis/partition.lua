@@ -1,4 +1,5 @@
--- One partition of the ledger. It follows batch.lua.
+-- The operations on one partition's records, as ledger/protocols.py specifies them.
+-- This script follows batch.lua. leases.py explains the queues.
 local meta, urls, order, queued, unread, due, groups, claims, items, links, html, dictionaries = unpack(KEYS)
 local ID, URL, OUTCOME, REASON, GROUP, DEPTH, REFERRER = 1, 2, 3, 4, 5, 6, 7
 local RANK, PENALTY, DUE, LINKED, COUNTED, FACTS, PURPOSE = 8, 9, 10, 11, 12, 13, 14
@@ -44,7 +45,7 @@ local function texts_of(ids)
   return texts
 end
 
--- Makes the rows `known`, and those that do not exist known as false. Takes ids, or rows.
+-- Loads rows into `known`, with false for each that does not exist. Takes ids or rows.
 local function read(wanted)
   local ids = {}
   for _, each in ipairs(wanted) do
@@ -106,7 +107,7 @@ local function write(row, old)
     end
     count(old, -1)
     local old_index = index_of[old[OUTCOME]]
-    -- A URL that gets another turn gives up what its errback yielded.
+    -- A URL that is to be fetched again loses the items that its errback yielded.
     if index and not old_index and old[COUNTED] == 1 and not open_to_listing[old[OUTCOME]] then withdraw(id) end
     if old_index and old_index ~= index then put('ZREM', old_index, id) end
     if old[GROUP] ~= '' then put('ZREM', groups, old[GROUP] .. '\0' .. id) end
@@ -121,8 +122,9 @@ local function write(row, old)
   return save(row)
 end
 
--- Takes keys, each followed by its dictionary, or by '' if the caller hopes that it is here.
--- Records are written in the same script, so no lost write can part them from their dictionaries.
+-- Stores the given dictionaries, and returns whether all are present. Takes keys, each followed by
+-- its dictionary, or by '' if the caller expects it to be stored already. Records are written in
+-- the same script, so a lost write cannot separate them from their dictionaries.
 local function has_dictionaries(...)
   local given = {...}
   for place = 1, #given, 2 do
@@ -210,7 +212,7 @@ function operations.commit(text, item, page_links, page_html, ...)
   local old = row_of(row[ID])
   if not old then return 0 end
   if old[OUTCOME] ~= 'leased' and old[OUTCOME] ~= 'waiting' then
-    -- The same call again, after a lost reply, is no late acknowledgement.
+    -- Accept a repeat of the same commit, sent after a lost reply. Refuse any other as too late.
     return (old[OUTCOME] == row[OUTCOME] and old[FACTS] == row[FACTS]) and 1 or 0
   end
   if not has_dictionaries(...) then return NEEDS_DICTIONARIES end
@@ -282,7 +284,7 @@ function operations.in_group(group, after, limit)
   return all_of(ids)
 end
 
--- With `checks`, also sees that every key holds as much as meta says: eviction takes them one by one.
+-- Returns the counts. With `checks`, also verifies each key's size, since Redis evicts single keys.
 function operations.tally(checks)
   write_numbers()
   local fields, sizes = call('HGETALL', meta), {}
@@ -309,7 +311,7 @@ function operations.tally(checks)
   return fields
 end
 
--- With a result comes what the call saw of the queues' heads, so that workers know where to lease from.
+-- Each reply also has the queue heads that the call saw, so that workers know where to lease from.
 -- A head that is not exact is the lowest that the call added.
 local results = each_call(function(name, ...)
   heads = {}

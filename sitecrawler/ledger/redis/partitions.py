@@ -1,4 +1,4 @@
-"""Calls to the partitions, and what their replies have told of each one's queues."""
+"""Routes calls to the partitions, and tracks the head of each one's queues."""
 
 import asyncio
 import itertools
@@ -19,6 +19,8 @@ _ROWS_PER_CALL = 1000  # Redis does nothing else while a script runs
 
 
 class Partitions:
+    """The partitions of a crawl, as one worker knows them from their replies."""
+
     def __init__(self, connection: Connection, keys: Keys) -> None:
         self._connection = connection
         self._keys = keys
@@ -43,13 +45,13 @@ class Partitions:
         return result
 
     async def call_for(self, digest: str, *arguments: Any) -> Any:
-        """Call the partition that holds it."""
+        """Call the partition that holds this id or content hash."""
         return await self.call(self._keys.number_of(digest), *arguments)
 
     async def scatter(
         self, operation: str, rows: Iterable[list[Any] | str], *more: Any
     ) -> list[Any]:
-        """Send each partition its own rows, or ids, in as few calls as may be."""
+        """Send each partition its own rows or ids, in as few calls as possible."""
         groups = defaultdict(list)
         for row in rows:
             groups[self._keys.number_of(row if isinstance(row, str) else row[0])].append(row)
@@ -61,7 +63,7 @@ class Partitions:
         return await together(calls)
 
     async def survey(self, *, checks_all: bool = False) -> list[dict[bytes, bytes]]:
-        """The partitions take turns in being checked for evicted keys."""
+        """Return each partition's counts, and check one in turn, or all, for evicted keys."""
         self.surveyed_at, turn = time.monotonic(), next(self._turns)
         replies = await together(
             [self.call(each, "tally", int(checks_all or each == turn)) for each in self.numbers]
@@ -70,7 +72,7 @@ class Partitions:
 
 
 async def together(calls: Sequence[Awaitable[Any]]) -> list[Any]:
-    """`gather`, without the cost of a task where there is only one call."""
+    """Await the calls as `gather` does, but without the cost of a task for a single call."""
     return [await calls[0]] if len(calls) == 1 else await asyncio.gather(*calls)
 
 

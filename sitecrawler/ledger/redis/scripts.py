@@ -10,6 +10,8 @@ _BYTES_PER_BATCH = 100_000
 
 
 class Script:
+    """A Lua script that is joined from files, with the SHA by which Redis runs it."""
+
     def __init__(self, *names: str) -> None:
         folder = resources.files(__package__)
         self.text = "\n".join(folder.joinpath(name).read_text() for name in names)
@@ -21,7 +23,7 @@ PARTITION, COMMON = Script("batch.lua", "partition.lua"), Script("batch.lua", "c
 
 
 class Batch:
-    """Calls on one group of keys, as batch.lua takes them."""
+    """The calls on one group of keys that share a run of a script, in batch.lua's format."""
 
     def __init__(self, script: Script, keys: tuple[str, ...], token: str) -> None:
         self.keys = keys

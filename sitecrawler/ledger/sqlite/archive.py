@@ -22,8 +22,13 @@ from sitecrawler.utils.errors import RefusedError, StateError
 
 
 class SqliteArchive:
+    """A read-only snapshot of a crawl in a folder.
+
+    With `untouched` it leaves no file behind, even if it is killed, and no run can begin while it
+    is open.
+    """
+
     def __init__(self, folder: str, untouched: bool = False) -> None:
-        """`untouched` leaves no file behind even after a kill, and lets no run begin meanwhile."""
         self._lock: sqlite3.Connection | None = None
         self.name = folder
         self._copy: tempfile.TemporaryDirectory[str] | None = None
@@ -59,7 +64,7 @@ class SqliteArchive:
             raise damaged(self._folder, "it is empty")
 
     def _connect_to_copy(self, path: Path) -> sqlite3.Connection:
-        """The latest pages of a killed crawl are in its log, which `immutable` would ignore."""
+        """Open a copy, since `immutable` would ignore the pages in a killed crawl's log."""
         self._copy = tempfile.TemporaryDirectory()
         copy = Path(self._copy.name, DATABASE)
         try:

@@ -22,7 +22,7 @@ _OLDEST = 3, 32  # the first SQLite with iif()
 _LARGEST_CHECKED = 200 * 1024 * 1024
 _MOUNTS = Path("/proc/self/mounts")
 _ESCAPE = re.compile(r"\\([0-7]{3})")
-# Other machines may see these too. Nearly every file system on FUSE is a remote one.
+# File systems that other machines may mount. Nearly every one on FUSE is remote.
 _NETWORK = re.compile(
     r"nfs|cifs|smb|afs|ceph|lustre|gpfs|beegfs|gfs2|ocfs2|vboxsf|fuse\.(?!.*overlay)"
 )
@@ -52,7 +52,7 @@ def choose_folder(jobdir: str | None, start_url: str) -> Path:
 
 
 def is_on_the_network(folder: Path) -> bool:
-    """False where the system does not list its mounts."""
+    """Whether the folder is on a network file system. False if the system lists no mounts."""
     try:
         mounts = [line.split(" ") for line in os.fsdecode(_MOUNTS.read_bytes()).split("\n") if line]
     except OSError:
@@ -67,29 +67,33 @@ def is_on_the_network(folder: Path) -> bool:
 
 
 def connect_to_write(folder: Path) -> sqlite3.Connection:
-    """WAL mode needs memory that all readers share, which a network file system cannot give.
+    """Open the database for a crawl, on a local disk or a network file system.
 
-    There the VFS unix-excl keeps that memory in this process, and locks all other processes out.
+    WAL mode needs memory that all readers share, which a network file system cannot give. There the
+    VFS unix-excl keeps that memory in this process, and locks all other processes out.
     """
     options = "?vfs=unix-excl" if is_on_the_network(folder) else ""
     return sqlite3.connect((folder / DATABASE).resolve().as_uri() + options, uri=True)
 
 
 def keep_private(folder: Path) -> None:
-    """The ledger holds cookies, and pages that may have needed a password."""
+    """Let only the owner read the ledger, which holds cookies and perhaps private pages."""
     for path in folder.glob(DATABASE + "*"):
         with suppress(OSError):  # another user's, or on a disk that has no modes
             path.chmod(path.stat().st_mode & 0o700)
 
 
 def take_lock(folder: Path, patience: float) -> sqlite3.Connection | None:
-    """An open transaction is a lock that works on every system and dies with its process."""
+    """Take the folder's lock, or return None if another process keeps it for `patience` seconds.
+
+    The lock is an open transaction, which works on every system and ends with its process.
+    """
     lock = sqlite3.connect(folder / _LOCK, timeout=patience, isolation_level=None)
     return _unless_busy(lock, "PRAGMA journal_mode = OFF", "BEGIN EXCLUSIVE")
 
 
 def share_lock(folder: Path) -> sqlite3.Connection | None:
-    """Keeps a run from beginning, and no reader from reading. None if one is under way."""
+    """Take a lock that admits readers but no run. Return None if a run is under way."""
     path = folder / _LOCK
     place = f"{path.resolve().as_uri()}?mode=ro" if path.exists() else ":memory:"
     lock = sqlite3.connect(place, timeout=0.05, isolation_level=None, uri=True)
@@ -119,7 +123,7 @@ def is_running(folder: Path) -> bool:
 
 
 def holds_a_crawl(database: sqlite3.Connection, folder: Path, *, thorough: bool) -> bool:
-    """False if the database is empty. Refuses one that is damaged, foreign or too new."""
+    """Whether the database has any tables. Refuse one that is damaged, foreign or too new."""
     try:
         if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
             return False

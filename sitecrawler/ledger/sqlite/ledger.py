@@ -73,7 +73,7 @@ _LEASABLE = {
 
 
 class _Transaction:
-    """After one error nothing more is written, so that no page is committed in part."""
+    """The open transaction. After an error it refuses all use, so no page is half written."""
 
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self._database = database
@@ -94,6 +94,8 @@ class _Transaction:
 
 
 class SqliteLedger:
+    """The `Ledger` of a crawl in a folder, which it locks for as long as it is open."""
+
     fleet: Fleet | None = None
     epoch = 0
 
@@ -108,7 +110,7 @@ class SqliteLedger:
         self._transaction = _Transaction(database, folder)
         self._taken: int = queries.read_notes(database).get("taken", 0)
         self._uncommitted = 0
-        self._updates: list[tuple[bytes]] = []  # they join the transaction at its end
+        self._updates: list[tuple[bytes]] = []  # written just before the next commit
         self._caught_up = False
 
     def _open(self, folder: Path, identity: Mapping[str, Any]) -> sqlite3.Connection:
@@ -321,7 +323,7 @@ def _dated_row(entry: Entry) -> list[Any]:
 
 
 def _create(folder: Path, identity: Mapping[str, Any]) -> None:
-    """Under another name first, so that an empty ledger is never one that a kill has left."""
+    """Build a new ledger under another name and rename it, so that a kill leaves no empty one."""
     draft = folder / f"{DATABASE}.new"
     schema = resources.files(__package__).joinpath("schema.sql").read_text()
     try:

@@ -9,7 +9,7 @@ SQLITE_FOR_OLD_SCHEMAS = 3, 35
 
 
 def migrate(database: sqlite3.Connection) -> None:
-    """In one transaction, so that a kill leaves the ledger as it was."""
+    """Migrate in one transaction, so that a kill leaves the ledger as it was."""
     [version] = database.execute("PRAGMA user_version").fetchone()
     if version < FORMAT_VERSION:
         with database:

@@ -29,7 +29,7 @@ def read_content(database: sqlite3.Connection, entry_id: str) -> Content | None:
 
 
 def attached(database: sqlite3.Connection, record: bytes) -> bytes:
-    """With its dictionary, if it has one."""
+    """Return a stored record with its dictionary attached, if it has one."""
     if not (key := key_in(record)):
         return record
     row = database.execute("SELECT body FROM dictionaries WHERE key = ?", (key,)).fetchone()
@@ -39,6 +39,7 @@ def attached(database: sqlite3.Connection, record: bytes) -> bytes:
 def read_group(
     database: sqlite3.Connection, group: str, after: int, limit: int
 ) -> tuple[int, list[Entry]]:
+    """Return up to `limit` of a group's entries after a rowid, preceded by the last one's rowid."""
     rows = database.execute(
         "SELECT rowid, * FROM urls WHERE shelf = ? AND shelf != '' AND rowid > ? "
         "ORDER BY rowid LIMIT ?",

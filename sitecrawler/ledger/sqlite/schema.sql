@@ -1,6 +1,7 @@
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
--- `shelf` holds an entry's group, `doubt` its penalty, and `lessons` the trap learner's updates.
+-- Stored crawls fix these names. `shelf` is an entry's group, and `doubt` its penalty. The table
+-- `answers` holds what is kept of each response, and `lessons` the trap learner's updates.
 CREATE TABLE urls (
     id TEXT NOT NULL UNIQUE,
     url TEXT NOT NULL,
@@ -27,7 +28,7 @@ CREATE TABLE answers (id TEXT NOT NULL, item BLOB NOT NULL, links BLOB NOT NULL,
 CREATE INDEX answered ON answers (id);
 CREATE TABLE dictionaries (key TEXT PRIMARY KEY, body BLOB NOT NULL);
 
--- A URL that gets another turn gives up what it yielded, or that would be there twice.
+-- A URL that is to be fetched again loses its stored content, which would otherwise be there twice.
 CREATE TRIGGER answer_withdrawn AFTER UPDATE OF outcome ON urls
 WHEN old.outcome IN ('broken', 'dead', 'redirect', 'skipped', 'checked')
     AND new.outcome IN ('queued', 'waiting', 'leased') BEGIN
