@@ -18,7 +18,18 @@ from fixtures.waiting import wait_until
 from sitecrawler.ledger.formats import FORMAT_VERSION
 
 RELEASES = sorted(folder.name for folder in released.FOLDER.glob("format-*"))
+WITH_A_STOPPED_CRAWL = RELEASES[1:]
+CRAWLS = [
+    *itertools.product(RELEASES, ["finished", "killed"]),
+    *itertools.product(WITH_A_STOPPED_CRAWL, ["stopped"]),
+]
 each_release = pytest.mark.parametrize("release", RELEASES)
+# Migrating the oldest format runs every step, so the formats between add little.
+_BETWEEN = [each for each in RELEASES[1:] if each != f"format-{FORMAT_VERSION}"]
+each_older_format = pytest.mark.parametrize(
+    "release",
+    [RELEASES[0], *(pytest.param(each, marks=pytest.mark.exhaustive) for each in _BETWEEN)],
+)
 COMMON = f"sitecrawler:{{{released.CRAWL}:all}}:"
 
 
@@ -71,10 +82,12 @@ def resume(crawl, **options):
     return crawl.run(released.ORIGIN, **released.ARGUMENTS, **options)
 
 
-@each_release
-@pytest.mark.parametrize("state", ["finished", "killed"])
+@pytest.mark.parametrize(("release", "state"), CRAWLS)
 def test_reading_gives_the_releases_tables_and_changes_nothing(old, release, state):
     tables = released.restore(release, state, old, old.client)
+    for row in tables["urls"]:
+        if row["outcome"] == "variant":  # its release stored no family, so the URL's is shown
+            row["family"] = row["family"] or "/guide?a&b"
     before = snapshot(old)
     assert as_released(old, tables) == tables
     # Each has a dead letter.
@@ -94,9 +107,12 @@ def test_a_finished_crawl_keeps_its_rows_and_its_trap_is_judged_afresh(old, site
     resume(old)
     asked = {hit.path for hit in site.hits} - {released.ORIGIN + "/robots.txt"}
     [dead] = tables["dead"]
-    asked.remove(dead["url"])  # its last try
+    if release == "format-1":
+        asked.remove(dead["url"])  # its last try, which later releases had already given it
     assert held in asked and all("/list?page=" in url for url in asked)
-    assert asked.isdisjoint(row["url"] for row in tables["urls"] if row["url"] != held)
+    # The probe of whether the list ends is part of judging the trap afresh.
+    known = {row["url"] for row in tables["urls"] if row["outcome"] != "probe"}
+    assert asked & known == {held}
     assert old.table("pages") == tables["pages"] and len(old.table("traps")) == 1
     assert old.redis_url or old.feed() == tables["pages"]
     site.hits.clear()
@@ -117,7 +133,7 @@ def assert_resumes_whole(crawl, site, release):
     attached = released.restore(release, "finished", Crawl(crawl.folder / "whole"), None)
 
     def verdicts(rows):
-        # Which of two copies came first is the order of answers.
+        # Which of two copies came first is the order of responses.
         copies = ("/copy", "/article/0")
         others = (row for row in rows if not row["url"].endswith(copies))
         # And how far an endless list is followed is each release's own choice.
@@ -139,6 +155,42 @@ def test_a_killed_crawl_resumes(old, site, release):
     assert_resumes_whole(old, site, release)
 
 
+@pytest.mark.parametrize("release", WITH_A_STOPPED_CRAWL)
+def test_a_stopped_crawl_resumes_with_every_row_that_its_release_gave(
+    old, serve, monkeypatch, release
+):
+    site = serve(released.larger_site())
+    monkeypatch.setenv("http_proxy", site.url)
+    before = released.restore(release, "stopped", old, old.client)
+    expected = released.stored(release, "redis" if old.redis_url else "sqlite", "stopped")[
+        "resumed"
+    ]
+    held = {row["url"] for row in before["urls"] if row["reason"] == "undecided"}
+    resume(old)
+    after = as_released(old, expected)
+
+    def verdicts(tables):
+        # How far an endless list is followed is each release's own choice.
+        rows = (row for row in tables["urls"] if not re.search(r"page=\d\d", row["url"]))
+        return {row["url"]: (row["outcome"], row["reason"]) for row in rows}
+
+    def contents(tables):
+        return sorted((row["url"], row["title"], row["heading"]) for row in tables["pages"])
+
+    # Their release left these two undecided pages out as variants. This one keeps them.
+    view, form = (f"{released.ORIGIN}/annex/guide{end}" for end in ("?a=1&b=2", "/form"))
+    kept = {view: ("page", "near_duplicate"), form: ("page", "")}
+    kept_rows = [(view, "/annex/guide", "/annex/guide"), (form, "Reply", None)]
+    assert verdicts(after) == verdicts(expected) | kept
+    assert contents(after) == sorted([*contents(expected), *kept_rows])
+    assert [trap["reason"] for trap in after["traps"]] == ["barren_chain"]
+    assert all(row in after["pages"] for row in before["pages"])
+    assert old.redis_url or old.feed() == list(opened(old).table("pages"))
+    # The undecided pages are judged from what was stored, and no page is fetched twice.
+    assert len(held) == 3
+    assert site.counts.keys().isdisjoint({*held, *(row["url"] for row in before["pages"])})
+
+
 KILLER = """
 import os, signal, sqlite3, sys
 from sitecrawler.ledger.sqlite.migrations import migrate
@@ -155,7 +207,7 @@ migrate(database)
 """
 
 
-@each_release
+@each_older_format
 def test_a_migration_that_is_killed_at_any_statement_loses_nothing(crawl, site, release):
     tables = released.restore(release, "killed", crawl, None)
     ledger = crawl.folder / crawl.name / "ledger.sqlite"
@@ -185,7 +237,7 @@ def test_a_migrated_ledger_has_the_schema_of_a_new_one(crawl, site, release):
     assert schema(crawl.name) == schema(new)
 
 
-@each_release
+@each_older_format
 def test_an_older_releases_workers_are_waited_for_or_refused(crawl, redis, site, release):
     crawl.redis_url = redis.url
     released.restore(release, "killed", crawl, redis.client)
