@@ -253,3 +253,18 @@ def test_an_older_releases_workers_are_waited_for_or_refused(crawl, redis, site,
     assert redis.client.hget(COMMON + "meta", "format") == release[-1].encode()
     resume(crawl, SITECRAWLER_LEASE_TIMEOUT=2)
     assert int(redis.client.hget(COMMON + "meta", "format")) == FORMAT_VERSION
+
+
+@each_release
+def test_a_shared_crawl_that_stored_its_start_urls_token_is_joined(crawl, redis, site, release):
+    crawl.redis_url = redis.url
+    released.restore(release, "finished", crawl, redis.client)
+    url = f"{released.ORIGIN}/?access_token=0123456789abcdef"
+    identity = json.loads(redis.client.hget(COMMON + "meta", "identity")) | {"start_url": url}
+    for key in ("meta", "notes"):
+        redis.client.hset(COMMON + key, "identity", json.dumps(identity, sort_keys=True))
+    crawl.run(url, **released.ARGUMENTS, max_pages=500)
+    assert redis.client.hmget(COMMON + "meta", "format", "max_pages") == [
+        b"%d" % FORMAT_VERSION,
+        b"500",
+    ]

@@ -22,6 +22,7 @@ def join(
     """Return the crawl's keys and its token, by which later calls detect that keys are lost."""
     name, identity = arguments.crawl_id, arguments.identity()
     keys, gone_at, older = Keys(name), time.monotonic() + lease_seconds, None
+    spelling = json.dumps(identity, sort_keys=True).encode()
     while True:
         token, version, partitions, stored, max_pages, is_ready = client.eval(
             JOIN.text,
@@ -30,13 +31,16 @@ def join(
             uuid.uuid4().hex,
             FORMAT_VERSION,
             MOST_PARTITIONS if clients.is_cluster else 1,
-            json.dumps(identity, sort_keys=True),
+            spelling,
             arguments.max_pages,
             worker,
             lease_seconds,
         )
         check_format(name, int(version))
         check_identity(name, json.loads(stored), identity, "give another crawl_id")
+        if stored != spelling:  # the identity is the same, but the script compares only its text
+            spelling = stored
+            continue
         if int(version) == FORMAT_VERSION:
             break
         # An older release cannot read our records, so its workers have to be gone first.
