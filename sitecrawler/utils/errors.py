@@ -1,11 +1,24 @@
 """Failures that end a command with a short message and an exit code."""
 
 from enum import IntEnum
+from importlib import import_module
 
 from sitecrawler.utils.text import without_passwords
 
+# Each extra's library, as a refusal names it, and the modules that must be there.
+_EXTRAS = {
+    "redis": ("scrapy-redis", ["scrapy_redis"]),
+    "pdf": ("pypdfium2", ["pypdfium2"]),
+    "warc": ("warcio", ["warcio"]),
+    "parquet": ("pyarrow", ["pyarrow"]),
+    "xlsx": ("xlsxwriter", ["xlsxwriter"]),
+    "render": ("Playwright", ["playwright.async_api", "psutil"]),
+}
+
 
 class ExitCode(IntEnum):
+    """The exit codes of the commands."""
+
     OK = 0
     FAILED = 1
     USAGE = 2
@@ -15,7 +28,7 @@ class ExitCode(IntEnum):
 
 
 class CrawlError(Exception):
-    """The message names the cause and the way out."""
+    """A failure whose message tells the user the cause and what to do."""
 
     exit_code = ExitCode.FAILED
 
@@ -24,16 +37,29 @@ class CrawlError(Exception):
 
 
 class RefusedError(CrawlError):
-    """Wrong arguments or settings. Nothing was fetched or overwritten."""
+    """A refusal of wrong arguments or settings, before anything is fetched or overwritten."""
 
     exit_code = ExitCode.USAGE
 
 
 class StateError(CrawlError):
-    """The ledger cannot be read or written."""
+    """A failure to read or write the ledger."""
 
 
 class StateUnreachableError(StateError):
-    """The ledger stayed out of reach, but is presumed whole."""
+    """A failure to reach the ledger, which is presumed to be intact."""
 
     exit_code = ExitCode.UNFINISHED
+
+
+def require_extra(extra: str, wanted_by: str) -> None:
+    """Raise `RefusedError` if the extra's libraries are not installed."""
+    library, modules = _EXTRAS[extra]
+    try:
+        for name in modules:
+            import_module(name)
+    except ImportError:
+        raise RefusedError(
+            f"{wanted_by} needs the {extra} extra, sitecrawler[{extra}], which brings "
+            f"{library}. In the project's folder, run: pip install '.[{extra}]'"
+        ) from None

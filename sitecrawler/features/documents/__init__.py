@@ -8,7 +8,7 @@ from typing import Any
 
 from sitecrawler.config.feature import Feature, when_given
 from sitecrawler.config.options import OUTPUT, Option, one_of
-from sitecrawler.utils.extras import require_extra
+from sitecrawler.utils.errors import require_extra
 
 
 def _configure(values: dict[str, Any]) -> None:

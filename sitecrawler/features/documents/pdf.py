@@ -9,7 +9,7 @@ from statistics import quantiles
 import xxhash
 
 from sitecrawler.page.media import PDF_OPENING
-from sitecrawler.utils.memory import at_most
+from sitecrawler.utils.process import at_most
 
 # PDFium writes these for a hyphen at which it has joined two lines.
 _SOFT_HYPHEN = re.compile("[\x02\ufffe\xad]")

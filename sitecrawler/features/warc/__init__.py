@@ -9,7 +9,7 @@ from typing import Any
 
 from sitecrawler.config.feature import Feature, when_given
 from sitecrawler.config.options import OUTPUT, Option, line_of_text
-from sitecrawler.utils.extras import require_extra
+from sitecrawler.utils.errors import require_extra
 
 _WARC = Option("warc", "FILE", "write every request and answer to this .warc.gz", line_of_text)
 

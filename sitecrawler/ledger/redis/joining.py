@@ -6,7 +6,7 @@ import uuid
 from typing import Any
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.ledger.formats import FORMAT_VERSION, check_format
+from sitecrawler.ledger.formats import FORMAT_VERSION, check_format, upgrade_partitions
 from sitecrawler.ledger.identity import check_identity
 from sitecrawler.ledger.redis.clients import Clients
 from sitecrawler.ledger.redis.connection import vanished
@@ -19,9 +19,10 @@ from sitecrawler.utils.log import logger
 def join(
     client: Any, clients: Clients, arguments: Arguments, worker: str, lease_seconds: float
 ) -> tuple[Keys, str]:
-    """Return the crawl's keys, and its token, by which every later call tells that they remain."""
+    """Return the crawl's keys and its token, by which later calls detect that keys are lost."""
     name, identity = arguments.crawl_id, arguments.identity()
     keys, gone_at, older = Keys(name), time.monotonic() + lease_seconds, None
+    spelling = json.dumps(identity, sort_keys=True).encode()
     while True:
         token, version, partitions, stored, max_pages, is_ready = client.eval(
             JOIN.text,
@@ -30,13 +31,16 @@ def join(
             uuid.uuid4().hex,
             FORMAT_VERSION,
             MOST_PARTITIONS if clients.is_cluster else 1,
-            json.dumps(identity, sort_keys=True),
+            spelling,
             arguments.max_pages,
             worker,
             lease_seconds,
         )
         check_format(name, int(version))
         check_identity(name, json.loads(stored), identity, "give another crawl_id")
+        if stored != spelling:  # the identity is the same, but the script compares only its text
+            spelling = stored
+            continue
         if int(version) == FORMAT_VERSION:
             break
         # An older release cannot read our records, so its workers have to be gone first.
@@ -56,7 +60,7 @@ def join(
             f"The workers of the crawl {name} run with max_pages={int(max_pages)}, and this "
             f"command has max_pages={arguments.max_pages}. Give the same, or let them stop."
         )
-    keys = Keys(name, int(partitions or MOST_PARTITIONS))
+    keys = Keys(name, upgrade_partitions(partitions))
     for partition in keys.partitions:
         if not is_ready:
             client.hsetnx(partition["meta"], "token", token)
@@ -68,5 +72,5 @@ def join(
 
 
 def _is_older(client: Any, keys: Keys) -> bool:
-    """Another worker of this release may have migrated the crawl a moment ago."""
+    """Whether the crawl still has an older format. Another worker may just have migrated it."""
     return int(client.hget(keys.common["meta"], "format")) < FORMAT_VERSION

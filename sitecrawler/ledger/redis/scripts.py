@@ -6,10 +6,12 @@ from importlib import resources
 from typing import Any
 
 # Redis does nothing else while a script runs.
-_BYTES_A_BATCH = 100_000
+_BYTES_PER_BATCH = 100_000
 
 
 class Script:
+    """A Lua script that is joined from files, with the SHA by which Redis runs it."""
+
     def __init__(self, *names: str) -> None:
         folder = resources.files(__package__)
         self.text = "\n".join(folder.joinpath(name).read_text() for name in names)
@@ -21,7 +23,7 @@ PARTITION, COMMON = Script("batch.lua", "partition.lua"), Script("batch.lua", "c
 
 
 class Batch:
-    """Calls on one group of keys, as batch.lua takes them."""
+    """The calls on one group of keys that share a run of a script, in batch.lua's format."""
 
     def __init__(self, script: Script, keys: tuple[str, ...], token: str) -> None:
         self.keys = keys
@@ -31,7 +33,7 @@ class Batch:
 
     @property
     def is_full(self) -> bool:
-        return self._size >= _BYTES_A_BATCH
+        return self._size >= _BYTES_PER_BATCH
 
     def add(self, operation: str, *arguments: Any) -> asyncio.Future[Any]:
         self.arguments += (operation, len(arguments), *arguments)
@@ -39,7 +41,7 @@ class Batch:
         self._replies.append(asyncio.get_running_loop().create_future())
         return self._replies[-1]
 
-    def answer(self, results: list[Any]) -> None:
+    def resolve(self, results: list[Any]) -> None:
         for reply, result in zip(self._replies, results, strict=True):
             if not reply.done():
                 reply.set_result(result)

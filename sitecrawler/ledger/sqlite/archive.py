@@ -22,8 +22,13 @@ from sitecrawler.utils.errors import RefusedError, StateError
 
 
 class SqliteArchive:
+    """A read-only snapshot of a crawl in a folder.
+
+    With `untouched` it leaves no file behind, even if it is killed, and no run can begin while it
+    is open.
+    """
+
     def __init__(self, folder: str, untouched: bool = False) -> None:
-        """`untouched` leaves no file behind even after a kill, and lets no run begin meanwhile."""
         self._lock: sqlite3.Connection | None = None
         self.name = folder
         self._copy: tempfile.TemporaryDirectory[str] | None = None
@@ -59,7 +64,7 @@ class SqliteArchive:
             raise damaged(self._folder, "it is empty")
 
     def _connect_to_copy(self, path: Path) -> sqlite3.Connection:
-        """The latest pages of a killed crawl are in its log, which `immutable` would ignore."""
+        """Open a copy, since `immutable` would ignore the pages in a killed crawl's log."""
         self._copy = tempfile.TemporaryDirectory()
         copy = Path(self._copy.name, DATABASE)
         try:
@@ -92,7 +97,7 @@ class SqliteArchive:
     def links(self, entry_id: str) -> bytes:
         query = "SELECT links FROM answers WHERE id = ?"
         row = self._database.execute(query, (entry_id,)).fetchone()
-        return queries.whole(self._database, row[0]) if row else b""
+        return queries.attached(self._database, row[0]) if row else b""
 
     def content(self, entry_id: str) -> Content:
         return queries.read_content(self._database, entry_id) or Content()
@@ -109,7 +114,7 @@ class SqliteArchive:
     def stored(self, *parts: str) -> Iterator[tuple[str, Content]]:
         columns = ", ".join(part if part in parts else "x''" for part in Content._fields)
         for row in self._database.execute(f"SELECT id, {columns} FROM answers ORDER BY rowid"):
-            yield row[0], Content(*(queries.whole(self._database, part) for part in row[1:]))
+            yield row[0], Content(*(queries.attached(self._database, part) for part in row[1:]))
 
     def workers(self) -> Mapping[str, str]:
         if not is_running(self._folder):

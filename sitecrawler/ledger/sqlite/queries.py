@@ -3,7 +3,7 @@
 import json
 import sqlite3
 
-from sitecrawler.ledger.dictionaries import attach, key_in
+from sitecrawler.ledger.compression import attach, key_in
 from sitecrawler.ledger.packing import from_row
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import Content, Entry, Tally
@@ -25,11 +25,11 @@ def read_entry(database: sqlite3.Connection, entry_id: str) -> Entry | None:
 def read_content(database: sqlite3.Connection, entry_id: str) -> Content | None:
     query = "SELECT item, links, html FROM answers WHERE id = ?"
     row = database.execute(query, (entry_id,)).fetchone()
-    return Content(*(whole(database, part) for part in row)) if row else None
+    return Content(*(attached(database, part) for part in row)) if row else None
 
 
-def whole(database: sqlite3.Connection, record: bytes) -> bytes:
-    """With its dictionary, if it has one."""
+def attached(database: sqlite3.Connection, record: bytes) -> bytes:
+    """Return a stored record with its dictionary attached, if it has one."""
     if not (key := key_in(record)):
         return record
     row = database.execute("SELECT body FROM dictionaries WHERE key = ?", (key,)).fetchone()
@@ -39,6 +39,7 @@ def whole(database: sqlite3.Connection, record: bytes) -> bytes:
 def read_group(
     database: sqlite3.Connection, group: str, after: int, limit: int
 ) -> tuple[int, list[Entry]]:
+    """Return up to `limit` of a group's entries after a rowid, preceded by the last one's rowid."""
     rows = database.execute(
         "SELECT rowid, * FROM urls WHERE shelf = ? AND shelf != '' AND rowid > ? "
         "ORDER BY rowid LIMIT ?",
