@@ -12,8 +12,8 @@ from sitecrawler import settings
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.credentials import PASSWORD
 from sitecrawler.config.registry import ARGUMENTS, OPTIONS
+from sitecrawler.features.diff.changes import PageChange
 from sitecrawler.items import FIELDS
-from sitecrawler.ledger.changes import PageChange
 from sitecrawler.ledger.ending import at_cap
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Outcome

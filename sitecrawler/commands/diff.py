@@ -1,12 +1,12 @@
 import argparse
 import sys
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+
+from scrapy.utils.misc import load_object
 
 from sitecrawler.cli import reading, writing
-from sitecrawler.ledger.changes import Change, PageChange
+from sitecrawler.config.registry import FEATURES
 from sitecrawler.ledger.stores import reading_either
+from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.text import counted, printable
 
 
@@ -33,20 +33,12 @@ class Command(reading.ReadingCommand):
         writing.add_output_options(parser)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitecrawler.features.diff.crawls import StoredCrawl  # Scrapy imports every command
-        from sitecrawler.features.diff.diff import Diff
-
-        settings, counts = self.settings, Counter[str]()
+        if "diff" not in FEATURES:
+            raise RefusedError("This copy of sitecrawler lacks the feature diff.")
+        settings = self.settings
         output = writing.output_of(settings, opts, "diff")
-
-        def rows(diff: Diff) -> Iterator[dict[str, Any]]:
-            for row in diff.rows():
-                counts[row.change] += 1
-                yield row._asdict() | {"change": row.change.value}
-
         with reading_either(settings, args[0]) as old, reading_either(settings, args[1]) as new:
-            diff = Diff(StoredCrawl(old), StoredCrawl(new))
-            count = writing.write_rows(settings, output, PageChange._fields, rows(diff))
-        counts[Change.UNCHANGED] = diff.unchanged
-        told = ", ".join(f"{counts[name]:,} {name}" for name in Change if counts[name]) or "no page"
-        print(printable(f"Wrote {counted(count, 'row')} to {output.name}: {told}"), file=sys.stderr)
+            table = load_object("sitecrawler.features.diff.table.ChangeTable")(old, new)
+            count = writing.write_rows(settings, output, table.columns, table.rows())
+        message = f"Wrote {counted(count, 'row')} to {output.name}: {table.summary()}"
+        print(printable(message), file=sys.stderr)

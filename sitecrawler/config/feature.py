@@ -22,9 +22,17 @@ class Feature:
     configure: Callable[[dict[str, Any]], None] = lambda values: None
     # It returns what has to stay the same for as long as the crawl is resumed.
     identity: Callable[["Arguments"], Mapping[str, Any]] = lambda arguments: {}
+    reporter: str = ""  # the import path of its `Reporter`
+    # It tells from a stored crawl's notes whether the crawl used the feature.
+    was_on: Callable[[Mapping[str, Any]], object] = lambda notes: True
     needs: Sequence[str] = ()  # the features whose code it imports
 
 
 def when_given(name: str) -> Callable[["Arguments", "Config"], object]:
     """Return an `is_on` for a feature that one argument switches on."""
     return lambda arguments, config: arguments.get(name)
+
+
+def when_in_identity(name: str) -> Callable[[Mapping[str, Any]], object]:
+    """Return a `was_on` for a feature that adds this argument to a crawl's identity."""
+    return lambda notes: notes.get("identity", {}).get(name)

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from sitecrawler.core.plugin import Plugin, Plugins
 from sitecrawler.ledger import results
-from sitecrawler.ledger.ending import FAILED_START, why_no_start_page
+from sitecrawler.ledger.ending import why_no_start_page
 from sitecrawler.ledger.lifecycle import advance
+from sitecrawler.ledger.notes import FAILED_START
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason, Trait
 from sitecrawler.ledger.records import (

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from sitecrawler import __version__
 from sitecrawler.config.scope import folder_of
 from sitecrawler.core.plugin import Plugin
-from sitecrawler.ledger.changes import STANDARD_ROWS
-from sitecrawler.ledger.notes import finish_reason
+from sitecrawler.ledger.notes import STANDARD_ROWS, finish_reason
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import (
@@ -89,7 +88,7 @@ class Opening:
         if fields := arguments.fields.names:
             arguments.fields.order_as(notes.get("fields", fields))
             await ledger.note("fields", arguments.fields.names)
-        selectors = {**arguments.fields.arguments, "next_selector": arguments.get("next_selector")}
+        selectors = dict(arguments.fields.arguments)
         for name in ("content", "fields"):
             selectors.pop(name, None)
         await ledger.note("selectors", {name: each for name, each in selectors.items() if each})

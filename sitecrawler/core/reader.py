@@ -11,13 +11,12 @@ from sitecrawler.core.callbacks import Callbacks
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
-from sitecrawler.ledger.changes import REQUESTER
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.failures import FailedError, RedirectedError, classify, status_failure
 from sitecrawler.net.meta import DOCUMENT, OPEN_ENDED, SENT_AT, SHORT, is_rate_limited
 from sitecrawler.net.redirects import describe
-from sitecrawler.net.requesters import Requesters
+from sitecrawler.net.requesters import REQUESTER, Requesters
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import page_access
 from sitecrawler.page.document import TooNestedError

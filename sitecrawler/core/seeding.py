@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from sitecrawler.config.inputs.url_list import Line, UrlList
 from sitecrawler.config.scope import Site, site_of
 from sitecrawler.core.frontier import refused
-from sitecrawler.ledger.ending import FAILED_START
 from sitecrawler.ledger.lifecycle import can_be_requeued
+from sitecrawler.ledger.notes import FAILED_START
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, total

@@ -1,7 +1,9 @@
 """The features, each in a folder with its rules, state, options and report lines.
 
 A feature's `__init__.py` declares it as a `Feature`, and its `plugin.py` takes part in a crawl
-through the hooks of `core.plugin.Plugin`. To remove a feature, delete its folder and its line here.
+through the hooks of `core.plugin.Plugin`. Its `report.py` adds to what is said of a stored crawl,
+through the methods of `output.reporter.Reporter`. To remove a feature, delete its folder and its
+line here.
 """
 
 # Each hook is called on the plug-ins in this order, so the order is behaviour.

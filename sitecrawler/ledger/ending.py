@@ -19,16 +19,6 @@ class Ending(NamedTuple):
         return self.code in (ExitCode.OK, ExitCode.UNREAD)
 
 
-# Notes that the verdict reads. A name that ends in a space goes on with a URL or its id.
-FIRST_BLOCKED = "first blocked"
-FAILED_START = "failed start "
-ENDS_THE_SESSION = "ends the session "
-UNSURE = "unsure"  # a URL that asked to sign in, when no page could vouch for the session
-ASKED_AS_GUEST = "asked as a guest"  # a link that may act, and gave a guest no page
-GOT_AS_GUEST = "got as a guest"  # how many such links did give a page, and one of them
-GUESTS_PAGES = "a guest's pages"
-WITHHELD = "withheld"  # the pages that answer for many listed URLs, as a paywall does
-
 FINISHED = Ending("finished", ExitCode.OK, "The crawl reached its end.")
 START_ERROR = Ending("start_error", ExitCode.FAILED, "The spider's start() raised an exception.")
 

@@ -3,6 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+# The id of a start URL follows this prefix, and the note says why that URL gave no page.
+FAILED_START = "failed start "
+# This note names the release that made the stored rows, if no code of the user's has altered them.
+STANDARD_ROWS = "standard rows"
+
 
 def finish_reason(notes: Mapping[str, Any]) -> str:
     """Why its last run ended. Empty while it runs, and after a kill."""

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
-# Notes: the crawl's checks with their limit on hops, and the number of pages that could not
-# be checked for want of their HTML.
-CHECKS, UNCHECKED = "checks", "unchecked pages"
+# This note holds the crawl's checks, and their limit on redirect hops.
+CHECKS = "checks"
 
 
 class Check(StrEnum):

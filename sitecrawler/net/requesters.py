@@ -15,6 +15,7 @@ from scrapy.settings import BaseSettings
 from sitecrawler.config.credentials import Credentials
 from sitecrawler.utils.headers import header_lines
 
+REQUESTER = "requester"  # the key of the digest among a page's validators
 # These differ from one request to the next, so they count only where `Vary` names them.
 _IF_NAMED = (b"Cookie", b"Referer")
 # Bodies are stored unpacked, so their encoding is of no account even then.

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from sitecrawler.features.blocks.symptoms import has_bot_wall
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link
 from sitecrawler.ledger.packing import unpack_references
@@ -16,7 +15,7 @@ from sitecrawler.ledger.records import READ, Content, Entry, Outcome, Purpose
 from sitecrawler.ledger.references import CHECKS, Check, Kind, Need, Reference, checks_in
 from sitecrawler.output.chains import starts_a_chain
 from sitecrawler.output.link_status import doubt_about, links_besides, names_an_anchor, spellings_of
-from sitecrawler.output.verdict import symptoms_in
+from sitecrawler.output.reporter import reporters_of
 from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.url_keys import spelling_id
 
@@ -74,7 +73,7 @@ class Judge:
         notes = archive.notes()
         self.checks = checks_in(notes)
         self._max_hops = notes[CHECKS]["hops"] if self.checks else 0
-        self._is_walled = has_bot_wall(symptoms_in(notes))
+        self._is_refused = any(each.is_crawler_refused() for each in reporters_of(notes))
         self.trail = lru_cache(_REMEMBERED)(self._trail)
         self._anchors = lru_cache(_REMEMBERED)(self._read_anchors)
 
@@ -114,7 +113,7 @@ class Judge:
             return Flaw(end.outcome is Outcome.BROKEN, end.reason, trail)
         if end.outcome in (Outcome.BROKEN, Outcome.DEAD) or end.reason in _SKIPPED_FAULTS:
             status = end.facts.get("status")
-            wall = end.facts.get("wall", Reason.BLOCKED * (self._is_walled and status == 403))
+            wall = end.facts.get("wall", Reason.BLOCKED * (self._is_refused and status == 403))
             doubt = doubt_about(end.reason, status, wall)
             return Flaw(not doubt, doubt or end.reason, trail)
         if kind.is_file and (end.outcome in READ or "is_page" in end.facts):

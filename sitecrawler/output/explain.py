@@ -6,10 +6,9 @@ from itertools import islice, product
 from sitecrawler.config.scope import scope_in
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.core.gate import Gate, patterns_in
-from sitecrawler.features.render.report import story_of
 from sitecrawler.ledger.notes import follows_links
 from sitecrawler.ledger.protocols import Archive
-from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
+from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.ledger.references import Check, Kind, checks_in
 from sitecrawler.net.robots_rules import RobotRules
@@ -17,6 +16,7 @@ from sitecrawler.output.broken_links import Judge
 from sitecrawler.output.chains import chain_from
 from sitecrawler.output.counts import as_shown
 from sitecrawler.output.overruling import may_be_endless
+from sitecrawler.output.reporter import reporters_of
 from sitecrawler.output.status import standing_of
 from sitecrawler.output.tables import family_of, is_capped
 from sitecrawler.output.verdict import REMEDIES
@@ -126,12 +126,10 @@ def _story(archive: Archive, entry: Entry) -> Iterator[str]:
         yield f"  Attempt {number}: {iso_time(attempt['at'])} {attempt['error']}"
     if "at" in entry.facts and "status" in entry.facts:
         yield f"  Answered: {entry.facts['status']} at {iso_time(entry.facts['at'])}"
-    if "change" in entry.facts and entry.outcome is Outcome.PAGE:
-        what = ", ".join(entry.facts.get("difference", [()])[0])
-        yield f"  Change:   {entry.facts['change']}{f' ({what})' * bool(what)}"
     if "fetched_twice" in entry.facts:
         yield "            and fetched once more, to see what changes by itself"
-    yield from story_of(entry, archive.notes())
+    for reporter in reporters_of(archive.notes()):
+        yield from reporter.explain_visit(entry)
     if chain.end.id != entry.id:
         yield f"{'It leads to' if chain.hops else 'Fetched in its place was'} {chain.end.url}"
         yield from _verdict(archive, chain.end)
@@ -151,14 +149,10 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
     yield f"  Verdict:  {outcome}{f' ({reason})' if reason else ''}: {meaning}"
     if detail := entry.facts.get("detail"):
         yield f"  {'Rule:  ' if entry.outcome is Outcome.VARIANT else 'Detail:'}   {detail}"
-    if rule := _rule_for(entry):
-        yield f"  Rule:     {rule}"
+    for reporter in reporters_of(archive.notes()):
+        yield from reporter.explain_outcome(entry)
     if "original" in entry.facts and (original := archive.entry(entry.facts["original"])):
         yield f"  Original: {original.url}"
-    if entry.reason in TRAP_REASONS:
-        note = archive.notes().get("trap " + entry.group, {})
-        told = ": ".join(filter(None, (entry.group, note.get("about"), note.get("evidence"))))
-        yield f"  Trap:     {told}"
     remedy = Reason(reason).remedy_for(family_of(entry), entry.outcome is Outcome.DEAD)
     if may_be_endless(entry):
         remedy += ". Such URLs may be endless, so add -a max_pages too"
@@ -170,23 +164,6 @@ def _verdict(archive: Archive, entry: Entry) -> Iterator[str]:
         remedy = REMEDIES["queued"]
     if remedy and (entry.outcome is not Outcome.REDIRECT or entry.group == BLOCKED):
         yield f"  To change it: {remedy}"
-
-
-def _rule_for(entry: Entry) -> str:
-    """What made it a row, or let it be held back."""
-    if entry.reason in TRAP_REASONS and entry.reason is not Reason.SESSION_ID:
-        if "doubted" in entry.link_context:
-            return "only pages with nothing of their own link to it, so its like have a budget"
-        return "real pages offer such links without listing them, and those tried proved useless"
-    if entry.outcome is Outcome.DUPLICATE:
-        return "it has the title, text and pictures of its original, which has the better name"
-    if entry.outcome is not Outcome.PAGE or "fruitful" not in entry.facts or entry.is_start:
-        return ""
-    if entry.facts["fruitful"]:
-        return "it has content of its own, and is no true copy of a row"
-    if entry.penalty <= 0:
-        return "the site lists it, and it is no true copy of a row"
-    return "it has little that is new, but nothing proves that it is no page"
 
 
 def _way_in(archive: Archive, entry: Entry) -> Iterator[str]:

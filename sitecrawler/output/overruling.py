@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from sitecrawler import settings
 from sitecrawler.config.registry import OPTIONS
 from sitecrawler.core.gate import patterns_in
-from sitecrawler.ledger.changes import REFRESHES
 from sitecrawler.ledger.protocols import Archive, Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, Tally
+from sitecrawler.output.reporter import reporters_of
 
 # The crawl does not store what these were given, or not in a form that may be shown.
 _NOT_STORED = ("url_list", "spider")
@@ -55,19 +55,17 @@ def _words(notes: Notes) -> Iterator[str]:
     """The arguments that a resume has to repeat."""
     identity = dict(notes["identity"])
     yield from [identity.pop("start_url"), *identity.pop("further start_url", ())]
-    if identity.pop("since", None):
-        identity["since"] = notes[REFRESHES]["name"]
+    for reporter in reporters_of(notes):
+        reporter.amend_arguments(identity)
     if notes.get("keeps_variants"):
         identity["keep"] = "all"
-    finds_sitemaps = identity.get("follow", True) and identity["max_depth"] is None
-    if identity["sitemaps"] == (finds_sitemaps and not identity["next_selector"]):
-        del identity["sitemaps"]
     for name, value in identity.items():
         flag = OPTIONS[name].flag if name in OPTIONS else "--" + name
         if value is True:
             yield flag
         elif value is False:
-            yield from [OPTIONS[name].negated_flag] * OPTIONS[name].is_on
+            if name in OPTIONS and OPTIONS[name].is_on:
+                yield OPTIONS[name].negated_flag
         elif value is not None:
             values = patterns_in(value) if name in ("include", "exclude") else [value]
             yield from (f"{flag}={each}" for each in values)

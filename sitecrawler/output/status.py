@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from sitecrawler.features.render.report import rendered_lines
-from sitecrawler.ledger.changes import changes_lines
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.references import checks_in
 from sitecrawler.output.audit import Audit
 from sitecrawler.output.counts import Counts
+from sitecrawler.output.reporter import feature_summaries
 from sitecrawler.output.tables import is_capped
 from sitecrawler.output.verdict import Verdict, verdict_of
 from sitecrawler.utils.text import counted, iso_time
@@ -47,6 +46,6 @@ def status_lines(archive: Archive) -> list[str]:
     # It reads every page's links, so not while a crawl is being watched.
     audited = Audit(archive).findings() if checks_in(notes) and not workers else []
     lines += [f"Pages:    {standing.counts.pages:,}", *standing.counts.lines(audited)]
-    lines += changes_lines(notes) + rendered_lines(notes) + standing.verdict.lines()
+    lines += feature_summaries(notes) + standing.verdict.lines()
     lines.append(f"Workers:  {len(workers)}")
     return lines + [f"  {name}: {status}" for name, status in workers.items()]

@@ -10,13 +10,12 @@ from scrapy.crawler import Crawler
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.lookup import crawl_of
 from sitecrawler.core.plugin import Plugin
-from sitecrawler.features.render.report import rendered_lines
-from sitecrawler.ledger.changes import changes_lines
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.records import Outcome, total
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.feeds import WholeCrawlFeeds
+from sitecrawler.output.reporter import feature_summaries
 from sitecrawler.output.verdict import verdict_of
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.text import counted, without_passwords
@@ -60,8 +59,7 @@ class Summary:
         verdict = verdict_of(counts, notes, ending.reason == "finished")
         return [
             *lines,
-            *changes_lines(notes),
-            *rendered_lines(notes),
+            *feature_summaries(notes),
             *counts.findings(audited),
             *verdict.lines(),
             *self._places(),

@@ -2,33 +2,20 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecrawler.core.gate import MATCHED, patterns_in
-from sitecrawler.features.actions.report import guest_warnings
-from sitecrawler.features.blocks.symptoms import symptoms_of
-from sitecrawler.features.blocks.withheld import withheld_warnings
-from sitecrawler.features.render.report import render_warnings, written_too_soon
-from sitecrawler.ledger.changes import ACCEPTS_REMOVAL, CHANGES
-from sitecrawler.ledger.ending import (
-    ASKED_AS_GUEST,
-    ENDS_THE_SESSION,
-    FAILED_START,
-    FIRST_BLOCKED,
-    GUESTS_PAGES,
-    UNSURE,
-)
-from sitecrawler.ledger.notes import follows_links
+from sitecrawler.ledger.notes import FAILED_START, follows_links
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Trait
-from sitecrawler.ledger.references import UNCHECKED, Check, checks_in
 from sitecrawler.output.counts import Counts
+from sitecrawler.output.reporter import MOST_NAMED, reporters_of
 from sitecrawler.page.fields import never_matched
 from sitecrawler.utils.text import counted
 
 # Nothing of the site's pages lies behind these.
 _NO_LOSS = {Reason.NOT_HTTP, Reason.NO_NEXT, Reason.URL_SEEN}
-_MOST_NAMED = 5
 # For what is left out with no `Reason` that could give a remedy.
 REMEDIES = {
     "queued": "let the crawl run, or resume it",
@@ -94,61 +81,43 @@ def why_left_out(name: str) -> str:
 
 
 def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
-    symptoms, faults = symptoms_in(notes, counts.pages), []
-    unread = counts.dead + counts.gaps
-    if not has_finished and not counts.pages + counts.queued and "start_failure" in notes:
-        faults.append("its start URL gave no page")
-    elif not has_finished:
-        waiting = counts.queued + counts.skipped[Reason.PAGE_CAP]
-        fault = f"it has {counted(waiting, 'URL')} still to fetch"
-        faults.append(fault if waiting else "it has not reached its end")
-    if unread:
-        them = "it" if unread == 1 else "them"
-        fault = f"{counted(unread, 'URL')} could not be read in full, and pages may lie behind"
-        faults.append(f"{fault} {them}")
-    if counts.blocked:
-        faults.append(f"the site kept the crawler from {counted(counts.blocked, 'URL')}")
-    if gone := _mass_removal(notes):
-        faults.append("most of the earlier crawl's pages are gone")
-    if symptoms:
-        faults.append("half or more of its URLs did not give the site's content")
-    failed_starts = _noted(notes, FAILED_START) if counts.pages else {}
+    reporters = reporters_of(notes)
+    alarms = [alarm for reporter in reporters if (alarm := reporter.alarm(counts))]
+    failed_starts = _failed_starts(notes) if counts.pages else []
+
+    faults = [*_faults(counts, notes, has_finished), *(alarm.fault for alarm in alarms)]
     if failed_starts and follows_links(notes):
         faults.append(f"{counted(len(failed_starts), 'start URL')} gave no page")
-    if written_too_soon(notes):
-        faults.append("some pages may lack what their scripts add")
-    unsure = has_finished and notes.get(UNSURE) and counts.reasons[Reason.SIGN_IN]
-    if unsure:
-        faults.append("some URLs asked to sign in, and no page showed that the crawl had")
+    warnings = [warning for alarm in alarms for warning in alarm.warnings]
+    warnings += failed_starts[:MOST_NAMED]
+    warnings += filter(None, [notes.get("url list", {}).get("warning")])
+    warnings += _unmatched_selectors(counts, notes) + _unmatched_patterns(notes)
+    for reporter in reporters:
+        faults += reporter.faults(counts, has_finished)
+        warnings += reporter.warnings(counts, bool(alarms))
+
     text = "The crawl is complete."
     if faults:
         lead = "it reached its end, but " * has_finished
         text = f"The crawl is not complete: {lead}{'; '.join(faults)}."
-    warnings = symptoms + list(failed_starts.values())[:_MOST_NAMED]
-    warnings += filter(None, [notes.get("url list", {}).get("warning")])
-    warnings += _of_the_session(notes) + _idle_selectors(counts, notes) + _idle_patterns(notes)
-    if notes.get(ASKED_AS_GUEST) and counts.skipped[Reason.ACTION]:
-        warnings.append(
-            f"Links such as {notes[ASKED_AS_GUEST]} may act, so they were requested without your "
-            "session. The table skipped has those that gave a guest no page. If some are pages, "
-            "resume with a SITECRAWLER_FOLLOW_ACTIONS that matches them."
-        )
-    if counts.blocked and notes.get(FIRST_BLOCKED):
-        warnings.append(f"URLs such as {notes[FIRST_BLOCKED]} are blocked: {REMEDIES['blocked']}.")
-    warnings += [] if symptoms or gone else withheld_warnings(notes) + _emptied(notes)
-    warnings += [*guest_warnings(notes), *render_warnings(counts, notes)]
-    if unchecked := notes.get(UNCHECKED):
-        pages = counted(unchecked, "page")
-        warnings += [f"The HTML of {pages} was not stored, so only their links were checked."] * (
-            checks_in(notes) != [Check.EXTERNAL]
-        )
-    # Of a list that is only checked, many may redirect to one page or ask to sign in.
-    walls = (
-        symptoms_of(notes).warnings(counts.pages, only_blocks=True) if follows_links(notes) else []
-    )
-    failure = f"The site is blocked: {walls[0]}" if walls else gone or _mostly_unread(counts)
-    left_out = _left_out(counts, notes)
-    return Verdict(not faults, text, left_out, warnings, failure, bool(walls or gone))
+    # The last failure comes from the earliest stage of a visit, so it is the cause of any other.
+    failures = [alarm.failure for alarm in alarms if alarm.failure]
+    failure = failures[-1] if failures else _mostly_unread(counts)
+    return Verdict(not faults, text, _left_out(counts, notes), warnings, failure, bool(failures))
+
+
+def _faults(counts: Counts, notes: Notes, has_finished: bool) -> Iterator[str]:
+    if not has_finished and not counts.pages + counts.queued and "start_failure" in notes:
+        yield "its start URL gave no page"
+    elif not has_finished:
+        waiting = counts.queued + counts.skipped[Reason.PAGE_CAP]
+        fault = f"it has {counted(waiting, 'URL')} still to fetch"
+        yield fault if waiting else "it has not reached its end"
+    if unread := counts.dead + counts.gaps:
+        them = "it" if unread == 1 else "them"
+        yield f"{counted(unread, 'URL')} could not be read in full, and pages may lie behind {them}"
+    if counts.blocked:
+        yield f"the site kept the crawler from {counted(counts.blocked, 'URL')}"
 
 
 def _mostly_unread(counts: Counts) -> str:
@@ -157,28 +126,6 @@ def _mostly_unread(counts: Counts) -> str:
     return (
         f"{counts.unread:,} of the {counted(counts.requested, 'URL')} asked for could not be read."
     )
-
-
-def _mass_removal(notes: Notes) -> str:
-    """A placeholder or a bad deploy looks just like a site that has removed most of its pages."""
-    changes = notes.get(CHANGES) or {}
-    gone, earlier = changes.get("gone", 0), changes.get("earlier", 0)
-    if 2 * gone <= earlier or notes.get(ACCEPTS_REMOVAL):
-        return ""
-    return (
-        f"{gone:,} of the earlier crawl's {counted(earlier, 'page')} are gone or have lost their "
-        "text, so nothing was deleted or replaced. If the site has really removed them, resume "
-        "with -a accept_removal=true"
-    )
-
-
-def _emptied(notes: Notes) -> list[str]:
-    count, example = (notes.get(CHANGES) or {}).get("emptied", (0, ""))
-    warning = (
-        f"{counted(count, 'page')}, such as {example}, have lost most of their text and gained "
-        "none of their own. They may show a paywall or an error message."
-    )
-    return [warning] if count else []
 
 
 def is_a_loss(skipped_for: str) -> bool:
@@ -197,40 +144,20 @@ def _left_out(counts: Counts, notes: Notes) -> dict[str, int]:
     return dict(left_out.most_common())
 
 
-def symptoms_in(notes: Notes, pages: int = 0) -> list[str]:
-    # A crawl in format 1 has its warnings as text.
-    return [*notes.get("warnings", ()), *symptoms_of(notes).warnings(pages)]
+def _failed_starts(notes: Notes) -> list[str]:
+    return [why for name, why in notes.items() if why and name.startswith(FAILED_START)]
 
 
-def _noted(notes: Notes, prefix: str) -> dict[str, str]:
-    return {
-        name.removeprefix(prefix): value
-        for name, value in notes.items()
-        if value and name.startswith(prefix)
-    }
-
-
-def _of_the_session(notes: Notes) -> list[str]:
-    culprits = list(_noted(notes, ENDS_THE_SESSION))[:_MOST_NAMED]
-    warnings = [f"Requesting {url} ended the session, so it was skipped." for url in culprits]
-    if notes.get(GUESTS_PAGES):
-        warnings.append(
-            "The pages offer to sign in, and none offers to sign out. The crawl may have got "
-            "only what a guest gets."
-        )
-    return warnings
-
-
-def _idle_patterns(notes: Notes) -> list[str]:
+def _unmatched_patterns(notes: Notes) -> list[str]:
     warnings = []
     for name in ("include", "exclude") if notes.get("watches patterns") else ():
         for pattern in patterns_in(notes["identity"][name]):
             if MATCHED + pattern not in notes:
-                warnings.append(f"{name}={pattern} never matched.{_slip_in(name, pattern)}")
+                warnings.append(f"{name}={pattern} never matched.{_likely_mistake(name, pattern)}")
     return warnings
 
 
-def _slip_in(name: str, pattern: str) -> str:
+def _likely_mistake(name: str, pattern: str) -> str:
     if pattern[0] in "'\"" and pattern[-1] == pattern[0]:
         return " Its quotes are part of it."
     if re.search(r"[,; ](?!\d*})", pattern):
@@ -238,11 +165,8 @@ def _slip_in(name: str, pattern: str) -> str:
     return " It is a regular expression, where .* stands for anything." * ("/*" in pattern)
 
 
-def _idle_selectors(counts: Counts, notes: Notes) -> list[str]:
+def _unmatched_selectors(counts: Counts, notes: Notes) -> list[str]:
     selectors = notes.get("selectors", {}) if counts.pages else {}
-    warnings = never_matched(
+    return never_matched(
         selectors, {name.removeprefix("matched ") for name in notes if name.startswith("matched ")}
     )
-    if counts.pages == 1 and (selector := selectors.get("next_selector")):
-        warnings.append(f"next_selector={selector} led to no second page.")
-    return warnings

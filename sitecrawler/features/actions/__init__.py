@@ -7,7 +7,13 @@ suspect link is requested as a guest, and gets the session only if the site show
 
 from sitecrawler.config.feature import Feature
 
+# These are the names of its notes.
+ASKED_AS_GUEST = "asked as a guest"  # a link that may act, and gave a guest no page
+GOT_AS_GUEST = "got as a guest"  # how many such links did give a page, and one of them
+
 FEATURE = Feature(
     plugin=f"{__name__}.plugin.ActionsPlugin",
     is_on=lambda arguments, config: config.signs_in(arguments),
+    reporter=f"{__name__}.report.ActionsReporter",
+    was_on=lambda notes: ASKED_AS_GUEST in notes,
 )

@@ -6,13 +6,13 @@ from sitecrawler.core.admission import NO_PAGE_OF_OURS
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
+from sitecrawler.features.actions import ASKED_AS_GUEST, GOT_AS_GUEST
 from sitecrawler.features.actions.controls import controls_in
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.actions.screen import ActionScreen, Risk
 from sitecrawler.features.actions.unlabelled import risk_of_target, surely_acts
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
-from sitecrawler.ledger.ending import ASKED_AS_GUEST, GOT_AS_GUEST
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import READ, Entry, Outcome, Purpose

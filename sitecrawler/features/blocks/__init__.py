@@ -8,4 +8,6 @@ whole site is blocked, and `withheld.py` finds a page that answers for many list
 
 from sitecrawler.config.feature import Feature
 
-FEATURE = Feature(plugin=f"{__name__}.plugin.BlocksPlugin")
+FEATURE = Feature(
+    plugin=f"{__name__}.plugin.BlocksPlugin", reporter=f"{__name__}.report.BlocksReporter"
+)

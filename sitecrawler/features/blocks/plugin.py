@@ -9,10 +9,9 @@ from sitecrawler.features.blocks.refusals import LEAST_FOR_A_SECTION, continues_
 from sitecrawler.features.blocks.resume import withdraw_stand_ins
 from sitecrawler.features.blocks.review import RefusalReview
 from sitecrawler.features.blocks.symptoms import SYMPTOMS, Symptoms
-from sitecrawler.features.blocks.withheld import find_withheld
+from sitecrawler.features.blocks.withheld import WITHHELD, find_withheld
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
-from sitecrawler.ledger.ending import WITHHELD
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import REFUSALS, Entry, Outcome, Purpose, total

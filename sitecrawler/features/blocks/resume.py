@@ -8,7 +8,6 @@ from sitecrawler.features.blocks.symptoms import (
     without_wall,
 )
 from sitecrawler.ledger import results
-from sitecrawler.ledger.changes import Change
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, Entry, Outcome, Purpose, total
@@ -51,7 +50,7 @@ def _may_be_a_stand_in(entry: Entry, is_small: bool) -> bool:
     if entry.purpose not in (Purpose.PAGE, Purpose.SITEMAP):
         return False
     if entry.outcome is Outcome.PAGE:
-        is_new = facts.get("change", Change.UNCHANGED) != Change.UNCHANGED
+        is_new = facts.get("change", "unchanged") != "unchanged"  # as a refresh has marked it
         return is_small or entry.is_start or is_new or "gate" in facts or "notice" in facts
     if entry.outcome in (Outcome.SKIPPED, Outcome.VARIANT):
         return entry.reason in _MAY_BE_A_WALLS or entry.reason is Reason.SAME_PAGE

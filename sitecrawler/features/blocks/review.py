@@ -22,9 +22,9 @@ from sitecrawler.features.blocks.refusals import (
     is_a_section,
     pattern_of,
 )
+from sitecrawler.features.blocks.report import FIRST_BLOCKED
 from sitecrawler.features.blocks.symptoms import Symptoms, symptoms_of
 from sitecrawler.ledger import results
-from sitecrawler.ledger.ending import FIRST_BLOCKED
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose

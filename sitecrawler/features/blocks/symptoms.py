@@ -212,3 +212,8 @@ def symptoms_of(notes: Mapping[str, Any]) -> Symptoms:
         if name.startswith(SYMPTOMS):
             symptoms.add(dumped)
     return symptoms
+
+
+def symptoms_in(notes: Mapping[str, Any], pages: int = 0) -> list[str]:
+    """Return a stored crawl's symptoms as warnings. A crawl in format 1 has them as text."""
+    return [*notes.get("warnings", ()), *symptoms_of(notes).warnings(pages)]

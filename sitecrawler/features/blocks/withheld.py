@@ -14,20 +14,18 @@ from urllib.parse import unquote
 
 from sitecrawler.features.blocks.refusals import LEAST_FOR_A_SECTION, continues_a_list, is_listed
 from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.ending import WITHHELD
 from sitecrawler.ledger.packing import unpack_items, unpack_links
-from sitecrawler.ledger.protocols import Archive, Notes
+from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import BLOCKED, READ, Entry, Outcome
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.output.chains import chain_from
 from sitecrawler.page.document import Document
 from sitecrawler.page.summary import is_a_download
-from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import url_id
 
+WITHHELD = "withheld"  # the note that holds the result of `find_withheld`
 _MOST_PAGES = 50
 _MOST_URLS_A_PAGE = 20
-_MOST_NAMED = 3
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 _EXTENSION = re.compile(r"(?:/index)?\.[a-z]{2,5}$")
 
@@ -71,14 +69,6 @@ def page_in_place_of(archive: Archive, entry: Entry) -> str:
     if chain.end.outcome is Outcome.DUPLICATE:
         return chain.end.facts["original"]
     return chain.end.id if chain.hops and chain.end.outcome in READ else ""
-
-
-def withheld_warnings(notes: Notes) -> list[str]:
-    return [
-        f"The site gives the page {url} for {counted(count, 'other URL')} that it lists, such as "
-        f"{example}. If that is a paywall or an error page, their own content was not read."
-        for count, example, url in sorted(notes.get(WITHHELD, {}).values(), reverse=True)
-    ][:_MOST_NAMED]
 
 
 def _listed_and_led_away(archive: Archive) -> Iterator[tuple[str, Entry]]:

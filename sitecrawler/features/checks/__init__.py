@@ -9,11 +9,13 @@ plug-in is always on. It imports the rest only if there are checks.
 
 from sitecrawler.config.feature import Feature
 from sitecrawler.config.options import OUTPUT, Option, some_of
-from sitecrawler.ledger.references import Check
+from sitecrawler.ledger.references import Check, checks_in
 
 _HELP = "also check assets, fragments, external or all"
 
 FEATURE = Feature(
     plugin=f"{__name__}.plugin.ChecksPlugin",
     options={OUTPUT: [Option("check", "WHAT", _HELP, some_of(*Check), repeats=True)]},
+    reporter=f"{__name__}.report.ChecksReporter",
+    was_on=checks_in,
 )

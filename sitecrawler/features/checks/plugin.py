@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
+from sitecrawler.features.checks.report import UNCHECKED
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import READ, Entry, Purpose, total
-from sitecrawler.ledger.references import CHECKS, UNCHECKED, Check, checks_in
+from sitecrawler.ledger.references import CHECKS, Check, checks_in
 from sitecrawler.page.job import PageTask
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger

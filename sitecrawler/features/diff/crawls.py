@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from sitecrawler.config.scope import site_of
+from sitecrawler.features.diff.changes import PageChange, unchecked_in
 from sitecrawler.features.diff.compare import Difference, Version
-from sitecrawler.ledger.changes import PageChange, unchecked_in
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.notes import follows_links
 from sitecrawler.ledger.packing import Outline, unpack_items

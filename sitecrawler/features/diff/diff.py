@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sitecrawler.config.scope import scope_in
+from sitecrawler.features.diff.changes import CONFIRMED, REFRESHES, Change, PageChange
 from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, compare, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.fates import DISPLACED, Fate, Fates
 from sitecrawler.features.diff.noise import Noise, on_most_pages
-from sitecrawler.ledger.changes import CONFIRMED, REFRESHES, Change, PageChange
 from sitecrawler.ledger.records import BLOCKED, READ, Entry, Facts, Outcome
 from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.url_keys import url_id

@@ -5,17 +5,16 @@ It is removed only on the site's own word. Whatever the crawl could not reach is
 
 from typing import NamedTuple
 
-from sitecrawler.features.blocks.withheld import page_in_place_of
+from sitecrawler.features.blocks.symptoms import symptoms_in
+from sitecrawler.features.blocks.withheld import WITHHELD, page_in_place_of
+from sitecrawler.features.diff.changes import ACCEPTS_REMOVAL, Change
 from sitecrawler.features.diff.crawls import StoredCrawl
-from sitecrawler.ledger.changes import ACCEPTS_REMOVAL, Change
-from sitecrawler.ledger.ending import WITHHELD
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome
 from sitecrawler.output.chains import chain_from
 from sitecrawler.output.counts import as_shown
 from sitecrawler.output.status import standing_of
 from sitecrawler.output.tables import is_capped
-from sitecrawler.output.verdict import symptoms_in
 from sitecrawler.page.interstitials import wall_named_by
 from sitecrawler.utils.url_keys import sitemap_id
 

@@ -5,11 +5,10 @@ from collections import Counter
 from functools import cached_property
 from urllib.parse import unquote
 
-from sitecrawler.features.blocks.withheld import Withheld, led_away
+from sitecrawler.features.blocks.withheld import WITHHELD, Withheld, led_away
+from sitecrawler.features.diff.changes import Change, PageChange
 from sitecrawler.features.diff.compare import Version
 from sitecrawler.features.diff.crawls import StoredCrawl
-from sitecrawler.ledger.changes import Change, PageChange
-from sitecrawler.ledger.ending import WITHHELD
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, Outcome
 

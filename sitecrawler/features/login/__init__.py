@@ -18,5 +18,7 @@ FEATURE = Feature(
     plugin=f"{__name__}.plugin.LoginPlugin",
     is_on=lambda arguments, config: arguments.credentials.claim_a_session,
     options={SIGNING_IN: [_URL, _USER]},
+    reporter=f"{__name__}.report.LoginReporter",
+    was_on=lambda notes: "credentials" in notes,
     needs=("actions",),
 )

@@ -16,12 +16,12 @@ from scrapy.http import Response
 from sitecrawler.config.scope import site_of
 from sitecrawler.features.actions.unlabelled import is_safe_to_repeat
 from sitecrawler.features.login.logout_links import LogoutLinks
+from sitecrawler.features.login.report import UNSURE
 from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.rotation import Rotation
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import Finding, State
 from sitecrawler.features.login.suspects import Blame, Suspect, is_link
-from sitecrawler.ledger.ending import UNSURE
 from sitecrawler.ledger.protocols import Journal
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Purpose

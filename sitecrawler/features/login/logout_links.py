@@ -7,13 +7,13 @@ would is left out. One that merely might be the way out goes last, where it cost
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
+from sitecrawler.features.actions import ASKED_AS_GUEST
 from sitecrawler.features.actions.controls import menu_in
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.login.culprits import Clues
 from sitecrawler.features.login.menu import may_be_a_way_out
 from sitecrawler.features.login.requests import SessionRequests, SessionResponse
 from sitecrawler.features.login.session import Session
-from sitecrawler.ledger.ending import ASKED_AS_GUEST
 from sitecrawler.ledger.protocols import Journal
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry

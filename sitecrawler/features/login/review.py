@@ -2,9 +2,9 @@
 
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.features.login.culprits import Clues, Culprits
+from sitecrawler.features.login.report import GUESTS_PAGES, UNSURE
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import State
-from sitecrawler.ledger.ending import GUESTS_PAGES, UNSURE
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry

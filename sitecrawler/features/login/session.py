@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from sitecrawler.core.gate import Gate
 from sitecrawler.features.login.culprits import Culprits
 from sitecrawler.features.login.keeper import Keeper
+from sitecrawler.features.login.report import ENDS_THE_SESSION
 from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.session_checks import Finding, SessionChecker, State
 from sitecrawler.ledger import ending
@@ -71,8 +72,8 @@ class Session:
     def _learn_from(self, notes: Notes) -> None:
         self.witnesses.load(notes.get(_WITNESSES, ([], [])))
         for name, form in notes.items():
-            if form and name.startswith(ending.ENDS_THE_SESSION):
-                url = name.removeprefix(ending.ENDS_THE_SESSION)
+            if form and name.startswith(ENDS_THE_SESSION):
+                url = name.removeprefix(ENDS_THE_SESSION)
                 # Only a pattern overrules it. A user who allows every action still wants a session.
                 if self._gate.followed_actions and self._gate.allows_action(url):
                     self._pardoned.append(name)
@@ -146,7 +147,7 @@ class Session:
         self.witnesses.has_news = True
         await self.note_witnesses()
         self.fruitless = 0
-        await self._ledger.note(ending.ENDS_THE_SESSION + url, form)
+        await self._ledger.note(ENDS_THE_SESSION + url, form)
 
     async def suspect(self, url: str) -> None:
         """For a resume, which puts off its like too."""

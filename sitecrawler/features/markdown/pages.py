@@ -13,11 +13,11 @@ from typing import Any
 
 from sitecrawler import __version__
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.features.diff.changes import Change
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.markdown.folder import File, Folder
 from sitecrawler.features.markdown.front_matter import Head, Text
-from sitecrawler.ledger.changes import Change
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
 from sitecrawler.net.failures import ends_the_run

@@ -6,7 +6,7 @@ an earlier one, or where the control's page number does not advance.
 
 from typing import Any
 
-from sitecrawler.config.feature import Feature, when_given
+from sitecrawler.config.feature import Feature, when_given, when_in_identity
 from sitecrawler.config.options import SCOPE, Option, css_selector
 from sitecrawler.utils.errors import RefusedError
 
@@ -24,4 +24,6 @@ FEATURE = Feature(
     },
     configure=_configure,
     identity=lambda arguments: {"next_selector": arguments.get("next_selector") or None},
+    reporter=f"{__name__}.report.NextPageReporter",
+    was_on=when_in_identity("next_selector"),
 )

@@ -8,7 +8,7 @@ compared with its earlier version, and second fetches show which differences are
 
 from typing import Any
 
-from sitecrawler.config.feature import Feature, when_given
+from sitecrawler.config.feature import Feature, when_given, when_in_identity
 from sitecrawler.config.options import OUTPUT, SELECTORS, Option, line_of_text
 from sitecrawler.utils.errors import RefusedError
 
@@ -29,5 +29,7 @@ FEATURE = Feature(
     options={OUTPUT: [_SINCE, _ACCEPT_REMOVAL]},
     configure=_configure,
     identity=lambda arguments: {"since": "an earlier crawl"} if arguments.get("since") else {},
-    needs=("diff",),
+    reporter=f"{__name__}.report.RefreshReporter",
+    was_on=when_in_identity("since"),
+    needs=("blocks", "diff"),
 )

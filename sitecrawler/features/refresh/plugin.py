@@ -19,6 +19,15 @@ from sitecrawler.core.frontier import refused
 from sitecrawler.core.holds import Hold
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
+from sitecrawler.features.blocks.withheld import WITHHELD
+from sitecrawler.features.diff.changes import (
+    ACCEPTS_REMOVAL,
+    CHANGES,
+    CONFIRMED,
+    REFRESHES,
+    Change,
+    PageChange,
+)
 from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl
@@ -30,15 +39,6 @@ from sitecrawler.features.refresh.middleware import ValidationMiddleware
 from sitecrawler.features.refresh.reuse import Reuse
 from sitecrawler.features.refresh.validation import Stored, Validation
 from sitecrawler.items import Page
-from sitecrawler.ledger.changes import (
-    ACCEPTS_REMOVAL,
-    CHANGES,
-    CONFIRMED,
-    REFRESHES,
-    Change,
-    PageChange,
-)
-from sitecrawler.ledger.ending import WITHHELD
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason

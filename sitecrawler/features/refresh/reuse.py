@@ -13,7 +13,7 @@ from sitecrawler.core.visit import Visit
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.refresh.validation import Stored
 from sitecrawler.items import FIELDS, Item, Page
-from sitecrawler.ledger.changes import STANDARD_ROWS
+from sitecrawler.ledger.notes import STANDARD_ROWS
 from sitecrawler.ledger.packing import unpack_items, unpack_references
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Link, Outcome

@@ -7,13 +7,13 @@ from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response
 
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.features.diff.changes import CONFIRMED
 from sitecrawler.features.diff.crawls import StoredCrawl
-from sitecrawler.ledger.changes import CONFIRMED, REQUESTER
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.records import READ, Content, Entry, Facts, Purpose
 from sitecrawler.ledger.stores import store_errors
 from sitecrawler.net.meta import DOCUMENT, LEASE, NOT_MODIFIED, PREFIX, STORED
-from sitecrawler.net.requesters import Requesters
+from sitecrawler.net.requesters import REQUESTER, Requesters
 from sitecrawler.page.media import decode, media_type
 from sitecrawler.utils.headers import header
 

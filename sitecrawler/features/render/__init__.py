@@ -10,7 +10,7 @@ is held until its template's samples are in (`tracker.py`).
 from enum import StrEnum
 from typing import Any
 
-from sitecrawler.config.feature import Feature, when_given
+from sitecrawler.config.feature import Feature, when_given, when_in_identity
 from sitecrawler.config.options import SCOPE, TRUTHS, Option
 
 
@@ -42,5 +42,7 @@ FEATURE = Feature(
     options={SCOPE: [Option("render", "", _HELP, _render, words=("always",))]},
     configure=_configure,
     identity=lambda arguments: {"render": how.value} if (how := arguments.get("render")) else {},
+    reporter=f"{__name__}.report.RenderReporter",
+    was_on=when_in_identity("render"),
     needs=("actions", "traps"),
 )

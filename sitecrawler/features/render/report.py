@@ -16,6 +16,7 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import READ, Entry
 from sitecrawler.output.counts import Counts
+from sitecrawler.output.reporter import MOST_NAMED, Reporter
 from sitecrawler.utils.text import counted
 
 _AS_COUNTED = {
@@ -32,7 +33,62 @@ _REMARKS = {
     Reason.SCROLL_LIMIT: "still grew when scrolling ended",
     Reason.RENDER_INCOMPLETE: "could not be rendered in full",
 }
-_MOST_NAMED = 5
+
+
+class RenderReporter(Reporter):
+    """Counts the renders, and names the pages that may lack what their scripts add."""
+
+    def faults(self, counts: Counts, has_finished: bool) -> Iterator[str]:
+        if _written_too_soon(self.notes):
+            yield "some pages may lack what their scripts add"
+
+    def warnings(self, counts: Counts, has_alarm: bool) -> Iterator[str]:
+        for url in _written_too_soon(self.notes)[:MOST_NAMED]:
+            yield (
+                f"Scripts add to {url}, but earlier pages of its kind were already in the feed "
+                "without them. To have them all rendered, crawl with --render always."
+            )
+        if unsampled := self.notes.get(UNSAMPLED):
+            yield (
+                f"No sample was left for the kinds of {counted(unsampled[0], 'page')} with "
+                f"scripts, such as {unsampled[1]}. If their rows lack content, crawl with "
+                "--render always."
+            )
+        for reason, who in _REFUSERS.items():
+            if example := self.notes.get(MISSES + reason):
+                yield f"{who} scripts or data, so pages may lack content: {example}"
+        if example := self.notes.get(MISSES + Reason.ACTION):
+            yield (
+                "Signed-in pages were not allowed to POST, or to request what may act, so they may "
+                f"lack content: {example}. If that only reads, crawl with a "
+                "SITECRAWLER_FOLLOW_ACTIONS that matches it."
+            )
+        for reason, what in _REMARKS.items():
+            if count := counts.reasons[reason]:
+                yield f"{counted(count, 'page')} {what} ({reason}). The table urls has the details."
+
+    def summary(self) -> list[str]:
+        renders = renders_in(self.notes)
+        parts = [
+            counted(renders[why], noun) + rest
+            for why, (noun, rest) in _AS_COUNTED.items()
+            if renders[why]
+        ]
+        if not parts:
+            return ["Rendered: nothing"]
+        return [f"Rendered: {counted(renders.total(), 'time')}, for {', '.join(parts)}"]
+
+    def explain_visit(self, entry: Entry) -> Iterator[str]:
+        facts = entry.facts
+        if why := facts.get("rendered"):
+            result = ". They add nothing of its own, so its HTML is kept" * ("as_served" in facts)
+            yield f"  Rendered: yes, {MEANINGS[Why(why)]}{result}"
+        elif "kind" in facts and NEEDS_BROWSER + facts["kind"] in self.notes:
+            yield "  Rendered: not so far. Its kind turned out to need it only later"
+        elif "kind" in facts:
+            yield "  Rendered: no, as no sample has shown that scripts add to pages of its kind"
+        elif entry.outcome in READ:
+            yield "  Rendered: no, as it has no script or none that the samples showed to add to it"
 
 
 def renders_in(notes: Notes) -> Counter[str]:
@@ -41,62 +97,9 @@ def renders_in(notes: Notes) -> Counter[str]:
     )
 
 
-def rendered_lines(notes: Notes) -> list[str]:
-    if "render" not in notes.get("identity", ()):
-        return []
-    renders = renders_in(notes)
-    parts = [
-        counted(renders[why], noun) + rest
-        for why, (noun, rest) in _AS_COUNTED.items()
-        if renders[why]
-    ]
-    if not parts:
-        return ["Rendered: nothing"]
-    return [f"Rendered: {counted(renders.total(), 'time')}, for {', '.join(parts)}"]
-
-
-def written_too_soon(notes: Notes) -> list[str]:
-    """A page of each kind that turned out to need a browser after some had gone to the feed."""
+def _written_too_soon(notes: Notes) -> list[str]:
+    """Return a page of each kind that proved to need a browser after some were in the feed."""
     kinds = (
         name.removeprefix(WRITTEN_AS_SERVED) for name in notes if name.startswith(WRITTEN_AS_SERVED)
     )
     return [notes[NEEDS_BROWSER + kind] for kind in kinds if NEEDS_BROWSER + kind in notes]
-
-
-def render_warnings(counts: Counts, notes: Notes) -> Iterator[str]:
-    for url in written_too_soon(notes)[:_MOST_NAMED]:
-        yield (
-            f"Scripts add to {url}, but earlier pages of its kind were already in the feed "
-            "without them. To have them all rendered, crawl with --render always."
-        )
-    if unsampled := notes.get(UNSAMPLED):
-        yield (
-            f"No sample was left for the kinds of {counted(unsampled[0], 'page')} with scripts, "
-            f"such as {unsampled[1]}. If their rows lack content, crawl with --render always."
-        )
-    for reason, who in _REFUSERS.items():
-        if example := notes.get(MISSES + reason):
-            yield f"{who} scripts or data, so pages may lack content: {example}"
-    if example := notes.get(MISSES + Reason.ACTION):
-        yield (
-            "Signed-in pages were not allowed to POST, or to request what may act, so they may "
-            f"lack content: {example}. If that only reads, crawl with a "
-            "SITECRAWLER_FOLLOW_ACTIONS that matches it."
-        )
-    for reason, what in _REMARKS.items():
-        if count := counts.reasons[reason]:
-            yield f"{counted(count, 'page')} {what} ({reason}). The table urls has the details."
-
-
-def story_of(entry: Entry, notes: Notes) -> Iterator[str]:
-    """For `explain`."""
-    facts = entry.facts
-    if why := facts.get("rendered"):
-        result = ". They add nothing of its own, so its HTML is kept" * ("as_served" in facts)
-        yield f"  Rendered: yes, {MEANINGS[Why(why)]}{result}"
-    elif "kind" in facts and NEEDS_BROWSER + facts["kind"] in notes:
-        yield "  Rendered: not so far. Its kind turned out to need it only later"
-    elif "kind" in facts:
-        yield "  Rendered: no, as no sample has shown that scripts add to pages of its kind"
-    elif "render" in notes["identity"] and entry.outcome in READ:
-        yield "  Rendered: no, as it has no script or none that the samples showed to add to it"

@@ -11,9 +11,13 @@ from sitecrawler.config.feature import Feature
 from sitecrawler.config.options import START, Option
 
 
-def _configure(values: dict[str, Any]) -> None:
+def finds_sitemaps_by_default(values: dict[str, Any]) -> bool:
     is_bounded = values.get("max_depth") is not None or values.get("next_selector")
-    values.setdefault("sitemaps", values.get("follow", True) and not is_bounded)
+    return values.get("follow", True) and not is_bounded
+
+
+def _configure(values: dict[str, Any]) -> None:
+    values.setdefault("sitemaps", finds_sitemaps_by_default(values))
 
 
 FEATURE = Feature(
@@ -21,4 +25,6 @@ FEATURE = Feature(
     options={START: [Option("sitemaps", "", "do not look for the site's sitemaps", is_on=True)]},
     configure=_configure,
     identity=lambda arguments: {"sitemaps": arguments.get("sitemaps")},
+    reporter=f"{__name__}.report.SitemapsReporter",
+    was_on=lambda notes: "sitemaps" in notes.get("identity", ()),
 )

@@ -22,5 +22,7 @@ _EXEMPT = Option(
 _KEEP = Option("keep", "all", "also keep print views, sorted lists, forms", one_of("real", "all"))
 
 FEATURE = Feature(
-    plugin=f"{__name__}.plugin.TrapsPlugin", options={SCOPE: [_EXEMPT], OUTPUT: [_KEEP]}
+    plugin=f"{__name__}.plugin.TrapsPlugin",
+    options={SCOPE: [_EXEMPT], OUTPUT: [_KEEP]},
+    reporter=f"{__name__}.report.TrapsReporter",
 )

@@ -4,7 +4,7 @@ import base64
 import json
 import zlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sitecrawler.output.broken_links import finding_of
 from sitecrawler.output.report.topics import Topic
@@ -89,3 +89,13 @@ class Listing:
         rows = counted(self.total, self.topic.noun)
         member, _, joint = self.topic.member.partition(" ")
         return f"{counted(self.added, member)} {joint} {rows}" if member else rows
+
+
+class ReportSection(NamedTuple):
+    """A feature's own lists in the report, with the overview that links to them."""
+
+    name: str  # the heading above the lists, and in lower case the overview's HTML id
+    title: str  # the overview's heading
+    about: str
+    listings: dict[str, Listing]  # by HTML id
+    if_empty: str  # what the overview says if there is no list

@@ -10,8 +10,6 @@ from urllib.parse import unquote
 
 import jinja2
 
-from sitecrawler.features.refresh.report import listings_of_changes
-from sitecrawler.ledger.changes import REFRESHES
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.references import checks_in
@@ -19,6 +17,7 @@ from sitecrawler.output.audit import links_to
 from sitecrawler.output.overruling import Overruling
 from sitecrawler.output.report import topics
 from sitecrawler.output.report.survey import Survey
+from sitecrawler.output.reporter import reporters_of
 from sitecrawler.output.status import standing_of
 from sitecrawler.page.directives import KEEPS_HEADERS
 from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable, shortened
@@ -75,8 +74,7 @@ def render_report(
         standing=standing,
         counts=standing.counts,
         survey=survey,
-        refreshes=notes.get(REFRESHES),
-        changes=listings_of_changes(notes),
+        sections=[section for each in reporters_of(notes) if (section := each.section())],
         left_out=survey.left_out.listings(),
         broken_urls=sum(each.total for each in broken),
         broken_size=links_to(
@@ -85,7 +83,7 @@ def render_report(
         message=spelt(standing.message),
         checks=checks_in(notes),
         are_checks_done=finish_reason(notes) in ("finished", "page_cap"),
-        has_sitemaps=notes["identity"]["sitemaps"],
+        has_sitemaps=notes["identity"].get("sitemaps"),
         has_rendered="render" in notes["identity"],
         has_headers=KEEPS_HEADERS in notes,
         formula=FORMULA.pattern,

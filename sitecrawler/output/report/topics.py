@@ -206,40 +206,6 @@ UNSURE = {
     ),
 }
 
-_SINCE = "since the earlier crawl"
-# Under the names of `Change`.
-CHANGES = {
-    "added": Topic("Added", "page", ("Page@", "Title"), f"These are new {_SINCE}.", table=""),
-    "changed": Topic(
-        "Changed",
-        "page",
-        ("Page@", "Title", "What", "Before", "After"),
-        f"Their own content has changed {_SINCE}. Menus, clocks and widgets do not count.",
-        table="",
-    ),
-    "moved": Topic(
-        "Moved",
-        "page",
-        ("Old address@", "Title", "New address@", "Why"),
-        "These now lead to another address, or their content stands there.",
-        table="",
-    ),
-    "removed": Topic(
-        "Removed",
-        "page",
-        ("Page@", "Title", "Why"),
-        "Links and bookmarks from elsewhere to these no longer find them.",
-        "If a page has a successor, redirect its old address there.",
-        table="",
-    ),
-    "unchecked": Topic(
-        "Not checked again",
-        "page",
-        ("Page@", "Title", "Why"),
-        "The earlier crawl had these, and this one could not tell whether they are still there.",
-        table="",
-    ),
-}
 
 VARIANT_KINDS = Topic(
     "Kinds of variant",

@@ -9,10 +9,8 @@ REFRESHES = "refreshes"
 CHANGES = "changes"
 # The user has confirmed that most of the earlier pages may be gone.
 ACCEPTS_REMOVAL = "accepts removal"
-# The note of a crawl whose stored rows are the standard ones: the release that made them.
-STANDARD_ROWS = "standard rows"
-# Kept with a page's validators: the digest of who asked for it, and that it has answered 304.
-REQUESTER, CONFIRMED = "requester", "confirmed"
+# This key among a page's validators records that the server responded with a 304.
+CONFIRMED = "confirmed"
 
 
 class Change(StrEnum):
@@ -48,18 +46,3 @@ def noted_changes(notes: Mapping[str, Any]) -> list[PageChange]:
 
 def unchecked_in(notes: Mapping[str, Any]) -> list[PageChange]:
     return [row for row in noted_changes(notes) if row.change is Change.UNCHECKED]
-
-
-def changes_lines(notes: Mapping[str, Any]) -> list[str]:
-    if not (noted := notes.get(CHANGES)):
-        return []
-    counts = (f"{count:,} {name}" for name in Change if (count := noted["counts"].get(name)))
-    lines = [f"Changes:  {', '.join(counts) or 'none'}, since {notes[REFRESHES]['name']}"]
-    if unfetched := noted.get("unfetched"):
-        lines.append(f"          {unfetched:,} unchanged by the server's word alone (304)")
-    if sitewide := noted.get("sitewide"):
-        lines.append(
-            f"          {sitewide:,} unchanged but for text that changed on most pages at once, "
-            f"such as {noted['example']!r}"
-        )
-    return lines

@@ -1,0 +1,44 @@
+"""Says whether the site kept the crawler out, as a whole or from some of its URLs."""
+
+from collections.abc import Iterator
+
+from sitecrawler.features.blocks.symptoms import has_bot_wall, symptoms_in, symptoms_of
+from sitecrawler.features.blocks.withheld import WITHHELD
+from sitecrawler.ledger.notes import follows_links
+from sitecrawler.output.counts import Counts
+from sitecrawler.output.reporter import Alarm, Reporter
+from sitecrawler.output.verdict import REMEDIES
+from sitecrawler.utils.text import counted
+
+FIRST_BLOCKED = "first blocked"  # the note that holds an example of the blocked URLs
+_MOST_WITHHELD = 3
+
+
+class BlocksReporter(Reporter):
+    """Turns the symptoms that all runs have noted into the verdict's warnings and failure."""
+
+    def alarm(self, counts: Counts) -> Alarm | None:
+        symptoms = symptoms_in(self.notes, counts.pages)
+        if not symptoms:
+            return None
+        blocks = symptoms_of(self.notes).warnings(counts.pages, only_blocks=True)
+        # In a list that is only checked, many URLs may redirect to one page or ask to sign in.
+        has_failed = blocks and follows_links(self.notes)
+        failure = f"The site is blocked: {blocks[0]}" if has_failed else ""
+        return Alarm("half or more of its URLs did not give the site's content", symptoms, failure)
+
+    def warnings(self, counts: Counts, has_alarm: bool) -> Iterator[str]:
+        if counts.blocked and (example := self.notes.get(FIRST_BLOCKED)):
+            yield f"URLs such as {example} are blocked: {REMEDIES['blocked']}."
+        if has_alarm:
+            return
+        withheld = sorted(self.notes.get(WITHHELD, {}).values(), reverse=True)
+        for count, example, url in withheld[:_MOST_WITHHELD]:
+            yield (
+                f"The site gives the page {url} for {counted(count, 'other URL')} that it lists, "
+                f"such as {example}. If that is a paywall or an error page, their own content was "
+                "not read."
+            )
+
+    def is_crawler_refused(self) -> bool:
+        return has_bot_wall(symptoms_in(self.notes))
