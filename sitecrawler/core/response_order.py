@@ -18,6 +18,9 @@ class ResponseOrder:
         self._open: dict[str, asyncio.Future[None] | None] = {}
         self.waiting: set[str] = set()
 
+    def __contains__(self, entry_id: str) -> bool:
+        return entry_id in self._open
+
     def sent(self, entry_id: str) -> None:
         self.ended(entry_id)
         self._open[entry_id] = None

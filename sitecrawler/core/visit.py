@@ -130,7 +130,8 @@ class Visitor:
             self._make_dead_letter(visit, output.error)
         with self._dead_letter_on_error(visit):
             await self._crawl.plugins.run(Plugin.on_items, visit)
-        self._crawl.order.ended(visit.entry.id)
+        if visit.entry.id in self._crawl.order:  # no plug-in has had it wait for its turn
+            self._crawl.order.ended(visit.entry.id)
 
     @contextmanager
     def _dead_letter_on_error(self, visit: Visit) -> Iterator[None]:
