@@ -1,4 +1,4 @@
-"""Admit: each URL that is discovered becomes an entry, with the gate's verdict on it."""
+"""Admits discovered URLs: each becomes an entry, with the gate's verdict on it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from sitecrawler.core.visit import Visit
 
 
-# What a spider's request has to say in its meta to pass in spite of each.
+# By these keys of its meta, a spider's request passes in spite of these reasons.
 _OVERRULED_BY = {Reason.ROBOTS: "dont_obey_robotstxt", Reason.OFF_SITE: "allow_offsite"}
 _NO_MERE_LINK = ("start", "given", "in_sitemap", "hops", "request")
 NO_PAGE_OF_OURS = (Reason.OFF_SITE, Reason.NOT_HTTP, Reason.INVALID_URL, Reason.EMAIL_LINK)
@@ -51,18 +51,18 @@ class Admission:
         self.check_link = lru_cache(maxsize=8192)(self._check_link)
 
     def check_once(self, url: str) -> tuple[str, str, Reason]:
-        """A link's id, the spelling to ask for, and the gate's verdict on that."""
+        """Return a link's id, the spelling to request, and the gate's verdict."""
         url = self._gate.spelling(url)
         return url_id(url), url, self._gate.refusal(url)
 
     def needs_a_guest(self, url: str, text: str = "") -> bool:
-        """Whether it only reads like an action, so that it can be fetched as a guest would."""
+        """Whether the URL only reads like an action, so that it can be fetched without cookies."""
         if not acts(url, text) or self._gate.refusal(url, does_act=True) is not Reason.ACTION:
             return False
         return is_only_words(url) and not (self._is_signed_in and is_the_way_out(url, text))
 
     def _check_link(self, written: str, text: str, is_marked: bool) -> tuple[Link, Reason]:
-        """`check`, with what the page says of the link. `is_marked` if its markup says it acts."""
+        """Check a link by its URL and its text. `is_marked` is set if its markup says it acts."""
         link_id, url, refusal = self.check(written)
         if refusal is Reason.ACTION or (not refusal and (is_marked or may_act(text))):
             refusal = self._gate.refusal(url, does_act=is_marked or acts(url, text))
@@ -71,22 +71,22 @@ class Admission:
         return Link(link_id, url, text), refusal
 
     def refusal_of_probe(self, url: str, waived: Sequence[Reason] = ()) -> Reason:
-        """The gate's verdict on a URL that the crawl would request only to learn something."""
+        """Return the gate's verdict on a URL that would be requested only to learn something."""
         refusal = self._gate.refusal(url, waived=waived)
         return refusal or (
             Reason.ACTION if any(test(url) for test in self.unsafe_to_probe) else Reason.NONE
         )
 
     def refusal(self, entry: Entry) -> Reason:
-        """The gate's verdict on an entry of any purpose."""
+        """Return the gate's verdict on an entry of any purpose."""
         if entry.purpose is Purpose.SITEMAP:
             # Only a sitemap that the site has named may be fetched from elsewhere.
             is_astray = entry.is_guess and entry.url not in self._gate.scope
             return Reason.OFF_SITE if is_astray else Reason.NONE
-        # What a spider asks for by itself, it means. A link's markup is known only by its verdict.
+        # A spider's own request is meant, even if it acts. A link's markup has left its reason.
         does_act = False if "request" in entry.facts else entry.reason is Reason.ACTION or None
         does_act = False if "as_guest" in entry.facts else does_act
-        # So does a user's list, but one from analytics has /logout too.
+        # A URL of the user's list is meant too, but a list from analytics may hold /logout.
         does_act = False if "line" in entry.facts and not self._has_session else does_act
         refusal = self._gate.refusal(
             entry.url, is_start=entry.is_start, does_act=does_act, waived=self._waived(entry)
@@ -98,11 +98,11 @@ class Admission:
         return self.too_deep(entry)
 
     def _waived(self, entry: Entry) -> tuple[Reason, ...]:
-        if self.follows_links:  # where a list is only the way to the pages that are wanted
+        if self.follows_links:  # a listed URL may be only the way to the pages that are included
             return (Reason.NOT_INCLUDED,) * ("given" in entry.facts)
         if "hops" not in entry.facts:
             return ()
-        # A migration's redirects lead to another site, but a public one's not into our network.
+        # A list's redirects may lead to another site, but not from a public one to a private one.
         may_leave = is_private(entry.first_url) or not is_private(entry.url)
         return (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER) + (Reason.OFF_SITE,) * may_leave
 

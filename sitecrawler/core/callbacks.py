@@ -1,4 +1,4 @@
-"""Emit, first half: the spider's callback or errback, inside the spider middlewares."""
+"""Calls the spider's callback or errback, inside the spider middlewares."""
 
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
@@ -21,13 +21,13 @@ from sitecrawler.ledger import plain
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.failures import ends_the_run
 
-# What the callback that is running has been called for.
+# The entry and the page for which the running callback was called.
 current: ContextVar[tuple[Entry, Page | None] | None] = ContextVar("current", default=None)
 
 
 @dataclass(slots=True)
 class Output:
-    """All of it, so that a page's items are stored together or not at all."""
+    """All that a callback has yielded, so that a page's items are stored together or not at all."""
 
     items: list[Any] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
@@ -42,11 +42,13 @@ class Output:
 
 
 class Callbacks:
+    """Runs a request's callback or errback as Scrapy does, and collects its output."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 
     def handles(self, entry: Entry, status: int) -> bool:
-        """Whether the spider wants an answer of this status, by the rules of Scrapy's filter."""
+        """Whether the spider wants a response of this status, by Scrapy's `HttpErrorMiddleware`."""
         if entry.purpose is Purpose.SITEMAP:
             return False
         meta, settings = plain.decode(entry.meta), self._crawler.settings
@@ -56,7 +58,7 @@ class Callbacks:
             return status in meta["handle_httpstatus_list"]
         if status in getattr(self._crawler.spider, "handle_httpstatus_list", ()):
             return True
-        # The settings leave the site's pages alone, of which only those that answer 2xx are rows.
+        # The settings apply only to a spider's own requests. A link is a row only with a 2xx.
         allowed = map(int, settings.getlist("HTTPERROR_ALLOWED_CODES"))
         is_allowed = settings.getbool("HTTPERROR_ALLOW_ALL") or status in allowed
         return is_allowed and entry.purpose is Purpose.REQUEST
@@ -87,7 +89,7 @@ class Callbacks:
     async def _call(
         self, output: Output, given: Response | Failure, request: Request
     ) -> AsyncIterator[Any]:
-        """As Scrapy calls it, but in this task, where whatever it raises can be caught."""
+        """Call it as Scrapy does, but in this task, where whatever it raises can be caught."""
         assert self._crawler.spider
         if isinstance(given, Response):
             request, output.was_called = given.request or request, True

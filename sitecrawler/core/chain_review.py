@@ -39,7 +39,7 @@ class ChainReview:
                         await review(entry)
 
     async def _joined(self, entry: Entry) -> None:
-        """This chain stopped at a URL that another chain had. See how that one ended."""
+        """Settle a chain that stopped at a URL of another chain, by how that one ended."""
         path = [entry]
         end = await self._records.get(entry.facts["target"])
         while end and end.outcome is Outcome.REDIRECT and len(path) < _LONGEST_WALK:
@@ -69,7 +69,7 @@ class ChainReview:
                 await self._frontier.revise([(way_in, unchanged)])
 
     async def _cut_short(self, entry: Entry) -> None:
-        """A chain too long from its origin may be short enough from a later way in."""
+        """Requeue the end of a chain that is too long from its origin, but not from a later hop."""
         hops = entry.facts["hops"]
         for first in range(len(hops) - 1, max(0, len(hops) - self._max_hops) - 1, -1):
             way_in = await self._records.get(entry.id_of(hops[first]["url"]))

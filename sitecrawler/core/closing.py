@@ -1,4 +1,4 @@
-"""How any part ends the run."""
+"""Lets any component end the run."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -23,7 +23,7 @@ class Closer:
         return self.ending is not None and self.ending.code is ExitCode.OK
 
     def stop(self, cause: ending.Ending) -> None:
-        """The first cause stands, except that a failure overrides an end or an interrupt."""
+        """End the run. The first cause stands, but a failure overrides an end or an interrupt."""
         yields = self.ending and (self.ending.is_at_its_end or self.ending.reason == "shutdown")
         if self.ending is None or (cause.code and yields):
             self.ending = cause
@@ -37,7 +37,7 @@ class Closer:
 
     @contextmanager
     def on_error(self) -> Iterator[None]:
-        """Whatever goes wrong in the block ends the run, which then gives back its leases."""
+        """End the run on whatever the block raises. The run then gives back its leases."""
         try:
             yield
         except StoppingError:

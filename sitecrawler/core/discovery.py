@@ -1,4 +1,4 @@
-"""Discover: links and a spider's own Requests go into the ledger, by Scrapy's scheduler."""
+"""Puts links and a spider's own Requests into the ledger."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,14 +23,15 @@ if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
 
 
-# In Request.meta, from here to the scheduler's queue.
+# This key of Request.meta carries the entry from here to the scheduler's queue.
 _ENTRY = PREFIX + "entry"
 _BATCH = 1000
 
 
 class _Occasions:
-    """Numbers the repeats of each request, so that a second run of the same code, in whatever order
-    it yields them, gives the same ids.
+    """Numbers the repeats of each request.
+
+    A second run of the same code then gives the same ids, in whatever order it yields them.
     """
 
     def __init__(self, source: str) -> None:
@@ -62,7 +63,7 @@ class Discovery:
     async def submit(
         self, entries: Iterable[Entry], requests: Sequence[tuple[Request, Entry]] = ()
     ) -> None:
-        """Returns once they are in the ledger. `requests` are as `prepare` gives them."""
+        """Return once the entries are in the ledger. `requests` are as `prepare` gives them."""
         for request, entry in requests:
             self._schedule(request, entry)
         remaining, needs_requests = iter(entries), self._is_shared or self._is_watched
@@ -87,31 +88,31 @@ class Discovery:
 
     @property
     def _is_watched(self) -> bool:
-        """Making a link's Request takes longer than storing it, and only a handler could tell."""
+        """Whether a signal handler waits for Requests, which take longer to make than to store."""
         watched = (signals.request_scheduled, signals.request_dropped)
         return any(has_handlers(self._crawler, each) for each in watched)
 
     def prepare(
         self, requests: Iterable[Request], parent: Entry, links: Iterable[Entry]
     ) -> list[tuple[Request, Entry]]:
-        """Entries for a callback's Requests. Raises if one cannot be stored."""
+        """Return an entry for each of a callback's Requests. Raise if one cannot be stored."""
         linked = {entry.id: entry for entry in links}
         occasions = _Occasions(parent.id)
         return [(each, self._entry_for(each, parent, occasions, linked)) for each in requests]
 
     def entry_of(self, request: Request) -> Entry:
-        """The entry of a request that has reached the scheduler, from here or from anywhere."""
+        """Return the entry of a request that has reached the scheduler, from any source."""
         if _ENTRY not in request.meta:
             try:
                 request.meta[_ENTRY] = self._entry_for(request, None, self._unprompted, {})
-            except UnstorableError as error:  # it has no page to be the dead letter of
+            except UnstorableError as error:  # no page yielded it, so none can be its dead letter
                 self._stop(Ending("failed", ExitCode.FAILED, f"{error}."))
                 raise
         entry: Entry = request.meta[_ENTRY]
         return entry
 
     def take(self, request: Request) -> Entry:
-        """`entry_of`, for the last time, with what a `request_scheduled` handler has changed."""
+        """Detach a request's entry, with whatever a `request_scheduled` handler has changed."""
         entry = self.entry_of(request)
         del request.meta[_ENTRY]
         if entry.outcome is not Outcome.LEASED:
@@ -126,7 +127,7 @@ class Discovery:
         del request.meta[_ENTRY]
 
     def schedule(self, request: Request, entry: Entry) -> bool:
-        """False if a `request_scheduled` handler has refused it."""
+        """Schedule a request. Return False if a `request_scheduled` handler has refused it."""
         request.meta[_ENTRY] = entry
         self._crawler.engine.crawl(request)
         return request.meta.pop(_ENTRY, None) is None
@@ -170,7 +171,7 @@ class Discovery:
             entry.depth, entry.referrer = parent.depth + 1, parent.url
             if policy := parent.facts.get("referrer_policy"):
                 entry.facts["linked_under"] = policy
-        # start() yields with dont_filter by custom, and means no second fetch by it.
+        # start() customarily sets dont_filter, and does not mean a second fetch by it.
         is_custom = (
             parent is None and (request.callback or self._spider.parse) == self._spider.parse
         )
@@ -179,7 +180,7 @@ class Discovery:
             entry.facts["page"] = parent.owner
         link = links.get(entry.id)
         if link and (link.outcome is Outcome.QUEUED or link.reason in TRAP_REASONS):
-            # What was judged of the link stands, or following every link would undo the traps.
+            # The link's verdict stands. Otherwise a spider that follows every link would never end.
             entry = replace(link, facts={**link.facts, "request": entry.facts["request"]})
             entry.penalty = entry.penalty or ASKED_FOR
             return entry

@@ -52,7 +52,7 @@ class Dispatcher:
         self.ending: ending.Ending | None = None
 
     async def step(self) -> list[Entry]:
-        """The entries to fetch now, which are leased."""
+        """Lease and return the entries to fetch now."""
         entries = await self._step()
         for callback in self.after_step:
             callback()
@@ -81,7 +81,7 @@ class Dispatcher:
         return await self._next_sitemap() if self._reading_sitemaps else []
 
     def _room(self) -> int:
-        """A little more than the hosts take at once, so that the next request is always ready."""
+        """Return how many to lease: a few more than the hosts take, so that one is always ready."""
         pacer, leases = self._pacer, self._frontier.leases
         busy, sites = len(leases), 1
         if len(pacer.hosts) > 1:
@@ -97,18 +97,18 @@ class Dispatcher:
         return room + spare - 1 if room > 0 and self._ledger.fleet else room
 
     def _is_held_up(self, entry: Entry) -> bool:
-        """Whether its host is blocked while another could be served."""
+        """Whether the entry's host is paused or down while another host could be served."""
         pacer, now = self._pacer, time.time()
         return bool(pacer.host(entry.url).obstacle(now)) and any(
             host.good_urls and not host.obstacle(now) for host in pacer.hosts.values()
         )
 
     async def _choose(self, entries: list[Entry]) -> list[Entry]:
-        """Those of the leased entries whose turn it really is. The others are committed."""
+        """Return those of the leased entries that are to be fetched, and commit the others."""
         frontier = self._frontier
         ready: list[Entry] = []
         put_back: list[Entry] = []
-        is_early = False
+        was_deferred = False
         batch = {entry.id for entry in entries}
         under_way = [each for each in frontier.leases.values() if each.id not in batch]
         for entry in entries:
@@ -122,12 +122,12 @@ class Dispatcher:
                 entry.rank += _RANKS_FOR_A_BLOCKED_HOST
                 put_back.append(entry)
             elif result:
-                is_early = True
+                was_deferred = True
                 put_back.append(entry)
             else:
                 ready.append(entry)
-        # While the head of the queue is early, leasing more would only put more back.
-        self._most_leased = 2 * len(ready) + 1 if is_early else sys.maxsize
+        # While plug-ins defer the head of the queue, leasing more would only put more back.
+        self._most_leased = 2 * len(ready) + 1 if was_deferred else sys.maxsize
         new = [entry for entry in ready if not entry.counted]
         room = await self._ledger.count_against_cap(new, self._arguments.max_pages) if new else 0
         for entry in new[:room]:
@@ -167,7 +167,7 @@ class Dispatcher:
         await self._plugins.run(Plugin.review)
 
     async def _at_rest(self) -> list[Entry]:
-        """This worker has no lease, and the queue gave nothing."""
+        """Find what is left to do when this worker has no lease and the queue gave nothing."""
         frontier = self._frontier
         if self._level is not None:
             level = (await self._ledger.notes()).get("level", 0)

@@ -1,11 +1,11 @@
-"""Emit, second half: an answer's items in the item pipelines.
+"""Runs a row's items through the item pipelines.
 
 Each item waits at `StorePipeline` until all have come that far and their URL is committed. So the
 later pipelines and the feed only ever see what the ledger has.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -26,18 +26,16 @@ from sitecrawler.ledger.records import Entry
 from sitecrawler.net.failures import is_interruption
 from sitecrawler.utils.log import logger
 
-# Takes a page that is about to be a row: its record, base URL, HTML and items.
-Publish = Callable[[Entry, str, str, Sequence[Any]], Awaitable[None]]
-
 
 @dataclass(slots=True)
 class Emission:
-    """The items of one answer."""
+    """The items of one response, on their way through the pipelines."""
 
     owner: str  # the id of the page that they are from, or that their request is from
     content_hash: str  # for items that have none
     slots: asyncio.Semaphore
-    claims: bool = True  # a variant's do not, or a page could be left out as its duplicate
+    # A variant's items claim no hash, or a page could be left out as the variant's duplicate.
+    claims: bool = True
     kept: dict[int, Any] = field(default_factory=dict)  # as plain data, by their place
     original: str = ""  # the id of the page that a dropped item repeats
     error: BaseException | None = None
@@ -46,11 +44,11 @@ class Emission:
 
     @property
     def items(self) -> list[Any]:
-        """Those that were kept, in the spider's order."""
+        """The items that were kept, in the spider's order."""
         return [item for _, item in sorted(self.kept.items())]
 
     def left_out(self, entry: Entry) -> results.Result:
-        """Why none of the items reached the store."""
+        """Return the result for a URL none of whose items reached the store."""
         if self.original:
             entry.facts.update({"original": self.original, "similarity": 1.0})
             return results.Duplicate(Reason.DUPLICATE_CONTENT)
@@ -87,13 +85,13 @@ _ticket: ContextVar[Ticket | None] = ContextVar("ticket", default=None)
 
 
 def current_ticket() -> Ticket | None:
-    """That of the item in the pipelines, unless it comes from no answer or is already stored."""
+    """Return the ticket of the item in this task, unless it has none or is already stored."""
     ticket = _ticket.get()
     return ticket if ticket and not ticket.ended.done() else None
 
 
 def hash_of(page: Page, items: Sequence[Any]) -> str:
-    """Pages that look alike may differ in what a spider reads, such as JSON in a script."""
+    """Hash a page with its items, since look-alike pages may differ in what a spider reads."""
     adapters = map(ItemAdapter, items)
     unhashed = [dict(each) for each in adapters if not each.get("content_hash")]
     if not unhashed:
@@ -109,7 +107,7 @@ def _without_url(value: Any, page: Page) -> Any:
         return [_without_url(each, page) for each in value]
     if not isinstance(value, str):
         return value
-    # What the page shows is its own even if the URL has it too, and so may a mere number be.
+    # A value that the URL has too is still the page's own if the page shows it, or it is a number.
     url, document = page.entry.url, page.document
     if value not in url:
         return value.replace(url, "")
@@ -118,6 +116,8 @@ def _without_url(value: Any, page: Page) -> Any:
 
 
 class Emitter:
+    """Starts each item in the pipelines, and lets it pass the store once its URL is committed."""
+
     def __init__(self, crawler: Crawler, concurrent_items: int, keeps_variants: bool) -> None:
         self._keeps_variants = keeps_variants
         self._crawler = crawler
@@ -133,7 +133,7 @@ class Emitter:
         response: Response | None,
         variant: Reason = Reason.NONE,
     ) -> AsyncIterator[Emission]:
-        """Enters when no item is short of the store. If the block accepts them, they go on."""
+        """Enter once each item has reached the store or was dropped. The block may accept them."""
         items = with_variant(items, variant) if self._keeps_variants else items
         slots = asyncio.Semaphore(self._concurrent_items)
         emission = Emission(owner, content_hash, slots, claims=not variant)

@@ -1,4 +1,4 @@
-"""The one place that changes a URL's state. The stages return results, and it commits them."""
+"""The one place that changes a URL's state. The steps of a visit return results to commit here."""
 
 import asyncio
 import time
@@ -25,7 +25,7 @@ from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import url_id
 
 LONGEST_STORED_URL = 20_000
-_ANSWERED = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK)
+_SERVED = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK)
 _OF_A_STORED_PAGE = ("original", "similarity", "hash", "family", "gate", "likeness", "notice")
 _OF_THE_LAST_TURN = (
     "attempts",
@@ -46,11 +46,11 @@ class Frontier:
         self._ledger = ledger
         self._plugins = plugins
         self._start_ids = set(map(url_id, start_urls))
-        self._has_requests = self._has_answer = False
-        self.discovered: list[Entry] = []  # and not yet in the ledger
+        self._has_requests = self._has_listed_response = False
+        self.discovered: list[Entry] = []  # not yet in the ledger
         self.leases: dict[str, Entry] = {}
         self.paused: set[str] = set()  # ids of leases whose responses a plug-in keeps waiting
-        self.changed = asyncio.Event()  # there may be room or work
+        self.changed = asyncio.Event()  # set when there may be room or work
         self.rank = 0  # how far the queue has come
         self.committed = 0
         self.tallies: list[Tally] = []  # as last read
@@ -60,7 +60,7 @@ class Frontier:
         return self._ledger.epoch
 
     def enqueue(self, entry: Entry) -> None:
-        """It reaches the ledger with the next `flush`."""
+        """Queue an entry. It reaches the ledger with the next `flush`."""
         self.discovered.append(self._marked(entry))
         self.changed.set()
 
@@ -76,7 +76,7 @@ class Frontier:
     async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
         leased = await self._ledger.lease(source, count, max_rank)
         # One of our own leases may have run out, and come back to us. But one that we have just
-        # put back is due again, even if the answer to its commit is still on its way.
+        # put back is due again, even if the reply to its commit is still on its way.
         entries = [
             entry
             for entry in leased
@@ -97,7 +97,7 @@ class Frontier:
     async def commit(
         self, entry: Entry, result: results.Result, content: Content | None = None
     ) -> bool:
-        """End a lease, or with `Leased` save its progress. False if another worker has ended it."""
+        """End a lease, or with `Leased` save its progress. Return False if another worker has."""
         was_held = "held" in entry.facts and not isinstance(result, results.Undecided)
         advance(entry, result)
         if was_held and entry.outcome not in PENDING:
@@ -130,7 +130,7 @@ class Frontier:
     async def requeue(self, entries: list[Entry], delay: float = 0.0) -> int:
         for entry in entries:
             entry.forget(*_OF_THE_LAST_TURN)
-        # Those already counted must get their turn even when the cap is full.
+        # Entries that are already counted must get their turn even when the cap is full.
         return await self.revise(
             (entry, results.Retry(delay=delay) if entry.counted else results.Deferred())
             for entry in entries
@@ -150,7 +150,7 @@ class Frontier:
         await self.revise(stored)
 
     async def release(self) -> None:
-        """The run is ending, and what it has not finished is due for the next."""
+        """Give back the leases of a run that is ending, so that they are due for the next."""
         await self.flush()
         for entry in list(self.leases.values()):
             if entry.outcome is Outcome.LEASED:
@@ -161,35 +161,39 @@ class Frontier:
         return self.tallies
 
     async def note_start_failure(self, end: Entry, reason: Reason) -> None:
-        """`end` is where the start URL led."""
+        """Note why a start URL gave no page. `end` is the entry that it led to."""
         failure = why_no_start_page(end.first_url, end, reason)
         await self._ledger.note("start_failure", failure)
         await self._note_start(end, None if end.outcome is Outcome.SITEMAP else failure)
 
     async def _note_start(self, end: Entry, failure: str | None) -> None:
-        """Where other URLs give pages, one start URL's failure would pass unseen."""
+        """Note each start URL's failure, which would pass unseen where the others give pages."""
         await self._ledger.note(FAILED_START + url_id(end.first_url), failure)
 
     def _marked(self, entry: Entry) -> Entry:
-        """What a spider's own start() leads to may come upon the start URL before its turn."""
+        """Mark a start URL as one, since a spider's own start() may lead to it before its turn."""
         if entry.id in self._start_ids:
             entry.facts["start"] = True
         return entry
 
     async def _conclude(self, entry: Entry) -> None:
-        if "held" not in entry.facts:  # or it is the time of the fetch already
+        if "held" not in entry.facts:  # a held page has the time of its fetch already
             entry.facts["at"] = round(time.time(), 3)
         self.committed += 1
         has_responded = 200 <= entry.facts.get("status", 0) < 300
         is_dropped = has_responded and entry.reason is Reason.DROPPED
-        if entry.is_start and (is_dropped or entry.outcome in _ANSWERED):
+        if entry.is_start and (is_dropped or entry.outcome in _SERVED):
             await self._ledger.note("start_page", entry.url)
             await self._note_start(entry, None)
         elif entry.is_start and entry.outcome is not Outcome.REDIRECT:
             await self.note_start_failure(entry, entry.reason)
-        elif not self._has_answer and "status" in entry.facts and entry.outcome is not Outcome.DEAD:
-            self._has_answer = entry.depth == 0 and entry.is_named and not entry.is_start
-            if self._has_answer:
+        elif (
+            not self._has_listed_response
+            and "status" in entry.facts
+            and entry.outcome is not Outcome.DEAD
+        ):
+            self._has_listed_response = entry.depth == 0 and entry.is_named and not entry.is_start
+            if self._has_listed_response:
                 await self._ledger.note("a listed URL answered", True)
         if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or entry.reason is Reason.NOT_HTML:
             await self._plugins.run(Plugin.on_dead_end, entry, None)
@@ -202,7 +206,7 @@ def _has_first_server_error(entry: Entry) -> bool:
 
 
 def refused(entry: Entry, reason: Reason) -> Entry:
-    """A new entry as it is stored when the gate turns it away."""
+    """Return a new entry as it is stored when the gate refuses it."""
     entry.url = entry.url[:LONGEST_STORED_URL]
     if Trait.PROVISIONAL in reason.traits:
         entry.penalty = ANY_OTHER_WAY
@@ -211,7 +215,7 @@ def refused(entry: Entry, reason: Reason) -> Entry:
 
 
 def due(entry: Entry) -> Entry:
-    """A new entry that waits beside the queue, where no cap holds it back."""
+    """Return a new entry as one that waits beside the queue, where no cap holds it back."""
     return advance(entry, results.Retry())
 
 
@@ -220,5 +224,5 @@ def probed(entry: Entry) -> Entry:
 
 
 def skipped(entry: Entry, result: results.Skipped) -> Entry:
-    """A new entry that never joins the queue."""
+    """Return a new entry as one that never joins the queue."""
     return advance(entry, result)

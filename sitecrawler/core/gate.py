@@ -19,17 +19,19 @@ _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 
 @dataclass(frozen=True)
 class Gate:
+    """Decides whether a URL may be fetched, by scope, patterns, robots.txt and its words."""
+
     scope: Scope
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     max_url_length: int = 0
-    # By origin. A URL whose rules are not here yet meets them before it is sent.
+    # The rules by origin. Where they are not known yet, the robots middleware applies them.
     robots: Mapping[str, RobotRules] = field(default_factory=dict)
     followed_actions: str | None = None  # a pattern
     unmatched: set[str] = field(default_factory=set)  # of include and exclude, so far
 
     def spelling(self, url: str) -> str:
-        """The URL to ask for. Sites forbid /*;jsessionid to keep crawlers to the plain URL."""
+        """Return the URL to request. Sites forbid /*;jsessionid to keep crawlers to plain URLs."""
         if "=" not in url or not is_http(url) or (plain := without_idle_parts(url)) == url:
             return url
         rules = self.robots.get(origin_of(url))
@@ -43,7 +45,7 @@ class Gate:
         does_act: bool | None = None,
         waived: Container[Reason] = (),
     ) -> Reason:
-        """Why the URL may not be fetched, or the false `Reason.NONE`.
+        """Return why the URL may not be fetched, or the false `Reason.NONE`.
 
         `does_act` is for a caller that knows more than the address tells.
         """
@@ -84,5 +86,5 @@ def patterns_in(stored: str | list[str] | None) -> list[str]:
 
 
 def _found(pattern: str, url: str) -> bool:
-    """People write /café/ as they see it in the address bar."""
+    """Search the URL, also decoded, since people write /café/ as the address bar shows it."""
     return bool(re.search(pattern, url) or ("%" in url and re.search(pattern, unquote(url))))

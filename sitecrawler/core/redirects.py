@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
 
 
-# How long a repeated chain waits for its turn at a hop that sets cookies.
-_PATIENCE = 10.0
+# The seconds for which a repeated chain waits for its turn at a hop that sets cookies.
+_LONGEST_WAIT = 10.0
 
 
 # A redirect's target inherits these facts, and these parts of its source's link context.
@@ -52,6 +52,8 @@ _OF_THE_LINK = ("via", "doubted", "offered", "indexes", "file")
 
 
 class Step(NamedTuple):
+    """What one hop has led to."""
+
     result: results.Result  # the source's
     onward: Entry | None = None  # leased, and to be fetched next
 
@@ -99,7 +101,7 @@ class RedirectChains:
         return target.id == source.id or not await self._records.get(target.id)
 
     async def follow(self, source: Entry, target: Entry, fault: Reason) -> Step:
-        """The last of the target's hops is the source's. `fault` is its Location's."""
+        """Take one hop. `fault` says what is wrong with the source's Location, if anything."""
         hops = target.facts["hops"]
         if plain := self._without_stale_session(source, target):
             source.url = plain
@@ -133,7 +135,7 @@ class RedirectChains:
                 await self._frontier.revise([(entry, broken(entry, fault))])
 
     async def turn_back(self, end: Entry, retry: results.Retry) -> results.Result:
-        """The chain ended at a notice, so it is its origin that has to be asked for again."""
+        """Retry a chain from its origin, because it ended at a notice."""
         first, stored = end.facts["hops"][0], await self._records.get(end.id)
         origin = await self._records.get(end.id_of(first["url"]))
         if not origin or not stored or end.purpose is Purpose.REQUEST:
@@ -180,7 +182,7 @@ class RedirectChains:
         return Step(results.Redirected(Reason.REDIRECTED), target)
 
     def _without_stale_session(self, source: Entry, target: Entry) -> str | None:
-        """A stale session id sends any page to one notice, and must not decide the plain URL."""
+        """Return the URL without its session id, if a stale one may have caused the redirect."""
         session, hop = session_in(source.url), target.facts["hops"][-1]
         if not session or session in hop["to"] or hop["status"] in PERMANENT_STATUSES:
             return None
@@ -192,7 +194,7 @@ class RedirectChains:
         return None if self._refusal(plain) else plain.url
 
     async def _reconsider_origin(self, member: Entry) -> None:
-        """A chain may fetch the cookie that its origin wanted, and then not go back there."""
+        """Mark the origin for review, if its chain got the cookie it wanted and did not go back."""
         first = member.facts["hops"][0]
         if member.purpose is not Purpose.REQUEST and self._has_new_cookie(first, member):
             origin = await self._records.get(member.id_of(first["url"]))
@@ -216,7 +218,7 @@ class RedirectChains:
             self._hand_cookies_on(target, [], is_gated=True)
         blocker = await adopt(target, force=_comes_back(target) or may_be_open or target.is_start)
         # A hop that sets a cookie answers each visitor anew, so a repeated chain takes it again.
-        give_up_at = time.time() + _PATIENCE
+        give_up_at = time.time() + _LONGEST_WAIT
         while blocker and "again" in facts and time.time() < give_up_at:
             if blocker.outcome is Outcome.LEASED:
                 await self._crawl.pacer.sleep(0.02)
@@ -226,7 +228,7 @@ class RedirectChains:
         return blocker
 
     def _opens_a_gate(self, target: Entry, known: Entry) -> bool:
-        """/accept sets a cookie and leads back to /, which had sent us to the gate without it."""
+        """Whether a hop such as /accept set a cookie and led back to a page that wanted it."""
         if known.outcome is not Outcome.REDIRECT or not target.facts["hops"][-1]["sets_cookie"]:
             return False
         before = known.facts["hops"][-1]
@@ -261,7 +263,7 @@ class RedirectChains:
 
 
 def _comes_back(target: Entry) -> bool:
-    """Whether its chain has been at its URL before."""
+    """Whether the target's chain has been at its URL before."""
     return any(target.id_of(hop["url"]) == target.id for hop in target.facts["hops"])
 
 
@@ -272,7 +274,7 @@ def sets_cookie(entry: Entry) -> bool:
 def _target_of(source: Entry, hop: Hop) -> Entry:
     facts: Facts = {name: value for name, value in source.facts.items() if name in _INHERITED}  # type: ignore[assignment]
     facts["hops"] = [*source.facts.get("hops", ()), hop]
-    # It is of the sort of the link that led to it, if that link's page did not list it.
+    # The target is listed, offered or self-made as the link that led to it was.
     context: LinkContext = {
         name: value for name, value in source.link_context.items() if name in _OF_THE_LINK
     }  # type: ignore[assignment]

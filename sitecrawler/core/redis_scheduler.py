@@ -23,19 +23,21 @@ from sitecrawler.ledger.redis.ledger import RedisLedger
 
 
 class FleetQueue(LedgerQueue, queue.Base):  # type: ignore[misc]
-    """Its key is the crawl's id."""
+    """The ledger's queue behind scrapy-redis's interface. Its key is the crawl's id."""
 
     def __init__(self, server: Any, spider: Spider, key: str, serializer: Any = json) -> None:
         queue.Base.__init__(self, server, spider, key, serializer)
         LedgerQueue.__init__(self, spider.crawler)
 
     def clear(self) -> None:
-        """Deletes the crawl, whose ledger is its queue and its seen set at once."""
+        """Delete the crawl, whose ledger is its queue and its seen set at once."""
         self.leased.clear()
         Keys(self.key).delete_all(self.server)
 
 
 class FleetDupeFilter(LedgerDupeFilter, dupefilter.RFPDupeFilter):  # type: ignore[misc]
+    """The ledger's dupefilter behind scrapy-redis's interface."""
+
     def __init__(self, crawler: Crawler, server: Any, key: str) -> None:
         debug = crawler.settings.getbool("DUPEFILTER_DEBUG")
         dupefilter.RFPDupeFilter.__init__(self, server, key, debug)
@@ -43,7 +45,7 @@ class FleetDupeFilter(LedgerDupeFilter, dupefilter.RFPDupeFilter):  # type: igno
 
 
 class FleetScheduler(scheduler.Scheduler):  # type: ignore[misc]
-    """It always persists: a worker that stops never wipes the shared state."""
+    """The scheduler of a shared crawl. It always persists, so no worker wipes the shared state."""
 
     def __init__(self, crawler: Crawler, ledger: RedisLedger, runner: Runner) -> None:
         super().__init__(
@@ -75,7 +77,7 @@ class FleetScheduler(scheduler.Scheduler):  # type: ignore[misc]
 
 
 class _Stats:
-    """scrapy-redis passes the spider, which Scrapy warns of."""
+    """Scrapy's stats, without the deprecated `spider` argument that scrapy-redis passes."""
 
     def __init__(self, stats: StatsCollector) -> None:
         self._stats = stats

@@ -1,7 +1,7 @@
-"""Lets pages become rows in the order of their requests, and not of their answers.
+"""Lets pages become rows in the order of their requests, and not of their responses.
 
 Which of two copies is the row must not depend on which server thread was quicker. So a page that
-has been read waits for the requests that went out before it, though never for long.
+has been read may wait for the requests that went out before it, though never for long.
 """
 
 import asyncio
@@ -12,6 +12,8 @@ _MOST_WAITING = 128  # pages, which are all in memory
 
 
 class ResponseOrder:
+    """The open requests in the order of sending, and the pages that wait for earlier ones."""
+
     def __init__(self, on_room: Callable[[], None]) -> None:
         self._on_room = on_room  # a page that waits keeps no host busy
         # By entry id, oldest first. A page that has been read waits for its future.
@@ -26,7 +28,7 @@ class ResponseOrder:
         self._open[entry_id] = None
 
     def ended(self, entry_id: str) -> None:
-        """Nothing need wait for this request any more."""
+        """Stop waiting for this request, and wake the pages that waited only for it."""
         if (turn := self._open.pop(entry_id, None)) and not turn.done():
             turn.set_result(None)
         while self._open and (turn := self._open[first := next(iter(self._open))]):

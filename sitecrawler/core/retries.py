@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
 
 
-# Outages excuse attempts, but a URL that brings the host down each time must end too.
+# Attempts during an outage do not count, but a URL that brings the host down each time must end.
 _MOST_EXCUSED = 15
 _MOST_LIMITED = 8
 
@@ -71,7 +71,7 @@ class Retries:
         return results.Retry(failure.reason, delay=delay)
 
     def final(self, entry: Entry, failure: Failure) -> results.Result:
-        """A failure that might not recur makes a dead letter."""
+        """Return the result of a URL's last attempt. A transient failure makes a dead letter."""
         if plain := self._untagged(entry, failure):
             logger.info("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
             entry.url = plain
@@ -86,7 +86,7 @@ class Retries:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
             logger.warning("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
             return results.Dead(reason, BLOCKED if is_blocked else DEAD_LETTERS)
-        entry.penalty = 0  # it has had its turn, however it is found again
+        entry.penalty = 0  # so that no other link to it queues it again
         if Trait.GAP in reason.traits:
             logger.warning("Skipped %s: %s (%s)", entry.url, reason, failure.detail)
         is_reviewed = reason.settings or reason in (Reason.SIGN_IN, Reason.SIGNED_OUT)
@@ -111,7 +111,7 @@ class Retries:
         return self._backoff
 
     def _untagged(self, entry: Entry, failure: Failure) -> str | None:
-        """One record stands for all spellings, so a stale session id must not decide it."""
+        """Return the URL without its session id or tracking tags, if those may have failed it."""
         plain = without_idle_parts(entry.url)
         if failure.reason not in (Reason.HTTP_ERROR, Reason.ROBOTS) or plain == entry.url:
             return None
@@ -127,12 +127,12 @@ def broken(entry: Entry, reason: Reason, group: str = "") -> results.Result:
     if entry.is_guess:
         return results.Skipped(Reason.NO_SITEMAP, group)
     if "earlier" in entry.facts and not entry.linked and entry.facts.get("status") in (404, 410):
-        return results.Skipped(Reason.GONE)  # no visitor meets it
+        return results.Skipped(Reason.GONE)  # nothing links to it, so nothing is broken
     return results.Broken(reason, group)
 
 
 async def give_last_tries(frontier: Frontier, records: Records) -> None:
-    """What failed earlier may work by the end of the crawl."""
+    """Requeue the dead letters once, since what failed earlier may work by the end of the crawl."""
     async for entries in records.in_group(DEAD_LETTERS):
         due = list(filter(_deserves_a_last_try, entries))
         for entry in due:
@@ -141,7 +141,7 @@ async def give_last_tries(frontier: Frontier, records: Records) -> None:
 
 
 def _deserves_a_last_try(entry: Entry) -> bool:
-    # One attempt means that no more were wanted. A spider's errback has heard the verdict.
+    # A single attempt means that no more were wanted. A spider's errback has had the failure.
     was_retried = len(entry.facts.get("attempts", ())) > 1
     is_settled = "last_try" in entry.facts or "request" in entry.facts or entry.is_start
     return was_retried and not is_settled and entry.reason is not Reason.HOST_DOWN

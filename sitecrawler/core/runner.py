@@ -40,7 +40,7 @@ class Runner:
 
     @property
     def is_done(self) -> bool:
-        """Whether the whole crawl is. Scrapy then sends `spider_idle`, and closes the spider."""
+        """Whether the whole crawl is done, so that Scrapy may send `spider_idle` and close."""
         return self._is_at_rest and not self._seeding.is_due
 
     @property
@@ -53,7 +53,7 @@ class Runner:
         task.add_done_callback(self._spawned.discard)
 
     async def open(self, deliver: Callable[[Request], None]) -> None:
-        """`deliver` takes each leased request."""
+        """Open the crawl and start the tasks. `deliver` takes each leased request."""
         crawler = self._crawler
         internals.scrape_with(crawler.engine, self._exchange.receive, _is_leased)
         crawler.signals.connect(self._idle, signals.spider_idle)
@@ -67,11 +67,11 @@ class Runner:
         closer, reached = self._closer, self._dispatcher.ending
         if not (reached and reached.reason == reason and self.is_done):
             reached = ending.from_scrapy(reason)
-            if not closer.ending:  # with no request open, it is here before the watch sees it
+            if not closer.ending:  # with no request open, this may come before any task sees it
                 self.housekeeper.stop_waiting()
         closer.stop(closer.ending or reached)
         self._stop_waiting()
-        for task in self._tasks[:2]:  # the last may be the caller
+        for task in self._tasks[:2]:  # the third task may be the caller
             task.cancel()
         for task in self._spawned:
             task.cancel()
@@ -106,7 +106,7 @@ class Runner:
                 await changed.wait()
 
     async def _seed_when_due(self) -> None:
-        """A spider's own start() goes first, with all that it leads to, since it may sign in."""
+        """Queue the start URLs after all that a spider's own start() leads to: it may sign in."""
         if self._seeding.is_due and (
             not self._seeding.waits_for_start
             or (self._is_at_rest and internals.has_read_start(self._crawler.engine))

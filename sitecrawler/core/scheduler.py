@@ -19,7 +19,7 @@ from sitecrawler.ledger.records import Outcome, total
 
 
 class LedgerQueue:
-    """A popped request stays in the ledger as a lease, until its result is committed."""
+    """The scheduler's queue. A popped request stays in the ledger as a lease until its commit."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._frontier = crawl_of(crawler).frontier
@@ -27,7 +27,7 @@ class LedgerQueue:
         self.leased: deque[Request] = deque()
 
     def __len__(self) -> int:
-        """The ledger's share is as of its last count, a moment ago."""
+        """Return the length, with the ledger's share as of its last count."""
         stored = total(self._frontier.tallies, Outcome.QUEUED, Outcome.WAITING)
         return len(self._frontier.discovered) + stored + len(self.leased)
 
@@ -39,13 +39,15 @@ class LedgerQueue:
             self._frontier.enqueue(entry)
 
     def pop(self, timeout: float = 0) -> Request | None:
-        """It never blocks, like scrapy-redis's priority queue."""
+        """Return a leased request. It never blocks, like scrapy-redis's priority queue."""
         return self.leased.popleft() if self.leased else None
 
 
 class LedgerDupeFilter:
-    """A link that this worker has not met passes, and the ledger drops it with its batch if it is
-    known. A spider's own request is looked up at once, so that it is dropped as Scrapy would.
+    """The scheduler's dupefilter.
+
+    A link that this worker has not met passes, and the ledger drops it later if it is known.
+    A spider's own request is looked up at once, so that it is dropped as Scrapy would drop it.
     """
 
     def __init__(self, crawler: Crawler) -> None:

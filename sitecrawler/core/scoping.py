@@ -6,6 +6,8 @@ from sitecrawler.ledger.records import Entry
 
 
 class Scoping:
+    """Applies such changes to the scope, and shares them with the other workers."""
+
     def __init__(self, scope: Scope, ledger: Ledger) -> None:
         self._scope = scope
         self._ledger = ledger
@@ -22,7 +24,7 @@ class Scoping:
             await self._ledger.note(LANDING + start_url, page)
 
     async def catch_up(self, leased: Entry) -> None:
-        """Another worker may have followed a start URL."""
+        """Take in the changes of another worker, which may have followed a start URL."""
         scope, url = self._scope, leased.url
         if not self._ledger.fleet or leased.is_start:
             return

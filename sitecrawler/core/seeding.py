@@ -1,4 +1,4 @@
-"""Seed: the start URLs and those of the user's list enter the ledger, before any is fetched."""
+"""Puts the start URLs and those of the user's list into the ledger, before any is fetched."""
 
 import asyncio
 from collections import Counter
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 _BATCH = 1000
-# Beyond so many, `explain` does not say whether a URL that was never met is in the scope.
+# Beyond so many origins, `explain` does not say whether a URL that was never met is in the scope.
 _MOST_NOTED = 500
 
 
@@ -44,7 +44,7 @@ class Seeding:
         return bool(self._starts or self._list)
 
     async def open(self, notes: Notes) -> None:
-        """A start URL that gave no page is tried again."""
+        """Find the start URLs that are new, and requeue any that gave no page."""
         has_nothing = not total(self._frontier.tallies, Outcome.PAGE, *PENDING)
         for url in self._arguments.start_urls:
             start = Entry(url_id(url), url, facts={"start": True})
@@ -72,7 +72,7 @@ class Seeding:
             return refused(entry, Reason.INVALID_URL)
         url = self._arguments.credentials.tokens.hidden(line.text)
         entry = Entry(url_id(url), url, facts={"line": line.number, "given": True})
-        if not self._arguments.follow:  # each URL is then a question of its own
+        if not self._arguments.follow:  # each spelling of a URL then gets its own record
             entry.id, entry.facts["verbatim"] = spelling_id(entry.url), True
         if refusal := self._admission.refusal(entry):
             return refused(entry, refusal)

@@ -1,4 +1,4 @@
-"""What this worker has lately told the ledger, so that a menu is not sent with each page."""
+"""Remembers what this worker has lately queued, so that a menu is not sent with each page."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -10,26 +10,28 @@ _REMEMBERED = 20_000
 
 
 class Seen:
+    """A bounded cache of the URLs that were queued, each with its best depth and penalty."""
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._epoch = ledger.epoch
         self._ways: dict[str, tuple[int, int]] = {}  # depth and penalty
 
     def covers(self, entry_id: str, depth: int, penalty: int) -> bool:
-        """Whether a way to the URL that is at least as good has been sent."""
+        """Whether the URL was queued with a depth and a penalty that are at least as good."""
         known = self._current().get(entry_id)
         return known is not None and known[0] <= depth and known[1] <= penalty
 
     def fresh(self, links: Iterable[Link], depth: int) -> list[Link]:
-        """Those that `covers` does not, with no penalty."""
+        """Return the links that were not yet queued at this depth with no penalty."""
         way_to = self._current().get
         return [
             each for each in links if not (way := way_to(each.id)) or way[0] > depth or way[1] > 0
         ]
 
     def is_repeat(self, entry: Entry) -> bool:
-        """`covers` for an entry, which is remembered if it is no repeat."""
-        # Apart from links, which are still news then: the report lists pages that have none.
+        """Whether the entry was already queued as well or better. If not, remember it."""
+        # An unlinked URL has its own key, as its first link is news: the report lists orphan pages.
         key = entry.id if entry.linked else "unlinked " + entry.id
         if self.covers(key, entry.depth, entry.penalty):
             return True

@@ -1,4 +1,4 @@
-"""The order of the queue: breadth first, until one part of a site could starve the others."""
+"""Orders the queue: breadth first, and in a large crawl by turns, so that no section starves."""
 
 _BREADTH_FIRST_URLS = 1000
 _URLS_A_ROUND = 2

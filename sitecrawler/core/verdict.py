@@ -1,4 +1,4 @@
-"""Lets the verdict on the whole crawl decide a run's exit code, and what a resume tries again."""
+"""Lets the verdict on the whole crawl decide a run's exit code."""
 
 from typing import TYPE_CHECKING
 
