@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from itemadapter import ItemAdapter
 
-from sitecrawler.features.traps.shapes import shape_of
+from sitecrawler.features.traps.shapes import url_family
 from sitecrawler.items import FIELDS, with_variant
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.notes import finish_reason, follows_links
@@ -101,7 +101,7 @@ def _particulars(entry: Entry) -> tuple[Any, ...]:
 def family_of(entry: Entry) -> str:
     """The pattern that exempts a URL which was held back, or is a variant."""
     if entry.outcome is Outcome.VARIANT:  # an earlier release stored none
-        return entry.facts.get("family") or shape_of(entry.url).family
+        return entry.facts.get("family") or url_family(entry.url)
     return entry.group if entry.reason in TRAP_REASONS else ""
 
 

@@ -19,7 +19,7 @@ from sitecrawler.features.render.shortfalls import Shortfalls
 from sitecrawler.features.render.tab import Snapshot
 from sitecrawler.features.render.templates import Kind
 from sitecrawler.features.render.tracker import Rendering
-from sitecrawler.features.traps.shapes import shape_of
+from sitecrawler.features.traps.shapes import url_family
 from sitecrawler.items import Page
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
@@ -192,4 +192,4 @@ class RenderStage:
 
 def _kind_of(url: str, markup: Markup) -> Kind:
     layout = repr([sorted(markup.scripts), sorted(markup.slots), markup.is_thin])
-    return Kind(digest(layout)[:12], shape_of(url).family)
+    return Kind(digest(layout)[:12], url_family(url))

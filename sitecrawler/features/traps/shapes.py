@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from operator import sub
 from string import ascii_letters
+from typing import NamedTuple
 
 from sitecrawler.features.traps.dates import Date, date_in
 from sitecrawler.features.traps.memory import fingerprint
@@ -27,8 +28,8 @@ HASH = re.compile(r"(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}(?![^\W_])")
 _NO_DIGITS = ascii_letters + "-_.%+"
 _NAMESPACE = re.compile(r"[A-Za-z_+%][\w+%]{1,40}:(?!/)")  # as in Talk:Penguins
 _JOINT = re.compile(r"[,|/]|%2C|%7C")
-_SEGMENTS_SHOWN = 4
-_PLACES = [f"/{place}" for place in range(_SEGMENTS_SHOWN)]
+SEGMENTS_SHOWN = 4
+_PLACES = [f"/{place}" for place in range(SEGMENTS_SHOWN)]
 
 
 @dataclass(slots=True)  # shared through a cache, yet not frozen: that is slow to make
@@ -90,36 +91,21 @@ class Shape:
 @lru_cache(maxsize=8192)
 def shape_of(url: str) -> Shape:
     key = url_key(url)
-    served, mark, route = key.rpartition("#")
-    address, _, query = route.partition("?")
-    address = served + mark + address
-    path = address.split("/", 3)[3].replace("#!", "#").replace("#", "/#/")
-    pairs = list(filter(None, query.replace(";", "&").split("&")))
-    if ";" in path:
-        pairs += re.findall(r";([^/;]+)", path)
-        path = re.sub(r";[^/]*", "", path)
-        address = address[: address.index("/", 8) + 1] + path
-    segments = tuple(filter(None, path.split("/")))
-    # An app's routes are told apart as a site's paths are, wherever the app itself lies.
-    top = segments.index("#") + 1 if "#" in segments else 0
-    own = _segment_patterns(segments[top:], bool(pairs))
-    app = [*_segment_patterns(segments[: top - 1], False), "#"] if top else []
-    patterns = app + own
-    path_pattern = "/" + "/".join(patterns)
-    names = sorted({name_of(pair) for pair in pairs})
+    parts = pattern_of_key(key)
+    path, segments, pairs = parts.path, parts.segments, parts.pairs
     # A post's address may begin with a date, and still names the post.
     dated = path if path.rstrip("/").rpartition("/")[2].strip(_NO_DIGITS) else ""
     date = date_in(dated, sorted(pairs, key=url.find))
     pieces = _NUMBERS.split(key)
     return Shape(
         key=key,
-        address=address,
+        address=parts.address,
         segments=segments,
-        pairs=tuple(pairs),
-        names=tuple(dict.fromkeys(name.partition("=")[0] for name in names)),
-        path_pattern=path_pattern,
-        family=f"{path_pattern}?{'&'.join(names)}" if names else path_pattern,
-        section="/" + "/".join(app + own[:1]),
+        pairs=pairs,
+        names=tuple(dict.fromkeys(name.partition("=")[0] for name in parts.names)),
+        path_pattern=parts.path_pattern,
+        family=parts.family,
+        section=parts.section_pattern,
         date=date,
         hashes=tuple(HASH.findall(key, key.index("/", 8))),
         opaque=tuple([each for each in _values(segments, pairs) if is_opaque(each[1])]),
@@ -127,6 +113,47 @@ def shape_of(url: str) -> Shape:
         frame="\0".join(pieces[::2]),
         counts=tuple([int(each[:18]) for each in pieces[1::2]]),
     )
+
+
+class UrlPattern(NamedTuple):
+    """A URL's key, split into the parts that can vary, and the patterns made of those parts."""
+
+    address: str  # the key without its query
+    path: str  # without the first slash and ;parameters, and with "#" as a segment before a route
+    segments: tuple[str, ...]
+    pairs: tuple[str, ...]  # name=value, of the query and of ;parameters
+    names: list[str]  # the patterns of the pairs, sorted
+    path_pattern: str  # /shop/item/{n}
+    section_pattern: str  # /shop
+    family: str  # /shop/item/{n}?colour
+
+
+def url_family(url: str) -> str:
+    """Return the pattern that the URL shares with others of its kind, such as /item/{n}?colour."""
+    return pattern_of_key(url_key(url)).family
+
+
+def pattern_of_key(key: str) -> UrlPattern:
+    """Split a `url_key`. If it has a hash route, only the route's query counts as a query."""
+    served, mark, route = key.rpartition("#")
+    address, _, query = route.partition("?")
+    address = served + mark + address
+    path = address.split("/", 3)[3].replace("#!", "#").replace("#", "/#/")
+    pairs = tuple(filter(None, query.replace(";", "&").split("&")))
+    if ";" in path:
+        pairs += tuple(re.findall(r";([^/;]+)", path))
+        path = re.sub(r";[^/]*", "", path)
+        address = address[: address.index("/", 8) + 1] + path
+    segments = tuple(filter(None, path.split("/")))
+    # An app's routes are told apart as a site's paths are, wherever the app itself lies.
+    top = segments.index("#") + 1 if "#" in segments else 0
+    own = _segment_patterns(segments[top:], bool(pairs))
+    app = [*_segment_patterns(segments[: top - 1], False), "#"] if top else []
+    path_pattern = "/" + "/".join(app + own)
+    section_pattern = "/" + "/".join(app + own[:1])
+    names = sorted({name_of(pair) for pair in pairs})
+    family = f"{path_pattern}?{'&'.join(names)}" if names else path_pattern
+    return UrlPattern(address, path, segments, pairs, names, path_pattern, section_pattern, family)
 
 
 @lru_cache(maxsize=8192)
@@ -174,11 +201,11 @@ def _values(segments: Sequence[str], pairs: Sequence[str]) -> list[tuple[str, st
 def _segment_patterns(segments: tuple[str, ...], has_query: bool) -> list[str]:
     """A word stays when it names a kind of page: at the front, or before a number."""
     patterns = []
-    for index, segment in enumerate(segments[:_SEGMENTS_SHOWN]):
+    for index, segment in enumerate(segments[:SEGMENTS_SHOWN]):
         following = segments[index + 1] if index + 1 < len(segments) else ""
         names_a_kind = following[:1].isdigit() or (index == 0 and bool(following or has_query))
         patterns.append(_segment_pattern(segment, names_a_kind))
-    return [*patterns, "{...}"] if len(segments) > _SEGMENTS_SHOWN else patterns
+    return [*patterns, "{...}"] if len(segments) > SEGMENTS_SHOWN else patterns
 
 
 @lru_cache(maxsize=4096)

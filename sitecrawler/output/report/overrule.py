@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sitecrawler.features.traps.shapes import shape_of
+from sitecrawler.features.traps.shapes import url_family
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome
@@ -36,7 +36,7 @@ class Overrule:
         elif may_be_endless(entry):
             self._endless.add(entry.group)
             if len(self._endless) < _MOST_KINDS:
-                self._endless.add(shape_of(entry.url).family)
+                self._endless.add(url_family(entry.url))
 
     def fill(self, traps: Listing, variants: Listing) -> None:
         for row in TABLES["traps"].rows(self._archive):
