@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 from itemadapter import ItemAdapter
 
-from sitecrawler.features.traps.shapes import url_family
 from sitecrawler.items import FIELDS, with_variant
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.notes import finish_reason, follows_links
@@ -20,6 +19,7 @@ from sitecrawler.output.counts import Counts, as_shown
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.text import iso_time
+from sitecrawler.utils.url_families import url_family
 
 NO_ROBOTS_TAGS = (
     "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."

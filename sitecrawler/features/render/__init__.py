@@ -42,5 +42,5 @@ FEATURE = Feature(
     options={SCOPE: [Option("render", "", _HELP, _render, words=("always",))]},
     configure=_configure,
     identity=lambda arguments: {"render": how.value} if (how := arguments.get("render")) else {},
-    needs=("actions", "traps"),
+    needs=("actions",),
 )

@@ -5,8 +5,8 @@ import time
 from sitecrawler.config.scope import Scope
 from sitecrawler.features.render.scripts import Markup, new_runs
 from sitecrawler.features.render.templates import Sample
-from sitecrawler.features.traps.masking import without_clocks
 from sitecrawler.items import Page
+from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import Document
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.utils.urls import is_http

@@ -19,7 +19,6 @@ from sitecrawler.features.render.shortfalls import Shortfalls
 from sitecrawler.features.render.tab import Snapshot
 from sitecrawler.features.render.templates import Kind
 from sitecrawler.features.render.tracker import Rendering
-from sitecrawler.features.traps.shapes import url_family
 from sitecrawler.items import Page
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
@@ -28,6 +27,7 @@ from sitecrawler.net.failures import FailedError, RedirectedError
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.anchors import without_anchors
 from sitecrawler.page.document import Document
+from sitecrawler.utils.url_families import url_family
 from sitecrawler.utils.url_keys import digest
 from sitecrawler.utils.urls import is_http, resolve
 

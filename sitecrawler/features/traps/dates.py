@@ -17,6 +17,8 @@ _SECONDS_A_MONTH = 2_629_746
 
 
 class Date(NamedTuple):
+    """A month, or a day of it."""
+
     month: int  # counted from year 0
     day: int  # 0 for a whole month
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budget
-from sitecrawler.features.traps.shapes import Shape, is_opaque, shape_of
+from sitecrawler.features.traps.shapes import Shape, shape_of
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.net.redirects import REDIRECT_STATUSES
 from sitecrawler.page.document import Document
+from sitecrawler.utils.url_families import is_opaque
 from sitecrawler.utils.urls import is_http, origin_of
 
 _NONSENSE = "zqxjkvwzqx"

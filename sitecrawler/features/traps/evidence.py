@@ -8,7 +8,7 @@ from itertools import takewhile
 from sitecrawler.features.traps import sessions, tuning
 from sitecrawler.features.traps.budgets import Budgets
 from sitecrawler.features.traps.link_context import PAGE, Views, is_routed
-from sitecrawler.features.traps.masking import Masker, without_clocks, without_days
+from sitecrawler.features.traps.masking import Masker, without_days
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.names import is_on_the_site
 from sitecrawler.features.traps.noise import Noise, steady_part
@@ -17,6 +17,7 @@ from sitecrawler.features.traps.runs import Runs
 from sitecrawler.features.traps.shapes import HASH, shape_of
 from sitecrawler.features.traps.sorts import recurs, sort_of
 from sitecrawler.ledger.link_context import LinkContext
+from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import Document
 from sitecrawler.page.pictures import EMBED
 from sitecrawler.utils.url_keys import url_id

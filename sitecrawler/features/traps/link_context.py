@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from urllib.parse import unquote
 
 from sitecrawler.features.traps import tuning
-from sitecrawler.features.traps.shapes import HASH, Shape, is_id, stride
+from sitecrawler.features.traps.shapes import HASH, Shape, stride
 from sitecrawler.ledger.link_context import LinkContext
+from sitecrawler.utils.url_families import is_id
 
 PAGE = "{page}"
 

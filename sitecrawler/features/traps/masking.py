@@ -1,11 +1,10 @@
-"""Takes out of a page's text what says nothing new: clocks, dates, hashes and echoes of its URL.
+"""Takes out of a page's text what says nothing new: dates, hashes and echoes of its URL.
 
 "Page 57, results 561-570" at /list?page=57 becomes "results". "Price 12.50" keeps its number.
 """
 
 import re
 from collections.abc import Sequence
-from itertools import islice
 from urllib.parse import unquote
 
 from sitecrawler.features.traps.shapes import HASH
@@ -23,9 +22,6 @@ _PLAIN = (
 )
 _DIGIT = re.compile(r"\d")
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
-_TIME = re.compile(r"(?<![\d:])\d\d?:(\d\d)(?::\d\d(?:[.,]\d+)?)?(?![\d:])")
-_MINUTES = re.compile(r":(?<=\d:)(\d\d)")
-_EPOCH = re.compile(r"(?<!\d)(\d{10})(?:\d{3}|\.\d+)?(?!\d)")
 # In any language: a year with a weekday, a day and a month before it, or numbers after it.
 _YEAR = r"(?:19|20|21)\d\d(?![\d]|[.,]\d\d?(?![\d.]))"
 _DATE = re.compile(
@@ -34,16 +30,14 @@ _DATE = re.compile(
 )
 _WORDS_AND_YEAR = re.compile(r"\D+ (\d{4})")
 _HAS_YEAR = re.compile(_YEAR)
-_SHORT_SPAN = r"(?:\d{1,2}|an?|a few|eine[mr]|une?|una?) ?(?:se[ckg]|min|h|stu)[^\W\d]{0,6}\.?"
-_AGE = re.compile(rf"\b(?:{_SHORT_SPAN} ago|(?:vor|il y a|hace) {_SHORT_SPAN})(?!\w)")
-_AGE_WORDS = (" ago", "vor ", "il y a ", "hace ")
 _RANGE = re.compile(r"(?<![\w.,-])(\d{1,12})(?:\s*[-–—]\s*|\s+\w{1,3}\s+)(\d{1,12})(?![\w-])")
 _DAY = re.compile(r"(?<![\d:.])\d\d?(?![\d:]|\.\d)")
 _WEEK = 7
-_SECONDS_A_DAY = 86_400
 
 
 class Masker:
+    """A splitter of one page's text into words, which drops those that say nothing new."""
+
     def __init__(
         self, url: str, title: str = "", also_echoed: str = "", is_dated: bool = False
     ) -> None:
@@ -103,34 +97,6 @@ class Masker:
         return " " if size > 1 and first - 1 in starts else match[0]
 
 
-def without_clocks(blocks: list[str], now: float, keeps_zone: bool = False) -> list[str]:
-    """A clock shows the minute of the fetch, in some time zone. A timetable shows many times.
-
-    An age such as "5 minutes ago" is a clock too. With `keeps_zone` a clock leaves its time zone
-    behind, so that "6:15" and "7:15" still differ at a quarter past.
-    """
-
-    def minute(time: re.Match[str]) -> str:
-        if not _is_about_now(int(time[1]), now):
-            return time[0]
-        minutes = int(time[0].partition(":")[0]) * 60 + int(time[1]) - now / 60
-        return f"[{round(minutes / 30) % 48}]" * keeps_zone
-
-    def second(epoch: re.Match[str]) -> str:
-        return "" if abs(int(epoch[1]) - now) < _SECONDS_A_DAY else epoch[0]
-
-    text = whole = "\0".join(blocks)
-    # Both patterns are slow to search for, and a literal is quick.
-    if any(f"{now + days * _SECONDS_A_DAY:.0f}"[:4] in text for days in (-1, 1)):
-        text = _EPOCH.sub(second, text)
-    if any(word in text for word in _AGE_WORDS):
-        text = _AGE.sub("", text)
-    is_near = (_is_about_now(int(found[1]), now) for found in _MINUTES.finditer(text))
-    if any(is_near) and len(list(islice(_TIME.finditer(text), 3))) <= 2:
-        text = _TIME.sub(minute, text)
-    return blocks if text == whole else text.split("\0")
-
-
 def without_days(blocks: Sequence[str]) -> list[str]:
     """On a dated page, labels that count up are its days or weeks. A table's values do not."""
     labels = [(block, set(map(int, _DAY.findall(block)))) for block in blocks if len(block) < 30]
@@ -141,10 +107,6 @@ def without_days(blocks: Sequence[str]) -> list[str]:
             if any(number + 1 in later for number in numbers):
                 days |= {block, *(text for text, each in labels[place:][:9] if each is later)}
     return [block for block in blocks if block not in days] if len(days) >= 5 else list(blocks)
-
-
-def _is_about_now(minute: int, now: float) -> bool:
-    return (minute - now // 60 + 1) % 30 <= 2
 
 
 def _is_number(word: str) -> bool:

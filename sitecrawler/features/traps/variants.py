@@ -12,10 +12,11 @@ from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Finding, Group
 from sitecrawler.features.traps.evidence import Fetched
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.masking import Masker, without_clocks
+from sitecrawler.features.traps.masking import Masker
 from sitecrawler.features.traps.noise import Noise, steady_part
 from sitecrawler.features.traps.sorts import Sort
 from sitecrawler.ledger.reasons import Reason
+from sitecrawler.page.clocks import without_clocks
 
 _SAMPLES = {
     Finding.COPY: Reason.OTHER_VIEW,

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from sitecrawler.features.traps.shapes import url_family
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.output.overruling import Overruling, may_be_endless
 from sitecrawler.output.report.listing import Listing
 from sitecrawler.output.tables import TABLES, family_of
+from sitecrawler.utils.url_families import url_family
 
 _MOST_KINDS = 10_000
 

@@ -5,8 +5,9 @@ import random
 import pytest
 
 from fixtures.pages import prose, word
-from sitecrawler.features.traps.masking import Masker, without_clocks, without_days
+from sitecrawler.features.traps.masking import Masker, without_days
 from sitecrawler.features.traps.noise import find_noise, steady_part
+from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import parse_document
 
 

@@ -8,9 +8,10 @@ import re
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.shapes import Shape, name_of
+from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
+from sitecrawler.utils.url_families import name_of
 
 ANY_FAMILY = "/{...}"
 _WORD = re.compile(r"[^=]+=(?:[a-z_]{1,16}|[A-Z]{1,16})")
