@@ -72,10 +72,10 @@ class Crawl:
         return rows()
 
     def _verdict(self) -> "Verdict":
-        from sitecrawler.output.status import standing_of
+        from sitecrawler.output.status import status_of
 
         with self._archive() as archive:
-            return standing_of(archive).verdict
+            return status_of(archive).verdict
 
     def _archive(self) -> AbstractContextManager["Archive"]:
         from sitecrawler.ledger.stores import reading

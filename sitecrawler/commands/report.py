@@ -39,15 +39,15 @@ class Command(reading.ReadingCommand):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitecrawler.output.overruling import Overruling
+        from sitecrawler.output.report.exemptions import ExemptCommands
         from sitecrawler.output.report.render import render_report  # Scrapy imports every command
 
         name = opts.overwrite_output or _default_name()
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
         with self.archive(args[0]) as archive, writing.replacing(name) as file:
-            overruling = Overruling(archive, program(), self._resume_flags(args[0]))
-            parts = render_report(archive, self._exports(args[0]), as_flags, overruling)
+            commands = ExemptCommands(archive, program(), self._resume_flags(args[0]))
+            parts = render_report(archive, self._exports(args[0]), as_flags, commands)
             file.writelines(part.encode() for part in parts)
         print(f"Wrote {name}", file=sys.stderr)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason, Trait
 from sitecrawler.ledger.references import Kind
-from sitecrawler.output.broken_links import Fault, Flaw, Judge, finding_of
+from sitecrawler.output.broken_links import Fault, Flaw, LinkJudge, finding_of
 from sitecrawler.utils.text import counted
 
 _MOST_TARGETS = 200
@@ -46,13 +46,13 @@ def topic_of(fault: Fault) -> str:
         return "external"
     if Trait.ENDLESS in flaw.reason.traits:
         return "loops"
-    return "dead-ends" if flaw.trail.hops else "broken"
+    return "dead-ends" if flaw.resolved.hops else "broken"
 
 
 class Audit:
     def __init__(self, archive: Archive) -> None:
         self._groups: dict[tuple[str, str], _Group] = {}
-        for fault in Judge(archive).faults():
+        for fault in LinkJudge(archive).faults():
             group = self._groups.setdefault(
                 (topic_of(fault), finding_of(fault.target, fault.source)), _Group()
             )
@@ -82,8 +82,8 @@ class Audit:
             kind = "anchor" if fault.kind is Kind.FRAGMENT else fault.shown_kind
             name = finding_of(fault.target, fault.source) if group.links > 1 else fault.target
             yield f"Broken {kind}: {name}"
-            trail = fault.flaw.trail
-            via = f"it leads to {trail.url}: " * (bool(trail.hops) and not trail.is_cycle)
+            resolved = fault.flaw.resolved
+            via = f"it leads to {resolved.url}: " * (bool(resolved.hops) and not resolved.is_cycle)
             yield f"    {via}{in_words(fault.flaw)}"
             for each in group.first:
                 text = f' as "{each.text}"' * bool(each.text)

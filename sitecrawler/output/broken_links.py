@@ -27,21 +27,26 @@ _REMEMBERED = 20_000
 class Flaw(NamedTuple):
     is_broken: bool  # or else unverified
     reason: Reason
-    trail: ResolvedLink
+    resolved: ResolvedLink
 
     @property
     def status(self) -> int | None:
-        last = self.trail.end or next(reversed(self.trail.passed), None)
+        last = self.resolved.end or next(reversed(self.resolved.passed), None)
         return last.facts.get("status") if last else None
 
     @property
     def detail(self) -> str:
-        is_the_ends = self.trail.end and self.trail.end.outcome not in (*READ, Outcome.CHECKED)
-        return self.trail.end.facts.get("detail", "") if self.trail.end and is_the_ends else ""
+        is_the_ends = self.resolved.end and self.resolved.end.outcome not in (
+            *READ,
+            Outcome.CHECKED,
+        )
+        return (
+            self.resolved.end.facts.get("detail", "") if self.resolved.end and is_the_ends else ""
+        )
 
     @property
     def is_external(self) -> bool:
-        first = next(iter(self.trail.passed), self.trail.end)
+        first = next(iter(self.resolved.passed), self.resolved.end)
         return bool(first and "external" in first.facts)
 
 
@@ -67,14 +72,14 @@ def finding_of(target: str, source: str) -> str:
     return target.removeprefix(source) if source and target.startswith(source + "#") else target
 
 
-class Judge:
+class LinkJudge:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         notes = archive.notes()
         self.checks = checks_in(notes)
         self._max_hops = notes[CHECKS]["hops"] if self.checks else 0
         self._is_refused = any(each.is_crawler_refused() for each in reporters_of(notes))
-        self.trail = lru_cache(_REMEMBERED)(self._trail)
+        self.resolve = lru_cache(_REMEMBERED)(self._resolve)
         self._anchors = lru_cache(_REMEMBERED)(self._read_anchors)
 
     def faults(self) -> Iterator[Fault]:
@@ -83,50 +88,50 @@ class Judge:
             may_fail = entry.outcome is not Outcome.SKIPPED or entry.reason in _SKIPPED_FAULTS
             if entry.purpose is Purpose.CHECK or not (may_fail or "target" in entry.facts):
                 continue
-            if flaw := self.flaw_of(self._trail(entry.url, entry.id), Kind.LINK):
+            if flaw := self.flaw_of(self._resolve(entry.url, entry.id), Kind.LINK):
                 failing.update([entry.id] * entry.linked)
                 if _is_wanted_without_a_link(entry):
                     yield Fault(entry.url, Kind.LINK, entry.referrer, "", flaw)
         if self.checks or failing:
             stored = self._archive.stored
             for _, kept in stored("links") if self.checks else stored("links", "html"):
-                yield from self._of_an_answer(kept, failing)
+                yield from self._faults_on_page(kept, failing)
 
-    def flaw_of(self, trail: ResolvedLink, kind: Kind) -> Flaw | None:
-        flaw = self._flaw_at_the_end(trail, kind)
+    def flaw_of(self, resolved: ResolvedLink, kind: Kind) -> Flaw | None:
+        flaw = self._flaw_at_the_end(resolved, kind)
         is_missing = flaw and flaw.is_broken and flaw.reason is Reason.HTTP_ERROR
-        if not is_missing and any("wall" in each.facts for each in trail.passed):
-            return Flaw(False, Reason.SIGN_IN, trail)
+        if not is_missing and any("wall" in each.facts for each in resolved.passed):
+            return Flaw(False, Reason.SIGN_IN, resolved)
         return flaw
 
-    def _flaw_at_the_end(self, trail: ResolvedLink, kind: Kind) -> Flaw | None:
-        end = trail.end
-        if any(each.purpose is Purpose.CHECK for each in trail.passed):
+    def _flaw_at_the_end(self, resolved: ResolvedLink, kind: Kind) -> Flaw | None:
+        end = resolved.end
+        if any(each.purpose is Purpose.CHECK for each in resolved.passed):
             # A check sends another site no cookie, and a browser would.
-            is_sure = not any(hop["sets_cookie"] for hop in trail.hops)
-            if trail.is_cycle or len(trail.hops) > self._max_hops:
-                endless = Reason.REDIRECT_LOOP if trail.is_cycle else Reason.REDIRECT_LIMIT
-                return Flaw(is_sure, endless, trail)
+            is_sure = not any(hop["sets_cookie"] for hop in resolved.hops)
+            if resolved.is_cycle or len(resolved.hops) > self._max_hops:
+                endless = Reason.REDIRECT_LOOP if resolved.is_cycle else Reason.REDIRECT_LIMIT
+                return Flaw(is_sure, endless, resolved)
         if end is None:
             return None
         if end.purpose is Purpose.CHECK and end.outcome in (Outcome.BROKEN, Outcome.UNVERIFIED):
-            return Flaw(end.outcome is Outcome.BROKEN, end.reason, trail)
+            return Flaw(end.outcome is Outcome.BROKEN, end.reason, resolved)
         if end.outcome in (Outcome.BROKEN, Outcome.DEAD) or end.reason in _SKIPPED_FAULTS:
             status = end.facts.get("status")
             wall = end.facts.get("wall", Reason.BLOCKED * (self._is_refused and status == 403))
             doubt = doubt_about(end.reason, status, wall)
-            return Flaw(not doubt, doubt or end.reason, trail)
+            return Flaw(not doubt, doubt or end.reason, resolved)
         if kind.is_file and (end.outcome in READ or "is_page" in end.facts):
-            return Flaw(True, Reason.WRONG_TYPE, trail)
+            return Flaw(True, Reason.WRONG_TYPE, resolved)
         return None
 
-    def anchor_flaw(self, trail: ResolvedLink, fragment: str) -> Flaw | None:
+    def anchor_flaw(self, resolved: ResolvedLink, fragment: str) -> Flaw | None:
         """What is wrong with the fragment of a link whose URL has no flaw."""
-        if not (trail.end and names_an_anchor(fragment)):
+        if not (resolved.end and names_an_anchor(fragment)):
             return None
-        end = trail.end
+        end = resolved.end
         fragment = next(
-            (hop["fragment"] for hop in trail.hops[::-1] if "fragment" in hop), fragment
+            (hop["fragment"] for hop in resolved.hops[::-1] if "fragment" in hop), fragment
         )
         is_read = "is_page" in end.facts and end.facts["need"] >= Need.PAGE
         is_unread = end.reason in (Reason.TOO_LARGE, Reason.TOO_NESTED)
@@ -141,15 +146,15 @@ class Judge:
         if anchors is None and end.outcome is Outcome.DUPLICATE:  # format 1 kept no HTML of one
             anchors, is_sure = self._anchors(end.facts["original"]), False
         if anchors is None:
-            return None if end.outcome in READ else Flaw(False, Reason.UNKNOWN_ANCHOR, trail)
+            return None if end.outcome in READ else Flaw(False, Reason.UNKNOWN_ANCHOR, resolved)
         if any(_has(anchors, hash(each)) for each in spellings_of(fragment)):
             return None
-        return Flaw(is_sure, Reason.MISSING_ANCHOR if is_sure else Reason.UNKNOWN_ANCHOR, trail)
+        return Flaw(is_sure, Reason.MISSING_ANCHOR if is_sure else Reason.UNKNOWN_ANCHOR, resolved)
 
     def has_anchors(self, entry: Entry) -> bool:
         return self._anchors(entry.id) is not None
 
-    def _trail(self, url: str, page_id: str = "") -> ResolvedLink:
+    def _resolve(self, url: str, page_id: str = "") -> ResolvedLink:
         return resolve_link(url, self._archive.entry, page_id)
 
     def _read_anchors(self, entry_id: str) -> "array[int] | None":
@@ -158,7 +163,7 @@ class Judge:
         anchors = references.anchors if references else None
         return None if anchors is None else array("q", sorted(map(hash, anchors)))
 
-    def _of_an_answer(self, kept: Content, failing: set[str]) -> Iterator[Fault]:
+    def _faults_on_page(self, kept: Content, failing: set[str]) -> Iterator[Fault]:
         source, links, references = unpack_references(kept.links)
         if references and self.checks:
             yield from filter(None, (self._fault(source, each) for each in references.found))
@@ -167,7 +172,7 @@ class Judge:
             links = [link for link in links if link.id in failing]
         translations = cache(partial(_only_translations, kept.html))
         for link in {link.id: link for link in reversed(links)}.values():
-            if flaw := self.flaw_of(self.trail(link.url, link.id), Kind.LINK):
+            if flaw := self.flaw_of(self.resolve(link.url, link.id), Kind.LINK):
                 kind = Kind.HREFLANG if not link.text and link.url in translations() else Kind.LINK
                 yield Fault(link.url, kind, source, link.text, flaw)
 
@@ -184,15 +189,15 @@ class Judge:
                 Flaw(True, Reason.INVALID_URL, ResolvedLink(url, None, [], [])),
             )
         address, _, fragment = url.partition("#")
-        trail = self.trail(url if fragment.startswith(("/", "!")) else address)
-        if flaw := self.flaw_of(trail, kind):
+        resolved = self.resolve(url if fragment.startswith(("/", "!")) else address)
+        if flaw := self.flaw_of(resolved, kind):
             return Fault(url, kind, source, text, flaw)
         if fragment and Check.FRAGMENTS in self.checks:
             is_own = address == without_route(source)
             # The page may be stored under a route, or in a list's spelling.
-            if is_own and not (trail.end and trail.end.url == source):
-                trail = self.trail(source, spelling_id(source) if "#" not in source else "")
-            if flaw := self.anchor_flaw(trail, fragment):
+            if is_own and not (resolved.end and resolved.end.url == source):
+                resolved = self.resolve(source, spelling_id(source) if "#" not in source else "")
+            if flaw := self.anchor_flaw(resolved, fragment):
                 return Fault(url, Kind.FRAGMENT, source, text, flaw)
         return None
 

@@ -12,13 +12,12 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.ledger.references import Check, Kind, checks_in
 from sitecrawler.net.robots_rules import RobotRules
-from sitecrawler.output.broken_links import Judge
+from sitecrawler.output.broken_links import LinkJudge
 from sitecrawler.output.chains import chain_from
 from sitecrawler.output.counts import as_shown
-from sitecrawler.output.overruling import may_be_endless
 from sitecrawler.output.reporter import reporters_of
-from sitecrawler.output.status import standing_of
-from sitecrawler.output.tables import family_of, is_capped
+from sitecrawler.output.status import status_of
+from sitecrawler.output.tables import family_of, is_capped, may_be_endless
 from sitecrawler.output.verdict import REMEDIES
 from sitecrawler.page.actions import followed_actions
 from sitecrawler.utils.errors import RefusedError
@@ -40,19 +39,23 @@ def explain(archive: Archive, text: str) -> list[str]:
     check = archive.entry(check_id(without_route(url)))
     if check and (entry is None or entry.id == check.id or entry.reason is Reason.OFF_SITE):
         entry = None
-    lines = [entry.url, *_story(archive, entry)] if entry else []
+    lines = [entry.url, *_history(archive, entry)] if entry else []
     if check:
-        lines += [f"{check.url}, as a check", *_story(archive, check)]
+        lines += [f"{check.url}, as a check", *_history(archive, check)]
     if lines:
         lines += _as_a_reference(archive, url + fragment_of(text) * ("#" not in url), check)
     for request in _own_requests(archive, url):
         lines += [f"{request.method} {request.url}, for {request.callback}"]
-        lines += _story(archive, request)
+        lines += _history(archive, request)
     if lines:
         return lines
-    twins = (twin for other in _twins(url) if (twin := _find(archive, other)))
-    if twin := next(twins, None):
-        return [f"{url} was not met in this spelling, but as:", twin.url, *_story(archive, twin)]
+    spellings = (spelling for other in _other_spellings(url) if (spelling := _find(archive, other)))
+    if spelling := next(spellings, None):
+        return [
+            f"{url} was not met in this spelling, but as:",
+            spelling.url,
+            *_history(archive, spelling),
+        ]
     return [url, *_never_met(archive, url)]
 
 
@@ -76,21 +79,21 @@ def _find(archive: Archive, url: str) -> Entry | None:
 
 def _as_a_reference(archive: Archive, url: str, check: Entry | None) -> Iterator[str]:
     """What only the checks' records and anchors together can tell."""
-    judge, (address, _, fragment) = Judge(archive), url.partition("#")
-    trail = judge.trail(url if route_in(url) else address)
-    if trail.hops and trail.end and (check or trail.end.purpose is Purpose.CHECK):
-        yield f"Its redirects end at {trail.url}"
-        yield from _verdict(archive, trail.end)
-    flaw = judge.flaw_of(trail, Kind(check.facts["use"]) if check else Kind.LINK)
-    if flaw and trail.end and flaw.reason is not trail.end.reason:
+    judge, (address, _, fragment) = LinkJudge(archive), url.partition("#")
+    resolved = judge.resolve(url if route_in(url) else address)
+    if resolved.hops and resolved.end and (check or resolved.end.purpose is Purpose.CHECK):
+        yield f"Its redirects end at {resolved.url}"
+        yield from _verdict(archive, resolved.end)
+    flaw = judge.flaw_of(resolved, Kind(check.facts["use"]) if check else Kind.LINK)
+    if flaw and resolved.end and flaw.reason is not resolved.end.reason:
         table = "broken" if flaw.is_broken else "unverified"
         yield f"  A link to it is {table} ({flaw.reason}): {flaw.reason.meaning}"
-    if flaw or not (fragment and trail.end and Check.FRAGMENTS in judge.checks):
+    if flaw or not (fragment and resolved.end and Check.FRAGMENTS in judge.checks):
         return
-    if flaw := judge.anchor_flaw(trail, fragment):
+    if flaw := judge.anchor_flaw(resolved, fragment):
         table = "broken" if flaw.is_broken else "unverified"
         yield f"  Anchor:   #{fragment} is {table} ({flaw.reason}): {flaw.reason.meaning}"
-    elif judge.has_anchors(trail.end):
+    elif judge.has_anchors(resolved.end):
         yield f"  Anchor:   #{fragment} is not broken"
     else:
         yield f"  Anchor:   #{fragment} was not looked for, as no page was read here"
@@ -104,7 +107,7 @@ def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
         yield from islice((each for each in found if url_key(each.url) == key), _MOST_REQUESTS)
 
 
-def _twins(url: str) -> Iterator[str]:
+def _other_spellings(url: str) -> Iterator[str]:
     """The other scheme, with or without www., and with or without a final slash."""
     if is_http(url):
         address, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
@@ -113,7 +116,7 @@ def _twins(url: str) -> Iterator[str]:
             yield f"{scheme}://{www}{path}{mark}{query}"
 
 
-def _story(archive: Archive, entry: Entry) -> Iterator[str]:
+def _history(archive: Archive, entry: Entry) -> Iterator[str]:
     yield from _verdict(archive, entry)
     yield f"  Depth:    {entry.depth}"
     yield from _way_in(archive, entry)
@@ -212,7 +215,7 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     yield "  It would be allowed" + (
         "." if robots or not obeys else ", unless its host's robots.txt forbids it."
     )
-    if standing_of(archive).state != "finished":
+    if status_of(archive).state != "finished":
         yield "  The crawl is not finished, so it may yet be met."
     unseen = (
         "clicks or forms" if "render" in identity else "forms, or by JavaScript without --render,"

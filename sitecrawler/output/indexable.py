@@ -57,7 +57,11 @@ class IndexablePages:
     def __iter__(self) -> Iterator[dict[str, str]]:
         """Each one's `url` and `lastmod`."""
         for entry in self._archive.entries([Outcome.PAGE, Outcome.DUPLICATE]):
-            page = self._read(entry) if entry.outcome is Outcome.PAGE else self._stand_in(entry)
+            page = (
+                self._read(entry)
+                if entry.outcome is Outcome.PAGE
+                else self._duplicate_in_its_place(entry)
+            )
             if page is None:
                 continue
             self._lacks_html |= not page.has_html
@@ -84,7 +88,7 @@ class IndexablePages:
             warnings.append(NO_ROBOTS_TAGS)
         return warnings
 
-    def _stand_in(self, copy: Entry) -> _Page | None:
+    def _duplicate_in_its_place(self, copy: Entry) -> _Page | None:
         """Of two pages alike the first to arrive is the original, and may be the print view."""
         original_id = copy.facts.get("original", "")
         original = self._original(original_id)

@@ -12,14 +12,14 @@ from sitecrawler.output.verdict import Verdict, verdict_of
 from sitecrawler.utils.text import counted, iso_time
 
 
-class Standing(NamedTuple):
+class Status(NamedTuple):
     state: str  # running, finished, stopped or failed
     message: str
     counts: Counts
     verdict: Verdict
 
 
-def standing_of(archive: Archive) -> Standing:
+def status_of(archive: Archive) -> Status:
     notes, counts = archive.notes(), Counts(archive.tally(), is_capped(archive))
     if ended := notes.get("ended"):
         state = {"finished": "finished", "start_failed": "failed"}.get(ended["reason"], "stopped")
@@ -29,15 +29,15 @@ def standing_of(archive: Archive) -> Standing:
     else:
         state = "stopped"
         message = f"It has {counted(counts.queued, 'URL')} queued, and can be resumed."
-    return Standing(state, message, counts, verdict_of(counts, notes, state == "finished"))
+    return Status(state, message, counts, verdict_of(counts, notes, state == "finished"))
 
 
 def status_lines(archive: Archive) -> list[str]:
-    notes, standing, workers = archive.notes(), standing_of(archive), archive.workers()
+    notes, status, workers = archive.notes(), status_of(archive), archive.workers()
     lines = [
         f"Crawl:    {archive.name}",
         f"Site:     {notes['identity']['start_url']}",
-        f"State:    {standing.state}. {standing.message}",
+        f"State:    {status.state}. {status.message}",
     ]
     if "began" in notes:
         lines.append(f"Began:    {iso_time(notes['began'])}")
@@ -45,7 +45,7 @@ def status_lines(archive: Archive) -> list[str]:
         lines.append(f"Ended:    {iso_time(notes['ended']['at'])}")
     # It reads every page's links, so not while a crawl is being watched.
     audited = Audit(archive).findings() if checks_in(notes) and not workers else []
-    lines += [f"Pages:    {standing.counts.pages:,}", *standing.counts.lines(audited)]
-    lines += feature_summaries(notes) + standing.verdict.lines()
+    lines += [f"Pages:    {status.counts.pages:,}", *status.counts.lines(audited)]
+    lines += feature_summaries(notes) + status.verdict.lines()
     lines.append(f"Workers:  {len(workers)}")
     return lines + [f"  {name}: {status}" for name, status in workers.items()]

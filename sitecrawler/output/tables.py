@@ -12,7 +12,7 @@ from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.notes import finish_reason, follows_links
 from sitecrawler.ledger.packing import Outline, unpack_items, unpack_links
 from sitecrawler.ledger.protocols import Archive
-from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
+from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
 from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose
 from sitecrawler.output.chains import chain_from, starts_a_chain
 from sitecrawler.output.counts import Counts, as_shown
@@ -105,6 +105,12 @@ def family_of(entry: Entry) -> str:
     return entry.group if entry.reason in TRAP_REASONS else ""
 
 
+def may_be_endless(entry: Entry) -> bool:
+    """A real page offers only so many links. Those that pages make of themselves may never end."""
+    is_self_made = entry.reason in TRAP_REASONS and "doubted" in entry.link_context
+    return is_self_made or Trait.MULTIPLIES in entry.reason.traits
+
+
 def _variants(archive: Archive) -> _Values:
     original_of = lru_cache(maxsize=1024)(archive.entry)
     for entry in archive.entries([Outcome.VARIANT]):
@@ -155,9 +161,11 @@ def _duplicates(archive: Archive) -> _Values:
 
 
 def _faults(archive: Archive, are_broken: bool) -> _Values:
-    from sitecrawler.output.broken_links import Judge  # a crawl imports this module, for its feed
+    from sitecrawler.output.broken_links import (
+        LinkJudge,  # a crawl imports this module, for its feed
+    )
 
-    for fault in Judge(archive).faults():
+    for fault in LinkJudge(archive).faults():
         url, _, source, text, flaw = fault
         if flaw.is_broken == are_broken:
             row = url, flaw.status, flaw.reason.value, source, text, fault.shown_kind

@@ -16,6 +16,7 @@ from sitecrawler.features.checks.external import OtherSite, OtherSites
 from sitecrawler.features.checks.orders import Orders
 from sitecrawler.features.checks.requests import CheckRequests
 from sitecrawler.features.checks.responses import claims_to_be_a_page, read_answer
+from sitecrawler.features.checks.rules import names_a_file, verdict_on
 from sitecrawler.features.checks.sweep import Sweep
 from sitecrawler.ledger import results
 from sitecrawler.ledger.packing import pack_links
@@ -35,7 +36,6 @@ from sitecrawler.net.meta import ROLE, SENT_AT
 from sitecrawler.net.redirects import Hop
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.summaries import wall_in
-from sitecrawler.output.link_status import names_a_file, verdict_on
 from sitecrawler.page.access import redirect_access
 from sitecrawler.utils.log import logger
 

@@ -5,13 +5,13 @@ from collections.abc import Container
 
 from sitecrawler.core.frontier import LONGEST_STORED_URL, Frontier, due, skipped
 from sitecrawler.core.gate import Gate
+from sitecrawler.features.checks.rules import names_a_file
 from sitecrawler.ledger import results
 from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link_async
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose
 from sitecrawler.ledger.references import Check, Kind, Need
-from sitecrawler.output.link_status import names_a_file
 from sitecrawler.page.actions import acts
 from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.url_keys import check_id

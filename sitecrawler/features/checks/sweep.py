@@ -9,12 +9,13 @@ from collections.abc import Container, Iterable
 from itertools import islice
 
 from sitecrawler.features.checks.orders import Orders
+from sitecrawler.features.checks.rules import need_of
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import pack_links, unpack_references
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.records import READ, Content, Entry, Link, Outcome
 from sitecrawler.ledger.references import Check, Kind, Need, Reference
-from sitecrawler.output.link_status import links_besides, need_of
+from sitecrawler.output.link_status import links_besides
 from sitecrawler.page.actions import acts, may_act
 from sitecrawler.page.references import page_references
 from sitecrawler.utils.urls import is_http, resolve

@@ -13,7 +13,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome
 from sitecrawler.output.chains import chain_from
 from sitecrawler.output.counts import as_shown
-from sitecrawler.output.status import standing_of
+from sitecrawler.output.status import status_of
 from sitecrawler.output.tables import is_capped
 from sitecrawler.page.interstitials import wall_named_by
 from sitecrawler.utils.url_keys import sitemap_id
@@ -39,9 +39,9 @@ class Fates:
 
     def __init__(self, old: StoredCrawl, new: StoredCrawl, by_path: bool) -> None:
         self._old, self._new, self._by_path = old, new, by_path
-        standing = standing_of(new.archive)
+        status = status_of(new.archive)
         self._is_capped = is_capped(new.archive)
-        self._has_pages = standing.counts.pages > 0
+        self._has_pages = status.counts.pages > 0
         self._is_walled = bool(symptoms_in(new.notes))
         self._walls = {} if new.notes.get(ACCEPTS_REMOVAL) else new.notes.get(WITHHELD, {})
         self._ways: dict[str, bool] = {}
@@ -49,7 +49,7 @@ class Fates:
         has_same_ways = all(was.get(name) == now.get(name) for name in _WAYS_IN)
         has_same_ways &= old.local(was["start_url"]) == new.local(now["start_url"])
         has_same_ways &= "credentials" in new.notes or "credentials" not in old.notes
-        self._is_thorough = standing.verdict.is_complete and has_same_ways
+        self._is_thorough = status.verdict.is_complete and has_same_ways
 
     def in_new(self, url: str) -> str:
         return _moved(url, self._old.home, self._new.home) if self._by_path else url

@@ -15,8 +15,7 @@ from scrapy.exporters import BaseItemExporter
 
 from sitecrawler.core.lookup import find_crawl
 from sitecrawler.items import FIELDS
-from sitecrawler.output.exporters.columns import KINDS
-from sitecrawler.output.exporters.kinds import Kind, Simple, plain, widened
+from sitecrawler.output.exporters.kinds import KINDS, Kind, Simple, plain, widened
 from sitecrawler.page.fields import METADATA
 from sitecrawler.utils.zstandard import zstd
 

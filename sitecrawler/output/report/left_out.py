@@ -23,12 +23,12 @@ _VARIANTS = Topic(
 
 
 class LeftOut:
-    """`spelt` turns advice into the command line's words."""
+    """`as_flags` turns advice into the command line's words."""
 
-    def __init__(self, archive: Archive, verdict: Verdict, spelt: Callable[[str], str]) -> None:
+    def __init__(self, archive: Archive, verdict: Verdict, as_flags: Callable[[str], str]) -> None:
         self._archive = archive
         self._is_capped = is_capped(archive)
-        self._spelt = spelt
+        self._as_flags = as_flags
 
         self._listings: dict[str, Listing] = {}
         self._order = [why for why, _ in verdict.left_out_by_cause]
@@ -66,5 +66,5 @@ class LeftOut:
             remedy = "see “Endless or repeating URLs” for the command"
         else:
             remedy = REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
-        change = f"To have them read: {self._spelt(remedy)}." * bool(remedy)
+        change = f"To have them read: {self._as_flags(remedy)}." * bool(remedy)
         return Topic(why, "URL", ("URL@", "Detail", "Linked from@"), meaning, change)

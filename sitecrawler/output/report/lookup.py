@@ -17,7 +17,7 @@ MOST_URLS = 300_000
 _SOURCES_IN_ALL = 2_000_000
 _FEWEST_SOURCES = 20
 _LONGEST_TEXT = 300
-_UNANSWERED = (*PENDING, Outcome.SKIPPED)
+_NOT_FETCHED = (*PENDING, Outcome.SKIPPED)
 _IN_WORDS = {
     "page": "A page of the site",
     "variant": "Another view of a page, or a tool",
@@ -41,8 +41,8 @@ class Lookup:
         self._states: dict[str, int] = {}
         self._sources: dict[int, array[int]] = {}
         self.left_off = 0
-        answered = [outcome for outcome in Outcome if outcome not in _UNANSWERED]
-        for outcomes in (answered, _UNANSWERED):
+        fetched = [outcome for outcome in Outcome if outcome not in _NOT_FETCHED]
+        for outcomes in (fetched, _NOT_FETCHED):
             for entry in archive.entries(outcomes):
                 self._add(entry)
         self._counts = array("q", bytes(8 * len(self._records)))

@@ -14,11 +14,11 @@ from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.references import checks_in
 from sitecrawler.output.audit import links_to
-from sitecrawler.output.overruling import Overruling
 from sitecrawler.output.report import topics
+from sitecrawler.output.report.exemptions import ExemptCommands
 from sitecrawler.output.report.survey import Survey
 from sitecrawler.output.reporter import reporters_of
-from sitecrawler.output.status import standing_of
+from sitecrawler.output.status import status_of
 from sitecrawler.page.directives import KEEPS_HEADERS
 from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable, shortened
 from sitecrawler.utils.urls import is_http, origin_of, resolve
@@ -31,12 +31,12 @@ _NON_ASCII = re.compile(r"(?:%[89a-f][0-9a-f])+", re.IGNORECASE)
 def render_report(
     archive: Archive,
     export: Callable[[str], str],
-    spelt: Callable[[str], str],
-    overruling: Overruling,
+    as_flags: Callable[[str], str],
+    commands: ExemptCommands,
 ) -> Iterator[str]:
-    """`export` gives the command for a table, and `spelt` advice in the command line's words."""
-    notes, standing = archive.notes(), standing_of(archive)
-    survey = Survey(archive, standing.verdict, spelt, overruling)
+    """`export` gives the command for a table, and `as_flags` advice in the command line's words."""
+    notes, status = archive.notes(), status_of(archive)
+    survey = Survey(archive, status.verdict, as_flags, commands)
     start_url = notes["identity"]["start_url"]
     home = origin_of(start_url)
     environment = jinja2.Environment(
@@ -71,8 +71,8 @@ def render_report(
         home=home,
         site=start_url.split("/")[2],
         when=_span(survey.shape.times or [notes.get("began", time.time())]),
-        standing=standing,
-        counts=standing.counts,
+        status=status,
+        counts=status.counts,
         survey=survey,
         sections=[section for each in reporters_of(notes) if (section := each.section())],
         left_out=survey.left_out.listings(),
@@ -80,7 +80,7 @@ def render_report(
         broken_size=links_to(
             sum(each.added for each in broken), sum(each.total for each in broken)
         ),
-        message=spelt(standing.message),
+        message=as_flags(status.message),
         checks=checks_in(notes),
         are_checks_done=finish_reason(notes) in ("finished", "page_cap"),
         has_sitemaps=notes["identity"].get("sitemaps"),

@@ -34,12 +34,12 @@ class Shape:
         self.tree = Section()
         self.times = array("d")
         self._depths: Counter[int] = Counter()
-        self._fruitful = bytearray()
+        self._is_useful = bytearray()
 
-    def add_answer(self, entry: Entry) -> None:
+    def add_response(self, entry: Entry) -> None:
         self.statuses[entry.facts["status"]] += 1
         self.times.append(entry.facts["at"])
-        self._fruitful.append(entry.facts.get("fruitful", False))
+        self._is_useful.append(entry.facts.get("fruitful", False))
 
     def add_page(self, page: Outline) -> None:
         self._depths[page.depth] += 1
@@ -63,7 +63,7 @@ class Shape:
         order = sorted(range(len(self.times)), key=self.times.__getitem__)
         points, step, total = [(0, 0)], len(order) // _CURVE_POINTS + 1, 0
         for requests, place in enumerate(order, 1):
-            total += self._fruitful[place]
+            total += self._is_useful[place]
             if requests % step == 0:
                 points.append((requests, total))
         return [*points, (len(order), total)]

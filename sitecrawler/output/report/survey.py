@@ -12,15 +12,14 @@ from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose
 from sitecrawler.ledger.references import Kind
 from sitecrawler.output.audit import in_words, topic_of
-from sitecrawler.output.broken_links import Fault, Judge
+from sitecrawler.output.broken_links import Fault, LinkJudge
 from sitecrawler.output.chains import chain_from, starts_a_chain
-from sitecrawler.output.overruling import Overruling
+from sitecrawler.output.report.exemptions import ExemptCommands, ExemptionLists
 from sitecrawler.output.report.left_out import LeftOut
 from sitecrawler.output.report.listing import Listing
 from sitecrawler.output.report.lookup import Lookup
-from sitecrawler.output.report.overrule import Overrule
+from sitecrawler.output.report.seo import SeoFindings
 from sitecrawler.output.report.shape import Shape
-from sitecrawler.output.report.signals import Signals
 from sitecrawler.output.report.topics import BROKEN, PAGES, UNSURE, VARIANT_KINDS, WORTH_MENDING
 from sitecrawler.output.tables import TABLES, is_capped
 from sitecrawler.output.verdict import Verdict
@@ -36,13 +35,13 @@ class Survey:
         self,
         archive: Archive,
         verdict: Verdict,
-        spelt: Callable[[str], str],
-        overruling: Overruling,
+        as_flags: Callable[[str], str],
+        commands: ExemptCommands,
     ) -> None:
-        self._overrule = Overrule(archive, overruling)
+        self._exemptions = ExemptionLists(archive, commands)
         self._archive = archive
-        self._judge = Judge(archive)
-        self._signals = Signals(self._judge)
+        self._judge = LinkJudge(archive)
+        self._seo = SeoFindings(self._judge)
         self._redirects: dict[str, tuple[str, int, str, int]] = {}  # that work, by the id of a link
         self._repeated_titles: set[int] = set()
         self._first_with: dict[int, tuple[str, str]] = {}  # of a title: the page and its heading
@@ -53,7 +52,7 @@ class Survey:
         topics = BROKEN | WORTH_MENDING | UNSURE | PAGES
         self.lists = {name: Listing(topic) for name, topic in topics.items()}
         self.variant_kinds = Listing(VARIANT_KINDS)
-        self.left_out = LeftOut(archive, verdict, spelt)
+        self.left_out = LeftOut(archive, verdict, as_flags)
         self.lookup = Lookup(archive, is_capped(archive))
         self.shape = Shape()
         self.without_html = 0
@@ -63,9 +62,9 @@ class Survey:
         self._read_entries()
         for entry_id, kept in archive.stored("item", "links", "html"):
             if entry := archive.entry(entry_id):
-                self._read_answer(entry, kept)
+                self._read_response(entry, kept)
         self._read_tables()
-        self._read_signals()
+        self._read_seo_findings()
         for name, heap in (("slow", self._slowest), ("large", self._largest)):
             for value, url in sorted(heap, reverse=True):
                 self.lists[name].add(url, value)
@@ -74,8 +73,8 @@ class Survey:
         name, flaw = topic_of(fault), fault.flaw
         problem = in_words(flaw)
         problem = problem[:1].upper() + problem[1:]
-        if flaw.trail.hops and name not in ("dead-ends", "loops") and not flaw.trail.is_cycle:
-            problem += f", after a redirect to {flaw.trail.url}"
+        if flaw.resolved.hops and name not in ("dead-ends", "loops") and not flaw.resolved.is_cycle:
+            problem += f", after a redirect to {flaw.resolved.url}"
         cells = self._cells_of(fault, name)
         self.lists[name].add(fault.target, *cells, problem, fault.source, fault.text)
 
@@ -83,19 +82,23 @@ class Survey:
         """Those between the URL and the problem, which differ from list to list."""
         match topic:
             case "dead-ends":
-                return fault.flaw.trail.url, fault.flaw.status
+                return fault.flaw.resolved.url, fault.flaw.status
             case "loops":
-                return (self._steps(fault.flaw.trail),)
+                return (self._steps(fault.flaw.resolved),)
             case "anchors":
                 return ()
             case "files" | "head":
                 return fault.kind.value, fault.flaw.status
         return (fault.flaw.status,)
 
-    def _steps(self, trail: ResolvedLink) -> str:
+    def _steps(self, resolved: ResolvedLink) -> str:
         """The trail stops at the record with the verdict, and the chain goes on from there."""
-        rest = chain_from(self._archive, trail.end).hops if trail.end and not trail.is_cycle else []
-        hops = trail.hops + rest
+        rest = (
+            chain_from(self._archive, resolved.end).hops
+            if resolved.end and not resolved.is_cycle
+            else []
+        )
+        hops = resolved.hops + rest
         return " → ".join(
             [*(hop["url"] for hop in hops), hops[-1]["to"] or "nowhere"] if hops else []
         )
@@ -110,10 +113,10 @@ class Survey:
         for entry in self._archive.entries():
             facts = entry.facts
             self.left_out.add(entry)
-            self._overrule.add(entry)
+            self._exemptions.add(entry)
             if "status" not in facts or "at" not in facts or entry.purpose is not Purpose.PAGE:
                 continue
-            self.shape.add_answer(entry)
+            self.shape.add_response(entry)
             if entry.outcome is Outcome.REDIRECT and starts_a_chain(entry):
                 self._add_redirect(entry)
             if entry.outcome is Outcome.PAGE:
@@ -123,15 +126,15 @@ class Survey:
                     self.lists["orphans"].add(entry.url, entry.referrer)
 
     def _add_redirect(self, entry: Entry) -> None:
-        trail = self._judge.trail(entry.url, entry.id)
-        if not trail.hops or self._judge.flaw_of(trail, Kind.LINK):
+        resolved = self._judge.resolve(entry.url, entry.id)
+        if not resolved.hops or self._judge.flaw_of(resolved, Kind.LINK):
             return
         if entry.linked:
-            self._redirects[entry.id] = _redirect(trail)
+            self._redirects[entry.id] = _redirect(resolved)
         elif not entry.is_start:
-            self.lists["redirects"].add(*_redirect(trail), entry.referrer, "")
+            self.lists["redirects"].add(*_redirect(resolved), entry.referrer, "")
 
-    def _read_answer(self, entry: Entry, kept: Content) -> None:
+    def _read_response(self, entry: Entry, kept: Content) -> None:
         source, links, references = unpack_references(kept.links)
         files = (
             (each for each in references.found if each.kind is not Kind.LINK) if references else ()
@@ -149,7 +152,7 @@ class Survey:
             base, html = unpack_html(kept.html)
             page = Metadata(html, base, entry.facts.get("headers", {}))
             title = title if outline else page.title
-            self._signals.add(entry, title, page)
+            self._seo.add(entry, title, page)
             if "in_sitemap" in entry.facts and not page.indexable:
                 self._listed.append((entry.referrer, entry.url))
         if title:
@@ -167,7 +170,7 @@ class Survey:
         heading, key = page.h1 if page else "", hash(title)
         if not title:
             lists["untitled"].add(url)
-        elif self._signals.defers(url):
+        elif self._seo.defers(url):
             pass
         elif key not in self._first_with:
             self._first_with[key] = url, heading[:100]
@@ -187,25 +190,25 @@ class Survey:
     def _read_tables(self) -> None:
         for row in TABLES["duplicates"].rows(self._archive):
             likeness = "the same" if row["kind"] == "exact" else "nearly the same"
-            likeness += ", as declared" * self._signals.are_declared(row["url"], row["original"])
+            likeness += ", as declared" * self._seo.are_declared(row["url"], row["original"])
             self.lists["duplicates"].add(row["original"], row["url"], likeness)
         self.left_out.add_variants()
-        self._overrule.fill(self.lists["traps"], self.variant_kinds)
+        self._exemptions.fill(self.lists["traps"], self.variant_kinds)
 
-    def _read_signals(self) -> None:
-        signals, lists = self._signals, self.lists
-        for found in signals.canonicals():
+    def _read_seo_findings(self) -> None:
+        seo, lists = self._seo, self.lists
+        for found in seo.canonicals():
             lists["canonicals"].add(*found)
-        for translation in signals.one_way_translations():
+        for translation in seo.one_way_translations():
             lists["hreflang"].add(*translation)
         stored = (unpack_html(packed) for packed in self._sitemaps)
         for sitemap, locations in chain(self._listed, stored):
-            for hidden in signals.hidden_among(sitemap, locations.split("\n")):
+            for hidden in seo.noindex_among(sitemap, locations.split("\n")):
                 lists["sitemap-noindex"].add(*hidden)
 
 
-def _redirect(trail: ResolvedLink) -> tuple[str, int, str, int]:
-    return trail.hops[0]["url"], trail.hops[0]["status"], trail.url, len(trail.hops)
+def _redirect(resolved: ResolvedLink) -> tuple[str, int, str, int]:
+    return resolved.hops[0]["url"], resolved.hops[0]["status"], resolved.url, len(resolved.hops)
 
 
 def _keep_largest(heap: list[tuple[float, str]], item: tuple[float, str]) -> None:

@@ -18,7 +18,7 @@ class Topic(NamedTuple):
 _SOURCES = ("Linked from@", "Link text")
 _FAULT = ("Status", "Problem")
 _WRITES = "It resumes the crawl and writes pages.jsonl, unless you name another file with -O."
-_OVERRULE = ("Command$", "Warning")
+_EXEMPTION = ("Command$", "Warning")
 _FIELDS = "pages --fields all"
 
 
@@ -121,7 +121,7 @@ WORTH_MENDING = {
             "Why it was stopped",
             "URLs held back",
             "Pattern",
-            *_OVERRULE,
+            *_EXEMPTION,
         ),
         "Calendars, filters and the like offer ever more addresses with nothing new. Visitors "
         "rarely notice, but search engines spend their visits there, and your server its time.",
@@ -210,7 +210,7 @@ UNSURE = {
 VARIANT_KINDS = Topic(
     "Kinds of variant",
     "kind",
-    ("What they are", "Example@", "Variants", "Pattern", *_OVERRULE),
+    ("What they are", "Example@", "Variants", "Pattern", *_EXEMPTION),
     change="to have the variants of one kind count as pages, run its command. " + _WRITES,
     table="variants",
 )

@@ -6,14 +6,14 @@ from sitecrawler.ledger.link_resolution import ResolvedLink
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.ledger.references import Check, Kind
 from sitecrawler.output.audit import in_words
-from sitecrawler.output.broken_links import Judge
+from sitecrawler.output.broken_links import LinkJudge
 from sitecrawler.page.metadata import Metadata
 from sitecrawler.utils.url_keys import url_id, url_key
 from sitecrawler.utils.urls import is_http, origin_of, resolve
 
 
-class Signals:
-    def __init__(self, judge: Judge) -> None:
+class SeoFindings:
+    def __init__(self, judge: LinkJudge) -> None:
         self._judge = judge
         self._noindex: dict[str, str] = {}  # what it says, by a page's id
         self._canonicals: list[tuple[str, str, str]] = []  # page, its title, and the target
@@ -49,22 +49,22 @@ class Signals:
     def canonicals(self) -> Iterator[tuple[str, str, str, str]]:
         """Each target with its problem, and the page and title that name it."""
         for source, title, url in self._canonicals:
-            trail = self._judge.trail(url)
+            resolved = self._judge.resolve(url)
             if not is_http(url):
                 yield url, "It is no web address", source, title
-            elif flaw := self._judge.flaw_of(trail, Kind.CANONICAL):
+            elif flaw := self._judge.flaw_of(resolved, Kind.CANONICAL):
                 if flaw.is_broken and Check.ASSETS not in self._judge.checks:  # which lists it
                     yield url, f"It is broken: {in_words(flaw)}", source, title
-            elif trail.hops and trail.url != url:
-                yield url, f"It redirects to {trail.url}", source, title
-            elif self._says_noindex(trail):
+            elif resolved.hops and resolved.url != url:
+                yield url, f"It redirects to {resolved.url}", source, title
+            elif self._says_noindex(resolved):
                 yield url, "It says noindex", source, title
 
     def one_way_translations(self) -> Iterator[tuple[str, str, str]]:
         for page_id, (source, urls) in self._translations.items():
             for language, url in urls.items() if source else ():
-                trail = self._judge.trail(url)
-                end, is_a_chooser = trail.end, language.lower() == "x-default" and trail.hops
+                resolved = self._judge.resolve(url)
+                end, is_a_chooser = resolved.end, language.lower() == "x-default" and resolved.hops
                 is_known = end and (
                     end.outcome in (Outcome.PAGE, Outcome.VARIANT) or end.id in self._copies
                 )
@@ -73,18 +73,18 @@ class Signals:
                     if source not in back and page_id not in map(self._page_at, back):
                         yield source, language, url
 
-    def hidden_among(self, sitemap: str, locations: list[str]) -> Iterator[tuple[str, str, str]]:
+    def noindex_among(self, sitemap: str, locations: list[str]) -> Iterator[tuple[str, str, str]]:
         for location in locations if self._noindex else ():
             url = resolve(sitemap, location)
             if url and (says := self._noindex.pop(url_id(url), "")):
                 yield url, says, sitemap
 
     def _page_at(self, url: str) -> str:
-        end = self._judge.trail(url).end
+        end = self._judge.resolve(url).end
         if end and end.outcome is Outcome.DUPLICATE:
             return end.facts["original"]
         return end.id if end else ""
 
-    def _says_noindex(self, trail: ResolvedLink) -> bool:
-        end = trail.end
+    def _says_noindex(self, resolved: ResolvedLink) -> bool:
+        end = resolved.end
         return end is not None and ("noindex" in end.facts or end.id in self._noindex)

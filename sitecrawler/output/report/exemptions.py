@@ -1,22 +1,27 @@
-"""The command that resumes a stored crawl with a trap or a kind of variant exempted."""
+"""The report's lists of traps and of kinds of variant, each with the command that overrules it."""
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from sitecrawler import settings
 from sitecrawler.config.registry import OPTIONS
 from sitecrawler.core.gate import patterns_in
 from sitecrawler.ledger.protocols import Archive, Notes
-from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
+from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, Tally
+from sitecrawler.output.report.listing import Listing
 from sitecrawler.output.reporter import reporters_of
+from sitecrawler.output.tables import TABLES, family_of, may_be_endless
+from sitecrawler.utils.url_families import url_family
 
+_MOST_KINDS = 10_000
 # The crawl does not store what these were given, or not in a form that may be shown.
 _NOT_STORED = ("url_list", "spider")
 _MORE_URLS = 1000
 
 
-class Overruling:
+class ExemptCommands:
     """`program` begins a command, and `place` names the crawl. It is None if it holds a secret."""
 
     def __init__(self, archive: Archive, program: str, place: str | None) -> None:
@@ -26,7 +31,9 @@ class Overruling:
         self._cap -= sum(each.urls for each in unasked)
         has_credentials = notes.get("signed in") or notes.get("credentials")
         is_known = place and not has_credentials and not notes["identity"].keys() & _NOT_STORED
-        self._start = f"{program} {shlex.join(_words(notes))} {place}" if is_known else ""
+        self._start = (
+            f"{program} {shlex.join(_resume_arguments(notes))} {place}" if is_known else ""
+        )
 
     def command(self, pattern: str, is_endless: bool) -> str:
         """For URLs that may have no end, it fetches only so many more."""
@@ -40,18 +47,12 @@ class Overruling:
         return text * is_endless
 
 
-def may_be_endless(entry: Entry) -> bool:
-    """A real page offers only so many links. Those that pages make of themselves may never end."""
-    is_self_made = entry.reason in TRAP_REASONS and "doubted" in entry.link_context
-    return is_self_made or Trait.MULTIPLIES in entry.reason.traits
-
-
 def _was_not_asked_for(urls: Tally) -> bool:
     is_refused = urls.outcome == Outcome.SKIPPED and urls.reason != Reason.NOT_HTML
     return is_refused or urls.outcome in PENDING
 
 
-def _words(notes: Notes) -> Iterator[str]:
+def _resume_arguments(notes: Notes) -> Iterator[str]:
     """The arguments that a resume has to repeat."""
     identity = dict(notes["identity"])
     yield from [identity.pop("start_url"), *identity.pop("further start_url", ())]
@@ -72,3 +73,42 @@ def _words(notes: Notes) -> Iterator[str]:
     for name, value in notes.get("settings", {}).items():
         if value != str(getattr(settings, name, None)):
             yield from ["-s", f"{name}={value}"]
+
+
+@dataclass(slots=True)
+class _Kind:
+    """The variants of one family and reason."""
+
+    example: str
+    count: int = 0
+
+
+class ExemptionLists:
+    def __init__(self, archive: Archive, commands: ExemptCommands) -> None:
+        self._archive = archive
+        self._commands = commands
+        self._kinds: dict[tuple[str, Reason], _Kind] = {}
+        self._endless: set[str] = set()  # the patterns that cover URLs which may have no end
+
+    def add(self, entry: Entry) -> None:
+        if entry.outcome is Outcome.VARIANT:
+            key = family_of(entry), entry.reason
+            if key in self._kinds or len(self._kinds) < _MOST_KINDS:
+                self._kinds.setdefault(key, _Kind(entry.url)).count += 1
+        elif may_be_endless(entry):
+            self._endless.add(entry.group)
+            if len(self._endless) < _MOST_KINDS:
+                self._endless.add(url_family(entry.url))
+
+    def fill(self, traps: Listing, variants: Listing) -> None:
+        for row in TABLES["traps"].rows(self._archive):
+            told = (row[name] for name in ("linked_from", "evidence", "held_back", "pattern"))
+            example = "".join(row["examples"][:1])
+            traps.add(row["description"], example, *told, *self._advice(row["pattern"]))
+        for (family, reason), kind in sorted(self._kinds.items(), key=lambda each: -each[1].count):
+            meaning = reason.meaning[:1].upper() + reason.meaning[1:]
+            variants.add(meaning, kind.example, kind.count, family, *self._advice(family))
+
+    def _advice(self, pattern: str) -> tuple[str, str]:
+        is_endless = pattern in self._endless
+        return self._commands.command(pattern, is_endless), self._commands.warning(is_endless)

@@ -1,0 +1,57 @@
+"""Says what a check has to see of a URL, and what its failure means."""
+
+import re
+from collections.abc import Container
+
+from sitecrawler.ledger import results
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import RECHECK
+from sitecrawler.ledger.references import Check, Kind, Need
+from sitecrawler.net.retry import Failure
+from sitecrawler.output.link_status import doubt_about, names_an_anchor
+
+_FILE = re.compile(
+    r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|cur|svg|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|og[gv])$",
+    re.IGNORECASE,
+)
+# Other sites give these to anything that is no browser, or from some countries.
+_MAY_REFUSE_ROBOTS = (402, 403, 405, 406, 409, 412, 417, 418, 421, 425, 451, 501)
+# The fault may be on our side of the network.
+_OUR_NETWORK = ("unreachable", "the proxy answered", "too many open files")
+
+
+def names_a_file(url: str) -> bool:
+    """So that /icons/logout.png is taken neither for an action nor for a sign-in."""
+    return bool(_FILE.search(url.partition("?")[0]))
+
+
+def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:
+    """None if no check looks at such a reference."""
+    if kind is Kind.LINK:
+        if Check.EXTERNAL not in checks:
+            return None
+        return Need.PAGE if Check.FRAGMENTS in checks and names_an_anchor(fragment) else Need.STATUS
+    if Check.ASSETS not in checks:
+        return None
+    own = {Kind.STYLE: Need.RULES, Kind.CANONICAL: Need.PAGE}
+    return own.get(kind, Need.TYPE if kind.is_file else Need.STATUS)
+
+
+def verdict_on(failure: Failure, is_external: bool, wall: str = "") -> results.Result:
+    """The result of a check whose last attempt has failed."""
+    doubt = doubt_about(failure.reason, failure.status, wall)
+    if is_external and not doubt:
+        doubt = _doubt_elsewhere(failure)
+    if doubt:
+        return results.Unverified(doubt, RECHECK)
+    return results.Broken(failure.reason, RECHECK)
+
+
+def _doubt_elsewhere(failure: Failure) -> Reason:
+    reason, detail = failure.reason, failure.detail.lower()
+    if failure.status in _MAY_REFUSE_ROBOTS:
+        return Reason.BLOCKED
+    is_passing = failure.status in (408, 503) or reason in (Reason.TIMEOUT, Reason.CUT_OFF)
+    is_ours = reason is Reason.DNS_ERROR and failure.transient
+    is_ours |= reason is Reason.CONNECTION_ERROR and any(each in detail for each in _OUR_NETWORK)
+    return reason if is_passing or is_ours else Reason.NONE
