@@ -1,4 +1,4 @@
-"""How a run went: its exit code, its message and its summary."""
+"""Works out a run's exit code, last message and summary."""
 
 import asyncio
 from collections.abc import Sequence
@@ -22,12 +22,16 @@ _NOTHING_FETCHED = "The crawl had already reached its end, so nothing was fetche
 
 
 class Exit(NamedTuple):
+    """A run's exit code and last message, and the name of its crawl."""
+
     code: ExitCode
     message: str
-    crawl: str = ""  # what the reading commands take, if it was opened
+    crawl: str = ""  # as the reading commands take it, or empty if the crawl was not opened
 
 
 class Conclusion(NamedTuple):
+    """Everything that a command prints when its run has ended."""
+
     exit: Exit
     summary: Sequence[str] = ()
     findings: Sequence[str] = ()  # printed at any log level
@@ -65,7 +69,7 @@ def _sum_up(crawl: "SiteCrawl", ending: Ending, advice: Advice) -> Conclusion:
     is_news = not crawl.opening.was_finished or crawl.frontier.committed > 0
     if summary:
         lines = summary.lines(ending, notes, audit.findings() if audit else ())
-    # A resume cannot mend lost keys. The message has named the way out.
+    # A resume cannot bring back keys that Redis has lost, and the message says what to do.
     if lines and not (ledger.fleet and ending.reason == "state_error"):
         table = "redirects" if arguments.url_list and not arguments.follow else ""
         first, *rest = advice.next_step(ending, name, settings, is_news, table, bool(audit))

@@ -18,12 +18,12 @@ class Feature:
     plugin: str = ""  # the import path of its `Plugin`
     is_on: Callable[["Arguments", "Config"], object] = lambda arguments, config: True
     options: Mapping[str, Sequence[Option]] = field(default_factory=dict)  # by heading of the help
-    # It gets the values of all arguments, and may add defaults or refuse a combination.
+    # `configure` gets the values of all arguments, and may add defaults or refuse a combination.
     configure: Callable[[dict[str, Any]], None] = lambda values: None
-    # It returns what has to stay the same for as long as the crawl is resumed.
+    # `identity` returns what has to stay the same for as long as the crawl is resumed.
     identity: Callable[["Arguments"], Mapping[str, Any]] = lambda arguments: {}
     reporter: str = ""  # the import path of its `Reporter`
-    # It tells from a stored crawl's notes whether the crawl used the feature.
+    # `was_on` tells from a stored crawl's notes whether the crawl used the feature.
     was_on: Callable[[Mapping[str, Any]], object] = lambda notes: True
     needs: Sequence[str] = ()  # the features whose code it imports
 

@@ -9,13 +9,15 @@ from sitecrawler.utils.errors import CrawlError, ExitCode, StateError
 
 
 class Ending(NamedTuple):
+    """Why a run ended, with its exit code and its last message."""
+
     reason: str  # Scrapy's finish_reason
     code: ExitCode
     message: str
 
     @property
     def is_at_its_end(self) -> bool:
-        """Whether the run did all that it was to do, whatever it found."""
+        """Whether the run did all of its work, whatever it found."""
         return self.code in (ExitCode.OK, ExitCode.UNREAD)
 
 
@@ -88,7 +90,7 @@ def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
     if reason == "off_site" and (wall := wall_named_by(entry.url)):
         return (
             f"The start URL {start_url} redirects to a {wall} page on another site, "
-            f"{entry.url.partition('?')[0]}. The crawler does not get round such a wall."
+            f"{entry.url.partition('?')[0]}. The crawler does not get round such a page."
             + " To sign in, give it --cookies or --login-url."
             * (wall == "sign-in")
         )

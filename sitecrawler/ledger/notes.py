@@ -1,4 +1,4 @@
-"""What a crawl's notes say of it as a whole."""
+"""Names and reads the notes that the core keeps about a crawl as a whole."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,10 +10,10 @@ STANDARD_ROWS = "standard rows"
 
 
 def finish_reason(notes: Mapping[str, Any]) -> str:
-    """Why its last run ended. Empty while it runs, and after a kill."""
+    """Return why the crawl's last run ended. It is empty during a run, and after a kill."""
     return str((notes.get("ended") or {}).get("reason", ""))
 
 
 def follows_links(notes: Mapping[str, Any]) -> bool:
-    """False for a crawl of only the URLs that it was given."""
+    """Return False for a crawl of only the URLs that it was given."""
     return bool(notes.get("identity", {}).get("follow", True))

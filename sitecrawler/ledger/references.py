@@ -9,12 +9,16 @@ CHECKS = "checks"
 
 
 class Check(StrEnum):
+    """A value of the argument `check`."""
+
     ASSETS = "assets"
     FRAGMENTS = "fragments"
     EXTERNAL = "external"
 
 
 class Kind(StrEnum):
+    """What a reference is used as."""
+
     LINK = "link"
     IMAGE = "image"
     SCRIPT = "script"
@@ -23,7 +27,7 @@ class Kind(StrEnum):
     MEDIA = "media"
     CANONICAL = "canonical"
     HREFLANG = "hreflang"
-    FRAGMENT = "fragment"  # of a link whose page is there
+    FRAGMENT = "fragment"  # the fragment of a link whose page exists
 
     @property
     def is_file(self) -> bool:
@@ -37,7 +41,7 @@ class Kind(StrEnum):
 
 
 class Need(IntEnum):
-    """How much of an answer a check has to see. Each includes those before it."""
+    """How much of a response a check has to see. Each level includes the lower ones."""
 
     STATUS = 0
     TYPE = 1  # whether it is an HTML page
@@ -46,6 +50,8 @@ class Need(IntEnum):
 
 
 class Reference(NamedTuple):
+    """One URL that a page or a stylesheet refers to."""
+
     kind: Kind
     url: str  # absolute, and a link's with its fragment
     text: str = ""
@@ -54,8 +60,10 @@ class Reference(NamedTuple):
 
 
 class References(NamedTuple):
+    """The references in one response, and the anchors that links to it may name."""
+
     found: list[Reference]
-    anchors: list[str] | None = None  # None for what is no page
+    anchors: list[str] | None = None  # None if the response is not an HTML page
 
 
 def checks_in(notes: Mapping[str, Any]) -> list[Check]:

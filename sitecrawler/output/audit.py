@@ -1,4 +1,4 @@
-"""What is broken, grouped by what has to be mended, for a terminal or a CI log."""
+"""Lists what is broken for a terminal or a CI log, grouped by the target that has to be mended."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ _STATUSES = {403: "the server refuses to show it", 404: "it does not exist", 410
 
 @dataclass(slots=True)
 class _Group:
+    """The links to one target: their number, and the first few."""
+
     links: int = 0
     first: list[Fault] = field(default_factory=list)
 
@@ -27,7 +29,7 @@ def links_to(links: int, urls: int) -> str:
 
 
 def in_words(flaw: Flaw) -> str:
-    """What is wrong, for a reader who does not know our reasons."""
+    """Describe a flaw for a reader who does not know the names of our reasons."""
     reason, detail = flaw.reason, flaw.detail
     if not detail or "->" in detail:
         return reason.meaning
@@ -36,7 +38,7 @@ def in_words(flaw: Flaw) -> str:
 
 
 def topic_of(fault: Fault) -> str:
-    """The report's list that has it. Each fault is in one, so their numbers add up."""
+    """Return the report's list for a fault. Each fault is in one list, so the totals add up."""
     flaw, kind = fault.flaw, fault.kind
     if not flaw.is_broken:
         return "unverified"
@@ -50,6 +52,8 @@ def topic_of(fault: Fault) -> str:
 
 
 class Audit:
+    """The broken and unverified links of a stored crawl, grouped by target."""
+
     def __init__(self, archive: Archive) -> None:
         self._groups: dict[tuple[str, str], _Group] = {}
         for fault in LinkJudge(archive).faults():

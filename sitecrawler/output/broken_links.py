@@ -1,4 +1,4 @@
-"""The references that are broken or could not be judged, each with the page that has it."""
+"""Finds the references that are broken or could not be verified, and the pages that have them."""
 
 from array import array
 from bisect import bisect_left
@@ -25,6 +25,8 @@ _REMEMBERED = 20_000
 
 
 class Flaw(NamedTuple):
+    """What is wrong with a link's target."""
+
     is_broken: bool  # or else unverified
     reason: Reason
     resolved: ResolvedLink
@@ -51,6 +53,8 @@ class Flaw(NamedTuple):
 
 
 class Fault(NamedTuple):
+    """A reference on one page, together with the flaw of its target."""
+
     url: str
     kind: Kind
     source: str
@@ -68,11 +72,16 @@ class Fault(NamedTuple):
 
 
 def finding_of(target: str, source: str) -> str:
-    """A template's link to "#main" is one finding, though each page gives it another URL."""
+    """Return the name under which links to a target are grouped.
+
+    A template's link to "#main" is one finding, though each page gives it another URL.
+    """
     return target.removeprefix(source) if source and target.startswith(source + "#") else target
 
 
 class LinkJudge:
+    """Follows each reference through the stored records, and decides whether it is broken."""
+
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         notes = archive.notes()
@@ -126,7 +135,7 @@ class LinkJudge:
         return None
 
     def anchor_flaw(self, resolved: ResolvedLink, fragment: str) -> Flaw | None:
-        """What is wrong with the fragment of a link whose URL has no flaw."""
+        """Return what is wrong with the fragment of a link whose URL has no flaw."""
         if not (resolved.end and names_an_anchor(fragment)):
             return None
         end = resolved.end
@@ -135,7 +144,7 @@ class LinkJudge:
         )
         is_read = "is_page" in end.facts and end.facts["need"] >= Need.PAGE
         is_unread = end.reason in (Reason.TOO_LARGE, Reason.TOO_NESTED)
-        if "document" in end.facts:  # whose fragments are its viewer's, such as #page=2
+        if "document" in end.facts:  # a PDF's fragments, such as #page=2, are for its viewer
             return None
         if not (end.outcome in READ or is_read or is_unread) or not names_an_anchor(fragment):
             return None
@@ -143,7 +152,7 @@ class LinkJudge:
             self._anchors(end.id),
             end.outcome in READ or "has_all_anchors" in end.facts,
         )
-        if anchors is None and end.outcome is Outcome.DUPLICATE:  # format 1 kept no HTML of one
+        if anchors is None and end.outcome is Outcome.DUPLICATE:  # format 1 kept no HTML of it
             anchors, is_sure = self._anchors(end.facts["original"]), False
         if anchors is None:
             return None if end.outcome in READ else Flaw(False, Reason.UNKNOWN_ANCHOR, resolved)
@@ -210,7 +219,10 @@ def _is_wanted_without_a_link(entry: Entry) -> bool:
 
 
 def _only_translations(packed_html: bytes) -> set[str]:
-    """A crawl with no checks follows a page's translations as links with no text."""
+    """Return the URLs that a page names only as its translations.
+
+    A crawl with no checks stores them as links with no text.
+    """
     base, html = unpack_html(packed_html) if packed_html else ("", "")
     if "hreflang" not in html:
         return set()

@@ -14,6 +14,8 @@ _CHAIN_FAULTS = reasons_with(Trait.ENDLESS)
 
 @dataclass
 class Chain:
+    """The hops of a redirect chain, and the record at its end."""
+
     hops: list[Hop]
     end: Entry  # the record that gives the verdict
 
@@ -47,7 +49,7 @@ def chain_from(archive: Archive, entry: Entry) -> Chain:
 
 
 def starts_a_chain(entry: Entry) -> bool:
-    """Whether it redirects, and a visitor can meet it other than as a later hop."""
+    """Return True if the URL redirects, and a visitor can meet it other than as a later hop."""
     hops = own_hops(entry)
     is_origin = len(hops) == len(entry.facts.get("hops", ()))
     return bool(hops) and (is_origin or entry.is_named)

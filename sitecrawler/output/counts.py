@@ -20,11 +20,17 @@ _REQUESTED = (
 
 
 class _Stats(Protocol):
+    """The part of Scrapy's stats collector that `Counts` uses."""
+
     def set_value(self, key: str, value: int) -> None: ...
 
 
 def as_shown(outcome: str, reason: str, capped: bool) -> tuple[str, str]:
-    """The URLs that a cap leaves stay queued in the ledger, for a resume with a higher one."""
+    """Return a stored outcome and reason as the user sees them.
+
+    URLs beyond the page cap are shown as skipped. The ledger keeps them queued, for a resume with a
+    higher cap.
+    """
     if capped and outcome in (Outcome.QUEUED, Outcome.UNREAD):
         return Outcome.SKIPPED.value, Reason.PAGE_CAP.value
     is_open = outcome in (Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED, Outcome.UNDECIDED)
@@ -34,6 +40,8 @@ def as_shown(outcome: str, reason: str, capped: bool) -> tuple[str, str]:
 
 
 class Counts:
+    """A crawl's URLs, counted by outcome and by reason."""
+
     def __init__(self, tallies: Sequence[Tally], capped: bool = False) -> None:
         self.outcomes: Counter[str] = Counter()
         self.reasons: Counter[str] = Counter()
@@ -73,7 +81,7 @@ class Counts:
 
     @property
     def unread(self) -> int:
-        """How many URLs were requested and could not be read, unless the site meant it so."""
+        """The number of requested URLs that could not be read, apart from errors such as a 404."""
         return self.dead + self.blocked + sum(self.skipped[each] for each in _UNREADABLE)
 
     @property
@@ -102,7 +110,7 @@ class Counts:
         return [*lines, *self.findings(audited)]
 
     def findings(self, audited: Sequence[str] = ()) -> list[str]:
-        """For a reader who does not know our words. An audit's lines say what is broken."""
+        """Return the findings in plain words. `audited` replaces the count of broken URLs."""
         findings = [
             counted(count, noun) + remark
             for count, noun, remark in (

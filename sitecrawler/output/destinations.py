@@ -31,7 +31,10 @@ from sitecrawler.utils.text import counted
 
 
 class Destination:
-    """The base is for a feed that can replace nothing, such as standard output or a device."""
+    """The place where one feed is written.
+
+    This base class serves a feed that can replace nothing, such as standard output or a device.
+    """
 
     def __init__(self) -> None:
         self.tag = ""  # what is added to the feed's name, if that is taken
@@ -40,21 +43,21 @@ class Destination:
         self.remarks: list[str] = []  # for the summary
 
     def open(self, uri: str, storage: FeedStorageProtocol, spider: Spider) -> IO[bytes]:
-        """Opens the feed, or one of its batches."""
+        """Open the feed, or one of its batches."""
         path = local_path(uri)
         return open_device(path) if path and is_device(path) else storage.open(spider)
 
     async def commit(self, slots: Sequence[FeedSlot]) -> None:
-        """Puts the rows in their place. `slots` are those that were held."""
+        """Put the rows in their place. `slots` are the feed slots that were held."""
 
     def release(self, keeps_rows: bool) -> None:
-        """Ends the run, and remarks on rows that were held and not committed."""
+        """Free the destination, and remark on rows that were held and not committed."""
 
 
 class LocalFiles(Destination):
-    """A local file, or a series of batches. The lock of the first stands for all of them.
+    """A local file, or a series of batches. The lock on the first file covers all of them.
 
-    `token` is the crawl's, and `tags` are those that its earlier runs gave this feed.
+    `token` identifies the crawl, and `tags` are what its earlier runs added to this feed's name.
     """
 
     def __init__(
@@ -83,7 +86,7 @@ class LocalFiles(Destination):
             logger.warning("The rows go to %s, as %s %s", self.path, cause, path)
 
     def remark_on_older_shares(self, began: float) -> None:
-        """A pattern such as pages*.jsonl would take them for this crawl's."""
+        """Remark on older files that a pattern such as pages*.jsonl would take for this crawl's."""
         before, _, after = with_tag(self._named.name, "\0").partition("\0")
         tagged = re.compile(rf"{re.escape(before)}(?:-\d+){{1,2}}{re.escape(after)}")
         with suppress(OSError):
@@ -102,7 +105,7 @@ class LocalFiles(Destination):
         return [path.stat().st_ino for path in paths]
 
     def _free_tags(self, path: Path, earlier: Sequence[str]) -> Iterator[str]:
-        """A file that the user did not name is taken only if it is empty or has our rows."""
+        """Yield the tags to try. A default name is used only if its file is empty or ours."""
 
         def named(tag: str) -> Path:
             return Path(with_tag(str(path), tag))
@@ -165,7 +168,7 @@ class Upload(Destination):
     def open(self, uri: str, storage: FeedStorageProtocol, spider: Spider) -> IO[bytes]:
         self._folder = self._folder or tempfile.TemporaryDirectory(dir=self._temporary)
         self._waiting[uri] = Path(self._folder.name, str(len(self._waiting))), storage
-        # By its descriptor, or gzip would put the temporary name into the feed.
+        # A file that is opened by its descriptor has no name for gzip to put into the feed.
         return os.fdopen(os.open(self._waiting[uri][0], NEW_FILE, 0o600), "wb")
 
     async def commit(self, slots: Sequence[FeedSlot]) -> None:
@@ -198,7 +201,7 @@ async def _upload(path: Path, storage: FeedStorageProtocol, spider: Spider) -> N
 
 
 def _rename_on(storage: FTPFeedStorage, final: str) -> None:
-    """Raises `error_perm`, and deletes the upload, if the server does not rename over a file."""
+    """Rename an upload. If the server refuses, delete the upload and raise `error_perm`."""
     import ftplib
     import ssl
 
@@ -214,7 +217,7 @@ def _rename_on(storage: FTPFeedStorage, final: str) -> None:
 
 
 def _has_only_rows(path: Path, columns: Sequence[str]) -> bool:
-    """Whether the file is missing, or is JSON Lines as we write them, if torn by a kill."""
+    """Return True if the file is missing or holds only our rows, of which a kill may cut one."""
     if not path.is_file():
         return not path.exists()
     keys = [f'"{name}": '.encode() for name in columns]

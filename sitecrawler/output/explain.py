@@ -1,4 +1,4 @@
-"""Why is this page missing?"""
+"""The command `explain`: how one URL was reached, what became of it, and how to change that."""
 
 from collections.abc import Iterator
 from itertools import islice, product
@@ -78,7 +78,7 @@ def _find(archive: Archive, url: str) -> Entry | None:
 
 
 def _as_a_reference(archive: Archive, url: str, check: Entry | None) -> Iterator[str]:
-    """What only the checks' records and anchors together can tell."""
+    """Yield what the checks found out about links to the URL, and about its fragment."""
     judge, (address, _, fragment) = LinkJudge(archive), url.partition("#")
     resolved = judge.resolve(url if route_in(url) else address)
     if resolved.hops and resolved.end and (check or resolved.end.purpose is Purpose.CHECK):
@@ -100,7 +100,7 @@ def _as_a_reference(archive: Archive, url: str, check: Entry | None) -> Iterator
 
 
 def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
-    """A spider's, which are stored by their fingerprints and so have to be searched for."""
+    """Search for a spider's own requests to the URL, which are stored by fingerprint."""
     if "own requests" in archive.notes():
         key, entries = url_key(url), archive.entries()
         found = (each for each in entries if each.purpose is Purpose.REQUEST)
@@ -108,7 +108,7 @@ def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
 
 
 def _other_spellings(url: str) -> Iterator[str]:
-    """The other scheme, with or without www., and with or without a final slash."""
+    """Yield the URL with either scheme, and with and without www. and a final slash."""
     if is_http(url):
         address, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
         slashes = (address, address.rstrip("/"), address.rstrip("/") + "/")

@@ -1,4 +1,4 @@
-"""The pages of a stored crawl that belong in a sitemap. Their items have no say in it."""
+"""Picks the pages of a stored crawl that belong in a sitemap, by their HTML and headers."""
 
 import re
 import time
@@ -29,6 +29,8 @@ _SECONDS_AHEAD = 24 * 3600
 
 
 class _Page(NamedTuple):
+    """What decides whether one page belongs in a sitemap."""
+
     url: str
     is_indexable: bool
     canonical: str
@@ -37,6 +39,7 @@ class _Page(NamedTuple):
 
     @property
     def objection(self) -> str:
+        """Why the page does not belong in a sitemap, or an empty string."""
         if not self.is_indexable:
             return _NOINDEX
         if self.canonical and url_key(self.canonical) != url_key(self.url):
@@ -47,6 +50,8 @@ class _Page(NamedTuple):
 
 
 class IndexablePages:
+    """The rows of a sitemap, with a count of the pages that it leaves out."""
+
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._left_out: Counter[str] = Counter()
@@ -55,7 +60,7 @@ class IndexablePages:
         self._original = lru_cache(maxsize=1024)(self._read_by_id)
 
     def __iter__(self) -> Iterator[dict[str, str]]:
-        """Each one's `url` and `lastmod`."""
+        """Yield the `url` and `lastmod` of each page."""
         for entry in self._archive.entries([Outcome.PAGE, Outcome.DUPLICATE]):
             page = (
                 self._read(entry)
@@ -72,7 +77,7 @@ class IndexablePages:
                 yield {"url": url, "lastmod": _w3c_date(page.modified)}
 
     def warnings(self) -> list[str]:
-        """Complete only once all pages have been read."""
+        """Return the warnings. Call it after all pages have been read."""
         notes, warnings = self._archive.notes(), []
         if self._left_out:
             counts = (f"{counted(n, 'page')} with {why}" for why, n in self._left_out.items())
@@ -89,7 +94,10 @@ class IndexablePages:
         return warnings
 
     def _duplicate_in_its_place(self, copy: Entry) -> _Page | None:
-        """Of two pages alike the first to arrive is the original, and may be the print view."""
+        """Return a duplicate's page if it belongs in the sitemap and its original does not.
+
+        Of two equal pages the first to arrive is the original, and that may be the print view.
+        """
         original_id = copy.facts.get("original", "")
         original = self._original(original_id)
         if not original or not original.objection or original_id in self._replaced:
@@ -126,7 +134,7 @@ class IndexablePages:
 
 
 def _w3c_date(text: str) -> str:
-    """Empty unless it is a whole date that can be true. A time counts only with its zone."""
+    """Return a complete, plausible date in W3C form, or "". A time is kept only with its zone."""
     is_iso = re.match(r"\d{4}-?\d\d-?\d\d(?!\d)", text)
     try:
         moment = datetime.fromisoformat(text) if is_iso else parsedate_to_datetime(text)

@@ -1,4 +1,4 @@
-"""What is checked, and whether a failure shows a broken URL or only that a robot is unwelcome."""
+"""Rules about links that the checks and the table of broken links share."""
 
 from collections.abc import Iterable
 from urllib.parse import unquote
@@ -17,7 +17,7 @@ _SAY_NOTHING = (
 
 
 def names_an_anchor(fragment: str) -> bool:
-    """Not the top of the page, a text to find, a route, or state such as page=2."""
+    """Return False for the top of the page, a text to find, a route, or state such as page=2."""
     is_for_scripts = fragment.startswith(("/", "!")) or "=" in fragment
     return (
         not is_for_scripts
@@ -27,12 +27,12 @@ def names_an_anchor(fragment: str) -> bool:
 
 
 def spellings_of(fragment: str) -> tuple[str, str]:
-    """A browser looks for both."""
+    """Return the two spellings of a fragment that a browser looks for."""
     return fragment, unquote(fragment)
 
 
 def doubt_about(reason: Reason, status: int | None, wall: str = "") -> Reason:
-    """Why a failure of the site's own URL leaves it unjudged, or the false `Reason.NONE`."""
+    """Return why a failure does not prove a URL broken, or `Reason.NONE`, which is false."""
     if wall:
         return Reason(wall)
     if reason is Reason.HTTP_ERROR and status in _ASK_TO_SIGN_IN + _REFUSE_ROBOTS:
@@ -41,6 +41,6 @@ def doubt_about(reason: Reason, status: int | None, wall: str = "") -> Reason:
 
 
 def links_besides(found: Iterable[Reference], links: Iterable[Link]) -> list[Link]:
-    """Those of a page's links that none of its references names."""
+    """Return the links of a page that are not among its references."""
     named = {without_route(each.url) for each in found}
     return [link for link in links if without_route(link.url) not in named]

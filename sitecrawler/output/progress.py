@@ -1,4 +1,4 @@
-"""One live display on a terminal, and otherwise a periodic log line."""
+"""Shows a run's progress: live on a terminal, and otherwise as a periodic log line."""
 
 import asyncio
 import logging
@@ -25,6 +25,8 @@ _REFRESH = 0.25
 
 
 class Progress:
+    """A Scrapy extension that shows the counts and the request rate while the crawl runs."""
+
     def __init__(self, crawler: Crawler, frontier: Frontier, pacer: Pacer) -> None:
         self._crawler = crawler
         self._frontier = frontier
@@ -66,7 +68,7 @@ class Progress:
         self._live.start()
         handler = get_scrapy_root_handler()
         if type(handler) is logging.StreamHandler:
-            # Log lines now scroll above the display. A line for each hop would bury the rest.
+            # Log lines scroll above the display. A line for each hop would bury the rest.
             handler.setStream(sys.stderr)
             handler.addFilter(lambda record: not getattr(record, "routine", False))
             self._handler = handler

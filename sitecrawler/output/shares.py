@@ -31,7 +31,9 @@ State = Literal["open", "held", "unfinished", "whole"]
 
 
 class _Note(TypedDict):
-    runs: list[str]  # this one comes last
+    """What one run has noted about its feeds."""
+
+    runs: list[str]  # the run that wrote the note comes last
     hosts: list[str]
     process: int
     tags: dict[str, str]  # by the feed's key
@@ -61,13 +63,16 @@ class Share:
         return last == [("whole", self._tags)]
 
     def tags_of(self, key: str) -> list[str]:
-        """Those that runs have given to a feed. The files that lack rows come first."""
+        """Return the tags that runs have added to a feed's name, with unfinished files first."""
         notes = [note for note in self._latest.values() if key in note["tags"]]
         notes.sort(key=lambda note: (note["state"] == "whole", note["tags"][key]))
         return [note["tags"][key] for note in notes]
 
     def take_file(self, key: str, tag: str, path: Path) -> None:
-        """This worker has the file's lock, so any that wrote it before has ended."""
+        """Take over the rows of the runs that wrote this file.
+
+        This worker holds the file's lock, so those runs have ended.
+        """
         self._tags[key] = tag
         writers = {run: note for run, note in self._latest.items() if note["tags"].get(key) == tag}
         here = {run: note for run, note in writers.items() if self._host in note["hosts"]}
@@ -77,7 +82,7 @@ class Share:
         self._taken |= here or (writers if is_written else {})
 
     def take_stream(self, key: str) -> None:
-        """The feed has no lock, so it goes on from one worker of this host that has ended."""
+        """Take over from one ended worker of this host, for a feed that has no lock."""
         self._tags[key] = ""
         for run, note in self._latest.items():
             is_ours = key in note["tags"] and self._host in note["hosts"]
@@ -85,7 +90,7 @@ class Share:
                 self._taken[run] = note
 
     async def tag_for_upload(self, key: str) -> str:
-        """Only one worker may upload under the feed's own name."""
+        """Return the tag for an upload's name. Only one worker may upload with no tag."""
         earlier = [note["tags"][key] for note in self._taken.values() if key in note["tags"]]
         is_first = await self._ledger.claim(key, self._ledger.run) == self._ledger.run
         self._tags[key] = earlier[0] if earlier else f"-{self._ledger.run}" * (not is_first)
@@ -96,7 +101,7 @@ class Share:
         self._ledger.has_feed = True
 
     def items(self, archive: Archive, keeps_variants: bool) -> Iterator[Any]:
-        """Those of the earlier runs."""
+        """Yield the items of the earlier runs that this one has taken over."""
         if not (runs := set(self.runs[:-1])):
             return
         with closing(Scratch()) as ids:
@@ -108,7 +113,10 @@ class Share:
                     yield from items
 
     def close(self, state: State) -> None:
-        """The ledger is closed by now. If the note is lost, the next run writes the feeds again."""
+        """Note the share's final state, after the ledger has closed.
+
+        If the note is lost, the next run writes the feeds again.
+        """
         server, notes = self._ledger.server, self._ledger.keys.common["notes"]
         name = _NOTE + self._ledger.run
         with suppress(CrawlError, *REDIS_ERRORS), closing(server):
@@ -116,9 +124,9 @@ class Share:
                 server.hset(notes, name, json.dumps(self._note(state)))
 
     async def others_left_open(self, archive: Archive, patience: float) -> list[str]:
-        """The hosts of the workers that were stopped before their feeds were whole.
+        """Return the hosts of the workers that were stopped before their feeds were whole.
 
-        One that was killed a moment ago looks alive, so this waits for the others to leave.
+        A worker that was killed a moment ago looks alive, so this waits for the others to leave.
         """
         deadline = time.monotonic() + patience
         while True:
@@ -150,7 +158,7 @@ class Share:
 
 
 def _latest(notes: Mapping[str, Any]) -> dict[str, _Note]:
-    """The notes of the runs that no other has taken over from."""
+    """Return the notes of the runs that no other run has taken over."""
     found = {note["runs"][-1]: note for name, note in notes.items() if name.startswith(_NOTE)}
     earlier = {run for note in found.values() for run in note["runs"][:-1]}
     return {run: note for run, note in found.items() if run not in earlier}

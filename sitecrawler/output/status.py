@@ -1,4 +1,4 @@
-"""Where a crawl stands."""
+"""The state of a stored crawl, and the lines of the command `status`."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from sitecrawler.utils.text import counted, iso_time
 
 
 class Status(NamedTuple):
+    """A stored crawl's state, counts and verdict at one moment."""
+
     state: str  # running, finished, stopped or failed
     message: str
     counts: Counts
@@ -43,7 +45,7 @@ def status_lines(archive: Archive) -> list[str]:
         lines.append(f"Began:    {iso_time(notes['began'])}")
     if notes.get("ended"):
         lines.append(f"Ended:    {iso_time(notes['ended']['at'])}")
-    # It reads every page's links, so not while a crawl is being watched.
+    # An audit reads every page's links, which is too slow for watching a running crawl.
     audited = Audit(archive).findings() if checks_in(notes) and not workers else []
     lines += [f"Pages:    {status.counts.pages:,}", *status.counts.lines(audited)]
     lines += feature_summaries(notes) + status.verdict.lines()

@@ -22,7 +22,10 @@ from sitecrawler.utils.text import counted, without_passwords
 
 
 class Summary:
-    """The commands print `lines` once the feeds are closed, which may yet fail."""
+    """A Scrapy extension that records the stats, and makes the lines of the closing summary.
+
+    The commands ask for the lines only after the feeds have closed, since closing a feed may fail.
+    """
 
     def __init__(self, crawler: Crawler, frontier: Frontier, ledger: Ledger) -> None:
         self._crawler = crawler

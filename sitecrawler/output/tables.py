@@ -36,7 +36,7 @@ def is_capped(archive: Archive) -> bool:
 def stored_items(
     archive: Archive, keep_variants: bool, *parts: Literal["html"]
 ) -> Iterator[tuple[str, Outline | None, list[Any], Content]]:
-    """Each answer's id and items, in the feed's order."""
+    """Yield each stored response's id, outline, items and content, in the feed's order."""
     for entry_id, kept in archive.stored("item", *parts):
         outline, items = unpack_items(kept.item)
         entry = archive.entry(entry_id) if keep_variants and not outline else None
@@ -50,7 +50,7 @@ def stored_items(
 def pages(
     archive: Archive, fields: FieldSet | None = None, keep_variants: bool | None = None
 ) -> Iterator[Row]:
-    """With `fields`, those columns are taken afresh from the stored HTML."""
+    """Yield the feed's rows. The columns of `fields` are extracted again from the stored HTML."""
     if keep_variants is None:  # as in the feed
         keep_variants = archive.notes().get("keeps_variants", False)
     parts: list[Literal["html"]] = ["html"] if fields and fields.names else []
@@ -64,7 +64,7 @@ def pages(
 def _columns(
     fields: FieldSet, outline: Outline | None, packed_html: bytes, entry: Entry | None
 ) -> Row:
-    if outline is None:  # the answer to a spider's own request
+    if outline is None:  # the response to a spider's own request
         return dict.fromkeys(fields.names)
     if not packed_html:
         raise RefusedError(
@@ -99,14 +99,17 @@ def _particulars(entry: Entry) -> tuple[Any, ...]:
 
 
 def family_of(entry: Entry) -> str:
-    """The pattern that exempts a URL which was held back, or is a variant."""
+    """Return the pattern that exempts a URL which was held back, or is a variant."""
     if entry.outcome is Outcome.VARIANT:  # an earlier release stored none
         return entry.facts.get("family") or url_family(entry.url)
     return entry.group if entry.reason in TRAP_REASONS else ""
 
 
 def may_be_endless(entry: Entry) -> bool:
-    """A real page offers only so many links. Those that pages make of themselves may never end."""
+    """Return True if URLs like this one may never end.
+
+    A real page has only so many links, but redundant pages can keep linking to more of their kind.
+    """
     is_self_made = entry.reason in TRAP_REASONS and "doubted" in entry.link_context
     return is_self_made or Trait.MULTIPLIES in entry.reason.traits
 
@@ -127,7 +130,7 @@ def _links(archive: Archive) -> _Values:
 
 
 def _redirects(archive: Archive) -> _Values:
-    """With no links followed, a given URL that does not redirect is a finding, and a row too."""
+    """Yield each redirect chain. If no links were followed, every given URL gets a row."""
     capped, has_all = is_capped(archive), not follows_links(archive.notes())
     for entry in archive.entries():
         is_given = has_all and _was_given(entry)
@@ -183,7 +186,7 @@ def _dead(archive: Archive) -> _Values:
 
 def _traps(archive: Archive) -> _Values:
     notes, tallies = archive.notes(), archive.tally()
-    # Its URLs each keep the reason that applied at their turn. The commonest is the trap's.
+    # Each URL keeps the reason that applied at its turn. A trap is shown with the most common one.
     reasons = {each.group: each.reason for each in sorted(tallies, key=lambda each: each.urls)}
     for pattern, held in Counts(tallies).held.most_common():
         note, examples = notes.get("trap " + pattern, {}), archive.in_group(pattern, 3)
@@ -200,6 +203,8 @@ def _traps(archive: Archive) -> _Values:
 
 
 class Table(NamedTuple):
+    """One table of `export`, with its columns and the function that yields their values."""
+
     about: str
     columns: tuple[str, ...]
     values: Callable[[Archive], _Values] | None

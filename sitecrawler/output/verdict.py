@@ -1,4 +1,4 @@
-"""Whether a crawl is complete, in the words that the summary, status, report and API all use."""
+"""Says whether a crawl is complete, for the summary, `status`, the report and the Python API."""
 
 import re
 from collections import Counter
@@ -14,9 +14,9 @@ from sitecrawler.output.reporter import MOST_NAMED, reporters_of
 from sitecrawler.page.fields import never_matched
 from sitecrawler.utils.text import counted
 
-# Nothing of the site's pages lies behind these.
+# No page of the site lies behind a URL that was skipped for one of these reasons.
 _NO_LOSS = {Reason.NOT_HTTP, Reason.NO_NEXT, Reason.URL_SEEN}
-# For what is left out with no `Reason` that could give a remedy.
+# These causes have no `Reason` that could give a remedy.
 REMEDIES = {
     "queued": "let the crawl run, or resume it",
     "forbidden": "sign in or be let in by the site, then resume with -a retry_dead=true",
@@ -25,7 +25,7 @@ REMEDIES = {
 # A crawl that could not read more than this share of the URLs that it requested has failed.
 _MOST_UNREAD = 0.05
 AS_VARIANTS = "of other pages, such as print views, sorted lists and forms"
-# The commoner ones, as they read after "30 URLs".
+# The common causes, in words that follow "30 URLs".
 _WHY = {
     "queued": "still to fetch",
     "forbidden": "that the site refused, as with a 401 or 403",
@@ -49,13 +49,16 @@ _WHY = {
 
 
 class Verdict(NamedTuple):
+    """Whether a crawl is complete, what it left out, and what its user should be warned of."""
+
     is_complete: bool
     text: str
     left_out: dict[str, int]  # URLs by reason
     warnings: list[str]
-    # Why its rows must not be taken for the site, if so. That gives exit code 5.
+    # Why the rows must not be taken for the site, or empty. A failure gives exit code 5.
     failure: str = ""
-    is_site_replaced: bool = False  # by a wall or a placeholder, so that its rows are in doubt too
+    # Whether the crawl got block pages or a placeholder, so that even its rows are in doubt.
+    is_site_replaced: bool = False
 
     @property
     def left_out_by_cause(self) -> list[tuple[str, int]]:
@@ -73,6 +76,7 @@ class Verdict(NamedTuple):
 
 
 def why_left_out(name: str) -> str:
+    """Return the reason for leaving URLs out, as words that follow "30 URLs"."""
     if name in VARIANT_REASONS:
         return AS_VARIANTS
     if name in TRAP_REASONS:
@@ -129,6 +133,7 @@ def _mostly_unread(counts: Counts) -> str:
 
 
 def is_a_loss(skipped_for: str) -> bool:
+    """Return True if pages of the site may be missing because URLs were skipped for this reason."""
     return Trait.ORDINARY not in Reason(skipped_for).traits and skipped_for not in _NO_LOSS
 
 

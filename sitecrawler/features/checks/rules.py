@@ -14,19 +14,19 @@ _FILE = re.compile(
     r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|cur|svg|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|og[gv])$",
     re.IGNORECASE,
 )
-# Other sites give these to anything that is no browser, or from some countries.
+# Other sites give these statuses to anything that is no browser, or from some countries.
 _MAY_REFUSE_ROBOTS = (402, 403, 405, 406, 409, 412, 417, 418, 421, 425, 451, 501)
 # The fault may be on our side of the network.
 _OUR_NETWORK = ("unreachable", "the proxy answered", "too many open files")
 
 
 def names_a_file(url: str) -> bool:
-    """So that /icons/logout.png is taken neither for an action nor for a sign-in."""
+    """Return True for a URL such as /icons/logout.png, which is no action and no sign-in page."""
     return bool(_FILE.search(url.partition("?")[0]))
 
 
 def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:
-    """None if no check looks at such a reference."""
+    """Return how much a check has to see of such a reference, or None if none looks at it."""
     if kind is Kind.LINK:
         if Check.EXTERNAL not in checks:
             return None
@@ -38,7 +38,7 @@ def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:
 
 
 def verdict_on(failure: Failure, is_external: bool, wall: str = "") -> results.Result:
-    """The result of a check whose last attempt has failed."""
+    """Return the result of a check whose last attempt has failed."""
     doubt = doubt_about(failure.reason, failure.status, wall)
     if is_external and not doubt:
         doubt = _doubt_elsewhere(failure)

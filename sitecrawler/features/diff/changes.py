@@ -14,6 +14,8 @@ CONFIRMED = "confirmed"
 
 
 class Change(StrEnum):
+    """What has happened to a page since the earlier crawl."""
+
     ADDED = "added"
     CHANGED = "changed"
     MOVED = "moved"
@@ -40,7 +42,7 @@ class PageChange(NamedTuple):
 
 
 def noted_changes(notes: Mapping[str, Any]) -> list[PageChange]:
-    """The rows that a refresh has noted, which are the first of each kind of change."""
+    """Return the rows that a refresh has noted, which are the first of each kind of change."""
     return list(map(PageChange.load, (notes.get(CHANGES) or {}).get("rows", ())))
 
 

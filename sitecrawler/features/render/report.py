@@ -1,4 +1,4 @@
-"""What was rendered, and what may be missing all the same."""
+"""Says what was rendered, and what may be missing all the same."""
 
 from collections import Counter
 from collections.abc import Iterator

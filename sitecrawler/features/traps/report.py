@@ -23,8 +23,8 @@ def _rule_for(entry: Entry) -> str:
     """Return the rule that made a URL a row or a duplicate, or that let it be held back."""
     if entry.reason in TRAP_REASONS and entry.reason is not Reason.SESSION_ID:
         if "doubted" in entry.link_context:
-            return "only pages with nothing of their own link to it, so its like have a budget"
-        return "real pages offer such links without listing them, and those tried proved useless"
+            return "only pages with nothing of their own link to it, so similar URLs have a budget"
+        return "real pages offer such links without listing them, and those tried were redundant"
     if entry.outcome is Outcome.DUPLICATE:
         return "it has the title, text and pictures of its original, which has the better name"
     if entry.outcome is not Outcome.PAGE or "fruitful" not in entry.facts or entry.is_start:

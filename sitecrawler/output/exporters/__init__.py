@@ -1,4 +1,9 @@
-"""Feed formats in which a site's text stays text."""
+"""Item exporters, which write the feeds and the tables of `export`.
+
+The CSV and XML exporters here extend Scrapy's, so that a site's text cannot become a formula or
+break the markup. Parquet and Excel need each column's type before the first row, so they spool
+their rows (`typed.py`) and infer the types (`kinds.py`). `sitemap.py` writes sitemaps.
+"""
 
 import codecs
 import re
@@ -13,12 +18,12 @@ from sitecrawler.utils.text import FORMULA, inert_in_a_spreadsheet
 
 _to_json = ScrapyJSONEncoder(ensure_ascii=False).encode
 _LETTERS = "A-Za-z_\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u3001-\ud7ff"
-_XML_NAME = f"[{_LETTERS}][{_LETTERS}0-9.-]*"  # slow to compile, so not until it is used
+_XML_NAME = f"[{_LETTERS}][{_LETTERS}0-9.-]*"  # slow to compile, so it is compiled on use
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class SpreadsheetExporter(CsvItemExporter):
-    """CSV that Excel reads as UTF-8 and never runs as a formula."""
+    """An exporter of CSV that Excel reads as UTF-8 and never runs as a formula."""
 
     def __init__(self, file: BytesIO, **kwargs: Any) -> None:
         self.header: Sequence[str] = ()  # for a table with no rows
@@ -48,7 +53,7 @@ class SpreadsheetExporter(CsvItemExporter):
 
 
 class WellFormedXmlExporter(XmlItemExporter):
-    """XML has no way to write most control characters, or an element named @type."""
+    """An XML exporter that replaces what XML cannot hold, such as control characters."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         if "serializer" in field:
@@ -56,7 +61,7 @@ class WellFormedXmlExporter(XmlItemExporter):
         if isinstance(value, dict):
             if all(re.fullmatch(_XML_NAME, str(key)) for key in value):
                 return {key: self.serialize_field({}, name, part) for key, part in value.items()}
-            value = _to_json(value)
+            value = _to_json(value)  # a key such as @type cannot name an element
         if isinstance(value, list):
             return [self.serialize_field({}, name, part) for part in value]
         if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""The type of a column: the narrowest that holds each of its values without loss."""
+"""Infers the type of a column: the narrowest that holds each of its values without loss."""
 
 import re
 from collections.abc import Mapping
@@ -13,12 +13,14 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OUR_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
-_MOST_FIELDS = 100  # more keys than these are data, and no structure
+_MOST_FIELDS = 100  # a dict with more keys is data, and not a record
 _DEEPEST = 10
 _DIGITS = 38
 
 
 class Simple(Enum):
+    """A column type that has no parameters."""
+
     TEXT = auto()
     BOOL = auto()
     INT = auto()
@@ -36,17 +38,23 @@ class Simple(Enum):
 
 @dataclass(frozen=True)
 class Decimals:
+    """A decimal type, with its number of digits before and after the point."""
+
     whole: int
     scale: int
 
 
 @dataclass(frozen=True)
 class ListOf:
+    """A list type, with the type of its elements."""
+
     each: "Kind"
 
 
 @dataclass(frozen=True)
 class Struct:
+    """A record type, with the type of each field."""
+
     fields: Mapping[str, "Kind"]
 
 
@@ -84,8 +92,9 @@ _WIDER = {
 
 
 class _Encoder(ScrapyJSONEncoder):
+    """A JSON encoder that keeps a time's fraction and zone, and accepts bytes, unlike Scrapy's."""
+
     def default(self, o: Any) -> Any:
-        """Scrapy's drops a time's fraction and zone, and refuses bytes."""
         if isinstance(o, date | time):
             return o.isoformat()
         return o.decode(errors="backslashreplace") if isinstance(o, bytes) else str(o)
@@ -95,9 +104,9 @@ to_json = _Encoder(ensure_ascii=False).encode
 
 
 def plain(value: Any) -> Any:
-    """As the types that the functions below know, and with text that UTF-8 can hold."""
+    """Convert a value to the types that this module knows, with text that UTF-8 can hold."""
     if isinstance(value, str):
-        text = str.__str__(value)  # not a subclass's
+        text = str.__str__(value)  # a subclass may override __str__
         return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
     if value is None or type(value) in (int, bool, float, bytes):
         return value
@@ -114,7 +123,7 @@ def plain(value: Any) -> Any:
 
 
 def widened(kind: Kind, value: Any, depth: int = 0) -> Kind:
-    """The kind that holds this value too."""
+    """Return the narrowest kind that holds both the values of `kind` and this value."""
     if value is None or kind is Simple.MIXED:
         return kind
     if depth > _DEEPEST:

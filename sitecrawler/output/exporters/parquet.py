@@ -21,6 +21,8 @@ _BYTES_A_GROUP = 16 * 1024 * 1024
 
 
 class ParquetExporter(TypedExporter):
+    """An exporter of Parquet files, compressed with Zstandard."""
+
     def write(self, rows: Iterator[tuple[Row, int]]) -> None:
         import pyarrow
         from pyarrow.parquet import ParquetWriter
@@ -59,7 +61,7 @@ def _arrow(kind: Kind) -> Any:
 
     if isinstance(kind, ListOf):
         return pyarrow.list_(_arrow(kind.each))
-    if isinstance(kind, Struct) and kind.fields:  # Parquet has no empty one
+    if isinstance(kind, Struct) and kind.fields:  # Parquet has no empty struct
         return pyarrow.struct([(name, _arrow(each)) for name, each in kind.fields.items()])
     if isinstance(kind, Decimals):
         return pyarrow.decimal128(38, kind.scale)

@@ -1,4 +1,4 @@
-"""Sitemaps by sitemaps.org. Each item has a `url`, and may have a `lastmod`."""
+"""Writes sitemaps as sitemaps.org defines them. Each item has a `url`, and may have a `lastmod`."""
 
 import gzip
 import itertools
@@ -29,7 +29,7 @@ _TOO_LONG = 2048
 
 _DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
 _OPENING = b'<%s xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n'
-# By this a later run knows the parts that it may replace or delete.
+# This header tells a later run which parts it may replace or delete.
 _OF_A_PART = _DECLARATION + b"<!-- A part of a sitemap by sitecrawler. -->\n"
 _ROOM = _MOST_BYTES - len(_OF_A_PART + _OPENING) - 100
 _ORIGIN = re.compile(r"[^/]*//[^/?]*")
@@ -38,18 +38,18 @@ _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 
 class SitemapExporter(BaseItemExporter):
-    """Where one file cannot hold all URLs, it becomes the index of parts that lie beside it."""
+    """A sitemap exporter. A file that cannot hold all URLs becomes an index of several parts."""
 
     def __init__(self, file: IO[bytes], temporary: str | None = None, **kwargs: Any) -> None:
         super().__init__(dont_fail=True, **kwargs)
-        self.path: Path | None = None  # the file's, if it is a local one
+        self.path: Path | None = None  # where the file is, if it is a local one
         self.files: Replacements | None = None  # if the parts are to wait for the caller's commit
         self.warnings: list[str] = []
         self.left_out = 0
         self._file = file
         self._temporary = temporary
-        self._parts = [0]  # the number of URLs in each
-        self._bytes = 0  # of the last
+        self._parts = [0]  # the number of URLs in each part
+        self._bytes = 0  # the size of the last part
         self._origins: Counter[str] = Counter()
 
     @classmethod
@@ -109,7 +109,7 @@ class SitemapExporter(BaseItemExporter):
     def _write_parts(
         self, files: Replacements, parts: list[Path], lines: Iterator[bytes]
     ) -> Iterator[bytes]:
-        """Yields the index's line for each."""
+        """Write each part, and yield its line for the index."""
         [(origin, _)] = self._origins.most_common(1)
         for path, count in zip(parts, self._parts, strict=True):
             with files.open(path) as file, _gzipped_if_named(path, file, "wb") as part:
@@ -121,7 +121,7 @@ class SitemapExporter(BaseItemExporter):
         )
 
     def _free_names(self) -> Iterator[Path]:
-        """The number of a file that we did not write is skipped."""
+        """Yield names for the parts, skipping any file that we did not write."""
         paths = map(self._part, itertools.count(1))
         return (path for path in paths if not os.path.lexists(path) or _is_a_part(path))
 
@@ -154,7 +154,7 @@ def _gzipped_if_named(path: Path, file: IO[bytes], mode: str) -> Any:
 
 
 def _split(url: str) -> tuple[str, str]:
-    """Its origin, and the rest by RFC 3986, which allows less than browsers do."""
+    """Return a URL's origin, and the rest escaped by RFC 3986, which is stricter than browsers."""
     origin = match[0] if (match := _ORIGIN.match(url)) else ""
     return origin, quote(_STRAY_PERCENT.sub("%25", url[len(origin) :]), "%/?:@!$&'()*+,;=")
 

@@ -23,6 +23,8 @@ Row = dict[str, Any]
 
 
 class TypedExporter(BaseItemExporter):
+    """An exporter that spools its rows, and writes them once each column's type is known."""
+
     def __init__(self, file: IO[bytes], temporary: str | None = None, **kwargs: Any) -> None:
         super().__init__(dont_fail=True, **kwargs)
         self.file = file
@@ -48,10 +50,10 @@ class TypedExporter(BaseItemExporter):
 
     @abstractmethod
     def write(self, rows: Iterator[tuple[Row, int]]) -> None:
-        """Each row comes with its rough size in bytes, and `kinds` is final."""
+        """Write the rows, each of which comes with its rough size in bytes. `kinds` is final."""
 
     def start_exporting(self) -> None:
-        # It has no name, so a kill leaves nothing behind, and no other process can write to it.
+        # The file has no name, so a kill leaves nothing behind and no other process can write it.
         self._spool = tempfile.TemporaryFile(dir=self.temporary)  # noqa: SIM115
         self._packer = zstd.ZstdFile(self._spool, "w", level=1)
 

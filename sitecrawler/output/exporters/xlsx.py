@@ -31,6 +31,8 @@ _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 class XlsxExporter(TypedExporter):
+    """An exporter of Excel workbooks, which starts another sheet when one is full."""
+
     def export_item(self, item: Any) -> None:
         super().export_item(item)
         if len(self.kinds) > _MOST_COLUMNS:
@@ -44,7 +46,7 @@ class XlsxExporter(TypedExporter):
         from xlsxwriter.exceptions import FileCreateError
 
         with tempfile.TemporaryDirectory(dir=self.temporary) as folder:
-            # Not straight into the feed's file: a zip is written by seeking back.
+            # Writing a zip needs to seek, which the feed's file may not allow.
             path = Path(folder, "book.xlsx")
             book = Workbook(path, {"constant_memory": True, "use_zip64": True, "tmpdir": folder})
             self._fill(book, rows)
@@ -89,6 +91,8 @@ class XlsxExporter(TypedExporter):
 
 
 class _Cells:
+    """Writes each value with the right cell type, and counts the texts that had to be cut."""
+
     def __init__(self, book: Any) -> None:
         self.cut: Counter[str] = Counter()  # by column
         # Formatted as text, =1+1 and 007 stay so even when the cell is edited.
@@ -133,7 +137,7 @@ def _is_wrapped(text: str) -> bool:
 
 
 def _is_a_number(value: Any) -> bool:
-    """One that Excel would round is written as text."""
+    """Return True for a number that Excel holds without rounding. Any other is written as text."""
     if isinstance(value, Decimal):
         is_short = len(value.as_tuple().digits) <= _MOST_DIGITS
         return value.is_finite() and is_short and abs(value.adjusted()) < 300

@@ -1,1 +1,6 @@
-"""The report for a site's owner: one HTML file that needs nothing else."""
+"""The report for a site's owner: one HTML file that needs nothing else.
+
+`survey.py` reads the crawl and fills a `Listing` for each `Topic`. `render.py` puts them into the
+Jinja templates in assets/. A list shows its first rows as HTML and packs the rest as gzipped JSON,
+which the page's script unpacks on demand.
+"""

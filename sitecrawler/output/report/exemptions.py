@@ -1,4 +1,4 @@
-"""The report's lists of traps and of kinds of variant, each with the command that overrules it."""
+"""The report's lists of traps and of kinds of variant, each with the command that exempts it."""
 
 import shlex
 from collections.abc import Iterator
@@ -16,13 +16,17 @@ from sitecrawler.output.tables import TABLES, family_of, may_be_endless
 from sitecrawler.utils.url_families import url_family
 
 _MOST_KINDS = 10_000
-# The crawl does not store what these were given, or not in a form that may be shown.
+# The crawl does not store the values of these arguments in a form that a command could repeat.
 _NOT_STORED = ("url_list", "spider")
 _MORE_URLS = 1000
 
 
 class ExemptCommands:
-    """`program` begins a command, and `place` names the crawl. It is None if it holds a secret."""
+    """Makes the command that resumes a stored crawl with a trap or a kind of variant exempted.
+
+    `program` begins the command. `place` holds the flags that name the crawl, and is None if they
+    would show a secret.
+    """
 
     def __init__(self, archive: Archive, program: str, place: str | None) -> None:
         notes = archive.notes()
@@ -36,7 +40,7 @@ class ExemptCommands:
         )
 
     def command(self, pattern: str, is_endless: bool) -> str:
-        """For URLs that may have no end, it fetches only so many more."""
+        """Return the command for a pattern, with a page cap if its URLs may be endless."""
         # Quoted even where a shell would not need it, since a reader may edit it.
         quoted = "'" + pattern.replace(" ", "%20").replace("'", "'\\''") + "'"
         flags = f"--exempt {quoted}" + f" --max-pages {self._cap}" * is_endless
@@ -53,7 +57,7 @@ def _was_not_asked_for(urls: Tally) -> bool:
 
 
 def _resume_arguments(notes: Notes) -> Iterator[str]:
-    """The arguments that a resume has to repeat."""
+    """Yield the command-line arguments that a resume has to repeat."""
     identity = dict(notes["identity"])
     yield from [identity.pop("start_url"), *identity.pop("further start_url", ())]
     for reporter in reporters_of(notes):
@@ -84,6 +88,8 @@ class _Kind:
 
 
 class ExemptionLists:
+    """Fills the lists of traps and of kinds of variant."""
+
     def __init__(self, archive: Archive, commands: ExemptCommands) -> None:
         self._archive = archive
         self._commands = commands

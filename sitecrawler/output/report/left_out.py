@@ -23,7 +23,7 @@ _VARIANTS = Topic(
 
 
 class LeftOut:
-    """`as_flags` turns advice into the command line's words."""
+    """The report's lists of URLs that were left out, one for each cause."""
 
     def __init__(self, archive: Archive, verdict: Verdict, as_flags: Callable[[str], str]) -> None:
         self._archive = archive
@@ -54,7 +54,7 @@ class LeftOut:
                 listing.add(row["url"], row["title"], why[:1].upper() + why[1:], row["original"])
 
     def listings(self) -> dict[str, Listing]:
-        """By their ids."""
+        """Return the lists by their HTML ids."""
         order = dict.fromkeys([*self._order, *self._listings])
         found = (self._listings[why] for why in order if why in self._listings)
         return {f"left-out-{number}": each for number, each in enumerate(found, 1)}

@@ -18,7 +18,7 @@ _LONGEST_CELL = 4096
 
 
 class Packer:
-    """Lines of JSON, as the report's script unpacks them."""
+    """Packs values as gzipped lines of JSON, for the report's script to unpack."""
 
     def __init__(self) -> None:
         self._compressor = zlib.compressobj(wbits=31)
@@ -34,13 +34,17 @@ class Packer:
 
 @dataclass(slots=True)
 class Row:
+    """A row that a list shows, with the first few of the members that are grouped into it."""
+
     cells: list[Any]
     key: str = ""
-    count: int = 0  # of its members
+    count: int = 0  # the number of its members
     members: list[list[Any]] = field(default_factory=list)
 
 
 class Listing:
+    """The rows of one topic."""
+
     def __init__(self, topic: Topic) -> None:
         self.topic = topic
         self.packer = Packer()
@@ -48,7 +52,7 @@ class Listing:
         self._rows: dict[object, Row] = {}
 
     def add(self, *values: Any) -> None:
-        """With members, those that share their first value make one row."""
+        """Add a row. If the topic has members, rows that share their first value are grouped."""
         self.added += 1
         is_grouped = bool(self.topic.member)
         key = finding_of(values[0], values[-2]) if is_grouped else self.added
@@ -85,7 +89,7 @@ class Listing:
 
     @property
     def size(self) -> str:
-        """Such as "3 pages" or "8 links to 5 URLs"."""
+        """The list's size in words, such as "3 pages" or "8 links to 5 URLs"."""
         rows = counted(self.total, self.topic.noun)
         member, _, joint = self.topic.member.partition(" ")
         return f"{counted(self.added, member)} {joint} {rows}" if member else rows

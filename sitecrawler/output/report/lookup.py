@@ -34,6 +34,8 @@ _IN_WORDS = {
 
 
 class Lookup:
+    """The data behind the report's search box, with one record for each URL."""
+
     def __init__(self, archive: Archive, is_capped: bool) -> None:
         self._is_capped = is_capped
         self._places: dict[str, int] = {}
@@ -63,7 +65,7 @@ class Lookup:
                     self._sources.setdefault(place, array("i")).append(own)
 
     def packed(self) -> str:
-        """The states in words, and then a line for each URL, which others name by its place."""
+        """Pack the list of states, and then a line for each URL. Lines refer to others by index."""
         packer = Packer()
         packer.add(list(self._states))
         for place, (*own, referrer, target) in enumerate(self._records):

@@ -34,7 +34,11 @@ def render_report(
     as_flags: Callable[[str], str],
     commands: ExemptCommands,
 ) -> Iterator[str]:
-    """`export` gives the command for a table, and `as_flags` advice in the command line's words."""
+    """Yield the report's HTML in pieces.
+
+    `export` returns the command that exports a table. `as_flags` rewrites advice so that it names
+    command-line flags in place of spider arguments.
+    """
     notes, status = archive.notes(), status_of(archive)
     survey = Survey(archive, status.verdict, as_flags, commands)
     start_url = notes["identity"]["start_url"]

@@ -13,9 +13,11 @@ from sitecrawler.utils.urls import is_http, origin_of, resolve
 
 
 class SeoFindings:
+    """Collects each page's canonical, translations and noindex, and compares them across pages."""
+
     def __init__(self, judge: LinkJudge) -> None:
         self._judge = judge
-        self._noindex: dict[str, str] = {}  # what it says, by a page's id
+        self._noindex: dict[str, str] = {}  # the robots directives, by a page's id
         self._canonicals: list[tuple[str, str, str]] = []  # page, its title, and the target
         self._translations: dict[str, tuple[str, dict[str, str]]] = {}  # by a page's id
         self._deferring: set[str] = set()  # the pages whose canonical is another of their site
@@ -39,21 +41,24 @@ class SeoFindings:
             self._translations[entry.id] = entry.url * is_canonical, urls
 
     def defers(self, url: str) -> bool:
+        """Return True if the page's canonical names another page of its site."""
         return url in self._deferring
 
     def are_declared(self, copy: str, original: str) -> bool:
-        """Whether a canonical or hreflang tells search engines how the two stand."""
+        """Return True if a canonical or hreflang tells search engines how two pages are related."""
         translations = self._translations.get(url_id(copy), ("", {}))[1].values()
         return self.defers(copy) or self.defers(original) or original in translations
 
     def canonicals(self) -> Iterator[tuple[str, str, str, str]]:
-        """Each target with its problem, and the page and title that name it."""
+        """Yield each faulty canonical with its problem, and the URL and title of its page."""
         for source, title, url in self._canonicals:
             resolved = self._judge.resolve(url)
             if not is_http(url):
                 yield url, "It is no web address", source, title
             elif flaw := self._judge.flaw_of(resolved, Kind.CANONICAL):
-                if flaw.is_broken and Check.ASSETS not in self._judge.checks:  # which lists it
+                if (
+                    flaw.is_broken and Check.ASSETS not in self._judge.checks
+                ):  # or it is listed there
                     yield url, f"It is broken: {in_words(flaw)}", source, title
             elif resolved.hops and resolved.url != url:
                 yield url, f"It redirects to {resolved.url}", source, title

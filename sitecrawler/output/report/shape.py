@@ -16,6 +16,8 @@ _DEPTH_BARS = 10
 
 @dataclass
 class Section:
+    """A folder of the site, with its number of pages and its subfolders."""
+
     pages: int = 0
     children: dict[str, "Section"] = field(default_factory=dict)
 
@@ -29,6 +31,8 @@ class Section:
 
 
 class Shape:
+    """The data of the charts: statuses, depths, the folder tree, and useful pages over time."""
+
     def __init__(self) -> None:
         self.statuses: Counter[int] = Counter()
         self.tree = Section()

@@ -31,6 +31,8 @@ _EXTREMES = 25
 
 
 class Survey:
+    """All the lists and charts of one crawl's report."""
+
     def __init__(
         self,
         archive: Archive,
@@ -42,9 +44,9 @@ class Survey:
         self._archive = archive
         self._judge = LinkJudge(archive)
         self._seo = SeoFindings(self._judge)
-        self._redirects: dict[str, tuple[str, int, str, int]] = {}  # that work, by the id of a link
+        self._redirects: dict[str, tuple[str, int, str, int]] = {}  # working ones, by link id
         self._repeated_titles: set[int] = set()
-        self._first_with: dict[int, tuple[str, str]] = {}  # of a title: the page and its heading
+        self._first_with: dict[int, tuple[str, str]] = {}  # URL and heading, by hash of title
         self._slowest: list[tuple[float, str]] = []
         self._largest: list[tuple[float, str]] = []
         self._sitemaps: list[bytes] = []
@@ -79,7 +81,7 @@ class Survey:
         self.lists[name].add(fault.target, *cells, problem, fault.source, fault.text)
 
     def _cells_of(self, fault: Fault, topic: str) -> tuple[str | int | None, ...]:
-        """Those between the URL and the problem, which differ from list to list."""
+        """Return the cells between the URL and the problem, which differ from list to list."""
         match topic:
             case "dead-ends":
                 return fault.flaw.resolved.url, fault.flaw.status
@@ -92,7 +94,7 @@ class Survey:
         return (fault.flaw.status,)
 
     def _steps(self, resolved: ResolvedLink) -> str:
-        """The trail stops at the record with the verdict, and the chain goes on from there."""
+        """Return a link's redirects as text, including any after the record with its verdict."""
         rest = (
             chain_from(self._archive, resolved.end).hops
             if resolved.end and not resolved.is_cycle

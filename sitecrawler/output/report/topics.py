@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 
 class Topic(NamedTuple):
+    """The title, columns and explanations of one of the report's lists."""
+
     title: str
-    noun: str  # of a row
-    # A name that ends in "@" is a URL's, and in "$" a command's.
-    # With `member`, the last two are a URL and its text.
+    noun: str  # what one row is called
+    # A column whose name ends in "@" holds a URL, and one whose name ends in "$" holds a command.
+    # With `member`, the last two columns are a URL and its text.
     columns: tuple[str, ...]
     meaning: str = ""
     change: str = ""
@@ -184,11 +186,11 @@ WORTH_MENDING = {
         table="pages",
     ),
     "orphans": Topic(
-        "Sitemap pages that nothing links to",
+        "Orphan pages",
         "page",
         ("Page@", "Sitemap@"),
-        "Visitors cannot reach these from any page that was read. "
-        "One that was left out may link to them.",
+        "A sitemap lists these, but visitors cannot reach them from any page that was read. "
+        "A page that was left out may link to them.",
         "Link to the page or, if it is retired, take it out of the sitemap.",
     ),
 }
@@ -227,6 +229,6 @@ PAGES = {
         "Nothing, if that is meant.",
         table=_FIELDS,
     ),
-    "slow": Topic("Slowest pages", "page", ("Page@", "Seconds until it began to answer")),
+    "slow": Topic("Slowest pages", "page", ("Page@", "Seconds until its response began")),
     "large": Topic("Largest pages", "page", ("Page@", "Bytes of HTML")),
 }
