@@ -33,7 +33,7 @@ class ReadingCommand(FlagsCommand):
         return " ".join(self.operands) + " [options]"
 
     def flag_groups(self) -> Mapping[str, Sequence[Option]]:
-        return {"Flags": [OPTIONS[name] for name in self.options]}
+        return {"Flags": [OPTIONS[name] for name in self.options if name in OPTIONS]}
 
     @abstractmethod
     def execute(self, args: list[str], opts: argparse.Namespace) -> None: ...
