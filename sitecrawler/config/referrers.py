@@ -6,7 +6,7 @@ from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 
 from sitecrawler.utils.errors import RefusedError
-from sitecrawler.utils.hash_routes import without_route
+from sitecrawler.utils.urls import without_route
 
 
 class Referrers:

@@ -7,8 +7,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
-from sitecrawler.utils.hash_routes import without_route
-from sitecrawler.utils.urls import is_http, origin_of, target_of
+from sitecrawler.utils.urls import is_http, origin_of, target_of, without_route
 
 Site = tuple[str, str]
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from sitecrawler.ledger.reasons import Reason, Trait
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, Purpose
 from sitecrawler.net.redirects import Hop
-from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.url_keys import check_id, url_id, url_key
+from sitecrawler.utils.urls import route_in, without_route
 
 _LONGEST_CHAIN = 100
 # A URL that was skipped for one of these needs no request to tell how it responds.

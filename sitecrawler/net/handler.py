@@ -51,8 +51,8 @@ from sitecrawler.page.media import (
     is_pdf,
     media_type,
 )
-from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.urls import without_route
 
 _Stop = exceptions.StopDownload | None
 _BYTES_OF_A_WALL = 32 * 1024

@@ -13,11 +13,10 @@ from sitecrawler.page.document import parse_document
 from sitecrawler.page.media import is_html
 from sitecrawler.page.nesting import may_be_slow
 from sitecrawler.page.refresh import parse_refresh
-from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.headers import header, header_lines
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import escape_bytes, url_key
-from sitecrawler.utils.urls import is_http, resolve
+from sitecrawler.utils.urls import is_http, resolve, route_in, without_route
 
 # The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
 _HEAD_BYTES = 60_000

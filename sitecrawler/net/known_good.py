@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sitecrawler.page.summary import ResponseSummary
-from sitecrawler.utils.urls import target_of
+from sitecrawler.utils.urls import section_of
 
 _SECTIONS = 4
 _IN_A_SECTION = 3
@@ -81,9 +81,3 @@ def is_unchanged(
     if now.notice or any(map(now.is_like, suspects)):
         return False
     return now.kind == before.kind or bool(now.links)
-
-
-def section_of(url: str) -> str:
-    """The first folder. Pages that are in none are one section."""
-    first, slash, _ = target_of(url)[1:].partition("?")[0].partition("/")
-    return first if slash else ""

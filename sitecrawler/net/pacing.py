@@ -30,7 +30,6 @@ from sitecrawler.net.failures import (
 )
 from sitecrawler.net.host_probes import HostProber
 from sitecrawler.net.hosts import Host, Pace
-from sitecrawler.net.known_good import section_of
 from sitecrawler.net.meta import (
     CANCELLATION,
     ELSEWHERE,
@@ -48,7 +47,7 @@ from sitecrawler.net.throttle import Throttle
 from sitecrawler.net.waiting import Waiting
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import origin_of, section_of
 
 _GRACE = 2.0  # for open requests, once the run is ending
 _SECONDS_A_NOTE = 1.0

@@ -4,8 +4,8 @@ import re
 
 from protego import Protego
 
-from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.url_keys import escape_bytes
+from sitecrawler.utils.urls import without_route
 
 # The RFC asks crawlers to read at least 500 KiB.
 MAX_ROBOTS_SIZE = 2 * 1024 * 1024

@@ -17,8 +17,8 @@ from sitecrawler.ledger.references import CHECKS, Check, Kind, Need, Reference, 
 from sitecrawler.output.chains import starts_a_chain
 from sitecrawler.output.link_status import doubt_about, links_besides, names_an_anchor, spellings_of
 from sitecrawler.output.verdict import symptoms_in
-from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.url_keys import spelling_id
+from sitecrawler.utils.urls import without_route
 
 _MAY_FAIL = (Outcome.BROKEN, Outcome.DEAD, Outcome.REDIRECT, Outcome.SKIPPED)
 _SKIPPED_FAULTS = (Reason.INVALID_URL, Reason.SIGN_IN, Reason.GONE)

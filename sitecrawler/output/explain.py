@@ -22,10 +22,17 @@ from sitecrawler.output.tables import family_of, is_capped
 from sitecrawler.output.verdict import REMEDIES
 from sitecrawler.page.actions import followed_actions
 from sitecrawler.utils.errors import RefusedError
-from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.text import iso_time
 from sitecrawler.utils.url_keys import check_id, probe_id, sitemap_id, spelling_id, url_id, url_key
-from sitecrawler.utils.urls import fragment_of, is_http, origin_of, resolve, typed_url
+from sitecrawler.utils.urls import (
+    fragment_of,
+    is_http,
+    origin_of,
+    resolve,
+    route_in,
+    typed_url,
+    without_route,
+)
 
 _LONGEST_WAY = 20
 _MOST_REQUESTS = 20

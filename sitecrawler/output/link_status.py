@@ -9,7 +9,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import RECHECK, Link
 from sitecrawler.ledger.references import Check, Kind, Need, Reference
 from sitecrawler.net.retry import Failure
-from sitecrawler.utils.hash_routes import without_route
+from sitecrawler.utils.urls import without_route
 
 _FILE = re.compile(
     r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|cur|svg|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|og[gv])$",

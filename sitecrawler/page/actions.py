@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from sitecrawler.utils.hash_routes import as_path
+from sitecrawler.utils.urls import as_path
 
 _SEPARATORS = re.compile(r"[\W_]+")
 

@@ -9,8 +9,7 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser
 
-from sitecrawler.utils.hash_routes import route_in, without_route
-from sitecrawler.utils.urls import Resolver, origin_of
+from sitecrawler.utils.urls import Resolver, origin_of, route_in, without_route
 
 _HEADINGS_ANCHOR = ":is(h1,h2,h3,h4,h5,h6)[id] > a[href*='?']:is([class*=anchor],[class*=hash])"
 

@@ -25,9 +25,8 @@ from sitecrawler.page.pictures import (
     picture_key,
 )
 from sitecrawler.page.refresh import Refresh, meta_refresh
-from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.process import at_most
-from sitecrawler.utils.urls import Resolver, is_http, resolve
+from sitecrawler.utils.urls import Resolver, is_http, resolve, route_in, without_route
 
 _SHOWN = EMBEDDED | {"svg", "input"}
 _NO_PLACEHOLDERS = {"html", "body", "a", "link", "meta", "script", "style", "input", "img", "svg"}

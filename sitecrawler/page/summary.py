@@ -13,8 +13,7 @@ from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.page.document import Document
 from sitecrawler.page.interstitials import gate_of, likeness_of
 from sitecrawler.page.notices import is_challenge, is_empty, is_gate, tells_of_downtime
-from sitecrawler.utils.hash_routes import as_path
-from sitecrawler.utils.urls import is_http, origin_of, without_target
+from sitecrawler.utils.urls import as_path, is_http, origin_of, without_target
 
 # Cool-downs for which a notice is waited out, where no known-good page shows an outage.
 PATIENCE = 7

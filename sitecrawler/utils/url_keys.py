@@ -6,8 +6,7 @@ from urllib.parse import quote
 
 import xxhash
 
-from sitecrawler.utils.hash_routes import route_in
-from sitecrawler.utils.urls import JSESSIONID
+from sitecrawler.utils.urls import JSESSIONID, route_in
 
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 # Browsers send these either way, and servers read them alike.

@@ -1,4 +1,8 @@
-"""Resolves URLs as a browser does."""
+"""Takes URLs apart, and resolves them as a browser does.
+
+A crawl that renders treats each hash route, such as #/guide or #!/guide, as a page, and keeps it in
+the page's URL. No other crawl has a "#" in a page's URL, and no request ever carries one.
+"""
 
 import re
 from collections.abc import Callable, Iterable
@@ -6,8 +10,6 @@ from functools import lru_cache
 from urllib.parse import quote, unquote
 
 import ada_url
-
-from sitecrawler.utils.hash_routes import route_in, without_route
 
 JSESSIONID = re.compile(r";jsessionid=[^/;?]*", re.IGNORECASE)
 
@@ -17,6 +19,8 @@ _HAS_SCHEME = re.compile(
     r"(?:https?|mailto|sips?):|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/]*@)", re.IGNORECASE
 )
 _ORIGIN = re.compile(r"([^/]*/?/?[^/?#]*)")
+_ROUTE = re.compile(r"#[/!](?:(?!:~:)[^#])*")
+_HOME = ("#/", "#!", "#!/")
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
 _PLAIN_FRAGMENT = re.compile(r"[\w.~!$&'()*+,;=:@/?%-]*", re.ASCII)
@@ -36,6 +40,29 @@ def origin_of(url: str) -> str:
 def target_of(url: str) -> str:
     """The path and the query, with the slash that begins them."""
     return "/" + url[len(origin_of(url)) :].removeprefix("/")
+
+
+def route_in(url: str) -> str:
+    """Without the route's own anchor. Empty for a plain anchor, and for the route to the top."""
+    found = _ROUTE.match(url, url.find("#"))
+    route = found[0].rstrip("?") if found else ""
+    return "" if route in _HOME else route
+
+
+def without_route(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def as_path(url: str) -> str:
+    """/app/#/cart?add=1 as /app/cart?add=1, for rules that go by the words of a URL."""
+    address, mark, route = url.partition("#")
+    return f"{address.partition('?')[0].rstrip('/')}/{route.lstrip('!/')}" if mark else url
+
+
+def section_of(url: str) -> str:
+    """The first folder. Pages that are in none are one section."""
+    first, slash, _ = target_of(url)[1:].partition("?")[0].partition("/")
+    return first if slash else ""
 
 
 def without_target(text: str, url: str) -> str:

@@ -18,7 +18,7 @@ from sitecrawler.features.actions.link_words import (
 )
 from sitecrawler.page.actions import MANUALS, VERB_KEYS
 from sitecrawler.page.summary import is_a_download
-from sitecrawler.utils.hash_routes import as_path
+from sitecrawler.utils.urls import as_path
 
 Pair = tuple[str, str]
 

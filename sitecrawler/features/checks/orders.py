@@ -13,8 +13,8 @@ from sitecrawler.ledger.records import Entry, Outcome, Purpose
 from sitecrawler.ledger.references import Check, Kind, Need
 from sitecrawler.output.link_status import names_a_file
 from sitecrawler.page.actions import acts
-from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.url_keys import check_id
+from sitecrawler.utils.urls import without_route
 
 # These choose pages. A page in the folder still needs its pictures from outside it.
 _ONLY_FOR_PAGES = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.actions.link_words import names_a_view
-from sitecrawler.net.known_good import section_of
+from sitecrawler.utils.urls import section_of
 
 _PAGES_READ = 100
 _MOST_LINKS = 1000  # of one page

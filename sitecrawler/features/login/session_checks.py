@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from sitecrawler.config.scope import site_of
 from sitecrawler.features.login.requests import SessionRequests
-from sitecrawler.net.known_good import section_of
 from sitecrawler.net.meta import ANONYMOUS, SIGNED_IN
 from sitecrawler.page.access import Access
 from sitecrawler.page.summary import is_respelling, names_a_page
+from sitecrawler.utils.urls import section_of
 
 _MOST_SECTIONS = 200
 _MOST_PROVEN = 4

@@ -7,8 +7,8 @@ from sitecrawler.features.outages.detector import OutageDetector
 from sitecrawler.features.outages.held import HeldResponses
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.cookies import Candidate, Jar
-from sitecrawler.net.known_good import section_of
 from sitecrawler.page.summary import ResponseSummary
+from sitecrawler.utils.urls import section_of
 
 # A site that gives no more pages than these without a choice of language is behind that choice.
 _FEW_PAGES = 5

@@ -17,10 +17,9 @@ from sitecrawler.net.meta import HTML_ONLY, own_request
 from sitecrawler.page.anchors import without_anchor
 from sitecrawler.page.media import HTML_TYPES, UNKNOWN_TYPES, media_type
 from sitecrawler.page.summary import names_a_page
-from sitecrawler.utils.hash_routes import as_path, without_route
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.url_keys import url_key
-from sitecrawler.utils.urls import is_http, resolve
+from sitecrawler.utils.urls import as_path, is_http, resolve, without_route
 
 
 class ScriptRedirects:
