@@ -17,7 +17,7 @@ from sitecrawler.net.cookie_rules import Offer
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import digest
-from sitecrawler.utils.urls import credentials_in, has_scheme, resolve
+from sitecrawler.utils.urls import credentials_in, has_scheme, parse_url, resolve
 
 PASSWORD = "SITECRAWLER_LOGIN_PASSWORD"
 _SIGNS_IN = re.compile(r"auth|token|key|session|secret", re.IGNORECASE)
@@ -59,7 +59,7 @@ class Credentials:
         """
         basic = {site_of(url): found for url in typed if (found := credentials_in(typed[url]))}
         given = [header for each in values.get("header", ()) for header in each]
-        headers, ignored = to_send(given, home.split("/")[2])
+        headers, ignored = to_send(given, parse_url(home).host)
         if ignored:
             names = ", ".join(ignored)
             logger.warning("Not sending the headers that describe only one request: %s", names)

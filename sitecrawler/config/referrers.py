@@ -6,7 +6,7 @@ from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 
 from sitecrawler.utils.errors import RefusedError
-from sitecrawler.utils.urls import without_route
+from sitecrawler.utils.urls import parse_url
 
 
 class Referrers:
@@ -29,7 +29,7 @@ class Referrers:
         """
         if not (source and self._is_enabled):
             return
-        source, url = without_route(source), request.url
+        source, url = parse_url(source).without_fragment, request.url
         if "referrer_policy" in request.meta:
             referrer = self._stock.policy(Response(source), request).referrer(source, url)
             page_policy = ""

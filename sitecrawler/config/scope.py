@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
-from sitecrawler.utils.urls import is_http, origin_of, target_of, without_route
+from sitecrawler.utils.urls import is_http, parse_url
 
 Site = tuple[str, str]
 
@@ -19,7 +19,7 @@ _MOST_NAMED = 3
 
 def site_of(url: str) -> Site:
     """Return the host without www., and the port, which is empty for 80 and 443."""
-    return _site_at(origin_of(url).partition("//")[2])
+    return _site_at(parse_url(url).host)
 
 
 @lru_cache(maxsize=256)
@@ -158,7 +158,7 @@ def scope_in(notes: Mapping[str, Any], url: str) -> Scope:
     )
     origins = notes.get("url list", {}).get("origins") if has_list else []
     if origins is None:
-        origins = [origin_of(url)] if is_http(url) else []
+        origins = [parse_url(url).origin] if is_http(url) else []
     for other in (*identity.get("further start_url", ()), *(each + "/" for each in origins)):
         scope.add(other)
     scope.restore(notes)
@@ -166,7 +166,7 @@ def scope_in(notes: Mapping[str, Any], url: str) -> Scope:
 
 
 def _path_of(url: str) -> str:
-    return target_of(without_route(url)).partition("?")[0]
+    return parse_url(url).path or "/"
 
 
 def _folders_around(url: str) -> Iterator[str]:

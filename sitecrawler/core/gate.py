@@ -10,7 +10,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.robots_rules import RobotRules
 from sitecrawler.page.actions import acts
 from sitecrawler.utils.url_keys import without_idle_parts
-from sitecrawler.utils.urls import is_http, origin_of
+from sitecrawler.utils.urls import is_http, parse_url
 
 MATCHED = "pattern matched "  # begins the name of a note
 # Cloudflare's script turns these into mailto: links. Requested, they are a 404.
@@ -32,7 +32,7 @@ class Gate:
         """The URL to ask for. Sites forbid /*;jsessionid to keep crawlers to the plain URL."""
         if "=" not in url or not is_http(url) or (plain := without_idle_parts(url)) == url:
             return url
-        rules = self.robots.get(origin_of(url))
+        rules = self.robots.get(parse_url(url).origin)
         return plain if rules and not rules.allows(url) and rules.allows(plain) else url
 
     def refusal(
@@ -63,7 +63,7 @@ class Gate:
                 return Reason.NOT_INCLUDED
             if self.scope.is_outside_folders(url) and Reason.OUTSIDE_FOLDER not in waived:
                 return Reason.OUTSIDE_FOLDER
-        rules = self.robots.get(origin_of(url))
+        rules = self.robots.get(parse_url(url).origin)
         if rules and not rules.allows(url) and Reason.ROBOTS not in waived:
             return Reason.ROBOTS
         if is_start:

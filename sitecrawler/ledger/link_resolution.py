@@ -7,7 +7,7 @@ from sitecrawler.ledger.reasons import Reason, Trait
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, Purpose
 from sitecrawler.net.redirects import Hop
 from sitecrawler.utils.url_keys import check_id, url_id, url_key
-from sitecrawler.utils.urls import route_in, without_route
+from sitecrawler.utils.urls import parse_url, route_in
 
 _LONGEST_CHAIN = 100
 # A URL that was skipped for one of these needs no request to tell how it responds.
@@ -71,12 +71,12 @@ def _steps(url: str, page_id: str) -> _Steps:
     hops: list[Hop] = []
     # Only a crawl that renders has a record for a route.
     page = (yield url_id(url)) if route_in(url) and not page_id else None
-    url = url if page_id else without_route(url)
+    url = url if page_id else parse_url(url).without_fragment
     while True:
         page = page or (yield page_id or url_id(url))
         end = page if page and _has_response(page) else None
         if end is None or end.reason is Reason.NOT_HTML:  # whose body a check may have read
-            end = (yield check_id(without_route(url))) or end
+            end = (yield check_id(parse_url(url).without_fragment)) or end
         resolved = ResolvedLink(url, end, passed, hops, None if end else page)
         if end is None or not _leads_on(end) or resolved.is_cycle or len(passed) > _LONGEST_CHAIN:
             return resolved

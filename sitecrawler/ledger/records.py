@@ -10,6 +10,7 @@ from sitecrawler.ledger.link_context import LinkContext, penalty_of
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.redirects import Hop
 from sitecrawler.utils.url_keys import request_id, sitemap_id, spelling_id, url_id
+from sitecrawler.utils.urls import parse_url
 
 # The penalty of a URL that is skipped only for how it was found or spelt: any other way is better.
 ANY_OTHER_WAY = 1_000_000
@@ -222,10 +223,8 @@ class Entry:
     @property
     def is_long_shot(self) -> bool:
         """A guess at a rarer place, which an application may well answer with an error."""
-        return self.is_guess and self.first_url.split("/", 3)[-1] not in (
-            "sitemap.xml",
-            "robots.txt",
-        )
+        usual = ("sitemap.xml", "robots.txt")
+        return self.is_guess and parse_url(self.first_url).after_host not in usual
 
     @property
     def is_unfetched(self) -> bool:

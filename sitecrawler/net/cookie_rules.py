@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from http.cookiejar import Cookie
 from typing import NamedTuple
 
+from sitecrawler.utils.urls import parse_url
+
 # Many servers answer 400 to 8 kB of headers.
 _LONGEST_HEADER = 6500
 _NAME_STEM = 6
@@ -63,9 +65,10 @@ class Offer(NamedTuple):
         """Whether its name, its value or the URL that set it tells of a choice of view."""
         if self.is_consent:
             return False
-        words = re.split(r"[/?&=.]", url.lower().split("/", 3)[-1])
+        after_host = parse_url(url).after_host
+        words = re.split(r"[/?&=.]", after_host.lower())
         is_echo = len(self.value) > 1 and self.value.lower() in words
-        is_named = _PREFERENCE.search(self.name) or _SWITCH.search(url.split("/", 3)[-1])
+        is_named = _PREFERENCE.search(self.name) or _SWITCH.search(after_host)
         return bool(is_echo or is_named or _LOCALE.fullmatch(self.value))
 
     @property

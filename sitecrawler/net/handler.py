@@ -52,7 +52,7 @@ from sitecrawler.page.media import (
     media_type,
 )
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.urls import without_route
+from sitecrawler.utils.urls import parse_url
 
 _Stop = exceptions.StopDownload | None
 _BYTES_OF_A_WALL = 32 * 1024
@@ -82,7 +82,7 @@ class PageHandler(BaseDownloadHandler):
             str(url).startswith("https:") for url in (request.url, request.meta.get("proxy"))
         )
         try:
-            url = _as_written(without_route(request.url))
+            url = _as_written(parse_url(request.url).without_fragment)
             realm = None if request.meta.get("proxy") else request.meta.get(REALM)
             local = local_address(request.meta.get("bindaddress") or self._bind_address)
             is_fresh = FRESH_CONNECTION in request.meta

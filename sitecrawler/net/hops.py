@@ -16,7 +16,7 @@ from sitecrawler.page.refresh import parse_refresh
 from sitecrawler.utils.headers import header, header_lines
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import escape_bytes, url_key
-from sitecrawler.utils.urls import is_http, resolve, route_in, without_route
+from sitecrawler.utils.urls import is_http, parse_url, resolve, route_in
 
 # The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
 _HEAD_BYTES = 60_000
@@ -27,7 +27,7 @@ def find_hop(
     request: Request, response: Response, max_nesting: int, keeps_routes: bool = False
 ) -> tuple[Hop, Reason] | None:
     """The hop, and what is wrong with its Location. With no `max_nesting`, no refresh counts."""
-    url = request.url if keeps_routes else without_route(request.url)
+    url = request.url if keeps_routes else parse_url(request.url).without_fragment
     if response.status in REDIRECT_STATUSES:
         to, fault = _location(url, response, keeps_routes)
     elif max_nesting and (refresh := _refresh(url, response, max_nesting, keeps_routes)):

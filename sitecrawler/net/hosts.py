@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sitecrawler.net.breaker import Breaker, State
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.throttle import Throttle
-from sitecrawler.utils.urls import target_of
+from sitecrawler.utils.urls import parse_url
 
 _GOOD_URLS_KEPT = 4
 # A cache may go on serving the front page, so it is no probe until others have failed so often.
@@ -58,7 +58,7 @@ class Host:
         """Keeps one URL of each recent section, so that no section can speak for the host."""
         self.has_responded = True
         self.front_page = self.front_page or url
-        section = target_of(url).split("/", 2)[1]
+        section = parse_url(url).target.split("/", 2)[1]
         self.good_urls.pop(section, None)
         self.good_urls[section] = url
         if len(self.good_urls) > _GOOD_URLS_KEPT:

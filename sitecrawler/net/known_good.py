@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sitecrawler.page.summary import ResponseSummary
-from sitecrawler.utils.urls import section_of
+from sitecrawler.utils.urls import parse_url
 
 _SECTIONS = 4
 _IN_A_SECTION = 3
@@ -28,7 +28,7 @@ class KnownGoodPages:
         if self._front is None or page.url == self._front.url:
             self._front = page
             return
-        name = section_of(page.url)
+        name = parse_url(page.url).section
         others = [each for each in self._sections.pop(name, ()) if each.url != page.url]
         self._sections[name] = [*others, page][-_IN_A_SECTION:]
         if len(self._sections) > _SECTIONS:
@@ -36,7 +36,7 @@ class KnownGoodPages:
 
     def forget(self, page: ResponseSummary) -> None:
         """It has gone, while the host is up."""
-        self._sections.pop(section_of(page.url), None)
+        self._sections.pop(parse_url(page.url).section, None)
 
     def to_ask(self, suspects: Sequence[ResponseSummary], failed_probes: int) -> ResponseSummary:
         assert self._front
@@ -46,13 +46,13 @@ class KnownGoodPages:
             for page in reversed(section)
             if not any(map(page.is_like, suspects[-2:]))
         ]
-        sections = {section_of(each.url) for each in suspects}
-        near = [page for page in inner if section_of(page.url) in sections]
+        sections = {parse_url(each.url).section for each in suspects}
+        near = [page for page in inner if parse_url(page.url).section in sections]
         if near and failed_probes < _ROUNDS_IN_THE_SECTION:
             return near[failed_probes % len(near)]
         # After a resume, the pages of the last run may all be gone for good.
         front_counts = len(inner) < _ENOUGH_INNER or self._are_old or not suspects
-        by_section = {section_of(page.url): page for page in inner if page not in near}
+        by_section = {parse_url(page.url).section: page for page in inner if page not in near}
         turns = [*by_section.values(), *[self._front] * front_counts, *near[:1]]
         return turns[(failed_probes - _ROUNDS_IN_THE_SECTION * bool(near)) % len(turns)]
 

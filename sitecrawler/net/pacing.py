@@ -47,7 +47,7 @@ from sitecrawler.net.throttle import Throttle
 from sitecrawler.net.waiting import Waiting
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.urls import origin_of, section_of
+from sitecrawler.utils.urls import parse_url
 
 _GRACE = 2.0  # for open requests, once the run is ending
 _SECONDS_A_NOTE = 1.0
@@ -79,7 +79,7 @@ class Pacer:
         self.home = self.host(start_url)
 
     def host(self, url: str) -> Host:
-        origin = origin_of(url)
+        origin = parse_url(url).origin
         if origin not in self.hosts:
             site = site_of(url)
             if site not in self._paces:
@@ -274,12 +274,14 @@ class Pacer:
             await self._ledger.note(SERVED_FROM + realm_of_address(address).name, True)
         if response.status not in self.retry_statuses and not is_rate_limited(response):
             if response.status == 403 and host.limits_by_banning:
-                host.limits_by_banning = pace.throttle.banned(sent_at, now, section_of(request.url))
+                host.limits_by_banning = pace.throttle.banned(
+                    sent_at, now, parse_url(request.url).section
+                )
             elif ROLE not in request.meta:
                 host.breaker.succeeded(sent_at)
                 latency = request.meta.get("download_latency", now - sent_at)
                 reading = max(0.0, now - sent_at - latency)
-                was_refused, section = FAILED_AT in request.meta, section_of(request.url)
+                was_refused, section = FAILED_AT in request.meta, parse_url(request.url).section
                 pace.throttle.answered(latency, now, reading, was_refused, section)
                 # A good URL is asked for again to probe the host, and then with cookies.
                 is_repeatable = request.meta.get(HTML_ONLY) and GUEST not in request.meta
@@ -320,6 +322,6 @@ class Pacer:
             and (throttle.blames_load or not is_own_fault)
         ):
             slow_down = throttle.refused if failure.status in (403, 429) else throttle.turned_away
-            slow_down(request.meta[SENT_AT], now, section_of(request.url))
+            slow_down(request.meta[SENT_AT], now, parse_url(request.url).section)
         if not is_own_fault and host.breaker.failed(now):
             self._outages.watch(host)

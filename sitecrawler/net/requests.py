@@ -22,7 +22,7 @@ from sitecrawler.net.meta import (
 )
 from sitecrawler.net.redirects import Hop, method_after
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import parse_url
 
 # They describe one download, and come along when a spider passes response.meta on.
 _OF_ONE_DOWNLOAD = frozenset(
@@ -86,7 +86,7 @@ def after_hop(stored: dict[str, Any], hop: Hop) -> dict[str, Any]:
         dropped += ("Content-",)
         for name in ("method", "body", "_class", "dumps_kwargs"):
             fields.pop(name, None)
-    if not hop["to"].startswith(origin_of(hop["url"]) + "/"):
+    if not hop["to"].startswith(parse_url(hop["url"]).origin + "/"):
         dropped += _CREDENTIALS
     headers = fields.get("headers", {})
     fields["headers"] = {name: headers[name] for name in headers if not name.startswith(dropped)}

@@ -22,7 +22,7 @@ from sitecrawler.page.summary import (
     summarize_redirect,
 )
 from sitecrawler.utils.headers import header
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import parse_url
 
 _MOST_HOPS = 5
 # A notice is small, so a large answer for a spider's callback is not parsed.
@@ -98,7 +98,7 @@ class Looker:
 
     async def is_everywhere(self, page: ResponseSummary) -> bool:
         """Whether another URL of its host gives the same: one that it links to, or robots.txt."""
-        origin = origin_of(page.url)
+        origin = parse_url(page.url).origin
         links = (url for url in sorted(page.links) if url.startswith(origin + "/"))
         others = (url for url in links if url != page.url and not self._refusal(url))
         return page.is_like(await self(next(others, origin + "/robots.txt"), True))

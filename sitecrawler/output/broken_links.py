@@ -18,7 +18,7 @@ from sitecrawler.output.chains import starts_a_chain
 from sitecrawler.output.link_status import doubt_about, links_besides, names_an_anchor, spellings_of
 from sitecrawler.output.verdict import symptoms_in
 from sitecrawler.utils.url_keys import spelling_id
-from sitecrawler.utils.urls import without_route
+from sitecrawler.utils.urls import parse_url
 
 _MAY_FAIL = (Outcome.BROKEN, Outcome.DEAD, Outcome.REDIRECT, Outcome.SKIPPED)
 _SKIPPED_FAULTS = (Reason.INVALID_URL, Reason.SIGN_IN, Reason.GONE)
@@ -56,7 +56,7 @@ class Fault(NamedTuple):
     @property
     def target(self) -> str:
         """The URL that fails."""
-        return self.url if self.kind is Kind.FRAGMENT else without_route(self.url)
+        return self.url if self.kind is Kind.FRAGMENT else parse_url(self.url).without_fragment
 
     @property
     def shown_kind(self) -> str:
@@ -189,7 +189,7 @@ class Judge:
         if flaw := self.flaw_of(trail, kind):
             return Fault(url, kind, source, text, flaw)
         if fragment and Check.FRAGMENTS in self.checks:
-            is_own = address == without_route(source)
+            is_own = address == parse_url(source).without_fragment
             # The page may be stored under a route, or in a list's spelling.
             if is_own and not (trail.end and trail.end.url == source):
                 trail = self.trail(source, spelling_id(source) if "#" not in source else "")
@@ -213,8 +213,12 @@ def _only_translations(packed_html: bytes) -> set[str]:
     from sitecrawler.page.references import page_references
 
     found = page_references(html, base, {}).found
-    translations = {without_route(each.url) for each in found if each.kind is Kind.HREFLANG}
-    return translations - {without_route(each.url) for each in found if each.kind is Kind.LINK}
+    translations = {
+        parse_url(each.url).without_fragment for each in found if each.kind is Kind.HREFLANG
+    }
+    return translations - {
+        parse_url(each.url).without_fragment for each in found if each.kind is Kind.LINK
+    }
 
 
 def _has(values: "array[int]", value: int) -> bool:

@@ -27,11 +27,10 @@ from sitecrawler.utils.url_keys import check_id, probe_id, sitemap_id, spelling_
 from sitecrawler.utils.urls import (
     fragment_of,
     is_http,
-    origin_of,
+    parse_url,
     resolve,
     route_in,
     typed_url,
-    without_route,
 )
 
 _LONGEST_WAY = 20
@@ -44,7 +43,7 @@ def explain(archive: Archive, text: str) -> list[str]:
     url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
     url = url if _find(archive, url) else without_tokens(url)
     entry = _find(archive, url)
-    check = archive.entry(check_id(without_route(url)))
+    check = archive.entry(check_id(parse_url(url).without_fragment))
     if check and (entry is None or entry.id == check.id or entry.reason is Reason.OFF_SITE):
         entry = None
     lines = [entry.url, *_story(archive, entry)] if entry else []
@@ -114,7 +113,7 @@ def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
 def _twins(url: str) -> Iterator[str]:
     """The other scheme, with or without www., and with or without a final slash."""
     if is_http(url):
-        address, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
+        address, mark, query = parse_url(url).without_scheme.removeprefix("www.").partition("?")
         slashes = (address, address.rstrip("/"), address.rstrip("/") + "/")
         for path, scheme, www in product(slashes, ("https", "http"), ("", "www.")):
             yield f"{scheme}://{www}{path}{mark}{query}"
@@ -221,13 +220,13 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     notes = archive.notes()
     identity, settings = notes["identity"], notes.get("settings", {})
     obeys = settings.get("ROBOTSTXT_OBEY", "true").lower() in ("true", "1")
-    robots = notes.get("robots " + origin_of(url)) if obeys and is_http(url) else None
+    robots = notes.get("robots " + parse_url(url).origin) if obeys and is_http(url) else None
     gate = Gate(
         scope_in(notes, url),
         patterns_in(identity["include"]),
         patterns_in(identity["exclude"]),
         int(settings.get("URLLENGTH_LIMIT", 0)),
-        {origin_of(url): RobotRules(*robots)} if robots else {},
+        {parse_url(url).origin: RobotRules(*robots)} if robots else {},
         followed_actions(settings.get("SITECRAWLER_FOLLOW_ACTIONS", "")),
     )
     yield "  Verdict:  never met: no page or sitemap that was read names it"

@@ -9,7 +9,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import RECHECK, Link
 from sitecrawler.ledger.references import Check, Kind, Need, Reference
 from sitecrawler.net.retry import Failure
-from sitecrawler.utils.urls import without_route
+from sitecrawler.utils.urls import parse_url
 
 _FILE = re.compile(
     r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|cur|svg|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|og[gv])$",
@@ -29,7 +29,7 @@ _OUR_NETWORK = ("unreachable", "the proxy answered", "too many open files")
 
 def names_a_file(url: str) -> bool:
     """So that /icons/logout.png is taken neither for an action nor for a sign-in."""
-    return bool(_FILE.search(url.partition("?")[0]))
+    return bool(_FILE.match(parse_url(url).extension))
 
 
 def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:
@@ -90,5 +90,5 @@ def _doubt_elsewhere(failure: Failure) -> Reason:
 
 def links_besides(found: Iterable[Reference], links: Iterable[Link]) -> list[Link]:
     """Those of a page's links that none of its references names."""
-    named = {without_route(each.url) for each in found}
-    return [link for link in links if without_route(link.url) not in named]
+    named = {parse_url(each.url).without_fragment for each in found}
+    return [link for link in links if parse_url(link.url).without_fragment not in named]

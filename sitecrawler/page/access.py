@@ -9,7 +9,7 @@ from sitecrawler.page.actions import says_sign_out, signs_out
 from sitecrawler.page.document import Document
 from sitecrawler.page.forms import SAYS_SIGN_IN, sign_in_form
 from sitecrawler.page.notices import is_challenge, is_empty, tells_of_downtime
-from sitecrawler.utils.urls import is_http
+from sitecrawler.utils.urls import is_http, parse_url
 
 _MAY_SIGN_OUT = re.compile(r"o(?:ut|ff)|meld|logg|nex|ses|conec|conn|[^\x00-\x7f]|%", re.IGNORECASE)
 _SIGN_OUT_FORM = re.compile(
@@ -42,7 +42,7 @@ class Access(NamedTuple):
     @property
     def kind(self) -> object:
         """The same for two answers that a guest would get for the same cause."""
-        return self._replace(to=self.to.partition("?")[0]), "?" in self.to
+        return self._replace(to=parse_url(self.to).without_query), "?" in self.to
 
     def is_less_than(self, page: "Access") -> bool:
         """Whether it lacks something of what that page gave a signed-in visitor."""
@@ -65,9 +65,10 @@ TROUBLE = Access(0)
 
 def place_of(url: str) -> str:
     """A sign-in page's address, without the way back that it carries."""
-    address, _, query = url.partition("?")
-    naming = [f"{name}={value}" for name, value in parse_qsl(query) if _names_it(name, value)]
-    return f"{address.partition('//')[2].removeprefix('www.').rstrip('/')}?{'&'.join(naming)}"
+    parts = parse_url(url)
+    pairs = parse_qsl(parts.query_with_route)
+    naming = [f"{name}={value}" for name, value in pairs if _names_it(name, value)]
+    return f"{parts.host_and_path.removeprefix('www.').rstrip('/')}?{'&'.join(naming)}"
 
 
 def is_for_signing_in(url: str, known: Container[str]) -> bool:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote
 
-from sitecrawler.utils.urls import as_path
+from sitecrawler.utils.urls import parse_url
 
 _SEPARATORS = re.compile(r"[\W_]+")
 
@@ -107,7 +107,7 @@ _LONGEST_CHOICE = 2  # of a value that is no token, such as a language
 def acts(url: str, text: str = "") -> bool:
     """By the words of the address, and of the link if there is one."""
     phrase = _phrase_of(text) if text else ""
-    if phrase not in _ANY_TEXT and not _HINT.search(_squeezed(unquote(url.split("/", 3)[-1]))):
+    if phrase not in _ANY_TEXT and not _HINT.search(_squeezed(unquote(parse_url(url).after_host))):
         return False
     address = _Address(url)
     if not address.segments and not address.pairs:  # where a script does the work, any will do
@@ -136,7 +136,7 @@ def is_the_way_out(url: str, text: str) -> bool:
 
 def signs_out(url: str, text: str) -> bool:
     """Whether a link offers to, which a site does only to those who are signed in."""
-    words = map(_squeezed, re.split(r"[/?&=.:]", unquote(url.split("/", 3)[-1])))
+    words = map(_squeezed, re.split(r"[/?&=.:]", unquote(parse_url(url).after_host)))
     return (says_sign_out(text) or any(map(_is_sign_out, words))) and acts(url, text)
 
 
@@ -169,7 +169,7 @@ def _is_sign_out(word: str) -> bool:
 
 class _Address:
     def __init__(self, url: str) -> None:
-        parts = urlsplit(as_path(url))
+        parts = parse_url(url).with_route_as_path
         self._url = f"{parts.path}?{parts.query}"
         self._path = unquote(parts.path).partition(";")[0]
         self._has_parameters = ";" in parts.path

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser
 
-from sitecrawler.utils.urls import Resolver, origin_of, route_in, without_route
+from sitecrawler.utils.urls import Resolver, parse_url, route_in
 
 _HEADINGS_ANCHOR = ":is(h1,h2,h3,h4,h5,h6)[id] > a[href*='?']:is([class*=anchor],[class*=hash])"
 
@@ -28,8 +28,9 @@ def anchor_parameter(url: str, tree: LexborHTMLParser, absolute: Resolver) -> st
 def without_anchors(url: str, links: Mapping[str, str], name: str) -> dict[str, str]:
     """`links` are the page's at `url`, with their texts."""
     plain: dict[str, str] = {}
+    home = parse_url(url).origin + "/"
     for link, text in links.items():
-        is_the_apps = link.startswith(origin_of(url) + "/") and ("#" in link or "#" not in url)
+        is_the_apps = link.startswith(home) and ("#" in link or "#" not in url)
         plain.setdefault(without_anchor(link, name) if is_the_apps else link, text)
     return plain
 
@@ -45,4 +46,4 @@ def _place_and_pairs(url: str) -> tuple[str, list[str]]:
     cut = url.find("?", url.find("#") + 1)
     if cut < 0:
         return url, []
-    return without_route(url[:cut]) + route_in(url[:cut]), url[cut + 1 :].split("&")
+    return parse_url(url[:cut]).without_fragment + route_in(url[:cut]), url[cut + 1 :].split("&")

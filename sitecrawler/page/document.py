@@ -26,7 +26,7 @@ from sitecrawler.page.pictures import (
 )
 from sitecrawler.page.refresh import Refresh, meta_refresh
 from sitecrawler.utils.process import at_most
-from sitecrawler.utils.urls import Resolver, is_http, resolve, route_in, without_route
+from sitecrawler.utils.urls import Resolver, is_http, parse_url, resolve, route_in
 
 _SHOWN = EMBEDDED | {"svg", "input"}
 _NO_PLACEHOLDERS = {"html", "body", "a", "link", "meta", "script", "style", "input", "img", "svg"}
@@ -112,7 +112,7 @@ def parse_document(
         found.hrefs.setdefault(refresh.href, "")
 
     base = resolve(url, found.base or "", codec) or ""
-    base = base if is_http(base) else without_route(url)
+    base = base if is_http(base) else parse_url(url).without_fragment
     if len(base) * (len(found.hrefs) + len(found.sources)) > _MOST_TEXT_READ:
         raise TooNestedError("its many links would each repeat a very long address")
     absolute = Resolver(base, codec, keeps_routes)
@@ -130,7 +130,7 @@ def parse_document(
         links = without_anchors(url, links, anchor)
     pictures = {picture_key(absolute(src) or src): src for src in found.sources if src[0] != "#"}
     # A button for sharing holds the page's own address, which differs between its copies.
-    address = url.partition("://")[2]
+    address = parse_url(url).without_scheme
     pictures |= {key: "/" for key in found.embeds if address not in unquote(key)}
     next_href = _next_href(tree, next_selector, keeps_routes) if next_selector else None
 

@@ -4,13 +4,13 @@ A look only makes a page a suspect. It is a wall if it also answers in the place
 """
 
 import re
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote
 
 from sitecrawler.page.document import Document
 from sitecrawler.page.forms import SAYS_SIGN_IN
 from sitecrawler.page.notices import asks_for_a_password, has_a_control, is_titled
 from sitecrawler.utils.url_keys import digest
-from sitecrawler.utils.urls import origin_of, without_target
+from sitecrawler.utils.urls import parse_url, without_target
 
 SIGN_IN, CONSENT = "sign-in", "consent"
 # It has a wall's build, and words that we do not know.
@@ -53,31 +53,33 @@ def gate_of(url: str, page: Document) -> str:
     if not (asks or (page.noindex and page.has_scripts)):
         return ""
     # A page in the site's template links to the home page, which a wall would not let anyone see.
-    origin = origin_of(url)
+    origin = parse_url(url).origin
     return INTERSTITIAL * all(not _HOME.fullmatch(link.removeprefix(origin)) for link in page.links)
 
 
 def likeness_of(url: str, page: Document) -> str:
     """Return a hash that a wall keeps at every URL, though it shows that URL and a request id."""
     text = without_target(" ".join([page.title, *page.blocks]), url)
-    links = (each.partition("?")[0] if leads_back(each, url) else each for each in page.links)
+    links = (
+        parse_url(each).without_query if leads_back(each, url) else each for each in page.links
+    )
     places = [each for each in (*links, *page.pictures) if each != url]
     if "<iframe" in page.html:  # a challenge's has the request's id in its address
-        places = [each.partition("?")[0] for each in places]
+        places = [parse_url(each).without_query for each in places]
     return digest(" ".join([_ID_OR_CLOCK.sub("", text), *places]))
 
 
 def leads_back(url: str, source: str) -> bool:
     """Whether one of the URL's parameters is the source's address, as in `/gate?return=/a`."""
-    path = unquote(urlsplit(source).path)
-    values = (value.removeprefix(origin_of(source)) for _, value in parse_qsl(urlsplit(url).query))
+    back = parse_url(source)
+    path = unquote(back.path)
+    values = (value.removeprefix(back.origin) for _, value in parse_url(url).query_pairs)
     return any(unquote(value.partition("?")[0]) == path for value in values)
 
 
 def wall_named_by(url: str) -> str:
     """The kind of wall, sign-in or consent, if the address tells."""
-    address = url.partition("?")[0].partition("//")[2]
-    host, _, path = address.partition("/")
+    host, _, path = parse_url(url).host_and_path.partition("/")
     labels = [host.partition(".")[0]] * (host.count(".") > 1)
     # A name of many words is an article's, such as /recipes/soft-oat-cookies.
     words = " ".join(labels + [each for each in path.split("/") if each.count("-") < 2])

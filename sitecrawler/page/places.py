@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.page.document import link_text
-from sitecrawler.utils.urls import route_in, without_route
+from sitecrawler.utils.urls import route_in
 
 _LEVELS = 4
 LINK = "a"
@@ -28,7 +28,7 @@ def runs_by_place(html: str) -> Iterator[tuple[str, str]]:
 
 
 def _leaves_the_page(href: str) -> bool:
-    return bool(without_route(href) or route_in(href))
+    return bool(href.partition("#")[0] or route_in(href))
 
 
 def _name(node: LexborNode) -> str:

@@ -11,7 +11,7 @@ from sitecrawler.page.directives import Declared, header_links
 from sitecrawler.page.document import as_shown, is_marked_as_acting, link_text, squeeze
 from sitecrawler.page.pictures import LAZY_BACKGROUNDS, Attributes, is_a_pixel
 from sitecrawler.page.styles import decode_stylesheet, hrefs_in_css
-from sitecrawler.utils.urls import Resolver, fragment_of, is_http, origin_of
+from sitecrawler.utils.urls import Resolver, fragment_of, is_http, parse_url
 
 _Href = tuple[Kind, str]
 
@@ -164,4 +164,4 @@ def _is_button(href: str, attributes: Attributes) -> bool:
 
 
 def _is_elsewhere(href: str, base: str) -> bool:
-    return "//" in href[:8] and not href.startswith(origin_of(base) + "/")
+    return "//" in href[:8] and not href.startswith(parse_url(base).origin + "/")

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
 
 from sitecrawler.config.scope import site_of
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.page.document import Document
 from sitecrawler.page.interstitials import gate_of, likeness_of
 from sitecrawler.page.notices import is_challenge, is_empty, is_gate, tells_of_downtime
-from sitecrawler.utils.urls import as_path, is_http, origin_of, without_target
+from sitecrawler.utils.urls import is_http, parse_url, without_target
 
 # Cool-downs for which a notice is waited out, where no known-good page shows an outage.
 PATIENCE = 7
@@ -140,7 +139,7 @@ class ResponseSummary:
     @cached_property
     def _own_numbers(self) -> set[str]:
         """Pages that differ in nothing but the number in their URL are still different pages."""
-        in_url = _WITH_DIGIT.findall(self.url.split("/", 3)[-1])
+        in_url = _WITH_DIGIT.findall(parse_url(self.url).after_host)
         return set(in_url) & set(_WORD.findall(without_target(self.text, self.url)))
 
     def dump(self) -> list[Any]:
@@ -177,7 +176,8 @@ def summarize_redirect(url: str, status: int, to: str) -> ResponseSummary:
     # A status page on another host is a detour, even if the redirect calls itself permanent.
     is_moved = status in PERMANENT_STATUSES and (is_elsewhere or not leaves)
     form = Form.MOVE if is_moved else Form.DETOUR
-    return ResponseSummary(form, url, origin_of(to) if is_elsewhere else to.partition("?")[0])
+    target = parse_url(to)
+    return ResponseSummary(form, url, target.origin if is_elsewhere else target.without_query)
 
 
 def summarize_error(url: str, what: str) -> ResponseSummary:
@@ -187,15 +187,16 @@ def summarize_error(url: str, what: str) -> ResponseSummary:
 def is_respelling(url: str, to: str) -> bool:
     """Whether a redirect keeps the path, as one to https, to a slash or to a language does."""
     stays = is_http(to) and site_of(url) == site_of(to)
-    return stays and _path_of(url) == _path_of(to) and url.partition("?")[0] != to.partition("?")[0]
+    differs = parse_url(url).without_query != parse_url(to).without_query
+    return stays and differs and _path_of(url) == _path_of(to)
 
 
 def _path_of(url: str) -> str:
-    return _LANGUAGE.sub("", urlsplit(as_path(url)).path.lower()).strip("/")
+    return _LANGUAGE.sub("", parse_url(url).with_route_as_path.path.lower()).strip("/")
 
 
 def names_a_page(url: str) -> bool:
-    return bool(_PAGE_PATH.search(urlsplit(url).path))
+    return bool(_PAGE_PATH.search(parse_url(url).path))
 
 
 def is_ban(look: ResponseSummary) -> bool:
@@ -203,4 +204,4 @@ def is_ban(look: ResponseSummary) -> bool:
 
 
 def is_a_download(url: str) -> bool:
-    return bool(_DOWNLOAD.search(url.partition("?")[0]))
+    return bool(_DOWNLOAD.match(parse_url(url).extension))

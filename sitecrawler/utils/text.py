@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, datetime
 
+from sitecrawler.utils.urls import parse_url
+
 # C0 and C1 controls, line separators, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CREDENTIALS = re.compile(r"://[^\s/:\[]*:(?!\d*/)\S*@|(?<=ftp)://[^\s/:\[]*:(?!\d*/)[^\n@]*@")
@@ -52,4 +54,4 @@ def iso_time(timestamp: float) -> str:
 
 def host_slug(url: str) -> str:
     """Return the URL's host and port in a form that can name a folder or a key."""
-    return re.sub(r"[^\w.]+", "-", url.split("/")[2]).strip("-")[:100]
+    return re.sub(r"[^\w.]+", "-", parse_url(url).host).strip("-")[:100]

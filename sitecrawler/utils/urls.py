@@ -7,18 +7,20 @@ the page's URL. No other crawl has a "#" in a page's URL, and no request ever ca
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from urllib.parse import quote, unquote
+from typing import NamedTuple
+from urllib.parse import parse_qsl, quote, unquote
 
 import ada_url
 
 JSESSIONID = re.compile(r";jsessionid=[^/;?]*", re.IGNORECASE)
 
 _QUERY_SAFE = "".join(map(chr, range(0x21, 0x7F)))
-# Neither host:8000 nor user:password@host has one.
+# Neither host:8000 nor user:password@host has a scheme.
 _HAS_SCHEME = re.compile(
     r"(?:https?|mailto|sips?):|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/]*@)", re.IGNORECASE
 )
-_ORIGIN = re.compile(r"([^/]*/?/?[^/?#]*)")
+_ORIGIN = re.compile(r"[^/]*(?://([^/?#]*)|/?[^/?#]*)")
+_PATH = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*:)?(?://[^/?#]*)?([^?#]*)")
 _ROUTE = re.compile(r"#[/!](?:(?!:~:)[^#])*")
 _HOME = ("#/", "#!", "#!/")
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
@@ -28,51 +30,127 @@ _PLAIN_PATH = re.compile(r"((?:/|https?://[\w.:-]+/)?(?:[\w.~-]++/)*+)([\w~-][\w
 _EDGE_SPACE = "".join(map(chr, range(0x21)))
 
 
+class Url(NamedTuple):
+    """The parts of a URL, spelled as the site wrote them. `parse_url` makes one.
+
+    Records and requests keep their URLs as strings. A URL need not be http, and one from a user's
+    middleware may have no path. The examples are of https://shop.test:8443/docs/a.pdf?v=2#/top.
+
+    Only the fields that every link needs are worked out at once.
+    """
+
+    text: str
+    origin: str  # https://shop.test:8443
+    host: str  # shop.test:8443
+
+    @property
+    def path(self) -> str:
+        """The path with its ;parameters, as `urlsplit` has it: /docs/a.pdf. It may be empty."""
+        found = _PATH.match(self.text)
+        assert found
+        return found[1]
+
+    @property
+    def query(self) -> str:
+        """The query that the server gets, which a hash route's query is not: v=2."""
+        return self.without_fragment.partition("?")[2]
+
+    @property
+    def query_pairs(self) -> list[tuple[str, str]]:
+        """The decoded names and values of `query`, without those whose value is empty."""
+        return parse_qsl(self.query)
+
+    @property
+    def query_with_route(self) -> str:
+        """All that `without_query` cuts off: v=2#/top. For /app#/cart?add=1 it is add=1."""
+        return self.text.partition("?")[2]
+
+    @property
+    def target(self) -> str:
+        """All after the origin, and always with a slash first: /docs/a.pdf?v=2#/top."""
+        return "/" + self.text[len(self.origin) :].removeprefix("/")
+
+    @property
+    def after_host(self) -> str:
+        """All after the slash that ends the host: docs/a.pdf?v=2#/top.
+
+        Unlike `target`, it leaves words to read in a URL with no such slash: all of
+        javascript:logout(), and the host of https://shop.test.
+        """
+        return self.text.split("/", 3)[-1]
+
+    @property
+    def host_and_path(self) -> str:
+        """All between the "//" and the first "?": shop.test:8443/docs/a.pdf."""
+        return self.without_query.partition("//")[2]
+
+    @property
+    def section(self) -> str:
+        """The first folder: docs. It is empty for all pages that are in no folder."""
+        first, slash, _ = self.target[1:].partition("?")[0].partition("/")
+        return first if slash else ""
+
+    @property
+    def extension(self) -> str:
+        """The end of the last name in `without_query`, from its last dot: .pdf. It may be empty."""
+        _, dot, ending = self.without_query.rpartition(".")
+        return dot + ending if dot and "/" not in ending else ""
+
+    @property
+    def without_scheme(self) -> str:
+        """All after the "//": shop.test:8443/docs/a.pdf?v=2#/top."""
+        return self.text.partition("//")[2]
+
+    @property
+    def without_query(self) -> str:
+        """All before the first "?", even if that is in a hash route."""
+        return self.text.partition("?")[0]
+
+    @property
+    def without_fragment(self) -> str:
+        """The URL to request, which has no anchor and no hash route."""
+        return self.text.partition("#")[0]
+
+    @property
+    def with_route_as_path(self) -> "Url":
+        """/app/#/cart?add=1 as /app/cart?add=1, for rules that go by the words of a path."""
+        _, mark, route = self.text.partition("#")
+        if not mark:
+            return self
+        app = self.without_fragment.partition("?")[0].rstrip("/")
+        return parse_url(f"{app}/{route.lstrip('!/')}")
+
+
+@lru_cache(maxsize=2048)
+def parse_url(text: str) -> Url:
+    """Return the URL's parts. Any text is accepted, and nothing in it is normalised."""
+    found = _ORIGIN.match(text)
+    assert found
+    return Url(text, found[0], found[1] or "")
+
+
 def is_http(url: str) -> bool:
     return url.startswith(("http://", "https://"))
 
 
-def origin_of(url: str) -> str:
-    """A URL that a user's middleware has made may have no path."""
-    return _ORIGIN.split(url, maxsplit=1)[1]
-
-
-def target_of(url: str) -> str:
-    """The path and the query, with the slash that begins them."""
-    return "/" + url[len(origin_of(url)) :].removeprefix("/")
-
-
 def route_in(url: str) -> str:
-    """Without the route's own anchor. Empty for a plain anchor, and for the route to the top."""
+    """Return the hash route of a URL or an href, with its "#" and without its own anchor.
+
+    A plain anchor and the route to the app's home page give an empty string.
+    """
     found = _ROUTE.match(url, url.find("#"))
     route = found[0].rstrip("?") if found else ""
     return "" if route in _HOME else route
 
 
-def without_route(url: str) -> str:
-    return url.partition("#")[0]
-
-
-def as_path(url: str) -> str:
-    """/app/#/cart?add=1 as /app/cart?add=1, for rules that go by the words of a URL."""
-    address, mark, route = url.partition("#")
-    return f"{address.partition('?')[0].rstrip('/')}/{route.lstrip('!/')}" if mark else url
-
-
-def section_of(url: str) -> str:
-    """The first folder. Pages that are in none are one section."""
-    first, slash, _ = target_of(url)[1:].partition("?")[0].partition("/")
-    return first if slash else ""
-
-
 def without_target(text: str, url: str) -> str:
     """Return a page's text with a slash wherever it repeats the page's own path and query."""
-    target = target_of(url)
+    target = parse_url(url).target
     return text.replace(target, "/").replace(unquote(target), "/")
 
 
 def resolve(base: str, href: str, codec: str = "utf-8", keeps_route: bool = False) -> str | None:
-    """The absolute URL without anchor or credentials, or None if `href` is malformed."""
+    """Return the absolute URL without anchor or credentials, or None if `href` is malformed."""
     if codec != "utf-8" and not href.isascii():
         href = _encode_query(href, codec)
     try:
@@ -92,12 +170,13 @@ class Resolver:
         self._base = base
         self._codec = codec
         self._keeps_routes = keeps_routes
-        path = without_route(base).partition("?")[0]
+        url = parse_url(base)
+        path = url.without_fragment.partition("?")[0]
         self._folder = path[: path.rindex("/") + 1]
-        self._root = origin_of(base) + "/"
+        self._root = url.origin + "/"
 
     def each(self, hrefs: Iterable[str]) -> list[str | None]:
-        """Quicker than one by one, for those that begin with a slash."""
+        """Resolve many hrefs. This is quicker than single calls if they begin with a slash."""
         rooted = _rooted(self._root, self._codec, self._keeps_routes)
         return [rooted(href) if href[:1] == "/" else self(href) for href in hrefs]
 
@@ -130,7 +209,7 @@ def _rooted(root: str, codec: str, keeps_routes: bool) -> Callable[[str], str | 
 
 
 def fragment_of(href: str) -> str:
-    """With its "#" and escaped as in a URL, or empty."""
+    """Return the href's fragment with its "#", escaped as in a URL, or an empty string."""
     _, mark, fragment = href.strip().partition("#")
     if _PLAIN_FRAGMENT.fullmatch(fragment):
         return mark + fragment

@@ -1,10 +1,48 @@
 import random
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from sitecrawler.config.scope import Scope
 from sitecrawler.net.robots_rules import RobotRules
 from sitecrawler.utils.url_keys import url_key
+from sitecrawler.utils.urls import parse_url
+
+
+def test_a_url_is_split_as_it_was_put_together():
+    rng = random.Random(1)
+    for _ in range(2000):
+        scheme = rng.choice(["http", "https", "ftp"])
+        host = rng.choice(["site.test", "www.site.test:8443", "[::1]:80"])
+        folders = rng.choices(["docs", "v1.2", "a%2Fb", "x;p=1", ""], k=rng.randrange(3))
+        extension = rng.choice(["", ".pdf", ".HTML"])
+        path = "/".join(["", *folders, rng.choice(["", "a"]) + extension])
+        path = rng.choice([path, path, ""])
+        query = rng.choice(["", "?", "?a=1&b=&c=x+y", "?next=http://other.test/a.zip?b"])
+        route = rng.choice(["", "", "#/cart", "#!/cart/?add=1"])
+        url = parse_url(text := f"{scheme}://{host}{path}{query}{route}")
+
+        assert (url.text, url.origin, url.host) == (text, f"{scheme}://{host}", host)
+        assert (url.path, url.query) == (path, query[1:]) == urlsplit(text)[2:4]
+        assert url.query_pairs == parse_qsl(query[1:])
+        assert url.target == (path or "/") + query + route
+        assert url.without_scheme == host + path + query + route
+        assert url.without_fragment + route == text
+        assert "?" not in url.without_query
+        assert url.without_query + "?" * ("?" in text) + url.query_with_route == text
+        assert f"{scheme}://{url.host_and_path}" == url.without_query
+        if path:
+            assert "/" + url.after_host == url.target
+        if path and not route:
+            assert (url.section, url.extension) == ("".join(folders[:1]), extension)
+        as_path = f"{url.origin}{path.rstrip('/')}/{route.lstrip('#!/')}" if route else text
+        assert url.with_route_as_path.text == as_path
+
+
+def test_text_with_no_host_is_split_as_the_standard_library_splits_it():
+    for text in ("", "mailto:a@site.test?subject=x", "javascript:out()", "about:blank#a?b", "a/b"):
+        url = parse_url(text)
+        assert (url.host, url.path, url.query) == urlsplit(text)[1:4]
 
 
 def test_spellings_of_one_url_share_a_key():

@@ -28,7 +28,7 @@ from sitecrawler.config.secrets import secrets_in, without_tokens
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted, without_passwords
-from sitecrawler.utils.urls import origin_of, resolve
+from sitecrawler.utils.urls import parse_url, resolve
 
 LONGEST_LINE = 100_000
 _LINES_FOR_THE_LAYOUT = 1000
@@ -209,9 +209,10 @@ class UrlList:
         if " " in cell:
             self._warn_of(number, "has a space", url)
         self.first, self.urls = self.first or url, self.urls + 1
-        self.origins[origin_of(url)] = None
+        origin = parse_url(url).origin
+        self.origins[origin] = None
         if "=" in url and len(self._with_tokens) <= _MOST_TOKENS:
-            self._with_tokens |= {(origin_of(url), value): url for _, value in secrets_in(url)}
+            self._with_tokens |= {(origin, value): url for _, value in secrets_in(url)}
         self._digest.update(f"{url}\n".encode())
         self._kept.write(f"{number} {url}\n")
 

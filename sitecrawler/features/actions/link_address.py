@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Sequence
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote
 
 from sitecrawler.features.actions.link_words import (
     is_a_collection,
@@ -18,7 +18,7 @@ from sitecrawler.features.actions.link_words import (
 )
 from sitecrawler.page.actions import MANUALS, VERB_KEYS
 from sitecrawler.page.summary import is_a_download
-from sitecrawler.utils.urls import as_path
+from sitecrawler.utils.urls import parse_url
 
 Pair = tuple[str, str]
 
@@ -157,7 +157,7 @@ class Address(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def address_of(url: str, ignored: frozenset[Pair] = frozenset()) -> Address:
-    parts = urlsplit(as_path(url))
+    parts = parse_url(url).with_route_as_path
     path = _DATE.sub("dates", _lowered(unquote(parts.path)).partition(";")[0])
     segments = tuple(filter(None, _EXTENSION.sub("", path).split("/")))
     pairs = tuple(parse_qsl(_lowered(parts.query).replace(";", "&"), keep_blank_values=True))

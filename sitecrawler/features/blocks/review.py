@@ -35,6 +35,7 @@ from sitecrawler.page.summary import PATIENCE, ResponseSummary, is_a_download, i
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import url_id
+from sitecrawler.utils.urls import parse_url
 
 # In cool-downs. At the default of a second, that outlasts a limit which counts by the minute.
 _PATIENCE_WITH_A_LIMITER = 63
@@ -153,7 +154,7 @@ class RefusalReview:
         is_temporary = is_redirect and entry.facts["hops"][-1]["status"] not in PERMANENT_STATUSES
         is_a_detour = is_sent_there and is_temporary
         if (gate and is_sent_there) or (is_a_detour and end.reason is Reason.OFF_SITE):
-            return _Wall(is_named, end.url.partition("?")[0])
+            return _Wall(is_named, parse_url(end.url).without_query)
         if gate or (is_a_detour and end.outcome in READ):
             return _Wall(is_named, end.facts.get("likeness") or end.facts.get("original", end.id))
         return None

@@ -10,6 +10,7 @@ from sitecrawler.page.document import Document
 from sitecrawler.page.forms import SAYS_SIGN_IN
 from sitecrawler.page.interstitials import CONSENT, INTERSTITIAL, SIGN_IN, leads_back, wall_named_by
 from sitecrawler.page.notices import has_a_control, is_challenge, is_empty, tells_of_downtime
+from sitecrawler.utils.urls import parse_url
 
 SYMPTOMS = "symptoms "  # begins the name of each run's note
 _SHELL_WORDS = 20
@@ -96,7 +97,7 @@ class Symptoms:
         self._counts["gates"] += kind != INTERSTITIAL or redirected or is_known or not has_room
         if not (is_known or has_room):
             return
-        address = entry.url.partition("?")[0] if redirected else entry.url
+        address = parse_url(entry.url).without_query if redirected else entry.url
         first = self._first_with.setdefault(likeness, address)
         self._kinds[first] = kind
         self._stand_ins[first] += not redirected
@@ -131,10 +132,10 @@ class Symptoms:
         self._counts["gates"] += bool(wall_named_by(target)) or leads_back(target, source)
         if is_a_tool(entry):
             return
-        address = target.partition("?")[0]
+        address = parse_url(target).without_query
         if address in self._redirects or len(self._redirects) < _MOST_TRACKED:
             self._redirects[address] += 1
-        if (source := source.partition("?")[0]) in self._redirects and not is_first_hop:
+        if (source := parse_url(source).without_query) in self._redirects and not is_first_hop:
             self._passed.add(source)
 
     def dump(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.robots import redirect_target
 from sitecrawler.net.robots_rules import RobotRules, robots_text
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import parse_url
 
 _AT_ONCE = 2
 _IN_HAND = 4  # more go back to the ledger, so that a slow host takes no other's place
@@ -123,7 +123,7 @@ class OtherSites:
         """Why its robots.txt forbids the URL. A file that cannot be fetched forbids nothing."""
         if not self._config.obey_robots:
             return None
-        origin = origin_of(url)
+        origin = parse_url(url).origin
         if origin not in site.robots:
             site.robots[origin] = asyncio.create_task(
                 self._rules(site, origin + "/robots.txt", realm)

@@ -14,7 +14,7 @@ from sitecrawler.ledger.references import Check, Kind, Need
 from sitecrawler.output.link_status import names_a_file
 from sitecrawler.page.actions import acts
 from sitecrawler.utils.url_keys import check_id
-from sitecrawler.utils.urls import without_route
+from sitecrawler.utils.urls import parse_url
 
 # These choose pages. A page in the folder still needs its pictures from outside it.
 _ONLY_FOR_PAGES = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
@@ -60,7 +60,7 @@ class Orders:
     async def _add(
         self, trail: ResolvedLink, kind: Kind, need: Need, source: Entry, does_act: bool
     ) -> None:
-        url = without_route(trail.url)
+        url = parse_url(trail.url).without_fragment
         is_hop = source.purpose is Purpose.CHECK and "hops" in source.facts
         hops = len(trail.hops) + (source.facts.get("passed", 0) + 1) * is_hop
         is_checks_own = is_hop or any(each.purpose is Purpose.CHECK for each in trail.passed)

@@ -28,7 +28,7 @@ from sitecrawler.net.meta import (
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.settings import DOWNLOAD_TIMEOUT
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import parse_url
 
 MOST_READ = 5 * 1024 * 1024
 _ENOUGH_TO_TELL = 16 * 1024  # a challenge, or a page from a picture
@@ -88,7 +88,7 @@ class CheckRequests:
         if kind.is_loaded:  # a site may give a page to whoever prefers one
             request.headers["Accept"] = "text/css,*/*;q=0.1" if kind is Kind.STYLE else "*/*"
         # Another site learns no more of a page's address than a browser would tell it.
-        source = origin_of(entry.referrer) + "/" if kind.is_loaded else ""
+        source = parse_url(entry.referrer).origin + "/" if kind.is_loaded else ""
         source = source if ROLE in request.meta else entry.referrer
         self._config.referrers.add_to(request, source, facts.get("linked_under", ""))
         return request
@@ -110,7 +110,7 @@ class CheckRequests:
         if url not in self._scope:
             meta = {"download_timeout": timeout_elsewhere(self._config), **meta}
             # Scrapy's slot is the host's name, which the site may have with another port.
-            meta |= {ROLE: ELSEWHERE, REALM: realm, "download_slot": origin_of(url)}
+            meta |= {ROLE: ELSEWHERE, REALM: realm, "download_slot": parse_url(url).origin}
         return own_request(url, meta)
 
 

@@ -16,7 +16,7 @@ from sitecrawler.ledger.packing import Outline, unpack_items
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.utils.url_keys import spelling_id, url_id
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import parse_url
 
 _SAMPLE_SIZE = 12
 _PAGES_TO_PICK_FROM = 20_000
@@ -27,7 +27,7 @@ class StoredCrawl:
         self.archive = archive
         self.notes = archive.notes()
         self._start: str = self.notes.get("start_page") or self.notes["identity"]["start_url"]
-        self.home = origin_of(self._start)
+        self.home = parse_url(self._start).origin
         self._in_feed = [Outcome.PAGE] + [Outcome.VARIANT] * bool(self.notes.get("keeps_variants"))
         self._hosts = _hosts(self.home)
 

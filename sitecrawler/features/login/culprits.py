@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sitecrawler.utils.urls import parse_url
+
 _TRIED_AT_ONCE = 3
 _MOST_REMEMBERED = 10_000
 # The page to come back to, or a part of the path or a value that is an id or a token.
@@ -91,5 +93,5 @@ class Culprits:
 
 
 def _form_of(url: str) -> str:
-    origin = url[: url.index("/", len("https://"))]
+    origin = parse_url(url).origin
     return origin + _VARYING.sub("*", url[len(origin) :])

@@ -20,7 +20,7 @@ from sitecrawler.page.forms import (
 from sitecrawler.page.media import decode
 from sitecrawler.utils.errors import CrawlError
 from sitecrawler.utils.headers import header
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import parse_url
 
 _MOST_HOPS = 10
 _FEW_LINKS = 8
@@ -69,7 +69,8 @@ class FormSignIn:
         if cause := await self._fault(front, end, action, self._jar.cookies != before):
             raise CrawlError(self._failed(cause))
         # The form may also stand on a page that is more than that, as the front page is.
-        pages = (self._start_url, origin_of(front.url) + "/", *[end.url] * (not end.is_posted))
+        home = parse_url(front.url).origin + "/"
+        pages = (self._start_url, home, *[end.url] * (not end.is_posted))
         if place_of(front.url) not in map(place_of, pages):
             self._visits.sign_in_places.add(place_of(front.url))
         self.has_worked = True
@@ -79,7 +80,7 @@ class FormSignIn:
         for _ in range(_MOST_HOPS):
             headers = {"Referer": form_page} if form_page and _is_kin(form_page, url) else {}
             if body:
-                headers["Origin"] = origin_of(form_page)
+                headers["Origin"] = parse_url(form_page).origin
                 headers["Content-Type"] = "application/x-www-form-urlencoded"
             visit = await self._visits.make(url, SIGNING_IN, headers, body)
             if not visit.access.to or (form_page and acts(visit.access.to)):

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from scrapy import Request
 from scrapy.http import Response
@@ -34,6 +34,7 @@ from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import Access, is_for_signing_in, place_of
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.urls import parse_url
 
 _LONGEST_WAIT_FOR_A_PAGE = 2.0
 _TRIES_FOR_AN_OLD_COOKIE = 3
@@ -102,7 +103,7 @@ class Guard:
         if not is_current and sent_at >= self._session.renewed_at and not access.signs_out:
             return True  # it waited for its host with the old session's cookies
         if CANCELLATION in request.meta and 200 <= access.status < 300 and not access.asks:
-            is_data = not access.is_page and not url.partition("?")[0].endswith(_CODE)
+            is_data = not access.is_page and parse_url(url).extension not in _CODE
             if is_data and is_safe_to_repeat(url, len(response.body)):
                 await self._witnesses.try_data(url)
                 await self._session.note_witnesses()
@@ -218,7 +219,7 @@ class Guard:
         for suspect in detours:
             to, place = suspect.access.to, place_of(suspect.access.to)
             if place in self._targets or len(self._targets) < _MOST_TARGETS:
-                leads_back = urlsplit(suspect.url).path in unquote(urlsplit(to).query)
+                leads_back = parse_url(suspect.url).path in unquote(parse_url(to).query)
                 before, self._targets[place] = self._targets[place], self._targets[place] + 1
                 self._targets[place] += leads_back
                 is_due = before < 2 <= self._targets[place] and self._witnesses.may_visit(to)

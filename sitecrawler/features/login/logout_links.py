@@ -5,7 +5,6 @@ would is left out. One that merely might be the way out goes last, where it cost
 """
 
 from collections.abc import Collection
-from urllib.parse import urlsplit
 
 from sitecrawler.features.actions.controls import menu_in
 from sitecrawler.features.actions.link_address import address_of
@@ -24,6 +23,7 @@ from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import Access, place_of
 from sitecrawler.page.document import Document
 from sitecrawler.utils.headers import as_text, header_lines
+from sitecrawler.utils.urls import parse_url
 
 _NOTE = "menu"
 _PAGES_READ = 20
@@ -103,7 +103,7 @@ def _cleared_by(visit: SessionResponse, cookies: Collection[str]) -> bool:
 
 def _sees_off(own: Access, usual: Access) -> bool:
     """Whether it sends a guest home, or to sign in with no way back, where pages do otherwise."""
-    if not own.to or own.kind == usual.kind or urlsplit(own.to).query:
+    if not own.to or own.kind == usual.kind or parse_url(own.to).query:
         return False
     is_home = address_of(own.to).segments in ((), ("index",))
     return is_home or place_of(own.to) == place_of(usual.to)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.actions.link_words import names_a_view
-from sitecrawler.utils.urls import section_of
+from sitecrawler.utils.urls import parse_url
 
 _PAGES_READ = 100
 _MOST_LINKS = 1000  # of one page
@@ -22,7 +22,7 @@ class Menu:
         self._strays.append("" if is_start or url in links else url)
         if self._pages < _PAGES_READ and len(links) <= _MOST_LINKS:
             self._pages += 1
-            self._top_pages += not section_of(url)
+            self._top_pages += not parse_url(url).section
             self._uses.update(iter(links))
 
     def __contains__(self, url: str) -> bool:
@@ -33,7 +33,7 @@ class Menu:
 
     def stands_out(self, url: str) -> bool:
         """Whether it is in the menu, or at the top of a site whose pages are mostly in folders."""
-        return url in self or (not section_of(url) and 2 * self._top_pages < self._pages)
+        return url in self or (not parse_url(url).section and 2 * self._top_pages < self._pages)
 
     @property
     def farewells(self) -> list[str]:

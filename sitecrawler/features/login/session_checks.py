@@ -14,7 +14,7 @@ from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.net.meta import ANONYMOUS, SIGNED_IN
 from sitecrawler.page.access import Access
 from sitecrawler.page.summary import is_respelling, names_a_page
-from sitecrawler.utils.urls import section_of
+from sitecrawler.utils.urls import parse_url
 
 _MOST_SECTIONS = 200
 _MOST_PROVEN = 4
@@ -66,7 +66,7 @@ class SessionChecker:
         return len(self._public) >= _ENOUGH_PUBLIC and not self.show_a_session
 
     def knows_section(self, url: str) -> bool:
-        return bool(section_of(url)) and _section(url) in self._best
+        return bool(parse_url(url).section) and _section(url) in self._best
 
     @property
     def show_a_session(self) -> bool:
@@ -217,4 +217,4 @@ def _site(url: str) -> str:
 
 
 def _section(url: str) -> str:
-    return f"{_site(url)}/{section_of(url)}"
+    return f"{_site(url)}/{parse_url(url).section}"

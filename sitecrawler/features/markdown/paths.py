@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 
 from sitecrawler.config.scope import site_of
 from sitecrawler.utils.url_keys import digest, url_key
+from sitecrawler.utils.urls import parse_url, route_in
 
 SUFFIX = ".md"
 
@@ -22,11 +23,10 @@ _DEEPEST = 20
 
 def paths_for(url: str, home: str) -> Iterator[str]:
     """The plain one and then others, for when that is taken. Other sites have a folder each."""
-    address, _, route = url_key(url).partition("#")
-    address, _, query = address.partition("?")
-    path = "/" + address.split("/", 3)[3]
-    if route:
-        inner, _, more = route.lstrip("!").partition("?")
+    key = parse_url(url_key(url))
+    path, query = key.path, key.query
+    if route := route_in(key.text):
+        inner, _, more = route.lstrip("#!").partition("?")
         path = f"{_PAGE_SUFFIX.sub('', path).rstrip('/')}/{inner.lstrip('/')}"
         query = "&".join(filter(None, (query, more)))
     *folders, name = path.split("/")

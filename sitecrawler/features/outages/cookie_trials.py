@@ -8,7 +8,7 @@ from sitecrawler.features.outages.held import HeldResponses
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.cookies import Candidate, Jar
 from sitecrawler.page.summary import ResponseSummary
-from sitecrawler.utils.urls import section_of
+from sitecrawler.utils.urls import parse_url
 
 # A site that gives no more pages than these without a choice of language is behind that choice.
 _FEW_PAGES = 5
@@ -92,5 +92,5 @@ def _kind(names: str, look: ResponseSummary) -> tuple[str, str, str]:
     return (
         names,
         look.label if look.label.startswith("HTTP") else look.form.name,
-        section_of(look.url),
+        parse_url(look.url).section,
     )

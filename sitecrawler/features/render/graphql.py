@@ -2,7 +2,9 @@
 
 import json
 import re
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
+
+from sitecrawler.utils.urls import parse_url
 
 _TEXT = re.compile(r'"""(?s:.*?)"""|"(?:\\.|[^"\\])*"|#.*')
 _MUTATION = re.compile(r"(?:^|})[\s,\ufeff]*mutation\b[^{]*{")
@@ -14,7 +16,7 @@ _FIELDS = {"query", "variables", "operationName", "extensions"}
 def has_mutation(url: str, body: bytes) -> bool:
     """It may be in the address or in a body of any type."""
     text = body.decode(errors="replace")
-    pairs = [*parse_qsl(urlsplit(url).query), *parse_qsl(text)]
+    pairs = [*parse_url(url).query_pairs, *parse_qsl(text)]
     documents: list[object] = [value for name, value in pairs if name == "query"]
     documents += [each.get("query") for each in _operations(text, is_bare=True)]
     return any(_MUTATION.search(_TEXT.sub("", each)) for each in documents if isinstance(each, str))

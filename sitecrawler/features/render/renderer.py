@@ -19,7 +19,7 @@ from sitecrawler.net.cookies import Jar
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.page.media import decode, media_type
 from sitecrawler.utils.headers import header
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import parse_url
 
 _INHERITED = ("proxy", "bindaddress", "cookiejar", "dont_merge_cookies")
 
@@ -76,7 +76,7 @@ class Renderer:
             if source.meta.keys() - {"proxy", "bindaddress"}
             else self._jar.for_scripts(source.url)
         )
-        home = origin_of(source.url) + "/"
+        home = parse_url(source.url).origin + "/"
         return [{"name": name, "value": value, "url": home} for name, value in pairs]
 
 

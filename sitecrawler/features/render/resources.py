@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from sitecrawler.features.render.graphql import has_mutation, has_only_queries
-from sitecrawler.utils.urls import is_http
+from sitecrawler.utils.urls import is_http, parse_url
 
 # In the words of the DevTools protocol.
 _CODE = ("Script", "Stylesheet")
@@ -36,11 +36,12 @@ class Resource(NamedTuple):
     @property
     def may_bring_content(self) -> bool:
         """Pictures, fonts, media, frames, beacons, streams and prefetches do not."""
+        extension = parse_url(self.url).extension
         # A worker's script is "Other".
-        is_script = self.kind == "Other" and self.url.partition("?")[0].endswith((".js", ".mjs"))
+        is_script = self.kind == "Other" and extension in (".js", ".mjs")
         if not is_http(self.url) or not (self.is_code or self.kind in _DATA or is_script):
             return False
-        is_media = _MEDIA.search(self.url.partition("?")[0])
+        is_media = _MEDIA.match(extension)
         is_stream = self.headers.get("accept") == "text/event-stream"
         return not (is_media or is_stream) and not any(map(_PREFETCH.fullmatch, self.headers))
 
@@ -61,13 +62,14 @@ class Resource(NamedTuple):
     @property
     def question(self) -> tuple[str, str, bytes]:
         """The same each time that a page polls."""
-        address, _, query = self.url.partition("?")
-        return self.method, f"{address}?{_CACHE_BUSTER.sub('', query)}", self.body
+        url = parse_url(self.url)
+        query = _CACHE_BUSTER.sub("", url.query_with_route)
+        return self.method, f"{url.without_query}?{query}", self.body
 
     @property
     def endpoint(self) -> str:
         """The same when another page asks for its own."""
-        scheme, _, rest = self.url.partition("?")[0].partition("//")
+        scheme, _, rest = parse_url(self.url).without_query.partition("//")
         return f"{self.method} {scheme}//{_NUMBERED.sub('{id}', rest)}"
 
     def is_reusable(self, status: int, cache_control: str, vary: str) -> bool:

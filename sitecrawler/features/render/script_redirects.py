@@ -19,7 +19,7 @@ from sitecrawler.page.media import HTML_TYPES, UNKNOWN_TYPES, media_type
 from sitecrawler.page.summary import names_a_page
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.url_keys import url_key
-from sitecrawler.utils.urls import as_path, is_http, resolve, without_route
+from sitecrawler.utils.urls import is_http, parse_url, resolve
 
 
 class ScriptRedirects:
@@ -68,7 +68,7 @@ class ScriptRedirects:
         """A router has changed the address. The server may know nothing of the new one."""
         if _place_of(url) == _place_of(to) or self._refusal(to):
             return False
-        if without_route(url) == without_route(to):
+        if parse_url(url).without_fragment == parse_url(to).without_fragment:
             return True
         answer = await self._ask(to)
         return answer is not None and _is_a_page(answer)
@@ -82,7 +82,7 @@ class ScriptRedirects:
 
 def _place_of(url: str) -> str:
     """Without a query, where routers keep their state."""
-    return as_path(url_key(url)).partition("?")[0].rstrip("/")
+    return parse_url(url_key(url)).with_route_as_path.without_query.rstrip("/")
 
 
 def _is_a_page(answer: Response) -> bool:

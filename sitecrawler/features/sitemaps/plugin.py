@@ -27,7 +27,7 @@ from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import sitemap_id
-from sitecrawler.utils.urls import is_http, origin_of, resolve
+from sitecrawler.utils.urls import is_http, parse_url, resolve
 
 if TYPE_CHECKING:
     from sitecrawler.features.traps.names import Names
@@ -149,10 +149,11 @@ class SitemapsPlugin(Plugin):
         return _absolute(entry.url, locations, keeps_routes=self._arguments.keeps_routes)
 
     async def _sitemaps_of(self, page: Entry, linked: str) -> list[Entry]:
-        robots_url, usual = (origin_of(page.url) + path for path in ("/robots.txt", "/sitemap.xml"))
+        origin = parse_url(page.url).origin
+        robots_url, usual = origin + "/robots.txt", origin + "/sitemap.xml"
         # A site that lives in a folder has no say in robots.txt.
         folders = [folder_of(page.first_url), folder_of(page.url)] * page.is_start
-        guesses = (f"{origin_of(page.url)}{folder}/sitemap.xml" for folder in folders if folder)
+        guesses = (f"{origin}{folder}/sitemap.xml" for folder in folders if folder)
         own = [unread_sitemap(url) for url in dict.fromkeys(guesses)]
         own += [
             unread_sitemap(url, page.url) for url in _absolute(page.url, filter(None, [linked]))
@@ -230,8 +231,8 @@ class SitemapsPlugin(Plugin):
 def _usual_sitemap(failed: Entry) -> list[Entry]:
     """When robots.txt names a sitemap of no use, /sitemap.xml is tried, and then its index."""
     asked = failed.first_url
-    if failed.is_guess and asked == origin_of(asked) + "/sitemap.xml":
-        return [unread_sitemap(origin_of(asked) + "/sitemap_index.xml")]
+    if failed.is_guess and asked == parse_url(asked).origin + "/sitemap.xml":
+        return [unread_sitemap(parse_url(asked).origin + "/sitemap_index.xml")]
     if failed.purpose is Purpose.SITEMAP and failed.referrer.endswith("/robots.txt"):
         return [unread_sitemap(failed.referrer.removesuffix("robots.txt") + "sitemap.xml")]
     return []
@@ -239,7 +240,7 @@ def _usual_sitemap(failed: Entry) -> list[Entry]:
 
 def _is_robots(url: str) -> bool:
     """With ROBOTSTXT_OBEY off, robots.txt is read only as a list of sitemaps."""
-    return url == origin_of(url) + "/robots.txt"
+    return url == parse_url(url).origin + "/robots.txt"
 
 
 def _absolute(base: str, locations: Iterable[str], keeps_routes: bool = False) -> Iterator[str]:

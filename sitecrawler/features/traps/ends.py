@@ -14,7 +14,7 @@ from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.net.redirects import REDIRECT_STATUSES
 from sitecrawler.page.document import Document
 from sitecrawler.utils.url_families import is_opaque
-from sitecrawler.utils.urls import is_http, origin_of
+from sitecrawler.utils.urls import is_http, parse_url
 
 _NONSENSE = "zqxjkvwzqx"
 _NUMBER = re.compile(r"(?<!%)(?<!%\w)\d+")
@@ -45,7 +45,7 @@ def may_be_real(budget: Budget, context: LinkContext, link: Shape) -> bool:
 
 
 def probe_for(url: str, referrer: str, context: LinkContext) -> Probe | None:
-    origin = origin_of(url)
+    origin = parse_url(url).origin
     target = url[len(origin) :]
     numbers, spot, mark = list(_NUMBER.finditer(target)), _LAST_WORD.search(target), _NONSENSE
     if shape_of(url).date:

@@ -21,7 +21,7 @@ from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import Document
 from sitecrawler.page.pictures import EMBED
 from sitecrawler.utils.url_keys import url_id
-from sitecrawler.utils.urls import is_http, origin_of
+from sitecrawler.utils.urls import is_http, parse_url
 
 _SECONDS_A_YEAR = 31_556_952
 
@@ -232,7 +232,7 @@ class Evidence:
         shared = sum(takewhile(bool, map(str.__eq__, own.segments, shape_of(referrer).segments)))
         if shared + 1 >= len(own.segments):
             return ""
-        folder = f"{origin_of(own.address)}/{'/'.join(own.segments[: shared + 1])}/"
+        folder = f"{parse_url(own.address).origin}/{'/'.join(own.segments[: shared + 1])}/"
         inside = sum(
             each.is_plain and each.address.startswith(folder) for each in self.links.values()
         )

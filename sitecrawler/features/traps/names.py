@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from sitecrawler.features.traps.shapes import FILE_ENDINGS, Shape, shape_of
 from sitecrawler.page.document import Document
 from sitecrawler.utils.url_keys import url_id
-from sitecrawler.utils.urls import is_http
+from sitecrawler.utils.urls import is_http, parse_url
 
 _TITLE_PARTS = re.compile(r"\s[-–—|·»/]\s|:\s|[/\[\]()]")
 _NO_NAME = re.compile(r"(?:^(?:index|default))?(?:\.[a-z]{2,5})?$")
@@ -172,7 +172,7 @@ def _plain(text: str) -> str:
 
 def is_on_the_site(url: str, page_url: str) -> bool:
     def host(each: str) -> str:
-        return each.split("/", 3)[2].removeprefix("www.")
+        return parse_url(each).host.removeprefix("www.")
 
     return is_http(url) and host(url) == host(page_url)
 

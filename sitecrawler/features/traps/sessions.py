@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets
 from sitecrawler.features.traps.shapes import Shape, shape_of
+from sitecrawler.utils.urls import parse_url
 
 # A part is "?name", or "/N" for a path segment. True if the page stamped it on its links: most of
 # them carry one value, and not the page's own.
@@ -48,7 +49,7 @@ def bare(shape: Shape, parts: Parts, budgets: Budgets) -> Shape:
 def without(shape: Shape, parts: list[str]) -> str:
     segments = [text for place, text in enumerate(shape.segments) if f"/{place}" not in parts]
     pairs = [pair for pair in shape.pairs if "?" + pair.partition("=")[0] not in parts]
-    origin = shape.address[: shape.address.index("/", 8)]
+    origin = parse_url(shape.address).origin
     slash = "/" if segments and shape.address.endswith("/") else ""
     return f"{origin}/{'/'.join(segments)}{slash}?{'&'.join(pairs)}"
 

@@ -22,6 +22,7 @@ from sitecrawler.net.failures import StoppingError
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.headers import with_bytes_restored
 from sitecrawler.utils.replacing import PARTIAL
+from sitecrawler.utils.urls import parse_url
 
 _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
 
@@ -139,7 +140,7 @@ class Recorder:
             if body is not None or name.lower() != "content-length"
         ]
         head = with_bytes_restored("\r\n".join([*lines, "", ""]).encode(errors="replace"))
-        return Sent(secrets.url(request.url.partition("#")[0]), head, body)
+        return Sent(secrets.url(parse_url(request.url).without_fragment), head, body)
 
     def _fail(self, error: OSError) -> None:
         message = (

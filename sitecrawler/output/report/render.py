@@ -22,7 +22,7 @@ from sitecrawler.output.report.survey import Survey
 from sitecrawler.output.status import standing_of
 from sitecrawler.page.directives import KEEPS_HEADERS
 from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable, shortened
-from sitecrawler.utils.urls import is_http, origin_of, resolve
+from sitecrawler.utils.urls import is_http, parse_url, resolve
 
 _LONGEST_SHOWN = 500
 # Other escapes stay, or /a%2Fb would read as /a/b.
@@ -39,7 +39,7 @@ def render_report(
     notes, standing = archive.notes(), standing_of(archive)
     survey = Survey(archive, standing.verdict, spelt, overruling)
     start_url = notes["identity"]["start_url"]
-    home = origin_of(start_url)
+    home = parse_url(start_url).origin
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -70,7 +70,7 @@ def render_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         start_url=start_url,
         home=home,
-        site=start_url.split("/")[2],
+        site=parse_url(start_url).host,
         when=_span(survey.shape.times or [notes.get("began", time.time())]),
         standing=standing,
         counts=standing.counts,

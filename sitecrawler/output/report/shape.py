@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from sitecrawler.ledger.packing import Outline
 from sitecrawler.ledger.records import Entry
+from sitecrawler.utils.urls import parse_url
 
 _TREE_DEPTH = 3
 _TREE_WIDTH = 40
@@ -43,7 +44,7 @@ class Shape:
 
     def add_page(self, page: Outline) -> None:
         self._depths[page.depth] += 1
-        _, _, host, *folders, _ = unquote(page.url.partition("?")[0]).split("/")
+        _, _, host, *folders, _ = unquote(parse_url(page.url).without_query).split("/")
         self.tree.add([host, *filter(None, folders)][: _TREE_DEPTH + 1], _TREE_WIDTH)
 
     @property

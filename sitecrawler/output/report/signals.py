@@ -9,7 +9,7 @@ from sitecrawler.output.audit import in_words
 from sitecrawler.output.broken_links import Judge
 from sitecrawler.page.metadata import Metadata
 from sitecrawler.utils.url_keys import url_id, url_key
-from sitecrawler.utils.urls import is_http, origin_of, resolve
+from sitecrawler.utils.urls import is_http, parse_url, resolve
 
 
 class Signals:
@@ -29,7 +29,7 @@ class Signals:
         is_canonical = not canonical or url_key(canonical) == url_key(entry.url)
         if not is_canonical:
             self._canonicals.append((entry.url, title, canonical))
-            if canonical.startswith(origin_of(entry.url) + "/"):
+            if canonical.startswith(parse_url(entry.url).origin + "/"):
                 self._deferring.add(entry.url)
         if entry.outcome is Outcome.DUPLICATE:
             self._copies.add(entry.id)

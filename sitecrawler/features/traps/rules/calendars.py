@@ -16,7 +16,7 @@ from sitecrawler.features.traps.shapes import Shape, stride
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.document import Document
-from sitecrawler.utils.urls import origin_of
+from sitecrawler.utils.urls import parse_url
 
 _CLASS = re.compile(r"""\sclass=["']?([^"'<>]{1,200})""")
 _DIGITS = re.compile(r"\d+")
@@ -28,7 +28,7 @@ def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] |
     if not link.date or "view" in context:
         return None
 
-    pattern = _DIGITS.sub("{n}", unquote(link.key[len(origin_of(link.key)) :]))
+    pattern = _DIGITS.sub("{n}", unquote(parse_url(link.key).target))
 
     def group(allowance: int, name: str, about: str, shown: str = pattern) -> Group:
         return Group(shown, allowance, f"{name} {shown}", Reason.EMPTY_CALENDAR, about)

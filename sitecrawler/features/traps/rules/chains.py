@@ -12,6 +12,7 @@ from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.document import Document
+from sitecrawler.utils.urls import parse_url
 
 # In any language. Four digits from 1900 on would be a year.
 _OF_TOTAL = re.compile(
@@ -40,7 +41,7 @@ def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] |
 
 def stated_total(link: Shape, page: Document) -> str:
     """ "600" if the page says "57 of 600" at a URL that holds 57."""
-    own = re.findall(r"\d+", link.key.split("/", 3)[3])
+    own = re.findall(r"\d+", parse_url(link.key).after_host)
     for block in (page.title, *page.blocks[: tuning.MOST_BLOCKS]):
         match = _OF_TOTAL.search(block[:80])
         if match and match[1] in own and int(match[1]) <= int(match[2]):
