@@ -163,11 +163,11 @@ class Learner:
         # Where every page is as short, that is just how the site is.
         is_thin = not novelty.has_prose or 3 * novelty.words * usual.hits < 2 * self._words
         # Noise does harm only where it keeps a budget alive, or a family that breeds.
-        depth, new = page.page.depth, (shape_of(key).section for key in page.new_links)
-        breeds = depth >= tuning.RECURS and page.shape.section in new
+        depth, new = page.page.depth, (shape_of(key).section_pattern for key in page.new_links)
+        breeds = depth >= tuning.RECURS and page.shape.section_pattern in new
         matters = page.shape.pairs or page.is_of_a_kind or "turn" in page.page.context or breeds
         is_suspect = matters and (is_thin or depth >= tuning.DEEP_CHAIN)
-        return "noise " + page.shape.section if is_suspect else ""
+        return "noise " + page.shape.section_pattern if is_suspect else ""
 
     def wants_second_fetch(self, page: Judgement) -> bool:
         if not self.enabled or not (name := self.suspicion(page)):

@@ -202,10 +202,10 @@ def _lanes(page: Shape, new_links: Iterable[Shape]) -> Callable[[Shape], str]:
     sizes = Counter(link.family for link in new_links)
 
     def lane(link: Shape) -> str:
-        if link.section != page.section:
+        if link.section_pattern != page.section_pattern:
             return ""
         is_chain = link.family == page.family and sizes[link.family] == 1
-        return f"chain {link.family}" if is_chain else link.section
+        return f"chain {link.family}" if is_chain else link.section_pattern
 
     return lane
 

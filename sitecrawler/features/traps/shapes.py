@@ -33,7 +33,7 @@ class Shape:
     names: tuple[str, ...]  # of those
     path_pattern: str
     family: str  # /shop/item/{n}?colour
-    section: str
+    section_pattern: str  # /shop
     date: Date | None
     hashes: tuple[str, ...]  # as a revision has
     opaque: tuple[tuple[str, str], ...]  # of its `values`, those that could be a session's
@@ -97,7 +97,7 @@ def shape_of(url: str) -> Shape:
         names=tuple(dict.fromkeys(name.partition("=")[0] for name in parts.names)),
         path_pattern=parts.path_pattern,
         family=parts.family,
-        section=parts.section_pattern,
+        section_pattern=parts.section_pattern,
         date=date,
         hashes=tuple(HASH.findall(key, key.index("/", 8))),
         opaque=tuple([each for each in _values(segments, pairs) if is_opaque(each[1])]),

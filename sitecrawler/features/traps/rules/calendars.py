@@ -38,13 +38,14 @@ def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] |
         about = f"a calendar's months, more than {tuning.EMPTY_MONTHS} from any with content"
         own = group(0 if is_far else tuning.OFFERED_ALLOWANCE, "period", about)
         about = "the many views of a calendar's months"
-        return [own, group(2 * tuning.OFFERED_ALLOWANCE, "periods", about, link.section + "/{...}")]
+        in_section = link.section_pattern + "/{...}"
+        return [own, group(2 * tuning.OFFERED_ALLOWANCE, "periods", about, in_section)]
     about = "a calendar's pages for single days or weeks, which have nothing of their own"
     if _is_marked(context, link, budgets):
         return [
             group(tuning.OFFERED_ALLOWANCE, f"marked {context['month_form']}", about, link.family)
         ]
-    has_months = "month_form" in context or budgets["grids " + link.section].hits
+    has_months = "month_form" in context or budgets["grids " + link.section_pattern].hits
     if "turn" in context and not has_months:  # days are all that leads on
         return [group(tuning.CHAIN_ALLOWANCE, "dates", about, link.family)]
     if has_months or context.get("doubted") or len(link.pairs) > 1:
@@ -64,8 +65,8 @@ def is_period(page: Shape, link: Shape, text: str) -> bool:
 
 def content_at(page: Shape, has_content: bool, budgets: Budgets) -> list[str]:
     """The counters that let the months around it be fetched. The first one met is a start."""
-    if page.date and (has_content or not budgets["months " + page.section].hits):
-        return ["months " + page.section, f"month {page.date.month} {page.section}"]
+    if page.date and (has_content or not budgets["months " + page.section_pattern].hits):
+        return ["months " + page.section_pattern, f"month {page.date.month} {page.section_pattern}"]
     return []
 
 
@@ -83,16 +84,16 @@ def forms_of_days(
         return dict.fromkeys(numbered, _MARKED), []
     classes = _DIGITS.sub("", " ".join(_CLASS.findall(document.html))).split()
     form = str(fingerprint(" ".join(sorted({*classes, *labels}))))
-    grids = budgets["grids " + page.section]
+    grids = budgets["grids " + page.section_pattern]
     is_usual = 2 * budgets[f"form {form}"].hits >= grids.tries
     labelled = {url for url in days if document.links.get(url, "")[:1].isdigit()} - numbered
     forms = dict.fromkeys(days, form) | dict.fromkeys(labelled, _MARKED)
-    return forms, [vote("grids " + page.section, is_usual), vote(f"form {form}")]
+    return forms, [vote("grids " + page.section_pattern, is_usual), vote(f"form {form}")]
 
 
 def _is_marked(context: LinkContext, link: Shape, budgets: Budgets) -> bool:
     """By its own label, or by a month that looks unlike most. If none are alike, none is marked."""
-    form, grids = context.get("month_form"), budgets["grids " + link.section]
+    form, grids = context.get("month_form"), budgets["grids " + link.section_pattern]
     has_usual_form = grids.hits >= max(tuning.RECURS, grids.misses)
     is_rare = has_usual_form and 4 * budgets[f"form {form}"].hits <= grids.tries
     return form == _MARKED or (form is not None and is_rare)
@@ -101,5 +102,5 @@ def _is_marked(context: LinkContext, link: Shape, budgets: Budgets) -> bool:
 def _is_near_content(link: Shape, budgets: Budgets) -> bool:
     assert link.date
     months = range(link.date.month - tuning.EMPTY_MONTHS, link.date.month + tuning.EMPTY_MONTHS + 1)
-    is_near = any(budgets[f"month {month} {link.section}"].hits for month in months)
-    return is_near or not budgets["months " + link.section].hits
+    is_near = any(budgets[f"month {month} {link.section_pattern}"].hits for month in months)
+    return is_near or not budgets["months " + link.section_pattern].hits

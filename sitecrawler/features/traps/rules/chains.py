@@ -31,7 +31,7 @@ def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] |
         name = "turn " + link.family
         return [Group(link.family, tuning.CHAIN_ALLOWANCE, name, Reason.BARREN_CHAIN, _ABOUT)]
     # Each choice of filters makes a family, so they share one budget, apart from the plain list.
-    pattern = link.section + ("?{filters}" if link.pairs else "/{filters}")
+    pattern = link.section_pattern + ("?{filters}" if link.pairs else "/{filters}")
     about = "links that step on from a view, such as the later pages of a filtered list"
     name = f"turn {level} {pattern}"
     if level == 1:

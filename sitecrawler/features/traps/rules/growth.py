@@ -18,6 +18,6 @@ def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] |
     if len(set(link.pairs)) < len(link.pairs):
         return [Group(link.family, 0, "repeats " + link.family, Reason.GROWING_PATH, _ABOUT)]
     if link.repeats_a_part:
-        pattern = link.section + "/{...}/{name}"
+        pattern = link.section_pattern + "/{...}/{name}"
         return [Group(pattern, tuning.ALLOWANCE, pattern, Reason.GROWING_PATH, _ABOUT)]
     return None
