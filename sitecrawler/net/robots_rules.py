@@ -5,7 +5,6 @@ import re
 from protego import Protego
 
 from sitecrawler.utils.url_keys import escape_bytes
-from sitecrawler.utils.urls import parse_url
 
 # The RFC asks crawlers to read at least 500 KiB.
 MAX_ROBOTS_SIZE = 2 * 1024 * 1024
@@ -48,7 +47,8 @@ class RobotRules:
         self.sitemaps = list(self._rules.sitemaps)
 
     def allows(self, url: str) -> bool:
-        return self._rules.can_fetch(_guarded(parse_url(url).without_fragment), self._agent)
+        requested = url.partition("#")[0]  # quicker than `parse_url`, and every link passes here
+        return self._rules.can_fetch(_guarded(requested), self._agent)
 
     def _plain_name(self, group: re.Match[str]) -> str:
         """Without its version. And Protego would apply a group for "site" to "sitecrawler"."""

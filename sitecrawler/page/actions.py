@@ -107,7 +107,8 @@ _LONGEST_CHOICE = 2  # of a value that is no token, such as a language
 def acts(url: str, text: str = "") -> bool:
     """By the words of the address, and of the link if there is one."""
     phrase = _phrase_of(text) if text else ""
-    if phrase not in _ANY_TEXT and not _HINT.search(_squeezed(unquote(parse_url(url).after_host))):
+    after_host = url.split("/", 3)[-1]  # quicker than `parse_url`, and every link passes here
+    if phrase not in _ANY_TEXT and not _HINT.search(_squeezed(unquote(after_host))):
         return False
     address = _Address(url)
     if not address.segments and not address.pairs:  # where a script does the work, any will do

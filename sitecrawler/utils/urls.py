@@ -121,12 +121,12 @@ class Url(NamedTuple):
         return parse_url(f"{app}/{route.lstrip('!/')}")
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=256)  # the questions about one URL come close together
 def parse_url(text: str) -> Url:
     """Return the URL's parts. Any text is accepted, and nothing in it is normalised."""
     found = _ORIGIN.match(text)
     assert found
-    return Url(text, found[0], found[1] or "")
+    return tuple.__new__(Url, (text, found[0], found[1] or ""))  # quicker than calling Url
 
 
 def is_http(url: str) -> bool:
@@ -164,7 +164,7 @@ def resolve(base: str, href: str, codec: str = "utf-8", keeps_route: bool = Fals
 
 
 class Resolver:
-    """Resolves one page's hrefs through a cache that pages with the same menu share."""
+    """A resolver of one page's hrefs, with a cache that pages with the same menu share."""
 
     def __init__(self, base: str, codec: str, keeps_routes: bool = False) -> None:
         self._base = base
@@ -221,7 +221,7 @@ def translations_in(link_header: str) -> list[str]:
 
 
 def typed_url(text: str, keeps_route: bool = False) -> str | None:
-    """A URL as a person types it: https unless it says otherwise. None unless http(s)."""
+    """Return the URL that a person typed, with https as its default. None unless it is http(s)."""
     text = text.strip()
     if not text or text.startswith((".", "?", "#")) or re.match(r"/(?!/)", text):
         return None
@@ -230,7 +230,7 @@ def typed_url(text: str, keeps_route: bool = False) -> str | None:
 
 
 def credentials_in(text: str) -> tuple[str, str] | None:
-    """The user and password of a URL that `typed_url` accepts."""
+    """Return the user and password of a URL that `typed_url` accepts."""
     url = ada_url.URL(_with_scheme(text.strip()))
     return (unquote(url.username), unquote(url.password)) if url.username else None
 
