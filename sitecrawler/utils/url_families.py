@@ -59,7 +59,7 @@ def pattern_of_key(key: str) -> UrlPattern:
     app = [*_segment_patterns(segments[: top - 1], False), "#"] if top else []
     path_pattern = "/" + "/".join(app + own)
     section_pattern = "/" + "/".join(app + own[:1])
-    names = sorted({name_of(pair) for pair in pairs})
+    names = sorted(set(map(name_of, pairs)))
     family = f"{path_pattern}?{'&'.join(names)}" if names else path_pattern
     return UrlPattern(address, path, segments, pairs, names, path_pattern, section_pattern, family)
 

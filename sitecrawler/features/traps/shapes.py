@@ -88,13 +88,14 @@ def shape_of(url: str) -> Shape:
     # A post's address may begin with a date, and still names the post.
     dated = path if path.rstrip("/").rpartition("/")[2].strip(_NO_DIGITS) else ""
     date = date_in(dated, sorted(pairs, key=url.find))
+    names = tuple(dict.fromkeys(name.partition("=")[0] for name in parts.names)) if pairs else ()
     pieces = _NUMBERS.split(key)
     return Shape(
         key=key,
         address=parts.address,
         segments=segments,
         pairs=pairs,
-        names=tuple(dict.fromkeys(name.partition("=")[0] for name in parts.names)),
+        names=names,
         path_pattern=parts.path_pattern,
         family=parts.family,
         section_pattern=parts.section_pattern,
