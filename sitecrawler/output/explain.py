@@ -21,10 +21,16 @@ from sitecrawler.output.tables import family_of, is_capped, may_be_endless
 from sitecrawler.output.verdict import REMEDIES
 from sitecrawler.page.actions import followed_actions
 from sitecrawler.utils.errors import RefusedError
-from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.text import iso_time
 from sitecrawler.utils.url_keys import check_id, probe_id, sitemap_id, spelling_id, url_id, url_key
-from sitecrawler.utils.urls import fragment_of, is_http, origin_of, resolve, typed_url
+from sitecrawler.utils.urls import (
+    fragment_of,
+    is_http,
+    parse_url,
+    resolve,
+    route_in,
+    typed_url,
+)
 
 _LONGEST_WAY = 20
 _MOST_REQUESTS = 20
@@ -36,7 +42,7 @@ def explain(archive: Archive, text: str) -> list[str]:
     url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
     url = url if _find(archive, url) else without_tokens(url)
     entry = _find(archive, url)
-    check = archive.entry(check_id(without_route(url)))
+    check = archive.entry(check_id(parse_url(url).without_fragment))
     if check and (entry is None or entry.id == check.id or entry.reason is Reason.OFF_SITE):
         entry = None
     lines = [entry.url, *_history(archive, entry)] if entry else []
@@ -110,7 +116,7 @@ def _own_requests(archive: Archive, url: str) -> Iterator[Entry]:
 def _other_spellings(url: str) -> Iterator[str]:
     """Yield the URL with either scheme, and with and without www. and a final slash."""
     if is_http(url):
-        address, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
+        address, mark, query = parse_url(url).without_scheme.removeprefix("www.").partition("?")
         slashes = (address, address.rstrip("/"), address.rstrip("/") + "/")
         for path, scheme, www in product(slashes, ("https", "http"), ("", "www.")):
             yield f"{scheme}://{www}{path}{mark}{query}"
@@ -194,13 +200,13 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     notes = archive.notes()
     identity, settings = notes["identity"], notes.get("settings", {})
     obeys = settings.get("ROBOTSTXT_OBEY", "true").lower() in ("true", "1")
-    robots = notes.get("robots " + origin_of(url)) if obeys and is_http(url) else None
+    robots = notes.get("robots " + parse_url(url).origin) if obeys and is_http(url) else None
     gate = Gate(
         scope_in(notes, url),
         patterns_in(identity["include"]),
         patterns_in(identity["exclude"]),
         int(settings.get("URLLENGTH_LIMIT", 0)),
-        {origin_of(url): RobotRules(*robots)} if robots else {},
+        {parse_url(url).origin: RobotRules(*robots)} if robots else {},
         followed_actions(settings.get("SITECRAWLER_FOLLOW_ACTIONS", "")),
     )
     yield "  Verdict:  never met: no page or sitemap that was read names it"

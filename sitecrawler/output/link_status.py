@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Link
 from sitecrawler.ledger.references import Reference
-from sitecrawler.utils.hash_routes import without_route
+from sitecrawler.utils.urls import parse_url
 
 _ASK_TO_SIGN_IN = (401, 407)
 _REFUSE_ROBOTS = (429, 999)
@@ -42,5 +42,5 @@ def doubt_about(reason: Reason, status: int | None, wall: str = "") -> Reason:
 
 def links_besides(found: Iterable[Reference], links: Iterable[Link]) -> list[Link]:
     """Return the links of a page that are not among its references."""
-    named = {without_route(each.url) for each in found}
-    return [link for link in links if without_route(link.url) not in named]
+    named = {parse_url(each.url).without_fragment for each in found}
+    return [link for link in links if parse_url(link.url).without_fragment not in named]

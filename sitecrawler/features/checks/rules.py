@@ -9,6 +9,7 @@ from sitecrawler.ledger.records import RECHECK
 from sitecrawler.ledger.references import Check, Kind, Need
 from sitecrawler.net.retry import Failure
 from sitecrawler.output.link_status import doubt_about, names_an_anchor
+from sitecrawler.utils.urls import parse_url
 
 _FILE = re.compile(
     r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|cur|svg|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|og[gv])$",
@@ -22,7 +23,7 @@ _OUR_NETWORK = ("unreachable", "the proxy answered", "too many open files")
 
 def names_a_file(url: str) -> bool:
     """Return True for a URL such as /icons/logout.png, which is no action and no sign-in page."""
-    return bool(_FILE.search(url.partition("?")[0]))
+    return bool(_FILE.match(parse_url(url).extension))
 
 
 def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:

@@ -33,7 +33,7 @@ class Shape:
     names: tuple[str, ...]  # of those
     path_pattern: str
     family: str  # /shop/item/{n}?colour
-    section: str
+    section_pattern: str  # /shop
     date: Date | None
     hashes: tuple[str, ...]  # as a revision has
     opaque: tuple[tuple[str, str], ...]  # of its `values`, those that could be a session's
@@ -88,16 +88,17 @@ def shape_of(url: str) -> Shape:
     # A post's address may begin with a date, and still names the post.
     dated = path if path.rstrip("/").rpartition("/")[2].strip(_NO_DIGITS) else ""
     date = date_in(dated, sorted(pairs, key=url.find))
+    names = tuple(dict.fromkeys(name.partition("=")[0] for name in parts.names)) if pairs else ()
     pieces = _NUMBERS.split(key)
     return Shape(
         key=key,
         address=parts.address,
         segments=segments,
         pairs=pairs,
-        names=tuple(dict.fromkeys(name.partition("=")[0] for name in parts.names)),
+        names=names,
         path_pattern=parts.path_pattern,
         family=parts.family,
-        section=parts.section_pattern,
+        section_pattern=parts.section_pattern,
         date=date,
         hashes=tuple(HASH.findall(key, key.index("/", 8))),
         opaque=tuple([each for each in _values(segments, pairs) if is_opaque(each[1])]),

@@ -21,7 +21,7 @@ from sitecrawler.output.reporter import reporters_of
 from sitecrawler.output.status import status_of
 from sitecrawler.page.directives import KEEPS_HEADERS
 from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable, shortened
-from sitecrawler.utils.urls import is_http, origin_of, resolve
+from sitecrawler.utils.urls import is_http, parse_url, resolve
 
 _LONGEST_SHOWN = 500
 # Other escapes stay, or /a%2Fb would read as /a/b.
@@ -42,7 +42,7 @@ def render_report(
     notes, status = archive.notes(), status_of(archive)
     survey = Survey(archive, status.verdict, as_flags, commands)
     start_url = notes["identity"]["start_url"]
-    home = origin_of(start_url)
+    home = parse_url(start_url).origin
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -73,7 +73,7 @@ def render_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         start_url=start_url,
         home=home,
-        site=start_url.split("/")[2],
+        site=parse_url(start_url).host,
         when=_span(survey.shape.times or [notes.get("began", time.time())]),
         status=status,
         counts=status.counts,
