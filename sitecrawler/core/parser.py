@@ -10,11 +10,12 @@ from sitecrawler.items import Item, Page
 from sitecrawler.ledger.protocols import Journal, Notes
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
-from sitecrawler.page.document import html_of, parse_document
+from sitecrawler.page.document import parse_document
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.page.job import Extraction, Job
 from sitecrawler.page.nesting import may_be_slow
 from sitecrawler.page.pool import FIELDS_WEIGHT
+from sitecrawler.page.tree import html_of
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.utils.headers import header
 

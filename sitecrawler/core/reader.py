@@ -20,8 +20,8 @@ from sitecrawler.net.redirects import describe
 from sitecrawler.net.requesters import Requesters
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import page_access
-from sitecrawler.page.document import TooNestedError
 from sitecrawler.page.media import is_html, media_type
+from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.page.referrer_policy import referrer_policy
 from sitecrawler.utils.headers import declared_in, header, header_lines, validators_in
 

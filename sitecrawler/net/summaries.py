@@ -10,8 +10,9 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.failures import classify, ends_the_run, status_failure
 from sitecrawler.net.hops import find_hop
 from sitecrawler.net.meta import BLOCK_PAGE_STATUSES, COOKIES_OF, is_rate_limited, probe_request
-from sitecrawler.page.document import TooNestedError, parse_document
+from sitecrawler.page.document import parse_document
 from sitecrawler.page.media import is_html, media_type
+from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.page.notices import asks_for_a_password, tests_for_robots
 from sitecrawler.page.summary import (
     Form,

@@ -10,7 +10,8 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.page.directives import Declared, forbids_indexing, header_links, robots_of
-from sitecrawler.page.document import as_shown, link_text, squeeze
+from sitecrawler.page.nodes import link_text, squeeze
+from sitecrawler.page.tree import as_shown
 from sitecrawler.utils.urls import is_http, resolve
 
 _WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)")

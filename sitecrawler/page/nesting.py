@@ -45,6 +45,10 @@ _QUICK_TAGS = 20_000
 _IDENTICAL_KEPT = 3
 
 
+class TooNestedError(Exception):
+    """A page that would cost too much time or memory to parse."""
+
+
 def may_be_slow(body: bytes) -> bool:
     """Whether a page that slips past `nests_too_deep` could keep the parser for many seconds."""
     return len(body) > _QUICK_BYTES or body.count(b"<") > _QUICK_TAGS

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.page.document import link_text
+from sitecrawler.page.nodes import link_text
 from sitecrawler.utils.hash_routes import route_in, without_route
 
 _LEVELS = 4

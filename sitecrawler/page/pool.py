@@ -16,7 +16,7 @@ from concurrent.futures import BrokenExecutor
 from typing import Any, NamedTuple, TypeVar
 
 from sitecrawler.net.failures import StoppingError
-from sitecrawler.page.document import TooNestedError
+from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.page.workers import Workers, each_of, in_time
 
 # Sizes are in bytes of HTML to parse, or work that takes as long.

@@ -8,9 +8,10 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.ledger.references import Kind, Reference, References
 from sitecrawler.page.directives import Declared, header_links
-from sitecrawler.page.document import as_shown, is_marked_as_acting, link_text, squeeze
+from sitecrawler.page.nodes import is_marked_as_acting, link_text, squeeze
 from sitecrawler.page.pictures import LAZY_BACKGROUNDS, Attributes, is_a_pixel
 from sitecrawler.page.styles import decode_stylesheet, hrefs_in_css
+from sitecrawler.page.tree import as_shown
 from sitecrawler.utils.urls import Resolver, fragment_of, is_http, origin_of
 
 _Href = tuple[Kind, str]

@@ -3,9 +3,9 @@ from unittest.mock import patch
 
 import pytest
 
-from sitecrawler.page.document import TooNestedError, parse_document
+from sitecrawler.page.document import parse_document
 from sitecrawler.page.media import is_html
-from sitecrawler.page.nesting import nests_too_deep
+from sitecrawler.page.nesting import TooNestedError, nests_too_deep
 from sitecrawler.utils.urls import Resolver, resolve, typed_url
 
 URL = "http://site.test/dir/page?x=1"

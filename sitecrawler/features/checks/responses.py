@@ -10,9 +10,9 @@ from sitecrawler.features.checks.requests import MOST_READ
 from sitecrawler.ledger.records import Entry
 from sitecrawler.ledger.references import Need, References
 from sitecrawler.net.meta import SHORT
-from sitecrawler.page.document import TooNestedError
 from sitecrawler.page.media import HTML_TYPES, is_html, media_type, opens_as_a_page
 from sitecrawler.page.metadata import Metadata
+from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.page.references import stylesheet_references
 from sitecrawler.utils.headers import declared_in, header
 

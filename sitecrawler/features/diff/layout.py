@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.page.document import as_shown, enclosing, is_hidden, squeeze
+from sitecrawler.page.nodes import enclosing, is_hidden, squeeze
 from sitecrawler.page.pictures import EMBEDDED, Attributes, drawing, embedded_sources
+from sitecrawler.page.tree import as_shown
 
 # Among a line's words, these control characters begin the parts of a link and of a picture.
 LINK, PICTURE = "\x01", "\x02"

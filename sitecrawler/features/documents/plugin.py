@@ -15,8 +15,8 @@ from sitecrawler.features.documents.pdf import (
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.meta import DOCUMENT, OR_PDF
 from sitecrawler.net.retry import Failure
-from sitecrawler.page.document import TooNestedError
 from sitecrawler.page.media import PDF, is_pdf
+from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.utils.headers import header
 
 

@@ -13,9 +13,9 @@ from sitecrawler.net.failures import classify, ends_the_run, status_failure
 from sitecrawler.net.hops import find_hop
 from sitecrawler.net.meta import ANONYMOUS, FRESH_CONNECTION, HTML_ONLY, SESSION, probe_request
 from sitecrawler.page.access import TROUBLE, Access, page_access, redirect_access
-from sitecrawler.page.document import Document, TooNestedError, parse_document
+from sitecrawler.page.document import Document, parse_document
 from sitecrawler.page.media import is_html
-from sitecrawler.page.nesting import may_be_slow
+from sitecrawler.page.nesting import TooNestedError, may_be_slow
 from sitecrawler.utils.headers import header
 
 # Of a page that may be slow to parse. Menus are at one end or the other.

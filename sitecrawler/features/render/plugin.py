@@ -25,7 +25,7 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.meta import DOCUMENT
 from sitecrawler.output.counts import Counts
-from sitecrawler.page.document import TooNestedError
+from sitecrawler.page.nesting import TooNestedError
 
 
 class RenderPlugin(Plugin):

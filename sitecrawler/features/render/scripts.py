@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.page.document import Document, runs_in
+from sitecrawler.page.document import Document
+from sitecrawler.page.nodes import runs_in
 
 _HANDLER = re.compile(r"\son(?:load|error)\s*=", re.IGNORECASE)
 _RUNNABLE = re.compile(r"|module|.*(?:java|ecma|j)script.*|.*babel", re.IGNORECASE)

@@ -1,0 +1,57 @@
+"""What one element says: its text, and whether it is hidden or marked as an action."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+_INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_METHODS = ("data-method", "data-turbo-method", "data-ajax-method", "up-method")
+_VERBS = frozenset(
+    {"data-confirm", "data-turbo-confirm", "up-confirm", "data-post"}
+    | {f"{data}hx-{verb}" for data in ("", "data-") for verb in ("post", "put", "patch", "delete")}
+)
+ACTING_ATTRIBUTES = _VERBS | {*_METHODS, "onclick"}
+LONGEST_LINK_TEXT = 200
+_RUN_END = "\x1f"  # white space to str.split, and in no ordinary text
+
+
+def is_hidden(attributes: dict[str, str | None]) -> bool:
+    return "hidden" in attributes or (
+        "style" in attributes and bool(_INVISIBLE.search(attributes["style"] or ""))
+    )
+
+
+def is_marked_as_acting(attributes: dict[str, str | None]) -> bool:
+    if ACTING_ATTRIBUTES.isdisjoint(attributes):
+        return False
+    methods = {(attributes.get(name) or "get").lower() for name in _METHODS}
+    asks_first = "confirm(" in (attributes.get("onclick") or "")
+    return asks_first or methods != {"get"} or not _VERBS.isdisjoint(attributes)
+
+
+def link_text(node: LexborNode, text: str | None = None) -> str:
+    text = node.text() if text is None else text
+    if not text or text.isspace():
+        picture = node.css_first("img[alt]") if node.first_child else node
+        label = node.attrs.get("aria-label") or node.attrs.get("title")
+        text = (picture and picture.attrs.get("alt")) or label or ""
+    return " ".join(text.split())[:LONGEST_LINK_TEXT]
+
+
+def runs_in(tree: LexborHTMLParser) -> list[str]:
+    return list(filter(None, map(str.strip, body_text(tree).split(_RUN_END))))
+
+
+def body_text(tree: LexborHTMLParser) -> str:
+    return tree.body.text(separator=_RUN_END) if tree.body else ""
+
+
+def enclosing(node: LexborNode, tag: str) -> LexborNode | None:
+    parent = node.parent
+    while parent is not None and parent.tag != tag:
+        parent = parent.parent
+    return parent
+
+
+def squeeze(text: str | None) -> str:
+    return " ".join(text.split()) if text else ""
