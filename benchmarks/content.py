@@ -19,11 +19,12 @@ from selectolax.lexbor import LexborHTMLParser
 from benchmarks import wcxb
 from fixtures.services import DOCUMENTATION
 from sitecrawler.page.content import main_content
+from sitecrawler.page.tree import PageTree
 
 SAMPLE = 60
 BASE = "http://site.test/"
 EXTRACTORS = {
-    "sitecrawler": lambda html: main_content(html, BASE, markdown=False),
+    "sitecrawler": lambda html: main_content(PageTree(html), BASE, markdown=False),
     "trafilatura": lambda html: trafilatura.extract(html) or "",
     "resiliparse": lambda html: extract_plain_text(html, main_content=True),
 }
@@ -80,7 +81,7 @@ def by_size():
     for name, (start, part) in SHAPES.items():
         pages = [f"<h1>Big</h1>{start}{''.join(map(part.format, range(n)))}" for n in (4000, 40000)]
         small, large = (
-            timed(lambda html: main_content(html, BASE, markdown=True), [page] * 3)[1]
+            timed(lambda html: main_content(PageTree(html), BASE, markdown=True), [page] * 3)[1]
             for page in pages
         )
         print(f"  {name:22} {small:5.0f} ms {large:6.0f} ms  {large / small:.1f} times")

@@ -18,6 +18,7 @@ from sitecrawler.page.content import choosing, main_content, weights
 from sitecrawler.page.content.finding import content_of
 from sitecrawler.page.content.names import HINTS, SUSPECT
 from sitecrawler.page.content.passages import MEASURES
+from sitecrawler.page.tree import PageTree
 
 NAMES = [*MEASURES, *HINTS]
 STEPS, RATE, PENALTY = 300, 0.05, 0.1
@@ -41,7 +42,7 @@ def examples(page):
         return []
 
     with patch.object(choosing, "in_doubt", recorded):
-        choice = content_of(page.html)
+        choice = content_of(PageTree(page.html))
     allowed, doubtful = judged.get(choice.outline, (choice.kept, []))
     texts = [
         wcxb.words(each.text) * keep
@@ -121,7 +122,10 @@ class Examples:
 def scores(pages, fitted):
     with patch.dict(weights.WEIGHTS, fitted):
         choosing.weight_of.cache_clear()
-        return [wcxb.f1(main_content(p.html, "http://x/", markdown=False), p.label) for p in pages]
+        return [
+            wcxb.f1(main_content(PageTree(p.html), "http://x/", markdown=False), p.label)
+            for p in pages
+        ]
 
 
 def main():

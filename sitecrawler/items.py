@@ -28,7 +28,7 @@ class Page:
     document: "Document"
     packed_html: bytes = b""  # as the ledger keeps it, if it does
     results: Mapping[str, Any] = field(default_factory=dict)  # of the page tasks, by name
-    fields: Item | None = None  # if the pool has made them ahead
+    fields: Item | None = None  # if they were made when the page was parsed
     served: "Document | None" = None  # if it is rendered: as it came, before any script ran
     stored_row: Item | None = None  # if it has not changed, and so was not parsed again
 

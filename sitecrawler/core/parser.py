@@ -1,7 +1,11 @@
 """Extract: an HTML answer's bytes become a `Page`, and on request a row."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+from weakref import WeakKeyDictionary
 
 from scrapy.http import Response
 
@@ -10,19 +14,21 @@ from sitecrawler.items import Item, Page
 from sitecrawler.ledger.protocols import Journal, Notes
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
+from sitecrawler.page.directives import Declared
 from sitecrawler.page.document import parse_document
 from sitecrawler.page.fields import FieldSet
-from sitecrawler.page.job import Extraction, Job
-from sitecrawler.page.nesting import may_be_slow
+from sitecrawler.page.job import Extraction, Job, PageTask
+from sitecrawler.page.nesting import TooNestedError, may_be_slow
 from sitecrawler.page.pool import FIELDS_WEIGHT
-from sitecrawler.page.tree import html_of
+from sitecrawler.page.tree import PageTree, html_of
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
-from sitecrawler.utils.headers import header
+from sitecrawler.utils.headers import declared_in, header
 
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
 
 
+_T = TypeVar("_T")
 _UTF_8 = "text/html; charset=utf-8"
 
 
@@ -31,7 +37,10 @@ class FieldError(Exception):
 
 
 class PageParser:
-    """Parses a page and runs the plug-ins' page tasks, in the pool whenever that can be had."""
+    """Parses pages and runs the plug-ins' page tasks, in the pool whenever that can be had.
+
+    A page that may be slow to parse gets a process of its own if the pool does not take it.
+    """
 
     def __init__(self, crawl: "SiteCrawl") -> None:
         arguments = crawl.arguments
@@ -41,44 +50,84 @@ class PageParser:
         self._scope = arguments.scope
         self._next_selector = arguments.get("next_selector") or None
         self._keeps_routes = arguments.keeps_routes
-        fields = arguments.fields
-        is_work = fields.content in ("text", "markdown") or fields.metadata or fields.xpaths
-        self._fields = fields if is_work else None
+        self._fields = arguments.fields if arguments.fields.needs_tree() else None
+        self._parsed_ahead = WeakKeyDictionary[Response, tuple[Job, Extraction]]()
 
-    async def page(self, entry: Entry, response: Response, is_for_row: bool = False) -> Page:
+    async def page(
+        self, entry: Entry, response: Response, is_for_row: bool = False, **tasks: PageTask
+    ) -> Page:
+        """Parse a response, unless `parse_ahead` has. `tasks` run beside the plug-ins' own."""
+        job = self._job(entry, response, is_for_row, entry.facts.get("headers"))
+        earlier, done = self._parsed_ahead.pop(response, (None, None))
+        if done is None or earlier != job or tasks:
+            done = await self._run(job, **tasks)
+        return Page(entry, response, done.document, done.packed_html, done.results, done.fields)
+
+    async def parse_ahead(self, entry: Entry, response: Response, is_for_row: bool) -> Extraction:
+        """Parse a response for a downloader middleware, and keep the result for `page`."""
+        declared = (is_for_row and declared_in(response.headers)) or entry.facts.get("headers")
+        job = self._job(entry, response, is_for_row, declared)
+        done = await self._run(job)
+        self._parsed_ahead[response] = job, done
+        return done
+
+    async def stored(self, url: str, html: str) -> Extraction:
+        """Parse a stored page again, with the plug-ins' page tasks."""
+        body, nesting = html.encode(errors="replace"), self._config.max_nesting
+        job = Job(body, url, _UTF_8, nesting, None, self._keeps_routes, was_parsed=True)
+        return await self._run(job)
+
+    async def read(self, html: str, reader: Callable[[PageTree], _T]) -> _T:
+        """Run one function on the tree of a page that was parsed at another time.
+
+        The function has to be one that can be pickled. Raise `TooNestedError` if it takes too long.
+        """
+        work = partial(reader, PageTree(html, self._config.max_nesting))
+        size = FIELDS_WEIGHT * len(html)
+        if (done := await self._pool.run(size, work)) is not None:
+            return done
+        if may_be_slow(html.encode(errors="replace")):
+            return await self._pool.run_apart(size, work)
+        return work()
+
+    def _job(
+        self, entry: Entry, response: Response, is_for_row: bool, declared: Declared | None
+    ) -> Job:
         # A middleware may have fetched the page through another address, such as a proxy's.
         is_ours = response.url.startswith("http") and response.url in self._scope
-        job = Job(
+        return Job(
             response.body,
             response.url if is_ours and response.url.count("/") > 2 else entry.url,
             _UTF_8 if DOCUMENT in response.flags else header(response.headers, "Content-Type"),
             self._config.max_nesting,
             self._next_selector,
             self._keeps_routes,
-            packs_html=self._config.store_html,
-            declared=entry.facts.get("headers"),
+            is_for_row=is_for_row,
+            entry_url=entry.url,
+            packs_html=self._config.store_html and is_for_row,
+            declared=declared,
             fields=self._fields if is_for_row else None,
         )
-        done = await self._run(job)
-        return Page(entry, response, done.document, done.packed_html, done.results, done.fields)
 
-    async def stored(self, url: str, html: str) -> Extraction:
-        body, nesting = html.encode(errors="replace"), self._config.max_nesting
-        job = Job(body, url, _UTF_8, nesting, None, self._keeps_routes, was_parsed=True)
-        return await self._run(job)
-
-    async def _run(self, job: Job) -> Extraction:
-        tasks = self._plugins.collect(Plugin.page_tasks)
-        job = job._replace(tasks=tuple(task for each in tasks for task in each.items()))
+    async def _run(self, job: Job, **tasks: PageTask) -> Extraction:
+        for each in self._plugins.collect(Plugin.page_tasks):
+            tasks |= each
+        job = job._replace(tasks=tuple(tasks.items()))
         size = len(job.body) * (FIELDS_WEIGHT if job.fields else 1)
         done = await self._pool.run(size, job.run_in_pool)
         if not done and not job.was_parsed and may_be_slow(job.body):
-            # Without fields, so that the limit on time is one on parsing.
-            done = await self._pool.run_apart(len(job.body), job._replace(fields=None).run_in_pool)
+            done = await self._run_apart(job)
         if not done:
             return job.run()
         done.document.html = html_of(job.body, job.content_type, job.url)[0]
         return done
+
+    async def _run_apart(self, job: Job) -> Extraction:
+        if job.fields and job.fields.xpaths:
+            # A user's selector may take any time, and the limit must not cost the page for that.
+            job = job._replace(fields=None)
+        size = len(job.body) * (FIELDS_WEIGHT if job.fields else 1)
+        return await self._pool.run_apart(size, job.run_in_pool)
 
 
 class RowBuilder:
@@ -99,12 +148,8 @@ class RowBuilder:
             page = await self._extractor.page(entry, response, is_for_row=True)
         if response is not page.response:
             page = replace(page, response=response)
-        document, declared = page.document, entry.facts.get("headers")
-        content = page.stored_row.get("content") if page.stored_row else None
         try:
-            fields = page.fields or self._fields.extract(
-                document.html, document.base, declared, content
-            )
+            fields = page.fields or await self._extract(page, entry.facts.get("headers"))
         except ValueError as error:
             raise FieldError(error) from error
         for name, value in fields.items():
@@ -115,6 +160,16 @@ class RowBuilder:
         if change := entry.facts.get("change"):
             row["change"] = change
         return row
+
+    async def _extract(self, page: Page, declared: Declared | None) -> Item:
+        """Return the fields of a page that was not parsed, or whose job did not give them."""
+        fields, document = self._fields, page.document
+        content = page.stored_row.get("content") if page.stored_row else None
+        extract = partial(fields.extract, base=document.base, declared=declared, content=content)
+        if page.stored_row and fields.needs_tree(has_content=content is not None):
+            with suppress(TooNestedError):
+                return await self._extractor.read(document.html, extract)
+        return extract(PageTree(document.html))
 
 
 def lone_row(response: Response, entry: Entry) -> Item:

@@ -95,7 +95,7 @@ class Plugin:
         return None
 
     def page_tasks(self) -> Mapping[str, PageTask]:
-        """Return functions to run on each parsed page in the process pool, by result name."""
+        """Return functions to run on the next page's tree in the process pool, by result name."""
         return {}
 
     async def on_parse(self, visit: "Visit", page: Page) -> Page | None:

@@ -1,7 +1,7 @@
 """The one way in which items reach the ledger and the feed, at once or after being held."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from scrapy.http import Response
@@ -37,6 +37,7 @@ class Row:
     has_no_items: bool = False  # the spider yielded none, which leaves it a page
     base: str = ""
     html: str = ""
+    results: Mapping[str, Any] = field(default_factory=dict)  # of page tasks, unless it was held
 
 
 class Rows:
@@ -57,6 +58,7 @@ class Rows:
             row.content = Content(links=packed_links(visit, page), html=page.packed_html)
             row.outline, row.has_no_items = outline_of(page), output.has_no_items
             row.base, row.html = page.document.base, page.document.html
+            row.results = page.results
         if not await self.emit(row) and visit.onward is entry:
             visit.onward = None  # another worker has taken the lease over
 

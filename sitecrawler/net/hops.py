@@ -10,9 +10,9 @@ from sitecrawler.net.cookies import carried_by
 from sitecrawler.net.failures import is_interruption
 from sitecrawler.net.redirects import REDIRECT_STATUSES, Hop
 from sitecrawler.page.document import parse_document
-from sitecrawler.page.media import is_html
+from sitecrawler.page.media import decode, is_html
 from sitecrawler.page.nesting import may_be_slow
-from sitecrawler.page.refresh import parse_refresh
+from sitecrawler.page.refresh import may_refresh_at_once, parse_refresh
 from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.headers import header, header_lines
 from sitecrawler.utils.log import logger
@@ -92,7 +92,9 @@ def _refresh(url: str, response: Response, max_nesting: int, keeps_routes: bool)
         try:
             # A large page is parsed later, where it can be stopped.
             body = response.body[:_HEAD_BYTES] if may_be_slow(response.body) else response.body
-            to = parse_document(body, url, content_type, max_nesting, None, keeps_routes).refresh_to
+            if may_refresh_at_once(decode(body, content_type, url)[0]):
+                page = parse_document(body, url, content_type, max_nesting, None, keeps_routes)
+                to = page.refresh_to
         except BaseException as error:  # extraction meets the same error, and records it
             if is_interruption(error):
                 raise

@@ -17,6 +17,7 @@ from sitecrawler.ledger.references import CHECKS, Check, Kind, Need, Reference, 
 from sitecrawler.output.chains import starts_a_chain
 from sitecrawler.output.link_status import doubt_about, links_besides, names_an_anchor, spellings_of
 from sitecrawler.output.verdict import symptoms_in
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.url_keys import spelling_id
 
@@ -212,7 +213,7 @@ def _only_translations(packed_html: bytes) -> set[str]:
         return set()
     from sitecrawler.page.references import page_references
 
-    found = page_references(html, base, {}).found
+    found = page_references(PageTree(html), base, {}).found
     translations = {without_route(each.url) for each in found if each.kind is Kind.HREFLANG}
     return translations - {without_route(each.url) for each in found if each.kind is Kind.LINK}
 

@@ -19,6 +19,7 @@ from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.output.tables import NO_ROBOTS_TAGS
 from sitecrawler.page.directives import KEEPS_HEADERS
 from sitecrawler.page.metadata import Metadata
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.text import SECRET_PARAMETER, counted
 from sitecrawler.utils.url_keys import url_key, without_idle_parts
 
@@ -106,7 +107,7 @@ class IndexablePages:
     def _read(self, entry: Entry) -> _Page:
         content = self._archive.content(entry.id)
         base, html = unpack_html(content.html) if content.html else (entry.url, "")
-        page = Metadata(html, base, entry.facts.get("headers", {}))
+        page = Metadata(PageTree(html), base, entry.facts.get("headers", {}))
         if content.html:
             return _Page(entry.url, page.indexable, page.canonical, page.modified, True)
         items = unpack_items(content.item)[1]

@@ -18,6 +18,7 @@ from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose
 from sitecrawler.output.chains import chain_from, starts_a_chain
 from sitecrawler.output.counts import Counts, as_shown
 from sitecrawler.page.fields import FieldSet
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.text import iso_time
 
@@ -72,7 +73,7 @@ def _columns(
             "no new column can be taken from it. Give the arguments to a new crawl."
         )
     base, html = unpack_html(packed_html)
-    return fields.extract(html, base, entry.facts.get("headers") if entry else None)
+    return fields.extract(PageTree(html), base, entry.facts.get("headers") if entry else None)
 
 
 def _urls(archive: Archive) -> _Values:

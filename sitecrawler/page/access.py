@@ -6,8 +6,9 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sitecrawler.page.actions import says_sign_out, signs_out
-from sitecrawler.page.document import Document
+from sitecrawler.page.document import Document, FormKind
 from sitecrawler.page.forms import SAYS_SIGN_IN, sign_in_form
+from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.notices import is_challenge, is_empty, tells_of_downtime
 from sitecrawler.utils.urls import is_http
 
@@ -94,10 +95,11 @@ def redirect_access(url: str, status: int, to: str, known: Container[str]) -> Ac
 
 
 def page_access(url: str, page: Document, known: Container[str]) -> Access:
-    form = sign_in_form(page, url)
-    if not form and tells_of_downtime(page):
+    kind = page.sign_in_form or _kind_of_form(page, url)
+    has_form = kind is not FormKind.NONE
+    if not has_form and tells_of_downtime(page):
         return TROUBLE
-    if not form and (is_empty(page) or is_challenge(page)):  # by what it means, and not says
+    if not has_form and (is_empty(page) or is_challenge(page)):  # by what it means, and not says
         return Access(204 if is_empty(page) else 403)
     links = [(link, text) for link, text in page.links.items() if is_http(link)]
     offers_out = (
@@ -106,13 +108,25 @@ def page_access(url: str, page: Document, known: Container[str]) -> Access:
         or any(map(says_sign_out, page.blocks))  # a button
     )
     offers_in = any(len(text) < _LONGEST_LABEL and SAYS_SIGN_IN.match(text) for _, text in links)
-    is_short = form is not None and sum(map(len, page.blocks)) < _LONGEST_SIGN_IN_PAGE
+    is_short = has_form and sum(map(len, page.blocks)) < _LONGEST_SIGN_IN_PAGE
     if offers_out:  # it may be a page of settings
         is_named = any(map(SAYS_SIGN_IN.fullmatch, _TITLE_PARTS.split(page.title)))
     else:
         is_named = bool(SAYS_SIGN_IN.search(page.title)) or is_for_signing_in(url, known)
-    is_only_form = bool(is_short and form and form.is_labelled and not offers_out)
-    return Access(200, "", offers_out, offers_in, bool(form), is_only_form, is_short and is_named)
+    is_only_form = is_short and kind is FormKind.LABELLED and not offers_out
+    return Access(200, "", offers_out, offers_in, has_form, is_only_form, is_short and is_named)
+
+
+def note_sign_in_form(page: ParsedPage) -> None:
+    """Look for the form in the pool, so that `page_access` parses nothing. It is a page task."""
+    if not page.job.was_parsed:
+        page.document.sign_in_form = _kind_of_form(page.document, page.job.url)
+
+
+def _kind_of_form(page: Document, url: str) -> FormKind:
+    if not (form := sign_in_form(page, url)):
+        return FormKind.NONE
+    return FormKind.LABELLED if form.is_labelled else FormKind.UNLABELLED
 
 
 def _may_sign_out(url: str, text: str) -> bool:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sitecrawler.page.content import main_content
 from sitecrawler.page.metadata import Metadata
+from sitecrawler.page.tree import PageTree
 
 
 class Article(NamedTuple):
@@ -13,7 +14,7 @@ class Article(NamedTuple):
     markdown: str  # empty if it was not asked for
 
 
-def article_of(html: str, base: str, with_markdown: bool) -> Article:
-    page = Metadata(html, base, {})
-    markdown = main_content(html, base, markdown=True) if with_markdown else ""
-    return Article(page.title, page.published, page.modified, markdown)
+def article_of(page: PageTree, base: str, with_markdown: bool) -> Article:
+    stated = Metadata(page, base, {})
+    head = stated.title, stated.published, stated.modified
+    return Article(*head, main_content(page, base, markdown=True) if with_markdown else "")

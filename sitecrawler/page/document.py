@@ -1,6 +1,7 @@
 """What a crawl knows of an HTML page: its links, its metadata and what a reader sees."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from urllib.parse import unquote
 
 import xxhash
@@ -15,11 +16,19 @@ from sitecrawler.page.pictures import (
 )
 from sitecrawler.page.refresh import Refresh, meta_refresh
 from sitecrawler.page.scan import MOST_TEXT_READ, SCANNED, Scan, target_in
-from sitecrawler.page.tree import as_shown, html_of, parse_html
+from sitecrawler.page.tree import PageTree, as_shown, html_of
 from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.urls import Resolver, is_http, resolve
 
 _LONGEST_NON_LINK = 500  # a data: URL may hold a whole file
+
+
+class FormKind(Enum):
+    """What a page has by way of a sign-in form."""
+
+    NONE = auto()
+    UNLABELLED = auto()
+    LABELLED = auto()  # by its address, its name or its button
 
 
 @dataclass(slots=True)
@@ -50,7 +59,10 @@ class Document:
     anchor_parameter: str = ""  # by which its app links to a heading
     default_translation: str = ""  # the one that it calls x-default
     codec: str = "utf-8"  # of its links' queries
-    references: References | None = None  # if the crawl has checks
+    # The rest is None unless a page task has set it.
+    references: References | None = None
+    places: list[tuple[str, str]] | None = None  # as `runs_by_place` gives them
+    sign_in_form: FormKind | None = None
 
 
 def parse_document(
@@ -60,17 +72,24 @@ def parse_document(
     max_nesting: int,
     next_selector: str | None = None,
     keeps_routes: bool = False,
-    was_parsed: bool = False,
 ) -> Document:
-    """A page that `was_parsed` before is known not to be too nested."""
+    """Parse a page in this process, with no limit on time. A crawl has `crawl.parser` for this."""
     html, codec = html_of(body, content_type, url)
-    shown = as_shown(html)
-    if not was_parsed and nests_too_deep(shown, max_nesting):
+    refuse_if_too_nested(html, max_nesting)
+    return document_of(PageTree(html, max_nesting), url, codec, next_selector, keeps_routes)
+
+
+def refuse_if_too_nested(html: str, max_nesting: int) -> None:
+    if nests_too_deep(as_shown(html), max_nesting):
         raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
-    tree = parse_html(shown, max_nesting)
-    found = Scan(keeps_routes)
+
+
+def document_of(
+    page: PageTree, url: str, codec: str, next_selector: str | None, keeps_routes: bool
+) -> Document:
+    tree, found = page.shown(), Scan(page, keeps_routes)
     found.add_all(tree.css(SCANNED))
-    refresh = meta_refresh(html, tree) if found.may_refresh else Refresh()
+    refresh = meta_refresh(page, tree) if found.may_refresh else Refresh()
     if refresh.href:
         found.hrefs.setdefault(refresh.href, "")
 
@@ -98,14 +117,14 @@ def parse_document(
     next_href = _next_href(tree, next_selector, keeps_routes) if next_selector else None
 
     for node in found.unseen.values():
-        node.decompose(recursive=False)
+        page.remove(node)
     words = body_text(tree).split()
     for node in found.controls:
-        node.decompose(recursive=False)
+        page.remove(node)
     title = found.title or ""
     seen = "\0".join([title, " ".join(words), *pictures])
     return Document(
-        html=html,
+        html=page.html,
         base=base,
         links=links,
         malformed_links=malformed,

@@ -10,6 +10,7 @@ from sitecrawler.items import FIELDS
 from sitecrawler.page.directives import Declared
 from sitecrawler.page.flattening import flatten
 from sitecrawler.page.media import text_of_pdf
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
 
 if TYPE_CHECKING:  # the pool's processes need it only for selectors
@@ -43,30 +44,39 @@ class FieldSet:
     def names(self) -> list[str]:
         return [*["content"] * bool(self.content), *self.metadata, *self.xpaths]
 
+    def needs_tree(self, has_content: bool = False) -> bool:
+        """Return whether `extract` parses the page. `has_content` if that column is known."""
+        reads_content = self.content in ("text", "markdown") and not has_content
+        return bool(reads_content or self.metadata or self.xpaths)
+
     def extract(
-        self, html: str, base: str, declared: Declared | None = None, content: str | None = None
+        self,
+        page: PageTree,
+        base: str,
+        declared: Declared | None = None,
+        content: str | None = None,
     ) -> dict[str, Any]:
         """`content` is that column, if it is known already."""
         values: dict[str, Any] = {}
         if self.content:
-            values["content"] = self._content(html, base) if content is None else content
-        return values | self.stated(html, base, declared or {}) | self.selected(html)
+            values["content"] = self._content(page, base) if content is None else content
+        return values | self.stated(page, base, declared or {}) | self.selected(page.html)
 
-    def _content(self, html: str, base: str) -> str:
+    def _content(self, page: PageTree, base: str) -> str:
         if self.content == "html":
-            return html
+            return page.html
         from sitecrawler.page.content import main_content  # only paid for when asked
 
-        text = text_of_pdf(html) if self.content == "text" else None
-        return text or main_content(html, base, markdown=self.content == "markdown")
+        text = text_of_pdf(page.html) if self.content == "text" else None
+        return text or main_content(page, base, markdown=self.content == "markdown")
 
-    def stated(self, html: str, base: str, declared: Declared) -> dict[str, Any]:
+    def stated(self, page: PageTree, base: str, declared: Declared) -> dict[str, Any]:
         if not self.metadata:
             return {}
         from sitecrawler.page.metadata import Metadata
 
-        page = Metadata(html, base, declared)
-        return {name: getattr(page, name) for name in self.metadata}
+        metadata = Metadata(page, base, declared)
+        return {name: getattr(metadata, name) for name in self.metadata}
 
     def selected(self, html: str) -> dict[str, str | None]:
         """A selector gives its matches, one a line, or None where it has none."""
@@ -77,6 +87,14 @@ class FieldSet:
                 matches = [match.strip() for match in page.xpath(xpath).getall()]
                 values[name] = "\n".join(filter(None, matches)) if matches else None
         return values
+
+    def in_markup(self, page: PageTree, base: str) -> tuple[dict[str, Any], dict[str, str | None]]:
+        """Return the metadata that the markup alone states, and the selectors' matches."""
+        stated = self.stated(page, base, {})
+        try:
+            return stated, self.selected(page.html)
+        except ValueError:  # the row's own extraction reports it
+            return stated, {}
 
     def order_as(self, names: Iterable[str]) -> None:
         self.xpaths = {name: self.xpaths[name] for name in names if name in self.xpaths}

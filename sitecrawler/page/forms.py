@@ -22,6 +22,7 @@ _NAMES_A_USER = re.compile(r"user|log|mail|name|account|ident|benutzer", re.IGNO
 _NAMES_A_CODE = re.compile(r"one-time-code|(?<![a-z])t?otp|2fa|mfa|two.?factor", re.IGNORECASE)
 _SPEAKS_OF_A_CODE = re.compile(r"\bcode\b|verif|authenticator|c[oó]digo|код", re.IGNORECASE)
 _UNSEEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-", re.IGNORECASE)
+_PASSWORD_FIELD = re.compile(r"type\s*=[\s\"']*password", re.IGNORECASE)
 _TEXT_TYPES = ("text", "email", "tel", "number")
 _ALERTS = (
     "//*[@role='alert' or re:test(concat(@class, ' ', @id), "
@@ -87,8 +88,9 @@ class SignInForm:
 
 def sign_in_form(page: Document, url: str) -> SignInForm | None:
     """Of the forms with one password field, the likeliest. One to register often has two."""
-    if not page.has_form:
+    if not (page.has_form and _PASSWORD_FIELD.search(page.html)):
         return None
+    # This takes lxml's tree. In lexbor's, a form that stands between a table and its rows is empty.
     found = []
     for each in Selector(text=page.html, type="html", base_url=page.base).xpath("//form"):
         form = each.root

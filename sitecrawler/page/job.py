@@ -1,4 +1,4 @@
-"""All pure work on a page. The pool's processes import this, so it must not import Scrapy."""
+"""All the work on a fetched page, on one tree. The pool imports this, so it has no Scrapy."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -7,10 +7,23 @@ from typing import Any, NamedTuple
 
 from sitecrawler.ledger.compression import Menus, html_record
 from sitecrawler.page.directives import Declared
-from sitecrawler.page.document import Document, parse_document
+from sitecrawler.page.document import Document, document_of, refuse_if_too_nested
 from sitecrawler.page.fields import FieldSet
+from sitecrawler.page.tree import PageTree, html_of
 
 _menus = Menus()  # each process has its own
+
+
+class ParsedPage(NamedTuple):
+    """What a page task works on. It stays in the process that parsed the page."""
+
+    tree: PageTree
+    document: Document
+    job: "Job"
+
+
+# A plug-in's work on a parsed page. It has to be a function that can be pickled, as its result has.
+PageTask = Callable[[ParsedPage], Any]
 
 
 @dataclass(slots=True)
@@ -20,41 +33,43 @@ class Extraction:
     document: Document
     results: dict[str, Any]  # of the page tasks, by name
     packed_html: bytes = b""  # as the ledger keeps it, if it does
-    # These are made ahead only in the pool. Otherwise they are made when they are needed.
-    fields: dict[str, Any] | None = None
-
-
-# A plug-in's work on a parsed page. It has to be a function that can be pickled, as its result has.
-PageTask = Callable[["Job", Document], Any]
+    fields: dict[str, Any] | None = None  # None if they were not asked for, or one has failed
 
 
 class Job(NamedTuple):
+    """A page to parse, and what to make of it."""
+
     body: bytes
     url: str
     content_type: str
     max_nesting: int
-    next_selector: str | None
-    keeps_routes: bool
-    was_parsed: bool = False
+    next_selector: str | None = None
+    keeps_routes: bool = False
+    was_parsed: bool = False  # the page is a stored one, so it is not too nested
+    is_for_row: bool = False  # the page may become a row, as a probe's or a check's never does
+    entry_url: str = ""  # as links name the page, which may differ from the response's URL
     packs_html: bool = False
     declared: Declared | None = None
     tasks: Sequence[tuple[str, PageTask]] = ()
     fields: FieldSet | None = None
 
     def run(self) -> Extraction:
-        document = parse_document(*self[:7])
-        done = Extraction(document, {name: task(self, document) for name, task in self.tasks})
+        html, codec = html_of(self.body, self.content_type, self.url)
+        if not self.was_parsed:
+            refuse_if_too_nested(html, self.max_nesting)
+        tree = PageTree(html, self.max_nesting)
+        document = document_of(tree, self.url, codec, self.next_selector, self.keeps_routes)
+        page = ParsedPage(tree, document, self)
+        done = Extraction(document, {name: task(page) for name, task in self.tasks})
         if self.packs_html:
-            record = html_record(document.base, document.html)
-            done.packed_html = _menus.compress(record, document.links)
+            done.packed_html = _menus.compress(html_record(document.base, html), document.links)
+        if self.fields:
+            # The error comes again if the row is asked for, and is then the callback's.
+            with suppress(Exception):
+                done.fields = self.fields.extract(tree, document.base, self.declared)
         return done
 
     def run_in_pool(self) -> Extraction:
         done = self.run()
-        document = done.document
-        if self.fields:
-            # It comes again if the row is asked for, and is then the callback's error.
-            with suppress(Exception):
-                done.fields = self.fields.extract(document.html, document.base, self.declared)
-        document.html = ""  # decoding it again is quicker than sending it back
+        done.document.html = ""  # decoding it again is quicker than sending it back
         return done

@@ -7,11 +7,11 @@ from functools import cached_property
 from html import unescape
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.directives import Declared, forbids_indexing, header_links, robots_of
 from sitecrawler.page.nodes import link_text, squeeze
-from sitecrawler.page.tree import as_shown
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.urls import is_http, resolve
 
 _WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)")
@@ -38,8 +38,9 @@ _ASIDES = re.compile(r"comment|review", re.IGNORECASE)
 class Metadata:
     """Each column is a property. `declared` has the answer's headers."""
 
-    def __init__(self, html: str, base: str, declared: Declared) -> None:
-        self._tree = LexborHTMLParser(as_shown(html))
+    def __init__(self, page: PageTree, base: str, declared: Declared) -> None:
+        self._page = page
+        self._tree = page.shown()
         self._base = base
         self._declared = declared
 
@@ -114,7 +115,7 @@ class Metadata:
             room -= len(node.html or "")
             logo = node.css_first(":is([aria-label],svg title)")
             label = logo and (logo.attrs.get("aria-label") or logo.text())
-            _tidy(node)
+            _tidy(self._page, node)
             if text := squeeze(node.text()) or link_text(node, "") or squeeze(label or ""):
                 yield int((node.tag or "")[1]), text[:_LONGEST_HEADING]
 
@@ -183,16 +184,16 @@ class Metadata:
         return distinct.pop() if len(distinct) == 1 else ""
 
 
-def _tidy(heading: LexborNode) -> None:
+def _tidy(page: PageTree, heading: LexborNode) -> None:
     """So that its text is what a reader sees."""
     for block in heading.css(":is(br,div,p)"):
-        block.insert_before(" ")
-        block.insert_after(" ")
+        page.add_before(" ", block)
+        page.add_after(" ", block)
     for inner in heading.css(":is(script,style,title,.mw-editsection)"):
-        inner.decompose(recursive=False)
+        page.remove(inner)
     for anchor in heading.css("a[href^='#']"):
         if _PERMALINK.fullmatch(anchor.text()) and not anchor.css_first("img"):
-            anchor.decompose(recursive=False)
+            page.remove(anchor)
 
 
 def _is_aside(node: LexborNode | None) -> bool:

@@ -1,30 +1,31 @@
 """Where in the tree each run of text stands, by which a widget is known from page to page."""
 
-from collections.abc import Iterator
-
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.nodes import link_text
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.hash_routes import route_in, without_route
 
 _LEVELS = 4
 LINK = "a"
 
 
-def runs_by_place(html: str) -> Iterator[tuple[str, str]]:
+def runs_by_place(page: PageTree) -> list[tuple[str, str]]:
     """Such as ("aside.tags p", "Trending: …"), in page order. A link is one run, at "… a"."""
-    body = LexborHTMLParser(html).body
+    body = page.written().body
+    runs = []
     stack: list[tuple[LexborNode, tuple[str, ...]]] = [(body, ())] if body else []
     while stack:
         node, path = stack.pop()
         if node.tag == "-text":
             if text := (node.text_content or "").strip():
-                yield " ".join(path), text
+                runs.append((" ".join(path), text))
         elif node.tag == LINK and _leaves_the_page(node.attrs.get("href") or ""):
-            yield " ".join([*path, LINK]), link_text(node)
+            runs.append((" ".join([*path, LINK]), link_text(node)))
         elif node.is_element_node:
             below = () if node.tag == "body" else (*path[1 - _LEVELS :], _name(node))
             stack += [(child, below) for child in reversed(list(node.iter(include_text=True)))]
+    return runs
 
 
 def _leaves_the_page(href: str) -> bool:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from sitecrawler.ledger.references import Kind, Reference, References
 from sitecrawler.page.directives import Declared, header_links
 from sitecrawler.page.nodes import is_marked_as_acting, link_text, squeeze
 from sitecrawler.page.pictures import LAZY_BACKGROUNDS, Attributes, is_a_pixel
 from sitecrawler.page.styles import decode_stylesheet, hrefs_in_css
-from sitecrawler.page.tree import as_shown
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.urls import Resolver, fragment_of, is_http, origin_of
 
 _Href = tuple[Kind, str]
@@ -61,10 +61,12 @@ _LONGEST_CACHED = 100_000
 _hrefs_in_shared_css = lru_cache(maxsize=64)(hrefs_in_css)  # pages repeat their <style>
 
 
-def page_references(html: str, base: str, declared: Declared, codec: str = "utf-8") -> References:
+def page_references(
+    page: PageTree, base: str, declared: Declared, codec: str = "utf-8"
+) -> References:
     anchors: dict[str, None] = {}
     written: list[Reference] = []
-    for node in LexborHTMLParser(as_shown(html)).css(_WANTED):
+    for node in page.shown().css(_WANTED):
         tag, attributes = node.tag, node.attributes
         names = attributes.get("id"), attributes.get("name") if tag == "a" else None
         anchors.update(dict.fromkeys(filter(None, names)))

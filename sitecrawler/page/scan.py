@@ -23,6 +23,7 @@ from sitecrawler.page.pictures import (
     is_tiny,
     named_embeds,
 )
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.hash_routes import route_in
 from sitecrawler.utils.urls import Resolver
 
@@ -43,7 +44,8 @@ _LONGEST_TOKEN = 200
 class Scan:
     """The links, pictures and metadata of a page, as they are written in its markup."""
 
-    def __init__(self, keeps_routes: bool) -> None:
+    def __init__(self, page: PageTree, keeps_routes: bool) -> None:
+        self._page = page
         self._keeps_routes = keeps_routes
         self.hrefs: dict[str, str] = {}
         self.sources: dict[str, None] = {}
@@ -187,7 +189,7 @@ class Scan:
         ):
             value = attributes.get("value") or ""
             if "/" not in value:  # a box for sharing holds the page's own address
-                node.insert_after(value)
+                self._page.add_after(value, node)
         self.sources.update(dict.fromkeys(sources))
 
 

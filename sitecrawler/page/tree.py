@@ -1,9 +1,15 @@
-"""Turns a page's bytes into a tree, within a limit on memory."""
+"""The one tree of a page, which all of its readers share.
+
+Some readers edit the tree: they remove scripts to get the text, or move a streamed part into place.
+They do so through `PageTree`, which undoes the edits before it hands the tree to the next reader.
+A copy for each reader would cost nearly as much as a parse, and lexbor's copy loses the content of
+templates.
+"""
 
 import re
 from contextlib import nullcontext
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitecrawler.page.media import decode, media_type
 from sitecrawler.page.nesting import SMALL_PAGE, TooNestedError
@@ -14,6 +20,72 @@ _TEMPLATE_TAG = re.compile(r"<(/?)template(?=([\s>][^<>]*))")
 _LEAST_TREE = 100_000_000
 _TREE_BYTES_A_CHARACTER = 100
 _LARGEST_TREE = 1_000_000_000
+
+
+class PageTree:
+    """A page's HTML, which is parsed when its tree is first asked for.
+
+    A reader begins with `shown()` or `written()`, and must be done before the next one begins.
+    `max_nesting` sets the limit on memory. Stored HTML that is read outside a crawl has none.
+    """
+
+    def __init__(self, html: str, max_nesting: int | None = None) -> None:
+        self.html = html
+        self.max_nesting = max_nesting
+        self._trees: dict[bool, LexborHTMLParser] = {}  # by whether it is as written
+        # Each edited node with the next sibling that it had or, if it had none, its parent.
+        self._edits: list[tuple[LexborNode, LexborNode | None, LexborNode | None]] = []
+
+    def shown(self) -> LexborHTMLParser:
+        """Return the unedited tree, with the content of its shadow roots."""
+        return self._unedited(as_shown(self.html))
+
+    def written(self) -> LexborHTMLParser:
+        """Return the unedited tree, with shadow roots as templates.
+
+        Only a page that has shadow roots needs a second parse for this.
+        """
+        return self._unedited(self.html)
+
+    def remove(self, node: LexborNode) -> None:
+        self._note_place(node)
+        node.decompose(recursive=False)
+
+    def move_before(self, node: LexborNode, sibling: LexborNode) -> None:
+        self._note_place(node)
+        sibling.insert_before(node, move=True)
+
+    def move_into(self, node: LexborNode, parent: LexborNode) -> None:
+        self._note_place(node)
+        parent.insert_child(node, move=True)
+
+    def add_before(self, text: str, node: LexborNode) -> None:
+        node.insert_before(text)
+        if added := node.prev:
+            self._edits.append((added, None, None))
+
+    def add_after(self, text: str, node: LexborNode) -> None:
+        node.insert_after(text)
+        if added := node.next:
+            self._edits.append((added, None, None))
+
+    def _note_place(self, node: LexborNode) -> None:
+        sibling = node.next
+        self._edits.append((node, sibling, None if sibling else node.parent))
+
+    def _unedited(self, html: str) -> LexborHTMLParser:
+        while self._edits:
+            node, sibling, parent = self._edits.pop()
+            if sibling:
+                sibling.insert_before(node, move=True)
+            elif parent:
+                parent.insert_child(node, move=True)
+            else:
+                node.decompose(recursive=False)
+        is_as_written = html == self.html
+        if is_as_written not in self._trees:
+            self._trees[is_as_written] = _parse(html, self.max_nesting)
+        return self._trees[is_as_written]
 
 
 def html_of(body: bytes, content_type: str, url: str) -> tuple[str, str]:
@@ -40,11 +112,12 @@ def as_shown(html: str) -> str:
     return _TEMPLATE_TAG.sub(renamed, html)
 
 
-def parse_html(html: str, max_nesting: int) -> LexborHTMLParser:
+def _parse(html: str, max_nesting: int | None) -> LexborHTMLParser:
     budget = min(_LEAST_TREE + _TREE_BYTES_A_CHARACTER * len(html), _LARGEST_TREE)
-    budget = budget * max(max_nesting, 20_000) // 20_000
+    budget = budget * max(max_nesting or 0, 20_000) // 20_000
     try:
-        with at_most(budget) if len(html) > SMALL_PAGE else nullcontext():
+        with at_most(budget) if max_nesting and len(html) > SMALL_PAGE else nullcontext():
+            # With events, the parser looks through all of a <select> for each of its options.
             return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     except (SelectolaxError, MemoryError):  # any text is HTML, so only memory can fail
         raise TooNestedError(f"it takes over {budget // 10**6:,} MB to parse") from None

@@ -4,9 +4,9 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
-from sitecrawler.page.document import Document
+from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.nesting import may_be_slow
 from sitecrawler.utils.urls import Resolver
 
@@ -39,14 +39,17 @@ class Controls(NamedTuple):
     ways_out: frozenset[str] = frozenset()
 
 
-def controls_in(page: Document, url: str) -> Controls:
-    """A link that the page also has in plain form is neither a button nor marked."""
-    if may_be_slow(page.html.encode(errors="replace")):
+def controls_in(page: ParsedPage) -> Controls:
+    """Sort a page's links by their markup. It is a page task.
+
+    A link that the page also has in plain form is neither a button nor marked.
+    """
+    if not page.job.is_for_row or _is_too_large(page):
         return Controls()
-    absolute = Resolver(page.base, page.codec, True)
+    url, absolute = page.job.entry_url, Resolver(page.document.base, page.document.codec, True)
     tabs, buttons, marked, ways_out, plain = (set[str]() for _ in range(5))
     bars: dict[int, bool] = {}
-    tree = LexborHTMLParser(page.html)
+    tree = page.tree.written()
     near_a_bar = {node.mem_id for node in tree.css(_NEAR_A_BAR)}
     for node in tree.css(_LINKS):
         link, names = absolute(node.attrs.get("href") or "") or "", _names_of(node)
@@ -66,14 +69,14 @@ def controls_in(page: Document, url: str) -> Controls:
     return Controls(*map(frozenset, (tabs, buttons - plain, marked - plain, ways_out)))
 
 
-def menu_in(page: Document) -> dict[str, int]:
+def menu_in(page: ParsedPage) -> dict[str, int]:
     """Return the links of its menus. Those that end a menu are numbered, and the others have 0.
 
     A user's own links tend to come last in the header, so those have the highest numbers.
     """
-    if may_be_slow(page.html.encode(errors="replace")):
+    if _is_too_large(page):
         return {}
-    absolute, tree = Resolver(page.base, page.codec, True), LexborHTMLParser(page.html)
+    absolute, tree = Resolver(page.document.base, page.document.codec, True), page.tree.written()
     places: dict[str, int] = {}
     for place, menu in enumerate([*tree.css(_MENU), *tree.css("header")], 1):
         hrefs = (each.attrs.get("href") or "" for each in menu.css(_LINKS))
@@ -82,6 +85,11 @@ def menu_in(page: Document) -> dict[str, int]:
         if len(links) > 1:
             places[links[-1]] = place
     return places
+
+
+def _is_too_large(page: ParsedPage) -> bool:
+    """Links or menus that enclose each other would make the work on a large page take minutes."""
+    return may_be_slow(page.tree.html.encode(errors="replace"))
 
 
 def _names_of(node: LexborNode) -> str:

@@ -1,6 +1,6 @@
 """What becomes of a signed-in crawl's links in doubt: at their turn, later, and on a resume."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sitecrawler.core.admission import NO_PAGE_OF_OURS
 from sitecrawler.core.crawl import SiteCrawl
@@ -16,12 +16,15 @@ from sitecrawler.ledger.ending import ASKED_AS_GUEST, GOT_AS_GUEST
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import READ, Entry, Outcome, Purpose
+from sitecrawler.page.access import note_sign_in_form
+from sitecrawler.page.job import PageTask
 
 _SUSPECT = "suspect links "  # begins the name of a note
 _ANSWERED = READ | {Outcome.REDIRECT, Outcome.BROKEN}
 # These facts say why a link may act.
 _OF_A_SUSPECT = ("as_guest", "may_act", "in_doubt", "label")
 _SECONDS_TO_WAIT = 0.25
+_CONTROLS = "controls"  # the name of a page task
 
 
 class ActionsPlugin(Plugin):
@@ -96,6 +99,9 @@ class ActionsPlugin(Plugin):
         elif risk:
             _mark_as_suspect(target, risk)
 
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        return {_CONTROLS: controls_in, "sign-in form": note_sign_in_form}
+
     async def on_links(self, visit: Visit) -> None:
         """Refuse the links that surely act, and mark those that may."""
         page, refusals = visit.page, visit.refusals
@@ -147,7 +153,7 @@ class ActionsPlugin(Plugin):
             for each in visit.links
             if visit.refusals.get(each.url) not in NO_PAGE_OF_OURS
         ]
-        controls, is_a_members = controls_in(document, entry.url), "as_guest" not in entry.facts
+        controls, is_a_members = page.results[_CONTROLS], "as_guest" not in entry.facts
         risks = self._screen.judge(entry.url, own, document.blocks, controls, is_a_members)
         return {url: risk for url, risk in risks.items() if not self._gate.allows_action(url)}
 

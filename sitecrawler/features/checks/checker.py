@@ -69,7 +69,7 @@ class Checker:
         )
         self._others = OtherSites(pacer, config, self._requests.get)
         self._orders = Orders(crawl.frontier, crawl.ledger, crawl.gate, checks, config.max_hops)
-        self.sweep = Sweep(crawl.ledger, self._orders, checks)
+        self.sweep = Sweep(crawl.ledger, crawl.parser, self._orders, checks)
         self._frontier = crawl.frontier
         self._outages: OutagesPlugin | None = crawl.plugins.get("outages")
         self._attempts = crawl.retries

@@ -2,16 +2,17 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 from scrapy.http import Response
 
 from sitecrawler.core.parser import PageParser
+from sitecrawler.features.checks.references import is_indexable
 from sitecrawler.features.checks.requests import MOST_READ
 from sitecrawler.ledger.records import Entry
 from sitecrawler.ledger.references import Need, References
 from sitecrawler.net.meta import SHORT
 from sitecrawler.page.media import HTML_TYPES, is_html, media_type, opens_as_a_page
-from sitecrawler.page.metadata import Metadata
 from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.page.references import stylesheet_references
 from sitecrawler.utils.headers import declared_in, header
@@ -39,8 +40,10 @@ async def read_answer(entry: Entry, response: Response, extractor: PageParser) -
         return None
     facts["is_page"] = True
     with suppress(TooNestedError):
-        page = (await extractor.page(entry, response)).document
-        if not Metadata(page.html, page.base, declared_in(response.headers)).indexable:
+        task = partial(is_indexable, declared_in(response.headers))
+        parsed = await extractor.page(entry, response, indexable=task)
+        page = parsed.document
+        if not parsed.results["indexable"]:
             facts["noindex"] = True
         if is_whole and not page.has_scripts:
             facts["has_all_anchors"] = True

@@ -6,8 +6,11 @@ the crawl has asked for or will. It is also how checks are added to a finished c
 
 import asyncio
 from collections.abc import Container, Iterable
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 
+from sitecrawler.core.parser import PageParser
 from sitecrawler.features.checks.orders import Orders
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import pack_links, unpack_references
@@ -16,6 +19,7 @@ from sitecrawler.ledger.records import READ, Content, Entry, Link, Outcome
 from sitecrawler.ledger.references import Check, Kind, Need, Reference
 from sitecrawler.output.link_status import links_besides, need_of
 from sitecrawler.page.actions import acts, may_act
+from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.page.references import page_references
 from sitecrawler.utils.urls import is_http, resolve
 
@@ -23,7 +27,10 @@ _REMEMBERED = 100_000
 
 
 class Sweep:
-    def __init__(self, records: Records, orders: Orders, checks: Container[Check]) -> None:
+    def __init__(
+        self, records: Records, parser: PageParser, orders: Orders, checks: Container[Check]
+    ) -> None:
+        self._parser = parser
         self._records = records
         self._orders = orders
         self._checks = checks
@@ -70,8 +77,10 @@ class Sweep:
         if references is None and content.html:  # it was stored with no check on
             (base, html), facts = unpack_html(content.html), entry.facts
             declared, codec = facts.get("headers", {}), facts.get("codec", "utf-8")
-            references = page_references(html, base, declared, codec)
-            await self._records.amend(entry.id, pack_links(url, links, references))
+            reader = partial(page_references, base=base, declared=declared, codec=codec)
+            with suppress(TooNestedError):
+                references = await self._parser.read(html, reader)
+                await self._records.amend(entry.id, pack_links(url, links, references))
         found = references.found if references else []
         rest = links_besides(found, links)
         found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]

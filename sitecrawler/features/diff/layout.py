@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.nodes import enclosing, is_hidden, squeeze
 from sitecrawler.page.pictures import EMBEDDED, Attributes, drawing, embedded_sources
-from sitecrawler.page.tree import as_shown
+from sitecrawler.page.tree import PageTree
 
 # Among a line's words, these control characters begin the parts of a link and of a picture.
 LINK, PICTURE = "\x01", "\x02"
@@ -96,7 +96,7 @@ class Layout:
     """The lines of a page. `address` gives the form in which a URL is compared."""
 
     def __init__(self, html: str, address: Callable[[str], str]) -> None:
-        tree = LexborHTMLParser(as_shown(html))
+        tree = PageTree(html).shown()
         titles = (node for node in tree.css("title") if not enclosing(node, "svg"))
         description = tree.css_first("meta[name=description i]")
         stated = description.attrs.get("content") if description else ""

@@ -92,7 +92,7 @@ class Guard:
     ) -> bool:
         """False if the answer stands. `cookies` were the jar's when it was sent."""
         url, entry = request.url, request.meta.get(LEASE)
-        visit = self._visits.read(request, response)
+        visit = await self._visits.read(request, response)
         access = self._witnesses.in_context(url, visit.access)
         sent_at = request.meta.get(SENT_AT, 0)
         is_current = request.meta[GENERATION] == self._jar.generation
@@ -110,7 +110,7 @@ class Guard:
         if not self._witnesses.doubts(url, access) or (is_made_up and access.status == 404):
             if visit.page and access.is_page and entry and entry.purpose is Purpose.PAGE:
                 self._blame.saw_page(entry, visit.page.links)
-                await self._ways_out.saw_page(visit.page, access)
+                await self._ways_out.saw_page(visit.menu, access)
             await self._accept(url, access, entry, sent_at * is_current)
             return False
         sent = request.headers.get("Cookie") or b""

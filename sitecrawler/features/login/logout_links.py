@@ -4,10 +4,9 @@ Each link of the menu is first asked for as a guest. One that treats a guest as 
 would is left out. One that merely might be the way out goes last, where it costs no page.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from urllib.parse import urlsplit
 
-from sitecrawler.features.actions.controls import menu_in
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.login.culprits import Clues
 from sitecrawler.features.login.menu import may_be_a_way_out
@@ -22,7 +21,6 @@ from sitecrawler.net.failures import FailedError
 from sitecrawler.net.meta import ANONYMOUS
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import Access, place_of
-from sitecrawler.page.document import Document
 from sitecrawler.utils.headers import as_text, header_lines
 
 _NOTE = "menu"
@@ -45,13 +43,18 @@ class LogoutLinks:
         self._is_known = False  # the link to sign out, by its words
         self._answers: dict[str, SessionResponse] = {}  # that a guest got for pages of the session
 
-    async def saw_page(self, page: Document, access: Access) -> None:
+    @property
+    def wants_menu(self) -> bool:
+        """Whether the next page's menu is to be read."""
+        return not self._is_known and self._pages < _PAGES_READ
+
+    async def saw_page(self, menu: Mapping[str, int], access: Access) -> None:
         """The menu is noted before its links are queued, for a resume and for other workers."""
         self._pages += 1
         self._is_known |= access.signs_out
         if self._is_known or self._pages > _PAGES_READ:
             return
-        found = sorted(menu_in(page).items(), key=lambda each: each[1], reverse=True)
+        found = sorted(menu.items(), key=lambda each: each[1], reverse=True)
         may_visit = self._session.witnesses.may_visit
         new = [x for x in found if x[0] not in self._menu and may_be_a_way_out(x[0])]
         if new := [x for x in new if may_visit(x[0])][: max(0, _MOST_LINKS - len(self._menu))]:

@@ -1,20 +1,24 @@
 """Joins the session to a crawl."""
 
+from collections.abc import Mapping
+
 from sitecrawler.config.components import add_middleware
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
+from sitecrawler.features.actions.controls import menu_in
 from sitecrawler.features.login.form import FormSignIn
 from sitecrawler.features.login.guard import Guard
 from sitecrawler.features.login.keeper import Keeper
 from sitecrawler.features.login.logout_links import LogoutLinks
 from sitecrawler.features.login.middleware import SessionMiddleware
-from sitecrawler.features.login.requests import SessionRequests
+from sitecrawler.features.login.requests import MENU, SessionRequests
 from sitecrawler.features.login.review import SessionReview
 from sitecrawler.features.login.rotation import Rotation
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import SessionChecker
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
+from sitecrawler.page.job import PageTask
 
 
 class LoginPlugin(Plugin):
@@ -24,7 +28,7 @@ class LoginPlugin(Plugin):
         super().__init__(crawl)
         arguments, config, ledger, jar = crawl.arguments, crawl.config, crawl.ledger, crawl.jar
         visits, credentials, keeper = (
-            SessionRequests(crawl.crawler, config),
+            SessionRequests(crawl.crawler, config, crawl.parser),
             arguments.credentials,
             None,
         )
@@ -41,12 +45,16 @@ class LoginPlugin(Plugin):
         self._review = SessionReview(crawl.frontier, ledger, session)
         self.rotation = Rotation(jar, witnesses, config.timeout)
         ways_out = LogoutLinks(session, visits, ledger, may_reorder=arguments.max_depth is None)
+        self._ways_out = ways_out
         self.guard = Guard(session, self.rotation, visits, jar, crawl.pacer, ledger, ways_out)
         # It gets a response after its cookies are taken, and before it is seen as a redirect.
         add_middleware(crawl.crawler.settings, SessionMiddleware, 600)
 
     async def open(self, notes: Notes) -> None:
         self._session.restore(notes)
+
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        return {MENU: menu_in} if self._ways_out.wants_menu else {}
 
     async def on_idle(self, final: bool) -> bool:
         return not final and await self._review()

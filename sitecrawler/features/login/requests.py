@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from scrapy import Request
@@ -9,17 +10,28 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
+from sitecrawler.core.parser import PageParser
+from sitecrawler.core.reader import is_for_parse
+from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.failures import classify, ends_the_run, status_failure
 from sitecrawler.net.hops import find_hop
-from sitecrawler.net.meta import ANONYMOUS, FRESH_CONNECTION, HTML_ONLY, SESSION, probe_request
+from sitecrawler.net.meta import (
+    ANONYMOUS,
+    FRESH_CONNECTION,
+    HTML_ONLY,
+    LEASE,
+    SESSION,
+    probe_request,
+)
 from sitecrawler.page.access import TROUBLE, Access, page_access, redirect_access
-from sitecrawler.page.document import Document, parse_document
+from sitecrawler.page.document import Document
+from sitecrawler.page.job import Extraction
 from sitecrawler.page.media import is_html
-from sitecrawler.page.nesting import TooNestedError, may_be_slow
+from sitecrawler.page.nesting import TooNestedError
+from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.headers import header
 
-# Of a page that may be slow to parse. Menus are at one end or the other.
-_END_BYTES = 30_000
+MENU = "menu"  # the name of a page task
 
 
 class SessionResponse(NamedTuple):
@@ -29,15 +41,17 @@ class SessionResponse(NamedTuple):
     response: Response | None = None
     trouble: str = ""
     is_posted: bool = False
+    menu: Mapping[str, int] = {}  # as `menu_in` gives it, while it is wanted
 
 
 class SessionRequests:
-    def __init__(self, crawler: Crawler, config: Config) -> None:
+    def __init__(self, crawler: Crawler, config: Config, parser: PageParser) -> None:
+        self._parser = parser
         self._crawler = crawler
         self._config = config
         self.sign_in_places: set[str] = set()
 
-    def read(self, request: Request, response: Response) -> SessionResponse:
+    async def read(self, request: Request, response: Response) -> SessionResponse:
         url, status, known = request.url, response.status, self.sign_in_places
         if status in self._config.retry_statuses or status >= 500:
             return SessionResponse(url, TROUBLE, None, response, status_failure(status, ()).detail)
@@ -45,12 +59,13 @@ class SessionRequests:
             return SessionResponse(
                 url, redirect_access(url, status, found[0]["to"], known), None, response
             )
-        page = self._parse(url, response)
-        if page and status == 200:
+        parsed = await self._parse(request, response)
+        page = _without_routes(parsed.document) if parsed else None
+        if parsed and page and status == 200:
             access = page_access(url, page, known)
-            return SessionResponse(
-                url, access, page, response, "" if access.status else "a notice that it is down"
-            )
+            trouble = "" if access.status else "a notice that it is down"
+            menu = parsed.results.get(MENU, {})
+            return SessionResponse(url, access, page, response, trouble, menu=menu)
         # A file is no page, and counts as a 204 does.
         return SessionResponse(
             url, Access(204 if status < 300 else status, asks=status == 401), page, response
@@ -73,7 +88,7 @@ class SessionRequests:
             request.meta[FRESH_CONNECTION] = True
         try:
             response = await self._crawler.engine.download_async(request)
-            return self.read(request, response)._replace(is_posted=bool(body))
+            return (await self.read(request, response))._replace(is_posted=bool(body))
         except BaseException as error:
             if ends_the_run(error):
                 raise
@@ -88,10 +103,23 @@ class SessionRequests:
         guests = (await self.make(url, ANONYMOUS, headers)).access
         return bool(guests.status) and guests.is_less_than(than)
 
-    def _parse(self, url: str, response: Response) -> Document | None:
-        body, content_type = response.body, header(response.headers, "Content-Type")
-        if body and is_html(content_type, body):
-            body = body[:_END_BYTES] + body[-_END_BYTES:] if may_be_slow(body) else body
+    async def _parse(self, request: Request, response: Response) -> Extraction | None:
+        """Parse the response as its visit would, so that the visit need not."""
+        if response.body and is_html(header(response.headers, "Content-Type"), response.body):
+            entry: Entry | None = request.meta.get(LEASE)
+            is_for_row = bool(
+                entry and entry.purpose is not Purpose.CHECK and is_for_parse(entry, response)
+            )
             with suppress(TooNestedError):
-                return parse_document(body, url, content_type, self._config.max_nesting)
+                entry = entry or Entry("", request.url)
+                return await self._parser.parse_ahead(entry, response, is_for_row)
         return None
+
+
+def _without_routes(page: Document) -> Document:
+    """Return the page without its app's routes, such as #/logout, which a guest's shell has too."""
+    links: dict[str, str] = {}
+    for link, text in page.links.items():
+        if (plain := without_route(link)) == link or plain != page.base:
+            links[plain] = links.get(plain) or text
+    return replace(page, links=links)

@@ -4,7 +4,7 @@ import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -13,23 +13,25 @@ from typing import Any
 
 from sitecrawler import __version__
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.core.parser import PageParser
+from sitecrawler.core.rows import Row
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.markdown.folder import File, Folder
 from sitecrawler.features.markdown.front_matter import Head, Text
+from sitecrawler.features.markdown.task import ARTICLE, make_article
 from sitecrawler.ledger.changes import Change
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
 from sitecrawler.net.failures import ends_the_run
 from sitecrawler.page.article import Article, article_of
+from sitecrawler.page.job import PageTask
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.text import counted, iso_time
 from sitecrawler.utils.url_keys import digest
-
-# Takes a size and the work. Gives None if the pool has not done it.
-InPool = Callable[[int, Callable[[], Article]], Awaitable[Article | None]]
 
 
 def check_folder(name: str) -> None:
@@ -79,10 +81,14 @@ class MarkdownPages:
             times = (file.head.fetched_at for file in self._folder.files())
             self._is_first = all(each >= self._began for each in times)
 
-    async def publish(
-        self, in_pool: InPool, entry: Entry, base: str, html: str, items: Sequence[Any]
-    ) -> None:
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        if self._earlier:  # most pages of a refresh keep their files, and need no text
+            return {}
+        return {ARTICLE: partial(make_article, with_markdown=not self._rows_have_it)}
+
+    async def publish(self, parser: PageParser, page: Row, items: Sequence[Any]) -> None:
         """It comes before the page is stored, so that no kill leaves a page without its text."""
+        entry, base, html = page.entry, page.base, page.html
         row = items[0] if self._rows_have_it and items else {}
         entry.facts.pop("checksum", None)
         entry.facts.pop("markdown", None)
@@ -91,12 +97,19 @@ class MarkdownPages:
         with _writing(self._name):
             if self._is_as_earlier(entry):
                 return
-        work = partial(article_of, html, base, not row.get("content"))
-        if text := self._text_of(entry, base, html, row, await in_pool(2 * len(html), work)):
-            with _writing(self._name):
-                self._offer(entry, text)
-            if not self._stores_html and entry.url in self._to_write:
-                entry.facts["markdown"] = list(text)
+        article: Article | None = page.results.get(ARTICLE)
+        if article is None or (self._rows_have_it and "content" not in row):
+            reader = partial(article_of, base=base, with_markdown=not row.get("content"))
+            try:
+                article = await parser.read(html, reader)
+            except BaseException as error:
+                self._count_failure(entry, error)
+                return
+        text = _text_of(entry, article, row)
+        with _writing(self._name):
+            self._offer(entry, text)
+        if not self._stores_html and entry.url in self._to_write:
+            entry.facts["markdown"] = list(text)
 
     def complete(self, own: StoredCrawl, earlier: StoredCrawl | None) -> None:
         """Adds the pages of other runs and workers, and finds the files that have no page."""
@@ -219,23 +232,24 @@ class MarkdownPages:
         if not (version := crawl.version(page)):
             return None
         row = crawl.row(page) if self._rows_have_it else {}
-        return self._text_of(page, version.base, version.html, row)
-
-    def _text_of(
-        self, entry: Entry, base: str, html: str, row: Any, page: Article | None = None
-    ) -> Text | None:
         try:
-            page = page or article_of(html, base, not row.get("content"))
-        except BaseException as error:  # a native library's panic is no Exception
-            if ends_the_run(error):
-                raise
-            logger.warning("No Markdown file for %s: %r", entry.url, error)
-            self._counts["failed"] += 1
+            article = article_of(PageTree(version.html), version.base, not row.get("content"))
+        except BaseException as error:
+            self._count_failure(page, error)
             return None
-        markdown = row.get("content") or page.markdown
-        return Text(
-            entry.url, page.title, page.published, page.modified, _modified(entry), markdown
-        )
+        return _text_of(page, article, row)
+
+    def _count_failure(self, entry: Entry, error: BaseException) -> None:
+        """Report a page that gave no text. A native library's panic is no Exception."""
+        if ends_the_run(error):
+            raise error
+        logger.warning("No Markdown file for %s: %r", entry.url, error)
+        self._counts["failed"] += 1
+
+
+def _text_of(entry: Entry, article: Article, row: Any) -> Text:
+    head = article.title, article.published, article.modified, _modified(entry)
+    return Text(entry.url, *head, row.get("content") or article.markdown)
 
 
 def _modified(entry: Entry) -> str:

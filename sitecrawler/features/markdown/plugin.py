@@ -1,6 +1,6 @@
 """Joins the folder of Markdown to a crawl."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from scrapy import signals
@@ -15,6 +15,7 @@ from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.markdown.pages import MarkdownPages, check_folder
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.stores import reading
+from sitecrawler.page.job import PageTask
 
 
 class MarkdownPlugin(Plugin):
@@ -40,8 +41,11 @@ class MarkdownPlugin(Plugin):
     async def open(self, notes: Notes) -> None:
         await self._pages.open(notes)
 
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        return self._pages.page_tasks()
+
     async def on_row(self, row: Row, items: Sequence[Any]) -> None:
-        await self._pages.publish(self.crawl.pool.run, row.entry, row.base, row.html, items)
+        await self._pages.publish(self.crawl.parser, row, items)
 
     async def close(self) -> None:
         crawl = self.crawl

@@ -6,6 +6,7 @@ from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, noisy_text
 from sitecrawler.features.diff.noise import Noise
 from sitecrawler.net.failures import ends_the_run
+from sitecrawler.page.tree import PageTree
 
 
 def between_articles(old: Version, new: Version, noise: Noise, with_head: bool) -> Difference:
@@ -22,7 +23,7 @@ def _columns(version: Version, with_head: bool) -> dict[str, str]:
     from sitecrawler.page.article import article_of
 
     try:
-        head = article_of(version.html, version.base, with_markdown=True)._asdict()
+        head = article_of(PageTree(version.html), version.base, with_markdown=True)._asdict()
     except BaseException as error:  # a native library's panic is no Exception
         if ends_the_run(error):
             raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -18,6 +19,7 @@ from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
 from sitecrawler.features.render.finding import find_browser
 from sitecrawler.features.render.samples import Comparison
+from sitecrawler.features.render.scripts import MARKUP, markup_task
 from sitecrawler.features.render.tracker import Rendering
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
@@ -25,6 +27,7 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.meta import DOCUMENT
 from sitecrawler.output.counts import Counts
+from sitecrawler.page.job import PageTask
 from sitecrawler.page.nesting import TooNestedError
 
 
@@ -50,6 +53,7 @@ class RenderPlugin(Plugin):
         self._browser = browser = Browser(
             find_browser(crawler.settings["SITECRAWLER_BROWSER"]), config
         )
+        self._renders_all = arguments.get("render") is Render.ALWAYS
         self._rendering = Rendering(crawl.frontier, crawl.ledger)
         downloads = Downloads(crawler, arguments, pacer)
         self._stage = RenderStage(
@@ -59,9 +63,9 @@ class RenderPlugin(Plugin):
             ScriptRedirects(crawler, crawl.admission.refusal_of_probe, jar),
             Shortfalls(downloads, self._rendering, scope, config),
             crawl.ledger,
-            Comparison(scope, arguments.fields),
+            Comparison(scope, arguments.fields, crawl.parser),
             config,
-            arguments.get("render") is Render.ALWAYS,
+            self._renders_all,
         )
         crawl.prober.render = self._stage.look_again
         crawler.signals.connect(browser.close, signals.spider_closed)
@@ -83,6 +87,9 @@ class RenderPlugin(Plugin):
             with suppress(TooNestedError):
                 page = await self.crawl.parser.page(entry, response)
                 visit.download = (await self._stage.run(page, visit.request)).response
+
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        return {MARKUP: partial(markup_task, renders_all=self._renders_all)}
 
     async def on_parse(self, visit: Visit, page: Page) -> Page | None:
         if visit.entry.method != "GET" or DOCUMENT in page.response.flags:

@@ -1,8 +1,11 @@
 """A rendered page beside the one that was served: what its scripts have added."""
 
 import time
+from functools import partial
+from typing import Any
 
 from sitecrawler.config.scope import Scope
+from sitecrawler.core.parser import PageParser
 from sitecrawler.features.render.scripts import Markup, new_runs
 from sitecrawler.features.render.templates import Sample
 from sitecrawler.features.traps.masking import without_clocks
@@ -13,7 +16,8 @@ from sitecrawler.utils.urls import is_http
 
 
 class Comparison:
-    def __init__(self, scope: Scope, fields: FieldSet) -> None:
+    def __init__(self, scope: Scope, fields: FieldSet, parser: PageParser) -> None:
+        self._parser = parser
         self._scope = scope
         self._fields = fields
 
@@ -27,18 +31,20 @@ class Comparison:
             everything.add(description)
         return Sample(page.entry.url, frozenset(added), frozenset(everything), markup.is_thin)
 
-    def differ_for_the_user(self, served: Document, rendered: Document) -> bool:
+    async def differ_for_the_user(self, served: Document, rendered: Document) -> bool:
         """In the columns that the user asks for, even if they are the same on every page."""
         if served.next_url != rendered.next_url:
             return True
-        stated = [self._fields.stated(each.html, each.base, {}) for each in (served, rendered)]
-        if stated[0] != stated[1]:
-            return True
-        try:
-            before, after = (self._fields.selected(each.html) for each in (served, rendered))
-        except ValueError:  # the row's own extraction reports it
+        if not (self._fields.metadata or self._fields.xpaths):
             return False
-        return any((before[name] or "").split() != (after[name] or "").split() for name in before)
+        (stated, before), (now_stated, after) = await self._read(served), await self._read(rendered)
+        return stated != now_stated or any(
+            (before[name] or "").split() != (after[name] or "").split()
+            for name in before.keys() & after.keys()
+        )
+
+    async def _read(self, page: Document) -> tuple[dict[str, Any], dict[str, str | None]]:
+        return await self._parser.read(page.html, partial(self._fields.in_markup, base=page.base))
 
     def _places(self, document: Document) -> set[str]:
         pictures = ("http://" + key for key in document.pictures.keys() - document.beacons)

@@ -6,7 +6,11 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.page.document import Document
+from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.nodes import runs_in
+from sitecrawler.page.tree import PageTree
+
+MARKUP = "markup"  # the name of the page task
 
 _HANDLER = re.compile(r"\son(?:load|error)\s*=", re.IGNORECASE)
 _RUNNABLE = re.compile(r"|module|.*(?:java|ecma|j)script.*|.*babel", re.IGNORECASE)
@@ -52,20 +56,26 @@ def may_run_scripts(page: Document) -> bool:
     return page.has_scripts or bool(_HANDLER.search(page.html))
 
 
-def markup_of(page: Document) -> Markup:
-    tree = LexborHTMLParser(page.html)
+def markup_task(page: ParsedPage, renders_all: bool) -> Markup | None:
+    """Return the markup of a fetched page that may need a browser."""
+    is_needed = not page.job.was_parsed and (renders_all or may_run_scripts(page.document))
+    return markup_of(page.document, page.tree) if is_needed else None
+
+
+def markup_of(page: Document, source: PageTree) -> Markup:
+    tree = source.written()
     scripts = frozenset(filter(None, map(_script, tree.css("script,[onload],[onerror]"))))
     spinners = ["spinner"] if tree.css_first(_SPINNERS) else []
-    _remove(tree, _NO_TEXT)
+    _remove(source, tree, _NO_TEXT)
     empty = filter(None, map(_slot, tree.css("body :is([id],[class],:empty)")))
     slots = frozenset([*spinners, *empty])
-    _remove(tree, _HIDDEN)  # a script may bring it to light, as in a streamed page
+    _remove(source, tree, _HIDDEN)  # a script may bring it to light, as in a streamed page
     visible = _runs(tree)
     words = frozenset(_words_in(" ".join([page.title, *visible])))
     figures = filter(_DIGIT.search, visible)
-    _remove(tree, _CONTROLS)
+    _remove(source, tree, _CONTROLS)
     runs = frozenset([page.title, *figures, *_runs(tree)])
-    _remove(tree, _CHROME)
+    _remove(source, tree, _CHROME)
     own = sum(len(run) for run in _runs(tree) if not _PLACEHOLDER.fullmatch(run))
     is_shell = not own and len(page.links) < _FEW_LINKS and page.pictures.keys() <= page.beacons
     return Markup(scripts, slots, words, runs, own < _THIN, is_shell)
@@ -129,6 +139,6 @@ def _runs(tree: LexborHTMLParser) -> list[str]:
     return [" ".join(run.split()) for run in runs_in(tree)]
 
 
-def _remove(tree: LexborHTMLParser, selector: str) -> None:
+def _remove(source: PageTree, tree: LexborHTMLParser, selector: str) -> None:
     for node in {node.mem_id: node for node in tree.css(f"body :is({selector})")}.values():
-        node.decompose(recursive=False)
+        source.remove(node)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
@@ -14,7 +15,7 @@ from sitecrawler.features.render.notes import Why
 from sitecrawler.features.render.renderer import Renderer
 from sitecrawler.features.render.samples import Comparison
 from sitecrawler.features.render.script_redirects import ScriptRedirects
-from sitecrawler.features.render.scripts import Markup, markup_of, may_run_scripts
+from sitecrawler.features.render.scripts import MARKUP, Markup, markup_of, may_run_scripts
 from sitecrawler.features.render.shortfalls import Shortfalls
 from sitecrawler.features.render.tab import Snapshot
 from sitecrawler.features.render.templates import Kind
@@ -66,7 +67,7 @@ class RenderStage:
             facts.pop(name, None)  # type: ignore[misc]
         if not (self._renders_all or may_run_scripts(served.document)):
             return served
-        markup = markup_of(served.document)
+        markup = await self._markup_of(served)
         if not (self._renders_all or markup.scripts):
             return served
         kind = _kind_of(entry.url, markup)
@@ -92,7 +93,7 @@ class RenderStage:
         self, request: Request, response: Response, page: Document, was_rendered: bool
     ) -> Document:
         """A probe's answer, as a page of the crawl would be judged."""
-        markup = markup_of(page)
+        markup = await self._extractor.read(page.html, partial(markup_of, page))
         is_needed = self._certain(request.url, markup) or self._kinds.needs_browser(
             _kind_of(request.url, markup)
         )
@@ -102,6 +103,12 @@ class RenderStage:
         snapshot = await self._renderer.render(entry, request, response)
         await self._rendering.count(Why.PROBE)
         return (await self._read(Page(entry, response, page), snapshot)).document
+
+    async def _markup_of(self, page: Page) -> Markup:
+        """Return the page task's result. A rendered page whose scripts are gone has none."""
+        markup: Markup | None = page.results.get(MARKUP)
+        document = page.document
+        return markup or await self._extractor.read(document.html, partial(markup_of, document))
 
     def _certain(self, url: str, markup: Markup) -> Why | None:
         if self._renders_all:
@@ -135,7 +142,7 @@ class RenderStage:
             return served
         await self._rendering.count(why)
         page = await self._read(served, snapshot)
-        shown = markup_of(page.document)
+        shown = await self._markup_of(page)
         sample = self._comparison.sample(served.document, markup, page, shown)
         has_gained = bool(sample.added)
         try:
@@ -152,7 +159,7 @@ class RenderStage:
         if is_certain:
             return page
         if kind not in self._kinds.proven:
-            is_decisive = self._comparison.differ_for_the_user(served.document, page.document)
+            is_decisive = await self._comparison.differ_for_the_user(served.document, page.document)
             await self._rendering.learn(kind, sample._replace(is_decisive=is_decisive))
         if kind in self._kinds.proven or (why is Why.KIND and "passed_over" in entry.facts):
             return page

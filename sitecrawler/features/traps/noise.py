@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.page.document import Document
+from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.places import LINK, runs_by_place
+from sitecrawler.page.tree import PageTree
 
 
 class Region(NamedTuple):
@@ -78,10 +80,17 @@ def steady_part(page: Document, noise: Noise) -> Steady:
     return Steady(list(filter(None, blocks)), pictures, link_texts)
 
 
+def note_places(page: ParsedPage) -> None:
+    """Give a page the places of its text, which `steady_part` needs. It is a page task."""
+    page.document.places = runs_by_place(page.tree)
+
+
 def _places(page: Document) -> dict[str, list[str]]:
+    if page.places is None:  # the first noise was found while the page was being parsed
+        page.places = runs_by_place(PageTree(page.html))
     shown = {*page.blocks, *page.links.values()} - {""}
     places = defaultdict(list)
-    for place, run in runs_by_place(page.html):
+    for place, run in page.places:
         if run in shown:
             places[place.replace("|", "")].append(run)
     for key in page.pictures:  # a picture's place is its script, or its folder

@@ -20,6 +20,7 @@ from sitecrawler.features.traps.holds import Exemptions
 from sitecrawler.features.traps.judgement import Judgement
 from sitecrawler.features.traps.learner import Learner
 from sitecrawler.features.traps.learning import LearnerStore
+from sitecrawler.features.traps.noise import note_places
 from sitecrawler.features.traps.review import TrapReview, VariantReview
 from sitecrawler.features.traps.runs import RUNS, runs_of
 from sitecrawler.features.traps.shapes import Shape
@@ -31,6 +32,7 @@ from sitecrawler.ledger.link_context import LinkContext, penalty_of
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import Entry, Outcome, Purpose
 from sitecrawler.page.job import PageTask
+from sitecrawler.page.places import runs_by_place
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 
@@ -77,6 +79,8 @@ class TrapsPlugin(Plugin):
         return results.Deferred() if self._learning.is_early(entry, under_way) else None
 
     def page_tasks(self) -> Mapping[str, PageTask]:
+        if self.learner.noise:
+            return {RUNS: runs_of, "places": note_places}
         return {RUNS: runs_of}
 
     async def on_links(self, visit: Visit) -> None:
@@ -151,6 +155,9 @@ class TrapsPlugin(Plugin):
             await share(update)
             purpose = "again, to see what changes by itself"
             second = await self.crawl.prober.fetch(page.url, purpose, is_rendered)
+            for each in (page.document, second.page) if second.page else ():
+                if each.places is None:
+                    each.places = await self.crawl.parser.read(each.html, runs_by_place)
             await share(learner.learn_noise(suspicion, page.document, second.page))
         return learner.judge(page)
 

@@ -7,8 +7,7 @@ from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.masking import Masker
 from sitecrawler.features.traps.memory import fingerprint, fingerprints
 from sitecrawler.features.traps.shapes import shape_of
-from sitecrawler.page.document import Document
-from sitecrawler.page.job import Job
+from sitecrawler.page.job import ParsedPage
 from sitecrawler.utils.urls import is_http
 
 RUNS = "runs"  # the name of the page task
@@ -46,8 +45,9 @@ class Runs:
         return made
 
 
-def runs_of(job: Job, document: Document) -> Runs:
+def runs_of(page: ParsedPage) -> Runs:
     """Return a page's runs as the learner will most likely want them. It is a page task."""
+    job, document = page.job, page.document
     is_dated = is_http(job.url) and shape_of(job.url).date is not None
     runs, words = Runs(document.blocks, Masker(job.url, document.title, is_dated=is_dated)), 0
     for block in runs.blocks:  # the learner masks only until a page is plainly new

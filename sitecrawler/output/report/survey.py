@@ -25,6 +25,7 @@ from sitecrawler.output.report.topics import BROKEN, PAGES, UNSURE, VARIANT_KIND
 from sitecrawler.output.tables import TABLES, is_capped
 from sitecrawler.output.verdict import Verdict
 from sitecrawler.page.metadata import Metadata
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import url_id
 from sitecrawler.utils.urls import is_http
 
@@ -147,7 +148,7 @@ class Survey:
         title, page = outline.title if outline else "", None
         if kept.html:
             base, html = unpack_html(kept.html)
-            page = Metadata(html, base, entry.facts.get("headers", {}))
+            page = Metadata(PageTree(html), base, entry.facts.get("headers", {}))
             title = title if outline else page.title
             self._signals.add(entry, title, page)
             if "in_sitemap" in entry.facts and not page.indexable:

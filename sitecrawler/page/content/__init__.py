@@ -7,14 +7,15 @@ paragraphs, and a writer puts down those that were chosen.
 from sitecrawler.page.content.finding import content_of
 from sitecrawler.page.content.markdown import as_markdown
 from sitecrawler.page.content.text import as_text
+from sitecrawler.page.tree import PageTree
 
 __all__ = ["main_content"]
 
 
-def main_content(html: str, base: str, *, markdown: bool) -> str:
-    choice = content_of(html)
+def main_content(page: PageTree, base: str, *, markdown: bool) -> str:
+    choice = content_of(page)
     if choice is None:
         return ""
     if markdown:
-        return as_markdown(choice.outline, choice.kept_with_pictures(), base, html)
+        return as_markdown(choice.outline, choice.kept_with_pictures(), base, page.html)
     return as_text(choice.outline, choice.kept)

@@ -1,11 +1,10 @@
 """Reads a page and chooses its content. Where little is found, the search widens."""
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
-
 from sitecrawler.page.content.choosing import Choice, choose
 from sitecrawler.page.content.elements import Reach
 from sitecrawler.page.content.reading import read
 from sitecrawler.page.content.region import region_of
+from sitecrawler.page.tree import PageTree
 
 # In characters of text.
 _SCANT = 200
@@ -13,16 +12,15 @@ _SHORT = 500
 _A_PAGE = 1000
 
 
-def content_of(html: str) -> Choice | None:
-    # With events, the parser looks through all of a <select> for each of its options.
-    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+def content_of(page: PageTree) -> Choice | None:
+    tree = page.written()
     if tree.body is None:
         return None
-    body, main, spine = region_of(tree, tree.body, html)
+    body, main, spine = region_of(page, tree, tree.body)
 
     def attempt(in_main: bool, reach: Reach) -> Choice:
         outline = read(main if main and in_main else body, spine, reach)
-        return choose(outline, in_main, reach > Reach.CONTENT, len(html))
+        return choose(outline, in_main, reach > Reach.CONTENT, len(page.html))
 
     in_main = main is not None
     best = attempt(in_main, Reach.CONTENT)

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.page.content import names, visibility
 from sitecrawler.page.content.outline import HEADINGS
 from sitecrawler.page.content.streaming import ancestors, children_of
+from sitecrawler.page.tree import PageTree
 
 _WAIT = "loading|please wait|wird geladen|lädt|chargement|cargando|caricamento|загрузка|加载中"
 _NOTICE = re.compile(rf"\W*(?:{_WAIT})\b.{{0,60}}|.{{0,40}}(?:\.\.\.|…)", re.IGNORECASE | re.DOTALL)
@@ -23,11 +24,11 @@ _LONGEST_MOVER = 1000
 _MOST_PARTS = 50
 
 
-def fill_placeholders(body: LexborNode, main: LexborNode | None, html: str) -> bool:
+def fill_placeholders(page: PageTree, body: LexborNode, main: LexborNode | None) -> bool:
     """Say whether anything has moved."""
     shown = _little_in(holder := main or body)
     if shown is None:
-        return bool(_HAS_NOTICE.search(html)) and _fill_slots(body)
+        return bool(_HAS_NOTICE.search(page.html)) and _fill_slots(page, body)
     notices = [node for node in shown if _NOTICE.fullmatch(node.text().strip())]
     if not notices and (shown or main is None):
         return False
@@ -39,9 +40,9 @@ def fill_placeholders(body: LexborNode, main: LexborNode | None, html: str) -> b
     if not parts:
         return False
     for node in notices:
-        node.decompose(recursive=False)
+        page.remove(node)
     for part in parts:
-        _show(part, holder)
+        _show(page, part, holder)
     return True
 
 
@@ -61,7 +62,7 @@ def _little_in(holder: LexborNode) -> list[LexborNode] | None:
     return shown
 
 
-def _fill_slots(body: LexborNode) -> bool:
+def _fill_slots(page: PageTree, body: LexborNode) -> bool:
     """In a page that has more to show, a short script names both the slot and its part."""
     scripts = (node.text() for node in body.css("script"))
     movers = [text for text in scripts if len(text) < _LONGEST_MOVER and _MOVES.search(text)]
@@ -74,8 +75,8 @@ def _fill_slots(body: LexborNode) -> bool:
         if len(parts) == len(slots) == 1 and parts[0].mem_id not in ancestors(slots):
             del by_id[slots[0].id], by_id[parts[0].id]
             for notice in _little_in(slots[0]) or ():
-                notice.decompose(recursive=False)
-            _show(parts[0], slots[0])
+                page.remove(notice)
+            _show(page, parts[0], slots[0])
             has_moved = True
     return has_moved
 
@@ -112,6 +113,6 @@ def _may_be_page(part: LexborNode) -> bool:
     return bool(text) and ("{{" not in text or part.css_first("pre,code") is not None)
 
 
-def _show(part: LexborNode, holder: LexborNode) -> None:
+def _show(page: PageTree, part: LexborNode, holder: LexborNode) -> None:
     for child in children_of(part):
-        holder.insert_child(child, move=True)
+        page.move_into(child, holder)

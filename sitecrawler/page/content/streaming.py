@@ -4,6 +4,8 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from sitecrawler.page.tree import PageTree
+
 # React sends a placeholder, B:n or P:n, and later the part, S:n, with a call that swaps them.
 _REACT_CALL = re.compile(r'\$R[CRS]\(\\?"([^"\\]{1,60})\\?",\s*\\?"([^"\\]{1,60})\\?"')
 _WAITING = re.compile(r"loading|please wait|(?:\.\.\.|…)$", re.IGNORECASE)
@@ -11,11 +13,11 @@ _MOST_SHADOW_LEVELS = 20
 _DEEPEST = 500
 
 
-def open_templates(body: LexborNode, html: str) -> bool:
+def open_templates(page: PageTree, body: LexborNode) -> bool:
     """Say whether anything may have moved."""
-    had_shadows = _open_shadows(body)
-    if calls := _REACT_CALL.findall(html):
-        _swap_react_parts(body, calls, len(html) // 10)
+    had_shadows = _open_shadows(page, body)
+    if calls := _REACT_CALL.findall(page.html):
+        _swap_react_parts(page, body, calls, len(page.html) // 10)
     return had_shadows or bool(calls)
 
 
@@ -29,7 +31,9 @@ def ancestors(nodes: list[LexborNode]) -> set[int]:
     return found
 
 
-def _swap_react_parts(body: LexborNode, calls: list[tuple[str, str]], moves: int) -> None:
+def _swap_react_parts(
+    page: PageTree, body: LexborNode, calls: list[tuple[str, str]], moves: int
+) -> None:
     """`moves` bounds the work, as a part that is filled and then moved is moved again whole."""
     by_id = {node.id: node for node in body.css("[id*=':']")}
     for pair in calls:
@@ -40,9 +44,9 @@ def _swap_react_parts(body: LexborNode, calls: list[tuple[str, str]], moves: int
         if moves < 0 or place.tag != "template" or _is_inside(place, part):
             continue
         if "B:" in (place.id or ""):
-            _remove_fallback(place)
+            _remove_fallback(page, place)
         for child in children_of(part):
-            place.insert_before(child, move=True)
+            page.move_before(child, place)
             moves -= 1
 
 
@@ -55,7 +59,7 @@ def _is_inside(node: LexborNode | None, part: LexborNode) -> bool:
     return True
 
 
-def _remove_fallback(place: LexborNode) -> None:
+def _remove_fallback(page: PageTree, place: LexborNode) -> None:
     """It reaches to the comment that ends the boundary, and may hold other boundaries."""
     has_marks = place.prev is not None and place.prev.is_comment_node
     fallback: list[LexborNode] = []
@@ -72,10 +76,10 @@ def _remove_fallback(place: LexborNode) -> None:
             fallback = [each for each in fallback if _WAITING.search(each.text()[:100])]
             break
     for node in fallback:
-        node.decompose(recursive=False)
+        page.remove(node)
 
 
-def _open_shadows(body: LexborNode) -> bool:
+def _open_shadows(page: PageTree, body: LexborNode) -> bool:
     for level in range(_MOST_SHADOW_LEVELS):  # a template's inside is only found once it is opened
         roots = body.css("template:is([shadowrootmode],[shadowroot])")
         if not roots:
@@ -84,31 +88,31 @@ def _open_shadows(body: LexborNode) -> bool:
         for root in roots:
             host = root.parent
             if host is None or host.mem_id in opened or not root.template_fragments():
-                root.decompose(recursive=False)  # a host has one, and in SVG it is no template
+                page.remove(root)  # a host has one, and in SVG it is no template
             else:
                 opened.add(host.mem_id)
-                _open_shadow(host, root)
+                _open_shadow(page, host, root)
     return True
 
 
-def _open_shadow(host: LexborNode, root: LexborNode) -> None:
+def _open_shadow(page: PageTree, host: LexborNode, root: LexborNode) -> None:
     slots: dict[str, LexborNode] = {}
     for slot in root.template_fragments()[0].css("slot"):
         slots.setdefault(slot.attributes.get("name") or "", slot)
     shadow = children_of(root)
-    root.decompose(recursive=False)
+    page.remove(root)
     light = children_of(host)
     for node in shadow:
-        host.insert_child(node, move=True)
+        page.move_into(node, host)
     filled = {}
     for node in light:
         name = (node.attributes.get("slot") if node.is_element_node else "") or ""
         if name in slots:
-            slots[name].insert_before(node, move=True)
+            page.move_before(node, slots[name])
             if not node.is_empty_text_node:
                 filled[name] = slots[name]
     for slot in filled.values():  # what is in a slot shows only while nothing fills it
-        slot.decompose(recursive=False)
+        page.remove(slot)
 
 
 def children_of(node: LexborNode) -> list[LexborNode]:

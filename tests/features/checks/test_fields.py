@@ -11,6 +11,7 @@ from fixtures.server import Reply
 from sitecrawler.items import FIELDS
 from sitecrawler.page.fields import METADATA
 from sitecrawler.page.metadata import Metadata
+from sitecrawler.page.tree import PageTree
 
 GRAPH = {
     "@graph": [
@@ -30,7 +31,7 @@ POST = f"""<title>Post</title><meta name=ROBOTS content="Index, max-image-previe
 
 def stated(html, **headers):
     declared = {name.replace("_", "-"): lines for name, lines in headers.items()}
-    return Metadata(html, "http://site.test/a/", declared)
+    return Metadata(PageTree(html), "http://site.test/a/", declared)
 
 
 def test_a_crawl_and_a_later_export_give_the_same_columns(serve, either):

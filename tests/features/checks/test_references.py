@@ -6,12 +6,13 @@ from sitecrawler.ledger.references import Kind
 from sitecrawler.output.link_status import names_an_anchor
 from sitecrawler.page.references import page_references, stylesheet_references
 from sitecrawler.page.styles import hrefs_in_css
+from sitecrawler.page.tree import PageTree
 
 BASE = "http://site.test/a/"
 
 
 def found(html, **more):
-    references = page_references(html, BASE, more.pop("declared", {}), **more).found
+    references = page_references(PageTree(html), BASE, more.pop("declared", {}), **more).found
     return [(each.kind.value, each.url.removeprefix(BASE)) for each in references]
 
 

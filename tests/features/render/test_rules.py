@@ -20,6 +20,7 @@ from sitecrawler.net.connections import socket_within
 from sitecrawler.net.failures import TOO_PRIVATE, TooPrivateError, classify
 from sitecrawler.net.robots_rules import RobotRules
 from sitecrawler.page.document import parse_document
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import url_key
 from sitecrawler.utils.urls import resolve
 
@@ -28,6 +29,10 @@ SITE = "https://site.test"
 
 def parse(html, path="/", keeps_routes=True):
     return parse_document(html.encode(), SITE + path, "text/html", 1000, None, keeps_routes)
+
+
+def markup_in(document):
+    return markup_of(document, PageTree(document.html))
 
 
 @pytest.mark.parametrize(
@@ -112,12 +117,12 @@ def test_a_parameter_is_an_anchor_only_on_the_pages_own_word(heading, here, is_a
     ],
 )
 def test_shells(body, is_shell):
-    assert markup_of(parse(f"<body>{body}<script src=/a.js></script>")).is_shell == is_shell
+    assert markup_in(parse(f"<body>{body}<script src=/a.js></script>")).is_shell == is_shell
 
 
 def test_pages_of_a_template_have_the_same_scripts_and_slots():
     def markup(number, name):
-        page = markup_of(
+        page = markup_in(
             parse(f"""<script src="/app.{number}f3a.js?v={name}"></script>
             <script type=application/ld+json>{{{name}}}</script>
             <script>see({number}, "{name}")</script>
@@ -129,11 +134,11 @@ def test_pages_of_a_template_have_the_same_scripts_and_slots():
 
 
 def test_rearranged_text_and_buttons_are_nothing_new():
-    served = markup_of(parse("<h1>Use</h1><pre>print(one)</pre>"))
+    served = markup_in(parse("<h1>Use</h1><pre>print(one)</pre>"))
     rendered = (
         "<ul><li>Use</ul><h1>Use</h1><pre><b>print</b>(<i>one</i>)</pre><button>Copy</button>"
     )
-    assert new_runs(served, markup_of(parse(rendered + "<p>9.50 each"))) == ["9.50 each"]
+    assert new_runs(served, markup_in(parse(rendered + "<p>9.50 each"))) == ["9.50 each"]
 
 
 @pytest.mark.parametrize(
@@ -145,7 +150,7 @@ def test_rearranged_text_and_buttons_are_nothing_new():
     ],
 )
 def test_what_is_new_to_a_reader_is_new(served, rendered, new):
-    assert new_runs(markup_of(parse(served)), markup_of(parse(rendered))) == [new]
+    assert new_runs(markup_in(parse(served)), markup_in(parse(rendered))) == [new]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +166,7 @@ def test_what_is_new_to_a_reader_is_new(served, rendered, new):
     ],
 )
 def test_html_that_shows_a_place_for_a_script_is_of_another_kind(one, other, are_alike):
-    layouts = [(each.scripts, each.slots) for each in map(markup_of, map(parse, (one, other)))]
+    layouts = [(each.scripts, each.slots) for each in map(markup_in, map(parse, (one, other)))]
     assert (layouts[0] == layouts[1]) == are_alike
 
 

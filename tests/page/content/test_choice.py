@@ -7,13 +7,14 @@ import pytest
 
 from fixtures.pages import prose
 from sitecrawler.page.content import main_content
+from sitecrawler.page.tree import PageTree
 
 STORY = "".join(f"<p>{prose(number, 50)}</p>" for number in range(4))
 ARTICLE = f"<h1>Story</h1>{STORY}"
 
 
 def text(html):
-    return main_content(html, "http://site.test/", markdown=False)
+    return main_content(PageTree(html), "http://site.test/", markdown=False)
 
 
 @pytest.mark.parametrize("place", ["{}<main>{}</main>", "<main>{}{}</main>", "<div>{}{}</div>"])
@@ -130,7 +131,7 @@ def steps(html):
     earlier = sys.gettrace()
     sys.settrace(trace)
     try:
-        written = main_content(html, "http://site.test/", markdown=True)
+        written = main_content(PageTree(html), "http://site.test/", markdown=True)
     finally:
         sys.settrace(earlier)
     return count, len(written)
@@ -164,6 +165,8 @@ def test_any_tag_soup_is_read_and_its_first_paragraph_is_kept(seed):
             for _ in range(25)
         )
         for markdown in (False, True):
-            main_content(soup, "http://site.test/", markdown=markdown)
-            found = main_content(f"<main>{ARTICLE}{soup}", "http://site.test/", markdown=markdown)
+            main_content(PageTree(soup), "http://site.test/", markdown=markdown)
+            found = main_content(
+                PageTree(f"<main>{ARTICLE}{soup}"), "http://site.test/", markdown=markdown
+            )
             assert prose(0, 50) in found, soup

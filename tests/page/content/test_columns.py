@@ -2,6 +2,7 @@ import pytest
 
 from fixtures.pages import prose
 from sitecrawler.page.fields import FieldSet
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
 
 ARTICLE = (
@@ -19,7 +20,7 @@ LAYOUTS = [
 
 
 def extract(html, **arguments):
-    return FieldSet(arguments).extract(html, "http://site.test/a/b/")
+    return FieldSet(arguments).extract(PageTree(html), "http://site.test/a/b/")
 
 
 @pytest.mark.parametrize("html", LAYOUTS)

@@ -12,13 +12,14 @@ from selectolax.lexbor import LexborHTMLParser
 
 from fixtures.services import DOCUMENTATION, MissingPartError
 from sitecrawler.page.content import main_content
+from sitecrawler.page.tree import PageTree
 
 READER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 CODE = 'def area(r):\n    """A ``` fence."""\n\n    return 3 * r**2 < 10\n1 + 2'
 
 
 def markdown(body):
-    return main_content(f"<main>{body}</main>", "http://site.test/a/", markdown=True)
+    return main_content(PageTree(f"<main>{body}</main>"), "http://site.test/a/", markdown=True)
 
 
 def shown(written):
@@ -201,7 +202,7 @@ def python_docs():
 @pytest.mark.parametrize("path", ["library/json", "library/functions", "tutorial/controlflow"])
 def test_the_python_docs_keep_all_their_code_and_signatures(python_docs, path):
     html = (python_docs / f"{path}.html").read_text()
-    written = main_content(html, "http://site.test/", markdown=True)
+    written = main_content(PageTree(html), "http://site.test/", markdown=True)
     source = LexborHTMLParser(html).css_first("[role=main]")
     assert fences(written) == [block.text().strip("\n") for block in source.css("pre")]
     spans = {span.text() for span in shown(written).css("code")}

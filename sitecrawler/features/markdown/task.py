@@ -1,0 +1,16 @@
+"""The page task that makes a file's text. The pool's processes import this."""
+
+from contextlib import suppress
+
+from sitecrawler.page.article import Article, article_of
+from sitecrawler.page.job import ParsedPage
+
+ARTICLE = "article"  # the name of the page task
+
+
+def make_article(page: ParsedPage, with_markdown: bool) -> Article | None:
+    """Return None after an error, which comes again and is reported when the file is due."""
+    if page.job.is_for_row:
+        with suppress(Exception):
+            return article_of(page.tree, page.document.base, with_markdown)
+    return None
