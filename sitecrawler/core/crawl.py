@@ -24,6 +24,7 @@ from sitecrawler.core.lookup import CrawlHolder
 from sitecrawler.core.opening import Opening
 from sitecrawler.core.parser import PageParser, RowBuilder
 from sitecrawler.core.plugin import Plugin, Plugins
+from sitecrawler.core.prober import Prober
 from sitecrawler.core.redirects import RedirectChains
 from sitecrawler.core.response_order import ResponseOrder
 from sitecrawler.core.retries import Retries
@@ -39,9 +40,7 @@ from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.stores import open_ledger
 from sitecrawler.net.cookies import Jar
 from sitecrawler.net.pacing import Pacer
-from sitecrawler.net.probes import Prober
 from sitecrawler.net.robots import RobotsCache
-from sitecrawler.net.summaries import Looker
 from sitecrawler.page.pool import Pool
 from sitecrawler.utils.process import interruptible
 
@@ -89,8 +88,7 @@ class SiteCrawl:
         self.pool = Pool()
         self.parser = PageParser(self)
         self.row_builder = RowBuilder(self.parser, arguments.fields, ledger)
-        self.prober = Prober(crawler, config.max_nesting)
-        self.looker = Looker(crawler, self.admission.refusal_of_probe, config.max_nesting)
+        self.prober = Prober(self)
         self.order = ResponseOrder(self.frontier.changed.set)
         self.retries = Retries(self)
         self.chains = RedirectChains(self)

@@ -4,12 +4,10 @@ import asyncio
 import os
 import socket
 import ssl
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from http import HTTPStatus
 
 from scrapy import Request, exceptions
-from scrapy.crawler import Crawler
-from scrapy.http import Response
 
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.redirects import Hop
@@ -69,18 +67,6 @@ def is_interruption(error: BaseException) -> bool:
 def ends_the_run(error: BaseException) -> bool:
     """Whether it is no fault of the URL that met it."""
     return isinstance(error, CrawlError | StoppingError) or is_interruption(error)
-
-
-async def download(
-    crawler: Crawler, request: Request, host_has_answered: Callable[[], bool]
-) -> Response | Failure:
-    """Sends it through Scrapy's downloader. Raises only what ends the run."""
-    try:
-        return await crawler.engine.download_async(request)
-    except BaseException as error:
-        if ends_the_run(error):
-            raise
-        return classify(error, host_has_answered())
 
 
 def exception_failure(error: BaseException, place: str = "") -> Failure:

@@ -30,7 +30,7 @@ def find_hop(
     """The hop, and what is wrong with its Location. With no `max_nesting`, no refresh counts."""
     url = request.url if keeps_routes else without_route(request.url)
     if response.status in REDIRECT_STATUSES:
-        to, fault = _location(url, response, keeps_routes)
+        to, fault = redirect_location(url, response, keeps_routes)
     elif max_nesting and (refresh := _refresh(url, response, max_nesting, keeps_routes)):
         to, fault = refresh, Reason.NONE
     else:
@@ -69,7 +69,10 @@ def log_hop(hops: list[Hop], decision: str) -> None:
     )
 
 
-def _location(url: str, response: Response, keeps_routes: bool) -> tuple[str, Reason]:
+def redirect_location(
+    url: str, response: Response, keeps_routes: bool = False
+) -> tuple[str, Reason]:
+    """Return the URL that a redirect leads to, and what is wrong with it."""
     values = response.headers.getlist("Location")
     written = escape_bytes(values[0]).strip() if values else ""
     if not written:

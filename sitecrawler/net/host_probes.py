@@ -12,12 +12,9 @@ from sitecrawler.ledger import ending
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.breaker import State
-from sitecrawler.net.failures import (
-    StoppingError,
-    download,
-)
+from sitecrawler.net.failures import StoppingError
 from sitecrawler.net.hosts import Examine, Host
-from sitecrawler.net.meta import probe_request
+from sitecrawler.net.probes import probe, probe_request
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.waiting import Waiting
 from sitecrawler.utils.errors import CrawlError
@@ -97,7 +94,7 @@ class HostProber:
             await fleet.report(host.origin, breaker.cooldown if is_open else None)
 
     async def _probe(self, url: str) -> bool:
-        response = await download(self._crawler, probe_request(url), lambda: True)
+        response = await probe(self._crawler, probe_request(url))
         if isinstance(response, Failure):
             return response.reason is Reason.TOO_LARGE
         return response.status not in self._config.retry_statuses

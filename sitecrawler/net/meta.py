@@ -1,7 +1,5 @@
 """Our marks on Scrapy's requests and responses."""
 
-from typing import Any
-
 from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
@@ -70,18 +68,6 @@ STOPPED = "download_stopped"
 NOT_MODIFIED = "not_modified"
 # In Response.flags: the body is a PDF's text, as HTML.
 DOCUMENT = "document"
-
-
-def own_request(url: str, meta: dict[str, Any]) -> Request:
-    """One that the crawler makes for itself. It has no record, and is sent once as it is."""
-    as_it_is = ("verbatim_url", "dont_redirect", "dont_retry", "dont_obey_robotstxt", OWN)
-    return Request(url, meta=dict.fromkeys(as_it_is, True) | meta)
-
-
-def probe_request(url: str) -> Request:
-    # A slot of its own: the host's is full of requests that wait for this one.
-    meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
-    return own_request(url, meta)
 
 
 def is_rate_limited(response: Response) -> bool:

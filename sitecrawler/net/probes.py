@@ -1,59 +1,73 @@
-"""Requests that test a guess about the site. Their answers are no pages of the crawl."""
+"""Probes: requests that the crawler sends for itself, and whose responses are no pages.
+
+A probe goes through Scrapy's downloader, so it is paced and gets cookies and credentials like any
+other request. No middleware follows its redirects, since each caller has its own rule for where
+it may be led.
+"""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Any, TypeVar, overload
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.net.failures import ends_the_run
-from sitecrawler.net.meta import HTML_ONLY, own_request
-from sitecrawler.page.document import Document, parse_document
-from sitecrawler.utils.headers import header
-from sitecrawler.utils.log import logger
-from sitecrawler.utils.url_keys import escape_bytes
-from sitecrawler.utils.urls import resolve
+from sitecrawler.net.failures import classify, ends_the_run
+from sitecrawler.net.hosts import Host
+from sitecrawler.net.meta import HTML_ONLY, OWN, ROLE
+from sitecrawler.net.retry import Failure
 
-# Gives the page as a browser shows it, if it needs one or the last argument says so.
-Render = Callable[[Request, Response, Document, bool], Awaitable[Document]]
+_T = TypeVar("_T")
+_Read = Callable[[Response], Awaitable[_T]]
 
 
-class Answer(NamedTuple):
-    status: int  # 0 after any failure
-    page: Document | None = None
-    location: str = ""
+def own_request(url: str, meta: dict[str, Any]) -> Request:
+    """Return a request that has no record, and is sent once as it is."""
+    as_it_is = ("verbatim_url", "dont_redirect", "dont_retry", "dont_obey_robotstxt", OWN)
+    return Request(url, meta=dict.fromkeys(as_it_is, True) | meta)
 
 
-class Prober:
-    def __init__(self, crawler: Crawler, max_nesting: int) -> None:
-        self._crawler = crawler
-        self._max_nesting = max_nesting
-        self.render: Render | None = None
+def probe_request(url: str) -> Request:
+    """Return a request that is sent even while the host's other requests are held back."""
+    # A slot of its own: the host's is full of requests that wait for this one.
+    meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
+    return own_request(url, meta)
 
-    async def fetch(
-        self,
-        url: str,
-        purpose: str,
-        was_rendered: bool = False,
-        meta: dict[str, Any] | None = None,
-        headers: dict[str, str] | None = None,
-    ) -> Answer:
-        logger.info("Fetching %s %s", url, purpose)
-        request = own_request(url, {HTML_ONLY: True, "dont_cache": True, **(meta or {})})
-        request.headers.update(headers or {})
-        try:
-            response = await self._crawler.engine.download_async(request)
-            if response.status != 200:
-                location = resolve(url, escape_bytes(response.headers.get("Location") or b""))
-                return Answer(response.status, location=location or "")
-            content_type = header(response.headers, "Content-Type")
-            render, nesting = self.render, self._max_nesting
-            page = parse_document(response.body, url, content_type, nesting, None, bool(render))
-            return Answer(
-                200, await render(request, response, page, was_rendered) if render else page
-            )
-        except BaseException as error:
-            if ends_the_run(error):
-                raise
-            return Answer(0)
+
+@overload
+async def probe(
+    crawler: Crawler, request: Request, *, host: Host | None = None
+) -> Response | Failure: ...
+@overload
+async def probe(crawler: Crawler, request: Request, read: _Read[_T]) -> _T | Failure: ...
+async def probe(
+    crawler: Crawler, request: Request, read: _Read[_T] | None = None, *, host: Host | None = None
+) -> Response | _T | Failure:
+    """Send the request, and return its response or what `read` makes of that.
+
+    An error in either step is returned as a `Failure`, unless it ends the run. A DNS or TLS error
+    counts as transient unless `host` is given and has never responded.
+    """
+    try:
+        response = await crawler.engine.download_async(request)
+        return await read(response) if read else response
+    except BaseException as error:
+        if ends_the_run(error):
+            raise
+        return classify(error, host is None or host.has_responded)
+
+
+async def follow_redirects(
+    url: str, fetch: Callable[[str], Awaitable[tuple[_T, str]]], most_requests: int
+) -> list[_T]:
+    """Return the result of each request in a redirect chain.
+
+    `fetch` probes one URL. It returns its result, and the URL to go on to or "".
+    """
+    results = []
+    for _ in range(most_requests):
+        result, url = await fetch(url)
+        results.append(result)
+        if not url:
+            break
+    return results

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from scrapy.crawler import Crawler
@@ -10,21 +11,16 @@ from scrapy.http import Response
 from sitecrawler.config.values import Config
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.net.failures import (
-    FailedError,
-    StoppingError,
-    download,
-    status_failure,
-)
+from sitecrawler.net.failures import FailedError, StoppingError, status_failure
+from sitecrawler.net.hops import redirect_location
 from sitecrawler.net.hosts import Host
-from sitecrawler.net.meta import ROLE, SHORT, TRUNCATE_AT, own_request
+from sitecrawler.net.meta import ROLE, SHORT, TRUNCATE_AT
 from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.probes import follow_redirects, own_request, probe
 from sitecrawler.net.redirects import REDIRECT_STATUSES
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.robots_rules import MAX_ROBOTS_SIZE, RobotRules, robots_text
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.url_keys import escape_bytes
-from sitecrawler.utils.urls import is_http, resolve
 
 _FRESH_FOR = 24 * 3600
 _FAILURE_STANDS_FOR = 300
@@ -96,30 +92,35 @@ class RobotsCache:
         return result
 
     async def _fetch(self, host: Host) -> str | Failure:
-        url = host.origin + "/robots.txt"
         meta = {ROLE: "robots", "download_slot": "robots", TRUNCATE_AT: MAX_ROBOTS_SIZE}
-        for _ in range(_MOST_HOPS + 1):
-            request = own_request(url, meta)
-            response = await download(self._crawler, request, lambda: host.has_responded)
-            if isinstance(response, Failure):
-                return response
-            if 200 <= response.status < 300:
-                # One that stops short in the same way twice has a wrong length, and is whole.
-                if SHORT in response.flags and self._short.pop(url, None) != response.body:
-                    self._short[url] = response.body
-                    return Failure(Reason.CUT_OFF, "it was cut off", transient=True)
-                return robots_text(response.body)
-            if response.status >= 500 or response.status in (408, 429):
-                return status_failure(response.status, [response.status])
-            if not (url := redirect_target(url, response)):
-                break
+        response = await fetch_robots(
+            host.origin,
+            lambda url: probe(self._crawler, own_request(url, meta), host=host),
+            _MOST_HOPS,
+        )
+        if isinstance(response, Failure):
+            return response
+        if 200 <= response.status < 300:
+            # One that stops short in the same way twice has a wrong length, and is whole.
+            if SHORT in response.flags and self._short.pop(response.url, None) != response.body:
+                self._short[response.url] = response.body
+                return Failure(Reason.CUT_OFF, "it was cut off", transient=True)
+            return robots_text(response.body)
+        if response.status >= 500 or response.status in (408, 429):
+            return status_failure(response.status, [response.status])
         return ""
 
 
-def redirect_target(url: str, response: Response) -> str:
-    """Where a robots.txt redirects to. Empty unless that is an http or https URL."""
-    location = response.headers.get("Location")
-    if response.status not in REDIRECT_STATUSES or not location:
-        return ""
-    target = resolve(url, escape_bytes(location)) or ""
-    return target if is_http(target) else ""
+async def fetch_robots(
+    origin: str, send: Callable[[str], Awaitable[Response | Failure]], most_hops: int
+) -> Response | Failure:
+    """Return the last response to a request for robots.txt, which may redirect to any site."""
+
+    async def fetch(url: str) -> tuple[Response | Failure, str]:
+        response = await send(url)
+        if isinstance(response, Failure) or response.status not in REDIRECT_STATUSES:
+            return response, ""
+        target, fault = redirect_location(url, response)
+        return response, "" if fault else target
+
+    return (await follow_redirects(origin + "/robots.txt", fetch, most_hops + 1))[-1]

@@ -7,8 +7,9 @@ from scrapy.settings import Settings
 
 from sitecrawler.config.values import Config
 from sitecrawler.ledger.protocols import Permit
-from sitecrawler.net.meta import HTML_ONLY, probe_request
+from sitecrawler.net.meta import HTML_ONLY
 from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.probes import probe_request
 
 URL = "http://site.test/"
 

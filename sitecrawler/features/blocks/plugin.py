@@ -42,7 +42,7 @@ class BlocksPlugin(Plugin):
         super().__init__(crawl)
         self.symptoms = Symptoms()
         self._review = RefusalReview(
-            crawl.frontier, crawl.ledger, self.symptoms, crawl.looker, crawl.config, crawl.arguments
+            crawl.frontier, crawl.ledger, self.symptoms, crawl.prober, crawl.config, crawl.arguments
         )
         self._note_name = SYMPTOMS + uuid.uuid4().hex[:8]
         self._noted_at = 0  # in URLs committed

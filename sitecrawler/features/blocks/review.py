@@ -7,12 +7,12 @@ batches while it serves. Those that were stored as pages have to wait for a resu
 """
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.prober import Prober
 from sitecrawler.features.blocks.refusals import (
     LEAST_FOR_A_SECTION,
     Served,
@@ -31,7 +31,7 @@ from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, P
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.page.access import is_for_signing_in
 from sitecrawler.page.interstitials import CONSENT, INTERSTITIAL, leads_back, wall_named_by
-from sitecrawler.page.summary import PATIENCE, ResponseSummary, is_a_download, is_ban
+from sitecrawler.page.summary import PATIENCE, is_a_download, is_ban
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import url_id
@@ -58,14 +58,14 @@ class RefusalReview:
         frontier: Frontier,
         ledger: Ledger,
         symptoms: Symptoms,
-        look_at: Callable[[str, bool], Awaitable[ResponseSummary]],
+        prober: Prober,
         config: Config,
         arguments: Arguments,
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
         self._symptoms = symptoms
-        self._look_at = look_at
+        self._prober = prober
         self._cooldown = config.cooldown
         self._outage_timeout = config.outage_timeout
         # A session judges sign-in pages itself. In a list that is only checked, they are results.
@@ -173,8 +173,9 @@ class RefusalReview:
         if is_a_quota(refused, last):
             return True
         if pattern not in self._probed and len(self._probed) < _MOST_PATTERNS_PROBED:
-            is_served = (await self._look_at(refused[0].url, False)).is_page
-            self._probed[pattern] = is_served or is_ban(await self._look_at(last.url, False))
+            is_served = (await self._prober.summarize(refused[0].url, False)).is_page
+            is_limited = is_served or is_ban(await self._prober.summarize(last.url, False))
+            self._probed[pattern] = is_limited
         return self._probed.get(pattern, False)
 
     async def _ask_again(self) -> bool:

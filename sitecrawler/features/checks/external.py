@@ -15,7 +15,7 @@ from sitecrawler.net.hosts import Pace
 from sitecrawler.net.meta import SHORT, TRUNCATE_AT
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
-from sitecrawler.net.robots import redirect_target
+from sitecrawler.net.robots import fetch_robots
 from sitecrawler.net.robots_rules import RobotRules, robots_text
 from sitecrawler.utils.urls import origin_of
 
@@ -125,9 +125,7 @@ class OtherSites:
             return None
         origin = origin_of(url)
         if origin not in site.robots:
-            site.robots[origin] = asyncio.create_task(
-                self._rules(site, origin + "/robots.txt", realm)
-            )
+            site.robots[origin] = asyncio.create_task(self._rules(site, origin, realm))
         rules = await site.robots[origin]
         if rules and not rules.allows(url):
             return Failure(Reason.ROBOTS, "its site's robots.txt forbids it", False)
@@ -137,15 +135,15 @@ class OtherSites:
         site.pace.crawl_delay = max(site.pace.crawl_delay, rules.crawl_delay if rules else 0)
         return None
 
-    async def _rules(self, site: OtherSite, url: str, realm: Realm) -> RobotRules | None:
+    async def _rules(self, site: OtherSite, origin: str, realm: Realm) -> RobotRules | None:
         timeout = min(timeout_elsewhere(self._config), _ROBOTS_TIMEOUT)
-        for _ in range(_ROBOTS_HOPS + 1):
-            meta: dict[str, object] = {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout}
-            site.saw(answer := await self._send(url, meta, realm), is_first=True)
-            if isinstance(answer, Failure):
-                break
-            if answer.status == 200:
-                return RobotRules(robots_text(answer.body), self._config.robots_agent)
-            if not (url := redirect_target(url, answer)):
-                break
-        return None
+        meta: dict[str, object] = {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout}
+
+        async def send(url: str) -> Response | Failure:
+            site.saw(response := await self._send(url, meta, realm), is_first=True)
+            return response
+
+        response = await fetch_robots(origin, send, _ROBOTS_HOPS)
+        if isinstance(response, Failure) or response.status != 200:
+            return None
+        return RobotRules(robots_text(response.body), self._config.robots_agent)

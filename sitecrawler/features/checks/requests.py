@@ -13,7 +13,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
 from sitecrawler.ledger.references import Kind, Need
 from sitecrawler.net.addresses import Realm, realm_of_url
-from sitecrawler.net.failures import TOO_PRIVATE, download
+from sitecrawler.net.failures import TOO_PRIVATE
 from sitecrawler.net.meta import (
     ASSET,
     COOKIES_OF,
@@ -23,9 +23,9 @@ from sitecrawler.net.meta import (
     REALM,
     ROLE,
     TRUNCATE_AT,
-    own_request,
 )
 from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.probes import own_request, probe
 from sitecrawler.net.retry import Failure
 from sitecrawler.settings import DOWNLOAD_TIMEOUT
 from sitecrawler.utils.urls import origin_of
@@ -102,7 +102,7 @@ class CheckRequests:
             return _PRIVATE
         host = self._pacer.host(request.url)
         host.is_being_checked = True
-        answer = await download(self._crawler, request, lambda: host.has_responded)
+        answer = await probe(self._crawler, request, host=host)
         return _PRIVATE if answer is TOO_PRIVATE else answer
 
     def _request(self, url: str, meta: dict[str, Any], realm: Realm) -> Request:

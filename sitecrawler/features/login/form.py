@@ -7,6 +7,7 @@ from sitecrawler.config.scope import site_of
 from sitecrawler.features.login.requests import SessionRequests, SessionResponse
 from sitecrawler.net.cookies import Jar
 from sitecrawler.net.meta import SIGNED_IN, SIGNING_IN
+from sitecrawler.net.probes import follow_redirects
 from sitecrawler.page.access import is_for_signing_in, place_of
 from sitecrawler.page.actions import acts
 from sitecrawler.page.forms import (
@@ -22,7 +23,7 @@ from sitecrawler.utils.errors import CrawlError
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.urls import origin_of
 
-_MOST_HOPS = 10
+_MOST_REQUESTS = 10  # in a redirect chain
 _FEW_LINKS = 8
 _USE_COOKIES = "Sign in with a browser, and give its cookies with --cookies."
 
@@ -76,18 +77,21 @@ class FormSignIn:
         return end
 
     async def _follow(self, url: str, form_page: str = "", body: bytes = b"") -> SessionResponse:
-        for _ in range(_MOST_HOPS):
-            headers = {"Referer": form_page} if form_page and _is_kin(form_page, url) else {}
+        async def fetch(at: str) -> tuple[SessionResponse, str]:
+            nonlocal body
+            headers = {"Referer": form_page} if form_page and _is_kin(form_page, at) else {}
             if body:
                 headers["Origin"] = origin_of(form_page)
                 headers["Content-Type"] = "application/x-www-form-urlencoded"
-            visit = await self._visits.make(url, SIGNING_IN, headers, body)
-            if not visit.access.to or (form_page and acts(visit.access.to)):
-                break
-            url, body = visit.access.to, body * (visit.access.status in (307, 308))
+            visit = await self._visits.make(at, SIGNING_IN, headers, body)
+            if not (to := visit.access.to) or (form_page and acts(to)):
+                return visit, ""
+            body = body if visit.access.status in (307, 308) else b""
             if body:
-                self._check_destination(form_page, url)
-        return visit
+                self._check_destination(form_page, to)
+            return visit, to
+
+        return (await follow_redirects(url, fetch, _MOST_REQUESTS))[-1]
 
     def _check_destination(self, form_page: str, url: str) -> None:
         given = (self._login.url, form_page, *[self._start_url] * _is_kin(self._start_url, url))

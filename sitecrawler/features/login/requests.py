@@ -9,9 +9,11 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
-from sitecrawler.net.failures import classify, ends_the_run, status_failure
+from sitecrawler.net.failures import status_failure
 from sitecrawler.net.hops import find_hop
-from sitecrawler.net.meta import ANONYMOUS, FRESH_CONNECTION, HTML_ONLY, SESSION, probe_request
+from sitecrawler.net.meta import ANONYMOUS, FRESH_CONNECTION, HTML_ONLY, SESSION
+from sitecrawler.net.probes import probe, probe_request
+from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import TROUBLE, Access, page_access, redirect_access
 from sitecrawler.page.document import Document, TooNestedError, parse_document
 from sitecrawler.page.media import is_html
@@ -71,15 +73,14 @@ class SessionRequests:
         del request.meta[HTML_ONLY]  # an error's body may say what was wrong
         if body:
             request.meta[FRESH_CONNECTION] = True
-        try:
-            response = await self._crawler.engine.download_async(request)
+
+        async def read(response: Response) -> SessionResponse:
             return self.read(request, response)._replace(is_posted=bool(body))
-        except BaseException as error:
-            if ends_the_run(error):
-                raise
-            return SessionResponse(
-                url, TROUBLE, trouble=classify(error, host_has_answered=True).detail
-            )
+
+        result = await probe(self._crawler, request, read)
+        if isinstance(result, Failure):
+            return SessionResponse(url, TROUBLE, trouble=result.detail)
+        return result
 
     async def gives_a_guest_less(
         self, url: str, than: Access, headers: Mapping[str, str | bytes] | None = None

@@ -10,9 +10,10 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from sitecrawler.config.scope import site_of
-from sitecrawler.features.login.requests import SessionRequests
+from sitecrawler.features.login.requests import SessionRequests, SessionResponse
 from sitecrawler.net.known_good import section_of
 from sitecrawler.net.meta import ANONYMOUS, SIGNED_IN
+from sitecrawler.net.probes import follow_redirects
 from sitecrawler.page.access import Access
 from sitecrawler.page.summary import is_respelling, names_a_page
 
@@ -183,15 +184,17 @@ class SessionChecker:
         ]
 
     async def _ask(self, url: str) -> tuple[Access, bool]:
-        """Its answer, and whether that took redirects, as when a cookie renews a session."""
-        first = now = (await self._visits.make(url, SIGNED_IN)).access
-        for _ in range(_MOST_HOPS):
-            if not now.to or not self.may_visit(at := now.to):
-                break
-            now = (await self._visits.make(at, SIGNED_IN)).access
-            if at == url and now.is_page:
-                return now, True
-        return first, False
+        """Return what the URL gives, and whether that took redirects, as to renew a session."""
+
+        async def fetch(at: str) -> tuple[SessionResponse, str]:
+            response = await self._visits.make(at, SIGNED_IN)
+            to = response.access.to
+            return response, to if to and self.may_visit(to) else ""
+
+        first, *later = await follow_redirects(url, fetch, _MOST_HOPS + 1)
+        if later and later[-1].url == url and later[-1].access.is_page:
+            return later[-1].access, True
+        return first.access, False
 
     async def _vouches(self, url: str, page: Access, needs_proof: bool) -> bool:
         if url in self._proven or not needs_proof:

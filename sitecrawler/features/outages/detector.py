@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Container
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.prober import Prober
 from sitecrawler.features.outages.held import HeldResponse, HeldResponses, Ruling
 from sitecrawler.features.outages.recheck_window import RecheckWindow
 from sitecrawler.ledger import results
@@ -43,19 +44,19 @@ class _Watch:
 
 
 class OutageDetector:
-    """`look_at` fetches a URL, and with a true second argument follows its redirects."""
+    """Holds suspect responses until a probe of a known-good page shows whether the host is up."""
 
     def __init__(
         self,
         frontier: Frontier,
         ledger: Ledger,
         pacer: Pacer,
-        look_at: Callable[[str, bool], Awaitable[ResponseSummary]],
+        prober: Prober,
     ) -> None:
         self._frontier = frontier
         self._ledger = ledger
         self._pacer = pacer
-        self._look_at = look_at
+        self._prober = prober
         self._watches: dict[str, _Watch] = {}
         self._holding: dict[str, _Watch] = {}
         self._sizes: dict[str, int] = {}  # of the leases' answers, by id
@@ -220,7 +221,7 @@ class OutageDetector:
         if not failed_probes:
             watch.suspects, watch.asked = [case.look for case in cases], []
         landmark = docket.landmarks.to_ask(watch.suspects, failed_probes)
-        answer = await self._look_at(landmark.url, True)
+        answer = await self._prober.summarize(landmark.url, True)
         is_up = is_unchanged(landmark, answer, watch.suspects)
         if not is_up:
             watch.asked.append(landmark)
@@ -257,7 +258,7 @@ class OutageDetector:
             alike = [case.look for case in suspects if case.look.is_like(sample)]
             tries = 1 if sample.is_page or is_ban(sample) else _ERRORS_ASKED_AGAIN
             for each in alike[::-1][:tries]:
-                if not (each.served or each).is_like(await self._look_at(each.url, False)):
+                if not (each.served or each).is_like(await self._prober.summarize(each.url, False)):
                     docket.rule([case for case in suspects if not case.ruling], Ruling.DOUBTFUL)
                     await self._take_back(watch, [each])
                     return
@@ -267,7 +268,8 @@ class OutageDetector:
 
     async def _has_gone(self, watch: _Watch, landmark: ResponseSummary) -> bool:
         """Either the spell is over, or only the section that was asked first has gone."""
-        return not is_unchanged(landmark, await self._look_at(landmark.url, True), watch.suspects)
+        summary = await self._prober.summarize(landmark.url, True)
+        return not is_unchanged(landmark, summary, watch.suspects)
 
     def _dismiss(self, watch: _Watch) -> None:
         """The run is ending. Suspects get no ruling, and are asked for again by the next."""

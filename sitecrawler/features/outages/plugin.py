@@ -46,10 +46,10 @@ class OutagesPlugin(Plugin):
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         config, has_several_sites = crawl.config, crawl.arguments.scope.has_several_sites
-        self._detector = OutageDetector(crawl.frontier, crawl.ledger, crawl.pacer, crawl.looker)
+        self._detector = OutageDetector(crawl.frontier, crawl.ledger, crawl.pacer, crawl.prober)
         self._trials = CookieTrials(crawl.jar, self._detector)
         self._start = StartNotices(
-            crawl.looker, crawl.pacer, crawl.robots, config, has_several_sites
+            crawl.prober, crawl.pacer, crawl.robots, config, has_several_sites
         )
         self._retries = crawl.retries
         self._chains = crawl.chains

@@ -3,12 +3,12 @@
 import time
 
 from sitecrawler.config.values import Config
+from sitecrawler.core.prober import Prober
 from sitecrawler.features.outages.held import MOST_NOTICE_LINKS
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.robots import RobotsCache
-from sitecrawler.net.summaries import Looker
 from sitecrawler.page.summary import PATIENCE, Notice, ResponseSummary
 from sitecrawler.utils.log import logger
 
@@ -20,14 +20,14 @@ class StartNotices:
 
     def __init__(
         self,
-        looker: Looker,
+        prober: Prober,
         pacer: Pacer,
         robots: RobotsCache,
         config: Config,
         is_one_of_several: bool,
     ) -> None:
         self._is_one_of_several = is_one_of_several
-        self._looker = looker
+        self._prober = prober
         self._pacer = pacer
         self._robots = robots
         self._config = config
@@ -38,7 +38,7 @@ class StartNotices:
         host, config = self._pacer.host(look.url), self._config
         served = look.served or look
         has_menu = look.own_links(()) > MOST_NOTICE_LINKS
-        if has_menu and not await self._looker.is_everywhere(served):
+        if has_menu and not await self._prober.is_everywhere(served):
             return 0
         since = self._waiting_since.setdefault(host.origin, time.time())
         waited, limit = time.time() - since, config.outage_timeout
@@ -49,7 +49,7 @@ class StartNotices:
             logger.warning("Waiting for %s: %s", host.origin, host.last_error)
             self._robots.forget(host)  # it got the same notice
             return min(waited + config.cooldown, _LONGEST_WAIT, limit - waited)
-        if look.notice is not Notice.DOWNTIME and not await self._looker.is_everywhere(served):
+        if look.notice is not Notice.DOWNTIME and not await self._prober.is_everywhere(served):
             return 0
         wall = ", which looks like a bot wall" * (look.notice is Notice.CHALLENGE)
         if self._is_one_of_several:

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
+from sitecrawler.core.prober import Prober
 from sitecrawler.features.diff.compare import Difference, Version, compare
 from sitecrawler.features.diff.crawls import StoredCrawl, can_be_asked_again
 from sitecrawler.features.diff.noise import (
@@ -28,7 +29,6 @@ from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, READ, Entry, Facts
-from sitecrawler.net.probes import Prober
 
 # A clock that shows seconds has moved after this long. It is worth the wait for such a line.
 _TICK = 1.05

@@ -11,12 +11,13 @@ from scrapy.http import Headers, Response
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.features.render.resources import Resource
-from sitecrawler.net import failures
 from sitecrawler.net.addresses import Realm
 from sitecrawler.net.cancellation import Cancellation
 from sitecrawler.net.cookies import merged
-from sitecrawler.net.meta import CANCELLATION, ELSEWHERE, REALM, ROLE, own_request
+from sitecrawler.net.failures import status_failure
+from sitecrawler.net.meta import CANCELLATION, ELSEWHERE, REALM, ROLE
 from sitecrawler.net.pacing import Pacer
+from sitecrawler.net.probes import own_request, probe
 from sitecrawler.net.retry import Failure
 from sitecrawler.utils.headers import header
 
@@ -120,9 +121,7 @@ class Downloads:
     async def _fetch(
         self, resource: Resource, request: Request, key: _Key, download: Download
     ) -> Response | Failure:
-        answer = await failures.download(
-            self._crawler, request, lambda: self._pacer.host(request.url).has_responded
-        )
+        answer = await probe(self._crawler, request, host=self._pacer.host(request.url))
         if self._shared.get(key) is download:
             del self._shared[key]
         if isinstance(answer, Response) and answer.status not in self._pacer.retry_statuses:
@@ -137,7 +136,7 @@ class Downloads:
     def failure_in(self, answer: Response | Failure) -> Failure | None:
         if isinstance(answer, Failure):
             return answer
-        failure = failures.status_failure(answer.status, self._pacer.retry_statuses)
+        failure = status_failure(answer.status, self._pacer.retry_statuses)
         return failure if failure.transient else None
 
     def _keep(self, key: _Key, download: Download, size: int) -> None:

@@ -11,9 +11,10 @@ from sitecrawler.features.render.tab import Exit, Snapshot
 from sitecrawler.items import Page
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.cookies import Jar
-from sitecrawler.net.failures import RedirectedError, download
+from sitecrawler.net.failures import RedirectedError
 from sitecrawler.net.hops import hop_to
-from sitecrawler.net.meta import HTML_ONLY, own_request
+from sitecrawler.net.meta import HTML_ONLY
+from sitecrawler.net.probes import own_request, probe
 from sitecrawler.page.anchors import without_anchor
 from sitecrawler.page.media import HTML_TYPES, UNKNOWN_TYPES, media_type
 from sitecrawler.page.summary import names_a_page
@@ -77,7 +78,7 @@ class ScriptRedirects:
     async def _ask(self, url: str) -> Response | None:
         if self._refusal(url):
             return None
-        answer = await download(self._crawler, own_request(url, {HTML_ONLY: True}), lambda: True)
+        answer = await probe(self._crawler, own_request(url, {HTML_ONLY: True}))
         return answer if isinstance(answer, Response) else None
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from sitecrawler.core.frontier import Frontier, probed
 from sitecrawler.core.gate import Gate
+from sitecrawler.core.prober import Prober
 from sitecrawler.features.traps.budgets import vote
 from sitecrawler.features.traps.ends import probe_for, shows_an_end
 from sitecrawler.features.traps.learning import LearnerStore
@@ -16,7 +17,6 @@ from sitecrawler.ledger.link_context import penalty_of
 from sitecrawler.ledger.protocols import Notes, Records
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import LISTED, VARIANTS, Entry, Outcome, Purpose
-from sitecrawler.net.probes import Prober
 from sitecrawler.utils.url_keys import probe_id
 
 # A trap that reopens may close again after a few requests.
