@@ -15,7 +15,7 @@ from sitecrawler.ledger.protocols import Journal, Notes
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
 from sitecrawler.page.directives import Declared
-from sitecrawler.page.document import parse_document
+from sitecrawler.page.document import Document, parse_document
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.page.job import Extraction, Job, PageTask
 from sitecrawler.page.nesting import TooNestedError, may_be_slow
@@ -60,22 +60,32 @@ class PageParser:
         job = self._job(entry, response, is_for_row, entry.facts.get("headers"))
         earlier, done = self._parsed_ahead.pop(response, (None, None))
         if done is None or earlier != job or tasks:
-            done = await self._run(job, **tasks)
+            done = await self._run(self._with_tasks(job, **tasks))
         return Page(entry, response, done.document, done.packed_html, done.results, done.fields)
 
     async def parse_ahead(self, entry: Entry, response: Response, is_for_row: bool) -> Extraction:
         """Parse a response for a downloader middleware, and keep the result for `page`."""
         declared = (is_for_row and declared_in(response.headers)) or entry.facts.get("headers")
         job = self._job(entry, response, is_for_row, declared)
-        done = await self._run(job)
+        done = await self._run(self._with_tasks(job))
         self._parsed_ahead[response] = job, done
         return done
+
+    async def document(self, url: str, response: Response) -> Document:
+        """Parse a response that is no page of the crawl, such as an error. No page task runs."""
+        content_type = header(response.headers, "Content-Type")
+        job = Job(response.body, url, content_type, self._config.max_nesting)
+        if response in self._parsed_ahead and not self._keeps_routes:
+            earlier, done = self._parsed_ahead[response]
+            if earlier.url == url:
+                return done.document
+        return (await self._run(job)).document
 
     async def stored(self, url: str, html: str) -> Extraction:
         """Parse a stored page again, with the plug-ins' page tasks."""
         body, nesting = html.encode(errors="replace"), self._config.max_nesting
         job = Job(body, url, _UTF_8, nesting, None, self._keeps_routes, was_parsed=True)
-        return await self._run(job)
+        return await self._run(self._with_tasks(job))
 
     async def read(self, html: str, reader: Callable[[PageTree], _T]) -> _T:
         """Run one function on the tree of a page that was parsed at another time.
@@ -109,10 +119,12 @@ class PageParser:
             fields=self._fields if is_for_row else None,
         )
 
-    async def _run(self, job: Job, **tasks: PageTask) -> Extraction:
+    def _with_tasks(self, job: Job, **tasks: PageTask) -> Job:
         for each in self._plugins.collect(Plugin.page_tasks):
             tasks |= each
-        job = job._replace(tasks=tuple(tasks.items()))
+        return job._replace(tasks=tuple(tasks.items()))
+
+    async def _run(self, job: Job) -> Extraction:
         size = len(job.body) * (FIELDS_WEIGHT if job.fields else 1)
         done = await self._pool.run(size, job.run_in_pool)
         if not done and not job.was_parsed and may_be_slow(job.body):

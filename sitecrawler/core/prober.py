@@ -106,6 +106,8 @@ class Prober:
             hop, fault = found
             to = "" if fault or self._refusal(hop["to"]) else hop["to"]
             return summarize_redirect(url, hop["status"], hop["to"]), to
-        summary = summarize_response(url, response, self._max_nesting, True, is_probe=True)
+        summary = await summarize_response(
+            url, response, self._parser.document, True, is_probe=True
+        )
         assert summary
         return summary, ""

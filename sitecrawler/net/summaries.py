@@ -1,5 +1,6 @@
 """Summarizes a probe's response, or any other that is not read as a page."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from scrapy.http import Response
@@ -7,7 +8,7 @@ from scrapy.http import Response
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.failures import status_failure
 from sitecrawler.net.meta import BLOCK_PAGE_STATUSES, is_rate_limited
-from sitecrawler.page.document import parse_document
+from sitecrawler.page.document import Document
 from sitecrawler.page.media import is_html, media_type
 from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.page.notices import asks_for_a_password, tests_for_robots
@@ -26,9 +27,11 @@ _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action")
 _FEW_LINKS = 5
 _NOTICE_TYPES = ("text/plain", "application/json", "")
 
+_Parse = Callable[[str, Response], Awaitable[Document]]  # as `PageParser.document`
 
-def summarize_response(
-    url: str, response: Response, max_nesting: int, wants_page: bool, is_probe: bool = False
+
+async def summarize_response(
+    url: str, response: Response, parse: _Parse, wants_page: bool, is_probe: bool = False
 ) -> ResponseSummary | None:
     """None for a file, which tells nothing of its host's state."""
     body, content_type = response.body, header(response.headers, "Content-Type")
@@ -38,14 +41,14 @@ def summarize_response(
         if len(body) > _LARGEST_NOTICE and not is_probe:
             return None if wants_page else ResponseSummary(Form.LONG_PAGE, url, "")
         with suppress(TooNestedError):
-            return summarize_page(url, parse_document(body, url, content_type, max_nesting))
+            return summarize_page(url, await parse(url, response))
     media = media_type(content_type)
     if is_probe or (wants_page and media in _NOTICE_TYPES and names_a_page(url)):
         return summarize_error(url, media or "a body of no type")
     return None
 
 
-def wall_in(url: str, response: Response, max_nesting: int) -> Reason:
+async def wall_in(url: str, response: Response, parse: _Parse) -> Reason:
     """What stands in the URL's place, if it is a challenge or, with a 403, a sign-in form."""
     if is_rate_limited(response) or any(name in response.headers for name in _CHALLENGE_HEADERS):
         return Reason.BLOCKED
@@ -53,7 +56,9 @@ def wall_in(url: str, response: Response, max_nesting: int) -> Reason:
     if response.status not in (200, 202, *BLOCK_PAGE_STATUSES) or not is_html(content_type, body):
         return Reason.NONE
     with suppress(TooNestedError):
-        page = parse_document(body[:_LARGEST_NOTICE], url, content_type, max_nesting)
+        if len(body) > _LARGEST_NOTICE:
+            response = response.replace(body=body[:_LARGEST_NOTICE])
+        page = await parse(url, response)
         if tests_for_robots(page) and (response.status >= 400 or len(page.links) < _FEW_LINKS):
             return Reason.BLOCKED
         if response.status == 403 and asks_for_a_password(page):

@@ -1,8 +1,12 @@
 """A page is parsed once, and each of its readers finds the tree unedited."""
 
+import asyncio
 import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import parsel
 import pytest
@@ -12,9 +16,11 @@ import sitecrawler
 from fixtures.pages import page, prose
 from fixtures.server import Reply
 from fixtures.simulation import Simulation
+from sitecrawler.features.diff.compare import Version
 from sitecrawler.page.content import main_content
 from sitecrawler.page.document import document_of
 from sitecrawler.page.metadata import Metadata
+from sitecrawler.page.pool import Pool
 from sitecrawler.page.tree import PageTree
 
 URL = "http://site.test/"
@@ -96,3 +102,25 @@ def test_a_reader_gives_the_same_after_any_other_has_edited_the_tree():
         shared = PageTree(html)
         for reader in rng.sample(readers * 2, 10):
             assert reader(shared) == reader(PageTree(html)), html
+
+
+def test_a_layout_from_another_process_compares_with_one_from_this():
+    async def parse_apart(version):
+        pool = Pool()
+
+        def read(html, reader):
+            return pool.run_apart(len(html), reader, PageTree(html))
+
+        with closing(pool):
+            await version.parse_with(SimpleNamespace(read=read))
+
+    html = "<main class=page>" + "<div class=row><a href=/a>link</a>" * 3000
+    here, there = (Version(URL, URL, html, 0, str) for _ in range(2))
+    with ThreadPoolExecutor(1) as thread:  # pytest-twisted has a loop running in this one
+        thread.submit(asyncio.run, parse_apart(there)).result()
+    there.html = ""  # so that its lines can only be the other process's
+    ours, theirs = (
+        [(line.key, line.block.kind, line.block.place) for line in each.regions.layout.lines]
+        for each in (here, there)
+    )
+    assert len(ours) == 3000 and ours == theirs

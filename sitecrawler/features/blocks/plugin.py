@@ -81,9 +81,9 @@ class BlocksPlugin(Plugin):
 
     async def on_response(self, visit: Visit) -> None:
         """Note a challenge or a sign-in form in an error, which makes no link to it broken."""
-        entry, max_nesting = visit.entry, self.crawl.config.max_nesting
+        entry, parse = visit.entry, self.crawl.parser.document
         entry.forget("wall")
-        if visit.is_error and (wall := wall_in(entry.url, visit.response, max_nesting)):
+        if visit.is_error and (wall := await wall_in(entry.url, visit.response, parse)):
             entry.facts["wall"] = wall
 
     async def on_page(self, visit: Visit, page: Page) -> results.Result | None:

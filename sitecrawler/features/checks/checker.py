@@ -169,7 +169,8 @@ class Checker:
         outages = self._outages if is_suspect else None
         if outages and (instead := await outages.vet_response(entry, request, answer)):
             return _Verdict(_as_a_checks(instead))
-        wall = "" if is_own and is_success else wall_in(entry.url, answer, config.max_nesting)
+        parse = self._extractor.document
+        wall = "" if is_own and is_success else await wall_in(entry.url, answer, parse)
         if wall or not is_success:
             failure = status_failure(answer.status, config.retry_statuses)
             return _Verdict(await self._failed(entry, request, failure, wall))

@@ -1,16 +1,20 @@
 """What has changed between two versions of a page, once its noise is left out."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from sitecrawler.features.diff.layout import LINK, PICTURE, Layout, Line, is_address
 from sitecrawler.features.diff.noise import Covers, Noise
 from sitecrawler.features.diff.places import Cover, Order, Passing, Pattern, surplus
 from sitecrawler.features.diff.regions import Regions
 from sitecrawler.features.diff.scrambling import unscrambled
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import digest, without_idle_parts
 from sitecrawler.utils.urls import Resolver, fragment_of
+
+if TYPE_CHECKING:
+    from sitecrawler.core.parser import PageParser
 
 _LONGEST_EXCERPT = 1000
 _CONTEXT = 60
@@ -26,16 +30,18 @@ class Version:
         self, url: str, base: str, html: str, at: float, local: Callable[[str], str]
     ) -> None:
         self.url, self.base, self.html, self.at, self.local = url, base, html, at, local
+        self._layout_of = partial(_layout_of, base=base, local=local)
+        self._layout: Layout | None = None
 
     @cached_property
     def regions(self) -> Regions:
-        absolute = Resolver(self.base, "utf-8")
+        self._layout = self._layout or self._layout_of(PageTree(unscrambled(self.html)))
+        return Regions(self._layout, self.at)
 
-        def address(href: str) -> str:
-            url = None if href.startswith("#") else absolute(href)
-            return self.local(without_idle_parts(url)) + fragment_of(href) if url else href
-
-        return Regions(Layout(unscrambled(self.html), address), self.at)
+    async def parse_with(self, parser: "PageParser") -> None:
+        """Make the layout in a crawl's pool, so that `regions` need not parse the page."""
+        if not self._layout:
+            self._layout = await parser.read(unscrambled(self.html), self._layout_of)
 
     @property
     def fingerprint(self) -> str:
@@ -44,6 +50,16 @@ class Version:
         texts = [line.text for line in page.layout.lines if not page.is_beside(line)]
         longest = max(texts, key=len, default="")
         return longest and digest(f"{page.layout.title.text}\n{longest}")
+
+
+def _layout_of(page: PageTree, base: str, local: Callable[[str], str]) -> Layout:
+    absolute = Resolver(base, "utf-8")
+
+    def address(href: str) -> str:
+        url = None if href.startswith("#") else absolute(href)
+        return local(without_idle_parts(url)) + fragment_of(href) if url else href
+
+    return Layout(page, address)
 
 
 class Difference(NamedTuple):

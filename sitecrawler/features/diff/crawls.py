@@ -1,8 +1,8 @@
 """A stored crawl as one side of a comparison."""
 
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from heapq import nsmallest
 from itertools import islice
 from typing import Any
@@ -35,8 +35,10 @@ class StoredCrawl:
         """Either host is then the site's own. A staging site often links to the live one."""
         self._hosts = other._hosts = _hosts(self.home, other.home)
 
-    def local(self, text: str) -> str:
-        return self._hosts.sub("", text)
+    @property
+    def local(self) -> Callable[[str], str]:
+        """A function that takes the site's hosts out of a text. It can be sent to the pool."""
+        return partial(self._hosts.sub, "")
 
     def rows(self) -> Iterator[Entry]:
         """The records of the pages in its feed."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+import xxhash
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.nodes import enclosing, is_hidden, squeeze
@@ -95,15 +96,16 @@ def is_address(word: str) -> bool:
 class Layout:
     """The lines of a page. `address` gives the form in which a URL is compared."""
 
-    def __init__(self, html: str, address: Callable[[str], str]) -> None:
-        tree = PageTree(html).shown()
+    def __init__(self, page: PageTree, address: Callable[[str], str]) -> None:
+        tree = page.shown()
         titles = (node for node in tree.css("title") if not enclosing(node, "svg"))
         description = tree.css_first("meta[name=description i]")
         stated = description.attrs.get("content") if description else ""
         self.title = _head_line("title", next((node.text() for node in titles), ""))
         self.description = _head_line("description", stated)
+        # Each block comes before those inside it and before the lines, or pickle would recurse.
+        self.blocks: list[Block] = []
         self.lines: list[Line] = []
-        self.blocks: list[Block] = []  # each before those inside it
         self._address = address
         self._sums = [Sums()]
         self._parts: list[str] = []
@@ -111,6 +113,7 @@ class Layout:
         self._block = Block("html", "", "", None, 0, 0, 0)
         if tree.body:
             self._read(tree.body)
+        del self._address  # the pool cannot send a local function back
 
     def sums(self, block: Block) -> Sums:
         return Sums(*map(int.__sub__, self._sums[block.end], self._sums[block.start]))
@@ -182,7 +185,9 @@ class Layout:
         parent = self._block
         # A body's classes, and a name with a number, are one page's.
         name = next((each for each in names.split() if not any(map(str.isdigit, each))), "")
-        kind = hash((parent.kind, tag, name * (tag != "body")))
+        # The hash of a string differs from process to process, and that of a number does not.
+        label = f"{tag} {name * (tag != 'body')}".encode(errors="replace")
+        kind = hash((parent.kind, xxhash.xxh3_64_intdigest(label)))
         parent.kinds_within[kind] = number = parent.kinds_within.get(kind, 0) + 1
         place = hash((parent.place, kind, number))
         self._block = Block(tag, names, role, parent, kind, place, len(self.lines))

@@ -114,7 +114,8 @@ class OutagesPlugin(Plugin):
             return None  # whatever type it claims
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
             return None
-        look = summarize_response(entry.url, response, self._config.max_nesting, not entry.callback)
+        parse = self.crawl.parser.document
+        look = await summarize_response(entry.url, response, parse, not entry.callback)
         if look and look.gate and entry.is_guess and (blocks := self.crawl.plugins.get("blocks")):
             blocks.symptoms.saw_guess(look.likeness)
         return await self._vet(entry, request, look, len(response.body)) if look else None

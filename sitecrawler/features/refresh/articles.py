@@ -2,28 +2,31 @@
 
 from functools import partial
 
+from sitecrawler.core.parser import PageParser
 from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, noisy_text
 from sitecrawler.features.diff.noise import Noise
 from sitecrawler.net.failures import ends_the_run
-from sitecrawler.page.tree import PageTree
 
 
-def between_articles(old: Version, new: Version, noise: Noise, with_head: bool) -> Difference:
+async def between_articles(
+    parser: PageParser, old: Version, new: Version, noise: Noise, with_head: bool
+) -> Difference:
     """`with_head` adds what the front matter of a page's file states."""
-    sides = (
-        Side([_columns(each, with_head)], each.at, each.local, partial(noisy_text, each, noise))
-        for each in (old, new)
-    )
+    sides = []
+    for each in (old, new):
+        columns = await _columns(parser, each, with_head)
+        sides.append(Side([columns], each.at, each.local, partial(noisy_text, each, noise)))
     return Columns({}, {}).compare(*sides)
 
 
-def _columns(version: Version, with_head: bool) -> dict[str, str]:
+async def _columns(parser: PageParser, version: Version, with_head: bool) -> dict[str, str]:
     """A page that cannot be read is compared whole."""
     from sitecrawler.page.article import article_of
 
     try:
-        head = article_of(PageTree(version.html), version.base, with_markdown=True)._asdict()
+        reader = partial(article_of, base=version.base, with_markdown=True)
+        head = (await parser.read(version.html, reader))._asdict()
     except BaseException as error:  # a native library's panic is no Exception
         if ends_the_run(error):
             raise

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
+from sitecrawler.core.parser import PageParser
 from sitecrawler.core.prober import Prober
 from sitecrawler.features.diff.compare import Difference, Version, compare
 from sitecrawler.features.diff.crawls import StoredCrawl, can_be_asked_again
@@ -55,6 +56,7 @@ class Evidence:
         earlier: StoredCrawl,
         records: Records,
         prober: Prober,
+        parser: PageParser,
         refusal: Callable[[Entry], Reason],
         sleep: Callable[[float], Awaitable[None]],
         writes_markdown: bool,
@@ -63,6 +65,7 @@ class Evidence:
         self._earlier = earlier
         self._records = records
         self._prober = prober
+        self._parser = parser
         self._refusal = refusal
         self._sleep = sleep
         self._moving: Counter[Place] = Counter()  # by the pages that showed it in two fetches
@@ -78,6 +81,7 @@ class Evidence:
 
         If nothing has but what changed on most pages at once, the difference still has that text.
         """
+        await self._parse_if_different(old, new)
         self._pages += 1
         found, noise = compare(old, new, Noise()), Noise()
         if found.what:
@@ -92,8 +96,13 @@ class Evidence:
                 return rest, noise
         elif found.what or not self._writes_markdown or old.html == new.html:
             return found, noise
-        in_article = between_articles(old, new, noise, with_head=self._writes_markdown)
+        in_article = await between_articles(self._parser, old, new, noise, self._writes_markdown)
         return (in_article if in_article.what else found._replace(what=[])), noise
+
+    async def _parse_if_different(self, old: Version, new: Version) -> None:
+        if old.html != new.html:
+            await old.parse_with(self._parser)
+            await new.parse_with(self._parser)
 
     async def _own_noise(self, entry: Entry, old: Version, new: Version) -> set[Place]:
         if self._is_worth_asking(entry, old, new):
@@ -140,6 +149,7 @@ class Evidence:
         for turn in range(1, _MOST_FETCHES_IN_DOUBT + 1):
             if not (again := await self._fetch(entry.url, purpose, entry.facts, headers=headers)):
                 break
+            await self._parse_if_different(old, again)
             moved = set[str]()
             # The old page may come once more from a cache or a mirror, after an edit.
             if compare(old, again, Noise()).what:
@@ -205,6 +215,7 @@ class Evidence:
         pairs, unchanged = list[tuple[Regions, Regions]](), 0
         for was, old in self._sample_as_it_was:
             if now := new if was.id == entry.id else await self._now(was):
+                await self._parse_if_different(old, now)
                 pairs.append((old.regions, now.regions))
                 unchanged += not compare(old, now, Noise()).what
             if unchanged >= _ENOUGH_UNCHANGED > len(pairs) - unchanged:

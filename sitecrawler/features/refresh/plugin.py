@@ -87,6 +87,7 @@ class RefreshPlugin(Plugin):
             earlier,
             crawl.ledger,
             crawl.prober,
+            crawl.parser,
             crawl.admission.refusal,
             crawl.pacer.sleep,
             writes_markdown,
