@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from parsel import Selector
 
 from sitecrawler.page.document import Document
+from sitecrawler.page.nodes import is_hidden
 from sitecrawler.utils.urls import resolve
 
 _WORDS = (
@@ -21,7 +22,7 @@ _JOINS = re.compile(r"regist|sign[-_ ]?up|create|join|new-password", re.IGNORECA
 _NAMES_A_USER = re.compile(r"user|log|mail|name|account|ident|benutzer", re.IGNORECASE)
 _NAMES_A_CODE = re.compile(r"one-time-code|(?<![a-z])t?otp|2fa|mfa|two.?factor", re.IGNORECASE)
 _SPEAKS_OF_A_CODE = re.compile(r"\bcode\b|verif|authenticator|c[oó]digo|код", re.IGNORECASE)
-_UNSEEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-", re.IGNORECASE)
+_MOVED_LEFT = re.compile(r"left\s*:\s*-", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(r"type\s*=[\s\"']*password", re.IGNORECASE)
 _TEXT_TYPES = ("text", "email", "tel", "number")
 _ALERTS = (
@@ -155,7 +156,7 @@ def _is_seen(element: Any) -> bool:
     """A field that no person sees is a trap for robots. Its form may well be in a closed dialog."""
     around = [element, *(each for each in [element.getparent()] if each.tag != "form")]
     return element.get("tabindex") != "-1" and not any(
-        "hidden" in each.attrib or _UNSEEN.search(each.get("style", "")) for each in around
+        is_hidden(each.attrib) or _MOVED_LEFT.search(each.get("style", "")) for each in around
     )
 
 

@@ -1,10 +1,13 @@
 """What one element says: its text, and whether it is hidden or marked as an action."""
 
 import re
+from collections.abc import Mapping
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_NOT_DISPLAYED = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
+_INVISIBLE = re.compile(r"(?<![\w-])visibility\s*:\s*hidden", re.IGNORECASE)
+_ANIMATED = re.compile(r"anim|fade|wow|reveal|lazy", re.IGNORECASE)
 _METHODS = ("data-method", "data-turbo-method", "data-ajax-method", "up-method")
 _VERBS = frozenset(
     {"data-confirm", "data-turbo-confirm", "up-confirm", "data-post"}
@@ -15,10 +18,20 @@ LONGEST_LINK_TEXT = 200
 _RUN_END = "\x1f"  # white space to str.split, and in no ordinary text
 
 
-def is_hidden(attributes: dict[str, str | None]) -> bool:
-    return "hidden" in attributes or (
-        "style" in attributes and bool(_INVISIBLE.search(attributes["style"] or ""))
-    )
+def is_hidden(attributes: Mapping[str, str | None]) -> bool:
+    """Return whether an element's own attributes hide it from every reader.
+
+    An element that an animation will reveal is not hidden. Nor is one that is placed off the
+    screen, which a screen reader reads and a slider may move into view.
+    """
+    if "hidden" in attributes:
+        return True
+    if not (style := attributes.get("style")):
+        return False
+    if _NOT_DISPLAYED.search(style):
+        return True
+    names = f"{attributes.get('class')} {style}"
+    return bool(_INVISIBLE.search(style)) and not _ANIMATED.search(names)
 
 
 def is_marked_as_acting(attributes: dict[str, str | None]) -> bool:

@@ -226,6 +226,8 @@ def test_xhtml_may_close_a_script_in_its_own_tag():
     [
         '<img style="-webkit-backface-visibility:hidden" src="/{}.jpg">',
         '<div style="backface-visibility: hidden">Price {}</div>',
+        '<div class="wow fadeIn" style="visibility: hidden">Price {}</div>',
+        '<div style="position: absolute; left: -9999px">Price {}</div>',
         '<svg><circle r="{}"/></svg>',
         'Price <input readonly value="{}">',
         '<input type=image src="/{}.png">',
@@ -248,6 +250,7 @@ def test_whatever_a_reader_sees_makes_pages_distinct(form):
     "form",
     [
         "<img src=/logo.png>",
+        '<i style="visibility: hidden">{0}</i><i class=fade style="display: none">{0}</i>',
         '<div id="w{0}" class="c{0}" data-csrf="{0}" data-request-id="{0}"></div>',
         '<div hidden data-key="{0}"></div><p data-key="{0}">Text</p>',
         '<img src="#"><p style="fill:url(#g)">',

@@ -148,7 +148,7 @@ class Inspector:
             is_alone = self._boxes[box].tag == "td" and not (self._draft.pieces or node.next)
             return is_alone and visibility.UNSEEN in telling
         if (
-            not visibility.is_hidden(attributes, telling)
+            not visibility.is_out_of_view(attributes, telling)
             or node.mem_id in self._spine
             or node.mem_id in self.tabs.labels
         ):

@@ -57,7 +57,7 @@ def _little_in(holder: LexborNode) -> list[LexborNode] | None:
             shown.append(node)
             if (size := size + len(node.text().strip()) + 1) > _LONGEST_PLACEHOLDER:
                 return None
-        elif node.is_element_node and node.tag not in _UNSHOWN and not _is_hidden(node):
+        elif node.is_element_node and node.tag not in _UNSHOWN and not _is_out_of_view(node):
             waiting.append(node.first_child)
     return shown
 
@@ -70,8 +70,8 @@ def _fill_slots(page: PageTree, body: LexborNode) -> bool:
     has_moved = False
     for script in movers[:_MOST_PARTS]:
         named = [by_id[name] for name in dict.fromkeys(_QUOTED_ID.findall(script)) if name in by_id]
-        parts = [node for node in named if _is_hidden(node) and _may_be_page(node)]
-        slots = [node for node in named if not _is_hidden(node) and _is_a_slot(node)]
+        parts = [node for node in named if _is_out_of_view(node) and _may_be_page(node)]
+        slots = [node for node in named if not _is_out_of_view(node) and _is_a_slot(node)]
         if len(parts) == len(slots) == 1 and parts[0].mem_id not in ancestors(slots):
             del by_id[slots[0].id], by_id[parts[0].id]
             for notice in _little_in(slots[0]) or ():
@@ -89,17 +89,17 @@ def _is_a_slot(node: LexborNode) -> bool:
 def _hidden_parts(body: LexborNode, holder: LexborNode) -> Iterator[LexborNode]:
     """The outermost hidden elements that may be the page, in order."""
     around, taken = ancestors([holder]) | {holder.mem_id}, set[int]()
-    for node in islice(filter(_is_hidden, body.css(_HIDDEN)), _MOST_PARTS):
+    for node in islice(filter(_is_out_of_view, body.css(_HIDDEN)), _MOST_PARTS):
         if node.mem_id not in around and taken.isdisjoint(ancestors([node]) | {node.mem_id}):
             taken.add(node.mem_id)
             if _may_be_page(node):
                 yield node
 
 
-def _is_hidden(node: LexborNode) -> bool:
+def _is_out_of_view(node: LexborNode) -> bool:
     attributes = node.attributes
     hiding = visibility.hiding_in(attributes.get("class") or "")
-    return node.tag == "template" or visibility.is_hidden(attributes, hiding)
+    return node.tag == "template" or visibility.is_out_of_view(attributes, hiding)
 
 
 def _may_be_page(part: LexborNode) -> bool:

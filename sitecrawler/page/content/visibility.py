@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 
 from sitecrawler.page.content.outline import Attributes, Box
+from sitecrawler.page.nodes import is_hidden
 
 _CONTROLS = """
     headerlink hash-link anchorjs-link header-anchor skip-link skip-to-content viewcode-link
@@ -28,12 +29,10 @@ _HIDING = re.compile(
     r"|(?:sm|md|lg):hidden|(?:[a-z]+-)?hidden-desktop"
 )
 _MAY_HIDE = re.compile(r"[hH]id|[oO]nly|one\b|creen|assistive|-sr|invisible")
-_HIDING_STYLE = re.compile(
-    r"display\s*:\s*none|left(?<!-left)\s*:\s*-\d{4,}px"
-    r"|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?:px)?[\s,]"
+_OFF_SCREEN = re.compile(
+    r"left(?<!-left)\s*:\s*-\d{4,}px|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?:px)?[\s,]",
+    re.IGNORECASE,
 )
-_INVISIBLE = re.compile(r"(?<!-)visibility\s*:\s*hidden")
-_REVEALED = re.compile(r"anim|fade|wow|reveal|lazy", re.IGNORECASE)
 _SHOWN_WHEN_WIDE = re.compile(
     r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table|contents)|(?:tablet|desktop):"
 )
@@ -62,15 +61,13 @@ def hiding_in(classes: str) -> set[str]:
     return {HIDDEN} if is_hiding else set()
 
 
-def is_hidden(attributes: Attributes, classes: Container[str]) -> bool:
-    if "hidden" in attributes:
-        return True
-    if style := (attributes.get("style") or "").lower():
-        if _HIDING_STYLE.search(style):
-            return True
-        if _INVISIBLE.search(style) and not _REVEALED.search(f"{attributes.get('class')} {style}"):
-            return True
-    return HIDDEN in classes
+def is_out_of_view(attributes: Attributes, classes: Container[str]) -> bool:
+    """Return whether an element is hidden, is off the screen, or has a class that usually hides.
+
+    The last two are enough to leave text out of the content, but not to make two pages duplicates.
+    """
+    style = attributes.get("style") or ""
+    return is_hidden(attributes) or HIDDEN in classes or bool(_OFF_SCREEN.search(style))
 
 
 def is_folded(attributes: Attributes, around: str, controlled: Container[str]) -> bool:

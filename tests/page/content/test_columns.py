@@ -86,3 +86,18 @@ def test_selectors():
 def test_bad_columns_are_refused(arguments):
     with pytest.raises(RefusedError):
         FieldSet(arguments)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "is_kept"),
+    [
+        ('style="display: none"', False),
+        ('style="visibility: hidden"', False),
+        ('style="position: absolute; left: -9999px"', False),
+        ('class="wow fadeIn" style="visibility: hidden"', True),
+        ('style="--display: none"', True),
+    ],
+)
+def test_content_has_what_comes_into_view(attributes, is_kept):
+    html = f"<main>{ARTICLE}<p {attributes}>A closing remark.</p></main>"
+    assert ("A closing remark." in extract(html, content="text")["content"]) is is_kept
