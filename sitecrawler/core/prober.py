@@ -17,7 +17,7 @@ from sitecrawler.page.document import Document
 from sitecrawler.page.summary import ResponseSummary, summarize_error, summarize_redirect
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import escape_bytes
-from sitecrawler.utils.urls import origin_of, resolve
+from sitecrawler.utils.urls import parse_url, resolve
 
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
@@ -93,7 +93,7 @@ class Prober:
 
     async def is_everywhere(self, page: ResponseSummary) -> bool:
         """Return whether its host gives the same page for one of its links, or for robots.txt."""
-        origin = origin_of(page.url)
+        origin = parse_url(page.url).origin
         links = (url for url in sorted(page.links) if url.startswith(origin + "/"))
         others = (url for url in links if url != page.url and not self._refusal(url))
         return page.is_like(await self.summarize(next(others, origin + "/robots.txt"), True))

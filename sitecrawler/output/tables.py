@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 from itemadapter import ItemAdapter
 
-from sitecrawler.features.traps.shapes import shape_of
 from sitecrawler.items import FIELDS, with_variant
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.notes import finish_reason, follows_links
@@ -21,6 +20,7 @@ from sitecrawler.page.fields import FieldSet
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.text import iso_time
+from sitecrawler.utils.url_families import url_family
 
 NO_ROBOTS_TAGS = (
     "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."
@@ -102,7 +102,7 @@ def _particulars(entry: Entry) -> tuple[Any, ...]:
 def family_of(entry: Entry) -> str:
     """The pattern that exempts a URL which was held back, or is a variant."""
     if entry.outcome is Outcome.VARIANT:  # an earlier release stored none
-        return entry.facts.get("family") or shape_of(entry.url).family
+        return entry.facts.get("family") or url_family(entry.url)
     return entry.group if entry.reason in TRAP_REASONS else ""
 
 

@@ -17,8 +17,7 @@ from sitecrawler.page.pictures import (
 from sitecrawler.page.refresh import Refresh, meta_refresh
 from sitecrawler.page.scan import MOST_TEXT_READ, SCANNED, Scan, target_in
 from sitecrawler.page.tree import PageTree, as_shown, html_of
-from sitecrawler.utils.hash_routes import without_route
-from sitecrawler.utils.urls import Resolver, is_http, resolve
+from sitecrawler.utils.urls import Resolver, is_http, parse_url, resolve
 
 _LONGEST_NON_LINK = 500  # a data: URL may hold a whole file
 
@@ -94,7 +93,7 @@ def document_of(
         found.hrefs.setdefault(refresh.href, "")
 
     base = resolve(url, found.base or "", codec) or ""
-    base = base if is_http(base) else without_route(url)
+    base = base if is_http(base) else parse_url(url).without_fragment
     if len(base) * (len(found.hrefs) + len(found.sources)) > MOST_TEXT_READ:
         raise TooNestedError("its many links would each repeat a very long address")
     absolute = Resolver(base, codec, keeps_routes)
@@ -112,7 +111,7 @@ def document_of(
         links = without_anchors(url, links, anchor)
     pictures = {picture_key(absolute(src) or src): src for src in found.sources if src[0] != "#"}
     # A button for sharing holds the page's own address, which differs between its copies.
-    address = url.partition("://")[2]
+    address = parse_url(url).without_scheme
     pictures |= {key: "/" for key in found.embeds if address not in unquote(key)}
     next_href = _next_href(tree, next_selector, keeps_routes) if next_selector else None
 

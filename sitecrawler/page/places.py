@@ -4,7 +4,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.nodes import link_text
 from sitecrawler.page.tree import PageTree
-from sitecrawler.utils.hash_routes import route_in, without_route
+from sitecrawler.utils.urls import route_in
 
 _LEVELS = 4
 LINK = "a"
@@ -29,7 +29,7 @@ def runs_by_place(page: PageTree) -> list[tuple[str, str]]:
 
 
 def _leaves_the_page(href: str) -> bool:
-    return bool(without_route(href) or route_in(href))
+    return bool(href.partition("#")[0] or route_in(href))
 
 
 def _name(node: LexborNode) -> str:

@@ -24,8 +24,7 @@ from sitecrawler.page.pictures import (
     named_embeds,
 )
 from sitecrawler.page.tree import PageTree
-from sitecrawler.utils.hash_routes import route_in
-from sitecrawler.utils.urls import Resolver
+from sitecrawler.utils.urls import Resolver, route_in
 
 _SHOWN = EMBEDDED | {"svg", "input"}
 _NO_PLACEHOLDERS = {"html", "body", "a", "link", "meta", "script", "style", "input", "img", "svg"}

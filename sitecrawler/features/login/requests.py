@@ -23,8 +23,8 @@ from sitecrawler.page.document import Document
 from sitecrawler.page.job import Extraction
 from sitecrawler.page.media import is_html
 from sitecrawler.page.nesting import TooNestedError
-from sitecrawler.utils.hash_routes import without_route
 from sitecrawler.utils.headers import header
+from sitecrawler.utils.urls import parse_url
 
 MENU = "menu"  # the name of a page task
 
@@ -114,6 +114,6 @@ def _without_routes(page: Document) -> Document:
     """Return the page without its app's routes, such as #/logout, which a guest's shell has too."""
     links: dict[str, str] = {}
     for link, text in page.links.items():
-        if (plain := without_route(link)) == link or plain != page.base:
+        if (plain := parse_url(link).without_fragment) == link or plain != page.base:
             links[plain] = links.get(plain) or text
     return replace(page, links=links)

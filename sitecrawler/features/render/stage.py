@@ -20,7 +20,6 @@ from sitecrawler.features.render.shortfalls import Shortfalls
 from sitecrawler.features.render.tab import Snapshot
 from sitecrawler.features.render.templates import Kind
 from sitecrawler.features.render.tracker import Rendering
-from sitecrawler.features.traps.shapes import shape_of
 from sitecrawler.items import Page
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
@@ -29,6 +28,7 @@ from sitecrawler.net.failures import FailedError, RedirectedError
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.anchors import without_anchors
 from sitecrawler.page.document import Document
+from sitecrawler.utils.url_families import url_family
 from sitecrawler.utils.url_keys import digest
 from sitecrawler.utils.urls import is_http, resolve
 
@@ -199,4 +199,4 @@ class RenderStage:
 
 def _kind_of(url: str, markup: Markup) -> Kind:
     layout = repr([sorted(markup.scripts), sorted(markup.slots), markup.is_thin])
-    return Kind(digest(layout)[:12], shape_of(url).family)
+    return Kind(digest(layout)[:12], url_family(url))

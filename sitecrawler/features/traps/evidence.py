@@ -8,7 +8,7 @@ from itertools import takewhile
 from sitecrawler.features.traps import sessions, tuning
 from sitecrawler.features.traps.budgets import Budgets
 from sitecrawler.features.traps.link_context import PAGE, Views, is_routed
-from sitecrawler.features.traps.masking import Masker, without_clocks, without_days
+from sitecrawler.features.traps.masking import Masker, without_days
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.names import is_on_the_site
 from sitecrawler.features.traps.noise import Noise, steady_part
@@ -17,10 +17,11 @@ from sitecrawler.features.traps.runs import Runs
 from sitecrawler.features.traps.shapes import HASH, shape_of
 from sitecrawler.features.traps.sorts import recurs, sort_of
 from sitecrawler.ledger.link_context import LinkContext
+from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import Document
 from sitecrawler.page.pictures import EMBED
 from sitecrawler.utils.url_keys import url_id
-from sitecrawler.utils.urls import is_http, origin_of
+from sitecrawler.utils.urls import is_http, parse_url
 
 _SECONDS_A_YEAR = 31_556_952
 
@@ -231,7 +232,7 @@ class Evidence:
         shared = sum(takewhile(bool, map(str.__eq__, own.segments, shape_of(referrer).segments)))
         if shared + 1 >= len(own.segments):
             return ""
-        folder = f"{origin_of(own.address)}/{'/'.join(own.segments[: shared + 1])}/"
+        folder = f"{parse_url(own.address).origin}/{'/'.join(own.segments[: shared + 1])}/"
         inside = sum(
             each.is_plain and each.address.startswith(folder) for each in self.links.values()
         )

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from sitecrawler.features.traps.shapes import shape_of
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.output.overruling import Overruling, may_be_endless
 from sitecrawler.output.report.listing import Listing
 from sitecrawler.output.tables import TABLES, family_of
+from sitecrawler.utils.url_families import url_family
 
 _MOST_KINDS = 10_000
 
@@ -36,7 +36,7 @@ class Overrule:
         elif may_be_endless(entry):
             self._endless.add(entry.group)
             if len(self._endless) < _MOST_KINDS:
-                self._endless.add(shape_of(entry.url).family)
+                self._endless.add(url_family(entry.url))
 
     def fill(self, traps: Listing, variants: Listing) -> None:
         for row in TABLES["traps"].rows(self._archive):
