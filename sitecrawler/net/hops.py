@@ -10,9 +10,9 @@ from sitecrawler.net.cookies import carried_by
 from sitecrawler.net.failures import is_interruption
 from sitecrawler.net.redirects import REDIRECT_STATUSES, Hop
 from sitecrawler.page.document import parse_document
-from sitecrawler.page.media import is_html
+from sitecrawler.page.media import decode, is_html
 from sitecrawler.page.nesting import may_be_slow
-from sitecrawler.page.refresh import parse_refresh
+from sitecrawler.page.refresh import may_refresh_at_once, parse_refresh
 from sitecrawler.utils.headers import header, header_lines
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import escape_bytes, url_key
@@ -29,7 +29,7 @@ def find_hop(
     """The hop, and what is wrong with its Location. With no `max_nesting`, no refresh counts."""
     url = request.url if keeps_routes else parse_url(request.url).without_fragment
     if response.status in REDIRECT_STATUSES:
-        to, fault = _location(url, response, keeps_routes)
+        to, fault = redirect_location(url, response, keeps_routes)
     elif max_nesting and (refresh := _refresh(url, response, max_nesting, keeps_routes)):
         to, fault = refresh, Reason.NONE
     else:
@@ -68,7 +68,10 @@ def log_hop(hops: list[Hop], decision: str) -> None:
     )
 
 
-def _location(url: str, response: Response, keeps_routes: bool) -> tuple[str, Reason]:
+def redirect_location(
+    url: str, response: Response, keeps_routes: bool = False
+) -> tuple[str, Reason]:
+    """Return the URL that a redirect leads to, and what is wrong with it."""
     values = response.headers.getlist("Location")
     written = escape_bytes(values[0]).strip() if values else ""
     if not written:
@@ -91,7 +94,9 @@ def _refresh(url: str, response: Response, max_nesting: int, keeps_routes: bool)
         try:
             # A large page is parsed later, where it can be stopped.
             body = response.body[:_HEAD_BYTES] if may_be_slow(response.body) else response.body
-            to = parse_document(body, url, content_type, max_nesting, None, keeps_routes).refresh_to
+            if may_refresh_at_once(decode(body, content_type, url)[0]):
+                page = parse_document(body, url, content_type, max_nesting, None, keeps_routes)
+                to = page.refresh_to
         except BaseException as error:  # extraction meets the same error, and records it
             if is_interruption(error):
                 raise

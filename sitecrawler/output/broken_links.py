@@ -16,6 +16,7 @@ from sitecrawler.ledger.references import CHECKS, Check, Kind, Need, Reference, 
 from sitecrawler.output.chains import starts_a_chain
 from sitecrawler.output.link_status import doubt_about, links_besides, names_an_anchor, spellings_of
 from sitecrawler.output.reporter import reporters_of
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import spelling_id
 from sitecrawler.utils.urls import parse_url
 
@@ -228,7 +229,7 @@ def _only_translations(packed_html: bytes) -> set[str]:
         return set()
     from sitecrawler.page.references import page_references
 
-    found = page_references(html, base, {}).found
+    found = page_references(PageTree(html), base, {}).found
     translations = {
         parse_url(each.url).without_fragment for each in found if each.kind is Kind.HREFLANG
     }

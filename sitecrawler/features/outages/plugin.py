@@ -46,10 +46,10 @@ class OutagesPlugin(Plugin):
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         config, has_several_sites = crawl.config, crawl.arguments.scope.has_several_sites
-        self._detector = OutageDetector(crawl.frontier, crawl.ledger, crawl.pacer, crawl.looker)
+        self._detector = OutageDetector(crawl.frontier, crawl.ledger, crawl.pacer, crawl.prober)
         self._trials = CookieTrials(crawl.jar, self._detector)
         self._start = StartNotices(
-            crawl.looker, crawl.pacer, crawl.robots, config, has_several_sites
+            crawl.prober, crawl.pacer, crawl.robots, config, has_several_sites
         )
         self._retries = crawl.retries
         self._chains = crawl.chains
@@ -114,7 +114,8 @@ class OutagesPlugin(Plugin):
             return None  # whatever type it claims
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
             return None
-        look = summarize_response(entry.url, response, self._config.max_nesting, not entry.callback)
+        parse = self.crawl.parser.document
+        look = await summarize_response(entry.url, response, parse, not entry.callback)
         if look and look.gate and entry.is_guess and (blocks := self.crawl.plugins.get("blocks")):
             blocks.symptoms.saw_guess(look.likeness)
         return await self._vet(entry, request, look, len(response.body)) if look else None

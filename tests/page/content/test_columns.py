@@ -2,6 +2,7 @@ import pytest
 
 from fixtures.pages import prose
 from sitecrawler.page.fields import FieldSet
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
 
 ARTICLE = (
@@ -19,7 +20,7 @@ LAYOUTS = [
 
 
 def extract(html, **arguments):
-    return FieldSet(arguments).extract(html, "http://site.test/a/b/")
+    return FieldSet(arguments).extract(PageTree(html), "http://site.test/a/b/")
 
 
 @pytest.mark.parametrize("html", LAYOUTS)
@@ -85,3 +86,18 @@ def test_selectors():
 def test_bad_columns_are_refused(arguments):
     with pytest.raises(RefusedError):
         FieldSet(arguments)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "is_kept"),
+    [
+        ('style="display: none"', False),
+        ('style="visibility: hidden"', False),
+        ('style="position: absolute; left: -9999px"', False),
+        ('class="wow fadeIn" style="visibility: hidden"', True),
+        ('style="--display: none"', True),
+    ],
+)
+def test_content_has_what_comes_into_view(attributes, is_kept):
+    html = f"<main>{ARTICLE}<p {attributes}>A closing remark.</p></main>"
+    assert ("A closing remark." in extract(html, content="text")["content"]) is is_kept
