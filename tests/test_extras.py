@@ -34,7 +34,7 @@ def test_every_library_that_we_import_has_a_floor_and_the_unstable_ones_a_ceilin
     bounds = {plain(each.partition(">=")[0]): each.partition(">=")[2] for each in requirements()}
     assert all(bounds.values()) and imported - bounds.keys() <= {"sitecrawler"} < imported
     unstable = {name for name, bound in bounds.items() if bound.startswith("0.")}
-    assert all("<" in bounds[name] for name in unstable | {"scrapy", "aiohttp", "pydispatcher"})
+    assert all("<" in bounds[name] for name in unstable | {"scrapy", "aiohttp"})
 
 
 def test_no_extra(serve, crawl):

@@ -13,7 +13,7 @@ from sitecrawler.ledger.records import ANY_OTHER_WAY, Entry, Link, Purpose
 from sitecrawler.net.addresses import is_private
 from sitecrawler.page.actions import acts, is_only_words, is_the_way_out, may_act
 from sitecrawler.page.refresh import parse_refresh
-from sitecrawler.utils.headers import header, header_lines
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import digest, escape_bytes, url_id
 from sitecrawler.utils.urls import resolve, translations_in
@@ -173,7 +173,7 @@ def linked_from(page: Entry, entry_id: str, url: str) -> Entry:
 def _add_links_in_headers(page: Page) -> None:
     document, headers = page.document, page.response.headers
     # An immediate refresh was a redirect. A delayed one is a link, as it is in a meta tag.
-    if refresh := header_lines(headers, "Refresh"):
+    if refresh := headers.getlist("Refresh"):
         href = parse_refresh(escape_bytes(refresh[-1])).href
         if href and (later := resolve(page.entry.url, href)):
             document.links.setdefault(later, "")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from pydispatch.dispatcher import getAllReceivers
 from scrapy import Request, Spider, signals
 
 from sitecrawler.core.frontier import refused
@@ -15,7 +16,6 @@ from sitecrawler.ledger.records import ASKED_FOR, Entry, Outcome, Purpose
 from sitecrawler.net.meta import PREFIX
 from sitecrawler.net.requests import UnstorableError, dump
 from sitecrawler.utils.errors import ExitCode
-from sitecrawler.utils.signals import has_handlers
 from sitecrawler.utils.url_keys import digest, request_id, url_id
 from sitecrawler.utils.urls import resolve
 
@@ -89,7 +89,7 @@ class Discovery:
     def _is_watched(self) -> bool:
         """Making a link's Request takes longer than storing it, and only a handler could tell."""
         watched = (signals.request_scheduled, signals.request_dropped)
-        return any(has_handlers(self._crawler, each) for each in watched)
+        return any(any(getAllReceivers(self._crawler, each)) for each in watched)
 
     def prepare(
         self, requests: Iterable[Request], parent: Entry, links: Iterable[Entry]

@@ -23,7 +23,7 @@ from sitecrawler.page.access import page_access
 from sitecrawler.page.document import TooNestedError
 from sitecrawler.page.media import is_html, media_type
 from sitecrawler.page.referrer_policy import referrer_policy
-from sitecrawler.utils.headers import declared_in, header, header_lines, validators_in
+from sitecrawler.utils.headers import declared_in, header, validators_in
 
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
@@ -192,7 +192,7 @@ class Reader:
         if validators := validators_in(headers, is_plain):
             facts["validators"] = validators
         if validators := facts.get("validators", {}):
-            vary = b",".join(header_lines(headers, "Vary")).decode("latin-1")
+            vary = b",".join(headers.getlist("Vary")).decode("latin-1")
             validators |= {"Vary": vary} if vary else {}
             validators[REQUESTER] = self._requesters.digest(visit.request, vary)
 
@@ -205,7 +205,7 @@ def is_for_parse(entry: Entry, response: Response) -> bool:
 
 def note_response(entry: Entry, response: Response, html: str = "") -> None:
     """Note a response's referrer policy, and whether its body may have been cut off."""
-    if policy := referrer_policy(header_lines(response.headers, "Referrer-Policy"), html):
+    if policy := referrer_policy(response.headers.getlist("Referrer-Policy"), html):
         entry.facts["referrer_policy"] = policy
     if OPEN_ENDED in response.flags:
         entry.facts.setdefault("remark", Reason.OPEN_ENDED)

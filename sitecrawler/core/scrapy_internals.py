@@ -12,7 +12,6 @@ from scrapy.signalmanager import SignalManager
 from twisted.python.failure import Failure
 
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.signals import has_handlers
 
 Scrape = Callable[[Response | Failure, Request], Awaitable[None]]
 
@@ -65,8 +64,6 @@ class GuardedSignals(SignalManager):
     """
 
     def send_catch_log(self, signal: Any, dont_log: Any = (), **kwargs: Any) -> _Results:
-        if not has_handlers(self.sender, signal):
-            return []
         results = super().send_catch_log(signal, dont_log=(BaseException,), **kwargs)
         for handler, result in results:
             if isinstance(result, Failure):

@@ -29,7 +29,7 @@ from sitecrawler.net.meta import (
 )
 from sitecrawler.page.media import is_html
 from sitecrawler.utils.compression import ENCODINGS, CorruptError, unpack
-from sitecrawler.utils.headers import header, header_lines
+from sitecrawler.utils.headers import header
 
 _ENDINGS_REMEMBERED = 100
 _CUT_OFF = "the body was cut off"
@@ -57,7 +57,7 @@ class CompressionMiddleware:
         if response.status == 206 and request.method != "HEAD" and STOPPED not in flags:
             _check_range(request, response, fails)
         is_whole, was_packed = SHORT not in flags, False
-        if response.body and (encodings := header_lines(response.headers, "Content-Encoding")):
+        if response.body and (encodings := response.headers.getlist("Content-Encoding")):
             limit = meta.get("download_maxsize", self._max_size) or 2**40
             try:
                 body, has_ended = unpack(

@@ -14,7 +14,7 @@ from sitecrawler.page.media import is_html
 from sitecrawler.page.nesting import may_be_slow
 from sitecrawler.page.refresh import parse_refresh
 from sitecrawler.utils.hash_routes import route_in, without_route
-from sitecrawler.utils.headers import header, header_lines
+from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import escape_bytes, url_key
 from sitecrawler.utils.urls import is_http, resolve
@@ -88,7 +88,7 @@ def _refresh(url: str, response: Response, max_nesting: int, keeps_routes: bool)
     if not 200 <= response.status < 300 or not is_http(url):
         return None
     to, content_type = None, header(response.headers, "Content-Type")
-    if any(refresh := header_lines(response.headers, "Refresh")):
+    if any(refresh := response.headers.getlist("Refresh")):
         immediate, href = parse_refresh(escape_bytes(refresh[-1]))
         to = resolve(url, href, keeps_route=keeps_routes) if immediate else None
     elif _MAY_REFRESH.search(response.body) and is_html(content_type, response.body):

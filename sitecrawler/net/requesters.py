@@ -13,7 +13,6 @@ from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config.credentials import Credentials
-from sitecrawler.utils.headers import header_lines
 
 # These differ from one request to the next, so they count only where `Vary` names them.
 _IF_NAMED = (b"Cookie", b"Referer")
@@ -44,7 +43,8 @@ class Requesters:
         sent = sorted(each for each in headers.items() if each[0] not in _IF_NAMED + _NEVER)
         if b"*" in named or not (key := self._key(salt, sent)):
             return ""
-        varying = [header_lines(headers, name.decode()) for name in _IF_NAMED if name in named]
+        # Stored digests spell a missing header as (), so a list would match none of them.
+        varying = [headers.getlist(name) or () for name in _IF_NAMED if name in named]
         text = ascii([varying, request.cookies]).encode()
         return f"{salt} {hmac.digest(key, text, 'sha256')[:12].hex()}"
 

@@ -1,8 +1,6 @@
 """HTTP headers as text."""
 
 import re
-from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 from sitecrawler.page.directives import LINK, ROBOTS_TAG, worth_keeping
@@ -19,24 +17,13 @@ _STAND_IN = re.compile(rb"\xf4\x8f[\xbe\xbf][\x80-\xbf]")
 
 def header(headers: "Headers", name: str) -> str:
     """Return a header's last value, or "" if it is missing."""
-    lines = header_lines(headers, name)
+    lines = headers.getlist(name)
     return lines[-1].decode("latin-1").strip() if lines else ""
-
-
-def header_lines(headers: "Headers", name: str) -> Sequence[bytes]:
-    """Return a header's values. `getlist` takes five times as long, twenty times a page."""
-    lines: Sequence[bytes] = dict.get(headers, _key_of(name), ())
-    return lines
-
-
-@cache
-def _key_of(name: str) -> bytes:
-    return name.title().encode()
 
 
 def declared_in(headers: "Headers") -> dict[str, list[str]]:
     """Return the X-Robots-Tag and Link headers that speak to search engines."""
-    found = header_lines(headers, ROBOTS_TAG), header_lines(headers, LINK)
+    found = headers.getlist(ROBOTS_TAG), headers.getlist(LINK)
     if not any(found):
         return {}
     return worth_keeping(*([line.decode(errors="replace") for line in each] for each in found))

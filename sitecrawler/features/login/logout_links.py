@@ -23,7 +23,7 @@ from sitecrawler.net.meta import ANONYMOUS
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import Access, place_of
 from sitecrawler.page.document import Document
-from sitecrawler.utils.headers import as_text, header_lines
+from sitecrawler.utils.headers import as_text
 
 _NOTE = "menu"
 _PAGES_READ = 20
@@ -95,7 +95,7 @@ class LogoutLinks:
 
 
 def _cleared_by(visit: SessionResponse, cookies: Collection[str]) -> bool:
-    lines = header_lines(visit.response.headers, "Set-Cookie") if visit.response else ()
+    lines = visit.response.headers.getlist("Set-Cookie") if visit.response else ()
     return any(
         each.deletes and each.name in cookies for each in map(Offer.read, map(as_text, lines))
     )
