@@ -5,12 +5,18 @@ from contextlib import ExitStack
 import pytest
 
 from fixtures.commands import Crawl
+from fixtures.network import Network
 from fixtures.server import Server
 from fixtures.services import CHROMIUM, Cluster, MissingPartError, Redis, program
 
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="also run further seeds and sizes")
+    parser.addoption("--processes", action="store_true", help="run each `crawl` as a process")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "process: crawls in real processes, over real sockets")
 
 
 def pytest_sessionstart():
@@ -56,8 +62,15 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def crawl(tmp_path):
-    commands = Crawl(tmp_path)
+def network(request):
+    """A simulated network, or None if the test's crawls are to be processes on real sockets."""
+    is_real = request.node.get_closest_marker("process") or "browser" in request.fixturenames
+    return None if is_real or request.config.getoption("processes") else Network()
+
+
+@pytest.fixture
+def crawl(tmp_path, network):
+    commands = Crawl(tmp_path, network=network)
     yield commands
     commands.stop_all()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import brotli
 import openpyxl
 import pyarrow.parquet
+import pytest
 from warcio import ArchiveIterator
 
 from fixtures.floors import requirements
@@ -21,6 +22,8 @@ from fixtures.pdfs import pdf, served
 from fixtures.server import Reply, redirect
 from fixtures.services import ROOT
 from sitecrawler.utils.zstandard import zstd
+
+pytestmark = pytest.mark.process
 
 
 def test_every_library_that_we_import_has_a_floor_and_the_unstable_ones_a_ceiling():

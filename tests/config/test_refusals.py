@@ -59,6 +59,7 @@ def test_a_start_url_with_no_page_fails_and_can_be_tried_again(serve, crawl, sit
     assert crawl.titles() == ["back"]
 
 
+@pytest.mark.process
 def test_a_host_that_never_answers_gets_five_attempts(serve, either):
     server = serve(lambda hit: Reply(reset=True))
     assert "unreachable" in either.run(server.url, code=1, SITECRAWLER_RETRY_DELAY=0.01).log
@@ -68,6 +69,7 @@ def test_a_host_that_never_answers_gets_five_attempts(serve, either):
     assert "Connection refused" in either.run(url, code=1, SITECRAWLER_RETRY_DELAY=0.01).log
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("pages", [1, 200])
 @pytest.mark.parametrize("feed", ["file/pages.csv", "/dev/full:csv", "/dev/full:json"])
 def test_an_unwritable_feed_fails(serve, crawl, feed, pages):

@@ -17,6 +17,7 @@ from fixtures.waiting import wait_until
 from sitecrawler.items import FIELDS
 
 
+@pytest.mark.process
 def test_every_page_once_breadth_first_in_every_format(serve, crawl):
     server = serve(tree(160))
     log = crawl.run(server.url, "-O", "pages.csv", "-O", "pages.json", CONCURRENT_REQUESTS=1).log
@@ -100,6 +101,7 @@ def test_each_skipped_url_has_its_reason(serve, crawl):
     assert not other.hits
 
 
+@pytest.mark.process
 def test_urls_are_requested_as_a_browser_would(serve, crawl):
     html = '<title>é</title><a href="/é?q=é">x</a><a href="/a|b?z=1&amp;a=[2]&utm_source=x">y</a>'
     server = serve(
@@ -194,6 +196,7 @@ def test_sitemaps_are_read_only_as_the_queue_needs_them(serve, crawl):
     assert sum(path.startswith("/map/") for path in server.paths) == 1
 
 
+@pytest.mark.process
 def test_certificates_are_verified(serve, crawl, tmp_path, monkeypatch):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
@@ -206,6 +209,7 @@ def test_certificates_are_verified(serve, crawl, tmp_path, monkeypatch):
     assert crawl.titles() == ["secure"]
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("subdomains", [False, True])
 def test_scope_through_a_proxy(serve, crawl, monkeypatch, subdomains):
     hosts = ["www.site.test", "blog.site.test", "site.test:81", "evilsite.test"]
@@ -217,6 +221,7 @@ def test_scope_through_a_proxy(serve, crawl, monkeypatch, subdomains):
     assert all("Proxy-Authorization" in hit.headers for hit in proxy.hits)
 
 
+@pytest.mark.process
 def test_credentials_in_the_start_url_are_used_and_never_shown(serve, crawl):
     server = serve(lambda hit: page("in") if "Authorization" in hit.headers else Reply(status=401))
     log = crawl.run(server.url.replace("//", "//me:hunter2@"), "-L", "DEBUG").log
@@ -339,6 +344,7 @@ def test_the_referrer_policy_holds(serve, crawl, policy, sent):
     assert server.page_hits[-1].headers.get("Referer") == (sent and server.url + sent)
 
 
+@pytest.mark.process
 def test_a_cookie_causes_no_download_of_the_suffix_list(serve, crawl, monkeypatch):
     proxy = serve(lambda hit: Reply(page("home"), headers={"Set-Cookie": "a=b; Domain=site.test"}))
     with socket.create_server(("127.0.0.1", 0)) as watcher:

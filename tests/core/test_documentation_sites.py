@@ -5,6 +5,8 @@ import pytest
 from fixtures.marks import exhaustive
 from fixtures.services import DOCUMENTATION, Nginx, program
 
+pytestmark = pytest.mark.process
+
 
 @pytest.fixture(params=["postgresql-doc-15", *exhaustive(["python3.11-doc"])])
 def site(request, tmp_path_factory):

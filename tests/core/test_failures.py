@@ -14,6 +14,7 @@ from sitecrawler.utils.zstandard import zstd
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.02, "SITECRAWLER_BREAKER_COOLDOWN": 0.2}
 
 
+@pytest.mark.process
 def test_only_transient_failures_are_retried(serve, either):
     failures = {
         **{f"/{status}": Reply(status=status) for status in (408, 500, 502, 503, 504, 522)},
@@ -116,6 +117,7 @@ def test_a_failing_robots_txt_is_waited_for(serve, crawl):
     assert server.paths == ["/"]
 
 
+@pytest.mark.process
 def test_limits_are_reasons_and_the_crawl_goes_on(serve, crawl):
     def endless(chunk, media):
         return lambda hit: Reply(itertools.repeat(chunk * 4096), headers={"Content-Type": media})
@@ -161,6 +163,7 @@ def test_an_outage_of_the_twin_that_the_start_url_leads_to(serve, crawl, monkeyp
     assert not crawl.table("dead")
 
 
+@pytest.mark.process
 def test_sloppy_answers_cost_no_page(serve, crawl):
     packed = gzip.compress(page("cut", "/after").encode())
     mapped = gzip.compress(urlset(f"/listed/{n}" for n in range(3)).encode())
@@ -187,6 +190,7 @@ def test_retry_dead_also_tries_what_a_wall_refused(serve, crawl):
     assert crawl.titles() == ["a", "home"]
 
 
+@pytest.mark.process
 def test_no_cut_off_body_passes_for_a_whole_one(serve, crawl):
     packers = {
         "gzip": gzip.compress,
@@ -241,6 +245,7 @@ def test_retry_after_outlasts_a_kill(serve, crawl):
     assert server.hits[seen].at >= server.page_hits[1].at + 6
 
 
+@pytest.mark.process
 def test_sloppy_headers_cost_no_second_request(serve, crawl):
     healthy = tree(12, headers={"Cache Control": "none"})
     server = serve(healthy)

@@ -13,6 +13,8 @@ from fixtures.commands import checked
 from fixtures.pages import page, tree
 from fixtures.services import Redis, Service, free_port, program
 
+pytestmark = pytest.mark.process
+
 
 def test_many_hosts_fit_in_few_open_files(serve, crawl):
     server = serve({})

@@ -19,6 +19,7 @@ def test_five_kills_lose_nothing(serve, tmp_path, size):
     assert most_repeats <= 100
 
 
+@pytest.mark.process
 def test_ctrl_c_then_the_whole_crawl_in_every_format(serve, crawl):
     server = serve(tree(300), stall_after=50)
     process = crawl.start(server.url)

@@ -11,6 +11,8 @@ from fixtures.pdfs import pdf
 from fixtures.server import Reply
 from fixtures.waiting import wait_until
 
+pytestmark = pytest.mark.process
+
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.01}
 
 

@@ -192,6 +192,7 @@ def test_a_session_that_each_page_renews_is_carried_on(serve, crawl):
     assert crawl.titles() == ENGLISH
 
 
+@pytest.mark.process
 def test_a_cookie_that_is_not_utf_8_comes_back_as_it_was(serve, crawl):
     def site(hit):
         if "name=Jürgen" in cookies(hit):  # the server reads headers as Latin-1

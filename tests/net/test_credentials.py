@@ -71,6 +71,7 @@ def test_a_proxys_password_may_be_any_text(serve, crawl, monkeypatch, password):
     assert crawl.titles() == ["home"]
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_a_proxy_that_refuses_is_named_without_its_password(serve, crawl, monkeypatch, scheme):
     proxy = serve(lambda _: Reply(status=407))
@@ -81,6 +82,7 @@ def test_a_proxy_that_refuses_is_named_without_its_password(serve, crawl, monkey
     assert SECRET not in shown and basic("ann", SECRET)[6:] not in shown
 
 
+@pytest.mark.process
 def test_an_ftp_feed_that_fails_is_refused_without_its_password(serve, crawl):
     server = serve({"/": page("home")})
     with socket.socket() as closed:

@@ -2,8 +2,12 @@ import random
 import socket
 import threading
 
+import pytest
+
 from fixtures.pages import page
 from sitecrawler.net.heads import tidy
+
+pytestmark = pytest.mark.process
 
 SLOPPY = [
     "Cache Control: none",

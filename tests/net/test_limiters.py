@@ -31,6 +31,7 @@ def seconds_of(simulation):
     return simulation.hits[-1].at - simulation.hits[0].at
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("limiter", LIMITS)
 def test_every_page_arrives_through_nginx(crawl, tmp_path, limiter):
     with limited_nginx(tmp_path, limiter) as nginx:
@@ -123,6 +124,7 @@ def test_a_broken_section_is_no_limiter():
     assert seconds_of(simulation) < 20
 
 
+@pytest.mark.process
 def test_a_server_that_drops_connections_beyond_two(crawl, serve):
     server = serve(tree(400, delay=0.01))
     server.most_connections = 2
@@ -130,6 +132,7 @@ def test_a_server_that_drops_connections_beyond_two(crawl, serve):
     assert len(crawl.feed()) == 400 and 0 < server.dropped < 60
 
 
+@pytest.mark.process
 def test_a_connection_that_turns_out_closed_costs_no_attempt(crawl, serve):
     server = serve(tree(200))
     server.requests_a_connection = 1

@@ -10,6 +10,7 @@ from fixtures.pages import page, sitemap_index, urlset
 from fixtures.server import Reply, redirect
 
 
+@pytest.mark.process
 def test_odd_answers_are_read_as_a_browser_reads_them(serve, crawl):
     packed = gzip.compress(page("packed").encode())
     site = {
@@ -25,6 +26,7 @@ def test_odd_answers_are_read_as_a_browser_reads_them(serve, crawl):
     assert sorted(server.paths) == sorted(["/", *site]) and not crawl.table("broken")
 
 
+@pytest.mark.process
 def test_a_length_that_is_always_wrong_is_marked_and_a_real_cut_is_not_kept(serve, crawl):
     def cut(hit):
         return Reply(page("cut")[: 100 + hit.nth], headers={"Content-Length": 9000})
@@ -88,6 +90,7 @@ def test_sitemaps_are_found_where_sites_put_them(serve, crawl, files):
     assert crawl.titles() == ["home", "orphan"] and not crawl.table("broken")
 
 
+@pytest.mark.process
 def test_the_start_url_may_lead_to_https_on_another_port(serve, either, tmp_path, monkeypatch):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
@@ -131,6 +134,7 @@ def test_an_error_at_a_rarer_place_for_sitemaps_is_no_finding(serve, crawl):
     assert server.counts["/item/sitemap.xml"] and "The crawl is complete." in result.log
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("status", [200, 404])
 def test_robots_txt_may_have_a_wrong_length(serve, crawl, status):
     robots = Reply("User-agent: *\nDisallow: /no", status, {"Content-Length": 900})

@@ -15,6 +15,8 @@ from fixtures.commands import Crawl
 from fixtures.pages import anchors, prose, tree
 from fixtures.waiting import wait_until
 
+pytestmark = pytest.mark.process
+
 needs_cores = pytest.mark.skipif(os.cpu_count() < 2, reason="the pool needs a second core")
 
 

@@ -37,6 +37,7 @@ def test_all_that_the_replaced_components_read_is_known_to_ours():
     assert len(names) > 50 and {name for name in names if name not in ours} <= NOT_IN_OUR_SOURCE
 
 
+@pytest.mark.process  # each warning is given once in a process
 def test_what_has_no_effect_is_named(serve, crawl):
     meta = {"depth_reset": True, "give_up_log_level": 10, "priority_adjust": 1, "redirect_ttl": 1}
     crawl.use_spider(f"""
@@ -73,6 +74,7 @@ def test_a_wrong_value_is_refused_by_name(serve, crawl, settings):
     assert not server.hits
 
 
+@pytest.mark.process
 @pytest.mark.filterwarnings("ignore:ssl.TLSVersion")
 @pytest.mark.parametrize(
     ("offered", "lowest", "code"),
@@ -89,6 +91,7 @@ def test_the_lowest_tls_version_holds(serve, crawl, offered, lowest, code):
     assert server.paths == ["/"] * (code == 0)
 
 
+@pytest.mark.process
 def test_a_server_with_no_secure_renegotiation_is_crawled(crawl, monkeypatch):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(crawl.folder / "authority.pem")
@@ -99,6 +102,7 @@ def test_a_server_with_no_secure_renegotiation_is_crawled(crawl, monkeypatch):
     assert crawl.titles() == ["old"]
 
 
+@pytest.mark.process
 def test_each_request_leaves_from_its_bindaddress(serve, crawl):
     crawl.write("""
         class Bind:
@@ -112,6 +116,7 @@ def test_each_request_leaves_from_its_bindaddress(serve, crawl):
     assert [server.clients[f"/p/{n}"][-1] for n in (1, 2, 3)] == ["3", "4", "2"]
 
 
+@pytest.mark.process
 def test_names_are_looked_up_by_the_users_resolver(serve, crawl):
     crawl.write("""
         from scrapy.resolver import CachingThreadedResolver

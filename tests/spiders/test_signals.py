@@ -46,6 +46,7 @@ def test_whatever_a_handler_raises_is_logged_and_the_crawl_goes_on(serve, crawl,
     assert [row["error"] for row in crawl.table("dead")] == ["KeyError('Page 3')"]
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("name", ["headers_received", "bytes_received"])
 def test_a_handler_may_stop_a_download(serve, crawl, name):
     crawl.use_spider(f"""

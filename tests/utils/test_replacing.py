@@ -21,6 +21,8 @@ from fixtures.waiting import wait_until
 from sitecrawler.output.exporters import SpreadsheetExporter
 from sitecrawler.utils.replacing import Replacement
 
+pytestmark = pytest.mark.process
+
 WARC = "site.warc.gz"
 FEEDS = {
     **{f"p.{form}": {} for form in ("jsonl", "json", "csv", "xml", "parquet", "xlsx")},

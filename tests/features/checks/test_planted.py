@@ -2,8 +2,12 @@
 
 from collections import Counter
 
+import pytest
+
 from fixtures.audit import BROKEN, UNVERIFIED
 from fixtures.pages import anchors, page
+
+pytestmark = pytest.mark.process
 
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.01, "SITECRAWLER_BREAKER_COOLDOWN": 0.02, "RETRY_TIMES": 2}
 

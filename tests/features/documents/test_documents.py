@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fixtures.browser import chromium
-from fixtures.commands import Crawl
 from fixtures.pages import page, prose
 from fixtures.pdfs import pdf, served
 from fixtures.server import Reply, redirect
@@ -17,6 +16,7 @@ from sitecrawler.page.pdf import TooLongError, pdf_as_html, text_of_pdf
 REPORT = pdf("Café prices <b> & more\nTea is 3 €", "The second page", title="Annual report")
 
 
+@pytest.mark.process
 def test_each_pdf_is_a_row_or_has_a_reason(serve, either):
     files = {
         "/report.pdf": served(REPORT),
@@ -80,12 +80,12 @@ def test_a_pdf_in_a_refresh_and_as_markdown(serve, crawl):
     crawl.run(server.url, **options)
     old = {row["url"]: row for row in crawl.feed()}[server.url + "/a.pdf"]
     site["/b.pdf"] = served(pdf("New"))
-    Crawl(crawl.folder).run(server.url, since=crawl.name, **options)
+    crawl.another().run(server.url, since=crawl.name, **options)
     rows = {row["url"].removeprefix(server.url): row for row in crawl.feed()}
     assert rows["/a.pdf"] | {"fetched_at": ""} == old | {"fetched_at": "", "change": "unchanged"}
     assert (rows["/b.pdf"]["change"], rows["/b.pdf"]["content"]) == ("changed", "New")
     assert "Tea is 3 €" in (crawl.folder / "out" / "a.pdf.md").read_text()
-    log = Crawl(crawl.folder).run(server.url, since=crawl.name).log
+    log = crawl.another().run(server.url, since=crawl.name).log
     assert crawl.titles() == ["Home"] and "2 unchecked" in log
 
 

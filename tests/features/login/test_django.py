@@ -13,6 +13,8 @@ from fixtures.commands import checked
 from fixtures.marks import redis_is_exhaustive
 from fixtures.members import PASSWORD, USER
 
+pytestmark = pytest.mark.process
+
 
 def login(site):
     return "--login-url", site.login_url, "--login-user", USER

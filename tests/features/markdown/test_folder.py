@@ -6,7 +6,7 @@ import signal
 import pytest
 import yaml
 
-from fixtures.commands import Crawl, checked
+from fixtures.commands import checked
 from fixtures.editable import Shop
 from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
@@ -63,7 +63,7 @@ def test_a_refresh_touches_only_what_has_changed(serve, crawl):
     (out / "goods").symlink_to(elsewhere)
     before = stamps(out)
     shop.edit()
-    Crawl(crawl.folder).run(
+    crawl.another().run(
         server.url, since=crawl.name, markdown_dir="out", content="markdown", RETRY_TIMES=0
     )
     after = stamps(out)
@@ -79,7 +79,7 @@ def test_a_refresh_touches_only_what_has_changed(serve, crawl):
 
 def test_a_folder_that_missed_a_night_catches_up(serve, crawl):
     shop = Shop(2)
-    server, second, third = serve(shop), Crawl(crawl.folder), Crawl(crawl.folder)
+    server, second, third = serve(shop), crawl.another(), crawl.another()
     crawl.run(server.url, markdown_dir="out")
     shop.pages["/item/0"] = shop.item(0, price=12)
     second.run(server.url, since=crawl.name)
@@ -92,11 +92,9 @@ def test_a_refresh_that_was_thrown_away_leaves_no_text_behind(serve, crawl):
     server = serve(shop)
     crawl.run(server.url)
     shop.pages["/item/0"] = shop.item(0, price=99)
-    Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out")
+    crawl.another().run(server.url, since=crawl.name, markdown_dir="out")
     shop.pages["/item/0"] = shop.item(0)
-    assert (
-        "1 written" in Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out").log
-    )
+    assert "1 written" in crawl.another().run(server.url, since=crawl.name, markdown_dir="out").log
     assert "$10.00" in pages_in(out)["item/0.md"]["body"]
 
 
@@ -113,7 +111,7 @@ def test_a_moved_page_gets_its_plain_name_and_copies_in_another_case_stay(serve,
     for path, text in mine.items():
         path.write_text(text)
     server.site = pages | {"/help.html": redirect("/help", 301), "/help": page("help")}
-    Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out", accept_removal=True)
+    crawl.another().run(server.url, since=crawl.name, markdown_dir="out", accept_removal=True)
     assert {path: path.read_text() for path in mine} == mine
     assert set(out.iterdir()) - mine.keys() == {out / "index.md", out / "help.md"}
 
@@ -122,7 +120,7 @@ def test_a_refresh_that_fails_removes_nothing(serve, crawl):
     server = serve(Shop(3))
     crawl.run(server.url, markdown_dir="out")
     before, server.site = stamps(crawl.folder / "out"), {}
-    Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out", code=1)
+    crawl.another().run(server.url, since=crawl.name, markdown_dir="out", code=1)
     assert stamps(crawl.folder / "out") == before
 
 
@@ -157,15 +155,15 @@ def test_a_file_is_rewritten_exactly_when_its_text_would_differ(serve, crawl):
     shop, out = Shop(3, is_live=True), crawl.folder / "out"
     server = serve(shop)
     crawl.run(server.url, markdown_dir="out")
-    second = Crawl(crawl.folder)
+    second = crawl.another()
     second.run(server.url, since=crawl.name, markdown_dir="out", content="markdown")
     assert {each["url"]: each["body"] for each in pages_in(out).values()} == {
         row["url"]: row["content"] for row in second.feed()
     }
     shop.is_live = False
-    Crawl(crawl.folder).run(server.url, markdown_dir="out")
+    crawl.another().run(server.url, markdown_dir="out")
     before = stamps(out)
-    assert "no file has changed" in Crawl(crawl.folder).run(server.url, markdown_dir="out").log
+    assert "no file has changed" in crawl.another().run(server.url, markdown_dir="out").log
     assert stamps(out) == before
 
 
@@ -183,7 +181,7 @@ def test_edits_are_never_overwritten_or_deleted(serve, crawl):
     del shop.pages["/item/1"]
     for price in (12, 13):
         shop.pages |= {f"/item/{n}": shop.item(n, price) for n in (0, 2)}
-        log = Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out").log
+        log = crawl.another().run(server.url, since=crawl.name, markdown_dir="out").log
         assert "2 written, 3 left alone as you may have edited them, such as about.md" in log
         assert texts(out).items() > mine.items() and f"${price}" in texts(out)["item/2.md"]
         [beside] = out.rglob("*~*")
@@ -199,7 +197,7 @@ def test_files_of_an_earlier_release_are_changed_only_if_they_prove_unedited(ser
         (out / name).write_text(re.sub("checksum: .*\n", "", text) + note)
     shop.pages |= {f"/item/{n}": shop.item(n, 12) for n in (0, 2)}
     del shop.pages["/item/1"], shop.pages["/item/3"]
-    log = Crawl(crawl.folder).run(server.url, since=crawl.name, markdown_dir="out").log
+    log = crawl.another().run(server.url, since=crawl.name, markdown_dir="out").log
     files = pages_in(out)
     assert "$12" in files["item/0.md"]["body"] and "item/1.md" not in files
     unchecked = {name for name, each in files.items() if "checksum" not in each}
@@ -212,7 +210,7 @@ def test_the_folder_changes_only_once_a_run_has_succeeded(serve, crawl, stores_h
     pages = {"/": page("Home", "/a", "/b"), "/a": page("A"), "/b": page("B")}
     server, out = serve(pages), crawl.folder / "out"
     options = {"markdown_dir": "out", "SITECRAWLER_STORE_HTML": stores_html}
-    Crawl(crawl.folder).run(server.url, **options)
+    crawl.another().run(server.url, **options)
     before = stamps(out)
     pages |= {"/": page("New home", "/a", "/b", "/c"), "/c": page("C")}
     pages["/b"] = Reply(until=lambda: False)

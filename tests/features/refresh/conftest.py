@@ -10,12 +10,13 @@ QUICK = {"SITECRAWLER_RETRY_DELAY": 0.01, "RETRY_TIMES": 1, "SITECRAWLER_BREAKER
 class Nights:
     """One crawl after another, in one folder."""
 
-    def __init__(self, folder, redis_url=None):
+    def __init__(self, folder, network, redis_url=None):
+        self.network = network
         self.folder, self.redis_url, self.crawls = folder, redis_url, []
 
     def next(self, is_shared=None):
         is_shared = bool(self.redis_url) if is_shared is None else is_shared
-        self.crawls.append(Crawl(self.folder, self.redis_url if is_shared else None))
+        self.crawls.append(Crawl(self.folder, self.redis_url if is_shared else None, self.network))
         return self.crawls[-1]
 
     def crawl(self, url, **options):
@@ -33,7 +34,7 @@ class Nights:
         """The rows by path."""
         redis = ["--redis", self.redis_url] * bool(self.redis_url)
         names = (self.crawls[each].name for each in (old, new))
-        rows = json.loads(self.crawls[new].typed("diff", *names, "-O", "-:json", *redis).out)
+        rows = json.loads(self.crawls[new].read("diff", *names, "-O", "-:json", *redis).out)
         by_path = {"/" + row["url"].split("/", 3)[3]: row for row in rows}
         assert len(by_path) == len(rows)
         return by_path
@@ -43,8 +44,8 @@ class Nights:
 
 
 @pytest.fixture
-def nights(tmp_path):
-    made = Nights(tmp_path)
+def nights(tmp_path, network):
+    made = Nights(tmp_path, network)
     yield made
     for crawl in made.crawls:
         crawl.stop_all()

@@ -224,6 +224,7 @@ def test_a_pages_requests_keep_to_the_pace_and_to_the_proxy(serve, crawl, browse
     assert all(hit.path.startswith("http://site.test/") for hit in proxy.hits)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("lacks", ["extra", "browser", "that browser", "a sound browser"])
 def test_what_is_missing_is_named_before_any_request(serve, crawl, monkeypatch, lacks):
     server, options, bin_ = serve({}), {}, crawl.folder / "bin"

@@ -213,6 +213,7 @@ def test_no_outcome_changes(done):
     assert outcomes(done) == outcomes(done.plain)
 
 
+@pytest.mark.process
 def test_a_body_that_stalls_is_cut_at_the_timeout(serve, crawl):
     def stalling():
         yield NOISE
@@ -266,6 +267,7 @@ def test_a_token_in_the_start_url_and_a_session_in_the_settings_are_left_out(ser
     assert b"s3cret" not in whole and b"GET /list?token=page-two " in whole
 
 
+@pytest.mark.process
 def test_signing_in_leaves_no_password_or_session(crawl, monkeypatch):
     monkeypatch.setenv("SITECRAWLER_LOGIN_PASSWORD", PASSWORD)
     with Club(size=3) as club:

@@ -24,6 +24,8 @@ from sitecrawler.output.exporters import parquet, xlsx
 from sitecrawler.output.tables import TABLES
 from sitecrawler.utils.errors import CrawlError
 
+pytestmark = pytest.mark.process
+
 HEAD = """<meta property=og:title content=Harbour><link rel=alternate hreflang=de href=/de>
 <script type=application/ld+json>{"@type": "Article", "dateModified": "2024-05-06"}</script>"""
 SITE = {
