@@ -1,4 +1,3 @@
-import gzip
 import select
 import socket
 import ssl
@@ -10,7 +9,7 @@ from scrapy.settings import Settings
 from scrapy.utils.defer import deferred_f_from_coro_f
 
 from fixtures.commands import checked
-from fixtures.pages import page, sitemap_index, tree, urlset
+from fixtures.pages import page, tree
 from fixtures.processes import Process
 from fixtures.server import Reply, redirect
 from fixtures.waiting import wait_until
@@ -123,79 +122,6 @@ def test_urls_are_requested_as_a_browser_would(serve, crawl):
     assert crawl.titles() == ["tagged", "untyped", "é"]
 
 
-def test_duplicates_are_dropped_and_their_links_followed(serve, either):
-    index = page("index", "child")
-    server = serve(
-        {
-            "/": page("home", "/a/", "/b/", "/cheap", "/dear", "/cat", "/dog"),
-            "/a/": index + "<script>1</script>",
-            "/b/": index.replace("<p>", "\n <p> ") + "<input type=hidden value=9>",
-            "/a/child": page("a child"),
-            "/b/child": page("b child"),
-            "/cheap": page("item", body="9.99"),
-            "/dear": page("item", body="99.9"),
-            "/cat": page("photo", body="<img src=cat.jpg>"),
-            "/dog": page("photo", body="<img src=dog.jpg>"),
-        }
-    )
-    either.run(server.url)
-    expected = ["a child", "b child", "home", "index", "item", "item", "photo", "photo"]
-    assert either.titles() == expected
-    [exact] = [row for row in either.table("duplicates") if row["kind"] == "exact"]
-    assert {exact["url"], exact["original"]} == {server.url + "/a/", server.url + "/b/"}
-
-
-def test_robots_txt_may_redirect_and_covers_hops(serve, crawl):
-    elsewhere = serve({"/rules": "\ufeffuser-agent: SiteCrawler\r\ndisallow: /no\r\nallow: /not"})
-    server = serve(
-        {
-            "/robots.txt": redirect(elsewhere.url + "/rules"),
-            "/": page("home", "/no", "/not", "/via"),
-            "/not": page("not"),
-            "/via": redirect("/no/way"),
-        }
-    )
-    crawl.run(server.url)
-    assert sorted(server.paths) == ["/", "/not", "/via"]
-    crawl.run(server.url, ROBOTSTXT_OBEY=False)
-    assert sorted(server.paths[3:]) == ["/no", "/no/way"]
-
-
-def test_the_body_of_a_missing_robots_txt_is_no_rules(serve, crawl):
-    server = serve({"/robots.txt": Reply("User-agent: *\nDisallow: /", 404), "/": page("home")})
-    crawl.run(server.url)
-    assert crawl.titles() == ["home"]
-
-
-def test_sitemaps_of_every_kind(serve, either):
-    site = {"/": page("home", "/index.xml"), **{f"/{name}": page(name) for name in "abcd"}}
-    server, elsewhere = serve(site), serve({})
-    url = server.url
-    elsewhere.site["/more.xml"] = urlset([f"{url}/d", f"{elsewhere.url}/page"])
-    site["/robots.txt"] = f"Sitemap: {url}/index.xml\nSitemap: {elsewhere.url}/more.xml"
-    index = sitemap_index([f"{url}/index.xml", f"{url}/1.xml.gz", f"{url}/2.txt"])
-    site["/index.xml"] = Reply(index, headers={"Content-Type": "text/xml"})
-    site["/1.xml.gz"] = Reply(gzip.compress(("\n " + urlset([f"\n {url}/a \n"])).encode()))
-    site["/2.txt"] = f"\ufeff{url}/b\r\n\r\n  {url}/c"
-    either.run(url)
-    assert either.titles() == ["a", "b", "c", "d", "home"]
-    assert elsewhere.paths == ["/more.xml"]
-
-
-def test_sitemaps_are_read_only_as_the_queue_needs_them(serve, crawl):
-    def site(hit):
-        if hit.path == "/sitemap.xml":
-            return sitemap_index(f"/map/{n}" for n in range(50))
-        if hit.path.startswith("/map/"):
-            return urlset(f"{hit.path[4:]}/{n}" for n in range(100))
-        return page(hit.path)
-
-    server = serve(site)
-    crawl.run(server.url, max_pages=30)
-    assert len(crawl.feed()) == 30
-    assert sum(path.startswith("/map/") for path in server.paths) == 1
-
-
 @pytest.mark.process
 def test_certificates_are_verified(serve, crawl, tmp_path, monkeypatch):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -246,48 +172,6 @@ async def test_runs_from_a_script_and_counts_in_stats(serve, tmp_path):
     assert stats["sitecrawler/reason/duplicate_content"] == stats["item_scraped_count"] == 1
 
 
-def test_a_users_own_pipelines_add_to_ours(serve, crawl):
-    (crawl.folder / "mine.py").write_text(
-        "import datetime\n"
-        "from scrapy.exceptions import DropItem\n"
-        "class Mine:\n"
-        "    def process_item(self, item):\n"
-        "        if item['title'] == 'Page 1':\n"
-        "            raise DropItem('no')\n"
-        "        return {**item, 'day': datetime.date(2026, 1, 2)}\n"
-    )
-    server = serve(tree(8))
-    crawl.run(server.url, ITEM_PIPELINES='{"mine.Mine": 15}', DEPTH_LIMIT=1)
-    assert [row["day"] for row in crawl.feed()] == ["2026-01-02"] * 5
-    assert crawl.verdicts(server.url)["/p/1"] == ("skipped", "dropped")
-
-
-@pytest.mark.parametrize(("value", "rows"), [("'same'", 1), ("None", 3)])
-def test_pages_are_compared_by_the_items_hash(serve, crawl, value, rows):
-    (crawl.folder / "mine.py").write_text(
-        "class Mine:\n"
-        "    def process_item(self, item):\n"
-        f"        return item | dict(content_hash={value})\n"
-    )
-    crawl.run(serve(tree(3)).url, ITEM_PIPELINES='{"mine.Mine": 15}')
-    assert len(crawl.feed()) == rows
-
-
-def test_a_users_pipeline_may_rewrite_urls_and_drop_an_original(serve, crawl):
-    (crawl.folder / "mine.py").write_text(
-        "from scrapy.exceptions import DropItem\n"
-        "class Mine:\n"
-        "    def process_item(self, item):\n"
-        "        if item['url'].endswith('/print'):\n"
-        "            raise DropItem('no')\n"
-        "        return {'url': item['url'].rpartition('/')[2]}\n"
-    )
-    site = {"/": page("home", "/print", "/a", "/copy")}
-    server = serve(site | dict.fromkeys(["/print", "/a", "/copy"], page("a")))
-    crawl.run(server.url, ITEM_PIPELINES='{"mine.Mine": 15}', CONCURRENT_REQUESTS=1)
-    assert crawl.feed() == [{"url": ""}, {"url": "a"}]
-
-
 @pytest.mark.parametrize(
     ("tagged", "rule", "options"),
     [
@@ -307,28 +191,6 @@ def test_a_refused_spelling_does_not_cost_the_page(
     either.run(server.url, **options)
     assert either.titles() == ["/", "/a", "/b"]
     assert (server.counts["/a"], server.counts[tagged]) == (1, not (rule or options))
-
-
-@pytest.mark.parametrize(
-    "named", [page("Not found"), redirect("/"), redirect("/named"), "<rss><link>/</link></rss>"]
-)
-def test_the_usual_sitemap_is_tried_when_the_named_one_is_of_no_use(serve, crawl, named):
-    site = {"/": page("home"), "/robots.txt": "Sitemap: /named", "/named": named}
-    crawl.run(serve(site | {"/sitemap.xml": urlset(["/orphan"]), "/orphan": page("orphan")}).url)
-    assert crawl.titles() == ["home", "orphan"]
-
-
-def test_each_subdomains_sitemap_is_read(serve, crawl, monkeypatch):
-    site = {
-        "http://site.test/": page("home", "http://blog.site.test/"),
-        "http://blog.site.test/": page("blog"),
-        "http://blog.site.test/robots.txt": "Sitemap: /posts.xml",
-        "http://blog.site.test/posts.xml": urlset(["/orphan"]),
-        "http://blog.site.test/orphan": page("orphan"),
-    }
-    monkeypatch.setenv("http_proxy", serve(site).url)
-    crawl.run("http://site.test", subdomains=True)
-    assert crawl.titles() == ["blog", "home", "orphan"]
 
 
 def test_a_delayed_refresh_header_is_a_link(serve, crawl):

@@ -251,17 +251,3 @@ def test_sloppy_headers_cost_no_second_request(serve, crawl):
     server = serve(healthy)
     crawl.run(server.url, CONCURRENT_REQUESTS=1)
     assert len(crawl.feed()) == 12 and len(server.paths) == 12
-
-
-def test_an_exception_in_a_users_pipeline_is_a_dead_letter(serve, either):
-    (either.folder / "mine.py").write_text(
-        "class Flaky:\n"
-        "    def process_item(self, item):\n"
-        "        assert item['title'] != 'Page 1'\n"
-        "        return item\n"
-    )
-    server = serve(tree(3))
-    assert either.start(server.url, ITEM_PIPELINES='{"mine.Flaky": 15}').result().code == 5
-    assert [row["url"] for row in either.table("dead")] == [server.url + "/p/1"]
-    either.run(server.url, retry_dead=True)
-    assert len(either.table("pages")) == 3

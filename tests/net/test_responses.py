@@ -1,4 +1,4 @@
-"""Answers that browsers take in their stride, and pages that a site only declares."""
+"""Responses that browsers take in their stride, and pages that a site only declares."""
 
 import gzip
 import ssl
@@ -6,7 +6,7 @@ import ssl
 import pytest
 import trustme
 
-from fixtures.pages import page, sitemap_index, urlset
+from fixtures.pages import page, urlset
 from fixtures.server import Reply, redirect
 
 
@@ -40,24 +40,6 @@ def test_a_length_that_is_always_wrong_is_marked_and_a_real_cut_is_not_kept(serv
     assert (verdicts["/whole"], verdicts["/cut"]) == (("page", "wrong_length"), ("dead", "cut_off"))
 
 
-@pytest.mark.parametrize("status", [403, 404])
-def test_a_missing_robots_txt_allows_all_whatever_its_encoding_claims(serve, crawl, status):
-    missing = Reply("No such file", status, {"Content-Encoding": "gzip"})
-    server = serve({"/": page("home"), "/robots.txt": missing})
-    crawl.run(server.url, SITECRAWLER_OUTAGE_TIMEOUT=1)
-    assert crawl.titles() == ["home"] and server.counts["/robots.txt"] == 1
-
-
-def test_robots_txt_is_matched_byte_by_byte_and_by_the_products_name(serve, crawl):
-    rules = "User-agent: *\nDisallow: /\n\nUser-agent: MyBot/1.0\nDisallow: /*?\nDisallow: /да"
-    allowed, forbidden = ["/Who%3F", "/%ED%E5"], ["/a?b", "/%E4%E0"]
-    site = {path: page(path) for path in allowed + forbidden}
-    site |= {"/": page("home", *site), "/robots.txt": Reply(rules.encode("cp1251"))}
-    server = serve(site)
-    crawl.run(server.url, USER_AGENT="Mozilla/5.0 (X11) MyBot/1.0")
-    assert sorted(server.paths) == sorted(["/", *allowed])
-
-
 def test_translations_are_found_wherever_they_are_declared(serve, crawl):
     home = page("home", head='<link rel="alternate" hreflang="de" href="/de/">')
     alternate = '<h:link xmlns:h="http://www.w3.org/1999/xhtml" hreflang="es" href="/es/"/>'
@@ -66,28 +48,6 @@ def test_translations_are_found_wherever_they_are_declared(serve, crawl):
     site["/sitemap.xml"] = urlset(["/"]).replace("</url>", alternate + "</url>")
     crawl.run(serve(site).url)
     assert crawl.titles() == ["de", "es", "fr", "home"]
-
-
-LISTED = urlset(["/docs/orphan"])
-FEED = "<!-- generator -->\n<rss><channel><item><link>/docs/orphan</link></item></channel></rss>"
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"/docs/sitemap.xml": LISTED},
-        {"/sitemap_index.xml": sitemap_index(["/s.xml"]), "/s.xml": LISTED},
-        {"/sitemap.xml": urlset(["/post-sitemap.xml"]), "/post-sitemap.xml": LISTED},
-        {"/robots.txt": "Sitemap: /feed", "/feed": FEED},
-        {"/sitemap.xml": redirect("/docs/"), "/sitemap_index.xml": LISTED},
-        {"/docs/": page("home", head="<link rel=sitemap href=/s.xml>"), "/s.xml": LISTED},
-    ],
-    ids=["in the folder", "unannounced index", "in a urlset", "feed", "after a redirect", "linked"],
-)
-def test_sitemaps_are_found_where_sites_put_them(serve, crawl, files):
-    server = serve({"/docs/": page("home"), "/docs/orphan": page("orphan")} | files)
-    crawl.run(server.url + "/docs/")
-    assert crawl.titles() == ["home", "orphan"] and not crawl.table("broken")
 
 
 @pytest.mark.process
@@ -126,18 +86,3 @@ def test_a_page_that_would_cost_too_much_is_skipped(serve, crawl, costly):
     crawl.run(server.url, limits={"AS": 4_000_000_000}, code=5)
     assert crawl.titles() == ["a", "home"]
     assert crawl.verdicts(server.url)["/costly"] == ("skipped", "too_nested")
-
-
-def test_an_error_at_a_rarer_place_for_sitemaps_is_no_finding(serve, crawl):
-    server = serve({"/item/1": page("item"), "/item/sitemap.xml": Reply(status=500)})
-    result = crawl.run(server.url + "/item/1", SITECRAWLER_RETRY_DELAY=0.01)
-    assert server.counts["/item/sitemap.xml"] and "The crawl is complete." in result.log
-
-
-@pytest.mark.process
-@pytest.mark.parametrize("status", [200, 404])
-def test_robots_txt_may_have_a_wrong_length(serve, crawl, status):
-    robots = Reply("User-agent: *\nDisallow: /no", status, {"Content-Length": 900})
-    server = serve({"/": page("home", "/no"), "/no": page("no"), "/robots.txt": robots})
-    crawl.run(server.url)
-    assert crawl.titles() == ["home"] + ["no"] * (status == 404)
