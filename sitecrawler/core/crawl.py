@@ -43,7 +43,7 @@ from sitecrawler.net.probes import Prober
 from sitecrawler.net.robots import RobotsCache
 from sitecrawler.net.summaries import Looker
 from sitecrawler.page.pool import Pool
-from sitecrawler.utils.interrupts import interruptible
+from sitecrawler.utils.process import interruptible
 
 
 class SiteCrawl:

@@ -1,7 +1,4 @@
-"""Where a reference leads, through the records of pages and of checks.
-
-The way is a generator that asks for records by id, so a running crawl and a reader share it.
-"""
+"""Resolves a link to its final URL, through the stored records of pages and link checks."""
 
 from collections.abc import Awaitable, Callable, Generator
 from typing import NamedTuple
@@ -12,57 +9,64 @@ from sitecrawler.net.redirects import Hop
 from sitecrawler.utils.hash_routes import route_in, without_route
 from sitecrawler.utils.url_keys import check_id, url_id, url_key
 
-_LONGEST = 100
-# Skipped, and yet there is no more to learn by asking.
+_LONGEST_CHAIN = 100
+# A URL that was skipped for one of these needs no request to tell how it responds.
 _SETTLED = (Reason.INVALID_URL, Reason.TOO_LARGE, Reason.SIGN_IN, Reason.SIGN_IN_PAGE)
 
 
 class ResolvedLink(NamedTuple):
-    url: str  # where it ends
-    end: Entry | None  # that URL's record, if it has answered or a check has taken it on
-    passed: list[Entry]  # the records that led on
+    """Where a link ends, and the redirects that lead there."""
+
+    url: str  # the final URL
+    end: Entry | None  # that URL's record, if it has responded or has a link check
+    passed: list[Entry]  # the records that redirected
     hops: list[Hop]
-    unasked: Entry | None = None  # with no `end`: its record as a page, if it has one
+    unasked: Entry | None = None  # if there is no `end`: the URL's record as a page, if any
 
     @property
     def is_cycle(self) -> bool:
         return any(self.end and each.id == self.end.id for each in self.passed)
 
 
-_Way = Generator[str, Entry | None, ResolvedLink]
+_Steps = Generator[str, Entry | None, ResolvedLink]
 
 
 def own_hops(entry: Entry) -> list[Hop]:
-    """The hops made from this URL on, leaving out those that led to it."""
+    """Return the hops made from this URL on, without those that led to it."""
     hops, key_of = entry.facts.get("hops", []), str if "verbatim" in entry.facts else url_key
     key = key_of(entry.url)
     first = next((place for place, hop in enumerate(hops) if key_of(hop["url"]) == key), len(hops))
     return hops[first:]
 
 
-def trail_of(url: str, get: Callable[[str], Entry | None], page_id: str = "") -> ResolvedLink:
-    way = _way(url, page_id)
+def resolve_link(url: str, get: Callable[[str], Entry | None], page_id: str = "") -> ResolvedLink:
+    """Follow a link through the records, which `get` returns by id."""
+    steps = _steps(url, page_id)
     try:
-        wanted = next(way)
+        wanted = next(steps)
         while True:
-            wanted = way.send(get(wanted))
+            wanted = steps.send(get(wanted))
     except StopIteration as end:
-        trail: ResolvedLink = end.value
-        return trail
+        resolved: ResolvedLink = end.value
+        return resolved
 
 
-async def await_trail(url: str, get: Callable[[str], Awaitable[Entry | None]]) -> ResolvedLink:
-    way = _way(url, "")
+async def resolve_link_async(
+    url: str, get: Callable[[str], Awaitable[Entry | None]]
+) -> ResolvedLink:
+    """Do the same as `resolve_link`, with the records of a running crawl."""
+    steps = _steps(url, "")
     try:
-        wanted = next(way)
+        wanted = next(steps)
         while True:
-            wanted = way.send(await get(wanted))
+            wanted = steps.send(await get(wanted))
     except StopIteration as end:
-        trail: ResolvedLink = end.value
-        return trail
+        resolved: ResolvedLink = end.value
+        return resolved
 
 
-def _way(url: str, page_id: str) -> _Way:
+def _steps(url: str, page_id: str) -> _Steps:
+    """Yield each id whose record is needed, so that blocking and async callers can share this."""
     passed: list[Entry] = []
     hops: list[Hop] = []
     # Only a crawl that renders has a record for a route.
@@ -70,19 +74,19 @@ def _way(url: str, page_id: str) -> _Way:
     url = url if page_id else without_route(url)
     while True:
         page = page or (yield page_id or url_id(url))
-        end = page if page and _has_answered(page) else None
+        end = page if page and _has_response(page) else None
         if end is None or end.reason is Reason.NOT_HTML:  # whose body a check may have read
             end = (yield check_id(without_route(url))) or end
-        trail = ResolvedLink(url, end, passed, hops, None if end else page)
-        if end is None or not _leads_on(end) or trail.is_cycle or len(passed) > _LONGEST:
-            return trail
+        resolved = ResolvedLink(url, end, passed, hops, None if end else page)
+        if end is None or not _leads_on(end) or resolved.is_cycle or len(passed) > _LONGEST_CHAIN:
+            return resolved
         own = own_hops(end)
         passed.append(end)
         hops += own
         url, page, page_id = own[-1]["to"] if own else url, None, end.facts.get("target", "")
 
 
-def _has_answered(page: Entry) -> bool:
+def _has_response(page: Entry) -> bool:
     if page.outcome is Outcome.SKIPPED:
         return "status" in page.facts or "target" in page.facts or page.reason in _SETTLED
     return page.outcome not in PENDING

@@ -8,13 +8,13 @@ from typing import Any
 import redis
 from scrapy.settings import BaseSettings
 
-from sitecrawler.ledger.formats import check_format
+from sitecrawler.ledger.formats import check_format, upgrade_partitions
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import Content, Entry, Outcome, Tally
 from sitecrawler.ledger.redis.clients import Clients
 from sitecrawler.ledger.redis.connection import vanished
 from sitecrawler.ledger.redis.dictionaries import Dictionaries
-from sitecrawler.ledger.redis.keys import MOST_PARTITIONS, Keys, sum_tallies
+from sitecrawler.ledger.redis.keys import Keys, sum_tallies
 from sitecrawler.ledger.redis.partitions import entry_from
 from sitecrawler.ledger.redis.scripts import PARTITION
 from sitecrawler.utils.errors import RefusedError
@@ -23,6 +23,8 @@ _BATCH = 200
 
 
 class RedisArchive:
+    """The `Archive` of a crawl in Redis. It refuses a crawl that has lost keys."""
+
     def __init__(self, settings: BaseSettings, crawl_id: str) -> None:
         self.name = crawl_id
         self._clients = clients = Clients(settings)
@@ -32,7 +34,7 @@ class RedisArchive:
         if token is None:
             raise _no_such_crawl(client, crawl_id, clients.address)
         check_format(crawl_id, int(version))
-        self._keys = Keys(crawl_id, int(partitions or MOST_PARTITIONS))
+        self._keys = Keys(crawl_id, upgrade_partitions(partitions))
         self._dictionaries = Dictionaries()
         if not self._is_intact(token):
             raise vanished(crawl_id, clients.address)
@@ -60,7 +62,7 @@ class RedisArchive:
 
     def links(self, entry_id: str) -> bytes:
         keys = self._keys.of(entry_id)
-        return self._whole(keys, self._client.hget(keys["links"], entry_id))
+        return self._attached(keys, self._client.hget(keys["links"], entry_id))
 
     def content(self, entry_id: str) -> Content:
         keys = self._keys.of(entry_id)
@@ -71,7 +73,7 @@ class RedisArchive:
                 reads.hget(keys[part], entry_id)
             return reads.execute()
 
-        return Content(*(self._whole(keys, value) for value in self._clients.patiently(read)))
+        return Content(*(self._attached(keys, value) for value in self._clients.with_retries(read)))
 
     def entries(self, outcomes: Collection[Outcome] | None = None) -> Iterator[Entry]:
         for keys, ids in self._batches():
@@ -97,8 +99,8 @@ class RedisArchive:
             columns = [self._client.hmget(keys[part], ids) for part in parts]
             for entry_id, *values in zip(ids, *columns, strict=True):
                 if any(values):
-                    whole = (self._whole(keys, value) for value in values)
-                    yield entry_id.decode(), Content(**dict(zip(parts, whole, strict=True)))
+                    attached = (self._attached(keys, value) for value in values)
+                    yield entry_id.decode(), Content(**dict(zip(parts, attached, strict=True)))
 
     def workers(self) -> Mapping[str, str]:
         return _live_workers(self._client, self._keys)
@@ -106,12 +108,12 @@ class RedisArchive:
     def close(self) -> None:
         self._client.close()
 
-    def _whole(self, keys: dict[str, str], record: bytes | None) -> bytes:
+    def _attached(self, keys: dict[str, str], record: bytes | None) -> bytes:
         fetch = partial(self._client.hget, keys["dictionaries"])
-        return self._dictionaries.whole(record or b"", fetch)
+        return self._dictionaries.attached(record or b"", fetch)
 
     def _batches(self) -> Iterator[tuple[dict[str, str], list[bytes]]]:
-        """By a list that only grows: unlike a scan, it never repeats while the crawl runs."""
+        """Yield ids from a list that only grows, since a SCAN may repeat some in mid-crawl."""
         for keys in self._keys.partitions:
             for start in range(0, self._client.llen(keys["order"]), _BATCH):
                 yield keys, self._client.lrange(keys["order"], start, start + _BATCH - 1)

@@ -22,11 +22,11 @@ from sitecrawler.utils.log import logger
 REDIS_ERRORS = (RedisError, RedisClusterException, OSError)
 _T = TypeVar("_T")
 # Redis 6.2 wraps the error of a script's command in one of its own, which has the code inside.
-_PASSING_CODE = re.compile(
+_TRANSIENT_CODE = re.compile(
     r"(?:^|: +-?)(?:BUSY|CLUSTERDOWN|LOADING|MASTERDOWN|MISCONF|NOREPLICAS|READONLY|TRYAGAIN)\b"
     r"|max number of clients reached"
 )
-_PASSING = (
+_TRANSIENT = (
     redis.BusyLoadingError,
     redis.ReadOnlyError,
     redis.exceptions.ClusterDownError,
@@ -34,12 +34,14 @@ _PASSING = (
 )
 
 
-def is_passing(error: BaseException) -> bool:
-    """Whether Redis has answered that it cannot serve the command just now."""
-    return isinstance(error, _PASSING) or bool(_PASSING_CODE.search(str(error)))
+def is_transient(error: BaseException) -> bool:
+    """Whether the error is Redis's reply that it cannot serve the command just now."""
+    return isinstance(error, _TRANSIENT) or bool(_TRANSIENT_CODE.search(str(error)))
 
 
 class Clients:
+    """Makes blocking and asyncio clients for the Redis that the settings name."""
+
     def __init__(self, settings: BaseSettings) -> None:
         self._patience = settings.getfloat("SITECRAWLER_REDIS_TIMEOUT", SITECRAWLER_REDIS_TIMEOUT)
         try:
@@ -60,9 +62,9 @@ class Clients:
         self.is_cluster = False
 
     def blocking(self) -> Any:
-        """For start-up and the reading commands. Finds out whether this is a cluster."""
+        """Return a client for start-up and the reading commands, and detect a cluster."""
         with self.refusing():
-            client = self._patient(redis.Redis, retries=0)
+            client = self._retrying_client(redis.Redis, retries=0)
             mode = _mode_of(client)
             if mode == "sentinel":
                 raise RefusedError(
@@ -73,16 +75,16 @@ class Clients:
             if not self.is_cluster:
                 return client
             client.close()
-            return self._patient(redis.RedisCluster, retries=2)
+            return self._retrying_client(redis.RedisCluster, retries=2)
 
-    def patiently(self, call: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
-        """Repeats a blocking call while Redis answers that it cannot serve it just now."""
+    def with_retries(self, call: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
+        """Repeat a blocking call while its error is transient, up to the Redis timeout."""
         give_up_at, has_warned = time.monotonic() + self._patience, False
         while True:
             try:
                 return call(*arguments, **options)
             except REDIS_ERRORS as error:
-                if not is_passing(error) or time.monotonic() >= give_up_at:
+                if not is_transient(error) or time.monotonic() >= give_up_at:
                     raise
                 if not has_warned:
                     logger.warning("Waiting for Redis at %s: %s", self.address, error)
@@ -96,6 +98,7 @@ class Clients:
 
     @contextmanager
     def refusing(self) -> Iterator[None]:
+        """Turn an error in connecting into a `CrawlError` that says what to do."""
         try:
             yield
         except redis.exceptions.NoPermissionError as error:
@@ -108,7 +111,7 @@ class Clients:
         except redis.exceptions.OutOfMemoryError as error:
             raise StateError(f"Redis at {self.address} takes no writes: {error}") from None
         except (*REDIS_ERRORS, ValueError, TypeError) as error:
-            if is_passing(error):
+            if is_transient(error):
                 raise StateUnreachableError(
                     f"Redis at {self.address} takes no writes: {error} Run the same command when "
                     "it does, or wait longer with SITECRAWLER_REDIS_TIMEOUT."
@@ -118,9 +121,9 @@ class Clients:
                 "Check the REDIS_ settings, and that the server is running."
             ) from None
 
-    def _patient(self, kind: Any, retries: int) -> Any:
-        client = self.patiently(self._make, kind, redis.retry.Retry(NoBackoff(), retries))
-        client.execute_command = partial(self.patiently, client.execute_command)
+    def _retrying_client(self, kind: Any, retries: int) -> Any:
+        client = self.with_retries(self._make, kind, redis.retry.Retry(NoBackoff(), retries))
+        client.execute_command = partial(self.with_retries, client.execute_command)
         return client
 
     def _make(self, kind: Any, retry: Any) -> Any:
@@ -146,17 +149,17 @@ def _mode_of(client: Any) -> str:
 
 
 def _if_offered(command: Callable[[], Any]) -> Any:
-    """None if the command is denied to this user, renamed away or switched off."""
+    """Return the command's reply, or None if it is denied to this user, renamed or disabled."""
     try:
         return command()
     except redis.ResponseError as error:
-        if is_passing(error):
+        if is_transient(error):
             raise
         return None
 
 
 def _checked_url(url: str) -> tuple[str, str]:
-    """The URL, and its address without the password."""
+    """Validate the URL. Return it, and its address without the password."""
     scheme, separator, rest = url.partition("://")
     url = scheme.lower() + separator + rest
     try:

@@ -12,7 +12,7 @@ from typing import Any
 
 import redis
 
-from sitecrawler.ledger.redis.clients import REDIS_ERRORS, Clients, is_passing
+from sitecrawler.ledger.redis.clients import REDIS_ERRORS, Clients, is_transient
 from sitecrawler.ledger.redis.scripts import COMMON, PARTITION, Batch, Script
 from sitecrawler.utils.errors import StateError, StateUnreachableError
 from sitecrawler.utils.log import logger
@@ -37,6 +37,12 @@ def vanished(crawl_id: str, address: str) -> StateError:
 
 
 class Connection:
+    """A worker's connection to Redis, which batches calls and waits out an outage.
+
+    `epoch` rises with each disconnection, since Redis may then have lost its latest writes. After
+    an error that waiting cannot mend, every call raises that error.
+    """
+
     def __init__(self, clients: Clients, crawl_id: str, token: str, patience: float) -> None:
         self._clients = clients
         self._crawl_id = crawl_id
@@ -51,7 +57,7 @@ class Connection:
         self.interrupted_at = math.inf
 
     def call(self, script: Script, keys: Iterable[str], *arguments: Any) -> asyncio.Future[Any]:
-        """The call is queued at once, so calls on the same keys run in the order they are made."""
+        """Queue a call at once, so that calls on the same keys run in the order they are made."""
         if self._error:
             raise self._error
         keys = tuple(keys)
@@ -72,16 +78,16 @@ class Connection:
         while self._waiting:
             batches, self._waiting = self._waiting, []
             try:
-                replies = await self._send_patiently(batches)
+                replies = await self._send_with_retries(batches)
             except StateError as error:
                 self._error = error
                 for batch in batches + self._waiting:
                     batch.fail(error)
                 return
             for batch, results in zip(batches, replies, strict=True):
-                batch.answer(results)
+                batch.resolve(results)
 
-    async def _send_patiently(self, batches: list[Batch]) -> list[Any]:
+    async def _send_with_retries(self, batches: list[Batch]) -> list[Any]:
         address, give_up_at = self._clients.address, time.monotonic() + self._patience
         while True:
             try:
@@ -90,7 +96,7 @@ class Connection:
                 await self._disconnect()
                 continue
             except Exception as error:
-                if not (isinstance(error, _UNREACHABLE) or is_passing(error)):
+                if not (isinstance(error, _UNREACHABLE) or is_transient(error)):
                     raise self._refusal(error) from None
                 await self._disconnect()
                 if not self.trouble:
