@@ -1,13 +1,13 @@
-"""What limiters and bad spells cost: python -m benchmarks.failures"""
+"""What limiters and soft outages cost: python -m benchmarks.failures"""
 
 import tempfile
 from pathlib import Path
 
 from benchmarks.measure import crawl_command, measure
 from fixtures.limiters import LIMITS, limited_nginx
+from fixtures.outages import OUTAGES, SoftOutage
 from fixtures.pages import tree
 from fixtures.server import Server
-from fixtures.spells import SPELLS, Spell
 
 
 def crawl(url, folder):
@@ -20,11 +20,11 @@ def main():
         with tempfile.TemporaryDirectory() as folder, limited_nginx(Path(folder), limiter) as nginx:
             result = crawl(nginx.url, folder)
             print(f"{limiter:32}{result} {nginx.statuses()['503']:4} refusals", flush=True)
-    for kind in SPELLS:
-        spell = Spell(tree(1000), kind, after=300, seconds=5)
-        with tempfile.TemporaryDirectory() as folder, Server(spell) as server:
+    for kind in OUTAGES:
+        outage = SoftOutage(tree(1000), kind, after=300, seconds=5)
+        with tempfile.TemporaryDirectory() as folder, Server(outage) as server:
             result = crawl(server.url, folder)
-            print(f"{kind:32}{result} {spell.struck:4} requests in the spell", flush=True)
+            print(f"{kind:32}{result} {outage.struck:4} requests in the outage", flush=True)
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def test_a_start_url_with_no_page_fails_and_can_be_tried_again(serve, crawl, sit
 
 
 @pytest.mark.process
-def test_a_host_that_never_answers_gets_five_attempts(serve, either):
+def test_a_host_that_never_responds_gets_five_attempts(serve, either):
     server = serve(lambda hit: Reply(reset=True))
     assert "unreachable" in either.run(server.url, code=1, SITECRAWLER_RETRY_DELAY=0.01).log
     assert len(server.hits) == 5

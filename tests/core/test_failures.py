@@ -36,7 +36,7 @@ def test_only_transient_failures_are_retried(serve, either):
     assert server.counts["/404"] == server.counts["/private"] == 1
 
 
-def test_an_answer_that_never_comes_is_retried(serve, crawl):
+def test_a_response_that_never_comes_is_retried(serve, crawl):
     def slow(hit):
         return Reply(page("slow"), until=lambda: hit.nth > 1)
 
@@ -71,7 +71,7 @@ def test_an_exception_in_one_page_is_a_dead_letter(serve, crawl):
 
 @pytest.mark.parametrize("fan", [1, 5])
 def test_an_outage_costs_no_attempts(serve, either, fan):
-    """It lasts until three probes, which are of URLs that have worked, have failed."""
+    """The outage lasts until three probes, which are of URLs that have worked, have failed."""
     healthy, served, failed = tree(60, fan), set(), []
 
     def site(hit):
@@ -164,7 +164,7 @@ def test_an_outage_of_the_twin_that_the_start_url_leads_to(serve, crawl, monkeyp
 
 
 @pytest.mark.process
-def test_sloppy_answers_cost_no_page(serve, crawl):
+def test_sloppy_responses_cost_no_page(serve, crawl):
     packed = gzip.compress(page("cut", "/after").encode())
     mapped = gzip.compress(urlset(f"/listed/{n}" for n in range(3)).encode())
     site = {
@@ -182,7 +182,7 @@ def test_sloppy_answers_cost_no_page(serve, crawl):
     assert crawl.titles() == ["after", "cut", "home", "last", "many", "spaced", "twice"]
 
 
-def test_retry_dead_also_tries_what_a_wall_refused(serve, crawl):
+def test_retry_dead_also_tries_what_was_blocked(serve, crawl):
     server = serve({"/": page("home", "/a"), "/a": Reply(status=403)})
     crawl.run(server.url)
     server.site["/a"] = page("a")

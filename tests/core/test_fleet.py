@@ -192,7 +192,7 @@ def test_without_the_extra_only_redis_url_is_refused(serve, tmp_path):
     assert refused.returncode == 2 and "pip install '.[redis]'" in refused.stderr
 
 
-def test_a_worker_that_the_site_never_answered_waits_out_an_outage(serve, shared):
+def test_a_worker_that_never_got_a_response_waits_out_an_outage(serve, shared):
     server = serve(tree(40, fan=40))
     shared.run(server.url, max_pages=1)
     healthy, server.site = server.site, lambda hit: Reply(reset=True)

@@ -26,14 +26,14 @@ def test_ctrl_c_then_the_whole_crawl_in_every_format(serve, crawl):
     with server.stalled():
         process.send_signal(signal.SIGINT)
         assert "to resume" in checked(process.result(), 3).log
-    unanswered = len(server.hits) - 50
+    stalled = len(server.hits) - 50
     assert 0 < len(crawl.feed()) < 300
     for _ in ("resumed", "already finished"):
         crawl.run(server.url, "-O", "pages.csv", "-O", "pages.json", "-O", "pages.xml")
         assert len(crawl.feed()) == len(crawl.feed("pages.csv")) == 300
         assert len(crawl.feed("pages.json")) == 300
         assert len(ElementTree.parse(crawl.folder / "pages.xml").getroot()) == 300
-    assert len(server.paths) == 300 + unanswered
+    assert len(server.paths) == 300 + stalled
 
 
 def test_the_cap_survives_a_kill(serve, crawl):
@@ -149,10 +149,10 @@ def test_columns_keep_their_order_and_their_matches(serve, either):
 
 
 def test_advice_and_warnings_follow_a_resume(serve, crawl):
-    def walled(hit):
+    def blocking(hit):
         return page(hit.path) if "Cookie" in hit.headers else Reply(status=403)
 
-    site = dict.fromkeys(["/a", "/b", "/c"], walled)
+    site = dict.fromkeys(["/a", "/b", "/c"], blocking)
     server = serve({"/": page("home", *site), "/robots.txt": "User-agent: *\nDisallow: /no"} | site)
     crawl.run(server.url, code=5)
     assert "retry_dead=true" in crawl.command("explain", "/a").out

@@ -120,7 +120,7 @@ def gated(refusal, opening):
         return page(f"English {n}", "/enter", *(["/hall"] * (not n)), *children(n) * bool(n))
 
     def with_hall(hit):
-        # Its links come after /enter has answered, as a crawl of one request at a time finds them.
+        # Its links come after /enter has responded, as a crawl of one request at a time finds them.
         return page("Hall", *children(0)) if hit.path == "/hall" else site(hit)
 
     return with_hall

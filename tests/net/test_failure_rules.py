@@ -32,7 +32,7 @@ def test_retry_after_goes_by_the_servers_clock(value, seconds):
 
 
 @pytest.mark.parametrize(
-    ("code", "has_answered", "transient"),
+    ("code", "has_responded", "transient"),
     [
         (socket.EAI_AGAIN, False, True),
         (socket.EAI_NONAME, False, False),

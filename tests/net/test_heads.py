@@ -41,7 +41,7 @@ def test_tidying_keeps_the_sound_fields_in_order():
 def test_no_sloppy_head_costs_a_page_however_its_bytes_arrive(crawl):
     asked = []
 
-    def answer(connection, rng):
+    def respond(connection, rng):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with connection, connection.makefile("rb") as lines:
             while first := lines.readline():
@@ -63,7 +63,7 @@ def test_no_sloppy_head_costs_a_page_however_its_bytes_arrive(crawl):
             except OSError:
                 return
             arguments = (connection, random.Random(seed))
-            threading.Thread(target=answer, args=arguments, daemon=True).start()
+            threading.Thread(target=respond, args=arguments, daemon=True).start()
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=accept, args=(listener,), daemon=True).start()

@@ -14,14 +14,16 @@ URL = "http://site.test/"
 
 
 class StalledLedger:
+    """A ledger that takes a note only when the test lets it."""
+
     fleet = None
 
     def __init__(self):
-        self.is_asked, self.may_answer = asyncio.Event(), asyncio.Event()
+        self.is_asked, self.may_reply = asyncio.Event(), asyncio.Event()
 
     async def note(self, name, value):
         self.is_asked.set()
-        await self.may_answer.wait()
+        await self.may_reply.wait()
 
 
 def pacer_for(ledger, **own):
@@ -40,20 +42,20 @@ def run(coroutine):
         return thread.submit(asyncio.run, asyncio.wait_for(coroutine, 60)).result()
 
 
-def test_it_closes_while_an_answer_waits_for_the_store():
+def test_it_closes_while_a_response_waits_for_the_store():
     async def close_meanwhile():
         pacer = pacer_for(ledger := StalledLedger())
         sending = asyncio.create_task(pacer.send(Request(URL, meta={HTML_ONLY: True}), download))
         await ledger.is_asked.wait()
         pacer.close()
-        ledger.may_answer.set()
+        ledger.may_reply.set()
         return await sending
 
     assert run(close_meanwhile()).status == 200
 
 
 class RefusingFleet(StalledLedger):
-    """Only probes may go, and the others hear so when the test lets them."""
+    """A fleet's ledger that lets only probes go, and tells the others when the test lets it."""
 
     async def permit(self, site, origin, ticket, spacing, crawl_delay, probe):
         if not probe:
@@ -72,7 +74,7 @@ def test_a_probe_gets_the_place_of_a_request_that_the_fleet_turns_down():
         await ledger.is_asked.wait()
         pacer.home.watch = asyncio.create_task(pacer.send(probe_request(URL), download))
         await asyncio.sleep(0)
-        ledger.may_answer.set()
+        ledger.may_reply.set()
         return await pacer.home.watch, page.cancel()
 
     assert run(probe_meanwhile())[0].status == 200

@@ -102,7 +102,7 @@ def test_an_outage_costs_few_requests_and_no_attempts(fan, order):
     healthy, failed = tree(60, fan), []
 
     def site(hit):
-        # At least three, since one slow answer may take all of the two seconds.
+        # At least three, since one slow response may take all of the two seconds.
         if len(server.hits) > 20 and (len(failed) < 3 or hit.at < failed[0].at + 2):
             failed.append(hit)
             return Reply(status=503)

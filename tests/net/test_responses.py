@@ -11,7 +11,7 @@ from fixtures.server import Reply, redirect
 
 
 @pytest.mark.process
-def test_odd_answers_are_read_as_a_browser_reads_them(serve, crawl):
+def test_odd_responses_are_read_as_a_browser_reads_them(serve, crawl):
     packed = gzip.compress(page("packed").encode())
     site = {
         "/type": Reply(page("type"), headers={"Content-Type": "text/html charset=utf-8"}),

@@ -30,6 +30,8 @@ def in_the_browser(test):
 
 
 class Viewer:
+    """A report in a browser, with the errors and requests that it causes."""
+
     def __init__(self, page):
         self.page, self.trouble, self.requests = page, [], []
         for event in ("console", "pageerror", "dialog"):

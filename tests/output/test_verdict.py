@@ -65,7 +65,7 @@ FORM = "<form method=post><input type=password name=p><button>Go</button></form>
 
 
 @pytest.mark.parametrize(
-    ("wall", "body", "named"),
+    ("path", "body", "named"),
     [
         ("/consent", page("Before you continue"), "the consent page"),
         ("/w", page("We use cookies"), "the consent page"),
@@ -73,10 +73,10 @@ FORM = "<form method=post><input type=password name=p><button>Go</button></form>
         ("/w", page("Welcome", body=FORM), "the sign-in page"),
     ],
 )
-def test_a_wall_that_everything_redirects_to_is_named(serve, crawl, wall, body, named):
-    server = serve(lambda hit: body if "?" in hit.path else redirect(f"{wall}?back={hit.path}"))
+def test_a_block_page_that_everything_redirects_to_is_named(serve, crawl, path, body, named):
+    server = serve(lambda hit: body if "?" in hit.path else redirect(f"{path}?back={hit.path}"))
     opened = agreed(crawl, crawl.run(server.url, code=5))
-    assert not opened.complete and f"{named} {server.url}{wall}" in opened.warnings[0]
+    assert not opened.complete and f"{named} {server.url}{path}" in opened.warnings[0]
 
 
 def test_a_sign_in_page_that_stands_in_for_every_page_is_named(serve, crawl):
@@ -86,12 +86,12 @@ def test_a_sign_in_page_that_stands_in_for_every_page_is_named(serve, crawl):
     assert not opened.complete and "the sign-in page" in opened.warnings[0]
 
 
-def test_a_wall_on_another_host_is_named(serve, crawl):
+def test_a_block_page_on_another_host_is_named(serve, crawl):
     server = serve(lambda _: redirect("https://consent.other.test/?continue=1"))
     assert "consent page" in crawl.run(server.url, code=1, ROBOTSTXT_OBEY=False).log
 
 
-def test_a_site_that_merely_has_a_sign_in_is_no_wall(serve, crawl):
+def test_a_site_that_merely_has_a_sign_in_is_not_blocked(serve, crawl):
     site = {f"/p/{n}": page(f"Page {n}", "/login", "/cookies") for n in range(6)}
     site |= {"/login": page("Sign in", body=FORM), "/cookies": page("Cookie policy")}
     server = serve({"/": page("home", *site, "/account"), "/account": redirect("/login")} | site)

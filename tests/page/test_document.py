@@ -183,7 +183,7 @@ def test_typed_urls(text, url):
     assert typed_url(text) == url
 
 
-def test_the_shared_cache_never_changes_an_answer():
+def test_the_shared_cache_never_changes_a_result():
     rng = random.Random(1)
     atoms = ["a", "/", "//", "\\", "..", "?", "#", "http:", "http://", " ", "\t", "é", ";", "%2F"]
     for _ in range(5000):

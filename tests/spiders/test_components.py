@@ -170,21 +170,21 @@ def test_a_new_request_from_a_downloader_middleware_is_fetched(serve, either):
     ]
 
 
-def test_a_downloader_middleware_sees_errors_and_unpacked_bodies_and_may_answer(serve, crawl):
+def test_a_downloader_middleware_sees_errors_and_unpacked_bodies_and_may_respond(serve, crawl):
     crawl.write("""
         from scrapy.http import HtmlResponse
 
-        def answer(request, title):
+        def made_up(request, title):
             return HtmlResponse(request.url, body=f"<title>{title}</title>", encoding="utf-8")
 
         class Mine:
             def process_response(self, request, response):
                 if response.status == 404 and "gone" in request.url:
-                    return answer(request, "mended")
+                    return made_up(request, "mended")
                 return response.replace(body=response.body.replace(b"packed", b"unpacked"))
 
             def process_exception(self, request, exception):
-                return answer(request, "rescued")
+                return made_up(request, "rescued")
     """)
     packed = Reply(gzip.compress(page("packed").encode()), headers={"Content-Encoding": "gzip"})
     site = {"/": page("home", "/gone", "/reset", "/z"), "/reset": Reply(reset=True), "/z": packed}
@@ -234,8 +234,8 @@ def test_a_download_that_is_not_stored_is_retried_as_often_as_a_page(serve, craw
             async def parse(self, response):
                 for path in ("/flaky", "/cut", "/down", "/gone", "/once"):
                     request = Request(response.urljoin(path), meta={"dont_retry": path == "/once"})
-                    answer = await self.crawler.engine.download_async(request)
-                    yield {"title": f"{path} {answer.status}"}
+                    fetched = await self.crawler.engine.download_async(request)
+                    yield {"title": f"{path} {fetched.status}"}
     """)
 
     def site(hit):

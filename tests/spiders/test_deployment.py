@@ -27,7 +27,7 @@ def run(*command, cwd):
 
 
 def environment_without_the_project(folder):
-    """It sees this environment's packages, but not the hook of the editable install."""
+    """Make an environment that sees this one's packages, but not the editable install."""
     venv.create(folder, symlinks=True)
     [packages] = folder.glob("lib/python*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
@@ -101,9 +101,9 @@ def test_scrapyd(serve, clone, tmp_path, redis_server, browser):
         url = f"http://127.0.0.1:{port}/{endpoint}"
         data = urllib.parse.urlencode({"project": "sitecrawler", **form}).encode() if form else None
         with urllib.request.urlopen(url, data) as response:
-            answer = json.load(response)
-        assert answer["status"] == "ok", answer
-        return answer
+            result = json.load(response)
+        assert result["status"] == "ok", result
+        return result
 
     def rows_of(*jobs):
         wait_until(
@@ -123,7 +123,7 @@ def test_scrapyd(serve, clone, tmp_path, redis_server, browser):
         with server.stalled():
             call("cancel.json", job="one")
             assert 0 < len(rows_of("one")) < 300
-        del server.hits[40:]  # they got no answer
+        del server.hits[40:]  # they got no response
         call("schedule.json", **job)
         wait_until(lambda: len(server.paths) >= 300)
         rows = rows_of("one")

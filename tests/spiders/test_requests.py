@@ -23,11 +23,11 @@ def test_they_are_gated_redirected_retried_and_awaited(serve, either):
         class Mine(SiteSpider):
             def parse(self, response):
                 for url in ("/no", "{other.url}/x", "/skip", "/once", "/once", "/via", "/flaky"):
-                    yield response.follow(url, self.answer, cb_kwargs={{"asked": url}})
-                yield response.follow("/to-no", self.answer, cb_kwargs={{"asked": "/to-no"}})
+                    yield response.follow(url, self.took, cb_kwargs={{"asked": url}})
+                yield response.follow("/to-no", self.took, cb_kwargs={{"asked": "/to-no"}})
                 yield response.follow("/step/1", self.step)
 
-            def answer(self, response, asked):
+            def took(self, response, asked):
                 yield {{"title": f"{{asked}} {{response.json()}}"}}
 
             def step(self, response):
@@ -140,12 +140,12 @@ def test_an_errback_gets_the_final_failure_and_retry_dead_replaces_its_items(ser
         class Mine(SiteSpider):
             def parse(self, response):
                 for path in ("/gone", "/down", "/loop"):
-                    yield response.follow(path, self.answer, errback=self.failed)
-                yield response.follow("/once", self.answer, meta={"dont_retry": True})
-                yield response.follow("/mine", self.answer, meta={"handle_httpstatus_list": [404]})
-                yield response.follow("/stay", self.answer, meta={"handle_httpstatus_all": True})
+                    yield response.follow(path, self.took, errback=self.failed)
+                yield response.follow("/once", self.took, meta={"dont_retry": True})
+                yield response.follow("/mine", self.took, meta={"handle_httpstatus_list": [404]})
+                yield response.follow("/stay", self.took, meta={"handle_httpstatus_all": True})
 
-            def answer(self, response):
+            def took(self, response):
                 yield {"title": f"{response.url[-5:]} {response.status}"}
 
             def failed(self, failure):
@@ -201,12 +201,12 @@ def test_dont_filter_repeats_a_request_but_a_resume_does_not(serve, either):
     either.use_spider("""
         class Mine(SiteSpider):
             async def start(self):
-                yield Request(self.start_url + "/api", self.answer, "POST", dont_filter=True)
+                yield Request(self.start_url + "/api", self.took, "POST", dont_filter=True)
 
             def parse(self, response):
-                yield response.follow("/api", self.answer, dont_filter=True)
+                yield response.follow("/api", self.took, dont_filter=True)
 
-            def answer(self, response):
+            def took(self, response):
                 yield {"title": response.request.method}
     """)
     healthy = tree(4)

@@ -61,12 +61,12 @@ def test_start_may_yield_in_another_order_at_a_resume(serve, crawl):
         class Mine(SiteSpider):
             async def start(self):
                 for path in self.paths:
-                    yield Request(f"{self.start_url}/{path}", self.answer, dont_filter=True)
+                    yield Request(f"{self.start_url}/{path}", self.took, dont_filter=True)
 
             def parse(self, response):
                 pass
 
-            def answer(self, response):
+            def took(self, response):
                 yield {"title": response.url[-1]}
     """)
     server = serve(lambda hit: page("any"))

@@ -105,9 +105,9 @@ def test_a_link_that_only_reads_like_an_action_is_a_page_that_a_guest_fetches(cr
     assert not any("guest" in hit.headers.get("Cookie", "") for hit in server.hits)
 
 
-@pytest.mark.parametrize("answer", [redirect("/done"), Reply(status=401), Reply(status=405)])
-def test_one_that_sends_a_guest_on_or_refuses_it_is_an_action(serve, crawl, answer):
-    server = serve({"/": page("home", "/app/logout"), "/app/logout": answer, "/done": page("done")})
+@pytest.mark.parametrize("reply", [redirect("/done"), Reply(status=401), Reply(status=405)])
+def test_one_that_sends_a_guest_on_or_refuses_it_is_an_action(serve, crawl, reply):
+    server = serve({"/": page("home", "/app/logout"), "/app/logout": reply, "/done": page("done")})
     crawl.run(server.url)
     assert server.paths == ["/", "/app/logout"]
     assert crawl.verdicts(server.url)["/app/logout"] == ("skipped", "action")

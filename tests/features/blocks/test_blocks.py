@@ -80,7 +80,7 @@ def test_a_quota_that_still_serves_the_old_pages_is_not_complete(tmp_path, refus
     assert not crawl.complete and crawl.left_out["blocked"] == 30
 
 
-WALLS = {
+BLOCKS = {
     "challenge": CHALLENGE,
     "challenge in other words": "<title>Hetki</title><p>Odota hetki</p><script>go()</script>",
     "challenge with a 403": Reply(CHALLENGE, 403),
@@ -93,38 +93,40 @@ WALLS = {
 }
 
 
-@pytest.mark.parametrize("wall", WALLS)
-def test_one_blocked_page_of_a_list_is_not_complete_and_a_resume_gets_it(tmp_path, wall):
+@pytest.mark.parametrize("block", BLOCKS)
+def test_one_blocked_page_of_a_list_is_not_complete_and_a_resume_gets_it(tmp_path, block):
     site = paged()
-    walled = site | {"/list?page=2": WALLS[wall], "/login?next=/list": SIGN_IN}
-    assert not simulated(walled, tmp_path)[1].complete
+    blocking = site | {"/list?page=2": BLOCKS[block], "/login?next=/list": SIGN_IN}
+    assert not simulated(blocking, tmp_path)[1].complete
     _, crawl, rows = simulated(site, tmp_path)
     assert crawl.complete and rows >= set(site)
 
 
-@pytest.mark.parametrize("wall", ["challenge in other words", "403", "sign-in", "redirect"])
+@pytest.mark.parametrize("block", ["challenge in other words", "403", "sign-in", "redirect"])
 @pytest.mark.parametrize(
     ("pager", "blocked"), [("?strona={}", 2), ("?PAGEN_1={}", 3), ("/list_{}.html", 2)]
 )
-def test_a_pager_is_known_in_any_words(tmp_path, wall, pager, blocked):
+def test_a_pager_is_known_in_any_words(tmp_path, block, pager, blocked):
     def respelt(text):
         return re.sub(r"\?page=(\d)", lambda found: pager.format(found[1]), text)
 
     site = {respelt(path): respelt(html) for path, html in paged().items()}
-    site |= {"/list" + pager.format(blocked): WALLS[wall], "/login?next=/list": SIGN_IN}
+    site |= {"/list" + pager.format(blocked): BLOCKS[block], "/login?next=/list": SIGN_IN}
     assert not simulated(site, tmp_path)[1].complete
 
 
-@pytest.mark.parametrize("wall", ["challenge", "challenge with a 403", "403", "401", "redirect"])
-def test_one_that_relents_is_fetched_in_the_same_run(tmp_path, wall):
+@pytest.mark.parametrize("block", ["challenge", "challenge with a 403", "403", "401", "redirect"])
+def test_one_that_relents_is_fetched_in_the_same_run(tmp_path, block):
     site, until = paged(), Simulation.epoch + 5
-    late = {"/list?page=2": lambda _: WALLS[wall] if time.time() < until else site["/list?page=2"]}
+    late = {
+        "/list?page=2": lambda _: BLOCKS[block] if time.time() < until else site["/list?page=2"]
+    }
     _, crawl, rows = simulated(site | late | {"/login?next=/list": SIGN_IN}, tmp_path)
     assert crawl.complete and rows >= set(site)
 
 
-SECTION_WALLS = {
-    **{name: WALLS[name] for name in ("challenge with a 403", "401", "sign-in", "redirect")},
+SECTION_BLOCKS = {
+    **{name: BLOCKS[name] for name in ("challenge with a 403", "401", "sign-in", "redirect")},
     "consent": CONSENT,
     "sign-in by mail": BY_MAIL,
     "script": RIDDLE,
@@ -135,13 +137,13 @@ SECTION_WALLS = {
 }
 
 
-@pytest.mark.parametrize("wall", SECTION_WALLS)
-def test_one_section_behind_a_wall_is_not_complete(tmp_path, wall):
+@pytest.mark.parametrize("block", SECTION_BLOCKS)
+def test_one_section_behind_a_wall_is_not_complete(tmp_path, block):
     section = [f"/members/{name}" for name in "abcdefgh"]
     site = shop(ITEMS + section)
-    walled = site | dict.fromkeys(section, SECTION_WALLS[wall]) | {"/login?next=/list": SIGN_IN}
-    walled |= {f"/tilaa?paluu={path}": page("Tilaa", "/") for path in section}
-    crawl = simulated(walled, tmp_path)[1]
+    blocking = site | dict.fromkeys(section, SECTION_BLOCKS[block]) | {"/login?next=/list": SIGN_IN}
+    blocking |= {f"/tilaa?paluu={path}": page("Tilaa", "/") for path in section}
+    crawl = simulated(blocking, tmp_path)[1]
     assert "URLs such as http://site.test/members/a are blocked" in "".join(crawl.warnings)
     assert not crawl.complete and crawl.left_out["blocked"] == len(section)
     _, crawl, rows = simulated(site, tmp_path)
@@ -163,7 +165,7 @@ def test_what_is_closed_to_everyone_leaves_a_crawl_complete(tmp_path, order):
 
 
 BOX = f"<header>{FORM}</header>"
-LIKE_WALLS = {
+LOOK_ALIKES = {
     "account": {f"/account/{name}": redirect("/login") for name in "abcdef"} | {"/login": SIGN_IN},
     "replies": {"/login": SIGN_IN}
     | {f"/t/{n}": page(f"Topic {n}", "/", (f"/reply?to={n}", "Reply")) for n in range(9)},
@@ -183,9 +185,9 @@ LIKE_WALLS = {
 }
 
 
-@pytest.mark.parametrize("case", LIKE_WALLS)
+@pytest.mark.parametrize("case", LOOK_ALIKES)
 def test_what_only_resembles_a_wall_is_none(tmp_path, case):
-    pages = LIKE_WALLS[case]
+    pages = LOOK_ALIKES[case]
     site = shop(list(pages)) | pages | {f"/reply?to={n}": redirect("/login") for n in range(9)}
     site |= {f"/recipes/cookies{n}": page(f"Recipe {n}", "/") for n in range(6)}
     site |= {f"/all?from=/old/{n}": page("All", "/") for n in range(6)}
@@ -193,16 +195,16 @@ def test_what_only_resembles_a_wall_is_none(tmp_path, case):
 
 
 def test_files_behind_a_wall_are_blocked_if_they_are_to_be_rows(tmp_path):
-    pages = LIKE_WALLS["files"]
+    pages = LOOK_ALIKES["files"]
     crawl = simulated(shop(list(pages)) | pages, tmp_path, documents="pdf")[1]
     assert not crawl.complete and crawl.left_out["blocked"] == 9
 
 
-def with_tools(answer):
+def with_tools(reply):
     tools = ("review", "question")
     items = {path: page(path, "/", *((f"{path}/{x}", x) for x in tools)) for path in ITEMS[:8]}
     home = page("home", *((path, f"Title {path}") for path in items))
-    closed = {f"{path}/{tool}": answer for path in items for tool in tools}
+    closed = {f"{path}/{tool}": reply for path in items for tool in tools}
     return items | closed | {"/": home, "/login": SIGN_IN}
 
 
@@ -226,7 +228,7 @@ def test_a_small_site_is_no_wall(tmp_path, site):
     assert simulated(site, tmp_path)[1].complete
 
 
-SITE_WALLS = {
+SITE_BLOCKS = {
     "script": lambda _: RIDDLE,
     "form": lambda hit: AGE_GATE if hit.path == "/ika" else redirect("/ika"),
     "way back": {"/": redirect("/ika?paluu=/"), "/ika?paluu=/": AGE_GATE},
@@ -244,9 +246,9 @@ SITE_WALLS = {
 }
 
 
-@pytest.mark.parametrize("wall", SITE_WALLS)
-def test_a_blocked_site_exits_with_5_and_a_resume_tries_it_again(serve, either, wall):
-    server = serve(SITE_WALLS[wall])
+@pytest.mark.parametrize("block", SITE_BLOCKS)
+def test_a_blocked_site_exits_with_5_and_a_resume_tries_it_again(serve, either, block):
+    server = serve(SITE_BLOCKS[block])
     for _ in range(2):
         assert "not complete" in either.run(server.url, code=5, **QUICK).log
     server.site = tree(20)

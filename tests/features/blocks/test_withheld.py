@@ -1,4 +1,4 @@
-"""One page that answers for many listed URLs is named, and a refresh deletes nothing for it."""
+"""One page that stands in for many listed URLs is named, and a refresh deletes nothing for it."""
 
 import pytest
 
@@ -18,10 +18,10 @@ SECTIONS = {
 PLUS = SECTIONS["slugs"]
 
 
-def paper(links, wall=None):
-    """Each of the links gives the wall, or else a page of its own."""
+def paper(links, block=None):
+    """Return a site in which each link gives `block`, or else a page of its own."""
     site = {path: page(f"Story {path}", "/") for path in OPEN}
-    site |= {path: wall or page(f"Story {path}", "/") for path in links}
+    site |= {path: block or page(f"Story {path}", "/") for path in links}
     home = page("Home", *((path, prose(path, 4)) for path in site))
     return site | {"/": home, "/tilaa": PAYWALL}
 
@@ -35,12 +35,12 @@ def crawl(site, folder, order=0, night=0, **options):
 
 
 @pytest.mark.parametrize("order", [0, 1])
-@pytest.mark.parametrize("wall", [PAYWALL, redirect("/tilaa", 302)], ids=["in place", "redirect"])
+@pytest.mark.parametrize("block", [PAYWALL, redirect("/tilaa", 302)], ids=["in place", "redirect"])
 @pytest.mark.parametrize("section", SECTIONS)
-def test_a_paywall_in_any_words_is_named(tmp_path, section, wall, order):
-    (warning,) = crawl(paper(SECTIONS[section], wall=wall), tmp_path, order).warnings
+def test_a_paywall_in_any_words_is_named(tmp_path, section, block, order):
+    (warning,) = crawl(paper(SECTIONS[section], block=block), tmp_path, order).warnings
     # One of the URLs that give it in place is its row.
-    assert f"for {7 if wall == PAYWALL else 8} other URLs" in warning and "paywall" in warning
+    assert f"for {7 if block == PAYWALL else 8} other URLs" in warning and "paywall" in warning
 
 
 @pytest.mark.parametrize("stores_html", [True, False])
@@ -70,11 +70,11 @@ def mirrors():
 
 
 def merged_pages():
-    return paper(PLUS, wall=redirect("/tilaa", 301))
+    return paper(PLUS, block=redirect("/tilaa", 301))
 
 
 def dead_links_that_lead_home():
-    return paper(PLUS, wall=redirect("/", 302))
+    return paper(PLUS, block=redirect("/", 302))
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,8 @@ def test_true_copies_give_no_warning(tmp_path, more):
 
 
 class Nights:
+    """A first crawl of the paper, and its refreshes into one Markdown folder."""
+
     def __init__(self, folder):
         self.folder, self.night = folder, 0
         crawl(paper(PLUS), folder / "0", markdown_dir=str(folder / "out"))
@@ -102,32 +104,32 @@ class Nights:
 
 
 @pytest.mark.parametrize(
-    ("wall", "kept"), [(PAYWALL, 7), (redirect("/tilaa", 302), 8)], ids=["in place", "redirect"]
+    ("block", "kept"), [(PAYWALL, 7), (redirect("/tilaa", 302), 8)], ids=["in place", "redirect"]
 )
-def test_files_stay_while_the_site_lists_their_pages(tmp_path, wall, kept):
-    nights, walled = Nights(tmp_path), paper(PLUS, wall=wall)
-    assert nights.refresh(walled) == nights.refresh(walled) == kept
+def test_files_stay_while_the_site_lists_their_pages(tmp_path, block, kept):
+    nights, blocking = Nights(tmp_path), paper(PLUS, block=block)
+    assert nights.refresh(blocking) == nights.refresh(blocking) == kept
     assert nights.refresh(paper(PLUS)) == 8
-    assert nights.refresh(walled) == kept
-    assert nights.refresh(walled | paper([])) == 0
+    assert nights.refresh(blocking) == kept
+    assert nights.refresh(blocking | paper([])) == 0
 
 
 @pytest.mark.parametrize(
-    ("wall", "kept"), [(PAYWALL, 7), (redirect("/", 302), 8)], ids=["in place", "sent home"]
+    ("block", "kept"), [(PAYWALL, 7), (redirect("/", 302), 8)], ids=["in place", "sent home"]
 )
-def test_two_earlier_pages_are_evidence_enough(tmp_path, wall, kept):
-    nights, walled = Nights(tmp_path), paper(PLUS) | dict.fromkeys(PLUS[:2], wall)
-    assert nights.refresh(walled) == nights.refresh(walled) == kept
+def test_two_earlier_pages_are_evidence_enough(tmp_path, block, kept):
+    nights, blocking = Nights(tmp_path), paper(PLUS) | dict.fromkeys(PLUS[:2], block)
+    assert nights.refresh(blocking) == nights.refresh(blocking) == kept
     assert len(nights.warnings) == 1
 
 
-@pytest.mark.parametrize("wall", [SIGN_IN, redirect("/tilaa?paluu=", 302)], ids=["form", "detour"])
-def test_blocked_pages_keep_their_files_in_a_run_that_succeeds(tmp_path, wall):
-    walled = paper(PLUS, wall=wall) | {"/tilaa?paluu=": SIGN_IN}
-    walled |= {f"/more/{n}": page(f"More {n}") for n in range(160)}
-    walled[OPEN[0]] = page("More", *((f"/more/{n}", f"More {n}") for n in range(160)))
+@pytest.mark.parametrize("block", [SIGN_IN, redirect("/tilaa?paluu=", 302)], ids=["form", "detour"])
+def test_blocked_pages_keep_their_files_in_a_run_that_succeeds(tmp_path, block):
+    blocking = paper(PLUS, block=block) | {"/tilaa?paluu=": SIGN_IN}
+    blocking |= {f"/more/{n}": page(f"More {n}") for n in range(160)}
+    blocking[OPEN[0]] = page("More", *((f"/more/{n}", f"More {n}") for n in range(160)))
     nights = Nights(tmp_path)
-    assert nights.refresh(walled) == nights.refresh(walled) == 8
+    assert nights.refresh(blocking) == nights.refresh(blocking) == 8
     assert "blocked" in nights.warnings[0] and (tmp_path / "out/more/7.md").exists()
 
 
@@ -140,4 +142,4 @@ def test_pages_that_keep_only_their_titles_are_named(tmp_path):
 
 
 def test_the_user_can_confirm_that_they_are_gone(tmp_path):
-    assert Nights(tmp_path).refresh(paper(PLUS, wall=PAYWALL), accept_removal="true") == 0
+    assert Nights(tmp_path).refresh(paper(PLUS, block=PAYWALL), accept_removal="true") == 0

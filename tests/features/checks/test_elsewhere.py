@@ -15,12 +15,12 @@ from sitecrawler.net.connections import socket_within
 from sitecrawler.net.failures import TooPrivateError
 
 
-def simulated(links, answer, **options):
-    """Crawls a page with these links. `answer` gets each request to another host."""
+def simulated(links, respond, **options):
+    """Crawls a page with these links. `respond` gets each request to another host."""
 
     def site(hit):
         if hit.headers["Host"] != "site.test":
-            return answer(hit)
+            return respond(hit)
         return page("home", *links) if hit.path == "/" else None
 
     simulation = Simulation(site)
@@ -74,7 +74,7 @@ def test_a_host_that_never_answers_is_given_up():
 
 
 @pytest.mark.parametrize(
-    ("answer", "unverified"),
+    ("respond", "unverified"),
     [
         (lambda hit: Reply(delay=999 * (hit.method == "HEAD")), 0),
         (lambda hit: Reply(delay=999 * (hit.path != "/robots.txt")), 60),
@@ -83,8 +83,8 @@ def test_a_host_that_never_answers_is_given_up():
     ],
     ids=["hangs at HEAD", "hangs after robots.txt", "always busy", "always 429"],
 )
-def test_no_host_takes_long(answer, unverified):
-    seen = simulated([f"http://other.test/{n}" for n in range(60)], answer)
+def test_no_host_takes_long(respond, unverified):
+    seen = simulated([f"http://other.test/{n}" for n in range(60)], respond)
     assert (len(seen.unverified), seen.broken) == (unverified, {})
     assert seen.hits[-1].at - seen.began < 70
 
@@ -93,10 +93,10 @@ def test_many_slow_hosts_hold_up_no_quick_one():
     links = [f"http://slow{host}.test/{n}" for host in range(40) for n in range(4)]
     is_slow = {"quick.test": False}
 
-    def answer(hit):
+    def respond(hit):
         return Reply(delay=15 * is_slow.get(hit.headers["Host"], hit.method == "HEAD"))
 
-    seen = simulated([*links, "http://quick.test/"], answer)
+    seen = simulated([*links, "http://quick.test/"], respond)
     assert max(hit.at for hit in seen.hits if hit.headers["Host"] in is_slow) - seen.began < 5
 
 
@@ -127,7 +127,7 @@ def test_files_that_are_always_busy_cost_little():
 
 
 def test_retry_after_and_crawl_delay_are_obeyed():
-    def answer(hit):
+    def respond(hit):
         if hit.path == "/robots.txt":
             return Reply("User-agent: *\nCrawl-delay: 2" * (hit.headers["Host"] == "slow.test"))
         if hit.path == "/busy" and hit.nth == 1:
@@ -136,7 +136,7 @@ def test_retry_after_and_crawl_delay_are_obeyed():
 
     links = ["http://busy.test/busy", "http://shut.test/shut"]
     links += [f"http://{host}.test/{n}" for host in ("slow", "shut") for n in range(9)]
-    seen = simulated(links, answer)
+    seen = simulated(links, respond)
     times = {host: [] for host in ("busy.test", "shut.test", "slow.test")}
     for hit in seen.hits:
         times[hit.headers["Host"]].append(hit.at)
@@ -149,12 +149,12 @@ def test_retry_after_and_crawl_delay_are_obeyed():
 
 
 def test_chains_end():
-    def answer(hit):
+    def respond(hit):
         name = hit.path[1:]
         return redirect(f"/{int(name) + 1}" if name.isdigit() else {"a": "/b", "b": "/a"}.get(name))
 
     links = [f"http://other.test/{name}" for name in ("0", "a", "b", "nowhere")]
-    seen = simulated(links, answer)
+    seen = simulated(links, respond)
     reasons = ["redirect_limit", "redirect_loop", "redirect_loop", "missing_location"]
     assert seen.broken == dict(zip(links, reasons, strict=True)) and len(seen.hits) < 20
 

@@ -64,8 +64,8 @@ def test_what_a_crawl_could_not_reach_is_never_removed(serve, nights, edits, opt
     nights.crawl(server.url)
     server.site = SITE | edits
     nights.crawl(server.url, **options)
-    walls = ("/login", "/wait")
-    found = {path: change for path, change in nights.changes().items() if path not in walls}
+    block_pages = ("/login", "/wait")
+    found = {path: change for path, change in nights.changes().items() if path not in block_pages}
     assert found == dict.fromkeys(unreached, "unchecked")
 
 

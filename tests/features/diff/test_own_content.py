@@ -35,7 +35,7 @@ def of_html(html, at=NOW):
 
 
 def difference(frame, old, new, again=None, others=(), can_ask=False):
-    """Each version is given by its parts. `others` has the old and new parts of other pages."""
+    """Compare two versions, given by their parts. `others` has other pages' old and new parts."""
     old = version(frame, at=THEN, **old)
     new, again = (version(frame, **each) for each in (new, again or new))
     pairs = [
@@ -67,7 +67,7 @@ def teasers(*names):
 
 LISTS = teasers("cup", "mug"), teasers("pot", "jug", "cup"), teasers("urn", "pot")
 # Each has last night's value, tonight's, and that of a second fetch.
-IN_EACH_ANSWER = [
+IN_EACH_RESPONSE = [
     ("own", *clock("%H:%M:%S")),
     ("own", *clock("%Y-%m-%dT%H:%M:%SZ")),
     ("own", *clock("<a href=?from=%Y%m%d%H%M%S>Show changes from %H:%M, %d %B %Y</a>")),
@@ -158,7 +158,7 @@ EDITS = [
 ]
 
 
-@pytest.mark.parametrize(("part", "before", "after", "again"), IN_EACH_ANSWER)
+@pytest.mark.parametrize(("part", "before", "after", "again"), IN_EACH_RESPONSE)
 def test_what_differs_between_two_fetches_is_no_change(part, before, after, again):
     assert frames_with_a_change({part: before}, {part: after}, {part: again}) == []
 
@@ -190,7 +190,7 @@ def test_a_calendar_that_marks_another_day_is_no_change():
     EDITS
     + IN_OWN_TEXT
     + FROM_NIGHT_TO_NIGHT
-    + [each[:3] for each in IN_EACH_ANSWER if "input" not in each[1]],
+    + [each[:3] for each in IN_EACH_RESPONSE if "input" not in each[1]],
 )
 def test_no_wording_or_markup_makes_an_edit_noise(part, before, after):
     others = [({part: before}, {part: before})] * 5
@@ -203,7 +203,7 @@ def test_an_edit_is_found_next_to_any_noise(part, before, after):
         return {noisy_part: noise} | {part: edit + (noise if noisy_part == part else "")}
 
     rng = random.Random(before)
-    for where, old, new, again in IN_EACH_ANSWER:
+    for where, old, new, again in IN_EACH_RESPONSE:
         versions = parts(before, where, old), parts(after, where, new), parts(after, where, again)
         assert difference(rng.choice(list(FRAMES)), *versions).what, old
     for where, old, new in FROM_NIGHT_TO_NIGHT:
@@ -309,7 +309,7 @@ def test_a_new_paragraph_is_found_though_it_has_a_clock():
         assert frames_with_a_change({}, new, again) == list(FRAMES)
 
 
-def test_a_second_answer_that_is_another_page_shows_nothing():
+def test_a_second_response_that_is_another_page_shows_nothing():
     old, new = (version("marked", own=own) for own in ("", "<p>Sold out.</p>"))
     assert compare(old, new, Noise()).what == ["text"]
     assert not between_fetches(new.regions, of_html("<h1>Too busy</h1>").regions)

@@ -152,11 +152,11 @@ def at_the_prompt(site, keys, until):
     child = os.posix_spawn(command[0], command, os.environ, file_actions=files, setsid=True)
     shown = b""
     try:
-        for awaited, answer in ((b"Password for ann", keys), (until, b"")):
+        for awaited, typed in ((b"Password for ann", keys), (until, b"")):
             while awaited not in shown:
                 assert select.select([main], [], [], 120)[0], shown
                 shown += os.read(main, 4096)
-            os.write(main, answer)
+            os.write(main, typed)
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), shown
     finally:
         os.close(main), os.close(terminal)

@@ -106,7 +106,7 @@ def test_two_links_that_end_the_session_speak_only_for_their_like():
 
 
 class Members:
-    """It keeps one cookie for a visitor, before and after signing in, and has no menu."""
+    """A site with no menu, which keeps one cookie for a visitor before and after signing in."""
 
     def __init__(self, size=20, form=None, on_post=None):
         self.pages, self.sessions = tree(size), set()
@@ -135,7 +135,7 @@ def posts(server):
 
 
 @pytest.mark.parametrize(
-    ("answer", "message"),
+    ("reply", "message"),
     [
         (Reply(json.dumps({"error": "Nope"}), 401, {"Content-Type": "application/json"}), "Nope"),
         (f"<p>Hm, {PASSWORD} is not it.</p><form method=post>{FIELDS}</form>", "Hm, *** is not it"),
@@ -146,8 +146,8 @@ def posts(server):
     ],
     ids=["json", "echo", "flash", "code", "silent", "error"],
 )
-def test_a_refusal_of_any_kind_ends_the_run_after_one_try(serve, crawl, answer, message):
-    server = serve(Members(on_post=answer))
+def test_a_refusal_of_any_kind_ends_the_run_after_one_try(serve, crawl, reply, message):
+    server = serve(Members(on_post=reply))
     log = crawl.run(server.url, *LOGIN, code=1, **QUICK).log
     assert message in log and PASSWORD not in log and len(posts(server)) == 1
 

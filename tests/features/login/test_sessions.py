@@ -1,4 +1,4 @@
-"""Seeded sites and orders of answers, on the simulated network."""
+"""Seeded sites and orders of responses, on the simulated network."""
 
 import math
 import os

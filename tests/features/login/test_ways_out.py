@@ -63,7 +63,7 @@ CLEARS = {"Set_Cookie": "sid=; Max-Age=0"}
 
 
 class Portal:
-    """`last` ends its menu, and `guests` has the answers to a guest that are not the usual one."""
+    """`last` ends its menu, and `guests` has the unusual responses to a guest."""
 
     def __init__(self, last="/keluar", way_out="/keluar", guests=None, usual=None):
         self.way_out, self.guests, self.usual, self.has_ended = way_out, guests or {}, usual, False
@@ -85,7 +85,7 @@ class Portal:
 
 
 @pytest.mark.parametrize(
-    ("last", "answer"),
+    ("last", "reply"),
     [
         ("/keluar", redirect("/")),
         ("/keluar", redirect("/login")),
@@ -93,8 +93,8 @@ class Portal:
     ],
     ids=["home", "no way back", "cookie"],
 )
-def test_a_guests_answer_shows_the_way_out(last, answer):
-    server = Simulation(site := Portal(last, guests={"/keluar": answer}), order=2)
+def test_a_guests_answer_shows_the_way_out(last, reply):
+    server = Simulation(site := Portal(last, guests={"/keluar": reply}), order=2)
     server.crawl(**SESSION)
     assert with_session(server) == set(site.pages) and server.stats["finish_reason"] == "finished"
 

@@ -14,7 +14,7 @@ from fixtures.waiting import wait_until
 
 
 def pages_in(folder):
-    """Each file's front matter and body, by its path."""
+    """Return each file's front matter and body, by its path."""
     found = {}
     for path in (each for each in folder.rglob("*") if each.is_file()):
         _, head, body = path.read_text().split("---\n", 2)

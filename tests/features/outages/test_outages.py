@@ -5,10 +5,10 @@ import random
 import pytest
 
 from fixtures.marks import exhaustive, redis_is_exhaustive
+from fixtures.outages import OUTAGES, SoftOutage
 from fixtures.pages import page, prose, tree
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
-from fixtures.spells import SPELLS, Spell
 
 QUICK = {"SITECRAWLER_BREAKER_COOLDOWN": 0.1}
 
@@ -28,27 +28,27 @@ def chain(hit):
     return page(f"Page {name}", "/", f"/p/{min(int(name) + 1, 39)}")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SPELL_SEEDS", 1))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("OUTAGE_SEEDS", 1))))
 @pytest.mark.exhaustive
-def test_a_random_spell_at_a_random_moment_loses_nothing(either, serve, seed):
+def test_a_random_soft_outage_at_a_random_moment_loses_nothing(either, serve, seed):
     rng = random.Random(f"spell {seed}")
-    spell = Spell(tree(1000), rng.choice(sorted(SPELLS)), rng.randrange(2, 1000), seconds=5)
-    either.run(serve(spell).url)
+    outage = SoftOutage(tree(1000), rng.choice(sorted(OUTAGES)), rng.randrange(2, 1000), seconds=5)
+    either.run(serve(outage).url)
     assert either.titles() == titles_of(1000)
-    assert 0 < spell.struck < 60
+    assert 0 < outage.struck < 60
 
 
-@pytest.mark.parametrize("kind", SPELLS)
+@pytest.mark.parametrize("kind", OUTAGES)
 @pytest.mark.parametrize(("order", "after"), [(0, 2), *exhaustive([(1, 60), (2, 148)])])
 def test_every_kind_of_spell_is_waited_out(kind, order, after):
-    spell = Spell(tree(150), kind, after, seconds=40)
-    assert titles(Simulation(spell, order).crawl()) == titles_of(150)
-    assert 0 < spell.struck < 60
+    outage = SoftOutage(tree(150), kind, after, seconds=40)
+    assert titles(Simulation(outage, order).crawl()) == titles_of(150)
+    assert 0 < outage.struck < 60
 
 
-@pytest.mark.parametrize("kind", SPELLS)
+@pytest.mark.parametrize("kind", OUTAGES)
 def test_a_spell_does_not_cut_a_chain_of_single_pages(kind):
-    assert titles(Simulation(Spell(chain, kind, 20, seconds=5), 0).crawl()) == titles_of(40)
+    assert titles(Simulation(SoftOutage(chain, kind, 20, seconds=5), 0).crawl()) == titles_of(40)
 
 
 @pytest.mark.parametrize("kind", ["maintenance", "redirect", "empty", "challenge"])
@@ -56,14 +56,14 @@ def test_a_spell_at_the_very_start_is_waited_out(kind):
     def site(hit):
         return Reply("User-agent: *\nDisallow: /p/19") if "robots" in hit.path else tree(20)(hit)
 
-    assert titles(Simulation(Spell(site, kind, 0, seconds=5), 0).crawl()) == titles_of(19)
+    assert titles(Simulation(SoftOutage(site, kind, 0, seconds=5), 0).crawl()) == titles_of(19)
 
 
 @pytest.mark.parametrize("kind", ["maintenance", "unknown words", "redirect", "empty"])
 def test_a_notice_that_only_a_few_requests_meet_is_no_row(kind):
     def site(hit):
         is_struck = hit.path == "/sorry" or (hit.path in ("/p/30", "/p/31") and hit.nth == 1)
-        return SPELLS[kind](hit) if is_struck else tree(100)(hit)
+        return OUTAGES[kind](hit) if is_struck else tree(100)(hit)
 
     assert titles(Simulation(site).crawl()) == titles_of(100)
 
@@ -77,8 +77,8 @@ def test_a_notice_that_keeps_the_link_to_the_next_page_is_no_row():
 
 
 def test_a_cached_front_page_does_not_vouch_for_the_rest():
-    spell = Spell(tree(100), "404", 40, seconds=120)
-    site = Simulation(lambda hit: tree(100)(hit) if hit.path == "/" else spell(hit), 0)
+    outage = SoftOutage(tree(100), "404", 40, seconds=120)
+    site = Simulation(lambda hit: tree(100)(hit) if hit.path == "/" else outage(hit), 0)
     assert titles(site.crawl()) == titles_of(100)
 
 
@@ -87,39 +87,39 @@ def test_a_cached_front_page_does_not_vouch_for_the_rest():
     [("maintenance", "'Maintenance'"), ("403", "HTTP 403 Forbidden"), ("redirect", "Maintenance")],
 )
 @redis_is_exhaustive
-def test_a_lasting_spell_is_named_and_a_resume_finishes(either, serve, kind, said):
-    spell = Spell(tree(120), kind, 50, seconds=math.inf)
-    server = serve(spell)
+def test_a_lasting_soft_outage_is_named_and_a_resume_finishes(either, serve, kind, said):
+    outage = SoftOutage(tree(120), kind, 50, seconds=math.inf)
+    server = serve(outage)
     for _ in range(2):
         result = either.run(server.url, code=3, SITECRAWLER_OUTAGE_TIMEOUT=0.5, **QUICK)
         assert said in result.log.rpartition("stayed down")[2]
         assert set(titles(either.table("pages"))) < set(titles_of(120))
     assert said in either.command("status").out
-    spell.seconds = 0
+    outage.seconds = 0
     either.run(server.url)
     assert titles(either.table("pages")) == titles_of(120)
 
 
 def test_a_site_that_is_down_for_maintenance_from_the_start_is_no_success(crawl, serve):
-    spell = Spell(tree(10), "redirect", 0, seconds=math.inf)
-    server = serve(spell)
+    outage = SoftOutage(tree(10), "redirect", 0, seconds=math.inf)
+    server = serve(outage)
     result = crawl.run(server.url, code=3, SITECRAWLER_OUTAGE_TIMEOUT=0.5, **QUICK)
     assert "'Maintenance'" in result.log and not crawl.feed()
-    spell.seconds = 0
+    outage.seconds = 0
     crawl.run(server.url)
     assert crawl.titles() == titles_of(10)
 
 
 @pytest.mark.parametrize("kind", ["challenge", "404"])
 def test_a_fleet_waits_together(shared, serve, kind):
-    spell = Spell(tree(400, delay=0.02), kind, 200, seconds=2)
-    server = serve(spell)
+    outage = SoftOutage(tree(400, delay=0.02), kind, 200, seconds=2)
+    server = serve(outage)
     workers = [shared.start(server.url, feed=None) for _ in range(3)]
     assert [worker.result().code for worker in workers] == [0, 0, 0]
     assert titles(shared.table("pages")) == titles_of(400)
 
 
-def test_one_bad_answer_is_taken_back_when_another_worker_finds_the_spell(
+def test_one_bad_response_is_taken_back_when_another_worker_finds_the_outage(
     shared, serve, redis_server
 ):
     def site(hit):
@@ -135,15 +135,15 @@ def test_one_bad_answer_is_taken_back_when_another_worker_finds_the_spell(
 
 
 @pytest.mark.parametrize(
-    "answer",
+    "reply",
     [None, Reply("No", 403), redirect("/", 301), redirect("/"), page("Same")],
     ids=["gone", "forbidden", "moved", "sent home", "duplicated"],
 )
-def test_a_section_that_really_is_so_costs_a_few_requests(answer):
+def test_a_section_that_really_is_so_costs_a_few_requests(reply):
     def site(hit):
         if hit.path == "/p/7":
             return page("Page 7", "/", *(f"/old/{n}" for n in range(300)))
-        return answer if hit.path.startswith("/old/") else tree(30)(hit)
+        return reply if hit.path.startswith("/old/") else tree(30)(hit)
 
     simulation = Simulation(site, 0)
     rows = simulation.crawl(SITECRAWLER_TRAPS_ENABLED=False)
@@ -206,7 +206,7 @@ def test_the_front_page_of_a_maintenance_firm_is_kept():
 
 
 @pytest.mark.parametrize(
-    "answer",
+    "reply",
     [
         lambda hit: redirect(f"http://status.other.test{hit.path}"),
         lambda hit: page("Maintenance", "/", body=f"{prose('footer', 900)} Id {hash(hit.at):x}"),
@@ -214,15 +214,15 @@ def test_the_front_page_of_a_maintenance_firm_is_kept():
     ids=["same path on another host", "long notice with an id"],
 )
 @pytest.mark.parametrize("order", [0, 1])
-def test_answers_that_differ_for_each_url_are_still_a_spell(monkeypatch, answer, order):
-    monkeypatch.setitem(SPELLS, "other", answer)
-    spell = Spell(tree(150), "other", 20, seconds=20)
-    assert titles(Simulation(spell, order).crawl()) == titles_of(150)
+def test_answers_that_differ_for_each_url_are_still_a_spell(monkeypatch, reply, order):
+    monkeypatch.setitem(OUTAGES, "other", reply)
+    outage = SoftOutage(tree(150), "other", 20, seconds=20)
+    assert titles(Simulation(outage, order).crawl()) == titles_of(150)
 
 
 def test_a_permanent_redirect_off_the_site_does_not_cut_a_chain(monkeypatch):
-    monkeypatch.setitem(SPELLS, "moved", lambda hit: redirect("http://status.other.test/", 301))
-    assert titles(Simulation(Spell(chain, "moved", 20, seconds=5), 0).crawl()) == titles_of(40)
+    monkeypatch.setitem(OUTAGES, "moved", lambda hit: redirect("http://status.other.test/", 301))
+    assert titles(Simulation(SoftOutage(chain, "moved", 20, seconds=5), 0).crawl()) == titles_of(40)
 
 
 @pytest.mark.parametrize("length", [10, 12])
@@ -238,8 +238,9 @@ def test_errors_that_pass_before_the_probe_are_taken_back(length, order):
 @pytest.mark.parametrize("order", [0, 1, 2])
 def test_a_deploy_that_breaks_one_of_two_servers_loses_nothing(monkeypatch, order):
     rng, site = random.Random(order), tree(400, delay=0.05)
-    monkeypatch.setitem(SPELLS, "half", lambda hit: None if rng.random() < 0.5 else site(hit))
-    assert titles(Simulation(Spell(site, "half", 30, seconds=3), order).crawl()) == titles_of(400)
+    monkeypatch.setitem(OUTAGES, "half", lambda hit: None if rng.random() < 0.5 else site(hit))
+    outage = SoftOutage(site, "half", 30, seconds=3)
+    assert titles(Simulation(outage, order).crawl()) == titles_of(400)
 
 
 @pytest.mark.parametrize("kind", ["maintenance", "challenge"])
@@ -248,7 +249,7 @@ def test_a_section_that_keeps_giving_a_notice_makes_dead_letters(crawl, serve, k
 
     def site(hit):
         if hit.path in paths:
-            return SPELLS[kind](hit) if is_down else page(hit.path, "/")
+            return OUTAGES[kind](hit) if is_down else page(hit.path, "/")
         return page("Page 7", "/", *paths) if hit.path == "/p/7" else tree(30)(hit)
 
     server = serve(site)

@@ -75,7 +75,7 @@ SIGN_IN = page("Sign in", body="<form><input name=user><input type=password name
 BAD_NIGHTS = {
     "outage": (lambda _: Reply(status=503), 3),
     "placeholder": ({"/": "<title>Welcome to nginx!</title>It works."}, 5),
-    "sign-in wall": (lambda hit: SIGN_IN if "?" in hit.path else redirect("/login?next=/"), 5),
+    "sign-in redirect": (lambda hit: SIGN_IN if "?" in hit.path else redirect("/login?next=/"), 5),
     "sign-in page": (lambda _: SIGN_IN, 5),
     "kill": (lambda hit: page("Half", *(f"/p/{n}" for n in range(30)), body=hit.path), -9),
 }

@@ -26,7 +26,7 @@ def files_of(crawl):
 
 
 def validating(pages, **headers):
-    """Only by date, as many servers do."""
+    """Return a site that validates only by date, as many servers do."""
 
     def site(hit):
         if hit.path in pages and hit.headers.get("If-Modified-Since") == DATE:

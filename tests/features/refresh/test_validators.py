@@ -17,7 +17,7 @@ SHOWN = ("Authorization", "Cookie", "Accept-Language", "User-Agent", "X-Region")
 
 
 def by_date(**headers):
-    """Its pages depend on who asks, and its 304 only on the date."""
+    """Return a site whose pages depend on who asks, and whose 304 depends only on the date."""
 
     def site(hit):
         if hit.path not in ("/", "/a"):
@@ -95,13 +95,13 @@ def test_another_login_user_is_another_requester_and_a_secret_is_salted():
 
 def test_a_304_about_another_version_is_not_believed(serve, nights):
     def site(version):
-        def answer(hit):
+        def respond(hit):
             headers = {"ETag": f'"{version}"', "Last-Modified": DATE}
             if "If-Modified-Since" in hit.headers:
                 return Reply(status=304, headers=headers)
             return Reply(page(f"Issue {version}"), headers=headers) if hit.path == "/" else None
 
-        return answer
+        return respond
 
     server = serve(site(1))
     nights.crawl(server.url)

@@ -18,7 +18,7 @@ from fixtures.waiting import wait_until
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.01, "RETRY_TIMES": 2}
 
 
-def app(size, answer=lambda hit, text: data(text)):
+def app(size, respond=lambda hit, text: data(text)):
     """A chain of shells, /0 onwards, whose text comes from /api/0 onwards."""
 
     def site(hit):
@@ -28,7 +28,7 @@ def app(size, answer=lambda hit, text: data(text)):
         if not hit.path.startswith("/api/"):
             return shell(f"get('/api/{number}').then(show)")
         onward = f"<a href=/{int(number) + 1}>on</a>" * (int(number) + 1 < size)
-        return answer(hit, prose(number) + onward)
+        return respond(hit, prose(number) + onward)
 
     return site
 
@@ -51,7 +51,7 @@ def are_gone(processes):
 
 
 def held_at(path, gate):
-    """That answer waits for as long as `gate` is not empty."""
+    """Return an API whose response at `path` waits for as long as `gate` is not empty."""
     return lambda hit, text: data(text, until=lambda: hit.path != path or not gate)
 
 
@@ -114,7 +114,7 @@ def test_scripts_and_data_that_fail(serve, crawl, browser):
     assert "/private.js: robots.txt forbids it" in crawl.command("explain", "/forbidden").out
 
 
-def test_an_answer_that_never_comes_holds_no_place_of_its_host(serve, crawl, browser):
+def test_a_response_that_never_comes_holds_no_place_of_its_host(serve, crawl, browser):
     code = f"show('{prose('chat')} <a href=/next>on</a>'); fetch('/api/chat')"
     site = {"/": shell(code), "/api/chat": Reply(until=lambda: False), "/next": page("Next")}
     limits = {"SITECRAWLER_RENDER_TIMEOUT": 5, "CONCURRENT_REQUESTS_PER_DOMAIN": 1}

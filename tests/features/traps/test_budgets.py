@@ -1,4 +1,4 @@
-"""What traps cost, with the order of answers seeded."""
+"""What traps cost, with the order of responses seeded."""
 
 from functools import partial
 from itertools import product

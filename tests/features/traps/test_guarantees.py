@@ -1,4 +1,4 @@
-"""The four guarantees of the manual, on seeded sites and in several orders of answers."""
+"""The four guarantees of the manual, on seeded sites and in several orders of responses."""
 
 import random
 from itertools import count, product
@@ -49,7 +49,7 @@ def test_it_is_so_beside_traps_that_spend_the_shared_budgets(seed):
 
 
 def notes(way):
-    """Each of 60 pages has a tab that only repeats it. `way` lists some of those tabs."""
+    """Return 60 pages, each with a tab that only repeats it. `way` lists some of the tabs."""
     tabs = [f"/doc/{number}?tab=notes" for number in range(0, 60, 2)]
 
     def site(hit):

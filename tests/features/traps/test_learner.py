@@ -67,7 +67,7 @@ def test_workers_agree_on_an_owner_in_any_order_of_updates():
         assert memory.look_up(7)[0] == min(claims)
 
 
-def test_any_budget_runs_out_and_one_hit_renews_it():
+def test_any_budget_runs_out_and_one_useful_page_renews_it():
     for seed in range(100):
         rng, budget = random.Random(seed), Budget()
         for finding in rng.choices(list(Finding), k=rng.randrange(200)):

@@ -30,7 +30,7 @@ def misses_until_held(path, context, finding=Finding.EMPTY):
 
 
 @pytest.mark.parametrize(
-    ("path", "clue", "finding", "held"),
+    ("path", "context", "finding", "held"),
     [
         ("/a/more/more/", DOUBTED, Finding.COPY, (tuning.ALLOWANCE, "growing_path")),
         ("/?f=1&f=1", DOUBTED, Finding.COPY, (0, "growing_path")),

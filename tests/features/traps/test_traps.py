@@ -16,7 +16,7 @@ SMALL = [name for name in NAMES if name not in ("maze", *finite.KINDS, *listed.K
     "name", [*SMALL[::6], *exhaustive(sorted({*SMALL, *LARGE} - {*SMALL[::6]}))]
 )
 def test_every_real_page(serve, shared, name):
-    """test_trap_budgets.py crawls the same sites on SQLite, and asserts what they cost."""
+    """test_budgets.py crawls the same sites on SQLite, and asserts what they cost."""
     site = generate(name, SEED)
     shared.run(serve(site).url)
     assert not site.missing

@@ -25,6 +25,8 @@ NOISE = random.Random(0).randbytes(700_000)
 
 
 class Record(NamedTuple):
+    """A record of a WARC file."""
+
     kind: str
     url: str
     fields: dict
@@ -51,7 +53,7 @@ def records(path):
     return found
 
 
-def answers(path, origin=""):
+def responses(path, origin=""):
     return {
         each.url.removeprefix(origin): each for each in records(path) if each.kind == "response"
     }
@@ -100,7 +102,7 @@ def done(tmp_path_factory):
             crawl.plain = Crawl(crawl.folder)
             crawl.plain.run(server.url, **OPTIONS)
     crawl.origin, crawl.other, crawl.warc = server.url, other.url, crawl.folder / WARC
-    crawl.answers = answers(crawl.warc, crawl.origin)
+    crawl.responses = responses(crawl.warc, crawl.origin)
     return crawl
 
 
@@ -119,8 +121,8 @@ def test_every_request_is_there_as_the_server_got_it(done):
     assert sorted(sent) == sorted(map(text, done.hits + done.others))
 
 
-def test_answers_are_as_they_came(done):
-    found = done.answers
+def test_responses_are_as_they_came(done):
+    found = done.responses
     assert found["/packed"].block.endswith(b"Content-Encoding: gzip\r\n\r\n" + PACKED)
     odd = b"x-lower: a\r\nCache Control: none\r\nX-Latin: caf\xe9\r\nSet-Cookie: sid=guest\r\n\r\n"
     assert odd in found["/odd"].block
@@ -135,12 +137,12 @@ def test_answers_are_as_they_came(done):
 
 def test_files_errors_and_checked_assets_are_whole(done):
     for path in ("/gone", "/file", "/pic.png", "/film.mp4", done.other + "/pic.png"):
-        assert done.answers[path].content == NOISE
+        assert done.responses[path].content == NOISE
     assert [hit.method for hit in done.others if hit.path == "/page"] == ["HEAD"]
 
 
 def test_what_is_cut_short_says_so(done):
-    marks = {path: each.fields.get("WARC-Truncated") for path, each in done.answers.items()}
+    marks = {path: each.fields.get("WARC-Truncated") for path, each in done.responses.items()}
     expected = {"/huge": "length", "/endless": "length", "/cut": "disconnect"}
     assert {path: mark for path, mark in marks.items() if mark} == expected
 
@@ -157,21 +159,21 @@ def test_a_payload_digest_leaves_out_the_framing(done):
     }
     for path, payload in (payloads | {"/packed": PACKED}).items():
         digest = base64.b32encode(hashlib.sha1(payload).digest()).decode()
-        assert done.answers[path].fields["WARC-Payload-Digest"] == "sha1:" + digest
+        assert done.responses[path].fields["WARC-Payload-Digest"] == "sha1:" + digest
 
 
 def test_a_revisit_names_the_record_that_has_the_page(serve, crawl):
-    def answer(hit):
+    def respond(hit):
         if hit.headers.get("If-None-Match"):
             return Reply(status=304)
         return Reply(page(hit.path, "/a"), headers={"ETag": '"1"'})
 
-    server = serve({"/": answer, "/a": answer})
+    server = serve({"/": respond, "/a": respond})
     crawl.run(server.url, JOBDIR="0")
     for night in (1, 2, 3):
         crawl.run(server.url, JOBDIR=night, since=night - 1, warc=f"{night}.warc.gz")
     # The crawl before the first WARC had none, so that one needs the pages themselves.
-    originals = answers(crawl.folder / "1.warc.gz")
+    originals = responses(crawl.folder / "1.warc.gz")
     assert originals[server.url + "/a"].content == page("/a", "/a").encode()
     for name in ("2.warc.gz", "3.warc.gz"):
         revisits = [each for each in records(crawl.folder / name) if each.kind == "revisit"]
@@ -182,7 +184,7 @@ def test_a_revisit_names_the_record_that_has_the_page(serve, crawl):
             assert each.fields["WARC-Refers-To"] == original["WARC-Record-ID"]
 
 
-def test_an_answer_is_on_the_disk_before_its_page_is_read(serve, crawl):
+def test_a_response_is_on_the_disk_before_its_page_is_read(serve, crawl):
     crawl.use_spider(f"""
         import gzip, os
 
@@ -229,7 +231,7 @@ def test_a_body_that_stalls_is_cut_at_the_timeout(serve, crawl):
     """)
     crawl.run(server.url, warc=WARC, DOWNLOADER_MIDDLEWARES='{"mine.Impatient": 1}')
     has_ended = True
-    assert answers(crawl.folder / WARC, server.url)["/slow"].fields["WARC-Truncated"] == "time"
+    assert responses(crawl.folder / WARC, server.url)["/slow"].fields["WARC-Truncated"] == "time"
     assert crawl.verdicts(server.url)["/slow"] == ("skipped", "not_html")
 
 
@@ -284,7 +286,7 @@ def test_a_rendered_pages_requests_are_there(serve, crawl, browser):
     site = {"/": "<title>App</title><body><script src=/app.js></script>"}
     site |= {"/app.js": file_of(script, "text/javascript"), "/data": file_of("Hello", "text/plain")}
     crawl.run((server := serve(site)).url, warc=WARC, **browser)
-    found = answers(crawl.folder / WARC, server.url)
+    found = responses(crawl.folder / WARC, server.url)
     assert {path: found[path].content.decode() for path in site} == {
         path: getattr(reply, "body", reply) for path, reply in site.items()
     }
@@ -299,7 +301,7 @@ def test_it_is_whole_after_a_kill_and_a_resume(serve, crawl):
     log = crawl.run(server.url, warc=WARC).log
     assert path.read_bytes().startswith(before[: len(before) // 2])
     assert [line.split() for line in log.splitlines() if WARC in line] == [["WARC:", WARC]]
-    assert len(crawl.feed()) == 150 and {row["url"] for row in crawl.feed()} <= set(answers(path))
+    assert len(crawl.feed()) == 150 and {row["url"] for row in crawl.feed()} <= set(responses(path))
 
 
 def test_a_file_that_is_torn_anywhere_is_mended(serve, crawl):
@@ -328,7 +330,7 @@ def test_a_new_crawl_replaces_the_file_and_an_old_one_does_not(serve, crawl):
     crawl.run(first.url, warc=WARC)
     assert f"Replacing {WARC}" in crawl.run(second.url, warc=WARC, JOBDIR="second").log
     whole = path.read_bytes()
-    assert {url.startswith(second.url + "/") for url in answers(path)} == {True}
+    assert {url.startswith(second.url + "/") for url in responses(path)} == {True}
     assert "another crawl" in crawl.run(first.url, warc=WARC, code=2).log
     assert (
         "a refresh needs it"
@@ -344,7 +346,7 @@ def test_adding_it_to_a_crawl_warns_of_the_earlier_pages(serve, crawl):
     server = serve(tree(6))
     crawl.run(server.url, max_pages=2)
     assert "will lack the 2 pages" in crawl.run(server.url, warc=WARC, max_pages=9).log
-    assert len([url for url in answers(crawl.folder / WARC) if "/p/" in url]) == 4
+    assert len([url for url in responses(crawl.folder / WARC) if "/p/" in url]) == 4
 
 
 @pytest.mark.parametrize(
@@ -367,7 +369,7 @@ def test_a_full_disk_ends_the_run_and_loses_nothing(serve, crawl):
     log = crawl.run(server.url, warc=WARC, limits={"FSIZE": 1_500_000}, code=1).log
     assert f"Cannot write the WARC {WARC}: File too large" in log and len(records(path)) > 4
     crawl.run(server.url, warc=WARC)
-    found = answers(path, server.url)
+    found = responses(path, server.url)
     assert all(found[name].content == reply.body for name, reply in files.items())
 
 
@@ -383,4 +385,4 @@ def test_workers_in_one_folder_each_have_a_file(serve, shared):
             file.write(gzip.compress(NOISE)[:100])
     assert second.result().code == 0
     urls = {row["url"] for row in shared.table("pages")}
-    assert len(urls) == 200 and urls <= {*answers(shared.folder / WARC), *answers(other)}
+    assert len(urls) == 200 and urls <= {*responses(shared.folder / WARC), *responses(other)}

@@ -47,7 +47,7 @@ LISTED = {
 
 
 def read(path, origin="", root="urlset"):
-    """Each URL's lastmod."""
+    """Return each URL's lastmod."""
     top = etree.parse(path).getroot()
     found = [[each.findtext(NAMESPACE + name) for name in ("loc", "lastmod")] for each in top]
     listed = {url.removeprefix(origin): date for url, date in found}

@@ -248,7 +248,7 @@ def test_a_feed_with_no_rows_has_its_columns(serve, crawl):
 
 
 def fresh(folder, *words, without=()):
-    """In an interpreter of its own, which lists what it has imported in modules.txt."""
+    """Run a command in an interpreter of its own, which lists its imports in modules.txt."""
     code = (
         f"import atexit, sys; sys.path.insert(0, {str(ROOT)!r});"
         f"sys.modules.update(dict.fromkeys({without!r}));"
