@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -33,6 +34,10 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in items if item.get_closest_marker("exhaustive")]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no garbage collection walks all that pytest has loaded
 
 
 @pytest.hookimpl(wrapper=True)
