@@ -9,7 +9,7 @@ from fixtures.marks import exhaustive
 from fixtures.pages import prose
 
 
-@pytest.mark.parametrize("mode", ["hash", *exhaustive(["history"])])
+@pytest.mark.parametrize("mode", ["hash", "history"])
 def test_docsify(serve, crawl, apps, mode):
     server, root = serve(docsify(mode)), "/#/" if mode == "hash" else "/"
     log = crawl.run(server.url, **apps).log

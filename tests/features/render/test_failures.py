@@ -69,7 +69,6 @@ def test_a_script_that_spins(serve, crawl, browser):
     assert verdicts["/article"] == ("page", "render_incomplete")
 
 
-@pytest.mark.exhaustive
 def test_a_page_that_keeps_changing_its_route_harms_no_other(serve, crawl, browser):
     code = "(onhashchange = () => location.replace(location.hash == '#/a' ? '#/b' : '#/a'))()"
     site = {f"/{n}": shell(f"show('{prose(str(n))}')") for n in range(3)}

@@ -102,7 +102,6 @@ def test_pages_that_could_not_wait_are_owned_up_to(serve, crawl, browser):
     assert "not complete" in log and "already in the feed" in log and "--render always" in log
 
 
-@pytest.mark.exhaustive
 def test_a_spider_that_finds_nothing_in_the_html_gets_the_page_again(serve, crawl, browser):
     crawl.use_spider("""
         class Mine(SiteSpider):

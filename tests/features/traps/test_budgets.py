@@ -13,8 +13,6 @@ from fixtures.traps.model import SIGNALS, WIDGETS, Site
 from fixtures.traps.shops import SPELLINGS, OptionsCatalogue, Shop
 
 GENERATED = [name for name in TRAPS | HONEST if name != "maze"]
-# Each has a shorter relative.
-LONG = ["deep_pagination", "calendar_marked_days"]
 
 
 def crawl(site, max_pages=5000, order=0):
@@ -37,7 +35,6 @@ def test_a_calendar_keeps_its_budget_in_several_orders(order):
     assert not site.missing and site.requests <= site.budget
 
 
-@pytest.mark.exhaustive
 def test_the_honest_pages_beside_a_maze_come_within_its_budget():
     site = generate("maze", 1000)
     crawl(site, 4000)
@@ -62,8 +59,7 @@ def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
     [
         *product(finite.KINDS, [1000]),
         *exhaustive([("mixture", 1000)]),
-        *((name, 1000) for name in GENERATED if name not in LONG),
-        *exhaustive(product(LONG, [1000])),
+        *product(GENERATED, [1000]),
         *exhaustive(product(GENERATED, [2000, 2001])),
     ],
 )
