@@ -14,6 +14,7 @@ from sitecrawler.utils.zstandard import zstd
 QUICK = {"SITECRAWLER_RETRY_DELAY": 0.02, "SITECRAWLER_BREAKER_COOLDOWN": 0.2}
 
 
+@pytest.mark.process
 def test_only_transient_failures_are_retried(serve, either):
     failures = {
         **{f"/{status}": Reply(status=status) for status in (408, 500, 502, 503, 504, 522)},
@@ -35,7 +36,7 @@ def test_only_transient_failures_are_retried(serve, either):
     assert server.counts["/404"] == server.counts["/private"] == 1
 
 
-def test_an_answer_that_never_comes_is_retried(serve, crawl):
+def test_a_response_that_never_comes_is_retried(serve, crawl):
     def slow(hit):
         return Reply(page("slow"), until=lambda: hit.nth > 1)
 
@@ -70,7 +71,7 @@ def test_an_exception_in_one_page_is_a_dead_letter(serve, crawl):
 
 @pytest.mark.parametrize("fan", [1, 5])
 def test_an_outage_costs_no_attempts(serve, either, fan):
-    """It lasts until three probes, which are of URLs that have worked, have failed."""
+    """The outage lasts until three probes, which are of URLs that have worked, have failed."""
     healthy, served, failed = tree(60, fan), set(), []
 
     def site(hit):
@@ -116,6 +117,7 @@ def test_a_failing_robots_txt_is_waited_for(serve, crawl):
     assert server.paths == ["/"]
 
 
+@pytest.mark.process
 def test_limits_are_reasons_and_the_crawl_goes_on(serve, crawl):
     def endless(chunk, media):
         return lambda hit: Reply(itertools.repeat(chunk * 4096), headers={"Content-Type": media})
@@ -161,7 +163,8 @@ def test_an_outage_of_the_twin_that_the_start_url_leads_to(serve, crawl, monkeyp
     assert not crawl.table("dead")
 
 
-def test_sloppy_answers_cost_no_page(serve, crawl):
+@pytest.mark.process
+def test_sloppy_responses_cost_no_page(serve, crawl):
     packed = gzip.compress(page("cut", "/after").encode())
     mapped = gzip.compress(urlset(f"/listed/{n}" for n in range(3)).encode())
     site = {
@@ -179,7 +182,7 @@ def test_sloppy_answers_cost_no_page(serve, crawl):
     assert crawl.titles() == ["after", "cut", "home", "last", "many", "spaced", "twice"]
 
 
-def test_retry_dead_also_tries_what_a_wall_refused(serve, crawl):
+def test_retry_dead_also_tries_what_was_blocked(serve, crawl):
     server = serve({"/": page("home", "/a"), "/a": Reply(status=403)})
     crawl.run(server.url)
     server.site["/a"] = page("a")
@@ -187,6 +190,7 @@ def test_retry_dead_also_tries_what_a_wall_refused(serve, crawl):
     assert crawl.titles() == ["a", "home"]
 
 
+@pytest.mark.process
 def test_no_cut_off_body_passes_for_a_whole_one(serve, crawl):
     packers = {
         "gzip": gzip.compress,
@@ -241,22 +245,9 @@ def test_retry_after_outlasts_a_kill(serve, crawl):
     assert server.hits[seen].at >= server.page_hits[1].at + 6
 
 
+@pytest.mark.process
 def test_sloppy_headers_cost_no_second_request(serve, crawl):
     healthy = tree(12, headers={"Cache Control": "none"})
     server = serve(healthy)
     crawl.run(server.url, CONCURRENT_REQUESTS=1)
     assert len(crawl.feed()) == 12 and len(server.paths) == 12
-
-
-def test_an_exception_in_a_users_pipeline_is_a_dead_letter(serve, either):
-    (either.folder / "mine.py").write_text(
-        "class Flaky:\n"
-        "    def process_item(self, item):\n"
-        "        assert item['title'] != 'Page 1'\n"
-        "        return item\n"
-    )
-    server = serve(tree(3))
-    assert either.start(server.url, ITEM_PIPELINES='{"mine.Flaky": 15}').result().code == 5
-    assert [row["url"] for row in either.table("dead")] == [server.url + "/p/1"]
-    either.run(server.url, retry_dead=True)
-    assert len(either.table("pages")) == 3

@@ -120,7 +120,7 @@ def gated(refusal, opening):
         return page(f"English {n}", "/enter", *(["/hall"] * (not n)), *children(n) * bool(n))
 
     def with_hall(hit):
-        # Its links come after /enter has answered, as a crawl of one request at a time finds them.
+        # Its links come after /enter has responded, as a crawl of one request at a time finds them.
         return page("Hall", *children(0)) if hit.path == "/hall" else site(hit)
 
     return with_hall
@@ -192,6 +192,7 @@ def test_a_session_that_each_page_renews_is_carried_on(serve, crawl):
     assert crawl.titles() == ENGLISH
 
 
+@pytest.mark.process
 def test_a_cookie_that_is_not_utf_8_comes_back_as_it_was(serve, crawl):
     def site(hit):
         if "name=Jürgen" in cookies(hit):  # the server reads headers as Latin-1

@@ -24,6 +24,8 @@ from sitecrawler.output.exporters import parquet, xlsx
 from sitecrawler.output.tables import TABLES
 from sitecrawler.utils.errors import CrawlError
 
+pytestmark = pytest.mark.process
+
 HEAD = """<meta property=og:title content=Harbour><link rel=alternate hreflang=de href=/de>
 <script type=application/ld+json>{"@type": "Article", "dateModified": "2024-05-06"}</script>"""
 SITE = {
@@ -246,7 +248,7 @@ def test_a_feed_with_no_rows_has_its_columns(serve, crawl):
 
 
 def fresh(folder, *words, without=()):
-    """In an interpreter of its own, which lists what it has imported in modules.txt."""
+    """Run a command in an interpreter of its own, which lists its imports in modules.txt."""
     code = (
         f"import atexit, sys; sys.path.insert(0, {str(ROOT)!r});"
         f"sys.modules.update(dict.fromkeys({without!r}));"
