@@ -85,14 +85,11 @@ class Facts(TypedDict, total=False):
     given: bool  # the user listed it or the start of its chain or, if it is a sitemap, its index
     as_guest: bool  # it may be an action, so it is sent no cookie or credential
     may_act: bool  # that is by its structure, and it may as well be a page for members
-    in_doubt: bool  # a sitemap or a bar of tabs may yet show it to be a page
-    label: str  # the kinds of a signed-in page's link, which is suspect if two items have one
     verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
     in_sitemap: bool  # it was first found in a sitemap
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
     clue: LinkContext  # what the trap learner knows of the link
     linked_under: str  # the referrer policy of the page that led to it
-    position: Any
     again: bool  # its chain may fetch hops that are already committed
     request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
     fingerprint: str  # of the spider's own request, which all its hops share
@@ -106,11 +103,8 @@ class Facts(TypedDict, total=False):
     validators: dict[str, str]  # its ETag and Last-Modified, with the headers that a 304 lacks
     document: int  # its size, if it is a PDF
     referrer_policy: str  # that it declares for its links
-    archived: list[str]  # the date and id of the WARC record that has its body
     change: str  # a `Change`, in a refresh
-    difference: list[Any]  # the `Difference`, if it has changed
     verdict: list[str]  # the reason, original, family and detail that it had as a variant there
-    notice: str  # its title, if it reads like a notice or a challenge. Empty if it is blank
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place
     original: str  # the id of the page that it repeats
@@ -119,54 +113,24 @@ class Facts(TypedDict, total=False):
     at: float
     noindex: bool
     fruitful: bool
-    claim: Any  # while undecided: what speaks for it among copies
-    copy_of: str  # while undecided: the id of the copy that goes first
-    waited: int  # while undecided: how often its verdict was put off for its original's
     family: str  # of a variant: the pattern of its trap, or of the URLs like it
-    is_sample: bool  # it is a variant only for as long as that trap holds
-    hash: str  # of a variant: what `held` was
     was_variant: bool  # while it is brought back
-    early: bool  # of a sitemap: it is read at the start, before the queue needs it
-    is_read: bool  # of a sitemap: its URLs are stored, and not yet queued
     cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
     gated: str  # what it gave without them: a "refusal" or a "stand-in"
-    tried: list[str]  # the names of the cookies that it has been tried with
     doubted: int  # how often it was asked for again, as its answer looked like a spell's
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself
-    suspicion: list[float]  # the `Clues` that it has ended the session
     rendered: str  # the `Why` for which it was rendered
-    as_served: bool  # its served HTML was kept, as rendering added nothing of its own
-    to_render: str  # the `Why` for which its next fetch is to be rendered
-    passed_over: bool  # as a sample it showed more than its HTML, but nothing of its own
-    was_stuck: bool  # in the browser, where another page may have been to blame
-    kind: str  # of a page with scripts that is kept as it was served
     reparse: bool  # while due for release: a plug-in wants its page parsed again
     sound: bool  # while undecided: it is no variant, and waits only for its kind's samples
     remark: str  # the reason that it is to be stored with
     held: str  # while its items wait: the hash by which they would claim their content
     wall: str  # the reason, if a challenge or a sign-in form came with its error
-    gate: str  # the kind of wall that it may be, such as "sign-in"
-    likeness: str  # if so, a hash that the same wall has at any URL
-    lost_text: str  # in a refresh: the words that it has gained, if most of its own have gone
-    is_paged: bool  # it may be a wall, and its link led to a later page of a list
-    is_walled: bool  # a sign-in or consent page has proved to keep the crawler from it
-    is_limited: bool  # its 403 proved to be a limiter's or a quota's
     asked_at: float  # when it was first requested
     run: str  # in a shared crawl: the id of the worker's run whose feed got its items
-    checksum: str  # of the Markdown file that has its text
-    source: str  # a hash of what that text was made from
-    markdown: list[str]  # its file's next text, if that has to wait and its HTML is not stored
     # A check's.
     use: str  # the `Kind` of the first reference to it
     need: int  # its `Need`
-    external: bool
-    realm: int  # the `Realm` that another site answered it from
-    limit: int  # the `Realm` of the other site that led to it
-    passed: int  # the hops that led to it
-    by_get: bool  # it is asked for with GET, as HEAD did not tell
-    is_page: bool  # it answered with an HTML page
-    has_all_anchors: bool  # the page was read whole, and has no script that could add one
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.actions import ASKED_AS_GUEST, GOT_AS_GUEST
 from sitecrawler.features.actions.controls import controls_in
+from sitecrawler.features.actions.facts import facts_of
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.actions.screen import ActionScreen, Risk
 from sitecrawler.features.actions.unlabelled import risk_of_target, surely_acts
@@ -58,7 +59,7 @@ class ActionsPlugin(Plugin):
 
     async def before_fetch(self, entry: Entry) -> bool:
         """Decide whether a lease goes as a guest, or put it back until more is known."""
-        facts = entry.facts
+        facts = facts_of(entry)
         if len(self._noted) < len(self._screen.suspects):
             for kind in self._screen.suspects - self._noted:
                 self._noted.add(kind)
@@ -125,7 +126,7 @@ class ActionsPlugin(Plugin):
                 if isinstance(risk, Risk):
                     _mark_as_suspect(entry, risk)
                 else:
-                    entry.facts["label"] = risk
+                    facts_of(entry)["label"] = risk
 
     async def review(self) -> None:
         """A link that gave a guest no page gets the session, once the site speaks for it."""
@@ -186,7 +187,7 @@ def _mark_as_suspect(entry: Entry, risk: Risk) -> None:
     """Have the URL requested without the session."""
     entry.facts["as_guest"] = entry.facts["may_act"] = True
     if risk is Risk.DOUBT:
-        entry.facts["in_doubt"] = True
+        facts_of(entry)["in_doubt"] = True
 
 
 def _cleared(entry: Entry) -> Entry:

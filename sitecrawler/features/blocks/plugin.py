@@ -5,6 +5,7 @@ import uuid
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
+from sitecrawler.features.blocks.facts import facts_of
 from sitecrawler.features.blocks.refusals import LEAST_FOR_A_SECTION, continues_a_list, is_a_tool
 from sitecrawler.features.blocks.resume import withdraw_stand_ins
 from sitecrawler.features.blocks.review import RefusalReview
@@ -95,12 +96,12 @@ class BlocksPlugin(Plugin):
             return self.crawl.retries.gave_notice(entry, look)
         entry.forget("notice", "gate", "likeness")
         if not self._is_only_a_box(page, look) and look.gate:
-            entry.facts |= {"gate": look.gate, "likeness": look.likeness}
+            facts_of(entry).update({"gate": look.gate, "likeness": look.likeness})
             if continues_a_list(entry):
-                entry.facts["is_paged"] = True
+                facts_of(entry)["is_paged"] = True
         is_blank = not (document.word_count or document.pictures or look.links)
         if look.notice or is_blank:
-            entry.facts["notice"] = "" if is_blank else look.label
+            facts_of(entry)["notice"] = "" if is_blank else look.label
         return None
 
     async def on_links(self, visit: Visit) -> None:

@@ -13,6 +13,7 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.prober import Prober
+from sitecrawler.features.blocks.facts import facts_of
 from sitecrawler.features.blocks.refusals import (
     LEAST_FOR_A_SECTION,
     Served,
@@ -107,7 +108,7 @@ class RefusalReview:
                 if entry.purpose is not Purpose.PAGE or "as_guest" in entry.facts:
                     continue
                 if entry.is_start:
-                    at_start.add(entry.facts.get("likeness", ""))
+                    at_start.add(facts_of(entry).get("likeness", ""))
                 if self._minds_walls and (wall := await self._wall_at(entry)):
                     walled[pattern_of(entry.url), wall].append(entry)
                 elif entry.group == REFUSED and entry.facts.get("status") != 401:
@@ -122,12 +123,12 @@ class RefusalReview:
             for entry in group:
                 was_walled = "is_walled" in entry.facts
                 if is_whole or was_walled or (wall.is_named and await self._hides_more(entry)):
-                    entry.facts["is_walled"] = True
+                    facts_of(entry)["is_walled"] = True
                     blocked.append(entry)
         for pattern, group in forbidden.items():
             is_whole = pattern in served and await self._is_limited(pattern, group, served[pattern])
             for entry in (each for each in group if is_whole or continues_a_list(each)):
-                entry.facts |= {"wall": Reason.BLOCKED, "is_limited": True}
+                facts_of(entry).update({"wall": Reason.BLOCKED, "is_limited": True})
                 blocked.append(entry)
         await self._frontier.revise(
             (each, results.Blocked(each.reason, BLOCKED)) for each in blocked
@@ -144,7 +145,7 @@ class RefusalReview:
         for _ in range(_MOST_HOPS):
             if end.outcome is Outcome.REDIRECT:
                 end = await self._ledger.get(end.facts["target"]) or entry
-        gate = end.facts.get("gate", "") * (end.outcome in READ)
+        gate = facts_of(end).get("gate", "") * (end.outcome in READ)
         is_redirect = end is not entry and end.outcome is not Outcome.BROKEN
         if not (gate or is_redirect) or _names_a_wall(entry):
             return None
@@ -156,7 +157,9 @@ class RefusalReview:
         if (gate and is_sent_there) or (is_a_detour and end.reason is Reason.OFF_SITE):
             return _Wall(is_named, parse_url(end.url).without_query)
         if gate or (is_a_detour and end.outcome in READ):
-            return _Wall(is_named, end.facts.get("likeness") or end.facts.get("original", end.id))
+            return _Wall(
+                is_named, facts_of(end).get("likeness") or end.facts.get("original", end.id)
+            )
         return None
 
     async def _hides_more(self, entry: Entry) -> bool:

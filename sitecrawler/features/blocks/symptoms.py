@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from sitecrawler.features.blocks.facts import facts_of
 from sitecrawler.features.blocks.refusals import is_a_tool
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.document import Document
@@ -81,14 +82,14 @@ class Symptoms:
         ):
             self._counts["shells"] += 1
             if entry.is_start:  # an app gives its shell for every URL, and is no wall
-                self._app = entry.facts.get("likeness", "")
+                self._app = facts_of(entry).get("likeness", "")
         elif is_empty(page) or (len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page)):
             self._counts["notices"] += 1
-        if "gate" in entry.facts and entry.facts["likeness"] != self._app:
+        if "gate" in entry.facts and facts_of(entry)["likeness"] != self._app:
             self._saw_gate(entry, page)
 
     def _saw_gate(self, entry: Entry, page: Document) -> None:
-        kind, likeness = entry.facts["gate"], entry.facts["likeness"]
+        kind, likeness = facts_of(entry)["gate"], facts_of(entry)["likeness"]
         redirected = "hops" in entry.facts
         if kind == CONSENT and not (redirected or has_a_control(page)):
             kind = INTERSTITIAL  # a title alone may be a bakery's

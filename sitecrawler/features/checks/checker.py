@@ -13,6 +13,7 @@ from scrapy.http import Response
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.checks.external import OtherSite, OtherSites
+from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.features.checks.orders import Orders
 from sitecrawler.features.checks.requests import CheckRequests
 from sitecrawler.features.checks.responses import claims_to_be_a_page, read_answer
@@ -115,7 +116,7 @@ class Checker:
                 if instead := self._hindrance(entry, site):
                     return _Verdict(instead)
                 if site.hangs_at_head:
-                    entry.facts["by_get"] = True
+                    facts_of(entry)["by_get"] = True
                 request, began = self._requests.for_check(entry), time.time()
                 answer = await self._requests.send(request)
                 if isinstance(answer, Failure) and answer.reason is Reason.UNAVAILABLE:
@@ -129,7 +130,7 @@ class Checker:
         else:
             address = None if request.meta.get("proxy") else answer.ip_address
             served_from = realm_of_address(address) if address else realm_of_url(entry.url)
-            entry.facts["realm"] = min(limit, served_from)
+            facts_of(entry)["realm"] = min(limit, served_from)
             if answer.status == 429:
                 pause = time.time() + self._config.cooldown
                 site.pace.paused_until = max(site.pace.paused_until, pause)
@@ -163,7 +164,7 @@ class Checker:
         if found:
             return _Verdict(await self._redirected(entry, request, *found))
         if is_head and is_success and claims_to_be_a_page(answer) and entry.facts["need"]:
-            entry.facts["by_get"] = True
+            facts_of(entry)["by_get"] = True
             return _Verdict(results.Retry())
         is_suspect = is_own and not is_head and is_odd and self._may_be_in_a_spell
         outages = self._outages if is_suspect else None
@@ -179,7 +180,7 @@ class Checker:
     async def _redirected(
         self, entry: Entry, request: Request, hop: Hop, fault: Reason
     ) -> results.Result:
-        facts, kind = entry.facts, Kind(entry.facts["use"])
+        facts, kind = facts_of(entry), Kind(entry.facts["use"])
         if fault is Reason.NON_HTTP_LOCATION and not kind.is_loaded:  # to an app, or to mailto:
             facts["detail"] = f"to {hop['to']}"
             return results.Checked()
@@ -205,7 +206,7 @@ class Checker:
     async def _failed(
         self, entry: Entry, request: Request, failure: Failure, wall: str = ""
     ) -> results.Result:
-        facts, is_external = entry.facts, ROLE in request.meta
+        facts, is_external = facts_of(entry), ROLE in request.meta
         is_first_look = request.method == "HEAD" and failure.reason not in _WHATEVER_THE_METHOD
         if is_first_look or (is_external and failure.transient):
             attempts = facts.setdefault("attempts", [])

@@ -5,6 +5,7 @@ from collections.abc import Container
 
 from sitecrawler.core.frontier import LONGEST_STORED_URL, Frontier, due, skipped
 from sitecrawler.core.gate import Gate
+from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.features.checks.rules import names_a_file
 from sitecrawler.ledger import results
 from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link_async
@@ -62,7 +63,7 @@ class Orders:
     ) -> None:
         url = parse_url(trail.url).without_fragment
         is_hop = source.purpose is Purpose.CHECK and "hops" in source.facts
-        hops = len(trail.hops) + (source.facts.get("passed", 0) + 1) * is_hop
+        hops = len(trail.hops) + (facts_of(source).get("passed", 0) + 1) * is_hop
         is_checks_own = is_hop or any(each.purpose is Purpose.CHECK for each in trail.passed)
         left_out_for = trail.unasked.reason if trail.unasked else Reason.NONE
         is_beyond = left_out_for in _BEYOND_THE_CRAWL or url not in self._gate.scope
@@ -73,16 +74,16 @@ class Orders:
         entry = Entry(check_id(url), url[:LONGEST_STORED_URL], counted=True)
         entry.purpose, entry.referrer = Purpose.CHECK, source.url
         entry.depth = source.depth + (not is_hop)
-        entry.facts = {"use": kind, "need": need, "passed": hops, "verbatim": True}
+        facts_of(entry).update({"use": kind, "need": need, "passed": hops, "verbatim": True})
         known = source.facts
         if policy := known.get("linked_under") if is_hop else known.get("referrer_policy"):
             entry.facts["linked_under"] = policy
         if url not in self._gate.scope:
-            entry.facts["external"] = True
+            facts_of(entry)["external"] = True
         if realms := [
-            each.facts["realm"] for each in (source, *trail.passed) if "realm" in each.facts
+            facts_of(each)["realm"] for each in (source, *trail.passed) if "realm" in each.facts
         ]:
-            entry.facts["limit"] = min(realms)
+            facts_of(entry)["limit"] = min(realms)
         does_act = does_act or left_out_for is Reason.ACTION or acts(url)
         if kind is Kind.LINK and not does_act:
             does_act = bool(trail.unasked and "may_act" in trail.unasked.facts)

@@ -9,6 +9,7 @@ from scrapy.http import Response
 
 from sitecrawler.config.scope import Scope
 from sitecrawler.config.values import Config
+from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
 from sitecrawler.ledger.references import Kind, Need
@@ -62,7 +63,7 @@ class CheckRequests:
 
     def limit_for(self, entry: Entry) -> Realm:
         """What another site leads to may be no more private than that site either."""
-        return min(self._realm, Realm(entry.facts.get("limit", self._realm)))
+        return min(self._realm, Realm(facts_of(entry).get("limit", self._realm)))
 
     def is_elsewhere(self, url: str) -> bool:
         return url not in self._scope

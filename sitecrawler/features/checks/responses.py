@@ -7,6 +7,7 @@ from functools import partial
 from scrapy.http import Response
 
 from sitecrawler.core.parser import PageParser
+from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.features.checks.references import is_indexable
 from sitecrawler.features.checks.requests import MOST_READ
 from sitecrawler.ledger.records import Entry
@@ -23,7 +24,7 @@ def claims_to_be_a_page(response: Response) -> bool:
 
 
 async def read_answer(entry: Entry, response: Response, extractor: PageParser) -> References | None:
-    facts, body = entry.facts, response.body
+    facts, body = facts_of(entry), response.body
     content_type = header(response.headers, "Content-Type")
     facts["detail"] = media_type(content_type) or "no Content-Type"
     is_whole = len(body) <= MOST_READ and SHORT not in response.flags

@@ -10,6 +10,7 @@ from typing import Any
 from sitecrawler.config.scope import site_of
 from sitecrawler.features.diff.changes import PageChange, unchecked_in
 from sitecrawler.features.diff.compare import Difference, Version
+from sitecrawler.features.diff.facts import facts_of
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.notes import follows_links
 from sitecrawler.ledger.packing import Outline, unpack_items
@@ -92,7 +93,7 @@ class StoredCrawl:
         """Whether a later crawl got a notice, a challenge or a blank page for one of its pages."""
         if "notice" not in now.facts or not was:
             return False
-        title = now.facts["notice"]
+        title = facts_of(now)["notice"]
         if not self.is_row(was):
             return was.id in self.unchecked and (not title or title != self.unchecked[was.id].title)
         # An earlier release, or a 304, leaves no note that the page was one already.

@@ -10,9 +10,10 @@ from sitecrawler.features.diff.changes import CONFIRMED, REFRESHES, Change, Page
 from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, compare, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.features.diff.facts import facts_of
 from sitecrawler.features.diff.fates import DISPLACED, Fate, Fates
 from sitecrawler.features.diff.noise import Noise, on_most_pages
-from sitecrawler.ledger.records import BLOCKED, READ, Entry, Facts, Outcome
+from sitecrawler.ledger.records import BLOCKED, READ, Entry, Outcome
 from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.url_keys import url_id
 
@@ -27,7 +28,8 @@ class OnTrust:
     sitewide: int = 0  # they differ in text that has changed on most pages at once
     example: str = ""
 
-    def count(self, facts: Facts) -> None:
+    def count(self, entry: Entry) -> None:
+        facts = facts_of(entry)
         self.unfetched += CONFIRMED in facts.get("validators", {})
         if "difference" in facts:
             self.sitewide += 1
@@ -73,7 +75,7 @@ class Diff:
                 what, before, after = self._difference(entry, now)
                 self.unchanged += not what
                 if not what:
-                    self.on_trust.count(now.facts)
+                    self.on_trust.count(now)
                 if what and (now.group == BLOCKED or old.is_displaced(entry, now)):
                     yield _row_for(entry.url, old.row(entry)["title"], DISPLACED), None
                 elif what:
@@ -136,7 +138,7 @@ class Diff:
         if self._is_refresh and now.facts.get("change") == Change.UNCHANGED and was.id == now.id:
             return Difference([])
         if self._is_refresh and "difference" in now.facts and was.id == now.id:
-            return Difference(*now.facts["difference"])
+            return Difference(*facts_of(now)["difference"])
         old, new = self._old.version(was), self._new.version(now)
         if not (old and new):
             found = self._old.by_hash(was, self._new.row(now).get("content_hash"))

@@ -9,6 +9,7 @@ from sitecrawler.features.blocks.withheld import WITHHELD, Withheld, led_away
 from sitecrawler.features.diff.changes import Change, PageChange
 from sitecrawler.features.diff.compare import Version
 from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.features.diff.facts import facts_of
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, Outcome
 
@@ -74,7 +75,7 @@ class Losses:
             is_unwanted = "document" in was.facts and now.reason is Reason.NOT_HTML
             self._gone += (has_responded or now.reason in _SHUT_OUT) and not is_unwanted
         elif now and "lost_text" in now.facts:
-            self._gains[row.url] = now.facts["lost_text"].split()
+            self._gains[row.url] = facts_of(now)["lost_text"].split()
 
     @property
     def gone(self) -> int:

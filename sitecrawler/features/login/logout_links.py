@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from sitecrawler.features.actions import ASKED_AS_GUEST
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.login.culprits import Clues
+from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.menu import may_be_a_way_out
 from sitecrawler.features.login.requests import SessionRequests, SessionResponse
 from sitecrawler.features.login.session import Session
@@ -82,7 +83,7 @@ class LogoutLinks:
             raise FailedError(_SIGNS_OUT)
         if (clears or is_odd or place) and self._may_reorder and "suspicion" not in entry.facts:
             weight = place + 1_000_000 * (clears or is_odd)
-            entry.facts["suspicion"] = list(Clues(0, True, True, weight))
+            facts_of(entry)["suspicion"] = list(Clues(0, True, True, weight))
             raise FailedError(_GOES_LAST)
 
     async def _refusal(self, link: Entry) -> SessionResponse | None:

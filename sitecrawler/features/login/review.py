@@ -2,6 +2,7 @@
 
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.features.login.culprits import Clues, Culprits
+from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.report import GUESTS_PAGES, UNSURE
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import State
@@ -36,14 +37,14 @@ class SessionReview:
         if settled := [each for each in entries if self._needs_no_trial(each, culprits)]:
             await self._frontier.requeue(settled)
             return True
-        entry = min(entries, key=lambda each: each.facts["suspicion"])
+        entry = min(entries, key=lambda each: facts_of(each)["suspicion"])
         await self._state_at(entry.url)  # or it might be blamed for an earlier end
         await self._frontier.requeue([entry])
         return True
 
     @staticmethod
     def _needs_no_trial(entry: Entry, culprits: Culprits) -> bool:
-        was_asked_for = Clues._make(entry.facts["suspicion"]).earliness
+        was_asked_for = Clues._make(facts_of(entry)["suspicion"]).earliness
         is_cleared = not was_asked_for and culprits.has_form_of_a_page(entry.url)
         return is_cleared or culprits.is_convicted(entry.url)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sitecrawler.features.login.culprits import Clues
+from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.menu import Menu, may_be_a_way_out
 from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.session import Session
@@ -70,7 +71,7 @@ class Blame:
         if is_link(entry) and self._culprits.is_like_a_suspect(url):
             assert entry
             if "suspicion" not in entry.facts:
-                entry.facts["suspicion"] = list(Clues(1, True, True, 0))
+                facts_of(entry)["suspicion"] = list(Clues(1, True, True, 0))
                 raise FailedError(_PUT_OFF)
 
     async def answer_the_end(self, batch: Sequence[Suspect], finding: Finding) -> None:
@@ -118,7 +119,7 @@ class Blame:
         if self.end and entry and is_link(entry):
             # No link can be tried without a session, so a resume leaves these to the last.
             clues = self._clues(suspect, self.end)
-            entry.facts["suspicion"] = list(clues)
+            facts_of(entry)["suspicion"] = list(clues)
             if clues.tell_against_it:
                 await self._session.suspect(url)
             raise FailedError(_PUT_OFF)
@@ -136,7 +137,7 @@ class Blame:
         await self._session.renew(referrers, may_borrow)
 
     def _clues(self, suspect: Suspect, finding: Finding) -> Clues:
-        noted = suspect.entry.facts.get("suspicion") if suspect.entry else None
+        noted = facts_of(suspect.entry).get("suspicion") if suspect.entry else None
         earlier, guest = Clues._make(noted) if noted else None, finding.access
         # A page may be a public one, as a guest sees it.
         is_usual = suspect.access.is_page or self.is_common(suspect)

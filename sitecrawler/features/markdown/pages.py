@@ -18,6 +18,7 @@ from sitecrawler.core.rows import Row
 from sitecrawler.features.diff.changes import Change
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
+from sitecrawler.features.markdown.facts import facts_of
 from sitecrawler.features.markdown.folder import File, Folder
 from sitecrawler.features.markdown.front_matter import Head, Text
 from sitecrawler.features.markdown.task import ARTICLE, make_article
@@ -90,10 +91,10 @@ class MarkdownPages:
         """It comes before the page is stored, so that no kill leaves a page without its text."""
         entry, base, html = page.entry, page.base, page.html
         row = items[0] if self._rows_have_it and items else {}
-        entry.facts.pop("checksum", None)
-        entry.facts.pop("markdown", None)
+        facts_of(entry).pop("checksum", None)
+        facts_of(entry).pop("markdown", None)
         # It has all that a file's text is made from, so an equal one gives the same text.
-        entry.facts["source"] = digest("\n".join((__version__, entry.url, base, html)))
+        facts_of(entry)["source"] = digest("\n".join((__version__, entry.url, base, html)))
         with _writing(self._name):
             if self._is_as_earlier(entry):
                 return
@@ -109,7 +110,7 @@ class MarkdownPages:
         with _writing(self._name):
             self._offer(entry, text)
         if not self._stores_html and entry.url in self._to_write:
-            entry.facts["markdown"] = list(text)
+            facts_of(entry)["markdown"] = list(text)
 
     def complete(self, own: StoredCrawl, earlier: StoredCrawl | None) -> None:
         """Adds the pages of other runs and workers, and finds the files that have no page."""
@@ -178,12 +179,12 @@ class MarkdownPages:
     def _is_as_earlier(self, entry: Entry) -> bool:
         """Whether the page has the very HTML from which the earlier crawl made its file."""
         was = self._earlier.find(entry.url) if self._earlier else None
-        if not was or was.facts.get("source") != entry.facts["source"]:
+        if not was or facts_of(was).get("source") != facts_of(entry)["source"]:
             return False
         files = self._in_use(self._folder.files_of(entry.url))
-        if was.facts.get("checksum") not in [file.head.checksum for file in files]:
+        if facts_of(was).get("checksum") not in [file.head.checksum for file in files]:
             return False
-        entry.facts["checksum"] = was.facts["checksum"]
+        facts_of(entry)["checksum"] = facts_of(was)["checksum"]
         self._to_write.pop(entry.url, None)
         return True
 
@@ -205,9 +206,11 @@ class MarkdownPages:
             self._vouch_if_same(file, text)
         for file in self._in_use(files):
             if file.head.checksum == text.checksum_as(file.head):
-                entry.facts["checksum"] = file.head.checksum
+                facts_of(entry)["checksum"] = file.head.checksum
                 return
-        entry.facts["checksum"] = text.checksum_as(Head(text.url, fetched_at, text.last_modified))
+        facts_of(entry)["checksum"] = text.checksum_as(
+            Head(text.url, fetched_at, text.last_modified)
+        )
         if self._is_first and not files:
             self._folder.write(entry.url, text.as_file(fetched_at))
             self._counts["written"] += 1
@@ -228,7 +231,7 @@ class MarkdownPages:
 
     def _stored_text(self, crawl: StoredCrawl, page: Entry) -> Text | None:
         if "markdown" in page.facts:
-            return Text(*page.facts["markdown"])
+            return Text(*facts_of(page)["markdown"])
         if not (version := crawl.version(page)):
             return None
         row = crawl.row(page) if self._rows_have_it else {}

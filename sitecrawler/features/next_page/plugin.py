@@ -8,6 +8,7 @@ from sitecrawler.core.frontier import refused
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.next_page import pagination
+from sitecrawler.features.next_page.facts import facts_of
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
@@ -36,7 +37,7 @@ class NextPagePlugin(Plugin):
     async def on_links(self, visit: Visit) -> None:
         if not (page := visit.page):
             return
-        position = page.entry.facts.get("position", pagination.FIRST)
+        position = facts_of(page.entry).get("position", pagination.FIRST)
         entries, stop = await self._next(page, position)
         decision, url = f"stop ({stop})" if stop else "follow (forward)", page.document.next_url
         logger.info("Page %d: next is %s: %s", position["index"], url or "none", decision)
@@ -61,6 +62,6 @@ class NextPagePlugin(Plugin):
         known = await self._records.get(entry.id)
         if known and known.penalty <= 0 and known.outcome is not Outcome.QUEUED:
             return [], Reason.URL_SEEN
-        entry.facts["position"] = onward
+        facts_of(entry)["position"] = onward
         at_cap = 0 < self._max_pages <= position["index"]
         return [entry], Reason.PAGE_CAP if at_cap else Reason.NONE

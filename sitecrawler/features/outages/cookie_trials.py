@@ -4,6 +4,7 @@ import time
 from collections import Counter, deque
 
 from sitecrawler.features.outages.detector import OutageDetector
+from sitecrawler.features.outages.facts import facts_of
 from sitecrawler.features.outages.held import HeldResponses
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.cookies import Candidate, Jar
@@ -29,7 +30,7 @@ class CookieTrials:
         self._have_opened: set[str] = set()
 
     async def wants_another_try(self, entry: Entry, look: ResponseSummary, sent_at: float) -> bool:
-        facts = entry.facts
+        facts = facts_of(entry)
         if entry.purpose is Purpose.SITEMAP or not self._jar.has_any_aside:
             return False
         docket = self._spells.docket_of(entry.url)
@@ -56,7 +57,7 @@ class CookieTrials:
         return True
 
     def _next_for(self, entry: Entry, look: ResponseSummary) -> Candidate | None:
-        url, tried, jar = entry.url, entry.facts.get("tried", []), self._jar
+        url, tried, jar = entry.url, facts_of(entry).get("tried", []), self._jar
         has_budget = self._failures.total() < _MOST_FAILURES
         for each in sorted(jar.candidates(), key=lambda each: each.names not in self._have_opened):
             # A chain that comes back for its own cookie is given it anyway.
@@ -71,7 +72,7 @@ class CookieTrials:
         return None
 
     async def _opened(self, entry: Entry, look: ResponseSummary, docket: HeldResponses) -> None:
-        facts = entry.facts
+        facts = facts_of(entry)
         self._have_opened.update(facts.get("tried", ())[-1:])
         if facts["gated"] == "stand-in":
             # One page proves nothing: it may be the stand-in in another language.

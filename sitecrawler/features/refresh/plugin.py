@@ -32,6 +32,7 @@ from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
+from sitecrawler.features.diff.facts import DiffFacts, facts_of
 from sitecrawler.features.diff.losses import Losses, OwnText, walls_in
 from sitecrawler.features.refresh.earlier import open_earlier
 from sitecrawler.features.refresh.evidence import Evidence
@@ -42,7 +43,7 @@ from sitecrawler.items import Page
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
-from sitecrawler.ledger.records import Entry, Facts, Outcome, Purpose, total
+from sitecrawler.ledger.records import Entry, Outcome, Purpose, total
 from sitecrawler.ledger.results import Result
 from sitecrawler.ledger.stores import reading, store_errors
 from sitecrawler.net.meta import NOT_MODIFIED, STORED
@@ -135,7 +136,7 @@ class RefreshPlugin(Plugin):
         """Refuse a notice that stands where the earlier crawl had a page."""
         entry, earlier = visit.entry, self.earlier
         # A start page has its own rules for a notice that has any words.
-        if "notice" not in entry.facts or (entry.is_start and entry.facts["notice"]):
+        if "notice" not in entry.facts or (entry.is_start and facts_of(entry)["notice"]):
             return None
         with store_errors(earlier.archive.name):
             was = earlier.archive.entry(entry.id)
@@ -147,7 +148,7 @@ class RefreshPlugin(Plugin):
 
     async def on_links(self, visit: Visit) -> None:
         """Note the page's change. If it has none, its items are still to be compared."""
-        entry, page, facts, earlier = visit.entry, visit.page, visit.entry.facts, self.earlier
+        entry, page, facts, earlier = visit.entry, visit.page, facts_of(visit.entry), self.earlier
         if not page or entry.purpose is not Purpose.PAGE:
             return
         entry.forget("difference", "verdict", "lost_text")
@@ -180,7 +181,9 @@ class RefreshPlugin(Plugin):
     async def on_items(self, visit: Visit) -> None:
         unchanged = self._unchanged.pop(visit.entry.id, None)
         if unchanged and visit.page:
-            self._compare_rows(unchanged[0], visit.entry.facts, unchanged[1], visit.output.items)
+            self._compare_rows(
+                unchanged[0], facts_of(visit.entry), unchanged[1], visit.output.items
+            )
 
     def _keep_verdict(self, visit: Visit, was: Entry) -> None:
         """Give an unchanged page its earlier verdict, which the order of responses might change."""
@@ -215,10 +218,12 @@ class RefreshPlugin(Plugin):
         difference, noise = await self._evidence.weigh(entry, old, new)
         gained = self._own_text.words_in_place(old, new) if "text" in difference.what else None
         if gained is not None:
-            entry.facts["lost_text"] = gained
+            facts_of(entry)["lost_text"] = gained
         return difference, (partial(noisy_text, old, noise), partial(noisy_text, new, noise))
 
-    def _compare_rows(self, was: Entry, facts: Facts, noise: _NoisyTexts, items: list[Any]) -> None:
+    def _compare_rows(
+        self, was: Entry, facts: DiffFacts, noise: _NoisyTexts, items: list[Any]
+    ) -> None:
         """A page is changed if only a column is, even by an edit that most pages have had."""
         earlier = self.earlier
         with store_errors(earlier.archive.name):
@@ -297,5 +302,5 @@ def _asked_as_before(url: str, depth: int, was: Entry | None) -> Entry:
     return entry
 
 
-def _note_change(facts: Facts, difference: Difference) -> None:
+def _note_change(facts: DiffFacts, difference: Difference) -> None:
     facts.update({"change": Change.CHANGED.value, "difference": list(difference)})

@@ -10,6 +10,7 @@ from sitecrawler.features.diff.changes import (
     Change,
     noted_changes,
 )
+from sitecrawler.features.diff.facts import facts_of
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.output.counts import Counts
@@ -96,7 +97,7 @@ class RefreshReporter(Reporter):
 
     def explain_visit(self, entry: Entry) -> Iterator[str]:
         if "change" in entry.facts and entry.outcome is Outcome.PAGE:
-            what = ", ".join(entry.facts.get("difference", [()])[0])
+            what = ", ".join(facts_of(entry).get("difference", [()])[0])
             yield f"  Change:   {entry.facts['change']}{f' ({what})' * bool(what)}"
 
     def section(self) -> ReportSection | None:

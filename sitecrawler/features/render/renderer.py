@@ -11,6 +11,7 @@ from sitecrawler.core.gate import Gate
 from sitecrawler.features.render.browser import Browser
 from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
+from sitecrawler.features.render.facts import facts_of
 from sitecrawler.features.render.tab import Snapshot, Tab
 from sitecrawler.features.render.traffic import Source, Traffic
 from sitecrawler.ledger import plain
@@ -52,7 +53,7 @@ class Renderer:
             {name: plain.decode(entry.meta[name]) for name in _INHERITED if name in entry.meta},
             self._is_signed_in,
         )
-        work = asyncio.create_task(self._render(source, entry.facts.get("was_stuck", False)))
+        work = asyncio.create_task(self._render(source, facts_of(entry).get("was_stuck", False)))
         end = asyncio.create_task(self._pacer.sleep(math.inf))
         try:
             await asyncio.wait([work, end], return_when=asyncio.FIRST_COMPLETED)

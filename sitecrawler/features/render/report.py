@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from sitecrawler.features.render.facts import facts_of
 from sitecrawler.features.render.notes import (
     MEANINGS,
     MISSES,
@@ -79,7 +80,7 @@ class RenderReporter(Reporter):
         return [f"Rendered: {counted(renders.total(), 'time')}, for {', '.join(parts)}"]
 
     def explain_visit(self, entry: Entry) -> Iterator[str]:
-        facts = entry.facts
+        facts = facts_of(entry)
         if why := facts.get("rendered"):
             result = ". They add nothing of its own, so its HTML is kept" * ("as_served" in facts)
             yield f"  Rendered: yes, {MEANINGS[Why(why)]}{result}"

@@ -11,6 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from sitecrawler.core.parser import PageParser
 from sitecrawler.features.render.browser import RenderError
 from sitecrawler.features.render.config import RenderConfig
+from sitecrawler.features.render.facts import facts_of
 from sitecrawler.features.render.notes import Why
 from sitecrawler.features.render.renderer import Renderer
 from sitecrawler.features.render.samples import Comparison
@@ -62,7 +63,7 @@ class RenderStage:
 
     async def run(self, served: Page, request: Request) -> Page:
         """The page to go on with. Raises `RedirectedError` or `FailedError` if there is none."""
-        entry, facts = served.entry, served.entry.facts
+        entry, facts = served.entry, facts_of(served.entry)
         for name in _FACTS:
             facts.pop(name, None)  # type: ignore[misc]
         if not (self._renders_all or may_run_scripts(served.document)):
@@ -117,7 +118,7 @@ class RenderStage:
 
     async def _why(self, entry: Entry, markup: Markup, kind: Kind) -> Why | None:
         kinds = self._kinds
-        if why := self._certain(entry.url, markup) or entry.facts.get("to_render"):
+        if why := self._certain(entry.url, markup) or facts_of(entry).get("to_render"):
             return Why(why)
         async with self._sampled:
             await self._sampled.wait_for(
@@ -131,11 +132,11 @@ class RenderStage:
         self, served: Page, request: Request, markup: Markup, kind: Kind, why: Why
     ) -> Page:
         entry, is_certain = served.entry, self._certain(served.entry.url, markup)
-        entry.facts["to_render"] = entry.facts["rendered"] = why  # for any further attempt too
+        facts_of(entry)["to_render"] = entry.facts["rendered"] = why  # for any further attempt too
         try:
             snapshot = await self._renderer.render(entry, request, served.response)
         except RenderError as error:
-            entry.facts["was_stuck"] = error.is_stuck
+            facts_of(entry)["was_stuck"] = error.is_stuck
             self._shortfalls.failed(
                 entry, error, can_do_without=not (markup.is_thin or "#" in entry.url)
             )
@@ -151,7 +152,7 @@ class RenderStage:
                 page.document.links.setdefault(link, "")
                 sample = self._comparison.sample(served.document, markup, page, shown)
         except RedirectedError:
-            del entry.facts["to_render"]
+            del facts_of(entry)["to_render"]
             if not is_certain:
                 await self._rendering.learn(kind, sample._replace(is_decisive=True))
             raise
@@ -165,8 +166,8 @@ class RenderStage:
             return page
         if not (sample.added and self._kinds.needs_browser(kind)):
             if sample.added:
-                entry.facts["passed_over"] = True
-            entry.facts["as_served"] = True  # so that no row depends on which were the samples
+                facts_of(entry)["passed_over"] = True
+            facts_of(entry)["as_served"] = True  # so that no row depends on which were the samples
             return served
         # If its kind proves to need no browser, the page's copies come as they were served.
         await self._records.claim(served.document.content_hash, entry.id)

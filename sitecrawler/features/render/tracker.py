@@ -8,6 +8,7 @@ import uuid
 from collections import Counter
 
 from sitecrawler.core.frontier import Frontier
+from sitecrawler.features.render.facts import facts_of
 from sitecrawler.features.render.notes import (
     MISSES,
     NEEDS_BROWSER,
@@ -77,7 +78,7 @@ class Rendering:
             for entry in entries:
                 if "kind" not in entry.facts:
                     continue
-                kind = Kind.read(entry.facts["kind"])
+                kind = Kind.read(facts_of(entry)["kind"])
                 if "rendered" in entry.facts:
                     if len(sampled) < _MOST_KINDS:
                         sampled.add(kind)
@@ -103,5 +104,5 @@ class Rendering:
 
     async def _send_back(self, entries: list[Entry], why: Why) -> int:
         for entry in entries:
-            entry.facts["to_render"] = why
+            facts_of(entry)["to_render"] = why
         return await self._frontier.revise((entry, results.Retry()) for entry in entries)

@@ -12,6 +12,7 @@ from sitecrawler.core.frontier import refused
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.reader import is_for_parse
 from sitecrawler.core.visit import Visit
+from sitecrawler.features.sitemaps.facts import facts_of
 from sitecrawler.features.sitemaps.parser import Sitemap, opens_as_sitemap, parse_sitemap
 from sitecrawler.ledger import results
 from sitecrawler.ledger.compression import pack_html, unpack_html
@@ -126,9 +127,10 @@ class SitemapsPlugin(Plugin):
         self._early_left -= len(early)
         if late and self._names:
             self._names.miss_a_sitemap()
-        return [
-            replace(each, outcome=Outcome.WAITING, facts={"early": True}) for each in early
-        ] + late
+        early = [replace(each, outcome=Outcome.WAITING, facts={}) for each in early]
+        for each in early:
+            facts_of(each)["early"] = True
+        return early + late
 
     def _pages_of(self, sitemap: Entry, listed: Iterable[str], rank: int) -> Iterator[Entry]:
         """Yield a sitemap's pages, queued from `rank` on. Those of a given one have depth 0."""
@@ -213,7 +215,7 @@ class SitemapsPlugin(Plugin):
             listed = pack_html(entry.url, "\n".join(sitemap.pages))
             visit.content = Content(links=pack_links(entry.url, []), html=listed)
         if is_early and sitemap.pages:
-            entry.facts["is_read"] = True
+            facts_of(entry)["is_read"] = True
             return results.Unqueued()
         return results.Listed()
 

@@ -8,6 +8,7 @@ import math
 from collections import Counter, defaultdict
 
 from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.features.traps.facts import facts_of
 from sitecrawler.features.traps.names import Claim, Names
 from sitecrawler.ledger.records import UNDECIDED, Entry, Purpose
 
@@ -62,8 +63,8 @@ class Copies:
             best = self._best_of(entries)
             if self._is_due(best, before):
                 for entry in entries:
-                    entry.facts["copy_of"] = best.id
-                del best.facts["copy_of"]
+                    facts_of(entry)["copy_of"] = best.id
+                del facts_of(best)["copy_of"]
                 await self._call([best, *(each for each in entries if each is not best)])
 
     def _is_due(self, entry: Entry, before: float) -> bool:
@@ -79,7 +80,7 @@ class Copies:
         await self._holds.make_due(due)
 
     def _best_of(self, copies: list[Entry]) -> Entry:
-        claims = {entry.id: entry.facts.get("claim", _NO_CLAIM) for entry in copies}
+        claims = {entry.id: facts_of(entry).get("claim", _NO_CLAIM) for entry in copies}
         votes = Counter(to for id_, claim in claims.items() for to in {*claim["prefers"]} - {id_})
         return min(
             copies,

@@ -10,6 +10,7 @@ from sitecrawler.core.gate import Gate
 from sitecrawler.core.prober import Prober
 from sitecrawler.features.traps.budgets import vote
 from sitecrawler.features.traps.ends import probe_for, shows_an_end
+from sitecrawler.features.traps.facts import facts_of
 from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.sampling import Sampler
 from sitecrawler.ledger import results
@@ -144,7 +145,7 @@ class VariantReview:
     async def _bring_back(self, entries: Iterable[Entry]) -> None:
         due = list(entries)
         for entry in due:
-            held = entry.facts.pop("hash", "")
+            held = facts_of(entry).pop("hash", "")
             entry.facts |= {"held": held, "sound": True, "was_variant": True}
             entry.forget("original", "detail", "family", "is_sample")
         await self._frontier.revise((entry, results.Retry(Reason.UNDECIDED)) for entry in due)

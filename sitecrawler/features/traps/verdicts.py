@@ -3,6 +3,7 @@
 from sitecrawler.core.holds import STILL_HELD, HeldRow
 from sitecrawler.features.traps.budgets import Finding
 from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.facts import facts_of
 from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.stored import StoredPages, note_near_duplicate
 from sitecrawler.features.traps.variants import (
@@ -38,12 +39,12 @@ class VariantJudge:
         if result is not STILL_HELD:
             entry.forget("claim", "waited")
         if isinstance(result, results.Variant):
-            entry.facts["hash"] = entry.facts["held"]
+            facts_of(entry)["hash"] = entry.facts["held"]
         return result
 
     async def _as_a_copy(self, entry: Entry) -> results.Result | None:
         """An exact copy waits for the one that goes first. If that is a row, it is a duplicate."""
-        first = entry.facts.pop("copy_of", "")
+        first = facts_of(entry).pop("copy_of", "")
         other = await self._records.get(first) if first else None
         if other and "held" in other.facts and other.outcome in PENDING | READ:
             return STILL_HELD
@@ -101,8 +102,8 @@ class VariantJudge:
         if original and original.facts.get("held") == entry.facts["held"]:
             original = None
         if original and original.outcome is not Outcome.PAGE:
-            if (waited := entry.facts.get("waited", 0)) < _MOST_WAITS:
-                entry.facts["waited"] = waited + 1
+            if (waited := facts_of(entry).get("waited", 0)) < _MOST_WAITS:
+                facts_of(entry)["waited"] = waited + 1
                 return STILL_HELD
             if rests_on_it:
                 return results.Stored()
@@ -110,7 +111,7 @@ class VariantJudge:
             entry.facts["original"] = original.id
         entry.facts |= {"detail": proof.rule, "family": family}
         if proof.trap:
-            entry.facts["is_sample"] = True
+            facts_of(entry)["is_sample"] = True
         return results.Variant(proof.reason, VARIANTS)
 
     async def _row_for(self, page_id: str) -> Entry | None:
