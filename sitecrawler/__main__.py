@@ -1,3 +1,5 @@
+"""`python -m sitecrawler`."""
+
 from sitecrawler.cli import main
 
 main()

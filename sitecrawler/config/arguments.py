@@ -117,8 +117,8 @@ class Arguments:
         return self.given_crawl_id or f"{host_slug(self.start_url)}-{mark[:8]}"
 
     def identity(self) -> dict[str, Any]:
-        """The arguments that must stay the same for as long as the crawl is resumed."""
-        # Only where they are used, so that the crawls of earlier releases keep their identity.
+        """Return the arguments that must stay the same for as long as the crawl is resumed."""
+        # These are stored only where they are used, so that a new argument changes no identity.
         rarer = {
             "further start_url": list(self.start_urls[1:]) or None,
             "url_list": self.url_list and self.url_list.identity,
@@ -144,7 +144,7 @@ class Arguments:
 
 
 def read_values(arguments: Mapping[str, object], known: Collection[str]) -> dict[str, Any]:
-    """Each argument's value, as its option reads it. An option that repeats gives a list."""
+    """Return each argument's value, as its option reads it. One that repeats gives a list."""
     given = {name: value for name, value in arguments.items() if value is not None}
     _refuse_unknown(given, known)
     values: dict[str, Any] = {}
@@ -164,7 +164,7 @@ def read_values(arguments: Mapping[str, object], known: Collection[str]) -> dict
 def among_a_subclasses(
     given: Mapping[str, object], attributes: Mapping[str, object], declared: Container[str]
 ) -> dict[str, object]:
-    """Our arguments, where a subclass may also have its own and may set ours as attributes."""
+    """Pick our arguments from a subclass's, which may also set ours as attributes."""
     for name in given:
         nearest = difflib.get_close_matches(name, ARGUMENTS, n=1, cutoff=_A_SLIP)
         if nearest and name not in ARGUMENTS and name not in declared:
@@ -197,7 +197,7 @@ def _refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
 
 
 def _starts(values: Mapping[str, Any], keeps_routes: bool) -> tuple[dict[str, str], UrlList | None]:
-    """Each start URL with its text as typed, and the list."""
+    """Return each start URL with its text as typed, and the URL list."""
     # scrapyd passes one value for a name, so several may stand on its lines.
     lines = (line for text in values.get("start_url", ()) for line in text.splitlines())
     typed = {url: line for line in lines if (url := url_as_meant(line, True, keeps_routes))}

@@ -102,7 +102,7 @@ _SAME_AS_OURS = ("scrapy_redis.dupefilter.RFPDupeFilter",)
 
 
 def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
-    """A subclass may live in another project, which has none of our settings."""
+    """Set our defaults, since a subclass may live in a project that has none of them."""
     for name, value in vars(ours).items():
         if name.isupper() and name not in _OF_OUR_PROJECT:
             settings.set(name, value, _DEFAULTS)

@@ -29,6 +29,8 @@ _ENDLESS = Failure(
 
 
 class PoliteDownloader(Downloader):
+    """Paces each request, and fetches a middleware's own Request under the same lease."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         download: Download = self.handlers.download_request_async
@@ -67,7 +69,7 @@ class PoliteDownloader(Downloader):
 
 
 def _adopt(leased: Request, request: Request, fresh: Request) -> None:
-    """One that was not made by `replace` stands in for the same URL, and is a hop to any other."""
+    """Let a new Request stand in for the same URL, and raise a redirect for any other."""
     url = resolve("about:blank", fresh.url)
     if fresh.url != request.url and url != request.url:
         cookies = carried_by(request)

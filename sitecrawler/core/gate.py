@@ -12,7 +12,6 @@ from sitecrawler.page.actions import acts
 from sitecrawler.utils.url_keys import without_idle_parts
 from sitecrawler.utils.urls import is_http, parse_url
 
-MATCHED = "pattern matched "  # begins the name of a note
 # Cloudflare's script turns these into mailto: links. Requested, they are a 404.
 _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 
@@ -78,11 +77,6 @@ class Gate:
 
     def allows_action(self, url: str) -> bool:
         return self.followed_actions is not None and _found(self.followed_actions, url)
-
-
-def patterns_in(stored: str | list[str] | None) -> list[str]:
-    """A crawl's identity has one pattern as text, and several as a list."""
-    return [stored] if isinstance(stored, str) else stored or []
 
 
 def _found(pattern: str, url: str) -> bool:

@@ -3,9 +3,9 @@
 import time
 from typing import TYPE_CHECKING
 
-from sitecrawler.core.gate import MATCHED
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.ledger.ending import Ending
+from sitecrawler.ledger.notes import MATCHED
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.utils.errors import ExitCode
 

@@ -1,4 +1,4 @@
-"""Extract: an HTML answer's bytes become a `Page`, and on request a row."""
+"""Parses responses through the process pool, and builds the standard row of a page."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -143,10 +143,10 @@ class PageParser:
 
 
 class RowBuilder:
-    """The standard row, with the columns that the arguments add."""
+    """Builds the standard row, with the columns that the arguments add."""
 
-    def __init__(self, extractor: PageParser, fields: FieldSet, journal: Journal) -> None:
-        self._extractor = extractor
+    def __init__(self, parser: PageParser, fields: FieldSet, journal: Journal) -> None:
+        self._parser = parser
         self._fields = fields
         self._journal = journal
         self._matched: set[str] = set()
@@ -155,9 +155,9 @@ class RowBuilder:
         self._matched = {name for name in self._fields.names if "matched " + name in notes}
 
     async def of(self, response: Response, entry: Entry, page: Page | None) -> Item:
-        """`page` is what was extracted for the entry, which a callback may since have changed."""
+        """Return a response's row. `page` is its parse, unless a callback has changed the body."""
         if page is None or response.body is not page.response.body:
-            page = await self._extractor.page(entry, response, is_for_row=True)
+            page = await self._parser.page(entry, response, is_for_row=True)
         if response is not page.response:
             page = replace(page, response=response)
         try:
@@ -180,12 +180,12 @@ class RowBuilder:
         extract = partial(fields.extract, base=document.base, declared=declared, content=content)
         if page.stored_row and fields.needs_tree(has_content=content is not None):
             with suppress(TooNestedError):
-                return await self._extractor.read(document.html, extract)
+                return await self._parser.read(document.html, extract)
         return extract(PageTree(document.html))
 
 
 def lone_row(response: Response, entry: Entry) -> Item:
-    """The standard row outside a crawl."""
+    """Return the standard row of a response outside a crawl."""
     content_type = header(response.headers, "Content-Type")
     document = parse_document(response.body, response.url, content_type, SITECRAWLER_MAX_NESTING)
     return Page(entry, response, document).row()

@@ -17,13 +17,13 @@ Scrape = Callable[[Response | Failure, Request], Awaitable[None]]
 
 
 def wake(engine: ExecutionEngine) -> None:
-    """Have it ask the scheduler now. By itself it does so every five seconds."""
+    """Have the engine ask the scheduler now. By itself it does so every five seconds."""
     if engine._slot and not engine._slot.closing:
         engine._slot.nextcall.schedule()
 
 
 def is_closing(engine: ExecutionEngine) -> bool:
-    """It sends no signal when it begins to close, and waits for requests that wait for a host."""
+    """Whether the engine has begun to close. It sends no signal then, but waits for requests."""
     return not engine.running or not engine._slot or bool(engine._slot.closing)
 
 
@@ -32,7 +32,7 @@ def has_read_start(engine: ExecutionEngine) -> bool:
 
 
 def start_has_died(engine: ExecutionEngine) -> bool:
-    """After a BaseException in start(), it would wait for ever for the next request."""
+    """Whether start() raised a BaseException, after which the engine would wait for ever."""
     task = engine._start_request_processing_awaitable
     return isinstance(task, asyncio.Future) and task.done() and engine._start is not None
 
@@ -40,7 +40,7 @@ def start_has_died(engine: ExecutionEngine) -> bool:
 def scrape_with(
     engine: ExecutionEngine, scrape: Scrape, applies: Callable[[Request], bool]
 ) -> None:
-    """Take over an answer's way through the callback and the pipelines.
+    """Take over a response's way through the callback and the pipelines.
 
     Scrapy does not say when all of that is done, and hangs if any of it raises a BaseException.
     """

@@ -1,4 +1,4 @@
-"""The ledger's records. Both stores keep them as plain data."""
+"""The ledger's records: one `Entry` for each URL, with its `Facts`. Both stores keep plain data."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ LISTED = 1
 # The statuses by which a site refuses a URL that it has, those of well-known firewalls among them.
 REFUSALS = (401, 402, 403, 406, 418, 420, 444, 451, 509, 999)
 
-# Groups besides the traps', whose names begin with / or ?, and those named for a reason.
+# The names of groups. A trap's group begins with / or ?, and a reason may name a group too.
 BLOCKED = "blocked"  # refused because of the crawler, where REFUSED are closed to everyone
 DEAD_LETTERS = "dead"
 JOINED_CHAINS = "joined"
@@ -42,10 +42,12 @@ class Purpose(StrEnum):
     SITEMAP = "sitemap"
     REQUEST = "request"  # a spider's own, for a callback or with a method or body of its own
     PROBE = "probe"  # made up by the trap learner, to see whether a family of URLs ends
-    CHECK = "check"  # only to see that it answers
+    CHECK = "check"  # only to see that it works
 
 
 class Outcome(StrEnum):
+    """A URL's state. `lifecycle.py` has the moves between them."""
+
     QUEUED = "queued"
     UNREAD = "unread"  # a sitemap that the queue has not needed yet
     WAITING = "waiting"  # for its next attempt
@@ -66,25 +68,29 @@ class Outcome(StrEnum):
 
 
 PENDING = frozenset({Outcome.QUEUED, Outcome.UNREAD, Outcome.WAITING, Outcome.LEASED})
-# The states of a URL that has answered with a page.
+# The states of a URL that has given a page.
 READ = frozenset({Outcome.UNDECIDED, Outcome.PAGE, Outcome.VARIANT, Outcome.DUPLICATE})
 # The states in which it still matters that the site lists a URL which has had its turn.
 OPEN_TO_LISTING = frozenset({Outcome.WAITING, Outcome.LEASED, Outcome.UNDECIDED, Outcome.VARIANT})
 
 
 class Attempt(TypedDict):
+    """One failed request for a URL."""
+
     at: float
     error: str
     limited: NotRequired[bool]  # it was refused for the crawl's pace
 
 
 class Facts(TypedDict, total=False):
+    """What is known of a URL besides its state. Each feature adds keys, in its `facts.py`."""
+
     # How it was found.
     start: bool
     line: int  # of the URL list that names it
-    given: bool  # the user listed it or the start of its chain or, if it is a sitemap, its index
+    given: bool  # the user listed it, the start of its chain, or its sitemap index
     as_guest: bool  # it may be an action, so it is sent no cookie or credential
-    may_act: bool  # that is by its structure, and it may as well be a page for members
+    may_act: bool  # its link's structure suggests an action, but it may be a members' page
     verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
     in_sitemap: bool  # it was first found in a sitemap
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
@@ -99,42 +105,44 @@ class Facts(TypedDict, total=False):
     attempts: list[Attempt]
     status: int
     codec: str  # of its links' queries, unless it is UTF-8
-    headers: dict[str, list[str]]  # those that speak to search engines
+    headers: dict[str, list[str]]  # those for search engines, such as X-Robots-Tag
     validators: dict[str, str]  # its ETag and Last-Modified, with the headers that a 304 lacks
     document: int  # its size, if it is a PDF
-    referrer_policy: str  # that it declares for its links
+    referrer_policy: str  # the policy that it declares for its links
     change: str  # a `Change`, in a refresh
-    verdict: list[str]  # the reason, original, family and detail that it had as a variant there
+    verdict: list[str]  # in a refresh: its earlier reason, original, family and detail as a variant
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place
     original: str  # the id of the page that it repeats
     similarity: float
-    seconds: float
-    at: float
+    seconds: float  # its download's latency
+    at: float  # when it was fetched
     noindex: bool
-    fruitful: bool
+    fruitful: bool  # the trap learner found it useful
     family: str  # of a variant: the pattern of its trap, or of the URLs like it
-    was_variant: bool  # while it is brought back
+    was_variant: bool  # it was a variant, and is being made a row
     cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
     gated: str  # what it gave without them: a "refusal" or a "stand-in"
-    doubted: int  # how often it was asked for again, as its answer looked like a spell's
+    doubted: int  # how often it was requested again, in doubt of a soft outage
     last_try: bool  # it was a dead letter, and has had one more attempt
-    fetched_twice: bool  # to see what changes by itself
+    fetched_twice: bool  # it was fetched again, to see what changes by itself
     rendered: str  # the `Why` for which it was rendered
     reparse: bool  # while due for release: a plug-in wants its page parsed again
-    sound: bool  # while undecided: it is no variant, and waits only for its kind's samples
+    sound: bool  # while held: it is not in doubt, and will be a row
     remark: str  # the reason that it is to be stored with
-    held: str  # while its items wait: the hash by which they would claim their content
+    held: str  # while its items are held: the hash by which they would claim their content
     wall: str  # the reason, if a challenge or a sign-in form came with its error
     asked_at: float  # when it was first requested
     run: str  # in a shared crawl: the id of the worker's run whose feed got its items
-    # A check's.
+    # Of a check.
     use: str  # the `Kind` of the first reference to it
     need: int  # its `Need`
 
 
 @dataclass(slots=True)
 class Entry:
+    """A URL's record in the ledger."""
+
     id: str
     url: str
     outcome: Outcome = Outcome.QUEUED
@@ -144,7 +152,7 @@ class Entry:
     depth: int = 0
     referrer: str = ""
     rank: int = 0
-    # How poor the way to it is. Until it is fetched, a way with a lower penalty replaces it.
+    # How weak the best link to it is. Until it is fetched, one with a lower penalty replaces it.
     penalty: int = 0
     due: float = 0.0  # for a waiting entry: seconds from now when it is written
     linked: bool = False
@@ -158,7 +166,7 @@ class Entry:
 
     @property
     def link_context(self) -> LinkContext:
-        """Empty if the site has listed it since the link was found that left the clue."""
+        """What was known of the link to it. Empty if the site has since listed the URL."""
         context = self.facts.get("clue", {})
         may_be_listed = context and self.penalty <= LISTED and self.outcome in OPEN_TO_LISTING
         return {} if may_be_listed and self.penalty < penalty_of(context) else context
@@ -176,17 +184,17 @@ class Entry:
 
     @property
     def is_guess(self) -> bool:
-        """A sitemap that nothing names, and so no finding if it is not there."""
+        """Whether it is a sitemap that nothing names, which is not broken if it is missing."""
         return self.purpose is Purpose.SITEMAP and not self.referrer
 
     @property
     def first_url(self) -> str:
-        """Where its chain of redirects began."""
+        """The URL at which its chain of redirects began."""
         return next((hop["url"] for hop in self.facts.get("hops", ())), self.url)
 
     @property
     def is_long_shot(self) -> bool:
-        """A guess at a rarer place, which an application may well answer with an error."""
+        """Whether it is a guessed sitemap at a rare place, where an error is to be expected."""
         usual = ("sitemap.xml", "robots.txt")
         return self.is_guess and parse_url(self.first_url).after_host not in usual
 
@@ -197,7 +205,7 @@ class Entry:
 
     @property
     def callback(self) -> str:
-        """The name of the method that the spider asked for it with, if it did."""
+        """The name of its callback, if the spider has requested it."""
         return self.facts["request"].get("callback", "") if "request" in self.facts else ""
 
     @property
@@ -206,7 +214,7 @@ class Entry:
 
     @property
     def meta(self) -> dict[str, Any]:
-        """Its request's, as stored."""
+        """The stored meta of the spider's request for it."""
         return self.facts["request"].get("meta", {}) if "request" in self.facts else {}
 
     @property
@@ -232,7 +240,7 @@ class Entry:
             self.facts.pop(name, None)  # type: ignore[misc]
 
     def id_of(self, url: str) -> str:
-        """The id that another URL has when it is fetched for the same purpose."""
+        """Return the id that another URL has when it is fetched for the same purpose."""
         if self.purpose is Purpose.REQUEST:
             return request_id(self.facts["fingerprint"], url)
         if "verbatim" in self.facts:
@@ -240,7 +248,7 @@ class Entry:
         return sitemap_id(url) if self.purpose is Purpose.SITEMAP else url_id(url)
 
     def improves_on(self, known: "Entry") -> bool:
-        """Whether the ledger would gain by it."""
+        """Whether queueing this entry would change the known one."""
         if known.reason is Reason.NOT_HTML and self.penalty == ASKED_FOR:
             return True  # a link's body is not read, but the spider wants it
         is_better = self.penalty < known.penalty or self.depth < known.depth
@@ -251,13 +259,15 @@ class Entry:
 
 
 class Link(NamedTuple):
+    """A link of a page, with the id of its target's record."""
+
     id: str
     url: str
     text: str
 
 
 class Content(NamedTuple):
-    """What is kept of an answer, packed. A duplicate keeps no item."""
+    """What is stored of a response, packed. A duplicate keeps no item."""
 
     item: bytes = b""
     links: bytes = b""
@@ -265,6 +275,8 @@ class Content(NamedTuple):
 
 
 class Tally(NamedTuple):
+    """The number of URLs that have one outcome, reason and group."""
+
     outcome: str
     reason: str
     group: str

@@ -5,8 +5,8 @@ from itertools import islice, product
 
 from sitecrawler.config.scope import scope_in
 from sitecrawler.config.secrets import without_tokens
-from sitecrawler.core.gate import Gate, patterns_in
-from sitecrawler.ledger.notes import follows_links
+from sitecrawler.core.gate import Gate
+from sitecrawler.ledger.notes import follows_links, patterns_in
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome, Purpose

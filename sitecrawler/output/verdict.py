@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitecrawler.core.gate import MATCHED, patterns_in
-from sitecrawler.ledger.notes import FAILED_START, follows_links
+from sitecrawler.ledger.notes import FAILED_START, MATCHED, follows_links, patterns_in
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Trait
 from sitecrawler.output.counts import Counts

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sitecrawler import settings
 from sitecrawler.config.registry import OPTIONS
-from sitecrawler.core.gate import patterns_in
+from sitecrawler.ledger.notes import patterns_in
 from sitecrawler.ledger.protocols import Archive, Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, Tally

@@ -1,4 +1,4 @@
-"""Any feature can be deleted, and one that is off is not imported."""
+"""A feature can be added or deleted by its folder and one line, and one that is off is not imported."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import pytest
 import sitecrawler
 from fixtures.pages import page, urlset
 from fixtures.server import Reply, redirect
+from fixtures.services import ROOT
 from sitecrawler.features import ORDER
 
 PACKAGE = Path(sitecrawler.__file__).parent
@@ -146,3 +147,27 @@ def test_a_plain_crawl_imports_only_the_declaration_of_a_feature_that_is_off(ser
     assert_was_read(results, tmp_path, server, "job")
     inner = (re.match(r"sitecrawler\.features\.(\w+)\.", name) for name in modules)
     assert {found[1] for found in inner if found} == ON_BY_DEFAULT
+
+
+def test_the_plug_in_of_the_architecture_page_works(serve, tmp_path):
+    package = Path(shutil.copytree(PACKAGE, tmp_path / "copy" / "sitecrawler"))
+    files = re.findall(
+        r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL
+    )
+    for name, code in files:
+        (package / name).parent.mkdir(exist_ok=True)
+        (package / name).write_text(code)
+    order = package / "features" / "__init__.py"
+    order.write_text(order.read_text().replace('    "traps",', '    "leaves",\n    "traps",'))
+    site = {
+        "/": page("Home", "/old", "/new"),
+        "/old": page("Archive", "/1"),
+        "/new": page("News", "/2"),
+    }
+    server = serve(site | {"/1": page("One"), "/2": page("Two")})
+    results, _ = run(
+        tmp_path, package, {"crawl": crawling(server, "job", "--leaf-title", "Archive")}
+    )
+    assert results["crawl"][0] == 0 and sum(code.count("\n") for _, code in files) <= 20
+    assert sorted(server.paths) == ["/", "/2", "/new", "/old"]
+    assert sitecrawler.open_crawl(tmp_path / "job").left_out == {"excluded": 1}
