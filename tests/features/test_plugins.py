@@ -1,4 +1,4 @@
-"""A feature can be added or deleted by its folder and one line, and one that is off is not imported."""
+"""A feature is added or deleted by its folder and one line, and is not imported while it is off."""
 
 import json
 import os
