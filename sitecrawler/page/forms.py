@@ -113,13 +113,13 @@ def sign_in_form(page: Document, url: str) -> SignInForm | None:
 
 
 def asks_for_a_code(page: Document) -> bool:
-    inputs = Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
+    inputs = _fields_of(page)
     return len(inputs) < 10 and any(_NAMES_A_CODE.search(_label(each.root)) for each in inputs)
 
 
 def may_ask_for_a_code(page: Document) -> bool:
     """It has a short form and speaks of one, as a shop's page with a voucher may too."""
-    fields = Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
+    fields = _fields_of(page)
     return 0 < len(fields) < 10 and bool(_SPEAKS_OF_A_CODE.search(" ".join(page.blocks)))
 
 
@@ -139,6 +139,10 @@ def news_in(page: Document, before: Document) -> str:
 
 def complains(text: str) -> bool:
     return bool(_COMPLAINS.search(text))
+
+
+def _fields_of(page: Document) -> list[Selector]:
+    return Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
 
 
 def _alerts(page: Document) -> list[str]:

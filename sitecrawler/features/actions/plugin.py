@@ -49,7 +49,7 @@ class ActionsPlugin(Plugin):
         """What a guest got is fetched again, if the user now allows it the session."""
         self._noted = {name.removeprefix(_SUSPECT) for name in notes if name.startswith(_SUSPECT)}
         self._screen.suspects |= self._noted
-        if self._gate.followed_actions is None or not _has_asked_a_guest(notes):
+        if self._gate.followed_actions is None or ASKED_AS_GUEST not in notes:
             return
         async for entries in self._ledger.entries():
             answered = (x for x in entries if "as_guest" in x.facts and x.outcome in _ANSWERED)
@@ -135,7 +135,7 @@ class ActionsPlugin(Plugin):
 
     async def close(self) -> None:
         """Note for the verdict what the guests got."""
-        if _has_asked_a_guest(await self._ledger.notes()):
+        if ASKED_AS_GUEST in await self._ledger.notes():
             pages, example, refused = 0, "", None
             async for entries in self._ledger.entries():
                 for entry in (each for each in entries if "as_guest" in each.facts):
@@ -193,7 +193,3 @@ def _mark_as_suspect(entry: Entry, risk: Risk) -> None:
 def _cleared(entry: Entry) -> Entry:
     entry.forget(*_OF_A_SUSPECT, "remark")
     return entry
-
-
-def _has_asked_a_guest(notes: Notes) -> bool:
-    return ASKED_AS_GUEST in notes

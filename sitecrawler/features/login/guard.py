@@ -14,22 +14,19 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.config.scope import site_of
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.actions.unlabelled import is_safe_to_repeat
 from sitecrawler.features.login.logout_links import LogoutLinks
 from sitecrawler.features.login.report import UNSURE
-from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.rotation import Rotation
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import Finding, State
 from sitecrawler.features.login.suspects import Blame, Suspect, is_link
-from sitecrawler.ledger.protocols import Journal
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.breaker import State as Circuit
-from sitecrawler.net.cookies import Jar
 from sitecrawler.net.failures import FailedError
 from sitecrawler.net.meta import CANCELLATION, GENERATION, LEASE, ROLE, SENT_AT, SIGNED_IN
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import Access, is_for_signing_in, place_of
 from sitecrawler.utils.headers import header
@@ -45,25 +42,17 @@ _UNTOLD = Failure(Reason.UNAVAILABLE, "it could not be told whether the session 
 
 
 class Guard:
-    def __init__(
-        self,
-        session: Session,
-        rotation: Rotation,
-        visits: SessionRequests,
-        jar: Jar,
-        pacer: Pacer,
-        journal: Journal,
-        ways_out: LogoutLinks,
-    ) -> None:
+    def __init__(self, crawl: SiteCrawl, session: Session) -> None:
+        self._jar = crawl.jar
+        self._pacer = crawl.pacer
+        self._journal = crawl.ledger
         self._session = session
-        self._witnesses, self._culprits = session.witnesses, session.culprits
-        self._blame = Blame(session, visits)
-        self._ways_out = ways_out
-        self._rotation = rotation
-        self._visits = visits
-        self._jar = jar
-        self._pacer = pacer
-        self._journal = journal
+        self._visits = session.requests
+        self._witnesses = session.witnesses
+        self._culprits = session.culprits
+        self._blame = Blame(session)
+        self.ways_out = LogoutLinks(crawl, session)
+        self.rotation = Rotation(crawl.jar, session.witnesses, crawl.config.timeout)
         self._held: list[Suspect] = []
         self._checking = asyncio.Lock()
         self._checks = 0
@@ -78,14 +67,14 @@ class Guard:
         if is_new and entry and is_link(entry) and entry.linked and not entry.callback:
             given = header(request.headers, "Cookie").split(";")
             names = {*self._jar.values, *(each.partition("=")[0].strip() for each in given)}
-            await self._ways_out.keep_back(entry, names - {""})
+            await self.ways_out.keep_back(entry, names - {""})
         while True:
             self._blame.keep_back(request.url, entry)
             await self._session.ready()
-            await self._rotation.take_turn(request)
+            await self.rotation.take_turn(request)
             if not self._session.is_paused and not self._culprits.is_convicted(request.url):
                 break
-            self._rotation.end_turn(request)
+            self.rotation.end_turn(request)
         request.meta[GENERATION] = self._jar.generation
 
     async def wants_it_again(
@@ -111,7 +100,7 @@ class Guard:
         if not self._witnesses.doubts(url, access) or (is_made_up and access.status == 404):
             if visit.page and access.is_page and entry and entry.purpose is Purpose.PAGE:
                 self._blame.saw_page(entry, visit.page.links)
-                await self._ways_out.saw_page(visit.menu, access)
+                await self.ways_out.saw_page(visit.menu, access)
             await self._accept(url, access, entry, sent_at * is_current)
             return False
         sent = request.headers.get("Cookie") or b""
@@ -126,7 +115,7 @@ class Guard:
         if state in (State.ENDED, State.REFRESHED):
             await self._blame.prepare_another_try(suspect)
             return True
-        is_outdated = await self._rotation.may_explain(suspect)
+        is_outdated = await self.rotation.may_explain(suspect)
         if is_outdated and self._culprits.strike(url) < _TRIES_FOR_AN_OLD_COOKIE:
             return True
         await self._let_stand(suspect, is_sure=state is State.ALIVE)
@@ -195,7 +184,7 @@ class Guard:
         finding = await self._session.check(urls, needs_proof)
         if finding.state is State.ENDED:
             async with self._session.paused:
-                await self._rotation.wait_for_answers()
+                await self.rotation.wait_for_answers()
                 if self._jar.changed_since(cookies):  # the witnesses went with an old one too
                     finding = await self._session.check(urls, needs_proof)
         return finding

@@ -5,13 +5,10 @@ import uuid
 from itertools import count
 from typing import Any
 
-from sitecrawler.config.credentials import Credentials
-from sitecrawler.config.values import Config
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.login.form import FormSignIn, UnavailableError
 from sitecrawler.features.login.requests import SessionResponse
-from sitecrawler.ledger.protocols import Ledger, Notes
-from sitecrawler.net.cookies import Jar
-from sitecrawler.net.pacing import Pacer
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import digest
@@ -24,21 +21,13 @@ _LONGEST_WAIT = 30.0
 
 
 class Keeper:
-    def __init__(
-        self,
-        form: FormSignIn,
-        credentials: Credentials,
-        config: Config,
-        jar: Jar,
-        ledger: Ledger,
-        pacer: Pacer,
-    ) -> None:
+    def __init__(self, crawl: SiteCrawl, form: FormSignIn) -> None:
         self._form = form
-        self._credentials = credentials
-        self._config = config
-        self._jar = jar
-        self._ledger = ledger
-        self._pacer = pacer
+        self._credentials = crawl.arguments.credentials
+        self._config = crawl.config
+        self._jar = crawl.jar
+        self._ledger = crawl.ledger
+        self._pacer = crawl.pacer
         self._name = uuid.uuid4().hex
         self._number = 0  # of the session, counted over all runs and workers
         self._cookie_names: set[str] = set()  # those that signing in has set

@@ -6,14 +6,14 @@ would is left out. One that merely might be the way out goes last, where it cost
 
 from collections.abc import Collection, Mapping
 
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.actions import ASKED_AS_GUEST
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.login.culprits import Clues
 from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.menu import may_be_a_way_out
-from sitecrawler.features.login.requests import SessionRequests, SessionResponse
+from sitecrawler.features.login.requests import SessionResponse
 from sitecrawler.features.login.session import Session
-from sitecrawler.ledger.protocols import Journal
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.cookie_rules import Offer
@@ -32,13 +32,13 @@ _GOES_LAST = Failure(Reason.SIGNED_OUT, "it may sign out", False)
 
 
 class LogoutLinks:
-    def __init__(
-        self, session: Session, visits: SessionRequests, journal: Journal, may_reorder: bool
-    ) -> None:
+    def __init__(self, crawl: SiteCrawl, session: Session) -> None:
         self._session = session
-        self._visits = visits
-        self._journal = journal
-        self._may_reorder = may_reorder  # with max_depth, the order of requests sets the depths
+        self._visits = session.requests
+        self._gate = crawl.gate
+        self._journal = crawl.ledger
+        # With max_depth, the order of requests sets the depths.
+        self._may_reorder = crawl.arguments.max_depth is None
         self._menu: dict[str, int] = {}  # as `menu_in` gives it
         self._pages = self._links = 0
         self._is_known = False  # the link to sign out, by its words
@@ -64,7 +64,7 @@ class LogoutLinks:
 
     async def keep_back(self, entry: Entry, cookies: Collection[str]) -> None:
         """Raises for a link that gets the session last or never. `cookies` are its names."""
-        if self._is_known or not cookies or self._session.allows_action(entry.url):
+        if self._is_known or not cookies or self._gate.allows_action(entry.url):
             return
         self._links += 1
         if self._links <= _MOST_LINKS:  # an earlier run or another worker may have read the menu

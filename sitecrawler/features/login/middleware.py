@@ -6,11 +6,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.config.scope import Scope
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.lookup import crawl_of
 from sitecrawler.features.login.guard import Guard
-from sitecrawler.features.login.rotation import Rotation
-from sitecrawler.net.cookies import Jar
 from sitecrawler.net.meta import PREFIX, ROLE, SESSION
 from sitecrawler.utils.urls import is_http
 
@@ -20,17 +18,15 @@ _OWN_COOKIES = ("cookiejar", "dont_merge_cookies")
 
 
 class SessionMiddleware:
-    def __init__(self, guard: Guard, rotation: Rotation, jar: Jar, scope: Scope) -> None:
-        self._guard = guard
-        self._rotation = rotation
-        self._jar = jar
-        self._scope = scope
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._guard: Guard = crawl.plugins.get("login").guard
+        self._rotation = self._guard.rotation
+        self._jar = crawl.jar
+        self._scope = crawl.arguments.scope
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        crawl = crawl_of(crawler)
-        login = crawl.plugins.get("login")
-        return cls(login.guard, login.rotation, crawl.jar, crawl.arguments.scope)
+        return cls(crawl_of(crawler))
 
     async def process_request(self, request: Request) -> None:
         meta = request.meta

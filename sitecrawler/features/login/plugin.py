@@ -6,19 +6,19 @@ from sitecrawler.config.components import add_middleware
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.features.actions.controls import menu_in
-from sitecrawler.features.login.form import FormSignIn
+from sitecrawler.features.login.culprits import Clues
+from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.guard import Guard
-from sitecrawler.features.login.keeper import Keeper
-from sitecrawler.features.login.logout_links import LogoutLinks
 from sitecrawler.features.login.middleware import SessionMiddleware
-from sitecrawler.features.login.requests import MENU, SessionRequests
-from sitecrawler.features.login.review import SessionReview
-from sitecrawler.features.login.rotation import Rotation
+from sitecrawler.features.login.report import GUESTS_PAGES, UNSURE
+from sitecrawler.features.login.requests import MENU
 from sitecrawler.features.login.session import Session
-from sitecrawler.features.login.session_checks import SessionChecker
+from sitecrawler.features.login.session_checks import State
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Entry
 from sitecrawler.page.job import PageTask
+from sitecrawler.utils.errors import ExitCode
 
 
 class LoginPlugin(Plugin):
@@ -26,27 +26,11 @@ class LoginPlugin(Plugin):
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
-        arguments, config, ledger, jar = crawl.arguments, crawl.config, crawl.ledger, crawl.jar
-        visits, credentials, keeper = (
-            SessionRequests(crawl.crawler, config, crawl.parser),
-            arguments.credentials,
-            None,
-        )
-        if credentials.login:
-            form = FormSignIn(credentials.login, arguments.start_url, visits, jar)
-            keeper = Keeper(form, credentials, config, jar, ledger, crawl.pacer)
-        unwanted = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # as rows, but safe to ask for
-        witnesses = SessionChecker(
-            visits, lambda url: not crawl.admission.refusal_of_probe(url, unwanted)
-        )
-        self._session = session = Session(
-            keeper, witnesses, visits, jar, ledger, crawl.gate, crawl.closer.stop
-        )
-        self._review = SessionReview(crawl.frontier, ledger, session)
-        self.rotation = Rotation(jar, witnesses, config.timeout)
-        ways_out = LogoutLinks(session, visits, ledger, may_reorder=arguments.max_depth is None)
-        self._ways_out = ways_out
-        self.guard = Guard(session, self.rotation, visits, jar, crawl.pacer, ledger, ways_out)
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._session = Session(crawl)
+        self._unsure_before: set[str] = set()
+        self.guard = Guard(crawl, self._session)
         # It gets a response after its cookies are taken, and before it is seen as a redirect.
         add_middleware(crawl.crawler.settings, SessionMiddleware, 600)
 
@@ -54,7 +38,82 @@ class LoginPlugin(Plugin):
         self._session.restore(notes)
 
     def page_tasks(self) -> Mapping[str, PageTask]:
-        return {MENU: menu_in} if self._ways_out.wants_menu else {}
+        return {MENU: menu_in} if self.guard.ways_out.wants_menu else {}
 
     async def on_idle(self, final: bool) -> bool:
-        return not final and await self._review()
+        if final:
+            return False
+        has_more = await self._queue_next_put_off() or await self._settle_unsure()
+        if has_more:
+            self._frontier.changed.set()
+        else:
+            await self._ledger.note(GUESTS_PAGES, self._session.witnesses.show_a_guest)
+        return has_more
+
+    async def _queue_next_put_off(self) -> bool:
+        """One at a time and the likeliest last, so that the link that ends a session costs none."""
+        if not (entries := await self._group(Reason.SIGNED_OUT)):
+            return False
+        # Those that were put off only for their like, and those that will not be requested.
+        if settled := [each for each in entries if self._needs_no_trial(each)]:
+            await self._frontier.requeue(settled)
+            return True
+        entry = min(entries, key=lambda each: facts_of(each)["suspicion"])
+        await self._state_at(entry.url)  # or it might be blamed for an earlier end
+        await self._frontier.requeue([entry])
+        return True
+
+    def _needs_no_trial(self, entry: Entry) -> bool:
+        culprits = self._session.culprits
+        was_asked_for = Clues._make(facts_of(entry)["suspicion"]).earliness
+        is_cleared = not was_asked_for and culprits.has_form_of_a_page(entry.url)
+        return is_cleared or culprits.is_convicted(entry.url)
+
+    async def _settle_unsure(self) -> bool:
+        """Some URLs asked to sign in before any page could vouch for the session."""
+        session, url = self._session, (await self._ledger.notes()).get(UNSURE)
+        if not url:
+            return False
+        entries = await self._group(Reason.SIGN_IN)
+        ids = {each.id for each in entries}
+        if entries and await self._state_at(url) is State.UNKNOWN:
+            if not session.can_sign_in:
+                await session.give_up(
+                    f"The cookies or headers do not seem to sign in: {url} asks to, and no page "
+                    "was found that gives them more than a guest. Resume with fresh ones or, to "
+                    "finish without those pages, with none."
+                )
+                session.stop_if_over()
+            if session.witnesses.show_a_guest:
+                await session.give_up(
+                    f"Signing in does not seem to have worked: {url} still asks to, and the pages "
+                    "offer to sign in. Check the user and the password.",
+                    ExitCode.FAILED,
+                )
+                session.stop_if_over()
+            # It may have ended before it gave a page that needs it.
+            if self._unsure_before and self._unsure_before <= ids:
+                return False
+            await session.renew({})
+        elif self._unsure_before == ids and entries:
+            return False
+        self._unsure_before = ids
+        await self._ledger.note(UNSURE, None)
+        await self._frontier.requeue(entries)
+        return bool(entries)
+
+    async def _state_at(self, url: str) -> State:
+        """One that has ended is renewed, or ends the run."""
+        session = self._session
+        await session.ready()
+        finding = await session.check([url], needs_proof=True)
+        if finding.state is State.ENDED:
+            if session.can_sign_in:
+                await session.renew({}, may_borrow=True)
+            else:
+                await session.lose(finding)
+            session.stop_if_over()
+        return finding.state
+
+    async def _group(self, reason: Reason) -> list[Entry]:
+        return [entry async for batch in self._ledger.in_group(reason) for entry in batch]

@@ -6,11 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.config.values import Config
-from sitecrawler.core.parser import PageParser
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.reader import is_for_parse
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.failures import status_failure
@@ -40,10 +38,10 @@ class SessionResponse(NamedTuple):
 
 
 class SessionRequests:
-    def __init__(self, crawler: Crawler, config: Config, parser: PageParser) -> None:
-        self._parser = parser
-        self._crawler = crawler
-        self._config = config
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._parser = crawl.parser
+        self._crawler = crawl.crawler
+        self._config = crawl.config
         self.sign_in_places: set[str] = set()
 
     async def read(self, request: Request, response: Response) -> SessionResponse:

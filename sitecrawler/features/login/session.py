@@ -2,18 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
-from sitecrawler.core.gate import Gate
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.login.culprits import Culprits
+from sitecrawler.features.login.form import FormSignIn
 from sitecrawler.features.login.keeper import Keeper
 from sitecrawler.features.login.report import ENDS_THE_SESSION
 from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.session_checks import Finding, SessionChecker, State
 from sitecrawler.ledger import ending
-from sitecrawler.ledger.protocols import Ledger, Notes
-from sitecrawler.net.cookies import Jar
+from sitecrawler.ledger.protocols import Notes
+from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.failures import StoppingError
 from sitecrawler.net.meta import SIGNED_IN
 from sitecrawler.utils.errors import CrawlError, ExitCode
@@ -22,33 +23,31 @@ from sitecrawler.utils.log import logger
 _WITNESSES = "witnesses"
 _SUSPECTED = "may end the session "
 _MOST_FRUITLESS = 6  # sign-ins in a row
+_SAFE_TO_PROBE = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # though not wanted as rows
 _AGAIN = "Sign in again in a browser, and resume with its fresh cookies or headers."
 
 
 class Session:
     """Without a `keeper` there are only the user's cookies or headers."""
 
-    def __init__(
-        self,
-        keeper: Keeper | None,
-        witnesses: SessionChecker,
-        visits: SessionRequests,
-        jar: Jar,
-        ledger: Ledger,
-        gate: Gate,
-        stop: Callable[[ending.Ending], None],
-    ) -> None:
-        self._keeper = keeper
-        self._visits = visits
-        self._jar = jar
-        self._ledger = ledger
-        self._gate = gate
-        self._stop = stop
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._jar = crawl.jar
+        self._ledger = crawl.ledger
+        self._gate = crawl.gate
+        self._stop = crawl.closer.stop
+        self.requests = SessionRequests(crawl)
+        self.witnesses = SessionChecker(
+            self.requests, lambda url: not crawl.admission.refusal_of_probe(url, _SAFE_TO_PROBE)
+        )
+        self.culprits = Culprits()
+        self._keeper: Keeper | None = None
+        if login := crawl.arguments.credentials.login:
+            form = FormSignIn(login, crawl.arguments.start_url, self.requests, crawl.jar)
+            self._keeper = Keeper(crawl, form)
         self._pardoned: list[str] = []  # the names of notes that are no longer true
         self.paused = asyncio.Lock()  # no request goes out while it is held
-        self._has_begun = keeper is None
+        self._has_begun = self._keeper is None
         self._is_noted = False
-        self.witnesses, self.culprits = witnesses, Culprits()
         self.fruitless = 0
         self.renewed_at = 0.0
         self.ending: ending.Ending | None = None  # once it is over for good
@@ -60,9 +59,6 @@ class Session:
     @property
     def is_paused(self) -> bool:
         return self.paused.locked()
-
-    def allows_action(self, url: str) -> bool:
-        return self._gate.allows_action(url)
 
     def restore(self, notes: Notes) -> None:
         self._learn_from(notes)
@@ -206,7 +202,7 @@ class Session:
 
     async def _is_followed_by_the_end(self, url: str, referrer: str) -> bool:
         headers = {"Referer": referrer} if referrer else {}
-        answer = (await self._visits.make(url, SIGNED_IN, headers)).access
+        answer = (await self.requests.make(url, SIGNED_IN, headers)).access
         return self.witnesses.doubts(url, answer) and await self._has_ended(url)
 
     async def _has_ended(self, url: str) -> bool:

@@ -7,7 +7,6 @@ from itertools import islice
 from sitecrawler.features.login.culprits import Clues
 from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.menu import Menu, may_be_a_way_out
-from sitecrawler.features.login.requests import SessionRequests
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import Finding
 from sitecrawler.ledger.reasons import Reason
@@ -45,8 +44,8 @@ class Suspect:
 
 
 class Blame:
-    def __init__(self, session: Session, visits: SessionRequests) -> None:
-        self._visits = visits
+    def __init__(self, session: Session) -> None:
+        self._visits = session.requests
         self._menu = Menu()
         self._session = session
         self._culprits = session.culprits
