@@ -11,7 +11,7 @@ from sitecrawler.items import Page
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import ANY_OTHER_WAY, Entry, Link, Purpose
 from sitecrawler.net.addresses import is_private
-from sitecrawler.page.actions import acts, is_only_words, is_the_way_out, may_act
+from sitecrawler.page.actions import acts, is_main_logout_link, is_only_words, may_act
 from sitecrawler.page.refresh import parse_refresh
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
@@ -59,7 +59,7 @@ class Admission:
         """Whether the URL only reads like an action, so that it can be fetched without cookies."""
         if not acts(url, text) or self._gate.refusal(url, does_act=True) is not Reason.ACTION:
             return False
-        return is_only_words(url) and not (self._is_signed_in and is_the_way_out(url, text))
+        return is_only_words(url) and not (self._is_signed_in and is_main_logout_link(url, text))
 
     def _check_link(self, written: str, text: str, is_marked: bool) -> tuple[Link, Reason]:
         """Check a link by its URL and its text. `is_marked` is set if its markup says it acts."""

@@ -10,12 +10,12 @@ from sitecrawler.utils.urls import parse_url
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
-def _squeezed(text: str) -> str:
+def _normalized(text: str) -> str:
     return _SEPARATORS.sub("", text.lower())
 
 
 def _phrases(text: str) -> frozenset[str]:
-    return frozenset(map(_squeezed, text.split(",")))
+    return frozenset(map(_normalized, text.split(",")))
 
 
 _SIGN_OUT = _phrases(
@@ -61,11 +61,11 @@ _ACCOUNT = _CART | _phrases(
     "account, accounts, my account, profile, user, users, me, settings, admin, konto, mein konto,"
     "benutzer, newsletter, session, auth"
 )
-_THINGS = (
+_ITEM_NOUNS = (
     "(?:account|address|article|attachment|comment|entry|event|file|fromcart|image|item|message|msg"
     "|note|order|page|photo|post|product|record|reply|row|task|thread|topic|user)s?"
 )
-_VERB_AND_NOUN = re.compile(f"(?:delete|remove){_THINGS}|{_THINGS}(?:delete|remove)")
+_VERB_AND_NOUN = re.compile(f"(?:delete|remove){_ITEM_NOUNS}|{_ITEM_NOUNS}(?:delete|remove)")
 # Anywhere under these, a word is a topic.
 MANUALS = re.compile(
     r"(?:api|java)?docs?|documentation|help|hilfe|aide|ayuda|faqs?|kb|manual|guides?|howto|learn"
@@ -108,7 +108,7 @@ def acts(url: str, text: str = "") -> bool:
     """By the words of the address, and of the link if there is one."""
     phrase = _phrase_of(text) if text else ""
     after_host = url.split("/", 3)[-1]  # quicker than `parse_url`, and every link passes here
-    if phrase not in _ANY_TEXT and not _HINT.search(_squeezed(unquote(after_host))):
+    if phrase not in _ANY_TEXT and not _HINT.search(_normalized(unquote(after_host))):
         return False
     address = _Address(url)
     if not address.segments and not address.pairs:  # where a script does the work, any will do
@@ -130,14 +130,14 @@ def is_only_words(url: str) -> bool:
     return _Address(url).is_only_words()
 
 
-def is_the_way_out(url: str, text: str) -> bool:
+def is_main_logout_link(url: str, text: str) -> bool:
     """Whether it signs out where sites put that link: at the top, or in an account's folder."""
     return signs_out(url, text) and _ACCOUNT.issuperset(_Address(url).segments[:-1])
 
 
 def signs_out(url: str, text: str) -> bool:
     """Whether a link offers to, which a site does only to those who are signed in."""
-    words = map(_squeezed, re.split(r"[/?&=.:]", unquote(parse_url(url).after_host)))
+    words = map(_normalized, re.split(r"[/?&=.:]", unquote(parse_url(url).after_host)))
     return (says_sign_out(text) or any(map(_is_sign_out, words))) and acts(url, text)
 
 
@@ -161,7 +161,7 @@ def followed_actions(setting: str) -> str | None:
 
 def _phrase_of(text: str) -> str:
     """Without the name in "Log out (ann)" or "Not Ann? Log out"."""
-    return _squeezed(re.sub(r"^.*\?(?=.*\w)|[(\[]\s*\S+\s*[)\]]\s*$", "", text))
+    return _normalized(re.sub(r"^.*\?(?=.*\w)|[(\[]\s*\S+\s*[)\]]\s*$", "", text))
 
 
 def _is_sign_out(word: str) -> bool:
@@ -175,10 +175,10 @@ class _Address:
         self._path = unquote(parts.path).partition(";")[0]
         self._has_parameters = ";" in parts.path
         self.segments = [
-            _squeezed(_EXTENSION.sub("", each)) for each in self._path.split("/") if each
+            _normalized(_EXTENSION.sub("", each)) for each in self._path.split("/") if each
         ]
         pairs = parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True)
-        self.pairs = [(_squeezed(name), value) for name, value in pairs if name[:4] != "utm_"]
+        self.pairs = [(_normalized(name), value) for name, value in pairs if name[:4] != "utm_"]
         self._words = [word for word in self.segments if not _ID.fullmatch(word)]
         self._has_id = len(self._words) < len(self.segments)
         self._names_an_item = self._has_id or any(
@@ -192,7 +192,7 @@ class _Address:
         named = [part for part in parts if not _VERSION.fullmatch(part)]
         if self._has_parameters or any(map(_ITEM_OR_TOKEN.search, named)):
             return False
-        values = {_squeezed(value) for _, value in self.pairs if not value.startswith("/")}
+        values = {_normalized(value) for _, value in self.pairs if not value.startswith("/")}
         if any(map(_is_sign_out, self.segments)):  # which needs a session or a token, and no item
             return all(len(value) <= _LONGEST_CHOICE and not value.isdigit() for value in values)
         has_an_object = len(parts) > 1 and self.segments[-2] in _ON_AN_ITEM | _CART_VERBS | _ALWAYS
@@ -202,14 +202,16 @@ class _Address:
         """Whether the last word comes after a slug or a name, as in /projects/apollo/delete."""
         if len(parts) < 3 or _VERSION.fullmatch(parts[-2]):
             return False
-        is_collection = self.segments[-3].endswith("s") or re.fullmatch(_THINGS, self.segments[-3])
+        is_collection = self.segments[-3].endswith("s") or re.fullmatch(
+            _ITEM_NOUNS, self.segments[-3]
+        )
         return bool(is_collection) or not (parts[-2].isalnum() and parts[-2].islower())
 
     def is_special_sign_out(self) -> bool:
         """MediaWiki's Special:UserLogout stands among the articles."""
         titles = [self._path, *(value for name, value in self.pairs if name == "title")]
         found = filter(None, map(_SPECIAL_PAGE.search, titles))
-        return any(_is_sign_out(_squeezed(each[1])) for each in found)
+        return any(_is_sign_out(_normalized(each[1])) for each in found)
 
     def is_topic(self, phrase: str) -> bool:
         *folders, last = self.segments or [""]
@@ -230,7 +232,7 @@ class _Address:
         names = [name for name, value in self.pairs if value.lower() not in ("0", "false", "no")]
         # A value that is an address is where to go afterwards.
         values = [
-            (name, _squeezed(word))
+            (name, _normalized(word))
             for name, value in self.pairs
             if name not in _TOPIC_KEYS and not value.startswith(("/", "http"))
             for word in re.split("[/.:]", value)[-2:]
@@ -258,7 +260,7 @@ class _Address:
 
     def suits(self, phrase: str) -> bool:
         """Whether a link with that text acts, as against naming an article."""
-        if any(name in _TOPIC_KEYS and _squeezed(value) == phrase for name, value in self.pairs):
+        if any(name in _TOPIC_KEYS and _normalized(value) == phrase for name, value in self.pairs):
             return False
         if phrase in _ON_AN_ITEM and len(self._words) > 2 and self._words[-1] == phrase:
             return "api" not in self._words  # /posts/my-first-post/delete/

@@ -18,7 +18,7 @@ _WORDS = (
     r"|войти|вход|ログイン|登录|로그인"
 )
 SAYS_SIGN_IN = re.compile(rf"(?<![a-z])(?:user|wp|do|member)?(?:{_WORDS})(?![a-z])", re.IGNORECASE)
-_JOINS = re.compile(r"regist|sign[-_ ]?up|create|join|new-password", re.IGNORECASE)
+_REGISTERS = re.compile(r"regist|sign[-_ ]?up|create|join|new-password", re.IGNORECASE)
 _NAMES_A_USER = re.compile(r"user|log|mail|name|account|ident|benutzer", re.IGNORECASE)
 _NAMES_A_CODE = re.compile(r"one-time-code|(?<![a-z])t?otp|2fa|mfa|two.?factor", re.IGNORECASE)
 _SPEAKS_OF_A_CODE = re.compile(r"\bcode\b|verif|authenticator|c[oó]digo|код", re.IGNORECASE)
@@ -29,7 +29,7 @@ _ALERTS = (
     "//*[@role='alert' or re:test(concat(@class, ' ', @id), "
     "'error|alert|flash|danger|invalid|notice|warning|message', 'i')]"
 )
-_COMPLAINS = re.compile(
+_ERROR_WORDS = re.compile(
     r"incorrect|invalid|wrong|fail|not (?:valid|match|found|recogni)|unknown|denied|locked"
     r"|try again|(?:n.t|not) (?:log|sign|match)|bad (?:password|credentials|login)|enter a correct"
     r"|falsch|ungültig|incorrect[oa]|неверн",
@@ -95,7 +95,7 @@ def sign_in_form(page: Document, url: str) -> SignInForm | None:
     found = []
     for each in Selector(text=page.html, type="html", base_url=page.base).xpath("//form"):
         form = each.root
-        inputs = [field for field in form.iter("input") if field.name and _is_seen(field)]
+        inputs = [field for field in form.iter("input") if field.name and _is_visible(field)]
         passwords = [field for field in inputs if field.type == "password"]
         if len(passwords) != 1:
             continue
@@ -104,10 +104,10 @@ def sign_in_form(page: Document, url: str) -> SignInForm | None:
         user = max(texts, key=_is_for_a_user, default=None)
         marks = " ".join(map(_label, [form, passwords[0], *form.xpath(".//button|.//*[@type]")]))
         is_labelled = bool(SAYS_SIGN_IN.search(marks))
-        merit = (not _JOINS.search(marks), is_labelled, user is not None, -len(texts))
+        score = (not _REGISTERS.search(marks), is_labelled, user is not None, -len(texts))
         name = None if user is None else user.name
         found.append(
-            (merit, SignInForm(form, name, passwords[0].name, page.base, url, is_labelled))
+            (score, SignInForm(form, name, passwords[0].name, page.base, url, is_labelled))
         )
     return max(found, key=lambda each: each[0])[1] if found else None
 
@@ -129,16 +129,16 @@ def alert_in(page: Document, before: Document) -> str:
     new = [text for text in _alerts(page) if text not in old]
     # One that holds another holds a heading or the form too.
     inner = [text for text in new if not any(other != text and other in text for other in new)]
-    return _shortened(sorted(inner, key=lambda text: not complains(text))[:2])
+    return _shortened(sorted(inner, key=lambda text: not reports_an_error(text))[:2])
 
 
-def news_in(page: Document, before: Document) -> str:
+def new_text_in(page: Document, before: Document) -> str:
     old = set(before.blocks)
     return _shortened(block for block in page.blocks if block not in old)
 
 
-def complains(text: str) -> bool:
-    return bool(_COMPLAINS.search(text))
+def reports_an_error(text: str) -> bool:
+    return bool(_ERROR_WORDS.search(text))
 
 
 def _fields_of(page: Document) -> list[Selector]:
@@ -147,7 +147,7 @@ def _fields_of(page: Document) -> list[Selector]:
 
 def _alerts(page: Document) -> list[str]:
     found = Selector(text=page.html, type="html").xpath(_ALERTS)[:200]
-    shown = (each for each in found if _is_seen(each.root) and not each.xpath(".//input"))
+    shown = (each for each in found if _is_visible(each.root) and not each.xpath(".//input"))
     texts = (" ".join(each.xpath("string()").get("").split()) for each in shown)
     return list(dict.fromkeys(text for text in texts if len(text) > 3))
 
@@ -156,7 +156,7 @@ def _shortened(texts: Iterable[str]) -> str:
     return " ".join(" ".join(texts).split())[:_LONGEST_MESSAGE]
 
 
-def _is_seen(element: Any) -> bool:
+def _is_visible(element: Any) -> bool:
     """A field that no person sees is a trap for robots. Its form may well be in a closed dialog."""
     around = [element, *(each for each in [element.getparent()] if each.tag != "form")]
     return element.get("tabindex") != "-1" and not any(

@@ -15,7 +15,7 @@ _NO_BAR = re.compile(r"action|dropdown|tool|btn|button|content|panel")
 _BUTTON = re.compile(r"btn|button")
 _WARNING = re.compile(r"danger|destructive|nofollow")
 # The names of classes and icons are English on a site in any language.
-_WAY_OUT = re.compile(r"(?:log|sign|power)[-_]?o(?:ut|ff)|box-arrow-right|right-from-bracket")
+_LOGOUT = re.compile(r"(?:log|sign|power)[-_]?o(?:ut|ff)|box-arrow-right|right-from-bracket")
 _CURRENT = "[aria-current], [aria-selected=true], .active, .current, .selected"
 _NAMING = ("class", "id", "role", "rel", "src")
 _LEVELS = 3  # from a link up to its bar
@@ -36,7 +36,7 @@ class Controls(NamedTuple):
     tabs: frozenset[str] = frozenset()
     buttons: frozenset[str] = frozenset()
     marked: frozenset[str] = frozenset()  # by a warning, or by an icon with no text
-    ways_out: frozenset[str] = frozenset()
+    logout_links: frozenset[str] = frozenset()
 
 
 def controls_in(page: ParsedPage) -> Controls:
@@ -47,15 +47,15 @@ def controls_in(page: ParsedPage) -> Controls:
     if not page.job.is_for_row or _is_too_large(page):
         return Controls()
     url, absolute = page.job.entry_url, Resolver(page.document.base, page.document.codec, True)
-    tabs, buttons, marked, ways_out, plain = (set[str]() for _ in range(5))
+    tabs, buttons, marked, logout_links, plain = (set[str]() for _ in range(5))
     bars: dict[int, bool] = {}
     tree = page.tree.written()
     near_a_bar = {node.mem_id for node in tree.css(_NEAR_A_BAR)}
     for node in tree.css(_LINKS):
         link, names = absolute(node.attrs.get("href") or "") or "", _names_of(node)
         is_icon = not node.text().strip() and node.first_child and not node.css_first("img")
-        if _WAY_OUT.search(" ".join([names, *map(_names_of, islice(node.iter(), _LEVELS))])):
-            ways_out.add(link)
+        if _LOGOUT.search(" ".join([names, *map(_names_of, islice(node.iter(), _LEVELS))])):
+            logout_links.add(link)
         elif is_icon or _WARNING.search(names):
             marked.add(link)
         elif _BUTTON.search(names):
@@ -66,7 +66,7 @@ def controls_in(page: ParsedPage) -> Controls:
                 if bar.mem_id not in bars:
                     bars[bar.mem_id] = _has_tabs(bar, url, absolute)
                 tabs.update([link] * bars[bar.mem_id])
-    return Controls(*map(frozenset, (tabs, buttons - plain, marked - plain, ways_out)))
+    return Controls(*map(frozenset, (tabs, buttons - plain, marked - plain, logout_links)))
 
 
 def menu_in(page: ParsedPage) -> dict[str, int]:

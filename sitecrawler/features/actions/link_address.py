@@ -10,7 +10,7 @@ from sitecrawler.features.actions.link_words import (
     is_a_collection,
     is_a_command,
     is_a_form,
-    is_a_thing,
+    is_an_item_noun,
     is_plural,
     may_act,
     names_a_view,
@@ -37,7 +37,7 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y
 _DATE = re.compile(rf"(?<=/)(?:19|20)\d\d(?:(?:/\d\d?){{1,2}}(?=/)|(?=/{_MONTH}(?:/|$)))")
 _EXTENSION = re.compile(r"\.[a-z]\w{1,5}$")
 _NUMBERED = re.compile(r"(?P<head>(?:\D*[-_,.])?)(?P<number>\d+)(?:[-_,.](?P<tail>\D+))?")
-_HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 
 
 class Frame(NamedTuple):
@@ -152,7 +152,7 @@ class Address(NamedTuple):
         return is_below and (len(folder) == 1 or self.name in self.ids)
 
     def _selects(self, pair: Pair) -> bool:
-        return bool(_ID_NAME.fullmatch(pair[0])) or is_a_thing(pair[0])
+        return bool(_ID_NAME.fullmatch(pair[0])) or is_an_item_noun(pair[0])
 
 
 @lru_cache(maxsize=8192)
@@ -180,4 +180,4 @@ def _is_a_choice(name: str, value: str) -> bool:
 
 
 def _lowered(text: str) -> str:
-    return _HUMP.sub("-", text).lower()
+    return _CAMEL_CASE_BOUNDARY.sub("-", text).lower()

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from sitecrawler.features.actions.link_address import Address, Frame
 from sitecrawler.features.actions.link_words import (
-    is_a_thing,
+    is_an_item_noun,
     may_act,
     names_a_view,
     reads,
@@ -30,7 +30,7 @@ _LONGEST_VERB = 2  # in words
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
-class Labelled(NamedTuple):
+class LabelledLink(NamedTuple):
     url: str
     address: Address
     frame: Frame
@@ -48,77 +48,81 @@ class Labelled(NamedTuple):
         return not self.words and (self.holds_item or self.label.isdigit())
 
 
-def labelled(url: str, address: Address, text: str) -> Labelled:
+def labelled(url: str, address: Address, text: str) -> LabelledLink:
     label = text.strip().lower()
     frame, terms = address.frame, _TERM.findall(label)
     own = _terms(address.ids or frame.item)
     rest = [each for each in terms if each not in own]
     words = tuple(words_in(" ".join(rest)) if terms else label.strip(_ARROWS).split())
-    return Labelled(url, address, frame, label, words, len(rest) < len(terms))
+    return LabelledLink(url, address, frame, label, words, len(rest) < len(terms))
 
 
 class Labels:
     """The links of one page, and the text between them."""
 
-    def __init__(self, page: Address, links: Sequence[Labelled], blocks: Iterable[str]) -> None:
+    def __init__(self, page: Address, links: Sequence[LabelledLink], blocks: Iterable[str]) -> None:
         self._page = page
         self._links = links
         self._blocks = blocks
-        self._likes = defaultdict[str, list[Labelled]](list)
+        self._by_shape = defaultdict[str, list[LabelledLink]](list)
         self._first: dict[str, Frame] = dict.fromkeys(page.frame.item, page.frame)
         for link in links:
-            self._likes[link.frame.shape].append(link)
+            self._by_shape[link.frame.shape].append(link)
             for part in link.frame.item:
                 self._first.setdefault(part, link.frame)
-        self._stock = {shape: _stock_of(likes) for shape, likes in self._likes.items()}
-        self._repeated = {
-            shape for shape, likes in self._likes.items() if len({x.frame for x in likes}) > 1
+        self._common_words = {
+            shape: _common_words_of(similar) for shape, similar in self._by_shape.items()
         }
-        self._told_apart = {
-            shape for shape in self._repeated if len({x.label for x in self._likes[shape]}) > 1
+        self._repeated = {
+            shape
+            for shape, similar in self._by_shape.items()
+            if len({x.frame for x in similar}) > 1
+        }
+        self._with_different_labels = {
+            shape for shape in self._repeated if len({x.label for x in self._by_shape[shape]}) > 1
         }
         self._beside_text = {shape for shape in self._repeated if self._are_shown(shape)}
 
-    def is_repeated(self, link: Labelled) -> bool:
+    def is_repeated(self, link: LabelledLink) -> bool:
         """Whether the page has the same link for another item."""
         return link.frame.shape in self._repeated
 
-    def is_an_entry(self, link: Labelled) -> bool:
+    def is_an_entry(self, link: LabelledLink) -> bool:
         """Whether it is one of several whose labels have nothing in common."""
-        likes = self._likes[link.frame.shape]
-        is_a_list = len(likes) >= _LEAST_ENTRIES and self.is_repeated(link)
+        similar = self._by_shape[link.frame.shape]
+        is_a_list = len(similar) >= _LEAST_ENTRIES and self.is_repeated(link)
         is_named = bool(link.words) or link.is_only_a_name
-        return is_a_list and is_named and not self._stock[link.frame.shape]
+        return is_a_list and is_named and not self._common_words[link.frame.shape]
 
-    def is_a_listed_name(self, link: Labelled) -> bool:
+    def is_a_listed_name(self, link: LabelledLink) -> bool:
         """Whether it is an entry, and the first that the page shows of its item."""
-        return self.is_an_entry(link) and not self._is_further(link)
+        return self.is_an_entry(link) and not self._is_shown_earlier(link)
 
-    def is_a_control(self, link: Labelled) -> bool:
+    def is_a_control(self, link: LabelledLink) -> bool:
         if self._is_a_score(link):
             return True
         if self.is_repeated(link):
-            stock = self._stock[link.frame.shape]
-            return bool(stock or not link.words) and self._is_a_control(link, stock)
+            common = self._common_words[link.frame.shape]
+            return bool(common or not link.words) and self._is_a_control(link, common)
         if not link.words:
             return False
-        is_further, ids = self._is_further(link), link.address.ids
+        is_shown_earlier, ids = self._is_shown_earlier(link), link.address.ids
         if link.holds_item:
-            return (is_further or bool(ids)) and self._could_be_a_control(link)
+            return (is_shown_earlier or bool(ids)) and self._could_be_a_control(link)
         # Unrelated items often share a number of one digit.
-        return is_further and bool(ids) and sum(map(len, link.frame.item)) > 1
+        return is_shown_earlier and bool(ids) and sum(map(len, link.frame.item)) > 1
 
-    def kind_of(self, link: Labelled) -> str:
+    def kind_of(self, link: LabelledLink) -> str:
         """Return what would make a lone link a control, should another item prove to have it."""
-        is_further = self._is_further(link)
-        if not is_further and self._spells_a_command(link):
+        is_shown_earlier = self._is_shown_earlier(link)
+        if not is_shown_earlier and self._spells_a_command(link):
             return " ".join([link.frame.shape, *link.words])
-        is_of_an_item = is_further or link.address.ids or link.address.choices
+        is_of_an_item = is_shown_earlier or link.address.ids or link.address.choices
         if self.is_repeated(link) or not (is_of_an_item and self._could_be_a_control(link)):
             return ""
-        return " ".join([link.frame.shape, *(() if is_further else link.words)])
+        return " ".join([link.frame.shape, *(() if is_shown_earlier else link.words)])
 
-    def joined_verb(self, link: Labelled) -> Frame | None:
+    def joined_verb(self, link: LabelledLink) -> Frame | None:
         """Return its frame if a word is joined to a shown item's id, as in /order-103-cancel."""
         head, number, tail = link.address.numbered
         if not tail or number not in self._by_number or _YEAR.fullmatch(number):
@@ -142,19 +146,19 @@ class Labels:
                 found.setdefault(number, address)
         return found
 
-    def _spells_a_command(self, link: Labelled) -> bool:
+    def _spells_a_command(self, link: LabelledLink) -> bool:
         """Whether a lone link's label is its address in words, as "Ban ann" for /ban/ann."""
         address = link.address
         if len(link.words) != 1 or not link.holds_item or address.ids or address.choices:
             return False
         word = address.segments[-2]
         is_apart = not self.is_repeated(link) and link.frame.shape != self._page.frame.shape
-        return is_apart and _plain(word) == _plain(link.words[0]) and not is_a_thing(word)
+        return is_apart and _plain(word) == _plain(link.words[0]) and not is_an_item_noun(word)
 
-    def has_stock_label(self, link: Labelled) -> bool:
-        return bool(link.words) and self._stock[link.frame.shape] >= {*link.words}
+    def has_common_label(self, link: LabelledLink) -> bool:
+        return bool(link.words) and self._common_words[link.frame.shape] >= {*link.words}
 
-    def _is_a_score(self, link: Labelled) -> bool:
+    def _is_a_score(self, link: LabelledLink) -> bool:
         """Whether it gives a shown item a number on a scale. A pager's links extend its address."""
         address = link.address
         if link.words or len(address.ids) != 2 or any(map(names_a_view, address.segments)):
@@ -166,34 +170,34 @@ class Labels:
         shown = self._page if item <= self._page.ids else self._by_number.get(min(item))
         if not shown or shown.segments[:1] == address.segments[:1]:
             return False
-        likes = (each for each in self._likes[link.frame.shape] if item < each.address.ids)
-        return all(each.address.ids - item <= _SCALE for each in likes)
+        similar = (each for each in self._by_shape[link.frame.shape] if item < each.address.ids)
+        return all(each.address.ids - item <= _SCALE for each in similar)
 
-    def _could_be_a_control(self, link: Labelled) -> bool:
+    def _could_be_a_control(self, link: LabelledLink) -> bool:
         return self._is_a_control(link, frozenset(link.words))
 
-    def _is_a_control(self, link: Labelled, stock: frozenset[str]) -> bool:
+    def _is_a_control(self, link: LabelledLink, common: frozenset[str]) -> bool:
         if link.is_only_a_name or not link.frame.item:
             return False
-        if self._is_further(link) or link.frame.shape in self._beside_text:
+        if self._is_shown_earlier(link) or link.frame.shape in self._beside_text:
             return True
-        if may_act(sorted(stock)):
+        if may_act(sorted(common)):
             return True
         if self._is_all_of_its_item(link):
             return False
-        if link.words and not link.holds_item and stock >= {*link.words}:
+        if link.words and not link.holds_item and common >= {*link.words}:
             return True
         # One word beside a number says what kind of item it is, as in "Order 101".
         is_a_name = not link.address.ids and bool(link.address.choices)
-        return link.holds_item and stock >= {*link.words} and (len(link.words) > 1 or is_a_name)
+        return link.holds_item and common >= {*link.words} and (len(link.words) > 1 or is_a_name)
 
-    def _is_all_of_its_item(self, link: Labelled) -> bool:
+    def _is_all_of_its_item(self, link: LabelledLink) -> bool:
         """Whether it is like `/minutes/7` in a list whose labels differ, if only in a number."""
         address = link.address
         is_plain = len(address.segments) == 2 and address.name in address.ids and not address.pairs
-        return is_plain and link.frame.shape in self._told_apart
+        return is_plain and link.frame.shape in self._with_different_labels
 
-    def _is_further(self, link: Labelled) -> bool:
+    def _is_shown_earlier(self, link: LabelledLink) -> bool:
         """Whether the page or an earlier link is of the same item."""
         frame = link.frame
         firsts = (self._first[part] for part in frame.item)
@@ -205,17 +209,19 @@ class Labels:
 
     def _are_shown(self, shape: str) -> bool:
         """Whether the text outside these links has all that tells one from another."""
-        stock = self._stock[shape]
-        varying = (set(_TERM.findall(each.label)) - stock for each in self._likes[shape])
-        return bool(stock) and all(each and each <= self._shown for each in varying)
+        common = self._common_words[shape]
+        varying = (set(_TERM.findall(each.label)) - common for each in self._by_shape[shape])
+        return bool(common) and all(each and each <= self._shown for each in varying)
 
 
-def _stock_of(likes: Sequence[Labelled]) -> frozenset[str]:
+def _common_words_of(similar: Sequence[LabelledLink]) -> frozenset[str]:
     """Return the words that most of the labels have, or all words if there are few labels."""
-    uses = Counter(word for each in likes for word in set(each.words))
-    if 2 * len({each.words for each in likes if each.words}) <= sum(bool(x.words) for x in likes):
+    uses = Counter(word for each in similar for word in set(each.words))
+    if 2 * len({each.words for each in similar if each.words}) <= sum(
+        bool(x.words) for x in similar
+    ):
         return frozenset(uses)
-    return frozenset(word for word, count in uses.items() if 2 * count > len(likes) > 1)
+    return frozenset(word for word, count in uses.items() if 2 * count > len(similar) > 1)
 
 
 def _plain(word: str) -> str:

@@ -13,7 +13,7 @@ _SHOWING = re.compile(
     r"|lire|ver|leer|leggi|lees|bekijk|подробнее|詳細|查看|详情)s?|view[a-z]+"
 )
 # So do these in a label. In an address they may change a state, as /messages/7/read does.
-_LEADING_ON = re.compile(
+_NAVIGATING = re.compile(
     r"read|open|more|next|prev|previous|back|older|newer|continue|go|edit|full|mehr|weiter"
     r"|weiterlesen|plus|suivant|más|mais|meer|далее"
 )
@@ -23,7 +23,7 @@ _VIEWS = re.compile(
     r"|wiki|dashboard|activity|invoice|comment|setting|about|help|faq|description|calendar|timeline"
     r"|discussion|tracking|syllabus|roadmap|gallery|receipt|transcript|story|content|people|inbox|me)s?"
 )
-_THINGS = re.compile(
+_ITEM_NOUNS = re.compile(
     r"(?:account|article|attachment|board|branch|categor(?:y|ie)|commit|contact|course|customer|doc"
     r"|entr(?:y|ie)|document|event|file|folder|follower|forum|group|image|issue|label|lesson|member"
     r"|message|milestone|new|note|order|payment|photo|post|product|project|question|release|replie"
@@ -49,12 +49,12 @@ def words_in(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
-def is_a_thing(word: str) -> bool:
-    return bool(_THINGS.fullmatch(word))
+def is_an_item_noun(word: str) -> bool:
+    return bool(_ITEM_NOUNS.fullmatch(word))
 
 
 def is_a_collection(word: str) -> bool:
-    return word == "people" or (word.endswith("s") and is_a_thing(word))
+    return word == "people" or (word.endswith("s") and is_an_item_noun(word))
 
 
 def is_plural(word: str) -> bool:
@@ -75,7 +75,7 @@ def is_a_command(text: str) -> bool:
     words = words_in(text)
     if not 0 < len(words) <= _LONGEST_COMMAND or _EXPLAINS.fullmatch(words[-1]):
         return False
-    verb = next((each for each in words if not is_a_thing(each)), "")
+    verb = next((each for each in words if not is_an_item_noun(each)), "")
     return bool(_ACTS.fullmatch(verb) or _ACTS.fullmatch("".join(words)))
 
 
@@ -88,19 +88,19 @@ def names_a_view(text: str, label: Container[str] = ()) -> bool:
         return True
     *kinds, last = words
     is_view = _is_a_view(last) or (is_plural(last) and last in label)
-    return is_view and all(is_a_thing(each) or _is_a_view(each) for each in kinds)
+    return is_view and all(is_an_item_noun(each) or _is_a_view(each) for each in kinds)
 
 
 def reads(label: Sequence[str], kinds: Container[str] = ()) -> bool:
     """Whether a label offers only to show. `kinds` are the plurals that its address has."""
     if not label or may_act(label):
         return False
-    if _SHOWING.fullmatch(label[0]) or _LEADING_ON.fullmatch(label[0]):
+    if _SHOWING.fullmatch(label[0]) or _NAVIGATING.fullmatch(label[0]):
         return True
     *others, last = [each for each in label if not _FILLERS.fullmatch(each)] or ["page"]
     is_noun = _is_a_view(last) or is_plural(last) or last + "s" in kinds
     return is_noun and all(
-        is_a_thing(each) or _is_a_view(each) or each + "s" in kinds for each in others
+        is_an_item_noun(each) or _is_a_view(each) or each + "s" in kinds for each in others
     )
 
 

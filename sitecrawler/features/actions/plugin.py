@@ -21,9 +21,9 @@ from sitecrawler.page.access import note_sign_in_form
 from sitecrawler.page.job import PageTask
 
 _SUSPECT = "suspect links "  # begins the name of a note
-_ANSWERED = READ | {Outcome.REDIRECT, Outcome.BROKEN}
+_RESPONDED = READ | {Outcome.REDIRECT, Outcome.BROKEN}
 # These facts say why a link may act.
-_OF_A_SUSPECT = ("as_guest", "may_act", "in_doubt", "label")
+_SUSPECT_FACTS = ("as_guest", "may_act", "in_doubt", "label")
 _SECONDS_TO_WAIT = 0.25
 _CONTROLS = "controls"  # the name of a page task
 
@@ -40,10 +40,10 @@ class ActionsPlugin(Plugin):
         self._noted: set[str] = set()
         crawl.admission.unsafe_to_probe.append(self._risk_of)
 
-    def vouch_for(self, urls: Iterable[str]) -> None:
+    def mark_as_pages(self, urls: Iterable[str]) -> None:
         """Take the URLs of a sitemap for pages, since a sitemap lists no actions."""
         for url in urls:
-            self._screen.vouch_for(url)
+            self._screen.mark_as_page(url)
 
     async def open(self, notes: Notes) -> None:
         """What a guest got is fetched again, if the user now allows it the session."""
@@ -52,8 +52,8 @@ class ActionsPlugin(Plugin):
         if self._gate.followed_actions is None or ASKED_AS_GUEST not in notes:
             return
         async for entries in self._ledger.entries():
-            answered = (x for x in entries if "as_guest" in x.facts and x.outcome in _ANSWERED)
-            due = list(filter(self._is_allowed, answered))
+            responded = (x for x in entries if "as_guest" in x.facts and x.outcome in _RESPONDED)
+            due = list(filter(self._is_allowed, responded))
             await self._frontier.forget_responses(due)
             await self._frontier.requeue(list(map(_cleared, due)))
 
@@ -68,9 +68,9 @@ class ActionsPlugin(Plugin):
             return False
         if self._screen.is_suspect(facts.get("label", "")) and not entry.callback:
             _mark_as_suspect(entry, Risk.DOUBT)
-        if self._is_allowed(entry) or self._is_vouched_for(entry):
+        if self._is_allowed(entry) or self._is_known_page(entry):
             _cleared(entry)
-        elif any(_may_tell(each, entry) for each in self._frontier.leases.values()):
+        elif any(_may_decide(each, entry) for each in self._frontier.leases.values()):
             await self._frontier.commit(entry, results.Retry(delay=_SECONDS_TO_WAIT))
             return True
         facts.pop("label", None)
@@ -85,13 +85,13 @@ class ActionsPlugin(Plugin):
             return
         if not target.id or self._gate.allows_action(target.url):
             return
-        came_by = [hop["url"] for hop in target.facts["hops"]]
-        risk, known = self._risk_of(target.url, came_by), None
-        if not target.is_start and target.id not in map(target.id_of, came_by):
+        redirected_from = [hop["url"] for hop in target.facts["hops"]]
+        risk, known = self._risk_of(target.url, redirected_from), None
+        if not target.is_start and target.id not in map(target.id_of, redirected_from):
             known = await self._ledger.get(target.id)
         if known and known.is_named and risk is not Risk.NEVER:
             risk = Risk.NEVER if known.reason is Reason.ACTION else None
-            target.copy_facts(known, _OF_A_SUSPECT)
+            target.copy_facts(known, _SUSPECT_FACTS)
         if target.is_start and not (risk and surely_acts(target.url)):
             return
         if target.facts.pop("start", False) or risk is Risk.NEVER:
@@ -131,7 +131,7 @@ class ActionsPlugin(Plugin):
     async def review(self) -> None:
         """A link that gave a guest no page gets the session, once the site speaks for it."""
         async for entries in self._ledger.in_group(Reason.ACTION):
-            await self._frontier.requeue([_cleared(x) for x in entries if self._is_vouched_for(x)])
+            await self._frontier.requeue([_cleared(x) for x in entries if self._is_known_page(x)])
 
     async def close(self) -> None:
         """Note for the verdict what the guests got."""
@@ -154,25 +154,25 @@ class ActionsPlugin(Plugin):
             for each in visit.links
             if visit.refusals.get(each.url) not in NO_PAGE_OF_OURS
         ]
-        controls, is_a_members = page.results[_CONTROLS], "as_guest" not in entry.facts
-        risks = self._screen.judge(entry.url, own, document.blocks, controls, is_a_members)
+        controls, is_signed_in = page.results[_CONTROLS], "as_guest" not in entry.facts
+        risks = self._screen.judge(entry.url, own, document.blocks, controls, is_signed_in)
         return {url: risk for url, risk in risks.items() if not self._gate.allows_action(url)}
 
-    def _risk_of(self, url: str, came_by: Sequence[str] = ()) -> Risk | None:
+    def _risk_of(self, url: str, redirected_from: Sequence[str] = ()) -> Risk | None:
         """Return the risk in sending the session to a URL that no link has named."""
         if url not in self._gate.scope or self._gate.allows_action(url):
             return None
-        risk = risk_of_target(url, came_by)
-        return None if risk is Risk.DOUBT and self._screen.is_vouched_for(url) else risk
+        risk = risk_of_target(url, redirected_from)
+        return None if risk is Risk.DOUBT and self._screen.is_known_page(url) else risk
 
     def _is_allowed(self, entry: Entry) -> bool:
         return any(map(self._gate.allows_action, (entry.url, entry.first_url)))
 
-    def _is_vouched_for(self, entry: Entry) -> bool:
-        return "in_doubt" in entry.facts and self._screen.is_vouched_for(entry.url)
+    def _is_known_page(self, entry: Entry) -> bool:
+        return "in_doubt" in entry.facts and self._screen.is_known_page(entry.url)
 
 
-def _may_tell(under_way: Entry, link: Entry) -> bool:
+def _may_decide(under_way: Entry, link: Entry) -> bool:
     """Whether a sitemap may speak for the link, or another item's page may show its like."""
     if under_way.outcome is not Outcome.LEASED:
         return False
@@ -191,5 +191,5 @@ def _mark_as_suspect(entry: Entry, risk: Risk) -> None:
 
 
 def _cleared(entry: Entry) -> Entry:
-    entry.forget(*_OF_A_SUSPECT, "remark")
+    entry.forget(*_SUSPECT_FACTS, "remark")
     return entry

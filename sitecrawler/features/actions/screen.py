@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sitecrawler.features.actions.controls import Controls
 from sitecrawler.features.actions.link_address import Address, Pair, address_of
-from sitecrawler.features.actions.link_labels import Labelled, Labels, labelled
+from sitecrawler.features.actions.link_labels import LabelledLink, Labels, labelled
 from sitecrawler.features.actions.link_tokens import (
     digests_in,
     has_token,
@@ -50,18 +50,18 @@ class ActionScreen:
         self.suspects: set[str] = set()  # the kinds of link that several items have
         self._first_items: dict[str, frozenset[str]] = {}  # by kind of link
         self._slug_folders: set[str] = set()
-        self._vouched: set[int] = set()  # hashes of patterns
+        self._page_patterns: set[int] = set()  # hashes of patterns
 
     def is_suspect(self, kinds: str) -> bool:
         return not self.suspects.isdisjoint(kinds.split("\n"))
 
-    def vouch_for(self, url: str) -> None:
+    def mark_as_page(self, url: str) -> None:
         """Take it for a page, and so any address that differs from it only in its ids."""
-        if len(self._vouched) < 20 * _MOST_REMEMBERED:
-            self._vouched.add(hash(address_of(url).pattern))
+        if len(self._page_patterns) < 20 * _MOST_REMEMBERED:
+            self._page_patterns.add(hash(address_of(url).pattern))
 
-    def is_vouched_for(self, url: str) -> bool:
-        return hash(address_of(url).pattern) in self._vouched
+    def is_known_page(self, url: str) -> bool:
+        return hash(address_of(url).pattern) in self._page_patterns
 
     def judge(
         self,
@@ -69,7 +69,7 @@ class ActionScreen:
         links: Sequence[tuple[str, str]],
         blocks: Iterable[str],
         controls: Controls,
-        is_a_members: bool,
+        is_signed_in: bool,
     ) -> dict[str, Risk | str]:
         """Return each suspect link's risk, or its kinds, one a line, if they may prove suspect."""
         everywhere = sent_everywhere([address_of(link) for link, _ in links])
@@ -82,18 +82,18 @@ class ActionScreen:
         self._learn_slugs(addresses, paths)
         for tab in controls.tabs:
             if _is_of_the_same_item(address_of(tab), address):
-                self.vouch_for(tab)
+                self.mark_as_page(tab)
         risks: dict[str, Risk | str] = {}
         for link in parsed:
-            is_like_the_page = is_a_members and link.address.pattern == address.pattern
+            is_like_the_page = is_signed_in and link.address.pattern == address.pattern
             risk = _sure_risk(link, page, self._is_in_a_list_of_slugs(link.address))
             if doubt := risk or (not is_like_the_page and self._doubt(link, page)):
                 risks[link.url] = doubt
             elif not (link.address.ids or link.address.choices) and labels.is_a_listed_name(link):
-                self.vouch_for(link.url)
+                self.mark_as_page(link.url)
         return risks
 
-    def _doubt(self, link: Labelled, page: _Page) -> Risk | str:
+    def _doubt(self, link: LabelledLink, page: _Page) -> Risk | str:
         address, labels, words = link.address, page.labels, words_in(link.label)
         if address.fills_a_form:
             return Risk.DOUBT
@@ -144,7 +144,7 @@ class ActionScreen:
         is_a_phrase = len(words_in(address.word_after_item)) > 1
         return is_a_phrase and _folder_of(address) in self._slug_folders
 
-    def _is_slug(self, link: Labelled, page: _Page) -> bool:
+    def _is_slug(self, link: LabelledLink, page: _Page) -> bool:
         address = link.address
         if page.labels.is_repeated(link) or not (word := address.word_after_item):
             return False
@@ -155,7 +155,7 @@ class ActionScreen:
         return address.is_file or is_title or _folder_of(address) in self._slug_folders
 
 
-def _sure_risk(link: Labelled, page: _Page, is_a_title: bool) -> Risk | None:
+def _sure_risk(link: LabelledLink, page: _Page, is_a_title: bool) -> Risk | None:
     address, is_an_entry = link.address, page.labels.is_an_entry(link)
     if has_token(address, page.everywhere):
         if not (link.reads and is_a_cursor(address, page.address)):
@@ -164,15 +164,15 @@ def _sure_risk(link: Labelled, page: _Page, is_a_title: bool) -> Risk | None:
         is_shown = len(link.label) > 3 and any(each.startswith(link.label) for each in digests)
         if not (is_an_entry or is_shown or link.reads or address.is_an_entry(page.paths)):
             return Risk.NEVER
-    is_way_out = says_sign_out(link.label) or link.url in page.controls.ways_out
+    is_logout = says_sign_out(link.label) or link.url in page.controls.logout_links
     is_a_command = not is_a_title and address.names_an_act(words_in(link.label))
-    return Risk.GUEST if is_way_out or is_a_command else None
+    return Risk.GUEST if is_logout or is_a_command else None
 
 
-def _is_a_button(link: Labelled, page: _Page) -> bool:
+def _is_a_button(link: LabelledLink, page: _Page) -> bool:
     """A plain button often leads elsewhere, so it counts only where it is about this page."""
     address, own = link.address, page.address.segments
-    is_listed = page.labels.has_stock_label(link) or address.name in address.ids
+    is_listed = page.labels.has_common_label(link) or address.name in address.ids
     if is_listed and address.is_an_entry(page.paths):
         return False
     if link.url in page.controls.marked:

@@ -13,15 +13,17 @@ from sitecrawler.page.summary import is_a_download
 _LEAST_DATA = 256
 
 
-def risk_of_target(url: str, came_by: Sequence[str] = ()) -> Risk | None:
-    """`came_by` are the URLs that led to it, which were taken for pages."""
-    address, earlier = address_of(url), list(map(address_of, came_by))
+def risk_of_target(url: str, redirected_from: Sequence[str] = ()) -> Risk | None:
+    """`redirected_from` are the URLs that led to it, which were taken for pages."""
+    address, earlier = address_of(url), list(map(address_of, redirected_from))
     if is_for_signing_in(url, ()) or is_a_download(url):
         return None
     carried = {pair for each in earlier for pair in each.pairs}
     has_verb = address.fills_a_form or address.has_verb(words_in(address.name))
     is_signed = has_token(address, carried) or (has_verb and digests_in(address, carried))
-    if is_signed and (address.names_an_act() or not _needs_its_token(url, came_by, has_verb)):
+    if is_signed and (
+        address.names_an_act() or not _needs_its_token(url, redirected_from, has_verb)
+    ):
         return Risk.NEVER
     if any(_is_same_request(address, each) for each in earlier):
         return None
@@ -47,13 +49,13 @@ def is_safe_to_repeat(url: str, size: int) -> bool:
     return not risk_of_target(url) and (is_plain or size >= _LEAST_DATA)
 
 
-def _needs_its_token(url: str, came_by: Sequence[str], has_verb: bool) -> bool:
+def _needs_its_token(url: str, redirected_from: Sequence[str], has_verb: bool) -> bool:
     """Whether the token lets the visitor in: to the same page, or on a way back."""
     address = address_of(url)
-    if any(address_of(x).segments == address.segments for x in came_by):
+    if any(address_of(x).segments == address.segments for x in redirected_from):
         return True
     leads_back = any(value.startswith(("/", "http")) for _, value in address.pairs)
-    is_signing_in = any(is_for_signing_in(each, ()) for each in came_by)
+    is_signing_in = any(is_for_signing_in(each, ()) for each in redirected_from)
     return not has_verb and (leads_back or is_signing_in)
 
 

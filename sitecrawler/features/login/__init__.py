@@ -3,7 +3,7 @@
 The session comes from a form (`form.py`), a cookie file or a header. A downloader middleware holds
 each response that may be a guest's until a known members' page shows whether the session lasts
 (`guard.py`). If it has ended, the crawl signs in again and repeats the request, so no other
-component sees that response. A URL that proves to end the session is skipped (`culprits.py`).
+component sees that response. A URL that proves to end the session is skipped (`logout_urls.py`).
 """
 
 from sitecrawler.config.feature import Feature

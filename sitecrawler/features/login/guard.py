@@ -16,12 +16,12 @@ from scrapy.http import Response
 from sitecrawler.config.scope import site_of
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.actions.unlabelled import is_safe_to_repeat
-from sitecrawler.features.login.logout_links import LogoutLinks
+from sitecrawler.features.login.menu_filter import MenuFilter
 from sitecrawler.features.login.report import UNSURE
-from sitecrawler.features.login.rotation import Rotation
+from sitecrawler.features.login.rotation import CookieRotation
 from sitecrawler.features.login.session import Session
-from sitecrawler.features.login.session_checks import Finding, State
-from sitecrawler.features.login.suspects import Blame, Suspect, is_link
+from sitecrawler.features.login.session_checks import CheckResult, SessionState
+from sitecrawler.features.login.suspects import LogoutDetector, SuspectResponse, is_link
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.breaker import State as Circuit
@@ -37,29 +37,29 @@ _LONGEST_WAIT_FOR_A_PAGE = 2.0
 _TRIES_FOR_AN_OLD_COOKIE = 3
 _CHECKS_WITHOUT_PROOF = 8
 _MOST_TARGETS = 100
-_CODE = (".js", ".mjs", ".css")
-_UNTOLD = Failure(Reason.UNAVAILABLE, "it could not be told whether the session lasts", True)
+_CODE_EXTENSIONS = (".js", ".mjs", ".css")
+_STATE_UNKNOWN = Failure(Reason.UNAVAILABLE, "it could not be told whether the session lasts", True)
 
 
-class Guard:
+class SessionGuard:
     def __init__(self, crawl: SiteCrawl, session: Session) -> None:
         self._jar = crawl.jar
         self._pacer = crawl.pacer
-        self._journal = crawl.ledger
+        self._ledger = crawl.ledger
         self._session = session
-        self._visits = session.requests
-        self._witnesses = session.witnesses
-        self._culprits = session.culprits
-        self._blame = Blame(session)
-        self.ways_out = LogoutLinks(crawl, session)
-        self.rotation = Rotation(crawl.jar, session.witnesses, crawl.config.timeout)
-        self._held: list[Suspect] = []
+        self._requests = session.requests
+        self._checker = session.checker
+        self._logout_urls = session.logout_urls
+        self._detector = LogoutDetector(session)
+        self.menu_filter = MenuFilter(crawl, session)
+        self.rotation = CookieRotation(crawl.jar, session.checker, crawl.config.timeout)
+        self._held: list[SuspectResponse] = []
         self._checking = asyncio.Lock()
         self._checks = 0
         self._alive_at = 0.0  # when the latest page that offers to sign out was asked for
         self._page_came = asyncio.Event()
-        self._has_signed_in_for_a_spell = False
-        self._targets: Counter[str] = Counter()
+        self._has_signed_in_for_outage = False
+        self._redirect_targets: Counter[str] = Counter()
 
     async def admit(self, request: Request) -> None:
         entry = request.meta.get(LEASE)
@@ -67,157 +67,162 @@ class Guard:
         if is_new and entry and is_link(entry) and entry.linked and not entry.callback:
             given = header(request.headers, "Cookie").split(";")
             names = {*self._jar.values, *(each.partition("=")[0].strip() for each in given)}
-            await self.ways_out.keep_back(entry, names - {""})
+            await self.menu_filter.raise_if_withheld(entry, names - {""})
         while True:
-            self._blame.keep_back(request.url, entry)
+            self._detector.raise_if_withheld(request.url, entry)
             await self._session.ready()
             await self.rotation.take_turn(request)
-            if not self._session.is_paused and not self._culprits.is_convicted(request.url):
+            if not self._session.is_paused and not self._logout_urls.is_confirmed(request.url):
                 break
             self.rotation.end_turn(request)
         request.meta[GENERATION] = self._jar.generation
 
-    async def wants_it_again(
+    async def should_retry(
         self, request: Request, response: Response, cookies: Mapping[str, str]
     ) -> bool:
         """False if the answer stands. `cookies` were the jar's when it was sent."""
         url, entry = request.url, request.meta.get(LEASE)
-        visit = await self._visits.read(request, response)
-        access = self._witnesses.in_context(url, visit.access)
+        parsed = await self._requests.read(request, response)
+        access = self._checker.in_context(url, parsed.access)
         sent_at = request.meta.get(SENT_AT, 0)
         is_current = request.meta[GENERATION] == self._jar.generation
-        is_made_up = entry.is_guess if entry else ROLE not in request.meta
-        if ROLE in request.meta and await self._signs_in_for_a_spell(url, access):
+        is_guess = entry.is_guess if entry else ROLE not in request.meta
+        if ROLE in request.meta and await self._signs_in_for_outage(url, access):
             return True
         if not is_current and sent_at >= self._session.renewed_at and not access.signs_out:
             return True  # it waited for its host with the old session's cookies
         if CANCELLATION in request.meta and 200 <= access.status < 300 and not access.asks:
-            is_data = not access.is_page and parse_url(url).extension not in _CODE
+            is_data = not access.is_page and parse_url(url).extension not in _CODE_EXTENSIONS
             if is_data and is_safe_to_repeat(url, len(response.body)):
-                await self._witnesses.try_data(url)
-                await self._session.note_witnesses()
+                await self._checker.try_data(url)
+                await self._session.note_known_good_pages()
             return False
-        if not self._witnesses.doubts(url, access) or (is_made_up and access.status == 404):
-            if visit.page and access.is_page and entry and entry.purpose is Purpose.PAGE:
-                self._blame.saw_page(entry, visit.page.links)
-                await self.ways_out.saw_page(visit.menu, access)
+        if not self._checker.is_suspect(url, access) or (is_guess and access.status == 404):
+            if parsed.page and access.is_page and entry and entry.purpose is Purpose.PAGE:
+                self._detector.saw_page(entry, parsed.page.links)
+                await self.menu_filter.saw_page(parsed.menu, access)
             await self._accept(url, access, entry, sent_at * is_current)
             return False
         sent = request.headers.get("Cookie") or b""
-        suspect = Suspect(url, access, entry, sent_at, time.time(), cookies, sent)
-        self._blame.hear(suspect)
+        suspect = SuspectResponse(url, access, entry, sent_at, time.time(), cookies, sent)
+        self._detector.record(suspect)
         if is_current:
             self._held.append(suspect)
-            await self._wait_for_finding(suspect, request.meta[GENERATION])
-        state = suspect.finding.state if suspect.finding else State.ENDED
-        if state is State.UNREACHABLE:
-            raise FailedError(_UNTOLD)
-        if state in (State.ENDED, State.REFRESHED):
-            await self._blame.prepare_another_try(suspect)
+            await self._wait_for_result(suspect, request.meta[GENERATION])
+        state = suspect.result.state if suspect.result else SessionState.ENDED
+        if state is SessionState.UNREACHABLE:
+            raise FailedError(_STATE_UNKNOWN)
+        if state in (SessionState.ENDED, SessionState.REFRESHED):
+            await self._detector.prepare_retry(suspect)
             return True
         is_outdated = await self.rotation.may_explain(suspect)
-        if is_outdated and self._culprits.strike(url) < _TRIES_FOR_AN_OLD_COOKIE:
+        if is_outdated and self._logout_urls.count_retry(url) < _TRIES_FOR_AN_OLD_COOKIE:
             return True
-        await self._let_stand(suspect, is_sure=state is State.ALIVE)
+        await self._accept_suspect(suspect, is_sure=state is SessionState.ALIVE)
         return False
 
-    async def _signs_in_for_a_spell(self, url: str, probes: Access) -> bool:
+    async def _signs_in_for_outage(self, url: str, access: Access) -> bool:
         """A guest's answer that we do not know for one makes the whole host look down."""
         is_down = self._pacer.host(url).breaker.state is not Circuit.CLOSED
-        may_be_guests = is_down and bool(probes.status) and not probes.signs_out
-        if not may_be_guests or self._has_signed_in_for_a_spell or not self._session.can_sign_in:
+        may_be_guests = is_down and bool(access.status) and not access.signs_out
+        if not may_be_guests or self._has_signed_in_for_outage or not self._session.can_sign_in:
             return False
-        self._has_signed_in_for_a_spell = True
+        self._has_signed_in_for_outage = True
         await self._session.renew({}, may_borrow=True)
         return True
 
     async def _accept(self, url: str, access: Access, entry: Entry | None, sent_at: float) -> None:
         if not access.status:
             return
-        self._culprits.release(url)
-        self._session.fruitless *= entry is None
+        self._logout_urls.reset_retries(url)
+        self._session.idle_sign_ins *= entry is None
         if access.is_page and entry and entry.purpose is Purpose.PAGE and not access.asks:
-            self._has_signed_in_for_a_spell &= self._pacer.host(url).watch is not None
-            self._culprits.saw_page(url)
-            self._witnesses.saw(url, access)
-            await self._session.note_witnesses()
+            self._has_signed_in_for_outage &= self._pacer.host(url).watch is not None
+            self._logout_urls.saw_page(url)
+            self._checker.saw(url, access)
+            await self._session.note_known_good_pages()
         if access.signs_out:
             self._alive_at = max(self._alive_at, sent_at)
             self._page_came.set()
 
-    async def _wait_for_finding(self, suspect: Suspect, generation: int) -> None:
+    async def _wait_for_result(self, suspect: SuspectResponse, generation: int) -> None:
         """One check serves all that came before it. No finding means that the session is older."""
         try:
             async with self._checking:
-                if not suspect.finding and generation == self._jar.generation:
-                    await self._find(suspect)
+                if not suspect.result and generation == self._jar.generation:
+                    await self._resolve(suspect)
         finally:
             self._held.remove(suspect)
 
-    async def _find(self, first: Suspect) -> None:
+    async def _resolve(self, first: SuspectResponse) -> None:
         if not first.needs_proof and await self._later_page_comes(first):
-            first.finding = Finding(State.ALIVE)
+            first.result = CheckResult(SessionState.ALIVE)
             return
         site = site_of(first.url)
-        batch = [each for each in self._held if not each.finding and site_of(each.url) == site]
-        if not self._witnesses.has_proof:
-            await self._look_at_targets(batch)
-        finding = self._blame.end or await self._check(batch)
-        if finding.state is State.ENDED:  # which is so for those that have come since, too
-            if not self._blame.end:
-                logger.info("The session has ended: %s is no page now", finding.url)
-            batch = [each for each in self._held if not each.finding]
-            await self._blame.answer_the_end(batch, finding)
+        batch = [each for each in self._held if not each.result and site_of(each.url) == site]
+        if not self._checker.has_proof:
+            await self._find_sign_in_targets(batch)
+        result = self._detector.end or await self._check(batch)
+        if result.state is SessionState.ENDED:  # which is so for those that have come since, too
+            if not self._detector.end:
+                logger.info("The session has ended: %s is no page now", result.url)
+            batch = [each for each in self._held if not each.result]
+            await self._detector.handle_end(batch, result)
         for suspect in batch:
-            suspect.finding = finding
+            suspect.result = result
 
-    async def _check(self, batch: list[Suspect]) -> Finding:
+    async def _check(self, batch: list[SuspectResponse]) -> CheckResult:
         needs_proof = any(each.needs_proof for each in batch)
-        if not needs_proof and self._witnesses.seem_all_public:
-            return Finding(State.UNKNOWN)
+        if not needs_proof and self._checker.looks_all_public:
+            return CheckResult(SessionState.UNKNOWN)
         # Answers that keep coming may be a guest's, and a proven witness is cheaper to ask.
         self._checks += 1
         needs_proof |= self._checks > _CHECKS_WITHOUT_PROOF or any(
-            map(self._blame.is_common, batch)
+            map(self._detector.is_common, batch)
         )
         urls, cookies = [each.url for each in batch], self._jar.values
-        finding = await self._session.check(urls, needs_proof)
-        if finding.state is State.ENDED:
+        result = await self._session.check(urls, needs_proof)
+        if result.state is SessionState.ENDED:
             async with self._session.paused:
-                await self.rotation.wait_for_answers()
+                await self.rotation.wait_for_responses()
                 if self._jar.changed_since(cookies):  # the witnesses went with an old one too
-                    finding = await self._session.check(urls, needs_proof)
-        return finding
+                    result = await self._session.check(urls, needs_proof)
+        return result
 
-    async def _later_page_comes(self, suspect: Suspect) -> bool:
+    async def _later_page_comes(self, suspect: SuspectResponse) -> bool:
         """One that offers to sign out shows at no cost that the session lasts."""
         if self._alive_at:
-            took = suspect.answered_at - suspect.sent_at
-            left = suspect.answered_at + min(2 * took, _LONGEST_WAIT_FOR_A_PAGE) - time.time()
+            took = suspect.received_at - suspect.sent_at
+            left = suspect.received_at + min(2 * took, _LONGEST_WAIT_FOR_A_PAGE) - time.time()
             with suppress(TimeoutError):
                 async with asyncio.timeout(left):
-                    while self._alive_at <= suspect.answered_at:
+                    while self._alive_at <= suspect.received_at:
                         self._page_came.clear()
                         await self._page_came.wait()
-        return self._alive_at > suspect.answered_at
+        return self._alive_at > suspect.received_at
 
-    async def _look_at_targets(self, batch: list[Suspect]) -> None:
+    async def _find_sign_in_targets(self, batch: list[SuspectResponse]) -> None:
         """A sign-in page may have any name. It is told the way back, or many URLs lead to it."""
-        known = self._visits.sign_in_places
-        detours = [each for each in batch if each.access.to and not each.access.asks]
-        for suspect in detours:
+        known = self._requests.sign_in_places
+        redirects = [each for each in batch if each.access.to and not each.access.asks]
+        for suspect in redirects:
             to, place = suspect.access.to, place_of(suspect.access.to)
-            if place in self._targets or len(self._targets) < _MOST_TARGETS:
+            if place in self._redirect_targets or len(self._redirect_targets) < _MOST_TARGETS:
                 leads_back = parse_url(suspect.url).path in unquote(parse_url(to).query)
-                before, self._targets[place] = self._targets[place], self._targets[place] + 1
-                self._targets[place] += leads_back
-                is_due = before < 2 <= self._targets[place] and self._witnesses.may_visit(to)
-                if is_due and (await self._visits.make(to, SIGNED_IN)).access.asks:
+                before, self._redirect_targets[place] = (
+                    self._redirect_targets[place],
+                    self._redirect_targets[place] + 1,
+                )
+                self._redirect_targets[place] += leads_back
+                is_due = before < 2 <= self._redirect_targets[place] and self._checker.may_request(
+                    to
+                )
+                if is_due and (await self._requests.send(to, SIGNED_IN)).access.asks:
                     known.add(place)
-        for suspect in detours:
+        for suspect in redirects:
             suspect.access = suspect.access._replace(asks=place_of(suspect.access.to) in known)
 
-    async def _let_stand(self, suspect: Suspect, is_sure: bool) -> None:
+    async def _accept_suspect(self, suspect: SuspectResponse, is_sure: bool) -> None:
         """It is the URL's own answer. A request to sign in is still no page."""
         url, access, entry = suspect.url, suspect.access, suspect.entry
         await self._accept(url, access, entry, 0)
@@ -230,5 +235,5 @@ class Guard:
                 return
             raise FailedError(Failure(Reason.SIGN_IN_PAGE, access.describe(), False))
         if not is_sure:
-            await self._journal.note(UNSURE, url)
+            await self._ledger.note(UNSURE, url)
         raise FailedError(Failure(Reason.SIGN_IN, access.describe(), False))

@@ -16,10 +16,10 @@ class Menu:
     def __init__(self) -> None:
         self._pages = self._top_pages = 0
         self._uses: Counter[str] = Counter()
-        self._strays: deque[str] = deque(maxlen=_LATEST_PAGES)
+        self._without_own_link: deque[str] = deque(maxlen=_LATEST_PAGES)
 
     def saw(self, url: str, links: Collection[str], is_start: bool) -> None:
-        self._strays.append("" if is_start or url in links else url)
+        self._without_own_link.append("" if is_start or url in links else url)
         if self._pages < _PAGES_READ and len(links) <= _MOST_LINKS:
             self._pages += 1
             self._top_pages += not parse_url(url).section
@@ -36,16 +36,16 @@ class Menu:
         return url in self or (not parse_url(url).section and 2 * self._top_pages < self._pages)
 
     @property
-    def farewells(self) -> list[str]:
+    def possible_logout_pages(self) -> list[str]:
         """The pages that the menu led to and that lack their own link, the latest first."""
-        return [url for url in reversed(self._strays) if url and url in self]
+        return [url for url in reversed(self._without_own_link) if url and url in self]
 
 
-def may_be_a_way_out(url: str) -> bool:
+def may_be_a_logout_link(url: str) -> bool:
     """The home page is none, nor is a list or an item's page."""
     address = address_of(url)
     # A script such as index.php may do whatever a word in its query says.
-    is_told = any(value.isalpha() and not names_a_view(value) for _, value in address.choices)
-    is_a_view = address.is_a_view() and not is_told
+    has_a_command = any(value.isalpha() and not names_a_view(value) for _, value in address.choices)
+    is_a_view = address.is_a_view() and not has_a_command
     is_a_page = is_a_view or any(map(address.ids.__contains__, address.segments))
     return bool(address.segments or address.choices) and not is_a_page

@@ -8,7 +8,7 @@ from scrapy.http import Response
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.lookup import crawl_of
-from sitecrawler.features.login.guard import Guard
+from sitecrawler.features.login.guard import SessionGuard
 from sitecrawler.net.meta import PREFIX, ROLE, SESSION
 from sitecrawler.utils.urls import is_http
 
@@ -19,7 +19,7 @@ _OWN_COOKIES = ("cookiejar", "dont_merge_cookies")
 
 class SessionMiddleware:
     def __init__(self, crawl: SiteCrawl) -> None:
-        self._guard: Guard = crawl.plugins.get("login").guard
+        self._guard: SessionGuard = crawl.plugins.get("login").guard
         self._rotation = self._guard.rotation
         self._jar = crawl.jar
         self._scope = crawl.arguments.scope
@@ -46,7 +46,7 @@ class SessionMiddleware:
         if _COOKIES not in request.meta:
             return response
         own, cookies = request.meta.pop(_COOKIES)
-        if not await self._guard.wants_it_again(request, response, cookies):
+        if not await self._guard.should_retry(request, response, cookies):
             return response
         again = request.replace(dont_filter=True)
         again.meta["dont_cache"] = True

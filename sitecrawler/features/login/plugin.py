@@ -6,14 +6,14 @@ from sitecrawler.config.components import add_middleware
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.features.actions.controls import menu_in
-from sitecrawler.features.login.culprits import Clues
 from sitecrawler.features.login.facts import facts_of
-from sitecrawler.features.login.guard import Guard
+from sitecrawler.features.login.guard import SessionGuard
+from sitecrawler.features.login.logout_urls import Suspicion
 from sitecrawler.features.login.middleware import SessionMiddleware
 from sitecrawler.features.login.report import GUESTS_PAGES, UNSURE
 from sitecrawler.features.login.requests import MENU
 from sitecrawler.features.login.session import Session
-from sitecrawler.features.login.session_checks import State
+from sitecrawler.features.login.session_checks import SessionState
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
@@ -30,7 +30,7 @@ class LoginPlugin(Plugin):
         self._ledger = crawl.ledger
         self._session = Session(crawl)
         self._unsure_before: set[str] = set()
-        self.guard = Guard(crawl, self._session)
+        self.guard = SessionGuard(crawl, self._session)
         # It gets a response after its cookies are taken, and before it is seen as a redirect.
         add_middleware(crawl.crawler.settings, SessionMiddleware, 600)
 
@@ -38,45 +38,45 @@ class LoginPlugin(Plugin):
         self._session.restore(notes)
 
     def page_tasks(self) -> Mapping[str, PageTask]:
-        return {MENU: menu_in} if self.guard.ways_out.wants_menu else {}
+        return {MENU: menu_in} if self.guard.menu_filter.wants_menu else {}
 
     async def on_idle(self, final: bool) -> bool:
         if final:
             return False
-        has_more = await self._queue_next_put_off() or await self._settle_unsure()
+        has_more = await self._requeue_deferred() or await self._retry_unsure()
         if has_more:
             self._frontier.changed.set()
         else:
-            await self._ledger.note(GUESTS_PAGES, self._session.witnesses.show_a_guest)
+            await self._ledger.note(GUESTS_PAGES, self._session.checker.looks_signed_out)
         return has_more
 
-    async def _queue_next_put_off(self) -> bool:
+    async def _requeue_deferred(self) -> bool:
         """One at a time and the likeliest last, so that the link that ends a session costs none."""
         if not (entries := await self._group(Reason.SIGNED_OUT)):
             return False
         # Those that were put off only for their like, and those that will not be requested.
-        if settled := [each for each in entries if self._needs_no_trial(each)]:
+        if settled := [each for each in entries if self._needs_no_test(each)]:
             await self._frontier.requeue(settled)
             return True
         entry = min(entries, key=lambda each: facts_of(each)["suspicion"])
-        await self._state_at(entry.url)  # or it might be blamed for an earlier end
+        await self._check_and_renew(entry.url)  # or it might be blamed for an earlier end
         await self._frontier.requeue([entry])
         return True
 
-    def _needs_no_trial(self, entry: Entry) -> bool:
-        culprits = self._session.culprits
-        was_asked_for = Clues._make(facts_of(entry)["suspicion"]).earliness
-        is_cleared = not was_asked_for and culprits.has_form_of_a_page(entry.url)
-        return is_cleared or culprits.is_convicted(entry.url)
+    def _needs_no_test(self, entry: Entry) -> bool:
+        logout_urls = self._session.logout_urls
+        was_requested = Suspicion._make(facts_of(entry)["suspicion"]).earliness
+        is_cleared = not was_requested and logout_urls.matches_a_page(entry.url)
+        return is_cleared or logout_urls.is_confirmed(entry.url)
 
-    async def _settle_unsure(self) -> bool:
+    async def _retry_unsure(self) -> bool:
         """Some URLs asked to sign in before any page could vouch for the session."""
         session, url = self._session, (await self._ledger.notes()).get(UNSURE)
         if not url:
             return False
         entries = await self._group(Reason.SIGN_IN)
         ids = {each.id for each in entries}
-        if entries and await self._state_at(url) is State.UNKNOWN:
+        if entries and await self._check_and_renew(url) is SessionState.UNKNOWN:
             if not session.can_sign_in:
                 await session.give_up(
                     f"The cookies or headers do not seem to sign in: {url} asks to, and no page "
@@ -84,7 +84,7 @@ class LoginPlugin(Plugin):
                     "finish without those pages, with none."
                 )
                 session.stop_if_over()
-            if session.witnesses.show_a_guest:
+            if session.checker.looks_signed_out:
                 await session.give_up(
                     f"Signing in does not seem to have worked: {url} still asks to, and the pages "
                     "offer to sign in. Check the user and the password.",
@@ -102,18 +102,18 @@ class LoginPlugin(Plugin):
         await self._frontier.requeue(entries)
         return bool(entries)
 
-    async def _state_at(self, url: str) -> State:
+    async def _check_and_renew(self, url: str) -> SessionState:
         """One that has ended is renewed, or ends the run."""
         session = self._session
         await session.ready()
-        finding = await session.check([url], needs_proof=True)
-        if finding.state is State.ENDED:
+        result = await session.check([url], needs_proof=True)
+        if result.state is SessionState.ENDED:
             if session.can_sign_in:
                 await session.renew({}, may_borrow=True)
             else:
-                await session.lose(finding)
+                await session.give_up_after_end(result)
             session.stop_if_over()
-        return finding.state
+        return result.state
 
     async def _group(self, reason: Reason) -> list[Entry]:
         return [entry async for batch in self._ledger.in_group(reason) for entry in batch]

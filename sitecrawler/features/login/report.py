@@ -20,12 +20,12 @@ class LoginReporter(Reporter):
             yield "some URLs asked to sign in, and no page showed that the crawl had"
 
     def warnings(self, counts: Counts, has_alarm: bool) -> Iterator[str]:
-        culprits = [
+        urls = [
             name.removeprefix(ENDS_THE_SESSION)
             for name, value in self.notes.items()
             if value and name.startswith(ENDS_THE_SESSION)
         ]
-        for url in culprits[:MOST_NAMED]:
+        for url in urls[:MOST_NAMED]:
             yield f"Requesting {url} ended the session, so it was skipped."
         if self.notes.get(GUESTS_PAGES):
             yield (

@@ -64,7 +64,7 @@ class SessionRequests:
             url, Access(204 if status < 300 else status, asks=status == 401), page, response
         )
 
-    async def make(
+    async def send(
         self,
         url: str,
         role: str,
@@ -92,7 +92,7 @@ class SessionRequests:
         self, url: str, than: Access, headers: Mapping[str, str | bytes] | None = None
     ) -> bool:
         """Asks without the session. A request that fails shows nothing."""
-        guests = (await self.make(url, ANONYMOUS, headers)).access
+        guests = (await self.send(url, ANONYMOUS, headers)).access
         return bool(guests.status) and guests.is_less_than(than)
 
     async def _parse(self, request: Request, response: Response) -> Extraction | None:

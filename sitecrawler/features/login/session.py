@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.features.login.culprits import Culprits
+from sitecrawler.features.login.authenticator import Authenticator
 from sitecrawler.features.login.form import FormSignIn
-from sitecrawler.features.login.keeper import Keeper
+from sitecrawler.features.login.logout_urls import LogoutUrls
 from sitecrawler.features.login.report import ENDS_THE_SESSION
 from sitecrawler.features.login.requests import SessionRequests
-from sitecrawler.features.login.session_checks import Finding, SessionChecker, State
+from sitecrawler.features.login.session_checks import CheckResult, SessionChecker, SessionState
 from sitecrawler.ledger import ending
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
@@ -20,11 +20,11 @@ from sitecrawler.net.meta import SIGNED_IN
 from sitecrawler.utils.errors import CrawlError, ExitCode
 from sitecrawler.utils.log import logger
 
-_WITNESSES = "witnesses"
-_SUSPECTED = "may end the session "
-_MOST_FRUITLESS = 6  # sign-ins in a row
+_KNOWN_GOOD_NOTE = "witnesses"
+_MAY_END_THE_SESSION = "may end the session "
+_MOST_IDLE_SIGN_INS = 6  # sign-ins in a row
 _SAFE_TO_PROBE = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # though not wanted as rows
-_AGAIN = "Sign in again in a browser, and resume with its fresh cookies or headers."
+_SIGN_IN_AGAIN = "Sign in again in a browser, and resume with its fresh cookies or headers."
 
 
 class Session:
@@ -36,25 +36,25 @@ class Session:
         self._gate = crawl.gate
         self._stop = crawl.closer.stop
         self.requests = SessionRequests(crawl)
-        self.witnesses = SessionChecker(
+        self.checker = SessionChecker(
             self.requests, lambda url: not crawl.admission.refusal_of_probe(url, _SAFE_TO_PROBE)
         )
-        self.culprits = Culprits()
-        self._keeper: Keeper | None = None
+        self.logout_urls = LogoutUrls()
+        self._authenticator: Authenticator | None = None
         if login := crawl.arguments.credentials.login:
             form = FormSignIn(login, crawl.arguments.start_url, self.requests, crawl.jar)
-            self._keeper = Keeper(crawl, form)
-        self._pardoned: list[str] = []  # the names of notes that are no longer true
+            self._authenticator = Authenticator(crawl, form)
+        self._overruled_notes: list[str] = []  # the names of notes that are no longer true
         self.paused = asyncio.Lock()  # no request goes out while it is held
-        self._has_begun = self._keeper is None
+        self._has_begun = self._authenticator is None
         self._is_noted = False
-        self.fruitless = 0
+        self.idle_sign_ins = 0
         self.renewed_at = 0.0
         self.ending: ending.Ending | None = None  # once it is over for good
 
     @property
     def can_sign_in(self) -> bool:
-        return self._keeper is not None
+        return self._authenticator is not None
 
     @property
     def is_paused(self) -> bool:
@@ -62,28 +62,28 @@ class Session:
 
     def restore(self, notes: Notes) -> None:
         self._learn_from(notes)
-        if self._keeper:
-            self._keeper.restore(notes)
+        if self._authenticator:
+            self._authenticator.restore(notes)
 
     def _learn_from(self, notes: Notes) -> None:
-        self.witnesses.load(notes.get(_WITNESSES, ([], [])))
-        for name, form in notes.items():
-            if form and name.startswith(ENDS_THE_SESSION):
+        self.checker.load(notes.get(_KNOWN_GOOD_NOTE, ([], [])))
+        for name, pattern in notes.items():
+            if pattern and name.startswith(ENDS_THE_SESSION):
                 url = name.removeprefix(ENDS_THE_SESSION)
                 # Only a pattern overrules it. A user who allows every action still wants a session.
                 if self._gate.followed_actions and self._gate.allows_action(url):
-                    self._pardoned.append(name)
+                    self._overruled_notes.append(name)
                 else:
-                    self.culprits.convict(url, form)
-            elif name.startswith(_SUSPECTED):
-                self.culprits.suspect(name.removeprefix(_SUSPECTED), form)
+                    self.logout_urls.confirm(url, pattern)
+            elif name.startswith(_MAY_END_THE_SESSION):
+                self.logout_urls.add_suspect(name.removeprefix(_MAY_END_THE_SESSION), pattern)
 
     async def ready(self) -> None:
         """Returns once a request may go out."""
         async with self.paused:
             self.stop_if_over()
-            while self._pardoned:
-                await self._ledger.note(self._pardoned.pop(), None)
+            while self._overruled_notes:
+                await self._ledger.note(self._overruled_notes.pop(), None)
             if not self._has_begun:
                 await self._renew({})
 
@@ -92,70 +92,74 @@ class Session:
             self._stop(self.ending)
             raise StoppingError
 
-    async def check(self, urls: Sequence[str], needs_proof: bool) -> Finding:
-        if self._ledger.fleet and not self.witnesses.has_proof:
+    async def check(self, urls: Sequence[str], needs_proof: bool) -> CheckResult:
+        if self._ledger.fleet and not self.checker.has_proof:
             self._learn_from(await self._ledger.notes())
-        finding = await self.witnesses.check(urls, needs_proof)
-        await self.note_witnesses()
-        return finding
+        result = await self.checker.check(urls, needs_proof)
+        await self.note_known_good_pages()
+        return result
 
-    async def note_witnesses(self) -> None:
-        if self.witnesses.has_news:
-            await self._ledger.note(_WITNESSES, self.witnesses.dump())
-            if not self._is_noted and self.witnesses.show_a_session:
+    async def note_known_good_pages(self) -> None:
+        if self.checker.has_changes:
+            await self._ledger.note(_KNOWN_GOOD_NOTE, self.checker.dump())
+            if not self._is_noted and self.checker.looks_signed_in:
                 self._is_noted = True
                 await self._ledger.note("signed in", True)
 
-    async def lose(self, finding: Finding, culprit: str = "", suspect: str = "") -> None:
+    async def give_up_after_end(
+        self, result: CheckResult, logout_url: str = "", suspect_url: str = ""
+    ) -> None:
         """It has ended, and nothing can renew it. The next request ends the run."""
-        assert finding.access
-        cause = f" It may have expired, or requesting {suspect} ended it." if suspect else ""
-        if culprit:
+        assert result.access
+        cause = (
+            f" It may have expired, or requesting {suspect_url} ended it." if suspect_url else ""
+        )
+        if logout_url:
             cause = (
-                f" Requesting {culprit} seems to have ended it, so a resume leaves that out unless "
-                "a pattern in SITECRAWLER_FOLLOW_ACTIONS matches it."
+                f" Requesting {logout_url} seems to have ended it, so a resume leaves that out "
+                "unless a pattern in SITECRAWLER_FOLLOW_ACTIONS matches it."
             )
         await self.give_up(
-            f"The session has ended: {finding.url} was a page, and now "
-            f"{finding.access.describe()}.{cause} {_AGAIN}"
+            f"The session has ended: {result.url} was a page, and now "
+            f"{result.access.describe()}.{cause} {_SIGN_IN_AGAIN}"
         )
 
     async def give_up(self, message: str, code: ExitCode = ExitCode.UNFINISHED) -> None:
         self.ending = self.ending or ending.Ending("signed_out", code, message)
         await self._ledger.note("credentials", "")  # so that any that are given next count as new
 
-    async def renew(self, to_try: Mapping[str, str], may_borrow: bool = False) -> None:
+    async def renew(self, to_test: Mapping[str, str], may_borrow: bool = False) -> None:
         """Sign in again, and try these URLs, each with its referrer, for one that ends it."""
         async with self.paused:
-            self.fruitless += 1
-            if self.fruitless > _MOST_FRUITLESS:
+            self.idle_sign_ins += 1
+            if self.idle_sign_ins > _MOST_IDLE_SIGN_INS:
                 await self.give_up(
-                    f"The session has ended {_MOST_FRUITLESS} times in a row before it gave a "
+                    f"The session has ended {_MOST_IDLE_SIGN_INS} times in a row before it gave a "
                     "page. Check that nothing else signs in as this user, then resume."
                 )
             self.stop_if_over()
-            await self._renew(to_try, may_borrow)
+            await self._renew(to_test, may_borrow)
 
-    async def convict(self, url: str) -> None:
+    async def confirm_logout(self, url: str) -> None:
         logger.warning("Requesting %s ends the session, so it is skipped", url)
-        self.culprits.convict(url, form := self.culprits.form_to_blame(url))
-        self.witnesses.forget(url)
-        self.witnesses.has_news = True
-        await self.note_witnesses()
-        self.fruitless = 0
-        await self._ledger.note(ENDS_THE_SESSION + url, form)
+        self.logout_urls.confirm(url, pattern := self.logout_urls.pattern_to_skip(url))
+        self.checker.forget(url)
+        self.checker.has_changes = True
+        await self.note_known_good_pages()
+        self.idle_sign_ins = 0
+        await self._ledger.note(ENDS_THE_SESSION + url, pattern)
 
-    async def suspect(self, url: str) -> None:
+    async def note_suspect(self, url: str) -> None:
         """For a resume, which puts off its like too."""
-        await self._ledger.note(_SUSPECTED + url, self.culprits.form_to_blame(url))
+        await self._ledger.note(_MAY_END_THE_SESSION + url, self.logout_urls.pattern_to_skip(url))
 
-    async def _renew(self, to_try: Mapping[str, str], may_borrow: bool = True) -> None:
+    async def _renew(self, to_test: Mapping[str, str], may_borrow: bool = True) -> None:
         self._jar.generation += 1
         self.renewed_at = time.time()
         async with self._turn(may_borrow) as is_ours:
             if is_ours:
                 await self._sign_in()
-                await self._try(to_try)
+                await self._test_urls(to_test)
             else:
                 self._learn_from(await self._ledger.notes())
         self._has_begun = True
@@ -163,47 +167,47 @@ class Session:
     @asynccontextmanager
     async def _turn(self, may_borrow: bool) -> AsyncIterator[bool]:
         """Other workers get the session after the trials, which their requests would spoil."""
-        assert self._keeper
-        is_ours = await self._keeper.take_turn(may_borrow)
+        assert self._authenticator
+        is_ours = await self._authenticator.take_turn(may_borrow)
         try:
             yield is_ours
         except CrawlError as error:
             self.ending = ending.from_error(error)
-            await self._keeper.end_turn(has_failed=True)
+            await self._authenticator.end_turn(has_failed=True)
             self.stop_if_over()
         if is_ours:
-            await self._keeper.end_turn(has_failed=False)
+            await self._authenticator.end_turn(has_failed=False)
 
     async def _sign_in(self) -> None:
-        assert self._keeper
-        landing = await self._keeper.sign_in()
+        assert self._authenticator
+        landing = await self._authenticator.sign_in()
         logger.info("Signed in again" if self._has_begun else "Signed in")
         if landing.access.is_page and not landing.access.asks and not landing.is_posted:
-            self.witnesses.saw(landing.url, landing.access)
-        await self.note_witnesses()
+            self.checker.saw(landing.url, landing.access)
+        await self.note_known_good_pages()
 
-    async def _try(self, urls: Mapping[str, str]) -> None:
+    async def _test_urls(self, urls: Mapping[str, str]) -> None:
         """Only the first request of a session can be blamed, as a later one may meet its expiry."""
         is_first = True
         for url, referrer in urls.items():
-            has_ended = await self._is_followed_by_the_end(url, referrer)
+            has_ended = await self._session_ends_after(url, referrer)
             if has_ended and not is_first:
                 await self._sign_in()
-                has_ended = await self._is_followed_by_the_end(url, referrer)
+                has_ended = await self._session_ends_after(url, referrer)
             if is_first := has_ended:
                 await self._sign_in()
                 # A session that ends at once, whatever is asked, is no link's fault.
                 if await self._has_ended(url):
                     await self._sign_in()
                     return
-                await self.convict(url)
+                await self.confirm_logout(url)
             else:
-                self.culprits.clear(url)
+                self.logout_urls.rule_out(url)
 
-    async def _is_followed_by_the_end(self, url: str, referrer: str) -> bool:
+    async def _session_ends_after(self, url: str, referrer: str) -> bool:
         headers = {"Referer": referrer} if referrer else {}
-        answer = (await self.requests.make(url, SIGNED_IN, headers)).access
-        return self.witnesses.doubts(url, answer) and await self._has_ended(url)
+        access = (await self.requests.send(url, SIGNED_IN, headers)).access
+        return self.checker.is_suspect(url, access) and await self._has_ended(url)
 
     async def _has_ended(self, url: str) -> bool:
-        return (await self.witnesses.check([url], needs_proof=True)).state is State.ENDED
+        return (await self.checker.check([url], needs_proof=True)).state is SessionState.ENDED

@@ -19,14 +19,14 @@ from sitecrawler.utils.urls import parse_url
 
 _MOST_SECTIONS = 200
 _MOST_PROVEN = 4
-_MOST_ASKED = 10
-_ASKED_WITHOUT_PROOF = 4
+_MOST_CHECKED = 10
+_CHECKED_WITHOUT_PROOF = 4
 _MOST_HOPS = 6
 _ENOUGH_PUBLIC = 20
 _MOST_NOTED = 12
 
 
-class State(Enum):
+class SessionState(Enum):
     ALIVE = auto()
     REFRESHED = auto()  # it had lapsed, and the site's own redirects renewed it
     ENDED = auto()
@@ -34,16 +34,16 @@ class State(Enum):
     UNREACHABLE = auto()
 
 
-class Finding(NamedTuple):
-    state: State
+class CheckResult(NamedTuple):
+    state: SessionState
     url: str = ""  # a witness that has changed
     access: Access | None = None  # what that gives now
 
 
 class SessionChecker:
-    def __init__(self, visits: SessionRequests, may_visit: Callable[[str], bool]) -> None:
-        self._visits = visits
-        self.may_visit = may_visit
+    def __init__(self, requests: SessionRequests, may_request: Callable[[str], bool]) -> None:
+        self._requests = requests
+        self.may_request = may_request
         self._proven: dict[str, Access] = {}
         # By section, the first page that looked most signed in, and the next few like it. Not the
         # latest: once a session has ended unseen, only public pages come.
@@ -52,7 +52,7 @@ class SessionChecker:
         self._usual: dict[str, Access] = {}  # by site, the most signed-in look
         self._public: set[str] = set()
         self._data: set[str] = set()  # the URLs of data that have been tried as witnesses
-        self.has_news = False  # for the notes
+        self.has_changes = False  # for the notes
 
     @property
     def has_proof(self) -> bool:
@@ -63,37 +63,37 @@ class SessionChecker:
         return list(self._proven)
 
     @property
-    def seem_all_public(self) -> bool:
-        return len(self._public) >= _ENOUGH_PUBLIC and not self.show_a_session
+    def looks_all_public(self) -> bool:
+        return len(self._public) >= _ENOUGH_PUBLIC and not self.looks_signed_in
 
     def knows_section(self, url: str) -> bool:
         return bool(parse_url(url).section) and _section(url) in self._best
 
     @property
-    def show_a_session(self) -> bool:
+    def looks_signed_in(self) -> bool:
         return self.has_proof or any(page.signs_out for page in self._usual.values())
 
     @property
-    def show_a_guest(self) -> bool:
-        return not self.show_a_session and any(page.signs_in for page in self._usual.values())
+    def looks_signed_out(self) -> bool:
+        return not self.looks_signed_in and any(page.signs_in for page in self._usual.values())
 
-    def in_context(self, url: str, answer: Access) -> Access:
+    def in_context(self, url: str, access: Access) -> Access:
         """A form is a request to sign in, unless the site has one on every page."""
         usual = self._usual_at(url)
-        is_instead = answer.is_only_form and usual is not None and not usual.has_form
-        return answer._replace(asks=True) if is_instead else answer
+        is_instead = access.is_only_form and usual is not None and not usual.has_form
+        return access._replace(asks=True) if is_instead else access
 
-    def doubts(self, url: str, answer: Access) -> bool:
+    def is_suspect(self, url: str, access: Access) -> bool:
         """Whether a site might give it to a guest in the place of a page."""
         # Django answers 400 to a request in whose course the session is deleted.
-        if answer.asks or answer.status >= 400:
+        if access.asks or access.status >= 400:
             return True
-        if answer.to:
-            return not is_respelling(url, answer.to)
-        if answer.status == 204:  # as from a link that only acts
+        if access.to:
+            return not is_respelling(url, access.to)
+        if access.status == 204:  # as from a link that only acts
             return names_a_page(url)
         usual = self._usual_at(url)
-        return answer.is_page and usual is not None and answer.is_less_than(usual)
+        return access.is_page and usual is not None and access.is_less_than(usual)
 
     def _usual_at(self, url: str) -> Access | None:
         """How a page there looks to someone who is signed in."""
@@ -107,22 +107,22 @@ class SessionChecker:
         best = self._best.get(section)
         if page.rank > best[1].rank if best else len(self._best) < _MOST_SECTIONS:
             self._best[section] = url, page
-            self.has_news |= len(self._best) <= _MOST_NOTED or page != usual
+            self.has_changes |= len(self._best) <= _MOST_NOTED or page != usual
         elif best and page.rank == best[1].rank:
             others = self._others.setdefault(section, [])
-            others += [(url, page)] * (len(others) < _MOST_ASKED and url != best[0])
+            others += [(url, page)] * (len(others) < _MOST_CHECKED and url != best[0])
 
     def prove(self, url: str, page: Access) -> None:
         if url not in self._proven and len(self._proven) < _MOST_PROVEN:
-            self._proven[url], self.has_news = page, True
+            self._proven[url], self.has_changes = page, True
 
     async def try_data(self, url: str) -> None:
         """An app gives everyone the same shell, so only its data can vouch for the session."""
-        if self._proven or url in self._data or len(self._data) >= _MOST_ASKED:
+        if self._proven or url in self._data or len(self._data) >= _MOST_CHECKED:
             return
         self._data.add(url)
-        data = (await self._visits.make(url, SIGNED_IN)).access  # with no header of the app's
-        if data.status == 204 and await self._visits.gives_a_guest_less(url, data):
+        data = (await self._requests.send(url, SIGNED_IN)).access  # with no header of the app's
+        if data.status == 204 and await self._requests.gives_a_guest_less(url, data):
             self.prove(url, data)
 
     def forget(self, url: str) -> None:
@@ -132,34 +132,36 @@ class SessionChecker:
         if self._best.get(section, ("",))[0] == url:
             del self._best[section]
 
-    async def check(self, urls: Sequence[str], needs_proof: bool) -> Finding:
+    async def check(self, urls: Sequence[str], needs_proof: bool) -> CheckResult:
         """`urls` are in doubt, and of one site. One witness that has changed may only have gone."""
-        lost: list[Finding] = []
-        otherwise = State.UNKNOWN
-        for url, page in self._to_ask(urls)[: _MOST_ASKED if needs_proof else _ASKED_WITHOUT_PROOF]:
-            now, is_refreshed = await self._ask(url)
+        changed: list[CheckResult] = []
+        otherwise = SessionState.UNKNOWN
+        for url, page in self._pages_to_check(urls)[
+            : _MOST_CHECKED if needs_proof else _CHECKED_WITHOUT_PROOF
+        ]:
+            now, is_refreshed = await self._fetch_again(url)
             if not now.status:
-                otherwise = State.UNREACHABLE
+                otherwise = SessionState.UNREACHABLE
             elif now.is_less_than(page):
-                lost.append(Finding(State.ENDED, url, now))
-                if len(lost) > 1:
+                changed.append(CheckResult(SessionState.ENDED, url, now))
+                if len(changed) > 1:
                     break
             elif is_refreshed:
-                return Finding(State.REFRESHED)
-            elif await self._vouches(url, page, needs_proof or bool(lost)):
-                for gone in lost:
+                return CheckResult(SessionState.REFRESHED)
+            elif await self._confirms_session(url, page, needs_proof or bool(changed)):
+                for gone in changed:
                     self.forget(gone.url)
-                return Finding(State.ALIVE)
-        return min(lost, key=_gives_a_page, default=Finding(otherwise))
+                return CheckResult(SessionState.ALIVE)
+        return min(changed, key=_gives_a_page, default=CheckResult(otherwise))
 
-    async def refuse(self, url: str, cookies: bytes) -> bool:
+    async def rejects_cookies(self, url: str, cookies: bytes) -> bool:
         """Whether the best witness on that URL's site gives less for this Cookie header."""
-        for witness, page in self._to_ask([url])[:1]:
-            return await self._visits.gives_a_guest_less(witness, page, {"Cookie": cookies})
+        for known_url, page in self._pages_to_check([url])[:1]:
+            return await self._requests.gives_a_guest_less(known_url, page, {"Cookie": cookies})
         return False
 
     def dump(self) -> list[Any]:
-        self.has_news = False
+        self.has_changes = False
         best = sorted(self._best.values(), key=lambda each: each[1].rank, reverse=True)
         return [list(self._proven.items()), best[:_MOST_NOTED]]
 
@@ -168,9 +170,9 @@ class SessionChecker:
             self.prove(url, Access(*page))
         for url, page in dumped[1]:
             self.saw(url, Access(*page))
-        self.has_news = False
+        self.has_changes = False
 
-    def _to_ask(self, urls: Sequence[str]) -> list[tuple[str, Access]]:
+    def _pages_to_check(self, urls: Sequence[str]) -> list[tuple[str, Access]]:
         site, sections = _site(urls[0]), set(map(_section, urls))
         others = [*self._best.values(), *chain.from_iterable(self._others.values())]
         others.sort(
@@ -183,36 +185,36 @@ class SessionChecker:
             if _site(url) == site and url not in self._public
         ]
 
-    async def _ask(self, url: str) -> tuple[Access, bool]:
+    async def _fetch_again(self, url: str) -> tuple[Access, bool]:
         """Return what the URL gives, and whether that took redirects, as to renew a session."""
 
         async def fetch(at: str) -> tuple[SessionResponse, str]:
-            response = await self._visits.make(at, SIGNED_IN)
+            response = await self._requests.send(at, SIGNED_IN)
             to = response.access.to
-            return response, to if to and self.may_visit(to) else ""
+            return response, to if to and self.may_request(to) else ""
 
         first, *later = await follow_redirects(url, fetch, _MOST_HOPS + 1)
         if later and later[-1].url == url and later[-1].access.is_page:
             return later[-1].access, True
         return first.access, False
 
-    async def _vouches(self, url: str, page: Access, needs_proof: bool) -> bool:
+    async def _confirms_session(self, url: str, page: Access, needs_proof: bool) -> bool:
         if url in self._proven or not needs_proof:
             return url in self._proven or page.signs_out
-        anyones = (await self._visits.make(url, ANONYMOUS)).access
-        if anyones.status and anyones.is_less_than(page):
+        as_guest = (await self._requests.send(url, ANONYMOUS)).access
+        if as_guest.status and as_guest.is_less_than(page):
             self.prove(url, page)
             return True
-        if anyones.status:
+        if as_guest.status:
             self._public.add(url)
             others = self._others.get(_section(url), [])
             others[:] = [each for each in others if each[0] != url]
         return False
 
 
-def _gives_a_page(finding: Finding) -> bool:
+def _gives_a_page(result: CheckResult) -> bool:
     """A public page's look tells less of what a guest gets for the others."""
-    return finding.access is not None and finding.access.is_page
+    return result.access is not None and result.access.is_page
 
 
 def _site(url: str) -> str:

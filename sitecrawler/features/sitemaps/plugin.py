@@ -191,7 +191,7 @@ class SitemapsPlugin(Plugin):
         for child in followed if is_given(entry) else ():
             child.facts["given"] = True
         if actions := self.crawl.plugins.get("actions"):
-            actions.vouch_for(self._urls(entry, sitemap.pages))
+            actions.mark_as_pages(self._urls(entry, sitemap.pages))
         is_early = "early" in entry.facts and not sitemap.is_cut_off
         if is_early and self._names and not sitemap.is_feed:
             self._names.hear_sitemap(list(self._urls(entry, sitemap.pages)))

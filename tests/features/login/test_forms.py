@@ -9,7 +9,7 @@ import pytest
 from fixtures.members import PASSWORD
 from fixtures.pages import page, tree, urlset
 from fixtures.server import Reply, redirect
-from sitecrawler.features.login.culprits import Culprits
+from sitecrawler.features.login.logout_urls import LogoutUrls
 from sitecrawler.page.access import is_for_signing_in, page_access
 from sitecrawler.page.document import parse_document
 from sitecrawler.page.forms import sign_in_form
@@ -96,13 +96,13 @@ def test_what_offers_to_sign_out(body, expected):
 
 
 def test_two_links_that_end_the_session_speak_only_for_their_like():
-    culprits = Culprits()
+    logout_urls = LogoutUrls()
     site = "https://site.test/"
-    culprits.saw_page(site + "p?id=9")
+    logout_urls.saw_page(site + "p?id=9")
     for path in ("bye?to=/p/1", "bye?to=%2Fp", "p/1/out", "p/2/out", "p?id=1", "p?id=2", "one/1"):
-        culprits.convict(site + path, culprits.form_to_blame(site + path))
+        logout_urls.confirm(site + path, logout_urls.pattern_to_skip(site + path))
     like, unlike = ["bye?to=/p/3", "p/3/out", "p?id=2"], ["p?id=3", "bye", "p/3", "one/2"]
-    assert [each for each in like + unlike if culprits.is_convicted(site + each)] == like
+    assert [each for each in like + unlike if logout_urls.is_confirmed(site + each)] == like
 
 
 class Members:

@@ -60,7 +60,7 @@ def test_a_guests_answer_that_is_not_known_for_one():
     assert titles(rows) == site.titles
 
 
-def test_a_way_out_on_every_page_costs_few_sessions(tmp_path):
+def test_a_logout_link_on_every_page_costs_few_sessions(tmp_path):
     site = plain_site(way_out="home", ways_out=40)
     rows = Simulation(site, order=2).crawl(login_url="/login", login_user="ann")
     assert titles(rows) == site.titles and site.sign_ins <= 8

@@ -16,11 +16,11 @@ from sitecrawler.utils.url_keys import digest
 _NOTE = "session"
 # A worker that joins takes a session that is no older, and otherwise signs in.
 _FRESH_FOR = 60.0
-_SECONDS_A_LOOK = 0.1
+_POLL_INTERVAL = 0.1
 _LONGEST_WAIT = 30.0
 
 
-class Keeper:
+class Authenticator:
     def __init__(self, crawl: SiteCrawl, form: FormSignIn) -> None:
         self._form = form
         self._credentials = crawl.arguments.credentials
@@ -58,7 +58,7 @@ class Keeper:
                     self._number += 1
                     return True
                 patience = time.time() + self._config.lease_timeout
-            await self._pacer.sleep(_SECONDS_A_LOOK)
+            await self._pacer.sleep(_POLL_INTERVAL)
 
     async def sign_in(self) -> SessionResponse:
         """A site that is in trouble is waited for, as in an outage."""
@@ -77,7 +77,7 @@ class Keeper:
                     error.exit_code = ExitCode.UNFINISHED
                     raise
                 logger.warning("%s Trying again.", error)
-                wait = max(config.backoff.wait(failures, 0.5), _SECONDS_A_LOOK)
+                wait = max(config.backoff.wait(failures, 0.5), _POLL_INTERVAL)
                 await self._pacer.sleep(min(wait, _LONGEST_WAIT))
             else:
                 break

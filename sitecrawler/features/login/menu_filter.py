@@ -9,9 +9,9 @@ from collections.abc import Collection, Mapping
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.actions import ASKED_AS_GUEST
 from sitecrawler.features.actions.link_address import address_of
-from sitecrawler.features.login.culprits import Clues
 from sitecrawler.features.login.facts import facts_of
-from sitecrawler.features.login.menu import may_be_a_way_out
+from sitecrawler.features.login.logout_urls import Suspicion
+from sitecrawler.features.login.menu import may_be_a_logout_link
 from sitecrawler.features.login.requests import SessionResponse
 from sitecrawler.features.login.session import Session
 from sitecrawler.ledger.reasons import Reason
@@ -27,85 +27,89 @@ from sitecrawler.utils.urls import parse_url
 _NOTE = "menu"
 _PAGES_READ = 20
 _MOST_LINKS = 40
-_SIGNS_OUT = Failure(Reason.ACTION, "it answers a guest as a link to sign out does", False)
+_LOGOUT_LINK = Failure(Reason.ACTION, "it answers a guest as a link to sign out does", False)
 _GOES_LAST = Failure(Reason.SIGNED_OUT, "it may sign out", False)
 
 
-class LogoutLinks:
+class MenuFilter:
     def __init__(self, crawl: SiteCrawl, session: Session) -> None:
         self._session = session
-        self._visits = session.requests
+        self._requests = session.requests
         self._gate = crawl.gate
-        self._journal = crawl.ledger
+        self._ledger = crawl.ledger
         # With max_depth, the order of requests sets the depths.
         self._may_reorder = crawl.arguments.max_depth is None
         self._menu: dict[str, int] = {}  # as `menu_in` gives it
         self._pages = self._links = 0
-        self._is_known = False  # the link to sign out, by its words
-        self._answers: dict[str, SessionResponse] = {}  # that a guest got for pages of the session
+        self._has_found_logout = False  # the link to sign out, by its words
+        self._guest_responses: dict[
+            str, SessionResponse
+        ] = {}  # that a guest got for pages of the session
 
     @property
     def wants_menu(self) -> bool:
         """Whether the next page's menu is to be read."""
-        return not self._is_known and self._pages < _PAGES_READ
+        return not self._has_found_logout and self._pages < _PAGES_READ
 
     async def saw_page(self, menu: Mapping[str, int], access: Access) -> None:
         """The menu is noted before its links are queued, for a resume and for other workers."""
         self._pages += 1
-        self._is_known |= access.signs_out
-        if self._is_known or self._pages > _PAGES_READ:
+        self._has_found_logout |= access.signs_out
+        if self._has_found_logout or self._pages > _PAGES_READ:
             return
         found = sorted(menu.items(), key=lambda each: each[1], reverse=True)
-        may_visit = self._session.witnesses.may_visit
-        new = [x for x in found if x[0] not in self._menu and may_be_a_way_out(x[0])]
-        if new := [x for x in new if may_visit(x[0])][: max(0, _MOST_LINKS - len(self._menu))]:
-            self._menu |= (await self._journal.notes()).get(_NOTE, {}) | dict(new)
-            await self._journal.note(_NOTE, self._menu)
+        may_request = self._session.checker.may_request
+        new = [x for x in found if x[0] not in self._menu and may_be_a_logout_link(x[0])]
+        if new := [x for x in new if may_request(x[0])][: max(0, _MOST_LINKS - len(self._menu))]:
+            self._menu |= (await self._ledger.notes()).get(_NOTE, {}) | dict(new)
+            await self._ledger.note(_NOTE, self._menu)
 
-    async def keep_back(self, entry: Entry, cookies: Collection[str]) -> None:
+    async def raise_if_withheld(self, entry: Entry, cookies: Collection[str]) -> None:
         """Raises for a link that gets the session last or never. `cookies` are its names."""
-        if self._is_known or not cookies or self._gate.allows_action(entry.url):
+        if self._has_found_logout or not cookies or self._gate.allows_action(entry.url):
             return
         self._links += 1
         if self._links <= _MOST_LINKS:  # an earlier run or another worker may have read the menu
-            self._menu |= (await self._journal.notes()).get(_NOTE, {})
+            self._menu |= (await self._ledger.notes()).get(_NOTE, {})
         if (place := self._menu.get(entry.url)) is None:
             return
-        own = await self._visits.make(entry.url, ANONYMOUS)
+        own = await self._requests.send(entry.url, ANONYMOUS)
         if own.access.is_page and own.page and entry.url in own.page.links:
             return  # a guest's menu has it too
-        usual = await self._refusal(entry)
-        clears = _cleared_by(own, cookies) and not (usual and _cleared_by(usual, cookies))
-        is_odd = usual is not None and _sees_off(own.access, usual.access)
+        usual = await self._usual_refusal(entry)
+        clears = _deletes_a_cookie(own, cookies) and not (
+            usual and _deletes_a_cookie(usual, cookies)
+        )
+        is_odd = usual is not None and _redirects_like_a_logout(own.access, usual.access)
         if (clears and usual) or (is_odd and place):
             entry.facts["as_guest"] = True
-            await self._journal.note(ASKED_AS_GUEST, entry.url)
-            raise FailedError(_SIGNS_OUT)
+            await self._ledger.note(ASKED_AS_GUEST, entry.url)
+            raise FailedError(_LOGOUT_LINK)
         if (clears or is_odd or place) and self._may_reorder and "suspicion" not in entry.facts:
             weight = place + 1_000_000 * (clears or is_odd)
-            facts_of(entry)["suspicion"] = list(Clues(0, True, True, weight))
+            facts_of(entry)["suspicion"] = list(Suspicion(0, True, True, weight))
             raise FailedError(_GOES_LAST)
 
-    async def _refusal(self, link: Entry) -> SessionResponse | None:
+    async def _usual_refusal(self, link: Entry) -> SessionResponse | None:
         """Return how the site turns a guest away from a page that the session has given."""
-        witnesses = self._session.witnesses
-        for url in filter(witnesses.may_visit, [link.referrer, *witnesses.proven]):
-            if url not in self._answers:
-                self._answers[url] = await self._visits.make(url, ANONYMOUS)
-            guests = self._answers[url].access
+        checker = self._session.checker
+        for url in filter(checker.may_request, [link.referrer, *checker.proven]):
+            if url not in self._guest_responses:
+                self._guest_responses[url] = await self._requests.send(url, ANONYMOUS)
+            guests = self._guest_responses[url].access
             if guests.asks or guests.status == 403:
-                return self._answers[url]
+                return self._guest_responses[url]
         return None
 
 
-def _cleared_by(visit: SessionResponse, cookies: Collection[str]) -> bool:
-    lines = visit.response.headers.getlist("Set-Cookie") if visit.response else ()
+def _deletes_a_cookie(result: SessionResponse, cookies: Collection[str]) -> bool:
+    lines = result.response.headers.getlist("Set-Cookie") if result.response else ()
     return any(
         each.deletes and each.name in cookies for each in map(Offer.read, map(as_text, lines))
     )
 
 
-def _sees_off(own: Access, usual: Access) -> bool:
+def _redirects_like_a_logout(own: Access, usual: Access) -> bool:
     """Whether it sends a guest home, or to sign in with no way back, where pages do otherwise."""
     if not own.to or own.kind == usual.kind or parse_url(own.to).query:
         return False

@@ -93,7 +93,7 @@ class Portal:
     ],
     ids=["home", "no way back", "cookie"],
 )
-def test_a_guests_answer_shows_the_way_out(last, reply):
+def test_a_guests_response_shows_the_logout_link(last, reply):
     server = Simulation(site := Portal(last, guests={"/keluar": reply}), order=2)
     server.crawl(**SESSION)
     assert with_session(server) == set(site.pages) and server.stats["finish_reason"] == "finished"
@@ -114,7 +114,7 @@ def test_where_the_start_page_is_public_a_later_page_shows_what_is_usual():
     ],
     ids=["alike", "script", "amid the menu"],
 )
-def test_a_way_out_that_cannot_be_told_goes_last(order, rules):
+def test_an_uncertain_logout_link_goes_last(order, rules):
     server = Simulation(site := Portal(**rules), order)
     rows = server.crawl(**SESSION)
     assert {row["title"] for row in rows} == set(site.pages)
@@ -145,7 +145,7 @@ def test_with_a_depth_limit_no_link_is_put_off():
     assert paths.index("/laporan") < paths.index("/p/1")
 
 
-def test_a_page_that_is_taken_for_the_way_out_is_reported_and_can_be_had(tmp_path):
+def test_a_page_taken_for_a_logout_link_is_reported_and_can_be_fetched(tmp_path):
     site, job = Portal("/laporan", None, {"/laporan": redirect("/")}), {"JOBDIR": str(tmp_path)}
     Simulation(site).crawl(**job, **SESSION)
     assert "Links such as http://site.test/laporan" in sitecrawler.open_crawl(tmp_path).warnings[0]
