@@ -39,13 +39,13 @@ _ADD = _phrases(
     "in winkelwagen, dodaj do koszyka, sepete ekle, в корзину, добавить в корзину,"
     "カートに入れる, カートに追加, 加入购物车, 장바구니 담기"
 )
-# Ordinary words too, so they act only on something that the URL identifies.
+# These are ordinary words too, so they act only on something that the URL identifies.
 _ON_AN_ITEM = _phrases(
     "delete, del, remove, destroy, trash, upvote, downvote, unfollow, löschen, loeschen,"
     "entfernen, supprimer, eliminar, borrar, excluir, apagar, elimina, rimuovi, verwijderen,"
     "usuń, usun, удалить, 削除, 删除, 삭제"
 )
-# As a link's whole text. In a path they may as well name a way out or a goodbye.
+# These log out only as a link's whole text. In a path they may just mean an exit or a goodbye.
 _LEAVE = _phrases("salir, sair, esci, çıkış, 退出")
 # In German and Dutch one also "signs off" a dog or a car.
 _AMBIGUOUS = _phrases("abmelden, afmelden")
@@ -66,12 +66,12 @@ _ITEM_NOUNS = (
     "|note|order|page|photo|post|product|record|reply|row|task|thread|topic|user)s?"
 )
 _VERB_AND_NOUN = re.compile(f"(?:delete|remove){_ITEM_NOUNS}|{_ITEM_NOUNS}(?:delete|remove)")
-# Anywhere under these, a word is a topic.
+# Anywhere under these folders, a word is a topic.
 MANUALS = re.compile(
     r"(?:api|java)?docs?|documentation|help|hilfe|aide|ayuda|faqs?|kb|manual|guides?|howto|learn"
     r"|tutorials?|(?:api)?reference|developers?|stable|latest|glossary|dictionary|commands|blob|tree"
 )
-# Directly under these too. But each may also be a program, with links that act.
+# Directly under these a word is a topic too, but each may also be an app with links that act.
 _SECTIONS = re.compile(
     r"support|wiki|blog|news|articles?|questions|tags?|tagged|categor(?:y|ies)|labels?|search"
     r"|browse|t|topics?|threads?"
@@ -86,7 +86,7 @@ _EXPLAINS = re.compile(
     r"\?$|\b(?:how|why|what|when|about|guide|(?:logg|sign)ing|wie|warum|comment|cómo|como)\b",
     re.IGNORECASE,
 )
-# Every link is asked about, and nearly all have none of these.
+# This is a fast path: every link is tested, and nearly all have none of these words.
 _HINT = re.compile(
     "|".join(map(re.escape, _ALWAYS | _ON_AN_ITEM | _CART | {"wpnonce", "buynow", "addproduct"}))
 )
@@ -105,13 +105,13 @@ _LONGEST_CHOICE = 2  # of a value that is no token, such as a language
 
 
 def acts(url: str, text: str = "") -> bool:
-    """By the words of the address, and of the link if there is one."""
+    """Return whether the link acts, going by the words of its address and of its text."""
     phrase = _phrase_of(text) if text else ""
     after_host = url.split("/", 3)[-1]  # quicker than `parse_url`, and every link passes here
     if phrase not in _ANY_TEXT and not _HINT.search(_normalized(unquote(after_host))):
         return False
     address = _Address(url)
-    if not address.segments and not address.pairs:  # where a script does the work, any will do
+    if not address.segments and not address.pairs:  # a script's link, which may have any text
         return False
     if address.query_acts() or address.is_special_sign_out():
         return True
@@ -123,7 +123,7 @@ def acts(url: str, text: str = "") -> bool:
 
 
 def is_only_words(url: str) -> bool:
-    """Whether an address that `acts` names no item and has no token.
+    """Return whether an address that `acts` names no item and has no token.
 
     Without cookies or credentials, a request for it then has no one and nothing to act on.
     """
@@ -131,12 +131,12 @@ def is_only_words(url: str) -> bool:
 
 
 def is_main_logout_link(url: str, text: str) -> bool:
-    """Whether it signs out where sites put that link: at the top, or in an account's folder."""
+    """Return whether this is a logout link at the site's top level or in an account's folder."""
     return signs_out(url, text) and _ACCOUNT.issuperset(_Address(url).segments[:-1])
 
 
 def signs_out(url: str, text: str) -> bool:
-    """Whether a link offers to, which a site does only to those who are signed in."""
+    """Return whether this is a logout link, which a site shows only to signed-in users."""
     words = map(_normalized, re.split(r"[/?&=.:]", unquote(parse_url(url).after_host)))
     return (says_sign_out(text) or any(map(_is_sign_out, words))) and acts(url, text)
 
@@ -147,12 +147,12 @@ def says_sign_out(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def may_act(text: str) -> bool:
-    """A quick test of a link's text, before `acts`."""
+    """Return whether a link's text is an action's. This is a quick test before `acts`."""
     return len(text) <= _LONGEST_PHRASE and _phrase_of(text) in _ANY_TEXT
 
 
 def followed_actions(setting: str) -> str | None:
-    """The pattern of the URLs to request all the same, or None for none."""
+    """Return the regex of the action URLs to request all the same, or None for none."""
     value = setting.strip()
     if value.lower() in ("", "0", "false", "no", "off", "none"):
         return None
@@ -160,7 +160,7 @@ def followed_actions(setting: str) -> str | None:
 
 
 def _phrase_of(text: str) -> str:
-    """Without the name in "Log out (ann)" or "Not Ann? Log out"."""
+    """Return the text normalized, without the name in "Log out (ann)" or "Not Ann? Log out"."""
     return _normalized(re.sub(r"^.*\?(?=.*\w)|[(\[]\s*\S+\s*[)\]]\s*$", "", text))
 
 
@@ -169,6 +169,8 @@ def _is_sign_out(word: str) -> bool:
 
 
 class _Address:
+    """A URL split into normalized words, with the rules that tell whether it acts."""
+
     def __init__(self, url: str) -> None:
         parts = parse_url(url).with_route_as_path
         self._url = f"{parts.path}?{parts.query}"
@@ -193,13 +195,13 @@ class _Address:
         if self._has_parameters or any(map(_ITEM_OR_TOKEN.search, named)):
             return False
         values = {_normalized(value) for _, value in self.pairs if not value.startswith("/")}
-        if any(map(_is_sign_out, self.segments)):  # which needs a session or a token, and no item
+        if any(map(_is_sign_out, self.segments)):  # it needs a session or a token, not an item
             return all(len(value) <= _LONGEST_CHOICE and not value.isdigit() for value in values)
         has_an_object = len(parts) > 1 and self.segments[-2] in _ON_AN_ITEM | _CART_VERBS | _ALWAYS
         return not (has_an_object or self._follows_an_item(parts)) and values <= _ANY_TEXT | {""}
 
     def _follows_an_item(self, parts: list[str]) -> bool:
-        """Whether the last word comes after a slug or a name, as in /projects/apollo/delete."""
+        """Return whether the last word follows a slug or a name, as in /projects/apollo/delete."""
         if len(parts) < 3 or _VERSION.fullmatch(parts[-2]):
             return False
         is_collection = self.segments[-3].endswith("s") or re.fullmatch(
@@ -208,12 +210,13 @@ class _Address:
         return bool(is_collection) or not (parts[-2].isalnum() and parts[-2].islower())
 
     def is_special_sign_out(self) -> bool:
-        """MediaWiki's Special:UserLogout stands among the articles."""
+        """Return whether it is MediaWiki's Special:UserLogout, which is among the articles."""
         titles = [self._path, *(value for name, value in self.pairs if name == "title")]
         found = filter(None, map(_SPECIAL_PAGE.search, titles))
         return any(_is_sign_out(_normalized(each[1])) for each in found)
 
     def is_topic(self, phrase: str) -> bool:
+        """Return whether the action's word is only a topic, as in a manual or a blog."""
         *folders, last = self.segments or [""]
         if _DATED.search(self._path) or (len(folders) > 1 and self._is_static):
             return True
@@ -259,7 +262,7 @@ class _Address:
         return len(words) > 1 and words[-2] in _ON_AN_ITEM and self._has_id
 
     def suits(self, phrase: str) -> bool:
-        """Whether a link with that text acts, as against naming an article."""
+        """Return whether a link with this text acts, as against naming an article."""
         if any(name in _TOPIC_KEYS and _normalized(value) == phrase for name, value in self.pairs):
             return False
         if phrase in _ON_AN_ITEM and len(self._words) > 2 and self._words[-1] == phrase:

@@ -40,16 +40,18 @@ _LONGEST_MESSAGE = 300
 
 @dataclass(frozen=True)
 class SignInForm:
+    """A form with one password field, ready to be filled in."""
+
     _form: Any
     _user: str | None  # the fields' names
     _password: str
     _base: str
     _url: str
-    is_labelled: bool  # by its address, its name or its button
+    is_labelled: bool  # as a sign-in form, by its address, its name or its button
 
     @property
     def action(self) -> str | None:
-        """Where it is sent. None if only a script could send it, or it would go in the URL."""
+        """The URL that it posts to. None if it is no POST, as when only a script can send it."""
         button = self._button
         marks = {} if button is None else button.attrib
         method = marks.get("formmethod") or self._form.get("method") or ""
@@ -59,7 +61,7 @@ class SignInForm:
         return resolve(self._base, action) if action else self._url
 
     def filled(self, user: str, password: str, codec: str) -> bytes:
-        """With its hidden fields and its button."""
+        """Return the body to post, with the form's hidden fields and its button."""
         codec = "utf-8" if "utf" in self._form.get("accept-charset", "").lower() else codec
         typed = ({self._user: user} if self._user else {}) | {self._password: password}
         for disabled in self._form.xpath(".//*[@disabled and not(@type='submit')]"):
@@ -73,7 +75,7 @@ class SignInForm:
             method="POST",
             enctype="application/x-www-form-urlencoded",
         )
-        # Apart, since a page that is not in UTF-8 expects them in its own encoding.
+        # The typed values are encoded apart, since a page expects them in its own encoding.
         own = urlencode(typed, encoding=codec, errors="xmlcharrefreplace").encode()
         return b"&".join(filter(None, [sent.body, own]))
 
@@ -88,7 +90,7 @@ class SignInForm:
 
 
 def sign_in_form(page: Document, url: str) -> SignInForm | None:
-    """Of the forms with one password field, the likeliest. One to register often has two."""
+    """Return the likeliest form with one password field. A form to register often has two."""
     if not (page.has_form and _PASSWORD_FIELD.search(page.html)):
         return None
     # This takes lxml's tree. In lexbor's, a form that stands between a table and its rows is empty.
@@ -118,16 +120,16 @@ def asks_for_a_code(page: Document) -> bool:
 
 
 def may_ask_for_a_code(page: Document) -> bool:
-    """It has a short form and speaks of one, as a shop's page with a voucher may too."""
+    """Return whether the page has a short form and mentions a code, which may be a voucher."""
     fields = _fields_of(page)
     return 0 < len(fields) < 10 and bool(_SPEAKS_OF_A_CODE.search(" ".join(page.blocks)))
 
 
 def alert_in(page: Document, before: Document) -> str:
-    """What it marks as an error or a message, and the page before it did not."""
+    """Return the text that the page marks as an error or a message, and `before` did not."""
     old = set(_alerts(before))
     new = [text for text in _alerts(page) if text not in old]
-    # One that holds another holds a heading or the form too.
+    # An alert that contains another also contains a heading or the form.
     inner = [text for text in new if not any(other != text and other in text for other in new)]
     return _shortened(sorted(inner, key=lambda text: not reports_an_error(text))[:2])
 
@@ -157,7 +159,10 @@ def _shortened(texts: Iterable[str]) -> str:
 
 
 def _is_visible(element: Any) -> bool:
-    """A field that no person sees is a trap for robots. Its form may well be in a closed dialog."""
+    """Return whether a person could see the element. A hidden field is a honeypot for robots.
+
+    A hidden form does not count, since it may well be in a closed dialog.
+    """
     around = [element, *(each for each in [element.getparent()] if each.tag != "form")]
     return element.get("tabindex") != "-1" and not any(
         is_hidden(each.attrib) or _MOVED_LEFT.search(each.get("style", "")) for each in around

@@ -1,13 +1,14 @@
 """Keeps a signed-in crawl's session away from links that may act, such as delete or buy.
 
-The gate knows such links only by their words. This feature knows them by their structure, in any
-language: a token, a button, or a label that every item has. `screen.py` judges each page's links. A
-suspect link is requested as a guest, and gets the session only if the site shows it to be a page.
+A link *acts* if requesting it changes something on the site. The gate knows such links only by
+their words. This feature knows them by their structure, in any language: a token, a button, or a
+label that every item has. `screen.py` judges each page's links. A suspect link is requested as a
+guest, with no session, and gets the session only if the site shows it to be a page.
 """
 
 from sitecrawler.config.feature import Feature
 
-# These are the names of its notes.
+# These are the names of the feature's notes.
 ASKED_AS_GUEST = "asked as a guest"  # a link that may act, and gave a guest no page
 GOT_AS_GUEST = "got as a guest"  # how many such links did give a page, and one of them
 

@@ -33,6 +33,8 @@ _MENU = (
 
 
 class Controls(NamedTuple):
+    """A page's links, sorted by what their markup shows."""
+
     tabs: frozenset[str] = frozenset()
     buttons: frozenset[str] = frozenset()
     marked: frozenset[str] = frozenset()  # by a warning, or by an icon with no text
@@ -40,7 +42,7 @@ class Controls(NamedTuple):
 
 
 def controls_in(page: ParsedPage) -> Controls:
-    """Sort a page's links by their markup. It is a page task.
+    """Sort a page's links by their markup, as a page task.
 
     A link that the page also has in plain form is neither a button nor marked.
     """
@@ -70,7 +72,7 @@ def controls_in(page: ParsedPage) -> Controls:
 
 
 def menu_in(page: ParsedPage) -> dict[str, int]:
-    """Return the links of its menus. Those that end a menu are numbered, and the others have 0.
+    """Map each link in the page's menus to the number of the menu that it ends, or to 0.
 
     A user's own links tend to come last in the header, so those have the highest numbers.
     """
@@ -88,7 +90,7 @@ def menu_in(page: ParsedPage) -> dict[str, int]:
 
 
 def _is_too_large(page: ParsedPage) -> bool:
-    """Links or menus that enclose each other would make the work on a large page take minutes."""
+    """Return whether nested links or menus might make the work on this page take minutes."""
     return may_be_slow(page.tree.html.encode(errors="replace"))
 
 
@@ -109,7 +111,7 @@ def _bar_of(link: LexborNode) -> LexborNode | None:
 
 
 def _has_tabs(bar: LexborNode, url: str, absolute: Resolver) -> bool:
-    """A bar switches between views if it says so, or if the page itself is one of its choices."""
+    """Return whether a bar switches between views: it says so, or this page is one of them."""
     links = [absolute(each.attrs.get("href") or "") for each in bar.css("a[href]")]
     is_named = bool(_TAB_BAR.search(_names_of(bar)))
     return len(links) <= _MOST_TABS and (is_named or url in links or bool(bar.css_first(_CURRENT)))

@@ -23,7 +23,7 @@ from sitecrawler.utils.urls import parse_url
 Pair = tuple[str, str]
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-# A number, or a code that has two digits or more and no run of words.
+# An id is a number, or a code that has two digits or more and no run of words.
 _ID = re.compile(
     rf"\d+|{UUID.pattern}|[0-9a-f]{{16,}}"
     r"|(?=(?:\D*\d){2})(?!.*[a-z]{6})(?!.*[a-z]{2}[-_][a-z]{2})[a-z\d_-]+"
@@ -48,7 +48,7 @@ class Frame(NamedTuple):
 
 
 class Address(NamedTuple):
-    """All its parts are in lower case."""
+    """A link's URL taken apart, in lower case."""
 
     segments: tuple[str, ...]
     pairs: tuple[Pair, ...]
@@ -72,6 +72,7 @@ class Address(NamedTuple):
 
     @property
     def objects(self) -> list[Pair]:
+        """The choices other than verbs, which say what the link is about."""
         return [pair for pair in self.choices if pair[0] not in VERB_KEYS or pair[1] in self.ids]
 
     @property
@@ -80,9 +81,9 @@ class Address(NamedTuple):
 
     @property
     def frame(self) -> Frame:
-        """Its item is its ids and the values of its parameters or, without any, its last name."""
+        """The frame whose item is the ids and parameter values or, without any, the last name."""
         item = self.ids | {value for _, value in self.objects if value}
-        if item and self.choices:  # WordPress numbers its posts with the name of a pager
+        if item and self.choices:  # WordPress has a post's id in `p`, elsewhere a page number
             item |= {value for name, value in self.pairs if name == "p"}
         if not item and len(self.segments) > 1 and not self.verbs:
             return Frame("/".join([*self.segments[:-1], "*"]), frozenset([self.name]))
@@ -91,7 +92,7 @@ class Address(NamedTuple):
 
     @property
     def frame_of_owner(self) -> Frame | None:
-        """Its item is the name before its last word, as in /people/ann/ban."""
+        """The frame whose item is the name before the last word, as in /people/ann/ban."""
         if len(self.segments) < 3 or self.is_file or not self.ids.isdisjoint(self.segments[-2:]):
             return None
         *folder, owner, word = self.segments
@@ -108,12 +109,12 @@ class Address(NamedTuple):
 
     @property
     def numbered(self) -> tuple[str, str, str]:
-        """Its last segment around its one number, as in order-103-cancel. Empty if it has none."""
+        """The last segment split around its one number, as in order-103-cancel, or empty parts."""
         found = _NUMBERED.fullmatch(self.name)
         return (found["head"], found["number"], found["tail"] or "") if found else ("", "", "")
 
     def has_verb(self, label: Container[str] = ()) -> bool:
-        """Whether a word that is not known to read follows its item, or is its `action`."""
+        """Return whether the word after the item, or the `action`, is not known as a view."""
         verbs = self.verbs if self.ids or len(self.pairs) > 1 else []
         verbs += filter(None, [self.word_after_item])
         return not all(names_a_view(each, label) for each in verbs)
@@ -125,18 +126,21 @@ class Address(NamedTuple):
         return is_form and bool(self.ids) and not all(map(self._selects, self.objects))
 
     def names_an_act(self, label: Sequence[str] = ()) -> bool:
-        """Whether it has a known verb. One that is also a noun needs an id, and the label's too."""
+        """Return whether it has a known verb.
+
+        A verb that is also a noun counts only beside an id, and if the label has it too.
+        """
         is_listed = len(self.segments) == 2 and bool(_ARTICLES.fullmatch(self.segments[0]))
         if (self.is_file or self.is_in_a_manual or is_listed) and not (self.ids or self.pairs):
             return False
         parts = [*self.segments[-2:], *self.verbs, *(name for name, _ in self.objects)]
-        if self.ids and not is_plural(self.name):  # or the values filter a list
+        if self.ids and not is_plural(self.name):  # on a list, the values are only filters
             parts += [value for _, value in self.objects]
         is_echoed = any(each in label and (may_act([each]) or each == "open") for each in parts)
         return any(map(is_a_command, parts)) or (bool(self.ids) and is_echoed)
 
     def is_a_view(self, label: Container[str] = ()) -> bool:
-        """Whether it names a view or a list, and adds no more than which item that is of."""
+        """Return whether it names a view or a list, and at most the item that this is of."""
         last = self.segments[-2:-1] if self.name in self.ids else self.segments[-1:]
         words = self.verbs or last
         most_objects = 1 if self.ids.isdisjoint(self.segments) else 0
@@ -144,7 +148,7 @@ class Address(NamedTuple):
         return is_bare and bool(words) and all(names_a_view(each, label) for each in words)
 
     def is_an_entry(self, paths: Container[tuple[str, ...]]) -> bool:
-        """Whether it is plainly an item of a collection, or of a list that `paths` has."""
+        """Return whether it is plainly an item of a collection, or of a list that `paths` has."""
         folder = self.segments[:-1]
         if self.choices or not folder:
             return False
@@ -175,7 +179,7 @@ def is_a_pager(name: str) -> bool:
 
 def _is_a_choice(name: str, value: str) -> bool:
     if is_a_pager(name):
-        return name in ("page", "p") and value.isalpha()  # which names a script
+        return name in ("page", "p") and value.isalpha()  # a word there names a script
     return not (_VIEW_NAME.fullmatch(name) or value.startswith(("/", "http:", "https:")))
 
 

@@ -20,7 +20,7 @@ from sitecrawler.features.actions.link_words import (
     words_in,
 )
 
-# A name may stand with no space in the text of a script such as Japanese.
+# Terms also split where the script changes, as Japanese puts no space around a Latin name.
 _TERM = re.compile(r"[\da-z\u00df-\u052f]+|[^\W_\da-z\u00df-\u052f]+")
 _ARROWS = "<>«»‹›←→…. "  # Any other symbol counts as a word.
 _LONGEST_CELL = 60
@@ -31,15 +31,18 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 class LabelledLink(NamedTuple):
+    """A link with its address and its label taken apart."""
+
     url: str
     address: Address
     frame: Frame
     label: str
     words: tuple[str, ...]  # of its label, without those of its item
-    holds_item: bool  # its label does
+    holds_item: bool  # whether its label names its item
 
     @property
     def reads(self) -> bool:
+        """Whether its label offers only to show something."""
         kinds = self.address.kinds
         return reads(words_in(self.label), kinds) or (self.holds_item and reads(self.words, kinds))
 
@@ -58,7 +61,7 @@ def labelled(url: str, address: Address, text: str) -> LabelledLink:
 
 
 class Labels:
-    """The links of one page, and the text between them."""
+    """The links of one page and the text between them, compared with one another."""
 
     def __init__(self, page: Address, links: Sequence[LabelledLink], blocks: Iterable[str]) -> None:
         self._page = page
@@ -84,18 +87,18 @@ class Labels:
         self._beside_text = {shape for shape in self._repeated if self._are_shown(shape)}
 
     def is_repeated(self, link: LabelledLink) -> bool:
-        """Whether the page has the same link for another item."""
+        """Return whether the page has the same link for another item."""
         return link.frame.shape in self._repeated
 
     def is_an_entry(self, link: LabelledLink) -> bool:
-        """Whether it is one of several whose labels have nothing in common."""
+        """Return whether the link is one of several whose labels have nothing in common."""
         similar = self._by_shape[link.frame.shape]
         is_a_list = len(similar) >= _LEAST_ENTRIES and self.is_repeated(link)
         is_named = bool(link.words) or link.is_only_a_name
         return is_a_list and is_named and not self._common_words[link.frame.shape]
 
     def is_a_listed_name(self, link: LabelledLink) -> bool:
-        """Whether it is an entry, and the first that the page shows of its item."""
+        """Return whether the link is an entry, and the first that the page shows of its item."""
         return self.is_an_entry(link) and not self._is_shown_earlier(link)
 
     def is_a_control(self, link: LabelledLink) -> bool:
@@ -113,7 +116,7 @@ class Labels:
         return is_shown_earlier and bool(ids) and sum(map(len, link.frame.item)) > 1
 
     def kind_of(self, link: LabelledLink) -> str:
-        """Return what would make a lone link a control, should another item prove to have it."""
+        """Return a lone link's kind, which marks a control if another item has it too, or ""."""
         is_shown_earlier = self._is_shown_earlier(link)
         if not is_shown_earlier and self._spells_a_command(link):
             return " ".join([link.frame.shape, *link.words])
@@ -123,7 +126,7 @@ class Labels:
         return " ".join([link.frame.shape, *(() if is_shown_earlier else link.words)])
 
     def joined_verb(self, link: LabelledLink) -> Frame | None:
-        """Return its frame if a word is joined to a shown item's id, as in /order-103-cancel."""
+        """Return a frame if a word is joined to a shown item's id, as in /order-103-cancel."""
         head, number, tail = link.address.numbered
         if not tail or number not in self._by_number or _YEAR.fullmatch(number):
             return None
@@ -133,7 +136,7 @@ class Labels:
         return Frame(shape, frozenset([number]))
 
     def is_of_the_page(self, item: frozenset[str]) -> bool:
-        """Whether that is the page's own number. Unrelated items often share one of one digit."""
+        """Return whether the item is the page's own number. One digit may be a coincidence."""
         return all(len(each) > 1 and self._by_number.get(each) is self._page for each in item)
 
     @cached_property
@@ -147,7 +150,7 @@ class Labels:
         return found
 
     def _spells_a_command(self, link: LabelledLink) -> bool:
-        """Whether a lone link's label is its address in words, as "Ban ann" for /ban/ann."""
+        """Return whether a lone link's label spells its address, as "Ban ann" for /ban/ann."""
         address = link.address
         if len(link.words) != 1 or not link.holds_item or address.ids or address.choices:
             return False
@@ -159,7 +162,7 @@ class Labels:
         return bool(link.words) and self._common_words[link.frame.shape] >= {*link.words}
 
     def _is_a_score(self, link: LabelledLink) -> bool:
-        """Whether it gives a shown item a number on a scale. A pager's links extend its address."""
+        """Return whether the link rates a shown item. A pager's links extend the item's address."""
         address = link.address
         if link.words or len(address.ids) != 2 or any(map(names_a_view, address.segments)):
             return False
@@ -192,13 +195,13 @@ class Labels:
         return link.holds_item and common >= {*link.words} and (len(link.words) > 1 or is_a_name)
 
     def _is_all_of_its_item(self, link: LabelledLink) -> bool:
-        """Whether it is like `/minutes/7` in a list whose labels differ, if only in a number."""
+        """Return whether the link is like `/minutes/7`, in a list whose labels differ at all."""
         address = link.address
         is_plain = len(address.segments) == 2 and address.name in address.ids and not address.pairs
         return is_plain and link.frame.shape in self._with_different_labels
 
     def _is_shown_earlier(self, link: LabelledLink) -> bool:
-        """Whether the page or an earlier link is of the same item."""
+        """Return whether the page itself or an earlier link is about the same item."""
         frame = link.frame
         firsts = (self._first[part] for part in frame.item)
         return any(each.shape != frame.shape and each.item <= frame.item for each in firsts)
@@ -208,7 +211,7 @@ class Labels:
         return _terms([" ".join(x for x in self._blocks if len(x) <= _LONGEST_CELL).lower()])
 
     def _are_shown(self, shape: str) -> bool:
-        """Whether the text outside these links has all that tells one from another."""
+        """Return whether the text outside these links has all that tells one from another."""
         common = self._common_words[shape]
         varying = (set(_TERM.findall(each.label)) - common for each in self._by_shape[shape])
         return bool(common) and all(each and each <= self._shown for each in varying)
@@ -225,7 +228,7 @@ def _common_words_of(similar: Sequence[LabelledLink]) -> frozenset[str]:
 
 
 def _plain(word: str) -> str:
-    """Without its accents, as an address has it."""
+    """Return the word without its accents, as an address has it."""
     return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", word)))
 
 

@@ -1,4 +1,4 @@
-"""Whether a link carries a token, as those that act do to prevent forgery."""
+"""Finds the tokens that links which act carry against cross-site request forgery."""
 
 import re
 from collections import Counter
@@ -23,7 +23,7 @@ def sent_everywhere(links: Sequence[Address]) -> frozenset[Pair]:
 
 
 def has_token(address: Address, everywhere: Container[Pair]) -> bool:
-    """Whether a parameter is named as a token."""
+    """Return whether a parameter is named as a token."""
     return any(
         _TOKEN_NAME.search(name) and len(value) >= _SHORTEST_TOKEN
         for name, value in _own(address, everywhere)
@@ -41,7 +41,7 @@ def digests_in(address: Address, everywhere: Container[Pair]) -> set[str]:
 
 
 def is_a_cursor(address: Address, page: Address) -> bool:
-    """Whether a token is all that it adds to a list's address, as for a "Next" link."""
+    """Return whether a token is all that the link adds to a list's address, as for "Next"."""
     added = set(address.pairs) - set(page.pairs)
     is_a_list = address.segments == page.segments or names_a_view(address.name)
     return is_a_list and len(added) == 1 and address.ids <= page.ids | {added.pop()[1]}

@@ -1,18 +1,18 @@
 """What the words of a link's label or address say, where they are known.
 
-These lists only settle doubt. A word that is missing from those for reading costs a page, which is
-reported. One that is missing from those for acting is left to the link's structure.
+These lists only settle doubt. A missing word for reading costs a page, which is reported. A missing
+word for acting leaves the decision to the link's structure.
 """
 
 import re
 from collections.abc import Container, Sequence
 
-# These only show, whatever follows them.
+# These words only show something, whatever follows them.
 _SHOWING = re.compile(
     r"(?:view|show|see|browse|preview|print|download|detail|display|search|anzeigen|ansehen|voir"
     r"|lire|ver|leer|leggi|lees|bekijk|подробнее|詳細|查看|详情)s?|view[a-z]+"
 )
-# So do these in a label. In an address they may change a state, as /messages/7/read does.
+# These only show in a label. In an address they may change a state, as /messages/7/read does.
 _NAVIGATING = re.compile(
     r"read|open|more|next|prev|previous|back|older|newer|continue|go|edit|full|mehr|weiter"
     r"|weiterlesen|plus|suivant|más|mais|meer|далее"
@@ -38,7 +38,7 @@ _ACTS = re.compile(
     r"|dismiss|close|reopen|retry|resend|reset|clear|purge|switch|impersonate|leave|exit|quit"
     r"|mark(?:all|as)*(?:read|unread|seen)"
 )
-# These are nouns or names too.
+# These verbs are nouns or names too.
 _MAY_ACT = re.compile(r"like|block|lock|watch|star|pin|flag|pay|archive|mark|send")
 _EXPLAINS = re.compile(r"policy|policies|guide|faq|help|terms")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -58,7 +58,7 @@ def is_a_collection(word: str) -> bool:
 
 
 def is_plural(word: str) -> bool:
-    """Whether it is spelt as plural nouns are, and is not that of an act, such as "votes"."""
+    """Return whether the word is spelt as a plural, and is not an action's, such as "votes"."""
     return bool(_PLURAL.fullmatch(word)) and not may_act([word[:-1]])
 
 
@@ -71,7 +71,7 @@ def may_act(words: Sequence[str]) -> bool:
 
 
 def is_a_command(text: str) -> bool:
-    """Whether a part of an address is a short phrase such as cancel-order or order-cancel."""
+    """Return whether a part of an address is a short command, such as cancel-order."""
     words = words_in(text)
     if not 0 < len(words) <= _LONGEST_COMMAND or _EXPLAINS.fullmatch(words[-1]):
         return False
@@ -80,7 +80,7 @@ def is_a_command(text: str) -> bool:
 
 
 def names_a_view(text: str, label: Container[str] = ()) -> bool:
-    """Whether a part of an address does. An unknown plural counts if the label has it too."""
+    """Return whether a part of an address names a view. An unknown plural must be in `label`."""
     words = words_in(text)
     if not words or may_act(words):
         return False
@@ -92,7 +92,7 @@ def names_a_view(text: str, label: Container[str] = ()) -> bool:
 
 
 def reads(label: Sequence[str], kinds: Container[str] = ()) -> bool:
-    """Whether a label offers only to show. `kinds` are the plurals that its address has."""
+    """Return whether a label offers only to show. `kinds` are the plurals in its address."""
     if not label or may_act(label):
         return False
     if _SHOWING.fullmatch(label[0]) or _NAVIGATING.fullmatch(label[0]):

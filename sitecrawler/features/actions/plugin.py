@@ -1,4 +1,4 @@
-"""What becomes of a signed-in crawl's links in doubt: at their turn, later, and on a resume."""
+"""Decides whether suspect links get the session: at their turn, later, and on a resume."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -29,7 +29,7 @@ _CONTROLS = "controls"  # the name of a page task
 
 
 class ActionsPlugin(Plugin):
-    """Marks suspect links and redirects, and decides at their turn whether they go as a guest."""
+    """The plug-in that marks suspect links and redirects, and has them requested as a guest."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
@@ -46,7 +46,7 @@ class ActionsPlugin(Plugin):
             self._screen.mark_as_page(url)
 
     async def open(self, notes: Notes) -> None:
-        """What a guest got is fetched again, if the user now allows it the session."""
+        """Restore the suspect kinds, and requeue guests' pages that may now have the session."""
         self._noted = {name.removeprefix(_SUSPECT) for name in notes if name.startswith(_SUSPECT)}
         self._screen.suspects |= self._noted
         if self._gate.followed_actions is None or ASKED_AS_GUEST not in notes:
@@ -79,7 +79,7 @@ class ActionsPlugin(Plugin):
         return False
 
     async def on_redirect(self, visit: Visit, target: Entry) -> None:
-        """Judge a target as a link to it was judged or, if there was none, by its address."""
+        """Judge a redirect's target like an earlier link to it or, without one, by its address."""
         source = visit.entry
         if source.purpose is not Purpose.PAGE or source.callback or visit.redirect.fault:
             return
@@ -129,12 +129,12 @@ class ActionsPlugin(Plugin):
                     facts_of(entry)["label"] = risk
 
     async def review(self) -> None:
-        """A link that gave a guest no page gets the session, once the site speaks for it."""
+        """Requeue with the session the links that gave a guest no page, but prove to be pages."""
         async for entries in self._ledger.in_group(Reason.ACTION):
             await self._frontier.requeue([_cleared(x) for x in entries if self._is_known_page(x)])
 
     async def close(self) -> None:
-        """Note for the verdict what the guests got."""
+        """Note for the verdict what the requests as a guest got."""
         if ASKED_AS_GUEST in await self._ledger.notes():
             pages, example, refused = 0, "", None
             async for entries in self._ledger.entries():
@@ -173,7 +173,10 @@ class ActionsPlugin(Plugin):
 
 
 def _may_decide(under_way: Entry, link: Entry) -> bool:
-    """Whether a sitemap may speak for the link, or another item's page may show its like."""
+    """Return whether a request in flight may clear the link, or show it to be suspect.
+
+    A sitemap may list the link, and another item's page may have the same kind of link.
+    """
     if under_way.outcome is not Outcome.LEASED:
         return False
     if "as_guest" in link.facts:

@@ -10,7 +10,7 @@ from sitecrawler.utils.text import counted
 
 
 class ActionsReporter(Reporter):
-    """Names the links that gave a guest no page, and those that gave a guest's version."""
+    """The reporter that names links which gave a guest no page, or only a guest's version."""
 
     def warnings(self, counts: Counts, has_alarm: bool) -> Iterator[str]:
         if (refused := self.notes[ASKED_AS_GUEST]) and counts.skipped[Reason.ACTION]:

@@ -1,7 +1,10 @@
 """Finds, by their structure, the links that may act for a signed-in user in any language.
 
 A link is suspect for a token, a verb beside an item, a label that every item has, or a button's
-markup. A sitemap or a bar of tabs can speak for it, unless it has a token or a known verb.
+markup. A sitemap or a bar of tabs can clear it, unless it has a token or a known verb.
+
+A lone link has nothing on its page to be compared with. It gets a *kind*, made of its address's
+shape and its words, and that kind becomes suspect once a second item proves to have it.
 """
 
 from collections import defaultdict
@@ -36,6 +39,8 @@ class Risk(Enum):
 
 
 class _Page(NamedTuple):
+    """What the rules need to know of the page whose links are judged."""
+
     address: Address
     labels: Labels
     controls: Controls
@@ -44,7 +49,7 @@ class _Page(NamedTuple):
 
 
 class ActionScreen:
-    """Judges each page's links, and remembers what has proved to be on every item."""
+    """The judge of each page's links, which remembers the kinds that several items have."""
 
     def __init__(self) -> None:
         self.suspects: set[str] = set()  # the kinds of link that several items have
@@ -56,7 +61,7 @@ class ActionScreen:
         return not self.suspects.isdisjoint(kinds.split("\n"))
 
     def mark_as_page(self, url: str) -> None:
-        """Take it for a page, and so any address that differs from it only in its ids."""
+        """Take the URL for a page, and also any that differs from it only in its ids."""
         if len(self._page_patterns) < 20 * _MOST_REMEMBERED:
             self._page_patterns.add(hash(address_of(url).pattern))
 
@@ -94,6 +99,7 @@ class ActionScreen:
         return risks
 
     def _doubt(self, link: LabelledLink, page: _Page) -> Risk | str:
+        """Return `Risk.DOUBT`, or the link's kinds if they may prove suspect, or ""."""
         address, labels, words = link.address, page.labels, words_in(link.label)
         if address.fills_a_form:
             return Risk.DOUBT
@@ -120,7 +126,7 @@ class ActionScreen:
         return kind
 
     def _count(self, kind: str, item: frozenset[str]) -> str:
-        """A kind of link is suspect once a second item has it."""
+        """Record that an item has this kind of link, and return the kind. Two make it suspect."""
         firsts = self._first_items
         if len(firsts) >= _MOST_REMEMBERED and kind not in firsts:
             del firsts[next(iter(firsts))]
@@ -129,7 +135,10 @@ class ActionScreen:
         return kind
 
     def _learn_slugs(self, links: list[Address], paths: set[tuple[str, ...]]) -> None:
-        """The word after an id is the item's name if each item has one link, with its own word."""
+        """Remember the folders in which the word after an id is the item's slug.
+
+        That is so if each item has one link, with a word of its own.
+        """
         folders = defaultdict[str, list[Address]](list)
         for link in links:
             folders[_folder_of(link)].append(link)
@@ -156,6 +165,7 @@ class ActionScreen:
 
 
 def _sure_risk(link: LabelledLink, page: _Page, is_a_title: bool) -> Risk | None:
+    """Return the risk of a link that nothing can clear: a token, a logout or a known verb."""
     address, is_an_entry = link.address, page.labels.is_an_entry(link)
     if has_token(address, page.everywhere):
         if not (link.reads and is_a_cursor(address, page.address)):
@@ -170,7 +180,10 @@ def _sure_risk(link: LabelledLink, page: _Page, is_a_title: bool) -> Risk | None
 
 
 def _is_a_button(link: LabelledLink, page: _Page) -> bool:
-    """A plain button often leads elsewhere, so it counts only where it is about this page."""
+    """Return whether the markup makes the link a button.
+
+    A plain button often leads elsewhere, so it counts only where it is about this page.
+    """
     address, own = link.address, page.address.segments
     is_listed = page.labels.has_common_label(link) or address.name in address.ids
     if is_listed and address.is_an_entry(page.paths):

@@ -9,12 +9,12 @@ from sitecrawler.features.actions.screen import Risk
 from sitecrawler.page.access import is_for_signing_in
 from sitecrawler.page.summary import is_a_download
 
-# An answer of fewer bytes may only acknowledge a command.
+# A response of fewer bytes may only acknowledge a command.
 _LEAST_DATA = 256
 
 
 def risk_of_target(url: str, redirected_from: Sequence[str] = ()) -> Risk | None:
-    """`redirected_from` are the URLs that led to it, which were taken for pages."""
+    """Return the risk of a URL, or None. The URLs in `redirected_from` were taken for pages."""
     address, earlier = address_of(url), list(map(address_of, redirected_from))
     if is_for_signing_in(url, ()) or is_a_download(url):
         return None
@@ -35,14 +35,14 @@ def risk_of_target(url: str, redirected_from: Sequence[str] = ()) -> Risk | None
 
 
 def surely_acts(url: str) -> bool:
-    """Whether it has a known verb, or a token beside a word after an item's id."""
+    """Return whether the URL has a known verb, or a token beside a word after an item's id."""
     address = address_of(url)
     is_signed = bool(address.ids) and address.has_verb() and has_token(address, ())
     return is_signed or (address.names_an_act() and not is_for_signing_in(url, ()))
 
 
 def is_safe_to_repeat(url: str, size: int) -> bool:
-    """Whether a script's GET shows that it only reads, by its address or by the data it got."""
+    """Return whether a script's GET only reads, going by its address or its response's size."""
     address = address_of(url)
     words = [each for each in address.segments if each not in address.ids and each != "api"]
     is_plain = address.is_a_view(words) or not (words or address.choices)
@@ -50,7 +50,7 @@ def is_safe_to_repeat(url: str, size: int) -> bool:
 
 
 def _needs_its_token(url: str, redirected_from: Sequence[str], has_verb: bool) -> bool:
-    """Whether the token lets the visitor in: to the same page, or on a way back."""
+    """Return whether the token only lets the visitor in, to the same page or after sign-in."""
     address = address_of(url)
     if any(address_of(x).segments == address.segments for x in redirected_from):
         return True

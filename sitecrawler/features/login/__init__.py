@@ -1,9 +1,11 @@
 """Signs a crawl in, and keeps it signed in.
 
 The session comes from a form (`form.py`), a cookie file or a header. A downloader middleware holds
-each response that may be a guest's until a known members' page shows whether the session lasts
-(`guard.py`). If it has ended, the crawl signs in again and repeats the request, so no other
-component sees that response. A URL that proves to end the session is skipped (`logout_urls.py`).
+each response that may be a guest's until a known-good page shows whether the session is alive. If
+it has ended, the crawl signs in again and repeats the request, so no other component sees that
+response. A URL that proves to end the session is skipped. Start reading at `guard.py`.
+
+A *guest* is a visitor who is not signed in.
 """
 
 from sitecrawler.config.feature import Feature

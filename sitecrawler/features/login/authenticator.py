@@ -14,13 +14,15 @@ from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import digest
 
 _NOTE = "session"
-# A worker that joins takes a session that is no older, and otherwise signs in.
+# A worker that joins borrows a session of at most this age in seconds, and otherwise signs in.
 _FRESH_FOR = 60.0
 _POLL_INTERVAL = 0.1
 _LONGEST_WAIT = 30.0
 
 
 class Authenticator:
+    """The source of new sessions. In a fleet, one worker signs in and the others borrow from it."""
+
     def __init__(self, crawl: SiteCrawl, form: FormSignIn) -> None:
         self._form = form
         self._credentials = crawl.arguments.credentials
@@ -30,7 +32,7 @@ class Authenticator:
         self._pacer = crawl.pacer
         self._name = uuid.uuid4().hex
         self._number = 0  # of the session, counted over all runs and workers
-        self._cookie_names: set[str] = set()  # those that signing in has set
+        self._cookie_names: set[str] = set()  # the cookies that signing in has set
 
     def restore(self, notes: Notes) -> None:
         if noted := notes.get(_NOTE):
@@ -40,7 +42,7 @@ class Authenticator:
             self._form.has_worked = noted["mark"] == self._credentials.mark
 
     async def take_turn(self, may_borrow: bool) -> bool:
-        """True if it is this worker's turn to sign in, and False if it has another's session."""
+        """Return True if this worker is to sign in, or False if it has borrowed a session."""
         if not self._ledger.fleet:
             self._number += 1
             return True
@@ -61,7 +63,7 @@ class Authenticator:
             await self._pacer.sleep(_POLL_INTERVAL)
 
     async def sign_in(self) -> SessionResponse:
-        """A site that is in trouble is waited for, as in an outage."""
+        """Sign in and return the landing page. Wait for a site that is down, as in an outage."""
         config, began = self._config, time.time()
         for failures in count(1):
             await self._jar.forget(self._cookie_names)

@@ -8,7 +8,7 @@ from sitecrawler.ledger.records import Entry, Facts
 class LoginFacts(Facts, total=False):
     """The keys of `Entry.facts` that belong to this feature."""
 
-    suspicion: list[float]  # the `Suspicion` that it has ended the session
+    suspicion: list[float]  # the `Suspicion` that the URL has ended the session
 
 
 def facts_of(entry: Entry) -> LoginFacts:

@@ -29,7 +29,7 @@ _USE_COOKIES = "Sign in with a browser, and give its cookies with --cookies."
 
 
 class UnavailableError(CrawlError):
-    """The site may yet recover."""
+    """A failure to sign in from which the site may yet recover."""
 
     def __init__(self, message: str, has_posted: bool = False) -> None:
         super().__init__(message)
@@ -37,6 +37,8 @@ class UnavailableError(CrawlError):
 
 
 class FormSignIn:
+    """A sign-in through a form: fetch it, fill it in, post it, and judge the outcome."""
+
     def __init__(self, login: Login, start_url: str, requests: SessionRequests, jar: Jar) -> None:
         self._login = login
         self._start_url = start_url
@@ -45,7 +47,7 @@ class FormSignIn:
         self.has_worked = False
 
     async def __call__(self) -> SessionResponse:
-        """Returns the page that it ends on."""
+        """Sign in and return the landing page, or raise `CrawlError`."""
         login, form_response = self._login, await self._follow(self._login.url)
         if form_response.trouble or (self.has_worked and not form_response.access.is_page):
             raise UnavailableError(
@@ -56,7 +58,7 @@ class FormSignIn:
                 )
             )
         form = sign_in_form(form_response.page, form_response.url) if form_response.page else None
-        if not form and form_response.access.signs_out:  # by the cookies that were given too
+        if not form and form_response.access.signs_out:  # already signed in
             return form_response
         if not form or not form_response.page or not form_response.response:
             raise (UnavailableError if self.has_worked else CrawlError)(
@@ -81,7 +83,7 @@ class FormSignIn:
             form_response, last, action, self._jar.cookies != before
         ):
             raise CrawlError(self._failure_message(cause))
-        # The form may also stand on a page that is more than that, as the front page is.
+        # The form may also be on an ordinary page, such as the home page.
         home = parse_url(form_response.url).origin + "/"
         pages = (self._start_url, home, *[last.url] * (not last.is_posted))
         if place_of(form_response.url) not in map(place_of, pages):
@@ -90,6 +92,8 @@ class FormSignIn:
         return last
 
     async def _follow(self, url: str, form_page: str = "", body: bytes = b"") -> SessionResponse:
+        """Request the URL and follow its redirects. A body is posted from `form_page`."""
+
         async def fetch(at: str) -> tuple[SessionResponse, str]:
             nonlocal body
             headers = {"Referer": form_page} if form_page and _is_same_site(form_page, at) else {}
@@ -107,6 +111,7 @@ class FormSignIn:
         return (await follow_redirects(url, fetch, _MOST_REQUESTS))[-1]
 
     def _check_destination(self, form_page: str, url: str) -> None:
+        """Raise `CrawlError` if the password would go to another site, or from https to http."""
         given = (
             self._login.url,
             form_page,
@@ -125,7 +130,7 @@ class FormSignIn:
     async def _cause_of_failure(
         self, form_response: SessionResponse, last: SessionResponse, action: str, has_cookie: bool
     ) -> str:
-        """Why it has not worked, or nothing if it has."""
+        """Return why signing in has not worked, or "" if it has."""
         assert form_response.page
         access = last.access
         if not access.has_form and await self._is_second_step(last):
@@ -153,6 +158,7 @@ class FormSignIn:
         return f"after the form was sent, {what}. Check the user and the password"
 
     async def _is_second_step(self, last: SessionResponse) -> bool:
+        """Return whether the landing page asks for a one-time code."""
         if not last.page or asks_for_a_code(last.page):
             return last.page is not None
         if not may_ask_for_a_code(last.page) or place_of(last.url) == place_of(self._start_url):
@@ -175,6 +181,7 @@ class FormSignIn:
         return own.is_page and not own.asks and await self._requests.gives_a_guest_less(url, own)
 
     def _message(self, form_response: SessionResponse, last: SessionResponse) -> str:
+        """Return what the site says in response to the form."""
         assert form_response.page
         if last.page:
             alert, new_text = (

@@ -1,6 +1,32 @@
-"""Holds each answer that might be a guest's, until it is known whether the session lasts.
+"""Holds each response that may be a guest's, until it is known whether the session is alive.
 
-It works in the downloader, so no later stage ever sees the answer to a session that had ended.
+The guard works in the downloader, so no later stage sees a response to a session that had ended.
+
+Before a request goes out, `admit` withholds logout links and waits while the session is paused.
+It then stamps the request with the jar's *generation*, which rises at each renewal of the session.
+
+A response is *suspect* if a site might give it to a guest in place of a page: a sign-in form, a
+redirect, an error, or a page that looks less signed in than those near it. Any other response is
+accepted at once. A suspect of an older generation is treated as ENDED with no check. One of the
+current generation is held, and one check (`session_checks.py`) decides for all that are held for
+its site:
+
+    ALIVE        The response is the URL's own. A request to sign in becomes a failure.
+    UNKNOWN      As for ALIVE, but a request to sign in is also noted as `UNSURE`, and the plug-in
+                 looks at it again when the queue is empty.
+    REFRESHED    The request is sent again.
+    ENDED        `suspects.py` looks for a URL that ended the session, and `session.py` signs in
+                 again. The request is then sent again, unless it is for a logout URL. If the crawl
+                 cannot sign in, links are deferred to a resume and the run ends.
+    UNREACHABLE  The request fails, and is retried like any other temporary failure.
+
+Only one check runs at a time. Two shortcuts save most of them: a page with a logout link that was
+requested after the suspect came shows ALIVE, and a site whose pages all seem public gives UNKNOWN.
+Neither applies to a suspect that `needs_proof`.
+
+A site that rotates its cookie can make a live session look ended (`rotation.py`). So a check that
+gives ENDED is repeated if a cookie changed meanwhile, and a suspect that was sent with an outdated
+cookie is sent again.
 """
 
 import asyncio
@@ -42,6 +68,8 @@ _STATE_UNKNOWN = Failure(Reason.UNAVAILABLE, "it could not be told whether the s
 
 
 class SessionGuard:
+    """The judge of whether a request may go out, and whether its response can be trusted."""
+
     def __init__(self, crawl: SiteCrawl, session: Session) -> None:
         self._jar = crawl.jar
         self._pacer = crawl.pacer
@@ -56,12 +84,13 @@ class SessionGuard:
         self._held: list[SuspectResponse] = []
         self._checking = asyncio.Lock()
         self._checks = 0
-        self._alive_at = 0.0  # when the latest page that offers to sign out was asked for
+        self._alive_at = 0.0  # when the latest page with a logout link was requested
         self._page_came = asyncio.Event()
         self._has_signed_in_for_outage = False
         self._redirect_targets: Counter[str] = Counter()
 
     async def admit(self, request: Request) -> None:
+        """Wait until the request may go out, or raise `FailedError` if it must not."""
         entry = request.meta.get(LEASE)
         is_new = GENERATION not in request.meta and not self._session.ending
         if is_new and entry and is_link(entry) and entry.linked and not entry.callback:
@@ -80,7 +109,11 @@ class SessionGuard:
     async def should_retry(
         self, request: Request, response: Response, cookies: Mapping[str, str]
     ) -> bool:
-        """False if the answer stands. `cookies` were the jar's when it was sent."""
+        """Return True to send the request again, or False to accept the response.
+
+        `cookies` are those that the jar had when the request was sent. Raise `FailedError` if the
+        URL is to fail or be deferred.
+        """
         url, entry = request.url, request.meta.get(LEASE)
         parsed = await self._requests.read(request, response)
         access = self._checker.in_context(url, parsed.access)
@@ -122,7 +155,10 @@ class SessionGuard:
         return False
 
     async def _signs_in_for_outage(self, url: str, access: Access) -> bool:
-        """A guest's answer that we do not know for one makes the whole host look down."""
+        """Sign in again if a probe finds the host down, once per outage. Return whether it did.
+
+        A guest's response that is not recognised as one makes the whole host look down.
+        """
         is_down = self._pacer.host(url).breaker.state is not Circuit.CLOSED
         may_be_guests = is_down and bool(access.status) and not access.signs_out
         if not may_be_guests or self._has_signed_in_for_outage or not self._session.can_sign_in:
@@ -132,6 +168,7 @@ class SessionGuard:
         return True
 
     async def _accept(self, url: str, access: Access, entry: Entry | None, sent_at: float) -> None:
+        """Learn from a response that is the URL's own. `sent_at` is 0 if it proves no session."""
         if not access.status:
             return
         self._logout_urls.reset_retries(url)
@@ -146,7 +183,7 @@ class SessionGuard:
             self._page_came.set()
 
     async def _wait_for_result(self, suspect: SuspectResponse, generation: int) -> None:
-        """One check serves all that came before it. No finding means that the session is older."""
+        """Wait for the result of a check. The suspect gets none if a renewal comes first."""
         try:
             async with self._checking:
                 if not suspect.result and generation == self._jar.generation:
@@ -155,6 +192,7 @@ class SessionGuard:
             self._held.remove(suspect)
 
     async def _resolve(self, first: SuspectResponse) -> None:
+        """Give a result to this suspect and, if that takes a check, to the others of its site."""
         if not first.needs_proof and await self._later_page_comes(first):
             first.result = CheckResult(SessionState.ALIVE)
             return
@@ -163,9 +201,9 @@ class SessionGuard:
         if not self._checker.has_proof:
             await self._find_sign_in_targets(batch)
         result = self._detector.end or await self._check(batch)
-        if result.state is SessionState.ENDED:  # which is so for those that have come since, too
+        if result.state is SessionState.ENDED:  # this holds for suspects that came since, too
             if not self._detector.end:
-                logger.info("The session has ended: %s is no page now", result.url)
+                logger.info("The session has ended: %s no longer gives its page", result.url)
             batch = [each for each in self._held if not each.result]
             await self._detector.handle_end(batch, result)
         for suspect in batch:
@@ -175,7 +213,7 @@ class SessionGuard:
         needs_proof = any(each.needs_proof for each in batch)
         if not needs_proof and self._checker.looks_all_public:
             return CheckResult(SessionState.UNKNOWN)
-        # Answers that keep coming may be a guest's, and a proven witness is cheaper to ask.
+        # Suspects that keep coming may be a guest's, and a proven page is cheaper to check.
         self._checks += 1
         needs_proof |= self._checks > _CHECKS_WITHOUT_PROOF or any(
             map(self._detector.is_common, batch)
@@ -185,12 +223,12 @@ class SessionGuard:
         if result.state is SessionState.ENDED:
             async with self._session.paused:
                 await self.rotation.wait_for_responses()
-                if self._jar.changed_since(cookies):  # the witnesses went with an old one too
+                if self._jar.changed_since(cookies):  # the check may have used an old cookie
                     result = await self._session.check(urls, needs_proof)
         return result
 
     async def _later_page_comes(self, suspect: SuspectResponse) -> bool:
-        """One that offers to sign out shows at no cost that the session lasts."""
+        """Wait briefly for a later page with a logout link, which shows a live session for free."""
         if self._alive_at:
             took = suspect.received_at - suspect.sent_at
             left = suspect.received_at + min(2 * took, _LONGEST_WAIT_FOR_A_PAGE) - time.time()
@@ -202,7 +240,10 @@ class SessionGuard:
         return self._alive_at > suspect.received_at
 
     async def _find_sign_in_targets(self, batch: list[SuspectResponse]) -> None:
-        """A sign-in page may have any name. It is told the way back, or many URLs lead to it."""
+        """Mark the redirects that lead to a sign-in page, which may have any name.
+
+        A target is requested once two URLs lead to it, or if its query names the URL to return to.
+        """
         known = self._requests.sign_in_places
         redirects = [each for each in batch if each.access.to and not each.access.asks]
         for suspect in redirects:
@@ -223,7 +264,7 @@ class SessionGuard:
             suspect.access = suspect.access._replace(asks=place_of(suspect.access.to) in known)
 
     async def _accept_suspect(self, suspect: SuspectResponse, is_sure: bool) -> None:
-        """It is the URL's own answer. A request to sign in is still no page."""
+        """Accept a suspect as the URL's own response, but fail a page that asks to sign in."""
         url, access, entry = suspect.url, suspect.access, suspect.entry
         await self._accept(url, access, entry, 0)
         if not entry or not access.asks or entry.purpose is not Purpose.PAGE:

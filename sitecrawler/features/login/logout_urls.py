@@ -1,4 +1,4 @@
-"""Which link ends the session, where nothing marks it as one that would."""
+"""The URLs that end the session, or may, although nothing marks them as logout links."""
 
 import re
 from collections import Counter
@@ -9,17 +9,17 @@ from sitecrawler.utils.urls import parse_url
 
 _TESTED_AT_ONCE = 3
 _MOST_REMEMBERED = 10_000
-# The page to come back to, or a part of the path or a value that is an id or a token.
+# This matches a return address, or a path segment or value that is an id or a token.
 _VARYING = re.compile(r"(?<==)[^&]*(?:/|%2[fF])[^&]*|(?<=[=/])(?=[^/&?=]*\d)[^/&?=]+(?=[/&?]|$)")
 
 
 class Suspicion(NamedTuple):
-    """Of a URL that was asked for as the session ended. The likeliest culprit's are the highest."""
+    """The signs that a URL ended the session. The likeliest URL's sort highest."""
 
-    session_ends: int  # how often that has happened to it
+    session_ends: int  # how often a session has ended as it was requested
     is_in_unknown_section: bool  # no page is known in its section
-    has_odd_response: bool  # its answer is not what guests get
-    earliness: float
+    has_odd_response: bool  # its response is not what guests get
+    earliness: float  # minus the time it was sent. Unsent links have 0, or a `MenuFilter` weight.
 
     @property
     def is_strong(self) -> bool:
@@ -27,14 +27,20 @@ class Suspicion(NamedTuple):
 
 
 class LogoutUrls:
+    """The confirmed, suspected and ruled-out logout URLs, and their patterns.
+
+    A pattern is a URL with its ids, tokens and return address masked.
+    """
+
     def __init__(self) -> None:
         self._retries: Counter[str] = Counter()
         self._ruled_out: set[str] = set()
         self._page_patterns: set[str] = set()
-        self._confirmed: dict[str, set[str]] = {}  # URLs, by their pattern and by themselves
+        self._confirmed: dict[str, set[str]] = {}  # URLs, by pattern and by URL
         self._suspected: dict[str, set[str]] = {}
 
     def count_retry(self, url: str) -> int:
+        """Count one more retry of the URL for the session's sake, and return its total."""
         self._retries[url] += 1
         return self._retries[url]
 
@@ -42,11 +48,15 @@ class LogoutUrls:
         return self._retries[url]
 
     def reset_retries(self, url: str) -> None:
-        """It has been answered within a session."""
+        """Forget the URL's retries, as when it has got a response within a session."""
         self._retries.pop(url, None)
 
     def to_test(self, suspects: Sequence[tuple[Suspicion, str]]) -> list[str]:
-        """Most sessions end by themselves, so at a first strike only the likeliest is tried."""
+        """Return the URLs that are worth a test.
+
+        Most sessions end by themselves, so of the URLs that meet their first end, only the
+        likeliest is tested.
+        """
         ranked = sorted((each for each in suspects if each[1] not in self._ruled_out), reverse=True)
         return [
             url
@@ -67,7 +77,7 @@ class LogoutUrls:
         return _pattern_of(url) in self._page_patterns
 
     def pattern_to_skip(self, url: str) -> str:
-        """What its like have in common, unless one of them has been a page."""
+        """Return the URL's pattern, or only the URL if a page may have the same pattern."""
         is_known = len(self._page_patterns) >= _MOST_REMEMBERED or self.matches_a_page(url)
         return url if is_known else _pattern_of(url)
 
@@ -76,7 +86,7 @@ class LogoutUrls:
         self._confirmed.setdefault(url, set()).add(url)
 
     def add_suspect(self, url: str, pattern: str) -> None:
-        """It was asked for as an earlier run's session ended."""
+        """Remember a URL that was requested as an earlier run's session ended."""
         self._suspected.setdefault(pattern, set()).add(url)
 
     def matches_a_suspect(self, url: str) -> bool:
@@ -84,7 +94,10 @@ class LogoutUrls:
         return is_like and not self.matches_a_page(url)
 
     def is_confirmed(self, url: str) -> bool:
-        """One that is convicted speaks for its like, if another of them has ended a session too."""
+        """Return whether the URL is confirmed, by itself or by its pattern.
+
+        A pattern needs one confirmed URL, and a second that is confirmed or suspected.
+        """
         if not self._confirmed:
             return False
         confirmed = self._confirmed.get(pattern := _pattern_of(url), set())

@@ -1,4 +1,4 @@
-"""The links that most of a session's pages have. A link to sign out is usually among them."""
+"""The links that most of a session's pages have. The logout link is usually among them."""
 
 from collections import Counter, deque
 from collections.abc import Collection
@@ -13,6 +13,8 @@ _LATEST_PAGES = 16
 
 
 class Menu:
+    """The site's menu, taken to be the links that at least half of the first pages have."""
+
     def __init__(self) -> None:
         self._pages = self._top_pages = 0
         self._uses: Counter[str] = Counter()
@@ -29,20 +31,21 @@ class Menu:
         return 2 * self._uses[url] >= max(self._pages, 1)
 
     def is_proven_to_have(self, url: str) -> bool:
+        """Return whether the link is in the menu, and more than one page has it."""
         return url in self and self._uses[url] > 1
 
     def stands_out(self, url: str) -> bool:
-        """Whether it is in the menu, or at the top of a site whose pages are mostly in folders."""
+        """Return whether the URL is in the menu, or at the top of a site of mostly folders."""
         return url in self or (not parse_url(url).section and 2 * self._top_pages < self._pages)
 
     @property
     def possible_logout_pages(self) -> list[str]:
-        """The pages that the menu led to and that lack their own link, the latest first."""
+        """The pages in the menu that lack a link to themselves, the latest first."""
         return [url for url in reversed(self._without_own_link) if url and url in self]
 
 
 def may_be_a_logout_link(url: str) -> bool:
-    """The home page is none, nor is a list or an item's page."""
+    """Return False for the home page, a list or an item's page."""
     address = address_of(url)
     # A script such as index.php may do whatever a word in its query says.
     has_a_command = any(value.isalpha() and not names_a_view(value) for _, value in address.choices)

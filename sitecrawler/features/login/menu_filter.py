@@ -1,7 +1,7 @@
-"""Looks for a menu's link to sign out, on a site where no words show which it is.
+"""Looks for the logout link in a menu, on a site where no words show which it is.
 
-Each link of the menu is first asked for as a guest. One that treats a guest as only a sign-out
-would is left out. One that merely might be the way out goes last, where it costs no page.
+Each link of the menu is first requested as a guest. A link that treats a guest as only a logout
+link would is skipped. One that merely might be the logout link goes last, where it costs no page.
 """
 
 from collections.abc import Collection, Mapping
@@ -32,6 +32,8 @@ _GOES_LAST = Failure(Reason.SIGNED_OUT, "it may sign out", False)
 
 
 class MenuFilter:
+    """The filter that withholds the session from menu links that may log out."""
+
     def __init__(self, crawl: SiteCrawl, session: Session) -> None:
         self._session = session
         self._requests = session.requests
@@ -41,10 +43,8 @@ class MenuFilter:
         self._may_reorder = crawl.arguments.max_depth is None
         self._menu: dict[str, int] = {}  # as `menu_in` gives it
         self._pages = self._links = 0
-        self._has_found_logout = False  # the link to sign out, by its words
-        self._guest_responses: dict[
-            str, SessionResponse
-        ] = {}  # that a guest got for pages of the session
+        self._has_found_logout = False  # whether a logout link is known by its words
+        self._guest_responses: dict[str, SessionResponse] = {}  # for the session's pages
 
     @property
     def wants_menu(self) -> bool:
@@ -52,7 +52,7 @@ class MenuFilter:
         return not self._has_found_logout and self._pages < _PAGES_READ
 
     async def saw_page(self, menu: Mapping[str, int], access: Access) -> None:
-        """The menu is noted before its links are queued, for a resume and for other workers."""
+        """Note a page's menu before its links are queued, for a resume and for other workers."""
         self._pages += 1
         self._has_found_logout |= access.signs_out
         if self._has_found_logout or self._pages > _PAGES_READ:
@@ -65,7 +65,10 @@ class MenuFilter:
             await self._ledger.note(_NOTE, self._menu)
 
     async def raise_if_withheld(self, entry: Entry, cookies: Collection[str]) -> None:
-        """Raises for a link that gets the session last or never. `cookies` are its names."""
+        """Raise `FailedError` for a link that gets the session last or never.
+
+        `cookies` are the names of the session's cookies.
+        """
         if self._has_found_logout or not cookies or self._gate.allows_action(entry.url):
             return
         self._links += 1
@@ -110,7 +113,7 @@ def _deletes_a_cookie(result: SessionResponse, cookies: Collection[str]) -> bool
 
 
 def _redirects_like_a_logout(own: Access, usual: Access) -> bool:
-    """Whether it sends a guest home, or to sign in with no way back, where pages do otherwise."""
+    """Return whether a guest is sent home or to sign in, with no return address, unlike usual."""
     if not own.to or own.kind == usual.kind or parse_url(own.to).query:
         return False
     is_home = address_of(own.to).segments in ((), ("index",))

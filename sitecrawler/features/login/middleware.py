@@ -12,12 +12,14 @@ from sitecrawler.features.login.guard import SessionGuard
 from sitecrawler.net.meta import PREFIX, ROLE, SESSION
 from sitecrawler.utils.urls import is_http
 
-# The request's own Cookie header, and the jar's cookies that were added to it.
+# This meta key holds the request's own Cookie header, and the jar's cookies at that time.
 _COOKIES = PREFIX + "cookies_sent"
 _OWN_COOKIES = ("cookiejar", "dont_merge_cookies")
 
 
 class SessionMiddleware:
+    """The downloader middleware that puts the site's requests and responses to the guard."""
+
     def __init__(self, crawl: SiteCrawl) -> None:
         self._guard: SessionGuard = crawl.plugins.get("login").guard
         self._rotation = self._guard.rotation

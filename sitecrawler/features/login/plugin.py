@@ -1,4 +1,4 @@
-"""Joins the session to a crawl."""
+"""Joins the session to a crawl, and does what is left to do when the queue is empty."""
 
 from collections.abc import Mapping
 
@@ -22,7 +22,7 @@ from sitecrawler.utils.errors import ExitCode
 
 
 class LoginPlugin(Plugin):
-    """Builds the session and its middleware, and settles open doubts when the queue is empty."""
+    """The plug-in that builds the session and its middleware, and requeues deferred URLs."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
@@ -31,7 +31,7 @@ class LoginPlugin(Plugin):
         self._session = Session(crawl)
         self._unsure_before: set[str] = set()
         self.guard = SessionGuard(crawl, self._session)
-        # It gets a response after its cookies are taken, and before it is seen as a redirect.
+        # At 600 it gets a response after the cookies middleware, and before redirects are handled.
         add_middleware(crawl.crawler.settings, SessionMiddleware, 600)
 
     async def open(self, notes: Notes) -> None:
@@ -51,10 +51,12 @@ class LoginPlugin(Plugin):
         return has_more
 
     async def _requeue_deferred(self) -> bool:
-        """One at a time and the likeliest last, so that the link that ends a session costs none."""
+        """Requeue the next URL that was deferred as a possible logout link. Return whether any was.
+
+        They go one at a time and the likeliest last, so that the real one costs no page.
+        """
         if not (entries := await self._group(Reason.SIGNED_OUT)):
             return False
-        # Those that were put off only for their like, and those that will not be requested.
         if settled := [each for each in entries if self._needs_no_test(each)]:
             await self._frontier.requeue(settled)
             return True
@@ -64,13 +66,17 @@ class LoginPlugin(Plugin):
         return True
 
     def _needs_no_test(self, entry: Entry) -> bool:
+        """Return whether the URL is confirmed, or only resembled a suspect and matches a page."""
         logout_urls = self._session.logout_urls
         was_requested = Suspicion._make(facts_of(entry)["suspicion"]).earliness
         is_cleared = not was_requested and logout_urls.matches_a_page(entry.url)
         return is_cleared or logout_urls.is_confirmed(entry.url)
 
     async def _retry_unsure(self) -> bool:
-        """Some URLs asked to sign in before any page could vouch for the session."""
+        """Requeue the URLs that asked to sign in before any page could confirm the session.
+
+        Return whether any were requeued. End the run if the crawl seems never to have signed in.
+        """
         session, url = self._session, (await self._ledger.notes()).get(UNSURE)
         if not url:
             return False
@@ -91,7 +97,7 @@ class LoginPlugin(Plugin):
                     ExitCode.FAILED,
                 )
                 session.stop_if_over()
-            # It may have ended before it gave a page that needs it.
+            # The session may have ended before it gave a page that needs it.
             if self._unsure_before and self._unsure_before <= ids:
                 return False
             await session.renew({})
@@ -103,7 +109,7 @@ class LoginPlugin(Plugin):
         return bool(entries)
 
     async def _check_and_renew(self, url: str) -> SessionState:
-        """One that has ended is renewed, or ends the run."""
+        """Check the session and return its state. If it has ended, renew it or end the run."""
         session = self._session
         await session.ready()
         result = await session.check([url], needs_proof=True)

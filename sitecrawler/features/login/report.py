@@ -6,18 +6,18 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.reporter import MOST_NAMED, Reporter
 
-# These are the names of its notes.
+# These are the names of the feature's notes.
 ENDS_THE_SESSION = "ends the session "  # the URL follows this prefix
 UNSURE = "unsure"  # a URL that asked to sign in, when no page could confirm the session
 GUESTS_PAGES = "a guest's pages"  # whether the pages offer to sign in, and never to sign out
 
 
 class LoginReporter(Reporter):
-    """Names the URLs that ended the session, and says if no page confirmed that there was one."""
+    """The reporter that names logout URLs, and warns if no page confirmed the session."""
 
     def faults(self, counts: Counts, has_finished: bool) -> Iterator[str]:
         if has_finished and self.notes.get(UNSURE) and counts.reasons[Reason.SIGN_IN]:
-            yield "some URLs asked to sign in, and no page showed that the crawl had"
+            yield "some URLs asked to sign in, and no page showed that the crawl had signed in"
 
     def warnings(self, counts: Counts, has_alarm: bool) -> Iterator[str]:
         urls = [

@@ -1,4 +1,4 @@
-"""The session's own requests, and what any answer shows of the session."""
+"""Sends the session's own requests, and reads what any response shows of the session."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -28,6 +28,8 @@ MENU = "menu"  # the name of a page task
 
 
 class SessionResponse(NamedTuple):
+    """A response, with what it shows of the session. `trouble` says why it shows nothing."""
+
     url: str
     access: Access
     page: Document | None = None
@@ -38,11 +40,13 @@ class SessionResponse(NamedTuple):
 
 
 class SessionRequests:
+    """The sender of sign-in and check requests, and the reader of the guard's responses."""
+
     def __init__(self, crawl: SiteCrawl) -> None:
         self._parser = crawl.parser
         self._crawler = crawl.crawler
         self._config = crawl.config
-        self.sign_in_places: set[str] = set()
+        self.sign_in_places: set[str] = set()  # known sign-in pages, as `place_of` gives them
 
     async def read(self, request: Request, response: Response) -> SessionResponse:
         url, status, known = request.url, response.status, self.sign_in_places
@@ -59,7 +63,7 @@ class SessionRequests:
             trouble = "" if access.status else "a notice that it is down"
             menu = parsed.results.get(MENU, {})
             return SessionResponse(url, access, page, response, trouble, menu=menu)
-        # A file is no page, and counts as a 204 does.
+        # A file is no page, and counts as a 204.
         return SessionResponse(
             url, Access(204 if status < 300 else status, asks=status == 401), page, response
         )
@@ -71,7 +75,7 @@ class SessionRequests:
         headers: Mapping[str, str | bytes] | None = None,
         body: bytes = b"",
     ) -> SessionResponse:
-        """With a body it is a POST, which is sent once whatever happens."""
+        """Send a request in the given role. With a body it is a POST, which is never repeated."""
         request = probe_request(url).replace(
             method="POST" if body else "GET", body=body, headers=headers
         )
@@ -91,7 +95,7 @@ class SessionRequests:
     async def gives_a_guest_less(
         self, url: str, than: Access, headers: Mapping[str, str | bytes] | None = None
     ) -> bool:
-        """Asks without the session. A request that fails shows nothing."""
+        """Return whether the URL gives less without the session. A failed request gives False."""
         guests = (await self.send(url, ANONYMOUS, headers)).access
         return bool(guests.status) and guests.is_less_than(than)
 

@@ -1,6 +1,6 @@
-"""Some sites renew the session's cookie as they go, and refuse the old one at once.
+"""Handles sites that rotate the session's cookie, and reject the old value at once.
 
-Requests that are already on their way then look signed out, so such a site gets one at a time.
+Requests that are already in flight then look signed out, so such a site gets one at a time.
 """
 
 import asyncio
@@ -21,6 +21,8 @@ _PROBE_TIMEOUT = 5.0
 
 
 class CookieRotation:
+    """The test for strict cookie rotation, and the turns that requests take once it is found."""
+
     def __init__(self, jar: Jar, checker: SessionChecker, timeout: float) -> None:
         self._jar = jar
         self._checker = checker
@@ -35,7 +37,7 @@ class CookieRotation:
         self.is_strict = False
 
     async def may_explain(self, suspect: SuspectResponse) -> bool:
-        """Whether it was sent with a cookie that the site may no longer have taken."""
+        """Return whether the suspect was sent with an old cookie to a site that rejects those."""
         changed = self._jar.changed_since(suspect.cookies)
         async with self._trying:
             if not self.is_strict and changed - self._tried:
@@ -51,7 +53,7 @@ class CookieRotation:
         patience = _PROBE_TIMEOUT if ROLE in request.meta else self._timeout
         while self.is_strict and self._holder is not request:
             if self._holder and time.time() >= self._taken_at + patience:
-                self.end_turn(self._holder)  # another middleware's error may have passed us by
+                self.end_turn(self._holder)  # another middleware may have swallowed its error
             with suppress(TimeoutError):
                 async with asyncio.timeout(patience):
                     await self._turn.acquire()
@@ -66,7 +68,7 @@ class CookieRotation:
             self._turn.release()
 
     async def wait_for_responses(self) -> None:
-        """Waits for the requests in flight, as one of them may bring the new cookie."""
+        """Wait for the requests in flight, as one of them may bring the new cookie."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_PROBE_TIMEOUT):
                 while self._in_flight:

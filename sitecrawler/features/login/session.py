@@ -1,4 +1,20 @@
-"""The crawl's session: requests wait while it is renewed, and the run ends if it cannot be."""
+"""The crawl's session. Requests wait while it is renewed, and the run ends if it cannot be.
+
+A session is in one of four states:
+
+    not begun  There is a form to sign in with. The first call of `ready` signs in.
+    active     `ready` returns at once. A crawl with only cookies or headers starts here.
+    paused     The lock `paused` is held, as during a renewal, and `ready` waits for it.
+    over       `ending` is set, for good. `ready` stops the run.
+
+A renewal raises the jar's generation, signs in, and tests the URLs that may have ended the last
+session: it requests each alone, and checks the session afterwards. In a fleet, one worker does this
+and the others borrow its cookies (`authenticator.py`).
+
+The session is over if it ends and there is no form, if signing in fails, or if several sign-ins in
+a row give no page. Known-good pages and logout URLs are kept in the ledger's notes, for a resume
+and for other workers.
+"""
 
 import asyncio
 import time
@@ -20,15 +36,15 @@ from sitecrawler.net.meta import SIGNED_IN
 from sitecrawler.utils.errors import CrawlError, ExitCode
 from sitecrawler.utils.log import logger
 
-_KNOWN_GOOD_NOTE = "witnesses"
+_KNOWN_GOOD_NOTE = "witnesses"  # the stored name of the note
 _MAY_END_THE_SESSION = "may end the session "
-_MOST_IDLE_SIGN_INS = 6  # sign-ins in a row
+_MOST_IDLE_SIGN_INS = 6  # in a row, with no page between them
 _SAFE_TO_PROBE = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)  # though not wanted as rows
 _SIGN_IN_AGAIN = "Sign in again in a browser, and resume with its fresh cookies or headers."
 
 
 class Session:
-    """Without a `keeper` there are only the user's cookies or headers."""
+    """The crawl's session. Without an authenticator it has only the user's cookies or headers."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         self._jar = crawl.jar
@@ -47,7 +63,7 @@ class Session:
         self._overruled_notes: list[str] = []  # the names of notes that are no longer true
         self.paused = asyncio.Lock()  # no request goes out while it is held
         self._has_begun = self._authenticator is None
-        self._is_noted = False
+        self._is_noted = False  # whether the ledger has the note "signed in"
         self.idle_sign_ins = 0
         self.renewed_at = 0.0
         self.ending: ending.Ending | None = None  # once it is over for good
@@ -70,7 +86,7 @@ class Session:
         for name, pattern in notes.items():
             if pattern and name.startswith(ENDS_THE_SESSION):
                 url = name.removeprefix(ENDS_THE_SESSION)
-                # Only a pattern overrules it. A user who allows every action still wants a session.
+                # Only a regex overrules it: a user who allows every action still wants a session.
                 if self._gate.followed_actions and self._gate.allows_action(url):
                     self._overruled_notes.append(name)
                 else:
@@ -79,7 +95,7 @@ class Session:
                 self.logout_urls.add_suspect(name.removeprefix(_MAY_END_THE_SESSION), pattern)
 
     async def ready(self) -> None:
-        """Returns once a request may go out."""
+        """Wait until a request may go out."""
         async with self.paused:
             self.stop_if_over()
             while self._overruled_notes:
@@ -109,7 +125,7 @@ class Session:
     async def give_up_after_end(
         self, result: CheckResult, logout_url: str = "", suspect_url: str = ""
     ) -> None:
-        """It has ended, and nothing can renew it. The next request ends the run."""
+        """Give up on a session that has ended and cannot be renewed."""
         assert result.access
         cause = (
             f" It may have expired, or requesting {suspect_url} ended it." if suspect_url else ""
@@ -125,11 +141,16 @@ class Session:
         )
 
     async def give_up(self, message: str, code: ExitCode = ExitCode.UNFINISHED) -> None:
+        """Mark the session as over, so that the next request ends the run."""
         self.ending = self.ending or ending.Ending("signed_out", code, message)
-        await self._ledger.note("credentials", "")  # so that any that are given next count as new
+        await self._ledger.note("credentials", "")  # so that the next credentials count as new
 
     async def renew(self, to_test: Mapping[str, str], may_borrow: bool = False) -> None:
-        """Sign in again, and try these URLs, each with its referrer, for one that ends it."""
+        """Sign in again, and test URLs for one that ends the session.
+
+        `to_test` maps each URL to its referrer. With `may_borrow`, another worker's new session
+        will do, and nothing is tested then.
+        """
         async with self.paused:
             self.idle_sign_ins += 1
             if self.idle_sign_ins > _MOST_IDLE_SIGN_INS:
@@ -150,7 +171,7 @@ class Session:
         await self._ledger.note(ENDS_THE_SESSION + url, pattern)
 
     async def note_suspect(self, url: str) -> None:
-        """For a resume, which puts off its like too."""
+        """Note a URL that may have ended the session, so that a resume defers similar ones."""
         await self._ledger.note(_MAY_END_THE_SESSION + url, self.logout_urls.pattern_to_skip(url))
 
     async def _renew(self, to_test: Mapping[str, str], may_borrow: bool = True) -> None:
@@ -166,7 +187,10 @@ class Session:
 
     @asynccontextmanager
     async def _turn(self, may_borrow: bool) -> AsyncIterator[bool]:
-        """Other workers get the session after the trials, which their requests would spoil."""
+        """Yield whether this worker is to sign in.
+
+        Other workers get the session only after the tests, which their requests would spoil.
+        """
         assert self._authenticator
         is_ours = await self._authenticator.take_turn(may_borrow)
         try:
@@ -187,7 +211,10 @@ class Session:
         await self.note_known_good_pages()
 
     async def _test_urls(self, urls: Mapping[str, str]) -> None:
-        """Only the first request of a session can be blamed, as a later one may meet its expiry."""
+        """Confirm or rule out each URL as one that ends the session.
+
+        Only a session's first request is confirmed, since a later one may just meet its expiry.
+        """
         is_first = True
         for url, referrer in urls.items():
             has_ended = await self._session_ends_after(url, referrer)
@@ -196,7 +223,7 @@ class Session:
                 has_ended = await self._session_ends_after(url, referrer)
             if is_first := has_ended:
                 await self._sign_in()
-                # A session that ends at once, whatever is asked, is no link's fault.
+                # A session that ends at once, whatever is requested, is no link's fault.
                 if await self._has_ended(url):
                     await self._sign_in()
                     return

@@ -1,7 +1,18 @@
-"""Pages that the session has given, asked for again to see whether it still lasts.
+"""Checks whether the session is alive, by requesting known-good pages again.
 
-A public page looks the same either way. So a witness is *proven* once it is known to give a guest
-less, and only a proven one can vouch for the session when a URL asks to sign in.
+A *known-good page* is one that the session has been given, with the `Access` that it showed then.
+A public page looks the same with or without a session, so it shows nothing. A known-good page is
+*proven* once a request with no session has got less from it, and *public* if that got as much.
+
+A check requests a few known-good pages in turn, the proven ones first, and never the public ones:
+
+- If a page comes back only after redirects that lead to itself, the result is REFRESHED.
+- If a page is unchanged and proven, the result is ALIVE. Where no proof is needed, an unchanged
+  page with a logout link is enough. Where it is, the page is requested as a guest to prove it.
+- If two pages give less than before, the result is ENDED. A single one may just have been deleted,
+  so the check goes on and needs proof. That page is forgotten if another one shows ALIVE.
+- When the pages run out, the result is ENDED if one gave less, UNREACHABLE if a request failed,
+  and otherwise UNKNOWN.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,20 +38,26 @@ _MOST_NOTED = 12
 
 
 class SessionState(Enum):
+    """What a check shows of the session."""
+
     ALIVE = auto()
-    REFRESHED = auto()  # it had lapsed, and the site's own redirects renewed it
+    REFRESHED = auto()  # the session had lapsed, and the site's own redirects renewed it
     ENDED = auto()
-    UNKNOWN = auto()  # no page is known that needs it
+    UNKNOWN = auto()  # no page is known that needs the session
     UNREACHABLE = auto()
 
 
 class CheckResult(NamedTuple):
+    """A check's outcome and, if the session has ended, the page that shows it."""
+
     state: SessionState
-    url: str = ""  # a witness that has changed
-    access: Access | None = None  # what that gives now
+    url: str = ""  # a known-good page that has changed
+    access: Access | None = None  # what that page gives now
 
 
 class SessionChecker:
+    """The known-good pages of a session, and the check that requests them again."""
+
     def __init__(self, requests: SessionRequests, may_request: Callable[[str], bool]) -> None:
         self._requests = requests
         self.may_request = may_request
@@ -49,10 +66,10 @@ class SessionChecker:
         # latest: once a session has ended unseen, only public pages come.
         self._best: dict[str, tuple[str, Access]] = {}
         self._others: dict[str, list[tuple[str, Access]]] = {}
-        self._usual: dict[str, Access] = {}  # by site, the most signed-in look
+        self._usual: dict[str, Access] = {}  # by site, the page that looked most signed in
         self._public: set[str] = set()
-        self._data: set[str] = set()  # the URLs of data that have been tried as witnesses
-        self.has_changes = False  # for the notes
+        self._data: set[str] = set()  # the URLs that `try_data` has tried
+        self.has_changes = False  # since the last `dump`
 
     @property
     def has_proof(self) -> bool:
@@ -78,14 +95,14 @@ class SessionChecker:
         return not self.looks_signed_in and any(page.signs_in for page in self._usual.values())
 
     def in_context(self, url: str, access: Access) -> Access:
-        """A form is a request to sign in, unless the site has one on every page."""
+        """Take a page with only a sign-in form as asking to sign in, unless the form is usual."""
         usual = self._usual_at(url)
         is_instead = access.is_only_form and usual is not None and not usual.has_form
         return access._replace(asks=True) if is_instead else access
 
     def is_suspect(self, url: str, access: Access) -> bool:
-        """Whether a site might give it to a guest in the place of a page."""
-        # Django answers 400 to a request in whose course the session is deleted.
+        """Return whether a site might give this response to a guest in place of a page."""
+        # Django gives 400 if the session is deleted during a request.
         if access.asks or access.status >= 400:
             return True
         if access.to:
@@ -96,11 +113,12 @@ class SessionChecker:
         return access.is_page and usual is not None and access.is_less_than(usual)
 
     def _usual_at(self, url: str) -> Access | None:
-        """How a page there looks to someone who is signed in."""
+        """Return how a page near this URL looks to someone who is signed in."""
         best = self._best.get(_section(url))
         return best[1] if best else self._usual.get(_site(url))
 
     def saw(self, url: str, page: Access) -> None:
+        """Consider a page that the session was given as a known-good page."""
         section, usual = _section(url), self._usual.get(_site(url))
         if usual is None or page.rank > usual.rank:
             self._usual[_site(url)] = page
@@ -117,7 +135,7 @@ class SessionChecker:
             self._proven[url], self.has_changes = page, True
 
     async def try_data(self, url: str) -> None:
-        """An app gives everyone the same shell, so only its data can vouch for the session."""
+        """Try to prove a URL of an app's data, since the app's shell is the same for everyone."""
         if self._proven or url in self._data or len(self._data) >= _MOST_CHECKED:
             return
         self._data.add(url)
@@ -133,7 +151,7 @@ class SessionChecker:
             del self._best[section]
 
     async def check(self, urls: Sequence[str], needs_proof: bool) -> CheckResult:
-        """`urls` are in doubt, and of one site. One witness that has changed may only have gone."""
+        """Return the session's state on the site of `urls`, whose responses are suspect."""
         changed: list[CheckResult] = []
         otherwise = SessionState.UNKNOWN
         for url, page in self._pages_to_check(urls)[
@@ -155,7 +173,7 @@ class SessionChecker:
         return min(changed, key=_gives_a_page, default=CheckResult(otherwise))
 
     async def rejects_cookies(self, url: str, cookies: bytes) -> bool:
-        """Whether the best witness on that URL's site gives less for this Cookie header."""
+        """Return whether the site's best known-good page gives less for this Cookie header."""
         for known_url, page in self._pages_to_check([url])[:1]:
             return await self._requests.gives_a_guest_less(known_url, page, {"Cookie": cookies})
         return False
@@ -173,6 +191,7 @@ class SessionChecker:
         self.has_changes = False
 
     def _pages_to_check(self, urls: Sequence[str]) -> list[tuple[str, Access]]:
+        """Return the site's known-good pages, the most telling first."""
         site, sections = _site(urls[0]), set(map(_section, urls))
         others = [*self._best.values(), *chain.from_iterable(self._others.values())]
         others.sort(
@@ -199,6 +218,7 @@ class SessionChecker:
         return first.access, False
 
     async def _confirms_session(self, url: str, page: Access, needs_proof: bool) -> bool:
+        """Return whether an unchanged page shows a live session. Prove it first if need be."""
         if url in self._proven or not needs_proof:
             return url in self._proven or page.signs_out
         as_guest = (await self._requests.send(url, ANONYMOUS)).access
@@ -213,7 +233,7 @@ class SessionChecker:
 
 
 def _gives_a_page(result: CheckResult) -> bool:
-    """A public page's look tells less of what a guest gets for the others."""
+    """Return whether the URL still gives a page, which tells less of how guests are refused."""
     return result.access is not None and result.access.is_page
 
 
