@@ -18,7 +18,7 @@ _WORDS = (
     r"|войти|вход|ログイン|登录|로그인"
 )
 SAYS_SIGN_IN = re.compile(rf"(?<![a-z])(?:user|wp|do|member)?(?:{_WORDS})(?![a-z])", re.IGNORECASE)
-_JOINS = re.compile(r"regist|sign[-_ ]?up|create|join|new-password", re.IGNORECASE)
+_REGISTERS = re.compile(r"regist|sign[-_ ]?up|create|join|new-password", re.IGNORECASE)
 _NAMES_A_USER = re.compile(r"user|log|mail|name|account|ident|benutzer", re.IGNORECASE)
 _NAMES_A_CODE = re.compile(r"one-time-code|(?<![a-z])t?otp|2fa|mfa|two.?factor", re.IGNORECASE)
 _SPEAKS_OF_A_CODE = re.compile(r"\bcode\b|verif|authenticator|c[oó]digo|код", re.IGNORECASE)
@@ -29,7 +29,7 @@ _ALERTS = (
     "//*[@role='alert' or re:test(concat(@class, ' ', @id), "
     "'error|alert|flash|danger|invalid|notice|warning|message', 'i')]"
 )
-_COMPLAINS = re.compile(
+_ERROR_WORDS = re.compile(
     r"incorrect|invalid|wrong|fail|not (?:valid|match|found|recogni)|unknown|denied|locked"
     r"|try again|(?:n.t|not) (?:log|sign|match)|bad (?:password|credentials|login)|enter a correct"
     r"|falsch|ungültig|incorrect[oa]|неверн",
@@ -40,16 +40,18 @@ _LONGEST_MESSAGE = 300
 
 @dataclass(frozen=True)
 class SignInForm:
+    """A form with one password field, ready to be filled in."""
+
     _form: Any
     _user: str | None  # the fields' names
     _password: str
     _base: str
     _url: str
-    is_labelled: bool  # by its address, its name or its button
+    is_labelled: bool  # as a sign-in form, by its address, its name or its button
 
     @property
     def action(self) -> str | None:
-        """Where it is sent. None if only a script could send it, or it would go in the URL."""
+        """The URL that it posts to. None if it is no POST, as when only a script can send it."""
         button = self._button
         marks = {} if button is None else button.attrib
         method = marks.get("formmethod") or self._form.get("method") or ""
@@ -59,7 +61,7 @@ class SignInForm:
         return resolve(self._base, action) if action else self._url
 
     def filled(self, user: str, password: str, codec: str) -> bytes:
-        """With its hidden fields and its button."""
+        """Return the body to post, with the form's hidden fields and its button."""
         codec = "utf-8" if "utf" in self._form.get("accept-charset", "").lower() else codec
         typed = ({self._user: user} if self._user else {}) | {self._password: password}
         for disabled in self._form.xpath(".//*[@disabled and not(@type='submit')]"):
@@ -73,7 +75,7 @@ class SignInForm:
             method="POST",
             enctype="application/x-www-form-urlencoded",
         )
-        # Apart, since a page that is not in UTF-8 expects them in its own encoding.
+        # The typed values are encoded apart, since a page expects them in its own encoding.
         own = urlencode(typed, encoding=codec, errors="xmlcharrefreplace").encode()
         return b"&".join(filter(None, [sent.body, own]))
 
@@ -88,14 +90,14 @@ class SignInForm:
 
 
 def sign_in_form(page: Document, url: str) -> SignInForm | None:
-    """Of the forms with one password field, the likeliest. One to register often has two."""
+    """Return the likeliest form with one password field. A form to register often has two."""
     if not (page.has_form and _PASSWORD_FIELD.search(page.html)):
         return None
     # This takes lxml's tree. In lexbor's, a form that stands between a table and its rows is empty.
     found = []
     for each in Selector(text=page.html, type="html", base_url=page.base).xpath("//form"):
         form = each.root
-        inputs = [field for field in form.iter("input") if field.name and _is_seen(field)]
+        inputs = [field for field in form.iter("input") if field.name and _is_visible(field)]
         passwords = [field for field in inputs if field.type == "password"]
         if len(passwords) != 1:
             continue
@@ -104,46 +106,50 @@ def sign_in_form(page: Document, url: str) -> SignInForm | None:
         user = max(texts, key=_is_for_a_user, default=None)
         marks = " ".join(map(_label, [form, passwords[0], *form.xpath(".//button|.//*[@type]")]))
         is_labelled = bool(SAYS_SIGN_IN.search(marks))
-        merit = (not _JOINS.search(marks), is_labelled, user is not None, -len(texts))
+        score = (not _REGISTERS.search(marks), is_labelled, user is not None, -len(texts))
         name = None if user is None else user.name
         found.append(
-            (merit, SignInForm(form, name, passwords[0].name, page.base, url, is_labelled))
+            (score, SignInForm(form, name, passwords[0].name, page.base, url, is_labelled))
         )
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
 def asks_for_a_code(page: Document) -> bool:
-    inputs = Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
+    inputs = _fields_of(page)
     return len(inputs) < 10 and any(_NAMES_A_CODE.search(_label(each.root)) for each in inputs)
 
 
 def may_ask_for_a_code(page: Document) -> bool:
-    """It has a short form and speaks of one, as a shop's page with a voucher may too."""
-    fields = Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
+    """Return whether the page has a short form and mentions a code, which may be a voucher."""
+    fields = _fields_of(page)
     return 0 < len(fields) < 10 and bool(_SPEAKS_OF_A_CODE.search(" ".join(page.blocks)))
 
 
 def alert_in(page: Document, before: Document) -> str:
-    """What it marks as an error or a message, and the page before it did not."""
+    """Return the text that the page marks as an error or a message, and `before` did not."""
     old = set(_alerts(before))
     new = [text for text in _alerts(page) if text not in old]
-    # One that holds another holds a heading or the form too.
+    # An alert that contains another also contains a heading or the form.
     inner = [text for text in new if not any(other != text and other in text for other in new)]
-    return _shortened(sorted(inner, key=lambda text: not complains(text))[:2])
+    return _shortened(sorted(inner, key=lambda text: not reports_an_error(text))[:2])
 
 
-def news_in(page: Document, before: Document) -> str:
+def new_text_in(page: Document, before: Document) -> str:
     old = set(before.blocks)
     return _shortened(block for block in page.blocks if block not in old)
 
 
-def complains(text: str) -> bool:
-    return bool(_COMPLAINS.search(text))
+def reports_an_error(text: str) -> bool:
+    return bool(_ERROR_WORDS.search(text))
+
+
+def _fields_of(page: Document) -> list[Selector]:
+    return Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
 
 
 def _alerts(page: Document) -> list[str]:
     found = Selector(text=page.html, type="html").xpath(_ALERTS)[:200]
-    shown = (each for each in found if _is_seen(each.root) and not each.xpath(".//input"))
+    shown = (each for each in found if _is_visible(each.root) and not each.xpath(".//input"))
     texts = (" ".join(each.xpath("string()").get("").split()) for each in shown)
     return list(dict.fromkeys(text for text in texts if len(text) > 3))
 
@@ -152,8 +158,11 @@ def _shortened(texts: Iterable[str]) -> str:
     return " ".join(" ".join(texts).split())[:_LONGEST_MESSAGE]
 
 
-def _is_seen(element: Any) -> bool:
-    """A field that no person sees is a trap for robots. Its form may well be in a closed dialog."""
+def _is_visible(element: Any) -> bool:
+    """Return whether a person could see the element. A hidden field is a honeypot for robots.
+
+    A hidden form does not count, since it may well be in a closed dialog.
+    """
     around = [element, *(each for each in [element.getparent()] if each.tag != "form")]
     return element.get("tabindex") != "-1" and not any(
         is_hidden(each.attrib) or _MOVED_LEFT.search(each.get("style", "")) for each in around

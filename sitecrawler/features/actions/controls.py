@@ -15,7 +15,7 @@ _NO_BAR = re.compile(r"action|dropdown|tool|btn|button|content|panel")
 _BUTTON = re.compile(r"btn|button")
 _WARNING = re.compile(r"danger|destructive|nofollow")
 # The names of classes and icons are English on a site in any language.
-_WAY_OUT = re.compile(r"(?:log|sign|power)[-_]?o(?:ut|ff)|box-arrow-right|right-from-bracket")
+_LOGOUT = re.compile(r"(?:log|sign|power)[-_]?o(?:ut|ff)|box-arrow-right|right-from-bracket")
 _CURRENT = "[aria-current], [aria-selected=true], .active, .current, .selected"
 _NAMING = ("class", "id", "role", "rel", "src")
 _LEVELS = 3  # from a link up to its bar
@@ -33,29 +33,31 @@ _MENU = (
 
 
 class Controls(NamedTuple):
+    """A page's links, sorted by what their markup shows."""
+
     tabs: frozenset[str] = frozenset()
     buttons: frozenset[str] = frozenset()
     marked: frozenset[str] = frozenset()  # by a warning, or by an icon with no text
-    ways_out: frozenset[str] = frozenset()
+    logout_links: frozenset[str] = frozenset()
 
 
 def controls_in(page: ParsedPage) -> Controls:
-    """Sort a page's links by their markup. It is a page task.
+    """Sort a page's links by their markup, as a page task.
 
     A link that the page also has in plain form is neither a button nor marked.
     """
     if not page.job.is_for_row or _is_too_large(page):
         return Controls()
     url, absolute = page.job.entry_url, Resolver(page.document.base, page.document.codec, True)
-    tabs, buttons, marked, ways_out, plain = (set[str]() for _ in range(5))
+    tabs, buttons, marked, logout_links, plain = (set[str]() for _ in range(5))
     bars: dict[int, bool] = {}
     tree = page.tree.written()
     near_a_bar = {node.mem_id for node in tree.css(_NEAR_A_BAR)}
     for node in tree.css(_LINKS):
         link, names = absolute(node.attrs.get("href") or "") or "", _names_of(node)
         is_icon = not node.text().strip() and node.first_child and not node.css_first("img")
-        if _WAY_OUT.search(" ".join([names, *map(_names_of, islice(node.iter(), _LEVELS))])):
-            ways_out.add(link)
+        if _LOGOUT.search(" ".join([names, *map(_names_of, islice(node.iter(), _LEVELS))])):
+            logout_links.add(link)
         elif is_icon or _WARNING.search(names):
             marked.add(link)
         elif _BUTTON.search(names):
@@ -66,11 +68,11 @@ def controls_in(page: ParsedPage) -> Controls:
                 if bar.mem_id not in bars:
                     bars[bar.mem_id] = _has_tabs(bar, url, absolute)
                 tabs.update([link] * bars[bar.mem_id])
-    return Controls(*map(frozenset, (tabs, buttons - plain, marked - plain, ways_out)))
+    return Controls(*map(frozenset, (tabs, buttons - plain, marked - plain, logout_links)))
 
 
 def menu_in(page: ParsedPage) -> dict[str, int]:
-    """Return the links of its menus. Those that end a menu are numbered, and the others have 0.
+    """Map each link in the page's menus to the number of the menu that it ends, or to 0.
 
     A user's own links tend to come last in the header, so those have the highest numbers.
     """
@@ -88,7 +90,7 @@ def menu_in(page: ParsedPage) -> dict[str, int]:
 
 
 def _is_too_large(page: ParsedPage) -> bool:
-    """Links or menus that enclose each other would make the work on a large page take minutes."""
+    """Return whether nested links or menus might make the work on this page take minutes."""
     return may_be_slow(page.tree.html.encode(errors="replace"))
 
 
@@ -109,7 +111,7 @@ def _bar_of(link: LexborNode) -> LexborNode | None:
 
 
 def _has_tabs(bar: LexborNode, url: str, absolute: Resolver) -> bool:
-    """A bar switches between views if it says so, or if the page itself is one of its choices."""
+    """Return whether a bar switches between views: it says so, or this page is one of them."""
     links = [absolute(each.attrs.get("href") or "") for each in bar.css("a[href]")]
     is_named = bool(_TAB_BAR.search(_names_of(bar)))
     return len(links) <= _MOST_TABS and (is_named or url in links or bool(bar.css_first(_CURRENT)))

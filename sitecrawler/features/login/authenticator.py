@@ -5,43 +5,34 @@ import uuid
 from itertools import count
 from typing import Any
 
-from sitecrawler.config.credentials import Credentials
-from sitecrawler.config.values import Config
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.login.form import FormSignIn, UnavailableError
 from sitecrawler.features.login.requests import SessionResponse
-from sitecrawler.ledger.protocols import Ledger, Notes
-from sitecrawler.net.cookies import Jar
-from sitecrawler.net.pacing import Pacer
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import digest
 
 _NOTE = "session"
-# A worker that joins takes a session that is no older, and otherwise signs in.
+# A worker that joins borrows a session of at most this age in seconds, and otherwise signs in.
 _FRESH_FOR = 60.0
-_SECONDS_A_LOOK = 0.1
+_POLL_INTERVAL = 0.1
 _LONGEST_WAIT = 30.0
 
 
-class Keeper:
-    def __init__(
-        self,
-        form: FormSignIn,
-        credentials: Credentials,
-        config: Config,
-        jar: Jar,
-        ledger: Ledger,
-        pacer: Pacer,
-    ) -> None:
+class Authenticator:
+    """The source of new sessions. In a fleet, one worker signs in and the others borrow from it."""
+
+    def __init__(self, crawl: SiteCrawl, form: FormSignIn) -> None:
         self._form = form
-        self._credentials = credentials
-        self._config = config
-        self._jar = jar
-        self._ledger = ledger
-        self._pacer = pacer
+        self._credentials = crawl.arguments.credentials
+        self._config = crawl.config
+        self._jar = crawl.jar
+        self._ledger = crawl.ledger
+        self._pacer = crawl.pacer
         self._name = uuid.uuid4().hex
         self._number = 0  # of the session, counted over all runs and workers
-        self._cookie_names: set[str] = set()  # those that signing in has set
+        self._cookie_names: set[str] = set()  # the cookies that signing in has set
 
     def restore(self, notes: Notes) -> None:
         if noted := notes.get(_NOTE):
@@ -51,7 +42,7 @@ class Keeper:
             self._form.has_worked = noted["mark"] == self._credentials.mark
 
     async def take_turn(self, may_borrow: bool) -> bool:
-        """True if it is this worker's turn to sign in, and False if it has another's session."""
+        """Return True if this worker is to sign in, or False if it has borrowed a session."""
         if not self._ledger.fleet:
             self._number += 1
             return True
@@ -69,10 +60,10 @@ class Keeper:
                     self._number += 1
                     return True
                 patience = time.time() + self._config.lease_timeout
-            await self._pacer.sleep(_SECONDS_A_LOOK)
+            await self._pacer.sleep(_POLL_INTERVAL)
 
     async def sign_in(self) -> SessionResponse:
-        """A site that is in trouble is waited for, as in an outage."""
+        """Sign in and return the landing page. Wait for a site that is down, as in an outage."""
         config, began = self._config, time.time()
         for failures in count(1):
             await self._jar.forget(self._cookie_names)
@@ -88,7 +79,7 @@ class Keeper:
                     error.exit_code = ExitCode.UNFINISHED
                     raise
                 logger.warning("%s Trying again.", error)
-                wait = max(config.backoff.wait(failures, 0.5), _SECONDS_A_LOOK)
+                wait = max(config.backoff.wait(failures, 0.5), _POLL_INTERVAL)
                 await self._pacer.sleep(min(wait, _LONGEST_WAIT))
             else:
                 break
