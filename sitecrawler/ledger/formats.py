@@ -52,6 +52,20 @@ def upgrade_items(stored: Any) -> Any:
     return outline, [plain.encode(stored)]
 
 
+def upgrade_trap_update(packed: bytes) -> bytes:
+    """Turn the trap learner's update or snapshot of version 2 into one of version 3.
+
+    Its fingerprints are kept. Its budgets are dropped, since version 2 spent them too easily.
+    """
+    if not packed.startswith(b"traps 2\n"):
+        return packed
+    _, head, tables = packed.split(b"\n", 2)
+    header, lengths = json.loads(head)
+    is_update = isinstance(header, dict)
+    header = header | {"events": []} if is_update else [header[0], {}, *header[2:]]
+    return b"\n".join([b"traps 3", json.dumps([header, lengths]).encode(), tables])
+
+
 def upgrade_identity(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Hide the secret tokens in the start URLs, which earlier releases stored as given."""
     urls = {name: value for name, value in stored.items() if name.endswith("start_url") and value}

@@ -84,9 +84,8 @@ def shows_an_end(
     if probe.mark == _FAR_YEAR:
         return False
     own, links = shape_of(probe.url), [shape_of(url) for url in page.links if is_http(url)]
-    if (
-        "turn" in context and probe.mark.isdigit()
-    ):  # a "not found" page may still offer the way back
+    if "turn" in context and probe.mark.isdigit():
+        # A "not found" page may still link to earlier pages.
         alike = (link.numbers for link in links if link.family == own.family)
         return not any(any(map(int.__gt__, numbers, own.numbers)) for numbers in alike)
     offers_more = any(link.path_pattern == own.path_pattern for link in links)

@@ -115,9 +115,8 @@ class Learner:
             return None
         shape = shape_of(url)
         parts = context["parts"]
-        if (
-            sort_of(context, self._memory) is Sort.LISTED
-        ):  # unless its page put the id on every link
+        # Of a listed link, only an id that its page stamped on every link may be ignored.
+        if sort_of(context, self._memory) is Sort.LISTED:
             parts = {part: True for part, is_stamped in parts.items() if is_stamped}
         if not (idle := sessions.idle_parts(shape, parts, self.budgets)):
             return None
@@ -154,9 +153,7 @@ class Learner:
         is_copy = repeats > max(2 * novelty.words, tuning.COPY_SHARE * novelty.repeated.total())
         if is_copy and (is_new or not page.lookalike):
             return "noise in copies"
-        if not is_new:
-            return ""
-        if page.is_named:
+        if not is_new or page.is_named:
             return ""
         if page.shape.date:
             return "noise in dates"

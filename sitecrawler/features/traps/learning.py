@@ -110,11 +110,6 @@ class LearnerStore:
                 self._noted.pop(oldest, None)
             self._logged += 1
             log = logger.info if self._logged <= _TRAPS_LOGGED else logger.debug
-            log(
-                "Holding back %s, %s: %s",
-                pattern,
-                hold.group.about,
-                hold.evidence,
-            )
+            log("Holding back %s, %s: %s", pattern, hold.group.about, hold.evidence)
         self._holds[pattern] = hold
         return Skipped(hold.reason, pattern)

@@ -24,10 +24,6 @@ def is_step(context: LinkContext) -> bool:
     return not context.keys().isdisjoint(("turn", "period", "month_form", "step"))
 
 
-def view_key(context: LinkContext) -> str:
-    return label_key(context["view"], context.get("text", ""))
-
-
 def label_key(pattern: str, text: str) -> str:
     """The same for the link that every page of a kind has."""
     return f"view {pattern} {_NUMBER_OR_HASH.sub('', text)}"

@@ -49,16 +49,16 @@ class TrapsPlugin(Plugin):
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
-        arguments, frontier, ledger = crawl.arguments, crawl.frontier, crawl.ledger
+        arguments, ledger = crawl.arguments, crawl.ledger
         follows_links = arguments.follow and not arguments.get("next_selector")
         is_enabled = crawl.config.flag("SITECRAWLER_TRAPS_ENABLED") and follows_links
         self.learner = Learner(is_enabled, _exemptions(crawl.config))
         self.copies = Copies(crawl)
         self._learning = learning = LearnerStore(ledger, self.learner)
-        self._stored = StoredPages(ledger, learning, crawl.parser, crawl.admission)
+        self._stored = StoredPages(crawl, learning)
         self._judge_variant = VariantJudge(ledger, learning, self._stored)
-        self._review_traps = TrapReview(frontier, ledger, learning, crawl.gate, crawl.prober)
-        self._review_variants = VariantReview(frontier, ledger, learning)
+        self._review_traps = TrapReview(crawl, learning)
+        self._review_variants = VariantReview(crawl, self.learner)
         self._second_fetch = asyncio.Lock()
         self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
         self._collapsed = False

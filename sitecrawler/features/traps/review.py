@@ -5,17 +5,17 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sitecrawler.core.frontier import Frontier, probed
-from sitecrawler.core.gate import Gate
-from sitecrawler.core.prober import Prober
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.frontier import probed
 from sitecrawler.features.traps.budgets import vote
 from sitecrawler.features.traps.ends import probe_for, shows_an_end
 from sitecrawler.features.traps.facts import facts_of
+from sitecrawler.features.traps.learner import Learner
 from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.sampling import Sampler
 from sitecrawler.ledger import results
 from sitecrawler.ledger.link_context import penalty_of
-from sitecrawler.ledger.protocols import Notes, Records
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import LISTED, VARIANTS, Entry, Outcome, Purpose
 from sitecrawler.utils.url_keys import probe_id
@@ -26,20 +26,11 @@ _EXAMPLES = 25
 
 
 class TrapReview:
-    def __init__(
-        self,
-        frontier: Frontier,
-        records: Records,
-        learning: LearnerStore,
-        gate: Gate,
-        prober: Prober,
-    ) -> None:
-        self._frontier = frontier
-        self._records = records
+    def __init__(self, crawl: SiteCrawl, learning: LearnerStore) -> None:
+        self._frontier, self._records = crawl.frontier, crawl.ledger
+        self._gate, self._prober = crawl.gate, crawl.prober
         self._learning = learning
-        self._gate = gate
-        self._prober = prober
-        self._ends: dict[str, bool] = {}
+        self._ends: dict[str, bool] = {}  # by the URL of a probe
 
     async def __call__(self) -> None:
         await self._learning.sync()
@@ -49,7 +40,7 @@ class TrapReview:
 
     async def _review(self, pattern: str) -> None:
         learner = self._learning.learner
-        sampler: Sampler[Entry] = Sampler(pattern, learner.budgets)
+        sampler = Sampler(pattern, learner.budgets)
         released = 0
         unasked: defaultdict[str, list[Entry]] = defaultdict(list)
         async for entries in self._records.in_group(pattern):
@@ -61,9 +52,9 @@ class TrapReview:
                     entry.penalty = penalty_of(entry.link_context)
                 url, context = entry.url, entry.link_context
                 if entry.reason is Reason.SESSION_ID and (session := learner.session(url, context)):
-                    sampler.consider(entry, entry.id, context, session[0].group, entry.depth)
+                    sampler.consider(entry, session[0].group)
                 elif (room := learner.room(url, context)) and room.is_spent:
-                    sampler.consider(entry, entry.id, context, room.own, entry.depth)
+                    sampler.consider(entry, room.own)
                     counter = learner.open_question(url, context, room)
                     is_safe = entry.facts.keys().isdisjoint(("as_guest", "label"))  # to probe
                     if counter and is_safe and len(unasked[counter]) < _EXAMPLES:
@@ -114,10 +105,9 @@ class TrapReview:
 class VariantReview:
     """Brings back the variants whose proof no longer holds, or that the user has exempted."""
 
-    def __init__(self, frontier: Frontier, records: Records, learning: LearnerStore) -> None:
-        self._frontier = frontier
-        self._records = records
-        self._learner = learning.learner
+    def __init__(self, crawl: SiteCrawl, learner: Learner) -> None:
+        self._frontier, self._records = crawl.frontier, crawl.ledger
+        self._learner = learner
 
     async def __call__(self) -> None:
         async for entries in self._records.in_group(VARIANTS):

@@ -1,41 +1,37 @@
 """A few held-back URLs of each trap are fetched anyway, to test the decision."""
 
 from collections import Counter
-from typing import Generic, TypeVar
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.ledger.link_context import LinkContext
-
-_Held = TypeVar("_Held")
+from sitecrawler.ledger.records import Entry
 
 
-class Sampler(Generic[_Held]):
+class Sampler:
     """Picks from a stream. The picks do not depend on its order, so workers agree on them."""
 
     def __init__(self, pattern: str, budgets: Budgets) -> None:
         self._budgets = budgets
         self._samples = budgets["samples " + pattern]
-        self._last: tuple[tuple[int, str], _Held] | None = None
+        self._last: tuple[tuple[int, str], Entry] | None = None
         self._depths: dict[str, int] = {}
         self._kinds: Counter[str] = Counter()
-        self._of_kind: dict[str, tuple[str, _Held]] = {}
+        self._of_kind: dict[str, tuple[str, Entry]] = {}
 
-    def consider(
-        self, held: _Held, url_id: str, context: LinkContext, own: Group, depth: int
-    ) -> None:
+    def consider(self, held: Entry, own: Group) -> None:
+        context = held.link_context
         if "turn" in context or "period" in context or not own.allowance:
             return  # one step further on a chain shows nothing
-        score = context.get("place", 0), url_id
+        score = context.get("place", 0), held.id
         if self._last is None or score > self._last[0]:
             self._last = score, held
         if own.name in self._kinds or len(self._kinds) < tuning.BUDGETS_REMEMBERED:
             self._kinds[own.name] += 1
-            self._depths[own.name] = min(depth, self._depths.get(own.name, depth))
-            if url_id > self._of_kind.get(own.name, ("",))[0]:
-                self._of_kind[own.name] = url_id, held
+            self._depths[own.name] = min(held.depth, self._depths.get(own.name, held.depth))
+            if held.id > self._of_kind.get(own.name, ("",))[0]:
+                self._of_kind[own.name] = held.id, held
 
-    def picks(self) -> list[_Held]:
+    def picks(self) -> list[Entry]:
         """One more for each doubling of the URLs that are held."""
         site = self._budgets["samples"]
         room = self._kinds.total().bit_length() - self._samples.run

@@ -9,7 +9,7 @@
 
 from enum import StrEnum
 
-from sitecrawler.features.traps.link_context import view_key
+from sitecrawler.features.traps.link_context import label_key
 from sitecrawler.features.traps.memory import Memory, fingerprint
 from sitecrawler.ledger.link_context import LinkContext
 
@@ -28,4 +28,6 @@ def sort_of(context: LinkContext, memory: Memory) -> Sort:
 
 def recurs(context: LinkContext, memory: Memory) -> bool:
     """Whether every page of some kind has such a link. The first few cannot tell."""
-    return "view" in context and memory.look_up(fingerprint(view_key(context)))[1]
+    if "view" not in context:
+        return False
+    return memory.look_up(fingerprint(label_key(context["view"], context.get("text", ""))))[1]

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-from sitecrawler.core.admission import Admission
-from sitecrawler.core.parser import PageParser
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.traps.evidence import Fetched
 from sitecrawler.features.traps.judgement import Judgement
 from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.runs import RUNS, Runs
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import unpack_links
-from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Content, Entry, Outcome
 from sitecrawler.page.document import Document
@@ -21,16 +19,12 @@ _NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
 
 
 class StoredPages:
-    def __init__(
-        self, records: Records, learning: LearnerStore, extractor: PageParser, admission: Admission
-    ) -> None:
-        self._records = records
+    def __init__(self, crawl: SiteCrawl, learning: LearnerStore) -> None:
+        self._records, self._parser, self._admission = crawl.ledger, crawl.parser, crawl.admission
         self._learning = learning
-        self._extractor = extractor
-        self._admission = admission
 
     async def read(self, entry: Entry, content: Content, done: Extraction | None = None) -> Fetched:
-        done = done or await self._extractor.stored(entry.url, unpack_html(content.html)[1])
+        done = done or await self._parser.stored(entry.url, unpack_html(content.html)[1])
         document, check = done.document, self._admission.check
         links = [link.url for link in unpack_links(content.links)[1] if link.url in document.links]
         return as_fetched(
@@ -56,9 +50,20 @@ class StoredPages:
 def as_fetched(
     entry: Entry, document: Document, links: Sequence[str], runs: Runs | None
 ) -> Fetched:
-    way = entry.facts.get("at", 0), entry.referrer, entry.depth, entry.is_start
     is_static = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
-    return Fetched(entry.id, entry.url, entry.link_context, document, links, *way, runs, is_static)
+    return Fetched(
+        entry.id,
+        entry.url,
+        entry.link_context,
+        document,
+        links,
+        at=entry.facts.get("at", 0),
+        referrer=entry.referrer,
+        depth=entry.depth,
+        is_start=entry.is_start,
+        runs=runs,
+        is_static=is_static,
+    )
 
 
 def note_near_duplicate(entry: Entry, page: Judgement) -> Reason:

@@ -4,11 +4,11 @@ import json
 import struct
 from typing import Any
 
+from sitecrawler.ledger.formats import upgrade_trap_update
+
 # Raise it when fingerprints or budgets change their meaning. Older updates are then ignored.
 VERSION = 3
 _MARK = b"traps %d\n" % VERSION
-# Format 3 was stored with this. Its fingerprints still hold, but its budgets were spent too easily.
-_FORMAT_3_MARK = b"traps 2\n"
 
 
 def pack(header: Any, tables: list[list[int]]) -> bytes:
@@ -20,13 +20,11 @@ def pack(header: Any, tables: list[list[int]]) -> bytes:
 
 def unpack(packed: bytes) -> tuple[Any, list[list[int]]] | None:
     """None if a version wrote it of which nothing holds."""
-    if not packed.startswith((_MARK, _FORMAT_3_MARK)):
+    packed = upgrade_trap_update(packed)
+    if not packed.startswith(_MARK):
         return None
     start = packed.index(b"\n", len(_MARK)) + 1
     header, lengths = json.loads(packed[len(_MARK) : start])
-    if packed.startswith(_FORMAT_3_MARK):
-        is_update = isinstance(header, dict)
-        header = header | {"events": []} if is_update else [header[0], {}, *header[2:]]
     tables = []
     for length in lengths:
         tables.append(list(struct.unpack_from(f"<{length}Q", packed, start)))
