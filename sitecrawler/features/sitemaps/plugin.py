@@ -126,7 +126,7 @@ class SitemapsPlugin(Plugin):
         early, late = sitemaps[: self._early_left], sitemaps[self._early_left :]
         self._early_left -= len(early)
         if late and self._names:
-            self._names.miss_a_sitemap()
+            self._names.note_unread_sitemap()
         early = [replace(each, outcome=Outcome.WAITING, facts={}) for each in early]
         for each in early:
             facts_of(each)["early"] = True
@@ -194,7 +194,7 @@ class SitemapsPlugin(Plugin):
             actions.vouch_for(self._urls(entry, sitemap.pages))
         is_early = "early" in entry.facts and not sitemap.is_cut_off
         if is_early and self._names and not sitemap.is_feed:
-            self._names.hear_sitemap(list(self._urls(entry, sitemap.pages)))
+            self._names.note_sitemap(list(self._urls(entry, sitemap.pages)))
             followed = self._early(followed)
         pages = () if is_early else self._pages_of(entry, sitemap.pages, rank)
         visit.discovered = chain(

@@ -12,7 +12,7 @@ class Finding(StrEnum):
     """What a fetch turned out to be. All but the first two are misses."""
 
     OWN = "own"  # a page with content of its own
-    PROMISE = "promise"  # one that had none has led to such a page
+    LED_TO_CONTENT = "promise"  # one that had none has led to such a page
     COPY = "copy"  # it repeats another page
     LIST = "list"  # it lists known pages again
     TOOL = "tool"  # a form, or a view that the site itself marks as no page
@@ -36,9 +36,9 @@ class Group(NamedTuple):
 
 @dataclass(slots=True)
 class Budget:
-    hits: int = 0
-    misses: int = 0
-    run: int = 0  # misses since the last hit
+    useful: int = 0
+    redundant: int = 0
+    streak: int = 0  # misses since the last hit
     copies: int = 0
     lists: int = 0
     empties: int = 0
@@ -46,20 +46,30 @@ class Budget:
 
     @property
     def tries(self) -> int:
-        return self.hits + self.misses
+        return self.useful + self.redundant
+
+    @property
+    def yes(self) -> int:
+        """The votes for yes, if this is a counter."""
+        return self.useful
+
+    @property
+    def no(self) -> int:
+        """The votes for no, if this is a counter."""
+        return self.redundant
 
     def left(self, allowance: int) -> int:
-        usual_gap = max(0, self.misses - self.run) // self.hits if self.hits > 1 else 0
-        return allowance + min(tuning.GAPS * usual_gap, tuning.GAPS * allowance) - self.run
+        usual_gap = max(0, self.redundant - self.streak) // self.useful if self.useful > 1 else 0
+        return allowance + min(tuning.GAPS * usual_gap, tuning.GAPS * allowance) - self.streak
 
     def record(self, finding: str) -> None:
-        if finding in (Finding.OWN, Finding.PROMISE):
-            self.hits += 1
-            self.run = 0
+        if finding in (Finding.OWN, Finding.LED_TO_CONTENT):
+            self.useful += 1
+            self.streak = 0
             return
-        self.misses += 1
+        self.redundant += 1
         # The site itself says that these are no pages, so half as many will do.
-        self.run += 2 if finding in (Finding.TOOL, Finding.FILE) else 1
+        self.streak += 2 if finding in (Finding.TOOL, Finding.FILE) else 1
         self.copies += finding == Finding.COPY
         self.lists += finding == Finding.LIST
         self.empties += finding == Finding.EMPTY

@@ -28,24 +28,24 @@ class Copies:
         self._records = crawl.ledger
         self._waiting: dict[str, str] = {}  # by content hash, the URL of an undecided page
 
-    def pass_over(self, entry: Entry) -> None:
+    def note_no_candidate(self, entry: Entry) -> None:
         """Its answer gave no page, or one that never yields to a copy."""
         if entry.purpose is Purpose.PAGE:
-            self.names.answered(entry.id, entry.url)
+            self.names.note_response(entry.id, entry.url)
 
     async def has_to_wait(self, entry: Entry, claim: Claim, content_hash: str, waits: bool) -> bool:
         """Whether a page that has been read stays undecided. It does if it `waits` anyway."""
         await self._order.turn_of(entry.id)
-        self.names.answered(entry.id, entry.url)
+        self.names.note_response(entry.id, entry.url)
         if copy := self._waiting.get(content_hash):
-            self.names.hear_of_copies(copy, entry.url)
+            self.names.note_copies(copy, entry.url)
             return True
         if waits or self.names.may_be_outranked(entry.id, entry.url, entry.referrer, claim):
             self._waiting[content_hash] = entry.url
             return True
         return False
 
-    async def call_for_verdicts(self, before: float) -> None:
+    async def make_verdicts_due(self, before: float) -> None:
         """Undecided pages that were fetched before that time become due for their verdicts."""
         counts: Counter[str] = Counter()
         async for entries in self._records.in_group(UNDECIDED):
@@ -58,21 +58,21 @@ class Copies:
                     copies[entry.facts["held"]].append(entry)
                 elif self._is_due(entry, before):
                     due.append(entry)
-            await self._call(due)
+            await self._make_due(due)
         for entries in copies.values():
             best = self._best_of(entries)
             if self._is_due(best, before):
                 for entry in entries:
                     facts_of(entry)["copy_of"] = best.id
                 del facts_of(best)["copy_of"]
-                await self._call([best, *(each for each in entries if each is not best)])
+                await self._make_due([best, *(each for each in entries if each is not best)])
 
     def _is_due(self, entry: Entry, before: float) -> bool:
         """In mid-crawl, not while a URL of the same name is still to be fetched."""
         is_early = before < math.inf and self.names.has_namesake(entry.url)
         return entry.facts["at"] < before and not is_early
 
-    async def _call(self, due: list[Entry]) -> None:
+    async def _make_due(self, due: list[Entry]) -> None:
         for entry in due:
             self._waiting.pop(entry.facts["held"], None)
             if entry.facts.keys().isdisjoint(_NEEDS_NO_PARSING):
@@ -84,7 +84,7 @@ class Copies:
         votes = Counter(to for id_, claim in claims.items() for to in {*claim["prefers"]} - {id_})
         return min(
             copies,
-            key=lambda each: self.names.standing(
+            key=lambda each: self.names.sort_key(
                 each.id, each.url, each.depth, claims[each.id], votes[each.id]
             ),
         )

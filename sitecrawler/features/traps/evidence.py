@@ -7,7 +7,8 @@ from itertools import takewhile
 
 from sitecrawler.features.traps import sessions, tuning
 from sitecrawler.features.traps.budgets import Budgets
-from sitecrawler.features.traps.link_context import PAGE, Views, is_routed
+from sitecrawler.features.traps.link_classes import class_of, recurs
+from sitecrawler.features.traps.link_roles import PAGE, Views, is_routed
 from sitecrawler.features.traps.masking import Masker, without_days
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.names import is_on_the_site
@@ -15,7 +16,6 @@ from sitecrawler.features.traps.noise import Noise, steady_part
 from sitecrawler.features.traps.novelty import Novelty
 from sitecrawler.features.traps.runs import Runs
 from sitecrawler.features.traps.shapes import HASH, shape_of
-from sitecrawler.features.traps.sorts import recurs, sort_of
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import Document
@@ -27,7 +27,7 @@ _SECONDS_A_YEAR = 31_556_952
 
 
 @dataclass(slots=True)
-class Fetched:
+class FetchedPage:
     id: str
     url: str
     context: LinkContext
@@ -44,21 +44,21 @@ class Fetched:
 class Evidence:
     """Reads what has been learned, and changes none of it."""
 
-    def __init__(self, page: Fetched, memory: Memory, budgets: Budgets, noise: Noise) -> None:
+    def __init__(self, page: FetchedPage, memory: Memory, budgets: Budgets, noise: Noise) -> None:
         self.page, self._memory, self._budgets = page, memory, budgets
         context, document = page.context, page.document
         own_parts, written = context.get("parts", {}), shape_of(page.url)
-        self.shape = shape = sessions.bare(written, own_parts, budgets)
+        self.shape = shape = sessions.without_session_ids(written, own_parts, budgets)
         self.links = dict(zip(page.links, map(shape_of, page.links), strict=True))
         self.parts = sessions.suspect_parts(written, own_parts, self.links)
         for url, parts in self.parts.items():
-            self.links[url] = sessions.bare(self.links[url], parts, budgets)
-        self.sort = sort_of(context, memory)
-        self.is_of_a_kind = recurs(context, memory)
-        self.kind = context["view"] if self.is_of_a_kind else shape.family
+            self.links[url] = sessions.without_session_ids(self.links[url], parts, budgets)
+        self.link_class = class_of(context, memory)
+        self.is_recurring_view = recurs(context, memory)
+        self.kind = context["view"] if self.is_recurring_view else shape.family
         self.title = document.title[:120]
         self.canonical = self._other_canonical()
-        self.cost = shape.cost + (self.is_of_a_kind and not shape.pairs) + bool(self.canonical)
+        self.cost = shape.cost + (self.is_recurring_view and not shape.pairs) + bool(self.canonical)
         self._number = sum(shape.numbers)
 
         # Finding the noise is slow, and cannot change the verdict on a page with much new text.
@@ -68,12 +68,12 @@ class Evidence:
             self._read(noise)
         novelty = self.novelty
         self.original = novelty.original(self.title)
-        self.twin = novelty.first_with("hash " + document.content_hash)
+        self.exact_copy = novelty.first_with("hash " + document.content_hash)
         # Another page has been fetched under each hash in its URL, so it shows that revision again.
         firsts = [novelty.first_with("hash in " + each[:7]) for each in shape.hashes]
         is_below_its_page = "filter" in context or context.get("view", "").startswith("/" + PAGE)
         self.is_at_a_revision = bool(firsts) and None not in firsts and not is_below_its_page
-        self.namesake = novelty.first_with("title " + HASH.sub("", document.title))
+        self.same_title = novelty.first_with("title " + HASH.sub("", document.title))
         self.mirror = context.get("mirror") or self._mirror()
         name = [word for word in self._mask(document.title) if word.isalpha()]
         # "Penguins (version 4)" is no name of its own for a copy of "Penguins".
@@ -85,20 +85,20 @@ class Evidence:
         if noisy := self.steady.link_texts:
             links = {url: link for url, link in links.items() if texts.get(url) not in noisy}
         self._steady_links = {link.item: link.key for link in links.values()}
-        self.new_links, self.known_links = novelty.sort_links(self._steady_links)
-        self.has_new_look, self.lookalike = True, None
+        self.new_links, self.known_links = novelty.split_links(self._steady_links)
+        self.has_new_appearance, self.lookalike = True, None
         if novelty.words < tuning.PLAINLY_NEW_WORDS:
             labels = sorted(texts.get(url, "") for url in links)
             shown = f"{self.title} {sorted(self._shown)} {self._pictures} {labels}"
             self.lookalike = novelty.first_with("shown " + shown)
             is_known = novelty.owner(f"look {sorted(set(self.labels))} {self._pictures}")
-            self.has_new_look = not (is_known or self.lookalike)
+            self.has_new_appearance = not (is_known or self.lookalike)
 
     @cached_property
     def labels(self) -> list[str]:
         """All its text, masked."""
         blocks = dict.fromkeys([self.page.document.title, *self._blocks[: tuning.MOST_BLOCKS]])
-        return [text for block in blocks if (text := self._runs.wording(block).text)]
+        return [text for block in blocks if (text := self._runs.masked(block).text)]
 
     @cached_property
     def base(self) -> Source | None:
@@ -119,7 +119,7 @@ class Evidence:
     def is_marked(self, signal: str) -> bool:
         """Whether it has the signal, and the site's plain pages mostly have not."""
         usual = self._budgets["signal " + signal]
-        return self.signals[signal] and usual.hits < tuning.GENERAL_SHARE * usual.tries
+        return self.signals[signal] and usual.yes < tuning.GENERAL_SHARE * usual.tries
 
     def source(self, waits: bool) -> Source:
         page, size = self.page, self.novelty.words
@@ -151,7 +151,7 @@ class Evidence:
         self._pictures = sorted(without_clocks(pictures, page.at))
         # "Editing Penguins" says no more than the link from Penguins did.
         base = "view" in page.context and self._fetched(page.referrer)
-        echoed = base.title if base and self.is_of_a_kind else ""
+        echoed = base.title if base and self.is_recurring_view else ""
         made_of, runs = (page.url, document.title, echoed, bool(self.shape.date)), page.runs
         if not (runs and runs.source is self._blocks and runs.mask.made_of == made_of):
             runs = Runs(self._blocks, Masker(*made_of))

@@ -2,39 +2,41 @@
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Finding
-from sitecrawler.features.traps.evidence import Evidence, Fetched
-from sitecrawler.features.traps.link_context import is_step
+from sitecrawler.features.traps.evidence import Evidence, FetchedPage
+from sitecrawler.features.traps.link_classes import LinkClass
+from sitecrawler.features.traps.link_roles import is_step
 from sitecrawler.features.traps.memory import Memory
 from sitecrawler.features.traps.noise import Noise
-from sitecrawler.features.traps.sorts import Sort
 
 
 class Judgement(Evidence):
     """`finding` says what the page is, `is_real` whether its links can be listed or offered, and
-    `is_useless` whether it counts against the budgets of its like.
+    `is_redundant` whether it counts against the budgets of its like.
     """
 
-    def __init__(self, page: Fetched, memory: Memory, budgets: Budgets, noise: Noise) -> None:
+    def __init__(self, page: FetchedPage, memory: Memory, budgets: Budgets, noise: Noise) -> None:
         super().__init__(page, memory, budgets, noise)
         context, novelty = page.context, self.novelty
-        self._is_self_made = self.sort is Sort.SELF_MADE
-        self._is_tab = self.is_of_a_kind or "tab" in context
+        self._is_self_made = self.link_class is LinkClass.SELF_MADE
+        self._is_tab = self.is_recurring_view or "tab" in context
         self._lists_more = bool(self.new_links & self.outward)
         # It was reached as another way to look at a page: by a tab, a filter or a revision.
         self.is_view = self._is_tab or self.is_at_a_revision
         self.is_view |= "filter" in context or bool(context.get("turn"))
 
         self.finding = self._finding()
-        self.pays = self.finding is Finding.OWN
+        self.is_useful = self.finding is Finding.OWN
         # A self-made view of another page may have a new line, as each revision of a file has.
         is_revision = self._is_self_made and self.is_view and self.repeats(self.original)
         self.has_prose_of_its_own = novelty.has_prose and not is_revision
         # Numbers alone do not make a view real, since a program can vary them for ever.
         is_thing = not self.is_view and bool(novelty.cells or self.is_named or is_step(context))
-        self.has_content = self.pays and (self.has_prose_of_its_own or is_thing)
+        self.has_content = self.is_useful and (self.has_prose_of_its_own or is_thing)
         self.is_deep_index = context.get("indexes", 0) >= tuning.INDEX_LEVELS
         self.is_real = self.has_content or self._is_index()
-        self.is_useless = not self.pays and (self._is_self_made or self._is_proved_useless())
+        self.is_redundant = not self.is_useful and (
+            self._is_self_made or self._is_proved_redundant()
+        )
 
         is_paged = context.get("turn") == 0 or ("continues" in context and self._lists_more)
         self.has_own_list = (is_paged or not novelty.has_prose) and self._has_own_list()
@@ -85,7 +87,7 @@ class Judgement(Evidence):
             return bool(self.novelty.phrases)
         if self.is_view or (self._is_self_made and not is_step(self.page.context)):
             return bool(self.novelty.cells)
-        return self.has_new_look  # even a new mix of known values
+        return self.has_new_appearance  # even a new mix of known values
 
     def _is_index(self) -> bool:
         """A page with only links is real if a real page leads to it, and it is like no other."""
@@ -94,12 +96,12 @@ class Judgement(Evidence):
             return self._lists_more
         if self._is_self_made or self.is_deep_index:
             return False
-        if self.mirror or self.is_of_a_kind:
+        if self.mirror or self.is_recurring_view:
             return bool(self.mirror)
         new, known = self.new_links & self.outward, self.known_links & self.outward
-        return len(new) > len(known) or not (self.namesake or self.is_view)
+        return len(new) > len(known) or not (self.same_title or self.is_view)
 
-    def _is_proved_useless(self) -> bool:
+    def _is_proved_redundant(self) -> bool:
         """What a real page offers is so if the site marks it, or if it only repeats a page."""
         context, shape = self.page.context, self.shape
         if (
@@ -108,12 +110,12 @@ class Judgement(Evidence):
             or (shape.date and is_step(context))
         ):
             return True
-        has_own_title = not (self.namesake or self._is_tab or shape.choices > 1)
+        has_own_title = not (self.same_title or self._is_tab or shape.choices > 1)
         if has_own_title or self.mirror:
             return False
-        if self.is_at_a_revision and (self.namesake or self.finding is not Finding.EMPTY):
+        if self.is_at_a_revision and (self.same_title or self.finding is not Finding.EMPTY):
             return True
-        if (copy := self.twin or self.lookalike) and not self.is_sibling(copy):
+        if (copy := self.exact_copy or self.lookalike) and not self.is_sibling(copy):
             return True
         original = self.original
         has_its_text = original and self.novelty.repeated[original] >= tuning.PAGE_WORDS

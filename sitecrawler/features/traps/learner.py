@@ -5,24 +5,24 @@ from typing import Any
 
 from sitecrawler.features.traps import sessions, tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Group, vote
-from sitecrawler.features.traps.ends import may_be_real
-from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.end_probes import may_be_real
+from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.feedback import Feedback
-from sitecrawler.features.traps.holds import (
+from sitecrawler.features.traps.hold_back import (
     Exemptions,
-    Hold,
-    Room,
+    Headroom,
+    HoldBack,
     ends_counter,
     hold_for,
-    tightest,
+    tightest_budget,
 )
 from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.link_classes import LinkClass, class_of, recurs
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.noise import Region, find_noise
 from sitecrawler.features.traps.rules import groups_of
-from sitecrawler.features.traps.rules.features import ANY_FAMILY
+from sitecrawler.features.traps.rules.general import ANY_FAMILY
 from sitecrawler.features.traps.shapes import Shape, shape_of
-from sitecrawler.features.traps.sorts import Sort, recurs, sort_of
 from sitecrawler.features.traps.updates import pack, unpack
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
@@ -32,7 +32,7 @@ from sitecrawler.utils.url_keys import url_id
 _REGIONS_KEPT = 200
 
 
-class Learner:
+class TrapLearner:
     def __init__(self, enabled: bool = True, exemptions: Exemptions | None = None) -> None:
         self.enabled = enabled
         self.budgets = Budgets()
@@ -41,7 +41,7 @@ class Learner:
         self._memory = Memory()
         self._words = 0  # new ones, on all pages with prose
 
-    def judge(self, page: Fetched) -> Judgement:
+    def judge(self, page: FetchedPage) -> Judgement:
         return Judgement(page, self._memory, self.budgets, self.noise)
 
     def remembers(self, url: str) -> bool:
@@ -61,7 +61,7 @@ class Learner:
         groups = (group.pattern for group in self.groups(url, context))
         return self._exemptions.cover(url, [family, shape_of(url).family, *groups])
 
-    def room(self, url: str, context: LinkContext) -> Room | None:
+    def headroom(self, url: str, context: LinkContext) -> Headroom | None:
         """None if it is never held back."""
         if (
             "sample" in context
@@ -69,13 +69,13 @@ class Learner:
             or self.is_exempt(url, context)
         ):
             return None
-        return Room(*tightest(shape_of(url), context, groups, self.budgets), groups[0])
+        return Headroom(*tightest_budget(shape_of(url), context, groups, self.budgets), groups[0])
 
-    def hold(self, url: str, context: LinkContext) -> Hold | None:
-        room = self.room(url, context)
+    def hold_back(self, url: str, context: LinkContext) -> HoldBack | None:
+        room = self.headroom(url, context)
         return hold_for(room.group, self.budgets) if room and room.is_spent else None
 
-    def open_question(self, url: str, context: LinkContext, room: Room) -> str:
+    def unprobed_counter(self, url: str, context: LinkContext, room: Headroom) -> str:
         """If the site is yet to be asked whether the like of a held URL end: the counter."""
         # Not of the group that holds it, which may be one of unlike links.
         group = room.own if self.budgets[room.own.name].tries > tuning.RECURS else room.group
@@ -92,39 +92,42 @@ class Learner:
         context, link = context.copy(), shape_of(url)
         context.pop("sample", None)
         is_repeat = is_repeat and "file" not in context
-        if (room := self.room(url, context)) is None:
+        if (room := self.headroom(url, context)) is None:
             return None
         own = self.budgets[room.own.name]
         if link.date:
-            has_an_end = self.budgets[ends_counter(room.own, link)].hits
-            return room.own if own.misses > own.hits and not has_an_end else None
+            has_an_end = self.budgets[ends_counter(room.own, link)].yes
+            return room.own if own.redundant > own.useful and not has_an_end else None
         is_held = room.is_spent and room.group.pattern != ANY_FAMILY
-        if is_held and not self.open_question(url, context, room):
+        if is_held and not self.unprobed_counter(url, context, room):
             return room.group
         # A hit now and then keeps a family open, and makes its repeats no more real.
         shared = (each for each in self.groups(url, context) if each.pattern != ANY_FAMILY)
         for group in shared if is_repeat and ("view" in context or not link.is_plain) else ():
             budget = self.budgets[group.name]
-            if budget.copies + budget.lists >= max(tuning.ALLOWANCE, budget.hits):
+            if budget.copies + budget.lists >= max(tuning.ALLOWANCE, budget.useful):
                 return group
         return None
 
-    def session(self, url: str, context: LinkContext) -> tuple[Hold, str] | None:
+    def session(self, url: str, context: LinkContext) -> tuple[HoldBack, str] | None:
         """If part of the URL is known not to matter: the hold for a repeat, and the shared key."""
         if not self.enabled or "parts" not in context or "sample" in context:
             return None
         shape = shape_of(url)
         parts = context["parts"]
         # Of a listed link, only an id that its page stamped on every link may be ignored.
-        if sort_of(context, self._memory) is Sort.LISTED:
+        if class_of(context, self._memory) is LinkClass.LISTED:
             parts = {part: True for part, is_stamped in parts.items() if is_stamped}
-        if not (idle := sessions.idle_parts(shape, parts, self.budgets)):
+        if not (ignorable := sessions.ignorable_parts(shape, parts, self.budgets)):
             return None
-        pattern, name = sessions.pattern_of(shape, idle[-1]), sessions.counters(shape, idle[-1])[0]
+        pattern, name = (
+            sessions.pattern_of(shape, ignorable[-1]),
+            sessions.counters(shape, ignorable[-1])[0],
+        )
         about = "a session id, or another part of the address that does not change the page"
-        evidence = f"{self.budgets[name].hits} pages each came again under another value"
-        hold = Hold(Reason.SESSION_ID, Group(pattern, 1, name, about=about), evidence)
-        key = "session " + sessions.without(shape, idle)
+        evidence = f"{self.budgets[name].yes} pages each came again under another value"
+        hold = HoldBack(Reason.SESSION_ID, Group(pattern, 1, name, about=about), evidence)
+        key = "session " + sessions.without(shape, ignorable)
         return None if self._exemptions.cover(url, [pattern]) else (hold, key)
 
     def fetched_as(self, shared_key: str) -> str | None:
@@ -142,14 +145,14 @@ class Learner:
         more = max(link.choices - page.shape.choices, bool(is_view or "month_form" in context))
         return tuning.VIEW_DELAY * min(more, tuning.RECURS)
 
-    def suspicion(self, page: Judgement) -> str:
+    def noise_suspicion(self, page: Judgement) -> str:
         """The counter that it adds to, if what is new in it may be a widget's."""
         novelty, usual = page.novelty, self.budgets["prose"]
-        if page.twin or novelty.words >= tuning.PLAINLY_NEW_WORDS:
+        if page.exact_copy or novelty.words >= tuning.PLAINLY_NEW_WORDS:
             return ""
         is_reshuffled = page.has_own_list and not page.new_links & page.outward
-        is_new = novelty.words or novelty.cells or page.has_new_look or is_reshuffled
-        repeats = novelty.repeated[page.original] if page.original and page.namesake else 0
+        is_new = novelty.words or novelty.cells or page.has_new_appearance or is_reshuffled
+        repeats = novelty.repeated[page.original] if page.original and page.same_title else 0
         is_copy = repeats > max(2 * novelty.words, tuning.COPY_SHARE * novelty.repeated.total())
         if is_copy and (is_new or not page.lookalike):
             return "noise in copies"
@@ -158,21 +161,23 @@ class Learner:
         if page.shape.date:
             return "noise in dates"
         # Where every page is as short, that is just how the site is.
-        is_thin = not novelty.has_prose or 3 * novelty.words * usual.hits < 2 * self._words
+        is_thin = not novelty.has_prose or 3 * novelty.words * usual.yes < 2 * self._words
         # Noise does harm only where it keeps a budget alive, or a family that breeds.
         depth, new = page.page.depth, (shape_of(key).section_pattern for key in page.new_links)
-        breeds = depth >= tuning.RECURS and page.shape.section_pattern in new
-        matters = page.shape.pairs or page.is_of_a_kind or "turn" in page.page.context or breeds
+        multiplies = depth >= tuning.RECURS and page.shape.section_pattern in new
+        matters = (
+            page.shape.pairs or page.is_recurring_view or "turn" in page.page.context or multiplies
+        )
         is_suspect = matters and (is_thin or depth >= tuning.DEEP_CHAIN)
         return "noise " + page.shape.section_pattern if is_suspect else ""
 
     def wants_second_fetch(self, page: Judgement) -> bool:
-        if not self.enabled or not (name := self.suspicion(page)):
+        if not self.enabled or not (name := self.noise_suspicion(page)):
             return False
         fetches = self.budgets["fetched for " + name]
-        steady = fetches.run + fetches.hits // tuning.SECOND_FETCH_AFTER
+        steady = fetches.streak + fetches.yes // tuning.SECOND_FETCH_AFTER
         due = tuning.SECOND_FETCH_AFTER ** (steady + (not name.startswith("noise in")))
-        return bool(self.budgets[name].run + 1 >= due)
+        return bool(self.budgets[name].streak + 1 >= due)
 
     # Each of these takes effect here at once, and returns the update for the other workers.
 
@@ -180,7 +185,7 @@ class Learner:
         self, page: Judgement, waits: bool, fresh: Container[str] | None = None
     ) -> tuple[Feedback, bytes]:
         feedback, novelty = Feedback(page, self._memory, self.budgets, fresh), page.novelty
-        if name := self.suspicion(page):
+        if name := self.noise_suspicion(page):
             feedback.events.append(vote(name, False))
         repeated, listed = feedback.template_votes()
         for item in feedback.labels:
@@ -195,16 +200,16 @@ class Learner:
             "events": feedback.events + [vote("prose")] * bool(words),
             "words": words,
         }
-        return feedback, self._teach(header, [novelty.owned, list(repeated), list(listed)])
+        return feedback, self._make_update(header, [novelty.owned, list(repeated), list(listed)])
 
-    def recall(self, page: Judgement) -> bytes:
+    def relearn(self, page: Judgement) -> bytes:
         """A page that is read again: it was forgotten, or its noise has been learned since."""
-        return self._teach(
+        return self._make_update(
             {"source": page.source(False), "events": []}, [page.novelty.owned, [], []]
         )
 
     def learn_events(self, events: Events) -> bytes:
-        return self._teach({"events": events}, [])
+        return self._make_update({"events": events}, [])
 
     def start_second_fetch(self, name: str) -> bytes:
         """Counted before it is made, so that the page's neighbours do not follow suit."""
@@ -216,9 +221,11 @@ class Learner:
 
         found = find_noise(first, second, self.noise, is_template) if second else {}
         is_news = any(self.noise.get(key) != region for key, region in found.items())
-        return self._teach({"events": [vote("fetched for " + name)] * is_news, "noise": found}, [])
+        return self._make_update(
+            {"events": [vote("fetched for " + name)] * is_news, "noise": found}, []
+        )
 
-    def absorb(self, update: bytes) -> None:
+    def apply_update(self, update: bytes) -> None:
         if unpacked := unpack(update):
             self._apply(*unpacked)
 
@@ -234,9 +241,9 @@ class Learner:
             self.noise = {name: Region(*region) for name, region in noise.items()}
 
     def _shape(self, url: str, context: LinkContext) -> Shape:
-        return sessions.bare(shape_of(url), context.get("parts", {}), self.budgets)
+        return sessions.without_session_ids(shape_of(url), context.get("parts", {}), self.budgets)
 
-    def _teach(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
+    def _make_update(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
         self._apply(header, tables)
         return pack(header, tables)
 

@@ -8,23 +8,23 @@ from functools import cached_property
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Finding
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.link_context import (
+from sitecrawler.features.traps.link_classes import LinkClass
+from sitecrawler.features.traps.link_roles import (
     Views,
     is_filter,
     label_key,
     names_in,
-    turns_among,
+    pager_links,
 )
 from sitecrawler.features.traps.memory import Memory, fingerprint
 from sitecrawler.features.traps.rules import calendars, chains
 from sitecrawler.features.traps.shapes import FILE_ENDINGS, Shape, shape_of
-from sitecrawler.features.traps.sorts import Sort
 from sitecrawler.ledger.link_context import LinkContext
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 
 
-class Links:
+class LinkClassifier:
     """Only `fresh` links get clues. To the others the ledger has as good a one as there can be."""
 
     def __init__(
@@ -46,10 +46,12 @@ class Links:
         is_narrowed = page.finding is Finding.LIST and ("view" in context or "nested" in context)
         self._is_filtered = page.is_view or (is_narrowed and context.get("turn") != 0)
         self._views = Views(page.shape)
-        has_subject = page.is_of_a_kind and page.page.referrer
+        has_subject = page.is_recurring_view and page.page.referrer
         self._subject = Views(shape_of(page.page.referrer)) if has_subject else None
-        self._turns = turns_among(page.shape, page.links, self._texts)
-        self._is_counted = bool(self._turns) and not page.pays and self._has_steady_total()
+        self._pager_links = pager_links(page.shape, page.links, self._texts)
+        self._is_counted = (
+            bool(self._pager_links) and not page.is_useful and self._has_steady_total()
+        )
         self._beside: dict[str, bool] = {}  # by label
         self._forms: dict[str, str] = {}
         if any(link.date for link in links.values()):
@@ -63,7 +65,7 @@ class Links:
                 LinkContext() if is_translation else self._role(url, link)
             )
             if not is_translation:
-                self._sort(link, self._texts.get(url, "")[:80], context)
+                self._classify(link, self._texts.get(url, "")[:80], context)
             is_found_here = link.key in page.new_links and not page.has_content
             if via and is_found_here and (link.key in page.outward or url in self._forms):
                 context["via"] = via
@@ -83,7 +85,7 @@ class Links:
             return LinkContext(period=True)
         if url in self._forms:
             return LinkContext(month_form=self._forms[url])
-        if url in self._turns:
+        if url in self._pager_links:
             turn = LinkContext(turn=self._level())
             return turn | {"paged": True} if self._is_paged(link, text) else turn
         context = LinkContext(filter=True) if is_filter(own, link) else LinkContext()
@@ -104,7 +106,7 @@ class Links:
             return "paged" in self._page.page.context
         return not any(word in link.key.lower() for word in _WORD.findall(text.lower()))
 
-    def _sort(self, link: Shape, text: str, context: LinkContext) -> None:
+    def _classify(self, link: Shape, text: str, context: LinkContext) -> None:
         """Leaves the clue as it is for a listed link."""
         page = self._page
         is_tab = self._is_tab(link, text, context)
@@ -112,7 +114,12 @@ class Links:
             # A listed index that is too deep to be real still offers its entries, which would
             # otherwise share their parameters' budgets with every trap of the same script.
             is_entry = not (is_tab or "filter" in context or self._is_step(link, text, context))
-            if is_entry and link.pairs and page.sort is Sort.LISTED and page.is_deep_index:
+            if (
+                is_entry
+                and link.pairs
+                and page.link_class is LinkClass.LISTED
+                and page.is_deep_index
+            ):
                 context.update(LinkContext(offered=True, indexes=tuning.INDEX_LEVELS))
             else:
                 context["doubted"] = True

@@ -45,42 +45,42 @@ class Names:
     """What this worker has heard URLs called. What it forgets only changes which copy is kept."""
 
     def __init__(self) -> None:
-        self._heard: dict[tuple[str, str, str], None] = {}
+        self._seen: dict[tuple[str, str, str], None] = {}
         self._by_label: dict[str, dict[str, None]] = {}
         self._by_name: dict[str, dict[str, int]] = {}  # with the number of their paths' segments
-        self._answered: dict[str, None] = {}
+        self._responded: dict[str, None] = {}
         self._in_sitemaps: set[int] = set()
         self._mirrors: tuple[str, ...] = ()  # folders that have been seen to repeat each other
         self._has_sitemap = False
         self._knows_all_sitemaps = True
 
-    def hear(self, links: Iterable[tuple[str, str, str]]) -> None:
+    def note_links(self, links: Iterable[tuple[str, str, str]]) -> None:
         """Take in links, each as its id, URL and text."""
-        for link in [each for each in links if each not in self._heard]:
+        for link in [each for each in links if each not in self._seen]:
             link_id, url, text = link
-            self._heard[link] = None
+            self._seen[link] = None
             if len(called := self._by_label.setdefault(_plain(text), {})) < _URLS_A_NAME:
                 called[link_id] = None
             shape = shape_of(url)
-            if link_id not in self._answered:
+            if link_id not in self._responded:
                 namesakes = self._by_name.setdefault(_name_in(shape), {})
                 if len(namesakes) < _URLS_A_NAME:
                     namesakes[link_id] = len(shape.segments)
-        for table in (self._heard, self._by_label, self._by_name, self._answered):
+        for table in (self._seen, self._by_label, self._by_name, self._responded):
             _trim(table)  # type: ignore[misc]
 
-    def hear_sitemap(self, urls: Sequence[str]) -> None:
+    def note_sitemap(self, urls: Sequence[str]) -> None:
         self._has_sitemap = True
         if len(self._in_sitemaps) + len(urls) > _SITEMAP_URLS:
-            self.miss_a_sitemap()
+            self.note_unread_sitemap()
         else:
             self._in_sitemaps.update(hash(url_id(url)) for url in urls)
 
-    def miss_a_sitemap(self) -> None:
+    def note_unread_sitemap(self) -> None:
         """One is read too late, or is too long, so a page that none lists need not wait."""
         self._knows_all_sitemaps = False
 
-    def hear_of_copies(self, one: str, other: str) -> None:
+    def note_copies(self, one: str, other: str) -> None:
         """If their paths end alike, the folders above are likely to share more pages."""
         first, second = one.split("/"), other.split("/")
         same = sum(takewhile(bool, map(str.__eq__, first[:2:-1], second[:2:-1])))
@@ -88,8 +88,8 @@ class Names:
             folders = ("/".join(parts[:-same]) + "/" for parts in (first, second))
             self._mirrors = tuple({*self._mirrors, *folders})
 
-    def answered(self, page_id: str, url: str) -> None:
-        self._answered[page_id] = None
+    def note_response(self, page_id: str, url: str) -> None:
+        self._responded[page_id] = None
         self._by_name.get(_name_in(shape_of(url)), {}).pop(page_id, None)
 
     def claim(self, page_id: str, url: str, document: Document) -> Claim:
@@ -97,7 +97,7 @@ class Names:
         titles = list(dict.fromkeys(filter(None, map(_plain, [document.title, *parts]))))
         named = (document.canonical, document.default_translation)
         language = document.language.lower()
-        by_title = _plain(_name_in(shape)) in titles or self._is_called(page_id, titles)
+        by_title = _plain(_name_in(shape)) in titles or self._is_linked_by_title(page_id, titles)
         return Claim(
             titles=titles,
             by_title=by_title,
@@ -114,19 +114,19 @@ class Names:
         if url.startswith(self._mirrors) or (not claim["by_title"] and _may_be_alias(url, claim)):
             return True
         called = (other for title in claim["titles"] for other in self._by_label.get(title, ()))
-        if any(other not in self._answered for other in called):
+        if any(other not in self._responded for other in called):
             return True
         # A copy of the page that led here would lead to a copy of this one.
         return self.has_namesake(url) or (is_http(referrer) and self.has_namesake(referrer))
 
-    def standing(self, page_id: str, url: str, depth: int, claim: Claim, votes: int) -> Any:
+    def sort_key(self, page_id: str, url: str, depth: int, claim: Claim, votes: int) -> Any:
         """The lowest is the row. `votes` counts the other copies that prefer this one."""
         shape = shape_of(url)
         return (
             not self._is_in_sitemap(page_id),
             any(each != page_id for each in claim["prefers"]),
             -votes,
-            not (claim["by_title"] or self._is_called(page_id, claim["titles"])),
+            not (claim["by_title"] or self._is_linked_by_title(page_id, claim["titles"])),
             bool(shape.hashes) or shape.repeats_a_part,
             not claim["has_language"],
             len(shape.pairs),
@@ -135,7 +135,7 @@ class Names:
             url,
         )
 
-    def _is_called(self, page_id: str, titles: list[str]) -> bool:
+    def _is_linked_by_title(self, page_id: str, titles: list[str]) -> bool:
         return any(page_id in self._by_label.get(title, ()) for title in titles)
 
     def _is_in_sitemap(self, page_id: str) -> bool:

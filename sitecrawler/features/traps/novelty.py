@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
-from sitecrawler.features.traps.runs import Runs, Wording
+from sitecrawler.features.traps.runs import MaskedRun, Runs
 
 _PRICE = re.compile(r"[$£¥€₹₽₩]|(?<![\d.:+-])\d+[.,]\d\d(?![\d.:])")
 _DIGIT = re.compile(r"\d")
 # Stands for the owner of template whose first page is forgotten.
-_NOBODY = Source(0, 0, "", "", "", "", 0, False, False)
+_FORGOTTEN_OWNER = Source(0, 0, "", "", "", "", 0, False, False)
 
 
 class Novelty:
@@ -33,7 +33,7 @@ class Novelty:
 
     def owner(self, text: str) -> Source | None:
         """None if it is this page's own."""
-        return self._meet(fingerprint(text))[0]
+        return self._owner_of(fingerprint(text))[0]
 
     def first_with(self, text: str) -> Source | None:
         """The same, for what never becomes template."""
@@ -43,11 +43,11 @@ class Novelty:
         self.owned.append(item)
         return None
 
-    def sort_links(self, keys: Mapping[int, str]) -> tuple[set[str], set[str]]:
+    def split_links(self, keys: Mapping[int, str]) -> tuple[set[str], set[str]]:
         """Those that it is the first to link, and those that another page does. No menu's."""
         new, known = set[str](), set[str]()
         for item in self._memory.without_template(keys):
-            owner, recurs = self._meet(item)
+            owner, recurs = self._owner_of(item)
             if not recurs:
                 (known if owner else new).add(keys[item])
         return new, known
@@ -59,22 +59,22 @@ class Novelty:
                 self.owned.append(item)
                 owner, recurs = None, False
             else:
-                owner, recurs = self._meet(item)
+                owner, recurs = self._owner_of(item)
             if owner is None:
                 if self.words >= enough:
                     self.words += size
                     continue
-                if not (wording := runs.wording(block)).words:
+                if not (masked := runs.masked(block)).words:
                     continue
-                owner, recurs = self._meet(wording.item)
+                owner, recurs = self._owner_of(masked.item)
                 if owner is None:
-                    self._read_words(wording)
+                    self._read_words(masked)
             if owner:
                 self._repeat(owner, recurs, size)
             if not recurs and size < tuning.PROSE_WORDS:
                 self._labels.append((block, owner))
         for picture in pictures:
-            owner, recurs = self._meet(fingerprint("picture " + picture))
+            owner, recurs = self._owner_of(fingerprint("picture " + picture))
             self.cells += owner is None
             if not recurs:
                 self._pictures.add(owner)
@@ -84,7 +84,7 @@ class Novelty:
         for source, words in self.repeated.most_common(1):
             # The first page owns the menus too, so any short page could pass for its copy.
             share = 2 if source.is_start else tuning.COPY_SHARE
-            share = tuning.NAMESAKE_SHARE if source.title == title else share
+            share = tuning.SAME_TITLE_SHARE if source.title == title else share
             if words >= tuning.PROSE_WORDS and self.covered[source] >= share * source.size:
                 return source
         return None
@@ -105,10 +105,10 @@ class Novelty:
         owners = self._pictures | {owner for text, owner in self._labels if _DIGIT.search(text)}
         return bool(owners - {original})
 
-    def _meet(self, item: int, keep: bool = True) -> tuple[Source | None, bool]:
+    def _owner_of(self, item: int, keep: bool = True) -> tuple[Source | None, bool]:
         owner, recurs = self._look_up(item)
         if recurs:
-            return owner or _NOBODY, True
+            return owner or _FORGOTTEN_OWNER, True
         if owner and owner.id != self._id and owner.cost <= self._cost:
             self.shared.append((item, owner))
             return owner, False
@@ -121,27 +121,27 @@ class Novelty:
         if not recurs:
             self.repeated[owner] = self.repeated.get(owner, 0) + words
 
-    def _read_words(self, wording: Wording) -> None:
+    def _read_words(self, masked: MaskedRun) -> None:
         """Shingles are kept end to end and looked up at every word, so any excerpt is known."""
-        shingles, width = wording.shingles, tuning.SHINGLE_WORDS
+        shingles, width = masked.shingles, tuning.SHINGLE_WORDS
         if not shingles:
-            self.words += wording.words
+            self.words += masked.words
             self.cells += 1
-            self.phrases += not wording.has_numbers
+            self.phrases += not masked.has_numbers
             return
         last, unknown = len(shingles) - 1, self._memory.unknown(shingles)
         if unknown.issuperset(shingles):  # as most are, and the walk below would find the same
             self.owned += [*shingles[:last:width], shingles[last]]
-            self.words += wording.words
+            self.words += masked.words
             self.has_prose = True
-            self.cells += wording.has_numbers
+            self.cells += masked.has_numbers
             return
         run = new = known_until = 0
-        for place in range(wording.words):
+        for place in range(masked.words):
             if place <= last:
                 keep = place >= known_until and (run % width == 0 or place == last)
                 if keep or shingles[place] not in unknown:
-                    owner, recurs = self._meet(shingles[place], keep)
+                    owner, recurs = self._owner_of(shingles[place], keep)
                     if owner:
                         self._repeat(owner, recurs, place + width - max(place, known_until))
                         known_until = place + width
@@ -149,4 +149,4 @@ class Novelty:
             new += run > 0
             self.has_prose |= run >= tuning.PROSE_WORDS
         self.words += new
-        self.cells += new > 0 and wording.has_numbers
+        self.cells += new > 0 and masked.has_numbers

@@ -15,16 +15,16 @@ from sitecrawler.core.holds import HeldRow, Hold
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.traps.copies import Copies
-from sitecrawler.features.traps.evidence import Fetched
-from sitecrawler.features.traps.holds import Exemptions
+from sitecrawler.features.traps.evidence import FetchedPage
+from sitecrawler.features.traps.hold_back import Exemptions
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.learner import Learner
-from sitecrawler.features.traps.learning import LearnerStore
+from sitecrawler.features.traps.learner import TrapLearner
 from sitecrawler.features.traps.noise import note_places
 from sitecrawler.features.traps.review import TrapReview, VariantReview
 from sitecrawler.features.traps.runs import RUNS, runs_of
 from sitecrawler.features.traps.shapes import Shape
-from sitecrawler.features.traps.stored import StoredPages, as_fetched, note_near_duplicate
+from sitecrawler.features.traps.shared_learner import SharedLearner
+from sitecrawler.features.traps.stored_pages import StoredPages, as_fetched, note_near_duplicate
 from sitecrawler.features.traps.variants import may_be_proved
 from sitecrawler.features.traps.verdicts import VariantJudge
 from sitecrawler.ledger import results
@@ -52,12 +52,12 @@ class TrapsPlugin(Plugin):
         arguments, ledger = crawl.arguments, crawl.ledger
         follows_links = arguments.follow and not arguments.get("next_selector")
         is_enabled = crawl.config.flag("SITECRAWLER_TRAPS_ENABLED") and follows_links
-        self.learner = Learner(is_enabled, _exemptions(crawl.config))
+        self.learner = TrapLearner(is_enabled, _exemptions(crawl.config))
         self.copies = Copies(crawl)
-        self._learning = learning = LearnerStore(ledger, self.learner)
-        self._stored = StoredPages(crawl, learning)
-        self._judge_variant = VariantJudge(ledger, learning, self._stored)
-        self._review_traps = TrapReview(crawl, learning)
+        self._shared = shared = SharedLearner(ledger, self.learner)
+        self._stored = StoredPages(crawl, shared)
+        self._judge_variant = VariantJudge(ledger, shared, self._stored)
+        self._review_traps = TrapReview(crawl, shared)
         self._review_variants = VariantReview(crawl, self.learner)
         self._second_fetch = asyncio.Lock()
         self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
@@ -67,16 +67,16 @@ class TrapsPlugin(Plugin):
         await self._review_variants.open(notes)
 
     async def sync(self) -> None:
-        await self._learning.sync()
+        await self._shared.sync()
 
     async def review(self) -> None:
         await self._review_traps()
         await self._review_variants()
 
     async def on_lease(self, entry: Entry, under_way: Sequence[Entry]) -> results.Result | None:
-        if held := await self._learning.hold_at_turn(entry):
+        if held := await self._shared.hold_at_lease(entry):
             return held
-        return results.Deferred() if self._learning.is_early(entry, under_way) else None
+        return results.Deferred() if self._shared.is_early(entry, under_way) else None
 
     def page_tasks(self) -> Mapping[str, PageTask]:
         if self.learner.noise:
@@ -93,19 +93,21 @@ class TrapsPlugin(Plugin):
         judgement = await self._judge(entry, fetched, page.served is not None)
         # What a spider or a user's list has asked for is theirs to judge.
         is_asked_for = entry.callback or "given" in entry.facts or "document" in entry.facts
-        is_open = entry.purpose is Purpose.PAGE and not (is_asked_for or entry.is_start)
-        is_open = is_open and not learner.is_exempt(entry.url, entry.link_context)
+        may_be_left_out = entry.purpose is Purpose.PAGE and not (is_asked_for or entry.is_start)
+        may_be_left_out = may_be_left_out and not learner.is_exempt(entry.url, entry.link_context)
         # An exact copy is a plain duplicate, unless its original waits too.
-        waits = is_open and (judgement.twin.waits if judgement.twin else may_be_proved(judgement))
+        waits = may_be_left_out and (
+            judgement.exact_copy.waits if judgement.exact_copy else may_be_proved(judgement)
+        )
         wanted = {link.url for link in visit.new_links}
         feedback, update = learner.learn(judgement, waits or bool(visit.holds), wanted)
-        await self._learning.share(update)
+        await self._shared.share(update)
         self._warn_of_collapse(entry.url, judgement)
-        entry.facts["fruitful"] = judgement.pays
+        entry.facts["fruitful"] = judgement.is_useful
         if learner.enabled:
-            self.copies.names.hear(admitted)
+            self.copies.names.note_links(admitted)
         entry.forget("claim")
-        if is_open:
+        if may_be_left_out:
             visit.held_facts["claim"] = self.copies.names.claim(entry.id, entry.url, document)
         if not waits:
             visit.remark(note_near_duplicate(entry, judgement))
@@ -116,7 +118,7 @@ class TrapsPlugin(Plugin):
     async def on_items(self, visit: Visit) -> None:
         entry, claim = visit.entry, visit.held_facts.get("claim")
         if not (claim and visit.page and visit.content_hash):
-            self.copies.pass_over(entry)
+            self.copies.note_no_candidate(entry)
         elif await self.copies.has_to_wait(entry, claim, visit.content_hash, bool(visit.holds)):
             visit.holds.add(Hold.ORDER)
 
@@ -126,21 +128,21 @@ class TrapsPlugin(Plugin):
         # those would be tried before any had run out of attempts.
         if entry.outcome is Outcome.WAITING and "tab" not in context:
             return
-        names = await self._learning.dead_end(entry)
+        names = await self._shared.charge_dead_end(entry)
         if target and names:  # the budgets are credited again if the target is useful
             target.facts["clue"] = target.link_context | {"via": [*names, *context.get("via", ())]}
 
     async def before_release(self, before: float) -> bool:
-        await self.copies.call_for_verdicts(before)
+        await self.copies.make_verdicts_due(before)
         return True
 
     async def on_release(self, row: HeldRow) -> results.Result | None:
         return await self._judge_variant(row)
 
-    async def _judge(self, entry: Entry, page: Fetched, is_rendered: bool) -> Judgement:
-        learner, share = self.learner, self._learning.share
+    async def _judge(self, entry: Entry, page: FetchedPage, is_rendered: bool) -> Judgement:
+        learner, share = self.learner, self._shared.share
         judgement = await self._stored.judge(page)
-        if self._second_fetch.locked() and learner.suspicion(judgement):
+        if self._second_fetch.locked() and learner.noise_suspicion(judgement):
             async with self._second_fetch:  # which may show that what is new here is noise
                 judgement = learner.judge(page)
         is_repeatable = entry.method == "GET" and entry.facts.keys().isdisjoint(
@@ -149,7 +151,7 @@ class TrapsPlugin(Plugin):
         if not (is_repeatable and learner.wants_second_fetch(judgement)):
             return judgement
         # The only way to tell a request id from a price is to ask twice.
-        suspicion, entry.facts["fetched_twice"] = learner.suspicion(judgement), True
+        suspicion, entry.facts["fetched_twice"] = learner.noise_suspicion(judgement), True
         update = learner.start_second_fetch(suspicion)
         async with self._second_fetch:
             await share(update)
@@ -181,12 +183,12 @@ class TrapsPlugin(Plugin):
                     entry.rank = turns.rank(f"{lane(shape)} {delay}", entry.rank)
             if context:
                 entry.facts["clue"] = context
-                if held := self._learning.hold_on_sight(entry):
+                if held := self._shared.hold_when_found(entry):
                     skipped(entry, held)
 
     def _warn_of_collapse(self, url: str, judgement: Judgement) -> None:
         """Name the kinds of URL at fault, once each time that useful pages fall under a fifth."""
-        self._recent.append(None if judgement.pays else (judgement.kind, url))
+        self._recent.append(None if judgement.is_useful else (judgement.kind, url))
         if len(self._recent) < _WINDOW // 2:
             return
         share, was_collapsed = self._recent.count(None) / len(self._recent), self._collapsed

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.frontier import probed
 from sitecrawler.features.traps.budgets import vote
-from sitecrawler.features.traps.ends import probe_for, shows_an_end
+from sitecrawler.features.traps.end_probes import probe_for, shows_an_end
 from sitecrawler.features.traps.facts import facts_of
-from sitecrawler.features.traps.learner import Learner
-from sitecrawler.features.traps.learning import LearnerStore
+from sitecrawler.features.traps.learner import TrapLearner
 from sitecrawler.features.traps.sampling import Sampler
+from sitecrawler.features.traps.shared_learner import SharedLearner
 from sitecrawler.ledger import results
 from sitecrawler.ledger.link_context import penalty_of
 from sitecrawler.ledger.protocols import Notes
@@ -26,23 +26,23 @@ _EXAMPLES = 25
 
 
 class TrapReview:
-    def __init__(self, crawl: SiteCrawl, learning: LearnerStore) -> None:
+    def __init__(self, crawl: SiteCrawl, shared: SharedLearner) -> None:
         self._frontier, self._records = crawl.frontier, crawl.ledger
         self._gate, self._prober = crawl.gate, crawl.prober
-        self._learning = learning
+        self._shared = shared
         self._ends: dict[str, bool] = {}  # by the URL of a probe
 
     async def __call__(self) -> None:
-        await self._learning.sync()
+        await self._shared.sync()
         tallies = await self._frontier.tally()
         for pattern in sorted({tally.group for tally in tallies if tally.reason in TRAP_REASONS}):
             await self._review(pattern)
 
     async def _review(self, pattern: str) -> None:
-        learner = self._learning.learner
+        learner = self._shared.learner
         sampler = Sampler(pattern, learner.budgets)
         released = 0
-        unasked: defaultdict[str, list[Entry]] = defaultdict(list)
+        unprobed: defaultdict[str, list[Entry]] = defaultdict(list)
         async for entries in self._records.in_group(pattern):
             free = []
             for entry in entries:
@@ -53,12 +53,12 @@ class TrapReview:
                 url, context = entry.url, entry.link_context
                 if entry.reason is Reason.SESSION_ID and (session := learner.session(url, context)):
                     sampler.consider(entry, session[0].group)
-                elif (room := learner.room(url, context)) and room.is_spent:
+                elif (room := learner.headroom(url, context)) and room.is_spent:
                     sampler.consider(entry, room.own)
-                    counter = learner.open_question(url, context, room)
+                    counter = learner.unprobed_counter(url, context, room)
                     is_safe = entry.facts.keys().isdisjoint(("as_guest", "label"))  # to probe
-                    if counter and is_safe and len(unasked[counter]) < _EXAMPLES:
-                        unasked[counter].append(entry)
+                    if counter and is_safe and len(unprobed[counter]) < _EXAMPLES:
+                        unprobed[counter].append(entry)
                 else:
                     free.append(entry)
             released += await self._frontier.requeue(free)
@@ -67,14 +67,14 @@ class TrapReview:
             await asyncio.sleep(0)
         if released:
             return
-        if any([await self._finds_an_end(*each) for each in unasked.items()]):
+        if any([await self._finds_an_end(*each) for each in unprobed.items()]):
             await self._review(pattern)
         elif samples := sampler.picks():
             for entry in samples:
                 entry.facts["clue"] = entry.link_context | {"sample": pattern}
             # Counted as misses now, and forgiven by any that pays.
             events = [vote("samples " + pattern, False), vote("samples", False)]
-            await self._learning.share(learner.learn_events(events * len(samples)))
+            await self._shared.share(learner.learn_events(events * len(samples)))
             await self._frontier.requeue(samples)
 
     async def _finds_an_end(self, counter: str, examples: list[Entry]) -> bool:
@@ -93,32 +93,32 @@ class TrapReview:
             entry.facts["detail"] = f"made up, to see whether URLs like {held.url} end"
             self._frontier.enqueue(probed(entry))
             await self._frontier.flush()
-            answer = await self._prober.fetch(probe.url, "to see whether such pages end")
-            if answer.status:
-                entry.facts |= {"status": answer.status, "at": round(time.time(), 3)}
+            response = await self._prober.fetch(probe.url, "to see whether such pages end")
+            if response.status:
+                entry.facts |= {"status": response.status, "at": round(time.time(), 3)}
                 await self._frontier.revise([(entry, results.Probed())])
-            ends = self._ends[probe.url] = shows_an_end(probe, held.link_context, *answer)
-        await self._learning.share(self._learning.learner.learn_events([vote(counter, ends)]))
+            ends = self._ends[probe.url] = shows_an_end(probe, held.link_context, *response)
+        await self._shared.share(self._shared.learner.learn_events([vote(counter, ends)]))
         return ends
 
 
 class VariantReview:
     """Brings back the variants whose proof no longer holds, or that the user has exempted."""
 
-    def __init__(self, crawl: SiteCrawl, learner: Learner) -> None:
+    def __init__(self, crawl: SiteCrawl, learner: TrapLearner) -> None:
         self._frontier, self._records = crawl.frontier, crawl.ledger
         self._learner = learner
 
     async def __call__(self) -> None:
         async for entries in self._records.in_group(VARIANTS):
-            await self._bring_back(filter(self._is_unproved, entries))
+            await self._reopen(filter(self._is_unproved, entries))
 
     async def open(self, notes: Notes) -> None:
         """Variants of an earlier release are in no group, so all records are gone over."""
         if "began" in notes and self._learner.has_exemptions:
             async for entries in self._records.entries():
                 variants = (each for each in entries if each.outcome is Outcome.VARIANT)
-                await self._bring_back(filter(self._is_exempt, variants))
+                await self._reopen(filter(self._is_exempt, variants))
 
     def _is_exempt(self, entry: Entry) -> bool:
         return self._learner.is_exempt(entry.url, entry.link_context, entry.facts.get("family", ""))
@@ -132,7 +132,7 @@ class VariantReview:
         is_sample = "is_sample" in entry.facts
         return is_sample and not self._learner.trap_of(entry.url, entry.link_context, is_repeat)
 
-    async def _bring_back(self, entries: Iterable[Entry]) -> None:
+    async def _reopen(self, entries: Iterable[Entry]) -> None:
         due = list(entries)
         for entry in due:
             held = facts_of(entry).pop("hash", "")

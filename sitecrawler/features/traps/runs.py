@@ -13,7 +13,7 @@ from sitecrawler.utils.urls import is_http
 RUNS = "runs"  # the name of the page task
 
 
-class Wording(NamedTuple):
+class MaskedRun(NamedTuple):
     """A run, masked."""
 
     text: str  # empty if nothing is left of it
@@ -29,10 +29,10 @@ class Runs:
         self.blocks = list(dict.fromkeys(blocks))[: tuning.MOST_BLOCKS]
         self.items = fingerprints(self.blocks)
         self.sizes = [block.count(" ") + 1 for block in self.blocks]
-        self._wordings: dict[str, Wording] = {}
+        self._masked: dict[str, MaskedRun] = {}
 
-    def wording(self, block: str) -> Wording:
-        if made := self._wordings.get(block):
+    def masked(self, block: str) -> MaskedRun:
+        if made := self._masked.get(block):
             return made
         words = self.mask(block[: 10 * tuning.MOST_WORDS])[: tuning.MOST_WORDS]
         text, shingles = " ".join(words), []
@@ -40,8 +40,8 @@ class Runs:
             shifted = [words[start:] for start in range(tuning.SHINGLE_WORDS)]
             shingles = fingerprints(map(" ".join, zip(*shifted, strict=False)))
         has_numbers = not all(map(str.isalpha, words))
-        made = Wording(text, fingerprint("masked " + text), len(words), shingles, has_numbers)
-        self._wordings[block] = made
+        made = MaskedRun(text, fingerprint("masked " + text), len(words), shingles, has_numbers)
+        self._masked[block] = made
         return made
 
 
@@ -51,7 +51,7 @@ def runs_of(page: ParsedPage) -> Runs:
     is_dated = is_http(job.url) and shape_of(job.url).date is not None
     runs, words = Runs(document.blocks, Masker(job.url, document.title, is_dated=is_dated)), 0
     for block in runs.blocks:  # the learner masks only until a page is plainly new
-        words += runs.wording(block).words
+        words += runs.masked(block).words
         if words > 1.5 * tuning.PLAINLY_NEW_WORDS:
             break
     return runs

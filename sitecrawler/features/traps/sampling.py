@@ -34,9 +34,9 @@ class Sampler:
     def picks(self) -> list[Entry]:
         """One more for each doubling of the URLs that are held."""
         site = self._budgets["samples"]
-        room = self._kinds.total().bit_length() - self._samples.run
-        if site.run >= tuning.SITE_SAMPLES:
-            room = min(room, int(not self._samples.tries and site.run < 2 * tuning.SITE_SAMPLES))
+        room = self._kinds.total().bit_length() - self._samples.streak
+        if site.streak >= tuning.SITE_SAMPLES:
+            room = min(room, int(not self._samples.tries and site.streak < 2 * tuning.SITE_SAMPLES))
         if self._last is None or room <= 0:
             return []
 

@@ -40,9 +40,9 @@ def suspect_parts(page: Shape, own_parts: Parts, links: Mapping[str, Shape]) -> 
     }
 
 
-def bare(shape: Shape, parts: Parts, budgets: Budgets) -> Shape:
+def without_session_ids(shape: Shape, parts: Parts, budgets: Budgets) -> Shape:
     """Without a stamp, proved idle or not, which would make every link look new."""
-    gone = {*idle_parts(shape, parts, budgets), *(part for part in parts if parts[part])}
+    gone = {*ignorable_parts(shape, parts, budgets), *(part for part in parts if parts[part])}
     return shape_of(without(shape, list(gone))) if gone else shape
 
 
@@ -67,12 +67,12 @@ def counters(shape: Shape, part: str) -> tuple[str, str]:
     return f"agreed {pattern}", f"agreed {pattern} {shape_of(without(shape, [part])).family}"
 
 
-def idle_parts(shape: Shape, parts: Parts, budgets: Budgets) -> list[str]:
-    idle = []
+def ignorable_parts(shape: Shape, parts: Parts, budgets: Budgets) -> list[str]:
+    ignorable = []
     for part, stamped in parts.items():
         site, family = (budgets[name] for name in counters(shape, part))
         # A revision's id changes nothing on most files, and still chooses other pages.
-        is_sure = stamped or (family.hits >= tuning.RECURS and site.misses < site.hits)
-        if site.hits >= tuning.RECURS and is_sure and tuning.GAPS * family.misses <= family.hits:
-            idle.append(part)
-    return idle
+        is_sure = stamped or (family.yes >= tuning.RECURS and site.no < site.yes)
+        if site.yes >= tuning.RECURS and is_sure and tuning.GAPS * family.no <= family.yes:
+            ignorable.append(part)
+    return ignorable

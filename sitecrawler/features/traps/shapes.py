@@ -18,7 +18,7 @@ _DIGITS = re.compile(r"\d+")
 _NUMBERS = re.compile(r"(\d+)")
 HASH = re.compile(r"(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}(?![^\W_])")
 _NO_DIGITS = ascii_letters + "-_.%+"
-_JOINT = re.compile(r"[,|/]|%2C|%7C")
+_SEPARATOR = re.compile(r"[,|/]|%2C|%7C")
 _PLACES = [f"/{place}" for place in range(SEGMENTS_SHOWN)]
 
 
@@ -49,7 +49,7 @@ class Shape:
     @property
     def choices(self) -> int:
         """How many things its query chooses. ?colour=red,blue is two."""
-        return len(self.pairs) + len(_JOINT.findall("".join(self.pairs)))
+        return len(self.pairs) + len(_SEPARATOR.findall("".join(self.pairs)))
 
     @property
     def cost(self) -> float:

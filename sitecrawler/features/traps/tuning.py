@@ -36,7 +36,7 @@ TABLE_CELLS = 3
 # The share of a page's text that another has to repeat to count as its copy.
 COPY_SHARE = 0.75
 # Less will do under the same title. The rest may be a widget's.
-NAMESAKE_SHARE = 0.5
+SAME_TITLE_SHARE = 0.5
 # What this many other pages have too is template, and a link that they have is one of a kind.
 RECURS = 3
 # A signal that this share of a site's plain pages has says nothing of any.

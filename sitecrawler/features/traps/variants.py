@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Finding, Group
-from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.link_classes import LinkClass
 from sitecrawler.features.traps.masking import Masker
 from sitecrawler.features.traps.noise import Noise, steady_part
-from sitecrawler.features.traps.sorts import Sort
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.clocks import without_clocks
 
@@ -44,7 +44,7 @@ class _Shown(NamedTuple):
     words: str | int  # it differs if links that share a URL or a label do
 
     @classmethod
-    def on(cls, page: Fetched, noise: Noise) -> "_Shown":
+    def on(cls, page: FetchedPage, noise: Noise) -> "_Shown":
         document = page.document
         blocks, pictures, noisy = steady_part(document, noise)
         written = [each for each in document.links.values() if each]
@@ -68,20 +68,22 @@ def may_be_proved(page: Judgement) -> bool:
     shape = page.shape
     if page.canonical or page.has_base or len(shape.pairs) > 1 or shape.hashes:
         return True
-    if page.namesake and (page.original or not page.novelty.has_prose):
+    if page.same_title and (page.original or not page.novelty.has_prose):
         return True
-    return page.sort is not Sort.LISTED and (page.is_view or bool(shape.date) or not page.pays)
+    return page.link_class is not LinkClass.LISTED and (
+        page.is_view or bool(shape.date) or not page.is_useful
+    )
 
 
 def likely_originals(page: Judgement) -> list[str]:
     """The ids of the pages that may show the same, the likeliest first."""
-    sources = [page.twin, page.lookalike, page.original, page.base, page.namesake]
+    sources = [page.exact_copy, page.lookalike, page.original, page.base, page.same_title]
     found = [page.canonical, *(each.id for each in sources if each and each.title == page.title)]
     return [each for each in dict.fromkeys(found) if each]
 
 
 def proof_against(
-    page: Judgement, row: Fetched | None, trap: Group | None, noise: Noise
+    page: Judgement, row: FetchedPage | None, trap: Group | None, noise: Noise
 ) -> Proof | None:
     """`row` is the page of the feed that it is most like, and `trap` holds back its family."""
     shown, others = (_Shown.on(page.page, noise), _Shown.on(row, noise)) if row else (None, None)
@@ -90,12 +92,14 @@ def proof_against(
             return Proof(Reason.SAME_PAGE, "it has the same title, text and pictures")
         if _is_canonical(row, page) and _adds_no_content(page, shown, others):
             return _BY_CANONICAL
-    if page.sort is Sort.LISTED or ((page.mirror or "file" in page.page.context) and not trap):
+    if page.link_class is LinkClass.LISTED or (
+        (page.mirror or "file" in page.page.context) and not trap
+    ):
         return None
     if page.finding is Finding.TOOL:
         mark = "is marked noindex" if page.is_marked("noindex") else "is a form"
         return Proof(Reason.TOOL_PAGE, f"it {mark}, and {_measures(page)}")
-    if trap and page.is_useless and not page.is_part_of_a_list:
+    if trap and page.is_redundant and not page.is_part_of_a_list:
         rule = f"it is a sample of the trap {trap.pattern}, and {_measures(page)}"
         return Proof(_SAMPLES[page.finding], rule, trap.pattern)
     if shown and others and shown.lies_within(others) and not page.is_part_of_a_list:
@@ -117,7 +121,7 @@ def proof_by_fingerprints(page: Judgement, row_id: str) -> Proof | None:
     return _BY_CANONICAL if is_declared and adds_nothing and not is_paged else None
 
 
-def _is_canonical(row: Fetched, page: Judgement) -> bool:
+def _is_canonical(row: FetchedPage, page: Judgement) -> bool:
     named = page.page.document.canonical
     return bool(page.canonical) and (page.canonical == row.id or named == row.document.canonical)
 

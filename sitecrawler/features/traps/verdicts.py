@@ -2,10 +2,10 @@
 
 from sitecrawler.core.holds import STILL_HELD, HeldRow
 from sitecrawler.features.traps.budgets import Finding
-from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.facts import facts_of
-from sitecrawler.features.traps.learning import LearnerStore
-from sitecrawler.features.traps.stored import StoredPages, note_near_duplicate
+from sitecrawler.features.traps.shared_learner import SharedLearner
+from sitecrawler.features.traps.stored_pages import StoredPages, note_near_duplicate
 from sitecrawler.features.traps.variants import (
     likely_originals,
     proof_against,
@@ -24,9 +24,9 @@ _MOST_WAITS = 3
 class VariantJudge:
     """Gives undecided pages their verdicts."""
 
-    def __init__(self, records: Records, learning: LearnerStore, stored: StoredPages) -> None:
+    def __init__(self, records: Records, shared: SharedLearner, stored: StoredPages) -> None:
         self._records = records
-        self._learning, self._learner = learning, learning.learner
+        self._shared, self._learner = shared, shared.learner
         self._stored = stored
 
     async def __call__(self, row: HeldRow) -> results.Result | None:
@@ -68,19 +68,23 @@ class VariantJudge:
             entry.facts["original"] = original
         return results.Variant(Reason(reason), VARIANTS)
 
-    async def _verdict(self, entry: Entry, page: Fetched) -> results.Result:
+    async def _verdict(self, entry: Entry, page: FetchedPage) -> results.Result:
         learner, context = self._learner, entry.link_context
         if learner.is_exempt(entry.url, context):
             return results.Stored()
         judgement = await self._stored.judge(page)
-        await self._learning.share(learner.recall(judgement))
+        await self._shared.share(learner.relearn(judgement))
         trap = learner.trap_of(entry.url, context, judgement.finding is not Finding.EMPTY)
         proof, original = proof_against(judgement, None, trap, learner.noise), None
         for candidate in likely_originals(judgement):
             other = await self._row_for(candidate)
             if not other or other.facts.get("held") == entry.facts["held"]:
                 continue  # it is the page itself, or an exact copy that waits for this one
-            if other.outcome is Outcome.PAGE and judgement.twin and judgement.twin.id == candidate:
+            if (
+                other.outcome is Outcome.PAGE
+                and judgement.exact_copy
+                and judgement.exact_copy.id == candidate
+            ):
                 return results.Stored()  # and a duplicate, unless its items differ
             if row := await self._stored.load(other.id):
                 found = proof_against(judgement, row, trap, learner.noise)
@@ -94,7 +98,7 @@ class VariantJudge:
         family = proof.trap or judgement.kind
         if learner.is_exempt(entry.url, context, family):
             return results.Stored()
-        rests_on_it = original is not None
+        proof_needs_original = original is not None
         if not original and (repeated := judgement.original):
             original = await self._row_for(repeated.id)
         elif not original and judgement.is_view:
@@ -105,7 +109,7 @@ class VariantJudge:
             if (waited := facts_of(entry).get("waited", 0)) < _MOST_WAITS:
                 facts_of(entry)["waited"] = waited + 1
                 return STILL_HELD
-            if rests_on_it:
+            if proof_needs_original:
                 return results.Stored()
         elif original:
             entry.facts["original"] = original.id

@@ -5,15 +5,15 @@ import random
 from fixtures.pages import page
 from sitecrawler.features.traps import tuning, updates
 from sitecrawler.features.traps.budgets import Budget, Finding
-from sitecrawler.features.traps.evidence import Fetched
-from sitecrawler.features.traps.learner import Learner
+from sitecrawler.features.traps.evidence import FetchedPage
+from sitecrawler.features.traps.learner import TrapLearner
 from sitecrawler.features.traps.memory import Memory, Source
 from sitecrawler.page.document import parse_document
 
 
 def judge(learner, name, page_id):
     document = parse_document(page(name).encode(), "http://site.test/x", "text/html", 100)
-    return learner.judge(Fetched(page_id, "http://site.test/x", {}, document, []))
+    return learner.judge(FetchedPage(page_id, "http://site.test/x", {}, document, []))
 
 
 def source(cost=0, page_id="id"):
@@ -21,31 +21,34 @@ def source(cost=0, page_id="id"):
 
 
 def test_updates_and_snapshots_give_another_learner_the_same_mind():
-    teacher, pupil, heir = Learner(), Learner(), Learner()
-    pupil.absorb(teacher.learn(judge(teacher, "a", "first"), False)[1])
+    teacher, pupil, heir = TrapLearner(), TrapLearner(), TrapLearner()
+    pupil.apply_update(teacher.learn(judge(teacher, "a", "first"), False)[1])
     heir.restore(pupil.snapshot())
     for learner in (teacher, pupil, heir):
-        assert not judge(learner, "a", "second").pays
-        assert judge(learner, "a", "first").pays, "a page done twice"
+        assert not judge(learner, "a", "second").is_useful
+        assert judge(learner, "a", "first").is_useful, "a page done twice"
     assert heir.snapshot() == teacher.snapshot()
 
 
 def test_what_another_version_learned_is_ignored():
-    teacher, pupil = Learner(), Learner()
+    teacher, pupil = TrapLearner(), TrapLearner()
     update = teacher.learn(judge(teacher, "a", "first"), False)[1]
     older = update.replace(b"%d\n" % updates.VERSION, b"0\n", 1)
-    pupil.absorb(older)
+    pupil.apply_update(older)
     pupil.restore(older)
-    assert pupil.snapshot() == Learner().snapshot()
+    assert pupil.snapshot() == TrapLearner().snapshot()
 
 
 def test_of_a_crawl_in_format_3_the_pages_are_remembered_and_the_budgets_are_not():
-    teacher = Learner()
+    teacher = TrapLearner()
     update = teacher.learn(judge(teacher, "a", "first"), False)[1]
     assert teacher.budgets.dump()
-    for packed, read in (update, Learner.absorb), (teacher.snapshot(), Learner.restore):
-        read(pupil := Learner(), packed.replace(b"%d\n" % updates.VERSION, b"2\n", 1))
-        assert not judge(pupil, "a", "second").pays and not pupil.budgets.dump()
+    for packed, read in (
+        (update, TrapLearner.apply_update),
+        (teacher.snapshot(), TrapLearner.restore),
+    ):
+        read(pupil := TrapLearner(), packed.replace(b"%d\n" % updates.VERSION, b"2\n", 1))
+        assert not judge(pupil, "a", "second").is_useful and not pupil.budgets.dump()
 
 
 def test_memory_is_bounded_and_keeps_what_recurs(monkeypatch):

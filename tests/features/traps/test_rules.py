@@ -7,9 +7,9 @@ import pytest
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Finding
-from sitecrawler.features.traps.ends import probe_for
-from sitecrawler.features.traps.learner import Learner
-from sitecrawler.features.traps.link_context import Views, turns_among
+from sitecrawler.features.traps.end_probes import probe_for
+from sitecrawler.features.traps.learner import TrapLearner
+from sitecrawler.features.traps.link_roles import Views, pager_links
 from sitecrawler.features.traps.shapes import shape_of
 
 SITE = "http://site.test"
@@ -18,11 +18,11 @@ OFFERED = {"offered": True}
 HISTORY = OFFERED | {"view": "/{page}?do=history", "text": "History"}
 
 
-def misses_until_held(path, context, finding=Finding.EMPTY):
-    learner = Learner()
-    for misses in range(500):
-        if hold := learner.hold(SITE + path, context):
-            return misses, hold.reason
+def fetches_until_held(path, context, finding=Finding.EMPTY):
+    learner = TrapLearner()
+    for redundant in range(500):
+        if hold := learner.hold_back(SITE + path, context):
+            return redundant, hold.reason
         learner.learn_events(
             [(group.name, finding) for group in learner.groups(SITE + path, context)]
         )
@@ -50,7 +50,7 @@ def misses_until_held(path, context, finding=Finding.EMPTY):
     ],
 )
 def test_what_a_rule_stops_and_spares(path, context, finding, held):
-    assert misses_until_held(path, context, finding) == held
+    assert fetches_until_held(path, context, finding) == held
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_what_a_rule_stops_and_spares(path, context, finding, held):
 )
 def test_a_filtered_lists_later_pages_are_told_from_its_filters(path, pages, others):
     links = {each: shape_of(f"{SITE}/shop/{each}") for each in [*pages, *others]}
-    assert turns_among(shape_of(f"{SITE}/shop/{path}"), links, {}) == set(pages)
+    assert pager_links(shape_of(f"{SITE}/shop/{path}"), links, {}) == set(pages)
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ Of several groups, the first is the link's own and the others are shared with un
 """
 
 from sitecrawler.features.traps.budgets import Budgets, Group
+from sitecrawler.features.traps.link_classes import LinkClass, class_of, recurs
 from sitecrawler.features.traps.memory import Memory
-from sitecrawler.features.traps.rules import calendars, chains, features, growth
+from sitecrawler.features.traps.rules import calendars, chains, general, growth
 from sitecrawler.features.traps.shapes import Shape
-from sitecrawler.features.traps.sorts import Sort, recurs, sort_of
 from sitecrawler.ledger.link_context import LinkContext
 
 RULES = (growth.groups, calendars.groups, chains.groups)
@@ -17,10 +17,10 @@ RULES = (growth.groups, calendars.groups, chains.groups)
 
 def groups_of(link: Shape, context: LinkContext, memory: Memory, budgets: Budgets) -> list[Group]:
     """A link with no group has no budget, and so nothing can hold it back."""
-    sort = sort_of(context, memory)
-    if sort is Sort.LISTED or (sort is Sort.OFFERED and "file" in context):
+    link_class = class_of(context, memory)
+    if link_class is LinkClass.LISTED or (link_class is LinkClass.OFFERED and "file" in context):
         return []
     for rule in RULES:
         if (groups := rule(link, context, budgets)) is not None:
             return groups
-    return features.groups(link, context, budgets, recurs(context, memory))
+    return general.groups(link, context, budgets, recurs(context, memory))

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Group, vote
 from sitecrawler.features.traps.memory import fingerprint
-from sitecrawler.features.traps.rules import features
+from sitecrawler.features.traps.rules import general
 from sitecrawler.features.traps.shapes import Shape, stride
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
@@ -45,11 +45,11 @@ def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] |
         return [
             group(tuning.OFFERED_ALLOWANCE, f"marked {context['month_form']}", about, link.family)
         ]
-    has_months = "month_form" in context or budgets["grids " + link.section_pattern].hits
+    has_months = "month_form" in context or budgets["grids " + link.section_pattern].yes
     if "turn" in context and not has_months:  # days are all that leads on
         return [group(tuning.CHAIN_ALLOWANCE, "dates", about, link.family)]
     if has_months or context.get("doubted") or len(link.pairs) > 1:
-        return [group(tuning.ALLOWANCE, "days", about), *features.shared_groups(link, context)]
+        return [group(tuning.ALLOWANCE, "days", about), *general.shared_groups(link, context)]
     return [group(tuning.OFFERED_ALLOWANCE, "offered dates", about, link.family)]
 
 
@@ -63,9 +63,9 @@ def is_period(page: Shape, link: Shape, text: str) -> bool:
     return bool(is_same_view)
 
 
-def content_at(page: Shape, has_content: bool, budgets: Budgets) -> list[str]:
+def month_counters(page: Shape, has_content: bool, budgets: Budgets) -> list[str]:
     """The counters that let the months around it be fetched. The first one met is a start."""
-    if page.date and (has_content or not budgets["months " + page.section_pattern].hits):
+    if page.date and (has_content or not budgets["months " + page.section_pattern].yes):
         return ["months " + page.section_pattern, f"month {page.date.month} {page.section_pattern}"]
     return []
 
@@ -85,7 +85,7 @@ def forms_of_days(
     classes = _DIGITS.sub("", " ".join(_CLASS.findall(document.html))).split()
     form = str(fingerprint(" ".join(sorted({*classes, *labels}))))
     grids = budgets["grids " + page.section_pattern]
-    is_usual = 2 * budgets[f"form {form}"].hits >= grids.tries
+    is_usual = 2 * budgets[f"form {form}"].yes >= grids.tries
     labelled = {url for url in days if document.links.get(url, "")[:1].isdigit()} - numbered
     forms = dict.fromkeys(days, form) | dict.fromkeys(labelled, _MARKED)
     return forms, [vote("grids " + page.section_pattern, is_usual), vote(f"form {form}")]
@@ -94,13 +94,13 @@ def forms_of_days(
 def _is_marked(context: LinkContext, link: Shape, budgets: Budgets) -> bool:
     """By its own label, or by a month that looks unlike most. If none are alike, none is marked."""
     form, grids = context.get("month_form"), budgets["grids " + link.section_pattern]
-    has_usual_form = grids.hits >= max(tuning.RECURS, grids.misses)
-    is_rare = has_usual_form and 4 * budgets[f"form {form}"].hits <= grids.tries
+    has_usual_form = grids.yes >= max(tuning.RECURS, grids.no)
+    is_rare = has_usual_form and 4 * budgets[f"form {form}"].yes <= grids.tries
     return form == _MARKED or (form is not None and is_rare)
 
 
 def _is_near_content(link: Shape, budgets: Budgets) -> bool:
     assert link.date
     months = range(link.date.month - tuning.EMPTY_MONTHS, link.date.month + tuning.EMPTY_MONTHS + 1)
-    is_near = any(budgets[f"month {month} {link.section_pattern}"].hits for month in months)
-    return is_near or not budgets["months " + link.section_pattern].hits
+    is_near = any(budgets[f"month {month} {link.section_pattern}"].yes for month in months)
+    return is_near or not budgets["months " + link.section_pattern].yes

@@ -48,7 +48,7 @@ def is_routed(page: Shape, link: Shape) -> bool:
     return len(new) > 1 and any(HASH.fullmatch(value) for _, value in new)
 
 
-def turns_among(page: Shape, links: Mapping[str, Shape], texts: Mapping[str, str]) -> set[str]:
+def pager_links(page: Shape, links: Mapping[str, Shape], texts: Mapping[str, str]) -> set[str]:
     """The pager's links: a few that move the page's number, or that add the number 2.
 
     Two that halve and double a number choose the page's size, and are no pager.

@@ -37,11 +37,11 @@ def may_be_real(budget: Budget, context: LinkContext, link: Shape) -> bool:
     if link.repeats_a_part:
         return False
     if "file" in context and not link.date:
-        return budget.misses > budget.no_pages
+        return budget.redundant > budget.no_pages
     if link.date:  # an endless calendar's days are all alike, and a table's are not
-        return not context.get("period") and budget.hits >= tuning.ALLOWANCE / 2
+        return not context.get("period") and budget.useful >= tuning.ALLOWANCE / 2
     pages = budget.empties + (budget.lists if context.get("turn") in (0, 1) else 0)
-    return context.get("turn") != 2 and pages > tuning.COPY_SHARE * budget.misses
+    return context.get("turn") != 2 and pages > tuning.COPY_SHARE * budget.redundant
 
 
 def probe_for(url: str, referrer: str, context: LinkContext) -> Probe | None:

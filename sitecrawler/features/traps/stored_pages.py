@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.judgement import Judgement
-from sitecrawler.features.traps.learning import LearnerStore
 from sitecrawler.features.traps.runs import RUNS, Runs
+from sitecrawler.features.traps.shared_learner import SharedLearner
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import unpack_links
 from sitecrawler.ledger.reasons import Reason
@@ -19,11 +19,13 @@ _NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
 
 
 class StoredPages:
-    def __init__(self, crawl: SiteCrawl, learning: LearnerStore) -> None:
+    def __init__(self, crawl: SiteCrawl, shared: SharedLearner) -> None:
         self._records, self._parser, self._admission = crawl.ledger, crawl.parser, crawl.admission
-        self._learning = learning
+        self._shared = shared
 
-    async def read(self, entry: Entry, content: Content, done: Extraction | None = None) -> Fetched:
+    async def read(
+        self, entry: Entry, content: Content, done: Extraction | None = None
+    ) -> FetchedPage:
         done = done or await self._parser.stored(entry.url, unpack_html(content.html)[1])
         document, check = done.document, self._admission.check
         links = [link.url for link in unpack_links(content.links)[1] if link.url in document.links]
@@ -31,27 +33,27 @@ class StoredPages:
             entry, document, [url for url in links if not check(url)[2]], done.results[RUNS]
         )
 
-    async def load(self, entry_id: str) -> Fetched | None:
+    async def load(self, entry_id: str) -> FetchedPage | None:
         """None if its HTML is not stored, or if it is a duplicate."""
         entry, content = await self._records.get(entry_id), await self._records.content(entry_id)
         if not (entry and content and content.html) or entry.outcome in _NO_PAGES:
             return None
         return await self.read(entry, content)
 
-    async def judge(self, page: Fetched) -> Judgement:
+    async def judge(self, page: FetchedPage) -> Judgement:
         """A view looks new if its page has been forgotten, so that one is read again first."""
-        learner, url = self._learning.learner, page.referrer
+        learner, url = self._shared.learner, page.referrer
         is_forgotten = "view" in page.context and not learner.remembers(url)
         if is_forgotten and (base := await self.load(url_id(url))):
-            await self._learning.share(learner.recall(learner.judge(base)))
+            await self._shared.share(learner.relearn(learner.judge(base)))
         return learner.judge(page)
 
 
 def as_fetched(
     entry: Entry, document: Document, links: Sequence[str], runs: Runs | None
-) -> Fetched:
+) -> FetchedPage:
     is_static = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
-    return Fetched(
+    return FetchedPage(
         entry.id,
         entry.url,
         entry.link_context,
@@ -67,7 +69,11 @@ def as_fetched(
 
 
 def note_near_duplicate(entry: Entry, page: Judgement) -> Reason:
-    if page.twin or not page.original or not (similarity := page.novelty.similarity(page.original)):
+    if (
+        page.exact_copy
+        or not page.original
+        or not (similarity := page.novelty.similarity(page.original))
+    ):
         return Reason.NONE
     entry.facts |= {"original": page.original.id, "similarity": round(similarity, 3)}
     return Reason.NEAR_DUPLICATE

@@ -33,7 +33,7 @@ def groups(
         is_single = link.choices == 1 or context.get("text", "").isdigit()
         if is_single and not (context.get("doubted") or link.hashes):
             family = budgets["offered " + link.family]
-            are_copies = 2 * (family.copies + family.lists) > family.misses
+            are_copies = 2 * (family.copies + family.lists) > family.redundant
             allowance = tuning.ALLOWANCE if are_copies else tuning.OFFERED_ALLOWANCE
             patterns = dict.fromkeys([pattern, link.family])
             return [Group(each, allowance, "offered " + each, about=_ALIKE) for each in patterns]

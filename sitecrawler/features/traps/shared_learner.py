@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from sitecrawler.features.traps.budgets import Events, Finding
-from sitecrawler.features.traps.holds import Hold
-from sitecrawler.features.traps.learner import Learner
+from sitecrawler.features.traps.hold_back import HoldBack
+from sitecrawler.features.traps.learner import TrapLearner
 from sitecrawler.features.traps.tuning import VIEW_DELAY
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason
@@ -18,20 +18,20 @@ _TRAPS_REMEMBERED = 1000
 _TRAPS_LOGGED = 50
 
 
-class LearnerStore:
-    def __init__(self, ledger: Ledger, learner: Learner) -> None:
+class SharedLearner:
+    def __init__(self, ledger: Ledger, learner: TrapLearner) -> None:
         self.learner = learner
         self._ledger = ledger
-        self._unsummed = 0
-        self._holds: dict[str, Hold] = {}
+        self._bytes_since_snapshot = 0
+        self._holds: dict[str, HoldBack] = {}
         self._noted: dict[str, int] = {}
         self._logged = 0
 
     async def share(self, update: bytes) -> None:
-        self._unsummed += len(update)
+        self._bytes_since_snapshot += len(update)
         await self._ledger.add_update(update)
 
-    async def dead_end(self, entry: Entry) -> list[str]:
+    async def charge_dead_end(self, entry: Entry) -> list[str]:
         """A link gave no page to judge. Returns the budgets that are charged for it."""
         groups = self.learner.groups(entry.url, entry.link_context) if entry.link_context else []
         if groups:
@@ -45,39 +45,39 @@ class LearnerStore:
         snapshot, updates = await self._ledger.catch_up()
         if snapshot:
             self.learner.restore(snapshot)
-            self._unsummed = 0
+            self._bytes_since_snapshot = 0
         for update in updates:
-            self.learner.absorb(update)
-            self._unsummed += len(update)
-        if self._unsummed > _CHECKPOINT_BYTES:
-            self._unsummed = 0
+            self.learner.apply_update(update)
+            self._bytes_since_snapshot += len(update)
+        if self._bytes_since_snapshot > _CHECKPOINT_BYTES:
+            self._bytes_since_snapshot = 0
             await self._ledger.checkpoint(self.learner.snapshot())
         for pattern, hold in list(self._holds.items()):
-            spent = self.learner.budgets[hold.group.name].misses
+            spent = self.learner.budgets[hold.group.name].redundant
             if self._noted.get(pattern) != spent:
                 self._noted[pattern] = spent
                 record = {"reason": hold.reason, "evidence": hold.evidence, "requests": spent}
                 await self._ledger.note("trap " + pattern, record | {"about": hold.group.about})
 
-    def hold_on_sight(self, entry: Entry) -> Skipped | None:
+    def hold_when_found(self, entry: Entry) -> Skipped | None:
         """Why it is held back, if what is known here already says so."""
         if session := self.learner.session(entry.url, entry.link_context):
-            stand_in = self.learner.fetched_as(session[1])
-            if stand_in not in (None, entry.id):
-                return self._hold(entry, session[0], stand_in)
-        hold = self.learner.hold(entry.url, entry.link_context)
+            first_id = self.learner.fetched_as(session[1])
+            if first_id not in (None, entry.id):
+                return self._hold(entry, session[0], first_id)
+        hold = self.learner.hold_back(entry.url, entry.link_context)
         return self._hold(entry, hold) if hold else None
 
-    async def hold_at_turn(self, entry: Entry) -> Skipped | None:
+    async def hold_at_lease(self, entry: Entry) -> Skipped | None:
         """Also let only one of the URLs that differ in an idle part through."""
         if entry.is_start or not entry.link_context:
             return None
-        if held := self.hold_on_sight(entry):
+        if held := self.hold_when_found(entry):
             return held
         if session := self.learner.session(entry.url, entry.link_context):
-            stand_in = await self._ledger.claim(digest(session[1]), entry.id)
-            if stand_in != entry.id:
-                return self._hold(entry, session[0], stand_in)
+            first_id = await self._ledger.claim(digest(session[1]), entry.id)
+            if first_id != entry.id:
+                return self._hold(entry, session[0], first_id)
         return None
 
     def is_early(self, entry: Entry, under_way: Collection[Entry]) -> bool:
@@ -88,8 +88,8 @@ class LearnerStore:
             each.rank < entry.rank - VIEW_DELAY // 2 for each in under_way
         ):
             return True
-        room = self.learner.room(entry.url, entry.link_context)
-        if room is None or room.misses > len(under_way):
+        room = self.learner.headroom(entry.url, entry.link_context)
+        if room is None or room.left > len(under_way):
             return False
         groups = (
             self.learner.groups(each.url, each.link_context)
@@ -97,12 +97,12 @@ class LearnerStore:
             if each.link_context
         )
         names = (group.name for each in groups for group in each)
-        return sum(name == room.group.name for name in names) >= room.misses
+        return sum(name == room.group.name for name in names) >= room.left
 
-    def _hold(self, entry: Entry, hold: Hold, stand_in: str | None = None) -> Skipped:
+    def _hold(self, entry: Entry, hold: HoldBack, first_id: str | None = None) -> Skipped:
         pattern = hold.group.pattern
-        if stand_in:
-            entry.facts["target"] = stand_in
+        if first_id:
+            entry.facts["target"] = first_id
         if pattern not in self._holds:
             if len(self._holds) >= _TRAPS_REMEMBERED:
                 oldest = next(iter(self._holds))

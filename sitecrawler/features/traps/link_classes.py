@@ -9,21 +9,23 @@
 
 from enum import StrEnum
 
-from sitecrawler.features.traps.link_context import label_key
+from sitecrawler.features.traps.link_roles import label_key
 from sitecrawler.features.traps.memory import Memory, fingerprint
 from sitecrawler.ledger.link_context import LinkContext
 
 
-class Sort(StrEnum):
+class LinkClass(StrEnum):
     LISTED = "listed"
     OFFERED = "offered"
     SELF_MADE = "self-made"
 
 
-def sort_of(context: LinkContext, memory: Memory) -> Sort:
+def class_of(context: LinkContext, memory: Memory) -> LinkClass:
     if context.get("doubted"):
-        return Sort.SELF_MADE
-    return Sort.OFFERED if "offered" in context or recurs(context, memory) else Sort.LISTED
+        return LinkClass.SELF_MADE
+    return (
+        LinkClass.OFFERED if "offered" in context or recurs(context, memory) else LinkClass.LISTED
+    )
 
 
 def recurs(context: LinkContext, memory: Memory) -> bool:

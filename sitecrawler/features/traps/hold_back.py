@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Group
-from sitecrawler.features.traps.ends import may_be_real
+from sitecrawler.features.traps.end_probes import may_be_real
 from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
@@ -17,20 +17,20 @@ _LISTS = Reason.FILTER_COMBINATION, "only listed known pages again"
 _OTHERS = Reason.BARREN_FAMILY, "had nothing new"
 
 
-class Hold(NamedTuple):
+class HoldBack(NamedTuple):
     reason: Reason
     group: Group
     evidence: str
 
 
-class Room(NamedTuple):
-    misses: int  # that are still allowed
+class Headroom(NamedTuple):
+    left: int  # that are still allowed
     group: Group  # the one that allows fewest
     own: Group
 
     @property
     def is_spent(self) -> bool:
-        return self.misses <= 0
+        return self.left <= 0
 
 
 class Exemptions:
@@ -63,34 +63,34 @@ def address_counter(link: Shape) -> str:
     return f"address {link.address} {link.family}"
 
 
-def tightest(
+def tightest_budget(
     link: Shape, context: LinkContext, groups: list[Group], budgets: Budgets
 ) -> tuple[int, Group]:
     """How many more misses the link's groups allow, and the one that allows fewest."""
     for group in groups:
-        if budgets[ends_counter(group, link)].hits and may_be_real(
+        if budgets[ends_counter(group, link)].yes and may_be_real(
             budgets[group.name], context, link
         ):
             allowance = tuning.FINITE_DAYS if link.date else tuning.FINITE_ALLOWANCE
             return budgets[group.name].left(allowance), group
     left = [(budgets[group.name].left(group.allowance), group) for group in groups]
     address = budgets[address_counter(link)]
-    if link.pairs and address.hits >= max(tuning.RECURS, tuning.GAPS * address.misses):
+    if link.pairs and address.useful >= max(tuning.RECURS, tuning.GAPS * address.redundant):
         return max(left[0][0], tuning.RECURS), groups[0]
     # The company that it keeps does not count against a kind of link that is paying.
     own = budgets[groups[0].name]
-    credit = tuning.GAPS * own.hits - own.misses
+    credit = tuning.GAPS * own.useful - own.redundant
     if not context.get("doubted"):  # what a real page offers is tried, whatever the others gave
         credit += tuning.OWN_TRIES
-    left[1:] = [(max(misses, credit), group) for misses, group in left[1:]]
+    left[1:] = [(max(room, credit), group) for room, group in left[1:]]
     return min(left, key=lambda each: max(each[0], 0))
 
 
-def hold_for(group: Group, budgets: Budgets) -> Hold:
+def hold_for(group: Group, budgets: Budgets) -> HoldBack:
     budget = budgets[group.name]
-    mostly = budget.misses / 2
+    mostly = budget.redundant / 2
     reason, did = (
         _COPIES if budget.copies > mostly else _LISTS if budget.lists > mostly else _OTHERS
     )
-    evidence = f"{budget.misses:,} of {budget.tries:,} such URLs that were fetched {did}"
-    return Hold(group.reason or reason, group, evidence)
+    evidence = f"{budget.redundant:,} of {budget.tries:,} such URLs that were fetched {did}"
+    return HoldBack(group.reason or reason, group, evidence)
