@@ -1,4 +1,4 @@
-"""What each group of links has cost and brought. It is shared over the whole site."""
+"""Counts the useful and the redundant fetches of each group of links, over the whole site."""
 
 from dataclasses import astuple, dataclass
 from enum import StrEnum
@@ -9,14 +9,14 @@ from sitecrawler.ledger.reasons import Reason
 
 
 class Finding(StrEnum):
-    """What a fetch turned out to be. All but the first two are misses."""
+    """What a fetch turned out to be. The first two are useful, and the others redundant."""
 
     OWN = "own"  # a page with content of its own
-    LED_TO_CONTENT = "promise"  # one that had none has led to such a page
-    COPY = "copy"  # it repeats another page
-    LIST = "list"  # it lists known pages again
+    LED_TO_CONTENT = "promise"  # a page with none has led to such a page
+    COPY = "copy"  # a page that repeats another
+    LIST = "list"  # a page that lists known pages again
     TOOL = "tool"  # a form, or a view that the site itself marks as no page
-    EMPTY = "empty"  # like its siblings, but for what it echoes of its URL
+    EMPTY = "empty"  # a page like its siblings, apart from echoes of its URL
     FILE = "file"  # anything but HTML
     NO_PAGE = "no page"  # an error or a redirect
 
@@ -29,16 +29,18 @@ class Group(NamedTuple):
 
     pattern: str  # as the traps table shows it
     allowance: int
-    name: str  # the budget's
-    reason: Reason = Reason.NONE  # if none, what its misses were decides
+    name: str  # of the budget
+    reason: Reason = Reason.NONE  # if none, the commonest redundant finding decides
     about: str = ""  # in a site owner's words
 
 
 @dataclass(slots=True)
 class Budget:
+    """The findings of one group of links. `vote` also uses it as a counter of yes and no."""
+
     useful: int = 0
     redundant: int = 0
-    streak: int = 0  # misses since the last hit
+    streak: int = 0  # redundant fetches since the last useful one
     copies: int = 0
     lists: int = 0
     empties: int = 0
@@ -59,6 +61,7 @@ class Budget:
         return self.redundant
 
     def left(self, allowance: int) -> int:
+        """Return how many more redundant fetches in a row are allowed."""
         usual_gap = max(0, self.redundant - self.streak) // self.useful if self.useful > 1 else 0
         return allowance + min(tuning.GAPS * usual_gap, tuning.GAPS * allowance) - self.streak
 
@@ -68,7 +71,7 @@ class Budget:
             self.streak = 0
             return
         self.redundant += 1
-        # The site itself says that these are no pages, so half as many will do.
+        # The site itself says that these are not pages, so they count double.
         self.streak += 2 if finding in (Finding.TOOL, Finding.FILE) else 1
         self.copies += finding == Finding.COPY
         self.lists += finding == Finding.LIST
@@ -80,7 +83,7 @@ _UNTRIED = Budget()
 
 
 class Budgets:
-    """They also serve as plain counters of yes (`OWN`) and no."""
+    """The budgets and counters by name. The least recently charged one is forgotten first."""
 
     def __init__(self) -> None:
         self._by_name: dict[str, Budget] = {}
@@ -102,4 +105,5 @@ class Budgets:
 
 
 def vote(name: str, yes: object = True) -> tuple[str, str]:
+    """Return the event that adds a yes or a no to the counter of this name."""
     return name, Finding.OWN if yes else Finding.NO_PAGE

@@ -1,6 +1,6 @@
-"""Of exact copies, makes the one that a person would name the row, whichever came first.
+"""Chooses which of several exact copies is the row: the best-named, whichever came first.
 
-A feed cannot take a row back. So a page waits, undecided, if a URL that is still to come may be a
+A feed cannot take a row back. So a page stays undecided if a URL that is still to come may be a
 better name for it, and its copies wait with it. They are compared when their verdicts are due.
 """
 
@@ -14,7 +14,7 @@ from sitecrawler.ledger.records import UNDECIDED, Entry, Purpose
 
 # With any of these facts, a held page gets its verdict without being parsed again.
 _NEEDS_NO_PARSING = ("sound", "verdict", "copy_of")
-# For a page that an earlier release has left undecided.
+# The record of an undecided page may lack a claim.
 _NO_CLAIM = Claim(titles=[], by_title=False, prefers=[], has_language=False)
 
 
@@ -29,12 +29,12 @@ class Copies:
         self._waiting: dict[str, str] = {}  # by content hash, the URL of an undecided page
 
     def note_no_candidate(self, entry: Entry) -> None:
-        """Its answer gave no page, or one that never yields to a copy."""
+        """Note a response that gave no page, or a page that never yields to a copy."""
         if entry.purpose is Purpose.PAGE:
             self.names.note_response(entry.id, entry.url)
 
     async def has_to_wait(self, entry: Entry, claim: Claim, content_hash: str, waits: bool) -> bool:
-        """Whether a page that has been read stays undecided. It does if it `waits` anyway."""
+        """Return whether a parsed page stays undecided. `waits` says that it is held anyway."""
         await self._order.turn_of(entry.id)
         self.names.note_response(entry.id, entry.url)
         if copy := self._waiting.get(content_hash):
@@ -46,7 +46,7 @@ class Copies:
         return False
 
     async def make_verdicts_due(self, before: float) -> None:
-        """Undecided pages that were fetched before that time become due for their verdicts."""
+        """Ask for the verdicts on the undecided pages that were fetched before that time."""
         counts: Counter[str] = Counter()
         async for entries in self._records.in_group(UNDECIDED):
             counts.update(entry.facts["held"] for entry in entries)
@@ -68,7 +68,7 @@ class Copies:
                 await self._make_due([best, *(each for each in entries if each is not best)])
 
     def _is_due(self, entry: Entry, before: float) -> bool:
-        """In mid-crawl, not while a URL of the same name is still to be fetched."""
+        """Return whether a verdict is due. In mid-crawl it waits for URLs of the same name."""
         is_early = before < math.inf and self.names.has_namesake(entry.url)
         return entry.facts["at"] < before and not is_early
 

@@ -10,7 +10,7 @@ _YEAR_FIRST = re.compile(rf"(?<![\dA-Za-z]){_YEAR}[-/_.](\d\d?)(?:[-/_.](\d\d?)T
 _COMPACT = re.compile(rf"(?<![\dA-Za-z]){_YEAR}(\d\d)(\d\d)?(?![\dA-Za-z])")
 _YEAR_LAST = re.compile(rf"(?<![\dA-Za-z])(?:(\d\d?)[-/_.])?(\d\d?)[-/_.]{_YEAR}(?![\dA-Za-z])")
 _EPOCH = re.compile(r"(?<![\dA-Za-z])(1[5-9]\d{6}00)(?![\dA-Za-z])")
-# A hint that /2024/page/3 is not March.
+# Page numbers are left out, so that /2024/page/3 is not March.
 _PAGE_NUMBER = re.compile(r"\b(?:p|pg|pag\w*|seite|strona|offset|start)[=/]\d+", re.IGNORECASE)
 _MONTH = re.compile(r"(?:^|[\W_])m(?!in)", re.IGNORECASE)  # month, Monat, mois, mes
 _SECONDS_A_MONTH = 2_629_746
@@ -24,6 +24,7 @@ class Date(NamedTuple):
 
 
 def date_in(path: str, pairs: Sequence[str]) -> Date | None:
+    """Return the date in a path and its name=value pairs, if they have one."""
     text = " ".join([path, *pairs]) if pairs else path
     if not _ANY_YEAR.search(text):
         return None
@@ -39,7 +40,7 @@ def date_in(path: str, pairs: Sequence[str]) -> Date | None:
 
 
 def _from_parameters(path: str, pairs: Sequence[str]) -> Date | None:
-    """?y=2031&m=3, under any names. In most orders the month is next to the year."""
+    """Read ?y=2031&m=3, under any names. In most orders the month is next to the year."""
     named = [("", text) for text in _PAGE_NUMBER.sub("", path).split("/")]
     named += [pair.partition("=")[::2] for pair in pairs if not _PAGE_NUMBER.fullmatch(pair)]
     numbers = [(name, int(text)) for name, text in named if text.isdecimal() and len(text) <= 4]

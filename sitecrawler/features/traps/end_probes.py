@@ -1,7 +1,8 @@
-"""Asks the site for a sibling that cannot exist. If it is refused, the family is finite.
+"""Tests whether a URL family is finite, by requesting a member that cannot exist.
 
-Spares /route/york/hull where /route/york/zqxjkvwzqx is a 404. Leaves /list?page=57 held where
-?page=1987654321 has a next page.
+The family is finite if the site refuses that URL. This spares /route/york/hull where
+/route/york/zqxjkvwzqx is a 404. It leaves /list?page=57 held back where ?page=1987654321 has a
+next page.
 """
 
 import re
@@ -26,13 +27,15 @@ _REFUSALS = (400, 404, 410, 416, 422, 500)
 
 
 class Probe(NamedTuple):
+    """A made-up URL of a family."""
+
     url: str
     mark: str  # the part that was made up
 
 
 def may_be_real(budget: Budget, context: LinkContext, link: Shape) -> bool:
-    """Whether the group's misses were pages that may be real, however little they say."""
-    if not context.get("doubted") and not link.date:  # its misses were proved useless
+    """Return whether the group's redundant pages may be real, however little they say."""
+    if not context.get("doubted") and not link.date:  # its pages were proved redundant
         return False
     if link.repeats_a_part:
         return False
@@ -45,6 +48,7 @@ def may_be_real(budget: Budget, context: LinkContext, link: Shape) -> bool:
 
 
 def probe_for(url: str, referrer: str, context: LinkContext) -> Probe | None:
+    """Return a URL like this one that cannot exist, or None if a refusal would prove nothing."""
     origin = parse_url(url).origin
     target = url[len(origin) :]
     numbers, spot, mark = list(_NUMBER.finditer(target)), _LAST_WORD.search(target), _NONSENSE
@@ -56,7 +60,7 @@ def probe_for(url: str, referrer: str, context: LinkContext) -> Probe | None:
         before = _NUMBER.findall(referrer[len(origin) :])
         moved = [each for place, each in enumerate(numbers) if before[place:][:1] != [each[0]]]
         spot = (moved or numbers)[-1]
-        # Far beyond any id that is in use, too.
+        # The number must also be far beyond any id that is in use.
         mark = str(max(tuning.FAR_NUMBER, int(spot[0][:18]) * 1000))
     elif spot and spot[0].isdigit():
         mark = str(max(tuning.FAR_NUMBER, int(spot[0][:18]) * 1000))
@@ -68,7 +72,7 @@ def probe_for(url: str, referrer: str, context: LinkContext) -> Probe | None:
 
 
 def _is_made_of_words(name: str) -> bool:
-    """As BasicTabbedPaneUI is, which changes case as often as a random token."""
+    """Tell a name such as BasicTabbedPaneUI from a random token, which changes case as often."""
     words = _CAPITALISED.findall(name)
     return len(words) > 1 and len("".join(words)) >= 0.7 * len(name)
 
@@ -76,7 +80,7 @@ def _is_made_of_words(name: str) -> bool:
 def shows_an_end(
     probe: Probe, context: LinkContext, status: int, page: Document | None, to: str
 ) -> bool:
-    """`to` is where the answer redirects."""
+    """Return whether the response to a probe shows a finite family. `to` is its redirect target."""
     if status in REDIRECT_STATUSES:
         return probe.mark not in to  # another spelling of the same page says nothing
     if page is None:

@@ -1,4 +1,4 @@
-"""What a fetched page has that is new, what it repeats, and what the site says of it."""
+"""Measures what a fetched page has that is new, what it repeats, and how the site marks it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +28,8 @@ _SECONDS_A_YEAR = 31_556_952
 
 @dataclass(slots=True)
 class FetchedPage:
+    """A parsed page, with how the crawl reached it."""
+
     id: str
     url: str
     context: LinkContext
@@ -37,12 +39,12 @@ class FetchedPage:
     referrer: str = ""
     depth: int = 0
     is_start: bool = False
-    runs: Runs | None = None  # if they were made ahead
-    is_static: bool = False  # it was served as web servers serve a file
+    runs: Runs | None = None  # if the pool has made them
+    is_static: bool = False  # it came with ETag and Last-Modified, as a static file does
 
 
 class Evidence:
-    """Reads what has been learned, and changes none of it."""
+    """The measurements of one page against what has been learned, which they leave unchanged."""
 
     def __init__(self, page: FetchedPage, memory: Memory, budgets: Budgets, noise: Noise) -> None:
         self.page, self._memory, self._budgets = page, memory, budgets
@@ -69,14 +71,15 @@ class Evidence:
         novelty = self.novelty
         self.original = novelty.original(self.title)
         self.exact_copy = novelty.first_with("hash " + document.content_hash)
-        # Another page has been fetched under each hash in its URL, so it shows that revision again.
+        # If another page was fetched under each hash in the URL, this one shows that revision
+        # again.
         firsts = [novelty.first_with("hash in " + each[:7]) for each in shape.hashes]
         is_below_its_page = "filter" in context or context.get("view", "").startswith("/" + PAGE)
         self.is_at_a_revision = bool(firsts) and None not in firsts and not is_below_its_page
         self.same_title = novelty.first_with("title " + HASH.sub("", document.title))
         self.mirror = context.get("mirror") or self._mirror()
         name = [word for word in self._mask(document.title) if word.isalpha()]
-        # "Penguins (version 4)" is no name of its own for a copy of "Penguins".
+        # A copy of "Penguins" does not gain a name of its own from "Penguins (version 4)".
         own, other = set(name), self._mask(self.original.title) if self.original else []
         words = set(filter(str.isalpha, other))
         is_borrowed = bool(self.original) and (own >= words or own <= words)
@@ -96,32 +99,33 @@ class Evidence:
 
     @cached_property
     def labels(self) -> list[str]:
-        """All its text, masked."""
+        """All of the page's text, masked."""
         blocks = dict.fromkeys([self.page.document.title, *self._blocks[: tuning.MOST_BLOCKS]])
         return [text for block in blocks if (text := self._runs.masked(block).text)]
 
     @cached_property
     def base(self) -> Source | None:
-        """The page at its address without the query."""
+        """The remembered page at this URL without its query."""
         return self._fetched(self.shape.address) if self.shape.pairs else None
 
     @property
     def has_base(self) -> bool:
-        """Whether there is such a page, fetched or not."""
+        """Whether this URL without its query is known, as a page or as a link."""
         link = fingerprint("link " + self.shape.address)
         return bool(self.shape.pairs and (self.base or self._memory.look_up(link)[0]))
 
     @property
     def signals(self) -> dict[str, bool]:
-        """What the site says of it."""
+        """The marks by which a site may say that this is not a real page."""
         return {"noindex": self.page.document.noindex, "form": self.page.document.has_form}
 
     def is_marked(self, signal: str) -> bool:
-        """Whether it has the signal, and the site's plain pages mostly have not."""
+        """Return whether the page has the signal, while the site's plain pages mostly lack it."""
         usual = self._budgets["signal " + signal]
         return self.signals[signal] and usual.yes < tuning.GENERAL_SHARE * usual.tries
 
     def source(self, waits: bool) -> Source:
+        """Return what the memory keeps of this page."""
         page, size = self.page, self.novelty.words
         return Source(
             self.cost,
@@ -137,6 +141,7 @@ class Evidence:
         )
 
     def _read(self, noise: Noise) -> None:
+        """Measure the page's novelty, leaving out this noise."""
         page, document = self.page, self.page.document
         self.steady = steady_part(document, noise)
         self._blocks = self._shown = without_clocks(self.steady.blocks, page.at)
@@ -170,7 +175,7 @@ class Evidence:
         return self._memory.look_up(fingerprint("page " + url_id(url)))[0] if url else None
 
     def _other_canonical(self) -> str:
-        """The id of the page that it names instead of itself. Never a folder above it."""
+        """Return the id of the canonical URL, unless that is the page or a folder above it."""
         url = self.page.document.canonical
         if not is_on_the_site(url, self.page.url):
             return ""
@@ -181,7 +186,7 @@ class Evidence:
 
     @cached_property
     def outward(self) -> set[str]:
-        """Its links to other things: not to its like, its views or the folders above it."""
+        """The keys of the links to other things: not to siblings, views or parent folders."""
         own, views, texts = self.shape, Views(self.shape), self.page.document.links
         return {
             link.key
@@ -200,31 +205,36 @@ class Evidence:
         }
 
     def lists_again(self) -> bool:
+        """Return whether the page mainly lists pages that others have listed."""
         return len(self.known_links & self.outward) >= max(
             1 if self.shape.date else 2, self.novelty.cells
         )
 
     def is_sibling(self, other: Source) -> bool:
-        """Whether it is of this page's family, or was reached by the same kind of link."""
+        """Return whether the other page has this one's family, or came by the same kind of link."""
         view = self.page.context.get("view")
         return other.family == self.shape.family or (view is not None and other.view == view)
 
     def repeats(self, other: Source | None) -> bool:
-        """What it shares with a sibling is template, unless they look just the same."""
+        """Return whether text shared with the other page counts as copied from it.
+
+        Text shared with a sibling is template, unless the two pages look just the same.
+        """
         return other is not None and (not self.is_sibling(other) or other == self.lookalike)
 
     @property
     def is_far_from_now(self) -> bool:
-        """Whether its URL's date lies where a table of sunrises would, and no record."""
+        """Whether the URL's date is so remote that its data must be computed, as sunrises are."""
         if not self.shape.date:
             return False
         years = self.shape.date.month / 12 - 1970 - self.page.at / _SECONDS_A_YEAR
         return not -tuning.YEARS_BACK <= years <= tuning.YEARS_AHEAD
 
     def _mirror(self) -> str:
-        """The folder that it opens, if it repeats a page from outside and its links stay inside.
+        """Return the folder that this page opens, if it mirrors another part of the site.
 
-        So /de/ and /1.0/ do, whose pages may each be a copy or have something of their own.
+        The page must repeat one from outside the folder, and link mostly within it. /de/ and /1.0/
+        are such folders, whose pages may each be a copy or have something of their own.
         """
         own, referrer = self.shape, self.page.referrer
         if not (own.is_plain and self.original and is_http(referrer)):
@@ -243,13 +253,13 @@ class Evidence:
         return sum(words for other, words in self.novelty.repeated.items() if self.repeats(other))
 
     def _has_own_list(self) -> bool:
-        """Whether no other page lists just these things."""
+        """Return whether no other page lists exactly these links."""
         listed = sorted(self.outward.intersection(self._steady_links.values()))
         owners = (self._memory.look_up(fingerprint("link " + key))[0] for key in listed)
         is_more_than_a_menu = any(not (owner and owner.is_start) for owner in owners)
         first = self.novelty.first_with(key := f"list {listed}") if is_more_than_a_menu else None
         if first and first.family == self.shape.family and first.number > self._number:
-            self.novelty.owned.append(fingerprint(key))  # that one was past the end
+            self.novelty.owned.append(fingerprint(key))  # the other page was past the end
             return True
         return is_more_than_a_menu and not first
 

@@ -9,11 +9,11 @@ from sitecrawler.ledger.records import Entry, Facts
 class TrapsFacts(Facts, total=False):
     """The keys of `Entry.facts` that belong to this feature."""
 
-    claim: Claim  # while undecided: what speaks for it among copies
-    copy_of: str  # while undecided: the id of the copy that goes first
-    waited: int  # while undecided: how often its verdict was put off for its original's
-    is_sample: bool  # it is a variant only for as long as that trap holds
-    hash: str  # of a variant: what `held` was
+    claim: Claim  # while undecided: what ranks the page among its copies
+    copy_of: str  # while undecided: the id of the best-named copy
+    waited: int  # while undecided: how often its verdict has waited for its original's
+    is_sample: bool  # the page is a variant only while its family counts as a trap
+    hash: str  # of a variant: its content hash, as `held` had it
 
 
 def facts_of(entry: Entry) -> TrapsFacts:

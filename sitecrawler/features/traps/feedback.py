@@ -1,4 +1,4 @@
-"""What follows from a page's judgement: the clues to its links, and what the budgets record."""
+"""Derives from a page's judgement the contexts of its links, and the events for the budgets."""
 
 from collections.abc import Container
 
@@ -14,6 +14,8 @@ from sitecrawler.features.traps.shapes import shape_of
 
 
 class Feedback:
+    """What one judged page teaches. `fresh` limits the links that get a context."""
+
     def __init__(
         self, page: Judgement, memory: Memory, budgets: Budgets, fresh: Container[str] | None
     ) -> None:
@@ -27,7 +29,10 @@ class Feedback:
         self._compare_sessions()
 
     def template_votes(self) -> tuple[set[int], set[int]]:
-        """Template is what real pages share, or pages of one kind. A page's views have no vote."""
+        """Return the shared fingerprints that get a full vote as template, and a lesser one.
+
+        Template is what real pages share, or pages of one kind. A page's views have no vote.
+        """
         page, novelty = self._page, self._page.novelty
         if page.has_content and (novelty.has_prose or not page.lists_again()):
             return {item for item, _ in novelty.shared}, set()
@@ -45,7 +50,7 @@ class Feedback:
         if page.is_redundant:
             events += [(name, page.finding) for name in self._names]
         else:
-            # Unlike links share the later budgets, and weak evidence speaks only for its own kind.
+            # Dissimilar links share the later budgets, so weak evidence credits only the first.
             is_strong = page.is_useful and (
                 page.link_class is LinkClass.OFFERED or page.has_prose_of_its_own
             )
@@ -61,7 +66,10 @@ class Feedback:
             events += [vote("signal " + name, has) for name, has in page.signals.items()]
 
     def _compare_sessions(self) -> None:
-        """Has this URL, but for a suspect part, been fetched before, and was it this page?"""
+        """Vote on whether each possible session id in the URL leaves the page unchanged.
+
+        That can be told once the URL has been fetched with another value for that part.
+        """
         page, novelty = self._page, self._page.novelty
         written, title = shape_of(page.page.url), page.title
         for part in page.page.context.get("parts", ()):

@@ -1,4 +1,4 @@
-"""Whether a link is held back, given its groups and their budgets."""
+"""Decides whether a link is held back, given its groups and their budgets."""
 
 import re
 from collections.abc import Iterable
@@ -11,22 +11,26 @@ from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
 
-# What the misses mostly were: the reason, and the same in a site owner's words.
+# By the commonest redundant finding: the reason, and the same in a site owner's words.
 _COPIES = Reason.REPEATED_CONTENT, "repeated another page"
 _LISTS = Reason.FILTER_COMBINATION, "only listed known pages again"
 _OTHERS = Reason.BARREN_FAMILY, "had nothing new"
 
 
 class HoldBack(NamedTuple):
+    """The decision not to fetch a link, with the group whose budget is spent."""
+
     reason: Reason
     group: Group
     evidence: str
 
 
 class Headroom(NamedTuple):
-    left: int  # that are still allowed
+    """What is left of a link's budgets."""
+
+    left: int  # the redundant fetches that are still allowed
     group: Group  # the one that allows fewest
-    own: Group
+    own: Group  # the most specific one
 
     @property
     def is_spent(self) -> bool:
@@ -34,7 +38,7 @@ class Headroom(NamedTuple):
 
 
 class Exemptions:
-    """Each is a trap's pattern as the traps table gives it, or a regular expression."""
+    """The user's exemptions: patterns as the traps table gives them, or regular expressions."""
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
         self.patterns = {each.replace(" ", "%20") for each in patterns}
@@ -54,19 +58,19 @@ class Exemptions:
 
 
 def ends_counter(group: Group, link: Shape) -> str:
-    """Yes if the site has shown that its like in the group end, and no if it was seen not to."""
+    """Name the counter of probes that found the link's family finite (yes) or endless (no)."""
     return f"ends {group.name} {link.family}"
 
 
 def address_counter(link: Shape) -> str:
-    """Whether URLs with this path and these parameters pay, by whatever link they were reached."""
+    """Name the counter of useful URLs with this path and these parameters, however reached."""
     return f"address {link.address} {link.family}"
 
 
 def tightest_budget(
     link: Shape, context: LinkContext, groups: list[Group], budgets: Budgets
 ) -> tuple[int, Group]:
-    """How many more misses the link's groups allow, and the one that allows fewest."""
+    """Return how many more redundant fetches the link's groups allow, and which allows fewest."""
     for group in groups:
         if budgets[ends_counter(group, link)].yes and may_be_real(
             budgets[group.name], context, link
@@ -77,7 +81,7 @@ def tightest_budget(
     address = budgets[address_counter(link)]
     if link.pairs and address.useful >= max(tuning.RECURS, tuning.GAPS * address.redundant):
         return max(left[0][0], tuning.RECURS), groups[0]
-    # The company that it keeps does not count against a kind of link that is paying.
+    # While the link's own group is useful, that outweighs the budgets that it shares.
     own = budgets[groups[0].name]
     credit = tuning.GAPS * own.useful - own.redundant
     if not context.get("doubted"):  # what a real page offers is tried, whatever the others gave
@@ -87,6 +91,7 @@ def tightest_budget(
 
 
 def hold_for(group: Group, budgets: Budgets) -> HoldBack:
+    """Return the decision for a spent group, with its reason and evidence."""
     budget = budgets[group.name]
     mostly = budget.redundant / 2
     reason, did = (

@@ -1,4 +1,4 @@
-"""Three questions about a fetched page: what is it, is it real, and was it worth its request?"""
+"""Decides what a fetched page is, whether it is real, and whether it was worth its request."""
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Finding
@@ -10,8 +10,11 @@ from sitecrawler.features.traps.noise import Noise
 
 
 class Judgement(Evidence):
-    """`finding` says what the page is, `is_real` whether its links can be listed or offered, and
-    `is_redundant` whether it counts against the budgets of its like.
+    """The conclusions from the evidence on one page.
+
+    `finding` says what the page is, and `is_real` whether its links can be listed or offered.
+    `is_useful` says that it has something of its own, and `is_redundant` that it counts against its
+    budgets. A page that a real page links is neither, unless it is proved redundant.
     """
 
     def __init__(self, page: FetchedPage, memory: Memory, budgets: Budgets, noise: Noise) -> None:
@@ -20,7 +23,7 @@ class Judgement(Evidence):
         self._is_self_made = self.link_class is LinkClass.SELF_MADE
         self._is_tab = self.is_recurring_view or "tab" in context
         self._lists_more = bool(self.new_links & self.outward)
-        # It was reached as another way to look at a page: by a tab, a filter or a revision.
+        # A view is another way to look at a page: a tab, a filter or a revision.
         self.is_view = self._is_tab or self.is_at_a_revision
         self.is_view |= "filter" in context or bool(context.get("turn"))
 
@@ -57,7 +60,10 @@ class Judgement(Evidence):
         return Finding.OWN if self._has_any_difference() else Finding.EMPTY
 
     def _outweighs_noindex(self) -> bool:
-        """A revision has a new paragraph too, and a history a comment for each of its links."""
+        """Return whether the page has enough of its own to count despite noindex.
+
+        A little is not enough: a revision has a new paragraph, and a history a comment per link.
+        """
         if not self.is_view and self.is_named:
             return True
         links = len(self.new_links) + len(self.known_links)
@@ -65,8 +71,10 @@ class Judgement(Evidence):
         return self.novelty.words >= max(tuning.PAGE_WORDS, others)
 
     def _has_data_beside_its_list(self) -> bool:
-        """A filtered list has a count and a lowest price too. A product in another colour has a
-        picture, and repeats its page's text unless it has none.
+        """Return whether a page that lists known pages again has data of its own.
+
+        A count and a lowest price are not enough, since a filtered list has those. A product in
+        another colour has its own picture, and repeats its page's text if there is any.
         """
         if self._lists_more and self.novelty.cells >= tuning.TABLE_CELLS:
             return True
@@ -74,13 +82,16 @@ class Judgement(Evidence):
         return bool(may_be_option) and self.novelty.has_own_price_or_picture(None)
 
     def _has_data_beside_its_copy(self) -> bool:
-        """Each revision has a number and a size of its own."""
+        """Return whether a copy has more data of its own than a revision's number and size."""
         has_table = self.novelty.cells >= tuning.TABLE_CELLS
         has_data = has_table or self.novelty.has_own_price_or_picture(self.original)
         return has_data and not self.is_at_a_revision
 
     def _has_any_difference(self) -> bool:
-        """The easier it is for a program to make such pages, the more it takes."""
+        """Return whether a page with no prose differs enough from its siblings.
+
+        The easier it is for a program to generate such pages, the more difference it takes.
+        """
         if self.is_far_from_now:
             return False
         if self.is_at_a_revision:
@@ -90,7 +101,7 @@ class Judgement(Evidence):
         return self.has_new_appearance  # even a new mix of known values
 
     def _is_index(self) -> bool:
-        """A page with only links is real if a real page leads to it, and it is like no other."""
+        """Return whether a page of links is real: a real page leads to it, and it is unique."""
         context = self.page.context
         if "continues" in context:
             return self._lists_more
@@ -102,7 +113,7 @@ class Judgement(Evidence):
         return len(new) > len(known) or not (self.same_title or self.is_view)
 
     def _is_proved_redundant(self) -> bool:
-        """What a real page offers is so if the site marks it, or if it only repeats a page."""
+        """Return whether the site marks the page as not a real one, or it only repeats another."""
         context, shape = self.page.context, self.shape
         if (
             self.finding is Finding.TOOL

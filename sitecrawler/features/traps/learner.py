@@ -1,4 +1,24 @@
-"""The trap policy's state. It changes only through updates, which the ledger keeps and shares."""
+"""The trap learner: an in-memory model of a site, which says what is worth fetching.
+
+The state is a `Memory` of which page first had each text and link, the `Budgets`, and the regions
+of pages that change by themselves (`noise`). The learner does no I/O. A page goes through it so:
+
+1. `judge` measures the page against the state, and changes nothing.
+2. `learn` remembers the page, charges or credits the budgets of the link that led to it, and gives
+   each of the page's links a `LinkContext`, which the ledger stores with the link's URL.
+3. `hold_back` turns a URL and its context into groups (`rules/`), and refuses the URL if a group's
+   budget is spent. It is asked when a link is found and again when it is leased. One useful page
+   renews a budget, so `review.py` goes over the held-back URLs and requeues those that are free.
+
+A record's `penalty` stands for the best class of link to it so far. The ledger lowers it until the
+page has its verdict, so a listing counts whenever it comes and whichever worker finds it.
+
+The state changes only through updates. A method that learns applies its update at once and returns
+it as bytes. `SharedLearner` gives those to the ledger, with a snapshot after every 12 MB, and
+replays the other workers'. Updates and snapshots are a cache with a version of its own: unless
+`ledger/formats.py` upgrades them, those of another version are ignored and the site is learned
+again.
+"""
 
 from collections.abc import Container
 from typing import Any
@@ -33,13 +53,15 @@ _REGIONS_KEPT = 200
 
 
 class TrapLearner:
+    """One worker's model of the site, with the questions that the crawl asks of it."""
+
     def __init__(self, enabled: bool = True, exemptions: Exemptions | None = None) -> None:
         self.enabled = enabled
         self.budgets = Budgets()
         self.noise: dict[str, Region] = {}
         self._exemptions = exemptions or Exemptions()
         self._memory = Memory()
-        self._words = 0  # new ones, on all pages with prose
+        self._words = 0  # the new words of all pages with prose
 
     def judge(self, page: FetchedPage) -> Judgement:
         return Judgement(page, self._memory, self.budgets, self.noise)
@@ -55,14 +77,14 @@ class TrapLearner:
         return not self.enabled or bool(self._exemptions.patterns)
 
     def is_exempt(self, url: str, context: LinkContext, family: str = "") -> bool:
-        """`family` is the pattern that a variant was listed under."""
+        """Return whether the user has exempted a URL. `family` is its pattern as a variant."""
         if not self.enabled or not self._exemptions.patterns:
             return not self.enabled
         groups = (group.pattern for group in self.groups(url, context))
         return self._exemptions.cover(url, [family, shape_of(url).family, *groups])
 
     def headroom(self, url: str, context: LinkContext) -> Headroom | None:
-        """None if it is never held back."""
+        """Return what is left of a link's budgets, or None if it is never held back."""
         if (
             "sample" in context
             or not (groups := self.groups(url, context))
@@ -76,8 +98,8 @@ class TrapLearner:
         return hold_for(room.group, self.budgets) if room and room.is_spent else None
 
     def unprobed_counter(self, url: str, context: LinkContext, room: Headroom) -> str:
-        """If the site is yet to be asked whether the like of a held URL end: the counter."""
-        # Not of the group that holds it, which may be one of unlike links.
+        """Return the counter of a held-back URL's family, if a probe should test that it ends."""
+        # Prefer the link's own group, since the one that is spent may mix dissimilar links.
         group = room.own if self.budgets[room.own.name].tries > tuning.RECURS else room.group
         link = shape_of(url)
         counter = ends_counter(group, link)
@@ -86,8 +108,9 @@ class TrapLearner:
         return counter if may_be_real(self.budgets[group.name], context, link) else ""
 
     def trap_of(self, url: str, context: LinkContext, is_repeat: bool) -> Group | None:
-        """The family that multiplies, if a fetched URL is of one. `is_repeat` if its page only
-        repeats others, and is not just short of text.
+        """Return the trap that a fetched URL belongs to, if any.
+
+        `is_repeat` says that its page only repeats others, and is not just short of text.
         """
         context, link = context.copy(), shape_of(url)
         context.pop("sample", None)
@@ -101,7 +124,7 @@ class TrapLearner:
         is_held = room.is_spent and room.group.pattern != ANY_FAMILY
         if is_held and not self.unprobed_counter(url, context, room):
             return room.group
-        # A hit now and then keeps a family open, and makes its repeats no more real.
+        # An occasional useful page keeps a family open, but its repeats are still a trap's.
         shared = (each for each in self.groups(url, context) if each.pattern != ANY_FAMILY)
         for group in shared if is_repeat and ("view" in context or not link.is_plain) else ():
             budget = self.budgets[group.name]
@@ -110,7 +133,7 @@ class TrapLearner:
         return None
 
     def session(self, url: str, context: LinkContext) -> tuple[HoldBack, str] | None:
-        """If part of the URL is known not to matter: the hold for a repeat, and the shared key."""
+        """If a URL has a known session id, return the hold for a repeat and the shared key."""
         if not self.enabled or "parts" not in context or "sample" in context:
             return None
         shape = shape_of(url)
@@ -131,12 +154,12 @@ class TrapLearner:
         return None if self._exemptions.cover(url, [pattern]) else (hold, key)
 
     def fetched_as(self, shared_key: str) -> str | None:
-        """The id of the URL that stood for this key, if it is remembered."""
+        """Return the id of the URL that was fetched for this key, if it is remembered."""
         source = self._memory.look_up(fingerprint(shared_key))[0]
         return source.id if source else None
 
     def delay(self, page: Judgement, link: Shape, context: LinkContext) -> int:
-        """Ranks to wait, so that things go before views and few filters before many."""
+        """Return the ranks that a link waits, so that views and many filters go last."""
         if "turn" in context or "period" in context:
             return 0
         is_view = recurs(context, self._memory) or (
@@ -146,7 +169,7 @@ class TrapLearner:
         return tuning.VIEW_DELAY * min(more, tuning.RECURS)
 
     def noise_suspicion(self, page: Judgement) -> str:
-        """The counter that it adds to, if what is new in it may be a widget's."""
+        """Return the counter that a page adds to, if its new content may be only a widget's."""
         novelty, usual = page.novelty, self.budgets["prose"]
         if page.exact_copy or novelty.words >= tuning.PLAINLY_NEW_WORDS:
             return ""
@@ -160,9 +183,9 @@ class TrapLearner:
             return ""
         if page.shape.date:
             return "noise in dates"
-        # Where every page is as short, that is just how the site is.
+        # A page is thin only in comparison with the site's other pages.
         is_thin = not novelty.has_prose or 3 * novelty.words * usual.yes < 2 * self._words
-        # Noise does harm only where it keeps a budget alive, or a family that breeds.
+        # Noise does harm only where it keeps a budget alive, or a family that multiplies.
         depth, new = page.page.depth, (shape_of(key).section_pattern for key in page.new_links)
         multiplies = depth >= tuning.RECURS and page.shape.section_pattern in new
         matters = (
@@ -172,6 +195,7 @@ class TrapLearner:
         return "noise " + page.shape.section_pattern if is_suspect else ""
 
     def wants_second_fetch(self, page: Judgement) -> bool:
+        """Return whether to fetch a page again, to find what changes by itself."""
         if not self.enabled or not (name := self.noise_suspicion(page)):
             return False
         fetches = self.budgets["fetched for " + name]
@@ -179,11 +203,12 @@ class TrapLearner:
         due = tuning.SECOND_FETCH_AFTER ** (steady + (not name.startswith("noise in")))
         return bool(self.budgets[name].streak + 1 >= due)
 
-    # Each of these takes effect here at once, and returns the update for the other workers.
+    # The next five methods take effect at once, and return the update for the other workers.
 
     def learn(
         self, page: Judgement, waits: bool, fresh: Container[str] | None = None
     ) -> tuple[Feedback, bytes]:
+        """Learn from a judged page. `waits` says that its row is held for a verdict."""
         feedback, novelty = Feedback(page, self._memory, self.budgets, fresh), page.novelty
         if name := self.noise_suspicion(page):
             feedback.events.append(vote(name, False))
@@ -203,7 +228,7 @@ class TrapLearner:
         return feedback, self._make_update(header, [novelty.owned, list(repeated), list(listed)])
 
     def relearn(self, page: Judgement) -> bytes:
-        """A page that is read again: it was forgotten, or its noise has been learned since."""
+        """Remember a stored page again, since it was forgotten or more noise is known."""
         return self._make_update(
             {"source": page.source(False), "events": []}, [page.novelty.owned, [], []]
         )
@@ -212,10 +237,12 @@ class TrapLearner:
         return self._make_update({"events": events}, [])
 
     def start_second_fetch(self, name: str) -> bytes:
-        """Counted before it is made, so that the page's neighbours do not follow suit."""
+        """Count a second fetch before it is made, so that similar pages do not start one too."""
         return self.learn_events([vote(name), vote("fetched for " + name, False)])
 
     def learn_noise(self, name: str, first: Document, second: Document | None) -> bytes:
+        """Learn the regions that differ between two fetches of one page."""
+
         def is_template(run: str) -> bool:
             return self._memory.look_up(fingerprint(run))[1]
 

@@ -1,6 +1,6 @@
-"""The three sorts of link. They differ in how many there can be, and so in what skipping one takes.
+"""The three classes of link. The more links a class can have, the less it takes to hold one back.
 
-| Sort      | Who links it                                   | How many           | Held back      |
+| Class     | Who links it                                   | How many           | Held back      |
 |-----------|------------------------------------------------|--------------------|----------------|
 | listed    | A sitemap, hreflang, a real page's menu, index | As the site lists  | Never          |
 | offered   | A real page, as a tab, a tool or a filter      | A few to each page | On proof       |
@@ -15,6 +15,8 @@ from sitecrawler.ledger.link_context import LinkContext
 
 
 class LinkClass(StrEnum):
+    """How strongly the site vouches for a link."""
+
     LISTED = "listed"
     OFFERED = "offered"
     SELF_MADE = "self-made"
@@ -29,7 +31,7 @@ def class_of(context: LinkContext, memory: Memory) -> LinkClass:
 
 
 def recurs(context: LinkContext, memory: Memory) -> bool:
-    """Whether every page of some kind has such a link. The first few cannot tell."""
+    """Return whether every page of some kind has such a link. That takes a few pages to learn."""
     if "view" not in context:
         return False
     return memory.look_up(fingerprint(label_key(context["view"], context.get("text", ""))))[1]

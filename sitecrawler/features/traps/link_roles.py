@@ -1,4 +1,4 @@
-"""What is known of a link when it is found. It is stored with the URL, and weighed at its turn."""
+"""Tells from two URLs what a link does for its page: it filters, turns the page or is a view."""
 
 import re
 from collections import defaultdict
@@ -20,26 +20,28 @@ _EXTENSION = re.compile(r"\.[a-z]{2,5}$")
 
 
 def is_step(context: LinkContext) -> bool:
-    """Whether the link leads on to the next page of a list, or to another day or month."""
+    """Return whether a link leads to the next page of a list, or to another day or month."""
     return not context.keys().isdisjoint(("turn", "period", "month_form", "step"))
 
 
 def label_key(pattern: str, text: str) -> str:
-    """The same for the link that every page of a kind has."""
+    """Return a key that is the same for a link, such as "History", on every page of a kind."""
     return f"view {pattern} {_NUMBER_OR_HASH.sub('', text)}"
 
 
 def is_filter(page: Shape, link: Shape) -> bool:
-    """?id=7 is no filter of ?id=6, but another page of its kind."""
+    """Return whether a link filters its page. ?id=7 is a sibling of ?id=6, and not a filter."""
     if link.address != page.address or not link.pairs or is_routed(page, link):
         return False
     return link.names != page.names or not set(page.pairs).isdisjoint(link.pairs)
 
 
 def is_routed(page: Shape, link: Shape) -> bool:
-    """Where one script serves a whole site, the query is the path. A filter makes one choice, or
-    two as ?sort=price&order=up does. A route names a thing and also the kind of page to show it
-    on, as ?show=item&id=7 does from ?show=list. Or it names a thing both by name and by hash.
+    """Return whether a link's query selects another page, where one script serves a whole site.
+
+    A filter makes one choice, or two as ?sort=price&order=up does. A route names a thing and also
+    the kind of page to show it on, as ?show=item&id=7 does from ?show=list. Or it names a thing
+    both by name and by hash.
     """
     own = dict(pair.partition("=")[::2] for pair in page.pairs)
     new = [pair.partition("=")[::2] for pair in link.pairs if pair not in page.pairs]
@@ -49,9 +51,9 @@ def is_routed(page: Shape, link: Shape) -> bool:
 
 
 def pager_links(page: Shape, links: Mapping[str, Shape], texts: Mapping[str, str]) -> set[str]:
-    """The pager's links: a few that move the page's number, or that add the number 2.
+    """Return the pagination links: a few that change the page's number, or add the number 2.
 
-    Two that halve and double a number choose the page's size, and are no pager.
+    Two links that halve and double a number choose the page size, and do not count.
     """
     own = {*page.segments, *page.pairs}
     moved = set()
@@ -83,7 +85,7 @@ def pager_links(page: Shape, links: Mapping[str, Shape], texts: Mapping[str, str
 
 
 def names_in(url: Shape) -> set[str]:
-    """Its segments and the values of its parameters, any of which may name its subject."""
+    """Return a URL's segments and parameter values, any of which may name its subject."""
     values = (pair.partition("=")[2] for pair in url.pairs)
     return set(map(_spaced, [*(_EXTENSION.sub("", each) for each in url.segments), *values]))
 
@@ -99,7 +101,10 @@ class Views:
         self._path = unquote("/" + "/".join(page.segments))
 
     def pattern(self, link: Shape, with_items: bool = False) -> str:
-        """/books/7 is an item of /books and no view of it, unless `with_items` says so."""
+        """Return the link with {page} for its page's name, or "" if it is not a view.
+
+        /books/7 is an item of /books, and counts only if `with_items` is set.
+        """
         page = self._page
         is_below = not page.pairs and link.lies_within(page) and bool(page.segments or link.pairs)
         if not is_below and (not self._name or self._name not in _spaced(link.key)):
@@ -116,6 +121,7 @@ class Views:
         return pattern if is_made_from_it and (with_items or not names_a_thing) else ""
 
     def returns(self, link: Shape) -> bool:
+        """Return whether a link carries its page's path in a parameter, as ?next= does."""
         return len(self._path) > 1 and any(self._path in unquote(pair) for pair in link.pairs)
 
     def _general(self, text: str) -> str:

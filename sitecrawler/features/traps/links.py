@@ -1,4 +1,4 @@
-"""Sorts a page's links, and notes with each what the page knew of it."""
+"""Classifies a page's links, and gives each its link context."""
 
 import re
 from collections import Counter
@@ -25,7 +25,10 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 
 
 class LinkClassifier:
-    """Only `fresh` links get clues. To the others the ledger has as good a one as there can be."""
+    """Builds the contexts of one page's links.
+
+    Only `fresh` links get one. For the others, the ledger has the best possible context already.
+    """
 
     def __init__(
         self,
@@ -37,7 +40,7 @@ class LinkClassifier:
     ) -> None:
         self._page, self._memory, self._texts = page, memory, page.page.document.links
         self.contexts: dict[str, LinkContext] = {}
-        self.labels: set[int] = set()  # which may turn out to be on every page
+        self.labels: set[int] = set()  # fingerprints of labels that may prove to be on every page
         self.events: Events = []
         links = {url: link for url, link in page.links.items() if url in fresh}
         if not links:
@@ -77,7 +80,7 @@ class LinkClassifier:
                 self._describe(url, link, context, place)
 
     def _role(self, url: str, link: Shape) -> LinkContext:
-        """What the link does for its page: it steps on in time or in a list, or shows a view."""
+        """Return what a link does for its page: it steps through time or a list, or is a view."""
         own, text = self._page.shape, self._texts.get(url, "")
         if link.date and link.date == own.date and link.family != own.family:
             return LinkContext(view=link.family)
@@ -101,13 +104,13 @@ class LinkClassifier:
         return context
 
     def _is_paged(self, link: Shape, text: str) -> bool:
-        """An entry such as /blog/figs-2 also adds a number, but its label repeats its URL."""
+        """Tell a page number from an entry such as /blog/figs-2, whose label repeats its URL."""
         if link.family == self._page.shape.family:
             return "paged" in self._page.page.context
         return not any(word in link.key.lower() for word in _WORD.findall(text.lower()))
 
     def _classify(self, link: Shape, text: str, context: LinkContext) -> None:
-        """Leaves the clue as it is for a listed link."""
+        """Mark a link's context as offered or doubted. A listed link gets neither mark."""
         page = self._page
         is_tab = self._is_tab(link, text, context)
         if not page.is_real:
@@ -140,24 +143,24 @@ class LinkClassifier:
             context["indexes"] = page.page.context.get("indexes", 0) + 1
 
     def _is_step(self, link: Shape, text: str, context: LinkContext) -> bool:
-        """Whether it leads to the next page of its own kind."""
+        """Return whether a link leads to the next page of the same kind."""
         page = self._page
         if "turn" in context or "month_form" in context or (link.date and page.shape.date):
             return True
         if page.has_content or page.mirror or link.family != page.shape.family:
             return False
-        # The label of a folder's only subfolder is that one's name, and "Next" is none.
+        # A link to a folder's only subfolder is labelled with its name, unlike "Next".
         is_named = text.isalpha() and text in link.key and text not in page.shape.key
         return self._families[link.family] < tuning.INDEX_ENTRIES and not is_named
 
     def _is_tab(self, link: Shape, text: str, context: LinkContext) -> bool:
-        """Whether each page or each row of a table has such a link, as against an entry."""
+        """Return whether each page or each table row has such a link, unlike an entry."""
         patterns = [context["view"]] if "view" in context else []
         if self._kinds[link.family, label_key("", text)] < tuning.INDEX_ENTRIES:
             patterns.append(link.family)
         labels = [fingerprint(label_key(pattern, text)) for pattern in patterns]
         if labels and not self._page.novelty.first_with(f"called {text} {link.key}"):
-            self.labels.update(labels)  # as it leads to yet another URL
+            self.labels.update(labels)  # the label leads to yet another URL
         if any(self._memory.look_up(label)[1] for label in labels):
             return True
         # "3 days ago" links a moment in a timeline. A label with the year names a day's own page.
@@ -171,7 +174,7 @@ class LinkClassifier:
         )
 
     def _is_beside_entries(self, text: str) -> bool:
-        """As "Edit" is in each row of a table, beside the link that names the row."""
+        """Return whether a label stands beside the link that names each row, as "Edit" does."""
         if text not in self._beside:
             links = self._by_text[text]
             names = [names_in(link) for link in links] if len(links) >= tuning.INDEX_ENTRIES else []
@@ -181,8 +184,9 @@ class LinkClassifier:
         return self._beside[text]
 
     def _varies_a_known_page(self, link: Shape, text: str) -> bool:
-        """Under a label that is not its own, it adds parameters to a known item's URL, or names
-        a known revision.
+        """Return whether a link adds parameters to a known URL, or names a known revision.
+
+        A link with a label of its own does not count.
         """
         first_with = self._page.novelty.first_with
         firsts = [first_with("revision " + each[:7]) for each in link.hashes]
@@ -216,7 +220,7 @@ class LinkClassifier:
         return {name for link in named for name in names_in(link)}
 
     def _describe(self, url: str, link: Shape, context: LinkContext, place: int) -> None:
-        """What the budgets and their samples need to know of a link that they may hold back."""
+        """Add what the rules and the sampler need to the context of a link that has a budget."""
         page = self._page
         context["place"] = place
         if text := self._texts.get(url):
@@ -232,6 +236,7 @@ class LinkClassifier:
             context["nested"] = True
 
     def _level(self) -> int:
+        """Return the `turn` of the page's pagination links: how heavily its list is filtered."""
         page, context = self._page, self._page.page.context
         is_first = [pair.partition("=")[2] for pair in page.shape.pairs] in (["0"], ["1"])
         if is_first and page.base and page.base == page.original and "nested" not in context:
@@ -240,6 +245,7 @@ class LinkClassifier:
         return context.get("turn", self._is_filtered * (1 + is_remote))
 
     def _has_steady_total(self) -> bool:
+        """Return whether the page says "57 of 600", and another of its kind gave that total."""
         page = self._page
         total = "" if page.is_view else chains.stated_total(page.shape, page.page.document)
         return bool(total and page.novelty.first_with(f"total {page.kind} {total}"))

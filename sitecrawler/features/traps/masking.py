@@ -1,4 +1,4 @@
-"""Takes out of a page's text what says nothing new: dates, hashes and echoes of its URL.
+"""Removes from a page's text what says nothing new: dates, hashes and echoes of its URL.
 
 "Page 57, results 561-570" at /list?page=57 becomes "results". "Price 12.50" keeps its number.
 """
@@ -11,7 +11,7 @@ from sitecrawler.features.traps.shapes import HASH
 from sitecrawler.features.traps.tuning import PAGE_SIZES
 
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[぀-ヿ一-鿿]|[^\W_぀-ヿ一-鿿]+")
-# Letters in lower case, digits as zeros, and all else as spaces.
+# A translation table: letters to lower case, digits to zeros, and all else to spaces.
 _PLAIN = (
     "".join(
         each.lower() if each.isalpha() else "0" if each.isdigit() else " "
@@ -54,7 +54,7 @@ class Masker:
 
     def __call__(self, block: str) -> list[str]:
         echoes = self._echoes
-        if block.isascii():  # as most are, for which a table is quicker than a pattern
+        if block.isascii():  # most blocks are, and a table is quicker than a pattern
             plain = block.encode().translate(_PLAIN).decode()
             if "0" not in plain:
                 return [word for word in plain.split() if word not in echoes]
@@ -72,7 +72,7 @@ class Masker:
         ]
 
     def _is_echo(self, word: str) -> bool:
-        """Of a word with a digit in it."""
+        """Return whether a word with a digit in it only echoes the URL."""
         if not _is_number(word):
             return word.isalnum() and self._echoes.issuperset(_PIECE.findall(word))
         # The URL's own number, a neighbour, or the page that its offset starts.
@@ -84,7 +84,7 @@ class Masker:
         )
 
     def _without_date(self, match: re.Match[str]) -> str:
-        """Words and a year are a month where they name the page, and may be a price elsewhere."""
+        """Blank a date. Words and a year count only if they name the page: they may be a price."""
         if not (words_and_year := _WORDS_AND_YEAR.fullmatch(match[0])) or match[0] in self._title:
             return " "
         year = int(words_and_year[1])
@@ -98,7 +98,7 @@ class Masker:
 
 
 def without_days(blocks: Sequence[str]) -> list[str]:
-    """On a dated page, labels that count up are its days or weeks. A table's values do not."""
+    """Drop a dated page's labels that count up, which are its days or weeks and not data."""
     labels = [(block, set(map(int, _DAY.findall(block)))) for block in blocks if len(block) < 30]
     labels = [label for label in labels if label[1]]
     days = set()

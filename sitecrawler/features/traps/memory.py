@@ -1,8 +1,9 @@
-"""Which page owns each thing that the crawl has met, in bounded memory.
+"""Remembers which page owns each text, link and title that the crawl has met, in bounded memory.
 
-A fingerprint is a 64-bit digest of a run of text, a link or a title. The plainest page that has
-it owns it, whichever came first. What is forgotten looks new again, so forgetting costs requests
-and never pages.
+A fingerprint is a 64-bit digest of one of those. The page with the plainest URL owns it, whichever
+came first, and it becomes template once enough other pages have it too. Fingerprints are kept in
+two generations: a look-up moves one to the young generation, and when that is full the old one is
+dropped. What is forgotten looks new again, so forgetting costs requests and never pages.
 """
 
 from collections.abc import Iterable
@@ -27,19 +28,23 @@ def fingerprints(texts: Iterable[str]) -> list[int]:
 
 
 class Source(NamedTuple):
+    """What is remembered of a page that owns fingerprints."""
+
     cost: float  # the plainer its URL, the lower
     number: int  # of a list's page, since one past the end may repeat an earlier one
     id: str
     family: str
     title: str
     canonical: str
-    size: int  # the words that it brought
+    size: int  # its new words
     is_start: bool
     waits: bool  # for its verdict
     view: str = ""  # the pattern of the link to it, if that is made from its page's URL
 
 
 class Memory:
+    """The owner of each fingerprint, and the votes for its being template."""
+
     def __init__(self) -> None:
         self._young: dict[int, int] = {}
         self._old: dict[int, int] = {}
@@ -47,7 +52,7 @@ class Memory:
         self._serial = 0
 
     def look_up(self, item: int) -> tuple[Source | None, bool]:
-        """Its owner, and whether it recurs all over the site."""
+        """Return a fingerprint's owner, and whether it is template, which recurs site-wide."""
         value = self._young.get(item)
         if value is None:
             if (value := self._old.pop(item, None)) is None:
@@ -59,21 +64,21 @@ class Memory:
         return set(items).difference(self._young).difference(self._old)
 
     def without_template(self, items: Iterable[int]) -> list[int]:
-        """A quick sieve for a long menu. It may let some template through."""
+        """Filter out template quickly, for a long menu. Some may get through."""
         value_of = self._young.get
         return [item for item in items if value_of(item, 0) % _COUNTS != _TEMPLATE]
 
     def learn(
         self, source: Source, owned: Iterable[int], repeated: Iterable[int], listed: Iterable[int]
     ) -> None:
-        """What a page only lists counts less towards template than what it repeats."""
+        """Remember a page. What it only lists counts less towards template than what it repeats."""
         self._serial += 1
         self._sources[self._serial] = source
         self._sources.pop(self._serial - tuning.PAGES_REMEMBERED, None)
         young, value = self._young, self._serial * _COUNTS
         for item in owned:
             before = young.setdefault(item, value)
-            # Two workers may both have found it new. They must agree, in whatever order they hear.
+            # Two workers may both have found it new. They must agree in any order of updates.
             if before != value and source[:3] <= self._sources.get(before // _COUNTS, source)[:3]:
                 young[item] = value + before % _COUNTS
         for items, votes in ((repeated, _FULL_VOTE), (listed, 1)):

@@ -1,8 +1,8 @@
-"""Which of several true copies a person would name, and whether such a copy may be yet to come.
+"""Ranks exact copies by how a person would name them, and tells whether a better one may come.
 
-The order is: the one that a sitemap lists; that a canonical or x-default names; that is linked by
-its own title; with no hash or repeated part in its URL; with its language in its URL; with the
-fewest parameters; nearest the start; and at last the shortest URL.
+The best copy is the one that a sitemap lists; then the one that a canonical or x-default names;
+that is linked by its own title; with no hash or repeated part in its URL; with its language in its
+URL; with the fewest parameters; nearest the start; and last the one with the shortest URL.
 """
 
 import re
@@ -20,10 +20,10 @@ _TITLE_PARTS = re.compile(r"\s[-–—|·»/]\s|:\s|[/\[\]()]")
 _NO_NAME = re.compile(r"(?:^(?:index|default))?(?:\.[a-z]{2,5})?$")
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
 _NO_LETTERS = re.compile(r"[\W_]+")
-# Deeper down, the way by which a page is first met depends on the order of answers.
+# Below this depth, the path by which a page is first found depends on the order of responses.
 _EXACT_DEPTH = 3
 _MOST_PARTS = 6
-_SHORT_TITLE = 10  # letters, below which a title is too common to be what a page goes by
+_SHORT_TITLE = 10  # letters; a shorter title is too common to identify a page
 _MOST_MIRRORS = 200
 _URLS_A_NAME = 32
 _REMEMBERED = 30_000
@@ -33,16 +33,19 @@ _Key = TypeVar("_Key")
 
 
 class Claim(TypedDict):
-    """What a page says for itself. It is stored while the page waits."""
+    """What ranks a page among its copies. It is stored while the page is undecided."""
 
     titles: list[str]  # its title and the parts of that, as `_plain` gives them
-    by_title: bool  # it is linked or named by one of them
+    by_title: bool  # a link's text or the URL's last name is one of those
     prefers: list[str]  # the ids of the URLs that its canonical and x-default name
     has_language: bool  # in its URL
 
 
 class Names:
-    """What this worker has heard URLs called. What it forgets only changes which copy is kept."""
+    """The link texts and URL names that this worker has seen.
+
+    They are bounded, and forgetting one only changes which copy is kept.
+    """
 
     def __init__(self) -> None:
         self._seen: dict[tuple[str, str, str], None] = {}
@@ -55,7 +58,7 @@ class Names:
         self._knows_all_sitemaps = True
 
     def note_links(self, links: Iterable[tuple[str, str, str]]) -> None:
-        """Take in links, each as its id, URL and text."""
+        """Remember links, each given as its id, URL and text."""
         for link in [each for each in links if each not in self._seen]:
             link_id, url, text = link
             self._seen[link] = None
@@ -77,11 +80,11 @@ class Names:
             self._in_sitemaps.update(hash(url_id(url)) for url in urls)
 
     def note_unread_sitemap(self) -> None:
-        """One is read too late, or is too long, so a page that none lists need not wait."""
+        """Note a sitemap that is too late or too long, so that unlisted pages need not wait."""
         self._knows_all_sitemaps = False
 
     def note_copies(self, one: str, other: str) -> None:
-        """If their paths end alike, the folders above are likely to share more pages."""
+        """Note two copies. If their paths end alike, their folders probably share more pages."""
         first, second = one.split("/"), other.split("/")
         same = sum(takewhile(bool, map(str.__eq__, first[:2:-1], second[:2:-1])))
         if any(first[len(first) - same :]) and len(self._mirrors) < _MOST_MIRRORS:
@@ -106,7 +109,7 @@ class Names:
         )
 
     def may_be_outranked(self, page_id: str, url: str, referrer: str, claim: Claim) -> bool:
-        """Whether a URL that has not answered yet could be a copy of the page, and go before it."""
+        """Return whether a URL that is still to be fetched could be a better-named copy."""
         if any(each != page_id for each in claim["prefers"]):
             return True
         if self._has_sitemap and self._knows_all_sitemaps and not self._is_in_sitemap(page_id):
@@ -120,7 +123,7 @@ class Names:
         return self.has_namesake(url) or (is_http(referrer) and self.has_namesake(referrer))
 
     def sort_key(self, page_id: str, url: str, depth: int, claim: Claim, votes: int) -> Any:
-        """The lowest is the row. `votes` counts the other copies that prefer this one."""
+        """Return a copy's rank: the lowest is the row. `votes` counts the copies that prefer it."""
         shape = shape_of(url)
         return (
             not self._is_in_sitemap(page_id),
@@ -142,6 +145,7 @@ class Names:
         return hash(page_id) in self._in_sitemaps
 
     def has_namesake(self, url: str) -> bool:
+        """Return whether a URL with the same last name, and no deeper, is still to be fetched."""
         shape = shape_of(url)
         name = _name_in(shape)
         sizes = self._by_name.get(name, {}).values() if name else ()
@@ -149,8 +153,10 @@ class Names:
 
 
 def _may_be_alias(url: str, claim: Claim) -> bool:
-    """For a page that is not linked by its title: whether it is a file, or the end of its URL has
-    no part of that title, as /node/7 and /figs/amp have none of "Growing figs".
+    """Return whether a page that is not linked by its title may have a better URL.
+
+    It may if it is a file, or if the end of its URL has no part of the title, as /node/7 and
+    /figs/amp have none of "Growing figs".
     """
     words = _WORDS.findall(unquote(url.rstrip("/").rpartition("/")[2]).lower())
     title = "".join(claim["titles"][:1])
@@ -159,7 +165,7 @@ def _may_be_alias(url: str, claim: Claim) -> bool:
 
 
 def _name_in(shape: Shape) -> str:
-    """The same for /a/intro.html, /b/intro/ and /b/intro/index.html. None for a query's URL."""
+    """Return "intro" for /a/intro.html, /b/intro/ and /b/intro/index.html, and "" for a query."""
     if shape.pairs:
         return ""
     names = (_NO_NAME.sub("", segment.lower(), 1) for segment in reversed(shape.segments))

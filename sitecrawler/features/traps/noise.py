@@ -1,7 +1,7 @@
-"""Regions that change by themselves, learned by fetching one page twice.
+"""Finds the regions of a page that change by themselves, by comparing two fetches of it.
 
-Takes out "Trending: …", a random quote, a request id and random related links, on every page
-that has that place. Spares "Price 12.50", which stays put.
+"Trending: …", a random quote, a request id and random related links are then left out of every
+page that has that region. "Price 12.50" is the same in both fetches, and stays.
 """
 
 from collections import defaultdict
@@ -17,12 +17,12 @@ from sitecrawler.page.tree import PageTree
 
 
 class Region(NamedTuple):
-    """Among the runs of text at one place."""
+    """A stretch that changes by itself, among the runs of text at one place in a page."""
 
-    from_start: bool  # whether it keeps its distance from the first of them, or from the last
+    from_start: bool  # whether `offset` counts from the first run, or from the last
     offset: int
     runs: int
-    head: int  # words at the start of each that stay
+    head: int  # the words at the start of each run that do not change
     tail: int
 
 
@@ -40,7 +40,7 @@ class Steady(NamedTuple):
 def find_noise(
     first: Document, second: Document, known: Noise, recurs: Callable[[str], bool]
 ) -> dict[str, Region]:
-    """Nothing if the two differ too much to be one page."""
+    """Return the regions in which two fetches differ, or none if they cannot be one page."""
     before, after = _places(first), _places(second)
     found, words = {}, 0
     for place, runs in before.items():
@@ -120,7 +120,7 @@ def _region(
 
 
 def _widened(new: Region, old: Region) -> Region:
-    """Part of a region may have come out the same twice by chance."""
+    """Join a region with the known one, since part of it may have been the same twice by chance."""
     if new.from_start != old.from_start or abs(new.offset - old.offset) > new.runs + old.runs:
         return new
     offset, end = min(new.offset, old.offset), max(new.offset + new.runs, old.offset + old.runs)

@@ -1,4 +1,4 @@
-"""Measures what a page has that no page as plain as itself has."""
+"""Measures what a page has that no page with an equally plain or plainer URL has."""
 
 import re
 from collections import Counter
@@ -15,28 +15,31 @@ _FORGOTTEN_OWNER = Source(0, 0, "", "", "", "", 0, False, False)
 
 
 class Novelty:
-    """Reads the memory and changes none of it. `owned` and `shared` are what it would learn."""
+    """One page's text, links and pictures, divided into the new and the repeated.
+
+    It only reads the memory. `owned` and `shared` are the fingerprints for the memory to learn.
+    """
 
     def __init__(self, memory: Memory, page_id: str, cost: float) -> None:
         self._memory, self._look_up = memory, memory.look_up
         self._id, self._cost = page_id, cost
         self.owned: list[int] = []
-        self.shared: list[tuple[int, Source]] = []  # and not yet template
+        self.shared: list[tuple[int, Source]] = []  # with their owners; not yet template
         self.words = 0  # new ones
         self.has_prose = False
         self.cells = 0  # new short texts, numbers and pictures
         self.phrases = 0  # of those, the texts with no number
         self.repeated: Counter[Source] = Counter()  # words, by their owner, without template
-        self.covered: Counter[Source] = Counter()  # the same, with it
+        self.covered: Counter[Source] = Counter()  # the same, with template
         self._labels: list[tuple[str, Source | None]] = []  # short runs, and their owners
         self._pictures: set[Source | None] = set()  # their owners
 
     def owner(self, text: str) -> Source | None:
-        """None if it is this page's own."""
+        """Return the page that owns a text, or None if this page does."""
         return self._owner_of(fingerprint(text))[0]
 
     def first_with(self, text: str) -> Source | None:
-        """The same, for what never becomes template."""
+        """Like `owner`, for a text that never becomes template."""
         first = self._look_up(item := fingerprint(text))[0]
         if first and first.id != self._id and first.cost <= self._cost:
             return first
@@ -44,7 +47,7 @@ class Novelty:
         return None
 
     def split_links(self, keys: Mapping[int, str]) -> tuple[set[str], set[str]]:
-        """Those that it is the first to link, and those that another page does. No menu's."""
+        """Return the keys of the new links, and of those that another page has. Skip menus."""
         new, known = set[str](), set[str]()
         for item in self._memory.without_template(keys):
             owner, recurs = self._owner_of(item)
@@ -80,7 +83,7 @@ class Novelty:
                 self._pictures.add(owner)
 
     def original(self, title: str) -> Source | None:
-        """The page that this one mostly repeats."""
+        """Return the page that this one mostly repeats, if any."""
         for source, words in self.repeated.most_common(1):
             # The first page owns the menus too, so any short page could pass for its copy.
             share = 2 if source.is_start else tuning.COPY_SHARE
@@ -90,7 +93,7 @@ class Novelty:
         return None
 
     def similarity(self, original: Source) -> float:
-        """0 unless this page adds little to it."""
+        """Return how alike the page and its original are, or 0 if it adds more than a little."""
         same = self.covered[original]
         if self.words > (1 - tuning.COPY_SHARE) * self.repeated[original]:
             return 0
@@ -101,11 +104,12 @@ class Novelty:
         return bool(owners - {original}) if original else None in owners
 
     def has_other_values(self, original: Source | None) -> bool:
-        """Whether it shows a number or a picture that the original does not, new or not."""
+        """Return whether the page has a number or picture, new or not, that the original lacks."""
         owners = self._pictures | {owner for text, owner in self._labels if _DIGIT.search(text)}
         return bool(owners - {original})
 
     def _owner_of(self, item: int, keep: bool = True) -> tuple[Source | None, bool]:
+        """Look up a fingerprint, and note it as shared or, if `keep` is set, as owned."""
         owner, recurs = self._look_up(item)
         if recurs:
             return owner or _FORGOTTEN_OWNER, True
@@ -122,7 +126,10 @@ class Novelty:
             self.repeated[owner] = self.repeated.get(owner, 0) + words
 
     def _read_words(self, masked: MaskedRun) -> None:
-        """Shingles are kept end to end and looked up at every word, so any excerpt is known."""
+        """Count a run's new words.
+
+        Shingles are stored end to end but looked up at every word, so any excerpt is recognised.
+        """
         shingles, width = masked.shingles, tuning.SHINGLE_WORDS
         if not shingles:
             self.words += masked.words
@@ -130,7 +137,7 @@ class Novelty:
             self.phrases += not masked.has_numbers
             return
         last, unknown = len(shingles) - 1, self._memory.unknown(shingles)
-        if unknown.issuperset(shingles):  # as most are, and the walk below would find the same
+        if unknown.issuperset(shingles):  # the usual case, and a shortcut for the loop below
             self.owned += [*shingles[:last:width], shingles[last]]
             self.words += masked.words
             self.has_prose = True

@@ -91,7 +91,7 @@ class TrapsPlugin(Plugin):
         admitted = [link for link in visit.links if link.url not in refusals]
         fetched = as_fetched(entry, document, [link.url for link in admitted], page.results[RUNS])
         judgement = await self._judge(entry, fetched, page.served is not None)
-        # What a spider or a user's list has asked for is theirs to judge.
+        # A page that a spider or the user's list has asked for is never left out.
         is_asked_for = entry.callback or "given" in entry.facts or "document" in entry.facts
         may_be_left_out = entry.purpose is Purpose.PAGE and not (is_asked_for or entry.is_start)
         may_be_left_out = may_be_left_out and not learner.is_exempt(entry.url, entry.link_context)
@@ -124,8 +124,8 @@ class TrapsPlugin(Plugin):
 
     async def on_dead_end(self, entry: Entry, target: Entry | None) -> None:
         context = entry.link_context
-        # A server error counts at once only for a link that every page has. Otherwise all of
-        # those would be tried before any had run out of attempts.
+        # A server error that will be retried counts only for a link that every page has.
+        # Otherwise all such links would be tried before any had run out of retries.
         if entry.outcome is Outcome.WAITING and "tab" not in context:
             return
         names = await self._shared.charge_dead_end(entry)
@@ -140,17 +140,20 @@ class TrapsPlugin(Plugin):
         return await self._judge_variant(row)
 
     async def _judge(self, entry: Entry, page: FetchedPage, is_rendered: bool) -> Judgement:
+        """Judge a page, fetching it a second time if its new content may be noise."""
         learner, share = self.learner, self._shared.share
         judgement = await self._stored.judge(page)
         if self._second_fetch.locked() and learner.noise_suspicion(judgement):
-            async with self._second_fetch:  # which may show that what is new here is noise
+            # Wait for the second fetch that is under way, which may show this page's new content to
+            # be noise.
+            async with self._second_fetch:
                 judgement = learner.judge(page)
         is_repeatable = entry.method == "GET" and entry.facts.keys().isdisjoint(
             ("document", "as_guest")
         )
         if not (is_repeatable and learner.wants_second_fetch(judgement)):
             return judgement
-        # The only way to tell a request id from a price is to ask twice.
+        # The only way to tell a request id from a price is to fetch the page twice.
         suspicion, entry.facts["fetched_twice"] = learner.noise_suspicion(judgement), True
         update = learner.start_second_fetch(suspicion)
         async with self._second_fetch:
@@ -204,9 +207,10 @@ class TrapsPlugin(Plugin):
 
 
 def _lanes(page: Shape, new_links: Iterable[Shape]) -> Callable[[Shape], str]:
-    """Sections take turns in the queue, and within each a thin chain has a lane of its own.
+    """Return a function that names a link's lane. Lanes take turns in the queue.
 
-    A link to another section shares one lane, so a maze cannot gain turns by inventing names.
+    Each section has a lane, and so has a thin chain within it. All links to other sections share
+    one lane, so a maze cannot gain turns by inventing names.
     """
     sizes = Counter(link.family for link in new_links)
 

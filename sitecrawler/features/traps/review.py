@@ -26,6 +26,12 @@ _EXAMPLES = 25
 
 
 class TrapReview:
+    """Goes over each trap's held-back URLs.
+
+    It requeues those whose budgets have room again. If there are none, it probes whether the family
+    is finite, and failing that requeues a few samples.
+    """
+
     def __init__(self, crawl: SiteCrawl, shared: SharedLearner) -> None:
         self._frontier, self._records = crawl.frontier, crawl.ledger
         self._gate, self._prober = crawl.gate, crawl.prober
@@ -47,7 +53,7 @@ class TrapReview:
             free = []
             for entry in entries:
                 if entry.reason is not Reason.SESSION_ID and entry.penalty <= LISTED:
-                    # Its kind proved to be on every page, or an earlier release held it back.
+                    # Its link counted as listed until every page proved to have one like it.
                     entry.facts["clue"] = entry.link_context | {"offered": True}
                     entry.penalty = penalty_of(entry.link_context)
                 url, context = entry.url, entry.link_context
@@ -72,20 +78,23 @@ class TrapReview:
         elif samples := sampler.picks():
             for entry in samples:
                 entry.facts["clue"] = entry.link_context | {"sample": pattern}
-            # Counted as misses now, and forgiven by any that pays.
+            # Samples count as redundant in advance. A useful one resets the streak.
             events = [vote("samples " + pattern, False), vote("samples", False)]
             await self._shared.share(learner.learn_events(events * len(samples)))
             await self._frontier.requeue(samples)
 
     async def _finds_an_end(self, counter: str, examples: list[Entry]) -> bool:
-        """It goes by most of them, since a name may look like a token by chance, or the reverse."""
+        """Probe whether a family is finite, if a probe can be made for most of the examples.
+
+        One example is not enough, since a name may look like a token by chance, or the reverse.
+        """
         probes = [
             (each, probe_for(each.url, each.referrer, each.link_context)) for each in examples
         ]
         usable = [pair for pair in probes if pair[1]]
         held, probe = usable[0] if 2 * len(usable) > len(probes) else (examples[0], None)
         ends = False
-        if probe and probe.url in self._ends:  # another group has led to the same question
+        if probe and probe.url in self._ends:  # another group has sent the same probe
             ends = self._ends[probe.url]
         elif probe and not self._gate.refusal(probe.url):
             entry = Entry(probe_id(probe.url), probe.url, purpose=Purpose.PROBE)
@@ -103,7 +112,7 @@ class TrapReview:
 
 
 class VariantReview:
-    """Brings back the variants whose proof no longer holds, or that the user has exempted."""
+    """Reopens the verdicts on variants whose proof has lapsed, or that the user has exempted."""
 
     def __init__(self, crawl: SiteCrawl, learner: TrapLearner) -> None:
         self._frontier, self._records = crawl.frontier, crawl.ledger
@@ -114,7 +123,7 @@ class VariantReview:
             await self._reopen(filter(self._is_unproved, entries))
 
     async def open(self, notes: Notes) -> None:
-        """Variants of an earlier release are in no group, so all records are gone over."""
+        """On a resume, reopen exempt variants. A variant may lack a group, so read all records."""
         if "began" in notes and self._learner.has_exemptions:
             async for entries in self._records.entries():
                 variants = (each for each in entries if each.outcome is Outcome.VARIANT)

@@ -1,4 +1,4 @@
-"""A page's runs of text as fingerprints. They need nothing learned, so the pool can make them."""
+"""Fingerprints a page's runs of text. That needs nothing learned, so the pool can do it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ RUNS = "runs"  # the name of the page task
 
 
 class MaskedRun(NamedTuple):
-    """A run, masked."""
+    """A run of text without its dates, hashes and echoes of the URL."""
 
     text: str  # empty if nothing is left of it
     item: int
@@ -24,6 +24,8 @@ class MaskedRun(NamedTuple):
 
 
 class Runs:
+    """A page's distinct runs of text, with their fingerprints. Each is masked on first use."""
+
     def __init__(self, blocks: Sequence[str], mask: Masker) -> None:
         self.source, self.mask = blocks, mask
         self.blocks = list(dict.fromkeys(blocks))[: tuning.MOST_BLOCKS]

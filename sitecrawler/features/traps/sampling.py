@@ -1,4 +1,4 @@
-"""A few held-back URLs of each trap are fetched anyway, to test the decision."""
+"""Chooses a few held-back URLs of each trap to fetch anyway, as a test of the decision."""
 
 from collections import Counter
 
@@ -8,7 +8,7 @@ from sitecrawler.ledger.records import Entry
 
 
 class Sampler:
-    """Picks from a stream. The picks do not depend on its order, so workers agree on them."""
+    """Picks samples from one trap's URLs. Their order does not matter, so workers agree."""
 
     def __init__(self, pattern: str, budgets: Budgets) -> None:
         self._budgets = budgets
@@ -32,7 +32,7 @@ class Sampler:
                 self._of_kind[own.name] = held.id, held
 
     def picks(self) -> list[Entry]:
-        """One more for each doubling of the URLs that are held."""
+        """Return the samples to fetch. A trap gets one more for each doubling of its URLs."""
         site = self._budgets["samples"]
         room = self._kinds.total().bit_length() - self._samples.streak
         if site.streak >= tuning.SITE_SAMPLES:
@@ -44,6 +44,7 @@ class Sampler:
             known = (1 + self._budgets[kind].tries) * (1 + self._depths[kind])
             return self._kinds[kind] / known**2, kind
 
-        # A little known kind near the start, and the end of a list that began with placeholders.
+        # Try a little-known kind of link near the start, and the last link of a list, which may
+        # have begun with placeholders.
         picks = [self._of_kind[max(self._kinds, key=unknown)][1], self._last[1]]
         return picks[: 1 if picks[0] is picks[1] else room]

@@ -1,4 +1,4 @@
-"""Parts of a URL that do not choose the page, such as a session id under any name.
+"""Finds the parts of a URL that do not select the page, such as a session id under any name.
 
 Stops /about?s=9f3ac2e1 once three different pages have each come twice under different values
 of s. Spares /story?sid=9f3ac2e1, whose values give different pages.
@@ -18,6 +18,7 @@ Parts = dict[str, bool]
 
 
 def suspect_parts(page: Shape, own_parts: Parts, links: Mapping[str, Shape]) -> dict[str, Parts]:
+    """Return, by link, the parts that may be a session id."""
     # Where this page's own URL had a stamp, a value as long is a token whatever it looks like.
     own = page.values
     if lengths := {(part, len(value)) for part, value in own if own_parts.get(part)}:
@@ -41,7 +42,7 @@ def suspect_parts(page: Shape, own_parts: Parts, links: Mapping[str, Shape]) -> 
 
 
 def without_session_ids(shape: Shape, parts: Parts, budgets: Budgets) -> Shape:
-    """Without a stamp, proved idle or not, which would make every link look new."""
+    """Drop the ignorable parts, and any stamped part, which would make every link look new."""
     gone = {*ignorable_parts(shape, parts, budgets), *(part for part in parts if parts[part])}
     return shape_of(without(shape, list(gone))) if gone else shape
 
@@ -62,16 +63,17 @@ def pattern_of(shape: Shape, part: str) -> str:
 
 
 def counters(shape: Shape, part: str) -> tuple[str, str]:
-    """Distinct pages that came again under another value; and whether those of its family did."""
+    """Name two counters of whether a part leaves pages unchanged: the site's and the family's."""
     pattern = pattern_of(shape, part)
     return f"agreed {pattern}", f"agreed {pattern} {shape_of(without(shape, [part])).family}"
 
 
 def ignorable_parts(shape: Shape, parts: Parts, budgets: Budgets) -> list[str]:
+    """Return the parts that have been shown not to change the page."""
     ignorable = []
     for part, stamped in parts.items():
         site, family = (budgets[name] for name in counters(shape, part))
-        # A revision's id changes nothing on most files, and still chooses other pages.
+        # A revision's id leaves most files unchanged, and yet selects other pages.
         is_sure = stamped or (family.yes >= tuning.RECURS and site.no < site.yes)
         if site.yes >= tuning.RECURS and is_sure and tuning.GAPS * family.no <= family.yes:
             ignorable.append(part)

@@ -1,4 +1,4 @@
-"""What the learner reads from a URL: its family, its date, its numbers and its ids."""
+"""Takes a URL apart for the learner: its family, its date, its numbers and its ids."""
 
 import re
 from collections.abc import Sequence
@@ -30,30 +30,30 @@ class Shape:
     address: str  # the key without its query
     segments: tuple[str, ...]
     pairs: tuple[str, ...]  # name=value, of the query and of ;parameters
-    names: tuple[str, ...]  # of those
+    names: tuple[str, ...]  # of the pairs
     path_pattern: str
     family: str  # /shop/item/{n}?colour
     section_pattern: str  # /shop
     date: Date | None
-    hashes: tuple[str, ...]  # as a revision has
+    hashes: tuple[str, ...]  # such as a revision's id
     opaque: tuple[tuple[str, str], ...]  # of its `values`, those that could be a session's
     item: int  # the fingerprint of a link to it
     frame: str  # the key without its numbers
-    counts: tuple[int, ...]  # and those
+    counts: tuple[int, ...]  # the numbers that `frame` leaves out
 
     @property
     def values(self) -> list[tuple[str, str]]:
-        """Each with its part: "/N" for a segment, or "?name"."""
+        """The URL's values, each with its part: "/N" for a segment, or "?name"."""
         return _values(self.segments, self.pairs)
 
     @property
     def choices(self) -> int:
-        """How many things its query chooses. ?colour=red,blue is two."""
+        """How many things the query chooses. ?colour=red,blue is two."""
         return len(self.pairs) + len(_SEPARATOR.findall("".join(self.pairs)))
 
     @property
     def cost(self) -> float:
-        """The lower, the plainer. A number is plainer than a word, and length breaks ties."""
+        """The lower, the plainer the URL. Numbers are plainer than words; length breaks ties."""
         values = [pair.partition("=")[2] for pair in self.pairs]
         words = sum(not each.isdigit() for each in values)
         # ?page=3 is plainer than ?post=1016.
@@ -69,7 +69,7 @@ class Shape:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is only a path, with nothing in it that a program could vary for ever."""
+        """Whether the URL is only a path, with nothing that a program could vary for ever."""
         return not (self.pairs or self.hashes or self.repeats_a_part)
 
     @property
@@ -109,7 +109,7 @@ def shape_of(url: str) -> Shape:
 
 
 def stride(page: Shape, link: Shape) -> int | None:
-    """The largest change of a number, if the URLs differ in nothing but numbers."""
+    """Return the largest change of a number, if the URLs differ in nothing but numbers."""
     if page.frame != link.frame:
         return None
     return max(map(abs, map(sub, page.counts, link.counts)), default=0)

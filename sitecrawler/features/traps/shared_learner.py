@@ -1,4 +1,4 @@
-"""Joins the trap learner to the ledger, which keeps and shares what it learns."""
+"""Connects the trap learner to the ledger, which stores what it learns for all workers."""
 
 from collections.abc import Collection
 
@@ -19,6 +19,8 @@ _TRAPS_LOGGED = 50
 
 
 class SharedLearner:
+    """Shares a learner's updates through the ledger, holds back URLs, and records the traps."""
+
     def __init__(self, ledger: Ledger, learner: TrapLearner) -> None:
         self.learner = learner
         self._ledger = ledger
@@ -32,7 +34,7 @@ class SharedLearner:
         await self._ledger.add_update(update)
 
     async def charge_dead_end(self, entry: Entry) -> list[str]:
-        """A link gave no page to judge. Returns the budgets that are charged for it."""
+        """Charge the budgets of a link that gave no page to judge, and return their names."""
         groups = self.learner.groups(entry.url, entry.link_context) if entry.link_context else []
         if groups:
             finding = Finding.FILE if entry.reason is Reason.NOT_HTML else Finding.NO_PAGE
@@ -41,7 +43,7 @@ class SharedLearner:
         return [group.name for group in groups]
 
     async def sync(self) -> None:
-        """Take in the other workers' updates, and write out the traps' records."""
+        """Apply the other workers' updates, and write each trap's note to the ledger."""
         snapshot, updates = await self._ledger.catch_up()
         if snapshot:
             self.learner.restore(snapshot)
@@ -60,7 +62,7 @@ class SharedLearner:
                 await self._ledger.note("trap " + pattern, record | {"about": hold.group.about})
 
     def hold_when_found(self, entry: Entry) -> Skipped | None:
-        """Why it is held back, if what is known here already says so."""
+        """Return why a URL is held back, going only by what this worker knows."""
         if session := self.learner.session(entry.url, entry.link_context):
             first_id = self.learner.fetched_as(session[1])
             if first_id not in (None, entry.id):
@@ -69,7 +71,10 @@ class SharedLearner:
         return self._hold(entry, hold) if hold else None
 
     async def hold_at_lease(self, entry: Entry) -> Skipped | None:
-        """Also let only one of the URLs that differ in an idle part through."""
+        """Return why a leased URL is held back.
+
+        Of the URLs that differ only in a session id, this lets one through across all workers.
+        """
         if entry.is_start or not entry.link_context:
             return None
         if held := self.hold_when_found(entry):
@@ -81,7 +86,7 @@ class SharedLearner:
         return None
 
     def is_early(self, entry: Entry, under_way: Collection[Entry]) -> bool:
-        """Whether answers that are yet to come may show that it is not needed."""
+        """Return whether pending responses may yet show that a URL need not be fetched."""
         if not entry.link_context:
             return False
         if "late" in entry.link_context and any(

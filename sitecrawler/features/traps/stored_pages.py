@@ -1,4 +1,4 @@
-"""Stored pages, read again for the trap learner."""
+"""Reads stored pages again for the trap learner."""
 
 from collections.abc import Sequence
 
@@ -19,6 +19,8 @@ _NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
 
 
 class StoredPages:
+    """Loads pages from the ledger, and judges pages with their help."""
+
     def __init__(self, crawl: SiteCrawl, shared: SharedLearner) -> None:
         self._records, self._parser, self._admission = crawl.ledger, crawl.parser, crawl.admission
         self._shared = shared
@@ -34,14 +36,14 @@ class StoredPages:
         )
 
     async def load(self, entry_id: str) -> FetchedPage | None:
-        """None if its HTML is not stored, or if it is a duplicate."""
+        """Return a stored page, or None if it has no HTML, or is a duplicate or a sitemap."""
         entry, content = await self._records.get(entry_id), await self._records.content(entry_id)
         if not (entry and content and content.html) or entry.outcome in _NO_PAGES:
             return None
         return await self.read(entry, content)
 
     async def judge(self, page: FetchedPage) -> Judgement:
-        """A view looks new if its page has been forgotten, so that one is read again first."""
+        """Judge a page. A view of a forgotten page would look new, so relearn that one first."""
         learner, url = self._shared.learner, page.referrer
         is_forgotten = "view" in page.context and not learner.remembers(url)
         if is_forgotten and (base := await self.load(url_id(url))):
@@ -69,6 +71,7 @@ def as_fetched(
 
 
 def note_near_duplicate(entry: Entry, page: Judgement) -> Reason:
+    """Record the page's original if it is a near duplicate, and return the remark for its row."""
     if (
         page.exact_copy
         or not page.original

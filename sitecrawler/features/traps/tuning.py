@@ -1,6 +1,6 @@
-"""Every number that the trap learner goes by, with its reason."""
+"""The trap learner's allowances and thresholds, each with its reason."""
 
-# Budgets: misses in a row, after which a group's URLs are held back.
+# Budgets: redundant fetches in a row, after which a group's URLs are held back.
 
 # Enough to meet a tab that is filled on one page in five. A site has dozens of such groups.
 ALLOWANCE = 16
@@ -10,7 +10,7 @@ OWN_TRIES = 2
 CHAIN_ALLOWANCE = 64
 # For what a real page offers by id or date: the first hundred may be gone, or placeholders.
 OFFERED_ALLOWANCE = 110
-# A family that the site has shown to end. It bounds the cost if that was wrong.
+# For a family that a probe has shown to be finite. This bounds the cost if that was wrong.
 FINITE_ALLOWANCE = 10_000
 # The same for days, since many an endless calendar refuses a year that is far enough.
 FINITE_DAYS = 400
@@ -18,14 +18,14 @@ FINITE_DAYS = 400
 EMPTY_MONTHS = 14
 # Beyond these years from now, a dated page needs wording of its own, and not only numbers.
 YEARS_AHEAD, YEARS_BACK = 3, 60
-# A group that has paid only now and then is allowed this many of its usual gaps as well.
+# A group that is useful only now and then is also allowed this many of its usual gaps.
 GAPS = 4
 
 # Text.
 
 # Fewer new words in a row are a label or a name.
 PROSE_WORDS = 8
-# A page that the site disowns has to bring this many, for more of its kind to be fetched.
+# A noindex page needs this many new words, for more of its kind to be fetched.
 PAGE_WORDS = 25
 # Three words in a row recur by chance.
 SHINGLE_WORDS = 4
@@ -37,9 +37,9 @@ TABLE_CELLS = 3
 COPY_SHARE = 0.75
 # Less will do under the same title. The rest may be a widget's.
 SAME_TITLE_SHARE = 0.5
-# What this many other pages have too is template, and a link that they have is one of a kind.
+# Text that this many other pages have too is template, and such a link is a recurring view.
 RECURS = 3
-# A signal that this share of a site's plain pages has says nothing of any.
+# A signal such as noindex means nothing if this share of a site's plain pages has it.
 GENERAL_SHARE = 2 / 3
 
 # Links.
@@ -59,13 +59,14 @@ VIEW_DELAY = 200
 
 # Checks.
 
-# Pages that paid with little, before one is fetched twice. Times this after each that was steady.
+# One of this many barely useful pages is fetched twice. The interval is multiplied by this after
+# each second fetch that finds no noise.
 SECOND_FETCH_AFTER = 6
 # A chain this deep of small pages is checked as well. No menu leads so far.
 DEEP_CHAIN = 40
 # No real page has this number, and it still fits the 32 bits that many servers parse it into.
 FAR_NUMBER = 1_987_654_321
-# Samples in a row that may miss, on a whole site.
+# Samples in a row that may be redundant, on a whole site.
 SITE_SAMPLES = 40
 
 # Memory.
@@ -74,6 +75,6 @@ SITE_SAMPLES = 40
 FINGERPRINTS_A_GENERATION = 150_000
 PAGES_REMEMBERED = 30_000
 BUDGETS_REMEMBERED = 20_000
-# Of one page, so that a huge one costs a bounded time and does not push out all else.
+# Limits for one page, so that a huge one takes bounded time and does not evict all others.
 MOST_BLOCKS = 2000
 MOST_WORDS = 5000

@@ -1,9 +1,9 @@
 """The proofs by which a fetched page stays out of the feed. Without one it is a row.
 
-1. It is a true copy of a row. This is the only proof against a page that the site lists.
-2. It is a form, or the site marks it as no page, and it has no content of its own.
-3. It is a useless sample of a family that is being held back.
-4. A row shows all that it shows.
+1. The page is a true copy of a row. This is the only proof against a page that the site lists.
+2. The page is a form or is marked noindex, and has no content of its own.
+3. The page is a redundant sample of a family that is being held back.
+4. A row shows all that the page shows.
 """
 
 from typing import NamedTuple
@@ -26,6 +26,8 @@ _SAMPLES = {
 
 
 class Proof(NamedTuple):
+    """Why a page is a variant."""
+
     reason: Reason
     rule: str  # as `explain` tells it
     trap: str = ""  # the pattern of the family that it is a sample of
@@ -41,7 +43,7 @@ class _Shown(NamedTuple):
     text: list[str]
     labels: set[str]
     pictures: list[str]
-    words: str | int  # it differs if links that share a URL or a label do
+    words: str | int  # also tells pages apart by links that share a URL or a label
 
     @classmethod
     def on(cls, page: FetchedPage, noise: Noise) -> "_Shown":
@@ -64,7 +66,7 @@ class _Shown(NamedTuple):
 
 
 def may_be_proved(page: Judgement) -> bool:
-    """Whether a page that is yet to come could be the proof against this one."""
+    """Return whether a page that is yet to come could prove this one a variant."""
     shape = page.shape
     if page.canonical or page.has_base or len(shape.pairs) > 1 or shape.hashes:
         return True
@@ -76,7 +78,7 @@ def may_be_proved(page: Judgement) -> bool:
 
 
 def likely_originals(page: Judgement) -> list[str]:
-    """The ids of the pages that may show the same, the likeliest first."""
+    """Return the ids of the pages that may show the same, the likeliest first."""
     sources = [page.exact_copy, page.lookalike, page.original, page.base, page.same_title]
     found = [page.canonical, *(each.id for each in sources if each and each.title == page.title)]
     return [each for each in dict.fromkeys(found) if each]
@@ -85,7 +87,10 @@ def likely_originals(page: Judgement) -> list[str]:
 def proof_against(
     page: Judgement, row: FetchedPage | None, trap: Group | None, noise: Noise
 ) -> Proof | None:
-    """`row` is the page of the feed that it is most like, and `trap` holds back its family."""
+    """Return the proof that a page is a variant, if there is one.
+
+    `row` is the page of the feed that it is most like, and `trap` the trap that it belongs to.
+    """
     shown, others = (_Shown.on(page.page, noise), _Shown.on(row, noise)) if row else (None, None)
     if row and shown and others:
         if shown == others:
@@ -109,7 +114,7 @@ def proof_against(
 
 
 def proof_by_fingerprints(page: Judgement, row_id: str) -> Proof | None:
-    """For a row whose HTML was not stored, so that only what was learned of it is left."""
+    """Return a proof that needs only the memory, for a row whose HTML was not stored."""
     original, novelty = page.original, page.novelty
     if not (original and original.id == row_id and original.title == page.title):
         return None
@@ -127,7 +132,7 @@ def _is_canonical(row: FetchedPage, page: Judgement) -> bool:
 
 
 def _adds_no_content(page: Judgement, shown: _Shown, others: _Shown) -> bool:
-    """It may differ in the way that leads to it: breadcrumbs, and stock words around its URL's."""
+    """Return whether the page adds only breadcrumbs, and stock words around those of its URL."""
     if shown.title != others.title or page.novelty.words:
         return False
     mask = Masker(page.page.url)

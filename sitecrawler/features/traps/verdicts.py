@@ -1,4 +1,4 @@
-"""Decides whether a held page is a row or a variant, now that more of the site is known."""
+"""Decides whether a held page is a row or a variant, once more of the site is known."""
 
 from sitecrawler.core.holds import STILL_HELD, HeldRow
 from sitecrawler.features.traps.budgets import Finding
@@ -43,7 +43,7 @@ class VariantJudge:
         return result
 
     async def _as_a_copy(self, entry: Entry) -> results.Result | None:
-        """An exact copy waits for the one that goes first. If that is a row, it is a duplicate."""
+        """Make an exact copy wait for the best-named one. If that is a row, this is a duplicate."""
         first = facts_of(entry).pop("copy_of", "")
         other = await self._records.get(first) if first else None
         if other and "held" in other.facts and other.outcome in PENDING | READ:
@@ -51,7 +51,7 @@ class VariantJudge:
         return results.Stored() if other and other.outcome is Outcome.PAGE else None
 
     async def _as_before(self, entry: Entry) -> results.Result | None:
-        """In a refresh, a variant that has not changed is one for as long as its original lasts."""
+        """In a refresh, keep an unchanged variant's verdict for as long as its original lasts."""
         if not (verdict := entry.facts.pop("verdict", None)) or len(verdict) < 4:
             return None
         reason, original, family, detail = verdict
@@ -69,6 +69,7 @@ class VariantJudge:
         return results.Variant(Reason(reason), VARIANTS)
 
     async def _verdict(self, entry: Entry, page: FetchedPage) -> results.Result:
+        """Look for a proof against the page, and wait if its original is still undecided."""
         learner, context = self._learner, entry.link_context
         if learner.is_exempt(entry.url, context):
             return results.Stored()
@@ -85,7 +86,7 @@ class VariantJudge:
                 and judgement.exact_copy
                 and judgement.exact_copy.id == candidate
             ):
-                return results.Stored()  # and a duplicate, unless its items differ
+                return results.Stored()  # it becomes a duplicate, unless its items differ
             if row := await self._stored.load(other.id):
                 found = proof_against(judgement, row, trap, learner.noise)
             else:
@@ -119,7 +120,7 @@ class VariantJudge:
         return results.Variant(proof.reason, VARIANTS)
 
     async def _row_for(self, page_id: str) -> Entry | None:
-        """The record of the row that stands for a page, or of the page if it is undecided."""
+        """Return the record of the row that stands for a page, or its own if it is undecided."""
         entry = await self._records.get(page_id)
         if entry and (entry.outcome is Outcome.DUPLICATE or entry.reason is Reason.SAME_PAGE):
             entry = await self._records.get(entry.facts.get("original", ""))

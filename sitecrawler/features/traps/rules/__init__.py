@@ -1,8 +1,9 @@
-"""A rule names the group that a link belongs to, and its allowance. It knows nothing else.
+"""The rules, each of which names the groups that one kind of link belongs to, and their allowances.
 
-To add one, write `groups(link, clue, budgets)` in a file of its own, and list it in `RULES`.
-It returns None for a link that is not its kind, and no group for one that is never held back.
-Of several groups, the first is the link's own and the others are shared with unlike links.
+To add one, write `groups(link, context, budgets)` in a file of its own, and list it in `RULES`.
+It returns None for a link of another kind, and an empty list for one that is never held back.
+Of several groups, the first is the link's own and the others are shared with dissimilar links.
+The first rule that applies decides, and `general.py` takes the remaining links.
 """
 
 from sitecrawler.features.traps.budgets import Budgets, Group
@@ -16,7 +17,7 @@ RULES = (growth.groups, calendars.groups, chains.groups)
 
 
 def groups_of(link: Shape, context: LinkContext, memory: Memory, budgets: Budgets) -> list[Group]:
-    """A link with no group has no budget, and so nothing can hold it back."""
+    """Return a link's groups. A link with none has no budget, so nothing can hold it back."""
     link_class = class_of(context, memory)
     if link_class is LinkClass.LISTED or (link_class is LinkClass.OFFERED and "file" in context):
         return []

@@ -54,7 +54,7 @@ def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] |
 
 
 def is_period(page: Shape, link: Shape, text: str) -> bool:
-    """Months lead on, some of them named by one of their days."""
+    """Return whether a link leads to another month, which its URL may name by one of its days."""
     if not link.date or link.date.day <= 1:
         return link.date is not None and not (
             link.date.day and text[:1].isdigit() and len(text) < 5
@@ -64,7 +64,7 @@ def is_period(page: Shape, link: Shape, text: str) -> bool:
 
 
 def month_counters(page: Shape, has_content: bool, budgets: Budgets) -> list[str]:
-    """The counters that let the months around it be fetched. The first one met is a start."""
+    """Name the counters that let nearby months be fetched: for content, or the first month met."""
     if page.date and (has_content or not budgets["months " + page.section_pattern].yes):
         return ["months " + page.section_pattern, f"month {page.date.month} {page.section_pattern}"]
     return []
@@ -77,10 +77,10 @@ def forms_of_days(
     links: Mapping[str, Shape],
     budgets: Budgets,
 ) -> tuple[dict[str, str], Events]:
-    """If the page is a month: for each of its days, how it looks. And what that teaches."""
+    """Return a month page's appearance for each day that it links, and the events that count it."""
     days = [url for url, link in links.items() if link.date and link.date.day]
     numbered = {url for url in days if document.links.get(url, "").isdigit()}
-    if len(numbered) <= _WEEK:  # a month that links only a few days has marked them by that
+    if len(numbered) <= _WEEK:  # a month that links only a few days marks those as busy
         return dict.fromkeys(numbered, _MARKED), []
     classes = _DIGITS.sub("", " ".join(_CLASS.findall(document.html))).split()
     form = str(fingerprint(" ".join(sorted({*classes, *labels}))))
@@ -92,7 +92,10 @@ def forms_of_days(
 
 
 def _is_marked(context: LinkContext, link: Shape, budgets: Budgets) -> bool:
-    """By its own label, or by a month that looks unlike most. If none are alike, none is marked."""
+    """Return whether a day is marked as busy, by its label or by a month that looks unusual.
+
+    No month is unusual on a site where the months all differ.
+    """
     form, grids = context.get("month_form"), budgets["grids " + link.section_pattern]
     has_usual_form = grids.yes >= max(tuning.RECURS, grids.no)
     is_rare = has_usual_form and 4 * budgets[f"form {form}"].yes <= grids.tries

@@ -14,7 +14,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.document import Document
 from sitecrawler.utils.urls import parse_url
 
-# In any language. Four digits from 1900 on would be a year.
+# Matches "57 of 600" in any language. Four digits from 1900 on would be a year.
 _OF_TOTAL = re.compile(
     r"(?<![\d:./-])(\d{1,4})(?: ?/ ?| [^\W\d]{1,4} )(\d{1,3}|1[0-8]\d\d)(?![\d:./-])"
 )
@@ -40,7 +40,7 @@ def groups(link: Shape, context: LinkContext, budgets: Budgets) -> list[Group] |
 
 
 def stated_total(link: Shape, page: Document) -> str:
-    """ "600" if the page says "57 of 600" at a URL that holds 57."""
+    """Return "600" if the page says "57 of 600" at a URL that holds 57."""
     own = re.findall(r"\d+", parse_url(link.key).after_host)
     for block in (page.title, *page.blocks[: tuning.MOST_BLOCKS]):
         match = _OF_TOTAL.search(block[:80])

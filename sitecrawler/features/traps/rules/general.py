@@ -1,7 +1,7 @@
-"""Any other link has a budget for each of its features: its kind, its family and each parameter.
+"""Any other link, which has a budget for its kind, for its family and for each of its parameters.
 
-Stops the "View history" link on each article, and ?sort= in whatever company. Spares a kind
-that has been useful.
+Stops the "View history" link on each article, and ?sort= beside any other parameters. Spares a
+kind that has been useful.
 """
 
 import re
@@ -29,7 +29,7 @@ def groups(
         pattern = link.path_pattern if link.hashes else "/" + "/".join(link.segments)
         pattern += "?" + _query(link)
         own = [_group(pattern, _ALIKE, context)]
-        # It may well name a thing, or a later page of one.
+        # A single parameter may well name an item, or a later page of one.
         is_single = link.choices == 1 or context.get("text", "").isdigit()
         if is_single and not (context.get("doubted") or link.hashes):
             family = budgets["offered " + link.family]
@@ -42,6 +42,7 @@ def groups(
 
 
 def shared_groups(link: Shape, context: LinkContext) -> list[Group]:
+    """Return the groups that a link shares with links of other families."""
     found = [
         _group("?" + name, f"links with the parameter {name!r}", context) for name in link.names
     ]
@@ -52,13 +53,13 @@ def shared_groups(link: Shape, context: LinkContext) -> list[Group]:
 
 
 def _query(link: Shape) -> str:
-    """Beside other parameters, a plain word chooses a kind of page: ?action=edit&id."""
+    """Return the query's pattern. Among several parameters a plain word stays: ?action=edit&id."""
     is_one_of_few = _WORD.fullmatch if len(link.pairs) > 1 else lambda _: False
     return "&".join(pair if is_one_of_few(pair) else name_of(pair) for pair in link.pairs)
 
 
 def _group(pattern: str, about: str, context: LinkContext) -> Group:
-    """Doubted links have budgets of their own, so that they spend none of the real pages'."""
+    """Return a group. Doubted links have their own budgets, and spend none of the real pages'."""
     reason = Reason.RETURN_URL if context.get("returns") else Reason.NONE
     name = "doubted " + pattern if context.get("doubted") else pattern
     if "text" in context and context["text"] not in about:
