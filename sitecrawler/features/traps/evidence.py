@@ -1,4 +1,4 @@
-"""What a fetched page has that is new, what it repeats, and what the site says of it."""
+"""Measures what a fetched page has that is new, what it repeats, and how the site marks it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from itertools import takewhile
 
 from sitecrawler.features.traps import sessions, tuning
 from sitecrawler.features.traps.budgets import Budgets
-from sitecrawler.features.traps.link_context import PAGE, Views, is_routed
+from sitecrawler.features.traps.link_classes import class_of, recurs
+from sitecrawler.features.traps.link_roles import PAGE, Views, is_routed
 from sitecrawler.features.traps.masking import Masker, without_days
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.names import is_on_the_site
@@ -15,7 +16,6 @@ from sitecrawler.features.traps.noise import Noise, steady_part
 from sitecrawler.features.traps.novelty import Novelty
 from sitecrawler.features.traps.runs import Runs
 from sitecrawler.features.traps.shapes import HASH, shape_of
-from sitecrawler.features.traps.sorts import recurs, sort_of
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import Document
@@ -27,7 +27,9 @@ _SECONDS_A_YEAR = 31_556_952
 
 
 @dataclass(slots=True)
-class Fetched:
+class FetchedPage:
+    """A parsed page, with how the crawl reached it."""
+
     id: str
     url: str
     context: LinkContext
@@ -37,28 +39,28 @@ class Fetched:
     referrer: str = ""
     depth: int = 0
     is_start: bool = False
-    runs: Runs | None = None  # if they were made ahead
-    is_static: bool = False  # it was served as web servers serve a file
+    runs: Runs | None = None  # if the pool has made them
+    is_static: bool = False  # it came with ETag and Last-Modified, as a static file does
 
 
 class Evidence:
-    """Reads what has been learned, and changes none of it."""
+    """The measurements of one page against what has been learned, which they leave unchanged."""
 
-    def __init__(self, page: Fetched, memory: Memory, budgets: Budgets, noise: Noise) -> None:
+    def __init__(self, page: FetchedPage, memory: Memory, budgets: Budgets, noise: Noise) -> None:
         self.page, self._memory, self._budgets = page, memory, budgets
         context, document = page.context, page.document
         own_parts, written = context.get("parts", {}), shape_of(page.url)
-        self.shape = shape = sessions.bare(written, own_parts, budgets)
+        self.shape = shape = sessions.without_session_ids(written, own_parts, budgets)
         self.links = dict(zip(page.links, map(shape_of, page.links), strict=True))
         self.parts = sessions.suspect_parts(written, own_parts, self.links)
         for url, parts in self.parts.items():
-            self.links[url] = sessions.bare(self.links[url], parts, budgets)
-        self.sort = sort_of(context, memory)
-        self.is_of_a_kind = recurs(context, memory)
-        self.kind = context["view"] if self.is_of_a_kind else shape.family
+            self.links[url] = sessions.without_session_ids(self.links[url], parts, budgets)
+        self.link_class = class_of(context, memory)
+        self.is_recurring_view = recurs(context, memory)
+        self.kind = context["view"] if self.is_recurring_view else shape.family
         self.title = document.title[:120]
         self.canonical = self._other_canonical()
-        self.cost = shape.cost + (self.is_of_a_kind and not shape.pairs) + bool(self.canonical)
+        self.cost = shape.cost + (self.is_recurring_view and not shape.pairs) + bool(self.canonical)
         self._number = sum(shape.numbers)
 
         # Finding the noise is slow, and cannot change the verdict on a page with much new text.
@@ -68,15 +70,16 @@ class Evidence:
             self._read(noise)
         novelty = self.novelty
         self.original = novelty.original(self.title)
-        self.twin = novelty.first_with("hash " + document.content_hash)
-        # Another page has been fetched under each hash in its URL, so it shows that revision again.
+        self.exact_copy = novelty.first_with("hash " + document.content_hash)
+        # If another page was fetched under each hash in the URL, this one shows that revision
+        # again.
         firsts = [novelty.first_with("hash in " + each[:7]) for each in shape.hashes]
         is_below_its_page = "filter" in context or context.get("view", "").startswith("/" + PAGE)
         self.is_at_a_revision = bool(firsts) and None not in firsts and not is_below_its_page
-        self.namesake = novelty.first_with("title " + HASH.sub("", document.title))
+        self.same_title = novelty.first_with("title " + HASH.sub("", document.title))
         self.mirror = context.get("mirror") or self._mirror()
         name = [word for word in self._mask(document.title) if word.isalpha()]
-        # "Penguins (version 4)" is no name of its own for a copy of "Penguins".
+        # A copy of "Penguins" does not gain a name of its own from "Penguins (version 4)".
         own, other = set(name), self._mask(self.original.title) if self.original else []
         words = set(filter(str.isalpha, other))
         is_borrowed = bool(self.original) and (own >= words or own <= words)
@@ -85,43 +88,44 @@ class Evidence:
         if noisy := self.steady.link_texts:
             links = {url: link for url, link in links.items() if texts.get(url) not in noisy}
         self._steady_links = {link.item: link.key for link in links.values()}
-        self.new_links, self.known_links = novelty.sort_links(self._steady_links)
-        self.has_new_look, self.lookalike = True, None
+        self.new_links, self.known_links = novelty.split_links(self._steady_links)
+        self.has_new_appearance, self.lookalike = True, None
         if novelty.words < tuning.PLAINLY_NEW_WORDS:
             labels = sorted(texts.get(url, "") for url in links)
             shown = f"{self.title} {sorted(self._shown)} {self._pictures} {labels}"
             self.lookalike = novelty.first_with("shown " + shown)
             is_known = novelty.owner(f"look {sorted(set(self.labels))} {self._pictures}")
-            self.has_new_look = not (is_known or self.lookalike)
+            self.has_new_appearance = not (is_known or self.lookalike)
 
     @cached_property
     def labels(self) -> list[str]:
-        """All its text, masked."""
+        """All of the page's text, masked."""
         blocks = dict.fromkeys([self.page.document.title, *self._blocks[: tuning.MOST_BLOCKS]])
-        return [text for block in blocks if (text := self._runs.wording(block).text)]
+        return [text for block in blocks if (text := self._runs.masked(block).text)]
 
     @cached_property
     def base(self) -> Source | None:
-        """The page at its address without the query."""
+        """The remembered page at this URL without its query."""
         return self._fetched(self.shape.address) if self.shape.pairs else None
 
     @property
     def has_base(self) -> bool:
-        """Whether there is such a page, fetched or not."""
+        """Whether this URL without its query is known, as a page or as a link."""
         link = fingerprint("link " + self.shape.address)
         return bool(self.shape.pairs and (self.base or self._memory.look_up(link)[0]))
 
     @property
     def signals(self) -> dict[str, bool]:
-        """What the site says of it."""
+        """The marks by which a site may say that this is not a real page."""
         return {"noindex": self.page.document.noindex, "form": self.page.document.has_form}
 
     def is_marked(self, signal: str) -> bool:
-        """Whether it has the signal, and the site's plain pages mostly have not."""
+        """Return whether the page has the signal, while the site's plain pages mostly lack it."""
         usual = self._budgets["signal " + signal]
-        return self.signals[signal] and usual.hits < tuning.GENERAL_SHARE * usual.tries
+        return self.signals[signal] and usual.yes < tuning.GENERAL_SHARE * usual.tries
 
     def source(self, waits: bool) -> Source:
+        """Return what the memory keeps of this page."""
         page, size = self.page, self.novelty.words
         return Source(
             self.cost,
@@ -137,6 +141,7 @@ class Evidence:
         )
 
     def _read(self, noise: Noise) -> None:
+        """Measure the page's novelty, leaving out this noise."""
         page, document = self.page, self.page.document
         self.steady = steady_part(document, noise)
         self._blocks = self._shown = without_clocks(self.steady.blocks, page.at)
@@ -151,7 +156,7 @@ class Evidence:
         self._pictures = sorted(without_clocks(pictures, page.at))
         # "Editing Penguins" says no more than the link from Penguins did.
         base = "view" in page.context and self._fetched(page.referrer)
-        echoed = base.title if base and self.is_of_a_kind else ""
+        echoed = base.title if base and self.is_recurring_view else ""
         made_of, runs = (page.url, document.title, echoed, bool(self.shape.date)), page.runs
         if not (runs and runs.source is self._blocks and runs.mask.made_of == made_of):
             runs = Runs(self._blocks, Masker(*made_of))
@@ -170,7 +175,7 @@ class Evidence:
         return self._memory.look_up(fingerprint("page " + url_id(url)))[0] if url else None
 
     def _other_canonical(self) -> str:
-        """The id of the page that it names instead of itself. Never a folder above it."""
+        """Return the id of the canonical URL, unless that is the page or a folder above it."""
         url = self.page.document.canonical
         if not is_on_the_site(url, self.page.url):
             return ""
@@ -181,7 +186,7 @@ class Evidence:
 
     @cached_property
     def outward(self) -> set[str]:
-        """Its links to other things: not to its like, its views or the folders above it."""
+        """The keys of the links to other things: not to siblings, views or parent folders."""
         own, views, texts = self.shape, Views(self.shape), self.page.document.links
         return {
             link.key
@@ -200,31 +205,36 @@ class Evidence:
         }
 
     def lists_again(self) -> bool:
+        """Return whether the page mainly lists pages that others have listed."""
         return len(self.known_links & self.outward) >= max(
             1 if self.shape.date else 2, self.novelty.cells
         )
 
     def is_sibling(self, other: Source) -> bool:
-        """Whether it is of this page's family, or was reached by the same kind of link."""
+        """Return whether the other page has this one's family, or came by the same kind of link."""
         view = self.page.context.get("view")
         return other.family == self.shape.family or (view is not None and other.view == view)
 
     def repeats(self, other: Source | None) -> bool:
-        """What it shares with a sibling is template, unless they look just the same."""
+        """Return whether text shared with the other page counts as copied from it.
+
+        Text shared with a sibling is template, unless the two pages look just the same.
+        """
         return other is not None and (not self.is_sibling(other) or other == self.lookalike)
 
     @property
     def is_far_from_now(self) -> bool:
-        """Whether its URL's date lies where a table of sunrises would, and no record."""
+        """Whether the URL's date is so remote that its data must be computed, as sunrises are."""
         if not self.shape.date:
             return False
         years = self.shape.date.month / 12 - 1970 - self.page.at / _SECONDS_A_YEAR
         return not -tuning.YEARS_BACK <= years <= tuning.YEARS_AHEAD
 
     def _mirror(self) -> str:
-        """The folder that it opens, if it repeats a page from outside and its links stay inside.
+        """Return the folder that this page opens, if it mirrors another part of the site.
 
-        So /de/ and /1.0/ do, whose pages may each be a copy or have something of their own.
+        The page must repeat one from outside the folder, and link mostly within it. /de/ and /1.0/
+        are such folders, whose pages may each be a copy or have something of their own.
         """
         own, referrer = self.shape, self.page.referrer
         if not (own.is_plain and self.original and is_http(referrer)):
@@ -243,13 +253,13 @@ class Evidence:
         return sum(words for other, words in self.novelty.repeated.items() if self.repeats(other))
 
     def _has_own_list(self) -> bool:
-        """Whether no other page lists just these things."""
+        """Return whether no other page lists exactly these links."""
         listed = sorted(self.outward.intersection(self._steady_links.values()))
         owners = (self._memory.look_up(fingerprint("link " + key))[0] for key in listed)
         is_more_than_a_menu = any(not (owner and owner.is_start) for owner in owners)
         first = self.novelty.first_with(key := f"list {listed}") if is_more_than_a_menu else None
         if first and first.family == self.shape.family and first.number > self._number:
-            self.novelty.owned.append(fingerprint(key))  # that one was past the end
+            self.novelty.owned.append(fingerprint(key))  # the other page was past the end
             return True
         return is_more_than_a_menu and not first
 

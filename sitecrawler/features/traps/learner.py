@@ -1,28 +1,48 @@
-"""The trap policy's state. It changes only through updates, which the ledger keeps and shares."""
+"""The trap learner: an in-memory model of a site, which says what is worth fetching.
+
+The state is a `Memory` of which page first had each text and link, the `Budgets`, and the regions
+of pages that change by themselves (`noise`). The learner does no I/O. A page goes through it so:
+
+1. `judge` measures the page against the state, and changes nothing.
+2. `learn` remembers the page, charges or credits the budgets of the link that led to it, and gives
+   each of the page's links a `LinkContext`, which the ledger stores with the link's URL.
+3. `hold_back` turns a URL and its context into groups (`rules/`), and refuses the URL if a group's
+   budget is spent. It is asked when a link is found and again when it is leased. One useful page
+   renews a budget, so `review.py` goes over the held-back URLs and requeues those that are free.
+
+A record's `penalty` stands for the best class of link to it so far. The ledger lowers it until the
+page has its verdict, so a listing counts whenever it comes and whichever worker finds it.
+
+The state changes only through updates. A method that learns applies its update at once and returns
+it as bytes. `SharedLearner` gives those to the ledger, with a snapshot after every 12 MB, and
+replays the other workers'. Updates and snapshots are a cache with a version of its own: unless
+`ledger/formats.py` upgrades them, those of another version are ignored and the site is learned
+again.
+"""
 
 from collections.abc import Container
 from typing import Any
 
 from sitecrawler.features.traps import sessions, tuning
 from sitecrawler.features.traps.budgets import Budgets, Events, Group, vote
-from sitecrawler.features.traps.ends import may_be_real
-from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.end_probes import may_be_real
+from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.feedback import Feedback
-from sitecrawler.features.traps.holds import (
+from sitecrawler.features.traps.hold_back import (
     Exemptions,
-    Hold,
-    Room,
+    Headroom,
+    HoldBack,
     ends_counter,
     hold_for,
-    tightest,
+    tightest_budget,
 )
 from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.link_classes import LinkClass, class_of, recurs
 from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.noise import Region, find_noise
 from sitecrawler.features.traps.rules import groups_of
-from sitecrawler.features.traps.rules.features import ANY_FAMILY
+from sitecrawler.features.traps.rules.general import ANY_FAMILY
 from sitecrawler.features.traps.shapes import Shape, shape_of
-from sitecrawler.features.traps.sorts import Sort, recurs, sort_of
 from sitecrawler.features.traps.updates import pack, unpack
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.ledger.reasons import Reason
@@ -32,16 +52,18 @@ from sitecrawler.utils.url_keys import url_id
 _REGIONS_KEPT = 200
 
 
-class Learner:
+class TrapLearner:
+    """One worker's model of the site, with the questions that the crawl asks of it."""
+
     def __init__(self, enabled: bool = True, exemptions: Exemptions | None = None) -> None:
         self.enabled = enabled
         self.budgets = Budgets()
         self.noise: dict[str, Region] = {}
         self._exemptions = exemptions or Exemptions()
         self._memory = Memory()
-        self._words = 0  # new ones, on all pages with prose
+        self._words = 0  # the new words of all pages with prose
 
-    def judge(self, page: Fetched) -> Judgement:
+    def judge(self, page: FetchedPage) -> Judgement:
         return Judgement(page, self._memory, self.budgets, self.noise)
 
     def remembers(self, url: str) -> bool:
@@ -55,29 +77,29 @@ class Learner:
         return not self.enabled or bool(self._exemptions.patterns)
 
     def is_exempt(self, url: str, context: LinkContext, family: str = "") -> bool:
-        """`family` is the pattern that a variant was listed under."""
+        """Return whether the user has exempted a URL. `family` is its pattern as a variant."""
         if not self.enabled or not self._exemptions.patterns:
             return not self.enabled
         groups = (group.pattern for group in self.groups(url, context))
         return self._exemptions.cover(url, [family, shape_of(url).family, *groups])
 
-    def room(self, url: str, context: LinkContext) -> Room | None:
-        """None if it is never held back."""
+    def headroom(self, url: str, context: LinkContext) -> Headroom | None:
+        """Return what is left of a link's budgets, or None if it is never held back."""
         if (
             "sample" in context
             or not (groups := self.groups(url, context))
             or self.is_exempt(url, context)
         ):
             return None
-        return Room(*tightest(shape_of(url), context, groups, self.budgets), groups[0])
+        return Headroom(*tightest_budget(shape_of(url), context, groups, self.budgets), groups[0])
 
-    def hold(self, url: str, context: LinkContext) -> Hold | None:
-        room = self.room(url, context)
+    def hold_back(self, url: str, context: LinkContext) -> HoldBack | None:
+        room = self.headroom(url, context)
         return hold_for(room.group, self.budgets) if room and room.is_spent else None
 
-    def open_question(self, url: str, context: LinkContext, room: Room) -> str:
-        """If the site is yet to be asked whether the like of a held URL end: the counter."""
-        # Not of the group that holds it, which may be one of unlike links.
+    def unprobed_counter(self, url: str, context: LinkContext, room: Headroom) -> str:
+        """Return the counter of a held-back URL's family, if a probe should test that it ends."""
+        # Prefer the link's own group, since the one that is spent may mix dissimilar links.
         group = room.own if self.budgets[room.own.name].tries > tuning.RECURS else room.group
         link = shape_of(url)
         counter = ends_counter(group, link)
@@ -86,55 +108,58 @@ class Learner:
         return counter if may_be_real(self.budgets[group.name], context, link) else ""
 
     def trap_of(self, url: str, context: LinkContext, is_repeat: bool) -> Group | None:
-        """The family that multiplies, if a fetched URL is of one. `is_repeat` if its page only
-        repeats others, and is not just short of text.
+        """Return the trap that a fetched URL belongs to, if any.
+
+        `is_repeat` says that its page only repeats others, and is not just short of text.
         """
         context, link = context.copy(), shape_of(url)
         context.pop("sample", None)
         is_repeat = is_repeat and "file" not in context
-        if (room := self.room(url, context)) is None:
+        if (room := self.headroom(url, context)) is None:
             return None
         own = self.budgets[room.own.name]
         if link.date:
-            has_an_end = self.budgets[ends_counter(room.own, link)].hits
-            return room.own if own.misses > own.hits and not has_an_end else None
+            has_an_end = self.budgets[ends_counter(room.own, link)].yes
+            return room.own if own.redundant > own.useful and not has_an_end else None
         is_held = room.is_spent and room.group.pattern != ANY_FAMILY
-        if is_held and not self.open_question(url, context, room):
+        if is_held and not self.unprobed_counter(url, context, room):
             return room.group
-        # A hit now and then keeps a family open, and makes its repeats no more real.
+        # An occasional useful page keeps a family open, but its repeats are still a trap's.
         shared = (each for each in self.groups(url, context) if each.pattern != ANY_FAMILY)
         for group in shared if is_repeat and ("view" in context or not link.is_plain) else ():
             budget = self.budgets[group.name]
-            if budget.copies + budget.lists >= max(tuning.ALLOWANCE, budget.hits):
+            if budget.copies + budget.lists >= max(tuning.ALLOWANCE, budget.useful):
                 return group
         return None
 
-    def session(self, url: str, context: LinkContext) -> tuple[Hold, str] | None:
-        """If part of the URL is known not to matter: the hold for a repeat, and the shared key."""
+    def session(self, url: str, context: LinkContext) -> tuple[HoldBack, str] | None:
+        """If a URL has a known session id, return the hold for a repeat and the shared key."""
         if not self.enabled or "parts" not in context or "sample" in context:
             return None
         shape = shape_of(url)
         parts = context["parts"]
-        if (
-            sort_of(context, self._memory) is Sort.LISTED
-        ):  # unless its page put the id on every link
+        # Of a listed link, only an id that its page stamped on every link may be ignored.
+        if class_of(context, self._memory) is LinkClass.LISTED:
             parts = {part: True for part, is_stamped in parts.items() if is_stamped}
-        if not (idle := sessions.idle_parts(shape, parts, self.budgets)):
+        if not (ignorable := sessions.ignorable_parts(shape, parts, self.budgets)):
             return None
-        pattern, name = sessions.pattern_of(shape, idle[-1]), sessions.counters(shape, idle[-1])[0]
+        pattern, name = (
+            sessions.pattern_of(shape, ignorable[-1]),
+            sessions.counters(shape, ignorable[-1])[0],
+        )
         about = "a session id, or another part of the address that does not change the page"
-        evidence = f"{self.budgets[name].hits} pages each came again under another value"
-        hold = Hold(Reason.SESSION_ID, Group(pattern, 1, name, about=about), evidence)
-        key = "session " + sessions.without(shape, idle)
+        evidence = f"{self.budgets[name].yes} pages each came again under another value"
+        hold = HoldBack(Reason.SESSION_ID, Group(pattern, 1, name, about=about), evidence)
+        key = "session " + sessions.without(shape, ignorable)
         return None if self._exemptions.cover(url, [pattern]) else (hold, key)
 
     def fetched_as(self, shared_key: str) -> str | None:
-        """The id of the URL that stood for this key, if it is remembered."""
+        """Return the id of the URL that was fetched for this key, if it is remembered."""
         source = self._memory.look_up(fingerprint(shared_key))[0]
         return source.id if source else None
 
     def delay(self, page: Judgement, link: Shape, context: LinkContext) -> int:
-        """Ranks to wait, so that things go before views and few filters before many."""
+        """Return the ranks that a link waits, so that views and many filters go last."""
         if "turn" in context or "period" in context:
             return 0
         is_view = recurs(context, self._memory) or (
@@ -143,47 +168,49 @@ class Learner:
         more = max(link.choices - page.shape.choices, bool(is_view or "month_form" in context))
         return tuning.VIEW_DELAY * min(more, tuning.RECURS)
 
-    def suspicion(self, page: Judgement) -> str:
-        """The counter that it adds to, if what is new in it may be a widget's."""
+    def noise_suspicion(self, page: Judgement) -> str:
+        """Return the counter that a page adds to, if its new content may be only a widget's."""
         novelty, usual = page.novelty, self.budgets["prose"]
-        if page.twin or novelty.words >= tuning.PLAINLY_NEW_WORDS:
+        if page.exact_copy or novelty.words >= tuning.PLAINLY_NEW_WORDS:
             return ""
         is_reshuffled = page.has_own_list and not page.new_links & page.outward
-        is_new = novelty.words or novelty.cells or page.has_new_look or is_reshuffled
-        repeats = novelty.repeated[page.original] if page.original and page.namesake else 0
+        is_new = novelty.words or novelty.cells or page.has_new_appearance or is_reshuffled
+        repeats = novelty.repeated[page.original] if page.original and page.same_title else 0
         is_copy = repeats > max(2 * novelty.words, tuning.COPY_SHARE * novelty.repeated.total())
         if is_copy and (is_new or not page.lookalike):
             return "noise in copies"
-        if not is_new:
-            return ""
-        if page.is_named:
+        if not is_new or page.is_named:
             return ""
         if page.shape.date:
             return "noise in dates"
-        # Where every page is as short, that is just how the site is.
-        is_thin = not novelty.has_prose or 3 * novelty.words * usual.hits < 2 * self._words
-        # Noise does harm only where it keeps a budget alive, or a family that breeds.
+        # A page is thin only in comparison with the site's other pages.
+        is_thin = not novelty.has_prose or 3 * novelty.words * usual.yes < 2 * self._words
+        # Noise does harm only where it keeps a budget alive, or a family that multiplies.
         depth, new = page.page.depth, (shape_of(key).section_pattern for key in page.new_links)
-        breeds = depth >= tuning.RECURS and page.shape.section_pattern in new
-        matters = page.shape.pairs or page.is_of_a_kind or "turn" in page.page.context or breeds
+        multiplies = depth >= tuning.RECURS and page.shape.section_pattern in new
+        matters = (
+            page.shape.pairs or page.is_recurring_view or "turn" in page.page.context or multiplies
+        )
         is_suspect = matters and (is_thin or depth >= tuning.DEEP_CHAIN)
         return "noise " + page.shape.section_pattern if is_suspect else ""
 
     def wants_second_fetch(self, page: Judgement) -> bool:
-        if not self.enabled or not (name := self.suspicion(page)):
+        """Return whether to fetch a page again, to find what changes by itself."""
+        if not self.enabled or not (name := self.noise_suspicion(page)):
             return False
         fetches = self.budgets["fetched for " + name]
-        steady = fetches.run + fetches.hits // tuning.SECOND_FETCH_AFTER
+        steady = fetches.streak + fetches.yes // tuning.SECOND_FETCH_AFTER
         due = tuning.SECOND_FETCH_AFTER ** (steady + (not name.startswith("noise in")))
-        return bool(self.budgets[name].run + 1 >= due)
+        return bool(self.budgets[name].streak + 1 >= due)
 
-    # Each of these takes effect here at once, and returns the update for the other workers.
+    # The next five methods take effect at once, and return the update for the other workers.
 
     def learn(
         self, page: Judgement, waits: bool, fresh: Container[str] | None = None
     ) -> tuple[Feedback, bytes]:
+        """Learn from a judged page. `waits` says that its row is held for a verdict."""
         feedback, novelty = Feedback(page, self._memory, self.budgets, fresh), page.novelty
-        if name := self.suspicion(page):
+        if name := self.noise_suspicion(page):
             feedback.events.append(vote(name, False))
         repeated, listed = feedback.template_votes()
         for item in feedback.labels:
@@ -198,30 +225,34 @@ class Learner:
             "events": feedback.events + [vote("prose")] * bool(words),
             "words": words,
         }
-        return feedback, self._teach(header, [novelty.owned, list(repeated), list(listed)])
+        return feedback, self._make_update(header, [novelty.owned, list(repeated), list(listed)])
 
-    def recall(self, page: Judgement) -> bytes:
-        """A page that is read again: it was forgotten, or its noise has been learned since."""
-        return self._teach(
+    def relearn(self, page: Judgement) -> bytes:
+        """Remember a stored page again, since it was forgotten or more noise is known."""
+        return self._make_update(
             {"source": page.source(False), "events": []}, [page.novelty.owned, [], []]
         )
 
     def learn_events(self, events: Events) -> bytes:
-        return self._teach({"events": events}, [])
+        return self._make_update({"events": events}, [])
 
     def start_second_fetch(self, name: str) -> bytes:
-        """Counted before it is made, so that the page's neighbours do not follow suit."""
+        """Count a second fetch before it is made, so that similar pages do not start one too."""
         return self.learn_events([vote(name), vote("fetched for " + name, False)])
 
     def learn_noise(self, name: str, first: Document, second: Document | None) -> bytes:
+        """Learn the regions that differ between two fetches of one page."""
+
         def is_template(run: str) -> bool:
             return self._memory.look_up(fingerprint(run))[1]
 
         found = find_noise(first, second, self.noise, is_template) if second else {}
         is_news = any(self.noise.get(key) != region for key, region in found.items())
-        return self._teach({"events": [vote("fetched for " + name)] * is_news, "noise": found}, [])
+        return self._make_update(
+            {"events": [vote("fetched for " + name)] * is_news, "noise": found}, []
+        )
 
-    def absorb(self, update: bytes) -> None:
+    def apply_update(self, update: bytes) -> None:
         if unpacked := unpack(update):
             self._apply(*unpacked)
 
@@ -237,9 +268,9 @@ class Learner:
             self.noise = {name: Region(*region) for name, region in noise.items()}
 
     def _shape(self, url: str, context: LinkContext) -> Shape:
-        return sessions.bare(shape_of(url), context.get("parts", {}), self.budgets)
+        return sessions.without_session_ids(shape_of(url), context.get("parts", {}), self.budgets)
 
-    def _teach(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
+    def _make_update(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
         self._apply(header, tables)
         return pack(header, tables)
 

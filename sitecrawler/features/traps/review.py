@@ -5,17 +5,17 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sitecrawler.core.frontier import Frontier, probed
-from sitecrawler.core.gate import Gate
-from sitecrawler.core.prober import Prober
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.frontier import probed
 from sitecrawler.features.traps.budgets import vote
-from sitecrawler.features.traps.ends import probe_for, shows_an_end
+from sitecrawler.features.traps.end_probes import probe_for, shows_an_end
 from sitecrawler.features.traps.facts import facts_of
-from sitecrawler.features.traps.learning import LearnerStore
+from sitecrawler.features.traps.learner import TrapLearner
 from sitecrawler.features.traps.sampling import Sampler
+from sitecrawler.features.traps.shared_learner import SharedLearner
 from sitecrawler.ledger import results
 from sitecrawler.ledger.link_context import penalty_of
-from sitecrawler.ledger.protocols import Notes, Records
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import LISTED, VARIANTS, Entry, Outcome, Purpose
 from sitecrawler.utils.url_keys import probe_id
@@ -26,48 +26,45 @@ _EXAMPLES = 25
 
 
 class TrapReview:
-    def __init__(
-        self,
-        frontier: Frontier,
-        records: Records,
-        learning: LearnerStore,
-        gate: Gate,
-        prober: Prober,
-    ) -> None:
-        self._frontier = frontier
-        self._records = records
-        self._learning = learning
-        self._gate = gate
-        self._prober = prober
-        self._ends: dict[str, bool] = {}
+    """Goes over each trap's held-back URLs.
+
+    It requeues those whose budgets have room again. If there are none, it probes whether the family
+    is finite, and failing that requeues a few samples.
+    """
+
+    def __init__(self, crawl: SiteCrawl, shared: SharedLearner) -> None:
+        self._frontier, self._records = crawl.frontier, crawl.ledger
+        self._gate, self._prober = crawl.gate, crawl.prober
+        self._shared = shared
+        self._ends: dict[str, bool] = {}  # by the URL of a probe
 
     async def __call__(self) -> None:
-        await self._learning.sync()
+        await self._shared.sync()
         tallies = await self._frontier.tally()
         for pattern in sorted({tally.group for tally in tallies if tally.reason in TRAP_REASONS}):
             await self._review(pattern)
 
     async def _review(self, pattern: str) -> None:
-        learner = self._learning.learner
-        sampler: Sampler[Entry] = Sampler(pattern, learner.budgets)
+        learner = self._shared.learner
+        sampler = Sampler(pattern, learner.budgets)
         released = 0
-        unasked: defaultdict[str, list[Entry]] = defaultdict(list)
+        unprobed: defaultdict[str, list[Entry]] = defaultdict(list)
         async for entries in self._records.in_group(pattern):
             free = []
             for entry in entries:
                 if entry.reason is not Reason.SESSION_ID and entry.penalty <= LISTED:
-                    # Its kind proved to be on every page, or an earlier release held it back.
+                    # Its link counted as listed until every page proved to have one like it.
                     entry.facts["clue"] = entry.link_context | {"offered": True}
                     entry.penalty = penalty_of(entry.link_context)
                 url, context = entry.url, entry.link_context
                 if entry.reason is Reason.SESSION_ID and (session := learner.session(url, context)):
-                    sampler.consider(entry, entry.id, context, session[0].group, entry.depth)
-                elif (room := learner.room(url, context)) and room.is_spent:
-                    sampler.consider(entry, entry.id, context, room.own, entry.depth)
-                    counter = learner.open_question(url, context, room)
+                    sampler.consider(entry, session[0].group)
+                elif (room := learner.headroom(url, context)) and room.is_spent:
+                    sampler.consider(entry, room.own)
+                    counter = learner.unprobed_counter(url, context, room)
                     is_safe = entry.facts.keys().isdisjoint(("as_guest", "label"))  # to probe
-                    if counter and is_safe and len(unasked[counter]) < _EXAMPLES:
-                        unasked[counter].append(entry)
+                    if counter and is_safe and len(unprobed[counter]) < _EXAMPLES:
+                        unprobed[counter].append(entry)
                 else:
                     free.append(entry)
             released += await self._frontier.requeue(free)
@@ -76,25 +73,28 @@ class TrapReview:
             await asyncio.sleep(0)
         if released:
             return
-        if any([await self._finds_an_end(*each) for each in unasked.items()]):
+        if any([await self._finds_an_end(*each) for each in unprobed.items()]):
             await self._review(pattern)
         elif samples := sampler.picks():
             for entry in samples:
                 entry.facts["clue"] = entry.link_context | {"sample": pattern}
-            # Counted as misses now, and forgiven by any that pays.
+            # Samples count as redundant in advance. A useful one resets the streak.
             events = [vote("samples " + pattern, False), vote("samples", False)]
-            await self._learning.share(learner.learn_events(events * len(samples)))
+            await self._shared.share(learner.learn_events(events * len(samples)))
             await self._frontier.requeue(samples)
 
     async def _finds_an_end(self, counter: str, examples: list[Entry]) -> bool:
-        """It goes by most of them, since a name may look like a token by chance, or the reverse."""
+        """Probe whether a family is finite, if a probe can be made for most of the examples.
+
+        One example is not enough, since a name may look like a token by chance, or the reverse.
+        """
         probes = [
             (each, probe_for(each.url, each.referrer, each.link_context)) for each in examples
         ]
         usable = [pair for pair in probes if pair[1]]
         held, probe = usable[0] if 2 * len(usable) > len(probes) else (examples[0], None)
         ends = False
-        if probe and probe.url in self._ends:  # another group has led to the same question
+        if probe and probe.url in self._ends:  # another group has sent the same probe
             ends = self._ends[probe.url]
         elif probe and not self._gate.refusal(probe.url):
             entry = Entry(probe_id(probe.url), probe.url, purpose=Purpose.PROBE)
@@ -102,33 +102,32 @@ class TrapReview:
             entry.facts["detail"] = f"made up, to see whether URLs like {held.url} end"
             self._frontier.enqueue(probed(entry))
             await self._frontier.flush()
-            answer = await self._prober.fetch(probe.url, "to see whether such pages end")
-            if answer.status:
-                entry.facts |= {"status": answer.status, "at": round(time.time(), 3)}
+            response = await self._prober.fetch(probe.url, "to see whether such pages end")
+            if response.status:
+                entry.facts |= {"status": response.status, "at": round(time.time(), 3)}
                 await self._frontier.revise([(entry, results.Probed())])
-            ends = self._ends[probe.url] = shows_an_end(probe, held.link_context, *answer)
-        await self._learning.share(self._learning.learner.learn_events([vote(counter, ends)]))
+            ends = self._ends[probe.url] = shows_an_end(probe, held.link_context, *response)
+        await self._shared.share(self._shared.learner.learn_events([vote(counter, ends)]))
         return ends
 
 
 class VariantReview:
-    """Brings back the variants whose proof no longer holds, or that the user has exempted."""
+    """Reopens the verdicts on variants whose proof has lapsed, or that the user has exempted."""
 
-    def __init__(self, frontier: Frontier, records: Records, learning: LearnerStore) -> None:
-        self._frontier = frontier
-        self._records = records
-        self._learner = learning.learner
+    def __init__(self, crawl: SiteCrawl, learner: TrapLearner) -> None:
+        self._frontier, self._records = crawl.frontier, crawl.ledger
+        self._learner = learner
 
     async def __call__(self) -> None:
         async for entries in self._records.in_group(VARIANTS):
-            await self._bring_back(filter(self._is_unproved, entries))
+            await self._reopen(filter(self._is_unproved, entries))
 
     async def open(self, notes: Notes) -> None:
-        """Variants of an earlier release are in no group, so all records are gone over."""
+        """On a resume, reopen exempt variants. A variant may lack a group, so read all records."""
         if "began" in notes and self._learner.has_exemptions:
             async for entries in self._records.entries():
                 variants = (each for each in entries if each.outcome is Outcome.VARIANT)
-                await self._bring_back(filter(self._is_exempt, variants))
+                await self._reopen(filter(self._is_exempt, variants))
 
     def _is_exempt(self, entry: Entry) -> bool:
         return self._learner.is_exempt(entry.url, entry.link_context, entry.facts.get("family", ""))
@@ -142,7 +141,7 @@ class VariantReview:
         is_sample = "is_sample" in entry.facts
         return is_sample and not self._learner.trap_of(entry.url, entry.link_context, is_repeat)
 
-    async def _bring_back(self, entries: Iterable[Entry]) -> None:
+    async def _reopen(self, entries: Iterable[Entry]) -> None:
         due = list(entries)
         for entry in due:
             held = facts_of(entry).pop("hash", "")

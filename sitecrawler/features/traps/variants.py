@@ -1,20 +1,20 @@
 """The proofs by which a fetched page stays out of the feed. Without one it is a row.
 
-1. It is a true copy of a row. This is the only proof against a page that the site lists.
-2. It is a form, or the site marks it as no page, and it has no content of its own.
-3. It is a useless sample of a family that is being held back.
-4. A row shows all that it shows.
+1. The page is a true copy of a row. This is the only proof against a page that the site lists.
+2. The page is a form or is marked noindex, and has no content of its own.
+3. The page is a redundant sample of a family that is being held back.
+4. A row shows all that the page shows.
 """
 
 from typing import NamedTuple
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Finding, Group
-from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.link_classes import LinkClass
 from sitecrawler.features.traps.masking import Masker
 from sitecrawler.features.traps.noise import Noise, steady_part
-from sitecrawler.features.traps.sorts import Sort
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.clocks import without_clocks
 
@@ -26,6 +26,8 @@ _SAMPLES = {
 
 
 class Proof(NamedTuple):
+    """Why a page is a variant."""
+
     reason: Reason
     rule: str  # as `explain` tells it
     trap: str = ""  # the pattern of the family that it is a sample of
@@ -41,10 +43,10 @@ class _Shown(NamedTuple):
     text: list[str]
     labels: set[str]
     pictures: list[str]
-    words: str | int  # it differs if links that share a URL or a label do
+    words: str | int  # also tells pages apart by links that share a URL or a label
 
     @classmethod
-    def on(cls, page: Fetched, noise: Noise) -> "_Shown":
+    def on(cls, page: FetchedPage, noise: Noise) -> "_Shown":
         document = page.document
         blocks, pictures, noisy = steady_part(document, noise)
         written = [each for each in document.links.values() if each]
@@ -64,38 +66,45 @@ class _Shown(NamedTuple):
 
 
 def may_be_proved(page: Judgement) -> bool:
-    """Whether a page that is yet to come could be the proof against this one."""
+    """Return whether a page that is yet to come could prove this one a variant."""
     shape = page.shape
     if page.canonical or page.has_base or len(shape.pairs) > 1 or shape.hashes:
         return True
-    if page.namesake and (page.original or not page.novelty.has_prose):
+    if page.same_title and (page.original or not page.novelty.has_prose):
         return True
-    return page.sort is not Sort.LISTED and (page.is_view or bool(shape.date) or not page.pays)
+    return page.link_class is not LinkClass.LISTED and (
+        page.is_view or bool(shape.date) or not page.is_useful
+    )
 
 
 def likely_originals(page: Judgement) -> list[str]:
-    """The ids of the pages that may show the same, the likeliest first."""
-    sources = [page.twin, page.lookalike, page.original, page.base, page.namesake]
+    """Return the ids of the pages that may show the same, the likeliest first."""
+    sources = [page.exact_copy, page.lookalike, page.original, page.base, page.same_title]
     found = [page.canonical, *(each.id for each in sources if each and each.title == page.title)]
     return [each for each in dict.fromkeys(found) if each]
 
 
 def proof_against(
-    page: Judgement, row: Fetched | None, trap: Group | None, noise: Noise
+    page: Judgement, row: FetchedPage | None, trap: Group | None, noise: Noise
 ) -> Proof | None:
-    """`row` is the page of the feed that it is most like, and `trap` holds back its family."""
+    """Return the proof that a page is a variant, if there is one.
+
+    `row` is the page of the feed that it is most like, and `trap` the trap that it belongs to.
+    """
     shown, others = (_Shown.on(page.page, noise), _Shown.on(row, noise)) if row else (None, None)
     if row and shown and others:
         if shown == others:
             return Proof(Reason.SAME_PAGE, "it has the same title, text and pictures")
         if _is_canonical(row, page) and _adds_no_content(page, shown, others):
             return _BY_CANONICAL
-    if page.sort is Sort.LISTED or ((page.mirror or "file" in page.page.context) and not trap):
+    if page.link_class is LinkClass.LISTED or (
+        (page.mirror or "file" in page.page.context) and not trap
+    ):
         return None
     if page.finding is Finding.TOOL:
         mark = "is marked noindex" if page.is_marked("noindex") else "is a form"
         return Proof(Reason.TOOL_PAGE, f"it {mark}, and {_measures(page)}")
-    if trap and page.is_useless and not page.is_part_of_a_list:
+    if trap and page.is_redundant and not page.is_part_of_a_list:
         rule = f"it is a sample of the trap {trap.pattern}, and {_measures(page)}"
         return Proof(_SAMPLES[page.finding], rule, trap.pattern)
     if shown and others and shown.lies_within(others) and not page.is_part_of_a_list:
@@ -105,7 +114,7 @@ def proof_against(
 
 
 def proof_by_fingerprints(page: Judgement, row_id: str) -> Proof | None:
-    """For a row whose HTML was not stored, so that only what was learned of it is left."""
+    """Return a proof that needs only the memory, for a row whose HTML was not stored."""
     original, novelty = page.original, page.novelty
     if not (original and original.id == row_id and original.title == page.title):
         return None
@@ -117,13 +126,13 @@ def proof_by_fingerprints(page: Judgement, row_id: str) -> Proof | None:
     return _BY_CANONICAL if is_declared and adds_nothing and not is_paged else None
 
 
-def _is_canonical(row: Fetched, page: Judgement) -> bool:
+def _is_canonical(row: FetchedPage, page: Judgement) -> bool:
     named = page.page.document.canonical
     return bool(page.canonical) and (page.canonical == row.id or named == row.document.canonical)
 
 
 def _adds_no_content(page: Judgement, shown: _Shown, others: _Shown) -> bool:
-    """It may differ in the way that leads to it: breadcrumbs, and stock words around its URL's."""
+    """Return whether the page adds only breadcrumbs, and stock words around those of its URL."""
     if shown.title != others.title or page.novelty.words:
         return False
     mask = Masker(page.page.url)

@@ -1,11 +1,11 @@
-"""Decides whether a held page is a row or a variant, now that more of the site is known."""
+"""Decides whether a held page is a row or a variant, once more of the site is known."""
 
 from sitecrawler.core.holds import STILL_HELD, HeldRow
 from sitecrawler.features.traps.budgets import Finding
-from sitecrawler.features.traps.evidence import Fetched
+from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.facts import facts_of
-from sitecrawler.features.traps.learning import LearnerStore
-from sitecrawler.features.traps.stored import StoredPages, note_near_duplicate
+from sitecrawler.features.traps.shared_learner import SharedLearner
+from sitecrawler.features.traps.stored_pages import StoredPages, note_near_duplicate
 from sitecrawler.features.traps.variants import (
     likely_originals,
     proof_against,
@@ -24,9 +24,9 @@ _MOST_WAITS = 3
 class VariantJudge:
     """Gives undecided pages their verdicts."""
 
-    def __init__(self, records: Records, learning: LearnerStore, stored: StoredPages) -> None:
+    def __init__(self, records: Records, shared: SharedLearner, stored: StoredPages) -> None:
         self._records = records
-        self._learning, self._learner = learning, learning.learner
+        self._shared, self._learner = shared, shared.learner
         self._stored = stored
 
     async def __call__(self, row: HeldRow) -> results.Result | None:
@@ -43,7 +43,7 @@ class VariantJudge:
         return result
 
     async def _as_a_copy(self, entry: Entry) -> results.Result | None:
-        """An exact copy waits for the one that goes first. If that is a row, it is a duplicate."""
+        """Make an exact copy wait for the best-named one. If that is a row, this is a duplicate."""
         first = facts_of(entry).pop("copy_of", "")
         other = await self._records.get(first) if first else None
         if other and "held" in other.facts and other.outcome in PENDING | READ:
@@ -51,7 +51,7 @@ class VariantJudge:
         return results.Stored() if other and other.outcome is Outcome.PAGE else None
 
     async def _as_before(self, entry: Entry) -> results.Result | None:
-        """In a refresh, a variant that has not changed is one for as long as its original lasts."""
+        """In a refresh, keep an unchanged variant's verdict for as long as its original lasts."""
         if not (verdict := entry.facts.pop("verdict", None)) or len(verdict) < 4:
             return None
         reason, original, family, detail = verdict
@@ -68,20 +68,25 @@ class VariantJudge:
             entry.facts["original"] = original
         return results.Variant(Reason(reason), VARIANTS)
 
-    async def _verdict(self, entry: Entry, page: Fetched) -> results.Result:
+    async def _verdict(self, entry: Entry, page: FetchedPage) -> results.Result:
+        """Look for a proof against the page, and wait if its original is still undecided."""
         learner, context = self._learner, entry.link_context
         if learner.is_exempt(entry.url, context):
             return results.Stored()
         judgement = await self._stored.judge(page)
-        await self._learning.share(learner.recall(judgement))
+        await self._shared.share(learner.relearn(judgement))
         trap = learner.trap_of(entry.url, context, judgement.finding is not Finding.EMPTY)
         proof, original = proof_against(judgement, None, trap, learner.noise), None
         for candidate in likely_originals(judgement):
             other = await self._row_for(candidate)
             if not other or other.facts.get("held") == entry.facts["held"]:
                 continue  # it is the page itself, or an exact copy that waits for this one
-            if other.outcome is Outcome.PAGE and judgement.twin and judgement.twin.id == candidate:
-                return results.Stored()  # and a duplicate, unless its items differ
+            if (
+                other.outcome is Outcome.PAGE
+                and judgement.exact_copy
+                and judgement.exact_copy.id == candidate
+            ):
+                return results.Stored()  # it becomes a duplicate, unless its items differ
             if row := await self._stored.load(other.id):
                 found = proof_against(judgement, row, trap, learner.noise)
             else:
@@ -94,7 +99,7 @@ class VariantJudge:
         family = proof.trap or judgement.kind
         if learner.is_exempt(entry.url, context, family):
             return results.Stored()
-        rests_on_it = original is not None
+        proof_needs_original = original is not None
         if not original and (repeated := judgement.original):
             original = await self._row_for(repeated.id)
         elif not original and judgement.is_view:
@@ -105,7 +110,7 @@ class VariantJudge:
             if (waited := facts_of(entry).get("waited", 0)) < _MOST_WAITS:
                 facts_of(entry)["waited"] = waited + 1
                 return STILL_HELD
-            if rests_on_it:
+            if proof_needs_original:
                 return results.Stored()
         elif original:
             entry.facts["original"] = original.id
@@ -115,7 +120,7 @@ class VariantJudge:
         return results.Variant(proof.reason, VARIANTS)
 
     async def _row_for(self, page_id: str) -> Entry | None:
-        """The record of the row that stands for a page, or of the page if it is undecided."""
+        """Return the record of the row that stands for a page, or its own if it is undecided."""
         entry = await self._records.get(page_id)
         if entry and (entry.outcome is Outcome.DUPLICATE or entry.reason is Reason.SAME_PAGE):
             entry = await self._records.get(entry.facts.get("original", ""))
