@@ -19,9 +19,9 @@ from sitecrawler.net.redirects import describe
 from sitecrawler.net.requesters import REQUESTER, Requesters
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import page_access
+from sitecrawler.page.directives import referrer_policy
 from sitecrawler.page.media import is_html, media_type
 from sitecrawler.page.nesting import TooNestedError
-from sitecrawler.page.referrer_policy import referrer_policy
 from sitecrawler.utils.headers import declared_in, header, validators_in
 
 if TYPE_CHECKING:

@@ -8,13 +8,14 @@ from ipaddress import ip_address
 from typing import Any, cast
 
 import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.connector import Connection
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.error import DNSLookupError
 
 from sitecrawler.net.addresses import Realm, realm_of_address
 from sitecrawler.net.failures import TOO_PRIVATE, TooPrivateError
-from sitecrawler.net.heads import TidyingConnector
-from sitecrawler.net.resolver import ReactorResolver
-from sitecrawler.net.wire_capture import current_tap
+from sitecrawler.net.wire import TidyingConnector, current_tap
 from sitecrawler.utils.files import most_connections
 from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
 
@@ -23,6 +24,30 @@ _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
 _STALE_BEFORE_GIVING_UP = 3
 _USES_FOR_A_STALE_ONE = 10
+
+
+class ReactorResolver(AbstractResolver):
+    """Asks the reactor, on which Scrapy has installed the user's resolver."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        from twisted.internet import reactor
+
+        try:
+            address: str = await maybe_deferred_to_future(cast(Any, reactor).resolve(host))
+        except DNSLookupError as error:
+            raise socket.gaierror(socket.EAI_NONAME, str(error)) from None
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        flags = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
+        return [
+            ResolveResult(
+                hostname=host, host=address, port=port, family=family, proto=0, flags=flags
+            )
+        ]
+
+    async def close(self) -> None:
+        """The reactor owns the resolver."""
 
 
 class ClosedWhileIdleError(aiohttp.ClientConnectionError):

@@ -19,7 +19,6 @@ from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import SERVED_FROM, realm_of_address
 from sitecrawler.net.breaker import Breaker, State
-from sitecrawler.net.cancellation import AbandonedError, Cancellation
 from sitecrawler.net.failures import (
     FailedError,
     StaleConnectionError,
@@ -44,7 +43,7 @@ from sitecrawler.net.meta import (
 )
 from sitecrawler.net.retry import Failure, retry_after
 from sitecrawler.net.throttle import Throttle
-from sitecrawler.net.waiting import Waiting
+from sitecrawler.net.waiting import AbandonedError, Cancellation, Waiting
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import parse_url

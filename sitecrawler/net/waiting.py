@@ -4,6 +4,8 @@ import asyncio
 import math
 import time
 
+from scrapy.exceptions import IgnoreRequest
+
 from sitecrawler.net.failures import StoppingError
 
 
@@ -28,3 +30,19 @@ class Waiting:
         waiters, self._waiters = self._waiters, []
         for waiter in waiters:
             waiter.set_result(None)
+
+
+class AbandonedError(IgnoreRequest):
+    pass
+
+
+class Cancellation:
+    def __init__(self) -> None:
+        self.is_abandoned = False
+        self.deadline: asyncio.Timeout | None = None  # while it is on the wire
+
+    def abandon(self) -> None:
+        """An answer that never comes would otherwise hold one of its host's few places."""
+        self.is_abandoned = True
+        if self.deadline and not self.deadline.expired():
+            self.deadline.reschedule(0)

@@ -15,6 +15,14 @@ _AGENT = re.compile(r"(?!max-|unavailable_after)([a-z][\w-]*)\s*:\s*(.*)")
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.IGNORECASE)
 _LANGUAGE = re.compile(r';\s*hreflang\s*=\s*"?([\w-]+)', re.IGNORECASE)
+_HEAD_CHARACTERS = 20_000
+_META = re.compile(
+    r"""<meta(?=[^<>]*\sname\s*=\s*["']?referrer["'\s/>])[^<>]*\scontent\s*=\s*["']?\s*([a-z-]+)""",
+    re.IGNORECASE,
+)
+# HTML still accepts these older names in a meta tag.
+_LEGACY = {"never": "no-referrer", "origin-when-crossorigin": "origin-when-cross-origin"}
+_LONGEST = 200
 
 
 def worth_keeping(robots: list[str], links: list[str]) -> dict[str, list[str]]:
@@ -57,3 +65,11 @@ def _directives(agent: str, line: str) -> Iterator[str]:
             yield directive
         elif agent in _SEARCH_ENGINES:
             yield f"{agent}: {directive}"
+
+
+def referrer_policy(header_lines: Iterable[bytes], html: str = "") -> str:
+    """Its names, separated by commas, with the one that overrides the others last."""
+    names = [line.decode("latin-1").lower().replace(" ", "") for line in header_lines]
+    if "referrer" in (head := html[:_HEAD_CHARACTERS].lower()):
+        names += [_LEGACY.get(name, name) for name in _META.findall(head)]
+    return ",".join(names)[-_LONGEST:]

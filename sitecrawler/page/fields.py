@@ -4,11 +4,10 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitecrawler.items import FIELDS
 from sitecrawler.page.directives import Declared
-from sitecrawler.page.flattening import flatten
 from sitecrawler.page.media import text_of_pdf
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
@@ -21,6 +20,8 @@ METADATA = (
     *("og", "jsonld", "author", "published", "modified"),
 )
 _PERHAPS_TOO_DEEP = 250
+_OUTER_LEVELS = 100
+_INNER_LEVELS = 20
 
 
 class FieldSet:
@@ -160,3 +161,22 @@ def never_matched(arguments: Mapping[str, str], matched: Container[str]) -> list
         for argument, selector in arguments.items()
         if argument.startswith(("css_", "xpath_")) and argument.partition("_")[2] not in matched
     ]
+
+
+def flatten(root: LexborNode) -> None:
+    """Unwrap the elements that are far from both the root and their own deepest leaf."""
+    levels = [[root]]
+    while below := [child for node in levels[-1] for child in node.iter()]:
+        levels.append(below)
+    heights: dict[int, int] = {}
+    for level in reversed(levels[_OUTER_LEVELS:]):
+        for node in level:
+            heights[node.mem_id] = 1 + max(
+                (heights[child.mem_id] for child in node.iter()), default=0
+            )
+    for level in levels[_OUTER_LEVELS:]:
+        for node in level:
+            if heights[node.mem_id] > _INNER_LEVELS:
+                if node.tag in ("div", "p", "li"):
+                    node.insert_before("\n")
+                node.unwrap()

@@ -12,13 +12,13 @@ from scrapy.http import Headers, Response
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.features.render.resources import Resource
 from sitecrawler.net.addresses import Realm
-from sitecrawler.net.cancellation import Cancellation
 from sitecrawler.net.cookies import merged
 from sitecrawler.net.failures import status_failure
 from sitecrawler.net.meta import CANCELLATION, ELSEWHERE, REALM, ROLE
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.probes import own_request, probe
 from sitecrawler.net.retry import Failure
+from sitecrawler.net.waiting import Cancellation
 from sitecrawler.utils.headers import header
 
 # The downloader sets these itself.

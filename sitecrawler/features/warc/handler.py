@@ -14,7 +14,7 @@ from sitecrawler.features.warc.recorder import Recorder
 from sitecrawler.net.connections import Answer
 from sitecrawler.net.handler import PageHandler
 from sitecrawler.net.meta import ASSET, ELSEWHERE, LEASE, ROLE, STORED
-from sitecrawler.net.wire_capture import current_tap
+from sitecrawler.net.wire import current_tap
 from sitecrawler.utils.compression import ENCODINGS
 
 # warcio and pywb cannot unpack Zstandard, and Brotli only with some of its libraries.

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import IO, Any, NamedTuple
 
 from sitecrawler.features.warc.capture import Capture
-from sitecrawler.net.heads import tidy
+from sitecrawler.net.wire import tidy
 
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 _BYTES_IN_MEMORY = 512 * 1024

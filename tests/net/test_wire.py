@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from fixtures.pages import page
-from sitecrawler.net.heads import tidy
+from sitecrawler.net.wire import tidy
 
 pytestmark = pytest.mark.process
 

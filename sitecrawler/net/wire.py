@@ -7,18 +7,32 @@ refuses the first. libcurl refuses the second, and two Locations. urllib3 is not
 
 import asyncio
 import re
+from collections.abc import Iterable
+from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
-
-from sitecrawler.net.wire_capture import WireCapture
 
 _END = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:")
 _INTERIM = re.compile(rb"\S+ +1\d\d")
 _LONGEST_HEAD = 1024 * 1024
+
+
+class WireCapture(Protocol):
+    def sent(self, line: str, headers: Iterable[tuple[str, str]]) -> None: ...
+
+    def head_received(self, head: bytes) -> None:
+        """Untidied, and with the empty line that ends it."""
+
+    def received(self, data: bytes) -> None:
+        """Of the body, with any framing."""
+
+
+# That of the download which this task is making.
+current_tap: ContextVar[WireCapture | None] = ContextVar("tap", default=None)
 
 
 def tidy(head: bytes) -> bytes:
