@@ -13,7 +13,7 @@ from sitecrawler.config.inputs.headers import to_send
 from sitecrawler.config.inputs.loopback import url_as_meant
 from sitecrawler.config.scope import Scope, Site, site_of
 from sitecrawler.config.secrets import Audience, UrlTokens, is_secret_header
-from sitecrawler.net.cookie_rules import Offer
+from sitecrawler.net.cookie_rules import SetCookie
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import digest
@@ -70,7 +70,7 @@ class Credentials:
     @property
     def cookie_names(self) -> set[str]:
         pairs = filter(None, self.headers.get("Cookie", "").split(";"))
-        return {each.name for each in self.cookies} | {Offer.read(pair).name for pair in pairs}
+        return {each.name for each in self.cookies} | {SetCookie.read(pair).name for pair in pairs}
 
     @property
     def secret_headers(self) -> list[str]:
@@ -80,7 +80,7 @@ class Credentials:
     def claim_a_session(self) -> bool:
         """Whether there is a login, a token header or a cookie that may sign the crawl in."""
         has_token = bool(set(self.secret_headers) - {"Cookie"})
-        has_cookie = any(Offer(name, "", False).may_sign_in for name in self.cookie_names)
+        has_cookie = any(SetCookie(name, "", False).may_sign_in for name in self.cookie_names)
         return bool(self.login) or has_token or has_cookie
 
     @property

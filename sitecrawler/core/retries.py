@@ -58,7 +58,7 @@ class Retries:
             return sum("limited" not in each and not excuses(each["at"]) for each in attempts)
 
         if used() >= backoff.attempts > 1:
-            await self._pacer.make_sure(host, up_since=attempts[-2]["at"])
+            await self._pacer.confirm_health(host, up_since=attempts[-2]["at"])
         allowed = backoff.attempts + ("last_try" in entry.facts)
         if used() >= allowed or len(attempts) >= allowed + _MOST_EXCUSED:
             return self.final(entry, failure)

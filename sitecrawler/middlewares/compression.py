@@ -37,7 +37,7 @@ _CUT_OFF = "the body was cut off"
 
 class CompressionMiddleware:
     def __init__(self, settings: BaseSettings) -> None:
-        self._asks = settings.getbool("COMPRESSION_ENABLED")
+        self._is_enabled = settings.getbool("COMPRESSION_ENABLED")
         self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
         self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
         self._usual_endings: deque[bytes] = deque(maxlen=_ENDINGS_REMEMBERED)
@@ -47,7 +47,7 @@ class CompressionMiddleware:
         return cls(crawler.settings)
 
     def process_request(self, request: Request) -> None:
-        if self._asks:
+        if self._is_enabled:
             request.headers.setdefault("Accept-Encoding", ", ".join(ENCODINGS))
 
     def process_response(self, request: Request, response: Response) -> Request | Response:

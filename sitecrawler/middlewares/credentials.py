@@ -45,9 +45,9 @@ class HeadersMiddleware:
         for own, value in self._own.items():
             is_allowed = is_trusted or (is_ours and own.encode() in _HARMLESS)
             if not (is_anonymous and own in self._secret):
-                _give_or_take(request, own, [value.encode()], is_allowed)
+                _set_or_remove(request, own, [value.encode()], is_allowed)
         for name, values in self._headers:
-            _give_or_take(request, name, values, is_trusted or name in _HARMLESS)
+            _set_or_remove(request, name, values, is_trusted or name in _HARMLESS)
 
 
 class TokensMiddleware:
@@ -73,10 +73,10 @@ class AuthMiddleware(HttpAuthMiddleware):
         user, password = (settings[f"HTTPAUTH_{name}"] or "" for name in ("USER", "PASS"))
         self._host = settings["HTTPAUTH_DOMAIN"]
         self._scope, self._audience = arguments.scope, arguments.credentials.audience
-        self._of_settings = _spellings(user, password)
+        self._of_settings = _basic_headers(user, password)
         # user:password@ in a start URL is for that URL's site alone.
         self._by_site: dict[Site | None, list[bytes]] = {
-            site: _spellings(*given) for site, given in arguments.credentials.basic.items()
+            site: _basic_headers(*given) for site, given in arguments.credentials.basic.items()
         }
 
     @classmethod
@@ -90,22 +90,22 @@ class AuthMiddleware(HttpAuthMiddleware):
         if is_guest or self._audience.is_exposed(request.url):
             return
         super().process_request(request)
-        if (spellings := self._for(request.url)) and "http_user" not in request.meta:
-            request.headers.setdefault("Authorization", spellings[0])
+        if (values := self._headers_for(request.url)) and "http_user" not in request.meta:
+            request.headers.setdefault("Authorization", values[0])
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        spellings = self._for(request.url)
-        if len(spellings) < 2 or (sent := request.headers.get("Authorization")) not in spellings:
+        values = self._headers_for(request.url)
+        if len(values) < 2 or (sent := request.headers.get("Authorization")) not in values:
             return response
-        if response.status == 401 and sent == spellings[0]:
+        if response.status == 401 and sent == values[0]:
             again = request.replace(dont_filter=True)
-            again.headers["Authorization"] = spellings[1]
+            again.headers["Authorization"] = values[1]
             return again
-        if response.status != 401 and sent == spellings[1]:
-            del spellings[0]
+        if response.status != 401 and sent == values[1]:
+            del values[0]
         return response
 
-    def _for(self, url: str) -> list[bytes]:
+    def _headers_for(self, url: str) -> list[bytes]:
         if self._by_site and is_http(url) and (own := self._by_site.get(self._scope.root_of(url))):
             return own
         host = self._host
@@ -113,15 +113,17 @@ class AuthMiddleware(HttpAuthMiddleware):
         return self._of_settings if self._of_settings and is_for_it else []
 
 
-def _give_or_take(request: Request, name: str | bytes, values: list[bytes], gives: bool) -> None:
+def _set_or_remove(
+    request: Request, name: str | bytes, values: list[bytes], is_allowed: bool
+) -> None:
     """A request that was redirected still has what it was given for its first URL."""
-    if gives:
+    if is_allowed:
         request.headers.setdefault(name, values)
     elif request.headers.getlist(name) == values:
         del request.headers[name]
 
 
-def _spellings(user: str, password: str) -> list[bytes]:
+def _basic_headers(user: str, password: str) -> list[bytes]:
     fits_both = "\x7f" < max(user + password, default="") <= "\xff"
     codecs = ["utf-8", "latin-1"] if fits_both else ["utf-8"] * bool(user or password)
     return [basic_auth_header(user, password, codec) for codec in codecs]

@@ -17,7 +17,7 @@ from sitecrawler.net.cookies import digests_of
 from sitecrawler.net.failures import RedirectedError
 from sitecrawler.net.hops import find_hop, log_hop
 from sitecrawler.net.meta import LEASE, PREFIX
-from sitecrawler.net.redirects import Crossings, Hop, chain_fault, describe, method_after
+from sitecrawler.net.redirects import Hop, LoopFinder, chain_fault, describe, method_after
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.utils.log import logger
 
@@ -44,12 +44,12 @@ class RedirectMiddleware:
         self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
         self._max_nesting = settings.getint("SITECRAWLER_MAX_NESTING", SITECRAWLER_MAX_NESTING)
         crawl = find_crawl(crawler)
-        self._renders = bool(crawl and crawl.arguments.keeps_routes)
-        self._crossings = Crossings()
+        self._keeps_routes = bool(crawl and crawl.arguments.keeps_routes)
+        self._loop_finder = LoopFinder()
         self._stock: redirect.RedirectMiddleware | None = None
         if settings.getbool("REDIRECT_ENABLED"):
             # It builds the next request, with the right method and no other origin's credentials.
-            self._stock = _Builder(settings)
+            self._stock = _NextRequestBuilder(settings)
             self._stock.crawler = crawler
 
     @classmethod
@@ -66,7 +66,7 @@ class RedirectMiddleware:
         if (entry is None or entry.callback) and self._is_handled(request, response):
             return response
         refreshes = self._follows_refresh and not (entry and entry.purpose is Purpose.SITEMAP)
-        keeps_routes = self._renders and bool(entry and entry.purpose is not Purpose.SITEMAP)
+        keeps_routes = self._keeps_routes and bool(entry and entry.purpose is not Purpose.SITEMAP)
         if not (found := find_hop(request, response, self._max_nesting * refreshes, keeps_routes)):
             return response
         if entry:
@@ -95,8 +95,8 @@ class RedirectMiddleware:
         jar |= _pairs(each.partition(b";")[0] for each in response.headers.getlist("Set-Cookie"))
         hops, cookies = [*hops, hop], digests_of(b";".join(sorted(jar.values())))
         fault = fault or chain_fault(hops, cookies, self._max_hops, method_after(hop))
-        if not fault and (way_back := self._crossings.way_back(hop)):
-            hops, fault = [hop, *way_back], Reason.REDIRECT_LOOP
+        if not fault and (path_back := self._loop_finder.path_back(hop)):
+            hops, fault = [hop, *path_back], Reason.REDIRECT_LOOP
         log_hop(hops, fault or "followed")
         if fault:
             self._crawler.stats.inc_value(f"sitecrawler/reason/{fault}")
@@ -104,9 +104,9 @@ class RedirectMiddleware:
             raise RedirectError(fault, hops)
         status = hop["status"] if hop["status"] >= 300 else 303
         headers = {**response.headers, b"Location": hop["to"]}
-        answer = response.replace(status=status, headers=headers)
+        as_redirect = response.replace(status=status, headers=headers)
         assert self._stock
-        onward = self._stock.process_response(request, answer)
+        onward = self._stock.process_response(request, as_redirect)
         if not isinstance(onward, Request):
             return response
         if hop["status"] < 300:
@@ -117,7 +117,7 @@ class RedirectMiddleware:
         return onward
 
 
-class _Builder(redirect.RedirectMiddleware):
+class _NextRequestBuilder(redirect.RedirectMiddleware):
     def handle_referer(self, request: Request, response: Response) -> None:
         request.headers.pop("Referer", None)
         if policy := self.crawler.get_spider_middleware(RefererMiddleware):

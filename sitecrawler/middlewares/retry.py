@@ -38,7 +38,7 @@ class RetryMiddleware:
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if LEASE in request.meta or ends_the_run(exception):
             return None
-        return await self._retry(request, classify(exception, host_has_answered=False))
+        return await self._retry(request, classify(exception, host_has_responded=False))
 
     async def _retry(self, request: Request, failure: Failure) -> Request | None:
         if request.meta.get("dont_retry") or not failure.is_retryable:

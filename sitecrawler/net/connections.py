@@ -15,7 +15,7 @@ from twisted.internet.error import DNSLookupError
 
 from sitecrawler.net.addresses import Realm, realm_of_address
 from sitecrawler.net.failures import TOO_PRIVATE, TooPrivateError
-from sitecrawler.net.wire import TidyingConnector, current_tap
+from sitecrawler.net.wire import TidyingConnector, current_capture
 from sitecrawler.utils.files import most_connections
 from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
 
@@ -23,7 +23,7 @@ _Local = tuple[str, int] | None
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
 _STALE_BEFORE_GIVING_UP = 3
-_USES_FOR_A_STALE_ONE = 10
+_USES_PER_STALE_CONNECTION = 10
 
 
 class ReactorResolver(AbstractResolver):
@@ -62,7 +62,7 @@ def socket_within(realm: Realm, found: aiohttp.AddrInfoType) -> socket.socket:
     return socket.socket(family, kind, protocol)
 
 
-class Answer(aiohttp.ClientResponse):
+class WireResponse(aiohttp.ClientResponse):
     """Keeps what is known of the connection, which aiohttp lets go with the last byte."""
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
@@ -94,30 +94,30 @@ class Answer(aiohttp.ClientResponse):
         return b"".join(content._buffer)[content._buffer_offset :]
 
 
-class _Question(aiohttp.ClientRequest):
+class _WireRequest(aiohttp.ClientRequest):
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
-        if (tap := current_tap.get()) is None:
-            return await self._send_as_it_came(conn)
-        cast(Any, conn.protocol).tap = tap
-        answer = await self._send_as_it_came(conn)
+        if (capture := current_capture.get()) is None:
+            return await self._send_with_raw_cookies(conn)
+        cast(Any, conn.protocol).capture = capture
+        raw = await self._send_with_raw_cookies(conn)
         target = str(self.url) if self.proxy and not self.is_ssl() else self.url.raw_path_qs
-        tap.sent(f"{self.method} {target} HTTP/1.1", self.headers.items())
-        return answer
+        capture.sent(f"{self.method} {target} HTTP/1.1", self.headers.items())
+        return raw
 
-    async def _send_as_it_came(self, conn: Connection) -> aiohttp.ClientResponse:
+    async def _send_with_raw_cookies(self, conn: Connection) -> aiohttp.ClientResponse:
         """A cookie goes back in the bytes that it came in."""
         protocol = conn.protocol
         if protocol is None or self.body or not has_stand_ins(self.headers.get("Cookie", "")):
             return await super().send(conn)
         transport = protocol.transport
-        protocol.transport = cast(asyncio.Transport, _Restoring(transport))
+        protocol.transport = cast(asyncio.Transport, _ByteRestoringTransport(transport))
         try:
             return await super().send(conn)
         finally:
             protocol.transport = protocol.transport and transport
 
 
-class _Restoring:
+class _ByteRestoringTransport:
     def __init__(self, transport: Any) -> None:
         self._transport = transport
 
@@ -129,35 +129,35 @@ class _Restoring:
 
 
 class Sessions:
-    def __init__(self, concurrency: int, asks_the_reactor: bool) -> None:
-        self._resolver = ReactorResolver() if asks_the_reactor else None
+    def __init__(self, concurrency: int, uses_reactor_resolver: bool) -> None:
+        self._resolver = ReactorResolver() if uses_reactor_resolver else None
         self._uses: Counter[str] = Counter()  # by origin, of those that keep connections
         self._stale: Counter[str] = Counter()
         self._most_origins = max(1, most_connections() // concurrency)
-        self._made: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
 
-    def to(
+    def for_origin(
         self, origin: str, is_fresh: bool, realm: Realm | None, local: _Local
     ) -> aiohttp.ClientSession:
         """`is_fresh` after a connection that was kept has turned out closed."""
         self._stale[origin] += is_fresh
         has_room = origin in self._uses or len(self._uses) < self._most_origins
-        bearable = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_FOR_A_STALE_ONE
-        if is_fresh or not has_room or self._stale[origin] >= bearable:
+        most_stale = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_PER_STALE_CONNECTION
+        if is_fresh or not has_room or self._stale[origin] >= most_stale:
             return self._session(True, realm, local)
         self._uses[origin] += 1
         return self._session(False, realm, local)
 
     async def close(self) -> None:
-        for session in self._made.values():
+        for session in self._sessions.values():
             await session.close()
 
     def _session(
         self, force_close: bool, realm: Realm | None, local: _Local
     ) -> aiohttp.ClientSession:
         """Each realm has its own, or an open connection would get round the check."""
-        if made := self._made.get((force_close, realm, local)):
-            return made
+        if existing := self._sessions.get((force_close, realm, local)):
+            return existing
         session = aiohttp.ClientSession(
             # The downloader and the pacer set the limits.
             connector=TidyingConnector(
@@ -169,8 +169,8 @@ class Sessions:
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
-            request_class=_Question,
-            response_class=Answer,
+            request_class=_WireRequest,
+            response_class=WireResponse,
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             max_line_size=_LONGEST_HEADER,
             max_field_size=_LONGEST_HEADER,
@@ -178,5 +178,5 @@ class Sessions:
         )
         # aiohttp would repeat a dropped request at once, uncounted and unpaced.
         session._retry_connection = False
-        self._made[force_close, realm, local] = session
+        self._sessions[force_close, realm, local] = session
         return session

@@ -37,10 +37,10 @@ def surplus(cookies: Iterable[Cookie]) -> Iterator[Cookie]:
         places[cookie.domain.lstrip("."), cookie.path].append(cookie)
     for held in places.values():
         while _size(held) > _LONGEST_HEADER:
-            namesakes: defaultdict[str, list[Cookie]] = defaultdict(list)
+            by_stem: defaultdict[str, list[Cookie]] = defaultdict(list)
             for cookie in held:
-                namesakes[cookie.name[:_NAME_STEM]].append(cookie)
-            largest = max(namesakes.values(), key=lambda group: (len(group) > 1, _size(group)))
+                by_stem[cookie.name[:_NAME_STEM]].append(cookie)
+            largest = max(by_stem.values(), key=lambda group: (len(group) > 1, _size(group)))
             held.remove(largest[0])
             yield largest[0]
 
@@ -49,7 +49,7 @@ def _size(cookies: list[Cookie]) -> int:
     return sum(len(f"{cookie.name}={cookie.value}; ") for cookie in cookies)
 
 
-class Offer(NamedTuple):
+class SetCookie(NamedTuple):
     """A Set-Cookie header."""
 
     name: str
@@ -57,7 +57,7 @@ class Offer(NamedTuple):
     deletes: bool
 
     @classmethod
-    def read(cls, line: str) -> "Offer":
+    def read(cls, line: str) -> "SetCookie":
         name, _, value = line.partition(";")[0].partition("=")
         return cls(name.strip(), value.strip(' "'), not value or bool(_EXPIRED.search(line)))
 

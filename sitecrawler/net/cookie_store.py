@@ -48,8 +48,8 @@ class CookieStore:
         """`lines` are the Set-Cookie headers of its answer."""
         if not lines:
             return
-        answer = Response(request.url, headers={"Set-Cookie": lines})
-        self._loaded().process_response(request, answer)
+        response = Response(request.url, headers={"Set-Cookie": lines})
+        self._loaded().process_response(request, response)
         jar = self._loaded().jars[None]
         for cookie in surplus(jar):
             jar.clear(cookie.domain, cookie.path, cookie.name)

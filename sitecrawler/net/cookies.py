@@ -15,7 +15,7 @@ from scrapy.http import Response
 from sitecrawler.config.credentials import Credentials
 from sitecrawler.config.secrets import Audience
 from sitecrawler.ledger.protocols import Ledger, Notes
-from sitecrawler.net.cookie_rules import Offer
+from sitecrawler.net.cookie_rules import SetCookie
 from sitecrawler.net.cookie_store import CookieStore, new_jar
 from sitecrawler.net.meta import (
     ANONYMOUS,
@@ -53,7 +53,7 @@ class Jar:
         self._store = CookieStore(crawler, ledger)
         self._aside: dict[str, list[str]] = {}  # Set-Cookie headers, by the URL that sent them
         self._proven: set[str] = set()  # names that the site needs, so that any URL may set them
-        self._anchored: set[str] = set()  # names that no mere link may delete
+        self._protected: set[str] = set()  # names that no mere link may delete
         # It rises at each sign-in. A late answer to an older session must not spoil the new one.
         self.generation = 0
 
@@ -78,8 +78,8 @@ class Jar:
     def restore(self, notes: Notes) -> None:
         if self._crawler.settings.getbool("COOKIES_ENABLED"):
             self.load(notes.get("cookies", []))
-            self._aside, proven, anchored = notes.get("cookies aside", ({}, (), ()))
-            self._proven, self._anchored = set(proven), set(anchored)
+            self._aside, proven, protected = notes.get("cookies aside", ({}, (), ()))
+            self._proven, self._protected = set(proven), set(protected)
 
     def load(self, cookies: list[dict[str, Any]]) -> None:
         self._store.load(cookies)
@@ -95,7 +95,7 @@ class Jar:
     async def trust(self, names: Iterable[str]) -> None:
         """They carry the session, so any URL may renew them and none may delete them."""
         self._proven.update(names)
-        self._anchored |= self._proven
+        self._protected |= self._proven
         await self._note_aside()
 
     async def forget(self, names: Collection[str]) -> None:
@@ -130,25 +130,31 @@ class Jar:
         lines, url = list(map(as_text, offered)), request.url
         if GENERATION in request.meta:
             # A site that refuses a cookie which it has since renewed would set a guest's.
-            sent = list(map(Offer.read, as_text(request.headers.get("Cookie") or b"").split(";")))
+            sent = list(
+                map(SetCookie.read, as_text(request.headers.get("Cookie") or b"").split(";"))
+            )
             now = self.values
             old = {each.name for each in sent if each.name in now}
             old -= {
                 each.name for each in sent if (now.get(each.name) or "").strip('"') == each.value
             }
-            lines = [line for line in lines if Offer.read(line).name not in old]
-        if _is_asked_for(request):
+            lines = [line for line in lines if SetCookie.read(line).name not in old]
+        if _is_chosen_by_user(request):
             kept = lines
-            names = {Offer.read(line).name for line in lines}
-            has_news = len(self._anchored) < _MOST_NAMES and not names <= self._anchored
-            self._anchored |= names if has_news else set()
+            names = {SetCookie.read(line).name for line in lines}
+            has_changed = len(self._protected) < _MOST_NAMES and not names <= self._protected
+            self._protected |= names if has_changed else set()
         else:
-            leads_on = 300 <= response.status < 400
-            kept = [line for line in lines if self._is_harmless(Offer.read(line), url, leads_on)]
-            aside = [line for line in lines if line not in kept and not Offer.read(line).deletes]
-            has_news = self._put_aside(url, aside)
+            is_redirect = 300 <= response.status < 400
+            kept = [
+                line for line in lines if self._is_harmless(SetCookie.read(line), url, is_redirect)
+            ]
+            aside = [
+                line for line in lines if line not in kept and not SetCookie.read(line).deletes
+            ]
+            has_changed = self._put_aside(url, aside)
         await self._store.keep(request, kept)
-        if has_news:
+        if has_changed:
             await self._note_aside()
 
     def for_url(self, url: str, setters: Iterable[str] = ()) -> Cookies:
@@ -174,10 +180,10 @@ class Jar:
     def candidates(self) -> list[Candidate]:
         """What a refused URL may want. Preferences come singly, as each changes pages."""
         latest = {
-            offer.name: (url, offer.is_preference(url))
+            cookie.name: (url, cookie.is_preference(url))
             for url, lines in self._aside.items()
-            for offer in map(Offer.read, lines)
-            if offer.name not in self._proven or self._store.value_of(offer.name) != offer.value
+            for cookie in map(SetCookie.read, lines)
+            if cookie.name not in self._proven or self._store.value_of(cookie.name) != cookie.value
         }
         plain = {name: url for name, (url, is_preference) in latest.items() if not is_preference}
         together = Candidate(" ".join(sorted(plain)), list(dict.fromkeys(plain.values())), False)
@@ -192,11 +198,11 @@ class Jar:
         for url in self.setters_among(setters):
             kept = []
             for line in self._aside[url]:
-                offer = Offer.read(line)
-                if not offer.is_preference(url):
-                    self._proven.add(offer.name)
+                cookie = SetCookie.read(line)
+                if not cookie.is_preference(url):
+                    self._proven.add(cookie.name)
                     kept.append(line)
-                elif with_preferences and self._store.value_of(offer.name) is None:
+                elif with_preferences and self._store.value_of(cookie.name) is None:
                     kept.append(line)  # the site has to be told a language, and the first stands
             if kept:
                 await self._store.keep(Request(url, meta={"verbatim_url": True}), kept)
@@ -206,13 +212,13 @@ class Jar:
     def _is_exposed(self, request: Request) -> bool:
         return self._audience is not None and self._audience.is_exposed(request.url)
 
-    def _is_harmless(self, offer: Offer, url: str, is_redirect: bool) -> bool:
-        held = self._store.value_of(offer.name)
-        if offer.deletes:
-            return offer.name not in self._anchored
-        if offer.name in self._proven:
-            return not offer.is_preference(url)
-        return offer.value == held or offer.is_needed(url, held, is_redirect)
+    def _is_harmless(self, cookie: SetCookie, url: str, is_redirect: bool) -> bool:
+        held = self._store.value_of(cookie.name)
+        if cookie.deletes:
+            return cookie.name not in self._protected
+        if cookie.name in self._proven:
+            return not cookie.is_preference(url)
+        return cookie.value == held or cookie.is_needed(url, held, is_redirect)
 
     def _put_aside(self, url: str, lines: list[str]) -> bool:
         """Returns whether a name is new. A later value of a known one is not worth a write."""
@@ -226,19 +232,19 @@ class Jar:
         return any(line.partition("=")[0] not in known for line in lines)
 
     async def _note_aside(self) -> None:
-        state = [self._aside, sorted(self._proven), sorted(self._anchored)]
+        state = [self._aside, sorted(self._proven), sorted(self._protected)]
         await self._ledger.note("cookies aside", state)
 
     def _set_by(self, setters: Iterable[str], url: str) -> bytes | None:
         jar, request = new_jar(), Request(url, meta={"verbatim_url": True})
         for setter in self.setters_among(setters):
-            answer = Response(setter, headers={"Set-Cookie": self._aside[setter]})
-            jar.extract_cookies(answer, Request(setter))
+            response = Response(setter, headers={"Set-Cookie": self._aside[setter]})
+            jar.extract_cookies(response, Request(setter))
         jar.add_cookie_header(request)
         return request.headers.get("Cookie")
 
 
-def _is_asked_for(request: Request) -> bool:
+def _is_chosen_by_user(request: Request) -> bool:
     """Whether the user chose the request, as the start URL or in a spider's code."""
     if entry := request.meta.get(LEASE):
         return entry.is_start or "request" in entry.facts

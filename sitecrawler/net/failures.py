@@ -82,7 +82,7 @@ def status_failure(status: int, retried: Collection[int]) -> Failure:
     return Failure(Reason.HTTP_ERROR, detail, status in retried, status)
 
 
-def classify(error: BaseException, host_has_answered: bool) -> Failure:
+def classify(error: BaseException, host_has_responded: bool) -> Failure:
     if isinstance(error, FailedError):
         return error.failure
     causes = list(_causes(error))
@@ -92,13 +92,13 @@ def classify(error: BaseException, host_has_answered: bool) -> Failure:
             return TOO_PRIVATE
         if isinstance(cause, socket.gaierror):
             # A name that worked a moment ago is the network's fault, whatever the resolver says.
-            transient = host_has_answered or cause.errno == socket.EAI_AGAIN
+            transient = host_has_responded or cause.errno == socket.EAI_AGAIN
             return Failure(Reason.DNS_ERROR, detail, transient)
         if isinstance(cause, ssl.SSLCertVerificationError):
             return Failure(Reason.TLS_ERROR, getattr(causes[-1], "verify_message", detail), False)
     cut_tls = ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError
     if isinstance(causes[-1], ssl.SSLError) and not isinstance(causes[-1], cut_tls):
-        return Failure(Reason.TLS_ERROR, detail, host_has_answered)
+        return Failure(Reason.TLS_ERROR, detail, host_has_responded)
     if isinstance(error, exceptions.DownloadTimeoutError | TimeoutError):
         return Failure(Reason.TIMEOUT, str(error) or "timed out", True)
     if isinstance(error, exceptions.DownloadCancelledError | TooLargeError):

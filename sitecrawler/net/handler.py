@@ -24,7 +24,7 @@ from sitecrawler.config.components import has_own_resolver
 from sitecrawler.config.tls import tls_context
 from sitecrawler.config.values import local_address
 from sitecrawler.net.bodies import shows_its_end
-from sitecrawler.net.connections import Answer, ClosedWhileIdleError, Sessions
+from sitecrawler.net.connections import ClosedWhileIdleError, Sessions, WireResponse
 from sitecrawler.net.failures import StaleConnectionError
 from sitecrawler.net.meta import (
     BLOCK_PAGE_STATUSES,
@@ -55,8 +55,8 @@ from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import parse_url
 
 _Stop = exceptions.StopDownload | None
-_BYTES_OF_A_WALL = 32 * 1024
-_SECONDS_FOR_A_WALL = 1.0
+_BLOCK_PAGE_BYTES = 32 * 1024
+_BLOCK_PAGE_SECONDS = 1.0
 _address = lru_cache(maxsize=256)(ip_address)
 
 
@@ -86,7 +86,7 @@ class PageHandler(BaseDownloadHandler):
             realm = None if request.meta.get("proxy") else request.meta.get(REALM)
             local = local_address(request.meta.get("bindaddress") or self._bind_address)
             is_fresh = FRESH_CONNECTION in request.meta
-            session = self._sessions.to(url.raw_authority, is_fresh, realm, local)
+            session = self._sessions.for_origin(url.raw_authority, is_fresh, realm, local)
             async with session.request(
                 request.method,
                 url,
@@ -95,10 +95,10 @@ class PageHandler(BaseDownloadHandler):
                 allow_redirects=False,
                 ssl=self._tls if uses_tls else True,
                 **_headers_and_proxy(request),
-            ) as answer:
+            ) as raw:
                 request.meta["download_latency"] = time.monotonic() - began
-                assert isinstance(answer, Answer)
-                return await self._read(answer, request)
+                assert isinstance(raw, WireResponse)
+                return await self._read(raw, request)
         except aiohttp.ConnectionTimeoutError as error:
             message = f"no connection within {self._connect_timeout:g} s"
             raise exceptions.DownloadTimeoutError(message) from error
@@ -129,39 +129,39 @@ class PageHandler(BaseDownloadHandler):
     async def close(self) -> None:
         await self._sessions.close()
 
-    async def _read(self, answer: Answer, request: Request) -> Response:
+    async def _read(self, raw: WireResponse, request: Request) -> Response:
         # As bytes: a Location or a cookie need not be UTF-8.
-        headers, body, flags = Headers(answer.raw_headers), b"", list[str]()
+        headers, body, flags = Headers(raw.raw_headers), b"", list[str]()
         media, html_only = (
-            media_type(answer.headers.get("Content-Type", "")),
+            media_type(raw.headers.get("Content-Type", "")),
             HTML_ONLY in request.meta,
         )
-        if wants_sitemap(request, answer.status, media):
+        if wants_sitemap(request, raw.status, media):
             html_only, request.meta["download_maxsize"] = False, request.meta[OR_SITEMAP]
         others = PDF_TYPES if OR_PDF in request.meta else UNKNOWN_TYPES
-        is_wanted, length = wants_body(request, answer.status, media), answer.content_length
+        is_wanted, length = wants_body(request, raw.status, media), raw.content_length
         stop = self._send(signals.headers_received, request, headers=headers, body_length=length)
         if is_wanted and not stop:
             is_vague = media in others and not media.endswith("pdf")
             sniffs = html_only and is_vague and "Content-Encoding" not in headers
-            body, stop = await self._read_body(answer, request, sniffs, flags)
-            flags += [RESET] * answer.was_reset + [UNFRAMED] * (not answer.is_framed)
+            body, stop = await self._read_body(raw, request, sniffs, flags)
+            flags += [RESET] * raw.was_reset + [UNFRAMED] * (not raw.is_framed)
             if 0 < request.meta.get("download_warnsize", self._warn_size) < len(body):
                 logger.warning("%s has %d bytes, over the size to warn of", request.url, len(body))
-        elif answer.status in BLOCK_PAGE_STATUSES and media in HTML_TYPES and not stop:
-            body = await _beginning_of(answer)
+        elif raw.status in BLOCK_PAGE_STATUSES and media in HTML_TYPES and not stop:
+            body = await _beginning_of(raw)
         if stop or not is_wanted:
             flags.append(STOPPED)
-        if not (stop or answer.content.is_eof()):
-            await self._leave(answer, request)
+        if not (stop or raw.content.is_eof()):
+            await self._skip_body(raw, request)
         response = response_class(request.url, headers, body)(
             request.url,
-            status=answer.status,
+            status=raw.status,
             body=body,
             flags=flags,
-            certificate=answer.certificate,
-            ip_address=_address(answer.peer[0]) if answer.peer else None,
-            protocol="HTTP/{}.{}".format(*answer.version or (1, 1)),
+            certificate=raw.certificate,
+            ip_address=_address(raw.peer[0]) if raw.peer else None,
+            protocol="HTTP/{}.{}".format(*raw.version or (1, 1)),
         )
         response.headers = headers  # the constructor would normalise them a second time
         if stop and stop.fail:
@@ -169,7 +169,7 @@ class PageHandler(BaseDownloadHandler):
             raise stop
         return response
 
-    async def _leave(self, answer: Answer, request: Request) -> None:
+    async def _skip_body(self, raw: WireResponse, request: Request) -> None:
         """The rest of the body is of no use, except to a WARC."""
 
     def _send(self, signal: object, request: Request, **values: Any) -> _Stop:
@@ -182,26 +182,21 @@ class PageHandler(BaseDownloadHandler):
         return None
 
     async def _read_body(
-        self, answer: Answer, request: Request, sniffs: bool, flags: list[str]
+        self, raw: WireResponse, request: Request, sniffs: bool, flags: list[str]
     ) -> tuple[bytes, _Stop]:
         truncate_at = request.meta.get(TRUNCATE_AT, 0)
         limit = 0 if truncate_at else request.meta.get("download_maxsize", self._max_size)
         chunks, size, stop = [], 0, None
-        if (
-            limit
-            and not sniffs
-            and request.method != "HEAD"
-            and (answer.content_length or 0) > limit
-        ):
+        if limit and not sniffs and request.method != "HEAD" and (raw.content_length or 0) > limit:
             raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
         try:
-            async for chunk in answer.content.iter_any():
+            async for chunk in raw.content.iter_any():
                 chunks.append(chunk)
                 size += len(chunk)
                 if stop := self._send(signals.bytes_received, request, data=chunk):
                     break
                 if sniffs and size >= SNIFF_SIZE:
-                    if not _opens_as_wanted(request, answer, b"".join(chunks)):
+                    if not _opens_as_wanted(request, raw, b"".join(chunks)):
                         flags.append(STOPPED)
                         break
                     sniffs = False
@@ -213,30 +208,30 @@ class PageHandler(BaseDownloadHandler):
         except (aiohttp.ClientPayloadError, TimeoutError) as error:
             # A server that claims too much, or sends no last chunk, either closes after the body
             # or leaves us waiting.
-            chunks.append(answer.unread)
-            body, encodings = b"".join(chunks), answer.headers.get("Content-Encoding", "")
+            chunks.append(raw.unread)
+            body, encodings = b"".join(chunks), raw.headers.get("Content-Encoding", "")
             fails = request.meta.get("download_fail_on_dataloss", self._fails_on_loss)
             is_stalled = isinstance(error, TimeoutError)
-            is_short_page = HTML_ONLY in request.meta and answer.content_length is not None
-            may_stand = truncate_at or (not is_stalled and (is_short_page or not fails))
-            if not (may_stand or shows_its_end(body, encodings, limit or 2**40)):
+            is_short_page = HTML_ONLY in request.meta and raw.content_length is not None
+            is_acceptable = truncate_at or (not is_stalled and (is_short_page or not fails))
+            if not (is_acceptable or shows_its_end(body, encodings, limit or 2**40)):
                 raise
             flags.append(SHORT)
         return b"".join(chunks), stop
 
 
-def _opens_as_wanted(request: Request, answer: Answer, head: bytes) -> bool:
-    declared = answer.headers.get("Content-Type", "")
+def _opens_as_wanted(request: Request, raw: WireResponse, head: bytes) -> bool:
+    declared = raw.headers.get("Content-Type", "")
     return is_html(declared, head) or (OR_PDF in request.meta and is_pdf(declared, head))
 
 
-async def _beginning_of(answer: Answer) -> bytes:
+async def _beginning_of(raw: WireResponse) -> bytes:
     body = b""
     with suppress(TimeoutError, aiohttp.ClientError):
-        async with asyncio.timeout(_SECONDS_FOR_A_WALL):
-            while len(body) < _BYTES_OF_A_WALL and (chunk := await answer.content.readany()):
+        async with asyncio.timeout(_BLOCK_PAGE_SECONDS):
+            while len(body) < _BLOCK_PAGE_BYTES and (chunk := await raw.content.readany()):
                 body += chunk
-    return body[:_BYTES_OF_A_WALL]
+    return body[:_BLOCK_PAGE_BYTES]
 
 
 def _as_written(url: str) -> yarl.URL:

@@ -36,7 +36,7 @@ ELSEWHERE = "elsewhere"
 ASSET = "sitecrawler_asset"
 # The most private `Realm` that it may connect to.
 REALM = "sitecrawler_realm"
-CANCELLATION = "sitecrawler_errand"
+CANCELLATION = "sitecrawler_cancellation"
 # The earlier crawl's record and content, on a conditional request.
 STORED = "sitecrawler_stored"
 SENT_AT = "sitecrawler_sent_at"

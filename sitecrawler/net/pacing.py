@@ -69,7 +69,7 @@ class Pacer:
         self._paces: dict[tuple[str, str], Pace] = {}
         self._waiting = Waiting()
         self.sleep = self._waiting.sleep
-        self._outages = HostProber(crawler, config, ledger, self._waiting, self.give_up, stop)
+        self._prober = HostProber(crawler, config, ledger, self._waiting, self.give_up, stop)
         self._deadlines: set[asyncio.Timeout] = set()
         self.concurrency = config.concurrency
         self.total_concurrency = config.total_concurrency
@@ -132,14 +132,14 @@ class Pacer:
             if isinstance(error, StaleConnectionError):
                 raise
             if fleet and not host.has_responded:
-                await self._ask_the_fleet(host)
+                await self._load_good_urls(host)
             failure = classify(error, host.has_responded)
             self._saw_failure(host, request, failure)
             if isinstance(error, Exception):
                 raise
             raise FailedError(failure) from error  # Scrapy would lose it, and wait for ever
         else:
-            await self._saw_answer(host, request, response)
+            await self._saw_response(host, request, response)
             return response
         finally:
             host.pace.open -= 1
@@ -159,16 +159,16 @@ class Pacer:
                 self._deadlines.discard(deadline)
                 cancellation.deadline = None
 
-    async def make_sure(self, host: Host, up_since: float) -> None:
+    async def confirm_health(self, host: Host, up_since: float) -> None:
         """Return once it is known whether the host is up, probing it if nothing else has told."""
         if host.breaker.last_success < up_since:
-            self._outages.watch(host)
+            self._prober.watch(host)
         while host.watch and host.breaker.state is State.CLOSED:
             await self._waiting.for_change()
 
     def check(self, host: Host) -> None:
         """Send the host nothing else until a page of it is as it was."""
-        self._outages.watch(host, examines=True)
+        self._prober.watch(host, examines=True)
 
     def give_up(self, host: Host, cause: str = "", limit: float | None = None) -> None:
         """A host of the site's pages ends the run. One that gave none only makes dead letters."""
@@ -205,7 +205,7 @@ class Pacer:
                     deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
             self._waiting.wake()
 
-    async def _ask_the_fleet(self, host: Host) -> None:
+    async def _load_good_urls(self, host: Host) -> None:
         """A host that has given another worker a page is waited for like one that gave us one."""
         notes = await self._ledger.notes()
         for url in notes.get("good " + host.origin, ()):
@@ -263,7 +263,7 @@ class Pacer:
             return False
         return not permit.wait
 
-    async def _saw_answer(self, host: Host, request: Request, response: Response) -> None:
+    async def _saw_response(self, host: Host, request: Request, response: Response) -> None:
         now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
         host.has_responded = True
         address = response.ip_address
@@ -281,7 +281,7 @@ class Pacer:
                 latency = request.meta.get("download_latency", now - sent_at)
                 reading = max(0.0, now - sent_at - latency)
                 was_refused, section = FAILED_AT in request.meta, parse_url(request.url).section
-                pace.throttle.answered(latency, now, reading, was_refused, section)
+                pace.throttle.served(latency, now, reading, was_refused, section)
                 # A good URL is asked for again to probe the host, and then with cookies.
                 is_repeatable = request.meta.get(HTML_ONLY) and GUEST not in request.meta
                 if response.status == 200 and is_repeatable:
@@ -320,7 +320,7 @@ class Pacer:
             and host.has_responded
             and (throttle.blames_load or not is_own_fault)
         ):
-            slow_down = throttle.refused if failure.status in (403, 429) else throttle.turned_away
+            slow_down = throttle.refused if failure.status in (403, 429) else throttle.unavailable
             slow_down(request.meta[SENT_AT], now, parse_url(request.url).section)
         if not is_own_fault and host.breaker.failed(now):
-            self._outages.watch(host)
+            self._prober.watch(host)

@@ -37,14 +37,14 @@ def chain_fault(hops: Sequence[Hop], cookies_now: Cookies, max_hops: int, method
     Coming back to a URL is a loop unless it would be asked differently: with a cookie that
     it has not had or, once, with a changed value. A counter in a cookie changes for ever.
     """
-    visits = [
+    earlier = [
         Cookies(*hop["cookies"])
         for hop in hops
         if (hop["url"], hop.get("method", "GET")) == (hops[-1]["to"], method)
     ]
-    if visits:
-        has_new_cookie = all(visit.names != cookies_now.names for visit in visits)
-        changed_once = len(visits) == 1 and visits[0].values != cookies_now.values
+    if earlier:
+        has_new_cookie = all(cookies.names != cookies_now.names for cookies in earlier)
+        changed_once = len(earlier) == 1 and earlier[0].values != cookies_now.values
         if not (has_new_cookie or changed_once):
             return Reason.REDIRECT_LOOP
     return Reason.REDIRECT_LIMIT if len(hops) > max_hops else Reason.NONE
@@ -62,13 +62,13 @@ def describe(hops: Sequence[Hop]) -> str:
     return " -> ".join([*(hop["url"] for hop in hops), hops[-1]["to"]])[:1000]
 
 
-class Crossings:
+class LoopFinder:
     """Finds the loop that no one chain sees, because each stops at a URL that another has."""
 
     def __init__(self) -> None:
         self._hops: dict[str, Hop] = {}
 
-    def way_back(self, hop: Hop) -> list[Hop]:
+    def path_back(self, hop: Hop) -> list[Hop]:
         """The recent hops that lead from its target back to its URL, if they all still would."""
         if hop["sets_cookie"] or "method" in hop:
             self._hops.pop(hop["url"], None)
@@ -76,11 +76,11 @@ class Crossings:
         self._hops[hop["url"]] = hop
         if len(self._hops) > _HOPS_REMEMBERED:
             del self._hops[next(iter(self._hops))]
-        way = [hop]
-        while len(way) <= _LONGEST_LOOP and (step := self._hops.get(way[-1]["to"])):
+        path = [hop]
+        while len(path) <= _LONGEST_LOOP and (step := self._hops.get(path[-1]["to"])):
             if step is hop:
-                return way[1:]
+                return path[1:]
             if step["cookies"] != hop["cookies"]:
                 break
-            way.append(step)
+            path.append(step)
         return []

@@ -54,7 +54,7 @@ class RobotsCache:
 
     async def _load(self, host: Host) -> RobotRules | Failure:
         try:
-            result = await self._wait_for_answer(host)
+            result = await self._fetch_with_retries(host)
         finally:
             host.awaits_robots = False
         if isinstance(result, Failure):
@@ -70,7 +70,7 @@ class RobotsCache:
             logger.info("Obeying Crawl-delay of %g s on %s", rules.crawl_delay, host.origin)
         return rules
 
-    async def _wait_for_answer(self, host: Host) -> str | Failure:
+    async def _fetch_with_retries(self, host: Host) -> str | Failure:
         """A failure is never taken as permission."""
         config, began, failures = self._config, time.time(), 0
         while isinstance(result := await self._fetch(host), Failure) and result.transient:

@@ -48,7 +48,7 @@ async def summarize_response(
     return None
 
 
-async def wall_in(url: str, response: Response, parse: _Parse) -> Reason:
+async def block_reason(url: str, response: Response, parse: _Parse) -> Reason:
     """What stands in the URL's place, if it is a challenge or, with a 403, a sign-in form."""
     if is_rate_limited(response) or any(name in response.headers for name in _CHALLENGE_HEADERS):
         return Reason.BLOCKED

@@ -14,7 +14,7 @@ _REFUSALS_TO_ENGAGE = 3
 # Answers before a faster pace is tried. Each failed trial doubles it.
 _FIRST_PATIENCE = 8
 _LAST_PATIENCE = 128
-_ANSWERS_FOR_PROOF = 4
+_RESPONSES_FOR_PROOF = 4
 _MARGIN = 1.25
 
 
@@ -30,18 +30,18 @@ class Throttle:
         self._last_cut = 0.0
         self.spacing = 0.0
         self._too_fast = 0.0  # the spacing that was last refused
-        self._raises = 0  # of the pace, since then
+        self._speedups = 0  # of the pace, since then
         self._patience = _FIRST_PATIENCE
         self._streak = 0
-        self._elsewhere = 0  # answers in a row from sections that have not refused
+        self._served_elsewhere = 0  # answers in a row from sections that have not refused
         self._recent: deque[bool] = deque(maxlen=_RECENT)  # True for a refusal
         self._refusing: deque[str] = deque(maxlen=_RECENT)  # the sections of the last refusals
         # The shortest interval at which the site has served us between two refusals.
         self._proven = math.inf
         self._counting_since = math.inf
         self._counted = 0
-        self._has_relented = False
-        self._is_muted = False
+        self._has_served_a_retry = False
+        self._ignores_unavailable = False
 
     @property
     def limit(self) -> int:
@@ -55,7 +55,7 @@ class Throttle:
     @property
     def blames_load(self) -> bool:
         """Whether refusals have come and gone with the pace, and so are no URL's fault."""
-        return self._has_relented and self.spacing > 0
+        return self._has_served_a_retry and self.spacing > 0
 
     def refused(self, sent_at: float, now: float, section: str = "") -> None:
         """A 429. Those that were already on their way count as the same one."""
@@ -76,21 +76,21 @@ class Throttle:
         self.refused(sent_at, now, section)
         return True
 
-    def turned_away(self, sent_at: float, now: float, section: str = "") -> None:
+    def unavailable(self, sent_at: float, now: float, section: str = "") -> None:
         """A 503, a reset or a refused connection: a limiter's, or a fault at any pace."""
         self._refusing.append(section)
         self._recent.append(True)
         is_stray = not self.spacing and sum(self._recent) < _REFUSALS_TO_ENGAGE
-        if self._is_muted or is_stray or sent_at < self._last_cut:
+        if self._ignores_unavailable or is_stray or sent_at < self._last_cut:
             return
         if self._is_futile(sent_at):
-            self._is_muted = True
+            self._ignores_unavailable = True
             self._start_over(0.0)
         else:
-            self._slow_down(_LONGEST_SPACING if self._has_relented else _LONGEST_UNPROVEN)
+            self._slow_down(_LONGEST_SPACING if self._has_served_a_retry else _LONGEST_UNPROVEN)
         self._last_cut = now
 
-    def answered(
+    def served(
         self,
         latency: float,
         now: float,
@@ -105,41 +105,43 @@ class Throttle:
         took = latency + reading
         self._duration += (took - self._duration) / 4 if self._duration else took
         self._counted += is_guarded and now - took >= self._counting_since
-        if was_refused and not self._has_relented:
-            self._has_relented, self._is_muted = True, False
-        self._elsewhere = 0 if is_guarded else self._elsewhere + 1
-        if self.spacing and (is_guarded or self._elsewhere > _RECENT):
+        if was_refused and not self._has_served_a_retry:
+            self._has_served_a_retry, self._ignores_unavailable = True, False
+        self._served_elsewhere = 0 if is_guarded else self._served_elsewhere + 1
+        if self.spacing and (is_guarded or self._served_elsewhere > _RECENT):
             self._speed_up()
         self._watch_latency(latency)
 
     def probed(self, was_served: bool) -> None:
         """The first probe after a row of refusals tells whether they were their URLs' own."""
         if not was_served:
-            self._is_muted, self._proven = False, math.inf
-        elif not self._has_relented and self.spacing <= _LONGEST_UNPROVEN:
-            self._is_muted = True
+            self._ignores_unavailable, self._proven = False, math.inf
+        elif not self._has_served_a_retry and self.spacing <= _LONGEST_UNPROVEN:
+            self._ignores_unavailable = True
             self._start_over(0.0)
 
     def _is_futile(self, sent_at: float) -> bool:
         """Whether we are refused at half the pace at which the site has served us."""
-        if self._counted >= _ANSWERS_FOR_PROOF:
+        if self._counted >= _RESPONSES_FOR_PROOF:
             self._proven = min(self._proven, (sent_at - self._counting_since) / self._counted)
-        if self.spacing and (self._counted >= _ANSWERS_FOR_PROOF or sent_at < self._counting_since):
+        if self.spacing and (
+            self._counted >= _RESPONSES_FOR_PROOF or sent_at < self._counting_since
+        ):
             self._counting_since, self._counted = sent_at, 0
         return self.limit == 1 and self.spacing >= 2 * self._proven
 
     def _start_over(self, spacing: float) -> None:
         self.spacing, self._too_fast, self._patience = spacing, 0.0, _FIRST_PATIENCE
         self._proven = self._counting_since = math.inf
-        self._counted = self._streak = self._raises = 0
+        self._counted = self._streak = self._speedups = 0
 
     def _slow_down(self, longest: float) -> None:
-        if self._raises:
+        if self._speedups:
             self._patience = min(2 * self._patience, _LAST_PATIENCE)
-        is_near = self._raises or self._streak >= _ANSWERS_FOR_PROOF
+        is_near = self._speedups or self._streak >= _RESPONSES_FOR_PROOF
         slower = min(self.spacing * (_MARGIN if is_near else 2), longest)
         first = 0 if self.spacing else 2 * self._duration / self.limit
-        self._too_fast, self._streak, self._raises = self.spacing, 0, 0
+        self._too_fast, self._streak, self._speedups = self.spacing, 0, 0
         self.spacing = min(max(slower, self.spacing, first, _FIRST_SPACING), _LONGEST_SPACING)
 
     def _speed_up(self) -> None:
@@ -151,8 +153,8 @@ class Throttle:
             self.spacing = max(0.8 * self.spacing, _MARGIN * self._too_fast)
         elif self._streak >= self._patience:
             # A limiter may allow a burst, so it takes several raises to believe that it has gone.
-            self._raises += 1
-            self.spacing *= max(1 - self._raises / 20, 0.5)
+            self._speedups += 1
+            self.spacing *= max(1 - self._speedups / 20, 0.5)
         if self.spacing < _LEAST_SPACING:
             self._start_over(0.0)
 

@@ -29,8 +29,8 @@ async def send_with_tokens(
     try:
         return (await download(sent)).replace(url=request.url)
     except Exception as error:
-        failure = classify(error, host_has_answered=True)
-        if tokens.hidden(told := f"{error} {failure.detail}") == told:
+        failure = classify(error, host_has_responded=True)
+        if tokens.hidden(message := f"{error} {failure.detail}") == message:
             raise
         raise FailedError(replace(failure, detail=tokens.hidden(failure.detail))) from None
     finally:

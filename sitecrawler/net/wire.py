@@ -32,7 +32,7 @@ class WireCapture(Protocol):
 
 
 # That of the download which this task is making.
-current_tap: ContextVar[WireCapture | None] = ContextVar("tap", default=None)
+current_capture: ContextVar[WireCapture | None] = ContextVar("capture", default=None)
 
 
 def tidy(head: bytes) -> bytes:
@@ -74,7 +74,7 @@ class TidyingConnector(aiohttp.TCPConnector):
 class _Protocol(ResponseHandler):
     _head: bytes | None = None  # so far, while one is expected
     _requests = 0
-    tap: WireCapture | None = None
+    capture: WireCapture | None = None
 
     @property
     def was_idle(self) -> bool:
@@ -87,8 +87,8 @@ class _Protocol(ResponseHandler):
         super().set_response_params(**options)
 
     def data_received(self, data: bytes) -> None:
-        if self.tap and self._head is None:
-            self.tap.received(data)
+        if self.capture and self._head is None:
+            self.capture.received(data)
         while self._head is not None and data:
             searched, data = max(0, len(self._head) - 2), (self._head + data).lstrip(b"\r\n")
             end = _END.search(data, searched)
@@ -99,9 +99,9 @@ class _Protocol(ResponseHandler):
                 return
             else:
                 self._head = b"" if _INTERIM.match(data) else None
-                if self.tap and self._head is None:
-                    self.tap.head_received(data[: end.end()])
-                    self.tap.received(data[end.end() :])
+                if self.capture and self._head is None:
+                    self.capture.head_received(data[: end.end()])
+                    self.capture.received(data[end.end() :])
                 head, data = tidy(data[: end.start()]), data[end.end() :]
                 if self._head is None:
                     data = head + data

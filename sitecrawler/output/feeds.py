@@ -51,7 +51,7 @@ _TAG = "feed "
 _INODES = "inodes "
 
 
-class _NoItem(ItemFilter):
+class _SitemapFilter(ItemFilter):
     def accepts(self, item: Any) -> bool:
         return False
 
@@ -90,10 +90,12 @@ class WholeCrawlFeeds(FeedExporter):
         self._has_new_items = False
         self._destinations: dict[str, Destination] = {}  # by the feed's name, as is the next
         self._held: dict[str, list[FeedSlot]] = {uri: [] for uri in self.feeds}
-        self.told: list[str] = []  # a line of the summary for each feed
+        self.summary_lines: list[str] = []  # a line of the summary for each feed
         for uri, options in self.feeds.items():
             if is_sitemap(options["format"], self.settings):
-                self.filters[uri] = _NoItem(None)  # it is written from the ledger, at the end
+                self.filters[uri] = _SitemapFilter(
+                    None
+                )  # it is written from the ledger, at the end
             elif options["format"] == "xml" and Path(uri).name == "sitemap.xml":
                 logger.warning("%s will hold the rows as XML. For a sitemap, add :sitemap", uri)
         # A damaged page is refused before the run changes the ledger.
@@ -147,7 +149,7 @@ class WholeCrawlFeeds(FeedExporter):
         name = template if is_dated else uri
         key = digest(ascii(os.path.abspath(name) if path else without_passwords(name)))
         token = digest(str(notes["began"]))[:8]
-        has_share = not isinstance(self.filters[template], _NoItem)
+        has_share = not isinstance(self.filters[template], _SitemapFilter)
         if storage is FileFeedStorage and path and not is_device(path):
             tags = share.tags_of(key) if share else notes.get(_TAG + key, [])
             files = LocalFiles(path, options, token, [] if is_dated else tags)
@@ -214,8 +216,8 @@ class WholeCrawlFeeds(FeedExporter):
         for uri, destination in reversed(self._destinations.items()):
             await self._commit(uri, destination)
             destination.release(keeps_rows=not self._has_failed)
-        self.told = list(map(self._line_for, slots))
-        for slot, line in zip(slots, self.told, strict=True):
+        self.summary_lines = list(map(self._summary_line, slots))
+        for slot, line in zip(slots, self.summary_lines, strict=True):
             destination = self._destinations[slot.uri_template]
             is_behind = (
                 destination.is_held and destination.remarks and not self._closer.has_succeeded
@@ -229,7 +231,7 @@ class WholeCrawlFeeds(FeedExporter):
     async def _fill_sitemap(self, slot: FeedSlot) -> bool:
         """False if it is not to be written. Only the ledger knows which pages are indexable."""
         destination = self._destinations[slot.uri_template]
-        if not isinstance(slot.filter, _NoItem):
+        if not isinstance(slot.filter, _SitemapFilter):
             return True
         if self._run_has_failed or (destination.is_held and not self._closer.has_succeeded):
             return False
@@ -289,7 +291,7 @@ class WholeCrawlFeeds(FeedExporter):
     async def _commit(self, uri: str, destination: Destination) -> None:
         held, share = self._held[uri], self._share
         is_repeat = share and share.was_whole and not self._has_new_items
-        is_share = not isinstance(self.filters[uri], _NoItem)
+        is_share = not isinstance(self.filters[uri], _SitemapFilter)
         if is_repeat and is_share and isinstance(destination, LocalFiles):
             destination.files.discard()  # the last run has written these very rows
             return
@@ -320,9 +322,9 @@ class WholeCrawlFeeds(FeedExporter):
         storage = type(cast(_Storage, slot.storage).own).__name__
         self.crawler.stats.inc_value(f"feedexport/{result}_count/{storage}")
 
-    def _line_for(self, slot: FeedSlot) -> str:
+    def _summary_line(self, slot: FeedSlot) -> str:
         destination = self._destinations[slot.uri_template]
-        is_share = self._share and not isinstance(slot.filter, _NoItem)
+        is_share = self._share and not isinstance(slot.filter, _SitemapFilter)
         remarks = "; ".join(["this worker's share"] * bool(is_share) + destination.remarks)
         name = with_tag(slot.uri_template, destination.tag) if slot.batch_id > 1 else slot.uri
         return f"{name} ({remarks})" if remarks else name

@@ -70,7 +70,11 @@ class Summary:
 
     def _places(self) -> list[str]:
         feeds = self._crawler.get_extension(WholeCrawlFeeds)
-        lines = [f"Feed:     {without_passwords(each)}" for each in feeds.told] if feeds else []
+        lines = (
+            [f"Feed:     {without_passwords(each)}" for each in feeds.summary_lines]
+            if feeds
+            else []
+        )
         for more in crawl_of(self._crawler).plugins.collect(Plugin.summary):
             lines += more
         return [*lines, f"Crawl:    {self._name}{' in Redis' if self._is_shared else ''}"]

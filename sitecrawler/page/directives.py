@@ -16,13 +16,13 @@ _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.IGNORECASE)
 _LANGUAGE = re.compile(r';\s*hreflang\s*=\s*"?([\w-]+)', re.IGNORECASE)
 _HEAD_CHARACTERS = 20_000
-_META = re.compile(
+_REFERRER_META = re.compile(
     r"""<meta(?=[^<>]*\sname\s*=\s*["']?referrer["'\s/>])[^<>]*\scontent\s*=\s*["']?\s*([a-z-]+)""",
     re.IGNORECASE,
 )
 # HTML still accepts these older names in a meta tag.
-_LEGACY = {"never": "no-referrer", "origin-when-crossorigin": "origin-when-cross-origin"}
-_LONGEST = 200
+_LEGACY_POLICIES = {"never": "no-referrer", "origin-when-crossorigin": "origin-when-cross-origin"}
+_LONGEST_POLICY = 200
 
 
 def worth_keeping(robots: list[str], links: list[str]) -> dict[str, list[str]]:
@@ -71,5 +71,5 @@ def referrer_policy(header_lines: Iterable[bytes], html: str = "") -> str:
     """Its names, separated by commas, with the one that overrides the others last."""
     names = [line.decode("latin-1").lower().replace(" ", "") for line in header_lines]
     if "referrer" in (head := html[:_HEAD_CHARACTERS].lower()):
-        names += [_LEGACY.get(name, name) for name in _META.findall(head)]
-    return ",".join(names)[-_LONGEST:]
+        names += [_LEGACY_POLICIES.get(name, name) for name in _REFERRER_META.findall(head)]
+    return ",".join(names)[-_LONGEST_POLICY:]

@@ -27,11 +27,11 @@ _SIZE_BEFORE_STARTING = 500_000  # about what starting a process costs
 _PAGES_BEFORE_STARTING = 20
 _SIZE_OF_A_CALL = 100_000
 _MOST_PROCESSES = 16  # the event loop could not feed more
-_SECONDS_TO_TELL = 0.1
+_LEAST_SECONDS_MEASURED = 0.1
 _LONGEST_CALL = 5.0
 _CPU_SECONDS = 10.0
 _CPU_SECONDS_A_BYTE = 2e-6
-_WALL_FACTOR = 5
+_WALL_CLOCK_FACTOR = 5
 
 _T = TypeVar("_T")
 
@@ -59,8 +59,8 @@ class Pool:
         self._size_unsent = self._size_sent = 0
         self._calls: set[asyncio.Task[None]] = set()
         self._workers: Workers | None = None
-        self._guard: Workers | None = None
-        self._turn = asyncio.Lock()
+        self._isolated: Workers | None = None
+        self._isolated_lock = asyncio.Lock()
         self._is_closed = False
 
     async def run(self, size: int, work: Callable[[], _T]) -> _T | None:
@@ -106,7 +106,7 @@ class Pool:
     def _keep_pace(self, spent: float) -> None:
         """As many calls as keep pace with the event loop, and one to be there when one ends."""
         self._seconds += spent
-        own_seconds = max(time.process_time() - self._began, _SECONDS_TO_TELL)
+        own_seconds = max(time.process_time() - self._began, _LEAST_SECONDS_MEASURED)
         self._most_calls = 1 + min(1 + int(self._seconds / own_seconds), self._processes)
 
     async def _call(self, batch: list[_Task], size: int) -> None:
@@ -136,22 +136,28 @@ class Pool:
     async def run_apart(self, size: int, function: Callable[..., _T], *arguments: Any) -> _T:
         """Alone in a process, within a time that suits that size, unless none can be had."""
         seconds = _CPU_SECONDS + _CPU_SECONDS_A_BYTE * size
-        async with self._turn:
+        async with self._isolated_lock:
             # The first process may have been lost by no fault of the page's.
             for is_last in (False, True):
-                guard = self._guard = self._guard or (None if self._is_closed else Workers.start(1))
-                if guard is None:
+                workers = self._isolated = self._isolated or (
+                    None if self._is_closed else Workers.start(1)
+                )
+                if workers is None:
                     break
                 try:
-                    return await guard.call(
-                        _WALL_FACTOR * seconds, in_time, seconds, function, *arguments
+                    return await workers.call(
+                        _WALL_CLOCK_FACTOR * seconds, in_time, seconds, function, *arguments
                     )
                 except BrokenExecutor:
-                    guard.close()
-                    self._guard = None
-                    if self._is_closed or guard.started.cancelled() or guard.started.exception():
+                    workers.close()
+                    self._isolated = None
+                    if (
+                        self._is_closed
+                        or workers.started.cancelled()
+                        or workers.started.exception()
+                    ):
                         break
-                    if is_last or guard.exit_code == -getattr(signal, "SIGPROF", 1):
+                    if is_last or workers.exit_code == -getattr(signal, "SIGPROF", 1):
                         raise TooNestedError(f"it takes over {seconds:.0f} s to parse") from None
         if self._is_closed:
             raise StoppingError
@@ -159,7 +165,7 @@ class Pool:
 
     def close(self) -> None:
         self._is_closed = True
-        for workers in filter(None, (self._workers, self._guard)):
+        for workers in filter(None, (self._workers, self._isolated)):
             workers.close()
         self._workers = None
 

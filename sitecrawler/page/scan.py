@@ -33,7 +33,7 @@ _BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
 SCANNED = ":is(a[href],area,link,meta,base,title,script,style,textarea,[hidden],{},[{}])".format(
     ",".join([*sorted(_SHOWN), *PLACEHOLDERS]), "],[".join(sorted(_BACKGROUNDS))
 )
-_TELLING = ACTING_ATTRIBUTES | _BACKGROUNDS | {"hidden", "hreflang"}
+_NOTABLE_ATTRIBUTES = ACTING_ATTRIBUTES | _BACKGROUNDS | {"hidden", "hreflang"}
 MOST_TEXT_READ = 200_000_000
 _TEXT_FIELDS = ("", "text", "number")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
@@ -78,7 +78,7 @@ class Scan:
             href = attributes.get("href")
             if href and "#" in href:
                 href = target_in(href, keeps_routes)
-            is_plain = _TELLING.isdisjoint(attributes)
+            is_plain = _NOTABLE_ATTRIBUTES.isdisjoint(attributes)
             if href:
                 if not (text := hrefs.get(href)):
                     text = " ".join(self._text_in(node).split())[:LONGEST_LINK_TEXT]

@@ -70,8 +70,8 @@ def test_the_throttle_stays_in_bounds_and_always_recovers():
             if rng.random() < 0.2:
                 throttle.refused(now, now)
             else:
-                throttle.answered(rng.choice([0.01, 3]), now)
+                throttle.served(rng.choice([0.01, 3]), now)
             assert 1 <= throttle.limit <= 8 and throttle.spacing <= 5
         for now in range(200, 600):
-            throttle.answered(2, now)
+            throttle.served(2, now)
         assert not throttle.slowed

@@ -19,7 +19,7 @@ from sitecrawler.ledger.records import REFUSALS, Entry, Outcome, Purpose, total
 from sitecrawler.ledger.stores import reading
 from sitecrawler.net.meta import DOCUMENT, STOPPED
 from sitecrawler.net.retry import Failure
-from sitecrawler.net.summaries import wall_in
+from sitecrawler.net.summaries import block_reason
 from sitecrawler.page.document import Document
 from sitecrawler.page.forms import SAYS_SIGN_IN
 from sitecrawler.page.interstitials import leads_back, wall_named_by
@@ -83,7 +83,7 @@ class BlocksPlugin(Plugin):
         """Note a challenge or a sign-in form in an error, which makes no link to it broken."""
         entry, parse = visit.entry, self.crawl.parser.document
         entry.forget("wall")
-        if visit.is_error and (wall := await wall_in(entry.url, visit.response, parse)):
+        if visit.is_error and (wall := await block_reason(entry.url, visit.response, parse)):
             entry.facts["wall"] = wall
 
     async def on_page(self, visit: Visit, page: Page) -> results.Result | None:

@@ -36,7 +36,7 @@ from sitecrawler.net.hops import find_hop
 from sitecrawler.net.meta import ROLE, SENT_AT
 from sitecrawler.net.redirects import Hop
 from sitecrawler.net.retry import Failure
-from sitecrawler.net.summaries import wall_in
+from sitecrawler.net.summaries import block_reason
 from sitecrawler.page.access import redirect_access
 from sitecrawler.utils.log import logger
 
@@ -171,7 +171,7 @@ class Checker:
         if outages and (instead := await outages.vet_response(entry, request, answer)):
             return _Verdict(_as_a_checks(instead))
         parse = self._extractor.document
-        wall = "" if is_own and is_success else await wall_in(entry.url, answer, parse)
+        wall = "" if is_own and is_success else await block_reason(entry.url, answer, parse)
         if wall or not is_success:
             failure = status_failure(answer.status, config.retry_statuses)
             return _Verdict(await self._failed(entry, request, failure, wall))

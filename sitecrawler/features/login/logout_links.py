@@ -16,7 +16,7 @@ from sitecrawler.features.login.session import Session
 from sitecrawler.ledger.protocols import Journal
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
-from sitecrawler.net.cookie_rules import Offer
+from sitecrawler.net.cookie_rules import SetCookie
 from sitecrawler.net.failures import FailedError
 from sitecrawler.net.meta import ANONYMOUS
 from sitecrawler.net.retry import Failure
@@ -101,7 +101,7 @@ class LogoutLinks:
 def _cleared_by(visit: SessionResponse, cookies: Collection[str]) -> bool:
     lines = visit.response.headers.getlist("Set-Cookie") if visit.response else ()
     return any(
-        each.deletes and each.name in cookies for each in map(Offer.read, map(as_text, lines))
+        each.deletes and each.name in cookies for each in map(SetCookie.read, map(as_text, lines))
     )
 
 

@@ -11,10 +11,10 @@ from scrapy.http import Response
 from sitecrawler.core.lookup import crawl_of
 from sitecrawler.features.warc.capture import Capture
 from sitecrawler.features.warc.recorder import Recorder
-from sitecrawler.net.connections import Answer
+from sitecrawler.net.connections import WireResponse
 from sitecrawler.net.handler import PageHandler
 from sitecrawler.net.meta import ASSET, ELSEWHERE, LEASE, ROLE, STORED
-from sitecrawler.net.wire import current_tap
+from sitecrawler.net.wire import current_capture
 from sitecrawler.utils.compression import ENCODINGS
 
 # warcio and pywb cannot unpack Zstandard, and Brotli only with some of its libraries.
@@ -31,7 +31,7 @@ class RecordingHandler(PageHandler):
     async def download_request(self, request: Request) -> Response:
         if request.headers.get("Accept-Encoding") == ", ".join(ENCODINGS).encode():
             request.headers["Accept-Encoding"] = _REPLAYABLE
-        token = current_tap.set(capture := Capture())
+        token = current_capture.set(capture := Capture())
         if stored := request.meta.get(STORED):
             capture.repeats = stored.entry.facts.get("archived", ())
             for name in () if capture.repeats else ("If-None-Match", "If-Modified-Since"):
@@ -43,11 +43,11 @@ class RecordingHandler(PageHandler):
                 entry.facts["archived"] = list(own if response.status == 200 else capture.repeats)
             return response
         finally:
-            current_tap.reset(token)
+            current_capture.reset(token)
             capture.is_over = True
             await self._recorder.record(request, capture)
 
-    async def _read(self, answer: Answer, request: Request) -> Response:
+    async def _read(self, answer: WireResponse, request: Request) -> Response:
         capture = _capture()
         if answer.peer and not request.meta.get("proxy"):
             capture.address = answer.peer[0]
@@ -65,7 +65,7 @@ class RecordingHandler(PageHandler):
             elif answer.content.is_eof():
                 capture.truncated = "disconnect" if answer.was_reset else ""
 
-    async def _leave(self, answer: Answer, request: Request) -> None:
+    async def _skip_body(self, answer: WireResponse, request: Request) -> None:
         """Reads what the crawl had no use for. It has its answer, so no failure here is its own."""
         capture, content = _capture(), answer.content
         capture.truncated = "length"
@@ -83,6 +83,6 @@ class RecordingHandler(PageHandler):
 
 
 def _capture() -> Capture:
-    capture = current_tap.get()
+    capture = current_capture.get()
     assert isinstance(capture, Capture)
     return capture

@@ -7,7 +7,7 @@ from scrapy import Request
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.net.cookie_rules import Offer
+from sitecrawler.net.cookie_rules import SetCookie
 from sitecrawler.net.meta import SESSION
 from sitecrawler.utils.text import SECRET_PARAMETER, without_passwords
 
@@ -60,5 +60,5 @@ class Secrets:
 
 
 def _without_value(cookie: re.Match[bytes]) -> bytes:
-    offer = Offer.read(cookie[0].partition(b":")[2].decode("latin-1"))
+    offer = SetCookie.read(cookie[0].partition(b":")[2].decode("latin-1"))
     return cookie[1] + _STAND_IN.encode() if offer.may_sign_in else cookie[0]

@@ -257,7 +257,7 @@ def test_a_name_that_resolves_to_a_private_address_gets_no_socket():
     socket_within(Realm.PUBLIC, found("93.184.216.34")).close()  # never connected
     with pytest.raises(TooPrivateError) as refusal:
         socket_within(Realm.PUBLIC, found("10.0.0.1"))
-    assert classify(refusal.value, host_has_answered=False) == TOO_PRIVATE
+    assert classify(refusal.value, host_has_responded=False) == TOO_PRIVATE
 
 
 @pytest.mark.parametrize("seed", range(5))
