@@ -21,7 +21,7 @@ Item = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """An HTML answer after extraction."""
+    """A parsed HTML response, with everything that its row is made from."""
 
     entry: "Entry"
     response: "Response"
@@ -65,7 +65,7 @@ FIELDS = tuple(COLUMNS)
 
 
 def with_variant(items: Sequence[Any], reason: Reason) -> list[Any]:
-    """Standard rows with the column of `keep=all`, unless a user's own column has its name."""
+    """Add the column of `keep=all` to standard rows, unless a user's column has its name."""
     column = {"variant": reason.value if reason in VARIANT_REASONS else ""}
 
     def is_ours(item: Any) -> bool:

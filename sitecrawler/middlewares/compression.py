@@ -1,7 +1,7 @@
-"""Unpacks bodies, and refuses one that is cut off.
+"""Decompresses bodies, and rejects those that are truncated.
 
-It takes the place of Scrapy's middleware, which passes half a stream as a whole page. So do
-aiohttp, httpx and urllib3, for gzip and Brotli.
+Scrapy's middleware passes half a stream as a whole page. So do aiohttp, httpx and urllib3, for gzip
+and Brotli.
 """
 
 from collections import deque
@@ -36,6 +36,8 @@ _CUT_OFF = "the body was cut off"
 
 
 class CompressionMiddleware:
+    """Decodes Content-Encoding, and raises `ResponseDataLossError` for an incomplete body."""
+
     def __init__(self, settings: BaseSettings) -> None:
         self._is_enabled = settings.getbool("COMPRESSION_ENABLED")
         self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
@@ -76,8 +78,8 @@ class CompressionMiddleware:
             return response
         if RESET in flags and not was_packed:
             is_whole &= not is_html(header(response.headers, "Content-Type"), response.body)
-        # Some servers end every answer with a reset, or leave out the last bytes of its gzip. On
-        # the wire that is the same as a cut, so only the body's own end can tell them apart.
+        # Some servers end every response with a reset, or omit the last bytes of its gzip. On
+        # the wire that looks like truncation, so only the body's own end can tell them apart.
         if not (is_whole or shows_its_end(response.body, "", self._max_size or 2**40)):
             raise ResponseDataLossError(_CUT_OFF)
         if UNFRAMED in flags and not was_packed and LEASE in meta and request.method == "GET":
@@ -85,7 +87,7 @@ class CompressionMiddleware:
         return response
 
     def _confirmed(self, request: Request, response: Response) -> Request | Response:
-        """With no length and no closing tag, a page counts once two answers have ended alike."""
+        """Accept a page with no length and no closing tag once two responses have ended alike."""
         if (ending := open_ending(response)) is None:
             return response
         if ending not in self._usual_endings and not request.meta.get("dont_retry"):
@@ -99,7 +101,7 @@ class CompressionMiddleware:
 
 
 def _check_range(request: Request, response: Response, fails: bool) -> None:
-    """A part of a resource is an answer only to a request for a part, and is never a page."""
+    """Reject or flag a partial response that was not asked for. It is never a whole page."""
     meta, is_covered = request.meta, covers_the_resource(response)
     if is_covered or ("Range" in request.headers and HTML_ONLY not in meta):
         return

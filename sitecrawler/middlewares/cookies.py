@@ -1,4 +1,4 @@
-"""Cookies that survive a resume."""
+"""Connects the crawl's cookie jar to Scrapy's downloader."""
 
 from typing import Self
 
@@ -12,6 +12,8 @@ from sitecrawler.net.cookies import Jar
 
 
 class CookiesMiddleware:
+    """Adds the `Jar`'s cookies to each request, and offers it those of each response."""
+
     def __init__(self, jar: Jar) -> None:
         self._jar = jar
 

@@ -1,4 +1,4 @@
-"""Passwords and the user's own headers go only to the site that they were given for."""
+"""Sends passwords and the user's own headers only to the site that they were given for."""
 
 from typing import Self
 
@@ -23,7 +23,7 @@ _HARMLESS = {b"User-Agent", b"From", b"Cache-Control"} | {
 
 
 class HeadersMiddleware:
-    """Takes the place of Scrapy's, which sends DEFAULT_REQUEST_HEADERS to any host."""
+    """Adds the user's headers. Scrapy's would send DEFAULT_REQUEST_HEADERS to any host."""
 
     def __init__(self, crawler: Crawler) -> None:
         given = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
@@ -51,7 +51,7 @@ class HeadersMiddleware:
 
 
 class TokensMiddleware:
-    """Replaces a start URL's token wherever an answer repeats it."""
+    """Replaces a start URL's token with a placeholder wherever a response repeats it."""
 
     def __init__(self, tokens: UrlTokens) -> None:
         self._tokens = tokens
@@ -65,7 +65,7 @@ class TokensMiddleware:
 
 
 class AuthMiddleware(HttpAuthMiddleware):
-    """Sends a password in UTF-8, as browsers do, and in Scrapy's Latin-1 if that is refused."""
+    """Sends Basic auth in UTF-8, as browsers do, and in Scrapy's Latin-1 if that is refused."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__()
@@ -116,7 +116,7 @@ class AuthMiddleware(HttpAuthMiddleware):
 def _set_or_remove(
     request: Request, name: str | bytes, values: list[bytes], is_allowed: bool
 ) -> None:
-    """A request that was redirected still has what it was given for its first URL."""
+    """Set the header, or remove it if a redirected request still has it from its first URL."""
     if is_allowed:
         request.headers.setdefault(name, values)
     elif request.headers.getlist(name) == values:
@@ -124,6 +124,7 @@ def _set_or_remove(
 
 
 def _basic_headers(user: str, password: str) -> list[bytes]:
+    """Return the Authorization values to try: in UTF-8, and in Latin-1 if that differs."""
     fits_both = "\x7f" < max(user + password, default="") <= "\xff"
     codecs = ["utf-8", "latin-1"] if fits_both else ["utf-8"] * bool(user or password)
     return [basic_auth_header(user, password, codec) for codec in codecs]

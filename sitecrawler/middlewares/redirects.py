@@ -1,4 +1,4 @@
-"""Counts hops and names loops, in any Scrapy project. Immediate refreshes are hops too."""
+"""Follows redirects and immediate refreshes, and detects loops, in any Scrapy project."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -26,7 +26,7 @@ _STOCK = "scrapy.downloadermiddlewares.redirect.RedirectMiddleware"
 
 
 class RedirectError(IgnoreRequest):
-    """A chain that reaches no page, as an errback gets it."""
+    """The error that an errback gets for a redirect chain that reaches no page."""
 
     def __init__(self, reason: Reason, hops: Sequence[Hop]) -> None:
         super().__init__(f"{reason}: {describe(hops)}")
@@ -35,7 +35,11 @@ class RedirectError(IgnoreRequest):
 
 
 class RedirectMiddleware:
-    """Under a `SiteSpider` the frontier follows each hop. Alone, a chain is in Request.meta."""
+    """A replacement for Scrapy's redirect and meta refresh middlewares.
+
+    Under a `SiteSpider` it hands each hop to the frontier. In any other spider it follows the hop
+    itself, and keeps the chain in Request.meta.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         settings = crawler.settings
@@ -62,7 +66,7 @@ class RedirectMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         entry = request.meta.get(LEASE)
-        # A link is always followed to its page, or that would be lost.
+        # Only a spider's own request may opt out of redirects. A link's page would be lost.
         if (entry is None or entry.callback) and self._is_handled(request, response):
             return response
         refreshes = self._follows_refresh and not (entry and entry.purpose is Purpose.SITEMAP)
@@ -89,7 +93,7 @@ class RedirectMiddleware:
         url, hops, jar, dont_filter = request.meta.get(_CHAIN) or ("", [], {}, False)
         if url != request.url:  # a new chain, even if a callback has passed an old one's meta on
             hops, jar, dont_filter = [], {}, request.dont_filter
-        # The cookie middleware comes later, so the chain keeps its own account of what it gets.
+        # The cookie middleware comes later, so the chain tracks the cookies itself.
         jar = jar | _pairs((request.headers.get("Cookie") or b"").split(b";"))
         hop["cookies"] = tuple(digests_of(b";".join(sorted(jar.values()))))
         jar |= _pairs(each.partition(b";")[0] for each in response.headers.getlist("Set-Cookie"))
@@ -118,6 +122,8 @@ class RedirectMiddleware:
 
 
 class _NextRequestBuilder(redirect.RedirectMiddleware):
+    """Scrapy's redirect middleware, used only to build the request for the next hop."""
+
     def handle_referer(self, request: Request, response: Response) -> None:
         request.headers.pop("Referer", None)
         if policy := self.crawler.get_spider_middleware(RefererMiddleware):

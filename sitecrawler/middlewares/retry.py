@@ -16,7 +16,7 @@ from sitecrawler.net.retry import Failure
 
 
 class RetryMiddleware:
-    """Scrapy's would take leased ones too, which wait in the frontier without holding a slot."""
+    """A retry middleware that skips leased requests, which wait in the frontier without a slot."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler

@@ -1,4 +1,4 @@
-"""No request goes out before its origin's robots.txt is known."""
+"""Enforces robots.txt. No request goes out before its origin's rules are known."""
 
 from typing import Self
 
@@ -18,6 +18,8 @@ from sitecrawler.utils.urls import is_http
 
 
 class RobotsMiddleware:
+    """Fails each request that robots.txt forbids."""
+
     def __init__(self, robots: RobotsCache, scope: Scope) -> None:
         self._robots = robots
         self._scope = scope
@@ -32,7 +34,7 @@ class RobotsMiddleware:
         entry, url = request.meta.get(LEASE), request.url
         if request.meta.get("dont_obey_robotstxt") or not is_http(url):
             return
-        # The site has itself named a sitemap or a picture that is elsewhere.
+        # An off-site sitemap or picture is exempt, since the site itself has named it.
         if (entry is None or entry.purpose is Purpose.SITEMAP) and url not in self._scope:
             return
         if not (await self._robots.rules_for(url)).allows(url):

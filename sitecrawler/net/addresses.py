@@ -1,4 +1,4 @@
-"""Which addresses a page may lead the crawler to: none more private than its own."""
+"""Keeps a page from leading the crawler to an address more private than the page's own (SSRF)."""
 
 from collections.abc import Container, Iterable
 from enum import IntEnum
@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
 from sitecrawler.config.scope import site_of
 
-# Begins the name of a note that ends in a `Realm` from which a page has come.
+# With a `Realm`'s name appended, the note that a page was served from that realm.
 SERVED_FROM = "served from "
 
 _NAT64 = IPv6Network("64:ff9b::/96")
@@ -14,6 +14,8 @@ _IPV4_COMPATIBLE = IPv6Network("::/96")
 
 
 class Realm(IntEnum):
+    """A class of IP addresses, ordered from the most public to the most private."""
+
     PUBLIC = 0
     PRIVATE = 1
     LOOPBACK = 2
@@ -39,9 +41,9 @@ def realm_of_address(address: IPv4Address | IPv6Address) -> Realm:
 
 
 def limit_for(page: str, address: IPv4Address | IPv6Address | None, url: str) -> Realm | None:
-    """How private an address the page may ask for that URL at. None is any.
+    """Return the most private realm in which the page may request the URL, or None for any.
 
-    `address` is the page's own, which is not known if it came from a proxy or a cache.
+    `address` is the page's own, which is unknown if the page came from a proxy or a cache.
     """
     if address:
         return realm_of_address(address)
@@ -49,7 +51,7 @@ def limit_for(page: str, address: IPv4Address | IPv6Address | None, url: str) ->
 
 
 def limit_for_checks(notes: Container[str], start_urls: Iterable[str]) -> Realm:
-    """The most public realm of the site, by where its pages came from or else by its URLs.
+    """Return the site's most public realm, by its pages' addresses or else by its start URLs.
 
     The site's name is not resolved again, as it could by then be made to point elsewhere.
     """
@@ -58,7 +60,7 @@ def limit_for_checks(notes: Container[str], start_urls: Iterable[str]) -> Realm:
 
 
 def realm_of_url(url: str) -> Realm:
-    """As far as the URL itself tells. A name is public until it is resolved."""
+    """Return the realm that the URL itself shows. A host name is public until it is resolved."""
     host = site_of(url)[0]
     try:
         return realm_of_address(ip_address(host.strip("[]")))

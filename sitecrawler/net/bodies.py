@@ -1,4 +1,4 @@
-"""Tells from a body itself whether it is whole, where the framing of its answer does not."""
+"""Judges from a body's content whether it is complete, where the HTTP framing does not say."""
 
 import re
 
@@ -19,7 +19,7 @@ _BYTES_OF_AN_ENDING = 32
 
 
 def shows_its_end(body: bytes, encodings: str, max_size: int) -> bool:
-    """Whether a page, a sitemap or a PDF has its closing mark, or a compressed stream its end."""
+    """Return whether the body has its format's closing mark, or its compressed stream ends."""
     try:
         unpacked, has_ended = unpack(body, encodings or "gzip" * body.startswith(GZIP), max_size)
     except (CorruptError, TooLargeError):
@@ -32,7 +32,7 @@ def has_closing_mark(body: bytes) -> bool:
 
 
 def open_ending(response: Response) -> bytes | None:
-    """The last bytes of a page that looks unfinished, without digits. None for any other body."""
+    """Return the last bytes, without digits, of a page that looks unfinished. Otherwise None."""
     body = response.body
     if has_closing_mark(body) or not is_html(header(response.headers, "Content-Type"), body):
         return None
@@ -43,7 +43,7 @@ def open_ending(response: Response) -> bytes | None:
 
 
 def covers_the_resource(response: Response) -> bool | None:
-    """Whether a 206 holds all bytes of its resource. None if its Content-Range does not say."""
+    """Return whether a 206 holds its whole resource, or None if Content-Range does not say."""
     if header(response.headers, "Content-Type").lower().startswith("multipart/byteranges"):
         return False
     span = _CONTENT_RANGE.match(header(response.headers, "Content-Range"))

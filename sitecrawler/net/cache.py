@@ -1,4 +1,4 @@
-"""Stands between Scrapy's HTTP cache and its storage. Only a crawl with the cache imports it."""
+"""Adapts the storage of Scrapy's HTTP cache. Only a crawl with the cache imports this module."""
 
 from functools import partial
 from pathlib import Path
@@ -18,18 +18,18 @@ from sitecrawler.utils.headers import header
 def install(settings: BaseSettings) -> None:
     try:
         data_path(settings["HTTPCACHE_DIR"])
-    except NotConfigured:  # outside a project, where Scrapy would go without a cache in silence
+    except NotConfigured:  # outside a project, where Scrapy would silently disable the cache
         folder = Path(".scrapy", settings["HTTPCACHE_DIR"]).absolute()
         settings.set("HTTPCACHE_DIR", str(folder), "cmdline")
     settings.set("HTTPCACHE_STORAGE", partial(Storage, settings["HTTPCACHE_STORAGE"]), "cmdline")
 
 
 class Storage:
-    """Wraps the storage that the settings name, so that the cache changes no outcome.
+    """A wrapper of the configured cache storage, which keeps the cache from changing any outcome.
 
-    An answer whose body was left unread is kept as the answer to a HEAD, and serves only requests
-    that would leave it unread too. A URL that the crawl asks for a second time is in doubt, so it
-    goes to the site, and the new answer replaces the old.
+    A response whose body was left unread is stored as the response to a HEAD, and serves only
+    requests that would leave it unread too. When the crawl requests a URL again, it doubts the
+    first response. So that request goes to the site, and its response replaces the cached one.
     """
 
     def __init__(self, path: str, settings: BaseSettings) -> None:
@@ -74,5 +74,5 @@ class Storage:
 
 
 def _depends_on_the_session(request: Request) -> bool:
-    """The cache cannot tell a guest from a member, and would store a sign-in's password."""
+    """The cache cannot tell a guest from a signed-in user, and would store the password."""
     return SESSION in request.meta

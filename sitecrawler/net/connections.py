@@ -1,4 +1,4 @@
-"""aiohttp's sessions: connections are kept alive only where that works, and only so many."""
+"""Manages aiohttp's sessions, and extends its requests, responses and name resolution."""
 
 import asyncio
 import socket
@@ -27,7 +27,7 @@ _USES_PER_STALE_CONNECTION = 10
 
 
 class ReactorResolver(AbstractResolver):
-    """Asks the reactor, on which Scrapy has installed the user's resolver."""
+    """An aiohttp resolver that asks the reactor, and so obeys TWISTED_DNS_RESOLVER."""
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
@@ -51,11 +51,15 @@ class ReactorResolver(AbstractResolver):
 
 
 class ClosedWhileIdleError(aiohttp.ClientConnectionError):
-    pass
+    """The server closed a kept-alive connection before it responded to the next request."""
 
 
 def socket_within(realm: Realm, found: aiohttp.AddrInfoType) -> socket.socket:
-    """Checked here, so that a name cannot resolve to one address for a check and then another."""
+    """Return a socket for a resolved address, unless the address is more private than `realm`.
+
+    The check is made here so that a name cannot resolve differently for the check and for the
+    connection (DNS rebinding).
+    """
     family, kind, protocol, _, address = found
     if not realm.reaches(realm_of_address(ip_address(address[0]))):
         raise TooPrivateError(TOO_PRIVATE.detail)
@@ -63,7 +67,7 @@ def socket_within(realm: Realm, found: aiohttp.AddrInfoType) -> socket.socket:
 
 
 class WireResponse(aiohttp.ClientResponse):
-    """Keeps what is known of the connection, which aiohttp lets go with the last byte."""
+    """An aiohttp response that keeps its connection's details after the last byte is read."""
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
         self.protocol, transport = connection.protocol, connection.transport
@@ -83,18 +87,20 @@ class WireResponse(aiohttp.ClientResponse):
 
     @property
     def was_reset(self) -> bool:
-        """With no length to go by, aiohttp takes a reset for the end of the body."""
+        """Whether a reset ended a body of no stated length. aiohttp takes that for its end."""
         error = None if self.protocol is None else self.protocol.exception()
         return not self.is_framed and isinstance(error, OSError)
 
     @property
     def unread(self) -> bytes:
-        """The bytes that came together with an error, which aiohttp's stream keeps back."""
+        """The bytes that arrived together with an error, which aiohttp's stream withholds."""
         content = self.content
         return b"".join(content._buffer)[content._buffer_offset :]
 
 
 class _WireRequest(aiohttp.ClientRequest):
+    """An aiohttp request that reports what it sends to the current `WireCapture`."""
+
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
         if (capture := current_capture.get()) is None:
             return await self._send_with_raw_cookies(conn)
@@ -105,7 +111,7 @@ class _WireRequest(aiohttp.ClientRequest):
         return raw
 
     async def _send_with_raw_cookies(self, conn: Connection) -> aiohttp.ClientResponse:
-        """A cookie goes back in the bytes that it came in."""
+        """Send the request with each cookie in the exact bytes that the server set."""
         protocol = conn.protocol
         if protocol is None or self.body or not has_stand_ins(self.headers.get("Cookie", "")):
             return await super().send(conn)
@@ -118,6 +124,8 @@ class _WireRequest(aiohttp.ClientRequest):
 
 
 class _ByteRestoringTransport:
+    """A transport wrapper that restores a head's undecodable bytes as it is written."""
+
     def __init__(self, transport: Any) -> None:
         self._transport = transport
 
@@ -129,9 +137,15 @@ class _ByteRestoringTransport:
 
 
 class Sessions:
+    """The aiohttp sessions, one for each combination of keep-alive, realm and local address.
+
+    An origin gets keep-alive only while few of its connections turn out stale. Only so many origins
+    get it, as each idle connection holds a file descriptor.
+    """
+
     def __init__(self, concurrency: int, uses_reactor_resolver: bool) -> None:
         self._resolver = ReactorResolver() if uses_reactor_resolver else None
-        self._uses: Counter[str] = Counter()  # by origin, of those that keep connections
+        self._uses: Counter[str] = Counter()  # requests with keep-alive, by origin
         self._stale: Counter[str] = Counter()
         self._most_origins = max(1, most_connections() // concurrency)
         self._sessions: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
@@ -139,7 +153,7 @@ class Sessions:
     def for_origin(
         self, origin: str, is_fresh: bool, realm: Realm | None, local: _Local
     ) -> aiohttp.ClientSession:
-        """`is_fresh` after a connection that was kept has turned out closed."""
+        """Return the session to use. `is_fresh` is for the retry after a stale connection."""
         self._stale[origin] += is_fresh
         has_room = origin in self._uses or len(self._uses) < self._most_origins
         most_stale = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_PER_STALE_CONNECTION
@@ -155,7 +169,7 @@ class Sessions:
     def _session(
         self, force_close: bool, realm: Realm | None, local: _Local
     ) -> aiohttp.ClientSession:
-        """Each realm has its own, or an open connection would get round the check."""
+        """Each realm has its own session, as a reused connection would bypass the check."""
         if existing := self._sessions.get((force_close, realm, local)):
             return existing
         session = aiohttp.ClientSession(

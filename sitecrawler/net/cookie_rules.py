@@ -1,4 +1,4 @@
-"""Which cookies a crawl keeps: those that it needs, and no more than servers take."""
+"""Heuristics for cookies: what each is for, and which to evict when the header grows too long."""
 
 import re
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitecrawler.utils.urls import parse_url
 
-# Many servers answer 400 to 8 kB of headers.
+# Many servers reject 8 kB of headers with a 400.
 _LONGEST_HEADER = 6500
 _NAME_STEM = 6
 _SHORTEST_TOKEN = 16
@@ -31,7 +31,10 @@ _EXPIRED = re.compile(r"max-age\s*=\s*(?:-|0\s*(?:;|$))|expires\s*=[^;]*\b19\d\d
 
 
 def surplus(cookies: Iterable[Cookie]) -> Iterator[Cookie]:
-    """The oldest of the namesakes that take most room, so that a session's one cookie stays."""
+    """Yield the cookies to evict so that each domain's and path's header is short enough.
+
+    The oldest of the largest group of similar names goes first, so a lone session cookie stays.
+    """
     places: defaultdict[tuple[str, str], list[Cookie]] = defaultdict(list)
     for cookie in cookies:
         places[cookie.domain.lstrip("."), cookie.path].append(cookie)
@@ -50,7 +53,7 @@ def _size(cookies: list[Cookie]) -> int:
 
 
 class SetCookie(NamedTuple):
-    """A Set-Cookie header."""
+    """A parsed Set-Cookie header."""
 
     name: str
     value: str
@@ -62,7 +65,7 @@ class SetCookie(NamedTuple):
         return cls(name.strip(), value.strip(' "'), not value or bool(_EXPIRED.search(line)))
 
     def is_preference(self, url: str) -> bool:
-        """Whether its name, its value or the URL that set it tells of a choice of view."""
+        """Return whether its name, its value or the URL that set it suggests a display choice."""
         if self.is_consent:
             return False
         after_host = parse_url(url).after_host
@@ -77,12 +80,12 @@ class SetCookie(NamedTuple):
 
     @property
     def may_sign_in(self) -> bool:
-        """By its name, as against a mere consent or a choice of language."""
+        """Whether it may be a sign-in cookie, rather than a consent or a preference."""
         return bool(_SESSION.search(self.name)) or not (self.is_consent or self.is_preference(""))
 
     def is_needed(self, url: str, held: str | None, is_redirect: bool) -> bool:
-        """Whether it carries a session or a consent on. `held` is its value so far."""
-        # A switch usually redirects, and may keep its choice in the session's own cookie.
+        """Return whether it maintains a session or a consent. `held` is its value in the jar."""
+        # A link that switches a preference usually redirects, and may store it in the session.
         if self.is_preference(url) or is_redirect:
             return self.is_consent
         is_token = held is not None and len(held) >= _SHORTEST_TOKEN

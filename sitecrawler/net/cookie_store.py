@@ -1,4 +1,4 @@
-"""Scrapy's cookie jar, kept in the ledger. It is loaded only once there is a cookie."""
+"""Keeps Scrapy's cookie jar in the ledger, so that cookies survive a resume."""
 
 from collections.abc import Collection
 from http.cookiejar import Cookie, DefaultCookiePolicy
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class CookieStore:
+    """Scrapy's cookie jar, which is imported on first use and saved whenever it changes."""
+
     def __init__(self, crawler: Crawler, ledger: Ledger) -> None:
         self._crawler = crawler
         self._ledger = ledger
@@ -45,7 +47,7 @@ class CookieStore:
         await self._save()
 
     async def keep(self, request: Request, lines: list[str]) -> None:
-        """`lines` are the Set-Cookie headers of its answer."""
+        """Store the cookies from `lines`, the Set-Cookie headers of the request's response."""
         if not lines:
             return
         response = Response(request.url, headers={"Set-Cookie": lines})
@@ -70,7 +72,7 @@ class CookieStore:
             from scrapy.downloadermiddlewares import cookies
             from tldextract import TLDExtract
 
-            # The stock one downloads the public suffix list, and blocks while it does.
+            # Scrapy's extractor downloads the public suffix list, and blocks while it does.
             cookies._split_domain = TLDExtract(
                 suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
             )

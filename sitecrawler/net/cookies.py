@@ -1,7 +1,24 @@
-"""Which cookies a request carries, and which of an answer's are kept.
+"""Decides which cookies a request carries, and which of a response's cookies are kept.
 
-A cookie that a mere link sets might change the pages after it, so it is put aside. It is tried on
-a URL that is refused without it, and joins the jar if that turns the URL into a page.
+A crawler follows every link, including "Deutsch" and "mobile view". If it kept their cookies, each
+page would depend on the links fetched before it. So a cookie is in one of two places: in the jar,
+which requests carry, or put aside under the URL that set it, its "setter".
+
+A Set-Cookie header goes to the jar if
+
+- the user chose the request (a start URL, a spider's own request or a sign-in), or it is for
+  robots.txt. The name then becomes protected: no followed link may delete that cookie.
+- it deletes a cookie that is not protected.
+- its name is proven, which means that the site is known to need it, and it is no preference.
+- it repeats the jar's value, or `SetCookie.is_needed` takes it for a session or a consent.
+
+Any other cookie is put aside, and any other deletion is ignored. When a URL is refused, the outages
+feature retries it with each of `Jar.candidates`, by naming the setters in the request's COOKIES_OF.
+If that turns the refusal into a page, `Jar.admit` moves those cookies to the jar and marks their
+names as proven. A preference is never proven: it joins only if the caller allows it and the jar has
+no value for it yet. `Jar.trust` makes the names of the user's session both proven and protected.
+
+All of this state is saved in the ledger's notes, so it survives a resume.
 """
 
 import re
@@ -38,13 +55,15 @@ _MOST_NAMES = 200
 
 
 class Candidate(NamedTuple):
+    """A set of put-aside cookies to try on a refused URL, with the URLs that set them."""
+
     names: str
     setters: list[str]
     is_preference: bool
 
 
 class Jar:
-    """The crawl's cookies. `audience` is given if they may be a user's session."""
+    """The crawl's cookies. `audience` limits where they go, if they may be a user's session."""
 
     def __init__(self, crawler: Crawler, ledger: Ledger, audience: Audience | None) -> None:
         self._audience = audience
@@ -53,8 +72,8 @@ class Jar:
         self._store = CookieStore(crawler, ledger)
         self._aside: dict[str, list[str]] = {}  # Set-Cookie headers, by the URL that sent them
         self._proven: set[str] = set()  # names that the site needs, so that any URL may set them
-        self._protected: set[str] = set()  # names that no mere link may delete
-        # It rises at each sign-in. A late answer to an older session must not spoil the new one.
+        self._protected: set[str] = set()  # names that no followed link may delete
+        # Counts sign-ins, so that a late response to an older session cannot spoil the new one.
         self.generation = 0
 
     @property
@@ -85,7 +104,7 @@ class Jar:
         self._store.load(cookies)
 
     async def take_given(self, credentials: Credentials, notes: Notes) -> None:
-        """The site may have renewed them since the last run, so only new ones replace the jar's."""
+        """Store the user's cookies if they are new. The site may have renewed the old ones."""
         if credentials.are_new(notes) and self._crawler.settings.getbool("COOKIES_ENABLED"):
             await self.forget(credentials.cookie_names)
             await self.trust(credentials.cookie_names)
@@ -93,7 +112,7 @@ class Jar:
                 await self._store.keep(Request(cookie.url), [cookie.set_cookie])
 
     async def trust(self, names: Iterable[str]) -> None:
-        """They carry the session, so any URL may renew them and none may delete them."""
+        """Mark these names as the session's: any URL may renew them, and none may delete them."""
         self._proven.update(names)
         self._protected |= self._proven
         await self._note_aside()
@@ -118,18 +137,19 @@ class Jar:
     async def take_from(self, request: Request, response: Response) -> None:
         if b"Set-Cookie" not in response.headers or _is_anonymous(request):
             return
-        if self._is_exposed(request):  # it was a guest's, whose cookie must not replace ours
+        if self._is_exposed(request):  # sent without our cookies, so it gets a guest's
             return
         if request.meta.get(GENERATION, self.generation) != self.generation:
             return
-        # Browsers drop these too. One in the jar would make every later request invalid.
+        # Drop cookies with control characters, as browsers do. They make later requests invalid.
         offered = [
             each for each in response.headers.getlist("Set-Cookie") if not _CONTROL.search(each)
         ]
         response.headers.setlist("Set-Cookie", offered)
         lines, url = list(map(as_text, offered)), request.url
         if GENERATION in request.meta:
-            # A site that refuses a cookie which it has since renewed would set a guest's.
+            # If a cookie was renewed after this request left, the site may have rejected the old
+            # value and set a guest's. So ignore what the response says about that cookie.
             sent = list(
                 map(SetCookie.read, as_text(request.headers.get("Cookie") or b"").split(";"))
             )
@@ -158,7 +178,7 @@ class Jar:
             await self._note_aside()
 
     def for_url(self, url: str, setters: Iterable[str] = ()) -> Cookies:
-        """What a request for the URL would carry now, with what those URLs have set."""
+        """Return the cookies that a request would carry, including those of `setters`."""
         given = self._crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
         meta = {"verbatim_url": True, COOKIES_OF: self.setters_among(setters)}
         request = Request(url, headers=given, meta=meta)
@@ -166,7 +186,7 @@ class Jar:
         return carried_by(request)
 
     def for_scripts(self, url: str) -> list[tuple[str, str]]:
-        """The names and values that a page there may read."""
+        """Return the names and values of the cookies that a script at the URL may read."""
         request = Request(url, meta={"verbatim_url": True})
         self.add_to(request)
         hidden = {each["name"] for each in self.cookies if "rest" in each}
@@ -178,7 +198,7 @@ class Jar:
         return [url for url in urls if url in self._aside]
 
     def candidates(self) -> list[Candidate]:
-        """What a refused URL may want. Preferences come singly, as each changes pages."""
+        """Return the cookies to try on a refused URL: all plain ones, then each preference."""
         latest = {
             cookie.name: (url, cookie.is_preference(url))
             for url, lines in self._aside.items()
@@ -193,7 +213,7 @@ class Jar:
         return [together] * bool(plain) + singly
 
     async def admit(self, setters: Iterable[str], with_preferences: bool) -> bool:
-        """Their cookies have turned a refusal into a page. Returns whether the jar has changed."""
+        """Move the setters' cookies to the jar, and return whether the jar has changed."""
         before = self.cookies
         for url in self.setters_among(setters):
             kept = []
@@ -203,7 +223,7 @@ class Jar:
                     self._proven.add(cookie.name)
                     kept.append(line)
                 elif with_preferences and self._store.value_of(cookie.name) is None:
-                    kept.append(line)  # the site has to be told a language, and the first stands
+                    kept.append(line)  # the site requires a choice, and the first one stays
             if kept:
                 await self._store.keep(Request(url, meta={"verbatim_url": True}), kept)
                 await self._note_aside()
@@ -221,7 +241,7 @@ class Jar:
         return cookie.value == held or cookie.is_needed(url, held, is_redirect)
 
     def _put_aside(self, url: str, lines: list[str]) -> bool:
-        """Returns whether a name is new. A later value of a known one is not worth a write."""
+        """Put cookies aside, and return whether a name is new. A new value is not worth saving."""
         if not lines:
             return False
         known = {line.partition("=")[0] for each in self._aside.values() for line in each}
@@ -245,7 +265,7 @@ class Jar:
 
 
 def _is_chosen_by_user(request: Request) -> bool:
-    """Whether the user chose the request, as the start URL or in a spider's code."""
+    """Return whether the request is for a start URL, robots.txt, a sign-in or the user's code."""
     if entry := request.meta.get(LEASE):
         return entry.is_start or "request" in entry.facts
     return OWN not in request.meta or request.meta.get(ROLE) == "robots" or _signs_in(request)
@@ -260,7 +280,7 @@ def _is_anonymous(request: Request) -> bool:
 
 
 def merged(*headers: bytes | None) -> bytes:
-    """Joins Cookie headers. Of two cookies with one name, the later header's stays."""
+    """Join Cookie headers. Of two cookies with one name, the later header's wins."""
     pairs: list[bytes] = []
     for header in filter(None, headers):
         names = _names(header)

@@ -1,4 +1,4 @@
-"""Names what went wrong with a request, and whether trying again could help."""
+"""Classifies what went wrong with a request, and whether a retry could help."""
 
 import asyncio
 import os
@@ -27,7 +27,7 @@ TOO_PRIVATE = Failure(Reason.OFF_SITE, "its address is more private than the pag
 
 
 class TooPrivateError(OSError):
-    pass
+    """A connection was to go to an address more private than the request's realm."""
 
 
 class StoppingError(exceptions.IgnoreRequest):
@@ -35,11 +35,11 @@ class StoppingError(exceptions.IgnoreRequest):
 
 
 class StaleConnectionError(exceptions.DownloadFailedError):
-    """A kept-alive connection turned out closed, which says nothing of the URL."""
+    """A kept-alive connection turned out to be closed, which is no fault of the URL."""
 
 
 class FailedError(exceptions.IgnoreRequest):
-    """Carries a failure that is already named."""
+    """An error that carries an already classified `Failure`."""
 
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.detail)
@@ -47,7 +47,7 @@ class FailedError(exceptions.IgnoreRequest):
 
 
 class RedirectedError(exceptions.IgnoreRequest):
-    """The answer to a leased request leads elsewhere. `fault` is its Location's."""
+    """A leased request was redirected. `fault` is what is wrong with the Location, if anything."""
 
     def __init__(self, hop: Hop, fault: Reason, replacement: Request | None = None) -> None:
         super().__init__(f"{hop['url']} -> {hop['to']}")
@@ -57,7 +57,10 @@ class RedirectedError(exceptions.IgnoreRequest):
 
 
 def is_interruption(error: BaseException) -> bool:
-    """Whether to re-raise it. All else is caught, as a native library's panic is no `Exception`."""
+    """Return whether the error must be re-raised.
+
+    Callers catch every other `BaseException`, as a native library's panic is no `Exception`.
+    """
     if isinstance(error, asyncio.CancelledError):
         task = asyncio.current_task()
         return task is None or task.cancelling() > 0
@@ -65,12 +68,12 @@ def is_interruption(error: BaseException) -> bool:
 
 
 def ends_the_run(error: BaseException) -> bool:
-    """Whether it is no fault of the URL that met it."""
+    """Return whether the error concerns the whole run, rather than the URL that met it."""
     return isinstance(error, CrawlError | StoppingError) or is_interruption(error)
 
 
 def exception_failure(error: BaseException, place: str = "") -> Failure:
-    """Code that raises would do so again at once, but may be mended before a resume."""
+    """Return a failure for a bug. A retry would fail alike, but a resume may follow a fix."""
     return Failure(Reason.PARSE_ERROR, f"{error!r}"[:300] + place, transient=True, is_last=True)
 
 

@@ -61,6 +61,8 @@ _address = lru_cache(maxsize=256)(ip_address)
 
 
 class PageHandler(BaseDownloadHandler):
+    """The handler for http and https, which reads only as much of a body as the crawl wants."""
+
     lazy = True
 
     def __init__(self, crawler: Crawler) -> None:
@@ -111,7 +113,7 @@ class PageHandler(BaseDownloadHandler):
         except ClosedWhileIdleError as error:
             raise StaleConnectionError("the connection was closed") from error
         except aiohttp.ClientHttpProxyError as error:
-            # From nothing: its own text has the request's headers in it, and so the password.
+            # Drop the cause: its text includes the request's headers, and so the password.
             raise exceptions.DownloadFailedError(f"the proxy answered {error.status}") from None
         except aiohttp.ClientResponseError as error:
             raise exceptions.DownloadFailedError(error.message) from None
@@ -120,7 +122,7 @@ class PageHandler(BaseDownloadHandler):
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        """Loading the authorities takes a while."""
+        """The TLS context, made on first use since loading the CA certificates is slow."""
         context = tls_context(self.crawler.settings)
         if context.check_hostname:
             context.load_default_certs()
@@ -170,10 +172,10 @@ class PageHandler(BaseDownloadHandler):
         return response
 
     async def _skip_body(self, raw: WireResponse, request: Request) -> None:
-        """The rest of the body is of no use, except to a WARC."""
+        """Do nothing with the unread rest of a body. The WARC handler overrides this."""
 
     def _send(self, signal: object, request: Request, **values: Any) -> _Stop:
-        """Returns the `StopDownload` of a handler, if one raises it."""
+        """Send a signal, and return the `StopDownload` that a receiver raised, if any."""
         for _, result in self.crawler.signals.send_catch_log(
             signal, request=request, spider=self.crawler.spider, **values
         ):
@@ -206,8 +208,8 @@ class PageHandler(BaseDownloadHandler):
                 if 0 < limit < size:
                     raise exceptions.DownloadCancelledError(f"more than {limit:,} bytes")
         except (aiohttp.ClientPayloadError, TimeoutError) as error:
-            # A server that claims too much, or sends no last chunk, either closes after the body
-            # or leaves us waiting.
+            # A server that overstates Content-Length, or sends no last chunk, either closes the
+            # connection after the body or leaves us waiting.
             chunks.append(raw.unread)
             body, encodings = b"".join(chunks), raw.headers.get("Content-Encoding", "")
             fails = request.meta.get("download_fail_on_dataloss", self._fails_on_loss)
@@ -235,7 +237,7 @@ async def _beginning_of(raw: WireResponse) -> bytes:
 
 
 def _as_written(url: str) -> yarl.URL:
-    """yarl drops a "?" with nothing after it, and a browser sends it."""
+    """Parse the URL and keep a trailing "?", which yarl drops and a browser sends."""
     parsed = yarl.URL(url, encoded=True)
     if url.endswith("?") and not parsed.raw_query_string:
         return parsed.with_path(parsed.raw_path + "?", encoded=True)
@@ -243,7 +245,7 @@ def _as_written(url: str) -> yarl.URL:
 
 
 def _headers_and_proxy(request: Request) -> dict[str, Any]:
-    """The proxy's credentials go to the proxy alone, so never through a tunnel."""
+    """Return aiohttp's options. The proxy's credentials never go through a tunnel."""
     headers, proxy = request.headers.to_tuple_list(), request.meta.get("proxy")
     for_proxy = [pair for pair in headers if pair[0] == "Proxy-Authorization"]
     if for_proxy and not (proxy and request.url.startswith("http:")):

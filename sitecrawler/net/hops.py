@@ -1,4 +1,4 @@
-"""Whether an answer leads elsewhere, by its status or by an immediate refresh."""
+"""Finds the redirect in a response: a 3xx status or an immediate refresh."""
 
 import re
 
@@ -26,7 +26,7 @@ _MAY_REFRESH = re.compile(rb"-\0?[eE]\0?[qQ]\0?[uU]\0?[iI]\0?[vV][\0\s=\"']+[rR]
 def find_hop(
     request: Request, response: Response, max_nesting: int, keeps_routes: bool = False
 ) -> tuple[Hop, Reason] | None:
-    """The hop, and what is wrong with its Location. With no `max_nesting`, no refresh counts."""
+    """Return the hop and its Location's fault, if any. A `max_nesting` of 0 ignores refreshes."""
     url = request.url if keeps_routes else parse_url(request.url).without_fragment
     if response.status in REDIRECT_STATUSES:
         to, fault = redirect_location(url, response, keeps_routes)
@@ -76,7 +76,7 @@ def redirect_location(
     written = escape_bytes(values[0]).strip() if values else ""
     if not written:
         return "", Reason.MISSING_LOCATION
-    # A browser takes the fragment along, unless the Location has its own.
+    # A browser keeps the fragment, unless the Location has its own.
     target = resolve(url, written + route_in(url) * ("#" not in written), keeps_route=keeps_routes)
     if target is None:
         return written[:2000], Reason.INVALID_LOCATION

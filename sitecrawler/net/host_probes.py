@@ -1,4 +1,18 @@
-"""Probes a host that may be down, until it answers or is given up."""
+"""Probes a host that may be down, until it responds or is given up.
+
+This module drives the circuit breaker, whose states are described in `breaker`. A watch is one task
+for one host, and while it runs the pacer holds back that host's ordinary requests. It starts when
+the breaker's threshold is reached, or on `Pacer.confirm_health` or `Pacer.check`. A host that has
+never responded is not watched, so its URLs just use up their attempts.
+
+The watch sends a probe, and after each failure waits for the cooldown and sends another. The probes
+rotate through the known-good pages (`Host.probe_url`), so that one broken page cannot keep the
+breaker open. Any status that would not be retried counts as success. In a soft outage that is not
+enough, so there `Host.examine` makes the probe and judges its content.
+
+The watch ends at the first success, or with `Pacer.give_up` once the outage timeout has passed.
+Each change of state is saved in the ledger, and reported to the other workers of a fleet.
+"""
 
 import asyncio
 import contextlib
@@ -22,6 +36,8 @@ from sitecrawler.utils.log import logger
 
 
 class HostProber:
+    """Runs the watches: the tasks that probe hosts which may be down."""
+
     def __init__(
         self,
         crawler: Crawler,
@@ -39,7 +55,7 @@ class HostProber:
         self._stop = stop
 
     def watch(self, host: Host, examines: bool = False) -> None:
-        """With `examines`, an answer is not enough: a known page has to be as it was."""
+        """Start probing the host. With `examines`, a known-good page has to be unchanged."""
         if host.has_responded and not host.watch and not host.given_up:
             host.watch = asyncio.create_task(self._watch(host, examines))
 
@@ -77,7 +93,7 @@ class HostProber:
             breaker.cooled()
             logger.info("Circuit breaker for %s: open -> half-open (probing)", host.origin)
         if failed_probes and host.good_urls and not (examine or host.is_being_checked):
-            host.worked(url)  # the others may have gone bad
+            host.worked(url)  # the other known-good pages may have broken
         before = breaker.state
         breaker.probe_succeeded(time.time())
         await self._announce(host, before, "the probe was answered")

@@ -1,4 +1,4 @@
-"""What is known of each host's health and patience."""
+"""The state that is kept for each host: its health and its pace."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,20 +10,20 @@ from sitecrawler.net.throttle import Throttle
 from sitecrawler.utils.urls import parse_url
 
 _GOOD_URLS_KEPT = 4
-# A cache may go on serving the front page, so it is no probe until others have failed so often.
+# A cache may go on serving the front page, so this many probes try inner pages first.
 _INNER_PROBES = 4
 
-# Takes the number of probes that have failed, and says whether a known page is as it was.
+# Takes the number of probes that have failed, and returns whether a known-good page is unchanged.
 Examine = Callable[[int], Awaitable[bool]]
 
 
 @dataclass
 class Pace:
-    """Shared by a host, its www. twin, and both schemes."""
+    """The rate of requests to one site, shared by a host, its www. twin and both schemes."""
 
     name: str
     throttle: Throttle
-    open: int = 0
+    open: int = 0  # requests in flight
     crawl_delay: float = 0.0
     delay: float = 0.0  # DOWNLOAD_DELAY, as drawn for the next request
     last_start: float = 0.0
@@ -37,25 +37,27 @@ class Pace:
 
 @dataclass
 class Host:
+    """One origin's health: its circuit breaker, its known-good pages and its last error."""
+
     origin: str
     pace: Pace
     breaker: Breaker
     good_urls: dict[str, str] = field(default_factory=dict)  # by section, the latest last
-    front_page: str = ""  # the first that worked, and the likeliest to stay so
-    noted_at: float = 0.0
+    front_page: str = ""  # the first URL that worked, and the likeliest to keep working
+    noted_at: float = 0.0  # when `good_urls` was last saved
     has_responded: bool = False
     last_error: str = ""
-    address: object = None  # from which its last page came
-    reported_down_at: float = 0.0  # when the fleet last said so
-    limits_by_banning: bool = False  # its 403s come and go
-    is_being_checked: bool = False  # its pages are done, so no probe asks for one
+    address: object = None  # the IP address that its last page came from
+    reported_down_at: float = 0.0  # when the fleet last reported it down
+    limits_by_banning: bool = False  # its 403s come and go, so they are rate limiting
+    is_being_checked: bool = False  # only link checks are left, so probes request robots.txt
     awaits_robots: bool = False
     given_up: Failure | None = None
     watch: asyncio.Task[None] | None = None  # while it is probed, nothing else is sent
     examine: Examine | None = None
 
     def worked(self, url: str) -> None:
-        """Keeps one URL of each recent section, so that no section can speak for the host."""
+        """Note a known-good page. One is kept for each recent section, so probes vary."""
         self.has_responded = True
         self.front_page = self.front_page or url
         section = parse_url(url).target.split("/", 2)[1]
@@ -65,6 +67,7 @@ class Host:
             del self.good_urls[next(iter(self.good_urls))]
 
     def probe_url(self, failed_probes: int) -> str:
+        """Return the URL to probe next, rotating through the known-good pages."""
         if self.is_being_checked:
             return self.origin + "/robots.txt"
         front = self.front_page or self.origin + "/robots.txt"
@@ -79,7 +82,7 @@ class Host:
         return turns[failed_probes % len(turns)]
 
     def obstacle(self, now: float) -> str:
-        """Why nothing can be sent for now, if so."""
+        """Return why nothing can be sent to the host for now, or ""."""
         if self.given_up:
             return ""
         if self.awaits_robots:

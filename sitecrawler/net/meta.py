@@ -1,4 +1,4 @@
-"""Our marks on Scrapy's requests and responses."""
+"""The crawler's keys in Request.meta and flags in Response.flags, and what they imply."""
 
 from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response
@@ -13,7 +13,7 @@ from sitecrawler.page.media import (
 )
 from sitecrawler.utils.headers import header
 
-# Of these the beginning is read, which tells a challenge or a sign-in form from an error.
+# The start of these bodies is read, to tell a bot challenge or a sign-in form from an error.
 BLOCK_PAGE_STATUSES = (403, 503)
 
 # Keys of Request.meta.
@@ -22,37 +22,40 @@ PREFIX = "sitecrawler_"
 LEASE = "sitecrawler_lease"
 # Abandon any body but a 2xx HTML one at its headers.
 HTML_ONLY = "sitecrawler_html_only"
-# But read one that may be a sitemap or a feed, up to so many bytes.
+# With HTML_ONLY: also read a body that may be a sitemap or a feed, up to this many bytes.
 OR_SITEMAP = "sitecrawler_or_sitemap"
-# And read a PDF.
+# With HTML_ONLY: also read a PDF.
 OR_PDF = "sitecrawler_or_pdf"
-# Stop reading after so many bytes.
+# Stop reading after this many bytes.
 TRUNCATE_AT = "sitecrawler_truncate_at"
 # "robots", "probe" or ELSEWHERE, for requests that the breaker leaves alone.
 ROLE = "sitecrawler_role"
-# What a page of the site asks of another site. It carries no cookie or password.
+# The role of a request to another site on a page's behalf. It carries no cookie or password.
 ELSEWHERE = "elsewhere"
-# It checks a file that a page loads, which a WARC takes whole from any site.
+# The request checks a file that a page loads, which a WARC stores whole from any site.
 ASSET = "sitecrawler_asset"
-# The most private `Realm` that it may connect to.
+# The most private `Realm` that the request may connect to.
 REALM = "sitecrawler_realm"
+# The `Cancellation` by which the sender may abandon the request.
 CANCELLATION = "sitecrawler_cancellation"
 # The earlier crawl's record and content, on a conditional request.
 STORED = "sitecrawler_stored"
 SENT_AT = "sitecrawler_sent_at"
 FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
+# The crawler made the request for itself, and it has no record.
 OWN = "sitecrawler_own"
-# The URLs whose cookies it carries besides the jar's.
+# The URLs whose put-aside cookies the request carries besides the jar's.
 COOKIES_OF = "sitecrawler_cookies_of"
-# The jar's generation when it was sent. See `Jar.generation`.
+# The jar's generation when the request was sent. See `Jar.generation`.
 GENERATION = "sitecrawler_generation"
-# The session's own request, which it neither holds nor judges, as one of the three below.
+# One of the three values below. The login feature neither holds nor judges such a request.
 SESSION = "sitecrawler_session"
 SIGNING_IN, SIGNED_IN, ANONYMOUS = "signing in", "signed in", "anonymous"
-# It is anonymous, and carries no password or header of the user's either.
+# The request is anonymous, and carries no password or header of the user's either.
 GUEST = "sitecrawler_guest"
+# Do not reuse a kept-alive connection.
 FRESH_CONNECTION = "sitecrawler_fresh_connection"
-# How its first answer ended, if that had no length and no closing tag.
+# The last bytes of the request's first response, if that had no length and no closing tag.
 ENDING = "sitecrawler_ending"
 # In Response.flags, as in Scrapy: the body had no stated length, and ended with the connection.
 UNFRAMED = "partial"
@@ -64,14 +67,14 @@ SHORT = "dataloss"
 RESET = "reset"
 # In Response.flags, as in Scrapy: the body was left unread, or read in part, on purpose.
 STOPPED = "download_stopped"
-# In Response.flags: the server answered 304, and the body is the earlier crawl's.
+# In Response.flags: the server sent a 304, and the body is the earlier crawl's.
 NOT_MODIFIED = "not_modified"
 # In Response.flags: the body is a PDF's text, as HTML.
 DOCUMENT = "document"
 
 
 def is_rate_limited(response: Response) -> bool:
-    """Whether it is a 403 whose headers say that it stands for a 429."""
+    """Return whether the response is a 403 whose headers show that it stands for a 429."""
     return response.status == 403 and (
         "Retry-After" in response.headers
         or any(header(response.headers, f"{x}RateLimit-Remaining") == "0" for x in ("", "X-"))
@@ -79,7 +82,7 @@ def is_rate_limited(response: Response) -> bool:
 
 
 def wants_body(request: Request, status: int, media: str) -> bool:
-    """Whether the body of an answer with this status and media type is to be read."""
+    """Return whether to read the body of a response with this status and media type."""
     meta = request.meta
     if HTML_ONLY not in meta or wants_sitemap(request, status, media):
         return True

@@ -1,4 +1,24 @@
-"""The last stop before the wire: every request waits here for its host's leave."""
+"""Paces requests: each one waits here, just before the wire, until its host may be sent another.
+
+A request may go when all of these hold:
+
+- Its site has fewer requests in flight than the throttle's limit.
+- The spacing has passed since the site's last request began. The spacing is the longest of
+  Crawl-delay, DOWNLOAD_DELAY and the throttle's own.
+- No pause that a Retry-After asked for is running.
+- Its host is not being probed. A request with a ROLE, such as the probe itself, is exempt.
+- In a fleet, Redis grants a permit. Redis then keeps the spacing for all workers.
+
+There is no queue. A blocked request sleeps until its time comes or `Waiting.wake` signals a change,
+and then tests everything again. It raises instead if the run is ending, its sender has abandoned it
+or its host is given up.
+
+The result of each request feeds two controllers. The `Throttle`, one for a site, sets how fast to
+go, from refusals and latency. The `Breaker`, one for an origin, decides whether to go at all, from
+transient failures and probes. Neither counts a request with a ROLE. A URL that fails again,
+although the host has served others since its last failure, is probably broken itself. So the
+breaker ignores it, and the throttle does too unless it has evidence of rate limiting.
+"""
 
 import asyncio
 import math
@@ -48,13 +68,15 @@ from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import parse_url
 
-_GRACE = 2.0  # for open requests, once the run is ending
+_GRACE = 2.0  # seconds for requests in flight, once the run is ending
 _SECONDS_A_NOTE = 1.0
 _PAUSED = Failure(Reason.UNAVAILABLE, "its host has asked for a pause", True, is_last=True)
 _LONGEST_SPACING_ELSEWHERE = 15.0  # a longer wait is another worker's pause
 
 
 class Pacer:
+    """The gate that every request passes, and the owner of each host's state."""
+
     def __init__(
         self,
         crawler: Crawler,
@@ -104,6 +126,7 @@ class Pacer:
     async def send(
         self, request: Request, download: Callable[[Request], Awaitable[Response]]
     ) -> Response:
+        """Download the request when its turn comes, and once more if the connection was stale."""
         try:
             return await self._send(request, download)
         except StaleConnectionError:
@@ -149,7 +172,10 @@ class Pacer:
 
     @asynccontextmanager
     async def _deadline(self, cancellation: Cancellation) -> AsyncIterator[None]:
-        """`close` sets it. One that is over is forgotten at once, as setting it would raise."""
+        """Run a download under a timeout that `close` or the cancellation may set.
+
+        The timeout is forgotten as soon as the download ends, as setting it then would raise.
+        """
         async with asyncio.timeout(0 if cancellation.is_abandoned else None) as deadline:
             self._deadlines.add(deadline)
             cancellation.deadline = deadline
@@ -160,18 +186,18 @@ class Pacer:
                 cancellation.deadline = None
 
     async def confirm_health(self, host: Host, up_since: float) -> None:
-        """Return once it is known whether the host is up, probing it if nothing else has told."""
+        """Wait until the host is known to be up or down. Probe it if no success is that recent."""
         if host.breaker.last_success < up_since:
             self._prober.watch(host)
         while host.watch and host.breaker.state is State.CLOSED:
             await self._waiting.for_change()
 
     def check(self, host: Host) -> None:
-        """Send the host nothing else until a page of it is as it was."""
+        """Hold back the host's requests until a probe finds a known-good page unchanged."""
         self._prober.watch(host, examines=True)
 
     def give_up(self, host: Host, cause: str = "", limit: float | None = None) -> None:
-        """A host of the site's pages ends the run. One that gave none only makes dead letters."""
+        """Give a host up. That ends the run if it has served pages, and else fails its URLs."""
         limit = self._config.outage_timeout if limit is None else limit
         # The start URL may only redirect to its twin, which another worker may have followed.
         stands_for_home = host.pace is self.home.pace and not self.home.good_urls
@@ -183,7 +209,7 @@ class Pacer:
             host.given_up = Failure(Reason.HOST_DOWN, detail, transient=True, is_last=True)
 
     def hindrance(self) -> str:
-        """What holds the crawl up or slows it, if anything does."""
+        """Return what pauses or slows the crawl, or ""."""
         now = time.time()
         for host in self.hosts.values():
             if obstacle := host.obstacle(now):
@@ -198,6 +224,7 @@ class Pacer:
         return f"one request in {pace.crawl_delay:g} s, by Crawl-delay" if pace.crawl_delay else ""
 
     def close(self) -> None:
+        """Refuse further requests, and give those in flight a short time to finish."""
         if not self._waiting.is_closed:
             self._waiting.is_closed = True
             for deadline in self._deadlines:
@@ -206,7 +233,7 @@ class Pacer:
             self._waiting.wake()
 
     async def _load_good_urls(self, host: Host) -> None:
-        """A host that has given another worker a page is waited for like one that gave us one."""
+        """Load other workers' known-good pages, so that this one too waits out an outage."""
         notes = await self._ledger.notes()
         for url in notes.get("good " + host.origin, ()):
             host.worked(url)
@@ -282,7 +309,7 @@ class Pacer:
                 reading = max(0.0, now - sent_at - latency)
                 was_refused, section = FAILED_AT in request.meta, parse_url(request.url).section
                 pace.throttle.served(latency, now, reading, was_refused, section)
-                # A good URL is asked for again to probe the host, and then with cookies.
+                # A probe will repeat this request, and with cookies.
                 is_repeatable = request.meta.get(HTML_ONLY) and GUEST not in request.meta
                 if response.status == 200 and is_repeatable:
                     await self._note_good_url(host, request.url, now)

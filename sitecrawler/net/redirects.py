@@ -1,4 +1,4 @@
-"""When a redirect chain has to stop."""
+"""The rules for redirect chains: their hops, their loops and their limit."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, NotRequired, TypedDict
@@ -20,6 +20,8 @@ class Cookies(NamedTuple):
 
 
 class Hop(TypedDict):
+    """One step of a redirect chain, as the ledger stores it."""
+
     url: str
     # 2xx for a refresh or a script, and 0 where a user's middleware asked for another URL.
     status: int
@@ -32,10 +34,11 @@ class Hop(TypedDict):
 
 
 def chain_fault(hops: Sequence[Hop], cookies_now: Cookies, max_hops: int, method: str) -> Reason:
-    """Judge the last hop. Its target would be asked for with `cookies_now` and `method`.
+    """Return why the chain must stop at its last hop, if it must.
 
-    Coming back to a URL is a loop unless it would be asked differently: with a cookie that
-    it has not had or, once, with a changed value. A counter in a cookie changes for ever.
+    The target would be requested with `cookies_now` and `method`. Returning to a URL is a loop
+    unless the request would differ: by a cookie that the URL has not been sent or, once, by a
+    changed value. Only once, because a counter in a cookie changes for ever.
     """
     earlier = [
         Cookies(*hop["cookies"])
@@ -51,7 +54,7 @@ def chain_fault(hops: Sequence[Hop], cookies_now: Cookies, max_hops: int, method
 
 
 def method_after(hop: Hop) -> str:
-    """As browsers do it: only 307 and 308 repeat a POST."""
+    """Return the method for the hop's target. As in browsers, only 307 and 308 repeat a POST."""
     method, status = hop.get("method", "GET"), hop["status"]
     if status in (307, 308) or method == "HEAD" or (status in (301, 302) and method != "POST"):
         return method
@@ -63,13 +66,13 @@ def describe(hops: Sequence[Hop]) -> str:
 
 
 class LoopFinder:
-    """Finds the loop that no one chain sees, because each stops at a URL that another has."""
+    """Finds a loop that spans several chains, each of which stops at a URL that another has."""
 
     def __init__(self) -> None:
         self._hops: dict[str, Hop] = {}
 
     def path_back(self, hop: Hop) -> list[Hop]:
-        """The recent hops that lead from its target back to its URL, if they all still would."""
+        """Return the recent hops from this hop's target back to its URL, if all would repeat."""
         if hop["sets_cookie"] or "method" in hop:
             self._hops.pop(hop["url"], None)
             return []

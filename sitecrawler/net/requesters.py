@@ -1,7 +1,7 @@
-"""Tells whether two requests are the same user's, with the same headers, and keeps no secret.
+"""Tells whether two requests have the same user and headers, without storing any secret.
 
-A validator says that a page has not changed. It does not say that the page is the one which
-another user, or another language, would get.
+A validator says that a page has not changed. It does not say that the page is the one which another
+user, or another language, would get.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from sitecrawler.config.credentials import Credentials
 REQUESTER = "requester"  # the key of the digest among a page's validators
 # These differ from one request to the next, so they count only where `Vary` names them.
 _IF_NAMED = (b"Cookie", b"Referer")
-# Bodies are stored unpacked, so their encoding is of no account even then.
+# Bodies are stored unpacked, so their encoding does not count even if `Vary` names it.
 _NEVER = (b"Accept-Encoding", b"If-None-Match", b"If-Modified-Since")
 _PUBLIC = frozenset({b"Accept", b"Accept-Language", b"User-Agent"})
 # A key takes about 50 ms, and a middleware may put a new value in every request.
@@ -25,7 +25,7 @@ _MOST_KEYS = 100
 
 
 class Requesters:
-    """Makes a salted digest of who is asking. Where a secret may be part of that, it is slow."""
+    """Makes salted digests of who is requesting, with a slow hash if a secret may be included."""
 
     def __init__(self, credentials: Credentials, settings: BaseSettings) -> None:
         login = credentials.login
@@ -38,7 +38,7 @@ class Requesters:
         self._keys: dict[tuple[str, str], bytes] = {}
 
     def digest(self, request: Request, vary: str, salt: str = "") -> str:
-        """Empty if no other request can be known to be alike."""
+        """Return the request's digest, or "" if no other request can be known to match it."""
         named = {name.strip().title().encode("latin-1") for name in vary.split(",")}
         headers, salt = request.headers, salt or self._salt
         sent = sorted(each for each in headers.items() if each[0] not in _IF_NAMED + _NEVER)

@@ -1,4 +1,4 @@
-"""Scrapy's Requests from the ledger's entries, and a spider's Requests as plain data."""
+"""Builds Scrapy requests from ledger entries, and serializes a spider's requests for the ledger."""
 
 from functools import cache
 from typing import Any
@@ -24,7 +24,7 @@ from sitecrawler.net.redirects import Hop, method_after
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import parse_url
 
-# They describe one download, and come along when a spider passes response.meta on.
+# Meta keys that describe one download, and are copied when a spider passes response.meta on.
 _OF_ONE_DOWNLOAD = frozenset(
     {"depth", "download_latency", "download_slot", "verbatim_url", "cached_response"}
     | {"redirect_reasons", "redirect_times", "redirect_ttl", "redirect_urls"}
@@ -41,11 +41,11 @@ _DEFAULTS = {"method": "GET", "encoding": "utf-8"}
 
 
 class UnstorableError(ValueError):
-    pass
+    """A spider's request cannot be serialized for the ledger."""
 
 
 def dump(request: Request, spider: Spider) -> dict[str, Any]:
-    """All of it but its URL, which is the entry's."""
+    """Return the request as plain data, without its URL, which the entry has."""
     for key in _IGNORED.keys() & request.meta.keys():
         _warn_of(key)
     try:
@@ -79,7 +79,7 @@ def _warn_of(key: str) -> None:
 
 
 def after_hop(stored: dict[str, Any], hop: Hop) -> dict[str, Any]:
-    """A stored request as it goes to the hop's target, with no credential of another origin."""
+    """Return a stored request as it goes to the hop's target, without another origin's secrets."""
     fields = {name: value for name, value in stored.items() if name != "cookies"}
     dropped: tuple[str, ...] = ()
     if method_after(hop) != fields.get("method", "GET"):
@@ -94,13 +94,15 @@ def after_hop(stored: dict[str, Any], hop: Hop) -> dict[str, Any]:
 
 
 class RequestBuilder:
+    """Builds the Scrapy request for a leased entry."""
+
     def __init__(self, spider: Spider, config: Config) -> None:
         self.link_meta: dict[str, Any] = {HTML_ONLY: True}  # for a request that follows a link
         self._spider = spider
         self._config = config
 
     def for_lease(self, entry: Entry) -> Request:
-        """Built afresh for each hop and attempt, so that nothing a middleware added comes along."""
+        """Build a new request for each hop and attempt, so no middleware's changes carry over."""
         meta: dict[str, Any] = {LEASE: entry, "verbatim_url": True, "depth": entry.depth}
         if entry.purpose is Purpose.SITEMAP:
             meta["download_maxsize"] = self._config.sitemap_max_size

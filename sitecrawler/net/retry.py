@@ -1,4 +1,4 @@
-"""How often and how long to wait."""
+"""What a retry is decided on: the failure, the backoff and Retry-After."""
 
 from dataclasses import dataclass
 from datetime import UTC
@@ -11,6 +11,8 @@ _LONGEST_WAIT = 3600.0
 
 @dataclass(frozen=True)
 class Failure:
+    """What went wrong with one attempt, and whether it may go away."""
+
     reason: Reason
     detail: str
     transient: bool
@@ -28,19 +30,21 @@ class Failure:
 
 @dataclass(frozen=True)
 class Backoff:
+    """An exponential backoff with jitter, and the most attempts that a URL gets."""
+
     attempts: int
     delay: float
     factor: float
     jitter: float
 
     def wait(self, failures: int, chance: float) -> float:
-        """Seconds after the given number of failures. `chance` is uniform in 0 to 1."""
+        """Return the seconds to wait after so many failures. `chance` is uniform in 0 to 1."""
         spread = max(0.0, 1 + self.jitter * (2 * chance - 1))
         return min(self.delay * self.factor ** min(failures - 1, 40) * spread, _LONGEST_WAIT)
 
 
 def retry_after(value: str, server_date: str, now: float) -> float | None:
-    """Seconds asked for. A date is measured on the server's clock, which may differ from ours."""
+    """Return the seconds that Retry-After asks for. A date is measured on the server's clock."""
     value = value.strip()
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return float(value)

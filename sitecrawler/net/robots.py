@@ -1,4 +1,4 @@
-"""Fetches each origin's robots.txt once, before anything else of it."""
+"""Fetches and caches each origin's robots.txt, before any other request to that origin."""
 
 import asyncio
 import time
@@ -29,6 +29,8 @@ _LONGEST_WAIT = 30.0
 
 
 class RobotsCache:
+    """The rules of each origin. Concurrent callers share one fetch, which lasts for a day."""
+
     def __init__(self, crawler: Crawler, config: Config, pacer: Pacer, ledger: Ledger) -> None:
         self._ledger = ledger
         self._crawler = crawler
@@ -62,16 +64,16 @@ class RobotsCache:
             return result
         self._expiry[host.origin] = time.time() + _FRESH_FOR
         rules = self.known[host.origin] = RobotRules(result, self._config.robots_agent)
-        # For `explain`, which says whether a URL never met would be allowed.
+        # For `explain`, which says whether a URL that the crawl never saw would be allowed.
         await self._ledger.note("robots " + host.origin, [result, self._config.robots_agent])
         if rules.crawl_delay > host.pace.crawl_delay:
-            # From now: the first request may have been slow to reach the server.
+            # Count the delay from now, as the request may have been slow to reach the server.
             host.pace.crawl_delay, host.pace.last_start = rules.crawl_delay, time.time()
             logger.info("Obeying Crawl-delay of %g s on %s", rules.crawl_delay, host.origin)
         return rules
 
     async def _fetch_with_retries(self, host: Host) -> str | Failure:
-        """A failure is never taken as permission."""
+        """Return the text of robots.txt. A failure is never taken as permission."""
         config, began, failures = self._config, time.time(), 0
         while isinstance(result := await self._fetch(host), Failure) and result.transient:
             failures += 1
@@ -101,7 +103,7 @@ class RobotsCache:
         if isinstance(response, Failure):
             return response
         if 200 <= response.status < 300:
-            # One that stops short in the same way twice has a wrong length, and is whole.
+            # A body that stops short in the same way twice is complete, with a wrong length.
             if SHORT in response.flags and self._short.pop(response.url, None) != response.body:
                 self._short[response.url] = response.body
                 return Failure(Reason.CUT_OFF, "it was cut off", transient=True)

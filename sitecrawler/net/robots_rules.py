@@ -1,4 +1,4 @@
-"""robots.txt by RFC 9309."""
+"""Parses robots.txt by RFC 9309, with workarounds where Protego departs from it."""
 
 import re
 
@@ -29,7 +29,7 @@ _BROWSER = re.compile(r"mozilla|applewebkit|chrome|safari|gecko|firefox|version|
 
 
 class RobotRules:
-    """An empty text allows everything."""
+    """The rules of one robots.txt for one user agent. An empty text allows everything."""
 
     def __init__(self, text: str, user_agent: str) -> None:
         groups = {name.lower() for _, name in _GROUP.findall(text)}
@@ -51,7 +51,11 @@ class RobotRules:
         return self._rules.can_fetch(_guarded(requested), self._agent)
 
     def _plain_name(self, group: re.Match[str]) -> str:
-        """Without its version. And Protego would apply a group for "site" to "sitecrawler"."""
+        """Return a User-agent line without its version.
+
+        A name that is only a prefix of ours gets a suffix, as Protego would apply a group for
+        "site" to "sitecrawler".
+        """
         name, agent = group[2].lower(), self._agent.lower()
         return group[1] + "-other" if agent.startswith(name) and agent != name else group[1]
 
@@ -67,12 +71,13 @@ def robots_text(body: bytes) -> str:
 
 
 def _known_lines(text: str) -> str:
-    """Without comments and unknown lines, at which Protego would end a group."""
+    """Return the text without comments and unknown lines, at which Protego would end a group."""
     lines = (line.strip() for line in re.split(r"\r\n?|\n", text))
     return "\n".join(line.partition("#")[0] for line in lines if _KNOWN_LINE.match(line))
 
 
 def _guarded(path: str) -> str:
+    """Return the path with the escapes that Protego would misread escaped once more."""
     if not path.isascii():
         path = escape_bytes(path.strip().encode("utf-8", "replace"))
     if "%" not in path:
@@ -81,7 +86,7 @@ def _guarded(path: str) -> str:
 
 
 def _product_token(user_agent: str) -> str:
-    """Groups are matched against the crawler's name, not against a comment or a browser's."""
+    """Return the crawler's own name in a User-Agent, skipping comments and browser names."""
     if compatible := re.search(r"compatible;\s*([\w-]+)", user_agent):
         return compatible[1]
     names = [word.partition("/")[0] for word in re.sub(r"\([^)]*\)?", " ", user_agent).split()]

@@ -1,4 +1,4 @@
-"""Summarizes a probe's response, or any other that is not read as a page."""
+"""Summarizes a response that is not read as a page, and recognizes one that blocks the crawler."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -21,7 +21,7 @@ from sitecrawler.page.summary import (
 )
 from sitecrawler.utils.headers import header
 
-# A notice is small, so a large answer for a spider's callback is not parsed.
+# A notice is small, so a large response for a spider's callback is not parsed.
 _LARGEST_NOTICE = 64 * 1024
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action")
 _FEW_LINKS = 5
@@ -33,7 +33,7 @@ _Parse = Callable[[str, Response], Awaitable[Document]]  # as `PageParser.docume
 async def summarize_response(
     url: str, response: Response, parse: _Parse, wants_page: bool, is_probe: bool = False
 ) -> ResponseSummary | None:
-    """None for a file, which tells nothing of its host's state."""
+    """Return the response's summary, or None for a file, which says nothing of its host."""
     body, content_type = response.body, header(response.headers, "Content-Type")
     if response.status >= 300 or response.status == 204:
         return summarize_error(url, status_failure(response.status, ()).detail)
@@ -49,7 +49,7 @@ async def summarize_response(
 
 
 async def block_reason(url: str, response: Response, parse: _Parse) -> Reason:
-    """What stands in the URL's place, if it is a challenge or, with a 403, a sign-in form."""
+    """Return BLOCKED for a bot challenge, SIGN_IN for a 403 with a sign-in form, or NONE."""
     if is_rate_limited(response) or any(name in response.headers for name in _CHALLENGE_HEADERS):
         return Reason.BLOCKED
     body, content_type = response.body, header(response.headers, "Content-Type")

@@ -1,4 +1,29 @@
-"""Finds the pace that a site accepts, and slows down with one that struggles."""
+"""Finds the rate that a site accepts, and slows down for a site that struggles.
+
+The throttle has two controls.
+
+The concurrency limit follows latency. After every 12 responses it is halved if their median is well
+above the usual latency, and otherwise grows back towards the configured maximum.
+
+The spacing between requests follows refusals, and is 0 until there are some. It also bounds the
+requests in flight, so it suits a limit on the rate as well as one on connections.
+
+- Slowing down. A refusal doubles the spacing, or adds a quarter if the pace was nearly right.
+  Refusals of requests that were sent before the last cut do not count again.
+- Speeding up. Every 8 successes the spacing shrinks, to just above the one last refused. It goes
+  below that only after a streak of `_patience` successes, and each such trial that is refused
+  doubles the patience. A spacing under 5 ms is dropped.
+- Starting over. If the site refuses single requests at half a rate that it has served, going slower
+  is futile. The throttle then returns to a faster pace.
+
+A 429 is always taken for rate limiting. A 503 or a connection error may just be a broken page, so
+it takes 3 among the last 10 results to begin, and the spacing stops doubling at 0.1 s until a retry
+has been served. If a probe succeeds before that, or slowing down proves futile, such errors are
+ignored until a retry is served or a probe fails.
+
+A rate limiter may guard one section only. While all recent refusals are from one section, successes
+in other sections count only once there are more than 10 in a row.
+"""
 
 import math
 from collections import deque
@@ -11,7 +36,7 @@ _LONGEST_SPACING = 5.0
 _LONGEST_UNPROVEN = 0.1
 _RECENT = 10
 _REFUSALS_TO_ENGAGE = 3
-# Answers before a faster pace is tried. Each failed trial doubles it.
+# Successes before a faster pace is tried. Each failed trial doubles the number.
 _FIRST_PATIENCE = 8
 _LAST_PATIENCE = 128
 _RESPONSES_FOR_PROOF = 4
@@ -19,21 +44,21 @@ _MARGIN = 1.25
 
 
 class Throttle:
-    """The spacing between requests also bounds how many are open, so it suits any limiter."""
+    """One site's adaptive concurrency limit and spacing between requests."""
 
     def __init__(self, concurrency: int) -> None:
         self._most = concurrency
         self._limit = float(concurrency)
         self._latencies: list[float] = []
         self._usual_latency: float | None = None
-        self._duration = 0.0  # for which a request is open
+        self._duration = 0.0  # the moving average of a request's time in flight
         self._last_cut = 0.0
         self.spacing = 0.0
         self._too_fast = 0.0  # the spacing that was last refused
-        self._speedups = 0  # of the pace, since then
+        self._speedups = 0  # trials of a faster pace since then
         self._patience = _FIRST_PATIENCE
-        self._streak = 0
-        self._served_elsewhere = 0  # answers in a row from sections that have not refused
+        self._streak = 0  # successes since the last slowdown
+        self._served_elsewhere = 0  # successes in a row from sections that have not refused
         self._recent: deque[bool] = deque(maxlen=_RECENT)  # True for a refusal
         self._refusing: deque[str] = deque(maxlen=_RECENT)  # the sections of the last refusals
         # The shortest interval at which the site has served us between two refusals.
@@ -58,7 +83,7 @@ class Throttle:
         return self._has_served_a_retry and self.spacing > 0
 
     def refused(self, sent_at: float, now: float, section: str = "") -> None:
-        """A 429. Those that were already on their way count as the same one."""
+        """Slow down for a 429. Requests that were already in flight count as the same one."""
         self._refusing.append(section)
         if sent_at < self._last_cut:
             return
@@ -69,7 +94,7 @@ class Throttle:
         self._last_cut = now
 
     def banned(self, sent_at: float, now: float, section: str = "") -> bool:
-        """A 403 of a host that has used them to limit us. False if no pace would avoid it."""
+        """Treat a 403 as a 429. Return False if even the slowest pace does not avoid it."""
         if self.spacing >= _LONGEST_SPACING and sent_at >= self._last_cut:
             self._start_over(0.0)
             return False
@@ -77,7 +102,7 @@ class Throttle:
         return True
 
     def unavailable(self, sent_at: float, now: float, section: str = "") -> None:
-        """A 503, a reset or a refused connection: a limiter's, or a fault at any pace."""
+        """Count a 503, a reset or a refused connection, which may or may not be rate limiting."""
         self._refusing.append(section)
         self._recent.append(True)
         is_stray = not self.spacing and sum(self._recent) < _REFUSALS_TO_ENGAGE
@@ -98,7 +123,7 @@ class Throttle:
         was_refused: bool = False,
         section: str = "",
     ) -> None:
-        """`latency` is the time to the head, and `reading` that of the body."""
+        """Count a success. `latency` is the time to the head, and `reading` that of the body."""
         # A limiter may guard one section, and then the others say nothing of it.
         is_guarded = section in self._refusing or len(set(self._refusing)) != 1
         self._recent += [False] * is_guarded
@@ -113,7 +138,7 @@ class Throttle:
         self._watch_latency(latency)
 
     def probed(self, was_served: bool) -> None:
-        """The first probe after a row of refusals tells whether they were their URLs' own."""
+        """Take the first probe's result, which tells whether recent failures were the URLs' own."""
         if not was_served:
             self._ignores_unavailable, self._proven = False, math.inf
         elif not self._has_served_a_retry and self.spacing <= _LONGEST_UNPROVEN:
@@ -121,7 +146,7 @@ class Throttle:
             self._start_over(0.0)
 
     def _is_futile(self, sent_at: float) -> bool:
-        """Whether we are refused at half the pace at which the site has served us."""
+        """Update the proven pace, and return whether we are refused even at half of it."""
         if self._counted >= _RESPONSES_FOR_PROOF:
             self._proven = min(self._proven, (sent_at - self._counting_since) / self._counted)
         if self.spacing and (
@@ -145,14 +170,14 @@ class Throttle:
         self.spacing = min(max(slower, self.spacing, first, _FIRST_SPACING), _LONGEST_SPACING)
 
     def _speed_up(self) -> None:
-        """Quickly to just short of the pace that was refused, and past it only after a while."""
+        """Speed up quickly to just short of the refused pace, and past it only after a while."""
         self._streak += 1
         if self._streak % _FIRST_PATIENCE:
             return
         if self.spacing > _MARGIN * self._too_fast > 0:
             self.spacing = max(0.8 * self.spacing, _MARGIN * self._too_fast)
         elif self._streak >= self._patience:
-            # A limiter may allow a burst, so it takes several raises to believe that it has gone.
+            # A limiter may allow a burst, so it takes several trials to believe that it has gone.
             self._speedups += 1
             self.spacing *= max(1 - self._speedups / 20, 0.5)
         if self.spacing < _LEAST_SPACING:
@@ -170,5 +195,5 @@ class Throttle:
             self._limit = max(1.0, self._limit / 2)
         else:
             self._limit = min(self._limit + max(1, self._limit / 2), self._most)
-        # A site that is slow at any load becomes the usual one in time.
+        # If the site is slow at any load, that latency in time becomes the usual one.
         self._usual_latency = min(median, usual + (median - usual) / 8)

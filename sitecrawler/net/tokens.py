@@ -1,4 +1,4 @@
-"""Puts a start URL's token on the wire, and takes it out of the answer."""
+"""Keeps a start URL's secret token on the wire only. The rest of the crawl sees a placeholder."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -16,7 +16,10 @@ Download = Callable[[Request], Awaitable[Response]]
 async def send_with_tokens(
     request: Request, download: Download, tokens: UrlTokens, audience: Audience
 ) -> Response:
-    """Headers and the body are restored too, since a page's script may copy the stand-in there."""
+    """Download the request with its real tokens, and keep them out of any error.
+
+    The headers and the body get them too, since a page's script may copy the placeholder there.
+    """
     if not (site := audience.site_for(request.url)) or GUEST in request.meta:
         return await download(request)
     headers = {
@@ -38,6 +41,7 @@ async def send_with_tokens(
 
 
 def without_tokens_in(response: Response, tokens: UrlTokens) -> Response:
+    """Return the response with a placeholder for each token in its headers and body."""
     headers = {name: list(map(tokens.hidden, each)) for name, each in response.headers.items()}
     # A cookie has to go back as it came, and reaches no output.
     if cookies := response.headers.getlist("Set-Cookie"):

@@ -1,4 +1,4 @@
-"""Waits that end when something changes, and raise once the run is ending."""
+"""How a request waits, and how the end of the run or its sender cuts the wait short."""
 
 import asyncio
 import math
@@ -10,6 +10,8 @@ from sitecrawler.net.failures import StoppingError
 
 
 class Waiting:
+    """A condition that waiters sleep on until it is woken. It raises once the run is ending."""
+
     def __init__(self) -> None:
         self.is_closed = False
         self._waiters: list[asyncio.Future[None]] = []
@@ -33,16 +35,18 @@ class Waiting:
 
 
 class AbandonedError(IgnoreRequest):
-    pass
+    """The request was abandoned through its `Cancellation`."""
 
 
 class Cancellation:
+    """A handle by which a sender abandons its request, as a browser page does on closing."""
+
     def __init__(self) -> None:
         self.is_abandoned = False
-        self.deadline: asyncio.Timeout | None = None  # while it is on the wire
+        self.deadline: asyncio.Timeout | None = None  # set while the request is in flight
 
     def abandon(self) -> None:
-        """An answer that never comes would otherwise hold one of its host's few places."""
+        """End the request at once, or a response that never comes would hold a host's slot."""
         self.is_abandoned = True
         if self.deadline and not self.deadline.expired():
             self.deadline.reschedule(0)

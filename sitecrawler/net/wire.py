@@ -1,8 +1,9 @@
-"""Tidies an answer's head before aiohttp parses it, so that no page is lost to a sloppy header.
+"""Works on a response's raw bytes: tidies its head for aiohttp, and lets a WARC capture it.
 
-Browsers pass over such lines, and no client that was tried does. aiohttp and httpx refuse
-"Cache Control: none" and a line with no colon, and aiohttp a repeated Content-Length. Twisted
-refuses the first. libcurl refuses the second, and two Locations. urllib3 is not asynchronous.
+Tidying keeps a page from being lost to a malformed header. Browsers skip such lines, but no client
+that was tried does. aiohttp and httpx refuse "Cache Control: none" and a line with no colon, and
+aiohttp a repeated Content-Length. Twisted refuses the first. libcurl refuses the second, and two
+Locations. urllib3 is not asynchronous.
 """
 
 import asyncio
@@ -22,21 +23,23 @@ _LONGEST_HEAD = 1024 * 1024
 
 
 class WireCapture(Protocol):
+    """A receiver of one download's bytes, as they go over the wire."""
+
     def sent(self, line: str, headers: Iterable[tuple[str, str]]) -> None: ...
 
     def head_received(self, head: bytes) -> None:
-        """Untidied, and with the empty line that ends it."""
+        """Take the response's untidied head, with the empty line that ends it."""
 
     def received(self, data: bytes) -> None:
-        """Of the body, with any framing."""
+        """Take bytes of the body, with any chunk framing."""
 
 
-# That of the download which this task is making.
+# The capture of the download that the current task is making.
 current_capture: ContextVar[WireCapture | None] = ContextVar("capture", default=None)
 
 
 def tidy(head: bytes) -> bytes:
-    """`head` is the status line and the fields, without the empty line after them."""
+    """Return a valid head. `head` is the status line and the fields, without the empty line."""
     status, *lines = head.replace(b"\0", b" ").split(b"\n")
     fields: list[tuple[bytes, bytes]] = []
     for line in lines:
@@ -55,7 +58,7 @@ def tidy(head: bytes) -> bytes:
             is_chunked |= b"chunked" in value.lower()
         elif lowered != b"location":
             kept.append(name + b": " + value)
-        elif value and not has_location:  # of several, all readers get the first
+        elif value and not has_location:  # only the first Location counts
             kept.append(name + b": " + value)
             has_location = True
     if is_chunked:
@@ -66,19 +69,23 @@ def tidy(head: bytes) -> bytes:
 
 
 class TidyingConnector(aiohttp.TCPConnector):
+    """An aiohttp connector whose connections tidy each response's head."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._factory = partial(_Protocol, loop=asyncio.get_running_loop())  # type: ignore[assignment]
 
 
 class _Protocol(ResponseHandler):
-    _head: bytes | None = None  # so far, while one is expected
+    """An aiohttp protocol that buffers each head, and tidies it before the parser sees it."""
+
+    _head: bytes | None = None  # the part received so far, or None if no head is expected
     _requests = 0
     capture: WireCapture | None = None
 
     @property
     def was_idle(self) -> bool:
-        """Whether it has been used before, and nothing has come for this request."""
+        """Whether the connection is a reused one, and nothing has arrived for this request."""
         return self._requests > 1 and self._head == b""
 
     def set_response_params(self, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""Scrapy's feed exports, made to hold the whole crawl once, or to say why they cannot."""
+"""Extends Scrapy's feed exports so that a feed holds each row of the whole crawl exactly once."""
 
 import asyncio
 import logging
@@ -45,19 +45,21 @@ if TYPE_CHECKING:
     from sitecrawler.output.shares import Share
 
 _MOST_CLOSING = 16
-# With a feed's key, the note of the tag that its default name was given.
+# With a feed's key appended, the note of the tag that was added to its default name.
 _TAG = "feed "
-# With a feed's path, the note of the inodes that hold this crawl's rows.
+# With a digest of a feed's path appended, the note of the inodes that hold this crawl's rows.
 _INODES = "inodes "
 
 
 class _SitemapFilter(ItemFilter):
+    """The filter of a sitemap feed. It accepts no item, as a sitemap is written from the ledger."""
+
     def accepts(self, item: Any) -> bool:
         return False
 
 
 class _Storage:
-    """Stands in for a slot's storage, so that the feed's destination chooses the file."""
+    """A wrapper of a slot's storage, which lets the feed's destination choose the file."""
 
     def __init__(self, destination: Destination, slot: FeedSlot) -> None:
         self.own = slot.storage
@@ -66,9 +68,10 @@ class _Storage:
 
 
 class WholeCrawlFeeds(FeedExporter):
-    """A resumed crawl's feed begins with the stored pages, since a kill loses buffered rows.
+    """A feed exporter that covers resumed crawls, and fails the run if a feed cannot be written.
 
-    A feed takes the place of an earlier one only if the run succeeds.
+    A resumed crawl's feed begins with the stored pages, since a kill loses buffered rows. A feed
+    replaces an earlier one only if the run succeeds.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -88,14 +91,13 @@ class WholeCrawlFeeds(FeedExporter):
         self._has_failed = False
         self._share: Share | None = None
         self._has_new_items = False
-        self._destinations: dict[str, Destination] = {}  # by the feed's name, as is the next
+        self._destinations: dict[str, Destination] = {}  # by the feed's URI template
+        # The finished slots of each feed that wait to be committed.
         self._held: dict[str, list[FeedSlot]] = {uri: [] for uri in self.feeds}
-        self.summary_lines: list[str] = []  # a line of the summary for each feed
+        self.summary_lines: list[str] = []  # one for each feed
         for uri, options in self.feeds.items():
             if is_sitemap(options["format"], self.settings):
-                self.filters[uri] = _SitemapFilter(
-                    None
-                )  # it is written from the ledger, at the end
+                self.filters[uri] = _SitemapFilter(None)
             elif options["format"] == "xml" and Path(uri).name == "sitemap.xml":
                 logger.warning("%s will hold the rows as XML. For a sitemap, add :sitemap", uri)
         # A damaged page is refused before the run changes the ledger.
@@ -103,7 +105,7 @@ class WholeCrawlFeeds(FeedExporter):
             pass
 
     def _load_components(self, setting_prefix: str) -> dict[str, Any]:
-        """Scrapy would import every format, and not only those of this crawl."""
+        """Load only this crawl's exporters, where Scrapy would import every format."""
         if setting_prefix != "FEED_EXPORTERS":
             return super()._load_components(setting_prefix)
         paths = self.settings.getwithbase(setting_prefix)
@@ -206,7 +208,7 @@ class WholeCrawlFeeds(FeedExporter):
             self._closer.stop(Ending("feed_error", ExitCode.FAILED, message))
 
     async def close_spider(self, spider: Spider) -> None:
-        """No feed is replaced until all of them are whole."""
+        """Finish all feeds, and only then let any of them replace an earlier one."""
         slots, self.slots = self.slots, []
         await asyncio.gather(*cast("list[asyncio.Task[None]]", self._pending_close_tasks))
         for slot in slots:
@@ -229,7 +231,7 @@ class WholeCrawlFeeds(FeedExporter):
         await super().close_spider(spider)
 
     async def _fill_sitemap(self, slot: FeedSlot) -> bool:
-        """False if it is not to be written. Only the ledger knows which pages are indexable."""
+        """Fill a sitemap feed from the ledger. Return False if the slot must not be written."""
         destination = self._destinations[slot.uri_template]
         if not isinstance(slot.filter, _SitemapFilter):
             return True
@@ -248,7 +250,7 @@ class WholeCrawlFeeds(FeedExporter):
                     exporter.export_item(row)
                     slot.itemcount += 1
                     if slot.itemcount % 100 == 0:
-                        await asyncio.sleep(0)  # so that an interrupt is heard
+                        await asyncio.sleep(0)  # so that an interrupt is handled
                 for warning in pages.warnings():
                     logger.warning("%s", warning)
         except Exception as error:
@@ -262,13 +264,13 @@ class WholeCrawlFeeds(FeedExporter):
         return ending is not None and ending.code in (ExitCode.FAILED, ExitCode.USAGE)
 
     def _is_left_alone(self, slot: FeedSlot) -> bool:
-        """Whether a feed with no rows is not even written as an empty one."""
+        """Return whether a feed with no rows is skipped, rather than written empty."""
         is_held = self._destinations[slot.uri_template].is_held
         is_in_vain = is_held and (self._share is not None or not self._closer.has_succeeded)
         return slot.file is None and (self._run_has_failed or is_in_vain)
 
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
-        """Scrapy would log a late error with its traceback, or lose it, and report success."""
+        """Close a slot, and fail the run on an error that Scrapy would only log or lose."""
         if not (slot.file or (slot.store_empty and slot.batch_id == 1)):
             return
         try:
@@ -310,7 +312,7 @@ class WholeCrawlFeeds(FeedExporter):
                 await self._announce(slot)
 
     async def _announce(self, slot: FeedSlot) -> None:
-        """The slot's rows are in their place."""
+        """Count and signal a slot whose rows have reached their destination."""
         self._count(slot, "success")
         if type(slot.exporter).__module__.startswith("sitecrawler."):
             for warning in getattr(slot.exporter, "warnings", ()):

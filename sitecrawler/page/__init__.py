@@ -1,1 +1,7 @@
-"""Bytes in, links and content out. No Scrapy and no I/O."""
+"""Turns a page's bytes into links, metadata and content, with no Scrapy and no I/O.
+
+A `Job` holds all the work on one page. It decodes the body (`media`), refuses markup that would
+cost too much (`nesting`), and parses it once into a `PageTree`. One `Scan` of that tree gives the
+`Document`, and the plug-ins' page tasks and the user's `fields` then read the same tree. Jobs and
+their results can be pickled, so that `pool` can run them in other processes.
+"""

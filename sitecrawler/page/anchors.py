@@ -1,6 +1,7 @@
-"""An app's anchors that look like queries, as in #/guide?id=install.
+"""Recognizes a single-page app's anchors that look like queries, as in #/guide?id=install.
 
-Other apps name their pages just so. So it takes a heading whose own anchor has that form.
+Other apps name whole pages in the same way. So a parameter counts as an anchor only if a heading's
+own permalink has that form.
 """
 
 import re
@@ -15,6 +16,7 @@ _HEADINGS_ANCHOR = ":is(h1,h2,h3,h4,h5,h6)[id] > a[href*='?']:is([class*=anchor]
 
 
 def anchor_parameter(url: str, tree: LexborHTMLParser, absolute: Resolver) -> str:
+    """Return the name of the parameter by which the page links to its headings, or ""."""
     place, own = _place_and_pairs(url)
     for node in tree.css(_HEADINGS_ANCHOR):
         other, pairs = _place_and_pairs(absolute(node.attrs["href"] or "") or "")
@@ -26,7 +28,7 @@ def anchor_parameter(url: str, tree: LexborHTMLParser, absolute: Resolver) -> st
 
 
 def without_anchors(url: str, links: Mapping[str, str], name: str) -> dict[str, str]:
-    """`links` are the page's at `url`, with their texts."""
+    """Return the links of the page at `url`, and their texts, without the anchor parameter."""
     plain: dict[str, str] = {}
     home = parse_url(url).origin + "/"
     for link, text in links.items():
@@ -36,7 +38,7 @@ def without_anchors(url: str, links: Mapping[str, str], name: str) -> dict[str, 
 
 
 def without_anchor(url: str, name: str) -> str:
-    """A number stays, as it names a thing and no heading."""
+    """Return the URL without the parameter. A number stays, as it names an item, not a heading."""
     place, pairs = _place_and_pairs(url)
     kept = [pair for pair in pairs if not re.fullmatch(rf"{re.escape(name)}=(?!\d+$).*", pair)]
     return url if kept == pairs else f"{place}?{'&'.join(kept)}" if kept else place

@@ -1,4 +1,4 @@
-"""What goes into a page's file. The pool's processes import this."""
+"""Extracts what goes into a page's Markdown file. The pool's processes import this module."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from sitecrawler.page.tree import PageTree
 
 
 class Article(NamedTuple):
+    """A page's title, dates and main content."""
+
     title: str
     published: str
     modified: str

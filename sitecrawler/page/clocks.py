@@ -1,4 +1,4 @@
-"""Takes out of a page's text the times that only tell when it was fetched."""
+"""Removes from a page's text the timestamps that only tell when it was fetched."""
 
 import re
 from itertools import islice
@@ -13,10 +13,11 @@ _SECONDS_A_DAY = 86_400
 
 
 def without_clocks(blocks: list[str], now: float, keeps_zone: bool = False) -> list[str]:
-    """A clock shows the minute of the fetch, in some time zone. A timetable shows many times.
+    """Return the blocks without clocks, current Unix times and ages such as "5 minutes ago".
 
-    An age such as "5 minutes ago" is a clock too. With `keeps_zone` a clock leaves its time zone
-    behind, so that "6:15" and "7:15" still differ at a quarter past.
+    A time is a clock if it shows the minute of the fetch in some time zone, and the page has at
+    most two times, unlike a timetable. With `keeps_zone` a clock is replaced by its time zone, so
+    that "6:15" and "7:15" still differ at a quarter past.
     """
 
     def minute(time: re.Match[str]) -> str:

@@ -1,13 +1,13 @@
-"""What a page tells search engines, in its meta tags and in the headers X-Robots-Tag and Link."""
+"""Reads what a page declares in meta tags and headers: robots rules, links, referrer policy."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-# Those of an answer's headers that the ledger keeps, each with its lines.
+# The response headers that the ledger keeps, each with its lines.
 Declared = Mapping[str, Sequence[str]]
 
 ROBOTS_TAG, LINK = "X-Robots-Tag", "Link"
-# The note of a crawl that has kept them from its first page on.
+# The note of a crawl that has kept these headers from its first page on.
 KEEPS_HEADERS = "keeps headers"
 
 _SEARCH_ENGINES = ("googlebot", "bingbot")
@@ -26,13 +26,13 @@ _LONGEST_POLICY = 200
 
 
 def worth_keeping(robots: list[str], links: list[str]) -> dict[str, list[str]]:
-    """Most Link headers only name an API or a file to load early."""
+    """Return the header lines to store. Most Link headers only name an API or a preload."""
     links = [line for line in links if "canonical" in line.lower() or "hreflang" in line.lower()]
     return {name: lines for name, lines in ((ROBOTS_TAG, robots), (LINK, links)) if lines}
 
 
 def header_links(declared: Declared, relation: str) -> list[tuple[str | None, str | None]]:
-    """Each one's language and href."""
+    """Return the language and href of each Link header with this relation."""
     found: list[tuple[str | None, str | None]] = []
     for href, parameters in _LINK.findall(", ".join(declared.get(LINK, ()))):
         relations, language = _RELATIONS.search(parameters), _LANGUAGE.search(parameters)
@@ -42,7 +42,7 @@ def header_links(declared: Declared, relation: str) -> list[tuple[str | None, st
 
 
 def robots_of(metas: Iterable[tuple[str, str]], declared: Declared) -> str:
-    """Those for all robots and, with its name, those for a main search engine."""
+    """Return the directives for all robots, and those for a main search engine with its name."""
     lines = [("" if name == "robots" else name, value) for name, value in metas]
     lines += [("", line) for line in declared.get(ROBOTS_TAG, ())]
     wanted = (line for line in lines if line[0] in ("", *_SEARCH_ENGINES))
@@ -59,7 +59,7 @@ def forbids_indexing(robots: str) -> bool:
 
 def _directives(agent: str, line: str) -> Iterator[str]:
     for directive in filter(None, map(str.strip, line.lower().split(","))):
-        if named := _AGENT.fullmatch(directive):  # which holds for the rest of the line
+        if named := _AGENT.fullmatch(directive):  # the name holds for the rest of the line
             agent, directive = named[1], named[2]
         if agent in ("", "robots"):
             yield directive
@@ -68,7 +68,7 @@ def _directives(agent: str, line: str) -> Iterator[str]:
 
 
 def referrer_policy(header_lines: Iterable[bytes], html: str = "") -> str:
-    """Its names, separated by commas, with the one that overrides the others last."""
+    """Return the declared policies, separated by commas, with the one that wins last."""
     names = [line.decode("latin-1").lower().replace(" ", "") for line in header_lines]
     if "referrer" in (head := html[:_HEAD_CHARACTERS].lower()):
         names += [_LEGACY_POLICIES.get(name, name) for name in _REFERRER_META.findall(head)]

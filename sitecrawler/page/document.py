@@ -11,9 +11,7 @@ from sitecrawler.ledger.references import References
 from sitecrawler.page.anchors import anchor_parameter, without_anchors
 from sitecrawler.page.nesting import TooNestedError, nests_too_deep
 from sitecrawler.page.nodes import body_text, enclosing, runs_in, squeeze
-from sitecrawler.page.pictures import (
-    picture_key,
-)
+from sitecrawler.page.pictures import picture_key
 from sitecrawler.page.refresh import Refresh, meta_refresh
 from sitecrawler.page.scan import MOST_TEXT_READ, SCANNED, Scan, target_in
 from sitecrawler.page.tree import PageTree, as_shown, html_of
@@ -23,7 +21,7 @@ _LONGEST_NON_LINK = 500  # a data: URL may hold a whole file
 
 
 class FormKind(Enum):
-    """What a page has by way of a sign-in form."""
+    """The kind of sign-in form that a page has."""
 
     NONE = auto()
     UNLABELLED = auto()
@@ -39,12 +37,12 @@ class Document:
     links: dict[str, str]  # URL to link text, in page order
     malformed_links: dict[str, str]
     pictures: dict[str, str]  # key to the src as written
-    blocks: list[str]  # the runs of text, in page order, but for links' and forms' own
-    beacons: set[str]  # of the pictures, those too small to show anything
-    translations: set[str]  # of the links, those that have a hreflang
-    acting: set[str]  # of the links, those that the markup says are no plain GET
+    blocks: list[str]  # the runs of text, in page order, except those in links and forms
+    beacons: set[str]  # the pictures that are too small to show anything
+    translations: set[str]  # the links that have a hreflang
+    acting: set[str]  # the links that the markup marks as actions, not plain GETs
     noindex: bool
-    has_form: bool  # one to write in or to sign in with
+    has_form: bool  # a form with a textarea, or a password field
     title: str
     description: str
     canonical: str
@@ -55,8 +53,8 @@ class Document:
     has_scripts: bool
     refresh_to: str | None  # the target of an immediate meta refresh
     next_url: str | None
-    anchor_parameter: str = ""  # by which its app links to a heading
-    default_translation: str = ""  # the one that it calls x-default
+    anchor_parameter: str = ""  # the query parameter by which the app links to a heading
+    default_translation: str = ""  # the link whose hreflang is x-default
     codec: str = "utf-8"  # of its links' queries
     # The rest is None unless a page task has set it.
     references: References | None = None
@@ -152,7 +150,7 @@ def document_of(
 
 
 def _next_href(tree: LexborHTMLParser, selector: str, keeps_routes: bool) -> str | None:
-    """The href of the first match that has one, on itself, inside it or around it."""
+    """Return the href of the first match that has one, on itself, inside it or around it."""
     for control in tree.css(selector):
         for node in (control, control.css_first("[href]"), enclosing(control, "a")):
             href = (node and node.attrs.get("href")) or ""

@@ -1,4 +1,4 @@
-"""The columns that a user asks for: content, fields, css_NAME and xpath_NAME."""
+"""Extracts the columns that a user asks for: content, fields, css_NAME and xpath_NAME."""
 
 import re
 from collections.abc import Container, Iterable, Mapping
@@ -20,11 +20,14 @@ METADATA = (
     *("og", "jsonld", "author", "published", "modified"),
 )
 _PERHAPS_TOO_DEEP = 250
+# `flatten` keeps this many levels below the root, and above each leaf.
 _OUTER_LEVELS = 100
 _INNER_LEVELS = 20
 
 
 class FieldSet:
+    """The extra columns of a crawl, parsed from its arguments."""
+
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         self.arguments: dict[str, str] = {}
         self.xpaths: dict[str, str] = {}
@@ -57,7 +60,7 @@ class FieldSet:
         declared: Declared | None = None,
         content: str | None = None,
     ) -> dict[str, Any]:
-        """`content` is that column, if it is known already."""
+        """Return the columns' values. `content` is that column, if it is known already."""
         values: dict[str, Any] = {}
         if self.content:
             values["content"] = self._content(page, base) if content is None else content
@@ -80,7 +83,7 @@ class FieldSet:
         return {name: getattr(metadata, name) for name in self.metadata}
 
     def selected(self, html: str) -> dict[str, str | None]:
-        """A selector gives its matches, one a line, or None where it has none."""
+        """Return each selector's matches, one a line, or None where it has none."""
         values: dict[str, str | None] = {}
         if self.xpaths:
             page = _selector(html)
@@ -155,7 +158,7 @@ def check_css(selector: str) -> None:
 
 
 def never_matched(arguments: Mapping[str, str], matched: Container[str]) -> list[str]:
-    """A warning for each css_ or xpath_ argument whose column is not among those."""
+    """Return a warning for each css_ or xpath_ argument whose column is not in `matched`."""
     return [
         f"{argument}={selector} never matched."
         for argument, selector in arguments.items()
@@ -164,7 +167,7 @@ def never_matched(arguments: Mapping[str, str], matched: Container[str]) -> list
 
 
 def flatten(root: LexborNode) -> None:
-    """Unwrap the elements that are far from both the root and their own deepest leaf."""
+    """Make a very deep tree shallow: unwrap elements far from both the root and their leaves."""
     levels = [[root]]
     while below := [child for node in levels[-1] for child in node.iter()]:
         levels.append(below)

@@ -15,20 +15,20 @@ _menus = Menus()  # each process has its own
 
 
 class ParsedPage(NamedTuple):
-    """What a page task works on. It stays in the process that parsed the page."""
+    """The input of a page task. It stays in the process that parsed the page."""
 
     tree: PageTree
     document: Document
     job: "Job"
 
 
-# A plug-in's work on a parsed page. It has to be a function that can be pickled, as its result has.
+# A plug-in's work on a parsed page. Both the function and its result must be picklable.
 PageTask = Callable[[ParsedPage], Any]
 
 
 @dataclass(slots=True)
 class Extraction:
-    """What a job has made of a page."""
+    """The result of a `Job`."""
 
     document: Document
     results: dict[str, Any]  # of the page tasks, by name

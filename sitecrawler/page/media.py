@@ -1,4 +1,4 @@
-"""What a body is, and how its bytes become text."""
+"""Detects a body's media type, and decodes its bytes to text."""
 
 import re
 from functools import lru_cache
@@ -10,10 +10,10 @@ HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 # Browsers treat these like a missing Content-Type.
 UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
 PDF = "application/pdf"
-# The HTML that is made of a PDF begins so.
+# The start of the HTML that a PDF is converted to.
 PDF_OPENING = "<!doctype html><!-- the text of a PDF -->"
 _PARAGRAPH = re.compile("<p>([^<]*)</p>")
-# A server that only offers a download says no more than one of the later ones.
+# The types that a PDF may be served as. A download often has only a generic one.
 PDF_TYPES = UNKNOWN_TYPES | {
     *(PDF, "application/x-pdf", "application/octet-stream", "binary/octet-stream"),
     *("application/download", "application/x-download", "application/force-download"),
@@ -52,7 +52,7 @@ def is_pdf(content_type: str, body: bytes) -> bool:
 
 
 def opens_as_a_page(body: bytes) -> bool:
-    """Not an SVG with a <title>, nor an old script that begins with a comment."""
+    """Return whether the body starts as HTML, unlike an SVG or a script in an HTML comment."""
     tag = _HTML_TAG.search(body[:SNIFF_SIZE].replace(b"\0", b""))
     return bool(tag and is_html("", body) and b"<svg" not in body[: tag.start()])
 
@@ -67,7 +67,7 @@ def may_be_sitemap(media: str) -> bool:
 
 
 def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
-    """The text, and the codec for its queries: by BOM, then header, then meta, then a guess."""
+    """Return the text and its queries' codec: by BOM, then header, then meta, then a guess."""
     declared = charset_in(content_type)
     label = frostwork.encoding.resolve_label(declared) if declared else None
     # frostwork 0.2.2 panics if "<meta" is the very end of its input.

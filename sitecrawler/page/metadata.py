@@ -1,4 +1,4 @@
-"""What a page says of itself, in its markup and its headers: the columns of `fields`."""
+"""Reads a page's metadata from its markup and its headers, for the columns of `fields`."""
 
 import json
 import re
@@ -30,13 +30,13 @@ _MODIFIED = (
     *("article:modified_time", "og:updated_time", "dcterms.modified", "dc.date.modified"),
     "last-modified",
 )
-# Their authors and dates are not the page's.
+# JSON-LD types whose authors and dates are not the page's.
 _OF_OTHERS = re.compile(r"Comment|Review|Answer|Image|WebSite|Organization|Person")
 _ASIDES = re.compile(r"comment|review", re.IGNORECASE)
 
 
 class Metadata:
-    """Each column is a property. `declared` has the answer's headers."""
+    """A page's metadata, with one property for each column. `declared` has its headers."""
 
     def __init__(self, page: PageTree, base: str, declared: Declared) -> None:
         self._page = page
@@ -132,7 +132,7 @@ class Metadata:
         return next((value for each, value in self._metas if each == name), "")
 
     def _links(self, relation: str) -> Iterator[tuple[str, str]]:
-        """Each one's language and URL."""
+        """Yield the language and URL of each link with this relation."""
         nodes = self._tree.css(f"link[href][rel~={relation} i]")
         written = [(node.attrs.get("hreflang"), node.attrs["href"]) for node in nodes]
         for language, href in written + header_links(self._declared, relation):
@@ -175,7 +175,7 @@ class Metadata:
         )
 
     def _marked(self, selector: str) -> str:
-        """A list of posts has many, and none of them is the page's."""
+        """Return the one value that the selector finds. Several belong to a list of posts."""
         nodes = (node for node in self._tree.css(selector)[:100] if not _is_aside(node))
         values = (
             node.attrs.get("datetime") or node.attrs.get("content") or node.text() for node in nodes
@@ -185,7 +185,7 @@ class Metadata:
 
 
 def _tidy(page: PageTree, heading: LexborNode) -> None:
-    """So that its text is what a reader sees."""
+    """Edit a heading so that its text is what a reader sees."""
     for block in heading.css(":is(br,div,p)"):
         page.add_before(" ", block)
         page.add_after(" ", block)
@@ -205,7 +205,7 @@ def _is_aside(node: LexborNode | None) -> bool:
 
 
 def _read_json(text: str) -> Any:
-    """None unless every feed format can write it."""
+    """Return the parsed JSON, or None unless every feed format can write it."""
     reader = json.JSONDecoder(strict=False, parse_constant=str, parse_float=_finite)
     try:
         return _writable(reader.raw_decode(_WRAPPING.sub("", text).lstrip())[0], _DEEPEST_JSON)

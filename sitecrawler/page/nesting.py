@@ -1,8 +1,8 @@
-"""Bounds a page's cost before parsing.
+"""Estimates a page's parsing cost from its tags, so that a costly page is refused quickly.
 
-The parser's time is depth times tags, and its memory is the elements that it makes. It makes a
-formatting element that was left open again in each later paragraph. This is an estimate, which
-makes the refusal quick. Hard limits on memory and time stand behind it.
+The parser's time is depth times tags, and its memory is the elements that it makes. A formatting
+element that was left open is made again in each later paragraph. Hard limits on memory and time
+back this estimate up: see `pool`.
 """
 
 import re
@@ -14,7 +14,7 @@ _VOID = frozenset(
     {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta"}
     | {"param", "source", "track", "wbr"}
 )
-# These close their open namesake, unless a new list or table stands between them.
+# These close an open element of the same name, unless a new list or table stands between them.
 _SELF_ENDING = frozenset({"a", "p", "li", "dd", "dt", "td", "th", "tr", "option", "tbody"})
 _CONTAINERS = ("table", "ul", "ol", "dl", "object")
 # How many times the work of one page nested to the limit any page may cost.
@@ -28,7 +28,8 @@ _FORMATTING = frozenset({"a", *_STYLES.split("|")})
 _STRETCH = 20_000
 _TAG_NAME = re.compile(r"<(/?[a-z][^\s/<>]*+)")
 _ATTRIBUTE = r'(?:\s++(?:[^\s<>"]++|"[^"<>]*+")*+)'
-# A heavy anchor. Or a formatting element, unless it is light and is closed before its like opens.
+# Matches an <a> with many or long attributes. Also matches a formatting element, unless it has
+# few attributes and is closed before another of its name opens.
 _LEFT_OPEN = re.compile(
     rf"<(?=[abcefinstuABCEFINSTU])(?!span)(?:[aA](?=\s[^<>]{{48}})(?:{_ATTRIBUTE}{{24}}|[^<>]{{2000}})"
     rf"|(?P<name>(?i:{_STYLES}))(?=[\s>])"
@@ -50,7 +51,7 @@ class TooNestedError(Exception):
 
 
 def may_be_slow(body: bytes) -> bool:
-    """Whether a page that slips past `nests_too_deep` could keep the parser for many seconds."""
+    """Return whether the page is large enough to take many seconds if the estimate is wrong."""
     return len(body) > _QUICK_BYTES or body.count(b"<") > _QUICK_TAGS
 
 
@@ -94,7 +95,7 @@ def nests_too_deep(html: str, limit: int) -> bool:
 
 
 def _is_shallow(html: str, tags: int, limit: int, most_work: int) -> bool:
-    """A quick test, by how many elements of each name are open after each stretch of the page."""
+    """Test depth quickly, by how many elements of each name are open after each stretch."""
     if tags <= limit or (tags <= 4 * limit and tags - html.count("</") <= limit):
         return True
     html = _RAW_TEXT.sub("", html.lower())
@@ -111,7 +112,7 @@ def _is_shallow(html: str, tags: int, limit: int, most_work: int) -> bool:
 
 
 def _may_be_costly(html: str, tags: int, most_bytes: int) -> bool:
-    """A quick test, which ordinary pages pass."""
+    """Test quickly for costly formatting or a huge tag. Ordinary pages have neither."""
     if len(html) < SMALL_PAGE:
         return False
     open_bytes = 0

@@ -1,4 +1,4 @@
-"""What one element says: its text, and whether it is hidden or marked as an action."""
+"""Reads single elements: their text, and whether they are hidden or marked as actions."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What a page shows besides text, by which a gallery's pages are told apart."""
+"""Identifies a page's pictures and embeds, which tell apart pages with the same text."""
 
 import re
 
@@ -27,11 +27,11 @@ _BACKGROUND = re.compile(r"url\(\s*[\"']?([^\"')]+)", re.IGNORECASE)
 _SOURCE_ATTRIBUTE = re.compile(
     r"src(?:set)?|data|poster|(?:xlink:)?href|data-.*(?:src|lazy|orig|echo|url|image|img|file).*"
 )
-# Ids and references are left out, as a site may draw them afresh for each answer.
+# Ids and references are left out, as a site may draw them afresh for each response.
 _GEOMETRY = re.compile(
     r' (?:d|points|[cr]?[xy][12]?|r|width|height|fill|transform)="(?!url)[^"]*|href="[^"#]+#[^"]*'
 )
-# These tell of the visit or the layout, and not of what is shown.
+# Attributes that describe the visit or the layout, and not what is shown.
 _NAMES_NO_THING = re.compile(
     r"^(?:class|id|style|role|tabindex|slot)$|^aria-|token|nonce|csrf|time|session|request|trace"
 )
@@ -56,7 +56,7 @@ def embedded_sources(attributes: Attributes) -> list[str]:
 
 
 def named_embeds(tag: str, attributes: Attributes) -> list[str]:
-    """What a placeholder's attributes tell a script to show, such as a video's id."""
+    """Return keys for what a placeholder tells a script to show, such as a video's id."""
     is_custom, classes = "-" in tag, attributes.get("class") or ""
     ids = _ID_IN_CLASS.findall(classes) if any(name in classes for name in _PLAYERS) else []
     return [f"{EMBED}class?{each}" for each in ids] + [
@@ -84,7 +84,7 @@ def drawing(svg: LexborNode) -> str:
 
 
 def picture_key(url: str) -> str:
-    """The same on a site's http, https and www. twins, and in any session."""
+    """Return a key that is the same on a site's http, https and www. twins, in any session."""
     return _TWIN_PREFIX.sub("", JSESSIONID.sub("", url))
 
 

@@ -1,4 +1,4 @@
-"""Where in the tree each run of text stands, by which a widget is known from page to page."""
+"""Gives each run of text its path in the tree, which identifies a widget from page to page."""
 
 from selectolax.lexbor import LexborNode
 
@@ -11,7 +11,10 @@ LINK = "a"
 
 
 def runs_by_place(page: PageTree) -> list[tuple[str, str]]:
-    """Such as ("aside.tags p", "Trending: …"), in page order. A link is one run, at "… a"."""
+    """Return pairs such as ("aside.tags p", "Trending: …"), in page order.
+
+    A link is one run, whose path ends in "a".
+    """
     body = page.written().body
     runs = []
     stack: list[tuple[LexborNode, tuple[str, ...]]] = [(body, ())] if body else []
@@ -33,6 +36,6 @@ def _leaves_the_page(href: str) -> bool:
 
 
 def _name(node: LexborNode) -> str:
-    """With its first class or id that has no number, since a number names one page's."""
+    """Return the tag with its first class or id that has no digit, as those vary by page."""
     names = f"{node.attrs.get('class') or ''} {node.attrs.get('id') or ''}".split()
     return f"{node.tag}.{next((name for name in names if not any(map(str.isdigit, name))), '')}"

@@ -1,9 +1,22 @@
-"""Runs pure work on pages in other processes, on the cores that there are.
+"""Runs CPU-bound work on pages in other processes.
 
-Threads gain nothing here, as most of the work holds the interpreter's lock. The pool only saves
-time: while it is not yet needed, starting, stuck or broken, the caller does the work itself.
+Threads gain nothing here, as most of the work holds the GIL. The pool takes work that needs only a
+page's bytes, such as a `Job`. Whatever needs the crawl's state stays on the event loop.
 
-Work that might take minutes is the exception. It is never done where it cannot be stopped.
+The pool starts after 20 pages and 500 kB, if there is a second core. It grows to as many processes
+as keep pace with the event loop, and at most to the number of cores or 16. If it breaks, it starts
+again after twice as much work as the time before. It only saves time: while it is not yet needed,
+starting, stuck or broken, the caller does the work itself. The caller also does a page of under 1
+kB and a batch of under 8 kB, which cost as much to send as to parse.
+
+A page's cost is bounded three times, and a page over any bound is `too_nested`:
+
+1. `nesting` estimates the cost from the tags, before parsing.
+2. On Linux, `tree` runs the parser under a limit on memory: 100 MB plus 100 times the page, and at
+   most 1 GB. The limit grows with a SITECRAWLER_MAX_NESTING above 20,000.
+3. A page of over 500 kB or 20,000 tags is not parsed on the event loop, where it could not be
+   stopped, unless no process can be started. If the pool does not finish it, `Pool.run_apart` gives
+   it a process of its own, which is ended after 10 s of CPU plus 2 s a megabyte.
 """
 
 import asyncio
@@ -37,15 +50,18 @@ _T = TypeVar("_T")
 
 
 class _Task(NamedTuple):
+    """One piece of work that waits for the pool, with the future for its result."""
+
     size: int
     work: Callable[[], Any]
     reply: asyncio.Future[Any]
 
 
 class Pool:
-    """Pages go in batches, since each call wakes two threads that contend for the lock.
+    """A process pool that starts on demand and sends its work in batches.
 
-    The executor starts a process for each call that is open at once, so calls are kept few.
+    Batches pay off because each call wakes two threads that contend for the GIL. The executor
+    starts a process for each call that is open at once, so calls are kept few.
     """
 
     def __init__(self) -> None:
@@ -54,7 +70,7 @@ class Pool:
         self._pages = self._size = 0  # of the work that was left to callers
         self._seconds = self._began = 0.0  # of CPU: the pool's, and ours when it started
         self._most_calls = 2
-        self._patience = 1  # doubles with each breakdown
+        self._patience = 1  # multiplies the work before a start, and doubles at each start
         self._unsent: deque[_Task] = deque()
         self._size_unsent = self._size_sent = 0
         self._calls: set[asyncio.Task[None]] = set()
@@ -64,7 +80,10 @@ class Pool:
         self._is_closed = False
 
     async def run(self, size: int, work: Callable[[], _T]) -> _T | None:
-        """None if it was not done, or failed. Then an error of its own comes to the caller too."""
+        """Return the work's result, or None if the pool did not do it or it failed.
+
+        The caller then does the work itself, and so gets any error that the work raises.
+        """
         if size < _SMALLEST or not self._is_ready(size):
             return None
         loop = asyncio.get_running_loop()
@@ -104,7 +123,7 @@ class Pool:
             call.add_done_callback(self._called)
 
     def _keep_pace(self, spent: float) -> None:
-        """As many calls as keep pace with the event loop, and one to be there when one ends."""
+        """Allow as many calls as keep pace with the event loop, plus one ready to start."""
         self._seconds += spent
         own_seconds = max(time.process_time() - self._began, _LEAST_SECONDS_MEASURED)
         self._most_calls = 1 + min(1 + int(self._seconds / own_seconds), self._processes)
@@ -134,7 +153,10 @@ class Pool:
         self._send()
 
     async def run_apart(self, size: int, function: Callable[..., _T], *arguments: Any) -> _T:
-        """Alone in a process, within a time that suits that size, unless none can be had."""
+        """Call the function alone in a process, with a time limit that suits `size`.
+
+        If no process can be started, call it here.
+        """
         seconds = _CPU_SECONDS + _CPU_SECONDS_A_BYTE * size
         async with self._isolated_lock:
             # The first process may have been lost by no fault of the page's.

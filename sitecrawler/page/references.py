@@ -1,4 +1,4 @@
-"""Every URL that a page or a stylesheet refers to, and a page's anchors. Only checks need them."""
+"""Collects every URL that a page or a stylesheet refers to, and a page's anchors, for checks."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -50,7 +50,7 @@ _RUNS = re.compile(r"module|.*(?:java|ecma)script.*|")
 _CANDIDATE = re.compile(r"[^\s,](?:\S*[^\s,])?")
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|\{%|<%|\{width\}")
 _ADDRESS = re.compile(r"^(?:https?:|\.{0,2}/)|\.[a-z][a-z0-9]{1,4}(?:#|$)|\?\w+=", re.IGNORECASE)
-# Any other scheme of a file is a slip, such as file: or C:.
+# Any other scheme of a file is a mistake, such as file: or C:.
 _NOT_FETCHED = re.compile(
     r"(?:data|blob|about|javascript|cid|rt[ms]ps?|mms|[\w+.]+-[\w-]+):", re.IGNORECASE
 )
@@ -157,7 +157,7 @@ def _candidates(srcset: str) -> Iterator[_Href]:
 
 
 def _is_an_address(value: str) -> bool:
-    """Scripts use the same attributes for colours and switches."""
+    """Return whether it looks like a URL. Scripts also keep colours in such attributes."""
     return bool(_ADDRESS.search(value.strip()))
 
 

@@ -1,4 +1,4 @@
-"""Refreshes, in a header or a meta tag."""
+"""Parses a refresh, from a Refresh header or a meta tag."""
 
 import re
 from typing import NamedTuple
@@ -18,6 +18,8 @@ _NO_DELAY = re.compile(r"content\s*=[\s\"']*[0.&]", re.IGNORECASE)
 
 
 class Refresh(NamedTuple):
+    """A parsed refresh: whether it has no delay, and its target."""
+
     is_immediate: bool = False
     href: str = ""  # empty for a reload
 

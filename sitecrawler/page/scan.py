@@ -68,7 +68,7 @@ class Scan:
         self.has_scripts = False
 
     def add_all(self, nodes: list[LexborNode]) -> None:
-        """Most are plain links, thousands on some pages, so their way has few calls."""
+        """Scan the nodes. Plain links are handled inline, as some pages have thousands."""
         hrefs, keeps_routes = self.hrefs, self._keeps_routes
         for node in nodes:
             tag, attributes = node.tag, node.attributes
@@ -124,7 +124,7 @@ class Scan:
             self.embeds.update(dict.fromkeys(named_embeds(tag, attributes)))
 
     def acting_links(self, absolute: Resolver) -> set[str]:
-        """The same address is often linked twice, to show an item and to delete it."""
+        """Return the URLs that are linked only as actions. One URL often both shows and deletes."""
         if not self.acting:
             return set()
         acting, plain = (
@@ -133,7 +133,7 @@ class Scan:
         return acting - plain
 
     def _text_in(self, node: LexborNode) -> str:
-        """Elements that enclose each other would have the same text read again and again."""
+        """Return the node's text, within a budget, as nested elements repeat the same text."""
         text = node.text()
         self._text_left -= len(text)
         if self._text_left < 0:
@@ -193,7 +193,7 @@ class Scan:
 
 
 def target_in(href: str, keeps_routes: bool) -> str:
-    """Empty for an anchor in the page itself."""
+    """Return the href without its fragment, unless that is a route. "" is the page itself."""
     return href if keeps_routes and "#" in href and _leads_on(href) else href.partition("#")[0]
 
 

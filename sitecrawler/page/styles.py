@@ -1,4 +1,4 @@
-"""The files that CSS refers to."""
+"""Finds the URLs that CSS refers to."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,10 @@ def decode_stylesheet(body: bytes, content_type: str) -> str:
 
 
 def hrefs_in_css(css: str) -> list[tuple[Kind, str]]:
-    """Only statements that may refer go to the parser, which takes 2 s and 100 MB a megabyte."""
+    """Return the kind and href of each file that the CSS refers to.
+
+    Only statements that may have a URL go to the parser, which takes 2 s and 100 MB a megabyte.
+    """
     found: list[tuple[Kind, str]] = []
     usual = Kind.IMAGE
     for match in _STATEMENT.finditer(css) if _MAY_REFER.search(css) else ():

@@ -89,7 +89,7 @@ class PageTree:
 
 
 def html_of(body: bytes, content_type: str, url: str) -> tuple[str, str]:
-    """The text to parse as HTML, and the codec for its queries."""
+    """Return the text to parse as HTML, and the codec for its queries."""
     html, codec = decode(body, content_type, url)
     if media_type(content_type) == "application/xhtml+xml":
         # A browser reads it as XML. As HTML, <script/> would swallow the rest of the page.
@@ -98,7 +98,7 @@ def html_of(body: bytes, content_type: str, url: str) -> tuple[str, str]:
 
 
 def as_shown(html: str) -> str:
-    """A browser shows a shadow root's template, whose content a parser keeps out of the tree."""
+    """Rename shadow roots' templates, whose content a browser shows and a parser leaves out."""
     if "shadowroot" not in html:
         return html
     open_names: list[str] = []

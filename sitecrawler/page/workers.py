@@ -1,4 +1,4 @@
-"""Processes to call functions in. They may die or get stuck without harm to the crawl."""
+"""Worker processes that may die or get stuck without harm to the crawl."""
 
 import asyncio
 import gc
@@ -22,7 +22,7 @@ _NO_LEAK = "ignore:resource_tracker:UserWarning"
 
 
 class Workers:
-    """The executor starts a process whenever a call finds none idle, up to `most`."""
+    """A process executor that can be killed. It adds a process if none is idle, up to `most`."""
 
     def __init__(self, most: int) -> None:
         # After a kill, the resource tracker removes the pool's semaphores and warns of a leak.
@@ -30,7 +30,7 @@ class Workers:
         if _NO_LEAK not in sys.warnoptions:
             sys.warnoptions.append(_NO_LEAK)
         self._executor = ProcessPoolExecutor(most, multiprocessing.get_context("spawn"), _prepare)
-        self._processes = self._executor._processes  # it lets go of them when it is shut down
+        self._processes = self._executor._processes  # the executor drops this at shutdown
         with _without_main(), _without_interrupts():
             self.started = self._executor.submit(os.getpid)
 
@@ -43,11 +43,14 @@ class Workers:
 
     @property
     def exit_code(self) -> int | None:
-        """Known once it is closed."""
+        """The first process's exit code, which is known after `close`."""
         return next((process.exitcode for process in self._processes.values()), None)
 
     async def call(self, seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
-        """Raises BrokenExecutor if a process is gone, or all are killed for taking longer."""
+        """Call the function in a process, and kill all processes if it takes over `seconds`.
+
+        Raises `BrokenExecutor` then, and whenever a process is gone.
+        """
         with _without_main(), _without_interrupts():
             call = self._executor.submit(function, *arguments)
 
@@ -76,7 +79,7 @@ class Workers:
 
 
 def in_time(seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
-    """The parser cannot be interrupted, so the timer's signal is left to end the process."""
+    """Call the function with a CPU limit. The parser cannot be interrupted, so SIGPROF kills."""
     set_timer = getattr(signal, "setitimer", None)
     if set_timer:
         set_timer(signal.ITIMER_PROF, seconds)
@@ -88,7 +91,7 @@ def in_time(seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
 
 
 def each_of(work: list[Callable[[], _T]]) -> tuple[list[_T | None], float]:
-    """The results, with None for each that failed, and the seconds of CPU that all took."""
+    """Return each function's result, or None if it failed, and the CPU seconds that all took."""
     began = time.process_time()
     results: list[_T | None] = [None] * len(work)
     for place, function in enumerate(work):
@@ -99,7 +102,7 @@ def each_of(work: list[Callable[[], _T]]) -> tuple[list[_T | None], float]:
 
 @contextmanager
 def _without_main() -> Iterator[None]:
-    """A spawned process runs the main script again, and a user's would start a second crawl."""
+    """Hide the main script from a spawned process, which would run it and start a second crawl."""
     main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
     try:
         yield
@@ -109,7 +112,7 @@ def _without_main() -> Iterator[None]:
 
 @contextmanager
 def _without_interrupts() -> Iterator[None]:
-    """A new process inherits this, and so prints no traceback for a Ctrl-C while it starts."""
+    """Block SIGINT. A new process inherits that, so a Ctrl-C as it starts prints no traceback."""
     if sys.platform == "win32":
         yield
         return

@@ -14,10 +14,11 @@ from sitecrawler.utils.errors import CrawlError
 
 
 class DedupPipeline:
-    """Alone it keeps the hashes in memory, and lets an item with none pass.
+    """A pipeline that drops each item whose content hash has been seen before.
 
-    Under a `SiteSpider` they are in the ledger, an item with none goes by its page's, and the
-    items of one page and of its requests never count as repeating each other.
+    In a plain spider it keeps the hashes in memory, and lets an item with no hash pass. Under a
+    `SiteSpider` the hashes are in the ledger, and an item with no hash uses its page's. The items
+    of one page and of its requests never count as duplicates of each other.
     """
 
     def __init__(self, records: Records | None = None) -> None:
@@ -43,6 +44,7 @@ class DedupPipeline:
 
 
 async def _is_claimed(records: Records, emission: Emission, content_hash: str) -> bool:
+    """Claim the hash for the emission's owner, and return whether another page has it already."""
     if not emission.claims or not (content_hash := content_hash or emission.content_hash):
         return False
     try:

@@ -1,1 +1,5 @@
-"""The project's spider, site."""
+"""The project's one spider, `site`.
+
+`SiteSpider` is public, and users subclass it. It only turns pages into rows: the crawl itself is
+built by the add-on that it installs, `core.crawl.SiteCrawlAddon`.
+"""

@@ -1,4 +1,4 @@
-"""The spider `site`, and the base of a user's own."""
+"""The spider `site`, which is also the base class for a user's own."""
 
 import inspect
 from collections.abc import AsyncIterator
@@ -22,7 +22,7 @@ _AFTER_OTHER_ADDONS = 1_000_000
 
 
 class SiteSpider(Spider):
-    """Crawls a whole site. `parse` gets each page, whose links are followed whatever it does."""
+    """A spider for a whole site. `parse` gets each page, and links are followed regardless."""
 
     name = SITE.name
     custom_settings: dict[str, Any] | None = {}  # noqa: RUF012
@@ -39,7 +39,7 @@ class SiteSpider(Spider):
         return spider
 
     def describe_crawl(self) -> tuple[dict[str, object], SpiderKind]:
-        """Our arguments among the spider's, and what else the crawl has to know of it."""
+        """Return the crawl's arguments among the spider's, and what kind of spider this is."""
         kind, given = type(self), self.__given
         if kind is SiteSpider:
             return given, SITE
@@ -53,13 +53,13 @@ class SiteSpider(Spider):
         return among_a_subclasses(given, attributes, declared), own
 
     async def start(self) -> AsyncIterator[Any]:
-        """The start URL is fetched whatever this yields: in a subclass's own, after all that."""
+        """Yield `start_urls`. If an override omits the start URL, it is fetched afterwards."""
         urls = getattr(self, "start_urls", ())
         for url in () if isinstance(urls, str) else urls:
             yield Request(url)
 
     async def parse(self, response: Response, **kwargs: Any) -> Any:
-        """The standard row, or None if the response is no page."""
+        """Return the standard row, or None if the response is not a page."""
         is_page = is_html(header(response.headers, "Content-Type"), response.body)
         if not (is_page or DOCUMENT in response.flags):
             return None
