@@ -1,4 +1,4 @@
-"""Counts hops and names loops, in any Scrapy project. Immediate refreshes are hops too."""
+"""Follows redirects and immediate refreshes, and detects loops, in any Scrapy project."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -17,7 +17,7 @@ from sitecrawler.net.cookies import digests_of
 from sitecrawler.net.failures import RedirectedError
 from sitecrawler.net.hops import find_hop, log_hop
 from sitecrawler.net.meta import LEASE, PREFIX
-from sitecrawler.net.redirects import Crossings, Hop, chain_fault, describe, method_after
+from sitecrawler.net.redirects import Hop, LoopFinder, chain_fault, describe, method_after
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
 from sitecrawler.utils.log import logger
 
@@ -26,7 +26,7 @@ _STOCK = "scrapy.downloadermiddlewares.redirect.RedirectMiddleware"
 
 
 class RedirectError(IgnoreRequest):
-    """A chain that reaches no page, as an errback gets it."""
+    """The error that an errback gets for a redirect chain that reaches no page."""
 
     def __init__(self, reason: Reason, hops: Sequence[Hop]) -> None:
         super().__init__(f"{reason}: {describe(hops)}")
@@ -35,7 +35,11 @@ class RedirectError(IgnoreRequest):
 
 
 class RedirectMiddleware:
-    """Under a `SiteSpider` the frontier follows each hop. Alone, a chain is in Request.meta."""
+    """A replacement for Scrapy's redirect and meta refresh middlewares.
+
+    Under a `SiteSpider` it hands each hop to the frontier. In any other spider it follows the hop
+    itself, and keeps the chain in Request.meta.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         settings = crawler.settings
@@ -44,12 +48,12 @@ class RedirectMiddleware:
         self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
         self._max_nesting = settings.getint("SITECRAWLER_MAX_NESTING", SITECRAWLER_MAX_NESTING)
         crawl = find_crawl(crawler)
-        self._renders = bool(crawl and crawl.arguments.keeps_routes)
-        self._crossings = Crossings()
+        self._keeps_routes = bool(crawl and crawl.arguments.keeps_routes)
+        self._loop_finder = LoopFinder()
         self._stock: redirect.RedirectMiddleware | None = None
         if settings.getbool("REDIRECT_ENABLED"):
             # It builds the next request, with the right method and no other origin's credentials.
-            self._stock = _Builder(settings)
+            self._stock = _NextRequestBuilder(settings)
             self._stock.crawler = crawler
 
     @classmethod
@@ -62,11 +66,11 @@ class RedirectMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         entry = request.meta.get(LEASE)
-        # A link is always followed to its page, or that would be lost.
+        # Only a spider's own request may opt out of redirects. A link's page would be lost.
         if (entry is None or entry.callback) and self._is_handled(request, response):
             return response
         refreshes = self._follows_refresh and not (entry and entry.purpose is Purpose.SITEMAP)
-        keeps_routes = self._renders and bool(entry and entry.purpose is not Purpose.SITEMAP)
+        keeps_routes = self._keeps_routes and bool(entry and entry.purpose is not Purpose.SITEMAP)
         if not (found := find_hop(request, response, self._max_nesting * refreshes, keeps_routes)):
             return response
         if entry:
@@ -89,14 +93,14 @@ class RedirectMiddleware:
         url, hops, jar, dont_filter = request.meta.get(_CHAIN) or ("", [], {}, False)
         if url != request.url:  # a new chain, even if a callback has passed an old one's meta on
             hops, jar, dont_filter = [], {}, request.dont_filter
-        # The cookie middleware comes later, so the chain keeps its own account of what it gets.
+        # The cookie middleware comes later, so the chain tracks the cookies itself.
         jar = jar | _pairs((request.headers.get("Cookie") or b"").split(b";"))
         hop["cookies"] = tuple(digests_of(b";".join(sorted(jar.values()))))
         jar |= _pairs(each.partition(b";")[0] for each in response.headers.getlist("Set-Cookie"))
         hops, cookies = [*hops, hop], digests_of(b";".join(sorted(jar.values())))
         fault = fault or chain_fault(hops, cookies, self._max_hops, method_after(hop))
-        if not fault and (way_back := self._crossings.way_back(hop)):
-            hops, fault = [hop, *way_back], Reason.REDIRECT_LOOP
+        if not fault and (path_back := self._loop_finder.path_back(hop)):
+            hops, fault = [hop, *path_back], Reason.REDIRECT_LOOP
         log_hop(hops, fault or "followed")
         if fault:
             self._crawler.stats.inc_value(f"sitecrawler/reason/{fault}")
@@ -104,9 +108,9 @@ class RedirectMiddleware:
             raise RedirectError(fault, hops)
         status = hop["status"] if hop["status"] >= 300 else 303
         headers = {**response.headers, b"Location": hop["to"]}
-        answer = response.replace(status=status, headers=headers)
+        as_redirect = response.replace(status=status, headers=headers)
         assert self._stock
-        onward = self._stock.process_response(request, answer)
+        onward = self._stock.process_response(request, as_redirect)
         if not isinstance(onward, Request):
             return response
         if hop["status"] < 300:
@@ -117,7 +121,9 @@ class RedirectMiddleware:
         return onward
 
 
-class _Builder(redirect.RedirectMiddleware):
+class _NextRequestBuilder(redirect.RedirectMiddleware):
+    """Scrapy's redirect middleware, used only to build the request for the next hop."""
+
     def handle_referer(self, request: Request, response: Response) -> None:
         request.headers.pop("Referer", None)
         if policy := self.crawler.get_spider_middleware(RefererMiddleware):

@@ -16,7 +16,7 @@ from sitecrawler.net.retry import Failure
 
 
 class RetryMiddleware:
-    """Scrapy's would take leased ones too, which wait in the frontier without holding a slot."""
+    """A retry middleware that skips leased requests, which wait in the frontier without a slot."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
@@ -38,7 +38,7 @@ class RetryMiddleware:
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if LEASE in request.meta or ends_the_run(exception):
             return None
-        return await self._retry(request, classify(exception, host_has_answered=False))
+        return await self._retry(request, classify(exception, host_has_responded=False))
 
     async def _retry(self, request: Request, failure: Failure) -> Request | None:
         if request.meta.get("dont_retry") or not failure.is_retryable:

@@ -1,4 +1,4 @@
-"""aiohttp's sessions: connections are kept alive only where that works, and only so many."""
+"""Manages aiohttp's sessions, and extends its requests, responses and name resolution."""
 
 import asyncio
 import socket
@@ -8,13 +8,14 @@ from ipaddress import ip_address
 from typing import Any, cast
 
 import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.connector import Connection
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.error import DNSLookupError
 
 from sitecrawler.net.addresses import Realm, realm_of_address
 from sitecrawler.net.failures import TOO_PRIVATE, TooPrivateError
-from sitecrawler.net.heads import TidyingConnector
-from sitecrawler.net.resolver import ReactorResolver
-from sitecrawler.net.wire_capture import current_tap
+from sitecrawler.net.wire import TidyingConnector, current_capture
 from sitecrawler.utils.files import most_connections
 from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
 
@@ -22,23 +23,51 @@ _Local = tuple[str, int] | None
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
 _STALE_BEFORE_GIVING_UP = 3
-_USES_FOR_A_STALE_ONE = 10
+_USES_PER_STALE_CONNECTION = 10
+
+
+class ReactorResolver(AbstractResolver):
+    """An aiohttp resolver that asks the reactor, and so obeys TWISTED_DNS_RESOLVER."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        from twisted.internet import reactor
+
+        try:
+            address: str = await maybe_deferred_to_future(cast(Any, reactor).resolve(host))
+        except DNSLookupError as error:
+            raise socket.gaierror(socket.EAI_NONAME, str(error)) from None
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        flags = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
+        return [
+            ResolveResult(
+                hostname=host, host=address, port=port, family=family, proto=0, flags=flags
+            )
+        ]
+
+    async def close(self) -> None:
+        """The reactor owns the resolver."""
 
 
 class ClosedWhileIdleError(aiohttp.ClientConnectionError):
-    pass
+    """The server closed a kept-alive connection before it responded to the next request."""
 
 
 def socket_within(realm: Realm, found: aiohttp.AddrInfoType) -> socket.socket:
-    """Checked here, so that a name cannot resolve to one address for a check and then another."""
+    """Return a socket for a resolved address, unless the address is more private than `realm`.
+
+    The check is made here so that a name cannot resolve differently for the check and for the
+    connection (DNS rebinding).
+    """
     family, kind, protocol, _, address = found
     if not realm.reaches(realm_of_address(ip_address(address[0]))):
         raise TooPrivateError(TOO_PRIVATE.detail)
     return socket.socket(family, kind, protocol)
 
 
-class Answer(aiohttp.ClientResponse):
-    """Keeps what is known of the connection, which aiohttp lets go with the last byte."""
+class WireResponse(aiohttp.ClientResponse):
+    """An aiohttp response that keeps its connection's details after the last byte is read."""
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
         self.protocol, transport = connection.protocol, connection.transport
@@ -58,41 +87,45 @@ class Answer(aiohttp.ClientResponse):
 
     @property
     def was_reset(self) -> bool:
-        """With no length to go by, aiohttp takes a reset for the end of the body."""
+        """Whether a reset ended a body of no stated length. aiohttp takes that for its end."""
         error = None if self.protocol is None else self.protocol.exception()
         return not self.is_framed and isinstance(error, OSError)
 
     @property
     def unread(self) -> bytes:
-        """The bytes that came together with an error, which aiohttp's stream keeps back."""
+        """The bytes that arrived together with an error, which aiohttp's stream withholds."""
         content = self.content
         return b"".join(content._buffer)[content._buffer_offset :]
 
 
-class _Question(aiohttp.ClientRequest):
-    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
-        if (tap := current_tap.get()) is None:
-            return await self._send_as_it_came(conn)
-        cast(Any, conn.protocol).tap = tap
-        answer = await self._send_as_it_came(conn)
-        target = str(self.url) if self.proxy and not self.is_ssl() else self.url.raw_path_qs
-        tap.sent(f"{self.method} {target} HTTP/1.1", self.headers.items())
-        return answer
+class _WireRequest(aiohttp.ClientRequest):
+    """An aiohttp request that reports what it sends to the current `WireCapture`."""
 
-    async def _send_as_it_came(self, conn: Connection) -> aiohttp.ClientResponse:
-        """A cookie goes back in the bytes that it came in."""
+    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        if (capture := current_capture.get()) is None:
+            return await self._send_with_raw_cookies(conn)
+        cast(Any, conn.protocol).capture = capture
+        raw = await self._send_with_raw_cookies(conn)
+        target = str(self.url) if self.proxy and not self.is_ssl() else self.url.raw_path_qs
+        capture.sent(f"{self.method} {target} HTTP/1.1", self.headers.items())
+        return raw
+
+    async def _send_with_raw_cookies(self, conn: Connection) -> aiohttp.ClientResponse:
+        """Send the request with each cookie in the exact bytes that the server set."""
         protocol = conn.protocol
         if protocol is None or self.body or not has_stand_ins(self.headers.get("Cookie", "")):
             return await super().send(conn)
         transport = protocol.transport
-        protocol.transport = cast(asyncio.Transport, _Restoring(transport))
+        protocol.transport = cast(asyncio.Transport, _ByteRestoringTransport(transport))
         try:
             return await super().send(conn)
         finally:
             protocol.transport = protocol.transport and transport
 
 
-class _Restoring:
+class _ByteRestoringTransport:
+    """A transport wrapper that restores a head's undecodable bytes as it is written."""
+
     def __init__(self, transport: Any) -> None:
         self._transport = transport
 
@@ -104,35 +137,41 @@ class _Restoring:
 
 
 class Sessions:
-    def __init__(self, concurrency: int, asks_the_reactor: bool) -> None:
-        self._resolver = ReactorResolver() if asks_the_reactor else None
-        self._uses: Counter[str] = Counter()  # by origin, of those that keep connections
+    """The aiohttp sessions, one for each combination of keep-alive, realm and local address.
+
+    An origin gets keep-alive only while few of its connections turn out stale. Only so many origins
+    get it, as each idle connection holds a file descriptor.
+    """
+
+    def __init__(self, concurrency: int, uses_reactor_resolver: bool) -> None:
+        self._resolver = ReactorResolver() if uses_reactor_resolver else None
+        self._uses: Counter[str] = Counter()  # requests with keep-alive, by origin
         self._stale: Counter[str] = Counter()
         self._most_origins = max(1, most_connections() // concurrency)
-        self._made: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
 
-    def to(
+    def for_origin(
         self, origin: str, is_fresh: bool, realm: Realm | None, local: _Local
     ) -> aiohttp.ClientSession:
-        """`is_fresh` after a connection that was kept has turned out closed."""
+        """Return the session to use. `is_fresh` is for the retry after a stale connection."""
         self._stale[origin] += is_fresh
         has_room = origin in self._uses or len(self._uses) < self._most_origins
-        bearable = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_FOR_A_STALE_ONE
-        if is_fresh or not has_room or self._stale[origin] >= bearable:
+        most_stale = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_PER_STALE_CONNECTION
+        if is_fresh or not has_room or self._stale[origin] >= most_stale:
             return self._session(True, realm, local)
         self._uses[origin] += 1
         return self._session(False, realm, local)
 
     async def close(self) -> None:
-        for session in self._made.values():
+        for session in self._sessions.values():
             await session.close()
 
     def _session(
         self, force_close: bool, realm: Realm | None, local: _Local
     ) -> aiohttp.ClientSession:
-        """Each realm has its own, or an open connection would get round the check."""
-        if made := self._made.get((force_close, realm, local)):
-            return made
+        """Each realm has its own session, as a reused connection would bypass the check."""
+        if existing := self._sessions.get((force_close, realm, local)):
+            return existing
         session = aiohttp.ClientSession(
             # The downloader and the pacer set the limits.
             connector=TidyingConnector(
@@ -144,8 +183,8 @@ class Sessions:
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
-            request_class=_Question,
-            response_class=Answer,
+            request_class=_WireRequest,
+            response_class=WireResponse,
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             max_line_size=_LONGEST_HEADER,
             max_field_size=_LONGEST_HEADER,
@@ -153,5 +192,5 @@ class Sessions:
         )
         # aiohttp would repeat a dropped request at once, uncounted and unpaced.
         session._retry_connection = False
-        self._made[force_close, realm, local] = session
+        self._sessions[force_close, realm, local] = session
         return session

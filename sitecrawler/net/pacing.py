@@ -1,4 +1,24 @@
-"""The last stop before the wire: every request waits here for its host's leave."""
+"""Paces requests: each one waits here, just before the wire, until its host may be sent another.
+
+A request may go when all of these hold:
+
+- Its site has fewer requests in flight than the throttle's limit.
+- The spacing has passed since the site's last request began. The spacing is the longest of
+  Crawl-delay, DOWNLOAD_DELAY and the throttle's own.
+- No pause that a Retry-After asked for is running.
+- Its host is not being probed. A request with a ROLE, such as the probe itself, is exempt.
+- In a fleet, Redis grants a permit. Redis then keeps the spacing for all workers.
+
+There is no queue. A blocked request sleeps until its time comes or `Waiting.wake` signals a change,
+and then tests everything again. It raises instead if the run is ending, its sender has abandoned it
+or its host is given up.
+
+The result of each request feeds two controllers. The `Throttle`, one for a site, sets how fast to
+go, from refusals and latency. The `Breaker`, one for an origin, decides whether to go at all, from
+transient failures and probes. Neither counts a request with a ROLE. A URL that fails again,
+although the host has served others since its last failure, is probably broken itself. So the
+breaker ignores it, and the throttle does too unless it has evidence of rate limiting.
+"""
 
 import asyncio
 import math
@@ -19,7 +39,6 @@ from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import SERVED_FROM, realm_of_address
 from sitecrawler.net.breaker import Breaker, State
-from sitecrawler.net.cancellation import AbandonedError, Cancellation
 from sitecrawler.net.failures import (
     FailedError,
     StaleConnectionError,
@@ -44,18 +63,20 @@ from sitecrawler.net.meta import (
 )
 from sitecrawler.net.retry import Failure, retry_after
 from sitecrawler.net.throttle import Throttle
-from sitecrawler.net.waiting import Waiting
+from sitecrawler.net.waiting import AbandonedError, Cancellation, Waiting
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import parse_url
 
-_GRACE = 2.0  # for open requests, once the run is ending
+_GRACE = 2.0  # seconds for requests in flight, once the run is ending
 _SECONDS_A_NOTE = 1.0
 _PAUSED = Failure(Reason.UNAVAILABLE, "its host has asked for a pause", True, is_last=True)
 _LONGEST_SPACING_ELSEWHERE = 15.0  # a longer wait is another worker's pause
 
 
 class Pacer:
+    """The gate that every request passes, and the owner of each host's state."""
+
     def __init__(
         self,
         crawler: Crawler,
@@ -70,7 +91,7 @@ class Pacer:
         self._paces: dict[tuple[str, str], Pace] = {}
         self._waiting = Waiting()
         self.sleep = self._waiting.sleep
-        self._outages = HostProber(crawler, config, ledger, self._waiting, self.give_up, stop)
+        self._prober = HostProber(crawler, config, ledger, self._waiting, self.give_up, stop)
         self._deadlines: set[asyncio.Timeout] = set()
         self.concurrency = config.concurrency
         self.total_concurrency = config.total_concurrency
@@ -105,6 +126,7 @@ class Pacer:
     async def send(
         self, request: Request, download: Callable[[Request], Awaitable[Response]]
     ) -> Response:
+        """Download the request when its turn comes, and once more if the connection was stale."""
         try:
             return await self._send(request, download)
         except StaleConnectionError:
@@ -133,14 +155,14 @@ class Pacer:
             if isinstance(error, StaleConnectionError):
                 raise
             if fleet and not host.has_responded:
-                await self._ask_the_fleet(host)
+                await self._load_good_urls(host)
             failure = classify(error, host.has_responded)
             self._saw_failure(host, request, failure)
             if isinstance(error, Exception):
                 raise
             raise FailedError(failure) from error  # Scrapy would lose it, and wait for ever
         else:
-            await self._saw_answer(host, request, response)
+            await self._saw_response(host, request, response)
             return response
         finally:
             host.pace.open -= 1
@@ -150,7 +172,10 @@ class Pacer:
 
     @asynccontextmanager
     async def _deadline(self, cancellation: Cancellation) -> AsyncIterator[None]:
-        """`close` sets it. One that is over is forgotten at once, as setting it would raise."""
+        """Run a download under a timeout that `close` or the cancellation may set.
+
+        The timeout is forgotten as soon as the download ends, as setting it then would raise.
+        """
         async with asyncio.timeout(0 if cancellation.is_abandoned else None) as deadline:
             self._deadlines.add(deadline)
             cancellation.deadline = deadline
@@ -160,19 +185,19 @@ class Pacer:
                 self._deadlines.discard(deadline)
                 cancellation.deadline = None
 
-    async def make_sure(self, host: Host, up_since: float) -> None:
-        """Return once it is known whether the host is up, probing it if nothing else has told."""
+    async def confirm_health(self, host: Host, up_since: float) -> None:
+        """Wait until the host is known to be up or down. Probe it if no success is that recent."""
         if host.breaker.last_success < up_since:
-            self._outages.watch(host)
+            self._prober.watch(host)
         while host.watch and host.breaker.state is State.CLOSED:
             await self._waiting.for_change()
 
     def check(self, host: Host) -> None:
-        """Send the host nothing else until a page of it is as it was."""
-        self._outages.watch(host, examines=True)
+        """Hold back the host's requests until a probe finds a known-good page unchanged."""
+        self._prober.watch(host, examines=True)
 
     def give_up(self, host: Host, cause: str = "", limit: float | None = None) -> None:
-        """A host of the site's pages ends the run. One that gave none only makes dead letters."""
+        """Give a host up. That ends the run if it has served pages, and else fails its URLs."""
         limit = self._config.outage_timeout if limit is None else limit
         # The start URL may only redirect to its twin, which another worker may have followed.
         stands_for_home = host.pace is self.home.pace and not self.home.good_urls
@@ -184,7 +209,7 @@ class Pacer:
             host.given_up = Failure(Reason.HOST_DOWN, detail, transient=True, is_last=True)
 
     def hindrance(self) -> str:
-        """What holds the crawl up or slows it, if anything does."""
+        """Return what pauses or slows the crawl, or ""."""
         now = time.time()
         for host in self.hosts.values():
             if obstacle := host.obstacle(now):
@@ -199,6 +224,7 @@ class Pacer:
         return f"one request in {pace.crawl_delay:g} s, by Crawl-delay" if pace.crawl_delay else ""
 
     def close(self) -> None:
+        """Refuse further requests, and give those in flight a short time to finish."""
         if not self._waiting.is_closed:
             self._waiting.is_closed = True
             for deadline in self._deadlines:
@@ -206,8 +232,8 @@ class Pacer:
                     deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
             self._waiting.wake()
 
-    async def _ask_the_fleet(self, host: Host) -> None:
-        """A host that has given another worker a page is waited for like one that gave us one."""
+    async def _load_good_urls(self, host: Host) -> None:
+        """Load other workers' known-good pages, so that this one too waits out an outage."""
         notes = await self._ledger.notes()
         for url in notes.get("good " + host.origin, ()):
             host.worked(url)
@@ -264,7 +290,7 @@ class Pacer:
             return False
         return not permit.wait
 
-    async def _saw_answer(self, host: Host, request: Request, response: Response) -> None:
+    async def _saw_response(self, host: Host, request: Request, response: Response) -> None:
         now, sent_at, pace = time.time(), request.meta[SENT_AT], host.pace
         host.has_responded = True
         address = response.ip_address
@@ -282,8 +308,8 @@ class Pacer:
                 latency = request.meta.get("download_latency", now - sent_at)
                 reading = max(0.0, now - sent_at - latency)
                 was_refused, section = FAILED_AT in request.meta, parse_url(request.url).section
-                pace.throttle.answered(latency, now, reading, was_refused, section)
-                # A good URL is asked for again to probe the host, and then with cookies.
+                pace.throttle.served(latency, now, reading, was_refused, section)
+                # A probe will repeat this request, and with cookies.
                 is_repeatable = request.meta.get(HTML_ONLY) and GUEST not in request.meta
                 if response.status == 200 and is_repeatable:
                     await self._note_good_url(host, request.url, now)
@@ -321,7 +347,7 @@ class Pacer:
             and host.has_responded
             and (throttle.blames_load or not is_own_fault)
         ):
-            slow_down = throttle.refused if failure.status in (403, 429) else throttle.turned_away
+            slow_down = throttle.refused if failure.status in (403, 429) else throttle.unavailable
             slow_down(request.meta[SENT_AT], now, parse_url(request.url).section)
         if not is_own_fault and host.breaker.failed(now):
-            self._outages.watch(host)
+            self._prober.watch(host)

@@ -33,7 +33,7 @@ _BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
 SCANNED = ":is(a[href],area,link,meta,base,title,script,style,textarea,[hidden],{},[{}])".format(
     ",".join([*sorted(_SHOWN), *PLACEHOLDERS]), "],[".join(sorted(_BACKGROUNDS))
 )
-_TELLING = ACTING_ATTRIBUTES | _BACKGROUNDS | {"hidden", "hreflang"}
+_NOTABLE_ATTRIBUTES = ACTING_ATTRIBUTES | _BACKGROUNDS | {"hidden", "hreflang"}
 MOST_TEXT_READ = 200_000_000
 _TEXT_FIELDS = ("", "text", "number")
 # Longer hidden text is no token: scripts reveal tabs and streamed pages.
@@ -68,7 +68,7 @@ class Scan:
         self.has_scripts = False
 
     def add_all(self, nodes: list[LexborNode]) -> None:
-        """Most are plain links, thousands on some pages, so their way has few calls."""
+        """Scan the nodes. Plain links are handled inline, as some pages have thousands."""
         hrefs, keeps_routes = self.hrefs, self._keeps_routes
         for node in nodes:
             tag, attributes = node.tag, node.attributes
@@ -78,7 +78,7 @@ class Scan:
             href = attributes.get("href")
             if href and "#" in href:
                 href = target_in(href, keeps_routes)
-            is_plain = _TELLING.isdisjoint(attributes)
+            is_plain = _NOTABLE_ATTRIBUTES.isdisjoint(attributes)
             if href:
                 if not (text := hrefs.get(href)):
                     text = " ".join(self._text_in(node).split())[:LONGEST_LINK_TEXT]
@@ -124,7 +124,7 @@ class Scan:
             self.embeds.update(dict.fromkeys(named_embeds(tag, attributes)))
 
     def acting_links(self, absolute: Resolver) -> set[str]:
-        """The same address is often linked twice, to show an item and to delete it."""
+        """Return the URLs that are linked only as actions. One URL often both shows and deletes."""
         if not self.acting:
             return set()
         acting, plain = (
@@ -133,7 +133,7 @@ class Scan:
         return acting - plain
 
     def _text_in(self, node: LexborNode) -> str:
-        """Elements that enclose each other would have the same text read again and again."""
+        """Return the node's text, within a budget, as nested elements repeat the same text."""
         text = node.text()
         self._text_left -= len(text)
         if self._text_left < 0:
@@ -193,7 +193,7 @@ class Scan:
 
 
 def target_in(href: str, keeps_routes: bool) -> str:
-    """Empty for an anchor in the page itself."""
+    """Return the href without its fragment, unless that is a route. "" is the page itself."""
     return href if keeps_routes and "#" in href and _leads_on(href) else href.partition("#")[0]
 
 
