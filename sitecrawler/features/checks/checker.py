@@ -25,7 +25,7 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import RECHECK, Content, Entry
 from sitecrawler.ledger.references import Check, Kind, Need, References
-from sitecrawler.net.addresses import limit_for_checks, realm_of_address, realm_of_url
+from sitecrawler.net.addresses import realm_of_address, realm_of_url
 from sitecrawler.net.failures import (
     RedirectedError,
     ends_the_run,
@@ -61,21 +61,15 @@ class Checker:
     """Sends each check's request, and commits what the response shows."""
 
     def __init__(self, crawl: SiteCrawl, checks: set[Check], notes: Notes) -> None:
-        arguments, config, pacer = crawl.arguments, crawl.config, crawl.pacer
-        origins = arguments.url_list.origins if arguments.url_list else ()
-        realm = limit_for_checks(notes, [*arguments.start_urls, *(each + "/" for each in origins)])
-        writes_warc = bool(arguments.get("warc"))
-        self._requests = CheckRequests(
-            crawl.crawler, config, arguments.scope, pacer, realm, writes_warc
-        )
-        self._others = OtherSites(pacer, config, self._requests.get)
-        self._orders = Orders(crawl.frontier, crawl.ledger, crawl.gate, checks, config.max_hops)
-        self.sweep = Sweep(crawl.ledger, crawl.parser, self._orders, checks)
+        self._requests = CheckRequests(crawl, notes)
+        self._others = OtherSites(crawl, self._requests)
+        self._orders = Orders(crawl, checks)
+        self.sweep = Sweep(crawl, self._orders, checks)
         self._frontier = crawl.frontier
         self._outages: OutagesPlugin | None = crawl.plugins.get("outages")
         self._attempts = crawl.retries
         self._extractor = crawl.parser
-        self._config = config
+        self._config = crawl.config
         self._odd_in_a_row = 0
         self._may_be_in_a_spell = False
 

@@ -2,18 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from scrapy.http import Response
 
-from sitecrawler.config.values import Config
-from sitecrawler.features.checks.requests import timeout_elsewhere
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.features.checks.requests import CheckRequests, timeout_elsewhere
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import Realm
 from sitecrawler.net.hosts import Pace
 from sitecrawler.net.meta import SHORT, TRUNCATE_AT
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.robots import fetch_robots
 from sitecrawler.net.robots_rules import RobotRules, robots_text
@@ -35,8 +33,6 @@ _ROBOTS_TIMEOUT = 10.0
 _SITES_REMEMBERED = 2000
 _KEPT_REFUSING = Failure(Reason.BLOCKED, "its host kept asking us to slow down", False)
 _KEPT_WAITING = Failure(Reason.TIMEOUT, "its host kept failing to answer in time", False)
-
-Send = Callable[[str, dict[str, object], Realm], Awaitable[Response | Failure]]
 
 
 @dataclass
@@ -103,10 +99,10 @@ class OtherSite:
 class OtherSites:
     """`send` makes a GET with further meta."""
 
-    def __init__(self, pacer: Pacer, config: Config, send: Send) -> None:
-        self._pacer = pacer
-        self._config = config
-        self._send = send
+    def __init__(self, crawl: SiteCrawl, requests: CheckRequests) -> None:
+        self._pacer = crawl.pacer
+        self._config = crawl.config
+        self._requests = requests
         self._sites: dict[str, OtherSite] = {}
 
     def of(self, url: str) -> OtherSite:
@@ -140,7 +136,7 @@ class OtherSites:
         meta: dict[str, object] = {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout}
 
         async def send(url: str) -> Response | Failure:
-            site.saw(response := await self._send(url, meta, realm), is_first=True)
+            site.saw(response := await self._requests.get(url, meta, realm), is_first=True)
             return response
 
         response = await fetch_robots(origin, send, _ROBOTS_HOPS)

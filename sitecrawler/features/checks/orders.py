@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import Container
 
-from sitecrawler.core.frontier import LONGEST_STORED_URL, Frontier, due, skipped
-from sitecrawler.core.gate import Gate
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.frontier import LONGEST_STORED_URL, due, skipped
 from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.features.checks.rules import names_a_file
 from sitecrawler.ledger import results
 from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link_async
-from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose
 from sitecrawler.ledger.references import Check, Kind, Need
@@ -25,26 +24,19 @@ _SECONDS_A_LOOK = 0.05
 
 
 class Orders:
-    def __init__(
-        self,
-        frontier: Frontier,
-        records: Records,
-        gate: Gate,
-        checks: Container[Check],
-        max_hops: int,
-    ) -> None:
-        self._frontier = frontier
-        self._records = records
-        self._gate = gate
+    def __init__(self, crawl: SiteCrawl, checks: Container[Check]) -> None:
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._gate = crawl.gate
+        self._max_hops = crawl.config.max_hops
         self._checks = checks
-        self._max_hops = max_hops
 
     async def place(
         self, url: str, kind: Kind, need: Need, source: Entry, does_act: bool = False
     ) -> None:
         """Returns once it is in the ledger. A redirect's `source` has that hop in its facts."""
         while True:
-            trail = await resolve_link_async(url, self._records.get)
+            trail = await resolve_link_async(url, self._ledger.get)
             end = trail.end
             if trail.is_cycle or (end and end.id == source.id) or _is_enough(end, need):
                 return

@@ -4,16 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.config.scope import Scope
 from sitecrawler.config.values import Config
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.checks.facts import facts_of
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
 from sitecrawler.ledger.references import Kind, Need
-from sitecrawler.net.addresses import Realm, realm_of_url
+from sitecrawler.net.addresses import Realm, limit_for_checks, realm_of_url
 from sitecrawler.net.failures import TOO_PRIVATE
 from sitecrawler.net.meta import (
     ASSET,
@@ -25,7 +25,6 @@ from sitecrawler.net.meta import (
     ROLE,
     TRUNCATE_AT,
 )
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.probes import own_request, probe
 from sitecrawler.net.retry import Failure
 from sitecrawler.settings import DOWNLOAD_TIMEOUT
@@ -45,21 +44,17 @@ class CheckRequests:
     `gets_assets` in a crawl that writes a WARC, where a HEAD would leave nothing to replay.
     """
 
-    def __init__(
-        self,
-        crawler: Crawler,
-        config: Config,
-        scope: Scope,
-        pacer: Pacer,
-        realm: Realm,
-        gets_assets: bool,
-    ) -> None:
-        self._crawler = crawler
-        self._config = config
-        self._scope = scope
-        self._pacer = pacer
-        self._realm = realm
-        self._gets_assets = gets_assets
+    def __init__(self, crawl: SiteCrawl, notes: Notes) -> None:
+        arguments = crawl.arguments
+        self._crawler = crawl.crawler
+        self._config = crawl.config
+        self._scope = arguments.scope
+        self._pacer = crawl.pacer
+        origins = arguments.url_list.origins if arguments.url_list else ()
+        start_urls = [*arguments.start_urls, *(each + "/" for each in origins)]
+        self._realm = limit_for_checks(notes, start_urls)  # the most private that may be reached
+        # A HEAD would leave nothing in a WARC to replay.
+        self._gets_assets = bool(arguments.get("warc"))
 
     def limit_for(self, entry: Entry) -> Realm:
         """What another site leads to may be no more private than that site either."""

@@ -10,12 +10,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from sitecrawler.core.parser import PageParser
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.checks.orders import Orders
 from sitecrawler.features.checks.rules import need_of
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import pack_links, unpack_references
-from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.records import READ, Content, Entry, Link, Outcome
 from sitecrawler.ledger.references import Check, Kind, Need, Reference
 from sitecrawler.output.link_status import links_besides
@@ -28,11 +27,9 @@ _REMEMBERED = 100_000
 
 
 class Sweep:
-    def __init__(
-        self, records: Records, parser: PageParser, orders: Orders, checks: Container[Check]
-    ) -> None:
-        self._parser = parser
-        self._records = records
+    def __init__(self, crawl: SiteCrawl, orders: Orders, checks: Container[Check]) -> None:
+        self._parser = crawl.parser
+        self._ledger = crawl.ledger
         self._orders = orders
         self._checks = checks
         self._ordered: dict[tuple[str, Kind, Need, bool], None] = {}
@@ -41,18 +38,18 @@ class Sweep:
         """Returns the number of pages of which only the links are known."""
         unread = 0
         self._ordered.clear()
-        async for entries in self._records.entries():
+        async for entries in self._ledger.entries():
             for entry in filter(_may_refer, entries):
-                if content := await self._records.content(entry.id):
+                if content := await self._ledger.content(entry.id):
                     unread += not await self._go_over(entry, content)
                 await asyncio.sleep(0)
         return unread
 
     async def can_read_pages(self) -> bool:
         """Whether pages have their HTML or references stored, judged by the first."""
-        async for entries in self._records.entries():
+        async for entries in self._ledger.entries():
             for entry in (each for each in entries if each.outcome is Outcome.PAGE):
-                if content := await self._records.content(entry.id):
+                if content := await self._ledger.content(entry.id):
                     return bool(content.html or unpack_references(content.links)[2])
         return True
 
@@ -81,7 +78,7 @@ class Sweep:
             reader = partial(page_references, base=base, declared=declared, codec=codec)
             with suppress(TooNestedError):
                 references = await self._parser.read(html, reader)
-                await self._records.amend(entry.id, pack_links(url, links, references))
+                await self._ledger.amend(entry.id, pack_links(url, links, references))
         found = references.found if references else []
         rest = links_besides(found, links)
         found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]

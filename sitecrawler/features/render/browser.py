@@ -9,6 +9,7 @@ from playwright.async_api import BrowserContext
 
 from sitecrawler.features.render.chromium import Chromium
 from sitecrawler.features.render.config import RenderConfig
+from sitecrawler.features.render.snapshot import RenderError
 from sitecrawler.net.failures import StoppingError
 from sitecrawler.utils.errors import CrawlError, RefusedError
 
@@ -17,14 +18,6 @@ _TABS_A_LIFE = 500
 _SECONDS_TO_ANSWER = 30.0
 _SECONDS_TO_CLOSE = 10.0
 _COMPLAINT = re.compile(r"\[err\]\s*(?:\[[^\]]*\]\s*)?(.+)")
-
-
-class RenderError(Exception):
-    """`is_stuck` if the page has used up all its time or memory, and would again."""
-
-    def __init__(self, message: str, is_stuck: bool = False) -> None:
-        super().__init__(message)
-        self.is_stuck = is_stuck
 
 
 class Browser:
@@ -36,7 +29,7 @@ class Browser:
         self._starting = asyncio.Lock()
         self._runs: list[Chromium] = []  # the last takes the new pages
 
-    async def start(self, _: object = None) -> None:
+    async def start(self) -> None:
         """Before any request, so that a browser that cannot run is refused like a missing one."""
         try:
             await self._running()

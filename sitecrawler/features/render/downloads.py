@@ -6,17 +6,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
-from sitecrawler.config.arguments import Arguments
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.render.resources import Resource
 from sitecrawler.net.addresses import Realm
 from sitecrawler.net.cancellation import Cancellation
 from sitecrawler.net.cookies import merged
 from sitecrawler.net.failures import status_failure
 from sitecrawler.net.meta import CANCELLATION, ELSEWHERE, REALM, ROLE
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.probes import own_request, probe
 from sitecrawler.net.retry import Failure
 from sitecrawler.utils.headers import header
@@ -51,11 +49,12 @@ class Download:
 
 
 class Downloads:
-    def __init__(self, crawler: Crawler, arguments: Arguments, pacer: Pacer) -> None:
+    def __init__(self, crawl: SiteCrawl) -> None:
+        crawler, arguments = crawl.crawler, crawl.arguments
         self._crawler = crawler
         self._scope = arguments.scope
         self._audience = arguments.credentials.audience
-        self._pacer = pacer
+        self._pacer = crawl.pacer
         defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
         self._given = Headers({**defaults, **arguments.credentials.headers})
         self._shared: dict[_Key, Download] = {}

@@ -4,22 +4,20 @@ import time
 from functools import partial
 from typing import Any
 
-from sitecrawler.config.scope import Scope
-from sitecrawler.core.parser import PageParser
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.render.scripts import Markup, new_runs
 from sitecrawler.features.render.templates import Sample
 from sitecrawler.items import Page
 from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import Document
-from sitecrawler.page.fields import FieldSet
 from sitecrawler.utils.urls import is_http
 
 
 class Comparison:
-    def __init__(self, scope: Scope, fields: FieldSet, parser: PageParser) -> None:
-        self._parser = parser
-        self._scope = scope
-        self._fields = fields
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._parser = crawl.parser
+        self._scope = crawl.arguments.scope
+        self._fields = crawl.arguments.fields
 
     def sample(self, served: Document, markup: Markup, page: Page, shown: Markup) -> Sample:
         now, found = time.time(), self._places(page.document)

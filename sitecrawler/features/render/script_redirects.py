@@ -1,16 +1,13 @@
 """Whether a page's scripts have redirected it, as against linking it or tidying its address."""
 
-from collections.abc import Callable
-
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.render.scripts import Markup
-from sitecrawler.features.render.tab import Exit, Snapshot
+from sitecrawler.features.render.snapshot import Exit, Snapshot
 from sitecrawler.items import Page
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.net.cookies import Jar
 from sitecrawler.net.failures import RedirectedError
 from sitecrawler.net.hops import hop_to
 from sitecrawler.net.meta import HTML_ONLY
@@ -24,10 +21,10 @@ from sitecrawler.utils.urls import is_http, parse_url, resolve
 
 
 class ScriptRedirects:
-    def __init__(self, crawler: Crawler, refusal: Callable[[str], Reason], jar: Jar) -> None:
-        self._crawler = crawler
-        self._refusal = refusal
-        self._jar = jar
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._crawler = crawl.crawler
+        self._refusal = crawl.admission.refusal_of_probe
+        self._jar = crawl.jar
 
     async def follow(
         self, page: Page, request: Request, snapshot: Snapshot, shown: Markup, is_scripted: bool

@@ -3,13 +3,11 @@
 import time
 
 from sitecrawler.config.scope import Scope
-from sitecrawler.features.render.browser import RenderError
 from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
 from sitecrawler.features.render.scripts import Markup
-from sitecrawler.features.render.tab import Snapshot
+from sitecrawler.features.render.snapshot import Miss, RenderError, Snapshot
 from sitecrawler.features.render.tracker import Rendering
-from sitecrawler.features.render.traffic import Miss
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.failures import FailedError
@@ -88,10 +86,9 @@ class Shortfalls:
             raise FailedError(
                 Failure(Reason.RENDER_FAILED, detail, True, is_last=not failure.transient)
             )
-        if failure.transient and self._downloads.has_responded(resource):
-            raise FailedError(Failure(Reason.RENDER_FAILED, detail, True))
-        may_help = failure.transient and not self._downloads.is_hopeless(resource)
-        if may_help and "attempts" not in entry.facts and self._has_attempts(entry):
+        is_first = "attempts" not in entry.facts and self._has_attempts(entry)
+        deserves_retry = is_first and not self._downloads.is_hopeless(resource)
+        if failure.transient and (deserves_retry or self._downloads.has_responded(resource)):
             raise FailedError(Failure(Reason.RENDER_FAILED, detail, True))
         _remark(entry, Reason.RENDER_INCOMPLETE, detail)
 

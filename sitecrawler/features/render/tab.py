@@ -3,43 +3,22 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from contextlib import suppress
 from functools import cache
 from importlib import resources
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from playwright.async_api import BrowserContext, Error, Page
 
-from sitecrawler.features.render.browser import RenderError
 from sitecrawler.features.render.config import RenderConfig
-from sitecrawler.features.render.resources import Resource
-from sitecrawler.features.render.traffic import Miss, Traffic
+from sitecrawler.features.render.snapshot import Exit, RenderError, Snapshot
+from sitecrawler.features.render.traffic import Traffic
 
 _T = TypeVar("_T")
 # An empty page whose data is slow to come, and all of a page's scrolling, get so many timeouts.
 _PATIENCE = 3
 _SECONDS_TO_OPEN = 30.0
-
-
-class Exit(NamedTuple):
-    """Where a script tried to send the reader."""
-
-    url: str
-    is_late: bool
-    cookies: Sequence[str]  # name=value, of those that scripts had set by then
-
-
-class Snapshot(NamedTuple):
-    html: str | None  # None if it is too large
-    url: str  # in the address bar, before any scrolling
-    links: dict[str, str]  # that were seen while scrolling
-    exit: Exit | None
-    is_settled: bool
-    grows_on: bool  # at the limit of scrolling
-    misses: list[Miss]
-    refusals: list[Miss]
-    awaited: list[Resource]  # the requests still unanswered at the end
 
 
 @cache

@@ -16,6 +16,7 @@ from sitecrawler.core.gate import Gate
 from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.render.downloads import Download, Downloads
 from sitecrawler.features.render.resources import Resource
+from sitecrawler.features.render.snapshot import Miss
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import Realm, limit_for, realm_of_url
 from sitecrawler.net.failures import TOO_PRIVATE, StoppingError, status_failure
@@ -51,13 +52,6 @@ class Source(NamedTuple):
     address: IPv4Address | IPv6Address | None  # if it is known
     meta: Mapping[str, Any]  # what its requests inherit
     is_signed_in: bool
-
-
-class Miss(NamedTuple):
-    """A script or data that the page did not get."""
-
-    resource: Resource
-    failure: Failure
 
 
 class Traffic:

@@ -13,7 +13,6 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.features.warc.claims import SUFFIX, WarcFile, refuse_if_foreign
 from sitecrawler.features.warc.recorder import Recorder
-from sitecrawler.features.warc.secrets import Secrets
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import READ, total
 from sitecrawler.ledger.stores import reading
@@ -53,12 +52,10 @@ class WarcPlugin(Plugin):
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         crawler, arguments, ledger = crawl.crawler, crawl.arguments, crawl.ledger
-        settings, secrets = crawler.settings, Secrets(arguments, crawler.settings)
+        settings = crawler.settings
         path, is_shared = Path(arguments.get("warc")).expanduser(), ledger.fleet is not None
         self._file = WarcFile(path, self._read_crawl, is_shared, bool(arguments.get("since")))
-        self.recorder = Recorder(
-            self._file.claim, secrets, settings, ledger, crawl.closer, path if is_shared else None
-        )
+        self.recorder = Recorder(crawl, self._file.claim, path if is_shared else None)
         handlers = settings.getdict("DOWNLOAD_HANDLERS")
         ours = {
             name: f"{__package__}.handler.RecordingHandler" for name in _SCHEMES if handlers[name]

@@ -7,17 +7,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from scrapy import Request
-from scrapy.settings import BaseSettings
 
 from sitecrawler import __version__
-from sitecrawler.core.closing import Closer
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.warc.capture import Capture
 from sitecrawler.features.warc.claims import NOTE, Claim, mend_others
 from sitecrawler.features.warc.files import keep_private, sync_folder
 from sitecrawler.features.warc.records import Records, Sent
 from sitecrawler.features.warc.secrets import Secrets
 from sitecrawler.ledger.ending import Ending
-from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.net.failures import StoppingError
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.headers import with_bytes_restored
@@ -30,19 +28,12 @@ _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-form
 class Recorder:
     """`shared` is the name that the workers of a shared crawl were given."""
 
-    def __init__(
-        self,
-        claim: Claim,
-        secrets: Secrets,
-        settings: BaseSettings,
-        ledger: Ledger,
-        closer: Closer,
-        shared: Path | None,
-    ) -> None:
+    def __init__(self, crawl: SiteCrawl, claim: Claim, shared: Path | None) -> None:
+        settings = crawl.crawler.settings
         self._file, self._id = claim.file, claim.id
-        self._secrets = secrets
-        self._ledger = ledger
-        self._closer = closer
+        self._secrets = Secrets(crawl.arguments, settings)
+        self._ledger = crawl.ledger
+        self._closer = crawl.closer
         self._shared = shared
         self._info = {
             "software": f"sitecrawler/{__version__}",
