@@ -12,11 +12,11 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.features.checks.external import OtherSite, OtherSites
+from sitecrawler.features.checks.external import ExternalHost, ExternalHosts
 from sitecrawler.features.checks.facts import facts_of
-from sitecrawler.features.checks.orders import Orders
+from sitecrawler.features.checks.queue import CheckQueue
 from sitecrawler.features.checks.requests import CheckRequests
-from sitecrawler.features.checks.responses import claims_to_be_a_page, read_answer
+from sitecrawler.features.checks.responses import claims_to_be_a_page, read_response
 from sitecrawler.features.checks.rules import names_a_file, verdict_on
 from sitecrawler.features.checks.sweep import Sweep
 from sitecrawler.ledger import results
@@ -43,13 +43,13 @@ from sitecrawler.utils.log import logger
 if TYPE_CHECKING:
     from sitecrawler.features.outages.plugin import OutagesPlugin
 
-_OF_THE_LAST_ANSWER = ("hops", "wall", "is_page", "noindex", "has_all_anchors")
+_RESPONSE_FACTS = ("hops", "wall", "is_page", "noindex", "has_all_anchors")
 # A GET could end no differently.
 _WHATEVER_THE_METHOD = (Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.DROPPED, Reason.INVALID_URL)
 _NO_HEAD = (405, 501)
-_GETS_ELSEWHERE = 2
+_EXTERNAL_GETS = 2
 # After so many errors in a row, the site's are vetted as a page's are, which asks for a known page.
-_ODD_FOR_A_SPELL = 16
+_ERRORS_FOR_AN_OUTAGE = 16
 
 
 class _Verdict(NamedTuple):
@@ -62,30 +62,30 @@ class Checker:
 
     def __init__(self, crawl: SiteCrawl, checks: set[Check], notes: Notes) -> None:
         self._requests = CheckRequests(crawl, notes)
-        self._others = OtherSites(crawl, self._requests)
-        self._orders = Orders(crawl, checks)
-        self.sweep = Sweep(crawl, self._orders, checks)
+        self._hosts = ExternalHosts(crawl, self._requests)
+        self._queue = CheckQueue(crawl, checks)
+        self.sweep = Sweep(crawl, self._queue, checks)
         self._frontier = crawl.frontier
         self._outages: OutagesPlugin | None = crawl.plugins.get("outages")
-        self._attempts = crawl.retries
-        self._extractor = crawl.parser
+        self._retries = crawl.retries
+        self._parser = crawl.parser
         self._config = crawl.config
-        self._odd_in_a_row = 0
-        self._may_be_in_a_spell = False
+        self._errors_in_a_row = 0
+        self._suspects_outage = False
 
     async def check(self, entry: Entry) -> None:
         """What it raises ends the run."""
         epoch = self._frontier.epoch
-        entry.forget(*_OF_THE_LAST_ANSWER)
+        entry.forget(*_RESPONSE_FACTS)
         try:
-            if self._requests.is_elsewhere(entry.url):
-                result, references = await self._ask_elsewhere(entry)
+            if self._requests.is_external(entry.url):
+                result, references = await self._check_external(entry)
             else:
                 request = self._requests.for_check(entry)
-                answer = await self._requests.send(request)
-                result, references = await self._judge(entry, request, answer)
+                response = await self._requests.send(request)
+                result, references = await self._judge(entry, request, response)
             if references:  # before the commit, so that it never outlives what it led to
-                await self.sweep.order(entry, references.found)
+                await self.sweep.queue_references(entry, references.found)
         except BaseException as error:
             if ends_the_run(error):
                 raise
@@ -96,80 +96,80 @@ class Checker:
         content = Content(links=pack_links(entry.url, [], references)) if references else None
         await self._frontier.commit(entry, result, content)
 
-    async def _ask_elsewhere(self, entry: Entry) -> _Verdict:
-        site, limit = self._others.of(entry.url), self._requests.limit_for(entry)
-        if not site.given_up and (delay := site.put_off()):
+    async def _check_external(self, entry: Entry) -> _Verdict:
+        host, limit = self._hosts.of(entry.url), self._requests.limit_for(entry)
+        if not host.given_up and (delay := host.delay_for_room()):
             return _Verdict(results.Retry(delay=delay))
-        site.in_hand += 1
+        host.active += 1
         try:
-            if not site.given_up and (
-                refusal := await self._others.refusal(site, entry.url, limit)
-            ):
+            if not host.given_up and (refusal := await self._hosts.refusal(host, entry.url, limit)):
                 return _Verdict(_final(entry, refusal, True))
-            async with site.turns:
-                if instead := self._hindrance(entry, site):
+            async with host.slots:
+                if instead := self._result_without_request(entry, host):
                     return _Verdict(instead)
-                if site.hangs_at_head:
+                if host.hangs_at_head:
                     facts_of(entry)["by_get"] = True
                 request, began = self._requests.for_check(entry), time.time()
-                answer = await self._requests.send(request)
-                if isinstance(answer, Failure) and answer.reason is Reason.UNAVAILABLE:
+                response = await self._requests.send(request)
+                if isinstance(response, Failure) and response.reason is Reason.UNAVAILABLE:
                     return _Verdict(results.Retry())  # a pause began before it was sent
-                site.took(time.time() - began)
-                site.saw(answer, is_first="attempts" not in entry.facts)
+                host.record_duration(time.time() - began)
+                host.record_response(response, is_first="attempts" not in entry.facts)
         finally:
-            site.in_hand -= 1
-        if isinstance(answer, Failure):
-            site.hangs_at_head |= answer.reason is Reason.TIMEOUT
+            host.active -= 1
+        if isinstance(response, Failure):
+            host.hangs_at_head |= response.reason is Reason.TIMEOUT
         else:
-            address = None if request.meta.get("proxy") else answer.ip_address
+            address = None if request.meta.get("proxy") else response.ip_address
             served_from = realm_of_address(address) if address else realm_of_url(entry.url)
             facts_of(entry)["realm"] = min(limit, served_from)
-            if answer.status == 429:
+            if response.status == 429:
                 pause = time.time() + self._config.cooldown
-                site.pace.paused_until = max(site.pace.paused_until, pause)
-        return await self._judge(entry, request, answer)
+                host.pace.paused_until = max(host.pace.paused_until, pause)
+        return await self._judge(entry, request, response)
 
-    def _hindrance(self, entry: Entry, site: OtherSite) -> results.Result | None:
+    def _result_without_request(self, entry: Entry, host: ExternalHost) -> results.Result | None:
         status = entry.facts.get("status")
-        was_told = status in (429, 503)
-        if site.given_up and (was_told or status is None):
-            return _final(entry, site.given_up, True)
-        pause = site.pause(was_told, self._config.retry_after_max)
+        was_throttled = status in (429, 503)
+        if host.given_up and (was_throttled or status is None):
+            return _final(entry, host.given_up, True)
+        pause = host.pause(was_throttled, self._config.retry_after_max)
         if isinstance(pause, Failure):
-            if not was_told:  # what a HEAD gave would read as the cause
+            if not was_throttled:  # what a HEAD gave would read as the cause
                 entry.facts.pop("status", None)
             return _final(entry, pause, True)
         return results.Retry(delay=pause) if pause else None
 
-    async def _judge(self, entry: Entry, request: Request, answer: Response | Failure) -> _Verdict:
-        if isinstance(answer, Failure):
-            return _Verdict(await self._failed(entry, request, answer))
+    async def _judge(
+        self, entry: Entry, request: Request, response: Response | Failure
+    ) -> _Verdict:
+        if isinstance(response, Failure):
+            return _Verdict(await self._failed(entry, request, response))
         config, is_head, is_own = self._config, request.method == "HEAD", ROLE not in request.meta
-        entry.facts["status"] = answer.status
+        entry.facts["status"] = response.status
         follows_refresh = config.follow_refresh and entry.facts["need"] == Need.PAGE
-        found = find_hop(request, answer, config.max_nesting * follows_refresh)
-        is_success = 200 <= answer.status < 300
-        may_be_a_page = claims_to_be_a_page(answer) and Kind(entry.facts["use"]).is_file
-        is_odd = may_be_a_page or not is_success
-        if is_own and "by_get" not in entry.facts and answer.status not in _NO_HEAD:
-            self._odd_in_a_row = (self._odd_in_a_row + 1) * is_odd
-            self._may_be_in_a_spell |= self._odd_in_a_row >= _ODD_FOR_A_SPELL
+        found = find_hop(request, response, config.max_nesting * follows_refresh)
+        is_success = 200 <= response.status < 300
+        may_be_a_page = claims_to_be_a_page(response) and Kind(entry.facts["use"]).is_file
+        is_error = may_be_a_page or not is_success
+        if is_own and "by_get" not in entry.facts and response.status not in _NO_HEAD:
+            self._errors_in_a_row = (self._errors_in_a_row + 1) * is_error
+            self._suspects_outage |= self._errors_in_a_row >= _ERRORS_FOR_AN_OUTAGE
         if found:
             return _Verdict(await self._redirected(entry, request, *found))
-        if is_head and is_success and claims_to_be_a_page(answer) and entry.facts["need"]:
+        if is_head and is_success and claims_to_be_a_page(response) and entry.facts["need"]:
             facts_of(entry)["by_get"] = True
             return _Verdict(results.Retry())
-        is_suspect = is_own and not is_head and is_odd and self._may_be_in_a_spell
+        is_suspect = is_own and not is_head and is_error and self._suspects_outage
         outages = self._outages if is_suspect else None
-        if outages and (instead := await outages.vet_response(entry, request, answer)):
-            return _Verdict(_as_a_checks(instead))
-        parse = self._extractor.document
-        wall = "" if is_own and is_success else await wall_in(entry.url, answer, parse)
-        if wall or not is_success:
-            failure = status_failure(answer.status, config.retry_statuses)
-            return _Verdict(await self._failed(entry, request, failure, wall))
-        return _Verdict(results.Checked(), await read_answer(entry, answer, self._extractor))
+        if outages and (instead := await outages.vet_response(entry, request, response)):
+            return _Verdict(_as_check_result(instead))
+        parse = self._parser.document
+        blocked_by = "" if is_own and is_success else await wall_in(entry.url, response, parse)
+        if blocked_by or not is_success:
+            failure = status_failure(response.status, config.retry_statuses)
+            return _Verdict(await self._failed(entry, request, failure, blocked_by))
+        return _Verdict(results.Checked(), await read_response(entry, response, self._parser))
 
     async def _redirected(
         self, entry: Entry, request: Request, hop: Hop, fault: Reason
@@ -189,42 +189,46 @@ class Checker:
                 facts["by_get"] = True  # which a crawl that signs in repeats with a new session
                 return results.Retry()
             facts["wall"] = Reason.SIGN_IN
-        if ROLE not in request.meta and self._may_be_in_a_spell and self._outages:
+        if ROLE not in request.meta and self._suspects_outage and self._outages:
             redirect = RedirectedError(hop, fault)
             if instead := await self._outages.vet_redirect(entry, request, redirect):
-                return _as_a_checks(instead)
+                return _as_check_result(instead)
         hop["url"], facts["hops"], facts["detail"] = entry.url, [hop], f"to {hop['to']}"
-        await self._orders.place(hop["to"], kind, Need(facts["need"]), entry)
+        await self._queue.add(hop["to"], kind, Need(facts["need"]), entry)
         return results.Checked(Reason.REDIRECTED, RECHECK * ("wall" in facts))
 
     async def _failed(
-        self, entry: Entry, request: Request, failure: Failure, wall: str = ""
+        self, entry: Entry, request: Request, failure: Failure, blocked_by: str = ""
     ) -> results.Result:
         facts, is_external = facts_of(entry), ROLE in request.meta
-        is_first_look = request.method == "HEAD" and failure.reason not in _WHATEVER_THE_METHOD
-        if is_first_look or (is_external and failure.transient):
+        needs_get = request.method == "HEAD" and failure.reason not in _WHATEVER_THE_METHOD
+        if needs_get or (is_external and failure.transient):
             attempts = facts.setdefault("attempts", [])
             error = f"{request.method}: {failure.detail}"
             attempts.append({"at": time.time(), "error": error})
             gets = sum(each["error"].startswith("GET") for each in attempts)
             is_costly = failure.reason is Reason.TIMEOUT or failure.status == 429
-            most = 1 if is_costly or wall else min(_GETS_ELSEWHERE, self._config.backoff.attempts)
-            if gets < most:
+            limit = (
+                1 if is_costly or blocked_by else min(_EXTERNAL_GETS, self._config.backoff.attempts)
+            )
+            if gets < limit:
                 facts["by_get"], wait = True, self._config.backoff.wait(gets + 1, random.random())
                 return results.Retry(delay=wait * failure.transient)
-        elif failure.is_retryable and not wall:
-            result = await self._attempts.after(entry, failure, request.meta.get(SENT_AT, 0))
+        elif failure.is_retryable and not blocked_by:
+            result = await self._retries.after(entry, failure, request.meta.get(SENT_AT, 0))
             if isinstance(result, results.Retry):
                 return result
-        return _final(entry, failure, is_external, wall)
+        return _final(entry, failure, is_external, blocked_by)
 
 
-def _final(entry: Entry, failure: Failure, is_external: bool, wall: str = "") -> results.Result:
+def _final(
+    entry: Entry, failure: Failure, is_external: bool, blocked_by: str = ""
+) -> results.Result:
     entry.facts["detail"] = failure.detail
-    return verdict_on(failure, is_external, wall)
+    return verdict_on(failure, is_external, blocked_by)
 
 
-def _as_a_checks(vetted: results.Result) -> results.Result:
+def _as_check_result(vetted: results.Result) -> results.Result:
     """A check is never a dead letter, which would make the crawl incomplete."""
     is_final = not isinstance(vetted, results.Retry)
     return results.Unverified(Reason.UNAVAILABLE, RECHECK) if is_final else vetted

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from scrapy.http import Response
 
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.features.checks.requests import CheckRequests, timeout_elsewhere
+from sitecrawler.features.checks.requests import CheckRequests, external_timeout
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import Realm
 from sitecrawler.net.hosts import Pace
@@ -17,30 +17,30 @@ from sitecrawler.net.robots import fetch_robots
 from sitecrawler.net.robots_rules import RobotRules, robots_text
 from sitecrawler.utils.urls import parse_url
 
-_AT_ONCE = 2
-_IN_HAND = 4  # more go back to the ledger, so that a slow host takes no other's place
+_CONCURRENCY = 2
+_MAX_ACTIVE = 4  # more go back to the ledger, so that a slow host takes no other's place
 _SLOW = 2.0  # seconds
-_LONGEST_PUT_OFF = 30.0
+_LONGEST_DELAY = 30.0
 _LONGEST_PAUSE = 60.0
 _LONGEST_OWN_PAUSE = 10.0  # for the URL that was told to wait, which is likely to be told again
 _LONGEST_CRAWL_DELAY = 10.0
 _FAILURES_IN_A_ROW = 8
-_FAILURES_WITH_NO_ANSWER = 4
-_A_TIMEOUT = 2  # counts as this many failures
+_FAILURES_WITH_NO_RESPONSE = 4
+_TIMEOUT_WEIGHT = 2  # counts as this many failures
 _ROBOTS_SIZE = 512 * 1024
 _ROBOTS_HOPS = 5
 _ROBOTS_TIMEOUT = 10.0
-_SITES_REMEMBERED = 2000
+_HOSTS_REMEMBERED = 2000
 _KEPT_REFUSING = Failure(Reason.BLOCKED, "its host kept asking us to slow down", False)
 _KEPT_WAITING = Failure(Reason.TIMEOUT, "its host kept failing to answer in time", False)
 
 
 @dataclass
-class OtherSite:
+class ExternalHost:
     pace: Pace
-    turns: asyncio.Semaphore
-    met_at: float
-    in_hand: int = 0
+    slots: asyncio.Semaphore
+    first_seen: float
+    active: int = 0
     duration: float = 0.0  # a moving average of its requests' seconds
     booked_until: float = 0.0
     has_responded: bool = False
@@ -51,92 +51,94 @@ class OtherSite:
     pause_counted_to: float = 0.0
     robots: dict[str, asyncio.Task[RobotRules | None]] = field(default_factory=dict)
 
-    def put_off(self) -> float:
+    def delay_for_room(self) -> float:
         """Seconds until it may have room for one more, or 0 if it has now."""
         is_slow = self.duration > _SLOW
-        if self.in_hand < (_AT_ONCE if is_slow else _IN_HAND if self.duration else 1):
+        if self.active < (_CONCURRENCY if is_slow else _MAX_ACTIVE if self.duration else 1):
             return 0
         now = time.time()
-        step = max(self.pace.spacing, self.duration / _AT_ONCE, 0.002)
+        step = max(self.pace.spacing, self.duration / _CONCURRENCY, 0.002)
         # While little is known of the host, a wrong guess must cost little.
-        horizon = now + min(0.05 + abs(now - self.met_at) / 2, _LONGEST_PUT_OFF)
+        horizon = now + min(0.05 + abs(now - self.first_seen) / 2, _LONGEST_DELAY)
         self.booked_until = min(max(self.booked_until, now) + step, horizon)
         return self.booked_until - now if self.duration else horizon - now
 
-    def pause(self, was_told: bool, most: float) -> float | Failure:
+    def pause(self, was_throttled: bool, limit: float) -> float | Failure:
         """Seconds left of the pause that it has asked for, or why they are not waited out."""
         now, until = time.time(), self.pace.paused_until
         if until <= now:
             return 0
         self.paused_for += max(0.0, until - max(self.pause_counted_to, now))
         self.pause_counted_to = until
-        longest = _LONGEST_OWN_PAUSE if was_told else _LONGEST_PAUSE
-        if until - now > longest or self.paused_for > most:
+        longest = _LONGEST_OWN_PAUSE if was_throttled else _LONGEST_PAUSE
+        if until - now > longest or self.paused_for > limit:
             return Failure(Reason.BLOCKED, "its host has asked for a long pause", False)
         return until - now
 
-    def took(self, seconds: float) -> None:
+    def record_duration(self, seconds: float) -> None:
         self.duration += (seconds - self.duration) / 4 if self.duration else max(seconds, 0.001)
 
-    def saw(self, answer: Response | Failure, is_first: bool) -> None:
+    def record_response(self, response: Response | Failure, is_first: bool) -> None:
         """A URL that fails again says nothing new of its host."""
-        if isinstance(answer, Response):
-            self.has_responded, is_late = True, SHORT in answer.flags
-            is_refusal = answer.status == 429 or (
-                answer.status == 503 and "Retry-After" in answer.headers
+        if isinstance(response, Response):
+            self.has_responded, is_late = True, SHORT in response.flags
+            is_refusal = response.status == 429 or (
+                response.status == 503 and "Retry-After" in response.headers
             )
         else:
-            is_late, is_refusal = answer.reason is Reason.TIMEOUT, False
-        self.failures += is_first * (is_refusal or is_late * _A_TIMEOUT)
+            is_late, is_refusal = response.reason is Reason.TIMEOUT, False
+        self.failures += is_first * (is_refusal or is_late * _TIMEOUT_WEIGHT)
         if not (is_late or is_refusal):
             self.failures = 0
         elif self.failures >= (
-            _FAILURES_IN_A_ROW if self.has_responded else _FAILURES_WITH_NO_ANSWER
+            _FAILURES_IN_A_ROW if self.has_responded else _FAILURES_WITH_NO_RESPONSE
         ):
             self.given_up = _KEPT_REFUSING if is_refusal else _KEPT_WAITING
 
 
-class OtherSites:
+class ExternalHosts:
     """`send` makes a GET with further meta."""
 
     def __init__(self, crawl: SiteCrawl, requests: CheckRequests) -> None:
         self._pacer = crawl.pacer
         self._config = crawl.config
         self._requests = requests
-        self._sites: dict[str, OtherSite] = {}
+        self._hosts: dict[str, ExternalHost] = {}
 
-    def of(self, url: str) -> OtherSite:
+    def of(self, url: str) -> ExternalHost:
         pace = self._pacer.host(url).pace
-        site = self._sites.pop(pace.name, None) or OtherSite(
-            pace, asyncio.Semaphore(min(_AT_ONCE, self._config.concurrency)), time.time()
+        host = self._hosts.pop(pace.name, None) or ExternalHost(
+            pace, asyncio.Semaphore(min(_CONCURRENCY, self._config.concurrency)), time.time()
         )
-        if len(self._sites) >= _SITES_REMEMBERED:
-            del self._sites[next(name for name, each in self._sites.items() if not each.in_hand)]
-        self._sites[pace.name] = site
-        return site
+        if len(self._hosts) >= _HOSTS_REMEMBERED:
+            del self._hosts[next(name for name, each in self._hosts.items() if not each.active)]
+        self._hosts[pace.name] = host
+        return host
 
-    async def refusal(self, site: OtherSite, url: str, realm: Realm) -> Failure | None:
+    async def refusal(self, host: ExternalHost, url: str, realm: Realm) -> Failure | None:
         """Why its robots.txt forbids the URL. A file that cannot be fetched forbids nothing."""
         if not self._config.obey_robots:
             return None
         origin = parse_url(url).origin
-        if origin not in site.robots:
-            site.robots[origin] = asyncio.create_task(self._rules(site, origin, realm))
-        rules = await site.robots[origin]
+        if origin not in host.robots:
+            host.robots[origin] = asyncio.create_task(self._rules(host, origin, realm))
+        rules = await host.robots[origin]
         if rules and not rules.allows(url):
             return Failure(Reason.ROBOTS, "its site's robots.txt forbids it", False)
         if rules and rules.crawl_delay > _LONGEST_CRAWL_DELAY:
             detail = f"its site's robots.txt asks for {rules.crawl_delay:g} s between requests"
             return Failure(Reason.ROBOTS, detail, False)
-        site.pace.crawl_delay = max(site.pace.crawl_delay, rules.crawl_delay if rules else 0)
+        host.pace.crawl_delay = max(host.pace.crawl_delay, rules.crawl_delay if rules else 0)
         return None
 
-    async def _rules(self, site: OtherSite, origin: str, realm: Realm) -> RobotRules | None:
-        timeout = min(timeout_elsewhere(self._config), _ROBOTS_TIMEOUT)
+    async def _rules(self, host: ExternalHost, origin: str, realm: Realm) -> RobotRules | None:
+        timeout = min(external_timeout(self._config), _ROBOTS_TIMEOUT)
         meta: dict[str, object] = {TRUNCATE_AT: _ROBOTS_SIZE, "download_timeout": timeout}
 
         async def send(url: str) -> Response | Failure:
-            site.saw(response := await self._requests.get(url, meta, realm), is_first=True)
+            host.record_response(
+                response := await self._requests.get(url, meta, realm), is_first=True
+            )
             return response
 
         response = await fetch_robots(origin, send, _ROBOTS_HOPS)

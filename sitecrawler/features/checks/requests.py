@@ -30,12 +30,12 @@ from sitecrawler.net.retry import Failure
 from sitecrawler.settings import DOWNLOAD_TIMEOUT
 from sitecrawler.utils.urls import parse_url
 
-MOST_READ = 5 * 1024 * 1024
-_ENOUGH_TO_TELL = 16 * 1024  # a challenge, or a page from a picture
+MAX_BODY = 5 * 1024 * 1024
+_SNIFF_BYTES = 16 * 1024  # a challenge, or a page from a picture
 _PRIVATE = replace(TOO_PRIVATE, reason=Reason.PRIVATE_ADDRESS)
 
 
-_TIMEOUT_ELSEWHERE = 20.0
+_EXTERNAL_TIMEOUT = 20.0
 
 
 class CheckRequests:
@@ -60,7 +60,7 @@ class CheckRequests:
         """What another site leads to may be no more private than that site either."""
         return min(self._realm, Realm(facts_of(entry).get("limit", self._realm)))
 
-    def is_elsewhere(self, url: str) -> bool:
+    def is_external(self, url: str) -> bool:
         return url not in self._scope
 
     def for_check(self, entry: Entry) -> Request:
@@ -70,11 +70,11 @@ class CheckRequests:
         if self._gets_assets and kind.is_loaded:
             meta[ASSET] = True
         if has_body or "by_get" in facts or ASSET in meta:
-            meta[TRUNCATE_AT] = MOST_READ if has_body else _ENOUGH_TO_TELL
+            meta[TRUNCATE_AT] = MAX_BODY if has_body else _SNIFF_BYTES
             if facts["need"] != Need.RULES:
                 meta[HTML_ONLY] = True
-        was_turned_away = "status" not in facts or facts["status"] in self._config.retry_statuses
-        if was_turned_away and (attempts := facts.get("attempts")):
+        has_failed = "status" not in facts or facts["status"] in self._config.retry_statuses
+        if has_failed and (attempts := facts.get("attempts")):
             meta[FAILED_AT] = attempts[-1]["at"]
         if setters := facts.get("cookies_of"):
             meta[COOKIES_OF] = setters
@@ -98,18 +98,18 @@ class CheckRequests:
             return _PRIVATE
         host = self._pacer.host(request.url)
         host.is_being_checked = True
-        answer = await probe(self._crawler, request, host=host)
-        return _PRIVATE if answer is TOO_PRIVATE else answer
+        response = await probe(self._crawler, request, host=host)
+        return _PRIVATE if response is TOO_PRIVATE else response
 
     def _request(self, url: str, meta: dict[str, Any], realm: Realm) -> Request:
         meta = {"dont_cache": True, **meta}
         if url not in self._scope:
-            meta = {"download_timeout": timeout_elsewhere(self._config), **meta}
+            meta = {"download_timeout": external_timeout(self._config), **meta}
             # Scrapy's slot is the host's name, which the site may have with another port.
             meta |= {ROLE: ELSEWHERE, REALM: realm, "download_slot": parse_url(url).origin}
         return own_request(url, meta)
 
 
-def timeout_elsewhere(config: Config) -> float:
+def external_timeout(config: Config) -> float:
     """Return the timeout of a request to another site, which is shorter unless the user set one."""
-    return _TIMEOUT_ELSEWHERE if config.timeout == DOWNLOAD_TIMEOUT else config.timeout
+    return _EXTERNAL_TIMEOUT if config.timeout == DOWNLOAD_TIMEOUT else config.timeout

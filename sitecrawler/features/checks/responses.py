@@ -9,7 +9,7 @@ from scrapy.http import Response
 from sitecrawler.core.parser import PageParser
 from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.features.checks.references import is_indexable
-from sitecrawler.features.checks.requests import MOST_READ
+from sitecrawler.features.checks.requests import MAX_BODY
 from sitecrawler.ledger.records import Entry
 from sitecrawler.ledger.references import Need, References
 from sitecrawler.net.meta import SHORT
@@ -23,11 +23,11 @@ def claims_to_be_a_page(response: Response) -> bool:
     return media_type(header(response.headers, "Content-Type")) in HTML_TYPES
 
 
-async def read_answer(entry: Entry, response: Response, extractor: PageParser) -> References | None:
+async def read_response(entry: Entry, response: Response, parser: PageParser) -> References | None:
     facts, body = facts_of(entry), response.body
     content_type = header(response.headers, "Content-Type")
     facts["detail"] = media_type(content_type) or "no Content-Type"
-    is_whole = len(body) <= MOST_READ and SHORT not in response.flags
+    is_whole = len(body) <= MAX_BODY and SHORT not in response.flags
     # Browsers go by a picture's bytes, whatever type it claims.
     if is_html(content_type, body) and opens_as_a_page(body):
         facts["is_page"] = True
@@ -35,14 +35,14 @@ async def read_answer(entry: Entry, response: Response, extractor: PageParser) -
         if not is_whole:
             facts["detail"] += ", of which only a part was read"
         return await asyncio.to_thread(
-            stylesheet_references, body[:MOST_READ], entry.url, content_type
+            stylesheet_references, body[:MAX_BODY], entry.url, content_type
         )
     if facts["need"] < Need.PAGE or not is_html(content_type, body):
         return None
     facts["is_page"] = True
     with suppress(TooNestedError):
         task = partial(is_indexable, declared_in(response.headers))
-        parsed = await extractor.page(entry, response, indexable=task)
+        parsed = await parser.page(entry, response, indexable=task)
         page = parsed.document
         if not parsed.results["indexable"]:
             facts["noindex"] = True

@@ -38,21 +38,21 @@ def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:
     return own.get(kind, Need.TYPE if kind.is_file else Need.STATUS)
 
 
-def verdict_on(failure: Failure, is_external: bool, wall: str = "") -> results.Result:
+def verdict_on(failure: Failure, is_external: bool, blocked_by: str = "") -> results.Result:
     """Return the result of a check whose last attempt has failed."""
-    doubt = doubt_about(failure.reason, failure.status, wall)
+    doubt = doubt_about(failure.reason, failure.status, blocked_by)
     if is_external and not doubt:
-        doubt = _doubt_elsewhere(failure)
+        doubt = _external_doubt(failure)
     if doubt:
         return results.Unverified(doubt, RECHECK)
     return results.Broken(failure.reason, RECHECK)
 
 
-def _doubt_elsewhere(failure: Failure) -> Reason:
+def _external_doubt(failure: Failure) -> Reason:
     reason, detail = failure.reason, failure.detail.lower()
     if failure.status in _MAY_REFUSE_ROBOTS:
         return Reason.BLOCKED
-    is_passing = failure.status in (408, 503) or reason in (Reason.TIMEOUT, Reason.CUT_OFF)
+    is_transient = failure.status in (408, 503) or reason in (Reason.TIMEOUT, Reason.CUT_OFF)
     is_ours = reason is Reason.DNS_ERROR and failure.transient
     is_ours |= reason is Reason.CONNECTION_ERROR and any(each in detail for each in _OUR_NETWORK)
-    return reason if is_passing or is_ours else Reason.NONE
+    return reason if is_transient or is_ours else Reason.NONE

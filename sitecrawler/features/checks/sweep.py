@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice
 
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.features.checks.orders import Orders
+from sitecrawler.features.checks.queue import CheckQueue
 from sitecrawler.features.checks.rules import need_of
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import pack_links, unpack_references
@@ -27,21 +27,21 @@ _REMEMBERED = 100_000
 
 
 class Sweep:
-    def __init__(self, crawl: SiteCrawl, orders: Orders, checks: Container[Check]) -> None:
+    def __init__(self, crawl: SiteCrawl, queue: CheckQueue, checks: Container[Check]) -> None:
         self._parser = crawl.parser
         self._ledger = crawl.ledger
-        self._orders = orders
+        self._queue = queue
         self._checks = checks
-        self._ordered: dict[tuple[str, Kind, Need, bool], None] = {}
+        self._queued: dict[tuple[str, Kind, Need, bool], None] = {}
 
     async def run(self) -> int:
         """Returns the number of pages of which only the links are known."""
         unread = 0
-        self._ordered.clear()
+        self._queued.clear()
         async for entries in self._ledger.entries():
             for entry in filter(_may_refer, entries):
                 if content := await self._ledger.content(entry.id):
-                    unread += not await self._go_over(entry, content)
+                    unread += not await self._sweep_page(entry, content)
                 await asyncio.sleep(0)
         return unread
 
@@ -53,7 +53,7 @@ class Sweep:
                     return bool(content.html or unpack_references(content.links)[2])
         return True
 
-    async def order(self, source: Entry, found: Iterable[Reference]) -> None:
+    async def queue_references(self, source: Entry, found: Iterable[Reference]) -> None:
         # The most demanding first, so that no URL is asked for and then asked for more.
         wanted: dict[tuple[str, Kind, Need, bool], None] = {}
         for kind, url, text, is_marked, is_malformed in found:
@@ -64,13 +64,13 @@ class Sweep:
                 )
                 wanted[address, kind, need, does_act] = None
         for key in sorted(wanted, key=lambda key: -key[2]):
-            if key not in self._ordered:
-                await self._orders.place(*key[:3], source, key[3])
-                self._ordered[key] = None
-        if len(self._ordered) > _REMEMBERED:  # menus came first, so the oldest are kept
-            self._ordered = dict(islice(self._ordered.items(), _REMEMBERED // 2))
+            if key not in self._queued:
+                await self._queue.add(*key[:3], source, key[3])
+                self._queued[key] = None
+        if len(self._queued) > _REMEMBERED:  # menus came first, so the oldest are kept
+            self._queued = dict(islice(self._queued.items(), _REMEMBERED // 2))
 
-    async def _go_over(self, entry: Entry, content: Content) -> bool:
+    async def _sweep_page(self, entry: Entry, content: Content) -> bool:
         url, links, references = unpack_references(content.links)
         if references is None and content.html:  # it was stored with no check on
             (base, html), facts = unpack_html(content.html), entry.facts
@@ -82,7 +82,7 @@ class Sweep:
         found = references.found if references else []
         rest = links_besides(found, links)
         found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]
-        await self.order(entry, found)
+        await self.queue_references(entry, found)
         return references is not None or entry.outcome not in READ
 
 

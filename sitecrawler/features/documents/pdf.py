@@ -16,7 +16,7 @@ _SOFT_HYPHEN = re.compile("[\x02\ufffe\xad]")
 _NO_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\uffff]")
 _LONGEST_TITLE = 200
 _LITTLE_TEXT = 200
-_MOST_MEMORY = 2_000_000_000
+_MAX_MEMORY = 2_000_000_000
 
 
 class LockedError(Exception):
@@ -31,31 +31,31 @@ class TooLongError(Exception):
     pass
 
 
-def pdf_as_html(body: bytes, most_text: int) -> str:
-    """`most_text` is in characters, and 0 is no limit."""
+def pdf_as_html(body: bytes, max_text: int) -> str:
+    """`max_text` is in characters, and 0 is no limit."""
     import pypdfium2
 
-    paragraphs, size, has_art = list[str](), 0, False
+    paragraphs, size, has_graphics = list[str](), 0, False
     try:
-        with at_most(_MOST_MEMORY), closing(pypdfium2.PdfDocument(body)) as pdf:
+        with at_most(_MAX_MEMORY), closing(pypdfium2.PdfDocument(body)) as pdf:
             title = " ".join(_clean(pdf.get_metadata_value("Title")).split())
             for page in pdf:
                 with closing(page), closing(page.get_textpage()) as text:
                     paragraphs += _paragraphs(written := _clean(text.get_text_range()))
                     if size + len(written) < _LITTLE_TEXT:
                         kinds = {each.type for each in page.get_objects(max_depth=1)}
-                        has_art |= kinds != {pypdfium2.raw.FPDF_PAGEOBJ_TEXT}
-                if 0 < most_text < (size := size + len(written)):
-                    raise TooLongError(f"its text has more than {most_text:,} characters")
+                        has_graphics |= kinds != {pypdfium2.raw.FPDF_PAGEOBJ_TEXT}
+                if 0 < max_text < (size := size + len(written)):
+                    raise TooLongError(f"its text has more than {max_text:,} characters")
     except pypdfium2.PdfiumError as error:
         if re.search("password|security", str(error), re.IGNORECASE):
             raise LockedError("the PDF needs a password") from None
         raise UnreadableError(f"the PDF is damaged: {error}") from None
     except MemoryError:
-        raise UnreadableError(f"the PDF takes over {_MOST_MEMORY // 10**6:,} MB to read") from None
+        raise UnreadableError(f"the PDF takes over {_MAX_MEMORY // 10**6:,} MB to read") from None
     title = title or "".join(paragraphs[:1]).partition("\n")[0][:_LONGEST_TITLE]
     # Scans and drawings have no text by which to tell them apart.
-    is_a_scan = has_art and size < _LITTLE_TEXT
+    is_a_scan = has_graphics and size < _LITTLE_TEXT
     picture = f'<embed src="data:,{xxhash.xxh3_64_hexdigest(body)}">' * is_a_scan
     main = "".join(f"<p>{escape(each, quote=False)}</p>\n" for each in paragraphs)
     return f"{PDF_OPENING}<title>{escape(title)}</title><main>{main}{picture}</main>"

@@ -24,7 +24,7 @@ class NextPagePlugin(Plugin):
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
-        self._records = crawl.ledger
+        self._ledger = crawl.ledger
         self._admission = crawl.admission
         self._max_pages = crawl.arguments.max_pages
         crawl.admission.link_refusal = Reason.NOT_NEXT
@@ -45,7 +45,7 @@ class NextPagePlugin(Plugin):
 
     async def _next(self, page: Page, position: pagination.Position) -> tuple[list[Entry], Reason]:
         source, url = page.entry, page.document.next_url
-        if await self._records.claim(page.document.content_hash, source.id) != source.id:
+        if await self._ledger.claim(page.document.content_hash, source.id) != source.id:
             return [], Reason.DUPLICATE_CONTENT
         if url is None:
             return [], Reason.NO_NEXT
@@ -59,7 +59,7 @@ class NextPagePlugin(Plugin):
             refused(entry, refusal or Reason.NOT_FORWARD)
             entry.penalty = max(0, entry.penalty - 1)  # a better account of it than not_next
             return [entry], entry.reason
-        known = await self._records.get(entry.id)
+        known = await self._ledger.get(entry.id)
         if known and known.penalty <= 0 and known.outcome is not Outcome.QUEUED:
             return [], Reason.URL_SEEN
         facts_of(entry)["position"] = onward

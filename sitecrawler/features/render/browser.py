@@ -14,20 +14,20 @@ from sitecrawler.net.failures import StoppingError
 from sitecrawler.utils.errors import CrawlError, RefusedError
 
 # Chromium and Playwright both keep a little of every page.
-_TABS_A_LIFE = 500
-_SECONDS_TO_ANSWER = 30.0
+_TABS_BEFORE_RESTART = 500
+_SECONDS_TO_RESPOND = 30.0
 _SECONDS_TO_CLOSE = 10.0
-_COMPLAINT = re.compile(r"\[err\]\s*(?:\[[^\]]*\]\s*)?(.+)")
+_STDERR_LINE = re.compile(r"\[err\]\s*(?:\[[^\]]*\]\s*)?(.+)")
 
 
 class Browser:
     def __init__(self, path: str, config: RenderConfig) -> None:
         self._path = path
         self._config = config
-        self._room = asyncio.Semaphore(config.render_concurrency)
-        self._door = asyncio.Lock()
+        self._slots = asyncio.Semaphore(config.render_concurrency)
+        self._taking_slots = asyncio.Lock()
         self._starting = asyncio.Lock()
-        self._runs: list[Chromium] = []  # the last takes the new pages
+        self._instances: list[Chromium] = []  # the last takes the new pages
 
     async def start(self) -> None:
         """Before any request, so that a browser that cannot run is refused like a missing one."""
@@ -40,22 +40,28 @@ class Browser:
             ) from None
 
     async def close(self) -> None:
-        while self._runs:
-            await self._runs.pop().close()
+        while self._instances:
+            await self._instances.pop().close()
 
     @asynccontextmanager
-    async def profile(self, is_alone: bool) -> AsyncIterator[BrowserContext]:
+    async def context(self, is_alone: bool) -> AsyncIterator[BrowserContext]:
         """Whatever goes wrong in it is a `RenderError`."""
-        async with AsyncExitStack() as places:
-            async with self._door:  # or two that each had half of the room would wait for ever
+        async with AsyncExitStack() as slots:
+            async with (
+                self._taking_slots
+            ):  # or two that each had half of the room would wait for ever
                 for _ in range(self._config.render_concurrency if is_alone else 1):
-                    await places.enter_async_context(self._room)
-            run, context = await self._running(), None
-            assert run.browser
-            run.tabs, run.open_tabs, overweight = run.tabs + 1, run.open_tabs + 1, run.overweight
+                    await slots.enter_async_context(self._slots)
+            chromium, context = await self._running(), None
+            assert chromium.browser
+            chromium.tabs, chromium.open_tabs, memory_kills = (
+                chromium.tabs + 1,
+                chromium.open_tabs + 1,
+                chromium.memory_kills,
+            )
             try:
-                async with asyncio.timeout(_SECONDS_TO_ANSWER):
-                    context = await run.browser.new_context(
+                async with asyncio.timeout(_SECONDS_TO_RESPOND):
+                    context = await chromium.browser.new_context(
                         user_agent=self._config.user_agent,
                         viewport={"width": 1280, "height": 900},
                         service_workers="block",
@@ -65,39 +71,39 @@ class Browser:
             except (RenderError, CrawlError, StoppingError):
                 raise
             except Exception as error:  # a lost driver raises a bare Exception
-                if run.overweight > overweight:
+                if chromium.memory_kills > memory_kills:
                     megabytes = self._config.render_memory // 2**20
                     raise RenderError(f"it took over {megabytes:,} MB of memory", True) from None
                 raise RenderError(f"the browser failed: {_first_line(error)}") from None
             finally:
-                await asyncio.shield(self._leave(run, context))
+                await asyncio.shield(self._close_context(chromium, context))
 
-    async def _leave(self, run: Chromium, context: BrowserContext | None) -> None:
+    async def _close_context(self, chromium: Chromium, context: BrowserContext | None) -> None:
         try:
             if context:
                 await asyncio.wait_for(context.close(), _SECONDS_TO_CLOSE)
             else:
-                run.kill()
+                chromium.kill()
         except Exception:
-            run.kill()
-        run.open_tabs -= 1
-        if not run.open_tabs and run in self._runs[:-1]:
-            self._runs.remove(run)
-            await run.close()
+            chromium.kill()
+        chromium.open_tabs -= 1
+        if not chromium.open_tabs and chromium in self._instances[:-1]:
+            self._instances.remove(chromium)
+            await chromium.close()
 
     async def _running(self) -> Chromium:
         async with self._starting:
-            last = self._runs[-1] if self._runs else None
-            if last and last.is_alive and last.tabs < _TABS_A_LIFE:
+            last = self._instances[-1] if self._instances else None
+            if last and last.is_alive and last.tabs < _TABS_BEFORE_RESTART:
                 return last
             if last and not last.open_tabs:
-                await self._runs.pop().close()
-            self._runs.append(run := Chromium(self._path, self._config.render_memory))
+                await self._instances.pop().close()
+            self._instances.append(chromium := Chromium(self._path, self._config.render_memory))
             try:
-                await run.start()
+                await chromium.start()
             except Exception as error:
                 raise RenderError(_why_no_start(error)) from None
-            return run
+            return chromium
 
 
 def _first_line(error: Exception) -> str:
@@ -110,5 +116,5 @@ def _why_no_start(error: Exception) -> str:
         return (
             "it has no usable sandbox, which needs user namespaces or the package chromium-sandbox"
         )
-    complaints = _COMPLAINT.findall(str(error))
-    return complaints[-1][:200].rstrip(".") if complaints else _first_line(error)
+    stderr_lines = _STDERR_LINE.findall(str(error))
+    return stderr_lines[-1][:200].rstrip(".") if stderr_lines else _first_line(error)

@@ -32,19 +32,19 @@ _FLAGS = (
 )
 _SECONDS_TO_START = 60.0
 _SECONDS_TO_CLOSE = 5.0
-_SECONDS_A_WEIGHING = 0.2
+_MEMORY_CHECK_SECONDS = 0.2
 
 
 class Chromium:
-    def __init__(self, path: str, most_bytes: int) -> None:
+    def __init__(self, path: str, max_bytes: int) -> None:
         self._path = path
-        self._most_bytes = most_bytes
-        self._mark = f"--sitecrawler={uuid.uuid4().hex}"  # by which its processes are known
+        self._max_bytes = max_bytes
+        self._marker = f"--sitecrawler={uuid.uuid4().hex}"  # by which its processes are known
         self._driver: Playwright | None = None
         self._root: psutil.Process | None = None
-        self._weighing: asyncio.Task[None] | None = None
+        self._memory_watch: asyncio.Task[None] | None = None
         self.browser: Browser | None = None
-        self.open_tabs = self.tabs = self.overweight = 0
+        self.open_tabs = self.tabs = self.memory_kills = 0
 
     @property
     def is_alive(self) -> bool:
@@ -55,7 +55,7 @@ class Chromium:
             self._driver = await async_playwright().start()
             self.browser = await self._driver.chromium.launch(
                 executable_path=self._path,
-                args=[*_FLAGS, self._mark],
+                args=[*_FLAGS, self._marker],
                 # Or a script that keeps changing its route would stall every other page.
                 ignore_default_args=["--disable-ipc-flooding-protection"],
                 env={name: value for name, value in os.environ.items() if name != PASSWORD},
@@ -63,7 +63,7 @@ class Chromium:
                 handle_sigint=False,
             )
         self._root = next(filter(self._is_ours, psutil.Process().children(True)), psutil.Process())
-        self._weighing = asyncio.create_task(self._weigh())
+        self._memory_watch = asyncio.create_task(self._watch_memory())
 
     def kill(self) -> None:
         for process in self._processes():
@@ -72,8 +72,8 @@ class Chromium:
         self._root = None
 
     async def close(self) -> None:
-        if self._weighing:
-            self._weighing.cancel()
+        if self._memory_watch:
+            self._memory_watch.cancel()
         if self.browser and self.is_alive:  # or it would leave its temporary files
             with suppress(Exception):
                 await asyncio.wait_for(self.browser.close(), _SECONDS_TO_CLOSE)
@@ -84,7 +84,7 @@ class Chromium:
 
     def _is_ours(self, process: psutil.Process) -> bool:
         with suppress(psutil.Error):
-            return self._mark in " ".join(process.cmdline())
+            return self._marker in " ".join(process.cmdline())
         return False
 
     def _processes(self) -> list[psutil.Process]:
@@ -93,12 +93,12 @@ class Chromium:
                 return [self._root, *self._root.children(recursive=True)]
         return []
 
-    async def _weigh(self) -> None:
+    async def _watch_memory(self) -> None:
         """V8's own limit leaves out buffers and the DOM."""
         while True:
-            await asyncio.sleep(_SECONDS_A_WEIGHING)
+            await asyncio.sleep(_MEMORY_CHECK_SECONDS)
             for process in self._processes() if self.open_tabs else ():
                 with suppress(psutil.Error):
-                    if process.memory_info().rss > self._most_bytes:
-                        self.overweight += 1
+                    if process.memory_info().rss > self._max_bytes:
+                        self.memory_kills += 1
                         process.kill()

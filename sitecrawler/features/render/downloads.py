@@ -20,9 +20,16 @@ from sitecrawler.net.retry import Failure
 from sitecrawler.utils.headers import header
 
 # The downloader sets these itself.
-_OURS = ("user-agent", "accept-encoding", "accept-language", "host", "content-length", "sec-ch-")
+_DOWNLOADER_HEADERS = (
+    "user-agent",
+    "accept-encoding",
+    "accept-language",
+    "host",
+    "content-length",
+    "sec-ch-",
+)
 _CACHE_BYTES = 64 * 1024 * 1024
-_BYTES_AN_ANSWER = 4096
+_OVERHEAD_BYTES = 4096
 _RETRIES = 2
 _ENDPOINTS_REMEMBERED = 5000
 
@@ -35,16 +42,16 @@ class Download:
     def __init__(self) -> None:
         self.cancellation = Cancellation()
         self.users = 1
-        self.answer: asyncio.Future[Response | Failure]
+        self.response: asyncio.Future[Response | Failure]
 
     @property
-    def is_held_back(self) -> bool:
+    def is_throttled(self) -> bool:
         """Whether it is the crawl's own pace that it waits for, and not the server."""
-        return not self.answer.done() and self.cancellation.deadline is None
+        return not self.response.done() and self.cancellation.deadline is None
 
     def leave(self) -> None:
         self.users -= 1
-        if not self.users and not self.answer.done():
+        if not self.users and not self.response.done():
             self.cancellation.abandon()
 
 
@@ -61,7 +68,7 @@ class Downloads:
         self._sizes: dict[_Key, int] = {}
         self._bytes = 0
         self._running: set[asyncio.Future[Response | Failure]] = set()
-        self._answered: dict[str, None] = {}
+        self._responsive: dict[str, None] = {}
         self._failures: Counter[str] = Counter()
 
     def start(self, resource: Resource, realm: Realm | None, meta: Mapping[str, Any]) -> Download:
@@ -75,33 +82,35 @@ class Downloads:
         request = self._request_for(
             resource, {**meta, CANCELLATION: download.cancellation, REALM: realm}
         )
-        download.answer = asyncio.create_task(self._fetch(resource, request, key, download))
-        self._running.add(download.answer)
-        download.answer.add_done_callback(self._ended)
+        download.response = asyncio.create_task(self._fetch(resource, request, key, download))
+        self._running.add(download.response)
+        download.response.add_done_callback(self._ended)
         if resource.is_code:
             self._shared[key] = download
         return download
 
     def has_responded(self, resource: Resource) -> bool:
         """Whether its endpoint has answered any page."""
-        return resource.endpoint in self._answered
+        return resource.endpoint in self._responsive
 
-    def is_hopeless(self, resource: Resource) -> bool:
+    def keeps_failing(self, resource: Resource) -> bool:
         """Whether its endpoint has stalled or failed page after page, and has never answered."""
         return self._failures[resource.endpoint] > _RETRIES and not self.has_responded(resource)
 
-    def let_down(self, resource: Resource) -> None:
+    def count_failure(self, resource: Resource) -> None:
         if len(self._failures) < _ENDPOINTS_REMEMBERED:
             self._failures[resource.endpoint] += 1
 
-    def _ended(self, answer: asyncio.Future[Response | Failure]) -> None:
-        self._running.discard(answer)
-        if not answer.cancelled():
-            answer.exception()  # or asyncio would log it, if its page is gone
+    def _ended(self, response: asyncio.Future[Response | Failure]) -> None:
+        self._running.discard(response)
+        if not response.cancelled():
+            response.exception()  # or asyncio would log it, if its page is gone
 
     def _request_for(self, resource: Resource, meta: dict[str, Any]) -> Request:
         headers: dict[str, Any] = {
-            name: value for name, value in resource.headers.items() if not name.startswith(_OURS)
+            name: value
+            for name, value in resource.headers.items()
+            if not name.startswith(_DOWNLOADER_HEADERS)
         }
         cookies = headers.pop("cookie", "")
         request = own_request(resource.url, meta | {"dont_obey_robotstxt": False})
@@ -113,32 +122,32 @@ class Downloads:
             if cookies:
                 given = self._given.get("Cookie") if resource.url in self._audience else None
                 headers["cookie"] = merged(given, cookies.encode())
-        if resource.method == "GET" and not self.is_hopeless(resource):
+        if resource.method == "GET" and not self.keeps_failing(resource):
             request.meta.update(dont_retry=False, max_retry_times=_RETRIES)
         return request.replace(method=resource.method, headers=headers, body=resource.body)
 
     async def _fetch(
         self, resource: Resource, request: Request, key: _Key, download: Download
     ) -> Response | Failure:
-        answer = await probe(self._crawler, request, host=self._pacer.host(request.url))
+        response = await probe(self._crawler, request, host=self._pacer.host(request.url))
         if self._shared.get(key) is download:
             del self._shared[key]
-        if isinstance(answer, Response) and answer.status not in self._pacer.retry_statuses:
-            self._answered[resource.endpoint] = None
-            if len(self._answered) > _ENDPOINTS_REMEMBERED:
-                del self._answered[next(iter(self._answered))]
-            rules = (header(answer.headers, name).lower() for name in ("Cache-Control", "Vary"))
-            if resource.is_reusable(answer.status, *rules):
-                self._keep(key, download, len(answer.body) + _BYTES_AN_ANSWER)
-        return answer
+        if isinstance(response, Response) and response.status not in self._pacer.retry_statuses:
+            self._responsive[resource.endpoint] = None
+            if len(self._responsive) > _ENDPOINTS_REMEMBERED:
+                del self._responsive[next(iter(self._responsive))]
+            rules = (header(response.headers, name).lower() for name in ("Cache-Control", "Vary"))
+            if resource.is_reusable(response.status, *rules):
+                self._cache(key, download, len(response.body) + _OVERHEAD_BYTES)
+        return response
 
-    def failure_in(self, answer: Response | Failure) -> Failure | None:
-        if isinstance(answer, Failure):
-            return answer
-        failure = status_failure(answer.status, self._pacer.retry_statuses)
+    def failure_in(self, response: Response | Failure) -> Failure | None:
+        if isinstance(response, Failure):
+            return response
+        failure = status_failure(response.status, self._pacer.retry_statuses)
         return failure if failure.transient else None
 
-    def _keep(self, key: _Key, download: Download, size: int) -> None:
+    def _cache(self, key: _Key, download: Download, size: int) -> None:
         self._shared[key] = download
         self._bytes += size - self._sizes.get(key, 0)
         self._sizes[key] = size

@@ -12,7 +12,7 @@ class RenderFacts(Facts, total=False):
     to_render: str  # the `Why` for which its next fetch is to be rendered
     passed_over: bool  # as a sample it showed more than its HTML, but nothing of its own
     was_stuck: bool  # in the browser, where another page may have been to blame
-    kind: str  # of a page with scripts that is kept as it was served
+    template: str  # of a page with scripts that is kept as it was served
 
 
 def facts_of(entry: Entry) -> RenderFacts:

@@ -6,14 +6,14 @@ from enum import StrEnum
 RENDERS = "renders "  # of one run, by `Why`
 NEEDS_BROWSER = "needs a browser "  # a kind of page
 WRITTEN_AS_SERVED = "written as served "  # a kind of page
-MISSES = "a page's request was refused "  # a reason
+REFUSED_REQUEST = "a page's request was refused "  # a reason
 UNSAMPLED = "unsampled"  # how many pages' kinds had no sample by the end, and one of those pages
 
 
 class Why(StrEnum):
     SHELL = "shell"
     ROUTE = "route"
-    KIND = "kind"
+    TEMPLATE = "kind"
     SAMPLE = "sample"
     ALWAYS = "always"
     PROBE = "probe"
@@ -22,7 +22,7 @@ class Why(StrEnum):
 MEANINGS = {
     Why.SHELL: "its HTML is an empty shell",
     Why.ROUTE: "it is a hash route",
-    Why.KIND: "scripts add content or links to pages of its kind",
+    Why.TEMPLATE: "scripts add content or links to pages of its kind",
     Why.SAMPLE: "as a sample, to see whether scripts add to pages of its kind",
     Why.ALWAYS: "render=always asks for it",
 }

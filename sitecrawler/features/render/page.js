@@ -64,7 +64,7 @@
     }
   }
 
-  function look() {
+  function scan() {
     if (!isDirty) return;
     isDirty = isLoading = false;
     const texts = [], known = links.size;
@@ -127,8 +127,8 @@
   window.Worker = new Proxy(Worker, {
     construct(...call) {
       const worker = Reflect.construct(...call);
-      const hasSpoken = () => workers.delete(worker) && (firedAt = now());
-      for (const name of ["message", "error"]) worker.addEventListener(name, hasSpoken);
+      const onReply = () => workers.delete(worker) && (firedAt = now());
+      for (const name of ["message", "error"]) worker.addEventListener(name, onReply);
       workers.set(worker, now() + TIMEOUT_IF_THIN / 2);
       return worker;
     },
@@ -143,7 +143,7 @@
 
   // The crawler follows a redirect itself, so the page is told that it may not leave.
   const cookies = (() => { try { return document.cookie.split("; "); } catch { return []; } })();
-  let exit = null, isScrolling = false;
+  let leaving = null, isScrolling = false;
   window.navigation?.addEventListener("navigate", (event) => {
     const { url, sameDocument } = event.destination;
     if (sameDocument || !event.cancelable) return;
@@ -151,7 +151,7 @@
     if (event.formData || event.downloadRequest !== null || !/^https?:/.test(url)) return;
     const isLate = isScrolling || waited > LATE;
     const set = document.cookie.split("; ").filter((pair) => !cookies.includes(pair));
-    if (!exit || !isLate) exit = { url, isLate, cookies: set };
+    if (!leaving || !isLate) leaving = { url, isLate, cookies: set };
   });
 
   async function settle() {
@@ -159,14 +159,14 @@
     for (;;) {
       await pause(QUIET / 3);
       await frame();
-      look();
-      const isEmpty = size < THIN && (isLoading || size < 3) && !exit;
+      scan();
+      const isEmpty = size < THIN && (isLoading || size < 3) && !leaving;
       const since = Math.max(began, progressAt, firedAt, changedAt < progressAt + REPEATS ? changedAt : 0);
       const isQuiet = now() - since >= QUIET && (!isEmpty || now() - progressAt >= QUIET_IF_EMPTY);
-      const isWaiting = ([...timers.values()].some(isAwaited) || awaitsWorker()) && !(exit && size < THIN);
+      const isWaiting = ([...timers.values()].some(isAwaited) || awaitsWorker()) && !(leaving && size < THIN);
       const isSettled = isQuiet && !isWaiting && document.readyState === "complete";
       if (isSettled || now() - began > SLICE) {
-        return { isSettled, progress, length, isThin: size < THIN, url: location.href, leaves: !!exit && !exit.isLate };
+        return { isSettled, progress, length, isThin: size < THIN, url: location.href, leaves: !!leaving && !leaving.isLate };
       }
     }
   }
@@ -189,7 +189,7 @@
     );
     if (!(listens || observes || window.onscroll || document.onscroll || boxes.some((box) => box.onscroll))) return null;
     isScrolling = isDirty = true;
-    look();
+    scan();
     let isAtEnd = true;
     boxes.sort((one, other) => other.clientWidth * other.clientHeight - one.clientWidth * one.clientHeight);
     for (const box of new Set([document.scrollingElement, ...boxes.slice(0, 3)].filter(Boolean))) {
@@ -197,7 +197,7 @@
       const go = async (top) => {
         box.scrollTo({ top, behavior: "instant" });
         await frame();
-        look();
+        scan();
       };
       // Up first, as a mark at the end that is still in view would not be reported again.
       let top = Math.max(0, box.scrollTop - box.clientHeight), steps = 0;
@@ -233,10 +233,10 @@
 
   function snapshot(largest) {
     isDirty = true;
-    look();
+    scan();
     const root = document.documentElement;
     const html = "<!DOCTYPE html>\n" + (root ? copyOf(root).outerHTML : "");
-    return JSON.stringify({ html: html.length > largest ? null : html, links: [...links], exit });
+    return JSON.stringify({ html: html.length > largest ? null : html, links: [...links], navigation: leaving });
   }
 
   Object.defineProperty(window, "__sitecrawler", { value: Object.freeze({ settle, scroll, snapshot }) });

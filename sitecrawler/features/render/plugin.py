@@ -18,24 +18,24 @@ from sitecrawler.core.holds import HeldRow, Hold
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.render import Render
+from sitecrawler.features.render.comparison import Comparison
 from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
+from sitecrawler.features.render.executable import find_browser
 from sitecrawler.features.render.facts import facts_of
-from sitecrawler.features.render.finding import find_browser
-from sitecrawler.features.render.notes import Why
-from sitecrawler.features.render.samples import Comparison
-from sitecrawler.features.render.script_redirects import ScriptRedirects
-from sitecrawler.features.render.scripts import (
+from sitecrawler.features.render.incomplete import IncompleteRenders
+from sitecrawler.features.render.markup import (
     MARKUP,
     Markup,
     markup_of,
     markup_task,
     may_run_scripts,
 )
-from sitecrawler.features.render.shortfalls import Shortfalls
+from sitecrawler.features.render.notes import Why
+from sitecrawler.features.render.script_redirects import ScriptRedirects
 from sitecrawler.features.render.snapshot import RenderError, Snapshot
-from sitecrawler.features.render.templates import Kind
-from sitecrawler.features.render.tracker import Rendering
+from sitecrawler.features.render.templates import Template
+from sitecrawler.features.render.tracker import TemplateTracker
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Notes
@@ -53,7 +53,7 @@ from sitecrawler.utils.url_families import url_family
 from sitecrawler.utils.url_keys import digest
 from sitecrawler.utils.urls import is_http, resolve
 
-_FACTS = ("rendered", "as_served", "kind", "remark", "sound")
+_STALE_FACTS = ("rendered", "as_served", "kind", "remark", "sound")
 
 
 class RenderPlugin(Plugin):
@@ -73,23 +73,25 @@ class RenderPlugin(Plugin):
         self._renders_all = crawl.arguments.get("render") is Render.ALWAYS
         downloads = Downloads(crawl)
         self._renderer = Renderer(crawl, config, downloads)
-        self._rendering = Rendering(crawl.frontier, crawl.ledger)
-        self._kinds = self._rendering.kinds
+        self._tracker = TemplateTracker(crawl.frontier, crawl.ledger)
+        self._sampler = self._tracker.sampler
         self._redirects = ScriptRedirects(crawl)
-        self._shortfalls = Shortfalls(downloads, self._rendering, crawl.arguments.scope, config)
+        self._incomplete = IncompleteRenders(
+            downloads, self._tracker, crawl.arguments.scope, config
+        )
         self._comparison = Comparison(crawl)
-        self._sampling: Counter[Kind] = Counter()  # the renders in progress
+        self._sampling: Counter[Template] = Counter()  # the renders in progress
         self._sampled = asyncio.Condition()
         crawl.prober.render = self._render_probe
         crawl.crawler.signals.connect(self._renderer.browser.close, signals.spider_closed)
 
     async def open(self, notes: Notes) -> None:
-        self._rendering.restore(notes)
+        self._tracker.restore(notes)
         await self._renderer.browser.start()
 
     def progress(self, counts: Counts) -> Mapping[str, int]:
         waiting = counts.reasons[Reason.UNDECIDED]  # as most pages may, until the end
-        renders = self._rendering.renders.total()
+        renders = self._tracker.renders.total()
         return {"queue": counts.queued - waiting, "undecided": waiting, "rendered": renders}
 
     async def on_file(self, visit: Visit) -> None:
@@ -113,7 +115,7 @@ class RenderPlugin(Plugin):
         return page
 
     async def before_release(self, before: float) -> bool:
-        return await self._rendering.send_to_browser(before)
+        return await self._tracker.requeue_held(before)
 
     async def on_release(self, row: HeldRow) -> results.Result | None:
         return results.Retry() if "to_render" in row.entry.facts else None
@@ -121,20 +123,20 @@ class RenderPlugin(Plugin):
     async def _final_page(self, served: Page, request: Request) -> Page:
         """The page to go on with. Raises `RedirectedError` or `FailedError` if there is none."""
         entry, facts = served.entry, facts_of(served.entry)
-        for name in _FACTS:
+        for name in _STALE_FACTS:
             facts.pop(name, None)  # type: ignore[misc]
         if not (self._renders_all or may_run_scripts(served.document)):
             return served
         markup = await self._markup_of(served)
         if not (self._renders_all or markup.scripts):
             return served
-        kind = _kind_of(entry.url, markup)
-        if why := await self._why(entry, markup, kind):
-            self._sampling[kind] += 1
+        template = _template_of(entry.url, markup)
+        if why := await self._why(entry, markup, template):
+            self._sampling[template] += 1
             try:
-                page = await self._render(served, request, markup, kind, why)
+                page = await self._render(served, request, markup, template, why)
             finally:
-                self._sampling -= Counter([kind])
+                self._sampling -= Counter([template])
                 async with self._sampled:
                     self._sampled.notify_all()
             facts.pop("to_render", None)
@@ -142,9 +144,9 @@ class RenderPlugin(Plugin):
                 return page
         if entry.purpose is Purpose.PAGE and not entry.is_start and "remark" not in facts:
             if self._config.waits_for_samples:
-                facts["kind"] = str(kind)
+                facts["kind"] = str(template)
             elif not why or "passed_over" in facts:
-                await self._rendering.note_written(kind)
+                await self._tracker.note_written(template)
         return served
 
     async def _render_probe(
@@ -152,15 +154,15 @@ class RenderPlugin(Plugin):
     ) -> Document:
         """A probe's answer, as a page of the crawl would be judged."""
         markup = await self.crawl.parser.read(page.html, partial(markup_of, page))
-        is_needed = self._certain(request.url, markup) or self._kinds.needs_browser(
-            _kind_of(request.url, markup)
+        is_needed = self._why_required(request.url, markup) or self._sampler.needs_browser(
+            _template_of(request.url, markup)
         )
         if not (was_rendered or (markup.scripts and is_needed)):
             return page
         entry = Entry("", request.url)
         snapshot = await self._renderer.render(entry, request, response)
-        await self._rendering.count(Why.PROBE)
-        return (await self._read(Page(entry, response, page), snapshot)).document
+        await self._tracker.count(Why.PROBE)
+        return (await self._parse_snapshot(Page(entry, response, page), snapshot)).document
 
     async def _markup_of(self, page: Page) -> Markup:
         """Return the page task's result. A rendered page whose scripts are gone has none."""
@@ -168,60 +170,64 @@ class RenderPlugin(Plugin):
         document = page.document
         return markup or await self.crawl.parser.read(document.html, partial(markup_of, document))
 
-    def _certain(self, url: str, markup: Markup) -> Why | None:
+    def _why_required(self, url: str, markup: Markup) -> Why | None:
         if self._renders_all:
             return Why.ALWAYS
         return Why.ROUTE if "#" in url else Why.SHELL if markup.is_shell else None
 
-    async def _why(self, entry: Entry, markup: Markup, kind: Kind) -> Why | None:
-        kinds = self._kinds
-        if why := self._certain(entry.url, markup) or facts_of(entry).get("to_render"):
+    async def _why(self, entry: Entry, markup: Markup, template: Template) -> Why | None:
+        sampler = self._sampler
+        if why := self._why_required(entry.url, markup) or facts_of(entry).get("to_render"):
             return Why(why)
         async with self._sampled:
             await self._sampled.wait_for(
-                lambda: not (self._sampling[kind] and kinds.is_in_doubt(kind))
+                lambda: not (self._sampling[template] and sampler.is_in_doubt(template))
             )
-        if kind in kinds.proven:
-            return Why.SHELL if markup.is_thin else Why.KIND
-        return Why.SAMPLE if kinds.wants_sample(kind, markup.scripts, entry.is_start) else None
+        if template in sampler.proven:
+            return Why.SHELL if markup.is_thin else Why.TEMPLATE
+        return (
+            Why.SAMPLE if sampler.wants_sample(template, markup.scripts, entry.is_start) else None
+        )
 
     async def _render(
-        self, served: Page, request: Request, markup: Markup, kind: Kind, why: Why
+        self, served: Page, request: Request, markup: Markup, template: Template, why: Why
     ) -> Page:
-        entry, is_certain = served.entry, self._certain(served.entry.url, markup)
+        entry, is_required = served.entry, self._why_required(served.entry.url, markup)
         facts_of(entry)["to_render"] = entry.facts["rendered"] = why  # for any further attempt too
         try:
             snapshot = await self._renderer.render(entry, request, served.response)
         except RenderError as error:
             facts_of(entry)["was_stuck"] = error.is_stuck
-            self._shortfalls.failed(
-                entry, error, can_do_without=not (markup.is_thin or "#" in entry.url)
+            self._incomplete.handle_error(
+                entry, error, can_use_served=not (markup.is_thin or "#" in entry.url)
             )
             return served
-        await self._rendering.count(why)
-        page = await self._read(served, snapshot)
-        shown = await self._markup_of(page)
-        sample = self._comparison.sample(served.document, markup, page, shown)
+        await self._tracker.count(why)
+        page = await self._parse_snapshot(served, snapshot)
+        rendered = await self._markup_of(page)
+        sample = self._comparison.sample(served.document, markup, page, rendered)
         has_gained = bool(sample.added)
         try:
-            is_scripted = has_gained or bool(is_certain)
-            if link := await self._redirects.follow(page, request, snapshot, shown, is_scripted):
+            is_scripted = has_gained or bool(is_required)
+            if link := await self._redirects.follow(page, request, snapshot, rendered, is_scripted):
                 page.document.links.setdefault(link, "")
-                sample = self._comparison.sample(served.document, markup, page, shown)
+                sample = self._comparison.sample(served.document, markup, page, rendered)
         except RedirectedError:
             del facts_of(entry)["to_render"]
-            if not is_certain:
-                await self._rendering.learn(kind, sample._replace(is_decisive=True))
+            if not is_required:
+                await self._tracker.learn(template, sample._replace(is_decisive=True))
             raise
-        await self._shortfalls.weigh(entry, snapshot, shown, has_gained)
-        if is_certain:
+        await self._incomplete.review(entry, snapshot, rendered, has_gained)
+        if is_required:
             return page
-        if kind not in self._kinds.proven:
-            is_decisive = await self._comparison.differ_for_the_user(served.document, page.document)
-            await self._rendering.learn(kind, sample._replace(is_decisive=is_decisive))
-        if kind in self._kinds.proven or (why is Why.KIND and "passed_over" in entry.facts):
+        if template not in self._sampler.proven:
+            is_decisive = await self._comparison.user_fields_differ(served.document, page.document)
+            await self._tracker.learn(template, sample._replace(is_decisive=is_decisive))
+        if template in self._sampler.proven or (
+            why is Why.TEMPLATE and "passed_over" in entry.facts
+        ):
             return page
-        if not (sample.added and self._kinds.needs_browser(kind)):
+        if not (sample.added and self._sampler.needs_browser(template)):
             if sample.added:
                 facts_of(entry)["passed_over"] = True
             facts_of(entry)["as_served"] = True  # so that no row depends on which were the samples
@@ -230,7 +236,7 @@ class RenderPlugin(Plugin):
         await self.crawl.ledger.claim(served.document.content_hash, entry.id)
         return page
 
-    async def _read(self, served: Page, snapshot: Snapshot) -> Page:
+    async def _parse_snapshot(self, served: Page, snapshot: Snapshot) -> Page:
         if snapshot.html is None:
             detail = f"once rendered, it has more than {self._config.max_size:,} bytes"
             raise FailedError(Failure(Reason.TOO_LARGE, detail, False))
@@ -255,6 +261,6 @@ class RenderPlugin(Plugin):
         return replace(page, served=served.document)
 
 
-def _kind_of(url: str, markup: Markup) -> Kind:
+def _template_of(url: str, markup: Markup) -> Template:
     layout = repr([sorted(markup.scripts), sorted(markup.slots), markup.is_thin])
-    return Kind(digest(layout)[:12], url_family(url))
+    return Template(digest(layout)[:12], url_family(url))

@@ -11,11 +11,11 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.render.browser import Browser
 from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
+from sitecrawler.features.render.executable import find_browser
 from sitecrawler.features.render.facts import facts_of
-from sitecrawler.features.render.finding import find_browser
 from sitecrawler.features.render.snapshot import Snapshot
 from sitecrawler.features.render.tab import Tab
-from sitecrawler.features.render.traffic import Source, Traffic
+from sitecrawler.features.render.traffic import FetchedPage, Traffic
 from sitecrawler.ledger import plain
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.media import decode, media_type
@@ -34,7 +34,7 @@ class Renderer:
 
     async def render(self, entry: Entry, request: Request, response: Response) -> Snapshot:
         """Raises `RenderError`, or `StoppingError` as soon as the run is ending."""
-        source = Source(
+        source = FetchedPage(
             entry.url,
             _as_a_page(entry.url, response),
             None if request.meta.get("proxy") else response.ip_address,
@@ -53,12 +53,12 @@ class Renderer:
             end.cancel()
             await asyncio.gather(work, end, return_exceptions=True)
 
-    async def _render(self, source: Source, is_alone: bool) -> Snapshot:
-        async with self.browser.profile(is_alone) as context:
+    async def _render(self, source: FetchedPage, is_alone: bool) -> Snapshot:
+        async with self.browser.context(is_alone) as context:
             tab = Tab(context, Traffic(source, self._downloads, self._crawl.gate), self._config)
             return await tab.render(source.url, self._cookies_for(source))
 
-    def _cookies_for(self, source: Source) -> list[Any]:
+    def _cookies_for(self, source: FetchedPage) -> list[Any]:
         """Those that scripts may read. The jar adds the others to each request on its way."""
         pairs = (
             []

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from sitecrawler.features.render.facts import facts_of
 from sitecrawler.features.render.notes import (
     MEANINGS,
-    MISSES,
     NEEDS_BROWSER,
+    REFUSED_REQUEST,
     RENDERS,
     UNSAMPLED,
     WRITTEN_AS_SERVED,
@@ -23,12 +23,12 @@ from sitecrawler.utils.text import counted
 _AS_COUNTED = {
     Why.SHELL: ("empty shell", ""),
     Why.ROUTE: ("hash route", ""),
-    Why.KIND: ("page", " of a kind that scripts add to"),
+    Why.TEMPLATE: ("page", " of a kind that scripts add to"),
     Why.SAMPLE: ("sample", ""),
     Why.ALWAYS: ("page", " by render=always"),
     Why.PROBE: ("probe", " for traps"),
 }
-_REFUSERS = {Reason.ROBOTS: "robots.txt forbids", Reason.EXCLUDED: "Your exclude keeps out"}
+_REFUSED_BY = {Reason.ROBOTS: "robots.txt forbids", Reason.EXCLUDED: "Your exclude keeps out"}
 _REMARKS = {
     Reason.UNSETTLED: "had not settled in time",
     Reason.SCROLL_LIMIT: "still grew when scrolling ended",
@@ -55,10 +55,10 @@ class RenderReporter(Reporter):
                 f"scripts, such as {unsampled[1]}. If their rows lack content, crawl with "
                 "--render always."
             )
-        for reason, who in _REFUSERS.items():
-            if example := self.notes.get(MISSES + reason):
+        for reason, who in _REFUSED_BY.items():
+            if example := self.notes.get(REFUSED_REQUEST + reason):
                 yield f"{who} scripts or data, so pages may lack content: {example}"
-        if example := self.notes.get(MISSES + Reason.ACTION):
+        if example := self.notes.get(REFUSED_REQUEST + Reason.ACTION):
             yield (
                 "Signed-in pages were not allowed to POST, or to request what may act, so they may "
                 f"lack content: {example}. If that only reads, crawl with a "
@@ -100,7 +100,11 @@ def renders_in(notes: Notes) -> Counter[str]:
 
 def _written_too_soon(notes: Notes) -> list[str]:
     """Return a page of each kind that proved to need a browser after some were in the feed."""
-    kinds = (
+    templates = (
         name.removeprefix(WRITTEN_AS_SERVED) for name in notes if name.startswith(WRITTEN_AS_SERVED)
     )
-    return [notes[NEEDS_BROWSER + kind] for kind in kinds if NEEDS_BROWSER + kind in notes]
+    return [
+        notes[NEEDS_BROWSER + template]
+        for template in templates
+        if NEEDS_BROWSER + template in notes
+    ]

@@ -23,7 +23,7 @@ _MAX_AGE = re.compile(r"max-age=0*[1-9]")
 
 
 class Resource(NamedTuple):
-    kind: str
+    type: str
     method: str
     url: str
     headers: Mapping[str, str]  # by their names in lower case
@@ -31,15 +31,15 @@ class Resource(NamedTuple):
 
     @property
     def is_code(self) -> bool:
-        return self.kind in _CODE
+        return self.type in _CODE
 
     @property
     def may_bring_content(self) -> bool:
         """Pictures, fonts, media, frames, beacons, streams and prefetches do not."""
         extension = parse_url(self.url).extension
         # A worker's script is "Other".
-        is_script = self.kind == "Other" and extension in (".js", ".mjs")
-        if not is_http(self.url) or not (self.is_code or self.kind in _DATA or is_script):
+        is_script = self.type == "Other" and extension in (".js", ".mjs")
+        if not is_http(self.url) or not (self.is_code or self.type in _DATA or is_script):
             return False
         is_media = _MEDIA.match(extension)
         is_stream = self.headers.get("accept") == "text/event-stream"
@@ -60,7 +60,7 @@ class Resource(NamedTuple):
         return self.method != "POST" or has_only_queries(self.body, content_type)
 
     @property
-    def question(self) -> tuple[str, str, bytes]:
+    def poll_key(self) -> tuple[str, str, bytes]:
         """The same each time that a page polls."""
         url = parse_url(self.url)
         query = _CACHE_BUSTER.sub("", url.query_with_route)

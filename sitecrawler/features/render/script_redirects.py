@@ -4,8 +4,8 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.features.render.scripts import Markup
-from sitecrawler.features.render.snapshot import Exit, Snapshot
+from sitecrawler.features.render.markup import Markup
+from sitecrawler.features.render.snapshot import Navigation, Snapshot
 from sitecrawler.items import Page
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.failures import RedirectedError
@@ -27,22 +27,22 @@ class ScriptRedirects:
         self._jar = crawl.jar
 
     async def follow(
-        self, page: Page, request: Request, snapshot: Snapshot, shown: Markup, is_scripted: bool
+        self, page: Page, request: Request, snapshot: Snapshot, rendered: Markup, is_scripted: bool
     ) -> str:
         """Raises `RedirectedError` if they have, or returns any link. `is_scripted` if they made
         the page.
         """
-        url, way_out = page.entry.url, snapshot.exit
-        to = resolve(url, way_out.url if way_out else snapshot.url, keeps_route=True)
+        url, navigation = page.entry.url, snapshot.navigation
+        to = resolve(url, navigation.url if navigation else snapshot.url, keeps_route=True)
         if not to or not is_http(to):
             return ""
-        name = "" if way_out else page.document.anchor_parameter
+        name = "" if navigation else page.document.anchor_parameter
         is_anchor = bool(name) and without_anchor(url, name) != url
         to = without_anchor(to, name) if name else to
-        if way_out and not await self._leaves(url, to, way_out, shown):
+        if navigation and not await self._leaves(url, to, navigation, rendered):
             return to
-        if way_out or is_anchor or (is_scripted and await self._has_moved(url, to)):
-            lines = [f"{pair}; Path=/" for pair in way_out.cookies if pair] if way_out else []
+        if navigation or is_anchor or (is_scripted and await self._has_moved(url, to)):
+            lines = [f"{pair}; Path=/" for pair in navigation.cookies if pair] if navigation else []
             response = Response(url, status=302, headers={"Set-Cookie": lines} if lines else {})
             await self._jar.take_from(request, response)
             hop = hop_to(to, request, response.replace(status=page.response.status), url)
@@ -50,40 +50,40 @@ class ScriptRedirects:
             raise RedirectedError(hop, Reason.NONE)
         return ""
 
-    async def _leaves(self, url: str, to: str, way_out: Exit, shown: Markup) -> bool:
+    async def _leaves(self, url: str, to: str, navigation: Navigation, rendered: Markup) -> bool:
         if url_key(to) == url_key(url):  # a reload, which may be a check for cookies
-            return shown.is_thin and any(way_out.cookies) and not way_out.is_late
-        if shown.is_shell:
+            return rendered.is_thin and any(navigation.cookies) and not navigation.is_late
+        if rendered.is_shell:
             return True
-        if way_out.is_late and not shown.is_thin:
+        if navigation.is_late and not rendered.is_thin:
             return False
         # A browser stays on a page that starts a download.
-        if not (answer := await self._ask(to)):
+        if not (response := await self._probe(to)):
             return names_a_page(to) and self._refusal(to) is not Reason.ACTION
-        return answer.status >= 300 or _is_a_page(answer)
+        return response.status >= 300 or _is_a_page(response)
 
     async def _has_moved(self, url: str, to: str) -> bool:
         """A router has changed the address. The server may know nothing of the new one."""
-        if _place_of(url) == _place_of(to) or self._refusal(to):
+        if _route_of(url) == _route_of(to) or self._refusal(to):
             return False
         if parse_url(url).without_fragment == parse_url(to).without_fragment:
             return True
-        answer = await self._ask(to)
-        return answer is not None and _is_a_page(answer)
+        response = await self._probe(to)
+        return response is not None and _is_a_page(response)
 
-    async def _ask(self, url: str) -> Response | None:
+    async def _probe(self, url: str) -> Response | None:
         if self._refusal(url):
             return None
-        answer = await probe(self._crawler, own_request(url, {HTML_ONLY: True}))
-        return answer if isinstance(answer, Response) else None
+        response = await probe(self._crawler, own_request(url, {HTML_ONLY: True}))
+        return response if isinstance(response, Response) else None
 
 
-def _place_of(url: str) -> str:
+def _route_of(url: str) -> str:
     """Without a query, where routers keep their state."""
     return parse_url(url_key(url)).with_route_as_path.without_query.rstrip("/")
 
 
-def _is_a_page(answer: Response) -> bool:
-    media = media_type(header(answer.headers, "Content-Type"))
-    is_download = header(answer.headers, "Content-Disposition").startswith("attachment")
-    return answer.status == 200 and media in HTML_TYPES | UNKNOWN_TYPES and not is_download
+def _is_a_page(response: Response) -> bool:
+    media = media_type(header(response.headers, "Content-Type"))
+    is_download = header(response.headers, "Content-Disposition").startswith("attachment")
+    return response.status == 200 and media in HTML_TYPES | UNKNOWN_TYPES and not is_download

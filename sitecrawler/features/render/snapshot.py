@@ -15,14 +15,14 @@ class RenderError(Exception):
         self.is_stuck = is_stuck
 
 
-class Miss(NamedTuple):
+class FailedRequest(NamedTuple):
     """A script or data that the page did not get."""
 
     resource: Resource
     failure: Failure
 
 
-class Exit(NamedTuple):
+class Navigation(NamedTuple):
     """Where a script tried to send the reader."""
 
     url: str
@@ -34,9 +34,9 @@ class Snapshot(NamedTuple):
     html: str | None  # None if it is too large
     url: str  # in the address bar, before any scrolling
     links: dict[str, str]  # that were seen while scrolling
-    exit: Exit | None
+    navigation: Navigation | None
     is_settled: bool
-    grows_on: bool  # at the limit of scrolling
-    misses: list[Miss]
-    refusals: list[Miss]
-    awaited: list[Resource]  # the requests still unanswered at the end
+    still_grows: bool  # at the limit of scrolling
+    failed_requests: list[FailedRequest]
+    http_errors: list[FailedRequest]
+    pending: list[Resource]  # the requests still unanswered at the end

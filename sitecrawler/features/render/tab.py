@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 from playwright.async_api import BrowserContext, Error, Page
 
 from sitecrawler.features.render.config import RenderConfig
-from sitecrawler.features.render.snapshot import Exit, RenderError, Snapshot
+from sitecrawler.features.render.snapshot import Navigation, RenderError, Snapshot
 from sitecrawler.features.render.traffic import Traffic
 
 _T = TypeVar("_T")
 # An empty page whose data is slow to come, and all of a page's scrolling, get so many timeouts.
-_PATIENCE = 3
+_TIMEOUT_FACTOR = 3
 _SECONDS_TO_OPEN = 30.0
 
 
@@ -41,29 +41,31 @@ class Tab:
         try:
             async with asyncio.timeout(_SECONDS_TO_OPEN):
                 await self._open(cookies)
-            await self._in_time(self._page.goto(url, wait_until="commit", timeout=0))
+            await self._with_timeout(self._page.goto(url, wait_until="commit", timeout=0))
             is_settled = await self._settle(limit)
-            if not is_settled and self._state["isThin"] and traffic.awaited:
-                is_settled = await self._settle(limit * (_PATIENCE - 1))
-            address, grows_on = str(self._state["url"]), False
+            if not is_settled and self._state["isThin"] and traffic.pending:
+                is_settled = await self._settle(limit * (_TIMEOUT_FACTOR - 1))
+            address, still_grows = str(self._state["url"]), False
             if not self._state["leaves"]:
-                is_settled, grows_on = await self._scroll(is_settled)
-            awaited = traffic.awaited
+                is_settled, still_grows = await self._scroll(is_settled)
+            pending = traffic.pending
             found = json.loads(await self._call("snapshot", self._config.max_size or 2**30))
         finally:
             traffic.close()
-        html, way_out = found["html"], found["exit"]
+        html, navigation = found["html"], found["navigation"]
         return Snapshot(
             html and str(html),
             address,
             {str(link): " ".join(str(text).split()) for link, text in found["links"]},
-            way_out
-            and Exit(str(way_out["url"]), way_out["isLate"], [*map(str, way_out["cookies"])]),
-            is_settled and not awaited,
-            grows_on,
-            traffic.misses,
-            traffic.refusals,
-            awaited,
+            navigation
+            and Navigation(
+                str(navigation["url"]), navigation["isLate"], [*map(str, navigation["cookies"])]
+            ),
+            is_settled and not pending,
+            still_grows,
+            traffic.failed_requests,
+            traffic.http_errors,
+            pending,
         )
 
     async def _open(self, cookies: list[Any]) -> None:
@@ -86,20 +88,20 @@ class Tab:
     async def _settle(self, seconds: float) -> bool:
         traffic, until = self._traffic, self._spent + seconds
         while self._spent < until:
-            began, events, was_held = time.time(), traffic.events, traffic.is_held_back
+            began, events, was_throttled = time.time(), traffic.events, traffic.is_throttled
             self._state = await self._call("settle")
             if traffic.end_of_run:
                 raise traffic.end_of_run
             if self._state["isSettled"] and traffic.is_idle and events == traffic.events:
                 return True
-            if not (was_held or traffic.is_held_back):
+            if not (was_throttled or traffic.is_throttled):
                 self._spent += time.time() - began
         return False
 
     async def _scroll(self, is_settled: bool) -> tuple[bool, bool]:
         """Returns whether it is settled at the end, and whether it was still growing."""
         config = self._config
-        until = self._spent + _PATIENCE * config.render_timeout
+        until = self._spent + _TIMEOUT_FACTOR * config.render_timeout
         for _ in range(config.render_scrolls):
             before, began = self._state, time.time()
             is_at_end = await self._call("scroll")
@@ -108,19 +110,19 @@ class Tab:
                 return is_settled, False
             is_settled &= await self._settle(config.render_timeout if is_settled else 1.0)
             # A page that never rests has new text all the time, and only its length tells.
-            mark = "progress" if is_settled else "length"
-            if is_at_end and self._state[mark] <= before[mark]:
+            measure = "progress" if is_settled else "length"
+            if is_at_end and self._state[measure] <= before[measure]:
                 return is_settled, False
             if self._spent > until:
                 break
         return is_settled, config.render_scrolls > 0
 
     async def _call(self, name: str, value: object = None) -> Any:
-        return await self._in_time(
+        return await self._with_timeout(
             self._page.evaluate(f"value => __sitecrawler.{name}(value)", value)
         )
 
-    async def _in_time(self, call: Awaitable[_T]) -> _T:
+    async def _with_timeout(self, call: Awaitable[_T]) -> _T:
         seconds = self._config.render_timeout
         try:
             return await asyncio.wait_for(call, seconds)

@@ -16,15 +16,15 @@ from sitecrawler.core.gate import Gate
 from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.render.downloads import Download, Downloads
 from sitecrawler.features.render.resources import Resource
-from sitecrawler.features.render.snapshot import Miss
+from sitecrawler.features.render.snapshot import FailedRequest
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import Realm, limit_for, realm_of_url
 from sitecrawler.net.failures import TOO_PRIVATE, StoppingError, status_failure
 from sitecrawler.net.retry import Failure
 from sitecrawler.utils.errors import CrawlError
 
-MOST_REQUESTS = 1000
-_MOST_POLLS = 20  # of one request, while its answers differ only in digits
+_MAX_REQUESTS = 1000
+_MAX_POLLS = 20  # of one request, while its answers differ only in digits
 # For the page to say that it has read an answer. It never does if no script wants the body.
 _SECONDS_TO_READ = 1.0
 # For a request that the page has announced to reach us, which on a busy machine takes a while.
@@ -41,10 +41,10 @@ _MAY_WRITE = Failure(
     "a signed-in page's request may write, and SITECRAWLER_FOLLOW_ACTIONS does not match it",
     False,
 )
-_TOO_MANY = Failure(Reason.TOO_LARGE, f"the page made over {MOST_REQUESTS:,} requests", False)
+_TOO_MANY = Failure(Reason.TOO_LARGE, f"the page made over {_MAX_REQUESTS:,} requests", False)
 
 
-class Source(NamedTuple):
+class FetchedPage(NamedTuple):
     """A page as it was fetched."""
 
     url: str
@@ -55,48 +55,48 @@ class Source(NamedTuple):
 
 
 class Traffic:
-    def __init__(self, source: Source, downloads: Downloads, gate: Gate) -> None:
+    def __init__(self, source: FetchedPage, downloads: Downloads, gate: Gate) -> None:
         self._source = source
         self._downloads = downloads
         self._gate = gate
         self._has_page = False
         self._requests = 0
         self._repeats: Counter[object] = Counter()
-        self._answers: dict[object, int] = {}
+        self._digests: dict[object, int] = {}
         self._open: dict[str, tuple[Resource, Download]] = {}
         self._unread: dict[str, float] = {}  # when each answer was handed over
         self._announced: dict[str, float] = {}  # when, or 0 once it has arrived or ended
         self._tasks: set[asyncio.Task[None]] = set()
         self.events = 0
         self.end_of_run: Exception | None = None
-        self.misses: list[Miss] = []
+        self.failed_requests: list[FailedRequest] = []
         # Error statuses. They are no misses, as they may be all that the page wants to know.
-        self.refusals: list[Miss] = []
+        self.http_errors: list[FailedRequest] = []
 
     @property
-    def awaited(self) -> list[Resource]:
-        return [each for each, _ in self._open.values() if not self._downloads.is_hopeless(each)]
+    def pending(self) -> list[Resource]:
+        return [each for each, _ in self._open.values() if not self._downloads.keeps_failing(each)]
 
     @property
     def is_idle(self) -> bool:
         is_reading = any(time.time() < at + _SECONDS_TO_READ for at in self._unread.values())
         is_coming = max(self._announced.values(), default=0) > time.time() - _SECONDS_TO_ARRIVE
-        return not (is_reading or is_coming or self.awaited)
+        return not (is_reading or is_coming or self.pending)
 
     @property
-    def is_held_back(self) -> bool:
-        return any(download.is_held_back for _, download in self._open.values())
+    def is_throttled(self) -> bool:
+        return any(download.is_throttled for _, download in self._open.values())
 
     async def attach(self, session: CDPSession) -> None:
         def paused(event: dict[str, Any]) -> None:
             self._announced[event.get("networkId", "")] = 0
-            self._tasks.add(task := asyncio.create_task(self._answer(session, event)))
+            self._tasks.add(task := asyncio.create_task(self._respond(session, event)))
             task.add_done_callback(self._tasks.discard)
 
         # Playwright's own routes are not shown the hops of a redirect.
         session.on("Fetch.requestPaused", paused)
         for name in ("loadingFinished", "loadingFailed", "requestWillBeSent"):
-            session.on(f"Network.{name}", self._heard)
+            session.on(f"Network.{name}", self._on_network_event)
         no_bodies = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0}
         await asyncio.gather(
             session.send("Network.enable", no_bodies), session.send("Fetch.enable")
@@ -106,49 +106,51 @@ class Traffic:
         for task in self._tasks:
             task.cancel()
 
-    def _heard(self, event: dict[str, Any]) -> None:
-        name = event["requestId"]
-        self.events += self._unread.pop(name, None) is not None
+    def _on_network_event(self, event: dict[str, Any]) -> None:
+        request_id = event["requestId"]
+        self.events += self._unread.pop(request_id, None) is not None
         if "request" in event and event.get("type") in ("XHR", "Fetch", "Script"):
-            self._announced.setdefault(name, time.time())
+            self._announced.setdefault(request_id, time.time())
         else:
-            self._announced[name] = 0
+            self._announced[request_id] = 0
 
-    async def _answer(self, session: CDPSession, event: dict[str, Any]) -> None:
-        resource, name = _resource_in(event), event["requestId"]
-        if self._repeats[resource.question] >= _MOST_POLLS:
+    async def _respond(self, session: CDPSession, event: dict[str, Any]) -> None:
+        resource, request_id = _resource_in(event), event["requestId"]
+        if self._repeats[resource.poll_key] >= _MAX_POLLS:
             return  # no answer is the one that does not make it ask again
         with suppress(Exception):  # the page may be gone, or the headers too odd for Chromium
-            response = await self._response_for(name, resource)
-            self._note_answer(resource, response)
+            response = await self._response_for(request_id, resource)
+            self._count_repeat(resource, response)
             if response:
-                self._unread[event.get("networkId", name)] = time.time()
+                self._unread[event.get("networkId", request_id)] = time.time()
                 await session.send(
-                    "Fetch.fulfillRequest", {"requestId": name, **_for_cdp(response)}
+                    "Fetch.fulfillRequest", {"requestId": request_id, **_for_cdp(response)}
                 )
                 return
         with suppress(Exception):
-            await session.send("Fetch.failRequest", {"requestId": name, "errorReason": "Aborted"})
+            await session.send(
+                "Fetch.failRequest", {"requestId": request_id, "errorReason": "Aborted"}
+            )
 
-    def _note_answer(self, resource: Resource, response: Response | None) -> None:
+    def _count_repeat(self, resource: Resource, response: Response | None) -> None:
         """A list's cursor may look like a poll's time, but its answers differ."""
-        if resource.is_code or len(self._answers) > 2 * MOST_REQUESTS:
+        if resource.is_code or len(self._digests) > 2 * _MAX_REQUESTS:
             return
-        question = resource.question
-        answer = hash(response and response.body.translate(None, _DIGITS))
-        is_same = self._answers.get(question) == answer
-        self._repeats[question] = self._repeats[question] + 1 if is_same else 1
-        self._answers[question] = answer
+        poll_key = resource.poll_key
+        digest = hash(response and response.body.translate(None, _DIGITS))
+        is_same = self._digests.get(poll_key) == digest
+        self._repeats[poll_key] = self._repeats[poll_key] + 1 if is_same else 1
+        self._digests[poll_key] = digest
 
-    async def _response_for(self, name: str, resource: Resource) -> Response | None:
-        if resource.kind == "Document":
+    async def _response_for(self, request_id: str, resource: Resource) -> Response | None:
+        if resource.type == "Document":
             has_page, self._has_page = self._has_page, True
             return None if has_page else self._source.response
         if not resource.may_bring_content or resource.writes:
             return None
         may_write = self._source.is_signed_in and self._may_write(resource)
         if may_write and not self._gate.allows_action(resource.url):
-            self._miss(resource, _MAY_WRITE)
+            self._note_failure(resource, _MAY_WRITE)
             return None
         realm = limit_for(self._source.url, self._source.address, resource.url)
         refusal = self._gate.refusal(resource.url, waived=_ONLY_FOR_PAGES, does_act=_acts(resource))
@@ -156,44 +158,50 @@ class Traffic:
         if realm is not None and not realm.reaches(realm_of_url(resource.url)):
             failure = TOO_PRIVATE
         self._requests += 1
-        if self._requests > MOST_REQUESTS:
+        if self._requests > _MAX_REQUESTS:
             failure = _TOO_MANY
         if failure:
-            self._miss(resource, failure)
+            self._note_failure(resource, failure)
         if failure or refusal is Reason.ACTION:
             return None
-        return await self._download(name, resource, realm)
+        return await self._download(request_id, resource, realm)
 
     def _may_write(self, resource: Resource) -> bool:
         is_ours = not resource.is_code and resource.url in self._gate.scope
         return not resource.only_reads or (is_ours and surely_acts(resource.url))
 
     async def _download(
-        self, name: str, resource: Resource, realm: Realm | None
+        self, request_id: str, resource: Resource, realm: Realm | None
     ) -> Response | None:
         download = self._downloads.start(resource, realm, self._source.meta)
-        self._open[name] = resource, download
+        self._open[request_id] = resource, download
         self.events += 1
         try:
-            answer = await asyncio.shield(download.answer)
+            response = await asyncio.shield(download.response)
         except (CrawlError, StoppingError) as error:
             self.end_of_run = error
             return None
         finally:
             download.leave()
-            del self._open[name]
+            del self._open[request_id]
             self.events += 1
-        if failure := self._downloads.failure_in(answer):
-            self._miss(resource, failure)
+        if failure := self._downloads.failure_in(response):
+            self._note_failure(resource, failure)
         else:
-            self.misses = [each for each in self.misses if each.resource.url != resource.url]
-        if isinstance(answer, Response) and answer.status >= 400 and resource.kind != "Stylesheet":
-            self.refusals.append(Miss(resource, status_failure(answer.status, ())))
-        return answer if isinstance(answer, Response) else None
+            self.failed_requests = [
+                each for each in self.failed_requests if each.resource.url != resource.url
+            ]
+        if (
+            isinstance(response, Response)
+            and response.status >= 400
+            and resource.type != "Stylesheet"
+        ):
+            self.http_errors.append(FailedRequest(resource, status_failure(response.status, ())))
+        return response if isinstance(response, Response) else None
 
-    def _miss(self, resource: Resource, failure: Failure) -> None:
-        if resource.kind != "Stylesheet" and len(self.misses) < MOST_REQUESTS:
-            self.misses.append(Miss(resource, failure))
+    def _note_failure(self, resource: Resource, failure: Failure) -> None:
+        if resource.type != "Stylesheet" and len(self.failed_requests) < _MAX_REQUESTS:
+            self.failed_requests.append(FailedRequest(resource, failure))
 
 
 def _acts(resource: Resource) -> bool | None:

@@ -87,24 +87,24 @@ class SitemapsPlugin(Plugin):
         media = media_type(header(response.headers, "Content-Type"))
         if not (opens_as_sitemap(response.body) or (not visit.is_page and may_be_sitemap(media))):
             return None
-        if end := self._read(visit):
+        if result := self._read(visit):
             entry.facts["status"] = response.status
-        return end
+        return result
 
     async def on_file(self, visit: Visit) -> results.Result | Failure | None:
         if visit.entry.purpose is not Purpose.SITEMAP:
             return None
-        end = self._read(visit)
-        visit.has_failed = end is None
-        return end or results.Skipped(Reason.NO_SITEMAP)
+        result = self._read(visit)
+        visit.has_failed = result is None
+        return result or results.Skipped(Reason.NO_SITEMAP)
 
     async def on_links(self, visit: Visit) -> None:
         if visit.page:
-            visit.discovered = await self._seeds(visit.entry, visit.page.document.sitemap)
+            visit.discovered = await self._sitemaps_to_add(visit.entry, visit.page.document.sitemap)
         elif visit.has_failed:
-            visit.discovered = chain(visit.discovered, self._instead_of(visit.entry))
+            visit.discovered = chain(visit.discovered, self._fallbacks(visit.entry))
 
-    async def _seeds(self, page: Entry, linked: str) -> list[Entry]:
+    async def _sitemaps_to_add(self, page: Entry, linked: str) -> list[Entry]:
         """The sitemaps of a start page's host, and of each other site at its first page."""
         arguments, site = self._arguments, site_of(page.url)
         is_wide = arguments.subdomains or arguments.scope.has_several_sites
@@ -116,13 +116,13 @@ class SitemapsPlugin(Plugin):
         self._seeded.add(site)
         found = await self._sitemaps_of(page, linked)
         found = [each for each in found if each.url not in arguments.start_urls]
-        return self._early(found) if page.is_start else found
+        return self._mark_early(found) if page.is_start else found
 
-    def _instead_of(self, failed: Entry) -> list[Entry]:
-        usual = _usual_sitemap(failed)
-        return self._early(usual) if "early" in failed.facts else usual
+    def _fallbacks(self, failed: Entry) -> list[Entry]:
+        usual = _default_sitemaps(failed)
+        return self._mark_early(usual) if "early" in failed.facts else usual
 
-    def _early(self, sitemaps: list[Entry]) -> list[Entry]:
+    def _mark_early(self, sitemaps: list[Entry]) -> list[Entry]:
         early, late = sitemaps[: self._early_left], sitemaps[self._early_left :]
         self._early_left -= len(early)
         if late and self._names:
@@ -134,7 +134,7 @@ class SitemapsPlugin(Plugin):
 
     def _pages_of(self, sitemap: Entry, listed: Iterable[str], rank: int) -> Iterator[Entry]:
         """Yield a sitemap's pages, queued from `rank` on. Those of a given one have depth 0."""
-        admission, depth = self._admission, 0 if is_given(sitemap) else 1
+        admission, depth = self._admission, 0 if _is_given(sitemap) else 1
         for entry_id, url, refusal in map(admission.check_once, self._urls(sitemap, listed)):
             entry = Entry(entry_id, url, depth=depth, referrer=sitemap.url, rank=depth)
             entry.facts["in_sitemap"] = True
@@ -156,14 +156,14 @@ class SitemapsPlugin(Plugin):
         # A site that lives in a folder has no say in robots.txt.
         folders = [folder_of(page.first_url), folder_of(page.url)] * page.is_start
         guesses = (f"{origin}{folder}/sitemap.xml" for folder in folders if folder)
-        own = [unread_sitemap(url) for url in dict.fromkeys(guesses)]
+        own = [_unread_sitemap(url) for url in dict.fromkeys(guesses)]
         own += [
-            unread_sitemap(url, page.url) for url in _absolute(page.url, filter(None, [linked]))
+            _unread_sitemap(url, page.url) for url in _absolute(page.url, filter(None, [linked]))
         ]
         if self._robots is None:
-            return [unread_sitemap(robots_url), unread_sitemap(usual), *own]
+            return [_unread_sitemap(robots_url), _unread_sitemap(usual), *own]
         named = _absolute(robots_url, (await self._robots.rules_for(page.url)).sitemaps)
-        at_root = [unread_sitemap(url, robots_url) for url in named] or [unread_sitemap(usual)]
+        at_root = [_unread_sitemap(url, robots_url) for url in named] or [_unread_sitemap(usual)]
         return at_root + own
 
     def _read(self, visit: Visit) -> results.Result | Failure | None:
@@ -177,38 +177,36 @@ class SitemapsPlugin(Plugin):
             return Failure(Reason.CUT_OFF, str(error), True)
         if sitemap is None:
             return None
-        if is_given(entry):
+        if _is_given(entry):
             del sitemap.pages[: sitemap.first_entry or 0]
         children = list(_absolute(entry.url, sitemap.sitemaps))
         children += _absolute(entry.url, filter(_NAMES_A_SITEMAP.search, sitemap.pages))
         # With max_depth, all pages of depth 0 have to be known before any deeper is fetched.
-        is_due = is_given(entry) and self._arguments.max_depth is not None
+        is_due = _is_given(entry) and self._arguments.max_depth is not None
         followed = [
-            unread_sitemap(url, entry.url, entry.depth + 1, is_due)
+            _unread_sitemap(url, entry.url, entry.depth + 1, is_due)
             for url in children
             if self._may_list(entry, url)
         ]
-        for child in followed if is_given(entry) else ():
+        for child in followed if _is_given(entry) else ():
             child.facts["given"] = True
         if actions := self.crawl.plugins.get("actions"):
             actions.vouch_for(self._urls(entry, sitemap.pages))
         is_early = "early" in entry.facts and not sitemap.is_cut_off
         if is_early and self._names and not sitemap.is_feed:
             self._names.hear_sitemap(list(self._urls(entry, sitemap.pages)))
-            followed = self._early(followed)
+            followed = self._mark_early(followed)
         pages = () if is_early else self._pages_of(entry, sitemap.pages, rank)
-        visit.discovered = chain(
-            pages, followed, self._instead_of(entry) if sitemap.is_feed else ()
-        )
+        visit.discovered = chain(pages, followed, self._fallbacks(entry) if sitemap.is_feed else ())
         if sitemap.is_cut_off:
             return Failure(Reason.CUT_OFF, "it stops before its end", True)
         detail = f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
         if len(followed) < len(children):
             detail += f", {len(children) - len(followed):,} off site or nested too deep"
         first = next(_absolute(entry.url, sitemap.pages), None)
-        if is_given(entry) and first and (refusal := self._admission.check(first)[2]):
-            way_in = ". To crawl that site, give it as a URL too" * (refusal is Reason.OFF_SITE)
-            detail += f". The first, {first}, is skipped: {refusal.meaning}{way_in}"
+        if _is_given(entry) and first and (refusal := self._admission.check(first)[2]):
+            advice = ". To crawl that site, give it as a URL too" * (refusal is Reason.OFF_SITE)
+            detail += f". The first, {first}, is skipped: {refusal.meaning}{advice}"
         logger.info("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
         if sitemap.pages:  # they are stored in the place of a page's HTML, one on each line
@@ -230,13 +228,13 @@ class SitemapsPlugin(Plugin):
         return parse_sitemap(body, url, self.crawl.config.sitemap_max_size)
 
 
-def _usual_sitemap(failed: Entry) -> list[Entry]:
+def _default_sitemaps(failed: Entry) -> list[Entry]:
     """When robots.txt names a sitemap of no use, /sitemap.xml is tried, and then its index."""
-    asked = failed.first_url
-    if failed.is_guess and asked == parse_url(asked).origin + "/sitemap.xml":
-        return [unread_sitemap(parse_url(asked).origin + "/sitemap_index.xml")]
+    url = failed.first_url
+    if failed.is_guess and url == parse_url(url).origin + "/sitemap.xml":
+        return [_unread_sitemap(parse_url(url).origin + "/sitemap_index.xml")]
     if failed.purpose is Purpose.SITEMAP and failed.referrer.endswith("/robots.txt"):
-        return [unread_sitemap(failed.referrer.removesuffix("robots.txt") + "sitemap.xml")]
+        return [_unread_sitemap(failed.referrer.removesuffix("robots.txt") + "sitemap.xml")]
     return []
 
 
@@ -251,11 +249,11 @@ def _absolute(base: str, locations: Iterable[str], keeps_routes: bool = False) -
             yield url
 
 
-def is_given(sitemap: Entry) -> bool:
+def _is_given(sitemap: Entry) -> bool:
     return sitemap.is_start or "given" in sitemap.facts
 
 
-def unread_sitemap(url: str, referrer: str = "", depth: int = 0, is_due: bool = False) -> Entry:
+def _unread_sitemap(url: str, referrer: str = "", depth: int = 0, is_due: bool = False) -> Entry:
     """`is_due` if it cannot wait until the queue needs it."""
     return Entry(
         sitemap_id(url),

@@ -14,7 +14,7 @@ class Capture:
     def __init__(self) -> None:
         self.date = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         self.id = f"<urn:uuid:{uuid.uuid4()}>"  # of the answer's record
-        self.repeats: Sequence[str] = ()  # the date and id of the record that a 304 stands for
+        self.refers_to: Sequence[str] = ()  # the date and id of the record that a 304 stands for
         self.line = ""  # empty if nothing was sent
         self.headers: list[tuple[str, str]] = []
         self.head = b""  # empty if nothing was answered

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from sitecrawler.config.feeds import cannot_write
-from sitecrawler.features.warc.files import id_of, mend
+from sitecrawler.features.warc.files import id_of, repair
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.files import locked
@@ -85,9 +85,9 @@ class WarcFile:
             for path in _existing(self._named) if self._is_shared else ():
                 if path != self._path and (lock := locked(path)):
                     with lock:
-                        if left := _begun(path, notes):
+                        if left := _unfinished_replacement(path, notes):
                             with left.partial.open("a+b") as file:
-                                mend(file, id_of(left.partial) or "")
+                                repair(file, id_of(left.partial) or "")
                             _replace(path, left)
         except OSError as error:
             raise CrawlError(cannot_write(self._path, error.strerror, "--warc")) from None
@@ -102,11 +102,13 @@ class WarcFile:
     def _claim(self, notes: Notes, pages: int, is_refresh: bool) -> Claim:
         path, file = self._path, self._lock
         found = id_of(path)
-        if not (found and NOTE + found in notes) and (begun := _begun(path, notes)):
+        if not (found and NOTE + found in notes) and (
+            begun := _unfinished_replacement(path, notes)
+        ):
             self._replacement, found = begun, id_of(begun.partial)
             file = begun.partial.open("a+b")
         if found and NOTE + found in notes:
-            mend(file, found)
+            repair(file, found)
             return Claim(file, found, True)
         if found and is_refresh:
             raise RefusedError(
@@ -126,16 +128,16 @@ class WarcFile:
         return Claim(file, f"<urn:uuid:{uuid.uuid4()}>", False)
 
 
-def mend_others(path: Path) -> None:
+def repair_others(path: Path) -> None:
     """A worker that was killed may never come back to its file."""
     for each in _existing(path):
         with suppress(OSError, CrawlError):
             if id_of(each) and (file := locked(each)):
                 with file:
-                    mend(file, id_of(each) or "")
+                    repair(file, id_of(each) or "")
 
 
-def _begun(path: Path, notes: Notes) -> Replacement | None:
+def _unfinished_replacement(path: Path, notes: Notes) -> Replacement | None:
     """The replacement that an earlier run of this crawl has left for the file."""
     for partial in partials_of([path]):
         if (found := id_of(partial)) and NOTE + found in notes:

@@ -19,7 +19,7 @@ _OURS = re.compile(
 )
 
 
-def beginning(packed: bytes) -> bytes:
+def record_start(packed: bytes) -> bytes:
     """The unpacked start of the record that these bytes begin, or nothing."""
     try:
         return zlib.decompressobj(zlib.MAX_WBITS + 16).decompress(packed[:_PEEK], _PEEK)
@@ -34,7 +34,7 @@ def id_of(path: Path) -> str | None:
             packed = file.read(_PEEK)
     except FileNotFoundError:
         return ""
-    ours = _OURS.match(beginning(packed))
+    ours = _OURS.match(record_start(packed))
     return ours[1].decode() if ours else None if packed else ""
 
 
@@ -53,18 +53,18 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def mend(file: IO[bytes], file_id: str) -> None:
+def repair(file: IO[bytes], file_id: str) -> None:
     """Cut off what follows the last whole exchange. It reads from the end, so size is no cost."""
     mark = file_id.encode()
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         start, end = len(data), 0
         while not end and (start := data.rfind(_GZIP, 0, start)) >= 0:
-            head = beginning(data[start : start + _PEEK]).partition(b"\r\n\r\n")[0]
+            head = record_start(data[start : start + _PEEK]).partition(b"\r\n\r\n")[0]
             # By the mark, since a payload may be a WARC too.
             if mark in head and (start == 0 or b"\r\nWARC-Type: request\r\n" in head):
                 end = _end_of_member(data, start)
         rest = data[end : end + _PEEK]
-        if mark not in beginning(rest) and rest and _end_of_member(data, end):
+        if mark not in record_start(rest) and rest and _end_of_member(data, end):
             raise RefusedError(
                 f"Something else has added to {file.name}, so this crawl cannot. "
                 "Name another file with --warc."

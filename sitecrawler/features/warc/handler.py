@@ -33,14 +33,14 @@ class RecordingHandler(PageHandler):
             request.headers["Accept-Encoding"] = _REPLAYABLE
         token = current_tap.set(capture := Capture())
         if stored := request.meta.get(STORED):
-            capture.repeats = stored.entry.facts.get("archived", ())
-            for name in () if capture.repeats else ("If-None-Match", "If-Modified-Since"):
+            capture.refers_to = stored.entry.facts.get("archived", ())
+            for name in () if capture.refers_to else ("If-None-Match", "If-Modified-Since"):
                 request.headers.pop(name, None)  # a revisit would refer to no record
         try:
             response = await super().download_request(request)
             if (entry := request.meta.get(LEASE)) and response.status in (200, 304):
                 own = capture.date, capture.id
-                entry.facts["archived"] = list(own if response.status == 200 else capture.repeats)
+                entry.facts["archived"] = list(own if response.status == 200 else capture.refers_to)
             return response
         finally:
             current_tap.reset(token)

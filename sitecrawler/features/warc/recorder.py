@@ -11,7 +11,7 @@ from scrapy import Request
 from sitecrawler import __version__
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.warc.capture import Capture
-from sitecrawler.features.warc.claims import NOTE, Claim, mend_others
+from sitecrawler.features.warc.claims import NOTE, Claim, repair_others
 from sitecrawler.features.warc.files import keep_private, sync_folder
 from sitecrawler.features.warc.records import Records, Sent
 from sitecrawler.features.warc.secrets import Secrets
@@ -84,7 +84,7 @@ class Recorder:
         if self._error:
             self._fail(self._error)
         if self._shared:
-            mend_others(self._shared)
+            repair_others(self._shared)
 
     def _write(self, request: Request, capture: Capture) -> None:
         self._error = self._error or capture.error

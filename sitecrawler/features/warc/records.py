@@ -48,12 +48,12 @@ class Records:
             "WARC-Warcinfo-ID": self._file_id,
         }
         if capture.head:
-            fields["WARC-Concurrent-To"] = self._write_answer(sent, capture, fields)
+            fields["WARC-Concurrent-To"] = self._write_response(sent, capture, fields)
         if sent.body is None:
             fields["WARC-Truncated"] = "unspecified"
         self._write_http("request", sent.url, io.BytesIO(sent.head + (sent.body or b"")), fields)
 
-    def _write_answer(self, sent: Sent, capture: Capture, common: Mapping[str, str]) -> str:
+    def _write_response(self, sent: Sent, capture: Capture, common: Mapping[str, str]) -> str:
         fields = {**common, **({"WARC-IP-Address": capture.address} if capture.address else {})}
         if capture.status == b"304":
             return self._write_not_modified(sent.url, capture, fields)
@@ -61,10 +61,10 @@ class Records:
         if capture.truncated:
             fields["WARC-Truncated"] = capture.truncated
         with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as block:
-            self._join(capture, block)
+            self._write_block(capture, block)
             return self._write_http("response", sent.url, block, fields)
 
-    def _join(self, capture: Capture, block: IO[bytes]) -> None:
+    def _write_block(self, capture: Capture, block: IO[bytes]) -> None:
         """As it came, except where readers would take other bytes for the payload than we did.
 
         WARC 1.1 digests a payload without its chunks' framing, and warcio checks it with. So the
@@ -98,7 +98,9 @@ class Records:
     def _write_not_modified(self, url: str, capture: Capture, fields: Mapping[str, str]) -> str:
         """Given a 304's head, pywb replays an empty page. Given none, it finds the earlier one."""
         refers = {"WARC-Profile": _NOT_MODIFIED, "WARC-Refers-To-Target-URI": url}
-        refers.update(zip(("WARC-Refers-To-Date", "WARC-Refers-To"), capture.repeats, strict=False))
+        refers.update(
+            zip(("WARC-Refers-To-Date", "WARC-Refers-To"), capture.refers_to, strict=False)
+        )
         create = self._writer.create_warc_record
         revisit = self._write(create(url, "revisit", warc_headers_dict={**fields, **refers}))
         kept, beside = b"Status-Line: " + capture.head, {**fields, "WARC-Concurrent-To": revisit}

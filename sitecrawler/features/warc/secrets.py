@@ -11,7 +11,7 @@ from sitecrawler.net.cookie_rules import Offer
 from sitecrawler.net.meta import SESSION
 from sitecrawler.utils.text import SECRET_PARAMETER, without_passwords
 
-_STAND_IN = "redacted"
+_REDACTED = "redacted"
 _SECRET_HEADER = re.compile(r"auth|cookie|token|key|session|secret|passw|[cx]srf|jwt", re.I)
 # Of DEFAULT_REQUEST_HEADERS, any other may hold a key.
 _HARMLESS = re.compile(r"accept(-\w+)?|user-agent|from|cache-control|referer", re.I)
@@ -38,7 +38,7 @@ class Secrets:
 
     def url(self, url: str) -> str:
         url = self._tokens.hidden(without_passwords(url))
-        return SECRET_PARAMETER.sub(rf"\1{_STAND_IN}", url)
+        return SECRET_PARAMETER.sub(rf"\1{_REDACTED}", url)
 
     def headers(self, sent: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         return [
@@ -56,9 +56,9 @@ class Secrets:
         """Redacts an answer's head, whose cookie or token may be our session, and still good."""
         if not self._is_signed_in:
             return head
-        return _ISSUED_TOKEN.sub(rb"\1" + _STAND_IN.encode(), _SET_COOKIE.sub(_without_value, head))
+        return _ISSUED_TOKEN.sub(rb"\1" + _REDACTED.encode(), _SET_COOKIE.sub(_without_value, head))
 
 
 def _without_value(cookie: re.Match[bytes]) -> bytes:
     offer = Offer.read(cookie[0].partition(b":")[2].decode("latin-1"))
-    return cookie[1] + _STAND_IN.encode() if offer.may_sign_in else cookie[0]
+    return cookie[1] + _REDACTED.encode() if offer.may_sign_in else cookie[0]

@@ -10,9 +10,9 @@ import pytest
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.scope import Scope
 from sitecrawler.core.gate import Gate
+from sitecrawler.features.render.markup import markup_of, new_runs
 from sitecrawler.features.render.resources import Resource
-from sitecrawler.features.render.scripts import markup_of, new_runs
-from sitecrawler.features.render.templates import Kind, Kinds, Sample
+from sitecrawler.features.render.templates import Sample, Sampler, Template
 from sitecrawler.features.traps.shapes import shape_of
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import Realm, limit_for, realm_of_address, realm_of_url
@@ -170,58 +170,66 @@ def test_html_that_shows_a_place_for_a_script_is_of_another_kind(one, other, are
     assert (layouts[0] == layouts[1]) == are_alike
 
 
-def crawl_kinds(pages):
-    """Each page is a kind, and what scripts add to it. Returns the places of those rendered."""
-    kinds, rendered, waiting = Kinds(), set(), {}
+def crawl_templates(pages):
+    """Each page is a template, and what scripts add to it. Returns the places of those rendered."""
+    sampler, rendered, waiting = Sampler(), set(), {}
 
     def render(place):
-        kind, added = pages[place]
+        template, added = pages[place]
         rendered.add(place)
-        kinds.learn(kind, Sample(f"/{place}", frozenset(added), frozenset(added)))
+        sampler.learn(template, Sample(f"/{place}", frozenset(added), frozenset(added)))
 
-    for place, (kind, _) in enumerate(pages):
-        if kind in kinds.proven or kinds.wants_sample(kind, ["site.js"]):
+    for place, (template, _) in enumerate(pages):
+        if template in sampler.proven or sampler.wants_sample(template, ["site.js"]):
             render(place)
         else:
-            waiting.setdefault(kind, []).append(place)
-    for kind in kinds.last_samples(Counter({kind: len(each) for kind, each in waiting.items()})):
-        render(waiting[kind].pop())
-    return rendered.union(*(waiting[kind] for kind in waiting if kinds.needs_browser(kind)))
+            waiting.setdefault(template, []).append(place)
+    for template in sampler.last_samples(
+        Counter({template: len(each) for template, each in waiting.items()})
+    ):
+        render(waiting[template].pop())
+    return rendered.union(
+        *(waiting[template] for template in waiting if sampler.needs_browser(template))
+    )
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_fifty_scripted_pages_among_a_thousand_are_found_within_a_hundred_renders(seed):
     rng = random.Random(seed)
     banner, sections = rng.choice([[], ["We use cookies"]]), rng.choice([1, 5, 20, 200])
-    pages = [(Kind("plain", f"/{rng.randrange(sections)}"), banner) for _ in range(1000)]
-    pages += [(Kind(f"slot {n % 2}", "/0"), [*banner, f"text {n}"]) for n in range(50)]
+    pages = [(Template("plain", f"/{rng.randrange(sections)}"), banner) for _ in range(1000)]
+    pages += [(Template(f"slot {n % 2}", "/0"), [*banner, f"text {n}"]) for n in range(50)]
     if seed % 2:
         rng.shuffle(pages)
-    rendered = crawl_kinds(pages)
-    assert rendered >= {place for place, (kind, _) in enumerate(pages) if kind.layout != "plain"}
+    rendered = crawl_templates(pages)
+    assert rendered >= {
+        place for place, (template, _) in enumerate(pages) if template.layout != "plain"
+    }
     assert len(rendered) <= 100
 
 
 def test_a_kind_whose_last_pages_alone_are_scripted_is_found():
-    pages = [(Kind("a", "/"), [f"text {n}"] * (n >= 195)) for n in range(200)]
-    assert len(crawl_kinds(pages)) == 200
+    pages = [(Template("a", "/"), [f"text {n}"] * (n >= 195)) for n in range(200)]
+    assert len(crawl_templates(pages)) == 200
 
 
 @pytest.mark.parametrize("every", [1, 4])
 def test_samples_that_find_something_earn_more(every):
-    pages = [(Kind("a", f"/{n}"), ["menu", *[f"text {n}"] * (n % every == 0)]) for n in range(200)]
-    assert crawl_kinds(pages) >= set(range(0, 200, every))
+    pages = [
+        (Template("a", f"/{n}"), ["menu", *[f"text {n}"] * (n % every == 0)]) for n in range(200)
+    ]
+    assert crawl_templates(pages) >= set(range(0, 200, every))
 
 
 def test_a_late_kind_is_sampled_though_many_small_ones_have_shown_nothing():
-    pages = [(Kind("a", f"/{n}"), []) for n in range(100)]
-    pages += [(Kind("a", "/product"), [f"text {n}"]) for n in range(3)]
-    rendered = crawl_kinds(pages)
+    pages = [(Template("a", f"/{n}"), []) for n in range(100)]
+    pages += [(Template("a", "/product"), [f"text {n}"]) for n in range(3)]
+    rendered = crawl_templates(pages)
     assert rendered >= {100, 101, 102} and len(rendered) < 40
 
 
 def test_the_same_long_text_on_every_page_is_content():
-    assert len(crawl_kinds([(Kind("a", "/"), ["word " * 30])] * 50)) == 50
+    assert len(crawl_templates([(Template("a", "/"), ["word " * 30])] * 50)) == 50
 
 
 @pytest.mark.parametrize(

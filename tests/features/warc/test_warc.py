@@ -17,7 +17,7 @@ from fixtures.members import PASSWORD, USER, Club
 from fixtures.pages import page, tree
 from fixtures.server import Reply, Server
 from fixtures.waiting import wait_until
-from sitecrawler.features.warc.files import id_of, mend
+from sitecrawler.features.warc.files import id_of, repair
 from sitecrawler.utils.errors import RefusedError
 
 WARC = "site.warc.gz"
@@ -314,7 +314,7 @@ def test_a_file_that_is_torn_anywhere_is_mended(serve, crawl):
     for size in [*range(400, len(whole), 331), len(whole) - 1, len(whole)]:
         path.write_bytes(whole[:size] + bytes(size % 2 * 100))  # a power cut may leave zeros
         with path.open("a+b") as file:
-            mend(file, file_id)
+            repair(file, file_id)
         kept.append(path.read_bytes())
     assert kept[-1] == whole and sorted(kept, key=len) == kept and len(set(kept)) > 3
     for each in set(kept):
@@ -322,7 +322,7 @@ def test_a_file_that_is_torn_anywhere_is_mended(serve, crawl):
         assert records(path)[-1].kind in ("request", "warcinfo")
     path.write_bytes(whole + payload)
     with path.open("a+b") as file, pytest.raises(RefusedError, match="Something else"):
-        mend(file, file_id)
+        repair(file, file_id)
 
 
 def test_a_new_crawl_replaces_the_file_and_an_old_one_does_not(serve, crawl):

@@ -37,8 +37,8 @@ _SPINNERS = (
 _HIDDEN = "[hidden],[style*='display:none'],[style*='display: none']"
 _NO_TEXT = "script,style,noscript,svg"
 _CONTROLS = "button,select,dialog,[role=dialog],[role=alertdialog],[role=tooltip]"
-_CHROME = "a,nav,header,footer"
-_MOST_CODE = 20_000
+_NAVIGATION = "a,nav,header,footer"
+_MAX_CODE = 20_000
 _THIN = 120  # characters, or about twenty words
 _FEW_LINKS = 3
 
@@ -75,7 +75,7 @@ def markup_of(page: Document, source: PageTree) -> Markup:
     figures = filter(_DIGIT.search, visible)
     _remove(source, tree, _CONTROLS)
     runs = frozenset([page.title, *figures, *_runs(tree)])
-    _remove(source, tree, _CHROME)
+    _remove(source, tree, _NAVIGATION)
     own = sum(len(run) for run in _runs(tree) if not _PLACEHOLDER.fullmatch(run))
     is_shell = not own and len(page.links) < _FEW_LINKS and page.pictures.keys() <= page.beacons
     return Markup(scripts, slots, words, runs, own < _THIN, is_shell)
@@ -100,9 +100,7 @@ def _script(node: LexborNode) -> str:
         return _NUMBERED.sub("0", source.partition("?")[0].lstrip("./")[-200:])
     else:
         code = node.text()
-    code = _LITERAL.sub(
-        lambda value: " " if value[0][1:-1].strip() else " null ", code[:_MOST_CODE]
-    )
+    code = _LITERAL.sub(lambda value: " " if value[0][1:-1].strip() else " null ", code[:_MAX_CODE])
     return " ".join(sorted(set(_NAME.findall(code)))) or code.strip()[:20]
 
 
@@ -116,14 +114,14 @@ def _slot(node: LexborNode) -> str:
     if tag in _INLINE:
         # Highlighted code is full of marks and spaces, and each page has anchors of its own.
         is_mark = child is not None and not _WORD.search(_text_of_leaf(child))
-        if is_mark or _marks_a_place(node):
+        if is_mark or _is_anchor(node):
             return ""
         name = node.attrs.get("class") or node.id
     names = (name or "").split()[:1]
     return _NUMBERED.sub("0", " ".join([tag, *names])) if names or "-" in tag else ""
 
 
-def _marks_a_place(node: LexborNode) -> bool:
+def _is_anchor(node: LexborNode) -> bool:
     after = node.next
     while after and after.is_text_node and not _text_of_leaf(after):
         after = after.next

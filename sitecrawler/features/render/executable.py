@@ -17,7 +17,7 @@ _ON_MACOS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 )
-_IN_THE_STORE = (
+_IN_PLAYWRIGHT_CACHE = (
     *("chrome", "chrome-headless-shell", "headless_shell"),
     *("*.app/Contents/MacOS/*Chrom*",),
 )
@@ -43,12 +43,12 @@ def find_browser(given: str | None) -> str:
 
 def _candidates() -> Iterator[str]:
     yield from _NAMES + _ON_MACOS
-    builds = _playwrights_store().glob("chromium*-*")
+    builds = _playwright_cache().glob("chromium*-*")
     for build in sorted(builds, key=lambda each: each.name.rpartition("-")[2], reverse=True):
-        yield from (str(path) for name in _IN_THE_STORE for path in build.glob(f"*/{name}"))
+        yield from (str(path) for name in _IN_PLAYWRIGHT_CACHE for path in build.glob(f"*/{name}"))
 
 
-def _playwrights_store() -> Path:
+def _playwright_cache() -> Path:
     """Playwright itself names only the one build that goes with its version."""
     given = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
     if given == "0":

@@ -20,10 +20,10 @@ from sitecrawler.utils.urls import parse_url
 _ONLY_FOR_PAGES = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
 # To `external`, a link to such a page is like one to another site.
 _BEYOND_THE_CRAWL = (*_ONLY_FOR_PAGES, Reason.NOT_FOLLOWED)
-_SECONDS_A_LOOK = 0.05
+_POLL_SECONDS = 0.05
 
 
-class Orders:
+class CheckQueue:
     def __init__(self, crawl: SiteCrawl, checks: Container[Check]) -> None:
         self._frontier = crawl.frontier
         self._ledger = crawl.ledger
@@ -31,35 +31,35 @@ class Orders:
         self._max_hops = crawl.config.max_hops
         self._checks = checks
 
-    async def place(
+    async def add(
         self, url: str, kind: Kind, need: Need, source: Entry, does_act: bool = False
     ) -> None:
         """Returns once it is in the ledger. A redirect's `source` has that hop in its facts."""
         while True:
-            trail = await resolve_link_async(url, self._ledger.get)
-            end = trail.end
-            if trail.is_cycle or (end and end.id == source.id) or _is_enough(end, need):
+            link = await resolve_link_async(url, self._ledger.get)
+            end = link.end
+            if link.is_cycle or (end and end.id == source.id) or _is_enough(end, need):
                 return
             if not end or end.purpose is not Purpose.CHECK or end.outcome is Outcome.SKIPPED:
-                await self._add(trail, kind, need, source, does_act)
+                await self._add_record(link, kind, need, source, does_act)
                 return
             if end.outcome is Outcome.LEASED:
-                await asyncio.sleep(_SECONDS_A_LOOK)
+                await asyncio.sleep(_POLL_SECONDS)
                 continue
             end.facts["need"] = need
             if await self._frontier.requeue([end]):
                 return
 
-    async def _add(
-        self, trail: ResolvedLink, kind: Kind, need: Need, source: Entry, does_act: bool
+    async def _add_record(
+        self, link: ResolvedLink, kind: Kind, need: Need, source: Entry, does_act: bool
     ) -> None:
-        url = parse_url(trail.url).without_fragment
+        url = parse_url(link.url).without_fragment
         is_hop = source.purpose is Purpose.CHECK and "hops" in source.facts
-        hops = len(trail.hops) + (facts_of(source).get("passed", 0) + 1) * is_hop
-        is_checks_own = is_hop or any(each.purpose is Purpose.CHECK for each in trail.passed)
-        left_out_for = trail.unasked.reason if trail.unasked else Reason.NONE
+        hops = len(link.hops) + (facts_of(source).get("passed", 0) + 1) * is_hop
+        is_via_check = is_hop or any(each.purpose is Purpose.CHECK for each in link.passed)
+        left_out_for = link.unasked.reason if link.unasked else Reason.NONE
         is_beyond = left_out_for in _BEYOND_THE_CRAWL or url not in self._gate.scope
-        if kind is Kind.LINK and not (is_beyond or is_checks_own):
+        if kind is Kind.LINK and not (is_beyond or is_via_check):
             return  # the crawl has left it out, and says why
         if hops > self._max_hops:
             return
@@ -73,19 +73,19 @@ class Orders:
         if url not in self._gate.scope:
             facts_of(entry)["external"] = True
         if realms := [
-            facts_of(each)["realm"] for each in (source, *trail.passed) if "realm" in each.facts
+            facts_of(each)["realm"] for each in (source, *link.passed) if "realm" in each.facts
         ]:
             facts_of(entry)["limit"] = min(realms)
         does_act = does_act or left_out_for is Reason.ACTION or acts(url)
         if kind is Kind.LINK and not does_act:
-            does_act = bool(trail.unasked and "may_act" in trail.unasked.facts)
+            does_act = bool(link.unasked and "may_act" in link.unasked.facts)
         refusal = self._refusal(url, does_act and not (kind.is_loaded and names_a_file(url)))
-        if trail.end and trail.end.purpose is Purpose.CHECK:
+        if link.end and link.end.purpose is Purpose.CHECK:
             if not refusal:
-                trail.end.facts = entry.facts
-                await self._frontier.requeue([trail.end])
+                link.end.facts = entry.facts
+                await self._frontier.requeue([link.end])
             return
-        if refusal and trail.unasked and trail.unasked.reason is refusal:
+        if refusal and link.unasked and link.unasked.reason is refusal:
             return
         self._frontier.enqueue(skipped(entry, results.Skipped(refusal)) if refusal else due(entry))
         await self._frontier.flush()

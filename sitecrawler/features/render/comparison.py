@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.features.render.scripts import Markup, new_runs
+from sitecrawler.features.render.markup import Markup, new_runs
 from sitecrawler.features.render.templates import Sample
 from sitecrawler.items import Page
 from sitecrawler.page.clocks import without_clocks
@@ -19,17 +19,17 @@ class Comparison:
         self._scope = crawl.arguments.scope
         self._fields = crawl.arguments.fields
 
-    def sample(self, served: Document, markup: Markup, page: Page, shown: Markup) -> Sample:
-        now, found = time.time(), self._places(page.document)
-        runs = (without_clocks([run], now)[0] for run in new_runs(markup, shown))
-        added = {*filter(None, runs), *(found - self._places(served) - {page.entry.url})}
-        everything = {*(without_clocks([run], now)[0] for run in shown.runs), *found}
+    def sample(self, served: Document, markup: Markup, page: Page, rendered: Markup) -> Sample:
+        now, found = time.time(), self._urls_in(page.document)
+        runs = (without_clocks([run], now)[0] for run in new_runs(markup, rendered))
+        added = {*filter(None, runs), *(found - self._urls_in(served) - {page.entry.url})}
+        everything = {*(without_clocks([run], now)[0] for run in rendered.runs), *found}
         if (description := page.document.description) not in ("", served.description):
             added.add(description)
             everything.add(description)
         return Sample(page.entry.url, frozenset(added), frozenset(everything), markup.is_thin)
 
-    async def differ_for_the_user(self, served: Document, rendered: Document) -> bool:
+    async def user_fields_differ(self, served: Document, rendered: Document) -> bool:
         """In the columns that the user asks for, even if they are the same on every page."""
         if served.next_url != rendered.next_url:
             return True
@@ -44,7 +44,7 @@ class Comparison:
     async def _read(self, page: Document) -> tuple[dict[str, Any], dict[str, str | None]]:
         return await self._parser.read(page.html, partial(self._fields.in_markup, base=page.base))
 
-    def _places(self, document: Document) -> set[str]:
+    def _urls_in(self, document: Document) -> set[str]:
         pictures = ("http://" + key for key in document.pictures.keys() - document.beacons)
         urls = (*document.links, *(each for each in pictures if "/" in each[7:]))
         return {url for url in urls if is_http(url) and url in self._scope}
