@@ -1,10 +1,18 @@
 """Checks assets, fragments and external links, with `check`.
 
-When no page is left to fetch, `sweep.py` goes over the stored pages. For each URL of which the
-ledger knows too little it adds a record with the purpose `check`, which waits beside the queue and
-so outside the cap. The sweep may be repeated, by any worker. `checker.py` then takes each lease
-through one request. A stored crawl keeps its checks, and another worker may add some, so the small
-plug-in is always on. It imports the rest only if there are checks.
+When no page is left to fetch, `sweep.py` goes over the stored pages. A page's references and
+anchors are stored with its links, or else are read from its stored HTML. For each URL of which the
+ledger knows too little, `queue.py` adds a record with the purpose `check`, which waits beside the
+queue and so outside the cap. The sweep may be repeated, by any worker. `checker.py` then takes each
+lease through one request: a redirect's hop, and the GET after a failed HEAD, each get a lease of
+their own.
+
+Nothing stores that a link is broken. `ledger/link_resolution.py` follows a link through the records
+of pages and checks, and `output/broken_links.py` judges it by where that ends. The tables,
+`explain`, `--fail-on` and the report all ask there, so they agree.
+
+A stored crawl keeps its checks, and another worker may add some, so the small plug-in is always on.
+It imports the rest only if there are checks.
 """
 
 from sitecrawler.config.feature import Feature

@@ -1,7 +1,7 @@
-"""A check's lease, from its one request to its commit.
+"""Takes a check's lease from its one request to its commit.
 
-Each hop of a redirect is a check of its own, and so is the GET after a HEAD that failed: servers
-refuse HEAD in many ways, with 404 too. So a URL is never called broken on a HEAD alone.
+Each hop of a redirect is a check of its own, and so is the GET after a failed HEAD. Servers refuse
+HEAD in many ways, even with 404, so a URL is never called broken on a HEAD alone.
 """
 
 import random
@@ -44,15 +44,18 @@ if TYPE_CHECKING:
     from sitecrawler.features.outages.plugin import OutagesPlugin
 
 _RESPONSE_FACTS = ("hops", "wall", "is_page", "noindex", "has_all_anchors")
-# A GET could end no differently.
+# After these failures, a GET would end the same way.
 _WHATEVER_THE_METHOD = (Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.DROPPED, Reason.INVALID_URL)
 _NO_HEAD = (405, 501)
 _EXTERNAL_GETS = 2
-# After so many errors in a row, the site's are vetted as a page's are, which asks for a known page.
+# After this many errors in a row, the site's errors are vetted for a soft outage as a page's are,
+# by probing a known-good page.
 _ERRORS_FOR_AN_OUTAGE = 16
 
 
 class _Verdict(NamedTuple):
+    """A check's result, and the anchors or references that its response held."""
+
     result: results.Result
     references: References | None = None
 
@@ -74,7 +77,7 @@ class Checker:
         self._suspects_outage = False
 
     async def check(self, entry: Entry) -> None:
-        """What it raises ends the run."""
+        """Run one check and commit it. Any exception that escapes ends the run."""
         epoch = self._frontier.epoch
         entry.forget(*_RESPONSE_FACTS)
         try:
@@ -84,14 +87,14 @@ class Checker:
                 request = self._requests.for_check(entry)
                 response = await self._requests.send(request)
                 result, references = await self._judge(entry, request, response)
-            if references:  # before the commit, so that it never outlives what it led to
+            if references:  # queue first, so that a committed check never outlives them
                 await self.sweep.queue_references(entry, references.found)
         except BaseException as error:
             if ends_the_run(error):
                 raise
             logger.debug("Error while checking %s", entry.url, exc_info=True)
             result, references = _final(entry, exception_failure(error), False), None
-        if epoch != self._frontier.epoch:  # what it led to may have been lost
+        if epoch != self._frontier.epoch:  # the checks that it queued may have been lost
             result, references = results.Retry(), None
         content = Content(links=pack_links(entry.url, [], references)) if references else None
         await self._frontier.commit(entry, result, content)
@@ -129,13 +132,14 @@ class Checker:
         return await self._judge(entry, request, response)
 
     def _result_without_request(self, entry: Entry, host: ExternalHost) -> results.Result | None:
+        """Return a result if the host has been given up on or has asked for a pause."""
         status = entry.facts.get("status")
         was_throttled = status in (429, 503)
         if host.given_up and (was_throttled or status is None):
             return _final(entry, host.given_up, True)
         pause = host.pause(was_throttled, self._config.retry_after_max)
         if isinstance(pause, Failure):
-            if not was_throttled:  # what a HEAD gave would read as the cause
+            if not was_throttled:  # the status of an earlier HEAD would be taken for the cause
                 entry.facts.pop("status", None)
             return _final(entry, pause, True)
         return results.Retry(delay=pause) if pause else None
@@ -186,7 +190,7 @@ class Checker:
             and redirect_access(entry.url, hop["status"], hop["to"], ()).asks
         ):
             if ROLE not in request.meta and request.method == "HEAD":
-                facts["by_get"] = True  # which a crawl that signs in repeats with a new session
+                facts["by_get"] = True  # a signed-in crawl repeats a GET with a new session
                 return results.Retry()
             facts["wall"] = Reason.SIGN_IN
         if ROLE not in request.meta and self._suspects_outage and self._outages:
@@ -229,6 +233,6 @@ def _final(
 
 
 def _as_check_result(vetted: results.Result) -> results.Result:
-    """A check is never a dead letter, which would make the crawl incomplete."""
+    """Turn a final result into `Unverified`, as a dead letter would make the crawl incomplete."""
     is_final = not isinstance(vetted, results.Retry)
     return results.Unverified(Reason.UNAVAILABLE, RECHECK) if is_final else vetted

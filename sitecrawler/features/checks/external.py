@@ -1,4 +1,4 @@
-"""Manners towards other sites, and limits on how long any of them can keep the crawl waiting."""
+"""Politeness towards external hosts, and limits on how long one can keep the crawl waiting."""
 
 import asyncio
 import time
@@ -18,15 +18,15 @@ from sitecrawler.net.robots_rules import RobotRules, robots_text
 from sitecrawler.utils.urls import parse_url
 
 _CONCURRENCY = 2
-_MAX_ACTIVE = 4  # more go back to the ledger, so that a slow host takes no other's place
+_MAX_ACTIVE = 4  # further leases go back to the ledger, so a slow host blocks no other
 _SLOW = 2.0  # seconds
 _LONGEST_DELAY = 30.0
 _LONGEST_PAUSE = 60.0
-_LONGEST_OWN_PAUSE = 10.0  # for the URL that was told to wait, which is likely to be told again
+_LONGEST_OWN_PAUSE = 10.0  # for the throttled URL itself, which is likely to be throttled again
 _LONGEST_CRAWL_DELAY = 10.0
 _FAILURES_IN_A_ROW = 8
 _FAILURES_WITH_NO_RESPONSE = 4
-_TIMEOUT_WEIGHT = 2  # counts as this many failures
+_TIMEOUT_WEIGHT = 2  # a timeout counts as this many failures
 _ROBOTS_SIZE = 512 * 1024
 _ROBOTS_HOPS = 5
 _ROBOTS_TIMEOUT = 10.0
@@ -37,10 +37,12 @@ _KEPT_WAITING = Failure(Reason.TIMEOUT, "its host kept failing to answer in time
 
 @dataclass
 class ExternalHost:
+    """The load, speed, failures and robots.txt rules of one external host."""
+
     pace: Pace
     slots: asyncio.Semaphore
     first_seen: float
-    active: int = 0
+    active: int = 0  # the leases that are being sent or are waiting for a slot
     duration: float = 0.0  # a moving average of its requests' seconds
     booked_until: float = 0.0
     has_responded: bool = False
@@ -52,7 +54,7 @@ class ExternalHost:
     robots: dict[str, asyncio.Task[RobotRules | None]] = field(default_factory=dict)
 
     def delay_for_room(self) -> float:
-        """Seconds until it may have room for one more, or 0 if it has now."""
+        """Return the seconds until the host may have room for another check, or 0 if it has."""
         is_slow = self.duration > _SLOW
         if self.active < (_CONCURRENCY if is_slow else _MAX_ACTIVE if self.duration else 1):
             return 0
@@ -64,7 +66,7 @@ class ExternalHost:
         return self.booked_until - now if self.duration else horizon - now
 
     def pause(self, was_throttled: bool, limit: float) -> float | Failure:
-        """Seconds left of the pause that it has asked for, or why they are not waited out."""
+        """Return the seconds left of the host's pause, or a failure if that is too long."""
         now, until = time.time(), self.pace.paused_until
         if until <= now:
             return 0
@@ -79,7 +81,10 @@ class ExternalHost:
         self.duration += (seconds - self.duration) / 4 if self.duration else max(seconds, 0.001)
 
     def record_response(self, response: Response | Failure, is_first: bool) -> None:
-        """A URL that fails again says nothing new of its host."""
+        """Count timeouts and throttling, and give up on the host after too many in a row.
+
+        Only a URL's first attempt counts, since a repeated failure says nothing new of the host.
+        """
         if isinstance(response, Response):
             self.has_responded, is_late = True, SHORT in response.flags
             is_refusal = response.status == 429 or (
@@ -97,7 +102,7 @@ class ExternalHost:
 
 
 class ExternalHosts:
-    """`send` makes a GET with further meta."""
+    """The most recently used external hosts, and their robots.txt files."""
 
     def __init__(self, crawl: SiteCrawl, requests: CheckRequests) -> None:
         self._pacer = crawl.pacer
@@ -116,7 +121,7 @@ class ExternalHosts:
         return host
 
     async def refusal(self, host: ExternalHost, url: str, realm: Realm) -> Failure | None:
-        """Why its robots.txt forbids the URL. A file that cannot be fetched forbids nothing."""
+        """Return a failure if robots.txt forbids the URL. An unavailable file forbids nothing."""
         if not self._config.obey_robots:
             return None
         origin = parse_url(url).origin

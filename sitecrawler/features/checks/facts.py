@@ -9,11 +9,11 @@ class ChecksFacts(Facts, total=False):
     """The keys of `Entry.facts` that belong to this feature."""
 
     external: bool
-    realm: int  # the `Realm` that another site answered it from
-    limit: int  # the `Realm` of the other site that led to it
-    passed: int  # the hops that led to it
-    by_get: bool  # it is asked for with GET, as HEAD did not tell
-    is_page: bool  # it answered with an HTML page
+    realm: int  # the `Realm` of the external address that served it
+    limit: int  # the `Realm` of the external site that led to it
+    passed: int  # the number of redirects that led to it
+    by_get: bool  # it is requested with GET, as HEAD was inconclusive
+    is_page: bool  # its response was an HTML page
     has_all_anchors: bool  # the page was read whole, and has no script that could add one
 
 

@@ -1,4 +1,4 @@
-"""Joins the checks to a crawl. A crawl keeps those that any of its runs or workers was given."""
+"""Connects the checks to a crawl, which keeps those that any of its runs or workers was given."""
 
 import asyncio
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ class ChecksPlugin(Plugin):
         }
 
     async def before_open(self, notes: Notes) -> None:
-        """Refuses a new check that needs HTML which was not stored, before anything is written."""
+        """Refuse a new check that needs HTML which was not stored."""
         new = self.checks - set(checks_in(notes)) - {Check.EXTERNAL}
         if new and not await self._new_checker(notes).sweep.can_read_pages():
             raise RefusedError(
@@ -65,7 +65,7 @@ class ChecksPlugin(Plugin):
         return is_check
 
     async def on_idle(self, final: bool) -> bool:
-        """Go over the pages if they or the checks have changed, which may queue checks."""
+        """Sweep the pages if they or the checks have changed, which may queue checks."""
         if not (final and (self.checks or self._ledger.fleet)):
             return False
         tallies = self._frontier.tallies

@@ -1,4 +1,4 @@
-"""Gives a URL its check's record, unless the ledger already knows enough of it."""
+"""Queues a check for a URL, unless the ledger already knows enough about it."""
 
 import asyncio
 from collections.abc import Container
@@ -16,14 +16,16 @@ from sitecrawler.page.actions import acts
 from sitecrawler.utils.url_keys import check_id
 from sitecrawler.utils.urls import parse_url
 
-# These choose pages. A page in the folder still needs its pictures from outside it.
+# These refusals only select pages. A page in the folder still needs its images from outside it.
 _ONLY_FOR_PAGES = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
-# To `external`, a link to such a page is like one to another site.
+# The check `external` treats a link to such a page like one to another site.
 _BEYOND_THE_CRAWL = (*_ONLY_FOR_PAGES, Reason.NOT_FOLLOWED)
 _POLL_SECONDS = 0.05
 
 
 class CheckQueue:
+    """Adds check records to the ledger, and requeues those of which more must be seen."""
+
     def __init__(self, crawl: SiteCrawl, checks: Container[Check]) -> None:
         self._frontier = crawl.frontier
         self._ledger = crawl.ledger
@@ -34,7 +36,10 @@ class CheckQueue:
     async def add(
         self, url: str, kind: Kind, need: Need, source: Entry, does_act: bool = False
     ) -> None:
-        """Returns once it is in the ledger. A redirect's `source` has that hop in its facts."""
+        """Make sure that the ledger has, or will get, what `need` asks of a URL.
+
+        If the URL is a redirect's target, `source` must already have that hop in its facts.
+        """
         while True:
             link = await resolve_link_async(url, self._ledger.get)
             end = link.end
@@ -60,7 +65,7 @@ class CheckQueue:
         left_out_for = link.unasked.reason if link.unasked else Reason.NONE
         is_beyond = left_out_for in _BEYOND_THE_CRAWL or url not in self._gate.scope
         if kind is Kind.LINK and not (is_beyond or is_via_check):
-            return  # the crawl has left it out, and says why
+            return  # the crawl skipped it, and its record says why
         if hops > self._max_hops:
             return
         entry = Entry(check_id(url), url[:LONGEST_STORED_URL], counted=True)
@@ -91,7 +96,7 @@ class CheckQueue:
         await self._frontier.flush()
 
     def _refusal(self, url: str, does_act: bool) -> Reason:
-        """robots.txt has its say when the URL is asked for, so that it is listed as unverified."""
+        """Return the gate's refusal. robots.txt applies later, so that its URLs are unverified."""
         waived = _ONLY_FOR_PAGES + (Reason.OFF_SITE,) * (Check.EXTERNAL in self._checks)
         return self._gate.refusal(url, does_act=does_act, waived=(*waived, Reason.ROBOTS))
 

@@ -1,4 +1,4 @@
-"""A check's request. It goes through Scrapy's downloader, and so by the crawl's rules."""
+"""Builds checks' requests and sends them through Scrapy's downloader, under the crawl's rules."""
 
 from dataclasses import replace
 from typing import Any
@@ -31,7 +31,7 @@ from sitecrawler.settings import DOWNLOAD_TIMEOUT
 from sitecrawler.utils.urls import parse_url
 
 MAX_BODY = 5 * 1024 * 1024
-_SNIFF_BYTES = 16 * 1024  # a challenge, or a page from a picture
+_SNIFF_BYTES = 16 * 1024  # enough to spot a bot challenge, or to tell a page from an image
 _PRIVATE = replace(TOO_PRIVATE, reason=Reason.PRIVATE_ADDRESS)
 
 
@@ -39,10 +39,7 @@ _EXTERNAL_TIMEOUT = 20.0
 
 
 class CheckRequests:
-    """`realm` is the most private that the site's pages may lead to.
-
-    `gets_assets` in a crawl that writes a WARC, where a HEAD would leave nothing to replay.
-    """
+    """Builds and sends each check's HEAD or GET, and keeps it from private addresses."""
 
     def __init__(self, crawl: SiteCrawl, notes: Notes) -> None:
         arguments = crawl.arguments
@@ -57,7 +54,10 @@ class CheckRequests:
         self._gets_assets = bool(arguments.get("warc"))
 
     def limit_for(self, entry: Entry) -> Realm:
-        """What another site leads to may be no more private than that site either."""
+        """Return the most private realm that a check may reach.
+
+        A URL that an external site led to may be no more private than that site.
+        """
         return min(self._realm, Realm(facts_of(entry).get("limit", self._realm)))
 
     def is_external(self, url: str) -> bool:
@@ -81,7 +81,7 @@ class CheckRequests:
         request = self._request(entry.url, meta, self.limit_for(entry))
         if TRUNCATE_AT not in meta:
             request = request.replace(method="HEAD")
-        if kind.is_loaded:  # a site may give a page to whoever prefers one
+        if kind.is_loaded:  # a site may serve HTML to a client that prefers it
             request.headers["Accept"] = "text/css,*/*;q=0.1" if kind is Kind.STYLE else "*/*"
         # Another site learns no more of a page's address than a browser would tell it.
         source = parse_url(entry.referrer).origin + "/" if kind.is_loaded else ""
@@ -93,7 +93,7 @@ class CheckRequests:
         return await self.send(self._request(url, meta, realm))
 
     async def send(self, request: Request) -> Response | Failure:
-        # The connection is checked too, where a name has been resolved. A proxy's cannot be.
+        # The handler checks the resolved address too, but cannot do so through a proxy.
         if ROLE in request.meta and not request.meta[REALM].reaches(realm_of_url(request.url)):
             return _PRIVATE
         host = self._pacer.host(request.url)
@@ -105,7 +105,7 @@ class CheckRequests:
         meta = {"dont_cache": True, **meta}
         if url not in self._scope:
             meta = {"download_timeout": external_timeout(self._config), **meta}
-            # Scrapy's slot is the host's name, which the site may have with another port.
+            # Scrapy's default slot is the host name, which the site may share on another port.
             meta |= {ROLE: ELSEWHERE, REALM: realm, "download_slot": parse_url(url).origin}
         return own_request(url, meta)
 

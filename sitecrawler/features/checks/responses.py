@@ -1,4 +1,4 @@
-"""What a check's successful answer holds: a page's anchors, or a stylesheet's references."""
+"""Reads a check's successful response for a page's anchors or a stylesheet's references."""
 
 import asyncio
 from contextlib import suppress
@@ -24,11 +24,12 @@ def claims_to_be_a_page(response: Response) -> bool:
 
 
 async def read_response(entry: Entry, response: Response, parser: PageParser) -> References | None:
+    """Record what the response is in the entry's facts, and return any anchors or references."""
     facts, body = facts_of(entry), response.body
     content_type = header(response.headers, "Content-Type")
     facts["detail"] = media_type(content_type) or "no Content-Type"
     is_whole = len(body) <= MAX_BODY and SHORT not in response.flags
-    # Browsers go by a picture's bytes, whatever type it claims.
+    # Browsers go by an image's bytes, whatever type it claims.
     if is_html(content_type, body) and opens_as_a_page(body):
         facts["is_page"] = True
     if facts["need"] == Need.RULES and "is_page" not in facts:

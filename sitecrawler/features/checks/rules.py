@@ -15,7 +15,7 @@ _FILE = re.compile(
     r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|cur|svg|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|og[gv])$",
     re.IGNORECASE,
 )
-# Other sites give these statuses to anything that is no browser, or from some countries.
+# External sites give these statuses to any client that is not a browser, or to some countries.
 _MAY_REFUSE_ROBOTS = (402, 403, 405, 406, 409, 412, 417, 418, 421, 425, 451, 501)
 # The fault may be on our side of the network.
 _OUR_NETWORK = ("unreachable", "the proxy answered", "too many open files")
@@ -49,6 +49,7 @@ def verdict_on(failure: Failure, is_external: bool, blocked_by: str = "") -> res
 
 
 def _external_doubt(failure: Failure) -> Reason:
+    """Return the reason, if any, why an external URL's failure may not mean that it is broken."""
     reason, detail = failure.reason, failure.detail.lower()
     if failure.status in _MAY_REFUSE_ROBOTS:
         return Reason.BLOCKED

@@ -1,7 +1,7 @@
-"""Goes over the stored pages, and orders a check for whatever they refer to.
+"""Goes over the stored pages, and queues a check for whatever they refer to.
 
-It waits until the pages are done. A check then never holds one up, and never asks for a URL that
-the crawl has asked for or will. It is also how checks are added to a finished crawl.
+The sweep waits until the pages are done. A check then never delays a page, and never requests a URL
+that the crawl requests too. A sweep is also how checks are added to a finished crawl.
 """
 
 import asyncio
@@ -27,6 +27,8 @@ _REMEMBERED = 100_000
 
 
 class Sweep:
+    """Finds the references in stored pages and stylesheets, and queues their checks."""
+
     def __init__(self, crawl: SiteCrawl, queue: CheckQueue, checks: Container[Check]) -> None:
         self._parser = crawl.parser
         self._ledger = crawl.ledger
@@ -35,7 +37,7 @@ class Sweep:
         self._queued: dict[tuple[str, Kind, Need, bool], None] = {}
 
     async def run(self) -> int:
-        """Returns the number of pages of which only the links are known."""
+        """Sweep all records, and return the number of pages of which only the links are known."""
         unread = 0
         self._queued.clear()
         async for entries in self._ledger.entries():
@@ -46,7 +48,7 @@ class Sweep:
         return unread
 
     async def can_read_pages(self) -> bool:
-        """Whether pages have their HTML or references stored, judged by the first."""
+        """Return True if pages have their HTML or references stored, judging by the first."""
         async for entries in self._ledger.entries():
             for entry in (each for each in entries if each.outcome is Outcome.PAGE):
                 if content := await self._ledger.content(entry.id):
@@ -54,7 +56,7 @@ class Sweep:
         return True
 
     async def queue_references(self, source: Entry, found: Iterable[Reference]) -> None:
-        # The most demanding first, so that no URL is asked for and then asked for more.
+        # Queue the greatest need first, so that no URL is requested twice.
         wanted: dict[tuple[str, Kind, Need, bool], None] = {}
         for kind, url, text, is_marked, is_malformed in found:
             address, _, fragment = url.partition("#")
@@ -71,8 +73,9 @@ class Sweep:
             self._queued = dict(islice(self._queued.items(), _REMEMBERED // 2))
 
     async def _sweep_page(self, entry: Entry, content: Content) -> bool:
+        """Queue a record's checks. Return False for a page of which only the links are known."""
         url, links, references = unpack_references(content.links)
-        if references is None and content.html:  # it was stored with no check on
+        if references is None and content.html:  # it was stored while checks were off
             (base, html), facts = unpack_html(content.html), entry.facts
             declared, codec = facts.get("headers", {}), facts.get("codec", "utf-8")
             reader = partial(page_references, base=base, declared=declared, codec=codec)

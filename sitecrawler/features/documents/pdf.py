@@ -1,4 +1,4 @@
-"""A PDF as a page of plain paragraphs, which every later stage reads like any other."""
+"""Converts a PDF to an HTML page of plain paragraphs."""
 
 import re
 from collections.abc import Iterator
@@ -20,19 +20,19 @@ _MAX_MEMORY = 2_000_000_000
 
 
 class LockedError(Exception):
-    pass
+    """The PDF needs a password."""
 
 
 class UnreadableError(Exception):
-    pass
+    """The PDF is damaged, or takes too much memory to read."""
 
 
 class TooLongError(Exception):
-    pass
+    """The PDF has more text than the limit allows."""
 
 
 def pdf_as_html(body: bytes, max_text: int) -> str:
-    """`max_text` is in characters, and 0 is no limit."""
+    """Return a PDF's text as HTML. `max_text` is in characters, and 0 means no limit."""
     import pypdfium2
 
     paragraphs, size, has_graphics = list[str](), 0, False
@@ -54,7 +54,7 @@ def pdf_as_html(body: bytes, max_text: int) -> str:
     except MemoryError:
         raise UnreadableError(f"the PDF takes over {_MAX_MEMORY // 10**6:,} MB to read") from None
     title = title or "".join(paragraphs[:1]).partition("\n")[0][:_LONGEST_TITLE]
-    # Scans and drawings have no text by which to tell them apart.
+    # Scans and drawings have no text to tell them apart, so the page gets a hash of the file.
     is_a_scan = has_graphics and size < _LITTLE_TEXT
     picture = f'<embed src="data:,{xxhash.xxh3_64_hexdigest(body)}">' * is_a_scan
     main = "".join(f"<p>{escape(each, quote=False)}</p>\n" for each in paragraphs)
@@ -66,7 +66,7 @@ def _clean(text: str) -> str:
 
 
 def _paragraphs(text: str) -> Iterator[str]:
-    """One ends with a line that is well short of the others."""
+    """Yield paragraphs, each of which ends at a line that is much shorter than the others."""
     lines = list(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
     full = quantiles(map(len, lines), n=4)[-1] if len(lines) > 1 else 0
     start = 0

@@ -1,4 +1,4 @@
-"""An answer that is a PDF becomes one that is a page."""
+"""Turns a PDF response into an HTML response."""
 
 from scrapy.http import HtmlResponse
 
@@ -21,7 +21,7 @@ from sitecrawler.utils.headers import header
 
 
 class DocumentsPlugin(Plugin):
-    """Puts a page with a PDF's text in the place of the PDF."""
+    """Replaces a PDF with a page that has its text."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)

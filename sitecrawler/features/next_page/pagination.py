@@ -1,4 +1,4 @@
-"""Whether a "next" control leads forward."""
+"""Tells whether a "next" control leads forward."""
 
 import re
 from typing import TypedDict
@@ -11,6 +11,8 @@ _PAGE_WORD = re.compile(
 
 
 class Position(TypedDict):
+    """A page's place in the chain of next pages."""
+
     index: int
     stride: int  # how the number changed on the way here
     direction: int  # 1 or -1 once the number has proved to be a page number
@@ -20,10 +22,10 @@ FIRST: Position = {"index": 1, "stride": 0, "direction": 0}
 
 
 def advance(position: Position, url: str, next_url: str) -> Position | None:
-    """The next page's position, or None if the page number does not advance.
+    """Return the next page's position, or None if the page number goes backwards.
 
-    A number is a page number once it moves by one, moves twice by the same amount, or has a
-    name that says so. Ids and cursors jump about, and only a repeat ends them.
+    A number is a page number once it moves by one, moves twice by the same amount, or has a name
+    that says so. Ids and cursors jump about, so only a repeated page ends their chain.
     """
     stride, named = _stride(url, next_url)
     direction = position["direction"]
@@ -35,7 +37,7 @@ def advance(position: Position, url: str, next_url: str) -> Position | None:
 
 
 def _stride(url: str, next_url: str) -> tuple[int, bool]:
-    """The change in the one number that tells two URLs apart, and whether it is named a page."""
+    """Return the change in the one number that differs, and whether its name means a page."""
     if _NUMBER.sub(r"\1#", url) != _NUMBER.sub(r"\1#", next_url):
         return 0, False
     pairs = zip(_NUMBER.finditer(url), _NUMBER.finditer(next_url), strict=True)
@@ -45,5 +47,5 @@ def _stride(url: str, next_url: str) -> tuple[int, bool]:
     old, new = changed[0]
     stride = int(new[2]) - int(old[2])
     name = _PAGE_WORD.search(url[: old.start(2)])
-    # A short "p" is as often a post's id.
+    # A short name such as "p" is just as often a post's id.
     return stride, bool(name and len(name[0]) > 3)

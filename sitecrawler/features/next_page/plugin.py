@@ -1,4 +1,4 @@
-"""next_selector: one step along the chain."""
+"""Follows the chain of next pages, one step for each page."""
 
 from collections.abc import Sequence
 
@@ -44,6 +44,7 @@ class NextPagePlugin(Plugin):
         visit.linked[:0] = entries
 
     async def _next(self, page: Page, position: pagination.Position) -> tuple[list[Entry], Reason]:
+        """Return the entry to add, if any, and the reason if the chain stops here."""
         source, url = page.entry, page.document.next_url
         if await self._ledger.claim(page.document.content_hash, source.id) != source.id:
             return [], Reason.DUPLICATE_CONTENT
@@ -57,7 +58,7 @@ class NextPagePlugin(Plugin):
         )
         if refusal or onward is None:
             refused(entry, refusal or Reason.NOT_FORWARD)
-            entry.penalty = max(0, entry.penalty - 1)  # a better account of it than not_next
+            entry.penalty = max(0, entry.penalty - 1)  # so that this reason replaces not_next
             return [entry], entry.reason
         known = await self._ledger.get(entry.id)
         if known and known.penalty <= 0 and known.outcome is not Outcome.QUEUED:

@@ -1,10 +1,11 @@
 """Runs a page's scripts in Chromium where they add to it, with `render`.
 
-The browser is given the response that was already fetched. Its other requests are caught through
-the DevTools protocol and sent to Scrapy's downloader, so the crawl's rules have no second copy.
-That is why this uses Playwright itself, and not scrapy-playwright, whose browser fetches for
-itself. Samples show which page templates need a browser (`templates.py`), and a page with scripts
-is held until its template's samples are in (`tracker.py`).
+The browser is given the response that was already fetched. Its other requests are intercepted
+through the DevTools protocol and sent to Scrapy's downloader, so the crawl's rules have no second
+copy. That is why this uses Playwright itself, and not scrapy-playwright, whose browser does its own
+fetching. Samples show which page templates need a browser (`templates.py`), and a page with scripts
+is held until its template's samples are in (`tracker.py`). Messages and stored records call a
+template a "kind" of page.
 """
 
 from enum import StrEnum

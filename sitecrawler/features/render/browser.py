@@ -1,4 +1,4 @@
-"""Gives each page a profile of its own, in a Chromium that is replaced when it is dead or old."""
+"""Gives each page its own browser context, in a Chromium that is replaced when dead or old."""
 
 import asyncio
 import re
@@ -13,7 +13,7 @@ from sitecrawler.features.render.snapshot import RenderError
 from sitecrawler.net.failures import StoppingError
 from sitecrawler.utils.errors import CrawlError, RefusedError
 
-# Chromium and Playwright both keep a little of every page.
+# Chromium and Playwright both leak a little memory with every page.
 _TABS_BEFORE_RESTART = 500
 _SECONDS_TO_RESPOND = 30.0
 _SECONDS_TO_CLOSE = 10.0
@@ -21,21 +21,23 @@ _STDERR_LINE = re.compile(r"\[err\]\s*(?:\[[^\]]*\]\s*)?(.+)")
 
 
 class Browser:
+    """Hands out a limited number of browser contexts, and restarts Chromium as needed."""
+
     def __init__(self, path: str, config: RenderConfig) -> None:
         self._path = path
         self._config = config
         self._slots = asyncio.Semaphore(config.render_concurrency)
         self._taking_slots = asyncio.Lock()
         self._starting = asyncio.Lock()
-        self._instances: list[Chromium] = []  # the last takes the new pages
+        self._instances: list[Chromium] = []  # the last one gets the new pages
 
     async def start(self) -> None:
-        """Before any request, so that a browser that cannot run is refused like a missing one."""
+        """Start Chromium before any request, so that a broken one is refused like a missing one."""
         try:
             await self._running()
         except RenderError as error:
             raise RefusedError(
-                f"--render cannot start {self._path}: {error}. Mend that, or name another "
+                f"--render cannot start {self._path}: {error}. Fix that, or name another "
                 "Chromium or Chrome with -s SITECRAWLER_BROWSER=PATH"
             ) from None
 
@@ -45,11 +47,12 @@ class Browser:
 
     @asynccontextmanager
     async def context(self, is_alone: bool) -> AsyncIterator[BrowserContext]:
-        """Whatever goes wrong in it is a `RenderError`."""
+        """Yield a fresh context, and turn any failure of the browser into a `RenderError`.
+
+        With `is_alone`, wait until no other page is open and keep the others out.
+        """
         async with AsyncExitStack() as slots:
-            async with (
-                self._taking_slots
-            ):  # or two that each had half of the room would wait for ever
+            async with self._taking_slots:  # two pages with half of the slots each would deadlock
                 for _ in range(self._config.render_concurrency if is_alone else 1):
                     await slots.enter_async_context(self._slots)
             chromium, context = await self._running(), None

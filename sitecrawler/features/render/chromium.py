@@ -1,4 +1,4 @@
-"""One run of Chromium, which can reach nothing by itself. It ends when its pipe to us closes."""
+"""Launches a Chromium that has no network access, and that ends when its pipe to us closes."""
 
 import asyncio
 import os
@@ -11,9 +11,9 @@ from playwright.async_api import Browser, Playwright, async_playwright
 from sitecrawler.config.credentials import PASSWORD
 
 _FLAGS = (
-    # The crawler answers a page's requests. Any that it is not shown, such as a WebSocket's or
-    # the browser's own, find no host, no address and no proxy. With the usual ~NOTFOUND it would
-    # still open a socket, to see whether IPv6 works.
+    # The crawler serves a page's requests. Any that it cannot intercept, such as a WebSocket's or
+    # the browser's own, find no host, no address and no proxy. With the usual ~NOTFOUND, Chromium
+    # would still open a socket to see whether IPv6 works.
     "--host-resolver-rules=MAP * ^NOTFOUND",
     "--proxy-server=http://none.invalid:1",
     "--proxy-bypass-list=<-loopback>",
@@ -24,8 +24,8 @@ _FLAGS = (
     "--blink-settings=imagesEnabled=false",
     "--disable-remote-fonts",
     "--disable-gpu",
-    # The first four would search the local network or call home, and the rest only cost time.
-    # The list takes the place of Playwright's own.
+    # The first four would search the local network or call home, and the rest only cost time. This
+    # list replaces Playwright's own.
     "--disable-features=MediaRouter,DialMediaRouteProvider,OptimizationHints,"
     "NetworkTimeServiceQuerying,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,"
     "Prerender2,WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess",
@@ -36,10 +36,12 @@ _MEMORY_CHECK_SECONDS = 0.2
 
 
 class Chromium:
+    """One Chromium instance, with its Playwright driver and a limit on each process's memory."""
+
     def __init__(self, path: str, max_bytes: int) -> None:
         self._path = path
         self._max_bytes = max_bytes
-        self._marker = f"--sitecrawler={uuid.uuid4().hex}"  # by which its processes are known
+        self._marker = f"--sitecrawler={uuid.uuid4().hex}"  # identifies its main process
         self._driver: Playwright | None = None
         self._root: psutil.Process | None = None
         self._memory_watch: asyncio.Task[None] | None = None
@@ -56,10 +58,11 @@ class Chromium:
             self.browser = await self._driver.chromium.launch(
                 executable_path=self._path,
                 args=[*_FLAGS, self._marker],
-                # Or a script that keeps changing its route would stall every other page.
+                # Without that protection, a script that keeps changing its route stalls every other
+                # page.
                 ignore_default_args=["--disable-ipc-flooding-protection"],
                 env={name: value for name, value in os.environ.items() if name != PASSWORD},
-                chromium_sandbox=os.geteuid() != 0,  # as root it does not start with one
+                chromium_sandbox=os.geteuid() != 0,  # as root, it cannot start with a sandbox
                 handle_sigint=False,
             )
         self._root = next(filter(self._is_ours, psutil.Process().children(True)), psutil.Process())
@@ -74,11 +77,11 @@ class Chromium:
     async def close(self) -> None:
         if self._memory_watch:
             self._memory_watch.cancel()
-        if self.browser and self.is_alive:  # or it would leave its temporary files
+        if self.browser and self.is_alive:  # a kill would leave its temporary files
             with suppress(Exception):
                 await asyncio.wait_for(self.browser.close(), _SECONDS_TO_CLOSE)
         self.kill()
-        if self._driver:  # which deletes the profile
+        if self._driver:  # stopping it deletes the profile
             with suppress(Exception):
                 await asyncio.wait_for(self._driver.stop(), _SECONDS_TO_CLOSE)
 
@@ -94,7 +97,7 @@ class Chromium:
         return []
 
     async def _watch_memory(self) -> None:
-        """V8's own limit leaves out buffers and the DOM."""
+        """Kill any process that uses too much memory. V8's own limit omits buffers and the DOM."""
         while True:
             await asyncio.sleep(_MEMORY_CHECK_SECONDS)
             for process in self._processes() if self.open_tabs else ():

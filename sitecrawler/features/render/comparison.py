@@ -1,4 +1,4 @@
-"""A rendered page beside the one that was served: what its scripts have added."""
+"""Compares a rendered page with the served one, to find what its scripts added."""
 
 import time
 from functools import partial
@@ -14,6 +14,8 @@ from sitecrawler.utils.urls import is_http
 
 
 class Comparison:
+    """Finds the text, links, images and user's fields that rendering changed."""
+
     def __init__(self, crawl: SiteCrawl) -> None:
         self._parser = crawl.parser
         self._scope = crawl.arguments.scope
@@ -30,7 +32,7 @@ class Comparison:
         return Sample(page.entry.url, frozenset(added), frozenset(everything), markup.is_thin)
 
     async def user_fields_differ(self, served: Document, rendered: Document) -> bool:
-        """In the columns that the user asks for, even if they are the same on every page."""
+        """Return True if a field that the user asked for differs, even if only by boilerplate."""
         if served.next_url != rendered.next_url:
             return True
         if not (self._fields.metadata or self._fields.xpaths):

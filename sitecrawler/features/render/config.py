@@ -16,5 +16,5 @@ class RenderConfig:
         self.render_memory = number("SITECRAWLER_RENDER_MEMORY_MB", int, 400) * 2**20
         self.user_agent = str(settings["USER_AGENT"] or "")
         self.max_size, self.backoff = config.max_size, config.backoff
-        # No page waits for samples under a limit that would end the run with it still waiting.
+        # A CLOSESPIDER limit could end the run with pages still held, so none is held under one.
         self.waits_for_samples = not any(settings.getfloat(f"CLOSESPIDER_{x}") for x in _LIMITS)

@@ -1,4 +1,4 @@
-"""Rendered pages' requests go through Scrapy's downloader, and so by all the crawl's rules."""
+"""Sends rendered pages' requests through Scrapy's downloader, so that the crawl's rules apply."""
 
 import asyncio
 from collections import Counter
@@ -19,7 +19,7 @@ from sitecrawler.net.probes import own_request, probe
 from sitecrawler.net.retry import Failure
 from sitecrawler.utils.headers import header
 
-# The downloader sets these itself.
+# The downloader sets these headers itself.
 _DOWNLOADER_HEADERS = (
     "user-agent",
     "accept-encoding",
@@ -29,7 +29,7 @@ _DOWNLOADER_HEADERS = (
     "sec-ch-",
 )
 _CACHE_BYTES = 64 * 1024 * 1024
-_OVERHEAD_BYTES = 4096
+_OVERHEAD_BYTES = 4096  # counted for each cached response, besides its body
 _RETRIES = 2
 _ENDPOINTS_REMEMBERED = 5000
 
@@ -37,7 +37,7 @@ _Key = tuple[str, str, Realm | None]
 
 
 class Download:
-    """One request. Pages that want the same script at once share it."""
+    """One request and its response. Pages that want the same script at once share it."""
 
     def __init__(self) -> None:
         self.cancellation = Cancellation()
@@ -46,7 +46,7 @@ class Download:
 
     @property
     def is_throttled(self) -> bool:
-        """Whether it is the crawl's own pace that it waits for, and not the server."""
+        """Whether it is waiting for the crawl's own rate limit, and not for the server."""
         return not self.response.done() and self.cancellation.deadline is None
 
     def leave(self) -> None:
@@ -56,6 +56,8 @@ class Download:
 
 
 class Downloads:
+    """Fetches and caches pages' resources, and remembers which endpoints respond."""
+
     def __init__(self, crawl: SiteCrawl) -> None:
         crawler, arguments = crawl.crawler, crawl.arguments
         self._crawler = crawler
@@ -72,6 +74,7 @@ class Downloads:
         self._failures: Counter[str] = Counter()
 
     def start(self, resource: Resource, realm: Realm | None, meta: Mapping[str, Any]) -> Download:
+        """Start a download, or join one that is running or cached. The caller must `leave` it."""
         key = resource.url, resource.headers.get("origin", ""), realm
         shared = self._shared.pop(key, None) if resource.method == "GET" else None
         if shared and not shared.cancellation.is_abandoned:
@@ -90,11 +93,11 @@ class Downloads:
         return download
 
     def has_responded(self, resource: Resource) -> bool:
-        """Whether its endpoint has answered any page."""
+        """Return True if the resource's endpoint has responded to any page."""
         return resource.endpoint in self._responsive
 
     def keeps_failing(self, resource: Resource) -> bool:
-        """Whether its endpoint has stalled or failed page after page, and has never answered."""
+        """Return True if the endpoint has stalled or failed repeatedly, and has never responded."""
         return self._failures[resource.endpoint] > _RETRIES and not self.has_responded(resource)
 
     def count_failure(self, resource: Resource) -> None:
@@ -104,7 +107,7 @@ class Downloads:
     def _ended(self, response: asyncio.Future[Response | Failure]) -> None:
         self._running.discard(response)
         if not response.cancelled():
-            response.exception()  # or asyncio would log it, if its page is gone
+            response.exception()  # retrieve it, or asyncio logs it if the page is gone
 
     def _request_for(self, resource: Resource, meta: dict[str, Any]) -> Request:
         headers: dict[str, Any] = {
@@ -117,7 +120,7 @@ class Downloads:
         if resource.url not in self._scope:
             request.meta[ROLE] = ELSEWHERE
         else:
-            # The user's go in the place of the page's, which may say "Bearer null".
+            # The user's headers replace the page's, which may say "Bearer null".
             headers = {n: v for n, v in headers.items() if n == "accept" or n not in self._given}
             if cookies:
                 given = self._given.get("Cookie") if resource.url in self._audience else None
@@ -142,6 +145,7 @@ class Downloads:
         return response
 
     def failure_in(self, response: Response | Failure) -> Failure | None:
+        """Return the failure, if the download failed or its status is a transient error."""
         if isinstance(response, Failure):
             return response
         failure = status_failure(response.status, self._pacer.retry_statuses)

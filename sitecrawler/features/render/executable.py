@@ -24,6 +24,7 @@ _IN_PLAYWRIGHT_CACHE = (
 
 
 def find_browser(given: str | None) -> str:
+    """Return the path of the browser, or raise `RefusedError` if it or Playwright is missing."""
     if sys.platform == "win32":
         raise RefusedError("--render does not work on Windows. Run the crawler under WSL.")
     require_extra("render", "--render")
@@ -32,7 +33,7 @@ def find_browser(given: str | None) -> str:
         return found
     if given:
         raise RefusedError(
-            f"SITECRAWLER_BROWSER={given} is no program. Give the path of Chromium or Chrome."
+            f"SITECRAWLER_BROWSER={given} is not a program. Give the path of Chromium or Chrome."
         )
     raise RefusedError(
         "--render needs Chromium or Chrome, and found neither. Install one, as with "
@@ -49,7 +50,7 @@ def _candidates() -> Iterator[str]:
 
 
 def _playwright_cache() -> Path:
-    """Playwright itself names only the one build that goes with its version."""
+    """Return the folder of Playwright's browsers. Its API names only its own version's build."""
     given = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
     if given == "0":
         return Path(import_module("playwright").__path__[0], "driver/package/.local-browsers")

@@ -1,4 +1,4 @@
-"""Whether a request holds GraphQL, and whether that only reads."""
+"""Tells whether a request holds GraphQL, and whether that only reads."""
 
 import json
 import re
@@ -9,12 +9,12 @@ from sitecrawler.utils.urls import parse_url
 _TEXT = re.compile(r'"""(?s:.*?)"""|"(?:\\.|[^"\\])*"|#.*')
 _MUTATION = re.compile(r"(?:^|})[\s,\ufeff]*mutation\b[^{]*{")
 _QUERY = re.compile(r"[\s,]*(?:(?:query|fragment)\b[^{]*)?{[\s,]*[A-Za-z_.].*}[\s,]*", re.DOTALL)
-# The GraphQL over HTTP specification allows a request no others.
+# The GraphQL over HTTP specification allows no other fields in a request.
 _FIELDS = {"query", "variables", "operationName", "extensions"}
 
 
 def has_mutation(url: str, body: bytes) -> bool:
-    """It may be in the address or in a body of any type."""
+    """Return True if the URL or the body, whatever its content type, holds a mutation."""
     text = body.decode(errors="replace")
     pairs = [*parse_url(url).query_pairs, *parse_qsl(text)]
     documents: list[object] = [value for name, value in pairs if name == "query"]
@@ -34,7 +34,7 @@ def _is_a_query(operation: dict[str, object]) -> bool:
 
 
 def _operations(text: str, is_bare: bool) -> list[dict[str, object]]:
-    """With `is_bare`, a body that is not JSON is a document."""
+    """Return a body's operations. With `is_bare`, a body that is not JSON is one document."""
     try:
         sent = json.loads(text)
     except (ValueError, RecursionError):

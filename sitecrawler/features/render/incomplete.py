@@ -1,4 +1,4 @@
-"""What becomes of a page that the browser has not shown whole: another attempt, or a remark."""
+"""Decides whether a page that did not render in full is retried, fails or is kept."""
 
 import time
 
@@ -18,7 +18,7 @@ _BY_CHOICE = (Reason.ROBOTS, Reason.EXCLUDED)
 
 
 class IncompleteRenders:
-    """Each method raises `FailedError`, or lets the page go on with any remark in its facts."""
+    """Judges a faulty render: raises `FailedError`, or keeps the page, perhaps with a remark."""
 
     def __init__(
         self, downloads: Downloads, tracker: TemplateTracker, scope: Scope, config: RenderConfig
@@ -29,9 +29,9 @@ class IncompleteRenders:
         self._config = config
 
     def handle_error(self, entry: Entry, error: RenderError, can_use_served: bool) -> None:
-        """`can_use_served` if its HTML has something to say by itself."""
+        """Handle a failed render. `can_use_served` means that the served HTML has content."""
         detail = str(error)
-        # What took all of its time or memory twice would do so again.
+        # A page that ran out of time or memory twice would do so again.
         is_last = error.is_stuck and self._has_failed_before(entry, detail)
         if can_use_served and (is_last or not self._has_attempts_left(entry)):
             _remark(entry, Reason.RENDER_INCOMPLETE, f"it is kept as it was served: {detail}")
@@ -43,6 +43,7 @@ class IncompleteRenders:
     async def review(
         self, entry: Entry, snapshot: Snapshot, rendered: Markup, has_gained: bool
     ) -> None:
+        """Handle a snapshot's failed and pending requests, and a page that never settled."""
         downloads = self._downloads
         is_empty = rendered.is_thin and not has_gained
         for resource in (
@@ -70,7 +71,7 @@ class IncompleteRenders:
             )
 
     def _matters(self, failed: FailedRequest, is_empty: bool) -> bool:
-        """Most of what pages ask of other sites is advertising, and some of that always fails."""
+        """Return True unless the request is likely to be third-party advertising."""
         resource = failed.resource
         if is_empty or self._downloads.has_responded(resource):
             return True

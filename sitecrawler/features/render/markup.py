@@ -1,4 +1,4 @@
-"""What a page's HTML tells of its scripts, and what they have added once they have run."""
+"""Summarizes a page's HTML: its scripts, the empty elements that they may fill, and its text."""
 
 import re
 from typing import NamedTuple
@@ -14,8 +14,8 @@ MARKUP = "markup"  # the name of the page task
 
 _HANDLER = re.compile(r"\son(?:load|error)\s*=", re.IGNORECASE)
 _RUNNABLE = re.compile(r"|module|.*(?:java|ecma|j)script.*|.*babel", re.IGNORECASE)
-# Values differ from page to page of one template, and the code around them does not. But a value
-# that is missing, or a flag, may be what tells the script to do nothing.
+# Literals differ between pages of one template, and the code around them does not. But an empty
+# literal or a flag may be what tells the script to do nothing, so those are kept.
 _LITERAL = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|\[\s*+\]""")
 _NAME = re.compile(r"\b[A-Za-z_]{3,}\b")
 _NUMBERED = re.compile(r"\b[^\W\d_]*+\d[^\W_]*")
@@ -44,12 +44,14 @@ _FEW_LINKS = 3
 
 
 class Markup(NamedTuple):
-    scripts: frozenset[str]  # each the same on all pages of a template
+    """The summary of a page's HTML, by which its template and its scripts' additions are found."""
+
+    scripts: frozenset[str]  # fingerprints, the same on all pages of a template
     slots: frozenset[str]  # the empty elements that a script might fill
     words: frozenset[str]
-    runs: frozenset[str]  # of text, but for buttons' and dialogs' that hold no figure
-    is_thin: bool  # it says next to nothing of its own
-    is_shell: bool  # it says nothing, shows nothing and leads nowhere
+    runs: frozenset[str]  # runs of text. Those in buttons and dialogs count only with a digit
+    is_thin: bool  # it has almost no text outside its links and navigation
+    is_shell: bool  # it has no such text, no image and hardly a link
 
 
 def may_run_scripts(page: Document) -> bool:
@@ -69,7 +71,7 @@ def markup_of(page: Document, source: PageTree) -> Markup:
     _remove(source, tree, _NO_TEXT)
     empty = filter(None, map(_slot, tree.css("body :is([id],[class],:empty)")))
     slots = frozenset([*spinners, *empty])
-    _remove(source, tree, _HIDDEN)  # a script may bring it to light, as in a streamed page
+    _remove(source, tree, _HIDDEN)  # a script may reveal it, as in a streamed page
     visible = _runs(tree)
     words = frozenset(_words_in(" ".join([page.title, *visible])))
     figures = filter(_DIGIT.search, visible)
@@ -82,7 +84,10 @@ def markup_of(page: Document, source: PageTree) -> Markup:
 
 
 def new_runs(served: Markup, rendered: Markup) -> list[str]:
-    """By words, since scripts that highlight code or list the headings only rearrange them."""
+    """Return the rendered runs of text that have a word which the served page lacks.
+
+    Words are compared because scripts that highlight code or list headings only rearrange them.
+    """
     return [run for run in rendered.runs if not served.words.issuperset(_words_in(run))]
 
 
@@ -91,6 +96,7 @@ def _words_in(text: str) -> list[str]:
 
 
 def _script(node: LexborNode) -> str:
+    """Return a script's fingerprint: its URL or the names in its code. It is empty for data."""
     attributes = node.attributes
     if node.tag != "script":
         code = attributes.get("onload") or attributes.get("onerror") or ""
@@ -105,6 +111,7 @@ def _script(node: LexborNode) -> str:
 
 
 def _slot(node: LexborNode) -> str:
+    """Return the name of an empty element that a script might fill, or an empty string."""
     tag, child = node.tag or "", node.first_child
     if tag not in _CONTAINERS and tag not in _INLINE and "-" not in tag:
         return ""
@@ -112,7 +119,7 @@ def _slot(node: LexborNode) -> str:
         return ""
     name = node.id or node.attrs.get("class")
     if tag in _INLINE:
-        # Highlighted code is full of marks and spaces, and each page has anchors of its own.
+        # Skip the punctuation of highlighted code, and anchors, which differ on each page.
         is_mark = child is not None and not _WORD.search(_text_of_leaf(child))
         if is_mark or _is_anchor(node):
             return ""
@@ -122,6 +129,7 @@ def _slot(node: LexborNode) -> str:
 
 
 def _is_anchor(node: LexborNode) -> bool:
+    """Return True if an empty element seems to be only the target of a fragment link."""
     after = node.next
     while after and after.is_text_node and not _text_of_leaf(after):
         after = after.next

@@ -1,16 +1,19 @@
-"""Why a page is rendered, and the notes that a crawl keeps of it."""
+"""The reasons for which a page is rendered, and the names of this feature's notes."""
 
 from enum import StrEnum
 
-# The names of notes begin so.
-RENDERS = "renders "  # of one run, by `Why`
-NEEDS_BROWSER = "needs a browser "  # a kind of page
-WRITTEN_AS_SERVED = "written as served "  # a kind of page
-REFUSED_REQUEST = "a page's request was refused "  # a reason
-UNSAMPLED = "unsampled"  # how many pages' kinds had no sample by the end, and one of those pages
+# Prefixes of the names of notes.
+RENDERS = "renders "  # + a run's id: its renders, by `Why`
+NEEDS_BROWSER = "needs a browser "  # + a template: the URL that proved it
+WRITTEN_AS_SERVED = "written as served "  # + a template that has unrendered rows
+REFUSED_REQUEST = "a page's request was refused "  # + a reason: an example
+
+UNSAMPLED = "unsampled"  # the number of pages whose template was never sampled, and one of them
 
 
 class Why(StrEnum):
+    """The reason for which a page is rendered. The values are stored."""
+
     SHELL = "shell"
     ROUTE = "route"
     TEMPLATE = "kind"

@@ -1,5 +1,5 @@
-// Runs in each page before its own scripts. It keeps the page where it is, tells when it has
-// stopped changing, scrolls it and writes it out.
+// Runs in each page before its own scripts. It blocks navigation, reports when the page has stopped
+// changing, scrolls it and serializes it. `tab.py` calls `settle`, `scroll` and `snapshot`.
 (() => {
   for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"]) delete window[name];
   window.open = () => null;
@@ -8,15 +8,15 @@
   addEventListener("submit", (event) => event.preventDefault(), true);
   if (window !== top) return;
 
-  // All in milliseconds.
-  const QUIET = 100; // with nothing new, a page is settled
+  // Times are in milliseconds.
+  const QUIET = 100; // a page is settled after this long with nothing new
   const QUIET_IF_EMPTY = 700;
-  const SLICE = 400; // of one call from the crawler
+  const SLICE = 400; // the longest that one call of `settle` waits
   const TIMEOUT = 3000; // the longest timer that is waited for
   const TIMEOUT_IF_THIN = 8000;
   const INTERVAL = 1000;
-  const REPEATS = 1500; // for how long a timer that has brought nothing is still waited for
-  const LATE = 900; // a navigation that has waited so long is a link, as a delayed refresh is
+  const REPEATS = 1500; // how long after the last progress a repeating timer is still waited for
+  const LATE = 900; // a navigation after a longer timer counts as a link, like a delayed refresh
   const THIN = 200; // characters
   const STEPS = 40; // screens in one round of scrolling
   const PLACEHOLDER = /^\W*(loading|please wait|laden|chargement|cargando|carregando)\b.{0,25}$/is;
@@ -30,14 +30,16 @@
     owner[name] = new Proxy(owner[name], { apply: call });
   };
 
-  // It is a beacon, which the crawler could not tell from a request for data.
+  // Drop a keepalive POST. It is a beacon, which the crawler could not tell from a request for
+  // data.
   wrap(window, "fetch", (send, _, [url, options]) =>
     options?.keepalive && /^post$/i.test(options.method) ? new Promise(() => {}) : send(url, options));
 
-  // Progress is text that the page has not shown before. Digits alone are none: they are a clock.
+  // Progress is text that the page has not shown before. A change in digits alone may be a clock,
+  // so it does not count.
   const seen = new Set();
   const links = new Map(); // a long list may drop the rows that have scrolled away
-  const runs = new Map(); // of each timer's code, since the last progress
+  const runs = new Map(); // the delay of each timer that has run since the last progress, by its code
   let isDirty = true, progress = 0, progressAt = 0, changedAt = 0, last = "";
   let size = 0, length = 0, isLoading = false, hasShadow = false;
   const observer = new MutationObserver(() => (isDirty = true));
@@ -97,8 +99,8 @@
   }
 
   const timers = new Map();
-  let waited = 0; // the delay of the timer that is running
-  let firedAt = 0; // what a timer has started may show only a little later
+  let waited = 0; // the longest delay of any timer that has run
+  let firedAt = 0; // a timer's effect may show only a little later
   for (const name of ["setTimeout", "setInterval"]) {
     wrap(window, name, (set, _, [task, delay, ...values]) => {
       const timer = { code: String(task).slice(0, 300), delay: +delay || 0, repeats: name === "setInterval" };
@@ -141,7 +143,7 @@
     return timer.delay <= longest && (!runs.has(timer.code) || timer.due < progressAt + REPEATS);
   }
 
-  // The crawler follows a redirect itself, so the page is told that it may not leave.
+  // The crawler follows a redirect itself, so record the navigation and cancel it.
   const cookies = (() => { try { return document.cookie.split("; "); } catch { return []; } })();
   let leaving = null, isScrolling = false;
   window.navigation?.addEventListener("navigate", (event) => {
@@ -181,7 +183,8 @@
     return Reflect.apply(...call);
   });
 
-  // Returns null if nothing in the page could notice, and else whether it has reached the end.
+  // Scrolls one round. Returns null if no script listens for scrolling, or else whether the end was
+  // reached.
   async function scroll() {
     const boxes = [...nodesIn(document)].filter(
       (node) => node.clientHeight > 150 && node.scrollHeight > node.clientHeight + 20 &&
@@ -199,7 +202,8 @@
         await frame();
         scan();
       };
-      // Up first, as a mark at the end that is still in view would not be reported again.
+      // Scroll up first, as a sentinel at the end that is still in view would not be reported
+      // again.
       let top = Math.max(0, box.scrollTop - box.clientHeight), steps = 0;
       if (box.scrollTop) await go(top);
       for (; top < end && steps < STEPS; steps++) {
@@ -207,16 +211,17 @@
         await go((top = mayLoadOnTheWay ? top + Math.max(box.clientHeight, end / STEPS / 5) : end));
       }
       isAtEnd &&= top >= end;
-      // A page that fits the screen cannot scroll, and may still wait to be told.
+      // A page that fits the screen cannot scroll, but may still wait for the event.
       if (end <= 0) document.dispatchEvent(new Event("scroll", { bubbles: true }));
     }
-    // A timer that has brought nothing so far may be the one that looks at the position.
+    // A timer that has added nothing so far may be polling the scroll position, so wait for it
+    // again.
     for (const [code, delay] of runs) if (delay <= INTERVAL) runs.delete(code);
     return isAtEnd;
   }
 
-  // As a reader sees it: a shadow root in its host's place, and nothing that is meant for those
-  // without scripts. The copy is made in a document where no script runs.
+  // Copies the DOM as a reader sees it, with each shadow root inside its host and no <noscript>.
+  // The copy is made in a document where no script runs.
   function copyOf(root) {
     const inert = document.implementation.createHTMLDocument("");
     const copy = inert.importNode(root, !hasShadow);

@@ -1,4 +1,4 @@
-"""Joins the browser to a crawl."""
+"""Decides whether a page needs a browser, and whether the rendered version replaces it."""
 
 import asyncio
 from collections import Counter
@@ -53,11 +53,12 @@ from sitecrawler.utils.url_families import url_family
 from sitecrawler.utils.url_keys import digest
 from sitecrawler.utils.urls import is_http, resolve
 
+# An earlier attempt at the page may have left these.
 _STALE_FACTS = ("rendered", "as_served", "kind", "remark", "sound")
 
 
 class RenderPlugin(Plugin):
-    """Puts the rendered page in the served one's place, and holds pages that may yet need it."""
+    """Replaces a served page with its rendered version, and holds pages that may yet need that."""
 
     @classmethod
     def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
@@ -90,7 +91,7 @@ class RenderPlugin(Plugin):
         await self._renderer.browser.start()
 
     def progress(self, counts: Counts) -> Mapping[str, int]:
-        waiting = counts.reasons[Reason.UNDECIDED]  # as most pages may, until the end
+        waiting = counts.reasons[Reason.UNDECIDED]  # most pages may be held until the end
         renders = self._tracker.renders.total()
         return {"queue": counts.queued - waiting, "undecided": waiting, "rendered": renders}
 
@@ -121,7 +122,7 @@ class RenderPlugin(Plugin):
         return results.Retry() if "to_render" in row.entry.facts else None
 
     async def _final_page(self, served: Page, request: Request) -> Page:
-        """The page to go on with. Raises `RedirectedError` or `FailedError` if there is none."""
+        """Return the served or the rendered page, or raise `RedirectedError` or `FailedError`."""
         entry, facts = served.entry, facts_of(served.entry)
         for name in _STALE_FACTS:
             facts.pop(name, None)  # type: ignore[misc]
@@ -152,7 +153,7 @@ class RenderPlugin(Plugin):
     async def _render_probe(
         self, request: Request, response: Response, page: Document, was_rendered: bool
     ) -> Document:
-        """A probe's answer, as a page of the crawl would be judged."""
+        """Return a probe's page, rendered if a page of the crawl like it would be."""
         markup = await self.crawl.parser.read(page.html, partial(markup_of, page))
         is_needed = self._why_required(request.url, markup) or self._sampler.needs_browser(
             _template_of(request.url, markup)
@@ -171,11 +172,13 @@ class RenderPlugin(Plugin):
         return markup or await self.crawl.parser.read(document.html, partial(markup_of, document))
 
     def _why_required(self, url: str, markup: Markup) -> Why | None:
+        """Return the reason, if any, to render a page whatever its template's samples show."""
         if self._renders_all:
             return Why.ALWAYS
         return Why.ROUTE if "#" in url else Why.SHELL if markup.is_shell else None
 
     async def _why(self, entry: Entry, markup: Markup, template: Template) -> Why | None:
+        """Return the reason, if any, to render a page. Wait for a sample that may decide it."""
         sampler = self._sampler
         if why := self._why_required(entry.url, markup) or facts_of(entry).get("to_render"):
             return Why(why)
@@ -192,8 +195,9 @@ class RenderPlugin(Plugin):
     async def _render(
         self, served: Page, request: Request, markup: Markup, template: Template, why: Why
     ) -> Page:
+        """Render a page, learn from it as a sample, and return the version to keep."""
         entry, is_required = served.entry, self._why_required(served.entry.url, markup)
-        facts_of(entry)["to_render"] = entry.facts["rendered"] = why  # for any further attempt too
+        facts_of(entry)["to_render"] = entry.facts["rendered"] = why  # a retry is rendered too
         try:
             snapshot = await self._renderer.render(entry, request, served.response)
         except RenderError as error:
@@ -230,9 +234,9 @@ class RenderPlugin(Plugin):
         if not (sample.added and self._sampler.needs_browser(template)):
             if sample.added:
                 facts_of(entry)["passed_over"] = True
-            facts_of(entry)["as_served"] = True  # so that no row depends on which were the samples
+            facts_of(entry)["as_served"] = True  # so no row depends on which pages were sampled
             return served
-        # If its kind proves to need no browser, the page's copies come as they were served.
+        # If the template proves to need no browser, this page's duplicates arrive unrendered.
         await self.crawl.ledger.claim(served.document.content_hash, entry.id)
         return page
 
@@ -250,7 +254,8 @@ class RenderPlugin(Plugin):
             flags=[*served.response.flags, "rendered"],
         )
         page = await self.crawl.parser.page(served.entry, response, is_for_row=True)
-        # Scripts take away a pager that they replace with scrolling, and rows that are out of view.
+        # Keep the links that scripts remove: a pager that infinite scrolling replaces, and rows
+        # that are out of view.
         links = page.document.links
         for written, text in (*served.document.links.items(), *snapshot.links.items()):
             url = resolve("about:blank", written, keeps_route=True)

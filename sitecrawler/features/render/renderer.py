@@ -1,4 +1,4 @@
-"""Renders an answer that the crawler has fetched."""
+"""Renders a response that the crawler has fetched. Importing this module imports Playwright."""
 
 import asyncio
 import math
@@ -26,6 +26,8 @@ _INHERITED = ("proxy", "bindaddress", "cookiejar", "dont_merge_cookies")
 
 
 class Renderer:
+    """Opens a tab for each response, and returns its snapshot."""
+
     def __init__(self, crawl: SiteCrawl, config: RenderConfig, downloads: Downloads) -> None:
         self.browser = Browser(find_browser(crawl.crawler.settings["SITECRAWLER_BROWSER"]), config)
         self._crawl = crawl
@@ -33,7 +35,7 @@ class Renderer:
         self._downloads = downloads
 
     async def render(self, entry: Entry, request: Request, response: Response) -> Snapshot:
-        """Raises `RenderError`, or `StoppingError` as soon as the run is ending."""
+        """Return a snapshot. Raise `RenderError`, or `StoppingError` once the run is ending."""
         source = FetchedPage(
             entry.url,
             _as_a_page(entry.url, response),
@@ -45,7 +47,7 @@ class Renderer:
         end = asyncio.create_task(self._crawl.pacer.sleep(math.inf))
         try:
             await asyncio.wait([work, end], return_when=asyncio.FIRST_COMPLETED)
-            if end.done():  # which may have failed the page's requests
+            if end.done():  # the end of the run may have failed the page's requests
                 end.result()
             return work.result()
         finally:
@@ -59,7 +61,7 @@ class Renderer:
             return await tab.render(source.url, self._cookies_for(source))
 
     def _cookies_for(self, source: FetchedPage) -> list[Any]:
-        """Those that scripts may read. The jar adds the others to each request on its way."""
+        """Return the cookies that scripts may read. The jar adds the others to each request."""
         pairs = (
             []
             if source.meta.keys() - {"proxy", "bindaddress"}
@@ -70,14 +72,14 @@ class Renderer:
 
 
 def _as_a_page(url: str, response: Response) -> Response:
-    """So that the browser reads it as HTML, and in the encoding that the crawler has."""
+    """Return a response that the browser will read as HTML, in the encoding that we detected."""
     content_type = header(response.headers, "Content-Type")
     media = media_type(content_type)
     media = media if media == "application/xhtml+xml" else "text/html"
     headers = response.headers.copy()
     headers["Content-Type"] = f"{media}; charset=utf-8"
     html, codec = decode(response.body, content_type, url)
-    if codec != "utf-8":  # its scripts are likely to be in the same
+    if codec != "utf-8":  # keep the encoding, which its scripts are likely to share
         headers["Content-Type"] = content_type if media in content_type else media
     body = html.encode() if codec == "utf-8" else response.body
     return Response(url, status=200, headers=headers, body=body)

@@ -99,7 +99,7 @@ def renders_in(notes: Notes) -> Counter[str]:
 
 
 def _written_too_soon(notes: Notes) -> list[str]:
-    """Return a page of each kind that proved to need a browser after some were in the feed."""
+    """Return a page of each template that proved to need a browser after rows were written."""
     templates = (
         name.removeprefix(WRITTEN_AS_SERVED) for name in notes if name.startswith(WRITTEN_AS_SERVED)
     )

@@ -1,4 +1,4 @@
-"""Whether a page's scripts have redirected it, as against linking it or tidying its address."""
+"""Detects redirects by script."""
 
 from scrapy import Request
 from scrapy.http import Response
@@ -21,6 +21,8 @@ from sitecrawler.utils.urls import is_http, parse_url, resolve
 
 
 class ScriptRedirects:
+    """Tells a script's redirect from a mere link, a download or a tidied address."""
+
     def __init__(self, crawl: SiteCrawl) -> None:
         self._crawler = crawl.crawler
         self._refusal = crawl.admission.refusal_of_probe
@@ -29,8 +31,9 @@ class ScriptRedirects:
     async def follow(
         self, page: Page, request: Request, snapshot: Snapshot, rendered: Markup, is_scripted: bool
     ) -> str:
-        """Raises `RedirectedError` if they have, or returns any link. `is_scripted` if they made
-        the page.
+        """Raise `RedirectedError` if scripts redirected the page, or return any link they opened.
+
+        `is_scripted` means that scripts made the page's content.
         """
         url, navigation = page.entry.url, snapshot.navigation
         to = resolve(url, navigation.url if navigation else snapshot.url, keeps_route=True)
@@ -51,6 +54,7 @@ class ScriptRedirects:
         return ""
 
     async def _leaves(self, url: str, to: str, navigation: Navigation, rendered: Markup) -> bool:
+        """Return True if a navigation takes the reader away from the page, as a redirect does."""
         if url_key(to) == url_key(url):  # a reload, which may be a check for cookies
             return rendered.is_thin and any(navigation.cookies) and not navigation.is_late
         if rendered.is_shell:
@@ -63,7 +67,7 @@ class ScriptRedirects:
         return response.status >= 300 or _is_a_page(response)
 
     async def _has_moved(self, url: str, to: str) -> bool:
-        """A router has changed the address. The server may know nothing of the new one."""
+        """Return True if a client-side router moved to another page that can be fetched."""
         if _route_of(url) == _route_of(to) or self._refusal(to):
             return False
         if parse_url(url).without_fragment == parse_url(to).without_fragment:
@@ -79,7 +83,7 @@ class ScriptRedirects:
 
 
 def _route_of(url: str) -> str:
-    """Without a query, where routers keep their state."""
+    """Return the URL without its query, where routers keep their state."""
     return parse_url(url_key(url)).with_route_as_path.without_query.rstrip("/")
 
 

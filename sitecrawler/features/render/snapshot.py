@@ -8,7 +8,7 @@ from sitecrawler.net.retry import Failure
 
 
 class RenderError(Exception):
-    """`is_stuck` if the page has used up all its time or memory, and would again."""
+    """A failed render. `is_stuck` means that the page used up all its time or memory."""
 
     def __init__(self, message: str, is_stuck: bool = False) -> None:
         super().__init__(message)
@@ -16,27 +16,29 @@ class RenderError(Exception):
 
 
 class FailedRequest(NamedTuple):
-    """A script or data that the page did not get."""
+    """A request for a script or data that the page did not get."""
 
     resource: Resource
     failure: Failure
 
 
 class Navigation(NamedTuple):
-    """Where a script tried to send the reader."""
+    """A script's attempt to send the reader to another URL."""
 
     url: str
-    is_late: bool
-    cookies: Sequence[str]  # name=value, of those that scripts had set by then
+    is_late: bool  # it came after a long timer, or during scrolling
+    cookies: Sequence[str]  # name=value of each cookie that scripts had set by then
 
 
 class Snapshot(NamedTuple):
+    """A page's HTML once its scripts have run, and what happened on the way."""
+
     html: str | None  # None if it is too large
     url: str  # in the address bar, before any scrolling
-    links: dict[str, str]  # that were seen while scrolling
+    links: dict[str, str]  # the text of each link that was seen while scrolling, by URL
     navigation: Navigation | None
     is_settled: bool
-    still_grows: bool  # at the limit of scrolling
+    still_grows: bool  # when the limit on scrolling was reached
     failed_requests: list[FailedRequest]
     http_errors: list[FailedRequest]
-    pending: list[Resource]  # the requests still unanswered at the end
+    pending: list[Resource]  # the requests that had no response by the end

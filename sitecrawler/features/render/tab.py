@@ -1,4 +1,4 @@
-"""One page in the browser: it is loaded, left to settle, scrolled and written out."""
+"""Loads one page in the browser, waits for it to settle, scrolls it and takes a snapshot."""
 
 import asyncio
 import json
@@ -16,7 +16,7 @@ from sitecrawler.features.render.snapshot import Navigation, RenderError, Snapsh
 from sitecrawler.features.render.traffic import Traffic
 
 _T = TypeVar("_T")
-# An empty page whose data is slow to come, and all of a page's scrolling, get so many timeouts.
+# The timeout is multiplied by this for an empty page with slow data, and for all scrolling.
 _TIMEOUT_FACTOR = 3
 _SECONDS_TO_OPEN = 30.0
 
@@ -27,6 +27,8 @@ def _script() -> str:
 
 
 class Tab:
+    """One page in the browser, which is driven through the functions in `page.js`."""
+
     _page: Page
 
     def __init__(self, context: BrowserContext, traffic: Traffic, config: RenderConfig) -> None:
@@ -34,7 +36,7 @@ class Tab:
         self._traffic = traffic
         self._config = config
         self._state: dict[str, Any] = {}
-        self._spent = 0.0  # seconds, but for those that the crawl's own pace has cost
+        self._spent = 0.0  # seconds, not counting waits for the crawl's own rate limit
 
     async def render(self, url: str, cookies: list[Any]) -> Snapshot:
         traffic, limit = self._traffic, self._config.render_timeout
@@ -77,7 +79,7 @@ class Tab:
         await self._traffic.attach(await context.new_cdp_session(self._page))
 
     async def _add_cookies(self, cookies: list[Any]) -> None:
-        """Chromium refuses all for one that it rejects. It would not have kept that one either."""
+        """Add the cookies, one by one if need be, since one invalid cookie fails the whole call."""
         try:
             await self._context.add_cookies(cookies)
         except Error:
@@ -99,7 +101,7 @@ class Tab:
         return False
 
     async def _scroll(self, is_settled: bool) -> tuple[bool, bool]:
-        """Returns whether it is settled at the end, and whether it was still growing."""
+        """Scroll to the end. Return whether the page is settled, and whether it still grows."""
         config = self._config
         until = self._spent + _TIMEOUT_FACTOR * config.render_timeout
         for _ in range(config.render_scrolls):
@@ -109,7 +111,7 @@ class Tab:
             if is_at_end is None:
                 return is_settled, False
             is_settled &= await self._settle(config.render_timeout if is_settled else 1.0)
-            # A page that never rests has new text all the time, and only its length tells.
+            # A page that never settles always has new text, so only its length shows growth.
             measure = "progress" if is_settled else "length"
             if is_at_end and self._state[measure] <= before[measure]:
                 return is_settled, False

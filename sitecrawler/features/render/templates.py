@@ -1,7 +1,19 @@
-"""Which kinds of page need a browser, as learned from samples.
+"""Learns from samples which page templates need a browser.
 
-A kind needs one once two of its samples differ in what scripts added. What they add to every page
-alike, such as a banner or a menu, is no reason, unless it is all that the pages have to say.
+A template is a layout (a page's scripts and the empty elements that they might fill) together with
+a URL family. A sample is a page that is rendered to see what its scripts add.
+
+A template starts unknown. If its first sample added anything, it is presumed to need a browser, and
+its next page is sampled too. It is proven, for good, once two samples differ in what was added, or
+once one sample is decisive. What is added to two samples alike, such as a banner or a menu, is
+boilerplate, and is ignored from then on. But it is proof if it is long prose or all that a thin
+page has.
+
+Samples that prove nothing are paid from a budget, which grows with the crawl. The less is known of
+a template, the larger the share of the budget that it may use. A template is sampled again as its
+pages multiply, and once more at the end. A start page, a page with an unseen script and a presumed
+template are sampled whatever the budget. A first sample that finds something new earns bonus
+samples for other templates with the same layout.
 """
 
 import re
@@ -10,14 +22,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# Samples that may show nothing: so many, and one more for so many pages.
+# The budget is `_FREE_SAMPLES`, plus one sample for each `_PAGES_PER_SAMPLE` pages.
 _FREE_SAMPLES = 26
 _PAGES_PER_SAMPLE = 60
-_BONUS_SAMPLES = 5  # further ones, for other kinds with the same layout
-# The share of that allowance within which a sample is taken, by how little is known of its page.
-# Some is kept for the end, when the largest kinds are known.
+_BONUS_SAMPLES = 5
+# The share of the budget up to which a sample is taken. Some is kept for the end, when the largest
+# templates are known.
 _FOR_A_NEW_LAYOUT, _AT_THE_END, _FOR_A_NEW_TEMPLATE, _FOR_A_KNOWN_TEMPLATE = 1.5, 1.0, 0.75, 0.6
-# A kind is sampled again once it has so many times the pages.
+# A template is sampled again once its number of pages has grown by this factor.
 _GROWTH = 1.5
 _PAGES_FOR_A_LAST_SAMPLE = 5
 _PROSE_WORDS = 25
@@ -26,6 +38,8 @@ _REMEMBERED = 10_000
 
 
 class Template(NamedTuple):
+    """A group of pages that are assumed to be alike in whether they need a browser."""
+
     layout: str  # a digest of its scripts and of the empty elements that they might fill
     family: str  # of its URL
 
@@ -38,36 +52,42 @@ class Template(NamedTuple):
 
 
 class Sample(NamedTuple):
+    """What rendering one page showed."""
+
     url: str
-    added: frozenset[str]  # runs of text, links and pictures that the HTML lacks
-    rendered: frozenset[str]  # all of them
+    added: frozenset[str]  # runs of text, links and images that the served HTML lacks
+    rendered: frozenset[str]  # all runs of text, links and images of the rendered page
     was_thin: bool = False
     is_decisive: bool = False  # it redirects, or a user's selector gives something else
 
 
 @dataclass
 class _Stats:
+    """What is known of one template."""
+
     pages: int = 0
-    sampled_at: int = 0  # in pages
+    sampled_at: int = 0  # the value of `pages` at the last sample
     samples: int = 0
     first_url: str = ""
-    constant: frozenset[str] = frozenset()  # what all its samples have added
+    constant: frozenset[str] = frozenset()  # what the first sample added, until it is proven
     has_last_sample: bool = False
 
 
 class Sampler:
+    """Chooses the pages to render as samples, and tells which templates need a browser."""
+
     def __init__(self) -> None:
         self.proven: set[Template] = set()
         self._stats: dict[Template, _Stats] = {}
         self._layouts: Counter[str] = Counter()  # samples of each
-        self._bonus: Counter[str] = Counter()  # by each layout's finds, and not yet taken
-        self._scripts: set[int] = set()  # that a sample has run
+        self._bonus: Counter[str] = Counter()  # the bonus samples left, by layout
+        self._scripts: set[int] = set()  # hashes of the scripts that any sample has run
         self._boilerplate: set[str] = set()
-        self._added: set[int] = set()  # by any sample
+        self._added: set[int] = set()  # hashes of what any sample has added
         self._pages = self._spent = 0
 
     def needs_browser(self, template: Template) -> bool:
-        """A first sample that added anything is believed, until a second adds just the same."""
+        """Return True if the template is proven, or if its only sample added something."""
         stats = self._stats.get(template)
         return template in self.proven or bool(stats and stats.samples == 1 and stats.constant)
 
@@ -75,7 +95,7 @@ class Sampler:
         return template in self._stats and self._stats[template].samples > 0
 
     def is_in_doubt(self, template: Template) -> bool:
-        """Whether its pages had better wait for a sample that is under way."""
+        """Return True if the template's pages should wait for a sample that is in progress."""
         return template not in self.proven and (
             self.needs_browser(template) or not self.knows(template)
         )
@@ -83,7 +103,7 @@ class Sampler:
     def wants_sample(
         self, template: Template, scripts: Collection[str], is_forced: bool = False
     ) -> bool:
-        """Counts the page, and the sample if it is to be one."""
+        """Count a page. Return True, and charge the budget, if it is to be a sample."""
         stats, hashes = self._stats_of(template), set(map(hash, scripts))
         stats.pages += 1
         self._pages += 1
@@ -98,7 +118,7 @@ class Sampler:
         return True
 
     def last_samples(self, waiting: Counter[Template]) -> list[Template]:
-        """Of the kinds with pages that wait, those to look at once more before they are let go."""
+        """Return the templates to sample once more before their held pages are released."""
 
         def priority(template: Template) -> tuple[float, int]:
             return self._share(template), waiting[template]
@@ -121,22 +141,25 @@ class Sampler:
         added = sample.added - self._boilerplate
         if stats.samples == 1:
             stats.first_url, stats.constant = sample.url, added
-            # A kind of one page is never proven, and a site may have many such.
+            # A template with one page is never proven, and a site may have many of those.
             if self._is_new(added):
                 self._bonus[template.layout] += _BONUS_SAMPLES
-        # A menu may leave out the page that it stands on.
+        # A menu may omit the link to the current page.
         differs = added - stats.constant - {stats.first_url}
         differs |= stats.constant - sample.rendered - {sample.url}
         is_confirmed = stats.samples > 1
         if differs or sample.is_decisive or (is_confirmed and _is_content(added, sample.was_thin)):
             self.proven.add(template)
-            self._spent -= min(stats.samples, 2)  # these showed something
+            self._spent -= min(stats.samples, 2)  # refund the samples that proved it
             stats.constant = frozenset()
         elif is_confirmed and len(self._boilerplate) < _REMEMBERED:
             self._boilerplate |= added
 
     def _is_new(self, added: frozenset[str]) -> bool:
-        """The first thing that any script adds is likely to be on every page."""
+        """Record a sample's additions, and return True if some are new.
+
+        The crawl's first additions do not count, since they are likely to be on every page.
+        """
         if len(self._added) > _REMEMBERED:
             self._added.clear()
         known = len(self._added)

@@ -1,6 +1,10 @@
-"""Joins the kinds of page to the ledger, and goes back over those that turn out to need a browser.
+"""Stores what samples show, and requeues the held pages whose template needs a browser.
 
-A feed cannot take a row back. So a page with scripts that is not rendered waits, undecided.
+A feed cannot take a row back. So a page with scripts that was not rendered is held, with its
+template in its record. Before held rows are released, those whose template has turned out to need a
+browser are requeued. At the end of the crawl, a few others are requeued as last samples, and the
+rest are released once nothing more is requeued. If rows are released sooner, their templates are
+noted, so that the report can warn if one is proven later.
 """
 
 import math
@@ -29,6 +33,8 @@ _MAX_TEMPLATES = 10_000
 
 
 class TemplateTracker:
+    """Connects the `Sampler` to the ledger, which other workers and later runs share."""
+
     def __init__(self, frontier: Frontier, ledger: Ledger) -> None:
         self.sampler = Sampler()
         self.renders = Counter[str]()  # this run's, by `Why`
@@ -58,7 +64,7 @@ class TemplateTracker:
             await self._ledger.note(NEEDS_BROWSER + str(template), sample.url)
 
     async def note_written(self, template: Template) -> None:
-        """Some of its pages have gone to the feed as they were served, with the crawl under way."""
+        """Note that unrendered pages of a template went to the feed before the crawl's end."""
         if template not in self._written and len(self._written) < _MAX_NOTED:
             self._written.add(template)
             await self._ledger.note(WRITTEN_AS_SERVED + str(template), True)
@@ -102,7 +108,7 @@ class TemplateTracker:
         elif requeued or await self._requeue(
             [latest[template] for template in self.sampler.last_samples(waiting)], Why.SAMPLE
         ):
-            return True  # they may lead to more pages, and to more such kinds
+            return True  # the requeued pages may lead to more pages and templates
         elif left := [
             each for each in waiting if not (each in sampled or self.sampler.knows(each))
         ]:

@@ -1,4 +1,4 @@
-"""One page's requests: each is refused, or answered with what the crawler has fetched for it."""
+"""Intercepts one page's requests, and refuses each or serves it from Scrapy's downloader."""
 
 import asyncio
 import base64
@@ -24,10 +24,11 @@ from sitecrawler.net.retry import Failure
 from sitecrawler.utils.errors import CrawlError
 
 _MAX_REQUESTS = 1000
-_MAX_POLLS = 20  # of one request, while its answers differ only in digits
-# For the page to say that it has read an answer. It never does if no script wants the body.
+_MAX_POLLS = 20  # repeats of one request, while its responses differ only in digits
+# How long the page may take to report a response as read. It never does if no script wants the
+# body.
 _SECONDS_TO_READ = 1.0
-# For a request that the page has announced to reach us, which on a busy machine takes a while.
+# How long an announced request may take to be intercepted, which is slow on a busy machine.
 _SECONDS_TO_ARRIVE = 5.0
 _NOT_FOR_THE_BROWSER = (b"Content-Length", b"Transfer-Encoding", b"Content-Disposition", b"Refresh")
 _DIGITS = b"0123456789"
@@ -45,7 +46,7 @@ _TOO_MANY = Failure(Reason.TOO_LARGE, f"the page made over {_MAX_REQUESTS:,} req
 
 
 class FetchedPage(NamedTuple):
-    """A page as it was fetched."""
+    """The page to render, as the crawler fetched it."""
 
     url: str
     response: Response
@@ -55,6 +56,8 @@ class FetchedPage(NamedTuple):
 
 
 class Traffic:
+    """The network activity of one tab."""
+
     def __init__(self, source: FetchedPage, downloads: Downloads, gate: Gate) -> None:
         self._source = source
         self._downloads = downloads
@@ -64,13 +67,13 @@ class Traffic:
         self._repeats: Counter[object] = Counter()
         self._digests: dict[object, int] = {}
         self._open: dict[str, tuple[Resource, Download]] = {}
-        self._unread: dict[str, float] = {}  # when each answer was handed over
+        self._unread: dict[str, float] = {}  # when each response was handed over
         self._announced: dict[str, float] = {}  # when, or 0 once it has arrived or ended
         self._tasks: set[asyncio.Task[None]] = set()
-        self.events = 0
+        self.events = 0  # grows with any activity
         self.end_of_run: Exception | None = None
         self.failed_requests: list[FailedRequest] = []
-        # Error statuses. They are no misses, as they may be all that the page wants to know.
+        # An error status is not a failed request, as it may be all that the page wants to know.
         self.http_errors: list[FailedRequest] = []
 
     @property
@@ -93,7 +96,7 @@ class Traffic:
             self._tasks.add(task := asyncio.create_task(self._respond(session, event)))
             task.add_done_callback(self._tasks.discard)
 
-        # Playwright's own routes are not shown the hops of a redirect.
+        # Playwright's own routes do not see the hops of a redirect.
         session.on("Fetch.requestPaused", paused)
         for name in ("loadingFinished", "loadingFailed", "requestWillBeSent"):
             session.on(f"Network.{name}", self._on_network_event)
@@ -117,7 +120,7 @@ class Traffic:
     async def _respond(self, session: CDPSession, event: dict[str, Any]) -> None:
         resource, request_id = _resource_in(event), event["requestId"]
         if self._repeats[resource.poll_key] >= _MAX_POLLS:
-            return  # no answer is the one that does not make it ask again
+            return  # only leaving it pending stops the page from polling again
         with suppress(Exception):  # the page may be gone, or the headers too odd for Chromium
             response = await self._response_for(request_id, resource)
             self._count_repeat(resource, response)
@@ -133,7 +136,7 @@ class Traffic:
             )
 
     def _count_repeat(self, resource: Resource, response: Response | None) -> None:
-        """A list's cursor may look like a poll's time, but its answers differ."""
+        """Count identical responses in a row, which tell polling from paging by a timestamp."""
         if resource.is_code or len(self._digests) > 2 * _MAX_REQUESTS:
             return
         poll_key = resource.poll_key
@@ -205,7 +208,7 @@ class Traffic:
 
 
 def _acts(resource: Resource) -> bool | None:
-    """None leaves it to the words of its address. A script named logout.js is only code."""
+    """Return False for code, even logout.js, or None to let the URL's words decide."""
     return False if resource.is_code else None
 
 

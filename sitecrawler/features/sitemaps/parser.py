@@ -11,8 +11,8 @@ from sitecrawler.page.media import decode
 from sitecrawler.utils.compression import GZIP, unpack
 
 _ROOTS = ("urlset", "sitemapindex", "rss", "feed", "rdf")
-# What the parser has to take as text: CDATA, the "&copy" in "?a=1&copy=2", and any "<" that would
-# make it skip what follows, because it opens no whole tag or one of HTML's raw elements.
+# This matches what must be escaped for the parser to read it as text: CDATA, the "&copy" in
+# "?a=1&copy=2", and any "<" that opens an incomplete tag or one of HTML's raw text elements.
 _LITERAL = re.compile(
     r"""<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)|(&(?!\#|(?:amp|lt|gt|quot|apos);)
     |<(?=title|textarea|script|style|xmp|plaintext|iframe|noembed|noframes
@@ -28,15 +28,17 @@ _URL_LINE = re.compile(r"https?://", re.IGNORECASE)
 
 @dataclass
 class Sitemap:
+    """The URLs that a sitemap or a feed lists, as they are written."""
+
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     is_cut_off: bool = False
-    is_feed: bool = False  # which lists only the latest pages
-    first_entry: int | None = None  # among a feed's pages. Those before it are the site's own
+    is_feed: bool = False  # a feed lists only the latest pages
+    first_entry: int | None = None  # its index in `pages`, after the feed's own links
 
 
 def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
-    """The locations as written, or None if this is no sitemap."""
+    """Return what a body lists, or None if it is not a sitemap."""
     body, is_whole = unpack(body, "gzip" if body.startswith(GZIP) else "", max_size)
     text = decode(body, "", url)[0]
     sitemap = _parse_markup(text) or _parse_lines(text if is_whole else text.rpartition("\n")[0])
@@ -47,22 +49,25 @@ def parse_sitemap(body: bytes, url: str, max_size: int) -> Sitemap | None:
 
 
 def opens_as_sitemap(body: bytes) -> bool:
-    """For one that is served as HTML."""
+    """Return True if a body starts like a sitemap, even if it is served as HTML."""
     return bool(_OPENING.match(body[:4096]))
 
 
 def _parse_markup(text: str) -> Sitemap | None:
-    """By lxml's HTML parser. Its XML parser, even with `recover`, silently gives nothing after a
-    stray end tag or a control character, or if a warning stands before the root.
+    """Parse XML with lxml's HTML parser.
+
+    The XML parser, even with `recover`, silently gives nothing after a stray end tag or a control
+    character, or if a warning stands before the root.
     """
     reader = _Reader()
     if "<" in text:
-        # Never closed, which would end the elements that a cut has left open.
+        # The parser is never closed, as that would end the elements that a truncation left open.
         parser = etree.HTMLParser(target=reader, huge_tree=True)
-        text = text.replace("\0", "")  # the parser would wait for more at one
+        text = text.replace("\0", "")  # the parser would stall at a NUL
         parser.feed(_LITERAL.sub(lambda match: html.escape(match[1] or match[2] or ""), text))
     if reader.sitemap and not reader.sitemap.is_feed:
-        # The parser also ends an element for an outer end tag, as in an error page after a cut.
+        # Search the text, as the parser also ends the root at an outer end tag, such as that of an
+        # error page that follows a truncation.
         root = re.escape(reader.root)
         reader.sitemap.is_cut_off = not re.search(rf"</{root}|<{root}[^<>]*/>", text, re.IGNORECASE)
     return reader.sitemap
@@ -74,7 +79,7 @@ def _parse_lines(text: str) -> Sitemap | None:
 
 
 class _Reader:
-    """The parser's target. It builds no tree."""
+    """An lxml parser target that collects URLs without building a tree."""
 
     def __init__(self) -> None:
         self.sitemap: Sitemap | None = None
@@ -107,18 +112,18 @@ class _Reader:
             if is_feed and not self._is_first:  # a page may have such an element
                 return
             self.sitemap = Sitemap(is_feed=is_feed)
-            # With another prefix, it is a picture's or a video's.
+            # A <loc> with another prefix belongs to an image or a video.
             self._wanted = ("link",) if is_feed else ("loc", tag.removesuffix(name) + "loc")
             self.root = tag
             self._found = self.sitemap.sitemaps if name == "sitemapindex" else self.sitemap.pages
-        self._is_first &= tag in ("html", "body")  # which the parser adds
+        self._is_first &= tag in ("html", "body")  # the parser adds these itself
 
     def data(self, text: str) -> None:
         if self._text is not None:
             self._text.append(text)
 
     def end(self, tag: str) -> None:
-        if tag != "link":  # which is empty in HTML, so that its text comes after its end
+        if tag != "link":  # <link> is void in HTML, so its text comes after its end
             self._end_text()
         has_no_link = len(self._found) == self._found_before_entry
         if tag == "item" and has_no_link and _URL_LINE.match(self._guid):

@@ -1,4 +1,4 @@
-"""Sitemaps as a source of URLs."""
+"""Finds sitemaps and queues the URLs that they list."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -33,9 +33,9 @@ from sitecrawler.utils.urls import is_http, parse_url, resolve
 if TYPE_CHECKING:
     from sitecrawler.features.traps.names import Names
 
-# Indexes may not nest at all, but do. A generated one could nest for ever.
+# The protocol forbids nested indexes, but sites have them. A generated one could nest for ever.
 _DEEPEST_INDEX = 5
-# So many are read at the start, since a sitemap says which of two copies is the page.
+# This many are read at the start, since a sitemap says which of two duplicates to keep.
 _READ_EARLY = 10
 # A crawl with a lower cap wants few requests, and may never need a sitemap.
 _SMALLEST_CAP = 1000
@@ -105,7 +105,7 @@ class SitemapsPlugin(Plugin):
             visit.discovered = chain(visit.discovered, self._fallbacks(visit.entry))
 
     async def _sitemaps_to_add(self, page: Entry, linked: str) -> list[Entry]:
-        """The sitemaps of a start page's host, and of each other site at its first page."""
+        """Return the sitemaps of a start page's host, or of another site at its first page."""
         arguments, site = self._arguments, site_of(page.url)
         is_wide = arguments.subdomains or arguments.scope.has_several_sites
         is_new_site = site not in self._seeded and (is_wide or not page.depth)
@@ -123,6 +123,7 @@ class SitemapsPlugin(Plugin):
         return self._mark_early(usual) if "early" in failed.facts else usual
 
     def _mark_early(self, sitemaps: list[Entry]) -> list[Entry]:
+        """Return the sitemaps, with as many as are still allowed marked to be read at once."""
         early, late = sitemaps[: self._early_left], sitemaps[self._early_left :]
         self._early_left -= len(early)
         if late and self._names:
@@ -133,7 +134,7 @@ class SitemapsPlugin(Plugin):
         return early + late
 
     def _pages_of(self, sitemap: Entry, listed: Iterable[str], rank: int) -> Iterator[Entry]:
-        """Yield a sitemap's pages, queued from `rank` on. Those of a given one have depth 0."""
+        """Yield a sitemap's pages, queued from `rank` on, at depth 0 if the user gave it."""
         admission, depth = self._admission, 0 if _is_given(sitemap) else 1
         for entry_id, url, refusal in map(admission.check_once, self._urls(sitemap, listed)):
             entry = Entry(entry_id, url, depth=depth, referrer=sitemap.url, rank=depth)
@@ -153,7 +154,7 @@ class SitemapsPlugin(Plugin):
     async def _sitemaps_of(self, page: Entry, linked: str) -> list[Entry]:
         origin = parse_url(page.url).origin
         robots_url, usual = origin + "/robots.txt", origin + "/sitemap.xml"
-        # A site that lives in a folder has no say in robots.txt.
+        # A site that lives in a folder cannot edit robots.txt, so try the folder's own sitemap.
         folders = [folder_of(page.first_url), folder_of(page.url)] * page.is_start
         guesses = (f"{origin}{folder}/sitemap.xml" for folder in folders if folder)
         own = [_unread_sitemap(url) for url in dict.fromkeys(guesses)]
@@ -167,7 +168,7 @@ class SitemapsPlugin(Plugin):
         return at_root + own
 
     def _read(self, visit: Visit) -> results.Result | Failure | None:
-        """Give the visit the URLs that its sitemap lists. Return None if it is no sitemap."""
+        """Give the visit the URLs that its sitemap lists. Return None if it is not one."""
         entry, response, rank = visit.entry, visit.response, self.crawl.frontier.rank + 1
         try:
             sitemap = self._parse(entry.url, response.body)
@@ -218,7 +219,7 @@ class SitemapsPlugin(Plugin):
         return results.Listed()
 
     def _may_list(self, index: Entry, url: str) -> bool:
-        """An index that robots.txt names elsewhere may list its neighbours, and no one else's."""
+        """Return True if an index may list this sitemap: one in scope, or on its own site."""
         is_near = url in self._arguments.scope or site_of(url) == site_of(index.url)
         return index.depth < _DEEPEST_INDEX and (is_near or _is_robots(index.url))
 
@@ -229,7 +230,7 @@ class SitemapsPlugin(Plugin):
 
 
 def _default_sitemaps(failed: Entry) -> list[Entry]:
-    """When robots.txt names a sitemap of no use, /sitemap.xml is tried, and then its index."""
+    """Return what to try after a useless sitemap: /sitemap.xml, and then /sitemap_index.xml."""
     url = failed.first_url
     if failed.is_guess and url == parse_url(url).origin + "/sitemap.xml":
         return [_unread_sitemap(parse_url(url).origin + "/sitemap_index.xml")]
@@ -239,7 +240,7 @@ def _default_sitemaps(failed: Entry) -> list[Entry]:
 
 
 def _is_robots(url: str) -> bool:
-    """With ROBOTSTXT_OBEY off, robots.txt is read only as a list of sitemaps."""
+    """Return True for robots.txt, which is read as an index if ROBOTSTXT_OBEY is off."""
     return url == parse_url(url).origin + "/robots.txt"
 
 
@@ -250,11 +251,12 @@ def _absolute(base: str, locations: Iterable[str], keeps_routes: bool = False) -
 
 
 def _is_given(sitemap: Entry) -> bool:
+    """Return True if the user gave this sitemap, or an index that led to it."""
     return sitemap.is_start or "given" in sitemap.facts
 
 
 def _unread_sitemap(url: str, referrer: str = "", depth: int = 0, is_due: bool = False) -> Entry:
-    """`is_due` if it cannot wait until the queue needs it."""
+    """Return a sitemap's record. With `is_due`, it is fetched before the queue runs low."""
     return Entry(
         sitemap_id(url),
         url,

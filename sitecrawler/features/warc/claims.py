@@ -1,4 +1,10 @@
-"""Which file a run writes, and whether it adds to it or replaces it."""
+"""Chooses the file that a run writes, and whether the run appends to it or replaces it.
+
+A file's id is that of its warcinfo record, and a crawl notes the ids of its own files. A run
+appends to a file whose id is noted. If the file is an earlier crawl's, the run writes a partial
+file beside it, which a resume continues and which replaces it once the crawl has succeeded. Each
+worker of a shared crawl takes the first numbered file that no other worker has locked.
+"""
 
 import itertools
 import os
@@ -18,11 +24,13 @@ from sitecrawler.utils.replacing import Replacement, has_content, partials_of
 from sitecrawler.utils.text import counted
 
 SUFFIX = ".warc.gz"
-# With a file's id, the note that it is this crawl's.
+# This prefix and a file's id name the note that the file belongs to this crawl.
 NOTE = "warc "
 
 
 class Claim(NamedTuple):
+    """The open file that a run appends to, and the id of its warcinfo record."""
+
     file: IO[bytes]
     id: str
     is_continued: bool
@@ -35,15 +43,15 @@ def refuse_if_foreign(path: Path) -> None:
         raise CrawlError(cannot_write(path, error.strerror, "--warc")) from None
     if is_foreign:
         raise RefusedError(
-            f"{path} is no WARC that sitecrawler wrote, so it is left as it is. Delete it, or name "
-            "another file with --warc."
+            f"{path} is not a WARC that sitecrawler wrote, so it is left as it is. Delete it, or "
+            "name another file with --warc."
         )
 
 
 class WarcFile:
     """The file that a run writes. An earlier crawl's stays until this crawl has succeeded.
 
-    `read` gives the crawl's notes, and the number of pages that it has fetched so far.
+    `read` returns the crawl's notes, and the number of pages that it has fetched so far.
     """
 
     def __init__(
@@ -57,7 +65,7 @@ class WarcFile:
             self.claim = self._claim(notes, pages, is_refresh)
         except OSError as error:
             raise CrawlError(cannot_write(path, error.strerror, "--warc")) from None
-        if os.name == "nt" and self._replacement:  # it cannot replace a file that is open
+        if os.name == "nt" and self._replacement:  # Windows cannot replace an open file
             self._lock.close()
         is_lacking = pages and not self.claim.is_continued
         if is_lacking and not (is_shared and any(name.startswith(NOTE) for name in notes)):
@@ -76,7 +84,7 @@ class WarcFile:
         return [f"WARC:     {self._path} (left as it was; this crawl's records are in {partial})"]
 
     def commit(self) -> None:
-        """The recorder has closed the file, and the run has succeeded."""
+        """Replace the earlier crawl's files, once the recorder is closed and the run succeeded."""
         notes = self._read()[0] if self._is_shared else {}
         try:
             if self._replacement:
@@ -93,7 +101,7 @@ class WarcFile:
             raise CrawlError(cannot_write(self._path, error.strerror, "--warc")) from None
 
     def close(self) -> None:
-        """A replacement that has no page is not worth keeping for a resume."""
+        """Release the lock, and discard a replacement that has no page to keep for a resume."""
         with suppress(CrawlError):
             if self._replacement and self._replacement.partial.exists() and not self._read()[1]:
                 self._replacement.discard()
@@ -115,7 +123,7 @@ class WarcFile:
                 f"{path} is the WARC of an earlier crawl, and a refresh needs it for the pages "
                 "that have not changed. Name another file with --warc."
             )
-        # A worker that joins late has pages before it too, and finds last night's file.
+        # In a shared crawl, a worker that joins late also finds pages and an earlier crawl's file.
         if found and pages and not self._is_shared:
             raise RefusedError(
                 f"{path} is the WARC of another crawl, which resuming this one would destroy. "
@@ -129,7 +137,7 @@ class WarcFile:
 
 
 def repair_others(path: Path) -> None:
-    """A worker that was killed may never come back to its file."""
+    """Repair the other workers' unlocked files, since a killed worker may never come back."""
     for each in _existing(path):
         with suppress(OSError, CrawlError):
             if id_of(each) and (file := locked(each)):
@@ -138,7 +146,7 @@ def repair_others(path: Path) -> None:
 
 
 def _unfinished_replacement(path: Path, notes: Notes) -> Replacement | None:
-    """The replacement that an earlier run of this crawl has left for the file."""
+    """Return the replacement that an earlier run of this crawl left for the file."""
     for partial in partials_of([path]):
         if (found := id_of(partial)) and NOTE + found in notes:
             replacement = Replacement(path)
@@ -168,7 +176,7 @@ def _existing(path: Path) -> Iterator[Path]:
 
 
 def _names(path: Path) -> Iterator[Path]:
-    """By number, so that a worker which is started again takes up a file that was left."""
+    """Yield the path and then numbered ones, so that a restarted worker reuses a free file."""
     yield path
     for number in itertools.count(2):
         yield path.with_name(f"{path.name.removesuffix(SUFFIX)}-{number}{SUFFIX}")

@@ -1,4 +1,4 @@
-"""A WARC on disk: whose it is, its lock, and its end after a kill."""
+"""Identifies a WARC file on disk, and repairs its end after a kill."""
 
 import mmap
 import os
@@ -10,7 +10,7 @@ from typing import IO
 
 from sitecrawler.utils.errors import RefusedError
 
-_GZIP = b"\x1f\x8b\x08"  # each record is a member of its own
+_GZIP = b"\x1f\x8b\x08"  # each record is a gzip member of its own
 _PEEK = 16 * 1024
 _OURS = re.compile(
     rb"WARC/1\.1\r\nWARC-Type: warcinfo\r\nWARC-Record-ID: (<[\w:-]+>)\r\n.*?\r\n\r\n"
@@ -20,7 +20,7 @@ _OURS = re.compile(
 
 
 def record_start(packed: bytes) -> bytes:
-    """The unpacked start of the record that these bytes begin, or nothing."""
+    """Return the decompressed start of the record that these bytes begin, or nothing."""
     try:
         return zlib.decompressobj(zlib.MAX_WBITS + 16).decompress(packed[:_PEEK], _PEEK)
     except zlib.error:
@@ -28,7 +28,7 @@ def record_start(packed: bytes) -> bytes:
 
 
 def id_of(path: Path) -> str | None:
-    """The id of its first record. Empty if the file is empty or missing, None if not ours."""
+    """Return the id of a file's first record: "" if it is empty or missing, None if not ours."""
     try:
         with path.open("rb") as file:
             packed = file.read(_PEEK)
@@ -39,12 +39,12 @@ def id_of(path: Path) -> str | None:
 
 
 def keep_private(file: IO[bytes]) -> None:
-    with suppress(OSError):  # another user's, or on a disk that has no modes
+    with suppress(OSError):  # the file is another user's, or the disk has no modes
         os.chmod(file.name, os.stat(file.name).st_mode & 0o700)
 
 
 def sync_folder(folder: Path) -> None:
-    """Makes the name of a new file outlast a power loss, on the systems that can."""
+    """Make a new file's name survive a power loss, on the systems that can."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -54,13 +54,13 @@ def sync_folder(folder: Path) -> None:
 
 
 def repair(file: IO[bytes], file_id: str) -> None:
-    """Cut off what follows the last whole exchange. It reads from the end, so size is no cost."""
+    """Cut off what follows the last whole exchange. Only the end of the file is read."""
     mark = file_id.encode()
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         start, end = len(data), 0
         while not end and (start := data.rfind(_GZIP, 0, start)) >= 0:
             head = record_start(data[start : start + _PEEK]).partition(b"\r\n\r\n")[0]
-            # By the mark, since a payload may be a WARC too.
+            # Look for the file's id, since a payload may be a WARC too.
             if mark in head and (start == 0 or b"\r\nWARC-Type: request\r\n" in head):
                 end = _end_of_member(data, start)
         rest = data[end : end + _PEEK]
@@ -74,7 +74,7 @@ def repair(file: IO[bytes], file_id: str) -> None:
 
 
 def _end_of_member(data: mmap.mmap, start: int) -> int:
-    """0 if it is torn."""
+    """Return the offset at which a gzip member ends, or 0 if it is incomplete."""
     unpacker = zlib.decompressobj(zlib.MAX_WBITS + 16)
     with suppress(zlib.error):
         for place in range(start, len(data), _PEEK):

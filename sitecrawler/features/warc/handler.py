@@ -22,7 +22,7 @@ _REPLAYABLE = "gzip, deflate"
 
 
 class RecordingHandler(PageHandler):
-    """An answer is on the disk before the crawl sees it, and so before the ledger has it."""
+    """Writes each response to the WARC before the crawl, and so the ledger, sees it."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -47,12 +47,12 @@ class RecordingHandler(PageHandler):
             capture.is_over = True
             await self._recorder.record(request, capture)
 
-    async def _read(self, answer: Answer, request: Request) -> Response:
+    async def _read(self, raw: Answer, request: Request) -> Response:
         capture = _capture()
-        if answer.peer and not request.meta.get("proxy"):
-            capture.address = answer.peer[0]
+        if raw.peer and not request.meta.get("proxy"):
+            capture.address = raw.peer[0]
         try:
-            return await super()._read(answer, request)
+            return await super()._read(raw, request)
         except exceptions.DownloadCancelledError:
             capture.truncated = "length"
             raise
@@ -60,20 +60,20 @@ class RecordingHandler(PageHandler):
             capture.truncated = "time"
             raise
         finally:
-            if error := answer.content.exception():
+            if error := raw.content.exception():
                 capture.truncated = "time" if isinstance(error, TimeoutError) else "disconnect"
-            elif answer.content.is_eof():
-                capture.truncated = "disconnect" if answer.was_reset else ""
+            elif raw.content.is_eof():
+                capture.truncated = "disconnect" if raw.was_reset else ""
 
-    async def _leave(self, answer: Answer, request: Request) -> None:
-        """Reads what the crawl had no use for. It has its answer, so no failure here is its own."""
-        capture, content = _capture(), answer.content
+    async def _leave(self, raw: Answer, request: Request) -> None:
+        """Read a body that only the WARC needs. A failure here does not fail the request."""
+        capture, content = _capture(), raw.content
         capture.truncated = "length"
         if request.meta.get(ROLE) == ELSEWHERE and ASSET not in request.meta:
             return
         limit = request.meta.get("download_maxsize", self._max_size) or math.inf
         try:
-            while max(content.total_bytes, answer.content_length or 0) <= limit:
+            while max(content.total_bytes, raw.content_length or 0) <= limit:
                 if not await content.readany():
                     return
         except TimeoutError:

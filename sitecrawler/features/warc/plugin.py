@@ -1,4 +1,4 @@
-"""Joins the WARC file to a crawl."""
+"""Connects the WARC file to a crawl."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -47,7 +47,7 @@ class WarcPlugin(Plugin):
                 "Leave out one or the other."
             )
         if settings.getbool("HTTPCACHE_ENABLED"):
-            logger.warning("Answers that come from HTTPCACHE_ENABLED's cache are not in the WARC.")
+            logger.warning("Responses from HTTPCACHE_ENABLED's cache are not in the WARC.")
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)

@@ -1,4 +1,4 @@
-"""Writes each exchange to the crawl's WARC, in a thread, since packing a large one takes long."""
+"""Writes each exchange to the crawl's WARC, in a thread, since compression can take long."""
 
 import asyncio
 import os
@@ -26,7 +26,10 @@ _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-form
 
 
 class Recorder:
-    """`shared` is the name that the workers of a shared crawl were given."""
+    """Appends captures to the claimed file, without secrets, and syncs them to disk.
+
+    `shared` is the path that all workers of a shared crawl were given.
+    """
 
     def __init__(self, crawl: SiteCrawl, claim: Claim, shared: Path | None) -> None:
         settings = crawl.crawler.settings
@@ -49,7 +52,7 @@ class Recorder:
         self.path = Path(self._file.name)
 
     async def open(self) -> None:
-        """Notes the file before its first record, or a resume would not know it."""
+        """Note the file's id before its first record, so that a resume recognizes the file."""
         if not self._closer.ending:
             if self._secrets.may_remain:
                 keep_private(self._file)
@@ -58,7 +61,7 @@ class Recorder:
                 await self._ledger.flush()
 
     async def record(self, request: Request, capture: Capture) -> None:
-        """If it cannot be written, the run ends and the URL goes back to the queue."""
+        """Write a capture. If that fails, the run ends and the URL goes back to the queue."""
         if self._is_closed or not capture.line:
             capture.body.close()
             return
@@ -96,7 +99,7 @@ class Recorder:
             self._error = error
 
     def _sync(self) -> None:
-        """After a power loss, the ledger must have no page that the WARC lacks."""
+        """Sync the file, so that after a power loss the ledger has no page that the WARC lacks."""
         if not (self._is_synced or self._error):
             try:
                 self._file.flush()
@@ -116,7 +119,7 @@ class Recorder:
             self._records.write(sent, capture)
         except OSError:
             with suppress(OSError):
-                self._file.close()  # first, as it may still hold bytes back
+                self._file.close()  # before truncating, as it may still buffer bytes
             os.truncate(self.path, size)
             raise
 

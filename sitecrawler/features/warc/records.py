@@ -1,4 +1,4 @@
-"""A capture as WARC 1.1 records."""
+"""Writes a capture as WARC 1.1 records."""
 
 import io
 import re
@@ -26,7 +26,7 @@ class Sent(NamedTuple):
 
 
 class Records:
-    """`file_id` is that of the file's warcinfo record."""
+    """Writes records through warcio. `file_id` is the id of the file's warcinfo record."""
 
     def __init__(self, file: IO[bytes], file_id: str) -> None:
         from warcio.statusandheaders import StatusAndHeadersParser
@@ -42,7 +42,7 @@ class Records:
         self._writer.write_record(record)
 
     def write(self, sent: Sent, capture: Capture) -> None:
-        """The request comes last, so a file that ends in one is whole."""
+        """Write the response and then the request, so that a file ending in a request is whole."""
         fields = {
             "WARC-Date": capture.date,
             "WARC-Warcinfo-ID": self._file_id,
@@ -65,10 +65,10 @@ class Records:
             return self._write_http("response", sent.url, block, fields)
 
     def _write_block(self, capture: Capture, block: IO[bytes]) -> None:
-        """As it came, except where readers would take other bytes for the payload than we did.
+        """Write the response as it came, unless readers would then find a different payload.
 
-        WARC 1.1 digests a payload without its chunks' framing, and warcio checks it with. So the
-        framing is left out, and the headers that announce it are renamed.
+        WARC 1.1 digests a payload without its chunk framing, and warcio verifies it with the
+        framing. So the framing is left out, and the headers that announce it are renamed.
         """
         head, body = capture.head, capture.body
         tidied = tidy(head.rstrip(b"\r\n"))
@@ -90,13 +90,16 @@ class Records:
         record = self._writer.create_warc_record(
             url, kind, block, size - block.tell(), warc_headers_dict=fields, http_headers=head
         )
-        # That has digested the payload. warcio would respell the head, so it gets one block.
+        # The payload's digest is now set. warcio would reformat the headers, so pass one raw block.
         block.seek(0)
         record.http_headers, record.length = None, size
         return self._write(record)
 
     def _write_not_modified(self, url: str, capture: Capture, fields: Mapping[str, str]) -> str:
-        """Given a 304's head, pywb replays an empty page. Given none, it finds the earlier one."""
+        """Write a 304 as a revisit record, with its headers in a metadata record.
+
+        If the revisit record had the headers, pywb would replay an empty page, not the earlier one.
+        """
         refers = {"WARC-Profile": _NOT_MODIFIED, "WARC-Refers-To-Target-URI": url}
         refers.update(
             zip(("WARC-Refers-To-Date", "WARC-Refers-To"), capture.refers_to, strict=False)
@@ -113,7 +116,7 @@ class Records:
 
 
 def _copy_chunks(body: IO[bytes], block: IO[bytes]) -> None:
-    """Copies their data up to the last chunk, or as far as it goes."""
+    """Copy the data of a chunked body, up to its last chunk or as far as it goes."""
     while (size := _CHUNK_SIZE.match(body.readline(_LONGEST_READ))) and (left := int(size[1], 16)):
         while data := body.read(min(left, _LONGEST_READ)):
             left -= block.write(data)

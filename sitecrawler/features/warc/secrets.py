@@ -1,4 +1,4 @@
-"""Keeps what lets us in out of the records, since an archive is made to be handed on."""
+"""Keeps credentials out of the records, since an archive is made to be shared."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from sitecrawler.utils.text import SECRET_PARAMETER, without_passwords
 
 _REDACTED = "redacted"
 _SECRET_HEADER = re.compile(r"auth|cookie|token|key|session|secret|passw|[cx]srf|jwt", re.I)
-# Of DEFAULT_REQUEST_HEADERS, any other may hold a key.
+# Any other header in DEFAULT_REQUEST_HEADERS may hold a key.
 _HARMLESS = re.compile(r"accept(-\w+)?|user-agent|from|cache-control|referer", re.I)
 # A field of a form or of JSON.
 _SECRET_FIELD = re.compile(
@@ -25,6 +25,8 @@ _ISSUED_TOKEN = re.compile(rb"(?im)^([\w-]*(?:token|jwt|authorization)[ \t]*:[ \
 
 
 class Secrets:
+    """Removes passwords, tokens and session cookies from URLs, headers and request bodies."""
+
     def __init__(self, arguments: Arguments, settings: BaseSettings) -> None:
         given, defaults = arguments.credentials, settings.getdict("DEFAULT_REQUEST_HEADERS")
         names = [*given.headers, *(name for name in defaults if not _HARMLESS.fullmatch(name))]
@@ -33,7 +35,7 @@ class Secrets:
         self._is_signed_in = bool(given.name_a_user or settings["HTTPAUTH_PASS"]) or any(
             map(_SECRET_HEADER.search, defaults)
         )
-        # Pages that needed a password, or a session that a spider has opened for itself.
+        # Bodies may still be private if they needed a password, or a spider's own session.
         self.may_remain = self._is_signed_in or bool(given.headers) or arguments.spider.is_subclass
 
     def url(self, url: str) -> str:
@@ -53,7 +55,7 @@ class Secrets:
         )
 
     def head(self, head: bytes) -> bytes:
-        """Redacts an answer's head, whose cookie or token may be our session, and still good."""
+        """Redact a response's headers, whose cookie or token may be our live session."""
         if not self._is_signed_in:
             return head
         return _ISSUED_TOKEN.sub(rb"\1" + _REDACTED.encode(), _SET_COOKIE.sub(_without_value, head))

@@ -352,7 +352,7 @@ def test_adding_it_to_a_crawl_warns_of_the_earlier_pages(serve, crawl):
 @pytest.mark.parametrize(
     ("name", "code", "message"),
     [
-        (WARC, 2, "no WARC that sitecrawler wrote"),
+        (WARC, 2, "not a WARC that sitecrawler wrote"),
         ("site.warc", 2, "ends in .warc.gz"),
         (f"{WARC}/inner.warc.gz", 1, "is not a folder. Name a writable place with --warc"),
     ],
