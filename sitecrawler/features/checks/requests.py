@@ -1,19 +1,19 @@
-"""A check's request. It goes through Scrapy's downloader, and so by the crawl's rules."""
+"""Builds checks' requests and sends them through Scrapy's downloader, under the crawl's rules."""
 
 from dataclasses import replace
 from typing import Any
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.config.scope import Scope
 from sitecrawler.config.values import Config
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.checks.facts import facts_of
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
 from sitecrawler.ledger.references import Kind, Need
-from sitecrawler.net.addresses import Realm, realm_of_url
+from sitecrawler.net.addresses import Realm, limit_for_checks, realm_of_url
 from sitecrawler.net.failures import TOO_PRIVATE
 from sitecrawler.net.meta import (
     ASSET,
@@ -25,47 +25,42 @@ from sitecrawler.net.meta import (
     ROLE,
     TRUNCATE_AT,
 )
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.probes import own_request, probe
 from sitecrawler.net.retry import Failure
 from sitecrawler.settings import DOWNLOAD_TIMEOUT
 from sitecrawler.utils.urls import parse_url
 
-MOST_READ = 5 * 1024 * 1024
-_ENOUGH_TO_TELL = 16 * 1024  # a challenge, or a page from a picture
+MAX_BODY = 5 * 1024 * 1024
+_SNIFF_BYTES = 16 * 1024  # enough to spot a bot challenge, or to tell a page from an image
 _PRIVATE = replace(TOO_PRIVATE, reason=Reason.PRIVATE_ADDRESS)
 
 
-_TIMEOUT_ELSEWHERE = 20.0
+_EXTERNAL_TIMEOUT = 20.0
 
 
 class CheckRequests:
-    """`realm` is the most private that the site's pages may lead to.
+    """Builds and sends each check's HEAD or GET, and keeps it from private addresses."""
 
-    `gets_assets` in a crawl that writes a WARC, where a HEAD would leave nothing to replay.
-    """
-
-    def __init__(
-        self,
-        crawler: Crawler,
-        config: Config,
-        scope: Scope,
-        pacer: Pacer,
-        realm: Realm,
-        gets_assets: bool,
-    ) -> None:
-        self._crawler = crawler
-        self._config = config
-        self._scope = scope
-        self._pacer = pacer
-        self._realm = realm
-        self._gets_assets = gets_assets
+    def __init__(self, crawl: SiteCrawl, notes: Notes) -> None:
+        arguments = crawl.arguments
+        self._crawler = crawl.crawler
+        self._config = crawl.config
+        self._scope = arguments.scope
+        self._pacer = crawl.pacer
+        origins = arguments.url_list.origins if arguments.url_list else ()
+        start_urls = [*arguments.start_urls, *(each + "/" for each in origins)]
+        self._realm = limit_for_checks(notes, start_urls)  # the most private that may be reached
+        # A HEAD would leave nothing in a WARC to replay.
+        self._gets_assets = bool(arguments.get("warc"))
 
     def limit_for(self, entry: Entry) -> Realm:
-        """What another site leads to may be no more private than that site either."""
+        """Return the most private realm that a check may reach.
+
+        A URL that an external site led to may be no more private than that site.
+        """
         return min(self._realm, Realm(facts_of(entry).get("limit", self._realm)))
 
-    def is_elsewhere(self, url: str) -> bool:
+    def is_external(self, url: str) -> bool:
         return url not in self._scope
 
     def for_check(self, entry: Entry) -> Request:
@@ -75,18 +70,18 @@ class CheckRequests:
         if self._gets_assets and kind.is_loaded:
             meta[ASSET] = True
         if has_body or "by_get" in facts or ASSET in meta:
-            meta[TRUNCATE_AT] = MOST_READ if has_body else _ENOUGH_TO_TELL
+            meta[TRUNCATE_AT] = MAX_BODY if has_body else _SNIFF_BYTES
             if facts["need"] != Need.RULES:
                 meta[HTML_ONLY] = True
-        was_turned_away = "status" not in facts or facts["status"] in self._config.retry_statuses
-        if was_turned_away and (attempts := facts.get("attempts")):
+        has_failed = "status" not in facts or facts["status"] in self._config.retry_statuses
+        if has_failed and (attempts := facts.get("attempts")):
             meta[FAILED_AT] = attempts[-1]["at"]
         if setters := facts.get("cookies_of"):
             meta[COOKIES_OF] = setters
         request = self._request(entry.url, meta, self.limit_for(entry))
         if TRUNCATE_AT not in meta:
             request = request.replace(method="HEAD")
-        if kind.is_loaded:  # a site may give a page to whoever prefers one
+        if kind.is_loaded:  # a site may serve HTML to a client that prefers it
             request.headers["Accept"] = "text/css,*/*;q=0.1" if kind is Kind.STYLE else "*/*"
         # Another site learns no more of a page's address than a browser would tell it.
         source = parse_url(entry.referrer).origin + "/" if kind.is_loaded else ""
@@ -98,23 +93,23 @@ class CheckRequests:
         return await self.send(self._request(url, meta, realm))
 
     async def send(self, request: Request) -> Response | Failure:
-        # The connection is checked too, where a name has been resolved. A proxy's cannot be.
+        # The handler checks the resolved address too, but cannot do so through a proxy.
         if ROLE in request.meta and not request.meta[REALM].reaches(realm_of_url(request.url)):
             return _PRIVATE
         host = self._pacer.host(request.url)
         host.is_being_checked = True
-        answer = await probe(self._crawler, request, host=host)
-        return _PRIVATE if answer is TOO_PRIVATE else answer
+        response = await probe(self._crawler, request, host=host)
+        return _PRIVATE if response is TOO_PRIVATE else response
 
     def _request(self, url: str, meta: dict[str, Any], realm: Realm) -> Request:
         meta = {"dont_cache": True, **meta}
         if url not in self._scope:
-            meta = {"download_timeout": timeout_elsewhere(self._config), **meta}
-            # Scrapy's slot is the host's name, which the site may have with another port.
+            meta = {"download_timeout": external_timeout(self._config), **meta}
+            # Scrapy's default slot is the host name, which the site may share on another port.
             meta |= {ROLE: ELSEWHERE, REALM: realm, "download_slot": parse_url(url).origin}
         return own_request(url, meta)
 
 
-def timeout_elsewhere(config: Config) -> float:
+def external_timeout(config: Config) -> float:
     """Return the timeout of a request to another site, which is shorter unless the user set one."""
-    return _TIMEOUT_ELSEWHERE if config.timeout == DOWNLOAD_TIMEOUT else config.timeout
+    return _EXTERNAL_TIMEOUT if config.timeout == DOWNLOAD_TIMEOUT else config.timeout

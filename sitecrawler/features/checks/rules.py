@@ -15,7 +15,7 @@ _FILE = re.compile(
     r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|cur|svg|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|og[gv])$",
     re.IGNORECASE,
 )
-# Other sites give these statuses to anything that is no browser, or from some countries.
+# External sites give these statuses to any client that is not a browser, or to some countries.
 _MAY_REFUSE_ROBOTS = (402, 403, 405, 406, 409, 412, 417, 418, 421, 425, 451, 501)
 # The fault may be on our side of the network.
 _OUR_NETWORK = ("unreachable", "the proxy answered", "too many open files")
@@ -38,21 +38,22 @@ def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:
     return own.get(kind, Need.TYPE if kind.is_file else Need.STATUS)
 
 
-def verdict_on(failure: Failure, is_external: bool, wall: str = "") -> results.Result:
+def verdict_on(failure: Failure, is_external: bool, blocked_by: str = "") -> results.Result:
     """Return the result of a check whose last attempt has failed."""
-    doubt = doubt_about(failure.reason, failure.status, wall)
+    doubt = doubt_about(failure.reason, failure.status, blocked_by)
     if is_external and not doubt:
-        doubt = _doubt_elsewhere(failure)
+        doubt = _external_doubt(failure)
     if doubt:
         return results.Unverified(doubt, RECHECK)
     return results.Broken(failure.reason, RECHECK)
 
 
-def _doubt_elsewhere(failure: Failure) -> Reason:
+def _external_doubt(failure: Failure) -> Reason:
+    """Return the reason, if any, why an external URL's failure may not mean that it is broken."""
     reason, detail = failure.reason, failure.detail.lower()
     if failure.status in _MAY_REFUSE_ROBOTS:
         return Reason.BLOCKED
-    is_passing = failure.status in (408, 503) or reason in (Reason.TIMEOUT, Reason.CUT_OFF)
+    is_transient = failure.status in (408, 503) or reason in (Reason.TIMEOUT, Reason.CUT_OFF)
     is_ours = reason is Reason.DNS_ERROR and failure.transient
     is_ours |= reason is Reason.CONNECTION_ERROR and any(each in detail for each in _OUR_NETWORK)
-    return reason if is_passing or is_ours else Reason.NONE
+    return reason if is_transient or is_ours else Reason.NONE

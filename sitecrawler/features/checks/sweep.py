@@ -1,7 +1,7 @@
-"""Goes over the stored pages, and orders a check for whatever they refer to.
+"""Goes over the stored pages, and queues a check for whatever they refer to.
 
-It waits until the pages are done. A check then never holds one up, and never asks for a URL that
-the crawl has asked for or will. It is also how checks are added to a finished crawl.
+The sweep waits until the pages are done. A check then never delays a page, and never requests a URL
+that the crawl requests too. A sweep is also how checks are added to a finished crawl.
 """
 
 import asyncio
@@ -10,12 +10,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from sitecrawler.core.parser import PageParser
-from sitecrawler.features.checks.orders import Orders
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.features.checks.queue import CheckQueue
 from sitecrawler.features.checks.rules import need_of
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import pack_links, unpack_references
-from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.records import READ, Content, Entry, Link, Outcome
 from sitecrawler.ledger.references import Check, Kind, Need, Reference
 from sitecrawler.output.link_status import links_besides
@@ -28,36 +27,36 @@ _REMEMBERED = 100_000
 
 
 class Sweep:
-    def __init__(
-        self, records: Records, parser: PageParser, orders: Orders, checks: Container[Check]
-    ) -> None:
-        self._parser = parser
-        self._records = records
-        self._orders = orders
+    """Finds the references in stored pages and stylesheets, and queues their checks."""
+
+    def __init__(self, crawl: SiteCrawl, queue: CheckQueue, checks: Container[Check]) -> None:
+        self._parser = crawl.parser
+        self._ledger = crawl.ledger
+        self._queue = queue
         self._checks = checks
-        self._ordered: dict[tuple[str, Kind, Need, bool], None] = {}
+        self._queued: dict[tuple[str, Kind, Need, bool], None] = {}
 
     async def run(self) -> int:
-        """Returns the number of pages of which only the links are known."""
+        """Sweep all records, and return the number of pages of which only the links are known."""
         unread = 0
-        self._ordered.clear()
-        async for entries in self._records.entries():
+        self._queued.clear()
+        async for entries in self._ledger.entries():
             for entry in filter(_may_refer, entries):
-                if content := await self._records.content(entry.id):
-                    unread += not await self._go_over(entry, content)
+                if content := await self._ledger.content(entry.id):
+                    unread += not await self._sweep_page(entry, content)
                 await asyncio.sleep(0)
         return unread
 
     async def can_read_pages(self) -> bool:
-        """Whether pages have their HTML or references stored, judged by the first."""
-        async for entries in self._records.entries():
+        """Return True if pages have their HTML or references stored, judging by the first."""
+        async for entries in self._ledger.entries():
             for entry in (each for each in entries if each.outcome is Outcome.PAGE):
-                if content := await self._records.content(entry.id):
+                if content := await self._ledger.content(entry.id):
                     return bool(content.html or unpack_references(content.links)[2])
         return True
 
-    async def order(self, source: Entry, found: Iterable[Reference]) -> None:
-        # The most demanding first, so that no URL is asked for and then asked for more.
+    async def queue_references(self, source: Entry, found: Iterable[Reference]) -> None:
+        # Queue the greatest need first, so that no URL is requested twice.
         wanted: dict[tuple[str, Kind, Need, bool], None] = {}
         for kind, url, text, is_marked, is_malformed in found:
             address, _, fragment = url.partition("#")
@@ -67,25 +66,26 @@ class Sweep:
                 )
                 wanted[address, kind, need, does_act] = None
         for key in sorted(wanted, key=lambda key: -key[2]):
-            if key not in self._ordered:
-                await self._orders.place(*key[:3], source, key[3])
-                self._ordered[key] = None
-        if len(self._ordered) > _REMEMBERED:  # menus came first, so the oldest are kept
-            self._ordered = dict(islice(self._ordered.items(), _REMEMBERED // 2))
+            if key not in self._queued:
+                await self._queue.add(*key[:3], source, key[3])
+                self._queued[key] = None
+        if len(self._queued) > _REMEMBERED:  # menus came first, so the oldest are kept
+            self._queued = dict(islice(self._queued.items(), _REMEMBERED // 2))
 
-    async def _go_over(self, entry: Entry, content: Content) -> bool:
+    async def _sweep_page(self, entry: Entry, content: Content) -> bool:
+        """Queue a record's checks. Return False for a page of which only the links are known."""
         url, links, references = unpack_references(content.links)
-        if references is None and content.html:  # it was stored with no check on
+        if references is None and content.html:  # it was stored while checks were off
             (base, html), facts = unpack_html(content.html), entry.facts
             declared, codec = facts.get("headers", {}), facts.get("codec", "utf-8")
             reader = partial(page_references, base=base, declared=declared, codec=codec)
             with suppress(TooNestedError):
                 references = await self._parser.read(html, reader)
-                await self._records.amend(entry.id, pack_links(url, links, references))
+                await self._ledger.amend(entry.id, pack_links(url, links, references))
         found = references.found if references else []
         rest = links_besides(found, links)
         found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]
-        await self.order(entry, found)
+        await self.queue_references(entry, found)
         return references is not None or entry.outcome not in READ
 
 

@@ -1,7 +1,19 @@
-"""Which kinds of page need a browser, as learned from samples.
+"""Learns from samples which page templates need a browser.
 
-A kind needs one once two of its samples differ in what scripts added. What they add to every page
-alike, such as a banner or a menu, is no reason, unless it is all that the pages have to say.
+A template is a layout (a page's scripts and the empty elements that they might fill) together with
+a URL family. A sample is a page that is rendered to see what its scripts add.
+
+A template starts unknown. If its first sample added anything, it is presumed to need a browser, and
+its next page is sampled too. It is proven, for good, once two samples differ in what was added, or
+once one sample is decisive. What is added to two samples alike, such as a banner or a menu, is
+boilerplate, and is ignored from then on. But it is proof if it is long prose or all that a thin
+page has.
+
+Samples that prove nothing are paid from a budget, which grows with the crawl. The less is known of
+a template, the larger the share of the budget that it may use. A template is sampled again as its
+pages multiply, and once more at the end. A start page, a page with an unseen script and a presumed
+template are sampled whatever the budget. A first sample that finds something new earns bonus
+samples for other templates with the same layout.
 """
 
 import re
@@ -10,14 +22,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# Samples that may show nothing: so many, and one more for so many pages.
+# The budget is `_FREE_SAMPLES`, plus one sample for each `_PAGES_PER_SAMPLE` pages.
 _FREE_SAMPLES = 26
-_PAGES_A_SAMPLE = 60
-_SAMPLES_A_FIND = 5  # further ones, for other kinds with the same layout
-# The share of that allowance within which a sample is taken, by how little is known of its page.
-# Some is kept for the end, when the largest kinds are known.
-_FOR_A_NEW_LAYOUT, _AT_THE_END, _FOR_A_NEW_KIND, _FOR_A_KNOWN_KIND = 1.5, 1.0, 0.75, 0.6
-# A kind is sampled again once it has so many times the pages.
+_PAGES_PER_SAMPLE = 60
+_BONUS_SAMPLES = 5
+# The share of the budget up to which a sample is taken. Some is kept for the end, when the largest
+# templates are known.
+_FOR_A_NEW_LAYOUT, _AT_THE_END, _FOR_A_NEW_TEMPLATE, _FOR_A_KNOWN_TEMPLATE = 1.5, 1.0, 0.75, 0.6
+# A template is sampled again once its number of pages has grown by this factor.
 _GROWTH = 1.5
 _PAGES_FOR_A_LAST_SAMPLE = 5
 _PROSE_WORDS = 25
@@ -25,7 +37,9 @@ _CONSENT = re.compile(r"cookie|consent|privacy", re.IGNORECASE)
 _REMEMBERED = 10_000
 
 
-class Kind(NamedTuple):
+class Template(NamedTuple):
+    """A group of pages that are assumed to be alike in whether they need a browser."""
+
     layout: str  # a digest of its scripts and of the empty elements that they might fill
     family: str  # of its URL
 
@@ -33,144 +47,156 @@ class Kind(NamedTuple):
         return f"{self.layout} {self.family}"
 
     @classmethod
-    def read(cls, text: str) -> "Kind":
+    def read(cls, text: str) -> "Template":
         return cls(*text.split(" ", 1))
 
 
 class Sample(NamedTuple):
+    """What rendering one page showed."""
+
     url: str
-    added: frozenset[str]  # runs of text, links and pictures that the HTML lacks
-    shown: frozenset[str]  # all of them
+    added: frozenset[str]  # runs of text, links and images that the served HTML lacks
+    rendered: frozenset[str]  # all runs of text, links and images of the rendered page
     was_thin: bool = False
     is_decisive: bool = False  # it redirects, or a user's selector gives something else
 
 
 @dataclass
-class _Record:
+class _Stats:
+    """What is known of one template."""
+
     pages: int = 0
-    sampled_at: int = 0  # in pages
+    sampled_at: int = 0  # the value of `pages` at the last sample
     samples: int = 0
     first_url: str = ""
-    constant: frozenset[str] = frozenset()  # what all its samples have added
+    constant: frozenset[str] = frozenset()  # what the first sample added, until it is proven
     has_last_sample: bool = False
 
 
-class Kinds:
+class Sampler:
+    """Chooses the pages to render as samples, and tells which templates need a browser."""
+
     def __init__(self) -> None:
-        self.proven: set[Kind] = set()
-        self._records: dict[Kind, _Record] = {}
+        self.proven: set[Template] = set()
+        self._stats: dict[Template, _Stats] = {}
         self._layouts: Counter[str] = Counter()  # samples of each
-        self._earned: Counter[str] = Counter()  # by each layout's finds, and not yet taken
-        self._scripts: set[int] = set()  # that a sample has run
-        self._chrome: set[str] = set()
-        self._added: set[int] = set()  # by any sample
+        self._bonus: Counter[str] = Counter()  # the bonus samples left, by layout
+        self._scripts: set[int] = set()  # hashes of the scripts that any sample has run
+        self._boilerplate: set[str] = set()
+        self._added: set[int] = set()  # hashes of what any sample has added
         self._pages = self._spent = 0
 
-    def needs_browser(self, kind: Kind) -> bool:
-        """A first sample that added anything is believed, until a second adds just the same."""
-        record = self._records.get(kind)
-        return kind in self.proven or bool(record and record.samples == 1 and record.constant)
+    def needs_browser(self, template: Template) -> bool:
+        """Return True if the template is proven, or if its only sample added something."""
+        stats = self._stats.get(template)
+        return template in self.proven or bool(stats and stats.samples == 1 and stats.constant)
 
-    def knows(self, kind: Kind) -> bool:
-        return kind in self._records and self._records[kind].samples > 0
+    def knows(self, template: Template) -> bool:
+        return template in self._stats and self._stats[template].samples > 0
 
-    def is_in_doubt(self, kind: Kind) -> bool:
-        """Whether its pages had better wait for a sample that is under way."""
-        return kind not in self.proven and (self.needs_browser(kind) or not self.knows(kind))
+    def is_in_doubt(self, template: Template) -> bool:
+        """Return True if the template's pages should wait for a sample that is in progress."""
+        return template not in self.proven and (
+            self.needs_browser(template) or not self.knows(template)
+        )
 
-    def wants_sample(self, kind: Kind, scripts: Collection[str], insists: bool = False) -> bool:
-        """Counts the page, and the sample if it is to be one."""
-        record, hashes = self._record(kind), set(map(hash, scripts))
-        record.pages += 1
+    def wants_sample(
+        self, template: Template, scripts: Collection[str], is_forced: bool = False
+    ) -> bool:
+        """Count a page. Return True, and charge the budget, if it is to be a sample."""
+        stats, hashes = self._stats_of(template), set(map(hash, scripts))
+        stats.pages += 1
         self._pages += 1
-        is_due = record.pages > _GROWTH * record.sampled_at
-        insists = insists or self.needs_browser(kind) or not hashes <= self._scripts
-        if not (insists or (is_due and self._affords(kind))):
+        is_due = stats.pages > _GROWTH * stats.sampled_at
+        is_forced = is_forced or self.needs_browser(template) or not hashes <= self._scripts
+        if not (is_forced or (is_due and self._affords(template))):
             return False
         if len(self._scripts) > _REMEMBERED:
             self._scripts.clear()
         self._scripts |= hashes
-        self._charge(kind, record)
+        self._charge(template, stats)
         return True
 
-    def last_samples(self, waiting: Counter[Kind]) -> list[Kind]:
-        """Of the kinds with pages that wait, those to look at once more before they are let go."""
+    def last_samples(self, waiting: Counter[Template]) -> list[Template]:
+        """Return the templates to sample once more before their held pages are released."""
 
-        def ignorance(kind: Kind) -> tuple[float, int]:
-            return self._share(kind), waiting[kind]
+        def priority(template: Template) -> tuple[float, int]:
+            return self._share(template), waiting[template]
 
         chosen = []
-        for kind in sorted(waiting, key=ignorance, reverse=True):
-            record = self._record(kind)
-            is_due = (
-                not record.samples or record.pages >= record.sampled_at + _PAGES_FOR_A_LAST_SAMPLE
-            )
-            if is_due and not record.has_last_sample and self._affords(kind, _AT_THE_END):
-                record.has_last_sample = True
-                self._charge(kind, record)
-                chosen.append(kind)
+        for template in sorted(waiting, key=priority, reverse=True):
+            stats = self._stats_of(template)
+            is_due = not stats.samples or stats.pages >= stats.sampled_at + _PAGES_FOR_A_LAST_SAMPLE
+            if is_due and not stats.has_last_sample and self._affords(template, _AT_THE_END):
+                stats.has_last_sample = True
+                self._charge(template, stats)
+                chosen.append(template)
         return chosen
 
-    def learn(self, kind: Kind, sample: Sample) -> None:
-        record = self._record(kind)
-        record.samples += 1
-        if kind in self.proven:
+    def learn(self, template: Template, sample: Sample) -> None:
+        stats = self._stats_of(template)
+        stats.samples += 1
+        if template in self.proven:
             return
-        added = sample.added - self._chrome
-        if record.samples == 1:
-            record.first_url, record.constant = sample.url, added
-            # A kind of one page is never proven, and a site may have many such.
+        added = sample.added - self._boilerplate
+        if stats.samples == 1:
+            stats.first_url, stats.constant = sample.url, added
+            # A template with one page is never proven, and a site may have many of those.
             if self._is_new(added):
-                self._earned[kind.layout] += _SAMPLES_A_FIND
-        # A menu may leave out the page that it stands on.
-        differs = added - record.constant - {record.first_url}
-        differs |= record.constant - sample.shown - {sample.url}
-        is_confirmed = record.samples > 1
+                self._bonus[template.layout] += _BONUS_SAMPLES
+        # A menu may omit the link to the current page.
+        differs = added - stats.constant - {stats.first_url}
+        differs |= stats.constant - sample.rendered - {sample.url}
+        is_confirmed = stats.samples > 1
         if differs or sample.is_decisive or (is_confirmed and _is_content(added, sample.was_thin)):
-            self.proven.add(kind)
-            self._spent -= min(record.samples, 2)  # these showed something
-            record.constant = frozenset()
-        elif is_confirmed and len(self._chrome) < _REMEMBERED:
-            self._chrome |= added
+            self.proven.add(template)
+            self._spent -= min(stats.samples, 2)  # refund the samples that proved it
+            stats.constant = frozenset()
+        elif is_confirmed and len(self._boilerplate) < _REMEMBERED:
+            self._boilerplate |= added
 
     def _is_new(self, added: frozenset[str]) -> bool:
-        """The first thing that any script adds is likely to be on every page."""
+        """Record a sample's additions, and return True if some are new.
+
+        The crawl's first additions do not count, since they are likely to be on every page.
+        """
         if len(self._added) > _REMEMBERED:
             self._added.clear()
         known = len(self._added)
         self._added.update(map(hash, added))
         return len(self._added) > known > 0
 
-    def _affords(self, kind: Kind, least_share: float = 0.0) -> bool:
-        allowance = _FREE_SAMPLES + self._pages / _PAGES_A_SAMPLE
+    def _affords(self, template: Template, least_share: float = 0.0) -> bool:
+        budget = _FREE_SAMPLES + self._pages / _PAGES_PER_SAMPLE
         return (
-            self._is_earned(kind) or self._spent < max(self._share(kind), least_share) * allowance
+            self._has_bonus(template)
+            or self._spent < max(self._share(template), least_share) * budget
         )
 
-    def _is_earned(self, kind: Kind) -> bool:
-        return self._earned[kind.layout] > 0 and not self._record(kind).sampled_at
+    def _has_bonus(self, template: Template) -> bool:
+        return self._bonus[template.layout] > 0 and not self._stats_of(template).sampled_at
 
-    def _share(self, kind: Kind) -> float:
-        if not self._layouts[kind.layout]:
+    def _share(self, template: Template) -> float:
+        if not self._layouts[template.layout]:
             return _FOR_A_NEW_LAYOUT
-        return _FOR_A_KNOWN_KIND if self._record(kind).sampled_at else _FOR_A_NEW_KIND
+        return _FOR_A_KNOWN_TEMPLATE if self._stats_of(template).sampled_at else _FOR_A_NEW_TEMPLATE
 
-    def _charge(self, kind: Kind, record: _Record) -> None:
-        if self._is_earned(kind):
-            self._earned[kind.layout] -= 1
+    def _charge(self, template: Template, stats: _Stats) -> None:
+        if self._has_bonus(template):
+            self._bonus[template.layout] -= 1
         else:
             self._spent += 1
-        record.sampled_at = max(1, record.pages)
+        stats.sampled_at = max(1, stats.pages)
         if len(self._layouts) > _REMEMBERED:
             self._layouts.clear()
-            self._earned.clear()
-        self._layouts[kind.layout] += 1
+            self._bonus.clear()
+        self._layouts[template.layout] += 1
 
-    def _record(self, kind: Kind) -> _Record:
-        record = self._records[kind] = self._records.pop(kind, _Record())
-        if len(self._records) > _REMEMBERED:
-            del self._records[next(iter(self._records))]
-        return record
+    def _stats_of(self, template: Template) -> _Stats:
+        stats = self._stats[template] = self._stats.pop(template, _Stats())
+        if len(self._stats) > _REMEMBERED:
+            del self._stats[next(iter(self._stats))]
+        return stats
 
 
 def _is_content(added: Collection[str], was_thin: bool) -> bool:

@@ -1,4 +1,4 @@
-"""Writes each exchange to the crawl's WARC, in a thread, since packing a large one takes long."""
+"""Writes each exchange to the crawl's WARC, in a thread, since compression can take long."""
 
 import asyncio
 import os
@@ -7,17 +7,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from scrapy import Request
-from scrapy.settings import BaseSettings
 
 from sitecrawler import __version__
-from sitecrawler.core.closing import Closer
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.warc.capture import Capture
-from sitecrawler.features.warc.claims import NOTE, Claim, mend_others
+from sitecrawler.features.warc.claims import NOTE, Claim, repair_others
 from sitecrawler.features.warc.files import keep_private, sync_folder
 from sitecrawler.features.warc.records import Records, Sent
 from sitecrawler.features.warc.secrets import Secrets
 from sitecrawler.ledger.ending import Ending
-from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.net.failures import StoppingError
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.headers import with_bytes_restored
@@ -28,21 +26,17 @@ _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-form
 
 
 class Recorder:
-    """`shared` is the name that the workers of a shared crawl were given."""
+    """Appends captures to the claimed file, without secrets, and syncs them to disk.
 
-    def __init__(
-        self,
-        claim: Claim,
-        secrets: Secrets,
-        settings: BaseSettings,
-        ledger: Ledger,
-        closer: Closer,
-        shared: Path | None,
-    ) -> None:
+    `shared` is the path that all workers of a shared crawl were given.
+    """
+
+    def __init__(self, crawl: SiteCrawl, claim: Claim, shared: Path | None) -> None:
+        settings = crawl.crawler.settings
         self._file, self._id = claim.file, claim.id
-        self._secrets = secrets
-        self._ledger = ledger
-        self._closer = closer
+        self._secrets = Secrets(crawl.arguments, settings)
+        self._ledger = crawl.ledger
+        self._closer = crawl.closer
         self._shared = shared
         self._info = {
             "software": f"sitecrawler/{__version__}",
@@ -58,7 +52,7 @@ class Recorder:
         self.path = Path(self._file.name)
 
     async def open(self) -> None:
-        """Notes the file before its first record, or a resume would not know it."""
+        """Note the file's id before its first record, so that a resume recognizes the file."""
         if not self._closer.ending:
             if self._secrets.may_remain:
                 keep_private(self._file)
@@ -67,7 +61,7 @@ class Recorder:
                 await self._ledger.flush()
 
     async def record(self, request: Request, capture: Capture) -> None:
-        """If it cannot be written, the run ends and the URL goes back to the queue."""
+        """Write a capture. If that fails, the run ends and the URL goes back to the queue."""
         if self._is_closed or not capture.line:
             capture.body.close()
             return
@@ -93,7 +87,7 @@ class Recorder:
         if self._error:
             self._fail(self._error)
         if self._shared:
-            mend_others(self._shared)
+            repair_others(self._shared)
 
     def _write(self, request: Request, capture: Capture) -> None:
         self._error = self._error or capture.error
@@ -105,7 +99,7 @@ class Recorder:
             self._error = error
 
     def _sync(self) -> None:
-        """After a power loss, the ledger must have no page that the WARC lacks."""
+        """Sync the file, so that after a power loss the ledger has no page that the WARC lacks."""
         if not (self._is_synced or self._error):
             try:
                 self._file.flush()
@@ -125,7 +119,7 @@ class Recorder:
             self._records.write(sent, capture)
         except OSError:
             with suppress(OSError):
-                self._file.close()  # first, as it may still hold bytes back
+                self._file.close()  # before truncating, as it may still buffer bytes
             os.truncate(self.path, size)
             raise
 

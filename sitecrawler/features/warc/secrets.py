@@ -1,4 +1,4 @@
-"""Keeps what lets us in out of the records, since an archive is made to be handed on."""
+"""Keeps credentials out of the records, since an archive is made to be shared."""
 
 import re
 from collections.abc import Iterable
@@ -11,9 +11,9 @@ from sitecrawler.net.cookie_rules import SetCookie
 from sitecrawler.net.meta import SESSION
 from sitecrawler.utils.text import SECRET_PARAMETER, without_passwords
 
-_STAND_IN = "redacted"
+_REDACTED = "redacted"
 _SECRET_HEADER = re.compile(r"auth|cookie|token|key|session|secret|passw|[cx]srf|jwt", re.I)
-# Of DEFAULT_REQUEST_HEADERS, any other may hold a key.
+# Any other header in DEFAULT_REQUEST_HEADERS may hold a key.
 _HARMLESS = re.compile(r"accept(-\w+)?|user-agent|from|cache-control|referer", re.I)
 # A field of a form or of JSON.
 _SECRET_FIELD = re.compile(
@@ -25,6 +25,8 @@ _ISSUED_TOKEN = re.compile(rb"(?im)^([\w-]*(?:token|jwt|authorization)[ \t]*:[ \
 
 
 class Secrets:
+    """Removes passwords, tokens and session cookies from URLs, headers and request bodies."""
+
     def __init__(self, arguments: Arguments, settings: BaseSettings) -> None:
         given, defaults = arguments.credentials, settings.getdict("DEFAULT_REQUEST_HEADERS")
         names = [*given.headers, *(name for name in defaults if not _HARMLESS.fullmatch(name))]
@@ -33,12 +35,12 @@ class Secrets:
         self._is_signed_in = bool(given.name_a_user or settings["HTTPAUTH_PASS"]) or any(
             map(_SECRET_HEADER.search, defaults)
         )
-        # Pages that needed a password, or a session that a spider has opened for itself.
+        # Bodies may still be private if they needed a password, or a spider's own session.
         self.may_remain = self._is_signed_in or bool(given.headers) or arguments.spider.is_subclass
 
     def url(self, url: str) -> str:
         url = self._tokens.hidden(without_passwords(url))
-        return SECRET_PARAMETER.sub(rf"\1{_STAND_IN}", url)
+        return SECRET_PARAMETER.sub(rf"\1{_REDACTED}", url)
 
     def headers(self, sent: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         return [
@@ -53,12 +55,12 @@ class Secrets:
         )
 
     def head(self, head: bytes) -> bytes:
-        """Redacts an answer's head, whose cookie or token may be our session, and still good."""
+        """Redact a response's headers, whose cookie or token may be our live session."""
         if not self._is_signed_in:
             return head
-        return _ISSUED_TOKEN.sub(rb"\1" + _STAND_IN.encode(), _SET_COOKIE.sub(_without_value, head))
+        return _ISSUED_TOKEN.sub(rb"\1" + _REDACTED.encode(), _SET_COOKIE.sub(_without_value, head))
 
 
 def _without_value(cookie: re.Match[bytes]) -> bytes:
     offer = SetCookie.read(cookie[0].partition(b":")[2].decode("latin-1"))
-    return cookie[1] + _STAND_IN.encode() if offer.may_sign_in else cookie[0]
+    return cookie[1] + _REDACTED.encode() if offer.may_sign_in else cookie[0]

@@ -17,13 +17,14 @@ _ON_MACOS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 )
-_IN_THE_STORE = (
+_IN_PLAYWRIGHT_CACHE = (
     *("chrome", "chrome-headless-shell", "headless_shell"),
     *("*.app/Contents/MacOS/*Chrom*",),
 )
 
 
 def find_browser(given: str | None) -> str:
+    """Return the path of the browser, or raise `RefusedError` if it or Playwright is missing."""
     if sys.platform == "win32":
         raise RefusedError("--render does not work on Windows. Run the crawler under WSL.")
     require_extra("render", "--render")
@@ -32,7 +33,7 @@ def find_browser(given: str | None) -> str:
         return found
     if given:
         raise RefusedError(
-            f"SITECRAWLER_BROWSER={given} is no program. Give the path of Chromium or Chrome."
+            f"SITECRAWLER_BROWSER={given} is not a program. Give the path of Chromium or Chrome."
         )
     raise RefusedError(
         "--render needs Chromium or Chrome, and found neither. Install one, as with "
@@ -43,13 +44,13 @@ def find_browser(given: str | None) -> str:
 
 def _candidates() -> Iterator[str]:
     yield from _NAMES + _ON_MACOS
-    builds = _playwrights_store().glob("chromium*-*")
+    builds = _playwright_cache().glob("chromium*-*")
     for build in sorted(builds, key=lambda each: each.name.rpartition("-")[2], reverse=True):
-        yield from (str(path) for name in _IN_THE_STORE for path in build.glob(f"*/{name}"))
+        yield from (str(path) for name in _IN_PLAYWRIGHT_CACHE for path in build.glob(f"*/{name}"))
 
 
-def _playwrights_store() -> Path:
-    """Playwright itself names only the one build that goes with its version."""
+def _playwright_cache() -> Path:
+    """Return the folder of Playwright's browsers. Its API names only its own version's build."""
     given = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
     if given == "0":
         return Path(import_module("playwright").__path__[0], "driver/package/.local-browsers")

@@ -1,4 +1,4 @@
-"""What a page's HTML tells of its scripts, and what they have added once they have run."""
+"""Summarizes a page's HTML: its scripts, the empty elements that they may fill, and its text."""
 
 import re
 from typing import NamedTuple
@@ -14,8 +14,8 @@ MARKUP = "markup"  # the name of the page task
 
 _HANDLER = re.compile(r"\son(?:load|error)\s*=", re.IGNORECASE)
 _RUNNABLE = re.compile(r"|module|.*(?:java|ecma|j)script.*|.*babel", re.IGNORECASE)
-# Values differ from page to page of one template, and the code around them does not. But a value
-# that is missing, or a flag, may be what tells the script to do nothing.
+# Literals differ between pages of one template, and the code around them does not. But an empty
+# literal or a flag may be what tells the script to do nothing, so those are kept.
 _LITERAL = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|\[\s*+\]""")
 _NAME = re.compile(r"\b[A-Za-z_]{3,}\b")
 _NUMBERED = re.compile(r"\b[^\W\d_]*+\d[^\W_]*")
@@ -37,19 +37,21 @@ _SPINNERS = (
 _HIDDEN = "[hidden],[style*='display:none'],[style*='display: none']"
 _NO_TEXT = "script,style,noscript,svg"
 _CONTROLS = "button,select,dialog,[role=dialog],[role=alertdialog],[role=tooltip]"
-_CHROME = "a,nav,header,footer"
-_MOST_CODE = 20_000
+_NAVIGATION = "a,nav,header,footer"
+_MAX_CODE = 20_000
 _THIN = 120  # characters, or about twenty words
 _FEW_LINKS = 3
 
 
 class Markup(NamedTuple):
-    scripts: frozenset[str]  # each the same on all pages of a template
+    """The summary of a page's HTML, by which its template and its scripts' additions are found."""
+
+    scripts: frozenset[str]  # fingerprints, the same on all pages of a template
     slots: frozenset[str]  # the empty elements that a script might fill
     words: frozenset[str]
-    runs: frozenset[str]  # of text, but for buttons' and dialogs' that hold no figure
-    is_thin: bool  # it says next to nothing of its own
-    is_shell: bool  # it says nothing, shows nothing and leads nowhere
+    runs: frozenset[str]  # runs of text. Those in buttons and dialogs count only with a digit
+    is_thin: bool  # it has almost no text outside its links and navigation
+    is_shell: bool  # it has no such text, no image and hardly a link
 
 
 def may_run_scripts(page: Document) -> bool:
@@ -69,20 +71,23 @@ def markup_of(page: Document, source: PageTree) -> Markup:
     _remove(source, tree, _NO_TEXT)
     empty = filter(None, map(_slot, tree.css("body :is([id],[class],:empty)")))
     slots = frozenset([*spinners, *empty])
-    _remove(source, tree, _HIDDEN)  # a script may bring it to light, as in a streamed page
+    _remove(source, tree, _HIDDEN)  # a script may reveal it, as in a streamed page
     visible = _runs(tree)
     words = frozenset(_words_in(" ".join([page.title, *visible])))
     figures = filter(_DIGIT.search, visible)
     _remove(source, tree, _CONTROLS)
     runs = frozenset([page.title, *figures, *_runs(tree)])
-    _remove(source, tree, _CHROME)
+    _remove(source, tree, _NAVIGATION)
     own = sum(len(run) for run in _runs(tree) if not _PLACEHOLDER.fullmatch(run))
     is_shell = not own and len(page.links) < _FEW_LINKS and page.pictures.keys() <= page.beacons
     return Markup(scripts, slots, words, runs, own < _THIN, is_shell)
 
 
 def new_runs(served: Markup, rendered: Markup) -> list[str]:
-    """By words, since scripts that highlight code or list the headings only rearrange them."""
+    """Return the rendered runs of text that have a word which the served page lacks.
+
+    Words are compared because scripts that highlight code or list headings only rearrange them.
+    """
     return [run for run in rendered.runs if not served.words.issuperset(_words_in(run))]
 
 
@@ -91,6 +96,7 @@ def _words_in(text: str) -> list[str]:
 
 
 def _script(node: LexborNode) -> str:
+    """Return a script's fingerprint: its URL or the names in its code. It is empty for data."""
     attributes = node.attributes
     if node.tag != "script":
         code = attributes.get("onload") or attributes.get("onerror") or ""
@@ -100,13 +106,12 @@ def _script(node: LexborNode) -> str:
         return _NUMBERED.sub("0", source.partition("?")[0].lstrip("./")[-200:])
     else:
         code = node.text()
-    code = _LITERAL.sub(
-        lambda value: " " if value[0][1:-1].strip() else " null ", code[:_MOST_CODE]
-    )
+    code = _LITERAL.sub(lambda value: " " if value[0][1:-1].strip() else " null ", code[:_MAX_CODE])
     return " ".join(sorted(set(_NAME.findall(code)))) or code.strip()[:20]
 
 
 def _slot(node: LexborNode) -> str:
+    """Return the name of an empty element that a script might fill, or an empty string."""
     tag, child = node.tag or "", node.first_child
     if tag not in _CONTAINERS and tag not in _INLINE and "-" not in tag:
         return ""
@@ -114,16 +119,17 @@ def _slot(node: LexborNode) -> str:
         return ""
     name = node.id or node.attrs.get("class")
     if tag in _INLINE:
-        # Highlighted code is full of marks and spaces, and each page has anchors of its own.
+        # Skip the punctuation of highlighted code, and anchors, which differ on each page.
         is_mark = child is not None and not _WORD.search(_text_of_leaf(child))
-        if is_mark or _marks_a_place(node):
+        if is_mark or _is_anchor(node):
             return ""
         name = node.attrs.get("class") or node.id
     names = (name or "").split()[:1]
     return _NUMBERED.sub("0", " ".join([tag, *names])) if names or "-" in tag else ""
 
 
-def _marks_a_place(node: LexborNode) -> bool:
+def _is_anchor(node: LexborNode) -> bool:
+    """Return True if an empty element seems to be only the target of a fragment link."""
     after = node.next
     while after and after.is_text_node and not _text_of_leaf(after):
         after = after.next

@@ -1,15 +1,14 @@
-"""Gives a URL its check's record, unless the ledger already knows enough of it."""
+"""Queues a check for a URL, unless the ledger already knows enough about it."""
 
 import asyncio
 from collections.abc import Container
 
-from sitecrawler.core.frontier import LONGEST_STORED_URL, Frontier, due, skipped
-from sitecrawler.core.gate import Gate
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.frontier import LONGEST_STORED_URL, due, skipped
 from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.features.checks.rules import names_a_file
 from sitecrawler.ledger import results
 from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link_async
-from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose
 from sitecrawler.ledger.references import Check, Kind, Need
@@ -17,58 +16,56 @@ from sitecrawler.page.actions import acts
 from sitecrawler.utils.url_keys import check_id
 from sitecrawler.utils.urls import parse_url
 
-# These choose pages. A page in the folder still needs its pictures from outside it.
+# These refusals only select pages. A page in the folder still needs its images from outside it.
 _ONLY_FOR_PAGES = (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER)
-# To `external`, a link to such a page is like one to another site.
+# The check `external` treats a link to such a page like one to another site.
 _BEYOND_THE_CRAWL = (*_ONLY_FOR_PAGES, Reason.NOT_FOLLOWED)
-_SECONDS_A_LOOK = 0.05
+_POLL_SECONDS = 0.05
 
 
-class Orders:
-    def __init__(
-        self,
-        frontier: Frontier,
-        records: Records,
-        gate: Gate,
-        checks: Container[Check],
-        max_hops: int,
-    ) -> None:
-        self._frontier = frontier
-        self._records = records
-        self._gate = gate
+class CheckQueue:
+    """Adds check records to the ledger, and requeues those of which more must be seen."""
+
+    def __init__(self, crawl: SiteCrawl, checks: Container[Check]) -> None:
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._gate = crawl.gate
+        self._max_hops = crawl.config.max_hops
         self._checks = checks
-        self._max_hops = max_hops
 
-    async def place(
+    async def add(
         self, url: str, kind: Kind, need: Need, source: Entry, does_act: bool = False
     ) -> None:
-        """Returns once it is in the ledger. A redirect's `source` has that hop in its facts."""
+        """Make sure that the ledger has, or will get, what `need` asks of a URL.
+
+        If the URL is a redirect's target, `source` must already have that hop in its facts.
+        """
         while True:
-            trail = await resolve_link_async(url, self._records.get)
-            end = trail.end
-            if trail.is_cycle or (end and end.id == source.id) or _is_enough(end, need):
+            link = await resolve_link_async(url, self._ledger.get)
+            end = link.end
+            if link.is_cycle or (end and end.id == source.id) or _is_enough(end, need):
                 return
             if not end or end.purpose is not Purpose.CHECK or end.outcome is Outcome.SKIPPED:
-                await self._add(trail, kind, need, source, does_act)
+                await self._add_record(link, kind, need, source, does_act)
                 return
             if end.outcome is Outcome.LEASED:
-                await asyncio.sleep(_SECONDS_A_LOOK)
+                await asyncio.sleep(_POLL_SECONDS)
                 continue
             end.facts["need"] = need
             if await self._frontier.requeue([end]):
                 return
 
-    async def _add(
-        self, trail: ResolvedLink, kind: Kind, need: Need, source: Entry, does_act: bool
+    async def _add_record(
+        self, link: ResolvedLink, kind: Kind, need: Need, source: Entry, does_act: bool
     ) -> None:
-        url = parse_url(trail.url).without_fragment
+        url = parse_url(link.url).without_fragment
         is_hop = source.purpose is Purpose.CHECK and "hops" in source.facts
-        hops = len(trail.hops) + (facts_of(source).get("passed", 0) + 1) * is_hop
-        is_checks_own = is_hop or any(each.purpose is Purpose.CHECK for each in trail.passed)
-        left_out_for = trail.unasked.reason if trail.unasked else Reason.NONE
+        hops = len(link.hops) + (facts_of(source).get("passed", 0) + 1) * is_hop
+        is_via_check = is_hop or any(each.purpose is Purpose.CHECK for each in link.passed)
+        left_out_for = link.unasked.reason if link.unasked else Reason.NONE
         is_beyond = left_out_for in _BEYOND_THE_CRAWL or url not in self._gate.scope
-        if kind is Kind.LINK and not (is_beyond or is_checks_own):
-            return  # the crawl has left it out, and says why
+        if kind is Kind.LINK and not (is_beyond or is_via_check):
+            return  # the crawl skipped it, and its record says why
         if hops > self._max_hops:
             return
         entry = Entry(check_id(url), url[:LONGEST_STORED_URL], counted=True)
@@ -81,25 +78,25 @@ class Orders:
         if url not in self._gate.scope:
             facts_of(entry)["external"] = True
         if realms := [
-            facts_of(each)["realm"] for each in (source, *trail.passed) if "realm" in each.facts
+            facts_of(each)["realm"] for each in (source, *link.passed) if "realm" in each.facts
         ]:
             facts_of(entry)["limit"] = min(realms)
         does_act = does_act or left_out_for is Reason.ACTION or acts(url)
         if kind is Kind.LINK and not does_act:
-            does_act = bool(trail.unasked and "may_act" in trail.unasked.facts)
+            does_act = bool(link.unasked and "may_act" in link.unasked.facts)
         refusal = self._refusal(url, does_act and not (kind.is_loaded and names_a_file(url)))
-        if trail.end and trail.end.purpose is Purpose.CHECK:
+        if link.end and link.end.purpose is Purpose.CHECK:
             if not refusal:
-                trail.end.facts = entry.facts
-                await self._frontier.requeue([trail.end])
+                link.end.facts = entry.facts
+                await self._frontier.requeue([link.end])
             return
-        if refusal and trail.unasked and trail.unasked.reason is refusal:
+        if refusal and link.unasked and link.unasked.reason is refusal:
             return
         self._frontier.enqueue(skipped(entry, results.Skipped(refusal)) if refusal else due(entry))
         await self._frontier.flush()
 
     def _refusal(self, url: str, does_act: bool) -> Reason:
-        """robots.txt has its say when the URL is asked for, so that it is listed as unverified."""
+        """Return the gate's refusal. robots.txt applies later, so that its URLs are unverified."""
         waived = _ONLY_FOR_PAGES + (Reason.OFF_SITE,) * (Check.EXTERNAL in self._checks)
         return self._gate.refusal(url, does_act=does_act, waived=(*waived, Reason.ROBOTS))
 

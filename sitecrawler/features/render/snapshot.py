@@ -1,0 +1,44 @@
+"""What a render returns or raises. These types can be imported without Playwright."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sitecrawler.features.render.resources import Resource
+from sitecrawler.net.retry import Failure
+
+
+class RenderError(Exception):
+    """A failed render. `is_stuck` means that the page used up all its time or memory."""
+
+    def __init__(self, message: str, is_stuck: bool = False) -> None:
+        super().__init__(message)
+        self.is_stuck = is_stuck
+
+
+class FailedRequest(NamedTuple):
+    """A request for a script or data that the page did not get."""
+
+    resource: Resource
+    failure: Failure
+
+
+class Navigation(NamedTuple):
+    """A script's attempt to send the reader to another URL."""
+
+    url: str
+    is_late: bool  # it came after a long timer, or during scrolling
+    cookies: Sequence[str]  # name=value of each cookie that scripts had set by then
+
+
+class Snapshot(NamedTuple):
+    """A page's HTML once its scripts have run, and what happened on the way."""
+
+    html: str | None  # None if it is too large
+    url: str  # in the address bar, before any scrolling
+    links: dict[str, str]  # the text of each link that was seen while scrolling, by URL
+    navigation: Navigation | None
+    is_settled: bool
+    still_grows: bool  # when the limit on scrolling was reached
+    failed_requests: list[FailedRequest]
+    http_errors: list[FailedRequest]
+    pending: list[Resource]  # the requests that had no response by the end
