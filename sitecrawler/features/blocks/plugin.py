@@ -41,9 +41,7 @@ class BlocksPlugin(Plugin):
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         self.symptoms = Symptoms()
-        self._review = RefusalReview(
-            crawl.frontier, crawl.ledger, self.symptoms, crawl.prober, crawl.config, crawl.arguments
-        )
+        self._review = RefusalReview(crawl, self.symptoms)
         self._note_name = SYMPTOMS + uuid.uuid4().hex[:8]
         self._noted_at = 0  # in URLs committed
         self._has_a_box = False  # to sign in with, on the start page
@@ -72,7 +70,7 @@ class BlocksPlugin(Plugin):
         await crawl.ledger.note(WITHHELD, found)
 
     async def on_idle(self, final: bool) -> bool:
-        return final and await self._review()
+        return final and await self._review.run()
 
     async def on_redirect(self, visit: Visit, target: Entry) -> None:
         redirect = visit.redirect

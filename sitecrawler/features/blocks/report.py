@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sitecrawler.features.blocks.symptoms import has_bot_wall, symptoms_in, symptoms_of
+from sitecrawler.features.blocks.symptoms import BOT_WALL, symptoms_in, symptoms_of
 from sitecrawler.features.blocks.withheld import WITHHELD
 from sitecrawler.ledger.notes import follows_links
 from sitecrawler.output.counts import Counts
@@ -41,4 +41,4 @@ class BlocksReporter(Reporter):
             )
 
     def is_crawler_refused(self) -> bool:
-        return has_bot_wall(symptoms_in(self.notes))
+        return any(BOT_WALL in warning for warning in symptoms_in(self.notes))

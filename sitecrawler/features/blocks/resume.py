@@ -2,10 +2,11 @@
 
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.features.blocks.symptoms import (
+    BOT_WALL,
     MOST_AROUND_A_WALL,
     SYMPTOMS,
+    TEXT_WARNINGS,
     Symptoms,
-    without_wall,
 )
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Ledger, Notes
@@ -31,7 +32,8 @@ async def withdraw_stand_ins(frontier: Frontier, ledger: Ledger, notes: Notes) -
                 doubted[original_id] = original
         await frontier.revise((each, _withdrawal_of(each)) for each in doubted.values())
     # The URLs get another turn, and say again if the wall still stands.
-    await ledger.note("warnings", without_wall(notes.get("warnings", ())))
+    kept = [warning for warning in notes.get(TEXT_WARNINGS, ()) if BOT_WALL not in warning]
+    await ledger.note(TEXT_WARNINGS, kept)
     for name in (name for name in notes if name.startswith(SYMPTOMS)):
         await ledger.note(name, Symptoms().dump())
 

@@ -9,10 +9,7 @@ batches while it serves. Those that were stored as pages have to wait for a resu
 from collections import defaultdict
 from typing import NamedTuple
 
-from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.values import Config
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.prober import Prober
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.blocks.facts import facts_of
 from sitecrawler.features.blocks.refusals import (
     LEAST_FOR_A_SECTION,
@@ -26,7 +23,6 @@ from sitecrawler.features.blocks.refusals import (
 from sitecrawler.features.blocks.report import FIRST_BLOCKED
 from sitecrawler.features.blocks.symptoms import Symptoms, symptoms_of
 from sitecrawler.ledger import results
-from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.net.redirects import PERMANENT_STATUSES
@@ -55,21 +51,13 @@ class _Wall(NamedTuple):
 class RefusalReview:
     """Reviews the refused URLs each time that the queue is empty."""
 
-    def __init__(
-        self,
-        frontier: Frontier,
-        ledger: Ledger,
-        symptoms: Symptoms,
-        prober: Prober,
-        config: Config,
-        arguments: Arguments,
-    ) -> None:
-        self._frontier = frontier
-        self._ledger = ledger
+    def __init__(self, crawl: SiteCrawl, symptoms: Symptoms) -> None:
+        arguments = crawl.arguments
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._prober = crawl.prober
+        self._config = crawl.config
         self._symptoms = symptoms
-        self._prober = prober
-        self._cooldown = config.cooldown
-        self._outage_timeout = config.outage_timeout
         # A session judges sign-in pages itself. In a list that is only checked, they are results.
         self._minds_walls = arguments.follow and not arguments.credentials.claim_a_session
         self._reads_documents = bool(arguments.get("documents"))
@@ -80,7 +68,7 @@ class RefusalReview:
         self._tries: defaultdict[str, int] = defaultdict(int)
         self._waited = 0  # cool-downs since a blocked URL was last served
 
-    async def __call__(self) -> bool:
+    async def run(self) -> bool:
         """Return whether there is more to fetch."""
         # A limiter's refusal stays in its group, but a wall's has to be recognised again.
         if self._frontier.committed > self._surveyed_at and not self._only_limits_are_tried:
@@ -91,7 +79,7 @@ class RefusalReview:
         if await self._ask_again():
             return True
         was_tried, self._only_limits_are_tried = self._only_limits_are_tried, False
-        return was_tried and await self()
+        return was_tried and await self.run()
 
     async def _has_met_a_wall(self) -> bool:
         return self._minds_walls and (
@@ -196,7 +184,8 @@ class RefusalReview:
         is_many = len(limited) >= LEAST_FOR_A_SECTION or any("is_limited" in e.facts for e in due)
         patience = _PATIENCE_WITH_A_LIMITER if is_many else PATIENCE
         total = self._waited + wait
-        if not due or total > patience or total * self._cooldown > self._outage_timeout:
+        cooldown = self._config.cooldown
+        if not due or total > patience or total * cooldown > self._config.outage_timeout:
             self._batch = set()
             return False
         due.sort(key=lambda each: self._tries[each.id])
@@ -204,7 +193,7 @@ class RefusalReview:
         self._batch, self._waited = {each.id for each in batch}, total
         for entry in batch:
             self._tries[entry.id] += 1
-        if delay := wait * self._cooldown:
+        if delay := wait * cooldown:
             urls = counted(len(due), "URL")
             logger.info("The site has blocked %s. Asking again in %g s", urls, delay)
         self._only_limits_are_tried = self._batch <= {each.id for each in limited}

@@ -1,7 +1,7 @@
 """Signs that what a crawl is getting is not the site."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from sitecrawler.features.blocks.facts import facts_of
@@ -14,6 +14,7 @@ from sitecrawler.page.notices import has_a_control, is_challenge, is_empty, tell
 from sitecrawler.utils.urls import parse_url
 
 SYMPTOMS = "symptoms "  # begins the name of each run's note
+TEXT_WARNINGS = "warnings"  # the note in which a crawl of format 1 has its symptoms, as text
 _SHELL_WORDS = 20
 _WALL_WORDS = 300
 _MOST_TRACKED = 1000
@@ -22,20 +23,12 @@ _FEWEST_FOR_ONE_PAGE = 5
 MOST_AROUND_A_WALL = 10  # pages that it links to, such as the terms and a form to register
 _FEW_LINKS = 5
 _OF_SCRIPTS = ("shells", "blanks")
-_WALL = "a bot wall"
+BOT_WALL = "a bot wall"
 _NEEDS = {
     SIGN_IN: "the site's content needs a login",
     CONSENT: "the site wants a consent that the crawler does not give",
     INTERSTITIAL: "the site wants something of a visitor that the crawler does not give",
 }
-
-
-def without_wall(warnings: Iterable[str]) -> list[str]:
-    return [warning for warning in warnings if _WALL not in warning]
-
-
-def has_bot_wall(warnings: Iterable[str]) -> bool:
-    return any(_WALL in warning for warning in warnings)
 
 
 class Symptoms:
@@ -60,7 +53,7 @@ class Symptoms:
         """Whether any answer was, or led to, what may be a sign-in or consent page."""
         return self._counts["gates"] > 0
 
-    def saw_page(self, entry: Entry, page: Document, renders: bool = False) -> None:
+    def saw_page(self, entry: Entry, page: Document, renders: bool) -> None:
         redirected = "hops" in entry.facts
         self._counts["answers"] += not redirected
         self._first_page = self._first_page or page.content_hash
@@ -169,7 +162,7 @@ class Symptoms:
         findings = {
             "shells": "gave a nearly empty shell for JavaScript. To run it, crawl with --render",
             "blanks": "stayed empty although their scripts were run",
-            "walls": f"were refused or met a challenge: this looks like {_WALL}. "
+            "walls": f"were refused or met a challenge: this looks like {BOT_WALL}. "
             "Ask the site's owner to let the crawler in",
             "notices": "gave an empty page or a notice that the site is unavailable. "
             "Crawl it again later",
@@ -218,4 +211,4 @@ def symptoms_of(notes: Mapping[str, Any]) -> Symptoms:
 
 def symptoms_in(notes: Mapping[str, Any], pages: int = 0) -> list[str]:
     """Return a stored crawl's symptoms as warnings. A crawl in format 1 has them as text."""
-    return [*notes.get("warnings", ()), *symptoms_of(notes).warnings(pages)]
+    return [*notes.get(TEXT_WARNINGS, ()), *symptoms_of(notes).warnings(pages)]

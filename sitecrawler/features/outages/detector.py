@@ -6,19 +6,17 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from sitecrawler.core.frontier import Frontier
-from sitecrawler.core.prober import Prober
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.outages.held import HeldResponse, HeldResponses, Ruling
 from sitecrawler.features.outages.recheck_window import RecheckWindow
 from sitecrawler.ledger import results
-from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose, total
 from sitecrawler.net.breaker import State
 from sitecrawler.net.failures import StoppingError
 from sitecrawler.net.hosts import Host
 from sitecrawler.net.known_good import is_unchanged
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.page.summary import ResponseSummary, is_ban
 
 # Scrapy sends nothing more once the answers in hand come to 5 MB.
@@ -46,17 +44,11 @@ class _Watch:
 class OutageDetector:
     """Holds suspect responses until a probe of a known-good page shows whether the host is up."""
 
-    def __init__(
-        self,
-        frontier: Frontier,
-        ledger: Ledger,
-        pacer: Pacer,
-        prober: Prober,
-    ) -> None:
-        self._frontier = frontier
-        self._ledger = ledger
-        self._pacer = pacer
-        self._prober = prober
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._frontier = crawl.frontier
+        self._ledger = crawl.ledger
+        self._pacer = crawl.pacer
+        self._prober = crawl.prober
         self._watches: dict[str, _Watch] = {}
         self._holding: dict[str, _Watch] = {}
         self._sizes: dict[str, int] = {}  # of the leases' answers, by id
@@ -128,7 +120,7 @@ class OutageDetector:
             if watch.docket.is_widespread(look):
                 return Ruling.LASTING
             if look.is_page:
-                watch.docket.confirm(look)
+                watch.docket.mark_usual(look)
             ruling = Ruling.STANDS
         if look.is_page or "hops" in entry.facts or "request" in entry.facts:
             return ruling
@@ -263,7 +255,7 @@ class OutageDetector:
                     await self._take_back(watch, [each])
                     return
             if sample.is_page and not sample.notice:
-                docket.confirm(sample)
+                docket.mark_usual(sample)
         docket.was_up(up_at, self._pages)
 
     async def _has_gone(self, watch: _Watch, landmark: ResponseSummary) -> bool:

@@ -88,7 +88,7 @@ class HeldResponses:
         if not case.is_suspect and look.needs_no_witness:
             self.rule([case], Ruling.STANDS)
 
-    def calls_for_probe(self, now: float, is_idle: bool, pages: int, spacing: float = 0.0) -> bool:
+    def calls_for_probe(self, now: float, is_idle: bool, pages: int, spacing: float) -> bool:
         """`is_idle` if no witness is on its way. What is not worth a probe is ruled on."""
         if not self.held:
             return False
@@ -112,7 +112,7 @@ class HeldResponses:
         for case in cleared:
             case.is_odd &= bool(case.look.notice) or not any(map(case.look.is_like, self._usual))
             if case.is_suspect and case.look.is_page and not case.is_odd:
-                self._make_usual(case.look)
+                self.mark_usual(case.look)
         self._clear(cleared)
         self._run = 0
         self._longest_run = min(2 * self._longest_run, _LONGEST_RUN)
@@ -132,9 +132,9 @@ class HeldResponses:
         others = (each for each in self._noticed if each.url != look.url)
         return bool(look.notice) and any(map(look.is_like, others))
 
-    def confirm(self, look: ResponseSummary) -> None:
-        """A doubtful answer has come again, so the site really gives it."""
-        self._make_usual(look)
+    def mark_usual(self, look: ResponseSummary) -> None:
+        if not any(map(look.is_like, self._usual)):
+            self._usual.append(look)
 
     def rule(self, cases: list[HeldResponse], ruling: Ruling) -> None:
         for case in cases:
@@ -196,7 +196,3 @@ class HeldResponses:
 
     def _is_known_notice(self, look: ResponseSummary) -> bool:
         return any(map(look.is_like, self.notices))
-
-    def _make_usual(self, look: ResponseSummary) -> None:
-        if not any(map(look.is_like, self._usual)):
-            self._usual.append(look)

@@ -45,15 +45,9 @@ class OutagesPlugin(Plugin):
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
-        config, has_several_sites = crawl.config, crawl.arguments.scope.has_several_sites
-        self._detector = OutageDetector(crawl.frontier, crawl.ledger, crawl.pacer, crawl.prober)
+        self._detector = OutageDetector(crawl)
         self._trials = CookieTrials(crawl.jar, self._detector)
-        self._start = StartNotices(
-            crawl.prober, crawl.pacer, crawl.robots, config, has_several_sites
-        )
-        self._retries = crawl.retries
-        self._chains = crawl.chains
-        self._config = config
+        self._start = StartNotices(crawl)
         crawl.dispatcher.after_step.append(lambda: self._detector.poll(crawl.order.waiting))
         crawl.runner.on_stop.append(self._detector.close)
 
@@ -105,7 +99,7 @@ class OutagesPlugin(Plugin):
         status = response.status
         if entry.is_guess and status in (404, 410):
             return None
-        if status in self._config.retry_statuses or is_rate_limited(response):
+        if status in self.crawl.config.retry_statuses or is_rate_limited(response):
             # No sooner, or a cookie would get the credit for a passing fault's end.
             error, is_last = summarize_error(entry.url, f"HTTP {status}"), "last_try" in entry.facts
             is_due = is_last and await self._trials.wants_another_try(entry, error, time.time())
@@ -139,19 +133,19 @@ class OutagesPlugin(Plugin):
         if ruling is Ruling.STANDS:
             return None
         if ruling is Ruling.LASTING:
-            return self._retries.gave_notice(entry, look)
+            return self.crawl.retries.gave_notice(entry, look)
         if ruling is Ruling.DOUBTFUL:
             doubts = entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
-            wait = self._config.cooldown * (
+            wait = self.crawl.config.cooldown * (
                 PATIENCE if look.notice is Notice.DOWNTIME else doubts**2
             )
             result: results.Result = results.Retry(Reason.UNAVAILABLE, delay=wait)
         else:
             failure = Failure(Reason.UNAVAILABLE, f"it answered with {look.describe()}", True)
-            result = await self._retries.after(entry, failure, sent_at)
+            result = await self.crawl.retries.after(entry, failure, sent_at)
         return await self._again(entry, result) if look.is_page else result
 
     async def _again(self, entry: Entry, result: results.Result) -> results.Result:
         if isinstance(result, results.Retry) and "hops" in entry.facts:
-            return await self._chains.turn_back(entry, result)
+            return await self.crawl.chains.turn_back(entry, result)
         return result

@@ -2,13 +2,10 @@
 
 import time
 
-from sitecrawler.config.values import Config
-from sitecrawler.core.prober import Prober
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.outages.held import MOST_NOTICE_LINKS
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
-from sitecrawler.net.robots import RobotsCache
 from sitecrawler.page.summary import PATIENCE, Notice, ResponseSummary
 from sitecrawler.utils.log import logger
 
@@ -18,19 +15,12 @@ _LONGEST_WAIT = 30.0
 class StartNotices:
     """`is_one_of_several` if other sites are to go on without the one that gives a notice."""
 
-    def __init__(
-        self,
-        prober: Prober,
-        pacer: Pacer,
-        robots: RobotsCache,
-        config: Config,
-        is_one_of_several: bool,
-    ) -> None:
-        self._is_one_of_several = is_one_of_several
-        self._prober = prober
-        self._pacer = pacer
-        self._robots = robots
-        self._config = config
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._has_several_sites = crawl.arguments.scope.has_several_sites
+        self._prober = crawl.prober
+        self._pacer = crawl.pacer
+        self._robots = crawl.robots
+        self._config = crawl.config
         self._waiting_since: dict[str, float] = {}  # by origin
 
     async def wait_for(self, look: ResponseSummary) -> float:
@@ -52,7 +42,7 @@ class StartNotices:
         if look.notice is not Notice.DOWNTIME and not await self._prober.is_everywhere(served):
             return 0
         wall = ", which looks like a bot wall" * (look.notice is Notice.CHALLENGE)
-        if self._is_one_of_several:
+        if self._has_several_sites:  # the others go on without it
             host.given_up = Failure(Reason.UNAVAILABLE, host.last_error + wall, True, is_last=True)
         else:
             self._pacer.give_up(self._pacer.home, host.last_error + wall, limit)
