@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome
-from sitecrawler.page.interstitials import wall_named_by
+from sitecrawler.page.interstitials import interstitial_named_by
 from sitecrawler.utils.errors import CrawlError, ExitCode, StateError
 
 
@@ -87,7 +87,7 @@ _START_ADVICE = {
 def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
     if entry.outcome is Outcome.SITEMAP:
         return f"No URL of the sitemap {start_url} gave a page. It lists {entry.facts['detail']}."
-    if reason == "off_site" and (wall := wall_named_by(entry.url)):
+    if reason == "off_site" and (wall := interstitial_named_by(entry.url)):
         return (
             f"The start URL {start_url} redirects to a {wall} page on another site, "
             f"{entry.url.partition('?')[0]}. The crawler does not get round such a page."

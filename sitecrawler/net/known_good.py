@@ -9,24 +9,24 @@ from sitecrawler.utils.urls import parse_url
 _SECTIONS = 4
 _IN_A_SECTION = 3
 # A section may be down alone, so its own pages are asked first, for a few seconds.
-_ROUNDS_IN_THE_SECTION = 3
+_PROBES_IN_THE_SECTION = 3
 # A cache may go on serving the front page, so it cannot outvote so many others.
 _ENOUGH_INNER = 3
 
 
 class KnownGoodPages:
     def __init__(self) -> None:
-        self._front: ResponseSummary | None = None
+        self._start_page: ResponseSummary | None = None
         self._sections: dict[str, list[ResponseSummary]] = {}  # the latest last
-        self._are_old = False
+        self._are_from_earlier_run = False
 
     def __bool__(self) -> bool:
-        return self._front is not None
+        return self._start_page is not None
 
     def add(self, page: ResponseSummary) -> None:
         page = page.served or page
-        if self._front is None or page.url == self._front.url:
-            self._front = page
+        if self._start_page is None or page.url == self._start_page.url:
+            self._start_page = page
             return
         name = parse_url(page.url).section
         others = [each for each in self._sections.pop(name, ()) if each.url != page.url]
@@ -38,8 +38,8 @@ class KnownGoodPages:
         """It has gone, while the host is up."""
         self._sections.pop(parse_url(page.url).section, None)
 
-    def to_ask(self, suspects: Sequence[ResponseSummary], failed_probes: int) -> ResponseSummary:
-        assert self._front
+    def to_probe(self, suspects: Sequence[ResponseSummary], failed_probes: int) -> ResponseSummary:
+        assert self._start_page
         inner = [
             page
             for section in reversed(self._sections.values())
@@ -48,20 +48,22 @@ class KnownGoodPages:
         ]
         sections = {parse_url(each.url).section for each in suspects}
         near = [page for page in inner if parse_url(page.url).section in sections]
-        if near and failed_probes < _ROUNDS_IN_THE_SECTION:
+        if near and failed_probes < _PROBES_IN_THE_SECTION:
             return near[failed_probes % len(near)]
         # After a resume, the pages of the last run may all be gone for good.
-        front_counts = len(inner) < _ENOUGH_INNER or self._are_old or not suspects
+        includes_start_page = (
+            len(inner) < _ENOUGH_INNER or self._are_from_earlier_run or not suspects
+        )
         by_section = {parse_url(page.url).section: page for page in inner if page not in near}
-        turns = [*by_section.values(), *[self._front] * front_counts, *near[:1]]
-        return turns[(failed_probes - _ROUNDS_IN_THE_SECTION * bool(near)) % len(turns)]
+        rotation = [*by_section.values(), *[self._start_page] * includes_start_page, *near[:1]]
+        return rotation[(failed_probes - _PROBES_IN_THE_SECTION * bool(near)) % len(rotation)]
 
     def dump(self) -> list[Any]:
-        pages = [self._front, *(page for each in self._sections.values() for page in each)]
+        pages = [self._start_page, *(page for each in self._sections.values() for page in each)]
         return [page.dump() for page in pages if page]
 
-    def restore(self, dumped: list[Any], are_old: bool) -> None:
-        self._are_old = are_old
+    def restore(self, dumped: list[Any], are_from_earlier_run: bool) -> None:
+        self._are_from_earlier_run = are_from_earlier_run
         for page in dumped:
             self.add(ResponseSummary.load(page))
 

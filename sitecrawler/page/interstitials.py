@@ -14,7 +14,7 @@ from sitecrawler.utils.urls import parse_url, without_target
 
 SIGN_IN, CONSENT = "sign-in", "consent"
 # It has a wall's build, and words that we do not know.
-INTERSTITIAL = "interstitial"
+UNKNOWN_KIND = "interstitial"
 
 _SAYS_CONSENT = re.compile(
     r"consent|cookie|gdpr|dsgvo|einwillig|zustimm|privacy.?(?:gate|wall|choice)"
@@ -35,7 +35,7 @@ _MOST_WORDS = 300
 _MOST_LINKS = 10  # such as to the terms and to a form to register
 
 
-def gate_of(url: str, page: Document) -> str:
+def interstitial_kind(url: str, page: Document) -> str:
     """Return the kind of wall that a page may be, or nothing."""
     if page.word_count >= _MOST_WORDS:
         return ""
@@ -46,27 +46,27 @@ def gate_of(url: str, page: Document) -> str:
     if _SAYS_CONSENT.search(page.title):
         return CONSENT
     if has_a_control(page):
-        about_it = sum(len(block) for block in page.blocks if _SAYS_CONSENT.search(block))
-        if 2 * about_it > sum(map(len, page.blocks)):
+        consent_text = sum(len(block) for block in page.blocks if _SAYS_CONSENT.search(block))
+        if 2 * consent_text > sum(map(len, page.blocks)):
             return CONSENT
-    asks = _POSTS.search(page.html) and not _FIELD_TO_TYPE_IN.search(page.html)
-    if not (asks or (page.noindex and page.has_scripts)):
+    is_confirmation = _POSTS.search(page.html) and not _FIELD_TO_TYPE_IN.search(page.html)
+    if not (is_confirmation or (page.noindex and page.has_scripts)):
         return ""
     # A page in the site's template links to the home page, which a wall would not let anyone see.
     origin = parse_url(url).origin
-    return INTERSTITIAL * all(not _HOME.fullmatch(link.removeprefix(origin)) for link in page.links)
+    return UNKNOWN_KIND * all(not _HOME.fullmatch(link.removeprefix(origin)) for link in page.links)
 
 
-def likeness_of(url: str, page: Document) -> str:
+def fingerprint_of(url: str, page: Document) -> str:
     """Return a hash that a wall keeps at every URL, though it shows that URL and a request id."""
     text = without_target(" ".join([page.title, *page.blocks]), url)
     links = (
         parse_url(each).without_query if leads_back(each, url) else each for each in page.links
     )
-    places = [each for each in (*links, *page.pictures) if each != url]
+    urls = [each for each in (*links, *page.pictures) if each != url]
     if "<iframe" in page.html:  # a challenge's has the request's id in its address
-        places = [parse_url(each).without_query for each in places]
-    return digest(" ".join([_ID_OR_CLOCK.sub("", text), *places]))
+        urls = [parse_url(each).without_query for each in urls]
+    return digest(" ".join([_ID_OR_CLOCK.sub("", text), *urls]))
 
 
 def leads_back(url: str, source: str) -> bool:
@@ -77,7 +77,7 @@ def leads_back(url: str, source: str) -> bool:
     return any(unquote(value.partition("?")[0]) == path for value in values)
 
 
-def wall_named_by(url: str) -> str:
+def interstitial_named_by(url: str) -> str:
     """The kind of wall, sign-in or consent, if the address tells."""
     host, _, path = parse_url(url).host_and_path.partition("/")
     labels = [host.partition(".")[0]] * (host.count(".") > 1)

@@ -33,7 +33,7 @@ _CHALLENGE = re.compile(
 _DENIAL = re.compile(r"access denied|zugriff verweigert|accès refusé|acceso denegado")
 _CONTROL = re.compile(r"<(?:form|button)\b", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
-_GATE = re.compile(
+_CHOICE = re.compile(
     r"cookie|consent|\bage\b|\b(?:18|21)\b.{0,12}(?:older|years|jahre|ans|años)|over (?:18|21)\b"
     r"|(?:accept|agree to) (?:the|our) terms|(?:choose|select|pick) (?:a|your) ",
     re.IGNORECASE,
@@ -53,7 +53,7 @@ def tests_for_robots(page: Document) -> bool:
     return page.word_count < 100 and _says(_CHALLENGE, page)
 
 
-def is_interstitial(page: Document) -> bool:
+def is_built_like_a_challenge(page: Document) -> bool:
     """Whether it has a challenge's build in any language: few words, and a script or a form."""
     return page.word_count < 100 and (page.has_scripts or has_a_control(page))
 
@@ -66,8 +66,8 @@ def asks_for_a_password(page: Document) -> bool:
     return page.has_form and bool(_PASSWORD_FIELD.search(page.html))
 
 
-def is_gate(text: str) -> bool:
-    return text.count(" ") < _MOST_WORDS and bool(_GATE.search(text))
+def asks_for_a_choice(text: str) -> bool:
+    return text.count(" ") < _MOST_WORDS and bool(_CHOICE.search(text))
 
 
 def is_empty(page: Document) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 from sitecrawler.config.scope import site_of
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.page.document import Document
-from sitecrawler.page.interstitials import gate_of, likeness_of
-from sitecrawler.page.notices import is_challenge, is_empty, is_gate, tells_of_downtime
+from sitecrawler.page.interstitials import fingerprint_of, interstitial_kind
+from sitecrawler.page.notices import asks_for_a_choice, is_challenge, is_empty, tells_of_downtime
 from sitecrawler.utils.urls import is_http, parse_url, without_target
 
 # Cool-downs for which a notice is waited out, where no known-good page shows an outage.
@@ -34,9 +34,9 @@ _PAGE_PATH = re.compile(r"/[^./]*$|\.(?:[sx]?html?|php|aspx?|jsp)$", re.IGNORECA
 class Form(Enum):
     LONG_PAGE = auto()
     SHORT_PAGE = auto()
-    MOVE = auto()  # a permanent redirect
-    DETOUR = auto()  # a temporary one
-    REFUSAL = auto()  # an error, or something other than a page where one belongs
+    PERMANENT_REDIRECT = auto()  # a permanent redirect
+    TEMPORARY_REDIRECT = auto()  # a temporary one
+    ERROR = auto()  # an error, or something other than a page where one belongs
 
 
 class Notice(Enum):
@@ -54,8 +54,8 @@ class ResponseSummary:
     text: str = ""
     links: frozenset[str] = field(default_factory=frozenset)
     notice: Notice | None = None
-    gate: str = ""  # the kind of wall that it may be
-    likeness: str = ""  # if so, what it has in common with the same wall at another URL
+    interstitial: str = ""  # the kind of wall that it may be
+    fingerprint: str = ""  # if so, what it has in common with the same wall at another URL
     served: "ResponseSummary | None" = (
         None  # of a rendered page: its HTML's, which is what a probe gets
     )
@@ -70,10 +70,10 @@ class ResponseSummary:
 
     @property
     def asks_for_cookies(self) -> bool:
-        return self.is_bare and is_gate(f"{self.label} {self.text}")
+        return self.is_bare and asks_for_a_choice(f"{self.label} {self.text}")
 
     @property
-    def needs_no_witness(self) -> bool:
+    def needs_no_confirmation(self) -> bool:
         """A notice is short, and its links are not made for the URL that was asked for."""
         # To hold each page of a numbered series would slow the whole series down.
         return self.form is Form.LONG_PAGE or (not self.notice and self._links_to_neighbour)
@@ -95,7 +95,7 @@ class ResponseSummary:
             return "an empty page"
         if self.is_page:
             return f"the page {(self.label or self.text)[:80]!r}"
-        return self.label if self.form is Form.REFUSAL else f"a redirect to {self.label}"
+        return self.label if self.form is Form.ERROR else f"a redirect to {self.label}"
 
     def own_links(self, others: Iterable["ResponseSummary"]) -> int:
         """How many places on its host it leads to that the others do not."""
@@ -162,26 +162,26 @@ def summarize_page(url: str, page: Document) -> ResponseSummary:
         notice = Notice.CHALLENGE
     text = " ".join(page.blocks)
     form = Form.LONG_PAGE if len(text) > _LONGEST_NOTICE and not notice else Form.SHORT_PAGE
-    look = ResponseSummary(
+    summary = ResponseSummary(
         form, url, page.title, page.content_hash, text[:_MOST_TEXT], links, notice
     )
-    if gate := gate_of(url, page):
-        look.gate, look.likeness = gate, likeness_of(url, page)
-    return look
+    if interstitial := interstitial_kind(url, page):
+        summary.interstitial, summary.fingerprint = interstitial, fingerprint_of(url, page)
+    return summary
 
 
 def summarize_redirect(url: str, status: int, to: str) -> ResponseSummary:
     leaves = is_http(to) and site_of(url) != site_of(to)
-    is_elsewhere = leaves and _path_of(url) == _path_of(to)
+    is_host_change = leaves and _path_of(url) == _path_of(to)
     # A status page on another host is a detour, even if the redirect calls itself permanent.
-    is_moved = status in PERMANENT_STATUSES and (is_elsewhere or not leaves)
-    form = Form.MOVE if is_moved else Form.DETOUR
+    is_moved = status in PERMANENT_STATUSES and (is_host_change or not leaves)
+    form = Form.PERMANENT_REDIRECT if is_moved else Form.TEMPORARY_REDIRECT
     target = parse_url(to)
-    return ResponseSummary(form, url, target.origin if is_elsewhere else target.without_query)
+    return ResponseSummary(form, url, target.origin if is_host_change else target.without_query)
 
 
 def summarize_error(url: str, what: str) -> ResponseSummary:
-    return ResponseSummary(Form.REFUSAL, url, what)
+    return ResponseSummary(Form.ERROR, url, what)
 
 
 def is_respelling(url: str, to: str) -> bool:
@@ -199,8 +199,8 @@ def names_a_page(url: str) -> bool:
     return bool(_PAGE_PATH.search(parse_url(url).path))
 
 
-def is_ban(look: ResponseSummary) -> bool:
-    return look.label.startswith(_BAN)
+def is_ban(summary: ResponseSummary) -> bool:
+    return summary.label.startswith(_BAN)
 
 
 def is_a_download(url: str) -> bool:

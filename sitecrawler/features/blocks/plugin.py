@@ -6,8 +6,12 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.blocks.facts import facts_of
-from sitecrawler.features.blocks.refusals import LEAST_FOR_A_SECTION, continues_a_list, is_a_tool
-from sitecrawler.features.blocks.resume import withdraw_stand_ins
+from sitecrawler.features.blocks.refusals import (
+    LEAST_FOR_A_SECTION,
+    continues_a_list,
+    is_page_control,
+)
+from sitecrawler.features.blocks.resume import withdraw_placeholders
 from sitecrawler.features.blocks.review import RefusalReview
 from sitecrawler.features.blocks.symptoms import SYMPTOMS, Symptoms
 from sitecrawler.features.blocks.withheld import WITHHELD, find_withheld
@@ -22,10 +26,10 @@ from sitecrawler.net.retry import Failure
 from sitecrawler.net.summaries import wall_in
 from sitecrawler.page.document import Document
 from sitecrawler.page.forms import SAYS_SIGN_IN
-from sitecrawler.page.interstitials import leads_back, wall_named_by
+from sitecrawler.page.interstitials import interstitial_named_by, leads_back
 from sitecrawler.page.notices import (
     asks_for_a_password,
-    is_interstitial,
+    is_built_like_a_challenge,
     is_titled,
     tests_for_robots,
 )
@@ -44,11 +48,11 @@ class BlocksPlugin(Plugin):
         self._review = RefusalReview(crawl, self.symptoms)
         self._note_name = SYMPTOMS + uuid.uuid4().hex[:8]
         self._noted_at = 0  # in URLs committed
-        self._has_a_box = False  # to sign in with, on the start page
+        self._has_sign_in_box = False  # to sign in with, on the start page
 
     async def open(self, notes: Notes) -> None:
         if self.crawl.opening.was_site_replaced:
-            await withdraw_stand_ins(self.crawl.frontier, self.crawl.ledger, notes)
+            await withdraw_placeholders(self.crawl.frontier, self.crawl.ledger, notes)
 
     async def sync(self) -> None:
         if self.crawl.frontier.committed > self._noted_at:
@@ -81,25 +85,25 @@ class BlocksPlugin(Plugin):
         """Note a challenge or a sign-in form in an error, which makes no link to it broken."""
         entry, parse = visit.entry, self.crawl.parser.document
         entry.forget("wall")
-        if visit.is_error and (wall := await wall_in(entry.url, visit.response, parse)):
-            entry.facts["wall"] = wall
+        if visit.is_error and (reason := await wall_in(entry.url, visit.response, parse)):
+            entry.facts["wall"] = reason
 
     async def on_page(self, visit: Visit, page: Page) -> results.Result | None:
         entry, document, flags = visit.entry, page.document, page.response.flags
         if STOPPED in flags or DOCUMENT in flags or page.stored_row:
             return None
-        look = visit.summary or summarize_page(entry.url, document)
-        if _is_challenge(page, look):
-            look.notice = Notice.CHALLENGE
-            return self.crawl.retries.gave_notice(entry, look)
+        summary = visit.summary or summarize_page(entry.url, document)
+        if _is_challenge(page, summary):
+            summary.notice = Notice.CHALLENGE
+            return self.crawl.retries.gave_notice(entry, summary)
         entry.forget("notice", "gate", "likeness")
-        if not self._is_only_a_box(page, look) and look.gate:
-            facts_of(entry).update({"gate": look.gate, "likeness": look.likeness})
+        if not self._has_only_a_sign_in_box(page, summary) and summary.interstitial:
+            facts_of(entry).update({"gate": summary.interstitial, "likeness": summary.fingerprint})
             if continues_a_list(entry):
                 facts_of(entry)["is_paged"] = True
-        is_blank = not (document.word_count or document.pictures or look.links)
-        if look.notice or is_blank:
-            facts_of(entry)["notice"] = "" if is_blank else look.label
+        is_blank = not (document.word_count or document.pictures or summary.links)
+        if summary.notice or is_blank:
+            facts_of(entry)["notice"] = "" if is_blank else summary.label
         return None
 
     async def on_links(self, visit: Visit) -> None:
@@ -111,25 +115,25 @@ class BlocksPlugin(Plugin):
         if "is_limited" in entry.facts and failure.status in REFUSALS:
             entry.facts["wall"] = Reason.BLOCKED
         if entry.purpose is Purpose.PAGE:
-            is_refusal = failure.status in (*REFUSALS, 429) and not is_a_tool(entry)
+            is_refusal = failure.status in (*REFUSALS, 429) and not is_page_control(entry)
             self.symptoms.saw_error(entry.id, entry.is_blocked or is_refusal, "hops" in entry.facts)
 
-    def _is_only_a_box(self, page: Page, look: ResponseSummary) -> bool:
+    def _has_only_a_sign_in_box(self, page: Page, summary: ResponseSummary) -> bool:
         """Whether its password field is one that the site's template has on every page."""
         entry, document = page.entry, page.document
-        if not (entry.is_start or self._has_a_box) or not asks_for_a_password(document):
+        if not (entry.is_start or self._has_sign_in_box) or not asks_for_a_password(document):
             return False
         is_sent_there = "hops" in entry.facts and leads_back(entry.url, entry.first_url)
-        if is_sent_there or is_titled(SAYS_SIGN_IN, document) or wall_named_by(entry.url):
+        if is_sent_there or is_titled(SAYS_SIGN_IN, document) or interstitial_named_by(entry.url):
             return False
-        self._has_a_box |= look.own_links(()) > _LINKS_OF_A_SIGN_IN_PAGE
-        return self._has_a_box
+        self._has_sign_in_box |= summary.own_links(()) > _LINKS_OF_A_SIGN_IN_PAGE
+        return self._has_sign_in_box
 
 
-def _is_challenge(page: Page, look: ResponseSummary) -> bool:
+def _is_challenge(page: Page, summary: ResponseSummary) -> bool:
     """Whether it is a challenge. A page that is only about captchas has the site's links."""
     entry, document = page.entry, page.document
-    if look.form is Form.LONG_PAGE or entry.is_start or entry.callback or look.own_links(()):
+    if summary.form is Form.LONG_PAGE or entry.is_start or entry.callback or summary.own_links(()):
         return False
-    signs = tests_for_robots(document), is_interstitial(document), continues_a_list(entry)
+    signs = tests_for_robots(document), is_built_like_a_challenge(document), continues_a_list(entry)
     return sum(signs) >= 2 or (signs[0] and document.word_count < _WORDS_OF_A_CHALLENGE)

@@ -18,14 +18,14 @@ _PAGE_NUMBER = re.compile(
 )
 _INDEX = re.compile(r"(?:/index)?\.\w{2,5}$")
 # A visitor's own orders and settings are no part of the site's content.
-_OF_THE_VISITOR = re.compile(r"\w+://[^/]+(?:/\w\w)?/(?:(?:my-?)?account|customer|my|me|settings)/")
+_ACCOUNT_URL = re.compile(r"\w+://[^/]+(?:/\w\w)?/(?:(?:my-?)?account|customer|my|me|settings)/")
 _NOT_LISTED = frozenset({"offered", "doubted", "tab", "returns"})
 
 
 class Served(NamedTuple):
     """The page of a pattern that was requested last."""
 
-    asked_at: float
+    requested_at: float
     url: str
 
 
@@ -53,22 +53,22 @@ def continues_a_list(entry: Entry) -> bool:
 
 def is_a_section(refused: Sequence[Entry]) -> bool:
     """Whether the site lists them as pages, and not as a tool that every page has, such as Edit."""
-    is_own = any(_OF_THE_VISITOR.match(each.url) for each in refused[:1])
+    is_own = any(_ACCOUNT_URL.match(each.url) for each in refused[:1])
     listed = sum(map(is_listed, refused))
     return listed >= LEAST_FOR_A_SECTION and 2 * listed > len(refused) and not is_own
 
 
 def is_a_quota(refused: Sequence[Entry], last: Served) -> bool:
     """Whether URLs of one pattern were served up to some moment, and all refused after it."""
-    later = sum(asked_at(each) >= last.asked_at for each in refused)
+    later = sum(requested_at(each) >= last.requested_at for each in refused)
     return later >= LEAST_FOR_A_SECTION
 
 
-def asked_at(entry: Entry) -> float:
+def requested_at(entry: Entry) -> float:
     return entry.facts.get("asked_at") or entry.facts.get("at", 0)
 
 
-def is_a_tool(entry: Entry) -> bool:
+def is_page_control(entry: Entry) -> bool:
     """Whether a page beyond the start only offers it, as it may offer Edit or Reply."""
     return entry.depth > 1 and not is_listed(entry)
 

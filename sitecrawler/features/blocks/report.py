@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sitecrawler.features.blocks.symptoms import BOT_WALL, symptoms_in, symptoms_of
+from sitecrawler.features.blocks.symptoms import BOT_WALL, sum_symptoms, symptom_warnings
 from sitecrawler.features.blocks.withheld import WITHHELD
 from sitecrawler.ledger.notes import follows_links
 from sitecrawler.output.counts import Counts
@@ -18,10 +18,10 @@ class BlocksReporter(Reporter):
     """Turns the symptoms that all runs have noted into the verdict's warnings and failure."""
 
     def alarm(self, counts: Counts) -> Alarm | None:
-        symptoms = symptoms_in(self.notes, counts.pages)
+        symptoms = symptom_warnings(self.notes, counts.pages)
         if not symptoms:
             return None
-        blocks = symptoms_of(self.notes).warnings(counts.pages, only_blocks=True)
+        blocks = sum_symptoms(self.notes).warnings(counts.pages, only_blocks=True)
         # In a list that is only checked, many URLs may redirect to one page or ask to sign in.
         has_failed = blocks and follows_links(self.notes)
         failure = f"The site is blocked: {blocks[0]}" if has_failed else ""
@@ -41,4 +41,4 @@ class BlocksReporter(Reporter):
             )
 
     def is_crawler_refused(self) -> bool:
-        return any(BOT_WALL in warning for warning in symptoms_in(self.notes))
+        return any(BOT_WALL in warning for warning in symptom_warnings(self.notes))

@@ -3,7 +3,7 @@
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.features.blocks.symptoms import (
     BOT_WALL,
-    MOST_AROUND_A_WALL,
+    MOST_PAGES_IF_BLOCKED,
     SYMPTOMS,
     TEXT_WARNINGS,
     Symptoms,
@@ -13,7 +13,7 @@ from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, Entry, Outcome, Purpose, total
 
-_MAY_BE_A_WALLS = (
+_REASONS_IF_BLOCKED = (
     Reason.GONE,
     Reason.NO_SITEMAP,
     Reason.ROBOTS,
@@ -22,15 +22,15 @@ _MAY_BE_A_WALLS = (
 )
 
 
-async def withdraw_stand_ins(frontier: Frontier, ledger: Ledger, notes: Notes) -> None:
+async def withdraw_placeholders(frontier: Frontier, ledger: Ledger, notes: Notes) -> None:
     """Move every answer that may have come from a wall or a placeholder to the group `BLOCKED`."""
-    is_small = total(await frontier.tally(), Outcome.PAGE) <= MOST_AROUND_A_WALL
+    is_small = total(await frontier.tally(), Outcome.PAGE) <= MOST_PAGES_IF_BLOCKED
     async for entries in ledger.entries():
-        doubted = {each.id: each for each in entries if _may_be_a_stand_in(each, is_small)}
-        for original_id in {each.facts.get("original", "") for each in doubted.values()}:
+        suspects = {each.id: each for each in entries if _may_be_a_placeholder(each, is_small)}
+        for original_id in {each.facts.get("original", "") for each in suspects.values()}:
             if (original := await ledger.get(original_id)) and original.outcome is Outcome.PAGE:
-                doubted[original_id] = original
-        await frontier.revise((each, _withdrawal_of(each)) for each in doubted.values())
+                suspects[original_id] = original
+        await frontier.revise((each, _withdrawal_of(each)) for each in suspects.values())
     # The URLs get another turn, and say again if the wall still stands.
     kept = [warning for warning in notes.get(TEXT_WARNINGS, ()) if BOT_WALL not in warning]
     await ledger.note(TEXT_WARNINGS, kept)
@@ -47,7 +47,7 @@ def _withdrawal_of(entry: Entry) -> results.Result:
     return results.Withdrawn(Reason.UNAVAILABLE)
 
 
-def _may_be_a_stand_in(entry: Entry, is_small: bool) -> bool:
+def _may_be_a_placeholder(entry: Entry, is_small: bool) -> bool:
     facts = entry.facts
     if entry.purpose not in (Purpose.PAGE, Purpose.SITEMAP):
         return False
@@ -55,5 +55,5 @@ def _may_be_a_stand_in(entry: Entry, is_small: bool) -> bool:
         is_new = facts.get("change", "unchanged") != "unchanged"  # as a refresh has marked it
         return is_small or entry.is_start or is_new or "gate" in facts or "notice" in facts
     if entry.outcome in (Outcome.SKIPPED, Outcome.VARIANT):
-        return entry.reason in _MAY_BE_A_WALLS or entry.reason is Reason.SAME_PAGE
+        return entry.reason in _REASONS_IF_BLOCKED or entry.reason is Reason.SAME_PAGE
     return entry.outcome in (Outcome.BROKEN, Outcome.REDIRECT, Outcome.DUPLICATE)

@@ -14,20 +14,20 @@ from sitecrawler.features.blocks.facts import facts_of
 from sitecrawler.features.blocks.refusals import (
     LEAST_FOR_A_SECTION,
     Served,
-    asked_at,
     continues_a_list,
     is_a_quota,
     is_a_section,
     pattern_of,
+    requested_at,
 )
 from sitecrawler.features.blocks.report import FIRST_BLOCKED
-from sitecrawler.features.blocks.symptoms import Symptoms, symptoms_of
+from sitecrawler.features.blocks.symptoms import Symptoms, sum_symptoms
 from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.page.access import is_for_signing_in
-from sitecrawler.page.interstitials import CONSENT, INTERSTITIAL, leads_back, wall_named_by
+from sitecrawler.page.interstitials import CONSENT, UNKNOWN_KIND, interstitial_named_by, leads_back
 from sitecrawler.page.summary import PATIENCE, is_a_download, is_ban
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
@@ -41,11 +41,11 @@ _MOST_PATTERNS_PROBED = 20
 _MOST_HOPS = 10
 
 
-class _Wall(NamedTuple):
+class _Interstitial(NamedTuple):
     """What may have answered in a URL's place."""
 
     is_named: bool  # its status, address or words say that it is for signing in or consenting
-    likeness: str = ""
+    fingerprint: str = ""
 
 
 class RefusalReview:
@@ -59,37 +59,38 @@ class RefusalReview:
         self._config = crawl.config
         self._symptoms = symptoms
         # A session judges sign-in pages itself. In a list that is only checked, they are results.
-        self._minds_walls = arguments.follow and not arguments.credentials.claim_a_session
+        self._checks_interstitials = arguments.follow and not arguments.credentials.claim_a_session
         self._reads_documents = bool(arguments.get("documents"))
         self._surveyed_at = 0  # in URLs committed
         self._probed: dict[str, bool] = {}  # whether each pattern proved to be limited
         self._batch: set[str] = set()
-        self._only_limits_are_tried = False
+        self._is_retrying_only_limited = False
         self._tries: defaultdict[str, int] = defaultdict(int)
         self._waited = 0  # cool-downs since a blocked URL was last served
 
     async def run(self) -> bool:
         """Return whether there is more to fetch."""
         # A limiter's refusal stays in its group, but a wall's has to be recognised again.
-        if self._frontier.committed > self._surveyed_at and not self._only_limits_are_tried:
+        if self._frontier.committed > self._surveyed_at and not self._is_retrying_only_limited:
             self._surveyed_at = self._frontier.committed
             is_refused = any(each.group == REFUSED for each in await self._frontier.tally())
-            if is_refused or await self._has_met_a_wall():
+            if is_refused or await self._has_seen_interstitial():
                 await self._survey()
-        if await self._ask_again():
+        if await self._retry_blocked():
             return True
-        was_tried, self._only_limits_are_tried = self._only_limits_are_tried, False
+        was_tried, self._is_retrying_only_limited = self._is_retrying_only_limited, False
         return was_tried and await self.run()
 
-    async def _has_met_a_wall(self) -> bool:
-        return self._minds_walls and (
-            self._symptoms.has_met_a_wall or symptoms_of(await self._ledger.notes()).has_met_a_wall
+    async def _has_seen_interstitial(self) -> bool:
+        return self._checks_interstitials and (
+            self._symptoms.has_seen_interstitial
+            or sum_symptoms(await self._ledger.notes()).has_seen_interstitial
         )
 
     async def _survey(self) -> None:
         served: dict[str, Served] = {}
         forbidden = defaultdict[str, list[Entry]](list)
-        walled = defaultdict[tuple[str, _Wall], list[Entry]](list)
+        behind = defaultdict[tuple[str, _Interstitial], list[Entry]](list)
         at_start = set[str]()
         async for entries in self._ledger.entries():
             for entry in entries:
@@ -97,20 +98,28 @@ class RefusalReview:
                     continue
                 if entry.is_start:
                     at_start.add(facts_of(entry).get("likeness", ""))
-                if self._minds_walls and (wall := await self._wall_at(entry)):
-                    walled[pattern_of(entry.url), wall].append(entry)
+                if self._checks_interstitials and (
+                    interstitial := await self._interstitial_at(entry)
+                ):
+                    behind[pattern_of(entry.url), interstitial].append(entry)
                 elif entry.group == REFUSED and entry.facts.get("status") != 401:
                     forbidden[pattern_of(entry.url)].append(entry)
                 if entry.outcome in READ:
-                    page, pattern = Served(asked_at(entry), entry.url), pattern_of(entry.url)
+                    page, pattern = Served(requested_at(entry), entry.url), pattern_of(entry.url)
                     served[pattern] = max(page, served.get(pattern, page))
         blocked = []
-        for (_, wall), group in walled.items():
+        for (_, interstitial), group in behind.items():
             # What the start URL gives too is an app's shell, or a wall around the whole site.
-            is_whole = is_a_section(group) and (wall.is_named or wall.likeness not in at_start)
+            is_whole = is_a_section(group) and (
+                interstitial.is_named or interstitial.fingerprint not in at_start
+            )
             for entry in group:
-                was_walled = "is_walled" in entry.facts
-                if is_whole or was_walled or (wall.is_named and await self._hides_more(entry)):
+                was_blocked = "is_walled" in entry.facts
+                if (
+                    is_whole
+                    or was_blocked
+                    or (interstitial.is_named and await self._hides_more(entry))
+                ):
                     facts_of(entry)["is_walled"] = True
                     blocked.append(entry)
         for pattern, group in forbidden.items():
@@ -122,30 +131,33 @@ class RefusalReview:
             (each, results.Blocked(each.reason, BLOCKED)) for each in blocked
         )
 
-    async def _wall_at(self, entry: Entry) -> _Wall | None:
+    async def _interstitial_at(self, entry: Entry) -> _Interstitial | None:
         """Return what answered in the URL's place, if that may be a wall."""
         # A site may keep its files for members and hide no page, unless the files are to be rows.
         if is_a_download(entry.url) and not self._reads_documents:
             return None
         if entry.outcome is Outcome.BROKEN and entry.group in (REFUSED, BLOCKED):
-            return _Wall(is_named=True) if _asks_to_sign_in(entry) else None
+            return _Interstitial(is_named=True) if _asks_to_sign_in(entry) else None
         end = entry
         for _ in range(_MOST_HOPS):
             if end.outcome is Outcome.REDIRECT:
                 end = await self._ledger.get(end.facts["target"]) or entry
-        gate = facts_of(end).get("gate", "") * (end.outcome in READ)
+        kind = facts_of(end).get("gate", "") * (end.outcome in READ)
         is_redirect = end is not entry and end.outcome is not Outcome.BROKEN
-        if not (gate or is_redirect) or _names_a_wall(entry):
+        if not (kind or is_redirect) or _names_an_interstitial(entry):
             return None
-        if is_redirect and _names_a_wall(end):
-            return _Wall(is_named=True)
-        is_named, is_sent_there = gate not in ("", INTERSTITIAL), leads_back(end.url, entry.url)
+        if is_redirect and _names_an_interstitial(end):
+            return _Interstitial(is_named=True)
+        is_named, is_sent_there = (
+            kind not in ("", UNKNOWN_KIND),
+            leads_back(end.url, entry.url),
+        )
         is_temporary = is_redirect and entry.facts["hops"][-1]["status"] not in PERMANENT_STATUSES
-        is_a_detour = is_sent_there and is_temporary
-        if (gate and is_sent_there) or (is_a_detour and end.reason is Reason.OFF_SITE):
-            return _Wall(is_named, parse_url(end.url).without_query)
-        if gate or (is_a_detour and end.outcome in READ):
-            return _Wall(
+        returns_afterwards = is_sent_there and is_temporary
+        if (kind and is_sent_there) or (returns_afterwards and end.reason is Reason.OFF_SITE):
+            return _Interstitial(is_named, parse_url(end.url).without_query)
+        if kind or (returns_afterwards and end.outcome in READ):
+            return _Interstitial(
                 is_named, facts_of(end).get("likeness") or end.facts.get("original", end.id)
             )
         return None
@@ -170,7 +182,7 @@ class RefusalReview:
             self._probed[pattern] = is_limited
         return self._probed.get(pattern, False)
 
-    async def _ask_again(self) -> bool:
+    async def _retry_blocked(self) -> bool:
         blocked = [each async for entries in self._ledger.in_group(BLOCKED) for each in entries]
         if blocked:
             await self._ledger.note(FIRST_BLOCKED, min(each.url for each in blocked))
@@ -196,7 +208,7 @@ class RefusalReview:
         if delay := wait * cooldown:
             urls = counted(len(due), "URL")
             logger.info("The site has blocked %s. Asking again in %g s", urls, delay)
-        self._only_limits_are_tried = self._batch <= {each.id for each in limited}
+        self._is_retrying_only_limited = self._batch <= {each.id for each in limited}
         await self._frontier.forget_responses(batch)
         await self._frontier.requeue(batch, delay)
         self._frontier.changed.set()
@@ -207,8 +219,8 @@ def _asks_to_sign_in(refused: Entry) -> bool:
     return refused.facts.get("status") == 401 or refused.facts.get("wall") == Reason.SIGN_IN
 
 
-def _names_a_wall(entry: Entry) -> bool:
+def _names_an_interstitial(entry: Entry) -> bool:
     """An address that speaks of cookies does not count if it gave an ordinary page."""
     is_ordinary = entry.outcome in READ and "gate" not in entry.facts
-    is_consent = wall_named_by(entry.url) == CONSENT and not is_ordinary
+    is_consent = interstitial_named_by(entry.url) == CONSENT and not is_ordinary
     return is_consent or is_for_signing_in(entry.url, ())

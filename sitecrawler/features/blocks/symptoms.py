@@ -5,29 +5,35 @@ from collections.abc import Mapping
 from typing import Any
 
 from sitecrawler.features.blocks.facts import facts_of
-from sitecrawler.features.blocks.refusals import is_a_tool
+from sitecrawler.features.blocks.refusals import is_page_control
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.document import Document
 from sitecrawler.page.forms import SAYS_SIGN_IN
-from sitecrawler.page.interstitials import CONSENT, INTERSTITIAL, SIGN_IN, leads_back, wall_named_by
+from sitecrawler.page.interstitials import (
+    CONSENT,
+    SIGN_IN,
+    UNKNOWN_KIND,
+    interstitial_named_by,
+    leads_back,
+)
 from sitecrawler.page.notices import has_a_control, is_challenge, is_empty, tells_of_downtime
 from sitecrawler.utils.urls import parse_url
 
 SYMPTOMS = "symptoms "  # begins the name of each run's note
 TEXT_WARNINGS = "warnings"  # the note in which a crawl of format 1 has its symptoms, as text
 _SHELL_WORDS = 20
-_WALL_WORDS = 300
+_MOST_WORDS = 300
 _MOST_TRACKED = 1000
 _MOST_KEPT = 5
 _FEWEST_FOR_ONE_PAGE = 5
-MOST_AROUND_A_WALL = 10  # pages that it links to, such as the terms and a form to register
+MOST_PAGES_IF_BLOCKED = 10  # pages that it links to, such as the terms and a form to register
 _FEW_LINKS = 5
-_OF_SCRIPTS = ("shells", "blanks")
+_SCRIPT_SYMPTOMS = ("shells", "blanks")
 BOT_WALL = "a bot wall"
 _NEEDS = {
     SIGN_IN: "the site's content needs a login",
     CONSENT: "the site wants a consent that the crawler does not give",
-    INTERSTITIAL: "the site wants something of a visitor that the crawler does not give",
+    UNKNOWN_KIND: "the site wants something of a visitor that the crawler does not give",
 }
 
 
@@ -37,19 +43,19 @@ class Symptoms:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()  # answers, shells, walls and notices
         self._redirects: Counter[str] = Counter()
-        self._passed: set[str] = set()  # of their targets, those that only redirect again
-        self._stand_ins: Counter[str] = Counter()  # by the first URL that gave such a page
+        self._intermediate: set[str] = set()  # of their targets, those that only redirect again
+        self._served_in_place: Counter[str] = Counter()  # by the first URL that gave such a page
         self._first_with: dict[str, str] = {}
         self._kinds: dict[str, str] = {}  # of wall, by address
         self._first_page = ""
         # The likenesses of the walls that the start URL, and a guessed sitemap, may have given.
         self._at_start: set[str] = set()
         self._at_guess: set[str] = set()
-        self._app = ""  # the likeness of the start URL's shell
+        self._shell = ""  # the likeness of the start URL's shell
         self._refused: set[str] = set()  # ids, since a blocked URL is asked for again
 
     @property
-    def has_met_a_wall(self) -> bool:
+    def has_seen_interstitial(self) -> bool:
         """Whether any answer was, or led to, what may be a sign-in or consent page."""
         return self._counts["gates"] > 0
 
@@ -61,7 +67,7 @@ class Symptoms:
         is_copy = page.content_hash == self._first_page and entry.depth <= 1
         self._counts["copies"] += is_copy and not redirected
         self._counts["others"] += page.content_hash != self._first_page
-        if page.word_count >= _WALL_WORDS:
+        if page.word_count >= _MOST_WORDS:
             return
         if is_challenge(page):
             self._counts["challenges"] += 1
@@ -75,43 +81,43 @@ class Symptoms:
         ):
             self._counts["shells"] += 1
             if entry.is_start:  # an app gives its shell for every URL, and is no wall
-                self._app = facts_of(entry).get("likeness", "")
+                self._shell = facts_of(entry).get("likeness", "")
         elif is_empty(page) or (len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page)):
             self._counts["notices"] += 1
-        if "gate" in entry.facts and facts_of(entry)["likeness"] != self._app:
-            self._saw_gate(entry, page)
+        if "gate" in entry.facts and facts_of(entry)["likeness"] != self._shell:
+            self._saw_interstitial(entry, page)
 
-    def _saw_gate(self, entry: Entry, page: Document) -> None:
-        kind, likeness = facts_of(entry)["gate"], facts_of(entry)["likeness"]
+    def _saw_interstitial(self, entry: Entry, page: Document) -> None:
+        kind, fingerprint = facts_of(entry)["gate"], facts_of(entry)["likeness"]
         redirected = "hops" in entry.facts
         if kind == CONSENT and not (redirected or has_a_control(page)):
-            kind = INTERSTITIAL  # a title alone may be a bakery's
+            kind = UNKNOWN_KIND  # a title alone may be a bakery's
         has_room = len(self._first_with) < _MOST_TRACKED
-        is_known = likeness in self._first_with
-        self._counts["gates"] += kind != INTERSTITIAL or redirected or is_known or not has_room
+        is_known = fingerprint in self._first_with
+        self._counts["gates"] += kind != UNKNOWN_KIND or redirected or is_known or not has_room
         if not (is_known or has_room):
             return
         address = parse_url(entry.url).without_query if redirected else entry.url
-        first = self._first_with.setdefault(likeness, address)
+        first = self._first_with.setdefault(fingerprint, address)
         self._kinds[first] = kind
-        self._stand_ins[first] += not redirected
-        if entry.depth or (not redirected and wall_named_by(entry.url)):
+        self._served_in_place[first] += not redirected
+        if entry.depth or (not redirected and interstitial_named_by(entry.url)):
             return
-        self._at_start.add(likeness)
+        self._at_start.add(fingerprint)
         is_titled = kind == CONSENT or SAYS_SIGN_IN.search(page.title)
         is_sent_there = redirected and leads_back(entry.url, entry.first_url)
         if is_sent_there or (is_titled and len(page.links) <= _FEW_LINKS):
             self._counts["walled start"] += 1
 
-    def saw_guess(self, likeness: str) -> None:
+    def saw_guess(self, fingerprint: str) -> None:
         """Note that an address which the crawler made up gave what may be a wall."""
-        self._at_guess.add(likeness)
+        self._at_guess.add(fingerprint)
 
-    def saw_error(self, entry_id: str, is_wall: bool, redirected: bool) -> None:
+    def saw_error(self, entry_id: str, is_blocked: bool, redirected: bool) -> None:
         if entry_id not in self._refused:
             self._counts["answers"] += not redirected
-            self._counts["walls"] += is_wall
-        if is_wall:
+            self._counts["walls"] += is_blocked
+        if is_blocked:
             self._refused.add(entry_id)
 
     def saw_served(self, entry_id: str, redirected: bool) -> None:
@@ -123,33 +129,35 @@ class Symptoms:
     def saw_redirect(self, entry: Entry, source: str, target: str) -> None:
         is_first_hop = "hops" not in entry.facts
         self._counts["answers"] += is_first_hop
-        self._counts["gates"] += bool(wall_named_by(target)) or leads_back(target, source)
-        if is_a_tool(entry):
+        self._counts["gates"] += bool(interstitial_named_by(target)) or leads_back(target, source)
+        if is_page_control(entry):
             return
         address = parse_url(target).without_query
         if address in self._redirects or len(self._redirects) < _MOST_TRACKED:
             self._redirects[address] += 1
         if (source := parse_url(source).without_query) in self._redirects and not is_first_hop:
-            self._passed.add(source)
+            self._intermediate.add(source)
 
     def dump(self) -> dict[str, Any]:
         redirects = dict(self._redirects.most_common(_MOST_KEPT))
-        stand_ins = dict(self._stand_ins.most_common(_MOST_KEPT))
+        served_in_place = dict(self._served_in_place.most_common(_MOST_KEPT))
         return {
             "counts": dict(self._counts),
             "redirects": redirects,
-            "passed": sorted(self._passed.intersection(redirects)),
-            "stand_ins": stand_ins,
+            "passed": sorted(self._intermediate.intersection(redirects)),
+            "stand_ins": served_in_place,
             "at start": sorted(self._at_start)[:_MOST_KEPT],
             "at guess": sorted(self._at_guess)[:_MOST_KEPT],
-            "kinds": {url: self._kinds[url] for url in redirects | stand_ins if url in self._kinds},
+            "kinds": {
+                url: self._kinds[url] for url in redirects | served_in_place if url in self._kinds
+            },
         }
 
     def add(self, dumped: dict[str, Any]) -> None:
         self._counts.update(dumped["counts"])
         self._redirects.update(dumped["redirects"])
-        self._passed.update(dumped["passed"])
-        self._stand_ins.update(dumped["stand_ins"])
+        self._intermediate.update(dumped["passed"])
+        self._served_in_place.update(dumped["stand_ins"])
         self._kinds.update(dumped["kinds"])
         self._at_start.update(dumped.get("at start", ()))
         self._at_guess.update(dumped.get("at guess", ()))
@@ -169,38 +177,38 @@ class Symptoms:
         }
         counts = self._counts + Counter(walls=self._counts["challenges"])
         found = [(counts[name], finding) for name, finding in findings.items()]
-        answers = max(self._counts["answers"], pages + self._counts["walls"])
-        ends = [each for each in self._redirects.most_common() if each[0] not in self._passed]
+        responses = max(self._counts["answers"], pages + self._counts["walls"])
+        ends = [each for each in self._redirects.most_common() if each[0] not in self._intermediate]
         for target, count in ends[:1]:
-            kind = self._kinds.get(target) or wall_named_by(target)
-            if kind and (kind != INTERSTITIAL or count >= _FEWEST_FOR_ONE_PAGE):
+            kind = self._kinds.get(target) or interstitial_named_by(target)
+            if kind and (kind != UNKNOWN_KIND or count >= _FEWEST_FOR_ONE_PAGE):
                 found.append((count, f"redirected to the {kind} page {target}: {_NEEDS[kind]}"))
-            elif count >= max(_FEWEST_FOR_ONE_PAGE, answers - 2):
+            elif count >= max(_FEWEST_FOR_ONE_PAGE, responses - 2):
                 found.append((count, f"redirected to one page, {target}, which may be a wall"))
-        for url, count in self._stand_ins.most_common(1):
+        for url, count in self._served_in_place.most_common(1):
             kind = self._kinds[url]
-            is_told = count > 1 or answers == 1
-            if count >= _FEWEST_FOR_ONE_PAGE if kind == INTERSTITIAL else is_told:
+            is_enough = count > 1 or responses == 1
+            if count >= _FEWEST_FOR_ONE_PAGE if kind == UNKNOWN_KIND else is_enough:
                 found.append((count, f"gave the {kind} page {url}: {_NEEDS[kind]}"))
-        copies, is_named = self._counts["copies"], any(2 * count >= answers for count, _ in found)
-        has_others = self._counts["others"] or pages > MOST_AROUND_A_WALL
+        copies, is_named = self._counts["copies"], any(2 * count >= responses for count, _ in found)
+        has_others = self._counts["others"] or pages > MOST_PAGES_IF_BLOCKED
         if copies >= _FEWEST_FOR_ONE_PAGE and not (has_others or is_named):
             found.append((copies, "gave one and the same page, which may be a notice or a wall"))
-        left_out = [findings[name] for name in _OF_SCRIPTS] * only_blocks
-        told = [
-            f"{count:,} of {answers:,} URLs {finding}."
+        left_out = [findings[name] for name in _SCRIPT_SYMPTOMS] * only_blocks
+        warnings = [
+            f"{count:,} of {responses:,} URLs {finding}."
             for count, finding in found
-            if count > 0 and 2 * count >= answers + only_blocks and finding not in left_out
+            if count > 0 and 2 * count >= responses + only_blocks and finding not in left_out
         ]
         is_everywhere = self._at_start & self._at_guess and not self._counts["others"]
-        is_walled = self._counts["walled start"] or is_everywhere
-        if is_walled and answers <= MOST_AROUND_A_WALL and not told:
+        is_start_blocked = self._counts["walled start"] or is_everywhere
+        if is_start_blocked and responses <= MOST_PAGES_IF_BLOCKED and not warnings:
             url, kind = next(iter(self._kinds.items()))
-            told.append(f"The start URL gave the {kind} page {url}: {_NEEDS[kind]}.")
-        return told
+            warnings.append(f"The start URL gave the {kind} page {url}: {_NEEDS[kind]}.")
+        return warnings
 
 
-def symptoms_of(notes: Mapping[str, Any]) -> Symptoms:
+def sum_symptoms(notes: Mapping[str, Any]) -> Symptoms:
     """Add up the symptoms that all runs and workers have noted."""
     symptoms = Symptoms()
     for name, dumped in notes.items():
@@ -209,6 +217,6 @@ def symptoms_of(notes: Mapping[str, Any]) -> Symptoms:
     return symptoms
 
 
-def symptoms_in(notes: Mapping[str, Any], pages: int = 0) -> list[str]:
+def symptom_warnings(notes: Mapping[str, Any], pages: int = 0) -> list[str]:
     """Return a stored crawl's symptoms as warnings. A crawl in format 1 has them as text."""
-    return [*notes.get(TEXT_WARNINGS, ()), *symptoms_of(notes).warnings(pages)]
+    return [*notes.get(TEXT_WARNINGS, ()), *sum_symptoms(notes).warnings(pages)]

@@ -25,7 +25,7 @@ from sitecrawler.utils.url_keys import url_id
 
 WITHHELD = "withheld"  # the note that holds the result of `find_withheld`
 _MOST_PAGES = 50
-_MOST_URLS_A_PAGE = 20
+_MOST_URLS_PER_PAGE = 20
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 _EXTENSION = re.compile(r"(?:/index)?\.[a-z]{2,5}$")
 
@@ -37,14 +37,14 @@ Withheld = dict[str, tuple[int, str, str]]
 
 async def find_withheld(archive: Archive, parse: Parse) -> Withheld:
     """Find the walls by the names of the URLs behind them."""
-    counts = Counter(page_id for page_id, _ in _listed_and_led_away(archive))
+    counts = Counter(page_id for page_id, _ in _listed_substituted_urls(archive))
     suspects = {each for each, n in counts.most_common(_MOST_PAGES) if n >= LEAST_FOR_A_SECTION}
     samples = defaultdict[str, list[Entry]](list)
-    for page_id, entry in _listed_and_led_away(archive) if suspects else ():
+    for page_id, entry in _listed_substituted_urls(archive) if suspects else ():
         if page_id in suspects:
             # Ids are hashes, so the lowest are a fair pick in any order of answers.
             picked = [*samples[page_id], entry]
-            samples[page_id] = nsmallest(_MOST_URLS_A_PAGE, picked, key=lambda each: each.id)
+            samples[page_id] = nsmallest(_MOST_URLS_PER_PAGE, picked, key=lambda each: each.id)
     found = {}
     for page_id, sample in samples.items():
         page = archive.entry(page_id)
@@ -71,13 +71,13 @@ def page_in_place_of(archive: Archive, entry: Entry) -> str:
     return chain.end.id if chain.hops and chain.end.outcome in READ else ""
 
 
-def _listed_and_led_away(archive: Archive) -> Iterator[tuple[str, Entry]]:
-    for page_id, entry in led_away(archive):
+def _listed_substituted_urls(archive: Archive) -> Iterator[tuple[str, Entry]]:
+    for page_id, entry in substituted_urls(archive):
         if is_listed(entry) and not is_a_download(entry.url):
             yield page_id, entry
 
 
-def led_away(archive: Archive) -> Iterator[tuple[str, Entry]]:
+def substituted_urls(archive: Archive) -> Iterator[tuple[str, Entry]]:
     """Yield each linked URL that gives another page, after that page's id."""
     for entry in archive.entries([Outcome.DUPLICATE, Outcome.REDIRECT]):
         if page_id := page_in_place_of(archive, entry):

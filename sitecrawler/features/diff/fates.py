@@ -5,7 +5,7 @@ It is removed only on the site's own word. Whatever the crawl could not reach is
 
 from typing import NamedTuple
 
-from sitecrawler.features.blocks.symptoms import symptoms_in
+from sitecrawler.features.blocks.symptoms import symptom_warnings
 from sitecrawler.features.blocks.withheld import WITHHELD, page_in_place_of
 from sitecrawler.features.diff.changes import ACCEPTS_REMOVAL, Change
 from sitecrawler.features.diff.crawls import StoredCrawl
@@ -15,7 +15,7 @@ from sitecrawler.output.chains import chain_from
 from sitecrawler.output.counts import as_shown
 from sitecrawler.output.status import status_of
 from sitecrawler.output.tables import is_capped
-from sitecrawler.page.interstitials import wall_named_by
+from sitecrawler.page.interstitials import interstitial_named_by
 from sitecrawler.utils.url_keys import sitemap_id
 
 _GONE = (404, 410)
@@ -42,7 +42,7 @@ class Fates:
         status = status_of(new.archive)
         self._is_capped = is_capped(new.archive)
         self._has_pages = status.counts.pages > 0
-        self._is_walled = bool(symptoms_in(new.notes))
+        self._is_walled = bool(symptom_warnings(new.notes))
         self._walls = {} if new.notes.get(ACCEPTS_REMOVAL) else new.notes.get(WITHHELD, {})
         self._ways: dict[str, bool] = {}
         was, now = old.notes["identity"], new.notes["identity"]
@@ -78,7 +78,7 @@ class Fates:
             return Fate(Change.UNCHECKED, "the crawl did not reach it")
         if status in _GONE and (end.outcome is Outcome.BROKEN or end.reason is Reason.GONE):
             return Fate(Change.REMOVED, f"it {'leads to' if chain.hops else 'answers'} {status}")
-        is_walled = self._is_walled or (chain.hops and wall_named_by(chain.urls[-1]))
+        is_walled = self._is_walled or (chain.hops and interstitial_named_by(chain.urls[-1]))
         is_notice = "notice" in end.facts and self._old.is_displaced(self.earlier(entry), end)
         if (is_walled or is_notice) and (chain.hops or end.outcome in READ):
             return DISPLACED

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cached_property
 from urllib.parse import unquote
 
-from sitecrawler.features.blocks.withheld import WITHHELD, Withheld, led_away
+from sitecrawler.features.blocks.withheld import WITHHELD, Withheld, substituted_urls
 from sitecrawler.features.diff.changes import Change, PageChange
 from sitecrawler.features.diff.compare import Version
 from sitecrawler.features.diff.crawls import StoredCrawl
@@ -94,7 +94,7 @@ class Losses:
 def walls_in(own: StoredCrawl, earlier: StoredCrawl) -> Withheld:
     """Find the pages that answer for two or more URLs which each had a page of their own."""
     counts, examples = Counter[str](), dict[str, str]()
-    for page_id, entry in led_away(own.archive):
+    for page_id, entry in substituted_urls(own.archive):
         if entry.id in earlier.unchecked or earlier.is_row(earlier.find(entry.url)):
             counts[page_id] += 1
             examples[page_id] = min(entry.url, examples.get(page_id, entry.url))

@@ -10,7 +10,7 @@ from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.outages.cookie_trials import CookieTrials
 from sitecrawler.features.outages.detector import KNOWN_GOOD, OutageDetector
-from sitecrawler.features.outages.held import HeldResponse, Ruling
+from sitecrawler.features.outages.held import Decision, HeldResponse
 from sitecrawler.features.outages.start_page import StartNotices
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
@@ -74,12 +74,16 @@ class OutagesPlugin(Plugin):
                 Form.LONG_PAGE, entry.url, document.title, document.content_hash, "", links
             )
             return await self._vet(entry, request, known)
-        look = visit.summary = summarize_page(entry.url, page.document)
-        look.served = summarize_page(entry.url, page.served) if page.served else None
-        is_first = entry.is_start and look.notice and not await self._detector.knows(entry.url)
-        if is_first and (wait := await self._start.wait_for(look)):
-            return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
-        return await self._vet(entry, request, look, len(response.body))
+        summary = visit.summary = summarize_page(entry.url, page.document)
+        summary.served = summarize_page(entry.url, page.served) if page.served else None
+        is_first = (
+            entry.is_start and summary.notice and not await self._detector.has_known_good(entry.url)
+        )
+        if is_first and (wait := await self._start.wait_for(summary)):
+            return await self._retry_from_first_hop(
+                entry, results.Retry(Reason.UNAVAILABLE, delay=wait)
+            )
+        return await self._vet(entry, request, summary, len(response.body))
 
     async def vet_redirect(
         self, entry: Entry, request: Request, redirect: RedirectedError
@@ -109,43 +113,48 @@ class OutagesPlugin(Plugin):
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
             return None
         parse = self.crawl.parser.document
-        look = await summarize_response(entry.url, response, parse, not entry.callback)
-        if look and look.gate and entry.is_guess and (blocks := self.crawl.plugins.get("blocks")):
-            blocks.symptoms.saw_guess(look.likeness)
-        return await self._vet(entry, request, look, len(response.body)) if look else None
+        summary = await summarize_response(entry.url, response, parse, not entry.callback)
+        if (
+            summary
+            and summary.interstitial
+            and entry.is_guess
+            and (blocks := self.crawl.plugins.get("blocks"))
+        ):
+            blocks.symptoms.saw_guess(summary.fingerprint)
+        return await self._vet(entry, request, summary, len(response.body)) if summary else None
 
     async def _vet(
-        self, entry: Entry, request: Request, look: ResponseSummary, size: int = 0
+        self, entry: Entry, request: Request, summary: ResponseSummary, size: int = 0
     ) -> results.Result | None:
         sent_at = request.meta.get(SENT_AT)
         if not sent_at or entry.method != "GET" or entry.meta.get("dont_retry"):
             return None  # it came from a cache, or may not be asked for again
         if "as_guest" in entry.facts:
             return None  # it must not become a page that is asked for again, with cookies
-        if await self._trials.wants_another_try(entry, look, sent_at):
+        if await self._trials.wants_another_try(entry, summary, sent_at):
             return results.Retry()
-        case = HeldResponse(
-            look, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP
+        held = HeldResponse(
+            summary, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP
         )
-        case.is_later_hop = "hops" in entry.facts
-        case.insists = "attempts" in entry.facts or "doubted" in entry.facts
-        ruling = await self._detector.ruling_on(entry, case)
-        if ruling is Ruling.STANDS:
+        held.is_later_hop = "hops" in entry.facts
+        held.needs_probe = "attempts" in entry.facts or "doubted" in entry.facts
+        decision = await self._detector.decide_on(entry, held)
+        if decision is Decision.ACCEPT:
             return None
-        if ruling is Ruling.LASTING:
-            return self.crawl.retries.gave_notice(entry, look)
-        if ruling is Ruling.DOUBTFUL:
-            doubts = entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
+        if decision is Decision.FAIL:
+            return self.crawl.retries.gave_notice(entry, summary)
+        if decision is Decision.RECHECK:
+            rechecks = entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
             wait = self.crawl.config.cooldown * (
-                PATIENCE if look.notice is Notice.DOWNTIME else doubts**2
+                PATIENCE if summary.notice is Notice.DOWNTIME else rechecks**2
             )
             result: results.Result = results.Retry(Reason.UNAVAILABLE, delay=wait)
         else:
-            failure = Failure(Reason.UNAVAILABLE, f"it answered with {look.describe()}", True)
+            failure = Failure(Reason.UNAVAILABLE, f"it answered with {summary.describe()}", True)
             result = await self.crawl.retries.after(entry, failure, sent_at)
-        return await self._again(entry, result) if look.is_page else result
+        return await self._retry_from_first_hop(entry, result) if summary.is_page else result
 
-    async def _again(self, entry: Entry, result: results.Result) -> results.Result:
+    async def _retry_from_first_hop(self, entry: Entry, result: results.Result) -> results.Result:
         if isinstance(result, results.Retry) and "hops" in entry.facts:
             return await self.crawl.chains.turn_back(entry, result)
         return result

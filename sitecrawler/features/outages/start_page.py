@@ -23,27 +23,27 @@ class StartNotices:
         self._config = crawl.config
         self._waiting_since: dict[str, float] = {}  # by origin
 
-    async def wait_for(self, look: ResponseSummary) -> float:
+    async def wait_for(self, summary: ResponseSummary) -> float:
         """Seconds until it is asked for again, or 0 if it stands."""
-        host, config = self._pacer.host(look.url), self._config
-        served = look.served or look
-        has_menu = look.own_links(()) > MOST_NOTICE_LINKS
+        host, config = self._pacer.host(summary.url), self._config
+        served = summary.served or summary
+        has_menu = summary.own_links(()) > MOST_NOTICE_LINKS
         if has_menu and not await self._prober.is_everywhere(served):
             return 0
         since = self._waiting_since.setdefault(host.origin, time.time())
         waited, limit = time.time() - since, config.outage_timeout
-        host.last_error = f"it answers with {look.describe()}"
-        if look.notice is not Notice.DOWNTIME:  # which may never lift
+        host.last_error = f"it answers with {summary.describe()}"
+        if summary.notice is not Notice.DOWNTIME:  # which may never lift
             limit = min(PATIENCE * config.cooldown, limit)
         if waited < limit:
             logger.warning("Waiting for %s: %s", host.origin, host.last_error)
             self._robots.forget(host)  # it got the same notice
             return min(waited + config.cooldown, _LONGEST_WAIT, limit - waited)
-        if look.notice is not Notice.DOWNTIME and not await self._prober.is_everywhere(served):
+        if summary.notice is not Notice.DOWNTIME and not await self._prober.is_everywhere(served):
             return 0
-        wall = ", which looks like a bot wall" * (look.notice is Notice.CHALLENGE)
+        hint = ", which looks like a bot wall" * (summary.notice is Notice.CHALLENGE)
         if self._has_several_sites:  # the others go on without it
-            host.given_up = Failure(Reason.UNAVAILABLE, host.last_error + wall, True, is_last=True)
+            host.given_up = Failure(Reason.UNAVAILABLE, host.last_error + hint, True, is_last=True)
         else:
-            self._pacer.give_up(self._pacer.home, host.last_error + wall, limit)
+            self._pacer.give_up(self._pacer.home, host.last_error + hint, limit)
         return config.cooldown
