@@ -117,7 +117,7 @@ class Facts(TypedDict, total=False):
     was_variant: bool  # while it is brought back
     cookies_of: list[str]  # the URLs whose cookies it is tried with, though they are put aside
     gated: str  # what it gave without them: a "refusal" or a "stand-in"
-    doubted: int  # how often it was asked for again, as its answer looked like a spell's
+    doubted: int  # how often it was asked for again, as its response looked like a soft outage's
     last_try: bool  # it was a dead letter, and has had one more attempt
     fetched_twice: bool  # to see what changes by itself
     rendered: str  # the `Why` for which it was rendered

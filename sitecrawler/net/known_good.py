@@ -1,4 +1,4 @@
-"""A host's pages that are known to be good, and what it means when one answers otherwise."""
+"""A host's known-good pages, which are probed to tell a soft outage from a few bad URLs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,13 +8,15 @@ from sitecrawler.utils.urls import parse_url
 
 _SECTIONS = 4
 _IN_A_SECTION = 3
-# A section may be down alone, so its own pages are asked first, for a few seconds.
+# A section may be down alone, so its own pages are probed first, for a few seconds.
 _PROBES_IN_THE_SECTION = 3
-# A cache may go on serving the front page, so it cannot outvote so many others.
+# A cache may go on serving the start page, so it is not probed if there are this many others.
 _ENOUGH_INNER = 3
 
 
 class KnownGoodPages:
+    """A host's first good page, and the latest good pages of its latest few sections."""
+
     def __init__(self) -> None:
         self._start_page: ResponseSummary | None = None
         self._sections: dict[str, list[ResponseSummary]] = {}  # the latest last
@@ -35,10 +37,11 @@ class KnownGoodPages:
             del self._sections[next(iter(self._sections))]
 
     def forget(self, page: ResponseSummary) -> None:
-        """It has gone, while the host is up."""
+        """Forget the section of a page that has gone while the host is up."""
         self._sections.pop(parse_url(page.url).section, None)
 
     def to_probe(self, suspects: Sequence[ResponseSummary], failed_probes: int) -> ResponseSummary:
+        """Return the page to probe next: one in the suspects' sections, then the others in turn."""
         assert self._start_page
         inner = [
             page
@@ -71,7 +74,7 @@ class KnownGoodPages:
 def is_unchanged(
     before: ResponseSummary, now: ResponseSummary, suspects: Sequence[ResponseSummary]
 ) -> bool:
-    """Whether a landmark is still the page that it was, allowing for an edit."""
+    """Return whether a known-good page is still the page that it was, allowing for an edit."""
     if not now.is_page:
         return False
     if now.is_same(before):

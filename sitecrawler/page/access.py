@@ -1,4 +1,4 @@
-"""What an answer shows of whether its visitor is signed in."""
+"""Reads from a response whether its visitor is signed in."""
 
 import re
 from collections.abc import Container
@@ -23,13 +23,15 @@ _LONGEST_SIGN_IN_PAGE = 2500  # in characters, links aside
 
 
 class Access(NamedTuple):
-    status: int  # 0 if the site is in trouble, which tells nothing
-    to: str = ""  # where it redirects
-    signs_out: bool = False  # it offers to
-    signs_in: bool = False  # it links to a sign-in page
-    has_form: bool = False  # to sign in with
-    is_only_form: bool = False  # and little else
-    asks: bool = False  # it is a sign-in page, a redirect to one, or a 401
+    """The signs in one response of whether its visitor is signed in."""
+
+    status: int  # 0 after a failure or a downtime notice, which tells nothing
+    to: str = ""  # a redirect's target
+    signs_out: bool = False  # the page offers to sign out
+    signs_in: bool = False  # the page links to a sign-in page
+    has_form: bool = False  # the page has a sign-in form
+    is_only_form: bool = False  # the page has a sign-in form and little else
+    asks: bool = False  # the response is a sign-in page, a redirect to one, or a 401
 
     @property
     def is_page(self) -> bool:
@@ -37,16 +39,16 @@ class Access(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, bool, bool]:
-        """The more it looks signed in, the higher."""
+        """A sort key that is higher the more the page looks signed in."""
         return self.signs_out, not self.signs_in, not self.has_form
 
     @property
     def kind(self) -> object:
-        """The same for two answers that a guest would get for the same cause."""
+        """A key that is equal for two responses that a guest would get for the same cause."""
         return self._replace(to=parse_url(self.to).without_query), "?" in self.to
 
     def is_less_than(self, page: "Access") -> bool:
-        """Whether it lacks something of what that page gave a signed-in visitor."""
+        """Return whether this response lacks something that `page` gave a signed-in visitor."""
         if page.status == 204:  # an app's data
             return self.status != 204
         if not self.is_page or self.asks > page.asks:
@@ -65,7 +67,7 @@ TROUBLE = Access(0)
 
 
 def place_of(url: str) -> str:
-    """A sign-in page's address, without the way back that it carries."""
+    """Return a key for a sign-in page's URL, without the return address that it carries."""
     parts = parse_url(url)
     pairs = parse_qsl(parts.query_with_route)
     naming = [f"{name}={value}" for name, value in pairs if _names_it(name, value)]
@@ -73,7 +75,7 @@ def place_of(url: str) -> str:
 
 
 def is_for_signing_in(url: str, known: Container[str]) -> bool:
-    """`known` has the places that have been seen to be."""
+    """Return whether the URL is a sign-in page's. `known` has the `place_of` those seen so far."""
     if not is_http(url):
         return False
     if (place := place_of(url)) in known:
@@ -100,7 +102,7 @@ def page_access(url: str, page: Document, known: Container[str]) -> Access:
     has_form = kind is not FormKind.NONE
     if not has_form and tells_of_downtime(page):
         return TROUBLE
-    if not has_form and (is_empty(page) or is_challenge(page)):  # by what it means, and not says
+    if not has_form and (is_empty(page) or is_challenge(page)):  # the status that it amounts to
         return Access(204 if is_empty(page) else 403)
     links = [(link, text) for link, text in page.links.items() if is_http(link)]
     offers_out = (
@@ -119,7 +121,7 @@ def page_access(url: str, page: Document, known: Container[str]) -> Access:
 
 
 def note_sign_in_form(page: ParsedPage) -> None:
-    """Look for the form in the pool, so that `page_access` parses nothing. It is a page task."""
+    """Find the sign-in form in the pool, as a page task, so that `page_access` parses nothing."""
     if not page.job.was_parsed:
         page.document.sign_in_form = _kind_of_form(page.document, page.job.url)
 
@@ -135,6 +137,9 @@ def _may_sign_out(url: str, text: str) -> bool:
 
 
 def _names_it(name: str, value: str) -> bool:
-    """As in ?action=login or ?title=Special:UserLogin, and not ?q=login or ?next=/login."""
+    """Return whether a query parameter names a sign-in page.
+
+    ?action=login and ?title=Special:UserLogin do, but ?q=login and ?next=/login do not.
+    """
     is_verb = name.lower() in ("action", "do", "mode", "title", "page", "view", "task", "act", "r")
     return is_verb and bool(SAYS_SIGN_IN.fullmatch(re.split(r"(?<=\w)[:/.]", value)[-1]))

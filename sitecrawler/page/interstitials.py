@@ -1,6 +1,7 @@
-"""What a sign-in page, a consent page or another wall looks like.
+"""Recognises what may be an interstitial, such as a sign-in or consent page.
 
-A look only makes a page a suspect. It is a wall if it also answers in the place of other pages.
+Its appearance only makes a page a suspect. It blocks the crawl if it is also served in place of
+other pages.
 """
 
 import re
@@ -13,7 +14,7 @@ from sitecrawler.utils.url_keys import digest
 from sitecrawler.utils.urls import parse_url, without_target
 
 SIGN_IN, CONSENT = "sign-in", "consent"
-# It has a wall's build, and words that we do not know.
+# The kind of a page that is built like an interstitial, in words that we do not know.
 UNKNOWN_KIND = "interstitial"
 
 _SAYS_CONSENT = re.compile(
@@ -36,7 +37,7 @@ _MOST_LINKS = 10  # such as to the terms and to a form to register
 
 
 def interstitial_kind(url: str, page: Document) -> str:
-    """Return the kind of wall that a page may be, or nothing."""
+    """Return the kind of interstitial that a page may be, or an empty string."""
     if page.word_count >= _MOST_WORDS:
         return ""
     if asks_for_a_password(page) or is_titled(SAYS_SIGN_IN, page):
@@ -52,25 +53,25 @@ def interstitial_kind(url: str, page: Document) -> str:
     is_confirmation = _POSTS.search(page.html) and not _FIELD_TO_TYPE_IN.search(page.html)
     if not (is_confirmation or (page.noindex and page.has_scripts)):
         return ""
-    # A page in the site's template links to the home page, which a wall would not let anyone see.
+    # A page in the site's template links to the home page, which an interstitial would hide.
     origin = parse_url(url).origin
     return UNKNOWN_KIND * all(not _HOME.fullmatch(link.removeprefix(origin)) for link in page.links)
 
 
 def fingerprint_of(url: str, page: Document) -> str:
-    """Return a hash that a wall keeps at every URL, though it shows that URL and a request id."""
+    """Return a hash that an interstitial has at any URL, even if it shows the URL or an id."""
     text = without_target(" ".join([page.title, *page.blocks]), url)
     links = (
         parse_url(each).without_query if leads_back(each, url) else each for each in page.links
     )
     urls = [each for each in (*links, *page.pictures) if each != url]
-    if "<iframe" in page.html:  # a challenge's has the request's id in its address
+    if "<iframe" in page.html:  # a challenge's frame has the request's id in its URL
         urls = [parse_url(each).without_query for each in urls]
     return digest(" ".join([_ID_OR_CLOCK.sub("", text), *urls]))
 
 
 def leads_back(url: str, source: str) -> bool:
-    """Whether one of the URL's parameters is the source's address, as in `/gate?return=/a`."""
+    """Return whether one of the URL's parameters is the source, as in `/gate?return=/a`."""
     back = parse_url(source)
     path = unquote(back.path)
     values = (value.removeprefix(back.origin) for _, value in parse_url(url).query_pairs)
@@ -78,7 +79,7 @@ def leads_back(url: str, source: str) -> bool:
 
 
 def interstitial_named_by(url: str) -> str:
-    """The kind of wall, sign-in or consent, if the address tells."""
+    """Return `SIGN_IN` or `CONSENT` if the URL names such a page, or else an empty string."""
     host, _, path = parse_url(url).host_and_path.partition("/")
     labels = [host.partition(".")[0]] * (host.count(".") > 1)
     # A name of many words is an article's, such as /recipes/soft-oat-cookies.

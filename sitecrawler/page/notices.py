@@ -1,4 +1,4 @@
-"""The words of pages that stand in for a site, in the main languages."""
+"""Recognises maintenance notices, challenges and the like by their words, in the main languages."""
 
 import re
 from functools import lru_cache
@@ -29,7 +29,7 @@ _CHALLENGE = re.compile(
     r"|checking your browser|attention required|unusual traffic"
     r"|(?:been|are|is|request) (?:blocked|banned)"
 )
-# A bot wall says so, but so does a page that is closed to everyone.
+# A bot challenge may say this, but so may a page that is closed to everyone.
 _DENIAL = re.compile(r"access denied|zugriff verweigert|accès refusé|acceso denegado")
 _CONTROL = re.compile(r"<(?:form|button)\b", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
@@ -45,7 +45,7 @@ def tells_of_downtime(page: Document) -> bool:
 
 
 def is_challenge(page: Document) -> bool:
-    """Whether it reads like a test for robots, or like a refusal that may be meant for them."""
+    """Return whether a page reads like a test for robots, or a refusal that may be for them."""
     return page.word_count < 100 and (_says(_CHALLENGE, page) or _says(_DENIAL, page))
 
 
@@ -54,7 +54,7 @@ def tests_for_robots(page: Document) -> bool:
 
 
 def is_built_like_a_challenge(page: Document) -> bool:
-    """Whether it has a challenge's build in any language: few words, and a script or a form."""
+    """Return whether a page has few words, and a script or a form. This holds in any language."""
     return page.word_count < 100 and (page.has_scripts or has_a_control(page))
 
 
@@ -67,6 +67,7 @@ def asks_for_a_password(page: Document) -> bool:
 
 
 def asks_for_a_choice(text: str) -> bool:
+    """Return whether a short text asks for consent, an age, or a choice such as a language."""
     return text.count(" ") < _MOST_WORDS and bool(_CHOICE.search(text))
 
 
@@ -75,7 +76,10 @@ def is_empty(page: Document) -> bool:
 
 
 def is_titled(wording: re.Pattern[str], page: Document) -> bool:
-    """In the site's own template a notice may be long, but its title is still short."""
+    """Return whether a short part of the page's title has the wording.
+
+    In the site's own template a notice may be long, but its title is still short.
+    """
     parts = _TITLE_PARTS.split(page.title.lower())
     return any(part.count(" ") < _MOST_TITLE_WORDS and wording.search(part) for part in parts)
 
@@ -88,6 +92,6 @@ def _says(wording: re.Pattern[str], page: Document) -> bool:
     return is_short and _is_found(wording, text)
 
 
-@lru_cache(maxsize=64)  # a page is asked about twice
+@lru_cache(maxsize=64)  # each page is checked twice
 def _is_found(wording: re.Pattern[str], text: str) -> bool:
     return bool(wording.search(text.lower()))

@@ -1,4 +1,4 @@
-"""What an answer looks like, so that it can be told whether a host gives the same one to all."""
+"""Summarizes a response, so that it can be compared with those that other URLs gave."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from sitecrawler.utils.urls import is_http, parse_url, without_target
 # Cool-downs for which a notice is waited out, where no known-good page shows an outage.
 PATIENCE = 7
 _BAN = "HTTP 403"
-# Few notices have so much to say, links aside.
+# In characters, links aside. Few notices are longer.
 _LONGEST_NOTICE = 4000
 _MOST_TEXT = 12_000
 _LEAST_OVERLAP = 0.75
@@ -32,14 +32,18 @@ _PAGE_PATH = re.compile(r"/[^./]*$|\.(?:[sx]?html?|php|aspx?|jsp)$", re.IGNORECA
 
 
 class Form(Enum):
+    """The broad class of a response. A known-good page's is stored by name."""
+
     LONG_PAGE = auto()
     SHORT_PAGE = auto()
-    PERMANENT_REDIRECT = auto()  # a permanent redirect
-    TEMPORARY_REDIRECT = auto()  # a temporary one
+    PERMANENT_REDIRECT = auto()
+    TEMPORARY_REDIRECT = auto()
     ERROR = auto()  # an error, or something other than a page where one belongs
 
 
 class Notice(Enum):
+    """The kind of page that a site gives in place of its content."""
+
     DOWNTIME = auto()
     CHALLENGE = auto()
     EMPTY = auto()
@@ -47,6 +51,8 @@ class Notice(Enum):
 
 @dataclass
 class ResponseSummary:
+    """The parts of a response that show whether it is the same as another, or a notice."""
+
     form: Form
     url: str
     label: str  # a page's title, a redirect's target or an error's name
@@ -54,11 +60,10 @@ class ResponseSummary:
     text: str = ""
     links: frozenset[str] = field(default_factory=frozenset)
     notice: Notice | None = None
-    interstitial: str = ""  # the kind of wall that it may be
-    fingerprint: str = ""  # if so, what it has in common with the same wall at another URL
-    served: "ResponseSummary | None" = (
-        None  # of a rendered page: its HTML's, which is what a probe gets
-    )
+    interstitial: str = ""  # the kind of interstitial that the page may be
+    fingerprint: str = ""  # if so, a hash that the same interstitial has at any URL
+    # For a rendered page, the summary of its HTML as served, which is what a probe gets.
+    served: "ResponseSummary | None" = None
 
     @property
     def is_page(self) -> bool:
@@ -66,6 +71,7 @@ class ResponseSummary:
 
     @property
     def is_bare(self) -> bool:
+        """Whether the response is a short page with few links."""
         return self.form is Form.SHORT_PAGE and len(self.links) <= _FEW_LINKS
 
     @property
@@ -74,13 +80,13 @@ class ResponseSummary:
 
     @property
     def needs_no_confirmation(self) -> bool:
-        """A notice is short, and its links are not made for the URL that was asked for."""
+        """Whether the page cannot be a notice: it is long, or one of a numbered series."""
         # To hold each page of a numbered series would slow the whole series down.
         return self.form is Form.LONG_PAGE or (not self.notice and self._links_to_neighbour)
 
     @property
     def _links_to_neighbour(self) -> bool:
-        """Whether it links to its own URL with a number one higher or lower."""
+        """Whether the page links to its own URL with a number one higher or lower."""
         url = self.url
         return any(
             f"{url[: found.start()]}{int(found[0]) + step:0{width}}{url[found.end() :]}"
@@ -98,7 +104,7 @@ class ResponseSummary:
         return self.label if self.form is Form.ERROR else f"a redirect to {self.label}"
 
     def own_links(self, others: Iterable["ResponseSummary"]) -> int:
-        """How many places on its host it leads to that the others do not."""
+        """Count the page's links to its own host that none of the other pages has."""
         *origin, path = self.url.split("/", 3)
         home, links = "/".join(origin), self.links.difference(*(each.links for each in others))
         return sum(link.startswith(home) and not link.endswith("/" + path) for link in links)
@@ -107,7 +113,7 @@ class ResponseSummary:
         return bool(self.content_hash) and self.content_hash == other.content_hash
 
     def is_like(self, other: "ResponseSummary") -> bool:
-        """The same but for ids, clocks and the address that was asked for."""
+        """Return whether two responses are the same but for ids, clocks and the requested URL."""
         if self.is_same(other):
             return True
         is_long = self.form is Form.LONG_PAGE
@@ -126,6 +132,7 @@ class ResponseSummary:
 
     @cached_property
     def kind(self) -> str:
+        """The label, without a title's ids, clocks and URL."""
         return (
             _WITH_DIGIT.sub("#", without_target(self.label, self.url))
             if self.is_page
@@ -138,7 +145,7 @@ class ResponseSummary:
 
     @cached_property
     def _own_numbers(self) -> set[str]:
-        """Pages that differ in nothing but the number in their URL are still different pages."""
+        """The URL's numbers that the text shows. Pages that differ only in these still differ."""
         in_url = _WITH_DIGIT.findall(parse_url(self.url).after_host)
         return set(in_url) & set(_WORD.findall(without_target(self.text, self.url)))
 
@@ -173,7 +180,7 @@ def summarize_page(url: str, page: Document) -> ResponseSummary:
 def summarize_redirect(url: str, status: int, to: str) -> ResponseSummary:
     leaves = is_http(to) and site_of(url) != site_of(to)
     is_host_change = leaves and _path_of(url) == _path_of(to)
-    # A status page on another host is a detour, even if the redirect calls itself permanent.
+    # A status page on another host is temporary, even if the redirect calls itself permanent.
     is_moved = status in PERMANENT_STATUSES and (is_host_change or not leaves)
     form = Form.PERMANENT_REDIRECT if is_moved else Form.TEMPORARY_REDIRECT
     target = parse_url(to)
@@ -185,7 +192,7 @@ def summarize_error(url: str, what: str) -> ResponseSummary:
 
 
 def is_respelling(url: str, to: str) -> bool:
-    """Whether a redirect keeps the path, as one to https, to a slash or to a language does."""
+    """Return whether a redirect keeps the path, as one to https, a slash or a language does."""
     stays = is_http(to) and site_of(url) == site_of(to)
     differs = parse_url(url).without_query != parse_url(to).without_query
     return stays and differs and _path_of(url) == _path_of(to)
@@ -196,10 +203,12 @@ def _path_of(url: str) -> str:
 
 
 def names_a_page(url: str) -> bool:
+    """Return whether the URL's path has no extension, or that of an HTML page."""
     return bool(_PAGE_PATH.search(parse_url(url).path))
 
 
 def is_ban(summary: ResponseSummary) -> bool:
+    """Return whether the response is a 403."""
     return summary.label.startswith(_BAN)
 
 

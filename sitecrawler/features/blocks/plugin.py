@@ -40,7 +40,7 @@ _LINKS_OF_A_SIGN_IN_PAGE = 5
 
 
 class BlocksPlugin(Plugin):
-    """Marks challenges and sign-in pages, and keeps this run's symptoms."""
+    """The plug-in that marks challenges and interstitials, and keeps this run's symptoms."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
@@ -48,7 +48,7 @@ class BlocksPlugin(Plugin):
         self._review = RefusalReview(crawl, self.symptoms)
         self._note_name = SYMPTOMS + uuid.uuid4().hex[:8]
         self._noted_at = 0  # in URLs committed
-        self._has_sign_in_box = False  # to sign in with, on the start page
+        self._has_sign_in_box = False  # in the site's template
 
     async def open(self, notes: Notes) -> None:
         if self.crawl.opening.was_site_replaced:
@@ -60,7 +60,7 @@ class BlocksPlugin(Plugin):
             await self.crawl.ledger.note(self._note_name, self.symptoms.dump())
 
     async def close(self) -> None:
-        """Note the pages that answer for others, for the verdict and for a refresh."""
+        """Note the pages that are served in place of others, for the verdict and for a refresh."""
         crawl, found = self.crawl, {}
 
         async def parse(url: str, html: str) -> Document:
@@ -82,7 +82,7 @@ class BlocksPlugin(Plugin):
             self.symptoms.saw_redirect(visit.entry, redirect.hop["url"], redirect.hop["to"])
 
     async def on_response(self, visit: Visit) -> None:
-        """Note a challenge or a sign-in form in an error, which makes no link to it broken."""
+        """Note a challenge or a sign-in form in an error, so that links to it are not broken."""
         entry, parse = visit.entry, self.crawl.parser.document
         entry.forget("wall")
         if visit.is_error and (reason := await wall_in(entry.url, visit.response, parse)):
@@ -119,7 +119,7 @@ class BlocksPlugin(Plugin):
             self.symptoms.saw_error(entry.id, entry.is_blocked or is_refusal, "hops" in entry.facts)
 
     def _has_only_a_sign_in_box(self, page: Page, summary: ResponseSummary) -> bool:
-        """Whether its password field is one that the site's template has on every page."""
+        """Return whether the page's password field is one that the site has on every page."""
         entry, document = page.entry, page.document
         if not (entry.is_start or self._has_sign_in_box) or not asks_for_a_password(document):
             return False
@@ -131,7 +131,7 @@ class BlocksPlugin(Plugin):
 
 
 def _is_challenge(page: Page, summary: ResponseSummary) -> bool:
-    """Whether it is a challenge. A page that is only about captchas has the site's links."""
+    """Return whether a page is a challenge. One merely about captchas has the site's links."""
     entry, document = page.entry, page.document
     if summary.form is Form.LONG_PAGE or entry.is_start or entry.callback or summary.own_links(()):
         return False

@@ -23,7 +23,7 @@ _NOT_LISTED = frozenset({"offered", "doubted", "tab", "returns"})
 
 
 class Served(NamedTuple):
-    """The page of a pattern that was requested last."""
+    """The served URL of a pattern that was requested last."""
 
     requested_at: float
     url: str
@@ -34,14 +34,14 @@ def pattern_of(url: str) -> str:
     address, _, query = url.partition("//")[2].partition("?")
     host, _, path = address.partition("/")
     folder, _, name = _NUMBER.sub("#", path).rstrip("/").rpartition("/")
-    # After an id, or at the top of a site, a plain word names a tool and not an item.
+    # After an id, or at the top of a site, a plain word names a control and not an item.
     is_item = (folder and not folder.endswith("#")) or "-" in name
     names = sorted({pair.partition("=")[0] for pair in query.split("&")})
     return f"{host}/{folder}/{'*' if is_item else name}?{'&'.join(names)}"
 
 
 def continues_a_list(entry: Entry) -> bool:
-    """Whether the URL is a later page of the list that links to it."""
+    """Return whether the URL is a later page of the list that links to it."""
     if "paged" in entry.facts.get("clue", ()) or "is_paged" in entry.facts:
         return True
     url, referrer = entry.url.rstrip("/"), entry.referrer.rstrip("/")
@@ -52,14 +52,14 @@ def continues_a_list(entry: Entry) -> bool:
 
 
 def is_a_section(refused: Sequence[Entry]) -> bool:
-    """Whether the site lists them as pages, and not as a tool that every page has, such as Edit."""
+    """Return whether the site lists these URLs as pages, and not as controls such as Edit."""
     is_own = any(_ACCOUNT_URL.match(each.url) for each in refused[:1])
     listed = sum(map(is_listed, refused))
     return listed >= LEAST_FOR_A_SECTION and 2 * listed > len(refused) and not is_own
 
 
 def is_a_quota(refused: Sequence[Entry], last: Served) -> bool:
-    """Whether URLs of one pattern were served up to some moment, and all refused after it."""
+    """Return whether URLs of one pattern were served up to some moment, and refused after it."""
     later = sum(requested_at(each) >= last.requested_at for each in refused)
     return later >= LEAST_FOR_A_SECTION
 
@@ -69,12 +69,15 @@ def requested_at(entry: Entry) -> float:
 
 
 def is_page_control(entry: Entry) -> bool:
-    """Whether a page beyond the start only offers it, as it may offer Edit or Reply."""
+    """Return whether the URL is only a control, such as Edit, on a page beyond the start page."""
     return entry.depth > 1 and not is_listed(entry)
 
 
 def is_listed(entry: Entry) -> bool:
-    """A URL that was read keeps only its link's penalty, and any other its link's clue."""
+    """Return whether the site links to the URL as a page of its content.
+
+    A URL that was read keeps only its link's penalty, and any other keeps its link context.
+    """
     return entry.penalty <= LISTED and _NOT_LISTED.isdisjoint(entry.facts.get("clue", ()))
 
 

@@ -15,7 +15,7 @@ _MOST_WITHHELD = 3
 
 
 class BlocksReporter(Reporter):
-    """Turns the symptoms that all runs have noted into the verdict's warnings and failure."""
+    """The reporter that turns all runs' symptoms into the verdict's warnings and failure."""
 
     def alarm(self, counts: Counts) -> Alarm | None:
         symptoms = symptom_warnings(self.notes, counts.pages)

@@ -23,7 +23,7 @@ _REASONS_IF_BLOCKED = (
 
 
 async def withdraw_placeholders(frontier: Frontier, ledger: Ledger, notes: Notes) -> None:
-    """Move every answer that may have come from a wall or a placeholder to the group `BLOCKED`."""
+    """Move each URL that may have given an interstitial or a placeholder to the group `BLOCKED`."""
     is_small = total(await frontier.tally(), Outcome.PAGE) <= MOST_PAGES_IF_BLOCKED
     async for entries in ledger.entries():
         suspects = {each.id: each for each in entries if _may_be_a_placeholder(each, is_small)}
@@ -31,7 +31,7 @@ async def withdraw_placeholders(frontier: Frontier, ledger: Ledger, notes: Notes
             if (original := await ledger.get(original_id)) and original.outcome is Outcome.PAGE:
                 suspects[original_id] = original
         await frontier.revise((each, _withdrawal_of(each)) for each in suspects.values())
-    # The URLs get another turn, and say again if the wall still stands.
+    # Clear the symptoms. The URLs are fetched again, and show whether the site is still blocked.
     kept = [warning for warning in notes.get(TEXT_WARNINGS, ()) if BOT_WALL not in warning]
     await ledger.note(TEXT_WARNINGS, kept)
     for name in (name for name in notes if name.startswith(SYMPTOMS)):
@@ -39,7 +39,7 @@ async def withdraw_placeholders(frontier: Frontier, ledger: Ledger, notes: Notes
 
 
 def _withdrawal_of(entry: Entry) -> results.Result:
-    """A URL that only a redirect led to is fetched again only if something leads to it again."""
+    """Return the URL's new state. A mere redirect target waits until a redirect leads to it."""
     hops_to_it = len(entry.facts.get("hops", ())) - (entry.outcome is Outcome.REDIRECT)
     if entry.is_named or not hops_to_it:
         return results.Blocked(entry.reason, BLOCKED)

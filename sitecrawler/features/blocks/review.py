@@ -1,9 +1,25 @@
-"""Finds the URLs that were refused because of the crawler, and comes back to them later.
+"""Finds the URLs that were refused because of the crawler, and retries them.
 
-Once the queue is empty, the refused URLs are compared with those that were served. The ones that
-prove to be blocked join the group `BLOCKED`, which makes the crawl incomplete. The site may relent,
-so they are asked for again: one at a time with growing waits while it refuses, and in growing
-batches while it serves. Those that were stored as pages have to wait for a resume.
+`RefusalReview.run` is called each time that the queue is empty. It has two steps.
+
+The survey reads the ledger, if anything new was committed, and groups the URLs by pattern. The URLs
+that prove to be blocked join the group `BLOCKED`, which makes the crawl incomplete:
+
+- URLs that gave one interstitial are blocked if they make a section of the site. A single URL is
+  blocked if it gave a sign-in or consent page, and is a start URL or a later page of a list.
+- URLs that gave a 403 or the like are blocked if their pattern has also been served, and the times
+  or a probe show a quota or a rate limit. A later page of a list is always blocked.
+
+The retry requeues a batch of blocked URLs, since the site may relent. The queue then empties, and
+the next call sees how the batch did:
+
+- If all of it was served, the next batch is twice as large and goes at once.
+- Otherwise the next batch is the one URL with the fewest tries, after a wait that doubles.
+- Once the waits since a URL was last served would pass a limit, the review gives up. The limit is
+  longer for a rate limiter.
+
+A rate-limited URL that is refused again returns to `BLOCKED` by itself, so the survey is skipped
+after a batch of only those. A blocked URL that was stored as a page has to wait for a resume.
 """
 
 from collections import defaultdict
@@ -42,14 +58,14 @@ _MOST_HOPS = 10
 
 
 class _Interstitial(NamedTuple):
-    """What may have answered in a URL's place."""
+    """A page that may have been served in a URL's place."""
 
     is_named: bool  # its status, address or words say that it is for signing in or consenting
     fingerprint: str = ""
 
 
 class RefusalReview:
-    """Reviews the refused URLs each time that the queue is empty."""
+    """The review of refused URLs, with the state of its retries."""
 
     def __init__(self, crawl: SiteCrawl, symptoms: Symptoms) -> None:
         arguments = crawl.arguments
@@ -69,8 +85,8 @@ class RefusalReview:
         self._waited = 0  # cool-downs since a blocked URL was last served
 
     async def run(self) -> bool:
-        """Return whether there is more to fetch."""
-        # A limiter's refusal stays in its group, but a wall's has to be recognised again.
+        """Survey the refusals, requeue a batch, and return whether there is more to fetch."""
+        # A limiter's refusal stays in its group, but an interstitial has to be recognised again.
         if self._frontier.committed > self._surveyed_at and not self._is_retrying_only_limited:
             self._surveyed_at = self._frontier.committed
             is_refused = any(each.group == REFUSED for each in await self._frontier.tally())
@@ -88,6 +104,7 @@ class RefusalReview:
         )
 
     async def _survey(self) -> None:
+        """Move the URLs that prove to be blocked to the group `BLOCKED`."""
         served: dict[str, Served] = {}
         forbidden = defaultdict[str, list[Entry]](list)
         behind = defaultdict[tuple[str, _Interstitial], list[Entry]](list)
@@ -109,7 +126,7 @@ class RefusalReview:
                     served[pattern] = max(page, served.get(pattern, page))
         blocked = []
         for (_, interstitial), group in behind.items():
-            # What the start URL gives too is an app's shell, or a wall around the whole site.
+            # What the start URL gives too is an app's shell, or blocks the whole site.
             is_whole = is_a_section(group) and (
                 interstitial.is_named or interstitial.fingerprint not in at_start
             )
@@ -132,7 +149,7 @@ class RefusalReview:
         )
 
     async def _interstitial_at(self, entry: Entry) -> _Interstitial | None:
-        """Return what answered in the URL's place, if that may be a wall."""
+        """Return what was served in the URL's place, if that may be an interstitial."""
         # A site may keep its files for members and hide no page, unless the files are to be rows.
         if is_a_download(entry.url) and not self._reads_documents:
             return None
@@ -148,10 +165,7 @@ class RefusalReview:
             return None
         if is_redirect and _names_an_interstitial(end):
             return _Interstitial(is_named=True)
-        is_named, is_sent_there = (
-            kind not in ("", UNKNOWN_KIND),
-            leads_back(end.url, entry.url),
-        )
+        is_named, is_sent_there = kind not in ("", UNKNOWN_KIND), leads_back(end.url, entry.url)
         is_temporary = is_redirect and entry.facts["hops"][-1]["status"] not in PERMANENT_STATUSES
         returns_afterwards = is_sent_there and is_temporary
         if (kind and is_sent_there) or (returns_afterwards and end.reason is Reason.OFF_SITE):
@@ -163,7 +177,7 @@ class RefusalReview:
         return None
 
     async def _hides_more(self, entry: Entry) -> bool:
-        """Whether pages are likely to lie behind this one URL."""
+        """Return whether more pages are likely to lie behind this one URL."""
         if entry.is_start:
             return entry.outcome is not Outcome.PAGE
         if not continues_a_list(entry):
@@ -173,7 +187,10 @@ class RefusalReview:
         return entry.outcome not in READ or not before or "gate" not in before.facts
 
     async def _is_limited(self, pattern: str, refused: list[Entry], last: Served) -> bool:
-        """A 403 is the URL's own if it comes again while a page of its pattern is served."""
+        """Return whether a pattern's 403s come from a quota or a rate limit.
+
+        They are the URLs' own if one comes again while a page of the pattern is still served.
+        """
         if is_a_quota(refused, last):
             return True
         if pattern not in self._probed and len(self._probed) < _MOST_PATTERNS_PROBED:
@@ -183,6 +200,7 @@ class RefusalReview:
         return self._probed.get(pattern, False)
 
     async def _retry_blocked(self) -> bool:
+        """Requeue the next batch of blocked URLs. Return False if there is none, or time is up."""
         blocked = [each async for entries in self._ledger.in_group(BLOCKED) for each in entries]
         if blocked:
             await self._ledger.note(FIRST_BLOCKED, min(each.url for each in blocked))
@@ -220,7 +238,10 @@ def _asks_to_sign_in(refused: Entry) -> bool:
 
 
 def _names_an_interstitial(entry: Entry) -> bool:
-    """An address that speaks of cookies does not count if it gave an ordinary page."""
+    """Return whether the URL is that of a sign-in or consent page.
+
+    A URL that speaks of cookies does not count if it gave an ordinary page.
+    """
     is_ordinary = entry.outcome in READ and "gate" not in entry.facts
     is_consent = interstitial_named_by(entry.url) == CONSENT and not is_ordinary
     return is_consent or is_for_signing_in(entry.url, ())

@@ -1,4 +1,4 @@
-"""Signs that what a crawl is getting is not the site."""
+"""Counts the signs that a crawl is not getting the site's content, and words them as warnings."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ _MOST_WORDS = 300
 _MOST_TRACKED = 1000
 _MOST_KEPT = 5
 _FEWEST_FOR_ONE_PAGE = 5
-MOST_PAGES_IF_BLOCKED = 10  # pages that it links to, such as the terms and a form to register
+MOST_PAGES_IF_BLOCKED = 10  # an interstitial may link to a few, such as the terms
 _FEW_LINKS = 5
 _SCRIPT_SYMPTOMS = ("shells", "blanks")
 BOT_WALL = "a bot wall"
@@ -38,25 +38,27 @@ _NEEDS = {
 
 
 class Symptoms:
-    """One run's. Those of all runs and workers are added up for the warnings."""
+    """The symptoms that one run has seen, or the sum of those of all runs and workers."""
 
     def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()  # answers, shells, walls and notices
-        self._redirects: Counter[str] = Counter()
-        self._intermediate: set[str] = set()  # of their targets, those that only redirect again
-        self._served_in_place: Counter[str] = Counter()  # by the first URL that gave such a page
-        self._first_with: dict[str, str] = {}
-        self._kinds: dict[str, str] = {}  # of wall, by address
+        # The keys are stored. "answers" counts all responses, "walls" the refused ones, and
+        # "gates" the possible interstitials.
+        self._counts: Counter[str] = Counter()
+        self._redirects: Counter[str] = Counter()  # by target
+        self._intermediate: set[str] = set()  # the targets that only redirect again
+        self._served_in_place: Counter[str] = Counter()  # by an interstitial's first URL
+        self._first_with: dict[str, str] = {}  # an interstitial's first URL, by fingerprint
+        self._kinds: dict[str, str] = {}  # an interstitial's kind, by URL
         self._first_page = ""
-        # The likenesses of the walls that the start URL, and a guessed sitemap, may have given.
+        # The fingerprints of the interstitials that the start URL, and a guessed sitemap, gave.
         self._at_start: set[str] = set()
         self._at_guess: set[str] = set()
-        self._shell = ""  # the likeness of the start URL's shell
-        self._refused: set[str] = set()  # ids, since a blocked URL is asked for again
+        self._shell = ""  # the fingerprint of the start URL's shell
+        self._refused: set[str] = set()  # ids, since a blocked URL is fetched again
 
     @property
     def has_seen_interstitial(self) -> bool:
-        """Whether any answer was, or led to, what may be a sign-in or consent page."""
+        """Whether any response was, or led to, what may be a sign-in or consent page."""
         return self._counts["gates"] > 0
 
     def saw_page(self, entry: Entry, page: Document, renders: bool) -> None:
@@ -80,7 +82,7 @@ class Symptoms:
             and not renders
         ):
             self._counts["shells"] += 1
-            if entry.is_start:  # an app gives its shell for every URL, and is no wall
+            if entry.is_start:  # an app gives its shell for every URL, and blocks nothing
                 self._shell = facts_of(entry).get("likeness", "")
         elif is_empty(page) or (len(page.links) < _FEWEST_FOR_ONE_PAGE and tells_of_downtime(page)):
             self._counts["notices"] += 1
@@ -91,7 +93,7 @@ class Symptoms:
         kind, fingerprint = facts_of(entry)["gate"], facts_of(entry)["likeness"]
         redirected = "hops" in entry.facts
         if kind == CONSENT and not (redirected or has_a_control(page)):
-            kind = UNKNOWN_KIND  # a title alone may be a bakery's
+            kind = UNKNOWN_KIND  # a title with "cookies" in it may be a bakery's
         has_room = len(self._first_with) < _MOST_TRACKED
         is_known = fingerprint in self._first_with
         self._counts["gates"] += kind != UNKNOWN_KIND or redirected or is_known or not has_room
@@ -110,7 +112,7 @@ class Symptoms:
             self._counts["walled start"] += 1
 
     def saw_guess(self, fingerprint: str) -> None:
-        """Note that an address which the crawler made up gave what may be a wall."""
+        """Note that a URL which the crawler guessed gave what may be an interstitial."""
         self._at_guess.add(fingerprint)
 
     def saw_error(self, entry_id: str, is_blocked: bool, redirected: bool) -> None:
@@ -163,7 +165,7 @@ class Symptoms:
         self._at_guess.update(dumped.get("at guess", ()))
 
     def warnings(self, pages: int, only_blocks: bool = False) -> list[str]:
-        """With `only_blocks`, only those are returned that mean that most of the site is blocked.
+        """Return the warnings or, with `only_blocks`, those that mean most of the site is blocked.
 
         `pages` counts the whole crawl's rows, some of which may be older than these symptoms.
         """
@@ -184,7 +186,9 @@ class Symptoms:
             if kind and (kind != UNKNOWN_KIND or count >= _FEWEST_FOR_ONE_PAGE):
                 found.append((count, f"redirected to the {kind} page {target}: {_NEEDS[kind]}"))
             elif count >= max(_FEWEST_FOR_ONE_PAGE, responses - 2):
-                found.append((count, f"redirected to one page, {target}, which may be a wall"))
+                found.append(
+                    (count, f"redirected to one page, {target}, which may be a block page")
+                )
         for url, count in self._served_in_place.most_common(1):
             kind = self._kinds[url]
             is_enough = count > 1 or responses == 1
@@ -193,7 +197,9 @@ class Symptoms:
         copies, is_named = self._counts["copies"], any(2 * count >= responses for count, _ in found)
         has_others = self._counts["others"] or pages > MOST_PAGES_IF_BLOCKED
         if copies >= _FEWEST_FOR_ONE_PAGE and not (has_others or is_named):
-            found.append((copies, "gave one and the same page, which may be a notice or a wall"))
+            found.append(
+                (copies, "gave one and the same page, which may be a notice or a block page")
+            )
         left_out = [findings[name] for name in _SCRIPT_SYMPTOMS] * only_blocks
         warnings = [
             f"{count:,} of {responses:,} URLs {finding}."
@@ -218,5 +224,5 @@ def sum_symptoms(notes: Mapping[str, Any]) -> Symptoms:
 
 
 def symptom_warnings(notes: Mapping[str, Any], pages: int = 0) -> list[str]:
-    """Return a stored crawl's symptoms as warnings. A crawl in format 1 has them as text."""
+    """Return a stored crawl's symptoms as warnings."""
     return [*notes.get(TEXT_WARNINGS, ()), *sum_symptoms(notes).warnings(pages)]

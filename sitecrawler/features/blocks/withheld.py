@@ -1,9 +1,8 @@
 """Finds the pages that a site lists and withholds, as a paywall in its own template does.
 
-Such a wall answers 200 and may have any words. What shows it is that many URLs, which the site
-lists under different names, lead to one page that shows none of those names. A "not found" page
-that answers 200 looks the same. So this gives a warning and keeps a refresh from deleting files,
-but it fails no crawl.
+Such a paywall has status 200 and may have any words. The sign of it is that many URLs, which the
+site lists under different names, lead to one page that shows none of those names. A soft 404 looks
+the same. So this gives a warning and keeps a refresh from deleting files, but it fails no crawl.
 """
 
 import re
@@ -31,18 +30,18 @@ _EXTENSION = re.compile(r"(?:/index)?\.[a-z]{2,5}$")
 
 # Takes a page's URL and HTML.
 Parse = Callable[[str, str], Awaitable[Document]]
-# By a wall's id: the number of URLs behind it, one of them, and its own URL.
+# By a paywall's id: the number of URLs behind it, one of them, and its own URL.
 Withheld = dict[str, tuple[int, str, str]]
 
 
 async def find_withheld(archive: Archive, parse: Parse) -> Withheld:
-    """Find the walls by the names of the URLs behind them."""
+    """Find the pages that are served for many listed URLs and show none of their names."""
     counts = Counter(page_id for page_id, _ in _listed_substituted_urls(archive))
     suspects = {each for each, n in counts.most_common(_MOST_PAGES) if n >= LEAST_FOR_A_SECTION}
     samples = defaultdict[str, list[Entry]](list)
     for page_id, entry in _listed_substituted_urls(archive) if suspects else ():
         if page_id in suspects:
-            # Ids are hashes, so the lowest are a fair pick in any order of answers.
+            # Ids are hashes, so the lowest are a fair pick in any order of responses.
             picked = [*samples[page_id], entry]
             samples[page_id] = nsmallest(_MOST_URLS_PER_PAGE, picked, key=lambda each: each.id)
     found = {}
@@ -78,14 +77,17 @@ def _listed_substituted_urls(archive: Archive) -> Iterator[tuple[str, Entry]]:
 
 
 def substituted_urls(archive: Archive) -> Iterator[tuple[str, Entry]]:
-    """Yield each linked URL that gives another page, after that page's id."""
+    """Yield the id of a page and a linked URL that gives it, for each URL that gives another's."""
     for entry in archive.entries([Outcome.DUPLICATE, Outcome.REDIRECT]):
         if page_id := page_in_place_of(archive, entry):
             yield page_id, entry
 
 
 def _name_of(archive: Archive, entry: Entry) -> str:
-    """A query may be a mere session id or a sort order, so there the link's text is the name."""
+    """Return the URL's last segment or, if it has a query, its link's text.
+
+    A query may be a mere session id or a sort order, so it makes a poor name.
+    """
     address, _, query = unquote(entry.url).partition("?")
     if not query:
         return _EXTENSION.sub("", address).rstrip("/").rpartition("/")[2]
@@ -95,7 +97,7 @@ def _name_of(archive: Archive, entry: Entry) -> str:
 
 
 async def _words_of(archive: Archive, page: Entry, parse: Parse) -> set[str]:
-    """If its HTML was not stored, only its title's words are known."""
+    """Return the page's words, or only its title's if its HTML was not stored."""
     content = archive.content(page.id)
     if not content.html:
         outline = unpack_items(content.item)[0]

@@ -1,4 +1,8 @@
-"""Tries the cookies that were put aside on a URL that is refused without them."""
+"""Retries a refused URL with the cookies that the jar has put aside, one candidate at a time.
+
+A refusal is an error, a redirect or a placeholder page. If a candidate gets the real page, the jar
+is asked to admit its cookies for all requests.
+"""
 
 import time
 from collections import Counter, deque
@@ -13,25 +17,28 @@ from sitecrawler.utils.urls import parse_url
 
 # A site that gives no more pages than these without a choice of language is behind that choice.
 _FEW_PAGES = 5
-# Failed trials: of one cookie on one kind of refusal in one section, and in all.
+# Limits on failed trials: for one cookie on one kind of refusal in one section, and in all.
 _FAILURES_PER_KIND = 2
 _MOST_FAILURES = 60
 _TRIALS_PER_URL = 3
 
 
 class CookieTrials:
+    """The trials of put-aside cookies, with a record of which have worked and which have failed."""
+
     def __init__(self, jar: Jar, detector: OutageDetector) -> None:
         self._jar = jar
         self._detector = detector
         self._placeholders: deque[ResponseSummary] = deque(maxlen=4)
-        self._first_unlocked: str | None = None  # the hash of the first page that one of them hid
+        self._first_unlocked: str | None = None  # the hash of the first page behind a placeholder
         self._admitted_at = 0.0
         self._failures: Counter[tuple[str, str, str]] = Counter()
-        self._working: set[str] = set()
+        self._working: set[str] = set()  # the names of cookies that have got a page
 
     async def wants_another_try(
         self, entry: Entry, summary: ResponseSummary, sent_at: float
     ) -> bool:
+        """Return whether to fetch the URL again, and note in its record with which cookies."""
         facts = facts_of(entry)
         if entry.purpose is Purpose.SITEMAP or not self._jar.has_any_aside:
             return False
@@ -81,7 +88,7 @@ class CookieTrials:
         facts = facts_of(entry)
         self._working.update(facts.get("tried", ())[-1:])
         if facts["gated"] == "stand-in":
-            # One page proves nothing: it may be the stand-in in another language.
+            # One page proves nothing: it may be the placeholder in another language.
             self._first_unlocked = self._first_unlocked or summary.content_hash
             if self._first_unlocked == summary.content_hash:
                 return

@@ -1,4 +1,24 @@
-"""Holds answers back while their host may be in a bad spell, and finds out whether it is."""
+"""Holds responses while their host may be in a soft outage, and probes to find out whether it is.
+
+Each response's visit waits in `decide_on`, keeping its lease, until the host's `HostHistory` (see
+held.py) has a decision for it. A host passes through these states:
+
+1. No known-good page. There is nothing to compare with, so every response is accepted. The first
+   good page becomes the first known-good page.
+2. Holding. Later good pages release the held responses, at no extra request. After each step of the
+   dispatcher, `poll` asks the history whether the rest justify a probe.
+3. Probing. The pacer sends the host nothing else, and calls `_is_up`, which fetches a known-good
+   page. If that is unchanged, the responses are released and the host returns to state 2. A short
+   outage may have ended before the probe, so `_review` may first fetch a few suspects again.
+4. Down. The known-good page has failed too. The suspects are discarded, and matching errors that
+   were accepted shortly before are requeued (see recheck_window.py). The pacer calls `_is_up` until
+   a probe succeeds or the host is given up. If the probe that succeeds is of another page, and the
+   first page still fails, then only that page's section has gone.
+
+The known-good pages and the notices of past outages are kept in a note for each host, which later
+runs and other workers read. When the run ends, held suspects get no decision, so the next run
+fetches them again.
+"""
 
 import asyncio
 import time
@@ -19,32 +39,31 @@ from sitecrawler.net.hosts import Host
 from sitecrawler.net.known_good import is_unchanged
 from sitecrawler.page.summary import ResponseSummary, is_ban
 
-# Scrapy sends nothing more once the answers in hand come to 5 MB.
+# Scrapy sends nothing more once the responses being processed come to 5 MB.
 _MOST_BYTES = 2_000_000
 _SECONDS_BETWEEN_NOTES = 1.0
 _ERRORS_PROBED = 3
 _SECONDS_TO_COMMIT = 1.0
 _REVOCABLE = (Outcome.BROKEN, Outcome.REDIRECT, Outcome.SKIPPED, Outcome.CHECKED)
-KNOWN_GOOD = "landmarks "
+KNOWN_GOOD = "landmarks "  # followed by an origin, the name of that host's note
 
 
 @dataclass
 class _HostState:
+    """What the detector keeps for one host."""
+
     host: Host
     history: HostHistory = field(default_factory=HostHistory)
     window: RecheckWindow = field(default_factory=RecheckWindow)
     waiters: dict[HeldResponse, tuple[str, asyncio.Future[None]]] = field(default_factory=dict)
-    suspects: list[ResponseSummary] = field(
-        default_factory=list
-    )  # of the spell that is being probed
-    failed_pages: list[ResponseSummary] = field(
-        default_factory=list
-    )  # the landmarks that failed in it
+    # The responses that led to the current probes, and the known-good pages that have failed them.
+    suspects: list[ResponseSummary] = field(default_factory=list)
+    failed_pages: list[ResponseSummary] = field(default_factory=list)
     noted_at: float = 0.0
 
 
 class OutageDetector:
-    """Holds suspect responses until a probe of a known-good page shows whether the host is up."""
+    """The component that holds responses, and probes a known-good page to decide on them."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         self._frontier = crawl.frontier
@@ -53,33 +72,29 @@ class OutageDetector:
         self._prober = crawl.prober
         self._states: dict[str, _HostState] = {}
         self._holding: dict[str, _HostState] = {}
-        self._sizes: dict[str, int] = {}  # of the leases' answers, by id
+        self._sizes: dict[str, int] = {}  # the bytes of each lease's response, by id
         self._is_closed = False
 
     def restore(self, notes: Notes) -> None:
         for name, value in notes.items():
             if name.startswith(KNOWN_GOOD) and value:
-                self._load(
-                    self._state_of(name.removeprefix(KNOWN_GOOD) + "/"),
-                    value,
-                    is_from_earlier_run=True,
-                )
+                state = self._state_of(name.removeprefix(KNOWN_GOOD) + "/")
+                self._load(state, value, is_from_earlier_run=True)
 
     def history_of(self, url: str) -> HostHistory:
         return self._state_of(url).history
 
     def recheck_copies_of(self, page: ResponseSummary) -> None:
-        """Those that are still held are asked for again."""
+        """Have the URLs fetched again whose held responses are copies of this page."""
         state = self._state_of(page.url)
         history = state.history
         history.decide(
-            [response for response in history.held if page.is_same(response.summary)],
-            Decision.RECHECK,
+            [each for each in history.held if page.is_same(each.summary)], Decision.RECHECK
         )
         self._wake(state)
 
     async def has_known_good(self, url: str) -> bool:
-        """Whether the URL's host has given a good page, to any worker."""
+        """Return whether the URL's host has given a good page to any worker."""
         state = self._state_of(url)
         if not state.history.known_good and self._ledger.fleet:
             noted = (await self._ledger.notes()).get(KNOWN_GOOD + state.host.origin)
@@ -88,6 +103,7 @@ class OutageDetector:
         return bool(state.history.known_good)
 
     async def decide_on(self, entry: Entry, response: HeldResponse) -> Decision:
+        """Hold a response until it has a decision. Raise `StoppingError` if the run ends first."""
         state = self._state_of(entry.url)
         history, summary = state.history, response.summary
         is_plain = entry.purpose is Purpose.PAGE and "request" not in entry.facts
@@ -97,7 +113,7 @@ class OutageDetector:
                 self._set_first_known_good(state, response)
                 await self._note(state)
             return Decision.ACCEPT
-        # Other workers may be about to find a spell that this one has seen only once.
+        # Other workers may be about to find an outage that this one has seen only once.
         response.needs_probe |= self._has_other_workers
         if earlier := state.window.disproved_by(summary):
             state.host.limits_by_banning |= state.window.bans_come_and_go(earlier)
@@ -128,6 +144,7 @@ class OutageDetector:
     def _adjust(
         self, state: _HostState, entry: Entry, summary: ResponseSummary, decision: Decision
     ) -> Decision:
+        """Adjust a decision for the URL's earlier rechecks and for the recheck window."""
         rechecks = entry.facts.get("doubted", 0)
         if decision is Decision.RECHECK and rechecks:
             if state.history.is_widespread(summary):
@@ -146,7 +163,7 @@ class OutageDetector:
         return decision
 
     async def _requeue_matching(self, state: _HostState, summaries: list[ResponseSummary]) -> None:
-        """Queue the URLs again that were believed to give what has proved to be a spell's."""
+        """Record these responses as an outage's, and requeue the URLs that lately gave the same."""
         give_up_at = time.time() + _SECONDS_TO_COMMIT
         for entry_id in state.window.record_outage(summaries, time.time()):
             while entry_id in self._frontier.leases and time.time() < give_up_at:
@@ -158,8 +175,10 @@ class OutageDetector:
                 await self._frontier.revise([(entry, results.Retry(Reason.UNAVAILABLE))])
 
     def poll(self, finished: Container[str]) -> None:
-        """Called once the dispatcher has leased all that it can. `finished` has the ids of leases
-        that only wait to become rows.
+        """Start a probe or release responses, for each host that has some held.
+
+        This is called once the dispatcher has leased all that it can. `finished` has the ids of the
+        leases that only wait to become rows.
         """
         frontier, now = self._frontier, time.time()
         self._sizes = {key: size for key, size in self._sizes.items() if key in frontier.leases}
@@ -167,7 +186,7 @@ class OutageDetector:
             return
         open_leases = (entry for entry in frontier.leases.values() if entry.id not in finished)
         leases = Counter(self._pacer.host(entry.url).origin for entry in open_leases)
-        # Scrapy sends no more requests while too many bytes wait, so no witness would come.
+        # Scrapy sends no more requests while too many bytes wait, so no good page would come.
         held = sum(response.size for state in self._holding.values() for response in state.waiters)
         behind = sum(size for key, size in self._sizes.items() if key in finished)
         is_full = held + behind > _MOST_BYTES
@@ -194,6 +213,7 @@ class OutageDetector:
 
     @property
     def _has_other_workers(self) -> bool:
+        """Whether another worker of a shared crawl appears to have stored pages."""
         return bool(self._ledger.fleet) and self._pages > self._frontier.committed
 
     def _state_of(self, url: str) -> _HostState:
@@ -220,15 +240,15 @@ class OutageDetector:
     async def _note(self, state: _HostState) -> None:
         state.noted_at, history = time.time(), state.history
         notices = [summary.dump() for summary in history.notices]
-        await self._ledger.note(
-            KNOWN_GOOD + state.host.origin, [history.known_good.dump(), notices]
-        )
+        noted = [history.known_good.dump(), notices]
+        await self._ledger.note(KNOWN_GOOD + state.host.origin, noted)
 
     async def _is_up(self, state: _HostState, failed_probes: int) -> bool:
+        """Probe one known-good page, act on the result, and return whether the host is up."""
         host, history, sent_at = state.host, state.history, time.time()
         responses = history.suspects
         if not failed_probes:
-            state.suspects, state.failed_pages = [response.summary for response in responses], []
+            state.suspects, state.failed_pages = [each.summary for each in responses], []
         good_page = history.known_good.to_probe(state.suspects, failed_probes)
         summary = await self._prober.summarize(good_page.url, True)
         is_up = is_unchanged(good_page, summary, state.suspects)
@@ -236,7 +256,9 @@ class OutageDetector:
             state.failed_pages.append(good_page)
             host.last_error = f"it answers with {summary.describe()}, even for {good_page.url}"
             if not failed_probes:
-                host.breaker.failing_since = min((c.sent_at for c in responses), default=sent_at)
+                host.breaker.failing_since = min(
+                    (each.sent_at for each in responses), default=sent_at
+                )
                 host.limits_by_banning |= state.window.ban_is_back(summary, time.time())
                 history.was_down()
                 await self._note(state)
@@ -250,7 +272,7 @@ class OutageDetector:
             else:
                 await self._requeue_matching(state, [])
         elif any(response.received_at <= host.reported_down_at for response in responses):
-            history.was_down()  # the probe has waited out a spell that another worker found
+            history.was_down()  # the probe has waited out an outage that another worker found
             await self._requeue_matching(state, state.suspects[-1:])
         else:
             await self._review(state, responses, sent_at)
@@ -259,20 +281,19 @@ class OutageDetector:
         return is_up
 
     async def _review(self, state: _HostState, suspects: list[HeldResponse], up_at: float) -> None:
-        """The host is up, but a short spell may have passed before the probe."""
+        """Decide on the suspects of a host that is up, but may have had a short outage."""
         history = state.history
         has_notice = any(response.is_notice_like for response in suspects)
         are_alike = len(suspects) > 1 and suspects[-1].summary.is_like(suspects[-2].summary)
         if are_alike and (history.is_first_alarm or has_notice):
             sample = suspects[-1].summary
             # Where one of two servers is broken, an error comes again by chance half of the time.
-            alike = [response.summary for response in suspects if response.summary.is_like(sample)]
+            alike = [each.summary for each in suspects if each.summary.is_like(sample)]
             tries = 1 if sample.is_page or is_ban(sample) else _ERRORS_PROBED
             for each in alike[::-1][:tries]:
                 if not (each.served or each).is_like(await self._prober.summarize(each.url, False)):
                     history.decide(
-                        [response for response in suspects if not response.decision],
-                        Decision.RECHECK,
+                        [each for each in suspects if not each.decision], Decision.RECHECK
                     )
                     await self._requeue_matching(state, [each])
                     return
@@ -281,22 +302,19 @@ class OutageDetector:
         history.was_up(up_at, self._pages)
 
     async def _has_gone(self, state: _HostState, good_page: ResponseSummary) -> bool:
-        """Either the spell is over, or only the section that was asked first has gone."""
+        """Return whether a known-good page still fails, although another one is served."""
         summary = await self._prober.summarize(good_page.url, True)
         return not is_unchanged(good_page, summary, state.suspects)
 
     def _abandon(self, state: _HostState) -> None:
-        """The run is ending. Suspects get no ruling, and are asked for again by the next."""
+        """Accept the held responses that are not suspects, and leave the rest to the next run."""
         history = state.history
-        history.decide(
-            [response for response in history.held if not response.is_suspect], Decision.ACCEPT
-        )
+        history.decide([each for each in history.held if not each.is_suspect], Decision.ACCEPT)
         history.held = []
 
     def _wake(self, state: _HostState) -> None:
-        for response in [
-            response for response in state.waiters if response.decision or self._is_closed
-        ]:
+        """Resume the visits whose responses have a decision, or all if the run is ending."""
+        for response in [each for each in state.waiters if each.decision or self._is_closed]:
             entry_id, waiter = state.waiters.pop(response)
             self._frontier.paused.discard(entry_id)
             if not waiter.done():

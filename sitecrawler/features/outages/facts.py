@@ -8,7 +8,7 @@ from sitecrawler.ledger.records import Entry, Facts
 class OutagesFacts(Facts, total=False):
     """The keys of `Entry.facts` that belong to this feature."""
 
-    tried: list[str]  # the names of the cookies that it has been tried with
+    tried: list[str]  # the names of the cookies that the URL has been retried with
 
 
 def facts_of(entry: Entry) -> OutagesFacts:

@@ -1,7 +1,22 @@
-"""Which of one host's answers to believe, and when to ask whether it is in a bad spell.
+"""The rules for which of one host's responses to accept, and for when to probe it. There is no I/O.
 
-A row cannot be taken out of a feed, so an answer that might be a spell's is held until there is
-a witness: a good page that was asked for after it came. A healthy site supplies those by itself.
+A row cannot be taken out of a feed, so a response that may be an outage's is held until the host is
+known to have been up after it. The usual proof is a good page that was requested after the response
+came, which a healthy site supplies by itself. `add` classifies each response:
+
+- An ordinary response is accepted on that proof, or without it after a short wait. A long page, or
+  one of a numbered series, is accepted at once.
+- A suspect is an error, a temporary redirect, a response like a recent one, or a short page without
+  the site's menu. It is accepted on that proof, and counts towards a probe until then.
+- A notice-like suspect reads like a notice, or is a repeated page without the menu. That proof is
+  not enough for it: it is fetched again, or discarded if it matches a past outage's notice.
+
+`calls_for_probe` asks for a probe once the streak of suspects reaches a threshold. Fewer suspects
+get one only when no good page is coming, and as a rule only once in an interval of so many pages.
+The probe ends in `was_up`, which releases the responses and doubles both the threshold and the
+interval, or in `was_down`, which discards the suspects and resets both. So a site with many broken
+links costs few probes. A page that many URLs give while the host is up is remembered as usual, and
+is then a suspect only as an exact copy of a recent page.
 """
 
 from collections import deque
@@ -15,69 +30,76 @@ from sitecrawler.page.summary import Form, Notice, ResponseSummary
 _FIRST_THRESHOLD = 5
 _HIGHEST_THRESHOLD = 100
 _THRESHOLD_WHEN_IDLE = 3
-# Pages that pay for the probe of a lone suspect, doubled likewise.
+# Pages to fetch between probes for a lone suspect. Each false alarm doubles it.
 _FIRST_INTERVAL = 10
 _LONGEST_INTERVAL = 320
 MOST_NOTICE_LINKS = 3
 _PAGES_FOR_A_MENU = 5
 _SLOW_STREAK_SECONDS = 1.0
+# How long an ordinary response, and a suspect, wait for a good page.
 _PAGE_SECONDS = 2.0
 _SUSPECT_SECONDS = 10.0
 
 
 class Decision(Enum):
+    """What becomes of a held response."""
+
     ACCEPT = auto()
-    RECHECK = auto()  # the host is up, but may not have been: it is asked for once more
-    DISCARD = auto()  # it was the spell's answer, and not the URL's
-    FAIL = auto()  # a notice that many URLs go on giving while the host is up
+    RECHECK = auto()  # the host is up, but may have been down, so the URL is fetched again
+    DISCARD = auto()  # the response was the outage's, so the attempt has failed
+    FAIL = auto()  # the response is a notice that many URLs keep giving while the host is up
 
 
 @dataclass(eq=False)
 class HeldResponse:
+    """A response that waits for a decision."""
+
     summary: ResponseSummary
     sent_at: float
     received_at: float
     size: int = 0
     is_suspect: bool = False
-    is_notice_like: bool = False  # it has the marks of a notice, so that a witness is not enough
+    is_notice_like: bool = False  # if so, a later good page is not enough to accept it
     is_later_hop: bool = False
-    needs_probe: bool = False  # on a probe, if no witness comes
+    needs_probe: bool = False  # whatever the interval, if no good page comes
     decision: Decision | None = None
 
 
 class HostHistory:
+    """One host's held responses, and what its earlier responses have shown."""
+
     def __init__(self) -> None:
         self.known_good = KnownGoodPages()
         self.held: list[HeldResponse] = []
-        self.notices: deque[ResponseSummary] = deque(maxlen=4)  # what it answered in past spells
+        self.notices: deque[ResponseSummary] = deque(maxlen=4)  # the pages of past outages
         self._recent: deque[ResponseSummary] = deque(maxlen=4)
-        self._usual: deque[ResponseSummary] = deque(
-            maxlen=8
-        )  # what it answers to many URLs while it is up
+        # Pages that the host gives for many URLs while it is up.
+        self._usual: deque[ResponseSummary] = deque(maxlen=8)
         self._recent_notices: deque[ResponseSummary] = deque(maxlen=16)
         self._last_good: HeldResponse | None = None
-        self._menu: frozenset[str] = frozenset()
-        self._with_menu = 0
+        self._menu: frozenset[str] = frozenset()  # the links that the latest good pages share
+        self._with_menu = 0  # how many pages in a row share them
         self.good_pages = 0
-        self._streak = 0
+        self._streak = 0  # suspects since the last good page
         self._threshold = float(_FIRST_THRESHOLD)
         self._probe_interval = self._probe_allowed_at = _FIRST_INTERVAL
 
     @property
     def suspects(self) -> list[HeldResponse]:
-        return [response for response in self.held if response.is_suspect]
+        return [each for each in self.held if each.is_suspect]
 
     @property
     def is_first_alarm(self) -> bool:
+        """Whether no recent false alarm has raised the threshold."""
         return self._threshold <= _FIRST_THRESHOLD
 
     def is_placeholder(self, page: ResponseSummary) -> bool:
-        """Whether it is what the last URLs were given too."""
+        """Return whether the latest other URLs gave the same page."""
         similar = sum(other.url != page.url and page.is_same(other) for other in self._recent)
         return similar >= (1 if page.is_bare else 2)
 
     def add(self, response: HeldResponse, may_be_known_good: bool) -> None:
-        """Hold an answer, and rule on those for which it is a witness."""
+        """Hold a response. If it is a good page, release those that came before its request."""
         self._classify(response)
         self.held.append(response)
         summary = response.summary
@@ -89,7 +111,10 @@ class HostHistory:
             self.decide([response], Decision.ACCEPT)
 
     def calls_for_probe(self, now: float, is_idle: bool, pages: int, spacing: float) -> bool:
-        """`is_idle` if no witness is on its way. What is not worth a probe is ruled on."""
+        """Return whether to probe, and release held responses that do not justify a probe.
+
+        `is_idle` means that no good page is on its way.
+        """
         if not self.held:
             return False
         suspects, age = self.suspects, now - self.held[0].received_at
@@ -110,8 +135,8 @@ class HostHistory:
         return False
 
     def was_up(self, at: float, pages: int) -> None:
-        """A probe that was sent at that time found a landmark as it was."""
-        released = [response for response in self.held if response.received_at <= at]
+        """Release the responses that came before `at`, when a successful probe was sent."""
+        released = [each for each in self.held if each.received_at <= at]
         for response in released:
             response.is_notice_like &= bool(response.summary.notice) or not any(
                 map(response.summary.is_like, self._usual)
@@ -125,6 +150,7 @@ class HostHistory:
         self._probe_allowed_at = max(pages, self.good_pages) + self._probe_interval
 
     def was_down(self) -> None:
+        """Discard the suspects and all that are not pages, and remember the outage's notices."""
         for response in self.suspects:
             if (
                 response.summary.is_page
@@ -133,26 +159,29 @@ class HostHistory:
             ):
                 self.notices.append(response.summary)
         self.decide(
-            [c for c in self.held if c.is_suspect or not c.summary.is_page], Decision.DISCARD
+            [each for each in self.held if each.is_suspect or not each.summary.is_page],
+            Decision.DISCARD,
         )
         self._streak, self._threshold = 0, _FIRST_THRESHOLD
         self._probe_interval, self._probe_allowed_at = _FIRST_INTERVAL, 0
 
     def is_widespread(self, summary: ResponseSummary) -> bool:
-        """Whether it is a notice that another URL has given too, and so no page of its own."""
+        """Return whether another URL has given this notice too, so that it is no real page."""
         others = (each for each in self._recent_notices if each.url != summary.url)
         return bool(summary.notice) and any(map(summary.is_like, others))
 
     def mark_usual(self, summary: ResponseSummary) -> None:
+        """Remember a page that the host really gives while it is up."""
         if not any(map(summary.is_like, self._usual)):
             self._usual.append(summary)
 
     def decide(self, responses: list[HeldResponse], decision: Decision) -> None:
         for response in responses:
             response.decision = decision
-        self.held = [response for response in self.held if not response.decision]
+        self.held = [each for each in self.held if not each.decision]
 
     def _classify(self, response: HeldResponse) -> None:
+        """Mark a response as a suspect or as notice-like, along with the held ones like it."""
         summary = response.summary
         similar = [
             other for other in self._recent if other.url != summary.url and summary.is_like(other)
@@ -200,7 +229,7 @@ class HostHistory:
             self._menu, self._with_menu = menu, self._with_menu + 1
         else:
             self._menu, self._with_menu = response.summary.links, 1
-        # One page late, since the first answer of a spell may pass for a good page.
+        # One page late, since the first response of an outage may pass for a good page.
         if self._last_good and not self._last_good.is_suspect:
             self.known_good.add(self._last_good.summary)
         self._last_good = response if may_be_known_good else None
@@ -216,7 +245,7 @@ class HostHistory:
                     else Decision.RECHECK
                 )
         if responses:
-            self.held = [response for response in self.held if not response.decision]
+            self.held = [each for each in self.held if not each.decision]
 
     def _is_known_notice(self, summary: ResponseSummary) -> bool:
         return any(map(summary.is_like, self.notices))

@@ -1,4 +1,4 @@
-"""Vet: whether an answer is its URL's own, or what the whole host gives for a while."""
+"""Checks whether each response is its URL's own, or what the whole host gives during an outage."""
 
 import time
 
@@ -41,7 +41,7 @@ from sitecrawler.page.summary import (
 
 
 class OutagesPlugin(Plugin):
-    """Holds each response until it is known to be its URL's own, or has it fetched again."""
+    """The plug-in that holds each response until it can be accepted, or has it fetched again."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
@@ -88,6 +88,7 @@ class OutagesPlugin(Plugin):
     async def vet_redirect(
         self, entry: Entry, request: Request, redirect: RedirectedError
     ) -> results.Result | None:
+        """Return a result to use in the redirect's place, or None to accept the redirect."""
         hop = redirect.hop
         is_the_servers = hop["status"] and "by_script" not in hop
         if redirect.fault or not is_the_servers or is_respelling(hop["url"], hop["to"]):
@@ -99,17 +100,17 @@ class OutagesPlugin(Plugin):
     async def vet_response(
         self, entry: Entry, request: Request, response: Response
     ) -> results.Result | None:
-        """Any answer that will not be read as a page."""
+        """Return a result to use in place of an error or a file, or None to accept the response."""
         status = response.status
         if entry.is_guess and status in (404, 410):
             return None
         if status in self.crawl.config.retry_statuses or is_rate_limited(response):
-            # No sooner, or a cookie would get the credit for a passing fault's end.
+            # Cookies wait for the last attempt, or they would get the credit when a fault ends.
             error, is_last = summarize_error(entry.url, f"HTTP {status}"), "last_try" in entry.facts
             is_due = is_last and await self._trials.wants_another_try(entry, error, time.time())
             return results.Retry() if is_due else None
         if entry.purpose is Purpose.SITEMAP and status == 200 and not is_html("", response.body):
-            return None  # whatever type it claims
+            return None  # a sitemap, whatever its Content-Type
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
             return None
         parse = self.crawl.parser.document
@@ -126,11 +127,12 @@ class OutagesPlugin(Plugin):
     async def _vet(
         self, entry: Entry, request: Request, summary: ResponseSummary, size: int = 0
     ) -> results.Result | None:
+        """Wait for the detector's decision on a response, and turn that into a result."""
         sent_at = request.meta.get(SENT_AT)
         if not sent_at or entry.method != "GET" or entry.meta.get("dont_retry"):
-            return None  # it came from a cache, or may not be asked for again
+            return None  # the response came from a cache, or the request may not be repeated
         if "as_guest" in entry.facts:
-            return None  # it must not become a page that is asked for again, with cookies
+            return None  # as a known-good page, it would be probed with the session's cookies
         if await self._trials.wants_another_try(entry, summary, sent_at):
             return results.Retry()
         held = HeldResponse(
@@ -155,6 +157,7 @@ class OutagesPlugin(Plugin):
         return await self._retry_from_first_hop(entry, result) if summary.is_page else result
 
     async def _retry_from_first_hop(self, entry: Entry, result: results.Result) -> results.Result:
+        """Make a retry start at the head of the redirect chain, if there is one."""
         if isinstance(result, results.Retry) and "hops" in entry.facts:
             return await self.crawl.chains.turn_back(entry, result)
         return result

@@ -1,4 +1,20 @@
-"""The errors and redirects around a spell, which were believed before it was known or after it."""
+"""Rechecks the errors and redirects that come just before or just after a soft outage.
+
+An outage's edges are blurred: a good page from a cache or from a second server may get one of its
+errors accepted. Unlike a row, an error or a redirect can be taken back. So:
+
+1. `accepts` remembers each one that it lets through.
+2. When a probe finds an outage, `record_outage` returns the URLs that gave a matching response in
+   the last `_SECONDS`, to be requeued, and opens the window for as long again.
+3. While the window is open, `accepts` refuses a matching response until its URL has been rechecked
+   `_RECHECKS` times.
+4. If a rechecked URL gives a page, `disproved_by` returns its earlier response. The detector
+   records that as an outage's too, which opens the window again.
+
+A rate limiter that responds with 403 looks like many short outages. Once 403s are seen to come and
+go, the detector marks the host as `limits_by_banning`, and each 403 is rechecked even outside the
+window.
+"""
 
 from collections import deque
 
@@ -9,15 +25,17 @@ _MOST_REMEMBERED = 200
 _RECHECKS = 2
 _RECHECKS_WITH_A_LIMITER = 5
 _LIFTED_BANS = 3
-# A limiter's 403s may have good pages between them, so the third is asked for again.
+# A limiter's 403s may have good pages between them, so the third is rechecked as a sample.
 _SAMPLED_BAN = 3
 
 
 class RecheckWindow:
+    """One host's recently accepted errors and redirects, and those of its last outages."""
+
     def __init__(self) -> None:
         self._accepted: deque[tuple[str, ResponseSummary, float]] = deque(maxlen=_MOST_REMEMBERED)
         self._rechecked: dict[str, ResponseSummary] = {}  # by URL
-        self._outage_responses: deque[ResponseSummary] = deque(maxlen=4)  # of the last spells
+        self._outage_responses: deque[ResponseSummary] = deque(maxlen=4)
         self._until = 0.0
         self._bans = self._lifted_bans = 0
 
@@ -29,7 +47,7 @@ class RecheckWindow:
         now: float,
         limits_by_banning: bool,
     ) -> bool:
-        """`rechecks` is how often the URL has been asked for again already."""
+        """Return whether to accept a response whose URL has been rechecked `rechecks` times."""
         may_be_limit = limits_by_banning and is_ban(summary)
         if rechecks >= (_RECHECKS_WITH_A_LIMITER if may_be_limit else _RECHECKS):
             return True
@@ -48,25 +66,25 @@ class RecheckWindow:
             del self._rechecked[next(iter(self._rechecked))]
 
     def disproved_by(self, summary: ResponseSummary) -> ResponseSummary | None:
-        """The URL's earlier answer, if it was doubted and this one is a page."""
+        """Return the URL's earlier response, if it was rechecked and this one is a real page."""
         earlier = self._rechecked.pop(summary.url, None)
         return earlier if summary.is_page and not summary.notice else None
 
     def bans_come_and_go(self, disproved: ResponseSummary) -> bool:
-        """Whether so many URLs were served after a 403 that it is a limiter's answer."""
+        """Count a disproved 403, and return whether there are enough to show a rate limiter."""
         self._lifted_bans += is_ban(disproved)
         return is_ban(disproved) and self._lifted_bans >= _LIFTED_BANS
 
     def ban_is_back(self, summary: ResponseSummary, now: float) -> bool:
-        """Whether a probe has met a 403 again, soon after a spell of them."""
+        """Return whether a probe has met a 403 again, soon after an outage of 403s."""
         return is_ban(summary) and self._matches_outage(summary, now)
 
     def close(self) -> None:
-        """The page that was probed has gone for good, and the answers were its section's own."""
+        """Close the window, because the supposed outage was only a section that has gone."""
         self._until = 0.0
 
     def record_outage(self, summaries: list[ResponseSummary], now: float) -> list[str]:
-        """These have proved to be a spell's. Returns the ids of the URLs that gave the same."""
+        """Open the window for these responses, and return the ids of the URLs to requeue."""
         for summary in summaries:
             if not summary.is_page and not any(map(summary.is_like, self._outage_responses)):
                 self._outage_responses.append(summary)

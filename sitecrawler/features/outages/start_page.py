@@ -1,4 +1,4 @@
-"""A start page that reads like a notice. There is no good page yet to compare it with."""
+"""Waits out a start page that reads like a notice, when there is no known-good page to probe."""
 
 import time
 
@@ -13,7 +13,7 @@ _LONGEST_WAIT = 30.0
 
 
 class StartNotices:
-    """`is_one_of_several` if other sites are to go on without the one that gives a notice."""
+    """The wait for each host whose start page gives a notice, which may end in giving it up."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         self._has_several_sites = crawl.arguments.scope.has_several_sites
@@ -24,7 +24,7 @@ class StartNotices:
         self._waiting_since: dict[str, float] = {}  # by origin
 
     async def wait_for(self, summary: ResponseSummary) -> float:
-        """Seconds until it is asked for again, or 0 if it stands."""
+        """Return the seconds until the start page is fetched again, or 0 to accept it."""
         host, config = self._pacer.host(summary.url), self._config
         served = summary.served or summary
         has_menu = summary.own_links(()) > MOST_NOTICE_LINKS
@@ -33,11 +33,11 @@ class StartNotices:
         since = self._waiting_since.setdefault(host.origin, time.time())
         waited, limit = time.time() - since, config.outage_timeout
         host.last_error = f"it answers with {summary.describe()}"
-        if summary.notice is not Notice.DOWNTIME:  # which may never lift
+        if summary.notice is not Notice.DOWNTIME:  # a challenge or an empty page may never end
             limit = min(PATIENCE * config.cooldown, limit)
         if waited < limit:
             logger.warning("Waiting for %s: %s", host.origin, host.last_error)
-            self._robots.forget(host)  # it got the same notice
+            self._robots.forget(host)  # robots.txt got the same notice
             return min(waited + config.cooldown, _LONGEST_WAIT, limit - waited)
         if summary.notice is not Notice.DOWNTIME and not await self._prober.is_everywhere(served):
             return 0
