@@ -126,10 +126,8 @@ class HostHistory:
             return False
         is_allowed = max(pages, self.good_pages) >= self._probe_allowed_at
         is_streak = self._streak >= _THRESHOLD_WHEN_IDLE and self.is_first_alarm
-        if any(
-            is_allowed or is_streak or response.needs_probe or response.is_notice_like
-            for response in suspects
-        ):
+        is_urgent = any(each.needs_probe or each.is_notice_like for each in suspects)
+        if suspects and (is_allowed or is_streak or is_urgent):
             return True
         self._release(self.held)
         return False
@@ -138,11 +136,10 @@ class HostHistory:
         """Release the responses that came before `at`, when a successful probe was sent."""
         released = [each for each in self.held if each.received_at <= at]
         for response in released:
-            response.is_notice_like &= bool(response.summary.notice) or not any(
-                map(response.summary.is_like, self._usual)
-            )
-            if response.is_suspect and response.summary.is_page and not response.is_notice_like:
-                self.mark_usual(response.summary)
+            summary = response.summary
+            response.is_notice_like &= bool(summary.notice) or not self._is_usual(summary)
+            if response.is_suspect and summary.is_page and not response.is_notice_like:
+                self.mark_usual(summary)
         self._release(released)
         self._streak = 0
         self._threshold = min(2 * self._threshold, _HIGHEST_THRESHOLD)
@@ -152,12 +149,9 @@ class HostHistory:
     def was_down(self) -> None:
         """Discard the suspects and all that are not pages, and remember the outage's notices."""
         for response in self.suspects:
-            if (
-                response.summary.is_page
-                and response.is_notice_like
-                and not self._is_known_notice(response.summary)
-            ):
-                self.notices.append(response.summary)
+            summary = response.summary
+            if summary.is_page and response.is_notice_like and not self._is_known_notice(summary):
+                self.notices.append(summary)
         self.decide(
             [each for each in self.held if each.is_suspect or not each.summary.is_page],
             Decision.DISCARD,
@@ -172,7 +166,7 @@ class HostHistory:
 
     def mark_usual(self, summary: ResponseSummary) -> None:
         """Remember a page that the host really gives while it is up."""
-        if not any(map(summary.is_like, self._usual)):
+        if not self._is_usual(summary):
             self._usual.append(summary)
 
     def decide(self, responses: list[HeldResponse], decision: Decision) -> None:
@@ -200,7 +194,7 @@ class HostHistory:
             )
             response.is_suspect |= summary.form is Form.ERROR or is_first_temporary or bool(similar)
         else:
-            is_usual = any(map(summary.is_like, self._usual))
+            is_usual = self._is_usual(summary)
             is_bare = self._with_menu >= _PAGES_FOR_A_MENU and self._menu.isdisjoint(summary.links)
             is_bare &= summary.form is Form.SHORT_PAGE
             response.is_notice_like = not is_usual and bool(summary.notice or (is_bare and similar))
@@ -216,9 +210,8 @@ class HostHistory:
                 self._with_menu = 0  # a part of the site that has no menu
         if response.is_suspect and similar:
             for other in self.held:
-                if not (
-                    other.is_suspect and other.is_notice_like >= response.is_notice_like
-                ) and summary.is_like(other.summary):
+                is_marked = other.is_suspect and other.is_notice_like >= response.is_notice_like
+                if not is_marked and summary.is_like(other.summary):
                     other.is_suspect, other.is_notice_like = True, response.is_notice_like
 
     def _saw_good_page(self, response: HeldResponse, may_be_known_good: bool) -> None:
@@ -238,14 +231,15 @@ class HostHistory:
         for response in responses:
             if not response.is_notice_like:
                 response.decision = Decision.ACCEPT
+            elif self._is_known_notice(response.summary):
+                response.decision = Decision.DISCARD
             else:
-                response.decision = (
-                    Decision.DISCARD
-                    if self._is_known_notice(response.summary)
-                    else Decision.RECHECK
-                )
+                response.decision = Decision.RECHECK
         if responses:
             self.held = [each for each in self.held if not each.decision]
+
+    def _is_usual(self, summary: ResponseSummary) -> bool:
+        return any(map(summary.is_like, self._usual))
 
     def _is_known_notice(self, summary: ResponseSummary) -> bool:
         return any(map(summary.is_like, self.notices))
