@@ -1,4 +1,4 @@
-"""A host's pages that are known to be good, and what it means when one answers otherwise."""
+"""A host's known-good pages, which are probed to tell a soft outage from a few bad URLs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,25 +8,27 @@ from sitecrawler.utils.urls import parse_url
 
 _SECTIONS = 4
 _IN_A_SECTION = 3
-# A section may be down alone, so its own pages are asked first, for a few seconds.
-_ROUNDS_IN_THE_SECTION = 3
-# A cache may go on serving the front page, so it cannot outvote so many others.
+# A section may be down alone, so its own pages are probed first, for a few seconds.
+_PROBES_IN_THE_SECTION = 3
+# A cache may go on serving the start page, so it is not probed if there are this many others.
 _ENOUGH_INNER = 3
 
 
 class KnownGoodPages:
+    """A host's first good page, and the latest good pages of its latest few sections."""
+
     def __init__(self) -> None:
-        self._front: ResponseSummary | None = None
+        self._start_page: ResponseSummary | None = None
         self._sections: dict[str, list[ResponseSummary]] = {}  # the latest last
-        self._are_old = False
+        self._are_from_earlier_run = False
 
     def __bool__(self) -> bool:
-        return self._front is not None
+        return self._start_page is not None
 
     def add(self, page: ResponseSummary) -> None:
         page = page.served or page
-        if self._front is None or page.url == self._front.url:
-            self._front = page
+        if self._start_page is None or page.url == self._start_page.url:
+            self._start_page = page
             return
         name = parse_url(page.url).section
         others = [each for each in self._sections.pop(name, ()) if each.url != page.url]
@@ -35,11 +37,12 @@ class KnownGoodPages:
             del self._sections[next(iter(self._sections))]
 
     def forget(self, page: ResponseSummary) -> None:
-        """It has gone, while the host is up."""
+        """Forget the section of a page that has gone while the host is up."""
         self._sections.pop(parse_url(page.url).section, None)
 
-    def to_ask(self, suspects: Sequence[ResponseSummary], failed_probes: int) -> ResponseSummary:
-        assert self._front
+    def to_probe(self, suspects: Sequence[ResponseSummary], failed_probes: int) -> ResponseSummary:
+        """Return the page to probe next: one in the suspects' sections, then the others in turn."""
+        assert self._start_page
         inner = [
             page
             for section in reversed(self._sections.values())
@@ -48,20 +51,22 @@ class KnownGoodPages:
         ]
         sections = {parse_url(each.url).section for each in suspects}
         near = [page for page in inner if parse_url(page.url).section in sections]
-        if near and failed_probes < _ROUNDS_IN_THE_SECTION:
+        if near and failed_probes < _PROBES_IN_THE_SECTION:
             return near[failed_probes % len(near)]
         # After a resume, the pages of the last run may all be gone for good.
-        front_counts = len(inner) < _ENOUGH_INNER or self._are_old or not suspects
+        includes_start_page = (
+            len(inner) < _ENOUGH_INNER or self._are_from_earlier_run or not suspects
+        )
         by_section = {parse_url(page.url).section: page for page in inner if page not in near}
-        turns = [*by_section.values(), *[self._front] * front_counts, *near[:1]]
-        return turns[(failed_probes - _ROUNDS_IN_THE_SECTION * bool(near)) % len(turns)]
+        rotation = [*by_section.values(), *[self._start_page] * includes_start_page, *near[:1]]
+        return rotation[(failed_probes - _PROBES_IN_THE_SECTION * bool(near)) % len(rotation)]
 
     def dump(self) -> list[Any]:
-        pages = [self._front, *(page for each in self._sections.values() for page in each)]
+        pages = [self._start_page, *(page for each in self._sections.values() for page in each)]
         return [page.dump() for page in pages if page]
 
-    def restore(self, dumped: list[Any], are_old: bool) -> None:
-        self._are_old = are_old
+    def restore(self, dumped: list[Any], are_from_earlier_run: bool) -> None:
+        self._are_from_earlier_run = are_from_earlier_run
         for page in dumped:
             self.add(ResponseSummary.load(page))
 
@@ -69,7 +74,7 @@ class KnownGoodPages:
 def is_unchanged(
     before: ResponseSummary, now: ResponseSummary, suspects: Sequence[ResponseSummary]
 ) -> bool:
-    """Whether a landmark is still the page that it was, allowing for an edit."""
+    """Return whether a known-good page is still the page that it was, allowing for an edit."""
     if not now.is_page:
         return False
     if now.is_same(before):

@@ -1,4 +1,4 @@
-"""The words of pages that stand in for a site, in the main languages."""
+"""Recognises maintenance notices, challenges and the like by their words, in the main languages."""
 
 import re
 from functools import lru_cache
@@ -29,11 +29,11 @@ _CHALLENGE = re.compile(
     r"|checking your browser|attention required|unusual traffic"
     r"|(?:been|are|is|request) (?:blocked|banned)"
 )
-# A bot wall says so, but so does a page that is closed to everyone.
+# A bot challenge may say this, but so may a page that is closed to everyone.
 _DENIAL = re.compile(r"access denied|zugriff verweigert|accès refusé|acceso denegado")
 _CONTROL = re.compile(r"<(?:form|button)\b", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
-_GATE = re.compile(
+_CHOICE = re.compile(
     r"cookie|consent|\bage\b|\b(?:18|21)\b.{0,12}(?:older|years|jahre|ans|años)|over (?:18|21)\b"
     r"|(?:accept|agree to) (?:the|our) terms|(?:choose|select|pick) (?:a|your) ",
     re.IGNORECASE,
@@ -45,7 +45,7 @@ def tells_of_downtime(page: Document) -> bool:
 
 
 def is_challenge(page: Document) -> bool:
-    """Whether it reads like a test for robots, or like a refusal that may be meant for them."""
+    """Return whether a page reads like a test for robots, or a refusal that may be for them."""
     return page.word_count < 100 and (_says(_CHALLENGE, page) or _says(_DENIAL, page))
 
 
@@ -53,8 +53,8 @@ def tests_for_robots(page: Document) -> bool:
     return page.word_count < 100 and _says(_CHALLENGE, page)
 
 
-def is_interstitial(page: Document) -> bool:
-    """Whether it has a challenge's build in any language: few words, and a script or a form."""
+def is_built_like_a_challenge(page: Document) -> bool:
+    """Return whether a page has few words, and a script or a form. This holds in any language."""
     return page.word_count < 100 and (page.has_scripts or has_a_control(page))
 
 
@@ -66,8 +66,9 @@ def asks_for_a_password(page: Document) -> bool:
     return page.has_form and bool(_PASSWORD_FIELD.search(page.html))
 
 
-def is_gate(text: str) -> bool:
-    return text.count(" ") < _MOST_WORDS and bool(_GATE.search(text))
+def asks_for_a_choice(text: str) -> bool:
+    """Return whether a short text asks for consent, an age, or a choice such as a language."""
+    return text.count(" ") < _MOST_WORDS and bool(_CHOICE.search(text))
 
 
 def is_empty(page: Document) -> bool:
@@ -75,7 +76,10 @@ def is_empty(page: Document) -> bool:
 
 
 def is_titled(wording: re.Pattern[str], page: Document) -> bool:
-    """In the site's own template a notice may be long, but its title is still short."""
+    """Return whether a short part of the page's title has the wording.
+
+    In the site's own template a notice may be long, but its title is still short.
+    """
     parts = _TITLE_PARTS.split(page.title.lower())
     return any(part.count(" ") < _MOST_TITLE_WORDS and wording.search(part) for part in parts)
 
@@ -88,6 +92,6 @@ def _says(wording: re.Pattern[str], page: Document) -> bool:
     return is_short and _is_found(wording, text)
 
 
-@lru_cache(maxsize=64)  # a page is asked about twice
+@lru_cache(maxsize=64)  # each page is checked twice
 def _is_found(wording: re.Pattern[str], text: str) -> bool:
     return bool(wording.search(text.lower()))

@@ -1,4 +1,4 @@
-"""Vet: whether an answer is its URL's own, or what the whole host gives for a while."""
+"""Checks whether each response is its URL's own, or what the whole host gives during an outage."""
 
 import time
 
@@ -10,7 +10,7 @@ from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.outages.cookie_trials import CookieTrials
 from sitecrawler.features.outages.detector import KNOWN_GOOD, OutageDetector
-from sitecrawler.features.outages.held import HeldResponse, Ruling
+from sitecrawler.features.outages.held import Decision, HeldResponse
 from sitecrawler.features.outages.start_page import StartNotices
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
@@ -41,19 +41,13 @@ from sitecrawler.page.summary import (
 
 
 class OutagesPlugin(Plugin):
-    """Holds each response until it is known to be its URL's own, or has it fetched again."""
+    """The plug-in that holds each response until it can be accepted, or has it fetched again."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
-        config, has_several_sites = crawl.config, crawl.arguments.scope.has_several_sites
-        self._detector = OutageDetector(crawl.frontier, crawl.ledger, crawl.pacer, crawl.prober)
+        self._detector = OutageDetector(crawl)
         self._trials = CookieTrials(crawl.jar, self._detector)
-        self._start = StartNotices(
-            crawl.prober, crawl.pacer, crawl.robots, config, has_several_sites
-        )
-        self._retries = crawl.retries
-        self._chains = crawl.chains
-        self._config = config
+        self._start = StartNotices(crawl)
         crawl.dispatcher.after_step.append(lambda: self._detector.poll(crawl.order.waiting))
         crawl.runner.on_stop.append(self._detector.close)
 
@@ -80,16 +74,21 @@ class OutagesPlugin(Plugin):
                 Form.LONG_PAGE, entry.url, document.title, document.content_hash, "", links
             )
             return await self._vet(entry, request, known)
-        look = visit.summary = summarize_page(entry.url, page.document)
-        look.served = summarize_page(entry.url, page.served) if page.served else None
-        is_first = entry.is_start and look.notice and not await self._detector.knows(entry.url)
-        if is_first and (wait := await self._start.wait_for(look)):
-            return await self._again(entry, results.Retry(Reason.UNAVAILABLE, delay=wait))
-        return await self._vet(entry, request, look, len(response.body))
+        summary = visit.summary = summarize_page(entry.url, page.document)
+        summary.served = summarize_page(entry.url, page.served) if page.served else None
+        is_first = (
+            entry.is_start and summary.notice and not await self._detector.has_known_good(entry.url)
+        )
+        if is_first and (wait := await self._start.wait_for(summary)):
+            return await self._retry_from_first_hop(
+                entry, results.Retry(Reason.UNAVAILABLE, delay=wait)
+            )
+        return await self._vet(entry, request, summary, len(response.body))
 
     async def vet_redirect(
         self, entry: Entry, request: Request, redirect: RedirectedError
     ) -> results.Result | None:
+        """Return a result to use in the redirect's place, or None to accept the redirect."""
         hop = redirect.hop
         is_the_servers = hop["status"] and "by_script" not in hop
         if redirect.fault or not is_the_servers or is_respelling(hop["url"], hop["to"]):
@@ -101,57 +100,64 @@ class OutagesPlugin(Plugin):
     async def vet_response(
         self, entry: Entry, request: Request, response: Response
     ) -> results.Result | None:
-        """Any answer that will not be read as a page."""
+        """Return a result to use in place of an error or a file, or None to accept the response."""
         status = response.status
         if entry.is_guess and status in (404, 410):
             return None
-        if status in self._config.retry_statuses or is_rate_limited(response):
-            # No sooner, or a cookie would get the credit for a passing fault's end.
+        if status in self.crawl.config.retry_statuses or is_rate_limited(response):
+            # Cookies wait for the last attempt, or they would get the credit when a fault ends.
             error, is_last = summarize_error(entry.url, f"HTTP {status}"), "last_try" in entry.facts
             is_due = is_last and await self._trials.wants_another_try(entry, error, time.time())
             return results.Retry() if is_due else None
         if entry.purpose is Purpose.SITEMAP and status == 200 and not is_html("", response.body):
-            return None  # whatever type it claims
+            return None  # a sitemap, whatever its Content-Type
         if status == 200 and STOPPED in response.flags and HTML_ONLY not in request.meta:
             return None
         parse = self.crawl.parser.document
-        look = await summarize_response(entry.url, response, parse, not entry.callback)
-        if look and look.gate and entry.is_guess and (blocks := self.crawl.plugins.get("blocks")):
-            blocks.symptoms.saw_guess(look.likeness)
-        return await self._vet(entry, request, look, len(response.body)) if look else None
+        summary = await summarize_response(entry.url, response, parse, not entry.callback)
+        if (
+            summary
+            and summary.interstitial
+            and entry.is_guess
+            and (blocks := self.crawl.plugins.get("blocks"))
+        ):
+            blocks.symptoms.saw_guess(summary.fingerprint)
+        return await self._vet(entry, request, summary, len(response.body)) if summary else None
 
     async def _vet(
-        self, entry: Entry, request: Request, look: ResponseSummary, size: int = 0
+        self, entry: Entry, request: Request, summary: ResponseSummary, size: int = 0
     ) -> results.Result | None:
+        """Wait for the detector's decision on a response, and turn that into a result."""
         sent_at = request.meta.get(SENT_AT)
         if not sent_at or entry.method != "GET" or entry.meta.get("dont_retry"):
-            return None  # it came from a cache, or may not be asked for again
+            return None  # the response came from a cache, or the request may not be repeated
         if "as_guest" in entry.facts:
-            return None  # it must not become a page that is asked for again, with cookies
-        if await self._trials.wants_another_try(entry, look, sent_at):
+            return None  # as a known-good page, it would be probed with the session's cookies
+        if await self._trials.wants_another_try(entry, summary, sent_at):
             return results.Retry()
-        case = HeldResponse(
-            look, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP
+        held = HeldResponse(
+            summary, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP
         )
-        case.is_later_hop = "hops" in entry.facts
-        case.insists = "attempts" in entry.facts or "doubted" in entry.facts
-        ruling = await self._detector.ruling_on(entry, case)
-        if ruling is Ruling.STANDS:
+        held.is_later_hop = "hops" in entry.facts
+        held.needs_probe = "attempts" in entry.facts or "doubted" in entry.facts
+        decision = await self._detector.decide_on(entry, held)
+        if decision is Decision.ACCEPT:
             return None
-        if ruling is Ruling.LASTING:
-            return self._retries.gave_notice(entry, look)
-        if ruling is Ruling.DOUBTFUL:
-            doubts = entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
-            wait = self._config.cooldown * (
-                PATIENCE if look.notice is Notice.DOWNTIME else doubts**2
+        if decision is Decision.FAIL:
+            return self.crawl.retries.gave_notice(entry, summary)
+        if decision is Decision.RECHECK:
+            rechecks = entry.facts["doubted"] = entry.facts.get("doubted", 0) + 1
+            wait = self.crawl.config.cooldown * (
+                PATIENCE if summary.notice is Notice.DOWNTIME else rechecks**2
             )
             result: results.Result = results.Retry(Reason.UNAVAILABLE, delay=wait)
         else:
-            failure = Failure(Reason.UNAVAILABLE, f"it answered with {look.describe()}", True)
-            result = await self._retries.after(entry, failure, sent_at)
-        return await self._again(entry, result) if look.is_page else result
+            failure = Failure(Reason.UNAVAILABLE, f"it answered with {summary.describe()}", True)
+            result = await self.crawl.retries.after(entry, failure, sent_at)
+        return await self._retry_from_first_hop(entry, result) if summary.is_page else result
 
-    async def _again(self, entry: Entry, result: results.Result) -> results.Result:
+    async def _retry_from_first_hop(self, entry: Entry, result: results.Result) -> results.Result:
+        """Make a retry start at the head of the redirect chain, if there is one."""
         if isinstance(result, results.Retry) and "hops" in entry.facts:
-            return await self._chains.turn_back(entry, result)
+            return await self.crawl.chains.turn_back(entry, result)
         return result

@@ -1,14 +1,11 @@
-"""A start page that reads like a notice. There is no good page yet to compare it with."""
+"""Waits out a start page that reads like a notice, when there is no known-good page to probe."""
 
 import time
 
-from sitecrawler.config.values import Config
-from sitecrawler.core.prober import Prober
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.outages.held import MOST_NOTICE_LINKS
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.retry import Failure
-from sitecrawler.net.robots import RobotsCache
 from sitecrawler.page.summary import PATIENCE, Notice, ResponseSummary
 from sitecrawler.utils.log import logger
 
@@ -16,44 +13,37 @@ _LONGEST_WAIT = 30.0
 
 
 class StartNotices:
-    """`is_one_of_several` if other sites are to go on without the one that gives a notice."""
+    """The wait for each host whose start page gives a notice, which may end in giving it up."""
 
-    def __init__(
-        self,
-        prober: Prober,
-        pacer: Pacer,
-        robots: RobotsCache,
-        config: Config,
-        is_one_of_several: bool,
-    ) -> None:
-        self._is_one_of_several = is_one_of_several
-        self._prober = prober
-        self._pacer = pacer
-        self._robots = robots
-        self._config = config
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._has_several_sites = crawl.arguments.scope.has_several_sites
+        self._prober = crawl.prober
+        self._pacer = crawl.pacer
+        self._robots = crawl.robots
+        self._config = crawl.config
         self._waiting_since: dict[str, float] = {}  # by origin
 
-    async def wait_for(self, look: ResponseSummary) -> float:
-        """Seconds until it is asked for again, or 0 if it stands."""
-        host, config = self._pacer.host(look.url), self._config
-        served = look.served or look
-        has_menu = look.own_links(()) > MOST_NOTICE_LINKS
+    async def wait_for(self, summary: ResponseSummary) -> float:
+        """Return the seconds until the start page is fetched again, or 0 to accept it."""
+        host, config = self._pacer.host(summary.url), self._config
+        served = summary.served or summary
+        has_menu = summary.own_links(()) > MOST_NOTICE_LINKS
         if has_menu and not await self._prober.is_everywhere(served):
             return 0
         since = self._waiting_since.setdefault(host.origin, time.time())
         waited, limit = time.time() - since, config.outage_timeout
-        host.last_error = f"it answers with {look.describe()}"
-        if look.notice is not Notice.DOWNTIME:  # which may never lift
+        host.last_error = f"it answers with {summary.describe()}"
+        if summary.notice is not Notice.DOWNTIME:  # a challenge or an empty page may never end
             limit = min(PATIENCE * config.cooldown, limit)
         if waited < limit:
             logger.warning("Waiting for %s: %s", host.origin, host.last_error)
-            self._robots.forget(host)  # it got the same notice
+            self._robots.forget(host)  # robots.txt got the same notice
             return min(waited + config.cooldown, _LONGEST_WAIT, limit - waited)
-        if look.notice is not Notice.DOWNTIME and not await self._prober.is_everywhere(served):
+        if summary.notice is not Notice.DOWNTIME and not await self._prober.is_everywhere(served):
             return 0
-        wall = ", which looks like a bot wall" * (look.notice is Notice.CHALLENGE)
-        if self._is_one_of_several:
-            host.given_up = Failure(Reason.UNAVAILABLE, host.last_error + wall, True, is_last=True)
+        hint = ", which looks like a bot wall" * (summary.notice is Notice.CHALLENGE)
+        if self._has_several_sites:  # the others go on without it
+            host.given_up = Failure(Reason.UNAVAILABLE, host.last_error + hint, True, is_last=True)
         else:
-            self._pacer.give_up(self._pacer.home, host.last_error + wall, limit)
+            self._pacer.give_up(self._pacer.home, host.last_error + hint, limit)
         return config.cooldown
