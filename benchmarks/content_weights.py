@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import wcxb
 from sitecrawler.page.content import choosing, main_content, weights
-from sitecrawler.page.content.finding import content_of
+from sitecrawler.page.content.choosing import content_of
 from sitecrawler.page.content.names import HINTS, SUSPECT
 from sitecrawler.page.content.passages import MEASURES
 from sitecrawler.page.tree import PageTree

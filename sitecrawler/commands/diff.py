@@ -38,7 +38,7 @@ class Command(reading.ReadingCommand):
         settings = self.settings
         output = writing.output_of(settings, opts, "diff")
         with reading_either(settings, args[0]) as old, reading_either(settings, args[1]) as new:
-            table = load_object("sitecrawler.features.diff.table.ChangeTable")(old, new)
+            table = load_object("sitecrawler.features.diff.diff.ChangeTable")(old, new)
             count = writing.write_rows(settings, output, table.columns, table.rows())
         message = f"Wrote {counted(count, 'row')} to {output.name}: {table.summary()}"
         print(printable(message), file=sys.stderr)

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from itemadapter import ItemAdapter
 
-from sitecrawler.features.diff.compare import Difference
-from sitecrawler.features.diff.scrambling import unscrambled
+from sitecrawler.features.diff.compare import Difference, unscrambled
 from sitecrawler.ledger import plain
 
 # These tell of the crawl and not of the page, or move with every menu and clock.

@@ -1,5 +1,6 @@
 """What has changed between two versions of a page, once its noise is left out."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,7 +9,6 @@ from sitecrawler.features.diff.layout import LINK, PICTURE, Layout, Line, is_add
 from sitecrawler.features.diff.noise import Covers, Noise
 from sitecrawler.features.diff.places import Cover, Order, Passing, Pattern, surplus
 from sitecrawler.features.diff.regions import Regions
-from sitecrawler.features.diff.scrambling import unscrambled
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import digest, without_idle_parts
 from sitecrawler.utils.urls import Resolver, fragment_of
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _LONGEST_EXCERPT = 1000
 _CONTEXT = 60
+_SCRAMBLED = re.compile(r'(/cdn-cgi/l/email-protection#|data-cfemail=")((?:[0-9a-f]{2})+)')
 
 
 class Version:
@@ -159,3 +160,13 @@ def _differing(
     if not (lost or gained):
         lost = gained = [place for place, text in enumerate(was) if text != now[place]]
     return [before[n].line.text for n in lost], [after[n].line.text for n in gained]
+
+
+def unscrambled(text: str) -> str:
+    """The text with the key zero for each address, so that only an edit makes one differ."""
+
+    def with_no_key(found: re.Match[str]) -> str:
+        data = bytes.fromhex(found[2])
+        return found[1] + bytes(byte ^ data[0] for byte in data).hex()
+
+    return _SCRAMBLED.sub(with_no_key, text)

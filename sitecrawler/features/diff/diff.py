@@ -1,9 +1,11 @@
 """A row for each page that differs between two crawls."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from sitecrawler.config.scope import scope_in
 from sitecrawler.features.diff.changes import CONFIRMED, REFRESHES, Change, PageChange
@@ -13,6 +15,7 @@ from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.facts import facts_of
 from sitecrawler.features.diff.fates import DISPLACED, Fate, Fates
 from sitecrawler.features.diff.noise import Noise, on_most_pages
+from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import BLOCKED, READ, Entry, Outcome
 from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.url_keys import url_id
@@ -175,3 +178,24 @@ class Diff:
 
 def _row_for(url: str, title: str, fate: Fate) -> PageChange:
     return PageChange(url, fate.change, [], title, fate.new_url, detail=fate.detail)
+
+
+class ChangeTable:
+    """The pages that differ between two crawls, as rows."""
+
+    columns = PageChange._fields
+
+    def __init__(self, old: Archive, new: Archive) -> None:
+        self._diff = Diff(StoredCrawl(old), StoredCrawl(new))
+        self._counts = Counter[str]()
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        for row in self._diff.rows():
+            self._counts[row.change] += 1
+            yield row._asdict() | {"change": row.change.value}
+        self._counts[Change.UNCHANGED] = self._diff.unchanged
+
+    def summary(self) -> str:
+        """Return the number of pages with each kind of change, once all rows have been read."""
+        counts = (f"{self._counts[name]:,} {name}" for name in Change if self._counts[name])
+        return ", ".join(counts) or "no page"

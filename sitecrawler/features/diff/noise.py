@@ -12,7 +12,6 @@ from itertools import chain, pairwise
 from types import MappingProxyType
 from typing import NamedTuple
 
-from sitecrawler.features.diff.clocks import is_of_the_date, is_the_time
 from sitecrawler.features.diff.layout import Line, is_address
 from sitecrawler.features.diff.places import (
     Cover,
@@ -22,6 +21,8 @@ from sitecrawler.features.diff.places import (
     Place,
     Slot,
     covered,
+    is_of_the_date,
+    is_the_time,
     only_in,
     places_between,
 )

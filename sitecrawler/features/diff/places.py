@@ -7,11 +7,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from difflib import SequenceMatcher
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 
-from sitecrawler.features.diff.clocks import is_of_the_date, is_the_time
 from sitecrawler.features.diff.layout import Block, Line, is_address
 from sitecrawler.features.diff.regions import Regions
 
@@ -27,6 +27,10 @@ _LONGEST_PATTERN = 300  # words
 _MOST_PATTERNS = 100
 _DIGIT = re.compile(r"\d")
 _PARAMETER = re.compile(r"(.)(?:(#)|[?&](?:([^=]*=))?)")
+
+_TIME = re.compile(r"\W*\d\d?:(\d\d)(?:[ap]m)?\W*", re.IGNORECASE)
+_PIECE = re.compile(r"\d+|[^\W\d]+")
+_HOURS_FROM_UTC = (-12, 0, 14)
 
 
 @dataclass(frozen=True)
@@ -263,3 +267,21 @@ def _fits(pattern: Sequence[str], words: Sequence[str], at: float) -> bool:
 
 def _whole(lines: Sequence[Line]) -> Cover:
     return {line: set(range(len(line.words))) for line in lines}
+
+
+def is_the_time(word: str, at: float) -> bool:
+    """Whether it has that minute or the one before, in a zone of whole or half hours."""
+    found = _TIME.fullmatch(word)
+    return found is not None and (int(at // 60) - int(found[1])) % 30 <= 1
+
+
+def is_of_the_date(word: str, at: float) -> bool:
+    pieces = _PIECE.findall(word.lower())
+    return bool(pieces) and _pieces_of_the_date(int(at // 3600)).issuperset(pieces)
+
+
+@lru_cache(maxsize=16)
+def _pieces_of_the_date(hour: int) -> set[str]:
+    days = [datetime.fromtimestamp((hour + each) * 3600, UTC) for each in _HOURS_FROM_UTC]
+    written = (f"{day:%Y %m %d %a %A %b %B} {day.month} {day.day} am pm" for day in days)
+    return {piece for each in written for piece in each.lower().split()}

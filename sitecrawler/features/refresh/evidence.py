@@ -6,12 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sitecrawler.core.parser import PageParser
 from sitecrawler.core.prober import Prober
-from sitecrawler.features.diff.compare import Difference, Version, compare
+from sitecrawler.features.diff.columns import Columns, Side
+from sitecrawler.features.diff.compare import Difference, Version, compare, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl, can_be_asked_again
 from sitecrawler.features.diff.noise import (
     FEWEST_PAGES,
@@ -24,12 +25,12 @@ from sitecrawler.features.diff.noise import (
 )
 from sitecrawler.features.diff.places import Passing, Place, only_in, places_between
 from sitecrawler.features.diff.regions import Regions
-from sitecrawler.features.refresh.articles import between_articles
 from sitecrawler.features.refresh.validation import AS_BEFORE, is_rendered
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, READ, Entry, Facts
+from sitecrawler.net.failures import ends_the_run
 
 # A clock that shows seconds has moved after this long. It is worth the wait for such a line.
 _TICK = 1.05
@@ -266,3 +267,28 @@ def _count(counts: Counter[Place], places: set[Place]) -> None:
     if len(counts) > _MOST_PLACES:
         for place, _ in counts.most_common()[_MOST_PLACES // 2 :]:
             del counts[place]
+
+
+async def between_articles(
+    parser: PageParser, old: Version, new: Version, noise: Noise, with_head: bool
+) -> Difference:
+    """`with_head` adds what the front matter of a page's file states."""
+    sides = []
+    for each in (old, new):
+        columns = await _columns(parser, each, with_head)
+        sides.append(Side([columns], each.at, each.local, partial(noisy_text, each, noise)))
+    return Columns({}, {}).compare(*sides)
+
+
+async def _columns(parser: PageParser, version: Version, with_head: bool) -> dict[str, str]:
+    """A page that cannot be read is compared whole."""
+    from sitecrawler.page.article import article_of
+
+    try:
+        reader = partial(article_of, base=version.base, with_markdown=True)
+        head = (await parser.read(version.html, reader))._asdict()
+    except BaseException as error:  # a native library's panic is no Exception
+        if ends_the_run(error):
+            raise
+        return {"content": version.html}
+    return {"content": head.pop("markdown")} | (head if with_head else {})

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.components import add_middleware
@@ -34,7 +36,6 @@ from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.diff.facts import DiffFacts, facts_of
 from sitecrawler.features.diff.losses import Losses, OwnText, walls_in
-from sitecrawler.features.refresh.earlier import open_earlier
 from sitecrawler.features.refresh.evidence import Evidence
 from sitecrawler.features.refresh.middleware import ValidationMiddleware
 from sitecrawler.features.refresh.reuse import Reuse
@@ -45,7 +46,8 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose, total
 from sitecrawler.ledger.results import Result
-from sitecrawler.ledger.stores import reading, store_errors
+from sitecrawler.ledger.sqlite.archive import SqliteArchive
+from sitecrawler.ledger.stores import is_folder, is_shared, open_archive, reading, store_errors
 from sitecrawler.net.meta import NOT_MODIFIED, STORED
 from sitecrawler.net.requesters import Requesters
 from sitecrawler.page.summary import summarize_page
@@ -304,3 +306,34 @@ def _asked_as_before(url: str, depth: int, was: Entry | None) -> Entry:
 
 def _note_change(facts: DiffFacts, difference: Difference) -> None:
     facts.update({"change": Change.CHANGED.value, "difference": list(difference)})
+
+
+def open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
+    name: str = arguments.get("since")
+    if is_local := is_folder(settings, name):
+        own = "" if is_shared(settings) else settings["JOBDIR"]
+        is_own = bool(own) and _resolved(name) == _resolved(own)
+    else:
+        is_own = name == arguments.crawl_id
+    if is_own:
+        raise RefusedError(
+            f"since={name} names this crawl itself. A refresh is a new crawl, so give it another "
+            f"{'-a crawl_id' if is_shared(settings) else '-s JOBDIR'}."
+        )
+    with store_errors(name):
+        earlier = StoredCrawl(
+            SqliteArchive(name, untouched=True) if is_local else open_archive(settings, name)
+        )
+    start_url = earlier.notes["identity"]["start_url"]
+    is_of_a_list = arguments.url_list and "url_list" in earlier.notes["identity"]
+    if not (is_of_a_list or start_url in arguments.scope or earlier.home + "/" in arguments.scope):
+        earlier.archive.close()
+        raise RefusedError(
+            f"since={name} is a crawl of {start_url}, and this one is of {arguments.start_url}. "
+            "To compare two sites, crawl each and use the command diff."
+        )
+    return earlier
+
+
+def _resolved(folder: str) -> Path:
+    return Path(folder).expanduser().resolve()

@@ -4,9 +4,8 @@ The page is read once into an outline of what a reader sees. Rules and a scorer 
 paragraphs, and a writer puts down those that were chosen.
 """
 
-from sitecrawler.page.content.finding import content_of
-from sitecrawler.page.content.markdown import as_markdown
-from sitecrawler.page.content.text import as_text
+from sitecrawler.page.content.choosing import content_of
+from sitecrawler.page.content.markdown import as_markdown, as_text
 from sitecrawler.page.tree import PageTree
 
 __all__ = ["main_content"]

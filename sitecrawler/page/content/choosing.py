@@ -10,12 +10,16 @@ from itertools import compress, pairwise
 from operator import mul
 from typing import NamedTuple
 
+from sitecrawler.page.content.elements import Reach
 from sitecrawler.page.content.furniture import without_furniture
 from sitecrawler.page.content.names import ASIDES, HINTS, POST_FACTS, SUSPECT, TRUSTED
 from sitecrawler.page.content.outline import HEADINGS, Outline
 from sitecrawler.page.content.passages import MEASURES, Passage, Passages
+from sitecrawler.page.content.reading import read
+from sitecrawler.page.content.region import region_of
 from sitecrawler.page.content.survey import Survey
 from sitecrawler.page.content.weights import WEIGHTS
+from sitecrawler.page.tree import PageTree
 
 _PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
 # A page of less markup has little around its content, and the rules are enough for it.
@@ -28,6 +32,11 @@ _LONG_PASSAGE = 1000
 _LONGEST_FACTS = 300
 _WRAPPERS = 2
 _NEAR_THE_HEADING = 15
+
+# In characters of text.
+_SCANT = 200
+_SHORT = 500
+_A_PAGE = 1000
 
 
 class Choice(NamedTuple):
@@ -62,6 +71,37 @@ class Choice(NamedTuple):
                 if near and not any(near):
                     kept[place] = 0
         return kept
+
+
+def content_of(page: PageTree) -> Choice | None:
+    tree = page.written()
+    if tree.body is None:
+        return None
+    body, main, spine = region_of(page, tree, tree.body)
+
+    def attempt(in_main: bool, reach: Reach) -> Choice:
+        outline = read(main if main and in_main else body, spine, reach)
+        return choose(outline, in_main, reach > Reach.CONTENT, len(page.html))
+
+    in_main = main is not None
+    best = attempt(in_main, Reach.CONTENT)
+    if best.size >= _SHORT:
+        return best
+    is_bare = best.has_only_headings()
+    if is_bare or (best.outline.has_more and (in_main or best.size < _SCANT)):
+        wider = attempt(in_main, Reach.MENUS)  # as for a table of contents that is the page
+        if wider.size > (
+            best.size if is_bare else max(3 * best.size, _SHORT if in_main else _A_PAGE)
+        ):
+            best = wider
+    if in_main and best.size < _SCANT:
+        whole = attempt(False, Reach.CONTENT)
+        if not best.size or whole.size > _A_PAGE:
+            best = whole if whole.size else best
+    for reach in () if best.size else (Reach.MENUS, Reach.CONTROLS):
+        if (everything := attempt(False, reach).with_everything()).size:
+            return everything
+    return best
 
 
 def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Choice:

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.page.content.exponents import marks_for
+from sitecrawler.page.content.formulas import marks_for
 
 # Editors and highlighters that show code without a <pre> around it.
 CODE_BLOCKS = frozenset(

@@ -5,8 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.content.code import code_in
-from sitecrawler.page.content.exponents import lowered, marks_for
-from sitecrawler.page.content.formulas import Formula
+from sitecrawler.page.content.formulas import Formula, lowered, marks_for
 from sitecrawler.page.content.outline import (
     BOLD,
     BREAK,

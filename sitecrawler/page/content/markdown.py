@@ -30,6 +30,17 @@ class _Setting(NamedTuple):
     emphasis: int = 0
 
 
+def as_text(outline: Outline, kept: bytearray) -> str:
+    lines = [each.text if keep else "" for each, keep in zip(outline.paragraphs, kept, strict=True)]
+    for table in data_tables(outline).values():
+        for row in table.rows:
+            start, end = row[0].start, row[-1].end
+            if end - start > 1:
+                joined = " ".join(filter(None, lines[start:end]))
+                lines[start:end] = [joined] + [""] * (end - start - 1)
+    return "\n".join(filter(None, lines))
+
+
 def as_markdown(outline: Outline, kept: bytearray, base: str, html: str) -> str:
     written: list[str] = []
     before: tuple[_Frame, ...] = ()
