@@ -1,62 +1,281 @@
-"""Joins the folder of Markdown to a crawl."""
+"""Keeps the folder in step with the crawl: a file for each row of the feed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from email.utils import parsedate_to_datetime
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from sitecrawler import __version__
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.rows import Row
+from sitecrawler.features.diff.changes import Change
 from sitecrawler.features.diff.crawls import StoredCrawl
-from sitecrawler.features.markdown.pages import MarkdownPages, check_folder
+from sitecrawler.features.diff.diff import Diff
+from sitecrawler.features.markdown.facts import facts_of
+from sitecrawler.features.markdown.folder import File, Folder
+from sitecrawler.features.markdown.front_matter import Head, Text
+from sitecrawler.features.markdown.task import ARTICLE, make_article
 from sitecrawler.ledger.protocols import Notes
+from sitecrawler.ledger.records import BLOCKED, READ, Entry
 from sitecrawler.ledger.stores import reading
+from sitecrawler.net.failures import ends_the_run
+from sitecrawler.page.article import Article, article_of
 from sitecrawler.page.job import PageTask
+from sitecrawler.page.tree import PageTree
+from sitecrawler.utils.errors import CrawlError, RefusedError
+from sitecrawler.utils.log import logger
+from sitecrawler.utils.scratch import Scratch
+from sitecrawler.utils.text import counted, iso_time
+from sitecrawler.utils.url_keys import digest
 
 
 class MarkdownPlugin(Plugin):
-    """Offers each row's text to the folder, and completes the folder if the run succeeds."""
+    """A first crawl writes each file at once. Any other change to the folder waits for `commit`."""
 
     @classmethod
     def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
-        check_folder(arguments.get("markdown_dir"))
+        name = arguments.get("markdown_dir")
+        path = Path(name).expanduser().absolute()
+        nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+        if not nearest.is_dir():
+            raise RefusedError(f"markdown_dir={name} needs a folder, and {nearest} is none.")
+        with _writing(name):
+            tempfile.TemporaryFile(dir=nearest).close()
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
-        refresh, is_shared = crawl.plugins.get("refresh"), crawl.ledger.fleet is not None
+        arguments, refresh = crawl.arguments, crawl.plugins.get("refresh")
+        self._name: str = arguments.get("markdown_dir")
+        self._folder = Folder(Path(self._name).expanduser(), arguments.start_url)
+        self._rows_have_it = crawl.has_standard_rows and arguments.fields.content == "markdown"
         self._earlier: StoredCrawl | None = refresh.earlier if refresh else None
-        self._pages = MarkdownPages(
-            crawl.arguments,
-            crawl.has_standard_rows,
-            is_shared,
-            crawl.config.store_html,
-            self._earlier,
-        )
-        crawl.crawler.signals.connect(self._commit, signals.engine_stopped)
+        self._began = ""
+        self._is_first = False  # whether no other crawl has written files here
+        self._to_write = Scratch()  # by URL: when the page was fetched, and its text
+        self._to_remove = Scratch()  # by name: the file's URL
+        self._counts: Counter[str] = Counter()
+        self._an_edited_file = ""
+        crawl.crawler.signals.connect(self._on_engine_stopped, signals.engine_stopped)
+
+    def summary(self) -> Iterable[str]:
+        told = ", ".join(f"{count:,} {name}" for name, count in self._counts.items())
+        told += f", such as {self._an_edited_file}" * bool(self._an_edited_file)
+        return [f"Markdown: {self._name} ({told or 'no file has changed'})"]
 
     async def open(self, notes: Notes) -> None:
-        await self._pages.open(notes)
+        self._began = iso_time(notes.get("began", time.time()))
+        with _writing(self._name):
+            self._folder.open(is_alone=self.crawl.ledger.fleet is None)
+            times = (file.head.fetched_at for file in self._folder.files())
+            self._is_first = all(each >= self._began for each in times)
 
     def page_tasks(self) -> Mapping[str, PageTask]:
-        return self._pages.page_tasks()
+        if self._earlier:  # most pages of a refresh keep their files, and need no text
+            return {}
+        return {ARTICLE: partial(make_article, with_markdown=not self._rows_have_it)}
 
     async def on_row(self, row: Row, items: Sequence[Any]) -> None:
-        await self._pages.publish(self.crawl.parser, row, items)
+        """It comes before the page is stored, so that no kill leaves a page without its text."""
+        entry, base, html = row.entry, row.base, row.html
+        item = items[0] if self._rows_have_it and items else {}
+        facts_of(entry).pop("checksum", None)
+        facts_of(entry).pop("markdown", None)
+        # It has all that a file's text is made from, so an equal one gives the same text.
+        facts_of(entry)["source"] = digest("\n".join((__version__, entry.url, base, html)))
+        with _writing(self._name):
+            if self._is_as_earlier(entry):
+                return
+        article: Article | None = row.results.get(ARTICLE)
+        if article is None or (self._rows_have_it and "content" not in item):
+            reader = partial(article_of, base=base, with_markdown=not item.get("content"))
+            try:
+                article = await self.crawl.parser.read(html, reader)
+            except BaseException as error:
+                self._count_failure(entry, error)
+                return
+        text = _text_of(entry, article, item)
+        with _writing(self._name):
+            self._offer(entry, text)
+        if not self.crawl.config.store_html and entry.url in self._to_write:
+            facts_of(entry)["markdown"] = list(text)
 
     async def close(self) -> None:
         crawl = self.crawl
         if await crawl.verdict.settle():
             await crawl.ledger.flush()
             with reading(crawl.crawler.settings, crawl.ledger.name) as archive:
-                self._pages.complete(StoredCrawl(archive), self._earlier)
+                self._complete(StoredCrawl(archive), self._earlier)
 
-    def summary(self) -> Iterable[str]:
-        return [self._pages.summary]
+    def _complete(self, own: StoredCrawl, earlier: StoredCrawl | None) -> None:
+        """Adds the pages of other runs and workers, and finds the files that have no page."""
+        with _writing(self._name):
+            for url in [url for url in self._to_write if not own.is_row(own.find(url))]:
+                del self._to_write[url]
+            for page in own.rows():
+                if page.group == BLOCKED:  # a wall's text does not replace the page's
+                    self._to_write.pop(page.url, None)
+                    continue
+                if page.url in self._to_write or self._is_current(page):
+                    continue
+                if text := self._stored_text(own, page):
+                    self._offer(page, text)
+                elif not own.version(page):
+                    self._counts["not written, as their HTML was not stored"] += 1
+            fates = Diff(earlier, own).fates if earlier else None
+            for file in self._folder.files():
+                url, entry = file.head.url, own.find(file.head.url)
+                was = earlier.find(url) if earlier else None
+                is_gone = False
+                if not own.is_row(entry):
+                    # A page that was written just before a kill may be a duplicate after it.
+                    is_new = file.head.fetched_at >= self._began
+                    is_gone = bool(is_new and entry and entry.outcome in READ)
+                    if fates and earlier and (entry or earlier.is_row(was)):
+                        is_gone |= fates.of(url).change is not Change.UNCHECKED
+                if is_gone:
+                    self._to_remove[file.name] = url
+                if (
+                    not file.head.checksum
+                    and earlier
+                    and was
+                    and (is_gone or url in self._to_write)
+                ):
+                    self._vouch_if_same(file, self._stored_text(earlier, was))
+        if failed := self._counts.get("failed"):
+            logger.warning("%s could not be written as Markdown.", counted(failed, "page"))
 
     def _commit(self) -> None:
-        self.crawl.closer.if_succeeded(self._pages.commit)
-        self._pages.close()
+        """The run has succeeded. Removals come first, as a moved page may need the name."""
+        kept: list[str] = []
+        with _writing(self._name):
+            for name, url in self._to_remove.items():
+                for file in (each for each in self._folder.files_of(url) if each.name == name):
+                    if self._folder.is_unedited(file):
+                        self._folder.remove(name)
+                        self._counts["removed"] += 1
+            for url, (fetched_at, values) in self._to_write.items():
+                self._folder.write(url, Text(*values).as_file(fetched_at))
+                self._counts["written"] += 1
+            if not self._is_first or self._to_write or self._to_remove:
+                kept = [each.name for each in self._folder.files() if self._is_kept(each)]
+        self._to_write.clear()
+        self._to_remove.clear()
+        if kept:
+            self._counts["left alone as you may have edited them"] = len(kept)
+            self._an_edited_file = min(kept)
+
+    def _on_engine_stopped(self) -> None:
+        self.crawl.closer.if_succeeded(self._commit)
+        if waiting := len(self._to_write) + len(self._to_remove):
+            self._counts["not changed until a run succeeds"] = waiting
+        for each in (self._folder, self._to_write, self._to_remove):
+            each.close()
+
+    def _is_as_earlier(self, entry: Entry) -> bool:
+        """Whether the page has the very HTML from which the earlier crawl made its file."""
+        was = self._earlier.find(entry.url) if self._earlier else None
+        if not was or facts_of(was).get("source") != facts_of(entry)["source"]:
+            return False
+        files = self._in_use(self._folder.files_of(entry.url))
+        if facts_of(was).get("checksum") not in [file.head.checksum for file in files]:
+            return False
+        facts_of(entry)["checksum"] = facts_of(was)["checksum"]
+        self._to_write.pop(entry.url, None)
+        return True
+
+    def _in_use(self, files: list[File]) -> list[File]:
+        """An edited file stands for its page only until an unedited one has followed it."""
+        return list(filter(self._folder.is_unedited, files))[:1] or files
+
+    def _is_kept(self, file: File) -> bool:
+        """A file that states no checksum is named only if it would else have been changed."""
+        was_due = file.head.url in self._to_write or file.name in self._to_remove
+        return not self._folder.is_unedited(file) and bool(file.head.checksum or was_due)
+
+    def _offer(self, entry: Entry, text: Text) -> None:
+        """Writes the text, has it wait, or finds that the page's file has it already."""
+        fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
+        files = self._folder.files_of(entry.url)
+        self._to_write.pop(entry.url, None)
+        for file in files:
+            self._vouch_if_same(file, text)
+        for file in self._in_use(files):
+            if file.head.checksum == text.checksum_as(file.head):
+                facts_of(entry)["checksum"] = file.head.checksum
+                return
+        facts_of(entry)["checksum"] = text.checksum_as(
+            Head(text.url, fetched_at, text.last_modified)
+        )
+        if self._is_first and not files:
+            self._folder.write(entry.url, text.as_file(fetched_at))
+            self._counts["written"] += 1
+        else:
+            self._to_write[entry.url] = fetched_at, text
+
+    def _vouch_if_same(self, file: File, text: Text | None) -> None:
+        if text and not file.head.checksum and text.checksum_as(file.head) == file.head.actual:
+            self._folder.vouch_for(file)
+
+    def _is_current(self, entry: Entry) -> bool:
+        """Whether its file was found to have its text, or is of this fetch or a later one."""
+        fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
+        return any(
+            head.checksum == entry.facts.get("checksum") or head.fetched_at >= fetched_at
+            for _, head in self._folder.files_of(entry.url)
+        )
+
+    def _stored_text(self, crawl: StoredCrawl, page: Entry) -> Text | None:
+        if "markdown" in page.facts:
+            return Text(*facts_of(page)["markdown"])
+        if not (version := crawl.version(page)):
+            return None
+        row = crawl.row(page) if self._rows_have_it else {}
+        try:
+            article = article_of(PageTree(version.html), version.base, not row.get("content"))
+        except BaseException as error:
+            self._count_failure(page, error)
+            return None
+        return _text_of(page, article, row)
+
+    def _count_failure(self, entry: Entry, error: BaseException) -> None:
+        """Report a page that gave no text. A native library's panic is no Exception."""
+        if ends_the_run(error):
+            raise error
+        logger.warning("No Markdown file for %s: %r", entry.url, error)
+        self._counts["failed"] += 1
+
+
+def _text_of(entry: Entry, article: Article, row: Any) -> Text:
+    head = article.title, article.published, article.modified, _modified(entry)
+    return Text(entry.url, *head, row.get("content") or article.markdown)
+
+
+def _modified(entry: Entry) -> str:
+    try:
+        stated = entry.facts.get("validators", {})["Last-Modified"]
+        return iso_time(parsedate_to_datetime(stated).timestamp())
+    except (KeyError, ValueError, OverflowError):
+        return ""
+
+
+@contextmanager
+def _writing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CrawlError(
+            f"Cannot write the Markdown in {name}: {error.strerror or error}. "
+            "Name a writable folder with -a markdown_dir."
+        ) from None

@@ -4,13 +4,12 @@ import asyncio
 import re
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any
 
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.parser import PageParser
-from sitecrawler.core.prober import Prober
 from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, compare, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl, can_be_asked_again
@@ -27,8 +26,6 @@ from sitecrawler.features.diff.places import Passing, Place, only_in, places_bet
 from sitecrawler.features.diff.regions import Regions
 from sitecrawler.features.refresh.validation import AS_BEFORE, is_rendered
 from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.protocols import Records
-from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, READ, Entry, Facts
 from sitecrawler.net.failures import ends_the_run
 
@@ -52,23 +49,11 @@ _ENOUGH_UNCHANGED = 4
 class Evidence:
     """What this process has seen change by itself. Another worker or run finds out anew."""
 
-    def __init__(
-        self,
-        earlier: StoredCrawl,
-        records: Records,
-        prober: Prober,
-        parser: PageParser,
-        refusal: Callable[[Entry], Reason],
-        sleep: Callable[[float], Awaitable[None]],
-        writes_markdown: bool,
-    ) -> None:
-        self._writes_markdown = writes_markdown
+    def __init__(self, earlier: StoredCrawl, crawl: SiteCrawl) -> None:
         self._earlier = earlier
-        self._records = records
-        self._prober = prober
-        self._parser = parser
-        self._refusal = refusal
-        self._sleep = sleep
+        self._crawl = crawl
+        self._parser = crawl.parser
+        self._writes_markdown = bool(crawl.arguments.get("markdown_dir"))
         self._moving: Counter[Place] = Counter()  # by the pages that showed it in two fetches
         self._still: Counter[Place] = Counter()  # and by those on which only the crawls differed
         self._of_template: set[Place] = set()
@@ -109,7 +94,7 @@ class Evidence:
         if self._is_worth_asking(entry, old, new):
             lines = only_in(new.regions, old.regions)
             if any(_MAY_TICK.search(each) for line in lines for each in line.key):
-                await self._sleep(max(0, new.at + _TICK - time.time()))
+                await self._crawl.pacer.sleep(max(0, new.at + _TICK - time.time()))
             async with self._turn if self._asked < _ASKED_IN_TURN else nullcontext():
                 if self._is_worth_asking(entry, old, new):
                     return await self._fetch_again(entry, old, new)
@@ -225,22 +210,24 @@ class Evidence:
 
     async def _now(self, was: Entry) -> Version | None:
         """From the ledger if this crawl has the page already, and otherwise from the site."""
-        known = await self._records.get(was.id)
+        known = await self._crawl.ledger.get(was.id)
         if known and known.outcome in READ:
-            content = await self._records.content(was.id)
+            content = await self._crawl.ledger.content(was.id)
             if content and content.html:
                 at = known.facts.get("at", 0)
                 return Version(was.url, *unpack_html(content.html), at, self._earlier.local)
         elif known and known.outcome not in PENDING:
             return None
         entry = known or Entry(was.id, was.url, depth=was.depth, facts={"earlier": True})
-        if self._refusal(entry) or not (can_be_asked_again(entry) and can_be_asked_again(was)):
+        if self._crawl.admission.refusal(entry) or not (
+            can_be_asked_again(entry) and can_be_asked_again(was)
+        ):
             return None
         purpose = "to see what has changed on most pages"
         return await self._fetch(was.url, purpose, was.facts, meta={AS_BEFORE: was.id})
 
     async def _fetch(self, url: str, purpose: str, facts: Facts, **more: Any) -> Version | None:
-        page = (await self._prober.fetch(url, purpose, is_rendered(facts), **more)).page
+        page = (await self._crawl.prober.fetch(url, purpose, is_rendered(facts), **more)).page
         return (
             Version(url, page.base, page.html, time.time(), self._earlier.local) if page else None
         )

@@ -37,9 +37,8 @@ from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.diff.facts import DiffFacts, facts_of
 from sitecrawler.features.diff.losses import Losses, OwnText, walls_in
 from sitecrawler.features.refresh.evidence import Evidence
-from sitecrawler.features.refresh.middleware import ValidationMiddleware
 from sitecrawler.features.refresh.reuse import Reuse
-from sitecrawler.features.refresh.validation import Stored, Validation
+from sitecrawler.features.refresh.validation import Stored, ValidationMiddleware
 from sitecrawler.items import Page
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Notes
@@ -77,24 +76,11 @@ class RefreshPlugin(Plugin):
         super().__init__(crawl)
         arguments, settings = crawl.arguments, crawl.crawler.settings
         self.earlier = earlier = open_earlier(settings, arguments)
-        self.validation = Validation(
-            earlier, arguments, Requesters(arguments.credentials, settings)
-        )
+        self.requesters = Requesters(arguments.credentials, settings)
         self._ledger = crawl.ledger
         self._frontier = crawl.frontier
-        self._admission = crawl.admission
-        self._discovery = crawl.discovery
         self._reuse = Reuse(earlier, crawl)
-        writes_markdown = bool(arguments.get("markdown_dir"))
-        self._evidence = Evidence(
-            earlier,
-            crawl.ledger,
-            crawl.prober,
-            crawl.parser,
-            crawl.admission.refusal,
-            crawl.pacer.sleep,
-            writes_markdown,
-        )
+        self._evidence = Evidence(earlier, crawl)
         # By id, the unchanged pages whose items are still to be compared.
         self._unchanged: dict[str, tuple[Entry, _NoisyTexts]] = {}
         # Scrapy's stats count the 304, and all other middlewares get the page.
@@ -247,13 +233,13 @@ class RefreshPlugin(Plugin):
             unknown, held = [], []
             for entry in batch:
                 if not (known := await self._ledger.get(entry.id)):
-                    refusal = self._admission.refusal(entry)
+                    refusal = self.crawl.admission.refusal(entry)
                     unknown.append(refused(entry, refusal) if refusal else entry)
                 elif known.reason in TRAP_REASONS and "target" not in known.facts:
                     # No budget holds a sample back.
                     known.facts["clue"] = known.link_context | {"sample": known.group}
                     held.append(known)
-            await self._discovery.submit(unknown)
+            await self.crawl.discovery.submit(unknown)
             asked += len(unknown) + await self._frontier.requeue(held)
         await self._ledger.note(_ASKED, True)
         self._has_asked = True

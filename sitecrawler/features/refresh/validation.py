@@ -1,15 +1,17 @@
 """Asks whether a page has changed, and puts the stored page in the place of a 304."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Headers, HtmlResponse, Response
 
-from sitecrawler.config.arguments import Arguments
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.lookup import crawl_of
 from sitecrawler.features.diff.changes import CONFIRMED
-from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import READ, Content, Entry, Facts, Purpose
 from sitecrawler.ledger.stores import store_errors
 from sitecrawler.net.meta import DOCUMENT, LEASE, NOT_MODIFIED, PREFIX, STORED
@@ -35,14 +37,21 @@ class Stored(NamedTuple):
     body: bytes = b""
 
 
-class Validation:
-    def __init__(self, earlier: StoredCrawl, arguments: Arguments, requesters: Requesters) -> None:
-        self._archive = earlier.archive
+class ValidationMiddleware:
+    """A downloader middleware that makes requests conditional, and resolves their 304s."""
+
+    def __init__(self, crawl: SiteCrawl) -> None:
+        arguments, refresh = crawl.arguments, crawl.plugins.get("refresh")
+        self._archive: Archive = refresh.earlier.archive
+        self._requesters: Requesters = refresh.requesters
         self._reads_pdfs = bool(arguments.get("documents"))
-        self._requesters = requesters
         self._shows_headers = any(name in _FROM_HEADERS for name in arguments.fields.metadata)
 
-    def ask(self, request: Request) -> None:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawl_of(crawler))
+
+    def process_request(self, request: Request) -> None:
         entry: Entry | None = request.meta.get(LEASE)
         is_plain = entry and entry.purpose is Purpose.PAGE and request.method == "GET"
         page_id = entry.id if entry and is_plain else request.meta.get(AS_BEFORE)
@@ -61,7 +70,7 @@ class Validation:
                 request.headers[_CONDITIONS[name]] = _as_asked(value)
         request.meta.update({STORED: Stored(was, content), "dont_cache": True})
 
-    def answer(self, request: Request, response: Response) -> Request | Response:
+    def process_response(self, request: Request, response: Response) -> Request | Response:
         stored: Stored | None = request.meta.get(STORED)
         if stored is None or response.status != 304:
             return response
