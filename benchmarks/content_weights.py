@@ -35,13 +35,13 @@ Benchmark, by Murrough Foley (CC BY 4.0).
 
 def examples(page):
     """The features and words of each passage in doubt, and the words that are kept anyway."""
-    judged, in_doubt = {}, choosing.in_doubt
+    judged, uncertain_passages = {}, choosing.uncertain_passages
 
-    def recorded(survey, kept, markup):
-        judged[survey.outline] = kept[:], list(in_doubt(survey, kept, markup))
+    def recorded(stats, kept, markup):
+        judged[stats.outline] = kept[:], list(uncertain_passages(stats, kept, markup))
         return []
 
-    with patch.object(choosing, "in_doubt", recorded):
+    with patch.object(choosing, "uncertain_passages", recorded):
         choice = content_of(PageTree(page.html))
     allowed, doubtful = judged.get(choice.outline, (choice.kept, []))
     texts = [

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from itemadapter import ItemAdapter
 
-from sitecrawler.features.diff.compare import Difference, unscrambled
+from sitecrawler.features.diff.compare import Difference, normalize_cf_emails
 from sitecrawler.ledger import plain
 
 # These tell of the crawl and not of the page, or move with every menu and clock.
@@ -18,9 +18,9 @@ _NOT_COMPARED = frozenset(
     | {"size", "word_count", "content_hash"}
 )
 # These repeat the page's text, with its noise.
-_OF_THE_TEXT = ("title", "description", "content")
+_TEXT_COLUMNS = ("title", "description", "content")
 _WORD = re.compile(r"[^\W_]+")
-_SECONDS_TO_MAKE_AN_ITEM = 60
+_TIMESTAMP_TOLERANCE = 60
 
 
 class Side(NamedTuple):
@@ -28,7 +28,7 @@ class Side(NamedTuple):
 
     items: Sequence[Any]
     at: float  # when the page was fetched
-    local: Callable[[str], str]
+    strip_hosts: Callable[[str], str]
     noise: Callable[[], str]  # gives the text of the lines that have some
 
 
@@ -38,7 +38,7 @@ class Columns:
     def __init__(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
         self._has_same_content = old.get("content") == new.get("content")
         # A column that only one of the crawls has asked for says nothing of the page.
-        self._has_same_columns = _makers(old) == _makers(new)
+        self._has_same_columns = _column_sources(old) == _column_sources(new)
 
     def compare(self, old: Side, new: Side) -> Difference:
         before, after = ([_values(item) for item in side.items] for side in (old, new))
@@ -55,7 +55,7 @@ class Columns:
         return Difference.of(list(found), *next(iter(found.values()), ("", "")))
 
 
-def _makers(identity: Mapping[str, Any]) -> list[Any]:
+def _column_sources(identity: Mapping[str, Any]) -> list[Any]:
     selectors = (name.partition("_")[2] for name in identity if name.startswith(("css_", "xpath_")))
     return [identity.get("spider"), identity.get("fields"), "content" in identity, {*selectors}]
 
@@ -69,10 +69,13 @@ def _values(item: Any) -> dict[str, Any]:
 def _differs(name: str, old: Side, was: Any, new: Side, now: Any) -> bool:
     if was == now or (_is_the_time(was, old.at) and _is_the_time(now, new.at)):
         return False
-    before, after = old.local(unscrambled(_text(was))), new.local(unscrambled(_text(now)))
+    before, after = (
+        old.strip_hosts(normalize_cf_emails(_text(was))),
+        new.strip_hosts(normalize_cf_emails(_text(now))),
+    )
     if before == after:
         return type(was) is not type(now)
-    if name not in _OF_THE_TEXT or not any(noise := (old.noise(), new.noise())):
+    if name not in _TEXT_COLUMNS or not any(noise := (old.noise(), new.noise())):
         return True
     words, others = (Counter(_WORD.findall(each)) for each in (before, after))
     noisy, other_noisy = (Counter(_WORD.findall(each)) for each in noise)
@@ -84,7 +87,7 @@ def _is_the_time(value: Any, at: float) -> bool:
     with suppress(ValueError, OverflowError, OSError):
         value = datetime.fromisoformat(value) if isinstance(value, str) else value
         seconds = value.timestamp() if isinstance(value, datetime) else value
-        return isinstance(seconds, int | float) and abs(seconds - at) < _SECONDS_TO_MAKE_AN_ITEM
+        return isinstance(seconds, int | float) and abs(seconds - at) < _TIMESTAMP_TOLERANCE
     return False
 
 

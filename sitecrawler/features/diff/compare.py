@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sitecrawler.features.diff.layout import LINK, PICTURE, Layout, Line, is_address
 from sitecrawler.features.diff.noise import Covers, Noise
-from sitecrawler.features.diff.places import Cover, Order, Passing, Pattern, surplus
+from sitecrawler.features.diff.places import Cover, Order, Pattern, WholeLine, surplus
 from sitecrawler.features.diff.regions import Regions
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import digest, without_idle_parts
@@ -18,47 +18,47 @@ if TYPE_CHECKING:
 
 _LONGEST_EXCERPT = 1000
 _CONTEXT = 60
-_SCRAMBLED = re.compile(r'(/cdn-cgi/l/email-protection#|data-cfemail=")((?:[0-9a-f]{2})+)')
+_CF_EMAIL = re.compile(r'(/cdn-cgi/l/email-protection#|data-cfemail=")((?:[0-9a-f]{2})+)')
 
 
 class Version:
     """A page as it was fetched once.
 
-    `local` takes the site's own host out of a URL or a text, so that two hosts compare.
+    `strip_hosts` takes the site's own host out of a URL or a text, so that two hosts compare.
     """
 
     def __init__(
-        self, url: str, base: str, html: str, at: float, local: Callable[[str], str]
+        self, url: str, base: str, html: str, at: float, strip_hosts: Callable[[str], str]
     ) -> None:
-        self.url, self.base, self.html, self.at, self.local = url, base, html, at, local
-        self._layout_of = partial(_layout_of, base=base, local=local)
+        self.url, self.base, self.html, self.at, self.strip_hosts = url, base, html, at, strip_hosts
+        self._layout_of = partial(_layout_of, base=base, strip_hosts=strip_hosts)
         self._layout: Layout | None = None
 
     @cached_property
     def regions(self) -> Regions:
-        self._layout = self._layout or self._layout_of(PageTree(unscrambled(self.html)))
+        self._layout = self._layout or self._layout_of(PageTree(normalize_cf_emails(self.html)))
         return Regions(self._layout, self.at)
 
     async def parse_with(self, parser: "PageParser") -> None:
         """Make the layout in a crawl's pool, so that `regions` need not parse the page."""
         if not self._layout:
-            self._layout = await parser.read(unscrambled(self.html), self._layout_of)
+            self._layout = await parser.read(normalize_cf_emails(self.html), self._layout_of)
 
     @property
     def fingerprint(self) -> str:
         """By which a page may be known again at another URL. Empty if it has no text."""
         page = self.regions
-        texts = [line.text for line in page.layout.lines if not page.is_beside(line)]
+        texts = [line.text for line in page.layout.lines if not page.is_outside_content(line)]
         longest = max(texts, key=len, default="")
         return longest and digest(f"{page.layout.title.text}\n{longest}")
 
 
-def _layout_of(page: PageTree, base: str, local: Callable[[str], str]) -> Layout:
+def _layout_of(page: PageTree, base: str, strip_hosts: Callable[[str], str]) -> Layout:
     absolute = Resolver(base, "utf-8")
 
     def address(href: str) -> str:
         url = None if href.startswith("#") else absolute(href)
-        return local(without_idle_parts(url)) + fragment_of(href) if url else href
+        return strip_hosts(without_idle_parts(url)) + fragment_of(href) if url else href
 
     return Layout(page, address)
 
@@ -85,7 +85,7 @@ class Difference(NamedTuple):
         return cls(what, old, new)
 
 
-class _Steady(NamedTuple):
+class _CleanLine(NamedTuple):
     """A line without its noise."""
 
     line: Line
@@ -98,7 +98,7 @@ def compare(old: Version, new: Version, noise: Noise) -> Difference:
         return Difference([])
     pages = old.regions, new.regions
     was, now = (
-        _steady(page, noise.moving(page) + shared)
+        _clean_lines(page, noise.volatile(page) + shared)
         for page, shared in zip(pages, noise.shared(*pages), strict=True)
     )
     what, gone, come = [], list[str](), list[str]()
@@ -117,17 +117,17 @@ def compare(old: Version, new: Version, noise: Noise) -> Difference:
 
 def noisy_text(version: Version, noise: Noise) -> str:
     """The lines in which two fetches have shown noise, with their addresses."""
-    lines = {line for _, cover in noise.moving(version.regions) for line in cover}
+    lines = {line for _, cover in noise.volatile(version.regions) for line in cover}
     return " ".join(each for line in lines for each in line.key)
 
 
-def _steady(page: Regions, covers: Covers) -> list[_Steady]:
+def _clean_lines(page: Regions, covers: Covers) -> list[_CleanLine]:
     blank: Cover = {}
     moved: dict[Line, Line] = {}
     # What a pattern leaves of a line has to be compared with what it leaves in the other version.
     patterned = {line for place, cover in covers if isinstance(place, Pattern) for line in cover}
     for place, cover in covers:
-        if isinstance(place, Passing) and not patterned.isdisjoint(cover):
+        if isinstance(place, WholeLine) and not patterned.isdisjoint(cover):
             continue
         if isinstance(place, Order):
             moved.update(zip(cover, sorted(cover, key=lambda line: line.key), strict=True))
@@ -137,36 +137,36 @@ def _steady(page: Regions, covers: Covers) -> list[_Steady]:
     return [_without(line, blank.get(line)) for line in map(moved.get, page.lines, page.lines)]
 
 
-def _without(line: Line, positions: set[int] | None) -> _Steady:
+def _without(line: Line, positions: set[int] | None) -> _CleanLine:
     if positions is None:
-        return _Steady(line, line.text, line.key[1:])
+        return _CleanLine(line, line.text, line.key[1:])
     words = [word for n, word in enumerate(line.words) if n not in positions]
     addresses = list(filter(is_address, words))
     if all(is_address(line.words[n]) for n in positions) and positions:
-        return _Steady(line, line.text, addresses)
-    return _Steady(line, " ".join(word for word in words if not is_address(word)), addresses)
+        return _CleanLine(line, line.text, addresses)
+    return _CleanLine(line, " ".join(word for word in words if not is_address(word)), addresses)
 
 
 def _differing(
-    old: Version, before: list[_Steady], new: Version, after: list[_Steady]
+    old: Version, before: list[_CleanLine], new: Version, after: list[_CleanLine]
 ) -> tuple[list[str], list[str]]:
     """The lines that only one side has or, if there are none, those that have changed places."""
     before, after = ([each for each in side if each.text] for side in (before, after))
     was, now = [each.text for each in before], [each.text for each in after]
     if was == now:
         return [], []
-    was, now = list(map(old.local, was)), list(map(new.local, now))
+    was, now = list(map(old.strip_hosts, was)), list(map(new.strip_hosts, now))
     lost, gained = surplus(was, now), surplus(now, was)
     if not (lost or gained):
         lost = gained = [place for place, text in enumerate(was) if text != now[place]]
     return [before[n].line.text for n in lost], [after[n].line.text for n in gained]
 
 
-def unscrambled(text: str) -> str:
+def normalize_cf_emails(text: str) -> str:
     """The text with the key zero for each address, so that only an edit makes one differ."""
 
     def with_no_key(found: re.Match[str]) -> str:
         data = bytes.fromhex(found[2])
         return found[1] + bytes(byte ^ data[0] for byte in data).hex()
 
-    return _SCRAMBLED.sub(with_no_key, text)
+    return _CF_EMAIL.sub(with_no_key, text)

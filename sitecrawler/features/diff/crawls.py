@@ -32,12 +32,12 @@ class StoredCrawl:
         self._in_feed = [Outcome.PAGE] + [Outcome.VARIANT] * bool(self.notes.get("keeps_variants"))
         self._hosts = _hosts(self.home)
 
-    def stands_for(self, other: "StoredCrawl") -> None:
+    def share_hosts_with(self, other: "StoredCrawl") -> None:
         """Either host is then the site's own. A staging site often links to the live one."""
         self._hosts = other._hosts = _hosts(self.home, other.home)
 
     @property
-    def local(self) -> Callable[[str], str]:
+    def strip_hosts(self) -> Callable[[str], str]:
         """A function that takes the site's hosts out of a text. It can be sent to the pool."""
         return partial(self._hosts.sub, "")
 
@@ -61,7 +61,7 @@ class StoredCrawl:
         """None if its HTML was not stored."""
         if not (packed := self.archive.content(entry.id).html):
             return None
-        return Version(entry.url, *unpack_html(packed), entry.facts.get("at", 0), self.local)
+        return Version(entry.url, *unpack_html(packed), entry.facts.get("at", 0), self.strip_hosts)
 
     def row(self, entry: Entry) -> dict[str, Any]:
         """Its first item, with the page's title whatever a spider made of that."""
@@ -76,7 +76,7 @@ class StoredCrawl:
     def sample(self) -> list[Entry]:
         """A few pages from all over the site. Ids are hashes, so the lowest are a fair pick."""
         pages = islice(self.archive.entries([Outcome.PAGE]), _PAGES_TO_PICK_FROM)
-        usable = (each for each in pages if can_be_asked_again(each))
+        usable = (each for each in pages if can_be_refetched(each))
         return nsmallest(_SAMPLE_SIZE, usable, key=lambda each: each.id)
 
     def by_hash(self, entry: Entry, content_hash: str | None) -> Difference:
@@ -107,7 +107,7 @@ class StoredCrawl:
         return unpack_items(packed, held=entry.outcome is Outcome.VARIANT)
 
 
-def can_be_asked_again(entry: Entry) -> bool:
+def can_be_refetched(entry: Entry) -> bool:
     """Whether a plain GET of its URL asks for the same page."""
     return entry.facts.keys().isdisjoint(("request", "cookies_of", "document", "as_guest"))
 

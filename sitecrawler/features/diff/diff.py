@@ -24,7 +24,7 @@ _UNKNOWN = "it may have changed while it could not be checked"
 
 
 @dataclass
-class OnTrust:
+class UnverifiedCounts:
     """Counts the unchanged pages of a refresh of which it cannot be sure."""
 
     unfetched: int = 0  # they answered 304
@@ -45,14 +45,16 @@ class Diff:
         # A refresh has compared each page as it came.
         self._is_refresh = new.notes.get(REFRESHES, {}).get("began", "") == old.notes.get("began")
         is_elsewhere = old.home + "/" not in scope_in(new.notes, old.home + "/")
-        is_twin = old.local(new.home) == "" and not self._is_refresh  # as http and https are
-        by_path = old.home != new.home and (is_elsewhere or is_twin)
+        is_same_host = (
+            old.strip_hosts(new.home) == "" and not self._is_refresh
+        )  # as http and https are
+        by_path = old.home != new.home and (is_elsewhere or is_same_host)
         if by_path:
-            old.stands_for(new)
+            old.share_hosts_with(new)
         self.fates = Fates(old, new, by_path)
         self._columns = Columns(old.notes["identity"], new.notes["identity"])
         self.unchanged = 0
-        self.on_trust = OnTrust()
+        self.unverified = UnverifiedCounts()
 
     def rows(self) -> Iterator[PageChange]:
         """What has gone waits on disk, until it is known not to have turned up elsewhere."""
@@ -78,7 +80,7 @@ class Diff:
                 what, before, after = self._difference(entry, now)
                 self.unchanged += not what
                 if not what:
-                    self.on_trust.count(now)
+                    self.unverified.count(now)
                 if what and (now.group == BLOCKED or old.is_displaced(entry, now)):
                     yield _row_for(entry.url, old.row(entry)["title"], DISPLACED), None
                 elif what:
@@ -157,7 +159,7 @@ class Diff:
         def noise() -> str:
             return noisy_text(version, self._noise) if version else ""
 
-        return Side(crawl.items(entry), entry.facts.get("at", 0), crawl.local, noise)
+        return Side(crawl.items(entry), entry.facts.get("at", 0), crawl.strip_hosts, noise)
 
     @cached_property
     def _noise(self) -> Noise:

@@ -19,9 +19,16 @@ from sitecrawler.page.interstitials import wall_named_by
 from sitecrawler.utils.url_keys import sitemap_id
 
 _GONE = (404, 410)
-_LONGEST_WAY = 10_000
+_LONGEST_PATH = 10_000
 # With other values of these, a crawl does not come by the same pages.
-_WAYS_IN = ("sitemaps", "follow", "next_selector", "render", "url_list", "further start_url")
+_DISCOVERY_ARGUMENTS = (
+    "sitemaps",
+    "follow",
+    "next_selector",
+    "render",
+    "url_list",
+    "further start_url",
+)
 
 
 class Fate(NamedTuple):
@@ -42,14 +49,14 @@ class Fates:
         status = status_of(new.archive)
         self._is_capped = is_capped(new.archive)
         self._has_pages = status.counts.pages > 0
-        self._is_walled = bool(symptoms_in(new.notes))
-        self._walls = {} if new.notes.get(ACCEPTS_REMOVAL) else new.notes.get(WITHHELD, {})
-        self._ways: dict[str, bool] = {}
+        self._is_blocked = bool(symptoms_in(new.notes))
+        self._block_pages = {} if new.notes.get(ACCEPTS_REMOVAL) else new.notes.get(WITHHELD, {})
+        self._checked_paths: dict[str, bool] = {}
         was, now = old.notes["identity"], new.notes["identity"]
-        has_same_ways = all(was.get(name) == now.get(name) for name in _WAYS_IN)
-        has_same_ways &= old.local(was["start_url"]) == new.local(now["start_url"])
-        has_same_ways &= "credentials" in new.notes or "credentials" not in old.notes
-        self._is_thorough = status.verdict.is_complete and has_same_ways
+        has_same_discovery = all(was.get(name) == now.get(name) for name in _DISCOVERY_ARGUMENTS)
+        has_same_discovery &= old.strip_hosts(was["start_url"]) == new.strip_hosts(now["start_url"])
+        has_same_discovery &= "credentials" in new.notes or "credentials" not in old.notes
+        self._is_thorough = status.verdict.is_complete and has_same_discovery
 
     def in_new(self, url: str) -> str:
         return _moved(url, self._old.home, self._new.home) if self._by_path else url
@@ -64,12 +71,12 @@ class Fates:
         if not self._has_pages:
             return Fate(Change.UNCHECKED, "the crawl got no page")
         if entry := self._new.find(self.in_new(url)):
-            return self._by_its_answer(entry)
-        if self._is_thorough and self._way_was_open(url):
+            return self._from_record(entry)
+        if self._is_thorough and self._path_was_checked(url):
             return Fate(Change.REMOVED, "nothing links to it any more")
         return Fate(Change.UNCHECKED, "the crawl did not reach it")
 
-    def _by_its_answer(self, entry: Entry) -> Fate:
+    def _from_record(self, entry: Entry) -> Fate:
         chain = chain_from(self._new.archive, entry)
         end, status = chain.end, chain.end.facts.get("status")
         outcome, reason = as_shown(end.outcome, end.reason, self._is_capped)
@@ -78,13 +85,13 @@ class Fates:
             return Fate(Change.UNCHECKED, "the crawl did not reach it")
         if status in _GONE and (end.outcome is Outcome.BROKEN or end.reason is Reason.GONE):
             return Fate(Change.REMOVED, f"it {'leads to' if chain.hops else 'answers'} {status}")
-        is_walled = self._is_walled or (chain.hops and wall_named_by(chain.urls[-1]))
+        is_blocked = self._is_blocked or (chain.hops and wall_named_by(chain.urls[-1]))
         is_notice = "notice" in end.facts and self._old.is_displaced(self.earlier(entry), end)
-        if (is_walled or is_notice) and (chain.hops or end.outcome in READ):
+        if (is_blocked or is_notice) and (chain.hops or end.outcome in READ):
             return DISPLACED
         if entry.group == BLOCKED:
             return DISPLACED if chain.hops or end.outcome in READ else unchecked
-        if self._walls and page_in_place_of(self._new.archive, entry) in self._walls:
+        if self._block_pages and page_in_place_of(self._new.archive, entry) in self._block_pages:
             return _WITHHELD
         if end.outcome in READ:
             return self._read_elsewhere(entry, end, bool(chain.hops))
@@ -100,27 +107,29 @@ class Fates:
             return Fate(Change.REMOVED, entry.reason.meaning)
         return Fate(Change.MOVED, "it redirects" if redirects else "it repeats a page", page.url)
 
-    def _way_was_open(self, url: str) -> bool:
+    def _path_was_checked(self, url: str) -> bool:
         """Whether the new crawl read the nearest page that led to it, or found that gone."""
-        way, is_open = list[str](), not self._old.follows_links
+        path, is_checked = list[str](), not self._old.follows_links
         entry = self._old.find(url)
-        while entry and (url := entry.referrer) and len(way) < _LONGEST_WAY:
-            if url in self._ways:
-                is_open = self._ways[url]
+        while entry and (url := entry.referrer) and len(path) < _LONGEST_PATH:
+            if url in self._checked_paths:
+                is_checked = self._checked_paths[url]
                 break
-            way.append(url)
+            path.append(url)
             there = self.in_new(url)
             if sitemap := self._new.archive.entry(sitemap_id(there)):
-                is_open = sitemap.outcome is Outcome.SITEMAP or sitemap.facts.get("status") in _GONE
+                is_checked = (
+                    sitemap.outcome is Outcome.SITEMAP or sitemap.facts.get("status") in _GONE
+                )
                 break
             if known := self._new.find(there):
-                is_open = self._by_its_answer(known).change is not Change.UNCHECKED
+                is_checked = self._from_record(known).change is not Change.UNCHECKED
                 break
             entry = self._old.find(url) or self._old.archive.entry(sitemap_id(url))
         else:
-            is_open = is_open or not self._new.archive.in_group(REFUSED, 1)
-        self._ways.update(dict.fromkeys(way, is_open))
-        return is_open
+            is_checked = is_checked or not self._new.archive.in_group(REFUSED, 1)
+        self._checked_paths.update(dict.fromkeys(path, is_checked))
+        return is_checked
 
 
 def _moved(url: str, origin: str, to: str) -> str:

@@ -24,7 +24,7 @@ _BLOCKS = frozenset(
     | {"p", "pre", "section", "select", "summary", "table", "tr", "ul", "dialog", "textarea"}
 )
 _CELLS = ("td", "th")
-_UNSEEN = ("script", "style", "template")
+_NOT_RENDERED = ("script", "style", "template")
 _STRUCK = ("del", "s", "strike")
 # In the scripts that are written without spaces, each character is a word.
 _WORD = re.compile(r"[^\s\u0e00-\u0eff\u2e80-\ua4cf\uff00-\uffef]+|\S")
@@ -127,7 +127,7 @@ class Layout:
             elif node.is_text_node:
                 self._parts.append(text := (node.text_content or "").lstrip(LINK + PICTURE))
                 self._linked += len(text.strip()) if self._open_links else 0
-            elif node.is_element_node and node.tag not in _UNSEEN:
+            elif node.is_element_node and node.tag not in _NOT_RENDERED:
                 attributes = node.attributes
                 todo += self._enter(node.tag or "", attributes)
                 self._mark(node, attributes)

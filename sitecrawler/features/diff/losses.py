@@ -17,8 +17,8 @@ _WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\ua4cf]|[^\W\d_]+")
 _LEAST_LOST = 10  # words
 _MOST_GAINED = 50
 _LEAST_PAGES = 5
-_MOST_WALLS = 5000
-_SHUT_OUT = (Reason.ROBOTS, Reason.SIGN_IN, Reason.NOT_HTML, Reason.REDIRECTED)
+_MOST_BLOCK_PAGES = 5000
+_INACCESSIBLE = (Reason.ROBOTS, Reason.SIGN_IN, Reason.NOT_HTML, Reason.REDIRECTED)
 
 
 class OwnText:
@@ -27,7 +27,7 @@ class OwnText:
     def __init__(self, earlier: StoredCrawl) -> None:
         self._earlier = earlier
 
-    def words_in_place(self, old: Version, new: Version) -> str | None:
+    def replacement_words(self, old: Version, new: Version) -> str | None:
         """If a page has lost most of its words, return the first of those that it has gained."""
         was, now = self._words(old), self._words(new)
         lost = (Counter(was) - Counter(now)).total()
@@ -39,7 +39,11 @@ class OwnText:
     def _words(self, version: Version) -> list[str]:
         page = version.regions
         lines = (line for line in page.layout.lines if line.text not in self._boilerplate)
-        own = (line.text for line in lines if not (page.is_beside(line) or page.list_around(line)))
+        own = (
+            line.text
+            for line in lines
+            if not (page.is_outside_content(line) or page.list_around(line))
+        )
         return _WORD.findall(" ".join(own).lower())
 
     @cached_property
@@ -52,8 +56,8 @@ class OwnText:
 class Losses:
     """Takes the rows of a refresh's diff. Pages that only an older crawl had do not count."""
 
-    def __init__(self, earlier: StoredCrawl, own: StoredCrawl) -> None:
-        self._earlier, self._own = earlier, own
+    def __init__(self, earlier: StoredCrawl, current: StoredCrawl) -> None:
+        self._earlier, self._current = earlier, current
         self._gone = 0
         self._targets: set[str] = set()
         self._gains: dict[str, list[str]] = {}  # by URL
@@ -64,7 +68,7 @@ class Losses:
         if not (was and self._earlier.is_row(was)):
             return
         self.compared += 1
-        now = self._own.find(row.url)
+        now = self._current.find(row.url)
         if row.change is Change.MOVED:
             self._gone += row.new_url in self._targets
             self._targets.add(row.new_url)
@@ -73,7 +77,7 @@ class Losses:
         elif now and row.change is Change.UNCHECKED and now.group != BLOCKED:
             has_responded = now.outcome in READ or now.outcome is Outcome.BROKEN
             is_unwanted = "document" in was.facts and now.reason is Reason.NOT_HTML
-            self._gone += (has_responded or now.reason in _SHUT_OUT) and not is_unwanted
+            self._gone += (has_responded or now.reason in _INACCESSIBLE) and not is_unwanted
         elif now and "lost_text" in now.facts:
             self._gains[row.url] = facts_of(now)["lost_text"].split()
 
@@ -91,17 +95,17 @@ class Losses:
         return urls if len(urls) >= _LEAST_PAGES else []
 
 
-def walls_in(own: StoredCrawl, earlier: StoredCrawl) -> Withheld:
+def block_pages_in(current: StoredCrawl, earlier: StoredCrawl) -> Withheld:
     """Find the pages that answer for two or more URLs which each had a page of their own."""
     counts, examples = Counter[str](), dict[str, str]()
-    for page_id, entry in led_away(own.archive):
+    for page_id, entry in led_away(current.archive):
         if entry.id in earlier.unchecked or earlier.is_row(earlier.find(entry.url)):
             counts[page_id] += 1
             examples[page_id] = min(entry.url, examples.get(page_id, entry.url))
-    walls, known = {}, earlier.notes.get(WITHHELD, {})
-    for page_id, count in counts.most_common(_MOST_WALLS):
+    block_pages, known = {}, earlier.notes.get(WITHHELD, {})
+    for page_id, count in counts.most_common(_MOST_BLOCK_PAGES):
         # The URL that has the wall's row may be one of the two.
-        page = own.archive.entry(page_id)
+        page = current.archive.entry(page_id)
         if page and (count > 1 or "lost_text" in page.facts or page_id in known):
-            walls[page_id] = count, examples[page_id], page.url
-    return walls
+            block_pages[page_id] = count, examples[page_id], page.url
+    return block_pages

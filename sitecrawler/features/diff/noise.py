@@ -16,10 +16,10 @@ from sitecrawler.features.diff.layout import Line, is_address
 from sitecrawler.features.diff.places import (
     Cover,
     Parameter,
-    Passing,
     Pattern,
     Place,
     Slot,
+    WholeLine,
     covered,
     is_of_the_date,
     is_the_time,
@@ -39,11 +39,11 @@ _NAME = re.compile(r"\b[^\W\d]\w*")
 
 Covers = list[tuple[Place, Cover]]
 # The words that a place had, and those that it has now.
-Step = tuple[tuple[str, ...], ...]
+Transition = tuple[tuple[str, ...], ...]
 # One of those words, and the one that has taken its position.
 Swap = tuple[str, str]
 # For each place, the step that it has made on most pages. None stands for any step.
-Sitewide = Mapping[Place, Step | None]
+Sitewide = Mapping[Place, Transition | None]
 
 
 class Noise(NamedTuple):
@@ -53,23 +53,24 @@ class Noise(NamedTuple):
     of_template: Collection[Place] = ()  # between two fetches of several other pages
     sitewide: Sitewide = MappingProxyType({})  # on most pages at once
 
-    def moving(self, page: Regions) -> Covers:
+    def volatile(self, page: Regions) -> Covers:
         """What two fetches have shown. Those of other pages speak only for the site's frame."""
         own = [(place, place.cover(page)) for place in self.own]
-        return own + _covers(page, self.of_template, page.is_in_frame)
+        return own + _covers(page, self.of_template, page.is_in_template)
 
     def shared(self, old: Regions, new: Regions) -> tuple[Covers, Covers]:
         """In each version, what has changed just as it has on most pages, and is not its own."""
-        moving = self.moving(new) if self.sitewide else []
+        volatile = self.volatile(new) if self.sitewide else []
         places = [
             place
-            for place, step in self.sitewide.items()
-            if step in (None, _step(place, old, new))
-            or step == _step(place, old, new, _moving_swaps(place, old, new, moving))
+            for place, transition in self.sitewide.items()
+            if transition in (None, _transition(place, old, new))
+            or transition
+            == _transition(place, old, new, _volatile_swaps(place, old, new, volatile))
         ]
         has_same_asides = bool(places) and _words_aside(old) == _words_aside(new)
         was, now = (
-            _covers(page, places, partial(_is_the_sites, page, has_same_asides))
+            _covers(page, places, partial(_is_boilerplate, page, has_same_asides))
             for page in (old, new)
         )
         return was, now
@@ -88,7 +89,7 @@ def between_fetches(first: Regions, second: Regions) -> set[Place]:
     places = (
         each
         for each in places_between(first, second, renewed=0)
-        if not (isinstance(each, Passing) and each.kind in replaced)
+        if not (isinstance(each, WholeLine) and each.kind in replaced)
     )
     return {each.with_its_clock(first.at) if isinstance(each, Pattern) else each for each in places}
 
@@ -103,7 +104,7 @@ def has_a_fixed_link(place: Place, fetches: Sequence[Regions]) -> bool:
     return not _always_in(place, fetches).isdisjoint(part for link in links for part in link)
 
 
-def on_most_pages(pairs: Sequence[tuple[Regions, Regions]], can_ask: bool = False) -> Sitewide:
+def on_most_pages(pairs: Sequence[tuple[Regions, Regions]], can_refetch: bool = False) -> Sitewide:
     """The places that have changed on most of a sample of pages, each given as old and new.
 
     A value that differs from page to page is each page's own. Only if the site cannot be asked
@@ -111,19 +112,21 @@ def on_most_pages(pairs: Sequence[tuple[Regions, Regions]], can_ask: bool = Fals
     out of the step of its line, which then fits only a page where it was seen to move.
     """
     named = Counter(place for old, new in pairs for place in places_between(old, new))
-    found: dict[Place, Step | None] = {}
+    found: dict[Place, Transition | None] = {}
     for place in (place for place, count in named.items() if count > 1):
         values = [(covered(place, old), covered(place, new)) for old, new in pairs]
         changed = [pair for pair, (was, now) in zip(pairs, values, strict=True) if was != now]
-        steps = Counter(_step(place, *pair) for pair in changed)
+        transitions = Counter(_transition(place, *pair) for pair in changed)
         fewest = max(FEWEST_PAGES, _SHARE * sum(map(any, values)), len(pairs) // 2 + 1)
-        if can_ask and max(steps.values(), default=0) < fewest:
+        if can_refetch and max(transitions.values(), default=0) < fewest:
             swaps = Counter(swap for pair in changed for swap in {*_swaps(place, *pair).values()})
             rare = {swap for swap, pages in swaps.items() if pages < fewest}
-            steps = Counter(filter(any, (_step(place, *pair, rare) for pair in changed)))
-        if max(steps.values(), default=0) >= fewest:
-            found[place] = steps.most_common(1)[0][0]
-        elif not can_ask and sum(_are_all_new(*each) for each in values) >= fewest:
+            transitions = Counter(
+                filter(any, (_transition(place, *pair, rare) for pair in changed))
+            )
+        if max(transitions.values(), default=0) >= fewest:
+            found[place] = transitions.most_common(1)[0][0]
+        elif not can_refetch and sum(_are_all_new(*each) for each in values) >= fewest:
             found[place] = None
     return found
 
@@ -139,7 +142,7 @@ def _held_in(place: Place, page: Regions) -> set[Hashable]:
         keys = [line.key for line in cover]
         found.update([len(keys)], keys, pairwise(keys))
         found.update(each for line in cover for each in (*line.parts, *line.words) if each.strip())
-    elif isinstance(place, Pattern) and not any(map(page.is_in_frame, cover)):
+    elif isinstance(place, Pattern) and not any(map(page.is_in_template, cover)):
         words = " ".join(word for word in covered(place, page) if not is_address(word))
         found.update(name for name in _NAME.findall(words) if not is_of_the_date(name, page.at))
     return found
@@ -154,13 +157,15 @@ def _swaps(place: Place, old: Regions, new: Regions) -> dict[int, Swap]:
     return dict(zip(now, swaps, strict=True)) if was == now else {}
 
 
-def _moving_swaps(place: Place, old: Regions, new: Regions, moving: Covers) -> set[Swap]:
-    at = {n for line in place.cover(new) for _, cover in moving for n in cover.get(line, ())}
+def _volatile_swaps(place: Place, old: Regions, new: Regions, volatile: Covers) -> set[Swap]:
+    at = {n for line in place.cover(new) for _, cover in volatile for n in cover.get(line, ())}
     swaps = _swaps(place, old, new)
     return {*swaps.values()} - {swap for n, swap in swaps.items() if n not in at}
 
 
-def _step(place: Place, old: Regions, new: Regions, without: Collection[Swap] = ()) -> Step:
+def _transition(
+    place: Place, old: Regions, new: Regions, without: Collection[Swap] = ()
+) -> Transition:
     """The time of the fetch is left out, since it moves on while a crawl lasts."""
     was, now = covered(place, old), covered(place, new)
     if without and (swaps := _swaps(place, old, new).values()):
@@ -186,11 +191,11 @@ def _covers(page: Regions, places: Collection[Place], counts: Callable[[Line], b
     ]
 
 
-def _is_the_sites(page: Regions, has_same_asides: bool, line: Line) -> bool:
+def _is_boilerplate(page: Regions, has_same_asides: bool, line: Line) -> bool:
     """An edit can be made on all pages at once too, so this is never a page's own statement."""
     if page.is_in_menu(line):
         return True
-    if not page.is_beside(line) or (page.is_aside(line) and not has_same_asides):
+    if not page.is_outside_content(line) or (page.is_aside(line) and not has_same_asides):
         return False
     return not _PRICE.search(f"{line.text} {line.block.parent and line.block.parent.names}")
 

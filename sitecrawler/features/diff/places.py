@@ -55,7 +55,11 @@ class Pattern:
         words = [_NOW * is_the_time(each, at) + each for each in self.words]
         forwards = range(len(words))
         for before, n in (*pairwise(forwards), *pairwise(reversed(forwards))):
-            if _is_open(words[before]) and not _is_open(words[n]) and is_of_the_date(words[n], at):
+            if (
+                _is_wildcard(words[before])
+                and not _is_wildcard(words[n])
+                and is_of_the_date(words[n], at)
+            ):
                 words[n] = _NOW + words[n]
         return replace(self, words=tuple(words))
 
@@ -77,13 +81,13 @@ class Pattern:
             if first is None:
                 return None
             gaps.update(range(at, first))
-            gaps.update(first + n for n, each in enumerate(run) if _is_open(each))
+            gaps.update(first + n for n, each in enumerate(run) if _is_wildcard(each))
             at, start = first + len(run), end + 1
         return gaps
 
 
 @dataclass(frozen=True)
-class Passing:
+class WholeLine:
     """A line that one version has and the other lacks, such as a menu's new item."""
 
     kind: int
@@ -125,7 +129,7 @@ class Parameter:
         return {line: positions for line, positions in found.items() if positions}
 
 
-Place = Pattern | Passing | Slot | Parameter
+Place = Pattern | WholeLine | Slot | Parameter
 
 
 def covered(place: Place, page: Regions) -> list[str]:
@@ -168,7 +172,7 @@ def places_between(old: Regions, new: Regions, renewed: float = 0.5) -> set[Plac
     for page, other, changed in ((old, new, gone), (new, old, come)):
         is_renewed = cache(partial(_is_renewed, page, other, renewed))
         for kind, lines in changed.items():
-            found.update(Passing(kind, line.key) for line in lines[:_MOST_PATTERNS])
+            found.update(WholeLine(kind, line.key) for line in lines[:_MOST_PATTERNS])
             found.update(_slots(page, kind, [line for line in lines if line not in labelled]))
             listed = (line for line in lines if is_renewed(page.list_around(line)))
             found.update(Slot(kind, page.slot_of(line)) for line in listed)
@@ -253,7 +257,7 @@ def _parameter_in(word: str) -> str:
     return found[1] + (found[2] or found[3] or "?") if found else ""
 
 
-def _is_open(word: str) -> bool:
+def _is_wildcard(word: str) -> bool:
     return word == _ONE or word[0] == _NOW
 
 

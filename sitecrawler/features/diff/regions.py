@@ -14,8 +14,8 @@ _TEXT_TAGS = ("", "p", "li", "dt", "dd", "tr", "pre", "h1", "h2", "h3", "h4", "h
 
 _SIDE_TAGS = ("nav", "menu", "aside", "dialog")
 _SIDE_ROLES = ("navigation", "menu", "menubar", "search", "banner", "contentinfo", "complementary")
-_FRAME_TAGS = ("header", "nav", "footer")
-_FRAME_ROLES = ("banner", "navigation", "contentinfo")
+_TEMPLATE_TAGS = ("header", "nav", "footer")
+_TEMPLATE_ROLES = ("banner", "navigation", "contentinfo")
 _FEWEST_IN_A_MENU = 3
 _HEADINGS_READ = 20
 _DEEPEST_IN_A_LIST = 5
@@ -30,7 +30,7 @@ class Regions:
         mains = (each for each in layout.blocks if each.tag == "main" or each.role == "main")
         self._main = max(filter(self.size, mains), key=self.size, default=None)
         self.heading = self._find_heading()
-        around = _around(self.heading)
+        around = _self_and_ancestors(self.heading)
         self._article = next((each for each in around if each.tag == "article"), None)
         self._whole = self._main or next(iter(layout.blocks), None)
         # The smallest block that has the heading and most of the prose.
@@ -38,7 +38,7 @@ class Regions:
             each for each in around if each.tag not in _TEXT_TAGS and self._is_most_prose(each)
         )
         self.content = self._main or next(cores, self._whole)
-        self._spine = {*around, *_around(self._main), *layout.blocks[:1]}
+        self._content_ancestors = {*around, *_self_and_ancestors(self._main), *layout.blocks[:1]}
         self._slots: dict[int, dict[int, list[Line]]] = {}
 
     @cached_property
@@ -57,7 +57,7 @@ class Regions:
         """The addresses and the texts of its links, each with the kind of its line."""
         return {(ln.block.kind, part) for ln in self.lines for link in ln.links for part in link}
 
-    def is_beside(self, line: Line) -> bool:
+    def is_outside_content(self, line: Line) -> bool:
         """Whether it lies outside the content, or in what is marked as a menu or the like."""
         block = line.block
         is_outside = block.parent is not None and not _is_inside(block, self.content)
@@ -67,9 +67,13 @@ class Regions:
         """Whether it is in a side box, which may well be about this page."""
         return line.block.parent in self._asides
 
-    def is_in_frame(self, line: Line) -> bool:
+    def is_in_template(self, line: Line) -> bool:
         """Whether it is in the header, a menu or the footer of the site."""
-        return line.block.parent in self._frame and self.is_beside(line) and not self.is_aside(line)
+        return (
+            line.block.parent in self._template
+            and self.is_outside_content(line)
+            and not self.is_aside(line)
+        )
 
     def is_in_menu(self, line: Line) -> bool:
         """Whether it is in a list of links, or is a row of them."""
@@ -81,7 +85,7 @@ class Regions:
         """The list of links that it is in, or in an item of."""
         item = line.block
         for _ in range(_DEEPEST_IN_A_LIST):
-            if (block := item.parent) is None or block in self._spine:
+            if (block := item.parent) is None or block in self._content_ancestors:
                 break
             sums = self.layout.sums(block)
             has_items = item.tag == "li" or (item.tag and block.kinds_within[item.kind] > 1)
@@ -131,19 +135,19 @@ class Regions:
         return self._within(lambda block: block.tag == "aside" or block.role == "complementary")
 
     @cached_property
-    def _frame(self) -> set[Block]:
-        def is_frame(block: Block) -> bool:
-            is_marked = block.tag in _FRAME_TAGS or block.role in _FRAME_ROLES
+    def _template(self) -> set[Block]:
+        def is_template(block: Block) -> bool:
+            is_marked = block.tag in _TEMPLATE_TAGS or block.role in _TEMPLATE_ROLES
             is_own = _is_inside(block, self._main or self._article)
             return (is_marked or "footer" in block.names.split()) and not is_own
 
-        return self._within(is_frame)
+        return self._within(is_template)
 
     def _within(self, is_wanted: Callable[[Block], bool]) -> set[Block]:
         """Those blocks and all that are in them, but none that is around the content."""
         found: set[Block] = set()
         for block in self.layout.blocks:
-            if block.parent in found or (is_wanted(block) and block not in self._spine):
+            if block.parent in found or (is_wanted(block) and block not in self._content_ancestors):
                 found.add(block)
         return found
 
@@ -158,13 +162,13 @@ class Regions:
             key=lambda each: (
                 _is_inside(each, self._main),
                 not self.layout.sums(each).links,
-                all(outer.tag != "header" for outer in _around(each)),
+                all(outer.tag != "header" for outer in _self_and_ancestors(each)),
             ),
             default=None,
         )
 
 
-def _around(block: Block | None) -> list[Block]:
+def _self_and_ancestors(block: Block | None) -> list[Block]:
     """Itself and those that enclose it, from the inside out."""
     found = []
     while block is not None and block.parent is not None:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecrawler.features.markdown.front_matter import Head, head_of
-from sitecrawler.features.markdown.paths import SUFFIX, folded, paths_for
+from sitecrawler.features.markdown.paths import SUFFIX, case_folded, paths_for
 from sitecrawler.utils.replacing import PARTIAL, Replacement, remove_abandoned
 from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.url_keys import url_key
 
-_PARTIAL_OF_AN_EARLIER_RELEASE = re.compile(r"\.sitecrawler-\d+\.part")
+_NUMBERED_PARTIAL = re.compile(r"\.sitecrawler-\d+\.part")
 _PATHS_SEARCHED = 5
 
 
@@ -30,20 +30,20 @@ class Folder:
         self._root = root
         self._home = home
         self._names = Scratch()  # each path as it is spelt, by its folded form
-        self._vouched = Scratch()  # by name, the checksums of unedited files that state none
+        self._verified = Scratch()  # by name, the checksums of unedited files that state none
 
     def open(self, is_alone: bool) -> None:
         """`is_alone` unless another worker may be writing here."""
         self._root.mkdir(parents=True, exist_ok=True)
         for name in self._walk():
-            if PARTIAL.fullmatch(name) or _PARTIAL_OF_AN_EARLIER_RELEASE.fullmatch(name):
+            if PARTIAL.fullmatch(name) or _NUMBERED_PARTIAL.fullmatch(name):
                 remove_abandoned([self._root / name] * is_alone)
             else:
-                self._names[folded(name)] = name
+                self._names[case_folded(name)] = name
 
     def close(self) -> None:
         self._names.close()
-        self._vouched.close()
+        self._verified.close()
 
     def files_of(self, url: str) -> list[File]:
         """A page has more than one if a file was edited before the page changed."""
@@ -64,12 +64,12 @@ class Folder:
                 if name in map(self._as_spelt, names):
                     yield File(name, head)
 
-    def vouch_for(self, file: File) -> None:
+    def mark_unedited(self, file: File) -> None:
         """The file states no checksum, but is known to be as we wrote it."""
-        self._vouched[file.name] = file.head.actual
+        self._verified[file.name] = file.head.actual_checksum
 
     def is_unedited(self, file: File) -> bool:
-        return file.head.is_unedited or self._vouched.get(file.name) == file.head.actual
+        return file.head.is_unedited or self._verified.get(file.name) == file.head.actual_checksum
 
     def write(self, url: str, text: str) -> None:
         """Replaces the page's unedited file, or else takes a free name."""
@@ -83,7 +83,7 @@ class Folder:
                     with replacement.open() as file:
                         file.write(text.encode(errors="replace"))
                     (replacement.commit if own else replacement.commit_as_new)()
-                    self._names[folded(name)] = name
+                    self._names[case_folded(name)] = name
                     return
             except FileExistsError:
                 pass  # another worker has just taken the name, perhaps for this page
@@ -91,8 +91,8 @@ class Folder:
                 replacement.discard()
 
     def remove(self, name: str) -> None:
-        if self._names.get(folded(name)) == name:
-            del self._names[folded(name)]
+        if self._names.get(case_folded(name)) == name:
+            del self._names[case_folded(name)]
         with suppress(FileNotFoundError):  # another worker was first
             (self._root / name).unlink()
             with suppress(OSError):  # the first folder that has something else in it
@@ -101,14 +101,14 @@ class Folder:
 
     def _as_spelt(self, name: str) -> str:
         """Only on a case-blind disk is another spelling the same file."""
-        spelt: str = self._names.get(folded(name), name)  # another worker's is not among them
+        spelt: str = self._names.get(case_folded(name), name)  # another worker's is not among them
         with suppress(OSError):
             if spelt != name and (self._root / spelt).samefile(self._root / name):
                 return spelt
         return name
 
     def _is_free(self, name: str) -> bool:
-        return folded(name) not in self._names and self._is_inside(name)
+        return case_folded(name) not in self._names and self._is_inside(name)
 
     def _walk(self) -> Iterator[str]:
         for place, folders, files in os.walk(self._root):

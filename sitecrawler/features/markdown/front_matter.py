@@ -24,14 +24,14 @@ class Head(NamedTuple):
     fetched_at: str
     modified: str = ""
     checksum: str = ""  # as it is stated. An earlier release stated none
-    actual: str = ""  # the checksum of the file as it is now
+    actual_checksum: str = ""  # the checksum of the file as it is now
 
     @property
     def is_unedited(self) -> bool:
-        return self.checksum == self.actual
+        return self.checksum == self.actual_checksum
 
 
-class Text(NamedTuple):
+class PageText(NamedTuple):
     """A page's file, apart from when it was fetched."""
 
     url: str

@@ -41,7 +41,7 @@ def paths_for(url: str, home: str) -> Iterator[str]:
         yield f"{stem}~{mark}~{number}{SUFFIX}"
 
 
-def folded(path: str) -> str:
+def case_folded(path: str) -> str:
     """The same for two paths that some disk would take for one."""
     return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", path).upper().casefold())
 
@@ -58,7 +58,7 @@ def _folder(names: list[str]) -> str:
 def _folder_name(segment: str) -> str:
     """Never that of a page's file."""
     name = _name(segment)
-    return name + "_" if folded(name).endswith(SUFFIX) else name
+    return name + "_" if case_folded(name).endswith(SUFFIX) else name
 
 
 def _name(segment: str) -> str:

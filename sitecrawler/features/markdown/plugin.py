@@ -25,7 +25,7 @@ from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.markdown.facts import facts_of
 from sitecrawler.features.markdown.folder import File, Folder
-from sitecrawler.features.markdown.front_matter import Head, Text
+from sitecrawler.features.markdown.front_matter import Head, PageText
 from sitecrawler.features.markdown.task import ARTICLE, make_article
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
@@ -59,7 +59,9 @@ class MarkdownPlugin(Plugin):
         arguments, refresh = crawl.arguments, crawl.plugins.get("refresh")
         self._name: str = arguments.get("markdown_dir")
         self._folder = Folder(Path(self._name).expanduser(), arguments.start_url)
-        self._rows_have_it = crawl.has_standard_rows and arguments.fields.content == "markdown"
+        self._rows_have_markdown = (
+            crawl.has_standard_rows and arguments.fields.content == "markdown"
+        )
         self._earlier: StoredCrawl | None = refresh.earlier if refresh else None
         self._began = ""
         self._is_first = False  # whether no other crawl has written files here
@@ -70,9 +72,9 @@ class MarkdownPlugin(Plugin):
         crawl.crawler.signals.connect(self._on_engine_stopped, signals.engine_stopped)
 
     def summary(self) -> Iterable[str]:
-        told = ", ".join(f"{count:,} {name}" for name, count in self._counts.items())
-        told += f", such as {self._an_edited_file}" * bool(self._an_edited_file)
-        return [f"Markdown: {self._name} ({told or 'no file has changed'})"]
+        counts = ", ".join(f"{count:,} {name}" for name, count in self._counts.items())
+        counts += f", such as {self._an_edited_file}" * bool(self._an_edited_file)
+        return [f"Markdown: {self._name} ({counts or 'no file has changed'})"]
 
     async def open(self, notes: Notes) -> None:
         self._began = iso_time(notes.get("began", time.time()))
@@ -84,21 +86,21 @@ class MarkdownPlugin(Plugin):
     def page_tasks(self) -> Mapping[str, PageTask]:
         if self._earlier:  # most pages of a refresh keep their files, and need no text
             return {}
-        return {ARTICLE: partial(make_article, with_markdown=not self._rows_have_it)}
+        return {ARTICLE: partial(make_article, with_markdown=not self._rows_have_markdown)}
 
     async def on_row(self, row: Row, items: Sequence[Any]) -> None:
         """It comes before the page is stored, so that no kill leaves a page without its text."""
         entry, base, html = row.entry, row.base, row.html
-        item = items[0] if self._rows_have_it and items else {}
+        item = items[0] if self._rows_have_markdown and items else {}
         facts_of(entry).pop("checksum", None)
         facts_of(entry).pop("markdown", None)
         # It has all that a file's text is made from, so an equal one gives the same text.
         facts_of(entry)["source"] = digest("\n".join((__version__, entry.url, base, html)))
         with _writing(self._name):
-            if self._is_as_earlier(entry):
+            if self._keep_earlier_file(entry):
                 return
         article: Article | None = row.results.get(ARTICLE)
-        if article is None or (self._rows_have_it and "content" not in item):
+        if article is None or (self._rows_have_markdown and "content" not in item):
             reader = partial(article_of, base=base, with_markdown=not item.get("content"))
             try:
                 article = await self.crawl.parser.read(html, reader)
@@ -107,7 +109,7 @@ class MarkdownPlugin(Plugin):
                 return
         text = _text_of(entry, article, item)
         with _writing(self._name):
-            self._offer(entry, text)
+            self._write_or_defer(entry, text)
         if not self.crawl.config.store_html and entry.url in self._to_write:
             facts_of(entry)["markdown"] = list(text)
 
@@ -118,27 +120,27 @@ class MarkdownPlugin(Plugin):
             with reading(crawl.crawler.settings, crawl.ledger.name) as archive:
                 self._complete(StoredCrawl(archive), self._earlier)
 
-    def _complete(self, own: StoredCrawl, earlier: StoredCrawl | None) -> None:
+    def _complete(self, current: StoredCrawl, earlier: StoredCrawl | None) -> None:
         """Adds the pages of other runs and workers, and finds the files that have no page."""
         with _writing(self._name):
-            for url in [url for url in self._to_write if not own.is_row(own.find(url))]:
+            for url in [url for url in self._to_write if not current.is_row(current.find(url))]:
                 del self._to_write[url]
-            for page in own.rows():
+            for page in current.rows():
                 if page.group == BLOCKED:  # a wall's text does not replace the page's
                     self._to_write.pop(page.url, None)
                     continue
                 if page.url in self._to_write or self._is_current(page):
                     continue
-                if text := self._stored_text(own, page):
-                    self._offer(page, text)
-                elif not own.version(page):
+                if text := self._stored_text(current, page):
+                    self._write_or_defer(page, text)
+                elif not current.version(page):
                     self._counts["not written, as their HTML was not stored"] += 1
-            fates = Diff(earlier, own).fates if earlier else None
+            fates = Diff(earlier, current).fates if earlier else None
             for file in self._folder.files():
-                url, entry = file.head.url, own.find(file.head.url)
+                url, entry = file.head.url, current.find(file.head.url)
                 was = earlier.find(url) if earlier else None
                 is_gone = False
-                if not own.is_row(entry):
+                if not current.is_row(entry):
                     # A page that was written just before a kill may be a duplicate after it.
                     is_new = file.head.fetched_at >= self._began
                     is_gone = bool(is_new and entry and entry.outcome in READ)
@@ -152,7 +154,7 @@ class MarkdownPlugin(Plugin):
                     and was
                     and (is_gone or url in self._to_write)
                 ):
-                    self._vouch_if_same(file, self._stored_text(earlier, was))
+                    self._mark_if_unedited(file, self._stored_text(earlier, was))
         if failed := self._counts.get("failed"):
             logger.warning("%s could not be written as Markdown.", counted(failed, "page"))
 
@@ -166,7 +168,7 @@ class MarkdownPlugin(Plugin):
                         self._folder.remove(name)
                         self._counts["removed"] += 1
             for url, (fetched_at, values) in self._to_write.items():
-                self._folder.write(url, Text(*values).as_file(fetched_at))
+                self._folder.write(url, PageText(*values).as_file(fetched_at))
                 self._counts["written"] += 1
             if not self._is_first or self._to_write or self._to_remove:
                 kept = [each.name for each in self._folder.files() if self._is_kept(each)]
@@ -183,7 +185,7 @@ class MarkdownPlugin(Plugin):
         for each in (self._folder, self._to_write, self._to_remove):
             each.close()
 
-    def _is_as_earlier(self, entry: Entry) -> bool:
+    def _keep_earlier_file(self, entry: Entry) -> bool:
         """Whether the page has the very HTML from which the earlier crawl made its file."""
         was = self._earlier.find(entry.url) if self._earlier else None
         if not was or facts_of(was).get("source") != facts_of(entry)["source"]:
@@ -204,13 +206,13 @@ class MarkdownPlugin(Plugin):
         was_due = file.head.url in self._to_write or file.name in self._to_remove
         return not self._folder.is_unedited(file) and bool(file.head.checksum or was_due)
 
-    def _offer(self, entry: Entry, text: Text) -> None:
+    def _write_or_defer(self, entry: Entry, text: PageText) -> None:
         """Writes the text, has it wait, or finds that the page's file has it already."""
         fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
         files = self._folder.files_of(entry.url)
         self._to_write.pop(entry.url, None)
         for file in files:
-            self._vouch_if_same(file, text)
+            self._mark_if_unedited(file, text)
         for file in self._in_use(files):
             if file.head.checksum == text.checksum_as(file.head):
                 facts_of(entry)["checksum"] = file.head.checksum
@@ -224,9 +226,13 @@ class MarkdownPlugin(Plugin):
         else:
             self._to_write[entry.url] = fetched_at, text
 
-    def _vouch_if_same(self, file: File, text: Text | None) -> None:
-        if text and not file.head.checksum and text.checksum_as(file.head) == file.head.actual:
-            self._folder.vouch_for(file)
+    def _mark_if_unedited(self, file: File, text: PageText | None) -> None:
+        if (
+            text
+            and not file.head.checksum
+            and text.checksum_as(file.head) == file.head.actual_checksum
+        ):
+            self._folder.mark_unedited(file)
 
     def _is_current(self, entry: Entry) -> bool:
         """Whether its file was found to have its text, or is of this fetch or a later one."""
@@ -236,12 +242,12 @@ class MarkdownPlugin(Plugin):
             for _, head in self._folder.files_of(entry.url)
         )
 
-    def _stored_text(self, crawl: StoredCrawl, page: Entry) -> Text | None:
+    def _stored_text(self, crawl: StoredCrawl, page: Entry) -> PageText | None:
         if "markdown" in page.facts:
-            return Text(*facts_of(page)["markdown"])
+            return PageText(*facts_of(page)["markdown"])
         if not (version := crawl.version(page)):
             return None
-        row = crawl.row(page) if self._rows_have_it else {}
+        row = crawl.row(page) if self._rows_have_markdown else {}
         try:
             article = article_of(PageTree(version.html), version.base, not row.get("content"))
         except BaseException as error:
@@ -257,9 +263,9 @@ class MarkdownPlugin(Plugin):
         self._counts["failed"] += 1
 
 
-def _text_of(entry: Entry, article: Article, row: Any) -> Text:
+def _text_of(entry: Entry, article: Article, row: Any) -> PageText:
     head = article.title, article.published, article.modified, _modified(entry)
-    return Text(entry.url, *head, row.get("content") or article.markdown)
+    return PageText(entry.url, *head, row.get("content") or article.markdown)
 
 
 def _modified(entry: Entry) -> str:

@@ -35,10 +35,10 @@ from sitecrawler.features.diff.compare import Difference, Version, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.diff.facts import DiffFacts, facts_of
-from sitecrawler.features.diff.losses import Losses, OwnText, walls_in
-from sitecrawler.features.refresh.evidence import Evidence
-from sitecrawler.features.refresh.reuse import Reuse
-from sitecrawler.features.refresh.validation import Stored, ValidationMiddleware
+from sitecrawler.features.diff.losses import Losses, OwnText, block_pages_in
+from sitecrawler.features.refresh.noise_detector import NoiseDetector
+from sitecrawler.features.refresh.reuse import PageReuse
+from sitecrawler.features.refresh.validation import StoredPage, ValidationMiddleware
 from sitecrawler.items import Page
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Notes
@@ -55,7 +55,7 @@ from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import iso_time, shortened
 from sitecrawler.utils.url_keys import url_id
 
-_ASKED = "asked for the earlier pages"
+_QUEUED_EARLIER = "asked for the earlier pages"
 _BATCH = 1000
 _MOST_NOTED = 5000  # of each kind
 _LONGEST_NOTED = 300
@@ -70,17 +70,17 @@ class RefreshPlugin(Plugin):
 
     @classmethod
     def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
-        open_earlier(crawler.settings, arguments).archive.close()
+        _open_earlier(crawler.settings, arguments).archive.close()
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         arguments, settings = crawl.arguments, crawl.crawler.settings
-        self.earlier = earlier = open_earlier(settings, arguments)
+        self.earlier = earlier = _open_earlier(settings, arguments)
         self.requesters = Requesters(arguments.credentials, settings)
         self._ledger = crawl.ledger
         self._frontier = crawl.frontier
-        self._reuse = Reuse(earlier, crawl)
-        self._evidence = Evidence(earlier, crawl)
+        self._reuse = PageReuse(earlier, crawl)
+        self._detector = NoiseDetector(earlier, crawl)
         # By id, the unchanged pages whose items are still to be compared.
         self._unchanged: dict[str, tuple[Entry, _NoisyTexts]] = {}
         # Scrapy's stats count the 304, and all other middlewares get the page.
@@ -89,7 +89,7 @@ class RefreshPlugin(Plugin):
         self._own_text = OwnText(earlier)
         self._columns = Columns(earlier.notes["identity"], arguments.identity())
         self._began: float = earlier.notes.get("began", 0)
-        self._has_asked = not arguments.follow or bool(arguments.get("next_selector"))
+        self._has_queued_earlier = not arguments.follow or bool(arguments.get("next_selector"))
         self._has_warned = False
         # The verdicts of a crawl that was cut short rest on too little.
         self._has_verdicts = finish_reason(earlier.notes) == "finished"
@@ -114,7 +114,7 @@ class RefreshPlugin(Plugin):
 
     async def on_response(self, visit: Visit) -> None:
         """Supply the page of a 304 from the earlier crawl, if it need not be parsed again."""
-        stored: Stored | None = visit.request.meta.pop(STORED, None) if visit.is_page else None
+        stored: StoredPage | None = visit.request.meta.pop(STORED, None) if visit.is_page else None
         if stored and NOT_MODIFIED in visit.response.flags:
             visit.entry.copy_facts(stored.entry, ["document"])
             with store_errors(self.earlier.archive.name):
@@ -186,8 +186,8 @@ class RefreshPlugin(Plugin):
         may_be_variant = "claim" in visit.held_facts and visit.has_all_links
         # An earlier release named no family, and left pages out without proof.
         if may_be_variant and self._has_verdicts and "family" in was.facts:
-            told = (was.facts.get(name, "") for name in ("original", "family", "detail"))
-            entry.facts["verdict"] = [was.reason, *map(str, told)]
+            details = (was.facts.get(name, "") for name in ("original", "family", "detail"))
+            entry.facts["verdict"] = [was.reason, *map(str, details)]
             visit.holds.add(Hold.DOUBT)
 
     async def _difference(self, was: Entry, page: Page) -> tuple[Difference, _NoisyTexts]:
@@ -202,9 +202,11 @@ class RefreshPlugin(Plugin):
                     earlier.archive.name,
                 )
             return earlier.by_hash(was, document.content_hash), (str, str)
-        new = Version(entry.url, document.base, document.html, entry.facts["at"], earlier.local)
-        difference, noise = await self._evidence.weigh(entry, old, new)
-        gained = self._own_text.words_in_place(old, new) if "text" in difference.what else None
+        new = Version(
+            entry.url, document.base, document.html, entry.facts["at"], earlier.strip_hosts
+        )
+        difference, noise = await self._detector.difference(entry, old, new)
+        gained = self._own_text.replacement_words(old, new) if "text" in difference.what else None
         if gained is not None:
             facts_of(entry)["lost_text"] = gained
         return difference, (partial(noisy_text, old, noise), partial(noisy_text, new, noise))
@@ -215,8 +217,10 @@ class RefreshPlugin(Plugin):
         """A page is changed if only a column is, even by an edit that most pages have had."""
         earlier = self.earlier
         with store_errors(earlier.archive.name):
-            old = Side(earlier.items(was), was.facts.get("at", 0), earlier.local, noise[0])
-        difference = self._columns.compare(old, Side(items, facts["at"], earlier.local, noise[1]))
+            old = Side(earlier.items(was), was.facts.get("at", 0), earlier.strip_hosts, noise[0])
+        difference = self._columns.compare(
+            old, Side(items, facts["at"], earlier.strip_hosts, noise[1])
+        )
         if difference.what:
             _note_change(facts, difference)
             for item in map(ItemAdapter, items):
@@ -226,9 +230,14 @@ class RefreshPlugin(Plugin):
     async def on_idle(self, final: bool) -> bool:
         """Queue the earlier pages that nothing has led to, once no link is left to follow."""
         has_pages = total(self._frontier.tallies, Outcome.PAGE, Outcome.UNDECIDED)
-        if final or not has_pages or self._has_asked or _ASKED in await self._ledger.notes():
+        if (
+            final
+            or not has_pages
+            or self._has_queued_earlier
+            or _QUEUED_EARLIER in await self._ledger.notes()
+        ):
             return False
-        asked, pages = 0, self._earlier_pages()
+        queued, pages = 0, self._earlier_pages()
         while batch := list(islice(pages, _BATCH)):
             unknown, held = [], []
             for entry in batch:
@@ -240,31 +249,33 @@ class RefreshPlugin(Plugin):
                     known.facts["clue"] = known.link_context | {"sample": known.group}
                     held.append(known)
             await self.crawl.discovery.submit(unknown)
-            asked += len(unknown) + await self._frontier.requeue(held)
-        await self._ledger.note(_ASKED, True)
-        self._has_asked = True
+            queued += len(unknown) + await self._frontier.requeue(held)
+        await self._ledger.note(_QUEUED_EARLIER, True)
+        self._has_queued_earlier = True
         self._frontier.changed.set()
-        return asked > 0
+        return queued > 0
 
     def _earlier_pages(self) -> Iterator[Entry]:
         with store_errors(self.earlier.archive.name):
             for was in self.earlier.rows():
-                yield _asked_as_before(was.url, was.depth, was)
+                yield _entry_for_earlier_page(was.url, was.depth, was)
             for row in self.earlier.unchecked.values():
-                yield _asked_as_before(row.url, 1, self.earlier.find(row.url))
+                yield _entry_for_earlier_page(row.url, 1, self.earlier.find(row.url))
 
     async def close(self) -> None:
         await self._ledger.flush()
         with reading(self.crawl.crawler.settings, self._ledger.name) as archive:
             await self._sum_up(StoredCrawl(archive))
 
-    async def _sum_up(self, own: StoredCrawl) -> None:
+    async def _sum_up(self, current: StoredCrawl) -> None:
         """Notes what has changed, so that the summary and the report need no earlier crawl."""
         with store_errors(self.earlier.archive.name):
-            own.notes[WITHHELD] = walls_in(own, self.earlier) | own.notes[WITHHELD]
-        await self._ledger.note(WITHHELD, own.notes[WITHHELD])
-        diff, counts, rows = Diff(self.earlier, own), Counter[str](), list[PageChange]()
-        losses = Losses(self.earlier, own)
+            current.notes[WITHHELD] = (
+                block_pages_in(current, self.earlier) | current.notes[WITHHELD]
+            )
+        await self._ledger.note(WITHHELD, current.notes[WITHHELD])
+        diff, counts, rows = Diff(self.earlier, current), Counter[str](), list[PageChange]()
+        losses = Losses(self.earlier, current)
         with store_errors(self.earlier.archive.name):
             for row in diff.rows():
                 losses.add(row)
@@ -274,7 +285,7 @@ class RefreshPlugin(Plugin):
                     title, before, after = (shortened(each, _LONGEST_NOTED) for each in texts)
                     rows.append(row._replace(title=title, before=before, after=after))
         counts[Change.UNCHANGED] = diff.unchanged
-        noted = {"counts": counts, "rows": rows, "gone": losses.gone, **asdict(diff.on_trust)}
+        noted = {"counts": counts, "rows": rows, "gone": losses.gone, **asdict(diff.unverified)}
         if emptied := losses.emptied:
             noted["emptied"] = len(emptied), min(emptied)
         await self._ledger.note(CHANGES, noted | {"earlier": losses.compared + diff.unchanged})
@@ -283,7 +294,7 @@ class RefreshPlugin(Plugin):
         self.earlier.archive.close()
 
 
-def _asked_as_before(url: str, depth: int, was: Entry | None) -> Entry:
+def _entry_for_earlier_page(url: str, depth: int, was: Entry | None) -> Entry:
     entry = Entry(url_id(url), url, depth=depth, facts={"earlier": True})
     if was and "as_guest" in was.facts:
         entry.facts["as_guest"] = True
@@ -294,11 +305,11 @@ def _note_change(facts: DiffFacts, difference: Difference) -> None:
     facts.update({"change": Change.CHANGED.value, "difference": list(difference)})
 
 
-def open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
+def _open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
     name: str = arguments.get("since")
     if is_local := is_folder(settings, name):
-        own = "" if is_shared(settings) else settings["JOBDIR"]
-        is_own = bool(own) and _resolved(name) == _resolved(own)
+        current = "" if is_shared(settings) else settings["JOBDIR"]
+        is_own = bool(current) and _resolved(name) == _resolved(current)
     else:
         is_own = name == arguments.crawl_id
     if is_own:

@@ -11,7 +11,7 @@ from sitecrawler.config.scope import Site, site_of
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.diff.crawls import StoredCrawl
-from sitecrawler.features.refresh.validation import Stored
+from sitecrawler.features.refresh.validation import StoredPage
 from sitecrawler.items import FIELDS, Item, Page
 from sitecrawler.ledger.notes import STANDARD_ROWS
 from sitecrawler.ledger.packing import unpack_items, unpack_references
@@ -22,10 +22,10 @@ from sitecrawler.utils.headers import header
 
 _CARRIED = ("fruitful", "original", "similarity", "codec", "noindex")
 _LANGUAGE = "Content-Language"
-_WHOLE = (Reason.NONE, Reason.NEAR_DUPLICATE)
+_REUSABLE_REASONS = (Reason.NONE, Reason.NEAR_DUPLICATE)
 
 
-class Reuse:
+class PageReuse:
     """Supplies an unchanged page's row and links from the earlier crawl."""
 
     def __init__(self, earlier: StoredCrawl, crawl: SiteCrawl) -> None:
@@ -45,7 +45,7 @@ class Reuse:
         self._sites: set[Site] = set()
         self._was_plain = lru_cache(maxsize=8192)(self._look_up)
 
-    def supply(self, visit: Visit, stored: Stored) -> None:
+    def supply(self, visit: Visit, stored: StoredPage) -> None:
         """Give the visit its page and links, unless the page has to be parsed."""
         entry, response = visit.entry, visit.response
         was, content = stored.entry, stored.content
@@ -54,7 +54,11 @@ class Reuse:
         self._sites.add(site_of(entry.url))
         if is_first or not self._is_possible or response.body is not stored.body:
             return
-        if was.outcome is not Outcome.PAGE or was.reason not in _WHOLE or was.id in self._originals:
+        if (
+            was.outcome is not Outcome.PAGE
+            or was.reason not in _REUSABLE_REASONS
+            or was.id in self._originals
+        ):
             return
         rows, (_, links, references) = (
             unpack_items(content.item)[1],
@@ -107,7 +111,7 @@ class Reuse:
         return {each.facts.get("original", "") for each in self._archive.entries([Outcome.VARIANT])}
 
 
-def _document_of(row: Item, stored: Stored, links: list[Link]) -> Document:
+def _document_of(row: Item, stored: StoredPage, links: list[Link]) -> Document:
     """All but what only the learner reads."""
     return Document(
         html=stored.html,

@@ -22,14 +22,14 @@ from sitecrawler.utils.headers import header
 # In the Request.meta of a probe: the id of the earlier crawl's page that it asks for.
 AS_BEFORE = PREFIX + "as_before"
 # In Request.meta: a 304 did not settle the matter, so the page is asked for whole.
-_WHOLE = PREFIX + "whole"
+_UNCONDITIONAL = PREFIX + "whole"
 
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
-_OF_THE_EMPTY_BODY = ("Content-Length", "Content-Encoding", "Transfer-Encoding", "Content-Type")
+_BODY_HEADERS = ("Content-Length", "Content-Encoding", "Transfer-Encoding", "Content-Type")
 _FROM_HEADERS = ("robots", "indexable", "hreflang")
 
 
-class Stored(NamedTuple):
+class StoredPage(NamedTuple):
     entry: Entry
     content: Content
     base: str = ""
@@ -55,28 +55,28 @@ class ValidationMiddleware:
         entry: Entry | None = request.meta.get(LEASE)
         is_plain = entry and entry.purpose is Purpose.PAGE and request.method == "GET"
         page_id = entry.id if entry and is_plain else request.meta.get(AS_BEFORE)
-        if not page_id or _WHOLE in request.meta:
+        if not page_id or _UNCONDITIONAL in request.meta:
             return
         if any(name in request.headers for name in _CONDITIONS.values()):
             return  # the spider's own, or ours on a request that is sent again
         with store_errors(self._archive.name):
             was = self._archive.entry(page_id)
-            may_stand = was and self._may_stand(was, request)
-            content = self._archive.content(page_id) if may_stand else None
+            can_revalidate = was and self._can_revalidate(was, request)
+            content = self._archive.content(page_id) if can_revalidate else None
         if not (was and content and content.html):
             return
         for name, value in was.facts["validators"].items():
             if name in _CONDITIONS:
-                request.headers[_CONDITIONS[name]] = _as_asked(value)
-        request.meta.update({STORED: Stored(was, content), "dont_cache": True})
+                request.headers[_CONDITIONS[name]] = _condition_value(value)
+        request.meta.update({STORED: StoredPage(was, content), "dont_cache": True})
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        stored: Stored | None = request.meta.get(STORED)
+        stored: StoredPage | None = request.meta.get(STORED)
         if stored is None or response.status != 304:
             return response
         facts = stored.entry.facts
-        if self._is_in_doubt(facts, response):
-            again = request.replace(dont_filter=True, meta=request.meta | {_WHOLE: True})
+        if self._is_inconclusive(facts, response):
+            again = request.replace(dont_filter=True, meta=request.meta | {_UNCONDITIONAL: True})
             del again.meta[STORED]
             for name in _CONDITIONS.values():
                 again.headers.pop(name, None)
@@ -89,7 +89,7 @@ class ValidationMiddleware:
             {
                 name: values
                 for name, values in response.headers.items()
-                if name.decode("latin-1") not in _OF_THE_EMPTY_BODY
+                if name.decode("latin-1") not in _BODY_HEADERS
             }
         )
         body, headers["Content-Type"] = _encoded(html, stored.entry)
@@ -104,15 +104,15 @@ class ValidationMiddleware:
             encoding=None,
         )
 
-    def _is_in_doubt(self, was: Facts, answer: Response) -> bool:
+    def _is_inconclusive(self, was: Facts, response: Response) -> bool:
         """Whether a 304 is about another version, or leaves out a header that a column shows."""
-        before, now = was["validators"].get("ETag"), header(answer.headers, "ETag")
+        before, now = was["validators"].get("ETag"), header(response.headers, "ETag")
         if before and now and _bare(before) != _bare(now):
             return True
-        is_silent = any(name not in answer.headers for name in was.get("headers", ()))
+        is_silent = any(name not in response.headers for name in was.get("headers", ()))
         return is_silent and self._shows_headers
 
-    def _may_stand(self, was: Entry, request: Request) -> bool:
+    def _can_revalidate(self, was: Entry, request: Request) -> bool:
         """What scripts make of a page changes while its HTML stays the same."""
         facts, validators = was.facts, was.facts.get("validators", {})
         is_unwanted = "document" in facts and not self._reads_pdfs
@@ -131,7 +131,7 @@ def _bare(etag: str) -> str:
     return re.sub(r'^W/|(?:-gzip|-br|-zstd)?"', "", etag)
 
 
-def _as_asked(validator: str) -> str:
+def _condition_value(validator: str) -> str:
     """Apache adds the encoding to an ETag, and then does not know it again."""
     for suffix in ('-gzip"', '-br"'):
         if validator.endswith(suffix):

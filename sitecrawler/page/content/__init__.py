@@ -5,7 +5,7 @@ paragraphs, and a writer puts down those that were chosen.
 """
 
 from sitecrawler.page.content.choosing import content_of
-from sitecrawler.page.content.markdown import as_markdown, as_text
+from sitecrawler.page.content.writers import as_markdown, as_text
 from sitecrawler.page.tree import PageTree
 
 __all__ = ["main_content"]

@@ -10,14 +10,14 @@ from itertools import compress, pairwise
 from operator import mul
 from typing import NamedTuple
 
+from sitecrawler.page.content.boilerplate import without_boilerplate
 from sitecrawler.page.content.elements import Reach
-from sitecrawler.page.content.furniture import without_furniture
-from sitecrawler.page.content.names import ASIDES, HINTS, POST_FACTS, SUSPECT, TRUSTED
+from sitecrawler.page.content.names import ASIDES, HINTS, POST_META, SUSPECT, TRUSTED
 from sitecrawler.page.content.outline import HEADINGS, Outline
 from sitecrawler.page.content.passages import MEASURES, Passage, Passages
 from sitecrawler.page.content.reading import read
 from sitecrawler.page.content.region import region_of
-from sitecrawler.page.content.survey import Survey
+from sitecrawler.page.content.stats import OutlineStats
 from sitecrawler.page.content.weights import WEIGHTS
 from sitecrawler.page.tree import PageTree
 
@@ -29,18 +29,18 @@ _MARKUP_TO_TEXT = 6
 _FEW_KINDS = 3
 _MAJOR_KIND, _LEADING_KIND = 0.25, 0.4  # shares of the page's prose
 _LONG_PASSAGE = 1000
-_LONGEST_FACTS = 300
+_LONGEST_POST_META = 300
 _WRAPPERS = 2
 _NEAR_THE_HEADING = 15
 
 # In characters of text.
-_SCANT = 200
+_VERY_SHORT = 200
 _SHORT = 500
-_A_PAGE = 1000
+_PAGE_LENGTH = 1000
 
 
 class Choice(NamedTuple):
-    page: Survey
+    page: OutlineStats
     kept: bytearray  # for each paragraph
     size: int
 
@@ -77,10 +77,10 @@ def content_of(page: PageTree) -> Choice | None:
     tree = page.written()
     if tree.body is None:
         return None
-    body, main, spine = region_of(page, tree, tree.body)
+    body, main, always_read = region_of(page, tree, tree.body)
 
     def attempt(in_main: bool, reach: Reach) -> Choice:
-        outline = read(main if main and in_main else body, spine, reach)
+        outline = read(main if main and in_main else body, always_read, reach)
         return choose(outline, in_main, reach > Reach.CONTENT, len(page.html))
 
     in_main = main is not None
@@ -88,15 +88,15 @@ def content_of(page: PageTree) -> Choice | None:
     if best.size >= _SHORT:
         return best
     is_bare = best.has_only_headings()
-    if is_bare or (best.outline.has_more and (in_main or best.size < _SCANT)):
+    if is_bare or (best.outline.has_more and (in_main or best.size < _VERY_SHORT)):
         wider = attempt(in_main, Reach.MENUS)  # as for a table of contents that is the page
         if wider.size > (
-            best.size if is_bare else max(3 * best.size, _SHORT if in_main else _A_PAGE)
+            best.size if is_bare else max(3 * best.size, _SHORT if in_main else _PAGE_LENGTH)
         ):
             best = wider
-    if in_main and best.size < _SCANT:
+    if in_main and best.size < _VERY_SHORT:
         whole = attempt(False, Reach.CONTENT)
-        if not best.size or whole.size > _A_PAGE:
+        if not best.size or whole.size > _PAGE_LENGTH:
             best = whole if whole.size else best
     for reach in () if best.size else (Reach.MENUS, Reach.CONTROLS):
         if (everything := attempt(False, reach).with_everything()).size:
@@ -106,11 +106,11 @@ def content_of(page: PageTree) -> Choice | None:
 
 def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Choice:
     """`markup` is the length of the page's HTML."""
-    page = Survey(outline)
-    kept = without_furniture(page, is_main, with_menus)
+    page = OutlineStats(outline)
+    kept = without_boilerplate(page, is_main, with_menus)
     if markup > _LIGHT_PAGE:
         allowed, by_measure = kept[:], [WEIGHTS[name] for name in MEASURES]
-        for passage, measures in in_doubt(page, kept, markup):
+        for passage, measures in uncertain_passages(page, kept, markup):
             if sum(map(mul, by_measure, measures)) + weight_of(passage.hints) < 0:
                 kept[passage.start : passage.end] = bytes(passage.end - passage.start)
         for place in _essentials(page, kept):
@@ -118,8 +118,8 @@ def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Ch
     return Choice(page, kept, sum([len(each.text) for each in compress(outline.paragraphs, kept)]))
 
 
-def in_doubt(
-    page: Survey, kept: bytearray, markup: int
+def uncertain_passages(
+    page: OutlineStats, kept: bytearray, markup: int
 ) -> Iterator[tuple[Passage, tuple[float, ...]]]:
     """The passages for the scorer, with their measures. It never gets to judge the others."""
     passages = Passages(page, kept)
@@ -147,7 +147,7 @@ def in_doubt(
     return zip(doubtful, passages.measured(doubtful), strict=True)
 
 
-def _is_within_a_text(page: Survey, passage: Passage, texts: set[int]) -> bool:
+def _is_within_a_text(page: OutlineStats, passage: Passage, texts: set[int]) -> bool:
     """As a note, an abstract or a footnote is. `texts` are the boxes of the page's main prose."""
     if passage.hints & SUSPECT & ~ASIDES:
         return False
@@ -166,7 +166,7 @@ def weight_of(hints: int) -> float:
     return sum(WEIGHTS[name] for name, hint in HINTS.items() if hints & hint)
 
 
-def _essentials(page: Survey, kept: bytearray) -> Iterator[int]:
+def _essentials(page: OutlineStats, kept: bytearray) -> Iterator[int]:
     """The heading, a price beside it, a post's date and tags, and the titles of kept text."""
     boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
     if heading := page.heading:
@@ -175,14 +175,14 @@ def _essentials(page: Survey, kept: bytearray) -> Iterator[int]:
             if len(text := paragraphs[place].text) < 50 and _PRICE.search(text):
                 yield place
                 break
-    facts = [
+    post_meta = [
         box
         for box, own, around in page.hinted
-        if own & POST_FACTS
-        and not around & (POST_FACTS | SUSPECT)
-        and page.size(box) < _LONGEST_FACTS
+        if own & POST_META
+        and not around & (POST_META | SUSPECT)
+        and page.size(box) < _LONGEST_POST_META
     ]
-    for box in facts[:4]:
+    for box in post_meta[:4]:
         yield from range(box.start, box.end)
     for place in range(len(kept) - 1):
         if kept[place + 1] > kept[place] and boxes[paragraphs[place].box].tag in HEADINGS:

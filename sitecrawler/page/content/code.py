@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.page.content.formulas import marks_for
+from sitecrawler.page.content.formulas import script_marks
 
 # Editors and highlighters that show code without a <pre> around it.
 CODE_BLOCKS = frozenset(
@@ -24,7 +24,7 @@ _LINES = frozenset({"line", "token-line", "code-line", "cm-line", "ec-line", "vi
 _LINE_TAGS = frozenset({"div", "p", "li", "tr", "pre"})
 _NOT_CODE = frozenset({"button", "script", "style", "svg", "textarea", "select"})
 _TOOLS = frozenset({"copy", "copybtn", "copy-button", "copy-code", "toolbar", "sr-only"})
-_DRESSED = re.compile(
+_DECORATED = re.compile(
     r"<(?:br|div|p|li|tr|button|script|style|svg|textarea|select|sup)\b|<a href=\"#\w*\d\""
     r"""|class="[^"<>]{0,200}?(?:line|\bln|gutter|copy|toolbar|sr-only)|user-select| hidden"""
     r"|padding|display:"
@@ -46,7 +46,7 @@ _WRAPPERS = 7
 
 def code_in(block: LexborNode) -> str:
     """Empty for a column of line numbers."""
-    text = _undressed(block) if _DRESSED.search(block.inner_html or "") else block.text()
+    text = _undecorated(block) if _DECORATED.search(block.inner_html or "") else block.text()
     text = _tidy(text)
     return "" if text.lstrip()[:1].isdecimal() and _numbers_a_table(block, text) else text
 
@@ -67,7 +67,7 @@ def code_in_rows(table: LexborNode) -> str:
         cells.append(pair[1])
     if not numbers or not _are_consecutive(numbers):
         return ""
-    return _tidy("\n".join(_undressed(cell).strip("\n") for cell in cells))
+    return _tidy("\n".join(_undecorated(cell).strip("\n") for cell in cells))
 
 
 def _is_of_code(gutter: LexborNode, cell: LexborNode) -> bool:
@@ -147,7 +147,7 @@ def _start_of_next(node: LexborNode) -> list[LexborNode]:
     return list(islice(beside.traverse(), 5)) if beside and beside.is_element_node else []
 
 
-def _undressed(block: LexborNode) -> str:
+def _undecorated(block: LexborNode) -> str:
     written: list[str] = []
     # Where to go on, and for the element of a line, how much was written before it.
     stack: list[tuple[LexborNode | None, int | None]] = [(block.first_child, None)]
@@ -167,13 +167,13 @@ def _undressed(block: LexborNode) -> str:
                 written.append(text)
             ended_by_element = False
         elif tag == "sup":
-            opening, closing = marks_for(tag, "", text := node.text(), "", False)
+            opening, closing = script_marks(tag, "", text := node.text(), "", False)
             written += filter(None, (opening, text, closing))
         elif node.is_element_node and tag not in _NOT_CODE:
             classes = (node.attrs.get("class") or "").split()
             display = found[1] if (found := _DISPLAY.search(node.attrs.get("style") or "")) else ""
             starts_line = not written or written[-1][-1] == "\n"
-            if display != "none" and not _is_dressing(node, classes, starts_line):
+            if display != "none" and not _is_decoration(node, classes, starts_line):
                 is_line = (
                     display == "block"
                     or not _LINES.isdisjoint(classes)
@@ -188,7 +188,7 @@ def _undressed(block: LexborNode) -> str:
     return "".join(written)
 
 
-def _is_dressing(node: LexborNode, classes: list[str], starts_line: bool) -> bool:
+def _is_decoration(node: LexborNode, classes: list[str], starts_line: bool) -> bool:
     attributes = node.attrs
     if not _TOOLS.isdisjoint(classes) or "hidden" in attributes:
         return True

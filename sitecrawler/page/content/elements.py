@@ -7,32 +7,32 @@ from functools import lru_cache
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.content import visibility
+from sitecrawler.page.content.builder import OutlineBuilder
 from sitecrawler.page.content.code import CODE_BLOCKS, GUTTERS, code_in_rows, is_gutter
-from sitecrawler.page.content.drafting import Draft
 from sitecrawler.page.content.formulas import FORMULAS, formula_in
 from sitecrawler.page.content.outline import BREAK, BUTTON, HEADINGS, Attributes, Style
 from sitecrawler.page.content.tabs import TAB_ROWS, Tabs
 
 # The first four have an inside that is read. A SPECIAL element is inspected to learn which it is.
-INLINE, BLOCK, RAISED, LOWERED, UNREAD, SPECIAL = range(6)
+INLINE, BLOCK, SUPERSCRIPT, SUBSCRIPT, SKIPPED, SPECIAL = range(6)
 _TAGS = {
     BLOCK: "address article aside blockquote caption center dd details dir div dl dt fieldset "
     "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup legend li main menu ol option p "
     "section summary td th tr ul",
-    RAISED: "sup",
-    LOWERED: "sub",
-    UNREAD: "-comment audio canvas datalist iframe link meta noembed noframes rp source style "
+    SUPERSCRIPT: "sup",
+    SUBSCRIPT: "sub",
+    SKIPPED: "-comment audio canvas datalist iframe link meta noembed noframes rp source style "
     "svg template title video",
     SPECIAL: "amp-img br button dialog hr img input math mjx-container nav noscript pre rt script "
     "select table textarea xmp",
 }
 _KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
 _CONTROLS = ("button", "select", "svg", "textarea")
-_SHIFTED = {"superscript": RAISED, "sup": RAISED, "subscript": LOWERED}
-_TELLING_CLASSES = frozenset(_SHIFTED).union(
+_SHIFTED = {"superscript": SUPERSCRIPT, "sup": SUPERSCRIPT, "subscript": SUBSCRIPT}
+_NOTABLE_CLASSES = frozenset(_SHIFTED).union(
     visibility.NEVER_READ, CODE_BLOCKS, GUTTERS, FORMULAS, TAB_ROWS
 )
-TELLING_ATTRIBUTES = frozenset({"style", "hidden", "role", "aria-controls"})
+NOTABLE_ATTRIBUTES = frozenset({"style", "hidden", "role", "aria-controls"})
 
 _OVER_THE_PAGE = ("dialog", "alertdialog", "search", "menu", "menubar", "tooltip")
 _PREFORMATTED = re.compile(r"white-space\s*:\s*pre(-wrap)?\s*(?:;|$)")
@@ -40,7 +40,7 @@ _ZOOM = re.compile("zoom|enlarge|lightbox|gallery", re.IGNORECASE)
 _SHOWN_AS_BLOCK = re.compile(r"display\s*:\s*block")
 _SCRIPTED = re.compile(r"vertical-align\s*:\s*su([pb])")
 _MOST_HIDDEN_PARTS = 30
-_A_PAGE = 1000
+_PAGE_LENGTH = 1000
 
 
 class Reach(IntEnum):
@@ -52,19 +52,21 @@ class Reach(IntEnum):
 
 
 @lru_cache(maxsize=4096)
-def telling_in(classes: str) -> frozenset[str]:
+def notable_classes(classes: str) -> frozenset[str]:
     """Those of an element's classes that change how it is read."""
-    return _TELLING_CLASSES.intersection(classes.split()) | visibility.hiding_in(classes)
+    return _NOTABLE_CLASSES.intersection(classes.split()) | visibility.hiding_in(classes)
 
 
 class Inspector:
-    """`spine` has the mem_ids of the elements around the page's heading, which are always read."""
+    """`always_read` has the mem_ids of the elements around the page's heading, which are always read."""
 
-    def __init__(self, root: LexborNode, draft: Draft, spine: set[int], reach: Reach) -> None:
+    def __init__(
+        self, root: LexborNode, builder: OutlineBuilder, always_read: set[int], reach: Reach
+    ) -> None:
         self.tabs = Tabs(root)
-        self._draft = draft
-        self._boxes = draft.outline.boxes
-        self._spine = spine
+        self._builder = builder
+        self._boxes = builder.outline.boxes
+        self._always_read = always_read
         self._reach = reach
         self._controlled: set[str] = set()
         self._hidden_parts = 0
@@ -72,57 +74,57 @@ class Inspector:
     def usual_kind(self, tag: str) -> int:
         if tag in _CONTROLS and self._reach == Reach.CONTROLS:
             return BLOCK
-        return _KINDS.get(tag, SPECIAL if "-" in tag else INLINE) if tag else UNREAD
+        return _KINDS.get(tag, SPECIAL if "-" in tag else INLINE) if tag else SKIPPED
 
     def kind_of(self, node: LexborNode, kind: int, attributes: Attributes, box: int) -> int:
         """One that is dealt with here, or is not shown, is UNREAD."""
         classes = attributes.get("class") or ""
-        telling = telling_in(classes)
+        notable = notable_classes(classes)
         css, role = attributes.get("style") or "", attributes.get("role")
-        if telling or css or "hidden" in attributes:
-            if not self._is_shown(node, kind, attributes, telling, box):
-                return UNREAD
+        if notable or css or "hidden" in attributes:
+            if not self._is_shown(node, kind, attributes, notable, box):
+                return SKIPPED
             if kind == INLINE and node.tag == "span":
-                kind = next((_SHIFTED[name] for name in telling if name in _SHIFTED), kind)
+                kind = next((_SHIFTED[name] for name in notable if name in _SHIFTED), kind)
             if css and kind != SPECIAL:
                 kind = self._by_style(node, kind, css, box)
-            if telling and kind != UNREAD and self._is_taken_by_class(node, classes, telling, box):
-                return UNREAD
+            if notable and kind != SKIPPED and self._is_taken_by_class(node, classes, notable, box):
+                return SKIPPED
         if controlled := attributes.get("aria-controls"):
             self._controlled.add(controlled)
-        if role and kind != UNREAD:
+        if role and kind != SKIPPED:
             if role == "navigation" or role in _OVER_THE_PAGE:
                 return self._if_reached(node, role == "navigation")
             if (role == "tablist" and self.tabs.pair(node)) or (role, node.tag) == (
                 "button",
                 "label",
             ):
-                return UNREAD
+                return SKIPPED
         return kind
 
     def special(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
-        draft = self._draft
+        builder = self._builder
         match tag := node.tag:
             case "img" | "amp-img":
-                draft.add_picture(node, style)
+                builder.add_picture(node, style)
             case "br":
-                if draft.pieces:
-                    draft.add(BREAK, style)
+                if builder.pieces:
+                    builder.add(BREAK, style)
             case "button":
                 return self._button(node, attributes, box, style)
             case "input" if attributes.get("type") == "checkbox" and "disabled" in attributes:
-                if not draft.pieces and self._boxes[box].tag == "li":  # a list of tasks
-                    draft.add("[x] " if "checked" in attributes else "[ ] ", style)
+                if not builder.pieces and self._boxes[box].tag == "li":  # a list of tasks
+                    builder.add("[x] " if "checked" in attributes else "[ ] ", style)
             case "input" | "select" | "textarea" if attributes.get("type") != "hidden":
-                draft.add_control(attributes.get("value") or "")
+                builder.add_control(attributes.get("value") or "")
             case "table":
                 if not (code := code_in_rows(node)):
                     return BLOCK
-                draft.add_code(node, box, code)
+                builder.add_code(node, box, code)
             case "pre" | "xmp":
                 if label := self.tabs.labels.get(node.mem_id):
-                    draft.add_title(label, box)
-                draft.add_code(node, box)
+                    builder.add_title(label, box)
+                builder.add_code(node, box)
             case "nav" if self.tabs.pair_within(node):
                 pass
             case "nav" | "dialog":
@@ -130,67 +132,67 @@ class Inspector:
             case "noscript":  # most hold only the twin of a lazy picture
                 return INLINE if node.first_child and node.first_child.tag == "img" else BLOCK
             case "hr":
-                draft.end_paragraph(box)
+                builder.end_paragraph(box)
             case "rt":
-                draft.add(f"({node.text()})", style)
+                builder.add(f"({node.text()})", style)
             case "math" | "mjx-container" | "script":
                 if formula := formula_in(node, ""):
-                    draft.add_formula(formula, box)
+                    builder.add_formula(formula, box)
             case _ if "-" in (tag or ""):  # a custom element is a block, unless it is in a sentence
-                return INLINE if draft.pieces or _has_text_after(node) else BLOCK
-        return UNREAD
+                return INLINE if builder.pieces or _has_text_after(node) else BLOCK
+        return SKIPPED
 
     def _is_shown(
-        self, node: LexborNode, kind: int, attributes: Attributes, telling: frozenset[str], box: int
+        self, node: LexborNode, kind: int, attributes: Attributes, notable: frozenset[str], box: int
     ) -> bool:
-        if not visibility.NEVER_READ.isdisjoint(telling):
+        if not visibility.NEVER_READ.isdisjoint(notable):
             # In a cell of its own, such text says what an icon shows.
-            is_alone = self._boxes[box].tag == "td" and not (self._draft.pieces or node.next)
-            return is_alone and visibility.UNSEEN in telling
+            is_alone = self._boxes[box].tag == "td" and not (self._builder.pieces or node.next)
+            return is_alone and visibility.SCREEN_READER_ONLY in notable
         if (
-            not visibility.is_out_of_view(attributes, telling)
-            or node.mem_id in self._spine
+            not visibility.is_out_of_view(attributes, notable)
+            or node.mem_id in self._always_read
             or node.mem_id in self.tabs.labels
         ):
             return True
         if kind != BLOCK and node.tag not in ("table", "pre") and "-" not in (node.tag or ""):
             return False
         around = self._boxes[box].attributes.get("class") or ""
-        if visibility.is_folded(attributes, around, self._controlled):
+        if visibility.is_collapsed(attributes, around, self._controlled):
             return True
         # Some pages hide all that they have until a script has run.
-        self._draft.outline.has_more = True
+        self._builder.outline.has_more = True
         self._hidden_parts += 1
         may_be_page = self._reach and self._hidden_parts < _MOST_HIDDEN_PARTS
-        return bool(may_be_page) and len(node.text(strip=True)) > _A_PAGE
+        return bool(may_be_page) and len(node.text(strip=True)) > _PAGE_LENGTH
 
     def _by_style(self, node: LexborNode, kind: int, css: str, box: int) -> int:
         if "pre" in css and node.tag in ("div", "code") and (found := _PREFORMATTED.search(css)):
-            is_in_a_line = node.tag == "code" and (self._draft.pieces or _has_text_after(node))
+            is_in_a_line = node.tag == "code" and (self._builder.pieces or _has_text_after(node))
             if not is_in_a_line and (not found[1] or node.tag == "code" or "mono" in css):
-                self._draft.add_code(node, box)
-                return UNREAD
+                self._builder.add_code(node, box)
+                return SKIPPED
         if kind == INLINE and (shifted := _SCRIPTED.search(css)):
-            return RAISED if shifted[1] == "p" else LOWERED
+            return SUPERSCRIPT if shifted[1] == "p" else SUBSCRIPT
         return BLOCK if kind == INLINE and _SHOWN_AS_BLOCK.search(css) else kind
 
     def _is_taken_by_class(
-        self, node: LexborNode, classes: str, telling: frozenset[str], box: int
+        self, node: LexborNode, classes: str, notable: frozenset[str], box: int
     ) -> bool:
-        if not FORMULAS.isdisjoint(telling) and (formula := formula_in(node, classes)):
-            self._draft.add_formula(formula, box)
+        if not FORMULAS.isdisjoint(notable) and (formula := formula_in(node, classes)):
+            self._builder.add_formula(formula, box)
             return True
-        if not CODE_BLOCKS.isdisjoint(telling):
-            self._draft.add_code(node, box)
+        if not CODE_BLOCKS.isdisjoint(notable):
+            self._builder.add_code(node, box)
             return True
-        if not GUTTERS.isdisjoint(telling) and is_gutter(node):
+        if not GUTTERS.isdisjoint(notable) and is_gutter(node):
             return True
-        return not TAB_ROWS.isdisjoint(telling) and self.tabs.pair(node)
+        return not TAB_ROWS.isdisjoint(notable) and self.tabs.pair(node)
 
     def _if_reached(self, node: LexborNode, is_menu: bool) -> int:
-        self._draft.outline.has_more = True
+        self._builder.outline.has_more = True
         needed = Reach.MENUS if is_menu else Reach.CONTROLS
-        return BLOCK if self._reach >= needed or node.mem_id in self._spine else UNREAD
+        return BLOCK if self._reach >= needed or node.mem_id in self._always_read else SKIPPED
 
     def _button(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
         around = self._boxes[box]
@@ -199,12 +201,12 @@ class Inspector:
         text = node.text(strip=True)
         if not text or visibility.is_title(attributes, text, around):
             return INLINE
-        if self._draft.pieces and _has_text_after(node):
+        if self._builder.pieces and _has_text_after(node):
             return INLINE
         if _ZOOM.search(f"{attributes.get('class')} {text}") and (picture := node.css_first("img")):
-            self._draft.add_picture(picture, style)
-        self._draft.add_control(text)
-        return UNREAD
+            self._builder.add_picture(picture, style)
+        self._builder.add_control(text)
+        return SKIPPED
 
 
 def _has_text_after(node: LexborNode) -> bool:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 # These hold a formula twice, drawn and as its source.
-_DRAWN = frozenset(
+_RENDERED = frozenset(
     {"katex", "katex-display", "mwe-math-element", "MathJax", "MathJax_Display", "MathJax_SVG"}
     | {"MathJax_SVG_Display", "MathJax_CHTML", "MJXc-display"}
 )
-FORMULAS = _DRAWN | {"math", "arithmatex", "latex", "math-container"}
+FORMULAS = _RENDERED | {"math", "arithmatex", "latex", "math-container"}
 
 _NUMBER = re.compile(r"\((\d[\d.]*)\)?|[¶#)]")
 _DELIMITED = re.compile(
@@ -33,9 +33,9 @@ _PATTERNS = {
     "munderover": "{0}_{1}^{2}",
 }
 # MathJax draws these parts in another order than MathML has them.
-_REDRAWN = {"mjx-mover": (1, 0), "mjx-msubsup": (0, 2, 1), "mjx-munderover": (1, 2, 0)}
+_REORDERED = {"mjx-mover": (1, 0), "mjx-msubsup": (0, 2, 1), "mjx-munderover": (1, 2, 0)}
 _ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "~": "tilde", "˜": "tilde", "→": "vec"}
-_UNDRAWN = frozenset({"annotation", "annotation-xml", "mphantom", "defs", "-comment"})
+_NOT_RENDERED = frozenset({"annotation", "annotation-xml", "mphantom", "defs", "-comment"})
 # The other elements of MathJax's HTML only lay these out.
 _OF_MATHML = re.compile(r"mjx-(?:m(?!id|ark)[a-z]+|texatom|c)")
 _GLYPH = re.compile(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")
@@ -46,7 +46,7 @@ _ORDINAL = re.compile(r"st|nd|rd|th|er|re|ème|nde?|[ºª]")
 _FOOTNOTE = re.compile(r"\d{1,3}|[a-z]")
 _PRICE = re.compile(r"[$€£]\s?[\d,]+$")
 _ONE_TERM = re.compile(r"[-−+]?(?:\d+(?:\.\d+)?|[^\W\d_]+|∞)|[-−+]|\d[-−+]|\([^()]*\)")
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Formula(NamedTuple):
@@ -61,7 +61,7 @@ def formula_in(node: LexborNode, classes: str) -> Formula | None:
         kind = attributes.get("type") or ""
         return Formula(_tidy(node.text()), "display" in kind) if "math/tex" in kind else None
     is_displayed = tag == "div" or "isplay" in classes or attributes.get("display") == "true"
-    if tag not in ("math", "mjx-container") and _DRAWN.isdisjoint(classes.split()):
+    if tag not in ("math", "mjx-container") and _RENDERED.isdisjoint(classes.split()):
         return _source_in(node, classes, is_displayed)
     after = node.next
     if after is not None and after.is_empty_text_node:
@@ -77,7 +77,7 @@ def formula_in(node: LexborNode, classes: str) -> Formula | None:
             return Formula(_from_mathml(part), is_displayed or part.attrs.get("display") == "block")
     if tag == "mjx-container" or "katex" in classes:
         stated = next(filter(None, (part.attrs.get("data-latex") for part in parts)), None)
-        return Formula(_tidy(stated or tex_of(node)), is_displayed)
+        return Formula(_tidy(stated or _tex_of(node)), is_displayed)
     return _source_in(node, classes, is_displayed)
 
 
@@ -103,7 +103,7 @@ def _source_in(node: LexborNode, classes: str, is_displayed: bool) -> Formula | 
 def _from_mathml(math: LexborNode) -> str:
     source = math.css_first("annotation[encoding*=tex i]")
     stated = source.text() if source is not None else math.attrs.get("alttext")
-    return _tidy(stated or tex_of(math))
+    return _tidy(stated or _tex_of(math))
 
 
 def _tidy(tex: str) -> str:
@@ -113,8 +113,8 @@ def _tidy(tex: str) -> str:
     return styled[1].strip() if styled else tex
 
 
-def tex_of(node: LexborNode, levels: int = _MOST_LEVELS) -> str:
-    if node.tag in _UNDRAWN:
+def _tex_of(node: LexborNode, levels: int = _MOST_LEVELS) -> str:
+    if node.tag in _NOT_RENDERED:
         return ""
     attributes = node.attributes
     name = attributes.get("data-mml-node") or (node.tag or "").removeprefix("mjx-")
@@ -125,8 +125,10 @@ def tex_of(node: LexborNode, levels: int = _MOST_LEVELS) -> str:
     classes = (attributes.get("class") or "").split()
     if "mfrac" in classes or "msupsub" in classes:
         return _stacked(node, "mfrac" in classes, levels)
-    parts = [tex_of(child, levels - 1) for child in children]
-    order = _REDRAWN.get("mjx-msubsup" if (node.tag, name) == ("g", "msubsup") else node.tag or "")
+    parts = [_tex_of(child, levels - 1) for child in children]
+    order = _REORDERED.get(
+        "mjx-msubsup" if (node.tag, name) == ("g", "msubsup") else node.tag or ""
+    )
     if order and len(order) == len(parts):
         parts = [parts[place] for place in order]
     match name, parts:
@@ -176,7 +178,7 @@ def _glyph(node: LexborNode) -> str:
 def _stacked(node: LexborNode, is_fraction: bool, levels: int) -> str:
     """KaTeX lists the parts of a fraction, or a letter's scripts, from the bottom up."""
     stack = node.css_first(".vlist")
-    parts = [tex for part in _parts_of(stack or node) if (tex := tex_of(part, levels - 1))]
+    parts = [tex for part in _parts_of(stack or node) if (tex := _tex_of(part, levels - 1))]
     if is_fraction:
         return r"\frac" + "".join(f"{{{part}}}" for part in reversed(parts))
     first = next(_parts_of(node))
@@ -188,7 +190,7 @@ def _group(tex: str) -> str:
     return tex if len(tex) == 1 else f"{{{tex}}}"
 
 
-def marks_for(tag: str, before: str, text: str, after: str, is_linked: bool) -> tuple[str, str]:
+def script_marks(tag: str, before: str, text: str, after: str, is_linked: bool) -> tuple[str, str]:
     """What goes before and after the text of a <sup> or <sub>, given the text on either side."""
     if not text or text[0] == "[" or text in ("TM", "SM", "MD"):
         return "", ""
@@ -210,5 +212,5 @@ def marks_for(tag: str, before: str, text: str, after: str, is_linked: bool) -> 
     return (sign, "") if _ONE_TERM.fullmatch(text) and not runs_on else (sign + "(", ")")
 
 
-def lowered(digits: str, before: str) -> str:
-    return digits if before in ("⁄", "/") else digits.translate(_LOWERED)
+def as_subscript(digits: str, before: str) -> str:
+    return digits if before in ("⁄", "/") else digits.translate(_SUBSCRIPT_DIGITS)

@@ -28,12 +28,12 @@ def source_of(place: int, pictures: Mapping[int, LexborNode]) -> str:
     holder = node.parent
     if source and holder is not None and holder.tag == "noscript":
         for near in (place - 1, place - 2, place - 3, place + 1, place + 2, place + 3):
-            if near in pictures and _is_twin(pictures[near], node, source):
+            if near in pictures and _is_duplicate(pictures[near], node, source):
                 return ""
     return source
 
 
-def _is_twin(other: LexborNode, node: LexborNode, source: str) -> bool:
+def _is_duplicate(other: LexborNode, node: LexborNode, source: str) -> bool:
     holder = other.parent
     if (holder is not None and holder.tag == "noscript") or not (its := _source(other)):
         return False

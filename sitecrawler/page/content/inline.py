@@ -46,7 +46,7 @@ class _Run:
     url: str
 
 
-class Inline:
+class InlineWriter:
     def __init__(self, outline: Outline, base: str, html: str) -> None:
         self._outline = outline
         self._resolve = Resolver(base, "utf-8")
@@ -64,7 +64,7 @@ class Inline:
             return [escaped(text)]
         runs = self._runs(paragraph, added, removed)
         if has_tex and self._tex:
-            runs = [part for run in runs for part in _parted_at_tex(run, self._tex)]
+            runs = [part for run in runs for part in _split_at_tex(run, self._tex)]
         if _drop_unwritable_emphasis(runs):
             runs = _merged(runs)
         written = _written(runs)
@@ -139,7 +139,7 @@ def _merged(runs: list[_Run]) -> list[_Run]:
     return merged
 
 
-def _parted_at_tex(run: _Run, formulas: re.Pattern[str]) -> Iterator[_Run]:
+def _split_at_tex(run: _Run, formulas: re.Pattern[str]) -> Iterator[_Run]:
     """The formulas that a script would find in a text."""
     if run.url or run.flags & ~_EMPHASIS:
         yield run

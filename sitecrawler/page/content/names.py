@@ -8,7 +8,7 @@ _WORDS = {
     "header": "masthead topbar siteheader announcement",
     "menu": "nav navbar navigation menu submenu megamenu topnav mainnav sitenav subnav topmenu "
     "mainmenu sidenav navheader navbox toolbar",
-    "trail": "breadcrumb breadcrumbs pagination pager",
+    "breadcrumb": "breadcrumb breadcrumbs pagination pager",
     "sidebar": "sidebar sidebars complementary rail sphinxsidebar",
     "related": "related recommended recommendations recommendation similar popular trending upsell "
     "upsells recirc recirculation suggested relatedposts",
@@ -24,7 +24,7 @@ _WORDS = {
     "card": "card cards teaser tile",
     "slider": "slider carousel swiper slide slick",
     "fine_print": "disclaimer disclosure signature footnote footnotes legal",
-    "unprinted": "noprint",
+    "noprint": "noprint",
     "widget": "widget",
     "mobile": "mobile",
     "filter": "filter filters facet facets refinement",
@@ -32,15 +32,20 @@ _WORDS = {
     "contents": "toc",
     "details": "description spec specs specification specifications features faq faqs",
     "callout": "admonition note warning tip caution callout important",
-    "written": "",
-    "post_facts": "",
+    "article_body": "",
+    "post_meta": "",
     "article": "",
     "form": "",
-    "concealed": "",
+    "aria_hidden": "",
     "noscript": "",
 }
 HINTS = {name: 1 << place for place, name in enumerate(_WORDS)}
-FOOTER, HEADER, MENU, TRAIL = HINTS["footer"], HINTS["header"], HINTS["menu"], HINTS["trail"]
+FOOTER, HEADER, MENU, BREADCRUMB = (
+    HINTS["footer"],
+    HINTS["header"],
+    HINTS["menu"],
+    HINTS["breadcrumb"],
+)
 SIDEBAR, RELATED, SHARE, SIGNUP = (
     HINTS["sidebar"],
     HINTS["related"],
@@ -48,13 +53,13 @@ SIDEBAR, RELATED, SHARE, SIGNUP = (
     HINTS["signup"],
 )
 OVERLAY, CONSENT, COMMENTS = HINTS["overlay"], HINTS["consent"], HINTS["comments"]
-ARTICLE, CONCEALED, NOSCRIPT = HINTS["article"], HINTS["concealed"], HINTS["noscript"]
-WRITTEN, POST_FACTS, CALLOUT = HINTS["written"], HINTS["post_facts"], HINTS["callout"]
-TRUSTED = WRITTEN | CALLOUT
-_HARMLESS = ("article", "details", "card", "slider", "mobile", "widget", "post_facts")
+ARTICLE, ARIA_HIDDEN, NOSCRIPT = HINTS["article"], HINTS["aria_hidden"], HINTS["noscript"]
+ARTICLE_BODY, POST_META, CALLOUT = HINTS["article_body"], HINTS["post_meta"], HINTS["callout"]
+TRUSTED = ARTICLE_BODY | CALLOUT
+_HARMLESS = ("article", "details", "card", "slider", "mobile", "widget", "post_meta")
 SUSPECT = sum(HINTS.values()) - TRUSTED - sum(HINTS[name] for name in _HARMLESS)
 ASIDES = SIDEBAR | HINTS["fine_print"]
-UNPRINTED = HINTS["unprinted"]
+NOPRINT = HINTS["noprint"]
 
 BY_TAG = {
     "footer": FOOTER,
@@ -78,11 +83,11 @@ BY_ROLE: dict[str | None, int] = {
 LONGEST_NAME = 200
 
 # What publishing programs put around the text that an author wrote.
-_WRITTEN = frozenset(
+_ARTICLE_BODY = frozenset(
     {"entry-content", "post-content", "post-body", "article-body", "article-content", "prose"}
     | {"mw-parser-output", "md-typeset", "markdown", "markdown-body", "rst-content", "vp-doc"}
 )
-_POST_FACTS = frozenset(
+_POST_META = frozenset(
     {"entry-meta", "entry-footer", "entry-date", "posted-on", "post-meta", "post-date", "post-tags"}
     | {"wp-block-post-date", "wp-block-post-terms", "tags-links", "catlinks"}
 )
@@ -98,9 +103,9 @@ _NOT_ITS_OWN = re.compile(
 @lru_cache(maxsize=4096)
 def hints_in(names: str) -> int:
     classes = names.split()
-    if not _POST_FACTS.isdisjoint(classes):
-        return POST_FACTS
-    hints = 0 if _WRITTEN.isdisjoint(classes) else WRITTEN
+    if not _POST_META.isdisjoint(classes):
+        return POST_META
+    hints = 0 if _ARTICLE_BODY.isdisjoint(classes) else ARTICLE_BODY
     if names.islower() and _KNOWN.isdisjoint(names.replace("-", " ").replace("_", " ").split()):
         return hints
     for word in _WORD.findall(_NOT_ITS_OWN.sub("", names)):

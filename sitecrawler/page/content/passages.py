@@ -12,13 +12,13 @@ from math import log, sqrt
 
 from sitecrawler.page.content.names import HINTS
 from sitecrawler.page.content.outline import HEADINGS, Box
-from sitecrawler.page.content.survey import Survey
+from sitecrawler.page.content.stats import OutlineStats
 
 MEASURES = (
     *("bias", "page_prose", "page_prose_share", "page_link_share"),
     *("size", "link_share", "repeated", "before_heading", "distance", "is_first", "is_last"),
     *("is_heading", "is_paragraph", "has_heading", "is_sentence", "is_excerpt", "is_note"),
-    *("alike", "alike_prose", "rival_prose"),
+    *("same_kind_count", "same_kind_prose", "trunk_prose_share"),
     *("branch_size", "branch_link_share", "branch_prose_share", "branch_controls"),
 )
 _SELDOM_PROSE = sum(
@@ -45,7 +45,7 @@ class Passage:
 
 
 class Passages:
-    def __init__(self, page: Survey, kept: bytearray) -> None:
+    def __init__(self, page: OutlineStats, kept: bytearray) -> None:
         self._page = page
         self.all: list[Passage] = []
         boxes, owners, hints = page.outline.boxes, page.owners, page.hints
@@ -142,11 +142,11 @@ class Passages:
             trunk[place], place = weight / prose[-1], child
         return trunk | {place: 0}
 
-    def _of_branch(self, box: Box, rival: float) -> tuple[float, ...]:
+    def _of_branch(self, box: Box, trunk_share: float) -> tuple[float, ...]:
         page = self._page
         size = page.size(box) + 1
         return (
-            rival,
+            trunk_share,
             log(size),
             page.linked(box) / size,
             (self._prose[box.end] - self._prose[box.start]) / size,

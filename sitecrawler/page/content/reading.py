@@ -5,17 +5,17 @@ Most of the time for a page's content is spent in this loop, so the usual cases 
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.page.content.drafting import Draft
+from sitecrawler.page.content.builder import OutlineBuilder
 from sitecrawler.page.content.elements import (
     BLOCK,
     INLINE,
-    RAISED,
+    NOTABLE_ATTRIBUTES,
+    SKIPPED,
     SPECIAL,
-    TELLING_ATTRIBUTES,
-    UNREAD,
+    SUPERSCRIPT,
     Inspector,
     Reach,
-    telling_in,
+    notable_classes,
 )
 from sitecrawler.page.content.outline import (
     BOLD,
@@ -40,10 +40,10 @@ _PERMALINKS = frozenset({"¶", "#", "§", "🔗", "\u200b", "↩", "↩︎"})
 _MAY_STAND_APART = frozenset({"a", "span", "label", "button", "time", "ins", "del"})
 
 
-def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
-    draft = Draft(root)
-    inspector = Inspector(root, draft, spine, reach)
-    outline, pieces, labels = draft.outline, draft.pieces, inspector.tabs.labels
+def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
+    builder = OutlineBuilder(root)
+    inspector = Inspector(root, builder, always_read, reach)
+    outline, pieces, labels = builder.outline, builder.pieces, inspector.tabs.labels
     boxes, paragraphs, styles = outline.boxes, outline.paragraphs, outline.styles
     # It saves time, as a tag's name is a new string at each look.
     known_tags: dict[int, tuple[str, int]] = {}
@@ -54,20 +54,20 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
     while True:
         while node is None:  # the end of an element
             if not stack:
-                draft.end_paragraph(0)
+                builder.end_paragraph(0)
                 boxes[0].end = len(paragraphs)
                 return outline
             ended, kind, style, first = stack.pop()
             if kind == BLOCK:
                 if pieces:
-                    draft.end_paragraph(box)
+                    builder.end_paragraph(box)
                 closed = boxes[box]
                 closed.end = end = len(paragraphs)
                 if closed.start == end and closed.tag not in ("td", "th"):
                     del boxes[box:]
                 box = closed.parent
             elif kind != INLINE:
-                draft.end_scripted("sup" if kind == RAISED else "sub", first, ended.next)
+                builder.end_sup_or_sub("sup" if kind == SUPERSCRIPT else "sub", first, ended.next)
             node, follows_element = ended.next, True
 
         if node.is_text_node:
@@ -75,7 +75,7 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
                 pieces.append(text := node.text_content or "")
                 styles.append(style)
                 if style[0] & LINK:
-                    draft.linked += len(text.strip())
+                    builder.linked += len(text.strip())
                     if text in _PERMALINKS and "#" in style[1]:
                         pieces[-1] = ""
                 follows_element = False
@@ -87,13 +87,15 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
         except KeyError:
             tag = node.tag or ""
             known_tags[node.tag_id] = tag, (kind := inspector.usual_kind(tag))
-        if kind == UNREAD or ((inside := node.first_child) is None and kind == INLINE):
+        if kind == SKIPPED or ((inside := node.first_child) is None and kind == INLINE):
             node = node.next
             continue
         classes = None
         if attributes := node.attributes:
             classes = attributes.get("class")
-            if (classes and telling_in(classes)) or not TELLING_ATTRIBUTES.isdisjoint(attributes):
+            if (classes and notable_classes(classes)) or not NOTABLE_ATTRIBUTES.isdisjoint(
+                attributes
+            ):
                 kind = inspector.kind_of(node, kind, attributes, box)
         if kind == SPECIAL:
             kind = inspector.special(node, attributes, box, style)
@@ -101,12 +103,12 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
         if kind == INLINE:
             if follows_element and pieces and tag in _MAY_STAND_APART and not style[0] & CODE:
                 row = boxes[box] if not stack or stack[-1][1] == BLOCK else None
-                draft.keep_apart(tag, inside or node, attributes.get("href"), style, row)
+                builder.separate(tag, inside or node, attributes.get("href"), style, row)
             if tag == "code" and inside and not inside.next and (code := inside.text_content):
                 pieces.append(code)
                 styles.append((style[0] | CODE, style[1]))
                 if style[0] & LINK:
-                    draft.linked += len(code)
+                    builder.linked += len(code)
                 node, follows_element = node.next, True
                 continue
             stack.append((node, kind, style, 0))
@@ -117,19 +119,19 @@ def read(root: LexborNode, spine: set[int], reach: Reach) -> Outline:
                 style = (style[0] | _FLAGS[tag], style[1])
         elif kind == BLOCK:
             if pieces:
-                draft.end_paragraph(box)
+                builder.end_paragraph(box)
             stack.append((node, kind, style, 0))
             boxes.append(Box(tag, attributes, box, len(paragraphs)))
             box = len(boxes) - 1
             if labels and node.mem_id in labels:
-                draft.add_title(labels[node.mem_id], box)
+                builder.add_title(labels[node.mem_id], box)
             elif tag == "dt" and classes and "sig" in classes.split():
-                draft.add_signature(node)
+                builder.add_signature(node)
                 inside = None
-        elif kind == UNREAD:
+        elif kind == SKIPPED:
             node = node.next
             continue
         else:
             stack.append((node, kind, style, len(styles)))
-            draft.add("", style)  # the place for its sign
+            builder.add("", style)  # the place for its sign
         node, follows_element = inside, False

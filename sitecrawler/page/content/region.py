@@ -11,7 +11,7 @@ from sitecrawler.page.content import names, visibility
 from sitecrawler.page.content.outline import HEADINGS
 from sitecrawler.page.tree import PageTree
 
-_LANDMARKS = "h1,main,[role=main],template"
+_MARKERS = "h1,main,[role=main],template"
 _SITE_NAME = re.compile("logo|brand|site-?(?:title|name)", re.IGNORECASE)
 _MOST_MAINS = 10
 _NEAR = 5
@@ -38,23 +38,23 @@ _MOST_PARTS = 50
 class Region(NamedTuple):
     body: LexborNode
     main: LexborNode | None
-    spine: set[int]  # the mem_ids of the elements around the heading and <main>
+    always_read: set[int]  # the mem_ids of the elements around the heading and <main>
 
 
 def region_of(page: PageTree, tree: LexborHTMLParser, body: LexborNode) -> Region:
-    landmarks = body.css(_LANDMARKS)
-    if any(node.tag == "template" for node in landmarks) and open_templates(page, body):
-        landmarks = body.css(_LANDMARKS)
-    headings = [node for node in landmarks if node.tag == "h1"]
-    mains = [node for node in landmarks if node.tag not in ("h1", "template")][:_MOST_MAINS]
+    markers = body.css(_MARKERS)
+    if any(node.tag == "template" for node in markers) and _open_templates(page, body):
+        markers = body.css(_MARKERS)
+    headings = [node for node in markers if node.tag == "h1"]
+    mains = [node for node in markers if node.tag not in ("h1", "template")][:_MOST_MAINS]
     if len(mains) > 1:
         mains = [max(mains, key=lambda node: ("hidden" not in node.attrs, len(node.text())))]
     main = mains[0] if mains else None
-    if fill_placeholders(page, body, main):
+    if _fill_placeholders(page, body, main):
         headings = body.css("h1")
-    if main is not None and headings and main.mem_id not in ancestors(headings):
+    if main is not None and headings and main.mem_id not in _ancestors(headings):
         _adopt_heading(page, tree, main, headings[0])
-    return Region(body, main, ancestors(mains + (headings if len(headings) == 1 else [])))
+    return Region(body, main, _ancestors(mains + (headings if len(headings) == 1 else [])))
 
 
 def _adopt_heading(
@@ -83,7 +83,7 @@ def _adopt_heading(
         page.move_before(heading, first)
 
 
-def open_templates(page: PageTree, body: LexborNode) -> bool:
+def _open_templates(page: PageTree, body: LexborNode) -> bool:
     """Say whether anything may have moved."""
     had_shadows = _open_shadows(page, body)
     if calls := _REACT_CALL.findall(page.html):
@@ -91,7 +91,7 @@ def open_templates(page: PageTree, body: LexborNode) -> bool:
     return had_shadows or bool(calls)
 
 
-def ancestors(nodes: list[LexborNode]) -> set[int]:
+def _ancestors(nodes: list[LexborNode]) -> set[int]:
     found: set[int] = set()
     for node in nodes:
         above = node.parent
@@ -115,7 +115,7 @@ def _swap_react_parts(
             continue
         if "B:" in (place.id or ""):
             _remove_fallback(page, place)
-        for child in children_of(part):
+        for child in _children_of(part):
             page.move_before(child, place)
             moves -= 1
 
@@ -169,9 +169,9 @@ def _open_shadow(page: PageTree, host: LexborNode, root: LexborNode) -> None:
     slots: dict[str, LexborNode] = {}
     for slot in root.template_fragments()[0].css("slot"):
         slots.setdefault(slot.attributes.get("name") or "", slot)
-    shadow = children_of(root)
+    shadow = _children_of(root)
     page.remove(root)
-    light = children_of(host)
+    light = _children_of(host)
     for node in shadow:
         page.move_into(node, host)
     filled = {}
@@ -185,12 +185,12 @@ def _open_shadow(page: PageTree, host: LexborNode, root: LexborNode) -> None:
         page.remove(slot)
 
 
-def children_of(node: LexborNode) -> list[LexborNode]:
+def _children_of(node: LexborNode) -> list[LexborNode]:
     holders = node.template_fragments() if node.tag == "template" else []
     return list((holders[0] if holders else node).iter(include_text=True))
 
 
-def fill_placeholders(page: PageTree, body: LexborNode, main: LexborNode | None) -> bool:
+def _fill_placeholders(page: PageTree, body: LexborNode, main: LexborNode | None) -> bool:
     """Say whether anything has moved."""
     shown = _little_in(holder := main or body)
     if shown is None:
@@ -238,7 +238,7 @@ def _fill_slots(page: PageTree, body: LexborNode) -> bool:
         named = [by_id[name] for name in dict.fromkeys(_QUOTED_ID.findall(script)) if name in by_id]
         parts = [node for node in named if _is_out_of_view(node) and _may_be_page(node)]
         slots = [node for node in named if not _is_out_of_view(node) and _is_a_slot(node)]
-        if len(parts) == len(slots) == 1 and parts[0].mem_id not in ancestors(slots):
+        if len(parts) == len(slots) == 1 and parts[0].mem_id not in _ancestors(slots):
             del by_id[slots[0].id], by_id[parts[0].id]
             for notice in _little_in(slots[0]) or ():
                 page.remove(notice)
@@ -254,9 +254,9 @@ def _is_a_slot(node: LexborNode) -> bool:
 
 def _hidden_parts(body: LexborNode, holder: LexborNode) -> Iterator[LexborNode]:
     """The outermost hidden elements that may be the page, in order."""
-    around, taken = ancestors([holder]) | {holder.mem_id}, set[int]()
+    around, taken = _ancestors([holder]) | {holder.mem_id}, set[int]()
     for node in islice(filter(_is_out_of_view, body.css(_HIDDEN)), _MOST_PARTS):
-        if node.mem_id not in around and taken.isdisjoint(ancestors([node]) | {node.mem_id}):
+        if node.mem_id not in around and taken.isdisjoint(_ancestors([node]) | {node.mem_id}):
             taken.add(node.mem_id)
             if _may_be_page(node):
                 yield node
@@ -274,11 +274,11 @@ def _may_be_page(part: LexborNode) -> bool:
     hints = names.hints_in(name) | names.BY_ROLE.get(attributes.get("role"), 0)
     if hints & _NO_PAGE or "error" in name.lower() or part.tag in _UNSHOWN | {"form", "dialog"}:
         return False
-    text = "".join(child.text(strip=True) for child in children_of(part))
+    text = "".join(child.text(strip=True) for child in _children_of(part))
     # With these braces, a script has yet to fill it in.
     return bool(text) and ("{{" not in text or part.css_first("pre,code") is not None)
 
 
 def _show(page: PageTree, part: LexborNode, holder: LexborNode) -> None:
-    for child in children_of(part):
+    for child in _children_of(part):
         page.move_into(child, holder)

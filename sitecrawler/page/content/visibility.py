@@ -13,8 +13,8 @@ _CONTROLS = """
     material-icons material-icons-outlined material-symbols-outlined
     MathJax_Preview MathJax_Message mwe-math-fallback-image-inline mwe-math-fallback-image-display
 """
-UNSEEN, HIDDEN = "sr-only", "hidden"
-NEVER_READ = frozenset({UNSEEN, *_CONTROLS.split()})
+SCREEN_READER_ONLY, HIDDEN = "sr-only", "hidden"
+NEVER_READ = frozenset({SCREEN_READER_ONLY, *_CONTROLS.split()})
 
 # Each framework has its own prefix for these classes.
 _FOR_SCREEN_READERS = re.compile(
@@ -36,7 +36,7 @@ _OFF_SCREEN = re.compile(
 _SHOWN_WHEN_WIDE = re.compile(
     r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table|contents)|(?:tablet|desktop):"
 )
-_FOLDING = re.compile(
+_COLLAPSIBLE = re.compile(
     r"accordion|collaps|faq|answer|spoiler|expand|disclos|toggle-?content|read-?more|more-?text"
     r"|(?<![a-z])(?:tabs?(?![a-z])|tab(?:bed|pane|content|item)|panel(?![a-z]))",
     re.IGNORECASE,
@@ -56,7 +56,7 @@ def hiding_in(classes: str) -> set[str]:
         return set()
     names = classes.split()
     if any(map(_FOR_SCREEN_READERS.fullmatch, names)) and "not-sr-only" not in classes:
-        return {UNSEEN}
+        return {SCREEN_READER_ONLY}
     is_hiding = any(map(_HIDING.fullmatch, names)) and not _SHOWN_WHEN_WIDE.search(classes)
     return {HIDDEN} if is_hiding else set()
 
@@ -70,13 +70,13 @@ def is_out_of_view(attributes: Attributes, classes: Container[str]) -> bool:
     return is_hidden(attributes) or HIDDEN in classes or bool(_OFF_SCREEN.search(style))
 
 
-def is_folded(attributes: Attributes, around: str, controlled: Container[str]) -> bool:
+def is_collapsed(attributes: Attributes, around: str, controlled: Container[str]) -> bool:
     """Whether a hidden block is an accordion's or a tab's panel. `around` is its parent's class."""
     return (
         attributes.get("hidden") == "until-found"
         or attributes.get("role") in ("tabpanel", "region")
         or (attributes.get("id") or " ") in controlled
-        or bool(_FOLDING.search(f"{attributes.get('class')} {attributes.get('id')}"[:300]))
+        or bool(_COLLAPSIBLE.search(f"{attributes.get('class')} {attributes.get('id')}"[:300]))
         or bool(_QUESTION.search(around[:300]))
     )
 

@@ -34,7 +34,7 @@ def of_html(html, at=NOW):
     return Version(url, url, html, at, lambda text: text.replace("http://site.test", ""))
 
 
-def difference(frame, old, new, again=None, others=(), can_ask=False):
+def difference(frame, old, new, again=None, others=(), can_refetch=False):
     """Compare two versions, given by their parts. `others` has other pages' old and new parts."""
     old = version(frame, at=THEN, **old)
     new, again = (version(frame, **each) for each in (new, again or new))
@@ -46,7 +46,7 @@ def difference(frame, old, new, again=None, others=(), can_ask=False):
         for name, pair in zip(OTHERS, others, strict=False)
     ]
     own = between_fetches(new.regions, again.regions)
-    return compare(old, new, Noise(own, sitewide=on_most_pages(pairs, can_ask)))
+    return compare(old, new, Noise(own, sitewide=on_most_pages(pairs, can_refetch)))
 
 
 def frames_with_a_change(*parts, **more):
@@ -168,7 +168,7 @@ def test_what_has_changed_on_most_pages_at_once_is_no_change(part, before, after
     pair, still = ({part: before}, {part: after}), ({part: before}, {part: before})
     # Where no element is around the content alone, only links can be told from it.
     unclear = [] if part == "menu" or "<li>" in after else ["flat", "table"]
-    assert frames_with_a_change(*pair, others=[pair] * 9 + [still], can_ask=True) == unclear
+    assert frames_with_a_change(*pair, others=[pair] * 9 + [still], can_refetch=True) == unclear
     assert frames_with_a_change(*pair, others=[pair] * 5 + [still] * 5) == list(FRAMES)
     assert frames_with_a_change(*pair, others=[pair] * 2) == list(FRAMES)
 
@@ -182,7 +182,7 @@ def test_the_same_edit_of_every_pages_own_text_is_a_change(part, before, after):
 def test_a_calendar_that_marks_another_day_is_no_change():
     rows = "<td>1<td id=today>2<td>3<td>4", "<td>1<td>2<td id=today>3<td>4"
     pair = [{"beside": f"<aside><table><tr>{each}</table></aside>"} for each in rows]
-    assert not difference("marked", *pair, others=[pair] * 10, can_ask=True).what
+    assert not difference("marked", *pair, others=[pair] * 10, can_refetch=True).what
 
 
 @pytest.mark.parametrize(
@@ -261,7 +261,7 @@ def test_an_edit_of_every_pages_own_values_is_a_change(part, template):
 @pytest.mark.parametrize("part", ["own", "beside", "foot"])
 def test_a_value_that_differs_from_page_to_page_is_the_pages_own(part):
     pairs = [[{part: f"<p>Stand {h}:0{n} Uhr</p>"} for h in (9, 21)] for n in range(6)]
-    assert frames_with_a_change(*pairs[0], others=pairs[1:], can_ask=True) == list(FRAMES)
+    assert frames_with_a_change(*pairs[0], others=pairs[1:], can_refetch=True) == list(FRAMES)
 
 
 def test_a_slow_clock_may_move_on_while_the_sample_is_fetched():
@@ -271,7 +271,7 @@ def test_a_slow_clock_may_move_on_while_the_sample_is_fetched():
         )
 
     pairs = [(at(THEN + 60 * n, name), at(NOW + 60 * n, name)) for n, name in enumerate(OTHERS)]
-    found = on_most_pages([(old.regions, new.regions) for old, new in pairs], can_ask=True)
+    found = on_most_pages([(old.regions, new.regions) for old, new in pairs], can_refetch=True)
     assert not any(compare(*pair, Noise(sitewide=found)).what for pair in pairs)
 
 

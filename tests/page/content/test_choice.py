@@ -43,7 +43,7 @@ def test_a_consent_banner_is_left_out(place, banner):
         "<p class='hidden md:block'>WANTED</p>",
     ],
 )
-def test_what_only_looks_like_furniture_is_kept(part):
+def test_what_only_looks_like_boilerplate_is_kept(part):
     assert "WANTED" in text(f"<main>{ARTICLE}{part}</main>")
 
 

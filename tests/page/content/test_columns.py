@@ -54,7 +54,7 @@ DISHES = "".join(f"<div class=menu-item>{dish} 5</div>" for dish in ("Soup", "Fi
         (f"<div class='page no-sidebar'><h2>Posts</h2>{MENU}</div><p>By a program", "Posts"),
     ],
 )
-def test_content_that_is_only_named_like_furniture_is_kept(html, wanted):
+def test_content_that_is_only_named_like_boilerplate_is_kept(html, wanted):
     assert wanted in extract(html, content="text")["content"]
 
 

@@ -4,14 +4,14 @@ from bisect import bisect_left
 from itertools import accumulate
 
 from sitecrawler.page.content.names import (
+    ARIA_HIDDEN,
     ARTICLE,
+    ARTICLE_BODY,
     BY_ROLE,
     BY_TAG,
     COMMENTS,
-    CONCEALED,
     FOOTER,
     LONGEST_NAME,
-    WRITTEN,
     hints_in,
 )
 from sitecrawler.page.content.outline import HEADINGS, Box, Outline
@@ -27,7 +27,7 @@ _MOST_OF_THE_PAGE = 0.7
 _MOST_LABELS = 20
 
 
-class Survey:
+class OutlineStats:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         paragraphs = outline.paragraphs
@@ -85,14 +85,14 @@ class Survey:
                 if "role" in attributes:
                     own |= BY_ROLE.get(attributes["role"], 0)
                 if "aria-hidden" in attributes and attributes["aria-hidden"] == "true":
-                    own |= CONCEALED
+                    own |= ARIA_HIDDEN
             around = hints[box.parent]
             if own:
                 if box.start <= heading < box.end:
-                    own &= ARTICLE | WRITTEN
+                    own &= ARTICLE | ARTICLE_BODY
                 elif own != ARTICLE:
                     self.hinted.append((box, own, around))
                     if self.unlinked(box) > most:
-                        own &= ARTICLE | WRITTEN | (COMMENTS | FOOTER if self.heading else 0)
+                        own &= ARTICLE | ARTICLE_BODY | (COMMENTS | FOOTER if self.heading else 0)
             hints.append(around | own)
             owners.append(owners[box.parent] if tag in _FLOW else place)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from sitecrawler.page.content import names
 from sitecrawler.page.content.outline import HEADINGS, Box
-from sitecrawler.page.content.survey import Survey
+from sitecrawler.page.content.stats import OutlineStats
 
 _COMMENT_FORM = re.compile(r"comment-?(?:respond|form)|(?<!\S)respond(?!\S)", re.IGNORECASE)
 _UNDER_A_POST = re.compile(r"comments-area|comment-?list|wp-block-comments|disqus| comments$")
@@ -35,21 +35,21 @@ _WE_USE_COOKIES = re.compile(
     r"|(?:utilizamos|usamos|utilizziamo)[^.]{0,30}cookie",
     re.IGNORECASE,
 )
-_ASSENT = re.compile(
+_CONSENT_LABEL = re.compile(
     r"\b(?:ac+ept\w*|accett\w+|aceit\w+|agree|got it|ok|okay|yes|allow|understand|understood|reject"
     r"|decline|akzept\w+|zustimmen|einverstanden|verstanden|akkoord|принять)\b",
     re.IGNORECASE,
 )
 _CLOSING = re.compile(r"close|dismiss|schließen|fermer|cerrar|×", re.IGNORECASE)
 # A link that acts as a button, and leads to no page about the word.
-_ANSWERING = re.compile(r"#$|#!|javascript:|.*\?.*(?:accept|consent|cookie)", re.IGNORECASE)
+_BUTTON_HREF = re.compile(r"#$|#!|javascript:|.*\?.*(?:accept|consent|cookie)", re.IGNORECASE)
 _LONGEST_BANNER = 1000
-_LONGEST_ANSWER = 30
+_LONGEST_BUTTON = 30
 _MOST_PARAGRAPHS = 20
 _WRAPPERS = 4
 
 
-def without_furniture(page: Survey, is_main: bool, with_menus: bool) -> bytearray:
+def without_boilerplate(page: OutlineStats, is_main: bool, with_menus: bool) -> bytearray:
     """For each paragraph, whether it may be content. `is_main` says that only <main> was read."""
     kept = bytearray(b"\1") * len(page.outline.paragraphs)
     footers = sum(bool(own & ~around & names.FOOTER) for _, own, around in page.hinted)
@@ -60,29 +60,29 @@ def without_furniture(page: Survey, is_main: bool, with_menus: bool) -> bytearra
         is_inside = is_main or bool(around & names.ARTICLE)
         if footers > _MOST_FOOTERS and is_inside:  # one for each post
             own &= ~names.FOOTER
-        if with_menus and not own & names.TRAIL and _follows_heading(page, box):
+        if with_menus and not own & names.BREADCRUMB and _follows_heading(page, box):
             own &= ~names.MENU
-        if _is_furniture(page, box, own, around, is_inside):
+        if _is_boilerplate(page, box, own, around, is_inside):
             _cut(kept, box.start, box.end)
             cut_until = box.end
-    for start, end in unnamed_banners(page, kept):
+    for start, end in _unnamed_banners(page, kept):
         _cut(kept, start, end)
     if not is_main:
         _trim_edges(page, kept)
     return kept
 
 
-def _follows_heading(page: Survey, box: Box) -> bool:
+def _follows_heading(page: OutlineStats, box: Box) -> bool:
     if page.heading:
         return box.start >= page.heading.end
     return page.sizes[box.start] > page.links[box.start]
 
 
-def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool) -> bool:
+def _is_boilerplate(page: OutlineStats, box: Box, own: int, around: int, is_inside: bool) -> bool:
     size, linked = page.size(box), page.linked(box)
     rest = page.unlinked(page.outline.boxes[0]) - (size - linked)
     is_minor = size - linked < rest
-    if own & names.CONSENT and is_named_banner(page, box, is_minor, is_inside):
+    if own & names.CONSENT and _is_named_banner(page, box, is_minor, is_inside):
         return True
     if own & names.COMMENTS:
         if _COMMENT_FORM.search(box.names) and page.controls(box) + linked:
@@ -106,10 +106,10 @@ def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool
     is_short = size < _LONGEST_NOTICE
     return bool(
         (own & names.NOSCRIPT and size)
-        or (own & names.UNPRINTED and size < _LONGEST_LABEL)
+        or (own & names.NOPRINT and size < _LONGEST_LABEL)
         or (own & names.MENU and linked > size / 3 and (is_short or linked > 0.8 * size))
         or (own & names.MENU and linked and is_short and not is_inside)
-        or (own & names.TRAIL and linked and is_short)
+        or (own & names.BREADCRUMB and linked and is_short)
         or (
             own & (names.SIDEBAR | names.RELATED | names.SHARE)
             and linked > size / 2
@@ -124,14 +124,14 @@ def _is_furniture(page: Survey, box: Box, own: int, around: int, is_inside: bool
     )
 
 
-def _is_near_the_end(page: Survey, box: Box) -> bool:
+def _is_near_the_end(page: OutlineStats, box: Box) -> bool:
     """Most of the text outside it comes before it."""
     before = page.sizes[box.start] - page.links[box.start]
     after = page.sizes[-1] - page.links[-1] - page.sizes[box.end] + page.links[box.end]
     return before >= after or after < _LONGEST_NOTICE
 
 
-def _trim_edges(page: Survey, kept: bytearray) -> None:
+def _trim_edges(page: OutlineStats, kept: bytearray) -> None:
     """Unmarked menus and footers: links and copyright lines around the prose."""
     boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
     has_prose = page.unlinked(boxes[0]) > 200
@@ -162,18 +162,18 @@ def _cut(kept: bytearray, start: int, end: int) -> None:
     kept[start:end] = bytes(end - start)
 
 
-def is_named_banner(page: Survey, box: Box, is_minor: bool, is_inside: bool) -> bool:
+def _is_named_banner(page: OutlineStats, box: Box, is_minor: bool, is_inside: bool) -> bool:
     """For a box with a word such as "cookie" in its name. `is_inside` <main> or an article."""
     if _BANNER.search(box.names):
         return is_minor or page.size(box) < _LONGEST_BANNER or page.controls(box) > 0
     if not _is_short(page, box.start, box.end):
         return False
     text = page.text(box)
-    asks = _asks(page, box.start, box.end) or (not is_inside and page.controls(box))
+    asks = _asks_consent(page, box.start, box.end) or (not is_inside and page.controls(box))
     return bool((asks and _PRIVACY.search(text)) or (is_minor and _WE_USE_COOKIES.search(text)))
 
 
-def unnamed_banners(page: Survey, kept: bytearray) -> Iterator[tuple[int, int]]:
+def _unnamed_banners(page: OutlineStats, kept: bytearray) -> Iterator[tuple[int, int]]:
     """The range of paragraphs of each banner that only its words give away."""
     boxes = page.outline.boxes
     for place, paragraph in enumerate(page.outline.paragraphs):
@@ -182,36 +182,38 @@ def unnamed_banners(page: Survey, kept: bytearray) -> Iterator[tuple[int, int]]:
         box = boxes[page.owners[paragraph.box]]
         for _ in range(_WRAPPERS):
             if not _is_short(page, box.start, box.end) or _is_the_page(page, box):
-                if _is_short(page, place, place + 1) and _asks(page, place, place + 1):
+                if _is_short(page, place, place + 1) and _asks_consent(page, place, place + 1):
                     yield place, place + 1
                 break
-            if _asks(page, box.start, box.end):
+            if _asks_consent(page, box.start, box.end):
                 yield box.start, box.end
                 break
             box = boxes[box.parent]
 
 
-def _is_the_page(page: Survey, box: Box) -> bool:
+def _is_the_page(page: OutlineStats, box: Box) -> bool:
     has_heading = page.heading is not None and box.start <= page.heading.start < box.end
     return box.parent < 0 or (has_heading and 2 * page.size(box) > page.sizes[-1])
 
 
-def _is_short(page: Survey, start: int, end: int) -> bool:
+def _is_short(page: OutlineStats, start: int, end: int) -> bool:
     is_brief = page.sizes[end] - page.sizes[start] < _LONGEST_BANNER
     return is_brief and end - start <= _MOST_PARAGRAPHS and not page.has_code(start, end)
 
 
-def _asks(page: Survey, start: int, end: int) -> bool:
+def _asks_consent(page: OutlineStats, start: int, end: int) -> bool:
     outline = page.outline
-    answers = page.labels(start, end) + [
+    labels = page.labels(start, end) + [
         outline.pieces[piece]
         for paragraph in outline.paragraphs[start:end]
         if paragraph.linked
         for piece in range(paragraph.start, paragraph.end)
-        if _ANSWERING.match(outline.styles[piece][1][:200])
+        if _BUTTON_HREF.match(outline.styles[piece][1][:200])
     ]
-    if any(map(_CLOSING.search, answers)):
+    if any(map(_CLOSING.search, labels)):
         text = " ".join(each.text for each in outline.paragraphs[start:end])
         if _WE_USE_COOKIES.search(text):
             return True
-    return any(len(each.strip()) < _LONGEST_ANSWER and _ASSENT.search(each) for each in answers)
+    return any(
+        len(each.strip()) < _LONGEST_BUTTON and _CONSENT_LABEL.search(each) for each in labels
+    )

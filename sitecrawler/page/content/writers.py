@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sitecrawler.page.content.code import language_of
 from sitecrawler.page.content.escaping import as_line, fence_for
-from sitecrawler.page.content.inline import Inline
+from sitecrawler.page.content.inline import InlineWriter
 from sitecrawler.page.content.outline import BOLD, HEADINGS, Box, Outline, Paragraph
 from sitecrawler.page.content.tables import Table, data_tables
 
@@ -16,16 +16,16 @@ _TITLES = frozenset({"dt", "summary", "legend"})
 
 
 @dataclass(slots=True, eq=False)
-class _Frame:
+class _Container:
     """A list item or a quotation. Its first line has the marker, and later ones the indent."""
 
     marker: str
     indent: str
-    listing: int = -1  # the box of an item's list
+    list_box: int = -1  # the box of an item's list
 
 
-class _Setting(NamedTuple):
-    frames: tuple[_Frame, ...] = ()
+class _Context(NamedTuple):
+    containers: tuple[_Container, ...] = ()
     heading: int = 0
     emphasis: int = 0
 
@@ -43,99 +43,105 @@ def as_text(outline: Outline, kept: bytearray) -> str:
 
 def as_markdown(outline: Outline, kept: bytearray, base: str, html: str) -> str:
     written: list[str] = []
-    before: tuple[_Frame, ...] = ()
-    for frames, lines in _blocks(outline, kept, Inline(outline, base, html)):
-        if not frames:
+    before: tuple[_Container, ...] = ()
+    for containers, lines in _blocks(outline, kept, InlineWriter(outline, base, html)):
+        if not containers:
             written += ["", *lines] if written else lines
-            before = frames
+            before = containers
             continue
         shared = 0
-        while shared < min(len(frames), len(before)) and frames[shared] is before[shared]:
+        while shared < min(len(containers), len(before)) and containers[shared] is before[shared]:
             shared += 1
-        outer = "".join([frame.indent for frame in frames[:shared]])
-        if written and not _is_tight(before, frames, shared):
+        outer = "".join([container.indent for container in containers[:shared]])
+        if written and not _is_tight(before, containers, shared):
             written.append(outer.rstrip())
-        written.append(outer + "".join([frame.marker for frame in frames[shared:]]) + lines[0])
+        written.append(
+            outer + "".join([container.marker for container in containers[shared:]]) + lines[0]
+        )
         if len(lines) > 1:
-            indent = "".join([frame.indent for frame in frames])
+            indent = "".join([container.indent for container in containers])
             written += [indent + line if line else indent.rstrip() for line in lines[1:]]
-        before = frames
+        before = containers
     return "\n".join(written)
 
 
-def _is_tight(before: tuple[_Frame, ...], frames: tuple[_Frame, ...], shared: int) -> bool:
+def _is_tight(
+    before: tuple[_Container, ...], containers: tuple[_Container, ...], shared: int
+) -> bool:
     """Whether it is the next item of a list, or the first of a list within an item."""
-    if shared == len(frames) or frames[shared].listing < 0:
+    if shared == len(containers) or containers[shared].list_box < 0:
         return False
     if shared < len(before):
-        return before[shared].listing == frames[shared].listing
-    return shared > 0 and before[-1].listing >= 0 and frames[shared].marker in ("- ", "1. ")
+        return before[shared].list_box == containers[shared].list_box
+    return shared > 0 and before[-1].list_box >= 0 and containers[shared].marker in ("- ", "1. ")
 
 
 def _blocks(
-    outline: Outline, kept: bytearray, inline: Inline
-) -> Iterator[tuple[tuple[_Frame, ...], list[str]]]:
-    settings, tables = _settings(outline.boxes), data_tables(outline)
+    outline: Outline, kept: bytearray, inline: InlineWriter
+) -> Iterator[tuple[tuple[_Container, ...], list[str]]]:
+    contexts, tables = _contexts(outline.boxes), data_tables(outline)
     table_end = 0
     for place, paragraph in enumerate(outline.paragraphs):
         if place in tables:
             table = tables[place]
             table_end = table.end
-            frames = settings[table.box.parent].frames
+            containers = contexts[table.box.parent].containers
             lines = _table(table, outline, kept, inline)
         elif kept[place] and place >= table_end:
-            frames = settings[paragraph.box].frames
-            lines = _paragraph(paragraph, settings[paragraph.box], inline)
+            containers = contexts[paragraph.box].containers
+            lines = _paragraph(paragraph, contexts[paragraph.box], inline)
         else:
             continue
         if lines:
-            yield frames, lines
+            yield containers, lines
 
 
-def _settings(boxes: list[Box]) -> list[_Setting]:
-    settings = [_Setting()]
+def _contexts(boxes: list[Box]) -> list[_Context]:
+    contexts = [_Context()]
     numbers: dict[int, int] = {}
     for box in boxes[1:]:
-        setting, tag = settings[box.parent], box.tag
+        context, tag = contexts[box.parent], box.tag
         if tag in HEADINGS:
-            setting = _Setting(setting.frames, int(tag[1]))
+            context = _Context(context.containers, int(tag[1]))
         elif tag in _TITLES or box.attributes.get("class") == "admonition-title":
-            setting = _Setting(setting.frames, setting.heading, BOLD)
+            context = _Context(context.containers, context.heading, BOLD)
         elif tag in ("li", "blockquote"):
-            frame = _item(box, boxes[box.parent], numbers) if tag == "li" else _Frame("> ", "> ")
-            setting = _Setting((*setting.frames[: _MOST_LEVELS - 1], frame))
-        elif setting.heading and box.start > boxes[box.parent].start:
-            setting = _Setting(setting.frames)  # a heading that was left open
-        settings.append(setting)
-    return settings
+            container = (
+                _item(box, boxes[box.parent], numbers) if tag == "li" else _Container("> ", "> ")
+            )
+            context = _Context((*context.containers[: _MOST_LEVELS - 1], container))
+        elif context.heading and box.start > boxes[box.parent].start:
+            context = _Context(context.containers)  # a heading that was left open
+        contexts.append(context)
+    return contexts
 
 
-def _item(item: Box, listing: Box, numbers: dict[int, int]) -> _Frame:
-    if listing.tag != "ol":
-        return _Frame("- ", "  ", item.parent)
+def _item(item: Box, list_box: Box, numbers: dict[int, int]) -> _Container:
+    if list_box.tag != "ol":
+        return _Container("- ", "  ", item.parent)
     stated = item.attributes.get("value") or ""
     if not stated and item.parent not in numbers:
-        stated = listing.attributes.get("start") or ""
+        stated = list_box.attributes.get("start") or ""
     is_stated = stated.isdecimal() and len(stated) < 9
     numbers[item.parent] = int(stated) if is_stated else numbers.get(item.parent, 0) + 1
     marker = f"{numbers[item.parent]}. "
-    return _Frame(marker, " " * len(marker), item.parent)
+    return _Container(marker, " " * len(marker), item.parent)
 
 
-def _paragraph(paragraph: Paragraph, setting: _Setting, inline: Inline) -> list[str]:
+def _paragraph(paragraph: Paragraph, context: _Context, inline: InlineWriter) -> list[str]:
     if paragraph.code is not None:
         fence = fence_for(paragraph.text, 3)
         return [fence + language_of(paragraph.code), *paragraph.text.split("\n"), fence]
-    if setting.heading:
+    if context.heading:
         title = " ".join(inline.lines(paragraph, removed=BOLD))
         if title.endswith("#") and (" " + title.rstrip("#"))[-1] == " ":
             title = title[:-1] + "\\#"  # or it would pass for the heading's closing marks
-        return [f"{'#' * setting.heading} {title}"] if title else []
-    lines = list(map(as_line, inline.lines(paragraph, added=setting.emphasis)))
+        return [f"{'#' * context.heading} {title}"] if title else []
+    lines = list(map(as_line, inline.lines(paragraph, added=context.emphasis)))
     return [line + "  " for line in lines[:-1]] + lines[-1:]
 
 
-def _table(table: Table, outline: Outline, kept: bytearray, inline: Inline) -> list[str]:
+def _table(table: Table, outline: Outline, kept: bytearray, inline: InlineWriter) -> list[str]:
     def written(cell: Box | None) -> str:
         places = range(cell.start, cell.end) if cell else ()
         lines = [line for at in places if kept[at] for line in inline.lines(outline.paragraphs[at])]

@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.content.code import code_in
-from sitecrawler.page.content.formulas import Formula, lowered, marks_for
+from sitecrawler.page.content.formulas import Formula, as_subscript, script_marks
 from sitecrawler.page.content.outline import (
     BOLD,
     BREAK,
@@ -23,7 +23,7 @@ _MOST_SCRIPTED_PIECES = 50
 _ROW = re.compile(r"(?<![a-z])(?:tabs?|tabbed|tablist|flex|grid)(?![a-z])")
 
 
-class Draft:
+class OutlineBuilder:
     def __init__(self, root: LexborNode) -> None:
         self.outline = Outline([Box("body", root.attributes, -1, 0)])
         # Of the paragraph that is being read. Their styles go straight into the outline.
@@ -66,7 +66,7 @@ class Draft:
         elif formula.tex:
             self.add(formula.tex, (FORMULA, ""))
 
-    def keep_apart(
+    def separate(
         self, tag: str, inside: LexborNode, href: str | None, style: Style, row: Box | None
     ) -> None:
         """Styles part labels, badges and links that touch in the markup. They don't part words.
@@ -88,7 +88,7 @@ class Draft:
         if is_apart:
             self.add(" ", style)
 
-    def end_scripted(self, tag: str, place: int, following: LexborNode | None) -> None:
+    def end_sup_or_sub(self, tag: str, place: int, following: LexborNode | None) -> None:
         """Mark a <sup> or <sub>. An empty piece was put at `place` as it began."""
         pieces, styles = self.pieces, self.outline.styles
         mark = place - len(self.outline.pieces)
@@ -101,10 +101,10 @@ class Draft:
         )
         before = pieces[mark - 1] if mark else ""
         if tag == "sub" and text.isdecimal() and not is_linked:
-            pieces[mark:] = [lowered(piece, before) for piece in pieces[mark:]]
+            pieces[mark:] = [as_subscript(piece, before) for piece in pieces[mark:]]
             return
         after = (following.text_content if following else None) or ""
-        pieces[mark], closing = marks_for(tag, before, text, after, is_linked)
+        pieces[mark], closing = script_marks(tag, before, text, after, is_linked)
         self.add(closing, styles[place])
 
     def end_paragraph(self, box: int) -> None:
@@ -128,5 +128,5 @@ class Draft:
 
 def _is_a_row(box: Box) -> bool:
     """Whether its children are laid out one by one."""
-    told = (box.attributes.get(name) or "" for name in ("class", "style", "role"))
-    return any(_ROW.search(each[:200]) for each in told)
+    values = (box.attributes.get(name) or "" for name in ("class", "style", "role"))
+    return any(_ROW.search(each[:200]) for each in values)

@@ -12,7 +12,7 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.parser import PageParser
 from sitecrawler.features.diff.columns import Columns, Side
 from sitecrawler.features.diff.compare import Difference, Version, compare, noisy_text
-from sitecrawler.features.diff.crawls import StoredCrawl, can_be_asked_again
+from sitecrawler.features.diff.crawls import StoredCrawl, can_be_refetched
 from sitecrawler.features.diff.noise import (
     FEWEST_PAGES,
     Noise,
@@ -22,7 +22,7 @@ from sitecrawler.features.diff.noise import (
     on_most_pages,
     without_edited,
 )
-from sitecrawler.features.diff.places import Passing, Place, only_in, places_between
+from sitecrawler.features.diff.places import Place, WholeLine, only_in, places_between
 from sitecrawler.features.diff.regions import Regions
 from sitecrawler.features.refresh.validation import AS_BEFORE, is_rendered
 from sitecrawler.ledger.compression import unpack_html
@@ -33,20 +33,20 @@ from sitecrawler.net.failures import ends_the_run
 _TICK = 1.05
 _MAY_TICK = re.compile(r"\d[:.]\d\d[:.]\d|\d:\d\d|\d{6}|\d ?s(?:\b|e[ckg])", re.IGNORECASE)
 # The first pages are fetched again one at a time, as each may spare the others a request.
-_ASKED_IN_TURN = 10
+_SERIAL_REFETCHES = 10
 # A random text may come out the same by chance, so a page is asked up to so many times.
 _MOST_FETCHES = 3
 # It takes more to tell a list's fixed entry from one that it often picks.
 _MOST_FETCHES_IN_DOUBT = 12
 # Second fetches that show nothing are limited to so many, plus one for every so many pages.
-_FRUITLESS, _PAGES_A_FRUITLESS = 20, 20
+_WASTED_ALLOWANCE, _PAGES_PER_WASTED = 20, 20
 _MOST_PLACES = 2000
 _SENTENCE = re.compile(r"\D{15,}")
 # If so many pages of the sample have not changed at all, the rest are not asked for.
 _ENOUGH_UNCHANGED = 4
 
 
-class Evidence:
+class NoiseDetector:
     """What this process has seen change by itself. Another worker or run finds out anew."""
 
     def __init__(self, earlier: StoredCrawl, crawl: SiteCrawl) -> None:
@@ -54,15 +54,17 @@ class Evidence:
         self._crawl = crawl
         self._parser = crawl.parser
         self._writes_markdown = bool(crawl.arguments.get("markdown_dir"))
-        self._moving: Counter[Place] = Counter()  # by the pages that showed it in two fetches
-        self._still: Counter[Place] = Counter()  # and by those on which only the crawls differed
+        self._volatile: Counter[Place] = Counter()  # by the pages that showed it in two fetches
+        self._stable: Counter[Place] = Counter()  # and by those on which only the crawls differed
         self._of_template: set[Place] = set()
         self._in_rotation: set[Place] = set()  # the texts that a widget was seen to pick from
         self._sitewide: Sitewide | None = None
-        self._pages = self._asked = self._fruitless = 0
-        self._turn, self._sampling = asyncio.Lock(), asyncio.Lock()
+        self._pages = self._refetched = self._wasted = 0
+        self._serial, self._sampling = asyncio.Lock(), asyncio.Lock()
 
-    async def weigh(self, entry: Entry, old: Version, new: Version) -> tuple[Difference, Noise]:
+    async def difference(
+        self, entry: Entry, old: Version, new: Version
+    ) -> tuple[Difference, Noise]:
         """What has changed, and the noise that two fetches have shown.
 
         If nothing has but what changed on most pages at once, the difference still has that text.
@@ -77,12 +79,12 @@ class Evidence:
         if found.what and self._may_be_sitewide(old, new):
             async with self._sampling:
                 if self._sitewide is None:
-                    self._sitewide = on_most_pages(await self._sample(entry, new), can_ask=True)
+                    self._sitewide = on_most_pages(await self._sample(entry, new), can_refetch=True)
             if (rest := compare(old, new, noise._replace(sitewide=self._sitewide))).what:
                 return rest, noise
         elif found.what or not self._writes_markdown or old.html == new.html:
             return found, noise
-        in_article = await between_articles(self._parser, old, new, noise, self._writes_markdown)
+        in_article = await _between_articles(self._parser, old, new, noise, self._writes_markdown)
         return (in_article if in_article.what else found._replace(what=[])), noise
 
     async def _parse_if_different(self, old: Version, new: Version) -> None:
@@ -91,46 +93,48 @@ class Evidence:
             await new.parse_with(self._parser)
 
     async def _own_noise(self, entry: Entry, old: Version, new: Version) -> set[Place]:
-        if self._is_worth_asking(entry, old, new):
+        if self._is_worth_refetching(entry, old, new):
             lines = only_in(new.regions, old.regions)
             if any(_MAY_TICK.search(each) for line in lines for each in line.key):
                 await self._crawl.pacer.sleep(max(0, new.at + _TICK - time.time()))
-            async with self._turn if self._asked < _ASKED_IN_TURN else nullcontext():
-                if self._is_worth_asking(entry, old, new):
+            async with self._serial if self._refetched < _SERIAL_REFETCHES else nullcontext():
+                if self._is_worth_refetching(entry, old, new):
                     return await self._fetch_again(entry, old, new)
         return set()
 
     def _rotated(self, old: Version, new: Version) -> set[Place]:
-        return self._in_rotation & _passing_texts(old.regions, new.regions)
+        return self._in_rotation & _unmatched_sentences(old.regions, new.regions)
 
-    def _is_worth_asking(self, entry: Entry, old: Version, new: Version) -> bool:
+    def _is_worth_refetching(self, entry: Entry, old: Version, new: Version) -> bool:
         is_a_file = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
-        if is_a_file or not can_be_asked_again(entry):
+        if is_a_file or not can_be_refetched(entry):
             return False
         widgets = {each.kind for each in self._in_rotation}
-        known = {each for each in _mostly(self._still, self._moving) if each.kind not in widgets}
-        is_open = bool(self._left(old, new, known | self._rotated(old, new)).what)
-        return is_open and (self._has_requests_left() or self._may_move(old, new, set()))
+        known = {each for each in _mostly(self._stable, self._volatile) if each.kind not in widgets}
+        is_unexplained = bool(self._remaining(old, new, known | self._rotated(old, new)).what)
+        return is_unexplained and (
+            self._has_requests_left() or self._may_be_volatile(old, new, set())
+        )
 
-    def _left(self, old: Version, new: Version, own: set[Place]) -> Difference:
+    def _remaining(self, old: Version, new: Version, own: set[Place]) -> Difference:
         """What differs beyond those places and all that other pages have shown so far."""
         return compare(old, new, Noise(own, self._of_template, self._sitewide or {}))
 
     def _has_requests_left(self) -> bool:
-        return self._fruitless < _FRUITLESS + self._pages / _PAGES_A_FRUITLESS
+        return self._wasted < _WASTED_ALLOWANCE + self._pages / _PAGES_PER_WASTED
 
-    def _may_move(self, old: Version, new: Version, own: set[Place]) -> bool:
+    def _may_be_volatile(self, old: Version, new: Version, own: set[Place]) -> bool:
         """Whether some of what still differs is in a place that moves on other pages."""
-        others = _mostly(self._moving, self._still)
-        return self._left(old, new, own) != self._left(old, new, own | others)
+        others = _mostly(self._volatile, self._stable)
+        return self._remaining(old, new, own) != self._remaining(old, new, own | others)
 
     async def _fetch_again(self, entry: Entry, old: Version, new: Version) -> set[Place]:
-        self._asked += 1
+        self._refetched += 1
         entry.facts["fetched_twice"] = True
         etag, found = entry.facts.get("validators", {}).get("ETag"), set[Place]()
         purpose = "again, to see what changes by itself"
         headers = {"If-None-Match": etag} if etag else None
-        texts = _passing_texts(old.regions, new.regions)
+        texts = _unmatched_sentences(old.regions, new.regions)
         fetches, own, is_in_doubt = [new.regions], set[Place](), False
         for turn in range(1, _MOST_FETCHES_IN_DOUBT + 1):
             if not (again := await self._fetch(entry.url, purpose, entry.facts, headers=headers)):
@@ -142,41 +146,41 @@ class Evidence:
                 found |= (places := between_fetches(new.regions, again.regions))
                 fetches += [again.regions] * bool(places)
                 if places and len(self._in_rotation) < _MOST_PLACES:
-                    self._in_rotation |= _passing_texts(new.regions, again.regions)
+                    self._in_rotation |= _unmatched_sentences(new.regions, again.regions)
                 moved = {line.text for line in only_in(new.regions, again.regions)}
-            rest = self._left(old, new, found)
+            rest = self._remaining(old, new, found)
             own = without_edited(found, old.regions, fetches)
-            is_in_doubt = own != found and self._left(old, new, own) != rest
+            is_in_doubt = own != found and self._remaining(old, new, own) != rest
             if turn >= _MOST_FETCHES and not (is_in_doubt and self._has_requests_left()):
                 break
             # A widget with few texts often repeats one, and at first it is not known for one.
-            may_repeat = bool(texts and (self._in_rotation or self._asked <= FEWEST_PAGES))
+            may_repeat = bool(texts and (self._in_rotation or self._refetched <= FEWEST_PAGES))
             may_repeat &= not found
             is_settled = moved.isdisjoint(rest.after.split("\n")) and not is_in_doubt
-            if is_settled and not (may_repeat or self._may_move(old, new, found)):
+            if is_settled and not (may_repeat or self._may_be_volatile(old, new, found)):
                 break
-        is_fruitless = self._left(old, new, found) == self._left(old, new, set())
-        self._fruitless += is_fruitless or is_in_doubt
+        is_wasted = self._remaining(old, new, found) == self._remaining(old, new, set())
+        self._wasted += is_wasted or is_in_doubt
         self._learn(found, old.regions, fetches)
         return own
 
     def _learn(self, found: set[Place], old: Regions, fetches: list[Regions]) -> None:
         """Notes what one page's fetches say of other pages."""
         new = fetches[0]
-        _count(self._moving, found)
+        _count(self._volatile, found)
         lines = {
             place: {*place.cover(old), *place.cover(new)}
             for place in found | places_between(old, new)
         }
         noisy = {line for place in found for line in lines.pop(place)}
-        still = {place for place in lines if noisy.isdisjoint(lines[place])}
-        self._still.subtract(lines.keys() - still)  # something else in their lines has moved
-        _count(self._still, still)
+        stable = {place for place in lines if noisy.isdisjoint(lines[place])}
+        self._stable.subtract(lines.keys() - stable)  # something else in their lines has moved
+        _count(self._stable, stable)
         for place in found:
-            is_in_frame = any(map(new.is_in_frame, place.cover(new)))
+            is_in_template = any(map(new.is_in_template, place.cover(new)))
             has_room = len(self._of_template) < _MOST_PLACES
-            is_shown = self._moving[place] >= FEWEST_PAGES
-            if is_in_frame and has_room and is_shown and not has_a_fixed_link(place, fetches):
+            is_shown = self._volatile[place] >= FEWEST_PAGES
+            if is_in_template and has_room and is_shown and not has_a_fixed_link(place, fetches):
                 self._of_template.add(place)
 
     def _may_be_sitewide(self, old: Version, new: Version) -> bool:
@@ -200,7 +204,7 @@ class Evidence:
         """The old and the new version of each page of the sample that is still there."""
         pairs, unchanged = list[tuple[Regions, Regions]](), 0
         for was, old in self._sample_as_it_was:
-            if now := new if was.id == entry.id else await self._now(was):
+            if now := new if was.id == entry.id else await self._current_version(was):
                 await self._parse_if_different(old, now)
                 pairs.append((old.regions, now.regions))
                 unchanged += not compare(old, now, Noise()).what
@@ -208,19 +212,19 @@ class Evidence:
                 return []
         return pairs
 
-    async def _now(self, was: Entry) -> Version | None:
+    async def _current_version(self, was: Entry) -> Version | None:
         """From the ledger if this crawl has the page already, and otherwise from the site."""
         known = await self._crawl.ledger.get(was.id)
         if known and known.outcome in READ:
             content = await self._crawl.ledger.content(was.id)
             if content and content.html:
                 at = known.facts.get("at", 0)
-                return Version(was.url, *unpack_html(content.html), at, self._earlier.local)
+                return Version(was.url, *unpack_html(content.html), at, self._earlier.strip_hosts)
         elif known and known.outcome not in PENDING:
             return None
         entry = known or Entry(was.id, was.url, depth=was.depth, facts={"earlier": True})
         if self._crawl.admission.refusal(entry) or not (
-            can_be_asked_again(entry) and can_be_asked_again(was)
+            can_be_refetched(entry) and can_be_refetched(was)
         ):
             return None
         purpose = "to see what has changed on most pages"
@@ -229,17 +233,19 @@ class Evidence:
     async def _fetch(self, url: str, purpose: str, facts: Facts, **more: Any) -> Version | None:
         page = (await self._crawl.prober.fetch(url, purpose, is_rendered(facts), **more)).page
         return (
-            Version(url, page.base, page.html, time.time(), self._earlier.local) if page else None
+            Version(url, page.base, page.html, time.time(), self._earlier.strip_hosts)
+            if page
+            else None
         )
 
 
-def _passing_texts(one: Regions, other: Regions) -> set[Place]:
+def _unmatched_sentences(one: Regions, other: Regions) -> set[Place]:
     """The sentences beside the content that only one has. A figure or a status may be an edit."""
     return {
-        Passing(line.block.kind, line.key)
+        WholeLine(line.block.kind, line.key)
         for page, lines in ((one, only_in(one, other)), (other, only_in(other, one)))
         for line in lines
-        if page.is_beside(line) and _SENTENCE.fullmatch(line.text)
+        if page.is_outside_content(line) and _SENTENCE.fullmatch(line.text)
     }
 
 
@@ -256,14 +262,14 @@ def _count(counts: Counter[Place], places: set[Place]) -> None:
             del counts[place]
 
 
-async def between_articles(
+async def _between_articles(
     parser: PageParser, old: Version, new: Version, noise: Noise, with_head: bool
 ) -> Difference:
     """`with_head` adds what the front matter of a page's file states."""
     sides = []
     for each in (old, new):
         columns = await _columns(parser, each, with_head)
-        sides.append(Side([columns], each.at, each.local, partial(noisy_text, each, noise)))
+        sides.append(Side([columns], each.at, each.strip_hosts, partial(noisy_text, each, noise)))
     return Columns({}, {}).compare(*sides)
 
 
