@@ -1,9 +1,11 @@
 """Finds what differs between two stored crawls, for the command `diff` and for a refresh.
 
-`layout.py` takes a page apart into lines, and `places.py` names where two versions differ.
-`noise.py` says which places change by themselves, `compare.py` compares the rest, and `columns.py`
-compares the rows. None of them uses the extractor of `content`, which may drop a price to be rid of
-a menu. This feature has no plug-in, since it takes no part in a crawl by itself.
+`layout.py` splits a page into lines, and `places.py` names where two versions differ. `noise.py`
+says which places change by themselves, `compare.py` compares the rest, and `columns.py` compares
+the rows. None of them uses the content extractor, which may drop a price to be rid of a menu.
+`diff.py` runs them over two crawls, and `fates.py` decides what became of a page that is missing.
+
+This feature has no plug-in, since it takes no part in a crawl by itself.
 """
 
 from sitecrawler.config.feature import Feature

@@ -1,4 +1,4 @@
-"""How a page differs from an earlier crawl's, and what a refresh notes of that."""
+"""The kinds of change to a page, and the notes in which a refresh stores them."""
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
@@ -25,7 +25,7 @@ class Change(StrEnum):
 
 
 class PageChange(NamedTuple):
-    """A row of `diff`."""
+    """One page's change, as a row of `diff`."""
 
     url: str
     change: Change

@@ -1,4 +1,4 @@
-"""Which columns differ between the rows that two crawls made of one page."""
+"""Finds the columns that differ between two crawls' rows for one page."""
 
 import re
 from collections import Counter
@@ -12,12 +12,12 @@ from itemadapter import ItemAdapter
 from sitecrawler.features.diff.compare import Difference, normalize_cf_emails
 from sitecrawler.ledger import plain
 
-# These tell of the crawl and not of the page, or move with every menu and clock.
+# These columns describe the crawl and not the page, or change with every menu and clock.
 _NOT_COMPARED = frozenset(
     {"url", "depth", "referrer", "redirects", "fetched_at", "change", "variant"}
     | {"size", "word_count", "content_hash"}
 )
-# These repeat the page's text, with its noise.
+# These columns repeat the page's text, with its noise.
 _TEXT_COLUMNS = ("title", "description", "content")
 _WORD = re.compile(r"[^\W_]+")
 _TIMESTAMP_TOLERANCE = 60
@@ -29,7 +29,7 @@ class Side(NamedTuple):
     items: Sequence[Any]
     at: float  # when the page was fetched
     strip_hosts: Callable[[str], str]
-    noise: Callable[[], str]  # gives the text of the lines that have some
+    noise: Callable[[], str]  # returns the text of the lines that have noise
 
 
 class Columns:
@@ -37,7 +37,7 @@ class Columns:
 
     def __init__(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
         self._has_same_content = old.get("content") == new.get("content")
-        # A column that only one of the crawls has asked for says nothing of the page.
+        # A column that only one of the crawls asked for is no change to the page.
         self._has_same_columns = _column_sources(old) == _column_sources(new)
 
     def compare(self, old: Side, new: Side) -> Difference:
@@ -61,7 +61,7 @@ def _column_sources(identity: Mapping[str, Any]) -> list[Any]:
 
 
 def _values(item: Any) -> dict[str, Any]:
-    """As the ledger would give them back."""
+    """Return the item's compared columns, in the form in which the ledger would return them."""
     values = dict(ItemAdapter(plain.decode(plain.encode(item, str))))
     return {str(name): value for name, value in values.items() if name not in _NOT_COMPARED}
 
@@ -83,7 +83,7 @@ def _differs(name: str, old: Side, was: Any, new: Side, now: Any) -> bool:
 
 
 def _is_the_time(value: Any, at: float) -> bool:
-    """Whether it is the time of the fetch, as in a spider's own column like `fetched_at`."""
+    """Return whether a value is the fetch time, as in a spider's own timestamp column."""
     with suppress(ValueError, OverflowError, OSError):
         value = datetime.fromisoformat(value) if isinstance(value, str) else value
         seconds = value.timestamp() if isinstance(value, datetime) else value

@@ -1,4 +1,4 @@
-"""What has changed between two versions of a page, once its noise is left out."""
+"""Compares two versions of a page, with its noise left out."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ _CF_EMAIL = re.compile(r'(/cdn-cgi/l/email-protection#|data-cfemail=")((?:[0-9a-
 class Version:
     """A page as it was fetched once.
 
-    `strip_hosts` takes the site's own host out of a URL or a text, so that two hosts compare.
+    `strip_hosts` removes the site's own hosts from a URL or a text, so that two hosts compare.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class Version:
 
     @property
     def fingerprint(self) -> str:
-        """By which a page may be known again at another URL. Empty if it has no text."""
+        """A hash that identifies the page at another URL. It is empty if the page has no text."""
         page = self.regions
         texts = [line.text for line in page.layout.lines if not page.is_outside_content(line)]
         longest = max(texts, key=len, default="")
@@ -66,13 +66,13 @@ def _layout_of(page: PageTree, base: str, strip_hosts: Callable[[str], str]) -> 
 class Difference(NamedTuple):
     """How two versions of a page differ."""
 
-    what: list[str]  # of title, description, text, pictures, links and columns. Empty if nothing
-    before: str = ""  # the text that has gone
+    what: list[str]  # the changed parts or columns, such as "title" or "links". Empty if none
+    before: str = ""  # the text that was removed
     after: str = ""
 
     @classmethod
     def of(cls, what: list[str], before: str, after: str) -> "Difference":
-        """With the texts cut down to an excerpt, from shortly before they begin to differ."""
+        """Build a difference whose texts are excerpts, from shortly before they first differ."""
         pairs = enumerate(zip(before, after, strict=False))
         first = next((place for place, (a, b) in pairs if a != b), min(len(before), len(after)))
         start = before.rfind(" ", 0, max(0, first - _CONTEXT)) + 1 if first > 3 * _CONTEXT else 0
@@ -116,7 +116,7 @@ def compare(old: Version, new: Version, noise: Noise) -> Difference:
 
 
 def noisy_text(version: Version, noise: Noise) -> str:
-    """The lines in which two fetches have shown noise, with their addresses."""
+    """Return the text and addresses of the lines in which refetches have shown noise."""
     lines = {line for _, cover in noise.volatile(version.regions) for line in cover}
     return " ".join(each for line in lines for each in line.key)
 
@@ -150,7 +150,7 @@ def _without(line: Line, positions: set[int] | None) -> _CleanLine:
 def _differing(
     old: Version, before: list[_CleanLine], new: Version, after: list[_CleanLine]
 ) -> tuple[list[str], list[str]]:
-    """The lines that only one side has or, if there are none, those that have changed places."""
+    """Return the lines that only one side has or, if there are none, those that were reordered."""
     before, after = ([each for each in side if each.text] for side in (before, after))
     was, now = [each.text for each in before], [each.text for each in after]
     if was == now:
@@ -163,7 +163,10 @@ def _differing(
 
 
 def normalize_cf_emails(text: str) -> str:
-    """The text with the key zero for each address, so that only an edit makes one differ."""
+    """Re-encode Cloudflare's obfuscated email addresses with the key zero.
+
+    Cloudflare uses another key in each response, which would look like an edit.
+    """
 
     def with_no_key(found: re.Match[str]) -> str:
         data = bytes.fromhex(found[2])

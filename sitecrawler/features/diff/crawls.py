@@ -24,6 +24,8 @@ _PAGES_TO_PICK_FROM = 20_000
 
 
 class StoredCrawl:
+    """Read access to a crawl's pages, rows and notes, for comparing it with another."""
+
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
         self.notes = archive.notes()
@@ -33,23 +35,23 @@ class StoredCrawl:
         self._hosts = _hosts(self.home)
 
     def share_hosts_with(self, other: "StoredCrawl") -> None:
-        """Either host is then the site's own. A staging site often links to the live one."""
+        """Treat both crawls' hosts as the site's own. A staging site often links to production."""
         self._hosts = other._hosts = _hosts(self.home, other.home)
 
     @property
     def strip_hosts(self) -> Callable[[str], str]:
-        """A function that takes the site's hosts out of a text. It can be sent to the pool."""
+        """A function that removes the site's hosts from a text. It can be sent to the pool."""
         return partial(self._hosts.sub, "")
 
     def rows(self) -> Iterator[Entry]:
-        """The records of the pages in its feed."""
+        """Return the records of the pages in the crawl's feed."""
         return self.archive.entries(self._in_feed)
 
     def is_row(self, entry: Entry | None) -> bool:
         return entry is not None and entry.outcome in self._in_feed
 
     def find(self, url: str) -> Entry | None:
-        """A list that is not followed keeps each spelling apart."""
+        """Return a URL's record. A crawl that follows no links has one for each spelling."""
         entry = None if self.follows_links else self.archive.entry(spelling_id(url))
         return entry or self.archive.entry(url_id(url))
 
@@ -58,13 +60,13 @@ class StoredCrawl:
         return follows_links(self.notes)
 
     def version(self, entry: Entry) -> Version | None:
-        """None if its HTML was not stored."""
+        """Return the page as this crawl fetched it, or None if its HTML was not stored."""
         if not (packed := self.archive.content(entry.id).html):
             return None
         return Version(entry.url, *unpack_html(packed), entry.facts.get("at", 0), self.strip_hosts)
 
     def row(self, entry: Entry) -> dict[str, Any]:
-        """Its first item, with the page's title whatever a spider made of that."""
+        """Return the page's first item, with the page's own title even if a spider changed it."""
         outline, items = self._unpacked(entry)
         row = next((item for item in items if isinstance(item, dict)), {})
         return row | {"title": outline.title if outline else ""}
@@ -80,35 +82,35 @@ class StoredCrawl:
         return nsmallest(_SAMPLE_SIZE, usable, key=lambda each: each.id)
 
     def by_hash(self, entry: Entry, content_hash: str | None) -> Difference:
-        """What has changed in one of its pages, if either side has no HTML."""
+        """Compare a page by its content hash, for when either side has no HTML."""
         was = self.row(entry).get("content_hash")
         return Difference([] if was and was == content_hash else ["content_hash"])
 
     @cached_property
     def unchecked(self) -> dict[str, PageChange]:
-        """By id, the pages of the crawls before it that it could not check."""
+        """The pages of still earlier crawls that this crawl could not check, by id."""
         return {url_id(row.url): row for row in unchecked_in(self.notes)}
 
     def is_displaced(self, was: Entry | None, now: Entry) -> bool:
-        """Whether a later crawl got a notice, a challenge or a blank page for one of its pages."""
+        """Return whether a later crawl got a notice, a challenge or a blank page for a page."""
         if "notice" not in now.facts or not was:
             return False
         title = facts_of(now)["notice"]
         if not self.is_row(was):
             return was.id in self.unchecked and (not title or title != self.unchecked[was.id].title)
-        # An earlier release, or a 304, leaves no note that the page was one already.
+        # A page that already was a notice may lack the fact "notice", as it does after a 304.
         row = self.row(was)
         is_other = title != row["title"] if title else row.get("word_count") != 0
         return bool(is_other) and "notice" not in was.facts
 
     def _unpacked(self, entry: Entry) -> tuple[Outline | None, list[Any]]:
-        """With `keep=all`, the items of a variant are held, though they are in the feed."""
+        """Unpack a page's items. With `keep=all`, a variant's are in the feed, though held."""
         packed = self.archive.content(entry.id).item
         return unpack_items(packed, held=entry.outcome is Outcome.VARIANT)
 
 
 def can_be_refetched(entry: Entry) -> bool:
-    """Whether a plain GET of its URL asks for the same page."""
+    """Return whether a plain GET of the URL requests the same page."""
     return entry.facts.keys().isdisjoint(("request", "cookies_of", "document", "as_guest"))
 
 

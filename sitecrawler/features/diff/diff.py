@@ -1,4 +1,4 @@
-"""A row for each page that differs between two crawls."""
+"""Compares two crawls, and yields a row for each page that differs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -25,10 +25,10 @@ _UNKNOWN = "it may have changed while it could not be checked"
 
 @dataclass
 class UnverifiedCounts:
-    """Counts the unchanged pages of a refresh of which it cannot be sure."""
+    """Counts the pages that a refresh calls unchanged without being sure."""
 
-    unfetched: int = 0  # they answered 304
-    sitewide: int = 0  # they differ in text that has changed on most pages at once
+    unfetched: int = 0  # pages whose response was a 304
+    sitewide: int = 0  # pages that differ only in text that changed on most pages at once
     example: str = ""
 
     def count(self, entry: Entry) -> None:
@@ -40,6 +40,8 @@ class UnverifiedCounts:
 
 
 class Diff:
+    """The differences between two crawls. The counts are complete once `rows` is exhausted."""
+
     def __init__(self, old: StoredCrawl, new: StoredCrawl) -> None:
         self._old, self._new = old, new
         # A refresh has compared each page as it came.
@@ -57,7 +59,7 @@ class Diff:
         self.unverified = UnverifiedCounts()
 
     def rows(self) -> Iterator[PageChange]:
-        """What has gone waits on disk, until it is known not to have turned up elsewhere."""
+        """Yield the changes. A removed page waits on disk, in case it turns up at a new URL."""
         with closing(Scratch()) as gone, closing(Scratch()) as targets:
             for row, entry in self._of_old_pages():
                 if row.change is Change.REMOVED and (key := self._fingerprint(self._old, entry)):
@@ -90,7 +92,7 @@ class Diff:
                 yield _row_for(entry.url, old.row(entry)["title"], fate), entry
             else:
                 self.unchanged += 1
-        # Those that the old crawl could not check are still in whatever it fed.
+        # Pages that the old crawl could not check are still in the user's copy of the feed.
         for row in old.unchecked.values() if self._is_refresh else ():
             if old.is_row(old.find(row.url)):
                 continue
@@ -102,7 +104,10 @@ class Diff:
                 yield _row_for(row.url, row.title, self.fates.of(row.url)), None
 
     def _fate_of(self, entry: Entry, now: Entry | None) -> Fate | None:
-        """None if only chance has made another of its copies the row, or made it a variant."""
+        """Return the fate of a page that lost its row.
+
+        Return None if it is only by chance that the page became a duplicate or a variant.
+        """
         fate = self.fates.of(entry.url)
         if fate.change is Change.UNCHECKED or not now or now.outcome not in READ:
             return fate
@@ -112,7 +117,7 @@ class Diff:
         return None if not self._is_refresh and (not other or self._is_swap(other)) else fate
 
     def _is_swap(self, page: Entry) -> bool:
-        """Whether it was a copy of a page that is now a copy of it."""
+        """Return whether a page and its duplicate have only swapped roles."""
         was = self.fates.earlier(page)
         is_copy = was and was.outcome in READ and not self._old.is_row(was)
         original = was and is_copy and self._old.archive.entry(was.facts.get("original", ""))
@@ -163,7 +168,7 @@ class Diff:
 
     @cached_property
     def _noise(self) -> Noise:
-        """The site cannot be asked, so only what has changed on most pages at once is known."""
+        """The sitewide changes. They are all the known noise, since nothing can be refetched."""
         pairs = []
         for was in self._old.sample:
             now = self._new.find(self.fates.in_new(was.url))
@@ -183,7 +188,7 @@ def _row_for(url: str, title: str, fate: Fate) -> PageChange:
 
 
 class ChangeTable:
-    """The pages that differ between two crawls, as rows."""
+    """The table that the command `diff` writes."""
 
     columns = PageChange._fields
 

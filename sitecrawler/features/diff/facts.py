@@ -10,7 +10,7 @@ class DiffFacts(BlocksFacts, total=False):
     """The keys of `Entry.facts` that belong to this feature."""
 
     difference: list[Any]  # the `Difference`, if it has changed
-    lost_text: str  # in a refresh: the words that it has gained, if most of its own have gone
+    lost_text: str  # in a refresh: the words that a page gained, if it lost most of its own
 
 
 def facts_of(entry: Entry) -> DiffFacts:

@@ -1,6 +1,7 @@
-"""What has become of an earlier page that is no row of a later crawl.
+"""Decides what became of an earlier page that has no row in a later crawl.
 
-It is removed only on the site's own word. Whatever the crawl could not reach is unchecked.
+A page counts as removed only if the site shows that. A page that the crawl could not reach is
+unchecked.
 """
 
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from sitecrawler.utils.url_keys import sitemap_id
 
 _GONE = (404, 410)
 _LONGEST_PATH = 10_000
-# With other values of these, a crawl does not come by the same pages.
+# Crawls that differ in these arguments do not discover the same pages.
 _DISCOVERY_ARGUMENTS = (
     "sitemaps",
     "follow",
@@ -32,17 +33,19 @@ _DISCOVERY_ARGUMENTS = (
 
 
 class Fate(NamedTuple):
+    """What became of a missing page, and why."""
+
     change: Change
     detail: str
     new_url: str = ""
 
 
-DISPLACED = Fate(Change.UNCHECKED, "a wall or a notice answers in its place")
+DISPLACED = Fate(Change.UNCHECKED, "a block page or a notice is served in its place")
 _WITHHELD = Fate(Change.UNCHECKED, "the site still lists it, but gives one page for it and others")
 
 
 class Fates:
-    """`by_path` if the new crawl is of another host."""
+    """Finds the fate of each missing page. With `by_path`, the two crawls have different hosts."""
 
     def __init__(self, old: StoredCrawl, new: StoredCrawl, by_path: bool) -> None:
         self._old, self._new, self._by_path = old, new, by_path
@@ -59,15 +62,16 @@ class Fates:
         self._is_thorough = status.verdict.is_complete and has_same_discovery
 
     def in_new(self, url: str) -> str:
+        """Return an old crawl's URL as the new crawl would spell it."""
         return _moved(url, self._old.home, self._new.home) if self._by_path else url
 
     def earlier(self, entry: Entry) -> Entry | None:
-        """The old crawl's record of one of the new crawl's."""
+        """Return the old crawl's record for a record of the new crawl."""
         url = _moved(entry.url, self._new.home, self._old.home) if self._by_path else entry.url
         return self._old.find(url)
 
     def of(self, url: str) -> Fate:
-        """`url` is as the old crawl has it."""
+        """Return the fate of a URL of the old crawl."""
         if not self._has_pages:
             return Fate(Change.UNCHECKED, "the crawl got no page")
         if entry := self._new.find(self.in_new(url)):
@@ -108,7 +112,7 @@ class Fates:
         return Fate(Change.MOVED, "it redirects" if redirects else "it repeats a page", page.url)
 
     def _path_was_checked(self, url: str) -> bool:
-        """Whether the new crawl read the nearest page that led to it, or found that gone."""
+        """Return whether the new crawl read the URL's nearest old referrer, or found it gone."""
         path, is_checked = list[str](), not self._old.follows_links
         entry = self._old.find(url)
         while entry and (url := entry.referrer) and len(path) < _LONGEST_PATH:

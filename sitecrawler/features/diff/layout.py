@@ -1,4 +1,4 @@
-"""A page as lines in nested blocks. Each line has its text, its links and its pictures."""
+"""Splits a page into lines in nested blocks. Each line has its text, links and pictures."""
 
 import re
 from collections.abc import Callable
@@ -39,8 +39,8 @@ class Block:
     names: str  # its classes and id
     role: str
     parent: "Block | None"
-    kind: int  # a hash of the tags and names above it, which its like on any page shares
-    place: int  # the same, and of its number among siblings of that kind
+    kind: int  # a hash of its path of tags and names, equal for similar blocks on any page
+    place: int  # like `kind`, but including its number among siblings of that kind
     start: int
     end: int = 0
     kinds_within: dict[int, int] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Block:
 
 @dataclass(eq=False)
 class Line:
-    """What stands between two edges of blocks. `parts` are its texts and addresses, in order."""
+    """The content between two block boundaries. `parts` are its texts and addresses, in order."""
 
     text: str
     parts: list[str]
@@ -56,12 +56,12 @@ class Line:
 
     @cached_property
     def key(self) -> tuple[str, ...]:
-        """Two lines that show the same have the same key."""
+        """A value that is equal for two lines that show the same."""
         return (self.text, *filter(is_address, self.parts))
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        """An address gives one word for its path, one for each parameter, and its fragment."""
+        """The line's words. An address gives one each for its path, parameters and fragment."""
         found: list[str] = []
         for part in self.parts:
             if is_address(part):
@@ -134,7 +134,7 @@ class Layout:
                 todo += reversed(list(node.iter(include_text=True)))
 
     def _mark(self, node: LexborNode, attributes: Attributes) -> None:
-        """Adds what markup says and words do not, such as a struck price or an icon."""
+        """Add a mark for what only the markup shows, such as a struck-out price or an icon."""
         tag, parts = node.tag, self._parts
         if tag in _STRUCK:
             parts.append("~")
@@ -157,7 +157,7 @@ class Layout:
             parts.append(PICTURE + squeeze(attributes["class"]))
 
     def _enter(self, tag: str, attributes: Attributes) -> list[Callable[[], None]]:
-        """Returns what is to be done at the element's end."""
+        """Begin an element, and return the functions to call at its end."""
         if tag == "a" and (href := attributes.get("href")):
             self._parts.append(LINK + self._address(href))
             self._links += 1
@@ -183,7 +183,7 @@ class Layout:
     def _begin_block(self, tag: str, names: str, role: str) -> None:
         self._end_line()
         parent = self._block
-        # A body's classes, and a name with a number, are one page's.
+        # A body's classes, and a name with a digit, are specific to one page.
         name = next((each for each in names.split() if not any(map(str.isdigit, each))), "")
         # The hash of a string differs from process to process, and that of a number does not.
         label = f"{tag} {name * (tag != 'body')}".encode(errors="replace")

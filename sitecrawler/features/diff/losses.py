@@ -1,4 +1,4 @@
-"""Counts the earlier pages that a refresh has lost, in whatever way the site took them away."""
+"""Counts the earlier pages that a refresh has lost: removed, merged, blocked or emptied."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ _INACCESSIBLE = (Reason.ROBOTS, Reason.SIGN_IN, Reason.NOT_HTML, Reason.REDIRECT
 
 
 class OwnText:
-    """Compares the text that is a page's own, and not on most of the earlier crawl's pages."""
+    """Compares a page's own text, without the earlier crawl's boilerplate."""
 
     def __init__(self, earlier: StoredCrawl) -> None:
         self._earlier = earlier
@@ -54,7 +54,7 @@ class OwnText:
 
 
 class Losses:
-    """Takes the rows of a refresh's diff. Pages that only an older crawl had do not count."""
+    """Counts lost pages in a refresh's diff. Pages that only an older crawl had do not count."""
 
     def __init__(self, earlier: StoredCrawl, current: StoredCrawl) -> None:
         self._earlier, self._current = earlier, current
@@ -87,7 +87,7 @@ class Losses:
 
     @property
     def emptied(self) -> list[str]:
-        """The URLs of pages that have lost their text, and have only the others' words instead."""
+        """The URLs of the pages whose text was replaced by much the same words, as by a paywall."""
         pages = Counter(word for words in self._gains.values() for word in words)
         shared = {word for word, count in pages.items() if 2 * count > len(self._gains)}
         gains = self._gains.items()
@@ -96,7 +96,7 @@ class Losses:
 
 
 def block_pages_in(current: StoredCrawl, earlier: StoredCrawl) -> Withheld:
-    """Find the pages that answer for two or more URLs which each had a page of their own."""
+    """Find the pages that are served for two or more URLs which each had a page of their own."""
     counts, examples = Counter[str](), dict[str, str]()
     for page_id, entry in led_away(current.archive):
         if entry.id in earlier.unchecked or earlier.is_row(earlier.find(entry.url)):
@@ -104,7 +104,7 @@ def block_pages_in(current: StoredCrawl, earlier: StoredCrawl) -> Withheld:
             examples[page_id] = min(entry.url, examples.get(page_id, entry.url))
     block_pages, known = {}, earlier.notes.get(WITHHELD, {})
     for page_id, count in counts.most_common(_MOST_BLOCK_PAGES):
-        # The URL that has the wall's row may be one of the two.
+        # The URL that has the block page's row may be one of the two.
         page = current.archive.entry(page_id)
         if page and (count > 1 or "lost_text" in page.facts or page_id in known):
             block_pages[page_id] = count, examples[page_id], page.url

@@ -1,7 +1,8 @@
-"""Noise is what was seen to change by itself: between two fetches, or on most pages at once.
+"""Finds noise: what was seen to change between two fetches, or on most pages at once.
 
-A missed edit leaves an index stale, and a false change only costs an update. So what a line says
-and where it stands can keep evidence from counting, and can never take the place of evidence.
+A missed edit leaves an index stale, and a false change only costs an update. So only an observed
+change makes a place noise. A line's text and position can overrule such an observation, but can
+never replace it.
 """
 
 import re
@@ -28,38 +29,38 @@ from sitecrawler.features.diff.places import (
 )
 from sitecrawler.features.diff.regions import Regions
 
-# A place has to have changed on so many pages, and on this share of those that have it.
+# A place must have changed on this many pages, and on this share of the pages that have it.
 FEWEST_PAGES, _SHARE = 3, 0.6
-# A second answer that lacks most of the first, and more characters than these, is another page.
+# A second response that lacks most of the first, and more characters than this, is another page.
 _SHORT = 150
 _CURRENCY = r"(?:[$€£¥₹₽₩₺円元]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|PLN|kr|zł|Rs)\b\.?)"
 _PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}|(?i:price|stock)")
-# What begins with a digit may be the slow part of a clock or a counter.
+# A word that begins with a digit may be the slow part of a clock or a counter.
 _NAME = re.compile(r"\b[^\W\d]\w*")
 
 Covers = list[tuple[Place, Cover]]
 # The words that a place had, and those that it has now.
 Transition = tuple[tuple[str, ...], ...]
-# One of those words, and the one that has taken its position.
+# One old word, and the new word in its position.
 Swap = tuple[str, str]
-# For each place, the step that it has made on most pages. None stands for any step.
+# For each place, the transition that it made on most pages. None matches any transition.
 Sitewide = Mapping[Place, Transition | None]
 
 
 class Noise(NamedTuple):
-    """The places that are noise in one page, by their evidence."""
+    """The places that are noise in one page, grouped by how they were seen to change."""
 
     own: Collection[Place] = ()  # between two fetches of this page
     of_template: Collection[Place] = ()  # between two fetches of several other pages
     sitewide: Sitewide = MappingProxyType({})  # on most pages at once
 
     def volatile(self, page: Regions) -> Covers:
-        """What two fetches have shown. Those of other pages speak only for the site's frame."""
+        """Return what refetches have shown. Those of other pages count only in the template."""
         own = [(place, place.cover(page)) for place in self.own]
         return own + _covers(page, self.of_template, page.is_in_template)
 
     def shared(self, old: Regions, new: Regions) -> tuple[Covers, Covers]:
-        """In each version, what has changed just as it has on most pages, and is not its own."""
+        """Return, for each version, the boilerplate that changed just as it did on most pages."""
         volatile = self.volatile(new) if self.sitewide else []
         places = [
             place
@@ -77,12 +78,12 @@ class Noise(NamedTuple):
 
 
 def between_fetches(first: Regions, second: Regions) -> set[Place]:
-    """Nothing if the second answer is another page, such as an error's."""
+    """Return the places that differ, or none if the second fetch got an error or another page."""
     gone = only_in(first, second)
     lost, size = (sum(len(line.text) for line in each) for each in (gone, first.lines))
     if _name_of(first) != _name_of(second) or 2 * lost > max(size, 2 * _SHORT):
         return set()
-    # A line that another has replaced did not come and go, and has only some words that change.
+    # A replaced line did not appear or vanish as a whole. Only some of its words change.
     replaced = {line.block.kind for line in gone} & {
         line.block.kind for line in only_in(second, first)
     }
@@ -95,7 +96,7 @@ def between_fetches(first: Regions, second: Regions) -> set[Place]:
 
 
 def without_edited(places: set[Place], old: Regions, fetches: Sequence[Regions]) -> set[Place]:
-    """What a place has in every fetch was not seen to change, so the old page must have it too."""
+    """Drop each place with a part that every fetch has and the old page lacks: an edit."""
     return {place for place in places if _always_in(place, fetches) <= _held_in(place, old)}
 
 
@@ -105,11 +106,11 @@ def has_a_fixed_link(place: Place, fetches: Sequence[Regions]) -> bool:
 
 
 def on_most_pages(pairs: Sequence[tuple[Regions, Regions]], can_refetch: bool = False) -> Sitewide:
-    """The places that have changed on most of a sample of pages, each given as old and new.
+    """Return the places that changed on most pages of a sample, given as (old, new) pairs.
 
-    A value that differs from page to page is each page's own. Only if the site cannot be asked
-    whether such a value moves is its place taken for a clock's or a token's. Otherwise it is left
-    out of the step of its line, which then fits only a page where it was seen to move.
+    A value that differs from page to page belongs to each page. If pages cannot be refetched, its
+    place is taken for a clock or a token. Otherwise the value is left out of its line's transition,
+    which then matches only a page where a refetch showed the value to change.
     """
     named = Counter(place for old, new in pairs for place in places_between(old, new))
     found: dict[Place, Transition | None] = {}
@@ -136,7 +137,7 @@ def _always_in(place: Place, fetches: Sequence[Regions]) -> set[Hashable]:
 
 
 def _held_in(place: Place, page: Regions) -> set[Hashable]:
-    """What may stay while the rest of a place moves: entries, their number and order, or words."""
+    """Return what may stay while the rest of a place changes: entries, count, order or words."""
     cover, found = place.cover(page), set[Hashable]()
     if type(place) is Slot:
         keys = [line.key for line in cover]
@@ -149,7 +150,7 @@ def _held_in(place: Place, page: Regions) -> set[Hashable]:
 
 
 def _swaps(place: Place, old: Regions, new: Regions) -> dict[int, Swap]:
-    """By their position in a pattern's line. Empty if the words of the two do not line up."""
+    """Return the swaps by position in a pattern's line, or none if the versions do not line up."""
     if not isinstance(place, Pattern):
         return {}
     was, now = (sorted(chain(*place.cover(page).values())) for page in (old, new))
@@ -166,7 +167,7 @@ def _volatile_swaps(place: Place, old: Regions, new: Regions, volatile: Covers) 
 def _transition(
     place: Place, old: Regions, new: Regions, without: Collection[Swap] = ()
 ) -> Transition:
-    """The time of the fetch is left out, since it moves on while a crawl lasts."""
+    """Return a place's old and new words, without the fetch time, which changes during a crawl."""
     was, now = covered(place, old), covered(place, new)
     if without and (swaps := _swaps(place, old, new).values()):
         was, now = ([swap[side] for swap in swaps if swap not in without] for side in (0, 1))
@@ -178,7 +179,7 @@ def _transition(
 
 
 def _are_all_new(was: Sequence[str], now: Sequence[str]) -> bool:
-    """A word or two may stay by chance. A number that stays is no part of the noise next to it."""
+    """Return whether the words were replaced. A word or two may stay by chance, but no number."""
     kept = [word for word in now if word in was]
     has_a_number = any(map(str.isdigit, "".join(kept)))
     return was != now and 2 * len(kept) <= len(now) and not has_a_number
@@ -192,7 +193,7 @@ def _covers(page: Regions, places: Collection[Place], counts: Callable[[Line], b
 
 
 def _is_boilerplate(page: Regions, has_same_asides: bool, line: Line) -> bool:
-    """An edit can be made on all pages at once too, so this is never a page's own statement."""
+    """Return whether a line may be sitewide noise. Content never is, even if all pages change."""
     if page.is_in_menu(line):
         return True
     if not page.is_outside_content(line) or (page.is_aside(line) and not has_same_asides):
@@ -201,12 +202,12 @@ def _is_boilerplate(page: Regions, has_same_asides: bool, line: Line) -> bool:
 
 
 def _words_aside(page: Regions) -> list[str]:
-    """Where its lines break is left out, as a calendar breaks them around the day's cell."""
+    """Return the words of the sidebars. Line breaks are left out, as a calendar's move each day."""
     lines = (line for line in page.lines if page.is_aside(line) and not page.is_in_menu(line))
     return [word for line in lines for word in line.text.split() if word != "·"]
 
 
 def _name_of(page: Regions) -> tuple[str, str]:
-    """Its title, which may have a clock, and its heading."""
+    """Return the page's heading, and its title without digits, since that may have a clock."""
     heading = page.layout.lines[page.heading.start].text if page.heading else ""
     return re.sub(r"\d+", "", page.layout.title.text), heading

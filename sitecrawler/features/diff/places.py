@@ -1,6 +1,6 @@
-"""The places in which two versions of a page differ, in terms that apply to any other page.
+"""Names the places where two versions of a page differ, in terms that apply to any other page.
 
-A place *covers* some words of some lines. Whether those are noise is for `noise.py` to say.
+A place *covers* some words of some lines. `noise.py` decides whether those are noise.
 """
 
 import re
@@ -18,9 +18,9 @@ from sitecrawler.features.diff.regions import Regions
 # For each line, the positions of the words that are covered.
 Cover = dict[Line, set[int]]
 
-# In a pattern, these stand for any one word and for a few.
+# The wildcards of a pattern: any one word, and any few words.
 _ONE, _SOME = " ", "  "
-# This begins a word in whose place a page may have the date or the time of its own fetch.
+# The prefix of a pattern's word that also matches the date or time of a page's own fetch.
 _NOW = "\t"
 _MOST_IN_A_GAP = 30
 _LONGEST_PATTERN = 300  # words
@@ -35,9 +35,9 @@ _HOURS_FROM_UTC = (-12, 0, 14)
 
 @dataclass(frozen=True)
 class Pattern:
-    """The changing words of a line that is known by its other words, as in "Served at …".
+    """The changing words of a line that its other words identify, as in "Served at …".
 
-    It has a `slot` if those do not tell it from the other lines of its kind.
+    It has a `slot` if those words do not distinguish the line from others of its kind.
     """
 
     kind: int
@@ -51,7 +51,10 @@ class Pattern:
         return found if len(found) == 1 else {}
 
     def with_its_clock(self, at: float) -> "Pattern":
-        """Also covers the time of the fetch, and its date where that adjoins a changing word."""
+        """Return a pattern that also covers the fetch time, and the date next to a wildcard.
+
+        Two quick fetches show only a clock's seconds changing. This finds the rest of the clock.
+        """
         words = [_NOW * is_the_time(each, at) + each for each in self.words]
         forwards = range(len(words))
         for before, n in (*pairwise(forwards), *pairwise(reversed(forwards))):
@@ -64,7 +67,7 @@ class Pattern:
         return replace(self, words=tuple(words))
 
     def _gaps(self, words: Sequence[str], fetched_at: float) -> set[int] | None:
-        """None if the words do not fit. A gap ends as soon as the words after it allow."""
+        """Return the positions that the wildcards match lazily, or None if there is no match."""
         pattern, gaps, at, start = self.words, set[int](), 0, 0
         if len(words) > len(pattern) + _MOST_IN_A_GAP * pattern.count(_SOME):
             return None
@@ -137,7 +140,7 @@ def covered(place: Place, page: Regions) -> list[str]:
 
 
 def surplus(values: Sequence[Hashable], others: Sequence[Hashable]) -> list[int]:
-    """The positions of those that the others lack."""
+    """Return the positions of the values that `others` lacks."""
     left, positions = Counter(others), []
     for position, value in enumerate(values):
         left[value] -= 1
@@ -152,9 +155,10 @@ def only_in(page: Regions, other: Regions) -> list[Line]:
 
 
 def places_between(old: Regions, new: Regions, renewed: float = 0.5) -> set[Place]:
-    """Several places may cover one line, as it is not yet known which other pages share.
+    """Return the places where two versions differ.
 
-    A list is a place if some of its links are new, and at least the share `renewed`.
+    Several places may cover one line, as it is not yet known which of them other pages share. A
+    list is a place if some of its links are new, and at least the share `renewed`.
     """
     gone, come = _by_kind(only_in(old, new)), _by_kind(only_in(new, old))
     found: set[Place] = set(_orders(old, new))
@@ -189,7 +193,7 @@ def _by_kind(lines: Sequence[Line]) -> defaultdict[int, list[Line]]:
 
 
 def _pairs(gone: Sequence[Line], come: Sequence[Line]) -> list[tuple[Line, Line]]:
-    """Each line that has gone, with the one that has probably taken its place."""
+    """Pair each removed line with the line that probably replaced it."""
     if len(gone) == len(come):
         return list(zip(gone, come, strict=True))
     by_first_word = {line.words[:1]: line for line in come}
@@ -215,14 +219,14 @@ def _pattern(was: Sequence[str], now: Sequence[str]) -> tuple[str, ...]:
 
 
 def _slots(page: Regions, kind: int, replaced: Sequence[Line]) -> Iterator[Slot]:
-    """Those in which at least half of the lines have nothing left of what they said."""
+    """Yield the slots in which at least half of the lines were wholly replaced."""
     for slot, count in Counter(map(page.slot_of, replaced)).items():
         if 2 * count >= len(page.slots(kind)[slot]):
             yield Slot(kind, slot)
 
 
 def _is_renewed(page: Regions, other: Regions, share: float, listing: Block | None) -> bool:
-    """Whether that share of a list's links are new, by both their address and their text."""
+    """Return whether that share of a list's links are new, by both address and text."""
     if not listing:
         return False
     lines = page.layout.lines[listing.start : listing.end]
@@ -242,7 +246,7 @@ def _orders(old: Regions, new: Regions) -> Iterator[Order]:
 
 
 def _parameters(old: Regions, new: Regions, kind: int, come: Sequence[Line]) -> Iterator[Parameter]:
-    """Those that have a new value wherever they stand, in lines that are otherwise the same."""
+    """Yield the parameters that have a new value everywhere, in lines that are otherwise equal."""
     names = {_parameter_in(word) for line in come for word in line.words} - {""}
     for name in sorted(names)[:_MOST_PATTERNS]:
         was, now = (Parameter(kind, name).cover(page) for page in (old, new))
@@ -274,12 +278,13 @@ def _whole(lines: Sequence[Line]) -> Cover:
 
 
 def is_the_time(word: str, at: float) -> bool:
-    """Whether it has that minute or the one before, in a zone of whole or half hours."""
+    """Return whether a word is the minute of `at` or the one before, in any half-hour time zone."""
     found = _TIME.fullmatch(word)
     return found is not None and (int(at // 60) - int(found[1])) % 30 <= 1
 
 
 def is_of_the_date(word: str, at: float) -> bool:
+    """Return whether a word is part of the date of `at`, in any time zone."""
     pieces = _PIECE.findall(word.lower())
     return bool(pieces) and _pieces_of_the_date(int(at // 3600)).issuperset(pieces)
 

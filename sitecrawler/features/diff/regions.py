@@ -1,6 +1,6 @@
-"""Where a line stands in its page: in the content or beside it, and in which slot.
+"""Finds where a line is in its page: in the content or outside it, and in which slot.
 
-This tells where to look for noise. It never makes a line noise.
+That says where to look for noise. It never makes a line noise.
 """
 
 from collections import defaultdict
@@ -58,17 +58,17 @@ class Regions:
         return {(ln.block.kind, part) for ln in self.lines for link in ln.links for part in link}
 
     def is_outside_content(self, line: Line) -> bool:
-        """Whether it lies outside the content, or in what is marked as a menu or the like."""
+        """Return whether a line is outside the content, or in a menu or a similar block."""
         block = line.block
         is_outside = block.parent is not None and not _is_inside(block, self.content)
         return is_outside or block.parent in self._marked
 
     def is_aside(self, line: Line) -> bool:
-        """Whether it is in a side box, which may well be about this page."""
+        """Return whether a line is in a sidebar, which may well be about this page."""
         return line.block.parent in self._asides
 
     def is_in_template(self, line: Line) -> bool:
-        """Whether it is in the header, a menu or the footer of the site."""
+        """Return whether a line is in the site's header, navigation or footer."""
         return (
             line.block.parent in self._template
             and self.is_outside_content(line)
@@ -76,13 +76,13 @@ class Regions:
         )
 
     def is_in_menu(self, line: Line) -> bool:
-        """Whether it is in a list of links, or is a row of them."""
+        """Return whether a line is in a list of links, or is a row of links."""
         sums = self.layout.sums(line.block)
         is_a_row = sums.links >= _FEWEST_IN_A_MENU and 2 * sums.linked >= sums.size
         return is_a_row or self.list_around(line) is not None
 
     def list_around(self, line: Line) -> Block | None:
-        """The list of links that it is in, or in an item of."""
+        """Return the list of links that contains a line."""
         item = line.block
         for _ in range(_DEEPEST_IN_A_LIST):
             if (block := item.parent) is None or block in self._content_ancestors:
@@ -95,14 +95,14 @@ class Regions:
         return None
 
     def slot_of(self, line: Line) -> int:
-        """A hash of the place that it fills, whatever it says. The items of a list share one."""
+        """Return a hash of a line's position, whatever its text. The items of a list share one."""
         if not (block := self.list_around(line)):
             element = line.block.parent
             siblings = element and element.parent and element.parent.kinds_within[element.kind]
             return hash((line.block.place, siblings))
         if block.names or block in self._marked or not block.start:
             return block.place
-        # Nothing but the line above tells a bare list from the lists of other pages.
+        # Only the line above distinguishes an unnamed list from the lists of other pages.
         return hash(self.layout.lines[block.start - 1].text)
 
     def slots(self, kind: int) -> dict[int, list[Line]]:
@@ -116,7 +116,7 @@ class Regions:
         return self.layout.sums(block).size
 
     def prose(self, block: Block | None) -> int:
-        """The size of its text outside links."""
+        """Return the size of a block's text outside links."""
         sums = self.layout.sums(block) if block else Sums()
         return sums.size - sums.linked
 
@@ -144,7 +144,7 @@ class Regions:
         return self._within(is_template)
 
     def _within(self, is_wanted: Callable[[Block], bool]) -> set[Block]:
-        """Those blocks and all that are in them, but none that is around the content."""
+        """Return the wanted blocks and their descendants, but no ancestor of the content."""
         found: set[Block] = set()
         for block in self.layout.blocks:
             if block.parent in found or (is_wanted(block) and block not in self._content_ancestors):
@@ -155,7 +155,7 @@ class Regions:
         return 2 * self.prose(block) > self.prose(self._whole)
 
     def _find_heading(self) -> Block | None:
-        """A site's name may be an h1 too: outside the main part, a link, or in the header."""
+        """Return the page's h1. One outside <main>, in a link or in a header may name the site."""
         headings = (each for each in self.layout.blocks if each.tag == "h1" and self.size(each))
         return max(
             islice(headings, _HEADINGS_READ),
@@ -169,7 +169,7 @@ class Regions:
 
 
 def _self_and_ancestors(block: Block | None) -> list[Block]:
-    """Itself and those that enclose it, from the inside out."""
+    """Return a block and its ancestors, from the inside out."""
     found = []
     while block is not None and block.parent is not None:
         found.append(block)

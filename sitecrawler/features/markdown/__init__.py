@@ -1,8 +1,9 @@
 """Keeps a folder with a Markdown file for each row of the feed, with `markdown_dir`.
 
 A first crawl writes each file at once. Any other change to the folder waits until the run has
-succeeded. A file's front matter shows that it is ours and unedited, so the folder needs no index,
-and a file that the user has edited is never replaced.
+succeeded (`plugin.py`). A file's front matter shows that it is ours and unedited
+(`front_matter.py`), so the folder needs no index, and a file that the user has edited is never
+replaced (`folder.py`).
 """
 
 from sitecrawler.config.feature import Feature, when_given

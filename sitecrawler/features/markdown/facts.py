@@ -10,7 +10,7 @@ class MarkdownFacts(Facts, total=False):
 
     checksum: str  # of the Markdown file that has its text
     source: str  # a hash of what that text was made from
-    markdown: list[str]  # its file's next text, if that has to wait and its HTML is not stored
+    markdown: list[str]  # the deferred text of its file, if its HTML is not stored
 
 
 def facts_of(entry: Entry) -> MarkdownFacts:

@@ -1,4 +1,4 @@
-"""Which file is whose. There is no list of them, so a folder may be copied, synced or committed."""
+"""Finds, writes and removes pages' files. With no index, the folder may be copied or synced."""
 
 import os
 import re
@@ -26,14 +26,16 @@ class File(NamedTuple):
 
 
 class Folder:
+    """The folder of Markdown files, which other workers and the user may also write to."""
+
     def __init__(self, root: Path, home: str) -> None:
         self._root = root
         self._home = home
-        self._names = Scratch()  # each path as it is spelt, by its folded form
+        self._names = Scratch()  # each path's spelling on disk, by its case-folded form
         self._verified = Scratch()  # by name, the checksums of unedited files that state none
 
     def open(self, is_alone: bool) -> None:
-        """`is_alone` unless another worker may be writing here."""
+        """List the folder, and remove partial files if no other worker may be writing them."""
         self._root.mkdir(parents=True, exist_ok=True)
         for name in self._walk():
             if PARTIAL.fullmatch(name) or _NUMBERED_PARTIAL.fullmatch(name):
@@ -46,7 +48,7 @@ class Folder:
         self._verified.close()
 
     def files_of(self, url: str) -> list[File]:
-        """A page has more than one if a file was edited before the page changed."""
+        """Return a page's files. It has several if one was edited before the page changed."""
         found = []
         for name in islice(paths_for(url, self._home), _PATHS_SEARCHED):
             name = self._as_spelt(name)
@@ -56,7 +58,7 @@ class Folder:
         return found
 
     def files(self) -> Iterator[File]:
-        """The files that we wrote. A copy that someone has made of one is theirs."""
+        """Yield the files that we wrote. A copy under another name belongs to the user."""
         for name in self._walk():
             head = head_of(self._root / name) if name.endswith(SUFFIX) else None
             if head and head.url.count("/") > 2:
@@ -65,14 +67,14 @@ class Folder:
                     yield File(name, head)
 
     def mark_unedited(self, file: File) -> None:
-        """The file states no checksum, but is known to be as we wrote it."""
+        """Record that a file with no stated checksum is known to be as we wrote it."""
         self._verified[file.name] = file.head.actual_checksum
 
     def is_unedited(self, file: File) -> bool:
         return file.head.is_unedited or self._verified.get(file.name) == file.head.actual_checksum
 
     def write(self, url: str, text: str) -> None:
-        """Replaces the page's unedited file, or else takes a free name."""
+        """Replace the page's unedited file, or else write under a free name."""
         free = filter(self._is_free, paths_for(url, self._home))
         while True:
             own = next(filter(self.is_unedited, self.files_of(url)), None)
@@ -100,8 +102,8 @@ class Folder:
                     (self._root / folder).rmdir()
 
     def _as_spelt(self, name: str) -> str:
-        """Only on a case-blind disk is another spelling the same file."""
-        spelt: str = self._names.get(case_folded(name), name)  # another worker's is not among them
+        """Return a name as it is spelt on disk, which differs only on a case-insensitive disk."""
+        spelt: str = self._names.get(case_folded(name), name)  # lacks other workers' files
         with suppress(OSError):
             if spelt != name and (self._root / spelt).samefile(self._root / name):
                 return spelt
@@ -117,6 +119,6 @@ class Folder:
             yield from ((within / each).as_posix() for each in (*folders, *files))
 
     def _is_inside(self, name: str) -> bool:
-        """A link among its folders could lead anywhere."""
+        """Return whether a path stays in the folder. A symbolic link could lead anywhere."""
         folders = (self._root / each for each in Path(name).parents[:-1])
         return not any(each.is_symlink() or each.is_file() for each in folders)

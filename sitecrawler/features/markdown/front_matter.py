@@ -1,4 +1,4 @@
-"""The YAML at the head of a page's file, by which the file is known to be ours and unedited."""
+"""Writes and reads the YAML front matter, which shows that a file is ours and unedited."""
 
 import json
 import re
@@ -12,19 +12,19 @@ from sitecrawler.utils.url_keys import digest
 _OURS = re.compile(r'---\ngenerator: "sitecrawler"\nurl: (".*")\nfetched_at: (".*")\n')
 _CHECKSUM = re.compile(r'\nchecksum: "(.*)"')
 _MODIFIED = re.compile(r'^modified: "([^"\\]*)"$', re.MULTILINE)
-# YAML refuses these, or ends a line at them.
+# YAML refuses these characters, or ends a line at them.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _LONGEST_HEAD = 32_768
 
 
 class Head(NamedTuple):
-    """What a file says of itself."""
+    """The fields of a file's front matter that identify its page and version."""
 
     url: str
     fetched_at: str
     modified: str = ""
-    checksum: str = ""  # as it is stated. An earlier release stated none
-    actual_checksum: str = ""  # the checksum of the file as it is now
+    checksum: str = ""  # as the file states it. A file may state none
+    actual_checksum: str = ""  # computed from the file's present text
 
     @property
     def is_unedited(self) -> bool:
@@ -32,7 +32,7 @@ class Head(NamedTuple):
 
 
 class PageText(NamedTuple):
-    """A page's file, apart from when it was fetched."""
+    """The contents of a page's file, apart from the fetch time."""
 
     url: str
     title: str
@@ -45,7 +45,7 @@ class PageText(NamedTuple):
         return front_matter(Head(self.url, fetched_at), *self._rest(self.last_modified))
 
     def checksum_as(self, head: Head) -> str:
-        """The checksum that it would have with the times of that file."""
+        """Return the checksum that this text would have with the timestamps of `head`."""
         return _checksum("".join(_parts(head._replace(url=self.url), *self._rest(head.modified))))
 
     def _rest(self, last_modified: str) -> tuple[dict[str, str], str]:
@@ -55,13 +55,13 @@ class PageText(NamedTuple):
 
 
 def front_matter(head: Head, more: Mapping[str, str], body: str = "") -> str:
-    """The front matter and then the body, with a checksum of both."""
+    """Return the front matter and then the body, with a checksum of both."""
     before, after = _parts(head, more, body)
     return f'{before}checksum: "{_checksum(before + after)}"\n{after}'
 
 
 def head_of(path: Path) -> Head | None:
-    """None unless it is a file that we wrote."""
+    """Read a file's front matter. Return None unless we wrote the file."""
     if path.is_symlink() or not path.is_file():
         return None
     with suppress(PermissionError, FileNotFoundError, ValueError), path.open("rb") as file:
@@ -83,7 +83,7 @@ def head_of(path: Path) -> Head | None:
 
 
 def _parts(head: Head, more: Mapping[str, str], body: str) -> tuple[str, str]:
-    """What comes before and after the checksum. Every value is quoted, so it stays text."""
+    """Return the text before and after the checksum. Values are quoted, so they stay strings."""
     values = {"generator": "sitecrawler", "url": head.url, "fetched_at": head.fetched_at, **more}
     lines = (f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
     quoted = _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", "".join(lines))
@@ -95,5 +95,5 @@ def _checksum(text: str) -> str:
 
 
 def _with_plain_line_ends(text: str) -> str:
-    """A checkout on Windows changes them, which is no edit."""
+    """Convert CRLF to LF. A checkout on Windows changes line ends, which is not an edit."""
     return re.sub("\r+\n", "\n", text) if "\r" in text else text

@@ -1,4 +1,4 @@
-"""A URL's path in the folder, fit for any disk."""
+"""Maps a URL to a path in the folder that is valid on any file system."""
 
 import re
 import unicodedata
@@ -16,13 +16,13 @@ _PAGE_SUFFIX = re.compile(r"(?<=.)\.[sx]?html?$", re.IGNORECASE)
 # Windows drops a last dot or space, and a first dot or dash hides a file or reads as an option.
 _UNSAFE = re.compile(r'[<>:"/\\|?*~]|^[. -]|[. ]$')
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]|conin\$|conout\$) *(?:\.|$)", re.I)
-_LONGEST_NAME = 120  # bytes, as are these
+_LONGEST_NAME = 120  # in bytes, as is the next
 _LONGEST_FOLDER = 400
 _DEEPEST = 20
 
 
 def paths_for(url: str, home: str) -> Iterator[str]:
-    """The plain one and then others, for when that is taken. Other sites have a folder each."""
+    """Yield a URL's plain path, then fallbacks in case it is taken. Other sites get a folder."""
     key = parse_url(url_key(url))
     path, query = key.path, key.query
     if route := route_in(key.text):
@@ -42,7 +42,7 @@ def paths_for(url: str, home: str) -> Iterator[str]:
 
 
 def case_folded(path: str) -> str:
-    """The same for two paths that some disk would take for one."""
+    """Return a key that is equal for two paths that some file system would treat as one."""
     return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", path).upper().casefold())
 
 
@@ -56,7 +56,7 @@ def _folder(names: list[str]) -> str:
 
 
 def _folder_name(segment: str) -> str:
-    """Never that of a page's file."""
+    """Return a folder name that cannot collide with a page's file."""
     name = _name(segment)
     return name + "_" if case_folded(name).endswith(SUFFIX) else name
 

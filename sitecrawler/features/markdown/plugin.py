@@ -42,7 +42,7 @@ from sitecrawler.utils.url_keys import digest
 
 
 class MarkdownPlugin(Plugin):
-    """A first crawl writes each file at once. Any other change to the folder waits for `commit`."""
+    """Writes each row's file: at once in a first crawl, or else when the run has succeeded."""
 
     @classmethod
     def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
@@ -89,12 +89,12 @@ class MarkdownPlugin(Plugin):
         return {ARTICLE: partial(make_article, with_markdown=not self._rows_have_markdown)}
 
     async def on_row(self, row: Row, items: Sequence[Any]) -> None:
-        """It comes before the page is stored, so that no kill leaves a page without its text."""
+        """Write or defer the page's text before its commit, so that no kill can lose the text."""
         entry, base, html = row.entry, row.base, row.html
         item = items[0] if self._rows_have_markdown and items else {}
         facts_of(entry).pop("checksum", None)
         facts_of(entry).pop("markdown", None)
-        # It has all that a file's text is made from, so an equal one gives the same text.
+        # The hash covers every input of a file's text, so an equal hash means the same text.
         facts_of(entry)["source"] = digest("\n".join((__version__, entry.url, base, html)))
         with _writing(self._name):
             if self._keep_earlier_file(entry):
@@ -121,12 +121,12 @@ class MarkdownPlugin(Plugin):
                 self._complete(StoredCrawl(archive), self._earlier)
 
     def _complete(self, current: StoredCrawl, earlier: StoredCrawl | None) -> None:
-        """Adds the pages of other runs and workers, and finds the files that have no page."""
+        """Add the pages of other runs and workers, and find the files that have no page."""
         with _writing(self._name):
             for url in [url for url in self._to_write if not current.is_row(current.find(url))]:
                 del self._to_write[url]
             for page in current.rows():
-                if page.group == BLOCKED:  # a wall's text does not replace the page's
+                if page.group == BLOCKED:  # a block page does not replace the page's text
                     self._to_write.pop(page.url, None)
                     continue
                 if page.url in self._to_write or self._is_current(page):
@@ -159,7 +159,7 @@ class MarkdownPlugin(Plugin):
             logger.warning("%s could not be written as Markdown.", counted(failed, "page"))
 
     def _commit(self) -> None:
-        """The run has succeeded. Removals come first, as a moved page may need the name."""
+        """Apply the deferred changes. Removals come first, as a moved page may need the name."""
         kept: list[str] = []
         with _writing(self._name):
             for name, url in self._to_remove.items():
@@ -186,7 +186,7 @@ class MarkdownPlugin(Plugin):
             each.close()
 
     def _keep_earlier_file(self, entry: Entry) -> bool:
-        """Whether the page has the very HTML from which the earlier crawl made its file."""
+        """Keep the page's file and return True, if the earlier crawl made it from the same HTML."""
         was = self._earlier.find(entry.url) if self._earlier else None
         if not was or facts_of(was).get("source") != facts_of(entry)["source"]:
             return False
@@ -198,16 +198,16 @@ class MarkdownPlugin(Plugin):
         return True
 
     def _in_use(self, files: list[File]) -> list[File]:
-        """An edited file stands for its page only until an unedited one has followed it."""
+        """Return the page's unedited file if it has one, or else its edited files."""
         return list(filter(self._folder.is_unedited, files))[:1] or files
 
     def _is_kept(self, file: File) -> bool:
-        """A file that states no checksum is named only if it would else have been changed."""
+        """Return whether to report a file as edited. One with no checksum must be due to change."""
         was_due = file.head.url in self._to_write or file.name in self._to_remove
         return not self._folder.is_unedited(file) and bool(file.head.checksum or was_due)
 
     def _write_or_defer(self, entry: Entry, text: PageText) -> None:
-        """Writes the text, has it wait, or finds that the page's file has it already."""
+        """Write the text or defer it, unless the page's file has it already."""
         fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
         files = self._folder.files_of(entry.url)
         self._to_write.pop(entry.url, None)
@@ -235,7 +235,7 @@ class MarkdownPlugin(Plugin):
             self._folder.mark_unedited(file)
 
     def _is_current(self, entry: Entry) -> bool:
-        """Whether its file was found to have its text, or is of this fetch or a later one."""
+        """Return whether the page's file has its text, or is from this fetch or a later one."""
         fetched_at = max(iso_time(entry.facts.get("at", 0)), self._began)
         return any(
             head.checksum == entry.facts.get("checksum") or head.fetched_at >= fetched_at

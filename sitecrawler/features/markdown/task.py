@@ -9,7 +9,7 @@ ARTICLE = "article"  # the name of the page task
 
 
 def make_article(page: ParsedPage, with_markdown: bool) -> Article | None:
-    """Return None after an error, which comes again and is reported when the file is due."""
+    """Return the page's article, or None on an error. The plug-in then retries and reports it."""
     if page.job.is_for_row:
         with suppress(Exception):
             return article_of(page.tree, page.document.base, with_markdown)

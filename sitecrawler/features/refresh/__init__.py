@@ -1,9 +1,14 @@
 """Crawls a site again and says what has changed, with `since`.
 
-A downloader middleware adds the validators of the earlier crawl, and turns a 304 into the stored
-page (`validation.py`). Most such pages are not parsed again (`reuse.py`). Each other page is
-compared with its earlier version, and second fetches show which differences are noise
-(`evidence.py`). Earlier pages that nothing links to any more are requested at the end.
+A downloader middleware adds the earlier crawl's validators to each request, and turns a 304 into
+the stored page, so that later stages and the user's code get an ordinary response
+(`validation.py`). Most such pages are not parsed again (`reuse.py`). Each other page is compared
+with its earlier version, and refetches and a sample of pages show which differences are noise
+(`noise_detector.py`). The rows are compared once the callback has ended. A page or a variant that
+has not changed keeps the trap learner's earlier verdict.
+
+Earlier pages that nothing links to any more are requested last. When a run ends, the two crawls are
+diffed, and the ledger notes the counts and the first rows for `report.py`.
 """
 
 from typing import Any

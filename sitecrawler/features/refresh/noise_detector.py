@@ -1,4 +1,16 @@
-"""Asks the site what changes by itself, when a page differs from the earlier crawl's."""
+"""Compares a page with its earlier version, and refetches to learn which differences are noise.
+
+A page that differs goes through these steps:
+
+1. It is refetched, unless earlier refetches already explain the difference or too many were wasted.
+   A place that differs between two fetches is volatile, and is noise on this page.
+2. The places are counted across pages, as volatile or as stable. A place in the template that was
+   volatile on several pages is noise on all. One that was mostly stable needs no more refetches.
+3. If a difference remains and may be sitewide, a sample of pages is compared, once a run.
+   Boilerplate that changed alike on most of them is noise too.
+4. If sitewide noise explains the rest, or the crawl writes Markdown, the extracted content is
+   compared as well. That can only find a change that the steps above passed over.
+"""
 
 import asyncio
 import re
@@ -29,33 +41,33 @@ from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.records import PENDING, READ, Entry, Facts
 from sitecrawler.net.failures import ends_the_run
 
-# A clock that shows seconds has moved after this long. It is worth the wait for such a line.
+# A clock that shows seconds has ticked after this long. A refetch waits if a line may be a clock.
 _TICK = 1.05
 _MAY_TICK = re.compile(r"\d[:.]\d\d[:.]\d|\d:\d\d|\d{6}|\d ?s(?:\b|e[ckg])", re.IGNORECASE)
-# The first pages are fetched again one at a time, as each may spare the others a request.
+# The first pages are refetched one at a time, as each may spare the others a request.
 _SERIAL_REFETCHES = 10
-# A random text may come out the same by chance, so a page is asked up to so many times.
+# A random text may repeat by chance, so a page is refetched up to this many times.
 _MOST_FETCHES = 3
-# It takes more to tell a list's fixed entry from one that it often picks.
+# More fetches are needed to distinguish a list's fixed entry from a frequent random one.
 _MOST_FETCHES_IN_DOUBT = 12
-# Second fetches that show nothing are limited to so many, plus one for every so many pages.
+# Refetches that show nothing are limited to an allowance, plus one for every so many pages.
 _WASTED_ALLOWANCE, _PAGES_PER_WASTED = 20, 20
 _MOST_PLACES = 2000
 _SENTENCE = re.compile(r"\D{15,}")
-# If so many pages of the sample have not changed at all, the rest are not asked for.
+# If this many pages of the sample have not changed at all, the rest are not fetched.
 _ENOUGH_UNCHANGED = 4
 
 
 class NoiseDetector:
-    """What this process has seen change by itself. Another worker or run finds out anew."""
+    """Learns which parts of a site change by themselves. Each worker and run learns anew."""
 
     def __init__(self, earlier: StoredCrawl, crawl: SiteCrawl) -> None:
         self._earlier = earlier
         self._crawl = crawl
         self._parser = crawl.parser
         self._writes_markdown = bool(crawl.arguments.get("markdown_dir"))
-        self._volatile: Counter[Place] = Counter()  # by the pages that showed it in two fetches
-        self._stable: Counter[Place] = Counter()  # and by those on which only the crawls differed
+        self._volatile: Counter[Place] = Counter()  # pages where it differed between fetches
+        self._stable: Counter[Place] = Counter()  # pages where it differed only between crawls
         self._of_template: set[Place] = set()
         self._in_rotation: set[Place] = set()  # the texts that a widget was seen to pick from
         self._sitewide: Sitewide | None = None
@@ -65,9 +77,9 @@ class NoiseDetector:
     async def difference(
         self, entry: Entry, old: Version, new: Version
     ) -> tuple[Difference, Noise]:
-        """What has changed, and the noise that two fetches have shown.
+        """Return what has changed, and the noise that refetches have shown.
 
-        If nothing has but what changed on most pages at once, the difference still has that text.
+        If the only change is sitewide, the difference has no `what`, but still has that text.
         """
         await self._parse_if_different(old, new)
         self._pages += 1
@@ -117,14 +129,14 @@ class NoiseDetector:
         )
 
     def _remaining(self, old: Version, new: Version, own: set[Place]) -> Difference:
-        """What differs beyond those places and all that other pages have shown so far."""
+        """Return what differs outside `own` and the noise that other pages have shown so far."""
         return compare(old, new, Noise(own, self._of_template, self._sitewide or {}))
 
     def _has_requests_left(self) -> bool:
         return self._wasted < _WASTED_ALLOWANCE + self._pages / _PAGES_PER_WASTED
 
     def _may_be_volatile(self, old: Version, new: Version, own: set[Place]) -> bool:
-        """Whether some of what still differs is in a place that moves on other pages."""
+        """Return whether some of the remaining difference is volatile on other pages."""
         others = _mostly(self._volatile, self._stable)
         return self._remaining(old, new, own) != self._remaining(old, new, own | others)
 
@@ -153,7 +165,8 @@ class NoiseDetector:
             is_in_doubt = own != found and self._remaining(old, new, own) != rest
             if turn >= _MOST_FETCHES and not (is_in_doubt and self._has_requests_left()):
                 break
-            # A widget with few texts often repeats one, and at first it is not known for one.
+            # A widget with few texts often repeats one, and at first it is not known to be a
+            # widget.
             may_repeat = bool(texts and (self._in_rotation or self._refetched <= FEWEST_PAGES))
             may_repeat &= not found
             is_settled = moved.isdisjoint(rest.after.split("\n")) and not is_in_doubt
@@ -165,7 +178,7 @@ class NoiseDetector:
         return own
 
     def _learn(self, found: set[Place], old: Regions, fetches: list[Regions]) -> None:
-        """Notes what one page's fetches say of other pages."""
+        """Record what one page's fetches imply for other pages."""
         new = fetches[0]
         _count(self._volatile, found)
         lines = {
@@ -174,7 +187,7 @@ class NoiseDetector:
         }
         noisy = {line for place in found for line in lines.pop(place)}
         stable = {place for place in lines if noisy.isdisjoint(lines[place])}
-        self._stable.subtract(lines.keys() - stable)  # something else in their lines has moved
+        self._stable.subtract(lines.keys() - stable)  # another part of their lines is volatile
         _count(self._stable, stable)
         for place in found:
             is_in_template = any(map(new.is_in_template, place.cover(new)))
@@ -184,7 +197,7 @@ class NoiseDetector:
                 self._of_template.add(place)
 
     def _may_be_sitewide(self, old: Version, new: Version) -> bool:
-        """Whether lines were added, or most pages had a place that has changed here."""
+        """Return whether lines were added, or most pages had a place that has changed here."""
         if self._sitewide is not None:
             return bool(self._sitewide)
         if len(self._earlier.sample) < FEWEST_PAGES:
@@ -201,7 +214,7 @@ class NoiseDetector:
         return [(was, old) for was in earlier.sample if (old := earlier.version(was))]
 
     async def _sample(self, entry: Entry, new: Version) -> list[tuple[Regions, Regions]]:
-        """The old and the new version of each page of the sample that is still there."""
+        """Return the old and the new version of each page of the sample that still exists."""
         pairs, unchanged = list[tuple[Regions, Regions]](), 0
         for was, old in self._sample_as_it_was:
             if now := new if was.id == entry.id else await self._current_version(was):
@@ -213,7 +226,7 @@ class NoiseDetector:
         return pairs
 
     async def _current_version(self, was: Entry) -> Version | None:
-        """From the ledger if this crawl has the page already, and otherwise from the site."""
+        """Return a page from the ledger if this crawl has it already, or else from the site."""
         known = await self._crawl.ledger.get(was.id)
         if known and known.outcome in READ:
             content = await self._crawl.ledger.content(was.id)
@@ -240,7 +253,10 @@ class NoiseDetector:
 
 
 def _unmatched_sentences(one: Regions, other: Regions) -> set[Place]:
-    """The sentences beside the content that only one has. A figure or a status may be an edit."""
+    """Return the sentences outside the content that only one version has.
+
+    Lines with digits and short lines are left out, since a figure or a status may be an edit.
+    """
     return {
         WholeLine(line.block.kind, line.key)
         for page, lines in ((one, only_in(one, other)), (other, only_in(other, one)))
@@ -250,12 +266,12 @@ def _unmatched_sentences(one: Regions, other: Regions) -> set[Place]:
 
 
 def _mostly(counts: Counter[Place], others: Counter[Place]) -> set[Place]:
-    """The places that several pages have shown one way, and fewer the other."""
+    """Return the places that `counts` has on several pages, and on more pages than `others`."""
     return {each for each, pages in counts.items() if pages >= max(FEWEST_PAGES, others[each] + 1)}
 
 
 def _count(counts: Counter[Place], places: set[Place]) -> None:
-    """When there is no room left, the places that the fewest pages have had are forgotten."""
+    """Count the places, and forget the rarest ones when there are too many."""
     counts.update(places)
     if len(counts) > _MOST_PLACES:
         for place, _ in counts.most_common()[_MOST_PLACES // 2 :]:
@@ -265,7 +281,7 @@ def _count(counts: Counter[Place], places: set[Place]) -> None:
 async def _between_articles(
     parser: PageParser, old: Version, new: Version, noise: Noise, with_head: bool
 ) -> Difference:
-    """`with_head` adds what the front matter of a page's file states."""
+    """Compare two versions as Markdown. `with_head` adds the fields of the front matter."""
     sides = []
     for each in (old, new):
         columns = await _columns(parser, each, with_head)
@@ -274,7 +290,7 @@ async def _between_articles(
 
 
 async def _columns(parser: PageParser, version: Version, with_head: bool) -> dict[str, str]:
-    """A page that cannot be read is compared whole."""
+    """Return a page's Markdown as a column, or its whole HTML if extraction fails."""
     from sitecrawler.page.article import article_of
 
     try:

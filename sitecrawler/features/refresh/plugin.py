@@ -1,4 +1,4 @@
-"""A refresh's own steps: each page's `change`, earlier pages with no link, and the sum."""
+"""The refresh's plug-in, and the opening of the crawl that `since` names."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -61,12 +61,12 @@ _MOST_NOTED = 5000  # of each kind
 _LONGEST_NOTED = 300
 _LONGEST_EXAMPLE = 60
 
-# For the old and the new version, what gives the text of the lines that have noise.
+# For the old and the new version, a function that returns the text of the lines with noise.
 _NoisyTexts = tuple[Callable[[], str], Callable[[], str]]
 
 
 class RefreshPlugin(Plugin):
-    """Notes each page's change, requests the earlier pages that nothing led to, and sums up."""
+    """Notes each page's change, requests earlier pages with no link, and sums up the changes."""
 
     @classmethod
     def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
@@ -91,11 +91,11 @@ class RefreshPlugin(Plugin):
         self._began: float = earlier.notes.get("began", 0)
         self._has_queued_earlier = not arguments.follow or bool(arguments.get("next_selector"))
         self._has_warned = False
-        # The verdicts of a crawl that was cut short rest on too little.
+        # The trap verdicts of an unfinished crawl rest on too little evidence.
         self._has_verdicts = finish_reason(earlier.notes) == "finished"
 
     async def before_open(self, notes: Notes) -> None:
-        """The earlier crawl is known by when it began, since its folder may be renamed."""
+        """Refuse a different earlier crawl. Compare start times, as a folder may be renamed."""
         noted = notes.get(REFRESHES)
         if noted and noted["began"] != self._began:
             raise RefusedError(
@@ -121,7 +121,7 @@ class RefreshPlugin(Plugin):
                 self._reuse.supply(visit, stored)
 
     async def on_page(self, visit: Visit, page: Page) -> Result | None:
-        """Refuse a notice that stands where the earlier crawl had a page."""
+        """Refuse a notice that is served where the earlier crawl had a page."""
         entry, earlier = visit.entry, self.earlier
         # A start page has its own rules for a notice that has any words.
         if "notice" not in entry.facts or (entry.is_start and facts_of(entry)["notice"]):
@@ -142,7 +142,7 @@ class RefreshPlugin(Plugin):
         entry.forget("difference", "verdict", "lost_text")
         if NOT_MODIFIED in page.response.flags and "validators" in facts:
             facts["validators"][CONFIRMED] = "304"
-        # Whatever the earlier crawls fed still has a page that the last one could not check.
+        # The user's copy of the feed still has a page that the last crawl could not check.
         was_fed = entry.id in earlier.unchecked
         facts["change"] = (Change.CHANGED if was_fed else Change.ADDED).value
         with store_errors(earlier.archive.name):
@@ -150,7 +150,7 @@ class RefreshPlugin(Plugin):
             if was is None or was.outcome not in (Outcome.PAGE, Outcome.VARIANT):
                 is_copy = was is not None and was.outcome is Outcome.DUPLICATE
                 if is_copy or (self._has_verdicts and not entry.is_start):
-                    visit.holds.add(Hold.ORDER)  # so that it yields to any copy that was a row
+                    visit.holds.add(Hold.ORDER)  # so that an earlier row wins over this copy
                 return
             difference, noise = await self._difference(was, page)
         if page.stored_row:
@@ -177,14 +177,14 @@ class RefreshPlugin(Plugin):
         """Give an unchanged page its earlier verdict, which the order of responses might change."""
         entry = visit.entry
         if was.outcome is Outcome.PAGE:
-            visit.held_facts.pop("claim", None)  # so it yields to no copy
+            visit.held_facts.pop("claim", None)  # so that no copy takes its row
             if Hold.DOUBT in visit.holds and was.reason is Reason.NEAR_DUPLICATE:
                 entry.copy_facts(was, ("original", "similarity"))
                 visit.remark(was.reason)
             visit.holds.discard(Hold.DOUBT)
             return
         may_be_variant = "claim" in visit.held_facts and visit.has_all_links
-        # An earlier release named no family, and left pages out without proof.
+        # A variant whose record has no "family" was left out without proof, so it is judged again.
         if may_be_variant and self._has_verdicts and "family" in was.facts:
             details = (was.facts.get(name, "") for name in ("original", "family", "detail"))
             entry.facts["verdict"] = [was.reason, *map(str, details)]
@@ -214,7 +214,7 @@ class RefreshPlugin(Plugin):
     def _compare_rows(
         self, was: Entry, facts: DiffFacts, noise: _NoisyTexts, items: list[Any]
     ) -> None:
-        """A page is changed if only a column is, even by an edit that most pages have had."""
+        """Mark a page as changed if a column is, even by an edit that most pages have had."""
         earlier = self.earlier
         with store_errors(earlier.archive.name):
             old = Side(earlier.items(was), was.facts.get("at", 0), earlier.strip_hosts, noise[0])
@@ -245,7 +245,7 @@ class RefreshPlugin(Plugin):
                     refusal = self.crawl.admission.refusal(entry)
                     unknown.append(refused(entry, refusal) if refusal else entry)
                 elif known.reason in TRAP_REASONS and "target" not in known.facts:
-                    # No budget holds a sample back.
+                    # A sample is exempt from the trap budgets.
                     known.facts["clue"] = known.link_context | {"sample": known.group}
                     held.append(known)
             await self.crawl.discovery.submit(unknown)
@@ -268,7 +268,7 @@ class RefreshPlugin(Plugin):
             await self._sum_up(StoredCrawl(archive))
 
     async def _sum_up(self, current: StoredCrawl) -> None:
-        """Notes what has changed, so that the summary and the report need no earlier crawl."""
+        """Note what has changed, so that the summary and the report need no earlier crawl."""
         with store_errors(self.earlier.archive.name):
             current.notes[WITHHELD] = (
                 block_pages_in(current, self.earlier) | current.notes[WITHHELD]
@@ -306,6 +306,7 @@ def _note_change(facts: DiffFacts, difference: Difference) -> None:
 
 
 def _open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
+    """Open the crawl that `since` names, or raise `RefusedError` if it cannot be refreshed."""
     name: str = arguments.get("since")
     if is_local := is_folder(settings, name):
         current = "" if is_shared(settings) else settings["JOBDIR"]

@@ -1,4 +1,4 @@
-"""Says what a refresh found changed, from what it noted at the end of its last run."""
+"""Reports a refresh's changes, from the notes of its last run."""
 
 from collections.abc import Iterator
 from typing import Any

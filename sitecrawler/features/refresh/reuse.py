@@ -1,7 +1,8 @@
-"""A page that has not changed is not parsed again: its stored row and links stand.
+"""Reuses the stored row and links of a page that got a 304, so that it is not parsed again.
 
-The trap learner then never sees it. So a page that had any part in a trap or a variant goes the
-long way, from its stored HTML.
+The trap learner never sees such a page. So a page is parsed from its stored HTML if it had any part
+in a trap or a variant, or if one of its links may be an action. So are all pages if a subclass, a
+component or another release made the rows.
 """
 
 from functools import cached_property, lru_cache
@@ -78,7 +79,7 @@ class PageReuse:
         visit.links, visit.linked = links, self._admission.entries_for(entry, fresh, refusals)
 
     def _refusals(self, links: list[Link]) -> dict[str, Reason] | None:
-        """None if one of the links needs the page's markup or the learner's judgement."""
+        """Return the refused links, or None if a link needs the markup or the trap learner."""
         refusals: dict[str, Reason] = {}
         for link in links:
             link_id, _, refusal = self._admission.check(link.url)
@@ -96,7 +97,7 @@ class PageReuse:
         return refusals
 
     def _look_up(self, link_id: str) -> tuple[bool, Reason]:
-        """Whether it was fetched and was no variant, and its reason."""
+        """Return whether the earlier crawl fetched a link as an ordinary URL, and its reason."""
         was = self._archive.entry(link_id)
         if was is None:
             return False, Reason.NONE
@@ -112,7 +113,7 @@ class PageReuse:
 
 
 def _document_of(row: Item, stored: StoredPage, links: list[Link]) -> Document:
-    """All but what only the learner reads."""
+    """Rebuild a page's document from its row, without what only the trap learner reads."""
     return Document(
         html=stored.html,
         base=stored.base,

@@ -1,4 +1,7 @@
-"""Asks whether a page has changed, and puts the stored page in the place of a 304."""
+"""Sends conditional requests, and replaces a 304 with the stored page.
+
+`net/requesters.py` says whether the earlier crawl's validators apply to this crawl's request.
+"""
 
 import re
 from typing import NamedTuple, Self
@@ -19,9 +22,9 @@ from sitecrawler.net.requesters import REQUESTER, Requesters
 from sitecrawler.page.media import decode, media_type
 from sitecrawler.utils.headers import header
 
-# In the Request.meta of a probe: the id of the earlier crawl's page that it asks for.
+# In the Request.meta of a probe: the id of the earlier crawl's page that it requests.
 AS_BEFORE = PREFIX + "as_before"
-# In Request.meta: a 304 did not settle the matter, so the page is asked for whole.
+# In Request.meta: a 304 was inconclusive, so the request is repeated without conditions.
 _UNCONDITIONAL = PREFIX + "whole"
 
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -30,6 +33,8 @@ _FROM_HEADERS = ("robots", "indexable", "hreflang")
 
 
 class StoredPage(NamedTuple):
+    """The earlier crawl's copy of a page. The last three fields are filled in after a 304."""
+
     entry: Entry
     content: Content
     base: str = ""
@@ -105,7 +110,7 @@ class ValidationMiddleware:
         )
 
     def _is_inconclusive(self, was: Facts, response: Response) -> bool:
-        """Whether a 304 is about another version, or leaves out a header that a column shows."""
+        """Return whether a 304 is about another version, or lacks a header that a column shows."""
         before, now = was["validators"].get("ETag"), header(response.headers, "ETag")
         if before and now and _bare(before) != _bare(now):
             return True
@@ -113,7 +118,7 @@ class ValidationMiddleware:
         return is_silent and self._shows_headers
 
     def _can_revalidate(self, was: Entry, request: Request) -> bool:
-        """What scripts make of a page changes while its HTML stays the same."""
+        """Return whether a 304 would prove the page unchanged. For a rendered page it would not."""
         facts, validators = was.facts, was.facts.get("validators", {})
         is_unwanted = "document" in facts and not self._reads_pdfs
         if was.outcome not in READ or is_rendered(facts) or is_unwanted:
@@ -127,12 +132,12 @@ def is_rendered(facts: Facts) -> bool:
 
 
 def _bare(etag: str) -> str:
-    """A server may weaken an ETag, or add the encoding to it, when it compresses the body."""
+    """Strip the weak prefix and the encoding suffix that compression may add to an ETag."""
     return re.sub(r'^W/|(?:-gzip|-br|-zstd)?"', "", etag)
 
 
 def _condition_value(validator: str) -> str:
-    """Apache adds the encoding to an ETag, and then does not know it again."""
+    """Return an ETag with and without the encoding suffix that Apache adds but never matches."""
     for suffix in ('-gzip"', '-br"'):
         if validator.endswith(suffix):
             return f'{validator}, {validator.removesuffix(suffix)}"'
@@ -140,7 +145,7 @@ def _condition_value(validator: str) -> str:
 
 
 def _encoded(html: str, was: Entry) -> tuple[bytes, str]:
-    """The body and its type. It keeps its encoding, since its links' queries are sent in that."""
+    """Return the body and its content type, in the original encoding, which link queries use."""
     declared = was.facts["validators"].get("Content-Type", "text/html")
     if codec := was.facts.get("codec"):
         body = html.encode(codec, "xmlcharrefreplace")

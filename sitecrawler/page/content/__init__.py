@@ -1,7 +1,16 @@
-"""A page's main content, as text or Markdown.
+"""Extracts a page's main content, as text or Markdown.
 
-The page is read once into an outline of what a reader sees. Rules and a scorer choose among its
-paragraphs, and a writer puts down those that were chosen.
+`region.py` finds the part of the tree to read. `reading.py` goes over it once and makes an outline:
+the paragraphs that a reader sees, and the boxes (block elements) around them. A sum over a box is
+then one subtraction, which keeps the cost linear. `boilerplate.py` cuts by rules, `choosing.py`
+scores the passages that are still uncertain, and `writers.py` writes the rest.
+
+After a change to the rules or the measures, fit the scorer again with `python -m
+benchmarks.content_weights FOLDER --write`. FOLDER holds the labelled pages that docs/benchmarks.md
+describes.
+
+Markdown is written from the outline, and not by a converter. html-to-markdown 3.21 either leaves a
+page's `*` and `<b>` as markup, or puts a backslash in every `my_name` and before every full stop.
 """
 
 from sitecrawler.page.content.choosing import content_of

@@ -1,7 +1,8 @@
-"""Rules for what is never content: menus, footers, consent banners and the like.
+"""Rules that cut boilerplate: menus, footers, consent banners and the like.
 
-A name alone condemns nothing. A restaurant's menu has few links, and a manual's part on signing in
-has code.
+A class or id alone is never enough. A restaurant's menu has few links, and a manual's section on
+signing in has code. A consent banner mentions cookies and has a button to accept them, which a
+recipe or a manual's page on cookies lacks.
 """
 
 import re
@@ -50,7 +51,7 @@ _WRAPPERS = 4
 
 
 def without_boilerplate(page: OutlineStats, is_main: bool, with_menus: bool) -> bytearray:
-    """For each paragraph, whether it may be content. `is_main` says that only <main> was read."""
+    """Flag each paragraph that may be content. With `is_main`, only <main> was read."""
     kept = bytearray(b"\1") * len(page.outline.paragraphs)
     footers = sum(bool(own & ~around & names.FOOTER) for _, own, around in page.hinted)
     cut_until = 0
@@ -91,7 +92,7 @@ def _is_boilerplate(page: OutlineStats, box: Box, own: int, around: int, is_insi
             return page.sizes[box.start] - page.links[box.start] > _SHORTEST_ARTICLE
     if own & names.FOOTER and not around & (names.ARTICLE | names.COMMENTS):
         is_quoted = page.outline.boxes[box.parent].tag in ("blockquote", "figure", "li")
-        # As a table's total or a card's price is.
+        # A table's total or a card's price may also be named a footer.
         is_plain = is_inside and box.tag != "footer" and not linked and size < _LONGEST_LABEL
         if not (is_quoted or is_plain or _OF_A_POST.search(box.names)):
             return (is_minor and _is_near_the_end(page, box)) or (
@@ -125,14 +126,14 @@ def _is_boilerplate(page: OutlineStats, box: Box, own: int, around: int, is_insi
 
 
 def _is_near_the_end(page: OutlineStats, box: Box) -> bool:
-    """Most of the text outside it comes before it."""
+    """Return whether most of the text outside a box comes before it."""
     before = page.sizes[box.start] - page.links[box.start]
     after = page.sizes[-1] - page.links[-1] - page.sizes[box.end] + page.links[box.end]
     return before >= after or after < _LONGEST_NOTICE
 
 
 def _trim_edges(page: OutlineStats, kept: bytearray) -> None:
-    """Unmarked menus and footers: links and copyright lines around the prose."""
+    """Cut unmarked menus and footers: links and copyright lines around the prose."""
     boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
     has_prose = page.unlinked(boxes[0]) > 200
     lead = []
@@ -163,7 +164,10 @@ def _cut(kept: bytearray, start: int, end: int) -> None:
 
 
 def _is_named_banner(page: OutlineStats, box: Box, is_minor: bool, is_inside: bool) -> bool:
-    """For a box with a word such as "cookie" in its name. `is_inside` <main> or an article."""
+    """Return whether a box with a word such as "cookie" in its name is a consent banner.
+
+    `is_inside` says that the box is within <main> or an article.
+    """
     if _BANNER.search(box.names):
         return is_minor or page.size(box) < _LONGEST_BANNER or page.controls(box) > 0
     if not _is_short(page, box.start, box.end):
@@ -174,7 +178,7 @@ def _is_named_banner(page: OutlineStats, box: Box, is_minor: bool, is_inside: bo
 
 
 def _unnamed_banners(page: OutlineStats, kept: bytearray) -> Iterator[tuple[int, int]]:
-    """The range of paragraphs of each banner that only its words give away."""
+    """Yield the range of paragraphs of each consent banner that only its text identifies."""
     boxes = page.outline.boxes
     for place, paragraph in enumerate(page.outline.paragraphs):
         if "ookie" not in paragraph.text or not kept[place]:

@@ -24,9 +24,11 @@ _ROW = re.compile(r"(?<![a-z])(?:tabs?|tabbed|tablist|flex|grid)(?![a-z])")
 
 
 class OutlineBuilder:
+    """An outline under construction, with the paragraph that is being read."""
+
     def __init__(self, root: LexborNode) -> None:
         self.outline = Outline([Box("body", root.attributes, -1, 0)])
-        # Of the paragraph that is being read. Their styles go straight into the outline.
+        # The pieces of the current paragraph. Their styles go straight into the outline.
         self.pieces: list[str] = []
         self.linked = 0
 
@@ -55,7 +57,7 @@ class OutlineBuilder:
             paragraphs.append(Paragraph(code, 0, len(boxes) - 1, 0, 0, node))
 
     def add_signature(self, node: LexborNode) -> None:
-        """Sphinx sets each word of one in a style of its own, and ends it with two links."""
+        """Add a Sphinx signature as one code span, without the two links at its end."""
         self.add(code_in(node).rstrip("¶#\uf0c1 \n").removesuffix("[source]"), (CODE, ""))
 
     def add_formula(self, formula: Formula, box: int) -> None:
@@ -69,9 +71,9 @@ class OutlineBuilder:
     def separate(
         self, tag: str, inside: LexborNode, href: str | None, style: Style, row: Box | None
     ) -> None:
-        """Styles part labels, badges and links that touch in the markup. They don't part words.
+        """Add a space between labels, badges or links that only CSS separates, but not in a word.
 
-        `row` is the block that the element is a child of.
+        `row` is the element's parent, if that is a block.
         """
         before = self.pieces[-1]
         last = before[-1:]
@@ -89,7 +91,7 @@ class OutlineBuilder:
             self.add(" ", style)
 
     def end_sup_or_sub(self, tag: str, place: int, following: LexborNode | None) -> None:
-        """Mark a <sup> or <sub>. An empty piece was put at `place` as it began."""
+        """Mark a <sup> or <sub> that has ended. `place` is the empty piece added at its start."""
         pieces, styles = self.pieces, self.outline.styles
         mark = place - len(self.outline.pieces)
         if not 0 <= mark < len(pieces) - 1 or len(pieces) - mark > _MOST_SCRIPTED_PIECES:
@@ -127,6 +129,6 @@ class OutlineBuilder:
 
 
 def _is_a_row(box: Box) -> bool:
-    """Whether its children are laid out one by one."""
+    """Return whether a box lays its children out as separate items, as flex, grid and tabs do."""
     values = (box.attributes.get(name) or "" for name in ("class", "style", "role"))
     return any(_ROW.search(each[:200]) for each in values)

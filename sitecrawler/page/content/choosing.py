@@ -1,6 +1,7 @@
 """Chooses the paragraphs of a page that are its content.
 
-The rules cut the furniture. On a heavy page the scorer then judges the passages that are in doubt.
+Rules cut the boilerplate. On a page with much markup, a linear scorer then judges the uncertain
+passages. If little text is left, the page is read again with a wider reach.
 """
 
 import re
@@ -22,9 +23,9 @@ from sitecrawler.page.content.weights import WEIGHTS
 from sitecrawler.page.tree import PageTree
 
 _PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
-# A page of less markup has little around its content, and the rules are enough for it.
+# A page with less markup than this has little around its content, and the rules are enough.
 _LIGHT_PAGE = 30_000
-# On one that is largely text, as a manual's is, only a name puts a passage in doubt.
+# On a page that is largely text, such as a manual's, only a name makes a passage uncertain.
 _MARKUP_TO_TEXT = 6
 _FEW_KINDS = 3
 _MAJOR_KIND, _LEADING_KIND = 0.25, 0.4  # shares of the page's prose
@@ -33,15 +34,17 @@ _LONGEST_POST_META = 300
 _WRAPPERS = 2
 _NEAR_THE_HEADING = 15
 
-# In characters of text.
+# Lengths of text, in characters.
 _VERY_SHORT = 200
 _SHORT = 500
 _PAGE_LENGTH = 1000
 
 
 class Choice(NamedTuple):
+    """An outline, and the paragraphs that were chosen as its content."""
+
     page: OutlineStats
-    kept: bytearray  # for each paragraph
+    kept: bytearray  # a flag for each paragraph
     size: int
 
     @property
@@ -56,7 +59,7 @@ class Choice(NamedTuple):
         return Choice(self.page, bytearray(b"\1") * len(self.kept), self.page.sizes[-1])
 
     def kept_with_pictures(self) -> bytearray:
-        """A picture on its own goes with the text around it, in the smallest box that has any."""
+        """Return `kept`, without the lone pictures whose neighbouring text was cut."""
         boxes, paragraphs, kept = self.outline.boxes, self.outline.paragraphs, self.kept[:]
         texts = [place for place, paragraph in enumerate(paragraphs) if paragraph.text]
         if len(texts) == len(kept):
@@ -74,6 +77,7 @@ class Choice(NamedTuple):
 
 
 def content_of(page: PageTree) -> Choice | None:
+    """Read a page and choose its content, widening the search if little is found."""
     tree = page.written()
     if tree.body is None:
         return None
@@ -105,7 +109,7 @@ def content_of(page: PageTree) -> Choice | None:
 
 
 def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Choice:
-    """`markup` is the length of the page's HTML."""
+    """Apply the rules and the scorer to an outline. `markup` is the length of the page's HTML."""
     page = OutlineStats(outline)
     kept = without_boilerplate(page, is_main, with_menus)
     if markup > _LIGHT_PAGE:
@@ -121,7 +125,7 @@ def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Ch
 def uncertain_passages(
     page: OutlineStats, kept: bytearray, markup: int
 ) -> Iterator[tuple[Passage, tuple[float, ...]]]:
-    """The passages for the scorer, with their measures. It never gets to judge the others."""
+    """Return the passages for the scorer, with their measures. All other passages are kept."""
     passages = Passages(page, kept)
     prose = sum(passages.prose_by_kind.values()) or 1
     shares = {kind: each / prose for kind, each in passages.prose_by_kind.items()}
@@ -148,7 +152,7 @@ def uncertain_passages(
 
 
 def _is_within_a_text(page: OutlineStats, passage: Passage, texts: set[int]) -> bool:
-    """As a note, an abstract or a footnote is. `texts` are the boxes of the page's main prose."""
+    """Return whether a passage, such as a note, is in `texts`, the boxes of the main prose."""
     if passage.hints & SUSPECT & ~ASIDES:
         return False
     if passage.hints & TRUSTED:
@@ -167,7 +171,7 @@ def weight_of(hints: int) -> float:
 
 
 def _essentials(page: OutlineStats, kept: bytearray) -> Iterator[int]:
-    """The heading, a price beside it, a post's date and tags, and the titles of kept text."""
+    """Yield what the scorer may not cut: the h1, a price, post metadata, kept text's titles."""
     boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
     if heading := page.heading:
         yield from range(heading.start, heading.end)

@@ -1,4 +1,4 @@
-"""The text and language of a block of code, however a highlighter has dressed it."""
+"""Extracts the text and language of a code block, without a syntax highlighter's decoration."""
 
 import re
 from collections.abc import Iterator
@@ -45,14 +45,14 @@ _WRAPPERS = 7
 
 
 def code_in(block: LexborNode) -> str:
-    """Empty for a column of line numbers."""
+    """Return a block's code, or "" if it is a column of line numbers."""
     text = _undecorated(block) if _DECORATED.search(block.inner_html or "") else block.text()
     text = _tidy(text)
     return "" if text.lstrip()[:1].isdecimal() and _numbers_a_table(block, text) else text
 
 
 def code_in_rows(table: LexborNode) -> str:
-    """Empty unless each row is a line's number and that line, or one row has them all."""
+    """Return a table's code, or "" unless its rows each hold line numbers and their lines."""
     body = next((node for node in table.iter() if node.is_element_node), None)
     numbers, cells = list[str](), list[LexborNode]()
     for row in body.iter() if body is not None and body.tag == "tbody" else ():
@@ -71,7 +71,7 @@ def code_in_rows(table: LexborNode) -> str:
 
 
 def _is_of_code(gutter: LexborNode, cell: LexborNode) -> bool:
-    """A lone <pre> is left to be read as any other, with its language."""
+    """Return whether two cells are a gutter and code. A lone <pre> is left to be read as usual."""
     first = [node.tag for node in islice(cell.traverse(), 5)]
     if "pre" in first and len(gutter.text().split()) != 1:
         return False
@@ -80,7 +80,10 @@ def _is_of_code(gutter: LexborNode, cell: LexborNode) -> bool:
 
 
 def is_gutter(node: LexborNode) -> bool:
-    """Its name is not enough: Prism calls the code itself line-numbers, and grids have gutters."""
+    """Return whether an element holds the line numbers of a code block.
+
+    Its class is not enough: Prism names the code itself line-numbers, and grids have gutters.
+    """
     return _is_beside_code(node) and _has_only_numbers(node)
 
 
@@ -96,7 +99,7 @@ def language_of(block: LexborNode) -> str:
 
 
 def _numbers_a_table(block: LexborNode, text: str) -> bool:
-    """Whether it is 1, 2, 3 in a cell of its own, before the cell of the code."""
+    """Return whether the text is line numbers in a cell of their own, before the code's cell."""
     if not _are_consecutive(text.split()):
         return False
     cells = [node for node in _outwards(block, 4) if node.tag == "td"]
@@ -149,7 +152,7 @@ def _start_of_next(node: LexborNode) -> list[LexborNode]:
 
 def _undecorated(block: LexborNode) -> str:
     written: list[str] = []
-    # Where to go on, and for the element of a line, how much was written before it.
+    # Each item is the next node and, after a line's element, how much was written before it.
     stack: list[tuple[LexborNode | None, int | None]] = [(block.first_child, None)]
     ended_by_element = False
     while stack:

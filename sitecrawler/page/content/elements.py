@@ -1,4 +1,4 @@
-"""What each element is to a reader. Unusual ones are inspected, and some are dealt with here."""
+"""Classifies elements for the reading loop, and handles the unusual ones."""
 
 import re
 from enum import IntEnum
@@ -13,7 +13,8 @@ from sitecrawler.page.content.formulas import FORMULAS, formula_in
 from sitecrawler.page.content.outline import BREAK, BUTTON, HEADINGS, Attributes, Style
 from sitecrawler.page.content.tabs import TAB_ROWS, Tabs
 
-# The first four have an inside that is read. A SPECIAL element is inspected to learn which it is.
+# The kinds of element. The children of the first four are read. A SPECIAL element is inspected to
+# learn its kind.
 INLINE, BLOCK, SUPERSCRIPT, SUBSCRIPT, SKIPPED, SPECIAL = range(6)
 _TAGS = {
     BLOCK: "address article aside blockquote caption center dd details dir div dl dt fieldset "
@@ -44,7 +45,7 @@ _PAGE_LENGTH = 1000
 
 
 class Reach(IntEnum):
-    """How much is read. The wider ones are for pages on which little was found."""
+    """How much of a page is read. The wider values are for pages on which little was found."""
 
     CONTENT = 0
     MENUS = 1  # and hidden parts that are as long as a page
@@ -53,12 +54,15 @@ class Reach(IntEnum):
 
 @lru_cache(maxsize=4096)
 def notable_classes(classes: str) -> frozenset[str]:
-    """Those of an element's classes that change how it is read."""
+    """Return those of an element's classes that change how it is read."""
     return _NOTABLE_CLASSES.intersection(classes.split()) | visibility.hiding_in(classes)
 
 
 class Inspector:
-    """`always_read` has the mem_ids of the elements around the page's heading, which are always read."""
+    """Decides how an unusual element is read, and adds code, formulas and controls itself.
+
+    `always_read` has the mem_ids of the ancestors of the page's heading and of <main>.
+    """
 
     def __init__(
         self, root: LexborNode, builder: OutlineBuilder, always_read: set[int], reach: Reach
@@ -77,7 +81,7 @@ class Inspector:
         return _KINDS.get(tag, SPECIAL if "-" in tag else INLINE) if tag else SKIPPED
 
     def kind_of(self, node: LexborNode, kind: int, attributes: Attributes, box: int) -> int:
-        """One that is dealt with here, or is not shown, is UNREAD."""
+        """Return an element's kind by its attributes: SKIPPED if it is hidden or handled here."""
         classes = attributes.get("class") or ""
         notable = notable_classes(classes)
         css, role = attributes.get("style") or "", attributes.get("role")
@@ -103,6 +107,7 @@ class Inspector:
         return kind
 
     def special(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
+        """Handle a SPECIAL element, and return the kind as which its children are read."""
         builder = self._builder
         match tag := node.tag:
             case "img" | "amp-img":
@@ -129,7 +134,7 @@ class Inspector:
                 pass
             case "nav" | "dialog":
                 return self._if_reached(node, tag == "nav")
-            case "noscript":  # most hold only the twin of a lazy picture
+            case "noscript":  # most hold only the fallback of a lazy-loaded picture
                 return INLINE if node.first_child and node.first_child.tag == "img" else BLOCK
             case "hr":
                 builder.end_paragraph(box)

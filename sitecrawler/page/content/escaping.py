@@ -1,4 +1,4 @@
-"""Writes a site's text so that Markdown shows it as it is, with backslashes only where needed."""
+"""Escapes text so that Markdown shows it as it is, with backslashes only where needed."""
 
 import re
 
@@ -26,7 +26,7 @@ _UNSAFE_IN_TEX = re.compile(r"<(?=\S)|\](?=[(:])")
 
 
 def escaped(text: str, in_brackets: bool = False) -> str:
-    """For a run of text, whose ends may touch markup."""
+    """Escape a run of text, whose ends may touch markup."""
     if not _SPECIAL.search(text):
         return text
     text = _MARKUP.sub(_escape, text)
@@ -36,7 +36,7 @@ def escaped(text: str, in_brackets: bool = False) -> str:
 
 
 def as_line(line: str) -> str:
-    """So that it begins no heading, quotation, list, rule or table."""
+    """Escape a line's start, so that it begins no heading, quotation, list, rule or table."""
     if _STARTS_A_BLOCK.match(line):
         return "\\" + line
     if number := _STARTS_AN_ITEM.match(line):
@@ -63,7 +63,7 @@ def destination(url: str) -> str:
 
 
 def inert_tex(tex: str) -> str:
-    """TeX ignores spaces, so they can part what a reader without formulas would take for markup."""
+    """Break up what would be markup to a renderer without math, with spaces, which TeX ignores."""
     return _UNSAFE_IN_TEX.sub(r"\g<0> ", tex.replace("`", "'"))
 
 

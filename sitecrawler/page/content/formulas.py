@@ -1,4 +1,8 @@
-"""Formulas as TeX."""
+"""Writes formulas as TeX, and superscripts and subscripts as plain text.
+
+A formula's TeX source is used if the page has it. Otherwise the TeX is rebuilt from MathML, or from
+the output of MathJax or KaTeX.
+"""
 
 import re
 import unicodedata
@@ -8,7 +12,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-# These hold a formula twice, drawn and as its source.
+# Elements with these classes hold a formula twice: rendered, and as its source.
 _RENDERED = frozenset(
     {"katex", "katex-display", "mwe-math-element", "MathJax", "MathJax_Display", "MathJax_SVG"}
     | {"MathJax_SVG_Display", "MathJax_CHTML", "MJXc-display"}
@@ -36,7 +40,7 @@ _PATTERNS = {
 _REORDERED = {"mjx-mover": (1, 0), "mjx-msubsup": (0, 2, 1), "mjx-munderover": (1, 2, 0)}
 _ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "~": "tilde", "˜": "tilde", "→": "vec"}
 _NOT_RENDERED = frozenset({"annotation", "annotation-xml", "mphantom", "defs", "-comment"})
-# The other elements of MathJax's HTML only lay these out.
+# MathJax's elements that stand for MathML. Its other elements are only layout.
 _OF_MATHML = re.compile(r"mjx-(?:m(?!id|ark)[a-z]+|texatom|c)")
 _GLYPH = re.compile(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")
 _RESERVED = re.compile(r"[{}%#&_$]")
@@ -50,12 +54,17 @@ _SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"
 
 
 class Formula(NamedTuple):
+    """A formula as TeX, and whether it is displayed on a line of its own."""
+
     tex: str
     is_displayed: bool
 
 
 def formula_in(node: LexborNode, classes: str) -> Formula | None:
-    """None if it is only named like a formula. Empty if it is the drawing of one that follows."""
+    """Return an element's formula, or None if it is only named like one.
+
+    The TeX is empty if the element is the rendering of a formula whose source follows.
+    """
     attributes, tag = node.attrs, node.tag
     if tag == "script":
         kind = attributes.get("type") or ""
@@ -82,7 +91,7 @@ def formula_in(node: LexborNode, classes: str) -> Formula | None:
 
 
 def _source_in(node: LexborNode, classes: str, is_displayed: bool) -> Formula | None:
-    """TeX that no script has drawn yet, or that is the alt of a picture, with nothing else."""
+    """Return the formula if the element holds only unrendered TeX, as text or as an alt."""
     parts = list(islice(node.traverse(include_text=True), _NEAR_NODES))
     texts = [text for part in parts if (text := (part.text_content or "").strip())]
     sources = [text for text in texts if not _NUMBER.fullmatch(text)]
@@ -107,7 +116,7 @@ def _from_mathml(math: LexborNode) -> str:
 
 
 def _tidy(tex: str) -> str:
-    """On one line, so without the comments that would then hide the rest."""
+    """Put TeX on one line, without its comments, which would then hide the rest."""
     tex = " ".join((_COMMENT.sub("", tex) if "\n" in tex.strip() else tex).split())
     styled = _STYLED.fullmatch(tex)
     return styled[1].strip() if styled else tex
@@ -168,7 +177,7 @@ def _parts_of(node: LexborNode) -> Iterator[LexborNode]:
 
 
 def _glyph(node: LexborNode) -> str:
-    """MathJax names a letter by its code point, and takes italic ones from the maths alphabets."""
+    """Return the letter that MathJax names by code point, with italic math letters made plain."""
     stated = node.attrs.get("class" if node.tag == "mjx-c" else "data-c") or ""
     found = _GLYPH.search(stated)
     code = int(found[1], 16) if found else 0
@@ -176,7 +185,7 @@ def _glyph(node: LexborNode) -> str:
 
 
 def _stacked(node: LexborNode, is_fraction: bool, levels: int) -> str:
-    """KaTeX lists the parts of a fraction, or a letter's scripts, from the bottom up."""
+    """Return the TeX of a KaTeX fraction or scripts, whose parts are listed from the bottom up."""
     stack = node.css_first(".vlist")
     parts = [tex for part in _parts_of(stack or node) if (tex := _tex_of(part, levels - 1))]
     if is_fraction:
@@ -191,7 +200,7 @@ def _group(tex: str) -> str:
 
 
 def script_marks(tag: str, before: str, text: str, after: str, is_linked: bool) -> tuple[str, str]:
-    """What goes before and after the text of a <sup> or <sub>, given the text on either side."""
+    """Return the marks to put around a <sup> or <sub>, given the text on either side."""
     if not text or text[0] == "[" or text in ("TM", "SM", "MD"):
         return "", ""
     if is_linked:

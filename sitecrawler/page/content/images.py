@@ -1,4 +1,4 @@
-"""The address of the picture that a reader ends up seeing, and of each picture only once."""
+"""Finds the URL of the picture that a reader ends up seeing, despite lazy loading."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,8 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.page.content.outline import Attributes
 from sitecrawler.page.pictures import is_a_pixel
 
-# These overrule a src. The others may hold a fallback or a link, so they only stand in for none.
+# `_LAZY` attributes overrule a src. `_PERHAPS_LAZY` ones may hold a fallback or a link, so they
+# count only if there is no src.
 _LAZY = re.compile(r"(?:data-)?lazy-?src|data-(?:src|lazy|lazyload|original|echo)")
 _PERHAPS_LAZY = re.compile(r"data-(?:[\w-]*-)?(?:src|url|image|img)")
 _LAZY_SET = re.compile(r"data-[\w-]*srcset")
@@ -22,7 +23,7 @@ _LONGEST_SET = 10_000
 
 
 def source_of(place: int, pictures: Mapping[int, LexborNode]) -> str:
-    """Empty for a beacon, a spacer, and the twin in <noscript> of a picture that has a source."""
+    """Return a picture's URL, or "" for a tracking pixel, a spacer or a duplicate in <noscript>."""
     node = pictures[place]
     source = _source(node)
     holder = node.parent

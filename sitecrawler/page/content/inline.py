@@ -47,6 +47,8 @@ class _Run:
 
 
 class InlineWriter:
+    """Writes the paragraphs of one outline as inline Markdown."""
+
     def __init__(self, outline: Outline, base: str, html: str) -> None:
         self._outline = outline
         self._resolve = Resolver(base, "utf-8")
@@ -54,7 +56,7 @@ class InlineWriter:
         self._urls = {"": ""}
 
     def lines(self, paragraph: Paragraph, added: int = 0, removed: int = 0) -> list[str]:
-        """`added` and `removed` are flags of emphasis, for what a heading or a term already has."""
+        """Return a paragraph's lines, with the emphasis flags `added` set and `removed` cleared."""
         if paragraph.code is not None:
             return [code_span(" ".join(paragraph.text.split()))]
         text, styles = paragraph.text, self._outline.styles
@@ -74,7 +76,7 @@ class InlineWriter:
 
     @cached_property
     def _tex(self) -> re.Pattern[str] | None:
-        """What the page's scripts draw as a formula."""
+        """The pattern of the text that the page's scripts render as a formula."""
         if not any(name in self._html for name in ("MathJax", "mathjax", "katex")):
             return None
         return _TEX_OR_DOLLARS if _ASKS_FOR_DOLLARS.search(self._html) else _TEX
@@ -140,7 +142,7 @@ def _merged(runs: list[_Run]) -> list[_Run]:
 
 
 def _split_at_tex(run: _Run, formulas: re.Pattern[str]) -> Iterator[_Run]:
-    """The formulas that a script would find in a text."""
+    """Split a run at the formulas that a script would find in its text."""
     if run.url or run.flags & ~_EMPHASIS:
         yield run
         return
@@ -160,7 +162,7 @@ def _split_at_tex(run: _Run, formulas: re.Pattern[str]) -> Iterator[_Run]:
 
 
 def _drop_unwritable_emphasis(runs: list[_Run]) -> bool:
-    """Markdown shows the marks as they are where they touch others, as in **Note:**text."""
+    """Drop the emphasis that Markdown would show literally, as in **Note:**text. Say if any was."""
     dropped = False
     for place, run in enumerate(runs):
         if not run.flags & _EMPHASIS:

@@ -1,4 +1,4 @@
-"""What the tag, role, class and id of a box suggest that it is."""
+"""Hints: bit flags for what a box's tag, role, class and id suggest that it is."""
 
 import re
 from functools import lru_cache
@@ -82,7 +82,7 @@ BY_ROLE: dict[str | None, int] = {
 }
 LONGEST_NAME = 200
 
-# What publishing programs put around the text that an author wrote.
+# The classes that publishing programs put around an author's text.
 _ARTICLE_BODY = frozenset(
     {"entry-content", "post-content", "post-body", "article-body", "article-content", "prose"}
     | {"mw-parser-output", "md-typeset", "markdown", "markdown-body", "rst-content", "vp-doc"}
@@ -94,7 +94,7 @@ _POST_META = frozenset(
 _BY_WORD = {word: HINTS[name] for name, words in _WORDS.items() for word in words.split()}
 _KNOWN = frozenset(_BY_WORD)
 _WORD = re.compile(r"[A-Z]?[a-z]+")
-# These name the layout around a box, or the subject of a text, and not the box.
+# These classes name the layout around a box, or the subject of a text, and not the box.
 _NOT_ITS_OWN = re.compile(
     r"(?<![a-z])(?:no|has|with|without|tag|category)[_-]\S+|elementor-widget\S*|(?:doc|deprecation)-comment"
 )

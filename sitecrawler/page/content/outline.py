@@ -19,6 +19,8 @@ HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 
 @dataclass(slots=True, eq=False, repr=False)
 class Box:
+    """A block element. It holds the paragraphs from `start` up to `end`."""
+
     tag: str
     attributes: Attributes
     parent: int
@@ -32,7 +34,7 @@ class Box:
 
 @dataclass(slots=True, eq=False, repr=False)
 class Paragraph:
-    """The text between two edges of blocks. It is empty where there are only pictures."""
+    """The text between two block boundaries. It is empty where there are only pictures."""
 
     text: str
     linked: int  # how many of its characters are in links
@@ -44,6 +46,8 @@ class Paragraph:
 
 @dataclass(slots=True, eq=False, repr=False)
 class Outline:
+    """What a reader sees of a page, as flat lists that refer to one another by index."""
+
     boxes: list[Box] = field(default_factory=list)  # each after its parent, and the body first
     paragraphs: list[Paragraph] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)
@@ -51,5 +55,5 @@ class Outline:
     pictures: dict[int, LexborNode] = field(default_factory=dict)  # by piece
     # For each button or field, the number of the paragraph that was being read.
     controls: list[int] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)  # one for each of those
+    labels: list[str] = field(default_factory=list)  # one for each control
     has_more: bool = False  # whether a menu or a hidden block was passed over

@@ -1,7 +1,10 @@
-"""Parts a page into passages, and measures each for the scorer.
+"""Splits a page into passages, and measures each for the scorer.
 
 A passage is a run of paragraphs, lists, tables and code with one box around them. It is kept or
 left out as a whole, so that no text gets a hole.
+
+The trunk is the chain of boxes from the root down to most of the prose. A branch is a child of the
+trunk that is not part of it.
 """
 
 from collections import Counter
@@ -25,7 +28,7 @@ _SELDOM_PROSE = sum(
     HINTS[name]
     for name in ("footer", "sidebar", "comments", "related", "overlay", "reviews", "fine_print")
 )
-_LABEL = 15  # so many characters of any paragraph don't count as prose
+_LABEL = 15  # this many characters of any paragraph don't count as prose
 _LEAST_OF_THE_TRUNK = 0.25
 
 Kind = tuple[str, str | None]
@@ -33,6 +36,8 @@ Kind = tuple[str, str | None]
 
 @dataclass(slots=True)
 class Passage:
+    """A run of paragraphs with one owner box. Its `kind` is that box's tag and class."""
+
     start: int
     end: int
     owner: int
@@ -45,6 +50,8 @@ class Passage:
 
 
 class Passages:
+    """The passages of a page, with the amount of prose in each kind."""
+
     def __init__(self, page: OutlineStats, kept: bytearray) -> None:
         self._page = page
         self.all: list[Passage] = []
@@ -80,7 +87,7 @@ class Passages:
             self.prose_by_kind[each.kind] = self.prose_by_kind.get(each.kind, 0) + size_
 
     def measured(self, passages: list[Passage]) -> Iterator[tuple[float, ...]]:
-        """The MEASURES of each passage."""
+        """Yield the MEASURES of each passage."""
         page, prose = self._page, self._prose
         boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
         sizes, links = page.sizes, page.links
@@ -129,7 +136,7 @@ class Passages:
             )
 
     def _trunk(self) -> dict[int, float]:
-        """The boxes on the way down to most of the prose, each with the share of the next one."""
+        """Return the trunk's boxes, each with the share of the prose that the next one holds."""
         prose, boxes = self._prose, self._page.outline.boxes
         least = _LEAST_OF_THE_TRUNK * prose[-1]
         heaviest: dict[int, tuple[float, int]] = {}

@@ -45,7 +45,7 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
     inspector = Inspector(root, builder, always_read, reach)
     outline, pieces, labels = builder.outline, builder.pieces, inspector.tabs.labels
     boxes, paragraphs, styles = outline.boxes, outline.paragraphs, outline.styles
-    # It saves time, as a tag's name is a new string at each look.
+    # A cache of each tag's name and kind, since `node.tag` makes a new string on each access.
     known_tags: dict[int, tuple[str, int]] = {}
     # For each open element: itself, its kind, the style around it, and its first piece.
     stack: list[tuple[LexborNode, int, Style, int]] = []
@@ -133,5 +133,5 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
             continue
         else:
             stack.append((node, kind, style, len(styles)))
-            builder.add("", style)  # the place for its sign
+            builder.add("", style)  # a slot for its ^ or _
         node, follows_element = inside, False

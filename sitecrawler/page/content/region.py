@@ -1,4 +1,9 @@
-"""Finds the part of a page to read: its <main> where it has one that is in use, or all of it."""
+"""Finds the part of a page to read, and moves hidden parts to where a browser would show them.
+
+The part to read is <main> if the page uses one, or else the body. What is moved is declarative
+shadow DOM, React's streamed parts, and hidden parts that a script would put into a "Loading…"
+placeholder.
+"""
 
 import re
 from collections.abc import Iterator
@@ -36,9 +41,11 @@ _MOST_PARTS = 50
 
 
 class Region(NamedTuple):
+    """A page's body and <main>, with the elements that are read even if they are hidden."""
+
     body: LexborNode
     main: LexborNode | None
-    always_read: set[int]  # the mem_ids of the elements around the heading and <main>
+    always_read: set[int]  # the mem_ids of the ancestors of the heading and <main>
 
 
 def region_of(page: PageTree, tree: LexborHTMLParser, body: LexborNode) -> Region:
@@ -60,7 +67,7 @@ def region_of(page: PageTree, tree: LexborHTMLParser, body: LexborNode) -> Regio
 def _adopt_heading(
     page: PageTree, tree: LexborHTMLParser, main: LexborNode, heading: LexborNode
 ) -> None:
-    """A title may stand above <main>. So may the site's name, in the same tag."""
+    """Move an h1 from outside <main> into it, unless it seems to be the site's name."""
     if heading.css_first("a,main,[role=main]") is not None:
         return
     node: LexborNode | None = heading
@@ -84,7 +91,7 @@ def _adopt_heading(
 
 
 def _open_templates(page: PageTree, body: LexborNode) -> bool:
-    """Say whether anything may have moved."""
+    """Expand shadow roots and React's streamed parts. Return whether anything may have moved."""
     had_shadows = _open_shadows(page, body)
     if calls := _REACT_CALL.findall(page.html):
         _swap_react_parts(page, body, calls, len(page.html) // 10)
@@ -104,7 +111,10 @@ def _ancestors(nodes: list[LexborNode]) -> set[int]:
 def _swap_react_parts(
     page: PageTree, body: LexborNode, calls: list[tuple[str, str]], moves: int
 ) -> None:
-    """`moves` bounds the work, as a part that is filled and then moved is moved again whole."""
+    """Move each streamed part to its placeholder.
+
+    `moves` bounds the work, since a part that is filled and then moved is moved again whole.
+    """
     by_id = {node.id: node for node in body.css("[id*=':']")}
     for pair in calls:
         first, second = (by_id.pop(name, None) for name in pair)
@@ -121,7 +131,7 @@ def _swap_react_parts(
 
 
 def _is_inside(node: LexborNode | None, part: LexborNode) -> bool:
-    """True also where the tree is too deep to tell."""
+    """Return whether a node is inside `part`, or is nested too deeply to tell."""
     for _ in range(_DEEPEST):
         if node is None or node.mem_id == part.mem_id:
             return node is not None
@@ -130,7 +140,7 @@ def _is_inside(node: LexborNode | None, part: LexborNode) -> bool:
 
 
 def _remove_fallback(page: PageTree, place: LexborNode) -> None:
-    """It reaches to the comment that ends the boundary, and may hold other boundaries."""
+    """Remove a Suspense fallback, up to its closing comment. It may hold nested boundaries."""
     has_marks = place.prev is not None and place.prev.is_comment_node
     fallback: list[LexborNode] = []
     depth, node = 0, place.next
@@ -191,7 +201,7 @@ def _children_of(node: LexborNode) -> list[LexborNode]:
 
 
 def _fill_placeholders(page: PageTree, body: LexborNode, main: LexborNode | None) -> bool:
-    """Say whether anything has moved."""
+    """Replace placeholders with the hidden parts meant for them. Return whether any moved."""
     shown = _little_in(holder := main or body)
     if shown is None:
         return bool(_HAS_NOTICE.search(page.html)) and _fill_slots(page, body)
@@ -213,7 +223,7 @@ def _fill_placeholders(page: PageTree, body: LexborNode, main: LexborNode | None
 
 
 def _little_in(holder: LexborNode) -> list[LexborNode] | None:
-    """Its texts and pictures, apart from headings. None if they are too many for a placeholder."""
+    """Return an element's texts and pictures, apart from headings, or None if there are many."""
     shown, size, waiting = [], 0, [holder.first_child]
     while waiting:
         if (node := waiting.pop()) is None:
@@ -229,7 +239,7 @@ def _little_in(holder: LexborNode) -> list[LexborNode] | None:
 
 
 def _fill_slots(page: PageTree, body: LexborNode) -> bool:
-    """In a page that has more to show, a short script names both the slot and its part."""
+    """Fill each placeholder that a short script names together with one hidden part."""
     scripts = (node.text() for node in body.css("script"))
     movers = [text for text in scripts if len(text) < _LONGEST_MOVER and _MOVES.search(text)]
     by_id = {node.id: node for node in body.css("[id]")} if movers else {}
@@ -253,7 +263,7 @@ def _is_a_slot(node: LexborNode) -> bool:
 
 
 def _hidden_parts(body: LexborNode, holder: LexborNode) -> Iterator[LexborNode]:
-    """The outermost hidden elements that may be the page, in order."""
+    """Yield the outermost hidden elements that may be the page's content, in order."""
     around, taken = _ancestors([holder]) | {holder.mem_id}, set[int]()
     for node in islice(filter(_is_out_of_view, body.css(_HIDDEN)), _MOST_PARTS):
         if node.mem_id not in around and taken.isdisjoint(_ancestors([node]) | {node.mem_id}):

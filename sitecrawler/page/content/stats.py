@@ -1,4 +1,4 @@
-"""The measures of an outline that the choice of its content rests on."""
+"""Sizes and hints for the boxes of an outline, on which the choice of content rests."""
 
 from bisect import bisect_left
 from itertools import accumulate
@@ -16,18 +16,20 @@ from sitecrawler.page.content.names import (
 )
 from sitecrawler.page.content.outline import HEADINGS, Box, Outline
 
-# These are parts of the text of the box around them, and share its fate.
+# These elements are part of the text of the box around them, and are kept or cut with it.
 _FLOW = HEADINGS | {
     *("p", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption"),
     *("pre", "blockquote", "figure", "figcaption", "details", "summary"),
 }
-# Their ids are made from a heading, so "Sharing state" would pass for a row of buttons.
+# The ids of these are made from a heading, so "Sharing state" would pass for share buttons.
 _NAMED_BY_SUBJECT = HEADINGS | {"section", "dt", "dl", "p", "li"}
 _MOST_OF_THE_PAGE = 0.7
 _MOST_LABELS = 20
 
 
 class OutlineStats:
+    """An outline, with the amount of text, links and controls in each box, and its hints."""
+
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         paragraphs = outline.paragraphs
@@ -53,12 +55,12 @@ class OutlineStats:
         return self.size(box) - self.linked(box)
 
     def controls(self, box: Box) -> int:
-        """Its buttons and fields, with any that follow it directly."""
+        """Return the number of buttons and fields in a box or directly after it."""
         places = self.outline.controls
         return bisect_left(places, box.end + 1) - bisect_left(places, box.start)
 
     def labels(self, start: int, end: int) -> list[str]:
-        """Of the first buttons in a range of paragraphs, or directly after it."""
+        """Return the labels of the first buttons in a range of paragraphs or directly after it."""
         first = bisect_left(self.outline.controls, start)
         last = bisect_left(self.outline.controls, end + 1)
         return self.outline.labels[first : min(last, first + _MOST_LABELS)]
@@ -70,7 +72,7 @@ class OutlineStats:
         return " ".join([each.text for each in self.outline.paragraphs[box.start : box.end]])
 
     def _name_boxes(self) -> None:
-        """A name is only a hint. It says nothing of a box with the heading or most of the text."""
+        """Set each box's hints. Most are ignored on a box with the heading or most of the text."""
         boxes, hints, owners = self.outline.boxes, self.hints, self.owners
         heading = self.heading.start if self.heading else -1
         most = _MOST_OF_THE_PAGE * self.unlinked(boxes[0])

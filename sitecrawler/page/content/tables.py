@@ -1,4 +1,4 @@
-"""Tells tables of data from tables that lay a page out, and puts their cells in columns."""
+"""Distinguishes data tables from layout tables, and puts their cells in columns."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,12 +7,14 @@ from sitecrawler.page.content.outline import Box, Outline
 
 _LONGEST_CELL = 300
 _LONGEST_LONE_CELL = 100
-# Further right than this, cells span nothing. A page could otherwise ask for billions.
+# Spans are ignored beyond this column. A page could otherwise ask for billions of cells.
 _SPANNED_COLUMNS = 50
 
 
 @dataclass(slots=True)
 class Table:
+    """A <table> in an outline, with its cells by row."""
+
     box: Box
     rows: list[list[Box]] = field(default_factory=list)
     holds: set[str] = field(default_factory=set)  # tags
@@ -26,7 +28,7 @@ class Table:
         return self.rows[-1][-1].end
 
     def columns(self) -> Iterator[list[Box | None]]:
-        """Each row, with None where a cell above or to the left reaches."""
+        """Yield each row's cells, with None where a cell above or to the left spans."""
         taken_until: dict[int, int] = {}
         for number, cells in enumerate(self.rows):
             row: list[Box | None] = []
@@ -44,7 +46,7 @@ class Table:
 
 
 def data_tables(outline: Outline) -> dict[int, Table]:
-    """The tables that hold data, by the place of their first paragraph."""
+    """Return the tables that hold data, by the index of their first paragraph."""
     boxes = outline.boxes
     if "table" not in [box.tag for box in boxes]:
         return {}
@@ -76,8 +78,8 @@ def _is_data(table: Table, outline: Outline) -> bool:
     if sum(cell.end - cell.start for cell in cells) != table.end - table.start:
         return False
     if any(each.code and "\n" in each.text for each in outline.paragraphs[table.start : table.end]):
-        return False  # a cell has one line, which would spoil it
-    # One that fills its row is a title, and heads nothing.
+        return False  # a Markdown cell cannot hold several lines of code
+    # A <th> that fills its row is a title, and not a header.
     has_header = any(cell.tag == "th" for row in table.rows if len(row) > 1 for cell in row)
     if has_header and len(table.rows) > 1 and "h2" not in table.holds:
         return True

@@ -15,12 +15,14 @@ _LEVELS = 3
 
 
 class Tabs:
+    """The labels of a page's tab panels, found as each row of tabs is read."""
+
     def __init__(self, body: LexborNode) -> None:
         self._body = body
         self.labels: dict[int, str] = {}  # by the mem_id of the panel
 
     def pair(self, row: LexborNode) -> bool:
-        """Whether each label has found its panel, so that the row has no more to say."""
+        """Pair a row's labels with their panels. Return True if the row can then be skipped."""
         parts = list(islice(row.traverse(), 20 * _MOST_TABS))
         tabs = _elements(row)
         if not 0 < len(tabs) <= _MOST_TABS or len(parts) == 20 * _MOST_TABS:
@@ -56,7 +58,7 @@ class Tabs:
 
 
 def _panels_after(row: LexborNode, count: int) -> list[LexborNode]:
-    """They follow the row, or a wrapper of it, and may have a wrapper of their own."""
+    """Return the panels that follow a row or its wrapper. They may have a wrapper of their own."""
     level: LexborNode | None = row
     for _ in range(_LEVELS):
         if level is None:
@@ -80,7 +82,7 @@ def _elements(node: LexborNode) -> list[LexborNode]:
 
 
 def _first_elements(node: LexborNode | None) -> list[LexborNode]:
-    """The first elements among this node and its later siblings."""
+    """Return the first elements among this node and its later siblings."""
     found = []
     for _ in range(3 * _MOST_TABS):
         if node is None:

@@ -1,4 +1,4 @@
-"""What a reader sees, or can open, as far as an element's own attributes tell."""
+"""Decides from an element's own attributes whether a reader sees it, or can open it."""
 
 import re
 from collections.abc import Container
@@ -23,7 +23,7 @@ _FOR_SCREEN_READERS = re.compile(
     r"|element-invisible|screen-only)(?:-focusable|__\w+|--\w+)?",
     re.IGNORECASE,
 )
-# On any screen, or on a wide one: what only a phone shows is nearly always a second copy.
+# Classes that hide on any screen or a wide one. What only a phone shows is nearly always a copy.
 _HIDING = re.compile(
     r"(?:[a-z]{1,2}-+)?(?:hidden|display-none)|hide|w-condition-invisible|d-(?:(?:sm|md|lg)-)?none"
     r"|(?:sm|md|lg):hidden|(?:[a-z]+-)?hidden-desktop"
@@ -51,7 +51,7 @@ _LONGEST_COMMAND = 40
 
 
 def hiding_in(classes: str) -> set[str]:
-    """UNSEEN, HIDDEN or nothing, for the many spellings of each."""
+    """Return SCREEN_READER_ONLY, HIDDEN or neither, for the many spellings of each class."""
     if not _MAY_HIDE.search(classes):
         return set()
     names = classes.split()
@@ -71,7 +71,7 @@ def is_out_of_view(attributes: Attributes, classes: Container[str]) -> bool:
 
 
 def is_collapsed(attributes: Attributes, around: str, controlled: Container[str]) -> bool:
-    """Whether a hidden block is an accordion's or a tab's panel. `around` is its parent's class."""
+    """Return whether a reader can open a hidden block. `around` is its parent's class."""
     return (
         attributes.get("hidden") == "until-found"
         or attributes.get("role") in ("tabpanel", "region")
@@ -82,7 +82,7 @@ def is_collapsed(attributes: Attributes, around: str, controlled: Container[str]
 
 
 def is_title(button: Attributes, text: str, around: Box) -> bool:
-    """Whether a button's text is to be read, as an accordion's is, or only to be pressed."""
+    """Return whether a button's text is a title to read, as in an accordion, or a command."""
     opens = "aria-expanded" in button or "aria-controls" in button
     return (
         len(text) > _LONGEST_COMMAND

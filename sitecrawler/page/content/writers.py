@@ -1,4 +1,4 @@
-"""Writes the kept paragraphs as Markdown: headings, lists, quotations, code and tables."""
+"""Writes the kept paragraphs as plain text, or as Markdown with lists, quotations and tables."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,12 +25,15 @@ class _Container:
 
 
 class _Context(NamedTuple):
+    """What a box's ancestors impose on its paragraphs: containers, heading level and emphasis."""
+
     containers: tuple[_Container, ...] = ()
     heading: int = 0
     emphasis: int = 0
 
 
 def as_text(outline: Outline, kept: bytearray) -> str:
+    """Return the kept paragraphs, one to a line. A row of a data table is one line."""
     lines = [each.text if keep else "" for each, keep in zip(outline.paragraphs, kept, strict=True)]
     for table in data_tables(outline).values():
         for row in table.rows:
@@ -68,7 +71,7 @@ def as_markdown(outline: Outline, kept: bytearray, base: str, html: str) -> str:
 def _is_tight(
     before: tuple[_Container, ...], containers: tuple[_Container, ...], shared: int
 ) -> bool:
-    """Whether it is the next item of a list, or the first of a list within an item."""
+    """Return whether a block is a list's next item, or the first of a list within an item."""
     if shared == len(containers) or containers[shared].list_box < 0:
         return False
     if shared < len(before):
