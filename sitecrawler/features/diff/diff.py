@@ -1,9 +1,11 @@
-"""A row for each page that differs between two crawls."""
+"""Compares two crawls, and yields a row for each page that differs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from sitecrawler.config.scope import scope_in
 from sitecrawler.features.diff.changes import CONFIRMED, REFRESHES, Change, PageChange
@@ -13,6 +15,7 @@ from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.facts import facts_of
 from sitecrawler.features.diff.fates import DISPLACED, Fate, Fates
 from sitecrawler.features.diff.noise import Noise, on_most_pages
+from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import BLOCKED, READ, Entry, Outcome
 from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.url_keys import url_id
@@ -21,11 +24,11 @@ _UNKNOWN = "it may have changed while it could not be checked"
 
 
 @dataclass
-class OnTrust:
-    """Counts the unchanged pages of a refresh of which it cannot be sure."""
+class UnverifiedCounts:
+    """Counts the pages that a refresh calls unchanged without being sure."""
 
-    unfetched: int = 0  # they answered 304
-    sitewide: int = 0  # they differ in text that has changed on most pages at once
+    unfetched: int = 0  # pages whose response was a 304
+    sitewide: int = 0  # pages that differ only in text that changed on most pages at once
     example: str = ""
 
     def count(self, entry: Entry) -> None:
@@ -37,22 +40,26 @@ class OnTrust:
 
 
 class Diff:
+    """The differences between two crawls. The counts are complete once `rows` is exhausted."""
+
     def __init__(self, old: StoredCrawl, new: StoredCrawl) -> None:
         self._old, self._new = old, new
         # A refresh has compared each page as it came.
         self._is_refresh = new.notes.get(REFRESHES, {}).get("began", "") == old.notes.get("began")
         is_elsewhere = old.home + "/" not in scope_in(new.notes, old.home + "/")
-        is_twin = old.local(new.home) == "" and not self._is_refresh  # as http and https are
-        by_path = old.home != new.home and (is_elsewhere or is_twin)
+        is_same_host = (
+            old.strip_hosts(new.home) == "" and not self._is_refresh
+        )  # as http and https are
+        by_path = old.home != new.home and (is_elsewhere or is_same_host)
         if by_path:
-            old.stands_for(new)
+            old.share_hosts_with(new)
         self.fates = Fates(old, new, by_path)
         self._columns = Columns(old.notes["identity"], new.notes["identity"])
         self.unchanged = 0
-        self.on_trust = OnTrust()
+        self.unverified = UnverifiedCounts()
 
     def rows(self) -> Iterator[PageChange]:
-        """What has gone waits on disk, until it is known not to have turned up elsewhere."""
+        """Yield the changes. A removed page waits on disk, in case it turns up at a new URL."""
         with closing(Scratch()) as gone, closing(Scratch()) as targets:
             for row, entry in self._of_old_pages():
                 if row.change is Change.REMOVED and (key := self._fingerprint(self._old, entry)):
@@ -75,7 +82,7 @@ class Diff:
                 what, before, after = self._difference(entry, now)
                 self.unchanged += not what
                 if not what:
-                    self.on_trust.count(now)
+                    self.unverified.count(now)
                 if what and (now.group == BLOCKED or old.is_displaced(entry, now)):
                     yield _row_for(entry.url, old.row(entry)["title"], DISPLACED), None
                 elif what:
@@ -85,7 +92,7 @@ class Diff:
                 yield _row_for(entry.url, old.row(entry)["title"], fate), entry
             else:
                 self.unchanged += 1
-        # Those that the old crawl could not check are still in whatever it fed.
+        # Pages that the old crawl could not check are still in the user's copy of the feed.
         for row in old.unchecked.values() if self._is_refresh else ():
             if old.is_row(old.find(row.url)):
                 continue
@@ -97,7 +104,10 @@ class Diff:
                 yield _row_for(row.url, row.title, self.fates.of(row.url)), None
 
     def _fate_of(self, entry: Entry, now: Entry | None) -> Fate | None:
-        """None if only chance has made another of its copies the row, or made it a variant."""
+        """Return the fate of a page that lost its row.
+
+        Return None if it is only by chance that the page became a duplicate or a variant.
+        """
         fate = self.fates.of(entry.url)
         if fate.change is Change.UNCHECKED or not now or now.outcome not in READ:
             return fate
@@ -107,7 +117,7 @@ class Diff:
         return None if not self._is_refresh and (not other or self._is_swap(other)) else fate
 
     def _is_swap(self, page: Entry) -> bool:
-        """Whether it was a copy of a page that is now a copy of it."""
+        """Return whether a page and its duplicate have only swapped roles."""
         was = self.fates.earlier(page)
         is_copy = was and was.outcome in READ and not self._old.is_row(was)
         original = was and is_copy and self._old.archive.entry(was.facts.get("original", ""))
@@ -154,11 +164,11 @@ class Diff:
         def noise() -> str:
             return noisy_text(version, self._noise) if version else ""
 
-        return Side(crawl.items(entry), entry.facts.get("at", 0), crawl.local, noise)
+        return Side(crawl.items(entry), entry.facts.get("at", 0), crawl.strip_hosts, noise)
 
     @cached_property
     def _noise(self) -> Noise:
-        """The site cannot be asked, so only what has changed on most pages at once is known."""
+        """The sitewide changes. They are all the known noise, since nothing can be refetched."""
         pairs = []
         for was in self._old.sample:
             now = self._new.find(self.fates.in_new(was.url))
@@ -175,3 +185,24 @@ class Diff:
 
 def _row_for(url: str, title: str, fate: Fate) -> PageChange:
     return PageChange(url, fate.change, [], title, fate.new_url, detail=fate.detail)
+
+
+class ChangeTable:
+    """The table that the command `diff` writes."""
+
+    columns = PageChange._fields
+
+    def __init__(self, old: Archive, new: Archive) -> None:
+        self._diff = Diff(StoredCrawl(old), StoredCrawl(new))
+        self._counts = Counter[str]()
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        for row in self._diff.rows():
+            self._counts[row.change] += 1
+            yield row._asdict() | {"change": row.change.value}
+        self._counts[Change.UNCHANGED] = self._diff.unchanged
+
+    def summary(self) -> str:
+        """Return the number of pages with each kind of change, once all rows have been read."""
+        counts = (f"{self._counts[name]:,} {name}" for name in Change if self._counts[name])
+        return ", ".join(counts) or "no page"

@@ -1,15 +1,17 @@
-"""A refresh's own steps: each page's `change`, earlier pages with no link, and the sum."""
+"""The refresh's plug-in, and the opening of the crawl that `since` names."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.components import add_middleware
@@ -33,19 +35,18 @@ from sitecrawler.features.diff.compare import Difference, Version, noisy_text
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.diff.facts import DiffFacts, facts_of
-from sitecrawler.features.diff.losses import Losses, OwnText, walls_in
-from sitecrawler.features.refresh.earlier import open_earlier
-from sitecrawler.features.refresh.evidence import Evidence
-from sitecrawler.features.refresh.middleware import ValidationMiddleware
-from sitecrawler.features.refresh.reuse import Reuse
-from sitecrawler.features.refresh.validation import Stored, Validation
+from sitecrawler.features.diff.losses import Losses, OwnText, block_pages_in
+from sitecrawler.features.refresh.noise_detector import NoiseDetector
+from sitecrawler.features.refresh.reuse import PageReuse
+from sitecrawler.features.refresh.validation import StoredPage, ValidationMiddleware
 from sitecrawler.items import Page
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose, total
 from sitecrawler.ledger.results import Result
-from sitecrawler.ledger.stores import reading, store_errors
+from sitecrawler.ledger.sqlite.archive import SqliteArchive
+from sitecrawler.ledger.stores import is_folder, is_shared, open_archive, reading, store_errors
 from sitecrawler.net.meta import NOT_MODIFIED, STORED
 from sitecrawler.net.requesters import Requesters
 from sitecrawler.page.summary import summarize_page
@@ -54,45 +55,32 @@ from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import iso_time, shortened
 from sitecrawler.utils.url_keys import url_id
 
-_ASKED = "asked for the earlier pages"
+_QUEUED_EARLIER = "asked for the earlier pages"
 _BATCH = 1000
 _MOST_NOTED = 5000  # of each kind
 _LONGEST_NOTED = 300
 _LONGEST_EXAMPLE = 60
 
-# For the old and the new version, what gives the text of the lines that have noise.
+# For the old and the new version, a function that returns the text of the lines with noise.
 _NoisyTexts = tuple[Callable[[], str], Callable[[], str]]
 
 
 class RefreshPlugin(Plugin):
-    """Notes each page's change, requests the earlier pages that nothing led to, and sums up."""
+    """Notes each page's change, requests earlier pages with no link, and sums up the changes."""
 
     @classmethod
     def check(cls, crawler: Crawler, arguments: Arguments, config: Config) -> None:
-        open_earlier(crawler.settings, arguments).archive.close()
+        _open_earlier(crawler.settings, arguments).archive.close()
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         arguments, settings = crawl.arguments, crawl.crawler.settings
-        self.earlier = earlier = open_earlier(settings, arguments)
-        self.validation = Validation(
-            earlier, arguments, Requesters(arguments.credentials, settings)
-        )
+        self.earlier = earlier = _open_earlier(settings, arguments)
+        self.requesters = Requesters(arguments.credentials, settings)
         self._ledger = crawl.ledger
         self._frontier = crawl.frontier
-        self._admission = crawl.admission
-        self._discovery = crawl.discovery
-        self._reuse = Reuse(earlier, crawl)
-        writes_markdown = bool(arguments.get("markdown_dir"))
-        self._evidence = Evidence(
-            earlier,
-            crawl.ledger,
-            crawl.prober,
-            crawl.parser,
-            crawl.admission.refusal,
-            crawl.pacer.sleep,
-            writes_markdown,
-        )
+        self._reuse = PageReuse(earlier, crawl)
+        self._detector = NoiseDetector(earlier, crawl)
         # By id, the unchanged pages whose items are still to be compared.
         self._unchanged: dict[str, tuple[Entry, _NoisyTexts]] = {}
         # Scrapy's stats count the 304, and all other middlewares get the page.
@@ -101,13 +89,13 @@ class RefreshPlugin(Plugin):
         self._own_text = OwnText(earlier)
         self._columns = Columns(earlier.notes["identity"], arguments.identity())
         self._began: float = earlier.notes.get("began", 0)
-        self._has_asked = not arguments.follow or bool(arguments.get("next_selector"))
+        self._has_queued_earlier = not arguments.follow or bool(arguments.get("next_selector"))
         self._has_warned = False
-        # The verdicts of a crawl that was cut short rest on too little.
+        # The trap verdicts of an unfinished crawl rest on too little evidence.
         self._has_verdicts = finish_reason(earlier.notes) == "finished"
 
     async def before_open(self, notes: Notes) -> None:
-        """The earlier crawl is known by when it began, since its folder may be renamed."""
+        """Refuse a different earlier crawl. Compare start times, as a folder may be renamed."""
         noted = notes.get(REFRESHES)
         if noted and noted["began"] != self._began:
             raise RefusedError(
@@ -126,14 +114,14 @@ class RefreshPlugin(Plugin):
 
     async def on_response(self, visit: Visit) -> None:
         """Supply the page of a 304 from the earlier crawl, if it need not be parsed again."""
-        stored: Stored | None = visit.request.meta.pop(STORED, None) if visit.is_page else None
+        stored: StoredPage | None = visit.request.meta.pop(STORED, None) if visit.is_page else None
         if stored and NOT_MODIFIED in visit.response.flags:
             visit.entry.copy_facts(stored.entry, ["document"])
             with store_errors(self.earlier.archive.name):
                 self._reuse.supply(visit, stored)
 
     async def on_page(self, visit: Visit, page: Page) -> Result | None:
-        """Refuse a notice that stands where the earlier crawl had a page."""
+        """Refuse a notice that is served where the earlier crawl had a page."""
         entry, earlier = visit.entry, self.earlier
         # A start page has its own rules for a notice that has any words.
         if "notice" not in entry.facts or (entry.is_start and facts_of(entry)["notice"]):
@@ -154,7 +142,7 @@ class RefreshPlugin(Plugin):
         entry.forget("difference", "verdict", "lost_text")
         if NOT_MODIFIED in page.response.flags and "validators" in facts:
             facts["validators"][CONFIRMED] = "304"
-        # Whatever the earlier crawls fed still has a page that the last one could not check.
+        # The user's copy of the feed still has a page that the last crawl could not check.
         was_fed = entry.id in earlier.unchecked
         facts["change"] = (Change.CHANGED if was_fed else Change.ADDED).value
         with store_errors(earlier.archive.name):
@@ -162,7 +150,7 @@ class RefreshPlugin(Plugin):
             if was is None or was.outcome not in (Outcome.PAGE, Outcome.VARIANT):
                 is_copy = was is not None and was.outcome is Outcome.DUPLICATE
                 if is_copy or (self._has_verdicts and not entry.is_start):
-                    visit.holds.add(Hold.ORDER)  # so that it yields to any copy that was a row
+                    visit.holds.add(Hold.ORDER)  # so that an earlier row wins over this copy
                 return
             difference, noise = await self._difference(was, page)
         if page.stored_row:
@@ -189,17 +177,17 @@ class RefreshPlugin(Plugin):
         """Give an unchanged page its earlier verdict, which the order of responses might change."""
         entry = visit.entry
         if was.outcome is Outcome.PAGE:
-            visit.held_facts.pop("claim", None)  # so it yields to no copy
+            visit.held_facts.pop("claim", None)  # so that no copy takes its row
             if Hold.DOUBT in visit.holds and was.reason is Reason.NEAR_DUPLICATE:
                 entry.copy_facts(was, ("original", "similarity"))
                 visit.remark(was.reason)
             visit.holds.discard(Hold.DOUBT)
             return
         may_be_variant = "claim" in visit.held_facts and visit.has_all_links
-        # An earlier release named no family, and left pages out without proof.
+        # A variant whose record has no "family" was left out without proof, so it is judged again.
         if may_be_variant and self._has_verdicts and "family" in was.facts:
-            told = (was.facts.get(name, "") for name in ("original", "family", "detail"))
-            entry.facts["verdict"] = [was.reason, *map(str, told)]
+            details = (was.facts.get(name, "") for name in ("original", "family", "detail"))
+            entry.facts["verdict"] = [was.reason, *map(str, details)]
             visit.holds.add(Hold.DOUBT)
 
     async def _difference(self, was: Entry, page: Page) -> tuple[Difference, _NoisyTexts]:
@@ -214,9 +202,11 @@ class RefreshPlugin(Plugin):
                     earlier.archive.name,
                 )
             return earlier.by_hash(was, document.content_hash), (str, str)
-        new = Version(entry.url, document.base, document.html, entry.facts["at"], earlier.local)
-        difference, noise = await self._evidence.weigh(entry, old, new)
-        gained = self._own_text.words_in_place(old, new) if "text" in difference.what else None
+        new = Version(
+            entry.url, document.base, document.html, entry.facts["at"], earlier.strip_hosts
+        )
+        difference, noise = await self._detector.difference(entry, old, new)
+        gained = self._own_text.replacement_words(old, new) if "text" in difference.what else None
         if gained is not None:
             facts_of(entry)["lost_text"] = gained
         return difference, (partial(noisy_text, old, noise), partial(noisy_text, new, noise))
@@ -224,11 +214,13 @@ class RefreshPlugin(Plugin):
     def _compare_rows(
         self, was: Entry, facts: DiffFacts, noise: _NoisyTexts, items: list[Any]
     ) -> None:
-        """A page is changed if only a column is, even by an edit that most pages have had."""
+        """Mark a page as changed if a column is, even by an edit that most pages have had."""
         earlier = self.earlier
         with store_errors(earlier.archive.name):
-            old = Side(earlier.items(was), was.facts.get("at", 0), earlier.local, noise[0])
-        difference = self._columns.compare(old, Side(items, facts["at"], earlier.local, noise[1]))
+            old = Side(earlier.items(was), was.facts.get("at", 0), earlier.strip_hosts, noise[0])
+        difference = self._columns.compare(
+            old, Side(items, facts["at"], earlier.strip_hosts, noise[1])
+        )
         if difference.what:
             _note_change(facts, difference)
             for item in map(ItemAdapter, items):
@@ -238,45 +230,52 @@ class RefreshPlugin(Plugin):
     async def on_idle(self, final: bool) -> bool:
         """Queue the earlier pages that nothing has led to, once no link is left to follow."""
         has_pages = total(self._frontier.tallies, Outcome.PAGE, Outcome.UNDECIDED)
-        if final or not has_pages or self._has_asked or _ASKED in await self._ledger.notes():
+        if (
+            final
+            or not has_pages
+            or self._has_queued_earlier
+            or _QUEUED_EARLIER in await self._ledger.notes()
+        ):
             return False
-        asked, pages = 0, self._earlier_pages()
+        queued, pages = 0, self._earlier_pages()
         while batch := list(islice(pages, _BATCH)):
             unknown, held = [], []
             for entry in batch:
                 if not (known := await self._ledger.get(entry.id)):
-                    refusal = self._admission.refusal(entry)
+                    refusal = self.crawl.admission.refusal(entry)
                     unknown.append(refused(entry, refusal) if refusal else entry)
                 elif known.reason in TRAP_REASONS and "target" not in known.facts:
-                    # No budget holds a sample back.
+                    # A sample is exempt from the trap budgets.
                     known.facts["clue"] = known.link_context | {"sample": known.group}
                     held.append(known)
-            await self._discovery.submit(unknown)
-            asked += len(unknown) + await self._frontier.requeue(held)
-        await self._ledger.note(_ASKED, True)
-        self._has_asked = True
+            await self.crawl.discovery.submit(unknown)
+            queued += len(unknown) + await self._frontier.requeue(held)
+        await self._ledger.note(_QUEUED_EARLIER, True)
+        self._has_queued_earlier = True
         self._frontier.changed.set()
-        return asked > 0
+        return queued > 0
 
     def _earlier_pages(self) -> Iterator[Entry]:
         with store_errors(self.earlier.archive.name):
             for was in self.earlier.rows():
-                yield _asked_as_before(was.url, was.depth, was)
+                yield _entry_for_earlier_page(was.url, was.depth, was)
             for row in self.earlier.unchecked.values():
-                yield _asked_as_before(row.url, 1, self.earlier.find(row.url))
+                yield _entry_for_earlier_page(row.url, 1, self.earlier.find(row.url))
 
     async def close(self) -> None:
         await self._ledger.flush()
         with reading(self.crawl.crawler.settings, self._ledger.name) as archive:
             await self._sum_up(StoredCrawl(archive))
 
-    async def _sum_up(self, own: StoredCrawl) -> None:
-        """Notes what has changed, so that the summary and the report need no earlier crawl."""
+    async def _sum_up(self, current: StoredCrawl) -> None:
+        """Note what has changed, so that the summary and the report need no earlier crawl."""
         with store_errors(self.earlier.archive.name):
-            own.notes[WITHHELD] = walls_in(own, self.earlier) | own.notes[WITHHELD]
-        await self._ledger.note(WITHHELD, own.notes[WITHHELD])
-        diff, counts, rows = Diff(self.earlier, own), Counter[str](), list[PageChange]()
-        losses = Losses(self.earlier, own)
+            current.notes[WITHHELD] = (
+                block_pages_in(current, self.earlier) | current.notes[WITHHELD]
+            )
+        await self._ledger.note(WITHHELD, current.notes[WITHHELD])
+        diff, counts, rows = Diff(self.earlier, current), Counter[str](), list[PageChange]()
+        losses = Losses(self.earlier, current)
         with store_errors(self.earlier.archive.name):
             for row in diff.rows():
                 losses.add(row)
@@ -286,7 +285,7 @@ class RefreshPlugin(Plugin):
                     title, before, after = (shortened(each, _LONGEST_NOTED) for each in texts)
                     rows.append(row._replace(title=title, before=before, after=after))
         counts[Change.UNCHANGED] = diff.unchanged
-        noted = {"counts": counts, "rows": rows, "gone": losses.gone, **asdict(diff.on_trust)}
+        noted = {"counts": counts, "rows": rows, "gone": losses.gone, **asdict(diff.unverified)}
         if emptied := losses.emptied:
             noted["emptied"] = len(emptied), min(emptied)
         await self._ledger.note(CHANGES, noted | {"earlier": losses.compared + diff.unchanged})
@@ -295,7 +294,7 @@ class RefreshPlugin(Plugin):
         self.earlier.archive.close()
 
 
-def _asked_as_before(url: str, depth: int, was: Entry | None) -> Entry:
+def _entry_for_earlier_page(url: str, depth: int, was: Entry | None) -> Entry:
     entry = Entry(url_id(url), url, depth=depth, facts={"earlier": True})
     if was and "as_guest" in was.facts:
         entry.facts["as_guest"] = True
@@ -304,3 +303,35 @@ def _asked_as_before(url: str, depth: int, was: Entry | None) -> Entry:
 
 def _note_change(facts: DiffFacts, difference: Difference) -> None:
     facts.update({"change": Change.CHANGED.value, "difference": list(difference)})
+
+
+def _open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
+    """Open the crawl that `since` names, or raise `RefusedError` if it cannot be refreshed."""
+    name: str = arguments.get("since")
+    if is_local := is_folder(settings, name):
+        current = "" if is_shared(settings) else settings["JOBDIR"]
+        is_own = bool(current) and _resolved(name) == _resolved(current)
+    else:
+        is_own = name == arguments.crawl_id
+    if is_own:
+        raise RefusedError(
+            f"since={name} names this crawl itself. A refresh is a new crawl, so give it another "
+            f"{'-a crawl_id' if is_shared(settings) else '-s JOBDIR'}."
+        )
+    with store_errors(name):
+        earlier = StoredCrawl(
+            SqliteArchive(name, untouched=True) if is_local else open_archive(settings, name)
+        )
+    start_url = earlier.notes["identity"]["start_url"]
+    is_of_a_list = arguments.url_list and "url_list" in earlier.notes["identity"]
+    if not (is_of_a_list or start_url in arguments.scope or earlier.home + "/" in arguments.scope):
+        earlier.archive.close()
+        raise RefusedError(
+            f"since={name} is a crawl of {start_url}, and this one is of {arguments.start_url}. "
+            "To compare two sites, crawl each and use the command diff."
+        )
+    return earlier
+
+
+def _resolved(folder: str) -> Path:
+    return Path(folder).expanduser().resolve()

@@ -1,7 +1,8 @@
-"""A page that has not changed is not parsed again: its stored row and links stand.
+"""Reuses the stored row and links of a page that got a 304, so that it is not parsed again.
 
-The trap learner then never sees it. So a page that had any part in a trap or a variant goes the
-long way, from its stored HTML.
+The trap learner never sees such a page. So a page is parsed from its stored HTML if it had any part
+in a trap or a variant, or if one of its links may be an action. So are all pages if a subclass, a
+component or another release made the rows.
 """
 
 from functools import cached_property, lru_cache
@@ -11,7 +12,7 @@ from sitecrawler.config.scope import Site, site_of
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.diff.crawls import StoredCrawl
-from sitecrawler.features.refresh.validation import Stored
+from sitecrawler.features.refresh.validation import StoredPage
 from sitecrawler.items import FIELDS, Item, Page
 from sitecrawler.ledger.notes import STANDARD_ROWS
 from sitecrawler.ledger.packing import unpack_items, unpack_references
@@ -22,10 +23,10 @@ from sitecrawler.utils.headers import header
 
 _CARRIED = ("fruitful", "original", "similarity", "codec", "noindex")
 _LANGUAGE = "Content-Language"
-_WHOLE = (Reason.NONE, Reason.NEAR_DUPLICATE)
+_REUSABLE_REASONS = (Reason.NONE, Reason.NEAR_DUPLICATE)
 
 
-class Reuse:
+class PageReuse:
     """Supplies an unchanged page's row and links from the earlier crawl."""
 
     def __init__(self, earlier: StoredCrawl, crawl: SiteCrawl) -> None:
@@ -45,7 +46,7 @@ class Reuse:
         self._sites: set[Site] = set()
         self._was_plain = lru_cache(maxsize=8192)(self._look_up)
 
-    def supply(self, visit: Visit, stored: Stored) -> None:
+    def supply(self, visit: Visit, stored: StoredPage) -> None:
         """Give the visit its page and links, unless the page has to be parsed."""
         entry, response = visit.entry, visit.response
         was, content = stored.entry, stored.content
@@ -54,7 +55,11 @@ class Reuse:
         self._sites.add(site_of(entry.url))
         if is_first or not self._is_possible or response.body is not stored.body:
             return
-        if was.outcome is not Outcome.PAGE or was.reason not in _WHOLE or was.id in self._originals:
+        if (
+            was.outcome is not Outcome.PAGE
+            or was.reason not in _REUSABLE_REASONS
+            or was.id in self._originals
+        ):
             return
         rows, (_, links, references) = (
             unpack_items(content.item)[1],
@@ -74,7 +79,7 @@ class Reuse:
         visit.links, visit.linked = links, self._admission.entries_for(entry, fresh, refusals)
 
     def _refusals(self, links: list[Link]) -> dict[str, Reason] | None:
-        """None if one of the links needs the page's markup or the learner's judgement."""
+        """Return the refused links, or None if a link needs the markup or the trap learner."""
         refusals: dict[str, Reason] = {}
         for link in links:
             link_id, _, refusal = self._admission.check(link.url)
@@ -92,7 +97,7 @@ class Reuse:
         return refusals
 
     def _look_up(self, link_id: str) -> tuple[bool, Reason]:
-        """Whether it was fetched and was no variant, and its reason."""
+        """Return whether the earlier crawl fetched a link as an ordinary URL, and its reason."""
         was = self._archive.entry(link_id)
         if was is None:
             return False, Reason.NONE
@@ -107,8 +112,8 @@ class Reuse:
         return {each.facts.get("original", "") for each in self._archive.entries([Outcome.VARIANT])}
 
 
-def _document_of(row: Item, stored: Stored, links: list[Link]) -> Document:
-    """All but what only the learner reads."""
+def _document_of(row: Item, stored: StoredPage, links: list[Link]) -> Document:
+    """Rebuild a page's document from its row, without what only the trap learner reads."""
     return Document(
         html=stored.html,
         base=stored.base,

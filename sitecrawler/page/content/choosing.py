@@ -1,6 +1,7 @@
 """Chooses the paragraphs of a page that are its content.
 
-The rules cut the furniture. On a heavy page the scorer then judges the passages that are in doubt.
+Rules cut the boilerplate. On a page with much markup, a linear scorer then judges the uncertain
+passages. If little text is left, the page is read again with a wider reach.
 """
 
 import re
@@ -10,29 +11,40 @@ from itertools import compress, pairwise
 from operator import mul
 from typing import NamedTuple
 
-from sitecrawler.page.content.furniture import without_furniture
-from sitecrawler.page.content.names import ASIDES, HINTS, POST_FACTS, SUSPECT, TRUSTED
+from sitecrawler.page.content.boilerplate import without_boilerplate
+from sitecrawler.page.content.elements import Reach
+from sitecrawler.page.content.names import ASIDES, HINTS, POST_META, SUSPECT, TRUSTED
 from sitecrawler.page.content.outline import HEADINGS, Outline
 from sitecrawler.page.content.passages import MEASURES, Passage, Passages
-from sitecrawler.page.content.survey import Survey
+from sitecrawler.page.content.reading import read
+from sitecrawler.page.content.region import region_of
+from sitecrawler.page.content.stats import OutlineStats
 from sitecrawler.page.content.weights import WEIGHTS
+from sitecrawler.page.tree import PageTree
 
 _PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
-# A page of less markup has little around its content, and the rules are enough for it.
+# A page with less markup than this has little around its content, and the rules are enough.
 _LIGHT_PAGE = 30_000
-# On one that is largely text, as a manual's is, only a name puts a passage in doubt.
+# On a page that is largely text, such as a manual's, only a name makes a passage uncertain.
 _MARKUP_TO_TEXT = 6
 _FEW_KINDS = 3
 _MAJOR_KIND, _LEADING_KIND = 0.25, 0.4  # shares of the page's prose
 _LONG_PASSAGE = 1000
-_LONGEST_FACTS = 300
+_LONGEST_POST_META = 300
 _WRAPPERS = 2
 _NEAR_THE_HEADING = 15
 
+# Lengths of text, in characters.
+_VERY_SHORT = 200
+_SHORT = 500
+_PAGE_LENGTH = 1000
+
 
 class Choice(NamedTuple):
-    page: Survey
-    kept: bytearray  # for each paragraph
+    """An outline, and the paragraphs that were chosen as its content."""
+
+    page: OutlineStats
+    kept: bytearray  # a flag for each paragraph
     size: int
 
     @property
@@ -47,7 +59,7 @@ class Choice(NamedTuple):
         return Choice(self.page, bytearray(b"\1") * len(self.kept), self.page.sizes[-1])
 
     def kept_with_pictures(self) -> bytearray:
-        """A picture on its own goes with the text around it, in the smallest box that has any."""
+        """Return `kept`, without the lone pictures whose neighbouring text was cut."""
         boxes, paragraphs, kept = self.outline.boxes, self.outline.paragraphs, self.kept[:]
         texts = [place for place, paragraph in enumerate(paragraphs) if paragraph.text]
         if len(texts) == len(kept):
@@ -64,13 +76,45 @@ class Choice(NamedTuple):
         return kept
 
 
+def content_of(page: PageTree) -> Choice | None:
+    """Read a page and choose its content, widening the search if little is found."""
+    tree = page.written()
+    if tree.body is None:
+        return None
+    body, main, always_read = region_of(page, tree, tree.body)
+
+    def attempt(in_main: bool, reach: Reach) -> Choice:
+        outline = read(main if main and in_main else body, always_read, reach)
+        return choose(outline, in_main, reach > Reach.CONTENT, len(page.html))
+
+    in_main = main is not None
+    best = attempt(in_main, Reach.CONTENT)
+    if best.size >= _SHORT:
+        return best
+    is_bare = best.has_only_headings()
+    if is_bare or (best.outline.has_more and (in_main or best.size < _VERY_SHORT)):
+        wider = attempt(in_main, Reach.MENUS)  # as for a table of contents that is the page
+        if wider.size > (
+            best.size if is_bare else max(3 * best.size, _SHORT if in_main else _PAGE_LENGTH)
+        ):
+            best = wider
+    if in_main and best.size < _VERY_SHORT:
+        whole = attempt(False, Reach.CONTENT)
+        if not best.size or whole.size > _PAGE_LENGTH:
+            best = whole if whole.size else best
+    for reach in () if best.size else (Reach.MENUS, Reach.CONTROLS):
+        if (everything := attempt(False, reach).with_everything()).size:
+            return everything
+    return best
+
+
 def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Choice:
-    """`markup` is the length of the page's HTML."""
-    page = Survey(outline)
-    kept = without_furniture(page, is_main, with_menus)
+    """Apply the rules and the scorer to an outline. `markup` is the length of the page's HTML."""
+    page = OutlineStats(outline)
+    kept = without_boilerplate(page, is_main, with_menus)
     if markup > _LIGHT_PAGE:
         allowed, by_measure = kept[:], [WEIGHTS[name] for name in MEASURES]
-        for passage, measures in in_doubt(page, kept, markup):
+        for passage, measures in uncertain_passages(page, kept, markup):
             if sum(map(mul, by_measure, measures)) + weight_of(passage.hints) < 0:
                 kept[passage.start : passage.end] = bytes(passage.end - passage.start)
         for place in _essentials(page, kept):
@@ -78,10 +122,10 @@ def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Ch
     return Choice(page, kept, sum([len(each.text) for each in compress(outline.paragraphs, kept)]))
 
 
-def in_doubt(
-    page: Survey, kept: bytearray, markup: int
+def uncertain_passages(
+    page: OutlineStats, kept: bytearray, markup: int
 ) -> Iterator[tuple[Passage, tuple[float, ...]]]:
-    """The passages for the scorer, with their measures. It never gets to judge the others."""
+    """Return the passages for the scorer, with their measures. All other passages are kept."""
     passages = Passages(page, kept)
     prose = sum(passages.prose_by_kind.values()) or 1
     shares = {kind: each / prose for kind, each in passages.prose_by_kind.items()}
@@ -107,8 +151,8 @@ def in_doubt(
     return zip(doubtful, passages.measured(doubtful), strict=True)
 
 
-def _is_within_a_text(page: Survey, passage: Passage, texts: set[int]) -> bool:
-    """As a note, an abstract or a footnote is. `texts` are the boxes of the page's main prose."""
+def _is_within_a_text(page: OutlineStats, passage: Passage, texts: set[int]) -> bool:
+    """Return whether a passage, such as a note, is in `texts`, the boxes of the main prose."""
     if passage.hints & SUSPECT & ~ASIDES:
         return False
     if passage.hints & TRUSTED:
@@ -126,8 +170,8 @@ def weight_of(hints: int) -> float:
     return sum(WEIGHTS[name] for name, hint in HINTS.items() if hints & hint)
 
 
-def _essentials(page: Survey, kept: bytearray) -> Iterator[int]:
-    """The heading, a price beside it, a post's date and tags, and the titles of kept text."""
+def _essentials(page: OutlineStats, kept: bytearray) -> Iterator[int]:
+    """Yield what the scorer may not cut: the h1, a price, post metadata, kept text's titles."""
     boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
     if heading := page.heading:
         yield from range(heading.start, heading.end)
@@ -135,14 +179,14 @@ def _essentials(page: Survey, kept: bytearray) -> Iterator[int]:
             if len(text := paragraphs[place].text) < 50 and _PRICE.search(text):
                 yield place
                 break
-    facts = [
+    post_meta = [
         box
         for box, own, around in page.hinted
-        if own & POST_FACTS
-        and not around & (POST_FACTS | SUSPECT)
-        and page.size(box) < _LONGEST_FACTS
+        if own & POST_META
+        and not around & (POST_META | SUSPECT)
+        and page.size(box) < _LONGEST_POST_META
     ]
-    for box in facts[:4]:
+    for box in post_meta[:4]:
         yield from range(box.start, box.end)
     for place in range(len(kept) - 1):
         if kept[place + 1] > kept[place] and boxes[paragraphs[place].box].tag in HEADINGS:

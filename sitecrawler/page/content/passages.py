@@ -1,7 +1,10 @@
-"""Parts a page into passages, and measures each for the scorer.
+"""Splits a page into passages, and measures each for the scorer.
 
 A passage is a run of paragraphs, lists, tables and code with one box around them. It is kept or
 left out as a whole, so that no text gets a hole.
+
+The trunk is the chain of boxes from the root down to most of the prose. A branch is a child of the
+trunk that is not part of it.
 """
 
 from collections import Counter
@@ -12,20 +15,20 @@ from math import log, sqrt
 
 from sitecrawler.page.content.names import HINTS
 from sitecrawler.page.content.outline import HEADINGS, Box
-from sitecrawler.page.content.survey import Survey
+from sitecrawler.page.content.stats import OutlineStats
 
 MEASURES = (
     *("bias", "page_prose", "page_prose_share", "page_link_share"),
     *("size", "link_share", "repeated", "before_heading", "distance", "is_first", "is_last"),
     *("is_heading", "is_paragraph", "has_heading", "is_sentence", "is_excerpt", "is_note"),
-    *("alike", "alike_prose", "rival_prose"),
+    *("same_kind_count", "same_kind_prose", "trunk_prose_share"),
     *("branch_size", "branch_link_share", "branch_prose_share", "branch_controls"),
 )
 _SELDOM_PROSE = sum(
     HINTS[name]
     for name in ("footer", "sidebar", "comments", "related", "overlay", "reviews", "fine_print")
 )
-_LABEL = 15  # so many characters of any paragraph don't count as prose
+_LABEL = 15  # this many characters of any paragraph don't count as prose
 _LEAST_OF_THE_TRUNK = 0.25
 
 Kind = tuple[str, str | None]
@@ -33,6 +36,8 @@ Kind = tuple[str, str | None]
 
 @dataclass(slots=True)
 class Passage:
+    """A run of paragraphs with one owner box. Its `kind` is that box's tag and class."""
+
     start: int
     end: int
     owner: int
@@ -45,7 +50,9 @@ class Passage:
 
 
 class Passages:
-    def __init__(self, page: Survey, kept: bytearray) -> None:
+    """The passages of a page, with the amount of prose in each kind."""
+
+    def __init__(self, page: OutlineStats, kept: bytearray) -> None:
         self._page = page
         self.all: list[Passage] = []
         boxes, owners, hints = page.outline.boxes, page.owners, page.hints
@@ -80,7 +87,7 @@ class Passages:
             self.prose_by_kind[each.kind] = self.prose_by_kind.get(each.kind, 0) + size_
 
     def measured(self, passages: list[Passage]) -> Iterator[tuple[float, ...]]:
-        """The MEASURES of each passage."""
+        """Yield the MEASURES of each passage."""
         page, prose = self._page, self._prose
         boxes, paragraphs = page.outline.boxes, page.outline.paragraphs
         sizes, links = page.sizes, page.links
@@ -129,7 +136,7 @@ class Passages:
             )
 
     def _trunk(self) -> dict[int, float]:
-        """The boxes on the way down to most of the prose, each with the share of the next one."""
+        """Return the trunk's boxes, each with the share of the prose that the next one holds."""
         prose, boxes = self._prose, self._page.outline.boxes
         least = _LEAST_OF_THE_TRUNK * prose[-1]
         heaviest: dict[int, tuple[float, int]] = {}
@@ -142,11 +149,11 @@ class Passages:
             trunk[place], place = weight / prose[-1], child
         return trunk | {place: 0}
 
-    def _of_branch(self, box: Box, rival: float) -> tuple[float, ...]:
+    def _of_branch(self, box: Box, trunk_share: float) -> tuple[float, ...]:
         page = self._page
         size = page.size(box) + 1
         return (
-            rival,
+            trunk_share,
             log(size),
             page.linked(box) / size,
             (self._prose[box.end] - self._prose[box.start]) / size,

@@ -1,4 +1,4 @@
-"""What a reader sees, or can open, as far as an element's own attributes tell."""
+"""Decides from an element's own attributes whether a reader sees it, or can open it."""
 
 import re
 from collections.abc import Container
@@ -13,8 +13,8 @@ _CONTROLS = """
     material-icons material-icons-outlined material-symbols-outlined
     MathJax_Preview MathJax_Message mwe-math-fallback-image-inline mwe-math-fallback-image-display
 """
-UNSEEN, HIDDEN = "sr-only", "hidden"
-NEVER_READ = frozenset({UNSEEN, *_CONTROLS.split()})
+SCREEN_READER_ONLY, HIDDEN = "sr-only", "hidden"
+NEVER_READ = frozenset({SCREEN_READER_ONLY, *_CONTROLS.split()})
 
 # Each framework has its own prefix for these classes.
 _FOR_SCREEN_READERS = re.compile(
@@ -23,7 +23,7 @@ _FOR_SCREEN_READERS = re.compile(
     r"|element-invisible|screen-only)(?:-focusable|__\w+|--\w+)?",
     re.IGNORECASE,
 )
-# On any screen, or on a wide one: what only a phone shows is nearly always a second copy.
+# Classes that hide on any screen or a wide one. What only a phone shows is nearly always a copy.
 _HIDING = re.compile(
     r"(?:[a-z]{1,2}-+)?(?:hidden|display-none)|hide|w-condition-invisible|d-(?:(?:sm|md|lg)-)?none"
     r"|(?:sm|md|lg):hidden|(?:[a-z]+-)?hidden-desktop"
@@ -36,7 +36,7 @@ _OFF_SCREEN = re.compile(
 _SHOWN_WHEN_WIDE = re.compile(
     r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table|contents)|(?:tablet|desktop):"
 )
-_FOLDING = re.compile(
+_COLLAPSIBLE = re.compile(
     r"accordion|collaps|faq|answer|spoiler|expand|disclos|toggle-?content|read-?more|more-?text"
     r"|(?<![a-z])(?:tabs?(?![a-z])|tab(?:bed|pane|content|item)|panel(?![a-z]))",
     re.IGNORECASE,
@@ -51,12 +51,12 @@ _LONGEST_COMMAND = 40
 
 
 def hiding_in(classes: str) -> set[str]:
-    """UNSEEN, HIDDEN or nothing, for the many spellings of each."""
+    """Return SCREEN_READER_ONLY, HIDDEN or neither, for the many spellings of each class."""
     if not _MAY_HIDE.search(classes):
         return set()
     names = classes.split()
     if any(map(_FOR_SCREEN_READERS.fullmatch, names)) and "not-sr-only" not in classes:
-        return {UNSEEN}
+        return {SCREEN_READER_ONLY}
     is_hiding = any(map(_HIDING.fullmatch, names)) and not _SHOWN_WHEN_WIDE.search(classes)
     return {HIDDEN} if is_hiding else set()
 
@@ -70,19 +70,19 @@ def is_out_of_view(attributes: Attributes, classes: Container[str]) -> bool:
     return is_hidden(attributes) or HIDDEN in classes or bool(_OFF_SCREEN.search(style))
 
 
-def is_folded(attributes: Attributes, around: str, controlled: Container[str]) -> bool:
-    """Whether a hidden block is an accordion's or a tab's panel. `around` is its parent's class."""
+def is_collapsed(attributes: Attributes, around: str, controlled: Container[str]) -> bool:
+    """Return whether a reader can open a hidden block. `around` is its parent's class."""
     return (
         attributes.get("hidden") == "until-found"
         or attributes.get("role") in ("tabpanel", "region")
         or (attributes.get("id") or " ") in controlled
-        or bool(_FOLDING.search(f"{attributes.get('class')} {attributes.get('id')}"[:300]))
+        or bool(_COLLAPSIBLE.search(f"{attributes.get('class')} {attributes.get('id')}"[:300]))
         or bool(_QUESTION.search(around[:300]))
     )
 
 
 def is_title(button: Attributes, text: str, around: Box) -> bool:
-    """Whether a button's text is to be read, as an accordion's is, or only to be pressed."""
+    """Return whether a button's text is a title to read, as in an accordion, or a command."""
     opens = "aria-expanded" in button or "aria-controls" in button
     return (
         len(text) > _LONGEST_COMMAND

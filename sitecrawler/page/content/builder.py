@@ -5,8 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.content.code import code_in
-from sitecrawler.page.content.exponents import lowered, marks_for
-from sitecrawler.page.content.formulas import Formula
+from sitecrawler.page.content.formulas import Formula, as_subscript, script_marks
 from sitecrawler.page.content.outline import (
     BOLD,
     BREAK,
@@ -24,10 +23,12 @@ _MOST_SCRIPTED_PIECES = 50
 _ROW = re.compile(r"(?<![a-z])(?:tabs?|tabbed|tablist|flex|grid)(?![a-z])")
 
 
-class Draft:
+class OutlineBuilder:
+    """An outline under construction, with the paragraph that is being read."""
+
     def __init__(self, root: LexborNode) -> None:
         self.outline = Outline([Box("body", root.attributes, -1, 0)])
-        # Of the paragraph that is being read. Their styles go straight into the outline.
+        # The pieces of the current paragraph. Their styles go straight into the outline.
         self.pieces: list[str] = []
         self.linked = 0
 
@@ -56,7 +57,7 @@ class Draft:
             paragraphs.append(Paragraph(code, 0, len(boxes) - 1, 0, 0, node))
 
     def add_signature(self, node: LexborNode) -> None:
-        """Sphinx sets each word of one in a style of its own, and ends it with two links."""
+        """Add a Sphinx signature as one code span, without the two links at its end."""
         self.add(code_in(node).rstrip("¶#\uf0c1 \n").removesuffix("[source]"), (CODE, ""))
 
     def add_formula(self, formula: Formula, box: int) -> None:
@@ -67,12 +68,12 @@ class Draft:
         elif formula.tex:
             self.add(formula.tex, (FORMULA, ""))
 
-    def keep_apart(
+    def separate(
         self, tag: str, inside: LexborNode, href: str | None, style: Style, row: Box | None
     ) -> None:
-        """Styles part labels, badges and links that touch in the markup. They don't part words.
+        """Add a space between labels, badges or links that only CSS separates, but not in a word.
 
-        `row` is the block that the element is a child of.
+        `row` is the element's parent, if that is a block.
         """
         before = self.pieces[-1]
         last = before[-1:]
@@ -89,8 +90,8 @@ class Draft:
         if is_apart:
             self.add(" ", style)
 
-    def end_scripted(self, tag: str, place: int, following: LexborNode | None) -> None:
-        """Mark a <sup> or <sub>. An empty piece was put at `place` as it began."""
+    def end_sup_or_sub(self, tag: str, place: int, following: LexborNode | None) -> None:
+        """Mark a <sup> or <sub> that has ended. `place` is the empty piece added at its start."""
         pieces, styles = self.pieces, self.outline.styles
         mark = place - len(self.outline.pieces)
         if not 0 <= mark < len(pieces) - 1 or len(pieces) - mark > _MOST_SCRIPTED_PIECES:
@@ -102,10 +103,10 @@ class Draft:
         )
         before = pieces[mark - 1] if mark else ""
         if tag == "sub" and text.isdecimal() and not is_linked:
-            pieces[mark:] = [lowered(piece, before) for piece in pieces[mark:]]
+            pieces[mark:] = [as_subscript(piece, before) for piece in pieces[mark:]]
             return
         after = (following.text_content if following else None) or ""
-        pieces[mark], closing = marks_for(tag, before, text, after, is_linked)
+        pieces[mark], closing = script_marks(tag, before, text, after, is_linked)
         self.add(closing, styles[place])
 
     def end_paragraph(self, box: int) -> None:
@@ -128,6 +129,6 @@ class Draft:
 
 
 def _is_a_row(box: Box) -> bool:
-    """Whether its children are laid out one by one."""
-    told = (box.attributes.get(name) or "" for name in ("class", "style", "role"))
-    return any(_ROW.search(each[:200]) for each in told)
+    """Return whether a box lays its children out as separate items, as flex, grid and tabs do."""
+    values = (box.attributes.get(name) or "" for name in ("class", "style", "role"))
+    return any(_ROW.search(each[:200]) for each in values)
