@@ -14,10 +14,18 @@ import pytest
 from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
 from fixtures.services import DOCUMENTATION, ROOT, Nginx
+from fixtures.shell import forked_command
 
 MANUAL = (ROOT / "docs/refresh.md").read_text()
 SCRIPT = re.search(r"```sh\n(#!/bin/sh.*?)```", MANUAL, re.DOTALL)[1]
 PATH = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+@pytest.fixture
+def forked():
+    """The environment of a script whose commands are forked. `PATH` has the installed command."""
+    with forked_command() as folder:
+        yield os.environ | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
 
 
 def edit(path, old, new):
@@ -82,7 +90,7 @@ BAD_NIGHTS = {
 
 
 @pytest.mark.parametrize("trouble", BAD_NIGHTS)
-def test_a_bad_night_leaves_all_files_and_the_next_night_goes_on(serve, tmp_path, trouble):
+def test_a_bad_night_leaves_all_files_and_the_next_night_goes_on(serve, tmp_path, forked, trouble):
     server = serve(tree(30))
     script = SCRIPT.replace(
         "https://example.com/docs/", f"{server.url}/ -s SITECRAWLER_OUTAGE_TIMEOUT=1"
@@ -90,7 +98,7 @@ def test_a_bad_night_leaves_all_files_and_the_next_night_goes_on(serve, tmp_path
 
     def start():
         command = ["sh", "-c", script]
-        return subprocess.Popen(command, cwd=tmp_path, env=os.environ | PATH, process_group=0)
+        return subprocess.Popen(command, cwd=tmp_path, env=forked, process_group=0)
 
     def files():
         kept = [*tmp_path.glob("last/ledger.sqlite"), *tmp_path.glob("pages/**/*.md")]
@@ -116,13 +124,13 @@ def test_a_bad_night_leaves_all_files_and_the_next_night_goes_on(serve, tmp_path
     assert not list(tmp_path.rglob("*.partial")) and not (tmp_path / "next").exists()
 
 
-def test_a_kill_between_the_two_renames_loses_no_change(serve, tmp_path):
+def test_a_kill_between_the_two_renames_loses_no_change(serve, tmp_path, forked):
     server = serve({"/": page("Home", "/a"), "/a": page("A")})
     script = SCRIPT.replace("https://example.com/docs/", server.url + "/")
 
     def night(before=""):
         command = ["sh", "-c", before + script]
-        return subprocess.run(command, cwd=tmp_path, env=os.environ | PATH, timeout=120).returncode
+        return subprocess.run(command, cwd=tmp_path, env=forked, timeout=120).returncode
 
     assert night() == 0
     server.site = {"/": page("Home", "/a"), "/a": page("A", body="<p>It is new.</p>")}
