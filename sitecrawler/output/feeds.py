@@ -23,7 +23,6 @@ from scrapy.extensions.feedexport import (
     apply_uri_params,
 )
 from scrapy.utils.defer import ensure_awaitable
-from scrapy.utils.misc import load_object
 
 from sitecrawler.config.feeds import IS_DEFAULT, cannot_write, is_sitemap, local_path
 from sitecrawler.core.lookup import crawl_of
@@ -103,13 +102,6 @@ class WholeCrawlFeeds(FeedExporter):
         # A damaged page is refused before the run changes the ledger.
         for _ in self._stored_items():
             pass
-
-    def _load_components(self, setting_prefix: str) -> dict[str, Any]:
-        """Load only this crawl's exporters, where Scrapy would import every format."""
-        if setting_prefix != "FEED_EXPORTERS":
-            return super()._load_components(setting_prefix)
-        paths = self.settings.getwithbase(setting_prefix)
-        return {feed["format"]: load_object(paths[feed["format"]]) for feed in self.feeds.values()}
 
     async def open_spider(self, spider: Spider) -> None:  # type: ignore[override]
         if self._closer.ending:

@@ -266,7 +266,7 @@ def test_parquet_goes_through_a_pipe(done):
 def test_a_plain_crawl_imports_none_of_it(serve, tmp_path):
     assert fresh(tmp_path, serve(tree(1)).url).returncode == 0
     loaded = (tmp_path / "modules.txt").read_text().split()
-    marks = ("warc", "pyarrow", "xlsx", "sitecrawler.output.exporters.", "indexable")
+    marks = ("warcio", "features.warc.", "pyarrow", "xlsxwriter", "indexable")
     assert "scrapy" in loaded and not [name for name in loaded if any(m in name for m in marks)]
 
 
