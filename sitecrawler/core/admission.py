@@ -6,7 +6,6 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from sitecrawler.core.frontier import refused
-from sitecrawler.core.turns import Turns
 from sitecrawler.items import Page
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import ANY_OTHER_WAY, Entry, Link, Purpose
@@ -27,7 +26,31 @@ if TYPE_CHECKING:
 _OVERRULED_BY = {Reason.ROBOTS: "dont_obey_robotstxt", Reason.OFF_SITE: "allow_offsite"}
 _NO_MERE_LINK = ("start", "given", "in_sitemap", "hops", "request")
 NO_PAGE_OF_OURS = (Reason.OFF_SITE, Reason.NOT_HTTP, Reason.INVALID_URL, Reason.EMAIL_LINK)
+_BREADTH_FIRST_URLS = 1000
+_URLS_A_ROUND = 2
+_LANES_KEPT = 5000
 _MOST_PRIORITY = 10**9  # so that a rank fits both stores
+
+
+class Turns:
+    """Ranks URLs breadth first, and in a large crawl by turns, so that no section starves.
+
+    Low ranks go first, and a page's links rank above the page.
+    """
+
+    def __init__(self) -> None:
+        self._urls = 0
+        self._next: dict[str, float] = {}
+
+    def rank(self, lane: str, earliest: int) -> int:
+        self._urls += 1
+        if self._urls <= _BREADTH_FIRST_URLS:
+            return earliest
+        turn = max(self._next.pop(lane, 0), earliest)
+        self._next[lane] = turn + 1 / _URLS_A_ROUND
+        if len(self._next) > _LANES_KEPT:
+            del self._next[next(iter(self._next))]
+        return int(turn)
 
 
 class Admission:

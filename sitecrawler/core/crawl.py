@@ -13,7 +13,7 @@ from sitecrawler.config.feeds import check_feeds
 from sitecrawler.config.registry import FEATURES
 from sitecrawler.config.values import Config
 from sitecrawler.core.admission import Admission
-from sitecrawler.core.closing import Closer
+from sitecrawler.core.closing import Closer, VerdictCheck
 from sitecrawler.core.discovery import Discovery
 from sitecrawler.core.dispatcher import Dispatcher
 from sitecrawler.core.exchange import Exchange
@@ -34,7 +34,6 @@ from sitecrawler.core.scoping import Scoping
 from sitecrawler.core.scrapy_internals import GuardedSignals
 from sitecrawler.core.seeding import Seeding
 from sitecrawler.core.seen import Seen
-from sitecrawler.core.verdict import VerdictCheck
 from sitecrawler.core.visit import Visitor
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.stores import open_ledger
