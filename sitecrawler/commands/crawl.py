@@ -1,3 +1,5 @@
+"""The command `crawl`."""
+
 import argparse
 
 from scrapy.commands import crawl

@@ -1,3 +1,5 @@
+"""The command `delete`."""
+
 import argparse
 
 from sitecrawler.cli import reading

@@ -1,3 +1,5 @@
+"""The command `diff`."""
+
 import argparse
 import sys
 

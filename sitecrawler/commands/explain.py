@@ -1,3 +1,5 @@
+"""The command `explain`."""
+
 import argparse
 
 from sitecrawler.cli import reading

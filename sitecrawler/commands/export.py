@@ -1,3 +1,5 @@
+"""The command `export`."""
+
 import argparse
 import sys
 from collections.abc import Iterable, Iterator

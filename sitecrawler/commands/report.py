@@ -1,3 +1,5 @@
+"""The command `report`."""
+
 import argparse
 import itertools
 import re

@@ -1,3 +1,5 @@
+"""The command `runspider`."""
+
 import argparse
 import sys
 from importlib import import_module

@@ -1,3 +1,5 @@
+"""The command `status`."""
+
 import argparse
 
 from sitecrawler.cli import reading

@@ -87,12 +87,12 @@ _START_ADVICE = {
 def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
     if entry.outcome is Outcome.SITEMAP:
         return f"No URL of the sitemap {start_url} gave a page. It lists {entry.facts['detail']}."
-    if reason == "off_site" and (wall := interstitial_named_by(entry.url)):
+    if reason == "off_site" and (kind := interstitial_named_by(entry.url)):
         return (
-            f"The start URL {start_url} redirects to a {wall} page on another site, "
+            f"The start URL {start_url} redirects to a {kind} page on another site, "
             f"{entry.url.partition('?')[0]}. The crawler does not get round such a page."
             + " To sign in, give it --cookies or --login-url."
-            * (wall == "sign-in")
+            * (kind == "sign-in")
         )
     if reason == "off_site":
         return (

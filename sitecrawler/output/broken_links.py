@@ -128,8 +128,10 @@ class LinkJudge:
             return Flaw(end.outcome is Outcome.BROKEN, end.reason, resolved)
         if end.outcome in (Outcome.BROKEN, Outcome.DEAD) or end.reason in _SKIPPED_FAULTS:
             status = end.facts.get("status")
-            wall = end.facts.get("wall", Reason.BLOCKED * (self._is_refused and status == 403))
-            doubt = doubt_about(end.reason, status, wall)
+            blocked_by = end.facts.get(
+                "wall", Reason.BLOCKED * (self._is_refused and status == 403)
+            )
+            doubt = doubt_about(end.reason, status, blocked_by)
             return Flaw(not doubt, doubt or end.reason, resolved)
         if kind.is_file and (end.outcome in READ or "is_page" in end.facts):
             return Flaw(True, Reason.WRONG_TYPE, resolved)

@@ -31,10 +31,10 @@ def spellings_of(fragment: str) -> tuple[str, str]:
     return fragment, unquote(fragment)
 
 
-def doubt_about(reason: Reason, status: int | None, wall: str = "") -> Reason:
+def doubt_about(reason: Reason, status: int | None, blocked_by: str = "") -> Reason:
     """Return why a failure does not prove a URL broken, or `Reason.NONE`, which is false."""
-    if wall:
-        return Reason(wall)
+    if blocked_by:
+        return Reason(blocked_by)
     if reason is Reason.HTTP_ERROR and status in _ASK_TO_SIGN_IN + _REFUSE_ROBOTS:
         return Reason.SIGN_IN if status in _ASK_TO_SIGN_IN else Reason.BLOCKED
     return reason if reason in _SAY_NOTHING or reason is Reason.SIGN_IN else Reason.NONE
