@@ -35,7 +35,7 @@ _MOST_PRIORITY = 10**9  # so that a rank fits both stores
 class Turns:
     """Ranks URLs breadth first, and in a large crawl by turns, so that no section starves.
 
-    Low ranks go first, and a page's links rank above the page.
+    The lowest rank goes first. A page's links get a higher rank than the page, and so come later.
     """
 
     def __init__(self) -> None:
@@ -106,10 +106,10 @@ class Admission:
             # Only a sitemap that the site has named may be fetched from elsewhere.
             is_astray = entry.is_guess and entry.url not in self._gate.scope
             return Reason.OFF_SITE if is_astray else Reason.NONE
-        # A spider's own request is meant, even if it acts. A link's markup has left its reason.
+        # A spider's request may act. A link marked as an action already has `Reason.ACTION`.
         does_act = False if "request" in entry.facts else entry.reason is Reason.ACTION or None
         does_act = False if "as_guest" in entry.facts else does_act
-        # A URL of the user's list is meant too, but a list from analytics may hold /logout.
+        # So may a URL of the user's list, but not with a session: analytics lists hold /logout.
         does_act = False if "line" in entry.facts and not self._has_session else does_act
         refusal = self._gate.refusal(
             entry.url, is_start=entry.is_start, does_act=does_act, waived=self._waived(entry)

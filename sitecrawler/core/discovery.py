@@ -138,7 +138,8 @@ class Discovery:
     def identify(self, request: Request, entry: Entry, occasions: _Occasions | None = None) -> None:
         """Give the entry the request, and the purpose and id that follow from it.
 
-        A GET for `parse` is a page like any other. `occasions` set one with `dont_filter` apart.
+        A GET for `parse` is a page like any other. With `occasions`, each request that has
+        `dont_filter` gets an id of its own.
         """
         entry.facts["request"] = self._stored(request)
         is_apart = request.dont_filter and occasions is not None

@@ -98,7 +98,10 @@ class Frontier:
     async def commit(
         self, entry: Entry, result: results.Result, content: Content | None = None
     ) -> bool:
-        """End a lease, or with `Leased` save its progress. Return False if another worker has."""
+        """End a lease, or with `Leased` save its progress.
+
+        Return False if another worker has already committed the URL.
+        """
         was_held = "held" in entry.facts and not isinstance(result, results.Undecided)
         advance(entry, result)
         if was_held and entry.outcome not in PENDING:
@@ -216,7 +219,7 @@ def refused(entry: Entry, reason: Reason) -> Entry:
 
 
 def due(entry: Entry) -> Entry:
-    """Return a new entry as one that waits beside the queue, where no cap holds it back."""
+    """Mark a new entry as waiting, in which state `max_pages` does not hold it back."""
     return advance(entry, results.Retry())
 
 

@@ -217,7 +217,7 @@ class RedirectChains:
         if may_be_open:
             self._hand_cookies_on(target, [], is_gated=True)
         blocker = await adopt(target, force=_comes_back(target) or may_be_open or target.is_start)
-        # A hop that sets a cookie answers each visitor anew, so a repeated chain takes it again.
+        # A hop that sets a cookie treats each visitor anew, so a repeated chain takes it again.
         give_up_at = time.time() + _LONGEST_WAIT
         while blocker and "again" in facts and time.time() < give_up_at:
             if blocker.outcome is Outcome.LEASED:

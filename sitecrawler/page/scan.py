@@ -36,7 +36,7 @@ SCANNED = ":is(a[href],area,link,meta,base,title,script,style,textarea,[hidden],
 _NOTABLE_ATTRIBUTES = ACTING_ATTRIBUTES | _BACKGROUNDS | {"hidden", "hreflang"}
 MOST_TEXT_READ = 200_000_000
 _TEXT_FIELDS = ("", "text", "number")
-# Longer hidden text is no token: scripts reveal tabs and streamed pages.
+# Short hidden text, such as a token, is ignored. Longer text is kept, as scripts may reveal it.
 _LONGEST_TOKEN = 200
 
 

@@ -12,7 +12,7 @@ _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 # Browsers send these either way, and servers read them alike.
 _ALSO_PLAIN = frozenset("!'()*[]|^`{}")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
-# Only names that never select content. Any other name has to prove itself idle.
+# These names never select content. Any other counts until it is shown not to change the page.
 _IDLE_PARAMETER = re.compile(
     r"(?:utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl"
     r"|_hsenc|_hsmi|jsessionid|phpsessid)(?:=|$)",
@@ -44,7 +44,7 @@ def url_key(url: str) -> str:
 
 
 def without_idle_parts(url: str) -> str:
-    """As written, but for its tracking parameters and session id."""
+    """Return the URL as written, without its tracking parameters and session id."""
     if "#" in url:
         address, mark, route = url.partition("#")
         return without_idle_parts(address) + mark + route
@@ -69,13 +69,13 @@ def url_id(url: str) -> str:
 
 
 def spelling_id(url: str) -> str:
-    """For where `?b=2&a=1` or `?utm_source=x` may be just what a server gets wrong."""
+    """Return an id for this exact spelling, as a server may treat equivalent URLs differently."""
     key = url_key(url)
     return digest(key if key == url else "spelling " + url)
 
 
 def sitemap_id(url: str) -> str:
-    """Apart from `url_id`, so that a page's link to a sitemap does not use the sitemap up."""
+    """Return a sitemap's id, which is not its `url_id`, since a page may link to it too."""
     return digest("sitemap " + url_key(url))
 
 
@@ -84,17 +84,17 @@ def probe_id(url: str) -> str:
 
 
 def check_id(url: str) -> str:
-    """By its spelling: a site may redirect /a?utm_source=x to /a, which is no loop."""
+    """Return a check's id, by spelling: a redirect from /a?utm_source=x to /a is no loop."""
     return digest("check " + url)
 
 
 def request_id(fingerprint: str, url: str) -> str:
-    """Each of a spider's own requests has its own, so every one reaches its callback."""
+    """Return an id for one of a spider's own requests, so that each reaches its callback."""
     return digest(f"request {fingerprint} {url_key(url)}")
 
 
 def escape_bytes(raw: bytes) -> str:
-    """A Location header as text: its non-ASCII bytes go back to the server unchanged."""
+    """Decode a Location header so that its non-ASCII bytes go back to the server unchanged."""
     return quote(raw, safe=bytes(range(0x80)))
 
 

@@ -202,7 +202,10 @@ class MarkdownPlugin(Plugin):
         return list(filter(self._folder.is_unedited, files))[:1] or files
 
     def _is_kept(self, file: File) -> bool:
-        """Return whether to report a file as edited. One with no checksum must be due to change."""
+        """Return whether to report a file as edited.
+
+        A file without a checksum is reported only if this run would rewrite or remove it.
+        """
         was_due = file.head.url in self._to_write or file.name in self._to_remove
         return not self._folder.is_unedited(file) and bool(file.head.checksum or was_due)
 
