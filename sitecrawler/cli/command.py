@@ -43,10 +43,10 @@ class FlagsCommand(ScrapyCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         self._parser = parser
         parser.allow_abbrev = False  # or a new flag could break a command that works
+        parser.error = flags.refuse  # type: ignore[method-assign]  # argparse would echo a password
         parser.formatter_class = usage.HelpFormatter
         parser.prog = "sitecrawler" if "sitecrawler" in Path(sys.argv[0]).parts[-2:] else "scrapy"
-        # argparse prints `usage` above each of its own errors, so the description holds that line.
-        parser.usage = argparse.SUPPRESS
+        parser.usage = argparse.SUPPRESS  # the description begins with it
         about = textwrap.fill(self.long_desc(), usage.WIDTH, break_on_hyphens=False)
         parser.description = f"Usage: {parser.prog} {self.name} {self.syntax()}\n\n{about}"
         for title, options in self.flag_groups().items():

@@ -198,6 +198,8 @@ def unknown_flag_message(word: str, names: Collection[str], scrapy_flags: Iterab
     `names` are the command's options, and `scrapy_flags` its other flags.
     """
     flag = word.partition("=")[0] if word.startswith("--") else word.split()[0][:20]
+    if _option_for(flag[:2]):  # its value may be joined to it, as in -HX-Key:secret
+        flag = flag[:2]
     bare = flag.lstrip("-")
     if "pass" in bare.lower() and "login_url" in names:
         return f"Unknown option {flag}. {_PASSWORD}"

@@ -138,8 +138,9 @@ class PageParser:
         if job.fields and job.fields.xpaths:
             # A user's selector may take any time, and the limit must not cost the page for that.
             job = job._replace(fields=None)
-        size = len(job.body) * (FIELDS_WEIGHT if job.fields else 1)
-        return await self._pool.run_apart(size, job.run_in_pool)
+        # Each further task gets as much time again, so that none costs the page either.
+        weight = (FIELDS_WEIGHT if job.fields else 1) + len(job.tasks[1:])
+        return await self._pool.run_apart(len(job.body) * weight, job.run_in_pool)
 
 
 class RowBuilder:

@@ -162,6 +162,12 @@ def test_scrapy_crawl_takes_flags_and_refuses_in_one_line(tmp_path):
     assert (done.returncode, done.stderr) == (2, message)
 
 
+@pytest.mark.parametrize("word", ["--nolog=http://ann:hunter2@site.test/", "-HX-Key:hunter2"])
+def test_a_refusal_of_a_flag_shows_no_secret(tmp_path, word):
+    done = scrapy(tmp_path, "status", "job", word)
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "hunter2" not in done.stderr
+
+
 def test_flags_reach_the_site_and_the_columns(serve, crawl):
     server = serve(tree(12, delay=0.01))
     flags = "--concurrency 1 --user-agent probe --job j --css-head h1::text -O mine.csv"

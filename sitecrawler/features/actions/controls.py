@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.nesting import may_be_slow
+from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.urls import Resolver
 
 _TAB_BAR = re.compile(r"(?<![a-z])tab(?:s|list|bar|nav)(?![a-z])")
@@ -25,6 +26,7 @@ _NEAR_A_BAR = ", ".join(
     for level in range(_LEVELS)
 )
 _MOST_TABS = 20
+_END_LENGTH = 30_000  # of a very large page, whose menus are at one end or the other
 _LINKS = "a[href]:not([href^='#']), a[href^='#/'], a[href^='#!']"
 _MENU = (
     "nav, header, footer, [role=navigation], [role=menu], "
@@ -76,9 +78,10 @@ def menu_in(page: ParsedPage) -> dict[str, int]:
 
     A user's own links tend to come last in the header, so those have the highest numbers.
     """
+    absolute, source = Resolver(page.document.base, page.document.codec, True), page.tree
     if _is_too_large(page):
-        return {}
-    absolute, tree = Resolver(page.document.base, page.document.codec, True), page.tree.written()
+        source = PageTree(source.html[:_END_LENGTH] + source.html[-_END_LENGTH:])
+    tree = source.written()
     places: dict[str, int] = {}
     for place, menu in enumerate([*tree.css(_MENU), *tree.css("header")], 1):
         hrefs = (each.attrs.get("href") or "" for each in menu.css(_LINKS))

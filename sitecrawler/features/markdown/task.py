@@ -1,7 +1,5 @@
 """The page task that makes a file's text. The pool's processes import this."""
 
-from contextlib import suppress
-
 from sitecrawler.page.article import Article, article_of
 from sitecrawler.page.job import ParsedPage
 
@@ -11,6 +9,10 @@ ARTICLE = "article"  # the name of the page task
 def make_article(page: ParsedPage, with_markdown: bool) -> Article | None:
     """Return the page's article, or None on an error. The plug-in then retries and reports it."""
     if page.job.is_for_row:
-        with suppress(Exception):
+        try:
             return article_of(page.tree, page.document.base, with_markdown)
+        except KeyboardInterrupt:
+            raise
+        except BaseException:  # a native library's panic is not an Exception
+            return None
     return None

@@ -99,6 +99,14 @@ def test_a_guests_response_shows_the_logout_link(last, reply):
     assert with_session(server) == set(site.pages) and server.stats["finish_reason"] == "finished"
 
 
+def test_the_menu_of_a_very_large_page_is_read_too():
+    site = Portal(guests={"/keluar": redirect("/")})
+    padding = "</header>" + f"<i class={'x' * 60}></i>" * 8000
+    site.pages = {path: html.replace("</header>", padding) for path, html in site.pages.items()}
+    (server := Simulation(site)).crawl(**SESSION)
+    assert with_session(server) == set(site.pages) and not site.has_ended
+
+
 def test_where_the_start_page_is_public_a_later_page_shows_what_is_usual():
     site = Portal(guests={"/": page("Welcome"), "/keluar": redirect("/")})
     (server := Simulation(site)).crawl(**SESSION)

@@ -10,7 +10,9 @@ from fixtures.commands import checked
 from fixtures.editable import Shop
 from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
+from fixtures.simulation import Simulation
 from fixtures.waiting import wait_until
+from sitecrawler.page import article
 
 
 def pages_in(folder):
@@ -224,3 +226,18 @@ def test_the_folder_changes_only_once_a_run_has_succeeded(serve, crawl, stores_h
     assert "Markdown: out (3 written)" in crawl.run(server.url, **options).log
     assert sorted(each["title"] for each in pages_in(out).values()) == crawl.titles()
     assert stamps(out)["a.md"] == before["a.md"] and server.counts["/"] == 2
+
+
+def test_a_panic_in_one_files_text_costs_no_page(tmp_path, monkeypatch):
+    class Panic(BaseException):
+        pass
+
+    def metadata(tree, base, *rest, real=article.Metadata):
+        if base.endswith("/b"):
+            raise Panic
+        return real(tree, base, *rest)
+
+    monkeypatch.setattr(article, "Metadata", metadata)
+    site = {"/": page("Home", "/b"), "/b": page("B", "/c"), "/c": page("C")}
+    rows = Simulation(site).crawl(markdown_dir=str(tmp_path))
+    assert [row["title"] for row in rows] == ["Home", "B", "C"] and len(pages_in(tmp_path)) == 2
