@@ -23,7 +23,7 @@ def runs_by_place(page: PageTree) -> list[tuple[str, str]]:
         if node.tag == "-text":
             if text := (node.text_content or "").strip():
                 runs.append((" ".join(path), text))
-        elif node.tag == LINK and _leaves_the_page(node.attrs.get("href") or ""):
+        elif node.tag == LINK and leaves_the_page(node.attrs.get("href") or ""):
             runs.append((" ".join([*path, LINK]), link_text(node)))
         elif node.is_element_node:
             below = () if node.tag == "body" else (*path[1 - _LEVELS :], _name(node))
@@ -31,7 +31,7 @@ def runs_by_place(page: PageTree) -> list[tuple[str, str]]:
     return runs
 
 
-def _leaves_the_page(href: str) -> bool:
+def leaves_the_page(href: str) -> bool:
     return bool(href.partition("#")[0] or route_in(href))
 
 

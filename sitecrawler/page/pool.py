@@ -16,7 +16,8 @@ A page's cost is bounded three times, and a page over any bound is `too_nested`:
    most 1 GB. The limit grows with a SITECRAWLER_MAX_NESTING above 20,000.
 3. A page of over 500 kB or 20,000 tags is not parsed on the event loop, where it could not be
    stopped, unless no process can be started. If the pool does not finish it, `Pool.run_apart` gives
-   it a process of its own, which is ended after 10 s of CPU plus 2 s a megabyte.
+   it a process of its own, which is ended after 10 s of CPU plus 2 s a megabyte, with as much
+   again for each further page task.
 """
 
 import asyncio

@@ -41,6 +41,7 @@ class FetchedPage:
     is_start: bool = False
     runs: Runs | None = None  # if the pool has made them
     is_static: bool = False  # it came with ETag and Last-Modified, as a static file does
+    further_labels: Sequence[str] = ()  # if it was read from the ledger: see `further_labels_of`
 
 
 class Evidence:

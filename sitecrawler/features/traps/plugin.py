@@ -24,7 +24,13 @@ from sitecrawler.features.traps.review import TrapReview, VariantReview
 from sitecrawler.features.traps.runs import RUNS, runs_of
 from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.features.traps.shared_learner import SharedLearner
-from sitecrawler.features.traps.stored_pages import StoredPages, as_fetched, note_near_duplicate
+from sitecrawler.features.traps.stored_pages import (
+    FURTHER_LABELS,
+    StoredPages,
+    as_fetched,
+    further_labels_of,
+    note_near_duplicate,
+)
 from sitecrawler.features.traps.variants import may_be_proved
 from sitecrawler.features.traps.verdicts import VariantJudge
 from sitecrawler.ledger import results
@@ -79,9 +85,8 @@ class TrapsPlugin(Plugin):
         return results.Deferred() if self._shared.is_early(entry, under_way) else None
 
     def page_tasks(self) -> Mapping[str, PageTask]:
-        if self.learner.noise:
-            return {RUNS: runs_of, "places": note_places}
-        return {RUNS: runs_of}
+        tasks: dict[str, PageTask] = {RUNS: runs_of, FURTHER_LABELS: further_labels_of}
+        return tasks | {"places": note_places} if self.learner.noise else tasks
 
     async def on_links(self, visit: Visit) -> None:
         entry, page, learner = visit.entry, visit.page, self.learner

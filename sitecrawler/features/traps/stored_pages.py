@@ -1,6 +1,7 @@
 """Reads stored pages again for the trap learner."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.traps.evidence import FetchedPage
@@ -12,8 +13,12 @@ from sitecrawler.ledger.packing import unpack_links
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Content, Entry, Outcome
 from sitecrawler.page.document import Document
-from sitecrawler.page.job import Extraction
+from sitecrawler.page.job import Extraction, ParsedPage
+from sitecrawler.page.nodes import link_text
+from sitecrawler.page.places import leaves_the_page
 from sitecrawler.utils.url_keys import url_id
+
+FURTHER_LABELS = "further labels"  # the name of the page task
 
 _NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
 
@@ -31,9 +36,9 @@ class StoredPages:
         done = done or await self._parser.stored(entry.url, unpack_html(content.html)[1])
         document, check = done.document, self._admission.check
         links = [link.url for link in unpack_links(content.links)[1] if link.url in document.links]
-        return as_fetched(
-            entry, document, [url for url in links if not check(url)[2]], done.results[RUNS]
-        )
+        admitted = [url for url in links if not check(url)[2]]
+        page = as_fetched(entry, document, admitted, done.results[RUNS])
+        return replace(page, further_labels=done.results[FURTHER_LABELS])
 
     async def load(self, entry_id: str) -> FetchedPage | None:
         """Return a stored page, or None if it has no HTML, or is a duplicate or a sitemap."""
@@ -49,6 +54,18 @@ class StoredPages:
         if is_forgotten and (base := await self.load(url_id(url))):
             await self._shared.share(learner.relearn(learner.judge(base)))
         return learner.judge(page)
+
+
+def further_labels_of(page: ParsedPage) -> list[str]:
+    """Return the link texts that a `Document` lacks, as it keeps only the first for each URL.
+
+    It is a page task, and works only on a stored page, since only a proof needs them.
+    """
+    if not page.job.was_parsed:
+        return []
+    nodes = page.tree.written().css("a[href]")
+    labels = {link_text(each) for each in nodes if leaves_the_page(each.attrs.get("href") or "")}
+    return sorted(labels - {"", *page.document.links.values()})
 
 
 def as_fetched(

@@ -41,7 +41,8 @@ class _Shown(NamedTuple):
 
     title: str
     text: list[str]
-    labels: set[str]
+    labels: set[str]  # the first link text for each URL
+    further_labels: set[str]
     pictures: list[str]
     words: str | int  # also tells pages apart by links that share a URL or a label
 
@@ -58,10 +59,12 @@ class _Shown(NamedTuple):
             words = 0
         elif (text, pictures) == (document.blocks, list(document.pictures)):
             words = document.content_hash
-        return cls(document.title, text, set(labels) - noisy, pictures, words)
+        further = set(without_clocks([*page.further_labels], page.at, keeps_zone=True))
+        return cls(document.title, text, set(labels) - noisy, further - noisy, pictures, words)
 
     def lies_within(self, other: "_Shown") -> bool:
-        has_text = {*self.text, *self.labels} <= {*other.text, *other.labels}
+        own, others = ({*each.text, *each.labels, *each.further_labels} for each in (self, other))
+        has_text = own <= others
         return self.title == other.title and has_text and set(self.pictures) <= set(other.pictures)
 
 

@@ -1,6 +1,7 @@
 """The four guarantees of the manual, on seeded sites and in several orders of responses."""
 
 import random
+import time
 from itertools import count, product
 
 import pytest
@@ -29,6 +30,9 @@ def tables_of(site, folder, order=0):
     return server, {name: list(crawl.table(name)) for name in ("pages", "variants", "traps")}
 
 
+NAMES = ("Anchor", "Buffer", "Cursor", "Dialog", "Engine", "Filter", "Gauge", "Handle")
+
+
 @pytest.mark.parametrize(
     ("name", "seed"),
     [*product(listed.KINDS, [1, 2]), *exhaustive(product(listed.KINDS, range(3, 12)))],
@@ -38,6 +42,25 @@ def test_what_the_site_lists_is_a_row(name, seed):
     server = Simulation(site, seed)
     assert not site.not_once_in(server.crawl(max_pages=5000))
     assert server.stats["finish_reason"] == "finished" and site.requests <= site.budget
+
+
+def test_pages_differ_if_only_their_later_links_to_one_url_do():
+    """Each list of members links one page many times, and a clock makes no two exact copies."""
+
+    def site(hit):
+        if hit.path == "/":
+            return page("Classes", *(f"/class/{name}" for name in NAMES))
+        name, is_list, _ = hit.path.removeprefix("/class/").partition("-members")
+        if name not in NAMES:
+            return None
+        if not is_list:
+            return page(name, body=anchors([(f"/class/{name}-members", "All members")]))
+        members = anchors((f"/class/{name}#{each}", each) for each in ("init", f"get_{name[::-1]}"))
+        clock = time.strftime(f"%H:%M:{NAMES.index(name):02}", time.gmtime(time.time()))
+        return f"<title>Members</title><h1>Members</h1>{members}<footer>Served at {clock}</footer>"
+
+    rows = Simulation(site).crawl()
+    assert sum(row["title"] == "Members" for row in rows) == len(NAMES)
 
 
 @pytest.mark.parametrize("seed", [1, *exhaustive(range(2, 12))])
