@@ -80,6 +80,16 @@ def steady_part(page: Document, noise: Noise) -> Steady:
     return Steady(list(filter(None, blocks)), pictures, link_texts)
 
 
+def widget_labels(page: Document, noise: Noise) -> set[str]:
+    """Return all link texts at the places whose links change by themselves.
+
+    Call it after `steady_part`, which gives the page its places.
+    """
+    noisy = {name.partition("|")[0] for name in noise}
+    runs = page.places or ()
+    return {run for place, run in runs if place.endswith(LINK) and place.replace("|", "") in noisy}
+
+
 def note_places(page: ParsedPage) -> None:
     """Give a page the places of its text, which `steady_part` needs. It is a page task."""
     page.document.places = runs_by_place(page.tree)

@@ -14,7 +14,7 @@ from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.judgement import Judgement
 from sitecrawler.features.traps.link_classes import LinkClass
 from sitecrawler.features.traps.masking import Masker
-from sitecrawler.features.traps.noise import Noise, steady_part
+from sitecrawler.features.traps.noise import Noise, steady_part, widget_labels
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.page.clocks import without_clocks
 
@@ -59,8 +59,9 @@ class _Shown(NamedTuple):
             words = 0
         elif (text, pictures) == (document.blocks, list(document.pictures)):
             words = document.content_hash
-        further = set(without_clocks([*page.further_labels], page.at, keeps_zone=True))
-        return cls(document.title, text, set(labels) - noisy, further - noisy, pictures, words)
+        steady = sorted(set(page.further_labels) - widget_labels(document, noise))
+        further = set(without_clocks(steady, page.at, keeps_zone=True))
+        return cls(document.title, text, set(labels) - noisy, further, pictures, words)
 
     def lies_within(self, other: "_Shown") -> bool:
         own, others = ({*each.text, *each.labels, *each.further_labels} for each in (self, other))
