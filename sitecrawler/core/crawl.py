@@ -1,5 +1,7 @@
 """Builds one run's components and plug-ins, as a Scrapy add-on."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Protocol, Self, cast
 
 from scrapy import signals
@@ -35,8 +37,8 @@ from sitecrawler.core.scrapy_internals import GuardedSignals
 from sitecrawler.core.seeding import Seeding
 from sitecrawler.core.seen import Seen
 from sitecrawler.core.visit import Visitor
-from sitecrawler.ledger.protocols import Ledger
-from sitecrawler.ledger.stores import open_ledger
+from sitecrawler.ledger.protocols import Archive, Ledger
+from sitecrawler.ledger.stores import open_ledger, reading
 from sitecrawler.net.cookies import Jar
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.net.robots import RobotsCache
@@ -102,6 +104,13 @@ class SiteCrawl:
         self.exchange = Exchange(self)
         self.runner = Runner(self)
         crawler.signals.connect(self.pool.close, signals.spider_closed)
+
+    @asynccontextmanager
+    async def archive(self) -> AsyncIterator[Archive]:
+        """Open the crawl as the reading commands see it, with all that has been written so far."""
+        await self.ledger.flush()
+        with reading(self.crawler.settings, self.ledger.name) as archive:
+            yield archive
 
 
 class _Spider(Protocol):

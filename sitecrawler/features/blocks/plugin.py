@@ -20,7 +20,6 @@ from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import REFUSALS, Entry, Outcome, Purpose, total
-from sitecrawler.ledger.stores import reading
 from sitecrawler.net.meta import DOCUMENT, STOPPED
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.summaries import block_reason
@@ -68,8 +67,7 @@ class BlocksPlugin(Plugin):
 
         tallies = await crawl.frontier.tally()
         if total(tallies, Outcome.DUPLICATE, Outcome.REDIRECT) >= LEAST_FOR_A_SECTION:
-            await crawl.ledger.flush()
-            with reading(crawl.crawler.settings, crawl.ledger.name) as archive:
+            async with crawl.archive() as archive:
                 found = await find_withheld(archive, parse)
         await crawl.ledger.note(WITHHELD, found)
 

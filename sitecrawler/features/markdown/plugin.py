@@ -29,7 +29,6 @@ from sitecrawler.features.markdown.front_matter import Head, PageText
 from sitecrawler.features.markdown.task import ARTICLE, make_article
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
-from sitecrawler.ledger.stores import reading
 from sitecrawler.net.failures import ends_the_run
 from sitecrawler.page.article import Article, article_of
 from sitecrawler.page.job import PageTask
@@ -116,8 +115,7 @@ class MarkdownPlugin(Plugin):
     async def close(self) -> None:
         crawl = self.crawl
         if await crawl.verdict.settle():
-            await crawl.ledger.flush()
-            with reading(crawl.crawler.settings, crawl.ledger.name) as archive:
+            async with crawl.archive() as archive:
                 self._complete(StoredCrawl(archive), self._earlier)
 
     def _complete(self, current: StoredCrawl, earlier: StoredCrawl | None) -> None:

@@ -46,7 +46,7 @@ from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose, total
 from sitecrawler.ledger.results import Result
 from sitecrawler.ledger.sqlite.archive import SqliteArchive
-from sitecrawler.ledger.stores import is_folder, is_shared, open_archive, reading, store_errors
+from sitecrawler.ledger.stores import is_folder, is_shared, open_archive, store_errors
 from sitecrawler.net.meta import NOT_MODIFIED, STORED
 from sitecrawler.net.requesters import Requesters
 from sitecrawler.page.summary import summarize_page
@@ -263,8 +263,7 @@ class RefreshPlugin(Plugin):
                 yield _entry_for_earlier_page(row.url, 1, self.earlier.find(row.url))
 
     async def close(self) -> None:
-        await self._ledger.flush()
-        with reading(self.crawl.crawler.settings, self._ledger.name) as archive:
+        async with self.crawl.archive() as archive:
             await self._sum_up(StoredCrawl(archive))
 
     async def _sum_up(self, current: StoredCrawl) -> None:
