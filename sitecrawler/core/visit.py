@@ -145,7 +145,9 @@ class Visitor:
 
     def _make_dead_letter(self, visit: Visit, error: BaseException) -> None:
         visit.result = self._crawl.retries.final(visit.entry, exception_failure(error))
-        visit.page = visit.delivery = visit.content = visit.onward = None
+        visit.page = visit.delivery = visit.content = None
+        if visit.onward is visit.entry:  # any other target has a lease of its own, and goes on
+            visit.onward = None
         visit.links, visit.linked, visit.discovered = (), [], ()
         visit.output = Output()
 

@@ -14,7 +14,9 @@ import sitecrawler
 from fixtures.pages import page, urlset
 from fixtures.server import Reply, redirect
 from fixtures.services import ROOT
+from fixtures.simulation import Simulation
 from sitecrawler.features import ORDER
+from sitecrawler.features.sitemaps.plugin import SitemapsPlugin
 
 PACKAGE = Path(sitecrawler.__file__).parent
 ON_BY_DEFAULT = {"sitemaps", "outages", "blocks", "traps", "checks"}
@@ -171,3 +173,18 @@ def test_the_plug_in_of_the_architecture_page_works(serve, tmp_path):
     assert results["crawl"][0] == 0 and sum(code.count("\n") for _, code in files) <= 20
     assert sorted(server.paths) == ["/", "/2", "/new", "/old"]
     assert sitecrawler.open_crawl(tmp_path / "job").left_out == {"excluded": 1}
+
+
+@pytest.mark.parametrize("hook", ["on_links", "on_items"])
+def test_a_plug_in_that_raises_at_a_redirect_strands_no_lease(monkeypatch, hook):
+    real = getattr(SitemapsPlugin, hook)
+
+    async def raising(self, visit):
+        if visit.onward:
+            raise ValueError("a fault in a plug-in")
+        await real(self, visit)
+
+    monkeypatch.setattr(SitemapsPlugin, hook, raising)
+    server = Simulation({"/": page("Home", "/old"), "/old": redirect("/new"), "/new": page("New")})
+    assert [row["title"] for row in server.crawl()] == ["Home", "New"]
+    assert server.stats["sitecrawler/reason/parse_error"] == 1
