@@ -25,6 +25,14 @@ def planted_for(*checks):
     return set().union(*(BROKEN[name] for name in ("", *checks)))
 
 
+def linked_paths(server):
+    """Return the paths asked for, without the outage probes that a run of 404s may prompt.
+
+    A probe asks for any good page and names no referrer.
+    """
+    return [hit.path for hit in server.hits if "Referer" in hit.headers]
+
+
 def test_all_checks(planted, either):
     own, other, short = planted.own, planted.other, planted.short
     log = either.run(own.url, code=4, check="all", fail_on="broken", **QUICK).log
@@ -42,9 +50,8 @@ def test_all_checks(planted, either):
     assert "/private/a.png" not in own.counts
     for path in ("/film.mp4", "/app.js", "/icon.png", "/css/in%20css.png", "/cdn.js", "/fine"):
         assert (asked["HEAD", path], asked["GET", path]) == (1, 0), path
-    # The run of errors calls for a probe, which asks for any good URL and names no referrer.
     for path in ("/guide", "/logo.png"):
-        asked["GET", path] = sum("Referer" in hit.headers for hit in own.hits if hit.path == path)
+        asked["GET", path] = linked_paths(own).count(path)
     for path in ("/guide", "/logo.png", "/css/site.css", "/css/more.css", "/anchors"):
         assert (asked["HEAD", path], asked["GET", path]) == (0, 1), path
     assert max(hit.open_requests for hit in other.hits) <= 2
@@ -71,13 +78,14 @@ def test_checks_are_added_one_by_one_to_a_finished_crawl(planted, either):
     assert broken(either, planted) == planted_for()
     assert not [hit for hit in own.hits if hit.method == "HEAD"]
     rows, fetched = either.table("pages"), set(own.paths)
+    assert fetched - set(linked_paths(own)) == {"/"}
     own.hits.clear()
 
     either.run(own.url, check="fragments", **QUICK)
     assert broken(either, planted) == planted_for("any", "fragments") and not own.hits
     either.run(own.url, check="assets", **QUICK)
     assert broken(either, planted) == planted_for("any", "fragments", "assets") and not other.hits
-    assert fetched.isdisjoint(own.paths)
+    assert "/gone/style.css" in linked_paths(own) and fetched.isdisjoint(linked_paths(own))
     own.hits.clear()
     either.run(own.url, check="external", **QUICK)
     assert broken(either, planted) == planted_for(*BROKEN) and not own.hits
