@@ -44,28 +44,37 @@ class CookieStore:
         jar = self._loaded().jars[None]
         for cookie in [each for each in jar if each.name in names]:
             jar.clear(cookie.domain, cookie.path, cookie.name)
-        await self._save()
+        if self._update_saved():
+            await self.save()
 
     async def keep(self, request: Request, lines: list[str]) -> None:
         """Store the cookies from `lines`, the Set-Cookie headers of the request's response."""
+        if self.put(request, lines):
+            await self.save()
+
+    def put(self, request: Request, lines: list[str]) -> bool:
+        """Store cookies without saving them, and return whether the jar has changed."""
         if not lines:
-            return
+            return False
         response = Response(request.url, headers={"Set-Cookie": lines})
         self._loaded().process_response(request, response)
         jar = self._loaded().jars[None]
         for cookie in surplus(jar):
             jar.clear(cookie.domain, cookie.path, cookie.name)
-        await self._save()
+        return self._update_saved()
 
-    async def _save(self) -> None:
+    async def save(self) -> None:
+        await self._ledger.note("cookies", self.saved)
+
+    def _update_saved(self) -> bool:
+        """Bring `saved` up to date with Scrapy's jar, and return whether it has changed."""
         cookies = [
             {name: value for name, value in vars(cookie).items() if name != "_rest"}
             | ({"rest": {"HttpOnly": None}} if _is_http_only(cookie) else {})
             for cookie in self._loaded().jars[None]
         ]
-        if cookies != self.saved:
-            self.saved = cookies
-            await self._ledger.note("cookies", cookies)
+        before, self.saved = self.saved, cookies
+        return cookies != before
 
     def _loaded(self) -> "CookiesMiddleware":
         if self._stock is None:

@@ -35,6 +35,7 @@ from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.net.cookie_rules import SetCookie
 from sitecrawler.net.cookie_store import CookieStore, new_jar
 from sitecrawler.net.meta import (
+    ADMISSIONS,
     ANONYMOUS,
     COOKIES_OF,
     ELSEWHERE,
@@ -75,6 +76,7 @@ class Jar:
         self._protected: set[str] = set()  # names that no followed link may delete
         # Counts sign-ins, so that a late response to an older session cannot spoil the new one.
         self.generation = 0
+        self._admissions = 0
 
     @property
     def cookies(self) -> list[dict[str, Any]]:
@@ -121,6 +123,7 @@ class Jar:
         await self._store.forget(names)
 
     def add_to(self, request: Request) -> None:
+        request.meta[ADMISSIONS] = self._admissions
         if self._is_exposed(request):
             request.headers.pop("Cookie", None)
             return
@@ -212,9 +215,13 @@ class Jar:
         ]
         return [together] * bool(plain) + singly
 
-    async def admit(self, setters: Iterable[str], with_preferences: bool) -> bool:
-        """Move the setters' cookies to the jar, and return whether the jar has changed."""
-        before = self.cookies
+    def has_admitted_since(self, request: Request) -> bool:
+        """Return whether cookies have been admitted since the request was given its own."""
+        return bool(request.meta.get(ADMISSIONS, self._admissions) < self._admissions)
+
+    async def admit(self, setters: Iterable[str], with_preferences: bool) -> None:
+        """Move the setters' cookies to the jar."""
+        before, proven = self.cookies, len(self._proven)
         for url in self.setters_among(setters):
             kept = []
             for line in self._aside[url]:
@@ -224,10 +231,13 @@ class Jar:
                     kept.append(line)
                 elif with_preferences and self._store.value_of(cookie.name) is None:
                     kept.append(line)  # the site requires a choice, and the first one stays
-            if kept:
-                await self._store.keep(Request(url, meta={"verbatim_url": True}), kept)
-                await self._note_aside()
-        return self.cookies != before
+            self._store.put(Request(url, meta={"verbatim_url": True}), kept)
+        # Count before awaiting. A refusal that came meanwhile would find nothing left to try.
+        if self.cookies != before:
+            self._admissions += 1
+            await self._store.save()
+        if len(self._proven) > proven:
+            await self._note_aside()
 
     def _is_exposed(self, request: Request) -> bool:
         return self._audience is not None and self._audience.is_exposed(request.url)

@@ -46,6 +46,8 @@ FAILED_AT = "sitecrawler_failed_at"  # of the URL's last attempt
 OWN = "sitecrawler_own"
 # The URLs whose put-aside cookies the request carries besides the jar's.
 COOKIES_OF = "sitecrawler_cookies_of"
+# How often the jar had admitted put-aside cookies when it gave the request its own.
+ADMISSIONS = "sitecrawler_admissions"
 # The jar's generation when the request was sent. See `Jar.generation`.
 GENERATION = "sitecrawler_generation"
 # One of the three values below. The login feature neither holds nor judges such a request.

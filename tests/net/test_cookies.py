@@ -1,10 +1,15 @@
 """A link's cookie does not change the pages after it, unless the site insists on it."""
 
+import asyncio
+import random
+from dataclasses import replace
+
 import pytest
 
 from fixtures.pages import anchors, page
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
+from sitecrawler.ledger.sqlite.ledger import SqliteLedger
 
 ENGLISH = sorted(f"English {n}" for n in range(31))
 
@@ -174,6 +179,28 @@ def test_a_gate_in_unknown_words_is_known_by_its_copies(order):
     site = gated(page("Portti", "/enter"), opening)
     rows = Simulation(site, order).crawl()
     assert sorted(row["title"] for row in rows) == [*ENGLISH, "Hall", "Tervetuloa"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_refusals_that_arrive_while_a_cookie_is_saved_are_retried(serve, crawl, monkeypatch, seed):
+    save, delays = SqliteLedger.note, random.Random(seed)
+    paths = [f"/p/{n}" for n in range(12)]
+
+    async def save_over_a_network(ledger, name, value):
+        await asyncio.sleep(0.02)
+        await save(ledger, name, value)
+
+    def site(hit):
+        if hit.path == "/set":
+            return redirect("/", Set_Cookie="ok=1")
+        if hit.path in paths:
+            reply = Reply(page(hit.path)) if cookies(hit) else redirect("/set")
+            return replace(reply, delay=delays.uniform(0, 0.05))
+        return page("/", *paths) if hit.path == "/" else None
+
+    monkeypatch.setattr(SqliteLedger, "note", save_over_a_network)
+    crawl.run(serve(site).url)
+    assert crawl.titles() == sorted(["/", *paths])
 
 
 def test_a_session_that_each_page_renews_is_carried_on(serve, crawl):

@@ -4,8 +4,9 @@ A refusal is an error, a redirect or a placeholder page. If a candidate gets the
 is asked to admit its cookies for all requests.
 """
 
-import time
 from collections import Counter, deque
+
+from scrapy import Request
 
 from sitecrawler.features.outages.detector import OutageDetector
 from sitecrawler.features.outages.facts import facts_of
@@ -31,12 +32,11 @@ class CookieTrials:
         self._detector = detector
         self._placeholders: deque[ResponseSummary] = deque(maxlen=4)
         self._first_unlocked: str | None = None  # the hash of the first page behind a placeholder
-        self._admitted_at = 0.0
         self._failures: Counter[tuple[str, str, str]] = Counter()
         self._working: set[str] = set()  # the names of cookies that have got a page
 
     async def wants_another_try(
-        self, entry: Entry, summary: ResponseSummary, sent_at: float
+        self, entry: Entry, request: Request, summary: ResponseSummary
     ) -> bool:
         """Return whether to fetch the URL again, and note in its record with which cookies."""
         facts = facts_of(entry)
@@ -55,7 +55,7 @@ class CookieTrials:
             self._failures.update(
                 _failure_key(names, summary) for names in facts.get("tried", ())[-1:]
             )
-        elif sent_at < self._admitted_at:
+        elif self._jar.has_admitted_since(request):
             return True
         if not (candidate := self._next_for(entry, summary)):
             return False
@@ -92,8 +92,7 @@ class CookieTrials:
             self._first_unlocked = self._first_unlocked or summary.content_hash
             if self._first_unlocked == summary.content_hash:
                 return
-        if await self._jar.admit(facts["cookies_of"], history.good_pages < _FEW_PAGES):
-            self._admitted_at = time.time()
+        await self._jar.admit(facts["cookies_of"], history.good_pages < _FEW_PAGES)
 
     def _is_refusal(self, summary: ResponseSummary, history: HostHistory) -> bool:
         if not summary.is_page:

@@ -107,7 +107,7 @@ class OutagesPlugin(Plugin):
         if status in self.crawl.config.retry_statuses or is_rate_limited(response):
             # Cookies wait for the last attempt, or they would get the credit when a fault ends.
             error, is_last = summarize_error(entry.url, f"HTTP {status}"), "last_try" in entry.facts
-            is_due = is_last and await self._trials.wants_another_try(entry, error, time.time())
+            is_due = is_last and await self._trials.wants_another_try(entry, request, error)
             return results.Retry() if is_due else None
         if entry.purpose is Purpose.SITEMAP and status == 200 and not is_html("", response.body):
             return None  # a sitemap, whatever its Content-Type
@@ -133,7 +133,7 @@ class OutagesPlugin(Plugin):
             return None  # the response came from a cache, or the request may not be repeated
         if "as_guest" in entry.facts:
             return None  # as a known-good page, it would be probed with the session's cookies
-        if await self._trials.wants_another_try(entry, summary, sent_at):
+        if await self._trials.wants_another_try(entry, request, summary):
             return results.Retry()
         held = HeldResponse(
             summary, sent_at, time.time(), size, is_suspect=entry.purpose is Purpose.SITEMAP
