@@ -16,10 +16,12 @@ from fixtures.services import CHROMIUM, Cluster, MissingPartError, Redis, progra
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="also run further seeds and sizes")
     parser.addoption("--processes", action="store_true", help="run each `crawl` as a process")
+    parser.addoption("--jitter", type=float, default=0, help="delay responses up to these seconds")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "process: crawls in real processes, over real sockets")
+    Server.jitter = config.getoption("jitter")
 
 
 def pytest_sessionstart():
