@@ -12,6 +12,13 @@ from sitecrawler.ledger.records import Content, Entry, Outcome, Tally
 Notes = dict[str, Any]
 
 
+class Share(NamedTuple):
+    """A part of the cap on pages, such as one site's."""
+
+    note: str  # the name of the note that counts the URLs taken from it
+    cap: int  # 0 is no cap
+
+
 class Records(Protocol):
     """The URL records of a running crawl, and the content stored with them."""
 
@@ -25,14 +32,22 @@ class Records(Protocol):
         penalty for as long as it stays in those states.
         """
 
-    async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
+    async def lease(
+        self, source: Outcome, count: int, max_rank: int | None = None, group: str = ""
+    ) -> list[Entry]:
         """Take `QUEUED` or `UNREAD` entries by rank, or `WAITING` ones that are due.
 
-        A lease that its holder has abandoned is due.
+        A lease that its holder has abandoned is due. A queued or unread entry that has a group is
+        taken only by a call that names the group, and then loses it.
         """
 
-    async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
-        """Count entries, from the front, while the cap has room. Return how many. 0 is no cap."""
+    async def count_against_cap(
+        self, entries: Sequence[Entry], cap: int, share: Share | None = None
+    ) -> int:
+        """Count entries, from the front, while the cap has room. Return how many. 0 is no cap.
+
+        With a `share`, that has to have room too, and they are also counted in its note.
+        """
 
     async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
         """Store a redirect's target as leased. Return None, or the entry that prevents that.
@@ -84,6 +99,9 @@ class Journal(Protocol):
     async def note(self, name: str, value: Any) -> None: ...
 
     async def notes(self) -> Notes: ...
+
+    async def read_note(self, name: str) -> Any:
+        """Return one note, or None. A crawl of many sites has too many to read them all often."""
 
     async def add_update(self, update: bytes) -> None:
         """Append to what the trap learner has learned."""

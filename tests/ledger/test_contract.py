@@ -11,6 +11,7 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 
 from fixtures.stores import MENU, Store, entry, store_page, with_menu
 from sitecrawler.ledger.compression import compress, decompress
+from sitecrawler.ledger.protocols import Share
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Content, Outcome, Purpose, total
 from sitecrawler.ledger.stores import open_archive
@@ -176,6 +177,42 @@ async def test_the_cap_is_exact_across_runs(store):
     assert await ledger.count_against_cap([entry(n) for n in range(3, 9)], 5) == 2
     assert await ledger.count_against_cap([entry(9)], 5) == 0
     assert await ledger.count_against_cap([entry(9)], 0) == 1
+
+
+@contract
+async def test_a_share_of_the_cap_is_exact_across_runs(store):
+    ledger, (one, other) = store.open(), (Share(name, 4) for name in ("one", "other"))
+    assert await ledger.count_against_cap([entry(n) for n in range(3)], 7, one) == 3
+    await store.close()
+    ledger = store.open()
+    assert await ledger.count_against_cap([entry(n) for n in range(3, 9)], 7, one) == 1
+    assert await ledger.count_against_cap([entry(9)], 7, Share("one", 2)) == 0
+    assert await ledger.count_against_cap([entry(n) for n in range(9, 19)], 7, other) == 3
+    assert (
+        await ledger.count_against_cap([entry(n) for n in range(19, 29)], 0, Share("one", 0)) == 10
+    )
+    assert [await ledger.read_note(name) for name in ("one", "other", "none")] == [14, 3, None]
+
+
+@contract
+async def test_a_queued_url_that_has_a_group_is_leased_only_from_it(store):
+    ledger, ranks = store.open(), [-5, -1, 0, 3, 20, 10**9]
+    await ledger.enqueue([entry(rank, rank=rank, group="a") for rank in reversed(ranks)])
+    await ledger.enqueue([entry("b", group="ab"), entry("c"), entry("d", group="a", penalty=5)])
+    await ledger.enqueue([entry("d", group="b", rank=7)])
+    await ledger.enqueue([entry("map", outcome=Outcome.UNREAD, group="maps")])
+    assert ("queued", "", "a", 6) in await ledger.tally()
+    assert [each.id for each in await ledger.lease(Outcome.QUEUED, 9)] == [entry("c").id]
+    assert not await ledger.lease(Outcome.UNREAD, 9)
+    assert len(await ledger.lease(Outcome.UNREAD, 9, group="maps")) == 1
+    for most, expected in ((-6, []), (3, ranks[:4]), (None, ranks[4:])):
+        leased = await ledger.lease(Outcome.QUEUED, 9, most, "a")
+        assert sorted(each.rank for each in leased) == expected
+    assert {each.group for each in leased} == {""}
+    assert await ledger.commit(replace(leased[0], outcome=Outcome.QUEUED, group="b", rank=7))
+    assert len(await ledger.lease(Outcome.QUEUED, 1, group="b")) == 1
+    assert await ledger.adopt(replace(entry("b"), outcome=Outcome.LEASED)) is None
+    assert sorted(await ledger.tally()) == [("leased", "", "", 9), ("queued", "", "b", 1)]
 
 
 @contract

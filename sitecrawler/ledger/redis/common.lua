@@ -24,10 +24,13 @@ function operations.leave(worker)
 end
 
 -- Counts URLs against the cap. `tickets` keeps each id until its own record says that it is
--- counted, so that a repeated call counts no URL twice.
-function operations.count(text, cap)
+-- counted, so that a repeated call counts no URL twice. `share` names a note that counts them too.
+function operations.count(text, cap, share, share_cap)
   local ids, granted, taken = cjson.decode(text), 0, numbers.taken
   cap = tonumber(cap) > 0 and tonumber(cap) or math.huge
+  if share and tonumber(share_cap) > 0 then
+    cap = math.min(cap, taken + share_cap - (tonumber(call('HGET', notes, share)) or 0))
+  end
   while granted < #ids do
     local last = math.min(#ids, granted + math.min(cap - taken, WIDEST))
     if last > granted then
@@ -38,6 +41,7 @@ function operations.count(text, cap)
       break
     end
   end
+  if share then call('HINCRBY', notes, share, string.format('%d', taken - numbers.taken)) end
   set('taken', taken)
   return granted
 end
@@ -48,6 +52,10 @@ end
 
 function operations.notes()
   return call('HGETALL', notes)
+end
+
+function operations.read_note(name)
+  return call('HGET', notes, name) or 'null'
 end
 
 function operations.add_update(update)

@@ -14,6 +14,9 @@ on Redis's clock, so the workers' own clocks do not matter.
 A lease names no owner. If a slow worker loses one, two workers fetch the URL. The first to commit
 an outcome wins, and the other's commit returns False and changes nothing.
 
+A queued or unread entry that has a group is in neither `queued` nor `unread`. It is in the index of
+the groups, which for such entries is sorted by rank.
+
 To follow the order of ranks across partitions, a worker remembers each partition's head, which is
 its lowest rank or earliest time. Replies update the heads. The worker leases from the partitions
 with the lowest head, and asks all of them again when every queue seems empty.
@@ -27,7 +30,8 @@ from functools import partial
 from sitecrawler.ledger.packing import to_json, to_row
 from sitecrawler.ledger.records import Content, Entry, Outcome
 from sitecrawler.ledger.redis.dictionaries import write_records
-from sitecrawler.ledger.redis.partitions import Partitions, entry_from, together
+from sitecrawler.ledger.redis.partitions import Partitions, entry_from
+from sitecrawler.utils.tasks import together
 
 # Seconds for which an empty queue is assumed to stay empty, though other workers may add to it.
 _EMPTY_QUEUE_TTL = 0.05
@@ -55,6 +59,18 @@ class Leases:
                 has_surveyed = True
                 await self._partitions.survey()
         return sorted(entries, key=lambda entry: entry.rank)
+
+    async def take_from(self, group: str, count: int, max_rank: int | None) -> list[Entry]:
+        """Lease a group's entries. On a cluster, their order of ranks holds in each partition."""
+        entries: list[Entry] = []
+        bound, numbers = math.inf if max_rank is None else max_rank, self._partitions.numbers
+        for number in random.sample(numbers, len(numbers)):
+            if (wanted := count - len(entries)) > 0:
+                arguments = (group, wanted, bound, self.lease_seconds)
+                leased = await self._partitions.call(number, "lease_from", *arguments)
+                entries += map(entry_from, leased)
+                self.held.update(entry.id for entry in entries)
+        return entries
 
     async def adopt(self, entry: Entry, force: bool) -> Entry | None:
         row = self._row_of(entry)

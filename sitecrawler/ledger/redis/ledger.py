@@ -16,7 +16,7 @@ from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
 from sitecrawler.ledger.compression import compress, decompress
 from sitecrawler.ledger.packing import to_json, to_row
-from sitecrawler.ledger.protocols import Fleet, Notes
+from sitecrawler.ledger.protocols import Fleet, Notes, Share
 from sitecrawler.ledger.records import Content, Entry, Outcome, Tally, total
 from sitecrawler.ledger.redis.clients import REDIS_ERRORS, Clients
 from sitecrawler.ledger.redis.connection import Connection
@@ -69,12 +69,18 @@ class RedisLedger:
     async def enqueue(self, entries: Sequence[Entry]) -> None:
         await self._partitions.scatter("enqueue", map(to_row, entries))
 
-    async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
+    async def lease(
+        self, source: Outcome, count: int, max_rank: int | None = None, group: str = ""
+    ) -> list[Entry]:
+        if group:
+            return await self._leases.take_from(group, count, max_rank)
         return await self._leases.take(source, count, max_rank)
 
-    async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
-        granted = await self._common.call("count", to_json([each.id for each in entries]), cap)
-        return int(granted)
+    async def count_against_cap(
+        self, entries: Sequence[Entry], cap: int, share: Share | None = None
+    ) -> int:
+        ids = to_json([each.id for each in entries])
+        return int(await self._common.call("count", ids, cap, *share or ()))
 
     async def adopt(self, entry: Entry, *, force: bool = False) -> Entry | None:
         return await self._leases.adopt(entry, force)
@@ -151,6 +157,9 @@ class RedisLedger:
         flat = await self._common.call("notes")
         pairs = zip(flat[::2], flat[1::2], strict=True)
         return {name.decode(): json.loads(value) for name, value in pairs}
+
+    async def read_note(self, name: str) -> Any:
+        return json.loads(await self._common.call("read_note", name))
 
     async def add_update(self, update: bytes) -> None:
         await self._common.call("add_update", self._tag + update)

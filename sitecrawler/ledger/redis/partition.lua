@@ -96,9 +96,28 @@ end
 local open_to_listing = {waiting = true, leased = true, undecided = true, variant = true}
 local function is_listed(row) return row[PENALTY] == 0 or row[PENALTY] == 1 end
 
+local function is_queued_in_a_group(outcome, group)
+  return group ~= '' and (outcome == 'queued' or outcome == 'unread')
+end
+
+-- Returns the sorted set from which such an entry is leased, unless it is leased from its group.
+local function index_for(outcome, group)
+  return not is_queued_in_a_group(outcome, group) and index_of[outcome]
+end
+
+-- A group's members are sorted as text, so a rank is given as 16 digits, with no sign.
+local function as_text(rank)
+  return string.format('%016.0f', math.min(rank, 1e15) + 1e15)
+end
+
+local function member_of(row)
+  local rank = is_queued_in_a_group(row[OUTCOME], row[GROUP]) and as_text(row[RANK]) or ''
+  return row[GROUP] .. '\0' .. rank .. row[ID]
+end
+
 -- Stores a row in place of `old`. A waiting or leased row falls due in row[DUE] seconds.
 local function write(row, old)
-  local id, index = row[ID], index_of[row[OUTCOME]]
+  local id, index = row[ID], index_for(row[OUTCOME], row[GROUP])
   if old then
     row[LINKED] = math.max(row[LINKED], old[LINKED])
     row[COUNTED] = math.max(row[COUNTED], old[COUNTED])
@@ -106,18 +125,19 @@ local function write(row, old)
       row[PENALTY] = math.min(row[PENALTY], old[PENALTY])
     end
     count(old, -1)
-    local old_index = index_of[old[OUTCOME]]
+    local old_index = index_for(old[OUTCOME], old[GROUP])
+    local is_due_again = index_of[row[OUTCOME]] and not index_of[old[OUTCOME]]
     -- A URL that is to be fetched again loses the items that its errback yielded.
-    if index and not old_index and old[COUNTED] == 1 and not open_to_listing[old[OUTCOME]] then withdraw(id) end
+    if is_due_again and old[COUNTED] == 1 and not open_to_listing[old[OUTCOME]] then withdraw(id) end
     if old_index and old_index ~= index then put('ZREM', old_index, id) end
-    if old[GROUP] ~= '' then put('ZREM', groups, old[GROUP] .. '\0' .. id) end
+    if old[GROUP] ~= '' then put('ZREM', groups, member_of(old)) end
   else
     put('RPUSH', order, id)
   end
   count(row, 1)
   change('changes', 1)
   if index then line_up(index, index == due and now() + row[DUE] or row[RANK], id) end
-  if row[GROUP] ~= '' then put('ZADD', groups, 0, row[GROUP] .. '\0' .. id) end
+  if row[GROUP] ~= '' then put('ZADD', groups, 0, member_of(row)) end
   row[DUE] = 0
   return save(row)
 end
@@ -172,21 +192,35 @@ function operations.enqueue(rows)
   end
 end
 
+local function lease_all(ids, seconds)
+  local leased = {}
+  for _, id in ipairs(read(ids)) do
+    local old = known[id] or error('VANISHED')
+    local row = {unpack(old)}
+    row[OUTCOME], row[DUE] = 'leased', tonumber(seconds)
+    if is_queued_in_a_group(old[OUTCOME], old[GROUP]) then row[GROUP] = '' end
+    table.insert(leased, write(row, old))
+  end
+  return leased
+end
+
 function operations.lease(source, wanted, max_rank, seconds)
-  local index, ids, leased = index_of[source], {}, {}
+  local index, ids = index_of[source], {}
   local bound = index == due and now() or tonumber(max_rank) or math.huge
   local first = call('ZRANGE', index, 0, wanted, 'WITHSCORES') -- one more, which is the next head
   while #ids < math.min(wanted, #first / 2) and tonumber(first[2 * #ids + 2]) <= bound do
     table.insert(ids, first[2 * #ids + 1])
   end
   saw_head(index, first[2 * #ids + 2])
-  for _, id in ipairs(read(ids)) do
-    local old = known[id] or error('VANISHED')
-    local row = {unpack(old)}
-    row[OUTCOME], row[DUE] = 'leased', tonumber(seconds)
-    table.insert(leased, write(row, old))
-  end
-  return leased
+  return lease_all(ids, seconds)
+end
+
+function operations.lease_from(group, wanted, max_rank, seconds)
+  local from = '(' .. group .. '\0'
+  local to = from .. as_text((tonumber(max_rank) or math.huge) + 1)
+  local ids = call('ZRANGEBYLEX', groups, from, to, 'LIMIT', 0, wanted)
+  for place, member in ipairs(ids) do ids[place] = string.sub(member, #to) end
+  return lease_all(ids, seconds)
 end
 
 function operations.renew(ids, seconds)
@@ -297,7 +331,7 @@ function operations.tally(checks)
       local outcome, _, group = unpack(cjson.decode(field))
       expect(urls, size)
       expect(order, size)
-      if index_of[outcome] then expect(index_of[outcome], size) end
+      if index_for(outcome, group) then expect(index_of[outcome], size) end
       if group ~= '' then expect(groups, size) end
     end
   end

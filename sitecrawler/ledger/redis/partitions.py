@@ -1,12 +1,11 @@
 """Routes calls to the partitions, and tracks the head of each one's queues."""
 
-import asyncio
 import itertools
 import json
 import math
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from sitecrawler.ledger.packing import from_row, to_json
@@ -14,6 +13,7 @@ from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.ledger.redis.connection import Connection
 from sitecrawler.ledger.redis.keys import Keys
 from sitecrawler.ledger.redis.scripts import PARTITION
+from sitecrawler.utils.tasks import together
 
 _ROWS_PER_CALL = 1000  # Redis does nothing else while a script runs
 
@@ -69,11 +69,6 @@ class Partitions:
             [self.call(each, "tally", int(checks_all or each == turn)) for each in self.numbers]
         )
         return [dict(zip(reply[::2], reply[1::2], strict=True)) for reply in replies]
-
-
-async def together(calls: Sequence[Awaitable[Any]]) -> list[Any]:
-    """Await the calls as `gather` does, but without the cost of a task for a single call."""
-    return [await calls[0]] if len(calls) == 1 else await asyncio.gather(*calls)
 
 
 def entry_from(text: bytes) -> Entry:

@@ -4,6 +4,7 @@ Calls run on the event loop and never suspend. They share one open transaction, 
 committed every few pages, so a kill loses only the latest pages and never half of one.
 """
 
+import json
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -17,7 +18,7 @@ from sitecrawler.ledger.compression import compress, decompress, detach
 from sitecrawler.ledger.formats import FORMAT_VERSION
 from sitecrawler.ledger.identity import check_identity
 from sitecrawler.ledger.packing import from_row, to_json, to_row
-from sitecrawler.ledger.protocols import Fleet, Notes
+from sitecrawler.ledger.protocols import Fleet, Notes, Share
 from sitecrawler.ledger.records import LISTED, OPEN_TO_LISTING, READ, Content, Entry, Outcome, Tally
 from sitecrawler.ledger.sqlite import queries
 from sitecrawler.ledger.sqlite.folder import (
@@ -66,10 +67,14 @@ _ENQUEUE = f"""{_INSERT} ON CONFLICT (id) DO UPDATE SET
     WHERE excluded.linked > linked OR {_BETTER} OR {_NEARER} OR {_NOW_LISTED}"""
 _WITHDRAW = "DELETE FROM answers WHERE id = (SELECT id FROM urls WHERE id = ? AND outcome = ?)"
 _LEASABLE = {
-    Outcome.QUEUED: "outcome = 'queued' AND rank <= ? ORDER BY rank",
-    Outcome.UNREAD: "outcome = 'unread' AND rank <= ? ORDER BY rank",
-    Outcome.WAITING: "outcome = 'waiting' AND due <= ? ORDER BY due",
+    Outcome.QUEUED: "outcome = 'queued' AND shelf = ?3 AND rank <= ?1 ORDER BY rank",
+    Outcome.UNREAD: "outcome = 'unread' AND shelf = ?3 AND rank <= ?1 ORDER BY rank",
+    Outcome.WAITING: "outcome = 'waiting' AND ?3 = '' AND due <= ?1 ORDER BY due",
 }
+# Only a crawl that leases by group pays for these.
+_INDEX_BY_GROUP = (
+    "CREATE INDEX IF NOT EXISTS {0}_by_shelf ON urls (shelf, rank) WHERE outcome = '{0}'"
+)
 
 
 class _Transaction:
@@ -112,6 +117,7 @@ class SqliteLedger:
         self._uncommitted = 0
         self._updates: list[tuple[bytes]] = []  # written just before the next commit
         self._caught_up = False
+        self._indexed: set[Outcome] = set()
 
     def _open(self, folder: Path, identity: Mapping[str, Any]) -> sqlite3.Connection:
         require_sqlite()
@@ -146,22 +152,37 @@ class SqliteLedger:
         with self._transaction as database:
             database.executemany(_ENQUEUE, map(to_row, entries))
 
-    async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
+    async def lease(
+        self, source: Outcome, count: int, max_rank: int | None = None, group: str = ""
+    ) -> list[Entry]:
         bound = (
             time.time() if source is Outcome.WAITING else 2**62 if max_rank is None else max_rank
         )
         with self._transaction as database:
-            rows = database.execute(
-                f"SELECT rowid, * FROM urls WHERE {_LEASABLE[source]} LIMIT ?", (bound, count)
-            ).fetchall()
+            if group and source not in self._indexed:
+                self._indexed.add(source)
+                database.execute(_INDEX_BY_GROUP.format(source))
+            query = f"SELECT rowid, * FROM urls WHERE {_LEASABLE[source]} LIMIT ?2"
+            rows = database.execute(query, (bound, count, group)).fetchall()
             if rows:
+                ungroup = ", shelf = ''" * bool(group)
                 database.executemany(
-                    "UPDATE urls SET outcome = 'leased' WHERE rowid = ?", [row[:1] for row in rows]
+                    f"UPDATE urls SET outcome = 'leased'{ungroup} WHERE rowid = ?",
+                    [row[:1] for row in rows],
                 )
-        return [from_row((*row[1:3], Outcome.LEASED, *row[4:])) for row in rows]
+        return [
+            from_row((*row[1:3], Outcome.LEASED, row[4], "" if group else row[5], *row[6:]))
+            for row in rows
+        ]
 
-    async def count_against_cap(self, entries: Sequence[Entry], cap: int) -> int:
+    async def count_against_cap(
+        self, entries: Sequence[Entry], cap: int, share: Share | None = None
+    ) -> int:
         room = max(0, min(len(entries), cap - self._taken)) if cap else len(entries)
+        if room and share:
+            taken = await self.read_note(share.note) or 0
+            room = max(0, min(room, share.cap - taken)) if share.cap else room
+            await self.note(share.note, taken + room)
         if room:
             self._taken += room
             with self._transaction as database:
@@ -263,6 +284,11 @@ class SqliteLedger:
     async def notes(self) -> Notes:
         with self._transaction as database:
             return queries.read_notes(database)
+
+    async def read_note(self, name: str) -> Any:
+        with self._transaction as database:
+            row = database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else None
 
     async def add_update(self, update: bytes) -> None:
         self._updates.append((update,))
