@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sitecrawler.config.inputs.headers import read_headers
 from sitecrawler.config.secrets import without_tokens
-from sitecrawler.page.fields import METADATA, check_css
+from sitecrawler.page.fields import METADATA, SITE, check_css
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.urls import typed_url
 
@@ -53,17 +53,18 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return read
 
 
-def some_of(*choices: str) -> Callable[[str], list[str]]:
+def some_of(*choices: str, beside_all: tuple[str, ...] = ()) -> Callable[[str], list[str]]:
     def read(text: str) -> list[str]:
         names = [name for name in re.split(r"[\s,;]+", text.lower()) if name not in ("", "none")]
         for name in names:
-            if name not in (*choices, "all"):
+            if name not in (*choices, *beside_all, "all"):
                 nearest = difflib.get_close_matches(name, choices, n=1)
                 raise ValueError(
                     f"has no {name!r}. {''.join(f'Did you mean {each}? ' for each in nearest)}"
-                    f"It takes all, or any of {', '.join(choices)}, separated by commas"
+                    f"It takes all, or any of {', '.join(choices + beside_all)}, "
+                    "separated by commas"
                 )
-        return list(choices) if "all" in names else names
+        return [*choices, *set(names) & set(beside_all)] if "all" in names else names
 
     return read
 
@@ -171,7 +172,7 @@ CORE_OPTIONS = {
             "fields",
             "NAMES",
             "add columns: h1, indexable, og, jsonld ... or all",
-            some_of(*METADATA),
+            some_of(*METADATA, beside_all=(SITE,)),
             repeats=True,
         ),
         Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price::text", str),

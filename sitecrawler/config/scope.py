@@ -4,10 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
+from sitecrawler.utils.url_keys import digest
 from sitecrawler.utils.urls import is_http, parse_url
+
+if TYPE_CHECKING:
+    from sitecrawler.ledger.records import Entry
 
 Site = tuple[str, str]
 
@@ -22,7 +26,12 @@ def site_of(url: str) -> Site:
     return _site_at(parse_url(url).host)
 
 
-@lru_cache(maxsize=256)
+def name_of(site: Site) -> str:
+    """Return the name that users see, such as example.com or localhost:8000."""
+    return f"{site[0]}:{site[1]}" if site[1] else site[0]
+
+
+@lru_cache(maxsize=2048)
 def _site_at(authority: str) -> Site:
     host, colon, port = authority.rpartition(":")
     if not colon or "]" in port:
@@ -52,6 +61,7 @@ class Scope:
         self._folders: Counter[tuple[Site, str]] = Counter()
         self._given = 0
         self._landed: set[str] = set()
+        self.first_site = name_of(site_of(start_url))
         self.add(start_url)
 
     def __contains__(self, url: str) -> bool:
@@ -60,6 +70,36 @@ class Scope:
     @property
     def has_several_sites(self) -> bool:
         return self._given > 1
+
+    @property
+    def site_names(self) -> list[str]:
+        """The names of the given sites, in the order in which they were given."""
+        return [name_of(site) for site, given in self._sites.items() if site == given]
+
+    def site_at(self, *urls: str) -> str:
+        """Return the name of the given site of the first URL that has one, or the first site's."""
+        for url in urls if self._given > 1 else ():
+            if is_http(url) and (site := self.root_of(url)):
+                return name_of(site)
+        return self.first_site
+
+    def site_of(self, entry: "Entry") -> str:
+        """Return the name of a record's site. A URL elsewhere belongs to the one that led to it."""
+        if self._given == 1:
+            return self.first_site
+        return self.site_at(entry.url, entry.first_url, entry.referrer)
+
+    def key_of(self, site: str) -> str:
+        """Return what sets a site's stored state apart from that of the others.
+
+        It is empty for the first site, whose state so stays valid when a resume adds a site.
+        """
+        return "" if site == self.first_site else site
+
+    def within_site(self, content_hash: str, entry: "Entry") -> str:
+        """Return the hash by which a record claims content, and which no other site's page has."""
+        key = self.key_of(self.site_of(entry))
+        return digest(f"{key} {content_hash}") if key else content_hash
 
     def add(self, url: str) -> None:
         site = site_of(url)
@@ -138,7 +178,7 @@ class Scope:
         return self._sites[host, port]
 
     def _described(self, site: Site, folder: str) -> str:
-        name = ":".join(filter(None, site))
+        name = name_of(site)
         what = f"the folder {folder}/ of {name}" if folder else f"all of {name}"
         if re.fullmatch(r"[\d.]+|\[.*\]|localhost", site[0]):
             return what

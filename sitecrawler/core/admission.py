@@ -1,5 +1,6 @@
 """Admits discovered URLs: each becomes an entry, with the gate's verdict on it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -69,9 +70,13 @@ class Admission:
         self.link_refusal = Reason.NONE
         # A plug-in adds tests here, which are true for a URL that is not safe to probe.
         self.unsafe_to_probe: list[Callable[[str], object]] = []
-        self.turns = Turns()
+        self._turns = defaultdict[str, Turns](Turns)
         self.check = lru_cache(maxsize=8192)(self.check_once)
         self.check_link = lru_cache(maxsize=8192)(self._check_link)
+
+    def turns_at(self, url: str) -> Turns:
+        """Return what ranks the URLs of this one's site."""
+        return self._turns[self._gate.scope.site_at(url)]
 
     def check_once(self, url: str) -> tuple[str, str, Reason]:
         """Return a link's id, the spelling to request, and the gate's verdict."""

@@ -63,7 +63,9 @@ class SiteCrawl:
         self.has_standard_rows = not (is_subclass or config.may_alter_items)
 
         # The network.
-        self.pacer = Pacer(crawler, config, ledger, arguments.start_url, self.closer.stop)
+        self.pacer = Pacer(
+            crawler, config, ledger, arguments.start_url, self.closer.stop, arguments.scope
+        )
         self.robots = RobotsCache(crawler, config, self.pacer, ledger)
         self.is_signed_in = config.signs_in(arguments)
         audience = arguments.credentials.audience if self.is_signed_in or is_subclass else None
@@ -88,7 +90,7 @@ class SiteCrawl:
         # The way from a response to its commit.
         self.pool = Pool()
         self.parser = PageParser(self)
-        self.row_builder = RowBuilder(self.parser, arguments.fields, ledger)
+        self.row_builder = RowBuilder(self.parser, arguments.fields, ledger, arguments.scope)
         self.prober = Prober(self)
         self.order = ResponseOrder(self.frontier.changed.set)
         self.retries = Retries(self)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from sitecrawler.core.chain_review import ChainReview
 from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.queue import Queue
 from sitecrawler.core.retries import give_last_tries
 from sitecrawler.ledger import ending, results
 from sitecrawler.ledger.reasons import TRAP_REASONS
@@ -20,27 +21,25 @@ if TYPE_CHECKING:
 # A queue that never empties must not keep sitemaps unread and groups unreviewed.
 _URLS_BETWEEN_CHORES = 1000
 _QUEUE_THAT_NEEDS_NO_SITEMAP = 50_000
-_RANKS_FOR_A_BLOCKED_HOST = 50
 
 
 class Dispatcher:
     """Chooses the URLs to fetch next and, when there are none, what else is left to do.
 
-    With nothing leased and nothing queued it tries, in order: the next sitemap, the reviews, a
-    last try for dead letters, the plug-ins' `on_idle`, releasing held rows, and a final `on_idle`.
-    The crawl has reached its end when none of these gives more work.
+    With nothing leased and nothing queued it tries, in order: the next sitemap, the reviews,
+    larger shares of the cap, a last try for dead letters, the plug-ins' `on_idle`, releasing held
+    rows, and a final `on_idle`. The crawl has reached its end when none of these gives more work.
     """
 
     def __init__(self, crawl: "SiteCrawl") -> None:
         self._crawl = crawl
         self._frontier = crawl.frontier
         self._ledger = crawl.ledger
-        self._pacer = crawl.pacer
         self._plugins = crawl.plugins
         self._arguments = crawl.arguments
         self._review_chains = ChainReview(crawl)
         self._reviewed_at = time.time()
-        self._cap_is_full = False
+        self.queue = Queue(crawl)
         self._most_leased = sys.maxsize
         self._reading_sitemaps = False
         self._sitemap_at = self._review_at = _URLS_BETWEEN_CHORES
@@ -58,6 +57,12 @@ class Dispatcher:
             callback()
         return entries
 
+    async def restart_levels(self) -> None:
+        """Go back to the first level, since URLs of any depth may have become due."""
+        if self._level is not None:
+            self._level = 0
+            await self._ledger.note("level", 0)
+
     async def _step(self) -> list[Entry]:
         frontier = self._frontier
         if frontier.discovered:
@@ -66,42 +71,19 @@ class Dispatcher:
         if frontier.committed >= self._sitemap_at and self._level is None:
             frontier.changed.set()
             return await self._do_chores()
-        room = self._room()
+        room = self.queue.room()
         if room <= 0:
             return []
         entries = await frontier.lease(Outcome.WAITING, room)
-        if len(entries) < room and not self._cap_is_full:
+        if len(entries) < room and not self.queue.is_cap_full:
             room = min(room - len(entries), self._most_leased)
-            entries += await frontier.lease(Outcome.QUEUED, room, self._level)
+            entries += await self.queue.lease(room, self._level)
         if entries:
             self.ending = None
             return await self._choose(entries)
         if not frontier.leases:
             return [] if self.ending else await self._at_rest()
         return await self._next_sitemap() if self._reading_sitemaps else []
-
-    def _room(self) -> int:
-        """Return how many to lease: a few more than the hosts take, so that one is always ready."""
-        pacer, leases = self._pacer, self._frontier.leases
-        busy, sites = len(leases), 1
-        if len(pacer.hosts) > 1:
-            moving = [each for each in leases.values() if not self._is_held_up(each)]
-            busy = max(len(moving), busy - pacer.total_concurrency // 2)
-            sites = len({pacer.host(entry.url).pace.name for entry in moving}) or 1
-        at_once = min(pacer.total_concurrency, pacer.concurrency * sites)
-        spare = max(1, at_once // 2)
-        # A lease keeps no host busy while its response waits, in the pool or anywhere else.
-        waiting = len(self._frontier.paused) + len(self._crawl.order.waiting)
-        room = at_once + spare - busy + waiting + min(self._crawl.pool.waiting, at_once)
-        # A call to Redis costs much the same for several leases as for one.
-        return room + spare - 1 if room > 0 and self._ledger.fleet else room
-
-    def _is_held_up(self, entry: Entry) -> bool:
-        """Whether the entry's host is paused or down while another host could be served."""
-        pacer, now = self._pacer, time.time()
-        return bool(pacer.host(entry.url).obstacle(now)) and any(
-            host.good_urls and not host.obstacle(now) for host in pacer.hosts.values()
-        )
 
     async def _choose(self, entries: list[Entry]) -> list[Entry]:
         """Return those of the leased entries that are to be fetched, and commit the others."""
@@ -118,8 +100,7 @@ class Dispatcher:
             result = await self._plugins.first(Plugin.on_lease, entry, [*under_way, *ready])
             if result and not isinstance(result, results.Deferred):
                 await frontier.commit(entry, result)
-            elif self._level is None and len(self._pacer.hosts) > 1 and self._is_held_up(entry):
-                entry.rank += _RANKS_FOR_A_BLOCKED_HOST
+            elif self.queue.puts_back(entry, self._level):
                 put_back.append(entry)
             elif result:
                 was_deferred = True
@@ -129,13 +110,11 @@ class Dispatcher:
         # While plug-ins defer the head of the queue, leasing more would only put more back.
         self._most_leased = 2 * len(ready) + 1 if was_deferred else sys.maxsize
         new = [entry for entry in ready if not entry.counted]
-        room = await self._ledger.count_against_cap(new, self._arguments.max_pages) if new else 0
-        for entry in new[:room]:
+        for entry in await self.queue.count_against_cap(new) if new else ():
             entry.counted = True
-        if room < len(new):
-            self._cap_is_full = True
+        if beyond_cap := [entry for entry in new if not entry.counted]:
             frontier.changed.set()
-        for entry in put_back + new[room:]:
+        for entry in put_back + beyond_cap:
             await frontier.commit(entry, results.Deferred())
         ready = [entry for entry in ready if entry.counted]
         ranks = [entry.rank for entry in ready if entry.purpose is Purpose.PAGE]
@@ -144,7 +123,7 @@ class Dispatcher:
 
     async def _next_sitemap(self) -> list[Entry]:
         leases = self._frontier.leases.values()
-        if self._cap_is_full or any(each.purpose is Purpose.SITEMAP for each in leases):
+        if self.queue.is_cap_full or any(each.purpose is Purpose.SITEMAP for each in leases):
             return []
         entries = await self._frontier.lease(Outcome.UNREAD, 1)
         self._reading_sitemaps = bool(entries)
@@ -170,19 +149,18 @@ class Dispatcher:
         """Find what is left to do when this worker has no lease and the queue gave nothing."""
         frontier = self._frontier
         if self._level is not None:
-            level = (await self._ledger.notes()).get("level", 0)
+            level = await self._ledger.read_note("level") or 0
             if level != self._level:
                 self._level = level
                 frontier.changed.set()
                 return []
-        tallies = await frontier.tally()
+        tallies = self.queue.within_shares(await frontier.tally())
         if total(tallies, Outcome.LEASED, Outcome.WAITING):
             return []
         queued = total(tallies, Outcome.QUEUED)
-        if self._cap_is_full and (queued or total(tallies, Outcome.UNREAD)):
+        if self.queue.is_cap_full and (queued or total(tallies, Outcome.UNREAD)):
             if not (await self._has_last_tries(tallies) or await self._has_final_work(tallies)):
-                cap = self._arguments.max_pages, self._arguments.cap_is_default
-                self.ending = ending.at_cap(*cap)
+                self.ending = self.queue.at_cap
         elif queued:
             if self._level is not None and self._level < (self._arguments.max_depth or 0):
                 self._level += 1
@@ -213,7 +191,7 @@ class Dispatcher:
 
     async def _finish_if_done(self) -> None:
         tallies = await self._frontier.tally()
-        if total(tallies, *PENDING):
+        if total(self.queue.within_shares(tallies), *PENDING) or await self.queue.raise_shares():
             self._frontier.changed.set()
         elif (
             await self._has_last_tries(tallies)
@@ -221,6 +199,8 @@ class Dispatcher:
             or await self._has_final_work(tallies)
         ):
             return
+        elif total(tallies, *PENDING):
+            self.ending = self.queue.at_cap
         elif total(tallies, Outcome.PAGE):
             self.ending = ending.FINISHED
         else:

@@ -17,7 +17,7 @@ from sitecrawler.net.meta import LEASE, SENT_AT
 from sitecrawler.net.redirects import Hop
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.tokens import Download, send_with_tokens
-from sitecrawler.utils.urls import resolve
+from sitecrawler.utils.urls import parse_url, resolve
 
 _MOST_REPLACEMENTS = 100
 _ENDLESS = Failure(
@@ -33,6 +33,7 @@ class PoliteDownloader(Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self._scope = crawl_of(crawler).arguments.scope
         download: Download = self.handlers.download_request_async
         if (given := crawl_of(crawler).arguments.credentials).tokens:
             download = partial(
@@ -41,6 +42,18 @@ class PoliteDownloader(Downloader):
         # A middleware would be too early: requests queue in the downloader after passing it.
         send = partial(crawl_of(crawler).pacer.send, download=download)
         self.handlers.download_request_async = send  # type: ignore[method-assign]
+
+    def needs_backout(self) -> bool:
+        """Requests that wait for one site must not keep out another's. The pacer has the limit."""
+        return not self._scope.has_several_sites and super().needs_backout()
+
+    def get_slot_key(self, request: Request) -> str:
+        """Give each site a slot of its own, also where several are ports of one host."""
+        key, scope = super().get_slot_key(request), self._scope
+        is_chosen = self.DOWNLOAD_SLOT in request.meta or key in self.per_slot_settings
+        if is_chosen or not scope.has_several_sites:
+            return key
+        return parse_url(request.url).host
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
         if LEASE in request.meta:

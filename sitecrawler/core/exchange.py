@@ -65,7 +65,7 @@ class Exchange:
         except Exception as error:
             await self._abandon(entry, exception_failure(error))
             return None
-        crawl.order.sent(entry.id)
+        crawl.order.sent(entry.id, crawl.arguments.scope.site_of(entry))
         return request
 
     async def _follow(self, target: Entry) -> None:

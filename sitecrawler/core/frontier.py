@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sitecrawler.core.plugin import Plugin, Plugins
 from sitecrawler.ledger import results
@@ -55,6 +55,8 @@ class Frontier:
         self.rank = 0  # how far the queue has come
         self.committed = 0
         self.tallies: list[Tally] = []  # as last read
+        # A plug-in may set this, to give a group to each entry that is about to join the queue.
+        self.on_queue: Callable[[Entry], None] | None = None
 
     @property
     def epoch(self) -> int:
@@ -62,7 +64,7 @@ class Frontier:
 
     def enqueue(self, entry: Entry) -> None:
         """Queue an entry. It reaches the ledger with the next `flush`."""
-        self.discovered.append(self._marked(entry))
+        self.discovered.append(self._grouped(self._marked(entry)))
         self.changed.set()
 
     async def flush(self) -> None:
@@ -74,8 +76,10 @@ class Frontier:
                 await self._ledger.note("own requests", True)  # so that `explain` looks for them
             self.changed.set()
 
-    async def lease(self, source: Outcome, count: int, max_rank: int | None = None) -> list[Entry]:
-        leased = await self._ledger.lease(source, count, max_rank)
+    async def lease(
+        self, source: Outcome, count: int, max_rank: int | None = None, group: str = ""
+    ) -> list[Entry]:
+        leased = await self._ledger.lease(source, count, max_rank, group)
         # One of our own leases may have run out, and come back to us. But one that we have just
         # put back is due again, even if the reply to its commit is still on its way.
         entries = [
@@ -103,7 +107,7 @@ class Frontier:
         Return False if another worker has already committed the URL.
         """
         was_held = "held" in entry.facts and not isinstance(result, results.Undecided)
-        advance(entry, result)
+        self._grouped(advance(entry, result))
         if was_held and entry.outcome not in PENDING:
             del entry.facts["held"]
         elif entry.outcome not in PENDING and entry.counted:
@@ -125,7 +129,7 @@ class Frontier:
         by_outcome: dict[Outcome, list[Entry]] = {}
         for entry, result in changes:
             by_outcome.setdefault(entry.outcome, []).append(entry)
-            advance(entry, result)
+            self._grouped(advance(entry, result))
         revised = 0
         for expected, entries in by_outcome.items():
             revised += await self._ledger.revise(entries, expected)
@@ -178,6 +182,11 @@ class Frontier:
         """Mark a start URL as one, since a spider's own start() may lead to it before its turn."""
         if entry.id in self._start_ids:
             entry.facts["start"] = True
+        return entry
+
+    def _grouped(self, entry: Entry) -> Entry:
+        if self.on_queue and entry.outcome in (Outcome.QUEUED, Outcome.UNREAD):
+            self.on_queue(entry)
         return entry
 
     async def _conclude(self, entry: Entry) -> None:

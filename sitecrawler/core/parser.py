@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from scrapy.http import Response
 
+from sitecrawler.config.scope import Scope
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.items import Item, Page
 from sitecrawler.ledger.protocols import Journal, Notes
@@ -16,7 +17,7 @@ from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
 from sitecrawler.page.directives import Declared
 from sitecrawler.page.document import Document, parse_document
-from sitecrawler.page.fields import FieldSet
+from sitecrawler.page.fields import SITE, FieldSet
 from sitecrawler.page.job import Extraction, Job, PageTask
 from sitecrawler.page.nesting import TooNestedError, may_be_slow
 from sitecrawler.page.pool import FIELDS_WEIGHT
@@ -146,7 +147,10 @@ class PageParser:
 class RowBuilder:
     """Builds the standard row, with the columns that the arguments add."""
 
-    def __init__(self, parser: PageParser, fields: FieldSet, journal: Journal) -> None:
+    def __init__(
+        self, parser: PageParser, fields: FieldSet, journal: Journal, scope: Scope
+    ) -> None:
+        self._scope = scope
         self._parser = parser
         self._fields = fields
         self._journal = journal
@@ -170,6 +174,8 @@ class RowBuilder:
                 self._matched.add(name)
                 await self._journal.note("matched " + name, True)
         row = page.row() | fields
+        if self._fields.has_site:
+            row[SITE] = self._scope.site_of(entry)
         if change := entry.facts.get("change"):
             row["change"] = change
         return row

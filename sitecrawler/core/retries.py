@@ -84,7 +84,8 @@ class Retries:
         is_blocked = entry.is_blocked
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
-            logger.warning("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
+            log = logger.debug if reason is Reason.HOST_DOWN else logger.warning  # said of the host
+            log("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
             return results.Dead(reason, BLOCKED if is_blocked else DEAD_LETTERS)
         entry.penalty = 0  # so that no other link to it queues it again
         if Trait.GAP in reason.traits:

@@ -21,5 +21,6 @@ ORDER = (
     "login",
     "checks",  # begins only when no other has work left
     "warc",
+    "sites",  # gives each site its verdict, from what the others have noted at the end
     "markdown",  # needs the verdict, which needs what all the others note at the end
 )

@@ -41,10 +41,14 @@ def from_scrapy(reason: str) -> Ending:
     return Ending(reason, ExitCode.UNFINISHED, f"The crawl {cause} with work left.")
 
 
+def at_limit(cap: str) -> Ending:
+    return Ending("page_cap", ExitCode.OK, f"The crawl stopped at your limit, {cap}.")
+
+
 def at_cap(max_pages: int, is_default: bool) -> Ending:
     cap = f"max_pages={max_pages}"
     if not is_default:
-        return Ending("page_cap", ExitCode.OK, f"The crawl stopped at your limit, {cap}.")
+        return at_limit(cap)
     message = f"The crawl stopped at the default cap, {cap}. Raise it, or set it to 0 for none."
     return Ending("page_cap", ExitCode.UNFINISHED, message)
 

@@ -1,5 +1,6 @@
 """Names and reads the notes that the core keeps about a crawl as a whole."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,29 @@ STANDARD_ROWS = "standard rows"
 
 
 MATCHED = "pattern matched "  # followed by an include or exclude pattern that has matched a URL
+
+# In a crawl of several sites, this note has their number. Once a run has ended, the second has a
+# `SiteVerdict` for each site that is not complete.
+SITES = "sites"
+INCOMPLETE_SITES = "incomplete sites"
+# A site's note that counts its URLs which were taken against the caps.
+TAKEN = "taken"
+_OF_A_SITE = "at "
+
+
+def site_note(site: str, name: str) -> str:
+    """Return the name of a note that is about one of several sites."""
+    return f"{_OF_A_SITE}{site} {name}"
+
+
+def notes_by_site(notes: Mapping[str, Any]) -> defaultdict[str, dict[str, Any]]:
+    """Return each site's own notes, under the names that they have in a crawl of one site."""
+    found = defaultdict[str, dict[str, Any]](dict)
+    for name, value in notes.items():
+        if name.startswith(_OF_A_SITE):
+            _, site, own = name.split(" ", 2)
+            found[site][own] = value
+    return found
 
 
 def finish_reason(notes: Mapping[str, Any]) -> str:

@@ -114,7 +114,11 @@ class Reason(StrEnum):
         ("SITECRAWLER_FOLLOW_ACTIONS",),
     )
     EMAIL_LINK = "email_link", "it stands for an e-mail address", "", Trait.ORDINARY
-    PAGE_CAP = "page_cap", "the cap was reached first", "resume with a higher -a max_pages, or 0"
+    PAGE_CAP = (
+        "page_cap",
+        "the cap was reached first",
+        "resume with a higher -a max_pages, or 0. With -a max_pages_per_site, raise that",
+    )
 
     # Pagination by next_selector.
     NOT_NEXT = (

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.client_reqrep import ConnectionKey
 from aiohttp.connector import Connection
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.error import DNSLookupError
@@ -136,18 +137,36 @@ class _ByteRestoringTransport:
         return getattr(self._transport, name)
 
 
+class _BoundedConnector(TidyingConnector):
+    """A connector that keeps only so many idle connections, since each holds a file descriptor."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._most_idle = most_connections()
+
+    def _release(self, key: ConnectionKey, protocol: Any, *, should_close: bool = False) -> None:
+        """Take a connection back, and close those of the origins that were used longest ago."""
+        super()._release(key, protocol, should_close=should_close)
+        idle = self._conns
+        if len(idle) > 1 and key in idle:
+            idle[key] = idle.pop(key)
+            excess = sum(map(len, idle.values())) - self._most_idle
+            while excess > 0:
+                for oldest, _ in idle.pop(next(iter(idle))):
+                    oldest.close()
+                    excess -= 1
+
+
 class Sessions:
     """The aiohttp sessions, one for each combination of keep-alive, realm and local address.
 
-    An origin gets keep-alive only while few of its connections turn out stale. Only so many origins
-    get it, as each idle connection holds a file descriptor.
+    An origin gets keep-alive only while few of its connections turn out stale.
     """
 
-    def __init__(self, concurrency: int, uses_reactor_resolver: bool) -> None:
+    def __init__(self, uses_reactor_resolver: bool) -> None:
         self._resolver = ReactorResolver() if uses_reactor_resolver else None
         self._uses: Counter[str] = Counter()  # requests with keep-alive, by origin
         self._stale: Counter[str] = Counter()
-        self._most_origins = max(1, most_connections() // concurrency)
         self._sessions: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
 
     def for_origin(
@@ -155,9 +174,8 @@ class Sessions:
     ) -> aiohttp.ClientSession:
         """Return the session to use. `is_fresh` is for the retry after a stale connection."""
         self._stale[origin] += is_fresh
-        has_room = origin in self._uses or len(self._uses) < self._most_origins
         most_stale = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_PER_STALE_CONNECTION
-        if is_fresh or not has_room or self._stale[origin] >= most_stale:
+        if is_fresh or self._stale[origin] >= most_stale:
             return self._session(True, realm, local)
         self._uses[origin] += 1
         return self._session(False, realm, local)
@@ -174,7 +192,7 @@ class Sessions:
             return existing
         session = aiohttp.ClientSession(
             # The downloader and the pacer set the limits.
-            connector=TidyingConnector(
+            connector=_BoundedConnector(
                 limit=0,
                 local_addr=local,
                 resolver=self._resolver,

@@ -74,9 +74,7 @@ class PageHandler(BaseDownloadHandler):
         self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
         self._warn_size = settings.getint("DOWNLOAD_WARNSIZE")
         self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
-        self._sessions = Sessions(
-            settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), has_own_resolver(settings)
-        )
+        self._sessions = Sessions(has_own_resolver(settings))
 
     async def download_request(self, request: Request) -> Response:
         timeout, began = request.meta.get("download_timeout", self._timeout), time.monotonic()

@@ -32,7 +32,6 @@ from sitecrawler.net.probes import probe, probe_request
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.waiting import Waiting
 from sitecrawler.utils.errors import CrawlError
-from sitecrawler.utils.log import logger
 
 
 class HostProber:
@@ -67,7 +66,7 @@ class HostProber:
             self._stop(ending.from_error(error))
         finally:
             host.watch = None
-            self._waiting.wake()
+            self._waiting.wake(host.pace.site)
 
     async def _probe_until_up(self, host: Host, examine: Examine | None) -> None:
         breaker, failed_probes, began = host.breaker, 0, time.time()
@@ -81,17 +80,17 @@ class HostProber:
             failed_probes += 1
             before = breaker.state
             breaker.probe_failed(time.time())
-            self._waiting.wake()
+            self._waiting.wake(host.pace.site)
             await self._announce(
                 host, before, f"{host.last_error}; next probe in {breaker.cooldown:g} s"
             )
             left = began + self._config.outage_timeout - time.time()
-            if left <= 0:
+            if left <= 0 or host.given_up:
                 self._give_up(host)
                 return
-            await self._waiting.sleep(min(breaker.cooldown, left))
+            await self._waiting.sleep(min(breaker.cooldown, left), host)
             breaker.cooled()
-            logger.info("Circuit breaker for %s: open -> half-open (probing)", host.origin)
+            host.log(f"Circuit breaker for {host.origin}: open -> half-open (probing)")
         if failed_probes and host.good_urls and not (examine or host.is_being_checked):
             host.worked(url)  # the other known-good pages may have broken
         before = breaker.state
@@ -102,8 +101,8 @@ class HostProber:
         breaker = host.breaker
         is_open = breaker.state is State.OPEN
         if breaker.state is not before:
-            log = logger.warning if is_open else logger.info
-            log("Circuit breaker for %s: %s -> %s (%s)", host.origin, before, breaker.state, cause)
+            change = f"{before} -> {breaker.state} ({cause})"
+            host.log(f"Circuit breaker for {host.origin}: {change}", is_warning=is_open)
             self._crawler.stats.inc_value(f"sitecrawler/breaker/{breaker.state}")
             await self._ledger.note(f"outages {host.origin}", breaker.outages)
         if fleet := self._ledger.fleet:

@@ -1,14 +1,18 @@
 """The state that is kept for each host: its health and its pace."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from sitecrawler.net.breaker import Breaker, State
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.throttle import Throttle
+from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import parse_url
 
+# Among several sites, the seconds for which one that has given no page may hold up the end.
+SHORT_OUTAGE = 10.0
 _GOOD_URLS_KEPT = 4
 # A cache may go on serving the front page, so this many probes try inner pages first.
 _INNER_PROBES = 4
@@ -23,6 +27,7 @@ class Pace:
 
     name: str
     throttle: Throttle
+    site: str = ""  # the key of the given site that it belongs to
     open: int = 0  # requests in flight
     crawl_delay: float = 0.0
     delay: float = 0.0  # DOWNLOAD_DELAY, as drawn for the next request
@@ -47,14 +52,25 @@ class Host:
     noted_at: float = 0.0  # when `good_urls` was last saved
     has_responded: bool = False
     last_error: str = ""
+    failed_at: float = 0.0  # when a request last failed in a way that may pass
+    # When the first request was sent since the last response that needed no retry, if one was.
+    unanswered_since: float = 0.0
     address: object = None  # the IP address that its last page came from
     reported_down_at: float = 0.0  # when the fleet last reported it down
     limits_by_banning: bool = False  # its 403s come and go, so they are rate limiting
     is_being_checked: bool = False  # only link checks are left, so probes request robots.txt
     awaits_robots: bool = False
+    is_one_of_many: bool = False  # the crawl has several sites
+    has_warned: bool = False
     given_up: Failure | None = None
     watch: asyncio.Task[None] | None = None  # while it is probed, nothing else is sent
     examine: Examine | None = None
+
+    def log(self, message: str, is_warning: bool = False) -> None:
+        """Log news of an outage. Among many sites, all but the first warning is only detail."""
+        level = logging.WARNING if is_warning else logging.INFO
+        logger.log(logging.DEBUG if self.is_one_of_many and self.has_warned else level, message)
+        self.has_warned |= is_warning
 
     def worked(self, url: str) -> None:
         """Note a known-good page. One is kept for each recent section, so probes vary."""

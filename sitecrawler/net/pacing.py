@@ -7,6 +7,7 @@ A request may go when all of these hold:
   Crawl-delay, DOWNLOAD_DELAY and the throttle's own.
 - No pause that a Retry-After asked for is running.
 - Its host is not being probed. A request with a ROLE, such as the probe itself, is exempt.
+- Fewer than CONCURRENT_REQUESTS are in flight to all hosts.
 - In a fleet, Redis grants a permit. Redis then keeps the spacing for all workers.
 
 There is no queue. A blocked request sleeps until its time comes or `Waiting.wake` signals a change,
@@ -32,7 +33,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.config.scope import site_of
+from sitecrawler import settings
+from sitecrawler.config.scope import Scope, name_of, site_of
 from sitecrawler.config.values import Config
 from sitecrawler.ledger import ending
 from sitecrawler.ledger.protocols import Ledger, Notes
@@ -66,6 +68,7 @@ from sitecrawler.net.throttle import Throttle
 from sitecrawler.net.waiting import AbandonedError, Cancellation, Waiting
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import counted
 from sitecrawler.utils.urls import parse_url
 
 _GRACE = 2.0  # seconds for requests in flight, once the run is ending
@@ -84,7 +87,9 @@ class Pacer:
         ledger: Ledger,
         start_url: str,
         stop: Callable[[ending.Ending], None],
+        scope: Scope | None = None,
     ) -> None:
+        self._scope = scope or Scope(start_url, subdomains=False)
         self._config = config
         self._ledger = ledger
         self._stop = stop
@@ -92,21 +97,26 @@ class Pacer:
         self._waiting = Waiting()
         self.sleep = self._waiting.sleep
         self._prober = HostProber(crawler, config, ledger, self._waiting, self.give_up, stop)
-        self._deadlines: set[asyncio.Timeout] = set()
+        self._deadlines: dict[asyncio.Timeout, Host] = {}
+        self._connections = asyncio.Semaphore(config.total_concurrency)
         self.concurrency = config.concurrency
         self.total_concurrency = config.total_concurrency
         self.retry_statuses = config.retry_statuses
+        # Among several sites, one that is down is waited for less, unless the user has set a time.
+        is_default = config.outage_timeout == settings.SITECRAWLER_OUTAGE_TIMEOUT
+        self.shortens_outages = is_default and self._scope.has_several_sites
         self.hosts: dict[str, Host] = {}
         self.home = self.host(start_url)
 
     def host(self, url: str) -> Host:
-        origin = parse_url(url).origin
+        origin, scope = parse_url(url).origin, self._scope
         if origin not in self.hosts:
             site = site_of(url)
             if site not in self._paces:
-                name = ":".join(filter(None, site))
-                self._paces[site] = Pace(name, Throttle(self._config.concurrency))
-            self.hosts[origin] = Host(origin, self._paces[site], Breaker(self._config.cooldown))
+                key = scope.key_of(scope.site_at(url))
+                self._paces[site] = Pace(name_of(site), Throttle(self._config.concurrency), key)
+            host = Host(origin, self._paces[site], Breaker(self._config.cooldown))
+            host.is_one_of_many, self.hosts[origin] = scope.has_several_sites, host
         return self.hosts[origin]
 
     def restore(self, notes: Notes) -> None:
@@ -141,9 +151,10 @@ class Pacer:
         ticket = uuid.uuid4().hex if fleet else ""
         cancellation = request.meta.get(CANCELLATION) or Cancellation()
         await self._wait_for_turn(host, ticket, request.meta.get(ROLE, ""), cancellation)
-        request.meta[SENT_AT] = time.time()
+        request.meta[SENT_AT] = sent_at = time.time()
+        host.unanswered_since = host.unanswered_since or sent_at
         try:
-            async with self._deadline(cancellation):
+            async with self._deadline(host, cancellation):
                 response = await download(request)
         except BaseException as error:
             if is_interruption(error):
@@ -152,6 +163,8 @@ class Pacer:
                 raise StoppingError from None
             if cancellation.is_abandoned:
                 raise AbandonedError from None
+            if host.given_up:
+                raise FailedError(host.given_up) from None
             if isinstance(error, StaleConnectionError):
                 raise
             if fleet and not host.has_responded:
@@ -165,24 +178,23 @@ class Pacer:
             await self._saw_response(host, request, response)
             return response
         finally:
-            host.pace.open -= 1
-            self._waiting.wake()
+            self._end_turn(host.pace)
             if fleet:
                 await fleet.release(host.pace.name, ticket)
 
     @asynccontextmanager
-    async def _deadline(self, cancellation: Cancellation) -> AsyncIterator[None]:
-        """Run a download under a timeout that `close` or the cancellation may set.
+    async def _deadline(self, host: Host, cancellation: Cancellation) -> AsyncIterator[None]:
+        """Run a download under a timeout that `close`, `give_up` or the cancellation may set.
 
         The timeout is forgotten as soon as the download ends, as setting it then would raise.
         """
         async with asyncio.timeout(0 if cancellation.is_abandoned else None) as deadline:
-            self._deadlines.add(deadline)
+            self._deadlines[deadline] = host
             cancellation.deadline = deadline
             try:
                 yield
             finally:
-                self._deadlines.discard(deadline)
+                del self._deadlines[deadline]
                 cancellation.deadline = None
 
     async def confirm_health(self, host: Host, up_since: float) -> None:
@@ -190,32 +202,43 @@ class Pacer:
         if host.breaker.last_success < up_since:
             self._prober.watch(host)
         while host.watch and host.breaker.state is State.CLOSED:
-            await self._waiting.for_change()
+            await self._waiting.for_change(site=host.pace.site)
 
     def check(self, host: Host) -> None:
         """Hold back the host's requests until a probe finds a known-good page unchanged."""
         self._prober.watch(host, examines=True)
 
     def give_up(self, host: Host, cause: str = "", limit: float | None = None) -> None:
-        """Give a host up. That ends the run if it has served pages, and else fails its URLs."""
+        """Give a host up, which fails its URLs.
+
+        In a crawl of one site, a host that has served pages ends the run instead.
+        """
         limit = self._config.outage_timeout if limit is None else limit
+        cause = cause or host.last_error
         # The start URL may only redirect to its twin, which another worker may have followed.
         stands_for_home = host.pace is self.home.pace and not self.home.good_urls
-        if host is self.home or host.good_urls or stands_for_home:
-            self._stop(ending.site_down(host.origin, limit, cause or host.last_error))
+        if not host.is_one_of_many and (host is self.home or host.good_urls or stands_for_home):
+            self._stop(ending.site_down(host.origin, limit, cause))
             self.close()
-        else:
-            detail = f"{host.origin} stayed down for {limit:g} s ({host.last_error})"
+        elif not host.given_up:
+            detail = f"{host.origin} stayed down for {limit:g} s ({cause})"
             host.given_up = Failure(Reason.HOST_DOWN, detail, transient=True, is_last=True)
+            logger.warning("%s, so the crawl goes on without it.", detail)
+            for deadline, its_host in self._deadlines.items():
+                if its_host is host and not deadline.expired():
+                    deadline.reschedule(0)
+            self._waiting.wake(host.pace.site)
 
     def hindrance(self) -> str:
         """Return what pauses or slows the crawl, or ""."""
         now = time.time()
-        for host in self.hosts.values():
-            if obstacle := host.obstacle(now):
-                return f"paused: {obstacle}"
+        if obstacles := [found for host in self.hosts.values() if (found := host.obstacle(now))]:
+            which = f" for {counted(len(obstacles), 'host')}" * self._scope.has_several_sites
+            return f"paused{which}: {obstacles[0]}"
         if (fleet := self._ledger.fleet) and fleet.trouble:
             return f"paused: {fleet.trouble}"
+        if self._scope.has_several_sites:
+            return ""
         pace = self.home.pace
         if pace.throttle.slowed:
             spacing = pace.throttle.spacing
@@ -226,16 +249,14 @@ class Pacer:
     def close(self) -> None:
         """Refuse further requests, and give those in flight a short time to finish."""
         if not self._waiting.is_closed:
-            self._waiting.is_closed = True
             for deadline in self._deadlines:
                 if not deadline.expired():
                     deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
-            self._waiting.wake()
+            self._waiting.close()
 
     async def _load_good_urls(self, host: Host) -> None:
         """Load other workers' known-good pages, so that this one too waits out an outage."""
-        notes = await self._ledger.notes()
-        for url in notes.get("good " + host.origin, ()):
+        for url in await self._ledger.read_note("good " + host.origin) or ():
             host.worked(url)
 
     async def _wait_for_turn(
@@ -251,23 +272,34 @@ class Pacer:
                 raise FailedError(host.given_up)
             if role == ELSEWHERE and pace.paused_until > time.time():
                 raise FailedError(_PAUSED)  # it would hold up work that can go on
-            # In a fleet, Redis keeps the spacing.
-            spaced = pace.fleet_busy_until if fleet else pace.last_start + pace.spacing
-            wait = max(spaced, pace.paused_until) - time.time()
-            if (host.watch and not role) or pace.open >= pace.throttle.limit:
-                wait = math.inf
-            if wait > 0:
-                await self._waiting.for_change(wait)
+            if (wait := self._time_to_wait(host, role)) > 0:
+                await self._waiting.for_change(wait, pace.site)
                 continue
+            await self._connections.acquire()
+            # Anything may have changed while all connections were in use.
+            is_over = self._waiting.is_closed or host.given_up
+            is_due = not is_over and self._time_to_wait(host, role) <= 0
             pace.open += 1
-            if not fleet or await self._fleet_permits(host, ticket, role):
+            if is_due and (not fleet or await self._fleet_permits(host, ticket, role)):
                 break
-            pace.open -= 1
-            self._waiting.wake()  # a probe may have found no room meanwhile
+            self._end_turn(pace)  # a probe may have found no room meanwhile
         pace.last_start = time.time()
         if self._config.delay:
             jitter = self._config.delay_jitter
             pace.delay = self._config.delay * (1 + random.uniform(-jitter, jitter))
+
+    def _time_to_wait(self, host: Host, role: str) -> float:
+        pace = host.pace
+        if (host.watch and not role) or pace.open >= pace.throttle.limit:
+            return math.inf
+        # In a fleet, Redis keeps the spacing.
+        spaced = pace.fleet_busy_until if self._ledger.fleet else pace.last_start + pace.spacing
+        return max(spaced, pace.paused_until) - time.time()
+
+    def _end_turn(self, pace: Pace) -> None:
+        pace.open -= 1
+        self._connections.release()
+        self._waiting.wake(pace.site)
 
     async def _fleet_permits(self, host: Host, ticket: str, role: str) -> bool:
         pace, fleet = host.pace, self._ledger.fleet
@@ -299,6 +331,7 @@ class Pacer:
             host.address = address
             await self._ledger.note(SERVED_FROM + realm_of_address(address).name, True)
         if response.status not in self.retry_statuses and not is_rate_limited(response):
+            host.unanswered_since = 0.0
             if response.status == 403 and host.limits_by_banning:
                 host.limits_by_banning = pace.throttle.banned(
                     sent_at, now, parse_url(request.url).section
@@ -336,7 +369,7 @@ class Pacer:
     def _saw_failure(self, host: Host, request: Request, failure: Failure) -> None:
         if not failure.transient:
             return
-        host.last_error = failure.detail
+        host.last_error, host.failed_at = failure.detail, time.time()
         if ROLE in request.meta:
             return
         # A URL that has failed while others worked is no evidence against the host.

@@ -16,6 +16,7 @@ from sitecrawler.net.failures import classify, ends_the_run
 from sitecrawler.net.hosts import Host
 from sitecrawler.net.meta import HTML_ONLY, OWN, ROLE
 from sitecrawler.net.retry import Failure
+from sitecrawler.utils.urls import parse_url
 
 _T = TypeVar("_T")
 _Read = Callable[[Response], Awaitable[_T]]
@@ -30,7 +31,8 @@ def own_request(url: str, meta: dict[str, Any]) -> Request:
 def probe_request(url: str) -> Request:
     """Return a request that is sent even while the host's other requests are held back."""
     # A slot of its own: the host's is full of requests that wait for this one.
-    meta = {ROLE: "probe", "download_slot": "probe", HTML_ONLY: True, "dont_cache": True}
+    slot = "probe " + parse_url(url).origin
+    meta = {ROLE: "probe", "download_slot": slot, HTML_ONLY: True, "dont_cache": True}
     return own_request(url, meta)
 
 

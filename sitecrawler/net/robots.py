@@ -76,6 +76,8 @@ class RobotsCache:
         """Return the text of robots.txt. A failure is never taken as permission."""
         config, began, failures = self._config, time.time(), 0
         while isinstance(result := await self._fetch(host), Failure) and result.transient:
+            if host.given_up:
+                return host.given_up
             failures += 1
             host.awaits_robots, host.last_error = True, f"robots.txt: {result.detail}"
             wait = config.backoff.wait(failures, 0.5)
@@ -84,17 +86,18 @@ class RobotsCache:
                     break
             elif (left := began + config.outage_timeout - time.time()) > 0:
                 wait = min(max(wait, 0.1), _LONGEST_WAIT, left)
-                logger.warning("Waiting for %s/robots.txt: %s", host.origin, result.detail)
+                host.log(f"Waiting for {host.origin}/robots.txt: {result.detail}", is_warning=True)
             else:
                 self._pacer.give_up(host)
                 if not host.given_up:
                     raise StoppingError
                 return host.given_up
-            await self._pacer.sleep(wait)
+            await self._pacer.sleep(wait, host)
         return result
 
     async def _fetch(self, host: Host) -> str | Failure:
-        meta = {ROLE: "robots", "download_slot": "robots", TRUNCATE_AT: MAX_ROBOTS_SIZE}
+        slot = "robots " + host.origin
+        meta = {ROLE: "robots", "download_slot": slot, TRUNCATE_AT: MAX_ROBOTS_SIZE}
         response = await fetch_robots(
             host.origin,
             lambda url: probe(self._crawler, own_request(url, meta), host=host),

@@ -16,6 +16,7 @@ from sitecrawler.ledger.references import CHECKS, Check, Kind, Need, Reference, 
 from sitecrawler.output.chains import starts_a_chain
 from sitecrawler.output.link_status import doubt_about, links_besides, names_an_anchor, spellings_of
 from sitecrawler.output.reporter import reporters_of
+from sitecrawler.output.sites import stored_scope
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import spelling_id
 from sitecrawler.utils.urls import parse_url
@@ -88,7 +89,8 @@ class LinkJudge:
         notes = archive.notes()
         self.checks = checks_in(notes)
         self._max_hops = notes[CHECKS]["hops"] if self.checks else 0
-        self._is_refused = any(each.is_crawler_refused() for each in reporters_of(notes))
+        self._refusing = {site for each in reporters_of(notes) for site in each.sites_that_refuse()}
+        self._scope = stored_scope(archive) if self._refusing else None
         self.resolve = lru_cache(_REMEMBERED)(self._resolve)
         self._anchors = lru_cache(_REMEMBERED)(self._read_anchors)
 
@@ -128,9 +130,10 @@ class LinkJudge:
             return Flaw(end.outcome is Outcome.BROKEN, end.reason, resolved)
         if end.outcome in (Outcome.BROKEN, Outcome.DEAD) or end.reason in _SKIPPED_FAULTS:
             status = end.facts.get("status")
-            blocked_by = end.facts.get(
-                "wall", Reason.BLOCKED * (self._is_refused and status == 403)
+            is_refused = (
+                status == 403 and self._scope and self._scope.site_of(end) in self._refusing
             )
+            blocked_by = end.facts.get("wall", Reason.BLOCKED * bool(is_refused))
             doubt = doubt_about(end.reason, status, blocked_by)
             return Flaw(not doubt, doubt or end.reason, resolved)
         if kind.is_file and (end.outcome in READ or "is_page" in end.facts):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from scrapy.utils.misc import load_object
 
 from sitecrawler.config.registry import FEATURES
-from sitecrawler.ledger.protocols import Notes
+from sitecrawler.ledger.protocols import Archive, Notes
 from sitecrawler.ledger.records import Entry
 from sitecrawler.output.counts import Counts
 
@@ -22,6 +22,8 @@ class Alarm(NamedTuple):
     fault: str  # a clause for the verdict's sentence
     warnings: Sequence[str] = ()  # printed before all other warnings
     failure: str = ""  # the message with which the run fails, if the evidence is strong enough
+    is_replaced: bool = False  # even the rows are in doubt, so a resume fetches them again
+    needs_browser: bool = False
 
 
 class Reporter:
@@ -46,9 +48,9 @@ class Reporter:
         """Return whole sentences. `has_alarm` is set if any feature has raised an alarm."""
         return ()
 
-    def is_crawler_refused(self) -> bool:
-        """Return True if the site refuses the crawler itself, so that a 403 breaks no link."""
-        return False
+    def sites_that_refuse(self) -> Iterable[str]:
+        """Return the sites that refuse the crawler itself, so that their 403s break no links."""
+        return ()
 
     # The closing summary and `status`.
 
@@ -68,7 +70,7 @@ class Reporter:
 
     # The HTML report.
 
-    def section(self) -> "ReportSection | None":
+    def section(self, archive: Archive) -> "ReportSection | None":
         return None
 
     def amend_arguments(self, arguments: dict[str, Any]) -> None:

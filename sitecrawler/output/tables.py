@@ -16,7 +16,8 @@ from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
 from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose
 from sitecrawler.output.chains import chain_from, starts_a_chain
 from sitecrawler.output.counts import Counts, as_shown
-from sitecrawler.page.fields import FieldSet
+from sitecrawler.output.sites import site_verdicts, stored_scope
+from sitecrawler.page.fields import SITE, FieldSet
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.text import iso_time
@@ -54,10 +55,13 @@ def pages(
     """Yield the feed's rows. The columns of `fields` are extracted again from the stored HTML."""
     if keep_variants is None:  # as in the feed
         keep_variants = archive.notes().get("keeps_variants", False)
-    parts: list[Literal["html"]] = ["html"] if fields and fields.names else []
+    scope = stored_scope(archive) if fields and fields.has_site else None
+    parts: list[Literal["html"]] = ["html"] if fields and fields.names[bool(scope) :] else []
     for entry_id, outline, items, kept in stored_items(archive, keep_variants, *parts):
-        entry = archive.entry(entry_id) if fields and fields.metadata else None
+        entry = archive.entry(entry_id) if fields and (fields.metadata or scope) else None
         columns = _columns(fields, outline, kept.html, entry) if fields and parts and items else {}
+        if scope and entry:
+            columns[SITE] = scope.site_of(entry)
         for item in items:
             yield {**(item if isinstance(item, dict) else ItemAdapter(item).asdict()), **columns}
 
@@ -203,6 +207,11 @@ def _traps(archive: Archive) -> _Values:
         )
 
 
+def _sites(archive: Archive) -> _Values:
+    for each in site_verdicts(archive, stored_scope(archive)):
+        yield each.site, each.is_complete, each.text, each.pages, each.left_out
+
+
 class Table(NamedTuple):
     """One table of `export`, with its columns and the function that yields their values."""
 
@@ -283,6 +292,9 @@ TABLES = {
             "linked_from",
         ),
         _traps,
+    ),
+    "sites": Table(
+        "each site's verdict", ("site", "complete", "verdict", "pages", "left_out"), _sites
     ),
 }
 

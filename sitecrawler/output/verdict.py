@@ -2,14 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sitecrawler.ledger.notes import FAILED_START, MATCHED, follows_links, patterns_in
+from sitecrawler.ledger.notes import (
+    FAILED_START,
+    INCOMPLETE_SITES,
+    MATCHED,
+    follows_links,
+    patterns_in,
+)
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Trait
 from sitecrawler.output.counts import Counts
-from sitecrawler.output.reporter import MOST_NAMED, reporters_of
+from sitecrawler.output.reporter import MOST_NAMED, Alarm, reporters_of
 from sitecrawler.page.fields import never_matched
 from sitecrawler.utils.text import counted
 
@@ -56,8 +62,12 @@ class Verdict(NamedTuple):
     warnings: list[str]
     # Why the rows must not be taken for the site, or empty. A failure gives exit code 5.
     failure: str = ""
-    # Whether the crawl got block pages or a placeholder, so that even its rows are in doubt.
-    is_site_replaced: bool = False
+    alarms: Sequence[Alarm] = ()
+
+    @property
+    def is_site_replaced(self) -> bool:
+        """Whether the crawl got block pages or a placeholder, so that its rows are in doubt."""
+        return any(alarm.is_replaced for alarm in self.alarms)
 
     @property
     def left_out_by_cause(self) -> list[tuple[str, int]]:
@@ -83,7 +93,9 @@ def why_left_out(name: str) -> str:
     return f"{_WHY[name]} ({name})" if name in _WHY else f"({name}: {Reason(name).meaning})"
 
 
-def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
+def verdict_of(
+    counts: Counts, notes: Notes, has_finished: bool, subject: str = "The crawl"
+) -> Verdict:
     reporters = reporters_of(notes)
     alarms = [alarm for reporter in reporters if (alarm := reporter.alarm(counts))]
     failed_starts = _failed_starts(notes) if counts.pages else []
@@ -92,21 +104,22 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
     if failed_starts and follows_links(notes):
         faults.append(f"{counted(len(failed_starts), 'start URL')} gave no page")
     warnings = [warning for alarm in alarms for warning in alarm.warnings]
-    warnings += failed_starts[:MOST_NAMED]
+    if not (notes.get(INCOMPLETE_SITES) and follows_links(notes)):  # which names them by site
+        warnings += failed_starts[:MOST_NAMED]
     warnings += filter(None, [notes.get("url list", {}).get("warning")])
     warnings += _unmatched_selectors(counts, notes) + _unmatched_patterns(notes)
     for reporter in reporters:
         faults += reporter.faults(counts, has_finished)
         warnings += reporter.warnings(counts, bool(alarms))
 
-    text = "The crawl is complete."
+    text = f"{subject} is complete."
     if faults:
         lead = "it reached its end, but " * has_finished
-        text = f"The crawl is not complete: {lead}{'; '.join(faults)}."
+        text = f"{subject} is not complete: {lead}{'; '.join(faults)}."
     # The last failure comes from the earliest stage of a visit, so it is the cause of any other.
     failures = [alarm.failure for alarm in alarms if alarm.failure]
     failure = failures[-1] if failures else _mostly_unread(counts)
-    return Verdict(not faults, text, _left_out(counts, notes), warnings, failure, bool(failures))
+    return Verdict(not faults, text, _left_out(counts, notes), warnings, failure, alarms)
 
 
 def _faults(counts: Counts, notes: Notes, has_finished: bool) -> Iterator[str]:

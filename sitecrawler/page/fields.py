@@ -19,6 +19,7 @@ METADATA = (
     *("h1", "headings", "robots", "indexable", "hreflang"),
     *("og", "jsonld", "author", "published", "modified"),
 )
+SITE = "site"  # a field that is not read from the page, and that "all" does not add
 _PERHAPS_TOO_DEEP = 250
 # `flatten` keeps this many levels below the root, and above each leaf.
 _OUTER_LEVELS = 100
@@ -38,15 +39,21 @@ class FieldSet:
             self.arguments["content"] = self.content
         asked = {name for names in arguments.get("fields", ()) for name in names}
         self.metadata = [name for name in METADATA if name in asked]
-        if self.metadata:
-            self.arguments["fields"] = ",".join(self.metadata)
+        self.has_site = SITE in asked
+        if named := self.metadata + [SITE] * self.has_site:
+            self.arguments["fields"] = ",".join(named)
         for argument, selector in arguments.items():
             if argument.startswith(("css_", "xpath_")):
                 self._add(argument, selector.strip())
 
     @property
     def names(self) -> list[str]:
-        return [*["content"] * bool(self.content), *self.metadata, *self.xpaths]
+        return [
+            *["content"] * bool(self.content),
+            *self.metadata,
+            *self.xpaths,
+            *[SITE] * self.has_site,
+        ]
 
     def needs_tree(self, has_content: bool = False) -> bool:
         """Return whether `extract` parses the page. `has_content` if that column is known."""

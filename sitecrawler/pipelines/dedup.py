@@ -1,6 +1,6 @@
 """Drops items that repeat a `content_hash`, in any Scrapy project."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
@@ -8,9 +8,11 @@ from scrapy.exceptions import DropItem
 
 from sitecrawler.core.emitter import Emission, current_ticket
 from sitecrawler.core.lookup import find_crawl
-from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.utils.errors import CrawlError
+
+if TYPE_CHECKING:
+    from sitecrawler.core.crawl import SiteCrawl
 
 
 class DedupPipeline:
@@ -18,23 +20,23 @@ class DedupPipeline:
 
     In a plain spider it keeps the hashes in memory, and lets an item with no hash pass. Under a
     `SiteSpider` the hashes are in the ledger, and an item with no hash uses its page's. The items
-    of one page and of its requests never count as duplicates of each other.
+    of one page and of its requests never count as duplicates of each other, nor do those of two
+    sites.
     """
 
-    def __init__(self, records: Records | None = None) -> None:
-        self._records = records
+    def __init__(self, crawl: "SiteCrawl | None" = None) -> None:
+        self._crawl = crawl
         self._seen: set[str] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        crawl = find_crawl(crawler)
-        return cls(crawl.ledger if crawl else None)
+        return cls(find_crawl(crawler))
 
     async def process_item(self, item: Any) -> Any:
         value = ItemAdapter(item).get("content_hash")
         content_hash = "" if value is None else str(value)
-        if self._records and (ticket := current_ticket()):
-            is_repeat = await _is_claimed(self._records, ticket.emission, content_hash)
+        if self._crawl and (ticket := current_ticket()):
+            is_repeat = await _is_claimed(self._crawl, ticket.emission, content_hash)
         else:
             is_repeat = bool(content_hash) and content_hash in self._seen
             self._seen.add(content_hash)
@@ -43,15 +45,17 @@ class DedupPipeline:
         return item
 
 
-async def _is_claimed(records: Records, emission: Emission, content_hash: str) -> bool:
-    """Claim the hash for the emission's owner, and return whether another page has it already."""
+async def _is_claimed(crawl: "SiteCrawl", emission: Emission, content_hash: str) -> bool:
+    """Claim the hash, and return whether another page of the same site has it already."""
     if not emission.claims or not (content_hash := content_hash or emission.content_hash):
         return False
+    owner = emission.entry.owner
     try:
-        original = await records.claim(content_hash, emission.owner)
+        content = crawl.arguments.scope.within_site(content_hash, emission.entry)
+        original = await crawl.ledger.claim(content, owner)
     except CrawlError as error:
         emission.error = error
         raise DropItem(str(error), log_level="DEBUG") from None
-    if original != emission.owner:
+    if original != owner:
         emission.original = original
-    return original != emission.owner
+    return original != owner

@@ -121,7 +121,7 @@ class Url(NamedTuple):
         return parse_url(f"{app}/{route.lstrip('!/')}")
 
 
-@lru_cache(maxsize=256)  # the questions about one URL come close together
+@lru_cache(maxsize=1024)  # the questions about one URL come close together
 def parse_url(text: str) -> Url:
     """Return the URL's parts. Any text is accepted, and nothing in it is normalised."""
     found = _ORIGIN.match(text)

@@ -1,6 +1,7 @@
 """Notes the signs of a block on each response, and reviews them when the queue is empty."""
 
 import uuid
+from collections import defaultdict
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
@@ -17,6 +18,7 @@ from sitecrawler.features.blocks.symptoms import SYMPTOMS, Symptoms
 from sitecrawler.features.blocks.withheld import WITHHELD, find_withheld
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
+from sitecrawler.ledger.notes import site_note
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import REFUSALS, Entry, Outcome, Purpose, total
@@ -43,20 +45,33 @@ class BlocksPlugin(Plugin):
 
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
-        self.symptoms = Symptoms()
-        self._review = RefusalReview(crawl, self.symptoms)
+        self._scope = crawl.arguments.scope
+        self._symptoms = defaultdict[str, Symptoms](Symptoms)  # by site
+        self._unnoted: set[str] = set()  # the sites whose symptoms may have changed
+        self._review = RefusalReview(crawl, self._symptoms)
         self._note_name = SYMPTOMS + uuid.uuid4().hex[:8]
-        self._noted_at = 0  # in URLs committed
-        self._has_sign_in_box = False  # in the site's template
+        self._with_sign_in_box: set[str] = set()  # the sites that have one in their template
+
+    def symptoms_at(self, entry: Entry) -> Symptoms:
+        """Return the symptoms of a record's site, for the caller to add to."""
+        self._unnoted.add(site := self._scope.site_of(entry))
+        return self._symptoms[site]
 
     async def open(self, notes: Notes) -> None:
         if self.crawl.opening.was_site_replaced:
-            await withdraw_placeholders(self.crawl.frontier, self.crawl.ledger, notes)
+            await withdraw_placeholders(self.crawl, notes)
+        if self._scope.has_several_sites:  # it may have had only one so far
+            for name, dumped in (await self.crawl.ledger.notes()).items():
+                if name.startswith(SYMPTOMS) and dumped["counts"]:
+                    await self.crawl.ledger.note(site_note(self._scope.first_site, name), dumped)
+                    await self.crawl.ledger.note(name, Symptoms().dump())
 
     async def sync(self) -> None:
-        if self.crawl.frontier.committed > self._noted_at:
-            self._noted_at = self.crawl.frontier.committed
-            await self.crawl.ledger.note(self._note_name, self.symptoms.dump())
+        sites, self._unnoted = self._unnoted, set()
+        for site in sites:
+            name = self._note_name
+            name = site_note(site, name) if self._scope.has_several_sites else name
+            await self.crawl.ledger.note(name, self._symptoms[site].dump())
 
     async def close(self) -> None:
         """Note the pages that are served in place of others, for the verdict and for a refresh."""
@@ -77,7 +92,8 @@ class BlocksPlugin(Plugin):
     async def on_redirect(self, visit: Visit, target: Entry) -> None:
         redirect = visit.redirect
         if visit.entry.purpose is Purpose.PAGE and not (redirect.fault or redirect.replacement):
-            self.symptoms.saw_redirect(visit.entry, redirect.hop["url"], redirect.hop["to"])
+            entry, hop = visit.entry, redirect.hop
+            self.symptoms_at(entry).saw_redirect(entry, hop["url"], hop["to"])
 
     async def on_response(self, visit: Visit) -> None:
         """Note a challenge or a sign-in form in an error, so that links to it are not broken."""
@@ -106,26 +122,31 @@ class BlocksPlugin(Plugin):
 
     async def on_links(self, visit: Visit) -> None:
         if page := visit.page:
-            self.symptoms.saw_served(visit.entry.id, "hops" in visit.entry.facts)
-            self.symptoms.saw_page(visit.entry, page.document, self.crawl.arguments.keeps_routes)
+            symptoms = self.symptoms_at(visit.entry)
+            symptoms.saw_served(visit.entry.id, "hops" in visit.entry.facts)
+            symptoms.saw_page(visit.entry, page.document, self.crawl.arguments.keeps_routes)
 
     def on_failure(self, entry: Entry, failure: Failure) -> None:
         if "is_limited" in entry.facts and failure.status in REFUSALS:
             entry.facts["wall"] = Reason.BLOCKED
         if entry.purpose is Purpose.PAGE:
             is_refusal = failure.status in (*REFUSALS, 429) and not is_page_control(entry)
-            self.symptoms.saw_error(entry.id, entry.is_blocked or is_refusal, "hops" in entry.facts)
+            self.symptoms_at(entry).saw_error(
+                entry.id, entry.is_blocked or is_refusal, "hops" in entry.facts
+            )
 
     def _has_only_a_sign_in_box(self, page: Page, summary: ResponseSummary) -> bool:
         """Return whether the page's password field is one that the site has on every page."""
-        entry, document = page.entry, page.document
-        if not (entry.is_start or self._has_sign_in_box) or not asks_for_a_password(document):
+        entry, document, site = page.entry, page.document, self._scope.site_of(page.entry)
+        is_first = entry.is_start or (self._scope.has_several_sites and "line" in entry.facts)
+        if not (is_first or site in self._with_sign_in_box) or not asks_for_a_password(document):
             return False
         is_sent_there = "hops" in entry.facts and leads_back(entry.url, entry.first_url)
         if is_sent_there or is_titled(SAYS_SIGN_IN, document) or interstitial_named_by(entry.url):
             return False
-        self._has_sign_in_box |= summary.own_links(()) > _LINKS_OF_A_SIGN_IN_PAGE
-        return self._has_sign_in_box
+        if summary.own_links(()) > _LINKS_OF_A_SIGN_IN_PAGE:
+            self._with_sign_in_box.add(site)
+        return site in self._with_sign_in_box
 
 
 def _is_challenge(page: Page, summary: ResponseSummary) -> bool:

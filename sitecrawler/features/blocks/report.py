@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 
-from sitecrawler.features.blocks.symptoms import BOT_WALL, sum_symptoms, symptom_warnings
+from sitecrawler.features.blocks.symptoms import (
+    BOT_WALL,
+    SHELL,
+    sum_symptoms,
+    symptom_warnings,
+    warnings_by_site,
+)
 from sitecrawler.features.blocks.withheld import WITHHELD
-from sitecrawler.ledger.notes import follows_links
+from sitecrawler.ledger.notes import SITES, follows_links
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.reporter import Alarm, Reporter
 from sitecrawler.output.verdict import REMEDIES
@@ -25,12 +31,14 @@ class BlocksReporter(Reporter):
         # In a list that is only checked, many URLs may redirect to one page or ask to sign in.
         has_failed = blocks and follows_links(self.notes)
         failure = f"The site is blocked: {blocks[0]}" if has_failed else ""
-        return Alarm("half or more of its URLs did not give the site's content", symptoms, failure)
+        fault = "half or more of its URLs did not give the site's content"
+        needs_browser = any(SHELL in warning for warning in symptoms)
+        return Alarm(fault, symptoms, failure, bool(failure), needs_browser)
 
     def warnings(self, counts: Counts, has_alarm: bool) -> Iterator[str]:
         if counts.blocked and (example := self.notes.get(FIRST_BLOCKED)):
             yield f"URLs such as {example} are blocked: {REMEDIES['blocked']}."
-        if has_alarm:
+        if has_alarm and not self.notes.get(SITES):
             return
         withheld = sorted(self.notes.get(WITHHELD, {}).values(), reverse=True)
         for count, example, url in withheld[:_MOST_WITHHELD]:
@@ -40,5 +48,7 @@ class BlocksReporter(Reporter):
                 "not read."
             )
 
-    def is_crawler_refused(self) -> bool:
-        return any(BOT_WALL in warning for warning in symptom_warnings(self.notes))
+    def sites_that_refuse(self) -> Iterator[str]:
+        for site, warnings in warnings_by_site(self.notes).items():
+            if any(BOT_WALL in warning for warning in warnings):
+                yield site

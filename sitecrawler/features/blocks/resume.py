@@ -1,6 +1,6 @@
 """Gives a crawl that was blocked, or found its site gone, another try when it is resumed."""
 
-from sitecrawler.core.frontier import Frontier
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.blocks.symptoms import (
     BOT_WALL,
     MOST_PAGES_IF_BLOCKED,
@@ -9,9 +9,11 @@ from sitecrawler.features.blocks.symptoms import (
     Symptoms,
 )
 from sitecrawler.ledger import results
-from sitecrawler.ledger.protocols import Ledger, Notes
+from sitecrawler.ledger.notes import notes_by_site, site_note
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, Entry, Outcome, Purpose, total
+from sitecrawler.output.sites import State, incomplete_sites
 
 _REASONS_IF_BLOCKED = (
     Reason.GONE,
@@ -22,11 +24,23 @@ _REASONS_IF_BLOCKED = (
 )
 
 
-async def withdraw_placeholders(frontier: Frontier, ledger: Ledger, notes: Notes) -> None:
-    """Move each URL that may have given an interstitial or a placeholder to the group `BLOCKED`."""
-    is_small = total(await frontier.tally(), Outcome.PAGE) <= MOST_PAGES_IF_BLOCKED
+async def withdraw_placeholders(crawl: SiteCrawl, notes: Notes) -> None:
+    """Move each URL that may have given an interstitial or a placeholder to the group `BLOCKED`.
+
+    Of several sites, only those that were blocked are tried again, if any were.
+    """
+    frontier, ledger, scope = crawl.frontier, crawl.ledger, crawl.arguments.scope
+    pages = {
+        each.site: each.pages for each in incomplete_sites(notes) if each.state is State.BLOCKED
+    }
+    pages = pages or dict.fromkeys(scope.site_names, total(await frontier.tally(), Outcome.PAGE))
+
+    def is_suspect(entry: Entry) -> bool:
+        count = pages.get(scope.site_of(entry))
+        return count is not None and _may_be_a_placeholder(entry, count <= MOST_PAGES_IF_BLOCKED)
+
     async for entries in ledger.entries():
-        suspects = {each.id: each for each in entries if _may_be_a_placeholder(each, is_small)}
+        suspects = {each.id: each for each in filter(is_suspect, entries)}
         for original_id in {each.facts.get("original", "") for each in suspects.values()}:
             if (original := await ledger.get(original_id)) and original.outcome is Outcome.PAGE:
                 suspects[original_id] = original
@@ -34,7 +48,15 @@ async def withdraw_placeholders(frontier: Frontier, ledger: Ledger, notes: Notes
     # Clear the symptoms. The URLs are fetched again, and show whether the site is still blocked.
     kept = [warning for warning in notes.get(TEXT_WARNINGS, ()) if BOT_WALL not in warning]
     await ledger.note(TEXT_WARNINGS, kept)
-    for name in (name for name in notes if name.startswith(SYMPTOMS)):
+    by_site = notes_by_site(notes)
+    names = [name for name in notes if name.startswith(SYMPTOMS)]
+    names += (
+        site_note(site, name)
+        for site in pages
+        for name in by_site[site]
+        if name.startswith(SYMPTOMS)
+    )
+    for name in names:
         await ledger.note(name, Symptoms().dump())
 
 

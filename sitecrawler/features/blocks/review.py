@@ -10,8 +10,8 @@ that prove to be blocked join the group `BLOCKED`, which makes the crawl incompl
 - URLs that gave a 403 or the like are blocked if their pattern has also been served, and the times
   or a probe show a quota or a rate limit. A later page of a list is always blocked.
 
-The retry requeues a batch of blocked URLs, since the site may relent. The queue then empties, and
-the next call sees how the batch did:
+The retry requeues a batch of each site's blocked URLs, since the site may relent. The queue then
+empties, and the next call sees how the batch did:
 
 - If all of it was served, the next batch is twice as large and goes at once.
 - Otherwise the next batch is the one URL with the fewest tries, after a wait that doubles.
@@ -22,7 +22,9 @@ A rate-limited URL that is refused again returns to `BLOCKED` by itself, so the 
 after a batch of only those. A blocked URL that was stored as a page has to wait for a resume.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecrawler.core.crawl import SiteCrawl
@@ -39,6 +41,7 @@ from sitecrawler.features.blocks.refusals import (
 from sitecrawler.features.blocks.report import FIRST_BLOCKED
 from sitecrawler.features.blocks.symptoms import Symptoms, sum_symptoms
 from sitecrawler.ledger import results
+from sitecrawler.ledger.notes import notes_by_site
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.net.redirects import PERMANENT_STATUSES
@@ -64,25 +67,34 @@ class _Interstitial(NamedTuple):
     fingerprint: str = ""
 
 
+@dataclass
+class _Retries:
+    """How the retries of one site's blocked URLs stand."""
+
+    batch: set[str] = field(default_factory=set)
+    waited: int = 0  # cool-downs since a blocked URL was last served
+
+
 class RefusalReview:
     """The review of refused URLs, with the state of its retries."""
 
-    def __init__(self, crawl: SiteCrawl, symptoms: Symptoms) -> None:
+    def __init__(self, crawl: SiteCrawl, symptoms: Mapping[str, Symptoms]) -> None:
         arguments = crawl.arguments
         self._frontier = crawl.frontier
         self._ledger = crawl.ledger
         self._prober = crawl.prober
         self._config = crawl.config
-        self._symptoms = symptoms
+        self._scope = arguments.scope
+        self._symptoms = symptoms  # by site
         # A session judges sign-in pages itself. In a list that is only checked, they are results.
         self._checks_interstitials = arguments.follow and not arguments.credentials.claim_a_session
         self._reads_documents = bool(arguments.get("documents"))
         self._surveyed_at = 0  # in URLs committed
-        self._probed: dict[str, bool] = {}  # whether each pattern proved to be limited
-        self._batch: set[str] = set()
+        # By site, whether each pattern proved to be limited.
+        self._probed = defaultdict[str, dict[str, bool]](dict)
+        self._retries = defaultdict[str, _Retries](_Retries)
         self._is_retrying_only_limited = False
-        self._tries: defaultdict[str, int] = defaultdict(int)
-        self._waited = 0  # cool-downs since a blocked URL was last served
+        self._tries: Counter[str] = Counter()
 
     async def run(self) -> bool:
         """Survey the refusals, requeue a batch, and return whether there is more to fetch."""
@@ -98,10 +110,13 @@ class RefusalReview:
         return was_tried and await self.run()
 
     async def _has_seen_interstitial(self) -> bool:
-        return self._checks_interstitials and (
-            self._symptoms.has_seen_interstitial
-            or sum_symptoms(await self._ledger.notes()).has_seen_interstitial
-        )
+        if not self._checks_interstitials:
+            return False
+        if any(each.has_seen_interstitial for each in self._symptoms.values()):
+            return True
+        notes = await self._ledger.notes()
+        noted = map(sum_symptoms, [notes, *notes_by_site(notes).values()])
+        return any(each.has_seen_interstitial for each in noted)
 
     async def _survey(self) -> None:
         """Move the URLs that prove to be blocked to the group `BLOCKED`."""
@@ -193,44 +208,61 @@ class RefusalReview:
         """
         if is_a_quota(refused, last):
             return True
-        if pattern not in self._probed and len(self._probed) < _MOST_PATTERNS_PROBED:
+        probed = self._probed[self._scope.site_at(last.url)]
+        if pattern not in probed and len(probed) < _MOST_PATTERNS_PROBED:
             is_served = (await self._prober.summarize(refused[0].url, False)).is_page
             is_limited = is_served or is_ban(await self._prober.summarize(last.url, False))
-            self._probed[pattern] = is_limited
-        return self._probed.get(pattern, False)
+            probed[pattern] = is_limited
+        return probed.get(pattern, False)
 
     async def _retry_blocked(self) -> bool:
-        """Requeue the next batch of blocked URLs. Return False if there is none, or time is up."""
+        """Requeue each site's next batch of blocked URLs. Return False if none has one."""
         blocked = [each async for entries in self._ledger.in_group(BLOCKED) for each in entries]
         if blocked:
             await self._ledger.note(FIRST_BLOCKED, min(each.url for each in blocked))
-        due = [each for each in blocked if each.outcome not in READ and not each.callback]
-        still_blocked = self._batch & {each.id for each in due}
-        if still_blocked != self._batch:
-            self._waited = 0
-        is_serving = bool(self._batch) and not still_blocked
-        wait = 0 if is_serving else min(self._waited + 1, _LONGEST_WAIT)
-        limited = [each for each in due if each.facts.get("wall") == Reason.BLOCKED]
-        is_many = len(limited) >= LEAST_FOR_A_SECTION or any("is_limited" in e.facts for e in due)
-        patience = _PATIENCE_WITH_A_LIMITER if is_many else PATIENCE
-        total = self._waited + wait
-        cooldown = self._config.cooldown
-        if not due or total > patience or total * cooldown > self._config.outage_timeout:
-            self._batch = set()
+        due: dict[str, list[Entry]] = {site: [] for site in self._retries}
+        for entry in blocked:
+            if entry.outcome not in READ and not entry.callback:
+                due.setdefault(self._scope.site_of(entry), []).append(entry)
+        batches = [self._next_batch(site, entries) for site, entries in due.items()]
+        if not (retried := [entry for batch, _ in batches for entry in batch]):
             return False
-        due.sort(key=lambda each: self._tries[each.id])
-        batch = due[: 2 * len(self._batch) if is_serving else 1]
-        self._batch, self._waited = {each.id for each in batch}, total
-        for entry in batch:
-            self._tries[entry.id] += 1
-        if delay := wait * cooldown:
-            urls = counted(len(due), "URL")
-            logger.info("The site has blocked %s. Asking again in %g s", urls, delay)
-        self._is_retrying_only_limited = self._batch <= {each.id for each in limited}
-        await self._frontier.forget_responses(batch)
-        await self._frontier.requeue(batch, delay)
+        self._is_retrying_only_limited = all(map(_is_rate_limited, retried))
+        for batch, delay in batches:
+            await self._frontier.forget_responses(batch)
+            await self._frontier.requeue(batch, delay)
         self._frontier.changed.set()
         return True
+
+    def _next_batch(self, site: str, due: list[Entry]) -> tuple[list[Entry], float]:
+        """Return the URLs of a site to retry and the delay. There are none once time is up."""
+        retries, cooldown = self._retries[site], self._config.cooldown
+        still_blocked = retries.batch & {each.id for each in due}
+        if still_blocked != retries.batch:
+            retries.waited = 0
+        is_serving = bool(retries.batch) and not still_blocked
+        wait = 0 if is_serving else min(retries.waited + 1, _LONGEST_WAIT)
+        is_many = sum(map(_is_rate_limited, due)) >= LEAST_FOR_A_SECTION
+        is_many = is_many or any("is_limited" in each.facts for each in due)
+        patience = _PATIENCE_WITH_A_LIMITER if is_many else PATIENCE
+        total = retries.waited + wait
+        if not due or total > patience or total * cooldown > self._config.outage_timeout:
+            retries.batch = set()
+            return [], 0
+        due.sort(key=lambda each: self._tries[each.id])
+        batch = due[: 2 * len(retries.batch) if is_serving else 1]
+        retries.batch, retries.waited = {each.id for each in batch}, total
+        self._tries.update(retries.batch)
+        if delay := wait * cooldown:
+            who = site if self._scope.has_several_sites else "The site"
+            logger.info(
+                "%s has blocked %s. Asking again in %g s", who, counted(len(due), "URL"), delay
+            )
+        return batch, delay
+
+
+def _is_rate_limited(blocked: Entry) -> bool:
+    return blocked.facts.get("wall") == Reason.BLOCKED
 
 
 def _asks_to_sign_in(refused: Entry) -> bool:

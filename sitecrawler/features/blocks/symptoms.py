@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from sitecrawler.config.scope import scope_in
 from sitecrawler.features.blocks.facts import facts_of
 from sitecrawler.features.blocks.refusals import is_page_control
+from sitecrawler.ledger.notes import SITES, notes_by_site
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.document import Document
 from sitecrawler.page.forms import SAYS_SIGN_IN
@@ -30,6 +32,7 @@ MOST_PAGES_IF_BLOCKED = 10  # an interstitial may link to a few, such as the ter
 _FEW_LINKS = 5
 _SCRIPT_SYMPTOMS = ("shells", "blanks")
 BOT_WALL = "a bot wall"
+SHELL = "a nearly empty shell for JavaScript"
 _NEEDS = {
     SIGN_IN: "the site's content needs a login",
     CONSENT: "the site wants a consent that the crawler does not give",
@@ -38,7 +41,7 @@ _NEEDS = {
 
 
 class Symptoms:
-    """The symptoms that one run has seen, or the sum of those of all runs and workers."""
+    """The symptoms of one site, as one run has seen them or as all runs and workers have."""
 
     def __init__(self) -> None:
         # The keys are stored. "answers" counts all responses, "walls" the refused ones, and
@@ -170,7 +173,7 @@ class Symptoms:
         `pages` counts the whole crawl's rows, some of which may be older than these symptoms.
         """
         findings = {
-            "shells": "gave a nearly empty shell for JavaScript. To run it, crawl with --render",
+            "shells": f"gave {SHELL}. To run it, crawl with --render",
             "blanks": "stayed empty although their scripts were run",
             "walls": f"were refused or met a challenge: this looks like {BOT_WALL}. "
             "Ask the site's owner to let the crawler in",
@@ -224,5 +227,14 @@ def sum_symptoms(notes: Mapping[str, Any]) -> Symptoms:
 
 
 def symptom_warnings(notes: Mapping[str, Any], pages: int = 0) -> list[str]:
-    """Return a stored crawl's symptoms as warnings."""
+    """Return the symptoms of a stored crawl of one site as warnings."""
     return [*notes.get(TEXT_WARNINGS, ()), *sum_symptoms(notes).warnings(pages)]
+
+
+def warnings_by_site(notes: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Return the warnings of each site of a stored crawl that has any."""
+    if notes.get(SITES):
+        found = {site: symptom_warnings(own) for site, own in notes_by_site(notes).items()}
+    else:
+        found = dict.fromkeys(scope_in(notes, "").site_names, symptom_warnings(notes))
+    return {site: warnings for site, warnings in found.items() if warnings}

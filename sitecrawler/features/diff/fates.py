@@ -6,7 +6,7 @@ unchecked.
 
 from typing import NamedTuple
 
-from sitecrawler.features.blocks.symptoms import symptom_warnings
+from sitecrawler.features.blocks.symptoms import warnings_by_site
 from sitecrawler.features.blocks.withheld import WITHHELD, page_in_place_of
 from sitecrawler.features.diff.changes import ACCEPTS_REMOVAL, Change
 from sitecrawler.features.diff.crawls import StoredCrawl
@@ -14,6 +14,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome
 from sitecrawler.output.chains import chain_from
 from sitecrawler.output.counts import as_shown
+from sitecrawler.output.sites import stored_scope
 from sitecrawler.output.status import status_of
 from sitecrawler.output.tables import is_capped
 from sitecrawler.page.interstitials import interstitial_named_by
@@ -52,7 +53,8 @@ class Fates:
         status = status_of(new.archive)
         self._is_capped = is_capped(new.archive)
         self._has_pages = status.counts.pages > 0
-        self._is_blocked = bool(symptom_warnings(new.notes))
+        self._scope = stored_scope(new.archive)
+        self._blocked_sites = warnings_by_site(new.notes)
         self._block_pages = {} if new.notes.get(ACCEPTS_REMOVAL) else new.notes.get(WITHHELD, {})
         self._checked_paths: dict[str, bool] = {}
         was, now = old.notes["identity"], new.notes["identity"]
@@ -89,7 +91,9 @@ class Fates:
             return Fate(Change.UNCHECKED, "the crawl did not reach it")
         if status in _GONE and (end.outcome is Outcome.BROKEN or end.reason is Reason.GONE):
             return Fate(Change.REMOVED, f"it {'leads to' if chain.hops else 'answers'} {status}")
-        is_blocked = self._is_blocked or (chain.hops and interstitial_named_by(chain.urls[-1]))
+        is_blocked = self._scope.site_of(entry) in self._blocked_sites or (
+            chain.hops and interstitial_named_by(chain.urls[-1])
+        )
         is_notice = "notice" in end.facts and self._old.is_displaced(self.earlier(entry), end)
         if (is_blocked or is_notice) and (chain.hops or end.outcome in READ):
             return DISPLACED

@@ -46,7 +46,8 @@ class NextPagePlugin(Plugin):
     async def _next(self, page: Page, position: pagination.Position) -> tuple[list[Entry], Reason]:
         """Return the entry to add, if any, and the reason if the chain stops here."""
         source, url = page.entry, page.document.next_url
-        if await self._ledger.claim(page.document.content_hash, source.id) != source.id:
+        content = self.crawl.arguments.scope.within_site(page.document.content_hash, source)
+        if await self._ledger.claim(content, source.id) != source.id:
             return [], Reason.DUPLICATE_CONTENT
         if url is None:
             return [], Reason.NO_NEXT

@@ -97,7 +97,7 @@ class OutageDetector:
         """Return whether the URL's host has given a good page to any worker."""
         state = self._state_of(url)
         if not state.history.known_good and self._ledger.fleet:
-            noted = (await self._ledger.notes()).get(KNOWN_GOOD + state.host.origin)
+            noted = await self._ledger.read_note(KNOWN_GOOD + state.host.origin)
             if noted and not state.history.known_good:
                 self._load(state, noted, is_from_earlier_run=False)
         return bool(state.history.known_good)

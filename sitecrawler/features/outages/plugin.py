@@ -121,7 +121,7 @@ class OutagesPlugin(Plugin):
             and entry.is_guess
             and (blocks := self.crawl.plugins.get("blocks"))
         ):
-            blocks.symptoms.saw_guess(summary.fingerprint)
+            blocks.symptoms_at(entry).saw_guess(summary.fingerprint)
         return await self._vet(entry, request, summary, len(response.body)) if summary else None
 
     async def _vet(

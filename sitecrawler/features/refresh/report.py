@@ -11,7 +11,7 @@ from sitecrawler.features.diff.changes import (
     noted_changes,
 )
 from sitecrawler.features.diff.facts import facts_of
-from sitecrawler.ledger.protocols import Notes
+from sitecrawler.ledger.protocols import Archive, Notes
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.report.listing import Listing, ReportSection
@@ -72,7 +72,9 @@ class RefreshReporter(Reporter):
             "their text, so nothing was deleted or replaced. If the site has really removed them, "
             "resume with -a accept_removal=true"
         )
-        return Alarm("most of the earlier crawl's pages are gone", failure=failure)
+        return Alarm(
+            "most of the earlier crawl's pages are gone", failure=failure, is_replaced=True
+        )
 
     def warnings(self, counts: Counts, has_alarm: bool) -> Iterator[str]:
         count, example = self._changes.get("emptied", (0, ""))
@@ -100,7 +102,7 @@ class RefreshReporter(Reporter):
             what = ", ".join(facts_of(entry).get("difference", [()])[0])
             yield f"  Change:   {entry.facts['change']}{f' ({what})' * bool(what)}"
 
-    def section(self) -> ReportSection | None:
+    def section(self, archive: Archive) -> ReportSection | None:
         if not (earlier := self.notes.get(REFRESHES)):
             return None
         not_yet = "The changes are listed once a run of this crawl has ended."

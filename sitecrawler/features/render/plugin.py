@@ -237,7 +237,8 @@ class RenderPlugin(Plugin):
             facts_of(entry)["as_served"] = True  # so no row depends on which pages were sampled
             return served
         # If the template proves to need no browser, this page's duplicates arrive unrendered.
-        await self.crawl.ledger.claim(served.document.content_hash, entry.id)
+        content = self.crawl.arguments.scope.within_site(served.document.content_hash, entry)
+        await self.crawl.ledger.claim(content, entry.id)
         return page
 
     async def _parse_snapshot(self, served: Page, snapshot: Snapshot) -> Page:

@@ -1,6 +1,7 @@
 """Finds sitemaps and queues the URLs that they list."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, filterfalse
@@ -31,7 +32,7 @@ from sitecrawler.utils.url_keys import sitemap_id
 from sitecrawler.utils.urls import is_http, parse_url, resolve
 
 if TYPE_CHECKING:
-    from sitecrawler.features.traps.names import Names
+    from sitecrawler.features.traps.copies import Copies
 
 # The protocol forbids nested indexes, but sites have them. A generated one could nest for ever.
 _DEEPEST_INDEX = 5
@@ -53,15 +54,17 @@ class SitemapsPlugin(Plugin):
         self._admission = crawl.admission
         self._robots = crawl.robots if crawl.config.obey_robots else None
         self._arguments = crawl.arguments
-        self._names: Names | None = None  # if the crawl compares copies
-        self._early_left = 0
+        self._copies: Copies | None = None  # if the crawl compares them
+        self._most_early = 0
+        self._early = Counter[str]()  # by site
         self._seeded: set[tuple[str, str]] = set()
 
     async def open(self, notes: Notes) -> None:
         traps = self.crawl.plugins.get("traps")
         if traps and traps.learner.enabled:
-            self._names = traps.copies.names
-            self._early_left = 0 if 0 < self._arguments.max_pages < _SMALLEST_CAP else _READ_EARLY
+            self._copies, arguments = traps.copies, self._arguments
+            caps = arguments.max_pages, arguments.get("max_pages_per_site") or 0
+            self._most_early = 0 if any(0 < cap < _SMALLEST_CAP for cap in caps) else _READ_EARLY
 
     async def before_fetch(self, entry: Entry) -> bool:
         """Queue the URLs of a sitemap that was read early, now that the queue needs them.
@@ -114,20 +117,23 @@ class SitemapsPlugin(Plugin):
         if page.url not in arguments.scope:
             return []
         self._seeded.add(site)
+        is_first = page.is_start or (arguments.scope.has_several_sites and "given" in page.facts)
         found = await self._sitemaps_of(page, linked)
         found = [each for each in found if each.url not in arguments.start_urls]
-        return self._mark_early(found) if page.is_start else found
+        return self._mark_early(found, page) if is_first else found
 
     def _fallbacks(self, failed: Entry) -> list[Entry]:
         usual = _default_sitemaps(failed)
-        return self._mark_early(usual) if "early" in failed.facts else usual
+        return self._mark_early(usual, failed) if "early" in failed.facts else usual
 
-    def _mark_early(self, sitemaps: list[Entry]) -> list[Entry]:
+    def _mark_early(self, sitemaps: list[Entry], source: Entry) -> list[Entry]:
         """Return the sitemaps, with as many as are still allowed marked to be read at once."""
-        early, late = sitemaps[: self._early_left], sitemaps[self._early_left :]
-        self._early_left -= len(early)
-        if late and self._names:
-            self._names.note_unread_sitemap()
+        site = self._arguments.scope.site_of(source)
+        left = self._most_early - self._early[site]
+        early, late = sitemaps[:left], sitemaps[left:]
+        self._early[site] += len(early)
+        if late and self._copies:
+            self._copies.names_at(source).note_unread_sitemap()
         early = [replace(each, outcome=Outcome.WAITING, facts={}) for each in early]
         for each in early:
             facts_of(each)["early"] = True
@@ -144,7 +150,7 @@ class SitemapsPlugin(Plugin):
             if refusal := refusal or admission.too_deep(entry):
                 refused(entry, refusal)
             elif self._arguments.max_depth is None:
-                entry.rank = admission.turns.rank("sitemap", rank)
+                entry.rank = admission.turns_at(url).rank("sitemap", rank)
             yield entry
 
     def _urls(self, entry: Entry, listed: Iterable[str]) -> Iterator[str]:
@@ -194,9 +200,9 @@ class SitemapsPlugin(Plugin):
         if actions := self.crawl.plugins.get("actions"):
             actions.mark_as_pages(self._urls(entry, sitemap.pages))
         is_early = "early" in entry.facts and not sitemap.is_cut_off
-        if is_early and self._names and not sitemap.is_feed:
-            self._names.note_sitemap(list(self._urls(entry, sitemap.pages)))
-            followed = self._mark_early(followed)
+        if is_early and self._copies and not sitemap.is_feed:
+            self._copies.names_at(entry).note_sitemap(list(self._urls(entry, sitemap.pages)))
+            followed = self._mark_early(followed, entry)
         pages = () if is_early else self._pages_of(entry, sitemap.pages, rank)
         visit.discovered = chain(pages, followed, self._fallbacks(entry) if sitemap.is_feed else ())
         if sitemap.is_cut_off:
@@ -208,7 +214,8 @@ class SitemapsPlugin(Plugin):
         if _is_given(entry) and first and (refusal := self._admission.check(first)[2]):
             advice = ". To crawl that site, give it as a URL too" * (refusal is Reason.OFF_SITE)
             detail += f". The first, {first}, is skipped: {refusal.meaning}{advice}"
-        logger.info("Sitemap %s: %s", entry.url, detail)
+        log = logger.debug if self._arguments.scope.has_several_sites else logger.info
+        log("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
         if sitemap.pages:  # they are stored in the place of a page's HTML, one on each line
             listed = pack_html(entry.url, "\n".join(sitemap.pages))

@@ -97,11 +97,28 @@ class Budgets:
         if len(self._by_name) > tuning.BUDGETS_REMEMBERED:
             del self._by_name[next(iter(self._by_name))]
 
+    def of_site(self, key: str) -> "Budgets":
+        """Return a view that has only one site's budgets."""
+        return _SiteBudgets(self, key + " ") if key else self
+
     def dump(self) -> dict[str, Any]:
         return {name: astuple(budget) for name, budget in self._by_name.items()}
 
     def load(self, dumped: dict[str, Any]) -> None:
         self._by_name = {name: Budget(*values) for name, values in dumped.items()}
+
+
+class _SiteBudgets(Budgets):
+    """One site's part of the budgets, whose bound it shares. Its names have a prefix."""
+
+    def __init__(self, whole: Budgets, prefix: str) -> None:
+        self._whole, self._prefix = whole, prefix
+
+    def __getitem__(self, name: str) -> Budget:
+        return self._whole[self._prefix + name]
+
+    def record(self, name: str, finding: str) -> None:
+        self._whole.record(self._prefix + name, finding)
 
 
 def vote(name: str, yes: object = True) -> tuple[str, str]:

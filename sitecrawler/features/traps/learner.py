@@ -10,6 +10,9 @@ of pages that change by themselves (`noise`). The learner does no I/O. A page go
    budget is spent. It is asked when a link is found and again when it is leased. One useful page
    renews a budget, so `review.py` goes over the held-back URLs and requeues those that are free.
 
+Each site has a learner of its own. They share one memory and one table of budgets, so that the
+bounds on those hold for any number of sites, but none sees what another has put there.
+
 A record's `penalty` stands for the best class of link to it so far. The ledger lowers it until the
 page has its verdict, so a listing counts whenever it comes and whichever worker finds it.
 
@@ -20,7 +23,7 @@ replays the other workers'. Updates and snapshots are a cache with a version of 
 again.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import Any
 
 from sitecrawler.features.traps import sessions, tuning
@@ -53,15 +56,27 @@ _REGIONS_KEPT = 200
 
 
 class TrapLearner:
-    """One worker's model of the site, with the questions that the crawl asks of it."""
+    """One worker's model of a site, with the questions that the crawl asks of it."""
 
     def __init__(self, enabled: bool = True, exemptions: Exemptions | None = None) -> None:
         self.enabled = enabled
         self.budgets = Budgets()
         self.noise: dict[str, Region] = {}
+        self.prefix = ""  # of its traps' patterns. Among several sites, it is the site's name
         self._exemptions = exemptions or Exemptions()
         self._memory = Memory()
         self._words = 0  # the new words of all pages with prose
+        self._key = ""
+        self._noisy: set[str] = set()  # the keys of the sites that have noise, shared by all
+        self._others: dict[str, TrapLearner] = {}  # the further sites' learners, by key
+
+    def of_site(self, key: str) -> "TrapLearner":
+        """Return the learner of the site with this key. Only the first site's may be asked."""
+        if key and key not in self._others:
+            other = self._others[key] = TrapLearner(self.enabled, self._exemptions)
+            other.budgets, other._memory = self.budgets.of_site(key), self._memory.of_site(key)
+            other.prefix, other._key, other._noisy = key, key, self._noisy
+        return self._others[key] if key else self
 
     def judge(self, page: FetchedPage) -> Judgement:
         return Judgement(page, self._memory, self.budgets, self.noise)
@@ -73,6 +88,11 @@ class TrapLearner:
         return groups_of(self._shape(url, context), context, self._memory, self.budgets)
 
     @property
+    def has_any_noise(self) -> bool:
+        """Whether noise is known of any site."""
+        return bool(self._noisy)
+
+    @property
     def has_exemptions(self) -> bool:
         return not self.enabled or bool(self._exemptions.patterns)
 
@@ -81,7 +101,7 @@ class TrapLearner:
         if not self.enabled or not self._exemptions.patterns:
             return not self.enabled
         groups = (group.pattern for group in self.groups(url, context))
-        return self._exemptions.cover(url, [family, shape_of(url).family, *groups])
+        return self._is_named(url, [family, shape_of(url).family, *groups])
 
     def headroom(self, url: str, context: LinkContext) -> Headroom | None:
         """Return what is left of a link's budgets, or None if it is never held back."""
@@ -151,7 +171,7 @@ class TrapLearner:
         evidence = f"{self.budgets[name].yes} pages each came again under another value"
         hold = HoldBack(Reason.SESSION_ID, Group(pattern, 1, name, about=about), evidence)
         key = "session " + sessions.without(shape, ignorable)
-        return None if self._exemptions.cover(url, [pattern]) else (hold, key)
+        return None if self._is_named(url, [pattern]) else (hold, key)
 
     def fetched_as(self, shared_key: str) -> str | None:
         """Return the id of the URL that was fetched for this key, if it is remembered."""
@@ -254,25 +274,34 @@ class TrapLearner:
 
     def apply_update(self, update: bytes) -> None:
         if unpacked := unpack(update):
-            self._apply(*unpacked)
+            self.of_site(unpacked[0].get("site", ""))._apply(*unpacked)
 
     def snapshot(self) -> bytes:
         memory, tables = self._memory.dump()
-        return pack([memory, self.budgets.dump(), self.noise, self._words], tables)
+        others = ([key, each.noise, each._words] for key, each in self._others.items())
+        return pack([memory, self.budgets.dump(), self.noise, self._words, *others], tables)
 
     def restore(self, snapshot: bytes) -> None:
         if unpacked := unpack(snapshot):
-            (memory, budgets, noise, self._words), tables = unpacked
+            (memory, budgets, noise, words, *others), tables = unpacked
             self._memory.load(memory, tables)
             self.budgets.load(budgets)
-            self.noise = {name: Region(*region) for name, region in noise.items()}
+            for key, regions, count in [("", noise, words), *others]:
+                learner = self.of_site(key)
+                learner.noise = {name: Region(*region) for name, region in regions.items()}
+                learner._words = count
+                self._noisy.update([key] * bool(regions))
+
+    def _is_named(self, url: str, patterns: Iterable[str]) -> bool:
+        spelt = (start + each for each in patterns for start in ("", self.prefix))
+        return self._exemptions.cover(url, spelt)
 
     def _shape(self, url: str, context: LinkContext) -> Shape:
         return sessions.without_session_ids(shape_of(url), context.get("parts", {}), self.budgets)
 
     def _make_update(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
         self._apply(header, tables)
-        return pack(header, tables)
+        return pack(header | {"site": self._key} if self._key else header, tables)
 
     def _apply(self, header: dict[str, Any], tables: list[list[int]]) -> None:
         if "source" in header:
@@ -282,5 +311,6 @@ class TrapLearner:
         self._words += header.get("words", 0)
         for name, region in header.get("noise", {}).items():
             self.noise[name] = Region(*region)
+            self._noisy.add(self._key)
         while len(self.noise) > _REGIONS_KEPT:
             del self.noise[next(iter(self.noise))]

@@ -7,6 +7,7 @@ dropped. What is forgotten looks new again, so forgetting costs requests and nev
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_intdigest
@@ -88,6 +89,10 @@ class Memory:
         if len(young) >= tuning.FINGERPRINTS_A_GENERATION:
             self._old, self._young = young, {}
 
+    def of_site(self, key: str) -> "Memory":
+        """Return a view in which one site's pages own fingerprints, and no other site's do."""
+        return _SiteMemory(self, fingerprint(key)) if key else self
+
     def dump(self) -> tuple[list[Any], list[list[int]]]:
         generations = (self._young, self._old)
         tables = [list(part) for each in generations for part in (each, each.values())]
@@ -99,3 +104,25 @@ class Memory:
         self._sources = {first + place: Source(*row) for place, row in enumerate(sources)}
         self._young = dict(zip(*tables[:2], strict=True))
         self._old = dict(zip(*tables[2:], strict=True))
+
+
+class _SiteMemory(Memory):
+    """One site's part of a memory, whose bounds it shares. Its fingerprints are salted."""
+
+    def __init__(self, whole: Memory, salt: int) -> None:
+        self._whole, self._salt = whole, salt
+        self._salted = partial(map, salt.__xor__)
+
+    def look_up(self, item: int) -> tuple[Source | None, bool]:
+        return self._whole.look_up(item ^ self._salt)
+
+    def unknown(self, items: Iterable[int]) -> set[int]:
+        return set(self._salted(self._whole.unknown(self._salted(items))))
+
+    def without_template(self, items: Iterable[int]) -> list[int]:
+        return list(self._salted(self._whole.without_template(self._salted(items))))
+
+    def learn(
+        self, source: Source, owned: Iterable[int], repeated: Iterable[int], listed: Iterable[int]
+    ) -> None:
+        self._whole.learn(source, *map(self._salted, (owned, repeated, listed)))

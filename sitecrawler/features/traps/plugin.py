@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from scrapy.crawler import Crawler
@@ -60,17 +60,18 @@ class TrapsPlugin(Plugin):
         is_enabled = crawl.config.flag("SITECRAWLER_TRAPS_ENABLED") and follows_links
         self.learner = TrapLearner(is_enabled, _exemptions(crawl.config))
         self.copies = Copies(crawl)
-        self._shared = shared = SharedLearner(ledger, self.learner)
+        self._shared = shared = SharedLearner(ledger, self.learner, arguments.scope)
         self._stored = StoredPages(crawl, shared)
         self._judge_variant = VariantJudge(ledger, shared, self._stored)
         self._review_traps = TrapReview(crawl, shared)
-        self._review_variants = VariantReview(crawl, self.learner)
-        self._second_fetch = asyncio.Lock()
+        self._review_variants = VariantReview(crawl, shared)
+        self._second_fetches = defaultdict[TrapLearner, asyncio.Lock](asyncio.Lock)
         self._recent: deque[tuple[str, str] | None] = deque(maxlen=_WINDOW)
         self._collapsed = False
 
     async def open(self, notes: Notes) -> None:
-        await self._review_variants.open(notes)
+        if "began" in notes and self.learner.has_exemptions:
+            await self._review_variants.reopen_exempt()
 
     async def sync(self) -> None:
         await self._shared.sync()
@@ -86,12 +87,13 @@ class TrapsPlugin(Plugin):
 
     def page_tasks(self) -> Mapping[str, PageTask]:
         tasks: dict[str, PageTask] = {RUNS: runs_of, FURTHER_LABELS: further_labels_of}
-        return tasks | {"places": note_places} if self.learner.noise else tasks
+        return tasks | {"places": note_places} if self.learner.has_any_noise else tasks
 
     async def on_links(self, visit: Visit) -> None:
-        entry, page, learner = visit.entry, visit.page, self.learner
+        entry, page = visit.entry, visit.page
         if not page or page.stored_row:
             return
+        learner, names = self._shared.learner_at(entry), self.copies.names_at(entry)
         document, refusals = page.document, visit.refusals
         admitted = [link for link in visit.links if link.url not in refusals]
         fetched = as_fetched(entry, document, [link.url for link in admitted], page.results[RUNS])
@@ -110,15 +112,15 @@ class TrapsPlugin(Plugin):
         self._warn_of_collapse(entry.url, judgement)
         entry.facts["fruitful"] = judgement.is_useful
         if learner.enabled:
-            self.copies.names.note_links(admitted)
+            names.note_links(admitted)
         entry.forget("claim")
         if may_be_left_out:
-            visit.held_facts["claim"] = self.copies.names.claim(entry.id, entry.url, document)
+            visit.held_facts["claim"] = names.claim(entry.id, entry.url, document)
         if not waits:
             visit.remark(note_near_duplicate(entry, judgement))
         elif visit.has_all_links:
             visit.holds.add(Hold.DOUBT)
-        self._rank(visit.linked, judgement, feedback.contexts)
+        self._rank(visit.linked, learner, judgement, feedback.contexts)
 
     async def on_items(self, visit: Visit) -> None:
         entry, claim = visit.entry, visit.held_facts.get("claim")
@@ -146,12 +148,15 @@ class TrapsPlugin(Plugin):
 
     async def _judge(self, entry: Entry, page: FetchedPage, is_rendered: bool) -> Judgement:
         """Judge a page, fetching it a second time if its new content may be noise."""
-        learner, share = self.learner, self._shared.share
-        judgement = await self._stored.judge(page)
-        if self._second_fetch.locked() and learner.noise_suspicion(judgement):
+        learner, share = self._shared.learner_at(entry), self._shared.share
+        judgement, second_fetch = (
+            await self._stored.judge(page, learner),
+            self._second_fetches[learner],
+        )
+        if second_fetch.locked() and learner.noise_suspicion(judgement):
             # Wait for the second fetch that is under way, which may show this page's new content to
             # be noise.
-            async with self._second_fetch:
+            async with second_fetch:
                 judgement = learner.judge(page)
         is_repeatable = entry.method == "GET" and entry.facts.keys().isdisjoint(
             ("document", "as_guest")
@@ -161,7 +166,7 @@ class TrapsPlugin(Plugin):
         # The only way to tell a request id from a price is to fetch the page twice.
         suspicion, entry.facts["fetched_twice"] = learner.noise_suspicion(judgement), True
         update = learner.start_second_fetch(suspicion)
-        async with self._second_fetch:
+        async with second_fetch:
             await share(update)
             purpose = "again, to see what changes by itself"
             second = await self.crawl.prober.fetch(page.url, purpose, is_rendered)
@@ -172,12 +177,16 @@ class TrapsPlugin(Plugin):
         return learner.judge(page)
 
     def _rank(
-        self, links: list[Entry], judgement: Judgement, contexts: Mapping[str, LinkContext]
+        self,
+        links: list[Entry],
+        learner: TrapLearner,
+        judgement: Judgement,
+        contexts: Mapping[str, LinkContext],
     ) -> None:
         """Give each admitted link its place in the queue, or hold it back."""
         if not links:
             return
-        learner, turns = self.learner, self.crawl.admission.turns
+        turns = self.crawl.admission.turns_at(judgement.page.url)
         new = [link for link in judgement.links.values() if link.key in judgement.new_links]
         lane = _lanes(judgement.shape, new)
         for entry in (each for each in links if each.outcome is Outcome.QUEUED):

@@ -1,6 +1,7 @@
 """Reconsiders held-back URLs and variants, so that no early decision loses a page."""
 
 import asyncio
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,19 +11,19 @@ from sitecrawler.core.frontier import probed
 from sitecrawler.features.traps.budgets import vote
 from sitecrawler.features.traps.end_probes import probe_for, shows_an_end
 from sitecrawler.features.traps.facts import facts_of
-from sitecrawler.features.traps.learner import TrapLearner
 from sitecrawler.features.traps.sampling import Sampler
 from sitecrawler.features.traps.shared_learner import SharedLearner
 from sitecrawler.ledger import results
 from sitecrawler.ledger.link_context import penalty_of
-from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import LISTED, VARIANTS, Entry, Outcome, Purpose
+from sitecrawler.utils.tasks import together
 from sitecrawler.utils.url_keys import probe_id
 
 # A trap that reopens may close again after a few requests.
 _RELEASED_AT_ONCE = 2000
 _EXAMPLES = 25
+_END_OF_SITE = re.compile("[/?]")  # among several sites, a pattern begins with the site's name
 
 
 class TrapReview:
@@ -41,16 +42,22 @@ class TrapReview:
     async def __call__(self) -> None:
         await self._shared.sync()
         tallies = await self._frontier.tally()
+        by_site = defaultdict[str, list[str]](list)
         for pattern in sorted({tally.group for tally in tallies if tally.reason in TRAP_REASONS}):
+            by_site[_END_OF_SITE.split(pattern, 1)[0]].append(pattern)
+        # Probes take time, so the sites do not wait for each other's.
+        await together([self._review_all(patterns) for patterns in by_site.values()])
+
+    async def _review_all(self, patterns: list[str]) -> None:
+        for pattern in patterns:
             await self._review(pattern)
 
     async def _review(self, pattern: str) -> None:
-        learner = self._shared.learner
-        sampler = Sampler(pattern, learner.budgets)
-        released = 0
+        sampler, released = None, 0
         unprobed: defaultdict[str, list[Entry]] = defaultdict(list)
         async for entries in self._records.in_group(pattern):
-            free = []
+            free, learner = [], self._shared.learner_at(entries[0])
+            sampler = sampler or Sampler(pattern, learner.budgets)
             for entry in entries:
                 if entry.reason is not Reason.SESSION_ID and entry.penalty <= LISTED:
                     # Its link counted as listed until every page proved to have one like it.
@@ -71,7 +78,7 @@ class TrapReview:
             if released >= _RELEASED_AT_ONCE:
                 return
             await asyncio.sleep(0)
-        if released:
+        if released or not sampler:
             return
         if any([await self._finds_an_end(*each) for each in unprobed.items()]):
             await self._review(pattern)
@@ -107,30 +114,30 @@ class TrapReview:
                 entry.facts |= {"status": response.status, "at": round(time.time(), 3)}
                 await self._frontier.revise([(entry, results.Probed())])
             ends = self._ends[probe.url] = shows_an_end(probe, held.link_context, *response)
-        await self._shared.share(self._shared.learner.learn_events([vote(counter, ends)]))
+        await self._shared.share(self._shared.learner_at(held).learn_events([vote(counter, ends)]))
         return ends
 
 
 class VariantReview:
     """Reopens the verdicts on variants whose proof has lapsed, or that the user has exempted."""
 
-    def __init__(self, crawl: SiteCrawl, learner: TrapLearner) -> None:
+    def __init__(self, crawl: SiteCrawl, shared: SharedLearner) -> None:
         self._frontier, self._records = crawl.frontier, crawl.ledger
-        self._learner = learner
+        self._learner_at = shared.learner_at
 
     async def __call__(self) -> None:
         async for entries in self._records.in_group(VARIANTS):
             await self._reopen(filter(self._is_unproved, entries))
 
-    async def open(self, notes: Notes) -> None:
-        """On a resume, reopen exempt variants. A variant may lack a group, so read all records."""
-        if "began" in notes and self._learner.has_exemptions:
-            async for entries in self._records.entries():
-                variants = (each for each in entries if each.outcome is Outcome.VARIANT)
-                await self._reopen(filter(self._is_exempt, variants))
+    async def reopen_exempt(self) -> None:
+        """Reopen the exempt variants. A variant may lack a group, so read all records."""
+        async for entries in self._records.entries():
+            variants = (each for each in entries if each.outcome is Outcome.VARIANT)
+            await self._reopen(filter(self._is_exempt, variants))
 
     def _is_exempt(self, entry: Entry) -> bool:
-        return self._learner.is_exempt(entry.url, entry.link_context, entry.facts.get("family", ""))
+        family = entry.facts.get("family", "")
+        return self._learner_at(entry).is_exempt(entry.url, entry.link_context, family)
 
     def _is_unproved(self, entry: Entry) -> bool:
         if entry.reason is Reason.SAME_PAGE or "clue" not in entry.facts:
@@ -138,8 +145,8 @@ class VariantReview:
         if not entry.link_context:  # the site has listed it since
             return True
         is_repeat = entry.reason is not Reason.EMPTY_PAGE
-        is_sample = "is_sample" in entry.facts
-        return is_sample and not self._learner.trap_of(entry.url, entry.link_context, is_repeat)
+        is_sample, learner = "is_sample" in entry.facts, self._learner_at(entry)
+        return is_sample and not learner.trap_of(entry.url, entry.link_context, is_repeat)
 
     async def _reopen(self, entries: Iterable[Entry]) -> None:
         due = list(entries)

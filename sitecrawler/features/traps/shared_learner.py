@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from sitecrawler.config.scope import Scope
 from sitecrawler.features.traps.budgets import Events, Finding
 from sitecrawler.features.traps.hold_back import HoldBack
 from sitecrawler.features.traps.learner import TrapLearner
@@ -19,15 +20,21 @@ _TRAPS_LOGGED = 50
 
 
 class SharedLearner:
-    """Shares a learner's updates through the ledger, holds back URLs, and records the traps."""
+    """Shares the learners' updates through the ledger, holds back URLs, and records the traps."""
 
-    def __init__(self, ledger: Ledger, learner: TrapLearner) -> None:
-        self.learner = learner
+    def __init__(self, ledger: Ledger, learner: TrapLearner, scope: Scope) -> None:
+        self._first = learner
+        self._scope = scope
+        learner.prefix = scope.first_site * scope.has_several_sites
         self._ledger = ledger
         self._bytes_since_snapshot = 0
-        self._holds: dict[str, HoldBack] = {}
+        self._holds: dict[str, tuple[HoldBack, TrapLearner]] = {}
         self._noted: dict[str, int] = {}
         self._logged = 0
+
+    def learner_at(self, entry: Entry) -> TrapLearner:
+        """Return the learner of a record's site."""
+        return self._first.of_site(self._scope.key_of(self._scope.site_of(entry)))
 
     async def share(self, update: bytes) -> None:
         self._bytes_since_snapshot += len(update)
@@ -35,27 +42,28 @@ class SharedLearner:
 
     async def charge_dead_end(self, entry: Entry) -> list[str]:
         """Charge the budgets of a link that gave no page to judge, and return their names."""
-        groups = self.learner.groups(entry.url, entry.link_context) if entry.link_context else []
+        learner = self.learner_at(entry)
+        groups = learner.groups(entry.url, entry.link_context) if entry.link_context else []
         if groups:
             finding = Finding.FILE if entry.reason is Reason.NOT_HTML else Finding.NO_PAGE
             events: Events = [(group.name, finding) for group in groups]
-            await self.share(self.learner.learn_events(events))
+            await self.share(learner.learn_events(events))
         return [group.name for group in groups]
 
     async def sync(self) -> None:
         """Apply the other workers' updates, and write each trap's note to the ledger."""
         snapshot, updates = await self._ledger.catch_up()
         if snapshot:
-            self.learner.restore(snapshot)
+            self._first.restore(snapshot)
             self._bytes_since_snapshot = 0
         for update in updates:
-            self.learner.apply_update(update)
+            self._first.apply_update(update)
             self._bytes_since_snapshot += len(update)
         if self._bytes_since_snapshot > _CHECKPOINT_BYTES:
             self._bytes_since_snapshot = 0
-            await self._ledger.checkpoint(self.learner.snapshot())
-        for pattern, hold in list(self._holds.items()):
-            spent = self.learner.budgets[hold.group.name].redundant
+            await self._ledger.checkpoint(self._first.snapshot())
+        for pattern, (hold, learner) in list(self._holds.items()):
+            spent = learner.budgets[hold.group.name].redundant
             if self._noted.get(pattern) != spent:
                 self._noted[pattern] = spent
                 record = {"reason": hold.reason, "evidence": hold.evidence, "requests": spent}
@@ -63,11 +71,12 @@ class SharedLearner:
 
     def hold_when_found(self, entry: Entry) -> Skipped | None:
         """Return why a URL is held back, going only by what this worker knows."""
-        if session := self.learner.session(entry.url, entry.link_context):
-            first_id = self.learner.fetched_as(session[1])
+        learner = self.learner_at(entry)
+        if session := learner.session(entry.url, entry.link_context):
+            first_id = learner.fetched_as(session[1])
             if first_id not in (None, entry.id):
                 return self._hold(entry, session[0], first_id)
-        hold = self.learner.hold_back(entry.url, entry.link_context)
+        hold = learner.hold_back(entry.url, entry.link_context)
         return self._hold(entry, hold) if hold else None
 
     async def hold_at_lease(self, entry: Entry) -> Skipped | None:
@@ -79,7 +88,7 @@ class SharedLearner:
             return None
         if held := self.hold_when_found(entry):
             return held
-        if session := self.learner.session(entry.url, entry.link_context):
+        if session := self.learner_at(entry).session(entry.url, entry.link_context):
             first_id = await self._ledger.claim(digest(session[1]), entry.id)
             if first_id != entry.id:
                 return self._hold(entry, session[0], first_id)
@@ -89,23 +98,25 @@ class SharedLearner:
         """Return whether pending responses may yet show that a URL need not be fetched."""
         if not entry.link_context:
             return False
+        learner = self.learner_at(entry)
+        if self._scope.has_several_sites:
+            under_way = [each for each in under_way if self.learner_at(each) is learner]
         if "late" in entry.link_context and any(
             each.rank < entry.rank - VIEW_DELAY // 2 for each in under_way
         ):
             return True
-        room = self.learner.headroom(entry.url, entry.link_context)
+        room = learner.headroom(entry.url, entry.link_context)
         if room is None or room.left > len(under_way):
             return False
         groups = (
-            self.learner.groups(each.url, each.link_context)
-            for each in under_way
-            if each.link_context
+            learner.groups(each.url, each.link_context) for each in under_way if each.link_context
         )
         names = (group.name for each in groups for group in each)
         return sum(name == room.group.name for name in names) >= room.left
 
     def _hold(self, entry: Entry, hold: HoldBack, first_id: str | None = None) -> Skipped:
-        pattern = hold.group.pattern
+        learner = self.learner_at(entry)
+        pattern = learner.prefix + hold.group.pattern
         if first_id:
             entry.facts["target"] = first_id
         if pattern not in self._holds:
@@ -116,5 +127,5 @@ class SharedLearner:
             self._logged += 1
             log = logger.info if self._logged <= _TRAPS_LOGGED else logger.debug
             log("Holding back %s, %s: %s", pattern, hold.group.about, hold.evidence)
-        self._holds[pattern] = hold
+        self._holds[pattern] = hold, learner
         return Skipped(hold.reason, pattern)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.judgement import Judgement
+from sitecrawler.features.traps.learner import TrapLearner
 from sitecrawler.features.traps.runs import RUNS, Runs
 from sitecrawler.features.traps.shared_learner import SharedLearner
 from sitecrawler.ledger.compression import unpack_html
@@ -47,9 +48,9 @@ class StoredPages:
             return None
         return await self.read(entry, content)
 
-    async def judge(self, page: FetchedPage) -> Judgement:
+    async def judge(self, page: FetchedPage, learner: TrapLearner) -> Judgement:
         """Judge a page. A view of a forgotten page would look new, so relearn that one first."""
-        learner, url = self._shared.learner, page.referrer
+        url = page.referrer
         is_forgotten = "view" in page.context and not learner.remembers(url)
         if is_forgotten and (base := await self.load(url_id(url))):
             await self._shared.share(learner.relearn(learner.judge(base)))

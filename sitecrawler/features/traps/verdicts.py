@@ -26,7 +26,7 @@ class VariantJudge:
 
     def __init__(self, records: Records, shared: SharedLearner, stored: StoredPages) -> None:
         self._records = records
-        self._shared, self._learner = shared, shared.learner
+        self._shared = shared
         self._stored = stored
 
     async def __call__(self, row: HeldRow) -> results.Result | None:
@@ -59,7 +59,7 @@ class VariantJudge:
         is_listed = not entry.link_context and reason != Reason.SAME_PAGE
         if is_listed or (original and not (other and other.outcome in READ | PENDING)):
             return None
-        if self._learner.is_exempt(entry.url, entry.link_context, family):
+        if self._shared.learner_at(entry).is_exempt(entry.url, entry.link_context, family):
             return results.Stored()
         entry.facts.pop("similarity", None)
         entry.facts.pop("original", None)
@@ -70,10 +70,10 @@ class VariantJudge:
 
     async def _verdict(self, entry: Entry, page: FetchedPage) -> results.Result:
         """Look for a proof against the page, and wait if its original is still undecided."""
-        learner, context = self._learner, entry.link_context
+        learner, context = self._shared.learner_at(entry), entry.link_context
         if learner.is_exempt(entry.url, context):
             return results.Stored()
-        judgement = await self._stored.judge(page)
+        judgement = await self._stored.judge(page, learner)
         await self._shared.share(learner.relearn(judgement))
         trap = learner.trap_of(entry.url, context, judgement.finding is not Finding.EMPTY)
         proof, original = proof_against(judgement, None, trap, learner.noise), None

@@ -16,7 +16,7 @@ from scrapy.exporters import BaseItemExporter
 from sitecrawler.core.lookup import find_crawl
 from sitecrawler.items import FIELDS
 from sitecrawler.output.exporters.kinds import KINDS, Kind, Simple, plain, widened
-from sitecrawler.page.fields import METADATA
+from sitecrawler.page.fields import METADATA, SITE
 from sitecrawler.utils.zstandard import zstd
 
 Row = dict[str, Any]
@@ -83,7 +83,7 @@ class TypedExporter(BaseItemExporter):
     def _usual(self, name: str) -> Kind:
         name = self._sources.get(name, name)
         # In a table of pages, a selector may have the name of another table's column.
-        is_selected = name in self.header[len(FIELDS) :] and name not in METADATA
+        is_selected = name in self.header[len(FIELDS) :] and name not in (*METADATA, SITE)
         is_selected &= tuple(self.header[: len(FIELDS)]) == FIELDS
         return Simple.TEXT if is_selected else KINDS.get(name, Simple.TEXT)
 

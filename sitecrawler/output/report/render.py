@@ -78,7 +78,7 @@ def render_report(
         status=status,
         counts=status.counts,
         survey=survey,
-        sections=[section for each in reporters_of(notes) if (section := each.section())],
+        sections=[section for each in reporters_of(notes) if (section := each.section(archive))],
         left_out=survey.left_out.listings(),
         broken_urls=sum(each.total for each in broken),
         broken_size=links_to(

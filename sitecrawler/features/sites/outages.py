@@ -1,0 +1,58 @@
+"""Gives up the sites that are down, once they are all that the crawl is waiting for.
+
+While other sites have work, waiting costs nothing, and a host has the whole outage timeout.
+"""
+
+import time
+
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.ledger.records import Purpose
+from sitecrawler.net.breaker import State
+from sitecrawler.net.hosts import SHORT_OUTAGE, Host
+
+# In seconds: for a host that has served pages, and for one that has never responded at all.
+_AFTER_PAGES = 30.0
+_SILENCE = 20.0
+# A rate limiter's pause is waited out, and a longer one is taken for maintenance.
+_LONGEST_PAUSE = 120.0
+# Beyond so many hosts that are down, waiting does cost, since their leases are in memory.
+_MOST_DOWN = 200
+
+
+def give_up_if_last(crawl: SiteCrawl) -> None:
+    pacer, now = crawl.pacer, time.time()
+    if not pacer.shortens_outages:
+        return
+    leases = crawl.frontier.leases.values()
+    working = {
+        pacer.host(entry.url).origin for entry in leases if entry.purpose is not Purpose.CHECK
+    }
+    hosts = (host for host in pacer.hosts.values() if host.watch or host.origin in working)
+    outages = {host.origin: outage for host in hosts if (outage := _outage_of(host, now))}
+    has_other_work = bool(working - outages.keys()) or any(
+        each.purpose is Purpose.CHECK for each in leases
+    )
+    # If every host is down, the fault is likely to lie with our own network.
+    is_everywhere = len(outages) == len(pacer.hosts)
+    if len(outages) <= _MOST_DOWN and (has_other_work or is_everywhere):
+        return
+    for origin, (since, patience) in outages.items():
+        host = pacer.hosts[origin]
+        if now - since >= patience + 2 * host.pace.crawl_delay:
+            pacer.give_up(host, host.last_error or "it did not respond", round(now - since))
+
+
+def _outage_of(host: Host, now: float) -> tuple[float, float] | None:
+    """Return since when a host has been down and how long to wait for it, or None if it is not."""
+    breaker, pause = host.breaker, host.pace.paused_until - now
+    is_closed = breaker.state is State.CLOSED
+    if host.given_up or (0 < pause <= _LONGEST_PAUSE and is_closed and not host.awaits_robots):
+        return None
+    if not host.good_urls or host.awaits_robots:
+        if 0 < host.unanswered_since <= host.failed_at:
+            return host.unanswered_since, SHORT_OUTAGE
+        if host.unanswered_since and not host.has_responded:
+            return host.unanswered_since, _SILENCE
+    if not is_closed or pause > 0 or (host.watch and breaker.failing_since):
+        return breaker.failing_since or host.failed_at or now, _AFTER_PAGES
+    return None
