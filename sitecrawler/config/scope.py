@@ -59,6 +59,7 @@ class Scope:
         self._sites: dict[Site, Site] = {}  # each site -> the given site that it stands for
         self._plain: dict[str, Site] = {}  # the sites that were given with http, by host
         self._folders: Counter[tuple[Site, str]] = Counter()
+        self._names: dict[str, str] = {}  # of the given sites, by the origins met so far
         self._given = 0
         self._landed: set[str] = set()
         self.first_site = name_of(site_of(start_url))
@@ -79,15 +80,15 @@ class Scope:
     def site_at(self, *urls: str) -> str:
         """Return the name of the given site of the first URL that has one, or the first site's."""
         for url in urls if self._given > 1 else ():
-            if is_http(url) and (site := self.root_of(url)):
-                return name_of(site)
+            if name := self._name_at(url):
+                return name
         return self.first_site
 
     def site_of(self, entry: "Entry") -> str:
         """Return the name of a record's site. A URL elsewhere belongs to the one that led to it."""
         if self._given == 1:
             return self.first_site
-        return self.site_at(entry.url, entry.first_url, entry.referrer)
+        return self._name_at(entry.url) or self.site_at(entry.first_url, entry.referrer)
 
     def key_of(self, site: str) -> str:
         """Return what sets a site's stored state apart from that of the others.
@@ -105,6 +106,7 @@ class Scope:
         site = site_of(url)
         self._given += site not in self._sites
         self._sites[site] = site
+        self._names.clear()
         if url.startswith("http:"):
             self._plain.setdefault(site[0], site)
         if self.keeps_to_folders:
@@ -176,6 +178,16 @@ class Scope:
                 return None
             host = host.partition(".")[2]
         return self._sites[host, port]
+
+    def _name_at(self, url: str) -> str:
+        origin = parse_url(url).origin
+        if (
+            not (name := self._names.get(origin, ""))
+            and is_http(url)
+            and (site := self.root_of(url))
+        ):
+            name = self._names[origin] = name_of(site)
+        return name
 
     def _described(self, site: Site, folder: str) -> str:
         name = name_of(site)

@@ -80,6 +80,7 @@ _START_ADVICE = {
     "connection_error": "the host is unreachable ({detail}). Check the URL, its scheme and port, "
     "and that the site is up.",
     "parse_error": "reading it raised {detail}. Mend that, then resume with -a retry_dead=true",
+    "host_down": "{detail}. Resume when it is back.",
     "render_failed": "the browser could not show it ({detail}).",
     "excluded": "{detail}.",
     "dropped": "a component of yours dropped its request ({detail}).",

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 # The notes of a refresh: which crawl it refreshes and, once a run has ended, what has changed.
 REFRESHES = "refreshes"
 CHANGES = "changes"
+# A site's own note, among several: how many of how many earlier pages are gone, if most are.
+MOSTLY_GONE = "mostly gone"
 # The user has confirmed that most of the earlier pages may be gone.
 ACCEPTS_REMOVAL = "accepts removal"
 # This key among a page's validators records that the server responded with a 304.

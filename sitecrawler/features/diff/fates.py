@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from sitecrawler.features.blocks.symptoms import warnings_by_site
 from sitecrawler.features.blocks.withheld import WITHHELD, page_in_place_of
-from sitecrawler.features.diff.changes import ACCEPTS_REMOVAL, Change
+from sitecrawler.features.diff.changes import ACCEPTS_REMOVAL, MOSTLY_GONE, Change
 from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.ledger.notes import notes_by_site
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome
 from sitecrawler.output.chains import chain_from
@@ -55,6 +56,9 @@ class Fates:
         self._has_pages = status.counts.pages > 0
         self._scope = stored_scope(new.archive)
         self._blocked_sites = warnings_by_site(new.notes)
+        self._replaced_sites = {
+            site for site, own in notes_by_site(new.notes).items() if own.get(MOSTLY_GONE)
+        }
         self._block_pages = {} if new.notes.get(ACCEPTS_REMOVAL) else new.notes.get(WITHHELD, {})
         self._checked_paths: dict[str, bool] = {}
         was, now = old.notes["identity"], new.notes["identity"]
@@ -76,6 +80,8 @@ class Fates:
         """Return the fate of a URL of the old crawl."""
         if not self._has_pages:
             return Fate(Change.UNCHECKED, "the crawl got no page")
+        if self._scope.site_at(url) in self._replaced_sites:
+            return Fate(Change.UNCHECKED, "most of its site's pages are gone, which may be a fault")
         if entry := self._new.find(self.in_new(url)):
             return self._from_record(entry)
         if self._is_thorough and self._path_was_checked(url):

@@ -1,6 +1,6 @@
 """The refresh's plug-in, and the opening of the crawl that `since` names."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import partial
@@ -26,6 +26,7 @@ from sitecrawler.features.diff.changes import (
     ACCEPTS_REMOVAL,
     CHANGES,
     CONFIRMED,
+    MOSTLY_GONE,
     REFRESHES,
     Change,
     PageChange,
@@ -40,7 +41,7 @@ from sitecrawler.features.refresh.noise_detector import NoiseDetector
 from sitecrawler.features.refresh.reuse import PageReuse
 from sitecrawler.features.refresh.validation import StoredPage, ValidationMiddleware
 from sitecrawler.items import Page
-from sitecrawler.ledger.notes import finish_reason
+from sitecrawler.ledger.notes import finish_reason, site_note
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose, total
@@ -273,6 +274,8 @@ class RefreshPlugin(Plugin):
                 block_pages_in(current, self.earlier) | current.notes[WITHHELD]
             )
         await self._ledger.note(WITHHELD, current.notes[WITHHELD])
+        if self.crawl.arguments.scope.has_several_sites:
+            await self._note_sites_that_are_gone(current)
         diff, counts, rows = Diff(self.earlier, current), Counter[str](), list[PageChange]()
         losses = Losses(self.earlier, current)
         with store_errors(self.earlier.archive.name):
@@ -288,6 +291,22 @@ class RefreshPlugin(Plugin):
         if emptied := losses.emptied:
             noted["emptied"] = len(emptied), min(emptied)
         await self._ledger.note(CHANGES, noted | {"earlier": losses.compared + diff.unchanged})
+
+    async def _note_sites_that_are_gone(self, current: StoredCrawl) -> None:
+        """Note the sites that have lost most of their pages, which then do not count as removed."""
+        scope, earlier = self.crawl.arguments.scope, self.earlier
+        names = (site_note(site, MOSTLY_GONE) for site in scope.site_names)
+        found: Notes = {name: None for name in names if current.notes.pop(name, None)}
+        losses = defaultdict[str, Losses](lambda: Losses(earlier, current))
+        with store_errors(earlier.archive.name):
+            for row in () if current.notes.get(ACCEPTS_REMOVAL) else Diff(earlier, current).rows():
+                losses[scope.site_at(row.url)].add(row)
+            for site, pages in Counter(map(scope.site_of, earlier.rows())).items():
+                if 2 * (gone := losses[site].gone) > pages:
+                    found[site_note(site, MOSTLY_GONE)] = gone, pages
+        current.notes |= found
+        for name, value in found.items():
+            await self._ledger.note(name, value)
 
     def _close_earlier(self) -> None:
         self.earlier.archive.close()

@@ -6,6 +6,7 @@ from typing import Any
 from sitecrawler.features.diff.changes import (
     ACCEPTS_REMOVAL,
     CHANGES,
+    MOSTLY_GONE,
     REFRESHES,
     Change,
     noted_changes,
@@ -65,11 +66,14 @@ class RefreshReporter(Reporter):
     def alarm(self, counts: Counts) -> Alarm | None:
         # A placeholder or a bad deploy looks just like a site that has removed most of its pages.
         gone, earlier = self._changes.get("gone", 0), self._changes.get("earlier", 0)
+        kept = "nothing was deleted or replaced"
+        if of_a_site := self.notes.get(MOSTLY_GONE):
+            (gone, earlier), kept = of_a_site, "none of them counts as removed"
         if 2 * gone <= earlier or self.notes.get(ACCEPTS_REMOVAL):
             return None
         failure = (
             f"{gone:,} of the earlier crawl's {counted(earlier, 'page')} are gone or have lost "
-            "their text, so nothing was deleted or replaced. If the site has really removed them, "
+            f"their text, so {kept}. If the site has really removed them, "
             "resume with -a accept_removal=true"
         )
         return Alarm(

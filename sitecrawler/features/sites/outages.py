@@ -17,29 +17,35 @@ _SILENCE = 20.0
 _LONGEST_PAUSE = 120.0
 # Beyond so many hosts that are down, waiting does cost, since their leases are in memory.
 _MOST_DOWN = 200
+_IDLE = 1.0  # seconds with no other work, since there may be none for a moment in mid-crawl
 
 
-def give_up_if_last(crawl: SiteCrawl) -> None:
-    pacer, now = crawl.pacer, time.time()
-    if not pacer.shortens_outages:
-        return
-    leases = crawl.frontier.leases.values()
-    working = {
-        pacer.host(entry.url).origin for entry in leases if entry.purpose is not Purpose.CHECK
-    }
-    hosts = (host for host in pacer.hosts.values() if host.watch or host.origin in working)
-    outages = {host.origin: outage for host in hosts if (outage := _outage_of(host, now))}
-    has_other_work = bool(working - outages.keys()) or any(
-        each.purpose is Purpose.CHECK for each in leases
-    )
-    # If every host is down, the fault is likely to lie with our own network.
-    is_everywhere = len(outages) == len(pacer.hosts)
-    if len(outages) <= _MOST_DOWN and (has_other_work or is_everywhere):
-        return
-    for origin, (since, patience) in outages.items():
-        host = pacer.hosts[origin]
-        if now - since >= patience + 2 * host.pace.crawl_delay:
-            pacer.give_up(host, host.last_error or "it did not respond", round(now - since))
+class Patience:
+    """Watches whether hosts that are down are all that is left, and then gives them up."""
+
+    def __init__(self, crawl: SiteCrawl) -> None:
+        self._pacer = crawl.pacer
+        self._frontier = crawl.frontier
+        self._worked_at = time.time()  # when the crawl last had other work
+
+    def check(self) -> None:
+        pacer, now = self._pacer, time.time()
+        # Checks of other sites have their own rules for a host that is down.
+        busy = {
+            "" if entry.purpose is Purpose.CHECK else pacer.host(entry.url).origin
+            for entry in self._frontier.leases.values()
+        }
+        hosts = (host for host in pacer.hosts.values() if host.watch or host.origin in busy)
+        outages = {host.origin: outage for host in hosts if (outage := _outage_of(host, now))}
+        # If every host is down, the fault is likely to lie with our own network.
+        if busy - outages.keys() or len(outages) in (0, len(pacer.hosts)):
+            self._worked_at = now
+        if now < self._worked_at + _IDLE and len(outages) <= _MOST_DOWN:
+            return
+        for origin, (since, patience) in outages.items():
+            host = pacer.hosts[origin]
+            if now - since >= patience + 2 * host.pace.crawl_delay:
+                pacer.give_up(host, host.last_error or "it did not respond", round(now - since))
 
 
 def _outage_of(host: Host, now: float) -> tuple[float, float] | None:

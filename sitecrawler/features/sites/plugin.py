@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
-from sitecrawler.features.sites.outages import give_up_if_last
+from sitecrawler.features.sites.outages import Patience
 from sitecrawler.features.sites.queues import SiteQueues
 from sitecrawler.ledger import ending, results
 from sitecrawler.ledger.lifecycle import can_be_requeued
@@ -22,6 +22,7 @@ class SitesPlugin(Plugin):
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         self._scope = crawl.arguments.scope
+        self._patience = Patience(crawl)
         self._queues: SiteQueues | None = None
         self._site_cap: int = crawl.arguments.get("max_pages_per_site") or 0
         self._at_site_cap = ending.at_limit(f"max_pages_per_site={self._site_cap}")
@@ -41,10 +42,10 @@ class SitesPlugin(Plugin):
         await self.crawl.ledger.note(INCOMPLETE_SITES, None)
 
     async def sync(self) -> None:
-        if self._queues:
-            give_up_if_last(self.crawl)
-            if self.crawl.ledger.fleet and await self._queues.shares.catch_up():
-                await self._queues.go_on()
+        if self.crawl.pacer.shortens_outages:
+            self._patience.check()
+        if self._queues and self.crawl.ledger.fleet and await self._queues.shares.catch_up():
+            await self._queues.go_on()
 
     async def on_lease(self, entry: Entry, under_way: Sequence[Entry]) -> results.Result | None:
         """Fail the URLs of a host that is given up, with no request and no line in the log."""

@@ -99,13 +99,15 @@ class SharedLearner:
         if not entry.link_context:
             return False
         learner = self.learner_at(entry)
+        room = learner.headroom(entry.url, entry.link_context)
+        if room is None and "late" not in entry.link_context:
+            return False
         if self._scope.has_several_sites:
             under_way = [each for each in under_way if self.learner_at(each) is learner]
         if "late" in entry.link_context and any(
             each.rank < entry.rank - VIEW_DELAY // 2 for each in under_way
         ):
             return True
-        room = learner.headroom(entry.url, entry.link_context)
         if room is None or room.left > len(under_way):
             return False
         groups = (

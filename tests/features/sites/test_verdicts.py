@@ -149,3 +149,19 @@ def test_one_sites_trap_holds_back_nothing_of_another_and_is_exempted_alone(tmp_
     server.crawl(SITECRAWLER_TRAP_EXEMPT="b.test/list?page", max_pages_per_site=250)
     assert [len(server.hits_at(host)) for host in ("a.test", "c.test")] == before[::2]
     assert len(server.hits_at("b.test")) >= 250
+
+
+def test_a_refresh_deletes_nothing_of_one_site_that_has_become_a_placeholder(serve, crawl):
+    servers = [serve(tree(size)) for size in (30, 8, 8)]
+    urls, later = "\n".join(each.url for each in servers), crawl.another()
+    crawl.run(urls, markdown_dir="md")
+    servers[1].site, servers[2].site = {"/": page("Welcome to nginx!")}, tree(7)
+
+    def files():
+        return len(list((crawl.folder / "md").rglob("*.md")))
+
+    log = later.run(urls, since=crawl.name, markdown_dir="md").log
+    assert files() == 45 and f"{name_of(servers[1])}: 7 of the earlier crawl's 8 pages" in log
+    assert [row["complete"] for row in later.table("sites")] == [True, False, True]
+    later.run(urls, since=crawl.name, markdown_dir="md", accept_removal=True)
+    assert files() == 38 and all(row["complete"] for row in later.table("sites"))
