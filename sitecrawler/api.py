@@ -4,15 +4,17 @@ Every process imports this module, so it imports Scrapy and the stores only when
 """
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from typing import TYPE_CHECKING, Any
 
-from sitecrawler.utils.errors import CrawlError, ExitCode, RefusedError
+from sitecrawler.utils.errors import CrawlWarning
 
 if TYPE_CHECKING:
     from sitecrawler.ledger.protocols import Archive
     from sitecrawler.output.verdict import Verdict
+    from sitecrawler.spiders.site import SiteSpider
 
 
 class Crawl:
@@ -59,15 +61,21 @@ class Crawl:
         with self._archive() as archive:
             return "\n".join(map(printable, explain(archive, url)))
 
-    def table(self, name: str) -> Iterator[dict[str, Any]]:
-        """Stream the rows of one of the tables that the `export` command writes."""
-        from sitecrawler.output.tables import table_named
+    def table(self, name: str, /, **options: Any) -> Iterator[dict[str, Any]]:
+        """Stream the rows of one of the tables that the `export` command writes.
 
-        table = table_named(name)
+        `options` are the flags of `export`, with a list for one that repeats. Its warnings come as
+        a `CrawlWarning` after the last row.
+        """
+        from sitecrawler.output.query import Query
+
+        query = Query(name, options)
 
         def rows() -> Iterator[dict[str, Any]]:
             with self._archive() as archive:
-                yield from table.rows(archive)
+                yield from query.rows(archive)
+                for warning in query.warnings(archive):
+                    warnings.warn(CrawlWarning(warning), stacklevel=2)
 
         return rows()
 
@@ -84,27 +92,35 @@ class Crawl:
 
 
 def open_crawl(crawl: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Crawl:
-    """Open a stored crawl by its folder or, with `REDIS_URL` in `settings`, by its `crawl_id`."""
-    return Crawl(os.fspath(crawl), settings or {})
+    """Open a stored crawl by its folder or, with `REDIS_URL`, by its `crawl_id`.
+
+    `settings` go over those of the Scrapy project, if there is one.
+    """
+    from sitecrawler.cli.job import settings_with
+    from sitecrawler.ledger.stores import is_folder
+
+    name, given = os.fspath(crawl), settings or {}
+    merged = settings_with(given)
+    is_local = not given.get("REDIS_URL") and is_folder(merged, name)
+    return Crawl(name, {} if is_local else merged)
 
 
 def crawl(
     start_url: str | Sequence[str] | None = None,
-    *,
     settings: Mapping[str, Any] | None = None,
+    *,
+    spider: "str | type[SiteSpider] | None" = None,
     **arguments: Any,
 ) -> Crawl:
     """Crawl a site, or resume its crawl.
 
-    `arguments` are spider arguments, and `settings` are Scrapy settings. Raises `CrawlError` where
-    the command would exit with code 1 or 2.
+    `arguments` are spider arguments, and `settings` go over those of the Scrapy project, if there
+    is one. `spider` is a subclass of `SiteSpider`, or its name in the project. Raises `CrawlError`
+    where the command would exit with code 1 or 2.
     """
-    from sitecrawler.cli.child import run_in_child
+    from sitecrawler.cli.child import Child
+    from sitecrawler.cli.job import Job
 
-    settings = dict(settings or {})
-    code, message, name = run_in_child({"start_url": start_url, **arguments}, settings)
-    if code == ExitCode.USAGE:
-        raise RefusedError(message)
-    if code == ExitCode.FAILED or not name:
-        raise CrawlError(message)
-    return Crawl(name, settings)
+    job = Job(spider, {"start_url": start_url, **arguments}, settings or {})
+    with closing(Child(job)) as child:
+        return Crawl(child.finish(), job.store)

@@ -1,105 +1,138 @@
-"""A crawl in a process of its own, for `sitecrawler.crawl`.
+"""A crawl in a process of its own, for `sitecrawler.crawl` and `sitecrawler.stream`.
 
 Twisted's reactor runs once in a process and wants its own loop, and Scrapy takes over logging and
 signals. In a child, none of that touches a script or a notebook.
+
+The child reads its job from standard input. One more byte there stops it, and so does the end of
+the input, which means that the parent has died. All that it sends back goes to a temporary folder.
 """
 
-import io
 import json
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
+import weakref
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from sitecrawler.config.credentials import PASSWORD, password_for
-from sitecrawler.utils.errors import ExitCode, RefusedError
+from sitecrawler.utils.errors import CrawlError, ExitCode, RefusedError
+from sitecrawler.utils.spool import SPOOL
+
+if TYPE_CHECKING:
+    from sitecrawler.cli.conclusion import Exit
+    from sitecrawler.cli.job import Job
 
 _MAIN = (
     "import json, sys; sys.path = json.loads(sys.argv[1]);"
-    f"from {__name__} import serve; serve(sys.argv[2])"
+    f"from {__name__} import serve; serve(sys.argv[2], int(sys.argv[3]))"
 )
+_RESULT = "result.json"
 
 
-def run_in_child(arguments: dict[str, Any], settings: dict[str, Any]) -> tuple[int, str, str]:
-    """Run the crawl, and return its exit code, its message and its name."""
-    if "-" in (arguments.get("url_list"), arguments.get("cookies")):
-        raise RefusedError("From Python, give a file's path and not -, or the URLs as a list.")
-    job = io.BytesIO()
-    try:
-        _Pickler(job).dump((arguments, settings))
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
-        raise RefusedError(
-            f"The crawl runs in another process, which cannot be given this: {error}. "
-            "Put your classes and functions in a module that can be imported."
-        ) from None
-    path = [*map(os.path.abspath, sys.path), os.getcwd()]
-    # Ask for the password here, since the child has no terminal.
-    asked = {PASSWORD: password_for(user)} if (user := arguments.get("login_user")) else {}
-    with tempfile.TemporaryDirectory() as folder:
-        result = Path(folder, "result.json")
-        command = [sys.executable, "-c", _MAIN, json.dumps(path), str(result)]
-        # Its own session keeps Ctrl-C from the child. We stop it once, by closing its input.
-        child = subprocess.Popen(
-            command, stdin=subprocess.PIPE, start_new_session=True, env=os.environ | asked
+class Child:
+    """The parent's handle on a running crawl. Closing it stops the crawl, and so does an exit."""
+
+    def __init__(self, job: "Job", streams: bool = False) -> None:
+        self._job = job
+        self.folder = tempfile.mkdtemp(prefix="sitecrawler-")
+        pickled = job.pickled({SPOOL: self.folder} if streams else {})
+        path = json.dumps([*map(os.path.abspath, sys.path), job.directory])
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _MAIN, path, self.folder, str(len(pickled))],
+            stdin=subprocess.PIPE,
+            start_new_session=True,  # which keeps Ctrl-C from it, so that it is stopped only once
+            cwd=job.directory,
+            env=os.environ | job.environment,
         )
-        assert child.stdin
-        try:
-            with suppress(BrokenPipeError):
-                child.stdin.write(job.getvalue())
-                child.stdin.flush()
-            child.wait()
-        finally:
-            with suppress(BrokenPipeError):
-                child.stdin.close()
-            child.wait()
-        if not result.exists():
-            return ExitCode.FAILED, f"The crawl's process ended with code {child.returncode}.", ""
+        self._stop = weakref.finalize(self, _stop, self._process, self.folder, os.getpid())
+        assert self._process.stdin
+        with suppress(BrokenPipeError):
+            self._process.stdin.write(pickled)
+            self._process.stdin.flush()
+
+    def wait(self, seconds: float) -> bool:
+        """Wait at most so long, and return whether the process has ended."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
+
+    def finish(self) -> str:
+        """Wait for the end, and return the crawl's name. Raise `CrawlError` if it has failed."""
+        self._process.wait()
+        if not (result := Path(self.folder, _RESULT)).exists():
+            raise CrawlError(f"The crawl's process ended with code {self._process.returncode}.")
         code, message, name = json.loads(result.read_text())
-        return code, message, name
+        if code == ExitCode.USAGE:
+            raise RefusedError(message)
+        if code == ExitCode.FAILED or not name:
+            raise CrawlError(message)
+        return self._job.full_name(name)
+
+    def close(self) -> None:
+        self._stop()
 
 
-class _Pickler(pickle.Pickler):
-    """A pickler that refuses what `__main__` defines, since the child cannot import it."""
+def _stop(process: "subprocess.Popen[bytes]", folder: str, parent: int) -> None:
+    if os.getpid() != parent:  # a fork of the parent is exiting
+        return
+    try:
+        process.communicate(b"." if process.poll() is None else None)
+    finally:
+        process.kill()  # at a second Ctrl-C
+        process.wait()
+        shutil.rmtree(folder, ignore_errors=True)
 
-    def reducer_override(self, value: Any) -> Any:
-        if getattr(value, "__module__", "") == "__main__":
-            raise pickle.PicklingError(f"{value!r} is defined in a script or a notebook")
-        return NotImplemented
+
+def serve(folder: str, size: int) -> None:
+    """Run the job of `size` bytes on standard input, and write its outcome to the folder."""
+    job = b""
+    while len(job) < size and (part := os.read(0, size - len(job))):
+        job += part
+    is_orphan = threading.Event()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a notebook's kernel ignores it
+    with suppress(KeyboardInterrupt):  # it was stopped before the crawl began
+        threading.Thread(target=_stop_when_told, args=[is_orphan], daemon=True).start()
+        ending = _run(job)
+        with suppress(FileNotFoundError):  # the folder has been cleaned away
+            Path(folder, _RESULT).write_text(json.dumps(ending))
+    if is_orphan.is_set():
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def serve(result: str) -> None:
-    """Run the crawl that is pickled on standard input, and write its outcome to `result`."""
+def _run(job: bytes) -> "Exit":
     from scrapy.crawler import AsyncCrawlerProcess
     from scrapy.exceptions import UsageError
-    from scrapy.settings import Settings
 
+    from sitecrawler import settings as ours
     from sitecrawler.cli import crawling
     from sitecrawler.cli.advice import Advice
     from sitecrawler.cli.conclusion import Exit
+    from sitecrawler.config.project import DEFAULTS, importing, project_settings
     from sitecrawler.spiders.site import SiteSpider
 
-    arguments, given = pickle.load(sys.stdin.buffer)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a notebook's kernel ignores it
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    settings = Settings()
-    settings.setmodule("sitecrawler.settings")
-    settings.setdict({"LOG_LEVEL": "WARNING", **given}, "cmdline")
     try:
+        settings = project_settings()
+        with importing("the spider and its settings"):
+            spider, arguments, given = pickle.loads(job)
+        is_ours = settings["SETTINGS_MODULE"] == ours.__name__
+        settings.set("LOG_LEVEL", "WARNING", "project" if is_ours else DEFAULTS)
+        settings.setdict(given, "cmdline")
         crawling.hide_banner(settings)
-        process = AsyncCrawlerProcess(settings)
-        ending = crawling.run_spider(process, SiteSpider, arguments, Advice(), prints_errors=False)
-    except UsageError as error:
-        ending = Exit(ExitCode.USAGE, str(error))
-    with suppress(FileNotFoundError):  # the parent has exited and removed the folder
-        Path(result).write_text(json.dumps(ending))
+        with importing("the project"):
+            process = AsyncCrawlerProcess(settings)
+        spider = spider or SiteSpider
+        return crawling.run_spider(process, spider, arguments, Advice(), prints_errors=False)
+    except (UsageError, RefusedError) as error:
+        return Exit(ExitCode.USAGE, str(error))
 
 
-def _stop_with_parent() -> None:
-    os.read(0, 1)
+def _stop_when_told(is_orphan: threading.Event) -> None:
+    if not os.read(0, 1):
+        is_orphan.set()
     signal.raise_signal(signal.SIGINT)

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from importlib import import_module
 
-from sitecrawler.utils.text import without_passwords
+from sitecrawler.utils.text import printable, without_passwords
 
 # Each extra's library, as a refusal names it, and the modules that must be there.
 _EXTRAS = {
@@ -50,6 +50,13 @@ class StateUnreachableError(StateError):
     """A failure to reach the ledger, which is presumed to be intact."""
 
     exit_code = ExitCode.UNFINISHED
+
+
+class CrawlWarning(UserWarning):
+    """What a command would print as a warning, for a user of the Python API."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def require_extra(extra: str, wanted_by: str) -> None:

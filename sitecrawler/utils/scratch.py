@@ -10,7 +10,7 @@ class Scratch(MutableMapping[str, Any]):
     """A dict of JSON values in a temporary SQLite file, which is deleted even after a kill."""
 
     def __init__(self) -> None:
-        self._database = sqlite3.connect("")
+        self._database = sqlite3.connect("", check_same_thread=False)
         self._database.execute("CREATE TABLE pairs (key BLOB PRIMARY KEY, value TEXT)")
 
     def __getitem__(self, key: str) -> Any:
