@@ -67,7 +67,7 @@ class Dispatcher:
             frontier.changed.set()
             return await self._do_chores()
         room = self._room()
-        if room <= 0:
+        if room <= 0 or await self._plugins.first(Plugin.before_lease):
             return []
         entries = await frontier.lease(Outcome.WAITING, room)
         if len(entries) < room and not self._cap_is_full:

@@ -1,14 +1,13 @@
 """The checks that start URLs, links, sitemap entries and redirect targets all pass."""
 
-import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from urllib.parse import unquote
 
 from sitecrawler.config.scope import Scope
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.robots_rules import RobotRules
 from sitecrawler.page.actions import acts
+from sitecrawler.utils.patterns import found as _found
 from sitecrawler.utils.url_keys import without_idle_parts
 from sitecrawler.utils.urls import is_http, parse_url
 
@@ -77,8 +76,3 @@ class Gate:
 
     def allows_action(self, url: str) -> bool:
         return self.followed_actions is not None and _found(self.followed_actions, url)
-
-
-def _found(pattern: str, url: str) -> bool:
-    """Search the URL, also decoded, since people write /café/ as the address bar shows it."""
-    return bool(re.search(pattern, url) or ("%" in url and re.search(pattern, unquote(url))))

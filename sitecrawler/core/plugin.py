@@ -65,6 +65,10 @@ class Plugin:
 
     # The queue.
 
+    async def before_lease(self) -> bool:
+        """Return True to take no new lease for now. This is asked again several times a second."""
+        return False
+
     async def on_lease(self, entry: Entry, under_way: Sequence[Entry]) -> Result | None:
         """Skip or defer a URL whose turn has come, before it counts against the cap."""
         return None
@@ -114,6 +118,9 @@ class Plugin:
 
     async def on_row(self, row: "Row", items: Sequence[Any]) -> None:
         """See a page that the pipelines have kept, just before its commit."""
+
+    async def on_stored(self, entry: Entry, items: Sequence[Any]) -> None:
+        """See the items of any response, as plain data, just after their commit."""
 
     def on_failure(self, entry: Entry, failure: Failure) -> None:
         """See a failure after which the URL is not tried again."""

@@ -88,6 +88,8 @@ class Rows:
             result = emission.left_out(entry) if is_left_out else row.result
             content = _content(row, result, emission.items)
             emission.is_accepted = await crawl.frontier.commit(entry, result, content)
+            if emission.is_accepted and emission.kept:
+                await crawl.plugins.run(Plugin.on_stored, entry, emission.items)
         return emission.is_accepted
 
 

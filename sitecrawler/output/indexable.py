@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
@@ -53,8 +53,9 @@ class _Page(NamedTuple):
 class IndexablePages:
     """The rows of a sitemap, with a count of the pages that it leaves out."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, passes: Callable[[str], bool] = lambda url: True) -> None:
         self._archive = archive
+        self._passes = passes
         self._left_out: Counter[str] = Counter()
         self._lacks_html = False
         self._replaced: set[str] = set()
@@ -63,6 +64,8 @@ class IndexablePages:
     def __iter__(self) -> Iterator[dict[str, str]]:
         """Yield the `url` and `lastmod` of each page."""
         for entry in self._archive.entries([Outcome.PAGE, Outcome.DUPLICATE]):
+            if not self._passes(entry.url):
+                continue
             page = (
                 self._read(entry)
                 if entry.outcome is Outcome.PAGE

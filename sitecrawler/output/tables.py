@@ -48,18 +48,32 @@ def stored_items(
         yield entry_id, outline, items, kept
 
 
+def as_row(item: Any) -> Row:
+    return item if isinstance(item, dict) else ItemAdapter(item).asdict()
+
+
 def pages(
-    archive: Archive, fields: FieldSet | None = None, keep_variants: bool | None = None
+    archive: Archive,
+    fields: FieldSet | None = None,
+    keep_variants: bool | None = None,
+    passes: Callable[[str], bool] = lambda url: True,
 ) -> Iterator[Row]:
-    """Yield the feed's rows. The columns of `fields` are extracted again from the stored HTML."""
+    """Yield the feed's rows whose URL passes, with `fields` extracted from the stored HTML."""
     if keep_variants is None:  # as in the feed
         keep_variants = archive.notes().get("keeps_variants", False)
     parts: list[Literal["html"]] = ["html"] if fields and fields.names else []
     for entry_id, outline, items, kept in stored_items(archive, keep_variants, *parts):
-        entry = archive.entry(entry_id) if fields and fields.metadata else None
-        columns = _columns(fields, outline, kept.html, entry) if fields and parts and items else {}
-        for item in items:
-            yield {**(item if isinstance(item, dict) else ItemAdapter(item).asdict()), **columns}
+        source = outline or (archive.entry(entry_id) if items else None)
+        rows = [row for row in map(as_row, items) if passes(_url_of(row, source))]
+        entry = archive.entry(entry_id) if rows and fields and fields.metadata else None
+        columns = _columns(fields, outline, kept.html, entry) if fields and parts and rows else {}
+        yield from (row | columns for row in rows)
+
+
+def _url_of(row: Row, source: Outline | Entry | None) -> str:
+    """Return an item's own URL or, if it has none, that of the response that it came from."""
+    url = row.get("url")
+    return url if url and isinstance(url, str) else source.url if source else ""
 
 
 def _columns(

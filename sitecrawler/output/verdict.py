@@ -157,8 +157,12 @@ def _unmatched_patterns(notes: Notes) -> list[str]:
     for name in ("include", "exclude") if notes.get("watches patterns") else ():
         for pattern in patterns_in(notes["identity"][name]):
             if MATCHED + pattern not in notes:
-                warnings.append(f"{name}={pattern} never matched.{_likely_mistake(name, pattern)}")
+                warnings.append(pattern_never_matched(name, pattern))
     return warnings
+
+
+def pattern_never_matched(name: str, pattern: str) -> str:
+    return f"{name}={pattern} never matched.{_likely_mistake(name, pattern)}"
 
 
 def _likely_mistake(name: str, pattern: str) -> str:

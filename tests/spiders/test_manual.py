@@ -1,4 +1,4 @@
-"""Runs the examples of docs/extending.md as they are written."""
+"""Runs the examples of the manual as they are written."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from fixtures.pages import page
 from fixtures.server import Reply, redirect
 from fixtures.services import ROOT
 
-MANUAL = (ROOT / "docs/extending.md").read_text()
+MANUAL = "".join((ROOT / "docs" / name).read_text() for name in ("extending.md", "python.md"))
 FOUND = re.findall(r"```python\n# (\w+)\.py\n(.*?)```\n\n```sh\n(.*?)```", MANUAL, re.DOTALL)
 EXAMPLES = {name: (source, command) for name, source, command in FOUND}
 SITE = {
@@ -65,7 +65,13 @@ def test_mine(run, crawl):
 
 def test_script(run):
     out = run("script").out
-    assert out.startswith("True ['Home', ") and "never met" in out
+    assert out.startswith("True ['Home', ") and "never met" in out and "\n2 # Pen" in out
+
+
+def test_rows(run):
+    *rows, last = run("rows").out.splitlines()
+    assert sorted(row.split()[0] for row in rows) == ["Draft", "Home", "Pen"]
+    assert last.endswith("job The crawl is complete.")
 
 
 def test_plain(run, crawl):

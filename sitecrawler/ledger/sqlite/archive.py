@@ -75,7 +75,8 @@ class SqliteArchive:
         return self._connect(copy, "mode=ro")
 
     def _connect(self, path: Path, mode: str) -> sqlite3.Connection:
-        database = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
+        uri = f"{path.resolve().as_uri()}?{mode}"  # threads may take turns to read a table's rows
+        database = sqlite3.connect(uri, uri=True, check_same_thread=False)
         try:
             database.execute("PRAGMA query_only = ON")
             database.execute("BEGIN")
