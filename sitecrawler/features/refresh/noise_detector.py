@@ -36,7 +36,8 @@ from sitecrawler.features.diff.noise import (
 )
 from sitecrawler.features.diff.places import Place, WholeLine, only_in, places_between
 from sitecrawler.features.diff.regions import Regions
-from sitecrawler.features.refresh.validation import AS_BEFORE, is_rendered
+from sitecrawler.features.refresh.validation import AS_BEFORE
+from sitecrawler.ledger.bodies import is_rendered
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.records import PENDING, READ, Entry, Facts
 from sitecrawler.net.failures import ends_the_run

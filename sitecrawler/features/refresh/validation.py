@@ -13,13 +13,13 @@ from scrapy.http import Headers, HtmlResponse, Response
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.lookup import crawl_of
 from sitecrawler.features.diff.changes import CONFIRMED
+from sitecrawler.ledger.bodies import as_served, is_rendered
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import READ, Content, Entry, Facts, Purpose
 from sitecrawler.ledger.stores import store_errors
 from sitecrawler.net.meta import DOCUMENT, LEASE, NOT_MODIFIED, PREFIX, STORED
 from sitecrawler.net.requesters import REQUESTER, Requesters
-from sitecrawler.page.media import decode, media_type
 from sitecrawler.utils.headers import header
 
 # In the Request.meta of a probe: the id of the earlier crawl's page that it requests.
@@ -97,7 +97,8 @@ class ValidationMiddleware:
                 if name.decode("latin-1") not in _BODY_HEADERS
             }
         )
-        body, headers["Content-Type"] = _encoded(html, stored.entry)
+        declared = facts["validators"].get("Content-Type", "text/html")
+        body, headers["Content-Type"] = as_served(html, stored.entry, declared)
         request.meta[STORED] = stored._replace(base=base, html=html, body=body)
         flags = [NOT_MODIFIED] + [DOCUMENT] * ("document" in facts)
         return response.replace(
@@ -127,10 +128,6 @@ class ValidationMiddleware:
         return self._requesters.is_the_same(request, vary, requester)
 
 
-def is_rendered(facts: Facts) -> bool:
-    return "rendered" in facts and "as_served" not in facts
-
-
 def _bare(etag: str) -> str:
     """Strip the weak prefix and the encoding suffix that compression may add to an ETag."""
     return re.sub(r'^W/|(?:-gzip|-br|-zstd)?"', "", etag)
@@ -142,13 +139,3 @@ def _condition_value(validator: str) -> str:
         if validator.endswith(suffix):
             return f'{validator}, {validator.removesuffix(suffix)}"'
     return validator
-
-
-def _encoded(html: str, was: Entry) -> tuple[bytes, str]:
-    """Return the body and its content type, in the original encoding, which link queries use."""
-    declared = was.facts["validators"].get("Content-Type", "text/html")
-    if codec := was.facts.get("codec"):
-        body = html.encode(codec, "xmlcharrefreplace")
-        if decode(body, declared, was.url)[1] == codec:
-            return body, declared
-    return html.encode(), f"{media_type(declared) or 'text/html'}; charset=utf-8"
