@@ -31,6 +31,7 @@ class Page:
     fields: Item | None = None  # if they were made when the page was parsed
     served: "Document | None" = None  # if it is rendered: as it came, before any script ran
     stored_row: Item | None = None  # if it has not changed, and so was not parsed again
+    fetched_at: str = ""  # if it was not fetched just now
 
     @property
     def size(self) -> int:
@@ -59,7 +60,7 @@ COLUMNS: dict[str, Callable[[Page], Any]] = {
     "size": lambda page: page.size,
     "word_count": lambda page: page.document.word_count,
     "content_hash": lambda page: page.document.content_hash,
-    "fetched_at": lambda page: iso_time(time.time()),
+    "fetched_at": lambda page: page.fetched_at or iso_time(time.time()),
 }
 FIELDS = tuple(COLUMNS)
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from sitecrawler.config.options import Option
 
 if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
     from sitecrawler.config.arguments import Arguments
     from sitecrawler.config.values import Config
 
@@ -18,6 +20,8 @@ class Feature:
     plugin: str = ""  # the import path of its `Plugin`
     is_on: Callable[["Arguments", "Config"], object] = lambda arguments, config: True
     options: Mapping[str, Sequence[Option]] = field(default_factory=dict)  # by heading of the help
+    # `prepare` gets the arguments as they were given, and may change them and the settings.
+    prepare: Callable[[dict[str, object], "Crawler"], None] = lambda given, crawler: None
     # `configure` gets the values of all arguments, and may add defaults or refuse a combination.
     configure: Callable[[dict[str, Any]], None] = lambda values: None
     # `identity` returns what has to stay the same for as long as the crawl is resumed.
@@ -26,6 +30,8 @@ class Feature:
     # `was_on` tells from a stored crawl's notes whether the crawl used the feature.
     was_on: Callable[[Mapping[str, Any]], object] = lambda notes: True
     needs: Sequence[str] = ()  # the features whose code it imports
+    # If this is set, then while the feature is on, no plug-ins run but its own and these features'.
+    runs_only_with: Sequence[str] | None = None
 
 
 def when_given(name: str) -> Callable[["Arguments", "Config"], object]:

@@ -1,10 +1,15 @@
 """Loads the features' declarations, and joins their options with the core's."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from sitecrawler.config.feature import Feature
 from sitecrawler.config.options import CORE_OPTIONS, HEADINGS, SELECTORS
 from sitecrawler.features import ORDER
+
+if TYPE_CHECKING:
+    from sitecrawler.config.arguments import Arguments
+    from sitecrawler.config.values import Config
 
 
 def _load() -> dict[str, Feature]:
@@ -28,3 +33,12 @@ OPTIONS = {option.name: option for group in GROUPS.values() for option in group}
 ARGUMENTS = tuple(
     name for name, option in OPTIONS.items() if not (option.setting or name.startswith(SELECTORS))
 )
+
+
+def features_on(arguments: "Arguments", config: "Config") -> dict[str, Feature]:
+    """Return the features whose plug-ins take part in a run, in order."""
+    on = {name: each for name, each in FEATURES.items() if each.is_on(arguments, config)}
+    for name, feature in list(on.items()):
+        if feature.runs_only_with is not None:
+            on = {other: on[other] for other in on if other in (name, *feature.runs_only_with)}
+    return {name: each for name, each in on.items() if each.plugin}

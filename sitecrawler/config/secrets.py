@@ -3,12 +3,15 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from html.entities import html5
-from typing import AnyStr
+from typing import TYPE_CHECKING, AnyStr
 from urllib.parse import unquote
 
 from sitecrawler.config.scope import Scope, Site, site_of
 from sitecrawler.utils.text import SECRET_PARAMETER
 from sitecrawler.utils.urls import is_http
+
+if TYPE_CHECKING:
+    from scrapy.http import Headers
 
 _SECRET_NAME = re.compile(
     r"auth|cookie|token|key|session|secret|pass|credential|[cx]srf|jwt|signature", re.IGNORECASE
@@ -38,6 +41,19 @@ _SHORTEST_ALONE = 12
 
 def is_secret_header(name: str, value: str) -> bool:
     return bool(_SECRET_NAME.search(name) or _OPAQUE.fullmatch(value))
+
+
+def without_secrets(headers: "Headers") -> dict[str, list[str]]:
+    """Return a response's headers as text, without its cookies and any other that may be secret."""
+    decoded = {
+        name.decode("latin-1"): [line.decode("latin-1") for line in headers.getlist(name)]
+        for name in headers
+    }
+    return {
+        name: lines
+        for name, lines in decoded.items()
+        if not any(is_secret_header(name, line) for line in lines)
+    }
 
 
 class Audience:
