@@ -12,7 +12,7 @@ from scrapy.utils.misc import load_object
 from sitecrawler.config import components
 from sitecrawler.config.arguments import Arguments, SpiderKind
 from sitecrawler.config.feeds import check_feeds
-from sitecrawler.config.registry import FEATURES
+from sitecrawler.config.registry import FEATURES, features_on
 from sitecrawler.config.values import Config
 from sitecrawler.core.admission import Admission
 from sitecrawler.core.closing import Closer, VerdictCheck
@@ -136,6 +136,9 @@ class SiteCrawlAddon(CrawlHolder):
         """Refuse whatever can be refused before any request or write, and build the crawl."""
         crawler, spider = self._crawler, self._crawler.spider
         given, kind = cast(_Spider, spider).describe_crawl()
+        given = dict(given)
+        for feature in FEATURES.values():
+            feature.prepare(given, crawler)
         depth_limit = settings["DEPTH_LIMIT"] if str(settings["DEPTH_LIMIT"]) != "0" else None
         with interruptible():  # it may wait for a password, or read a long list
             arguments = Arguments.parse({"max_depth": depth_limit, **given}, kind)
@@ -144,8 +147,7 @@ class SiteCrawlAddon(CrawlHolder):
         check_feeds(settings, {name: getattr(spider, name, None) for name in dir(spider)})
         plugins: dict[str, type[Plugin]] = {
             name: load_object(feature.plugin)
-            for name, feature in FEATURES.items()
-            if feature.plugin and feature.is_on(arguments, config)
+            for name, feature in features_on(arguments, config).items()
         }
         for plugin in plugins.values():
             plugin.check(crawler, arguments, config)

@@ -63,11 +63,14 @@ class Holds:
             items = plain.encode(output.items)
         except TypeError:
             return False
-        if not (items or (Hold.REFETCH in visit.holds and output.has_no_items)):
+        # A page with no items is judged too, since a replay may find some in it.
+        if not (items or (output.has_no_items and visit.holds != {Hold.ORDER})):
             return False
         entry.facts |= cast(Facts, {**visit.held_facts, "held": visit.content_hash})
-        if not (Hold.DOUBT in visit.holds and items):
-            entry.facts |= {"sound": True, "remark": visit.result.reason}
+        if Hold.DOUBT not in visit.holds:
+            entry.facts["sound"] = True
+        if Hold.DOUBT not in visit.holds or not items:
+            entry.facts["remark"] = visit.result.reason
         html = page.packed_html or pack_html(page.document.base, page.document.html)
         content = Content(pack_held(outline_of(page), items), packed_links(visit, page), html)
         await self._frontier.commit(entry, STILL_HELD, content)

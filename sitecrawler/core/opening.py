@@ -41,6 +41,7 @@ class Opening:
         self.was_finished = False  # a plug-in that finds more to do sets it back
         # Whether the last run got a block page or a placeholder in place of the site.
         self.was_site_replaced = False
+        self.announcement = ""  # a plug-in's first line for the log, if the run is no plain crawl
 
     async def open(self) -> None:
         crawl, ledger, arguments = self._crawl, self._ledger, self._arguments
@@ -115,7 +116,7 @@ class Opening:
             told = f"Fetching {', '.join(starts)}, and following no links."
         elif not (arguments.include or scope.keeps_to_folders or listed):
             told += " To keep to this folder, add --folder" * bool(folder_of(arguments.start_url))
-        logger.info("%s", told)
+        logger.info("%s", self.announcement or told)
         pages, waiting = total(tallies, Outcome.PAGE), total(tallies, *PENDING)
         if pages or waiting:
             verb, stored = "Joining" if ledger.fleet else "Resuming", counted(pages, "page")

@@ -7,6 +7,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.httperror import HttpError
 
+from sitecrawler.config.secrets import without_secrets
 from sitecrawler.core.callbacks import Callbacks
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.items import Page
@@ -183,6 +184,8 @@ class Reader:
 
     def _note_page(self, visit: "Visit", page: Page) -> None:
         facts, document, headers = page.entry.facts, page.document, visit.response.headers
+        if self._crawl.config.store_html and not self._crawl.has_standard_rows:
+            facts["response_headers"] = without_secrets(headers)
         if document.codec != "utf-8":
             facts["codec"] = document.codec
         if document.noindex:

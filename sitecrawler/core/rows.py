@@ -55,7 +55,7 @@ class Rows:
         row = Row(entry, visit.result, output.items, response, visit.content_hash, visit.content)
         row.epoch = None if visit.onward else visit.epoch
         if page:
-            row.content = Content(links=packed_links(visit, page), html=page.packed_html)
+            row.content = content_of(visit, page)
             row.outline, row.has_no_items = outline_of(page), output.has_no_items
             row.base, row.html = page.document.base, page.document.html
             row.results = page.results
@@ -73,7 +73,8 @@ class Rows:
                 raise emission.error
             if emission.error:
                 failure = exception_failure(emission.error, " in a pipeline")
-                await crawl.frontier.commit(entry, crawl.retries.final(entry, failure))
+                page = row.content and row.content._replace(item=b"")
+                await crawl.frontier.commit(entry, crawl.retries.final(entry, failure), page)
                 return False
             is_page = isinstance(row.result, results.Stored | results.Variant)
             is_kept = bool(emission.kept) or row.has_no_items
@@ -99,6 +100,10 @@ def packed_links(visit: "Visit", page: Page) -> bytes:
     return pack_links(page.entry.url, visit.links, page.document.references)
 
 
+def content_of(visit: "Visit", page: Page) -> Content:
+    return Content(links=packed_links(visit, page), html=page.packed_html)
+
+
 def _content(row: Row, result: results.Result, items: list[Any]) -> Content | None:
     if not (row.outline or items):
         return row.content
@@ -109,5 +114,6 @@ def _content(row: Row, result: results.Result, items: list[Any]) -> Content | No
     if isinstance(result, results.Stored):
         return content._replace(item=pack_items(row.outline, items))
     # A duplicate reads like its original, but its anchors, scripts and head may be its own.
-    html = content.html if isinstance(result, results.Duplicate) else b""
+    # A page that a pipeline has dropped may be wanted by a replay.
+    html = content.html if isinstance(result, results.Duplicate | results.Skipped) else b""
     return Content(pack_items(None, items), content.links, html)

@@ -14,6 +14,7 @@ from sitecrawler.core.emitter import hash_of
 from sitecrawler.core.holds import Hold
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.reader import Reader
+from sitecrawler.core.rows import content_of
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
@@ -127,7 +128,9 @@ class Visitor:
             if output.has_no_items and visit.result.reason is not Reason.TOO_MANY_LINKS:
                 visit.result = results.Stored(Reason.NO_ITEM)
         if output.error:
+            content = content_of(visit, visit.page) if visit.page else None  # for a replay
             self._make_dead_letter(visit, output.error)
+            visit.content = content
         with self._dead_letter_on_error(visit):
             await self._crawl.plugins.run(Plugin.on_items, visit)
         if visit.entry.id in self._crawl.order:  # no plug-in has had it wait for its turn

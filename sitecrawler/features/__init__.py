@@ -22,4 +22,5 @@ ORDER = (
     "checks",  # begins only when no other has work left
     "warc",
     "markdown",  # needs the verdict, which needs what all the others note at the end
+    "replay",  # empties its folder, so it comes after all that may refuse the run
 )

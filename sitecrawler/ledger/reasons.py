@@ -269,6 +269,15 @@ class Reason(StrEnum):
     DROPPED = "dropped", "a middleware or pipeline of yours dropped it", "", Trait.NO_FAULT
     NO_SITEMAP = "no_sitemap", "there is no sitemap here", "", Trait.ORDINARY
 
+    # Replays.
+    NOT_STORED = (
+        "not_stored",
+        "the replayed crawl did not store its response",
+        "crawl and replay with -s HTTPCACHE_ENABLED=True",
+        Trait.NO_FAULT,
+    )
+    NOT_CRAWLED = "not_crawled", "the replayed crawl had not fetched it", "resume that crawl"
+
     # Rendering.
     UNSETTLED = (
         "unsettled",

@@ -107,6 +107,7 @@ class Facts(TypedDict, total=False):
     codec: str  # of its links' queries, unless it is UTF-8
     headers: dict[str, list[str]]  # those for search engines, such as X-Robots-Tag
     validators: dict[str, str]  # its ETag and Last-Modified, with the headers that a 304 lacks
+    response_headers: dict[str, list[str]]  # all but secret ones, if the user's code may read them
     document: int  # its size, if it is a PDF
     referrer_policy: str  # the policy that it declares for its links
     change: str  # a `Change`, in a refresh

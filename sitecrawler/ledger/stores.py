@@ -15,13 +15,18 @@ from sitecrawler.ledger.sqlite.folder import DATABASE, choose_folder, damaged
 from sitecrawler.ledger.sqlite.ledger import SqliteLedger
 from sitecrawler.utils.errors import StateError, StateUnreachableError, require_extra
 
+# A folder with this file is for a crawl that is not shared, even if the settings name a Redis.
+NEVER_SHARED = "never-shared"
+
 
 def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:
     """Whether the crawl is in Redis. `folder` is where to look for a local one, if not JOBDIR."""
+    folder = folder or settings["JOBDIR"]
+    if folder and (Path(folder).expanduser() / NEVER_SHARED).exists():
+        return False
     if settings["REDIS_URL"]:
         return True
     # REDIS_HOST and the like may be set only for a pipeline, beside a crawl begun in a folder.
-    folder = folder or settings["JOBDIR"]
     is_local = bool(folder) and (Path(folder).expanduser() / DATABASE).is_file()
     return not is_local and any(settings[f"REDIS_{name}"] for name in ("HOST", "PORT", "PARAMS"))
 

@@ -20,7 +20,7 @@ from sitecrawler.utils.url_keys import url_id
 
 FURTHER_LABELS = "further labels"  # the name of the page task
 
-_NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP)
+_NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP, Outcome.DEAD, Outcome.SKIPPED)
 
 
 class StoredPages:
