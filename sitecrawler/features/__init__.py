@@ -24,4 +24,5 @@ ORDER = (
     "sites",  # gives each site its verdict, from what the others have noted at the end
     "markdown",  # needs the verdict, which needs what all the others note at the end
     "stream",  # flushes the ledger, so it comes after all that write to it
+    "replay",  # empties its folder, so it comes after all that may refuse the run
 )
