@@ -165,3 +165,13 @@ def test_a_refresh_deletes_nothing_of_one_site_that_has_become_a_placeholder(ser
     assert [row["complete"] for row in later.table("sites")] == [True, False, True]
     later.run(urls, since=crawl.name, markdown_dir="md", accept_removal=True)
     assert files() == 38 and all(row["complete"] for row in later.table("sites"))
+
+
+def test_a_replay_and_a_filtered_export_keep_the_sites_apart(serve, crawl):
+    servers = [serve(PARKED), serve(PARKED)]
+    (crawl.folder / "sites.txt").write_text("\n".join(each.url for each in servers))
+    crawl.run(None, url_list="sites.txt", fields="site")
+    crawl.run(None, replay=crawl.name, JOBDIR="again", feed="again.jsonl")
+    assert sorted(row["site"] for row in crawl.feed("again.jsonl")) == sorted(map(name_of, servers))
+    [row] = crawl.table("sites", "--exclude", servers[0].url + "/")
+    assert row["site"] == name_of(servers[1])
