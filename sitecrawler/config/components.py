@@ -14,13 +14,11 @@ from scrapy.settings import default_settings as stock
 from sitecrawler import settings as ours
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.credentials import refuse_a_shared_secret
+from sitecrawler.config.project import DEFAULTS, add_defaults
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 
-# Above Scrapy's defaults, and below anything that a project or an add-on sets.
-_DEFAULTS = 5
 STORE_ORDER = 21
-_OF_OUR_PROJECT = ("BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "LOG_LEVEL")
 
 
 def _without(components: dict[str, int], *modules: str) -> dict[str, int]:
@@ -103,12 +101,10 @@ _SAME_AS_OURS = ("scrapy_redis.dupefilter.RFPDupeFilter",)
 
 def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
     """Set our defaults, since a subclass may live in a project that has none of them."""
-    for name, value in vars(ours).items():
-        if name.isupper() and name not in _OF_OUR_PROJECT:
-            settings.set(name, value, _DEFAULTS)
+    add_defaults(settings)
     # Scrapy would silently go without a proxy whose password does not fit Latin-1.
     if max(unquote("".join(getproxies().values())), default="") > "\xff":
-        settings.set("HTTPPROXY_AUTH_ENCODING", "utf-8", _DEFAULTS)
+        settings.set("HTTPPROXY_AUTH_ENCODING", "utf-8", DEFAULTS)
     credentials = arguments.credentials
     if not arguments.start_urls:
         headers = settings.getdict("DEFAULT_REQUEST_HEADERS") | {**credentials.headers}
@@ -132,7 +128,7 @@ def add_middleware(settings: BaseSettings, middleware: type | str, order: int) -
 def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> None:
     for cause, names in _IGNORED.items():
         for name in names:
-            is_set = (settings.getpriority(name) or 0) > _DEFAULTS
+            is_set = (settings.getpriority(name) or 0) > DEFAULTS
             usual = (getattr(ours, name, None), getattr(stock, name, None), *_SAME_AS_OURS)
             is_read = name in _OF_A_RESOLVER and has_own_resolver(settings)
             if is_set and not is_read and settings[name] not in usual:
