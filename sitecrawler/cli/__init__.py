@@ -1,9 +1,10 @@
-"""The `sitecrawler` command: Scrapy's command line with this project's settings, in any folder.
+"""The `sitecrawler` command: Scrapy's command line, with our commands, in any folder.
 
-`main` picks the command, which is `crawl` unless another is named, and hands over to Scrapy. The
-commands are in `sitecrawler.commands`, and their base classes are here: `crawling` for those that
-run the spider, and `reading` for those that read a stored crawl. `flags` turns the options table
-into argparse arguments. `child` runs a crawl in a subprocess for the Python API.
+`main` picks the command, which is `crawl` unless another is named, and hands over to Scrapy with
+the settings of the user's project, or with ours where there is none. The commands are in
+`sitecrawler.commands`, and their base classes are here: `crawling` for those that run the spider,
+and `reading` for those that read a stored crawl. `flags` turns the options table into argparse
+arguments. `child` runs a crawl in a subprocess for the Python API.
 """
 
 import difflib
@@ -12,11 +13,13 @@ import os
 import pkgutil
 import re
 import sys
+from importlib import import_module
 
 from sitecrawler import __version__
-from sitecrawler.utils.errors import ExitCode
+from sitecrawler.utils.errors import ExitCode, RefusedError
 
 _LOOKS_LIKE_URL = re.compile(r"[.:/]|^localhost$", re.IGNORECASE)
+_OUR_COMMANDS = "sitecrawler.commands"
 
 
 def looks_like_url(word: str) -> bool:
@@ -24,7 +27,6 @@ def looks_like_url(word: str) -> bool:
 
 
 def main() -> None:
-    os.environ["SCRAPY_SETTINGS_MODULE"] = "sitecrawler.settings"
     sys.path.append(os.getcwd())  # for the user's own components, after all that is installed
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
     try:
@@ -32,6 +34,10 @@ def main() -> None:
     except KeyboardInterrupt:  # outside a running crawl, which handles its own
         print("Interrupted. Run the same command again.", file=sys.stderr)
         sys.exit(ExitCode.UNFINISHED.value)
+    except RefusedError as error:  # the project cannot be loaded
+        from sitecrawler.cli import flags
+
+        flags.refuse(f"{error} To do without it, set SCRAPY_SETTINGS_MODULE=sitecrawler.settings")
 
 
 def _run(words: list[str]) -> None:
@@ -64,16 +70,32 @@ def _run(words: list[str]) -> None:
 def _execute(command: str, words: list[str]) -> None:
     from scrapy.cmdline import execute
 
+    from sitecrawler.config.project import project_settings
+
+    settings = project_settings()
+    os.environ["SCRAPY_SETTINGS_MODULE"] = settings["SETTINGS_MODULE"]  # as Scrapy does
     sys.argv[1:] = [command, *words]  # the commands read it, as they do under `scrapy`
-    execute()
+    if command in _modules_of(_OUR_COMMANDS):
+        settings.set("COMMANDS_MODULE", _OUR_COMMANDS, "cmdline")
+        execute(settings=settings)
+    else:
+        execute()  # with the project's settings alone
 
 
 def _commands() -> list[str]:
     from importlib.metadata import entry_points
 
-    import scrapy.commands
+    from sitecrawler.config.project import importing, project_settings
 
-    import sitecrawler.commands
+    names = [*_modules_of("scrapy.commands"), *_modules_of(_OUR_COMMANDS)]
+    if package := project_settings()["COMMANDS_MODULE"]:
+        with importing(f"the project's commands, {package}"):
+            names += _modules_of(package)
+    return names + [each.name for each in entry_points(group="scrapy.commands")]
 
-    modules = pkgutil.iter_modules([*scrapy.commands.__path__, *sitecrawler.commands.__path__])
-    return [each.name for each in (*modules, *entry_points(group="scrapy.commands"))]
+
+def _modules_of(package: str) -> list[str]:
+    """Return the last names of a package's modules, or a lone module's own."""
+    if folders := getattr(import_module(package), "__path__", None):
+        return [each.name for each in pkgutil.iter_modules(folders)]
+    return [package.rpartition(".")[2]]

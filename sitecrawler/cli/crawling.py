@@ -5,36 +5,47 @@ error is closed.
 """
 
 import argparse
+import asyncio
 import gc
 import logging
 import os
 import re
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from scrapy import Spider
+from scrapy.addons import AddonManager
 from scrapy.commands import BaseRunSpiderCommand
-from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
+from scrapy.spiderloader import get_spider_loader
+from scrapy.utils.conf import feed_process_params_from_cli
+from scrapy.utils.log import log_scrapy_info
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
+from sitecrawler import settings as ours
 from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
 from sitecrawler.cli.command import FlagsCommand, one_line_errors
-from sitecrawler.cli.conclusion import Exit, conclude
+from sitecrawler.cli.conclusion import OF_OUR_COMMANDS, Concluder, Exit
 from sitecrawler.config.options import Option
+from sitecrawler.config.project import DEFAULTS, importing, remove_defaults
 from sitecrawler.config.registry import ARGUMENTS, GROUPS, OPTIONS
 from sitecrawler.config.secrets import without_tokens
-from sitecrawler.utils.errors import ExitCode
+from sitecrawler.utils.errors import ExitCode, RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.process import GC_THRESHOLDS
 from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
+# The flags for settings that mean nothing to a plain spider.
+_OF_OUR_SPIDER = ("--redis", "--exempt")
 _FILE_NAME = re.compile(
     r"(?:\.{0,2}/\S*/)?[^/:]*\.(?:txt|[ct]sv|xlsx?|jsonl?|xml|pdf|html?|log)|\d*\.\d+"
 )
@@ -58,9 +69,9 @@ def check_logging(settings: BaseSettings) -> int:
 def hide_banner(settings: BaseSettings) -> None:
     replace_closed_stderr()
     # A filter, because Scrapy resets its loggers' levels just before it prints its banner.
-    is_debugging = check_logging(settings) <= logging.DEBUG
-    logging.getLogger("scrapy.utils.log").addFilter(lambda _: is_debugging)
-    logging.getLogger("scrapy.crawler").addFilter(_hide_password)
+    if check_logging(settings) > logging.DEBUG:
+        logging.getLogger("scrapy.utils.log").addFilter(_hide_all)
+    logging.getLogger("scrapy.crawler").addFilter(hide_password)
 
 
 def run_spider(
@@ -71,31 +82,32 @@ def run_spider(
     prints_errors: bool = True,
 ) -> Exit:
     """Crawl to the end, print the summary, and return the exit code with its message."""
-    if not isinstance(process, AsyncCrawlerProcess):
-        raise UsageError("This spider needs the asyncio reactor: leave TWISTED_REACTOR unset.")
     own = spider.custom_settings or {}
     process.settings.setdict({name: own[name] for name in _LOG_SETTINGS if name in own}, "spider")
     process.settings.set("LOG_LEVEL", level := check_logging(process.settings), "cmdline")
     crawler = process.create_crawler(spider)
+    OF_OUR_COMMANDS.add(crawler)
     logger.setLevel(level)
     if level > logging.DEBUG:
         logging.getLogger("scrapy").setLevel(max(level, logging.WARNING))
-        if crawler.settings.getpriority("STATS_DUMP"):
+        # The log is the only place where scrapyd keeps a job's stats.
+        if crawler.settings.getpriority("STATS_DUMP") or "_job" in arguments:
             logging.getLogger("scrapy.statscollectors").setLevel(logging.INFO)
-    task = process.crawl(crawler, **arguments)
+    errors = _errors_of(process.crawl(crawler, **arguments))
     gc.freeze()  # imported objects never become garbage
     gc.set_threshold(*GC_THRESHOLDS)
     stop_at_hangup()
     process.start()
     gc.freeze()  # spares the interpreter's last collection
 
-    ending, summary, findings = conclude(crawler, task, advice)
-    if findings:
-        print_stderr("\n".join(map(printable, findings)))
-    ending = ending._replace(message=advice.spelt(ending.message))
-    text = "\n".join(map(printable, [ending.message, *(f"  {line}" for line in summary)]))
+    concluder = getattr(crawler.spider, "concluder", None) or Concluder(crawler)
+    conclusion = concluder.conclude(next(errors, None), advice)
+    if conclusion.findings:
+        print_stderr("\n".join(map(printable, conclusion.findings)))
+    ending = conclusion.exit._replace(message=advice.spelt(conclusion.exit.message))
+    text = conclusion._replace(exit=ending).text
     if crawler.settings["LOG_FILE"]:
-        logger.log(logging.ERROR if ending.code else logging.INFO, text)
+        logger.log(conclusion.level, text)
     if crawler.settings.getbool("LOG_ENABLED") and level <= logging.INFO:
         print_stderr(text)
     elif ending.code and (prints_errors or ending.code >= ExitCode.UNFINISHED):
@@ -104,12 +116,47 @@ def run_spider(
     return ending
 
 
-def _hide_password(record: logging.LogRecord) -> bool:
+def _errors_of(crawl: asyncio.Task[None] | Deferred[None]) -> Iterator[BaseException]:
+    """Return an iterator that has the crawl's exception, if any, once the process has stopped."""
+    errors: list[Any] = []
+
+    def note(result: Failure | asyncio.Task[None]) -> None:
+        if isinstance(result, Failure):
+            errors.append(result.value)
+        elif not result.cancelled():
+            errors.append(result.exception())
+
+    if isinstance(crawl, Deferred):  # the project's settings chose Scrapy's `CrawlerProcess`
+        crawl.addErrback(note)
+    else:
+        crawl.add_done_callback(note)
+    return filter(None, errors)
+
+
+def _hide_all(_: logging.LogRecord) -> bool:
+    return False
+
+
+def hide_password(record: logging.LogRecord) -> bool:
     """Mask the passwords in Scrapy's log line that lists the overridden settings."""
     if isinstance(record.args, dict) and "settings" in record.args:
         listed = re.sub(r"('HTTPAUTH_PASS': ).*", r"\1'***',", str(record.args["settings"]))
         record.args = {"settings": without_passwords(listed)}
     return True
+
+
+class _Argument(argparse.Action):
+    """The action of -a, which keeps its values apart from those that our flags add."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        value: Any,
+        flag: str | None = None,
+    ) -> None:
+        namespace.spargs.append(value)
+        namespace.without_flags.append(value)
 
 
 class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
@@ -123,7 +170,9 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
         # Scrapy puts these in argparse's first section. Adding them again moves them below ours.
         group = parser.add_argument_group("Spider arguments and feeds")
         add = partial(group.add_argument, action="append")
-        add("-a", dest="spargs", default=[], metavar="NAME=VALUE", help="set a spider argument")
+        about = "set a spider argument"
+        add("-a", action=_Argument, dest="spargs", default=[], metavar="NAME=VALUE", help=about)
+        parser.set_defaults(without_flags=[])
         add("-O", "--overwrite-output", metavar="FILE", help="write items to FILE or FILE:FORMAT")
         add("-o", "--output", metavar="FILE", help="the same, but append; - is standard output")
         group.add_argument("-h", "--help", action="help", help="show this help")
@@ -158,19 +207,63 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
                 given = urls + given[-1:]
             if given:
                 arguments[name] = given if len(given) > 1 else given[0]
+        _overwrite(self.settings, opts.overwrite_output)
         advice = Advice(self.name, opts.words, uses_flags)
         self.exitcode = int(run_spider(self.crawler_process, spider, arguments, advice).code)
+
+    def leave_to_scrapy(
+        self, spider: type[Spider], urls: list[str], opts: argparse.Namespace
+    ) -> None:
+        """Prepare for a spider that is no `SiteSpider`, and refuse what it would not heed."""
+        names = [each.partition("=")[0] for each in opts.typed if each not in opts.without_flags]
+        unheeded = [OPTIONS[name].flag if name in OPTIONS else f"--{name}" for name in names]
+        unheeded += [word for word in opts.words if word.partition("=")[0] in _OF_OUR_SPIDER]
+        if unheeded or urls:
+            what = unheeded[0].partition("=")[0] if unheeded else "A URL"
+            raise UsageError(
+                f"{what} needs a subclass of SiteSpider, which {spider.__name__} is not. "
+                "Give the spider's own arguments with -a."
+            )
+        remove_defaults(self.settings)
+        if opts.output or opts.overwrite_output:  # refuses the formats that only we have
+            feed_process_params_from_cli(self.settings, opts.output or opts.overwrite_output)
+        banner = logging.getLogger("scrapy.utils.log")
+        if _hide_all in banner.filters:
+            banner.removeFilter(_hide_all)
+            log_scrapy_info(self.settings)
 
     @one_line_errors()
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         opts.typed = opts.spargs  # Scrapy makes a dict of them, which keeps one value for a name
         # A script that calls Scrapy's `execute(argv)` has a command line of its own.
         opts.words = sys.argv[1:] if set(args) <= set(sys.argv) else []
+        self.settings.set("LOG_LEVEL", ours.LOG_LEVEL, DEFAULTS)
         try:
             super().process_options(args, opts)
         except (ValueError, OSError) as error:
             raise UsageError(f"Invalid option or setting: {error}", print_help=False) from None
         hide_banner(self.settings)
+        _check_spiders(self.settings.copy())
+
+
+def _check_spiders(settings: BaseSettings) -> None:
+    """Refuse a project whose spiders do not import, where Scrapy would end in a traceback."""
+    try:
+        with importing("the project's add-ons"):
+            AddonManager.load_pre_crawler_settings(settings)
+        with importing("the project's spiders"), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="scrapy.spiderloader")  # they come again
+            get_spider_loader(settings)
+    except RefusedError as error:
+        raise UsageError(str(error)) from None
+
+
+def _overwrite(settings: BaseSettings, outputs: list[str] | None) -> None:
+    """Let -O replace a file that the project's FEEDS names too. Scrapy would append to it."""
+    feeds = settings.getdict("FEEDS")
+    for uri in feeds:
+        if any(str(uri) in (each, each.rpartition(":")[0]) for each in outputs or ()):
+            settings["FEEDS"].set(uri, {**feeds[uri], "overwrite": True}, "cmdline")
 
 
 def stop_at_hangup() -> None:

@@ -1,9 +1,11 @@
 """The command `crawl`."""
 
 import argparse
+import difflib
 
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
+from scrapy.settings import SETTINGS_PRIORITIES
 
 from sitecrawler.cli import crawling, looks_like_url
 from sitecrawler.cli.command import one_line_errors
@@ -17,7 +19,7 @@ class Command(crawling.CrawlingCommand, crawl.Command):
     """The command `crawl`, to crawl the given URLs, or run a spider of the project by its name."""
 
     def syntax(self) -> str:
-        return "[site] [URL ...] [options]"
+        return "[SPIDER] [URL ...] [options]"
 
     def long_desc(self) -> str:
         return (
@@ -29,17 +31,26 @@ class Command(crawling.CrawlingCommand, crawl.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         process = self.crawler_process
         assert process
-        if args and args[0] in process.spider_loader.list():
-            spider = process.spider_loader.load(args[0])
-            if not issubclass(spider, SiteSpider):
+        settings, names = process.settings, sorted({*process.spider_loader.list(), SiteSpider.name})
+        if args and args[0] in names:
+            is_listed = args[0] in process.spider_loader.list()
+            spider = process.spider_loader.load(args[0]) if is_listed else SiteSpider
+            if issubclass(spider, SiteSpider):
+                self.crawl_with(spider, args[1:], opts)
+            else:
+                self.leave_to_scrapy(spider, args[1:], opts)
                 super().run(args, opts)
-                return
-            self.crawl_with(spider, args[1:], opts)
         elif args and not looks_like_url(args[0]):
-            raise UsageError(f"No spider is named {args[0]}. Use: crawl site -a start_url=URL")
+            nearest = difflib.get_close_matches(args[0], names, n=1, cutoff=0.75)
+            raise UsageError(
+                f"No spider is named {args[0]}. "
+                + "".join(f"Did you mean {each}? " for each in nearest)
+                + "The command list names the project's. " * (len(names) > 1)
+                + "To crawl a site, use: crawl site -a start_url=URL"
+            )
         else:
-            settings = process.settings
-            if not (settings.getpriority("FEEDS") or settings["FEED_URI"]):
+            is_given = settings.getpriority("FEEDS") == SETTINGS_PRIORITIES["cmdline"]
+            if not (is_given or settings["FEEDS"] or settings["FEED_URI"]):
                 feed = {"format": "jsonl", "overwrite": True, IS_DEFAULT: True}
                 settings.set("FEEDS", {_DEFAULT_FEED: feed}, "cmdline")
             self.crawl_with(SiteSpider, args, opts, uses_flags=True)

@@ -41,4 +41,6 @@ class Command(crawling.CrawlingCommand, runspider.Command):
         if spiders and issubclass(spiders[-1], SiteSpider):
             self.crawl_with(spiders[-1], args[1:], opts)
         else:
+            if spiders:
+                self.leave_to_scrapy(spiders[-1], args[1:], opts)
             super().run(args, opts)

@@ -11,14 +11,15 @@ from urllib.request import getproxies
 from scrapy.settings import BaseSettings
 from scrapy.settings import default_settings as stock
 
-from sitecrawler import settings as ours
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.credentials import refuse_a_shared_secret
 from sitecrawler.config.project import DEFAULTS, add_defaults
+from sitecrawler.config.replaced import leave_out_replaced_components, warn_of_ignored_settings
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 
-STORE_ORDER = 21
+# After the usual orders, 0 to 1000, so that the ledger has each item as the feed gets it.
+STORE_ORDER = 10_000
 
 
 def _without(components: dict[str, int], *modules: str) -> dict[str, int]:
@@ -50,7 +51,6 @@ _BASES: dict[Any, Any] = {
     # The gate and the frontier do their work, for links and for a spider's own Requests alike.
     "SPIDER_MIDDLEWARES_BASE": {},
     "ITEM_PIPELINES_BASE": {
-        # With nothing between them, an original is never dropped after it has claimed its content.
         "sitecrawler.pipelines.dedup.DedupPipeline": 20,
         "sitecrawler.pipelines.store.StorePipeline": STORE_ORDER,
     },
@@ -71,32 +71,6 @@ _BASES: dict[Any, Any] = {
 _HANDLERS = dict.fromkeys(("http", "https"), "sitecrawler.net.handler.PageHandler")
 # Ours takes the place of each of these with nothing lost.
 _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Scheduler")
-_OF_A_RESOLVER = ("DNS_TIMEOUT", "DNSCACHE_ENABLED", "DNSCACHE_SIZE")
-# They belong to the components that ours replace.
-_IGNORED = {
-    "a refresh is a redirect only if it is immediate": (
-        "METAREFRESH_MAXDELAY",
-        "METAREFRESH_IGNORE_TAGS",
-    ),
-    "every failure that may pass is retried": ("RETRY_EXCEPTIONS",),
-    "giving up on a URL is always a warning": ("RETRY_GIVE_UP_LOG_LEVEL",),
-    "robots.txt is read by RFC 9309": ("ROBOTSTXT_PARSER",),
-    "the crawl's ledger knows which URLs it has seen": ("DUPEFILTER_CLASS", "DUPEFILTER_DEBUG"),
-    "the crawl's ledger orders the queue": (
-        *("DEPTH_PRIORITY", "RETRY_PRIORITY_ADJUST", "REDIRECT_PRIORITY_ADJUST"),
-        *("SCHEDULER_DISK_QUEUE", "SCHEDULER_MEMORY_QUEUE", "SCHEDULER_PRIORITY_QUEUE"),
-        *("SCHEDULER_START_DISK_QUEUE", "SCHEDULER_START_MEMORY_QUEUE"),
-        *("SCHEDULER_DEBUG", "DEPTH_STATS_VERBOSE"),
-    ),
-    "the crawl opens no console": ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED"),
-    "this spider has components of its own. Use the setting without _BASE": tuple(_BASES),
-    "pages are downloaded with aiohttp": (
-        *("DOWNLOADER_CLIENTCONTEXTFACTORY", "DOWNLOADER_CLIENT_TLS_METHOD"),
-        *("DOWNLOADER_CLIENT_TLS_VERBOSE_LOGGING", "HTTP2_MAX_FRAME_SIZE", "HTTPX_HTTP2_ENABLED"),
-        *_OF_A_RESOLVER,
-    ),
-}
-_SAME_AS_OURS = ("scrapy_redis.dupefilter.RFPDupeFilter",)
 
 
 def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
@@ -126,14 +100,11 @@ def add_middleware(settings: BaseSettings, middleware: type | str, order: int) -
 
 
 def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> None:
-    for cause, names in _IGNORED.items():
-        for name in names:
-            is_set = (settings.getpriority(name) or 0) > DEFAULTS
-            usual = (getattr(ours, name, None), getattr(stock, name, None), *_SAME_AS_OURS)
-            is_read = name in _OF_A_RESOLVER and has_own_resolver(settings)
-            if is_set and not is_read and settings[name] not in usual:
-                logger.warning("%s is ignored: %s.", name, cause)
+    warn_of_ignored_settings(settings, has_own_resolver(settings))
+    leave_out_replaced_components(settings)
     settings.setdict(_BASES, "spider")
+    if settings.getdict("ITEM_PIPELINES"):
+        settings["ITEM_PIPELINES_BASE"].set("sitecrawler.pipelines.store.NewItems", 21, "spider")
     if arguments.credentials.tokens:
         # It gets each response as soon as that has been decompressed.
         add_middleware(settings, "sitecrawler.middlewares.credentials.TokensMiddleware", 940)

@@ -63,7 +63,8 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
         elif not feed.get("overwrite") and has_content(path):
             raise RefusedError(
                 f"{path} is not empty, and adding to it would double rows or break its format. "
-                "Use -O to write it afresh: after a resume it holds the whole crawl."
+                'Use -O to write it afresh, or "overwrite": True in FEEDS: after a resume it holds '
+                "the whole crawl."
             )
     settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or "project")
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from scrapy.settings import BaseSettings, Settings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
 from scrapy.utils.conf import closest_scrapy_cfg, get_config
 from scrapy.utils.project import ENVVAR
 
@@ -18,6 +18,11 @@ from sitecrawler.utils.errors import RefusedError
 # The priority of our defaults: above Scrapy's, and below anything that a project or an add-on sets.
 DEFAULTS = 5
 _OF_OUR_PROJECT = ("BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "LOG_LEVEL")
+# The project's settings that change a crawl most, whose values may hold secrets.
+_WEIGHTY = (
+    *("AUTOTHROTTLE_ENABLED", "HTTPCACHE_ENABLED", "ITEM_PIPELINES", "FEEDS", "FEED_EXPORT_FIELDS"),
+    *("JOBDIR", "REDIS_URL", "REDIS_HOST"),
+)
 
 
 def project_settings() -> Settings:
@@ -64,6 +69,29 @@ def add_defaults(settings: BaseSettings) -> None:
     for name, value in vars(ours).items():
         if name.isupper() and name not in _OF_OUR_PROJECT:
             settings.set(name, value, DEFAULTS)
+
+
+def remove_defaults(settings: BaseSettings) -> None:
+    """Put Scrapy's defaults back in the place of ours, for a spider that is no `SiteSpider`."""
+    scrapys = Settings()
+    for name in [name for name in settings if settings.getpriority(name) == DEFAULTS]:
+        del settings[name]
+        if name in scrapys:
+            settings.set(name, scrapys[name], "default")
+
+
+def describe_project(settings: BaseSettings) -> str:
+    """Return a line that names the project, and those of its settings that change a crawl most."""
+
+    def is_set(name: str) -> bool:
+        is_the_projects = settings.getpriority(name) == SETTINGS_PRIORITIES["project"]
+        return is_the_projects and bool(settings[name])
+
+    pace = ("DOWNLOAD_DELAY", "CONCURRENT_REQUESTS_PER_DOMAIN")
+    named = [f"{name}={settings[name]}" for name in pace if is_set(name)]
+    named += filter(is_set, _WEIGHTY)
+    line = f"Using the project's settings, {settings['SETTINGS_MODULE']}"
+    return f"{line}, with {', '.join(named)}" if named else line
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from sitecrawler import settings as defaults
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.components import STORE_ORDER
 from sitecrawler.config.referrers import Referrers
+from sitecrawler.config.replaced import COMPONENT_LISTS
 from sitecrawler.config.secrets import is_secret_header
 from sitecrawler.config.tls import tls_context
 from sitecrawler.ledger.reasons import Reason
@@ -23,7 +24,6 @@ from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.files import most_connections
 
 _Number = TypeVar("_Number", int, float)
-_COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 
 
 def local_address(value: Any) -> tuple[str, int] | None:
@@ -134,7 +134,7 @@ class Config:
                 raise RefusedError(f"Unknown setting {name}. Did you mean {nearest}?")
 
     def _refuse_missing_components(self) -> None:
-        for name in _COMPONENT_LISTS:
+        for name in COMPONENT_LISTS:
             try:
                 for path, order in self.settings.getdict(name).items():
                     if order is not None:

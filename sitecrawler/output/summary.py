@@ -16,7 +16,7 @@ from sitecrawler.ledger.records import Outcome, total
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.feeds import WholeCrawlFeeds
 from sitecrawler.output.reporter import feature_summaries
-from sitecrawler.output.verdict import verdict_of
+from sitecrawler.output.verdict import Verdict, verdict_of
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.text import counted, without_passwords
 
@@ -24,7 +24,7 @@ from sitecrawler.utils.text import counted, without_passwords
 class Summary:
     """A Scrapy extension that records the stats, and makes the lines of the closing summary.
 
-    The commands ask for the lines only after the feeds have closed, since closing a feed may fail.
+    `cli.conclusion` asks for both, since it knows when the feeds have closed, which may fail.
     """
 
     def __init__(self, crawler: Crawler, frontier: Frontier, ledger: Ledger) -> None:
@@ -34,7 +34,6 @@ class Summary:
         self._began = time.time()
         self._pages_before = 0
         crawler.signals.connect(self._opened, signals.spider_opened)
-        crawler.signals.connect(self._record_stats, signals.spider_closed)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -43,14 +42,22 @@ class Summary:
     def _opened(self) -> None:
         self._pages_before = total(self._frontier.tallies, Outcome.PAGE)
 
-    def _record_stats(self, reason: str) -> None:
-        counts, stats = Counts(self._frontier.tallies, reason == "page_cap"), self._crawler.stats
+    def record_stats(self, ending: Ending, notes: Notes) -> Verdict:
+        """Put the counts and the verdict in the stats, and return the verdict."""
+        counts, stats = self._counts(ending), self._crawler.stats
         counts.record_in(stats)
         for name, count in counts.reasons.items():
             stats.set_value(f"sitecrawler/reason/{name}", count)
+        verdict = verdict_of(counts, notes, ending.reason == "finished")
+        stats.set_value("sitecrawler/complete", verdict.is_complete)
+        stats.set_value("sitecrawler/verdict", verdict.text)
+        return verdict
+
+    def _counts(self, ending: Ending) -> Counts:
+        return Counts(self._frontier.tallies, ending.reason == "page_cap")
 
     def lines(self, ending: Ending, notes: Notes, audited: Sequence[str] = ()) -> list[str]:
-        counts = Counts(self._frontier.tallies, ending.reason == "page_cap")
+        counts = self._counts(ending)
         if ending.code is ExitCode.USAGE or (not counts.pages and ending.code is ExitCode.FAILED):
             return []
         new = counts.pages - self._pages_before

@@ -8,14 +8,15 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from sitecrawler.cli.conclusion import Concluder
 from sitecrawler.config.arguments import SITE, SpiderKind, among_a_subclasses
 from sitecrawler.core.callbacks import current
-from sitecrawler.core.crawl import SiteCrawlAddon
 from sitecrawler.core.lookup import find_crawl
 from sitecrawler.core.parser import lone_row
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
 from sitecrawler.page.media import is_html
+from sitecrawler.spiders.addon import ProjectAddon
 from sitecrawler.utils.headers import header
 
 _AFTER_OTHER_ADDONS = 1_000_000
@@ -26,16 +27,18 @@ class SiteSpider(Spider):
 
     name = SITE.name
     custom_settings: dict[str, Any] | None = {}  # noqa: RUF012
+    concluder: Concluder
     __given: dict[str, Any]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        concluder = Concluder(crawler)  # first, so that the spider's handlers find its stats
         spider = super().from_crawler(crawler, *args, **kwargs)
-        spider.__given = kwargs
+        spider.__given, spider.concluder = kwargs, concluder
         # `scrapy shell`, `fetch` and `parse` borrow the spider for one URL, and want no crawl.
         settings = crawler.settings
         if not (settings.frozen or cls.start.__module__.startswith("scrapy.commands.")):
-            settings.set_in_component_priority_dict("ADDONS", SiteCrawlAddon, _AFTER_OTHER_ADDONS)
+            settings.set_in_component_priority_dict("ADDONS", ProjectAddon, _AFTER_OTHER_ADDONS)
         return spider
 
     def describe_crawl(self) -> tuple[dict[str, object], SpiderKind]:
@@ -44,8 +47,9 @@ class SiteSpider(Spider):
         if kind is SiteSpider:
             return given, SITE
         attributes = {name: getattr(kind, name, None) for name in dir(kind)} | given | vars(self)
-        if not attributes.get("start_url") and (urls := attributes.get("start_urls")):
-            attributes["start_url"] = urls if isinstance(urls, str) else next(iter(urls))
+        if not attributes.get("start_url") and (urls := getattr(self, "start_urls", None)):
+            urls = sorted(urls) if isinstance(urls, set) else urls  # the first names the crawl
+            attributes["start_url"] = urls if isinstance(urls, str) else list(urls)
         declared = {*dir(kind), *inspect.signature(kind).parameters}
         own = SpiderKind(
             self.name, is_subclass=True, has_own_start=kind.start is not SiteSpider.start
@@ -54,7 +58,7 @@ class SiteSpider(Spider):
 
     async def start(self) -> AsyncIterator[Any]:
         """Yield `start_urls`. If an override omits the start URL, it is fetched afterwards."""
-        urls = getattr(self, "start_urls", ())
+        urls = getattr(self, "start_urls", None) or ()
         for url in () if isinstance(urls, str) else urls:
             yield Request(url)
 
