@@ -87,7 +87,7 @@ class Concluder:
 
     def _record_stats(self) -> Conclusion:
         stats, job = self._crawler.stats, crawl_of(self._crawler).arguments.get("_job")
-        conclusion = self.conclude(None, Advice("crawl", [f"_job={job}"] if job else []))
+        conclusion = self.conclude(None, Advice(words=[f"_job={job}"] if job else []))
         stats.set_value("sitecrawler/exit_code", int(conclusion.exit.code))
         if conclusion.level == logging.ERROR:
             stats.max_value("log_count/ERROR", 1)  # Scrapy stops counting before it is logged

@@ -44,6 +44,15 @@ from sitecrawler.utils.process import GC_THRESHOLDS
 from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
+# Each setting that asks for lines at INFO from one of Scrapy's loggers, which are otherwise quiet.
+_LOGGERS = {
+    "STATS_DUMP": "scrapy.statscollectors",
+    "AUTOTHROTTLE_DEBUG": "scrapy.extensions.throttle",
+    **dict.fromkeys(
+        ("PERIODIC_LOG_STATS", "PERIODIC_LOG_DELTA", "PERIODIC_LOG_TIMING_ENABLED"),
+        "scrapy.extensions.periodic_log",
+    ),
+}
 # The flags for settings that mean nothing to a plain spider.
 _OF_OUR_SPIDER = ("--redis", "--exempt")
 _FILE_NAME = re.compile(
@@ -90,9 +99,12 @@ def run_spider(
     logger.setLevel(level)
     if level > logging.DEBUG:
         logging.getLogger("scrapy").setLevel(max(level, logging.WARNING))
+        asked = [
+            name for setting, name in _LOGGERS.items() if crawler.settings.getpriority(setting)
+        ]
         # The log is the only place where scrapyd keeps a job's stats.
-        if crawler.settings.getpriority("STATS_DUMP") or "_job" in arguments:
-            logging.getLogger("scrapy.statscollectors").setLevel(logging.INFO)
+        for name in asked + [_LOGGERS["STATS_DUMP"]] * ("_job" in arguments):
+            logging.getLogger(name).setLevel(logging.INFO)
     errors = _errors_of(process.crawl(crawler, **arguments))
     gc.freeze()  # imported objects never become garbage
     gc.set_threshold(*GC_THRESHOLDS)

@@ -34,6 +34,8 @@ def apply_attributes(spider: Spider, settings: BaseSettings) -> None:
     for attribute, name in _AS_SETTINGS.items():
         if hasattr(spider, attribute):
             settings.set(name, getattr(spider, attribute), SETTINGS_PRIORITIES["spider"] - 1)
+    if "user_agent" in dir(spider):  # Scrapy's middleware would put it before --user-agent
+        vars(spider)["user_agent"] = settings["USER_AGENT"]
     for attribute, cause in _UNREAD.items():
         is_called = attribute == "start_requests" and _has_own_start(spider)
         if getattr(spider, attribute, None) and not is_called:

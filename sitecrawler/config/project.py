@@ -46,7 +46,7 @@ def settings_module() -> str:
         config = get_config()
         projects = dict(config["settings"]) if config.has_section("settings") else {}
     except (configparser.Error, UnicodeError) as error:
-        raise RefusedError(f"Cannot read scrapy.cfg: {' '.join(str(error).split())}") from None
+        raise RefusedError(f"Cannot read scrapy.cfg: {' '.join(str(error).split())}.") from None
     name = os.environ.get("SCRAPY_PROJECT", "default").lower()
     if projects and name not in projects and "SCRAPY_PROJECT" in os.environ:
         raise RefusedError(f"SCRAPY_PROJECT is {name}, and scrapy.cfg has {', '.join(projects)}.")

@@ -15,6 +15,9 @@ from sitecrawler.config.project import describe_project
 from sitecrawler.core.crawl import SiteCrawlAddon
 from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.text import printable
+
+_IS_LOGGED = "The log has this error too."
 
 
 class ProjectAddon(SiteCrawlAddon):
@@ -24,6 +27,7 @@ class ProjectAddon(SiteCrawlAddon):
         spider = self._crawler.spider
         assert spider
         logging.getLogger("scrapy.crawler").addFilter(hide_password)
+        logging.getLogger("asyncio").addFilter(_without_traceback)
         if settings["SETTINGS_MODULE"] not in (None, "", ours.__name__):
             logger.info("%s", describe_project(settings))
         try:
@@ -32,7 +36,8 @@ class ProjectAddon(SiteCrawlAddon):
             super().update_settings(settings)
         except CrawlError as error:
             if self._crawler not in OF_OUR_COMMANDS:
-                _log_without_traceback(error)
+                logger.error("%s", error)
+                error.add_note(_IS_LOGGED)
             raise  # Scrapy's command then exits with code 1
         assert self.crawl
         compare_with_scope(spider, self.crawl.arguments)
@@ -74,7 +79,9 @@ def _check_reactor(settings: BaseSettings) -> None:
         )
 
 
-def _log_without_traceback(error: CrawlError) -> None:
-    """Log a refusal. Scrapy leaves it in a task, for which asyncio would log a traceback."""
-    logger.error("%s", error)
-    logging.getLogger("asyncio").addFilter(lambda record: error not in (record.exc_info or ()))
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Make one line of the traceback that asyncio logs for a refusal, or none if it was logged."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, CrawlError):
+        record.msg, record.args, record.exc_info = printable(str(error)), (), None
+    return _IS_LOGGED not in getattr(error, "__notes__", ())
