@@ -122,7 +122,7 @@ def test_a_panic_in_a_later_pipeline_or_a_download_handler_does_not_hang(serve, 
                     raise Panic
                 return await super().download_request(request)
     """)
-    settings = {"ITEM_PIPELINES": '{"mine.Late": 300}', "RETRY_TIMES": 0}
+    settings = {"ITEM_PIPELINES": '{"mine.Late": 10001}', "RETRY_TIMES": 0}
     server = serve(tree(4))
     crawl.run_with_errors(
         server.url, DOWNLOAD_HANDLERS='{"http": "mine.Handler"}', **settings, code=5

@@ -1,4 +1,4 @@
-"""Runs the examples of docs/extending.md as they are written."""
+"""Runs the examples of docs/extending.md and docs/project.md as they are written."""
 
 import os
 import re
@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from fixtures.pages import page
+from fixtures.projects import Project
 from fixtures.server import Reply, redirect
 from fixtures.services import ROOT
 
-MANUAL = (ROOT / "docs/extending.md").read_text()
-FOUND = re.findall(r"```python\n# (\w+)\.py\n(.*?)```\n\n```sh\n(.*?)```", MANUAL, re.DOTALL)
+MANUAL = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("extending", "project"))
+FOUND = re.findall(r"```python\n# ([\w/]+)\.py\n(.*?)```\n\n```sh\n(.*?)```", MANUAL, re.DOTALL)
 EXAMPLES = {name: (source, command) for name, source, command in FOUND}
 SITE = {
     "/": page("Home", "/pen", "/draft"),
@@ -44,7 +45,7 @@ def run(serve, crawl):
 
 def test_each_example_has_a_test():
     assert len(EXAMPLES) == MANUAL.count("```python")
-    assert [name for name in EXAMPLES if f"test_{name}" not in globals()] == []
+    assert [name for name in EXAMPLES if f"test_{name.replace('/', '_')}" not in globals()] == []
 
 
 def test_products(run, crawl):
@@ -71,3 +72,18 @@ def test_script(run):
 def test_plain(run, crawl):
     url = run("plain").url
     assert crawl.feed("plain.jsonl") == [{"url": url + "/pen", "content_hash": "Pen"}]
+
+
+def test_shop_spiders_products(run, crawl):
+    Project.from_template(crawl.folder)
+    row = {"url": run("shop/spiders/products").url + "/pen", "price": "2"}
+    assert crawl.feed("products.jsonl") == crawl.feed("products.csv") == [row]
+
+
+def test_shop_proxies(run, serve, crawl, monkeypatch):
+    Project.from_template(crawl.folder).set(DOWNLOAD_DELAY=0)
+    proxy = serve(lambda hit: page("Through") if hit.path.endswith("/") else None)
+    monkeypatch.setenv("SHOP_PROXY", proxy.url)
+    server = run("shop/proxies")
+    assert crawl.titles() == ["Through"] and not server.hits
+    assert server.url + "/robots.txt" in proxy.counts
