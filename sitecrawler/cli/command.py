@@ -15,6 +15,7 @@ from scrapy.settings import Settings
 
 from sitecrawler.cli import flags, usage
 from sitecrawler.config.options import Option
+from sitecrawler.config.project import add_defaults
 
 # A long flag in a row of --help, as in "  -L LEVEL, --loglevel LEVEL".
 _LISTED_FLAG = re.compile(r"^  (?:-\w[^,\n]*, )?(--[\w-]+)", re.MULTILINE)
@@ -59,6 +60,7 @@ class FlagsCommand(ScrapyCommand):
 
     @one_line_errors()
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        add_defaults(self.settings)  # a user's project has none of them
         args[:] = flags.operands(args, opts, sys.argv[1:])  # Scrapy gives this list to `run`
         for word in args:
             if word.startswith("-") and word.strip("-"):

@@ -73,6 +73,8 @@ def output_of(
             "A sitemap lists pages, so only this writes one: export CRAWL pages -O map.xml:sitemap"
         )
     check_format(form.lower(), settings)
+    if not has_pages:  # the project's FEED_EXPORT_FIELDS are those of its items. -s still holds.
+        settings.set("FEED_EXPORT_FIELDS", None, "project")
     return Output(target, form.lower())
 
 

@@ -41,6 +41,12 @@ class PoliteDownloader(Downloader):
         # A middleware would be too early: requests queue in the downloader after passing it.
         send = partial(crawl_of(crawler).pacer.send, download=download)
         self.handlers.download_request_async = send  # type: ignore[method-assign]
+        crawl_of(crawler).runner.on_stop.append(self._stop_delaying)
+
+    def _stop_delaying(self) -> None:
+        """Let the queued requests reach the pacer, which refuses them, with no delay for each."""
+        for slot in self.slots.values():
+            slot.delay = 0
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
         if LEASE in request.meta:

@@ -1,7 +1,7 @@
 """Runs a row's items through the item pipelines.
 
-Each item waits at `StorePipeline` until all have come that far and their URL is committed. So the
-later pipelines and the feed only ever see what the ledger has.
+Each item waits at `StorePipeline`, which follows the user's pipelines, until all have come that far
+and their URL is committed. So the feed only ever sees what the ledger has.
 """
 
 import asyncio
@@ -36,6 +36,7 @@ class Emission:
     slots: asyncio.Semaphore
     # A variant's items claim no hash, or a page could be left out as the variant's duplicate.
     claims: bool = True
+    new: dict[int, Any] = field(default_factory=dict)  # those that passed deduplication
     kept: dict[int, Any] = field(default_factory=dict)  # as plain data, by their place
     original: str = ""  # the id of the page that a dropped item repeats
     error: BaseException | None = None

@@ -76,6 +76,10 @@ class Rows:
                 await crawl.frontier.commit(entry, crawl.retries.final(entry, failure))
                 return False
             is_page = isinstance(row.result, results.Stored | results.Variant)
+            if emission.new and not (emission.kept or emission.original):
+                row.has_no_items = True  # a pipeline dropped them, which leaves it a page
+                if isinstance(row.result, results.Stored):
+                    row.result = results.Stored(row.result.reason or Reason.NO_ITEM)
             is_kept = bool(emission.kept) or row.has_no_items
             if is_page and is_kept:
                 await crawl.plugins.run(Plugin.on_row, row, emission.items)

@@ -236,7 +236,7 @@ class Reason(StrEnum):
         "it has no length and no closing tag, so the server may always cut it off there",
         "compare its end with the page in a browser",
     )
-    NO_ITEM = "no_item", "it was read, and your spider yielded no item for it"
+    NO_ITEM = "no_item", "it was read, and your spider yielded no item for it that was kept"
     NOT_HTML = "not_html", "it is not an HTML page", "", Trait.NO_FAULT | Trait.ORDINARY
     TOO_LARGE = (
         "too_large",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.values import Config
@@ -18,12 +18,16 @@ from sitecrawler.utils.errors import StateError, StateUnreachableError, require_
 
 def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:
     """Whether the crawl is in Redis. `folder` is where to look for a local one, if not JOBDIR."""
-    if settings["REDIS_URL"]:
+    if (
+        settings["REDIS_URL"]
+        and settings.getpriority("REDIS_URL") == SETTINGS_PRIORITIES["cmdline"]
+    ):
         return True
-    # REDIS_HOST and the like may be set only for a pipeline, beside a crawl begun in a folder.
+    # A project may name a Redis only for a pipeline, beside a crawl begun in a folder.
     folder = folder or settings["JOBDIR"]
     is_local = bool(folder) and (Path(folder).expanduser() / DATABASE).is_file()
-    return not is_local and any(settings[f"REDIS_{name}"] for name in ("HOST", "PORT", "PARAMS"))
+    names = ("URL", "HOST", "PORT", "PARAMS")
+    return not is_local and any(settings[f"REDIS_{name}"] for name in names)
 
 
 def open_ledger(settings: BaseSettings, arguments: Arguments, config: Config) -> Ledger:

@@ -1,5 +1,5 @@
 """Item pipelines.
 
-`DedupPipeline` drops duplicates, and is public. `StorePipeline` follows it, and passes an item on
-to later pipelines and the feeds only once the item is in the ledger.
+`DedupPipeline` drops duplicates, and is public. `StorePipeline` follows it and the user's
+pipelines, and passes an item on to the feeds only once the item is in the ledger.
 """
