@@ -1,6 +1,5 @@
 """What an option is, how its value is read, and the options that belong to no feature."""
 
-import difflib
 import math
 import re
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from sitecrawler.config.inputs.headers import read_headers
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.page.fields import METADATA, check_css
 from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.suggestions import did_you_mean
 from sitecrawler.utils.urls import typed_url
 
 TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
@@ -58,9 +58,8 @@ def some_of(*choices: str) -> Callable[[str], list[str]]:
         names = [name for name in re.split(r"[\s,;]+", text.lower()) if name not in ("", "none")]
         for name in names:
             if name not in (*choices, "all"):
-                nearest = difflib.get_close_matches(name, choices, n=1)
                 raise ValueError(
-                    f"has no {name!r}. {''.join(f'Did you mean {each}? ' for each in nearest)}"
+                    f"has no {name!r}. {did_you_mean(name, choices)}"
                     f"It takes all, or any of {', '.join(choices)}, separated by commas"
                 )
         return list(choices) if "all" in names else names
