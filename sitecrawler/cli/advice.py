@@ -9,11 +9,15 @@ from collections.abc import Sequence
 
 from scrapy.settings import BaseSettings
 
-from sitecrawler.cli.flags import as_flags
+from sitecrawler.cli import looks_like_url
+from sitecrawler.cli.flags import first_operand
 from sitecrawler.config.secrets import UrlTokens
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.stores import is_shared
-from sitecrawler.utils.program import program, redis_options
+from sitecrawler.settings import COMMANDS_MODULE
+from sitecrawler.utils.program import our_program, program, redis_options
+from sitecrawler.utils.spelling import Style, spelt, style
+from sitecrawler.utils.started import SITECRAWLER, started_as
 
 _MAY_BE_SECRET = re.compile(
     r":[^/]*@[^/]|^-H|^(?:--?\w*=?)?[\w-]*(?:header|pass|secret|token|key|httpauth|redis_params)"
@@ -26,18 +30,12 @@ _APPENDS = re.compile(r"^(?:-o|--output(?:=|$))")
 class Advice:
     """The advice at the end of a run, in the style of the command line that started it.
 
-    `command` and `words` are that command's name and arguments. They are empty for a run from
-    Python.
+    `command` and `words` are that command's name and arguments, where they are known.
     """
 
-    def __init__(self, command: str = "", words: Sequence[str] = (), uses_flags: bool = False):
+    def __init__(self, command: str = "", words: Sequence[str] = ()):
         self._command = command
         self._words = list(words)
-        self._uses_flags = uses_flags
-
-    def spelt(self, text: str) -> str:
-        """Return the text with flags in place of -a and -s, if the user typed flags."""
-        return as_flags(text) if self._uses_flags else text
 
     def next_step(
         self,
@@ -61,10 +59,15 @@ class Advice:
         self, name: str, settings: BaseSettings, has_new_results: bool, table: str, is_audit: bool
     ) -> str:
         if not has_new_results:
-            place = self.spelt("-a crawl_id" if is_shared(settings) else "-s JOBDIR")
-            since = f"{self.spelt('-a since=')}{shlex.quote(name)}"
-            return f"to get what has changed since, run it with a new {place} and {since}"
+            place = "-a crawl_id" if is_shared(settings) else "-s JOBDIR"
+            since = f"-a since={shlex.quote(name)}"
+            return spelt(f"to get what has changed since, run it with a new {place} and {since}")
         shared = is_shared(settings)
+        if style() is Style.PYTHON:
+            opened = f"sitecrawler.open_crawl({name!r}{', settings' * shared})"
+            return f"{opened}.table({table or ('broken' if is_audit else 'pages')!r})"
+        has_our_commands = settings["COMMANDS_MODULE"] == COMMANDS_MODULE
+        reader = program() if has_our_commands else our_program()
         crawl = shlex.quote(os.path.abspath(name) if self._is_scrapyd_job and not shared else name)
         redis = redis_options(settings) if shared else ""
         if redis is not None and (
@@ -72,25 +75,28 @@ class Advice:
         ):
             # With -O, `report` would overwrite any file. Without it, only an earlier report.
             output = " -O report.html" * (not os.path.lexists("report.html"))
-            return f"{program()} report {crawl}{output}{redis}"
+            return f"{reader} report {crawl}{output}{redis}"
         table = table or "pages"
         if redis is None:
             return f"for all workers' {table}, use export with the crawl {name} and the same Redis"
         names = (f"{table}{f'-{number}' * (number > 1)}.csv" for number in itertools.count(1))
         free = next(each for each in names if not os.path.lexists(each))
-        return f"{program()} export {crawl} {table} -O {free}{redis}"
+        return f"{reader} export {crawl} {table} -O {free}{redis}"
 
     @property
     def _is_scrapyd_job(self) -> bool:
-        return any(word.startswith("_job=") for word in self._words)
+        return any(word.startswith("_job=") for word in (*self._words, *sys.argv))
 
     def _resume(self, ending: Ending, name: str, settings: BaseSettings) -> list[str]:
-        more = []
+        options = []
         if not (is_shared(settings) or settings["JOBDIR"]):
-            more += ["--job", name] if self._uses_flags else ["-s", f"JOBDIR={name}"]
+            options.append(f"-s JOBDIR={shlex.quote(name)}")
         if ending.reason == "page_cap":
-            more += ["--max-pages", "0"] if self._uses_flags else ["-a", "max_pages=0"]
-        added = f", and add {shlex.join(more)}" * bool(more)
+            options.append("-a max_pages=0")
+        more = list(map(spelt, options))
+        if style() is Style.PYTHON:
+            return [f"to resume, make the same call{', with ' * bool(more)}{' and '.join(more)}"]
+        added = f", and add {' '.join(more)}" * bool(more)
         if self._is_scrapyd_job:
             return [f"to resume, schedule the same job again{added}"]
         is_piped = any(word.rpartition("=")[2] == "-" or "/dev/" in word for word in self._words)
@@ -98,7 +104,8 @@ class Advice:
         if not self._words or is_piped or has_secret:
             return [f"to resume, run the same command{added}"]
         words = [_APPENDS.sub("-O", word) for word in self._words]
-        is_ours = os.environ.get("SCRAPY_SETTINGS_MODULE") == "sitecrawler.settings"
-        start = program() if is_ours else f"{shlex.quote(sys.executable)} -m scrapy"
-        start += f" {self._command}" * (not (is_ours and self._uses_flags))
-        return ["to resume, run", f"{start} {shlex.join(words + more)}"]
+        place = first_operand(words)
+        names_a_spider = place is not None and not looks_like_url(words[place])
+        is_implied = started_as() == SITECRAWLER and self._command == "crawl" and not names_a_spider
+        command = shlex.join(words if is_implied else [self._command, *words])
+        return ["to resume, run", " ".join([program(), command, *more])]

@@ -7,7 +7,6 @@ import textwrap
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
@@ -15,6 +14,8 @@ from scrapy.settings import Settings
 
 from sitecrawler.cli import flags, usage
 from sitecrawler.config.options import Option
+from sitecrawler.utils.spelling import spelt
+from sitecrawler.utils.started import SCRAPY, script_name, started_as
 
 # A long flag in a row of --help, as in "  -L LEVEL, --loglevel LEVEL".
 _LISTED_FLAG = re.compile(r"^  (?:-\w[^,\n]*, )?(--[\w-]+)", re.MULTILINE)
@@ -28,7 +29,7 @@ def one_line_errors() -> Iterator[None]:
     except UsageError as error:
         if not str(error):  # it asks Scrapy to print the help
             raise
-        flags.refuse(str(error))
+        flags.refuse(spelt(str(error)))
 
 
 class FlagsCommand(ScrapyCommand):
@@ -38,20 +39,25 @@ class FlagsCommand(ScrapyCommand):
 
     @abstractmethod
     def flag_groups(self) -> Mapping[str, Sequence[Option]]:
-        """Return the command's options, under their titles in the help."""
+        """Return the command's options, under their titles in the help. A title may be empty."""
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         self._parser = parser
         parser.allow_abbrev = False  # or a new flag could break a command that works
         parser.error = flags.refuse  # type: ignore[method-assign]  # argparse would echo a password
         parser.formatter_class = usage.HelpFormatter
-        parser.prog = "sitecrawler" if "sitecrawler" in Path(sys.argv[0]).parts[-2:] else "scrapy"
+        parser.prog = script_name() or f"python -m {started_as() or SCRAPY}"
         parser.usage = argparse.SUPPRESS  # the description begins with it
         about = textwrap.fill(self.long_desc(), usage.WIDTH, break_on_hyphens=False)
         parser.description = f"Usage: {parser.prog} {self.name} {self.syntax()}\n\n{about}"
         for title, options in self.flag_groups().items():
-            flags.add_flags(parser.add_argument_group(title), options, sys.argv[1:])
+            # argparse's own section comes first, and has what a subclass adds after these.
+            group = parser.add_argument_group(title) if title else parser
+            flags.add_flags(group, options, sys.argv[1:])
         super().add_options(parser)
+        parser.add_argument_group("Help").add_argument(  # which moves it from the top
+            "-h", "--help", action="help", help="show this help"
+        )
 
     @property
     def name(self) -> str:
@@ -64,5 +70,5 @@ class FlagsCommand(ScrapyCommand):
             if word.startswith("-") and word.strip("-"):
                 names = [each.name for group in self.flag_groups().values() for each in group]
                 listed = _LISTED_FLAG.findall(self._parser.format_help())
-                raise UsageError(flags.unknown_flag_message(word, names, listed))
+                flags.refuse(flags.unknown_flag_message(word, names, listed))
         super().process_options(args, opts)

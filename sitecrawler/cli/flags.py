@@ -9,7 +9,6 @@ options. This module also reads the command line's words, to make up for three l
 """
 
 import argparse
-import difflib
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
@@ -20,6 +19,7 @@ from sitecrawler import settings
 from sitecrawler.config.options import SELECTORS, TRUTHS, Option
 from sitecrawler.config.registry import OPTIONS
 from sitecrawler.utils.errors import ExitCode, RefusedError
+from sitecrawler.utils.suggestions import closest
 from sitecrawler.utils.text import printable, without_passwords
 
 _SCRAPY_SWITCHES = ("--nolog", "--pdb", "--help", "-h", "--version", "-V", "--")
@@ -46,6 +46,7 @@ _KNOWN_AS = {
     "--fail-on": "fail strict",
     "--job": "resume jobdir dir",
     "--content": "markdown text",
+    "--documents": "pdf pdfs",
     "--exclude": "ignore skip reject deny",
     "--include": "only match accept allow",
     "-O": "out format csv json",
@@ -168,24 +169,6 @@ def values_of(name: str, arguments: Iterable[str]) -> list[str]:
     return [each.partition("=")[2] for each in arguments if each.startswith(name + "=")]
 
 
-def as_flags(text: str) -> str:
-    """Return the message with each -a or -s in it written as the flag that stands for it."""
-
-    def respelt(match: re.Match[str]) -> str:
-        found = (each for each in OPTIONS.values() if match[1] == (each.setting or each.name))
-        if (option := next(found, None)) is None:
-            return match[0]
-        if option.value:
-            return option.flag + " " * bool(match[2]) + (match[3] or "")
-        if match[3] in option.words:
-            return f"{option.flag} {match[3]}"
-        return option.flag if match[3] != "false" else option.negated_flag
-
-    text = text.replace("another JOBDIR", "another --job")
-    text = text.replace("-s 'SITECRAWLER_TRAP_EXEMPT=", "--exempt '")
-    return re.sub(r"(?<!\S)-[as] (\w+)(=(true|false|always)?)?", respelt, text)
-
-
 def refuse(message: str) -> NoReturn:
     """Print a usage error as one line with no password in it, and exit with code 2."""
     print(printable(without_passwords(message)), file=sys.stderr)
@@ -209,9 +192,9 @@ def unknown_flag_message(word: str, names: Collection[str], scrapy_flags: Iterab
     choices = [option.flag for option in ours] + list(scrapy_flags)
     choices += [option.negated_flag for option in ours if not option.value]
     meant = [each for each, others in _KNOWN_AS.items() if bare in others.split()]
-    nearest = [each for each in meant if each in choices or not each.startswith("--")]
-    nearest = nearest or difflib.get_close_matches(f"--{bare.lower()}", choices, n=1, cutoff=0.55)
-    guess = "".join(f"Did you mean {each}? " for each in nearest[:1])
+    usable = (each for each in meant if each in choices or not each.startswith("--"))
+    name = next(usable, None) or closest(flag, choices)
+    guess = f"Did you mean {name}? " if name else ""
     return f"Unknown option {flag}. {guess}--help lists them all."
 
 

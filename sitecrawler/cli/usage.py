@@ -8,28 +8,26 @@ from sitecrawler.config.registry import GROUPS
 WIDTH = 80
 
 _HEAD = """\
-Crawl a whole site, and get every real page once.
+Crawl a whole site, each real page once: sitecrawler URL [URL ...] [options]
 
   sitecrawler https://example.com                      into pages.jsonl
   sitecrawler https://example.com -O pages.csv --content markdown --job job
   sitecrawler https://example.com/docs/ --folder --max-pages 100
   sitecrawler https://example.com --since job --job new --markdown-dir pages
-  sitecrawler report job                               what to fix first
-
-Usage: sitecrawler URL [URL ...] [options]"""
+  sitecrawler report                                   what to fix first"""
 
 _FOOT = """\
-Commands, each with its own --help (CRAWL is the folder of --job):
-  report CRAWL            write the findings as one HTML file
-  export CRAWL TABLE      write pages, broken, redirects or another table
+Commands, each with --help (CRAWL is a --job folder, by default the latest):
+  report [CRAWL]          write the findings as one HTML file
+  export [CRAWL] TABLE    write pages, broken, redirects or another table
   diff OLD NEW            write the pages that were added, changed or removed
-  explain CRAWL URL       say why a URL is in the crawl, or is not
-  status CRAWL            show where it stands
-  delete CRAWL            delete a shared crawl from Redis
+  explain [CRAWL] URL     say why a URL is in the crawl, or is not
+  status [CRAWL]          show where it stands
+  delete CRAWL_ID         delete a shared crawl from Redis
   runspider FILE          crawl with your subclass of the spider
 
 Exit codes: 0 done, 1 failed, 2 refused, 3 stopped, 4 broken, 5 largely unread.
---max-pages 10 is also -a max_pages=10, and Scrapy's own commands work too."""
+--max-pages 10 is also -a max_pages=10. Also: --version, and Scrapy's commands."""
 
 
 class HelpFormatter(argparse.RawDescriptionHelpFormatter):
@@ -66,7 +64,4 @@ def help_text() -> str:
     running = groups["Running"]
     running.add_argument("-L", metavar="LEVEL", help="log less or more: WARNING, INFO or DEBUG")
     running.add_argument("-s", metavar="NAME=VALUE", help="set any Scrapy setting")
-    running.add_argument(
-        "-h", "--help", "--version", action="help", help="show this help, or the version"
-    )
     return parser.format_help().rstrip()

@@ -21,7 +21,7 @@ class Command(reading.ReadingCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         if not is_shared(self.settings):
             raise RefusedError(
-                "delete needs --redis URL (REDIS_URL). To delete a local crawl, remove its folder."
+                "delete needs --redis URL. To delete a local crawl, remove its folder."
             )
         require_redis()
         from sitecrawler.ledger.redis.archive import delete_crawl

@@ -10,11 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitecrawler.cli import reading, writing
-from sitecrawler.cli.flags import as_flags
 from sitecrawler.ledger.stores import is_shared
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.program import program, redis_options
 from sitecrawler.utils.replacing import has_content
+from sitecrawler.utils.spelling import spelt
+from sitecrawler.utils.started import SCRAPY, started_as
 
 _OURS = re.compile(rb"\s*<!doctype html>.*script-src 'sha256-.*\n<title>Crawl report: ", re.DOTALL)
 
@@ -48,8 +49,9 @@ class Command(reading.ReadingCommand):
         if Path(name).suffix.lower() not in ("", ".html", ".htm"):
             raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
         with self.archive(args[0]) as archive, writing.replacing(name) as file:
-            commands = ExemptCommands(archive, program(), self._resume_flags(args[0]))
-            parts = render_report(archive, self._exports(args[0]), as_flags, commands)
+            crawling = program() + " crawl" * (started_as() == SCRAPY)
+            commands = ExemptCommands(archive, crawling, self._resume_flags(args[0]))
+            parts = render_report(archive, self._exports(args[0]), commands)
             file.writelines(part.encode() for part in parts)
         print(f"Wrote {name}", file=sys.stderr)
 
@@ -58,7 +60,7 @@ class Command(reading.ReadingCommand):
         if not is_shared(self.settings, crawl):
             return f"--job {shlex.quote(str(Path(crawl).expanduser().absolute()))}"
         redis = redis_options(self.settings)
-        return None if redis is None else f"--crawl-id {shlex.quote(crawl)}{redis}"
+        return None if redis is None else f"-a crawl_id={shlex.quote(crawl)}{redis}"
 
     def _exports(self, crawl: str) -> Callable[[str], str]:
         """Return a function that gives a table's export command, to be run in any folder.
@@ -70,7 +72,7 @@ class Command(reading.ReadingCommand):
         place = shlex.quote(crawl if shared else str(Path(crawl).expanduser().absolute()))
         start = f"{program()} export {place}"
         return lambda table: (
-            "" if redis is None else f"{start} {table} -O {table.split()[0]}.csv{redis}"
+            "" if redis is None else f"{start} {spelt(table)} -O {table.split()[0]}.csv{redis}"
         )
 
 

@@ -138,8 +138,7 @@ def _login(values: Mapping[str, Any], home: str) -> Login | None:
         return None
     if not (typed and user):
         raise RefusedError(
-            "Signing in needs both --login-url (login_url), the page with the form, and "
-            "--login-user (login_user)."
+            "Signing in needs both --login-url, the page with the form, and --login-user."
         )
     is_path = not has_scheme(typed) and not re.match(r"//|[^/]*[.:]\w+/|localhost", typed)
     url = resolve(home, typed) if is_path else url_as_meant(typed)

@@ -5,6 +5,7 @@ from importlib import import_module
 from sitecrawler.config.feature import Feature
 from sitecrawler.config.options import CORE_OPTIONS, HEADINGS, SELECTORS
 from sitecrawler.features import ORDER
+from sitecrawler.utils import spelling
 
 
 def _load() -> dict[str, Feature]:
@@ -25,6 +26,7 @@ GROUPS = {
     for heading in HEADINGS
 }
 OPTIONS = {option.name: option for group in GROUPS.values() for option in group}
+spelling.add_options(OPTIONS.values())
 ARGUMENTS = tuple(
     name for name, option in OPTIONS.items() if not (option.setting or name.startswith(SELECTORS))
 )

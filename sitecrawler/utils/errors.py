@@ -3,6 +3,7 @@
 from enum import IntEnum
 from importlib import import_module
 
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import without_passwords
 
 # Each extra's library, as a refusal names it, and the modules that must be there.
@@ -33,7 +34,7 @@ class CrawlError(Exception):
     exit_code = ExitCode.FAILED
 
     def __str__(self) -> str:
-        return without_passwords(super().__str__())
+        return spelt(without_passwords(super().__str__()))
 
 
 class RefusedError(CrawlError):

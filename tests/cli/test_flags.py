@@ -111,6 +111,12 @@ def test_the_help_leads_with_examples_and_has_every_flag_in_two_screens(crawl):
         ("URL --no-folow", "Did you mean --no-follow?"),
         ("URL --timeout 5", "Did you mean -s DOWNLOAD_TIMEOUT=SECONDS?"),
         ("URL --zzz", "Unknown option --zzz. --help"),
+        ("URL --profit 1", "Unknown option --profit. --help"),
+        ("URL --exlude a", "Did you mean --exclude?"),
+        ("URL --jbo a", "Did you mean --job?"),
+        ("URL -a colour=red", "Unknown argument 'colour'. The arguments are start_url, "),
+        ("URL -s SITECRAWLER_SPEED=1", "SITECRAWLER_SPEED. Ours are SITECRAWLER_"),
+        ("crawl sitee", "Did you mean site?"),
         ("URL --max-pages", "--max-pages needs a value"),
         ("URL --job --folder", "--job needs a value"),
         ("URL -O", "expected one argument"),
@@ -155,6 +161,15 @@ def test_scrapy_crawl_lists_our_flags_first(tmp_path):
     assert listed[0] == "--start-url" and {"-a", "-O", "-s"} <= set(listed[len(OPTIONS) :])
 
 
+@pytest.mark.parametrize("command", ["runspider", "export", "status", "explain", "report", "diff"])
+def test_each_command_lists_our_flags_before_any_other(crawl, command):
+    listed = re.findall(r"^  (-[\w-]+)", crawl.read(command, "--help").out, re.MULTILINE)
+    are_ours = [
+        flag.replace("--no-", "--") in {x.flag for x in OPTIONS.values()} for flag in listed
+    ]
+    assert are_ours[0] and are_ours == sorted(are_ours, reverse=True) and "-h" in listed
+
+
 def test_scrapy_crawl_takes_flags_and_refuses_in_one_line(tmp_path):
     words = ["crawl", "--render", "site", "--css-price", ".price", "--no-follow", "--max-page", "3"]
     done = scrapy(tmp_path, *words)
@@ -187,7 +202,7 @@ def test_patterns_add_up_and_an_idle_one_is_named(serve, either):
     for _ in range(2):  # a resume sees no link, and still knows
         log = either.run(server.url, *words).log
         assert re.findall("Warning: +(.*)", log) == [
-            "include='/c/' never matched. Its quotes are part of it.",
+            "--include '/c/' never matched. Its quotes are part of it.",
             "exclude=/x/,/y/ never matched. For several patterns, give exclude once for each.",
         ]
     assert sorted(server.paths) == ["/", "/a/1", "/b/1"]

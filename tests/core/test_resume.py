@@ -155,7 +155,7 @@ def test_advice_and_warnings_follow_a_resume(serve, crawl):
     site = dict.fromkeys(["/a", "/b", "/c"], blocking)
     server = serve({"/": page("home", *site), "/robots.txt": "User-agent: *\nDisallow: /no"} | site)
     crawl.run(server.url, code=5)
-    assert "retry_dead=true" in crawl.command("explain", "/a").out
+    assert "--retry-dead" in crawl.command("explain", "/a").out
     assert "bot wall" in crawl.command("status").out
     assert "not be allowed" in crawl.command("explain", "/no").out
     cookie = '{"Cookie": "a=b"}'

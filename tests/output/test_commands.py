@@ -58,7 +58,7 @@ def test_broken_has_a_row_for_each_linking_page(crawled):
     ("url", "parts"),
     [
         ("/old-prices?utm_source=x#top", ["Hop 2:    301", "/prices", "in the feed"]),
-        ("/search", ["dead", "Attempt 5", "retry_dead=true"]),
+        ("/search", ["dead", "Attempt 5", "--retry-dead"]),
         ("/private/notes", ["robots", "ROBOTSTXT_OBEY", "Reached:  from"]),
         ("/private/unknown", ["never met", "would not be allowed (robots)"]),
         ("/unknown", ["never met", "would be allowed"]),

@@ -14,6 +14,12 @@ def verdict_lines(text):
     return re.findall(r"^ *(?:Verdict:|Left out:|Warning:) +(.*)", text, re.MULTILINE)
 
 
+def as_in_python(line):
+    """Each of the four spells an option as its user would."""
+    line = re.sub("(-a |--)cookies", "cookies", line).replace("--css-price ", "css_price=")
+    return re.sub("-a render=true|--render", "render=True", line)
+
+
 def agreed(crawl, summary):
     """The API's view of the crawl, once all four are known to agree."""
     settings = {"REDIS_URL": crawl.redis_url} if crawl.redis_url else {}
@@ -21,10 +27,12 @@ def agreed(crawl, summary):
     left_out = re.findall(r"Left out: ((\d+) URL.*\((\w+).*)", summary.log)
     assert {reason: int(count) for _, count, reason in left_out} == opened.left_out
     expected = [opened.verdict, *(line for line, *_ in left_out), *opened.warnings]
-    assert verdict_lines(summary.log) == verdict_lines(crawl.command("status").out) == expected
+    shown = [verdict_lines(summary.log), verdict_lines(crawl.command("status").out)]
     crawl.command("report", "-O", "report.html")
     box = html.parse(crawl.folder / "report.html").getroot().get_element_by_id("verdict")
-    assert [each.text_content().removeprefix("Left out: ") for each in box] == expected
+    shown.append([each.text_content().removeprefix("Left out: ") for each in box])
+    for lines in shown:
+        assert list(map(as_in_python, lines)) == expected
     assert opened.complete == (opened.verdict == "The crawl is complete.")
     return opened
 

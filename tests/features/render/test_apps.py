@@ -52,5 +52,5 @@ def test_without_the_flag_no_script_runs_and_the_warning_names_it(serve, crawl, 
     server = serve(docsify())
     log = crawl.run(server.url + "/#/faq").log
     assert server.paths == ["/"] and [row["url"] for row in crawl.feed()] == [server.url + "/"]
-    assert "--render" in log and "Rendered" not in log
+    assert "-a render=true" in log and "Rendered" not in log
     assert "started with no render" in crawl.run(server.url, render="true", code=2).log

@@ -99,7 +99,7 @@ def test_kinds_that_had_no_sample_are_owned_up_to(serve, crawl, browser):
 def test_pages_that_could_not_wait_are_owned_up_to(serve, crawl, browser):
     server = serve(shop(0, 8, {2, 6, 7}))
     log = crawl.run(server.url, **browser, CLOSESPIDER_PAGECOUNT=1000).log
-    assert "not complete" in log and "already in the feed" in log and "--render always" in log
+    assert "not complete" in log and "already in the feed" in log and "render=always" in log
 
 
 def test_a_spider_that_finds_nothing_in_the_html_gets_the_page_again(serve, crawl, browser):

@@ -75,7 +75,8 @@ def test_a_decision_is_recorded_and_can_be_overruled(serve, either, setting):
     )
     assert trap["requests"] >= 30 and "nothing new" in trap["evidence"]
     assert (held["reason"], held["family"]) == ("barren_chain", "/list?page")
-    assert "SITECRAWLER_TRAP_EXEMPT=/list?page" in either.command("explain", held["url"]).out
+    advice = "-s 'SITECRAWLER_TRAP_EXEMPT=" if either.redis_url else "--exempt '"
+    assert advice + "/list?page'" in either.command("explain", held["url"]).out
     log = either.run(server.url, max_pages=150, **setting).log
     assert len(set(server.paths)) == 150 + 1  # one far page was tried, to see if the list ends
     assert "New content has collapsed" in log

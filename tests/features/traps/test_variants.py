@@ -25,7 +25,10 @@ def test_a_variant_is_stored_explained_and_exported_on_request(serve, either):
     assert len(either.feed()) == 31 and f"{len(variants)} variant" in log
 
     told = either.command("explain", copy).out
-    assert variants[copy]["reason"] in told and "keep=all" in told
+    assert (
+        variants[copy]["reason"] in told
+        and ("-a keep=all" if either.redis_url else "--keep all") in told
+    )
 
     asked, everything = len(server.hits), either.table("pages", "-a", "keep=all")
     assert urls(everything) == sorted([*urls(either.feed()), *variants])
