@@ -22,6 +22,8 @@ from sitecrawler.utils.urls import parse_url, resolve
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
 
+SECOND_FETCHES = "sitecrawler/second_fetches"  # the stat that counts the pages asked for here
+
 _MOST_REQUESTS = 5  # in a redirect chain
 
 # Gives the page as a browser shows it, if it needs one or the last argument says so.
@@ -55,7 +57,8 @@ class Prober:
         headers: dict[str, str] | None = None,
     ) -> ProbeResult:
         """Fetch a page in its host's turn, and follow no redirect. `purpose` is for the log."""
-        logger.info("Fetching %s %s", url, purpose)
+        logger.debug("Fetching %s %s", url, purpose)
+        self._crawler.stats.inc_value(SECOND_FETCHES)
         request = own_request(url, {HTML_ONLY: True, "dont_cache": True, **(meta or {})})
         request.headers.update(headers or {})
 
@@ -77,6 +80,8 @@ class Prober:
         With `follows`, redirects are followed so that an expired cookie is set again. A chain that
         ends in neither a page nor a failure is summarized by its first redirect.
         """
+        logger.debug("Fetching %s to see whether the site is serving its pages", url)
+        self._crawler.stats.inc_value(SECOND_FETCHES)
         passed: list[str] = []
 
         async def fetch(at: str) -> tuple[ResponseSummary | Failure, str]:

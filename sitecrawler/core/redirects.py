@@ -20,7 +20,7 @@ from sitecrawler.ledger.records import (
     Purpose,
 )
 from sitecrawler.net.failures import RedirectedError
-from sitecrawler.net.hops import log_hop
+from sitecrawler.net.hops import record_hop, warn_of_chain
 from sitecrawler.net.redirects import PERMANENT_STATUSES, Hop, chain_fault, describe
 from sitecrawler.net.requests import after_hop
 from sitecrawler.page.summary import is_respelling
@@ -114,12 +114,13 @@ class RedirectChains:
             cookies = self._jar.for_url(target.url, target.facts.get("cookies_of", ()))
             fault = chain_fault(hops, cookies, self._max_hops, target.method)
         if fault:
-            log_hop(hops, fault)
+            self._record(hops, fault)
+            warn_of_chain(hops, fault)
             return Step(await self._end_chain(source, target, fault))
         if target.id != source.id:
             return await self._leave(source, target)
         refusal = self._refusal(target)
-        log_hop(hops, refusal or "followed")
+        self._record(hops, refusal or "followed")
         if refusal:
             source.penalty = 0  # it has had its turn
             return Step(results.Skipped(refusal))
@@ -159,25 +160,28 @@ class RedirectChains:
         end.penalty = ANY_OTHER_WAY
         return results.Skipped(Reason.UNAVAILABLE)
 
+    def _record(self, hops: list[Hop], decision: str) -> None:
+        record_hop(self._crawl.crawler.stats, hops, decision)
+
     async def _leave(self, source: Entry, target: Entry) -> Step:
         hops = source.facts["hops"]
         source.facts["target"] = target.id
         if hops[-1]["sets_cookie"] and len(hops) > 1:
             await self._reconsider_origin(source)
         if refusal := self._refusal(target):
-            log_hop(hops, refusal)
+            self._record(hops, refusal)
             await self._crawl.plugins.run(Plugin.on_dead_end, source, None)
             self._frontier.enqueue(refused(target, refusal))
             if source.is_start:
                 await self._frontier.note_start_failure(target, refusal)
             return Step(results.Redirected(refusal))
         if blocker := await self._adopt(target):
-            log_hop(hops, "already known")
+            self._record(hops, "already known")
             await self._crawl.plugins.run(Plugin.on_dead_end, source, None)
             has_ended_well = blocker.outcome in READ
             group = "" if has_ended_well else JOINED_CHAINS
             return Step(results.Redirected(Reason.REDIRECTED, group))
-        log_hop(hops, "followed")
+        self._record(hops, "followed")
         await self._crawl.plugins.run(Plugin.on_dead_end, source, target)
         return Step(results.Redirected(Reason.REDIRECTED), target)
 

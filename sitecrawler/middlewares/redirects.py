@@ -15,7 +15,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Purpose
 from sitecrawler.net.cookies import digests_of
 from sitecrawler.net.failures import RedirectedError
-from sitecrawler.net.hops import find_hop, log_hop
+from sitecrawler.net.hops import find_hop, record_hop, warn_of_chain
 from sitecrawler.net.meta import LEASE, PREFIX
 from sitecrawler.net.redirects import Hop, LoopFinder, chain_fault, describe, method_after
 from sitecrawler.settings import SITECRAWLER_MAX_NESTING
@@ -101,10 +101,10 @@ class RedirectMiddleware:
         fault = fault or chain_fault(hops, cookies, self._max_hops, method_after(hop))
         if not fault and (path_back := self._loop_finder.path_back(hop)):
             hops, fault = [hop, *path_back], Reason.REDIRECT_LOOP
-        log_hop(hops, fault or "followed")
+        record_hop(self._crawler.stats, hops, fault or "followed")
         if fault:
             self._crawler.stats.inc_value(f"sitecrawler/reason/{fault}")
-            logger.warning("Gave up on %s (%s): %s", hops[0]["url"], fault, describe(hops))
+            warn_of_chain(hops, fault)
             raise RedirectError(fault, hops)
         status = hop["status"] if hop["status"] >= 300 else 303
         headers = {**response.headers, b"Location": hop["to"]}

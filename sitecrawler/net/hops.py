@@ -4,11 +4,12 @@ import re
 
 from scrapy import Request
 from scrapy.http import Response
+from scrapy.statscollectors import StatsCollector
 
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.cookies import carried_by
 from sitecrawler.net.failures import is_interruption
-from sitecrawler.net.redirects import REDIRECT_STATUSES, Hop
+from sitecrawler.net.redirects import REDIRECT_STATUSES, Hop, describe
 from sitecrawler.page.document import parse_document
 from sitecrawler.page.media import decode, is_html
 from sitecrawler.page.nesting import may_be_slow
@@ -17,6 +18,8 @@ from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import escape_bytes, url_key
 from sitecrawler.utils.urls import is_http, parse_url, resolve, route_in
+
+REDIRECTS = "sitecrawler/redirects"  # the stat that counts hops
 
 # The first few bytes rule most pages out before any parsing. NULs are UTF-16's.
 _HEAD_BYTES = 60_000
@@ -54,18 +57,24 @@ def hop_to(to: str, request: Request, response: Response, url: str) -> Hop:
     return hop
 
 
-def log_hop(hops: list[Hop], decision: str) -> None:
+def record_hop(stats: StatsCollector, hops: list[Hop], decision: str) -> None:
+    """Count a chain's last hop, and log it at DEBUG with what was made of it."""
     hop = hops[-1]
     cause = "script" if "by_script" in hop else "refresh" if hop["status"] else "a middleware"
-    logger.info(
+    stats.inc_value(REDIRECTS)
+    logger.debug(
         "Redirect %d (%s): %s -> %s: %s",
         len(hops),
         hop["status"] if hop["status"] >= 300 else cause,
         hop["url"],
         hop["to"] or "nowhere",
         decision,
-        extra={"routine": True},
     )
+
+
+def warn_of_chain(hops: list[Hop], fault: Reason) -> None:
+    """Log a chain that reaches no page, such as a loop."""
+    logger.warning("Gave up on %s (%s): %s", hops[0]["url"], fault, describe(hops))
 
 
 def redirect_location(

@@ -8,24 +8,44 @@ from typing import TYPE_CHECKING, Self, TextIO
 
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.statscollectors import StatsCollector
 from scrapy.utils.log import get_scrapy_root_handler
 
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.core.lookup import crawl_of
 from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.prober import SECOND_FETCHES
+from sitecrawler.net.hops import REDIRECTS
 from sitecrawler.net.pacing import Pacer
 from sitecrawler.output.counts import Counts
-from sitecrawler.utils.log import logger
+from sitecrawler.utils.log import WarningLimit, logger
 from sitecrawler.utils.text import printable
 
 if TYPE_CHECKING:
     from rich.live import Live
 
 _REFRESH = 0.25
+_LOWERED = "sitecrawler/warnings_at_debug"
+
+
+def unlogged(stats: StatsCollector) -> list[str]:
+    """Return the summary's line that counts what this run has logged only at DEBUG, if anything."""
+    nouns = {
+        REDIRECTS: ("redirect", "redirects"),
+        "retry/count": ("retry", "retries"),
+        SECOND_FETCHES: ("second fetch", "second fetches"),
+        _LOWERED: ("more warning", "more warnings"),
+    }
+    counts = ((stats.get_value(name, 0), forms) for name, forms in nouns.items())
+    told = ", ".join(f"{count:,} {forms[count > 1]}" for count, forms in counts if count)
+    return [f"Also:     {told} (logged at DEBUG)"] if told else []
 
 
 class Progress:
-    """A Scrapy extension that shows the counts and the request rate while the crawl runs."""
+    """A Scrapy extension that shows the counts and the request rate while the crawl runs.
+
+    It also keeps any one kind of warning from filling the log meanwhile.
+    """
 
     def __init__(self, crawler: Crawler, frontier: Frontier, pacer: Pacer) -> None:
         self._crawler = crawler
@@ -37,6 +57,7 @@ class Progress:
         self._live: Live | None = None
         self._handler: logging.StreamHandler[TextIO] | None = None
         self._samples: list[tuple[float, int]] = [(time.time(), 0)]
+        self._limit = WarningLimit()
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
 
@@ -45,6 +66,7 @@ class Progress:
         return cls(crawler, crawl_of(crawler).frontier, crawl_of(crawler).pacer)
 
     def _opened(self) -> None:
+        self._limit.install()
         settings = self._crawler.settings
         is_quiet = not settings.getbool("LOG_ENABLED") or not logger.isEnabledFor(logging.INFO)
         feeds_the_screen = "stdout:" in settings.getdict("FEEDS") and sys.stdout.isatty()
@@ -68,12 +90,13 @@ class Progress:
         self._live.start()
         handler = get_scrapy_root_handler()
         if type(handler) is logging.StreamHandler:
-            # Log lines scroll above the display. A line for each hop would bury the rest.
-            handler.setStream(sys.stderr)
-            handler.addFilter(lambda record: not getattr(record, "routine", False))
+            handler.setStream(sys.stderr)  # so that log lines scroll above the display
             self._handler = handler
 
     def _closed(self) -> None:
+        logger.removeFilter(self._limit)
+        if self._limit.lowered:
+            self._crawler.stats.set_value(_LOWERED, self._limit.lowered)
         if self._task:
             self._task.cancel()
         if self._live:
@@ -91,9 +114,12 @@ class Progress:
                 self._show(self._live, figures)
             else:
                 line = ", ".join(f"{name} {value}" for name, value in figures.items())
-                logger.info(
-                    "Progress: %s", "; ".join(filter(None, [line, self._pacer.hindrance()]))
-                )
+                parts = [line, ", ".join(self._lines()), self._pacer.hindrance()]
+                logger.info("Progress: %s", "; ".join(filter(None, parts)))
+
+    def _lines(self) -> list[str]:
+        added = crawl_of(self._crawler).plugins.collect(Plugin.progress_lines)
+        return [line for lines in added for line in lines]
 
     def _figures(self, counts: Counts) -> dict[str, str]:
         now, committed = time.time(), self._frontier.committed
@@ -120,6 +146,8 @@ class Progress:
             line.append(f"  {name}\u00a0", style="dim")
             is_alarming = name in ("errors", "traps") and value != "0"
             line.append(value, style="bold yellow" if is_alarming else "bold")
+        for added in self._lines():
+            line.append("\n  " + printable(added), style="dim")
         if hindrance := self._pacer.hindrance():
             line.append("\n" + printable(hindrance), style="yellow")
         live.update(line, refresh=True)

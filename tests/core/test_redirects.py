@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from fixtures.pages import page, urlset
@@ -19,7 +21,10 @@ def test_ten_hops_are_followed_and_the_eleventh_is_not(serve, either):
     log = either.run(server.url).log
     assert {row["title"]: row["redirects"] for row in either.feed()} == {"home": 0, "a": 10}
     assert "/b11" not in server.paths and max(server.counts.values()) == 1
-    assert log.count("Redirect ") == 21
+    assert "21 redirects" in log and "Redirect " not in log
+    assert re.findall(r"WARNING: Gave up on (\S+) \((\w+)", log) == [
+        (server.url + "/b0", "redirect_limit")
+    ]
     rows = {row["url"][-2:]: row for row in either.table("redirects")}
     assert rows.keys() == {"a0", "b0"}
     assert rows["a0"]["statuses"] == [301, 302, 303, 307, 308, 200, 301, 302, 303, 307]

@@ -1,6 +1,7 @@
 import contextlib
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -32,9 +33,16 @@ def test_a_terminal_gets_one_live_display(serve, tmp_path):
             if not was_paused and b"asked for a pause" in screen:
                 process.send_signal(signal.SIGINT)
     assert process.wait() == 3
-    for part in (b"queue", b"traps", b"asked for a pause", b"\x1b[2K", b" pages in"):
+    for part in (
+        b"queue",
+        b"traps",
+        b"% of requests match",
+        b"asked for a pause",
+        b"\x1b[2K",
+        b" pages in",
+    ):
         assert part in screen
-    assert b"Progress:" not in screen
+    assert b"Progress:" not in screen and b"Patterns: " in screen
 
 
 def test_a_log_gets_a_periodic_line(serve, crawl):
@@ -66,3 +74,17 @@ LINKS = [f"/{name}" for name in "abcdef"]
 def test_a_result_that_is_probably_not_the_site(serve, crawl, site, warning):
     assert warning in crawl.run(serve(site).url, code=0 if warning == "JavaScript" else 5).log
     assert warning in crawl.command("status").out
+
+
+@pytest.mark.parametrize("level", ["INFO", "DEBUG"])
+def test_the_default_log_has_only_what_a_user_would_act_on(serve, crawl, level):
+    moved, failing = [f"/old/{n}" for n in range(20)], [f"/bad/{n}" for n in range(25)]
+    site = {"/": page("home", *moved, *failing, "/loop"), "/loop": redirect("/loop")}
+    site |= dict.fromkeys(moved, redirect("/", 301)) | dict.fromkeys(failing, Reply(status=500))
+    log = crawl.run(serve(site).url, "-L", level, RETRY_TIMES=0, code=5).log
+    assert len(re.findall(r"WARNING: Gave up on \S+/bad/", log)) == 10
+    assert len(re.findall(r"WARNING: Gave up on \S+/loop \(redirect_loop", log)) == 1
+    assert re.search("Also: +21 redirects, .*15 more warnings", log)
+    lowered = log.count("DEBUG: Redirect "), log.count("DEBUG: Gave up")
+    assert lowered == ((21, 15) if level == "DEBUG" else (0, 0))
+    assert level == "DEBUG" or log.count("INFO:") == 1
