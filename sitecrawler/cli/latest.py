@@ -1,0 +1,77 @@
+"""Finds the latest crawl here, for a reading command that names none."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+
+from sitecrawler.ledger.sqlite.folder import DATABASE
+from sitecrawler.ledger.stores import is_shared, reading
+from sitecrawler.utils.errors import CrawlError, RefusedError
+
+_DEEPEST = 3  # folders down, as in out/shop/monday
+
+
+def latest_crawl(settings: BaseSettings) -> str:
+    """Return the folder that a crawl wrote last, of those below this one and that of JOBDIR."""
+    jobdir = str(settings["JOBDIR"] or "")
+    if jobdir and settings.getpriority("JOBDIR") == SETTINGS_PRIORITIES["cmdline"]:
+        return jobdir  # the user has named it
+    folders = [*_crawls_in(Path(), _DEEPEST), *[jobdir] * bool(jobdir and has_crawl(jobdir))]
+    if settings["REDIS_URL"] or (not folders and is_shared(settings)):
+        raise RefusedError(
+            "A Redis may hold anyone's crawls, so give CRAWL: the name after Crawl: in its summary."
+        )
+    if not folders:
+        raise RefusedError(
+            "There is no crawl in this folder or just below it. Give CRAWL, the folder that the "
+            "crawl's summary named."
+        )
+    latest, written = "", -1.0
+    for modified, folder in sorted(((_modified(each), each) for each in folders), reverse=True):
+        if modified <= written:
+            break
+        # A copy of a folder is newer than the crawl in it.
+        if (ended := min(modified, _ended(folder) or modified)) > written:
+            latest, written = folder, ended
+    return latest
+
+
+def has_crawl(folder: str | Path) -> bool:
+    return os.path.isfile(os.path.join(os.path.expanduser(folder), DATABASE))
+
+
+def _crawls_in(folder: Path, levels: int) -> Iterator[str]:
+    """Yield the crawls at and below a folder. Links and hidden folders are not searched."""
+    if has_crawl(folder):
+        yield str(folder)
+        if folder.parts:
+            return
+    if not levels:
+        return
+    with suppress(OSError), os.scandir(folder) as entries:
+        for each in entries:
+            with suppress(OSError):
+                if each.is_dir():
+                    is_searched = not (each.is_symlink() or each.name.startswith("."))
+                    yield from _crawls_in(folder / each.name, (levels - 1) * is_searched)
+
+
+def _modified(folder: str) -> float:
+    """Return when the ledger or its log was last written. A reader leaves only an empty log."""
+    times = [0.0]
+    for name in (DATABASE, DATABASE + "-wal"):
+        with suppress(OSError):
+            found = Path(folder, name).expanduser().stat()
+            times.append(found.st_mtime if found.st_size else 0.0)
+    return max(times)
+
+
+def _ended(folder: str) -> float | None:
+    """Return when the last run ended, unless it is running, was killed or cannot be read."""
+    with suppress(CrawlError), reading(BaseSettings(), folder) as archive:
+        ended: float | None = (archive.notes().get("ended") or {}).get("at")
+        return ended
+    return None
