@@ -6,9 +6,10 @@ from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.references import checks_in
 from sitecrawler.output.audit import Audit
 from sitecrawler.output.counts import Counts
-from sitecrawler.output.reporter import feature_summaries
+from sitecrawler.output.reporter import feature_summaries, reporters_of
 from sitecrawler.output.tables import is_capped
 from sitecrawler.output.verdict import Verdict, verdict_of
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import counted, iso_time
 
 
@@ -31,7 +32,7 @@ def status_of(archive: Archive) -> Status:
     else:
         state = "stopped"
         message = f"It has {counted(counts.queued, 'URL')} queued, and can be resumed."
-    return Status(state, message, counts, verdict_of(counts, notes, state == "finished"))
+    return Status(state, spelt(message), counts, verdict_of(counts, notes, state == "finished"))
 
 
 def status_lines(archive: Archive) -> list[str]:
@@ -49,5 +50,6 @@ def status_lines(archive: Archive) -> list[str]:
     audited = Audit(archive).findings() if checks_in(notes) and not workers else []
     lines += [f"Pages:    {status.counts.pages:,}", *status.counts.lines(audited)]
     lines += feature_summaries(notes) + status.verdict.lines()
+    lines += [line for reporter in reporters_of(notes) for line in reporter.status()]
     lines.append(f"Workers:  {len(workers)}")
     return lines + [f"  {name}: {status}" for name, status in workers.items()]
