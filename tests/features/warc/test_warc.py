@@ -354,7 +354,7 @@ def test_adding_it_to_a_crawl_warns_of_the_earlier_pages(serve, crawl):
     [
         (WARC, 2, "not a WARC that sitecrawler wrote"),
         ("site.warc", 2, "ends in .warc.gz"),
-        (f"{WARC}/inner.warc.gz", 1, "is not a folder. Name a writable place with --warc"),
+        (f"{WARC}/inner.warc.gz", 1, "is not a folder. Name a writable place with -a warc"),
     ],
 )
 def test_a_wrong_file_is_refused_before_any_request(serve, crawl, name, code, message):
