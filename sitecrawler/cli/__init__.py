@@ -6,7 +6,6 @@ run the spider, and `reading` for those that read a stored crawl. `flags` turns 
 into argparse arguments. `child` runs a crawl in a subprocess for the Python API.
 """
 
-import difflib
 import gc
 import os
 import pkgutil
@@ -15,6 +14,7 @@ import sys
 
 from sitecrawler import __version__
 from sitecrawler.utils.errors import ExitCode
+from sitecrawler.utils.suggestions import did_you_mean
 
 _LOOKS_LIKE_URL = re.compile(r"[.:/]|^localhost$", re.IGNORECASE)
 
@@ -53,11 +53,9 @@ def _run(words: list[str]) -> None:
     elif place and words[place - 1].startswith("-"):  # `command` is a mistyped flag's value
         _execute("crawl", words)
     else:
-        nearest = difflib.get_close_matches(command, _commands(), n=1)
         flags.refuse(
-            f"{command} is neither a URL nor a command. "
-            + "".join(f"Did you mean {each}? " for each in nearest)
-            + f"For a host of that name, write http://{command}"
+            f"{command} is neither a URL nor a command. {did_you_mean(command, _commands())}"
+            f"--help lists the commands. For a host of that name, write http://{command}"
         )
 
 

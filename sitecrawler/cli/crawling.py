@@ -32,6 +32,7 @@ from sitecrawler.config.secrets import without_tokens
 from sitecrawler.utils.errors import ExitCode
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.process import GC_THRESHOLDS
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
@@ -92,7 +93,7 @@ def run_spider(
     ending, summary, findings = conclude(crawler, task, advice)
     if findings:
         print_stderr("\n".join(map(printable, findings)))
-    ending = ending._replace(message=advice.spelt(ending.message))
+    ending = ending._replace(message=spelt(ending.message))
     text = "\n".join(map(printable, [ending.message, *(f"  {line}" for line in summary)]))
     if crawler.settings["LOG_FILE"]:
         logger.log(logging.ERROR if ending.code else logging.INFO, text)
@@ -133,7 +134,6 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
         spider: type[Spider],
         urls: list[str],
         opts: argparse.Namespace,
-        uses_flags: bool = False,
     ) -> None:
         """Crawl the URLs. Repeated arguments add up, where Scrapy would keep the last."""
         for url in urls:
@@ -158,7 +158,7 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
                 given = urls + given[-1:]
             if given:
                 arguments[name] = given if len(given) > 1 else given[0]
-        advice = Advice(self.name, opts.words, uses_flags)
+        advice = Advice(self.name, opts.words)
         self.exitcode = int(run_spider(self.crawler_process, spider, arguments, advice).code)
 
     @one_line_errors()

@@ -23,6 +23,7 @@ from sitecrawler.config.feeds import (
 from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.files import is_device, open_device
 from sitecrawler.utils.replacing import Replacements, is_being_written
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import printable
 
 
@@ -153,4 +154,4 @@ def _refuse_if_busy(path: Path) -> None:
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        print(printable(f"Warning: {warning}"), file=sys.stderr)
+        print(printable(f"Warning: {spelt(warning)}"), file=sys.stderr)

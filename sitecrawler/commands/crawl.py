@@ -9,6 +9,7 @@ from sitecrawler.cli import crawling, looks_like_url
 from sitecrawler.cli.command import one_line_errors
 from sitecrawler.config.feeds import IS_DEFAULT
 from sitecrawler.spiders.site import SiteSpider
+from sitecrawler.utils.suggestions import did_you_mean
 
 _DEFAULT_FEED = "pages.jsonl"
 
@@ -36,10 +37,13 @@ class Command(crawling.CrawlingCommand, crawl.Command):
                 return
             self.crawl_with(spider, args[1:], opts)
         elif args and not looks_like_url(args[0]):
-            raise UsageError(f"No spider is named {args[0]}. Use: crawl site -a start_url=URL")
+            guess = did_you_mean(args[0], names := process.spider_loader.list())
+            raise UsageError(
+                f"No spider is named {args[0]}. {guess}Give a URL, or one of: {', '.join(names)}"
+            )
         else:
             settings = process.settings
             if not (settings.getpriority("FEEDS") or settings["FEED_URI"]):
                 feed = {"format": "jsonl", "overwrite": True, IS_DEFAULT: True}
                 settings.set("FEEDS", {_DEFAULT_FEED: feed}, "cmdline")
-            self.crawl_with(SiteSpider, args, opts, uses_flags=True)
+            self.crawl_with(SiteSpider, args, opts)

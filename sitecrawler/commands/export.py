@@ -24,7 +24,7 @@ class Command(reading.ReadingCommand):
     options = ("content", "fields", "css_NAME", "xpath_NAME", "keep", "redis")
 
     def syntax(self) -> str:
-        return "CRAWL TABLE -O FILE [options]"
+        return "[CRAWL] TABLE -O FILE [options]"
 
     def short_desc(self) -> str:
         return "Write one of a crawl's tables in a feed format"

@@ -1,6 +1,5 @@
 """The spider's arguments, checked."""
 
-import difflib
 import os
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field
@@ -15,13 +14,14 @@ from sitecrawler.config.scope import Scope
 from sitecrawler.config.secrets import UrlTokens
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.suggestions import closest, did_you_mean
 from sitecrawler.utils.text import host_slug
 from sitecrawler.utils.url_keys import digest, url_id
 
 DEFAULT_MAX_PAGES = 100_000
 
 _SCRAPYD_ARGUMENTS = ("_job", "_version")
-_A_SLIP = 0.88  # one letter's difference
+_LONG_NAME = 9  # a shorter one may differ by a letter and be another word, as context is
 
 
 class SpiderKind(NamedTuple):
@@ -166,10 +166,11 @@ def among_a_subclasses(
 ) -> dict[str, object]:
     """Pick our arguments from a subclass's, which may also set ours as attributes."""
     for name in given:
-        nearest = difflib.get_close_matches(name, ARGUMENTS, n=1, cutoff=_A_SLIP)
-        if nearest and name not in ARGUMENTS and name not in declared:
+        nearest = closest(name, ARGUMENTS, most_edits=1)
+        is_slip = nearest and (len(name) != len(nearest) or len(name) >= _LONG_NAME)
+        if is_slip and name not in ARGUMENTS and name not in declared:
             raise RefusedError(
-                f"Unknown argument {name!r}. Did you mean {nearest[0]}? If it is your spider's "
+                f"Unknown argument {name!r}. Did you mean {nearest}? If it is your spider's "
                 "own, give the class an attribute of that name."
             )
     ours = {name: value for name, value in given.items() if name.startswith(SELECTORS)}
@@ -192,8 +193,9 @@ def _refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
         public = [other for other in known if not other.startswith("_")]
         column = name.partition("_")[2] or "NAME"
         choices = [*public, f"css_{column}", f"xpath_{column}"]
-        nearest = difflib.get_close_matches(name.strip().lower(), choices, n=1, cutoff=0)[0]
-        raise RefusedError(f"Unknown argument {name!r}. Did you mean {nearest}?")
+        listed = f"The arguments are {', '.join(public)}, css_NAME and xpath_NAME."
+        hint = did_you_mean(name, choices).strip() or listed
+        raise RefusedError(f"Unknown argument {name!r}. {hint}")
 
 
 def _starts(values: Mapping[str, Any], keeps_routes: bool) -> tuple[dict[str, str], UrlList | None]:

@@ -1,6 +1,5 @@
 """The settings that the crawl reads, checked once."""
 
-import difflib
 import math
 import re
 import socket
@@ -21,6 +20,7 @@ from sitecrawler.net.retry import Backoff
 from sitecrawler.page.actions import followed_actions
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.files import most_connections
+from sitecrawler.utils.suggestions import did_you_mean
 
 _Number = TypeVar("_Number", int, float)
 _COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
@@ -130,8 +130,8 @@ class Config:
         known = [name for name in vars(defaults) if name.startswith("SITECRAWLER_")]
         for name in map(str, self.settings):
             if name.startswith("SITECRAWLER_") and name not in known:
-                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-                raise RefusedError(f"Unknown setting {name}. Did you mean {nearest}?")
+                hint = did_you_mean(name, known).strip() or f"Ours are {', '.join(known)}."
+                raise RefusedError(f"Unknown setting {name}. {hint}")
 
     def _refuse_missing_components(self) -> None:
         for name in _COMPONENT_LISTS:

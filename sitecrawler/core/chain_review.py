@@ -11,6 +11,7 @@ from sitecrawler.ledger.records import (
     Entry,
     Outcome,
 )
+from sitecrawler.net.hops import warn_of_chain
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ class ChainReview:
             entry.facts.update({"again": True, "hops": hops[:-1]})
             await self._frontier.requeue([entry])
         elif is_cycle or (end and end.reason is Reason.REDIRECT_LOOP):
+            onward = [each.facts["hops"][-1] for each in path[1:]]
+            warn_of_chain([*hops, *onward], Reason.REDIRECT_LOOP)
             await self._chains.mark(entry, hops, Reason.REDIRECT_LOOP)
         else:
             await self._frontier.revise([(entry, results.Redirected(entry.reason))])

@@ -17,7 +17,7 @@ from sitecrawler.utils.log import logger
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
 
-_INCOMPLETE = "It is not complete, and fail_on names that."
+_INCOMPLETE = "It is not complete, and -a fail_on names that."
 
 
 class Closer:

@@ -59,6 +59,10 @@ class Plugin:
         """Return figures for the progress display."""
         return {}
 
+    def progress_lines(self) -> Iterable[str]:
+        """Return short lines to show below those figures. This is called several times a second."""
+        return ()
+
     def summary(self) -> Iterable[str]:
         """Return lines for the closing summary, about the files that this run wrote."""
         return ()

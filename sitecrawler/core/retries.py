@@ -73,7 +73,7 @@ class Retries:
     def final(self, entry: Entry, failure: Failure) -> results.Result:
         """Return the result of a URL's last attempt. A transient failure makes a dead letter."""
         if plain := self._untagged(entry, failure):
-            logger.info("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
+            logger.debug("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
             entry.url = plain
             return results.Retry()
         reason, facts = failure.reason, entry.facts
@@ -84,7 +84,8 @@ class Retries:
         is_blocked = entry.is_blocked
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
-            logger.warning("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
+            log = logger.debug if "last_try" in facts else logger.warning  # it has had its warning
+            log("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
             return results.Dead(reason, BLOCKED if is_blocked else DEAD_LETTERS)
         entry.penalty = 0  # so that no other link to it queues it again
         if Trait.GAP in reason.traits:

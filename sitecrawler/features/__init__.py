@@ -20,6 +20,7 @@ ORDER = (
     "refresh",  # keeps an unchanged page's earlier verdict, so it comes after traps
     "login",
     "checks",  # begins only when no other has work left
+    "patterns",  # counts only the leases that no other has taken over
     "warc",
     "markdown",  # needs the verdict, which needs what all the others note at the end
 )

@@ -21,6 +21,7 @@ from sitecrawler.output.tables import family_of, is_capped, may_be_endless
 from sitecrawler.output.verdict import REMEDIES
 from sitecrawler.page.actions import followed_actions
 from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import iso_time
 from sitecrawler.utils.url_keys import check_id, probe_id, sitemap_id, spelling_id, url_id, url_key
 from sitecrawler.utils.urls import (
@@ -38,6 +39,10 @@ _IDS = (spelling_id, url_id, sitemap_id, probe_id, check_id)
 
 
 def explain(archive: Archive, text: str) -> list[str]:
+    return list(map(spelt, _explain(archive, text)))
+
+
+def _explain(archive: Archive, text: str) -> list[str]:
     identity = archive.notes()["identity"]
     url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
     url = url if _find(archive, url) else without_tokens(url)

@@ -9,6 +9,7 @@ from sitecrawler.config.registry import FEATURES
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import Entry
 from sitecrawler.output.counts import Counts
+from sitecrawler.utils.spelling import spelt
 
 if TYPE_CHECKING:
     from sitecrawler.output.report.listing import ReportSection
@@ -56,6 +57,10 @@ class Reporter:
         """Return lines that each begin with a label, padded to ten characters."""
         return ()
 
+    def status(self) -> Iterable[str]:
+        """Return such lines for `status` alone."""
+        return ()
+
     # The command `explain`.
 
     def explain_outcome(self, entry: Entry) -> Iterable[str]:
@@ -86,4 +91,4 @@ def reporters_of(notes: Notes) -> list[Reporter]:
 
 
 def feature_summaries(notes: Notes) -> list[str]:
-    return [line for reporter in reporters_of(notes) for line in reporter.summary()]
+    return [spelt(line) for reporter in reporters_of(notes) for line in reporter.summary()]

@@ -15,6 +15,7 @@ from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.records import Outcome, total
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.feeds import WholeCrawlFeeds
+from sitecrawler.output.progress import unlogged
 from sitecrawler.output.reporter import feature_summaries
 from sitecrawler.output.verdict import verdict_of
 from sitecrawler.utils.errors import ExitCode
@@ -64,6 +65,7 @@ class Summary:
             *lines,
             *feature_summaries(notes),
             *counts.findings(audited),
+            *unlogged(self._crawler.stats),
             *verdict.lines(),
             *self._places(),
         ]

@@ -1,6 +1,5 @@
 """The tables of `export`, streamed from an archive."""
 
-import difflib
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
@@ -19,6 +18,7 @@ from sitecrawler.output.counts import Counts, as_shown
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.suggestions import did_you_mean
 from sitecrawler.utils.text import iso_time
 from sitecrawler.utils.url_families import url_family
 
@@ -290,9 +290,8 @@ TABLES = {
 def table_named(text: str) -> Table:
     name = text.strip().lower()
     if name not in TABLES:
-        nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
         raise RefusedError(
-            f"There is no table {text!r}. Did you mean {nearest}? "
+            f"There is no table {text!r}. {did_you_mean(name, TABLES)}"
             f"The tables are {', '.join(TABLES)}."
         )
     return TABLES[name]

@@ -11,6 +11,7 @@ from sitecrawler.ledger.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Tr
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.reporter import MOST_NAMED, reporters_of
 from sitecrawler.page.fields import never_matched
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import counted
 
 # No page of the site lies behind a URL that was skipped for one of these reasons.
@@ -106,6 +107,7 @@ def verdict_of(counts: Counts, notes: Notes, has_finished: bool) -> Verdict:
     # The last failure comes from the earliest stage of a visit, so it is the cause of any other.
     failures = [alarm.failure for alarm in alarms if alarm.failure]
     failure = failures[-1] if failures else _mostly_unread(counts)
+    warnings, failure = list(map(spelt, warnings)), spelt(failure)
     return Verdict(not faults, text, _left_out(counts, notes), warnings, failure, bool(failures))
 
 

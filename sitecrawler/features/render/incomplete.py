@@ -110,4 +110,4 @@ class IncompleteRenders:
 def _remark(entry: Entry, reason: Reason, detail: str) -> None:
     if "remark" not in entry.facts:
         entry.facts |= {"remark": reason, "detail": detail}
-        logger.info("%s is %s: %s", entry.url, reason, detail)
+        logger.warning("%s is %s: %s", entry.url, reason, detail)

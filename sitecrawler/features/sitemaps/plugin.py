@@ -208,7 +208,7 @@ class SitemapsPlugin(Plugin):
         if _is_given(entry) and first and (refusal := self._admission.check(first)[2]):
             advice = ". To crawl that site, give it as a URL too" * (refusal is Reason.OFF_SITE)
             detail += f". The first, {first}, is skipped: {refusal.meaning}{advice}"
-        logger.info("Sitemap %s: %s", entry.url, detail)
+        logger.debug("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
         if sitemap.pages:  # they are stored in the place of a page's HTML, one on each line
             listed = pack_html(entry.url, "\n".join(sitemap.pages))

@@ -13,6 +13,7 @@ from sitecrawler.ledger.records import PENDING, Entry, Outcome, Tally
 from sitecrawler.output.report.listing import Listing
 from sitecrawler.output.reporter import reporters_of
 from sitecrawler.output.tables import TABLES, family_of, may_be_endless
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.url_families import url_family
 
 _MOST_KINDS = 10_000
@@ -44,7 +45,7 @@ class ExemptCommands:
         # Quoted even where a shell would not need it, since a reader may edit it.
         quoted = "'" + pattern.replace(" ", "%20").replace("'", "'\\''") + "'"
         flags = f"--exempt {quoted}" + f" --max-pages {self._cap}" * is_endless
-        return f"{self._start} {flags}" if self._start else f"Your own command, with {flags}"
+        return spelt(f"{self._start or 'Your own command, with'} {flags}")
 
     def warning(self, is_endless: bool) -> str:
         text = f"These URLs may be endless, so the command stops after about {_MORE_URLS:,} more."

@@ -1,7 +1,5 @@
 """A list for each line of the verdict that says what was left out."""
 
-from collections.abc import Callable
-
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome
@@ -10,6 +8,7 @@ from sitecrawler.output.report.listing import Listing
 from sitecrawler.output.report.topics import Topic
 from sitecrawler.output.tables import TABLES, is_capped
 from sitecrawler.output.verdict import AS_VARIANTS, REMEDIES, Verdict, is_a_loss, why_left_out
+from sitecrawler.utils.spelling import spelt
 
 _NOT_READ = "These were not read, so nothing is known of their links, or of what lies behind them."
 _VARIANTS = Topic(
@@ -25,10 +24,9 @@ _VARIANTS = Topic(
 class LeftOut:
     """The report's lists of URLs that were left out, one for each cause."""
 
-    def __init__(self, archive: Archive, verdict: Verdict, as_flags: Callable[[str], str]) -> None:
+    def __init__(self, archive: Archive, verdict: Verdict) -> None:
         self._archive = archive
         self._is_capped = is_capped(archive)
-        self._as_flags = as_flags
 
         self._listings: dict[str, Listing] = {}
         self._order = [why for why, _ in verdict.left_out_by_cause]
@@ -66,5 +64,5 @@ class LeftOut:
             remedy = "see “Endless or repeating URLs” for the command"
         else:
             remedy = REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
-        change = f"To have them read: {self._as_flags(remedy)}." * bool(remedy)
+        change = f"To have them read: {spelt(remedy)}." * bool(remedy)
         return Topic(why, "URL", ("URL@", "Detail", "Linked from@"), meaning, change)

@@ -20,6 +20,7 @@ from sitecrawler.output.report.survey import Survey
 from sitecrawler.output.reporter import reporters_of
 from sitecrawler.output.status import status_of
 from sitecrawler.page.directives import KEEPS_HEADERS
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import FORMULA, PLAIN_NUMBER, counted, iso_time, printable, shortened
 from sitecrawler.utils.urls import is_http, parse_url, resolve
 
@@ -31,16 +32,14 @@ _NON_ASCII = re.compile(r"(?:%[89a-f][0-9a-f])+", re.IGNORECASE)
 def render_report(
     archive: Archive,
     export: Callable[[str], str],
-    as_flags: Callable[[str], str],
     commands: ExemptCommands,
 ) -> Iterator[str]:
     """Yield the report's HTML in pieces.
 
-    `export` returns the command that exports a table. `as_flags` rewrites advice so that it names
-    command-line flags in place of spider arguments.
+    `export` returns the command that exports a table.
     """
     notes, status = archive.notes(), status_of(archive)
-    survey = Survey(archive, status.verdict, as_flags, commands)
+    survey = Survey(archive, status.verdict, commands)
     start_url = notes["identity"]["start_url"]
     home = parse_url(start_url).origin
     environment = jinja2.Environment(
@@ -52,6 +51,7 @@ def render_report(
     environment.tests["web_address"] = lambda url: is_http(url) and bool(resolve(url, ""))
     environment.filters.update(
         counted=counted,
+        spelt=spelt,
         number="{:,}".format,
         printable=lambda text: printable(shortened(text, _LONGEST_SHOWN)),
         short=lambda text: _NON_ASCII.sub(_readable, text.replace(home + "/", "/")),
@@ -84,7 +84,7 @@ def render_report(
         broken_size=links_to(
             sum(each.added for each in broken), sum(each.total for each in broken)
         ),
-        message=as_flags(status.message),
+        message=status.message,
         checks=checks_in(notes),
         are_checks_done=finish_reason(notes) in ("finished", "page_cap"),
         has_sitemaps=notes["identity"].get("sitemaps"),

@@ -1,7 +1,6 @@
 """Gathers what the report shows, in a few passes over the crawl."""
 
 import heapq
-from collections.abc import Callable
 from itertools import chain
 
 from sitecrawler.ledger.compression import unpack_html
@@ -38,7 +37,6 @@ class Survey:
         self,
         archive: Archive,
         verdict: Verdict,
-        as_flags: Callable[[str], str],
         commands: ExemptCommands,
     ) -> None:
         self._exemptions = ExemptionLists(archive, commands)
@@ -55,7 +53,7 @@ class Survey:
         topics = BROKEN | WORTH_MENDING | UNSURE | PAGES
         self.lists = {name: Listing(topic) for name, topic in topics.items()}
         self.variant_kinds = Listing(VARIANT_KINDS)
-        self.left_out = LeftOut(archive, verdict, as_flags)
+        self.left_out = LeftOut(archive, verdict)
         self.lookup = Lookup(archive, is_capped(archive))
         self.shape = Shape()
         self.without_html = 0
