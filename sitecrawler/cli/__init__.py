@@ -7,7 +7,6 @@ and `reading` for those that read a stored crawl. `flags` turns the options tabl
 arguments. `child` runs a crawl in a subprocess for the Python API.
 """
 
-import difflib
 import gc
 import os
 import pkgutil
@@ -17,6 +16,7 @@ from importlib import import_module
 
 from sitecrawler import __version__
 from sitecrawler.utils.errors import ExitCode, RefusedError
+from sitecrawler.utils.suggestions import did_you_mean
 
 _LOOKS_LIKE_URL = re.compile(r"[.:/]|^localhost$", re.IGNORECASE)
 _OUR_COMMANDS = "sitecrawler.commands"
@@ -59,11 +59,9 @@ def _run(words: list[str]) -> None:
     elif place and words[place - 1].startswith("-"):  # `command` is a mistyped flag's value
         _execute("crawl", words)
     else:
-        nearest = difflib.get_close_matches(command, _commands(), n=1)
         flags.refuse(
-            f"{command} is neither a URL nor a command. "
-            + "".join(f"Did you mean {each}? " for each in nearest)
-            + f"For a host of that name, write http://{command}"
+            f"{command} is neither a URL nor a command. {did_you_mean(command, _commands())}"
+            f"--help lists the commands. For a host of that name, write http://{command}"
         )
 
 

@@ -41,6 +41,7 @@ from sitecrawler.config.secrets import without_tokens
 from sitecrawler.utils.errors import ExitCode, RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.process import GC_THRESHOLDS
+from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import printable, without_passwords
 
 _LOG_SETTINGS = ("LOG_LEVEL", "LOG_FILE")
@@ -116,7 +117,7 @@ def run_spider(
     conclusion = concluder.conclude(next(errors, None), advice)
     if conclusion.findings:
         print_stderr("\n".join(map(printable, conclusion.findings)))
-    ending = conclusion.exit._replace(message=advice.spelt(conclusion.exit.message))
+    ending = conclusion.exit._replace(message=spelt(conclusion.exit.message))
     text = conclusion._replace(exit=ending).text
     if crawler.settings["LOG_FILE"]:
         logger.log(conclusion.level, text)
@@ -194,7 +195,6 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
         spider: type[Spider],
         urls: list[str],
         opts: argparse.Namespace,
-        uses_flags: bool = False,
     ) -> None:
         """Crawl the URLs. Repeated arguments add up, where Scrapy would keep the last."""
         for url in urls:
@@ -220,7 +220,7 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
             if given:
                 arguments[name] = given if len(given) > 1 else given[0]
         _overwrite(self.settings, opts.overwrite_output)
-        advice = Advice(self.name, opts.words, uses_flags)
+        advice = Advice(self.name, opts.words)
         self.exitcode = int(run_spider(self.crawler_process, spider, arguments, advice).code)
 
     def leave_to_scrapy(

@@ -1,7 +1,6 @@
 """The command `crawl`."""
 
 import argparse
-import difflib
 
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
@@ -11,6 +10,7 @@ from sitecrawler.cli import crawling, looks_like_url
 from sitecrawler.cli.command import one_line_errors
 from sitecrawler.config.feeds import IS_DEFAULT
 from sitecrawler.spiders.site import SiteSpider
+from sitecrawler.utils.suggestions import did_you_mean
 
 _DEFAULT_FEED = "pages.jsonl"
 
@@ -41,16 +41,13 @@ class Command(crawling.CrawlingCommand, crawl.Command):
                 self.leave_to_scrapy(spider, args[1:], opts)
                 super().run(args, opts)
         elif args and not looks_like_url(args[0]):
-            nearest = difflib.get_close_matches(args[0], names, n=1, cutoff=0.75)
+            guess = did_you_mean(args[0], names)
             raise UsageError(
-                f"No spider is named {args[0]}. "
-                + "".join(f"Did you mean {each}? " for each in nearest)
-                + "The command list names the project's. " * (len(names) > 1)
-                + "To crawl a site, use: crawl site -a start_url=URL"
+                f"No spider is named {args[0]}. {guess}Give a URL, or one of: {', '.join(names)}"
             )
         else:
             is_given = settings.getpriority("FEEDS") == SETTINGS_PRIORITIES["cmdline"]
             if not (is_given or settings["FEEDS"] or settings["FEED_URI"]):
                 feed = {"format": "jsonl", "overwrite": True, IS_DEFAULT: True}
                 settings.set("FEEDS", {_DEFAULT_FEED: feed}, "cmdline")
-            self.crawl_with(SiteSpider, args, opts, uses_flags=True)
+            self.crawl_with(SiteSpider, args, opts)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from sitecrawler.config.feature import Feature
 from sitecrawler.config.options import CORE_OPTIONS, HEADINGS, SELECTORS
 from sitecrawler.features import ORDER
+from sitecrawler.utils import spelling
 
 if TYPE_CHECKING:
     from sitecrawler.config.arguments import Arguments
@@ -30,6 +31,7 @@ GROUPS = {
     for heading in HEADINGS
 }
 OPTIONS = {option.name: option for group in GROUPS.values() for option in group}
+spelling.add_options(OPTIONS.values())
 ARGUMENTS = tuple(
     name for name, option in OPTIONS.items() if not (option.setting or name.startswith(SELECTORS))
 )

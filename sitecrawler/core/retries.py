@@ -73,7 +73,7 @@ class Retries:
     def final(self, entry: Entry, failure: Failure) -> results.Result:
         """Return the result of a URL's last attempt. A transient failure makes a dead letter."""
         if plain := self._untagged(entry, failure):
-            logger.info("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
+            logger.debug("%s was refused (%s). Trying %s", entry.url, failure.detail, plain)
             entry.url = plain
             return results.Retry()
         reason, facts = failure.reason, entry.facts
@@ -84,7 +84,12 @@ class Retries:
         is_blocked = entry.is_blocked
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
-            log = logger.debug if reason is Reason.HOST_DOWN else logger.warning  # said of the host
+            # A URL on its last try has had its warning, and so has a host that is given up.
+            log = (
+                logger.debug
+                if "last_try" in facts or reason is Reason.HOST_DOWN
+                else logger.warning
+            )
             log("Gave up on %s: %s (%s)", entry.url, reason, failure.detail)
             return results.Dead(reason, BLOCKED if is_blocked else DEAD_LETTERS)
         entry.penalty = 0  # so that no other link to it queues it again

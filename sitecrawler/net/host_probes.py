@@ -16,6 +16,7 @@ Each change of state is saved in the ledger, and reported to the other workers o
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import Callable
 
@@ -90,7 +91,9 @@ class HostProber:
                 return
             await self._waiting.sleep(min(breaker.cooldown, left), host)
             breaker.cooled()
-            host.log(f"Circuit breaker for {host.origin}: open -> half-open (probing)")
+            host.log(
+                logging.INFO, "Circuit breaker for %s: open -> half-open (probing)", host.origin
+            )
         if failed_probes and host.good_urls and not (examine or host.is_being_checked):
             host.worked(url)  # the other known-good pages may have broken
         before = breaker.state
@@ -102,7 +105,8 @@ class HostProber:
         is_open = breaker.state is State.OPEN
         if breaker.state is not before:
             change = f"{before} -> {breaker.state} ({cause})"
-            host.log(f"Circuit breaker for {host.origin}: {change}", is_warning=is_open)
+            level = logging.WARNING if is_open else logging.INFO
+            host.log(level, "Circuit breaker for %s: %s", host.origin, change)
             self._crawler.stats.inc_value(f"sitecrawler/breaker/{breaker.state}")
             await self._ledger.note(f"outages {host.origin}", breaker.outages)
         if fleet := self._ledger.fleet:

@@ -66,11 +66,11 @@ class Host:
     watch: asyncio.Task[None] | None = None  # while it is probed, nothing else is sent
     examine: Examine | None = None
 
-    def log(self, message: str, is_warning: bool = False) -> None:
+    def log(self, level: int, message: str, *arguments: object) -> None:
         """Log news of an outage. Among many sites, all but the first warning is only detail."""
-        level = logging.WARNING if is_warning else logging.INFO
-        logger.log(logging.DEBUG if self.is_one_of_many and self.has_warned else level, message)
-        self.has_warned |= is_warning
+        is_detail = self.is_one_of_many and self.has_warned
+        logger.log(logging.DEBUG if is_detail else level, message, *arguments)
+        self.has_warned |= level == logging.WARNING
 
     def worked(self, url: str) -> None:
         """Note a known-good page. One is kept for each recent section, so probes vary."""

@@ -1,6 +1,7 @@
 """Fetches and caches each origin's robots.txt, before any other request to that origin."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -69,7 +70,8 @@ class RobotsCache:
         if rules.crawl_delay > host.pace.crawl_delay:
             # Count the delay from now, as the request may have been slow to reach the server.
             host.pace.crawl_delay, host.pace.last_start = rules.crawl_delay, time.time()
-            logger.info("Obeying Crawl-delay of %g s on %s", rules.crawl_delay, host.origin)
+            log = logger.debug if host.is_one_of_many else logger.info
+            log("Obeying Crawl-delay of %g s on %s", rules.crawl_delay, host.origin)
         return rules
 
     async def _fetch_with_retries(self, host: Host) -> str | Failure:
@@ -86,7 +88,9 @@ class RobotsCache:
                     break
             elif (left := began + config.outage_timeout - time.time()) > 0:
                 wait = min(max(wait, 0.1), _LONGEST_WAIT, left)
-                host.log(f"Waiting for {host.origin}/robots.txt: {result.detail}", is_warning=True)
+                host.log(
+                    logging.WARNING, "Waiting for %s/robots.txt: %s", host.origin, result.detail
+                )
             else:
                 self._pacer.give_up(host)
                 if not host.given_up:

@@ -1,5 +1,6 @@
 """Waits out a start page that reads like a notice, when there is no known-good page to probe."""
 
+import logging
 import time
 
 from sitecrawler.core.crawl import SiteCrawl
@@ -37,7 +38,7 @@ class StartNotices:
         if summary.notice is not Notice.DOWNTIME:  # a challenge or an empty page may never end
             limit = min(PATIENCE * config.cooldown, limit)
         if waited < limit:
-            host.log(f"Waiting for {host.origin}: {host.last_error}", is_warning=True)
+            host.log(logging.WARNING, "Waiting for %s: %s", host.origin, host.last_error)
             self._robots.forget(host)  # robots.txt got the same notice
             return min(waited + config.cooldown, _LONGEST_WAIT, limit - waited)
         if summary.notice is not Notice.DOWNTIME and not await self._prober.is_everywhere(served):

@@ -214,8 +214,7 @@ class SitemapsPlugin(Plugin):
         if _is_given(entry) and first and (refusal := self._admission.check(first)[2]):
             advice = ". To crawl that site, give it as a URL too" * (refusal is Reason.OFF_SITE)
             detail += f". The first, {first}, is skipped: {refusal.meaning}{advice}"
-        log = logger.debug if self._arguments.scope.has_several_sites else logger.info
-        log("Sitemap %s: %s", entry.url, detail)
+        logger.debug("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
         if sitemap.pages:  # they are stored in the place of a page's HTML, one on each line
             listed = pack_html(entry.url, "\n".join(sitemap.pages))
