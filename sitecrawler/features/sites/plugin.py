@@ -7,6 +7,7 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.features.sites.outages import Patience
 from sitecrawler.features.sites.queues import SiteQueues
+from sitecrawler.features.sites.shares import caps_of
 from sitecrawler.ledger import ending, results
 from sitecrawler.ledger.lifecycle import can_be_requeued
 from sitecrawler.ledger.notes import INCOMPLETE_SITES, SITES
@@ -24,13 +25,13 @@ class SitesPlugin(Plugin):
         self._scope = crawl.arguments.scope
         self._patience = Patience(crawl)
         self._queues: SiteQueues | None = None
-        self._site_cap: int = crawl.arguments.get("max_pages_per_site") or 0
-        self._at_site_cap = ending.at_limit(f"max_pages_per_site={self._site_cap}")
+        cap, site_cap = caps_of(crawl.arguments)
+        at_site_cap = ending.at_limit(f"max_pages_per_site={site_cap}")
         queue = crawl.dispatcher.queue
         if self._scope.has_several_sites:
-            crawl.dispatcher.queue = self._queues = SiteQueues(crawl, self._at_site_cap)
-        elif not 0 < queue.cap < self._site_cap:
-            queue.cap, queue.at_cap = self._site_cap, self._at_site_cap
+            crawl.dispatcher.queue = self._queues = SiteQueues(crawl, at_site_cap)
+        elif not 0 < cap < site_cap:
+            queue.cap, queue.at_cap = site_cap, at_site_cap
 
     async def open(self, notes: Notes) -> None:
         if not self._queues:

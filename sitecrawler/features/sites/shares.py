@@ -8,12 +8,19 @@ others, and so on. A slow site therefore gets as much as a quick one.
 from collections import Counter
 from collections.abc import Collection, Mapping
 
+from sitecrawler.config.arguments import Arguments
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.ledger.notes import SITES, TAKEN, notes_by_site, site_note
 from sitecrawler.ledger.protocols import Notes, Share
 from sitecrawler.ledger.records import Entry, Purpose
 
 _SHARE = "share of the cap"  # the note that has the cap, and each site's share of it
+
+
+def caps_of(arguments: Arguments) -> tuple[int, int]:
+    """Return the cap on all pages and that on each site's, which takes the default cap's place."""
+    site_cap = arguments.get("max_pages_per_site") or 0
+    return 0 if site_cap and arguments.cap_is_default else arguments.max_pages, site_cap
 
 
 def fair_share(cap: int, taken: Mapping[str, int], wanting: Collection[str]) -> int:
@@ -36,8 +43,7 @@ class Shares:
     def __init__(self, crawl: SiteCrawl) -> None:
         self._ledger = crawl.ledger
         self._scope = crawl.arguments.scope
-        self._cap = crawl.arguments.max_pages
-        self._site_cap: int = crawl.arguments.get("max_pages_per_site") or 0
+        self._cap, self._site_cap = caps_of(crawl.arguments)
         self._share = 0  # none, as long as there is no cap
         self.is_spent = False  # the cap on all pages
 

@@ -88,6 +88,12 @@ def test_both_caps_hold_and_the_message_names_the_one_that_was_met(serve, crawl)
     assert "at your limit, max_pages_per_site=8." in log and "1 complete, 2 at the cap" in log
 
 
+def test_a_cap_for_each_site_takes_the_place_of_the_default_cap(serve, crawl, monkeypatch):
+    monkeypatch.setattr("sitecrawler.config.arguments.DEFAULT_MAX_PAGES", 4)
+    crawl.run("\n".join(serve(tree(9)).url for _ in range(2)), max_pages_per_site=6)
+    assert [row["pages"] for row in crawl.table("sites")] == [6, 6]
+
+
 def test_a_lone_site_has_the_cap_too(serve, crawl):
     server = serve(tree(30))
     assert "max_pages_per_site=7" in crawl.run(server.url, max_pages_per_site=7).log
