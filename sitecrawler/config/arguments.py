@@ -39,7 +39,7 @@ SITE = SpiderKind("site")
 class Arguments:
     """The checked arguments of a run. A feature reads its own with `get`."""
 
-    start_url: str  # the first that was given or listed, by which the crawl is known
+    start_url: str  # the first that its first run was given, by which the crawl is known
     start_urls: tuple[str, ...]  # without those of `url_list`
     url_list: UrlList | None
     scope: Scope  # one for all parts, since a start URL's redirect may change it
@@ -66,12 +66,23 @@ class Arguments:
         values = read_values(arguments, ARGUMENTS + _SCRAPYD_ARGUMENTS)
         for feature in FEATURES.values():
             feature.configure(values)
+        return cls._of(values, spider, _url_list(values))
+
+    @classmethod
+    def _of(
+        cls,
+        values: Mapping[str, Any],
+        spider: SpiderKind,
+        url_list: UrlList | None,
+        first: str = "",
+    ) -> Self:
         keeps_routes = values.get("keeps_routes", False)
         fields = FieldSet(values)
-        typed, url_list = _starts(values, keeps_routes)
+        typed = _typed_starts(values)
         tokens = UrlTokens([*typed, *(url_list.urls_with_tokens if url_list else ())])
         typed = {tokens.hidden(url): text for url, text in typed.items()}
-        start_url = next(iter(typed), tokens.hidden(url_list.first) if url_list else "")
+        typed = dict(sorted(typed.items(), key=lambda each: each[0] != first))
+        start_url = first or next(iter(typed), tokens.hidden(url_list.first) if url_list else "")
         subdomains = values.get("subdomains", False)
         scope = _scope(start_url, typed, url_list, subdomains, values.get("folder", False))
         # A list has an end, so its own URLs need no cap.
@@ -103,24 +114,44 @@ class Arguments:
             values=values,
         )
 
+    def starts_at(self, url: str) -> bool:
+        """Return whether the URL is a start URL, or is in the list."""
+        listed = (self.credentials.tokens.hidden(line.text) for line in self.url_list or ())
+        return url in self.start_urls or url in listed
+
+    def led_by(self, first: str) -> Self:
+        """Return the arguments with a stored crawl's first start URL in the first place."""
+        if first == self.start_url:
+            return self
+        if not self.starts_at(first):
+            raise RefusedError(
+                f"The crawl was started with {first}, which this command lacks. A resume may add "
+                "URLs, but not drop one. Give it again, or add -a fresh=true to start again."
+            )
+        return self._of(self.values, self.spider, self.url_list, first)
+
     def get(self, name: str) -> Any:
         """Return an argument's value as its option has read it, or None if it was not given."""
         return self.values.get(name)
 
     @property
     def crawl_id(self) -> str:
-        starts = [self.start_url, *self.start_urls[1:]]
+        starts = [self.start_url, *self._further_starts]
         parts = [self.spider.name] * (self.spider.name != SITE.name) + list(map(url_id, starts))
         parts += [self.url_list.identity] if self.url_list else []
         parts += [f"since {since}"] if (since := self.get("since")) else []
         mark = digest(" ".join(parts)) if len(parts) > 1 else parts[0]
         return self.given_crawl_id or f"{host_slug(self.start_url)}-{mark[:8]}"
 
+    @property
+    def _further_starts(self) -> list[str]:
+        return [url for url in self.start_urls if url != self.start_url]
+
     def identity(self) -> dict[str, Any]:
-        """Return the arguments that must stay the same for as long as the crawl is resumed."""
+        """Return the arguments that define the crawl. A resume may correct only a few."""
         # These are stored only where they are used, so that a new argument changes no identity.
         rarer = {
-            "further start_url": list(self.start_urls[1:]) or None,
+            "further start_url": self._further_starts or None,
             "url_list": self.url_list and self.url_list.identity,
             "folder": self.scope.keeps_to_folders or None,
             "follow": None if self.follow else False,
@@ -196,26 +227,32 @@ def _refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
         raise RefusedError(f"Unknown argument {name!r}. Did you mean {nearest}?")
 
 
-def _starts(values: Mapping[str, Any], keeps_routes: bool) -> tuple[dict[str, str], UrlList | None]:
-    """Return each start URL with its text as typed, and the URL list."""
+def _typed_starts(values: Mapping[str, Any]) -> dict[str, str]:
+    """Return each start URL with its text as typed."""
+    keeps_routes = values.get("keeps_routes", False)
     # scrapyd passes one value for a name, so several may stand on its lines.
     lines = (line for text in values.get("start_url", ()) for line in text.splitlines())
-    typed = {url: line for line in lines if (url := url_as_meant(line, True, keeps_routes))}
+    return {url: line for line in lines if (url := url_as_meant(line, True, keeps_routes))}
+
+
+def _url_list(values: Mapping[str, Any]) -> UrlList | None:
+    site = next(iter(_typed_starts(values)), None)
     if "url_list" in values:
-        return typed, UrlList(values["url_list"], next(iter(typed), None), keeps_routes)
-    if not typed:
+        return UrlList(values["url_list"], site, values.get("keeps_routes", False))
+    if not site:
         raise RefusedError(
             "start_url is required: give a URL such as https://example.com, or --url-list FILE"
         )
-    return typed, None
+    return None
 
 
 def _scope(
     first: str, urls: Collection[str], url_list: UrlList | None, subdomains: bool, folder: bool
 ) -> Scope:
     scope = Scope(first, subdomains, folder)
-    for url in list(urls)[1:]:
-        scope.add(url)
+    for url in urls:
+        if url != first:
+            scope.add(url)
     if url_list and folder:
         for line in url_list:
             if not line.is_bad:

@@ -22,6 +22,8 @@ class Feature:
     configure: Callable[[dict[str, Any]], None] = lambda values: None
     # `identity` returns what has to stay the same for as long as the crawl is resumed.
     identity: Callable[["Arguments"], Mapping[str, Any]] = lambda arguments: {}
+    # These parts of the identity may change all the same. Only then is the plug-in on.
+    corrects: Sequence[str] = ()
     reporter: str = ""  # the import path of its `Reporter`
     # `was_on` tells from a stored crawl's notes whether the crawl used the feature.
     was_on: Callable[[Mapping[str, Any]], object] = lambda notes: True

@@ -1,13 +1,15 @@
 """Keeps the ledger current while a run lasts, and leaves it fit for the next."""
 
+import math
 import time
 from typing import TYPE_CHECKING
 
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.ledger.ending import Ending
+from sitecrawler.ledger.identity import differ
 from sitecrawler.ledger.notes import MATCHED
 from sitecrawler.ledger.protocols import Notes
-from sitecrawler.utils.errors import ExitCode
+from sitecrawler.utils.errors import ExitCode, RefusedError
 
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
@@ -26,6 +28,7 @@ class Housekeeper:
         self._ledger = crawl.ledger
         self._gate = crawl.gate
         self._unmatched: set[str] = set()  # patterns for which the notes show no match yet
+        self._synced_at = math.inf
         self.last_notes: Notes = {}  # for the summary, once the ledger is closed
 
     async def open(self, notes: Notes) -> None:
@@ -40,6 +43,9 @@ class Housekeeper:
         await self._save_state()
         await self._ledger.flush()
         await self._frontier.tally()
+        away, self._synced_at = time.monotonic() - self._synced_at, time.monotonic()
+        if self._ledger.fleet and away > self._crawl.config.lease_timeout / 2:
+            await self._stop_if_corrected()
 
     def stop_waiting(self) -> None:
         if self._ledger.fleet:
@@ -60,6 +66,14 @@ class Housekeeper:
             self.last_notes = await ledger.notes()
         finally:
             await ledger.close()
+
+    async def _stop_if_corrected(self) -> None:
+        """Stop a worker that was away for so long that another took it for dead."""
+        if differ((await self._ledger.notes())["identity"], self._crawl.arguments.identity()):
+            raise RefusedError(
+                f"The crawl {self._ledger.name} got other start URLs, include or exclude while "
+                "this worker was out of touch. Start it again with the new arguments."
+            )
 
     async def _save_state(self) -> None:
         await self._crawl.plugins.run(Plugin.sync)

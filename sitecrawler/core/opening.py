@@ -5,9 +5,13 @@ import socket
 import time
 from typing import TYPE_CHECKING
 
+from scrapy.utils.misc import load_object
+
 from sitecrawler import __version__
+from sitecrawler.config.registry import FEATURES
 from sitecrawler.config.scope import folder_of
 from sitecrawler.core.plugin import Plugin
+from sitecrawler.ledger.identity import CORRECTION, ROOM_GIVEN_BACK, needs_correction
 from sitecrawler.ledger.notes import STANDARD_ROWS, finish_reason
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
@@ -41,11 +45,18 @@ class Opening:
         self.was_finished = False  # a plug-in that finds more to do sets it back
         # Whether the last run got a block page or a placeholder in place of the site.
         self.was_site_replaced = False
+        # By origin, the URLs that were counted against the cap and that a correction has removed.
+        self.room_given_back: dict[str, int] = {}
 
     async def open(self) -> None:
         crawl, ledger, arguments = self._crawl, self._ledger, self._arguments
         notes = await ledger.notes()
-        self.was_finished = finish_reason(notes) == "finished"
+        is_corrected = needs_correction(notes, arguments.identity())
+        if has_correction := is_corrected or bool(notes.get(CORRECTION)):
+            for name, feature in FEATURES.items():
+                if feature.corrects:
+                    crawl.plugins.add(name, load_object(feature.plugin)(crawl))
+        self.was_finished = finish_reason(notes) == "finished" and not has_correction
         if notes.get("signed in") and not (
             self.was_finished or arguments.credentials.claim_a_session
         ):
@@ -55,7 +66,7 @@ class Opening:
             )
         await crawl.plugins.run(Plugin.before_open, notes)
 
-        verdict = await crawl.verdict.on(notes) if finish_reason(notes) else None
+        verdict = await crawl.verdict.on(notes) if finish_reason(notes) or is_corrected else None
         self.was_site_replaced = bool(verdict and verdict.is_site_replaced)
         # Pages that were taken for good ones would make the real site look like an outage.
         await self.forget_if_replaced(notes, "good ", "start_page")
@@ -65,6 +76,7 @@ class Opening:
         await crawl.jar.take_given(arguments.credentials, notes)
         await crawl.runner.housekeeper.open(notes)
         await crawl.plugins.run(Plugin.open, notes)
+        self.room_given_back = notes.get(ROOM_GIVEN_BACK, {})
 
         if arguments.retry_dead or (verdict and crawl.verdict.failure_in(verdict)):
             await self._requeue(DEAD_LETTERS)

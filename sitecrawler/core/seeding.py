@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -38,10 +39,12 @@ class Seeding:
         self._list: UrlList | None = None
         self._turns: Counter[Site] = Counter()
         self.waits_for_start = crawl.arguments.spider.has_own_start
+        # A plug-in adds work here that queues further URLs, once the given ones are queued.
+        self.further: list[Callable[[], Awaitable[None]]] = []
 
     @property
     def is_due(self) -> bool:
-        return bool(self._starts or self._list)
+        return bool(self._starts or self._list or self.further)
 
     async def open(self, notes: Notes) -> None:
         """Find the start URLs that are new, and requeue any that gave no page."""
@@ -52,7 +55,7 @@ class Seeding:
                 self._starts.append(start)
             elif can_be_requeued(known) and (has_nothing or notes.get(FAILED_START + start.id)):
                 await self._frontier.requeue([replace(start, outcome=known.outcome, counted=True)])
-        self._list = None if "url list" in notes else self._arguments.url_list
+        self._list = None if notes.get("url list") else self._arguments.url_list
 
     async def run(self) -> None:
         await self._discovery.submit(self._starts)
@@ -63,17 +66,26 @@ class Seeding:
                 await asyncio.sleep(0)
             origins = list(listed.origins) if len(listed.origins) <= _MOST_NOTED else None
             await self._ledger.note("url list", {"warning": listed.warning, "origins": origins})
-        self._starts, self._list = [], None
+        for work in self.further:
+            await work()
+        self._starts, self._list, self.further = [], None, []
+
+    def id_for(self, line: Line) -> str:
+        """Return the id of a line's record. If no links are followed, each spelling has its own."""
+        if line.is_bad:
+            return digest(f"line {line.number}")
+        url = self._arguments.credentials.tokens.hidden(line.text)
+        return url_id(url) if self._arguments.follow else spelling_id(url)
 
     def _entry_for(self, line: Line) -> Entry:
         if line.is_bad:
-            entry = Entry(digest(f"line {line.number}"), line.text, facts={"line": line.number})
+            entry = Entry(self.id_for(line), line.text, facts={"line": line.number})
             entry.facts["detail"] = f"line {line.number} of the list"
             return refused(entry, Reason.INVALID_URL)
         url = self._arguments.credentials.tokens.hidden(line.text)
-        entry = Entry(url_id(url), url, facts={"line": line.number, "given": True})
-        if not self._arguments.follow:  # each spelling of a URL then gets its own record
-            entry.id, entry.facts["verbatim"] = spelling_id(entry.url), True
+        entry = Entry(self.id_for(line), url, facts={"line": line.number, "given": True})
+        if not self._arguments.follow:
+            entry.facts["verbatim"] = True
         if refusal := self._admission.refusal(entry):
             return refused(entry, refusal)
         if not self._arguments.follow and self._arguments.max_depth is None:

@@ -1,26 +1,71 @@
-"""Refuses to resume a crawl with arguments that differ from those that defined it."""
+"""Compares a run's arguments with those that define the stored crawl, which are its identity.
+
+A resume with other patterns, more start URLs or a longer URL list is a correction. Any other
+difference is refused.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
+from sitecrawler.config.registry import FEATURES
 from sitecrawler.ledger.formats import upgrade_identity
 from sitecrawler.utils.errors import RefusedError
 
+# This note has what is left to do of a correction. While it has REWRITING, no worker may join.
+CORRECTION, REWRITING = "correction", "is_rewriting"
+ROOM_GIVEN_BACK = "room given back"
 
-def check_identity(
-    name: str, stored: Mapping[str, Any], wanted: Mapping[str, Any], way_out: str
-) -> None:
-    """Raise `RefusedError`, naming the first argument that differs from the stored one."""
+_CORRECTABLE = {name for feature in FEATURES.values() for name in feature.corrects}
+
+_Identity = Mapping[str, Any]
+
+
+def check_identity(name: str, stored: _Identity, wanted: _Identity, way_out: str) -> str:
+    """Return the crawl's first start URL, or raise `RefusedError` if it cannot be resumed so."""
     upgraded = upgrade_identity(stored)
+    ways_out = f"add -a fresh=true to replace the crawl, or {way_out} to start another"
     # The URL list is compared first, since its first URL stands in as the start URL.
     for argument in ("url_list", *stored, *wanted):
         before, now = upgraded.get(argument), wanted.get(argument)
-        if now not in (before, stored.get(argument)):
+        may_differ = argument in _CORRECTABLE and (argument != "url_list" or now)
+        if now not in (before, stored.get(argument)) and not may_differ:
             raise RefusedError(
                 f"The crawl {name} was started with {_spell(argument, before)}, and this command "
                 f"has {_spell(argument, now)}. Give the same {argument} to go on with it, "
-                f"or {way_out} to start another."
+                f"{ways_out}."
             )
+    given = starts_in(wanted)
+    starts = [
+        raw if raw in given else url
+        for raw, url in zip(*map(starts_in, (stored, upgraded)), strict=True)
+    ]
+    # The first may be in the list, where `Arguments.led_by` looks for it.
+    for url in starts["url_list" in wanted :]:
+        if url not in given:
+            raise RefusedError(
+                f"The crawl {name} was started with start_url={url}, which this command lacks. A "
+                f"resume may add start URLs, but not drop one. Give it too, {ways_out}."
+            )
+    return str(starts[0])
+
+
+def needs_correction(notes: Mapping[str, Any], wanted: _Identity) -> bool:
+    """Return whether the records do not yet agree with these arguments."""
+    return bool((notes.get(CORRECTION) or {}).get(REWRITING)) or differ(notes["identity"], wanted)
+
+
+def differ(stored: _Identity, wanted: _Identity) -> bool:
+    """Return whether two identities differ in what a resume may correct. Order does not count."""
+
+    def correctable(identity: _Identity) -> list[object]:
+        others = (name for name in sorted(_CORRECTABLE) if not name.endswith("start_url"))
+        return [set(starts_in(upgrade_identity(identity))), *map(identity.get, others)]
+
+    return correctable(stored) != correctable(wanted)
+
+
+def starts_in(identity: _Identity) -> list[str]:
+    return [identity.get("start_url", ""), *identity.get("further start_url", ())]
 
 
 def _spell(argument: str, value: object) -> str:

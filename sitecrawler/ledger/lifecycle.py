@@ -23,8 +23,12 @@ These rules always hold:
   it leases a URL, it takes back an abandoned lease, and it queues a skipped URL that is found again
   with a lower penalty.
 - Only a leased URL can gain content, so no two workers store the same one.
-- No row is taken back while a run lasts. Only the resume of a blocked crawl withdraws one, before
-  it writes its feed.
+- No row is taken back while a run lasts. Only a resume withdraws one, before it writes its feed:
+  that of a blocked crawl, or one with a correction.
+
+A correction, which is a resume with other patterns or more start URLs, stands outside this table.
+It has the crawl to itself, and replaces whole records. A URL that is no longer wanted is *set
+aside*: it is SKIPPED, and keeps its state for the day on which it is wanted again.
 """
 
 from sitecrawler.ledger import results
@@ -113,6 +117,10 @@ def advance(entry: Entry, result: results.Result) -> Entry:
     entry.outcome, entry.reason, entry.group = outcome, result.reason, result.group
     entry.due = result.delay if isinstance(result, results.Retry) else 0
     return entry
+
+
+def is_set_aside(entry: Entry | None) -> bool:
+    return entry is not None and "before" in entry.facts
 
 
 def can_be_requeued(entry: Entry) -> bool:

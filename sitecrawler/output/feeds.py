@@ -30,7 +30,7 @@ from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.sqlite.archive import SqliteArchive
 from sitecrawler.ledger.sqlite.folder import damaged
-from sitecrawler.ledger.stores import reading
+from sitecrawler.ledger.stores import DRAFTS, reading
 from sitecrawler.output.destinations import Destination, LocalFiles, Upload
 from sitecrawler.output.tables import stored_items
 from sitecrawler.utils.errors import CrawlError, ExitCode, RefusedError
@@ -258,7 +258,8 @@ class WholeCrawlFeeds(FeedExporter):
     def _is_left_alone(self, slot: FeedSlot) -> bool:
         """Return whether a feed with no rows is skipped, rather than written empty."""
         is_held = self._destinations[slot.uri_template].is_held
-        is_in_vain = is_held and (self._share is not None or not self._closer.has_succeeded)
+        is_share = self._share is not None and not self._share.was_outdated
+        is_in_vain = is_held and (is_share or not self._closer.has_succeeded)
         return slot.file is None and (self._run_has_failed or is_in_vain)
 
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
@@ -350,7 +351,7 @@ class WholeCrawlFeeds(FeedExporter):
                 yield from self._share.items(stored, self._keeps_variants)
         elif not self._ledger.fleet:
             try:
-                with closing(SqliteArchive(name)) as archive:
+                with closing(SqliteArchive(DRAFTS.get(name, name))) as archive:
                     for _, _, items, _ in stored_items(archive, self._keeps_variants):
                         yield from items
             except sqlite3.DatabaseError as error:

@@ -1,7 +1,7 @@
 """Connects the checks to a crawl, which keeps those that any of its runs or workers was given."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from sitecrawler.core.crawl import SiteCrawl
@@ -51,6 +51,9 @@ class ChecksPlugin(Plugin):
         if not self.checks:
             return
         await self._ledger.note(CHECKS, {"of": sorted(self.checks), "hops": self._config.max_hops})
+
+    async def on_correction(self, gone: Container[str], back: Iterable[str]) -> None:
+        await self._ledger.note(_SWEPT, None)
 
     def page_tasks(self) -> Mapping[str, PageTask]:
         if not self.checks:

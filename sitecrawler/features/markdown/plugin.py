@@ -27,6 +27,7 @@ from sitecrawler.features.markdown.facts import facts_of
 from sitecrawler.features.markdown.folder import File, Folder
 from sitecrawler.features.markdown.front_matter import Head, PageText
 from sitecrawler.features.markdown.task import ARTICLE, make_article
+from sitecrawler.ledger.lifecycle import is_set_aside
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
 from sitecrawler.net.failures import ends_the_run
@@ -142,6 +143,7 @@ class MarkdownPlugin(Plugin):
                     # A page that was written just before a kill may be a duplicate after it.
                     is_new = file.head.fetched_at >= self._began
                     is_gone = bool(is_new and entry and entry.outcome in READ)
+                    is_gone |= is_set_aside(entry) and (is_new or not earlier)
                     if fates and earlier and (entry or earlier.is_row(was)):
                         is_gone |= fates.of(url).change is not Change.UNCHECKED
                 if is_gone:

@@ -14,9 +14,10 @@ from sitecrawler.ledger.records import Content, Entry, Outcome, Tally
 from sitecrawler.ledger.redis.clients import Clients
 from sitecrawler.ledger.redis.connection import vanished
 from sitecrawler.ledger.redis.dictionaries import Dictionaries
-from sitecrawler.ledger.redis.keys import Keys, sum_tallies
+from sitecrawler.ledger.redis.keys import Keys, crawl_ids, generations_of, sum_tallies
 from sitecrawler.ledger.redis.partitions import entry_from
 from sitecrawler.ledger.redis.scripts import PARTITION
+from sitecrawler.ledger.redis.workers import live_workers
 from sitecrawler.utils.errors import RefusedError
 
 _BATCH = 200
@@ -25,16 +26,20 @@ _BATCH = 200
 class RedisArchive:
     """The `Archive` of a crawl in Redis. It refuses a crawl that has lost keys."""
 
-    def __init__(self, settings: BaseSettings, crawl_id: str) -> None:
+    def __init__(
+        self, settings: BaseSettings, crawl_id: str, generation: str | None = None
+    ) -> None:
         self.name = crawl_id
         self._clients = clients = Clients(settings)
         self._client = client = clients.blocking()
-        meta = Keys(crawl_id).common["meta"]
+        if generation is None:
+            generation = generations_of(client, crawl_id)[0].generation
+        meta = Keys(crawl_id, generation=generation).common["meta"]
         token, version, partitions = client.hmget(meta, "token", "format", "partitions")
         if token is None:
             raise _no_such_crawl(client, crawl_id, clients.address)
         check_format(crawl_id, int(version))
-        self._keys = Keys(crawl_id, upgrade_partitions(partitions))
+        self._keys = Keys(crawl_id, upgrade_partitions(partitions), generation)
         self._dictionaries = Dictionaries()
         if not self._is_intact(token):
             raise vanished(crawl_id, clients.address)
@@ -103,7 +108,7 @@ class RedisArchive:
                     yield entry_id.decode(), Content(**dict(zip(parts, attached, strict=True)))
 
     def workers(self) -> Mapping[str, str]:
-        return _live_workers(self._client, self._keys)
+        return live_workers(self._client, self._keys)
 
     def close(self) -> None:
         self._client.close()
@@ -120,26 +125,19 @@ class RedisArchive:
 
 
 def delete_crawl(settings: BaseSettings, crawl_id: str) -> None:
-    clients, keys = Clients(settings), Keys(crawl_id)
+    clients = Clients(settings)
     client = clients.blocking()
-    if workers := _live_workers(client, keys):
+    stored = list(filter(None, generations_of(client, crawl_id)))
+    if workers := [name for keys in stored for name in live_workers(client, keys)]:
         raise RefusedError(
             f"The crawl {crawl_id} still has workers: {', '.join(workers)}. Stop them first."
         )
-    if not keys.delete_all(client):
+    if not sum(keys.delete_all(client) for keys in stored) + client.unlink(stored[0].generations):
         raise _no_such_crawl(client, crawl_id, clients.address)
 
 
-def _live_workers(client: Any, keys: Keys) -> dict[str, str]:
-    key = keys.common["workers"]
-    now = int(client.eval("return redis.call('TIME')", 1, key)[0])
-    enrolled = {name.decode(): json.loads(value) for name, value in client.hgetall(key).items()}
-    return {name: status for name, (expiry, status) in sorted(enrolled.items()) if expiry > now}
-
-
 def _no_such_crawl(client: Any, crawl_id: str, address: str) -> RefusedError:
-    metas = client.scan_iter("sitecrawler:{*:all}:meta", count=1000)
-    known = sorted(key.decode().split("{")[1].split(":")[0] for key in metas)
+    known = crawl_ids(client)
     return RefusedError(
         f"Redis at {address} has no crawl {crawl_id}. It has: {', '.join(known[:20]) or 'none'}."
     )
