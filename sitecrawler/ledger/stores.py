@@ -15,6 +15,10 @@ from sitecrawler.ledger.sqlite.folder import DATABASE, choose_folder, damaged
 from sitecrawler.ledger.sqlite.ledger import SqliteLedger
 from sitecrawler.utils.errors import StateError, StateUnreachableError, require_extra
 
+# By a crawl's name, the folder or the generation of the draft that this process is writing to
+# replace it. The run's own components read the draft, and all other processes the old crawl.
+DRAFTS: dict[str, str] = {}
+
 
 def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:
     """Whether the crawl is in Redis. `folder` is where to look for a local one, if not JOBDIR."""
@@ -29,8 +33,16 @@ def is_shared(settings: BaseSettings, folder: str | None = None) -> bool:
 def open_ledger(settings: BaseSettings, arguments: Arguments, config: Config) -> Ledger:
     if not is_shared(settings):
         folder = choose_folder(settings["JOBDIR"], arguments.start_url)
+        if arguments.get("fresh") and (folder / DATABASE).exists():
+            from sitecrawler.ledger.sqlite.draft import SqliteDraft
+
+            return SqliteDraft(folder, arguments.identity(), DRAFTS)
         return SqliteLedger(folder, arguments.identity())
     require_redis()
+    if arguments.get("fresh"):
+        from sitecrawler.ledger.redis.draft import RedisDraft
+
+        return RedisDraft(settings, arguments, config, DRAFTS)
     from sitecrawler.ledger.redis.ledger import RedisLedger
 
     return RedisLedger(settings, arguments, config)
@@ -38,11 +50,11 @@ def open_ledger(settings: BaseSettings, arguments: Arguments, config: Config) ->
 
 def open_archive(settings: BaseSettings, crawl: str) -> Archive:
     if not is_shared(settings, crawl):
-        return SqliteArchive(crawl)
+        return SqliteArchive(DRAFTS.get(crawl, crawl))
     require_redis()
     from sitecrawler.ledger.redis.archive import RedisArchive
 
-    return RedisArchive(settings, crawl)
+    return RedisArchive(settings, crawl, DRAFTS.get(crawl))
 
 
 def is_folder(settings: BaseSettings, crawl: str) -> bool:

@@ -312,10 +312,16 @@ def _open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
         is_own = bool(current) and _resolved(name) == _resolved(current)
     else:
         is_own = name == arguments.crawl_id
+    place = "-a crawl_id" if is_shared(settings) else "-s JOBDIR"
+    if is_own and arguments.get("fresh"):
+        raise RefusedError(
+            f"A refresh reads {name} to its end, so -a fresh=true cannot replace that crawl. Give "
+            f"it another {place}. Two names can take turns, each with -a fresh=true."
+        )
     if is_own:
         raise RefusedError(
             f"since={name} names this crawl itself. A refresh is a new crawl, so give it another "
-            f"{'-a crawl_id' if is_shared(settings) else '-s JOBDIR'}."
+            f"{place}."
         )
     with store_errors(name):
         earlier = StoredCrawl(
