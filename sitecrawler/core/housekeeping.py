@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.ledger.ending import Ending
-from sitecrawler.ledger.identity import differ
+from sitecrawler.ledger.identity import differences
 from sitecrawler.ledger.notes import MATCHED
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.utils.errors import ExitCode, RefusedError
@@ -69,7 +69,7 @@ class Housekeeper:
 
     async def _stop_if_corrected(self) -> None:
         """Stop a worker that was away for so long that another took it for dead."""
-        if differ((await self._ledger.notes())["identity"], self._crawl.arguments.identity()):
+        if differences((await self._ledger.notes())["identity"], self._crawl.arguments.identity()):
             raise RefusedError(
                 f"The crawl {self._ledger.name} got other start URLs, include or exclude while "
                 "this worker was out of touch. Start it again with the new arguments."

@@ -44,24 +44,24 @@ def check_identity(name: str, stored: _Identity, wanted: _Identity, way_out: str
         if url not in given:
             raise RefusedError(
                 f"The crawl {name} was started with start_url={url}, which this command lacks. A "
-                f"resume may add start URLs, but not drop one. Give it too, {ways_out}."
+                f"resume may add start URLs, but not drop one. Give the same start_url to go on "
+                f"with it, {ways_out}."
             )
     return str(starts[0])
 
 
 def needs_correction(notes: Mapping[str, Any], wanted: _Identity) -> bool:
     """Return whether the records do not yet agree with these arguments."""
-    return bool((notes.get(CORRECTION) or {}).get(REWRITING)) or differ(notes["identity"], wanted)
+    is_half_done = (notes.get(CORRECTION) or {}).get(REWRITING)
+    return bool(is_half_done or differences(notes["identity"], wanted))
 
 
-def differ(stored: _Identity, wanted: _Identity) -> bool:
-    """Return whether two identities differ in what a resume may correct. Order does not count."""
-
-    def correctable(identity: _Identity) -> list[object]:
-        others = (name for name in sorted(_CORRECTABLE) if not name.endswith("start_url"))
-        return [set(starts_in(upgrade_identity(identity))), *map(identity.get, others)]
-
-    return correctable(stored) != correctable(wanted)
+def differences(stored: _Identity, wanted: _Identity) -> list[str]:
+    """Name the correctable arguments in which two identities differ. Order does not count."""
+    before, now = (set(starts_in(upgrade_identity(each))) for each in (stored, wanted))
+    others = (name for name in sorted(_CORRECTABLE) if not name.endswith("start_url"))
+    changed = [name for name in others if stored.get(name) != wanted.get(name)]
+    return ["start_url"] * (before != now) + changed
 
 
 def starts_in(identity: _Identity) -> list[str]:

@@ -109,7 +109,7 @@ def one_row_garbled(path):
     ("harm", "options", "message"),
     [
         (None, {"start_url": "http://127.0.0.1:1"}, "Give the same start_url"),
-        (None, {"exclude": "x"}, "Give the same exclude"),
+        (None, {"max_depth": 1}, "Give the same max_depth"),
         (None, {"css_name": "h1::text"}, "Give the same css_name"),
         (newer, {}, "format version 99"),
         (scribbled, {}, "is damaged"),

@@ -124,7 +124,7 @@ def test_a_finished_crawl_keeps_its_rows_and_its_trap_is_judged_afresh(old, site
 def test_a_resume_that_is_refused_migrates_nothing(old, release):
     released.restore(release, "finished", old, old.client)
     before = snapshot(old)
-    assert "Give the same exclude" in resume(old, exclude="x", code=2).log
+    assert "Give the same max_depth" in resume(old, max_depth=1, code=2).log
     assert snapshot(old) == before
 
 

@@ -26,7 +26,7 @@ class Dependents:
         self._frontier = crawl.frontier
         self._admission = crawl.admission
         self._rewriter = Rewriter(crawl)
-        self.gone: set[str] = set()  # the ids of the fetched pages that are set aside
+        self.gone: set[str] = set()  # the ids of the URLs that had their turn and are set aside
         self.back: set[str] = set()  # the ids of returned pages, for which others have stood in
         self.room: Counter[str] = Counter()  # by origin, what is set aside of the cap
         self.copies = 0  # the pages that are fetched again
@@ -43,7 +43,7 @@ class Dependents:
         if not is_set_aside(entry):
             return
         was = as_before(entry)
-        if was.outcome in READ:
+        if was.counted:
             self.gone.add(entry.id)
         if was.counted and was.purpose is not Purpose.CHECK and not await self._led_on(was):
             self.room[parse_url(entry.url).origin] += 1

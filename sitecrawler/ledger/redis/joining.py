@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.ledger.formats import FORMAT_VERSION, check_format, upgrade_partitions
-from sitecrawler.ledger.identity import CORRECTION, check_identity, differ, needs_correction
+from sitecrawler.ledger.identity import CORRECTION, check_identity, differences, needs_correction
 from sitecrawler.ledger.redis.clients import REDIS_ERRORS, Clients
 from sitecrawler.ledger.redis.connection import vanished
 from sitecrawler.ledger.redis.keys import MOST_PARTITIONS, Keys, crawl_ids, generations_of
@@ -70,8 +70,8 @@ def join(
             break
         arguments = arguments.led_by(first)
         identity = arguments.identity()
-        is_like_others = not differ(json.loads(running), identity)
-        may_share = is_like_others and not needs_correction(notes, identity)
+        changed = " and ".join(differences(json.loads(running), identity))
+        may_share = not (changed or needs_correction(notes, identity))
         if seen != (seen := (running, noted, int(may_share))):
             continue
         if int(version) < FORMAT_VERSION:
@@ -93,12 +93,12 @@ def join(
                 f"The workers of the crawl {name} run with max_pages={int(cap)}, and this "
                 f"command has max_pages={arguments.max_pages}. Give the same, or let them stop."
             )
-        elif not is_like_others:
+        elif changed:
             if saw_life:
                 raise RefusedError(
-                    f"The workers of the crawl {name} run with other start URLs, include or "
-                    f"exclude: {', '.join(live_workers(client, keys))}. Stop them all, then start "
-                    "them with the new arguments."
+                    f"The workers of the crawl {name} run with another {changed}. Give the same "
+                    f"{changed} to join them. To change it, stop them all, then start them with "
+                    "the new arguments."
                 )
             saw_life = shows_life(client, keys)
         time.sleep(0.2)

@@ -111,6 +111,7 @@ def test_links_that_are_let_in_later_are_judged_as_in_a_new_crawl(serve, crawl):
     assert len(crawl.feed()) == 61 and 0 < sum("print" in each for each in server.paths) < 60
 
 
+@pytest.mark.exhaustive
 def test_a_trap_opens_once_the_pages_that_it_repeated_have_left(serve, crawl):
     server = serve(site := articles_with_print_views(60))
     site["/views"] = page("Views", *(each for each in site if "print" in each))
@@ -176,6 +177,7 @@ def test_a_start_url_that_led_off_the_site_is_mended_by_adding_that_site(serve, 
     assert crawl.titles() == ["Other", "To"]
 
 
+@pytest.mark.exhaustive
 def test_excluded_shells_do_not_count_against_the_verdict(serve, crawl):
     shells = {f"/app/{n}": f"<title>{n}</title><script src=/a.js></script>" for n in range(12)}
     server = serve(blog(**{each: each for each in shells}) | shells)
@@ -184,6 +186,7 @@ def test_excluded_shells_do_not_count_against_the_verdict(serve, crawl):
     assert "The crawl is complete" in crawl.run(server.url, exclude="/app/").log
 
 
+@pytest.mark.exhaustive
 def test_checks_follow_the_patterns(serve, crawl):
     server = serve(
         {
@@ -207,6 +210,7 @@ def test_a_known_page_becomes_a_start_url_with_depth_0(serve, crawl):
     assert set(Counter(server.paths).values()) == {1}
 
 
+@pytest.mark.exhaustive
 def test_a_start_url_adds_its_folder(serve, crawl):
     site = {"/a/": page("A", "/b/x", "/c/x"), "/b": redirect("/b/", 301)}
     server = serve(site | {path: page(path) for path in ("/b/", "/b/x", "/c/x")})
@@ -251,7 +255,7 @@ def test_a_corrected_crawl_can_be_refreshed(serve, crawl):
     assert Counter(row["change"] for row in crawl.feed()) == {"unchanged": 4, "added": 3}
 
 
-@pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("step", [17, pytest.param(1, marks=pytest.mark.exhaustive)])
 def test_a_correction_survives_a_kill_after_any_write(serve, crawl, monkeypatch, step):
     """Each write is made durable at once, as in Redis, and from some write on none is."""
     site = blog(copy="/z/copy", more="/z/more") | {
@@ -296,7 +300,7 @@ def test_live_workers_with_the_old_arguments_are_not_overruled(serve, shared):
     server = serve(blog(slow="/slow") | {"/slow": Reply(until=lambda: False)})
     worker = shared.start(server.url, SITECRAWLER_LEASE_TIMEOUT=5)
     wait_until(lambda: server.counts["/slow"])
-    assert "Stop them all" in shared.run(server.url, exclude="/tag/|slow", code=2).log
+    assert "stop them all" in shared.run(server.url, exclude="/tag/|slow", code=2).log
     worker.send_signal(signal.SIGTERM)
     checked(worker.result(), 3)
     for each in [shared.start(server.url, exclude="/tag/|slow", feed=None) for _ in range(2)]:
@@ -328,6 +332,7 @@ def test_a_cluster_takes_corrections_and_starts_afresh(serve, crawl, cluster):
         assert len(crawl.feed()) == len(crawl.table("pages")) == rows
 
 
+@pytest.mark.exhaustive
 def test_a_name_that_comes_from_more_start_urls_is_not_taken_in_silence(serve, crawl, redis_server):
     server = serve(blog())
     words = [server.url, "--redis", redis_server.url]
@@ -336,7 +341,10 @@ def test_a_name_that_comes_from_more_start_urls_is_not_taken_in_silence(serve, c
 
 
 @pytest.mark.parametrize("store", ["sqlite", pytest.param("redis", marks=pytest.mark.exhaustive)])
-@pytest.mark.parametrize("release", ["format-1", "format-2", "format-3"])
+@pytest.mark.parametrize(
+    "release",
+    ["format-1", *(pytest.param(f"format-{n}", marks=pytest.mark.exhaustive) for n in (2, 3))],
+)
 def test_a_released_crawl_takes_corrections(serve, crawl, monkeypatch, request, release, store):
     monkeypatch.setenv("http_proxy", serve(released.site()).url)
     client = None
@@ -344,7 +352,8 @@ def test_a_released_crawl_takes_corrections(serve, crawl, monkeypatch, request, 
         redis = Redis(crawl.folder / "redis").__enter__()
         request.addfinalizer(lambda: redis.__exit__(None, None, None))
         crawl.redis_url, client = redis.url, redis.client
-    released.restore(release, "killed", crawl, client)
+    tables = released.restore(release, "killed", crawl, client)
+    stored = {row["url"].removeprefix(released.ORIGIN) for row in tables["pages"]}
 
     def rows(**more):
         crawl.run(released.ORIGIN, **released.ARGUMENTS, exclude="failing", **more)
@@ -353,4 +362,19 @@ def test_a_released_crawl_takes_corrections(serve, crawl, monkeypatch, request, 
     crawl.run(released.ORIGIN, **released.ARGUMENTS, exclude="article|failing")
     fewer = {row["url"].removeprefix(released.ORIGIN) for row in crawl.table("pages")}
     assert {"/copy", "/behind"} <= fewer and not any("article" in each for each in fewer)
-    assert rows() == fewer - {"/copy"} | {f"/article/{number}" for number in range(12)}
+    articles = {f"/article/{number}" for number in range(12)}
+    duplicate = "/article/0" if "/copy" in stored else "/copy"
+    assert rows() == (fewer | articles) - {duplicate}
+
+
+@pytest.mark.exhaustive
+def test_held_pages_leave_and_are_judged_when_they_return(serve, crawl, monkeypatch):
+    site = serve(released.larger_site())
+    monkeypatch.setenv("http_proxy", site.url)
+    urls = released.restore("format-3", "stopped", crawl, None)["urls"]
+    held = {row["url"] for row in urls if row["reason"] == "undecided"}
+    crawl.run(released.ORIGIN, **released.ARGUMENTS, exclude="annex/guide.|failing", keep="all")
+    assert held and held.isdisjoint(row["url"] for row in crawl.feed())
+    crawl.run(released.ORIGIN, **released.ARGUMENTS, exclude="failing")
+    outcomes = {row["outcome"] for row in crawl.table("urls") if row["url"] in held}
+    assert outcomes <= {"page", "duplicate", "variant"} and held.isdisjoint(site.counts)

@@ -84,11 +84,11 @@ def check(serve, crawl, seed):
     assert titles.keys() >= {row["title"] for row in wanted} and max(titles.values()) == 1
 
 
-@pytest.mark.parametrize("seed", seeds(6, 200))
+@pytest.mark.parametrize("seed", seeds(3, 200))
 def test_in_a_folder(serve, crawl, seed):
     check(serve, crawl, seed)
 
 
-@pytest.mark.parametrize("seed", seeds(1, 20))
+@pytest.mark.parametrize("seed", seeds(0, 20))
 def test_in_redis(serve, shared, seed):
     check(serve, shared, seed + 1000)

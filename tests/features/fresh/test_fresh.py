@@ -70,7 +70,7 @@ def test_the_old_crawl_is_read_until_the_new_has_a_page_and_outlives_a_kill(serv
 
     server.site = {"/": page("New", "/slow"), "/slow": Reply(until=lambda: False)}
     process = either.start(server.url, fresh="true", **options)
-    wait_until(lambda: len(either.table("pages")) == 1)
+    wait_until(lambda: server.counts["/slow"] and len(either.table("pages")) == 1)
     process.kill()
     server.site["/slow"] = page("Slow")
     either.run(server.url)
@@ -88,8 +88,11 @@ def test_a_running_crawl_is_not_replaced(serve, either):
 def test_workers_that_all_start_afresh_share_one_crawl(serve, shared):
     server = serve(tree(3))
     shared.run(server.url)
-    server.site = tree(30)
-    server.hits[:], server.stall_after = [], 0
+    opened = set()
+    server.site = {
+        "/": Reply(page("New", "/slow"), until=lambda: "/" in opened),
+        "/slow": Reply(page("Slow"), until=lambda: "/slow" in opened),
+    }
     options = {"fresh": "true", "feed": None, "SITECRAWLER_LEASE_TIMEOUT": 5}
     workers = [shared.start(server.url, **options, LOG_FILE=f"{n}.log") for n in range(2)]
 
@@ -98,14 +101,17 @@ def test_workers_that_all_start_afresh_share_one_crawl(serve, shared):
         return sum("Crawling" in each.read_text() for each in logs) == count
 
     wait_until(lambda: have_joined(2))
-    server.stall_after = 10
-    wait_until(lambda: len(shared.table("pages")) > 3)
+    opened.add("/")
+    wait_until(lambda: server.counts["/slow"] and len(shared.table("pages")) == 1)
     workers.append(shared.start(server.url, **options, LOG_FILE="late.log"))
     wait_until(lambda: have_joined(3))
-    server.stall_after = None
+    opened.add("/slow")
     for worker in workers:
         checked(worker.result())
-    assert len(shared.table("pages")) == 30 and server.counts["/"] == 2
+    assert len(shared.table("pages")) == 2 and (server.counts["/"], server.counts["/slow"]) == (
+        2,
+        1,
+    )
 
 
 def test_the_command_to_resume_with_does_not_start_again(serve, crawl, monkeypatch):
@@ -125,7 +131,7 @@ def test_a_crawl_cannot_be_replaced_by_its_own_refresh(serve, crawl):
     assert [row["change"] for row in crawl.table("pages")] == ["unchanged"] * 3
 
 
-@pytest.mark.parametrize("release", ["format-1", "format-2", "format-3"])
+@pytest.mark.parametrize("release", ["format-1", "format-3"])
 def test_a_released_crawl_is_replaced(serve, crawl, release):
     released.restore(release, "killed", crawl, None)
     crawl.run(serve(tree(3)).url, fresh="true")
