@@ -18,7 +18,7 @@ from sitecrawler.ledger.redis.keys import Keys, crawl_ids, generations_of, sum_t
 from sitecrawler.ledger.redis.partitions import entry_from
 from sitecrawler.ledger.redis.scripts import PARTITION
 from sitecrawler.ledger.redis.workers import live_workers
-from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.errors import RefusedError, StateError
 
 _BATCH = 200
 
@@ -40,7 +40,7 @@ class RedisArchive:
             raise _no_such_crawl(client, crawl_id, clients.address)
         check_format(crawl_id, int(version))
         self._keys = Keys(crawl_id, upgrade_partitions(partitions), generation)
-        self._dictionaries = Dictionaries()
+        self._dictionaries, self._token = Dictionaries(), token
         if not self._is_intact(token):
             raise vanished(crawl_id, clients.address)
 
@@ -121,7 +121,10 @@ class RedisArchive:
         """Yield ids from a list that only grows, since a SCAN may repeat some in mid-crawl."""
         for keys in self._keys.partitions:
             for start in range(0, self._client.llen(keys["order"]), _BATCH):
-                yield keys, self._client.lrange(keys["order"], start, start + _BATCH - 1)
+                if ids := self._client.lrange(keys["order"], start, start + _BATCH - 1):
+                    yield keys, ids
+        if self._client.hget(self._keys.partitions[0]["meta"], "token") != self._token:
+            raise StateError(f"The crawl {self.name} was replaced or deleted while it was read.")
 
 
 def delete_crawl(settings: BaseSettings, crawl_id: str) -> None:

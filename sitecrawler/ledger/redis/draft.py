@@ -2,11 +2,11 @@
 
 Each has keys of its own generation. The key `generations` says which is current, so that one write
 puts the new crawl in the old one's place, on a cluster too. The other generation is a draft, or
-what a kill left of the old crawl.
+the old crawl, which stays a little longer for those who are reading it.
 """
 
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from scrapy.settings import BaseSettings
@@ -21,6 +21,7 @@ from sitecrawler.ledger.redis.workers import live_workers, shows_life
 from sitecrawler.utils.errors import RefusedError
 
 _LOCK_SECONDS = 30
+_SECONDS_FOR_READERS = 60
 
 
 class RedisDraft(RedisLedger):
@@ -67,7 +68,7 @@ class RedisDraft(RedisLedger):
         return joined
 
     async def take_over(self) -> None:
-        """Make the draft the current crawl, and delete the old one, unless that is running."""
+        """Make the draft the current crawl, unless the old one is running."""
         client, own = self.server, self.keys.generation
         with suppress(*REDIS_ERRORS), self._lock():  # the next call tries again
             old, _ = generations_of(client, self.name)
@@ -75,18 +76,21 @@ class RedisDraft(RedisLedger):
                 if live_workers(client, old):
                     return
                 client.hset(old.generations, mapping={CURRENT: own, OTHER: old.generation})
-                self._delete(old)
+                for key in (
+                    key for group in (old.common, *old.partitions) for key in group.values()
+                ):
+                    client.expire(key, _SECONDS_FOR_READERS)
             del self._drafts[self.name]
 
     async def close(self) -> None:
         try:
             await super().close()
         finally:
-            if self._drafts.pop(self.name, None):
-                with suppress(*REDIS_ERRORS), self._lock():
+            self._drafts.pop(self.name, None)
+            if not (self.fleet and self.fleet.trouble):
+                with closing(self.server), suppress(*REDIS_ERRORS), self._lock():
                     _, other = generations_of(self.server, self.name)
                     self._delete(None if other and live_workers(self.server, other) else other)
-                self.server.close()
 
     def _lock(self) -> Any:
         """Return the lock that a worker holds while it changes which generations there are."""

@@ -1,12 +1,15 @@
 """`fresh` starts again under the same name, and keeps the old crawl until the new has a page."""
 
 import pytest
+from scrapy.settings import Settings
 
 from fixtures import released
 from fixtures.commands import checked
 from fixtures.pages import page, tree
 from fixtures.server import Reply
 from fixtures.waiting import wait_until
+from sitecrawler.ledger.stores import reading
+from sitecrawler.utils.errors import StateError
 
 NOTICE = "<title>Maintenance</title><p>The site is down for maintenance. We will be back soon."
 
@@ -112,6 +115,15 @@ def test_workers_that_all_start_afresh_share_one_crawl(serve, shared):
         2,
         1,
     )
+
+
+def test_a_reader_of_the_old_crawl_never_takes_a_part_for_the_whole(serve, shared):
+    server = serve(tree(3))
+    shared.run(server.url)
+    with reading(Settings({"REDIS_URL": shared.redis_url}), shared.name) as old:
+        shared.run(server.url, fresh="true")
+        with pytest.raises(StateError, match="was replaced"):
+            list(old.entries())
 
 
 def test_the_command_to_resume_with_does_not_start_again(serve, crawl, monkeypatch):
