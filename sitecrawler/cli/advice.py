@@ -34,6 +34,17 @@ class Advice:
         self._command = command
         self._words = list(words)
         self._uses_flags = uses_flags
+        self._is_fresh = False
+
+    def leave_out_fresh(self) -> None:
+        """Keep --fresh out of the command to resume with, as the new crawl has taken over."""
+        kept: list[str] = []
+        for word in self._words:
+            if word.startswith("fresh=") and kept[-1:] == ["-a"]:
+                kept.pop()
+            elif not re.fullmatch(r"--fresh(=.*)?|-afresh=.*", word):
+                kept.append(word)
+        self._words, self._is_fresh = kept, True
 
     def spelt(self, text: str) -> str:
         """Return the text with flags in place of -a and -s, if the user typed flags."""
@@ -63,7 +74,10 @@ class Advice:
         if not has_new_results:
             place = self.spelt("-a crawl_id" if is_shared(settings) else "-s JOBDIR")
             since = f"{self.spelt('-a since=')}{shlex.quote(name)}"
-            return f"to get what has changed since, run it with a new {place} and {since}"
+            return (
+                f"to crawl it again, add {self.spelt('-a fresh=true')}; to get what has changed "
+                f"since, run it with a new {place} and {since}"
+            )
         shared = is_shared(settings)
         crawl = shlex.quote(os.path.abspath(name) if self._is_scrapyd_job and not shared else name)
         redis = redis_options(settings) if shared else ""
@@ -91,6 +105,7 @@ class Advice:
         if ending.reason == "page_cap":
             more += ["--max-pages", "0"] if self._uses_flags else ["-a", "max_pages=0"]
         added = f", and add {shlex.join(more)}" * bool(more)
+        added = f" without {self.spelt('-a fresh=true')}" * self._is_fresh + added
         if self._is_scrapyd_job:
             return [f"to resume, schedule the same job again{added}"]
         is_piped = any(word.rpartition("=")[2] == "-" or "/dev/" in word for word in self._words)

@@ -60,7 +60,10 @@ def _sum_up(crawl: "SiteCrawl", ending: Ending, advice: Advice) -> Conclusion:
     crawler, arguments, ledger = crawl.crawler, crawl.arguments, crawl.ledger
     settings, name, notes = crawler.settings, ledger.name, crawl.runner.housekeeper.last_notes
     audit = None
-    if (checks_in(notes) or arguments.fails_on_broken) and ending.is_at_its_end:
+    is_stored = not ((fresh := crawl.plugins.get("fresh")) and fresh.keeps_old_crawl)
+    if fresh and is_stored:
+        advice.leave_out_fresh()
+    if (checks_in(notes) or arguments.fails_on_broken) and ending.is_at_its_end and is_stored:
         from sitecrawler.output.audit import Audit
 
         with reading(settings, name) as archive:

@@ -151,6 +151,7 @@ class SiteCrawlAddon(CrawlHolder):
             plugin.check(crawler, arguments, config)
 
         ledger = open_ledger(settings, arguments, config)
+        arguments = arguments.led_by(ledger.start_url)
         components.install(settings, arguments, ledger.fleet is not None)
         crawler.signals = GuardedSignals(crawler)  # connected handlers stay connected
         self.crawl = SiteCrawl(crawler, arguments, config, ledger)

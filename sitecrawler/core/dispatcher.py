@@ -129,7 +129,9 @@ class Dispatcher:
         # While plug-ins defer the head of the queue, leasing more would only put more back.
         self._most_leased = 2 * len(ready) + 1 if was_deferred else sys.maxsize
         new = [entry for entry in ready if not entry.counted]
-        room = await self._ledger.count_against_cap(new, self._arguments.max_pages) if new else 0
+        cap = self._arguments.max_pages
+        cap += sum(self._crawl.opening.room_given_back.values()) if cap else 0
+        room = await self._ledger.count_against_cap(new, cap) if new else 0
         for entry in new[:room]:
             entry.counted = True
         if room < len(new):

@@ -31,7 +31,7 @@ from sitecrawler.utils.log import logger
 class Emission:
     """The items of one response, on their way through the pipelines."""
 
-    owner: str  # the id of the page that they are from, or that their request is from
+    entry: Entry  # of the response
     content_hash: str  # for items that have none
     slots: asyncio.Semaphore
     # A variant's items claim no hash, or a page could be left out as the variant's duplicate.
@@ -127,7 +127,7 @@ class Emitter:
     @asynccontextmanager
     async def emit(
         self,
-        owner: str,
+        entry: Entry,
         content_hash: str,
         items: Sequence[Any],
         response: Response | None,
@@ -136,7 +136,7 @@ class Emitter:
         """Enter once each item has reached the store or was dropped. The block may accept them."""
         items = with_variant(items, variant) if self._keeps_variants else items
         slots = asyncio.Semaphore(self._concurrent_items)
-        emission = Emission(owner, content_hash, slots, claims=not variant)
+        emission = Emission(entry, content_hash, slots, claims=not variant)
         loop = asyncio.get_running_loop()
         tickets = [Ticket(emission, place, loop.create_future()) for place in range(len(items))]
         tasks = [

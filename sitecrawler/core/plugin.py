@@ -1,7 +1,7 @@
 """The hooks at which a feature takes part in a crawl, and the object that calls them."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
 from inspect import isfunction
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
@@ -48,6 +48,9 @@ class Plugin:
 
     async def open(self, notes: Notes) -> None:
         """Take up the state that earlier runs left in their notes."""
+
+    async def on_correction(self, gone: Container[str], back: Iterable[str]) -> None:
+        """See the ids of the pages that are set aside, and of the originals that have returned."""
 
     async def sync(self) -> None:
         """Exchange state with the ledger. This is called a few times a second, and at the end."""

@@ -67,7 +67,7 @@ class Rows:
         crawl, entry = self._crawl, row.entry
         variant = row.result.reason if isinstance(row.result, results.Variant) else Reason.NONE
         async with self._emitter.emit(
-            entry.owner, row.content_hash, row.items, row.response, variant
+            entry, row.content_hash, row.items, row.response, variant
         ) as emission:
             if isinstance(emission.error, CrawlError):
                 raise emission.error

@@ -22,4 +22,6 @@ ORDER = (
     "checks",  # begins only when no other has work left
     "warc",
     "markdown",  # needs the verdict, which needs what all the others note at the end
+    "fresh",
+    "corrections",  # replaces records, once all the others have opened
 )

@@ -63,6 +63,9 @@ class Records(Protocol):
         So does an entry that was read and becomes skipped.
         """
 
+    async def replace(self, entry: Entry, content: Content) -> None:
+        """Rewrite a known entry and all its content at once, whatever its state."""
+
     async def claim(self, digest: str, entry_id: str) -> str:
         """Claim a content hash, and return the id of the first entry to have claimed it."""
 
@@ -129,6 +132,7 @@ class Ledger(Records, Journal, Protocol):
     """A store as a running crawl uses it."""
 
     name: str  # what the reading commands take as CRAWL
+    start_url: str  # the crawl's first, as it is stored
     fleet: Fleet | None
 
     @property

@@ -62,7 +62,7 @@ class Reason(StrEnum):
     OFF_SITE = (
         "off_site",
         "it is outside the crawl's scope",
-        "crawl with that start_url or, for a subdomain, with -a subdomains=true",
+        "resume with that start_url too or, for a subdomain, crawl with -a subdomains=true",
         Trait.ORDINARY,
     )
     NOT_HTTP = "not_http", "it is not an http or https URL"
@@ -74,11 +74,11 @@ class Reason(StrEnum):
         Trait.PROVISIONAL | Trait.NO_FAULT,
         ("ROBOTSTXT_OBEY", "ROBOTSTXT_USER_AGENT", "USER_AGENT"),
     )
-    EXCLUDED = "excluded", "it matches exclude", "crawl with another -a exclude", Trait.PROVISIONAL
+    EXCLUDED = "excluded", "it matches exclude", "resume with another -a exclude", Trait.PROVISIONAL
     NOT_INCLUDED = (
         "not_included",
         "it does not match include",
-        "crawl with another -a include",
+        "resume with another -a include",
         Trait.PROVISIONAL,
     )
     OUTSIDE_FOLDER = (

@@ -114,6 +114,9 @@ class Facts(TypedDict, total=False):
     detail: str
     target: str  # the id of the URL that it leads to, or that was fetched in its place
     original: str  # the id of the page that it repeats
+    claimants: dict[
+        str, bool
+    ]  # the ids that had claimed its content, and whether each was set aside
     similarity: float
     seconds: float  # its download's latency
     at: float  # when it was fetched

@@ -27,7 +27,8 @@ _NOTE = "share "
 _NO_RUN = ""  # stands for the rows of an earlier release, and of workers that have no feed
 
 # A share is "held" if the run did not succeed and its rows are not under the feeds' own names.
-State = Literal["open", "held", "unfinished", "whole"]
+# It is "outdated" if a correction has since changed which rows the crawl has.
+State = Literal["open", "held", "unfinished", "whole", "outdated"]
 
 
 class _Note(TypedDict):
@@ -61,6 +62,10 @@ class Share:
         """Whether the last run had the same feeds, and closed them after a success."""
         last = [(note["state"], note["tags"]) for note in self._taken.values()]
         return last == [("whole", self._tags)]
+
+    @property
+    def was_outdated(self) -> bool:
+        return any(note["state"] == "outdated" for note in self._taken.values())
 
     def tags_of(self, key: str) -> list[str]:
         """Return the tags that runs have added to a feed's name, with unfinished files first."""
@@ -155,6 +160,11 @@ class Share:
             "tags": self._tags,
             "state": state,
         }
+
+
+def outdated_shares(notes: Notes) -> Notes:
+    """Return the notes that make each worker write its feeds again in its next run."""
+    return {_NOTE + run: {**note, "state": "outdated"} for run, note in _latest(notes).items()}
 
 
 def _latest(notes: Mapping[str, Any]) -> dict[str, _Note]:

@@ -8,6 +8,7 @@ from scrapy.exceptions import DropItem
 
 from sitecrawler.core.emitter import Emission, current_ticket
 from sitecrawler.core.lookup import find_crawl
+from sitecrawler.ledger.claims import claim_content
 from sitecrawler.ledger.protocols import Records
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.utils.errors import CrawlError
@@ -47,11 +48,12 @@ async def _is_claimed(records: Records, emission: Emission, content_hash: str) -
     """Claim the hash for the emission's owner, and return whether another page has it already."""
     if not emission.claims or not (content_hash := content_hash or emission.content_hash):
         return False
+    owner = emission.entry.owner
     try:
-        original = await records.claim(content_hash, emission.owner)
+        original = await claim_content(records, content_hash, emission.entry)
     except CrawlError as error:
         emission.error = error
         raise DropItem(str(error), log_level="DEBUG") from None
-    if original != emission.owner:
+    if original != owner:
         emission.original = original
-    return original != emission.owner
+    return original != owner

@@ -256,6 +256,19 @@ async def test_amended_links_may_bring_a_dictionary(store):
 
 
 @contract
+async def test_a_record_is_replaced_with_all_its_content(store):
+    ledger = store.open()
+    await store_page(ledger, "a", Content(b"item", compress(b"links"), b"html"))
+    await ledger.replace(entry("a", outcome=Outcome.SKIPPED), Content(links=with_menu("a")))
+    assert await ledger.content(entry("a").id) == Content(links=with_menu("a"))
+    await ledger.replace(entry("a", outcome=Outcome.WAITING), Content(item=b"kept"))
+    assert await ledger.content(entry("a").id) == Content(item=b"kept")
+    await ledger.replace(entry("a", outcome=Outcome.WAITING), Content())
+    assert await ledger.content(entry("a").id) is None
+    assert await ledger.tally() == [("waiting", "", "", 1)]
+
+
+@contract
 async def test_a_dictionary_outlasts_the_page_that_brought_it(store):
     ledger = store.open()
     await store_page(ledger, "first", Content(links=with_menu("first")), Outcome.DEAD)
@@ -294,10 +307,10 @@ async def test_calls_that_are_made_together_see_each_other(store):
 
 @contract
 async def test_other_arguments_are_refused(store):
-    store.open(include="a")
+    store.open(max_depth=1)
     await store.close()
-    with pytest.raises(RefusedError, match="include=a"):
-        store.open(include="b")
+    with pytest.raises(RefusedError, match="max_depth=1"):
+        store.open(max_depth=2)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Notes the signs of a block on each response, and reviews them when the queue is empty."""
 
 import uuid
+from collections.abc import Container, Iterable
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
@@ -11,7 +12,7 @@ from sitecrawler.features.blocks.refusals import (
     continues_a_list,
     is_page_control,
 )
-from sitecrawler.features.blocks.resume import withdraw_placeholders
+from sitecrawler.features.blocks.resume import recount_symptoms, withdraw_placeholders
 from sitecrawler.features.blocks.review import RefusalReview
 from sitecrawler.features.blocks.symptoms import SYMPTOMS, Symptoms
 from sitecrawler.features.blocks.withheld import WITHHELD, find_withheld
@@ -52,6 +53,10 @@ class BlocksPlugin(Plugin):
     async def open(self, notes: Notes) -> None:
         if self.crawl.opening.was_site_replaced:
             await withdraw_placeholders(self.crawl.frontier, self.crawl.ledger, notes)
+
+    async def on_correction(self, gone: Container[str], back: Iterable[str]) -> None:
+        if gone:
+            await recount_symptoms(self.crawl)
 
     async def sync(self) -> None:
         if self.crawl.frontier.committed > self._noted_at:

@@ -1,5 +1,6 @@
 """Gives a crawl that was blocked, or found its site gone, another try when it is resumed."""
 
+from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.frontier import Frontier
 from sitecrawler.features.blocks.symptoms import (
     BOT_WALL,
@@ -7,11 +8,13 @@ from sitecrawler.features.blocks.symptoms import (
     SYMPTOMS,
     TEXT_WARNINGS,
     Symptoms,
+    symptom_warnings,
 )
 from sitecrawler.ledger import results
+from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.protocols import Ledger, Notes
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, Entry, Outcome, Purpose, total
+from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, READ, Entry, Outcome, Purpose, total
 
 _REASONS_IF_BLOCKED = (
     Reason.GONE,
@@ -36,6 +39,23 @@ async def withdraw_placeholders(frontier: Frontier, ledger: Ledger, notes: Notes
     await ledger.note(TEXT_WARNINGS, kept)
     for name in (name for name in notes if name.startswith(SYMPTOMS)):
         await ledger.note(name, Symptoms().dump())
+
+
+async def recount_symptoms(crawl: SiteCrawl) -> None:
+    """Count the symptoms of only the pages that are left, if those of all pages raised an alarm."""
+    ledger, symptoms = crawl.ledger, Symptoms()
+    if not symptom_warnings(notes := await ledger.notes()):
+        return
+    async for entries in ledger.entries():
+        for entry in (each for each in entries if each.outcome in READ):
+            if not ((content := await ledger.content(entry.id)) and content.html):
+                return
+            parsed = await crawl.parser.stored(entry.url, unpack_html(content.html)[1])
+            symptoms.saw_page(entry, parsed.document, crawl.arguments.keeps_routes)
+        await ledger.flush()
+    for name in (name for name in notes if name.startswith(SYMPTOMS)):
+        await ledger.note(name, symptoms.dump())
+        symptoms = Symptoms()
 
 
 def _withdrawal_of(entry: Entry) -> results.Result:

@@ -203,7 +203,7 @@ class TrapLearner:
         due = tuning.SECOND_FETCH_AFTER ** (steady + (not name.startswith("noise in")))
         return bool(self.budgets[name].streak + 1 >= due)
 
-    # The next five methods take effect at once, and return the update for the other workers.
+    # The next six methods take effect at once, and return the update for the other workers.
 
     def learn(
         self, page: Judgement, waits: bool, fresh: Container[str] | None = None
@@ -232,6 +232,10 @@ class TrapLearner:
         return self._make_update(
             {"source": page.source(False), "events": []}, [page.novelty.owned, [], []]
         )
+
+    def forget(self, ids: Container[str]) -> bytes:
+        """Forget pages that have left the crawl, so that no other page counts as their copy."""
+        return self._make_update({"events": [], "gone": self._memory.ids_among(ids)}, [])
 
     def learn_events(self, events: Events) -> bytes:
         return self._make_update({"events": events}, [])
@@ -277,6 +281,8 @@ class TrapLearner:
     def _apply(self, header: dict[str, Any], tables: list[list[int]]) -> None:
         if "source" in header:
             self._memory.learn(Source(*header["source"]), *tables)
+        if gone := header.get("gone"):
+            self._memory.forget(set(gone))
         for name, finding in header["events"]:
             self.budgets.record(name, finding)
         self._words += header.get("words", 0)

@@ -6,7 +6,7 @@ two generations: a look-up moves one to the young generation, and when that is f
 dropped. What is forgotten looks new again, so forgetting costs requests and never pages.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_intdigest
@@ -87,6 +87,21 @@ class Memory:
                     young[item] += min(votes, _TEMPLATE - young[item] % _COUNTS)
         if len(young) >= tuning.FINGERPRINTS_A_GENERATION:
             self._old, self._young = young, {}
+
+    def ids_among(self, ids: Container[str]) -> list[str]:
+        return sorted({source.id for source in self._sources.values() if source.id in ids})
+
+    def forget(self, ids: Container[str]) -> None:
+        """Forget what these pages own, apart from the template."""
+        serials = {serial for serial, source in self._sources.items() if source.id in ids}
+        self._young, self._old = (
+            {
+                k: v
+                for k, v in each.items()
+                if v // _COUNTS not in serials or v % _COUNTS == _TEMPLATE
+            }
+            for each in (self._young, self._old)
+        )
 
     def dump(self) -> tuple[list[Any], list[list[int]]]:
         generations = (self._young, self._old)

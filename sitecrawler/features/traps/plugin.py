@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from scrapy.crawler import Crawler
 
@@ -71,6 +71,13 @@ class TrapsPlugin(Plugin):
 
     async def open(self, notes: Notes) -> None:
         await self._review_variants.open(notes)
+
+    async def on_correction(self, gone: Container[str], back: Iterable[str]) -> None:
+        await self._shared.sync()
+        await self._shared.share(self.learner.forget(gone))
+        for page_id in back:
+            if page := await self._stored.load(page_id):
+                await self._shared.share(self.learner.relearn(self.learner.judge(page)))
 
     async def sync(self) -> None:
         await self._shared.sync()

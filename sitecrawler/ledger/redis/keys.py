@@ -27,19 +27,31 @@ _PARTITIONED = (
     "html",
     "dictionaries",
 )
+# The fields of a crawl's key `generations`.
+CURRENT, OTHER = "current", "other"
 _COMMON = ("meta", "notes", "workers", "tickets", "lessons", "paces", "requests")
 
 
 class Keys:
     """A crawl's keys by name: one common group, and one group for each partition.
 
-    The keys of a group share a hash tag in braces, so a cluster keeps them on one node.
+    The keys of a group share a hash tag in braces, so a cluster keeps them on one node. A crawl
+    that has taken the place of another has a `generation`, with a final colon, in their names.
     """
 
-    def __init__(self, crawl_id: str, partitions: int = MOST_PARTITIONS) -> None:
-        self.common = {name: f"sitecrawler:{{{crawl_id}:all}}:{name}" for name in _COMMON}
+    def __init__(
+        self, crawl_id: str, partitions: int = MOST_PARTITIONS, generation: str = ""
+    ) -> None:
+        self.generation = generation
+        self.generations = f"sitecrawler:{{{crawl_id}:all}}:generations"
+        self.common = {
+            name: f"sitecrawler:{{{crawl_id}:all}}:{generation}{name}" for name in _COMMON
+        }
         self.partitions = [
-            {name: f"sitecrawler:{{{crawl_id}:{number}}}:{name}" for name in _PARTITIONED}
+            {
+                name: f"sitecrawler:{{{crawl_id}:{number}}}:{generation}{name}"
+                for name in _PARTITIONED
+            }
             for number in range(partitions)
         ]
 
@@ -55,6 +67,18 @@ class Keys:
 
     def delete_all(self, client: Any) -> int:
         return sum(client.unlink(*group.values()) for group in (*self.partitions, self.common))
+
+
+def generations_of(client: Any, crawl_id: str) -> tuple[Keys, Keys | None]:
+    """Return the keys of the crawl with this name, and of any draft or predecessor beside it."""
+    current, other = client.hmget(Keys(crawl_id).generations, CURRENT, OTHER)
+    beside = None if other is None else Keys(crawl_id, generation=other.decode())
+    return Keys(crawl_id, generation=(current or b"").decode()), beside
+
+
+def crawl_ids(client: Any) -> list[str]:
+    metas = client.scan_iter("sitecrawler:{*:all}*:meta", count=1000)
+    return sorted({key.decode().split("{")[1].split(":")[0] for key in metas})
 
 
 def sum_tallies(metas: Iterable[Mapping[bytes, bytes]]) -> list[Tally]:

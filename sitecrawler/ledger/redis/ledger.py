@@ -22,7 +22,7 @@ from sitecrawler.ledger.redis.clients import REDIS_ERRORS, Clients
 from sitecrawler.ledger.redis.connection import Connection
 from sitecrawler.ledger.redis.dictionaries import Dictionaries, write_records
 from sitecrawler.ledger.redis.fleet import RedisFleet
-from sitecrawler.ledger.redis.joining import join
+from sitecrawler.ledger.redis.joining import Joined, join
 from sitecrawler.ledger.redis.keys import sum_tallies
 from sitecrawler.ledger.redis.leases import Leases
 from sitecrawler.ledger.redis.partitions import Partitions, entry_from
@@ -46,7 +46,7 @@ class RedisLedger:
         clients = Clients(settings)
         self.server = clients.blocking()  # for the few callers that cannot await
         with clients.refusing():
-            keys, token = join(self.server, clients, arguments, self._worker, config.lease_timeout)
+            keys, token, self.start_url = self._join(clients, arguments, config.lease_timeout)
         self.keys = keys
         self._connection = Connection(clients, self.name, token, config.redis_timeout)
         self._partitions = Partitions(self._connection, keys)
@@ -61,6 +61,9 @@ class RedisLedger:
         self._pages = 0
         self.run = self._tag.hex()  # the end of this worker's name
         self.has_feed = False
+
+    def _join(self, clients: Clients, arguments: Arguments, lease_seconds: float) -> Joined:
+        return join(self.server, clients, arguments, self._worker, lease_seconds)
 
     @property
     def epoch(self) -> int:
@@ -109,6 +112,10 @@ class RedisLedger:
 
     async def revise(self, entries: Sequence[Entry], expected: Outcome) -> int:
         return sum(await self._partitions.scatter("revise", map(to_row, entries), expected.value))
+
+    async def replace(self, entry: Entry, content: Content) -> None:
+        row = to_json(to_row(entry))
+        await write_records(partial(self._partitions.call_for, entry.id, "replace", row), content)
 
     async def claim(self, digest: str, entry_id: str) -> str:
         owner: bytes = await self._partitions.call_for(digest, "claim", digest, entry_id)

@@ -240,6 +240,16 @@ function operations.revise(rows, expected)
   return revised
 end
 
+function operations.replace(text, item, page_links, page_html, ...)
+  if not has_dictionaries(...) then return NEEDS_DICTIONARIES end
+  local row = cjson.decode(text)
+  write(row, row_of(row[ID]))
+  withdraw(row[ID])
+  for name, value in pairs({item = item, links = page_links, html = page_html}) do
+    if value ~= '' then add(name, row[ID], value) end
+  end
+end
+
 function operations.claim(digest, id)
   if add('claims', digest, id) then return id end
   return call('HGET', claims, digest)

@@ -107,7 +107,6 @@ class SqliteLedger:
         except (sqlite3.Error, CrawlError) as error:
             self._disconnect()
             raise (error if isinstance(error, CrawlError) else _unwritable(folder, error)) from None
-        self._transaction = _Transaction(database, folder)
         self._taken: int = queries.read_notes(database).get("taken", 0)
         self._uncommitted = 0
         self._updates: list[tuple[bytes]] = []  # written just before the next commit
@@ -129,8 +128,14 @@ class SqliteLedger:
         if not holds_a_crawl(database, folder, thorough=True):
             raise damaged(folder, "it is empty")
         stored = queries.read_notes(database)["identity"]
-        check_identity(self.name, stored, identity, "use another JOBDIR")
+        self.start_url = check_identity(self.name, stored, identity, "use another JOBDIR")
         keep_private(folder)
+        self._write_to(database, folder)
+        database.execute("UPDATE urls SET outcome = 'waiting', due = 0 WHERE outcome = 'leased'")
+        database.commit()
+        return database
+
+    def _write_to(self, database: sqlite3.Connection, folder: Path) -> None:
         database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
             "PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;"
@@ -138,9 +143,7 @@ class SqliteLedger:
         migrate(database)
         # Triggers give each statement a journal, which on disk takes 30 kB of writes for a URL.
         database.execute("PRAGMA temp_store = MEMORY")
-        database.execute("UPDATE urls SET outcome = 'waiting', due = 0 WHERE outcome = 'leased'")
-        database.commit()
-        return database
+        self._transaction = _Transaction(database, folder)
 
     async def enqueue(self, entries: Sequence[Entry]) -> None:
         with self._transaction as database:
@@ -227,6 +230,14 @@ class SqliteLedger:
             return (
                 database.executemany(f"{_REWRITE} AND outcome = ?15", rows).rowcount if rows else 0
             )
+
+    async def replace(self, entry: Entry, content: Content) -> None:
+        with self._transaction as database:
+            database.execute(_REWRITE, _dated_row(entry))
+            database.execute("DELETE FROM answers WHERE id = ?", (entry.id,))
+            if any(content):
+                parts = [_detached(database, part) for part in content]
+                database.execute("INSERT INTO answers VALUES (?,?,?,?)", (entry.id, *parts))
 
     async def claim(self, digest: str, entry_id: str) -> str:
         with self._transaction as database:
