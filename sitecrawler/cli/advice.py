@@ -36,6 +36,17 @@ class Advice:
     def __init__(self, command: str = "", words: Sequence[str] = ()):
         self._command = command
         self._words = list(words)
+        self._is_fresh = False
+
+    def leave_out_fresh(self) -> None:
+        """Keep --fresh out of the command to resume with, as the new crawl has taken over."""
+        kept: list[str] = []
+        for word in self._words:
+            if word.startswith("fresh=") and kept[-1:] == ["-a"]:
+                kept.pop()
+            elif not re.fullmatch(r"--fresh(=.*)?|-afresh=.*", word):
+                kept.append(word)
+        self._words, self._is_fresh = kept, True
 
     def next_step(
         self,
@@ -60,8 +71,10 @@ class Advice:
     ) -> str:
         if not has_new_results:
             place = "-a crawl_id" if is_shared(settings) else "-s JOBDIR"
-            since = f"-a since={shlex.quote(name)}"
-            return spelt(f"to get what has changed since, run it with a new {place} and {since}")
+            return spelt(
+                "to crawl it again, add -a fresh=true; to get what has changed since, run it with "
+                f"a new {place} and -a since={shlex.quote(name)}"
+            )
         shared = is_shared(settings)
         if style() is Style.PYTHON:
             opened = f"sitecrawler.open_crawl({name!r}{', settings' * shared})"
@@ -93,10 +106,11 @@ class Advice:
             options.append(f"-s JOBDIR={shlex.quote(name)}")
         if ending.reason == "page_cap":
             options.append("-a max_pages=0")
-        more = list(map(spelt, options))
+        more, without = list(map(spelt, options)), spelt(" without -a fresh=true") * self._is_fresh
         if style() is Style.PYTHON:
-            return [f"to resume, make the same call{', with ' * bool(more)}{' and '.join(more)}"]
-        added = f", and add {' '.join(more)}" * bool(more)
+            added = f", with {' and '.join(more)}" * bool(more)
+            return [f"to resume, make the same call{without}{added}"]
+        added = without + f", and add {' '.join(more)}" * bool(more)
         if self._is_scrapyd_job:
             return [f"to resume, schedule the same job again{added}"]
         is_piped = any(word.rpartition("=")[2] == "-" or "/dev/" in word for word in self._words)

@@ -114,7 +114,10 @@ class Concluder:
         arguments, ledger = crawl.arguments, crawl.ledger
         settings, name, notes = crawler.settings, ledger.name, crawl.runner.housekeeper.last_notes
         is_audit = (checks_in(notes) or arguments.fails_on_broken) and ending.is_at_its_end
-        audit = self._audit if is_audit else None
+        is_stored = not ((fresh := crawl.plugins.get("fresh")) and fresh.keeps_old_crawl)
+        if fresh and is_stored:
+            advice.leave_out_fresh()
+        audit = self._audit if is_audit and is_stored else None
         summary, lines, is_complete = crawler.get_extension(Summary), [], True
         is_news = not crawl.opening.was_finished or crawl.frontier.committed > 0
         if summary:

@@ -53,7 +53,8 @@ class Queue:
 
     async def count_against_cap(self, entries: list[Entry]) -> list[Entry]:
         """Count and return those of the entries for which the cap has room."""
-        room = await self._ledger.count_against_cap(entries, self.cap)
+        cap = self.cap and self.cap + sum(self._crawl.opening.room_given_back.values())
+        room = await self._ledger.count_against_cap(entries, cap)
         self.is_cap_full |= room < len(entries)
         return entries[:room]
 

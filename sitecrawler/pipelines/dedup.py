@@ -8,6 +8,7 @@ from scrapy.exceptions import DropItem
 
 from sitecrawler.core.emitter import Emission, current_ticket
 from sitecrawler.core.lookup import find_crawl
+from sitecrawler.ledger.claims import claim_content
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.utils.errors import CrawlError
 
@@ -52,7 +53,7 @@ async def _is_claimed(crawl: "SiteCrawl", emission: Emission, content_hash: str)
     owner = emission.entry.owner
     try:
         content = crawl.arguments.scope.within_site(content_hash, emission.entry)
-        original = await crawl.ledger.claim(content, owner)
+        original = await claim_content(crawl.ledger, content, emission.entry)
     except CrawlError as error:
         emission.error = error
         raise DropItem(str(error), log_level="DEBUG") from None

@@ -2,6 +2,7 @@
 
 import uuid
 from collections import defaultdict
+from collections.abc import Container, Iterable
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
@@ -12,7 +13,7 @@ from sitecrawler.features.blocks.refusals import (
     continues_a_list,
     is_page_control,
 )
-from sitecrawler.features.blocks.resume import withdraw_placeholders
+from sitecrawler.features.blocks.resume import recount_symptoms, withdraw_placeholders
 from sitecrawler.features.blocks.review import RefusalReview
 from sitecrawler.features.blocks.symptoms import SYMPTOMS, Symptoms
 from sitecrawler.features.blocks.withheld import WITHHELD, find_withheld
@@ -65,6 +66,10 @@ class BlocksPlugin(Plugin):
                 if name.startswith(SYMPTOMS) and dumped["counts"]:
                     await self.crawl.ledger.note(site_note(self._scope.first_site, name), dumped)
                     await self.crawl.ledger.note(name, Symptoms().dump())
+
+    async def on_correction(self, gone: Container[str], back: Iterable[str]) -> None:
+        if gone:
+            await recount_symptoms(self.crawl)
 
     async def sync(self) -> None:
         sites, self._unnoted = self._unnoted, set()

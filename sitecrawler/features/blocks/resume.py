@@ -7,12 +7,14 @@ from sitecrawler.features.blocks.symptoms import (
     SYMPTOMS,
     TEXT_WARNINGS,
     Symptoms,
+    warnings_by_site,
 )
 from sitecrawler.ledger import results
+from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.notes import notes_by_site, site_note
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, Entry, Outcome, Purpose, total
+from sitecrawler.ledger.records import ANY_OTHER_WAY, BLOCKED, READ, Entry, Outcome, Purpose, total
 from sitecrawler.output.sites import State, incomplete_sites
 
 _REASONS_IF_BLOCKED = (
@@ -48,16 +50,38 @@ async def withdraw_placeholders(crawl: SiteCrawl, notes: Notes) -> None:
     # Clear the symptoms. The URLs are fetched again, and show whether the site is still blocked.
     kept = [warning for warning in notes.get(TEXT_WARNINGS, ()) if BOT_WALL not in warning]
     await ledger.note(TEXT_WARNINGS, kept)
-    by_site = notes_by_site(notes)
-    names = [name for name in notes if name.startswith(SYMPTOMS)]
-    names += (
-        site_note(site, name)
-        for site in pages
-        for name in by_site[site]
-        if name.startswith(SYMPTOMS)
-    )
-    for name in names:
-        await ledger.note(name, Symptoms().dump())
+    await _replace_symptoms(crawl, notes, {site: Symptoms() for site in pages})
+
+
+async def recount_symptoms(crawl: SiteCrawl) -> None:
+    """Count the symptoms of only the pages that are left, on each site that has raised an alarm."""
+    ledger, scope = crawl.ledger, crawl.arguments.scope
+    notes = await ledger.notes()
+    recounts = {site: Symptoms() for site in warnings_by_site(notes)}
+    if not recounts:
+        return
+    async for entries in ledger.entries():
+        for entry in entries:
+            if entry.outcome not in READ or (site := scope.site_of(entry)) not in recounts:
+                continue
+            if not ((content := await ledger.content(entry.id)) and content.html):
+                return
+            parsed = await crawl.parser.stored(entry.url, unpack_html(content.html)[1])
+            recounts[site].saw_page(entry, parsed.document, crawl.arguments.keeps_routes)
+        await ledger.flush()
+    await _replace_symptoms(crawl, notes, recounts)
+
+
+async def _replace_symptoms(crawl: SiteCrawl, notes: Notes, by_site: dict[str, Symptoms]) -> None:
+    """Put these symptoms in the place of all that runs have noted of their sites."""
+    own_notes, scope = notes_by_site(notes), crawl.arguments.scope
+    for site, symptoms in by_site.items():
+        names = [site_note(site, name) for name in own_notes[site] if name.startswith(SYMPTOMS)]
+        if site == scope.first_site:
+            names += (name for name in notes if name.startswith(SYMPTOMS))
+        for name in names:
+            await crawl.ledger.note(name, symptoms.dump())
+            symptoms = Symptoms()
 
 
 def _withdrawal_of(entry: Entry) -> results.Result:

@@ -7,6 +7,7 @@ others, and so on. A slow site therefore gets as much as a quick one.
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import cached_property
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.core.crawl import SiteCrawl
@@ -14,7 +15,7 @@ from sitecrawler.ledger.notes import SITES, TAKEN, notes_by_site, site_note
 from sitecrawler.ledger.protocols import Notes, Share
 from sitecrawler.ledger.records import Entry, Purpose
 
-_SHARE = "share of the cap"  # the note that has the cap, and each site's share of it
+_SHARE = "share of the cap"  # the note that has the cap and the number of sites, and their share
 
 
 def caps_of(arguments: Arguments) -> tuple[int, int]:
@@ -41,9 +42,11 @@ class Shares:
     """Counts URLs against the cap on all pages, each site's share of it, and each site's cap."""
 
     def __init__(self, crawl: SiteCrawl) -> None:
+        self._crawl = crawl
         self._ledger = crawl.ledger
         self._scope = crawl.arguments.scope
         self._cap, self._site_cap = caps_of(crawl.arguments)
+        self._terms = [self._cap, len(self._scope.site_names)]
         self._share = 0  # none, as long as there is no cap
         self.is_spent = False  # the cap on all pages
 
@@ -57,27 +60,36 @@ class Shares:
 
     async def catch_up(self) -> bool:
         """Take over a share that another worker or run has raised, and return whether one has."""
-        cap, share = await self._ledger.read_note(_SHARE) or (0, 0)
-        return self._raise_to(share * (cap == self._cap))
+        terms, share = await self._ledger.read_note(_SHARE) or (None, 0)
+        return self._raise_to(share * (terms == self._terms))
 
     async def take(self, site: str, entries: list[Entry]) -> int:
         """Count a site's entries from the front, and return how many there was room for."""
         most = min(filter(None, (self._share, self._site_cap)), default=0)
-        share = Share(site_note(site, TAKEN), most)
-        return await self._ledger.count_against_cap(entries, self._cap, share)
+        share = Share(site_note(site, TAKEN), most and most + self._given_back[site])
+        cap = self._cap and self._cap + self._given_back.total()
+        return await self._ledger.count_against_cap(entries, cap, share)
 
     async def divide_among(self, wanting: Collection[str]) -> bool:
         """Divide the rest of the cap, and return whether that has raised the share."""
         if not (self._cap and wanting):
             return False
         notes = notes_by_site(await self._ledger.notes())
-        taken = {site: own.get(TAKEN, 0) for site, own in notes.items()}
+        taken = {site: own.get(TAKEN, 0) - self._given_back[site] for site, own in notes.items()}
         self.is_spent = sum(taken.values()) >= self._cap
         below = [site for site in wanting if not 0 < self._site_cap <= taken.get(site, 0)]
         if self.is_spent or not self._raise_to(fair_share(self._cap, taken, below)):
             return False
-        await self._ledger.note(_SHARE, [self._cap, self._share])
+        await self._ledger.note(_SHARE, [self._terms, self._share])
         return True
+
+    @cached_property
+    def _given_back(self) -> Counter[str]:
+        """By site, the URLs that were taken and that a correction has removed."""
+        by_site = Counter[str]()
+        for origin, count in self._crawl.opening.room_given_back.items():
+            by_site[self._scope.site_at(origin + "/")] += count
+        return by_site
 
     def _raise_to(self, share: int) -> bool:
         is_higher, self._share = share > self._share, max(share, self._share)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from scrapy.crawler import Crawler
 
@@ -72,6 +72,14 @@ class TrapsPlugin(Plugin):
     async def open(self, notes: Notes) -> None:
         if "began" in notes and self.learner.has_exemptions:
             await self._review_variants.reopen_exempt()
+
+    async def on_correction(self, gone: Container[str], back: Iterable[str]) -> None:
+        await self._shared.sync()
+        await self._shared.share(self.learner.forget(gone))
+        for page_id in back:
+            if page := await self._stored.load(page_id):
+                learner = self._shared.learner_at(Entry(page_id, page.url))
+                await self._shared.share(learner.relearn(learner.judge(page)))
 
     async def sync(self) -> None:
         await self._shared.sync()
