@@ -88,7 +88,7 @@ def describe_project(settings: BaseSettings) -> str:
         return is_the_projects and bool(settings[name])
 
     pace = ("DOWNLOAD_DELAY", "CONCURRENT_REQUESTS_PER_DOMAIN")
-    named = [f"{name}={settings[name]}" for name in pace if is_set(name)]
+    named = [f"{name} = {settings[name]}" for name in pace if is_set(name)]
     named += filter(is_set, _WEIGHTY)
     line = f"Using the project's settings, {settings['SETTINGS_MODULE']}"
     return f"{line}, with {', '.join(named)}" if named else line

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from sitecrawler.core.plugin import Plugin, Plugins
 from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import why_no_start_page
-from sitecrawler.ledger.lifecycle import advance
+from sitecrawler.ledger.lifecycle import advance, queue_in
 from sitecrawler.ledger.notes import FAILED_START
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason, Trait
@@ -56,7 +56,7 @@ class Frontier:
         self.committed = 0
         self.tallies: list[Tally] = []  # as last read
         # A plug-in may set this, to give a group to each entry that is about to join the queue.
-        self.on_queue: Callable[[Entry], None] | None = None
+        self.group_for: Callable[[Entry], str] | None = None
 
     @property
     def epoch(self) -> int:
@@ -64,7 +64,7 @@ class Frontier:
 
     def enqueue(self, entry: Entry) -> None:
         """Queue an entry. It reaches the ledger with the next `flush`."""
-        self.discovered.append(self._grouped(self._marked(entry)))
+        self.discovered.append(queue_in(self._marked(entry), self.group_for))
         self.changed.set()
 
     async def flush(self) -> None:
@@ -107,7 +107,7 @@ class Frontier:
         Return False if another worker has already committed the URL.
         """
         was_held = "held" in entry.facts and not isinstance(result, results.Undecided)
-        self._grouped(advance(entry, result))
+        queue_in(advance(entry, result), self.group_for)
         if was_held and entry.outcome not in PENDING:
             del entry.facts["held"]
         elif entry.outcome not in PENDING and entry.counted:
@@ -129,7 +129,7 @@ class Frontier:
         by_outcome: dict[Outcome, list[Entry]] = {}
         for entry, result in changes:
             by_outcome.setdefault(entry.outcome, []).append(entry)
-            self._grouped(advance(entry, result))
+            queue_in(advance(entry, result), self.group_for)
         revised = 0
         for expected, entries in by_outcome.items():
             revised += await self._ledger.revise(entries, expected)
@@ -182,11 +182,6 @@ class Frontier:
         """Mark a start URL as one, since a spider's own start() may lead to it before its turn."""
         if entry.id in self._start_ids:
             entry.facts["start"] = True
-        return entry
-
-    def _grouped(self, entry: Entry) -> Entry:
-        if self.on_queue and entry.outcome in (Outcome.QUEUED, Outcome.UNREAD):
-            self.on_queue(entry)
         return entry
 
     async def _conclude(self, entry: Entry) -> None:

@@ -31,6 +31,8 @@ It has the crawl to itself, and replaces whole records. A URL that is no longer 
 aside*: it is SKIPPED, and keeps its state for the day on which it is wanted again.
 """
 
+from collections.abc import Callable
+
 from sitecrawler.ledger import results
 from sitecrawler.ledger.records import PENDING, READ, Entry, Outcome
 
@@ -121,6 +123,13 @@ def advance(entry: Entry, result: results.Result) -> Entry:
 
 def is_set_aside(entry: Entry | None) -> bool:
     return entry is not None and "before" in entry.facts
+
+
+def queue_in(entry: Entry, group_for: Callable[[Entry], str] | None) -> Entry:
+    """Give an entry that waits by rank the group from which it is to be leased, if there is one."""
+    if group_for and entry.outcome in (Outcome.QUEUED, Outcome.UNREAD):
+        entry.group = group_for(entry)
+    return entry
 
 
 def can_be_requeued(entry: Entry) -> bool:

@@ -38,7 +38,7 @@ def by_title(rows):
 
 def test_our_commands_use_the_project(installed, project, shop):
     log = installed.sitecrawler("crawl", "shop", "--job", "job", "-O", "a.jsonl").log
-    assert "shop.settings, with DOWNLOAD_DELAY=0.01, CONCURRENT_REQUESTS_PER_DOMAIN=1" in log
+    assert "shop.settings, with DOWNLOAD_DELAY = 0.01, CONCURRENT_REQUESTS_PER_DOMAIN = 1" in log
     assert log.count("Verdict:") == 1 and max(hit.open_requests for hit in shop.hits) == 1
     installed.sitecrawler("runspider", "shop/spiders/mine.py", "-O", "b.jsonl")
     project.set(FEED_EXPORTERS={"mine": "scrapy.exporters.JsonLinesItemExporter"})

@@ -43,7 +43,7 @@ def test_patterns_repeat_and_reach_the_sitemap(serve, crawl):
     assert sorted(row["title"] for row in crawl.table("pages", *flags)) == ["A", "Menu"]
     done = crawl.command("export", "pages", "-O", "-:sitemap", *flags)
     assert sorted(re.findall("<loc>(.*?)<", done.out)) == [f"{url}/caf%C3%A9/menu", f"{url}/docs/a"]
-    assert re.findall("Warning: (.*)", done.log) == ["exclude=/x never matched."]
+    assert re.findall("Warning: (.*)", done.log) == ["--exclude /x never matched."]
     done = crawl.command("export", "links", "-O", "none.csv", "--include", "/blog/*")
     assert "0 rows" in done.log and "never matched. It is a regular expression" in done.log
     done = crawl.command("export", "urls", "-O", "x.csv", "--exclude", "*.pdf", code=2)

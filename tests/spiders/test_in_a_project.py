@@ -122,7 +122,7 @@ def test_the_untouched_templates_pace_holds_and_is_named(serve, crawl):
     Project.from_template(crawl.folder)
     server = serve(tree(2))
     log = crawl.run(server.url, DOWNLOAD_DELAY_JITTER=0, sitemaps=False).log
-    assert "with DOWNLOAD_DELAY=1, CONCURRENT_REQUESTS_PER_DOMAIN=1" in log
+    assert "with DOWNLOAD_DELAY = 1, CONCURRENT_REQUESTS_PER_DOMAIN = 1" in log
     assert min(gaps(server)) > 0.9
 
 

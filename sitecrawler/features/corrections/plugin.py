@@ -64,9 +64,10 @@ class CorrectionsPlugin(Plugin):
         # An added start URL's redirects may have moved its folder.
         if arguments.max_depth is not None or arguments.scope.keeps_to_folders:
             await self._links.follow()
-        if has_more := bool(total(await crawl.frontier.tally(), *PENDING)):
+        tallies = await crawl.frontier.tally()
+        if has_more := bool(total(crawl.dispatcher.queue.within_shares(tallies), *PENDING)):
             crawl.frontier.changed.set()
-        else:
+        elif not total(tallies, *PENDING):
             self._due = {}
             await self._ledger.note(CORRECTION, None)
         return has_more

@@ -56,7 +56,7 @@ class SiteQueues(Queue):
         self._room: dict[str, int] = {}  # of the sites that have leases
         self._since_sitemap = Counter[str]()
         self._usual_room = self._room_at(None)
-        crawl.frontier.on_queue = self._group
+        crawl.frontier.group_for = self._group_for
 
     def room(self) -> int:
         frontier, pacer, now = self._frontier, self._pacer, time.time()
@@ -136,13 +136,14 @@ class SiteQueues(Queue):
             return await asyncio.gather(*calls)
         return [await call for call in calls]
 
-    def _group(self, entry: Entry) -> None:
+    def _group_for(self, entry: Entry) -> str:
         site = self._scope.site_of(entry)
         if site in self._begun or entry.depth or entry.outcome is Outcome.UNREAD:
-            entry.group = _PREFIXES[entry.outcome] + site
             if site not in self._full:
                 self._ready[entry.outcome].setdefault(site, 0)
+            return _PREFIXES[entry.outcome] + site
         self._begun.add(site)
+        return ""
 
     def _read_tallies(self, level: int | None) -> None:
         """Learn of the URLs that earlier runs and other workers have queued."""

@@ -60,37 +60,32 @@ class TrapLearner:
 
     def __init__(self, enabled: bool = True, exemptions: Exemptions | None = None) -> None:
         self.enabled = enabled
+        self.memory = Memory()
         self.budgets = Budgets()
         self.noise: dict[str, Region] = {}
+        self.words = 0  # the new words of all pages with prose
+        self.key = ""  # of its site, as `Scope.key_of` gives it
         self.prefix = ""  # of its traps' patterns. Among several sites, it is the site's name
+        self.noisy: set[str] = set()  # the keys of the sites that have noise. All share this set
         self._exemptions = exemptions or Exemptions()
-        self._memory = Memory()
-        self._words = 0  # the new words of all pages with prose
-        self._key = ""
-        self._noisy: set[str] = set()  # the keys of the sites that have noise, shared by all
         self._others: dict[str, TrapLearner] = {}  # the further sites' learners, by key
 
     def of_site(self, key: str) -> "TrapLearner":
         """Return the learner of the site with this key. Only the first site's may be asked."""
         if key and key not in self._others:
             other = self._others[key] = TrapLearner(self.enabled, self._exemptions)
-            other.budgets, other._memory = self.budgets.of_site(key), self._memory.of_site(key)
-            other.prefix, other._key, other._noisy = key, key, self._noisy
+            other.budgets, other.memory = self.budgets.of_site(key), self.memory.of_site(key)
+            other.prefix, other.key, other.noisy = key, key, self.noisy
         return self._others[key] if key else self
 
     def judge(self, page: FetchedPage) -> Judgement:
-        return Judgement(page, self._memory, self.budgets, self.noise)
+        return Judgement(page, self.memory, self.budgets, self.noise)
 
     def remembers(self, url: str) -> bool:
-        return self._memory.look_up(fingerprint("page " + url_id(url)))[0] is not None
+        return self.memory.look_up(fingerprint("page " + url_id(url)))[0] is not None
 
     def groups(self, url: str, context: LinkContext) -> list[Group]:
-        return groups_of(self._shape(url, context), context, self._memory, self.budgets)
-
-    @property
-    def has_any_noise(self) -> bool:
-        """Whether noise is known of any site."""
-        return bool(self._noisy)
+        return groups_of(self._shape(url, context), context, self.memory, self.budgets)
 
     @property
     def has_exemptions(self) -> bool:
@@ -159,7 +154,7 @@ class TrapLearner:
         shape = shape_of(url)
         parts = context["parts"]
         # Of a listed link, only an id that its page stamped on every link may be ignored.
-        if class_of(context, self._memory) is LinkClass.LISTED:
+        if class_of(context, self.memory) is LinkClass.LISTED:
             parts = {part: True for part, is_stamped in parts.items() if is_stamped}
         if not (ignorable := sessions.ignorable_parts(shape, parts, self.budgets)):
             return None
@@ -175,14 +170,14 @@ class TrapLearner:
 
     def fetched_as(self, shared_key: str) -> str | None:
         """Return the id of the URL that was fetched for this key, if it is remembered."""
-        source = self._memory.look_up(fingerprint(shared_key))[0]
+        source = self.memory.look_up(fingerprint(shared_key))[0]
         return source.id if source else None
 
     def delay(self, page: Judgement, link: Shape, context: LinkContext) -> int:
         """Return the ranks that a link waits, so that views and many filters go last."""
         if "turn" in context or "period" in context:
             return 0
-        is_view = recurs(context, self._memory) or (
+        is_view = recurs(context, self.memory) or (
             link.pairs and context.get("doubted") and "via" not in context
         )
         more = max(link.choices - page.shape.choices, bool(is_view or "month_form" in context))
@@ -204,7 +199,7 @@ class TrapLearner:
         if page.shape.date:
             return "noise in dates"
         # A page is thin only in comparison with the site's other pages.
-        is_thin = not novelty.has_prose or 3 * novelty.words * usual.yes < 2 * self._words
+        is_thin = not novelty.has_prose or 3 * novelty.words * usual.yes < 2 * self.words
         # Noise does harm only where it keeps a budget alive, or a family that multiplies.
         depth, new = page.page.depth, (shape_of(key).section_pattern for key in page.new_links)
         multiplies = depth >= tuning.RECURS and page.shape.section_pattern in new
@@ -229,12 +224,12 @@ class TrapLearner:
         self, page: Judgement, waits: bool, fresh: Container[str] | None = None
     ) -> tuple[Feedback, bytes]:
         """Learn from a judged page. `waits` says that its row is held for a verdict."""
-        feedback, novelty = Feedback(page, self._memory, self.budgets, fresh), page.novelty
+        feedback, novelty = Feedback(page, self.memory, self.budgets, fresh), page.novelty
         if name := self.noise_suspicion(page):
             feedback.events.append(vote(name, False))
         repeated, listed = feedback.template_votes()
         for item in feedback.labels:
-            owner, is_frequent = self._memory.look_up(item)
+            owner, is_frequent = self.memory.look_up(item)
             if not is_frequent:
                 repeated.add(item) if owner else novelty.owned.append(item)
         words = min(novelty.words, tuning.PLAINLY_NEW_WORDS) * (
@@ -255,7 +250,7 @@ class TrapLearner:
 
     def forget(self, ids: Container[str]) -> bytes:
         """Forget pages that have left the crawl, so that no other page counts as their copy."""
-        return self._make_update({"events": [], "gone": self._memory.ids_among(ids)}, [])
+        return self._make_update({"events": [], "gone": self.memory.ids_among(ids)}, [])
 
     def learn_events(self, events: Events) -> bytes:
         return self._make_update({"events": events}, [])
@@ -268,7 +263,7 @@ class TrapLearner:
         """Learn the regions that differ between two fetches of one page."""
 
         def is_template(run: str) -> bool:
-            return self._memory.look_up(fingerprint(run))[1]
+            return self.memory.look_up(fingerprint(run))[1]
 
         found = find_noise(first, second, self.noise, is_template) if second else {}
         is_news = any(self.noise.get(key) != region for key, region in found.items())
@@ -281,20 +276,20 @@ class TrapLearner:
             self.of_site(unpacked[0].get("site", ""))._apply(*unpacked)
 
     def snapshot(self) -> bytes:
-        memory, tables = self._memory.dump()
-        others = ([key, each.noise, each._words] for key, each in self._others.items())
-        return pack([memory, self.budgets.dump(), self.noise, self._words, *others], tables)
+        memory, tables = self.memory.dump()
+        others = ([key, each.noise, each.words] for key, each in self._others.items())
+        return pack([memory, self.budgets.dump(), self.noise, self.words, *others], tables)
 
     def restore(self, snapshot: bytes) -> None:
         if unpacked := unpack(snapshot):
             (memory, budgets, noise, words, *others), tables = unpacked
-            self._memory.load(memory, tables)
+            self.memory.load(memory, tables)
             self.budgets.load(budgets)
             for key, regions, count in [("", noise, words), *others]:
                 learner = self.of_site(key)
                 learner.noise = {name: Region(*region) for name, region in regions.items()}
-                learner._words = count
-                self._noisy.update([key] * bool(regions))
+                learner.words = count
+                self.noisy.update([key] * bool(regions))
 
     def _is_named(self, url: str, patterns: Iterable[str]) -> bool:
         spelt = (start + each for each in patterns for start in ("", self.prefix))
@@ -305,18 +300,18 @@ class TrapLearner:
 
     def _make_update(self, header: dict[str, Any], tables: list[list[int]]) -> bytes:
         self._apply(header, tables)
-        return pack(header | {"site": self._key} if self._key else header, tables)
+        return pack(header | {"site": self.key} if self.key else header, tables)
 
     def _apply(self, header: dict[str, Any], tables: list[list[int]]) -> None:
         if "source" in header:
-            self._memory.learn(Source(*header["source"]), *tables)
+            self.memory.learn(Source(*header["source"]), *tables)
         if gone := header.get("gone"):
-            self._memory.forget(set(gone))
+            self.memory.forget(set(gone))
         for name, finding in header["events"]:
             self.budgets.record(name, finding)
-        self._words += header.get("words", 0)
+        self.words += header.get("words", 0)
         for name, region in header.get("noise", {}).items():
             self.noise[name] = Region(*region)
-            self._noisy.add(self._key)
+            self.noisy.add(self.key)
         while len(self.noise) > _REGIONS_KEPT:
             del self.noise[next(iter(self.noise))]

@@ -95,7 +95,7 @@ class TrapsPlugin(Plugin):
 
     def page_tasks(self) -> Mapping[str, PageTask]:
         tasks: dict[str, PageTask] = {RUNS: runs_of, FURTHER_LABELS: further_labels_of}
-        return tasks | {"places": note_places} if self.learner.has_any_noise else tasks
+        return tasks | {"places": note_places} if self.learner.noisy else tasks
 
     async def on_links(self, visit: Visit) -> None:
         entry, page = visit.entry, visit.page

@@ -61,6 +61,7 @@ class Struct:
 Kind = Simple | Decimals | ListOf | Struct | None  # None while every value is null
 
 _WHOLE = (
+    *("pages", "left_out"),
     *("status", "depth", "redirects", "size", "word_count"),
     *("final_status", "hops", "attempts", "requests", "held_back"),
 )
@@ -68,7 +69,7 @@ _WHOLE = (
 # The types of our own columns, in the feed and in every table. Any other column of ours is text.
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(_WHOLE, Simple.INT),
-    **dict.fromkeys(("indexable", "external"), Simple.BOOL),
+    **dict.fromkeys(("indexable", "external", "complete"), Simple.BOOL),
     **dict.fromkeys(("fetched_at", "first_attempt_at", "last_attempt_at"), Simple.MOMENT),
     **dict.fromkeys(("chain", "examples", "what"), ListOf(Simple.TEXT)),
     **dict.fromkeys(("hreflang", "og"), Simple.MAP),

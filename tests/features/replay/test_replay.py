@@ -266,7 +266,7 @@ def test_refusals(serve, crawl):
     crawl.run((server := serve(tree(3))).url)
     (other := crawl.another()).run(server.url)
     for options, named in [
-        ({"JOBDIR": f"./{crawl.name}/"}, "Leave --job out"),
+        ({"JOBDIR": f"./{crawl.name}/"}, "Leave -s JOBDIR out"),
         ({"JOBDIR": other.name}, "holds a crawl"),
         ({"replay": "nowhere"}, "There is no crawl in nowhere"),
         ({"url": "http://other.test/"}, "another site"),
