@@ -97,6 +97,6 @@ def _why_not(argument: str, name: str, identity: Mapping[str, Any]) -> str:
     flag = "--fail-on broken" if argument == "fail_on" else option.flag
     flag = option.negated_flag if option.is_on and identity.get(argument, True) else flag
     return (
-        f"{flag} (the argument {argument}) cannot go with --replay, which sends no request and "
+        f"{flag} cannot go with --replay, which sends no request and "
         f"has only what {name} stored. Leave it out, or crawl the site with it."
     )

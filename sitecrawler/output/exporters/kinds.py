@@ -61,9 +61,8 @@ class Struct:
 Kind = Simple | Decimals | ListOf | Struct | None  # None while every value is null
 
 _WHOLE = (
-    *("pages", "left_out"),
     *("status", "depth", "redirects", "size", "word_count"),
-    *("final_status", "hops", "attempts", "requests", "held_back"),
+    *("final_status", "hops", "attempts", "requests", "held_back", "pages", "left_out"),
 )
 
 # The types of our own columns, in the feed and in every table. Any other column of ours is text.
