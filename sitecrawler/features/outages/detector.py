@@ -43,6 +43,8 @@ from sitecrawler.page.summary import ResponseSummary, is_ban
 _MOST_BYTES = 2_000_000
 _SECONDS_BETWEEN_NOTES = 1.0
 _ERRORS_PROBED = 3
+# The known-good pages of any others are read from their notes when they are needed again.
+_HOSTS_IN_MEMORY = 200
 _SECONDS_TO_COMMIT = 1.0
 _REVOCABLE = (Outcome.BROKEN, Outcome.REDIRECT, Outcome.SKIPPED, Outcome.CHECKED)
 KNOWN_GOOD = "landmarks "  # followed by an origin, the name of that host's note
@@ -70,7 +72,8 @@ class OutageDetector:
         self._ledger = crawl.ledger
         self._pacer = crawl.pacer
         self._prober = crawl.prober
-        self._states: dict[str, _HostState] = {}
+        self._states: dict[str, _HostState] = {}  # the latest last
+        self._has_forgotten = False
         self._holding: dict[str, _HostState] = {}
         self._sizes: dict[str, int] = {}  # the bytes of each lease's response, by id
         self._is_closed = False
@@ -96,7 +99,7 @@ class OutageDetector:
     async def has_known_good(self, url: str) -> bool:
         """Return whether the URL's host has given a good page to any worker."""
         state = self._state_of(url)
-        if not state.history.known_good and self._ledger.fleet:
+        if not state.history.known_good and (self._ledger.fleet or self._has_forgotten):
             noted = await self._ledger.read_note(KNOWN_GOOD + state.host.origin)
             if noted and not state.history.known_good:
                 self._load(state, noted, is_from_earlier_run=False)
@@ -217,10 +220,14 @@ class OutageDetector:
         return bool(self._ledger.fleet) and self._pages > self._frontier.committed
 
     def _state_of(self, url: str) -> _HostState:
-        host = self._pacer.host(url)
-        if host.origin not in self._states:
-            self._states[host.origin] = _HostState(host)
-        return self._states[host.origin]
+        host, states = self._pacer.host(url), self._states
+        states[host.origin] = state = states.pop(host.origin, None) or _HostState(host)
+        if len(states) > _HOSTS_IN_MEMORY:
+            idle = (each for each in states.values() if not (each.waiters or each.host.watch))
+            if (oldest := next(idle, state)) is not state:
+                del states[oldest.host.origin]
+                oldest.host.examine, self._has_forgotten = None, True
+        return state
 
     def _set_first_known_good(self, state: _HostState, response: HeldResponse) -> None:
         state.history.known_good.add(response.summary)

@@ -16,7 +16,7 @@ from sitecrawler.ledger.records import UNDECIDED, Entry, Purpose
 _NEEDS_NO_PARSING = ("sound", "verdict", "copy_of")
 # The record of an undecided page may lack a claim.
 _NO_CLAIM = Claim(titles=[], by_title=False, prefers=[], has_language=False)
-_SITES_REMEMBERED = 300
+_SITES_REMEMBERED = 200
 
 
 class Copies:

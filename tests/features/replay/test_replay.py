@@ -270,13 +270,13 @@ def test_refusals(serve, crawl):
         ({"JOBDIR": other.name}, "holds a crawl"),
         ({"replay": "nowhere"}, "There is no crawl in nowhere"),
         ({"url": "http://other.test/"}, "another site"),
-        ({"render": True}, "--render"),
-        ({"since": other.name}, "--since"),
-        ({"check": "all"}, "--check"),
-        ({"warc": "a.warc.gz"}, "--warc"),
-        ({"follow": False}, "--no-follow"),
-        ({"fail_on": "broken"}, "--fail-on broken"),
-        ({"login_url": "/in", "login_user": "me"}, "--login-url"),
+        ({"render": True}, "-a render"),
+        ({"since": other.name}, "-a since"),
+        ({"check": "all"}, "-a check"),
+        ({"warc": "a.warc.gz"}, "-a warc"),
+        ({"follow": False}, "-a follow=false"),
+        ({"fail_on": "broken"}, "-a fail_on=broken"),
+        ({"login_url": "/in", "login_user": "me"}, "-a login_url"),
     ]:
         assert named in replay(crawl, server, code=2, **options).log
     assert len(other.table("pages")) == 3 and not (crawl.folder / "again").exists()

@@ -94,3 +94,12 @@ def test_the_whole_timeout_holds_if_all_are_down_or_the_user_has_set_it(tmp_path
 
     server = ManySites({"a.test": late, "b.test": SOUND if options else late}, tmp_path)
     assert len(server.crawl(**options)) == 60
+
+
+def test_a_soft_outage_is_seen_on_a_site_whose_state_had_left_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("sitecrawler.features.outages.detector._HOSTS_IN_MEMORY", 1)
+    sites = {"down.test": SoftOutage(tree(60), "maintenance", 20, 5), "a.test": tree(60)}
+    server = ManySites(sites, tmp_path, 2)
+    titles = {row["title"] for row in server.crawl()}
+    assert sites["down.test"].struck and "Maintenance" not in titles
+    assert server.pages == {"down.test": 60, "a.test": 60}
