@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sitecrawler.core.chain_review import ChainReview
 from sitecrawler.core.plugin import Plugin
-from sitecrawler.core.queue import Queue
+from sitecrawler.core.queue import QUEUE_THAT_NEEDS_NO_SITEMAP, URLS_BETWEEN_CHORES, Queue
 from sitecrawler.core.retries import give_last_tries
 from sitecrawler.ledger import ending, results
 from sitecrawler.ledger.reasons import TRAP_REASONS
@@ -16,11 +16,6 @@ from sitecrawler.ledger.records import PENDING, Entry, Outcome, Purpose, Tally, 
 
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
-
-
-# A queue that never empties must not keep sitemaps unread and groups unreviewed.
-_URLS_BETWEEN_CHORES = 1000
-_QUEUE_THAT_NEEDS_NO_SITEMAP = 50_000
 
 
 class Dispatcher:
@@ -42,7 +37,7 @@ class Dispatcher:
         self.queue = Queue(crawl)
         self._most_leased = sys.maxsize
         self._reading_sitemaps = False
-        self._sitemap_at = self._review_at = _URLS_BETWEEN_CHORES
+        self._sitemap_at = self._review_at = URLS_BETWEEN_CHORES
         # With max_depth a level is finished before the next begins, so that depths are exact.
         self._level: int | None = None if crawl.arguments.max_depth is None else 0
         # These are called each time that all possible leases have been taken.
@@ -131,14 +126,14 @@ class Dispatcher:
 
     async def _do_chores(self) -> list[Entry]:
         done, tallies = self._frontier.committed, self._frontier.tallies
-        self._sitemap_at = done + _URLS_BETWEEN_CHORES
+        self._sitemap_at = done + URLS_BETWEEN_CHORES
         if done >= self._review_at:
             held = sum(tally.urls for tally in tallies if tally.reason in TRAP_REASONS)
-            self._review_at = done + max(_URLS_BETWEEN_CHORES, held // 4, done // 10)
+            self._review_at = done + max(URLS_BETWEEN_CHORES, held // 4, done // 10)
             await self._review()
             await self._crawl.holds.make_due_before(self._reviewed_at)
             self._reviewed_at = time.time()
-        needs_more = total(tallies, Outcome.QUEUED) < _QUEUE_THAT_NEEDS_NO_SITEMAP
+        needs_more = total(tallies, Outcome.QUEUED) < QUEUE_THAT_NEEDS_NO_SITEMAP
         return await self._next_sitemap() if needs_more else []
 
     async def _review(self) -> None:

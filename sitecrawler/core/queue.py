@@ -9,6 +9,9 @@ from sitecrawler.ledger.records import Entry, Outcome, Tally
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
 
+# A queue that never empties must not keep sitemaps unread and groups unreviewed.
+URLS_BETWEEN_CHORES = 1000
+QUEUE_THAT_NEEDS_NO_SITEMAP = 50_000
 _RANKS_FOR_A_BLOCKED_HOST = 50
 
 

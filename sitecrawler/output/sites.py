@@ -77,7 +77,7 @@ def incomplete_sites(notes: Notes) -> list[SiteVerdict]:
 
 def site_verdicts(archive: Archive, scope: Scope) -> list[SiteVerdict]:
     """Return a verdict for each site, in the order in which they were given."""
-    notes, records = archive.notes(), defaultdict[str, _Records](_Records)
+    records = defaultdict[str, _Records](_Records)
     for entry in archive.entries():
         own = records[scope.site_of(entry)]
         own.tallies[entry.outcome.value, entry.reason.value, entry.group] += 1
@@ -88,6 +88,7 @@ def site_verdicts(archive: Archive, scope: Scope) -> list[SiteVerdict]:
             own.first = own.first or entry
         if entry.reason is Reason.HOST_DOWN and entry.outcome is Outcome.DEAD:
             own.outage = entry.facts["detail"]
+    notes = archive.notes()  # only now, since another worker may still have been writing its last
     by_site, verdicts = notes_by_site(notes), []
     for site in scope.site_names:
         own_notes = notes
@@ -121,14 +122,15 @@ def _verdict(archive: Archive, site: str, own: _Records, notes: Notes, reason: s
 
 
 def _state_of(verdict: Verdict, counts: Counts) -> tuple[State, str]:
+    """Return a site's state, and the words of the alarm that has caused it, if one has."""
     if verdict.is_complete:
         return State.COMPLETE, ""
-    for alarm in verdict.alarms:
-        state = State.BLOCKED if alarm.failure else State.INCOMPLETE
-        return State.NEEDS_BROWSER if alarm.needs_browser else state, "".join(
-            alarm.warnings[:1]
-        ) or alarm.failure
-    return State.CAPPED if counts.skipped[Reason.PAGE_CAP] else State.INCOMPLETE, ""
+    if not verdict.alarms:
+        return State.CAPPED if counts.skipped[Reason.PAGE_CAP] else State.INCOMPLETE, ""
+    alarm = verdict.alarms[0]
+    state = State.BLOCKED if alarm.failure else State.INCOMPLETE
+    cause = alarm.warnings[0] if alarm.warnings else alarm.failure
+    return State.NEEDS_BROWSER if alarm.needs_browser else state, cause
 
 
 def _why_no_page(archive: Archive, own: _Records, notes: Notes) -> str:

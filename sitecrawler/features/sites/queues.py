@@ -5,8 +5,8 @@ from only while it has room: one that is slow, down or at its cap keeps a few le
 of its URLs stay where they are. A site's sitemaps are read when its own queue runs out.
 
 A site's first URL has no group. Those are leased when the sites that have begun leave room, so a
-long list is crawled a few dozen sites at a time. That bounds the idle connections, and keeps what
-the trap learner knows of each in its memory.
+long list is crawled about a hundred sites at a time. That bounds the idle connections, and keeps
+what the trap learner knows of each in its memory.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ from itertools import islice
 from typing import TypeVar
 
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.core.queue import Queue
+from sitecrawler.core.queue import QUEUE_THAT_NEEDS_NO_SITEMAP, URLS_BETWEEN_CHORES, Queue
 from sitecrawler.features.sites.shares import Shares
 from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import Ending
@@ -30,9 +30,6 @@ _T = TypeVar("_T")
 _PREFIXES = {Outcome.QUEUED: "queue of ", Outcome.UNREAD: "sitemaps of "}
 # Leases that wait for their hosts take no room from the others, up to this many.
 _MOST_WAITING = 2000
-# A queue that never empties must not keep its site's sitemaps unread.
-_URLS_BETWEEN_SITEMAPS = 1000
-_QUEUE_THAT_NEEDS_NO_SITEMAP = 50_000
 # With max_depth, most queues have only deeper URLs, and are not asked again for so many seconds.
 _SECONDS_AT_A_LEVEL = 3.0
 
@@ -209,8 +206,8 @@ class SiteQueues(Queue):
         queues = self._ready[Outcome.QUEUED]
         for site in self._ready[Outcome.UNREAD]:
             is_done = site not in queues and site not in self._room
-            is_due = self._since_sitemap[site] >= _URLS_BETWEEN_SITEMAPS
-            if is_done or (is_due and queues.get(site, 0) < _QUEUE_THAT_NEEDS_NO_SITEMAP):
+            is_due = self._since_sitemap[site] >= URLS_BETWEEN_CHORES
+            if is_done or (is_due and queues.get(site, 0) < QUEUE_THAT_NEEDS_NO_SITEMAP):
                 yield site
 
     def _place_of(self, entry: Entry) -> tuple[str, Host]:
