@@ -88,7 +88,13 @@ class Scope:
         """Return the name of a record's site. A URL elsewhere belongs to the one that led to it."""
         if self._given == 1:
             return self.first_site
-        return self._name_at(entry.url) or self.site_at(entry.first_url, entry.referrer)
+        name = self._name_at(entry.url) or entry.facts.get("site")
+        return name or self.site_at(entry.first_url, entry.referrer)
+
+    def pass_site_on(self, source: "Entry", found: "Entry") -> None:
+        """Note the site of a record that is found at a URL elsewhere, such as on a CDN."""
+        if self._given > 1 and not self._name_at(source.url):
+            found.facts["site"] = self.site_of(source)
 
     def key_of(self, site: str) -> str:
         """Return what sets a site's stored state apart from that of the others.

@@ -53,6 +53,7 @@ class Discovery:
         self._frontier = crawl.frontier
         self._admission = crawl.admission
         self._seen = crawl.seen
+        self._scope = crawl.arguments.scope
         self._start_ids = set(map(url_id, crawl.arguments.start_urls))
         self._keeps_routes = crawl.arguments.keeps_routes
         self._stop = crawl.closer.stop
@@ -170,6 +171,7 @@ class Discovery:
         entry.rank = self._admission.rank_after(parent, request.priority)
         if parent:
             entry.depth, entry.referrer = parent.depth + 1, parent.url
+            self._scope.pass_site_on(parent, entry)
             if policy := parent.facts.get("referrer_policy"):
                 entry.facts["linked_under"] = policy
         # start() customarily sets dont_filter, and does not mean a second fetch by it.

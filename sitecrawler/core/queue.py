@@ -61,6 +61,10 @@ class Queue:
         self.is_cap_full |= room < len(entries)
         return entries[:room]
 
+    async def count_hop(self, source: Entry, target: Entry) -> bool:
+        """Return whether the cap lets a redirect's target be fetched now. It costs nothing here."""
+        return True
+
     def within_shares(self, tallies: list[Tally]) -> list[Tally]:
         """Return the counts without the URLs that a share of the cap keeps in the queue."""
         return tallies

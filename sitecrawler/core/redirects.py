@@ -47,6 +47,7 @@ _INHERITED = (
     "page",
     "early",
     "linked_under",
+    "site",
 )
 _OF_THE_LINK = ("via", "doubted", "offered", "indexes", "file")
 
@@ -175,6 +176,11 @@ class RedirectChains:
             if source.is_start:
                 await self._frontier.note_start_failure(target, refusal)
             return Step(results.Redirected(refusal))
+        if not await self._crawl.dispatcher.queue.count_hop(source, target):
+            self._record(hops, "queued")
+            target.counted = False
+            self._frontier.enqueue(target)
+            return Step(results.Redirected(Reason.REDIRECTED, JOINED_CHAINS))
         if blocker := await self._adopt(target):
             self._record(hops, "already known")
             await self._crawl.plugins.run(Plugin.on_dead_end, source, None)

@@ -99,7 +99,7 @@ class Runner:
                 for request in await self._exchange.requests_for(entries):
                     deliver(request)
                 if (reached := self._dispatcher.ending) and reached.reason == "page_cap":
-                    self._closer.stop(reached)  # whatever start() or an idle handler still has
+                    await self._end_at_cap(reached)
                 elif entries or self.is_done > was_done:
                     internals.wake(engine)
                 await asyncio.sleep(0)
@@ -111,8 +111,19 @@ class Runner:
             not self._seeding.waits_for_start
             or (self._is_at_rest and internals.has_read_start(self._crawler.engine))
         ):
-            await self._seeding.run()
-            self._dispatcher.ending = None
+            await self._seed()
+
+    async def _seed(self) -> None:
+        await self._seeding.run()
+        self._dispatcher.ending = None
+
+    async def _end_at_cap(self, reached: ending.Ending) -> None:
+        """Stop whatever start() or an idle handler still has, unless other sites have not begun."""
+        if self._seeding.is_due and not self._dispatcher.queue.is_cap_full:
+            await self._seed()
+            self._frontier.changed.set()
+        else:
+            self._closer.stop(reached)
 
     async def _keep_house(self) -> None:
         with self._closer.on_error():

@@ -96,6 +96,7 @@ class Facts(TypedDict, total=False):
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
     clue: LinkContext  # what the trap learner knows of the link
     linked_under: str  # the referrer policy of the page that led to it
+    site: str  # the one of several that led to it, if its referrer is on none of them
     again: bool  # its chain may fetch hops that are already committed
     request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
     fingerprint: str  # of the spider's own request, which all its hops share

@@ -204,6 +204,10 @@ class Pacer:
         while host.watch and host.breaker.state is State.CLOSED:
             await self._waiting.for_change(site=host.pace.site)
 
+    def probe(self, host: Host) -> None:
+        """Hold back the host's requests until it has answered one for a known-good page."""
+        self._prober.watch(host)
+
     def check(self, host: Host) -> None:
         """Hold back the host's requests until a probe finds a known-good page unchanged."""
         self._prober.watch(host, examines=True)

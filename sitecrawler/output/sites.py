@@ -115,6 +115,9 @@ def _verdict(archive: Archive, site: str, own: _Records, notes: Notes, reason: s
         state, text, cause = State.FAILED, "The site is not complete: it gave no page.", why
     elif own.outage:
         state, cause = State.FAILED, f"{own.outage}. Resume when it is back."
+    elif state is State.COMPLETE and not counts.pages and own.first:
+        end = chain_from(archive, own.first).end
+        text += f" It redirects to {end.url}" * (end.id != own.first.id)
     is_complete = state is State.COMPLETE
     text = text if is_complete else f"{text} {cause}".rstrip()
     left_out = sum(verdict.left_out.values())
@@ -136,7 +139,7 @@ def _state_of(verdict: Verdict, counts: Counts) -> tuple[State, str]:
 def _why_no_page(archive: Archive, own: _Records, notes: Notes) -> str:
     """Return why a site gave no page, or "" if that is no fault."""
     if not own.first:
-        return ""
+        return "" if own.tallies else "The crawl ended before any of its URLs was requested."
     end = chain_from(archive, own.first).end
     is_served = end.outcome in (*READ, Outcome.CALLBACK)  # by another site of the crawl
     is_dropped = end.reason is Reason.DROPPED and "status" in end.facts

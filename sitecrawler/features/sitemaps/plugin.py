@@ -203,6 +203,8 @@ class SitemapsPlugin(Plugin):
         if is_early and self._copies and not sitemap.is_feed:
             self._copies.names_at(entry).note_sitemap(list(self._urls(entry, sitemap.pages)))
             followed = self._mark_early(followed, entry)
+        for child in followed:
+            self._arguments.scope.pass_site_on(entry, child)
         pages = () if is_early else self._pages_of(entry, sitemap.pages, rank)
         visit.discovered = chain(pages, followed, self._fallbacks(entry) if sitemap.is_feed else ())
         if sitemap.is_cut_off:

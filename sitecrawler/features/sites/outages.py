@@ -4,6 +4,7 @@ While other sites have work, waiting costs nothing, and a host has the whole out
 """
 
 import time
+from collections.abc import Mapping
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.ledger.records import Purpose
@@ -37,8 +38,14 @@ class Patience:
         }
         hosts = (host for host in pacer.hosts.values() if host.watch or host.origin in busy)
         outages = {host.origin: outage for host in hosts if (outage := _outage_of(host, now))}
-        # If every host is down, the fault is likely to lie with our own network.
-        if busy - outages.keys() or len(outages) in (0, len(pacer.hosts)):
+        for host in map(pacer.hosts.get, busy - outages.keys()):
+            # Timeouts one after another would take minutes to add up to a probe.
+            if host and 0 < host.unanswered_since < host.failed_at - _AFTER_PAGES:
+                pacer.probe(host)
+        if not outages or self._is_our_network_down(outages):
+            self._worked_at = now
+            return
+        if busy - outages.keys():
             self._worked_at = now
         if now < self._worked_at + _IDLE and len(outages) <= _MOST_DOWN:
             return
@@ -46,6 +53,14 @@ class Patience:
             host = pacer.hosts[origin]
             if now - since >= patience + 2 * host.pace.crawl_delay:
                 pacer.give_up(host, host.last_error or "it did not respond", round(now - since))
+
+    def _is_our_network_down(self, outages: Mapping[str, tuple[float, float]]) -> bool:
+        """Return whether all hosts are down, or several went down after the last success at any."""
+        hosts = self._pacer.hosts
+        began = [since for origin, (since, _) in outages.items() if hosts[origin].good_urls]
+        if len(outages) == len(hosts) or len(began) < 2:
+            return len(outages) == len(hosts)
+        return max(each.breaker.last_success for each in hosts.values()) <= sorted(began)[-2]
 
 
 def _outage_of(host: Host, now: float) -> tuple[float, float] | None:

@@ -107,6 +107,16 @@ class SiteQueues(Queue):
                     ready.pop(site, None)
         return counted
 
+    async def count_hop(self, source: Entry, target: Entry) -> bool:
+        """Count a URL that another site redirects to against the share of its own."""
+        is_free = target.purpose not in (Purpose.PAGE, Purpose.REQUEST)
+        if is_free or self._scope.site_of(target) == self._scope.site_of(source):
+            return True
+        known = await self._ledger.get(target.id)
+        if known and (known.counted or known.outcome is Outcome.LEASED):
+            return True
+        return bool(await self.count_against_cap([target]))
+
     def within_shares(self, tallies: list[Tally]) -> list[Tally]:
         return [each for each in tallies if _site_of(each) not in self._full]
 

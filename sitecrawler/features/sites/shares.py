@@ -15,7 +15,7 @@ from sitecrawler.ledger.notes import SITES, TAKEN, notes_by_site, site_note
 from sitecrawler.ledger.protocols import Notes, Share
 from sitecrawler.ledger.records import Entry, Purpose
 
-_SHARE = "share of the cap"  # the note that has the cap and the number of sites, and their share
+_SHARE = "cap for each"  # the note that has the cap and the number of sites, and their share
 
 
 def caps_of(arguments: Arguments) -> tuple[int, int]:

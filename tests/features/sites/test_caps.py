@@ -7,8 +7,8 @@ import pytest
 
 from fixtures.many_sites import ManySites
 from fixtures.marks import exhaustive
-from fixtures.pages import page, tree, urlset
-from fixtures.server import Reply
+from fixtures.pages import page, sitemap_index, tree, urlset
+from fixtures.server import Reply, redirect
 from sitecrawler.features.sites.shares import fair_share
 
 
@@ -144,3 +144,58 @@ def test_a_fleet_shares_the_cap_and_names_a_site_that_failed(serve, crawl, reque
     workers = [crawl.start(urls, feed=None, max_pages_per_site=60) for _ in range(2)]
     assert [worker.result().code for worker in workers] == [0, 0]
     assert [row["pages"] for row in crawl.table("sites")] == [60, 60, 4, 4, 0]
+
+
+@pytest.mark.parametrize("order", [None, 2])
+def test_redirects_from_another_site_count_against_the_cap(tmp_path, order):
+    moved = {f"/r/{n}": redirect(f"http://b.test/p/{n + 20}", 301) for n in range(20)}
+    moved["/r/0"] = redirect("http://b.test/orphan", 301)
+    sites = {
+        "a.test": {"/": page("A", *moved)} | moved,
+        "b.test": lambda hit: page("Orphan") if hit.path == "/orphan" else tree(60)(hit),
+    }
+    server = ManySites(sites, tmp_path, order)
+    for cap in (2, 10):
+        server.crawl(max_pages_per_site=cap)
+        assert server.pages["b.test"] == len(server.hits_at("b.test")) == cap
+    server.crawl()
+    assert server.stored.complete and server.pages["b.test"] == len(server.hits_at("b.test")) == 61
+
+
+def test_sitemaps_on_a_cdn_belong_to_the_site_that_names_them(serve, crawl):
+    first, second, cdn = serve(tree(50)), serve({}), serve({})
+    pages = {f"/p/{n}": page(n) for n in range(5)}
+    second.site = {"/": page("Home"), "/robots.txt": f"Sitemap: {cdn.url}/index.xml"} | pages
+    cdn.site = {
+        "/index.xml": sitemap_index([cdn.url + "/inner.xml"]),
+        "/inner.xml": sitemap_index([cdn.url + "/pages.xml"]),
+        "/pages.xml": urlset(second.url + path for path in pages),
+    }
+    crawl.run(f"{first.url}\n{second.url}", max_pages_per_site=6)
+    assert [(row["pages"], row["complete"]) for row in crawl.table("sites")] == [
+        (6, False),
+        (6, True),
+    ]
+
+
+def test_a_site_is_crawled_though_a_spiders_own_start_has_filled_anothers_cap(serve, crawl):
+    first, second = serve(lambda hit: page(hit.path)), serve(tree(30))
+    crawl.use_spider(f"""
+        class Mine(SiteSpider):
+            async def start(self):
+                for number in range(8):
+                    yield scrapy.Request("{first.url}/api/%d" % number, self.parse_api)
+
+            def parse_api(self, response):
+                yield dict(url=response.url)
+    """)
+    crawl.run(f"{first.url}\n{second.url}", max_pages_per_site=5)
+    assert len(second.paths) == 5
+    assert [row["complete"] for row in crawl.table("sites")] == [False, False]
+
+
+def test_a_shared_crawl_with_a_feed_resumes_after_its_cap_was_divided_again(serve, shared):
+    urls = "\n".join(serve(tree(size)).url for size in (30, 3))
+    for cap, pages in ((20, [17, 3]), (40, [30, 3])):
+        assert "Traceback" not in shared.run(urls, max_pages=cap).log
+        assert [row["pages"] for row in shared.table("sites")] == pages

@@ -13,13 +13,13 @@ from fixtures.server import Reply
 SOUND = tree(30)
 
 
-def after(requests, reply):
+def after(requests, reply, fan=50):
     """Return a site that gives only this reply, once it has served so many requests."""
     seen = []
 
     def site(hit):
         seen.append(hit)
-        return reply if len(seen) > requests else tree(100, fan=50)(hit)
+        return reply if len(seen) > requests else tree(100, fan=fan)(hit)
 
     return site
 
@@ -31,6 +31,7 @@ DOWN = {
     "Retry-After": (lambda: after(0, Reply("", 503, {"Retry-After": "3600"})), 15),
     "silent": (lambda: after(0, Reply(delay=1000)), 25),
     "silent start page": (lambda: after(1, Reply(delay=1000)), 65),
+    "silent in a chain": (lambda: after(6, Reply(delay=1000), fan=1), 95),
     "500 in mid-crawl": (lambda: after(20, Reply("", 500)), 35),
     "Retry-After in mid-crawl": (lambda: after(20, Reply("", 503, {"Retry-After": "300"})), 35),
     "maintenance in mid-crawl": (lambda: after(20, OUTAGES["maintenance"](None)), 45),
@@ -51,7 +52,7 @@ def test_a_site_that_stays_down_is_named_and_a_resume_gets_it(tmp_path, kind, or
     )
     assert "1 of its 3 sites is not complete" in server.stored.verdict
 
-    server.sites["down.test"] = tree(100, fan=50)
+    server.sites["down.test"] = tree(100, fan=1 if "chain" in kind else 50)
     server.epoch += 3600
     server.crawl()
     assert server.stored.complete and server.pages["down.test"] == 100
@@ -103,3 +104,12 @@ def test_a_soft_outage_is_seen_on_a_site_whose_state_had_left_the_memory(tmp_pat
     titles = {row["title"] for row in server.crawl()}
     assert sites["down.test"].struck and "Maintenance" not in titles
     assert server.pages == {"down.test": 60, "a.test": 60}
+
+
+def test_sites_that_go_down_together_are_waited_for_though_another_has_finished(tmp_path):
+    def cut_off(hit):
+        is_down = 3 < time.time() - ManySites.epoch < 100
+        return Reply("", 503) if is_down else tree(30, fan=1, delay=0.5)(hit)
+
+    server = ManySites({"a.test": cut_off, "b.test": cut_off, "done.test": tree(1)}, tmp_path, 2)
+    assert len(server.crawl()) == 61 and server.stored.complete

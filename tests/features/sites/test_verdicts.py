@@ -101,6 +101,7 @@ def test_a_site_that_only_redirects_to_another_of_the_list_has_not_failed(tmp_pa
     )
     server.crawl()
     assert server.stored.complete and server.pages == {"old.test": 0, "new.test": 5}
+    assert server.verdicts["old.test"]["verdict"].endswith("redirects to http://new.test/")
 
 
 def test_a_list_of_more_sites_than_the_notes_name(serve, crawl, monkeypatch):
