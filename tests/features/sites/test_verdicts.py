@@ -4,6 +4,7 @@ import html
 
 import pytest
 
+import sitecrawler
 from fixtures.many_sites import PARKED, SHELL, ManySites
 from fixtures.marks import exhaustive
 from fixtures.pages import page, tree
@@ -118,14 +119,19 @@ def test_a_list_of_more_sites_than_the_notes_name(serve, crawl, monkeypatch):
 )
 def test_sites_with_the_same_traps_and_text_each_come_out_as_they_would_alone(tmp_path, name):
     alone = Simulation(site := generate(name, 1), 2)
-    rows = alone.crawl()
+    (tmp_path / "alone").mkdir()
+    alone.folder = tmp_path / "alone"
+    rows, has_traps = alone.crawl(), any(sitecrawler.open_crawl(alone.folder).table("traps"))
+    # Crawled alone, the shop with filters gives 112 to 128 rows, by the order of its responses.
+    spread = len(rows) / (7 if name == "filters" else 10)
     server = ManySites({f"{each}.test": generate(name, 1) for each in "abc"}, tmp_path, 2)
     together = server.crawl()
     for host, own in server.sites.items():
         assert not own.not_once_in([row for row in together if f"//{host}/" in row["url"]])
-        assert own.requests <= own.budget and abs(server.pages[host] - len(rows)) <= len(rows) / 10
+        assert own.requests <= own.budget and abs(server.pages[host] - len(rows)) <= spread
     assert not site.missing
-    assert {trap["pattern"][:6] for trap in server.stored.table("traps")} == {*server.sites}
+    with_traps = {trap["pattern"][:6] for trap in server.stored.table("traps")}
+    assert with_traps == ({*server.sites} if has_traps else set())
 
 
 def test_one_sites_trap_holds_back_nothing_of_another_and_is_exempted_alone(tmp_path):
