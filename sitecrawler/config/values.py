@@ -108,11 +108,15 @@ class Config:
         )
 
     @cached_property
+    def has_own_pipelines(self) -> bool:
+        """Whether a pipeline of the user's gets items before they are stored."""
+        orders = self.settings.getdict("ITEM_PIPELINES").values()
+        return any(order is not None and int(order) <= STORE_ORDER for order in orders)
+
+    @property
     def may_alter_items(self) -> bool:
         """Whether a component of the user's gets them before they are stored."""
-        orders = self.settings.getdict("ITEM_PIPELINES").values()
-        is_early = any(order is not None and int(order) <= STORE_ORDER for order in orders)
-        return is_early or bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
+        return self.has_own_pipelines or bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
 
     def _refuse_foreign_address(self) -> None:
         value = self.settings["DOWNLOAD_BIND_ADDRESS"]

@@ -6,7 +6,7 @@ and their URL is committed. So the feed only ever sees what the ledger has.
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,6 +36,7 @@ class Emission:
     slots: asyncio.Semaphore
     # A variant's items claim no hash, or a page could be left out as the variant's duplicate.
     claims: bool = True
+    raw: Sequence[Any] = ()  # all of them as plain data, from before the pipelines, if asked for
     new: dict[int, Any] = field(default_factory=dict)  # those that passed deduplication
     kept: dict[int, Any] = field(default_factory=dict)  # as plain data, by their place
     original: str = ""  # the id of the page that a dropped item repeats
@@ -133,11 +134,15 @@ class Emitter:
         items: Sequence[Any],
         response: Response | None,
         variant: Reason = Reason.NONE,
+        keeps_raw: bool = False,
     ) -> AsyncIterator[Emission]:
         """Enter once each item has reached the store or was dropped. The block may accept them."""
         items = with_variant(items, variant) if self._keeps_variants else items
         slots = asyncio.Semaphore(self._concurrent_items)
         emission = Emission(entry, content_hash, slots, claims=not variant)
+        if keeps_raw:
+            with suppress(Exception):  # the store reports such an item, unless a pipeline mends it
+                emission.raw = plain.encode(list(items), str)
         loop = asyncio.get_running_loop()
         tickets = [Ticket(emission, place, loop.create_future()) for place in range(len(items))]
         tasks = [

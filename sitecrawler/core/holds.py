@@ -119,8 +119,10 @@ class Holds:
         content = content if crawl.config.store_html else content._replace(html=b"")
         keeps_variants = crawl.arguments.keeps_variants
         if entry.facts.pop("was_variant", False) and keeps_variants:  # its row is in the feed
-            items = with_variant(items, Reason.NONE if is_page else result.reason)
-            content = content._replace(item=pack_items(outline, items))
+            variant = Reason.NONE if is_page else result.reason
+            both = items, unpack_items(content.item, held=True, raw=True)[1]
+            items, raw = (plain.encode(with_variant(each, variant)) for each in both)
+            content = content._replace(item=pack_items(outline, items, raw))
         elif is_page or keeps_variants:
             url = entry.url
             response = HtmlResponse(url, body=html, encoding="utf-8", request=Request(url))

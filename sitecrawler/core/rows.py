@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy.http import Response
 
-from sitecrawler.core.emitter import Emitter
+from sitecrawler.core.emitter import Emission, Emitter
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
@@ -66,8 +66,10 @@ class Rows:
         """Return whether the commit was accepted. Only then do the items reach the feed."""
         crawl, entry = self._crawl, row.entry
         variant = row.result.reason if isinstance(row.result, results.Variant) else Reason.NONE
+        # A later crawl compares its pages' items with these before any pipeline has run.
+        keeps_raw = bool(row.outline) and crawl.config.has_own_pipelines
         async with self._emitter.emit(
-            entry, row.content_hash, row.items, row.response, variant
+            entry, row.content_hash, row.items, row.response, variant, keeps_raw
         ) as emission:
             if isinstance(emission.error, CrawlError):
                 raise emission.error
@@ -91,7 +93,7 @@ class Rows:
             is_repeat = emission.original and isinstance(row.result, results.Answered)
             is_left_out = not is_kept and (is_page or is_repeat)
             result = emission.left_out(entry) if is_left_out else row.result
-            content = _content(row, result, emission.items)
+            content = _content(row, result, emission)
             emission.is_accepted = await crawl.frontier.commit(entry, result, content)
             if emission.is_accepted and emission.kept:
                 await crawl.plugins.run(Plugin.on_stored, entry, emission.items)
@@ -110,15 +112,16 @@ def content_of(visit: "Visit", page: Page) -> Content:
     return Content(links=packed_links(visit, page), html=page.packed_html)
 
 
-def _content(row: Row, result: results.Result, items: list[Any]) -> Content | None:
+def _content(row: Row, result: results.Result, emission: Emission) -> Content | None:
+    items = emission.items
     if not (row.outline or items):
         return row.content
     content = row.content or Content(links=pack_links(row.entry.url, []))
     if isinstance(result, results.Variant):
-        return content._replace(item=pack_held(row.outline, items))
+        return content._replace(item=pack_held(row.outline, items, emission.raw))
     row.entry.facts.pop("clue", None)
     if isinstance(result, results.Stored):
-        return content._replace(item=pack_items(row.outline, items))
+        return content._replace(item=pack_items(row.outline, items, emission.raw))
     # A duplicate reads like its original, but its anchors, scripts and head may be its own.
     # A page that a pipeline has dropped may be wanted by a replay.
     html = content.html if isinstance(result, results.Duplicate | results.Skipped) else b""

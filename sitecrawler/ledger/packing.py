@@ -66,20 +66,33 @@ def from_row(row: Sequence[Any]) -> Entry:
     )
 
 
-def pack_items(outline: Outline | None, items: Sequence[Any]) -> bytes:
-    """Pack the items that are in the feed. They must have been through `plain.encode`."""
+def pack_items(outline: Outline | None, items: Sequence[Any], raw: Sequence[Any] = ()) -> bytes:
+    """Pack the items that are in the feed. They must have been through `plain.encode`.
+
+    `raw` has the items as the spider gave them, which are kept only if they differ.
+    """
+    if raw and raw != items:
+        return compress(to_json([outline, items, None, [], raw]).encode())
     return compress(to_json([outline, items]).encode()) if outline or items else b""
 
 
-def pack_held(outline: Outline | None, items: Sequence[Any]) -> bytes:
+def pack_held(outline: Outline | None, items: Sequence[Any], raw: Sequence[Any] = ()) -> bytes:
     """Pack the items of a page that is not in the feed, such as an undecided one."""
-    return compress(to_json([None, [], outline, items]).encode())
+    rest = [raw] if raw and raw != items else []
+    return compress(to_json([None, [], outline, items, *rest]).encode())
 
 
-def unpack_items(packed: bytes, held: bool = False) -> tuple[Outline | None, list[Any]]:
-    """Return the outline and the items that are in the feed or, with `held`, the held ones."""
+def unpack_items(
+    packed: bytes, held: bool = False, raw: bool = False
+) -> tuple[Outline | None, list[Any]]:
+    """Return the outline and the items that are in the feed or, with `held`, the held ones.
+
+    With `raw`, a page's items are those that the spider gave, before any pipeline had them.
+    """
     stored: Any = upgrade_items(json.loads(decompress(packed))) if packed else (None, [])
-    outline, items = stored[2:] or (None, []) if held else stored[:2]
+    outline, items = stored[2:4] or (None, []) if held else stored[:2]
+    if raw and outline and stored[4:]:
+        items = stored[4]
     return outline and Outline(*outline), plain.decode(items)
 
 

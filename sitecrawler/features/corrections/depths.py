@@ -56,11 +56,11 @@ class Depths:
             is_held = entry.outcome is not Outcome.PAGE
             outline, items = unpack_items(content.item, is_held)
             if outline:
-                items = [
-                    item | {"depth": entry.depth, "referrer": entry.referrer} for item in items
-                ]
+                way = {"depth": entry.depth, "referrer": entry.referrer}
+                both = items, unpack_items(content.item, is_held, raw=True)[1]
+                items, raw = (plain.encode([item | way for item in each]) for each in both)
                 pack = pack_held if is_held else pack_items
-                item = pack(outline._replace(depth=entry.depth), plain.encode(items))
+                item = pack(outline._replace(depth=entry.depth), items, raw)
                 await self._ledger.replace(entry, content._replace(item=item))
                 return
         await self._rewriter.save(entry)

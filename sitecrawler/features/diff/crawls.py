@@ -104,9 +104,9 @@ class StoredCrawl:
         return bool(is_other) and "notice" not in was.facts
 
     def _unpacked(self, entry: Entry) -> tuple[Outline | None, list[Any]]:
-        """Unpack a page's items. With `keep=all`, a variant's are in the feed, though held."""
+        """Unpack a page's items as the spider gave them. A variant's are held ones."""
         packed = self.archive.content(entry.id).item
-        return unpack_items(packed, held=entry.outcome is Outcome.VARIANT)
+        return unpack_items(packed, held=entry.outcome is Outcome.VARIANT, raw=True)
 
 
 def can_be_refetched(entry: Entry) -> bool:

@@ -87,8 +87,9 @@ class Source:
             content = self._archive.content(was.id)
         if not content.html:
             return None
-        outline, items = unpack_items(content.item)
-        outline, items = (outline, items) if outline else unpack_items(content.item, held=True)
+        outline, items = unpack_items(content.item, raw=True)
+        if not outline:
+            outline, items = unpack_items(content.item, held=True, raw=True)
         row: dict[str, Any] = next((each for each in items if _is_standard(each)), {})
         response = _response(was, unpack_html(content.html)[1], row)
         size = outline.size if outline else was.facts.get("document") or len(response.body)
