@@ -56,14 +56,18 @@ class Advice:
         has_new_results: bool,
         table: str,
         is_audit: bool,
+        is_replay: bool,
     ) -> list[str]:
         """Return the lines that say how to resume the crawl, or what to do with its results.
 
         `has_new_results` is false if the crawl had finished before this run. `table` is the table
         to suggest for export, if there is one.
         """
+        if ending.code and is_replay:
+            return ["a replay starts afresh each time, so to try again, run it as before"]
         if ending.code:
             return self._resume(ending, name, settings)
+        table = "pages" if is_replay else table  # its report would have no findings on links
         return [self._after_the_end(name, settings, has_new_results, table, is_audit)]
 
     def _after_the_end(

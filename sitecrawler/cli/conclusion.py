@@ -12,6 +12,7 @@ from scrapy.crawler import Crawler
 from sitecrawler.cli.advice import Advice
 from sitecrawler.core.lookup import crawl_of, find_crawl
 from sitecrawler.ledger.ending import Ending, from_scrapy
+from sitecrawler.ledger.notes import replayed_in
 from sitecrawler.ledger.references import checks_in
 from sitecrawler.ledger.stores import reading
 from sitecrawler.output.summary import Summary
@@ -74,7 +75,8 @@ class Concluder:
                 return self._sum_up(crawl.closer.ending, advice)
             except CrawlError as unreadable:
                 return Conclusion(Exit(unreadable.exit_code, str(unreadable), name))
-        where = f" Its state is in {name}; run the command again to resume." if name else ""
+        can_resume = crawl and name and not crawl.arguments.get("replay")
+        where = f" Its state is in {name}; run the command again to resume." if can_resume else ""
         message = f"The crawl was stopped by force.{where}"
         return Conclusion(Exit(ExitCode.UNFINISHED, message, name))
 
@@ -126,7 +128,9 @@ class Concluder:
         # A resume cannot bring back keys that Redis has lost, and the message says what to do.
         if lines and not (ledger.fleet and ending.reason == "state_error"):
             table = "redirects" if arguments.url_list and not arguments.follow else ""
-            first, *rest = advice.next_step(ending, name, settings, is_news, table, bool(audit))
+            first, *rest = advice.next_step(
+                ending, name, settings, is_news, table, bool(audit), bool(replayed_in(notes))
+            )
             lines += [f"Next:     {first}", *(" " * 10 + line for line in rest)]
         message = ending.message if is_news or ending.code else _NOTHING_FETCHED
         if audit and audit.broken and arguments.fails_on_broken:

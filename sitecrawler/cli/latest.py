@@ -7,6 +7,8 @@ from pathlib import Path
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from sitecrawler.ledger.notes import replayed_in
+from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.sqlite.folder import DATABASE
 from sitecrawler.ledger.stores import is_shared, reading
 from sitecrawler.utils.errors import CrawlError, RefusedError
@@ -15,7 +17,10 @@ _DEEPEST = 3  # folders down, as in out/shop/monday
 
 
 def latest_crawl(settings: BaseSettings) -> str:
-    """Return the folder that a crawl wrote last, of those below this one and that of JOBDIR."""
+    """Return the folder that a crawl wrote last, of those below this one and that of JOBDIR.
+
+    A replay has no findings on links, so it is taken only if there is no other crawl.
+    """
     jobdir = str(settings["JOBDIR"] or "")
     if jobdir and settings.getpriority("JOBDIR") == SETTINGS_PRIORITIES["cmdline"]:
         return jobdir  # the user has named it
@@ -29,13 +34,15 @@ def latest_crawl(settings: BaseSettings) -> str:
             "There is no crawl in this folder or just below it. Give CRAWL, the folder that the "
             "crawl's summary named."
         )
-    latest, written = "", -1.0
+    latest, best = "", (False, -1.0)
     for modified, folder in sorted(((_modified(each), each) for each in folders), reverse=True):
-        if modified <= written:
+        if (True, modified) <= best:
             break
+        notes = _notes(folder)
         # A copy of a folder is newer than the crawl in it.
-        if (ended := min(modified, _ended(folder) or modified)) > written:
-            latest, written = folder, ended
+        written = min(modified, (notes.get("ended") or {}).get("at") or modified)
+        if (rank := (not replayed_in(notes), written)) > best:
+            latest, best = folder, rank
     return latest
 
 
@@ -69,9 +76,8 @@ def _modified(folder: str) -> float:
     return max(times)
 
 
-def _ended(folder: str) -> float | None:
-    """Return when the last run ended, unless it is running, was killed or cannot be read."""
+def _notes(folder: str) -> Notes:
+    """Return the crawl's notes, or none if it cannot be read."""
     with suppress(CrawlError), reading(BaseSettings(), folder) as archive:
-        ended: float | None = (archive.notes().get("ended") or {}).get("at")
-        return ended
-    return None
+        return archive.notes()
+    return {}

@@ -46,6 +46,11 @@ def follows_links(notes: Mapping[str, Any]) -> bool:
     return bool(notes.get("identity", {}).get("follow", True))
 
 
+def replayed_in(notes: Mapping[str, Any]) -> str:
+    """Return the name of the crawl that a replay is of. It is empty for any other crawl."""
+    return str(notes.get("identity", {}).get("replay", ""))
+
+
 def patterns_in(stored: str | list[str] | None) -> list[str]:
     """Return the patterns of a crawl's identity, which has one as text and several as a list."""
     return [stored] if isinstance(stored, str) else stored or []

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from enum import StrEnum
 
+from sitecrawler.ledger.notes import replayed_in
+from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.output.counts import Counts
+from sitecrawler.output.report.listing import ReportSection
 from sitecrawler.output.reporter import Alarm, Reporter
 from sitecrawler.utils.text import counted, iso_time
 
@@ -43,8 +46,19 @@ class ReplayReporter(Reporter):
     """Fails a replay that may have lost items, so that it replaces no feed."""
 
     def summary(self) -> Iterator[str]:
-        name, began = self.notes["identity"]["replay"], iso_time(self.notes.get("began", 0))
+        name, began = replayed_in(self.notes), iso_time(self.notes.get("began", 0))
         yield f"Replay:   of {name}, which began at {began}, with no request"
+        yield " " * 10 + self._where_findings_are
+
+    def section(self, archive: Archive) -> ReportSection:
+        about = f"The stored pages of {replayed_in(self.notes)} were parsed again, with no request."
+        return ReportSection("Replay", "This is a replay", about, {}, self._where_findings_are)
+
+    @property
+    def _where_findings_are(self) -> str:
+        return (
+            f"Links, redirects and broken URLs are in {replayed_in(self.notes)}, not in a replay."
+        )
 
     def alarm(self, counts: Counts) -> Alarm | None:
         missing = self.notes.get(MISSING, {})
@@ -80,7 +94,7 @@ class ReplayReporter(Reporter):
 
     def warnings(self, counts: Counts, has_alarm: bool) -> Iterator[str]:
         if not (about := self.notes.get(REPLAYS, {})).get("is_complete", True):
-            yield f"Of {self.notes['identity']['replay']}: {about['verdict']}"
+            yield f"Of {replayed_in(self.notes)}: {about['verdict']}"
         if unjudged := about.get("unjudged"):
             yield (
                 f"Up to {counted(unjudged, 'page')} may be variants, such as print views: the "

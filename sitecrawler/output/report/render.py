@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import jinja2
 
-from sitecrawler.ledger.notes import finish_reason
+from sitecrawler.ledger.notes import finish_reason, replayed_in
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.references import checks_in
 from sitecrawler.output.audit import links_to
@@ -89,6 +89,7 @@ def render_report(
         are_checks_done=finish_reason(notes) in ("finished", "page_cap"),
         has_sitemaps=notes["identity"].get("sitemaps"),
         has_rendered="render" in notes["identity"],
+        is_replay=bool(replayed_in(notes)),
         has_headers=KEEPS_HEADERS in notes,
         formula=FORMULA.pattern,
         plain_number=PLAIN_NUMBER.pattern,

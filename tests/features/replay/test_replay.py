@@ -1,6 +1,7 @@
 """A replay gives a stored crawl's pages to the spider again, and the server sees nothing."""
 
 import json
+import shutil
 from contextlib import nullcontext
 
 import pytest
@@ -313,3 +314,22 @@ def test_released_formats(serve, crawl, release, state, store):
         replay(crawl, serve({}))
     rows = {row["url"]: row for row in crawl.feed(FEED)}
     assert [rows[row["url"]] for row in tables["pages"]] == tables["pages"] != []
+
+
+def test_a_replay_gives_no_all_clear_on_links(serve, crawl):
+    crawl.run((server := serve(SITE)).url)
+    log, where = replay(crawl, server).log, f"broken URLs are in {crawl.name}, not in a replay."
+    assert where in log and "export again pages" in log.partition("Next:")[2]
+    assert f"the latest crawl here, {crawl.name}\n" in crawl.read("report").log
+
+    shutil.rmtree(crawl.folder / crawl.name)
+    assert "the latest crawl here, again\n" in crawl.read("report").log
+    report = (crawl.folder / "report.html").read_text()
+    assert where in report and "a replay judges no link" in report
+
+
+def test_a_failed_replay_is_not_said_to_resume(serve, crawl):
+    crawl.run((server := serve(tree(3))).url)
+    spider(crawl, "assert not response.url.endswith('/1')", TITLE)
+    advice = replay(crawl, server, code=5).log.partition("Next:")[2]
+    assert "starts afresh" in advice and "resume" not in advice
