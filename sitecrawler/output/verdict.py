@@ -17,7 +17,7 @@ from sitecrawler.ledger.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Tr
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.reporter import MOST_NAMED, Alarm, reporters_of
 from sitecrawler.page.fields import never_matched
-from sitecrawler.utils.spelling import spelt
+from sitecrawler.utils.spelling import as_value, spelt
 from sitecrawler.utils.text import counted
 
 # No page of the site lies behind a URL that was skipped for one of these reasons.
@@ -177,7 +177,7 @@ def _unmatched_patterns(notes: Notes) -> list[str]:
 
 
 def pattern_never_matched(name: str, pattern: str) -> str:
-    return f"{name}={pattern} never matched.{_likely_mistake(name, pattern)}"
+    return f"{name}={as_value(pattern)} never matched.{_likely_mistake(name, pattern)}"
 
 
 def _likely_mistake(name: str, pattern: str) -> str:

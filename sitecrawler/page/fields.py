@@ -11,6 +11,7 @@ from sitecrawler.page.directives import Declared
 from sitecrawler.page.media import text_of_pdf
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.spelling import as_value
 
 if TYPE_CHECKING:  # the pool's processes need it only for selectors
     from parsel import Selector
@@ -167,7 +168,7 @@ def check_css(selector: str) -> None:
 def never_matched(arguments: Mapping[str, str], matched: Container[str]) -> list[str]:
     """Return a warning for each css_ or xpath_ argument whose column is not in `matched`."""
     return [
-        f"{argument}={selector} never matched."
+        f"{argument}={as_value(selector)} never matched."
         for argument, selector in arguments.items()
         if argument.startswith(("css_", "xpath_")) and argument.partition("_")[2] not in matched
     ]

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _OPTIONS: dict[str, "Option"] = {}  # by name, by setting and by short flag
 
-_VALUE = r"(?:'[^']*'|[.,;:]*[^\s.,;:])*"  # without the punctuation after it
+_ANY_VALUE = "..."
+_VALUE = r"(?:\.\.\.)?(?:'[^']*'|[.,;:]*[^\s.,;:])*"  # without the punctuation after it
 _MENTION = re.compile(
     rf"""(?<!\S)(?:
         (?:-[as]\ )?(?P<name>\w+)=(?P<value>{_VALUE})                 # -a max_pages=10
@@ -85,6 +86,11 @@ def spelt(text: str) -> str:
     return "".join([*parts, text[end:]])
 
 
+def as_value(text: str) -> str:
+    """Quote a value for a message, if it could not be told from the sentence around it."""
+    return text if re.fullmatch(r"\S*[^\s.,;:]", text) else "'" + text.replace("'", "'\"'\"'") + "'"
+
+
 def _read_flag(match: re.Match[str], wanted: Style) -> tuple[_Mention | None, int, int]:
     """Return the flag's option if it has to be spelt anew, and where its words begin and end."""
     flag = match["flag"] or "--" + match["quoted_flag"]
@@ -147,7 +153,7 @@ def _is_value(option: "Option", word: str | None) -> bool:
     """Whether the word after a flag is its value, and not the sentence's next word."""
     if not word or not option.value:
         return word in option.words
-    if word == option.value or word[0] in "'0123456789" or "/" in word:
+    if word in (option.value, _ANY_VALUE) or word[0] in "'0123456789" or "/" in word:
         return True
     return _takes(option, word) and not _takes(option, "anything")
 

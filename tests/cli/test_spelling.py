@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -12,6 +13,8 @@ from fixtures.pages import page, tree
 from fixtures.server import Reply
 from sitecrawler.config.registry import OPTIONS
 from sitecrawler.ledger.reasons import Reason
+from sitecrawler.output.verdict import pattern_never_matched
+from sitecrawler.page.fields import never_matched
 from sitecrawler.utils.spelling import spelt
 
 A_FLAG = re.compile(r"(?<!\S)--[a-z]")
@@ -30,6 +33,8 @@ AN_ARGUMENT = re.compile(r"(?<!\S)-a ")
         ("--url-list FILE", "-a url_list=FILE", "url_list='FILE'"),
         ("--css-a-b .c", None, "css_a_b='.c'"),
         ("--job 'my job'", "-s JOBDIR='my job'", "settings={'JOBDIR': 'my job'}"),
+        ("Use --redis ...", "Use -s REDIS_URL=...", "Use settings={'REDIS_URL': '...'}"),
+        ("--job ..., or", "-s JOBDIR=..., or", "settings={'JOBDIR': '...'}, or"),
         ("-s RETRY_TIMES=9", "-s RETRY_TIMES=9", "settings={'RETRY_TIMES': 9}"),
         *[[text] * 3 for text in ("http://a.test/--folder?a&content=b", "(max_depth) --other")],
     ],
@@ -59,6 +64,16 @@ def test_each_style_is_made_from_the_others(monkeypatch, flags, scrapy, python):
 def test_the_command_line_decides(monkeypatch, typed, advice):
     monkeypatch.setattr(sys, "argv", typed.split())
     assert spelt("use another JOBDIR.") == f"use another {advice}."
+
+
+@pytest.mark.parametrize("value", ["a b", "a.", "[x='a b'] c"])
+def test_a_value_that_never_matched_is_named_whole(monkeypatch, value):
+    def warnings():
+        texts = [pattern_never_matched("include", value), *never_matched({"css_x": value}, ())]
+        return [spelt(text).partition(" never matched.")[0] for text in texts]
+
+    monkeypatch.setattr(sys, "argv", ["sitecrawler"])
+    assert list(map(shlex.split, warnings())) == [["--include", value], ["--css-x", value]]
 
 
 def test_no_remedy_keeps_another_style(monkeypatch):
