@@ -12,7 +12,7 @@ from sitecrawler.config.registry import FEATURES
 from sitecrawler.config.scope import folder_of
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.ledger.identity import CORRECTION, ROOM_GIVEN_BACK, needs_correction
-from sitecrawler.ledger.notes import STANDARD_ROWS, finish_reason
+from sitecrawler.ledger.notes import STANDARD_ROWS, WATCHES_ROWS, finish_reason
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import (
@@ -107,6 +107,8 @@ class Opening:
         await ledger.note("selectors", {name: each for name, each in selectors.items() if each})
         if arguments.spider.is_subclass:
             await ledger.note("subclass", True)  # so that `export` expects items of many shapes
+            if fields and "began" not in notes:
+                await ledger.note(WATCHES_ROWS, True)
         await ledger.note("keeps_variants", arguments.keeps_variants)
         await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
         # Stored rows can be reused only if all are standard ones, from one release.

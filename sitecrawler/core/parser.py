@@ -12,6 +12,7 @@ from scrapy.http import Response
 from sitecrawler.config.scope import Scope
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.items import Item, Page
+from sitecrawler.ledger.notes import BUILT_A_ROW
 from sitecrawler.ledger.protocols import Journal, Notes
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
@@ -155,12 +156,16 @@ class RowBuilder:
         self._fields = fields
         self._journal = journal
         self._matched: set[str] = set()
+        self._has_built = False
 
     def restore(self, notes: Notes) -> None:
         self._matched = {name for name in self._fields.names if "matched " + name in notes}
 
     async def of(self, response: Response, entry: Entry, page: Page | None) -> Item:
         """Return a response's row. `page` is its parse, unless a callback has changed the body."""
+        if not self._has_built and self._fields.names:
+            self._has_built = True
+            await self._journal.note(BUILT_A_ROW, True)
         if page is None or response.body is not page.response.body:
             page = await self._parser.page(entry, response, is_for_row=True)
         if response is not page.response:

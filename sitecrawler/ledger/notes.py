@@ -8,6 +8,10 @@ from typing import Any
 FAILED_START = "failed start "
 # This note names the release that made the stored rows, if no code of the user's has altered them.
 STANDARD_ROWS = "standard rows"
+# A subclass's crawl with extra columns has the first from its start, and the second once its
+# `parse` has asked for a standard row.
+WATCHES_ROWS = "watches rows"
+BUILT_A_ROW = "built a row"
 
 
 MATCHED = "pattern matched "  # followed by an include or exclude pattern that has matched a URL

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sitecrawler.ledger.notes import (
+    BUILT_A_ROW,
     FAILED_START,
     INCOMPLETE_SITES,
     MATCHED,
+    WATCHES_ROWS,
     follows_links,
     patterns_in,
 )
@@ -189,6 +191,15 @@ def _likely_mistake(name: str, pattern: str) -> str:
 
 
 def _unmatched_selectors(counts: Counts, notes: Notes) -> list[str]:
+    if counts.pages and WATCHES_ROWS in notes and BUILT_A_ROW not in notes:
+        # Reading PDFs adds the column content, which the user then need not have asked for.
+        implied = ["content"] * ("documents" in notes["identity"])
+        names = ", ".join(name for name in notes["fields"] if name not in implied)
+        return [
+            f"The columns that you asked for ({names}) were not made, since your parse never "
+            "called super().parse. Call it for a row that has them, or ask the command export for "
+            "them, which reads the stored HTML."
+        ] * bool(names)
     selectors = notes.get("selectors", {}) if counts.pages else {}
     return never_matched(
         selectors, {name.removeprefix("matched ") for name in notes if name.startswith("matched ")}

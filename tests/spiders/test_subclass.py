@@ -278,3 +278,19 @@ def test_export_has_a_column_for_every_field_of_every_item(serve, crawl):
 def test_an_item_that_the_feed_cannot_take_is_named(serve, crawl):
     crawl.use_spider("class Mine(SiteSpider):\n    def parse(self, _): return {'n': range(2)}")
     assert "cannot take the item {'n': range(0, 2)}" in crawl.run(serve(tree(1)).url, code=1).log
+
+
+def test_columns_that_its_parse_never_asks_for_are_named(serve, either):
+    either.use_spider("class Mine(SiteSpider):\n    def parse(self, response): yield {'n': 1}")
+    server, columns = serve(tree(3)), ["--content", "text", "--css-head", "h1::text"]
+    for _ in range(2):
+        log = either.run(server.url, *columns).log
+        assert "(content, head) were not made" in log and "never matched" not in log
+    rows = either.table("pages", *columns)
+    assert sorted(row["head"] for row in rows) == TITLES[:3] and all(x["content"] for x in rows)
+
+
+def test_a_selector_of_a_row_that_it_does_ask_for_may_never_match(serve, crawl):
+    crawl.use_spider("class Mine(SiteSpider): pass")
+    log = crawl.run(serve(tree(3)).url, css_x="blink").log
+    assert "css_x=blink never matched" in log and "super().parse" not in log
