@@ -23,8 +23,9 @@ class Command(crawling.CrawlingCommand, crawl.Command):
 
     def long_desc(self) -> str:
         return (
-            "Crawl a whole site: crawl site -a start_url=URL -O pages.csv. Each flag below is "
-            "also an argument, so --max-pages 10 is -a max_pages=10."
+            "Crawl a whole site: crawl site -a start_url=URL -O pages.csv. Most flags are also "
+            "arguments, so --max-pages 10 is -a max_pages=10. These stand for settings: --job, "
+            "--concurrency, --delay, --user-agent, --redis and --exempt."
         )
 
     @one_line_errors()

@@ -14,6 +14,7 @@ from sitecrawler.config.scope import Scope
 from sitecrawler.config.secrets import UrlTokens
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.log import logger
 from sitecrawler.utils.suggestions import closest, did_you_mean
 from sitecrawler.utils.text import host_slug
 from sitecrawler.utils.url_keys import digest, url_id
@@ -203,6 +204,19 @@ def among_a_subclasses(
             raise RefusedError(
                 f"Unknown argument {name!r}. Did you mean {nearest}? If it is your spider's "
                 "own, give the class an attribute of that name."
+            )
+        # The attribute user_agent counts as its setting, as it did in Scrapy.
+        if (
+            name in OPTIONS
+            and OPTIONS[name].setting
+            and name != "user_agent"
+            and name not in declared
+        ):
+            logger.warning(
+                "The argument %s has no effect on the crawl. Use -s %s=..., or, if it is your "
+                "spider's own, give the class an attribute of that name.",
+                name,
+                OPTIONS[name].setting,
             )
     ours = {name: value for name, value in given.items() if name.startswith(SELECTORS)}
     for name in ARGUMENTS:

@@ -294,3 +294,12 @@ def test_a_selector_of_a_row_that_it_does_ask_for_may_never_match(serve, crawl):
     crawl.use_spider("class Mine(SiteSpider): pass")
     log = crawl.run(serve(tree(3)).url, css_x="blink").log
     assert "css_x=blink never matched" in log and "super().parse" not in log
+
+
+def test_an_argument_that_should_be_a_setting_is_named(serve, crawl):
+    crawl.use_spider("class Mine(SiteSpider):\n    job = 'its own'")
+    server = serve(tree(1))
+    log = crawl.run(server.url, delay=1, job="a", user_agent="mine/1").log
+    assert "delay has no effect on the crawl. Use -s DOWNLOAD_DELAY=..., or" in log
+    assert log.count("has no effect") == 1
+    assert {hit.headers["User-Agent"] for hit in server.hits} == {"mine/1"}
