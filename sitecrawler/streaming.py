@@ -41,7 +41,11 @@ class _Source:
         if self._is_closed:
             return
         with closing(Child(self.job, streams=True)) as child:
-            has_all = yield from self._while_running(child)
+            try:
+                has_all = yield from self._while_running(child)
+            except GeneratorExit:
+                child.close_quietly()
+                raise
             self.name = child.finish()
         if not has_all:
             yield from self._stored()

@@ -33,6 +33,7 @@ _MAIN = (
     f"from {__name__} import serve; serve(sys.argv[2], int(sys.argv[3]))"
 )
 _RESULT = "result.json"
+_STOP, _STOP_QUIETLY = b".", b"q"
 
 
 class Child:
@@ -77,12 +78,19 @@ class Child:
     def close(self) -> None:
         self._stop()
 
+    def close_quietly(self) -> None:
+        """Stop a crawl that its caller is done with, so that it reports no interruption."""
+        if pending := self._stop.detach():
+            _stop(*pending[2], word=_STOP_QUIETLY)
 
-def _stop(process: "subprocess.Popen[bytes]", folder: str, parent: int) -> None:
+
+def _stop(
+    process: "subprocess.Popen[bytes]", folder: str, parent: int, word: bytes = _STOP
+) -> None:
     if os.getpid() != parent:  # a fork of the parent is exiting
         return
     try:
-        process.communicate(b"." if process.poll() is None else None)
+        process.communicate(word if process.poll() is None else None)
     finally:
         process.kill()  # at a second Ctrl-C
         process.wait()
@@ -94,18 +102,18 @@ def serve(folder: str, size: int) -> None:
     job = b""
     while len(job) < size and (part := os.read(0, size - len(job))):
         job += part
-    is_orphan = threading.Event()
+    is_orphan, is_quiet = threading.Event(), threading.Event()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a notebook's kernel ignores it
     with suppress(KeyboardInterrupt):  # it was stopped before the crawl began
-        threading.Thread(target=_stop_when_told, args=[is_orphan], daemon=True).start()
-        ending = _run(job)
+        threading.Thread(target=_stop_when_told, args=[is_orphan, is_quiet], daemon=True).start()
+        ending = _run(job, is_quiet)
         with suppress(FileNotFoundError):  # the folder has been cleaned away
             Path(folder, _RESULT).write_text(json.dumps(ending))
     if is_orphan.is_set():
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _run(job: bytes) -> "Exit":
+def _run(job: bytes, is_quiet: threading.Event) -> "Exit":
     from scrapy.crawler import AsyncCrawlerProcess
     from scrapy.exceptions import UsageError
 
@@ -115,6 +123,10 @@ def _run(job: bytes) -> "Exit":
     from sitecrawler.cli.conclusion import Exit
     from sitecrawler.config.project import DEFAULTS, importing, project_settings
     from sitecrawler.spiders.site import SiteSpider
+
+    def is_printed(code: ExitCode) -> bool:
+        """A lower code is raised in the parent."""
+        return not is_quiet.is_set() if code == ExitCode.UNFINISHED else code > ExitCode.UNFINISHED
 
     try:
         settings = project_settings()
@@ -127,12 +139,14 @@ def _run(job: bytes) -> "Exit":
         with importing("the project"):
             process = AsyncCrawlerProcess(settings)
         spider = spider or SiteSpider
-        return crawling.run_spider(process, spider, arguments, Advice(), prints_errors=False)
+        return crawling.run_spider(process, spider, arguments, Advice(), is_printed)
     except (UsageError, RefusedError) as error:
         return Exit(ExitCode.USAGE, str(error))
 
 
-def _stop_when_told(is_orphan: threading.Event) -> None:
-    if not os.read(0, 1):
+def _stop_when_told(is_orphan: threading.Event, is_quiet: threading.Event) -> None:
+    if not (word := os.read(0, 1)):
         is_orphan.set()
+    elif word == _STOP_QUIETLY:
+        is_quiet.set()
     signal.raise_signal(signal.SIGINT)

@@ -13,7 +13,7 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -89,9 +89,12 @@ def run_spider(
     spider: type[Spider],
     arguments: Mapping[str, Any],
     advice: Advice,
-    prints_errors: bool = True,
+    is_printed: Callable[[ExitCode], bool] = bool,
 ) -> Exit:
-    """Crawl to the end, print the summary, and return the exit code with its message."""
+    """Crawl to the end, print the summary, and return the exit code with its message.
+
+    Where the log level hides the summary, `is_printed` says which codes still get their message.
+    """
     own = spider.custom_settings or {}
     process.settings.setdict({name: own[name] for name in _LOG_SETTINGS if name in own}, "spider")
     process.settings.set("LOG_LEVEL", level := check_logging(process.settings), "cmdline")
@@ -123,7 +126,7 @@ def run_spider(
         logger.log(conclusion.level, text)
     if crawler.settings.getbool("LOG_ENABLED") and level <= logging.INFO:
         print_stderr(text)
-    elif ending.code and (prints_errors or ending.code >= ExitCode.UNFINISHED):
+    elif is_printed(ending.code):
         print_stderr(printable(ending.message))
     flush_stderr()
     return ending

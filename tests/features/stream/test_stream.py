@@ -39,13 +39,14 @@ def by_url(rows):
     return sorted(rows, key=lambda row: row["url"])
 
 
-def test_leaving_the_loop_stops_the_crawl_and_a_resume_gives_every_row(serve):
+def test_leaving_the_loop_stops_the_crawl_and_a_resume_gives_every_row(serve, capfd):
     gate = serve(tree(60), stall_after=20)
     rows = sitecrawler.stream(gate.url, JOB, fields=["headings"])
     for row in rows:
         assert crawlers() and row in list(rows.crawl.table("pages"))
         break
     assert not crawlers() and not rows.crawl.complete
+    assert "interrupted" not in capfd.readouterr().err
     gate.stall_after = None
     resumed = sitecrawler.stream(gate.url, JOB, fields=["headings"])
     got = list(resumed)
