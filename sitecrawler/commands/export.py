@@ -54,7 +54,7 @@ class Command(reading.ReadingCommand):
             action="append",
             default=[],
             metavar="NAME=VALUE",
-            help="a flag below, as in -a content=text; columns come from the stored HTML",
+            help="a flag above, as in -a content=text; columns come from the stored HTML",
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
