@@ -81,7 +81,8 @@ class Child:
     def close_quietly(self) -> None:
         """Stop a crawl that its caller is done with, so that it reports no interruption."""
         if pending := self._stop.detach():
-            _stop(*pending[2], word=_STOP_QUIETLY)
+            process, folder, parent = pending[2]
+            _stop(process, folder, parent, _STOP_QUIETLY)
 
 
 def _stop(

@@ -296,6 +296,7 @@ def test_a_selector_of_a_row_that_it_does_ask_for_may_never_match(serve, crawl):
     assert "css_x=blink never matched" in log and "super().parse" not in log
 
 
+@pytest.mark.process  # Scrapy warns that the attribute user_agent is deprecated
 def test_an_argument_that_should_be_a_setting_is_named(serve, crawl):
     crawl.use_spider("class Mine(SiteSpider):\n    job = 'its own'")
     server = serve(tree(1))

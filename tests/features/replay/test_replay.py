@@ -317,7 +317,8 @@ def test_released_formats(serve, crawl, release, state, store):
 
 
 def test_a_replay_gives_no_all_clear_on_links(serve, crawl):
-    crawl.run((server := serve(SITE)).url)
+    home = page("Home", "/missing", head="<meta name=description content=Ours>")
+    crawl.run((server := serve({"/": home})).url)
     log, where = replay(crawl, server).log, f"broken URLs are in {crawl.name}, not in a replay."
     assert where in log and "export again pages" in log.partition("Next:")[2]
     assert f"the latest crawl here, {crawl.name}\n" in crawl.read("report").log
