@@ -8,6 +8,10 @@ from typing import Any
 FAILED_START = "failed start "
 # This note names the release that made the stored rows, if no code of the user's has altered them.
 STANDARD_ROWS = "standard rows"
+# A subclass's crawl with extra columns has the first from its start, and the second once its
+# `parse` has asked for a standard row.
+WATCHES_ROWS = "watches rows"
+BUILT_A_ROW = "built a row"
 
 
 MATCHED = "pattern matched "  # followed by an include or exclude pattern that has matched a URL
@@ -44,6 +48,11 @@ def finish_reason(notes: Mapping[str, Any]) -> str:
 def follows_links(notes: Mapping[str, Any]) -> bool:
     """Return False for a crawl of only the URLs that it was given."""
     return bool(notes.get("identity", {}).get("follow", True))
+
+
+def replayed_in(notes: Mapping[str, Any]) -> str:
+    """Return the name of the crawl that a replay is of. It is empty for any other crawl."""
+    return str(notes.get("identity", {}).get("replay", ""))
 
 
 def patterns_in(stored: str | list[str] | None) -> list[str]:
