@@ -6,7 +6,8 @@ of its URLs stay where they are. A site's sitemaps are read when its own queue r
 
 A site's first URL has no group. Those are leased when the sites that have begun leave room, so a
 long list is crawled about a hundred sites at a time. That bounds the idle connections, and keeps
-what the trap learner knows of each in its memory.
+what the trap learner knows of each in its memory. Only robots.txt is requested earlier, of the last
+sites, since the crawl would otherwise end with a wait for those among them that are down.
 """
 
 import asyncio
@@ -14,6 +15,7 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import TypeVar
 
@@ -22,7 +24,7 @@ from sitecrawler.core.queue import QUEUE_THAT_NEEDS_NO_SITEMAP, URLS_BETWEEN_CHO
 from sitecrawler.features.sites.shares import Shares
 from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import Ending
-from sitecrawler.ledger.records import Entry, Outcome, Purpose, Tally
+from sitecrawler.ledger.records import Entry, Outcome, Purpose, Tally, total
 from sitecrawler.net.hosts import Host
 
 _T = TypeVar("_T")
@@ -30,6 +32,7 @@ _T = TypeVar("_T")
 _PREFIXES = {Outcome.QUEUED: "queue of ", Outcome.UNREAD: "sitemaps of "}
 # Leases that wait for their hosts take no room from the others, up to this many.
 _MOST_WAITING = 2000
+_LAST_SITES = 500  # of a long list, whose robots.txt is requested early
 # With max_depth, most queues have only deeper URLs, and are not asked again for so many seconds.
 _SECONDS_AT_A_LEVEL = 3.0
 
@@ -43,6 +46,9 @@ class SiteQueues(Queue):
         self.shares = Shares(crawl)
         self._scope = crawl.arguments.scope
         self._begun: set[str] = set()
+        self._not_begun = 0  # as last counted
+        is_long = len(self._scope.site_names) > crawl.pacer.total_concurrency
+        self._looks_ahead = is_long and crawl.config.obey_robots and crawl.pacer.shortens_outages
         self._full: set[str] = set()  # the sites that have had their share
         # The sites that may have URLs in each state, the oldest first, with their last counts.
         self._ready: dict[Outcome, dict[str, int]] = {source: {} for source in _PREFIXES}
@@ -81,6 +87,8 @@ class SiteQueues(Queue):
 
     async def lease(self, count: int, level: int | None) -> list[Entry]:
         self._read_tallies(level)
+        if self._looks_ahead and 0 < self._not_begun <= _LAST_SITES:
+            await self._look_ahead()
         entries = await self._lease_sitemaps(count)
         while (left := count - len(entries)) > 0 and (turns := self._turns(left)):
             leases = [self._lease_from(site, size, level) for site, size in turns.items()]
@@ -161,6 +169,7 @@ class SiteQueues(Queue):
         if (self._tallies is self._frontier.tallies and level == earlier_level) or is_early:
             return
         self._tallies, self._counted_at = self._frontier.tallies, (level, time.time())
+        self._not_begun = total([each for each in self._tallies if not each.group], Outcome.QUEUED)
         for tally in self._tallies:
             if (site := _site_of(tally)) and site not in self._full:
                 self._ready[Outcome(tally.outcome)][site] = tally.urls
@@ -199,6 +208,18 @@ class SiteQueues(Queue):
                 await self._frontier.commit(entry, results.Deferred())
                 self._frontier.changed.set()
         return entries
+
+    async def _look_ahead(self) -> None:
+        """Request the last sites' robots.txt, so that the wait for any that are down starts now."""
+        self._looks_ahead = False
+        for entry in await self._frontier.lease(Outcome.QUEUED, _LAST_SITES):
+            self._crawl.runner.spawn(self._load_robots(entry.url))
+            self._begun.discard(self._scope.site_of(entry))  # it keeps its place in the list
+            await self._frontier.commit(entry, results.Deferred())
+
+    async def _load_robots(self, url: str) -> None:
+        with suppress(Exception):  # the URL's own request meets the same error
+            await self._crawl.robots.rules_for(url)
 
     async def _lease_sitemaps(self, count: int) -> list[Entry]:
         entries: list[Entry] = []

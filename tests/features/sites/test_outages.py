@@ -113,3 +113,12 @@ def test_sites_that_go_down_together_are_waited_for_though_another_has_finished(
 
     server = ManySites({"a.test": cut_off, "b.test": cut_off, "done.test": tree(1)}, tmp_path, 2)
     assert len(server.crawl()) == 61 and server.stored.complete
+
+
+def test_the_wait_for_a_lists_last_site_passes_while_the_others_are_crawled(tmp_path):
+    sites = {f"site{number}.test": tree(3, delay=1) for number in range(30)}
+    server = ManySites(sites | {"last.test": after(0, Reply(delay=1000))}, tmp_path)
+    assert len(server.crawl(CONCURRENT_REQUESTS=4)) == 90
+    assert server.incomplete.keys() == {"last.test"}
+    assert server.seconds < server.page_hits[-1].at - server.epoch + 5
+    assert sum(hit.path == "/robots.txt" for hit in server.hits) == 31
