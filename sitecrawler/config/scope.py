@@ -88,13 +88,17 @@ class Scope:
         """Return the name of a record's site. A URL elsewhere belongs to the one that led to it."""
         if self._given == 1:
             return self.first_site
-        name = self._name_at(entry.url) or entry.facts.get("site")
+        name = entry.facts.get("site") or self._name_at(entry.url)
         return name or self.site_at(entry.first_url, entry.referrer)
 
     def pass_site_on(self, source: "Entry", found: "Entry") -> None:
-        """Note the site of a record that is found at a URL elsewhere, such as on a CDN."""
-        if self._given > 1 and not self._name_at(source.url):
+        """Note the site of a record that is on none of the sites, as a request to an API may be."""
+        if self._given > 1 and not self._name_at(found.url):
             found.facts["site"] = self.site_of(source)
+
+    def is_elsewhere(self, url: str, site: str) -> bool:
+        """Return whether the crawl has several sites, and the URL is not on this one."""
+        return self._given > 1 and self._name_at(url) != site
 
     def key_of(self, site: str) -> str:
         """Return what sets a site's stored state apart from that of the others.

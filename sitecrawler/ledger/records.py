@@ -96,7 +96,7 @@ class Facts(TypedDict, total=False):
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
     clue: LinkContext  # what the trap learner knows of the link
     linked_under: str  # the referrer policy of the page that led to it
-    site: str  # the one of several that led to it, if its referrer is on none of them
+    site: str  # of a sitemap or a request: the one of several that led to it, if it is not on it
     again: bool  # its chain may fetch hops that are already committed
     request: dict[str, Any]  # Scrapy's Request, but for its URL, as plain data
     fingerprint: str  # of the spider's own request, which all its hops share
@@ -248,7 +248,9 @@ class Entry:
             return request_id(self.facts["fingerprint"], url)
         if "verbatim" in self.facts:
             return spelling_id(url)
-        return sitemap_id(url) if self.purpose is Purpose.SITEMAP else url_id(url)
+        if self.purpose is not Purpose.SITEMAP:
+            return url_id(url)
+        return sitemap_id(url, self.facts.get("site", ""))
 
     def improves_on(self, known: "Entry") -> bool:
         """Whether queueing this entry would change the known one."""

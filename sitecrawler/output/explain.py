@@ -16,6 +16,7 @@ from sitecrawler.output.broken_links import LinkJudge
 from sitecrawler.output.chains import chain_from
 from sitecrawler.output.counts import as_shown
 from sitecrawler.output.reporter import reporters_of
+from sitecrawler.output.sites import stored_scope
 from sitecrawler.output.status import status_of
 from sitecrawler.output.tables import family_of, is_capped, may_be_endless
 from sitecrawler.output.verdict import REMEDIES
@@ -46,7 +47,7 @@ def _explain(archive: Archive, text: str) -> list[str]:
     identity = archive.notes()["identity"]
     url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
     url = url if _find(archive, url) else without_tokens(url)
-    entry = _find(archive, url)
+    entry = _find(archive, url) or _sitemap_elsewhere(archive, url)
     check = archive.entry(check_id(parse_url(url).without_fragment))
     if check and (entry is None or entry.id == check.id or entry.reason is Reason.OFF_SITE):
         entry = None
@@ -85,6 +86,12 @@ def _as_url(text: str, start_url: str, keeps_route: bool) -> str:
 
 def _find(archive: Archive, url: str) -> Entry | None:
     found = (archive.entry(id_of(url)) for id_of in _IDS)
+    return next(filter(None, found), None)
+
+
+def _sitemap_elsewhere(archive: Archive, url: str) -> Entry | None:
+    """Return the record of a sitemap that one of several sites keeps on another host."""
+    found = (archive.entry(sitemap_id(url, site)) for site in stored_scope(archive).site_names)
     return next(filter(None, found), None)
 
 

@@ -74,9 +74,12 @@ def spelling_id(url: str) -> str:
     return digest(key if key == url else "spelling " + url)
 
 
-def sitemap_id(url: str) -> str:
-    """Return a sitemap's id, which is not its `url_id`, since a page may link to it too."""
-    return digest("sitemap " + url_key(url))
+def sitemap_id(url: str, site: str = "") -> str:
+    """Return a sitemap's id, which is not its `url_id`, since a page may link to it too.
+
+    Of several sites, each has its own record of a sitemap that it names on another host.
+    """
+    return digest(f"sitemap{site} {url_key(url)}")
 
 
 def probe_id(url: str) -> str:

@@ -12,7 +12,7 @@ from sitecrawler.features.diff.changes import ACCEPTS_REMOVAL, MOSTLY_GONE, Chan
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.ledger.notes import notes_by_site
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome
+from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.output.chains import chain_from
 from sitecrawler.output.counts import as_shown
 from sitecrawler.output.sites import stored_scope
@@ -121,6 +121,12 @@ class Fates:
             return Fate(Change.REMOVED, entry.reason.meaning)
         return Fate(Change.MOVED, "it redirects" if redirects else "it repeats a page", page.url)
 
+    def _sitemap_in(self, crawl: StoredCrawl, url: str, listed: Entry) -> Entry | None:
+        """Return the record of the sitemap at the URL, preferring that of the listed URL's site."""
+        is_listed = "in_sitemap" in listed.facts or listed.purpose is Purpose.SITEMAP
+        sites = (self._scope.site_of(listed), "", *(self._scope.site_names if is_listed else ()))
+        return next(filter(None, (crawl.archive.entry(sitemap_id(url, s)) for s in sites)), None)
+
     def _path_was_checked(self, url: str) -> bool:
         """Return whether the new crawl read the URL's nearest old referrer, or found it gone."""
         path, is_checked = list[str](), not self._old.follows_links
@@ -131,7 +137,7 @@ class Fates:
                 break
             path.append(url)
             there = self.in_new(url)
-            if sitemap := self._new.archive.entry(sitemap_id(there)):
+            if sitemap := self._sitemap_in(self._new, there, entry):
                 is_checked = (
                     sitemap.outcome is Outcome.SITEMAP or sitemap.facts.get("status") in _GONE
                 )
@@ -139,7 +145,7 @@ class Fates:
             if known := self._new.find(there):
                 is_checked = self._from_record(known).change is not Change.UNCHECKED
                 break
-            entry = self._old.find(url) or self._old.archive.entry(sitemap_id(url))
+            entry = self._old.find(url) or self._sitemap_in(self._old, url, entry)
         else:
             is_checked = is_checked or not self._new.archive.in_group(REFUSED, 1)
         self._checked_paths.update(dict.fromkeys(path, is_checked))

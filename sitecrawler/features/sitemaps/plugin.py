@@ -120,7 +120,16 @@ class SitemapsPlugin(Plugin):
         is_first = page.is_start or (arguments.scope.has_several_sites and "given" in page.facts)
         found = await self._sitemaps_of(page, linked)
         found = [each for each in found if each.url not in arguments.start_urls]
-        return self._mark_early(found, page) if is_first else found
+        return self._for_site_of(page, self._mark_early(found, page) if is_first else found)
+
+    def _for_site_of(self, source: Entry, sitemaps: list[Entry]) -> list[Entry]:
+        """Give a site its own records of sitemaps elsewhere, which no other's cap may hold back."""
+        scope = self._arguments.scope
+        for each in sitemaps:
+            if scope.is_elsewhere(each.url, site := scope.site_of(source)):
+                each.facts["site"] = site
+                each.id = each.id_of(each.url)
+        return sitemaps
 
     def _fallbacks(self, failed: Entry) -> list[Entry]:
         usual = _default_sitemaps(failed)
@@ -203,8 +212,7 @@ class SitemapsPlugin(Plugin):
         if is_early and self._copies and not sitemap.is_feed:
             self._copies.names_at(entry).note_sitemap(list(self._urls(entry, sitemap.pages)))
             followed = self._mark_early(followed, entry)
-        for child in followed:
-            self._arguments.scope.pass_site_on(entry, child)
+        followed = self._for_site_of(entry, followed)
         pages = () if is_early else self._pages_of(entry, sitemap.pages, rank)
         visit.discovered = chain(pages, followed, self._fallbacks(entry) if sitemap.is_feed else ())
         if sitemap.is_cut_off:

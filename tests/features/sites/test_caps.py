@@ -178,6 +178,24 @@ def test_sitemaps_on_a_cdn_belong_to_the_site_that_names_them(serve, crawl):
     ]
 
 
+def test_a_sitemap_that_two_sites_name_is_read_though_its_own_is_at_the_cap(tmp_path):
+    pages = {f"/p/{n}": page(n) for n in range(5)}
+    shared = {
+        "/robots.txt": "Sitemap: http://big.test/index.xml",
+        "/index.xml": sitemap_index(["http://big.test/pages.xml"]),
+        "/pages.xml": urlset(f"http://small.test{path}" for path in pages),
+    }
+
+    def big(hit):
+        return shared.get(hit.path) or tree(50)(hit)
+
+    home = Reply(page("Home"), delay=1)
+    sites = {"big.test": big, "small.test": {"/": home} | shared | pages}
+    server = ManySites(sites, tmp_path)
+    server.crawl(max_pages_per_site=6)
+    assert server.pages["small.test"] == 6 and "small.test" not in server.incomplete
+
+
 def test_a_site_is_crawled_though_a_spiders_own_start_has_filled_anothers_cap(serve, crawl):
     first, second = serve(lambda hit: page(hit.path)), serve(tree(30))
     crawl.use_spider(f"""

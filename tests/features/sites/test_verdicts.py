@@ -7,7 +7,7 @@ import pytest
 import sitecrawler
 from fixtures.many_sites import PARKED, SHELL, ManySites
 from fixtures.marks import exhaustive
-from fixtures.pages import page, tree
+from fixtures.pages import page, tree, urlset
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
 from fixtures.traps import generate
@@ -172,6 +172,20 @@ def test_a_refresh_deletes_nothing_of_one_site_that_has_become_a_placeholder(ser
     assert [row["complete"] for row in later.table("sites")] == [True, False, True]
     later.run(urls, since=crawl.name, markdown_dir="md", accept_removal=True)
     assert files() == 38 and all(row["complete"] for row in later.table("sites"))
+
+
+def test_pages_are_unchecked_if_their_sitemap_on_a_cdn_cannot_be_read(serve, crawl):
+    first, second, cdn = serve(tree(3)), serve(None), serve({})
+    own = {"/robots.txt": f"Sitemap: {cdn.url}/map.xml", "/orphan": page("Orphan")}
+    second.site = lambda hit: own.get(hit.path) or tree(9)(hit)
+    cdn.site = {"/map.xml": urlset([second.url + "/orphan"])}
+    urls, later = f"{first.url}\n{second.url}", crawl.another()
+    crawl.run(urls)
+    assert "it was read" in crawl.command("explain", cdn.url + "/map.xml").out
+    cdn.site = {"/map.xml": Reply("", 400)}
+    later.run(urls)
+    crawl.typed("diff", crawl.name, later.name, "-O", "changes.csv")
+    assert f"{second.url}/orphan,unchecked," in (crawl.folder / "changes.csv").read_text()
 
 
 def test_a_replay_and_a_filtered_export_keep_the_sites_apart(serve, crawl):
