@@ -6,7 +6,7 @@ from scrapy import Spider
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.scope import site_of
+from sitecrawler.config.scope import name_of, site_of
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import is_http, resolve
 
@@ -48,7 +48,7 @@ def compare_with_scope(spider: Spider, arguments: Arguments) -> None:
     urls = [resolve("about:blank", url) or "" for url in _listed(spider, "start_urls")]
     if outside := [url for url in urls if is_http(url) and url not in scope]:
         message = "start_url takes the place of start_urls, whose %s is out of scope."
-        logger.warning(message, ":".join(filter(None, site_of(outside[0]))))
+        logger.warning(message, name_of(site_of(outside[0])))
     allowed = {_host_of(domain) for domain in _listed(spider, "allowed_domains")}
     if not allowed:
         return

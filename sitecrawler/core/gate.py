@@ -7,7 +7,7 @@ from sitecrawler.config.scope import Scope
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.robots_rules import RobotRules
 from sitecrawler.page.actions import acts
-from sitecrawler.utils.patterns import found as _found
+from sitecrawler.utils.patterns import found
 from sitecrawler.utils.url_keys import without_idle_parts
 from sitecrawler.utils.urls import is_http, parse_url
 
@@ -50,15 +50,15 @@ class Gate:
         if not is_http(url):
             return Reason.NOT_HTTP
         if self.unmatched:
-            self.unmatched.difference_update([each for each in self.unmatched if _found(each, url)])
+            self.unmatched.difference_update([each for each in self.unmatched if found(each, url)])
         if url not in self.scope and Reason.OFF_SITE not in waived:
             return Reason.OFF_SITE
         if 0 < self.max_url_length < len(url):
             return Reason.URL_TOO_LONG
         if not is_start:
-            if self.exclude and any(_found(each, url) for each in self.exclude):
+            if self.exclude and any(found(each, url) for each in self.exclude):
                 return Reason.EXCLUDED
-            is_included = not self.include or any(_found(each, url) for each in self.include)
+            is_included = not self.include or any(found(each, url) for each in self.include)
             if not is_included and Reason.NOT_INCLUDED not in waived:
                 return Reason.NOT_INCLUDED
             if self.scope.is_outside_folders(url) and Reason.OUTSIDE_FOLDER not in waived:
@@ -75,4 +75,4 @@ class Gate:
         return Reason.NONE if self.allows_action(url) else Reason.ACTION
 
     def allows_action(self, url: str) -> bool:
-        return self.followed_actions is not None and _found(self.followed_actions, url)
+        return self.followed_actions is not None and found(self.followed_actions, url)

@@ -387,5 +387,6 @@ def reasons_with(trait: Trait) -> frozenset[Reason]:
     return frozenset(reason for reason in Reason if trait in reason.traits)
 
 
+PATTERN_REASONS = (Reason.EXCLUDED, Reason.NOT_INCLUDED)
 TRAP_REASONS = reasons_with(Trait.TRAP)
 VARIANT_REASONS = reasons_with(Trait.VARIANT)

@@ -63,6 +63,13 @@ def open_archive(settings: BaseSettings, crawl: str) -> Archive:
     return RedisArchive(settings, crawl, DRAFTS.get(crawl))
 
 
+def open_untouched(settings: BaseSettings, crawl: str) -> Archive:
+    """Open another crawl for a run to read, and write nothing to its folder."""
+    if is_folder(settings, crawl):
+        return SqliteArchive(crawl, untouched=True)
+    return open_archive(settings, crawl)
+
+
 def is_folder(settings: BaseSettings, crawl: str) -> bool:
     """Whether the crawl is in a folder. Of two crawls in one command, one may be in Redis."""
     return (Path(crawl).expanduser() / DATABASE).is_file() or not is_shared(settings, crawl)

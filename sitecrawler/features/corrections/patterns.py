@@ -8,15 +8,14 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.frontier import refused
 from sitecrawler.features.corrections.records import Rewriter, as_before
 from sitecrawler.ledger.lifecycle import is_set_aside
-from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.reasons import PATTERN_REASONS, Reason
 from sitecrawler.ledger.records import ANY_OTHER_WAY, PENDING, Entry, Outcome, Purpose
 from sitecrawler.utils.text import counted
 
 # The reasons that a correction may overturn.
-CORRECTED = (Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER, Reason.OFF_SITE)
+CORRECTED = (*PATTERN_REASONS, Reason.OUTSIDE_FOLDER, Reason.OFF_SITE)
 # The penalty of a skipped URL that is now allowed, so that any new verdict on a link replaces it.
 _STALE = ANY_OTHER_WAY + 1
-_BY_PATTERN = (Reason.EXCLUDED, Reason.NOT_INCLUDED)
 # With one of these facts, a URL does not depend on what a page says of its link.
 _NO_MERE_LINK = ("start", "line", "request", "earlier")
 
@@ -50,7 +49,7 @@ class PatternReview:
             return
         was = as_before(entry)
         refusal = self._refusal(was)
-        if is_set_aside(entry) and refusal in _BY_PATTERN:
+        if is_set_aside(entry) and refusal in PATTERN_REASONS:
             if refusal is not entry.reason:
                 await self._rewriter.save(replace(entry, reason=refusal))
             return
@@ -60,7 +59,7 @@ class PatternReview:
         if entry.outcome is Outcome.SKIPPED and entry.reason in CORRECTED:
             if entry.purpose is not Purpose.CHECK:  # the checks go over their own
                 await self._review_skipped(entry, refusal)
-        elif refusal in _BY_PATTERN and entry.reason not in (
+        elif refusal in PATTERN_REASONS and entry.reason not in (
             Reason.NOT_FOLLOWED,
             Reason.INVALID_URL,
         ):

@@ -7,7 +7,7 @@ from heapq import nsmallest
 from itertools import islice
 from typing import Any
 
-from sitecrawler.config.scope import site_of
+from sitecrawler.config.scope import name_of, site_of
 from sitecrawler.features.diff.changes import PageChange, unchecked_in
 from sitecrawler.features.diff.compare import Difference, Version
 from sitecrawler.features.diff.facts import facts_of
@@ -115,6 +115,6 @@ def can_be_refetched(entry: Entry) -> bool:
 
 
 def _hosts(*origins: str) -> re.Pattern[str]:
-    sites = (":".join(filter(None, site_of(origin + "/"))) for origin in origins)
+    sites = (name_of(site_of(origin + "/")) for origin in origins)
     names = "|".join(map(re.escape, sites))
     return re.compile(rf"(?:https?://|(?<![\w.@/-]))(?:www\.)?(?:{names})(?![\w-]|[.:]\w)")

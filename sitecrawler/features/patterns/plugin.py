@@ -10,7 +10,7 @@ from sitecrawler.features.patterns.busiest import Share, busiest
 from sitecrawler.features.patterns.report import labelled
 from sitecrawler.features.patterns.sample import LONGEST_URL, Sample, sample_in
 from sitecrawler.ledger.protocols import Notes
-from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.reasons import PATTERN_REASONS
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.utils.errors import ExitCode
 
@@ -36,8 +36,7 @@ class PatternsPlugin(Plugin):
         self._others = sample_in(notes)
         self._sample.trim(self._others)
         refusals = ((url, self.crawl.gate.refusal(url)) for url in self._others[:_LATEST])
-        unwanted = (Reason.EXCLUDED, Reason.NOT_INCLUDED)
-        self._latest.extend(url for url, refusal in refusals if refusal not in unwanted)
+        self._latest.extend(url for url, refusal in refusals if refusal not in PATTERN_REASONS)
 
     async def before_fetch(self, entry: Entry) -> bool:
         if entry.purpose is Purpose.PAGE or entry.purpose is Purpose.REQUEST:

@@ -46,8 +46,7 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import Entry, Outcome, Purpose, total
 from sitecrawler.ledger.results import Result
-from sitecrawler.ledger.sqlite.archive import SqliteArchive
-from sitecrawler.ledger.stores import is_folder, is_shared, open_archive, store_errors
+from sitecrawler.ledger.stores import is_folder, is_shared, open_untouched, store_errors
 from sitecrawler.net.meta import NOT_MODIFIED, STORED
 from sitecrawler.net.requesters import Requesters
 from sitecrawler.page.summary import summarize_page
@@ -326,7 +325,7 @@ def _note_change(facts: DiffFacts, difference: Difference) -> None:
 def _open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
     """Open the crawl that `since` names, or raise `RefusedError` if it cannot be refreshed."""
     name: str = arguments.get("since")
-    if is_local := is_folder(settings, name):
+    if is_folder(settings, name):
         current = "" if is_shared(settings) else settings["JOBDIR"]
         is_own = bool(current) and _resolved(name) == _resolved(current)
     else:
@@ -343,9 +342,7 @@ def _open_earlier(settings: BaseSettings, arguments: Arguments) -> StoredCrawl:
             f"{place}."
         )
     with store_errors(name):
-        earlier = StoredCrawl(
-            SqliteArchive(name, untouched=True) if is_local else open_archive(settings, name)
-        )
+        earlier = StoredCrawl(open_untouched(settings, name))
     start_url = earlier.notes["identity"]["start_url"]
     is_of_a_list = arguments.url_list and "url_list" in earlier.notes["identity"]
     if not (is_of_a_list or start_url in arguments.scope or earlier.home + "/" in arguments.scope):

@@ -16,6 +16,7 @@ from sitecrawler.features.replay import OPTION
 from sitecrawler.features.replay.folder import choose_folder
 from sitecrawler.features.replay.source import Source
 from sitecrawler.ledger.formats import upgrade_identity
+from sitecrawler.ledger.identity import starts_in
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 
@@ -58,15 +59,11 @@ def prepare(given: dict[str, object], crawler: Crawler) -> None:
     if not has_columns:
         given |= {each: value for each, value in identity.items() if each.startswith(_COLUMNS)}
     given |= {each: identity.get(each) for each in ("subdomains", "render")}
-    given["start_url"] = _start_urls(identity)
+    given["start_url"] = starts_in(identity)
     given.setdefault("max_pages", 0)
     folder = choose_folder(settings, name, crawl_id, getattr(crawler.spider, "name", ""))
     # A second attempt would get the same answer, and robots.txt has had its say in the crawl.
     settings.setdict({"JOBDIR": folder, "RETRY_ENABLED": False, "ROBOTSTXT_OBEY": False}, "cmdline")
-
-
-def _start_urls(identity: Mapping[str, Any]) -> list[str]:
-    return [identity["start_url"], *identity.get("further start_url", ())]
 
 
 def _is_met(name: str, value: Any, identity: Mapping[str, Any], notes: Mapping[str, Any]) -> bool:
@@ -76,7 +73,7 @@ def _is_met(name: str, value: Any, identity: Mapping[str, Any], notes: Mapping[s
     """
     if name == "start_url":
         urls = (url_as_meant(line, True, False) for text in value for line in text.splitlines())
-        return {site_of(url) for url in urls if url} <= set(map(site_of, _start_urls(identity)))
+        return {site_of(url) for url in urls if url} <= set(map(site_of, starts_in(identity)))
     if name == "fail_on":
         return not any("broken" in each for each in value)
     if name in _SIGNING_IN:

@@ -7,6 +7,7 @@ from pathlib import Path
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from sitecrawler.config.arguments import SITE
+from sitecrawler.ledger.notes import replayed_in
 from sitecrawler.ledger.sqlite.archive import SqliteArchive
 from sitecrawler.ledger.sqlite.folder import DATABASE, take_lock
 from sitecrawler.ledger.stores import NEVER_SHARED, is_folder, is_shared, store_errors
@@ -49,7 +50,7 @@ def clear_folder(settings: BaseSettings) -> None:
 
 def _remove_replay(name: str, folder: Path) -> None:
     with closing(SqliteArchive(name, untouched=True)) as archive:
-        if "replay" not in archive.notes()["identity"]:
+        if not replayed_in(archive.notes()):
             raise RefusedError(
                 f"{name} holds a crawl, which a replay would replace. Give --job another folder."
             )

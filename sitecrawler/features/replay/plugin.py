@@ -25,7 +25,7 @@ from sitecrawler.features.replay.source import Source, gave_a_page, may_be_a_var
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Notes
-from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.reasons import PATTERN_REASONS, Reason
 from sitecrawler.ledger.records import PENDING, VARIANTS, Entry, Outcome, Purpose
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.url_keys import url_id
@@ -33,7 +33,6 @@ from sitecrawler.utils.url_keys import url_id
 _BATCH = 1000
 _HOW_IT_CAME = ("hops", "linked_under", "in_sitemap", "line", "document", "rendered", "as_served")
 _OF_A_VARIANT = ("original", "family", "detail")
-_FILTERS = (Reason.EXCLUDED, Reason.NOT_INCLUDED)
 
 
 class ReplayPlugin(Plugin):
@@ -110,7 +109,7 @@ class ReplayPlugin(Plugin):
             entry.linked = was.linked
             entry.copy_facts(was, ("start", "given"))
             refusal = admission.refusal(entry)  # the crawl has decided on all else
-            refusal = refusal if refusal in _FILTERS else admission.too_deep(entry)
+            refusal = refusal if refusal in PATTERN_REASONS else admission.too_deep(entry)
             yield refused(entry, refusal) if refusal else entry
 
     async def on_lease(self, entry: Entry, under_way: Sequence[Entry]) -> results.Result | None:

@@ -14,8 +14,7 @@ from sitecrawler.ledger.notes import FAILED_START, finish_reason
 from sitecrawler.ledger.packing import unpack_items
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, READ, Entry, Outcome, Purpose
-from sitecrawler.ledger.sqlite.archive import SqliteArchive
-from sitecrawler.ledger.stores import is_folder, open_archive, store_errors
+from sitecrawler.ledger.stores import open_untouched, store_errors
 from sitecrawler.net.meta import DOCUMENT
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.verdict import Verdict, verdict_of
@@ -41,11 +40,7 @@ class Source:
     def __init__(self, settings: BaseSettings, name: str) -> None:
         self.name = name
         with store_errors(name):
-            self._archive = (
-                SqliteArchive(name, untouched=True)
-                if is_folder(settings, name)
-                else open_archive(settings, name)
-            )
+            self._archive = open_untouched(settings, name)
             self.notes = self._archive.notes()
 
     def close(self) -> None:

@@ -57,10 +57,11 @@ class Patience:
     def _is_our_network_down(self, outages: Mapping[str, tuple[float, float]]) -> bool:
         """Return whether all hosts are down, or several went down after the last success at any."""
         hosts = self._pacer.hosts
-        began = [since for origin, (since, _) in outages.items() if hosts[origin].good_urls]
-        if len(outages) == len(hosts) or len(began) < 2:
-            return len(outages) == len(hosts)
-        return max(each.breaker.last_success for each in hosts.values()) <= sorted(began)[-2]
+        if len(outages) == len(hosts):
+            return True
+        last_success = max(each.breaker.last_success for each in hosts.values())
+        began = (since for origin, (since, _) in outages.items() if hosts[origin].good_urls)
+        return sum(since >= last_success for since in began) > 1
 
 
 def _outage_of(host: Host, now: float) -> tuple[float, float] | None:

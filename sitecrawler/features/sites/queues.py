@@ -10,7 +10,6 @@ what the trap learner knows of each in its memory. Only robots.txt is requested 
 sites, since the crawl would otherwise end with a wait for those among them that are down.
 """
 
-import asyncio
 import math
 import time
 from collections import Counter, defaultdict
@@ -26,6 +25,7 @@ from sitecrawler.ledger import results
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.records import Entry, Outcome, Purpose, Tally, total
 from sitecrawler.net.hosts import Host
+from sitecrawler.utils.tasks import together
 
 _T = TypeVar("_T")
 
@@ -148,7 +148,7 @@ class SiteQueues(Queue):
     async def _all(self, calls: Sequence[Awaitable[_T]]) -> list[_T]:
         """Await calls of the ledger. In a fleet they go together, to share their round trips."""
         if self._ledger.fleet:
-            return await asyncio.gather(*calls)
+            return await together(calls)
         return [await call for call in calls]
 
     def _group_for(self, entry: Entry) -> str:
