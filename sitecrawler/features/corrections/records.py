@@ -24,6 +24,7 @@ _WAY_IN = {
     "in_sitemap",
     "earlier",
     "linked_under",
+    "site",
     "request",
     "fingerprint",
     "page",

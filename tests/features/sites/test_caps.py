@@ -176,6 +176,9 @@ def test_sitemaps_on_a_cdn_belong_to_the_site_that_names_them(serve, crawl):
         (6, False),
         (6, True),
     ]
+    # An added site has the indexes read again, and they are still the second site's.
+    crawl.run(f"{first.url}\n{second.url}\n{serve(tree(1)).url}")
+    assert [hit.path for hit in cdn.hits].count("/pages.xml") == 1
 
 
 def test_a_sitemap_that_two_sites_name_is_read_though_its_own_is_at_the_cap(tmp_path):
