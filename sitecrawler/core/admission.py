@@ -143,6 +143,11 @@ class Admission:
             for written, text in islice(document.links.items(), limit)
         ]
         links = [link for link, _ in checked]
+        if document.guessed:
+            links = [
+                link._replace(is_guess=written in document.guessed)
+                for written, link in zip(document.links, links, strict=False)
+            ]
         refusals = {link.url: refusal for link, refusal in checked if refusal}
         for href, text in islice(document.malformed_links.items(), limit):
             links.append(Link(digest(href), href, text))
@@ -167,6 +172,8 @@ class Admission:
             if link.id == page.id or (earlier and earlier.penalty < ANY_OTHER_WAY):
                 continue
             entry = entries[link.id] = linked_from(page, link.id, link.url)
+            if link.is_guess:
+                entry.linked, entry.facts["guessed"] = False, True
             refusal = refusals.get(link.url, self.link_refusal)
             if not (self.follows_links or refusal in NO_PAGE_OF_OURS):
                 refusal = Reason.NOT_FOLLOWED

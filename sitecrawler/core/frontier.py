@@ -27,6 +27,7 @@ from sitecrawler.utils.url_keys import url_id
 
 LONGEST_STORED_URL = 20_000
 _SERVED = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK)
+_NO_PAGE = (Reason.NOT_HTML, Reason.WRONG_GUESS)
 _OF_A_STORED_PAGE = ("original", "similarity", "hash", "family", "gate", "likeness", "notice")
 _OF_THE_LAST_TURN = (
     "attempts",
@@ -203,7 +204,7 @@ class Frontier:
             self._has_listed_response = entry.depth == 0 and entry.is_named and not entry.is_start
             if self._has_listed_response:
                 await self._ledger.note("a listed URL answered", True)
-        if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or entry.reason is Reason.NOT_HTML:
+        if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or entry.reason in _NO_PAGE:
             await self._plugins.run(Plugin.on_dead_end, entry, None)
         logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
 

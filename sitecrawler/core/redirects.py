@@ -39,6 +39,7 @@ _LONGEST_WAIT = 10.0
 _INHERITED = (
     "start",
     "given",
+    "guessed",
     "verbatim",
     "position",
     "again",

@@ -134,6 +134,8 @@ def broken(entry: Entry, reason: Reason, group: str = "") -> results.Result:
         return results.Skipped(Reason.NO_SITEMAP, group)
     if "earlier" in entry.facts and not entry.linked and entry.facts.get("status") in (404, 410):
         return results.Skipped(Reason.GONE)  # nothing links to it, so nothing is broken
+    if "guessed" in entry.facts and not entry.linked:
+        return results.Skipped(Reason.WRONG_GUESS, group or Reason.WRONG_GUESS)
     return results.Broken(reason, group)
 
 

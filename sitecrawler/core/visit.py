@@ -17,7 +17,7 @@ from sitecrawler.core.reader import Reader
 from sitecrawler.core.rows import content_of
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
-from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.reasons import Reason, Trait
 from sitecrawler.ledger.records import Content, Entry, Link
 from sitecrawler.net.failures import RedirectedError, ends_the_run, exception_failure
 from sitecrawler.page.summary import ResponseSummary
@@ -125,7 +125,7 @@ class Visitor:
         if visit.page and isinstance(visit.result, results.Stored):
             with _error_kept_in(output):
                 visit.content_hash = hash_of(visit.page, output.items)
-            if output.has_no_items and visit.result.reason is not Reason.TOO_MANY_LINKS:
+            if output.has_no_items and Trait.GAP not in visit.result.reason.traits:
                 visit.result = results.Stored(Reason.NO_ITEM)
         if output.error:
             content = content_of(visit, visit.page) if visit.page else None  # for a replay

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import starmap
 from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any, NamedTuple
 
@@ -98,7 +99,12 @@ def unpack_items(
 
 def pack_links(url: str, links: Sequence[Link], references: References | None = None) -> bytes:
     # Built by hand, since the JSON encoder is slow with named tuples and a menu has thousands.
-    rows = ",".join([f'["{id_}",{_quoted(to)},{_quoted(text)}]' for id_, to, text in links])
+    rows = ",".join(
+        [
+            f'["{id_}",{_quoted(to)},{_quoted(text)}{",true" if is_guess else ""}]'
+            for id_, to, text, is_guess in links
+        ]
+    )
     rest = "".join("," + to_json(each) for each in references or ())
     record = f"[{_quoted(url)},[{rows}]{rest}]".encode()
     return _menus.compress(record, [link.id for link in links])
@@ -107,11 +113,11 @@ def pack_links(url: str, links: Sequence[Link], references: References | None = 
 def unpack_links(packed: bytes) -> tuple[str, list[Link]]:
     """Return the page's URL and its links."""
     url, links = json.loads(decompress(packed))[:2]
-    return url, list(map(Link._make, links))
+    return url, list(starmap(Link, links))
 
 
 def unpack_references(packed: bytes) -> tuple[str, list[Link], References | None]:
     """Return the page's URL, its links, and its references if a check has read them."""
     url, links, *rest = json.loads(decompress(packed))
     found = [Reference(Kind(kind), *more) for kind, *more in rest[0]] if rest else []
-    return url, list(map(Link._make, links)), References(found, rest[1]) if rest else None
+    return url, list(starmap(Link, links)), References(found, rest[1]) if rest else None

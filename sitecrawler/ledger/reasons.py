@@ -273,6 +273,21 @@ class Reason(StrEnum):
     DROPPED = "dropped", "a middleware or pipeline of yours dropped it", "", Trait.NO_FAULT
     NO_SITEMAP = "no_sitemap", "there is no sitemap here", "", Trait.ORDINARY
 
+    # Buttons, menus and forms.
+    WRONG_GUESS = (
+        "wrong_guess",
+        "it was read from a script, a menu or a form, and the site has no such page",
+        "",
+        Trait.ORDINARY,
+    )
+    HIDDEN_LIST = (
+        "hidden_list",
+        "more of its list lies behind a control that was not used",
+        "see its detail",
+        Trait.GAP,
+    )
+    UNUSED_CONTROL = "unused_control", "it has a control that was not used, and may lead to more"
+
     # Replays.
     NOT_STORED = (
         "not_stored",

@@ -92,6 +92,7 @@ class Facts(TypedDict, total=False):
     as_guest: bool  # it may be an action, so it is sent no cookie or credential
     may_act: bool  # its link's structure suggests an action, but it may be a members' page
     verbatim: bool  # no other spelling stands in for it, or for a hop of its chain
+    guessed: bool  # it was read from a script, a menu or a form, which does not make it `linked`
     in_sitemap: bool  # it was first found in a sitemap
     earlier: bool  # nothing led to it, but the crawl that this one refreshes had it
     clue: LinkContext  # what the trap learner knows of the link
@@ -176,8 +177,9 @@ class Entry:
 
     @property
     def is_named(self) -> bool:
-        """Whether a link, a sitemap or the user's list leads to it, and not only a redirect."""
-        return self.linked or "in_sitemap" in self.facts or "line" in self.facts
+        """Whether a page, a sitemap or the user's list leads to it, and not only a redirect."""
+        is_guessed = "guessed" in self.facts and "hops" not in self.facts
+        return self.linked or is_guessed or "in_sitemap" in self.facts or "line" in self.facts
 
     @property
     def may_list_urls(self) -> bool:
@@ -269,6 +271,7 @@ class Link(NamedTuple):
     id: str
     url: str
     text: str
+    is_guess: bool = False  # it was read from a script, a menu or a form
 
 
 class Content(NamedTuple):

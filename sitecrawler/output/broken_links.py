@@ -22,7 +22,7 @@ from sitecrawler.utils.url_keys import spelling_id
 from sitecrawler.utils.urls import parse_url
 
 _MAY_FAIL = (Outcome.BROKEN, Outcome.DEAD, Outcome.REDIRECT, Outcome.SKIPPED)
-_SKIPPED_FAULTS = (Reason.INVALID_URL, Reason.SIGN_IN, Reason.GONE)
+_SKIPPED_FAULTS = (Reason.INVALID_URL, Reason.SIGN_IN, Reason.GONE, Reason.WRONG_GUESS)
 _REMEMBERED = 20_000
 
 
@@ -186,7 +186,7 @@ class LinkJudge:
         if not self.checks:
             links = [link for link in links if link.id in failing]
         translations = cache(partial(_only_translations, kept.html))
-        for link in {link.id: link for link in reversed(links)}.values():
+        for link in {link.id: link for link in reversed(links) if not link.is_guess}.values():
             if flaw := self.flaw_of(self.resolve(link.url, link.id), Kind.LINK):
                 kind = Kind.HREFLANG if not link.text and link.url in translations() else Kind.LINK
                 yield Fault(link.url, kind, source, link.text, flaw)

@@ -111,6 +111,7 @@ class Counts:
 
     def findings(self, audited: Sequence[str] = ()) -> list[str]:
         """Return the findings in plain words. `audited` replaces the count of broken URLs."""
+        unused = self.reasons[Reason.HIDDEN_LIST] + self.reasons[Reason.UNUSED_CONTROL]
         findings = [
             counted(count, noun) + remark
             for count, noun, remark in (
@@ -120,6 +121,7 @@ class Counts:
                 (self.duplicates, "duplicate", ""),
                 (self.variants, "variant", " (print views, sorted lists, forms)"),
                 (self.reasons[Reason.NEAR_DUPLICATE], "near-duplicate", ""),
+                (unused, "page", " with a control that was not used"),
                 (self.reasons[Reason.OPEN_ENDED], "page", " that may be cut off (open_ended)"),
             )
             if count

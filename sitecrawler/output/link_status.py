@@ -41,6 +41,7 @@ def doubt_about(reason: Reason, status: int | None, blocked_by: str = "") -> Rea
 
 
 def links_besides(found: Iterable[Reference], links: Iterable[Link]) -> list[Link]:
-    """Return the links of a page that are not among its references."""
+    """Return the links of a page that are neither among its references nor guesses."""
     named = {parse_url(each.url).without_fragment for each in found}
-    return [link for link in links if parse_url(link.url).without_fragment not in named]
+    sure = (link for link in links if not link.is_guess)
+    return [link for link in sure if parse_url(link.url).without_fragment not in named]

@@ -1,6 +1,6 @@
 """What a crawl knows of an HTML page: its links, its metadata and what a reader sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from urllib.parse import unquote
 
@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.ledger.references import References
 from sitecrawler.page.anchors import anchor_parameter, without_anchors
+from sitecrawler.page.controls import Button
 from sitecrawler.page.nesting import TooNestedError, nests_too_deep
 from sitecrawler.page.nodes import body_text, enclosing, runs_in, squeeze
 from sitecrawler.page.pictures import picture_key
@@ -56,10 +57,12 @@ class Document:
     anchor_parameter: str = ""  # the query parameter by which the app links to a heading
     default_translation: str = ""  # the link whose hreflang is x-default
     codec: str = "utf-8"  # of its links' queries
+    guessed: set[str] = field(default_factory=set)  # the links that a plug-in read from controls
     # The rest is None unless a page task has set it.
     references: References | None = None
     places: list[tuple[str, str]] | None = None  # as `runs_by_place` gives them
     sign_in_form: FormKind | None = None
+    button: Button | None = None
 
 
 def parse_document(

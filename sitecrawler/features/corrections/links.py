@@ -28,7 +28,7 @@ from sitecrawler.net.meta import HTML_ONLY
 from sitecrawler.net.probes import own_request, probe
 from sitecrawler.page.nesting import TooNestedError
 
-_CHOOSE_LINKS = ("sitemaps", "actions", "traps", "next_page")
+_CHOOSE_LINKS = ("sitemaps", "controls", "actions", "traps", "next_page")
 # A weak link, such as a menu's, is looked at on so many pages, in case one of them lists it.
 _MOST_PAGES = 5
 _UTF_8 = {"Content-Type": "text/html; charset=utf-8"}
@@ -99,6 +99,8 @@ class StoredLinks:
         response = page.response if page else Response(entry.url)
         visit = Visit(entry, Request(entry.url), response, self._ledger.epoch, results.Stored())
         if page:
+            if controls := self._crawl.plugins.get("controls"):
+                await controls.on_page(visit, page)
             for link in wanted:  # it may be from a header, or in another encoding
                 page.document.links.setdefault(link.url, link.text)
             admission.admit_links(visit, page)

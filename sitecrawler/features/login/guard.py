@@ -93,7 +93,13 @@ class SessionGuard:
         """Wait until the request may go out, or raise `FailedError` if it must not."""
         entry = request.meta.get(LEASE)
         is_new = GENERATION not in request.meta and not self._session.ending
-        if is_new and entry and is_link(entry) and entry.linked and not entry.callback:
+        if (
+            is_new
+            and entry
+            and is_link(entry)
+            and (entry.linked or "guessed" in entry.facts)
+            and not entry.callback
+        ):
             given = header(request.headers, "Cookie").split(";")
             names = {*self._jar.values, *(each.partition("=")[0].strip() for each in given)}
             await self.menu_filter.raise_if_withheld(entry, names - {""})

@@ -32,7 +32,7 @@ class NextPagePlugin(Plugin):
     async def on_lease(self, entry: Entry, under_way: Sequence[Entry]) -> results.Result | None:
         """Skip a link that a resume has requeued because the gate no longer refuses it."""
         is_wanted = entry.callback or entry.facts.keys() & _WAYS_ONTO_THE_CHAIN
-        return None if is_wanted or not entry.linked else results.Skipped(Reason.NOT_NEXT)
+        return None if is_wanted or not entry.is_named else results.Skipped(Reason.NOT_NEXT)
 
     async def on_links(self, visit: Visit) -> None:
         if not (page := visit.page):

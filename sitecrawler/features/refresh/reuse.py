@@ -102,7 +102,8 @@ class PageReuse:
         if was is None:
             return False, Reason.NONE
         was_fetched = not {"status", "hops", "attempts"}.isdisjoint(was.facts)
-        is_unsure = was.outcome in (Outcome.VARIANT, Outcome.UNDECIDED) or "as_guest" in was.facts
+        is_unsure = was.outcome in (Outcome.VARIANT, Outcome.UNDECIDED)
+        is_unsure |= "as_guest" in was.facts or "guessed" in was.facts
         return was_fetched and not is_unsure and was.reason is not Reason.ACTION, was.reason
 
     @cached_property

@@ -12,6 +12,7 @@ from typing import Any, TypedDict, TypeVar
 from urllib.parse import unquote
 
 from sitecrawler.features.traps.shapes import FILE_ENDINGS, Shape, shape_of
+from sitecrawler.ledger.records import Link
 from sitecrawler.page.document import Document
 from sitecrawler.utils.url_keys import url_id
 from sitecrawler.utils.urls import is_http, parse_url
@@ -48,7 +49,7 @@ class Names:
     """
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[str, str, str], None] = {}
+        self._seen: dict[Link, None] = {}
         self._by_label: dict[str, dict[str, None]] = {}
         self._by_name: dict[str, dict[str, int]] = {}  # with the number of their paths' segments
         self._responded: dict[str, None] = {}
@@ -57,10 +58,9 @@ class Names:
         self._has_sitemap = False
         self._knows_all_sitemaps = True
 
-    def note_links(self, links: Iterable[tuple[str, str, str]]) -> None:
-        """Remember links, each given as its id, URL and text."""
+    def note_links(self, links: Iterable[Link]) -> None:
         for link in [each for each in links if each not in self._seen]:
-            link_id, url, text = link
+            link_id, url, text, _ = link
             self._seen[link] = None
             if len(called := self._by_label.setdefault(_plain(text), {})) < _URLS_A_NAME:
                 called[link_id] = None

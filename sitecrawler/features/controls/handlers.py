@@ -1,0 +1,173 @@
+"""Reads the URLs to which an event handler navigates, without running it.
+
+Only sums of literals and known names are worked out. A function of the page's own scripts is read
+too, with its arguments for its parameters.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import quote
+
+VALUE = ".value"  # the name that stands for the chosen option's value, however a script spells it
+
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|`[^`\\$]*+`"""
+_NAME = r"[A-Za-z_$][\w$]*+"
+_STATEMENT = re.compile(
+    rf"{_STRING}|//.*|/\*(?s:.*?)(?:\*/|$)"
+    r"|(?P<goes>\blocation(?:\.href|\.pathname|\.search)?\s*+=(?!=)"
+    r"|\blocation\.(?:assign|replace)\s*+\("
+    r"|(?<![\w$.])(?:(?:window|self|top|parent)\.)?(?:open|navigate)\s*+\()"
+    rf"|(?<![\w$.])(?P<variable>{_NAME})\s*+(?P<adds>\+)?=(?![=>])"
+    rf"|(?<![\w$])(?P<function>{_NAME})\s*+\("
+)
+_TERM = re.compile(
+    rf"\s*+(?P<escaped>(?:encodeURIComponent|escape)\s*+\(\s*+)?(?:(?P<string>{_STRING})"
+    r"|(?P<name>(?:[\w$.]|\[[^\[\]]*+\]|\([^()]*+\))++))(?(escaped)\s*+\))[ \t]*+"
+)
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
+_DEFINITION = re.compile(
+    rf"\bfunction\s++({_NAME})\s*+\(([^()]*+)\)\s*+\{{"
+    rf"|(?<![\w$])({_NAME})\s*+=\s*+function\s*+\(([^()]*+)\)\s*+\{{"
+)
+_BRACE = re.compile(rf"{_STRING}|[{{}}]")
+_SENDS = re.compile(r"\b(?:confirm|fetch|ajax|post|submit|sendBeacon|XMLHttpRequest)\b")
+# The name of a function that is defined elsewhere is all that tells what it does.
+_NAMES_A_MOVE = re.compile(
+    r"(?:^|_)(?:go(?:to)?|jump|nav(?:igate)?|redirect|open|pop(?:up)?|visit|view)(?:_|$)"
+    r"|(?:^|_)(?:new|show|load)_(?:page|win|window|url|details?)(?:_|$)|^(?:open|new|pop)win"
+)
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ADDRESS = re.compile(
+    r"(?:https?://|\.{0,2}/|\?\w)[^\s<>{}]*|[^\s<>{}:?]+(?:\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi|pdf)"
+    r"(?:[?#][^<>{}]*)?|\?\w+=[^<>{}]*)",
+    re.IGNORECASE,
+)
+_STATIC_PAGE = re.compile(r"[^?]+\.html?(?:#.*)?")
+_LONGEST_CODE = 2000
+_LONGEST_VALUE = 10_000
+_MOST_CALLS = 2  # from a handler to the function that navigates
+
+
+def is_an_address(value: str) -> bool:
+    return bool(_ADDRESS.fullmatch(value.strip()))
+
+
+@dataclass(slots=True)
+class Effect:
+    """What a handler was found to do."""
+
+    targets: list[str] = field(default_factory=list)  # as they are written
+    # It navigates to URLs that are not known. Each is given as far as it is.
+    unknown: list[str] = field(default_factory=list)
+    sends: bool = False  # it asks first, submits a form or makes a request of its own
+
+
+class Handlers:
+    """Reads the handlers of one page."""
+
+    def __init__(self, scripts: Callable[[], list[str]]) -> None:
+        self._scripts = scripts
+
+    def effect_of(self, code: str, names: Mapping[str, str]) -> Effect:
+        effect = Effect()
+        self._read(code[:_LONGEST_CODE], dict(names), effect, _MOST_CALLS)
+        return effect
+
+    def _read(self, code: str, names: dict[str, str], effect: Effect, calls: int) -> None:
+        effect.sends |= bool(_SENDS.search(code))
+        for found in _STATEMENT.finditer(code):
+            if found["goes"]:
+                value, end = _sum_at(code, found.end(), names)
+                (effect.targets if end else effect.unknown).append(value)
+            elif name := found["variable"]:
+                value, end = _sum_at(code, found.end(), names)
+                before = names.pop(name, None) if found["adds"] else ""
+                names.pop(name, None)
+                if end and before is not None:
+                    names[name] = (before + value)[:_LONGEST_VALUE]
+            elif name := found["function"]:
+                self._call(name, _arguments_at(code, found.end(), names), names, effect, calls)
+
+    def _call(
+        self, name: str, values: list[str | None], names: dict[str, str], effect: Effect, calls: int
+    ) -> None:
+        addresses = [each for each in values if each and is_an_address(each)]
+        is_a_move = _NAMES_A_MOVE.search(_CAMEL_CASE.sub("_", name).lower())
+        before = len(effect.targets)
+        if calls and name in self._functions:
+            parameters, body = self._functions[name]
+            given = {k: v for k, v in zip(parameters, values, strict=False) if v is not None}
+            chosen = {VALUE: names[VALUE]} if VALUE in names else {}
+            unknown = len(effect.unknown)
+            self._read(body, given | chosen, effect, calls - 1)
+            if addresses:
+                del effect.unknown[unknown:]
+        elif is_a_move and not addresses and any(each and each.isdigit() for each in values):
+            effect.unknown.append("")
+        if len(effect.targets) == before:
+            effect.targets += (x for x in addresses if is_a_move or _STATIC_PAGE.fullmatch(x))
+
+    @cached_property
+    def _functions(self) -> dict[str, tuple[list[str], str]]:
+        """The parameters and the body of each function that the page's own scripts define."""
+        functions = {}
+        for script in self._scripts():
+            for found in _DEFINITION.finditer(script) if "function" in script else ():
+                parameters = [each.strip() for each in (found[2] or found[4] or "").split(",")]
+                body = _block(script[found.end() : found.end() + _LONGEST_CODE])
+                functions[found[1] or found[3]] = parameters, body
+        return functions
+
+
+def _block(code: str) -> str:
+    """Return the code up to the brace that closes the block in which it begins."""
+    depth = 1
+    for found in _BRACE.finditer(code):
+        depth += (found[0] == "{") - (found[0] == "}")
+        if not depth:
+            return code[: found.start()]
+    return code
+
+
+def _sum_at(code: str, place: int, names: Mapping[str, str]) -> tuple[str, int]:
+    """Return an expression's value and its end or, if it is not known, its beginning and 0."""
+    value = ""
+    while (term := _TERM.match(code, place)) and len(value) < _LONGEST_VALUE:
+        part = _unescaped(term["string"]) if term["string"] else _value_of(term["name"], names)
+        if part is None:
+            break
+        value += quote(part, safe="", errors="replace") if term["escaped"] else part
+        place = term.end()
+        if code[place : place + 1] in ";,)}\r\n":
+            return value, place
+        if code[place] != "+":
+            break
+        place += 1
+    return value, 0
+
+
+def _arguments_at(code: str, place: int, names: Mapping[str, str]) -> list[str | None]:
+    values: list[str | None] = []
+    while term := _TERM.match(code, place):
+        value, end = _sum_at(code, place, names)
+        values.append(value if end else None)
+        place = (end or term.end()) + 1
+        if code[place - 1 : place] != ",":
+            break
+    return values
+
+
+def _value_of(name: str, names: Mapping[str, str]) -> str | None:
+    if name.isdigit():
+        return name
+    return names.get(VALUE if name.endswith((".value", ".val()")) or name == "value" else name)
+
+
+def _unescaped(literal: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        return escape[3] or chr(int(escape[1] or escape[2], 16))
+
+    text = _ESCAPE.sub(character, literal[1:-1])
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
