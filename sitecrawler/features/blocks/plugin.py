@@ -159,5 +159,7 @@ def _is_challenge(page: Page, summary: ResponseSummary) -> bool:
     entry, document = page.entry, page.document
     if summary.form is Form.LONG_PAGE or entry.is_start or entry.callback or summary.own_links(()):
         return False
-    signs = tests_for_robots(document), is_built_like_a_challenge(document), continues_a_list(entry)
+    # The answer to a postback is always built like one: it is a form with hidden fields.
+    is_built_so = entry.method == "GET" and is_built_like_a_challenge(document)
+    signs = tests_for_robots(document), is_built_so, continues_a_list(entry)
     return sum(signs) >= 2 or (signs[0] and document.word_count < _WORDS_OF_A_CHALLENGE)

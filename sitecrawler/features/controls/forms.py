@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.features.controls.elements import label_of, outwards
-from sitecrawler.page.nodes import squeeze
+from sitecrawler.page.nodes import is_marked_as_acting, squeeze
 
 Pair = tuple[str, str]
 
@@ -18,7 +18,7 @@ _NOT_SENT = (*_BUTTONS, "button", "reset", "file")
 _FIXED = (*_BUTTONS, "button", "reset", "hidden", "select", "radio", "checkbox")
 _IN_A_TABLE = ("table", "tbody", "tr")
 _HANDLERS = ("onchange", "onclick")
-_WRITES = re.compile(r"[cx]srf|token|nonce|^_method$", re.IGNORECASE)
+_WRITES = re.compile(r"[cx]srf|token|sectok|nonce|^_method$", re.IGNORECASE)
 
 
 class Choice(NamedTuple):
@@ -48,6 +48,8 @@ class Form:
         self.action = (attributes.get("action") or "").strip()
         self.is_get = (attributes.get("method") or "get").strip().lower() == "get"
         self.fields = [(each, _kind_of(each)) for each in _fields_in(node)]
+        hidden = (each.attrs for each, kind in self.fields if kind == "hidden")
+        self.hidden = [(each.get("name") or "", each.get("value") or "") for each in hidden]
         self.buttons = [each for each, kind in self.fields if kind in _BUTTONS]
 
     def pairs(self) -> list[Pair]:
@@ -61,9 +63,13 @@ class Form:
 
     @property
     def only_chooses(self) -> bool:
-        """Whether it is sent by GET, and has neither a field to type into nor a token."""
-        return self.is_get and all(
+        """Whether it is sent by GET, has no field to type into, and shows no sign of writing."""
+        asks_first = "confirm(" in (self.attributes.get("onsubmit") or "")
+        if not self.is_get or asks_first or is_marked_as_acting(self.attributes):
+            return False
+        return all(
             kind in _FIXED
+            and not is_marked_as_acting(node.attributes)
             and not _WRITES.search(node.attrs.get("name") or "")
             and (node.attrs.get("formmethod") or "get").lower() == "get"
             and "formaction" not in node.attrs
@@ -88,10 +94,8 @@ class Form:
             if (name := node.attrs.get("name")) and node.mem_id not in left_out:
                 values.setdefault(name, {}).update(_labels_by_value(node, kind))
         pairs = [*self.pairs(), *_pressed(next(iter(self.buttons), None))]
-        hidden = [x.attributes for x, kind in self.fields if kind == "hidden"]
-        subject = [(each.get("name"), each.get("value")) for each in hidden]
         return {
-            repr([subject, name, sorted(labels)]): self._varied(pairs, name, labels)
+            repr([self.hidden, name, sorted(labels)]): self._varied(pairs, name, labels)
             for name, labels in values.items()
             if labels
         }

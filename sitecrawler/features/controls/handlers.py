@@ -20,7 +20,7 @@ _STATEMENT = re.compile(
     r"|\blocation\.(?:assign|replace)\s*+\("
     r"|(?<![\w$.])(?:(?:window|self|top|parent)\.)?(?:open|navigate)\s*+\()"
     rf"|(?<![\w$.])(?P<variable>{_NAME})\s*+(?P<adds>\+)?=(?![=>])"
-    rf"|(?<![\w$])(?P<function>{_NAME})\s*+\("
+    rf"|(?<![\w$])(?!open\b)(?P<function>{_NAME})\s*+\("
 )
 _TERM = re.compile(
     rf"\s*+(?P<escaped>(?:encodeURIComponent|escape)\s*+\(\s*+)?(?:(?P<string>{_STRING})"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.controls.facts import Position, facts_of, leave_unused
+from sitecrawler.features.controls.postbacks import STATE
 from sitecrawler.features.controls.scan import Controls
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
@@ -44,12 +45,16 @@ class Paging:
         if position:
             pager, number = found.pagers.get(position["pager"]), position["number"]
             is_repeat = await self._is_repeat(page, position)
+            is_repeat &= not (pager and number in pager.shown)  # two empty pages look alike
             is_other = pager and pager.shown and number in pager.numbers.keys() - pager.shown
             if is_other or (is_repeat and number <= max(2, position["last"])):
                 return _refused(entry, "the site answered with another page of the list")
             if is_repeat:  # its "next" leads from the last page to itself, or to the first
                 return None
-            if not steps and number < position["last"]:
+            has_lost_state = (
+                STATE in entry.facts["request"].get("body", "") and STATE not in document.html
+            )
+            if not steps and (number < position["last"] or has_lost_state):
                 leave_unused(entry, "Next", True, f"the pager ends too soon, {_REMEDY}")
         for step in (each for each in steps if each.url in self._scope):
             if not position and step.position["number"] > 1:

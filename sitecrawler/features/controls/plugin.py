@@ -1,5 +1,6 @@
 """Adds a page's guesses to its links, takes its pagers one page on, and notes what is unused."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from sitecrawler.core.crawl import SiteCrawl
@@ -9,6 +10,7 @@ from sitecrawler.core.visit import Visit
 from sitecrawler.features.actions import link_words
 from sitecrawler.features.actions.controls import Controls as LinkMarkup
 from sitecrawler.features.actions.screen import ActionScreen, Risk
+from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.controls import UNUSED
 from sitecrawler.features.controls.facts import leave_unused
 from sitecrawler.features.controls.paging import Paging
@@ -17,7 +19,6 @@ from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome
-from sitecrawler.page.actions import may_act
 from sitecrawler.page.job import PageTask
 
 _CONTROLS = "guesses"  # the name of the page task
@@ -100,14 +101,20 @@ class ControlsPlugin(Plugin):
 
     def _acting(self, page: Page, guesses: Mapping[str, Guess]) -> list[str]:
         """Return the guesses that may act, by the rules for a signed-in crawl's links."""
-        document = page.document
-        links = [each for each in document.links.items() if each[0] in self._scope]
-        markup = LinkMarkup(buttons=frozenset(x for x in guesses if guesses[x].button is not None))
-        risks = ActionScreen().judge(page.entry.url, links, document.blocks, markup, False)
+        document, uses = page.document, Counter(each.label for each in guesses.values())
+        labels = {url: label for url, label in document.links.items() if url in self._scope}
+        for url, guess in guesses.items():
+            # An option, or a row with a label of its own, only offers to show something.
+            if not guess.is_button and (uses[guess.label] == 1 or guess.button is not None):
+                labels[url] = "view"
+        markup = LinkMarkup(buttons=frozenset(x for x in guesses if guesses[x].is_button))
+        screen = ActionScreen()
+        risks = screen.judge(page.entry.url, [*labels.items()], document.blocks, markup, False)
         return [
             url
             for url, guess in guesses.items()
-            if guess.acts or isinstance(risks.get(url), Risk) or _is_a_command(guess.button or "")
+            if guess.acts
+            or (surely_acts(url) if guess.is_filter else isinstance(risks.get(url), Risk))
         ]
 
     async def _note_example(self, entry: Entry, reason: Reason) -> None:
@@ -115,7 +122,3 @@ class ControlsPlugin(Plugin):
         if reason in _REMARKS and reason not in self._noted:
             self._noted.add(reason)
             await self.crawl.ledger.note(UNUSED + reason, [entry.url, entry.facts["detail"]])
-
-
-def _is_a_command(label: str) -> bool:
-    return may_act(label) or link_words.is_a_command(label.lower())

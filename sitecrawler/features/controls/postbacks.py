@@ -15,7 +15,10 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.features.controls.elements import label_of, names_around, outwards, text_of
 from sitecrawler.features.controls.forms import Form, Pair, encoded
+from sitecrawler.page.actions import may_act
 from sitecrawler.page.controls import SAYS_MORE
+
+STATE = "__VIEWSTATE"
 
 _CALL = re.compile(
     r"""(?:__doPostBack|WebForm_PostBackOptions)\(\s*\\?['"]([^'"\\]+)\\?['"]\s*,\s*\\?['"]([^'"\\]*)"""
@@ -24,6 +27,7 @@ _PAGE = re.compile(r"Page[$:](\w+)")
 # The end of a control's name that tells the links of one pager apart.
 _OWN_PART = re.compile(r"(?:[$:]_?ctl\d+){1,9}(?:[$:]\w+)?$|(?:^|[$:])\w+$")
 NAMES_A_PAGER = re.compile(r"pager|paging|pagina|(?:next|prev|lnk|btn|goto|go|to)_?page", re.I)
+_LEADS_NOWHERE = re.compile(r"(?:Sort|Delete|Edit|Update|Cancel|Insert|New)\b")
 _LEVELS = 4  # from a link up to its pager
 _MOST_WORDS = 5  # of a pager, besides its numbers
 _DOTS = ("...", "…")
@@ -36,6 +40,12 @@ class Postback(NamedTuple):
     target: str
     argument: str
     pairs: Sequence[Pair]  # what it adds to the form's fields
+
+    @property
+    def may_lead_on(self) -> bool:
+        """Whether it is a link that is not known to sort or to change something."""
+        is_known = _LEADS_NOWHERE.match(self.argument) or may_act(label_of(self.node))
+        return self.node.tag != "input" and self.node.tag != "button" and not is_known
 
 
 @dataclass(slots=True)

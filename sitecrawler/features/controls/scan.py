@@ -4,18 +4,21 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeGuard, TypeVar
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
+from sitecrawler.features.actions.link_address import address_of
+from sitecrawler.features.actions.link_words import is_a_command
 from sitecrawler.features.controls import postbacks
 from sitecrawler.features.controls.buttons import button_of, may_load_more
 from sitecrawler.features.controls.elements import label_of, names_around
-from sitecrawler.features.controls.forms import Form, options_of
+from sitecrawler.features.controls.forms import Form, encoded, options_of
 from sitecrawler.features.controls.handlers import VALUE, Effect, Handlers, is_an_address
 from sitecrawler.features.controls.postbacks import Pager, Postback
-from sitecrawler.page.controls import SAYS_MORE, Button
+from sitecrawler.page.actions import may_act
+from sitecrawler.page.controls import Button
 from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.nodes import enclosing, is_marked_as_acting
 from sitecrawler.utils.url_keys import digest
@@ -31,8 +34,12 @@ _CONTROLS = (
 _NO_CONTROLS = re.compile(r"html|body|link|style|script|img|source|video|use")
 _ROWS = re.compile(r"click|card|row|link|item|tile|teaser")
 _OPENS_A_DIALOG = ("data-toggle", "data-bs-toggle")
-_FILE = re.compile(r"\.(?:css|js|json|png|jpe?g|gif|svg|webp|avif|ico|mp[34]|webm)$", re.IGNORECASE)
+_FILE = re.compile(
+    r"\.(?:css|csv|js|json|png|jpe?g|gif|svg|webp|avif|ico|mp[34]|webm)$", re.IGNORECASE
+)
 _PLACEHOLDER = re.compile(r"[{}<>]")
+# As a link's label these lead to a form. On a button they are the deed itself.
+_SAVES = re.compile(r"(?:save|buy|pay|send|speichern|enregistrer|guardar)\b\W*\w*$", re.IGNORECASE)
 _SUBMITS = re.compile(r"submit\s*\(|__doPostBack", re.IGNORECASE)
 MOST_CONTROLS = 20_000
 _MOST_JUDGED = 50  # of the controls that may load more
@@ -42,8 +49,10 @@ class Guess(NamedTuple):
     """What is known of a URL that was read from a control."""
 
     label: str
-    button: str | None = None  # the label of the button that leads to it
-    acts: bool = False  # its markup says so
+    is_button: bool = False  # or else it is an entry of a list or a menu
+    button: str | None = None  # the label of the button that is pressed for it
+    acts: bool = False  # its markup or its label says so
+    is_filter: bool = False  # it is a choice in a form for its own page, or for no item to act on
 
 
 @dataclass(slots=True)
@@ -125,7 +134,11 @@ class _Scan:
             acts = effect.sends or is_marked_as_acting(attributes)
             acts |= not attributes.keys().isdisjoint(_OPENS_A_DIALOG)
             is_button = node.tag in ("button", "input") or attributes.get("role") == "button"
-            self._guess(targets, Guess(label, label if is_button else None, acts))
+            is_button |= not label  # an icon
+            self._guess(
+                targets,
+                Guess(label, is_button, label if is_button else None, acts or _is_a_command(label)),
+            )
         elif href[:1] in "#" or href[:11].lower() == "javascript:":
             self._note_unknown(effect, label)
             if may_load_more(node, label, code) and not _has_a_link(node):
@@ -150,29 +163,29 @@ class _Scan:
 
     def _add_choices(self, form: Form) -> None:
         action = self._absolute(form.action) if form.action else self._url
-        if not action or not is_http(action):
-            return
-        address = parse_url(action).without_fragment.partition("?")[0]
-        acts = is_marked_as_acting(form.attributes) or any(
-            is_marked_as_acting(each.attributes) for each in form.buttons
-        )
-        acts |= "confirm(" in (form.attributes.get("onsubmit") or "")
         button = label_of(form.buttons[0]) if form.buttons else None
+        if not _is_a_page(action) or _is_a_command(button or ""):
+            return
+        own, address = parse_url(self._url), parse_url(action).without_fragment.partition("?")[0]
+        given = [pair for pair in form.hidden if pair[1]]
+        is_own = address == own.without_query and {*given} <= {*own.query_pairs}
+        is_filter = is_own or not address_of(f"{address}?{encoded(given, 'utf-8')}").ids
         controls = form.choices(self._jump_menus)
         for name, choices in controls.items():
             self._found.choices[digest(address + name)] = {
-                f"{address}?{query}": Guess(label, button, acts)
+                f"{address}?{query}": Guess(label, button=button, is_filter=is_filter)
                 for label, query in self._limited(choices)
             }
         has_menu = any(kind == "select" for _, kind in form.fields)
         for each in () if controls or has_menu else self._limited(form.buttons):
             label, query = label_of(each), form.query(each)
             if query or form.action:
-                self._guess([address + "?" * bool(query) + query], Guess(label, label, acts))
+                guess = Guess(label, True, label, _is_a_command(label))
+                self._guess([address + "?" * bool(query) + query], guess)
 
     def _add_pagers(self, forms: list[Form]) -> None:
         found = self._found
-        with_state = (x for x in forms if any(_is_state(node) for node, _ in x.fields))
+        with_state = (x for x in forms if postbacks.STATE in dict(x.hidden))
         form = next(with_state, forms[0] if forms and self._postbacks else None)
         links = self._postbacks
         pagers, others = postbacks.pagers_among(
@@ -185,12 +198,11 @@ class _Scan:
             self._used.update(each.mem_id for each in form.buttons)
         elif pagers:
             found.unknown = Button("the pager", True)
-        for each in others:
-            label = label_of(each.node)
-            if each.node.tag == "a" and not each.argument.startswith("Sort"):
-                is_next = bool(SAYS_MORE.search(label))
-                if is_next or not found.unknown:
-                    found.unknown = Button(label, is_next and not pagers)
+        unused = [(each.node, label_of(each.node)) for each in others if each.may_lead_on]
+        for node, label in unused[-_MOST_JUDGED:]:
+            button = button_of(node, label, "") if may_load_more(node, label, "") else None
+            if not found.unknown or (button and button.hides_more):
+                found.unknown = button or Button(label, False)
 
     def _note_button(self) -> None:
         unused = [each for each in self._buttons if each[0].mem_id not in self._used]
@@ -210,9 +222,16 @@ class _Scan:
     def _guess(self, targets: Iterable[str], guess: Guess) -> None:
         for target in targets:
             url = self._absolute(target) if not _PLACEHOLDER.search(target) else None
-            is_a_page = url and is_http(url) and not _FILE.search(parse_url(url).path)
-            if url and is_a_page and url != self._url:
+            if _is_a_page(url) and url != self._url:
                 self._found.guesses.setdefault(url, guess)
+
+
+def _is_a_page(url: str | None) -> TypeGuard[str]:
+    return url is not None and is_http(url) and not _FILE.search(parse_url(url).path)
+
+
+def _is_a_command(label: str) -> bool:
+    return may_act(label) or is_a_command(label.lower()) or bool(_SAVES.match(label))
 
 
 def _data_of(attributes: dict[str, str | None]) -> dict[str, str]:
@@ -243,7 +262,3 @@ def _has_a_link(node: LexborNode) -> bool:
 def _has_action(select: LexborNode) -> bool:
     form = enclosing(select, "form")
     return bool(form and (form.attrs.get("action") or "#").strip("# "))
-
-
-def _is_state(field: LexborNode) -> bool:
-    return field.attrs.get("name") in ("__VIEWSTATE", "__EVENTTARGET")

@@ -70,6 +70,7 @@ class TrapReview:
                     sampler.consider(entry, room.own)
                     counter = learner.unprobed_counter(url, context, room)
                     is_safe = entry.facts.keys().isdisjoint(("as_guest", "label"))  # to probe
+                    is_safe &= entry.method == "GET"  # a made-up URL would lack the body
                     if counter and is_safe and len(unprobed[counter]) < _EXAMPLES:
                         unprobed[counter].append(entry)
                 else:
