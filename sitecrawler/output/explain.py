@@ -45,7 +45,9 @@ def explain(archive: Archive, text: str) -> list[str]:
 
 def _explain(archive: Archive, text: str) -> list[str]:
     identity = archive.notes()["identity"]
-    url = _as_url(text.strip(), identity["start_url"], keeps_route="render" in identity)
+    url = _as_url(text.strip(), identity["start_url"])
+    if "render" not in identity and not _find(archive, url):  # a postback's page has a route too
+        url = parse_url(url).without_fragment
     url = url if _find(archive, url) else without_tokens(url)
     entry = _find(archive, url) or _sitemap_elsewhere(archive, url)
     check = archive.entry(check_id(parse_url(url).without_fragment))
@@ -71,12 +73,12 @@ def _explain(archive: Archive, text: str) -> list[str]:
     return [url, *_never_met(archive, url)]
 
 
-def _as_url(text: str, start_url: str, keeps_route: bool) -> str:
+def _as_url(text: str, start_url: str) -> str:
     if text.startswith(("/", "#/", "#!", "mailto:", "tel:")):
-        url = resolve(start_url, text, keeps_route=keeps_route)
+        url = resolve(start_url, text, keeps_route=True)
     else:
         scheme = "" if "://" in text else start_url.partition(":")[0] + "://"
-        url = typed_url(scheme + text, keeps_route)
+        url = typed_url(scheme + text, keeps_route=True)
     if url is None:
         raise RefusedError(
             f"{text!r} is not a URL. Give a whole one, or a path that begins with /."

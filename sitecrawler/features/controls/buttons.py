@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.features.controls.elements import is_disabled, names_around, outwards, text_of
 from sitecrawler.features.controls.postbacks import NAMES_A_PAGER
 from sitecrawler.page.controls import SAYS_LOAD_MORE, SAYS_MORE, Button
-from sitecrawler.page.nodes import is_hidden
+from sitecrawler.page.nodes import enclosing, is_hidden
 
 _NAMES_LOADING = re.compile(r"load[-_]?more", re.IGNORECASE)
 _SAYS_LITTLE = re.compile(r"[\W\d]*(?:more\W*)?", re.IGNORECASE)
@@ -38,6 +38,8 @@ def button_of(node: LexborNode, label: str, code: str) -> Button | None:
     """Judge a control that `may_load_more`."""
     if is_disabled(node) or any(is_hidden(each.attributes) for each in outwards(node, _LEVELS)):
         return None
+    if _is_part_of_a_link(node):
+        return None
     if SAYS_LOAD_MORE.search(label) or _names_loading(node, code):
         return Button(label or "load more", True)
     names = names_around(node, _LEVELS)
@@ -52,6 +54,12 @@ def button_of(node: LexborNode, label: str, code: str) -> Button | None:
     return Button(
         label, all(each.css_first(_REAL_LINK) or each.tag in ("a", "tr") for each in items)
     )
+
+
+def _is_part_of_a_link(node: LexborNode) -> bool:
+    """Return whether an element only wraps a link or another control, or lies in a link."""
+    inner = islice(node.traverse(), 1, 10)
+    return any(each.tag in ("a", "button", "input") for each in inner) or bool(enclosing(node, "a"))
 
 
 def _is_in_a_pager_of_links(node: LexborNode) -> bool:

@@ -1,14 +1,17 @@
 """Reads a form's fields, and makes the URLs of its choices if it has nothing to type into."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborNode
 
+from sitecrawler.features.controls.budget import Budget
 from sitecrawler.features.controls.elements import label_of, outwards
 from sitecrawler.page.nodes import is_marked_as_acting, squeeze
+from sitecrawler.utils.url_keys import digest
 
 Pair = tuple[str, str]
 
@@ -17,15 +20,16 @@ _BUTTONS = ("submit", "image")
 _NOT_SENT = (*_BUTTONS, "button", "reset", "file")
 _FIXED = (*_BUTTONS, "button", "reset", "hidden", "select", "radio", "checkbox")
 _IN_A_TABLE = ("table", "tbody", "tr")
+_A_PAIR = 30  # the work of encoding one, in the budget's characters
 _HANDLERS = ("onchange", "onclick")
 _WRITES = re.compile(r"[cx]srf|token|sectok|nonce|^_method$", re.IGNORECASE)
 
 
 class Choice(NamedTuple):
-    """One value of a control, and the query that the form then sends."""
+    """One value of a control, and the URL to which the form is then sent."""
 
     label: str
-    query: str
+    url: str
 
 
 def options_of(select: LexborNode) -> Iterator[tuple[LexborNode, str]]:
@@ -42,18 +46,21 @@ def encoded(pairs: Iterable[Pair], codec: str) -> str:
 class Form:
     """A form as the page gives it, with nothing typed in."""
 
-    def __init__(self, node: LexborNode, codec: str) -> None:
+    def __init__(self, node: LexborNode, codec: str, budget: Budget) -> None:
+        self._budget = budget
         self.attributes = attributes = node.attributes
         self.codec = "utf-8" if "utf" in (attributes.get("accept-charset") or "").lower() else codec
         self.action = (attributes.get("action") or "").strip()
         self.is_get = (attributes.get("method") or "get").strip().lower() == "get"
         self.fields = [(each, _kind_of(each)) for each in _fields_in(node)]
+        budget.spend(steps=len(self.fields))
         hidden = (each.attrs for each, kind in self.fields if kind == "hidden")
         self.hidden = [(each.get("name") or "", each.get("value") or "") for each in hidden]
         self.buttons = [each for each, kind in self.fields if kind in _BUTTONS]
 
+    @cached_property
     def pairs(self) -> list[Pair]:
-        """Return what the form sends if nothing is changed and no button is pressed."""
+        """What the form sends if nothing is changed and no button is pressed."""
         return [
             (name, value)
             for node, kind in self.fields
@@ -83,30 +90,35 @@ class Form:
         is_stated = self.action.strip("#") or "method" in self.attributes
         return bool(is_stated or self.buttons or any("submit" in each for each in handlers))
 
-    def query(self, button: LexborNode | None) -> str:
-        return encoded([*self.pairs(), *_pressed(button)], self.codec)
+    def url(self, address: str, button: LexborNode) -> str:
+        """Return the URL to which a button sends the form as it is."""
+        return self._url(address, [*self.pairs, *_pressed(button)])
 
-    def choices(self, skipped: Iterable[LexborNode]) -> dict[str, Iterator[Choice]]:
-        """Return each control's choices, under a name that its values are part of."""
+    def choices(self, address: str, skipped: Container[int]) -> dict[str, list[Choice]]:
+        """Return each control's choices, by a digest of its form's subject and its own values."""
         values: dict[str, dict[str, str]] = {}
-        left_out = {each.mem_id for each in skipped}
         for node, kind in self.fields:
-            if (name := node.attrs.get("name")) and node.mem_id not in left_out:
+            if (name := node.attrs.get("name")) and node.mem_id not in skipped:
                 values.setdefault(name, {}).update(_labels_by_value(node, kind))
-        pairs = [*self.pairs(), *_pressed(next(iter(self.buttons), None))]
+        subject = digest(repr([address, self.hidden]))
         return {
-            repr([self.hidden, name, sorted(labels)]): self._varied(pairs, name, labels)
+            digest(repr([subject, name, sorted(labels)])): list(self._varied(address, name, labels))
             for name, labels in values.items()
             if labels
         }
 
-    def _varied(self, pairs: list[Pair], name: str, labels: dict[str, str]) -> Iterator[Choice]:
+    def _varied(self, address: str, name: str, labels: dict[str, str]) -> Iterator[Choice]:
+        pairs = [*self.pairs, *_pressed(next(iter(self.buttons), None))]
         others = [pair for pair in pairs if pair[0] != name]
         place = next((n for n, pair in enumerate(pairs) if pair[0] == name), len(others))
-        before, after = encoded(others[:place], self.codec), encoded(others[place:], self.codec)
         for value, label in labels.items():
-            parts = before, encoded([(name, value)], self.codec), after
-            yield Choice(label, "&".join(filter(None, parts)))
+            chosen = [*others[:place], (name, value), *others[place:]]
+            yield Choice(label, self._url(address, chosen))
+
+    def _url(self, address: str, pairs: list[Pair]) -> str:
+        url = f"{address}?{encoded(pairs, self.codec)}" if pairs else address
+        self._budget.spend(len(url) + _A_PAIR * len(pairs))
+        return url
 
 
 def _fields_in(form: LexborNode) -> list[LexborNode]:

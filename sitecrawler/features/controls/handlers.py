@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote
 
+from sitecrawler.features.controls.budget import Budget
+
 VALUE = ".value"  # the name that stands for the chosen option's value, however a script spells it
 
 _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|`[^`\\$]*+`"""
@@ -67,8 +69,9 @@ class Effect:
 class Handlers:
     """Reads the handlers of one page."""
 
-    def __init__(self, scripts: Callable[[], list[str]]) -> None:
+    def __init__(self, scripts: Callable[[], list[str]], budget: Budget) -> None:
         self._scripts = scripts
+        self._budget = budget
 
     def effect_of(self, code: str, names: Mapping[str, str]) -> Effect:
         effect = Effect()
@@ -77,7 +80,9 @@ class Handlers:
 
     def _read(self, code: str, names: dict[str, str], effect: Effect, calls: int) -> None:
         effect.sends |= bool(_SENDS.search(code))
+        self._budget.spend(len(code))
         for found in _STATEMENT.finditer(code):
+            self._budget.spend(len(code) // 4)
             if found["goes"]:
                 value, end = _sum_at(code, found.end(), names)
                 (effect.targets if end else effect.unknown).append(value)
@@ -96,12 +101,14 @@ class Handlers:
         addresses = [each for each in values if each and is_an_address(each)]
         is_a_move = _NAMES_A_MOVE.search(_CAMEL_CASE.sub("_", name).lower())
         before = len(effect.targets)
-        if calls and name in self._functions:
-            parameters, body = self._functions[name]
+        if calls and (head := self._functions.get(name)):
+            parameters = map(str.strip, (head[2] or head[4] or "").split(",", len(values)))
+            code = head.string[head.end() : head.end() + _LONGEST_CODE]
             given = {k: v for k, v in zip(parameters, values, strict=False) if v is not None}
             chosen = {VALUE: names[VALUE]} if VALUE in names else {}
             unknown = len(effect.unknown)
-            self._read(body, given | chosen, effect, calls - 1)
+            self._budget.spend(len(code))
+            self._read(_block(code), given | chosen, effect, calls - 1)
             if addresses:
                 del effect.unknown[unknown:]
         elif is_a_move and not addresses and any(each and each.isdigit() for each in values):
@@ -110,15 +117,10 @@ class Handlers:
             effect.targets += (x for x in addresses if is_a_move or _STATIC_PAGE.fullmatch(x))
 
     @cached_property
-    def _functions(self) -> dict[str, tuple[list[str], str]]:
-        """The parameters and the body of each function that the page's own scripts define."""
-        functions = {}
-        for script in self._scripts():
-            for found in _DEFINITION.finditer(script) if "function" in script else ():
-                parameters = [each.strip() for each in (found[2] or found[4] or "").split(",")]
-                body = _block(script[found.end() : found.end() + _LONGEST_CODE])
-                functions[found[1] or found[3]] = parameters, body
-        return functions
+    def _functions(self) -> dict[str, re.Match[str]]:
+        """The head of each function that the page's own scripts define."""
+        heads = (found for script in self._scripts() for found in _DEFINITION.finditer(script))
+        return {found[1] or found[3]: found for found in heads}
 
 
 def _block(code: str) -> str:

@@ -14,7 +14,7 @@ from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.controls import UNUSED
 from sitecrawler.features.controls.facts import leave_unused
 from sitecrawler.features.controls.paging import Paging
-from sitecrawler.features.controls.scan import MOST_CONTROLS, Controls, Guess, controls_of
+from sitecrawler.features.controls.scan import Controls, Guess, controls_of
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
@@ -25,7 +25,7 @@ _CONTROLS = "guesses"  # the name of the page task
 _REMARKS = (Reason.HIDDEN_LIST, Reason.UNUSED_CONTROL)
 _NEEDS_A_BROWSER = "only a script can use it, so crawl with --render"
 _NO_URL = "its URL cannot be read from the markup, so give the pages behind it in a list of URLs"
-_TOO_MANY = f"only the first {MOST_CONTROLS:,} were read, so give the rest in a list of URLs"
+_TOO_MANY = "the page has too many to read them all, so give their pages in a list of URLs"
 
 
 class ControlsPlugin(Plugin):

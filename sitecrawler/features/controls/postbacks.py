@@ -26,8 +26,11 @@ _CALL = re.compile(
 _PAGE = re.compile(r"Page[$:](\w+)")
 # The end of a control's name that tells the links of one pager apart.
 _OWN_PART = re.compile(r"(?:[$:]_?ctl\d+){1,9}(?:[$:]\w+)?$|(?:^|[$:])\w+$")
+_GENERATED = re.compile(r"\w(?:[$:]_?ctl\d+){2}$")
+_PLACES = 2  # above the list and below it. More are the buttons of its rows.
 NAMES_A_PAGER = re.compile(r"pager|paging|pagina|(?:next|prev|lnk|btn|goto|go|to)_?page", re.I)
 _LEADS_NOWHERE = re.compile(r"(?:Sort|Delete|Edit|Update|Cancel|Insert|New)\b")
+_SKIPS = re.compile(r"[<>«»‹|]+|\W*(?:first|prev(?:ious)?|last|back)(?: page)?\W*", re.IGNORECASE)
 _LEVELS = 4  # from a link up to its pager
 _MOST_WORDS = 5  # of a pager, besides its numbers
 _DOTS = ("...", "…")
@@ -43,8 +46,10 @@ class Postback(NamedTuple):
 
     @property
     def may_lead_on(self) -> bool:
-        """Whether it is a link that is not known to sort or to change something."""
-        is_known = _LEADS_NOWHERE.match(self.argument) or may_act(label_of(self.node))
+        """Whether it is a link that is not known to sort, to go back or to change something."""
+        label = label_of(self.node)
+        goes_back = _SKIPS.fullmatch(label) and not SAYS_MORE.search(label)
+        is_known = _LEADS_NOWHERE.match(self.argument) or may_act(label) or goes_back
         return self.node.tag != "input" and self.node.tag != "button" and not is_known
 
 
@@ -80,7 +85,7 @@ def buttons_of(form: Form) -> list[Postback]:
 
 def state_of(form: Form) -> str:
     """Return the form's fields as they are posted, without those that name the control."""
-    pairs = (each for each in form.pairs() if each[0] not in ("__EVENTTARGET", "__EVENTARGUMENT"))
+    pairs = (each for each in form.pairs if each[0] not in ("__EVENTTARGET", "__EVENTARGUMENT"))
     return encoded(pairs, form.codec)
 
 
@@ -99,11 +104,13 @@ def pagers_among(
             others.append(each)
     for name, group in groups.items():
         pager = _pager_of(group, codec)
-        if _PAGE.fullmatch(group[0].argument) or pager.shown or _is_named(name, group[0]):
+        if _PAGE.fullmatch(group[0].argument) or pager.shown or _is_named(name, group):
             pagers[name] = pager
         else:
             others += group
-    return pagers, others
+    return pagers, [
+        each for each in others if _OWN_PART.sub("", each.target) not in pagers.keys() - {""}
+    ]
 
 
 def _is_a_step(label: str) -> bool:
@@ -114,8 +121,13 @@ def _is_a_number(text: str) -> bool:
     return text.isascii() and text.isdigit() and len(text) < 8
 
 
-def _is_named(name: str, link: Postback) -> bool:
+def _is_named(name: str, group: Sequence[Postback]) -> bool:
+    """Return whether its names show a pager, or a "next" that a grid has made for itself."""
+    link = group[0]
     own = re.split("[$:]", name)[-1] + link.target.removeprefix(name)
+    is_next = all(SAYS_MORE.search(label_of(each.node)) for each in group)
+    if is_next and len(group) <= _PLACES and _GENERATED.search(link.target):
+        return True
     return bool(NAMES_A_PAGER.search(f"{own} {names_around(link.node, _LEVELS - 1)}"))
 
 

@@ -1,10 +1,9 @@
 """Goes through a page's controls, as a page task, and returns what they lead to."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import NamedTuple, TypeGuard, TypeVar
+from typing import NamedTuple, TypeGuard
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
@@ -12,6 +11,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.actions.link_words import is_a_command
 from sitecrawler.features.controls import postbacks
+from sitecrawler.features.controls.budget import Budget, OverBudgetError
 from sitecrawler.features.controls.buttons import button_of, may_load_more
 from sitecrawler.features.controls.elements import label_of, names_around
 from sitecrawler.features.controls.forms import Form, encoded, options_of
@@ -21,10 +21,7 @@ from sitecrawler.page.actions import may_act
 from sitecrawler.page.controls import Button
 from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.nodes import enclosing, is_marked_as_acting
-from sitecrawler.utils.url_keys import digest
 from sitecrawler.utils.urls import Resolver, is_http, parse_url, route_in
-
-_T = TypeVar("_T")
 
 _CONTROLS = (
     ":is(form,select,button,input[type=button],a:is([href='#'],[href=''],[href^=javascript i],"
@@ -41,7 +38,6 @@ _PLACEHOLDER = re.compile(r"[{}<>]")
 # As a link's label these lead to a form. On a button they are the deed itself.
 _SAVES = re.compile(r"(?:save|buy|pay|send|speichern|enregistrer|guardar)\b\W*\w*$", re.IGNORECASE)
 _SUBMITS = re.compile(r"submit\s*\(|__doPostBack", re.IGNORECASE)
-MOST_CONTROLS = 20_000
 _MOST_JUDGED = 50  # of the controls that may load more
 
 
@@ -83,19 +79,27 @@ class _Scan:
         self._url = parse_url(page.job.url).without_fragment
         self._tree = tree = page.tree.shown()
         self._absolute = Resolver(document.base, document.codec, page.job.keeps_routes)
-        self._handlers = Handlers(lambda: [each.text() for each in tree.css("script:not([src])")])
+        self._budget = budget = Budget()
+        self._handlers = Handlers(lambda: [x.text() for x in tree.css("script:not([src])")], budget)
         self._found = Controls()
         self._postbacks: list[Postback] = []
-        self._jump_menus: list[LexborNode] = []
+        self._jump_menus: set[int] = set()
         self._buttons: list[tuple[LexborNode, str, str]] = []
         self._used: set[int] = set()  # the ids of the buttons whose forms are sent
-        self._room = MOST_CONTROLS
 
     def run(self) -> Controls:
+        try:
+            self._read()
+        except OverBudgetError:
+            self._found.is_cut = True
+        return self._found
+
+    def _read(self) -> None:
         forms = []
-        for node in self._limited(self._tree.css(_CONTROLS)):
+        for node in self._tree.css(_CONTROLS):
+            self._budget.spend()
             if node.tag == "form":
-                forms.append(Form(node, self._document.codec))
+                forms.append(Form(node, self._document.codec, self._budget))
             elif node.tag == "select":
                 self._add_menu(node)
             elif "onclick" in node.attrs or not _NO_CONTROLS.fullmatch(node.tag or ""):
@@ -103,20 +107,8 @@ class _Scan:
         for form in forms:
             if form.only_chooses and form.is_ever_sent:
                 self._add_choices(form)
-                self._used.update(
-                    each.mem_id for each in form.buttons if form.pairs() or form.action
-                )
         self._add_pagers([form for form in forms if not form.is_get])
         self._note_button()
-        return self._found
-
-    def _limited(self, items: Iterable[_T]) -> Iterator[_T]:
-        for item in items:
-            if (room := self._room - 1) < 0:
-                self._found.is_cut = True
-                return
-            self._room = room
-            yield item
 
     def _add_clickable(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
         href, code = (attributes.get("href") or "").strip(), attributes.get("onclick") or ""
@@ -141,25 +133,24 @@ class _Scan:
             )
         elif href[:1] in "#" or href[:11].lower() == "javascript:":
             self._note_unknown(effect, label)
-            if may_load_more(node, label, code) and not _has_a_link(node):
+            if may_load_more(node, label, code):
                 self._buttons.append((node, label, code))
 
     def _add_menu(self, select: LexborNode) -> None:
         """Follow a jump menu, whose options are URLs or whose handler makes URLs of them."""
         code = select.attrs.get("onchange") or ""
-        is_a_jump_menu = False
-        for option, value in self._limited(options_of(select)):
+        has_targets = False
+        for option, value in options_of(select):
+            self._budget.spend()
             effect = self._handlers.effect_of(code, {VALUE: value}) if code and value else Effect()
             targets = effect.targets or _targets_in(option, option.attributes)
             if targets := targets or [value] * is_an_address(value):
                 self._guess(targets, Guess(label_of(option), acts="confirm(" in code))
-                is_a_jump_menu |= not _SUBMITS.search(code) and bool(
-                    code or not _has_action(select)
-                )
+                has_targets = True
             else:
                 self._note_unknown(effect, label_of(option))
-        if is_a_jump_menu:
-            self._jump_menus.append(select)
+        if has_targets and not _SUBMITS.search(code) and (code or not _has_action(select)):
+            self._jump_menus.add(select.mem_id)
 
     def _add_choices(self, form: Form) -> None:
         action = self._absolute(form.action) if form.action else self._url
@@ -170,18 +161,18 @@ class _Scan:
         given = [pair for pair in form.hidden if pair[1]]
         is_own = address == own.without_query and {*given} <= {*own.query_pairs}
         is_filter = is_own or not address_of(f"{address}?{encoded(given, 'utf-8')}").ids
-        controls = form.choices(self._jump_menus)
+        controls = form.choices(address, self._jump_menus)
+        self._used.update(each.mem_id for each in form.buttons if form.pairs or form.action)
         for name, choices in controls.items():
-            self._found.choices[digest(address + name)] = {
-                f"{address}?{query}": Guess(label, button=button, is_filter=is_filter)
-                for label, query in self._limited(choices)
+            self._found.choices[name] = {
+                url: Guess(label, button=button, is_filter=is_filter) for label, url in choices
             }
         has_menu = any(kind == "select" for _, kind in form.fields)
-        for each in () if controls or has_menu else self._limited(form.buttons):
-            label, query = label_of(each), form.query(each)
-            if query or form.action:
+        for each in () if controls or has_menu else form.buttons:
+            label, url = label_of(each), form.url(address, each)
+            if url != address or form.action:
                 guess = Guess(label, True, label, _is_a_command(label))
-                self._guess([address + "?" * bool(query) + query], guess)
+                self._guess([url], guess)
 
     def _add_pagers(self, forms: list[Form]) -> None:
         found = self._found
@@ -193,7 +184,9 @@ class _Scan:
         )
         action = form and (self._absolute(form.action) if form.action else self._url)
         if form and action and pagers:
-            found.pagers, found.state = pagers, postbacks.state_of(form)
+            state = postbacks.state_of(form)
+            self._budget.spend(len(state) * (len(pagers) - 1) // 4)
+            found.pagers, found.state = pagers, state
             found.action = parse_url(action).without_fragment
             self._used.update(each.mem_id for each in form.buttons)
         elif pagers:
@@ -214,6 +207,7 @@ class _Scan:
 
     def _note_unknown(self, effect: Effect, label: str) -> None:
         """Note a control whose URL is not known, unless it begins as another site's does."""
+        self._budget.spend(len(self._document.base) * len(effect.unknown), steps=0)
         own = parse_url(self._url).origin
         beginnings = (self._absolute(each) or "" for each in effect.unknown)
         if not (effect.sends or self._found.unknown) and any(x.startswith(own) for x in beginnings):
@@ -221,6 +215,7 @@ class _Scan:
 
     def _guess(self, targets: Iterable[str], guess: Guess) -> None:
         for target in targets:
+            self._budget.spend(len(self._document.base) + len(target))
             url = self._absolute(target) if not _PLACEHOLDER.search(target) else None
             if _is_a_page(url) and url != self._url:
                 self._found.guesses.setdefault(url, guess)
@@ -251,12 +246,6 @@ def _targets_in(node: LexborNode, attributes: dict[str, str | None]) -> list[str
     if not is_an_address(url) or node.tag in ("button", "input", "a"):
         return []
     return [url] * (node.tag in ("tr", "option") or bool(_ROWS.search(names_around(node, 0))))
-
-
-def _has_a_link(node: LexborNode) -> bool:
-    """Return whether an element only wraps a link or another control."""
-    inner = islice(node.traverse(), 1, 10)
-    return any(each.tag in ("a", "button", "input") for each in inner) or bool(enclosing(node, "a"))
 
 
 def _has_action(select: LexborNode) -> bool:

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from sitecrawler.features.controls.budget import Budget
 from sitecrawler.features.controls.handlers import VALUE, Handlers
 from sitecrawler.features.controls.scan import controls_of
 from sitecrawler.page.job import Job
@@ -17,7 +18,7 @@ function again(n) { again(n) }
 
 
 def effect_of(code):
-    return Handlers(lambda: [SCRIPT]).effect_of(code, {VALUE: "v"})
+    return Handlers(lambda: [SCRIPT], Budget()).effect_of(code, {VALUE: "v"})
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ PAGERS = [
     webforms.next_only,
     webforms.wrapping,
     webforms.data_grid,
+    webforms.generated_next,
     webforms.named_next,
 ]
 
@@ -35,6 +36,8 @@ def test_each_page_of_a_pager_is_a_row_and_is_asked_for_once(crawl, serve, pager
     assert_whole(crawl, site, crawl.run(server.url).log)
     assert site.shown == [*range(2, 13), *[1] * (pager is webforms.wrapping)]
     assert not any("#" in path for path in server.paths)
+    url = next(row["url"] for row in crawl.feed() if row["url"].endswith("page=3"))
+    assert crawl.command("explain", url).out.startswith(url)
 
 
 def test_a_shared_crawl_follows_a_pager(shared, serve):
@@ -129,8 +132,9 @@ def test_a_pager_that_ends_before_its_last_page_is_said(crawl, serve):
         [("ctl00$PageContent$survey$StepNextButton", "", "Next")],
         [("calendar", f"98{n:02}", n) for n in range(1, 31)],
         [("grid", "Select$0", "Details")],
+        [(f"dg$ctl0{row}$ctl00", "", "&gt;") for row in range(2, 6)],
     ],
-    ids=["rating", "wizard", "calendar", "selection"],
+    ids=["rating", "wizard", "calendar", "selection", "a button in each row"],
 )
 def test_no_other_postback_is_made_and_the_crawl_says_so(crawl, serve, controls):
     links = " ".join(postback(*each) for each in controls)

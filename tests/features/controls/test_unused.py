@@ -90,3 +90,14 @@ def test_a_doubt_is_a_warning_and_the_crawl_is_complete(crawl, serve, body):
     log = crawl.run(serve({"/": page("Home", body=body)}).url).log
     assert "The crawl is complete." in log
     assert "More pages may lie behind a control on 1 page" in log
+
+
+def test_a_form_with_too_many_choices_to_read_is_said(crawl, serve):
+    options = "".join(f"<option>{n}" for n in range(500))
+    form = (
+        f"<form method=get><input type=hidden name=h value={'a' * 100_000}><select name=s>{options}"
+    )
+    server = serve({"/": page("Home", body=form)})
+    log = crawl.run(server.url).log
+    assert "not complete" in log and "too many to read" in log
+    assert server.paths == ["/"]
