@@ -4,15 +4,16 @@ A URL that is read from a control is a *guess*. It becomes one more link of its 
 the same gate and budgets. But it is no broken link if it fails, and it is not requested if it may
 act, since sites keep such URLs behind buttons just so that crawlers leave them alone.
 
-| Job                                                | File        |
-|----------------------------------------------------|-------------|
-| Go through a page's controls, in the process pool  | scan        |
-| Read the URL out of an event handler               | handlers    |
-| Make the URLs of a GET form's choices              | forms       |
-| Find an ASP.NET page's pagers                      | postbacks   |
-| Queue a pager's next page, and check what came     | paging      |
-| Recognize "load more" and a script's "next"        | buttons     |
-| Queue the guesses, and count the unused controls   | plugin      |
+| Job                                                | File             |
+|----------------------------------------------------|------------------|
+| Go through a page's controls, in the process pool  | scan             |
+| Read one control, and limit the work on a page     | elements, budget |
+| Read the URL out of an event handler               | handlers         |
+| Make the URLs of a GET form's choices              | forms            |
+| Find an ASP.NET page's pagers                      | postbacks        |
+| Queue a pager's next page, and check what came     | paging           |
+| Recognize "load more" and a script's "next"        | buttons          |
+| Queue the guesses, and count the unused controls   | plugin           |
 """
 
 from sitecrawler.config.feature import Feature

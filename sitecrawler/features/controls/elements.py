@@ -1,19 +1,30 @@
-"""Reads a control's label and its surroundings, in bounded time however the page nests."""
+"""Reads a control's label, its data and its surroundings, in bounded time however a page nests."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
+from sitecrawler.features.actions.link_words import is_a_command
+from sitecrawler.features.controls.handlers import VALUE, is_an_address
+from sitecrawler.page.actions import may_act
 from sitecrawler.page.nodes import LONGEST_LINK_TEXT, squeeze
 
-_MOST_NODES = 150
+_NODES_OF_A_LABEL = 150
+_NODES_OF_A_MENU = 500
+_ROWS = re.compile(r"click|card|row|link|item|tile|teaser")
+# As a link's label these lead to a form. On a button they are the deed itself.
+_SAVES = re.compile(r"(?:save|buy|pay|send|speichern|enregistrer|guardar)\b\W*\w*$", re.IGNORECASE)
+TYPED = "--a-field-value--"  # stands for whatever a visitor has typed or chosen
+_FIELDS = ("select", "input", "button", "a")
+_MOST_FIELDS = 4  # of a form that is only a jump menu
 _NO_TEXT = ("script", "style", "title")
 
 
 def text_of(node: LexborNode) -> str:
     """Return the beginning of an element's text, with a space between its parts."""
-    inner = islice(node.traverse(include_text=True), _MOST_NODES)
+    inner = islice(node.traverse(include_text=True), _NODES_OF_A_LABEL)
     texts = (x for x in inner if x.is_text_node and x.parent and x.parent.tag not in _NO_TEXT)
     return squeeze(" ".join((each.text_content or "")[:LONGEST_LINK_TEXT] for each in texts))
 
@@ -45,3 +56,36 @@ def is_disabled(node: LexborNode) -> bool:
     attributes = node.attributes
     is_marked = "disabled" in attributes or attributes.get("aria-disabled") == "true"
     return is_marked or "disabled" in names_around(node, 1).split()
+
+
+def says_a_command(label: str) -> bool:
+    return may_act(label) or is_a_command(label.lower()) or bool(_SAVES.match(label))
+
+
+def data_of(attributes: dict[str, str | None]) -> dict[str, str]:
+    """Return an element's attributes, under the names by which its handler reads them."""
+    names = {}
+    for name, value in attributes.items():
+        names[f"this.getAttribute('{name}')"] = value or ""
+        names["this." + name.replace("data-", "dataset.")] = value or ""
+    return names | {VALUE: TYPED}
+
+
+def targets_in(node: LexborNode, attributes: dict[str, str | None]) -> list[str]:
+    """Return the URL in an element's data. On a button, data-url is mostly a script's request."""
+    if href := (attributes.get("data-href") or "").strip():
+        return [href] * (" " not in href or is_an_address(href))
+    url = attributes.get("data-url") or attributes.get("data-link") or ""
+    if not is_an_address(url) or node.tag in ("button", "input", "a"):
+        return []
+    return [url] * (node.tag in ("tr", "option") or bool(_ROWS.search(names_around(node, 0))))
+
+
+def handler_beside(select: LexborNode, form: LexborNode | None) -> str:
+    """Return the handler of the "Go" button of a menu that stands alone."""
+    around = form or select.parent or select
+    fields = [each for each in islice(around.traverse(), _NODES_OF_A_MENU) if each.tag in _FIELDS]
+    if sum(each.tag == "select" for each in fields) != 1 or len(fields) > _MOST_FIELDS:
+        return ""
+    handlers = [*(each.attrs.get("onclick") for each in fields), around.attrs.get("onsubmit")]
+    return next(filter(None, handlers), "")

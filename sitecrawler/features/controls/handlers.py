@@ -164,7 +164,8 @@ def _arguments_at(code: str, place: int, names: Mapping[str, str]) -> list[str |
 def _value_of(name: str, names: Mapping[str, str]) -> str | None:
     if name.isdigit():
         return name
-    return names.get(VALUE if name.endswith((".value", ".val()")) or name == "value" else name)
+    is_a_value = name.endswith((".value", ".val()")) or name == "value"
+    return names.get(name, names.get(VALUE) if is_a_value else None)
 
 
 def _unescaped(literal: str) -> str:

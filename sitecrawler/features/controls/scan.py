@@ -9,35 +9,43 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.features.actions.link_address import address_of
-from sitecrawler.features.actions.link_words import is_a_command
 from sitecrawler.features.controls import postbacks
 from sitecrawler.features.controls.budget import Budget, OverBudgetError
 from sitecrawler.features.controls.buttons import button_of, may_load_more
-from sitecrawler.features.controls.elements import label_of, names_around
+from sitecrawler.features.controls.elements import (
+    TYPED,
+    data_of,
+    handler_beside,
+    label_of,
+    outwards,
+    says_a_command,
+    targets_in,
+)
 from sitecrawler.features.controls.forms import Form, encoded, options_of
 from sitecrawler.features.controls.handlers import VALUE, Effect, Handlers, is_an_address
 from sitecrawler.features.controls.postbacks import Pager, Postback
-from sitecrawler.page.actions import may_act
 from sitecrawler.page.controls import Button
 from sitecrawler.page.job import ParsedPage
-from sitecrawler.page.nodes import enclosing, is_marked_as_acting
+from sitecrawler.page.nodes import is_marked_as_acting
 from sitecrawler.utils.urls import Resolver, is_http, parse_url, route_in
 
 _CONTROLS = (
-    ":is(form,select,button,input[type=button],a:is([href='#'],[href=''],[href^=javascript i],"
-    "[class]:not([href])),[onclick],[data-href],[data-url],[data-link],[role=button],"
+    ":is(form,select,button,input[type=button],a:is([href='#'],[href=''],[class]:not([href])),"
+    "[href^=javascript i],[onclick],[data-href],[data-url],[data-link],[role=button],"
     "[class*=more i])"
 )
 _NO_CONTROLS = re.compile(r"html|body|link|style|script|img|source|video|use")
-_ROWS = re.compile(r"click|card|row|link|item|tile|teaser")
 _OPENS_A_DIALOG = ("data-toggle", "data-bs-toggle")
 _FILE = re.compile(
     r"\.(?:css|csv|js|json|png|jpe?g|gif|svg|webp|avif|ico|mp[34]|webm)$", re.IGNORECASE
 )
 _PLACEHOLDER = re.compile(r"[{}<>]")
-# As a link's label these lead to a form. On a button they are the deed itself.
-_SAVES = re.compile(r"(?:save|buy|pay|send|speichern|enregistrer|guardar)\b\W*\w*$", re.IGNORECASE)
 _SUBMITS = re.compile(r"submit\s*\(|__doPostBack", re.IGNORECASE)
+# A menu of one of these names only shows the same pages in another way.
+_SETS_A_PREFERENCE = re.compile(
+    r"lang|locale|currency|sort|order|size|limit|per.?page|theme|qty|quantity", re.I
+)
+_LEVELS = 12  # from a menu up to its form
 _MOST_JUDGED = 50  # of the controls that may load more
 
 
@@ -119,8 +127,8 @@ class _Scan:
         if postback := postbacks.postback_in(node, code):
             self._postbacks += [postback] * (not is_marked_as_acting(attributes))
             return
-        effect = self._handlers.effect_of(code, _data_of(attributes)) if code else Effect()
-        targets = effect.targets or _targets_in(node, attributes)
+        effect = self._handlers.effect_of(code, data_of(attributes)) if code else Effect()
+        targets = [x for x in effect.targets if TYPED not in x] or targets_in(node, attributes)
         label = label_of(node)
         if targets:
             acts = effect.sends or is_marked_as_acting(attributes)
@@ -129,7 +137,9 @@ class _Scan:
             is_button |= not label  # an icon
             self._guess(
                 targets,
-                Guess(label, is_button, label if is_button else None, acts or _is_a_command(label)),
+                Guess(
+                    label, is_button, label if is_button else None, acts or says_a_command(label)
+                ),
             )
         elif href[:1] in "#" or href[:11].lower() == "javascript:":
             self._note_unknown(effect, label)
@@ -138,24 +148,31 @@ class _Scan:
 
     def _add_menu(self, select: LexborNode) -> None:
         """Follow a jump menu, whose options are URLs or whose handler makes URLs of them."""
-        code = select.attrs.get("onchange") or ""
+        form = next((x for x in outwards(select, _LEVELS) if x.tag == "form"), None)
+        code = select.attrs.get("onchange") or handler_beside(select, form)
         has_targets = False
         for option, value in options_of(select):
             self._budget.spend()
             effect = self._handlers.effect_of(code, {VALUE: value}) if code and value else Effect()
-            targets = effect.targets or _targets_in(option, option.attributes)
+            targets = effect.targets or targets_in(option, option.attributes)
             if targets := targets or [value] * is_an_address(value):
                 self._guess(targets, Guess(label_of(option), acts="confirm(" in code))
                 has_targets = True
             else:
                 self._note_unknown(effect, label_of(option))
-        if has_targets and not _SUBMITS.search(code) and (code or not _has_action(select)):
-            self._jump_menus.add(select.mem_id)
+        marks = form.attributes if form else {}
+        if not _SUBMITS.search(code):
+            if has_targets and (code or not (marks.get("action") or "").strip("# ")):
+                self._jump_menus.add(select.mem_id)
+        elif (marks.get("method") or "").lower() == "post" or "__doPostBack" in code:
+            name = re.split("[$:]", select.attrs.get("name") or "")[-1]
+            if not (has_targets or self._found.unknown or _SETS_A_PREFERENCE.search(name)):
+                self._found.unknown = Button(name, False)
 
     def _add_choices(self, form: Form) -> None:
         action = self._absolute(form.action) if form.action else self._url
         button = label_of(form.buttons[0]) if form.buttons else None
-        if not _is_a_page(action) or _is_a_command(button or ""):
+        if not _is_a_page(action) or says_a_command(button or ""):
             return
         own, address = parse_url(self._url), parse_url(action).without_fragment.partition("?")[0]
         given = [pair for pair in form.hidden if pair[1]]
@@ -171,7 +188,7 @@ class _Scan:
         for each in () if controls or has_menu else form.buttons:
             label, url = label_of(each), form.url(address, each)
             if url != address or form.action:
-                guess = Guess(label, True, label, _is_a_command(label))
+                guess = Guess(label, True, label, says_a_command(label))
                 self._guess([url], guess)
 
     def _add_pagers(self, forms: list[Form]) -> None:
@@ -223,31 +240,3 @@ class _Scan:
 
 def _is_a_page(url: str | None) -> TypeGuard[str]:
     return url is not None and is_http(url) and not _FILE.search(parse_url(url).path)
-
-
-def _is_a_command(label: str) -> bool:
-    return may_act(label) or is_a_command(label.lower()) or bool(_SAVES.match(label))
-
-
-def _data_of(attributes: dict[str, str | None]) -> dict[str, str]:
-    """Return an element's attributes, under the names by which its handler reads them."""
-    names = {}
-    for name, value in attributes.items():
-        names[f"this.getAttribute('{name}')"] = value or ""
-        names["this." + name.replace("data-", "dataset.")] = value or ""
-    return names | ({VALUE: attributes["value"] or ""} if "value" in attributes else {})
-
-
-def _targets_in(node: LexborNode, attributes: dict[str, str | None]) -> list[str]:
-    """Return the URL in an element's data. On a button, data-url is mostly a script's request."""
-    if href := (attributes.get("data-href") or "").strip():
-        return [href] * (" " not in href or is_an_address(href))
-    url = attributes.get("data-url") or attributes.get("data-link") or ""
-    if not is_an_address(url) or node.tag in ("button", "input", "a"):
-        return []
-    return [url] * (node.tag in ("tr", "option") or bool(_ROWS.search(names_around(node, 0))))
-
-
-def _has_action(select: LexborNode) -> bool:
-    form = enclosing(select, "form")
-    return bool(form and (form.attrs.get("action") or "#").strip("# "))

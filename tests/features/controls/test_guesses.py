@@ -39,6 +39,12 @@ FOLLOWED = {
         f"<form>{select('m', ['/a'])}<input type=button value=Go></form>",
         ["/a"],
     ),
+    "menu with a button": (
+        f"<form name=f>{select('m', [1, 2])}"
+        """<input type=button value=Go onclick="location='/c/'+f.m.value"></form>""",
+        ["/c/1", "/c/2"],
+    ),
+    "search box": ("""<input id=q><button onclick="location='/s?q='+q.value">Find</button>""", []),
     "menu of ids": (
         select("m", ["", "x y"], "location='/t/'+encodeURIComponent(this.value)"),
         ["/t/x%20y"],

@@ -84,7 +84,12 @@ def test_a_list_page_that_gives_no_item_is_counted_too(crawl, serve):
 
 
 @pytest.mark.parametrize(
-    "body", [MAY_HIDE_MORE[0], '<p onclick="location.href = base + row.id">Open']
+    "body",
+    [
+        MAY_HIDE_MORE[0],
+        '<p onclick="location.href = base + row.id">Open',
+        '<form method=post><select name=year onchange="submit()"><option>2020</select></form>',
+    ],
 )
 def test_a_doubt_is_a_warning_and_the_crawl_is_complete(crawl, serve, body):
     log = crawl.run(serve({"/": page("Home", body=body)}).url).log
