@@ -58,6 +58,7 @@ class Document:
     default_translation: str = ""  # the link whose hreflang is x-default
     codec: str = "utf-8"  # of its links' queries
     guessed: set[str] = field(default_factory=set)  # the links that a plug-in read from controls
+    views: set[str] = field(default_factory=set)  # those of a control that other pages have too
     # The rest is None unless a page task has set it.
     references: References | None = None
     places: list[tuple[str, str]] | None = None  # as `runs_by_place` gives them

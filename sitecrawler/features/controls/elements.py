@@ -6,7 +6,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.features.actions.link_words import is_a_command
+from sitecrawler.features.actions.link_words import is_a_command, reads, words_in
 from sitecrawler.features.controls.handlers import VALUE, is_an_address
 from sitecrawler.page.actions import may_act
 from sitecrawler.page.nodes import LONGEST_LINK_TEXT, squeeze
@@ -16,6 +16,7 @@ _NODES_OF_A_MENU = 500
 _ROWS = re.compile(r"click|card|row|link|item|tile|teaser")
 # As a link's label these lead to a form. On a button they are the deed itself.
 _SAVES = re.compile(r"(?:save|buy|pay|send|speichern|enregistrer|guardar)\b\W*\w*$", re.IGNORECASE)
+_FILTERS = re.compile(r"filt[er]|sort|find|compare|suchen|rechercher|buscar", re.IGNORECASE)
 TYPED = "--a-field-value--"  # stands for whatever a visitor has typed or chosen
 _FIELDS = ("select", "input", "button", "a")
 _MOST_FIELDS = 4  # of a form that is only a jump menu
@@ -56,6 +57,11 @@ def is_disabled(node: LexborNode) -> bool:
     attributes = node.attributes
     is_marked = "disabled" in attributes or attributes.get("aria-disabled") == "true"
     return is_marked or "disabled" in names_around(node, 1).split()
+
+
+def only_shows(label: str) -> bool:
+    """Return whether a button's label offers only to show something."""
+    return reads(words_in(label.lower())) or bool(_FILTERS.match(label))
 
 
 def says_a_command(label: str) -> bool:

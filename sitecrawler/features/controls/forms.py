@@ -94,15 +94,17 @@ class Form:
         """Return the URL to which a button sends the form as it is."""
         return self._url(address, [*self.pairs, *_pressed(button)])
 
-    def choices(self, address: str, skipped: Container[int]) -> dict[str, list[Choice]]:
-        """Return each control's choices, by a digest of its form's subject and its own values."""
+    def choices(self, address: str, skipped: Container[int]) -> dict[Pair, list[Choice]]:
+        """Return each control's choices, by digests of its form's subject and of its own values."""
         values: dict[str, dict[str, str]] = {}
         for node, kind in self.fields:
             if (name := node.attrs.get("name")) and node.mem_id not in skipped:
                 values.setdefault(name, {}).update(_labels_by_value(node, kind))
         subject = digest(repr([address, self.hidden]))
         return {
-            digest(repr([subject, name, sorted(labels)])): list(self._varied(address, name, labels))
+            (subject, digest(repr([name, sorted(labels)]))): list(
+                self._varied(address, name, labels)
+            )
             for name, labels in values.items()
             if labels
         }

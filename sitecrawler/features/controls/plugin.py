@@ -7,7 +7,6 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.rows import Row
 from sitecrawler.core.visit import Visit
-from sitecrawler.features.actions import link_words
 from sitecrawler.features.actions.controls import Controls as LinkMarkup
 from sitecrawler.features.actions.screen import ActionScreen, Risk
 from sitecrawler.features.actions.unlabelled import surely_acts
@@ -20,6 +19,7 @@ from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.page.job import PageTask
+from sitecrawler.utils.url_keys import digest
 
 _CONTROLS = "guesses"  # the name of the page task
 _REMARKS = (Reason.HIDDEN_LIST, Reason.UNUSED_CONTROL)
@@ -67,10 +67,9 @@ class ControlsPlugin(Plugin):
         self._paging.add_requests(visit.page, found, visit.linked)
         for entry in visit.linked if self.crawl.is_signed_in else ():
             guess = found.guesses.get(entry.url) if "guessed" in entry.facts else None
-            if guess and guess.button is not None and entry.outcome is Outcome.QUEUED:
-                words = link_words.words_in(guess.button.lower())
-                if not (link_words.reads(words) or self.crawl.gate.allows_action(entry.url)):
-                    entry.facts["as_guest"] = entry.facts["may_act"] = True
+            is_unclear = guess and guess.is_unclear and not self.crawl.gate.allows_action(entry.url)
+            if is_unclear and entry.outcome is Outcome.QUEUED:
+                entry.facts["as_guest"] = entry.facts["may_act"] = True
 
     async def on_row(self, row: Row, items: object) -> None:
         self._paging.forget_state(row.entry)
@@ -86,9 +85,12 @@ class ControlsPlugin(Plugin):
         The page that a choice leads to has the form again, and would otherwise add a second choice.
         """
         entry, document = page.entry, page.document
-        for name, choices in found.choices.items():
-            if await self.crawl.ledger.claim(name, entry.id) == entry.id:
-                found.guesses = choices | found.guesses
+        claim = self.crawl.ledger.claim
+        for (form, control), choices in found.choices.items():
+            if await claim(digest(form + control), entry.id) == entry.id:
+                found.guesses |= choices
+                if await claim(self._scope.within_site(control, entry), entry.id) != entry.id:
+                    document.views.update(choices.keys() - document.links.keys())
         guesses = {
             url: guess
             for url, guess in found.guesses.items()
@@ -104,8 +106,8 @@ class ControlsPlugin(Plugin):
         document, uses = page.document, Counter(each.label for each in guesses.values())
         labels = {url: label for url, label in document.links.items() if url in self._scope}
         for url, guess in guesses.items():
-            # An option, or a row with a label of its own, only offers to show something.
-            if not guess.is_button and (uses[guess.label] == 1 or guess.button is not None):
+            # An option or a row that has a label of its own only offers to show something.
+            if not guess.is_button and uses[guess.label] == 1:
                 labels[url] = "view"
         markup = LinkMarkup(buttons=frozenset(x for x in guesses if guesses[x].is_button))
         screen = ActionScreen()

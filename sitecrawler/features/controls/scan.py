@@ -17,6 +17,7 @@ from sitecrawler.features.controls.elements import (
     data_of,
     handler_beside,
     label_of,
+    only_shows,
     outwards,
     says_a_command,
     targets_in,
@@ -54,7 +55,7 @@ class Guess(NamedTuple):
 
     label: str
     is_button: bool = False  # or else it is an entry of a list or a menu
-    button: str | None = None  # the label of the button that is pressed for it
+    is_unclear: bool = False  # it takes a button whose label does not say that it only shows
     acts: bool = False  # its markup or its label says so
     is_filter: bool = False  # it is a choice in a form for its own page, or for no item to act on
 
@@ -64,8 +65,8 @@ class Controls:
     """What a page's controls lead to."""
 
     guesses: dict[str, Guess] = field(default_factory=dict)
-    # The choices of each control of a GET form, by a digest of the form and the control's values.
-    choices: dict[str, dict[str, Guess]] = field(default_factory=dict)
+    # The choices of each control of a GET form, by digests of the form and of its values.
+    choices: dict[tuple[str, str], dict[str, Guess]] = field(default_factory=dict)
     pagers: dict[str, Pager] = field(default_factory=dict)
     action: str = ""  # the URL to which its pagers post
     state: str = ""  # the fields that they post
@@ -135,12 +136,8 @@ class _Scan:
             acts |= not attributes.keys().isdisjoint(_OPENS_A_DIALOG)
             is_button = node.tag in ("button", "input") or attributes.get("role") == "button"
             is_button |= not label  # an icon
-            self._guess(
-                targets,
-                Guess(
-                    label, is_button, label if is_button else None, acts or says_a_command(label)
-                ),
-            )
+            is_unclear = is_button and not only_shows(label)
+            self._guess(targets, Guess(label, is_button, is_unclear, acts or says_a_command(label)))
         elif href[:1] in "#" or href[:11].lower() == "javascript:":
             self._note_unknown(effect, label)
             if may_load_more(node, label, code):
@@ -178,17 +175,19 @@ class _Scan:
         given = [pair for pair in form.hidden if pair[1]]
         is_own = address == own.without_query and {*given} <= {*own.query_pairs}
         is_filter = is_own or not address_of(f"{address}?{encoded(given, 'utf-8')}").ids
+        is_unclear = button is not None and not only_shows(button)
+        acts = is_unclear and not is_filter  # as a poll does, in any language
         controls = form.choices(address, self._jump_menus)
         self._used.update(each.mem_id for each in form.buttons if form.pairs or form.action)
         for name, choices in controls.items():
             self._found.choices[name] = {
-                url: Guess(label, button=button, is_filter=is_filter) for label, url in choices
+                url: Guess(label, False, is_unclear, acts, is_filter) for label, url in choices
             }
         has_menu = any(kind == "select" for _, kind in form.fields)
         for each in () if controls or has_menu else form.buttons:
             label, url = label_of(each), form.url(address, each)
             if url != address or form.action:
-                guess = Guess(label, True, label, says_a_command(label))
+                guess = Guess(label, True, not only_shows(label), says_a_command(label))
                 self._guess([url], guess)
 
     def _add_pagers(self, forms: list[Form]) -> None:

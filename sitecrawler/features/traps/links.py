@@ -69,6 +69,9 @@ class LinkClassifier:
             )
             if not is_translation:
                 self._classify(link, self._texts.get(url, "")[:80], context)
+            if url in page.page.document.views:
+                context.pop("offered", None)
+                context["doubted"] = True
             is_found_here = link.key in page.new_links and not page.has_content
             if via and is_found_here and (link.key in page.outward or url in self._forms):
                 context["via"] = via

@@ -1,10 +1,11 @@
 """URLs in handlers, data attributes, jump menus and GET forms are followed as links are."""
 
+from random import Random
 from urllib.parse import parse_qsl
 
 import pytest
 
-from fixtures.pages import page
+from fixtures.pages import page, word
 from fixtures.server import Reply
 
 SIGNED_IN = ("-H", "Cookie: session=1")
@@ -94,6 +95,8 @@ ACTING = """
 <form action=/t method=post><select name=s onchange=submit()><option>a</select></form>
 <form action=/t><input type=hidden name=action value=setze><input type=hidden name=id value=7>
 <select name=s><option>a</select><input type=submit value=OK></form>
+<form><input type=hidden name=ankieta value=12><input type=radio name=o value=1>
+<button>Głosuj</button></form>
 <form action=/task><input type=hidden name=id value=7><select name=s><option>done</select>
 <input type=submit value=Save></form>
 <form action=/search><input name=q><select name=in><option>all</select><button>Go</button></form>
@@ -154,6 +157,29 @@ def test_a_form_is_varied_one_control_at_a_time(crawl, serve):
     single = {f"/?a={n}&b=1" for n in "1234"} | {f"/?a=1&b={n}" for n in "1234"}
     dependent = {"/?a=4&b=1&c=x", "/?a=4&b=1&c=y"}
     assert sorted(server.paths) == sorted({"/", *single, *dependent})
+
+
+def test_a_menu_that_every_section_has_is_followed_while_it_leads_to_pages(crawl, serve):
+    years = range(2010, 2020)
+    form = f"<form>{select('year', years, 'this.form.submit()')}</form>"
+
+    def papers(section, year):
+        return [f"/paper/{word(Random(f'{section} {year}'))}-{section}"] * (
+            (section + year) % 3 > 0
+        )
+
+    def site(hit):
+        path, _, year = hit.path.partition("?year=")
+        if path == "/":
+            return page("Home", *((f"/board/{n}", f"Board {n}") for n in range(20)))
+        if path.startswith("/board/"):
+            links = papers(int(path[7:]), int(year)) if year else []
+            return page(path, *((each, each[7:]) for each in links), body=form)
+        return page(path) if path.startswith("/paper/") else None
+
+    crawl.run(serve(site).url)
+    expected = {each for n in range(20) for year in years for each in papers(n, year)}
+    assert {title for title in crawl.titles() if title.startswith("/paper/")} == expected
 
 
 def test_a_form_that_only_sorts_each_page_is_given_up(crawl, serve):
