@@ -24,6 +24,7 @@ _MAY_BE_SECRET = re.compile(
     r"|password=",
     re.IGNORECASE,
 )
+_PROXY_WITH_A_USER = re.compile(r"proxy[=\0][^\0]*@")
 _APPENDS = re.compile(r"^(?:-o|--output(?:=|$))")
 
 
@@ -119,7 +120,8 @@ class Advice:
             return [f"to resume, schedule the same job again{added}"]
         is_piped = any(word.rpartition("=")[2] == "-" or "/dev/" in word for word in self._words)
         has_secret = any(map(_MAY_BE_SECRET.search, self._words)) or UrlTokens(self._words)
-        if not self._words or is_piped or has_secret:
+        has_proxy_user = _PROXY_WITH_A_USER.search("\0".join(self._words))
+        if not self._words or is_piped or has_secret or has_proxy_user:
             return [f"to resume, run the same command{added}"]
         words = [_APPENDS.sub("-O", word) for word in self._words]
         place = first_operand(words)

@@ -248,13 +248,19 @@ def _typed_starts(values: Mapping[str, Any]) -> dict[str, str]:
     keeps_routes = values.get("keeps_routes", False)
     # scrapyd passes one value for a name, so several may stand on its lines.
     lines = (line for text in values.get("start_url", ()) for line in text.splitlines())
-    return {url: line for line in lines if (url := url_as_meant(line, True, keeps_routes))}
+    return {
+        url: line
+        for line in lines
+        if (url := url_as_meant(line, True, keeps_routes, "proxy" in values))
+    }
 
 
 def _url_list(values: Mapping[str, Any]) -> UrlList | None:
     site = next(iter(_typed_starts(values)), None)
     if "url_list" in values:
-        return UrlList(values["url_list"], site, values.get("keeps_routes", False))
+        return UrlList(
+            values["url_list"], site, values.get("keeps_routes", False), "proxy" in values
+        )
     if not site:
         raise RefusedError(
             "start_url is required: give a URL such as https://example.com, or --url-list FILE"

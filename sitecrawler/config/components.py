@@ -5,16 +5,15 @@ ours replace are not even imported, as any set to None would be.
 """
 
 from typing import Any
-from urllib.parse import unquote
-from urllib.request import getproxies
 
 from scrapy.settings import BaseSettings
 from scrapy.settings import default_settings as stock
 
 from sitecrawler.config.arguments import Arguments
 from sitecrawler.config.credentials import refuse_a_shared_secret
-from sitecrawler.config.project import DEFAULTS, add_defaults
+from sitecrawler.config.project import add_defaults
 from sitecrawler.config.replaced import leave_out_replaced_components, warn_of_ignored_settings
+from sitecrawler.config.tls import CLIENT_CERT
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 
@@ -38,6 +37,7 @@ _BASES: dict[Any, Any] = {
             "cookies",
             "httpcompression",
             "httpauth",
+            "httpproxy",
             "defaultheaders",
         ),
         "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
@@ -46,6 +46,7 @@ _BASES: dict[Any, Any] = {
         "sitecrawler.middlewares.retry.RetryMiddleware": 550,
         "sitecrawler.middlewares.redirects.RedirectMiddleware": 580,
         "sitecrawler.middlewares.cookies.CookiesMiddleware": 700,
+        "sitecrawler.middlewares.credentials.ProxyMiddleware": 750,
         "sitecrawler.middlewares.compression.CompressionMiddleware": 950,
     },
     # The gate and the frontier do their work, for links and for a spider's own Requests alike.
@@ -76,9 +77,6 @@ _REPLACED = (stock.SCHEDULER, stock.DOWNLOADER, "scrapy_redis.scheduler.Schedule
 def apply_defaults(settings: BaseSettings, arguments: Arguments) -> None:
     """Set our defaults, since a subclass may live in a project that has none of them."""
     add_defaults(settings)
-    # Scrapy would silently go without a proxy whose password does not fit Latin-1.
-    if max(unquote("".join(getproxies().values())), default="") > "\xff":
-        settings.set("HTTPPROXY_AUTH_ENCODING", "utf-8", DEFAULTS)
     credentials = arguments.credentials
     if not arguments.start_urls:
         headers = settings.getdict("DEFAULT_REQUEST_HEADERS") | {**credentials.headers}
@@ -108,6 +106,11 @@ def install(settings: BaseSettings, arguments: Arguments, is_shared: bool) -> No
     if arguments.credentials.tokens:
         # It gets each response as soon as that has been decompressed.
         add_middleware(settings, "sitecrawler.middlewares.credentials.TokensMiddleware", 940)
+    # A subclass may give a password in a request's meta.
+    if arguments.credentials.basic or settings["HTTPAUTH_USER"] or arguments.spider.is_subclass:
+        add_middleware(settings, "sitecrawler.middlewares.digest.DigestMiddleware", 310)
+    if settings[CLIENT_CERT]:
+        add_middleware(settings, "sitecrawler.middlewares.credentials.CertificateMiddleware", 930)
     if settings.getbool("HTTPCACHE_ENABLED"):
         from sitecrawler.net import cache
 

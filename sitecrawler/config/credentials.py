@@ -141,6 +141,6 @@ def _login(values: Mapping[str, Any], home: str) -> Login | None:
             "Signing in needs both --login-url, the page with the form, and --login-user."
         )
     is_path = not has_scheme(typed) and not re.match(r"//|[^/]*[.:]\w+/|localhost", typed)
-    url = resolve(home, typed) if is_path else url_as_meant(typed)
+    url = resolve(home, typed) if is_path else url_as_meant(typed, has_proxy="proxy" in values)
     assert url
     return Login(url, user, password_for(user))

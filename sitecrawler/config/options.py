@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sitecrawler.config.inputs.headers import read_headers
+from sitecrawler.config.proxy import read_proxy
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.page.fields import METADATA, SITE, check_css
 from sitecrawler.utils.errors import RefusedError
@@ -217,6 +218,7 @@ CORE_OPTIONS = {
         Option(
             "user_agent", "TEXT", "the name to give to the site", line_of_text, setting="USER_AGENT"
         ),
+        Option("proxy", "URL", "send everything through this HTTP or SOCKS5 proxy", read_proxy),
         Option(
             "redis", "URL", "share the crawl through this Redis", line_of_text, setting="REDIS_URL"
         ),

@@ -52,6 +52,7 @@ _GOVERNED_BY = {
     "OffsiteMiddleware": "the start URLs, subdomains and the meta key allow_offsite",
     "RobotsTxtMiddleware": "ROBOTSTXT_OBEY",
     "HttpAuthMiddleware": "HTTPAUTH_USER",
+    "HttpProxyMiddleware": "HTTPPROXY_ENABLED",
     "DefaultHeadersMiddleware": "DEFAULT_REQUEST_HEADERS",
     "RetryMiddleware": "RETRY_ENABLED",
     "MetaRefreshMiddleware": "METAREFRESH_ENABLED",

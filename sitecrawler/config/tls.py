@@ -1,12 +1,17 @@
 """The TLS context of the download handler."""
 
 import os
+import shlex
 import ssl
+from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
 from sitecrawler.utils.errors import RefusedError
 
+CLIENT_CERT = "SITECRAWLER_CLIENT_CERT"
+_KEY = "SITECRAWLER_CLIENT_KEY"
+_PASSWORD = "SITECRAWLER_CLIENT_KEY_PASSWORD"
 _VERSIONS = {
     "1.0": ssl.TLSVersion.TLSv1,
     "1.1": ssl.TLSVersion.TLSv1_1,
@@ -18,7 +23,7 @@ _VERSIONS = {
 _OP_LEGACY_SERVER_CONNECT = 0x4
 
 
-def tls_context(settings: BaseSettings) -> ssl.SSLContext:
+def tls_context(settings: BaseSettings, has_certificate: bool = True) -> ssl.SSLContext:
     """Return the TLS context for the settings, or refuse them.
 
     The context has no CA certificates yet, since loading them is slow.
@@ -45,7 +50,49 @@ def tls_context(settings: BaseSettings) -> ssl.SSLContext:
             context.keylog_filename = key_log
         except OSError as error:
             raise RefusedError(f"Cannot write SSLKEYLOGFILE {key_log}: {error.strerror}.") from None
+    if has_certificate and (settings[CLIENT_CERT] or settings[_KEY]):
+        _load_certificate(context, settings)
     return context
+
+
+def _load_certificate(context: ssl.SSLContext, settings: BaseSettings) -> None:
+    if not settings[CLIENT_CERT]:
+        raise RefusedError(f"{_KEY} needs {CLIENT_CERT}, the certificate's file.")
+    certificate = _pem_file(settings, CLIENT_CERT, "CERTIFICATE")
+    key = _pem_file(settings, _KEY if settings[_KEY] else CLIENT_CERT, "PRIVATE KEY")
+    password = str(settings[_PASSWORD] or os.environ.get(_PASSWORD, ""))
+    try:
+        # A function, since OpenSSL would ask on the terminal if it had no password.
+        context.load_cert_chain(certificate, key, lambda: password)
+    except (ssl.SSLError, ValueError) as error:
+        reason = getattr(error, "reason", None) or ""
+        if "MISMATCH" in reason or "NO_CERTIFICATE_ASSIGNED" in reason:
+            raise RefusedError(f"The key in {key} is not that of {certificate}.") from None
+        if not reason and b"ENCRYPTED" in key.read_bytes():
+            what = "does not open it" if password else "is not set"
+            raise RefusedError(f"The key in {key} is encrypted, and {_PASSWORD} {what}.") from None
+        cause = reason or "it or its key is damaged"
+        raise RefusedError(f"{CLIENT_CERT} {certificate} cannot be used: {cause}.") from None
+
+
+def _pem_file(settings: BaseSettings, name: str, label: str) -> Path:
+    """Return the file that the setting names, if it has a PEM block of that kind."""
+    if "-----" in str(settings[name]):
+        raise RefusedError(f"{name} takes the name of a file, and not its content.")
+    path = Path(os.path.expanduser(str(settings[name])))
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise RefusedError(f"Cannot read {name} {path}: {error.strerror}.") from None
+    if f"{label}-----".encode() in content:
+        return path
+    if b"-----BEGIN" in content:
+        hint = f" Name the key's file in {_KEY}." * (name == CLIENT_CERT and "KEY" in label)
+        raise RefusedError(f"{name} {path} holds no {label.lower()}.{hint}")
+    raise RefusedError(
+        f"{name} {path} is not PEM, and the crawler reads no other form. For a PKCS#12 file "
+        f"(.p12 or .pfx), run: openssl pkcs12 -in {shlex.quote(str(path))} -out client.pem"
+    )
 
 
 def _version(settings: BaseSettings, name: str) -> ssl.TLSVersion | None:

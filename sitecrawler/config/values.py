@@ -15,7 +15,7 @@ from sitecrawler.config.components import STORE_ORDER
 from sitecrawler.config.referrers import Referrers
 from sitecrawler.config.replaced import COMPONENT_LISTS
 from sitecrawler.config.secrets import is_secret_header
-from sitecrawler.config.tls import tls_context
+from sitecrawler.config.tls import CLIENT_CERT, tls_context
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.retry import Backoff
 from sitecrawler.page.actions import followed_actions
@@ -83,10 +83,12 @@ class Config:
         self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)
         number("LOGSTATS_INTERVAL", float)
         self.concurrent_items = number("CONCURRENT_ITEMS", int, 1)
-        self.limits = {name: str(settings[name]) for reason in Reason for name in reason.settings}
+        names = (name for reason in Reason for name in reason.settings)
+        self.limits = {name: str(settings[name]) for name in names if settings[name] != ""}
         number("DOWNLOAD_WARNSIZE", int)
         flag("DOWNLOAD_VERIFY_CERTIFICATES")
         flag("HTTPCACHE_ENABLED")
+        flag("HTTPPROXY_ENABLED")
         tls_context(settings)
         self._refuse_foreign_address()
         if settings["FEED_EXPORT_INDENT"] is not None:
@@ -103,9 +105,8 @@ class Config:
         """Whether the crawl's requests name a user, by an argument or by a setting."""
         headers = self.settings.getdict("DEFAULT_REQUEST_HEADERS").items()
         has_secret = any(value and is_secret_header(name, str(value)) for name, value in headers)
-        return (
-            arguments.credentials.name_a_user or has_secret or bool(self.settings["HTTPAUTH_USER"])
-        )
+        is_set = bool(self.settings["HTTPAUTH_USER"] or self.settings[CLIENT_CERT])
+        return arguments.credentials.name_a_user or has_secret or is_set
 
     @cached_property
     def has_own_pipelines(self) -> bool:

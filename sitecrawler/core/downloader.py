@@ -14,6 +14,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.cookies import carried_by
 from sitecrawler.net.failures import FailedError, RedirectedError
 from sitecrawler.net.meta import LEASE, SENT_AT
+from sitecrawler.net.proxies import Proxies
 from sitecrawler.net.redirects import Hop
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.tokens import Download, send_with_tokens
@@ -33,16 +34,21 @@ class PoliteDownloader(Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._scope = crawl_of(crawler).arguments.scope
+        crawl = crawl_of(crawler)
+        self._scope = crawl.arguments.scope
         download: Download = self.handlers.download_request_async
-        if (given := crawl_of(crawler).arguments.credentials).tokens:
+        if (given := crawl.arguments.credentials).tokens:
             download = partial(
                 send_with_tokens, download=download, tokens=given.tokens, audience=given.audience
             )
         # A middleware would be too early: requests queue in the downloader after passing it.
-        send = partial(crawl_of(crawler).pacer.send, download=download)
+        paced = partial(crawl.pacer.send, download=download)
+        proxies = Proxies(
+            crawl.arguments.get("proxy"), crawl.config, crawl.pacer, crawl.closer.stop
+        )
+        send = partial(proxies.send, download=paced)
         self.handlers.download_request_async = send  # type: ignore[method-assign]
-        crawl_of(crawler).runner.on_stop.append(self._stop_delaying)
+        crawl.runner.on_stop.append(self._stop_delaying)
 
     def _stop_delaying(self) -> None:
         """Let the queued requests reach the pacer, which refuses them, with no delay for each."""

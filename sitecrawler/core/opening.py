@@ -109,6 +109,10 @@ class Opening:
             await ledger.note("subclass", True)  # so that `export` expects items of many shapes
             if fields and "began" not in notes:
                 await ledger.note(WATCHES_ROWS, True)
+        if arguments.get("proxy"):
+            await ledger.note("had a proxy", True)
+        elif notes.get("had a proxy") and not self.was_finished:
+            logger.warning("An earlier run of this crawl had --proxy, and this one has none.")
         await ledger.note("keeps_variants", arguments.keeps_variants)
         await ledger.note("process", f"process {os.getpid()} on {socket.gethostname()}")
         # Stored rows can be reused only if all are standard ones, from one release.
@@ -139,7 +143,7 @@ class Opening:
     async def _apply_changes(self, notes: Notes) -> None:
         before = notes.get("settings", self._limits)
         for reason in Reason:
-            if any(before.get(name) != self._limits[name] for name in reason.settings):
+            if any(before.get(name) != self._limits.get(name) for name in reason.settings):
                 await self._requeue(reason)
         credentials = self._arguments.credentials
         are_new = credentials.are_new(notes)

@@ -1,5 +1,6 @@
 """Why a run ends."""
 
+import re
 from typing import NamedTuple
 
 from sitecrawler.ledger.reasons import Reason
@@ -61,6 +62,11 @@ def site_down(origin: str, seconds: float, cause: str) -> Ending:
     return Ending("site_down", ExitCode.UNFINISHED, message)
 
 
+def proxy_down(cause: str, has_worked: bool) -> Ending:
+    message = f"The crawl cannot go on, since {cause}. Mend the proxy or give another, then resume."
+    return Ending("proxy_down", ExitCode.UNFINISHED if has_worked else ExitCode.FAILED, message)
+
+
 def start_failed(message: str | None) -> Ending:
     listed = (
         "No URL of the list could be fetched. To try them again, resume with -a retry_dead=true"
@@ -75,6 +81,9 @@ _START_ADVICE = {
     "sign_in": "{detail}. Check that this user may see it.",
     "tls_error": "its TLS certificate or handshake was refused ({detail}). Try http://, trust "
     "its authority with SSL_CERT_FILE, or set DOWNLOAD_VERIFY_CERTIFICATES=False.",
+    "client_certificate": "its server asks for a client certificate that the crawl does not have "
+    "({detail}). Set SITECRAWLER_CLIENT_CERT to the PEM file of one that it accepts.",
+    "proxy_error": "{detail}. Check the proxy, and that it can reach the site.",
     "http_error": "it answered {detail}. Check the URL in a browser.",
     "dns_error": "its host name was not found ({detail}). Check the spelling and the network.",
     "connection_error": "the host is unreachable ({detail}). Check the URL, its scheme and port, "
@@ -87,6 +96,8 @@ _START_ADVICE = {
     "timeout": "the host is unreachable or too slow ({detail}). Check that the site is up, or "
     "raise DOWNLOAD_TIMEOUT.",
 }
+# Servers also turn away a client with no certificate in these ways, which do not say so.
+_MAY_WANT_A_CERTIFICATE = re.compile(r"HTTP (400|403|49[56])|handshake failure|disconnected|reset")
 
 
 def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
@@ -107,6 +118,10 @@ def why_no_start_page(start_url: str, entry: Entry, reason: Reason) -> str:
     advice = _START_ADVICE.get(reason, "{detail}. Check the URL in a browser.")
     if reason == "robots" and "rendered" in entry.facts:
         advice = "{detail}. On a site of your own, set ROBOTSTXT_OBEY=False."
+    if reason == "http_error" and "asks" in entry.facts:
+        advice = "it answered {detail}."
     cause = advice.format(detail=entry.facts.get("detail", reason.value))
+    if entry.url.startswith("https:") and _MAY_WANT_A_CERTIFICATE.search(cause):
+        cause += " If the site asks for a client certificate, set SITECRAWLER_CLIENT_CERT."
     via = "" if entry.url == start_url else f", which leads to {entry.url},"
     return f"The start URL {start_url}{via} gave no page ({reason}): {cause}"

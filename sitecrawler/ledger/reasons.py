@@ -364,8 +364,16 @@ class Reason(StrEnum):
         "its certificate was refused",
         "-s DOWNLOAD_VERIFY_CERTIFICATES=False",
         Trait.NONE,
-        ("DOWNLOAD_VERIFY_CERTIFICATES",),
+        ("DOWNLOAD_VERIFY_CERTIFICATES", "SITECRAWLER_CLIENT_CERT"),
     )
+    CLIENT_CERTIFICATE = (
+        "client_certificate",
+        "its server asks for a client certificate that the crawl does not have",
+        "resume with one that it accepts in SITECRAWLER_CLIENT_CERT",
+        Trait.NO_FAULT | Trait.GAP,
+        ("SITECRAWLER_CLIENT_CERT",),
+    )
+    PROXY_ERROR = "proxy_error", "no answer came through the proxy", _RETRY
     CUT_OFF = "cut_off", "its body was cut off or corrupt", _RETRY
     HOST_DOWN = "host_down", "its host stayed down", _RETRY
     UNAVAILABLE = (

@@ -5,6 +5,8 @@ from typing import Self
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.httpauth import HttpAuthMiddleware
+from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
+from scrapy.exceptions import DownloadFailedError
 from scrapy.http import Headers, Response
 from scrapy.utils.url import url_is_from_any_domain
 from w3lib.http import basic_auth_header
@@ -12,7 +14,10 @@ from w3lib.http import basic_auth_header
 from sitecrawler.config.scope import Site
 from sitecrawler.config.secrets import UrlTokens
 from sitecrawler.core.lookup import crawl_of
-from sitecrawler.net.meta import ANONYMOUS, ELSEWHERE, GUEST, ROLE, SESSION
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.net.failures import FailedError
+from sitecrawler.net.meta import ANONYMOUS, CERTIFIED, ELSEWHERE, GUEST, ROLE, SESSION
+from sitecrawler.net.retry import Failure
 from sitecrawler.net.tokens import without_tokens_in
 from sitecrawler.utils.urls import is_http
 
@@ -20,6 +25,7 @@ from sitecrawler.utils.urls import is_http
 _HARMLESS = {b"User-Agent", b"From", b"Cache-Control"} | {
     b"Accept" + rest for rest in (b"", b"-Language", b"-Encoding", b"-Charset")
 }
+_NO_GUESTS = Failure(Reason.ACTION, "a guest, with no client certificate, got no answer", False)
 
 
 class HeadersMiddleware:
@@ -111,6 +117,40 @@ class AuthMiddleware(HttpAuthMiddleware):
         host = self._host
         is_for_it = url_is_from_any_domain(url, [host]) if host else url in self._audience
         return self._of_settings if self._of_settings and is_for_it else []
+
+
+class CertificateMiddleware:
+    """Offers the client certificate only to the crawl's own sites, and never as a guest."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._audience = crawl_of(crawler).arguments.credentials.audience
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        request.meta.pop(CERTIFIED, None)  # a redirect has copied it
+        is_guest = request.meta.get(ROLE) == ELSEWHERE or GUEST in request.meta
+        if not is_guest and request.url in self._audience:
+            request.meta[CERTIFIED] = True
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        """A server may turn a guest away with a TLS alert, or by hanging up."""
+        is_secure_guest = GUEST in request.meta and request.url.startswith("https:")
+        if is_secure_guest and isinstance(exception, DownloadFailedError):
+            raise FailedError(_NO_GUESTS)
+
+
+class ProxyMiddleware(HttpProxyMiddleware):
+    """Moves a password from the meta key `proxy` to its header. `net.proxies` has the rest."""
+
+    def __init__(self, auth_encoding: str | None) -> None:
+        self.auth_encoding, self.proxies = auth_encoding, {}
+
+    def process_request(self, request: Request, spider: Spider | None = None) -> None:
+        if "proxy" in request.meta or "_auth_proxy" in request.meta:
+            super().process_request(request)
 
 
 def _set_or_remove(

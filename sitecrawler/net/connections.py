@@ -2,10 +2,12 @@
 
 import asyncio
 import socket
+import ssl
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from ipaddress import ip_address
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -20,11 +22,18 @@ from sitecrawler.net.wire import TidyingConnector, current_capture
 from sitecrawler.utils.files import most_connections
 from sitecrawler.utils.headers import has_stand_ins, with_bytes_restored
 
-_Local = tuple[str, int] | None
 _LONGEST_HEADER = 128 * 1024
 _MOST_HEADERS = 1000
 _STALE_BEFORE_GIVING_UP = 3
 _USES_PER_STALE_CONNECTION = 10
+
+
+class Route(NamedTuple):
+    """How a connection is made. A reused one would bypass the check of another realm."""
+
+    realm: Realm | None
+    local: tuple[str, int] | None
+    is_proxied: bool
 
 
 class ReactorResolver(AbstractResolver):
@@ -99,7 +108,7 @@ class WireResponse(aiohttp.ClientResponse):
         return b"".join(content._buffer)[content._buffer_offset :]
 
 
-class _WireRequest(aiohttp.ClientRequest):
+class WireRequest(aiohttp.ClientRequest):
     """An aiohttp request that reports what it sends to the current `WireCapture`."""
 
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
@@ -137,7 +146,7 @@ class _ByteRestoringTransport:
         return getattr(self._transport, name)
 
 
-class _BoundedConnector(TidyingConnector):
+class BoundedConnector(TidyingConnector):
     """A connector that keeps only so many idle connections, since each holds a file descriptor."""
 
     def __init__(self, **options: Any) -> None:
@@ -158,41 +167,47 @@ class _BoundedConnector(TidyingConnector):
 
 
 class Sessions:
-    """The aiohttp sessions, one for each combination of keep-alive, realm and local address.
+    """The aiohttp sessions, one for each combination of keep-alive and `Route`.
 
     An origin gets keep-alive only while few of its connections turn out stale.
     """
 
-    def __init__(self, uses_reactor_resolver: bool) -> None:
+    def __init__(
+        self, uses_reactor_resolver: bool, proxy_tls: Callable[[], ssl.SSLContext]
+    ) -> None:
+        self._proxy_tls = proxy_tls
         self._resolver = ReactorResolver() if uses_reactor_resolver else None
         self._uses: Counter[str] = Counter()  # requests with keep-alive, by origin
         self._stale: Counter[str] = Counter()
-        self._sessions: dict[tuple[bool, Realm | None, _Local], aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, Route], aiohttp.ClientSession] = {}
 
-    def for_origin(
-        self, origin: str, is_fresh: bool, realm: Realm | None, local: _Local
-    ) -> aiohttp.ClientSession:
+    def for_origin(self, origin: str, is_fresh: bool, route: Route) -> aiohttp.ClientSession:
         """Return the session to use. `is_fresh` is for the retry after a stale connection."""
         self._stale[origin] += is_fresh
         most_stale = _STALE_BEFORE_GIVING_UP + self._uses[origin] // _USES_PER_STALE_CONNECTION
         if is_fresh or self._stale[origin] >= most_stale:
-            return self._session(True, realm, local)
+            return self._session(True, route)
         self._uses[origin] += 1
-        return self._session(False, realm, local)
+        return self._session(False, route)
 
     async def close(self) -> None:
         for session in self._sessions.values():
             await session.close()
 
-    def _session(
-        self, force_close: bool, realm: Realm | None, local: _Local
-    ) -> aiohttp.ClientSession:
-        """Each realm has its own session, as a reused connection would bypass the check."""
-        if existing := self._sessions.get((force_close, realm, local)):
+    def _session(self, force_close: bool, route: Route) -> aiohttp.ClientSession:
+        if existing := self._sessions.get((force_close, route)):
             return existing
+        realm, local, is_proxied = route
+        connector: Callable[..., BoundedConnector] = BoundedConnector
+        request_class, middlewares = WireRequest, []
+        if is_proxied:
+            from sitecrawler.net import tunnels
+
+            connector = partial(tunnels.ProxyConnector, self._proxy_tls)
+            request_class, middlewares = tunnels.ProxiedRequest, [tunnels.blame_the_proxy]
         session = aiohttp.ClientSession(
             # The downloader and the pacer set the limits.
-            connector=_BoundedConnector(
+            connector=connector(
                 limit=0,
                 local_addr=local,
                 resolver=self._resolver,
@@ -201,7 +216,8 @@ class Sessions:
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
-            request_class=_WireRequest,
+            middlewares=middlewares,
+            request_class=request_class,
             response_class=WireResponse,
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             max_line_size=_LONGEST_HEADER,
@@ -210,5 +226,5 @@ class Sessions:
         )
         # aiohttp would repeat a dropped request at once, uncounted and unpaced.
         session._retry_connection = False
-        self._sessions[force_close, realm, local] = session
+        self._sessions[force_close, route] = session
         return session

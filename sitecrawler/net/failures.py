@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import socket
 import ssl
 from collections.abc import Collection, Iterator
@@ -21,7 +22,7 @@ _NETWORK_ERRORS = (
     exceptions.DownloadConnectionRefusedError,
     exceptions.DownloadFailedError,
 )
-
+_ABOUT_OUR_CERTIFICATE = re.compile(r"alert (unknown ca|\w+ certificate|certificate \w+)")
 
 TOO_PRIVATE = Failure(Reason.OFF_SITE, "its address is more private than the page's", False)
 
@@ -36,6 +37,14 @@ class StoppingError(exceptions.IgnoreRequest):
 
 class StaleConnectionError(exceptions.DownloadFailedError):
     """A kept-alive connection turned out to be closed, which is no fault of the URL."""
+
+
+class ProxyError(exceptions.DownloadFailedError):
+    """A request got no answer through its proxy, which may or may not be the site's fault."""
+
+
+class ProxyDownError(ProxyError):
+    """A proxy cannot be reached or will not serve us, so the request has not gone to the site."""
 
 
 class FailedError(exceptions.IgnoreRequest):
@@ -88,8 +97,9 @@ def status_failure(status: int, retried: Collection[int]) -> Failure:
 def classify(error: BaseException, host_has_responded: bool) -> Failure:
     if isinstance(error, FailedError):
         return error.failure
-    causes = list(_causes(error))
-    detail = _describe(causes)
+    if isinstance(error, ProxyError):
+        return Failure(Reason.PROXY_ERROR, str(error), True)
+    causes, detail = list(_causes(error)), describe(error)
     for cause in causes:
         if isinstance(cause, TooPrivateError):
             return TOO_PRIVATE
@@ -99,8 +109,9 @@ def classify(error: BaseException, host_has_responded: bool) -> Failure:
             return Failure(Reason.DNS_ERROR, detail, transient)
         if isinstance(cause, ssl.SSLCertVerificationError):
             return Failure(Reason.TLS_ERROR, getattr(causes[-1], "verify_message", detail), False)
-    cut_tls = ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError
-    if isinstance(causes[-1], ssl.SSLError) and not isinstance(causes[-1], cut_tls):
+    if is_tls_refusal(error):
+        if alert := _ABOUT_OUR_CERTIFICATE.search(detail):
+            return Failure(Reason.CLIENT_CERTIFICATE, f"TLS alert: {alert[1]}", False)
         return Failure(Reason.TLS_ERROR, detail, host_has_responded)
     if isinstance(error, exceptions.DownloadTimeoutError | TimeoutError):
         return Failure(Reason.TIMEOUT, str(error) or "timed out", True)
@@ -117,14 +128,21 @@ def classify(error: BaseException, host_has_responded: bool) -> Failure:
     return Failure(Reason.PARSE_ERROR, f"{error!r}"[:300] + " while downloading", True)
 
 
+def is_tls_refusal(error: BaseException) -> bool:
+    """Return whether one side refused the other's TLS, and did not merely drop the connection."""
+    *_, root = _causes(error)
+    cut_tls = ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError
+    return isinstance(root, ssl.SSLError) and not isinstance(root, cut_tls)
+
+
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
         error = error.__cause__
 
 
-def _describe(causes: list[BaseException]) -> str:
-    root = causes[-1]
+def describe(error: BaseException) -> str:
+    *_, root = _causes(error)
     if isinstance(root, ConnectionError) and root.errno:
         return os.strerror(root.errno)
     return " ".join(str(root).split())[:300] or type(root).__name__

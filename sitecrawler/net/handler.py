@@ -4,10 +4,9 @@ Scrapy's own aiohttp handler is private, and has neither.
 """
 
 import asyncio
-import ssl
 import time
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any
 
@@ -17,17 +16,17 @@ from scrapy import Request, exceptions, signals
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
-from scrapy.utils.url import add_http_if_no_scheme
 from twisted.python.failure import Failure
 
 from sitecrawler.config.components import has_own_resolver
-from sitecrawler.config.tls import tls_context
+from sitecrawler.config.proxy import read_proxy
 from sitecrawler.config.values import local_address
 from sitecrawler.net.bodies import shows_its_end
-from sitecrawler.net.connections import ClosedWhileIdleError, Sessions, WireResponse
-from sitecrawler.net.failures import StaleConnectionError
+from sitecrawler.net.connections import ClosedWhileIdleError, Route, Sessions, WireResponse
+from sitecrawler.net.failures import ProxyDownError, StaleConnectionError
 from sitecrawler.net.meta import (
     BLOCK_PAGE_STATUSES,
+    DIGEST,
     FRESH_CONNECTION,
     HTML_ONLY,
     OR_PDF,
@@ -42,6 +41,7 @@ from sitecrawler.net.meta import (
     wants_body,
     wants_sitemap,
 )
+from sitecrawler.net.tls import TlsContexts
 from sitecrawler.page.media import (
     HTML_TYPES,
     PDF_TYPES,
@@ -74,27 +74,26 @@ class PageHandler(BaseDownloadHandler):
         self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
         self._warn_size = settings.getint("DOWNLOAD_WARNSIZE")
         self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
-        self._sessions = Sessions(has_own_resolver(settings))
+        self._tls = TlsContexts(settings)
+        self._sessions = Sessions(has_own_resolver(settings), self._tls.get)
 
     async def download_request(self, request: Request) -> Response:
         timeout, began = request.meta.get("download_timeout", self._timeout), time.monotonic()
-        uses_tls = any(
-            str(url).startswith("https:") for url in (request.url, request.meta.get("proxy"))
-        )
+        is_proxied = bool(request.meta.get("proxy"))
         try:
             url = _as_written(parse_url(request.url).without_fragment)
-            realm = None if request.meta.get("proxy") else request.meta.get(REALM)
             local = local_address(request.meta.get("bindaddress") or self._bind_address)
+            route = Route(None if is_proxied else request.meta.get(REALM), local, is_proxied)
             is_fresh = FRESH_CONNECTION in request.meta
-            session = self._sessions.for_origin(url.raw_authority, is_fresh, realm, local)
+            session = self._sessions.for_origin(url.raw_authority, is_fresh, route)
             async with session.request(
                 request.method,
                 url,
                 data=request.body or None,
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=self._connect_timeout),
                 allow_redirects=False,
-                ssl=self._tls if uses_tls else True,
-                **_headers_and_proxy(request),
+                ssl=self._tls.for_request(request, url) if url.scheme == "https" else True,
+                **await _headers_and_proxy(request, url),
             ) as raw:
                 request.meta["download_latency"] = time.monotonic() - began
                 assert isinstance(raw, WireResponse)
@@ -103,28 +102,18 @@ class PageHandler(BaseDownloadHandler):
             message = f"no connection within {self._connect_timeout:g} s"
             raise exceptions.DownloadTimeoutError(message) from error
         except TimeoutError as error:
-            raise exceptions.DownloadTimeoutError(f"no full answer within {timeout:g} s") from error
+            message = f"no full answer within {timeout:g} s" + " through the proxy" * is_proxied
+            raise exceptions.DownloadTimeoutError(message) from error
         except (aiohttp.InvalidURL, UnicodeError) as error:
             raise exceptions.UnsupportedURLSchemeError(str(error)) from error
         except aiohttp.ClientPayloadError as error:
             raise exceptions.ResponseDataLossError("the body was cut off") from error
         except ClosedWhileIdleError as error:
             raise StaleConnectionError("the connection was closed") from error
-        except aiohttp.ClientHttpProxyError as error:
-            # Drop the cause: its text includes the request's headers, and so the password.
-            raise exceptions.DownloadFailedError(f"the proxy answered {error.status}") from None
         except aiohttp.ClientResponseError as error:
             raise exceptions.DownloadFailedError(error.message) from None
         except aiohttp.ClientError as error:
             raise exceptions.DownloadFailedError(str(error)) from error
-
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        """The TLS context, made on first use since loading the CA certificates is slow."""
-        context = tls_context(self.crawler.settings)
-        if context.check_hostname:
-            context.load_default_certs()
-        return context
 
     async def close(self) -> None:
         await self._sessions.close()
@@ -242,12 +231,23 @@ def _as_written(url: str) -> yarl.URL:
     return parsed
 
 
-def _headers_and_proxy(request: Request) -> dict[str, Any]:
-    """Return aiohttp's options. The proxy's credentials never go through a tunnel."""
+async def _headers_and_proxy(request: Request, url: yarl.URL) -> dict[str, Any]:
+    """Return aiohttp's options. The proxy's credentials are kept apart from the site's headers."""
     headers, proxy = request.headers.to_tuple_list(), request.meta.get("proxy")
-    for_proxy = [pair for pair in headers if pair[0] == "Proxy-Authorization"]
-    if for_proxy and not (proxy and request.url.startswith("http:")):
-        headers = [pair for pair in headers if pair not in for_proxy]
+    for_proxy = {name: value for name, value in headers if name == "Proxy-Authorization"}
+    headers = [pair for pair in headers if pair[0] not in for_proxy]
+    if DIGEST in request.meta:
+        headers = [pair for pair in headers if pair[0] != "Authorization"]
+        if signer := request.meta[DIGEST]:
+            headers.append(
+                ("Authorization", await signer._encode(request.method, url, request.body))
+            )
     if not proxy:
         return {"headers": headers}
-    return {"headers": headers, "proxy": add_http_if_no_scheme(proxy), "proxy_headers": for_proxy}
+    try:
+        proxy = read_proxy(proxy)
+    except ValueError as error:
+        raise ProxyDownError(f"the proxy in the request's meta {error}") from None
+    if proxy.credentials:  # no middleware has moved them to the header
+        for_proxy["Proxy-Authorization"] = proxy.authorization()
+    return {"headers": headers, "proxy": proxy.address, "proxy_headers": for_proxy}

@@ -55,6 +55,12 @@ SESSION = "sitecrawler_session"
 SIGNING_IN, SIGNED_IN, ANONYMOUS = "signing in", "signed in", "anonymous"
 # The request is anonymous, and carries no password or header of the user's either.
 GUEST = "sitecrawler_guest"
+# Its meta key `proxy` is not its own, but the one of `--proxy` or the environment.
+CRAWLS_PROXY = "sitecrawler_crawls_proxy"
+# aiohttp's signer, whose header goes in place of the request's Basic one. With None, neither goes.
+DIGEST = "sitecrawler_digest"
+# The server may be offered the client certificate.
+CERTIFIED = "sitecrawler_certified"
 # Do not reuse a kept-alive connection.
 FRESH_CONNECTION = "sitecrawler_fresh_connection"
 # The last bytes of the request's first response, if that had no length and no closing tag.

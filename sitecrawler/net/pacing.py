@@ -43,6 +43,7 @@ from sitecrawler.net.addresses import SERVED_FROM, realm_of_address
 from sitecrawler.net.breaker import Breaker, State
 from sitecrawler.net.failures import (
     FailedError,
+    ProxyDownError,
     StaleConnectionError,
     StoppingError,
     classify,
@@ -53,6 +54,7 @@ from sitecrawler.net.host_probes import HostProber
 from sitecrawler.net.hosts import Host, Pace
 from sitecrawler.net.meta import (
     CANCELLATION,
+    CRAWLS_PROXY,
     ELSEWHERE,
     FAILED_AT,
     FRESH_CONNECTION,
@@ -166,6 +168,9 @@ class Pacer:
             if host.given_up:
                 raise FailedError(host.given_up) from None
             if isinstance(error, StaleConnectionError):
+                raise
+            if isinstance(error, ProxyDownError) and CRAWLS_PROXY in request.meta:
+                host.unanswered_since = 0.0  # the host has not been asked
                 raise
             if fleet and not host.has_responded:
                 await self._load_good_urls(host)

@@ -21,7 +21,8 @@ class Failure:
 
     @property
     def may_be_limiter(self) -> bool:
-        return self.status in (403, 429, 503) or self.reason is Reason.CONNECTION_ERROR
+        is_cut = self.reason in (Reason.CONNECTION_ERROR, Reason.PROXY_ERROR)
+        return self.status in (403, 429, 503) or is_cut
 
     @property
     def is_retryable(self) -> bool:

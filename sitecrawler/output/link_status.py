@@ -13,6 +13,7 @@ _REFUSE_ROBOTS = (429, 999)
 _SAY_NOTHING = (
     *(Reason.ROBOTS, Reason.UNAVAILABLE, Reason.HOST_DOWN, Reason.PRIVATE_ADDRESS),
     *(Reason.PARSE_ERROR, Reason.RENDER_FAILED, Reason.TOO_LARGE, Reason.DROPPED, Reason.BLOCKED),
+    *(Reason.PROXY_ERROR, Reason.CLIENT_CERTIFICATE),
 )
 
 

@@ -12,13 +12,20 @@ from sitecrawler.utils.urls import has_scheme, typed_url
 _TIMEOUT = 3.0
 
 
-def url_as_meant(text: str, must_respond: bool = False, keeps_route: bool = False) -> str | None:
-    """Return `typed_url(text)`, but with http for a loopback host with no scheme and no TLS."""
+def url_as_meant(
+    text: str, must_respond: bool = False, keeps_route: bool = False, has_proxy: bool = False
+) -> str | None:
+    """Return `typed_url(text)`, but with http for a loopback host with no scheme and no TLS.
+
+    With a proxy the host is the proxy's own, so nothing is tried and http is taken.
+    """
     url = typed_url(text, keeps_route)
     if url is None or has_scheme(text) or not is_loopback(url):
         return url
     plain = typed_url("http://" + text.strip().removeprefix("//"), keeps_route)
     assert plain
+    if has_proxy:
+        return plain
     if _speaks_tls(*_address(url)):
         return url
     if must_respond and _speaks_tls(*_address(plain)) is None:

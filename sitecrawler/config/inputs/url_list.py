@@ -58,7 +58,9 @@ class UrlList:
     `site` is the URL against which bare paths are resolved, if the user gave one.
     """
 
-    def __init__(self, name: str, site: str | None, keeps_routes: bool = False) -> None:
+    def __init__(
+        self, name: str, site: str | None, keeps_routes: bool = False, has_proxy: bool = False
+    ) -> None:
         self.name = "standard input" if name == "-" else name
         self.first = ""
         self.urls = 0
@@ -66,6 +68,7 @@ class UrlList:
         self._with_tokens: dict[tuple[str, str], str] = {}  # a URL for each origin and token
         self._site = site
         self._keeps_routes = keeps_routes
+        self._has_proxy = has_proxy
         self._bad = self._warnings = 0
         self._first_bad: list[Line] = []
         self._digest = xxhash.xxh3_64()
@@ -199,7 +202,7 @@ class UrlList:
         elif kind is Kind.WHOLE:
             url = resolve("about:blank", cell, keeps_route=self._keeps_routes)
         elif kind in (Kind.NO_SCHEME, Kind.HOST):
-            url = url_as_meant(cell, keeps_route=self._keeps_routes)
+            url = url_as_meant(cell, False, self._keeps_routes, self._has_proxy)
         if url is None or _SECOND_URL.search(cell):
             line = Line(number, without_tokens(without_passwords(cell))[:200], True)
             self._bad += 1

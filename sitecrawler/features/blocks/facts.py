@@ -8,6 +8,7 @@ from sitecrawler.ledger.records import Entry, Facts
 class BlocksFacts(Facts, total=False):
     """The keys of `Entry.facts` that belong to this feature."""
 
+    asks: str  # what its 401 wants of the user
     notice: str  # the title of a page that reads like a notice or a challenge. Empty if blank
     gate: str  # the kind of interstitial that the page may be, such as "sign-in"
     likeness: str  # the interstitial's fingerprint, which is the same at any URL

@@ -23,6 +23,7 @@ from sitecrawler.ledger.notes import site_note
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import REFUSALS, Entry, Outcome, Purpose, total
+from sitecrawler.net.challenges import what_it_asks
 from sitecrawler.net.meta import DOCUMENT, STOPPED
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.summaries import block_reason
@@ -103,7 +104,9 @@ class BlocksPlugin(Plugin):
     async def on_response(self, visit: Visit) -> None:
         """Note a challenge or a sign-in form in an error, so that links to it are not broken."""
         entry, parse = visit.entry, self.crawl.parser.document
-        entry.forget("wall")
+        entry.forget("wall", "asks")
+        if visit.is_error and (asks := what_it_asks(visit.request, visit.response)):
+            facts_of(entry)["asks"] = asks
         if visit.is_error and (reason := await block_reason(entry.url, visit.response, parse)):
             entry.facts["wall"] = reason
 
@@ -132,6 +135,8 @@ class BlocksPlugin(Plugin):
             symptoms.saw_page(visit.entry, page.document, self.crawl.arguments.keeps_routes)
 
     def on_failure(self, entry: Entry, failure: Failure) -> None:
+        if failure.status == 401 and (asks := facts_of(entry).get("asks")):
+            entry.facts["detail"] = f"{failure.detail}, as the site {asks}"
         if "is_limited" in entry.facts and failure.status in REFUSALS:
             entry.facts["wall"] = Reason.BLOCKED
         if entry.purpose is Purpose.PAGE:

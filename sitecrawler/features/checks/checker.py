@@ -123,7 +123,7 @@ class Checker:
         if isinstance(response, Failure):
             host.hangs_at_head |= response.reason is Reason.TIMEOUT
         else:
-            address = None if request.meta.get("proxy") else response.ip_address
+            address = response.ip_address
             served_from = realm_of_address(address) if address else realm_of_url(entry.url)
             facts_of(entry)["realm"] = min(limit, served_from)
             if response.status == 429:

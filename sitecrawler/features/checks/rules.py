@@ -18,7 +18,7 @@ _FILE = re.compile(
 # External sites give these statuses to any client that is not a browser, or to some countries.
 _MAY_REFUSE_ROBOTS = (402, 403, 405, 406, 409, 412, 417, 418, 421, 425, 451, 501)
 # The fault may be on our side of the network.
-_OUR_NETWORK = ("unreachable", "the proxy answered", "too many open files")
+_OUR_NETWORK = ("unreachable", "too many open files")
 
 
 def names_a_file(url: str) -> bool:

@@ -38,6 +38,7 @@ def prepare(given: dict[str, object], crawler: Crawler) -> None:
     identity = upgrade_identity(notes["identity"])
     crawl_id = read_values({"crawl_id": given.pop("crawl_id", None)}, ARGUMENTS).get("crawl_id")
     given.pop("fresh", None)  # as every replay is
+    given.pop("proxy", None)  # it sends no request
     has_columns = any(each.startswith(_COLUMNS) for each in given)
     if "documents" in given:  # it has added this column to the crawl
         given.setdefault("content", identity.get("content"))

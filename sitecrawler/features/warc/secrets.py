@@ -7,6 +7,7 @@ from scrapy import Request
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config.arguments import Arguments
+from sitecrawler.config.tls import CLIENT_CERT
 from sitecrawler.net.cookie_rules import SetCookie
 from sitecrawler.net.meta import SESSION
 from sitecrawler.utils.text import SECRET_PARAMETER, without_passwords
@@ -32,9 +33,9 @@ class Secrets:
         names = [*given.headers, *(name for name in defaults if not _HARMLESS.fullmatch(name))]
         self._names = {name.lower() for name in names}
         self._tokens = given.tokens
-        self._is_signed_in = bool(given.name_a_user or settings["HTTPAUTH_PASS"]) or any(
-            map(_SECRET_HEADER.search, defaults)
-        )
+        self._is_signed_in = bool(
+            given.name_a_user or settings["HTTPAUTH_PASS"] or settings[CLIENT_CERT]
+        ) or any(map(_SECRET_HEADER.search, defaults))
         # Bodies may still be private if they needed a password, or a spider's own session.
         self.may_remain = self._is_signed_in or bool(given.headers) or arguments.spider.is_subclass
 
