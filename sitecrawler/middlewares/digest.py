@@ -80,10 +80,11 @@ class DigestMiddleware:
         meta = request.meta
         if not (account := _account_of(request)):
             return response
-        if response.status != 401:
+        is_robots, was_withheld = meta.get(ROLE) == "robots", meta.get(DIGEST, True) is None
+        if response.status not in ((401, 403) if is_robots and was_withheld else (401,)):
             if meta.get(DIGEST) and _ANSWERS in meta:
                 self._signers[account] = meta[DIGEST]
-            if meta.get(DIGEST) and meta.get(ROLE) != "robots" and response.status < 300:
+            if meta.get(DIGEST) and not is_robots and response.status < 300:
                 self._accepted.add(account)
             return response
         offered, answers = challenges_of(response), meta.get(_ANSWERS, 0)
@@ -97,7 +98,7 @@ class DigestMiddleware:
         if signer:
             again.meta[DIGEST] = signer
             self._signers[account] = self._signers.get(account) or signer
-        elif DIGEST in meta and (not offered or "basic" in _schemes(offered)):
+        elif ("basic" in _schemes(offered) and DIGEST in meta) or (was_withheld and not offered):
             del again.meta[DIGEST]
         else:
             return response

@@ -56,12 +56,27 @@ async def blame_the_proxy(
         is_garbled = isinstance(error, aiohttp.ClientResponseError)  # its text has the headers
         cause = "the answer is not HTTP" if is_garbled else describe(error)
         raise ProxyError(f"the connection through {name} failed ({cause})") from None
-    if response.status == 407 and request.proxy and not request.is_ssl():
+    if request.proxy and not request.is_ssl() and (fault := _own_answer(request, response)):
         response.close()
-        if asked := response.headers.getall("Proxy-Authenticate", ()):
-            raise _refusal(request, asked)
-        raise ProxyError(f"{name} answered 407")  # it may only have passed that on
+        raise fault
     return response
+
+
+def _own_answer(request: ProxiedRequest, response: aiohttp.ClientResponse) -> ProxyError | None:
+    """Return an error if the answer to a plain http request shows that it is the proxy's own."""
+    status, headers = response.status, response.headers
+    is_own = (
+        "X-Squid-Error" in headers
+        or "error=" in headers.get("Proxy-Status", "")
+        or headers.get("Server", "").startswith("tinyproxy")
+    )
+    asked = headers.getall("Proxy-Authenticate", ())
+    if (status == 407 and asked) or (status == 401 and is_own):
+        return _refusal(request, asked, status)
+    # A bare 407 may have come from another site, which must not end the run.
+    if status == 407 or (is_own and (status == 403 or status >= 500)):
+        return ProxyError(f"{_name_of(request)} answered {status}")
+    return None
 
 
 class ProxyConnector(BoundedConnector):
@@ -103,8 +118,9 @@ class ProxyConnector(BoundedConnector):
             raise ProxyError(f"{name} made no connection in time") from None
         except aiohttp.ClientHttpProxyError as error:
             # Drop the cause: its text includes the request's headers, and so the password.
-            if error.status == 407 and error.headers is not None:
-                raise _refusal(req, error.headers.getall("Proxy-Authenticate", ())) from None
+            if error.status in (401, 407) and error.headers is not None:
+                asked = error.headers.getall("Proxy-Authenticate", ())
+                raise _refusal(req, asked, error.status) from None
             raise ProxyError(f"{name} answered {error.status}") from None
 
     async def _create_direct_connection(
@@ -136,7 +152,7 @@ class ProxyConnector(BoundedConnector):
             raise ProxyDownError(f"{name} is unreachable ({describe(error)})") from None
         except python_socks.ProxyError as error:
             if "authentication" in str(error):
-                raise _refusal(req, ()) from None
+                raise _refusal(req) from None
             if "version" in str(error):
                 raise ProxyDownError(f"{name} does not speak SOCKS5") from None
             raise ProxyError(f"{name} made no connection ({error})") from None
@@ -153,7 +169,7 @@ def _name_of(request: ProxiedRequest) -> str:
     return f"the proxy {request.via}"
 
 
-def _refusal(request: ProxiedRequest, asked: Iterable[str]) -> ProxyDownError:
+def _refusal(request: ProxiedRequest, asked: Iterable[str] = (), status: int = 0) -> ProxyDownError:
     schemes = [each.scheme for each in challenges_in(asked)]
     if schemes and "basic" not in map(str.lower, schemes):
         what = f"asks for {' or '.join(schemes)} authentication, and the crawler has only Basic"
@@ -161,4 +177,4 @@ def _refusal(request: ProxiedRequest, asked: Iterable[str]) -> ProxyDownError:
         what = "refused the user or the password"
     else:
         what = "asks for a password, which goes in its URL as user:password@"
-    return ProxyDownError(f"{_name_of(request)} {what}" + " (HTTP 407)" * bool(request.proxy))
+    return ProxyDownError(f"{_name_of(request)} {what}" + f" (HTTP {status})" * bool(status))

@@ -39,7 +39,10 @@ def test_headers_and_passwords_stay_on_the_site(serve, crawl, way):
     url = server.url.replace("//", f"//ann:{SECRET}@")
     result = crawl.run(url, "-L", "DEBUG", DEFAULT_REQUEST_HEADERS=json.dumps(headers))
     assert crawl.titles() == ["home", "listed"]
-    for hit in server.hits:
+    # Over http, robots.txt and one request for the start URL go without the password.
+    robots, as_a_guest, *others = server.hits
+    assert "Authorization" not in robots.headers | as_a_guest.headers
+    for hit in others:
         assert hit.headers.items() >= (headers | {"Authorization": basic("ann", SECRET)}).items()
     for hit in other.hits:
         assert hit.headers.keys().isdisjoint(["Cookie", "X-Api-Key", "Authorization"])
@@ -55,6 +58,17 @@ def test_a_password_need_not_be_ascii(serve, crawl, encoding):
         return {"/": page("home", "/a"), "/a": page("a")}.get(hit.path)
 
     crawl.run(serve(site).url.replace("//", "//ann:pässword@"))
+    assert crawl.titles() == ["a", "home"]
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_site_need_not_say_that_it_wants_a_password(serve, crawl, status):
+    site = {"/": page("home", "/a", "/b"), "/robots.txt": "User-agent: *\nDisallow: /b"}
+    site |= {"/a": page("a"), "/b": page("b")}
+    server = serve(
+        lambda x: site.get(x.path) if "Authorization" in x.headers else Reply(status=status)
+    )
+    crawl.run(server.url.replace("//", f"//ann:{SECRET}@"))
     assert crawl.titles() == ["a", "home"]
 
 

@@ -118,8 +118,8 @@ def test_a_missing_or_wrong_password_is_named_and_can_be_mended(serve, crawl):
     server = serve(Guard(SITE))
     assert "asks for a password. Put user:password@" in crawl.run(server.url, code=1).log
     log = crawl.run(signed(server, "wrong"), code=1).log
-    assert "refused the user or the password" in log and "browser" not in log
-    assert server.counts["/"] <= 3
+    assert "refused the user or the password" in log and "blocked" not in log
+    assert sum("Authorization" in hit.headers for hit in server.page_hits) <= 2
     crawl.run(signed(server))
     assert len(crawl.feed()) == 21
 

@@ -1,4 +1,5 @@
 import os
+import socket
 import ssl
 from contextlib import ExitStack
 
@@ -6,6 +7,18 @@ import pytest
 import trustme
 
 from fixtures.proxies import Proxy
+
+
+class Lingering(ssl.SSLSocket):
+    """Stays open after a failed handshake, or a reset could overtake the alert."""
+
+    def do_handshake(self):
+        try:
+            super().do_handshake()
+        except ssl.SSLError:
+            while socket.socket.recv(self, 4096):
+                pass
+            raise
 
 
 @pytest.fixture
@@ -25,7 +38,7 @@ def tls(authority):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         authority.issue_cert(*names or ["127.0.0.1", "site.test"]).configure_cert(context)
         authority.configure_trust(context)
-        context.verify_mode = clients
+        context.verify_mode, context.sslsocket_class = clients, Lingering
         return context
 
     return context_for

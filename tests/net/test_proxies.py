@@ -181,6 +181,16 @@ def test_one_that_does_not_serve_us_is_named_and_costs_no_url(
     assert crawl.titles() == ["home"]
 
 
+def test_the_command_to_resume_with_has_no_password(serve, crawl):
+    proxy = serve({"http://site.test/": page("home", "/a")})
+    url = proxy.url.replace("//", f"//ann:{SECRET}/@/@")
+    log = crawl.run("http://site.test", "--proxy", url, max_pages=1).log
+    assert SECRET not in log
+    proxy.stop()
+    log = crawl.run("http://site.test", "--proxy", url, code=1).log
+    assert "to resume, run the same command" in log and SECRET not in log
+
+
 def test_what_the_crawler_cannot_do_is_named_as_that(serve, crawl, monkeypatch):
     proxy = serve(lambda _: Reply(status=407, headers={"Proxy-Authenticate": "Negotiate, NTLM"}))
     log = crawl.run("http://site.test", proxy=proxy.url, code=1).log
@@ -188,6 +198,23 @@ def test_what_the_crawler_cannot_do_is_named_as_that(serve, crawl, monkeypatch):
     monkeypatch.setenv("http_proxy", f"socks4://ann:{SECRET}@127.0.0.1:{proxy.port}")
     log = crawl.run("http://site.test", code=1).log
     assert "the proxy in http_proxy has the scheme socks4" in log and SECRET not in log
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        Reply(status=500, headers={"Server": "tinyproxy/1.11.1"}),
+        Reply(status=403, headers={"X-Squid-Error": "ERR_ACCESS_DENIED 0"}),
+        Reply(status=502, headers={"Proxy-Status": "p; error=dns_error"}),
+        Reply(status=407),
+    ],
+)
+def test_its_own_error_page_is_not_the_sites(serve, crawl, own):
+    site = {"http://site.test/": page("home", "http://other.test/")}
+    proxy = serve(lambda hit: own if "other" in hit.path else site.get(hit.path))
+    crawl.run("http://site.test", proxy=proxy.url, check="external")
+    assert [row["reason"] for row in crawl.table("unverified")] == ["proxy_error"]
+    assert crawl.table("broken") == []
 
 
 @process
@@ -223,5 +250,5 @@ def test_one_that_dies_loses_nothing(serve, crawl, proxy_of, scheme, returns):
     if not returns:
         assert f"since the proxy {proxy.url} is" in result.log
         assert f"--proxy {proxy.url}" in result.log.partition("to resume, run")[2]
-        assert "had --proxy, and this one has none" in crawl.run(server.url).log
+        assert "proxy, and this one has none" in crawl.run(server.url).log
     assert len(crawl.feed()) == 27 and crawl.table("broken") == crawl.table("dead") == []

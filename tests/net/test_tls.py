@@ -37,22 +37,24 @@ def client(authority, tmp_path):
 def test_a_site_that_demands_a_certificate_names_the_setting(serve, crawl, tls, client, version):
     context = tls(clients=ssl.CERT_REQUIRED)
     context.maximum_version = ssl.TLSVersion[version]
-    server = serve({"/": page("home", "/a", "/docs/logout"), "/a": page("a")}, tls=context)
+    server = serve({"/": page("home", "/a", "/cli/logout"), "/a": page("a")}, tls=context)
     assert CERT in crawl.run(server.url, code=1, RETRY_TIMES=0).log and not server.hits
     settings = {CERT: "cert.pem", KEY: "locked.key", PASSWORD: "s3cr3t"}
     assert "s3cr3t" not in crawl.run(server.url, "-L", "DEBUG", **settings).log
     assert crawl.titles() == ["a", "home"]
-    assert crawl.verdicts(server.url)["/docs/logout"] == ("skipped", "action")
+    assert crawl.verdicts(server.url)["/cli/logout"] == ("skipped", "action")
 
 
 @pytest.mark.process
 def test_only_the_site_is_offered_the_certificate(serve, crawl, tls, client, proxy_of):
-    proxy = proxy_of("https")
     other = serve({"/": page("other")}, tls=tls(clients=ssl.CERT_REQUIRED))
     server = serve({"/": page("home", other.url)}, tls=tls(clients=ssl.CERT_REQUIRED))
-    crawl.run(server.url, check="external", proxy=proxy.url, RETRY_TIMES=0, **{CERT: "both.pem"})
-    assert crawl.titles() == ["home"] and not other.hits and not proxy.client_certificates
-    assert crawl.table("broken") == [] and len(crawl.table("unverified")) == 1
+    crawl.run(server.url, check="external", RETRY_TIMES=0, **{CERT: "both.pem"})
+    assert crawl.titles() == ["home"] and not other.hits
+    assert [row["reason"] for row in crawl.table("unverified")] == ["client_certificate"]
+    proxy = proxy_of("https")
+    crawl.another().run(server.url, proxy=proxy.url, **{CERT: "both.pem"})
+    assert proxy.targets and not proxy.client_certificates
 
 
 @pytest.mark.parametrize(

@@ -168,6 +168,8 @@ class RefusalReview:
         # A site may keep its files for members and hide no page, unless the files are to be rows.
         if is_a_download(entry.url) and not self._reads_documents:
             return None
+        if entry.is_start and "asks" in entry.facts:  # asking again could lock the account
+            return None
         if entry.outcome is Outcome.BROKEN and entry.group in (REFUSED, BLOCKED):
             return _Interstitial(is_named=True) if _asks_to_sign_in(entry) else None
         end = entry
