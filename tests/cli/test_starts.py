@@ -27,7 +27,9 @@ def test_several_sites_and_a_password_for_only_one(serve, either):
         *("/a", "/c", "/d", "first", "second")
     ]
     assert not third.hits
-    assert all("Authorization" in hit.headers for hit in first.hits)
+    assert all(
+        "Authorization" in hit.headers for hit in first.hits[2:]
+    )  # the first two look for Digest
     assert not any("Authorization" in hit.headers for hit in second.hits)
 
 

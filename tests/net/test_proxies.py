@@ -238,7 +238,8 @@ def test_one_that_dies_loses_nothing(serve, crawl, proxy_of, scheme, returns):
     site = {"/": page("home", *paths), **{path: page(path) for path in paths}}
     proxy, server = proxy_of(scheme), serve(site, stall_after=12)
     patience = {"SITECRAWLER_OUTAGE_TIMEOUT": 200 if returns else 0.2, "LOG_FILE": "log"}
-    running = crawl.start(server.url, "--proxy", proxy.url, **patience, **QUICK)
+    other = serve({"/": Reply(page("other"), until=lambda: server.stall_after is None)})
+    running = crawl.start(server.url, other.url, "--proxy", proxy.url, **patience, **QUICK)
     with server.stalled():
         proxy.stop()
     log = crawl.folder / "log"
@@ -250,5 +251,5 @@ def test_one_that_dies_loses_nothing(serve, crawl, proxy_of, scheme, returns):
     if not returns:
         assert f"since the proxy {proxy.url} is" in result.log
         assert f"--proxy {proxy.url}" in result.log.partition("to resume, run")[2]
-        assert "proxy, and this one has none" in crawl.run(server.url).log
-    assert len(crawl.feed()) == 27 and crawl.table("broken") == crawl.table("dead") == []
+        assert "proxy, and this one has none" in crawl.run(server.url, other.url).log
+    assert len(crawl.feed()) == 28 and crawl.table("broken") == crawl.table("dead") == []

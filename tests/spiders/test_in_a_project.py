@@ -227,7 +227,7 @@ def test_the_spiders_attributes_hold_or_are_named(serve, run, project):
     server.site |= {"/": page("home", "/a", "/b"), "/a": page("a")}
     arguments = "-a", f"start_url={server.url}", "-a", "sitemaps=false"
     log = run("stock", "shop", *arguments, "-s", "DOWNLOAD_DELAY_JITTER=0").log
-    assert server.paths == ["/", "/a"] and min(gaps(server)) > 0.15
+    assert server.paths == ["/", "/", "/a"] and min(gaps(server)) > 0.15
     assert "Authorization" in server.hits[-1].headers and "hunter2" not in log
     assert re.findall(r"spider's (\w+) is ignored", log) == ["start_requests", "rules"]
     run("crawl", "shop", server.url, "--user-agent", "typed", "--delay", "0")
