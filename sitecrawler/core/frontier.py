@@ -27,7 +27,6 @@ from sitecrawler.utils.url_keys import url_id
 
 LONGEST_STORED_URL = 20_000
 _SERVED = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK)
-_NO_PAGE = (Reason.NOT_HTML, Reason.WRONG_GUESS)
 _OF_A_STORED_PAGE = ("original", "similarity", "hash", "family", "gate", "likeness", "notice")
 _OF_THE_LAST_TURN = (
     "attempts",
@@ -204,9 +203,14 @@ class Frontier:
             self._has_listed_response = entry.depth == 0 and entry.is_named and not entry.is_start
             if self._has_listed_response:
                 await self._ledger.note("a listed URL answered", True)
-        if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or entry.reason in _NO_PAGE:
+        if entry.outcome in (Outcome.BROKEN, Outcome.DEAD) or _gave_no_page(entry):
             await self._plugins.run(Plugin.on_dead_end, entry, None)
         logger.debug("%s %s: %s", entry.outcome, entry.reason, entry.url)
+
+
+def _gave_no_page(entry: Entry) -> bool:
+    is_an_error = entry.outcome is Outcome.SKIPPED and entry.reason is Reason.HTTP_ERROR
+    return is_an_error or entry.reason in (Reason.NOT_HTML, Reason.WRONG_GUESS)
 
 
 def _has_first_server_error(entry: Entry) -> bool:

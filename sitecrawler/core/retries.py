@@ -82,6 +82,8 @@ class Retries:
             facts["status"] = failure.status
         self._crawl.plugins.collect(Plugin.on_failure, entry, failure)
         is_blocked = entry.is_blocked
+        if failure.status == 500 and entry.is_only_guessed:  # as scripts answer odd parameters
+            return results.Skipped(reason, Reason.WRONG_GUESS)
         if failure.transient and not entry.is_long_shot:
             facts.setdefault("attempts", [{"at": time.time(), "error": failure.detail}])
             # A URL on its last try has had its warning, and so has a host that is given up.
@@ -134,7 +136,7 @@ def broken(entry: Entry, reason: Reason, group: str = "") -> results.Result:
         return results.Skipped(Reason.NO_SITEMAP, group)
     if "earlier" in entry.facts and not entry.linked and entry.facts.get("status") in (404, 410):
         return results.Skipped(Reason.GONE)  # nothing links to it, so nothing is broken
-    if "guessed" in entry.facts and not entry.linked:
+    if entry.is_only_guessed:
         return results.Skipped(Reason.WRONG_GUESS, group or Reason.WRONG_GUESS)
     return results.Broken(reason, group)
 

@@ -193,6 +193,11 @@ class Entry:
         return self.purpose is Purpose.SITEMAP and not self.referrer
 
     @property
+    def is_only_guessed(self) -> bool:
+        """Whether its URL was read from a control, and no link leads to it. A postback is sure."""
+        return "guessed" in self.facts and not self.linked and self.method == "GET"
+
+    @property
     def first_url(self) -> str:
         """The URL at which its chain of redirects began."""
         return next((hop["url"] for hop in self.facts.get("hops", ())), self.url)

@@ -70,7 +70,7 @@ def requested_at(entry: Entry) -> float:
 
 def is_page_control(entry: Entry) -> bool:
     """Return whether the URL is only a control, such as Edit, on a page beyond the start page."""
-    return entry.depth > 1 and not is_listed(entry)
+    return (entry.depth > 1 and not is_listed(entry)) or entry.is_only_guessed
 
 
 def is_listed(entry: Entry) -> bool:

@@ -7,7 +7,9 @@ act, since sites keep such URLs behind buttons just so that crawlers leave them 
 | Job                                                | File             |
 |----------------------------------------------------|------------------|
 | Go through a page's controls, in the process pool  | scan             |
-| Read one control, and limit the work on a page     | elements, budget |
+| Read one control, and what its words say           | elements, labels |
+| Tell which guesses may act                         | guesses          |
+| Limit the work on one page                         | budget           |
 | Read the URL out of an event handler               | handlers         |
 | Make the URLs of a GET form's choices              | forms            |
 | Find an ASP.NET page's pagers                      | postbacks        |

@@ -6,17 +6,13 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.features.actions.link_words import is_a_command, reads, words_in
 from sitecrawler.features.controls.handlers import VALUE, is_an_address
-from sitecrawler.page.actions import may_act
 from sitecrawler.page.nodes import LONGEST_LINK_TEXT, squeeze
 
 _NODES_OF_A_LABEL = 150
 _NODES_OF_A_MENU = 500
+_BUTTON = re.compile(r"^input|button|btn")
 _ROWS = re.compile(r"click|card|row|link|item|tile|teaser")
-# As a link's label these lead to a form. On a button they are the deed itself.
-_SAVES = re.compile(r"(?:save|buy|pay|send|speichern|enregistrer|guardar)\b\W*\w*$", re.IGNORECASE)
-_FILTERS = re.compile(r"filt[er]|sort|find|compare|suchen|rechercher|buscar", re.IGNORECASE)
 TYPED = "--a-field-value--"  # stands for whatever a visitor has typed or chosen
 _FIELDS = ("select", "input", "button", "a")
 _MOST_FIELDS = 4  # of a form that is only a jump menu
@@ -53,19 +49,21 @@ def names_around(node: LexborNode, levels: int) -> str:
     return " ".join(f"{x.get('class') or ''} {x.get('id') or ''}" for x in places).lower()
 
 
+def icon_of(node: LexborNode) -> str:
+    """Return the classes and file names of a control with no label."""
+    parts = (each.attrs for each in islice(node.traverse(), 3) if each.is_element_node)
+    return " ".join(f"{x.get('class') or ''} {(x.get('src') or '')[-60:]}" for x in parts).strip()
+
+
+def is_a_button(node: LexborNode) -> bool:
+    names = f"{node.tag} {node.attrs.get('role')} {node.attrs.get('class')}"
+    return bool(_BUTTON.search(names))
+
+
 def is_disabled(node: LexborNode) -> bool:
     attributes = node.attributes
     is_marked = "disabled" in attributes or attributes.get("aria-disabled") == "true"
-    return is_marked or "disabled" in names_around(node, 1).split()
-
-
-def only_shows(label: str) -> bool:
-    """Return whether a button's label offers only to show something."""
-    return reads(words_in(label.lower())) or bool(_FILTERS.match(label))
-
-
-def says_a_command(label: str) -> bool:
-    return may_act(label) or is_a_command(label.lower()) or bool(_SAVES.match(label))
+    return is_marked or any(x.endswith("disabled") for x in names_around(node, 1).split())
 
 
 def data_of(attributes: dict[str, str | None]) -> dict[str, str]:

@@ -15,6 +15,8 @@ class Position(TypedDict):
     pager: str  # the name of its control
     number: int
     last: int  # the highest number that the pager has shown
+    text: str  # a digest of the latest page's words
+    blanks: int  # how many pages before that one had the same
 
 
 class ControlFacts(Facts, total=False):

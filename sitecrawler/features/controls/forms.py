@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.features.controls.budget import Budget
 from sitecrawler.features.controls.elements import label_of, outwards
+from sitecrawler.features.controls.labels import NAMES_A_PREFERENCE, names_a_deed, only_shows
 from sitecrawler.page.nodes import is_marked_as_acting, squeeze
 from sitecrawler.utils.url_keys import digest
 
@@ -57,6 +58,10 @@ class Form:
         hidden = (each.attrs for each, kind in self.fields if kind == "hidden")
         self.hidden = [(each.get("name") or "", each.get("value") or "") for each in hidden]
         self.buttons = [each for each, kind in self.fields if kind in _BUTTONS]
+        self.kinds = {kind for _, kind in self.fields}
+        # The button that sends a choice, which may stand after one that clears the form.
+        showing = (each for each in self.buttons if only_shows(label_of(each)))
+        self.button = next(showing, next(iter(self.buttons), None))
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -82,6 +87,26 @@ class Form:
             and "formaction" not in node.attrs
             for node, kind in self.fields
         )
+
+    @property
+    def posts_a_choice(self) -> bool:
+        """Whether it only has menus and a button that shows something, but is posted."""
+        has_only_menus = "select" in self.kinds and self.kinds <= {"select", "hidden", *_BUTTONS}
+        if self.is_get or not (
+            has_only_menus and self.button and only_shows(label_of(self.button))
+        ):
+            return False
+        return not (NAMES_A_PREFERENCE.search(self.names) or names_a_deed(self.names))
+
+    @property
+    def names(self) -> str:
+        """The names of its script, of itself and of its fields."""
+        own = [
+            self.action.rpartition("/")[2],
+            self.attributes.get("id"),
+            self.attributes.get("name"),
+        ]
+        return " ".join(filter(None, [*own, *(x.attrs.get("name") for x, _ in self.fields)]))
 
     @property
     def is_ever_sent(self) -> bool:
@@ -110,7 +135,7 @@ class Form:
         }
 
     def _varied(self, address: str, name: str, labels: dict[str, str]) -> Iterator[Choice]:
-        pairs = [*self.pairs, *_pressed(next(iter(self.buttons), None))]
+        pairs = [*self.pairs, *_pressed(self.button)]
         others = [pair for pair in pairs if pair[0] != name]
         place = next((n for n, pair in enumerate(pairs) if pair[0] == name), len(others))
         for value, label in labels.items():
@@ -158,9 +183,10 @@ def _values_of(field: LexborNode, kind: str) -> list[str]:
 
 
 def _labels_by_value(field: LexborNode, kind: str) -> dict[str, str]:
-    """Return a control's values. An empty one is only the prompt of a menu."""
+    """Return a control's values. An empty one is a menu's prompt, or "All" if it is not chosen."""
     if kind == "select":
-        return {value: label_of(option) for option, value in options_of(field) if value}
+        is_narrowed = any(_values_of(field, kind))
+        return {value: label_of(x) for x, value in options_of(field) if value or is_narrowed}
     value = field.attrs.get("value") or "on"
     return {value: value} if kind in ("radio", "checkbox") else {}
 

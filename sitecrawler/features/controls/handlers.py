@@ -11,6 +11,7 @@ from functools import cached_property
 from urllib.parse import quote
 
 from sitecrawler.features.controls.budget import Budget
+from sitecrawler.features.controls.labels import words_of
 
 VALUE = ".value"  # the name that stands for the chosen option's value, however a script spells it
 
@@ -31,16 +32,19 @@ _TERM = re.compile(
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
 _DEFINITION = re.compile(
     rf"\bfunction\s++({_NAME})\s*+\(([^()]*+)\)\s*+\{{"
-    rf"|(?<![\w$])({_NAME})\s*+=\s*+function\s*+\(([^()]*+)\)\s*+\{{"
+    rf"|(?<![\w$])({_NAME})\s*+=\s*+(?:function\s*+)?\(([^()]*+)\)\s*+(?:=>\s*+)?\{{"
 )
 _BRACE = re.compile(rf"{_STRING}|[{{}}]")
-_SENDS = re.compile(r"\b(?:confirm|fetch|ajax|post|submit|sendBeacon|XMLHttpRequest)\b")
+_SENDS = re.compile(r"[cC]onfirm|\b(?:fetch|ajax|post|submit|sendBeacon|XMLHttpRequest)\b")
 # The name of a function that is defined elsewhere is all that tells what it does.
 _NAMES_A_MOVE = re.compile(
-    r"(?:^|_)(?:go(?:to)?|jump|nav(?:igate)?|redirect|open|pop(?:up)?|visit|view)(?:_|$)"
-    r"|(?:^|_)(?:new|show|load)_(?:page|win|window|url|details?)(?:_|$)|^(?:open|new|pop)win"
+    r"\b(?:go|goto|jump|nav|navigate|redirect|open|pop|popup|visit|view|show|(?:open|new|pop)win\w*"
+    r"|(?:new|load) (?:page|win|window|url|details?))\b"
 )
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_STAYS = re.compile(r"\b(?:tab|slide|menu|panel|modal|dialog|step|image|photo|hide|top)s?\b|^show$")
+_OWN_ADDRESS = re.compile(
+    r"\s*(?:window\.|document\.)?(?:location(?:\.href)?|referrer|URL)\s*(?:[;)]|$)"
+)
 _ADDRESS = re.compile(
     r"(?:https?://|\.{0,2}/|\?\w)[^\s<>{}]*|[^\s<>{}:?]+(?:\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi|pdf)"
     r"(?:[?#][^<>{}]*)?|\?\w+=[^<>{}]*)",
@@ -63,6 +67,7 @@ class Effect:
     targets: list[str] = field(default_factory=list)  # as they are written
     # It navigates to URLs that are not known. Each is given as far as it is.
     unknown: list[str] = field(default_factory=list)
+    passes_on: bool = False  # it gives the chosen value to a function that is defined elsewhere
     sends: bool = False  # it asks first, submits a form or makes a request of its own
 
 
@@ -79,11 +84,11 @@ class Handlers:
         return effect
 
     def _read(self, code: str, names: dict[str, str], effect: Effect, calls: int) -> None:
-        effect.sends |= bool(_SENDS.search(code))
+        effect.sends |= bool(_SENDS.search(re.sub(_STRING, "", code)))
         self._budget.spend(len(code))
         for found in _STATEMENT.finditer(code):
             self._budget.spend(len(code) // 4)
-            if found["goes"]:
+            if found["goes"] and not _OWN_ADDRESS.match(code, found.end()):
                 value, end = _sum_at(code, found.end(), names)
                 (effect.targets if end else effect.unknown).append(value)
             elif name := found["variable"]:
@@ -99,7 +104,7 @@ class Handlers:
         self, name: str, values: list[str | None], names: dict[str, str], effect: Effect, calls: int
     ) -> None:
         addresses = [each for each in values if each and is_an_address(each)]
-        is_a_move = _NAMES_A_MOVE.search(_CAMEL_CASE.sub("_", name).lower())
+        is_a_move = _NAMES_A_MOVE.search(words_of(name))
         before = len(effect.targets)
         if calls and (head := self._functions.get(name)):
             parameters = map(str.strip, (head[2] or head[4] or "").split(",", len(values)))
@@ -111,8 +116,11 @@ class Handlers:
             self._read(_block(code), given | chosen, effect, calls - 1)
             if addresses:
                 del effect.unknown[unknown:]
-        elif is_a_move and not addresses and any(each and each.isdigit() for each in values):
-            effect.unknown.append("")
+        elif not (addresses or _STAYS.search(words_of(name))):
+            is_for_an_item = is_a_move and any(x and x.isdigit() and x != "0" for x in values)
+            is_for_a_choice = VALUE in names and names[VALUE] in values
+            effect.unknown += [""] * bool(is_for_an_item)
+            effect.passes_on |= is_for_a_choice
         if len(effect.targets) == before:
             effect.targets += (x for x in addresses if is_a_move or _STATIC_PAGE.fullmatch(x))
 

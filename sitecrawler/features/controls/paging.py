@@ -16,10 +16,14 @@ from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
+from sitecrawler.page.document import Document
+from sitecrawler.utils.url_families import is_opaque
 from sitecrawler.utils.url_keys import digest, url_id
-from sitecrawler.utils.urls import parse_url
+from sitecrawler.utils.urls import is_http, parse_url
 
 _HEADERS = {"Content-Type": ["application/x-www-form-urlencoded"]}
+_MOST_BLANKS = 64
+_PAGER_SPAN = 25  # how far the numbers of a pager may lie from the current one
 _REMEDY = "so crawl again, or give the list's pages in a list of URLs"
 
 
@@ -51,6 +55,9 @@ class Paging:
                 return _refused(entry, "the site answered with another page of the list")
             if is_repeat:  # its "next" leads from the last page to itself, or to the first
                 return None
+            if _count_blanks(position, document) >= _MOST_BLANKS:
+                leave_unused(entry, "Next", False, f"{_MOST_BLANKS} pages in a row read the same")
+                return None
             has_lost_state = (
                 STATE in entry.facts["request"].get("body", "") and STATE not in document.html
             )
@@ -79,8 +86,8 @@ class Paging:
         return None if is_a_page else _refused(entry, f"the site redirected it to {target.url}")
 
     def on_result(self, entry: Entry, result: results.Result) -> results.Result:
-        """Return a visit's result. A postback that failed is no wrong guess, as the page exists."""
-        if result.reason is Reason.WRONG_GUESS and "position_in_list" in entry.facts:
+        """Return a visit's result. A postback that failed is no broken link, but hides a list."""
+        if isinstance(result, results.Broken) and "position_in_list" in entry.facts:
             return _refused(entry, f"the site answered {entry.facts['detail']}")
         return result
 
@@ -108,8 +115,24 @@ def _steps(entry: Entry, found: Controls) -> Iterator[_Step]:
             own = "" if url_id(start) == url_id(found.action) else digest(start)[:6]
             key = "-".join(re.findall("[A-Za-z0-9]+", f"{own} {name} page"))
             last = max([position["last"] if position else 0, *pager.numbers])
-            onward = Position(start=start, pager=name, number=number, last=last)
+            onward = Position(start=start, pager=name, number=number, last=last, text="", blanks=0)
+            if position:
+                onward["text"], onward["blanks"] = position["text"], position["blanks"]
             yield _Step(f"{found.action}#!?{key}={number}", onward, f"{way}&{found.state}")
+
+
+def _count_blanks(position: Position, page: Document) -> int:
+    """Count the pages in a row that differ only in page numbers and in ids drawn at random.
+
+    The trap learner knows such an id only by fetching a page twice, which a postback rules out.
+    """
+    words = {word for block in (*page.blocks, *page.links.values()) for word in block.split()}
+    near = set(map(str, range(position["number"] - _PAGER_SPAN, position["number"] + _PAGER_SPAN)))
+    kept = (x for x in words - near if x.isdigit() or not is_opaque(x.strip(".,()")))
+    text = digest(" ".join(sorted([*kept, *filter(is_http, page.links)])))
+    position["blanks"] = position["blanks"] + 1 if text == position["text"] else 0
+    position["text"] = text
+    return position["blanks"]
 
 
 def _refused(entry: Entry, what: str) -> results.Result:

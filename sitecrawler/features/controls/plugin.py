@@ -1,19 +1,16 @@
 """Adds a page's guesses to its links, takes its pagers one page on, and notes what is unused."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.rows import Row
 from sitecrawler.core.visit import Visit
-from sitecrawler.features.actions.controls import Controls as LinkMarkup
-from sitecrawler.features.actions.screen import ActionScreen, Risk
-from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.controls import UNUSED
 from sitecrawler.features.controls.facts import leave_unused
+from sitecrawler.features.controls.guesses import acting, unclear
 from sitecrawler.features.controls.paging import Paging
-from sitecrawler.features.controls.scan import Controls, Guess, controls_of
+from sitecrawler.features.controls.scan import Controls, controls_of
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
@@ -65,10 +62,10 @@ class ControlsPlugin(Plugin):
         if not (visit.page and (found := visit.page.results.get(_CONTROLS))):
             return
         self._paging.add_requests(visit.page, found, visit.linked)
-        for entry in visit.linked if self.crawl.is_signed_in else ():
-            guess = found.guesses.get(entry.url) if "guessed" in entry.facts else None
-            is_unclear = guess and guess.is_unclear and not self.crawl.gate.allows_action(entry.url)
-            if is_unclear and entry.outcome is Outcome.QUEUED:
+        for_guests = unclear(found.guesses) if self.crawl.is_signed_in else ()
+        for entry in (each for each in visit.linked if each.url in for_guests):
+            is_due = entry.is_only_guessed and entry.outcome is Outcome.QUEUED
+            if is_due and not self.crawl.gate.allows_action(entry.url):
                 entry.facts["as_guest"] = entry.facts["may_act"] = True
 
     async def on_row(self, row: Row, items: object) -> None:
@@ -99,25 +96,8 @@ class ControlsPlugin(Plugin):
         document.links |= {url: guess.label for url, guess in guesses.items()}
         document.guessed.update(guesses)
         if guesses:
-            document.acting.update(self._acting(page, guesses))
-
-    def _acting(self, page: Page, guesses: Mapping[str, Guess]) -> list[str]:
-        """Return the guesses that may act, by the rules for a signed-in crawl's links."""
-        document, uses = page.document, Counter(each.label for each in guesses.values())
-        labels = {url: label for url, label in document.links.items() if url in self._scope}
-        for url, guess in guesses.items():
-            # An option or a row that has a label of its own only offers to show something.
-            if not guess.is_button and uses[guess.label] == 1:
-                labels[url] = "view"
-        markup = LinkMarkup(buttons=frozenset(x for x in guesses if guesses[x].is_button))
-        screen = ActionScreen()
-        risks = screen.judge(page.entry.url, [*labels.items()], document.blocks, markup, False)
-        return [
-            url
-            for url, guess in guesses.items()
-            if guess.acts
-            or (surely_acts(url) if guess.is_filter else isinstance(risks.get(url), Risk))
-        ]
+            links = {url: text for url, text in document.links.items() if url in self._scope}
+            document.acting.update(acting(entry.url, guesses, links, document.blocks))
 
     async def _note_example(self, entry: Entry, reason: Reason) -> None:
         """Keep the run's first example of each reason, for the verdict."""

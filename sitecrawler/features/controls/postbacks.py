@@ -15,6 +15,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.features.controls.elements import label_of, names_around, outwards, text_of
 from sitecrawler.features.controls.forms import Form, Pair, encoded
+from sitecrawler.features.controls.labels import NAMES_A_PAGER, names_a_deed
 from sitecrawler.page.actions import may_act
 from sitecrawler.page.controls import SAYS_MORE
 
@@ -28,7 +29,6 @@ _PAGE = re.compile(r"Page[$:](\w+)")
 _OWN_PART = re.compile(r"(?:[$:]_?ctl\d+){1,9}(?:[$:]\w+)?$|(?:^|[$:])\w+$")
 _GENERATED = re.compile(r"\w(?:[$:]_?ctl\d+){2}$")
 _PLACES = 2  # above the list and below it. More are the buttons of its rows.
-NAMES_A_PAGER = re.compile(r"pager|paging|pagina|(?:next|prev|lnk|btn|goto|go|to)_?page", re.I)
 _LEADS_NOWHERE = re.compile(r"(?:Sort|Delete|Edit|Update|Cancel|Insert|New)\b")
 _SKIPS = re.compile(r"[<>«»‹|]+|\W*(?:first|prev(?:ious)?|last|back)(?: page)?\W*", re.IGNORECASE)
 _LEVELS = 4  # from a link up to its pager
@@ -74,13 +74,20 @@ def postback_in(node: LexborNode, code: str) -> Postback | None:
 
 
 def buttons_of(form: Form) -> list[Postback]:
-    """Return the form's submit buttons, of which a DataPager is made by default."""
-    empty = [("__EVENTTARGET", ""), ("__EVENTARGUMENT", "")]
-    return [
-        Postback(node, name, "", [*empty, (name, node.attrs.get("value") or "")])
-        for node in form.buttons
-        if (name := node.attrs.get("name")) and node.attrs.get("type") != "image"
-    ]
+    """Return the form's submit buttons, of which a DataPager is made by default.
+
+    In a form that asks questions, "Next" sends the answers.
+    """
+    found, asks = [], not form.kinds.isdisjoint(("radio", "textarea"))
+    for node in form.buttons:
+        if (name := node.attrs.get("name")) and (_GENERATED.search(name) or not asks):
+            is_image = (node.attrs.get("type") or "").lower() == "image"
+            value = node.attrs.get("value") or ""
+            own = [(name + ".x", "1"), (name + ".y", "1")] if is_image else [(name, value)]
+            found.append(
+                Postback(node, name, "", [("__EVENTTARGET", ""), ("__EVENTARGUMENT", ""), *own])
+            )
+    return found
 
 
 def state_of(form: Form) -> str:
@@ -98,13 +105,15 @@ def pagers_among(
     for each in postbacks:
         if _PAGE.fullmatch(each.argument):
             groups[each.target].append(each)
-        elif each.argument in ("", label_of(each.node)) and _is_a_step(label_of(each.node)):
+        elif _is_a_number(each.argument) and NAMES_A_PAGER.search(_last_name(each.target)):
+            groups[each.target].append(each._replace(argument=f"Page${each.argument}"))
+        elif each.argument in ("", label := label_of(each.node)) and _is_a_step(label):
             groups[_OWN_PART.sub("", each.target)].append(each)
         else:
             others.append(each)
     for name, group in groups.items():
         pager = _pager_of(group, codec)
-        if _PAGE.fullmatch(group[0].argument) or pager.shown or _is_named(name, group):
+        if _PAGE.fullmatch(group[0].argument) or _is_a_pager(name, group, pager):
             pagers[name] = pager
         else:
             others += group
@@ -121,14 +130,20 @@ def _is_a_number(text: str) -> bool:
     return text.isascii() and text.isdigit() and len(text) < 8
 
 
-def _is_named(name: str, group: Sequence[Postback]) -> bool:
-    """Return whether its names show a pager, or a "next" that a grid has made for itself."""
+def _last_name(target: str) -> str:
+    return re.split("[$:]", target)[-1]
+
+
+def _is_a_pager(name: str, group: Sequence[Postback], pager: Pager) -> bool:
+    """Return whether its numbers or names show a pager, or it is a "next" that a grid has made."""
     link = group[0]
-    own = re.split("[$:]", name)[-1] + link.target.removeprefix(name)
+    own = _last_name(name) + link.target.removeprefix(name)
+    names = f"{own} {names_around(link.node, _LEVELS - 1)}"
+    if names_a_deed(f"{own} {names_around(link.node, 1)}"):
+        return False
     is_next = all(SAYS_MORE.search(label_of(each.node)) for each in group)
-    if is_next and len(group) <= _PLACES and _GENERATED.search(link.target):
-        return True
-    return bool(NAMES_A_PAGER.search(f"{own} {names_around(link.node, _LEVELS - 1)}"))
+    is_generated = is_next and len(group) <= _PLACES and _GENERATED.search(link.target)
+    return bool(pager.shown or is_generated or NAMES_A_PAGER.search(names))
 
 
 def _pager_of(group: Sequence[Postback], codec: str) -> Pager:
@@ -154,7 +169,7 @@ def _pager_of(group: Sequence[Postback], codec: str) -> Pager:
 def _numbers_beside(link: LexborNode, linked: dict[int, str]) -> set[int]:
     for around in outwards(link.parent, _LEVELS - 1):
         text = text_of(around)
-        if len(re.findall(r"[^\W\d]+", text)) > _MOST_WORDS:
+        if len(re.findall(r"[^\W\d]+", text)) > _MOST_WORDS or names_a_deed(text):
             break
         numbers = set(map(int, re.findall(r"(?<!\d)[0-9]{1,7}(?!\d)", text))) - linked.keys()
         if shown := {each for each in numbers if each - 1 in linked or each + 1 in linked} - {0}:

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeGuard
+from typing import TypeGuard
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.controls import postbacks
 from sitecrawler.features.controls.budget import Budget, OverBudgetError
 from sitecrawler.features.controls.buttons import button_of, may_load_more
@@ -16,48 +15,47 @@ from sitecrawler.features.controls.elements import (
     TYPED,
     data_of,
     handler_beside,
+    icon_of,
+    is_a_button,
     label_of,
-    only_shows,
     outwards,
-    says_a_command,
     targets_in,
 )
 from sitecrawler.features.controls.forms import Form, encoded, options_of
+from sitecrawler.features.controls.guesses import Guess, judge_choices
 from sitecrawler.features.controls.handlers import VALUE, Effect, Handlers, is_an_address
+from sitecrawler.features.controls.labels import (
+    NAMES_A_PREFERENCE,
+    icon_shows,
+    names_a_deed,
+    only_shows,
+    says_a_command,
+    words_of,
+)
 from sitecrawler.features.controls.postbacks import Pager, Postback
-from sitecrawler.page.controls import Button
+from sitecrawler.page.actions import may_act
+from sitecrawler.page.controls import SAYS_LOAD_MORE, Button
 from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.nodes import is_marked_as_acting
 from sitecrawler.utils.urls import Resolver, is_http, parse_url, route_in
 
 _CONTROLS = (
-    ":is(form,select,button,input[type=button],a:is([href='#'],[href=''],[class]:not([href])),"
-    "[href^=javascript i],[onclick],[data-href],[data-url],[data-link],[role=button],"
-    "[class*=more i])"
+    ":is(form,select,button,input:is([type=button],[type=submit],[type=image]),[role=button],"
+    "a:is([href=''],[href='#'],[href='#!'],[href='#0'],[href^='#more'],[href^='#page'],"
+    ":not([href],[name])),"
+    "[href^=javascript i],[onclick],[ondblclick],[data-href],[data-url],[data-link],[data-page],"
+    "[class*=more i],[id*=more i],[class*=next i],[id*=next i],[class*=btn i])"
 )
-_NO_CONTROLS = re.compile(r"html|body|link|style|script|img|source|video|use")
+_NO_CONTROLS = re.compile(r"html|body|link|style|script|img|source|video|use|h[1-6]")
 _OPENS_A_DIALOG = ("data-toggle", "data-bs-toggle")
 _FILE = re.compile(
     r"\.(?:css|csv|js|json|png|jpe?g|gif|svg|webp|avif|ico|mp[34]|webm)$", re.IGNORECASE
 )
 _PLACEHOLDER = re.compile(r"[{}<>]")
+_JUMPS = re.compile(r"MM_jumpMenu")  # Dreamweaver's, which takes any value for a URL
 _SUBMITS = re.compile(r"submit\s*\(|__doPostBack", re.IGNORECASE)
-# A menu of one of these names only shows the same pages in another way.
-_SETS_A_PREFERENCE = re.compile(
-    r"lang|locale|currency|sort|order|size|limit|per.?page|theme|qty|quantity", re.I
-)
 _LEVELS = 12  # from a menu up to its form
 _MOST_JUDGED = 50  # of the controls that may load more
-
-
-class Guess(NamedTuple):
-    """What is known of a URL that was read from a control."""
-
-    label: str
-    is_button: bool = False  # or else it is an entry of a list or a menu
-    is_unclear: bool = False  # it takes a button whose label does not say that it only shows
-    acts: bool = False  # its markup or its label says so
-    is_filter: bool = False  # it is a choice in a form for its own page, or for no item to act on
 
 
 @dataclass(slots=True)
@@ -113,18 +111,23 @@ class _Scan:
                 self._add_menu(node)
             elif "onclick" in node.attrs or not _NO_CONTROLS.fullmatch(node.tag or ""):
                 self._add_clickable(node, node.attributes)
+        own = {*parse_url(self._url).query_pairs}  # a form that has these only sets up this page
         for form in forms:
             if form.only_chooses and form.is_ever_sent:
                 self._add_choices(form)
+            elif form.posts_a_choice and not self._found.unknown and own.isdisjoint(form.hidden):
+                self._found.unknown = Button(label_of(form.buttons[0]), False)
         self._add_pagers([form for form in forms if not form.is_get])
-        self._note_button()
+        self._document.button = self._likeliest(self._buttons) or self._document.button
 
     def _add_clickable(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
-        href, code = (attributes.get("href") or "").strip(), attributes.get("onclick") or ""
+        href = (attributes.get("href") or "").strip()
+        code = attributes.get("onclick") or attributes.get("ondblclick") or ""
+        is_link = href[:1] not in "#" or bool(route_in(href))
         if href[:11].lower() == "javascript:":
-            code = f"{code};{unquote(href[11:])}"
-        elif (href[:1] not in "#" or route_in(href)) and "return false" not in code:
-            return  # it is a link
+            code, is_link = f"{code};{unquote(href[11:])}", False
+        if is_link and "return false" not in code:
+            return
         if postback := postbacks.postback_in(node, code):
             self._postbacks += [postback] * (not is_marked_as_acting(attributes))
             return
@@ -132,13 +135,18 @@ class _Scan:
         targets = [x for x in effect.targets if TYPED not in x] or targets_in(node, attributes)
         label = label_of(node)
         if targets:
-            acts = effect.sends or is_marked_as_acting(attributes)
+            is_button = not label or is_a_button(node)
+            acts = (
+                effect.sends or is_marked_as_acting(attributes) or says_a_command(label, is_button)
+            )
             acts |= not attributes.keys().isdisjoint(_OPENS_A_DIALOG)
-            is_button = node.tag in ("button", "input") or attributes.get("role") == "button"
-            is_button |= not label  # an icon
+            icon = "" if label or icon_shows(icon_of(node)) else icon_of(node)
+            acts |= any(map(may_act, words_of(icon).split()))
             is_unclear = is_button and not only_shows(label)
-            self._guess(targets, Guess(label, is_button, is_unclear, acts or says_a_command(label)))
-        elif href[:1] in "#" or href[:11].lower() == "javascript:":
+            self._guess(targets, Guess(label, is_button, is_unclear, acts, icon))
+            if not effect.targets and SAYS_LOAD_MORE.search(label):  # it may give only a fragment
+                self._document.button = Button(label, False)
+        elif not is_link:
             self._note_unknown(effect, label)
             if may_load_more(node, label, code):
                 self._buttons.append((node, label, code))
@@ -147,54 +155,64 @@ class _Scan:
         """Follow a jump menu, whose options are URLs or whose handler makes URLs of them."""
         form = next((x for x in outwards(select, _LEVELS) if x.tag == "form"), None)
         code = select.attrs.get("onchange") or handler_beside(select, form)
-        has_targets = False
+        name = re.split("[$:]", select.attrs.get("name") or select.id or "")[-1]
+        marks = form.attributes if form else {}
+        submits, has_targets = bool(_SUBMITS.search(code)), False
+        may_lead_on = submits and (marks.get("method") or "").lower() == "post"
+        pattern = self._handlers.effect_of(code, {VALUE: ""}).targets
+        subject = self._absolute(pattern[0]) if pattern else None
+        choice = judge_choices(self._url, subject, name, "", False) if subject else Guess("")
         for option, value in options_of(select):
             self._budget.spend()
             effect = self._handlers.effect_of(code, {VALUE: value}) if code and value else Effect()
-            targets = effect.targets or targets_in(option, option.attributes)
-            if targets := targets or [value] * is_an_address(value):
-                self._guess(targets, Guess(label_of(option), acts="confirm(" in code))
+            is_a_url = is_an_address(value) or (value and _JUMPS.search(code))
+            if (
+                targets := effect.targets
+                or targets_in(option, option.attributes)
+                or [value] * bool(is_a_url)
+            ):
+                label = label_of(option)
+                acts = choice.acts or "confirm" in code or says_a_command(label, False)
+                self._guess(targets, choice._replace(label=label, acts=acts))
                 has_targets = True
             else:
-                self._note_unknown(effect, label_of(option))
-        marks = form.attributes if form else {}
-        if not _SUBMITS.search(code):
-            if has_targets and (code or not (marks.get("action") or "").strip("# ")):
-                self._jump_menus.add(select.mem_id)
-        elif (marks.get("method") or "").lower() == "post" or "__doPostBack" in code:
-            name = re.split("[$:]", select.attrs.get("name") or "")[-1]
-            if not (has_targets or self._found.unknown or _SETS_A_PREFERENCE.search(name)):
-                self._found.unknown = Button(name, False)
+                may_lead_on |= bool(effect.unknown or (effect.passes_on and not form))
+        if has_targets and not submits and (code or not (marks.get("action") or "").strip("# ")):
+            self._jump_menus.add(select.mem_id)
+        is_known = has_targets or NAMES_A_PREFERENCE.search(name) or names_a_deed(name)
+        if may_lead_on and not (is_known or self._found.unknown):
+            self._found.unknown = Button(name, False)
 
     def _add_choices(self, form: Form) -> None:
         action = self._absolute(form.action) if form.action else self._url
-        button = label_of(form.buttons[0]) if form.buttons else None
-        if not _is_a_page(action) or says_a_command(button or ""):
+        button = label_of(form.button) if form.button else ""
+        if not _is_a_page(action) or says_a_command(button, True):
             return
-        own, address = parse_url(self._url), parse_url(action).without_fragment.partition("?")[0]
-        given = [pair for pair in form.hidden if pair[1]]
-        is_own = address == own.without_query and {*given} <= {*own.query_pairs}
-        is_filter = is_own or not address_of(f"{address}?{encoded(given, 'utf-8')}").ids
-        is_unclear = button is not None and not only_shows(button)
-        acts = is_unclear and not is_filter  # as a poll does, in any language
+        address = parse_url(action).without_fragment.partition("?")[0]
         controls = form.choices(address, self._jump_menus)
         self._used.update(each.mem_id for each in form.buttons if form.pairs or form.action)
+        choice = judge_choices(
+            self._url,
+            f"{address}?{encoded(form.hidden, 'utf-8')}",
+            form.names,
+            button,
+            "radio" in form.kinds,
+        )
         for name, choices in controls.items():
             self._found.choices[name] = {
-                url: Guess(label, False, is_unclear, acts, is_filter) for label, url in choices
+                url: choice._replace(label=label, acts=choice.acts or says_a_command(label, False))
+                for label, url in choices
             }
-        has_menu = any(kind == "select" for _, kind in form.fields)
-        for each in () if controls or has_menu else form.buttons:
+        for each in () if controls or "select" in form.kinds else form.buttons:
             label, url = label_of(each), form.url(address, each)
             if url != address or form.action:
-                guess = Guess(label, True, not only_shows(label), says_a_command(label))
+                guess = Guess(label, True, not only_shows(label), says_a_command(label, True))
                 self._guess([url], guess)
 
     def _add_pagers(self, forms: list[Form]) -> None:
-        found = self._found
+        found, links = self._found, self._postbacks
         with_state = (x for x in forms if postbacks.STATE in dict(x.hidden))
-        form = next(with_state, forms[0] if forms and self._postbacks else None)
-        links = self._postbacks
+        form = next(with_state, forms[0] if forms and links else None)
         pagers, others = postbacks.pagers_among(
             [*links, *(postbacks.buttons_of(form) if form else ())], self._document.codec
         )
@@ -207,19 +225,24 @@ class _Scan:
             self._used.update(each.mem_id for each in form.buttons)
         elif pagers:
             found.unknown = Button("the pager", True)
-        unused = [(each.node, label_of(each.node)) for each in others if each.may_lead_on]
-        for node, label in unused[-_MOST_JUDGED:]:
-            button = button_of(node, label, "") if may_load_more(node, label, "") else None
-            if not found.unknown or (button and button.hides_more):
-                found.unknown = button or Button(label, False)
+        # No browser helps with the others, since it may post no form either.
+        posting = {x.mem_id for each in forms for x in each.buttons if "onclick" not in x.attrs}
+        unused = [(x.node, label_of(x.node), "") for x in others if x.may_lead_on]
+        posts = [each for each in self._buttons if each[0].mem_id in posting]
+        button = self._likeliest([*posts, *(each for each in unused if may_load_more(*each))])
+        self._used |= posting
+        if button and button.hides_more:
+            found.unknown = button
+        elif unused and not found.unknown:
+            found.unknown = Button(unused[0][1], False)
 
-    def _note_button(self) -> None:
-        unused = [each for each in self._buttons if each[0].mem_id not in self._used]
+    def _likeliest(self, controls: list[tuple[LexborNode, str, str]]) -> Button | None:
+        unused = [each for each in controls if each[0].mem_id not in self._used]
         judged = filter(None, (button_of(*each) for each in unused[-_MOST_JUDGED:]))
         button = max(judged, key=lambda each: each.hides_more, default=None)
         if button and self._tree.css_first("[rel~=next][href]"):  # the same list may have links too
-            button = button._replace(hides_more=False)
-        self._document.button = button
+            return button._replace(hides_more=False)
+        return button
 
     def _note_unknown(self, effect: Effect, label: str) -> None:
         """Note a control whose URL is not known, unless it begins as another site's does."""

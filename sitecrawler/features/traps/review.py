@@ -22,6 +22,8 @@ from sitecrawler.utils.url_keys import probe_id
 
 # A trap that reopens may close again after a few requests.
 _RELEASED_AT_ONCE = 2000
+# Such URLs may act. A probe is not read for guesses, so their family would always seem to end.
+_NEVER_PROBED = ("as_guest", "label", "guessed")
 _EXAMPLES = 25
 _END_OF_SITE = re.compile("[/?]")  # among several sites, a pattern begins with the site's name
 
@@ -69,8 +71,7 @@ class TrapReview:
                 elif (room := learner.headroom(url, context)) and room.is_spent:
                     sampler.consider(entry, room.own)
                     counter = learner.unprobed_counter(url, context, room)
-                    is_safe = entry.facts.keys().isdisjoint(("as_guest", "label"))  # to probe
-                    is_safe &= entry.method == "GET"  # a made-up URL would lack the body
+                    is_safe = entry.facts.keys().isdisjoint(_NEVER_PROBED)
                     if counter and is_safe and len(unprobed[counter]) < _EXAMPLES:
                         unprobed[counter].append(entry)
                 else:

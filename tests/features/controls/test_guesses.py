@@ -35,6 +35,16 @@ FOLLOWED = {
         ["/item.php?id=7", "/item.php?id=8"],
     ),
     "library": ("""<a href="#" onclick="MM_openBrWindow('/p','w','')">Pig</a>""", ["/p"]),
+    "words in a URL": ("""<p onclick="location='/post/ajax'">Vote by post""", ["/post/ajax"]),
+    "arrow function": (
+        "<script>const see = (id) => { location = '/n/' + id }</script><p onclick='see(3)'>Three",
+        ["/n/3"],
+    ),
+    "all after one": (
+        "<form action=/l><select name=y><option value=''>All<option selected>1</select>"
+        "<button>Reset</button><button>Show</button></form>",
+        ["/l?y=", "/l?y=1"],
+    ),
     "jump menu": (select("m", ["", "/a", "b.html"], "MM_jumpMenu(this)"), ["/a", "/b.html"]),
     "jump menu in a form": (
         f"<form>{select('m', ['/a'])}<input type=button value=Go></form>",
@@ -99,6 +109,17 @@ ACTING = """
 <button>Głosuj</button></form>
 <form action=/task><input type=hidden name=id value=7><select name=s><option>done</select>
 <input type=submit value=Save></form>
+<form action=/c.php><input type=hidden name=id value=7>
+<select name=n onchange="this.form.submit()"><option>2</select></form>
+<form action=/umfrage><input type=radio name=answer value=1><input type=submit></form>
+<form action=/inbox><select name=d><option value=4>Delete all</select><button>Go</button></form>
+<select name=qty onchange="location='/b.php?item=7&n='+this.value"><option>2</select>
+<a onclick="if (confirmIt()) location='/d.php?id=4'">Draft</a>
+<div class=btn onclick="location='/o.php?item=7'">Order now</div>
+<i class="fa fa-trash" onclick="location='/k/7'"></i>
+<img src=x.gif onclick="location='/j.php?id=1'"><img src=x.gif onclick="location='/j.php?id=2'">
+<span onclick="location='/like/7'">Like</span>
+<select onchange="location='/ticket.php?id=7&s='+this.value"><option>closed</select>
 <form action=/search><input name=q><select name=in><option>all</select><button>Go</button></form>
 <table>{}</table>
 """.format(
@@ -119,11 +140,13 @@ def test_a_site_full_of_controls_that_act_sees_no_request(crawl, serve, session)
 
 def test_a_button_gets_the_session_only_if_it_offers_to_show_something(crawl, serve):
     body = """<button onclick="location='/r?n=7'">View report</button>
-    <button onclick="location='/frob'">Frobnicate</button>"""
+    <button onclick="location='/frob'">Frobnicate</button>
+    <span onclick="location='/wk.php?art=7'">Koszyk</span>"""
     server = serve(site_with(body))
     crawl.run(server.url, *SIGNED_IN)
     cookies = {hit.path: hit.headers.get("Cookie") for hit in server.page_hits}
-    assert (cookies["/r?n=7"], cookies["/frob"]) == ("session=1", None)
+    assert cookies["/r?n=7"] == "session=1"
+    assert cookies["/frob"] is cookies["/wk.php?art=7"] is None
 
 
 def test_guesses_pass_the_gate(crawl, serve):
@@ -224,3 +247,24 @@ def test_a_list_of_urls_follows_no_guess(crawl, serve):
     server = serve(site_with('<p data-href="/a">Ant'))
     crawl.run(server.url, follow="false")
     assert server.paths == ["/"]
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_guess_that_is_refused_is_left_out_and_fails_no_crawl(crawl, serve, status):
+    site = {"/": page("Home", body='<p data-href="/x">Ex'), "/x": Reply(status=status)}
+    log = crawl.run(serve(site).url, fail_on="broken").log
+    assert "The crawl is complete." in log and "Left out: 1 URL" in log
+    assert crawl.table("broken") == []
+
+
+def test_an_endless_run_of_empty_pages_behind_a_button_ends(crawl, serve):
+    def site(hit):
+        if hit.path.partition("?")[0] == "/":
+            month = int(hit.path.partition("=")[2] or 0)
+            button = f"""<button onclick="location='/?m={month + 1}'">Next</button>"""
+            return f"<title>Events</title><h1>Month {month}</h1><p>No events</p>{button}"
+        return None
+
+    server = serve(site)
+    crawl.run(server.url, max_pages=400)
+    assert len(server.paths) < 150

@@ -1,5 +1,7 @@
 """ASP.NET pagers are followed to their ends, and no other postback is made."""
 
+import uuid
+
 import pytest
 
 from fixtures import webforms
@@ -143,3 +145,27 @@ def test_no_other_postback_is_made_and_the_crawl_says_so(crawl, serve, controls)
     log = crawl.run(server.url).log
     assert [(hit.method, hit.path) for hit in server.page_hits] == [("GET", "/")]
     assert "More pages may lie behind a control on 1 page" in log
+
+
+def test_the_buttons_of_a_survey_or_a_rating_are_no_pager(crawl, serve):
+    def form(body):
+        return page(body[:5], body=f"<form method=post><input type=hidden name=__VIEWSTATE>{body}")
+
+    site = {
+        "/": page("Home", ("/a", "Ants"), ("/b", "Bees"), ("/c", "Cats")),
+        "/a": form(f"<p>Rate: <b>1</b> {postback('r$s2', '', 2)} {postback('r$s3', '', 3)}"),
+        "/b": form("<p>Quantity: <b>1</b> <input type=submit name=q2 value=2>"),
+        "/c": form(
+            "<input type=radio name=q checked><input type=submit name=btnNextPage value=Next>"
+        ),
+    }
+    server = serve(site)
+    crawl.run(server.url)
+    assert {hit.method for hit in server.hits} == {"GET"}
+
+
+def test_endless_empty_pages_with_a_request_id_end(crawl, serve):
+    site = WebForm(webforms.next_only, last=10**6)
+    site.rows = lambda number: [f"<tr><td>Request {uuid.UUID(int=number * 7**40 % 2**128)}"]
+    log = crawl.run(serve(site).url, max_pages=400).log
+    assert len(site.shown) < 100 and "pages in a row read the same" in log

@@ -17,10 +17,21 @@ HIDES_MORE = [
     LIST + "<div><button>Show more</button></div>",
     LIST + "<p><button disabled>Previous</button> 1 of 9 <button>Next</button>",
     '<div class="pagination"><b>1</b> <a href="javascript:turn(2)">2</a></div>',
+    '<div id="more">Load more</div>',
+    '<a href="#!">Load more</a>',
+    '<input type="submit" value="Load more">',
+    LIST + '<p><b>1</b> <a href="#" onclick="load(2)">2</a>',
+    '<ul class="pagination"><li>1<li data-page="2">2</ul>',
+    LIST + "<nav><button>Previous</button><button>Next</button></nav>",
+    LIST
+    + "<p>Showing 4 of the 120 items that this shop has in stock</p><button>Show more</button>",
+    '<p><a href="/1">One</a><p><a href="/2">Two</a></p><button>Show more</button>',
     '<span><b>1</b> <a href="javascript:goPage(2)">2</a></span>',
 ]
 MAY_HIDE_MORE = [
     "<ul><li>One<li>Two<li>Three</ul><button>Show more</button>",
+    LIST + "<button>More</button>",
+    '<button data-href="/more?page=2">Load more</button>',
     LOAD_MORE + '<a rel="next" href="/2">Older</a>',
 ]
 HIDES_NOTHING = [
@@ -28,6 +39,7 @@ HIDES_NOTHING = [
     '<div class="load-more"><a href="/?page=2">Load more</a></div>',
     """<button onclick="location='/?page=2'">Load more</button>""",
     "<button disabled>Load more</button>",
+    '<h3 class="load-more-title">News</h3>',
     f"<div hidden>{LOAD_MORE}</div>",
     "<p>A long text.</p><button>Show more</button>",
     LIST.replace("<li>", "<li hidden>", 1) + "<button>Show more</button>",
@@ -88,6 +100,8 @@ def test_a_list_page_that_gives_no_item_is_counted_too(crawl, serve):
     [
         MAY_HIDE_MORE[0],
         '<p onclick="location.href = base + row.id">Open',
+        "<form method=post><select name=year><option>2020</select><button>Show</button></form>",
+        '<select name=town onchange="changeTown(this.value)"><option>Hull</select>',
         '<form method=post><select name=year onchange="submit()"><option>2020</select></form>',
     ],
 )
@@ -106,3 +120,17 @@ def test_a_form_with_too_many_choices_to_read_is_said(crawl, serve):
     log = crawl.run(server.url).log
     assert "not complete" in log and "too many to read" in log
     assert server.paths == ["/"]
+
+
+def test_controls_that_stay_on_the_page_give_no_warning(crawl, serve):
+    handlers = ["openTab(1)", "goToSlide(2)", "history.go(-1)", "location = location.href"]
+    body = "".join(f'<button onclick="{each}">Press</button>' for each in handlers)
+    assert "Warning" not in crawl.run(serve({"/": page("Home", body=body)}).url).log
+
+
+def test_a_next_button_that_posts_its_form_is_said(crawl, serve):
+    body = f'{LIST}<form method="post"><input type="submit" name="go" value="Next"></form>'
+    server = serve({"/": page("Home", body=body)})
+    log = crawl.run(server.url).log
+    assert "(hidden_list)" in log and "--render" not in log
+    assert {hit.method for hit in server.hits} == {"GET"}
