@@ -10,7 +10,7 @@ from sitecrawler.page.access import is_for_signing_in
 from sitecrawler.page.summary import is_a_download
 
 # A response of fewer bytes may only acknowledge a command.
-_LEAST_DATA = 256
+LEAST_DATA = 256
 
 
 def risk_of_target(url: str, redirected_from: Sequence[str] = ()) -> Risk | None:
@@ -46,7 +46,7 @@ def is_safe_to_repeat(url: str, size: int) -> bool:
     address = address_of(url)
     words = [each for each in address.segments if each not in address.ids and each != "api"]
     is_plain = address.is_a_view(words) or not (words or address.choices)
-    return not risk_of_target(url) and (is_plain or size >= _LEAST_DATA)
+    return not risk_of_target(url) and (is_plain or size >= LEAST_DATA)
 
 
 def _needs_its_token(url: str, redirected_from: Sequence[str], has_verb: bool) -> bool:

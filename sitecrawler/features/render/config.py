@@ -13,6 +13,7 @@ class RenderConfig:
         self.render_concurrency = number("SITECRAWLER_RENDER_CONCURRENCY", int, 1)
         self.render_timeout = number("SITECRAWLER_RENDER_TIMEOUT", float, 1)
         self.render_scrolls = number("SITECRAWLER_RENDER_SCROLLS", int)
+        self.render_presses = number("SITECRAWLER_RENDER_PRESSES", int)
         self.render_memory = number("SITECRAWLER_RENDER_MEMORY_MB", int, 400) * 2**20
         self.user_agent = str(settings["USER_AGENT"] or "")
         self.max_size, self.backoff = config.max_size, config.backoff

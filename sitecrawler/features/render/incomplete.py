@@ -80,7 +80,7 @@ class IncompleteRenders:
     async def _handle_failed_request(
         self, entry: Entry, failed: FailedRequest, rendered: Markup, is_empty: bool
     ) -> None:
-        resource, failure = failed
+        resource, failure, _ = failed
         detail = f"it asked for {resource.url[:200]}: {failure.detail}"
         if failure.reason in (*_BY_CHOICE, Reason.ACTION):
             example = f"{entry.url} asked for {resource.url[:200]}"

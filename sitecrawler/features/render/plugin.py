@@ -155,13 +155,12 @@ class RenderPlugin(Plugin):
     ) -> Document:
         """Return a probe's page, rendered if a page of the crawl like it would be."""
         markup = await self.crawl.parser.read(page.html, partial(markup_of, page))
-        is_needed = self._why_required(request.url, markup) or self._sampler.needs_browser(
-            _template_of(request.url, markup)
-        )
+        template = _template_of(request.url, markup)
+        is_needed = self._why_required(request.url, markup) or self._sampler.needs_browser(template)
         if not (was_rendered or (markup.scripts and is_needed)):
             return page
         entry = Entry("", request.url)
-        snapshot = await self._renderer.render(entry, request, response)
+        snapshot = await self._renderer.render(entry, request, response, page.links, template.layout)
         await self._tracker.count(Why.PROBE)
         return (await self._parse_snapshot(Page(entry, response, page), snapshot)).document
 
@@ -199,7 +198,7 @@ class RenderPlugin(Plugin):
         entry, is_required = served.entry, self._why_required(served.entry.url, markup)
         facts_of(entry)["to_render"] = entry.facts["rendered"] = why  # a retry is rendered too
         try:
-            snapshot = await self._renderer.render(entry, request, served.response)
+            snapshot = await self._renderer.render(entry, request, served.response, served.document.links, template.layout)
         except RenderError as error:
             facts_of(entry)["was_stuck"] = error.is_stuck
             self._incomplete.handle_error(

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Collection
 from typing import Any
 
 from scrapy import Request
@@ -13,6 +14,7 @@ from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
 from sitecrawler.features.render.executable import find_browser
 from sitecrawler.features.render.facts import facts_of
+from sitecrawler.features.render.presses import ControlKinds
 from sitecrawler.features.render.snapshot import Snapshot
 from sitecrawler.features.render.tab import Tab
 from sitecrawler.features.render.traffic import FetchedPage, Traffic
@@ -33,8 +35,9 @@ class Renderer:
         self._crawl = crawl
         self._config = config
         self._downloads = downloads
+        self._kinds = ControlKinds()
 
-    async def render(self, entry: Entry, request: Request, response: Response) -> Snapshot:
+    async def render(self, entry: Entry, request: Request, response: Response, links: Collection[str], layout: str) -> Snapshot:
         """Return a snapshot. Raise `RenderError`, or `StoppingError` once the run is ending."""
         source = FetchedPage(
             entry.url,
@@ -42,6 +45,8 @@ class Renderer:
             None if request.meta.get("proxy") else response.ip_address,
             {name: plain.decode(entry.meta[name]) for name in _INHERITED if name in entry.meta},
             self._crawl.is_signed_in,
+            links,
+            layout,
         )
         work = asyncio.create_task(self._render(source, facts_of(entry).get("was_stuck", False)))
         end = asyncio.create_task(self._crawl.pacer.sleep(math.inf))
@@ -58,7 +63,7 @@ class Renderer:
     async def _render(self, source: FetchedPage, is_alone: bool) -> Snapshot:
         async with self.browser.context(is_alone) as context:
             tab = Tab(context, Traffic(source, self._downloads, self._crawl.gate), self._config)
-            return await tab.render(source.url, self._cookies_for(source))
+            return await tab.render(source.url, self._cookies_for(source), self._kinds, source.layout)
 
     def _cookies_for(self, source: FetchedPage) -> list[Any]:
         """Return the cookies that scripts may read. The jar adds the others to each request."""

@@ -1,6 +1,7 @@
 """What a render returns or raises. These types can be imported without Playwright."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecrawler.features.render.resources import Resource
@@ -20,6 +21,7 @@ class FailedRequest(NamedTuple):
 
     resource: Resource
     failure: Failure
+    is_not_found: bool = False  # which is how many lists say that they have ended
 
 
 class Navigation(NamedTuple):
@@ -30,15 +32,34 @@ class Navigation(NamedTuple):
     cookies: Sequence[str]  # name=value of each cookie that scripts had set by then
 
 
+class Unused(NamedTuple):
+    """A control that was not pressed, or not to its end."""
+
+    label: str
+    hides_more: bool  # it plainly hides more of a list
+    why: str  # with the remedy
+
+
+@dataclass
+class Pressed:
+    """What pressing a page's controls has given."""
+
+    has_rows: bool = False
+    links: dict[str, str] = field(default_factory=dict)  # the text of each, by URL
+    unused: list[Unused] = field(default_factory=list)
+
+
 class Snapshot(NamedTuple):
     """A page's HTML once its scripts have run, and what happened on the way."""
 
     html: str | None  # None if it is too large
     url: str  # in the address bar, before any scrolling
-    links: dict[str, str]  # the text of each link that was seen while scrolling, by URL
+    links: dict[str, str]  # the text of each link that was seen while scrolling or pressing, by URL
     navigation: Navigation | None
     is_settled: bool
     still_grows: bool  # when the limit on scrolling was reached
     failed_requests: list[FailedRequest]
     http_errors: list[FailedRequest]
     pending: list[Resource]  # the requests that had no response by the end
+    pressed: Pressed
+    data: list[Resource]  # the requests to the crawl's sites whose responses a script has read

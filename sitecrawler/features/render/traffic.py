@@ -4,7 +4,7 @@ import asyncio
 import base64
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from scrapy.http import Headers, Response
 from sitecrawler.core.gate import Gate
 from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.render.downloads import Download, Downloads
+from sitecrawler.features.render.press_guard import PressGuard
 from sitecrawler.features.render.resources import Resource
 from sitecrawler.features.render.snapshot import FailedRequest
 from sitecrawler.ledger.reasons import Reason
@@ -22,6 +23,7 @@ from sitecrawler.net.addresses import Realm, limit_for, realm_of_url
 from sitecrawler.net.failures import TOO_PRIVATE, StoppingError, status_failure
 from sitecrawler.net.retry import Failure
 from sitecrawler.utils.errors import CrawlError
+from sitecrawler.utils.headers import header
 
 _MAX_REQUESTS = 1000
 _MAX_POLLS = 20  # repeats of one request, while its responses differ only in digits
@@ -53,6 +55,8 @@ class FetchedPage(NamedTuple):
     address: IPv4Address | IPv6Address | None  # if it is known
     meta: Mapping[str, Any]  # what its requests inherit
     is_signed_in: bool
+    links: Collection[str]  # of its HTML
+    layout: str
 
 
 class Traffic:
@@ -70,6 +74,8 @@ class Traffic:
         self._unread: dict[str, float] = {}  # when each response was handed over
         self._announced: dict[str, float] = {}  # when, or 0 once it has arrived or ended
         self._tasks: set[asyncio.Task[None]] = set()
+        self.guard = PressGuard(gate, source.is_signed_in, source.links)
+        self.data: list[Resource] = []  # the requests to the crawl's sites that may have got some
         self.events = 0  # grows with any activity
         self.end_of_run: Exception | None = None
         self.failed_requests: list[FailedRequest] = []
@@ -149,7 +155,7 @@ class Traffic:
         if resource.type == "Document":
             has_page, self._has_page = self._has_page, True
             return None if has_page else self._source.response
-        if not resource.may_bring_content or resource.writes:
+        if self.guard.refuses(resource) or not resource.may_bring_content or resource.writes:
             return None
         may_write = self._source.is_signed_in and self._may_write(resource)
         if may_write and not self._gate.allows_action(resource.url):
@@ -194,13 +200,17 @@ class Traffic:
             self.failed_requests = [
                 each for each in self.failed_requests if each.resource.url != resource.url
             ]
-        if (
-            isinstance(response, Response)
-            and response.status >= 400
-            and resource.type != "Stylesheet"
-        ):
-            self.http_errors.append(FailedRequest(resource, status_failure(response.status, ())))
-        return response if isinstance(response, Response) else None
+        if not isinstance(response, Response):
+            return None
+        if not (resource.is_code or self.guard.control):
+            self.guard.loaded.append((resource, len(response.body)))
+            is_json = "json" in header(response.headers, "Content-Type") and response.status == 200
+            if resource.url in self._gate.scope and (resource.only_reads or is_json):
+                self.data.append(resource)
+        if response.status >= 400 and resource.type != "Stylesheet":
+            failure = status_failure(response.status, ())
+            self.http_errors.append(FailedRequest(resource, failure, response.status in (404, 410)))
+        return response
 
     def _note_failure(self, resource: Resource, failure: Failure) -> None:
         if resource.type != "Stylesheet" and len(self.failed_requests) < _MAX_REQUESTS:

@@ -1,0 +1,206 @@
+// Finds the controls that may bring more of a list, presses them, and tells what a press did.
+// `presses.py` decides which are pressed, and `press_guard.py` what they may request.
+
+const BUTTON = "button,input[type=button],input[type=submit],input[type=image],[role=button],[onclick]";
+const NO_CONTROL = "label,summary,select,textarea,video,audio,input:not([type=button],[type=submit],[type=image])";
+const DISABLED = ":disabled,[aria-disabled=true],[disabled],[class*=disabled i]";
+const NAMED_MORE = /(?:^|[\s_-])(?:next|(?:load|show)[_-]?more)(?:$|[\s_-])/i;
+const LONGEST_LABEL = 60;
+const NEAR = 200; // pixels between a list and its control
+const PATIENCE = 700; // how long a control that says "more" may take to begin
+
+const tried = []; // the controls that have had their turn
+let saysMore;
+let backup = null; // the page before the first press, to which only its lists' rows are added
+let turn = null; // the control that is being pressed
+
+function isRealLink(node) {
+  const href = node.localName === "a" && node.getAttribute("href")?.trim();
+  if (!href || /^(?:javascript:|#!?$)/i.test(href)) return false;
+  return !/^#(?![!/])/.test(href) || (!!document.getElementById(href.slice(1)) && !clickable.has(node));
+}
+
+function isHandled(node) {
+  if (node.matches(BUTTON) || node.localName === "a" || node.onclick || clickable.has(node)) return true;
+  const hasPointer = (each) => !!each && getComputedStyle(each).cursor === "pointer";
+  return hasPointer(node) && !hasPointer(node.parentElement);
+}
+
+// Returns the innermost elements that a script may handle, each with the views around it.
+function controlsIn(view, around = []) {
+  const { node } = view;
+  if (!isElement(node) || !(view.height || view.children.length)) return [];
+  if (isRealLink(node) || node.matches(NO_CONTROL)) return [];
+  // The crawler sends an ASP.NET postback itself.
+  if (/__doPostBack/.test(node.getAttribute("href") + node.getAttribute("onclick"))) return [];
+  const path = [view, ...around];
+  const inner = node.matches("button,a") ? [] : view.children.flatMap((child) => controlsIn(child, path));
+  if (inner.length || view.key.length > 2 * LONGEST_LABEL || !node.checkVisibility()) return inner;
+  if (!isHandled(node) || [...node.querySelectorAll("a,input,select")].length) return [];
+  const text = (node.innerText ?? node.textContent).trim().replace(/\s+/g, " ");
+  const names = ["aria-label", "title", "value"].map((name) => node.getAttribute(name));
+  const labels = [text, ...names, node.querySelector("img")?.alt].filter(Boolean);
+  const name = [node.id, node.getAttribute("class"), node.getAttribute("rel")].join(" ");
+  const label = labels[0] ?? "", number = /^\d{1,4}$/.test(text) ? +text : 0;
+  const isNamed = [name, node.parentElement?.getAttribute("class")].some((each) => NAMED_MORE.test(each));
+  const isHinted = !number && (isNamed || labels.some((each) => saysMore.test(each)));
+  const look = `${node.localName} ${node.classList[0] ?? ""} ${label || node.id + node.innerHTML.slice(0, 200)}`;
+  const kind = number ? "page number" : look.replace(/\d+/g, "0");
+  return label.length > LONGEST_LABEL ? [] : [{ node, path, label, number, isHinted, kind }];
+}
+
+const isEnabled = ({ path }) => !path.slice(0, 2).some(({ node }) => node.matches(DISABLED));
+
+// Returns the nearest list that a control follows or flanks, and the element that holds them both.
+function listBeside({ node, path, isHinted, number }, inControls) {
+  const own = node.getBoundingClientRect();
+  const isNear = (rows) => {
+    const [first, last] = [rows[0], rows.at(-1)].map((row) => row.node.getBoundingClientRect());
+    const mayBeAbove = isHinted || number;
+    const reach = mayBeAbove ? 3 * NEAR : NEAR;
+    return own.top < last.bottom + reach && own.bottom > first.top - (mayBeAbove ? reach : 0);
+  };
+  for (const [level, home] of path.slice(1).entries()) {
+    let best = null;
+    for (const view of [home, ...home.rows.filter((row) => row !== path[level]).flatMap((row) => [...viewsIn(row)])]) {
+      if (view.rows.length < 2) continue;
+      const items = view.rows.filter((row) => isElement(row.node) && row !== path[level] && !inControls.has(row.node));
+      const rows = items.filter((row) => areAlike(row, items[items.length >> 1]));
+      if (rows.length > Math.max(1, best?.rows.length ?? 0) && isNear(rows)) best = { node: view.node, rows, home };
+    }
+    if (best) return best;
+  }
+  return null;
+}
+
+// A control that other rows of its list have too acts on its row.
+function isInEachRow(control, others) {
+  const { path } = control;
+  return others.some((other) => {
+    if (other === control || other.path.length !== path.length || !areAlike(other, control)) return false;
+    const level = path.findIndex((view, place) => view === other.path[place]) - 1;
+    const isRow = (view) => partsOf(view).length > 1 && view.key.length > control.label.length + 2;
+    const isSamePlace = (view, place) => view.node.localName === other.path[place].node.localName;
+    const likes = () => path[level + 1].rows.filter((row) => areAlike(row, path[level]) && isRow(row));
+    return level > 0 && isRow(path[level]) && path.slice(0, level + 1).every(isSamePlace) && likes().length > 2;
+  });
+}
+
+// Returns the controls that are worth a press, the likeliest first, but for the kinds in `idle`.
+function candidatesBut(idle) {
+  const all = controlsIn(viewOfPage());
+  const counts = Map.groupBy(all, (each) => each.kind);
+  const isOnlyAControl = (control) => control.path.filter((view) => view.key === control.path[0].key);
+  const inControls = new Set(all.flatMap(isOnlyAControl).map((view) => view.node));
+  const isWorthALook = (each) =>
+    each.isHinted || (each.number ? each.number === 2 : counts.get(each.kind).length < 3 && !idle.includes(each.kind));
+  const candidates = all.filter((each) => isWorthALook(each) && isEnabled(each)).slice(0, 100).filter((control) => {
+    const { node, isHinted, number } = control;
+    const isInRow = !number && isInEachRow(control, all);
+    control.submits = node.form && /submit|image/.test(node.type) && node.form.getAttribute("method")?.toLowerCase();
+    if (!isHinted && (isInRow || (node.form && node.type === "submit"))) return false;
+    const list = (control.list = listBeside(control, inControls));
+    control.home = list?.home ?? control.path.at(-1);
+    control.place = homes.get(control.home.node)?.node ?? control.home.node;
+    // Only a section of a page may have a list of its own for each such control.
+    if (isInRow && (!list || counts.get(control.kind).some((each) => each !== control && each.path.includes(list.home)))) return false;
+    control.isHinted &&= !isInRow;
+    const isPaged = list && lists.some((each) => each.isPaged && each.node === list.node);
+    const wasTried = tried.some((each) => each.node === node || (each.kind === control.kind && each.place === control.place));
+    return !wasTried && (isHinted || (list && !isPaged));
+  });
+  // An arrow may lead to the last page, so the numbers go first.
+  const rank = ({ number, isHinted }) => (number ? 0 : isHinted ? 1 : 2);
+  const distance = ({ node, list }) =>
+    list && Math.abs(node.getBoundingClientRect().top - list.rows.at(-1).node.getBoundingClientRect().bottom);
+  return candidates.sort((one, other) => rank(one) - rank(other) || (rank(one) === 2 ? distance(one) - distance(other) : 0));
+}
+
+// Gives the next control its turn and describes it, or returns null. What a control that brought
+// nothing has left to timers is cancelled.
+function choose({ pattern, idle }) {
+  saysMore = new RegExp(pattern, "i");
+  if (turn && !turn.kept) for (const id of timers.keys()) if (!turn.timers.has(id)) clearTimeout(id);
+  const [control] = document.documentElement ? candidatesBut(idle) : [];
+  if (!control) return null;
+  tried.push(control);
+  turn = { ...control, timers: new Set(timers.keys()), presses: 0 };
+  const { kind, label, number, isHinted, list, submits } = control;
+  return { kind, label, is_number: !!number, is_hinted: isHinted, rows: list?.rows.length ?? 0, posts: submits === "post" };
+}
+
+// Finds the control of this turn again, since a pager is often built anew for each page.
+function current(page) {
+  const home = [...viewsIn(page)].find(({ node }) => node === turn.place || homes.get(node)?.node === turn.place);
+  const all = controlsIn(home ?? page).filter(isEnabled);
+  if (turn.number) return all.find(({ number }) => number === 2 + turn.presses);
+  return all.find(({ node }) => node === turn.node) ?? all.findLast(({ kind }) => kind === turn.kind);
+}
+
+const canPress = () => !!current(viewOfPage());
+
+// Presses the control of this turn. Returns false if it is gone or disabled.
+function press() {
+  backup ??= backUp();
+  const page = viewOfPage(), control = current(page);
+  Object.assign(turn, { page, url: location.href, links: linksInPage(), entries: navigation.currentEntry?.index });
+  attempts = { writes: [], links: [] };
+  if (!control) return false;
+  const { node } = control;
+  Object.assign(turn, { node, key: control.path[0].key, presses: turn.presses + 1 });
+  runs.clear();
+  progressAt = now();
+  expected = { text: last, until: turn.isHinted || turn.number ? now() + PATIENCE : 0 };
+  for (const list of lists) list.isRead = false;
+  for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) {
+    node.dispatchEvent(new PointerEvent(type, { bubbles: true, cancelable: true, composed: true, view: window }));
+  }
+  return true;
+}
+
+function linksInPage() {
+  const anchors = [...nodesIn(document)].filter((node) => node instanceof HTMLAnchorElement && isRealLink(node));
+  return new Map(anchors.map((node) => [node.href, node.textContent.slice(0, 200)]));
+}
+
+// Returns the URLs to which the page has tried to write, by a form or a beacon, since the last press.
+const writes = () => attempts.writes;
+
+// Keeps the rows that the last press has brought. Returns their number, and the new links.
+function collect() {
+  const changes = [...changesBetween(turn.page, viewOfPage())];
+  const routeOf = (url) => url.replace(/\?[^#]*|#(?![!/]).*/g, "");
+  const hasMoved = routeOf(location.href) !== routeOf(turn.url);
+  const change = changeOfList(changes), hasLeft = hasMoved && !(change && change.gone.length < 2);
+  const rows = change && !hasLeft ? keep(change) : 0;
+  const opened = [...(hasLeft ? [location.href] : []), ...(rows ? [] : attempts.links)];
+  const shown = hasLeft || rows ? [] : [...linksInPage()].filter(([url]) => !turn.links.has(url));
+  if (hasLeft && navigation.currentEntry?.index > turn.entries) history.back();
+  return { rows, hasLeft, links: [...opened.map((url) => [url, null]), ...shown] };
+}
+
+// Returns the change that shows more of a list. Without a hint, that takes rows like those beside
+// the control, which are not the same items in another currency or language.
+function changeOfList(changes) {
+  const isKept = ({ view }) => view.node === turn.kept?.node;
+  const isSure = turn.isHinted || turn.number;
+  const ofLists = changes.filter((each) => isKept(each) || isOfAList(each));
+  const change = innermost(ofLists.length || !turn.isHinted ? ofLists : changes);
+  if (!change || isSure || turn.kept) return change;
+  const { added, gone } = change, starts = (rows) => [...new Set(rows.map((row) => partsOf(row)[0]))];
+  const areSameItems = gone.length > 1 && starts(gone).length === gone.length && `${starts(gone)}` === `${starts(added)}`;
+  return !areSameItems && added.some((row) => areAlike(row, turn.list.rows[0])) ? change : null;
+}
+
+function keep({ old, view }) {
+  const list = lists.find(({ node }) => node === view.node) ?? new List(view.node, homes.get(view.node));
+  // What an earlier press has left in the list is no row of it, and neither is the control.
+  const earlier = keysOf(old.rows);
+  const isRow = ({ key, node }) => (list.keys.has(key) || !earlier.has(key)) && key !== turn.key && !isOverlay(node);
+  const count = list.merge(view.rows.filter(isRow), false);
+  if (!count) return 0;
+  list.rows = list.rows.filter(({ key }) => key !== turn.key);
+  if (!lists.includes(list)) lists.push(list);
+  turn.kept = Object.assign(list, { isPaged: true });
+  return count;
+}

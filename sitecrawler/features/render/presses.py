@@ -1,0 +1,169 @@
+"""Presses the controls that may bring more of a list, until nothing new comes."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from sitecrawler.features.actions import link_words
+from sitecrawler.features.render.press_guard import Control, Danger, Refusal, asks_for_a_page
+from sitecrawler.features.render.resources import Resource
+from sitecrawler.features.render.snapshot import FailedRequest, Pressed, Unused
+from sitecrawler.features.render.traffic import Traffic
+from sitecrawler.page import actions
+from sitecrawler.page.controls import SAYS_LOAD_MORE, SAYS_MORE
+
+if TYPE_CHECKING:
+    from sitecrawler.features.render.tab import Tab
+
+_MOST_CONTROLS = 30  # of one page
+_TRIES = 2  # of a control with no hint, on the pages of one layout
+_REMEMBERED = 10_000
+_IF_IT_READS = "if that only reads, crawl with a SITECRAWLER_FOLLOW_ACTIONS that matches it"
+
+
+class ControlKinds:
+    """What the presses of a run have shown of each kind of control."""
+
+    def __init__(self) -> None:
+        self.dropped: dict[str, Unused | None] = {}  # with what to say of a page that has one
+        self._useful: set[str] = set()
+        self._links: set[str] = set()  # that presses have led to
+        self._misses: dict[str, Counter[str]] = {}  # by layout
+
+    def idle_in(self, layout: str) -> list[str]:
+        misses = self._misses.get(layout, Counter()).items()
+        return [kind for kind, count in misses if count >= _TRIES and kind not in self._useful]
+
+    def learn(self, layout: str, kind: str, has_paid: bool, links: set[str]) -> None:
+        """Record a control's turn. A menu's button shows the same links on each page."""
+        for known in (self.dropped, self._useful, self._links, self._misses):
+            if len(known) > _REMEMBERED:
+                known.clear()
+        if has_paid:
+            self._useful.add(kind)
+        elif links <= self._links:
+            self._misses.setdefault(layout, Counter())[kind] += 1
+        self._links |= links
+
+
+class Presser:
+    """Gives each of one page's controls its turn."""
+
+    def __init__(
+        self, tab: "Tab", traffic: Traffic, kinds: ControlKinds, layout: str, limit: int
+    ) -> None:
+        self._tab = tab
+        self._traffic = traffic
+        self._guard = traffic.guard
+        self._kinds = kinds
+        self._layout = layout
+        self._limit = limit
+        self._presses = 0  # that have brought something
+        self._result = Pressed()
+
+    async def run(self) -> Pressed:
+        asked = {"pattern": SAYS_MORE.pattern, "idle": self._kinds.idle_in(self._layout)}
+        for _ in range(_MOST_CONTROLS):
+            if not (found := await self._tab.call("choose", asked)):
+                break
+            control = Control(**found)
+            if control.kind in self._kinds.dropped:
+                self._leave(self._kinds.dropped[control.kind])
+            elif control.posts:
+                why = "it submits a form by POST; give the list's further pages as start URLs"
+                self._leave(Unused(control.label, _says_load_more(control), why))
+            elif control.is_hinted or not _says_it_acts(control.label):
+                known = set(self._result.links)
+                await self._exhaust(control)
+                links = self._result.links.keys() - known
+                self._kinds.learn(self._layout, control.kind, self._guard.has_paid, links)
+        return self._result
+
+    async def _exhaust(self, control: Control) -> None:
+        """Press a control until it brings nothing, or up to the limit."""
+        guard, traffic = self._guard, self._traffic
+        guard.control, guard.has_paid = control, False
+        while self._presses < self._limit:
+            guard.refusals.clear()
+            earlier = [*traffic.failed_requests, *traffic.http_errors]
+            if await self._tab.call("press"):
+                await self._tab.settle()
+            elif guard.has_paid:  # a list may go on by scrolling once its button is gone
+                await self._tab.scroll()
+            else:
+                return
+            for url in await self._tab.call("writes"):
+                guard.refuses(Resource("Ping", "POST", str(url), {}))
+            # A press on "load more" may also be reported to a counter, which is merely refused.
+            is_trusted = control.is_hinted or control.is_number or guard.has_paid
+            is_clean = all(is_trusted and each.is_background for each in guard.refusals)
+            if not (is_clean and await self._collect(control)):
+                self._explain_end(control, earlier)
+                return
+            self._presses += 1
+        if self._is_plain(control) and await self._tab.call("canPress"):
+            why = (
+                f"the limit of {self._limit:,} presses was reached; "
+                "crawl with a higher SITECRAWLER_RENDER_PRESSES"
+            )
+            self._leave(Unused(control.label, True, why))
+
+    async def _collect(self, control: Control) -> bool:
+        """Keep what a press has brought. Return True if another press may bring more."""
+        found, links = await self._tab.call("collect"), self._result.links
+        if found["hasLeft"]:
+            await self._tab.settle()  # the page has been sent back to its own route
+        has_rows = await self._tab.walk() or bool(found["rows"])
+        self._guard.has_paid |= has_rows
+        self._result.has_rows |= has_rows
+        known = len(links)
+        for url, text in found["links"]:
+            if self._guard.may_follow(str(url)):
+                links.setdefault(str(url), " ".join(str(text or control.label).split()))
+            elif text is None:  # the press has led there, as against showing a link
+                resource = Resource("Document", "GET", str(url), {})
+                self._guard.refusals.append(Refusal(resource, Danger.UNKNOWN, False))
+        return has_rows or (len(links) > known and not found["hasLeft"])
+
+    def _explain_end(self, control: Control, earlier: list[FailedRequest]) -> None:
+        """Drop a control whose request was refused, and say if more of its list was out of reach."""
+        traffic, is_plain = self._traffic, self._is_plain(control)
+        refusals = sorted(self._guard.refusals, key=lambda each: each.is_background)
+        failed = [x for x in (*traffic.failed_requests, *traffic.http_errors) if x not in earlier]
+        if any(each.danger is Danger.LINKED for each in refusals):
+            return
+        # At the end of a list, a press may reach only a counter.
+        if refusals and not (self._guard.has_paid and refusals[0].is_background):
+            resource, danger, _ = refusals[0]
+            is_plain |= asks_for_a_page(resource)
+            why = f"it asks to {resource.method} {resource.url[:200]}, which may write"
+            unused = Unused(control.label, is_plain, f"{why}; {_IF_IT_READS}")
+            is_in_doubt = control.is_hinted or danger is Danger.UNKNOWN
+            self._kinds.dropped[control.kind] = unused if is_plain or is_in_doubt else None
+            self._leave(self._kinds.dropped[control.kind])
+        elif not (is_plain or any(asks_for_a_page(each.resource) for each in failed)):
+            # The page lacks nothing if some other button's request has failed.
+            traffic.failed_requests = [x for x in traffic.failed_requests if x not in failed]
+        elif failed := [each for each in failed if not each.is_not_found]:
+            resource, failure, _ = failed[0]
+            why = f"it asked for {resource.url[:200]}: {failure.detail}; try it in a browser"
+            self._leave(Unused(control.label, True, why))
+        elif traffic.pending:
+            why = "its data did not come in time; crawl with a higher SITECRAWLER_RENDER_TIMEOUT"
+            self._leave(Unused(control.label, True, why))
+
+    def _is_plain(self, control: Control) -> bool:
+        """Return True if a control that still works plainly hides more of a list."""
+        is_a_pager = bool(control.rows) and (control.is_hinted or control.is_number)
+        return self._guard.has_paid or is_a_pager or _says_load_more(control)
+
+    def _leave(self, unused: Unused | None) -> None:
+        if unused:
+            self._result.unused.append(unused)
+
+
+def _says_load_more(control: Control) -> bool:
+    return bool(SAYS_LOAD_MORE.search(control.label))
+
+
+def _says_it_acts(label: str) -> bool:
+    return actions.may_act(label) or link_words.may_act(link_words.words_in(label.lower()))
