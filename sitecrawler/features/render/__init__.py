@@ -6,6 +6,9 @@ copy. That is why this uses Playwright itself, and not scrapy-playwright, whose 
 fetching. Samples show which page templates need a browser (`templates.py`), and a page with scripts
 is held until its template's samples are in (`tracker.py`). Messages and stored records call a
 template a "kind" of page.
+
+A loaded page is scrolled, and then its controls are pressed (`presses.py`) behind a guard on its
+requests (`press_guard.py`). `lists.js` keeps the rows that either brings.
 """
 
 from enum import StrEnum
@@ -45,5 +48,5 @@ FEATURE = Feature(
     identity=lambda arguments: {"render": how.value} if (how := arguments.get("render")) else {},
     reporter=f"{__name__}.report.RenderReporter",
     was_on=when_in_identity("render"),
-    needs=("actions",),
+    needs=("actions", "controls"),
 )

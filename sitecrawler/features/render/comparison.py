@@ -1,16 +1,21 @@
 """Compares a rendered page with the served one, to find what its scripts added."""
 
+import re
 import time
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.render.markup import Markup, new_runs
+from sitecrawler.features.render.resources import Resource
 from sitecrawler.features.render.templates import Sample
 from sitecrawler.items import Page
 from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.document import Document
 from sitecrawler.utils.urls import is_http
+
+_TOKEN = re.compile(r"(?=[\w.-]*\d)[\w.-]{8,}")
 
 
 class Comparison:
@@ -50,3 +55,21 @@ class Comparison:
         pictures = ("http://" + key for key in document.pictures.keys() - document.beacons)
         urls = (*document.links, *(each for each in pictures if "/" in each[7:]))
         return {url for url in urls if is_http(url) and url in self._scope}
+
+
+def with_requests(sample: Sample, requests: Iterable[Resource], served: Document) -> Sample:
+    """Count a page's requests for data among what its scripts have added.
+
+    If they differ between the pages of a template, any page may get content of its own, even if the
+    samples got none. A token that the page does not have is taken to be random.
+    """
+
+    def unless_random(token: re.Match[str]) -> str:
+        return token[0] * (token[0] in served.html or token[0] in sample.url)
+
+    keys = set()
+    for method, url, body in (each.poll_key for each in requests):
+        path, _, query = url.partition("?")
+        values = _TOKEN.sub(unless_random, f"{query} {body.decode(errors='replace')}")
+        keys.add(f"{method} {path}?{values}")
+    return sample._replace(added=sample.added | keys, rendered=sample.rendered | keys)

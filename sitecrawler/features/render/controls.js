@@ -32,7 +32,7 @@ function controlsIn(view, around = []) {
   if (!isElement(node) || !(view.height || view.children.length)) return [];
   if (isRealLink(node) || node.matches(NO_CONTROL)) return [];
   // The crawler sends an ASP.NET postback itself.
-  if (/__doPostBack/.test(node.getAttribute("href") + node.getAttribute("onclick"))) return [];
+  if (/doPostBack/i.test(node.getAttribute("href") + node.getAttribute("onclick"))) return [];
   const path = [view, ...around];
   const inner = node.matches("button,a") ? [] : view.children.flatMap((child) => controlsIn(child, path));
   if (inner.length || view.key.length > 2 * LONGEST_LABEL || !node.checkVisibility()) return inner;

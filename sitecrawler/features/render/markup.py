@@ -1,6 +1,7 @@
 """Summarizes a page's HTML: its scripts, the empty elements that they may fill, and its text."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -15,8 +16,10 @@ MARKUP = "markup"  # the name of the page task
 _HANDLER = re.compile(r"\son(?:load|error)\s*=", re.IGNORECASE)
 _RUNNABLE = re.compile(r"|module|.*(?:java|ecma|j)script.*|.*babel", re.IGNORECASE)
 # Literals differ between pages of one template, and the code around them does not. But an empty
-# literal or a flag may be what tells the script to do nothing, so those are kept.
+# literal or a flag may be what tells the script to do nothing, and a URL what tells it to fetch
+# something, so those leave a mark.
 _LITERAL = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|\[\s*+\]""")
+_ADDRESS = re.compile(r"(?:https?:)?\.{0,2}\\?/\S*[^\s/]|[\w/-]+\.(?:json|html?|php|aspx?)\b\S*")
 _NAME = re.compile(r"\b[A-Za-z_]{3,}\b")
 _NUMBERED = re.compile(r"\b[^\W\d_]*+\d[^\W_]*")
 _WORD = re.compile(r"\w+(?:[.,]\d+)*")
@@ -37,6 +40,8 @@ _SPINNERS = (
 _HIDDEN = "[hidden],[style*='display:none'],[style*='display: none']"
 _NO_TEXT = "script,style,noscript,svg"
 _CONTROLS = "button,select,dialog,[role=dialog],[role=alertdialog],[role=tooltip]"
+_BUTTONS = "button,input[type=button],[role=button],[onclick]"
+_MAY_NAME_DATA = "body,main,article,section,aside,div,ul,ol,table,tbody,script"
 _NAVIGATION = "a,nav,header,footer"
 _MAX_CODE = 20_000
 _THIN = 120  # characters, or about twenty words
@@ -46,7 +51,7 @@ _FEW_LINKS = 3
 class Markup(NamedTuple):
     """The summary of a page's HTML, by which its template and its scripts' additions are found."""
 
-    scripts: frozenset[str]  # fingerprints, the same on all pages of a template
+    scripts: frozenset[str]  # fingerprints of them and their hooks, the same throughout a template
     slots: frozenset[str]  # the empty elements that a script might fill
     words: frozenset[str]
     runs: frozenset[str]  # runs of text. Those in buttons and dialogs count only with a digit
@@ -67,6 +72,7 @@ def markup_task(page: ParsedPage, renders_all: bool) -> Markup | None:
 def markup_of(page: Document, source: PageTree) -> Markup:
     tree = source.written()
     scripts = frozenset(filter(None, map(_script, tree.css("script,[onload],[onerror]"))))
+    hooks = frozenset(_hooks(tree) if scripts else ())
     spinners = ["spinner"] if tree.css_first(_SPINNERS) else []
     _remove(source, tree, _NO_TEXT)
     empty = filter(None, map(_slot, tree.css("body :is([id],[class],:empty)")))
@@ -80,7 +86,7 @@ def markup_of(page: Document, source: PageTree) -> Markup:
     _remove(source, tree, _NAVIGATION)
     own = sum(len(run) for run in _runs(tree) if not _PLACEHOLDER.fullmatch(run))
     is_shell = not own and len(page.links) < _FEW_LINKS and page.pictures.keys() <= page.beacons
-    return Markup(scripts, slots, words, runs, own < _THIN, is_shell)
+    return Markup(scripts | hooks, slots, words, runs, own < _THIN, is_shell)
 
 
 def new_runs(served: Markup, rendered: Markup) -> list[str]:
@@ -106,8 +112,23 @@ def _script(node: LexborNode) -> str:
         return _NUMBERED.sub("0", source.partition("?")[0].lstrip("./")[-200:])
     else:
         code = node.text()
-    code = _LITERAL.sub(lambda value: " " if value[0][1:-1].strip() else " null ", code[:_MAX_CODE])
+    code = _LITERAL.sub(_mark_of_literal, code[:_MAX_CODE])
     return " ".join(sorted(set(_NAME.findall(code)))) or code.strip()[:20]
+
+
+def _mark_of_literal(literal: re.Match[str]) -> str:
+    value = literal[0][1:-1].strip()
+    return " null " if not value else " a_URL " if _ADDRESS.fullmatch(value) else " "
+
+
+def _hooks(tree: LexborHTMLParser) -> Iterator[str]:
+    """Yield the names of the attributes that give a script a URL, and of the kinds of button."""
+    for node in tree.css(_MAY_NAME_DATA):
+        for name, value in node.attributes.items():
+            if name.startswith(("data-", "hx-")) and _ADDRESS.fullmatch(value or ""):
+                yield name
+    for node in tree.css(_BUTTONS):
+        yield _NUMBERED.sub("0", " ".join(["button", *(node.attrs.get("class") or "").split()[:1]]))
 
 
 def _slot(node: LexborNode) -> str:

@@ -17,6 +17,7 @@ class Why(StrEnum):
     SHELL = "shell"
     ROUTE = "route"
     TEMPLATE = "kind"
+    CONTROL = "control"
     SAMPLE = "sample"
     ALWAYS = "always"
     PROBE = "probe"
@@ -26,6 +27,7 @@ MEANINGS = {
     Why.SHELL: "its HTML is an empty shell",
     Why.ROUTE: "it is a hash route",
     Why.TEMPLATE: "scripts add content or links to pages of its kind",
+    Why.CONTROL: "it has a control that may bring more of a list",
     Why.SAMPLE: "as a sample, to see whether scripts add to pages of its kind",
     Why.ALWAYS: "render=always asks for it",
 }

@@ -17,8 +17,9 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.holds import HeldRow, Hold
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
+from sitecrawler.features.controls.facts import leave_unused
 from sitecrawler.features.render import Render
-from sitecrawler.features.render.comparison import Comparison
+from sitecrawler.features.render.comparison import Comparison, with_requests
 from sitecrawler.features.render.config import RenderConfig
 from sitecrawler.features.render.downloads import Downloads
 from sitecrawler.features.render.executable import find_browser
@@ -126,13 +127,14 @@ class RenderPlugin(Plugin):
         entry, facts = served.entry, facts_of(served.entry)
         for name in _STALE_FACTS:
             facts.pop(name, None)  # type: ignore[misc]
-        if not (self._renders_all or may_run_scripts(served.document)):
+        is_wanted = self._renders_all or served.document.button
+        if not (is_wanted or may_run_scripts(served.document)):
             return served
         markup = await self._markup_of(served)
-        if not (self._renders_all or markup.scripts):
+        if not (is_wanted or markup.scripts):
             return served
         template = _template_of(entry.url, markup)
-        if why := await self._why(entry, markup, template):
+        if why := await self._why(served, markup, template):
             self._sampling[template] += 1
             try:
                 page = await self._render(served, request, markup, template, why)
@@ -160,7 +162,9 @@ class RenderPlugin(Plugin):
         if not (was_rendered or (markup.scripts and is_needed)):
             return page
         entry = Entry("", request.url)
-        snapshot = await self._renderer.render(entry, request, response, page.links, template.layout)
+        snapshot = await self._renderer.render(
+            entry, request, response, page.links, template.layout
+        )
         await self._tracker.count(Why.PROBE)
         return (await self._parse_snapshot(Page(entry, response, page), snapshot)).document
 
@@ -176,9 +180,9 @@ class RenderPlugin(Plugin):
             return Why.ALWAYS
         return Why.ROUTE if "#" in url else Why.SHELL if markup.is_shell else None
 
-    async def _why(self, entry: Entry, markup: Markup, template: Template) -> Why | None:
+    async def _why(self, page: Page, markup: Markup, template: Template) -> Why | None:
         """Return the reason, if any, to render a page. Wait for a sample that may decide it."""
-        sampler = self._sampler
+        entry, sampler = page.entry, self._sampler
         if why := self._why_required(entry.url, markup) or facts_of(entry).get("to_render"):
             return Why(why)
         async with self._sampled:
@@ -187,6 +191,8 @@ class RenderPlugin(Plugin):
             )
         if template in sampler.proven:
             return Why.SHELL if markup.is_thin else Why.TEMPLATE
+        if page.document.button:
+            return Why.CONTROL
         return (
             Why.SAMPLE if sampler.wants_sample(template, markup.scripts, entry.is_start) else None
         )
@@ -198,7 +204,9 @@ class RenderPlugin(Plugin):
         entry, is_required = served.entry, self._why_required(served.entry.url, markup)
         facts_of(entry)["to_render"] = entry.facts["rendered"] = why  # a retry is rendered too
         try:
-            snapshot = await self._renderer.render(entry, request, served.response, served.document.links, template.layout)
+            snapshot = await self._renderer.render(
+                entry, request, served.response, served.document.links, template.layout
+            )
         except RenderError as error:
             facts_of(entry)["was_stuck"] = error.is_stuck
             self._incomplete.handle_error(
@@ -221,10 +229,17 @@ class RenderPlugin(Plugin):
                 await self._tracker.learn(template, sample._replace(is_decisive=True))
             raise
         await self._incomplete.review(entry, snapshot, rendered, has_gained)
+        for unused in snapshot.pressed.unused:
+            leave_unused(entry, *unused)
         if is_required:
             return page
         if template not in self._sampler.proven:
-            is_decisive = await self._comparison.user_fields_differ(served.document, page.document)
+            is_decisive = (
+                (has_gained and snapshot.pressed.has_rows)
+                or any(each.hides_more for each in snapshot.pressed.unused)
+                or await self._comparison.user_fields_differ(served.document, page.document)
+            )
+            sample = with_requests(sample, snapshot.data, served.document)
             await self._tracker.learn(template, sample._replace(is_decisive=is_decisive))
         if template in self._sampler.proven or (
             why is Why.TEMPLATE and "passed_over" in entry.facts

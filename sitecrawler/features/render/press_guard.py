@@ -131,7 +131,9 @@ def asks_for_a_page(resource: Resource) -> bool:
     """Return True if a request names a position in a list."""
     in_path = _NUMBERED_PAGE.findall(parse_url(resource.url).path.lower())
     named = [*_fields_of(resource).items(), *(each for each in in_path if len(each[0]) > 1)]
-    return any(_is_a_position(name) and re.search(r"^[\w=+-]*\d|^\w{12}", value) for name, value in named)
+    return any(
+        _is_a_position(name) and re.search(r"^[\w=+-]*\d|^\w{12}", value) for name, value in named
+    )
 
 
 def _has_a_verb(url: str) -> bool:
@@ -160,7 +162,9 @@ def _turns_the_page(resource: Resource, earlier: Resource, size: int) -> bool:
         if new.get(name, "").isdigit() and old.get(name) == "1" and not name.endswith("id")
     }
     positions = set(filter(_is_a_position, changed))
-    is_paging = bool(positions) and len(changed - positions) <= 1 and changed <= positions | counters
+    is_paging = (
+        bool(positions) and len(changed - positions) <= 1 and changed <= positions | counters
+    )
     return is_paging and resource.method == earlier.method and size >= LEAST_DATA
 
 

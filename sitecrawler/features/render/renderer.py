@@ -37,7 +37,14 @@ class Renderer:
         self._downloads = downloads
         self._kinds = ControlKinds()
 
-    async def render(self, entry: Entry, request: Request, response: Response, links: Collection[str], layout: str) -> Snapshot:
+    async def render(
+        self,
+        entry: Entry,
+        request: Request,
+        response: Response,
+        links: Collection[str],
+        layout: str,
+    ) -> Snapshot:
         """Return a snapshot. Raise `RenderError`, or `StoppingError` once the run is ending."""
         source = FetchedPage(
             entry.url,
@@ -63,7 +70,9 @@ class Renderer:
     async def _render(self, source: FetchedPage, is_alone: bool) -> Snapshot:
         async with self.browser.context(is_alone) as context:
             tab = Tab(context, Traffic(source, self._downloads, self._crawl.gate), self._config)
-            return await tab.render(source.url, self._cookies_for(source), self._kinds, source.layout)
+            return await tab.render(
+                source.url, self._cookies_for(source), self._kinds, source.layout
+            )
 
     def _cookies_for(self, source: FetchedPage) -> list[Any]:
         """Return the cookies that scripts may read. The jar adds the others to each request."""

@@ -24,6 +24,7 @@ _AS_COUNTED = {
     Why.SHELL: ("empty shell", ""),
     Why.ROUTE: ("hash route", ""),
     Why.TEMPLATE: ("page", " of a kind that scripts add to"),
+    Why.CONTROL: ("page", " with a control to press"),
     Why.SAMPLE: ("sample", ""),
     Why.ALWAYS: ("page", " by render=always"),
     Why.PROBE: ("probe", " for traps"),
