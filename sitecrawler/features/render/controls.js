@@ -2,7 +2,7 @@
 // `presses.py` decides which are pressed, and `press_guard.py` what they may request.
 
 const BUTTON = "button,input[type=button],input[type=submit],input[type=image],[role=button],[onclick]";
-const NO_CONTROL = "label,summary,select,textarea,video,audio,input:not([type=button],[type=submit],[type=image])";
+const NO_CONTROL = "[role=columnheader],[aria-sort],label,summary,select,textarea,video,audio,input:not([type=button],[type=submit],[type=image])";
 const DISABLED = ":disabled,[aria-disabled=true],[disabled],[class*=disabled i]";
 const NAMED_MORE = /(?:^|[\s_-])(?:next|(?:load|show)[_-]?more)(?:$|[\s_-])/i;
 const LONGEST_LABEL = 60;
@@ -143,7 +143,7 @@ const canPress = () => !!current(viewOfPage());
 function press() {
   backup ??= backUp();
   const page = viewOfPage(), control = current(page);
-  Object.assign(turn, { page, url: location.href, links: linksInPage(), entries: navigation.currentEntry?.index });
+  Object.assign(turn, { page, url: location.href, links: linksInPage(), wasPressed: !!control, entries: navigation.currentEntry?.index });
   attempts = { writes: [], links: [] };
   if (!control) return false;
   const { node } = control;
@@ -151,7 +151,7 @@ function press() {
   runs.clear();
   progressAt = now();
   expected = { text: last, until: turn.isHinted || turn.number ? now() + PATIENCE : 0 };
-  for (const list of lists) list.isRead = false;
+  if (turn.isHinted || turn.number) for (const list of lists) list.isRead = false;
   for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) {
     node.dispatchEvent(new PointerEvent(type, { bubbles: true, cancelable: true, composed: true, view: window }));
   }
@@ -168,9 +168,9 @@ const writes = () => attempts.writes;
 
 // Keeps the rows that the last press has brought. Returns their number, and the new links.
 function collect() {
-  const changes = [...changesBetween(turn.page, viewOfPage())];
+  const changes = [...changesBetween(turn.page, viewOfPage())].filter(({ added }) => added.length);
   const routeOf = (url) => url.replace(/\?[^#]*|#(?![!/]).*/g, "");
-  const hasMoved = routeOf(location.href) !== routeOf(turn.url);
+  const hasMoved = turn.wasPressed && routeOf(location.href) !== routeOf(turn.url);
   const change = changeOfList(changes), hasLeft = hasMoved && !(change && change.gone.length < 2);
   const rows = change && !hasLeft ? keep(change) : 0;
   const opened = [...(hasLeft ? [location.href] : []), ...(rows ? [] : attempts.links)];
@@ -185,7 +185,7 @@ function changeOfList(changes) {
   const isKept = ({ view }) => view.node === turn.kept?.node;
   const isSure = turn.isHinted || turn.number;
   const ofLists = changes.filter((each) => isKept(each) || isOfAList(each));
-  const change = innermost(ofLists.length || !turn.isHinted ? ofLists : changes);
+  const change = innermost(ofLists.length || turn.kept || !turn.isHinted ? ofLists : changes);
   if (!change || isSure || turn.kept) return change;
   const { added, gone } = change, starts = (rows) => [...new Set(rows.map((row) => partsOf(row)[0]))];
   const areSameItems = gone.length > 1 && starts(gone).length === gone.length && `${starts(gone)}` === `${starts(added)}`;
@@ -196,11 +196,11 @@ function keep({ old, view }) {
   const list = lists.find(({ node }) => node === view.node) ?? new List(view.node, homes.get(view.node));
   // What an earlier press has left in the list is no row of it, and neither is the control.
   const earlier = keysOf(old.rows);
-  const isRow = ({ key, node }) => (list.keys.has(key) || !earlier.has(key)) && key !== turn.key && !isOverlay(node);
+  const isRow = (row) => (list.keys.has(row.key) || !earlier.has(row.key)) && row.key !== turn.key && mayBeARow(row);
   const count = list.merge(view.rows.filter(isRow), false);
   if (!count) return 0;
   list.rows = list.rows.filter(({ key }) => key !== turn.key);
   if (!lists.includes(list)) lists.push(list);
-  turn.kept = Object.assign(list, { isPaged: true });
+  turn.kept = Object.assign(list, { isPaged: true, isRead: false });
   return count;
 }

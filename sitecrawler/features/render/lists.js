@@ -82,17 +82,22 @@ function* changesBetween(old, view) {
     if (before) yield* changesBetween(before, child);
   }
   const oldKeys = keysOf(old.rows), keys = keysOf(view.rows);
-  const added = view.rows.filter((row) => !oldKeys.has(row.key) && !isOverlay(row.node));
-  if (added.length) yield { old, view, added, gone: old.rows.filter((row) => !keys.has(row.key)) };
+  const added = view.rows.filter((row) => !oldKeys.has(row.key) && mayBeARow(row));
+  const gone = old.rows.filter((row) => !keys.has(row.key) && mayBeARow(row));
+  if (added.length || gone.length) yield { old, view, added, gone };
 }
 
 const wasReplacedBy = (old, node) => old.localName === node.localName && old.classList[0] === node.classList[0];
-const isOverlay = (node) => isElement(node) && (node.matches(OVERLAY) || getComputedStyle(node).position === "fixed");
+
+function mayBeARow({ node }) {
+  const isOverlay = isElement(node) && (node.matches(OVERLAY) || getComputedStyle(node).position === "fixed");
+  return !isOverlay && !lists.some((list) => node.contains(list.node));
+}
 
 // A list has grown, or several of its rows have changed.
 function isOfAList({ old, view, added, gone }) {
   const hasLikes = (row) => [view, old].some(({ rows }) => rows.filter((each) => areAlike(each, row)).length > 1);
-  return (added.length + gone.length > 2 || !gone.length) && added.some(hasLikes);
+  return added.length * gone.length !== 1 && (added.length ? added : gone).some(hasLikes);
 }
 
 // A change in a list changes all the elements around it too. So the list is the innermost element
@@ -144,6 +149,10 @@ class List {
     let rows = inReadingOrder(shown);
     const { pairs, shift, gone } = this.match(rows, isScrolled);
     const isKnown = (row) => this.keys.has(row.key);
+    for (const row of isScrolled ? rows.filter((each) => isKnown(each) && !pairs.has(each)) : []) {
+      const old = this.rows.findLast((each) => each.key === row.key && isInPlaceOf(each, row));
+      if (old) pairs.set(row, old); // it has come back
+    }
     const count = rows.filter((row) => (isScrolled ? !pairs.has(row) : !isKnown(row))).length;
     if (!count && !isScrolled) return 0;
     const hasGrown = rows.length > this.shown.length && gone.length <= Math.max(1, this.shown.length / 5);

@@ -1,8 +1,8 @@
 """Decides which requests a page may make once one of its controls has been pressed.
 
-A button is not meant for crawlers, so its GET may act as well as its POST. A request therefore needs
-evidence that it reads. The best is that it only turns the page of a request that the page made
-while it loaded. A session makes more evidence necessary, and so does a control with no telling words.
+A button is not meant for crawlers, so its GET may act as well as its POST. A request therefore
+needs evidence that it reads. The best is that it only turns the page of a request that the page
+made while it loaded. A session makes more evidence necessary, and so does a control with no hint.
 """
 
 import json

@@ -125,7 +125,7 @@ class Presser:
         return has_rows or (len(links) > known and not found["hasLeft"])
 
     def _explain_end(self, control: Control, earlier: list[FailedRequest]) -> None:
-        """Drop a control whose request was refused, and say if more of its list was out of reach."""
+        """Drop a control whose request was refused, and say if its list may go on."""
         traffic, is_plain = self._traffic, self._is_plain(control)
         refusals = sorted(self._guard.refusals, key=lambda each: each.is_background)
         failed = [x for x in (*traffic.failed_requests, *traffic.http_errors) if x not in earlier]

@@ -50,12 +50,13 @@ function findVirtualLists() {
     const isInBox = ({ view }) => box.contains(view.node) || box.contains(view.node.getRootNode().host ?? null);
     const change = box.scrollTop !== top && innermost(changes.filter((each) => isInBox(each) && !isKept(each)));
     if (!change) continue;
-    const { old, view, added } = change;
-    const list = new List(view.node, old), { pairs, shift } = list.match(view.rows, true);
-    const endOf = (rows) => rows.reduce((end, row) => Math.max(end, row.y), -Infinity);
-    if (shift > -1 && endOf(added) <= endOf(old.rows) + added[0].height / 2) continue;
+    const { old, view, gone } = change;
+    const list = new List(view.node, old), { shift } = list.match(view.rows, true);
+    const startOf = (rows) => rows.reduce((start, row) => Math.min(start, row.y), Infinity);
+    const hasMovedOn = shift < -1 || startOf(view.rows) > startOf(old.rows) + gone[0].height / 2;
+    if (!hasMovedOn || !view.rows.length) continue;
     lists.push(Object.assign(list, { box, page: viewOfPage() }));
-    if (!pairs.size) box.scrollTo({ top, behavior: "instant" }); // the round has skipped rows
+    if (shift > -1) box.scrollTo({ top, behavior: "instant" }); // the round may have skipped rows
   }
 }
 
@@ -81,7 +82,7 @@ async function walkThrough(list) {
     scan();
     if (steps && (isLoading || requests > sent)) return false;
     const rows = [...viewsIn(page)].find(({ node }) => node === list.node)?.rows ?? [];
-    if (!list.merge(rows, true) && steps) return false;
+    if (!list.merge(stretchInView(rows, box), true) && steps) return false;
     const top = box.scrollTop;
     box.scrollTo({ top: top + stepThrough(list), behavior: "instant" });
     if (box.scrollTop === top) return !steps;
@@ -90,11 +91,22 @@ async function walkThrough(list) {
   return false;
 }
 
+const edgeOf = (box) => (box === document.scrollingElement ? 0 : box.getBoundingClientRect().top);
+
+// Returns the unbroken run of rows that is in view. A list may leave old rows far away from it.
+function stretchInView(shown, box) {
+  const rows = inReadingOrder(shown.filter(({ node }) => isElement(node))), edge = edgeOf(box);
+  const isAfterGap = (row, place) => place > 0 && row.y > rows[place - 1].y + rows[place - 1].height + box.clientHeight;
+  const first = rows.findIndex(({ node }) => node.getBoundingClientRect().bottom > edge);
+  const start = rows.findLastIndex((row, place) => place <= first && isAfterGap(row, place));
+  const end = rows.findIndex((row, place) => place > first && isAfterGap(row, place));
+  return rows.slice(Math.max(start, 0), end < 0 ? undefined : end);
+}
+
 // Returns a distance after which the last rows are still in the page, so that the next can be joined
 // to them.
 function stepThrough({ box, shown }) {
-  const edge = box === document.scrollingElement ? 0 : box.getBoundingClientRect().top;
-  const tops = shown.filter(({ node }) => isElement(node)).map(({ node }) => node.getBoundingClientRect().top - edge);
+  const tops = shown.map(({ node }) => node.getBoundingClientRect().top - edgeOf(box));
   const step = Math.min(tops.at(-1) - tops[0], Math.max(tops.at(-1), box.clientHeight));
   return step > 0 ? 0.8 * step : box.clientHeight / 2;
 }

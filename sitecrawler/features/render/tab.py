@@ -145,7 +145,7 @@ class Tab:
             if self._still_grows:
                 break
             await self.settle()
-        before, self._virtual_rows = self._virtual_rows, state["rows"]
+        before, self._virtual_rows = self._virtual_rows, int(state["rows"])
         return self._virtual_rows > before
 
     async def _timed(self, name: str) -> Any:
