@@ -121,10 +121,10 @@ function candidatesBut(idle) {
 function choose({ pattern, idle }) {
   saysMore = new RegExp(pattern, "i");
   if (turn && !turn.kept) for (const id of timers.keys()) if (!turn.timers.has(id)) clearTimeout(id);
-  const [control] = document.documentElement ? candidatesBut(idle) : [];
+  const [control] = candidatesBut(idle);
   if (!control) return null;
   tried.push(control);
-  turn = { ...control, timers: new Set(timers.keys()), presses: 0 };
+  turn = { ...control, text: control.list?.node.textContent, timers: new Set(timers.keys()), presses: 0 };
   const { kind, label, number, isHinted, list, submits } = control;
   return { kind, label, is_number: !!number, is_hinted: isHinted, rows: list?.rows.length ?? 0, posts: submits === "post" };
 }
@@ -165,6 +165,8 @@ function linksInPage() {
 
 // Returns the URLs to which the page has tried to write, by a form or a beacon, since the last press.
 const writes = () => attempts.writes;
+
+const hasChangedList = () => !!turn.list && (!turn.list.node.isConnected || turn.list.node.textContent !== turn.text);
 
 // Keeps the rows that the last press has brought. Returns their number, and the new links.
 function collect() {

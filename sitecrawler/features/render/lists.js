@@ -38,7 +38,7 @@ function viewOf(node, scrolled = 0, depth = 0) {
   return view;
 }
 
-const viewOfPage = () => viewOf(document.documentElement);
+const viewOfPage = () => viewOf(document.documentElement ?? document.createElement("html"));
 
 function* viewsIn(top) {
   for (const open = [top]; open.length; ) {
@@ -74,6 +74,7 @@ function* changesBetween(old, view) {
     homes.set(view.node, homes.get(old.node));
     for (const list of lists) if (list.node === old.node) list.node = view.node;
   } else if (old.key === view.key) return;
+  if (!old.key && isOverlay(view.node)) return;
   const earlier = new Map(old.children.map((child) => [child.node, child]));
   const removed = old.children.filter(({ node }) => isElement(node) && !node.isConnected);
   for (const child of view.children.filter(({ node }) => isElement(node))) {
@@ -88,11 +89,8 @@ function* changesBetween(old, view) {
 }
 
 const wasReplacedBy = (old, node) => old.localName === node.localName && old.classList[0] === node.classList[0];
-
-function mayBeARow({ node }) {
-  const isOverlay = isElement(node) && (node.matches(OVERLAY) || getComputedStyle(node).position === "fixed");
-  return !isOverlay && !lists.some((list) => node.contains(list.node));
-}
+const isOverlay = (node) => isElement(node) && (node.matches(OVERLAY) || getComputedStyle(node).position === "fixed");
+const mayBeARow = ({ node }) => !isOverlay(node) && !lists.some((list) => node.contains(list.node));
 
 // A list has grown, or several of its rows have changed.
 function isOfAList({ old, view, added, gone }) {

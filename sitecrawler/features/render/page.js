@@ -197,7 +197,7 @@ async function settle() {
     const since = Math.max(began, progressAt, firedAt, changedAt < progressAt + REPEATS ? changedAt : 0);
     const isQuiet = now() - since >= QUIET && (!isEmpty || now() - progressAt >= QUIET_IF_EMPTY);
     const isWaiting = ([...timers.values()].some(isAwaited) || awaitsWorker() || awaitsPress()) && !(leaving && size < THIN);
-    const isSettled = isQuiet && !isWaiting && document.readyState === "complete";
+    const isSettled = isQuiet && !isWaiting && (!!attempts || document.readyState === "complete");
     if (isSettled || now() - began > SLICE) {
       return { isSettled, progress, length, isThin: size < THIN, url: location.href, leaves: !!leaving && !leaving.isLate };
     }

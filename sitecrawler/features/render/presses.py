@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sitecrawler.features.actions import link_words
 from sitecrawler.features.render.press_guard import Control, Danger, Refusal, asks_for_a_page
 from sitecrawler.features.render.resources import Resource
-from sitecrawler.features.render.snapshot import FailedRequest, Pressed, Unused
+from sitecrawler.features.render.snapshot import FailedRequest, Pressed, RenderError, Unused
 from sitecrawler.features.render.traffic import Traffic
 from sitecrawler.page import actions
 from sitecrawler.page.controls import SAYS_LOAD_MORE, SAYS_MORE
@@ -72,11 +72,21 @@ class Presser:
                 why = "it submits a form by POST; give the list's further pages as start URLs"
                 self._leave(Unused(control.label, _says_load_more(control), why))
             elif control.is_hinted or not _says_it_acts(control.label):
-                known = set(self._result.links)
-                await self._exhaust(control)
-                links = self._result.links.keys() - known
-                self._kinds.learn(self._layout, control.kind, self._guard.has_paid, links)
+                await self._try(control)
         return self._result
+
+    async def _try(self, control: Control) -> None:
+        result, kinds = self._result, self._kinds
+        known = set(result.links)
+        try:
+            await self._exhaust(control)
+        except RenderError as error:  # the page's next attempt goes without this control
+            unused = Unused(control.label, True, f"{error}; try it in a browser")
+            kinds.dropped[control.kind] = unused if self._is_plain(control) else None
+            raise
+        kinds.learn(self._layout, control.kind, self._guard.has_paid, result.links.keys() - known)
+        if control.kind in kinds.dropped and not (result.has_rows or control.is_hinted):
+            result.is_spoilt |= await self._tab.call("hasChangedList")
 
     async def _exhaust(self, control: Control) -> None:
         """Press a control until it brings nothing, or up to the limit."""

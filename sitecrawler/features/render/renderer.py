@@ -68,6 +68,11 @@ class Renderer:
             await asyncio.gather(work, end, return_exceptions=True)
 
     async def _render(self, source: FetchedPage, is_alone: bool) -> Snapshot:
+        snapshot = await self._load(source, is_alone)
+        # The control that spoilt the page is not pressed again.
+        return await self._load(source, is_alone) if snapshot.pressed.is_spoilt else snapshot
+
+    async def _load(self, source: FetchedPage, is_alone: bool) -> Snapshot:
         async with self.browser.context(is_alone) as context:
             tab = Tab(context, Traffic(source, self._downloads, self._crawl.gate), self._config)
             return await tab.render(

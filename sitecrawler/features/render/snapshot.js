@@ -33,5 +33,5 @@ function snapshot(largest) {
   return JSON.stringify({ html: html.length > largest ? null : html, links: [...links], navigation: leaving, read: [...read] });
 }
 
-const calls = { settle, scroll, walk, choose, canPress, press, writes, collect, snapshot };
+const calls = { settle, scroll, walk, choose, canPress, press, writes, hasChangedList, collect, snapshot };
 Object.defineProperty(window, "__sitecrawler", { value: Object.freeze(calls) });

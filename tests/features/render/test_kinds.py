@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fixtures.apps import data, script, shell
+from fixtures.apps import script, shell
 from fixtures.marks import redis_is_exhaustive
 from fixtures.pages import page, prose
 from fixtures.services import DOCUMENTATION, Nginx
@@ -13,8 +13,7 @@ BANNER = "<script src=/site.js></script>"
 _SITE_JS = """fetch('/ran?' + location.pathname);
     document.body.insertAdjacentHTML('beforeend',
         '<div>We use cookies. <a href=/terms>Terms</a></div>');
-    window.reviews && fetch('/api' + location.pathname)
-        .then(a => a.json()).then(t => reviews.innerHTML = t)"""
+    if (window.reviews) reviews.innerHTML = reviews.dataset.html"""
 
 
 def shop(articles, products, reviewed):
@@ -24,15 +23,14 @@ def shop(articles, products, reviewed):
         path, number = hit.path, hit.path.rpartition("/")[2]
         if path == "/site.js":
             return script(_SITE_JS)
-        if path.startswith("/api/"):
-            review = f"<p>{prose('review' + number)} <a href=/author/{number}>by</a>"
-            return data(review * (int(number) in reviewed))
         if path in ("/", "/index.html"):
             links = [f"/article/{n}" for n in range(articles)]
             return page("Home", *links, "/product/0", "/index.html", body=BANNER)
         if path.startswith("/product/"):
             onward = [f"/product/{int(number) + 1}"] * (int(number) + 1 < products)
-            return page(path, *onward, body="<div id=reviews></div>" + BANNER)
+            review = f"<p>{prose('review' + number)} <a href=/author/{number}>by</a>"
+            slot = f"<div id=reviews data-html='{review * (int(number) in reviewed)}'></div>"
+            return page(path, *onward, body=slot + BANNER)
         return page(path, body=BANNER * ("article" in path)) if "." not in path else None
 
     return site

@@ -64,10 +64,10 @@ def test_a_control_is_known_by_what_it_does(serve, crawl, browser):
         "unknown-words": (
             """<button onclick="list.innerHTML = list.innerHTML.replaceAll(' here', ' hier')"
                 hidden>Deutsch</button>
-            <button onclick="document.body.className = 'dark'; note.showModal()">Hilfe</button>
+            <button onclick="document.body.className = 'dark'; note.innerHTML = rows(70, 3);
+                note.showModal()">Hilfe</button>
             <dialog id=note></dialog><span id=more>Zeig her</span>""",
-            """note.innerHTML = rows(70, 3);
-            more.addEventListener('click', () => fetch(`/api/teil/${++at + 1}`).then(grow))""",
+            """more.addEventListener('click', () => fetch(`/api/teil/${++at + 1}`).then(grow))""",
         ),
         "wraps": ("<button onclick='list.innerHTML = rows(++at % 3 * 3 + 1, 3)'>▸</button>",),
         "repeats": (
@@ -75,7 +75,7 @@ def test_a_control_is_known_by_what_it_does(serve, crawl, browser):
         ),
         "routes": (
             """<button onclick="history.pushState(0, '', '/routed'); list.innerHTML = rows(80, 3)"
-                >Archiv</button> <button onclick="open(['/ope', 'ned'].join(''))">Karte</button>""",
+                >Archiv</button> <button onclick="window.open(['/ope', 'ned'].join(''))">Karte</button>""",
         ),
         "endless": ("<button onclick='add(rows(++at + 3, 1))'>Load more</button>",),
     }
