@@ -2,14 +2,20 @@
 // `presses.py` decides which are pressed, and `press_guard.py` what they may request.
 
 const BUTTON = "button,input[type=button],input[type=submit],input[type=image],[role=button],[onclick]";
-const NO_CONTROL = "[role=columnheader],[aria-sort],label,summary,select,textarea,video,audio,input:not([type=button],[type=submit],[type=image])";
+const NO_CONTROL =
+  "[role=columnheader],[aria-sort],label,summary,select,textarea,video,audio," +
+  "input:not([type=button],[type=submit],[type=image])";
+const OPENS_SOMETHING = "[aria-haspopup]:not([aria-haspopup=false]),[data-href]";
 const DISABLED = ":disabled,[aria-disabled=true],[disabled],[class*=disabled i]";
 const NAMED_MORE = /(?:^|[\s_-])(?:next|(?:load|show)[_-]?more)(?:$|[\s_-])/i;
+// The crawler follows a literal URL and sends an ASP.NET postback without a press.
+const NEEDS_NO_PRESS = /doPostBack|(?:location(?:\.\w+)?\s*[=(]|open\()\s*(['"])[^'"]*\1\s*(?:[,;)]|$)/im;
 const LONGEST_LABEL = 60;
 const NEAR = 200; // pixels between a list and its control
 const PATIENCE = 700; // how long a control that says "more" may take to begin
 
 const tried = []; // the controls that have had their turn
+const passedOver = new WeakSet();
 let saysMore;
 let backup = null; // the page before the first press, to which only its lists' rows are added
 let turn = null; // the control that is being pressed
@@ -31,8 +37,7 @@ function controlsIn(view, around = []) {
   const { node } = view;
   if (!isElement(node) || !(view.height || view.children.length)) return [];
   if (isRealLink(node) || node.matches(NO_CONTROL)) return [];
-  // The crawler sends an ASP.NET postback itself.
-  if (/doPostBack/i.test(node.getAttribute("href") + node.getAttribute("onclick"))) return [];
+  if (NEEDS_NO_PRESS.test(`${node.getAttribute("href")}\n${node.getAttribute("onclick")}`)) return [];
   const path = [view, ...around];
   const inner = node.matches("button,a") ? [] : view.children.flatMap((child) => controlsIn(child, path));
   if (inner.length || view.key.length > 2 * LONGEST_LABEL || !node.checkVisibility()) return inner;
@@ -86,55 +91,62 @@ function isInEachRow(control, others) {
   });
 }
 
-// Returns the controls that are worth a press, the likeliest first, but for the kinds in `idle`.
-function candidatesBut(idle) {
-  const all = controlsIn(viewOfPage());
-  const counts = Map.groupBy(all, (each) => each.kind);
-  const isOnlyAControl = (control) => control.path.filter((view) => view.key === control.path[0].key);
-  const inControls = new Set(all.flatMap(isOnlyAControl).map((view) => view.node));
-  const isWorthALook = (each) =>
-    each.isHinted || (each.number ? each.number === 2 : counts.get(each.kind).length < 3 && !idle.includes(each.kind));
-  const candidates = all.filter((each) => isWorthALook(each) && isEnabled(each)).slice(0, 100).filter((control) => {
-    const { node, isHinted, number } = control;
-    const isInRow = !number && isInEachRow(control, all);
-    control.submits = node.form && /submit|image/.test(node.type) && node.form.getAttribute("method")?.toLowerCase();
-    if (!isHinted && (isInRow || (node.form && node.type === "submit"))) return false;
-    const list = (control.list = listBeside(control, inControls));
-    control.home = list?.home ?? control.path.at(-1);
-    control.place = homes.get(control.home.node)?.node ?? control.home.node;
-    // Only a section of a page may have a list of its own for each such control.
-    if (isInRow && (!list || counts.get(control.kind).some((each) => each !== control && each.path.includes(list.home)))) return false;
-    control.isHinted &&= !isInRow;
-    const isPaged = list && lists.some((each) => each.isPaged && each.node === list.node);
-    const wasTried = tried.some((each) => each.node === node || (each.kind === control.kind && each.place === control.place));
-    return !wasTried && (isHinted || (list && !isPaged));
-  });
-  // An arrow may lead to the last page, so the numbers go first.
-  const rank = ({ number, isHinted }) => (number ? 0 : isHinted ? 1 : 2);
-  const distance = ({ node, list }) =>
-    list && Math.abs(node.getBoundingClientRect().top - list.rows.at(-1).node.getBoundingClientRect().bottom);
-  return candidates.sort((one, other) => rank(one) - rank(other) || (rank(one) === 2 ? distance(one) - distance(other) : 0));
+// Returns a control with its surroundings, or null if it is not worth a press.
+function candidateOf(control, all, inControls) {
+  const { node, kind, number } = control, method = node.form?.getAttribute("method") ?? "";
+  const submits = !!node.form && /submit|image/.test(node.type);
+  const isInRow = !number && isInEachRow(control, all);
+  if (!control.isHinted && (isInRow || submits || node.matches(OPENS_SOMETHING))) return null;
+  const list = listBeside(control, inControls), home = (list?.home ?? control.path.at(-1)).node;
+  const place = homes.get(home)?.node ?? home;
+  if (tried.some((each) => each.node === node || (each.kind === kind && each.place === place))) return null;
+  if (!control.isHinted && (!list || lists.some((each) => each.isPaged && each.node === list.node))) return null;
+  // Each section of a page may have a list and a control of its own, but a row may not.
+  const sharesHome = (other) => other !== control && other.kind === kind && other.path.includes(list.home);
+  const obstacle = isInRow && (!list || all.some(sharesHome)) ? "row" : submits && /post/i.test(method) ? "form" : "";
+  return { ...control, list, place, obstacle, isHinted: control.isHinted && !isInRow };
 }
 
-// Gives the next control its turn and describes it, or returns null. What a control that brought
+// Returns the likeliest control that has not had its turn, but for the kinds in `idle`.
+function nextCandidate(idle) {
+  const all = controlsIn(viewOfPage()), kinds = Map.groupBy(all, ({ kind }) => kind);
+  const wrappers = all.flatMap(({ path }) => path.filter((view) => view.key === path[0].key));
+  const inControls = new Set(wrappers.map((view) => view.node));
+  const inRows = tried.filter(({ obstacle }) => obstacle === "row").map(({ kind }) => kind);
+  const isLikely = ({ isHinted, number, kind }) =>
+    number ? number === 2 : isHinted ? !inRows.includes(kind) : kinds.get(kind).length < 3 && !idle.includes(kind);
+  // An arrow may lead to the last page, so the numbers go first. A control that is repeated goes last.
+  const rank = ({ number, isHinted, kind }) => (number ? 0 : kinds.get(kind).length > 2 ? 3 : isHinted ? 1 : 2);
+  for (const control of all.filter(isLikely).filter(isEnabled).sort((one, other) => rank(one) - rank(other))) {
+    const candidate = !passedOver.has(control.node) && candidateOf(control, all, inControls);
+    if (candidate) return candidate;
+    passedOver.add(control.node);
+  }
+  return null;
+}
+
+// Gives the next control its turn and describes it, or returns null. What a press that brought
 // nothing has left to timers is cancelled.
 function choose({ pattern, idle }) {
   saysMore = new RegExp(pattern, "i");
-  if (turn && !turn.kept) for (const id of timers.keys()) if (!turn.timers.has(id)) clearTimeout(id);
-  const [control] = candidatesBut(idle);
+  if (turn?.presses && !turn.kept) for (const id of timers.keys()) if (!turn.timers.has(id)) clearTimeout(id);
+  const control = nextCandidate(idle);
   if (!control) return null;
+  const { kind, label, number, isHinted, list, obstacle } = control;
   tried.push(control);
-  turn = { ...control, text: control.list?.node.textContent, timers: new Set(timers.keys()), presses: 0 };
-  const { kind, label, number, isHinted, list, submits } = control;
-  return { kind, label, is_number: !!number, is_hinted: isHinted, rows: list?.rows.length ?? 0, posts: submits === "post" };
+  turn = { ...control, text: list?.node.textContent, timers: new Set(timers.keys()), presses: 0 };
+  return { kind, label, is_number: !!number, is_hinted: isHinted, rows: list?.rows.length ?? 0, obstacle };
 }
 
 // Finds the control of this turn again, since a pager is often built anew for each page.
 function current(page) {
   const home = [...viewsIn(page)].find(({ node }) => node === turn.place || homes.get(node)?.node === turn.place);
   const all = controlsIn(home ?? page).filter(isEnabled);
-  if (turn.number) return all.find(({ number }) => number === 2 + turn.presses);
-  return all.find(({ node }) => node === turn.node) ?? all.findLast(({ kind }) => kind === turn.kind);
+  if (!turn.number) return all.find(({ node }) => node === turn.node) ?? all.findLast(({ kind }) => kind === turn.kind);
+  // A pager that shows its numbers in blocks has the way to the next block after them.
+  const last = all.findLastIndex(({ number }) => number), after = all[last + 1];
+  const isOfPager = last >= 0 && after?.path.slice(1, 4).includes(all[last].path[2]) && after.label.length < 4;
+  return all.find(({ number }) => number === 2 + turn.presses) ?? (isOfPager ? after : null);
 }
 
 const canPress = () => !!current(viewOfPage());
@@ -168,7 +180,8 @@ const writes = () => attempts.writes;
 
 const hasChangedList = () => !!turn.list && (!turn.list.node.isConnected || turn.list.node.textContent !== turn.text);
 
-// Keeps the rows that the last press has brought. Returns their number, and the new links.
+// Keeps the rows that the last press has brought. Returns their number, whether the page did not
+// even have them hidden, and the links that are new or were opened. The latter have no text.
 function collect() {
   const changes = [...changesBetween(turn.page, viewOfPage())].filter(({ added }) => added.length);
   const routeOf = (url) => url.replace(/\?[^#]*|#(?![!/]).*/g, "");
@@ -178,7 +191,9 @@ function collect() {
   const opened = [...(hasLeft ? [location.href] : []), ...(rows ? [] : attempts.links)];
   const shown = hasLeft || rows ? [] : [...linksInPage()].filter(([url]) => !turn.links.has(url));
   if (hasLeft && navigation.currentEntry?.index > turn.entries) history.back();
-  return { rows, hasLeft, links: [...opened.map((url) => [url, null]), ...shown] };
+  const texts = new Set(expected.text.split("\n"));
+  const isNew = rows > 0 && last.split("\n").filter((text) => !texts.has(text)).length >= Math.min(rows, 2);
+  return { rows, isNew, hasLeft, links: [...opened.map((url) => [url, null]), ...shown] };
 }
 
 // Returns the change that shows more of a list. Without a hint, that takes rows like those beside
@@ -186,12 +201,15 @@ function collect() {
 function changeOfList(changes) {
   const isKept = ({ view }) => view.node === turn.kept?.node;
   const isSure = turn.isHinted || turn.number;
-  const ofLists = changes.filter((each) => isKept(each) || isOfAList(each));
+  const isLikeRow = (view) => !!turn.list && areAlike(view, turn.list.rows[0]);
+  const isBatch = (view) => view.rows.some((row) => isLikeRow(row) || row.rows.some(isLikeRow));
+  const hasBatch = ({ added, gone }) => !gone.length && added.some(isBatch);
+  const ofLists = changes.filter((each) => isKept(each) || isOfAList(each) || hasBatch(each));
   const change = innermost(ofLists.length || turn.kept || !turn.isHinted ? ofLists : changes);
   if (!change || isSure || turn.kept) return change;
-  const { added, gone } = change, starts = (rows) => [...new Set(rows.map((row) => partsOf(row)[0]))];
-  const areSameItems = gone.length > 1 && starts(gone).length === gone.length && `${starts(gone)}` === `${starts(added)}`;
-  return !areSameItems && added.some((row) => areAlike(row, turn.list.rows[0])) ? change : null;
+  const { added, gone } = change;
+  const areSameItems = gone.length > 1 && startsOf(gone).length === gone.length && `${startsOf(gone)}` === `${startsOf(added)}`;
+  return !areSameItems && (added.some(isLikeRow) || hasBatch(change)) ? change : null;
 }
 
 function keep({ old, view }) {

@@ -10,12 +10,13 @@ const homes = new WeakMap(); // each node's view in the last backup, or that of 
 const isElement = (node) => node.nodeType === Node.ELEMENT_NODE;
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const partsOf = (view) => view.key.split("\n").slice(0, -1);
+const startOf = (view) => view.key.slice(0, view.key.indexOf("\n"));
+const startsOf = (views) => [...new Set(views.map(startOf))];
 const keysOf = (views) => new Set(views.map((view) => view.key));
 const isInPlaceOf = (one, other) => Math.abs(one.y - other.y) < 2 && Math.abs(one.x - other.x) < 2;
 
-// A view is what a node shows at one moment. Its key has a line for each visible text and link, or
-// for each picture if it has no text. Its rows are the children that show something. Its position
-// does not change with scrolling.
+// A view is what a node shows at one moment. Its key has a line for each visible text and link.
+// Its rows are the children that show something. Its position does not change with scrolling.
 function viewOf(node, scrolled = 0, depth = 0) {
   const view = { node, key: "", children: [], rows: [], x: 0, y: 0, height: 0, hasText: false };
   if (!isElement(node)) {
@@ -30,10 +31,10 @@ function viewOf(node, scrolled = 0, depth = 0) {
   view.children = childrenOf(node).map((child) => viewOf(child, scrolled + node.scrollTop, depth + 1));
   view.rows = view.children.filter((child) => child.key);
   view.hasText = view.rows.some((row) => row.hasText);
-  const address = node.getAttribute(node.localName === "img" ? "src" : "href");
+  const isImage = node.localName === "img", address = node.getAttribute(isImage ? "src" : "href");
+  // A picture's address may change as it loads, so it counts only where there is nothing else.
   const shown = view.rows.filter((row) => !(view.hasText && row.isPicture));
-  view.isPicture = !view.hasText && (node.localName === "img" || shown.every((row) => row.isPicture));
-  if (address && node.localName !== "img") view.isPicture = false;
+  view.isPicture = isImage || (!address && !view.hasText && shown.every((row) => row.isPicture));
   view.key = (address ? address + "\n" : "") + shown.map((row) => row.key).join("");
   return view;
 }
@@ -63,8 +64,8 @@ function areAlike({ node: one }, { node: other }) {
   if (!isElement(one) || one.localName !== other.localName) return false;
   const classes = [...one.classList];
   if (classes.some((name) => other.classList.contains(name))) return true;
-  const start = (node) => [node.firstElementChild?.localName, node.firstElementChild?.className].join();
-  return start(one) === start(other) && (!classes.length || !other.classList.length || one.children.length > 1);
+  const first = (node) => [node.firstElementChild?.localName, node.firstElementChild?.className].join();
+  return first(one) === first(other) && (!classes.length || !other.classList.length || one.children.length > 1);
 }
 
 // Yields each element that differs between two views, the innermost first. An element that a script
@@ -136,8 +137,12 @@ class List {
     const pairs = new Map(), taken = new Set();
     for (const row of rows) {
       const reach = !isUnique(row) ? row.height / 2 : isScrolled ? 3 * row.height : Infinity;
-      const old = earlier.get(row.key)?.find((each) => !taken.has(each) && Math.abs(row.y - each.y - shift) <= reach);
-      if (old) taken.add(pairs.set(row, old).get(row));
+      const isNear = (each) => !taken.has(each) && Math.abs(row.y - each.y - shift) <= reach;
+      const hasComeBack = (each) => each.key === row.key && !taken.has(each) && isInPlaceOf(each, row);
+      const old = earlier.get(row.key)?.find(isNear) ?? (isScrolled && this.keys.has(row.key) && this.rows.findLast(hasComeBack));
+      if (!old) continue;
+      pairs.set(row, old);
+      taken.add(old);
     }
     return { pairs, shift, gone: this.shown.filter((old) => !taken.has(old)) };
   }
@@ -146,44 +151,46 @@ class List {
   merge(shown, isScrolled) {
     let rows = inReadingOrder(shown);
     const { pairs, shift, gone } = this.match(rows, isScrolled);
-    const isKnown = (row) => this.keys.has(row.key);
-    for (const row of isScrolled ? rows.filter((each) => isKnown(each) && !pairs.has(each)) : []) {
-      const old = this.rows.findLast((each) => each.key === row.key && isInPlaceOf(each, row));
-      if (old) pairs.set(row, old); // it has come back
-    }
-    const count = rows.filter((row) => (isScrolled ? !pairs.has(row) : !isKnown(row))).length;
+    const count = rows.filter((row) => !(isScrolled ? pairs.has(row) : this.keys.has(row.key))).length;
     if (!count && !isScrolled) return 0;
-    const hasGrown = rows.length > this.shown.length && gone.length <= Math.max(1, this.shown.length / 5);
-    const isNextPage = !isScrolled && !hasGrown;
-    if (isNextPage) {
-      // Known rows at its edges are headings or an overlap. One in between is a true repeat, unless
-      // its link shows it to be the same item.
-      const isNew = (row) => !isKnown(row);
-      const between = new Set(rows.slice(rows.findIndex(isNew), rows.findLastIndex(isNew) + 1));
-      for (const row of between) pairs.delete(row);
-      const isRepeat = (row) => between.has(row) && !row.node.querySelector?.("a[href]");
-      rows = rows.filter((row) => pairs.has(row) || isNew(row) || isRepeat(row));
-    }
-    // A row takes the place of its own placeholder, or of the column or group that it has extended.
+    const isLonger = rows.length > this.shown.length;
+    const isNextPage = !isScrolled && !(isLonger && gone.length <= Math.max(1, this.shown.length / 5));
+    if (isNextPage) rows = this.withoutOverlap(rows, pairs);
+    // A row takes the place of its placeholder, of the text or the column that it extends, and of
+    // its own earlier version.
+    const isStill = !isNextPage && Math.abs(shift) < 2, mayBeRedrawn = isLonger && startsOf(gone).length === gone.length;
+    const isUpdate = (row, old) =>
+      isStill || row.key.startsWith(old.key.replace(/\s*(?:…|\.\.\.)\n$/, "")) || (mayBeRedrawn && startOf(row) === startOf(old));
     for (const row of rows.filter((each) => !pairs.has(each))) {
-      const isUpdated = (old) =>
-        isInPlaceOf(old, row) && (row.key.startsWith(old.key) || (!isNextPage && Math.abs(shift) < 2));
-      const place = gone.findIndex(isUpdated);
+      const place = gone.findIndex((old) => isInPlaceOf(old, row) && isUpdate(row, old));
       if (place >= 0) pairs.set(row, gone.splice(place, 1)[0]);
     }
-    const places = new Map(this.rows.map((row, place) => [row, place]));
+    this.insert(rows, pairs);
+    return count;
+  }
+
+  // Known rows at the edges of a page are headings or an overlap. One in between is a true repeat,
+  // unless its link shows it to be the same item.
+  withoutOverlap(rows, pairs) {
+    const isNew = (row) => !this.keys.has(row.key);
+    const between = new Set(rows.slice(rows.findIndex(isNew), rows.findLastIndex(isNew) + 1));
+    for (const row of between) pairs.delete(row);
+    const isRepeat = (row) => between.has(row) && !row.node.querySelector?.("a[href]") && !row.node.href;
+    return rows.filter((row) => pairs.has(row) || isNew(row) || isRepeat(row));
+  }
+
+  // Puts each row in the place of its counterpart, or else before the row that follows it.
+  insert(rows, pairs) {
     let next = this.rows.length;
     for (const row of rows.toReversed()) {
-      const old = pairs.get(row);
+      const old = pairs.get(row), place = old ? this.rows.lastIndexOf(old) : -1;
       row.copy = old?.key === row.key ? old.copy : copyOf(row.node);
       row.children = row.rows = [];
-      if (old && places.get(old) < next) this.rows[(next = places.get(old))] = row;
-      else if (old) this.rows[this.rows.indexOf(old)] = row;
-      else this.rows.splice(next, 0, row);
+      if (place < 0) this.rows.splice(next, 0, row);
+      else [this.rows[place], next] = [row, Math.min(next, place)];
       this.keys.add(row.key);
     }
     this.shown = rows;
-    return count;
   }
 
   // Puts all the rows into the backup, in place of those that it has.

@@ -40,7 +40,7 @@ _SPINNERS = (
 _HIDDEN = "[hidden],[style*='display:none'],[style*='display: none']"
 _NO_TEXT = "script,style,noscript,svg"
 _CONTROLS = "button,select,dialog,[role=dialog],[role=alertdialog],[role=tooltip]"
-_BUTTONS = "button,input[type=button],[role=button],[onclick]"
+_BUTTONS = "button,input[type=button],[role=button],[onclick],a[href='#']"
 _MAY_NAME_DATA = "body,main,article,section,aside,div,ul,ol,table,tbody,script"
 _NAVIGATION = "a,nav,header,footer"
 _MAX_CODE = 20_000

@@ -211,6 +211,10 @@ wrap(EventTarget.prototype, "addEventListener", (add, target, values) => {
   if (target && /^(?:click|mousedown|pointerdown)$/.test(values[0])) clickable.add(target);
   return Reflect.apply(add, target, values);
 });
+wrap(window, "requestAnimationFrame", (...call) => {
+  listens = true; // it may look at the scroll position in each frame
+  return Reflect.apply(...call);
+});
 wrap(IntersectionObserver.prototype, "observe", (...call) => {
   observes = true;
   return Reflect.apply(...call);

@@ -16,10 +16,10 @@ from sitecrawler.core.gate import Gate
 from sitecrawler.features.actions.link_address import address_of, is_a_pager
 from sitecrawler.features.actions.link_words import may_act, words_in
 from sitecrawler.features.actions.screen import Risk
-from sitecrawler.features.actions.unlabelled import LEAST_DATA, risk_of_target
+from sitecrawler.features.actions.unlabelled import LEAST_DATA, is_safe_to_repeat, risk_of_target
 from sitecrawler.features.render.resources import Resource
 from sitecrawler.page.actions import acts
-from sitecrawler.utils.urls import is_http, parse_url
+from sitecrawler.utils.urls import parse_url
 
 _LONGEST_COMMAND = 2  # in words
 _SKIPS = re.compile(r"skip|from|first|pg")
@@ -34,7 +34,11 @@ class Control(NamedTuple):
     is_number: bool  # it is one of a pager's numbers
     is_hinted: bool  # its words or its name say "more" or "next"
     rows: int  # of the list beside it
-    posts: bool  # it submits a form by POST
+    obstacle: str  # "form" if it submits one by POST, or "row" if each row of a list has one
+
+    @property
+    def is_a_guess(self) -> bool:
+        return not (self.is_hinted or self.is_number)
 
 
 class Danger(Enum):
@@ -50,7 +54,7 @@ class Refusal(NamedTuple):
 
     resource: Resource
     danger: Danger
-    is_background: bool  # it goes to another site, or to where the page sent one before any press
+    is_background: bool  # it seems to be a counter's, and not what the control is for
 
 
 class PressGuard:
@@ -60,7 +64,7 @@ class PressGuard:
         self._gate = gate
         self._is_signed_in = is_signed_in
         self._links = links
-        self._endpoints: set[str] = set()  # of all requests before the first press
+        self._earlier: set[object] = set()  # the keys and endpoints of requests before any press
         self.loaded: list[tuple[Resource, int]] = []  # those that got data, and its size
         self.control: Control | None = None
         self.has_paid = False  # the control has brought rows
@@ -68,25 +72,33 @@ class PressGuard:
 
     def refuses(self, resource: Resource) -> bool:
         if not self.control:
-            self._endpoints.add(resource.endpoint)
+            self._earlier |= {resource.poll_key, resource.endpoint}
         elif danger := self._danger_of(resource, self.control):
-            is_background = resource.url not in self._gate.scope or (
-                resource.endpoint in self._endpoints and not asks_for_a_page(resource)
-            )
+            is_background = self._is_background(resource, self.control)
             self.refusals.append(Refusal(resource, danger, is_background))
             return True
         return False
 
-    def may_follow(self, url: str) -> bool:
-        """Return True if a URL that a press has led to is as safe as any link of the page."""
-        if not is_http(url) or self._gate.allows_action(url):
-            return is_http(url)
-        address = address_of(url)
+    def may_follow(self, url: str, is_shown: bool) -> bool:
+        """Return True if a link that a press has shown, or a URL that it has opened, is safe."""
+        if self._gate.allows_action(url) or url not in self._gate.scope:
+            return True
         if risk_of_target(url) or _has_a_verb(url):
             return False
-        is_plain = not (address.ids or address.choices) or address.is_an_entry(())
-        is_a_page = is_plain or address.is_a_view() or asks_for_a_page(Resource("", "GET", url, {}))
-        return is_a_page or not self._is_signed_in
+        address = address_of(url)
+        if address.is_a_view() or address.is_an_entry(()) or address.is_file:
+            return True
+        is_a_link = is_shown or not (self.control and self.control.is_a_guess)
+        is_plain = not (address.ids or address.choices)
+        return (is_a_link and is_plain) if self._is_signed_in else (is_a_link or is_plain)
+
+    def _is_background(self, resource: Resource, control: Control) -> bool:
+        if resource.writes:
+            return False
+        if resource.url not in self._gate.scope or resource.poll_key in self._earlier:
+            return True
+        is_known = resource.endpoint in self._earlier and not asks_for_a_page(resource)
+        return is_known and not control.is_a_guess
 
     def _danger_of(self, resource: Resource, control: Control) -> Danger | None:
         url = resource.url
@@ -95,36 +107,39 @@ class PressGuard:
         is_file = resource.is_code and parse_url(url).extension in (".js", ".mjs", ".css")
         if is_file or self._gate.allows_action(url):
             return None
-        if resource.method == "GET" and not resource.may_bring_content:
-            return None  # a picture or a font, which is never sent
+        is_never_sent = resource.method == "GET" and not resource.may_bring_content
+        if is_never_sent or resource.method == "OPTIONS":
+            return None
         if not resource.may_bring_content or acts(url) or address_of(url).names_an_act():
             return Danger.WRITES
         if any(_turns_the_page(resource, *each) for each in self.loaded):
             return None
         if resource.method == "POST":
             return None if resource.only_reads else Danger.WRITES
-        if url in self._links:
+        if url in self._links and not self._gate.refusal(url):
             return Danger.LINKED
         return None if self._seems_to_read(resource, control) else Danger.UNKNOWN
 
     def _seems_to_read(self, resource: Resource, control: Control) -> bool:
         address, risk = address_of(resource.url), risk_of_target(resource.url)
-        is_paging, is_trusted = asks_for_a_page(resource), control.is_hinted or control.is_number
+        is_paging = asks_for_a_page(resource)
         if self.has_paid:
             return is_paging or risk is not Risk.NEVER
-        if _has_a_verb(resource.url):
+        names_an_item = any(name == "id" for name, _ in address.choices)
+        if _has_a_verb(resource.url) or (names_an_item and not control.is_hinted):
             return False
         if self._is_signed_in and resource.url in self._gate.scope:
-            if is_trusted:
-                return risk is not Risk.NEVER and (is_paging or address.is_a_view())
-            return is_paging and not (risk or address.choices)
+            if control.is_a_guess:
+                return is_paging and not (risk or address.choices)
+            return risk is not Risk.NEVER and (is_paging or address.is_a_view())
         if is_paging or risk is Risk.NEVER:
             return is_paging
         # A list's first press asks for its second part, or for what follows its rows.
-        onwards = {str(number) for number in (0, 1, 2, control.rows, control.rows + 1)}
-        values = [value for _, value in address.choices]
-        names_an_item = any(name.endswith("id") for name, _ in address.choices)
-        return control.is_hinted or (not names_an_item and onwards >= {*address.ids, *values})
+        onwards = {"2", str(control.rows), str(control.rows + 1)}
+        return control.is_hinted or (
+            onwards >= address.ids.intersection(address.segments)
+            and all(x in {*onwards, "1"} and not name.endswith("id") for name, x in address.choices)
+        )
 
 
 def asks_for_a_page(resource: Resource) -> bool:
@@ -144,13 +159,13 @@ def _has_a_verb(url: str) -> bool:
 
 
 def _is_a_position(name: str) -> bool:
-    return is_a_pager(name) or bool(_SKIPS.fullmatch(name))
+    return (is_a_pager(name) and name != "v") or bool(_SKIPS.fullmatch(name))
 
 
 def _turns_the_page(resource: Resource, earlier: Resource, size: int) -> bool:
     """Return True if a request repeats an earlier one for data, or asks for another page of it."""
     if resource.poll_key == earlier.poll_key and resource.method == "GET":
-        return True
+        return is_safe_to_repeat(resource.url, size)
     if resource.poll_key[1].partition("?")[0] != earlier.poll_key[1].partition("?")[0]:
         return False
     new, old = _fields_of(resource), _fields_of(earlier)

@@ -10,6 +10,7 @@ from sitecrawler.features.render.snapshot import FailedRequest, Pressed, RenderE
 from sitecrawler.features.render.traffic import Traffic
 from sitecrawler.page import actions
 from sitecrawler.page.controls import SAYS_LOAD_MORE, SAYS_MORE
+from sitecrawler.utils.urls import is_http
 
 if TYPE_CHECKING:
     from sitecrawler.features.render.tab import Tab
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _MOST_CONTROLS = 30  # of one page
 _TRIES = 2  # of a control with no hint, on the pages of one layout
 _REMEMBERED = 10_000
+_GIVE_URLS = "so give the pages behind it in a list of URLs"
 _IF_IT_READS = "if that only reads, crawl with a SITECRAWLER_FOLLOW_ACTIONS that matches it"
 
 
@@ -65,14 +67,21 @@ class Presser:
         for _ in range(_MOST_CONTROLS):
             if not (found := await self._tab.call("choose", asked)):
                 break
-            control = Control(**found)
+            control, self._guard.has_paid = Control(**found), False
             if control.kind in self._kinds.dropped:
                 self._leave(self._kinds.dropped[control.kind])
-            elif control.posts:
-                why = "it submits a form by POST; give the list's further pages as start URLs"
-                self._leave(Unused(control.label, _says_load_more(control), why))
+            elif control.obstacle == "form":
+                why = f"it submits a form by POST, {_GIVE_URLS}"
+                self._leave(Unused(control.label, self._is_plain(control), why))
+            elif control.obstacle:
+                if _says_load_more(control):
+                    self._leave(Unused(control.label, False, f"each row has one, {_GIVE_URLS}"))
             elif control.is_hinted or not _says_it_acts(control.label):
                 await self._try(control)
+        else:
+            if SAYS_MORE.search(control.label):
+                why = f"only {_MOST_CONTROLS} controls of a page are tried, {_GIVE_URLS}"
+                self._leave(Unused(control.label, False, why))
         return self._result
 
     async def _try(self, control: Control) -> None:
@@ -81,7 +90,7 @@ class Presser:
         try:
             await self._exhaust(control)
         except RenderError as error:  # the page's next attempt goes without this control
-            unused = Unused(control.label, True, f"{error}; try it in a browser")
+            unused = Unused(control.label, True, f"{error}, {_GIVE_URLS}")
             kinds.dropped[control.kind] = unused if self._is_plain(control) else None
             raise
         kinds.learn(self._layout, control.kind, self._guard.has_paid, result.links.keys() - known)
@@ -91,7 +100,7 @@ class Presser:
     async def _exhaust(self, control: Control) -> None:
         """Press a control until it brings nothing, or up to the limit."""
         guard, traffic = self._guard, self._traffic
-        guard.control, guard.has_paid = control, False
+        guard.control = control
         while self._presses < self._limit:
             guard.refusals.clear()
             earlier = [*traffic.failed_requests, *traffic.http_errors]
@@ -104,12 +113,12 @@ class Presser:
             for url in await self._tab.call("writes"):
                 guard.refuses(Resource("Ping", "POST", str(url), {}))
             # A press on "load more" may also be reported to a counter, which is merely refused.
-            is_trusted = control.is_hinted or control.is_number or guard.has_paid
-            is_clean = all(is_trusted and each.is_background for each in guard.refusals)
+            is_clean = all(each.is_background for each in guard.refusals)
             if not (is_clean and await self._collect(control)):
                 self._explain_end(control, earlier)
                 return
             self._presses += 1
+            traffic.repeats.clear()  # a request that brings rows is no polling
         if self._is_plain(control) and await self._tab.call("canPress"):
             why = (
                 f"the limit of {self._limit:,} presses was reached; "
@@ -124,10 +133,12 @@ class Presser:
             await self._tab.settle()  # the page has been sent back to its own route
         has_rows = await self._tab.walk() or bool(found["rows"])
         self._guard.has_paid |= has_rows
-        self._result.has_rows |= has_rows
+        self._result.has_rows |= found["isNew"]
         known = len(links)
         for url, text in found["links"]:
-            if self._guard.may_follow(str(url)):
+            if not is_http(url):
+                continue
+            if self._guard.may_follow(str(url), text is not None):
                 links.setdefault(str(url), " ".join(str(text or control.label).split()))
             elif text is None:  # the press has led there, as against showing a link
                 resource = Resource("Document", "GET", str(url), {})
@@ -145,7 +156,7 @@ class Presser:
         if refusals and not (self._guard.has_paid and refusals[0].is_background):
             resource, danger, _ = refusals[0]
             is_plain |= asks_for_a_page(resource)
-            why = f"it asks to {resource.method} {resource.url[:200]}, which may write"
+            why = f"its request, {resource.method} {resource.url[:200]}, may write"
             unused = Unused(control.label, is_plain, f"{why}; {_IF_IT_READS}")
             is_in_doubt = control.is_hinted or danger is Danger.UNKNOWN
             self._kinds.dropped[control.kind] = unused if is_plain or is_in_doubt else None
@@ -155,7 +166,7 @@ class Presser:
             traffic.failed_requests = [x for x in traffic.failed_requests if x not in failed]
         elif failed := [each for each in failed if not each.is_not_found]:
             resource, failure, _ = failed[0]
-            why = f"it asked for {resource.url[:200]}: {failure.detail}; try it in a browser"
+            why = f"it asked for {resource.url[:200]} in vain ({failure.detail}), {_GIVE_URLS}"
             self._leave(Unused(control.label, True, why))
         elif traffic.pending:
             why = "its data did not come in time; crawl with a higher SITECRAWLER_RENDER_TIMEOUT"
@@ -163,7 +174,7 @@ class Presser:
 
     def _is_plain(self, control: Control) -> bool:
         """Return True if a control that still works plainly hides more of a list."""
-        is_a_pager = bool(control.rows) and (control.is_hinted or control.is_number)
+        is_a_pager = bool(control.rows) and not control.is_a_guess
         return self._guard.has_paid or is_a_pager or _says_load_more(control)
 
     def _leave(self, unused: Unused | None) -> None:

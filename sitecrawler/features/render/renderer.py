@@ -52,7 +52,7 @@ class Renderer:
             None if request.meta.get("proxy") else response.ip_address,
             {name: plain.decode(entry.meta[name]) for name in _INHERITED if name in entry.meta},
             self._crawl.is_signed_in,
-            links,
+            links if self._crawl.arguments.follow else (),
             layout,
         )
         work = asyncio.create_task(self._render(source, facts_of(entry).get("was_stuck", False)))

@@ -48,12 +48,12 @@ function findVirtualLists() {
   const isKept = ({ view }) => lists.some(({ node }) => view.node.contains(node) || node.contains(view.node));
   for (const [box, top] of round.tops) {
     const isInBox = ({ view }) => box.contains(view.node) || box.contains(view.node.getRootNode().host ?? null);
-    const change = box.scrollTop !== top && innermost(changes.filter((each) => isInBox(each) && !isKept(each)));
+    const change = box.scrollTop > 0 && innermost(changes.filter((each) => isInBox(each) && !isKept(each)));
     if (!change) continue;
     const { old, view, gone } = change;
     const list = new List(view.node, old), { shift } = list.match(view.rows, true);
-    const startOf = (rows) => rows.reduce((start, row) => Math.min(start, row.y), Infinity);
-    const hasMovedOn = shift < -1 || startOf(view.rows) > startOf(old.rows) + gone[0].height / 2;
+    const topOf = (rows) => rows.reduce((start, row) => Math.min(start, row.y), Infinity);
+    const hasMovedOn = shift < -1 || topOf(view.rows) > topOf(old.rows) + gone[0].height / 2;
     if (!hasMovedOn || !view.rows.length) continue;
     lists.push(Object.assign(list, { box, page: viewOfPage() }));
     if (shift > -1) box.scrollTo({ top, behavior: "instant" }); // the round may have skipped rows

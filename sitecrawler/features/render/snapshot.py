@@ -44,7 +44,7 @@ class Unused(NamedTuple):
 class Pressed:
     """What pressing a page's controls has given."""
 
-    has_rows: bool = False
+    has_rows: bool = False  # that the page did not even have hidden
     is_spoilt: bool = False  # a dropped press changed a list before other controls had their turns
     links: dict[str, str] = field(default_factory=dict)  # the text of each, by URL
     unused: list[Unused] = field(default_factory=list)

@@ -107,10 +107,10 @@ class Tab:
             self._state = await self.call("settle")
             if traffic.end_of_run:
                 raise traffic.end_of_run
-            if self._state["isSettled"] and traffic.is_idle and events == traffic.events:
-                return True
             if not (was_throttled or traffic.is_throttled):
                 self._spent += time.time() - began
+            if self._state["isSettled"] and traffic.is_idle and events == traffic.events:
+                return True
         return False
 
     async def settle(self) -> None:

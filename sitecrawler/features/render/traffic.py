@@ -55,7 +55,7 @@ class FetchedPage(NamedTuple):
     address: IPv4Address | IPv6Address | None  # if it is known
     meta: Mapping[str, Any]  # what its requests inherit
     is_signed_in: bool
-    links: Collection[str]  # of its HTML
+    links: Collection[str]  # of its HTML, if the crawl follows links
     layout: str
 
 
@@ -68,7 +68,7 @@ class Traffic:
         self._gate = gate
         self._has_page = False
         self._requests = 0
-        self._repeats: Counter[object] = Counter()
+        self.repeats: Counter[object] = Counter()
         self._digests: dict[object, int] = {}
         self._open: dict[str, tuple[Resource, Download]] = {}
         self._unread: dict[str, float] = {}  # when each response was handed over
@@ -125,7 +125,7 @@ class Traffic:
 
     async def _respond(self, session: CDPSession, event: dict[str, Any]) -> None:
         resource, request_id = _resource_in(event), event["requestId"]
-        if self._repeats[resource.poll_key] >= _MAX_POLLS:
+        if self.repeats[resource.poll_key] >= _MAX_POLLS:
             return  # only leaving it pending stops the page from polling again
         with suppress(Exception):  # the page may be gone, or the headers too odd for Chromium
             response = await self._response_for(request_id, resource)
@@ -148,7 +148,7 @@ class Traffic:
         poll_key = resource.poll_key
         digest = hash(response and response.body.translate(None, _DIGITS))
         is_same = self._digests.get(poll_key) == digest
-        self._repeats[poll_key] = self._repeats[poll_key] + 1 if is_same else 1
+        self.repeats[poll_key] = self.repeats[poll_key] + 1 if is_same else 1
         self._digests[poll_key] = digest
 
     async def _response_for(self, request_id: str, resource: Resource) -> Response | None:

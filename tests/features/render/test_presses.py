@@ -4,7 +4,7 @@ import pytest
 
 from fixtures.apps import data, script
 from fixtures.marks import exhaustive
-from fixtures.pages import page
+from fixtures.pages import page, prose
 from fixtures.signed_in import SESSION
 from fixtures.widgets import SIZE, WIDGETS, numbers_in, widgets
 
@@ -75,7 +75,8 @@ def test_a_control_is_known_by_what_it_does(serve, crawl, browser):
         ),
         "routes": (
             """<button onclick="history.pushState(0, '', '/routed'); list.innerHTML = rows(80, 3)"
-                >Archiv</button> <button onclick="window.open(['/ope', 'ned'].join(''))">Karte</button>""",
+                >Archiv</button>
+            <button onclick="window.open(['/ope', 'ned'].join(''))">Karte</button>""",
         ),
         "endless": ("<button onclick='add(rows(++at + 3, 1))'>Load more</button>",),
     }
@@ -190,3 +191,22 @@ def test_what_a_script_adds_to_a_few_pages_of_a_kind_is_found(serve, crawl, brow
     server = serve(site)
     assert "The crawl is complete" in crawl.run(server.url + "/p/0", **browser).log
     assert {f"/extra/{n}" for n in special} <= crawl.contents(server.url).keys()
+
+
+@pytest.mark.exhaustive
+def test_pages_that_fetch_their_own_data_are_rendered_though_each_is_of_its_own_kind(
+    serve, crawl, browser
+):
+    paths = [f"/{prose(str(n), 1).strip('.')}/info" for n in range(50)]
+    code = "<script>fetch('/api' + location.pathname).then(each => each.json())</script>"
+    site = {path: page(path, body=code) for path in paths} | {"/": page("Home", *paths)}
+    server = serve(lambda hit: data([]) if "/api/" in hit.path else site.get(hit.path))
+    crawl.run(server.url, **browser)
+    assert {"/api" + path for path in paths} <= server.counts.keys()
+
+
+def test_a_control_that_does_nothing_is_not_pressed_on_every_page(serve, crawl, browser):
+    pages = {f"p{n}": ("<button onclick=\"fetch('/api/tips')\">Tipps</button>",) for n in range(5)}
+    server = serve(site_of(pages, lambda hit: data([])))
+    crawl.run(server.url, **browser | {"render": "always", "SITECRAWLER_RENDER_CONCURRENCY": 1})
+    assert server.counts["/api/tips"] == 2
