@@ -6,16 +6,18 @@ const NO_CONTROL =
   "[role=columnheader],[aria-sort],label,summary,select,textarea,video,audio," +
   "input:not([type=button],[type=submit],[type=image])";
 const OPENS_SOMETHING = "[aria-haspopup]:not([aria-haspopup=false]),[data-href]";
+const MENU = "nav,header,footer,[role=navigation]";
 const DISABLED = ":disabled,[aria-disabled=true],[disabled],[class*=disabled i]";
 const NAMED_MORE = /(?:^|[\s_-])(?:next|(?:load|show)[_-]?more)(?:$|[\s_-])/i;
 // The crawler follows a literal URL and sends an ASP.NET postback without a press.
 const NEEDS_NO_PRESS = /doPostBack|(?:location(?:\.\w+)?\s*[=(]|open\()\s*(['"])[^'"]*\1\s*(?:[,;)]|$)/im;
 const LONGEST_LABEL = 60;
+const MOST_IN_VAIN = 4; // controls of one kind on a page that bring nothing
 const NEAR = 200; // pixels between a list and its control
 const PATIENCE = 700; // how long a control that says "more" may take to begin
 
 const tried = []; // the controls that have had their turn
-const passedOver = new WeakSet();
+const considered = new WeakSet();
 let saysMore;
 let backup = null; // the page before the first press, to which only its lists' rows are added
 let turn = null; // the control that is being pressed
@@ -48,10 +50,14 @@ function controlsIn(view, around = []) {
   const name = [node.id, node.getAttribute("class"), node.getAttribute("rel")].join(" ");
   const label = labels[0] ?? "", number = /^\d{1,4}$/.test(text) ? +text : 0;
   const isNamed = [name, node.parentElement?.getAttribute("class")].some((each) => NAMED_MORE.test(each));
-  const isHinted = !number && (isNamed || labels.some((each) => saysMore.test(each)));
-  const look = `${node.localName} ${node.classList[0] ?? ""} ${label || node.id + node.innerHTML.slice(0, 200)}`;
+  // One or two arrows are a hint, but ">>>" is a prompt.
+  const isHinted = !number && (isNamed || labels.some((each) => saysMore.test(each) && /\p{L}|^.{1,2}$/u.test(each)));
+  // A label may name the page's own subject, as in "Share Emma".
+  const words = label.split(" ").filter((word) => !document.title.includes(word)).join(" ");
+  const look = `${node.localName} ${node.classList[0] ?? ""} ${label ? words : node.id + node.innerHTML.slice(0, 200)}`;
   const kind = number ? "page number" : look.replace(/\d+/g, "0");
-  return label.length > LONGEST_LABEL ? [] : [{ node, path, label, number, isHinted, kind }];
+  const namesThePage = node.localName === "a" && label.length > 4 && !words && !isHinted;
+  return label.length > LONGEST_LABEL || namesThePage ? [] : [{ node, path, label, number, isHinted, kind }];
 }
 
 const isEnabled = ({ path }) => !path.slice(0, 2).some(({ node }) => node.matches(DISABLED));
@@ -99,8 +105,9 @@ function candidateOf(control, all, inControls) {
   if (!control.isHinted && (isInRow || submits || node.matches(OPENS_SOMETHING))) return null;
   const list = listBeside(control, inControls), home = (list?.home ?? control.path.at(-1)).node;
   const place = homes.get(home)?.node ?? home;
-  if (tried.some((each) => each.node === node || (each.kind === kind && each.place === place))) return null;
-  if (!control.isHinted && (!list || lists.some((each) => each.isPaged && each.node === list.node))) return null;
+  if (tried.some((each) => each.kind === kind && each.place === place)) return null;
+  const isUnread = list && !list.node.closest(MENU) && !lists.some((each) => each.isPaged && each.node === list.node);
+  if (!(control.isHinted || isUnread)) return null;
   // Each section of a page may have a list and a control of its own, but a row may not.
   const sharesHome = (other) => other !== control && other.kind === kind && other.path.includes(list.home);
   const obstacle = isInRow && (!list || all.some(sharesHome)) ? "row" : submits && /post/i.test(method) ? "form" : "";
@@ -112,15 +119,15 @@ function nextCandidate(idle) {
   const all = controlsIn(viewOfPage()), kinds = Map.groupBy(all, ({ kind }) => kind);
   const wrappers = all.flatMap(({ path }) => path.filter((view) => view.key === path[0].key));
   const inControls = new Set(wrappers.map((view) => view.node));
-  const inRows = tried.filter(({ obstacle }) => obstacle === "row").map(({ kind }) => kind);
+  const hasFailed = (kind) => tried.filter((each) => each.kind === kind && !each.kept).length >= MOST_IN_VAIN;
   const isLikely = ({ isHinted, number, kind }) =>
-    number ? number === 2 : isHinted ? !inRows.includes(kind) : kinds.get(kind).length < 3 && !idle.includes(kind);
+    !hasFailed(kind) && (number ? number === 2 : isHinted || (kinds.get(kind).length < 3 && !idle.includes(kind)));
   // An arrow may lead to the last page, so the numbers go first. A control that is repeated goes last.
   const rank = ({ number, isHinted, kind }) => (number ? 0 : kinds.get(kind).length > 2 ? 3 : isHinted ? 1 : 2);
   for (const control of all.filter(isLikely).filter(isEnabled).sort((one, other) => rank(one) - rank(other))) {
-    const candidate = !passedOver.has(control.node) && candidateOf(control, all, inControls);
+    const candidate = !considered.has(control.node) && candidateOf(control, all, inControls);
+    considered.add(control.node);
     if (candidate) return candidate;
-    passedOver.add(control.node);
   }
   return null;
 }
@@ -133,8 +140,8 @@ function choose({ pattern, idle }) {
   const control = nextCandidate(idle);
   if (!control) return null;
   const { kind, label, number, isHinted, list, obstacle } = control;
-  tried.push(control);
   turn = { ...control, text: list?.node.textContent, timers: new Set(timers.keys()), presses: 0 };
+  tried.push(turn);
   return { kind, label, is_number: !!number, is_hinted: isHinted, rows: list?.rows.length ?? 0, obstacle };
 }
 
@@ -149,16 +156,17 @@ function current(page) {
   return all.find(({ number }) => number === 2 + turn.presses) ?? (isOfPager ? after : null);
 }
 
-const canPress = () => !!current(viewOfPage());
+const canPress = () => !turn.presses || !!current(viewOfPage());
 
 // Presses the control of this turn. Returns false if it is gone or disabled.
 function press() {
-  backup ??= backUp();
-  const page = viewOfPage(), control = current(page);
+  const page = backup ? viewOfPage() : (backup = backUp());
+  const control = turn.presses ? current(page) : turn;
   Object.assign(turn, { page, url: location.href, links: linksInPage(), wasPressed: !!control, entries: navigation.currentEntry?.index });
   attempts = { writes: [], links: [] };
   if (!control) return false;
   const { node } = control;
+  considered.add(node);
   Object.assign(turn, { node, key: control.path[0].key, presses: turn.presses + 1 });
   runs.clear();
   progressAt = now();

@@ -57,6 +57,7 @@ class Markup(NamedTuple):
     runs: frozenset[str]  # runs of text. Those in buttons and dialogs count only with a digit
     is_thin: bool  # it has almost no text outside its links and navigation
     is_shell: bool  # it has no such text, no image and hardly a link
+    buttons: frozenset[str]  # their tags and classes
 
 
 def may_run_scripts(page: Document) -> bool:
@@ -73,6 +74,7 @@ def markup_of(page: Document, source: PageTree) -> Markup:
     tree = source.written()
     scripts = frozenset(filter(None, map(_script, tree.css("script,[onload],[onerror]"))))
     hooks = frozenset(_hooks(tree) if scripts else ())
+    buttons = frozenset(map(_button, tree.css(_BUTTONS)))
     spinners = ["spinner"] if tree.css_first(_SPINNERS) else []
     _remove(source, tree, _NO_TEXT)
     empty = filter(None, map(_slot, tree.css("body :is([id],[class],:empty)")))
@@ -86,7 +88,7 @@ def markup_of(page: Document, source: PageTree) -> Markup:
     _remove(source, tree, _NAVIGATION)
     own = sum(len(run) for run in _runs(tree) if not _PLACEHOLDER.fullmatch(run))
     is_shell = not own and len(page.links) < _FEW_LINKS and page.pictures.keys() <= page.beacons
-    return Markup(scripts | hooks, slots, words, runs, own < _THIN, is_shell)
+    return Markup(scripts | hooks, slots, words, runs, own < _THIN, is_shell, buttons)
 
 
 def new_runs(served: Markup, rendered: Markup) -> list[str]:
@@ -122,13 +124,16 @@ def _mark_of_literal(literal: re.Match[str]) -> str:
 
 
 def _hooks(tree: LexborHTMLParser) -> Iterator[str]:
-    """Yield the names of the attributes that give a script a URL, and of the kinds of button."""
+    """Yield the names of the attributes that give a script a URL."""
     for node in tree.css(_MAY_NAME_DATA):
         for name, value in node.attributes.items():
             if name.startswith(("data-", "hx-")) and _ADDRESS.fullmatch(value or ""):
                 yield name
-    for node in tree.css(_BUTTONS):
-        yield _NUMBERED.sub("0", " ".join(["button", *(node.attrs.get("class") or "").split()[:1]]))
+
+
+def _button(node: LexborNode) -> str:
+    names = (node.attrs.get("class") or "").split()[:1]
+    return _NUMBERED.sub("0", " ".join([f"<{node.tag}>", *names]))
 
 
 def _slot(node: LexborNode) -> str:

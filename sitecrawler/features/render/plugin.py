@@ -193,9 +193,8 @@ class RenderPlugin(Plugin):
             return Why.SHELL if markup.is_thin else Why.TEMPLATE
         if page.document.button:
             return Why.CONTROL
-        return (
-            Why.SAMPLE if sampler.wants_sample(template, markup.scripts, entry.is_start) else None
-        )
+        code = markup.scripts | markup.buttons
+        return Why.SAMPLE if sampler.wants_sample(template, code, entry.is_start) else None
 
     async def _render(
         self, served: Page, request: Request, markup: Markup, template: Template, why: Why

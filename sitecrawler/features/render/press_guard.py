@@ -68,6 +68,7 @@ class PressGuard:
         self.loaded: list[tuple[Resource, int]] = []  # those that got data, and its size
         self.control: Control | None = None
         self.has_paid = False  # the control has brought rows
+        self.has_paged = False  # it has asked for a page, even if that was empty
         self.refusals: list[Refusal] = []
 
     def refuses(self, resource: Resource) -> bool:
@@ -77,6 +78,8 @@ class PressGuard:
             is_background = self._is_background(resource, self.control)
             self.refusals.append(Refusal(resource, danger, is_background))
             return True
+        elif resource.may_bring_content and not resource.is_code:
+            self.has_paged |= asks_for_a_page(resource)
         return False
 
     def may_follow(self, url: str, is_shown: bool) -> bool:

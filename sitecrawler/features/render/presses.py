@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from sitecrawler.features.render.tab import Tab
 
 _MOST_CONTROLS = 30  # of one page
-_TRIES = 2  # of a control with no hint, on the pages of one layout
+# A control with no hint is given up after so many vain turns, in one layout and in all of them.
+_TRIES, _TRIES_IN_ALL = 2, 8
 _REMEMBERED = 10_000
 _GIVE_URLS = "so give the pages behind it in a list of URLs"
 _IF_IT_READS = "if that only reads, crawl with a SITECRAWLER_FOLLOW_ACTIONS that matches it"
@@ -30,20 +31,24 @@ class ControlKinds:
         self._useful: set[str] = set()
         self._links: set[str] = set()  # that presses have led to
         self._misses: dict[str, Counter[str]] = {}  # by layout
+        self._all_misses: Counter[str] = Counter()
 
     def idle_in(self, layout: str) -> list[str]:
         misses = self._misses.get(layout, Counter()).items()
-        return [kind for kind, count in misses if count >= _TRIES and kind not in self._useful]
+        idle = {kind for kind, count in misses if count >= _TRIES}
+        idle.update(kind for kind, count in self._all_misses.items() if count >= _TRIES_IN_ALL)
+        return list(idle - self._useful)
 
-    def learn(self, layout: str, kind: str, has_paid: bool, links: set[str]) -> None:
+    def learn(self, layout: str, kind: str, is_useful: bool, links: set[str]) -> None:
         """Record a control's turn. A menu's button shows the same links on each page."""
-        for known in (self.dropped, self._useful, self._links, self._misses):
+        for known in (self.dropped, self._useful, self._links, self._misses, self._all_misses):
             if len(known) > _REMEMBERED:
                 known.clear()
-        if has_paid:
+        if is_useful:
             self._useful.add(kind)
         elif links <= self._links:
             self._misses.setdefault(layout, Counter())[kind] += 1
+            self._all_misses[kind] += 1
         self._links |= links
 
 
@@ -63,11 +68,12 @@ class Presser:
         self._result = Pressed()
 
     async def run(self) -> Pressed:
-        asked = {"pattern": SAYS_MORE.pattern, "idle": self._kinds.idle_in(self._layout)}
         for _ in range(_MOST_CONTROLS):
+            asked = {"pattern": SAYS_MORE.pattern, "idle": self._kinds.idle_in(self._layout)}
             if not (found := await self._tab.call("choose", asked)):
                 break
-            control, self._guard.has_paid = Control(**found), False
+            control = Control(**found)
+            self._guard.has_paid = self._guard.has_paged = False
             if control.kind in self._kinds.dropped:
                 self._leave(self._kinds.dropped[control.kind])
             elif control.obstacle == "form":
@@ -93,7 +99,8 @@ class Presser:
             unused = Unused(control.label, True, f"{error}, {_GIVE_URLS}")
             kinds.dropped[control.kind] = unused if self._is_plain(control) else None
             raise
-        kinds.learn(self._layout, control.kind, self._guard.has_paid, result.links.keys() - known)
+        is_useful = self._guard.has_paid or self._guard.has_paged
+        kinds.learn(self._layout, control.kind, is_useful, result.links.keys() - known)
         if control.kind in kinds.dropped and not (result.has_rows or control.is_hinted):
             result.is_spoilt |= await self._tab.call("hasChangedList")
 

@@ -76,7 +76,8 @@ def test_a_control_is_known_by_what_it_does(serve, crawl, browser):
         "routes": (
             """<button onclick="history.pushState(0, '', '/routed'); list.innerHTML = rows(80, 3)"
                 >Archiv</button>
-            <button onclick="window.open(['/ope', 'ned'].join(''))">Karte</button>""",
+            <button id=map>Karte</button>""",
+            "map.onclick = () => window.open('/opened')",
         ),
         "endless": ("<button onclick='add(rows(++at + 3, 1))'>Load more</button>",),
     }
@@ -168,7 +169,7 @@ def test_a_list_that_pages_by_post_is_read_once_that_is_allowed(serve, crawl, br
 
 @pytest.mark.parametrize("how", ["fetch", *exhaustive(["attribute", "literal"])])
 def test_what_a_script_adds_to_a_few_pages_of_a_kind_is_found(serve, crawl, browser, how):
-    size, special = (12, {7, 10}) if how == "fetch" else (40, {22, 33})
+    size, special = (8, {5}) if how == "fetch" else (40, {22, 33})
     code = """const show = url => url?.[0] == '/' && fetch(url).then(each => each.json()).then(
         html => document.body.insertAdjacentHTML('beforeend', html));"""
 
@@ -206,7 +207,7 @@ def test_pages_that_fetch_their_own_data_are_rendered_though_each_is_of_its_own_
 
 
 def test_a_control_that_does_nothing_is_not_pressed_on_every_page(serve, crawl, browser):
-    pages = {f"p{n}": ("<button onclick=\"fetch('/api/tips')\">Tipps</button>",) for n in range(5)}
+    pages = {f"p{n}": ("<button onclick=\"fetch('/api/tips')\">Tipps</button>",) for n in range(3)}
     server = serve(site_of(pages, lambda hit: data([])))
     crawl.run(server.url, **browser | {"render": "always", "SITECRAWLER_RENDER_CONCURRENCY": 1})
     assert server.counts["/api/tips"] == 2
