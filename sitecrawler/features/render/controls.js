@@ -7,7 +7,8 @@ const NO_CONTROL =
   "input:not([type=button],[type=submit],[type=image])";
 const OPENS_SOMETHING = "[aria-haspopup]:not([aria-haspopup=false]),[data-href]";
 const MENU = "nav,header,footer,[role=navigation]";
-const DISABLED = ":disabled,[aria-disabled=true],[disabled],[class*=disabled i]";
+const DISABLED = ":disabled,[aria-disabled=true],[disabled]";
+const NAMED_DISABLED = /^[\w-]*disabled$/i; // but not Tailwind's "disabled:opacity-50"
 const NAMED_MORE = /(?:^|[\s_-])(?:next|(?:load|show)[_-]?more)(?:$|[\s_-])/i;
 // The crawler follows a literal URL and sends an ASP.NET postback without a press.
 const NEEDS_NO_PRESS = /doPostBack|(?:location(?:\.\w+)?\s*[=(]|open\()\s*(['"])[^'"]*\1\s*(?:[,;)]|$)/im;
@@ -43,24 +44,31 @@ function controlsIn(view, around = []) {
   const path = [view, ...around];
   const inner = node.matches("button,a") ? [] : view.children.flatMap((child) => controlsIn(child, path));
   if (inner.length || view.key.length > 2 * LONGEST_LABEL || !node.checkVisibility()) return inner;
-  if (!isHandled(node) || [...node.querySelectorAll("a,input,select")].length) return [];
+  const control = isHandled(node) && !node.querySelector("a,input,select") && described(node);
+  return control ? [{ ...control, path }] : [];
+}
+
+// Returns what an element's words and names say of it, or null if they are no control's.
+function described(node) {
   const text = (node.innerText ?? node.textContent).trim().replace(/\s+/g, " ");
   const names = ["aria-label", "title", "value"].map((name) => node.getAttribute(name));
   const labels = [text, ...names, node.querySelector("img")?.alt].filter(Boolean);
-  const name = [node.id, node.getAttribute("class"), node.getAttribute("rel")].join(" ");
+  const classes = [node, node.parentElement, node.firstElementChild].map((each) => each?.getAttribute("class"));
   const label = labels[0] ?? "", number = /^\d{1,4}$/.test(text) ? +text : 0;
-  const isNamed = [name, node.parentElement?.getAttribute("class")].some((each) => NAMED_MORE.test(each));
+  const isNamed = NAMED_MORE.test([node.id, node.getAttribute("rel"), ...classes].join(" "));
   // One or two arrows are a hint, but ">>>" is a prompt.
   const isHinted = !number && (isNamed || labels.some((each) => saysMore.test(each) && /\p{L}|^.{1,2}$/u.test(each)));
   // A label may name the page's own subject, as in "Share Emma".
   const words = label.split(" ").filter((word) => !document.title.includes(word)).join(" ");
-  const look = `${node.localName} ${node.classList[0] ?? ""} ${label ? words : node.id + node.innerHTML.slice(0, 200)}`;
-  const kind = number ? "page number" : look.replace(/\d+/g, "0");
+  const look = number ? node.parentElement?.classList[0] : label ? words : node.id + node.innerHTML.slice(0, 200);
+  const kind = `${node.localName} ${node.classList[0] ?? ""} ${look}`.replace(/\d+/g, "0");
   const namesThePage = node.localName === "a" && label.length > 4 && !words && !isHinted;
-  return label.length > LONGEST_LABEL || namesThePage ? [] : [{ node, path, label, number, isHinted, kind }];
+  return label.length > LONGEST_LABEL || namesThePage ? null : { node, label, number, isHinted, kind };
 }
 
-const isEnabled = ({ path }) => !path.slice(0, 2).some(({ node }) => node.matches(DISABLED));
+const isDisabled = ({ node }) =>
+  node.matches(DISABLED) || [...node.classList].some((name) => NAMED_DISABLED.test(name));
+const isEnabled = ({ path }) => !path.slice(0, 2).some(isDisabled);
 
 // Returns the nearest list that a control follows or flanks, and the element that holds them both.
 function listBeside({ node, path, isHinted, number }, inControls) {
@@ -162,7 +170,8 @@ const canPress = () => !turn.presses || !!current(viewOfPage());
 function press() {
   const page = backup ? viewOfPage() : (backup = backUp());
   const control = turn.presses ? current(page) : turn;
-  Object.assign(turn, { page, url: location.href, links: linksInPage(), wasPressed: !!control, entries: navigation.currentEntry?.index });
+  const entries = navigation.currentEntry?.index;
+  Object.assign(turn, { page, url: location.href, entries, links: linksInPage(), wasPressed: !!control });
   attempts = { writes: [], links: [] };
   if (!control) return false;
   const { node } = control;
@@ -215,8 +224,8 @@ function changeOfList(changes) {
   const ofLists = changes.filter((each) => isKept(each) || isOfAList(each) || hasBatch(each));
   const change = innermost(ofLists.length || turn.kept || !turn.isHinted ? ofLists : changes);
   if (!change || isSure || turn.kept) return change;
-  const { added, gone } = change;
-  const areSameItems = gone.length > 1 && startsOf(gone).length === gone.length && `${startsOf(gone)}` === `${startsOf(added)}`;
+  const { added, gone } = change, names = startsOf(gone);
+  const areSameItems = gone.length > 1 && names.length === gone.length && `${names}` === `${startsOf(added)}`;
   return !areSameItems && (added.some(isLikeRow) || hasBatch(change)) ? change : null;
 }
 

@@ -139,7 +139,8 @@ class List {
       const reach = !isUnique(row) ? row.height / 2 : isScrolled ? 3 * row.height : Infinity;
       const isNear = (each) => !taken.has(each) && Math.abs(row.y - each.y - shift) <= reach;
       const hasComeBack = (each) => each.key === row.key && !taken.has(each) && isInPlaceOf(each, row);
-      const old = earlier.get(row.key)?.find(isNear) ?? (isScrolled && this.keys.has(row.key) && this.rows.findLast(hasComeBack));
+      const mayComeBack = isScrolled && this.keys.has(row.key);
+      const old = earlier.get(row.key)?.find(isNear) ?? (mayComeBack && this.rows.findLast(hasComeBack));
       if (!old) continue;
       pairs.set(row, old);
       taken.add(old);
@@ -158,9 +159,12 @@ class List {
     if (isNextPage) rows = this.withoutOverlap(rows, pairs);
     // A row takes the place of its placeholder, of the text or the column that it extends, and of
     // its own earlier version.
-    const isStill = !isNextPage && Math.abs(shift) < 2, mayBeRedrawn = isLonger && startsOf(gone).length === gone.length;
+    const isStill = !isNextPage && Math.abs(shift) < 2;
+    const mayBeRedrawn = isLonger && startsOf(gone).length === gone.length;
     const isUpdate = (row, old) =>
-      isStill || row.key.startsWith(old.key.replace(/\s*(?:…|\.\.\.)\n$/, "")) || (mayBeRedrawn && startOf(row) === startOf(old));
+      isStill ||
+      row.key.startsWith(old.key.replace(/\s*(?:…|\.\.\.)\n$/, "")) ||
+      (mayBeRedrawn && startOf(row) === startOf(old));
     for (const row of rows.filter((each) => !pairs.has(each))) {
       const place = gone.findIndex((old) => isInPlaceOf(old, row) && isUpdate(row, old));
       if (place >= 0) pairs.set(row, gone.splice(place, 1)[0]);

@@ -2,19 +2,28 @@
 // stopped changing. `tab.py` joins it with the other scripts in one function.
 
 for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"]) delete window[name];
+function absolute(url) {
+  try { return new URL(url, document.baseURI).href; } catch { return ""; }
+}
 let attempts = null; // where the page has tried to write and to go, from the first press on
-window.open = (url) => (url && attempts?.links.push(URL.parse(url, document.baseURI)?.href ?? ""), null);
+window.open = (url) => {
+  if (url) attempts?.links.push(absolute(url));
+  return null;
+};
 window.print = () => {};
 function noteSubmission(form, button) {
-  const url = URL.parse(form.getAttribute("action") ?? "", document.baseURI);
-  if (!attempts || !url) return;
-  if (/post/i.test(button?.getAttribute("formmethod") ?? form.getAttribute("method"))) attempts.writes.push(url.href);
-  else attempts.links.push(Object.assign(url, { search: new URLSearchParams(new FormData(form, button)) }).href);
+  const url = attempts && absolute(form.getAttribute("action") ?? "");
+  if (!url) return;
+  if (/post/i.test(button?.getAttribute("formmethod") ?? form.getAttribute("method"))) attempts.writes.push(url);
+  else attempts.links.push(`${url.split(/[?#]/)[0]}?${new URLSearchParams(new FormData(form, button))}`);
 }
 HTMLFormElement.prototype.submit = function () {
   noteSubmission(this);
 };
-addEventListener("submit", (event) => (event.preventDefault(), noteSubmission(event.target, event.submitter)), true);
+addEventListener("submit", (event) => {
+  event.preventDefault();
+  noteSubmission(event.target, event.submitter);
+}, true);
 if (window !== top) return;
 
 // Times are in milliseconds.
@@ -45,17 +54,23 @@ let requests = 0;
 wrap(window, "fetch", (send, _, [url, options]) => {
   requests++;
   if (!options?.keepalive || !/^post$/i.test(options.method)) return send(url, options);
-  attempts?.writes.push(URL.parse(url, document.baseURI)?.href ?? "");
+  attempts?.writes.push(absolute(url));
   return new Promise(() => {});
 });
-wrap(XMLHttpRequest.prototype, "send", (...call) => (requests++, Reflect.apply(...call)));
+wrap(XMLHttpRequest.prototype, "send", (...call) => {
+  requests++;
+  return Reflect.apply(...call);
+});
 
 // A script looks at the response to a request for data, and not at that of a counter.
 const read = new Set();
 function noteReading({ prototype }, address, names) {
   for (const name of names) {
     const property = Object.getOwnPropertyDescriptor(prototype, name), part = property.get ? "get" : "value";
-    wrap(property, part, (get, response, values) => (read.add(response[address]), Reflect.apply(get, response, values)));
+    wrap(property, part, (get, response, values) => {
+      read.add(response[address]);
+      return Reflect.apply(get, response, values);
+    });
     Object.defineProperty(prototype, name, property);
   }
 }
@@ -196,7 +211,8 @@ async function settle() {
     const isEmpty = size < THIN && (isLoading || size < 3) && !leaving;
     const since = Math.max(began, progressAt, firedAt, changedAt < progressAt + REPEATS ? changedAt : 0);
     const isQuiet = now() - since >= QUIET && (!isEmpty || now() - progressAt >= QUIET_IF_EMPTY);
-    const isWaiting = ([...timers.values()].some(isAwaited) || awaitsWorker() || awaitsPress()) && !(leaving && size < THIN);
+    const awaitsTimer = [...timers.values()].some(isAwaited);
+    const isWaiting = (awaitsTimer || awaitsWorker() || awaitsPress()) && !(leaving && size < THIN);
     const isSettled = isQuiet && !isWaiting && (!!attempts || document.readyState === "complete");
     if (isSettled || now() - began > SLICE) {
       return { isSettled, progress, length, isThin: size < THIN, url: location.href, leaves: !!leaving && !leaving.isLate };

@@ -82,7 +82,7 @@ class Presser:
             elif control.obstacle:
                 if _says_load_more(control):
                     self._leave(Unused(control.label, False, f"each row has one, {_GIVE_URLS}"))
-            elif control.is_hinted or not _says_it_acts(control.label):
+            elif SAYS_MORE.search(control.label) or not _says_it_acts(control.label):
                 await self._try(control)
         else:
             if SAYS_MORE.search(control.label):
@@ -117,8 +117,8 @@ class Presser:
                 await self._tab.scroll()
             else:
                 return
-            for url in await self._tab.call("writes"):
-                guard.refuses(Resource("Ping", "POST", str(url), {}))
+            for url in filter(is_http, await self._tab.call("writes")):
+                guard.refuses(Resource("Ping", "POST", url, {}))
             # A press on "load more" may also be reported to a counter, which is merely refused.
             is_clean = all(each.is_background for each in guard.refusals)
             if not (is_clean and await self._collect(control)):
@@ -126,12 +126,12 @@ class Presser:
                 return
             self._presses += 1
             traffic.repeats.clear()  # a request that brings rows is no polling
-        if self._is_plain(control) and await self._tab.call("canPress"):
+        if (guard.has_paid or not control.is_a_guess) and await self._tab.call("canPress"):
             why = (
                 f"the limit of {self._limit:,} presses was reached; "
                 "crawl with a higher SITECRAWLER_RENDER_PRESSES"
             )
-            self._leave(Unused(control.label, True, why))
+            self._leave(Unused(control.label, self._is_plain(control), why))
 
     async def _collect(self, control: Control) -> bool:
         """Keep what a press has brought. Return True if another press may bring more."""
@@ -165,7 +165,7 @@ class Presser:
             is_plain |= asks_for_a_page(resource)
             why = f"its request, {resource.method} {resource.url[:200]}, may write"
             unused = Unused(control.label, is_plain, f"{why}; {_IF_IT_READS}")
-            is_in_doubt = control.is_hinted or danger is Danger.UNKNOWN
+            is_in_doubt = not control.is_a_guess or danger is Danger.UNKNOWN
             self._kinds.dropped[control.kind] = unused if is_plain or is_in_doubt else None
             self._leave(self._kinds.dropped[control.kind])
         elif not (is_plain or any(asks_for_a_page(each.resource) for each in failed)):
@@ -181,7 +181,7 @@ class Presser:
 
     def _is_plain(self, control: Control) -> bool:
         """Return True if a control that still works plainly hides more of a list."""
-        is_a_pager = bool(control.rows) and not control.is_a_guess
+        is_a_pager = bool(control.rows) and control.is_hinted
         return self._guard.has_paid or is_a_pager or _says_load_more(control)
 
     def _leave(self, unused: Unused | None) -> None:

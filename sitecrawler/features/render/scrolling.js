@@ -44,7 +44,8 @@ async function scroll() {
 // Starts to keep each list whose rows the last round has replaced by others further down.
 function findVirtualLists() {
   if (!round?.page || round.text === last) return;
-  const changes = [...changesBetween(round.page, viewOfPage())].filter((each) => each.gone.length > 1 && isOfAList(each));
+  const changes = [...changesBetween(round.page, viewOfPage())]
+    .filter((each) => each.gone.length > 1 && isOfAList(each));
   const isKept = ({ view }) => lists.some(({ node }) => view.node.contains(node) || node.contains(view.node));
   for (const [box, top] of round.tops) {
     const isInBox = ({ view }) => box.contains(view.node) || box.contains(view.node.getRootNode().host ?? null);

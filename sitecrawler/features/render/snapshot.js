@@ -30,7 +30,8 @@ function snapshot(largest) {
   const copy = page?.copy ?? (root && copyOf(root));
   for (const node of copy?.querySelectorAll("noscript") ?? []) node.remove();
   const html = "<!DOCTYPE html>\n" + (copy?.outerHTML ?? "");
-  return JSON.stringify({ html: html.length > largest ? null : html, links: [...links], navigation: leaving, read: [...read] });
+  const found = { links: [...links], navigation: leaving, read: [...read] };
+  return JSON.stringify({ html: html.length > largest ? null : html, ...found });
 }
 
 const calls = { settle, scroll, walk, choose, canPress, press, writes, hasChangedList, collect, snapshot };

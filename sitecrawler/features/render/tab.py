@@ -1,4 +1,4 @@
-"""Loads one page in the browser, waits for it to settle, scrolls it, and takes a snapshot."""
+"""Loads one page in the browser, scrolls it, presses its controls and takes a snapshot."""
 
 import asyncio
 import json

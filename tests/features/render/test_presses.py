@@ -79,7 +79,9 @@ def test_a_control_is_known_by_what_it_does(serve, crawl, browser):
             <button id=map>Karte</button>""",
             "map.onclick = () => window.open('/opened')",
         ),
-        "endless": ("<button onclick='add(rows(++at + 3, 1))'>Load more</button>",),
+        "endless": (
+            "<button class=disabled:opacity-50 onclick='add(rows(++at + 3, 1))'>Load more</button>",
+        ),
     }
     others = {"/routed": page("Routed"), "/opened": page("Opened")}
     server = serve(
