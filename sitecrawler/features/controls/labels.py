@@ -20,6 +20,7 @@ _DEEDS = re.compile(
 )
 _FILTERS = re.compile(r"filt[er]|sort|find|compare|suchen|rechercher|buscar", re.IGNORECASE)
 _SHOWING_ICONS = {"view", "show", "eye", "info", "detail", "details", "arrow", "chevron", "pdf"}
+_SKIPS = re.compile(r"[<>«»‹|]+|\W*(?:first|prev(?:ious)?|last|back)(?: page)?\W*", re.IGNORECASE)
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORDS_OF_A_COMMAND = 2  # in a label that is no button's. A longer one is a title.
 
@@ -46,3 +47,8 @@ def says_a_command(label: str, is_button: bool) -> bool:
 
 def icon_shows(names: str) -> bool:
     return not _SHOWING_ICONS.isdisjoint(words_of(names).split())
+
+
+def goes_back(label: str) -> bool:
+    """Return whether a label is one of a pager's, other than its "next" and its numbers."""
+    return bool(_SKIPS.fullmatch(label)) and not SAYS_MORE.search(label)

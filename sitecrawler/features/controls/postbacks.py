@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.features.controls.elements import label_of, names_around, outwards, text_of
 from sitecrawler.features.controls.forms import Form, Pair, encoded
-from sitecrawler.features.controls.labels import NAMES_A_PAGER, names_a_deed
+from sitecrawler.features.controls.labels import NAMES_A_PAGER, goes_back, names_a_deed
 from sitecrawler.page.actions import may_act
 from sitecrawler.page.controls import SAYS_MORE
 
@@ -30,7 +30,6 @@ _OWN_PART = re.compile(r"(?:[$:]_?ctl\d+){1,9}(?:[$:]\w+)?$|(?:^|[$:])\w+$")
 _GENERATED = re.compile(r"\w(?:[$:]_?ctl\d+){2}$")
 _PLACES = 2  # above the list and below it. More are the buttons of its rows.
 _LEADS_NOWHERE = re.compile(r"(?:Sort|Delete|Edit|Update|Cancel|Insert|New)\b")
-_SKIPS = re.compile(r"[<>«»‹|]+|\W*(?:first|prev(?:ious)?|last|back)(?: page)?\W*", re.IGNORECASE)
 _LEVELS = 4  # from a link up to its pager
 _MOST_WORDS = 5  # of a pager, besides its numbers
 _DOTS = ("...", "…")
@@ -48,8 +47,7 @@ class Postback(NamedTuple):
     def may_lead_on(self) -> bool:
         """Whether it is a link that is not known to sort, to go back or to change something."""
         label = label_of(self.node)
-        goes_back = _SKIPS.fullmatch(label) and not SAYS_MORE.search(label)
-        is_known = _LEADS_NOWHERE.match(self.argument) or may_act(label) or goes_back
+        is_known = _LEADS_NOWHERE.match(self.argument) or may_act(label) or goes_back(label)
         return self.node.tag != "input" and self.node.tag != "button" and not is_known
 
 

@@ -26,6 +26,7 @@ from sitecrawler.features.controls.guesses import Guess, judge_choices
 from sitecrawler.features.controls.handlers import VALUE, Effect, Handlers, is_an_address
 from sitecrawler.features.controls.labels import (
     NAMES_A_PREFERENCE,
+    goes_back,
     icon_shows,
     names_a_deed,
     only_shows,
@@ -146,10 +147,10 @@ class _Scan:
             self._guess(targets, Guess(label, is_button, is_unclear, acts, icon))
             if not effect.targets and SAYS_LOAD_MORE.search(label):  # it may give only a fragment
                 self._document.button = Button(label, False)
-        elif not is_link:
+        elif not is_link and may_load_more(node, label, code):
+            self._buttons.append((node, label, code))
+        elif not is_link and not (label.isdigit() or goes_back(label)):  # of a pager
             self._note_unknown(effect, label)
-            if may_load_more(node, label, code):
-                self._buttons.append((node, label, code))
 
     def _add_menu(self, select: LexborNode) -> None:
         """Follow a jump menu, whose options are URLs or whose handler makes URLs of them."""

@@ -49,7 +49,7 @@ class Renderer:
         source = FetchedPage(
             entry.url,
             _as_a_page(entry.url, response),
-            None if request.meta.get("proxy") else response.ip_address,
+            response.ip_address,
             {name: plain.decode(entry.meta[name]) for name in _INHERITED if name in entry.meta},
             self._crawl.is_signed_in,
             links if self._crawl.arguments.follow else (),
