@@ -154,9 +154,19 @@ def _trim_edges(page: OutlineStats, kept: bytearray) -> None:
         size, tag = len(paragraph.text), boxes[paragraph.box].tag
         is_notice = size < 400 and not paragraph.code and _COPYRIGHT.search(paragraph.text)
         is_menu = tag == "div" and has_prose and paragraph.linked > 0.7 * size
+        is_menu = is_menu and not _ends_a_list(page, place)
         if not (is_notice or is_menu) or tag == "h1" or 2 * size > page.sizes[-1]:
             break
         kept[place] = 0
+
+
+def _ends_a_list(page: OutlineStats, place: int) -> bool:
+    """Return whether several paragraphs shortly before this one are marked up as it is."""
+    boxes = page.outline.boxes
+    near = [boxes[each.box] for each in page.outline.paragraphs[max(0, place - 20) : place + 1]]
+    looks = [[(x.tag, x.attributes.get("class")) for x in (box, boxes[box.parent])] for box in near]
+    is_loose = near[-1].parent == 0 and not near[-1].attributes.get("class")
+    return looks.count(looks[-1]) > 2 and not is_loose
 
 
 def _cut(kept: bytearray, start: int, end: int) -> None:

@@ -31,6 +31,14 @@ def test_a_consent_banner_is_left_out(place, banner):
     assert text(place.format(banner, ARTICLE)) == text(ARTICLE)
 
 
+@pytest.mark.parametrize("row", ["<div class=row>{}</div>", "<div><div class=name>{}</div></div>"])
+def test_a_last_row_that_is_only_a_link_is_no_menu(row):
+    rows = "".join(row.format(f"<a href=/{n}>Item {n}</a>") for n in range(3))
+    listed = f"{ARTICLE}<div>{rows}</div>"
+    assert text(listed).endswith("Item 0\nItem 1\nItem 2")
+    assert text(listed + "<div><a href=/>Home</a></div>") == text(listed)
+
+
 @pytest.mark.parametrize(
     "part",
     [
