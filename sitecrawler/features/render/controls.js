@@ -26,6 +26,8 @@ let turn = null; // the control that is being pressed
 function isRealLink(node) {
   const href = node.localName === "a" && node.getAttribute("href")?.trim();
   if (!href || /^(?:javascript:|#!?$)/i.test(href)) return false;
+  const leadsNowhere = node.href === location.href && (node.onclick || clickable.has(node));
+  if (leadsNowhere && saysMore.test(node.textContent.trim())) return false;
   return !/^#(?![!/])/.test(href) || (!!document.getElementById(href.slice(1)) && !clickable.has(node));
 }
 
@@ -33,6 +35,12 @@ function isHandled(node) {
   if (node.matches(BUTTON) || node.localName === "a" || node.onclick || clickable.has(node)) return true;
   const hasPointer = (each) => !!each && getComputedStyle(each).cursor === "pointer";
   return hasPointer(node) && !hasPointer(node.parentElement);
+}
+
+// A listener further up may handle any element, so only its words can show it to be a control.
+function mayBeDelegated([{ node, key }, ...around]) {
+  const isWorded = node.matches("div,span,li") && /\p{L}/u.test(key) && saysMore.test(key.trim());
+  return isWorded && [window, document, ...around.map((view) => view.node)].some((x) => x.onclick || clickable.has(x));
 }
 
 // Returns the innermost elements that a script may handle, each with the views around it.
@@ -44,7 +52,7 @@ function controlsIn(view, around = []) {
   const path = [view, ...around];
   const inner = node.matches("button,a") ? [] : view.children.flatMap((child) => controlsIn(child, path));
   if (inner.length || view.key.length > 2 * LONGEST_LABEL || !node.checkVisibility()) return inner;
-  const control = isHandled(node) && !node.querySelector("a,input,select") && described(node);
+  const control = (isHandled(node) || mayBeDelegated(path)) && !node.querySelector("a,input,select") && described(node);
   return control ? [{ ...control, path }] : [];
 }
 
@@ -71,7 +79,8 @@ const isDisabled = ({ node }) =>
 const isEnabled = ({ path }) => !path.slice(0, 2).some(isDisabled);
 
 // Returns the nearest list that a control follows or flanks, and the element that holds them both.
-function listBeside({ node, path, isHinted, number }, inControls) {
+// A list of one row is known only by that row's tag.
+function listBeside({ node, path, isHinted, number }, inControls, fewest = 2) {
   const own = node.getBoundingClientRect();
   const isNear = (rows) => {
     const [first, last] = [rows[0], rows.at(-1)].map((row) => row.node.getBoundingClientRect());
@@ -79,13 +88,14 @@ function listBeside({ node, path, isHinted, number }, inControls) {
     const reach = mayBeAbove ? 3 * NEAR : NEAR;
     return own.top < last.bottom + reach && own.bottom > first.top - (mayBeAbove ? reach : 0);
   };
+  const mayBeItem = (row) => isElement(row.node) && (fewest > 1 || row.node.matches("li,tr,a[href]"));
   for (const [level, home] of path.slice(1).entries()) {
     let best = null;
     for (const view of [home, ...home.rows.filter((row) => row !== path[level]).flatMap((row) => [...viewsIn(row)])]) {
-      if (view.rows.length < 2) continue;
-      const items = view.rows.filter((row) => isElement(row.node) && row !== path[level] && !inControls.has(row.node));
+      if (view.rows.length < fewest) continue;
+      const items = view.rows.filter((row) => mayBeItem(row) && row !== path[level] && !inControls.has(row.node));
       const rows = items.filter((row) => areAlike(row, items[items.length >> 1]));
-      if (rows.length > Math.max(1, best?.rows.length ?? 0) && isNear(rows)) best = { node: view.node, rows, home };
+      if (rows.length > (best?.rows.length ?? fewest - 1) && isNear(rows)) best = { node: view.node, rows, home };
     }
     if (best) return best;
   }
@@ -111,7 +121,8 @@ function candidateOf(control, all, inControls) {
   const submits = !!node.form && /submit|image/.test(node.type);
   const isInRow = !number && isInEachRow(control, all);
   if (!control.isHinted && (isInRow || submits || node.matches(OPENS_SOMETHING))) return null;
-  const list = listBeside(control, inControls), home = (list?.home ?? control.path.at(-1)).node;
+  const list = listBeside(control, inControls) ?? (control.isHinted ? null : listBeside(control, inControls, 1));
+  const home = (list?.home ?? control.path.at(-1)).node;
   const place = homes.get(home)?.node ?? home;
   if (tried.some((each) => each.kind === kind && each.place === place)) return null;
   const isUnread = list && !list.node.closest(MENU) && !lists.some((each) => each.isPaged && each.node === list.node);
@@ -179,7 +190,7 @@ function press() {
   Object.assign(turn, { node, key: control.path[0].key, presses: turn.presses + 1 });
   runs.clear();
   progressAt = now();
-  expected = { text: last, until: turn.isHinted || turn.number ? now() + PATIENCE : 0 };
+  expected = { text: last, until: turn.isHinted || turn.number ? now() + PATIENCE : 0, timers: new Set(timers.keys()) };
   if (turn.isHinted || turn.number) for (const list of lists) list.isRead = false;
   for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) {
     node.dispatchEvent(new PointerEvent(type, { bubbles: true, cancelable: true, composed: true, view: window }));

@@ -102,11 +102,11 @@ function isOfAList({ old, view, added, gone }) {
 // A change in a list changes all the elements around it too. So the list is the innermost element
 // that has most of the new and the lost text.
 function innermost(changes) {
-  const missing = (rows, view) => {
+  const missing = (rows, view, least) => {
     const parts = new Set(partsOf(view));
-    return sum(rows.map((row) => partsOf(row).filter((part) => !parts.has(part)).length || 1));
+    return sum(rows.map((row) => partsOf(row).filter((part) => !parts.has(part)).length || least));
   };
-  const sizes = changes.map(({ old, view, added, gone }) => missing(added, old) + missing(gone, view));
+  const sizes = changes.map(({ old, view, added, gone }) => missing(added, old, 1) + missing(gone, view, 0));
   const largest = sizes.reduce((one, other) => Math.max(one, other), 0);
   return changes.find((_, place) => sizes[place] >= 0.7 * largest);
 }

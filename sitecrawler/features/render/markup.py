@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -20,6 +21,7 @@ _RUNNABLE = re.compile(r"|module|.*(?:java|ecma|j)script.*|.*babel", re.IGNORECA
 # something, so those leave a mark.
 _LITERAL = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|\[\s*+\]""")
 _ADDRESS = re.compile(r"(?:https?:)?\.{0,2}\\?/\S*[^\s/]|[\w/-]+\.(?:json|html?|php|aspx?)\b\S*")
+_NOTHING = re.compile(r"|0|false|no|none|null|\[]|\{}", re.IGNORECASE)
 _NAME = re.compile(r"\b[A-Za-z_]{3,}\b")
 _NUMBERED = re.compile(r"\b[^\W\d_]*+\d[^\W_]*")
 _WORD = re.compile(r"\w+(?:[.,]\d+)*")
@@ -57,7 +59,7 @@ class Markup(NamedTuple):
     runs: frozenset[str]  # runs of text. Those in buttons and dialogs count only with a digit
     is_thin: bool  # it has almost no text outside its links and navigation
     is_shell: bool  # it has no such text, no image and hardly a link
-    buttons: frozenset[str]  # their tags and classes
+    signs: frozenset[str]  # its sorts of buttons and data attributes. A new one gets it sampled
 
 
 def may_run_scripts(page: Document) -> bool:
@@ -73,8 +75,9 @@ def markup_task(page: ParsedPage, renders_all: bool) -> Markup | None:
 def markup_of(page: Document, source: PageTree) -> Markup:
     tree = source.written()
     scripts = frozenset(filter(None, map(_script, tree.css("script,[onload],[onerror]"))))
-    hooks = frozenset(_hooks(tree) if scripts else ())
-    buttons = frozenset(map(_button, tree.css(_BUTTONS)))
+    data = set(_data_attributes(tree) if scripts else ())
+    hooks = {name for name, value in data if _ADDRESS.fullmatch(value)}
+    signs = frozenset([*map(_button, tree.css(_BUTTONS)), *starmap(_sign, data)])
     spinners = ["spinner"] if tree.css_first(_SPINNERS) else []
     _remove(source, tree, _NO_TEXT)
     empty = filter(None, map(_slot, tree.css("body :is([id],[class],:empty)")))
@@ -88,7 +91,7 @@ def markup_of(page: Document, source: PageTree) -> Markup:
     _remove(source, tree, _NAVIGATION)
     own = sum(len(run) for run in _runs(tree) if not _PLACEHOLDER.fullmatch(run))
     is_shell = not own and len(page.links) < _FEW_LINKS and page.pictures.keys() <= page.beacons
-    return Markup(scripts | hooks, slots, words, runs, own < _THIN, is_shell, buttons)
+    return Markup(scripts | hooks, slots, words, runs, own < _THIN, is_shell, signs)
 
 
 def new_runs(served: Markup, rendered: Markup) -> list[str]:
@@ -123,12 +126,16 @@ def _mark_of_literal(literal: re.Match[str]) -> str:
     return " null " if not value else " a_URL " if _ADDRESS.fullmatch(value) else " "
 
 
-def _hooks(tree: LexborHTMLParser) -> Iterator[str]:
-    """Yield the names of the attributes that give a script a URL."""
+def _data_attributes(tree: LexborHTMLParser) -> Iterator[tuple[str, str]]:
     for node in tree.css(_MAY_NAME_DATA):
         for name, value in node.attributes.items():
-            if name.startswith(("data-", "hx-")) and _ADDRESS.fullmatch(value or ""):
-                yield name
+            if name.startswith(("data-", "hx-")):
+                yield name, value or ""
+
+
+def _sign(name: str, value: str) -> str:
+    """Return an attribute's name, and whether its value may tell a script to do nothing."""
+    return f"{_NUMBERED.sub('0', name)} {bool(_NOTHING.fullmatch(value))}"
 
 
 def _button(node: LexborNode) -> str:

@@ -8,6 +8,7 @@ NEEDS_BROWSER = "needs a browser "  # + a template: the URL that proved it
 WRITTEN_AS_SERVED = "written as served "  # + a template that has unrendered rows
 REFUSED_REQUEST = "a page's request was refused "  # + a reason: an example
 
+UNRENDERED = "unrendered"  # the number of pages with scripts that were released without a render
 UNSAMPLED = "unsampled"  # the number of pages whose template was never sampled, and one of them
 
 

@@ -200,7 +200,9 @@ window.navigation?.addEventListener("navigate", (event) => {
 });
 
 let expected = null; // a press may take a while to change the text, as in an animation
-const awaitsPress = () => expected?.text === last && now() < expected.until;
+const isOfPress = ([id, { delay, repeats }]) => !expected.timers.has(id) && !repeats && delay <= TIMEOUT_IF_THIN;
+const awaitsPress = () =>
+  expected?.text === last && expected.until > 0 && (now() < expected.until || [...timers].some(isOfPress));
 
 async function settle() {
   const began = now();

@@ -193,7 +193,7 @@ class RenderPlugin(Plugin):
             return Why.SHELL if markup.is_thin else Why.TEMPLATE
         if page.document.button:
             return Why.CONTROL
-        code = markup.scripts | markup.buttons
+        code = markup.scripts | markup.signs
         return Why.SAMPLE if sampler.wants_sample(template, code, entry.is_start) else None
 
     async def _render(
@@ -235,6 +235,7 @@ class RenderPlugin(Plugin):
         if template not in self._sampler.proven:
             is_decisive = (
                 (has_gained and snapshot.pressed.has_rows)
+                or snapshot.pressed.has_paged
                 or any(each.hides_more for each in snapshot.pressed.unused)
                 or await self._comparison.user_fields_differ(served.document, page.document)
             )

@@ -137,6 +137,8 @@ class PressGuard:
             return risk is not Risk.NEVER and (is_paging or address.is_a_view())
         if is_paging or risk is Risk.NEVER:
             return is_paging
+        if control.is_a_guess and control.rows < 2:  # one row hardly shows that there is a list
+            return address.is_a_view() and not address.choices
         # A list's first press asks for its second part, or for what follows its rows.
         onwards = {"2", str(control.rows), str(control.rows + 1)}
         return control.is_hinted or (

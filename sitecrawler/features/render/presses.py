@@ -74,6 +74,8 @@ class Presser:
                 break
             control = Control(**found)
             self._guard.has_paid = self._guard.has_paged = False
+            if not control.is_a_guess:  # in another layout, the same words may do something else
+                control = control._replace(kind=f"{self._layout} {control.kind}")
             if control.kind in self._kinds.dropped:
                 self._leave(self._kinds.dropped[control.kind])
             elif control.obstacle == "form":
@@ -99,6 +101,7 @@ class Presser:
             unused = Unused(control.label, True, f"{error}, {_GIVE_URLS}")
             kinds.dropped[control.kind] = unused if self._is_plain(control) else None
             raise
+        result.has_paged |= self._guard.has_paged
         is_useful = self._guard.has_paid or self._guard.has_paged
         kinds.learn(self._layout, control.kind, is_useful, result.links.keys() - known)
         if control.kind in kinds.dropped and not (result.has_rows or control.is_hinted):

@@ -9,6 +9,7 @@ from sitecrawler.features.render.notes import (
     NEEDS_BROWSER,
     REFUSED_REQUEST,
     RENDERS,
+    UNRENDERED,
     UNSAMPLED,
     WRITTEN_AS_SERVED,
     Why,
@@ -78,7 +79,13 @@ class RenderReporter(Reporter):
         ]
         if not parts:
             return ["Rendered: nothing"]
-        return [f"Rendered: {counted(renders.total(), 'time')}, for {', '.join(parts)}"]
+        line = f"Rendered: {counted(renders.total(), 'time')}, for {', '.join(parts)}"
+        if count := self.notes.get(UNRENDERED):
+            line += (
+                f". Whatever scripts add to {counted(count, 'other page')} is unread, as no sample "
+                "showed a need; --render always reads it"
+            )
+        return [line]
 
     def explain_visit(self, entry: Entry) -> Iterator[str]:
         facts = facts_of(entry)

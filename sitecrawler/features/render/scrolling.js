@@ -85,11 +85,25 @@ async function walkThrough(list) {
     const rows = [...viewsIn(page)].find(({ node }) => node === list.node)?.rows ?? [];
     if (!list.merge(stretchInView(rows, box), true) && steps) return false;
     const top = box.scrollTop;
+    if (top + box.clientHeight > box.scrollHeight - 2) makeRoom(list);
     box.scrollTo({ top: top + stepThrough(list), behavior: "instant" });
     if (box.scrollTop === top) return !steps;
     await frame();
   }
   return false;
+}
+
+// A list whose few rows do not fill its box cannot be scrolled to its last rows. So the box is made
+// longer, once, by the space that is left for them.
+function makeRoom(list) {
+  const { node, box, shown } = list;
+  if (list.room || !shown.length) return;
+  const holder = node.style.top || node.style.transform ? node.parentElement : node;
+  const [whole, row] = [holder ?? node, shown.at(-1).node].map((each) => each.getBoundingClientRect());
+  if (whole.bottom - row.bottom < row.height / 2) return;
+  list.room = document.createElement("div");
+  list.room.style.height = `${whole.bottom - row.bottom}px`;
+  (box === document.scrollingElement ? document.body : box).append(list.room);
 }
 
 const edgeOf = (box) => (box === document.scrollingElement ? 0 : box.getBoundingClientRect().top);

@@ -45,6 +45,7 @@ class Pressed:
     """What pressing a page's controls has given."""
 
     has_rows: bool = False  # that the page did not even have hidden
+    has_paged: bool = False  # a press has asked for another page of a list, even if that was empty
     is_spoilt: bool = False  # a dropped press changed a list before other controls had their turns
     links: dict[str, str] = field(default_factory=dict)  # the text of each, by URL
     unused: list[Unused] = field(default_factory=list)

@@ -11,9 +11,9 @@ page has.
 
 Samples that prove nothing are paid from a budget, which grows with the crawl. The less is known of
 a template, the larger the share of the budget that it may use. A template is sampled again as its
-pages multiply, and once more at the end. A start page, a page with an unseen script or button
-and a presumed template are sampled whatever the budget. A first sample that finds something new
-earns bonus samples for other templates with the same layout.
+pages multiply, and once more at the end. A start page, a presumed template and a page with an
+unseen script, button or data attribute are sampled whatever the budget. A first sample that finds
+something new earns bonus samples for other templates with the same layout.
 """
 
 import re

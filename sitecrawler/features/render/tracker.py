@@ -17,6 +17,7 @@ from sitecrawler.features.render.notes import (
     NEEDS_BROWSER,
     REFUSED_REQUEST,
     RENDERS,
+    UNRENDERED,
     UNSAMPLED,
     WRITTEN_AS_SERVED,
     Why,
@@ -109,13 +110,11 @@ class TemplateTracker:
             [latest[template] for template in self.sampler.last_samples(waiting)], Why.SAMPLE
         ):
             return True  # the requeued pages may lead to more pages and templates
-        elif left := [
-            each for each in waiting if not (each in sampled or self.sampler.knows(each))
-        ]:
-            example = latest[max(left, key=waiting.__getitem__)].url
-            await self._ledger.note(
-                UNSAMPLED, [sum(waiting[template] for template in left), example]
-            )
+        elif waiting:
+            await self._ledger.note(UNRENDERED, waiting.total())
+            if left := [x for x in waiting if not (x in sampled or self.sampler.knows(x))]:
+                example = latest[max(left, key=waiting.__getitem__)].url
+                await self._ledger.note(UNSAMPLED, [sum(waiting[x] for x in left), example])
         return False
 
     async def _requeue(self, entries: list[Entry], why: Why) -> int:

@@ -29,7 +29,8 @@ def shop(articles, products, reviewed):
         if path.startswith("/product/"):
             onward = [f"/product/{int(number) + 1}"] * (int(number) + 1 < products)
             review = f"<p>{prose('review' + number)} <a href=/author/{number}>by</a>"
-            slot = f"<div id=reviews data-html='{review * (int(number) in reviewed)}'></div>"
+            html = review if int(number) in reviewed else "<!-- -->"  # an empty value is a sign
+            slot = f"<div id=reviews data-html='{html}'></div>"
             return page(path, *onward, body=slot + BANNER)
         return page(path, body=BANNER * ("article" in path)) if "." not in path else None
 
@@ -55,6 +56,8 @@ def test_a_kind_that_turns_out_to_need_it_is_gone_back_over(serve, either, brows
     assert {path for path in why if why[path]} == set(rendered(server))
     assert (why["/product/2"], why["/"], why["/terms"]) == ("kind", "sample", "")
     assert f"Rendered: {len(rendered(server))} times" in log and "The crawl is complete" in log
+    left = sum("article" in path and not why[path] for path in pages)
+    assert f"Whatever scripts add to {left} other pages is unread" in log
     plain = next(path for path in pages if "article" in path and not why[path])
     assert "Rendered: no, as no sample" in either.command("explain", plain).out
 

@@ -67,3 +67,10 @@ def test_a_post_is_repeated_only_for_another_page_of_its_data(first, size, press
     guard.loaded.append((request("/api", first), size))
     assert guard.refuses(request("/api", pressed)) != is_sent
     assert guard.refuses(request("/other", pressed))
+
+
+def test_a_control_with_no_hint_beside_one_row_may_ask_only_for_a_page_or_a_view():
+    guard = guard_of(False)
+    guard.control = guard.control._replace(rows=1)
+    paths = ["/api/x?page=2", "/api/posts", "/nahty", "/teil/2"]
+    assert [path for path in paths if not guard.refuses(request(path))] == paths[:2]

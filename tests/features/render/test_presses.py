@@ -102,6 +102,74 @@ def test_a_control_is_known_by_what_it_does(serve, crawl, browser):
     assert "not complete" in log and "a higher SITECRAWLER_RENDER_PRESSES" in log
 
 
+_ONE = "<ul id=list><li class=row>Item 1 here</ul>"
+_ONE_MORE = "() => list.children.length < 3 && add(rows(list.children.length + 1, 1))"
+_SMALL_LISTS = {
+    "one-row": (_ONE + "<button id=more>Zeig her</button>", f"more.onclick = {_ONE_MORE}"),
+    "no-row": ("<ul id=list></ul><button id=more>More</button>", f"more.onclick = {_ONE_MORE}"),
+    "delegated": (_ONE + "<span>Load more</span>", f"document.onclick = {_ONE_MORE}"),
+    "own-address": (
+        _ONE + "<a id=more href=/own-address>Load more</a>",
+        f"more.onclick = event => (event.preventDefault(), ({_ONE_MORE})())",
+    ),
+    "slow": (
+        f"<p>{prose('slow', 80)}</p>{_ONE}<button id=more>Load more</button>",
+        "more.onclick = () => setTimeout(() => (add(rows(2, 2)), more.remove()), 4000)",
+    ),
+}
+
+
+@pytest.mark.parametrize("names", [[*_SMALL_LISTS][:-1], *exhaustive([["slow"]])], ids=" ".join)
+def test_a_list_is_read_though_it_hardly_shows_as_one(serve, crawl, browser, names):
+    site = {
+        f"/{name}": page(name, body=f"{body}<script>{_HELPERS}{code}</script>")
+        for name, (body, code) in _SMALL_LISTS.items()
+    }
+    server = serve(site | {"/": page("Home", *names)})
+    assert "The crawl is complete" in crawl.run(server.url, **browser | AS_HTML).log
+    assert lists_in(crawl, server) == dict.fromkeys(names, upto(3))
+
+
+@pytest.mark.exhaustive
+def test_a_dropped_control_is_still_pressed_in_another_layout(serve, crawl, browser):
+    button = "<button id=more>Load more</button>"
+    site = {
+        "/acts": listing("Acts", button + "<a href=/reads>On</a>", "more.onclick = () => post('')"),
+        "/reads": listing("Reads", button, "more.addEventListener('click', grow)"),
+    }
+    server = serve(site)
+    crawl.run(server.url + "/acts", **browser | AS_HTML)
+    assert lists_in(crawl, server) == {"acts": upto(3), "reads": upto(9)}
+    assert remarks_in(crawl, server) == {"acts": "hidden_list"}
+    assert {hit.method for hit in server.hits} == {"GET"}
+
+
+def test_a_kind_is_rendered_though_the_lists_of_its_samples_had_no_more(serve, crawl, browser):
+    code = """more.onclick = () => fetch(`/api${location.pathname}?page=2`)
+        .then(each => each.json()).then(add).then(() => more.remove())"""
+    controls = "<button id=more>Zeig her</button><p><a href=/c/{}>On</a>"
+    site = {f"/c/{n}": listing(f"C{n}", controls.format(n % 4 + 1), code) for n in upto(4)}
+    more = {"/api/c/3?page=2": "<li class=row>Item 4 here"}  # the third page is no sample
+    server = serve(lambda hit: site.get(hit.path) or data(more.get(hit.path, "")))
+    crawl.run(server.url + "/c/1", **browser | AS_HTML)
+    assert lists_in(crawl, server)["c/3"] == upto(4)
+
+
+@pytest.mark.parametrize("box", ["window", *exhaustive(["box"])])
+def test_a_virtual_list_that_does_not_fill_its_box_is_read_to_its_end(serve, crawl, browser, box):
+    style = "height: 500px; overflow: auto" * (box == "box")
+    body = f"""<div id=box style="{style}"><div id=list style="height: 1800px; position: relative">
+        </div></div><script>({box}.onscroll = () => {{
+            const first = (box.scrollTop || scrollY) / 30 | 0;
+            list.innerHTML = Array.from({{length: Math.min(10, 60 - first)}}, (_, n) =>
+                `<div style="position: absolute; height: 30px; top: ${{30 * (first + n)}}px"
+                >Item ${{first + n + 1}} here</div>`).join('');
+        }})()</script>"""
+    server = serve({"/list": page("List", body=body)})
+    crawl.run(server.url + "/list", **browser | AS_HTML)
+    assert lists_in(crawl, server) == {"list": upto(60)}
+
+
 def test_a_virtual_list_keeps_its_repeated_rows(serve, crawl, browser):
     numbers = [*upto(20), *[20] * 12, *upto(28)]
     body = f"""<div id=box style="height: 100px; overflow: auto"><div id=list
@@ -169,7 +237,7 @@ def test_a_list_that_pages_by_post_is_read_once_that_is_allowed(serve, crawl, br
     assert lists_in(crawl, server) == {"posts": upto(9)} and server.counts["/no/count"] == 1
 
 
-@pytest.mark.parametrize("how", ["fetch", *exhaustive(["attribute", "literal"])])
+@pytest.mark.parametrize("how", ["fetch", *exhaustive(["attribute", "literal", "number"])])
 def test_what_a_script_adds_to_a_few_pages_of_a_kind_is_found(serve, crawl, browser, how):
     size, special = (8, {5}) if how == "fetch" else (40, {22, 33})
     code = """const show = url => url?.[0] == '/' && fetch(url).then(each => each.json()).then(
@@ -181,6 +249,8 @@ def test_what_a_script_adds_to_a_few_pages_of_a_kind_is_found(serve, crawl, brow
             "fetch": "<script>show('/api' + location.pathname.slice(2))</script>",
             "attribute": f"<div id=box data-more={url}>Offers</div>"
             "<script>show(box.dataset.more)</script>",
+            "number": f"<div id=box data-more={number * (number in special)}>Offers</div>"
+            "<script>+box.dataset.more && show('/api/' + box.dataset.more)</script>",
             "literal": f"<script>show('{url}')</script>",
         }
         onward = f"/p/{(number + 1) % size}"
