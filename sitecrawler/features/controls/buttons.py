@@ -68,7 +68,7 @@ def button_of(node: LexborNode, label: str, code: str) -> Button | None:
 
 
 def _has_a_link(item: LexborNode) -> bool:
-    return item.css_first(_REAL_LINK + ",[onclick],[data-href]") is not None
+    return item.css_first(_REAL_LINK + ",[onclick*=location],[data-href]") is not None
 
 
 def _is_part_of_a_link(node: LexborNode) -> bool:

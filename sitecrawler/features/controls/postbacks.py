@@ -28,7 +28,7 @@ _PAGE = re.compile(r"Page[$:](\w+)")
 # The end of a control's name that tells the links of one pager apart.
 _OWN_PART = re.compile(r"(?:[$:]_?ctl\d+){1,9}(?:[$:]\w+)?$|(?:^|[$:])\w+$")
 _GENERATED = re.compile(r"\w(?:[$:]_?ctl\d+){2}$")
-_PLACES = 2  # above the list and below it. More are the buttons of its rows.
+PLACES = 2  # above the list and below it. More are the buttons of its rows.
 _LEADS_NOWHERE = re.compile(r"(?:Sort|Delete|Edit|Update|Cancel|Insert|New)\b")
 _LEVELS = 4  # from a link up to its pager
 _MOST_WORDS = 5  # of a pager, besides its numbers
@@ -140,7 +140,7 @@ def _is_a_pager(name: str, group: Sequence[Postback], pager: Pager) -> bool:
     if names_a_deed(f"{own} {names_around(link.node, 1)}"):
         return False
     is_next = all(SAYS_MORE.search(label_of(each.node)) for each in group)
-    is_generated = is_next and len(group) <= _PLACES and _GENERATED.search(link.target)
+    is_generated = is_next and len(group) <= PLACES and _GENERATED.search(link.target)
     return bool(pager.shown or is_generated or NAMES_A_PAGER.search(names))
 
 

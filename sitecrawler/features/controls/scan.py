@@ -1,6 +1,7 @@
 """Goes through a page's controls, as a page task, and returns what they lead to."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeGuard
@@ -239,7 +240,14 @@ class _Scan:
 
     def _likeliest(self, controls: list[tuple[LexborNode, str, str]]) -> Button | None:
         unused = [each for each in controls if each[0].mem_id not in self._used]
-        judged = filter(None, (button_of(*each) for each in unused[-_MOST_JUDGED:]))
+        uses = Counter(label for _, label, _ in unused)
+        # A label that each row has unfolds its row.
+        lone = [
+            x
+            for x in unused
+            if uses[x[1]] <= postbacks.PLACES or SAYS_LOAD_MORE.search(x[1]) or x[1].isdigit()
+        ]
+        judged = filter(None, (button_of(*each) for each in lone[-_MOST_JUDGED:]))
         button = max(judged, key=lambda each: each.hides_more, default=None)
         if button and self._tree.css_first("[rel~=next][href]"):  # the same list may have links too
             return button._replace(hides_more=False)

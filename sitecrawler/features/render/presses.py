@@ -168,7 +168,9 @@ class Presser:
             is_plain |= asks_for_a_page(resource)
             why = f"its request, {resource.method} {resource.url[:200]}, may write"
             unused = Unused(control.label, is_plain, f"{why}; {_IF_IT_READS}")
-            is_in_doubt = not control.is_a_guess or danger is Danger.UNKNOWN
+            # A control with no hint that loads its own page with another query is a filter's.
+            is_a_filter = resource.type == "Document" and self._traffic.is_own_script(resource.url)
+            is_in_doubt = not control.is_a_guess or (danger is Danger.UNKNOWN and not is_a_filter)
             self._kinds.dropped[control.kind] = unused if is_plain or is_in_doubt else None
             self._leave(self._kinds.dropped[control.kind])
         elif not (is_plain or any(asks_for_a_page(each.resource) for each in failed)):

@@ -24,6 +24,7 @@ from sitecrawler.net.failures import TOO_PRIVATE, StoppingError, status_failure
 from sitecrawler.net.retry import Failure
 from sitecrawler.utils.errors import CrawlError
 from sitecrawler.utils.headers import header
+from sitecrawler.utils.urls import parse_url
 
 _MAX_REQUESTS = 1000
 _MAX_POLLS = 20  # repeats of one request, while its responses differ only in digits
@@ -95,6 +96,9 @@ class Traffic:
     @property
     def is_throttled(self) -> bool:
         return any(download.is_throttled for _, download in self._open.values())
+
+    def is_own_script(self, url: str) -> bool:
+        return parse_url(url).without_query == parse_url(self._source.url).without_query
 
     async def attach(self, session: CDPSession) -> None:
         def paused(event: dict[str, Any]) -> None:

@@ -39,6 +39,7 @@ HIDES_NOTHING = [
     '<div class="load-more"><a href="/?page=2">Load more</a></div>',
     """<button onclick="location='/?page=2'">Load more</button>""",
     "<button disabled>Load more</button>",
+    '<div><button onclick="unfold()">Show more</button><p hidden>An answer</p></div>' * 3,
     '<h3 class="load-more-title">News</h3>',
     f"<div hidden>{LOAD_MORE}</div>",
     "<p>A long text.</p><button>Show more</button>",

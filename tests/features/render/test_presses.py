@@ -283,3 +283,10 @@ def test_a_control_that_does_nothing_is_not_pressed_on_every_page(serve, crawl, 
     server = serve(site_of(pages, lambda hit: data([])))
     crawl.run(server.url, **browser | {"render": "always", "SITECRAWLER_RENDER_CONCURRENCY": 1})
     assert server.counts["/api/tips"] == 2
+
+
+def test_a_button_that_only_filters_its_page_gives_no_warning(serve, crawl, browser):
+    apply = "<button onclick=\"self['location'] = '?status=7&mode=' + at\">Apply</button>"
+    server = serve(site_of({"filter": (apply,)}))
+    crawl.run(server.url, **browser | AS_HTML)
+    assert not remarks_in(crawl, server) and not any("?" in path for path in server.paths)
