@@ -41,13 +41,18 @@ from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.nodes import is_marked_as_acting
 from sitecrawler.utils.urls import Resolver, is_http, parse_url, route_in
 
+# Each selector is tried on every element. So a tag comes first where it can, and the selectors
+# of `_BY_HINT` are used only if the page's source has their hint.
 _CONTROLS = (
-    ":is(form,select,button,input:is([type=button],[type=submit],[type=image]),[role=button],"
-    "a:is([href=''],[href='#'],[href='#!'],[href='#0'],[href^='#more'],[href^='#page'],"
-    ":not([href],[name])),"
-    "[href^=javascript i],[onclick],[ondblclick],[data-href],[data-url],[data-link],[data-page],"
-    "[class*=more i],[id*=more i],[class*=next i],[id*=next i],[class*=btn i])"
+    "form,select,button,input:is([type=button],[type=submit],[type=image]),[href^=javascript i],"
+    "[role=button],span[class*=more i],:is(div,li,a):is([class*=more i],[id*=more i],"
+    "[class*=next i],[id*=next i],[class*=btn i]),a:is([href=''],[href='#'],[href='#!'],"
+    "[href='#0'],[href^='#more'],[href^='#page'],:not([href],[name],[id]))"
 )
+_BY_HINT = {
+    ("lick", "LICK"): "[onclick],[ondblclick]",
+    ("data-", "DATA-"): "[data-href],[data-url],[data-link],[data-page]",
+}
 _NO_CONTROLS = re.compile(r"html|body|link|style|script|img|source|video|use|h[1-6]")
 _OPENS_A_DIALOG = ("data-toggle", "data-bs-toggle")
 _FILE = re.compile(
@@ -105,7 +110,9 @@ class _Scan:
 
     def _read(self) -> None:
         forms = []
-        for node in self._tree.css(_CONTROLS):
+        html = self._document.html
+        hinted = (css for hints, css in _BY_HINT.items() if any(x in html for x in hints))
+        for node in self._tree.css(f":is({','.join([_CONTROLS, *hinted])})"):
             self._budget.spend()
             if node.tag == "form":
                 forms.append(Form(node, self._document.codec, self._budget))
