@@ -2,8 +2,8 @@
 
 A link *acts* if requesting it changes something on the site. The gate knows such links only by
 their words. This feature knows them by their structure, in any language: a token, a button, or a
-label that every item has. `screen.py` judges each page's links. A suspect link is requested as a
-guest, with no session, and gets the session only if the site shows it to be a page.
+label that every item has. `page/risks/` has those rules. A suspect link is requested as a guest,
+with no session, and gets the session only if the site shows it to be a page.
 """
 
 from sitecrawler.config.feature import Feature

@@ -7,11 +7,7 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.visit import Visit
 from sitecrawler.features.actions import ASKED_AS_GUEST, GOT_AS_GUEST
-from sitecrawler.features.actions.controls import controls_in
 from sitecrawler.features.actions.facts import facts_of
-from sitecrawler.features.actions.link_address import address_of
-from sitecrawler.features.actions.screen import ActionScreen, Risk
-from sitecrawler.features.actions.unlabelled import risk_of_target, surely_acts
 from sitecrawler.items import Page
 from sitecrawler.ledger import results
 from sitecrawler.ledger.protocols import Notes
@@ -19,6 +15,10 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import READ, Entry, Outcome, Purpose
 from sitecrawler.page.access import note_sign_in_form
 from sitecrawler.page.job import PageTask
+from sitecrawler.page.risks.controls import controls_in
+from sitecrawler.page.risks.link_address import address_of
+from sitecrawler.page.risks.screen import ActionScreen, Risk
+from sitecrawler.page.risks.unlabelled import risk_of_target, surely_acts
 
 _SUSPECT = "suspect links "  # begins the name of a note
 _RESPONDED = READ | {Outcome.REDIRECT, Outcome.BROKEN}

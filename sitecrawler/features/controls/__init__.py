@@ -26,5 +26,4 @@ FEATURE = Feature(
     plugin=f"{__name__}.plugin.ControlsPlugin",
     reporter=f"{__name__}.report.ControlsReporter",
     was_on=lambda notes: any(name.startswith(UNUSED) for name in notes),
-    needs=("actions",),
 )

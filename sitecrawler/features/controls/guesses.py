@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sitecrawler.features.actions.controls import Controls
-from sitecrawler.features.actions.link_address import address_of
-from sitecrawler.features.actions.link_words import may_act, names_a_view, words_in
-from sitecrawler.features.actions.screen import ActionScreen, Risk
-from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.controls.labels import names_a_deed, only_shows
+from sitecrawler.page.risks.controls import Controls
+from sitecrawler.page.risks.link_address import address_of
+from sitecrawler.page.risks.link_words import may_act, names_a_view, words_in
+from sitecrawler.page.risks.screen import ActionScreen, Risk
+from sitecrawler.page.risks.unlabelled import surely_acts
 from sitecrawler.utils.urls import parse_url
 
 _SHOWS = "view"  # a label that the screen knows to be harmless

@@ -2,9 +2,9 @@
 
 import re
 
-from sitecrawler.features.actions.link_words import is_a_command, reads, words_in
 from sitecrawler.page.actions import may_act
 from sitecrawler.page.controls import SAYS_MORE
+from sitecrawler.page.risks.link_words import is_a_command, reads, words_in
 
 NAMES_A_PAGER = re.compile(
     r"pager|paging|pagina|\bpages\b|data-page\b|(?:next|prev|lnk|btn|goto|go|to)_?page", re.I

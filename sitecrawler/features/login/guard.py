@@ -41,7 +41,6 @@ from scrapy.http import Response
 
 from sitecrawler.config.scope import site_of
 from sitecrawler.core.crawl import SiteCrawl
-from sitecrawler.features.actions.unlabelled import is_safe_to_repeat
 from sitecrawler.features.login.menu_filter import MenuFilter
 from sitecrawler.features.login.report import UNSURE
 from sitecrawler.features.login.rotation import CookieRotation
@@ -55,6 +54,7 @@ from sitecrawler.net.failures import FailedError
 from sitecrawler.net.meta import CANCELLATION, GENERATION, LEASE, ROLE, SENT_AT, SIGNED_IN
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import Access, is_for_signing_in, place_of
+from sitecrawler.page.risks.unlabelled import is_safe_to_repeat
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import parse_url

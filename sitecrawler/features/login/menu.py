@@ -3,8 +3,8 @@
 from collections import Counter, deque
 from collections.abc import Collection
 
-from sitecrawler.features.actions.link_address import address_of
-from sitecrawler.features.actions.link_words import names_a_view
+from sitecrawler.page.risks.link_address import address_of
+from sitecrawler.page.risks.link_words import names_a_view
 from sitecrawler.utils.urls import parse_url
 
 _PAGES_READ = 100

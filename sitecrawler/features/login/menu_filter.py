@@ -8,7 +8,6 @@ from collections.abc import Collection, Mapping
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.actions import ASKED_AS_GUEST
-from sitecrawler.features.actions.link_address import address_of
 from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.logout_urls import Suspicion
 from sitecrawler.features.login.menu import may_be_a_logout_link
@@ -21,6 +20,7 @@ from sitecrawler.net.failures import FailedError
 from sitecrawler.net.meta import ANONYMOUS
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import Access, place_of
+from sitecrawler.page.risks.link_address import address_of
 from sitecrawler.utils.headers import as_text
 from sitecrawler.utils.urls import parse_url
 

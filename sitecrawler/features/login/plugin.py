@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from sitecrawler.config.components import add_middleware
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
-from sitecrawler.features.actions.controls import menu_in
 from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.guard import SessionGuard
 from sitecrawler.features.login.logout_urls import Suspicion
@@ -18,6 +17,7 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.job import PageTask
+from sitecrawler.page.risks.controls import menu_in
 from sitecrawler.utils.errors import ExitCode
 
 

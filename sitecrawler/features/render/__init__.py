@@ -48,5 +48,5 @@ FEATURE = Feature(
     identity=lambda arguments: {"render": how.value} if (how := arguments.get("render")) else {},
     reporter=f"{__name__}.report.RenderReporter",
     was_on=when_in_identity("render"),
-    needs=("actions", "controls"),
+    needs=("controls",),
 )

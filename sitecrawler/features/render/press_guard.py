@@ -13,12 +13,12 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from sitecrawler.core.gate import Gate
-from sitecrawler.features.actions.link_address import address_of, is_a_pager
-from sitecrawler.features.actions.link_words import may_act, words_in
-from sitecrawler.features.actions.screen import Risk
-from sitecrawler.features.actions.unlabelled import LEAST_DATA, is_safe_to_repeat, risk_of_target
 from sitecrawler.features.render.resources import Resource
 from sitecrawler.page.actions import acts
+from sitecrawler.page.risks.link_address import address_of, is_a_pager
+from sitecrawler.page.risks.link_words import may_act, words_in
+from sitecrawler.page.risks.screen import Risk
+from sitecrawler.page.risks.unlabelled import LEAST_DATA, is_safe_to_repeat, risk_of_target
 from sitecrawler.utils.urls import parse_url
 
 _LONGEST_COMMAND = 2  # in words

@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from sitecrawler.features.actions import link_words
 from sitecrawler.features.render.press_guard import Control, Danger, Refusal, asks_for_a_page
 from sitecrawler.features.render.resources import Resource
 from sitecrawler.features.render.snapshot import FailedRequest, Pressed, RenderError, Unused
 from sitecrawler.features.render.traffic import Traffic
 from sitecrawler.page import actions
 from sitecrawler.page.controls import SAYS_LOAD_MORE, SAYS_MORE
+from sitecrawler.page.risks import link_words
 from sitecrawler.utils.urls import is_http
 
 if TYPE_CHECKING:

@@ -13,7 +13,6 @@ from playwright.async_api import CDPSession
 from scrapy.http import Headers, Response
 
 from sitecrawler.core.gate import Gate
-from sitecrawler.features.actions.unlabelled import surely_acts
 from sitecrawler.features.render.downloads import Download, Downloads
 from sitecrawler.features.render.press_guard import PressGuard
 from sitecrawler.features.render.resources import Resource
@@ -22,6 +21,7 @@ from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.addresses import Realm, limit_for, realm_of_url
 from sitecrawler.net.failures import TOO_PRIVATE, StoppingError, status_failure
 from sitecrawler.net.retry import Failure
+from sitecrawler.page.risks.unlabelled import surely_acts
 from sitecrawler.utils.errors import CrawlError
 from sitecrawler.utils.headers import header
 from sitecrawler.utils.urls import parse_url

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Container, Sequence
 
-from sitecrawler.features.actions.link_address import UUID, Address, Pair, is_a_pager
-from sitecrawler.features.actions.link_words import names_a_view
+from sitecrawler.page.risks.link_address import UUID, Address, Pair, is_a_pager
+from sitecrawler.page.risks.link_words import names_a_view
 
 _TOKEN_NAME = re.compile(r"[cx]srf|token|nonce|auth$|sess-?key|sectok|secret|^sig(?:nature)?$")
 _DIGEST_NAME = re.compile(r"hash|key$|hmac|check")

@@ -12,17 +12,17 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sitecrawler.features.actions.controls import Controls
-from sitecrawler.features.actions.link_address import Address, Pair, address_of
-from sitecrawler.features.actions.link_labels import LabelledLink, Labels, labelled
-from sitecrawler.features.actions.link_tokens import (
+from sitecrawler.page.actions import says_sign_out
+from sitecrawler.page.risks.controls import Controls
+from sitecrawler.page.risks.link_address import Address, Pair, address_of
+from sitecrawler.page.risks.link_labels import LabelledLink, Labels, labelled
+from sitecrawler.page.risks.link_tokens import (
     digests_in,
     has_token,
     is_a_cursor,
     sent_everywhere,
 )
-from sitecrawler.features.actions.link_words import may_act, names_a_view, words_in
-from sitecrawler.page.actions import says_sign_out
+from sitecrawler.page.risks.link_words import may_act, names_a_view, words_in
 from sitecrawler.page.summary import is_a_download
 
 _LEAST_ITEMS = 3  # on one page, to show what every item has

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from sitecrawler.features.actions.link_words import (
+from sitecrawler.page.actions import MANUALS, VERB_KEYS
+from sitecrawler.page.risks.link_words import (
     is_a_collection,
     is_a_command,
     is_a_form,
@@ -16,7 +17,6 @@ from sitecrawler.features.actions.link_words import (
     names_a_view,
     words_in,
 )
-from sitecrawler.page.actions import MANUALS, VERB_KEYS
 from sitecrawler.page.summary import is_a_download
 from sitecrawler.utils.urls import parse_url
 

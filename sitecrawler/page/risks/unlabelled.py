@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sitecrawler.features.actions.link_address import Address, address_of
-from sitecrawler.features.actions.link_tokens import digests_in, has_token
-from sitecrawler.features.actions.link_words import words_in
-from sitecrawler.features.actions.screen import Risk
 from sitecrawler.page.access import is_for_signing_in
+from sitecrawler.page.risks.link_address import Address, address_of
+from sitecrawler.page.risks.link_tokens import digests_in, has_token
+from sitecrawler.page.risks.link_words import words_in
+from sitecrawler.page.risks.screen import Risk
 from sitecrawler.page.summary import is_a_download
 
 # A response of fewer bytes may only acknowledge a command.

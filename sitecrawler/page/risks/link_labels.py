@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecrawler.features.actions.link_address import Address, Frame
-from sitecrawler.features.actions.link_words import (
+from sitecrawler.page.risks.link_address import Address, Frame
+from sitecrawler.page.risks.link_words import (
     is_an_item_noun,
     may_act,
     names_a_view,
