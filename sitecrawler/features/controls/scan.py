@@ -169,7 +169,7 @@ class _Scan:
         submits, has_targets = bool(_SUBMITS.search(code)), False
         may_lead_on = submits and (marks.get("method") or "").lower() == "post"
         pattern = self._handlers.effect_of(code, {VALUE: ""}).targets
-        subject = self._absolute(pattern[0]) if pattern else None
+        subject = self._absolute(pattern[0]) if pattern and pattern[0] else None
         choice = judge_choices(self._url, subject, name, "", False) if subject else Guess("")
         for option, value in options_of(select):
             self._budget.spend()

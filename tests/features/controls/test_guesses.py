@@ -120,6 +120,7 @@ ACTING = """
 <img src=x.gif onclick="location='/j.php?id=1'"><img src=x.gif onclick="location='/j.php?id=2'">
 <span onclick="location='/like/7'">Like</span>
 <select onchange="location='/ticket.php?id=7&s='+this.value"><option>closed</select>
+<select onchange="location=this.value"><option value=/beitrag/8/freigeben>Frei</select>
 <form action=/search><input name=q><select name=in><option>all</select><button>Go</button></form>
 <table>{}</table>
 """.format(
