@@ -35,7 +35,7 @@ class Seen:
         key = entry.id if entry.linked else "unlinked " + entry.id
         if self.covers(key, entry.depth, entry.penalty):
             return True
-        if entry.linked or entry.callback or "guessed" in entry.facts:
+        if entry.is_linked_or_guessed or entry.callback:
             self._ways[key] = (entry.depth, entry.penalty)
         if len(self._ways) > _REMEMBERED:
             self._ways = dict(islice(self._ways.items(), len(self._ways) // 2, None))

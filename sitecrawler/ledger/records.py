@@ -176,6 +176,10 @@ class Entry:
         return {} if may_be_listed and self.penalty < penalty_of(context) else context
 
     @property
+    def is_linked_or_guessed(self) -> bool:
+        return self.linked or "guessed" in self.facts
+
+    @property
     def is_named(self) -> bool:
         """Whether a page, a sitemap or the user's list leads to it, and not only a redirect."""
         is_guessed = "guessed" in self.facts and "hops" not in self.facts

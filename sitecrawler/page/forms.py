@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlencode
 
 from parsel import Selector
 
 from sitecrawler.page.document import Document
 from sitecrawler.page.nodes import is_hidden
-from sitecrawler.utils.urls import resolve
+from sitecrawler.utils.urls import form_encoded, resolve
 
 _WORDS = (
     r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|einloggen|connexion|se connecter|inloggen|accedi"
@@ -76,7 +75,7 @@ class SignInForm:
             enctype="application/x-www-form-urlencoded",
         )
         # The typed values are encoded apart, since a page expects them in its own encoding.
-        own = urlencode(typed, encoding=codec, errors="xmlcharrefreplace").encode()
+        own = form_encoded(typed.items(), codec).encode()
         return b"&".join(filter(None, [sent.body, own]))
 
     @property

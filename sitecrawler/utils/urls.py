@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import ada_url
 
@@ -255,3 +255,8 @@ def _encode_query(href: str, codec: str) -> str:
             return f"%26%23{ord(match[0])}%3B"
 
     return path + mark + re.sub(r"[^\x00-\x7f]", encode, query) + sharp + fragment
+
+
+def form_encoded(pairs: Iterable[tuple[str, str]], codec: str) -> str:
+    """Return a form's fields as a browser sends them from a page in that encoding."""
+    return urlencode(list(pairs), encoding=codec, errors="xmlcharrefreplace")

@@ -1,10 +1,9 @@
 """Reads a form's fields, and makes the URLs of its choices if it has nothing to type into."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborNode
 
@@ -13,6 +12,7 @@ from sitecrawler.features.controls.elements import label_of, outwards
 from sitecrawler.features.controls.labels import NAMES_A_PREFERENCE, names_a_deed, only_shows
 from sitecrawler.page.nodes import is_marked_as_acting, squeeze
 from sitecrawler.utils.url_keys import digest
+from sitecrawler.utils.urls import form_encoded
 
 Pair = tuple[str, str]
 
@@ -40,10 +40,6 @@ def options_of(select: LexborNode) -> Iterator[tuple[LexborNode, str]]:
         yield option, attributes["value"] or "" if "value" in attributes else squeeze(option.text())
 
 
-def encoded(pairs: Iterable[Pair], codec: str) -> str:
-    return urlencode(list(pairs), encoding=codec, errors="xmlcharrefreplace")
-
-
 class Form:
     """A form as the page gives it, with nothing typed in."""
 
@@ -59,9 +55,12 @@ class Form:
         self.hidden = [(each.get("name") or "", each.get("value") or "") for each in hidden]
         self.buttons = [each for each, kind in self.fields if kind in _BUTTONS]
         self.kinds = {kind for _, kind in self.fields}
-        # The button that sends a choice, which may stand after one that clears the form.
+
+    @cached_property
+    def button(self) -> LexborNode | None:
+        """The button that sends a choice, which may stand after one that clears the form."""
         showing = (each for each in self.buttons if only_shows(label_of(each)))
-        self.button = next(showing, next(iter(self.buttons), None))
+        return next(showing, next(iter(self.buttons), None))
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -98,7 +97,7 @@ class Form:
             return False
         return not (NAMES_A_PREFERENCE.search(self.names) or names_a_deed(self.names))
 
-    @property
+    @cached_property
     def names(self) -> str:
         """The names of its script, of itself and of its fields."""
         own = [
@@ -143,7 +142,7 @@ class Form:
             yield Choice(label, self._url(address, chosen))
 
     def _url(self, address: str, pairs: list[Pair]) -> str:
-        url = f"{address}?{encoded(pairs, self.codec)}" if pairs else address
+        url = f"{address}?{form_encoded(pairs, self.codec)}" if pairs else address
         self._budget.spend(len(url) + _A_PAIR * len(pairs))
         return url
 

@@ -93,8 +93,8 @@ class Handlers:
                 (effect.targets if end else effect.unknown).append(value)
             elif name := found["variable"]:
                 value, end = _sum_at(code, found.end(), names)
-                before = names.pop(name, None) if found["adds"] else ""
-                names.pop(name, None)
+                old = names.pop(name, None)
+                before = old if found["adds"] else ""
                 if end and before is not None:
                     names[name] = (before + value)[:_LONGEST_VALUE]
             elif name := found["function"]:
@@ -104,7 +104,7 @@ class Handlers:
         self, name: str, values: list[str | None], names: dict[str, str], effect: Effect, calls: int
     ) -> None:
         addresses = [each for each in values if each and is_an_address(each)]
-        is_a_move = _NAMES_A_MOVE.search(words_of(name))
+        is_a_move = _NAMES_A_MOVE.search(words := words_of(name))
         before = len(effect.targets)
         if calls and (head := self._functions.get(name)):
             parameters = map(str.strip, (head[2] or head[4] or "").split(",", len(values)))
@@ -116,7 +116,7 @@ class Handlers:
             self._read(_block(code), given | chosen, effect, calls - 1)
             if addresses:
                 del effect.unknown[unknown:]
-        elif not (addresses or _STAYS.search(words_of(name))):
+        elif not (addresses or _STAYS.search(words)):
             is_for_an_item = is_a_move and any(x and x.isdigit() and x != "0" for x in values)
             is_for_a_choice = VALUE in names and names[VALUE] in values
             effect.unknown += [""] * bool(is_for_an_item)

@@ -30,6 +30,11 @@ def words_of(names: str) -> str:
     return " ".join(words_in(_CAMEL_CASE.sub(" ", names).lower()))
 
 
+def own_name(name: str) -> str:
+    """Return a control's name without those of its containers, which ASP.NET puts before it."""
+    return re.split("[$:]", name)[-1]
+
+
 def names_a_deed(names: str) -> bool:
     return bool(_NAMES_A_DEED.search(words_of(names)))
 

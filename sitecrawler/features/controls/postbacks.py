@@ -14,10 +14,11 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.features.controls.elements import label_of, names_around, outwards, text_of
-from sitecrawler.features.controls.forms import Form, Pair, encoded
-from sitecrawler.features.controls.labels import NAMES_A_PAGER, goes_back, names_a_deed
+from sitecrawler.features.controls.forms import Form, Pair
+from sitecrawler.features.controls.labels import NAMES_A_PAGER, goes_back, names_a_deed, own_name
 from sitecrawler.page.actions import may_act
 from sitecrawler.page.controls import SAYS_MORE
+from sitecrawler.utils.urls import form_encoded
 
 STATE = "__VIEWSTATE"
 
@@ -91,7 +92,7 @@ def buttons_of(form: Form) -> list[Postback]:
 def state_of(form: Form) -> str:
     """Return the form's fields as they are posted, without those that name the control."""
     pairs = (each for each in form.pairs if each[0] not in ("__EVENTTARGET", "__EVENTARGUMENT"))
-    return encoded(pairs, form.codec)
+    return form_encoded(pairs, form.codec)
 
 
 def pagers_among(
@@ -103,7 +104,7 @@ def pagers_among(
     for each in postbacks:
         if _PAGE.fullmatch(each.argument):
             groups[each.target].append(each)
-        elif _is_a_number(each.argument) and NAMES_A_PAGER.search(_last_name(each.target)):
+        elif _is_a_number(each.argument) and NAMES_A_PAGER.search(own_name(each.target)):
             groups[each.target].append(each._replace(argument=f"Page${each.argument}"))
         elif each.argument in ("", label := label_of(each.node)) and _is_a_step(label):
             groups[_OWN_PART.sub("", each.target)].append(each)
@@ -128,14 +129,10 @@ def _is_a_number(text: str) -> bool:
     return text.isascii() and text.isdigit() and len(text) < 8
 
 
-def _last_name(target: str) -> str:
-    return re.split("[$:]", target)[-1]
-
-
 def _is_a_pager(name: str, group: Sequence[Postback], pager: Pager) -> bool:
     """Return whether its numbers or names show a pager, or it is a "next" that a grid has made."""
     link = group[0]
-    own = _last_name(name) + link.target.removeprefix(name)
+    own = own_name(name) + link.target.removeprefix(name)
     names = f"{own} {names_around(link.node, _LEVELS - 1)}"
     if names_a_deed(f"{own} {names_around(link.node, 1)}"):
         return False
@@ -147,7 +144,7 @@ def _is_a_pager(name: str, group: Sequence[Postback], pager: Pager) -> bool:
 def _pager_of(group: Sequence[Postback], codec: str) -> Pager:
     pager, onward, numbered = Pager(), "", None
     for each in group:
-        page, way = _PAGE.fullmatch(each.argument), encoded(each.pairs, codec)
+        page, way = _PAGE.fullmatch(each.argument), form_encoded(each.pairs, codec)
         step = page[1] if page else label_of(each.node)
         if _is_a_number(step):
             pager.numbers[int(step)], onward, numbered = way, "", each.node

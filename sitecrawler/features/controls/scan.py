@@ -22,7 +22,7 @@ from sitecrawler.features.controls.elements import (
     outwards,
     targets_in,
 )
-from sitecrawler.features.controls.forms import Form, encoded, options_of
+from sitecrawler.features.controls.forms import Form, options_of
 from sitecrawler.features.controls.guesses import Guess, judge_choices
 from sitecrawler.features.controls.handlers import VALUE, Effect, Handlers, is_an_address
 from sitecrawler.features.controls.labels import (
@@ -31,6 +31,7 @@ from sitecrawler.features.controls.labels import (
     icon_shows,
     names_a_deed,
     only_shows,
+    own_name,
     says_a_command,
     words_of,
 )
@@ -39,7 +40,7 @@ from sitecrawler.page.actions import may_act
 from sitecrawler.page.controls import SAYS_LOAD_MORE, Button
 from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.nodes import is_marked_as_acting
-from sitecrawler.utils.urls import Resolver, is_http, parse_url, route_in
+from sitecrawler.utils.urls import Resolver, form_encoded, is_http, parse_url, route_in
 
 # Each selector is tried on every element. So a tag comes first where it can, and the selectors
 # of `_BY_HINT` are used only if the page's source has their hint.
@@ -149,7 +150,7 @@ class _Scan:
                 effect.sends or is_marked_as_acting(attributes) or says_a_command(label, is_button)
             )
             acts |= not attributes.keys().isdisjoint(_OPENS_A_DIALOG)
-            icon = "" if label or icon_shows(icon_of(node)) else icon_of(node)
+            icon = "" if label or icon_shows(names := icon_of(node)) else names
             acts |= any(map(may_act, words_of(icon).split()))
             is_unclear = is_button and not only_shows(label)
             self._guess(targets, Guess(label, is_button, is_unclear, acts, icon))
@@ -164,7 +165,7 @@ class _Scan:
         """Follow a jump menu, whose options are URLs or whose handler makes URLs of them."""
         form = next((x for x in outwards(select, _LEVELS) if x.tag == "form"), None)
         code = select.attrs.get("onchange") or handler_beside(select, form)
-        name = re.split("[$:]", select.attrs.get("name") or select.id or "")[-1]
+        name = own_name(select.attrs.get("name") or select.id or "")
         marks = form.attributes if form else {}
         submits, has_targets = bool(_SUBMITS.search(code)), False
         may_lead_on = submits and (marks.get("method") or "").lower() == "post"
@@ -202,7 +203,7 @@ class _Scan:
         self._used.update(each.mem_id for each in form.buttons if form.pairs or form.action)
         choice = judge_choices(
             self._url,
-            f"{address}?{encoded(form.hidden, 'utf-8')}",
+            f"{address}?{form_encoded(form.hidden, 'utf-8')}",
             form.names,
             button,
             "radio" in form.kinds,

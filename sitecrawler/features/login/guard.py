@@ -97,7 +97,7 @@ class SessionGuard:
             is_new
             and entry
             and is_link(entry)
-            and (entry.linked or "guessed" in entry.facts)
+            and entry.is_linked_or_guessed
             and not entry.callback
         ):
             given = header(request.headers, "Cookie").split(";")
