@@ -88,14 +88,14 @@ class Form:
         )
 
     @property
-    def posts_a_choice(self) -> bool:
-        """Whether it only has menus and a button that shows something, but is posted."""
-        has_only_menus = "select" in self.kinds and self.kinds <= {"select", "hidden", *_BUTTONS}
-        if self.is_get or not (
-            has_only_menus and self.button and only_shows(label_of(self.button))
-        ):
+    def hides_a_choice(self) -> bool:
+        """Whether it has only menus and offers to show something, but is posted or has a token."""
+        if "select" not in self.kinds or not self.kinds <= {"select", "hidden", *_BUTTONS}:
             return False
-        return not (NAMES_A_PREFERENCE.search(self.names) or names_a_deed(self.names))
+        if self.is_get and not any(value and _WRITES.search(name) for name, value in self.hidden):
+            return False
+        shows = only_shows(label_of(self.button)) if self.button else self.is_get and self._submits
+        return shows and not (NAMES_A_PREFERENCE.search(self.names) or names_a_deed(self.names))
 
     @cached_property
     def names(self) -> str:
@@ -110,9 +110,14 @@ class Form:
     @property
     def is_ever_sent(self) -> bool:
         """Whether anything shows that it goes to the server, and is not just read by a script."""
-        handlers = (x.attrs.get(name) or "" for x, _ in self.fields for name in _HANDLERS)
         is_stated = self.action.strip("#") or "method" in self.attributes
-        return bool(is_stated or self.buttons or any("submit" in each for each in handlers))
+        return bool(is_stated or self.buttons or self._submits)
+
+    @property
+    def _submits(self) -> bool:
+        """Whether a field's handler sends it."""
+        handlers = (x.attrs.get(name) or "" for x, _ in self.fields for name in _HANDLERS)
+        return any("submit" in each for each in handlers)
 
     def url(self, address: str, button: LexborNode) -> str:
         """Return the URL to which a button sends the form as it is."""

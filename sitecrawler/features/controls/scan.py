@@ -125,8 +125,8 @@ class _Scan:
         for form in forms:
             if form.only_chooses and form.is_ever_sent:
                 self._add_choices(form)
-            elif form.posts_a_choice and not self._found.unknown and own.isdisjoint(form.hidden):
-                self._found.unknown = Button(label_of(form.buttons[0]), False)
+            elif form.hides_a_choice and not self._found.unknown and own.isdisjoint(form.hidden):
+                self._found.unknown = Button(label_of(form.button) if form.button else "", False)
         self._add_pagers([form for form in forms if not form.is_get])
         self._document.button = self._likeliest(self._buttons) or self._document.button
 

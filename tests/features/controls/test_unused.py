@@ -101,6 +101,8 @@ def test_a_list_page_that_gives_no_item_is_counted_too(crawl, serve):
     [
         MAY_HIDE_MORE[0],
         '<p onclick="location.href = base + row.id">Open',
+        "<form><input type=hidden name=_token value=x1><select name=year onchange=submit()>"
+        "<option>2020</select></form>",
         "<form method=post><select name=year><option>2020</select><button>Show</button></form>",
         '<select name=town onchange="changeTown(this.value)"><option>Hull</select>',
         '<form method=post><select name=year onchange="submit()"><option>2020</select></form>',
