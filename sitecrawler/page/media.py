@@ -80,6 +80,11 @@ def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
     return text.removeprefix("\ufeff"), "utf-8" if codec.startswith("utf-16") else codec
 
 
+def is_converted(html: str) -> bool:
+    """Return whether a page was made of a document, such as a PDF. All of it is then content."""
+    return html.startswith(PDF_OPENING)
+
+
 def text_of_pdf(html: str) -> str | None:
     """Return all text of a page that was made of a PDF, which has no menus. None for any other."""
     return unescape("\n".join(_PARAGRAPH.findall(html))) if html.startswith(PDF_OPENING) else None

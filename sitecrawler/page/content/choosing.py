@@ -20,6 +20,7 @@ from sitecrawler.page.content.reading import read
 from sitecrawler.page.content.region import region_of
 from sitecrawler.page.content.stats import OutlineStats
 from sitecrawler.page.content.weights import WEIGHTS
+from sitecrawler.page.media import is_converted
 from sitecrawler.page.tree import PageTree
 
 _PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
@@ -87,6 +88,8 @@ def content_of(page: PageTree) -> Choice | None:
         outline = read(main if main and in_main else body, always_read, reach)
         return choose(outline, in_main, reach > Reach.CONTENT, len(page.html))
 
+    if is_converted(page.html):
+        return attempt(False, Reach.CONTROLS).with_everything()
     in_main = main is not None
     best = attempt(in_main, Reach.CONTENT)
     if best.size >= _SHORT:
