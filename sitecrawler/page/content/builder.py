@@ -27,7 +27,7 @@ class OutlineBuilder:
     """An outline under construction, with the paragraph that is being read."""
 
     def __init__(self, root: LexborNode) -> None:
-        self.outline = Outline([Box("body", root.attributes, -1, 0)])
+        self.outline = Outline(root, [Box("body", root.attributes, -1, 0)])
         # The pieces of the current paragraph. Their styles go straight into the outline.
         self.pieces: list[str] = []
         self.linked = 0

@@ -26,6 +26,7 @@ class Box:
     parent: int
     start: int
     end: int = 0
+    node: LexborNode | None = None
 
     @property
     def names(self) -> str:
@@ -48,6 +49,7 @@ class Paragraph:
 class Outline:
     """What a reader sees of a page, as flat lists that refer to one another by index."""
 
+    root: LexborNode
     boxes: list[Box] = field(default_factory=list)  # each after its parent, and the body first
     paragraphs: list[Paragraph] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)

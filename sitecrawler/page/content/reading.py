@@ -121,7 +121,7 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
             if pieces:
                 builder.end_paragraph(box)
             stack.append((node, kind, style, 0))
-            boxes.append(Box(tag, attributes, box, len(paragraphs)))
+            boxes.append(Box(tag, attributes, box, len(paragraphs), 0, node))
             box = len(boxes) - 1
             if labels and node.mem_id in labels:
                 builder.add_title(labels[node.mem_id], box)

@@ -1,13 +1,15 @@
 """Writes the kept paragraphs as plain text, or as Markdown with lists, quotations and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 from sitecrawler.page.content.code import language_of
 from sitecrawler.page.content.escaping import as_line, fence_for
+from sitecrawler.page.content.headings import Heading, headings_in
 from sitecrawler.page.content.inline import InlineWriter
-from sitecrawler.page.content.outline import BOLD, HEADINGS, Box, Outline, Paragraph
+from sitecrawler.page.content.outline import BOLD, Box, Outline, Paragraph
 from sitecrawler.page.content.tables import Table, data_tables
 
 # Each line repeats the indents of all levels, and renderers stop at a depth of about 10.
@@ -22,14 +24,27 @@ class _Container:
     marker: str
     indent: str
     list_box: int = -1  # the box of an item's list
+    first: int = -1  # the paragraph at which its first block starts
 
 
 class _Context(NamedTuple):
-    """What a box's ancestors impose on its paragraphs: containers, heading level and emphasis."""
+    """What a box's ancestors impose on its paragraphs."""
 
     containers: tuple[_Container, ...] = ()
-    heading: int = 0
-    emphasis: int = 0
+    is_title: bool = False
+
+
+@dataclass(slots=True)
+class Block:
+    """The Markdown of a paragraph, a heading, a code block or a table's row."""
+
+    containers: tuple[_Container, ...]
+    lines: list[str]
+    start: int  # its range of the paragraphs
+    end: int
+    heading: Heading | None = None
+    is_title: bool = False  # of a box, or a term in a list
+    table_head: list[str] | None = None  # for a later row, the lines that would begin a new table
 
 
 def as_text(outline: Outline, kept: bytearray) -> str:
@@ -45,18 +60,34 @@ def as_text(outline: Outline, kept: bytearray) -> str:
 
 
 def as_markdown(outline: Outline, kept: bytearray, base: str, html: str) -> str:
+    return joined(list(blocks_of(outline, kept, base, html)))
+
+
+def joined(blocks: list[Block]) -> str:
+    """Return any run of a page's blocks as Markdown that stands by itself.
+
+    The rest of an item that began before the run is written without its marker and indent.
+    """
     written: list[str] = []
     before: tuple[_Container, ...] = ()
-    for containers, lines in _blocks(outline, kept, InlineWriter(outline, base, html)):
+    around = blocks[0].containers if blocks else ()
+    begun = [each for each in around if each.list_box >= 0 and each.first < blocks[0].start]
+    for block in blocks:
+        containers, lines = block.containers, block.lines
+        if begun:
+            containers = tuple(each for each in containers if each not in begun)
+        if block.table_head and not written:
+            lines = block.table_head + lines
+        may_be_apart = bool(written) and not block.table_head
         if not containers:
-            written += ["", *lines] if written else lines
+            written += ["", *lines] if may_be_apart else lines
             before = containers
             continue
         shared = 0
         while shared < min(len(containers), len(before)) and containers[shared] is before[shared]:
             shared += 1
         outer = "".join([container.indent for container in containers[:shared]])
-        if written and not _is_tight(before, containers, shared):
+        if may_be_apart and not _is_tight(before, containers, shared):
             written.append(outer.rstrip())
         written.append(
             outer + "".join([container.marker for container in containers[shared:]]) + lines[0]
@@ -79,24 +110,34 @@ def _is_tight(
     return shared > 0 and before[-1].list_box >= 0 and containers[shared].marker in ("- ", "1. ")
 
 
-def _blocks(
-    outline: Outline, kept: bytearray, inline: InlineWriter
-) -> Iterator[tuple[tuple[_Container, ...], list[str]]]:
+def blocks_of(outline: Outline, kept: bytearray, base: str, html: str) -> Iterator[Block]:
+    for block in _blocks(outline, kept, InlineWriter(outline, base, html)):
+        for container in block.containers:
+            if container.first < 0:
+                container.first = block.start
+        yield block
+
+
+def _blocks(outline: Outline, kept: bytearray, inline: InlineWriter) -> Iterator[Block]:
     contexts, tables = _contexts(outline.boxes), data_tables(outline)
-    table_end = 0
+    headings = headings_in(outline)
+    end = 0
     for place, paragraph in enumerate(outline.paragraphs):
-        if place in tables:
-            table = tables[place]
-            table_end = table.end
-            containers = contexts[table.box.parent].containers
-            lines = _table(table, outline, kept, inline)
-        elif kept[place] and place >= table_end:
-            containers = contexts[paragraph.box].containers
-            lines = _paragraph(paragraph, contexts[paragraph.box], inline)
-        else:
+        if place < end:
             continue
-        if lines:
-            yield containers, lines
+        containers, is_title = contexts[paragraph.box]
+        if place in tables:
+            table, end = tables[place], tables[place].end
+            yield from _rows(table, contexts[table.box.parent].containers, outline, kept, inline)
+        elif (heading := headings.get(place)) and heading.level:
+            end = heading.end
+            own = compress(outline.paragraphs[place:end], kept[place:end])
+            if line := _heading(heading.level, own, inline):
+                yield Block(containers, [line], place, end, heading)
+        elif kept[place]:
+            is_title = is_title or heading is not None
+            if lines := _paragraph(paragraph, is_title, inline):
+                yield Block(containers, lines, place, place + 1, None, is_title)
 
 
 def _contexts(boxes: list[Box]) -> list[_Context]:
@@ -104,17 +145,13 @@ def _contexts(boxes: list[Box]) -> list[_Context]:
     numbers: dict[int, int] = {}
     for box in boxes[1:]:
         context, tag = contexts[box.parent], box.tag
-        if tag in HEADINGS:
-            context = _Context(context.containers, int(tag[1]))
-        elif tag in _TITLES or box.attributes.get("class") == "admonition-title":
-            context = _Context(context.containers, context.heading, BOLD)
+        if tag in _TITLES:
+            context = _Context(context.containers, is_title=True)
         elif tag in ("li", "blockquote"):
             container = (
                 _item(box, boxes[box.parent], numbers) if tag == "li" else _Container("> ", "> ")
             )
             context = _Context((*context.containers[: _MOST_LEVELS - 1], container))
-        elif context.heading and box.start > boxes[box.parent].start:
-            context = _Context(context.containers)  # a heading that was left open
         contexts.append(context)
     return contexts
 
@@ -131,31 +168,53 @@ def _item(item: Box, list_box: Box, numbers: dict[int, int]) -> _Container:
     return _Container(marker, " " * len(marker), item.parent)
 
 
-def _paragraph(paragraph: Paragraph, context: _Context, inline: InlineWriter) -> list[str]:
+def _heading(level: int, paragraphs: Iterable[Paragraph], inline: InlineWriter) -> str:
+    title = " ".join([line for each in paragraphs for line in inline.lines(each, removed=BOLD)])
+    if title.endswith("#") and (" " + title.rstrip("#"))[-1] == " ":
+        title = title[:-1] + "\\#"  # or it would pass for the heading's closing marks
+    return title and f"{'#' * level} {title}"
+
+
+def _paragraph(paragraph: Paragraph, is_title: bool, inline: InlineWriter) -> list[str]:
     if paragraph.code is not None:
         fence = fence_for(paragraph.text, 3)
         return [fence + language_of(paragraph.code), *paragraph.text.split("\n"), fence]
-    if context.heading:
-        title = " ".join(inline.lines(paragraph, removed=BOLD))
-        if title.endswith("#") and (" " + title.rstrip("#"))[-1] == " ":
-            title = title[:-1] + "\\#"  # or it would pass for the heading's closing marks
-        return [f"{'#' * context.heading} {title}"] if title else []
-    lines = list(map(as_line, inline.lines(paragraph, added=context.emphasis)))
+    lines = list(map(as_line, inline.lines(paragraph, added=BOLD if is_title else 0)))
     return [line + "  " for line in lines[:-1]] + lines[-1:]
 
 
-def _table(table: Table, outline: Outline, kept: bytearray, inline: InlineWriter) -> list[str]:
+def _rows(
+    table: Table,
+    containers: tuple[_Container, ...],
+    outline: Outline,
+    kept: bytearray,
+    inline: InlineWriter,
+) -> Iterator[Block]:
+    """Yield a block for each row of a table. The first block also has the header."""
+
     def written(cell: Box | None) -> str:
         places = range(cell.start, cell.end) if cell else ()
         lines = [line for at in places if kept[at] for line in inline.lines(outline.paragraphs[at])]
         return " ".join(lines).replace("|", "\\|")
 
-    rows = [row for cells in table.columns() if any(row := list(map(written, cells)))]
+    every = zip(table.columns(), table.rows, strict=True)
+    rows = [(row, own[-1].end) for cells, own in every if any(row := list(map(written, cells)))]
     if not rows:
-        return []
-    width = max(map(len, rows))
-    first = table.rows[0]
+        return
+    width = max(len(row) for row, _ in rows)
+    blank, rule = _row([""] * width), _row(["---"] * width)
     # Markdown needs a header. Where each row begins with its own, the header stays empty.
-    header = [] if first[0].tag == "th" and first[-1].tag == "td" else rows.pop(0)
-    header += [""] * (width - len(header))
-    return [f"| {' | '.join(row)} |" for row in (header, ["---"] * width, *rows)]
+    first = table.rows[0]
+    header, end = ([], 0) if first[0].tag == "th" and first[-1].tag == "td" else rows.pop(0)
+    lines = [_row(header + [""] * (width - len(header))), rule]
+    if rows:
+        row, end = rows.pop(0)
+        lines.append(_row(row))
+    yield Block(containers, lines, table.start, end)
+    for row, row_end in rows:
+        yield Block(containers, [_row(row)], end, row_end, table_head=[blank, rule])
+        end = row_end
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
