@@ -9,7 +9,13 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
+from sitecrawler.page.content.elements import Reach
+from sitecrawler.page.content.fragments import Fragments
+from sitecrawler.page.content.headings import Heading, headings_in
+from sitecrawler.page.content.reading import read
+from sitecrawler.page.content.tables import data_tables
 from sitecrawler.page.directives import Declared, forbids_indexing, header_links, robots_of
+from sitecrawler.page.emails import revealed
 from sitecrawler.page.nodes import link_text, squeeze
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.urls import is_http, resolve
@@ -46,11 +52,25 @@ class Metadata:
 
     @property
     def h1(self) -> str:
-        return next((text for _, text in self._headings("h1")), "")
+        return next((text for _, text in self._with_texts(self._tree.css("h1"), {})), "")
 
     @property
     def headings(self) -> list[dict[str, Any]]:
-        return [{"level": level, "text": text} for level, text in self._headings(_HEADING)]
+        """The headings of the whole page, with those that are hidden or have no text."""
+        tree = self._page.shown()
+        if tree.body is None:
+            return []
+        outline = read(tree.body, set(), Reach.MENUS)
+        seen = {x.node.mem_id: x for x in headings_in(outline, data_tables(outline)).values()}
+        levels = {node.mem_id: int((node.tag or "")[1]) for node in tree.css(_HEADING)}
+        levels |= {place: heading.level for place, heading in seen.items()}
+        nodes = [node for node in tree.body.traverse() if levels.get(node.mem_id)][:_MOST_HEADINGS]
+        fragments = Fragments(tree)
+        anchors = {node.mem_id: fragments.leading_to(node) for node in nodes}
+        return [
+            {"level": levels[node.mem_id], "text": text, "anchor": anchors[node.mem_id]}
+            for node, text in self._with_texts(nodes, seen)
+        ]
 
     @cached_property
     def robots(self) -> str:
@@ -107,17 +127,21 @@ class Metadata:
     def modified(self) -> str:
         return self._date(_MODIFIED, "dateModified", ".dt-updated,time.updated")
 
-    def _headings(self, selector: str) -> Iterator[tuple[int, str]]:
+    def _with_texts(
+        self, headings: list[LexborNode], seen: dict[int, Heading]
+    ) -> Iterator[tuple[LexborNode, str]]:
+        """Yield the headings that have a text. `seen` has those that were read, by mem_id."""
         room = _MOST_READ  # headings that are left open each hold all the rest
-        for node in self._tree.css(selector)[:_MOST_HEADINGS]:
-            if room < 0:
-                return
-            room -= len(node.html or "")
-            logo = node.css_first(":is([aria-label],svg title)")
-            label = logo and (logo.attrs.get("aria-label") or logo.text())
-            _tidy(self._page, node)
-            if text := squeeze(node.text()) or link_text(node, "") or squeeze(label or ""):
-                yield int((node.tag or "")[1]), text[:_LONGEST_HEADING]
+        for node in headings[:_MOST_HEADINGS]:
+            text = seen[node.mem_id].text if node.mem_id in seen else ""
+            if not text and room >= 0:
+                room -= len(node.html or "")
+                logo = node.css_first(":is([aria-label],svg title)")
+                label = logo and (logo.attrs.get("aria-label") or logo.text())
+                _tidy(self._page, node)
+                text = squeeze(node.text()) or link_text(node, "") or squeeze(label or "")
+            if text:
+                yield node, text[:_LONGEST_HEADING]
 
     @cached_property
     def _metas(self) -> list[tuple[str, str]]:
@@ -189,6 +213,10 @@ def _tidy(page: PageTree, heading: LexborNode) -> None:
     for block in heading.css(":is(br,div,p)"):
         page.add_before(" ", block)
         page.add_after(" ", block)
+    for hidden in heading.css("[data-cfemail]"):
+        if address := revealed(hidden.attrs["data-cfemail"]):
+            page.add_before(address, hidden)
+            page.remove(hidden)
     for inner in heading.css(":is(script,style,title,.mw-editsection)"):
         page.remove(inner)
     for anchor in heading.css("a[href^='#']"):

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from itemadapter import ItemAdapter
 
-from sitecrawler.features.diff.compare import Difference, normalize_cf_emails
+from sitecrawler.features.diff.compare import Difference
 from sitecrawler.ledger import plain
+from sitecrawler.page.emails import normalize_cf_emails
 
 # These columns describe the crawl and not the page, or change with every menu and clock.
 _NOT_COMPARED = frozenset(

@@ -1,6 +1,5 @@
 """Compares two versions of a page, with its noise left out."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +8,7 @@ from sitecrawler.features.diff.layout import LINK, PICTURE, Layout, Line, is_add
 from sitecrawler.features.diff.noise import Covers, Noise
 from sitecrawler.features.diff.places import Cover, Order, Pattern, WholeLine, surplus
 from sitecrawler.features.diff.regions import Regions
+from sitecrawler.page.emails import normalize_cf_emails
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import digest, without_idle_parts
 from sitecrawler.utils.urls import Resolver, fragment_of
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _LONGEST_EXCERPT = 1000
 _CONTEXT = 60
-_CF_EMAIL = re.compile(r'(/cdn-cgi/l/email-protection#|data-cfemail=")((?:[0-9a-f]{2})+)')
 
 
 class Version:
@@ -160,16 +159,3 @@ def _differing(
     if not (lost or gained):
         lost = gained = [place for place, text in enumerate(was) if text != now[place]]
     return [before[n].line.text for n in lost], [after[n].line.text for n in gained]
-
-
-def normalize_cf_emails(text: str) -> str:
-    """Re-encode Cloudflare's obfuscated email addresses with the key zero.
-
-    Cloudflare uses another key in each response, which would look like an edit.
-    """
-
-    def with_no_key(found: re.Match[str]) -> str:
-        data = bytes.fromhex(found[2])
-        return found[1] + bytes(byte ^ data[0] for byte in data).hex()
-
-    return _CF_EMAIL.sub(with_no_key, text)

@@ -74,7 +74,7 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(("hreflang", "og"), Simple.MAP),
     "similarity": Simple.FLOAT,
     "statuses": ListOf(Simple.INT),
-    "headings": ListOf(Struct({"level": Simple.INT, "text": Simple.TEXT})),
+    "headings": ListOf(Struct({"level": Simple.INT, "text": Simple.TEXT, "anchor": Simple.TEXT})),
     "jsonld": Simple.JSON,
 }
 

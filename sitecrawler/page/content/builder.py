@@ -13,13 +13,17 @@ from sitecrawler.page.content.outline import (
     DISPLAYED,
     FORMULA,
     LINK,
+    STRUCK,
     Box,
     Outline,
     Paragraph,
+    Prominence,
+    Span,
     Style,
 )
 
 _MOST_SCRIPTED_PIECES = 50
+_IN_A_PRICE = re.compile(r"[\w$€£¥₹₽]")
 _ROW = re.compile(r"(?<![a-z])(?:tabs?|tabbed|tablist|flex|grid)(?![a-z])")
 
 
@@ -43,6 +47,12 @@ class OutlineBuilder:
     def add_control(self, label: str = "") -> None:
         self.outline.controls.append(len(self.outline.paragraphs))
         self.outline.labels.append(label)
+
+    def add_prominent(self, node: LexborNode, look: Prominence, start: int) -> None:
+        """Note an element that stands out and has just ended. `start` is its first piece."""
+        outline = self.outline
+        place = len(outline.paragraphs) - (0 if self.pieces else 1)
+        outline.prominent.setdefault(place, []).append(Span(node, look, start, len(outline.styles)))
 
     def add_title(self, text: str, box: int) -> None:
         self.end_paragraph(box)
@@ -111,11 +121,9 @@ class OutlineBuilder:
 
     def end_paragraph(self, box: int) -> None:
         outline, pieces = self.outline, self.pieces
-        text = "".join(pieces).strip()
-        if "  " in text or not text.isprintable():
-            text = " ".join(text.split()).strip("\u200b\ufeff ")
-            if BREAK in text:
-                text = "\n".join(filter(None, map(str.strip, text.split(BREAK))))
+        if outline.has_struck_text:
+            self._set_struck_numbers_apart()
+        text = text_of(pieces)
         start = len(outline.pieces)
         outline.pieces += pieces
         end = start + len(pieces)
@@ -126,6 +134,25 @@ class OutlineBuilder:
             outline.paragraphs.append(Paragraph("", 0, box, start, end))
         pieces.clear()
         self.linked = 0
+
+    def _set_struck_numbers_apart(self) -> None:
+        """Add a space between an old price and the new one, which only CSS separates."""
+        pieces, styles = self.pieces, self.outline.styles[len(self.outline.pieces) :]
+        for place in range(1, len(pieces)):
+            if (styles[place - 1][0] ^ styles[place][0]) & STRUCK:
+                ends = pieces[place - 1][-1:], pieces[place][:1]
+                if all(map(_IN_A_PRICE.match, ends)) and not all(map(str.isalpha, ends)):
+                    pieces[place] = " " + pieces[place]
+
+
+def text_of(pieces: list[str]) -> str:
+    """Return a paragraph's text, with its spaces squeezed and a line for each break."""
+    text = "".join(pieces).strip()
+    if "  " in text or not text.isprintable():
+        text = " ".join(text.split()).strip("\u200b\ufeff ")
+        if BREAK in text:
+            text = "\n".join(filter(None, map(str.strip, text.split(BREAK))))
+    return text
 
 
 def _is_a_row(box: Box) -> bool:

@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.content.formulas import script_marks
+from sitecrawler.page.emails import revealed
 
 # Editors and highlighters that show code without a <pre> around it.
 CODE_BLOCKS = frozenset(
@@ -27,7 +28,7 @@ _TOOLS = frozenset({"copy", "copybtn", "copy-button", "copy-code", "toolbar", "s
 _DECORATED = re.compile(
     r"<(?:br|div|p|li|tr|button|script|style|svg|textarea|select|sup)\b|<a href=\"#\w*\d\""
     r"""|class="[^"<>]{0,200}?(?:line|\bln|gutter|copy|toolbar|sr-only)|user-select| hidden"""
-    r"|padding|display:"
+    r"|padding|display:|data-cfemail"
 )
 _UNSELECTABLE = re.compile(r"user-select\s*:\s*none")
 _SET_OFF = re.compile(r"padding|margin|min-width|float")
@@ -172,6 +173,9 @@ def _undecorated(block: LexborNode) -> str:
         elif tag == "sup":
             opening, closing = script_marks(tag, "", text := node.text(), "", False)
             written += filter(None, (opening, text, closing))
+        elif node.is_element_node and (address := revealed(node.attrs.get("data-cfemail"))):
+            written.append(address)
+            ended_by_element = False
         elif node.is_element_node and tag not in _NOT_CODE:
             classes = (node.attrs.get("class") or "").split()
             display = found[1] if (found := _DISPLAY.search(node.attrs.get("style") or "")) else ""

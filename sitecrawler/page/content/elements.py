@@ -2,7 +2,7 @@
 
 import re
 from enum import IntEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from selectolax.lexbor import LexborNode
 
@@ -10,8 +10,11 @@ from sitecrawler.page.content import visibility
 from sitecrawler.page.content.builder import OutlineBuilder
 from sitecrawler.page.content.code import CODE_BLOCKS, GUTTERS, code_in_rows, is_gutter
 from sitecrawler.page.content.formulas import FORMULAS, formula_in
+from sitecrawler.page.content.icons import is_alone_in_a_cell, meaning_of
+from sitecrawler.page.content.looks import Looks
 from sitecrawler.page.content.outline import BREAK, BUTTON, HEADINGS, Attributes, Style
 from sitecrawler.page.content.tabs import TAB_ROWS, Tabs
+from sitecrawler.page.emails import revealed
 
 # The kinds of element. The children of the first four are read. A SPECIAL element is inspected to
 # learn its kind.
@@ -23,9 +26,9 @@ _TAGS = {
     SUPERSCRIPT: "sup",
     SUBSCRIPT: "sub",
     SKIPPED: "-comment audio canvas datalist iframe link meta noembed noframes rp source style "
-    "svg template title video",
+    "template title video",
     SPECIAL: "amp-img br button dialog hr img input math mjx-container nav noscript pre rt script "
-    "select table textarea xmp",
+    "select svg table textarea xmp",
 }
 _KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
 _CONTROLS = ("button", "select", "svg", "textarea")
@@ -33,7 +36,9 @@ _SHIFTED = {"superscript": SUPERSCRIPT, "sup": SUPERSCRIPT, "subscript": SUBSCRI
 _NOTABLE_CLASSES = frozenset(_SHIFTED).union(
     visibility.NEVER_READ, CODE_BLOCKS, GUTTERS, FORMULAS, TAB_ROWS
 )
-NOTABLE_ATTRIBUTES = frozenset({"style", "hidden", "role", "aria-controls"})
+_NOTABLE_ATTRIBUTES = frozenset(
+    {"style", "size", "hidden", "role", "aria-controls", "aria-label", "data-cfemail"}
+)
 
 _OVER_THE_PAGE = ("dialog", "alertdialog", "search", "menu", "menubar", "tooltip")
 _PREFORMATTED = re.compile(r"white-space\s*:\s*pre(-wrap)?\s*(?:;|$)")
@@ -53,7 +58,7 @@ class Reach(IntEnum):
 
 
 @lru_cache(maxsize=4096)
-def notable_classes(classes: str) -> frozenset[str]:
+def _notable_classes(classes: str) -> frozenset[str]:
     """Return those of an element's classes that change how it is read."""
     return _NOTABLE_CLASSES.intersection(classes.split()) | visibility.hiding_in(classes)
 
@@ -68,6 +73,12 @@ class Inspector:
         self, root: LexborNode, builder: OutlineBuilder, always_read: set[int], reach: Reach
     ) -> None:
         self.tabs = Tabs(root)
+        self.looks = looks = Looks(root)
+        # Elements with none of these attributes and no notable class are read by their tags.
+        self.notable_attributes = _NOTABLE_ATTRIBUTES | ({"id"} if looks.depend_on_ids else set())
+        self.is_notable = cache(
+            lambda names: bool(_notable_classes(names)) or looks.depend_on(names)
+        )
         self._builder = builder
         self._boxes = builder.outline.boxes
         self._always_read = always_read
@@ -80,10 +91,12 @@ class Inspector:
             return BLOCK
         return _KINDS.get(tag, SPECIAL if "-" in tag else INLINE) if tag else SKIPPED
 
-    def kind_of(self, node: LexborNode, kind: int, attributes: Attributes, box: int) -> int:
+    def kind_of(
+        self, node: LexborNode, kind: int, attributes: Attributes, box: int, style: Style
+    ) -> int:
         """Return an element's kind by its attributes: SKIPPED if it is hidden or handled here."""
         classes = attributes.get("class") or ""
-        notable = notable_classes(classes)
+        notable = _notable_classes(classes)
         css, role = attributes.get("style") or "", attributes.get("role")
         if notable or css or "hidden" in attributes:
             if not self._is_shown(node, kind, attributes, notable, box):
@@ -94,6 +107,15 @@ class Inspector:
                 kind = self._by_style(node, kind, css, box)
             if notable and kind != SKIPPED and self._is_taken_by_class(node, classes, notable, box):
                 return SKIPPED
+        if address := revealed(attributes.get("data-cfemail")):
+            self._builder.add(address, style)
+            return SKIPPED
+        if (
+            "aria-label" in attributes
+            and kind != SKIPPED
+            and self.add_icon(node, attributes, style)
+        ):
+            return SKIPPED
         if controlled := attributes.get("aria-controls"):
             self._controlled.add(controlled)
         if role and kind != SKIPPED:
@@ -106,12 +128,23 @@ class Inspector:
                 return SKIPPED
         return kind
 
+    def add_icon(self, node: LexborNode, attributes: Attributes, style: Style) -> bool:
+        """Add what an element without words says, and return whether it says anything."""
+        if not (text := meaning_of(node, attributes)):
+            return False
+        if visibility.is_out_of_view(attributes, _notable_classes(attributes.get("class") or "")):
+            return False
+        self._builder.add(f" {text} ", style)
+        return True
+
     def special(self, node: LexborNode, attributes: Attributes, box: int, style: Style) -> int:
         """Handle a SPECIAL element, and return the kind as which its children are read."""
         builder = self._builder
         match tag := node.tag:
             case "img" | "amp-img":
                 builder.add_picture(node, style)
+            case "svg":
+                self.add_icon(node, attributes, style)
             case "br":
                 if builder.pieces:
                     builder.add(BREAK, style)
@@ -152,8 +185,7 @@ class Inspector:
     ) -> bool:
         if not visibility.NEVER_READ.isdisjoint(notable):
             # In a cell of its own, such text says what an icon shows.
-            is_alone = self._boxes[box].tag == "td" and not (self._builder.pieces or node.next)
-            return is_alone and visibility.SCREEN_READER_ONLY in notable
+            return visibility.SCREEN_READER_ONLY in notable and is_alone_in_a_cell(node)
         if (
             not visibility.is_out_of_view(attributes, notable)
             or node.mem_id in self._always_read

@@ -19,6 +19,7 @@ from sitecrawler.page.content.outline import (
     Outline,
     Paragraph,
 )
+from sitecrawler.page.emails import as_mailto
 from sitecrawler.utils.urls import Resolver, fragment_of, is_http
 
 _PICTURE = 1 << 16
@@ -103,7 +104,7 @@ class InlineWriter:
                     sign = "$$" if flags & DISPLAYED else "$"
                     text, flags = sign + inert_tex(text) + sign, FORMULA
                 elif flags := (flags | added) & ~removed:
-                    flags = flags & CODE or flags & STRUCK or flags & _EMPHASIS
+                    flags = flags & STRUCK or flags & CODE or flags & _EMPHASIS
             if text:
                 url = href and self._url(href)
                 if runs:
@@ -114,9 +115,10 @@ class InlineWriter:
 
     def _url(self, href: str) -> str:
         if href not in self._urls:
-            url = (len(href) <= _LONGEST_URL and self._resolve(href)) or ""
+            target = as_mailto(href)
+            url = (len(href) <= _LONGEST_URL and self._resolve(target)) or ""
             is_safe = is_http(url) or url.startswith(("mailto:", "tel:"))
-            self._urls[href] = destination(url + fragment_of(href)) if is_safe else ""
+            self._urls[href] = destination(url + fragment_of(target)) if is_safe else ""
         return self._urls[href]
 
     def _picture(self, place: int) -> str:

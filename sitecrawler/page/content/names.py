@@ -81,6 +81,7 @@ BY_ROLE: dict[str | None, int] = {
     "alertdialog": OVERLAY,
 }
 LONGEST_NAME = 200
+PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
 
 # The classes that publishing programs put around an author's text.
 _ARTICLE_BODY = frozenset(

@@ -4,6 +4,7 @@ Each box holds a range of the paragraphs, so any sum over a box is one subtracti
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -45,6 +46,23 @@ class Paragraph:
     code: LexborNode | None = None
 
 
+class Prominence(NamedTuple):
+    """What makes an element stand out as a title would."""
+
+    size: float  # in pixels, or 0 if it is not known
+    level: int  # if its role or a class such as h2 states one
+    name: str  # a class such as section-title, or "role" for role=heading
+
+
+class Span(NamedTuple):
+    """An element that stands out, with its range of the pieces."""
+
+    node: LexborNode
+    look: Prominence
+    start: int
+    end: int
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Outline:
     """What a reader sees of a page, as flat lists that refer to one another by index."""
@@ -59,3 +77,13 @@ class Outline:
     controls: list[int] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)  # one for each control
     has_more: bool = False  # whether a menu or a hidden block was passed over
+    # By the paragraph in which they end, and from the innermost.
+    prominent: dict[int, list[Span]] = field(default_factory=dict)
+    has_struck_text: bool = False
+
+    def alt_of(self, paragraph: Paragraph) -> str:
+        """Return what the pictures of a paragraph say."""
+        places = (
+            place for place in range(paragraph.start, paragraph.end) if place in self.pictures
+        )
+        return " ".join(" ".join(self.pictures[at].attrs.get("alt") or "" for at in places).split())

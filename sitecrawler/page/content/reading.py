@@ -9,14 +9,13 @@ from sitecrawler.page.content.builder import OutlineBuilder
 from sitecrawler.page.content.elements import (
     BLOCK,
     INLINE,
-    NOTABLE_ATTRIBUTES,
     SKIPPED,
     SPECIAL,
     SUPERSCRIPT,
     Inspector,
     Reach,
-    notable_classes,
 )
+from sitecrawler.page.content.looks import Look
 from sitecrawler.page.content.outline import (
     BOLD,
     BUTTON,
@@ -26,6 +25,7 @@ from sitecrawler.page.content.outline import (
     STRUCK,
     Box,
     Outline,
+    Prominence,
     Style,
 )
 
@@ -45,10 +45,12 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
     inspector = Inspector(root, builder, always_read, reach)
     outline, pieces, labels = builder.outline, builder.pieces, inspector.tabs.labels
     boxes, paragraphs, styles = outline.boxes, outline.paragraphs, outline.styles
+    is_notable, notable_attributes = inspector.is_notable, inspector.notable_attributes
     # A cache of each tag's name and kind, since `node.tag` makes a new string on each access.
     known_tags: dict[int, tuple[str, int]] = {}
-    # For each open element: itself, its kind, the style around it, and its first piece.
-    stack: list[tuple[LexborNode, int, Style, int]] = []
+    # For each open element: itself, its kind, the style around it, its first piece, and what makes
+    # it stand out.
+    stack: list[tuple[LexborNode, int, Style, int, Prominence | None]] = []
     node, box, style = root.first_child, 0, (0, "")
     follows_element = False
     while True:
@@ -57,7 +59,9 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
                 builder.end_paragraph(0)
                 boxes[0].end = len(paragraphs)
                 return outline
-            ended, kind, style, first = stack.pop()
+            ended, kind, style, first, prominence = stack.pop()
+            if prominence:
+                builder.add_prominent(ended, prominence, first)
             if kind == BLOCK:
                 if pieces:
                     builder.end_paragraph(box)
@@ -88,15 +92,16 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
             tag = node.tag or ""
             known_tags[node.tag_id] = tag, (kind := inspector.usual_kind(tag))
         if kind == SKIPPED or ((inside := node.first_child) is None and kind == INLINE):
+            if tag in ("i", "span") and (attributes := node.attributes):
+                inspector.add_icon(node, attributes, style)
             node = node.next
             continue
-        classes = None
+        classes = look = None
         if attributes := node.attributes:
             classes = attributes.get("class")
-            if (classes and notable_classes(classes)) or not NOTABLE_ATTRIBUTES.isdisjoint(
-                attributes
-            ):
-                kind = inspector.kind_of(node, kind, attributes, box)
+            if (classes and is_notable(classes)) or not notable_attributes.isdisjoint(attributes):
+                kind = inspector.kind_of(node, kind, attributes, box, style)
+                look = inspector.looks.of(node, attributes) if kind != SKIPPED else None
         if kind == SPECIAL:
             kind = inspector.special(node, attributes, box, style)
 
@@ -104,23 +109,29 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
             if follows_element and pieces and tag in _MAY_STAND_APART and not style[0] & CODE:
                 row = boxes[box] if not stack or stack[-1][1] == BLOCK else None
                 builder.separate(tag, inside or node, attributes.get("href"), style, row)
-            if tag == "code" and inside and not inside.next and (code := inside.text_content):
+            if (
+                tag == "code"
+                and inside
+                and not (inside.next or look)
+                and (code := inside.text_content)
+            ):
                 pieces.append(code)
                 styles.append((style[0] | CODE, style[1]))
                 if style[0] & LINK:
                     builder.linked += len(code)
                 node, follows_element = node.next, True
                 continue
-            stack.append((node, kind, style, 0))
+            stack.append((node, kind, style, len(styles), look and look.prominence))
             if tag == "a":
                 if href := attributes.get("href"):
                     style = (style[0] | LINK, "" if style[0] & CODE else href)
             elif tag in _FLAGS:
                 style = (style[0] | _FLAGS[tag], style[1])
+                outline.has_struck_text |= _FLAGS[tag] == STRUCK
         elif kind == BLOCK:
             if pieces:
                 builder.end_paragraph(box)
-            stack.append((node, kind, style, 0))
+            stack.append((node, kind, style, len(styles), look and look.prominence))
             boxes.append(Box(tag, attributes, box, len(paragraphs), 0, node))
             box = len(boxes) - 1
             if labels and node.mem_id in labels:
@@ -132,6 +143,23 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
             node = node.next
             continue
         else:
-            stack.append((node, kind, style, len(styles)))
+            stack.append((node, kind, style, len(styles), None))
             builder.add("", style)  # a slot for its ^ or _
+        if look and inside:
+            style = _restyled(style, look, inside, kind)
+            outline.has_struck_text |= bool(look.added & STRUCK)
         node, follows_element = inside, False
+
+
+def _restyled(style: Style, look: Look, inside: LexborNode, kind: int) -> Style:
+    """Return the style within an element that has a look, and whose first child is `inside`.
+
+    A linked stylesheet often resets the type that a wrapper sets. And only a few words in a
+    monospaced font are code, as more may be the site's design.
+    """
+    added = look.added
+    if kind == BLOCK and not look.prominence and not (inside.text_content or "").strip():
+        added &= STRUCK
+    if kind == BLOCK or inside.next or not inside.is_text_node:
+        added &= ~CODE
+    return style[0] & ~look.removed | added, style[1]

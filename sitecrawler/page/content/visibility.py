@@ -43,7 +43,7 @@ _COLLAPSIBLE = re.compile(
 )
 _QUESTION = re.compile("accordion|collapsible|faq|question", re.IGNORECASE)
 _TITLED = re.compile(_QUESTION.pattern + r"|(?<![a-z])tab(?:s|links?)?(?![a-z])", re.IGNORECASE)
-_COMMAND = re.compile(
+COMMAND = re.compile(
     r"menu|toggle|search|share|close|open|show|more|less|next|prev|filter|sort|copy|^\W*$",
     re.IGNORECASE,
 )
@@ -88,6 +88,6 @@ def is_title(button: Attributes, text: str, around: Box) -> bool:
         len(text) > _LONGEST_COMMAND
         or text.endswith(("?", "？"))
         or button.get("role") == "tab"
-        or (opens and "aria-haspopup" not in button and not _COMMAND.search(text))
+        or (opens and "aria-haspopup" not in button and not COMMAND.search(text))
         or bool(_TITLED.search(f"{button.get('class')} {around.attributes.get('class')}"[:300]))
     )

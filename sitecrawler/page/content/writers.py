@@ -1,19 +1,22 @@
 """Writes the kept paragraphs as plain text, or as Markdown with lists, quotations and tables."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, groupby
 from typing import NamedTuple
 
+from sitecrawler.page.content.builder import text_of
 from sitecrawler.page.content.code import language_of
 from sitecrawler.page.content.escaping import as_line, fence_for
 from sitecrawler.page.content.headings import Heading, headings_in
 from sitecrawler.page.content.inline import InlineWriter
-from sitecrawler.page.content.outline import BOLD, Box, Outline, Paragraph
+from sitecrawler.page.content.outline import BOLD, BREAK, STRUCK, Box, Outline, Paragraph
 from sitecrawler.page.content.tables import Table, data_tables
 
 # Each line repeats the indents of all levels, and renderers stop at a depth of about 10.
 _MOST_LEVELS = 8
+_SHOWN = re.compile(rf"[^\s{BREAK}](?:[^{BREAK}]*[^\s{BREAK}])?")  # a line without its outer spaces
 _TITLES = frozenset({"dt", "summary", "legend"})
 
 
@@ -49,14 +52,32 @@ class Block:
 
 def as_text(outline: Outline, kept: bytearray) -> str:
     """Return the kept paragraphs, one to a line. A row of a data table is one line."""
-    lines = [each.text if keep else "" for each, keep in zip(outline.paragraphs, kept, strict=True)]
+    paragraphs = outline.paragraphs
+    lines = [each.text if keep else "" for each, keep in zip(paragraphs, kept, strict=True)]
+    for place in compress(range(len(kept)), kept) if outline.has_struck_text else ():
+        lines[place] = _with_struck_marked(outline, paragraphs[place])
     for table in data_tables(outline).values():
         for row in table.rows:
             start, end = row[0].start, row[-1].end
+            for place in range(start, end) if outline.pictures else ():
+                if kept[place] and not lines[place]:  # a picture of a tick, say
+                    lines[place] = outline.alt_of(paragraphs[place])
             if end - start > 1:
                 joined = " ".join(filter(None, lines[start:end]))
                 lines[start:end] = [joined] + [""] * (end - start - 1)
     return "\n".join(filter(None, lines))
+
+
+def _with_struck_marked(outline: Outline, paragraph: Paragraph) -> str:
+    """Return a paragraph's text with Markdown's marks around what is struck out."""
+    places = range(paragraph.start, paragraph.end)
+    if not any(outline.styles[at][0] & STRUCK for at in places):
+        return paragraph.text
+    runs = []
+    for is_struck, own in groupby(places, lambda at: outline.styles[at][0] & STRUCK):
+        run = "".join([outline.pieces[at] for at in own])
+        runs.append(_SHOWN.sub(r"~~\g<0>~~", run) if is_struck else run)
+    return text_of(runs)
 
 
 def as_markdown(outline: Outline, kept: bytearray, base: str, html: str) -> str:
@@ -120,7 +141,7 @@ def blocks_of(outline: Outline, kept: bytearray, base: str, html: str) -> Iterat
 
 def _blocks(outline: Outline, kept: bytearray, inline: InlineWriter) -> Iterator[Block]:
     contexts, tables = _contexts(outline.boxes), data_tables(outline)
-    headings = headings_in(outline)
+    headings = headings_in(outline, tables)
     end = 0
     for place, paragraph in enumerate(outline.paragraphs):
         if place < end:

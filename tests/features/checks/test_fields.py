@@ -26,7 +26,7 @@ POST = f"""<title>Post</title><meta name=ROBOTS content="Index, max-image-previe
 <meta property=article:modified_time content=2026-02-03T04:05:06Z>
 <script type=application/ld+json>{json.dumps(GRAPH)}</script>
 <script type=application/ld+json>{{not json</script>
-<h1>Tides<br>and <i>moon</i><a href=#top>¶</a></h1><h3>Why</h3><h2></h2>"""
+<h1>Tides<br>and <i>moon</i><a href=#top>¶</a></h1><h3 id=why>Why</h3><h2></h2>"""
 
 
 def stated(html, **headers):
@@ -46,7 +46,10 @@ def test_a_crawl_and_a_later_export_give_the_same_columns(serve, either):
     assert list(rows["Post"]) == [*FIELDS, *METADATA]
     assert {name: rows["Post"][name] for name in METADATA} == {
         "h1": "Tides and moon",
-        "headings": [{"level": 1, "text": "Tides and moon"}, {"level": 3, "text": "Why"}],
+        "headings": [
+            {"level": 1, "text": "Tides and moon", "anchor": ""},
+            {"level": 3, "text": "Why", "anchor": "why"},
+        ],
         "robots": "index, max-image-preview:none",
         "indexable": True,
         "hreflang": {"de": server.url + "/de", "fr": server.url + "/fr"},

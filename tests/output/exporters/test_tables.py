@@ -74,7 +74,7 @@ def test_the_feed_has_real_types(done):
         **dict.fromkeys(("status", "depth", "redirects", "size", "word_count"), "BIGINT"),
         **dict.fromkeys(("hreflang", "og"), "MAP(VARCHAR, VARCHAR)"),
         "fetched_at": "TIMESTAMP WITH TIME ZONE",
-        "headings": 'STRUCT("level" BIGINT, "text" VARCHAR)[]',
+        "headings": 'STRUCT("level" BIGINT, "text" VARCHAR, anchor VARCHAR)[]',
         "indexable": "BOOLEAN",
     }
     query = f"SELECT og['title'], headings[1].text, modified, jsonld FROM '{path}' WHERE depth = 0"

@@ -1,0 +1,120 @@
+"""Tells how an element's text looks, by its classes, the page's own rules and its `style`.
+
+Linked stylesheets are not read, so the usual classes of CSS frameworks stand in for them.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.page.content.outline import BOLD, CODE, ITALIC, STRUCK, Attributes, Prominence
+from sitecrawler.page.content.stylesheet import Stylesheet
+
+LARGE = 17  # pixels, where running text has 16
+
+_WIDE = r"(?:(?:sm|md|lg|xl):)?"
+_UTILITIES = {
+    "text-decoration:line-through": r"(?!not?-)(?:[\w-]*[_-])?(?:line-?through|strike-?(?:through|out)?)"
+    r"|(?:old|was)[_-]?price|price[_-]*(?:old|was)",
+    "font-weight:bold": r"(?:font|fw|text|(?:font|has-text)-weight)-(?:semi|extra)?bold|bold|font-black",
+    "font-weight:normal": r"(?:font|fw|font-weight)-(?:normal|light)",
+    "font-style:italic": r"(?:(?:font|fst|text|is)-)?italic",
+    "font-family:monospace": r"(?:font|text)-mono(?:space)?|monospace",
+    "font-size:18px": rf"{_WIDE}text-lg",
+    "font-size:20px": rf"{_WIDE}text-xl|(?:fs|is-size)-5",
+    "font-size:24px": rf"{_WIDE}text-2xl|(?:fs|is-size)-[34]|has-large-font-size",
+    "font-size:30px": rf"{_WIDE}text-3xl|(?:fs|is-size)-2",
+    "font-size:36px": rf"{_WIDE}text-[4-9]xl|(?:fs|is-size)-1|display-[1-6]|has-x+-large-font-size",
+}
+_UTILITY = re.compile("|".join(f"({pattern})" for pattern in _UTILITIES.values()), re.IGNORECASE)
+_DECLARED = list(_UTILITIES)
+
+_LEVEL = re.compile(r"(?:[\w-]*[_-])?(?:h|head(?:ing|line)[_-]{0,2})([1-6])", re.IGNORECASE)
+_TITLE = re.compile(
+    r"(?!(?:not?|has|with)-)[\w-]*(?:title|heading|headline|subhead|section[_-]*head(?:er)?)|rubric",
+    re.IGNORECASE,
+)
+_DECLARATION = re.compile(
+    r"(?<![\w-])(font(?:-size|-weight|-style|-family)?|text-decoration)(?:-line)?\s*:([^;]*)"
+)
+# For each flag: the properties that set it, and the values that turn it on.
+_FLAGS = {
+    BOLD: (("font", "font-weight"), re.compile(r"bold|(?<![\w.])[6-9]00(?![\w%])")),
+    ITALIC: (("font", "font-style"), re.compile("italic|oblique")),
+    STRUCK: (("text-decoration",), re.compile("line-through")),
+    CODE: (("font", "font-family"), re.compile("monospace|courier|consolas|menlo")),
+}
+_LENGTH = re.compile(r"(?<![\d.])(\d{0,3}\.?\d{1,8})(px|pt|r?em|%)|(x*)-?(large)")
+_PIXELS = {"px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16}
+_FONT_SIZES = {"4": 18, "+1": 18, "5": 24, "+2": 24, "6": 32, "+3": 32, "7": 48, "+4": 48}
+
+
+class Look(NamedTuple):
+    """The flags that an element turns on and off, and what may make it a title."""
+
+    added: int
+    removed: int
+    prominence: Prominence | None
+
+
+class Looks:
+    """The looks of one page's elements."""
+
+    def __init__(self, root: LexborNode) -> None:
+        self._sheet = Stylesheet(root.parser)
+        self.depend_on_ids = any(name[0] == "#" for name in self._sheet.rules)
+
+    def depend_on(self, classes: str) -> bool:
+        rules = self._sheet.rules
+        return any(_by_class(classes)) or (
+            bool(rules) and any(f".{name}" in rules for name in classes.split())
+        )
+
+    def of(self, node: LexborNode, attributes: Attributes) -> Look:
+        css, level, name = _by_class(attributes.get("class") or "")
+        if attributes.get("role") == "heading":
+            stated = attributes.get("aria-level") or ""
+            level, name = (int(stated) if stated in list("123456") else 2), "role"
+        if (pixels := _FONT_SIZES.get(attributes.get("size") or "")) and node.tag == "font":
+            css += f";font-size:{pixels}px"
+        own = (attributes.get("style") or "")[:2000]
+        added, removed, size = _by_css(f"{css};{self._sheet.declarations_for(node)};{own}")
+        is_prominent = level or name or size >= LARGE
+        return Look(added, removed, Prominence(size, level, name) if is_prominent else None)
+
+
+@lru_cache(maxsize=4096)
+def _by_class(classes: str) -> tuple[str, int, str]:
+    """Return the CSS that classes stand for, the level that they state, and one for a title."""
+    names = classes[:1000].split()
+    utilities = filter(None, map(_UTILITY.fullmatch, names))
+    css = ";".join(_DECLARED[(found.lastindex or 0) - 1] for found in utilities)
+    level = next((int(found[1]) for found in map(_LEVEL.fullmatch, names) if found), 0)
+    return css, level, next(filter(_TITLE.fullmatch, names), "").lower()
+
+
+@lru_cache(maxsize=1024)
+def _by_css(css: str) -> tuple[int, int, float]:
+    """Return the flags that declarations turn on and off, and their size in pixels or 0."""
+    added = removed = 0
+    size = 0.0
+    for name, value in _DECLARATION.findall(css.lower()):
+        if "inherit" in value:
+            continue
+        for flag, (properties, turns_on) in _FLAGS.items():
+            if name in properties and turns_on.search(value):
+                added |= flag
+            elif name in properties:
+                added, removed = added & ~flag, removed | flag
+        if name in ("font", "font-size"):
+            size = _pixels(value)
+    # A line goes through all that is inside its element, and code is code in any font.
+    return added, removed & (BOLD | ITALIC) & ~added, size
+
+
+def _pixels(value: str) -> float:
+    if not (found := _LENGTH.search(value)):
+        return 0
+    return 18 + 7 * len(found[3]) if found[4] else float(found[1]) * _PIXELS[found[2]]
