@@ -27,7 +27,10 @@ class Command(reading.ReadingCommand):
     """The command `export`, to write one of a crawl's tables."""
 
     operands = ("CRAWL", "TABLE")
-    options = ("include", "exclude", "content", "fields", "css_NAME", "xpath_NAME", "keep", "redis")
+    options = (
+        *("include", "exclude", "content", "select", "remove", "max_words"),
+        *("fields", "css_NAME", "xpath_NAME", "keep", "redis"),
+    )
 
     def syntax(self) -> str:
         return "[CRAWL] TABLE -O FILE [options]"

@@ -172,6 +172,7 @@ class Arguments:
                 for name, value in feature.identity(self).items()
             },
             **self.fields.arguments,
+            **self.fields.rules.arguments,
         }
 
 

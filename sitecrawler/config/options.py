@@ -168,6 +168,8 @@ CORE_OPTIONS = {
             "add each page's text, markdown or html",
             one_of("text", "markdown", "html", "none"),
         ),
+        Option("select", "CSS", "take this part as the content (repeatable)", css_selector, True),
+        Option("remove", "CSS", "leave this out of the content (repeatable)", css_selector, True),
         Option(
             "fields",
             "NAMES",
@@ -225,3 +227,7 @@ CORE_OPTIONS = {
         Option("crawl_id", "NAME", "the name of a shared crawl", _name),
     ],
 }
+
+
+# Of the command `export`, and no argument of a crawl.
+MAX_WORDS = Option("max_words", "N", "split longer sections between paragraphs", count)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sitecrawler.config.feature import Feature
-from sitecrawler.config.options import CORE_OPTIONS, HEADINGS, SELECTORS
+from sitecrawler.config.options import CORE_OPTIONS, HEADINGS, MAX_WORDS, SELECTORS
 from sitecrawler.features import ORDER
 from sitecrawler.utils import spelling
 
@@ -31,10 +31,11 @@ GROUPS = {
     for heading in HEADINGS
 }
 OPTIONS = {option.name: option for group in GROUPS.values() for option in group}
-spelling.add_options(OPTIONS.values())
 ARGUMENTS = tuple(
     name for name, option in OPTIONS.items() if not (option.setting or name.startswith(SELECTORS))
 )
+OPTIONS[MAX_WORDS.name] = MAX_WORDS
+spelling.add_options(OPTIONS.values())
 
 
 def features_on(arguments: "Arguments", config: "Config") -> dict[str, Feature]:

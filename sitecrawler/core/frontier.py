@@ -26,7 +26,7 @@ from sitecrawler.utils.log import logger
 from sitecrawler.utils.url_keys import url_id
 
 LONGEST_STORED_URL = 20_000
-_SERVED = (Outcome.PAGE, Outcome.DUPLICATE, Outcome.CALLBACK)
+_SERVED = (Outcome.PAGE, Outcome.UNDECIDED, Outcome.DUPLICATE, Outcome.CALLBACK)
 _OF_A_STORED_PAGE = ("original", "similarity", "hash", "family", "gate", "likeness", "notice")
 _OF_THE_LAST_TURN = (
     "attempts",

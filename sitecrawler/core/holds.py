@@ -8,8 +8,9 @@ it, and its items go through the pipelines as any other page's do.
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, cast
 
 from scrapy import Request
 from scrapy.http import HtmlResponse
@@ -18,6 +19,7 @@ from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.rows import Row, outline_of, packed_links
 from sitecrawler.items import with_variant
 from sitecrawler.ledger import plain, results
+from sitecrawler.ledger.claims import claim_content
 from sitecrawler.ledger.compression import pack_html, unpack_html
 from sitecrawler.ledger.packing import pack_held, pack_items, unpack_items
 from sitecrawler.ledger.reasons import Reason
@@ -37,10 +39,12 @@ class Hold(Enum):
     DOUBT = auto()  # the page may yet be left out of the feed
     ORDER = auto()  # another page may have to go first
     REFETCH = auto()  # the page may be fetched again, and then give more
+    CONTENT = auto()  # more of the site may show that some of its content is boilerplate
 
 
-class HeldRow(NamedTuple):
-    """A held page whose turn has come."""
+@dataclass(slots=True)
+class HeldRow:
+    """A held page whose turn has come. A plug-in may replace its content."""
 
     entry: Entry
     content: Content
@@ -64,8 +68,16 @@ class Holds:
         except TypeError:
             return False
         # A page with no items is judged too, since a replay may find some in it.
-        if not (items or (output.has_no_items and visit.holds != {Hold.ORDER})):
+        if not (items or (output.has_no_items and visit.holds - {Hold.ORDER, Hold.CONTENT})):
             return False
+        entry.forget("certain")
+        if visit.holds == {Hold.CONTENT}:
+            # It claims its content now, so that a copy which comes later does not overtake it.
+            own = self._crawl.arguments.scope.within_site(visit.content_hash, entry)
+            if not items or await claim_content(self._crawl.ledger, own, entry) == entry.owner:
+                entry.facts["certain"] = True
+            elif self._crawl.has_standard_rows:
+                return False  # it is a duplicate
         entry.facts |= cast(Facts, {**visit.held_facts, "held": visit.content_hash})
         if Hold.DOUBT not in visit.holds:
             entry.facts["sound"] = True
@@ -106,7 +118,7 @@ class Holds:
         elif isinstance(result, results.Undecided):
             await self._frontier.commit(entry, result)
         else:
-            entry.facts.pop("sound", None)
+            entry.forget("sound", "certain")
             if isinstance(result, results.Stored):
                 entry.facts.pop("clue", None)
                 result = results.Stored(Reason(entry.facts.pop("remark", "") or result.reason))

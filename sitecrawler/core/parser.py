@@ -1,6 +1,6 @@
 """Parses responses through the process pool, and builds the standard row of a page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from sitecrawler.ledger.notes import BUILT_A_ROW
 from sitecrawler.ledger.protocols import Journal, Notes
 from sitecrawler.ledger.records import Entry
 from sitecrawler.net.meta import DOCUMENT
+from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.directives import Declared
 from sitecrawler.page.document import Document, parse_document
 from sitecrawler.page.fields import SITE, FieldSet
@@ -28,6 +29,7 @@ from sitecrawler.utils.headers import declared_in, header
 
 if TYPE_CHECKING:
     from sitecrawler.core.crawl import SiteCrawl
+    from sitecrawler.page.content import MainContent
 
 
 _T = TypeVar("_T")
@@ -53,6 +55,8 @@ class PageParser:
         self._next_selector = arguments.get("next_selector") or None
         self._keeps_routes = arguments.keeps_routes
         self._fields = arguments.fields if arguments.fields.needs_tree() else None
+        self._rules = arguments.fields.rules
+        self.rules_by_site: dict[str, ContentRules] = {}  # where boilerplate has been learned
         self._parsed_ahead = WeakKeyDictionary[Response, tuple[Job, Extraction]]()
 
     async def page(
@@ -102,6 +106,19 @@ class PageParser:
             return await self._pool.run_apart(size, work)
         return work()
 
+    async def read_content(
+        self, html: str, base: str, keys: Iterable[int], reader: "Callable[[MainContent], _T]"
+    ) -> _T:
+        """Do as `read` does, on the page's content without the boilerplate that `keys` name."""
+        from sitecrawler.page.content import read_content  # only paid for when asked
+
+        return await self.read(html, partial(read_content, reader, base, self._rules.cutting(keys)))
+
+    def rules_at(self, entry: Entry) -> ContentRules:
+        if not self.rules_by_site:
+            return self._rules
+        return self.rules_by_site.get(self._scope.site_of(entry), self._rules)
+
     def _job(
         self, entry: Entry, response: Response, is_for_row: bool, declared: Declared | None
     ) -> Job:
@@ -119,6 +136,7 @@ class PageParser:
             packs_html=self._config.store_html and is_for_row,
             declared=declared,
             fields=self._fields if is_for_row else None,
+            rules=self.rules_at(entry),
         )
 
     def _with_tasks(self, job: Job, **tasks: PageTask) -> Job:
@@ -189,7 +207,10 @@ class RowBuilder:
         """Return the fields of a page that was not parsed, or whose job did not give them."""
         fields, document = self._fields, page.document
         content = page.stored_row.get("content") if page.stored_row else None
-        extract = partial(fields.extract, base=document.base, declared=declared, content=content)
+        cut = page.entry.facts.get("boilerplate", ())
+        extract = partial(
+            fields.extract, base=document.base, declared=declared, content=content, boilerplate=cut
+        )
         if page.stored_row and fields.needs_tree(has_content=content is not None):
             with suppress(TooNestedError):
                 return await self._parser.read(document.html, extract)

@@ -121,7 +121,10 @@ class Plugin:
         """Change or add to the URLs that any visit is about to queue, or hold its row."""
 
     async def on_items(self, visit: "Visit") -> None:
-        """See what the spider's callback yielded. This is the last chance to hold the row."""
+        """See what the spider's callback yielded, or hold the row."""
+
+    async def before_hold(self, visit: "Visit") -> None:
+        """Hold the row for a reason that has no bearing on any verdict, and so comes last."""
 
     async def on_row(self, row: "Row", items: Sequence[Any]) -> None:
         """See a page that the pipelines have kept, just before its commit."""

@@ -133,6 +133,7 @@ class Visitor:
             visit.content = content
         with self._dead_letter_on_error(visit):
             await self._crawl.plugins.run(Plugin.on_items, visit)
+            await self._crawl.plugins.run(Plugin.before_hold, visit)
         if visit.entry.id in self._crawl.order:  # no plug-in has had it wait for its turn
             self._crawl.order.ended(visit.entry.id)
 

@@ -10,6 +10,7 @@ line here.
 ORDER = (
     "documents",  # turns a PDF into a page, which all the others then take as any page
     "sitemaps",
+    "boilerplate",  # may keep a row held, so it comes before all that release rows
     "render",  # holds its rows before traps learns from them
     "outages",  # decides whether a response is the URL's own, before any other believes it
     "blocks",

@@ -94,7 +94,7 @@ TRANSITIONS: dict[Outcome, _Moves] = {
     },
     Outcome.SITEMAP: {results.Leased: Outcome.LEASED},  # another sitemap redirects to it
     # An undecided page is leased again for its verdict, and is not fetched again.
-    Outcome.UNDECIDED: {results.Retry: Outcome.WAITING},
+    Outcome.UNDECIDED: {results.Retry: Outcome.WAITING, results.Undecided: Outcome.UNDECIDED},
     Outcome.VARIANT: {
         results.Retry: Outcome.WAITING,  # for a new verdict, if its proof no longer holds
         results.Blocked: Outcome.VARIANT,

@@ -122,6 +122,7 @@ class Facts(TypedDict, total=False):
     seconds: float  # its download's latency
     at: float  # when it was fetched
     noindex: bool
+    boilerplate: list[int]  # the keys of the site's boilerplate that its content is without
     fruitful: bool  # the trap learner found it useful
     family: str  # of a variant: the pattern of its trap, or of the URLs like it
     was_variant: bool  # it was a variant, and is being made a row
@@ -133,6 +134,7 @@ class Facts(TypedDict, total=False):
     rendered: str  # the `Why` for which it was rendered
     reparse: bool  # while due for release: a plug-in wants its page parsed again
     sound: bool  # while held: it is not in doubt, and will be a row
+    certain: bool  # while held: it has claimed its content, and only that may still change
     remark: str  # the reason that it is to be stored with
     held: str  # while its items are held: the hash by which they would claim their content
     wall: str  # the reason, if a challenge or a sign-in form came with its error
@@ -167,6 +169,11 @@ class Entry:
     @property
     def is_start(self) -> bool:
         return self.facts.get("start", False)
+
+    @property
+    def is_page(self) -> bool:
+        """Whether it is a row, or is certain to become one."""
+        return self.outcome is Outcome.PAGE or {"held", "certain"} <= self.facts.keys()
 
     @property
     def link_context(self) -> LinkContext:

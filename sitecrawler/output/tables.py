@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from itemadapter import ItemAdapter
 
@@ -23,6 +23,9 @@ from sitecrawler.utils.suggestions import did_you_mean
 from sitecrawler.utils.text import iso_time
 from sitecrawler.utils.url_families import url_family
 
+if TYPE_CHECKING:
+    from sitecrawler.output.contents import Contents
+
 NO_ROBOTS_TAGS = (
     "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."
 )
@@ -36,9 +39,11 @@ def is_capped(archive: Archive) -> bool:
 
 
 def stored_items(
-    archive: Archive, keep_variants: bool, *parts: Literal["html"]
+    archive: Archive, keep_variants: bool | None, *parts: Literal["html"]
 ) -> Iterator[tuple[str, Outline | None, list[Any], Content]]:
     """Yield each stored response's id, outline, items and content, in the feed's order."""
+    if keep_variants is None:  # as in the feed
+        keep_variants = archive.notes().get("keeps_variants", False)
     for entry_id, kept in archive.stored("item", *parts):
         outline, items = unpack_items(kept.item)
         entry = archive.entry(entry_id) if keep_variants and not outline else None
@@ -58,17 +63,18 @@ def pages(
     fields: FieldSet | None = None,
     keep_variants: bool | None = None,
     passes: Callable[[str], bool] = lambda url: True,
+    contents: "Contents | None" = None,
 ) -> Iterator[Row]:
     """Yield the feed's rows whose URL passes, with `fields` extracted from the stored HTML."""
-    if keep_variants is None:  # as in the feed
-        keep_variants = archive.notes().get("keeps_variants", False)
     scope = stored_scope(archive) if fields and fields.has_site else None
     parts: list[Literal["html"]] = ["html"] if fields and fields.names[bool(scope) :] else []
     for entry_id, outline, items, kept in stored_items(archive, keep_variants, *parts):
         source = outline or (archive.entry(entry_id) if items else None)
         rows = [row for row in map(as_row, items) if passes(_url_of(row, source))]
-        entry = archive.entry(entry_id) if rows and fields and (fields.metadata or scope) else None
-        columns = _columns(fields, outline, kept.html, entry) if fields and parts and rows else {}
+        needs_entry = fields and (fields.metadata or scope or contents)
+        entry = archive.entry(entry_id) if rows and needs_entry else None
+        is_read = parts and rows
+        columns = _columns(fields, outline, kept, entry, contents) if fields and is_read else {}
         if scope and entry:
             columns[SITE] = scope.site_of(entry)
         yield from (row | columns for row in rows)
@@ -81,17 +87,42 @@ def _url_of(row: Row, source: Outline | Entry | None) -> str:
 
 
 def _columns(
-    fields: FieldSet, outline: Outline | None, packed_html: bytes, entry: Entry | None
+    fields: FieldSet,
+    outline: Outline | None,
+    kept: Content,
+    entry: Entry | None,
+    contents: "Contents | None",
 ) -> Row:
     if outline is None:  # the response to a spider's own request
         return dict.fromkeys(fields.names)
-    if not packed_html:
+    page, base = _page_in(kept, outline)
+    content = contents.written(entry, page, base, fields.content) if contents and entry else None
+    return fields.extract(page, base, entry.facts.get("headers") if entry else None, content)
+
+
+def _page_in(kept: Content, outline: Outline) -> tuple[PageTree, str]:
+    """Return a stored page and its base URL."""
+    if not kept.html:
         raise RefusedError(
             f"The HTML of {outline.url} was not stored (SITECRAWLER_STORE_HTML=False), so "
-            "no new column can be taken from it. Give the arguments to a new crawl."
+            "no new column can be taken from it, and no section. Give the arguments to a new crawl."
         )
-    base, html = unpack_html(packed_html)
-    return fields.extract(PageTree(html), base, entry.facts.get("headers") if entry else None)
+    base, html = unpack_html(kept.html)
+    return PageTree(html), base
+
+
+def sections(
+    archive: Archive,
+    contents: "Contents",
+    keep_variants: bool | None,
+    passes: Callable[[str], bool],
+    max_words: int,
+) -> Iterator[Row]:
+    """Yield the sections of the feed's pages whose URL passes."""
+    for entry_id, outline, _, kept in stored_items(archive, keep_variants, "html"):
+        if outline and passes(outline.url) and (entry := archive.entry(entry_id)):
+            for values in contents.sections(entry, outline, *_page_in(kept, outline), max_words):
+                yield dict(zip(TABLES["sections"].columns, values, strict=True))
 
 
 def _urls(archive: Archive) -> _Values:
@@ -243,6 +274,11 @@ _PARTICULARS = ("depth", "referrer", "family", "detail")
 _FAULT = ("url", "status", "reason", "source", "text", "kind", "external")
 TABLES = {
     "pages": Table("the feed", FIELDS, None),
+    "sections": Table(
+        "each page's content, split at its headings",
+        ("url", "page", "title", "headings", "text", "word_count", "section_hash"),
+        None,
+    ),
     "urls": Table(
         "every URL met",
         ("url", "outcome", "reason", "status", *_PARTICULARS, "original", "rendered"),

@@ -18,6 +18,7 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Trait
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.reporter import MOST_NAMED, Alarm, reporters_of
+from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.fields import never_matched
 from sitecrawler.utils.spelling import as_value, spelt
 from sitecrawler.utils.text import counted
@@ -200,7 +201,7 @@ def _unmatched_selectors(counts: Counts, notes: Notes) -> list[str]:
             "called super().parse. Call it for a row that has them, or ask the command export for "
             "them, which reads the stored HTML."
         ] * bool(names)
-    selectors = notes.get("selectors", {}) if counts.pages else {}
-    return never_matched(
-        selectors, {name.removeprefix("matched ") for name in notes if name.startswith("matched ")}
-    )
+    if not counts.pages:
+        return []
+    matched = {name.removeprefix("matched ") for name in notes if name.startswith("matched ")}
+    return never_matched(notes.get("selectors", {}), ContentRules.of(notes["identity"]), matched)

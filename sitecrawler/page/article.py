@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from sitecrawler.page.content import main_content
+from sitecrawler.page.content import MainContent
 from sitecrawler.page.metadata import Metadata
-from sitecrawler.page.tree import PageTree
 
 
 class Article(NamedTuple):
@@ -16,7 +15,7 @@ class Article(NamedTuple):
     markdown: str  # empty if it was not asked for
 
 
-def article_of(page: PageTree, base: str, with_markdown: bool) -> Article:
-    stated = Metadata(page, base, {})
-    head = stated.title, stated.published, stated.modified
-    return Article(*head, main_content(page, base, markdown=True) if with_markdown else "")
+def article_of(content: MainContent, with_markdown: bool = True) -> Article:
+    markdown = content.written("markdown") if with_markdown else ""
+    stated = Metadata(content.page, content.base, {})
+    return Article(stated.title, stated.published, stated.modified, markdown)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitecrawler.items import FIELDS
+from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.directives import Declared
-from sitecrawler.page.media import text_of_pdf
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.spelling import as_value
@@ -38,6 +38,7 @@ class FieldSet:
             self.content = ""
         else:
             self.arguments["content"] = self.content
+        self.rules = ContentRules.of(arguments)
         asked = {name for names in arguments.get("fields", ()) for name in names}
         self.metadata = [name for name in METADATA if name in asked]
         self.has_site = SITE in asked
@@ -56,10 +57,14 @@ class FieldSet:
             *[SITE] * self.has_site,
         ]
 
+    @property
+    def extracts_content(self) -> bool:
+        """Whether the column `content` is anything but the whole page."""
+        return bool(self.content and (self.content != "html" or self.rules.selectors))
+
     def needs_tree(self, has_content: bool = False) -> bool:
         """Return whether `extract` parses the page. `has_content` if that column is known."""
-        reads_content = self.content in ("text", "markdown") and not has_content
-        return bool(reads_content or self.metadata or self.xpaths)
+        return bool((self.extracts_content and not has_content) or self.metadata or self.xpaths)
 
     def extract(
         self,
@@ -67,20 +72,15 @@ class FieldSet:
         base: str,
         declared: Declared | None = None,
         content: str | None = None,
+        boilerplate: Iterable[int] = (),
     ) -> dict[str, Any]:
         """Return the columns' values. `content` is that column, if it is known already."""
-        values: dict[str, Any] = {}
-        if self.content:
-            values["content"] = self._content(page, base) if content is None else content
+        if content is None and self.extracts_content:
+            from sitecrawler.page.content import MainContent  # only paid for when asked
+
+            content = MainContent(page, base, self.rules.cutting(boilerplate)).written(self.content)
+        values = {"content": page.html if content is None else content} if self.content else {}
         return values | self.stated(page, base, declared or {}) | self.selected(page.html)
-
-    def _content(self, page: PageTree, base: str) -> str:
-        if self.content == "html":
-            return page.html
-        from sitecrawler.page.content import main_content  # only paid for when asked
-
-        text = text_of_pdf(page.html) if self.content == "text" else None
-        return text or main_content(page, base, markdown=self.content == "markdown")
 
     def stated(self, page: PageTree, base: str, declared: Declared) -> dict[str, Any]:
         if not self.metadata:
@@ -165,12 +165,19 @@ def check_css(selector: str) -> None:
         ) from None
 
 
-def never_matched(arguments: Mapping[str, str], matched: Container[str]) -> list[str]:
-    """Return a warning for each css_ or xpath_ argument whose column is not in `matched`."""
+def never_matched(
+    arguments: Mapping[str, str], rules: ContentRules, matched: Container[str]
+) -> list[str]:
+    """Return a warning for each selector whose column, or whose own name, is not in `matched`."""
+    columns = {
+        argument.partition("_")[2]: (argument, selector)
+        for argument, selector in arguments.items()
+        if argument.startswith(("css_", "xpath_"))
+    }
     return [
         f"{argument}={as_value(selector)} never matched."
-        for argument, selector in arguments.items()
-        if argument.startswith(("css_", "xpath_")) and argument.partition("_")[2] not in matched
+        for name, (argument, selector) in (columns | rules.selectors).items()
+        if name not in matched
     ]
 
 

@@ -3,23 +3,35 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sitecrawler.ledger.compression import Menus, html_record
+from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.directives import Declared
 from sitecrawler.page.document import Document, document_of, refuse_if_too_nested
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.page.tree import PageTree, html_of
 
+if TYPE_CHECKING:
+    from sitecrawler.page.content import MainContent
+
 _menus = Menus()  # each process has its own
 
 
-class ParsedPage(NamedTuple):
+@dataclass
+class ParsedPage:
     """The input of a page task. It stays in the process that parsed the page."""
 
     tree: PageTree
     document: Document
     job: "Job"
+
+    @cached_property
+    def content(self) -> "MainContent":
+        from sitecrawler.page.content import MainContent  # only paid for when asked
+
+        return MainContent(self.tree, self.document.base, self.job.rules)
 
 
 # A plug-in's work on a parsed page. Both the function and its result must be picklable.
@@ -52,6 +64,7 @@ class Job(NamedTuple):
     declared: Declared | None = None
     tasks: Sequence[tuple[str, PageTask]] = ()
     fields: FieldSet | None = None
+    rules: ContentRules = ContentRules()
 
     def run(self) -> Extraction:
         html, codec = html_of(self.body, self.content_type, self.url)
@@ -63,10 +76,11 @@ class Job(NamedTuple):
         done = Extraction(document, {name: task(page) for name, task in self.tasks})
         if self.packs_html:
             done.packed_html = _menus.compress(html_record(document.base, html), document.links)
-        if self.fields:
+        if fields := self.fields:
             # The error comes again if the row is asked for, and is then the callback's.
             with suppress(Exception):
-                done.fields = self.fields.extract(tree, document.base, self.declared)
+                content = page.content.written(fields.content) if fields.extracts_content else None
+                done.fields = fields.extract(tree, document.base, self.declared, content)
         return done
 
     def run_in_pool(self) -> Extraction:

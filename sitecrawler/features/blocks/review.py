@@ -196,7 +196,7 @@ class RefusalReview:
     async def _hides_more(self, entry: Entry) -> bool:
         """Return whether more pages are likely to lie behind this one URL."""
         if entry.is_start:
-            return entry.outcome is not Outcome.PAGE
+            return not entry.is_page
         if not continues_a_list(entry):
             return False
         # A list may have a box to sign in with on each of its pages.

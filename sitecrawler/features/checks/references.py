@@ -8,7 +8,7 @@ from sitecrawler.page.references import page_references
 
 def note_references(page: ParsedPage) -> None:
     """Give a fetched page its references and anchors, which are stored with its links."""
-    tree, document, job = page
+    tree, document, job = page.tree, page.document, page.job
     if not job.was_parsed:
         declared = job.declared or {}
         document.references = page_references(tree, document.base, declared, document.codec)

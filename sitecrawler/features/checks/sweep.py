@@ -50,7 +50,7 @@ class Sweep:
     async def can_read_pages(self) -> bool:
         """Return True if pages have their HTML or references stored, judging by the first."""
         async for entries in self._ledger.entries():
-            for entry in (each for each in entries if each.outcome is Outcome.PAGE):
+            for entry in (each for each in entries if each.is_page):
                 if content := await self._ledger.content(entry.id):
                     return bool(content.html or unpack_references(content.links)[2])
         return True

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ class Folder:
         self._home = home
         self._names = Scratch()  # each path's spelling on disk, by its case-folded form
         self._verified = Scratch()  # by name, the checksums of unedited files that state none
+        self._promised = Scratch()  # by URL, the names that other files link to
 
     def open(self, is_alone: bool) -> None:
         """List the folder, and remove partial files if no other worker may be writing them."""
@@ -46,6 +47,7 @@ class Folder:
     def close(self) -> None:
         self._names.close()
         self._verified.close()
+        self._promised.close()
 
     def files_of(self, url: str) -> list[File]:
         """Return a page's files. It has several if one was edited before the page changed."""
@@ -73,9 +75,19 @@ class Folder:
     def is_unedited(self, file: File) -> bool:
         return file.head.is_unedited or self._verified.get(file.name) == file.head.actual_checksum
 
+    def name_for(self, url: str) -> str:
+        """Return the name that `write` will give a page's file, and keep it for that."""
+        if url not in self._promised:
+            files = self.files_of(url)
+            own = next(filter(self.is_unedited, files), None)
+            name = own.name if own else next(filter(self._is_free, paths_for(url, self._home)))
+            self._promised[url] = self._names[case_folded(name)] = name
+        return str(self._promised[url])
+
     def write(self, url: str, text: str) -> None:
         """Replace the page's unedited file, or else write under a free name."""
-        free = filter(self._is_free, paths_for(url, self._home))
+        promised = [self._promised[url]] if url in self._promised else []
+        free = chain(promised, filter(self._is_free, paths_for(url, self._home)))
         while True:
             own = next(filter(self.is_unedited, self.files_of(url)), None)
             name = own.name if own else next(free)

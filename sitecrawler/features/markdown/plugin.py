@@ -26,12 +26,15 @@ from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.markdown.facts import facts_of
 from sitecrawler.features.markdown.folder import File, Folder
 from sitecrawler.features.markdown.front_matter import Head, PageText
+from sitecrawler.features.markdown.links import RelativeLinks
 from sitecrawler.features.markdown.task import ARTICLE, make_article
 from sitecrawler.ledger.lifecycle import is_set_aside
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
 from sitecrawler.net.failures import ends_the_run
 from sitecrawler.page.article import Article, article_of
+from sitecrawler.page.content import MainContent
+from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.job import PageTask
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import CrawlError, RefusedError
@@ -62,11 +65,14 @@ class MarkdownPlugin(Plugin):
         self._rows_have_markdown = (
             crawl.has_standard_rows and arguments.fields.content == "markdown"
         )
+        self._rules = arguments.fields.rules
         self._earlier: StoredCrawl | None = refresh.earlier if refresh else None
         self._began = ""
         self._is_first = False  # whether no other crawl has written files here
         self._to_write = Scratch()  # by URL: when the page was fetched, and its text
         self._to_remove = Scratch()  # by name: the file's URL
+        # Relative links need all pages, so with them each text waits here for the crawl's end.
+        self._to_link = Scratch() if arguments.get("relative_links") else None
         self._counts: Counter[str] = Counter()
         self._an_edited_file = ""
         crawl.crawler.signals.connect(self._on_engine_stopped, signals.engine_stopped)
@@ -95,22 +101,30 @@ class MarkdownPlugin(Plugin):
         facts_of(entry).pop("checksum", None)
         facts_of(entry).pop("markdown", None)
         # The hash covers every input of a file's text, so an equal hash means the same text.
-        facts_of(entry)["source"] = digest("\n".join((__version__, entry.url, base, html)))
-        with _writing(self._name):
-            if self._keep_earlier_file(entry):
-                return
+        cut = entry.facts.get("boilerplate", ())
+        inputs = __version__, entry.url, base, html, f"{self._rules.arguments} {cut}"
+        entry.forget("source")
+        if self._to_link is None:
+            facts_of(entry)["source"] = digest("\n".join(inputs))
+            with _writing(self._name):
+                if self._keep_earlier_file(entry):
+                    return
         article: Article | None = row.results.get(ARTICLE)
         if article is None or (self._rows_have_markdown and "content" not in item):
-            reader = partial(article_of, base=base, with_markdown=not item.get("content"))
+            reader = partial(article_of, with_markdown=not item.get("content"))
             try:
-                article = await self.crawl.parser.read(html, reader)
+                article = await self.crawl.parser.read_content(html, base, cut, reader)
             except BaseException as error:
                 self._count_failure(entry, error)
                 return
         text = _text_of(entry, article, item)
-        with _writing(self._name):
-            self._write_or_defer(entry, text)
-        if not self.crawl.config.store_html and entry.url in self._to_write:
+        if self._to_link is not None:
+            self._to_link[entry.url] = text
+        else:
+            with _writing(self._name):
+                self._write_or_defer(entry, text)
+        waits = self._to_link is not None or entry.url in self._to_write
+        if waits and not self.crawl.config.store_html:
             facts_of(entry)["markdown"] = list(text)
 
     async def close(self) -> None:
@@ -124,13 +138,16 @@ class MarkdownPlugin(Plugin):
         with _writing(self._name):
             for url in [url for url in self._to_write if not current.is_row(current.find(url))]:
                 del self._to_write[url]
+            links = None if self._to_link is None else RelativeLinks(current, self._folder)
             for page in current.rows():
                 if page.group == BLOCKED:  # a block page does not replace the page's text
                     self._to_write.pop(page.url, None)
                     continue
-                if page.url in self._to_write or self._is_current(page):
+                if not links and (page.url in self._to_write or self._is_current(page)):
                     continue
-                if text := self._stored_text(current, page):
+                if text := self._stored_text(current, page, self._to_link):
+                    if links:
+                        text = text._replace(markdown=links.rewritten(text.markdown, page.url))
                     self._write_or_defer(page, text)
                 elif not current.version(page):
                     self._counts["not written, as their HTML was not stored"] += 1
@@ -182,8 +199,9 @@ class MarkdownPlugin(Plugin):
         self.crawl.closer.if_succeeded(self._commit)
         if waiting := len(self._to_write) + len(self._to_remove):
             self._counts["not changed until a run succeeds"] = waiting
-        for each in (self._folder, self._to_write, self._to_remove):
-            each.close()
+        for each in (self._folder, self._to_write, self._to_remove, self._to_link):
+            if each is not None:
+                each.close()
 
     def _keep_earlier_file(self, entry: Entry) -> bool:
         """Keep the page's file and return True, if the earlier crawl made it from the same HTML."""
@@ -245,14 +263,21 @@ class MarkdownPlugin(Plugin):
             for _, head in self._folder.files_of(entry.url)
         )
 
-    def _stored_text(self, crawl: StoredCrawl, page: Entry) -> PageText | None:
+    def _stored_text(
+        self, crawl: StoredCrawl, page: Entry, made: Scratch | None = None
+    ) -> PageText | None:
+        """Return a page's text. `made` may have it, by URL."""
+        if made is not None and page.url in made:
+            return PageText(*made[page.url])
         if "markdown" in page.facts:
             return PageText(*facts_of(page)["markdown"])
         if not (version := crawl.version(page)):
             return None
         row = crawl.row(page) if self._rows_have_markdown else {}
+        rules = ContentRules.of(crawl.notes["identity"]).cutting(page.facts.get("boilerplate", ()))
         try:
-            article = article_of(PageTree(version.html), version.base, not row.get("content"))
+            content = MainContent(PageTree(version.html), version.base, rules)
+            article = article_of(content, not row.get("content"))
         except BaseException as error:
             self._count_failure(page, error)
             return None

@@ -10,7 +10,7 @@ def make_article(page: ParsedPage, with_markdown: bool) -> Article | None:
     """Return the page's article, or None on an error. The plug-in then retries and reports it."""
     if page.job.is_for_row:
         try:
-            return article_of(page.tree, page.document.base, with_markdown)
+            return article_of(page.content, with_markdown)
         except KeyboardInterrupt:
             raise
         except BaseException:  # a native library's panic is not an Exception

@@ -212,7 +212,7 @@ class OutageDetector:
 
     @property
     def _pages(self) -> int:
-        return total(self._frontier.tallies, Outcome.PAGE)
+        return total(self._frontier.tallies, Outcome.PAGE, Outcome.UNDECIDED)
 
     @property
     def _has_other_workers(self) -> bool:

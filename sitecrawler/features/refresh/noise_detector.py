@@ -97,8 +97,15 @@ class NoiseDetector:
                 return rest, noise
         elif found.what or not self._writes_markdown or old.html == new.html:
             return found, noise
-        in_article = await _between_articles(self._parser, old, new, noise, self._writes_markdown)
+        in_article = await _between_articles(
+            self._parser, old, new, noise, self._writes_markdown, self._boilerplate_of(entry)
+        )
         return (in_article if in_article.what else found._replace(what=[])), noise
+
+    def _boilerplate_of(self, entry: Entry) -> set[int]:
+        """Return the keys of what the page's content is without, in either crawl."""
+        records = entry, self._earlier.archive.entry(entry.id)
+        return {key for each in records if each for key in each.facts.get("boilerplate", ())}
 
     async def _parse_if_different(self, old: Version, new: Version) -> None:
         if old.html != new.html:
@@ -280,23 +287,24 @@ def _count(counts: Counter[Place], places: set[Place]) -> None:
 
 
 async def _between_articles(
-    parser: PageParser, old: Version, new: Version, noise: Noise, with_head: bool
+    parser: PageParser, old: Version, new: Version, noise: Noise, with_head: bool, cut: set[int]
 ) -> Difference:
     """Compare two versions as Markdown. `with_head` adds the fields of the front matter."""
     sides = []
     for each in (old, new):
-        columns = await _columns(parser, each, with_head)
+        columns = await _columns(parser, each, with_head, cut)
         sides.append(Side([columns], each.at, each.strip_hosts, partial(noisy_text, each, noise)))
     return Columns({}, {}).compare(*sides)
 
 
-async def _columns(parser: PageParser, version: Version, with_head: bool) -> dict[str, str]:
+async def _columns(
+    parser: PageParser, version: Version, with_head: bool, cut: set[int]
+) -> dict[str, str]:
     """Return a page's Markdown as a column, or its whole HTML if extraction fails."""
     from sitecrawler.page.article import article_of
 
     try:
-        reader = partial(article_of, base=version.base, with_markdown=True)
-        head = (await parser.read(version.html, reader))._asdict()
+        head = (await parser.read_content(version.html, version.base, cut, article_of))._asdict()
     except BaseException as error:  # a native library's panic is no Exception
         if ends_the_run(error):
             raise

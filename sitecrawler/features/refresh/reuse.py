@@ -14,10 +14,11 @@ from sitecrawler.core.visit import Visit
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.refresh.validation import StoredPage
 from sitecrawler.items import FIELDS, Item, Page
-from sitecrawler.ledger.notes import STANDARD_ROWS
+from sitecrawler.ledger.notes import CUTS_BOILERPLATE, STANDARD_ROWS
 from sitecrawler.ledger.packing import unpack_items, unpack_references
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Link, Outcome
+from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.document import Document
 from sitecrawler.utils.headers import header
 
@@ -42,7 +43,13 @@ class PageReuse:
                 arguments.get("render") or arguments.get("next_selector") or "render" in identity
             )
         )
-        self._has_same_content = identity.get("content", "") == arguments.fields.content
+        fields = arguments.fields
+        was_selected_alike = ContentRules.of(identity) == fields.rules
+        # Content from before boilerplate was cut is extracted again.
+        is_current = CUTS_BOILERPLATE in earlier.notes or fields.content in ("", "html")
+        self._has_same_content = (
+            identity.get("content", "") == fields.content and was_selected_alike and is_current
+        )
         self._sites: set[Site] = set()
         self._was_plain = lru_cache(maxsize=8192)(self._look_up)
 

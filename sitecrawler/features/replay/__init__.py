@@ -39,5 +39,5 @@ FEATURE = Feature(
     identity=lambda arguments: {"replay": name} if (name := arguments.get("replay")) else {},
     reporter=f"{__name__}.report.ReplayReporter",
     was_on=when_in_identity("replay"),
-    runs_only_with=("markdown", "stream"),
+    runs_only_with=("boilerplate", "markdown", "stream"),
 )

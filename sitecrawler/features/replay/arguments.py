@@ -17,6 +17,7 @@ from sitecrawler.features.replay.folder import choose_folder
 from sitecrawler.features.replay.source import Source
 from sitecrawler.ledger.formats import upgrade_identity
 from sitecrawler.ledger.identity import starts_in
+from sitecrawler.page.content_rules import SELECTING
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
 
@@ -24,7 +25,7 @@ _COLUMNS = ("content", "fields", *SELECTORS)
 # These mean in a replay what they mean in a crawl.
 _USABLE = (
     *("replay", "include", "exclude", "max_pages", "max_depth"),
-    *("content", "fields", "keep", "markdown_dir"),
+    *("content", "fields", "keep", "markdown_dir", "relative_links", *SELECTING),
 )
 _SIGNING_IN = ("login_url", "login_user", "cookies", "header")
 _ON_BY_DEFAULT = ("follow", "sitemaps")
@@ -59,6 +60,8 @@ def prepare(given: dict[str, object], crawler: Crawler) -> None:
 
     if not has_columns:
         given |= {each: value for each, value in identity.items() if each.startswith(_COLUMNS)}
+    if given.get("content") or given.get("markdown_dir"):
+        given |= {each: identity.get(each) for each in SELECTING if each not in given}
     given |= {each: identity.get(each) for each in ("subdomains", "render")}
     given["start_url"] = starts_in(identity)
     given.setdefault("max_pages", 0)

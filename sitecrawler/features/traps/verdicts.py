@@ -46,9 +46,10 @@ class VariantJudge:
         """Make an exact copy wait for the best-named one. If that is a row, this is a duplicate."""
         first = facts_of(entry).pop("copy_of", "")
         other = await self._records.get(first) if first else None
-        if other and "held" in other.facts and other.outcome in PENDING | READ:
-            return STILL_HELD
-        return results.Stored() if other and other.outcome is Outcome.PAGE else None
+        if other and other.is_page:
+            return results.Stored()
+        is_held = other and "held" in other.facts and other.outcome in PENDING | READ
+        return STILL_HELD if is_held else None
 
     async def _as_before(self, entry: Entry) -> results.Result | None:
         """In a refresh, keep an unchanged variant's verdict for as long as its original lasts."""
@@ -81,11 +82,7 @@ class VariantJudge:
             other = await self._row_for(candidate)
             if not other or other.facts.get("held") == entry.facts["held"]:
                 continue  # it is the page itself, or an exact copy that waits for this one
-            if (
-                other.outcome is Outcome.PAGE
-                and judgement.exact_copy
-                and judgement.exact_copy.id == candidate
-            ):
+            if other.is_page and judgement.exact_copy and judgement.exact_copy.id == candidate:
                 return results.Stored()  # it becomes a duplicate, unless its items differ
             if row := await self._stored.load(other.id):
                 found = proof_against(judgement, row, trap, learner.noise)
@@ -106,7 +103,7 @@ class VariantJudge:
             original = await self._row_for(url_id(entry.referrer))
         if original and original.facts.get("held") == entry.facts["held"]:
             original = None
-        if original and original.outcome is not Outcome.PAGE:
+        if original and not original.is_page:
             if (waited := facts_of(entry).get("waited", 0)) < _MOST_WAITS:
                 facts_of(entry)["waited"] = waited + 1
                 return STILL_HELD

@@ -15,7 +15,7 @@ from scrapy.exporters import BaseItemExporter
 
 from sitecrawler.core.lookup import find_crawl
 from sitecrawler.items import FIELDS
-from sitecrawler.output.exporters.kinds import KINDS, Kind, Simple, plain, widened
+from sitecrawler.output.exporters.kinds import KINDS, Kind, ListOf, Simple, plain, widened
 from sitecrawler.page.fields import METADATA, SITE
 from sitecrawler.utils.zstandard import zstd
 
@@ -82,6 +82,8 @@ class TypedExporter(BaseItemExporter):
 
     def _usual(self, name: str) -> Kind:
         name = self._sources.get(name, name)
+        if name == "headings" and "section_hash" in self.header:  # a section has only their texts
+            return ListOf(Simple.TEXT)
         # In a table of pages, a selector may have the name of another table's column.
         is_selected = name in self.header[len(FIELDS) :] and name not in (*METADATA, SITE)
         is_selected &= tuple(self.header[: len(FIELDS)]) == FIELDS

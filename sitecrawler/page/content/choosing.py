@@ -17,7 +17,8 @@ from sitecrawler.page.content.names import ASIDES, HINTS, POST_META, SUSPECT, TR
 from sitecrawler.page.content.outline import HEADINGS, Outline
 from sitecrawler.page.content.passages import MEASURES, Passage, Passages
 from sitecrawler.page.content.reading import read
-from sitecrawler.page.content.region import region_of
+from sitecrawler.page.content.region import open_templates, region_of
+from sitecrawler.page.content.selecting import Selection
 from sitecrawler.page.content.stats import OutlineStats
 from sitecrawler.page.content.weights import WEIGHTS
 from sitecrawler.page.media import is_converted
@@ -59,6 +60,9 @@ class Choice(NamedTuple):
     def with_everything(self) -> "Choice":
         return Choice(self.page, bytearray(b"\1") * len(self.kept), self.page.sizes[-1])
 
+    def keeping(self, kept: bytearray) -> "Choice":
+        return Choice(self.page, kept, _size_of(self.outline, kept))
+
     def kept_with_pictures(self) -> bytearray:
         """Return `kept`, without the lone pictures whose neighbouring text was cut."""
         boxes, paragraphs, kept = self.outline.boxes, self.outline.paragraphs, self.kept[:]
@@ -77,11 +81,17 @@ class Choice(NamedTuple):
         return kept
 
 
-def content_of(page: PageTree) -> Choice | None:
+def content_of(page: PageTree, selection: Selection | None = None) -> Choice | None:
     """Read a page and choose its content, widening the search if little is found."""
     tree = page.written()
     if tree.body is None:
         return None
+    open_templates(page, tree.body)
+    if selection and (always_read := selection.apply(page, tree.body)):
+        outline = read(tree.body, always_read, Reach.MENUS)
+        return Choice(
+            OutlineStats(outline), bytearray(len(outline.paragraphs)), 0
+        ).with_everything()
     body, main, always_read = region_of(page, tree, tree.body)
 
     def attempt(in_main: bool, reach: Reach) -> Choice:
@@ -122,7 +132,11 @@ def choose(outline: Outline, is_main: bool, with_menus: bool, markup: int) -> Ch
                 kept[passage.start : passage.end] = bytes(passage.end - passage.start)
         for place in _essentials(page, kept):
             kept[place] = allowed[place]
-    return Choice(page, kept, sum([len(each.text) for each in compress(outline.paragraphs, kept)]))
+    return Choice(page, kept, _size_of(outline, kept))
+
+
+def _size_of(outline: Outline, kept: bytearray) -> int:
+    return sum([len(each.text) for each in compress(outline.paragraphs, kept)])
 
 
 def uncertain_passages(

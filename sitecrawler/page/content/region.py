@@ -16,7 +16,7 @@ from sitecrawler.page.content import names, visibility
 from sitecrawler.page.content.outline import HEADINGS
 from sitecrawler.page.tree import PageTree
 
-_MARKERS = "h1,main,[role=main],template"
+_MARKERS = "h1,main,[role=main]"
 _SITE_NAME = re.compile("logo|brand|site-?(?:title|name)", re.IGNORECASE)
 _MOST_MAINS = 10
 _NEAR = 5
@@ -50,18 +50,16 @@ class Region(NamedTuple):
 
 def region_of(page: PageTree, tree: LexborHTMLParser, body: LexborNode) -> Region:
     markers = body.css(_MARKERS)
-    if any(node.tag == "template" for node in markers) and _open_templates(page, body):
-        markers = body.css(_MARKERS)
     headings = [node for node in markers if node.tag == "h1"]
-    mains = [node for node in markers if node.tag not in ("h1", "template")][:_MOST_MAINS]
+    mains = [node for node in markers if node.tag != "h1"][:_MOST_MAINS]
     if len(mains) > 1:
         mains = [max(mains, key=lambda node: ("hidden" not in node.attrs, len(node.text())))]
     main = mains[0] if mains else None
     if _fill_placeholders(page, body, main):
         headings = body.css("h1")
-    if main is not None and headings and main.mem_id not in _ancestors(headings):
+    if main is not None and headings and main.mem_id not in ancestors_of(headings):
         _adopt_heading(page, tree, main, headings[0])
-    return Region(body, main, _ancestors(mains + (headings if len(headings) == 1 else [])))
+    return Region(body, main, ancestors_of(mains + (headings if len(headings) == 1 else [])))
 
 
 def _adopt_heading(
@@ -90,15 +88,15 @@ def _adopt_heading(
         page.move_before(heading, first)
 
 
-def _open_templates(page: PageTree, body: LexborNode) -> bool:
-    """Expand shadow roots and React's streamed parts. Return whether anything may have moved."""
-    had_shadows = _open_shadows(page, body)
-    if calls := _REACT_CALL.findall(page.html):
-        _swap_react_parts(page, body, calls, len(page.html) // 10)
-    return had_shadows or bool(calls)
+def open_templates(page: PageTree, body: LexborNode) -> None:
+    """Expand shadow roots and React's streamed parts."""
+    if "<template" in page.html or "<TEMPLATE" in page.html:
+        _open_shadows(page, body)
+        if calls := _REACT_CALL.findall(page.html):
+            _swap_react_parts(page, body, calls, len(page.html) // 10)
 
 
-def _ancestors(nodes: list[LexborNode]) -> set[int]:
+def ancestors_of(nodes: list[LexborNode]) -> set[int]:
     found: set[int] = set()
     for node in nodes:
         above = node.parent
@@ -159,11 +157,11 @@ def _remove_fallback(page: PageTree, place: LexborNode) -> None:
         page.remove(node)
 
 
-def _open_shadows(page: PageTree, body: LexborNode) -> bool:
-    for level in range(_MOST_SHADOW_LEVELS):  # a template's inside is only found once it is opened
+def _open_shadows(page: PageTree, body: LexborNode) -> None:
+    for _ in range(_MOST_SHADOW_LEVELS):  # a template's inside is only found once it is opened
         roots = body.css("template:is([shadowrootmode],[shadowroot])")
         if not roots:
-            return level > 0
+            return
         opened = set()
         for root in roots:
             host = root.parent
@@ -172,7 +170,6 @@ def _open_shadows(page: PageTree, body: LexborNode) -> bool:
             else:
                 opened.add(host.mem_id)
                 _open_shadow(page, host, root)
-    return True
 
 
 def _open_shadow(page: PageTree, host: LexborNode, root: LexborNode) -> None:
@@ -248,7 +245,7 @@ def _fill_slots(page: PageTree, body: LexborNode) -> bool:
         named = [by_id[name] for name in dict.fromkeys(_QUOTED_ID.findall(script)) if name in by_id]
         parts = [node for node in named if _is_out_of_view(node) and _may_be_page(node)]
         slots = [node for node in named if not _is_out_of_view(node) and _is_a_slot(node)]
-        if len(parts) == len(slots) == 1 and parts[0].mem_id not in _ancestors(slots):
+        if len(parts) == len(slots) == 1 and parts[0].mem_id not in ancestors_of(slots):
             del by_id[slots[0].id], by_id[parts[0].id]
             for notice in _little_in(slots[0]) or ():
                 page.remove(notice)
@@ -264,9 +261,9 @@ def _is_a_slot(node: LexborNode) -> bool:
 
 def _hidden_parts(body: LexborNode, holder: LexborNode) -> Iterator[LexborNode]:
     """Yield the outermost hidden elements that may be the page's content, in order."""
-    around, taken = _ancestors([holder]) | {holder.mem_id}, set[int]()
+    around, taken = ancestors_of([holder]) | {holder.mem_id}, set[int]()
     for node in islice(filter(_is_out_of_view, body.css(_HIDDEN)), _MOST_PARTS):
-        if node.mem_id not in around and taken.isdisjoint(_ancestors([node]) | {node.mem_id}):
+        if node.mem_id not in around and taken.isdisjoint(ancestors_of([node]) | {node.mem_id}):
             taken.add(node.mem_id)
             if _may_be_page(node):
                 yield node
