@@ -15,12 +15,20 @@ from sitecrawler.ledger import results
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.failures import FailedError, RedirectedError, classify, status_failure
-from sitecrawler.net.meta import DOCUMENT, OPEN_ENDED, SENT_AT, SHORT, is_rate_limited
+from sitecrawler.net.meta import (
+    DOCUMENT,
+    OPEN_ENDED,
+    SENT_AT,
+    SHORT,
+    is_rate_limited,
+    type_and_name,
+)
 from sitecrawler.net.redirects import describe
 from sitecrawler.net.requesters import REQUESTER, Requesters
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import page_access
 from sitecrawler.page.directives import referrer_policy
+from sitecrawler.page.file_types import KIND_OF, document_type
 from sitecrawler.page.media import is_html, media_type
 from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.utils.headers import declared_in, header, validators_in
@@ -137,6 +145,8 @@ class Reader:
         if isinstance(end, Failure):
             sent_at = visit.request.meta.get(SENT_AT, 0)
             end = await self._crawl.retries.after(visit.entry, end, sent_at)
+            if end.reason is Reason.NOT_HTML:
+                end = results.Skipped(end.reason, _kind_of_document(visit.entry, visit.response))
             visit.has_failed = not isinstance(end, results.Retry)
             visit.delivery = visit.delivery if visit.has_failed else None
         visit.result = end
@@ -213,6 +223,12 @@ def note_response(entry: Entry, response: Response, html: str = "") -> None:
         entry.facts.setdefault("remark", Reason.OPEN_ENDED)
     elif entry.facts.get("remark") == Reason.OPEN_ENDED:  # of an earlier attempt
         del entry.facts["remark"]
+
+
+def _kind_of_document(entry: Entry, response: Response) -> str:
+    """Return the group in which a document that was passed by is counted, or "" for other files."""
+    media = document_type(*type_and_name(entry.url, response.headers), response.body)
+    return KIND_OF[media] if media and _has_body(response) else ""
 
 
 def _has_body(response: Response) -> bool:

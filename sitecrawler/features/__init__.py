@@ -8,7 +8,7 @@ line here.
 
 # Each hook is called on the plug-ins in this order, so the order is behaviour.
 ORDER = (
-    "documents",  # turns a PDF into a page, which all the others then take as any page
+    "documents",  # turns a document into a page, which all the others then take as any page
     "sitemaps",
     "render",  # holds its rows before traps learns from them
     "outages",  # decides whether a response is the URL's own, before any other believes it

@@ -256,8 +256,13 @@ class Reason(StrEnum):
         Trait.NO_FAULT | Trait.GAP,
         ("SITECRAWLER_MAX_NESTING",),
     )
-    LOCKED_DOCUMENT = "locked_document", "the PDF needs a password", "", Trait.NO_FAULT
-    BROKEN_DOCUMENT = "broken_document", "the PDF cannot be read", _SITE, Trait.NO_FAULT
+    LOCKED_DOCUMENT = (
+        "locked_document",
+        "the Office file or the PDF needs a password",
+        "",
+        Trait.NO_FAULT,
+    )
+    BROKEN_DOCUMENT = "broken_document", "the document cannot be read", _SITE, Trait.NO_FAULT
     GONE = (
         "gone",
         "the earlier crawl had it, but it answers 404 or 410 and nothing led to it",

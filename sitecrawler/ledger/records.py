@@ -110,7 +110,7 @@ class Facts(TypedDict, total=False):
     headers: dict[str, list[str]]  # those for search engines, such as X-Robots-Tag
     validators: dict[str, str]  # its ETag and Last-Modified, with the headers that a 304 lacks
     response_headers: dict[str, list[str]]  # all but secret ones, if the user's code may read them
-    document: int  # its size, if it is a PDF
+    document: int  # its size, if it is a converted document, such as a PDF
     referrer_policy: str  # the policy that it declares for its links
     change: str  # a `Change`, in a refresh
     verdict: list[str]  # in a refresh: its earlier reason, original, family and detail as a variant

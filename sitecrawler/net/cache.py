@@ -11,8 +11,6 @@ from scrapy.utils.misc import load_object
 from scrapy.utils.project import data_path
 
 from sitecrawler.net.meta import LEASE, ROLE, SESSION, STOPPED, wants_body
-from sitecrawler.page.media import media_type
-from sitecrawler.utils.headers import header
 
 
 def install(settings: BaseSettings) -> None:
@@ -52,8 +50,7 @@ class Storage:
         found = self._storage.retrieve_response(spider, request.replace(method="HEAD"))
         if found is None:
             return None
-        media = media_type(header(found.headers, "Content-Type"))
-        is_enough = not wants_body(request, found.status, media)
+        is_enough = not wants_body(request, found.status, found.headers)
         return found.replace(flags=[STOPPED]) if is_enough else None
 
     def store_response(self, spider: Spider, request: Request, response: Response) -> None:

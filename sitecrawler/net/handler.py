@@ -29,7 +29,6 @@ from sitecrawler.net.meta import (
     DIGEST,
     FRESH_CONNECTION,
     HTML_ONLY,
-    OR_PDF,
     OR_SITEMAP,
     REALM,
     RESET,
@@ -39,18 +38,12 @@ from sitecrawler.net.meta import (
     UNFRAMED,
     response_class,
     wants_body,
+    wants_document,
     wants_sitemap,
 )
 from sitecrawler.net.tls import TlsContexts
-from sitecrawler.page.media import (
-    HTML_TYPES,
-    PDF_TYPES,
-    SNIFF_SIZE,
-    UNKNOWN_TYPES,
-    is_html,
-    is_pdf,
-    media_type,
-)
+from sitecrawler.page.file_types import GENERIC_TYPES
+from sitecrawler.page.media import HTML_TYPES, SNIFF_SIZE, is_html, media_type
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.urls import parse_url
 
@@ -127,12 +120,10 @@ class PageHandler(BaseDownloadHandler):
         )
         if wants_sitemap(request, raw.status, media):
             html_only, request.meta["download_maxsize"] = False, request.meta[OR_SITEMAP]
-        others = PDF_TYPES if OR_PDF in request.meta else UNKNOWN_TYPES
-        is_wanted, length = wants_body(request, raw.status, media), raw.content_length
+        is_wanted, length = wants_body(request, raw.status, headers), raw.content_length
         stop = self._send(signals.headers_received, request, headers=headers, body_length=length)
         if is_wanted and not stop:
-            is_vague = media in others and not media.endswith("pdf")
-            sniffs = html_only and is_vague and "Content-Encoding" not in headers
+            sniffs = html_only and media in GENERIC_TYPES and "Content-Encoding" not in headers
             body, stop = await self._read_body(raw, request, sniffs, flags)
             flags += [RESET] * raw.was_reset + [UNFRAMED] * (not raw.is_framed)
             if 0 < request.meta.get("download_warnsize", self._warn_size) < len(body):
@@ -211,7 +202,7 @@ class PageHandler(BaseDownloadHandler):
 
 def _opens_as_wanted(request: Request, raw: WireResponse, head: bytes) -> bool:
     declared = raw.headers.get("Content-Type", "")
-    return is_html(declared, head) or (OR_PDF in request.meta and is_pdf(declared, head))
+    return is_html(declared, head) or wants_document(request, Headers(raw.raw_headers), head)
 
 
 async def _beginning_of(raw: WireResponse) -> bytes:

@@ -4,9 +4,9 @@ from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
+from sitecrawler.page.file_types import file_name, may_be_one_of
 from sitecrawler.page.media import (
     HTML_TYPES,
-    PDF_TYPES,
     UNKNOWN_TYPES,
     may_be_sitemap,
     media_type,
@@ -24,8 +24,8 @@ LEASE = "sitecrawler_lease"
 HTML_ONLY = "sitecrawler_html_only"
 # With HTML_ONLY: also read a body that may be a sitemap or a feed, up to this many bytes.
 OR_SITEMAP = "sitecrawler_or_sitemap"
-# With HTML_ONLY: also read a PDF.
-OR_PDF = "sitecrawler_or_pdf"
+# With HTML_ONLY: also read a document of one of these kinds.
+OR_DOCUMENTS = "sitecrawler_or_documents"
 # Stop reading after this many bytes.
 TRUNCATE_AT = "sitecrawler_truncate_at"
 # "robots", "probe" or ELSEWHERE, for requests that the breaker leaves alone.
@@ -77,7 +77,7 @@ RESET = "reset"
 STOPPED = "download_stopped"
 # In Response.flags: the server sent a 304, and the body is the earlier crawl's.
 NOT_MODIFIED = "not_modified"
-# In Response.flags: the body is a PDF's text, as HTML.
+# In Response.flags: the body is a document's text, as HTML.
 DOCUMENT = "document"
 
 
@@ -89,13 +89,24 @@ def is_rate_limited(response: Response) -> bool:
     )
 
 
-def wants_body(request: Request, status: int, media: str) -> bool:
-    """Return whether to read the body of a response with this status and media type."""
-    meta = request.meta
-    if HTML_ONLY not in meta or wants_sitemap(request, status, media):
+def wants_body(request: Request, status: int, headers: Headers) -> bool:
+    """Return whether to read the body of a response with this status and these headers."""
+    media = media_type(header(headers, "Content-Type"))
+    if HTML_ONLY not in request.meta or wants_sitemap(request, status, media):
         return True
-    others = PDF_TYPES if OR_PDF in meta else UNKNOWN_TYPES
-    return 200 <= status < 300 and (media in HTML_TYPES or media in others)
+    may_be_a_page = media in HTML_TYPES or media in UNKNOWN_TYPES
+    return 200 <= status < 300 and (may_be_a_page or wants_document(request, headers))
+
+
+def wants_document(request: Request, headers: Headers, head: bytes = b"") -> bool:
+    """Return whether the body may be a document to read. `head` is its start, once that is read."""
+    kinds = request.meta.get(OR_DOCUMENTS, ())
+    return bool(kinds) and may_be_one_of(kinds, *type_and_name(request.url, headers), head)
+
+
+def type_and_name(url: str, headers: Headers) -> tuple[str, str]:
+    """Return the Content-Type and the file's name."""
+    return header(headers, "Content-Type"), file_name(url, header(headers, "Content-Disposition"))
 
 
 def wants_sitemap(request: Request, status: int, media: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Outcome, Tally
+from sitecrawler.page.file_types import KINDS
 from sitecrawler.utils.text import counted
 
 _UNREADABLE = (Reason.TOO_LARGE, Reason.TOO_NESTED)
@@ -48,6 +49,7 @@ class Counts:
         self.skipped: Counter[str] = Counter()
         self.dead_letters: Counter[str] = Counter()
         self.held: Counter[str] = Counter()  # by trap
+        self.documents: Counter[str] = Counter()  # that were passed by, by kind
         self.cut_chains: set[str] = set()
         self.forbidden = sum(tally.urls for tally in tallies if tally.group == REFUSED)
         self.blocked = sum(
@@ -67,6 +69,8 @@ class Counts:
                 self.dead_letters[reason] += tally.urls
             if Trait.GAP in Reason(reason).traits and outcome != Outcome.UNVERIFIED:
                 self.gaps += tally.urls
+            if reason == Reason.NOT_HTML and tally.group in KINDS:
+                self.documents[tally.group] += tally.urls
             if reason in TRAP_REASONS:
                 self.held[tally.group] += tally.urls
             if Trait.CUTS_A_CHAIN in Reason(reason).traits:

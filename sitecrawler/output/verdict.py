@@ -19,6 +19,7 @@ from sitecrawler.ledger.reasons import TRAP_REASONS, VARIANT_REASONS, Reason, Tr
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.reporter import MOST_NAMED, Alarm, reporters_of
 from sitecrawler.page.fields import never_matched
+from sitecrawler.page.file_types import KINDS
 from sitecrawler.utils.spelling import as_value, spelt
 from sitecrawler.utils.text import counted
 
@@ -66,6 +67,7 @@ class Verdict(NamedTuple):
     # Why the rows must not be taken for the site, or empty. A failure gives exit code 5.
     failure: str = ""
     alarms: Sequence[Alarm] = ()
+    passed_by: str = ""  # the documents that the crawl was not asked to read, and how to get them
 
     @property
     def is_site_replaced(self) -> bool:
@@ -84,6 +86,8 @@ class Verdict(NamedTuple):
         for why, count in self.left_out_by_cause:
             noun = "variant" if why == AS_VARIANTS else "URL"
             lines.append(f"Left out: {counted(count, noun)} {why}")
+        if self.passed_by:
+            lines.append(f"Not read: {self.passed_by}")
         return lines + [f"Warning:  {warning}" for warning in self.warnings]
 
 
@@ -123,7 +127,8 @@ def verdict_of(
     failures = [alarm.failure for alarm in alarms if alarm.failure]
     failure = failures[-1] if failures else _mostly_unread(counts)
     warnings, failure = list(map(spelt, warnings)), spelt(failure)
-    return Verdict(not faults, text, _left_out(counts, notes), warnings, failure, alarms)
+    left_out, passed_by = _left_out(counts, notes), _passed_by(counts, notes)
+    return Verdict(not faults, text, left_out, warnings, failure, alarms, passed_by)
 
 
 def _faults(counts: Counts, notes: Notes, has_finished: bool) -> Iterator[str]:
@@ -165,6 +170,16 @@ def _left_out(counts: Counts, notes: Notes) -> dict[str, int]:
     return dict(left_out.most_common())
 
 
+def _passed_by(counts: Counts, notes: Notes) -> str:
+    if not (found := +counts.documents):
+        return ""
+    files = ", ".join(counted(found[kind], noun) for kind, noun in KINDS.items() if kind in found)
+    read = notes["identity"].get("documents", "").split(",")
+    kinds = ",".join(kind for kind in KINDS if kind in found or kind in read)
+    remedy = f"For the text, start a crawl with --documents {kinds}"
+    return spelt(f"{counted(found.total(), 'document')} ({files}). {remedy}")
+
+
 def _failed_starts(notes: Notes) -> list[str]:
     return [why for name, why in notes.items() if why and name.startswith(FAILED_START)]
 
@@ -192,7 +207,7 @@ def _likely_mistake(name: str, pattern: str) -> str:
 
 def _unmatched_selectors(counts: Counts, notes: Notes) -> list[str]:
     if counts.pages and WATCHES_ROWS in notes and BUILT_A_ROW not in notes:
-        # Reading PDFs adds the column content, which the user then need not have asked for.
+        # Reading documents adds the column content, which the user then need not have asked for.
         implied = ["content"] * ("documents" in notes["identity"])
         names = ", ".join(name for name in notes["fields"] if name not in implied)
         return [

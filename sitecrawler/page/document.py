@@ -10,6 +10,8 @@ from selectolax.lexbor import LexborHTMLParser
 from sitecrawler.ledger.references import References
 from sitecrawler.page.anchors import anchor_parameter, without_anchors
 from sitecrawler.page.controls import Button
+from sitecrawler.page.file_types import shown_by_viewer
+from sitecrawler.page.media import is_converted
 from sitecrawler.page.nesting import TooNestedError, nests_too_deep
 from sitecrawler.page.nodes import body_text, enclosing, runs_in, squeeze
 from sitecrawler.page.pictures import picture_key
@@ -93,6 +95,8 @@ def document_of(
     refresh = meta_refresh(page, tree) if found.may_refresh else Refresh()
     if refresh.href:
         found.hrefs.setdefault(refresh.href, "")
+    if is_converted(page.html):  # a document's links are only a part of its text
+        found.hrefs.clear()
 
     base = resolve(url, found.base or "", codec) or ""
     base = base if is_http(base) else parse_url(url).without_fragment
@@ -108,6 +112,9 @@ def document_of(
             links[link[:_LONGEST_NON_LINK]] = text
         elif not links.get(link):
             links[link] = text
+    for viewer in [link for link in links if "?" in link]:
+        if shown := shown_by_viewer(viewer):
+            links.setdefault(shown, links[viewer])
     anchor = anchor_parameter(url, tree, absolute) if keeps_routes and found.has_scripts else ""
     if anchor:
         links = without_anchors(url, links, anchor)

@@ -10,16 +10,11 @@ HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 # Browsers treat these like a missing Content-Type.
 UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
 PDF = "application/pdf"
-# The start of the HTML that a PDF is converted to.
-PDF_OPENING = "<!doctype html><!-- the text of a PDF -->"
-_PARAGRAPH = re.compile("<p>([^<]*)</p>")
-# The types that a PDF may be served as. A download often has only a generic one.
-PDF_TYPES = UNKNOWN_TYPES | {
-    *(PDF, "application/x-pdf", "application/octet-stream", "binary/octet-stream"),
-    *("application/download", "application/x-download", "application/force-download"),
-}
+PLAIN_TEXT = "text/plain"
 SNIFF_SIZE = 1024
 
+_OPENING = re.compile(r"<!doctype html><!-- the text of (?:a PDF|([a-z]+/[\w.-]+)) -->")
+_TAG = re.compile("<[^<>]*>")
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([^\s\"';,]+)", re.IGNORECASE)
 _HTML_TAG = re.compile(
     rb"<(?:!doctype\s+html|html|head|body|title|meta|link|script|style|frameset|iframe"
@@ -46,11 +41,6 @@ def is_html(content_type: str, body: bytes) -> bool:
     return bool(_HTML_TAG.search(head)) or head.lstrip().startswith(b"<!--")
 
 
-def is_pdf(content_type: str, body: bytes) -> bool:
-    media = media_type(content_type)
-    return media.endswith("pdf") or (media in PDF_TYPES and b"%PDF-" in body[:SNIFF_SIZE])
-
-
 def opens_as_a_page(body: bytes) -> bool:
     """Return whether the body starts as HTML, unlike an SVG or a script in an HTML comment."""
     tag = _HTML_TAG.search(body[:SNIFF_SIZE].replace(b"\0", b""))
@@ -66,12 +56,14 @@ def may_be_sitemap(media: str) -> bool:
     return media not in HTML_TYPES and (media in UNKNOWN_TYPES or bool(_SITEMAP_TYPE.search(media)))
 
 
-def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
+def decode(body: bytes, content_type: str, url: str, is_markup: bool = True) -> tuple[str, str]:
     """Return the text and its queries' codec: by BOM, then header, then meta, then a guess."""
     declared = charset_in(content_type)
     label = frostwork.encoding.resolve_label(declared) if declared else None
     # frostwork 0.2.2 panics if "<meta" is the very end of its input.
     head = body[:-1] if body[-5:].lower() == b"<meta" else body
+    if not is_markup:  # a <meta> in plain text declares nothing
+        head = body.replace(b"<", b" ")
     encoding = frostwork.encoding.detect_encoding(head, label, url=url)
     if encoding == "UTF-8":
         return body.decode("utf-8", "replace").removeprefix("\ufeff"), "utf-8"
@@ -80,11 +72,24 @@ def decode(body: bytes, content_type: str, url: str) -> tuple[str, str]:
     return text.removeprefix("\ufeff"), "utf-8" if codec.startswith("utf-16") else codec
 
 
+def opening_for(media: str) -> str:
+    """Return the start of the HTML that a document of this type is converted to."""
+    return f"<!doctype html><!-- the text of {'a PDF' if media == PDF else media} -->"
+
+
+def converted_type(html: str) -> str:
+    """Return the media type of the document that a page was made of, or "" for any other page."""
+    found = _OPENING.match(html)
+    return (found[1] or PDF) if found else ""
+
+
 def is_converted(html: str) -> bool:
     """Return whether a page was made of a document, such as a PDF. All of it is then content."""
-    return html.startswith(PDF_OPENING)
+    return bool(converted_type(html))
 
 
 def text_of_pdf(html: str) -> str | None:
-    """Return all text of a page that was made of a PDF, which has no menus. None for any other."""
-    return unescape("\n".join(_PARAGRAPH.findall(html))) if html.startswith(PDF_OPENING) else None
+    """Return the text of a PDF or of a plain text file, line for line. None for any other page."""
+    if converted_type(html) not in (PDF, PLAIN_TEXT):
+        return None
+    return unescape(_TAG.sub("", html.partition("<main>")[2])).strip("\n")

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.ledger.references import Kind, Reference, References
 from sitecrawler.page.directives import Declared, header_links
+from sitecrawler.page.media import is_converted
 from sitecrawler.page.nodes import is_marked_as_acting, link_text, squeeze
 from sitecrawler.page.pictures import LAZY_BACKGROUNDS, Attributes, is_a_pixel
 from sitecrawler.page.styles import decode_stylesheet, hrefs_in_css
@@ -64,6 +65,8 @@ _hrefs_in_shared_css = lru_cache(maxsize=64)(hrefs_in_css)  # pages repeat their
 def page_references(
     page: PageTree, base: str, declared: Declared, codec: str = "utf-8"
 ) -> References:
+    if is_converted(page.html):
+        return References([], [])
     anchors: dict[str, None] = {}
     written: list[Reference] = []
     for node in page.shown().css(_WANTED):

@@ -2,6 +2,7 @@
 
 from selectolax.lexbor import LexborNode
 
+from sitecrawler.page.file_types import may_embed_a_document
 from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.page.nodes import (
     ACTING_ATTRIBUTES,
@@ -115,6 +116,12 @@ class Scan:
                 self.title = squeeze(node.text())
         elif tag in ("frame", "iframe") and (src := attributes.get("src")):
             self.hrefs.setdefault(src, "")
+        elif tag in ("embed", "object"):
+            src = attributes.get("src" if tag == "embed" else "data") or ""
+            if (src := src.partition("#")[0]) and may_embed_a_document(
+                src, attributes.get("type") or ""
+            ):
+                self.hrefs.setdefault(src, "")
         if is_hidden(attributes):
             if tag not in ("html", "body") and len(self._text_in(node).strip()) <= _LONGEST_TOKEN:
                 self.unseen[node.mem_id] = node

@@ -10,6 +10,7 @@ from sitecrawler.utils.text import printable, without_passwords
 _EXTRAS = {
     "redis": ("scrapy-redis", ["scrapy_redis"]),
     "pdf": ("pypdfium2", ["pypdfium2"]),
+    "office": ("mammoth, python-pptx and openpyxl", ["mammoth", "pptx", "openpyxl"]),
     "warc": ("warcio", ["warcio"]),
     "parquet": ("pyarrow", ["pyarrow"]),
     "xlsx": ("xlsxwriter", ["xlsxwriter"]),

@@ -1,30 +1,38 @@
-"""Makes rows of linked PDFs, with `documents=pdf`.
+"""Makes rows of linked PDFs, Word, PowerPoint and Excel files and text files, with `documents`.
 
-The PDF is read in a process of its own, and becomes an HTML page of plain paragraphs. That page
-takes the response's place, so no later step knows the difference.
+A document is converted to an HTML page in a process of its own (`convert.py`). That page takes the
+response's place, so no later step knows the difference. `page/file_types.py` says what is a
+document, since a crawl without this feature counts those that it passes by.
 """
 
 from typing import Any
 
 from sitecrawler.config.feature import Feature, when_given
-from sitecrawler.config.options import OUTPUT, Option, one_of
+from sitecrawler.config.options import OUTPUT, Option, some_of
+from sitecrawler.page.file_types import KINDS, OFFICE_KINDS
 from sitecrawler.utils.errors import require_extra
+
+_HELP = "these files become rows: pdf, docx, pptx, xlsx, text or all"
 
 
 def _configure(values: dict[str, Any]) -> None:
-    if values.get("documents") == "none":
-        del values["documents"]
-    elif "documents" in values:
-        require_extra("pdf", "documents=pdf")
+    """Spell the kinds in one way, since they are part of the crawl's identity."""
+    given = {kind for kinds in values.pop("documents", ()) for kind in kinds}
+    kinds = [kind for kind in KINDS if kind in given]
+    for kind in kinds:
+        if kind == "pdf" or kind in OFFICE_KINDS:
+            require_extra("pdf" if kind == "pdf" else "office", f"documents={kind}")
+    if kinds:
+        values["documents"] = ",".join(kinds)
         values.setdefault("content", "text")
 
 
 FEATURE = Feature(
     plugin=f"{__name__}.plugin.DocumentsPlugin",
     is_on=when_given("documents"),
-    options={
-        OUTPUT: [Option("documents", "pdf", "linked PDFs become rows", one_of("pdf", "none"))]
-    },
+    options={OUTPUT: [Option("documents", "KINDS", _HELP, some_of(*KINDS), repeats=True)]},
     configure=_configure,
-    identity=lambda arguments: {"documents": "pdf"} if arguments.get("documents") else {},
+    identity=lambda arguments: (
+        {"documents": kinds} if (kinds := arguments.get("documents")) else {}
+    ),
 )

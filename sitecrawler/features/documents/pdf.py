@@ -1,4 +1,4 @@
-"""Converts a PDF to an HTML page of plain paragraphs."""
+"""Converts a PDF to plain paragraphs, with PDFium."""
 
 import re
 from collections.abc import Iterator
@@ -6,63 +6,43 @@ from contextlib import closing
 from html import escape
 from statistics import quantiles
 
-import xxhash
+from sitecrawler.features.documents.pages import (
+    Converted,
+    LockedError,
+    check_length,
+    without_controls,
+)
 
-from sitecrawler.page.media import PDF_OPENING
-from sitecrawler.utils.process import at_most
-
+# With less text than this, a document may be a scan.
+LITTLE_TEXT = 200
 # PDFium writes these for a hyphen at which it has joined two lines.
 _SOFT_HYPHEN = re.compile("[\x02\ufffe\xad]")
-_NO_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\uffff]")
-_LONGEST_TITLE = 200
-_LITTLE_TEXT = 200
-_MAX_MEMORY = 2_000_000_000
 
 
-class LockedError(Exception):
-    """The PDF needs a password."""
-
-
-class UnreadableError(Exception):
-    """The PDF is damaged, or takes too much memory to read."""
-
-
-class TooLongError(Exception):
-    """The PDF has more text than the limit allows."""
-
-
-def pdf_as_html(body: bytes, max_text: int) -> str:
-    """Return a PDF's text as HTML. `max_text` is in characters, and 0 means no limit."""
+def read_pdf(body: bytes, max_text: int) -> Converted:
     import pypdfium2
 
     paragraphs, size, has_graphics = list[str](), 0, False
     try:
-        with at_most(_MAX_MEMORY), closing(pypdfium2.PdfDocument(body)) as pdf:
-            title = " ".join(_clean(pdf.get_metadata_value("Title")).split())
+        with closing(pypdfium2.PdfDocument(body)) as pdf:
+            title = _clean(pdf.get_metadata_value("Title"))
             for page in pdf:
                 with closing(page), closing(page.get_textpage()) as text:
                     paragraphs += _paragraphs(written := _clean(text.get_text_range()))
-                    if size + len(written) < _LITTLE_TEXT:
+                    if size + len(written) < LITTLE_TEXT:
                         kinds = {each.type for each in page.get_objects(max_depth=1)}
                         has_graphics |= kinds != {pypdfium2.raw.FPDF_PAGEOBJ_TEXT}
-                if 0 < max_text < (size := size + len(written)):
-                    raise TooLongError(f"its text has more than {max_text:,} characters")
+                check_length(size := size + len(written), max_text)
     except pypdfium2.PdfiumError as error:
         if re.search("password|security", str(error), re.IGNORECASE):
-            raise LockedError("the PDF needs a password") from None
-        raise UnreadableError(f"the PDF is damaged: {error}") from None
-    except MemoryError:
-        raise UnreadableError(f"the PDF takes over {_MAX_MEMORY // 10**6:,} MB to read") from None
-    title = title or "".join(paragraphs[:1]).partition("\n")[0][:_LONGEST_TITLE]
-    # Scans and drawings have no text to tell them apart, so the page gets a hash of the file.
-    is_a_scan = has_graphics and size < _LITTLE_TEXT
-    picture = f'<embed src="data:,{xxhash.xxh3_64_hexdigest(body)}">' * is_a_scan
-    main = "".join(f"<p>{escape(each, quote=False)}</p>\n" for each in paragraphs)
-    return f"{PDF_OPENING}<title>{escape(title)}</title><main>{main}{picture}</main>"
+            raise LockedError from None
+        raise
+    html = "".join(f"<p>{escape(each, quote=False)}</p>\n" for each in paragraphs)
+    return Converted(html, title, has_graphics)
 
 
 def _clean(text: str) -> str:
-    return _NO_TEXT.sub("", _SOFT_HYPHEN.sub("", text))
+    return without_controls(_SOFT_HYPHEN.sub("", text))
 
 
 def _paragraphs(text: str) -> Iterator[str]:

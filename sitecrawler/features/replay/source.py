@@ -18,7 +18,7 @@ from sitecrawler.ledger.stores import open_untouched, store_errors
 from sitecrawler.net.meta import DOCUMENT
 from sitecrawler.output.counts import Counts
 from sitecrawler.output.verdict import Verdict, verdict_of
-from sitecrawler.page.media import PDF, decode
+from sitecrawler.page.media import converted_type, decode
 from sitecrawler.utils.text import iso_time
 from sitecrawler.utils.url_keys import spelling_id, url_id
 
@@ -121,7 +121,9 @@ def _response(was: Entry, html: str, row: dict[str, Any]) -> HtmlResponse:
     flags = ["rendered"] * is_rendered(facts) + [DOCUMENT] * ("document" in facts)
     if flags:
         body = html.encode()
-        headers["Content-Type"] = PDF if DOCUMENT in flags else "text/html; charset=utf-8"
+        headers["Content-Type"] = (
+            converted_type(html) if DOCUMENT in flags else "text/html; charset=utf-8"
+        )
     else:
         media = row.get("content_type", "text/html")
         usual = f"{media}; charset={facts.get('codec', 'utf-8')}"

@@ -8,6 +8,7 @@ from sitecrawler.output.report.listing import Listing
 from sitecrawler.output.report.topics import Topic
 from sitecrawler.output.tables import TABLES, is_capped
 from sitecrawler.output.verdict import AS_VARIANTS, REMEDIES, Verdict, is_a_loss, why_left_out
+from sitecrawler.page.file_types import KINDS
 from sitecrawler.utils.spelling import spelt
 
 _NOT_READ = "These were not read, so nothing is known of their links, or of what lies behind them."
@@ -30,8 +31,19 @@ class LeftOut:
 
         self._listings: dict[str, Listing] = {}
         self._order = [why for why, _ in verdict.left_out_by_cause]
+        self._documents = Listing(
+            Topic(
+                "that the crawl was not asked to read",
+                "document",
+                ("URL@", "Kind", "Linked from@"),
+                "These files are not pages, so their text is not in the feed.",
+                f"The crawl passed by {verdict.passed_by}.",
+            )
+        )
 
     def add(self, entry: Entry) -> None:
+        if entry.reason is Reason.NOT_HTML and entry.group in KINDS:
+            self._documents.add(entry.url, KINDS[entry.group], entry.referrer)
         outcome, name = as_shown(entry.outcome, entry.reason, self._is_capped)
         if outcome == Outcome.QUEUED or entry.group == REFUSED:
             name = "queued" if outcome == Outcome.QUEUED else "forbidden"
@@ -54,7 +66,8 @@ class LeftOut:
     def listings(self) -> dict[str, Listing]:
         """Return the lists by their HTML ids."""
         order = dict.fromkeys([*self._order, *self._listings])
-        found = (self._listings[why] for why in order if why in self._listings)
+        found = [self._listings[why] for why in order if why in self._listings]
+        found += [self._documents] if self._documents.total else []
         return {f"left-out-{number}": each for number, each in enumerate(found, 1)}
 
     def _topic(self, name: str, why: str, is_dead: bool) -> Topic:

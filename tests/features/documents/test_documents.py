@@ -11,10 +11,15 @@ from fixtures.browser import chromium
 from fixtures.pages import page, prose
 from fixtures.pdfs import pdf, served
 from fixtures.server import Reply, redirect
-from sitecrawler.features.documents.pdf import TooLongError, pdf_as_html
-from sitecrawler.page.media import text_of_pdf
+from sitecrawler.features.documents.convert import File, as_html
+from sitecrawler.features.documents.pages import TooLongError
+from sitecrawler.page.media import PDF, text_of_pdf
 
 REPORT = pdf("Café prices <b> & more\nTea is 3 €", "The second page", title="Annual report")
+
+
+def pdf_as_html(body, max_text):
+    return as_html(File(body, PDF), max_text)
 
 
 @pytest.mark.process
