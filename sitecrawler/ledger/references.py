@@ -1,4 +1,4 @@
-"""What a page or a stylesheet refers to, as the checks need it."""
+"""What a page, a stylesheet or a script refers to, as the checks need it."""
 
 from collections.abc import Mapping
 from enum import IntEnum, StrEnum
@@ -22,6 +22,10 @@ class Kind(StrEnum):
     LINK = "link"
     IMAGE = "image"
     SCRIPT = "script"
+    MODULE = "module"  # shown as a script
+    # A module that may never be loaded: a guess at an import, or an import map's entry, whose text
+    # is its name. Only a WARC needs it, and it is never reported as broken.
+    POSSIBLE_MODULE = "possible_module"
     STYLE = "style"
     FONT = "font"  # shown as a style
     MEDIA = "media"
@@ -32,7 +36,11 @@ class Kind(StrEnum):
     @property
     def is_file(self) -> bool:
         """Whether a browser can do nothing with an HTML page in its place."""
-        return self in (Kind.IMAGE, Kind.SCRIPT, Kind.STYLE, Kind.FONT)
+        return self.is_script or self in (Kind.IMAGE, Kind.STYLE, Kind.FONT)
+
+    @property
+    def is_script(self) -> bool:
+        return self in (Kind.SCRIPT, Kind.MODULE, Kind.POSSIBLE_MODULE)
 
     @property
     def is_loaded(self) -> bool:
@@ -46,11 +54,11 @@ class Need(IntEnum):
     STATUS = 0
     TYPE = 1  # whether it is an HTML page
     PAGE = 2  # an HTML page's anchors and robots directives
-    RULES = 3  # a stylesheet's references
+    RULES = 3  # a stylesheet's references, or a script's imports
 
 
 class Reference(NamedTuple):
-    """One URL that a page or a stylesheet refers to."""
+    """One URL that a page, a stylesheet or a script refers to."""
 
     kind: Kind
     url: str  # absolute, and a link's with its fragment

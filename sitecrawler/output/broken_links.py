@@ -70,7 +70,7 @@ class Fault(NamedTuple):
 
     @property
     def shown_kind(self) -> str:
-        return (Kind.STYLE if self.kind is Kind.FONT else self.kind).value
+        return {Kind.FONT: Kind.STYLE, Kind.MODULE: Kind.SCRIPT}.get(self.kind, self.kind).value
 
 
 def finding_of(target: str, source: str) -> str:
@@ -194,6 +194,8 @@ class LinkJudge:
     def _fault(self, source: str, reference: Reference) -> Fault | None:
         kind, url, text = reference[:3]
         if kind not in (Kind.LINK, Kind.HREFLANG) and Check.ASSETS not in self.checks:
+            return None
+        if kind is Kind.POSSIBLE_MODULE:
             return None
         if reference.is_malformed:
             return Fault(

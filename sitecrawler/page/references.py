@@ -1,4 +1,4 @@
-"""Collects every URL that a page or a stylesheet refers to, and a page's anchors, for checks."""
+"""Collects every URL that a page, a stylesheet or a script refers to, and a page's anchors."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,7 @@ from sitecrawler.page.directives import Declared, header_links
 from sitecrawler.page.media import is_converted
 from sitecrawler.page.nodes import is_marked_as_acting, link_text, squeeze
 from sitecrawler.page.pictures import LAZY_BACKGROUNDS, Attributes, is_a_pixel
+from sitecrawler.page.scripts import ImportMap, imports_in, read_import_map, url_of
 from sitecrawler.page.styles import decode_stylesheet, hrefs_in_css
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.urls import Resolver, fragment_of, is_http, parse_url
@@ -38,7 +39,7 @@ _WANTED = ":is(a,area,link,script,style,input,[id],[style],[data-bgset],{},[{}])
 )
 _RELATIONS = {
     "stylesheet": Kind.STYLE,
-    "modulepreload": Kind.SCRIPT,
+    "modulepreload": Kind.MODULE,
     "canonical": Kind.CANONICAL,
     "manifest": Kind.MEDIA,
     **dict.fromkeys(
@@ -69,6 +70,8 @@ def page_references(
         return References([], [])
     anchors: dict[str, None] = {}
     written: list[Reference] = []
+    scripts: list[str] = []
+    mapped: list[tuple[str, str]] = []
     for node in page.shown().css(_WANTED):
         tag, attributes = node.tag, node.attributes
         names = attributes.get("id"), attributes.get("name") if tag == "a" else None
@@ -79,6 +82,11 @@ def page_references(
                 written.append(Reference(Kind.LINK, href, link_text(node), acts))
             if len(attributes) == 1:
                 continue
+        if tag == "script" and "src" not in attributes:
+            if _type_of(attributes) == "importmap":
+                mapped += read_import_map(node.text(), base)
+            elif _RUNS.fullmatch(_type_of(attributes)):
+                scripts.append(node.text())
         label = attributes.get("alt") or attributes.get("hreflang") or ""
         for kind, source in _sources_of(node, attributes):
             # To request another site's beacon would count as a visit.
@@ -88,12 +96,33 @@ def page_references(
         for language, target in header_links(declared, relation):
             if target and (language or kind is Kind.CANONICAL):
                 written.append(Reference(kind, target, language or ""))
-    return References(_resolved(written, Resolver(base, codec)), list(anchors))
+    import_map = dict(mapped)
+    written += [each for script in scripts for each in _imported(script, base, import_map)]
+    entries = [Reference(Kind.POSSIBLE_MODULE, url, name) for name, url in mapped if is_http(url)]
+    return References(_resolved(written, Resolver(base, codec)) + entries, list(anchors))
 
 
 def stylesheet_references(body: bytes, url: str, content_type: str = "") -> References:
     written = (Reference(*each) for each in hrefs_in_css(decode_stylesheet(body, content_type)))
     return References(_resolved(written, Resolver(url, "utf-8")))
+
+
+def script_references(body: bytes, url: str, import_map: ImportMap) -> References:
+    script = body.decode(errors="replace")  # a module is always UTF-8
+    return References(_resolved(_imported(script, url, import_map), Resolver(url, "utf-8")))
+
+
+def import_map_in(found: Iterable[Reference]) -> ImportMap:
+    """Return the import map of the page that has these references."""
+    return {
+        each.text: each.url for each in found if each.kind is Kind.POSSIBLE_MODULE and each.text
+    }
+
+
+def _imported(script: str, base: str, import_map: ImportMap) -> Iterator[Reference]:
+    for specifier, is_sure in imports_in(script):
+        if url := url_of(specifier, base, import_map):
+            yield Reference(Kind.MODULE if is_sure else Kind.POSSIBLE_MODULE, url)
 
 
 def _resolved(written: Iterable[Reference], absolute: Resolver) -> list[Reference]:
@@ -121,10 +150,10 @@ def _resolved(written: Iterable[Reference], absolute: Resolver) -> list[Referenc
 
 
 def _sources_of(node: LexborNode, attributes: Attributes) -> Iterator[_Href]:
-    tag, media = node.tag or "", (attributes.get("type") or "").strip().lower()
+    tag, media = node.tag or "", _type_of(attributes)
     kind, names = _SOURCES.get(tag, (Kind.IMAGE, ()))
     if tag == "script" and _RUNS.fullmatch(media):
-        kind, names = Kind.SCRIPT, ("src", *_LAZY)
+        kind, names = Kind.MODULE if media == "module" else Kind.SCRIPT, ("src", *_LAZY)
     elif tag == "input" and media == "image":
         names = ("src",)
     elif tag == "link":
@@ -140,6 +169,10 @@ def _sources_of(node: LexborNode, attributes: Attributes) -> Iterator[_Href]:
     for picture in filter(None, map(attributes.get, _PICTURES)):
         yield from hrefs_in_css(picture) or [(Kind.IMAGE, picture)] * _is_an_address(picture)
     yield from hrefs_in_css(attributes.get("style") or "")
+
+
+def _type_of(attributes: Attributes) -> str:
+    return (attributes.get("type") or "").strip().lower()
 
 
 def _linked(attributes: Attributes) -> Iterator[_Href]:

@@ -96,6 +96,8 @@ class Checker:
             result, references = _final(entry, exception_failure(error), False), None
         if epoch != self._frontier.epoch:  # the checks that it queued may have been lost
             result, references = results.Retry(), None
+        if isinstance(result, results.Broken) and entry.facts["use"] == Kind.POSSIBLE_MODULE:
+            result = results.Skipped(Reason.WRONG_GUESS)
         content = Content(links=pack_links(entry.url, [], references)) if references else None
         await self._frontier.commit(entry, result, content)
 
@@ -173,7 +175,9 @@ class Checker:
         if blocked_by or not is_success:
             failure = status_failure(response.status, config.retry_statuses)
             return _Verdict(await self._failed(entry, request, failure, blocked_by))
-        return _Verdict(results.Checked(), await read_response(entry, response, self._parser))
+        import_map = await self.sweep.import_map_for(entry)
+        references = await read_response(entry, response, self._parser, import_map)
+        return _Verdict(results.Checked(), references)
 
     async def _redirected(
         self, entry: Entry, request: Request, hop: Hop, fault: Reason

@@ -45,6 +45,8 @@ class CheckQueue:
             end = link.end
             if link.is_cycle or (end and end.id == source.id) or _is_enough(end, need):
                 return
+            if end and end.reason is Reason.WRONG_GUESS and kind is Kind.POSSIBLE_MODULE:
+                return
             if not end or end.purpose is not Purpose.CHECK or end.outcome is Outcome.SKIPPED:
                 await self._add_record(link, kind, need, source, does_act)
                 return
@@ -52,6 +54,9 @@ class CheckQueue:
                 await asyncio.sleep(_POLL_SECONDS)
                 continue
             end.facts["need"] = need
+            if need is Need.RULES:  # so that it is read as what it is
+                end.facts["use"] = kind
+                end.copy_facts(source, ["loaded_by"])
             if await self._frontier.requeue([end]):
                 return
 
@@ -72,6 +77,8 @@ class CheckQueue:
         entry.purpose, entry.referrer = Purpose.CHECK, source.url
         entry.depth = source.depth + (not is_hop)
         facts_of(entry).update({"use": kind, "need": need, "passed": hops, "verbatim": True})
+        if kind.is_script:
+            entry.copy_facts(source, ["loaded_by"])
         known = source.facts
         if policy := known.get("linked_under") if is_hop else known.get("referrer_policy"):
             entry.facts["linked_under"] = policy

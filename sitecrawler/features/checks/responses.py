@@ -1,4 +1,4 @@
-"""Reads a check's successful response for a page's anchors or a stylesheet's references."""
+"""Reads a check's successful response for a page's anchors, or for a file's references."""
 
 import asyncio
 from contextlib import suppress
@@ -11,11 +11,12 @@ from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.features.checks.references import is_indexable
 from sitecrawler.features.checks.requests import MAX_BODY
 from sitecrawler.ledger.records import Entry
-from sitecrawler.ledger.references import Need, References
+from sitecrawler.ledger.references import Kind, Need, References
 from sitecrawler.net.meta import SHORT
 from sitecrawler.page.media import HTML_TYPES, is_html, media_type, opens_as_a_page
 from sitecrawler.page.nesting import TooNestedError
-from sitecrawler.page.references import stylesheet_references
+from sitecrawler.page.references import script_references, stylesheet_references
+from sitecrawler.page.scripts import ImportMap
 from sitecrawler.utils.headers import declared_in, header
 
 
@@ -23,7 +24,9 @@ def claims_to_be_a_page(response: Response) -> bool:
     return media_type(header(response.headers, "Content-Type")) in HTML_TYPES
 
 
-async def read_response(entry: Entry, response: Response, parser: PageParser) -> References | None:
+async def read_response(
+    entry: Entry, response: Response, parser: PageParser, import_map: ImportMap
+) -> References | None:
     """Record what the response is in the entry's facts, and return any anchors or references."""
     facts, body = facts_of(entry), response.body
     content_type = header(response.headers, "Content-Type")
@@ -35,6 +38,10 @@ async def read_response(entry: Entry, response: Response, parser: PageParser) ->
     if facts["need"] == Need.RULES and "is_page" not in facts:
         if not is_whole:
             facts["detail"] += ", of which only a part was read"
+        if Kind(facts["use"]).is_script:
+            return await asyncio.to_thread(
+                script_references, body[:MAX_BODY], entry.url, import_map
+            )
         return await asyncio.to_thread(
             stylesheet_references, body[:MAX_BODY], entry.url, content_type
         )

@@ -26,7 +26,7 @@ def names_a_file(url: str) -> bool:
     return bool(_FILE.match(parse_url(url).extension))
 
 
-def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:
+def need_of(kind: Kind, fragment: str, checks: Container[Check], has_warc: bool) -> Need | None:
     """Return how much a check has to see of such a reference, or None if none looks at it."""
     if kind is Kind.LINK:
         if Check.EXTERNAL not in checks:
@@ -34,7 +34,11 @@ def need_of(kind: Kind, fragment: str, checks: Container[Check]) -> Need | None:
         return Need.PAGE if Check.FRAGMENTS in checks and names_an_anchor(fragment) else Need.STATUS
     if Check.ASSETS not in checks:
         return None
-    own = {Kind.STYLE: Need.RULES, Kind.CANONICAL: Need.PAGE}
+    if kind.is_script and has_warc:  # which fetches each script whole in any case
+        return Need.RULES
+    if kind is Kind.POSSIBLE_MODULE:
+        return None
+    own = {Kind.STYLE: Need.RULES, Kind.MODULE: Need.RULES, Kind.CANONICAL: Need.PAGE}
     return own.get(kind, Need.TYPE if kind.is_file else Need.STATUS)
 
 

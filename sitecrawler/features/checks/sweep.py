@@ -11,6 +11,7 @@ from functools import partial
 from itertools import islice
 
 from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.features.checks.facts import facts_of
 from sitecrawler.features.checks.queue import CheckQueue
 from sitecrawler.features.checks.rules import need_of
 from sitecrawler.ledger.compression import unpack_html
@@ -20,20 +21,22 @@ from sitecrawler.ledger.references import Check, Kind, Need, Reference
 from sitecrawler.output.link_status import links_besides
 from sitecrawler.page.actions import acts, may_act
 from sitecrawler.page.nesting import TooNestedError
-from sitecrawler.page.references import page_references
+from sitecrawler.page.references import import_map_in, page_references
+from sitecrawler.page.scripts import ImportMap
 from sitecrawler.utils.urls import is_http, resolve
 
 _REMEMBERED = 100_000
 
 
 class Sweep:
-    """Finds the references in stored pages and stylesheets, and queues their checks."""
+    """Finds the references in stored pages, stylesheets and scripts, and queues their checks."""
 
     def __init__(self, crawl: SiteCrawl, queue: CheckQueue, checks: Container[Check]) -> None:
         self._parser = crawl.parser
         self._ledger = crawl.ledger
         self._queue = queue
         self._checks = checks
+        self._has_warc = bool(crawl.arguments.get("warc"))
         self._queued: dict[tuple[str, Kind, Need, bool], None] = {}
 
     async def run(self) -> int:
@@ -60,7 +63,9 @@ class Sweep:
         wanted: dict[tuple[str, Kind, Need, bool], None] = {}
         for kind, url, text, is_marked, is_malformed in found:
             address, _, fragment = url.partition("#")
-            if not is_malformed and (need := need_of(kind, fragment, self._checks)) is not None:
+            need = need_of(kind, fragment, self._checks, self._has_warc)
+            is_mapped_folder = kind is Kind.POSSIBLE_MODULE and text.endswith("/")
+            if need is not None and not (is_malformed or is_mapped_folder):
                 does_act = is_marked or (
                     kind is Kind.LINK and may_act(text) and acts(address, text)
                 )
@@ -71,6 +76,13 @@ class Sweep:
                 self._queued[key] = None
         if len(self._queued) > _REMEMBERED:  # menus came first, so the oldest are kept
             self._queued = dict(islice(self._queued.items(), _REMEMBERED // 2))
+
+    async def import_map_for(self, script: Entry) -> ImportMap:
+        """Return the import map of the first page that led to a script."""
+        page_id = facts_of(script).get("loaded_by")
+        content = await self._ledger.content(page_id) if page_id else None
+        references = unpack_references(content.links)[2] if content else None
+        return import_map_in(references.found if references else ())
 
     async def _sweep_page(self, entry: Entry, content: Content) -> bool:
         """Queue a record's checks. Return False for a page of which only the links are known."""
@@ -83,6 +95,8 @@ class Sweep:
                 references = await self._parser.read(html, reader)
                 await self._ledger.amend(entry.id, pack_links(url, links, references))
         found = references.found if references else []
+        if import_map_in(found):  # the checks of its scripts take this over
+            facts_of(entry)["loaded_by"] = entry.id
         rest = links_besides(found, links)
         found += [Reference(Kind.LINK, link.url, link.text) for link in rest if _is_valid(link)]
         await self.queue_references(entry, found)
@@ -90,8 +104,8 @@ class Sweep:
 
 
 def _may_refer(entry: Entry) -> bool:
-    is_stylesheet = entry.outcome is Outcome.CHECKED and entry.facts["need"] == Need.RULES
-    return is_stylesheet or entry.outcome in READ or entry.outcome is Outcome.CALLBACK
+    is_read_file = entry.outcome is Outcome.CHECKED and entry.facts["need"] == Need.RULES
+    return is_read_file or entry.outcome in READ or entry.outcome is Outcome.CALLBACK
 
 
 def _is_valid(link: Link) -> bool:
