@@ -69,4 +69,5 @@ FEED_EXPORTERS_BASE = {
     "parquet": "sitecrawler.output.exporters.parquet.ParquetExporter",
     "xlsx": "sitecrawler.output.exporters.xlsx.XlsxExporter",
     "sitemap": "sitecrawler.output.exporters.sitemap.SitemapExporter",
+    "llms": "sitecrawler.output.exporters.llms.LlmsExporter",
 }

@@ -34,6 +34,7 @@ from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
 from sitecrawler.cli.command import FlagsCommand, one_line_errors
 from sitecrawler.cli.conclusion import OF_OUR_COMMANDS, Concluder, Exit
+from sitecrawler.config.feeds import with_implied_format
 from sitecrawler.config.options import Option
 from sitecrawler.config.project import DEFAULTS, importing, remove_defaults
 from sitecrawler.config.registry import ARGUMENTS, GROUPS, OPTIONS
@@ -253,6 +254,8 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
         # A script that calls Scrapy's `execute(argv)` has a command line of its own.
         opts.words = sys.argv[1:] if set(args) <= set(sys.argv) else []
         self.settings.set("LOG_LEVEL", ours.LOG_LEVEL, DEFAULTS)
+        for outputs in filter(None, (opts.output, opts.overwrite_output)):
+            outputs[:] = map(with_implied_format, outputs)
         try:
             super().process_options(args, opts)
         except (ValueError, OSError) as error:

@@ -18,7 +18,9 @@ from sitecrawler.config.feeds import (
     check_format,
     check_writable,
     is_gzipped,
+    is_index,
     is_sitemap,
+    with_implied_format,
 )
 from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.files import is_device, open_device
@@ -50,13 +52,13 @@ def output_of(
 ) -> Output:
     """Return the output that -O names, or refuse it. Call this before any work.
 
-    `has_pages` says that the rows are pages, which the sitemap format needs.
+    `has_pages` says that the rows are pages, which the formats sitemap and llms need.
     """
     given = opts.overwrite_output or opts.output
     if not given:
         raise RefusedError("Name the file to write, as in -O table.csv")
     formats = [name for name, path in settings.getwithbase("FEED_EXPORTERS").items() if path]
-    target, _, form = given.rpartition(":")
+    target, _, form = with_implied_format(given).rpartition(":")
     if form.lower() not in formats or not target:
         target, form = given, Path(given).suffix[1:]
     if form.lower() not in formats:
@@ -69,9 +71,14 @@ def output_of(
         )
     if not opts.overwrite_output and Path(target).exists():
         raise RefusedError(f"{target} exists, and {command} never appends. Use -O to replace it.")
-    if is_sitemap(form.lower(), settings) and not has_pages:
+    if is_index(form.lower(), settings) and not has_pages:
+        what, example = (
+            ("An llms.txt", "llms.txt")
+            if form.lower() == "llms"
+            else ("A sitemap", "map.xml:sitemap")
+        )
         raise RefusedError(
-            "A sitemap lists pages, so only this writes one: export CRAWL pages -O map.xml:sitemap"
+            f"{what} lists pages, so only this writes one: export CRAWL pages -O {example}"
         )
     check_format(form.lower(), settings)
     if not has_pages:  # the project's FEED_EXPORT_FIELDS are those of its items. -s still holds.

@@ -7,7 +7,7 @@ from typing import Any
 
 from sitecrawler.cli import flags, reading
 from sitecrawler.cli.writing import Output, add_output_options, output_of, warn, write_rows
-from sitecrawler.config.feeds import is_sitemap
+from sitecrawler.config.feeds import is_index
 from sitecrawler.config.options import Option
 from sitecrawler.config.registry import OPTIONS
 from sitecrawler.ledger.protocols import Archive
@@ -60,7 +60,7 @@ class Command(reading.ReadingCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         query = Query(args[1], _options(opts.spargs))
         output = output_of(self.settings, opts, "export", query.is_pages)
-        write = self._write_sitemap if is_sitemap(output.form, self.settings) else self._write_table
+        write = self._write_index if is_index(output.form, self.settings) else self._write_table
         with self.archive(args[0]) as archive:
             written, warnings = write(archive, query, output), query.warnings(archive)
         print(printable(f"Wrote {written} to {output.name}"), file=sys.stderr)
@@ -72,12 +72,12 @@ class Command(reading.ReadingCommand):
         header, rows = query.header(archive), query.rows(archive)
         return counted(write_rows(self.settings, output, header, rows, columns), "row")
 
-    def _write_sitemap(self, archive: Archive, query: Query, output: Output) -> str:
-        from sitecrawler.output.indexable import IndexablePages  # Scrapy imports every command
+    def _write_index(self, archive: Archive, query: Query, output: Output) -> str:
+        from sitecrawler.output.indexable import pages_for  # Scrapy imports every command
 
-        pages = IndexablePages(archive, query.filter.passes)
+        pages = pages_for(output.form, archive, query.filter.passes)
         count = write_rows(self.settings, output, (), pages)
-        warn(f"{name} has no effect on a sitemap." for name in query.page_options)
+        warn(f"{name} has no effect on {pages.a_file}." for name in query.page_options)
         warn(pages.warnings())
         return counted(count, "URL")
 

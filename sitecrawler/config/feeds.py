@@ -38,7 +38,7 @@ def check_feeds(settings: BaseSettings, spider_attributes: Mapping[str, Any]) ->
         raise RefusedError('FEEDS must be JSON such as {"pages.csv": {"format": "csv"}}.') from None
     files: set[Path] = set()
     for (uri, options), feed in zip(complete.items(), feeds.values(), strict=True):
-        if is_sitemap(options["format"], settings):  # a sitemap is split by its own limits
+        if is_index(options["format"], settings):  # only a sitemap is split, by its own limits
             feed["batch_item_count"] = options["batch_item_count"] = 0
         _check_options(uri, options, settings)
         if is_gzipped(uri, options["format"], settings):
@@ -73,6 +73,16 @@ def is_sitemap(form: str, settings: BaseSettings) -> bool:
     return _is_ours(form, "sitemap", settings)
 
 
+def is_index(form: str, settings: BaseSettings) -> bool:
+    """Return whether the format lists a stored crawl's pages, and takes no items."""
+    return is_sitemap(form, settings) or _is_ours(form, "llms", settings)
+
+
+def with_implied_format(output: str) -> str:
+    """Return what -O names, with the format of a file whose extension does not tell it."""
+    return f"{output}:llms" if Path(output).name == "llms.txt" else output
+
+
 def is_gzipped(name: str, form: str, settings: BaseSettings) -> bool:
     """Return whether to gzip the feed. A project's own exporter may compress by itself."""
     return name.endswith(".gz") and form in FEED_EXPORTERS_BASE and _is_ours(form, form, settings)
@@ -83,7 +93,7 @@ def check_format(form: str, settings: BaseSettings) -> None:
     extras = [name for name in ("parquet", "xlsx") if _is_ours(form, name, settings)]
     for extra in extras:
         require_extra(extra, f"The format {form}")
-    if (folder := settings["FEED_TEMPDIR"]) and (extras or is_sitemap(form, settings)):
+    if (folder := settings["FEED_TEMPDIR"]) and (extras or is_index(form, settings)):
         try:
             tempfile.TemporaryFile(dir=folder).close()
         except OSError as error:

@@ -24,7 +24,7 @@ from scrapy.extensions.feedexport import (
 )
 from scrapy.utils.defer import ensure_awaitable
 
-from sitecrawler.config.feeds import IS_DEFAULT, cannot_write, is_sitemap, local_path
+from sitecrawler.config.feeds import IS_DEFAULT, cannot_write, is_index, local_path
 from sitecrawler.core.lookup import crawl_of
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.protocols import Notes
@@ -50,8 +50,8 @@ _TAG = "feed "
 _INODES = "inodes "
 
 
-class _SitemapFilter(ItemFilter):
-    """The filter of a sitemap feed. It accepts no item, as a sitemap is written from the ledger."""
+class _IndexFilter(ItemFilter):
+    """The filter of a sitemap or an llms.txt. It takes no item, as they come from the ledger."""
 
     def accepts(self, item: Any) -> bool:
         return False
@@ -95,8 +95,8 @@ class WholeCrawlFeeds(FeedExporter):
         self._held: dict[str, list[FeedSlot]] = {uri: [] for uri in self.feeds}
         self.summary_lines: list[str] = []  # one for each feed
         for uri, options in self.feeds.items():
-            if is_sitemap(options["format"], self.settings):
-                self.filters[uri] = _SitemapFilter(None)
+            if is_index(options["format"], self.settings):
+                self.filters[uri] = _IndexFilter(None)
             elif options["format"] == "xml" and Path(uri).name == "sitemap.xml":
                 logger.warning("%s will hold the rows as XML. For a sitemap, add :sitemap", uri)
         # A damaged page is refused before the run changes the ledger.
@@ -143,7 +143,7 @@ class WholeCrawlFeeds(FeedExporter):
         name = template if is_dated else uri
         key = digest(ascii(os.path.abspath(name) if path else without_passwords(name)))
         token = digest(str(notes["began"]))[:8]
-        has_share = not isinstance(self.filters[template], _SitemapFilter)
+        has_share = not isinstance(self.filters[template], _IndexFilter)
         if storage is FileFeedStorage and path and not is_device(path):
             tags = share.tags_of(key) if share else notes.get(_TAG + key, [])
             files = LocalFiles(path, options, token, [] if is_dated else tags)
@@ -204,7 +204,7 @@ class WholeCrawlFeeds(FeedExporter):
         slots, self.slots = self.slots, []
         await asyncio.gather(*cast("list[asyncio.Task[None]]", self._pending_close_tasks))
         for slot in slots:
-            if await self._fill_sitemap(slot) and not self._is_left_alone(slot):
+            if await self._fill_index(slot) and not self._is_left_alone(slot):
                 await self._close_slot(slot, spider)
         # Uploads come first, as they are likelier to fail.
         for uri, destination in reversed(self._destinations.items()):
@@ -222,14 +222,14 @@ class WholeCrawlFeeds(FeedExporter):
             await self._close_share(self._share)
         await super().close_spider(spider)
 
-    async def _fill_sitemap(self, slot: FeedSlot) -> bool:
-        """Fill a sitemap feed from the ledger. Return False if the slot must not be written."""
+    async def _fill_index(self, slot: FeedSlot) -> bool:
+        """Fill a sitemap or an llms.txt from the ledger. Return False if it must not be written."""
         destination = self._destinations[slot.uri_template]
-        if not isinstance(slot.filter, _SitemapFilter):
+        if not isinstance(slot.filter, _IndexFilter):
             return True
         if self._run_has_failed or (destination.is_held and not self._closer.has_succeeded):
             return False
-        from sitecrawler.output.indexable import IndexablePages
+        from sitecrawler.output.indexable import pages_for
 
         try:
             slot.start_exporting()
@@ -238,7 +238,7 @@ class WholeCrawlFeeds(FeedExporter):
                 exporter.path = destination.path
                 exporter.files = destination.files if destination.is_held else None
             with reading(self.settings, self._ledger.name) as archive:
-                for row in (pages := IndexablePages(archive)):
+                for row in (pages := pages_for(slot.format, archive)):
                     exporter.export_item(row)
                     slot.itemcount += 1
                     if slot.itemcount % 100 == 0:
@@ -286,7 +286,7 @@ class WholeCrawlFeeds(FeedExporter):
     async def _commit(self, uri: str, destination: Destination) -> None:
         held, share = self._held[uri], self._share
         is_repeat = share and share.was_whole and not self._has_new_items
-        is_share = not isinstance(self.filters[uri], _SitemapFilter)
+        is_share = not isinstance(self.filters[uri], _IndexFilter)
         if is_repeat and is_share and isinstance(destination, LocalFiles):
             destination.files.discard()  # the last run has written these very rows
             return
@@ -319,7 +319,7 @@ class WholeCrawlFeeds(FeedExporter):
 
     def _summary_line(self, slot: FeedSlot) -> str:
         destination = self._destinations[slot.uri_template]
-        is_share = self._share and not isinstance(slot.filter, _SitemapFilter)
+        is_share = self._share and not isinstance(slot.filter, _IndexFilter)
         remarks = "; ".join(["this worker's share"] * bool(is_share) + destination.remarks)
         name = with_tag(slot.uri_template, destination.tag) if slot.batch_id > 1 else slot.uri
         return f"{name} ({remarks})" if remarks else name

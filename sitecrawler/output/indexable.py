@@ -1,4 +1,4 @@
-"""Picks the pages of a stored crawl that belong in a sitemap, by their HTML and headers."""
+"""Picks the pages of a stored crawl that belong in a sitemap or an llms.txt."""
 
 import re
 import time
@@ -21,10 +21,11 @@ from sitecrawler.page.directives import KEEPS_HEADERS
 from sitecrawler.page.metadata import Metadata
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.text import SECRET_PARAMETER, counted
-from sitecrawler.utils.url_keys import url_key, without_idle_parts
+from sitecrawler.utils.url_keys import url_id, url_key, without_idle_parts
 
 _NOINDEX, _ELSEWHERE, _ROUTE = "noindex", "a canonical that names another URL", "a #route"
 _SECRET = "a password or a token in its URL"
+_LISTED = (Outcome.PAGE, Outcome.DUPLICATE)
 _FIRST_YEAR = 1991  # an earlier date is some program's zero
 _SECONDS_AHEAD = 24 * 3600
 
@@ -37,6 +38,8 @@ class _Page(NamedTuple):
     canonical: str
     modified: str
     has_html: bool
+    title: str
+    description: str
 
     @property
     def objection(self) -> str:
@@ -53,7 +56,10 @@ class _Page(NamedTuple):
 class IndexablePages:
     """The rows of a sitemap, with a count of the pages that it leaves out."""
 
-    def __init__(self, archive: Archive, passes: Callable[[str], bool] = lambda url: True) -> None:
+    a_file, _name = "a sitemap", "sitemap"
+    _tolerated: tuple[str, ...] = ()  # objections
+
+    def __init__(self, archive: Archive, passes: Callable[[str], bool]) -> None:
         self._archive = archive
         self._passes = passes
         self._left_out: Counter[str] = Counter()
@@ -62,8 +68,8 @@ class IndexablePages:
         self._original = lru_cache(maxsize=1024)(self._read_by_id)
 
     def __iter__(self) -> Iterator[dict[str, str]]:
-        """Yield the `url` and `lastmod` of each page."""
-        for entry in self._archive.entries([Outcome.PAGE, Outcome.DUPLICATE]):
+        """Yield the `url`, `lastmod`, `title` and `description` of each page."""
+        for entry in self._archive.entries(_LISTED):
             if not self._passes(entry.url):
                 continue
             page = (
@@ -74,24 +80,31 @@ class IndexablePages:
             if page is None:
                 continue
             self._lacks_html |= not page.has_html
-            if page.objection:
+            if page.objection and page.objection not in self._tolerated:
                 self._left_out[page.objection] += 1
             else:
                 url = without_idle_parts(page.canonical or page.url)
-                yield {"url": url, "lastmod": _w3c_date(page.modified)}
+                yield {
+                    "url": url,
+                    "lastmod": _w3c_date(page.modified),
+                    "title": page.title,
+                    "description": page.description,
+                }
 
     def warnings(self) -> list[str]:
         """Return the warnings. Call it after all pages have been read."""
         notes, warnings = self._archive.notes(), []
         if self._left_out:
             counts = (f"{counted(n, 'page')} with {why}" for why, n in self._left_out.items())
-            warnings.append(f"The sitemap leaves out {' and '.join(counts)}.")
+            warnings.append(f"The {self._name} leaves out {' and '.join(counts)}.")
         if finish_reason(notes) != "finished":
-            warnings.append("The crawl has not reached its end, so the sitemap may lack pages.")
+            warnings.append(
+                f"The crawl has not reached its end, so the {self._name} may lack pages."
+            )
         if self._lacks_html:
             warnings.append(
                 "The crawl has not kept every page's HTML (SITECRAWLER_STORE_HTML=False), so the "
-                "sitemap may lack dates, and miss a noindex or a canonical."
+                f"{self._name} may lack dates, and miss a noindex or a canonical."
             )
         if KEEPS_HEADERS not in notes:
             warnings.append(NO_ROBOTS_TAGS)
@@ -124,8 +137,16 @@ class IndexablePages:
         base, html = unpack_html(content.html) if content.html else (entry.url, "")
         page = Metadata(PageTree(html), base, entry.facts.get("headers", {}))
         if content.html:
-            return _Page(entry.url, page.indexable, page.canonical, page.modified, True)
-        items = unpack_items(content.item)[1]
+            return _Page(
+                entry.url,
+                page.indexable,
+                page.canonical,
+                page.modified,
+                True,
+                page.title,
+                page.description,
+            )
+        outline, items = unpack_items(content.item)
         row = dict(ItemAdapter(items[0])) if items else {}
         canonical, modified = (row.get(name) for name in ("canonical", "modified"))
         return _Page(
@@ -134,7 +155,28 @@ class IndexablePages:
             canonical if canonical and isinstance(canonical, str) else page.canonical,
             modified if isinstance(modified, str) else "",
             False,
+            outline.title if outline else "",
+            str(row.get("description") or ""),
         )
+
+
+class _LlmsPages(IndexablePages):
+    """The rows of an llms.txt. Its readers can use a route, or a copy of another site's page."""
+
+    a_file, _name = "an llms.txt", "llms.txt"
+    _tolerated = (_ROUTE,)
+
+    def _read(self, entry: Entry) -> _Page:
+        page = super()._read(entry)
+        named = self._archive.entry(url_id(page.canonical)) if page.canonical else None
+        is_another = named and named.id != entry.id and named.outcome in _LISTED
+        return page if is_another else page._replace(canonical="")
+
+
+def pages_for(
+    form: str, archive: Archive, passes: Callable[[str], bool] = lambda url: True
+) -> IndexablePages:
+    return (_LlmsPages if form == "llms" else IndexablePages)(archive, passes)
 
 
 def _w3c_date(text: str) -> str:

@@ -2,7 +2,8 @@
 
 The CSV and XML exporters here extend Scrapy's, so that a site's text cannot become a formula or
 break the markup. Parquet and Excel need each column's type before the first row, so they spool
-their rows (`typed.py`) and infer the types (`kinds.py`). `sitemap.py` writes sitemaps.
+their rows (`typed.py`) and infer the types (`kinds.py`). `sitemap.py` and `llms.py` write
+indexes of the pages.
 """
 
 import codecs
