@@ -17,6 +17,7 @@ from warcio import ArchiveIterator
 
 from fixtures.floors import requirements
 from fixtures.members import PASSWORD, USER, Club
+from fixtures.office import docx, paragraph, slides, xlsx
 from fixtures.pages import page, tree, urlset
 from fixtures.pdfs import pdf, served
 from fixtures.server import Reply, redirect
@@ -87,6 +88,14 @@ def test_pdf_warc_parquet_and_xlsx(serve, crawl):
     with (crawl.folder / "a.warc.gz").open("rb") as file:
         kinds = [record.rec_type for record in ArchiveIterator(file, check_digests="raise")]
     assert kinds.count("response") == len(server.hits)
+
+
+def test_office_and_markdown(serve, crawl):
+    bodies = {"/a.docx": docx(paragraph("Word")), "/a.pptx": slides(), "/a.md": "# Text"}
+    bodies["/a.xlsx"] = xlsx(Excel={"A1": 1})
+    site = {path: served(body, "application/octet-stream") for path, body in bodies.items()}
+    crawl.run(serve({"/": page("Home", *site), **site}).url, documents="docx,pptx,xlsx,text")
+    assert crawl.titles() == ["Excel", "Home", "Text", "Tides", "Word"]
 
 
 def test_deploy(serve, tmp_path):

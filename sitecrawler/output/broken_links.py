@@ -181,8 +181,9 @@ class LinkJudge:
     def _faults_on_page(self, kept: Content, failing: set[str]) -> Iterator[Fault]:
         source, links, references = unpack_references(kept.links)
         if references and self.checks:
-            yield from filter(None, (self._fault(source, each) for each in references.found))
-            links = links_besides(references.found, links)
+            judged = [each for each in references.found if self._is_checked(each.kind)]
+            yield from filter(None, (self._fault(source, each) for each in judged))
+            links = links_besides(judged, links)
         if not self.checks:
             links = [link for link in links if link.id in failing]
         translations = cache(partial(_only_translations, kept.html))
@@ -191,12 +192,13 @@ class LinkJudge:
                 kind = Kind.HREFLANG if not link.text and link.url in translations() else Kind.LINK
                 yield Fault(link.url, kind, source, link.text, flaw)
 
+    def _is_checked(self, kind: Kind) -> bool:
+        if kind in (Kind.LINK, Kind.HREFLANG):
+            return True
+        return Check.ASSETS in self.checks and kind is not Kind.POSSIBLE_MODULE
+
     def _fault(self, source: str, reference: Reference) -> Fault | None:
         kind, url, text = reference[:3]
-        if kind not in (Kind.LINK, Kind.HREFLANG) and Check.ASSETS not in self.checks:
-            return None
-        if kind is Kind.POSSIBLE_MODULE:
-            return None
         if reference.is_malformed:
             return Fault(
                 url,

@@ -11,15 +11,18 @@ from sitecrawler.utils.urls import resolve
 ImportMap = Mapping[str, str]
 
 _COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+# White space and comments. The bounds keep a failed match from reading the rest of the script.
 _GAP = r"(?:\s|//[^\n]{0,500}+|/\*(?:[^*]|\*(?!/)){0,500}+\*/)*+"
+# What stands between import or export and from, such as: a, {b as c}
 _NAMES = rf"(?:{_GAP}(?:(?!(?:from{_GAP}[\"']|import\b|export\b))[\w$]++|[*,{{}}])){{1,5000}}+"
 _IMPORT = (
-    rf"(?<![\w$])(?<![^.]\.)(?:"
+    rf"(?<![\w$])(?<![^.]\.)(?:"  # not a part of a name, and not a property
     rf"(?:import\b|(?:import\b|export(?={_GAP}[*{{])){_NAMES}{_GAP}from){_GAP}"
     rf"[\"'](?P<static>[^\"'\\\n]++)[\"']"
     rf"|import{_GAP}\({_GAP}[\"'`](?P<dynamic>(?:(?!\$\{{)[^\"'`\\\n])++)[\"'`]{_GAP}[,)])"
 )
 _ANY_IMPORT = re.compile(_IMPORT)
+# An import, a comment, a string, or a character that may open or close a literal.
 _TOKEN = re.compile(
     rf"(?=[ie/\"'`{{}}])(?:{_IMPORT}|{_COMMENT}"
     r"""|"(?:[^"\\\n]|\\(?s:.))*+"?|'(?:[^'\\\n]|\\(?s:.))*+'?|[`{}/])"""
@@ -30,8 +33,9 @@ _BEFORE_A_VALUE = re.compile(
     r"(?:^|[(,=:\[!&|?{;*%<>~^]|(?<![\w$.])(?:return|typeof|case|in|of|else|void|throw))\Z"
 )
 _AFTER_A_VALUE = re.compile(r"[\w$\]\"'`]\Z")
-_LONGEST_LITERAL = 5000
+_LATER_SLASH = re.compile(r"[^/\n]*+/")
 _LOOK_BACK = 200
+_LONGEST_PREFIX = 500
 _IS_URL = re.compile(r"\.{0,2}/|https?:")
 
 
@@ -76,10 +80,11 @@ def _end_of_slash(script: str, place: int) -> int | None:
     # Only its own line counts here, as the line before may end in a comment.
     if not begins_a_value and _AFTER_A_VALUE.search(before[-1:]):
         return place
-    literal = _REGULAR_EXPRESSION.match(script, place, place + _LONGEST_LITERAL)
     if begins_a_value:
+        literal = _REGULAR_EXPRESSION.match(script, place)
         return literal.end() if literal else None
-    return None if literal else place  # as after a parenthesis, which may end a value or an if
+    # Either may follow a parenthesis or a brace, but a regular expression ends on its line.
+    return None if _LATER_SLASH.match(script, place) else place
 
 
 def url_of(specifier: str, base: str, import_map: ImportMap) -> str | None:
@@ -88,7 +93,7 @@ def url_of(specifier: str, base: str, import_map: ImportMap) -> str | None:
     name = url or specifier
     if name in import_map:
         return import_map[name]
-    for slash in reversed([*re.finditer("/", name[:_LOOK_BACK])]):
+    for slash in reversed([*re.finditer("/", name[:_LONGEST_PREFIX])]):
         if folder := import_map.get(name[: slash.end()]):
             return resolve(folder, "./" + name[slash.end() :])
     return url

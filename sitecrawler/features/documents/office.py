@@ -44,7 +44,7 @@ def read_office_file(body: bytes, media: str, name: str, max_text: int) -> Conve
 
 
 def _check(package: ZipFile, limit: int) -> None:
-    """Refuse a zip bomb. `zipfile` never unpacks more than the size that a member states."""
+    """Refuse a zip bomb. One that understates its size runs into the limit on memory."""
     if any(each.flag_bits & 1 for each in package.infolist()):
         raise LockedError
     if 0 < limit < sum(each.file_size for each in package.infolist()):

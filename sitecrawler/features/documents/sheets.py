@@ -35,18 +35,19 @@ def read_sheets(body: bytes, name: str, max_text: int) -> Converted:
                 row = {cell.column: text for cell in filled if (text := _shown(cell))}
                 size += sum(map(len, row.values())) + _EMPTY_CELL * max(1, len(cells) - len(row))
                 check_length(int(size), max_text)
-                rows.append(row)
-            if any(rows):
-                blocks += [element("h2", sheet.title), *_blocks(rows)]
+                if row:
+                    rows.append(row)
+            if rows:
+                blocks += [element("h2", sheet.title), *_blocks(rows, max_text)]
         first = book.sheetnames[0]
     return Converted("\n".join(blocks), name if _DEFAULT_NAME.fullmatch(first) else first)
 
 
-def _blocks(rows: list[_Row]) -> Iterator[str]:
+def _blocks(rows: list[_Row], max_text: int) -> Iterator[str]:
     """Yield a table of the rows and columns that have text. Lone cells above it are captions."""
-    rows = list(filter(None, rows))
     start = next((place for place, row in enumerate(rows) if len(row) > 1), len(rows))
     columns = sorted({column for row in rows[start:] for column in row})
+    check_length(int(_EMPTY_CELL * len(rows) * len(columns)), max_text)
     if start and len(columns) == 2 and columns[1] in rows[start - 1]:  # a header with no corner
         start -= 1
     yield from (element("p", text) for row in rows[:start] for text in row.values())

@@ -34,8 +34,13 @@ WORD = docx(
 )
 SHEETS = xlsx(
     Prices={
-        "A1": "For 2024", "A3": "Item", "B3": "Since", "C3": "Tax",
-        "A4": "Tea", "B4": datetime(2024, 3, 1), "C4": 0.07,
+        "A1": "For 2024",
+        "A3": "Item",
+        "B3": "Since",
+        "C3": "Tax",
+        "A4": "Tea",
+        "B4": datetime(2024, 3, 1),
+        "C4": 0.07,
     },
     Empty={},
     Far={"A1": 0.1 + 0.2, "XFD1048576": "corner"},
@@ -178,9 +183,11 @@ def test_a_refresh_with_fewer_kinds(serve, crawl):
         )
 
     files = {"/a.docx": validated(WORD, ANY), "/a.txt": validated(PLAIN, "text/plain")}
-    site = site_of(files, body="<embed src=/shown>") | {"/shown": validated(pdf("Shown"), ANY)}
+    site = site_of(files, body="<embed src=/shown><embed src=/gone.pdf>")
+    site["/shown"] = validated(pdf("Shown"), ANY)
     server = serve(site)
-    crawl.run(server.url, documents="all")
+    crawl.run(server.url, documents="all", check="fragments")
+    assert [row["url"] for row in crawl.table("broken")] == [server.url + "/gone.pdf"]
     old = by_path(crawl.feed(), server)
     log = crawl.another().run(server.url, since=crawl.name, documents="text, PDF").log
     rows = by_path(crawl.feed(), server)
