@@ -57,7 +57,7 @@ def help_text() -> str:
     )
     groups = {title: parser.add_argument_group(title) for title in GROUPS}
     groups["What to write and check"].add_argument(
-        "-O", metavar="FILE", help=".csv .jsonl .json .xml .parquet .xlsx, llms.txt, FILE:sitemap"
+        "-O", metavar="FILE", help=".csv .jsonl .json .xml .parquet .xlsx, or FILE:sitemap"
     )
     for title, options in GROUPS.items():
         add_flags(groups[title], options)

@@ -12,7 +12,7 @@ from sitecrawler.config.options import OUTPUT, Option, some_of
 from sitecrawler.page.file_types import KINDS, OFFICE_KINDS
 from sitecrawler.utils.errors import require_extra
 
-_HELP = "these files become rows: pdf, docx, pptx, xlsx, text or all"
+_HELP = "also read pdf, docx, pptx, xlsx, text or all"
 
 
 def _configure(values: dict[str, Any]) -> None:
