@@ -10,7 +10,7 @@ from sitecrawler.page.content import visibility
 from sitecrawler.page.content.builder import OutlineBuilder
 from sitecrawler.page.content.code import CODE_BLOCKS, GUTTERS, code_in_rows, is_gutter
 from sitecrawler.page.content.formulas import FORMULAS, formula_in
-from sitecrawler.page.content.icons import is_alone_in_a_cell, meaning_of
+from sitecrawler.page.content.icons import is_a_ligature, is_alone_in_a_cell, meaning_of
 from sitecrawler.page.content.looks import Looks
 from sitecrawler.page.content.outline import BREAK, BUTTON, HEADINGS, Attributes, Style
 from sitecrawler.page.content.tabs import TAB_ROWS, Tabs
@@ -98,6 +98,9 @@ class Inspector:
         classes = attributes.get("class") or ""
         notable = _notable_classes(classes)
         css, role = attributes.get("style") or "", attributes.get("role")
+        may_be_an_icon = "aria-label" in attributes or (notable and is_a_ligature(attributes))
+        if may_be_an_icon and self.add_icon(node, attributes, style):
+            return SKIPPED
         if notable or css or "hidden" in attributes:
             if not self._is_shown(node, kind, attributes, notable, box):
                 return SKIPPED
@@ -109,12 +112,6 @@ class Inspector:
                 return SKIPPED
         if address := revealed(attributes.get("data-cfemail")):
             self._builder.add(address, style)
-            return SKIPPED
-        if (
-            "aria-label" in attributes
-            and kind != SKIPPED
-            and self.add_icon(node, attributes, style)
-        ):
             return SKIPPED
         if controlled := attributes.get("aria-controls"):
             self._controlled.add(controlled)

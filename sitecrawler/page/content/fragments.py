@@ -40,7 +40,8 @@ class Fragments:
         """Return the best fragment for a heading, unescaped, or "" if none leads to it."""
         inside = list(islice(heading.traverse(), _NEAR_NODES))
         after = _permalink_after(heading)
-        hrefs = (node.attrs.get("href") or "" for node in (*inside, *after, heading.parent) if node)
+        near = (node.attributes for node in (*inside, *after, heading.parent) if node)
+        hrefs = (attributes.get("href") or "" for attributes in near)
         links = [unquote(href.partition("#")[2]) for href in hrefs if "#" in href]
         marks = [heading, *filter(_is_a_mark, inside[1:]), *after]
         names = [name for node in marks for name in self._names_of(node)]
@@ -87,11 +88,9 @@ def _permalink_after(heading: LexborNode) -> list[LexborNode]:
     if node is None or node.tag != "a":
         return []
     href = unquote(node.attrs.get("href") or "")
-    return [node] if href.startswith("#") and node.id in _as_ids(href[1:]) else []
-
-
-def _as_ids(fragment: str) -> tuple[str, str]:
-    return fragment, f"user-content-{fragment}"
+    return (
+        [node] if href.startswith("#") and node.id in (href[1:], f"user-content-{href[1:]}") else []
+    )
 
 
 def _without_text_before(heading: LexborNode) -> Iterator[tuple[LexborNode, bool]]:

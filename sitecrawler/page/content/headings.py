@@ -11,11 +11,10 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.page.content.names import CALLOUT, HINTS, LONGEST_NAME, PRICE, hints_in
+from sitecrawler.page.content.names import HINTS, LONGEST_NAME, PRICE, hints_in
 from sitecrawler.page.content.outline import (
     BOLD,
     HEADINGS,
-    LINK,
     Box,
     Outline,
     Paragraph,
@@ -25,20 +24,27 @@ from sitecrawler.page.content.tables import Table
 
 # A box with such a class has a title of its own, and no section.
 _TITLED_BOX = re.compile(
-    r"(?<!\S)(?:[a-z]+[_-]+)?(?:alert|notice|hint|danger|attention|seealso|notecard|infobox"
-    r"|notification|(?:note|tip|info|warning)(?:box|block))(?!\w)"
-    r"|(?<!\S)(?:example|exampleblock|figure|table|admonitionblock|custom-block)(?!\S)",
+    r"admonition|callout|(?<!\S)(?:example(?:block)?|figure|table|custom-block|infobox)(?!\S)"
+    r"|(?<!\S)(?:(?:[a-z]{1,3}|box|block|panel|docs?|markdown|govuk)[_-]+)?"
+    r"(?:note|tip|hint|warning|caution|important|danger|attention|alert|notice|notification|seealso)"
+    r"(?:[_-]*(?:box|block|card|banner|panel|wrapper|container))?(?!\S)",
     re.IGNORECASE,
 )
 # These boxes are like a note only in the midst of a text. Elsewhere they lay the page out.
-_FRAMED = re.compile(r"aside|side(?:bar|note)|box|panel|info|topic|border|background")
+_FRAMED = re.compile(
+    r"(?<![a-z])(?:aside|side(?:bar|note)|box|panel|info|topic|border|background)(?![a-z])"
+)
 _NOT_OF_A_SECTION = frozenset(
     {"li", "blockquote", "figure", "figcaption", "caption", "dt", "summary", "legend", "th", "nav"}
+    | {"dd", "aside"}
 )
+_OF_A_TEXT = frozenset({"p", "ul", "ol", "dl", "table"})
 _OF_ANOTHER_THING = re.compile(
     r"card|tile|teaser|product|price|code|file|table|fig|caption|image|chart|video|widget|modal"
     r"|job|author|user|menu|nav|button|btn"
 )
+# A sentence, a quotation, or a figure such as 95% or 10x.
+_NO_TITLE = re.compile(r"[.,;。”]$|^[\d.,]+ ?[%+x×]")
 _SIZES = (0, 32, 24, 19, 16, 13, 11)  # in pixels, by level
 _LARGE_WITHOUT_BOLD = 20
 _LONGEST_TITLE = 120
@@ -115,9 +121,10 @@ class _Page:
     def _tagged(self, box: Box) -> list[Heading]:
         """Return a box as a heading. One that was left open is only its first text."""
         own = self._paragraphs[box.start : min(box.end, box.start + _MOST_LINES)]
+        holders = (self._boxes[each.box] for each in own[1:])
         is_open = box.end - box.start > 1 and (
             sum(len(each.text) for each in own) > _LONGEST_HEADING
-            or any(self._boxes[each.box].tag not in (box.tag, "div", "span") for each in own[1:])
+            or any(each is not box and each.tag not in ("div", "span") for each in holders)
             or len(own) < box.end - box.start
         )
         if is_open:
@@ -181,7 +188,7 @@ class _Page:
             return False
         if attributes.get("role") in ("note", "alert", "doc-tip", "doc-notice"):
             return True
-        if hints_in(classes) & CALLOUT or _TITLED_BOX.search(classes):
+        if _TITLED_BOX.search(classes):
             return True
         if not _FRAMED.search(f"{box.tag} {classes} {attributes.get('style')}"[:500]):
             return False
@@ -189,14 +196,14 @@ class _Page:
             is_followed = box.tag == "aside" or "side" in classes
         else:
             is_followed = self._is_text_beside(box, box.end)
-        return is_followed and box.start > 0 and self._is_text_beside(box, box.start - 1)
+        return is_followed and self._is_text_beside(box, box.start - 1)
 
     def _is_text_beside(self, box: Box, place: int) -> bool:
         """Return whether a paragraph is running text in the same parent as a box."""
-        for other in self._around(place):
+        for other in self._around(place) if 0 <= place < len(self._paragraphs) else ():
             if other.parent == box.parent:
-                is_plain = other.end - other.start == 1 and other.tag not in ("header", "footer")
-                return is_plain or other.tag in ("ul", "ol", "dl", "table")
+                is_one = other.end - other.start == 1
+                return other.tag in _OF_A_TEXT or (is_one and _is_prose(self._paragraphs[place]))
         return False
 
     def _is_a_title(self, heading: Heading, look: Prominence) -> bool:
@@ -204,8 +211,10 @@ class _Page:
         own = range(paragraph.start, paragraph.end)
         styles = [self._outline.styles[at] for at in own if self._outline.pieces[at].strip()]
         is_bold = all(flags & BOLD for flags, _ in styles)
-        leads_away = all(flags & LINK and not href.startswith("#") for flags, href in styles)
-        if leads_away or PRICE.search(text) or text[-1] in '.,;。”"' or text.count("\n") > 1:
+        leads_away = 2 * paragraph.linked > len(text) and any(
+            href[:1] not in "#" for _, href in styles
+        )
+        if leads_away or PRICE.search(text) or _NO_TITLE.search(text):
             return False
         if _OF_ANOTHER_THING.search(look.name) or self._is_on_a_card(heading):
             return False
@@ -218,7 +227,7 @@ class _Page:
         if is_minor and self._follows_a_title(heading.start):
             return False  # a tagline
         is_only_a_title = not (is_large or "section" in look.name or "head" in look.name)
-        if is_only_a_title and self._is_a_caption(heading):
+        if is_only_a_title and (text[-1] == ":" or self._is_a_caption(heading)):
             return False
         return self._introduces_text(heading, look)
 
@@ -228,10 +237,12 @@ class _Page:
         return before is not None or any(span.look.level == 1 for span in spans)
 
     def _is_a_caption(self, heading: Heading) -> bool:
-        """Return whether a title shares a box with nothing but code, a table or a picture."""
+        """Return whether a title is that of an inset box, or of code, a table or a picture."""
         box = next(self._begun_by(heading), None)
         if box is None:
             return False
+        if self._is_text_beside(box, box.start - 1) and self._is_text_beside(box, box.end):
+            return True
         if (table := self._tables.get(heading.end)) is not None:
             return table.end == box.end
         shown = self._paragraphs[heading.end]
@@ -263,8 +274,7 @@ class _Page:
             if look.size and any(span.look.size >= look.size for span in spans):
                 break
             size += len(paragraph.text) - paragraph.linked
-            is_whole = paragraph.code is not None or paragraph.text.endswith((".", "。"))
-            if size >= _LEAST_TEXT or (size and (is_whole or look.level)):
+            if size >= _LEAST_TEXT or (size and (_is_prose(paragraph) or look.level)):
                 return True
         return False
 
@@ -300,6 +310,10 @@ def _size(look: Prominence) -> float:
     if re.match("(?:page|post|entry|article|main|doc|header)", look.name):
         return _SIZES[1]
     return _SIZES[2] if "section" in look.name else 2
+
+
+def _is_prose(paragraph: Paragraph) -> bool:
+    return paragraph.code is not None or paragraph.text.endswith((".", "!", "。"))
 
 
 def _is_of_a_card(paragraph: Paragraph) -> bool:

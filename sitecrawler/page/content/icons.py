@@ -11,20 +11,26 @@ from sitecrawler.page.nodes import squeeze
 
 _CONTROLS = HEADINGS | {"a", "button", "summary", "label"}
 _CONTROL_ROLES = ("button", "link", "tab", "menuitem")
-_SIGNS = {
-    "✓": {"check", "checkmark", "tick", "done", "yes"},
-    "✗": {"times", "xmark", "cross", "close", "x", "no"},
+_TICK, _CROSS = "✓", "✗"
+_SHAPES = {
+    _TICK: {"check", "checkmark", "checkbox", "tick", "done"},
+    _CROSS: {"times", "xmark", "cross", "close", "x"},
 }
+# A size such as fa-2x, or a margin such as space-x-2, names no cross.
+_NO_SHAPE = re.compile(r"\dx|x-(?:\d|auto|hidden)")
 _WORD = re.compile(r"[^\W\d_]+")
 # What a drawing program or an icon set calls a picture.
 _OF_THE_PICTURE = re.compile(
-    r"icon|logo|image|arrow|chevron|caret|svg|sketch|avatar|loading|^\S*[_/-]\S*$"
-    r"|^(?:group|layer|asset|artboard|shape|path|vector|frame)\b",
+    r"icon|logo|badge|image|arrow|chevron|caret|svg|sketch|avatar|loading|^[a-z]+(?:[_/-][a-z\d]+)+$"
+    r"|^(?:group|layer|asset|artboard|shape|path|vector|frame|star|play)\b",
     re.IGNORECASE,
 )
 _RATING = re.compile(
-    r"\d\s*(?:/|[^\W\d]+(?: [^\W\d]+)?)\s*(?:5|10)\b|\d\W?(?:star|stern|étoile)", re.I
+    r"\d\s*(?:/|[^\W\d]+(?: [^\W\d]+)?)\s*(?:5|10)\b|\d\W?(?:star|stern|étoile|estrella)",
+    re.IGNORECASE,
 )
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_NO_RATING = re.compile("slide|page|step|image|item", re.IGNORECASE)
 _LONGEST_LABEL = 60
 _NEAR_NODES = 60
 _LEVELS = 4
@@ -33,30 +39,37 @@ _LEVELS = 4
 def meaning_of(icon: LexborNode, attributes: Attributes) -> str:
     """Return the text that stands for an element which shows no words of its own, or ""."""
     label = _label(icon, attributes)
-    around = _around(icon)
-    in_cell = any(node.tag == "td" for node in around)
-    if not (label or in_cell or any(node.tag == "li" for node in around)):
+    if len(label) > _LONGEST_LABEL:
         return ""
-    shown = _shown_in(icon)
-    if shown is None or any(map(str.isalnum, shown)) or len(label) > _LONGEST_LABEL:
+    if _RATING.search(label) and not _NO_RATING.search(label):
+        return label if _is_a_rating(icon, label) else ""
+    if icon.tag not in ("svg", "i", "span") and attributes.get("role") != "img":
         return ""
-    if _RATING.search(label):
-        return "" if _is_said_beside(icon, label) else label
-    if shown or any(map(_is_a_control, (icon, *around))):
-        return ""
-    names = _names(icon)
-    sign = next((sign for sign, words in _SIGNS.items() if not words.isdisjoint(names)), "")
+    names = _names(icon, attributes)
     words = set(_WORD.findall(label.lower()))
-    if _OF_THE_PICTURE.search(label) or (sign and words <= names):
+    named = names if len(words) > 2 else names | words
+    sign = next((sign for sign, shapes in _SHAPES.items() if not shapes.isdisjoint(named)), "")
+    if _OF_THE_PICTURE.search(label) or (sign and not words.isdisjoint(_SHAPES[sign])):
         label = ""
+    if not (label or sign) or (_shown_in(icon) != "" and not is_a_ligature(attributes)):
+        return ""
+    around = _around(icon)
+    if any(map(_is_a_control, (icon, *around))):
+        return ""
     if is_alone_in_a_cell(icon):
         return label or sign
     if not label:  # in a list of features, a tick is only a bullet, but a cross negates its item
-        return sign if sign == "✗" and _begins_an_item(icon, around) else ""
-    is_for_show = attributes.get("aria-hidden") == "true" and not (sign and "title" in attributes)
-    if is_for_show or words <= names or COMMAND.search(label) or _is_said_beside(icon, label):
+        return sign if sign == _CROSS and _begins_an_item(icon, around) else ""
+    is_for_show = attributes.get("aria-hidden") == "true" or words <= names
+    if (is_for_show and not sign) or COMMAND.search(label):
         return ""
-    return label if _shown_in(around[0]) != "" else ""
+    return label if _adds_to_a_line(around, label) else ""
+
+
+def is_a_ligature(attributes: Attributes) -> bool:
+    """Return whether an element's text is the name of an icon, which its font draws instead."""
+    classes = attributes.get("class") or ""
+    return "material-icons" in classes or "material-symbols" in classes
 
 
 def is_alone_in_a_cell(node: LexborNode) -> bool:
@@ -74,6 +87,39 @@ def _label(icon: LexborNode, attributes: Attributes) -> str:
     return squeeze(label)
 
 
+def _names(icon: LexborNode, attributes: Attributes) -> set[str]:
+    """Return the words by which an icon's classes, or the symbol that it uses, name it."""
+    names = [attributes.get("class"), attributes.get("data-icon")]
+    if is_a_ligature(attributes):
+        names.append(_shown_in(icon))
+    for node in islice(icon.iter(), 2):
+        if node.tag == "use":
+            names += node.attributes.values()
+    own = " ".join(filter(None, names))[:300].lower()
+    return set(_WORD.findall(_NO_SHAPE.sub("", own)))
+
+
+def _is_a_rating(icon: LexborNode, label: str) -> bool:
+    """Return whether a label is all that tells a rating, and is not on a control to give one."""
+    shown, around = _shown_in(icon), _around(icon)
+    if shown is None or any(map(str.isalnum, shown)):
+        return False
+    # A product's rating often links to its reviews, further down.
+    controls = (node for node in (icon, *around) if _is_a_control(node))
+    if any(not (node.attrs.get("href") or "").startswith("#") for node in controls):
+        return False
+    beside = (_shown_in(around[0]) if around else None) or ""
+    return _NUMBER.findall(label)[0] not in _NUMBER.findall(beside)
+
+
+def _adds_to_a_line(around: list[LexborNode], label: str) -> bool:
+    """Return whether an icon stands beside some text that does not say the same."""
+    beside = next((text for text in map(_shown_in, around[:2]) if text != ""), "")
+    if beside is None:
+        return any(node.tag in ("p", "li", "dd", "td") for node in around[:2])
+    return bool(beside) and label.lower() not in beside.lower()
+
+
 def _around(node: LexborNode) -> list[LexborNode]:
     found: list[LexborNode] = []
     while len(found) < _LEVELS and (above := node.parent) is not None and above.is_element_node:
@@ -83,39 +129,27 @@ def _around(node: LexborNode) -> list[LexborNode]:
 
 def _shown_in(element: LexborNode) -> str | None:
     """Return an element's text outside drawings, or None if it is large or has a picture."""
-    texts, waiting = [], [element]
-    for _ in range(_NEAR_NODES):
+    texts: list[str] = []
+    waiting = [] if element.tag == "svg" else [element.first_child]
+    for _ in range(2 * _NEAR_NODES):
         if not waiting:
-            return "".join(texts)
-        node = waiting.pop()
-        if node.tag == "img":
-            break
+            return " ".join(filter(None, texts))
+        if (node := waiting.pop()) is None:
+            continue
+        waiting.append(node.next)
         if node.is_text_node:
             texts.append((node.text_content or "")[:1000].strip())
+        elif node.tag == "img":
+            break
         elif node.tag not in ("svg", "style", "script"):
-            waiting += islice(node.iter(include_text=True), _NEAR_NODES)
+            waiting.append(node.first_child)
     return None
 
 
 def _is_a_control(node: LexborNode) -> bool:
     attributes = node.attrs
-    return (
-        node.tag in _CONTROLS or attributes.get("role") in _CONTROL_ROLES or "onclick" in attributes
-    )
-
-
-def _names(icon: LexborNode) -> set[str]:
-    """Return the words by which an icon's classes, or the symbol that it uses, name it."""
-    symbols = [each.attributes for each in islice(icon.iter(), 3) if each.tag == "use"]
-    names = [icon.attrs.get("class"), icon.attrs.get("data-icon")]
-    names += [each.get("href") or each.get("xlink:href") for each in symbols]
-    # A size such as fa-2x, or a margin such as space-x-2, names no cross.
-    own = [
-        name
-        for name in " ".join(filter(None, names))[:300].split()
-        if not re.search(r"\dx|x-\d|^no-", name)
-    ]
-    return set(_WORD.findall(" ".join(own).lower()))
+    has_the_role = attributes.get("role") in _CONTROL_ROLES or "onclick" in attributes
+    return has_the_role or node.tag in _CONTROLS
 
 
 def _begins_an_item(icon: LexborNode, around: list[LexborNode]) -> bool:
@@ -126,8 +160,3 @@ def _begins_an_item(icon: LexborNode, around: list[LexborNode]) -> bool:
         if before is not None and (before.prev is not None or not before.is_empty_text_node):
             break
     return False
-
-
-def _is_said_beside(icon: LexborNode, label: str) -> bool:
-    beside = _shown_in(icon.parent) if icon.parent else None
-    return label.lower() in (beside or "").lower()

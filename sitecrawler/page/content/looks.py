@@ -16,9 +16,11 @@ LARGE = 17  # pixels, where running text has 16
 
 _WIDE = r"(?:(?:sm|md|lg|xl):)?"
 _UTILITIES = {
-    "text-decoration:line-through": r"(?!not?-)(?:[\w-]*[_-])?(?:line-?through|strike-?(?:through|out)?)"
-    r"|(?:old|was)[_-]?price|price[_-]*(?:old|was)",
-    "font-weight:bold": r"(?:font|fw|text|(?:font|has-text)-weight)-(?:semi|extra)?bold|bold|font-black",
+    "text-decoration:line-through": (
+        r"(?!not?-)(?:[\w-]*[_-])?(?:line-?through|strike-?(?:through|out)?)"
+        r"|(?:old|was)[_-]?price|price[_-]*(?:old|was)"
+    ),
+    "font-weight:bold": r"(?:(?:font|fw|text|[\w-]*-weight)-)?(?:semi|extra)?bold|font-black",
     "font-weight:normal": r"(?:font|fw|font-weight)-(?:normal|light)",
     "font-style:italic": r"(?:(?:font|fst|text|is)-)?italic",
     "font-family:monospace": r"(?:font|text)-mono(?:space)?|monospace",
@@ -32,8 +34,10 @@ _UTILITY = re.compile("|".join(f"({pattern})" for pattern in _UTILITIES.values()
 _DECLARED = list(_UTILITIES)
 
 _LEVEL = re.compile(r"(?:[\w-]*[_-])?(?:h|head(?:ing|line)[_-]{0,2})([1-6])", re.IGNORECASE)
+# A size, a modifier or a bundler's hash may follow the word.
 _TITLE = re.compile(
-    r"(?!(?:not?|has|with)-)[\w-]*(?:title|heading|headline|subhead|section[_-]*head(?:er)?)|rubric",
+    r"(?!(?:not?|has|with)-)[\w-]*(?:title|heading|headline|subhead|section[_-]*head(?:er)?|rubric)"
+    r"(?:-(?:x*[sml]|sm|md|lg|small|medium|large|text)|--[\w-]+|__?[\w-]{4,6})?",
     re.IGNORECASE,
 )
 _DECLARATION = re.compile(
@@ -88,11 +92,20 @@ class Looks:
 @lru_cache(maxsize=4096)
 def _by_class(classes: str) -> tuple[str, int, str]:
     """Return the CSS that classes stand for, the level that they state, and one for a title."""
-    names = classes[:1000].split()
-    utilities = filter(None, map(_UTILITY.fullmatch, names))
-    css = ";".join(_DECLARED[(found.lastindex or 0) - 1] for found in utilities)
-    level = next((int(found[1]) for found in map(_LEVEL.fullmatch, names) if found), 0)
-    return css, level, next(filter(_TITLE.fullmatch, names), "").lower()
+    found = [each for name in classes[:1000].split() if any(each := _by_one_class(name))]
+    if not found:
+        return "", 0, ""
+    css, levels, titles = zip(*found, strict=True)
+    return ";".join(filter(None, css)), max(levels), max(titles, key=len)
+
+
+@lru_cache(maxsize=8192)
+def _by_one_class(name: str) -> tuple[str, int, str]:
+    if utility := _UTILITY.fullmatch(name):
+        return _DECLARED[(utility.lastindex or 0) - 1], 0, ""
+    if stated := _LEVEL.fullmatch(name):
+        return "", int(stated[1]), ""
+    return "", 0, name.lower() if _TITLE.fullmatch(name) else ""
 
 
 @lru_cache(maxsize=1024)

@@ -17,6 +17,7 @@ from sitecrawler.page.content.tables import Table, data_tables
 # Each line repeats the indents of all levels, and renderers stop at a depth of about 10.
 _MOST_LEVELS = 8
 _SHOWN = re.compile(rf"[^\s{BREAK}](?:[^{BREAK}]*[^\s{BREAK}])?")  # a line without its outer spaces
+_LONGEST_SIGN = 15
 _TITLES = frozenset({"dt", "summary", "legend"})
 
 
@@ -59,9 +60,10 @@ def as_text(outline: Outline, kept: bytearray) -> str:
     for table in data_tables(outline).values():
         for row in table.rows:
             start, end = row[0].start, row[-1].end
-            for place in range(start, end) if outline.pictures else ():
-                if kept[place] and not lines[place]:  # a picture of a tick, say
-                    lines[place] = outline.alt_of(paragraphs[place])
+            for cell in row[1:] if outline.pictures else ():
+                if cell.end - cell.start == 1 and kept[cell.start] and not lines[cell.start]:
+                    alt = outline.alt_of(paragraphs[cell.start])  # of a tick, say
+                    lines[cell.start] = alt if len(alt) <= _LONGEST_SIGN else ""
             if end - start > 1:
                 joined = " ".join(filter(None, lines[start:end]))
                 lines[start:end] = [joined] + [""] * (end - start - 1)
