@@ -17,7 +17,7 @@ def revealed(code: str | None) -> str:
 
 def as_mailto(href: str) -> str:
     """Return the mailto: link that an href stands for, or else the href."""
-    found = _IN_MARKUP.search(href)
+    found = "email-protection#" in href and _IN_MARKUP.search(href)
     return f"mailto:{revealed(found[2])}" if found else href
 
 

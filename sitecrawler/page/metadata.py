@@ -11,7 +11,8 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.content.elements import Reach
 from sitecrawler.page.content.fragments import Fragments
-from sitecrawler.page.content.headings import Heading, headings_in
+from sitecrawler.page.content.headings import headings_in
+from sitecrawler.page.content.outline import Heading
 from sitecrawler.page.content.reading import read
 from sitecrawler.page.content.tables import data_tables
 from sitecrawler.page.directives import Declared, forbids_indexing, header_links, robots_of

@@ -66,5 +66,13 @@ def enclosing(node: LexborNode, tag: str) -> LexborNode | None:
     return parent
 
 
+def ancestors_of(node: LexborNode, most: int) -> list[LexborNode]:
+    """Return the nearest elements around a node, from the innermost."""
+    found: list[LexborNode] = []
+    while len(found) < most and (above := node.parent) is not None and above.is_element_node:
+        found.append(node := above)
+    return found
+
+
 def squeeze(text: str | None) -> str:
     return " ".join(text.split()) if text else ""

@@ -35,6 +35,7 @@ class OutlineBuilder:
         # The pieces of the current paragraph. Their styles go straight into the outline.
         self.pieces: list[str] = []
         self.linked = 0
+        self.open_spans: list[Span] = []
 
     def add(self, text: str, style: Style) -> None:
         self.pieces.append(text)
@@ -48,11 +49,15 @@ class OutlineBuilder:
         self.outline.controls.append(len(self.outline.paragraphs))
         self.outline.labels.append(label)
 
-    def add_prominent(self, node: LexborNode, look: Prominence, start: int) -> None:
-        """Note an element that stands out and has just ended. `start` is its first piece."""
+    def begin_span(self, node: LexborNode, look: Prominence) -> None:
+        self.open_spans.append(Span(node, look, len(self.outline.styles), 0))
+
+    def end_span(self) -> None:
         outline = self.outline
         place = len(outline.paragraphs) - (0 if self.pieces else 1)
-        outline.prominent.setdefault(place, []).append(Span(node, look, start, len(outline.styles)))
+        span = self.open_spans.pop()._replace(end=len(outline.styles))
+        if span.end > span.start:
+            outline.prominent.setdefault(place, []).append(span)
 
     def add_title(self, text: str, box: int) -> None:
         self.end_paragraph(box)

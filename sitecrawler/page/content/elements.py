@@ -2,7 +2,7 @@
 
 import re
 from enum import IntEnum
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from selectolax.lexbor import LexborNode
 
@@ -11,8 +11,17 @@ from sitecrawler.page.content.builder import OutlineBuilder
 from sitecrawler.page.content.code import CODE_BLOCKS, GUTTERS, code_in_rows, is_gutter
 from sitecrawler.page.content.formulas import FORMULAS, formula_in
 from sitecrawler.page.content.icons import is_a_ligature, is_alone_in_a_cell, meaning_of
-from sitecrawler.page.content.looks import Looks
-from sitecrawler.page.content.outline import BREAK, BUTTON, HEADINGS, Attributes, Style
+from sitecrawler.page.content.looks import Look, set_a_look
+from sitecrawler.page.content.outline import (
+    BREAK,
+    BUTTON,
+    CODE,
+    HEADINGS,
+    STRUCK,
+    Attributes,
+    Style,
+)
+from sitecrawler.page.content.stylesheet import Stylesheet, stylesheet_of
 from sitecrawler.page.content.tabs import TAB_ROWS, Tabs
 from sitecrawler.page.emails import revealed
 
@@ -63,6 +72,15 @@ def _notable_classes(classes: str) -> frozenset[str]:
     return _NOTABLE_CLASSES.intersection(classes.split()) | visibility.hiding_in(classes)
 
 
+@lru_cache(maxsize=4096)
+def _is_notable(classes: str) -> bool:
+    return bool(_notable_classes(classes)) or set_a_look(classes)
+
+
+def _is_notable_with(sheet: Stylesheet, classes: str) -> bool:
+    return _is_notable(classes) or not sheet.classes.isdisjoint(classes.split())
+
+
 class Inspector:
     """Decides how an unusual element is read, and adds code, formulas and controls itself.
 
@@ -73,12 +91,10 @@ class Inspector:
         self, root: LexborNode, builder: OutlineBuilder, always_read: set[int], reach: Reach
     ) -> None:
         self.tabs = Tabs(root)
-        self.looks = looks = Looks(root)
+        self.sheet = sheet = stylesheet_of(root.parser)
         # Elements with none of these attributes and no notable class are read by their tags.
-        self.notable_attributes = _NOTABLE_ATTRIBUTES | ({"id"} if looks.depend_on_ids else set())
-        self.is_notable = cache(
-            lambda names: bool(_notable_classes(names)) or looks.depend_on(names)
-        )
+        self.notable_attributes = _NOTABLE_ATTRIBUTES | ({"id"} if sheet.ids else set())
+        self.is_notable = cache(partial(_is_notable_with, sheet)) if sheet.classes else _is_notable
         self._builder = builder
         self._boxes = builder.outline.boxes
         self._always_read = always_read
@@ -110,7 +126,7 @@ class Inspector:
                 kind = self._by_style(node, kind, css, box)
             if notable and kind != SKIPPED and self._is_taken_by_class(node, classes, notable, box):
                 return SKIPPED
-        if address := revealed(attributes.get("data-cfemail")):
+        if "data-cfemail" in attributes and (address := revealed(attributes["data-cfemail"])):
             self._builder.add(address, style)
             return SKIPPED
         if controlled := attributes.get("aria-controls"):
@@ -124,6 +140,24 @@ class Inspector:
             ):
                 return SKIPPED
         return kind
+
+    def restyled(self, node: LexborNode, kind: int, look: Look, style: Style) -> Style:
+        """Begin an element that has a look, and return the style within it.
+
+        A linked stylesheet often resets the type that a wrapper sets. And only a few words in a
+        monospaced font are code, as more may be the site's design.
+        """
+        added, first = look.added, node.first_child
+        has_text = first is not None and bool((first.text_content or "").strip())
+        if look.prominence and node.tag not in HEADINGS:
+            self._builder.begin_span(node, look.prominence)
+        elif kind == BLOCK and not has_text:
+            added &= STRUCK
+        if kind == BLOCK or not has_text or (first and first.next):
+            added &= ~CODE
+        if added & STRUCK:
+            self._builder.outline.has_struck_text = True
+        return style[0] & ~look.removed | added, style[1]
 
     def add_icon(self, node: LexborNode, attributes: Attributes, style: Style) -> bool:
         """Add what an element without words says, and return whether it says anything."""

@@ -20,7 +20,7 @@ _BRACKET = re.compile(r"\\.|[\[\]]", re.DOTALL)
 _STARTS_A_BLOCK = re.compile(r"#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$")
 _STARTS_AN_ITEM = re.compile(r"\d{1,9}(?=[.)](?: |$))")
 _BACKTICKS = re.compile("`+")
-_UNSAFE_IN_URL = re.compile(r"[\x00-\x20<>\\`|\"\x7f]|&(?=#?\w{1,32};)")
+_UNSAFE_IN_URL = re.compile(r"[\x00-\x20<>\\`|\"\x7f&](?:(?<!&)|(?=#?\w{1,32};))")
 _BALANCED = re.compile(r"[^()]*+(?:\([^()]*+\)[^()]*+){0,8}")
 _UNSAFE_IN_TEX = re.compile(r"<(?=\S)|\](?=[(:])")
 

@@ -49,6 +49,8 @@ class Fragments:
             names += (own := self._names_of(node))
             if own and is_wrapper:
                 break
+        if not names and (wrapper := _wrapper_named_before(heading)):
+            names = self._names_of(wrapper)
         # In an app with hash routes, a plain fragment would leave the page.
         for link in links:
             if route_in("#" + link) and re.split("[=#]", link)[-1] in names:
@@ -91,6 +93,14 @@ def _permalink_after(heading: LexborNode) -> list[LexborNode]:
     return (
         [node] if href.startswith("#") and node.id in (href[1:], f"user-content-{href[1:]}") else []
     )
+
+
+def _wrapper_named_before(heading: LexborNode) -> LexborNode | None:
+    """Return a heading's parent if a link to it stands right before the heading, as in rustdoc."""
+    link, parent = heading.prev, heading.parent
+    if link is None or parent is None or link.tag != "a" or link.first_child is not None:
+        return None
+    return parent if link.attrs.get("href") == f"#{parent.attributes.get('id')}" else None
 
 
 def _without_text_before(heading: LexborNode) -> Iterator[tuple[LexborNode, bool]]:

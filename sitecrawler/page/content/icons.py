@@ -1,13 +1,14 @@
 """Finds what an icon says, if that is more than decoration: a rating, or a yes or no."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.page.content.outline import HEADINGS, Attributes
 from sitecrawler.page.content.visibility import COMMAND
-from sitecrawler.page.nodes import squeeze
+from sitecrawler.page.nodes import ancestors_of, squeeze
 
 _CONTROLS = HEADINGS | {"a", "button", "summary", "label"}
 _CONTROL_ROLES = ("button", "link", "tab", "menuitem")
@@ -39,9 +40,10 @@ _LEVELS = 4
 def meaning_of(icon: LexborNode, attributes: Attributes) -> str:
     """Return the text that stands for an element which shows no words of its own, or ""."""
     label = _label(icon, attributes)
-    if len(label) > _LONGEST_LABEL:
+    is_nameless = not (label or "class" in attributes or icon.tag == "svg")
+    if is_nameless or len(label) > _LONGEST_LABEL:
         return ""
-    if _RATING.search(label) and not _NO_RATING.search(label):
+    if label and _RATING.search(label) and not _NO_RATING.search(label):
         return label if _is_a_rating(icon, label) else ""
     if icon.tag not in ("svg", "i", "span") and attributes.get("role") != "img":
         return ""
@@ -49,11 +51,11 @@ def meaning_of(icon: LexborNode, attributes: Attributes) -> str:
     words = set(_WORD.findall(label.lower()))
     named = names if len(words) > 2 else names | words
     sign = next((sign for sign, shapes in _SHAPES.items() if not shapes.isdisjoint(named)), "")
-    if _OF_THE_PICTURE.search(label) or (sign and not words.isdisjoint(_SHAPES[sign])):
+    if label and (_OF_THE_PICTURE.search(label) or words & _SHAPES.get(sign, set())):
         label = ""
     if not (label or sign) or (_shown_in(icon) != "" and not is_a_ligature(attributes)):
         return ""
-    around = _around(icon)
+    around = ancestors_of(icon, _LEVELS)
     if any(map(_is_a_control, (icon, *around))):
         return ""
     if is_alone_in_a_cell(icon):
@@ -74,7 +76,7 @@ def is_a_ligature(attributes: Attributes) -> bool:
 
 def is_alone_in_a_cell(node: LexborNode) -> bool:
     """Return whether a table's cell has no text but this element's."""
-    cell = next((each for each in _around(node) if each.tag == "td"), None)
+    cell = next((each for each in ancestors_of(node, _LEVELS) if each.tag == "td"), None)
     if cell is None or (text := _shown_in(cell)) is None:
         return False
     return text == _shown_in(node)
@@ -87,7 +89,7 @@ def _label(icon: LexborNode, attributes: Attributes) -> str:
     return squeeze(label)
 
 
-def _names(icon: LexborNode, attributes: Attributes) -> set[str]:
+def _names(icon: LexborNode, attributes: Attributes) -> frozenset[str]:
     """Return the words by which an icon's classes, or the symbol that it uses, name it."""
     names = [attributes.get("class"), attributes.get("data-icon")]
     if is_a_ligature(attributes):
@@ -95,13 +97,17 @@ def _names(icon: LexborNode, attributes: Attributes) -> set[str]:
     for node in islice(icon.iter(), 2):
         if node.tag == "use":
             names += node.attributes.values()
-    own = " ".join(filter(None, names))[:300].lower()
-    return set(_WORD.findall(_NO_SHAPE.sub("", own)))
+    return _words_in(" ".join(filter(None, names))[:300])
+
+
+@lru_cache(maxsize=1024)
+def _words_in(names: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(_NO_SHAPE.sub("", names.lower())))
 
 
 def _is_a_rating(icon: LexborNode, label: str) -> bool:
     """Return whether a label is all that tells a rating, and is not on a control to give one."""
-    shown, around = _shown_in(icon), _around(icon)
+    shown, around = _shown_in(icon), ancestors_of(icon, _LEVELS)
     if shown is None or any(map(str.isalnum, shown)):
         return False
     # A product's rating often links to its reviews, further down.
@@ -118,13 +124,6 @@ def _adds_to_a_line(around: list[LexborNode], label: str) -> bool:
     if beside is None:
         return any(node.tag in ("p", "li", "dd", "td") for node in around[:2])
     return bool(beside) and label.lower() not in beside.lower()
-
-
-def _around(node: LexborNode) -> list[LexborNode]:
-    found: list[LexborNode] = []
-    while len(found) < _LEVELS and (above := node.parent) is not None and above.is_element_node:
-        found.append(node := above)
-    return found
 
 
 def _shown_in(element: LexborNode) -> str | None:

@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.page.content.outline import BOLD, CODE, ITALIC, STRUCK, Attributes, Prominence
 from sitecrawler.page.content.stylesheet import Stylesheet
 
-LARGE = 17  # pixels, where running text has 16
+_LARGE = 17  # pixels, where running text has 16
 
 _WIDE = r"(?:(?:sm|md|lg|xl):)?"
 _UTILITIES = {
@@ -63,33 +63,30 @@ class Look(NamedTuple):
     prominence: Prominence | None
 
 
-class Looks:
-    """The looks of one page's elements."""
-
-    def __init__(self, root: LexborNode) -> None:
-        self._sheet = Stylesheet(root.parser)
-        self.depend_on_ids = any(name[0] == "#" for name in self._sheet.rules)
-
-    def depend_on(self, classes: str) -> bool:
-        rules = self._sheet.rules
-        return any(_by_class(classes)) or (
-            bool(rules) and any(f".{name}" in rules for name in classes.split())
-        )
-
-    def of(self, node: LexborNode, attributes: Attributes) -> Look:
-        css, level, name = _by_class(attributes.get("class") or "")
-        if attributes.get("role") == "heading":
-            stated = attributes.get("aria-level") or ""
-            level, name = (int(stated) if stated in list("123456") else 2), "role"
-        if (pixels := _FONT_SIZES.get(attributes.get("size") or "")) and node.tag == "font":
-            css += f";font-size:{pixels}px"
-        own = (attributes.get("style") or "")[:2000]
-        added, removed, size = _by_css(f"{css};{self._sheet.declarations_for(node)};{own}")
-        is_prominent = level or name or size >= LARGE
-        return Look(added, removed, Prominence(size, level, name) if is_prominent else None)
+def look_of(node: LexborNode, attributes: Attributes, sheet: Stylesheet) -> Look | None:
+    """Return an element's look, or None if it leaves its text as it is."""
+    css = f"{sheet.declarations_for(node, attributes)};{(attributes.get('style') or '')[:2000]}"
+    if "size" in attributes and node.tag == "font":
+        css = f"font-size:{_FONT_SIZES.get(attributes['size'] or '', 0)}px;{css}"
+    level = (attributes.get("aria-level") or "2") if attributes.get("role") == "heading" else ""
+    return _look(attributes.get("class") or "", css, level)
 
 
 @lru_cache(maxsize=4096)
+def _look(classes: str, css: str, aria_level: str) -> Look | None:
+    usual, level, name = _by_class(classes)
+    if aria_level:
+        level, name = (int(aria_level) if aria_level in list("123456") else 2), "role"
+    added, removed, size = _by_css(f"{usual};{css}")
+    prominence = Prominence(size, level, name) if level or name or size >= _LARGE else None
+    return Look(added, removed, prominence) if added or removed or prominence else None
+
+
+def set_a_look(classes: str) -> bool:
+    """Return whether classes set a look on any page, by their names."""
+    return any(_by_class(classes))
+
+
 def _by_class(classes: str) -> tuple[str, int, str]:
     """Return the CSS that classes stand for, the level that they state, and one for a title."""
     found = [each for name in classes[:1000].split() if any(each := _by_one_class(name))]
@@ -108,7 +105,6 @@ def _by_one_class(name: str) -> tuple[str, int, str]:
     return "", 0, name.lower() if _TITLE.fullmatch(name) else ""
 
 
-@lru_cache(maxsize=1024)
 def _by_css(css: str) -> tuple[int, int, float]:
     """Return the flags that declarations turn on and off, and their size in pixels or 0."""
     added = removed = 0

@@ -3,10 +3,13 @@
 Each box holds a range of the paragraphs, so any sum over a box is one subtraction.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
+
+from sitecrawler.page.nodes import squeeze
 
 Attributes = dict[str, str | None]
 # Flags, and the link's href as it was written.
@@ -16,6 +19,7 @@ BOLD, ITALIC, STRUCK, CODE, LINK, FORMULA, DISPLAYED, BUTTON = (1 << bit for bit
 # Stands for <br> while spaces are squeezed. The parser lets no NUL into a page's text.
 BREAK = "\0"
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_NEAR_BOXES = 8
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -44,6 +48,21 @@ class Paragraph:
     start: int  # its range of the pieces
     end: int
     code: LexborNode | None = None
+
+    @property
+    def is_prose(self) -> bool:
+        return self.code is not None or self.text.endswith((".", "!", "。"))
+
+
+@dataclass(slots=True)
+class Heading:
+    """A heading, which is the paragraphs from `start` up to `end`. A box's title has level 0."""
+
+    node: LexborNode
+    level: int
+    text: str
+    start: int
+    end: int
 
 
 class Prominence(NamedTuple):
@@ -81,9 +100,16 @@ class Outline:
     prominent: dict[int, list[Span]] = field(default_factory=dict)
     has_struck_text: bool = False
 
+    def boxes_around(self, place: int) -> Iterator[Box]:
+        """Yield the nearest boxes around a paragraph, from the innermost and without the root."""
+        box = self.boxes[self.paragraphs[place].box]
+        for _ in range(_NEAR_BOXES):
+            if box.parent < 0:
+                return
+            yield box
+            box = self.boxes[box.parent]
+
     def alt_of(self, paragraph: Paragraph) -> str:
         """Return what the pictures of a paragraph say."""
-        places = (
-            place for place in range(paragraph.start, paragraph.end) if place in self.pictures
-        )
-        return " ".join(" ".join(self.pictures[at].attrs.get("alt") or "" for at in places).split())
+        pictures = filter(None, map(self.pictures.get, range(paragraph.start, paragraph.end)))
+        return squeeze(" ".join(each.attrs.get("alt") or "" for each in pictures))

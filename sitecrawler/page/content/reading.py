@@ -15,7 +15,7 @@ from sitecrawler.page.content.elements import (
     Inspector,
     Reach,
 )
-from sitecrawler.page.content.looks import Look
+from sitecrawler.page.content.looks import look_of
 from sitecrawler.page.content.outline import (
     BOLD,
     BUTTON,
@@ -25,7 +25,6 @@ from sitecrawler.page.content.outline import (
     STRUCK,
     Box,
     Outline,
-    Prominence,
     Style,
 )
 
@@ -46,11 +45,11 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
     outline, pieces, labels = builder.outline, builder.pieces, inspector.tabs.labels
     boxes, paragraphs, styles = outline.boxes, outline.paragraphs, outline.styles
     is_notable, notable_attributes = inspector.is_notable, inspector.notable_attributes
+    open_spans = builder.open_spans
     # A cache of each tag's name and kind, since `node.tag` makes a new string on each access.
     known_tags: dict[int, tuple[str, int]] = {}
-    # For each open element: itself, its kind, the style around it, its first piece, and what makes
-    # it stand out.
-    stack: list[tuple[LexborNode, int, Style, int, Prominence | None]] = []
+    # For each open element: itself, its kind, the style around it, and its first piece.
+    stack: list[tuple[LexborNode, int, Style, int]] = []
     node, box, style = root.first_child, 0, (0, "")
     follows_element = False
     while True:
@@ -59,9 +58,9 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
                 builder.end_paragraph(0)
                 boxes[0].end = len(paragraphs)
                 return outline
-            ended, kind, style, first, prominence = stack.pop()
-            if prominence:
-                builder.add_prominent(ended, prominence, first)
+            ended, kind, style, first = stack.pop()
+            if open_spans and open_spans[-1].node is ended:
+                builder.end_span()
             if kind == BLOCK:
                 if pieces:
                     builder.end_paragraph(box)
@@ -101,7 +100,7 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
             classes = attributes.get("class")
             if (classes and is_notable(classes)) or not notable_attributes.isdisjoint(attributes):
                 kind = inspector.kind_of(node, kind, attributes, box, style)
-                look = inspector.looks.of(node, attributes) if kind != SKIPPED else None
+                look = look_of(node, attributes, inspector.sheet) if kind != SKIPPED else None
         if kind == SPECIAL:
             kind = inspector.special(node, attributes, box, style)
 
@@ -109,29 +108,26 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
             if follows_element and pieces and tag in _MAY_STAND_APART and not style[0] & CODE:
                 row = boxes[box] if not stack or stack[-1][1] == BLOCK else None
                 builder.separate(tag, inside or node, attributes.get("href"), style, row)
-            if (
-                tag == "code"
-                and inside
-                and not (inside.next or look)
-                and (code := inside.text_content)
-            ):
+            is_bare_code = tag == "code" and not look
+            if is_bare_code and inside and not inside.next and (code := inside.text_content):
                 pieces.append(code)
                 styles.append((style[0] | CODE, style[1]))
                 if style[0] & LINK:
                     builder.linked += len(code)
                 node, follows_element = node.next, True
                 continue
-            stack.append((node, kind, style, len(styles), look and look.prominence))
+            stack.append((node, kind, style, 0))
             if tag == "a":
                 if href := attributes.get("href"):
                     style = (style[0] | LINK, "" if style[0] & CODE else href)
             elif tag in _FLAGS:
                 style = (style[0] | _FLAGS[tag], style[1])
-                outline.has_struck_text |= _FLAGS[tag] == STRUCK
+                if style[0] & STRUCK:
+                    outline.has_struck_text = True
         elif kind == BLOCK:
             if pieces:
                 builder.end_paragraph(box)
-            stack.append((node, kind, style, len(styles), look and look.prominence))
+            stack.append((node, kind, style, 0))
             boxes.append(Box(tag, attributes, box, len(paragraphs), 0, node))
             box = len(boxes) - 1
             if labels and node.mem_id in labels:
@@ -143,23 +139,8 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
             node = node.next
             continue
         else:
-            stack.append((node, kind, style, len(styles), None))
+            stack.append((node, kind, style, len(styles)))
             builder.add("", style)  # a slot for its ^ or _
         if look and inside:
-            style = _restyled(style, look, inside, kind)
-            outline.has_struck_text |= bool(look.added & STRUCK)
+            style = inspector.restyled(node, kind, look, style)
         node, follows_element = inside, False
-
-
-def _restyled(style: Style, look: Look, inside: LexborNode, kind: int) -> Style:
-    """Return the style within an element that has a look, and whose first child is `inside`.
-
-    A linked stylesheet often resets the type that a wrapper sets. And only a few words in a
-    monospaced font are code, as more may be the site's design.
-    """
-    added = look.added
-    if kind == BLOCK and not look.prominence and not (inside.text_content or "").strip():
-        added &= STRUCK
-    if kind == BLOCK or inside.next or not inside.is_text_node:
-        added &= ~CODE
-    return style[0] & ~look.removed | added, style[1]

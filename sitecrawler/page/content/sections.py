@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitecrawler.page.content.choosing import Choice
 from sitecrawler.page.content.fragments import Fragments
-from sitecrawler.page.content.headings import Heading
+from sitecrawler.page.content.outline import Heading
 from sitecrawler.page.content.writers import Block, blocks_of, joined
 from sitecrawler.page.tree import PageTree
 
@@ -48,12 +48,13 @@ def sections_of(
         shown = compress(outline.paragraphs[block.start : block.end], kept[block.start : block.end])
         return _Part([block], sum(len(_WORD.findall(each.text)) for each in shown))
 
-    sections = []
+    sections, last = [], None
     for path, own in _under_headings(blocks):
         anchor = fragments.leading_to(path[-1].node) if path else ""
         for part in _within(max_words, list(map(counted, own))):
             texts = [heading.text for heading in path]
-            sections.append(Section(anchor, texts, joined(part.blocks), part.words))
+            sections.append(Section(anchor, texts, joined(part.blocks, last), part.words))
+            last = part.blocks[-1]
     return sections
 
 

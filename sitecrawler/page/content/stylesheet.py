@@ -10,9 +10,14 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitecrawler.page.content.outline import Attributes
+from sitecrawler.page.nodes import ancestors_of
+
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _CONDITIONAL = re.compile(r"@(?:media|container)[^{}@]*+\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}")
-_OF_TYPE = re.compile(r"font(?:-(?:size|weight|style|family))?\s*:|text-decoration")
+_OF_TYPE = re.compile(
+    r"font(?:-(?:size|weight|style|family))?\s*:|line-through|text-decoration[\w-]*\s*:\s*none"
+)
 _SIMPLE = re.compile(r"[\w\s.#>-]{1,200}")
 _NAME = re.compile(r"[.#]?[\w-]+")
 _MOST_RULES_A_NAME = 20
@@ -25,36 +30,48 @@ class _Rule(NamedTuple):
 
     specificity: tuple[int, int]
     order: int
-    compounds: list[set[str]]  # the names that each element must have, from the innermost
+    own: set[str]  # the names that the element must have
+    around: list[set[str]]  # and those of its ancestors, from the innermost
     declarations: str
 
 
 class Stylesheet:
     """A page's rules, by a class or the id of the element that they apply to."""
 
-    def __init__(self, tree: LexborHTMLParser) -> None:
-        sheets = [node.text() for node in tree.tags("style") if node.attrs.get("media") != "print"]
-        self.rules = _rules_in("\n".join(sheets))
+    def __init__(self, css: str) -> None:
+        self._rules = _rules_in(css)
+        self.classes = {name[1:] for name in self._rules if name[0] == "."}
+        self.ids = {name[1:] for name in self._rules if name[0] == "#"}
 
-    def declarations_for(self, node: LexborNode) -> str:
-        if not self.rules:
+    def declarations_for(self, node: LexborNode, attributes: Attributes) -> str:
+        classes = (attributes.get("class") or "").split()
+        if self.classes.isdisjoint(classes) and attributes.get("id") not in self.ids:
             return ""
         names = _names_of(node)
-        rules = [rule for name in names for rule in self.rules.get(name, ())]
-        matching = [rule for rule in rules if _matches(rule, node, names)]
+        rules = [rule for name in names for rule in self._rules.get(name, ())]
+        rules = [rule for rule in rules if rule.own <= names]
+        around = _names_around(node) if any(rule.around for rule in rules) else []
+        matching = [rule for rule in rules if _is_within(rule.around, around)]
         return ";".join([rule.declarations for rule in sorted(matching)])
 
 
-@lru_cache(maxsize=8)  # the pages of a site share their rules
+def stylesheet_of(tree: LexborHTMLParser) -> Stylesheet:
+    sheets = [node.text() for node in tree.css("style") if node.attrs.get("media") != "print"]
+    return _stylesheet("\n".join(sheets))
+
+
+_stylesheet = lru_cache(maxsize=8)(Stylesheet)  # the pages of a site share their rules
+
+
 def _rules_in(css: str) -> dict[str, list[_Rule]]:
     rules: dict[str, list[_Rule]] = {}
     for order, (selector, declarations) in enumerate(_selectors_in(css)):
-        parts = selector.replace(">", " ").split()[::-1]
-        compounds = [set(_NAME.findall(part)) for part in parts]
-        own = sorted(name for compound in compounds[:1] for name in compound if name[0] in ".#")
-        if own and len(same := rules.setdefault(own[-1], [])) < _MOST_RULES_A_NAME:
+        parts = selector.replace(">", " ").split()[::-1] or [""]
+        own, *around = [set(_NAME.findall(part)) for part in parts]
+        key = max((name for name in own if name[0] in ".#"), default="")
+        if key and len(same := rules.setdefault(key, [])) < _MOST_RULES_A_NAME:
             specificity = selector.count("#"), selector.count(".")
-            same.append(_Rule(specificity, order, compounds, declarations))
+            same.append(_Rule(specificity, order, own, around, declarations))
     return rules
 
 
@@ -69,20 +86,20 @@ def _selectors_in(css: str) -> Iterator[tuple[str, str]]:
                     yield selector, declarations
 
 
-def _names_of(node: LexborNode) -> set[str]:
-    classes = (node.attrs.get("class") or "")[:1000].split()
-    return {node.tag or "", f"#{node.id or ''}", *[f".{name}" for name in classes]}
+def _names_of(node: LexborNode) -> frozenset[str]:
+    attributes = node.attrs
+    return _names(node.tag or "", attributes.get("id") or "", attributes.get("class") or "")
 
 
-def _matches(rule: _Rule, node: LexborNode, names: set[str]) -> bool:
-    own, *around = rule.compounds
-    if not own <= names:
-        return False
-    above = node.parent
-    for _ in range(_MOST_ANCESTORS):
-        if not around or above is None or not above.is_element_node:
-            break
-        if around[0] <= _names_of(above):
-            del around[0]
-        above = above.parent
-    return not around
+@lru_cache(maxsize=1024)
+def _names(tag: str, own_id: str, classes: str) -> frozenset[str]:
+    return frozenset({tag, f"#{own_id}", *[f".{name}" for name in classes[:1000].split()]})
+
+
+def _names_around(node: LexborNode) -> list[frozenset[str]]:
+    return [_names_of(each) for each in ancestors_of(node, _MOST_ANCESTORS)]
+
+
+def _is_within(wanted: list[set[str]], around: list[frozenset[str]]) -> bool:
+    left = iter(around)  # each ancestor must lie outside the one before
+    return all(any(compound <= names for names in left) for compound in wanted)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from functools import lru_cache
 
 from sitecrawler.page.content.outline import Attributes, Box
 from sitecrawler.page.nodes import is_hidden
@@ -50,15 +51,16 @@ COMMAND = re.compile(
 _LONGEST_COMMAND = 40
 
 
-def hiding_in(classes: str) -> set[str]:
+@lru_cache(maxsize=4096)
+def hiding_in(classes: str) -> frozenset[str]:
     """Return SCREEN_READER_ONLY, HIDDEN or neither, for the many spellings of each class."""
     if not _MAY_HIDE.search(classes):
-        return set()
+        return frozenset()
     names = classes.split()
     if any(map(_FOR_SCREEN_READERS.fullmatch, names)) and "not-sr-only" not in classes:
-        return {SCREEN_READER_ONLY}
+        return frozenset({SCREEN_READER_ONLY})
     is_hiding = any(map(_HIDING.fullmatch, names)) and not _SHOWN_WHEN_WIDE.search(classes)
-    return {HIDDEN} if is_hiding else set()
+    return frozenset({HIDDEN} if is_hiding else ())
 
 
 def is_out_of_view(attributes: Attributes, classes: Container[str]) -> bool:

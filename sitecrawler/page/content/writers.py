@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sitecrawler.page.content.builder import text_of
 from sitecrawler.page.content.code import language_of
 from sitecrawler.page.content.escaping import as_line, fence_for
-from sitecrawler.page.content.headings import Heading, headings_in
+from sitecrawler.page.content.headings import headings_in
 from sitecrawler.page.content.inline import InlineWriter
-from sitecrawler.page.content.outline import BOLD, BREAK, STRUCK, Box, Outline, Paragraph
+from sitecrawler.page.content.outline import BOLD, BREAK, STRUCK, Box, Heading, Outline, Paragraph
 from sitecrawler.page.content.tables import Table, data_tables
 
 # Each line repeats the indents of all levels, and renderers stop at a depth of about 10.
@@ -28,7 +28,6 @@ class _Container:
     marker: str
     indent: str
     list_box: int = -1  # the box of an item's list
-    first: int = -1  # the paragraph at which its first block starts
 
 
 class _Context(NamedTuple):
@@ -83,18 +82,17 @@ def _with_struck_marked(outline: Outline, paragraph: Paragraph) -> str:
 
 
 def as_markdown(outline: Outline, kept: bytearray, base: str, html: str) -> str:
-    return joined(list(blocks_of(outline, kept, base, html)))
+    return joined(blocks_of(outline, kept, base, html))
 
 
-def joined(blocks: list[Block]) -> str:
-    """Return any run of a page's blocks as Markdown that stands by itself.
+def joined(blocks: Iterable[Block], follows: Block | None = None) -> str:
+    """Return a run of a page's blocks, which `follows` another, as Markdown that stands by itself.
 
     The rest of an item that began before the run is written without its marker and indent.
     """
     written: list[str] = []
     before: tuple[_Container, ...] = ()
-    around = blocks[0].containers if blocks else ()
-    begun = [each for each in around if each.list_box >= 0 and each.first < blocks[0].start]
+    begun = [each for each in follows.containers if each.list_box >= 0] if follows else []
     for block in blocks:
         containers, lines = block.containers, block.lines
         if begun:
@@ -134,14 +132,7 @@ def _is_tight(
 
 
 def blocks_of(outline: Outline, kept: bytearray, base: str, html: str) -> Iterator[Block]:
-    for block in _blocks(outline, kept, InlineWriter(outline, base, html)):
-        for container in block.containers:
-            if container.first < 0:
-                container.first = block.start
-        yield block
-
-
-def _blocks(outline: Outline, kept: bytearray, inline: InlineWriter) -> Iterator[Block]:
+    inline = InlineWriter(outline, base, html)
     contexts, tables = _contexts(outline.boxes), data_tables(outline)
     headings = headings_in(outline, tables)
     end = 0
@@ -202,8 +193,10 @@ def _paragraph(paragraph: Paragraph, is_title: bool, inline: InlineWriter) -> li
     if paragraph.code is not None:
         fence = fence_for(paragraph.text, 3)
         return [fence + language_of(paragraph.code), *paragraph.text.split("\n"), fence]
-    lines = list(map(as_line, inline.lines(paragraph, added=BOLD if is_title else 0)))
-    return [line + "  " for line in lines[:-1]] + lines[-1:]
+    lines = inline.lines(paragraph, BOLD if is_title else 0)
+    if len(lines) == 1:
+        return [as_line(lines[0])]
+    return [as_line(line) + "  " for line in lines[:-1]] + list(map(as_line, lines[-1:]))
 
 
 def _rows(

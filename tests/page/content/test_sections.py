@@ -73,6 +73,7 @@ def test_a_heading_cuts_no_list_quotation_or_table_apart(holder):
         ("<h2><a name=late></a>T</h2><p id=late>Other.", ""),
         ("<div id=n><h2 id=taken>T</h2></div>", "n"),
         ("<h2>T</h2><a id=user-content-t href=#t></a>", "user-content-t"),
+        ("<div id=n><i>source</i><a href=#n></a><h2>T</h2></div>", "n"),
         ("<h2>T</h2><a id=next></a>", ""),
         ("<h2 id=t><a href='#/guide?id=t'>T</a></h2>", "/guide?id=t"),
         ("<div><template shadowrootmode=open><h2 id=t>T</h2></template></div>", ""),
