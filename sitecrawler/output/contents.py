@@ -73,7 +73,8 @@ class Contents:
             if sample := content.sample():
                 samples[content.template].append(sample)
                 trusted |= set() if is_other else sample.keys
-        return {key for each in samples.values() for key in boilerplate_in(each, trusted).keys}
+        findings = (boilerplate_in(each, trusted) for each in samples.values())
+        return {key for each in findings for key in each.sure | each.texts}
 
     @cached_property
     def _picks(self) -> dict[str, list[tuple[bool, str]]]:

@@ -88,7 +88,7 @@ def is_converted(html: str) -> bool:
     return bool(converted_type(html))
 
 
-def text_of_pdf(html: str) -> str | None:
+def verbatim_text(html: str) -> str | None:
     """Return the text of a PDF or of a plain text file, line for line. None for any other page."""
     if converted_type(html) not in (PDF, PLAIN_TEXT):
         return None

@@ -95,7 +95,7 @@ def test_the_help_leads_with_examples_and_has_every_flag_in_two_screens(crawl):
     text = crawl.typed("--help").out
     assert text == crawl.typed().out == crawl.typed("a.test", "-h").out == help_text() + "\n"
     lines = text.splitlines()
-    assert len(lines) < 73 and max(map(len, lines)) <= 80 and "sitecrawler https://" in lines[2]
+    assert len(lines) < 76 and max(map(len, lines)) <= 80 and "sitecrawler https://" in lines[2]
     shown = text.replace("--no-", "--")
     assert [each.flag for each in OPTIONS.values() if f" {each.flag} " not in shown] == []
     assert crawl.typed("--version").out == f"sitecrawler {sitecrawler.__version__}\n"

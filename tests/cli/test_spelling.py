@@ -14,6 +14,7 @@ from fixtures.server import Reply
 from sitecrawler.config.registry import OPTIONS
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.output.verdict import pattern_never_matched
+from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.fields import never_matched
 from sitecrawler.utils.spelling import spelt
 
@@ -69,11 +70,14 @@ def test_the_command_line_decides(monkeypatch, typed, advice):
 @pytest.mark.parametrize("value", ["a b", "a.", "[x='a b'] c"])
 def test_a_value_that_never_matched_is_named_whole(monkeypatch, value):
     def warnings():
-        texts = [pattern_never_matched("include", value), *never_matched({"css_x": value}, ())]
+        texts = never_matched({"css_x": value}, ContentRules(select=(value,)), ())
+        texts.append(pattern_never_matched("include", value))
         return [spelt(text).partition(" never matched.")[0] for text in texts]
 
     monkeypatch.setattr(sys, "argv", ["sitecrawler"])
-    assert list(map(shlex.split, warnings())) == [["--include", value], ["--css-x", value]]
+    assert list(map(shlex.split, warnings())) == [
+        [flag, value] for flag in ("--css-x", "--select", "--include")
+    ]
 
 
 def test_no_remedy_keeps_another_style(monkeypatch):

@@ -1,5 +1,7 @@
 """Holds the pages of a template that is not known yet, and releases them without boilerplate."""
 
+import math
+import time
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -29,6 +31,9 @@ from sitecrawler.page.content.learning import Sample, is_front_page
 from sitecrawler.page.job import PageTask
 from sitecrawler.utils.log import logger
 
+# Held pages are overdue once no page has come for this many seconds, and for this many turns.
+_STALL, _MISSED_TURNS = 10, 3
+
 
 class BoilerplatePlugin(Plugin):
     """Decides what each page's content is without, and notes which selectors have matched."""
@@ -41,6 +46,7 @@ class BoilerplatePlugin(Plugin):
         self._unmatched = set(fields.rules.selectors)
         self._samples = Samples(crawl)
         self._earlier: EarlierCuts | None = None
+        self._stalled_at = math.inf
 
     async def open(self, notes: Notes) -> None:
         if self._cuts and "began" not in notes:
@@ -71,12 +77,19 @@ class BoilerplatePlugin(Plugin):
             visit.held_facts["sample"] = Sample(0, [])  # it waits only for its cut to be checked
 
     async def before_hold(self, visit: Visit) -> None:
-        if visit.page and "sample" in visit.held_facts:
+        if not visit.page:
+            return
+        spacing = self.crawl.pacer.host(visit.entry.url).pace.spacing
+        self._stalled_at = time.time() + _STALL + _MISSED_TURNS * spacing
+        if "sample" in visit.held_facts:
             visit.holds.add(Hold.CONTENT)
             self._samples.add(visit.entry)
 
     async def before_lease(self) -> bool:
         await self._samples.judge_grown()
+        if time.time() > self._stalled_at:
+            self._stalled_at = math.inf
+            await self._samples.judge_overdue(time.time())
         return False
 
     async def before_release(self, before: float) -> bool:

@@ -109,8 +109,10 @@ class Samples:
                     occasion is _Occasion.OVERDUE and finding.is_in_doubt
                 )
                 if may_wait and not is_enough:
+                    if occasion is _Occasion.OVERDUE:  # for the pages of other templates
+                        self._take_up(site, finding.sure, [])
                     continue
-                self._take_up(site, finding.keys, [template.name] * is_enough)
+                self._take_up(site, finding.sure | finding.texts, [template.name] * is_enough)
             ready += entries
             del self._held[template]
         if (learned := self._at(site)) != rules:

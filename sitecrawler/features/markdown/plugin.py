@@ -1,6 +1,7 @@
 """Keeps the folder in step with the crawl: a file for each row of the feed."""
 
 import os
+import sqlite3
 import tempfile
 import time
 from collections import Counter
@@ -20,6 +21,7 @@ from sitecrawler.config.values import Config
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.rows import Row
+from sitecrawler.core.visit import Visit
 from sitecrawler.features.diff.changes import Change
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
@@ -70,6 +72,7 @@ class MarkdownPlugin(Plugin):
         self._began = ""
         self._is_first = False  # whether no other crawl has written files here
         self._to_write = Scratch()  # by URL: when the page was fetched, and its text
+        self._held = Scratch()  # by id: a held page's article, with what was cut from it
         self._to_remove = Scratch()  # by name: the file's URL
         # Relative links need all pages, so with them each text waits here for the crawl's end.
         self._to_link = Scratch() if arguments.get("relative_links") else None
@@ -94,6 +97,12 @@ class MarkdownPlugin(Plugin):
             return {}
         return {ARTICLE: partial(make_article, with_markdown=not self._rows_have_markdown)}
 
+    async def before_hold(self, visit: Visit) -> None:
+        """Keep the article of a page that has to wait, which spares parsing it again."""
+        if visit.holds and visit.page and (article := visit.page.results.get(ARTICLE)):
+            with _writing(self._name):
+                self._held[visit.entry.id] = visit.entry.facts.get("boilerplate", []), article
+
     async def on_row(self, row: Row, items: Sequence[Any]) -> None:
         """Write or defer the page's text before its commit, so that no kill can lose the text."""
         entry, base, html = row.entry, row.base, row.html
@@ -101,7 +110,7 @@ class MarkdownPlugin(Plugin):
         facts_of(entry).pop("checksum", None)
         facts_of(entry).pop("markdown", None)
         # The hash covers every input of a file's text, so an equal hash means the same text.
-        cut = entry.facts.get("boilerplate", ())
+        cut = entry.facts.get("boilerplate", [])
         inputs = __version__, entry.url, base, html, f"{self._rules.arguments} {cut}"
         entry.forget("source")
         if self._to_link is None:
@@ -110,6 +119,10 @@ class MarkdownPlugin(Plugin):
                 if self._keep_earlier_file(entry):
                     return
         article: Article | None = row.results.get(ARTICLE)
+        with _writing(self._name):
+            held = self._held.pop(entry.id, None)
+        if held and not row.results and held[0] == cut:
+            article = Article(*held[1])
         if article is None or (self._rows_have_markdown and "content" not in item):
             reader = partial(article_of, with_markdown=not item.get("content"))
             try:
@@ -118,11 +131,11 @@ class MarkdownPlugin(Plugin):
                 self._count_failure(entry, error)
                 return
         text = _text_of(entry, article, item)
-        if self._to_link is not None:
-            self._to_link[entry.url] = text
-        else:
-            with _writing(self._name):
+        with _writing(self._name):
+            if self._to_link is None:
                 self._write_or_defer(entry, text)
+            else:
+                self._to_link[entry.url] = text
         waits = self._to_link is not None or entry.url in self._to_write
         if waits and not self.crawl.config.store_html:
             facts_of(entry)["markdown"] = list(text)
@@ -199,7 +212,7 @@ class MarkdownPlugin(Plugin):
         self.crawl.closer.if_succeeded(self._commit)
         if waiting := len(self._to_write) + len(self._to_remove):
             self._counts["not changed until a run succeeds"] = waiting
-        for each in (self._folder, self._to_write, self._to_remove, self._to_link):
+        for each in (self._folder, self._held, self._to_write, self._to_remove, self._to_link):
             if each is not None:
                 each.close()
 
@@ -312,4 +325,9 @@ def _writing(name: str) -> Iterator[None]:
         raise CrawlError(
             f"Cannot write the Markdown in {name}: {error.strerror or error}. "
             "Name a writable folder with -a markdown_dir."
+        ) from None
+    except sqlite3.OperationalError as error:  # of a `Scratch`
+        raise CrawlError(
+            f"Cannot write the Markdown in {name}, as it cannot wait in the temporary folder: "
+            f"{error}. Make room there, or name another in TMPDIR, and resume."
         ) from None

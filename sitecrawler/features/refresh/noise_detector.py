@@ -236,7 +236,7 @@ class NoiseDetector:
     async def _current_version(self, was: Entry) -> Version | None:
         """Return a page from the ledger if this crawl has it already, or else from the site."""
         known = await self._crawl.ledger.get(was.id)
-        if known and known.outcome in READ:
+        if known and (known.outcome in READ or "held" in known.facts):
             content = await self._crawl.ledger.content(was.id)
             if content and content.html:
                 at = known.facts.get("at", 0)

@@ -27,7 +27,7 @@ from sitecrawler.page.content.selecting import Selection
 from sitecrawler.page.content.template import Cut, KeyedPage
 from sitecrawler.page.content.writers import as_markdown, as_text
 from sitecrawler.page.content_rules import ContentRules
-from sitecrawler.page.media import is_converted, text_of_pdf
+from sitecrawler.page.media import is_converted, verbatim_text
 from sitecrawler.page.tree import PageTree
 
 __all__ = ["MainContent", "main_content", "read_content"]
@@ -47,7 +47,7 @@ class MainContent:
         """Return the content as "text", "markdown" or "html"."""
         if form == "html":
             return self._html()
-        if form == "text" and (text := text_of_pdf(self.page.html)):
+        if form == "text" and (text := verbatim_text(self.page.html)):
             return text
         if (choice := self._choice) is None:
             return ""

@@ -18,7 +18,7 @@ LONGEST_LABEL = 40  # in characters. Only a longer paragraph is prose.
 FEWEST_PAGES = 3
 _FEWEST_BELOW_THE_TITLE = 5
 # These are shares of a template's pages.
-_FREQUENT, _MOST, _MOST_FOR_TEXT, _NEARLY_ALL = 0.3, 0.5, 0.8, 0.9
+_FREQUENT, _MOST, _MOST_BELOW_THE_TITLE, _NEARLY_ALL = 0.3, 0.5, 0.8, 0.9
 
 
 class Mark(NamedTuple):
@@ -44,9 +44,10 @@ class Sample(NamedTuple):
 class Finding(NamedTuple):
     """A template's boilerplate, by key."""
 
-    keys: set[int]
+    sure: frozenset[int] = frozenset()  # menus, what is above the title, and what is trusted
+    texts: frozenset[int] = frozenset()  # other text, which a larger sample may show to be content
+    is_in_doubt: bool = False  # most of the sample has such text where it could be cut
     is_clear: bool = False  # a larger sample is unlikely to give other keys
-    is_in_doubt: bool = False  # the sample repeats text that other pages may show to be content
 
 
 def boilerplate_in(samples: Iterable[Sample], trusted: Set[int]) -> Finding:
@@ -57,7 +58,7 @@ def boilerplate_in(samples: Iterable[Sample], trusted: Set[int]) -> Finding:
     """
     pages = list({each.subject: each for each in sorted(samples)}.values())
     if len(pages) < FEWEST_PAGES:
-        return Finding(set())
+        return Finding()
     counts = Counter(key for page in pages for key in page.keys)
     least = max(FEWEST_PAGES, _FREQUENT * len(pages))
     shares = {key: count / len(pages) for key, count in counts.items() if count >= least}
@@ -68,8 +69,9 @@ def boilerplate_in(samples: Iterable[Sample], trusted: Set[int]) -> Finding:
 
     sure = {key for key in shares if roles[key] == ABOVE or key in trusted}
     rest = shares.keys() - sure if len(pages) >= _FEWEST_BELOW_THE_TITLE else set()
-    links = {key for key in rest if roles[key] == LINK}
-    texts = {key for key in rest - links if shares[key] >= _MOST_FOR_TEXT}
+    texts = {key for key in rest if shares[key] >= _MOST_BELOW_THE_TITLE}
+    links = {key for key in texts if roles[key] == LINK}
+    texts -= links
     texts -= set(_replaced_on_some(pages, shares.keys()))
     at_edges = rest.intersection(key for page in pages for key in _at_edges(page, shares.keys()))
     # Text that outweighs what the pages have of their own is their content.
@@ -79,7 +81,7 @@ def boilerplate_in(samples: Iterable[Sample], trusted: Set[int]) -> Finding:
     frame = {key for key in sure | links if shares[key] > _MOST}
     is_even = all(shares[key] >= _NEARLY_ALL or key in trusted for key in frame)
     is_in_doubt = any(shares[key] > _MOST for key in at_edges)
-    return Finding(frame | texts, is_even and not is_in_doubt, is_in_doubt)
+    return Finding(frozenset(frame), frozenset(texts), is_in_doubt, is_even and not is_in_doubt)
 
 
 def is_front_page(entry: Entry) -> bool:

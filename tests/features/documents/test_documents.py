@@ -13,7 +13,7 @@ from fixtures.pdfs import pdf, served
 from fixtures.server import Reply, redirect
 from sitecrawler.features.documents.convert import File, as_html
 from sitecrawler.features.documents.pages import TooLongError
-from sitecrawler.page.media import PDF, text_of_pdf
+from sitecrawler.page.media import PDF, verbatim_text
 
 REPORT = pdf("Café prices <b> & more\nTea is 3 €", "The second page", title="Annual report")
 
@@ -111,7 +111,7 @@ def test_a_pdf_that_chromium_printed():
     with ThreadPoolExecutor(1) as thread:
         body = thread.submit(printed).result()
     html = pdf_as_html(body, 0)
-    assert "<title>Printed</title>" in html and text_of_pdf(html).split() == text.split()
+    assert "<title>Printed</title>" in html and verbatim_text(html).split() == text.split()
     with pytest.raises(TooLongError):
         pdf_as_html(body, 5000)
 
