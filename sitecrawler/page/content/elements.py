@@ -54,6 +54,7 @@ _PREFORMATTED = re.compile(r"white-space\s*:\s*pre(-wrap)?\s*(?:;|$)")
 _ZOOM = re.compile("zoom|enlarge|lightbox|gallery", re.IGNORECASE)
 _SHOWN_AS_BLOCK = re.compile(r"display\s*:\s*block")
 _SCRIPTED = re.compile(r"vertical-align\s*:\s*su([pb])")
+_WORD = re.compile(r"\w")
 _MOST_HIDDEN_PARTS = 30
 _PAGE_LENGTH = 1000
 
@@ -148,12 +149,12 @@ class Inspector:
         monospaced font are code, as more may be the site's design.
         """
         added, first = look.added, node.first_child
-        has_text = first is not None and bool((first.text_content or "").strip())
+        text = ((first and first.text_content) or "").strip()
         if look.prominence and node.tag not in HEADINGS:
             self._builder.begin_span(node, look.prominence)
-        elif kind == BLOCK and not has_text:
+        elif kind == BLOCK and not text:
             added &= STRUCK
-        if kind == BLOCK or not has_text or (first and first.next):
+        if added & CODE and (kind == BLOCK or (first and first.next) or not _WORD.search(text)):
             added &= ~CODE
         if added & STRUCK:
             self._builder.outline.has_struck_text = True
