@@ -19,6 +19,7 @@ from sitecrawler.page.content import MainContent
 from sitecrawler.page.content.learning import Sample, boilerplate_in, is_front_page
 from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.tree import PageTree
+from sitecrawler.utils.urls import route_in
 
 _SAMPLE_SIZE = 250  # pages of each site
 _SAFE_IN_A_FRAGMENT = "!$&'()*+,;=:@/?"
@@ -51,10 +52,8 @@ class Contents:
         """Yield the values of a page's rows in the table of sections."""
         content, url = self._of(entry, page, base), outline.url
         for anchor, headings, text, words in content.sections(max_words):
-            # A hash route has used up the URL's fragment.
-            fragment = "#" + quote(anchor, _SAFE_IN_A_FRAGMENT) if anchor and "#" not in url else ""
             section_hash = xxhash.xxh3_128_hexdigest(ascii([headings, text]).encode())
-            yield url + fragment, url, outline.title, headings, text, words, section_hash
+            yield _cited(url, anchor), url, outline.title, headings, text, words, section_hash
         self.matched.update(content.matched)
 
     def _of(self, entry: Entry, page: PageTree, base: str) -> MainContent:
@@ -85,3 +84,11 @@ class Contents:
             insort(own, (not is_front_page(entry), entry.id))
             del own[_SAMPLE_SIZE:]
         return picks
+
+
+def _cited(url: str, anchor: str) -> str:
+    """Return the URL of a heading. In an app with hash routes, only another route leads to one."""
+    address, _, route = url.partition("#")
+    if route_in("#" + anchor):
+        return f"{address}#{quote(anchor, _SAFE_IN_A_FRAGMENT + '%')}"
+    return f"{url}#{quote(anchor, _SAFE_IN_A_FRAGMENT)}" if anchor and not route else url

@@ -4,7 +4,6 @@ Rules cut the boilerplate. On a page with much markup, a linear scorer then judg
 passages. If little text is left, the page is read again with a wider reach.
 """
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress, pairwise
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from sitecrawler.page.content.boilerplate import without_boilerplate
 from sitecrawler.page.content.elements import Reach
-from sitecrawler.page.content.names import ASIDES, HINTS, POST_META, SUSPECT, TRUSTED
+from sitecrawler.page.content.names import ASIDES, HINTS, POST_META, PRICE, SUSPECT, TRUSTED
 from sitecrawler.page.content.outline import HEADINGS, Outline
 from sitecrawler.page.content.passages import MEASURES, Passage, Passages
 from sitecrawler.page.content.reading import read
@@ -24,7 +23,6 @@ from sitecrawler.page.content.weights import WEIGHTS
 from sitecrawler.page.media import is_converted
 from sitecrawler.page.tree import PageTree
 
-_PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€円元₽]|kr\b|zł|USD|EUR|GBP|CHF)")
 # A page with less markup than this has little around its content, and the rules are enough.
 _LIGHT_PAGE = 30_000
 # On a page that is largely text, such as a manual's, only a name makes a passage uncertain.
@@ -193,7 +191,7 @@ def _essentials(page: OutlineStats, kept: bytearray) -> Iterator[int]:
     if heading := page.heading:
         yield from range(heading.start, heading.end)
         for place in range(heading.end, min(heading.end + _NEAR_THE_HEADING, len(kept))):
-            if len(text := paragraphs[place].text) < 50 and _PRICE.search(text):
+            if len(text := paragraphs[place].text) < 50 and PRICE.search(text):
                 yield place
                 break
     post_meta = [

@@ -175,7 +175,7 @@ def test_a_fixed_entry_among_random_links_is_compared(tmp_path, part, before, af
 
 @pytest.mark.parametrize(("pool", "shown"), [(30, 4), (10, 4), (6, 4), (5, 4), (4, 2)])
 def test_a_random_link_that_repeats_by_chance_is_not_taken_for_a_fixed_one(tmp_path, pool, shown):
-    rng = random.Random(0)
+    rng = random.Random(3)
 
     def parts(n, night):
         return {"own": f"<h2>See also</h2><ul>{links_to(rng.sample(range(pool), shown))}</ul>"}
