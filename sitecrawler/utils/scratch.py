@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
+ScratchError = sqlite3.OperationalError  # as when the temporary folder is full
+
 
 class Scratch(MutableMapping[str, Any]):
     """A dict of JSON values in a temporary SQLite file, which is deleted even after a kill."""

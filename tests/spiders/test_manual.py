@@ -2,8 +2,10 @@
 
 import os
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,8 @@ from fixtures.server import Reply, redirect
 from fixtures.services import ROOT
 
 MANUAL = "".join(
-    (ROOT / f"docs/{name}.md").read_text() for name in ("extending", "project", "python")
+    (ROOT / f"docs/{name}.md").read_text()
+    for name in ("extending", "project", "python", "sections")
 )
 FOUND = re.findall(r"```python\n# ([\w/]+)\.py\n(.*?)```\n\n```sh\n(.*?)```", MANUAL, re.DOTALL)
 EXAMPLES = {name: (source, command) for name, source, command in FOUND}
@@ -31,8 +34,8 @@ SITE = {
 
 @pytest.fixture
 def run(serve, crawl):
-    def example(name):
-        server, (source, command) = serve(SITE), EXAMPLES[name]
+    def example(name, server=None):
+        server, (source, command) = server or serve(SITE), EXAMPLES[name]
         source, command = (x.replace("https://example.com", server.url) for x in (source, command))
         (crawl.folder / f"{name}.py").write_text(source)
         if command.startswith("scrapy"):
@@ -75,6 +78,28 @@ def test_rows(run):
     *rows, last = run("rows").out.splitlines()
     assert sorted(row.split()[0] for row in rows) == ["Draft", "Home", "Pen"]
     assert last.endswith("job The crawl is complete.")
+
+
+def test_index(run, serve, crawl):
+    def guide(tool):
+        return page("Handbook", body=f"<h2 id=s-1>Setting up</h2><p>To install it, use {tool}.")
+
+    def search(word):
+        query = re.search("```sql\n(.*)", MANUAL)[1].replace("install", word)
+        with closing(sqlite3.connect(crawl.folder / "index.db")) as index:
+            rowids = dict(index.execute("SELECT url, rowid FROM sections"))
+            return [(url, rowids[url]) for url, _ in index.execute(query)]
+
+    site = {"/": page("Home", "/guide", "/old"), "/guide": guide("pip"), "/old": page("Obsolete")}
+    server = run("index", serve(site))
+    assert [url for url, _ in search("pip")] == [server.url + "/guide#s-1"]
+    untouched = search("handbook")
+    assert len(untouched) == len(search("obsolete")) == 1
+    site |= {"/": page("Home", "/guide"), "/guide": guide("conda"), "/old": Reply("", status=404)}
+    run("index", server)
+    assert search("pip") == search("obsolete") == [] and search("handbook") == untouched
+    assert [url for url, _ in search("conda")] == [server.url + "/guide#s-1"]
+    assert EXAMPLES["index"][0].count("\n") <= 12
 
 
 def test_plain(run, crawl):

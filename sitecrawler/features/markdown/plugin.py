@@ -1,7 +1,6 @@
 """Keeps the folder in step with the crawl: a file for each row of the feed."""
 
 import os
-import sqlite3
 import tempfile
 import time
 from collections import Counter
@@ -41,7 +40,7 @@ from sitecrawler.page.job import PageTask
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.log import logger
-from sitecrawler.utils.scratch import Scratch
+from sitecrawler.utils.scratch import Scratch, ScratchError
 from sitecrawler.utils.text import counted, iso_time
 from sitecrawler.utils.url_keys import digest
 
@@ -326,7 +325,7 @@ def _writing(name: str) -> Iterator[None]:
             f"Cannot write the Markdown in {name}: {error.strerror or error}. "
             "Name a writable folder with -a markdown_dir."
         ) from None
-    except sqlite3.OperationalError as error:  # of a `Scratch`
+    except ScratchError as error:
         raise CrawlError(
             f"Cannot write the Markdown in {name}, as it cannot wait in the temporary folder: "
             f"{error}. Make room there, or name another in TMPDIR, and resume."
