@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import threading
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -31,7 +31,6 @@ SITES = {
     "Django": ("python-django-doc", "doc/python-django-doc/html", "#yui-main"),
     "Apache": ("apache2-doc", "doc/apache2-doc/manual/en", "#page-content"),
     "Handbook": ("debian-handbook", "doc/debian-handbook/html/en-US", ".docnav.top + div"),
-    # The rules were written without these in view.
     "Scrapy": ("python-scrapy-doc", "doc/python-scrapy-doc/html", "[role=main]"),
     "CMake": ("cmake-doc", "doc/cmake-data/html", "[role=main]"),
     "GLib": ("libglib2.0-doc", "gtk-doc/html/gio", "table.navigation + div"),
@@ -41,6 +40,12 @@ SITES = {
         ".navheader + div",
     ),
     "pytest": ("python-pytest-doc", "doc/python-pytest-doc/html", "[role=main]"),
+    # The rules were written without these in view.
+    "Erlang": ("erlang-doc", "doc/erlang-doc", "#content"),
+    "SQLAlchemy": ("python-sqlalchemy-doc", "doc/python-sqlalchemy-doc/html", "#docs-body"),
+    "Haddock": ("libghc-pandoc-doc", "doc/libghc-pandoc-doc/html", "#content"),
+    "MkDocs": ("mkdocs-doc", "doc/mkdocs/html", "[role=main]"),
+    "Policy": ("debian-policy", "doc/debian-policy/policy.html", "[role=main]"),
 }
 UNSEEN = "script,style,svg,template,button,select,textarea,[hidden]"
 
@@ -71,6 +76,10 @@ def strip_hints(path, selector):
 def serving(root):
     class Handler(SimpleHTTPRequestHandler):
         extensions_map = {".html": "text/html; charset=utf-8"}  # noqa: RUF012
+
+        def handle(self):
+            with suppress(ConnectionError):  # the crawler reads only the start of a large file
+                super().handle()
 
         def log_message(self, *_):
             pass

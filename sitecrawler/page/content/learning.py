@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from sitecrawler.ledger.records import Entry
 
-# The roles of a paragraph. The first is any that stands above the page's title.
+# The roles of a paragraph. ABOVE is any that stands above the page's title. LINK is also any that
+# the rules for a lone page have cut.
 ABOVE, LINK, HEADING, TEXT = range(4)
 LONGEST_LABEL = 40  # in characters. Only a longer paragraph is prose.
 

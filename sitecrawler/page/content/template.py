@@ -6,7 +6,7 @@ the labels of its own text and the cells of its own tables.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property
 from itertools import accumulate, compress
 from operator import attrgetter
@@ -18,11 +18,13 @@ from sitecrawler.page.content import learning
 from sitecrawler.page.content.choosing import Choice
 from sitecrawler.page.content.learning import LONGEST_LABEL, Mark, Sample
 from sitecrawler.page.content.outline import BOLD, HEADINGS, LINK, Box, Paragraph
+from sitecrawler.page.content.tables import data_tables
 from sitecrawler.page.nodes import squeeze
 from sitecrawler.page.tree import PageTree
 
 _EDGE = 500  # paragraphs at each end of a page that have keys
 _PICTURE = 100  # a picture weighs as much as this many characters
+_PAGER = 2  # links, to the next and the previous page
 _MOST_OF_THE_PROSE = 2 / 3
 _WHOLES = frozenset({"table", "ul", "ol", "dl", "figure", "details", "blockquote"})
 _LABELS = HEADINGS | {"dt", "th", "summary", "legend", "caption"}
@@ -38,11 +40,7 @@ class KeyedPage:
     @cached_property
     def keys(self) -> dict[int, int]:
         """The keys, by paragraph."""
-        paths, paragraphs = self._paths(attrgetter("tag")), self.outline.paragraphs
-        return {
-            place: _hash(self._text(each := paragraphs[place]), paths[each.box])
-            for place in self.places[:_EDGE] + self.places[_EDGE:][-_EDGE:]
-        }
+        return self._keys_of(self.places)
 
     @cached_property
     def template(self) -> str:
@@ -57,16 +55,27 @@ class KeyedPage:
         return self.title(self.places)
 
     def sample(self) -> Sample:
-        places, marks = self._paths(_name_of), []
-        for at, key in self.keys.items():
-            each = self.outline.paragraphs[at]
-            role = learning.ABOVE if at < (self._first_title or 0) else self._role_of(each)
-            marks.append(Mark(key, places[each.box], len(each.text), role))
+        """Describe the page, with what the rules have cut, which they may miss on another page."""
+        paragraphs, places = self.outline.paragraphs, self._paths(_name_of)
+        marks = [
+            Mark(key, places[paragraphs[at].box], len(paragraphs[at].text), self._role_at(at))
+            for at, key in sorted((self._keys_of(range(len(paragraphs))) | self.keys).items())
+        ]
         headings = [each.key for each in marks if each.role == learning.HEADING]
         return Sample(_hash(f"{self.document_title} {headings}"), marks)
 
-    def _role_of(self, paragraph: Paragraph) -> int:
-        if self.is_link(paragraph):
+    def _keys_of(self, places: Sequence[int]) -> dict[int, int]:
+        paths, paragraphs = self._paths(attrgetter("tag")), self.outline.paragraphs
+        return {
+            place: _hash(self._text(each := paragraphs[place]), paths[each.box])
+            for place in (*places[:_EDGE], *places[_EDGE:][-_EDGE:])
+        }
+
+    def _role_at(self, place: int) -> int:
+        paragraph = self.outline.paragraphs[place]
+        if place < (self._first_title or 0):
+            return learning.ABOVE
+        if not self.choice.kept[place] or self.is_link(paragraph):
             return learning.LINK
         return learning.HEADING if self.level(paragraph) else learning.TEXT
 
@@ -138,6 +147,7 @@ class _Amounts(NamedTuple):
     repeated: int = 0
     repeated_links: int = 0  # their number
     links: int = 0  # the page's own, to other pages
+    entries: int = 0  # their number
     own: int = 0  # any other text of its own
     prose: int = 0
 
@@ -152,9 +162,7 @@ class Cut:
         title = page.title(self._own)
         unlinked = (place for place in self._own if not page.is_link(self._paragraphs[place]))
         self._title = next(unlinked, 0) if title is None else title
-        amounts = [_Amounts()] * len(self._paragraphs)
-        for place in page.places:
-            amounts[place] = self._amounts_of(place)
+        amounts = map(self._amounts_of, range(len(self._paragraphs)))
         self._totals = [[0, *accumulate(column)] for column in zip(*amounts, strict=True)]
         # The body is the least box that has the title and most of the page's own prose.
         enough = _MOST_OF_THE_PROSE * self._in(page.outline.boxes[0]).prose
@@ -198,10 +206,12 @@ class Cut:
     def _amounts_of(self, place: int) -> _Amounts:
         page, paragraph = self._page, self._paragraphs[place]
         size = len(paragraph.text) or _PICTURE
+        if not page.choice.kept[place]:  # a link that the rules have cut is the site's too
+            return _Amounts(repeated_links=bool(paragraph.linked))
         if place in self._repeated:
             return _Amounts(size, bool(paragraph.linked) or page.is_link(paragraph))
         if page.is_link(paragraph):
-            return _Amounts(links=size * page.leads_away(paragraph))
+            return _Amounts(links=size, entries=1) if page.leads_away(paragraph) else _Amounts()
         return _Amounts(
             own=size, prose=max(0, len(paragraph.text) - paragraph.linked - LONGEST_LABEL)
         )
@@ -221,7 +231,8 @@ class Cut:
         if not amounts.repeated_links:
             return False
         # The page may be a list of links, which ends in a link such as "Next".
-        may_be_list = self._is_in_body(box.start) or amounts.links > self._in(self._body).own
+        is_long = amounts.entries > _PAGER and amounts.links > self._in(self._body).own
+        may_be_list = is_long or self._is_in_body(box.start)
         if may_be_list and not is_before and amounts.links > amounts.repeated:
             return False
         places = range(box.start, box.end) if amounts.own else ()
@@ -229,11 +240,17 @@ class Cut:
 
     def _is_kept_whole(self, box: Box) -> bool:
         """Return whether a box is a table or a list of the page's own, which may have no gap."""
-        if box.tag not in _WHOLES or box.start < self._title:
+        # Above the title, a table that is not one of data lays out the site's header.
+        if box.tag not in _WHOLES or (box.start < self._title and box not in self._data_tables):
             return False
         first = bisect_left(self._own, box.start)
         has_own = first < len(self._own) and self._own[first] < box.end
         return has_own and (self._is_in_body(box.start) or self._in(box).own > 0)
+
+    @cached_property
+    def _data_tables(self) -> set[Box]:
+        tables = data_tables(self._page.outline).values()
+        return {table.box for table in tables if "th" in table.holds}
 
     def _is_own_text(self, place: int) -> bool:
         own = self._totals[_Amounts._fields.index("own")]

@@ -123,6 +123,14 @@ def test_labels_stay_with_their_values_and_a_menu_goes_with_its_own_entries():
         assert rows[str(n)]["content"] == f"Item {n}\nSynopsis\n{prose(n, 80)}\nPrice\n{n} EUR"
 
 
+def test_a_pages_own_table_above_its_title_gets_no_gap():
+    def site(hit):
+        facts = f"<table><tr><th>Name<td>{hit.path}<tr><th>Licence<td>Free</table><h1>"
+        return (html := site_of(12, own)(hit)) and html.replace("<h1>", facts)
+
+    assert crawled(site)["3"]["content"].startswith("Name /3\nLicence Free\nItem 3\n")
+
+
 def test_each_template_and_each_language_has_its_own_boilerplate():
     def site(hit):
         if hit.path == "/":
