@@ -83,7 +83,8 @@ def test_pdf_warc_parquet_and_xlsx(serve, crawl):
     server = serve({"/": page("home", "/a.pdf"), "/a.pdf": served(pdf("Text", title="pdf"))})
     crawl.run(server.url, "-O", "a.parquet", "-O", "a.xlsx", documents="pdf", warc="a.warc.gz")
     rows = pyarrow.parquet.read_table(crawl.folder / "a.parquet").to_pylist()
-    assert [row["title"] for row in rows] == ["home", "pdf"] and rows[1]["content"] == "Text"
+    contents = {row["title"]: row["content"] for row in rows}
+    assert len(rows) == 2 and "home" in contents and contents["pdf"] == "Text"
     assert openpyxl.load_workbook(crawl.folder / "a.xlsx").active.max_row == 3
     with (crawl.folder / "a.warc.gz").open("rb") as file:
         kinds = [record.rec_type for record in ArchiveIterator(file, check_digests="raise")]

@@ -16,7 +16,8 @@ from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.output.sites import stored_scope
 from sitecrawler.page.content import MainContent
-from sitecrawler.page.content.learning import Sample, boilerplate_in, is_front_page
+from sitecrawler.page.content.learning import among_rare, boilerplate_in, is_front_page
+from sitecrawler.page.content.samples import Sample
 from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.urls import route_in
@@ -72,8 +73,9 @@ class Contents:
             if sample := content.sample():
                 samples[content.template].append(sample)
                 trusted |= set() if is_other else sample.keys
-        findings = (boilerplate_in(each, trusted) for each in samples.values())
-        return {key for each in findings for key in each.sure | each.texts}
+        findings = (boilerplate_in(name, each, trusted) for name, each in samples.items())
+        keys = {key for each in findings for key in each.sure | each.texts}
+        return keys | among_rare(samples.values(), trusted)
 
     @cached_property
     def _picks(self) -> dict[str, list[tuple[bool, str]]]:

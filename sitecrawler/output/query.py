@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from sitecrawler.config.arguments import read_values
 from sitecrawler.ledger.protocols import Archive
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.output.counts import Counts
 from sitecrawler.output.tables import NO_ROBOTS_TAGS, TABLES, Row, pages, sections, table_named
-from sitecrawler.output.verdict import pattern_never_matched
+from sitecrawler.output.verdict import held_pages, pattern_never_matched
 from sitecrawler.page.content_rules import SELECTING, ContentRules
 from sitecrawler.page.directives import KEEPS_HEADERS
 from sitecrawler.page.fields import FieldSet, never_matched
@@ -89,6 +91,9 @@ class Query:
             for pattern in dict.fromkeys(patterns)
             if pattern in self.filter.unmatched
         ]
+        held = Counts(archive.tally()).reasons[Reason.UNDECIDED]
+        if held and (self.is_pages or self._is_sections):
+            warnings.append(f"The crawl has not reached its end. It has {held_pages(held)}.")
         if self._has_rows:
             matched = self._filled.union(self._contents.matched if self._contents else ())
             rules = self._contents.rules if self._contents else ContentRules()

@@ -132,12 +132,18 @@ def verdict_of(
     return Verdict(not faults, text, left_out, warnings, failure, alarms, passed_by)
 
 
+def held_pages(count: int) -> str:
+    return f"{counted(count, 'fetched page')} whose rows come only when it goes on"
+
+
 def _faults(counts: Counts, notes: Notes, has_finished: bool) -> Iterator[str]:
     if not has_finished and not counts.pages + counts.queued and "start_failure" in notes:
         yield "its start URL gave no page"
     elif not has_finished:
         waiting = counts.queued + counts.skipped[Reason.PAGE_CAP]
-        fault = f"it has {counted(waiting, 'URL')} still to fetch"
+        held = counts.reasons[Reason.UNDECIDED]
+        fault = f"it has {counted(waiting - held, 'URL')} still to fetch"
+        fault += f", and {held_pages(held)}" * bool(held)
         yield fault if waiting else "it has not reached its end"
     if unread := counts.dead + counts.gaps:
         them = "it" if unread == 1 else "them"
@@ -219,4 +225,6 @@ def _unmatched_selectors(counts: Counts, notes: Notes) -> list[str]:
     if not counts.pages:
         return []
     matched = {name.removeprefix("matched ") for name in notes if name.startswith("matched ")}
-    return never_matched(notes.get("selectors", {}), ContentRules.of(notes["identity"]), matched)
+    return never_matched(
+        notes.get("selectors", {}), ContentRules.of(notes.get("identity", {})), matched
+    )

@@ -161,7 +161,7 @@ def check_css(selector: str) -> None:
         LexborHTMLParser("<p>").css(selector)
     except SelectolaxError:
         raise ValueError(
-            f"{selector!r} is not a valid CSS selector. Select the element itself, as in a.next"
+            f"{selector!r} is not a valid CSS selector. Name elements, as in div.text or a.next"
         ) from None
 
 

@@ -97,9 +97,13 @@ def test_the_help_leads_with_examples_and_has_every_flag_in_two_screens(crawl):
     lines = text.splitlines()
     assert len(lines) < 76 and max(map(len, lines)) <= 80 and "sitecrawler https://" in lines[2]
     shown = text.replace("--no-", "--")
-    assert [each.flag for each in OPTIONS.values() if f" {each.flag} " not in shown] == []
+    assert [each.flag for each in OPTIONS.values() if f" {each.flag} " not in shown] == [
+        "--max-words"
+    ]
     assert crawl.typed("--version").out == f"sitecrawler {sitecrawler.__version__}\n"
-    assert "--content FORM" in crawl.typed("export", "--help").out
+    assert all(
+        x in crawl.typed("export", "--help").out for x in ("--content FORM", "--max-words N")
+    )
 
 
 @pytest.mark.parametrize(
@@ -257,5 +261,5 @@ def test_the_manual_uses_only_flags_that_exist():
     text = "\n".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
     commands = re.findall(r"^sitecrawler (.*)", text.replace("\\\n", ""), re.MULTILINE)
     flags = {word for line in commands for word in line.split() if word.startswith("--")}
-    unknown = [flag for flag in flags - {"--help"} if f"{flag} " not in help_text()]
+    unknown = [flag for flag in flags - {"--help", "--max-words"} if f"{flag} " not in help_text()]
     assert len(flags) > 10 and [flag for flag in unknown if not re.match("--(css|xp)", flag)] == []

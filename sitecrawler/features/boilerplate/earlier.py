@@ -15,18 +15,22 @@ from sitecrawler.features.diff.compare import Difference
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.content import MainContent
+from sitecrawler.page.content_rules import ContentRules
 
 
 class EarlierCuts:
     """What the earlier crawl cut from each page. `column` is this crawl's form of content."""
 
-    def __init__(self, earlier: StoredCrawl, parser: PageParser, column: str) -> None:
+    def __init__(
+        self, earlier: StoredCrawl, parser: PageParser, rules: ContentRules, column: str
+    ) -> None:
         self._earlier, self._parser = earlier, parser
         self._column = column
+        self._has_same_rules = ContentRules.of(earlier.notes["identity"]) == rules
         self._had_column = earlier.notes["identity"].get("content") == column
 
     def reading_of(self, entry: Entry) -> Reading | None:
-        was = self._earlier.archive.entry(entry.id)
+        was = self._earlier.archive.entry(entry.id) if self._has_same_rules else None
         if was and "template" in (facts := facts_of(was)):
             return Reading(facts["template"], facts["boilerplate"])
         return None

@@ -27,7 +27,8 @@ from sitecrawler.ledger.notes import CUTS_BOILERPLATE
 from sitecrawler.ledger.packing import pack_held, unpack_items
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.net.failures import ends_the_run
-from sitecrawler.page.content.learning import Sample, is_front_page
+from sitecrawler.page.content.learning import is_front_page
+from sitecrawler.page.content.samples import Sample
 from sitecrawler.page.job import PageTask
 from sitecrawler.utils.log import logger
 
@@ -53,7 +54,8 @@ class BoilerplatePlugin(Plugin):
             await self._ledger.note(CUTS_BOILERPLATE, True)
         earlier: Notes = {}
         if refresh := self.crawl.plugins.get("refresh"):
-            self._earlier = EarlierCuts(refresh.earlier, self._parser, self._column)
+            rules = self.crawl.arguments.fields.rules
+            self._earlier = EarlierCuts(refresh.earlier, self._parser, rules, self._column)
             earlier = refresh.earlier.notes
         self._samples.restore(notes, earlier)
 

@@ -16,7 +16,8 @@ from sitecrawler.features.boilerplate.facts import facts_of
 from sitecrawler.ledger.notes import notes_by_site, site_note
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import UNDECIDED, Entry, Outcome
-from sitecrawler.page.content.learning import Mark, Sample, boilerplate_in
+from sitecrawler.page.content.learning import among_rare, boilerplate_in
+from sitecrawler.page.content.samples import CUT, Mark, Sample, only_for
 from sitecrawler.page.content_rules import ContentRules
 
 # A site's notes. The first has the keys of its boilerplate, and the templates that are known.
@@ -100,10 +101,12 @@ class Samples:
         rules = self._at(site)
         front_page = await self._ledger.read_note(site_note(site, _FRONT_PAGE))
         trusted, ready = rules.boilerplate.union(front_page or ()), []
+        samples: list[list[Sample]] = []
         for template in templates:
             entries = await self._sample_of(template)
             if template.name not in rules.templates:
-                finding = boilerplate_in(map(_sample_in, entries), trusted)
+                samples.append(list(map(_sample_in, entries)))
+                finding = boilerplate_in(template.name, samples[-1], trusted)
                 is_enough = len(entries) >= _SIZES[0 if finding.is_clear else -1]
                 may_wait = occasion is _Occasion.GROWN or (
                     occasion is _Occasion.OVERDUE and finding.is_in_doubt
@@ -115,21 +118,23 @@ class Samples:
                 self._take_up(site, finding.sure | finding.texts, [template.name] * is_enough)
             ready += entries
             del self._held[template]
+        self._take_up(site, among_rare(samples, trusted), [])
         if (learned := self._at(site)) != rules:
             await self._ledger.note(note, [sorted(learned.boilerplate), sorted(learned.templates)])
         await self._release(ready, learned.boilerplate)
 
     async def _sample_of(self, template: _Template) -> list[Entry]:
         entries = [await self._ledger.get(each) for each in sorted(self._held[template])]
-        held = [x for x in entries if x and x.outcome is Outcome.UNDECIDED and "sample" in x.facts]
-        return sorted(held, key=lambda each: each.facts["at"])
+        return [x for x in entries if x and x.outcome is Outcome.UNDECIDED and "sample" in x.facts]
 
     async def _release(self, entries: list[Entry], boilerplate: frozenset[int]) -> None:
         """Note what is to be cut from each page, and make it due unless another hold remains."""
         alone, others = list[Entry](), list[Entry]()
-        for entry in entries:
+        for entry in sorted(entries, key=lambda each: each.facts["at"]):
             facts = facts_of(entry)
-            facts["to_cut"] = sorted({*facts["boilerplate"], *boilerplate & _sample_in(entry).keys})
+            kept = {each.key for each in _sample_in(entry).marks if each.role != CUT}
+            keys = kept | {only_for(facts["template"], key) for key in kept}
+            facts["to_cut"] = sorted({*facts["boilerplate"], *boilerplate & keys})
             del facts["sample"]
             (alone if entry.is_page else others).append(entry)
         await self._crawl.frontier.revise((entry, STILL_HELD) for entry in others)

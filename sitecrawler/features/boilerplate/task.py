@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sitecrawler.page.content import MainContent
-from sitecrawler.page.content.learning import Sample
+from sitecrawler.page.content.samples import Sample
 from sitecrawler.page.job import ParsedPage
 
 READING = "boilerplate"  # the name of the page task

@@ -5,7 +5,7 @@ the paragraphs that a reader sees, and the boxes (block elements) around them. A
 then one subtraction, which keeps the cost linear. `boilerplate.py` cuts by rules, `choosing.py`
 scores the passages that are still uncertain, and `writers.py` writes the rest.
 
-Once the site's boilerplate is known (`learning.py`), `template.py` cuts that too. The user's
+Once the site's boilerplate is known (`learning.py`), `cutting.py` cuts that too. The user's
 selectors overrule all of this (`selecting.py`).
 
 After a change to the rules or the measures, fit the scorer again with `python -m
@@ -21,10 +21,11 @@ from functools import cached_property
 from typing import TypeVar
 
 from sitecrawler.page.content.choosing import Choice, content_of
-from sitecrawler.page.content.learning import Sample
+from sitecrawler.page.content.cutting import Cut
+from sitecrawler.page.content.samples import Sample
 from sitecrawler.page.content.sections import Section, sections_of
 from sitecrawler.page.content.selecting import Selection
-from sitecrawler.page.content.template import Cut, KeyedPage
+from sitecrawler.page.content.template import KeyedPage
 from sitecrawler.page.content.writers import as_markdown, as_text
 from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.media import is_converted, verbatim_text
@@ -78,7 +79,10 @@ class MainContent:
     def boilerplate(self) -> list[int]:
         """The keys of the site's boilerplate that this page has."""
         keyed = self._keyed if self.rules.boilerplate else None
-        return sorted(self.rules.boilerplate.intersection(keyed.keys.values())) if keyed else []
+        forms = (
+            (form for key in keyed.keys.values() for form in keyed.forms_of(key)) if keyed else ()
+        )
+        return sorted(self.rules.boilerplate.intersection(forms))
 
     @property
     def matched(self) -> list[str]:
@@ -93,7 +97,7 @@ class MainContent:
     def _keyed(self) -> KeyedPage | None:
         if self._is_document or not self._alone or self._selection.has_parts:
             return None
-        return KeyedPage(self._alone, self.page) if self._alone.size else None
+        return KeyedPage(self._alone, self.page, self.base) if self._alone.size else None
 
     @cached_property
     def _choice(self) -> Choice | None:

@@ -204,5 +204,7 @@ def _essentials(page: OutlineStats, kept: bytearray) -> Iterator[int]:
     for box in post_meta[:4]:
         yield from range(box.start, box.end)
     for place in range(len(kept) - 1):
-        if kept[place + 1] > kept[place] and boxes[paragraphs[place].box].tag in HEADINGS:
-            yield place
+        if kept[place + 1] > kept[place]:
+            box = boxes[paragraphs[place].box]
+            if box.tag in HEADINGS or boxes[box.parent].tag in HEADINGS:
+                yield place

@@ -1,88 +1,85 @@
 """Finds a template's boilerplate: the paragraphs that most of its pages have in the same place.
 
-A wrong guess loses text, so text below a page's title needs more evidence than a menu does. It may
-be a description that a range of products shares, or a warning.
+A wrong guess loses text, so text within a page's body needs more evidence than a menu does. It may
+be a description that a range of products shares, or a warning. The best evidence is that the site's
+front page has it too, and such text is called trusted.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Set
+from enum import Enum, auto
 from statistics import median
 from typing import NamedTuple
 
 from sitecrawler.ledger.records import Entry
+from sitecrawler.page.content import samples as roles
+from sitecrawler.page.content.samples import Mark, Sample, only_for, span_of_prose
 
-# The roles of a paragraph. ABOVE is any that stands above the page's title. LINK is also any that
-# the rules for a lone page have cut.
-ABOVE, LINK, HEADING, TEXT = range(4)
-LONGEST_LABEL = 40  # in characters. Only a longer paragraph is prose.
-
-FEWEST_PAGES = 3
+_FEWEST_PAGES = 3
 _FEWEST_BELOW_THE_TITLE = 5
 # These are shares of a template's pages.
 _FREQUENT, _MOST, _MOST_BELOW_THE_TITLE, _NEARLY_ALL = 0.3, 0.5, 0.8, 0.9
+# These are lengths of text, in characters.
+_LONGEST_MOTTO = 150
+_SHORTEST_BODY = 100
+_NO_TEMPLATE = "1"  # a name that no page has, so that nothing is cut from a body
 
 
-class Mark(NamedTuple):
-    """A paragraph of a sample."""
+class _Zone(Enum):
+    """Where a repeated paragraph stands on one page."""
 
-    key: int  # a hash of its text and of the tags around it
-    place: int  # a hash of the tags and the classes around it
-    size: int
-    role: int
-
-
-class Sample(NamedTuple):
-    """What is learned from one page."""
-
-    subject: int  # a hash of its title and headings, which the versions of one page have in common
-    marks: list[Mark]
-
-    @property
-    def keys(self) -> set[int]:
-        return {each.key for each in self.marks}
+    ABOVE = auto()  # the title
+    OUTSIDE = auto()  # the body, which is the box that has the title and the page's own text
+    EDGE = auto()  # in the body, before or after the page's own prose
+    CLAIMED = auto()  # the page presents it as content: its title, a price, a note, a section
 
 
 class Finding(NamedTuple):
     """A template's boilerplate, by key."""
 
-    sure: frozenset[int] = frozenset()  # menus, what is above the title, and what is trusted
+    sure: frozenset[int] = frozenset()  # menus, and what is trusted
     texts: frozenset[int] = frozenset()  # other text, which a larger sample may show to be content
-    is_in_doubt: bool = False  # most of the sample has such text where it could be cut
+    is_in_doubt: bool = False  # most of the sample has such text
     is_clear: bool = False  # a larger sample is unlikely to give other keys
 
 
-def boilerplate_in(samples: Iterable[Sample], trusted: Set[int]) -> Finding:
-    """Judge the samples of one template.
-
-    `trusted` has keys that are known to be no product's description: those of the site's front
-    page, and those that are boilerplate already.
-    """
+def boilerplate_in(template: str, samples: Collection[Sample], trusted: Set[int]) -> Finding:
+    """Judge one template. `trusted` has the front page's keys, and those that are known already."""
     pages = list({each.subject: each for each in sorted(samples)}.values())
-    if len(pages) < FEWEST_PAGES:
+    # With few subjects, these are versions of one page, or the site gives all pages one title.
+    may_be_copies = len(pages) < _FEWEST_PAGES
+    pages = list(samples) if may_be_copies else pages
+    if len(pages) < _FEWEST_PAGES:
         return Finding()
-    counts = Counter(key for page in pages for key in page.keys)
-    least = max(FEWEST_PAGES, _FREQUENT * len(pages))
-    shares = {key: count / len(pages) for key, count in counts.items() if count >= least}
-    marks = defaultdict[int, list[Mark]](list)
-    for mark in (each for page in pages for each in page.marks if each.key in shares):
-        marks[mark.key].append(mark)
-    roles = {key: Counter(x.role for x in each).most_common(1)[0][0] for key, each in marks.items()}
+    repeats = _Repeats(pages)
+    trusted = {
+        key for key in repeats.zones if not trusted.isdisjoint((key, only_for(template, key)))
+    }
+    common = {key for key in repeats.zones if repeats.is_common(key, key in trusted)}
+    sure = {key for key in common if key in trusted or repeats.is_menu(key)}
+    texts = {key for key in common - sure if repeats.zones[key] is not _Zone.CLAIMED}
+    texts -= set(repeats.replaced_on_some())
+    is_in_doubt = any(repeats.marks[key].role != roles.HEADING for key in texts)
 
-    sure = {key for key in shares if roles[key] == ABOVE or key in trusted}
-    rest = shares.keys() - sure if len(pages) >= _FEWEST_BELOW_THE_TITLE else set()
-    texts = {key for key in rest if shares[key] >= _MOST_BELOW_THE_TITLE}
-    links = {key for key in texts if roles[key] == LINK}
-    texts -= links
-    texts -= set(_replaced_on_some(pages, shares.keys()))
-    at_edges = rest.intersection(key for page in pages for key in _at_edges(page, shares.keys()))
     # Text that outweighs what the pages have of their own is their content.
-    own = median(sum(x.size for x in page.marks if _is_own(x, shares.keys())) for page in pages)
-    if own < 2 * sum(marks[key][0].size for key in texts & at_edges):
-        texts.clear()
-    frame = {key for key in sure | links if shares[key] > _MOST}
-    is_even = all(shares[key] >= _NEARLY_ALL or key in trusted for key in frame)
-    is_in_doubt = any(shares[key] > _MOST for key in at_edges)
-    return Finding(frozenset(frame), frozenset(texts), is_in_doubt, is_even and not is_in_doubt)
+    inner = {key for key in texts if repeats.zones[key] is _Zone.EDGE}
+    long = {key for key in sure | texts if repeats.is_long(key)}
+    if may_be_copies or repeats.size_of(inner) > repeats.own_size / 2:
+        texts -= inner
+    if may_be_copies or repeats.size_of(long) > 4 * repeats.own_size:
+        sure, texts = sure - long, texts - long
+
+    is_even = all(repeats.shares[key] >= _NEARLY_ALL for key in sure - trusted)
+    # What is cut from this template's body may be the original on a page of another.
+    texts = {only_for(template, key) if key in inner else key for key in texts}
+    return Finding(frozenset(sure), frozenset(texts), is_in_doubt, is_even and not is_in_doubt)
+
+
+def among_rare(templates: Iterable[Collection[Sample]], trusted: Set[int]) -> frozenset[int]:
+    """Judge together the templates with too few pages, as where each page has its own class."""
+    pages = [page for each in templates if len(each) < _FEWEST_PAGES for page in each]
+    finding = boilerplate_in(_NO_TEMPLATE, pages, trusted)
+    return finding.sure | finding.texts
 
 
 def is_front_page(entry: Entry) -> bool:
@@ -92,30 +89,92 @@ def is_front_page(entry: Entry) -> bool:
     return is_top and (not name or name.startswith("index.")) and "?" not in entry.url
 
 
-def _is_own(mark: Mark, frequent: Set[int]) -> bool:
-    return mark.role == TEXT and mark.key not in frequent
+class _Repeats:
+    """The paragraphs that many pages of a template have where they could be cut."""
 
+    def __init__(self, pages: list[Sample]) -> None:
+        self._pages = pages
+        counts = Counter(key for page in pages for key in page.keys)
+        least = max(_FEWEST_PAGES, _FREQUENT * len(pages))
+        self._frequent = {key for key, count in counts.items() if count >= least}
+        self.own_size = median(sum(x.size for x in page.marks if self._is_own(x)) for page in pages)
+        self.marks: dict[int, Mark] = {}
+        zones = defaultdict[int, list[_Zone]](list)
+        self._targets = defaultdict[int, set[int]](set)
+        for page in pages:
+            for mark, zone in {x.key: (x, zone) for x, zone in self._zones_in(page)}.values():
+                self.marks[mark.key] = mark
+                zones[mark.key].append(zone)
+                self._targets[mark.key].add(mark.place)
+        self.shares = {key: len(each) / len(pages) for key, each in zones.items()}
+        self.zones = {key: Counter(each).most_common(1)[0][0] for key, each in zones.items()}
+        for key, mark in self.marks.items():
+            # A link such as "Download" leads to something else on each page.
+            is_varied = mark.role == roles.LINK and len(self._targets[key]) > 1
+            if is_varied and self.zones[key] is _Zone.EDGE:
+                self.zones[key] = _Zone.CLAIMED
 
-def _at_edges(page: Sample, frequent: Set[int]) -> list[int]:
-    """Return the keys of the texts before and after a page's own prose."""
-    marks = page.marks
-    own = [at for at, x in enumerate(marks) if _is_own(x, frequent) and x.size > LONGEST_LABEL]
-    edges = marks[: own[0]] + marks[own[-1] + 1 :] if own else marks
-    return [each.key for each in edges if each.role == TEXT]
+    def is_common(self, key: int, is_trusted: bool) -> bool:
+        share, pages = self.shares[key], len(self._pages)
+        if is_trusted or self.zones[key] is _Zone.ABOVE:
+            return share > _MOST and share * pages >= _FEWEST_PAGES
+        return share >= _MOST_BELOW_THE_TITLE and pages >= _FEWEST_BELOW_THE_TITLE
 
+    def is_menu(self, key: int) -> bool:
+        is_link = self.marks[key].role in (roles.LINK, roles.CUT)
+        return is_link and self.zones[key] is not _Zone.CLAIMED
 
-def _replaced_on_some(pages: list[Sample], frequent: Set[int]) -> Iterator[int]:
-    """Yield the keys of texts in whose place several pages have another, as for a description."""
-    keys = defaultdict[int, set[int]](set)
-    with_both, with_another = Counter[int](), Counter[int]()
-    for page in pages:
-        texts = [each for each in page.marks if each.role == TEXT]
-        for mark in texts:
-            keys[mark.place].add(mark.key)
-        shared = {each.place for each in texts if each.key in frequent}
-        own = {each.place for each in texts if each.key not in frequent}
-        with_both.update(own & shared)
-        with_another.update(own - shared)
-    for place, count in with_another.items():
-        if count > max(1, with_both[place]):
-            yield from keys[place]
+    def is_long(self, key: int) -> bool:
+        return self.marks[key].size > _LONGEST_MOTTO and not self.is_menu(key)
+
+    def size_of(self, keys: Iterable[int]) -> int:
+        return sum(self.marks[key].size for key in keys)
+
+    def replaced_on_some(self) -> Iterator[int]:
+        """Yield the keys in whose place several pages have another text, such as "Sold out"."""
+        for key in (key for key, mark in self.marks.items() if mark.role == roles.TEXT):
+            place, beside, instead = self.marks[key].place, list[set[int]](), list[set[int]]()
+            for page in self._pages if self.shares[key] < 1 else ():
+                there = {each.key for each in page.marks if each.place == place}
+                (beside if key in there else instead).append(there - self._frequent)
+            # The place holds only this text, or the other text never stands beside it.
+            is_exclusive = sum(map(bool, instead)) > max(1, sum(map(bool, beside)))
+            others = Counter(other for each in instead for other in each)
+            rivals = {other for other, count in others.items() if count > 1}.difference(*beside)
+            if is_exclusive or rivals:
+                yield key
+
+    def _is_own(self, mark: Mark) -> bool:
+        return mark.role in (roles.TEXT, roles.NOTICE) and mark.key not in self._frequent
+
+    def _zones_in(self, page: Sample) -> Iterator[tuple[Mark, _Zone]]:
+        """Yield a page's frequent paragraphs, but for those in the midst of its own prose."""
+        marks = page.marks
+        title = next((at for at, each in enumerate(marks) if each.role == roles.TITLE), -1)
+        depth = self._depth_of_body(marks[title + 1 :])
+        sizes = [x.size * (self._is_own(x) and x.depth >= depth) for x in marks]
+        prose = span_of_prose([size * (at > title) for at, size in enumerate(sizes)])
+        is_in_section = False  # a heading is directly above, or above the repeated text before it
+        for at, mark in enumerate(marks):
+            if mark.key not in self._frequent:
+                is_in_section = mark.role == roles.HEADING
+                continue
+            if mark.role in (roles.TITLE, roles.NOTICE):
+                yield mark, _Zone.CLAIMED
+            elif at < title or (title < 0 and at < prose.start):
+                yield mark, _Zone.ABOVE
+            elif mark.depth < depth or mark.role == roles.CUT:
+                yield mark, _Zone.OUTSIDE
+            elif at not in prose:
+                is_claimed = is_in_section and mark.role == roles.TEXT
+                yield mark, _Zone.CLAIMED if is_claimed else _Zone.EDGE
+            is_in_section = at > title and (is_in_section or mark.role == roles.HEADING)
+
+    def _depth_of_body(self, marks: list[Mark]) -> int:
+        """Return the depth of the innermost box around the title with most of the own text."""
+        own = sorted(((x.depth, x.size) for x in marks if self._is_own(x)), reverse=True)
+        total, within = sum(size for _, size in own), 0
+        for depth, size in own if total >= _SHORTEST_BODY else ():
+            if (within := within + size) >= roles.MOST_OF_THE_PROSE * total:
+                return depth
+        return 0

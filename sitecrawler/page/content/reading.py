@@ -79,7 +79,7 @@ def read(root: LexborNode, always_read: set[int], reach: Reach) -> Outline:
                 styles.append(style)
                 if style[0] & LINK:
                     builder.linked += len(text.strip())
-                    if text in _PERMALINKS and "#" in style[1]:
+                    if text.strip(" ") in _PERMALINKS and "#" in style[1]:
                         pieces[-1] = ""
                 follows_element = False
             node = node.next

@@ -22,7 +22,7 @@ class Selection:
         """
         found: dict[str, list[LexborNode]] = {"select": [], "remove": []}
         for name, (argument, css) in self._rules.selectors.items():
-            if nodes := body.css(css):
+            if nodes := body.css(css) or [body] * _is_the_root(body, css):
                 self.matched.append(name)
                 found[argument] += nodes
         self.has_parts = bool(found["select"])
@@ -38,6 +38,14 @@ class Selection:
                 else:
                     page.remove(child)
         for node in found["remove"]:
-            if node.parent is not None and node.mem_id != body.mem_id:
-                page.remove(node)
+            for part in (
+                list(body.iter(include_text=True)) if node.mem_id == body.mem_id else [node]
+            ):
+                if part.parent is not None:
+                    page.remove(part)
         return selected | around
+
+
+def _is_the_root(body: LexborNode, css: str) -> bool:
+    first = body.parser.css_first(css)
+    return first is not None and first.tag == "html"

@@ -1,12 +1,17 @@
 """What a site repeats leaves each page's content, and what its pages merely share stays."""
 
 import random
+import re
+import signal
 
 import pytest
 
 import sitecrawler
+from fixtures.commands import checked
 from fixtures.pages import prose
+from fixtures.server import Reply
 from fixtures.simulation import Simulation
+from fixtures.waiting import wait_until
 
 MOTTO = "Small, sturdy and made to last."
 FOOTER = "Our workshop is open to visitors on the first Sunday of each month."
@@ -102,12 +107,82 @@ DESCRIPTION = "<div class=description>{}</div>".format
         (lambda n: f"<pre>{SHARED}</pre>{own(n)}", range(60)),
         (lambda n: f"<p>{SHARED}:</p>{own(n)}", range(60)),
         (lambda n: own(n) + DESCRIPTION(SHARED), []),
-        (lambda n: WARNING + own(n), []),
+        (lambda n: f"<p>{SHARED}</p>{own(n)}", []),
+        (
+            lambda n: (
+                f"{own(n)}<p>{SHARED}</p><p>This page was last edited on day {n} of the year."
+            ),
+            [],
+        ),
+        (lambda n: WARNING + own(n), range(60)),
+        (lambda n: f"{own(n)}<h2>Description</h2><p>{SHARED}</p>", range(60)),
+        (
+            lambda n: f"<p>{SHARED if n % 10 else 'Sold out'}</p>{own(n)}",
+            set(range(60)) - {*range(0, 60, 10)},
+        ),
+        (lambda n: f"{own(n)}<p><a href=/files/{n}.zip>{SHARED}</a></p>", range(60)),
     ],
 )
 def test_text_below_the_title_goes_only_if_it_is_the_templates(body, kept):
     rows = crawled(site_of(60, body))
     assert having(SHARED, rows) == names(kept) and not having(MOTTO, rows)
+
+
+def test_what_looks_alike_on_all_pages_may_still_be_each_pages_own():
+    def site(hit):
+        links = f"<a href=/{hit.path[1:]}.zip>Firmware{hit.path}</a><li><a href=/terms.pdf>Terms"
+        inside = (
+            f"<p>19.99 €</p>{own(hit.path)}<img src={hit.path}/main.jpg alt=Front><ul><li>{links}"
+        )
+        html = site_of(12, lambda n: inside + "</a></ul>")(hit)
+        return html and re.sub(r"<h1>Item \d+", "<h1>One thread", html)
+
+    content = crawled(site, content="markdown")["3"]["content"]
+    assert content.startswith("# One thread\n\n19.99 €") and MOTTO not in content
+    assert all(each in content for each in ("/3/main.jpg", "[Firmware/3]", "[Terms]"))
+
+
+def test_text_on_the_front_page_too_stays_where_it_is_most_of_the_page():
+    def site(hit):
+        html = site_of(12, lambda n: f"<p>{n} mm</p>")(hit)
+        return html and html.replace(
+            "</div><div>" + FOOTER, f"<p>{prose('all', 80)}</div><div>{FOOTER}"
+        )
+
+    rows = crawled(site)
+    assert having(prose("all", 80), rows) == rows.keys() and not having(FOOTER, rows)
+
+
+def test_one_templates_boilerplate_may_be_the_text_of_another_page():
+    def site(hit):
+        html = site_of(13, lambda n: f"{own(n)}<p>{SHARED}</p>")(hit)
+        return html.replace("<div><h1>", "<div class=policy><h1>") if hit.path == "/12" else html
+
+    assert having(SHARED, crawled(site)) == {"12"}
+
+
+def test_a_notice_above_the_titles_of_the_first_pages_stays():
+    def site(hit):
+        html = site_of(120, own)(hit)
+        is_old = hit.path[1:].isdigit() and int(hit.path[1:]) < 30
+        return html.replace("<h1>", f"<p>{SHARED}</p><h1>") if is_old else html
+
+    assert having(SHARED, crawled(site)) == names(range(30))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [
+        (r"<title>.*</title>(.*)<h1>.*</h1>", r"<title>Acme</title>\1"),
+        ("<div><h1>", "<div class={}><h1>"),
+    ],
+)
+def test_the_motto_goes_if_all_pages_have_one_title_or_each_its_own_class(pattern, replacement):
+    def site(hit):
+        name = prose(hit.path, 3).replace(" ", "-")
+        return (html := site_of(12, own)(hit)) and re.sub(pattern, replacement.format(name), html)
+
+    assert not having(MOTTO, crawled(site))
 
 
 def test_labels_stay_with_their_values_and_a_menu_goes_with_its_own_entries():
@@ -153,11 +228,11 @@ def test_each_template_and_each_language_has_its_own_boilerplate():
 def test_copies_of_one_page_do_not_make_its_text_boilerplate():
     def site(hit):
         links = "".join(f"<a href=/?sort={n}>By {n}</a> " for n in range(12))
-        article = f"<p>{MOTTO}</p><h1>Essay</h1>{own(0)}<p>{prose(hit.path, 200)}</p>"
+        article = f"<h1>Essay</h1>{own(0)}<p>{prose(hit.path, 200)}</p>"
         return f"<title>Essay</title>{article}{links}" if hit.path[:2] in ("/", "/?") else None
 
     rows = crawled(site, keep="all")
-    assert len(rows) > 5 and having(prose(0, 80), rows) == having(MOTTO, rows) == rows.keys()
+    assert len(rows) > 5 and having(prose(0, 80), rows) == rows.keys()
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -231,6 +306,17 @@ def test_held_pages_outlive_a_kill(serve, either):
     either.run(server.url, content="text")
     rows = {row["url"].rpartition("/")[2]: row for row in either.table("pages")}
     assert len(rows) == 61 and not having(MOTTO, rows) and having(SHARED, rows) == names(range(40))
+
+
+def test_a_stopped_crawl_says_how_many_pages_wait(serve, crawl):
+    site = site_of(12, lambda n: own(n) + DESCRIPTION(SHARED))
+    server = serve(lambda hit: Reply(until=lambda: False) if hit.path == "/11" else site(hit))
+    process = crawl.start(server.url, content="text")
+    wait_until(lambda: server.counts["/11"])
+    wait_until(lambda: sum(row["status"] == 200 for row in crawl.table("urls")) == 12)
+    process.send_signal(signal.SIGINT)
+    assert "12 fetched pages whose rows come only" in checked(process.result(), 3).log
+    assert "12 fetched pages" in crawl.command("export", "sections", "-O", "-:json").log
 
 
 def test_a_subclass_gets_the_final_content_in_a_field_of_its_own(serve, crawl):
