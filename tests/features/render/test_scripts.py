@@ -238,4 +238,5 @@ def test_a_spider_gets_rendered_pages_for_its_own_requests_too(serve, crawl, bro
     """)
     server = serve({"/": shell("show(`<p>At ${location.hash}</p>`)")})
     crawl.run(server.url, **browser)
-    assert crawl.feed() == [{"said": "At ", "flags": ["rendered"]}, {"said": "At #/detail"}]
+    rows = sorted(crawl.feed(), key=lambda row: row["said"])
+    assert rows == [{"said": "At ", "flags": ["rendered"]}, {"said": "At #/detail"}]
