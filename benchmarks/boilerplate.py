@@ -40,10 +40,10 @@ SITES = {
         ".navheader + div",
     ),
     "pytest": ("python-pytest-doc", "doc/python-pytest-doc/html", "[role=main]"),
-    # The rules were written without these in view.
     "Erlang": ("erlang-doc", "doc/erlang-doc", "#content"),
-    "SQLAlchemy": ("python-sqlalchemy-doc", "doc/python-sqlalchemy-doc/html", "#docs-body"),
     "Haddock": ("libghc-pandoc-doc", "doc/libghc-pandoc-doc/html", "#content"),
+    # The rules were written without these in view.
+    "SQLAlchemy": ("python-sqlalchemy-doc", "doc/python-sqlalchemy-doc/html", "#docs-body"),
     "MkDocs": ("mkdocs-doc", "doc/mkdocs/html", "[role=main]"),
     "Policy": ("debian-policy", "doc/debian-policy/policy.html", "[role=main]"),
 }

@@ -18,6 +18,7 @@ from sitecrawler.page.content.template import KeyedPage
 
 _PICTURE = 100  # a picture weighs as much as this many characters
 _PAGER = 2  # links, to the next and the previous page
+_MOST_NAMES = 10  # of pages, that a menu shows without a link
 _WHOLES = frozenset({"table", "ul", "ol", "dl", "figure", "details", "blockquote"})
 _LABELS = HEADINGS | {"dt", "th", "summary", "legend", "caption"}
 
@@ -45,7 +46,8 @@ class Cut:
         self._own = [place for place in page.places if place not in self._repeated]
         unlinked = (place for place in self._own if not page.is_link(self._paragraphs[place]))
         self._title = next(chain(unlinked, self._own), 0) if title is None else title
-        self._amounts = amounts = list(map(self._amounts_of, range(len(self._paragraphs))))
+        amounts = list(map(self._amounts_of, range(len(self._paragraphs))))
+        self._own_texts = [place for place, each in enumerate(amounts) if each.own]
         self._totals = [[0, *accumulate(column)] for column in zip(*amounts, strict=True)]
         # The body is the least box that has the title and most of the page's own prose.
         enough = MOST_OF_THE_PROSE * self._in(page.outline.boxes[0]).prose
@@ -112,8 +114,9 @@ class Cut:
             return False
         if self._is_in_body(box.start) and 2 * amounts.entries > amounts.repeated_links:
             return False
-        places = range(box.start, box.end) if amounts.own else ()
-        return all(self._names_a_page(place) for place in places if self._amounts[place].own)
+        texts = self._own_texts
+        within = range(bisect_left(texts, box.start), bisect_left(texts, box.end))
+        return len(within) <= _MOST_NAMES and all(self._names_a_page(texts[at]) for at in within)
 
     def _is_kept_whole(self, box: Box) -> bool:
         """Return whether a box is a table or a list of the page's own, which may have no gap."""

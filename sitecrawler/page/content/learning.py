@@ -132,16 +132,23 @@ class _Repeats:
 
     def replaced_on_some(self) -> Iterator[int]:
         """Yield the keys in whose place several pages have another text, such as "Sold out"."""
-        for key in (key for key, mark in self.marks.items() if mark.role == roles.TEXT):
-            place, beside, instead = self.marks[key].place, list[set[int]](), list[set[int]]()
-            for page in self._pages if self.shares[key] < 1 else ():
-                there = {each.key for each in page.marks if each.place == place}
-                (beside if key in there else instead).append(there - self._frequent)
+        texts = {key: x.place for key, x in self.marks.items() if x.role == roles.TEXT}
+        places = {place: list[tuple[set[int], set[int]]]() for place in texts.values()}
+        for page in self._pages:
+            there = defaultdict[int, set[int]](set)
+            for mark in (each for each in page.marks if each.place in places):
+                there[mark.place].add(mark.key)
+            for place, keys in there.items():
+                places[place].append((keys, keys - self._frequent))
+        for key, place in texts.items():
+            instead = [own for keys, own in places[place] if own and key not in keys]
+            beside = [own for keys, own in places[place] if own and key in keys]
             # The place holds only this text, or the other text never stands beside it.
-            is_exclusive = sum(map(bool, instead)) > max(1, sum(map(bool, beside)))
             others = Counter(other for each in instead for other in each)
-            rivals = {other for other, count in others.items() if count > 1}.difference(*beside)
-            if is_exclusive or rivals:
+            rivals = (other for other, count in others.items() if count > 1)
+            if len(instead) > max(1, len(beside)) or any(
+                all(rival not in each for each in beside) for rival in rivals
+            ):
                 yield key
 
     def _is_own(self, mark: Mark) -> bool:
