@@ -12,8 +12,6 @@ STANDARD_ROWS = "standard rows"
 # `parse` has asked for a standard row.
 WATCHES_ROWS = "watches rows"
 BUILT_A_ROW = "built a row"
-# With this note, each page's record names the boilerplate that its content is without.
-CUTS_BOILERPLATE = "cuts boilerplate"
 
 
 MATCHED = "pattern matched "  # followed by an include or exclude pattern that has matched a URL

@@ -10,7 +10,6 @@ from urllib.parse import quote
 import xxhash
 
 from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.notes import CUTS_BOILERPLATE
 from sitecrawler.ledger.packing import Outline
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import Entry, Outcome
@@ -35,13 +34,13 @@ class Contents:
         crawled = ContentRules.of(notes["identity"])
         self.rules = ContentRules.of({**crawled.arguments, **given})
         # A page that `select` matched has no record of its boilerplate.
-        self._has_records = CUTS_BOILERPLATE in notes and crawled.select in ((), self.rules.select)
+        self._has_records = crawled.select in ((), self.rules.select)
         self._learned: dict[str, set[int]] = {}  # by site
         self.matched: set[str] = set()
 
     def written(self, entry: Entry, page: PageTree, base: str, form: str) -> str:
         content = (
-            MainContent(page, base, self.rules) if form == "html" else self._of(entry, page, base)
+            MainContent(page, base, self.rules) if form == "html" else self.of(entry, page, base)
         )
         text = content.written(form)
         self.matched.update(content.matched)
@@ -51,15 +50,15 @@ class Contents:
         self, entry: Entry, outline: Outline, page: PageTree, base: str, max_words: int
     ) -> Iterator[tuple[Any, ...]]:
         """Yield the values of a page's rows in the table of sections."""
-        content, url = self._of(entry, page, base), outline.url
+        content, url = self.of(entry, page, base), outline.url
         for anchor, headings, text, words in content.sections(max_words):
             section_hash = xxhash.xxh3_128_hexdigest(ascii([headings, text]).encode())
             yield _cited(url, anchor), url, outline.title, headings, text, words, section_hash
         self.matched.update(content.matched)
 
-    def _of(self, entry: Entry, page: PageTree, base: str) -> MainContent:
-        if self._has_records:
-            return MainContent(page, base, self.rules.cutting(entry.facts.get("boilerplate", ())))
+    def of(self, entry: Entry, page: PageTree, base: str) -> MainContent:
+        if self._has_records and "boilerplate" in entry.facts:
+            return MainContent(page, base, self.rules.cutting(entry.facts["boilerplate"]))
         if (site := self._scope.site_of(entry)) not in self._learned:
             self._learned[site] = self._learn(site)
         return MainContent(page, base, self.rules.cutting(self._learned[site]))
@@ -68,7 +67,9 @@ class Contents:
         """Return the keys of a site's boilerplate, for a crawl that did not look for it."""
         samples, trusted = defaultdict[str, list[Sample]](list), set[int]()
         for is_other, entry_id in self._picks[site]:
-            base, html = unpack_html(self._archive.content(entry_id).html)
+            if not (packed := self._archive.content(entry_id).html):
+                continue
+            base, html = unpack_html(packed)
             content = MainContent(PageTree(html), base, self.rules)
             if sample := content.sample():
                 samples[content.template].append(sample)

@@ -23,7 +23,6 @@ from sitecrawler.features.boilerplate.task import (
 from sitecrawler.items import Page
 from sitecrawler.ledger import plain, results
 from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.notes import CUTS_BOILERPLATE
 from sitecrawler.ledger.packing import pack_held, unpack_items
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.net.failures import ends_the_run
@@ -50,8 +49,6 @@ class BoilerplatePlugin(Plugin):
         self._stalled_at = math.inf
 
     async def open(self, notes: Notes) -> None:
-        if self._cuts and "began" not in notes:
-            await self._ledger.note(CUTS_BOILERPLATE, True)
         earlier: Notes = {}
         if refresh := self.crawl.plugins.get("refresh"):
             rules = self.crawl.arguments.fields.rules
@@ -69,13 +66,15 @@ class BoilerplatePlugin(Plugin):
             return
         entry.forget("sample", "to_cut")
         reading = page.results.get(READING) or await self._of_unparsed(page) or Reading()
-        facts["template"], facts["boilerplate"] = reading.template, list(reading.cut)
         await self._note_matches(reading.matched)
-        if self._cuts and reading.sample:
+        if not self._cuts:
+            return
+        facts["template"], facts["boilerplate"] = reading.template, list(reading.cut)
+        if reading.sample:
             visit.held_facts["sample"] = reading.sample
             if is_front_page(entry):
                 await self._samples.note_front_page(entry, reading.sample)
-        elif self._cuts and self._earlier and self._earlier.new_among(entry, reading.cut):
+        elif self._earlier and self._earlier.new_among(entry, reading.cut):
             visit.held_facts["sample"] = Sample(0, [])  # it waits only for its cut to be checked
 
     async def before_hold(self, visit: Visit) -> None:

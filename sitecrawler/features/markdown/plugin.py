@@ -33,6 +33,7 @@ from sitecrawler.ledger.lifecycle import is_set_aside
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
 from sitecrawler.net.failures import ends_the_run
+from sitecrawler.output.contents import Contents
 from sitecrawler.page.article import Article, article_of
 from sitecrawler.page.content import MainContent
 from sitecrawler.page.content_rules import ContentRules
@@ -151,13 +152,15 @@ class MarkdownPlugin(Plugin):
             for url in [url for url in self._to_write if not current.is_row(current.find(url))]:
                 del self._to_write[url]
             links = None if self._to_link is None else RelativeLinks(current, self._folder)
+            contents = Contents(current.archive, {})
             for page in current.rows():
                 if page.group == BLOCKED:  # a block page does not replace the page's text
                     self._to_write.pop(page.url, None)
                     continue
                 if not links and (page.url in self._to_write or self._is_current(page)):
                     continue
-                if text := self._stored_text(current, page, self._to_link):
+                made = self._to_link.get(page.url) if self._to_link is not None else None
+                if text := PageText(*made) if made else self._stored_text(current, page, contents):
                     if links:
                         text = text._replace(markdown=links.rewritten(text.markdown, page.url))
                     self._write_or_defer(page, text)
@@ -276,19 +279,18 @@ class MarkdownPlugin(Plugin):
         )
 
     def _stored_text(
-        self, crawl: StoredCrawl, page: Entry, made: Scratch | None = None
+        self, crawl: StoredCrawl, page: Entry, contents: Contents | None = None
     ) -> PageText | None:
-        """Return a page's text. `made` may have it, by URL."""
-        if made is not None and page.url in made:
-            return PageText(*made[page.url])
+        """Return a page's text. Without `contents`, it is as a release with no checksums had it."""
         if "markdown" in page.facts:
             return PageText(*facts_of(page)["markdown"])
         if not (version := crawl.version(page)):
             return None
         row = crawl.row(page) if self._rows_have_markdown else {}
-        rules = ContentRules.of(crawl.notes["identity"]).cutting(page.facts.get("boilerplate", ()))
+        tree, base = PageTree(version.html), version.base
         try:
-            content = MainContent(PageTree(version.html), version.base, rules)
+            alone = MainContent(tree, base, ContentRules())
+            content = contents.of(page, tree, base) if contents else alone
             article = article_of(content, not row.get("content"))
         except BaseException as error:
             self._count_failure(page, error)

@@ -14,7 +14,7 @@ from sitecrawler.core.visit import Visit
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.refresh.validation import StoredPage
 from sitecrawler.items import FIELDS, Item, Page
-from sitecrawler.ledger.notes import CUTS_BOILERPLATE, STANDARD_ROWS
+from sitecrawler.ledger.notes import STANDARD_ROWS
 from sitecrawler.ledger.packing import unpack_items, unpack_references
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Link, Outcome
@@ -44,12 +44,11 @@ class PageReuse:
             )
         )
         fields = arguments.fields
-        was_selected_alike = ContentRules.of(identity) == fields.rules
-        # Content from before boilerplate was cut is extracted again.
-        is_current = CUTS_BOILERPLATE in earlier.notes or fields.content in ("", "html")
         self._has_same_content = (
-            identity.get("content", "") == fields.content and was_selected_alike and is_current
+            identity.get("content", "") == fields.content
+            and ContentRules.of(identity) == fields.rules
         )
+        self._is_cut = fields.content in ("text", "markdown")
         self._sites: set[Site] = set()
         self._was_plain = lru_cache(maxsize=8192)(self._look_up)
 
@@ -78,7 +77,9 @@ class PageReuse:
             return
         if header(response.headers, _LANGUAGE) != was.facts["validators"].get(_LANGUAGE, ""):
             return  # the row may have its language from that header
-        row = rows[0] if self._has_same_content else {name: rows[0][name] for name in FIELDS}
+        # Content that was not searched for boilerplate is extracted again.
+        is_current = self._has_same_content and ("boilerplate" in was.facts or not self._is_cut)
+        row = rows[0] if is_current else {name: rows[0][name] for name in FIELDS}
         document = _document_of(row, stored, links)
         document.references = references
         entry.copy_facts(was, _CARRIED)
