@@ -46,6 +46,8 @@ SITES = {
     "SQLAlchemy": ("python-sqlalchemy-doc", "doc/python-sqlalchemy-doc/html", "#docs-body"),
     "MkDocs": ("mkdocs-doc", "doc/mkdocs/html", "[role=main]"),
     "Policy": ("debian-policy", "doc/debian-policy/policy.html", "[role=main]"),
+    "Node.js": ("nodejs-doc", "doc/nodejs/api", "#apicontent"),
+    "Wireshark": ("wireshark-doc", "doc/wireshark/wsug_html_chunked", ".navheader + div"),
 }
 UNSEEN = "script,style,svg,template,button,select,textarea,[hidden]"
 

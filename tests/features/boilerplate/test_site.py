@@ -80,6 +80,7 @@ def test_export_finds_the_boilerplate_of_a_crawl_that_asked_for_no_content(tmp_p
     crawled(site, tmp_path, content="none")
     rows = sitecrawler.open_crawl(tmp_path).table("pages", content="text", include="/1")
     feed = crawled(site)
+    (tmp_path / "pages.jsonl").unlink()
     crawled(site, tmp_path, content="none", markdown_dir=str(tmp_path / "pages"))  # a resume
     assert (tmp_path / "pages/1.md").read_text().endswith(f"\n\n# Item 1\n\n{prose(1, 80)}\n")
     assert {row["content"] for row in rows} == {feed[x]["content"] for x in feed if x[:1] == "1"}
