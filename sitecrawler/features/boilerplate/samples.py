@@ -4,7 +4,7 @@ The samples are held pages, and what is learned is a note. So a resumed run, or 
 go on where this one stops.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from enum import Enum, auto
 from math import inf
@@ -23,7 +23,9 @@ from sitecrawler.page.content_rules import ContentRules
 # A site's notes. The first has the keys of its boilerplate, and the templates that are known.
 _BOILERPLATE, _FRONT_PAGE = "boilerplate", "front page"
 # A template is judged at each of these sizes of its sample, until the result is clear.
-_SIZES = (20, 60, 200, 500)
+_SIZES = (10, 30, 100, 250, 500)
+# Its later pages may have other boilerplate, so samples are taken until they add up to this many.
+_ENOUGH, _ENOUGH_AGAIN = 100, 20  # the second in a refresh
 
 
 class _Template(NamedTuple):
@@ -48,12 +50,16 @@ class Samples:
         self._crawl, self._ledger, self._scope = crawl, crawl.ledger, crawl.arguments.scope
         self._rules = crawl.parser.rules_by_site
         self._held = defaultdict[_Template, set[str]](set)  # the ids of its pages
+        self._judged = Counter[_Template]()  # the number of its pages in earlier samples
         self._coming: dict[str, _Template] = {}  # by id, the pages that are about to be held
 
     def restore(self, notes: Notes, earlier: Notes) -> None:
         """Take up what this crawl has learned. Templates of an earlier one are judged anew."""
         for site, own in notes_by_site(earlier).items():
-            self._take_up(site, own.get(_BOILERPLATE, [[]])[0], [])
+            keys, templates = own.get(_BOILERPLATE, [[], []])
+            self._take_up(site, keys, [])
+            for name in templates:
+                self._judged[_Template(site, name)] = _ENOUGH - _ENOUGH_AGAIN
         for site, own in notes_by_site(notes).items():
             self._take_up(site, *own.get(_BOILERPLATE, [[], []]))
 
@@ -115,7 +121,9 @@ class Samples:
                     if occasion is _Occasion.OVERDUE:  # for the pages of other templates
                         self._take_up(site, finding.sure, [])
                     continue
-                self._take_up(site, finding.sure | finding.texts, [template.name] * is_enough)
+                self._judged[template] += len(entries)
+                is_known = is_enough and self._judged[template] >= _ENOUGH
+                self._take_up(site, finding.sure | finding.texts, [template.name] * is_known)
             ready += entries
             del self._held[template]
         self._take_up(site, among_rare(samples, trusted), [])

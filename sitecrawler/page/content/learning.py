@@ -121,8 +121,11 @@ class _Repeats:
         return share >= _MOST_BELOW_THE_TITLE and pages >= _FEWEST_BELOW_THE_TITLE
 
     def is_menu(self, key: int) -> bool:
-        is_link = self.marks[key].role in (roles.LINK, roles.CUT)
-        return is_link and self.zones[key] is not _Zone.CLAIMED
+        role, is_around_the_body = (
+            self.marks[key].role,
+            self.zones[key] in (_Zone.ABOVE, _Zone.OUTSIDE),
+        )
+        return role in (roles.LINK, roles.CUT) and is_around_the_body
 
     def is_long(self, key: int) -> bool:
         return self.marks[key].size > _LONGEST_MOTTO and not self.is_menu(key)

@@ -8,6 +8,7 @@ import pytest
 
 import sitecrawler
 from fixtures.commands import checked
+from fixtures.marks import exhaustive, redis_is_exhaustive
 from fixtures.pages import prose
 from fixtures.server import Reply
 from fixtures.simulation import Simulation
@@ -164,6 +165,14 @@ def test_one_templates_boilerplate_may_be_the_text_of_another_page():
     assert having(SHARED, crawled(site)) == {"12"}
 
 
+def test_a_motto_that_the_first_pages_lack_goes_from_the_others():
+    def site(hit):
+        html, name = site_of(60, own)(hit), hit.path[1:]
+        return html.replace(MOTTO, "") if html and int(name or 0) < 19 else html
+
+    assert not having(MOTTO, crawled(site))
+
+
 def test_a_notice_above_the_titles_of_the_first_pages_stays():
     def site(hit):
         html = site_of(120, own)(hit)
@@ -238,7 +247,7 @@ def test_copies_of_one_page_do_not_make_its_text_boilerplate():
     assert len(rows) > 5 and having(prose(0, 80), rows) == rows.keys()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, 1, 2, *exhaustive(range(3, 30))])
 def test_no_text_of_a_pages_own_is_ever_cut(seed):
     rng = random.Random(seed)
     tags = "div", "p", "h2", "li", "blockquote", "section", "pre"
@@ -303,6 +312,7 @@ def test_rows_come_while_a_large_crawl_goes_on():
     assert len(seen) == 121 and seen[0][0] < 80 and not any(has_motto for _, has_motto in seen)
 
 
+@redis_is_exhaustive
 def test_held_pages_outlive_a_kill(serve, either):
     server = serve(site_of(60, lambda n: own(n) + DESCRIPTION(SHARED) * (n < 40)))
     either.kill_after(server, 30, content="text")
