@@ -4,11 +4,13 @@ The samples are held pages, and what is learned is a note. So a resumed run, or 
 go on where this one stops.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Set
 from enum import Enum, auto
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from scrapy import signals
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.holds import STILL_HELD
@@ -19,6 +21,7 @@ from sitecrawler.ledger.records import UNDECIDED, Entry, Outcome
 from sitecrawler.page.content.learning import among_rare, boilerplate_in
 from sitecrawler.page.content.samples import CUT, Mark, Sample, only_for
 from sitecrawler.page.content_rules import ContentRules
+from sitecrawler.utils.scratch import Scratch
 
 # A site's notes. The first has the keys of its boilerplate, and the templates that are known.
 _BOILERPLATE, _FRONT_PAGE = "boilerplate", "front page"
@@ -50,16 +53,17 @@ class Samples:
         self._crawl, self._ledger, self._scope = crawl, crawl.ledger, crawl.arguments.scope
         self._rules = crawl.parser.rules_by_site
         self._held = defaultdict[_Template, set[str]](set)  # the ids of its pages
-        self._judged = Counter[_Template]()  # the number of its pages in earlier samples
+        self._released = Scratch()  # by template: the samples of pages that wait no longer
+        self._was_known: set[_Template] = set()  # to the crawl that this one refreshes
         self._coming: dict[str, _Template] = {}  # by id, the pages that are about to be held
+        crawl.crawler.signals.connect(self._released.close, signals.engine_stopped)
 
     def restore(self, notes: Notes, earlier: Notes) -> None:
         """Take up what this crawl has learned. Templates of an earlier one are judged anew."""
         for site, own in notes_by_site(earlier).items():
             keys, templates = own.get(_BOILERPLATE, [[], []])
             self._take_up(site, keys, [])
-            for name in templates:
-                self._judged[_Template(site, name)] = _ENOUGH - _ENOUGH_AGAIN
+            self._was_known.update(_Template(site, name) for name in templates)
         for site, own in notes_by_site(notes).items():
             self._take_up(site, *own.get(_BOILERPLATE, [[], []]))
 
@@ -111,25 +115,36 @@ class Samples:
         for template in templates:
             entries = await self._sample_of(template)
             if template.name not in rules.templates:
-                samples.append(list(map(_sample_in, entries)))
-                finding = boilerplate_in(template.name, samples[-1], trusted)
-                is_enough = len(entries) >= _SIZES[0 if finding.is_clear else -1]
-                may_wait = occasion is _Occasion.GROWN or (
-                    occasion is _Occasion.OVERDUE and finding.is_in_doubt
-                )
-                if may_wait and not is_enough:
-                    if occasion is _Occasion.OVERDUE:  # for the pages of other templates
-                        self._take_up(site, finding.sure, [])
+                samples.append([_sample_from(facts_of(each)["sample"]) for each in entries])
+                if not self._learn(template, samples[-1], trusted, occasion):
                     continue
-                self._judged[template] += len(entries)
-                is_known = is_enough and self._judged[template] >= _ENOUGH
-                self._take_up(site, finding.sure | finding.texts, [template.name] * is_known)
             ready += entries
             del self._held[template]
         self._take_up(site, among_rare(samples, trusted), [])
         if (learned := self._at(site)) != rules:
             await self._ledger.note(note, [sorted(learned.boilerplate), sorted(learned.templates)])
         await self._release(ready, learned.boilerplate)
+
+    def _learn(
+        self, template: _Template, held: list[Sample], trusted: Set[int], occasion: _Occasion
+    ) -> bool:
+        """Judge the held pages together with the released ones. Return False if they must wait."""
+        name = " ".join(template)
+        pages = [*map(_sample_from, self._released.get(name, ())), *held]
+        finding = boilerplate_in(template.name, pages, trusted)
+        # The latest pages may repeat something that is not yet on most of all.
+        latest = boilerplate_in(template.name, held, trusted) if pages != held else finding
+        is_clear = finding.is_clear and latest.sure | latest.texts <= finding.sure
+        is_enough = len(held) >= _SIZES[0 if is_clear else -1]
+        if occasion is _Occasion.OVERDUE and finding.is_in_doubt and not is_enough:
+            self._take_up(template.site, finding.sure, [])  # for the pages of other templates
+            return False
+        if occasion is _Occasion.GROWN and not is_enough:
+            return False
+        is_known = len(pages) >= (_ENOUGH_AGAIN if template in self._was_known else _ENOUGH)
+        self._take_up(template.site, finding.sure | finding.texts, [template.name] * is_known)
+        self._released[name] = [] if is_known else pages
+        return True
 
     async def _sample_of(self, template: _Template) -> list[Entry]:
         entries = [await self._ledger.get(each) for each in sorted(self._held[template])]
@@ -140,7 +155,7 @@ class Samples:
         alone, others = list[Entry](), list[Entry]()
         for entry in sorted(entries, key=lambda each: each.facts["at"]):
             facts = facts_of(entry)
-            kept = {each.key for each in _sample_in(entry).marks if each.role != CUT}
+            kept = {each.key for each in _sample_from(facts["sample"]).marks if each.role != CUT}
             keys = kept | {only_for(facts["template"], key) for key in kept}
             facts["to_cut"] = sorted({*facts["boilerplate"], *boilerplate & keys})
             del facts["sample"]
@@ -162,6 +177,6 @@ class Samples:
         )
 
 
-def _sample_in(entry: Entry) -> Sample:
-    subject, marks = facts_of(entry)["sample"]
+def _sample_from(stored: list[Any]) -> Sample:
+    subject, marks = stored
     return Sample(subject, [Mark(*each) for each in marks])

@@ -70,6 +70,8 @@ def boilerplate_in(template: str, samples: Collection[Sample], trusted: Set[int]
         sure, texts = sure - long, texts - long
 
     is_even = all(repeats.shares[key] >= _NEARLY_ALL for key in sure - trusted)
+    # Text that many pages have may turn out to be on most.
+    is_even &= not any(repeats.is_plain_text(key) for key in repeats.zones.keys() - common)
     # What is cut from this template's body may be the original on a page of another.
     texts = {only_for(template, key) if key in inner else key for key in texts}
     return Finding(frozenset(sure), frozenset(texts), is_in_doubt, is_even and not is_in_doubt)
@@ -126,6 +128,9 @@ class _Repeats:
             self.zones[key] in (_Zone.ABOVE, _Zone.OUTSIDE),
         )
         return role in (roles.LINK, roles.CUT) and is_around_the_body
+
+    def is_plain_text(self, key: int) -> bool:
+        return self.marks[key].role == roles.TEXT and self.zones[key] is not _Zone.CLAIMED
 
     def is_long(self, key: int) -> bool:
         return self.marks[key].size > _LONGEST_MOTTO and not self.is_menu(key)

@@ -170,7 +170,8 @@ def test_a_motto_that_the_first_pages_lack_goes_from_the_others():
         html, name = site_of(60, own)(hit), hit.path[1:]
         return html.replace(MOTTO, "") if html and int(name or 0) < 19 else html
 
-    assert not having(MOTTO, crawled(site))
+    # The first few that have it may be released with pages that lack it.
+    assert having(MOTTO, crawled(site)) <= names(range(19, 23))
 
 
 def test_a_notice_above_the_titles_of_the_first_pages_stays():
