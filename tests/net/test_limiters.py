@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from fixtures.limiters import LIMITS, limited_nginx
+from fixtures.limiters import limited_nginx
 from fixtures.marks import exhaustive
 from fixtures.pages import page, tree
 from fixtures.server import Reply
@@ -32,7 +32,7 @@ def seconds_of(simulation):
 
 
 @pytest.mark.process
-@pytest.mark.parametrize("limiter", LIMITS)
+@pytest.mark.parametrize("limiter", ["limit_conn", *exhaustive(["limit_req"])])
 def test_every_page_arrives_through_nginx(crawl, tmp_path, limiter):
     with limited_nginx(tmp_path, limiter) as nginx:
         crawl.run(nginx.url)

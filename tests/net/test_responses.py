@@ -76,7 +76,7 @@ FONTS = [f"<font color=#{n:06x}>" for n in range(6000)]
         "".join(f"<p>{font}x" for font in FONTS),
         # The estimate takes these for harmless, so the hard limits have to stop them.
         "<table>" + "".join(f"<tr>{font}<td>x</td></tr>" for font in FONTS[:4000]),
-        "<li><section>" * 200_000,
+        pytest.param("<li><section>" * 200_000, marks=pytest.mark.exhaustive),
         f"<base href=/{'a' * 200_000}/>" + "".join(f"<a href={n}>x</a>" for n in range(9000)),
     ],
     ids=["estimated", "memory", "time", "base"],

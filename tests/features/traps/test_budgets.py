@@ -35,6 +35,7 @@ def test_a_calendar_keeps_its_budget_in_several_orders(order):
     assert not site.missing and site.requests <= site.budget
 
 
+@pytest.mark.exhaustive
 def test_the_honest_pages_beside_a_maze_come_within_its_budget():
     site = generate("maze", 1000)
     crawl(site, 4000)
