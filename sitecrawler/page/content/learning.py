@@ -120,6 +120,9 @@ class _Repeats:
         share, pages = self.shares[key], len(self._pages)
         if is_trusted or self.zones[key] is _Zone.ABOVE:
             return share > _MOST and share * pages >= _FEWEST_PAGES
+        lacking = pages - round(share * pages)  # one may well be the front page
+        if self.zones[key] is _Zone.EDGE and share < _NEARLY_ALL and lacking > 1:
+            return False
         return share >= _MOST_BELOW_THE_TITLE and pages >= _FEWEST_BELOW_THE_TITLE
 
     def is_menu(self, key: int) -> bool:

@@ -119,6 +119,7 @@ DESCRIPTION = "<div class=description>{}</div>".format
             [],
         ),
         (lambda n: WARNING + own(n), range(60)),
+        (lambda n: f"<p>{SHARED}</p>" * (n < 51) + own(n), range(51)),
         (lambda n: f"{own(n)}<h2>Description</h2><p>{SHARED}</p>", range(60)),
         (
             lambda n: f"<p>{SHARED if n % 10 else 'Sold out'}</p>{own(n)}",
