@@ -91,8 +91,8 @@ class Query:
             for pattern in dict.fromkeys(patterns)
             if pattern in self.filter.unmatched
         ]
-        held = Counts(archive.tally()).reasons[Reason.UNDECIDED]
-        if held and (self.is_pages or self._is_sections):
+        has_pages = self.is_pages or self._is_sections
+        if has_pages and (held := Counts(archive.tally()).reasons[Reason.UNDECIDED]):
             warnings.append(f"The crawl has not reached its end. It has {held_pages(held)}.")
         if self._has_rows:
             matched = self._filled.union(self._contents.matched if self._contents else ())

@@ -38,6 +38,21 @@ class ParsedPage:
 PageTask = Callable[[ParsedPage], Any]
 
 
+def from_content(reader: "Callable[[MainContent], Any]", page: ParsedPage) -> Any:
+    """Read the content of a page that may become a row. A `partial` of this is a page task.
+
+    Return None on an error, which is reported by whatever then needs the content itself.
+    """
+    if page.job.is_for_row:
+        try:
+            return reader(page.content)
+        except KeyboardInterrupt:
+            raise
+        except BaseException:  # a native library's panic is not an Exception
+            return None
+    return None
+
+
 @dataclass(slots=True)
 class Extraction:
     """The result of a `Job`."""

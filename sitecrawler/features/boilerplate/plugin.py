@@ -16,7 +16,6 @@ from sitecrawler.features.boilerplate.samples import Samples
 from sitecrawler.features.boilerplate.task import (
     READING,
     Reading,
-    read_page,
     reading_of,
     written_both_ways,
 )
@@ -28,7 +27,7 @@ from sitecrawler.ledger.protocols import Notes
 from sitecrawler.net.failures import ends_the_run
 from sitecrawler.page.content.learning import is_front_page
 from sitecrawler.page.content.samples import Sample
-from sitecrawler.page.job import PageTask
+from sitecrawler.page.job import PageTask, from_content
 from sitecrawler.utils.log import logger
 
 # Held pages are overdue once no page has come for this many seconds, and for this many turns.
@@ -57,7 +56,7 @@ class BoilerplatePlugin(Plugin):
         self._samples.restore(notes, earlier)
 
     def page_tasks(self) -> Mapping[str, PageTask]:
-        return {READING: read_page}
+        return {READING: partial(from_content, reading_of)}
 
     async def on_links(self, visit: Visit) -> None:
         """Note what the page's content is without, which the plug-ins after this one go by."""

@@ -1,7 +1,7 @@
 """Keeps each template's sample, judges it, and marks its pages for release.
 
 The samples are held pages, and what is learned is a note. So a resumed run, or another worker, can
-go on where this one stops.
+go on where this one stops. It lacks only the samples of pages that were released already.
 """
 
 from collections import defaultdict
@@ -19,7 +19,7 @@ from sitecrawler.ledger.notes import notes_by_site, site_note
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import UNDECIDED, Entry, Outcome
 from sitecrawler.page.content.learning import among_rare, boilerplate_in
-from sitecrawler.page.content.samples import CUT, Mark, Sample, only_for
+from sitecrawler.page.content.samples import CUT, Mark, Sample, forms_of
 from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.utils.scratch import Scratch
 
@@ -156,7 +156,7 @@ class Samples:
         for entry in sorted(entries, key=lambda each: each.facts["at"]):
             facts = facts_of(entry)
             kept = {each.key for each in _sample_from(facts["sample"]).marks if each.role != CUT}
-            keys = kept | {only_for(facts["template"], key) for key in kept}
+            keys = {form for key in kept for form in forms_of(facts["template"], key)}
             facts["to_cut"] = sorted({*facts["boilerplate"], *boilerplate & keys})
             del facts["sample"]
             (alone if entry.is_page else others).append(entry)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sitecrawler.page.content import MainContent
 from sitecrawler.page.content.samples import Sample
-from sitecrawler.page.job import ParsedPage
 
 READING = "boilerplate"  # the name of the page task
 
@@ -24,18 +23,6 @@ def reading_of(content: MainContent) -> Reading:
     is_known = not template or template in content.rules.templates
     sample = None if is_known else content.sample()
     return Reading(template, content.boilerplate, sample, content.matched)
-
-
-def read_page(page: ParsedPage) -> Reading | None:
-    """Return None on an error, which is reported by whatever needs the content itself."""
-    if page.job.is_for_row:
-        try:
-            return reading_of(page.content)
-        except KeyboardInterrupt:
-            raise
-        except BaseException:  # a native library's panic is not an Exception
-            return None
-    return None
 
 
 def written_both_ways(form: str, keys: list[int], content: MainContent) -> tuple[str, str]:

@@ -28,7 +28,6 @@ from sitecrawler.features.markdown.facts import facts_of
 from sitecrawler.features.markdown.folder import File, Folder
 from sitecrawler.features.markdown.front_matter import Head, PageText
 from sitecrawler.features.markdown.links import RelativeLinks
-from sitecrawler.features.markdown.task import ARTICLE, make_article
 from sitecrawler.ledger.lifecycle import is_set_aside
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.records import BLOCKED, READ, Entry
@@ -37,13 +36,15 @@ from sitecrawler.output.contents import Contents
 from sitecrawler.page.article import Article, article_of
 from sitecrawler.page.content import MainContent
 from sitecrawler.page.content_rules import ContentRules
-from sitecrawler.page.job import PageTask
+from sitecrawler.page.job import PageTask, from_content
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import CrawlError, RefusedError
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.scratch import Scratch, ScratchError
 from sitecrawler.utils.text import counted, iso_time
 from sitecrawler.utils.url_keys import digest
+
+ARTICLE = "article"  # the name of the page task
 
 
 class MarkdownPlugin(Plugin):
@@ -95,7 +96,8 @@ class MarkdownPlugin(Plugin):
     def page_tasks(self) -> Mapping[str, PageTask]:
         if self._earlier:  # most pages of a refresh keep their files, and need no text
             return {}
-        return {ARTICLE: partial(make_article, with_markdown=not self._rows_have_markdown)}
+        reader = partial(article_of, with_markdown=not self._rows_have_markdown)
+        return {ARTICLE: partial(from_content, reader)}
 
     async def before_hold(self, visit: Visit) -> None:
         """Keep the article of a page that has to wait, which spares parsing it again."""
@@ -289,8 +291,10 @@ class MarkdownPlugin(Plugin):
         row = crawl.row(page) if self._rows_have_markdown else {}
         tree, base = PageTree(version.html), version.base
         try:
-            alone = MainContent(tree, base, ContentRules())
-            content = contents.of(page, tree, base) if contents else alone
+            if contents:
+                content = contents.of(page, tree, base)
+            else:
+                content = MainContent(tree, base, ContentRules())
             article = article_of(content, not row.get("content"))
         except BaseException as error:
             self._count_failure(page, error)

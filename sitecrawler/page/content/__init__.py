@@ -78,11 +78,9 @@ class MainContent:
     @cached_property
     def boilerplate(self) -> list[int]:
         """The keys of the site's boilerplate that this page has."""
-        keyed = self._keyed if self.rules.boilerplate else None
-        forms = (
-            (form for key in keyed.keys.values() for form in keyed.forms_of(key)) if keyed else ()
-        )
-        return sorted(self.rules.boilerplate.intersection(forms))
+        if not (self.rules.boilerplate and self._keyed):
+            return []
+        return sorted(set[int]().union(*self._keyed.matching(self.rules.boilerplate).values()))
 
     @property
     def matched(self) -> list[str]:

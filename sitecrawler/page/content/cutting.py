@@ -39,7 +39,7 @@ class Cut:
 
     def __init__(self, page: KeyedPage, boilerplate: Set[int]) -> None:
         self._page, self._paragraphs = page, page.outline.paragraphs
-        self._repeated = {at for at, key in page.keys.items() if page.forms_of(key) & boilerplate}
+        self._repeated = set(page.matching(boilerplate))
         title = page.title([place for place in page.places if place not in self._repeated])
         if title is None and page.first_title is not None:
             self._repeated.discard(title := page.first_title)  # it is the only one that it has

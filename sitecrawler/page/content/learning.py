@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.content import samples as roles
-from sitecrawler.page.content.samples import Mark, Sample, only_for, span_of_prose
+from sitecrawler.page.content.samples import Mark, Sample, forms_of, only_for, span_of_prose
 
 _FEWEST_PAGES = 3
 _FEWEST_BELOW_THE_TITLE = 5
@@ -52,9 +52,7 @@ def boilerplate_in(template: str, samples: Collection[Sample], trusted: Set[int]
     if len(pages) < _FEWEST_PAGES:
         return Finding()
     repeats = _Repeats(pages)
-    trusted = {
-        key for key in repeats.zones if not trusted.isdisjoint((key, only_for(template, key)))
-    }
+    trusted = {key for key in repeats.zones if not trusted.isdisjoint(forms_of(template, key))}
     common = {key for key in repeats.zones if repeats.is_common(key, key in trusted)}
     sure = {key for key in common if key in trusted or repeats.is_menu(key)}
     texts = {key for key in common - sure if repeats.zones[key] is not _Zone.CLAIMED}

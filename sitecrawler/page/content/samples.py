@@ -47,3 +47,8 @@ def span_of_prose(sizes: Sequence[int]) -> range:
     if len(places) > 1 and sizes[places[-1]] < min(_LONGEST_REMARK, sum(sizes) / 5):
         places.pop()
     return range(places[0], places[-1] + 1) if places else range(0)
+
+
+def forms_of(template: str, key: int) -> set[int]:
+    """Return a key as the whole site's boilerplate has it, and as the template's does."""
+    return {key, only_for(template, key)}

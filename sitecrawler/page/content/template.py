@@ -4,7 +4,7 @@ A paragraph's key is a hash of its text and of the tags around it. `learning.py`
 site's boilerplate, and `cutting.py` takes such paragraphs out.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property
 from itertools import compress
 from operator import attrgetter
@@ -16,7 +16,7 @@ from sitecrawler.page.content import samples as roles
 from sitecrawler.page.content.choosing import Choice
 from sitecrawler.page.content.images import source_of
 from sitecrawler.page.content.outline import HEADINGS, LINK, Box, Paragraph
-from sitecrawler.page.content.samples import LONGEST_LABEL, Mark, Sample, only_for
+from sitecrawler.page.content.samples import LONGEST_LABEL, Mark, Sample, forms_of
 from sitecrawler.page.nodes import squeeze
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.urls import resolve
@@ -51,9 +51,10 @@ class KeyedPage:
     def first_title(self) -> int | None:
         return self.title(self.places)
 
-    def forms_of(self, key: int) -> set[int]:
-        """Return the key as the whole site's boilerplate has it, and as the template's does."""
-        return {key, only_for(self.template, key)}
+    def matching(self, boilerplate: Set[int]) -> dict[int, Set[int]]:
+        """Return the paragraphs that are boilerplate, each with the keys that say so."""
+        found = ((at, boilerplate & forms_of(self.template, key)) for at, key in self.keys.items())
+        return {at: keys for at, keys in found if keys}
 
     def sample(self) -> Sample:
         """Describe the page, with what the rules have cut, which they may miss on another page."""
